@@ -1,0 +1,5 @@
+"""`python -m countbridge`."""
+
+from countbridge._cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The public calls: they join tasks to files."""

@@ -1,0 +1,79 @@
+"""The entry point: picks the command, and turns a user's mistake into one line."""
+
+import argparse
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from countbridge import __version__
+from countbridge._errors import CountbridgeError, describe, printable
+
+# Each is a module of this package with EXAMPLE, add_arguments(parser) and run(arguments).
+_COMMANDS = {
+    "count": "count co-occurrences in a corpus",
+    "train": "train word vectors on a corpus",
+    "fit": "learn a map from a corpus to pretrained vectors",
+    "induce": "give vectors to new words with a fitted map",
+    "explain": "read a dimension, a word or a context through a map",
+    "compare": "measure how well two spaces map onto each other",
+    "evaluate": "score vectors on similarity and analogy benchmarks",
+    "init": "write a project folder that runs the two studies",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"countbridge: error: {printable(message)} (see `{self.prog} --help`)\n")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    try:
+        arguments = _parser(words).parse_args(words)
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            arguments.run(arguments)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        print("countbridge: interrupted", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        # The reader has gone, as after `| head`; keep Python from flushing to it again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (CountbridgeError, OSError, MemoryError) as error:
+        print(f"countbridge: error: {describe(error)}", file=sys.stderr)
+        return 1
+    return 0
+
+
+def _parser(words: Sequence[str]) -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="countbridge",
+        description="Linear maps from count vectors to word embeddings.",
+        epilog="example: countbridge fit --corpus notes.txt --vectors vectors.txt --out map",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"countbridge {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in _COMMANDS.items():
+        command = commands.add_parser(
+            name,
+            help=summary,
+            description=f"{summary.capitalize()}.",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        if name in words[:1]:
+            module = import_module(f"countbridge._cli.{name}")
+            command.epilog = f"example:\n  {module.EXAMPLE}"
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    print(f"countbridge: warning: {printable(str(message))}", file=sys.stderr)

@@ -1,0 +1,68 @@
+"""Options that several commands share."""
+
+import argparse
+from typing import get_args
+
+from countbridge._specs import TextFormat, TextSpec
+
+
+def positive_int(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of at least 1")
+    return int(text)
+
+
+def natural_int(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of at least 0")
+    return int(text)
+
+
+def add_threads(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--threads", type=positive_int, metavar="N", help="default: all cores")
+
+
+def add_corpus(parser: argparse.ArgumentParser, required: bool = True) -> None:
+    group = parser.add_argument_group("corpus")
+    group.add_argument(
+        "--corpus",
+        nargs="+",
+        action="extend",
+        required=required,
+        metavar="FILE",
+        help="text files, folders or globs; plain, .gz, .bz2, .xz or .zip",
+    )
+    group.add_argument(
+        "--corpus-format",
+        choices=get_args(TextFormat),
+        default="auto",
+        help="vertical is ukWaC's token a line (default: told from the file)",
+    )
+    group.add_argument(
+        "--encoding", metavar="NAME", help="default: UTF-8, or the byte-order mark's"
+    )
+    group.add_argument(
+        "--tokenized", action="store_true", help="split at white space and change nothing"
+    )
+    group.add_argument(
+        "--join-lines", action="store_true", help="join hard-wrapped lines into paragraphs"
+    )
+    group.add_argument("--field", metavar="NAME", help="the text field of JSON Lines or CSV")
+    group.add_argument(
+        "--column",
+        type=positive_int,
+        default=1,
+        metavar="N",
+        help="the token column of vertical text (default: 1)",
+    )
+
+
+def text_spec(arguments: argparse.Namespace) -> TextSpec:
+    return TextSpec(
+        format=arguments.corpus_format,
+        encoding=arguments.encoding,
+        tokenized=arguments.tokenized,
+        join_lines=arguments.join_lines,
+        field=arguments.field,
+        column=arguments.column,
+    )

@@ -1,0 +1,1 @@
+"""Tokenise, count and weight."""

@@ -1,0 +1,1 @@
+"""Benchmark scores, errors and their uncertainty."""

@@ -1,0 +1,1 @@
+"""Solvers for the map, and the choice of their settings."""

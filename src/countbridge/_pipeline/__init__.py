@@ -1,0 +1,1 @@
+"""The workflow's steps, from files to files, and the checks that precede them."""

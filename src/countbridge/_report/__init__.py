@@ -1,0 +1,1 @@
+"""Figures and pages. They draw tables and compute nothing."""

@@ -1,0 +1,1 @@
+"""Fit, induce, explain and compare, on objects in memory."""

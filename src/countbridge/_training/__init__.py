@@ -1,0 +1,1 @@
+"""Trained spaces: word2vec, GloVe and SVD."""
