@@ -1,0 +1,86 @@
+"""What a study's section of the report is made of. Every string is plain text, never markup."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    """Text between backticks is set as code."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Says that something does not apply, or needs the reader's care."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells are formatted already. The same table goes to the page and to LaTeX."""
+
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    labels: int = 1  # this many leading columns are text, and the rest are numbers
+    spans: Sequence[tuple[str, int]] = ()  # a row above the header: (title, columns), all columns
+    bold: Collection[tuple[int, int]] = ()  # (row, column)
+    published: Collection[int] = ()  # columns that hold a paper's values, which are set apart
+    note: str = ""
+    folded: bool = False  # shown when the reader asks
+
+
+@dataclass(frozen=True)
+class Picture:
+    svg: bytes
+    caption: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    claim: str
+    published: str
+    measured: str
+    verdict: str  # holds, fails or unclear
+    rule: str = ""
+
+
+@dataclass(frozen=True)
+class Findings:
+    items: Sequence[Finding]
+
+
+@dataclass(frozen=True)
+class SortableTable:
+    """Many rows of raw values, which the reader sorts and searches by the first column."""
+
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str | float | None]]
+    note: str = ""
+
+
+Block = Paragraph | Notice | Bullets | Table | Picture | Findings | SortableTable
+
+
+@dataclass(frozen=True)
+class Chapter:
+    title: str
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Section:
+    """One study. The findings of every study open the page, and their chapters follow."""
+
+    title: str
+    findings: Sequence[Block]
+    chapters: Sequence[Chapter]

@@ -1,0 +1,93 @@
+"""The look of every figure, and how it becomes bytes.
+
+Nothing here goes through pyplot, so a library user's backend and open figures are left alone.
+"""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib as mpl
+import matplotlib.style
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+
+from countbridge._errors import printable
+
+# Okabe and Ito's palette. Pair a colour with a marker, so that grey-scale prints read too.
+BLUE, VERMILION, GREEN = "#0072B2", "#D55E00", "#009E73"
+ORANGE, PURPLE, SKY = "#E69F00", "#CC79A7", "#56B4E9"
+INK, GREY = "#222222", "#777777"
+COLOURS = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY)
+MARKERS = ("o", "s", "^", "D", "v", "P")
+SEQUENTIAL = "cividis"
+DIVERGING = "RdBu_r"
+FORMATS = ("png", "svg")
+
+Images = dict[str, bytes]  # a figure's bytes by suffix
+
+_LONGEST_LABEL = 28
+_SETTINGS: dict[Any, Any] = {
+    "text.parse_math": False,  # `$x$` is a word; `log_axis` labels ticks without mathtext
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.titlelocation": "left",
+    "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": "#e6e6e6",
+    "legend.frameon": False,
+    "lines.markersize": 4,
+    "image.cmap": SEQUENTIAL,
+    "savefig.dpi": 160,
+    "svg.fonttype": "none",  # text stays text, and a browser finds a font for any script
+    "svg.hashsalt": "countbridge",
+}
+
+
+@contextmanager
+def drawing(width: float, height: float) -> Iterator[Figure]:
+    """Yield an empty figure, sized in inches. Draw it and render it inside the block."""
+    with mpl.style.context(["default", _SETTINGS]):
+        figure = Figure(figsize=(width, height), layout="constrained")
+        FigureCanvasAgg(figure)
+        yield figure
+
+
+def rendered(figure: Figure, suffix: str) -> bytes:
+    """The figure as "png", "svg" or "pdf". The same figure always gives the same bytes."""
+    undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+    content = io.BytesIO()
+    with warnings.catch_warnings():
+        # The bundled font lacks some scripts. The SVG, which the report shows, has them all.
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+        figure.savefig(content, format=suffix, metadata=undated.get(suffix))
+    return content.getvalue()
+
+
+def rendered_formats(figure: Figure) -> Images:
+    return {suffix: rendered(figure, suffix) for suffix in FORMATS}
+
+
+def label(word: str) -> str:
+    """A user's word, fit for an axis: no control characters, and not too long."""
+    text = printable(word).replace("\ufffe", "\ufffd").replace("\uffff", "\ufffd")
+    return text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…"
+
+
+def log_axis(axes: Any, which: str, base: int = 10) -> None:
+    """Make the "x" or "y" axis logarithmic, with plain numbers on its ticks."""
+    getattr(axes, f"set_{which}scale")("log", base=base)
+    axis = getattr(axes, f"{which}axis")
+    axis.set_major_formatter(lambda value, _: f"{value:,.0f}" if value >= 1 else f"{value:g}")
+    axis.set_minor_formatter("")
+
+
+def say_empty(axes: Any, reason: str) -> None:
+    """Fill a panel that has nothing to show with the reason."""
+    axes.set_axis_off()
+    axes.text(0.5, 0.5, reason, ha="center", va="center", color=GREY, transform=axes.transAxes)
