@@ -1,0 +1,50 @@
+"""What the benchmark scripts share. Each times countbridge and a peer in the same run."""
+
+import argparse
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+ROOT = Path(__file__).resolve().parents[1]
+RESULTS = ROOT / "results" / "nltk"
+_Result = TypeVar("_Result")
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    """Arguments with --corpus, which defaults to the text that the default run leaves."""
+    arguments = argparse.ArgumentParser(description=description)
+    arguments.add_argument("--corpus", type=Path, default=RESULTS / "corpus.txt")
+    arguments.add_argument("--threads", type=int, default=2)
+    return arguments
+
+
+def timed(function: Callable[[], _Result], repeats: int = 1) -> tuple[float, _Result]:
+    """The shortest wall time in seconds, and the last result."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = function()
+        times.append(time.perf_counter() - start)
+    return min(times), result
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    """Pin this thread, and the threads and processes that it starts, to one core (Linux)."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+def show(rows: Sequence[Mapping[str, object]]) -> None:
+    import pandas as pd
+
+    print(pd.DataFrame(rows).to_string(index=False, float_format="{:.4g}".format))
+    sys.stdout.flush()
