@@ -1,0 +1,151 @@
+"""The token stream as the window sees it: after `fraction`, `delete_rare` and `sub`.
+
+A token's fate depends on the seed and its position alone, so any stretch of the corpus can be
+prepared apart from the rest, with the same result.
+"""
+
+from collections.abc import Iterator
+from typing import get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from countbridge._counting.paging import release_pages
+from countbridge._errors import CountbridgeError
+from countbridge._jit import kernel
+from countbridge._specs import ContextSpec, Subsampling
+from countbridge._vocab import GAP, LINE_END, Tokens, Vocabulary
+
+FRACTION_STRETCH = 1000  # `fraction` keeps or drops so many positions at a time
+_CHUNK = 1 << 20
+
+
+class PreparedStream:
+    """Vocabulary ids, GAP and LINE_END, addressed by position in `tokens.ids`."""
+
+    def __init__(self, tokens: Tokens, vocab: Vocabulary, context: ContextSpec) -> None:
+        _check(context)
+        self.size = len(tokens.ids)
+        self._ids = tokens.ids
+        self._context = context
+        index = vocab.index
+        self._word_of = np.fromiter((index.get(word, GAP) for word in tokens.types), np.int32)
+        self._keep = np.ones(len(vocab))
+        if context.sub != "none":
+            threshold = context.sub_threshold * float(vocab.counts.sum())
+            self._keep = np.sqrt(threshold / np.maximum(vocab.counts, 1))
+
+    def read(self, start: int, stop: int) -> NDArray[np.int32]:
+        prepared = np.empty(stop - start, np.int32)
+        return prepared[: self._read_into(prepared, start, stop)]
+
+    def with_margins(self, start: int, stop: int, width: int) -> NDArray[np.int32]:
+        """A stretch between margins of exactly `width` neighbouring entries."""
+        prepared = np.empty(stop - start + 2 * width, np.int32)
+        length = self._read_into(prepared[width:], start, stop)
+        prepared[:width] = self._margin(start, width, forwards=False)[::-1]
+        prepared[width + length : 2 * width + length] = self._margin(stop, width, forwards=True)
+        return prepared[: 2 * width + length]
+
+    def _margin(self, edge: int, width: int, *, forwards: bool) -> NDArray[np.int32]:
+        """The entries next to `edge`, nearest first. Removed tokens may put them far away."""
+        found = np.empty(0, np.int32)
+        step = width
+        end = self.size if forwards else 0
+        while len(found) < width and edge != end and LINE_END not in found:
+            far = min(edge + step, end) if forwards else max(edge - step, end)
+            more = self.read(edge, far) if forwards else self.read(far, edge)[::-1]
+            found = np.concatenate([found, more])
+            edge, step = far, min(2 * step, _CHUNK)
+        return np.concatenate([found, np.full(width, LINE_END, np.int32)])[:width]
+
+    def _read_into(self, prepared: NDArray[np.int32], start: int, stop: int) -> int:
+        context = self._context
+        length = 0
+        for first in range(start, stop, _CHUNK):
+            length += _prepare(
+                self._ids[first : min(first + _CHUNK, stop)],
+                first,
+                self._word_of,
+                self._keep,
+                np.uint64(context.seed % 2**64),
+                context.sub == "dirty",
+                bool(context.delete_rare),
+                float(context.fraction),
+                prepared[length:],
+            )
+            release_pages(self._ids)
+        return length
+
+
+def prepared_chunks(
+    tokens: Tokens, vocab: Vocabulary, context: ContextSpec
+) -> Iterator[NDArray[np.int32]]:
+    """The whole stream, in bounded chunks that end at a line end unless the line is huge.
+
+    A line whose tokens were all removed leaves two LINE_END in a row.
+    """
+    stream = PreparedStream(tokens, vocab, context)
+    start = 0
+    while start < stream.size:
+        stop = min(start + _CHUNK, stream.size)
+        if stop < stream.size:
+            stop -= int(np.argmax(tokens.ids[start:stop][::-1] == LINE_END))
+        if len(chunk := stream.read(start, stop)):
+            yield chunk
+        start = stop
+
+
+def _check(context: ContextSpec) -> None:
+    if context.sub not in get_args(Subsampling):
+        raise CountbridgeError(f"sub must be none, dirty or clean, not {context.sub!r}")
+    if context.sub != "none" and not context.sub_threshold > 0:
+        raise CountbridgeError(f"sub_threshold must be above 0, not {context.sub_threshold}")
+    if not 0 < context.fraction <= 1:
+        raise CountbridgeError(f"fraction must be above 0 and at most 1, not {context.fraction}")
+
+
+@kernel(inline="always")
+def _splitmix(state: np.uint64, step: int) -> np.uint64:
+    """Output number `step`, from 0, of the SplitMix64 generator."""
+    bits = state + np.uint64(step + 1) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
+
+
+@kernel()
+def _prepare(
+    ids: NDArray[np.int32],
+    offset: int,
+    word_of: NDArray[np.int32],
+    keep: NDArray[np.float64],
+    seed: np.uint64,
+    dirty: bool,
+    delete_rare: bool,
+    fraction: float,
+    prepared: NDArray[np.int32],
+) -> int:
+    state = _splitmix(seed, 0)
+    length = 0
+    for at in range(len(ids)):
+        position = offset + at
+        if fraction < 1:
+            stretch = position // FRACTION_STRETCH
+            if np.ceil((stretch + 1) * fraction) == np.ceil(stretch * fraction):
+                if position % FRACTION_STRETCH == 0:  # no window may span what is left out
+                    prepared[length] = LINE_END
+                    length += 1
+                continue
+        word = LINE_END if ids[at] == LINE_END else word_of[ids[at]]
+        if word == GAP and delete_rare:
+            continue
+        if word >= 0 and keep[word] < 1:
+            draw = (_splitmix(state, position) >> np.uint64(11)) * 2.0**-53
+            if draw >= keep[word]:
+                if dirty:
+                    continue
+                word = GAP
+        prepared[length] = word
+        length += 1
+    return length

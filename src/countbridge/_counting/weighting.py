@@ -1,0 +1,128 @@
+"""Turns counts into explicit vectors: RAW, LOG or PPMI."""
+
+from typing import Any, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from countbridge._counting.rows import row_offsets
+from countbridge._errors import CountbridgeError
+from countbridge._jit import kernel
+from countbridge._specs import Weighting, WeightSpec
+
+_RAW, _LOG = (get_args(Weighting).index(name) for name in ("raw", "log"))
+
+
+def column_totals(counts: csr_array) -> NDArray[np.float64]:
+    """Each context's total, in the units of `counts`."""
+    totals = np.zeros(counts.shape[1])
+    _add_columns(counts.indices, counts.data, totals)
+    return totals
+
+
+def weigh(
+    counts: csr_array, scale: int, spec: WeightSpec, totals: NDArray[Any] | None = None
+) -> csr_array:
+    """Float32 rows with sorted columns and no stored zeros. With n = counts / scale:
+
+    - raw is n, and log is ln(1 + n);
+    - ppmi is max(0, ln(P(context | word) / P(context)) - ln(neg)), where P(context) is in
+      proportion to the context's total to the power `cds`.
+
+    To weigh new rows as an earlier matrix was weighed, pass its `column_totals`, in any unit.
+    A context whose total is 0 then has no PPMI.
+    """
+    _check(spec)
+    if not counts.has_canonical_format:
+        counts = counts.copy()
+        counts.sum_duplicates()
+    smoothed = np.empty(0)
+    if spec.weighting == "ppmi":
+        totals = column_totals(counts) if totals is None else totals
+        if len(totals) != counts.shape[1]:
+            raise CountbridgeError(f"{counts.shape[1]} contexts cannot take {len(totals)} totals")
+        smoothed = np.where(totals > 0, np.power(totals, spec.cds, dtype=np.float64), 0.0)
+    lengths = np.empty(counts.shape[0], np.int64)
+    columns = np.empty(counts.nnz, counts.indices.dtype)
+    values = np.empty(counts.nnz, np.float32)
+    filled = _weigh(
+        counts.indptr,
+        counts.indices,
+        counts.data,
+        float(scale),
+        get_args(Weighting).index(spec.weighting),
+        smoothed,
+        float(smoothed.sum()),
+        float(spec.neg),
+        bool(spec.unit_rows),
+        lengths,
+        columns,
+        values,
+    )
+    columns.resize(filled, refcheck=False)  # in place: a slice would make scipy copy
+    values.resize(filled, refcheck=False)
+    offsets = row_offsets(lengths)
+    parts = (values, columns.astype(offsets.dtype, copy=False), offsets)
+    return csr_array(parts, shape=counts.shape)
+
+
+def _check(spec: WeightSpec) -> None:
+    if spec.weighting not in get_args(Weighting):
+        raise CountbridgeError(f"weighting must be raw, log or ppmi, not {spec.weighting!r}")
+    if spec.weighting != "ppmi" and (spec.cds, spec.neg) != (1, 1):
+        raise CountbridgeError(f"cds and neg change PMI, so they do not apply to {spec.weighting}")
+    if not 0 <= spec.cds <= 1:
+        raise CountbridgeError(f"cds must be from 0 to 1, not {spec.cds}")
+    if not spec.neg >= 1:
+        raise CountbridgeError(f"neg must be at least 1, not {spec.neg}")
+
+
+@kernel()
+def _add_columns(columns: NDArray[Any], counts: NDArray[Any], totals: NDArray[np.float64]) -> None:
+    for entry in range(len(counts)):
+        totals[columns[entry]] += counts[entry]
+
+
+@kernel()
+def _weigh(
+    indptr: NDArray[Any],
+    indices: NDArray[Any],
+    counts: NDArray[Any],
+    scale: float,
+    weighting: int,
+    smoothed: NDArray[np.float64],
+    smoothed_sum: float,
+    neg: float,
+    unit_rows: bool,
+    lengths: NDArray[np.int64],
+    columns: NDArray[Any],
+    values: NDArray[np.float32],
+) -> int:
+    filled = 0
+    for row in range(len(lengths)):
+        first = filled
+        row_total = squares = 0.0
+        for entry in range(indptr[row], indptr[row + 1]):
+            row_total += counts[entry]
+        for entry in range(indptr[row], indptr[row + 1]):
+            if weighting == _RAW:
+                value = counts[entry] / scale
+            elif weighting == _LOG:
+                value = np.log1p(counts[entry] / scale)
+            else:
+                # Products, not a sum of logarithms, so that independence gives exactly 0.
+                observed = counts[entry] * smoothed_sum
+                expected = row_total * smoothed[indices[entry]] * neg
+                value = np.log(observed / expected) if observed > expected > 0 else 0.0
+            if value > 0:
+                columns[filled] = indices[entry]
+                values[filled] = value
+                squares += value * value
+                filled += 1
+        if unit_rows:
+            norm = np.sqrt(squares)
+            for entry in range(first, filled):
+                values[entry] /= norm
+        lengths[row] = filled - first
+    return filled
