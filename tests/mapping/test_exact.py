@@ -108,3 +108,21 @@ def test_warns_when_it_runs_out_of_iterations(iterative):
     with pytest.warns(CountbridgeWarning, match="not converged.*after 2 iterations"):
         solution = ExactSolver(source).solve(targets, 1e-6, max_iterations=2)
     assert solution.residual > 1e-4
+
+
+@pytest.mark.parametrize("shape", [(300, 300), (301, 300)])
+def test_an_early_stop_never_does_worse_than_zero_weights(iterative, shape):
+    source, targets = zipf_problem(*shape, weigh=np.asarray)
+    solver = ExactSolver(source)
+    for limit in (1, 5, 25):
+        with pytest.warns(CountbridgeWarning):
+            weights = solver.solve(targets, 1e-8, max_iterations=limit).weights
+        assert objective(source, targets, 1e-8, weights) < np.sum(targets**2)
+
+
+def test_product_across_panels_with_unsorted_and_repeated_entries():
+    rng = np.random.default_rng(0)
+    entries = rng.random(3000), rng.integers(0, 9000, 3000), np.arange(0, 3001, 300)
+    matrix = sparse.csr_array(entries, shape=(10, 9000))
+    other = rng.standard_normal((9000, 64))
+    np.testing.assert_allclose(multiply(matrix, other), matrix @ other, atol=1e-4)

@@ -22,16 +22,24 @@ class Preconditioner:
     basis: NDArray[np.float32]
 
     def __call__(self, residual: NDArray[np.float32]) -> NDArray[np.float32]:
-        result: NDArray[np.float32] = self.diagonal[:, None] * residual
-        result -= self.basis @ (self.basis.T @ residual)
+        result: NDArray[np.float32] = self.basis @ -(self.basis.T @ residual)
+        result += self.diagonal[:, None] * residual
         return result
 
 
 class Nystrom:
     """M Mᵀ ≈ `factor` `factor`ᵀ + diag(`remainder`). One sketch serves every shift."""
 
-    def __init__(self, matrix: Any, transposed: Any, rank: int, seed: int, threads: int) -> None:
-        norms = row_norms(matrix)
+    def __init__(
+        self,
+        matrix: Any,
+        transposed: Any,
+        norms: NDArray[np.float64],
+        rank: int,
+        seed: int,
+        threads: int,
+    ) -> None:
+        """`norms` are the lengths of M's rows."""
         # With rows at unit length, the few longest rows do not take up the whole sketch.
         scale = (1 / np.where(norms > 0, norms, 1)).astype(np.float32)[:, None]
         probes = np.random.default_rng(seed).standard_normal((len(norms), rank), np.float32)

@@ -1,34 +1,74 @@
 """A sparse or dense matrix times a dense one, with the same bits for any number of threads."""
 
-from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from countbridge._jit import kernel
+from countbridge._lanes import LANES, aligned_zeros, fma, load, splat, store
 from countbridge._space import is_sparse
 from countbridge._threads import map_in_threads, thread_count
 
-TILE = 64  # columns summed at once: they stay in registers, and a tile of all rows in the cache
-_VALUES_PER_JOB = 1 << 20
+TILE = 4 * LANES  # dense columns summed at once, in registers
+_PANEL_COLUMNS = 2048  # this many rows of a tile fill half a megabyte of a core's own cache
+_SHORTEST_RUN = 16  # values of a row in a panel, on average; fewer do not repay the visit
+_VALUES_PER_JOB = 1 << 21
+
+
+class Panels:
+    """A sparse matrix cut into bands of columns. Make one to multiply by it many times."""
+
+    def __init__(self, matrix: Any) -> None:
+        rows = matrix.tocsr()
+        self.shape: tuple[int, int] = rows.shape
+        width = _PANEL_COLUMNS
+        while width < rows.shape[1] and (
+            rows.nnz * width < _SHORTEST_RUN * rows.shape[0] * rows.shape[1]
+        ):
+            width *= 2
+        self._starts = np.zeros(-(-rows.shape[1] // width) * rows.shape[0] + 1, np.uint64)
+        self._indices = np.empty(rows.nnz, np.uint32)
+        self._values = np.empty(rows.nnz, np.float32)
+        _cut_panels(
+            rows.indptr,
+            rows.indices,
+            rows.data.astype(np.float32, copy=False),
+            width.bit_length() - 1,
+            self._starts,
+            self._indices,
+            self._values,
+        )
+        cuts = np.searchsorted(rows.indptr, np.arange(_VALUES_PER_JOB, rows.nnz, _VALUES_PER_JOB))
+        self._spans = list(pairwise([0, *cuts.tolist(), rows.shape[0]]))
+
+    def times_tile(self, dense: NDArray[Any], threads: int) -> NDArray[np.float32]:
+        tile = aligned_zeros(len(dense), TILE)
+        tile[:, : dense.shape[1]] = dense
+        sums = aligned_zeros(self.shape[0], TILE)
+
+        def run(span: tuple[int, int]) -> None:
+            _sum_rows(self._starts, self._indices, self._values, tile, span[0], span[1], sums)
+
+        if self.shape[0]:
+            list(map_in_threads(run, self._spans, min(threads, len(self._spans))))
+        return sums[:, : dense.shape[1]]
 
 
 def multiply(matrix: Any, dense: NDArray[Any], threads: int | None = None) -> NDArray[np.float32]:
     """`matrix @ dense` in float32. A dense `matrix` is left to BLAS and its own threads."""
     if matrix.shape[1] != dense.shape[0]:
         raise ValueError(f"cannot multiply shapes {matrix.shape} and {dense.shape}")
-    if not is_sparse(matrix):
+    if is_sparse(matrix):
+        matrix = Panels(matrix)
+    if not isinstance(matrix, Panels):
         return np.asarray(np.asarray(matrix, np.float32) @ np.asarray(dense, np.float32))
-    rows = matrix.tocsr()
-    product = np.empty((rows.shape[0], dense.shape[1]), np.float32)
+    if dense.shape[1] == TILE:
+        return matrix.times_tile(dense, thread_count(threads))
+    product = np.empty((matrix.shape[0], dense.shape[1]), np.float32)
     for columns in column_tiles(dense.shape[1]):
-        _multiply_tile(rows, dense[:, columns], product[:, columns], thread_count(threads))
+        product[:, columns] = matrix.times_tile(dense[:, columns], thread_count(threads))
     return product
 
 
@@ -36,69 +76,54 @@ def column_tiles(columns: int) -> list[slice]:
     return [slice(start, min(start + TILE, columns)) for start in range(0, columns, TILE)]
 
 
-def _multiply_tile(rows: Any, dense: NDArray[Any], out: NDArray[np.float32], threads: int) -> None:
-    tile = _aligned_tile(len(dense))
-    tile[:, : dense.shape[1]] = dense
-    values = np.ascontiguousarray(rows.data, np.float32)
-    indices = np.ascontiguousarray(rows.indices)
-
-    def run(span: tuple[int, int]) -> None:
-        _sum_rows(rows.indptr, indices, values, tile, span[0], span[1], out)
-
-    cuts = np.searchsorted(rows.indptr, np.arange(_VALUES_PER_JOB, rows.nnz, _VALUES_PER_JOB))
-    spans = list(pairwise([0, *cuts.tolist(), rows.shape[0]]))
-    list(map_in_threads(run, spans, min(threads, len(spans))))
-
-
-def _aligned_tile(rows: int) -> NDArray[np.float32]:
-    """Zeros whose rows start on cache lines; a load across two lines costs double."""
-    buffer = np.zeros(rows * TILE + 16, np.float32)
-    skip = -buffer.ctypes.data % 64 // 4
-    return buffer[skip : skip + rows * TILE].reshape(rows, TILE)
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _weighted_sum(
-    _: Any, indices: Any, values: Any, tile: Any, total: Any
-) -> tuple[Any, Callable[..., None]]:
-    """total = values @ tile[indices]. Written as a loop, the sum would not stay in registers."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        index_array, value_array, tile_array, total_array = (
-            context.make_array(kind)(context, builder, argument)
-            for kind, argument in zip(signature.args, arguments, strict=True)
-        )
-        lanes = ir.VectorType(ir.FloatType(), TILE)
-        first_lane = ir.Constant(ir.VectorType(ir.IntType(32), TILE), None)
-        tile_rows = builder.bitcast(tile_array.data, lanes.as_pointer())
-        running = cgutils.alloca_once_value(builder, ir.Constant(lanes, None))
-        with cgutils.for_range(builder, index_array.nitems) as loop:
-            index = builder.load(builder.gep(index_array.data, [loop.index]))
-            value = builder.load(builder.gep(value_array.data, [loop.index]))
-            spread = builder.insert_element(ir.Constant(lanes, None), value, ir.IntType(32)(0))
-            spread = builder.shuffle_vector(spread, spread, first_lane)
-            row = builder.load(builder.gep(tile_rows, [index]), align=4)
-            term = builder.fmul(spread, row, flags=["contract"])
-            builder.store(builder.fadd(builder.load(running), term, flags=["contract"]), running)
-        target = builder.bitcast(total_array.data, lanes.as_pointer())
-        builder.store(builder.load(running), target, align=4)
-
-    return types.void(indices, values, tile, total), generate
+@kernel()
+def _cut_panels(
+    indptr: NDArray[np.integer],
+    indices: NDArray[np.integer],
+    values: NDArray[np.float32],
+    width_bits: int,
+    starts: NDArray[np.uint64],
+    panel_indices: NDArray[np.uint32],
+    panel_values: NDArray[np.float32],
+) -> None:
+    """A counting sort of the entries by panel, then row."""
+    rows = len(indptr) - 1
+    for row in range(rows):
+        for position in range(indptr[row], indptr[row + 1]):
+            starts[(indices[position] >> width_bits) * rows + row + 1] += np.uint64(1)
+    for run in range(1, len(starts)):
+        starts[run] += starts[run - 1]
+    cursors = starts.copy()
+    for row in range(rows):
+        for position in range(indptr[row], indptr[row + 1]):
+            run = (indices[position] >> width_bits) * rows + row
+            panel_indices[cursors[run]] = indices[position]
+            panel_values[cursors[run]] = values[position]
+            cursors[run] += np.uint64(1)
 
 
 @kernel()
 def _sum_rows(
-    indptr: NDArray[np.integer],
-    indices: NDArray[np.integer],
+    starts: NDArray[np.uint64],
+    indices: NDArray[np.uint32],
     values: NDArray[np.float32],
     tile: NDArray[np.float32],
     first: int,
     last: int,
-    out: NDArray[np.float32],
+    sums: NDArray[np.float32],
 ) -> None:
-    total = np.empty(TILE, np.float32)
-    for row in range(first, last):
-        start, stop = indptr[row], indptr[row + 1]
-        _weighted_sum(indices[start:stop], values[start:stop], tile, total)
-        for column in range(out.shape[1]):
-            out[row, column] = total[column]
+    for panel in range((len(starts) - 1) // len(sums)):
+        for row in range(first, last):
+            run, at = panel * len(sums) + row, row * TILE
+            a, b = load(sums, at), load(sums, at + LANES)
+            c, d = load(sums, at + 2 * LANES), load(sums, at + 3 * LANES)
+            for position in range(starts[run], starts[run + 1]):
+                value, offset = splat(values[position]), np.int64(indices[position]) * TILE
+                a = fma(value, load(tile, offset), a)
+                b = fma(value, load(tile, offset + LANES), b)
+                c = fma(value, load(tile, offset + 2 * LANES), c)
+                d = fma(value, load(tile, offset + 3 * LANES), d)
+            store(sums, at, a)
+            store(sums, at + LANES, b)
+            store(sums, at + 2 * LANES, c)
+            store(sums, at + 3 * LANES, d)
