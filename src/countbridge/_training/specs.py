@@ -42,6 +42,11 @@ class ViewSpec:
     nrm: Normalization = "none"
 
 
+def default_view(spec: TrainSpec) -> ViewSpec:
+    """Pennington et al. publish the sum of GloVe's two vectors."""
+    return ViewSpec(wc=spec.backend == "native")
+
+
 def default_glove_backend() -> GloveBackend:
     """glove-python wherever it has a wheel."""
     return "glove-python" if platform.machine().lower() in ("x86_64", "amd64") else "native"

@@ -1,0 +1,165 @@
+"""`countbridge train`: word vectors from a corpus."""
+
+import argparse
+import math
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, get_args
+
+from countbridge._cli.options import add_corpus, natural_int, positive_int, text_spec
+from countbridge._errors import CountbridgeError, warn
+from countbridge._specs import Subsampling
+from countbridge._training.hyperparameters import Switch, Vectors, check_applies, distance_weight
+from countbridge._training.specs import (
+    GloveBackend,
+    Model,
+    Normalization,
+    TrainSpec,
+    ViewSpec,
+    default_view,
+    paper_spec,
+)
+
+EXAMPLE = "countbridge train --corpus notes.txt --model sgns --out vectors.txt"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_corpus(parser)
+    add = parser.add_argument
+    add("--model", required=True, choices=get_args(Model))
+    add("--out", required=True, metavar="FILE", help="word2vec text, or as the name asks")
+    add("--dim", type=_at_most(10_000), default=100, metavar="N", help="default: 100")
+    add("--epochs", type=positive_int, metavar="N", help="default: 5, and 15 for glove")
+    add("--window", type=_at_most(100), default=5, metavar="N", help="on each side (default: 5)")
+    add("--min-count", type=positive_int, default=5, metavar="N", help="default: 5")
+    add("--seed", type=natural_int, default=0, metavar="N", help="default: 0")
+    add(
+        "--threads",
+        type=positive_int,
+        metavar="N",
+        help="default: all cores where that changes no result. gensim and glove-python train on "
+        "one; more is faster there, but gives up identical reruns",
+    )
+    add("--backend", choices=get_args(GloveBackend), help="for glove (default: native)")
+    add(
+        "--glove-python",
+        metavar="PYTHON",
+        help="the interpreter that has glove-python-binary (default: python3.8)",
+    )
+    add = parser.add_argument_group("hyperparameters of Levy et al. (2015)").add_argument
+    add("--dyn", choices=get_args(Switch), help="weigh contexts by distance")
+    add("--sub", choices=get_args(Subsampling), help="drop tokens with probability 1 - sqrt(T/f)")
+    add("--sub-threshold", type=_above_zero, metavar="T", help="default: 1e-5")
+    add("--del", choices=get_args(Switch), help="remove rare words before taking windows")
+    add("--neg", type=_at_most(1000), metavar="K", help="negatives; for svd, a shift of log K")
+    add("--cds", type=_above_zero, metavar="POWER", help="on context counts (default: 0.75)")
+    add("--wc", choices=get_args(Vectors), help="default: w, and w+c for the native glove")
+    add("--eig", type=_power, metavar="POWER", help="on singular values (default: 0.5)")
+    add("--nrm", choices=get_args(Normalization), help="unit length (default: none)")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    given = {name: value for name, value in vars(arguments).items() if value is not None}
+    check_applies(given, arguments.model, "--")
+    spec = _train_spec(arguments, given)
+    view = _view_spec(spec, given)
+    _check_combination(spec, view, given)
+    if not spec.reproducible:
+        warn(f"{spec.backend}'s threads race, so reruns will differ; leave out --threads for that")
+
+    from countbridge._api.train import train_vectors
+    from countbridge._storage.vectors import write_vectors
+
+    space = train_vectors(
+        arguments.corpus,
+        spec,
+        view,
+        text=text_spec(arguments),
+        min_count=arguments.min_count,
+        threads=arguments.threads,
+        glove_python=arguments.glove_python or "python3.8",
+    )
+    write_vectors(space, arguments.out)
+    print(
+        f"Trained {spec.model} with the {spec.backend} backend: "
+        f"{len(space):,} words in {spec.dim} dimensions.",
+        file=sys.stderr,
+    )
+
+
+def _train_spec(arguments: argparse.Namespace, given: dict[str, Any]) -> TrainSpec:
+    spec = paper_spec(
+        arguments.model,
+        arguments.dim,
+        arguments.window,
+        arguments.seed,
+        epochs=arguments.epochs,
+        glove_backend=arguments.backend or "native",
+        reproducible=arguments.threads in (None, 1),
+    )
+    context = replace(spec.context, seed=arguments.seed)
+    if "dyn" in given:
+        context = replace(context, dyn=distance_weight(given["dyn"], spec.model))
+    if "del" in given:
+        context = replace(context, delete_rare=given["del"] == "with")
+    if "sub" in given:
+        threshold = given.get("sub_threshold", context.sub_threshold)
+        context = replace(context, sub=given["sub"], sub_threshold=threshold)
+        spec = replace(spec, sample=0.0)
+    neg, cds = given.get("neg", spec.neg), given.get("cds", spec.cds)
+    return replace(spec, context=context, neg=neg, cds=cds)
+
+
+def _view_spec(spec: TrainSpec, given: dict[str, Any]) -> ViewSpec:
+    view = default_view(spec)
+    wc = given["wc"] == "w+c" if "wc" in given else view.wc
+    return ViewSpec(wc, given.get("eig", view.eig), given.get("nrm", view.nrm))
+
+
+def _check_combination(spec: TrainSpec, view: ViewSpec, given: dict[str, Any]) -> None:
+    context = spec.context
+    if "sub_threshold" in given and context.sub == "none":
+        raise CountbridgeError("--sub-threshold needs --sub dirty or --sub clean")
+    if "glove_python" in given and spec.backend != "glove-python":
+        raise CountbridgeError("--glove-python needs --model glove and --backend glove-python")
+    if view.wc and spec.backend == "glove-python":
+        raise CountbridgeError(
+            "--wc w+c does not apply to glove-python: it keeps one tied set of vectors; "
+            "use --backend native"
+        )
+    if spec.model == "cbow" and (context.sub == "clean" or not context.delete_rare):
+        raise CountbridgeError(
+            "--sub clean and --del none do not apply to cbow: gensim closes every gap, and cbow "
+            "cannot be fed pair by pair; use --model sgns"
+        )
+    if spec.sample and not context.delete_rare:
+        raise CountbridgeError(
+            "--del none cannot go with word2vec's own subsampling, which needs whole sentences; "
+            "add --sub none, dirty or clean"
+        )
+
+
+def _power(text: str) -> float:
+    try:
+        number = float(text)
+    except ValueError:
+        number = math.nan
+    if not 0 <= number <= 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0 to 1")
+    return number
+
+
+def _above_zero(text: str) -> float:
+    if not (number := _power(text)):
+        raise argparse.ArgumentTypeError("it must be above 0")
+    return number
+
+
+def _at_most(limit: int) -> Callable[[str], int]:
+    def bounded(text: str) -> int:
+        if (number := positive_int(text)) > limit:
+            raise argparse.ArgumentTypeError(f"{number} is above the limit of {limit:,}")
+        return number
+
+    return bounded

@@ -1,0 +1,68 @@
+"""The `levy` section of config.yaml."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from countbridge._errors import CountbridgeError
+from countbridge._pipeline.coerce import Between, plain
+from countbridge._pipeline.levy.setting import (
+    METHODS,
+    VALUES,
+    Hyperparameter,
+    Method,
+    Setting,
+    baseline,
+)
+from countbridge._specs import Subsampling
+from countbridge._training.hyperparameters import Switch, Vectors, check_applies
+from countbridge._training.specs import Normalization
+
+
+@dataclass(frozen=True)
+class ExtraSetting:
+    """A user's own combination. What it leaves out is as in the baseline."""
+
+    method: Method | None = None
+    win: Annotated[int, Between(1, 20)] | None = None
+    dyn: Switch | None = None
+    sub: Subsampling | None = None
+    del_: Switch | None = None
+    neg: Annotated[int, Between(1, 1000)] | None = None
+    cds: Annotated[float, Between(0.01, 1)] | None = None
+    wc: Vectors | None = None
+    eig: Annotated[float, Between(0, 1)] | None = None
+    nrm: Normalization | None = None
+
+    def resolved(self) -> Setting:
+        if self.method is None:
+            raise CountbridgeError(
+                f"config: each of `levy.extra` needs a `method`, one of {', '.join(METHODS)}"
+            )
+        setting, given = baseline(self.method), plain(self)
+        for name in VALUES:
+            if given[name] is not None:
+                check_applies([name], self.method, "config: `levy.extra`: ")
+                setting = setting.changed(name, given[name])
+        return setting
+
+
+@dataclass(frozen=True)
+class LevyConfig:
+    methods: tuple[Method, ...] = METHODS
+    vary: tuple[Hyperparameter, ...] = tuple(VALUES)
+    full_grid: bool = False
+    extra: tuple[ExtraSetting, ...] = ()
+    sub_threshold: Annotated[float, Between(1e-12, 1)] = 1e-4
+    sgns_epochs: Annotated[int, Between(1, 10_000)] = 5
+    glove_epochs: Annotated[int, Between(1, 10_000)] = 15
+    part: Annotated[float, Between(0.001, 1)] = 0.25
+    map_columns: Annotated[int, Between(0, 10_000)] = 16
+
+    def __post_init__(self) -> None:
+        if not self.methods:
+            raise CountbridgeError(f"config: `levy.methods` needs some of {', '.join(METHODS)}")
+        for extra in self.extra:
+            if extra.resolved().method not in self.methods:
+                raise CountbridgeError(
+                    f"config: `levy.extra` names {extra.method}, which `levy.methods` lacks"
+                )

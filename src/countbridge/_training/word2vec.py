@@ -1,0 +1,101 @@
+"""SGNS and CBOW by gensim, streamed from a prepared corpus. gensim's keys are our word ids."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from gensim.models import Word2Vec
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from countbridge._errors import CountbridgeError
+from countbridge._progress import progress
+from countbridge._training.model import TrainedModel
+from countbridge._training.sentences import Chunks, has_gaps, line_sentences, window_pairs
+from countbridge._training.specs import TrainSpec
+
+
+def train_word2vec(
+    read_chunks: Callable[[], Chunks], vocab_size: int, spec: TrainSpec, threads: int = 1
+) -> TrainedModel:
+    """`read_chunks` starts a pass over the ids, with `spec.context`'s sub and del applied."""
+    as_pairs = has_gaps(spec.context)
+    if spec.context.dyn == "harmonic" or (as_pairs and (spec.model == "cbow" or spec.sample)):
+        raise ValueError(f"gensim cannot train {spec}")
+    counts = _word_counts(read_chunks(), vocab_size)
+    tokens_in_pass = _tokens_in_pass(read_chunks(), spec, counts)
+    model = Word2Vec(
+        vector_size=spec.dim,
+        sg=int(spec.model == "sgns"),
+        window=1 if as_pairs else spec.context.window,
+        shrink_windows=spec.context.dyn == "linear",
+        negative=spec.neg,
+        ns_exponent=spec.cds,
+        sample=spec.sample,
+        min_count=1,
+        sorted_vocab=0,
+        seed=spec.seed,
+        workers=1 if spec.reproducible else threads,
+    )
+    seen = np.flatnonzero(counts).tolist()
+    model.build_vocab_from_freq({word: int(counts[word]) for word in seen})
+    total = spec.epochs * int(counts.sum())
+    with progress(spec.model, total, " words") as advance, threadpool_limits(1):
+        sentences = _Sentences(read_chunks, spec, advance)
+        model.train(sentences, total_words=tokens_in_pass, epochs=spec.epochs)
+    if sentences.failure:
+        raise sentences.failure
+    words, contexts = np.zeros((2, vocab_size, spec.dim), dtype=np.float32)
+    words[model.wv.index_to_key] = model.wv.vectors
+    contexts[model.wv.index_to_key] = model.syn1neg
+    return TrainedModel(words, contexts)
+
+
+@dataclass
+class _Sentences:
+    """One pass for each iteration. gensim would wait for ever on a failure, so it is kept."""
+
+    read_chunks: Callable[[], Chunks]
+    spec: TrainSpec
+    advance: Callable[[int], object]
+    passes: int = 0
+    failure: Exception | None = None
+
+    def __iter__(self) -> Iterator[list[int]]:
+        self.passes += 1
+        try:
+            if not has_gaps(self.spec.context):
+                yield from line_sentences(self._chunks())
+                return
+            rng = np.random.default_rng([self.spec.seed, self.passes])
+            for pairs in window_pairs(self._chunks(), self.spec.context, rng):
+                yield from pairs.tolist()
+        except Exception as error:
+            self.failure = error
+
+    def _chunks(self) -> Chunks:
+        for chunk in self.read_chunks():
+            yield chunk
+            self.advance(int(np.count_nonzero(chunk >= 0)))
+
+
+def _word_counts(chunks: Chunks, vocab_size: int) -> NDArray[np.int64]:
+    counts = np.zeros(vocab_size, dtype=np.int64)
+    for chunk in chunks:
+        counts += np.bincount(chunk[chunk >= 0], minlength=vocab_size)
+    return counts
+
+
+def _tokens_in_pass(chunks: Chunks, spec: TrainSpec, counts: NDArray[np.int64]) -> int:
+    """What gensim will read in one epoch; it lowers the learning rate by this."""
+    if has_gaps(spec.context):
+        rng = np.random.default_rng(spec.seed)
+        tokens = sum(pairs.size for pairs in window_pairs(chunks, spec.context, rng))
+    else:
+        tokens = int(counts.sum()) if any(len(line) > 1 for line in line_sentences(chunks)) else 0
+    if not tokens:
+        raise CountbridgeError(
+            "no two words of the vocabulary share a window; use more text, a lower minimum count "
+            "or a higher subsampling threshold"
+        )
+    return tokens
