@@ -91,3 +91,10 @@ def say_empty(axes: Any, reason: str) -> None:
     """Fill a panel that has nothing to show with the reason."""
     axes.set_axis_off()
     axes.text(0.5, 0.5, reason, ha="center", va="center", color=GREY, transform=axes.transAxes)
+
+
+def empty_figure(reason: str) -> Images:
+    """What is saved in place of a figure that does not apply."""
+    with drawing(8, 1) as figure:
+        say_empty(figure.subplots(), reason)
+        return rendered_formats(figure)
