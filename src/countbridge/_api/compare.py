@@ -1,0 +1,104 @@
+"""`cb.compare`."""
+
+import os
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from countbridge._errors import CountbridgeError
+from countbridge._space import Space, is_sparse
+from countbridge._storage.vectors import read_vectors
+from countbridge._tasks.compare import WORST_WORDS, Direction, compare_spaces
+from countbridge._threads import thread_count
+
+
+class Comparison:
+    """What `compare` found. A `direction` is `a_to_b` or `b_to_a`.
+
+    Attributes:
+        shared: The number of words in both spaces.
+        summary: A row for each direction and method (`ridge`, `procrustes`, `shuffled`), over the
+            held-out `words`: `r2` against the mean vector, the mean `cosine`, and the true vector's
+            place among all shared words as `median_rank`, `top1` and `top10`. The ranks are of a
+            random sample of up to 2,000 words.
+        words: A row for each direction and held-out word: the ridge map's `cosine` and, where it
+            was measured, `neighbour_rank`; then `procrustes_cosine` and `shuffled_cosine`.
+    """
+
+    def __init__(self, a: Space, b: Space, shared: int, directions: dict[str, Direction]) -> None:
+        self.shared = shared
+        self.summary = _stacked({name: found.summary for name, found in directions.items()})
+        self.words = _stacked({name: found.words for name, found in directions.items()})
+        inverse = "b_to_a" if is_sparse(a.vectors) else "a_to_b"
+        self._dense, self._sparse = (b, a) if inverse == "b_to_a" else (a, b)
+        self._inverse = directions[inverse].predict
+
+    def __repr__(self) -> str:
+        table = self.summary.round(3).to_string(index=False)
+        return f"<Comparison on {self.shared:,} shared words>\n{table}"
+
+    def worst(self, n: int = WORST_WORDS) -> pd.DataFrame:
+        """The `n` held-out words in each direction that the ridge map fits worst, by cosine."""
+        ordered = self.words.sort_values(["direction", "cosine"], kind="stable")
+        columns = ["direction", "word", "cosine", "neighbour_rank"]
+        return ordered.groupby("direction").head(n)[columns].reset_index(drop=True)
+
+    def likely_contexts(self, vector: str | ArrayLike, n: int = 10) -> pd.DataFrame:
+        """Read a vector of the dense space, or a word's, as the sparse columns that it predicts.
+
+        Returns the `n` largest `value`s, each with its `column` and `context`. The context is the
+        word of the same number if the sparse space is square, as counts are, and else missing.
+        """
+        if is_sparse(self._dense.vectors) or not is_sparse(self._sparse.vectors):
+            raise CountbridgeError("likely contexts need one dense space and one sparse space")
+        if isinstance(vector, str):
+            if vector not in self._dense:
+                raise CountbridgeError(f"the dense space has no vector for {vector!r}")
+            vector = self._dense[vector]
+        row, width = np.asarray(vector, np.float32), self._dense.vectors.shape[1]
+        if row.shape != (width,) or not np.isfinite(row).all():
+            raise CountbridgeError(f"give a vector of {width} finite numbers, or a word")
+        [values] = self._inverse(row[None])
+        columns = np.argsort(-values, kind="stable")[:n]
+        square = len(values) == len(self._sparse)
+        contexts = [self._sparse.words[column] if square else None for column in columns]
+        return pd.DataFrame({"context": contexts, "column": columns, "value": values[columns]})
+
+
+def compare(a: Any, b: Any, *, seed: int = 0, threads: int | None = None) -> Comparison:
+    """Fit linear maps both ways between two spaces, and score them on held-out words.
+
+    `a` and `b` are each a `Space` (dense or sparse, of any width), a file of vectors, or gensim's
+    `KeyedVectors`. Words are matched exactly, and vectors are taken as they are. Between dense
+    spaces every shared word is held out once, in five folds. With a sparse space, up to 500 are.
+    """
+    (first, first_name), (second, second_name) = _named(a, "space A"), _named(b, "space B")
+    return compare_named(first, second, (first_name, second_name), seed, threads)
+
+
+def compare_named(
+    a: Space, b: Space, names: tuple[str, str], seed: int, threads: int | None
+) -> Comparison:
+    """`names` stand for the spaces in errors and warnings."""
+    if seed < 0:
+        raise CountbridgeError(f"seed must be at least 0, not {seed}")
+    return Comparison(a, b, *compare_spaces(a, b, names, seed, thread_count(threads)))
+
+
+def _named(given: Any, name: str) -> tuple[Space, str]:
+    if isinstance(given, str | os.PathLike):
+        return read_vectors(given), os.fspath(given)
+    if isinstance(given, Space):
+        return given, name
+    if hasattr(given, "index_to_key"):
+        return Space.from_gensim(given), name
+    raise CountbridgeError(
+        f"{name} must be a Space, a file's path or gensim's KeyedVectors, not "
+        f"{type(given).__name__}; for a matrix, give cb.Space(words, matrix)"
+    )
+
+
+def _stacked(frames: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(frames, names=["direction"]).reset_index(level=0).reset_index(drop=True)
