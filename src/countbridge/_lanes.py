@@ -86,6 +86,11 @@ def _sqrt(_: Any, value: Any) -> Any:
     return _lanes(_lanes), lambda _c, builder, _s, operands: _call(builder, "sqrt", *operands)
 
 
+def _maximum(_: Any, left: Any, right: Any) -> Any:
+    signature = _lanes(_lanes, _lanes)
+    return signature, lambda _c, builder, _s, operands: _call(builder, "maxnum", *operands)
+
+
 def _fma(_: Any, left: Any, right: Any, addend: Any) -> Any:
     signature = _lanes(_lanes, _lanes, _lanes)
     return signature, lambda _c, builder, _s, operands: _call(builder, "fmuladd", *operands)
@@ -110,6 +115,7 @@ store: Callable[[Any, Any, Any], None] = intrinsic(_store)
 prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)
 splat: Callable[[Any], Any] = intrinsic(_splat)  # one number in every lane
 sqrt: Callable[[Any], Any] = intrinsic(_sqrt)
+maximum: Callable[[Any, Any], Any] = intrinsic(_maximum)
 fma: Callable[[Any, Any, Any], Any] = intrinsic(_fma)  # left * right + addend
 total: Callable[[Any], Any] = intrinsic(_total)  # the sum of the lanes
 

@@ -1,0 +1,31 @@
+# Every key is explained in docs/config.md. Presets are in workflow/presets/.
+
+# Your own text: a file, a folder, a glob or a list of them. Or nltk, quick, text8, wikitext103.
+corpus: nltk
+
+min_count: 10 # rarer words get no vector
+window: 5 # words on each side
+dimensions: 100 # the paper has 300
+seed: 0
+
+sources: [raw, log, ppmi]
+targets: [sgns, cbow, glove] # svd is a target too
+
+counts:
+  unit_rows: false # true scales each source row to length 1; the paper does not
+
+training:
+  glove_backend: auto # glove-python where it installs, and native elsewhere
+  reproducible: true # false trains on all cores, and gives up identical results
+
+fit:
+  l2: [1.0e-2, 1.0e-3, 1.0e-4, 1.0e-5, 1.0e-6] # the paper's grid, chosen on validation words
+  passes: [1, 2, 4, 8, 16, 32, 64]
+  curve_passes: 64 # how far Figures 2 to 7 go
+  shards: 2 # jobs for each fit; the result is the same for any number
+
+benchmarks: [all] # names, or paths of your own pair and analogy files
+wordnet: true # errors by part of speech and number of senses
+
+levy:
+  full_grid: false # true runs every combination; see its size first with `./run -n levy`

@@ -1,0 +1,3 @@
+# Snakemake reads this on every run, beside any --profile.
+software-deployment-method: conda
+rerun-incomplete: true

@@ -1,0 +1,101 @@
+"""What happens before any job starts. This runs in Snakemake's own Python, without numpy."""
+
+import os
+import zlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from countbridge._catalogue import BENCHMARK_NAMES, GENSIM_FILES
+from countbridge._errors import CountbridgeError, warn
+from countbridge._pipeline.coerce import build
+from countbridge._pipeline.config import Config
+from countbridge._pipeline.corpora import DOWNLOADS, PACKAGED, known_corpus
+from countbridge._pipeline.locks import clear_dead_runs
+from countbridge._pipeline.plan import Plan
+from countbridge._pipeline.step import ERROR_PREFIX
+from countbridge._storage.corpus_files import corpus_files
+from countbridge._storage.datasets import Unavailable, cached_file, locate_benchmark
+
+
+@dataclass(frozen=True)
+class Inputs:
+    corpus: list[str]
+    corpus_sizes: list[int]  # shows a file that was swapped for an older one
+    benchmarks: dict[str, int]  # the sets at hand, by name or path, each with a checksum
+    unavailable: dict[str, str]  # the others, each with how to supply it
+    own_benchmarks: list[str]
+
+
+def launch(values: Mapping[str, Any], is_main: bool, is_dry_run: bool) -> tuple[Plan, Inputs]:
+    """Check the config and find the data. Only the main process downloads: nodes may be offline."""
+    plan = Plan(build(Config, values))
+    download = is_main and not is_dry_run
+    own = [entry for entry in plan.config.benchmark_list if entry not in BENCHMARK_NAMES]
+    corpus = _corpus(plan, download)
+    at_hand, unavailable = _benchmarks(plan.config, download) if is_main else ({}, {})
+    if download:
+        clear_dead_runs(Path(plan.root))
+    packaged = known_corpus(plan.config.corpus) in PACKAGED
+    sizes = [] if packaged else [os.path.getsize(file) for file in corpus]
+    return plan, Inputs(corpus, sizes, at_hand, unavailable, own)
+
+
+def logged_errors(logs: Path, since: float) -> list[str]:
+    """The distinct one-line errors that this run's failed steps left in their logs."""
+    recent = (log for log in sorted(logs.rglob("*.log")) if log.stat().st_mtime >= since - 1)
+    lines = (line for log in recent for line in log.read_text(errors="replace").splitlines())
+    return list(dict.fromkeys(line for line in lines if line.startswith(ERROR_PREFIX)))
+
+
+def _corpus(plan: Plan, download: bool) -> list[str]:
+    known = known_corpus(plan.config.corpus)
+    if known in PACKAGED:
+        return [f"{plan.root}/corpus.txt"]
+    if known:
+        remote = DOWNLOADS[known]
+        try:
+            return [str(cached_file(remote.file, remote.url, remote.sha256, download=download))]
+        except Unavailable:
+            if download:
+                raise
+            return []  # a dry run shows the jobs without fetching
+    files = corpus_files(plan.config.corpus)
+    for file in files:
+        if not file.is_file() or not os.access(file, os.R_OK):
+            raise CountbridgeError(f"{file}: is not a file that can be read; check `corpus`")
+    if not any(file.stat().st_size for file in files):
+        raise CountbridgeError(f"{files[0]}: is empty: it has no words; give text")
+    return [str(file) for file in files]
+
+
+def _benchmarks(config: Config, download: bool) -> tuple[dict[str, int], dict[str, str]]:
+    at_hand, unavailable = {}, {}
+    for entry in config.benchmark_list:
+        if entry in GENSIM_FILES:
+            at_hand[entry] = 0
+        elif entry in BENCHMARK_NAMES:
+            try:
+                at_hand[entry] = _checksum(locate_benchmark(entry, download=download))
+            except Unavailable as error:
+                if config.require_benchmarks and download:
+                    raise
+                unavailable[entry] = str(error)
+        elif Path(entry).is_file():
+            at_hand[entry] = _checksum([Path(entry)])
+        else:
+            raise CountbridgeError(
+                f"config: `benchmarks` names {entry!r}, which is neither a file nor one of all, "
+                + ", ".join(BENCHMARK_NAMES)
+            )
+    if unavailable:
+        warn(f"going on without {', '.join(unavailable)}; the report says how to supply them")
+    return at_hand, unavailable
+
+
+def _checksum(files: Iterable[Path]) -> int:
+    checksum = 0
+    for file in files:
+        checksum = zlib.crc32(file.read_bytes(), checksum)
+    return checksum

@@ -1,0 +1,42 @@
+"""What every rule's script runs inside."""
+
+import os
+import sys
+import traceback
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from countbridge._errors import CountbridgeError, describe
+from countbridge._progress import report_progress_to_log
+
+ERROR_PREFIX = "countbridge: error: "
+
+
+@contextmanager
+def step(log: Sequence[str]) -> Iterator[None]:
+    """Send all output to the rule's log, and turn a user's mistake into one line there."""
+    console = os.fdopen(os.dup(sys.stderr.fileno()), "w", buffering=1, errors="backslashreplace")
+    with open(log[0], "w") as file:
+        os.dup2(file.fileno(), sys.stdout.fileno())
+        os.dup2(file.fileno(), sys.stderr.fileno())
+    report_progress_to_log()
+
+    def show_warning(message: Warning | str, category: type[Warning], *_: object) -> None:
+        is_ours = category.__module__.startswith("countbridge")
+        for stream in (sys.stderr, console) if is_ours else (sys.stderr,):
+            print(f"countbridge: warning: {message}", file=stream)
+
+    warnings.showwarning = show_warning  # type: ignore[assignment]
+    try:
+        yield
+    except (CountbridgeError, OSError, MemoryError) as error:
+        line = f"{ERROR_PREFIX}{describe(error)}"
+        try:
+            print(f"\n{line}", file=sys.stderr, flush=True)
+        except OSError:  # the disk that holds the log is full
+            print(line, file=console)
+        raise SystemExit(1) from None
+    except Exception:
+        traceback.print_exc(file=console)
+        raise

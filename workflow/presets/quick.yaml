@@ -1,0 +1,7 @@
+# A first look in a few minutes, on half a million words that ship in gensim.
+corpus: quick
+min_count: 10
+dimensions: 48
+wordnet: false
+fit:
+  shards: 1

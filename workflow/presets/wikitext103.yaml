@@ -1,0 +1,8 @@
+# 103 million tokens of Wikipedia. A 190 MB download.
+corpus: wikitext103
+min_count: 20
+dimensions: 300
+counts:
+  shards: 4
+fit:
+  shards: 5

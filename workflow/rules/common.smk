@@ -1,0 +1,111 @@
+"""From the config to paths, and the helpers that rules share. Every check here precedes all jobs."""
+
+import shlex
+import sys
+import time
+import warnings
+from pathlib import Path
+
+PROJECT = Path(workflow.basedir)
+sys.path.insert(0, str(PROJECT / "src"))
+
+from countbridge._errors import CountbridgeError, describe
+from countbridge._pipeline.code_digest import code_digest, library_file
+from countbridge._pipeline.coerce import plain
+from countbridge._pipeline.config_file import read_config
+from countbridge._pipeline.launch import launch, logged_errors
+from countbridge._pipeline.resources import memory, runtime
+from countbridge._sizes import parse_size
+
+STARTED = time.time()
+CONFIG_FILE = Path("config.yaml") if Path("config.yaml").exists() else PROJECT / "config.yaml"
+
+
+def checked(function, *arguments):
+    """Call it, and end the run with one line if the user has something to mend."""
+    try:
+        with warnings.catch_warnings(record=True) as caught:
+            result = function(*arguments)
+    except (CountbridgeError, OSError) as error:
+        sys.exit(f"countbridge: error: {describe(error)}")
+    for warning in caught if workflow.is_main_process else ():
+        logger.warning(f"countbridge: warning: {warning.message}")
+    return result
+
+
+checked(read_config, CONFIG_FILE)
+
+
+configfile: CONFIG_FILE
+
+
+PLAN, INPUTS = checked(launch, config, workflow.is_main_process, workflow.dryrun)
+CONFIG, OUT = PLAN.config, PLAN.root
+
+# Snakemake strips PYTHONPATH from conda jobs.
+shell.prefix(f"set -euo pipefail; export PYTHONPATH={shlex.quote(str(PROJECT/ 'src'))}; ")
+
+
+wildcard_constraints:
+    source="|".join(CONFIG.sources),
+    target="|".join(CONFIG.targets),
+    context="[^/]+",
+    weighting="[^/]+",
+    shard=r"\d+",
+
+
+def code(script, *library_files):
+    """A param that changes with the script, or with any library code that it reaches."""
+    script_file = PROJECT / "workflow" / "scripts" / f"{script}.py"
+    return code_digest(script_file, *map(library_file, library_files))
+
+
+def env(name):
+    return str(PROJECT / "envs" / f"{name}.yaml")
+
+
+def table(name):
+    return f"{OUT}/tables/{name}.tsv"
+
+
+def log_file(name):
+    return f"{OUT}/logs/{name}.log"
+
+
+def timing_file(name):
+    return f"{OUT}/timings/{name}.tsv"
+
+
+def sgd_runtime(passes, columns):
+    """A pass over 16 columns takes under 3 seconds for each gigabyte of source."""
+    tiles = -(-min(columns, CONFIG.dimensions) // 16)
+    return runtime(10, 3 * passes * tiles / 60)
+
+
+def pair_source(wildcards):
+    """The `unit` variant of a fit reads unit-length rows."""
+    return PLAN.source(wildcards.source, unit_rows=wildcards.get("variant") == "unit")
+
+
+def pair_tuning(wildcards):
+    name = "unit" if wildcards.variant == "unit" else "in_sample"
+    return f"{OUT}/pairs/{wildcards.source}/{wildcards.target}/tuning/{name}.tsv"
+
+
+def pair_curve(wildcards):
+    return [] if wildcards.variant == "unit" else PLAN.curve_passes(wildcards.source)
+
+
+def environments():
+    """The environments that this config needs."""
+    backends = {spec.backend for spec in PLAN.trainings.values()}
+    optional = {"glove": "glove-python" in backends, "nltk": CONFIG.wordnet or USES_NLTK_TEXT}
+    return ["compute", "report", *(name for name, needed in optional.items() if needed)]
+
+
+USES_NLTK_TEXT = [name.lower() for name in CONFIG.corpus] == ["nltk"]
+
+
+onerror:
+    for line in logged_errors(Path(OUT, "logs"), STARTED):
+        print(line, file=sys.stderr)

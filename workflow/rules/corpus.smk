@@ -1,0 +1,124 @@
+"""Reads the corpus. Writes tokens/, vocab.tsv and split.tsv.
+
+Snakemake deletes a rule's outputs before it runs. So the two steps that a bad corpus can fail write
+into drafts/, and earlier results give way only when both have passed.
+"""
+
+
+rule packaged_corpus:
+    output:
+        f"{OUT}/corpus.txt",
+    log:
+        log_file("packaged_corpus"),
+    benchmark:
+        timing_file("packaged_corpus")
+    params:
+        code=code("packaged_corpus"),
+        corpus=CONFIG.corpus[0].lower(),
+    threads: 1
+    resources:
+        mem_mb=memory(),
+        runtime=runtime(),
+    conda:
+        env("nltk" if USES_NLTK_TEXT else "compute")
+    script:
+        "../scripts/packaged_corpus.py"
+
+
+rule tokenize:
+    input:
+        lambda _: INPUTS.corpus,
+    output:
+        directory(f"{OUT}/drafts/tokens"),
+    log:
+        log_file("tokenize"),
+    benchmark:
+        timing_file("tokenize")
+    params:
+        code=code("tokenize_corpus"),
+        text=plain(CONFIG.text),
+        sizes=INPUTS.corpus_sizes,
+    threads: CONFIG.threads
+    resources:
+        mem_mb=memory(1000, 0.5),
+        runtime=runtime(10, 20),
+    conda:
+        env("compute")
+    script:
+        "../scripts/tokenize_corpus.py"
+
+
+rule vocabulary:
+    input:
+        f"{OUT}/drafts/tokens",
+    output:
+        f"{OUT}/drafts/vocab.tsv",
+    log:
+        log_file("vocabulary"),
+    benchmark:
+        timing_file("vocabulary")
+    params:
+        code=code("vocabulary"),
+        min_count=CONFIG.min_count,
+    threads: 1
+    resources:
+        mem_mb=memory(600, 0.5),
+        runtime=runtime(10, 1),
+    group:
+        "vocabulary"
+    conda:
+        env("compute")
+    script:
+        "../scripts/vocabulary.py"
+
+
+rule accept_corpus:
+    input:
+        tokens=f"{OUT}/drafts/tokens",
+        vocab=f"{OUT}/drafts/vocab.tsv",
+    output:
+        tokens=directory(f"{OUT}/tokens"),
+        vocab=f"{OUT}/vocab.tsv",
+    log:
+        log_file("accept_corpus"),
+    benchmark:
+        timing_file("accept_corpus")
+    params:
+        code=code("accept_corpus"),
+    threads: 1
+    resources:
+        mem_mb=600,
+        runtime=20,
+    group:
+        "vocabulary"
+    conda:
+        env("compute")
+    script:
+        "../scripts/accept_corpus.py"
+
+
+rule split:
+    input:
+        vocab=f"{OUT}/vocab.tsv",
+        own_benchmarks=lambda _: INPUTS.own_benchmarks,
+    output:
+        f"{OUT}/split.tsv",
+    log:
+        log_file("split"),
+    benchmark:
+        timing_file("split")
+    params:
+        code=code("split"),
+        validation=CONFIG.fit.validation_words,
+        test=CONFIG.fit.test_words,
+        seed=CONFIG.seed,
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=5,
+    group:
+        "vocabulary"
+    conda:
+        env("compute")
+    script:
+        "../scripts/split.py"

@@ -1,0 +1,70 @@
+"""Reads tokens/ and vocab.tsv. Writes counts/{context}/ and explicit/{context}/{weighting}/."""
+
+
+rule count_shard:
+    input:
+        tokens=f"{OUT}/tokens",
+        vocab=f"{OUT}/vocab.tsv",
+    output:
+        temp(directory(f"{OUT}/counts/shards/{{context}}-{{shard}}")),
+    log:
+        log_file("count_shard/{context}-{shard}"),
+    benchmark:
+        timing_file("count_shard/{context}-{shard}")
+    params:
+        code=code("count_shard"),
+        context=lambda wildcards: plain(PLAN.contexts[wildcards.context]),
+        shards=CONFIG.counts.shards,
+    threads: CONFIG.threads
+    resources:
+        mem_mb=memory(parse_size(CONFIG.counts.memory) / 1e6, 0),
+        runtime=runtime(10, 30 / CONFIG.counts.shards),
+    conda:
+        env("compute")
+    script:
+        "../scripts/count_shard.py"
+
+
+rule merge_counts:
+    input:
+        [f"{OUT}/counts/shards/{{context}}-{shard}" for shard in range(CONFIG.counts.shards)],
+    output:
+        directory(f"{OUT}/counts/{{context}}"),
+    log:
+        log_file("merge_counts/{context}"),
+    benchmark:
+        timing_file("merge_counts/{context}")
+    params:
+        code=code("merge_counts"),
+    threads: 1
+    resources:
+        mem_mb=memory(parse_size(CONFIG.counts.memory) / 1e6, 0),
+        runtime=runtime(10, 3),
+    conda:
+        env("compute")
+    script:
+        "../scripts/merge_counts.py"
+
+
+rule weigh:
+    input:
+        f"{OUT}/counts/{{context}}",
+    output:
+        directory(f"{OUT}/explicit/{{context}}/{{weighting}}"),
+    log:
+        log_file("weigh/{context}-{weighting}"),
+    benchmark:
+        timing_file("weigh/{context}-{weighting}")
+    params:
+        code=code("weigh"),
+        weight=lambda wildcards: plain(PLAN.weights[wildcards.weighting]),
+    threads: 1
+    resources:
+        mem_mb=memory(500, 1.8),
+        runtime=runtime(5, 3),
+    group:
+        "weigh"
+    conda:
+        env("compute")
+    script:
+        "../scripts/weigh.py"

@@ -1,0 +1,142 @@
+"""Reads explicit/, trained/ and split.tsv. Writes tuning/, fits/ and map/ in each pair's folder.
+
+A pair is fitted three times: `in_sample` as published, `held_out` without any benchmark word, and
+`unit` on rows of unit length.
+"""
+
+PAIR = f"{OUT}/pairs/{{source}}/{{target}}"
+
+
+wildcard_constraints:
+    variant="in_sample|held_out|unit",
+
+
+rule tune:
+    input:
+        source=pair_source,
+        target=f"{OUT}/trained/{{target}}",
+        split=f"{OUT}/split.tsv",
+    output:
+        f"{PAIR}/tuning/{{variant}}.tsv",
+    log:
+        log_file("tune/{source}-{target}-{variant}"),
+    benchmark:
+        timing_file("tune/{source}-{target}-{variant}")
+    params:
+        code=code("tune"),
+        grid={"l2": plain(CONFIG.fit.l2), "passes": plain(CONFIG.fit.passes)},
+        columns=min(CONFIG.fit.tuning_columns, CONFIG.dimensions),
+        seed=CONFIG.seed,
+    threads: CONFIG.threads
+    resources:
+        mem_mb=memory(600, 3),
+        runtime=sgd_runtime(len(CONFIG.fit.l2) * max(CONFIG.fit.passes), CONFIG.fit.tuning_columns),
+    conda:
+        env("compute")
+    script:
+        "../scripts/tune.py"
+
+
+rule fit_shard:
+    input:
+        source=pair_source,
+        target=f"{OUT}/trained/{{target}}",
+        split=f"{OUT}/split.tsv",
+        tuning=pair_tuning,
+    output:
+        temp(directory(f"{PAIR}/shards/{{variant}}-{{shard}}")),
+    log:
+        log_file("fit_shard/{source}-{target}-{variant}-{shard}"),
+    benchmark:
+        timing_file("fit_shard/{source}-{target}-{variant}-{shard}")
+    params:
+        code=code("fit_shard"),
+        shards=CONFIG.fit.shards,
+        curve=pair_curve,
+        seed=CONFIG.seed,
+    threads: CONFIG.threads
+    resources:
+        mem_mb=memory(600, 1.2 + 6 / CONFIG.fit.shards),
+        runtime=sgd_runtime(max(CONFIG.fit.curve_passes, *CONFIG.fit.passes), CONFIG.dimensions / CONFIG.fit.shards),
+    conda:
+        env("compute")
+    script:
+        "../scripts/fit_shard.py"
+
+
+rule join_shards:
+    input:
+        [f"{PAIR}/shards/{{variant}}-{shard}" for shard in range(CONFIG.fit.shards)],
+    output:
+        directory(f"{PAIR}/fits/{{variant}}"),
+    log:
+        log_file("join_shards/{source}-{target}-{variant}"),
+    benchmark:
+        timing_file("join_shards/{source}-{target}-{variant}")
+    params:
+        code=code("join_shards"),
+    threads: 1
+    resources:
+        mem_mb=memory(300, 1.2),
+        runtime=runtime(3, 2),
+    group:
+        "join"
+    conda:
+        env("compute")
+    script:
+        "../scripts/join_shards.py"
+
+
+rule fit_exact:
+    input:
+        source=pair_source,
+        target=f"{OUT}/trained/{{target}}",
+        split=f"{OUT}/split.tsv",
+    output:
+        directory(f"{PAIR}/fits/exact"),
+    log:
+        log_file("fit_exact/{source}-{target}"),
+    benchmark:
+        timing_file("fit_exact/{source}-{target}")
+    params:
+        code=code("fit_exact"),
+        l2=plain(CONFIG.fit.l2),
+        seed=CONFIG.seed,
+    threads: CONFIG.threads
+    resources:
+        mem_mb=memory(1000, 8),
+        runtime=sgd_runtime(600, CONFIG.dimensions),
+    conda:
+        env("compute")
+    script:
+        "../scripts/fit_exact.py"
+
+
+rule save_map:
+    input:
+        fit=f"{PAIR}/fits/in_sample",
+        target=f"{OUT}/trained/{{target}}",
+        split=f"{OUT}/split.tsv",
+        vocab=f"{OUT}/vocab.tsv",
+        counts=PLAN.counts(PLAN.source_context),
+    output:
+        directory(f"{PAIR}/map"),
+    log:
+        log_file("save_map/{source}-{target}"),
+    benchmark:
+        timing_file("save_map/{source}-{target}")
+    params:
+        code=code("save_map"),
+        text=plain(CONFIG.text),
+        context=plain(PLAN.source_context),
+        weight=lambda wildcards: plain(PLAN.source_weight(wildcards.source)),
+    threads: 1
+    resources:
+        mem_mb=memory(800, 2),
+        runtime=runtime(5, 5),
+    group:
+        "map"
+    conda:
+        env("compute")
+    script:
+        "../scripts/save_map.py"

@@ -1,0 +1,54 @@
+"""Reads the inputs and the environments. Writes provenance.json."""
+
+from snakemake import __version__ as SNAKEMAKE_VERSION
+
+ENVIRONMENT_RECORDS = [f"{OUT}/environments/{name}.json" for name in environments()]
+
+
+# `shell`, because `script` cannot run on the Python 3.8 of the glove environment.
+rule environment:
+    input:
+        PROJECT / "workflow" / "scripts" / "environment.py",
+    output:
+        f"{OUT}/environments/{{name}}.json",
+    log:
+        log_file("environment/{name}"),
+    benchmark:
+        timing_file("environment/{name}")
+    localrule: True
+    threads: 1
+    resources:
+        mem_mb=200,
+        runtime=5,
+    conda:
+        lambda wildcards: env(wildcards.name)
+    shell:
+        "python -I {input:q} {output:q} 2> {log:q}"
+
+
+rule provenance:
+    input:
+        corpus=lambda _: INPUTS.corpus,
+        benchmarks=f"{OUT}/benchmarks",
+        trained=[f"{OUT}/trained/{target}" for target in CONFIG.targets],
+        environments=ENVIRONMENT_RECORDS,
+        results=[table("rmse"), table("benchmarks")],
+    output:
+        f"{OUT}/provenance.json",
+    log:
+        log_file("provenance"),
+    benchmark:
+        timing_file("provenance")
+    params:
+        code=code("provenance"),
+        config={key: value for key, value in plain(CONFIG).items() if key != "levy"},
+        snakemake_version=SNAKEMAKE_VERSION,
+    threads: 1
+    resources:
+        mem_mb=600,
+        runtime=runtime(5, 2),
+    localrule: True
+    conda:
+        env("compute")
+    script:
+        "../scripts/provenance.py"

@@ -1,0 +1,8 @@
+from countbridge._pipeline.fit_exact import fit_exact
+from countbridge._pipeline.pair import PairFiles
+from countbridge._pipeline.step import step
+
+with step(snakemake.log):
+    files = PairFiles(snakemake.input.source, snakemake.input.target, snakemake.input.split)
+    params = snakemake.params
+    fit_exact(files, snakemake.output[0], l2=params.l2, seed=params.seed, threads=snakemake.threads)
