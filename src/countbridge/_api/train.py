@@ -20,7 +20,7 @@ from countbridge._storage.glove_python import read_solution, write_problem
 from countbridge._threads import thread_count
 from countbridge._training import glove_python_step
 from countbridge._training.glove_native import train_glove
-from countbridge._training.model import TrainedModel, word_vectors
+from countbridge._training.model import NO_PAIRS, TrainedModel, word_vectors
 from countbridge._training.specs import TrainSpec, ViewSpec
 from countbridge._training.svd import decompose
 from countbridge._vocab import Tokens, Vocabulary
@@ -79,6 +79,8 @@ def _train(
             lambda: prepared_chunks(tokens, vocab, spec.context), len(vocab), spec, threads
         )
     counts = count_cooccurrences(tokens, vocab, spec.context, threads)
+    if not counts.nnz:
+        raise CountbridgeError(NO_PAIRS)
     scale = weight_scale(spec.context)
     if spec.model == "svd":
         return decompose(weigh(counts, scale, spec.weight), spec.dim, spec.seed)

@@ -2,9 +2,11 @@
 
 import argparse
 import math
+import os
 import sys
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, get_args
 
 from countbridge._cli.options import add_corpus, natural_int, positive_int, text_spec
@@ -29,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--model", required=True, choices=get_args(Model))
     add("--out", required=True, metavar="FILE", help="word2vec text, or as the name asks")
+    add("--format", choices=("text", "binary", "glove"), help="of the output, whatever its name")
     add("--dim", type=_at_most(10_000), default=100, metavar="N", help="default: 100")
     add("--epochs", type=positive_int, metavar="N", help="default: 5, and 15 for glove")
     add("--window", type=_at_most(100), default=5, metavar="N", help="on each side (default: 5)")
@@ -65,6 +68,7 @@ def run(arguments: argparse.Namespace) -> None:
     spec = _train_spec(arguments, given)
     view = _view_spec(spec, given)
     _check_combination(spec, view, given)
+    _check_destination(Path(arguments.out))
     if not spec.reproducible:
         warn(f"{spec.backend}'s threads race, so reruns will differ; leave out --threads for that")
 
@@ -80,7 +84,7 @@ def run(arguments: argparse.Namespace) -> None:
         threads=arguments.threads,
         glove_python=arguments.glove_python or "python3.8",
     )
-    write_vectors(space, arguments.out)
+    write_vectors(space, arguments.out, format=arguments.format)
     print(
         f"Trained {spec.model} with the {spec.backend} backend: "
         f"{len(space):,} words in {spec.dim} dimensions.",
@@ -138,6 +142,15 @@ def _check_combination(spec: TrainSpec, view: ViewSpec, given: dict[str, Any]) -
             "--del none cannot go with word2vec's own subsampling, which needs whole sentences; "
             "add --sub none, dirty or clean"
         )
+
+
+def _check_destination(out: Path) -> None:
+    """Training is long, so a name that cannot be written is refused first."""
+    nearest = next(path for path in (out, *out.absolute().parents) if path.exists())
+    if out.is_dir():
+        raise CountbridgeError(f"{out}: is a folder; give the name of a file")
+    if not os.access(nearest, os.W_OK) or not (nearest == out or nearest.is_dir()):
+        raise CountbridgeError(f"{out}: cannot be written, because of {nearest}; choose another")
 
 
 def _power(text: str) -> float:

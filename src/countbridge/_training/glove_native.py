@@ -5,6 +5,8 @@ and no context, so threads never meet and the result is the same for any number 
 contexts also fit in the cache.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
@@ -17,7 +19,7 @@ from countbridge._training.glove_objective import NATIVE, GloveTuning
 from countbridge._training.model import TrainedModel
 from countbridge._training.specs import TrainSpec
 
-_BLOCKS = 16
+_MOST_BLOCKS = 64
 
 
 def train_glove(
@@ -45,7 +47,7 @@ class GloveTrainer:
         self._width = -(-dim // LANES) * LANES
         self._rng = np.random.default_rng(seed)
         self._seen = np.diff(counts.indptr) > 0
-        self._blocks = min(_BLOCKS, size)
+        self._blocks = min(_MOST_BLOCKS, 1 + math.isqrt(size) // 11)  # 16 for 30,000 words
         # Dealing in order of frequency gives every block the same share of the work.
         block = np.arange(size) % self._blocks
         self._edges = np.concatenate([[0], np.cumsum(np.bincount(block))])

@@ -10,6 +10,11 @@ from countbridge._errors import CountbridgeError
 from countbridge._space import is_sparse, unit_rows
 from countbridge._training.specs import Normalization, ViewSpec
 
+NO_PAIRS = (
+    "no two words of the vocabulary share a window; use more text, a lower minimum count or a "
+    "higher subsampling threshold"
+)
+
 
 @dataclass(frozen=True, eq=False)
 class TrainedModel:

@@ -24,6 +24,7 @@ class TrainSpec:
     neg: int = 1  # negatives for word2vec; a shift of log(neg) for SVD
     cds: float = 1.0  # the power on context counts; not for GloVe
     sample: float = 0.0  # word2vec's own subsampling threshold; its formula is not `context.sub`'s
+    step: float = 0.025  # word2vec's first learning rate; GloVe's are in glove_objective.py
     seed: int = 0
     reproducible: bool = True  # False lets gensim's or glove-python's threads race
 

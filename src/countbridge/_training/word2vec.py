@@ -1,6 +1,6 @@
 """SGNS and CBOW by gensim, streamed from a prepared corpus. gensim's keys are our word ids."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from countbridge._errors import CountbridgeError
 from countbridge._progress import progress
-from countbridge._training.model import TrainedModel
+from countbridge._training.model import NO_PAIRS, TrainedModel
 from countbridge._training.sentences import Chunks, has_gaps, line_sentences, window_pairs
 from countbridge._training.specs import TrainSpec
 
@@ -32,6 +32,7 @@ def train_word2vec(
         negative=spec.neg,
         ns_exponent=spec.cds,
         sample=spec.sample,
+        alpha=spec.step,
         min_count=1,
         sorted_vocab=0,
         seed=spec.seed,
@@ -61,7 +62,7 @@ class _Sentences:
     passes: int = 0
     failure: Exception | None = None
 
-    def __iter__(self) -> Iterator[list[int]]:
+    def __iter__(self) -> Iterator[Sequence[int]]:
         self.passes += 1
         try:
             if not has_gaps(self.spec.context):
@@ -69,7 +70,8 @@ class _Sentences:
                 return
             rng = np.random.default_rng([self.spec.seed, self.passes])
             for pairs in window_pairs(self._chunks(), self.spec.context, rng):
-                yield from pairs.tolist()
+                # Tuples, made as they are needed, spare the garbage collector.
+                yield from zip(*pairs.T.tolist(), strict=True)
         except Exception as error:
             self.failure = error
 
@@ -94,8 +96,5 @@ def _tokens_in_pass(chunks: Chunks, spec: TrainSpec, counts: NDArray[np.int64]) 
     else:
         tokens = int(counts.sum()) if any(len(line) > 1 for line in line_sentences(chunks)) else 0
     if not tokens:
-        raise CountbridgeError(
-            "no two words of the vocabulary share a window; use more text, a lower minimum count "
-            "or a higher subsampling threshold"
-        )
+        raise CountbridgeError(NO_PAIRS)
     return tokens

@@ -14,7 +14,7 @@ from countbridge._pipeline.levy.setting import (
     baseline,
 )
 from countbridge._specs import Subsampling
-from countbridge._training.hyperparameters import Switch, Vectors, check_applies
+from countbridge._training.hyperparameters import Switch, Vectors, applies, check_applies
 from countbridge._training.specs import Normalization
 
 
@@ -61,6 +61,10 @@ class LevyConfig:
     def __post_init__(self) -> None:
         if not self.methods:
             raise CountbridgeError(f"config: `levy.methods` needs some of {', '.join(METHODS)}")
+        if set(self.vary) != set(VALUES):
+            for name in self.vary:
+                if not any(applies(name, method) for method in self.methods):
+                    check_applies([name], self.methods[0], "config: `levy.vary`: ")
         for extra in self.extra:
             if extra.resolved().method not in self.methods:
                 raise CountbridgeError(

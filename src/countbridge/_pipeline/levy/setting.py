@@ -66,8 +66,8 @@ class Setting:
 
     @property
     def name(self) -> str:
-        """Such as `svd-baseline` or `sgns-win=2-wc=w+c`."""
-        return f"{self.method}-{self.description.replace(' ', '-')}"
+        """Such as `svd-baseline` or `sgns-win_2-sub_clean`."""
+        return f"{self.method}-{self.description.replace(' ', '-').replace('=', '_')}"
 
     @property
     def model(self) -> "Setting":

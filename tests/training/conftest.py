@@ -1,0 +1,30 @@
+import numpy as np
+import pytest
+
+
+@pytest.fixture(scope="session")
+def topic_lines():
+    """Lines that each keep to one of four topics, with a frequent word and some rare ones."""
+    rng = np.random.default_rng(0)
+
+    def word(topic):
+        draw = rng.random()
+        if draw < 0.3:
+            return "the" if draw < 0.2 else f"rare{rng.integers(10**6)}"
+        return f"{topic}{rng.integers(10)}"
+
+    return [[word(topic) for _ in range(rng.integers(1, 16))] for topic in "abcd" * 150]
+
+
+@pytest.fixture(scope="session")
+def topic_accuracy():
+    """The share of topic words whose nearest neighbour is of their own topic."""
+
+    def accuracy(words, vectors):
+        rows = [row for row, word in enumerate(words) if len(word) == 2]
+        unit = vectors[rows] / np.linalg.norm(vectors[rows], axis=1, keepdims=True)
+        nearest = (unit @ unit.T - 2 * np.eye(len(rows))).argmax(axis=1)
+        topics = np.array([words[row][0] for row in rows])
+        return np.mean(topics == topics[nearest])
+
+    return accuracy

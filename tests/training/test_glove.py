@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+from scipy import sparse
+
+from countbridge._lanes import LANES
+from countbridge._training.glove_kernels import train_tile
+from countbridge._training.glove_native import GloveTrainer
+from countbridge._training.glove_objective import GloveTuning
+
+TUNING = GloveTuning(cutoff=20, step=0.2)
+SCALE = 6
+
+
+def random_counts(size, seed=0):
+    rng = np.random.default_rng(seed)
+    upper = np.triu(rng.integers(1, 300, (size, size)) * (rng.random((size, size)) < 0.4))
+    return sparse.csr_array(upper + upper.T)
+
+
+@pytest.mark.parametrize("width", [LANES, 3 * LANES])
+def test_kernel_takes_plain_adagrad_steps(width):
+    rng = np.random.default_rng(0)
+    records = rng.normal(0, 0.2, (2, 6, 2 * width + LANES)).astype(np.float32)
+    records[..., width : 2 * width] = rng.uniform(1, 9, (2, 6, width))
+    records[..., 2 * width + 1] = 2
+    rows, starts = np.array([2, 0, 1, 3]), np.array([0, 4, 4, 5, 7])
+    columns = np.array([0, 5, 2, 3, 2, 2, 1], np.int32)
+    targets, weights = rng.random((2, 7), np.float32)
+
+    words, contexts = expected = records.astype(np.float64)
+    value, squares, loss = np.r_[:width, 2 * width], np.r_[width : 2 * width, 2 * width + 1], 0
+    for row in rows:
+        for pair in range(starts[row], starts[row + 1]):
+            w, c = words[row], contexts[columns[pair]]
+            error = w[:width] @ c[:width] + w[2 * width] + c[2 * width] - targets[pair]
+            loss += weights[pair] * error**2
+            for record, other in (w, np.r_[c[:width], 1]), (c, np.r_[w[:width], 1]):
+                gradient = weights[pair] * error * other
+                record[squares] += gradient**2
+                record[value] -= 0.1 * gradient / np.sqrt(record[squares])
+
+    flat = records[0].ravel(), records[1].ravel()
+    found = train_tile(*flat, width, rows, starts, columns, targets, weights, 0.1)
+    assert found == pytest.approx(loss, rel=1e-3)
+    np.testing.assert_allclose(records, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("size", [3, 500])
+def test_an_epoch_meets_every_pair_once_with_its_weight(size):
+    counts = random_counts(size, seed=1)
+    trainer = GloveTrainer(counts, SCALE, 300, 0, GloveTuning(cutoff=20, step=0))
+    x = counts.data / SCALE
+    at_zero = np.mean(np.minimum(1, x / 20) ** 0.75 * np.log(x) ** 2)
+    assert trainer.run_epoch(threads=1) == pytest.approx(at_zero, rel=1e-4)
+
+
+def test_products_converge_to_the_log_counts_up_to_biases():
+    rng = np.random.default_rng(0)
+    left, right = rng.normal(0, 0.5, (2, 40, 3))
+    logs = left @ right.T + rng.random((40, 1)) + rng.random(40) + 3
+    counts = sparse.csr_array(np.rint(1e6 * np.exp(logs)).astype(np.int64))
+    trainer = GloveTrainer(counts, 10**6, 5, 0, TUNING)
+    for _ in range(300):
+        trainer.run_epoch(threads=1)
+    model = trainer.model()
+    rest = logs - model.words @ model.contexts.T
+    rest -= rest.mean(axis=0) + rest.mean(axis=1, keepdims=True) - rest.mean()
+    assert np.abs(rest).max() < 0.02
+
+
+def test_threads_change_no_bit_and_the_seed_does():
+    def train(threads, seed=0):
+        trainer = GloveTrainer(random_counts(1200), SCALE, 20, seed, TUNING)
+        losses = [trainer.run_epoch(threads) for _ in range(3)]
+        return losses, trainer.model().words.tobytes(), trainer.model().contexts.tobytes()
+
+    assert train(1) == train(2) == train(5) != train(1, seed=1)
+
+
+def test_a_word_without_pairs_has_no_random_vector():
+    counts = sparse.csr_array(np.array([[0, 0, 3], [0, 0, 0], [3, 0, 0]]))
+    trainer = GloveTrainer(counts, 1, 4, 0, TUNING)
+    trainer.run_epoch(threads=1)
+    assert trainer.model().words.any(axis=1).tolist() == [True, False, True]

@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+from scipy import sparse
+
+from countbridge._errors import CountbridgeError
+from countbridge._storage.matrices import read_trained
+from countbridge._storage.trained import read_model, write_model
+from countbridge._training.model import TrainedModel, normalize, word_vectors
+from countbridge._training.specs import ViewSpec
+from countbridge._training.svd import decompose
+
+
+def random_matrix(size):
+    return sparse.random_array((size, size), density=0.2, format="csr", dtype=np.float32, rng=0)
+
+
+@pytest.mark.parametrize(("size", "dim"), [(400, 20), (30, 20), (20, 20), (50, 1)])
+def test_svd_agrees_with_the_exact_one(size, dim):
+    matrix = random_matrix(size)
+    left, values, right = np.linalg.svd(matrix.toarray().astype(float))
+    model = decompose(matrix, dim)
+    np.testing.assert_allclose(model.singular_values, values[:dim], rtol=1e-4, atol=1e-5)
+    np.testing.assert_allclose(
+        model.words * model.singular_values @ model.contexts.T,
+        left[:, :dim] * values[:dim] @ right[:dim],
+        atol=2e-3,
+    )
+    assert decompose(matrix, dim).words.tobytes() == model.words.tobytes()
+
+
+def test_dimensions_past_the_rank_and_empty_rows_are_zero():
+    matrix = np.zeros((60, 60), np.float32)
+    matrix[:3, :3] = np.diag([3, 2, 1])
+    model = decompose(sparse.csr_array(matrix), 6)
+    np.testing.assert_allclose(model.words, np.eye(60, 6) * [1, 1, 1, 0, 0, 0], atol=1e-5)
+    assert not model.words[3:].any()
+
+
+def test_svd_refuses_what_it_cannot_give():
+    with pytest.raises(CountbridgeError, match="11 dimensions for 10 words"):
+        decompose(random_matrix(10), 11)
+    with pytest.raises(CountbridgeError, match="all zero"):
+        decompose(sparse.csr_array((10, 10), dtype=np.float32), 2)
+
+
+def test_one_decomposition_gives_the_slides_three_factorisations():
+    model = decompose(random_matrix(50), 5)
+    u, v, s = model.words, model.contexts, np.diag(model.singular_values)
+    slides = {1: (u @ s, v), 0.5: (u @ np.sqrt(s), v @ np.sqrt(s)), 0: (u, v)}
+    for eig, (w, c) in slides.items():
+        np.testing.assert_allclose(word_vectors(model, ViewSpec(False, eig)), w, atol=1e-6)
+        np.testing.assert_allclose(word_vectors(model, ViewSpec(True, eig)), w + c, atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", [np.array, sparse.csr_array])
+def test_normalisations_agree_with_their_definitions(kind):
+    def unit(matrix, axis):
+        lengths = np.linalg.norm(matrix, axis=axis, keepdims=True)
+        return matrix / np.where(lengths, lengths, 1)
+
+    m = random_matrix(12).toarray()
+    m[3] = m[:, 5] = 0
+    expected = {"none": m, "row": unit(m, 1), "col": unit(m, 0), "both": unit(unit(m, 1), 0)}
+    for nrm, result in expected.items():
+        found = sparse.csr_array(normalize(kind(m), nrm)).toarray()
+        np.testing.assert_allclose(found, result, atol=1e-6)
+
+
+def test_tied_vectors_have_no_sum():
+    with pytest.raises(CountbridgeError, match="context vectors"):
+        word_vectors(TrainedModel(np.ones((2, 2), np.float32)), ViewSpec(wc=True))
+
+
+@pytest.mark.parametrize("parts", [1, 2, 3])
+def test_a_saved_model_gives_the_same_views(tmp_path, parts):
+    rng = np.random.default_rng(0)
+    arrays = [rng.random(shape, np.float32) for shape in [(5, 3), (5, 3), 3]]
+    model, view = TrainedModel(*arrays[:parts]), ViewSpec(wc=parts > 1, eig=1)
+    vectors = word_vectors(model, ViewSpec())
+    write_model(tmp_path / "model", model, vectors, {})
+    assert np.array_equal(read_trained(tmp_path / "model"), vectors)
+    saved = read_model(tmp_path / "model")
+    assert np.array_equal(word_vectors(saved, view), word_vectors(model, view))

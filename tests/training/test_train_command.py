@@ -1,0 +1,119 @@
+import os
+
+import numpy as np
+import pytest
+from gensim.models import KeyedVectors
+
+from countbridge._cli.main import main
+from countbridge._storage.vectors import read_vectors
+
+
+@pytest.fixture
+def train(tmp_path, topic_lines, capsys):
+    """Returns the exit status and standard error."""
+    corpus = tmp_path / "corpus.txt"
+    corpus.write_text("".join(" ".join(line) + "\n" for line in topic_lines))
+
+    def run(options, out=tmp_path / "vectors.txt", corpus=corpus):
+        files = ["--corpus", str(corpus), "--out", str(out)]
+        status = main(["train", *files, "--dim", "8", "--model", *options.split()])
+        printed = capsys.readouterr()
+        assert not printed.out
+        return status, printed.err
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("options", "backend"),
+    [
+        ("sgns --epochs 30", "gensim"),
+        ("cbow --sub none --epochs 10", "gensim"),
+        ("glove --epochs 200", "native"),
+        ("svd", "scipy"),
+    ],
+)
+def test_each_model_learns_the_topics(train, tmp_path, topic_accuracy, options, backend):
+    status, message = train(options)
+    assert status == 0
+    assert f"{backend} backend" in message
+    vectors = KeyedVectors.load_word2vec_format(tmp_path / "vectors.txt")
+    assert vectors.vectors.shape == (41, 8)
+    assert topic_accuracy(vectors.index_to_key, vectors.vectors) > 0.9
+
+
+COMMON = "--window 2,--sub clean,--sub-threshold 0.02,--nrm row,--nrm col,--seed 1"
+
+
+@pytest.mark.parametrize(
+    ("model", "changes"),
+    [
+        ("sgns", f"{COMMON},--dyn none,--del none,--neg 2,--cds 1,--wc w+c,--epochs 2"),
+        ("glove", f"{COMMON},--dyn none,--del with,--wc w,--epochs 2"),
+        ("svd", f"{COMMON},--dyn with,--del with,--neg 2,--cds 1,--wc w+c,--eig 0"),
+    ],
+)
+def test_no_option_is_ignored_and_reruns_are_identical(train, tmp_path, model, changes):
+    def trained(change):
+        assert train(f"{model} --sub dirty --sub-threshold 0.01 {change}")[0] == 0
+        return (tmp_path / "vectors.txt").read_bytes()
+
+    results = [trained(change) for change in ["", *changes.split(",")]]
+    assert len(set(results)) == len(results)
+    assert trained("") == results[0]
+
+
+def test_only_racing_threads_are_warned_of(train):
+    assert "reruns will differ" in train("sgns --threads 2")[1]
+    assert "warning" not in train("glove --threads 2")[1] + train("sgns")[1]
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ("svd --epochs 3", "--epochs does not apply to svd: it is computed directly"),
+        ("sgns --eig 0", "only svd has singular values"),
+        ("sgns --backend native", "only glove has two"),
+        ("glove --neg 5", "draws no negatives"),
+        ("glove --cds 1", "no context distribution"),
+        ("glove --backend glove-python --wc w+c", "one tied set"),
+        ("glove --glove-python python3", "needs --model glove and --backend"),
+        ("glove --backend glove-python --glove-python no-such-python", "no such program"),
+        ("cbow --sub clean", "closes every gap"),
+        ("sgns --del none", "add --sub"),
+        ("svd --sub-threshold 0.1", "needs --sub"),
+        ("svd --dim 50", "50 dimensions for 41 words"),
+        ("glove --min-count 100000", "100"),
+    ],
+)
+def test_refusals_give_the_reason_in_one_line(train, tmp_path, options, reason):
+    status, message = train(options)
+    assert status == 1
+    assert reason in message
+    assert message.count("\n") == 1
+    assert not (tmp_path / "vectors.txt").exists()
+
+
+@pytest.mark.parametrize("model", ["sgns", "glove", "svd"])
+def test_a_corpus_without_pairs_is_refused(train, tmp_path, model):
+    (tmp_path / "words.txt").write_text("a\nb\n")
+    status, message = train(f"{model} --min-count 1 --dim 1", corpus=tmp_path / "words.txt")
+    assert status == 1
+    assert "share a window" in message
+
+
+def test_a_bad_destination_is_refused_before_the_corpus_is_read(train, tmp_path):
+    assert "is a folder" in train("sgns", out=tmp_path, corpus=tmp_path / "missing.txt")[1]
+
+
+@pytest.mark.skipif(
+    "GLOVE_PYTHON" not in os.environ, reason="set GLOVE_PYTHON to a Python of envs/glove.yaml"
+)
+def test_glove_python_is_reproducible(train, tmp_path):
+    options = f"glove --backend glove-python --glove-python {os.environ['GLOVE_PYTHON']}"
+    runs = []
+    for _ in range(2):
+        assert "glove-python backend" in train(options)[1]
+        runs.append(read_vectors(tmp_path / "vectors.txt").vectors)
+    assert runs[0].shape == (41, 8)
+    assert np.array_equal(*runs)

@@ -1,0 +1,132 @@
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from gensim.models import Word2Vec
+from hypothesis import given
+from hypothesis import strategies as st
+
+from countbridge._api.corpus import tokenize_corpus
+from countbridge._counting.cooccurrence import count_cooccurrences, weight_scale
+from countbridge._counting.stream import prepared_chunks
+from countbridge._counting.vocabulary import build_vocabulary
+from countbridge._errors import CountbridgeError
+from countbridge._specs import ContextSpec
+from countbridge._training.sentences import MAX_SENTENCE, line_sentences, window_pairs
+from countbridge._training.specs import paper_spec
+from countbridge._training.word2vec import train_word2vec
+from countbridge._vocab import LINE_END
+
+SPEC = paper_spec("sgns", 8, epochs=1)
+cuts = st.lists(st.integers(0, 60), max_size=4).map(sorted)
+
+
+@pytest.fixture(scope="module")
+def corpus(topic_lines):
+    with tokenize_corpus(topic_lines) as tokens:
+        yield tokens, build_vocabulary(tokens, 5)
+
+
+def train(corpus, spec):
+    tokens, vocab = corpus
+    return train_word2vec(lambda: prepared_chunks(tokens, vocab, spec.context), len(vocab), spec)
+
+
+def split_lines(ids):
+    lines = [[]]
+    for word in ids:
+        lines.append([]) if word == LINE_END else lines[-1].append(word)
+    return [line for line in lines if line]
+
+
+@given(st.lists(st.integers(-1, 5), max_size=60), cuts)
+def test_sentences_are_the_lines_however_the_stream_is_cut(ids, cuts):
+    assert list(line_sentences(np.split(np.array(ids, np.int32), cuts))) == split_lines(ids)
+
+
+@given(st.lists(st.integers(-2, 9), max_size=60), cuts, st.integers(1, 6))
+def test_pairs_agree_with_a_plain_loop(ids, cuts, window):
+    expected = [
+        [line[at - k], word]
+        for line in split_lines(ids)
+        for at, word in enumerate(line)
+        for k in range(1, min(window, at) + 1)
+        if word >= 0 and line[at - k] >= 0
+    ]
+    chunks = np.split(np.array(ids, np.int32), cuts)
+    found = window_pairs(chunks, ContextSpec(window), np.random.default_rng(0))
+    assert [pair for pairs in found for pair in pairs.tolist()] == expected
+
+
+def test_dyn_keeps_a_pair_with_the_probability_of_its_weight():
+    chunks = [np.arange(40_000, dtype=np.int32)]
+    found = window_pairs(chunks, ContextSpec(5, dyn="linear"), np.random.default_rng(0))
+    distances = np.diff(np.vstack(list(found))).ravel()
+    np.testing.assert_allclose(
+        np.bincount(distances)[1:] / 40_000, [1, 0.8, 0.6, 0.4, 0.2], atol=0.01
+    )
+
+
+@pytest.mark.parametrize("sub", ["none", "dirty", "clean"])
+@pytest.mark.parametrize("delete_rare", [False, True])
+def test_gensim_is_fed_exactly_the_pairs_that_are_counted(corpus, monkeypatch, sub, delete_rare):
+    fed = Counter()
+
+    def record(model, sentences, total_words, epochs):
+        sentences = list(sentences)
+        assert (model.sample, model.shrink_windows) == (0, False)
+        assert total_words == sum(map(len, sentences))
+        for line in sentences:
+            for at, word in enumerate(line):
+                for other in line[max(0, at - model.window) : at]:
+                    fed.update([(word, other), (other, word)])
+
+    monkeypatch.setattr(Word2Vec, "train", record)
+    context = ContextSpec(3, "none", sub, 5e-3, delete_rare)
+    train(corpus, replace(SPEC, context=context, sample=0))
+    counts = count_cooccurrences(*corpus, context).todok()
+    assert fed == {pair: count // weight_scale(context) for pair, count in counts.items()}
+
+
+@pytest.mark.parametrize("model", ["sgns", "cbow"])
+def test_the_first_studys_settings_are_plain_gensim(corpus, topic_lines, model):
+    _, vocab = corpus
+    lines = [[word for word in line if word in vocab.index] for line in topic_lines]
+    peer = Word2Vec(vector_size=8, sg=int(model == "sgns"), seed=3, workers=1, sorted_vocab=0)
+    peer.build_vocab_from_freq(dict(zip(vocab.words, vocab.counts.tolist(), strict=True)))
+    peer.train(lines, total_words=sum(map(len, lines)), epochs=5)
+    ours = train(corpus, paper_spec(model, 8, seed=3))
+    assert np.array_equal(ours.words, peer.wv[vocab.words])
+    assert np.array_equal(ours.contexts, peer.syn1neg)
+
+
+def test_sgns_learns_from_pairs(corpus, topic_accuracy):
+    context = ContextSpec(5, "linear", "clean", 1e-2)
+    model = train(corpus, replace(SPEC, context=context, sample=0, epochs=5))
+    assert topic_accuracy(corpus[1].words, model.words) > 0.9
+
+
+def test_words_far_into_a_line_are_trained():
+    ids = np.array([0, 1] * (2 * MAX_SENTENCE) + [2, 3] * 50 + [LINE_END], np.int32)
+    assert [word for line in line_sentences([ids]) for word in line] == ids[:-1].tolist()
+    spec = replace(SPEC, sample=0)
+    once, twice = (train_word2vec(lambda: [ids], 5, replace(spec, epochs=n)) for n in (1, 2))
+    assert (once.words != twice.words).any(axis=1).tolist() == [True] * 4 + [False]
+
+
+def test_a_failure_of_the_stream_is_raised_and_hangs_nothing():
+    passes = iter(range(100))
+
+    def read_chunks():
+        yield np.array([0, 1, LINE_END], np.int32)
+        if next(passes) > 0:
+            raise OSError("the disk has gone")
+
+    with pytest.raises(OSError, match="the disk has gone"):
+        train_word2vec(read_chunks, 2, SPEC)
+
+
+def test_a_corpus_without_pairs_is_refused():
+    with pytest.raises(CountbridgeError, match="share a window"):
+        train_word2vec(lambda: [np.array([0, LINE_END, 1, LINE_END], np.int32)], 2, SPEC)
