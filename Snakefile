@@ -8,10 +8,12 @@ min_version("9.0")
 include: "workflow/rules/common.smk"
 include: "workflow/rules/corpus.smk"
 include: "workflow/rules/counts.smk"
-# TRAIN
+include: "workflow/rules/train.smk"
 include: "workflow/rules/fit.smk"
 include: "workflow/rules/evaluate.smk"
+include: "workflow/rules/analysis.smk"
 include: "workflow/rules/provenance.smk"
+include: "workflow/rules/report.smk"
 
 
 rule all:
@@ -21,7 +23,9 @@ rule all:
         table("rmse"),
         table("hyperparameters"),
         table("benchmarks"),
+        table("claims"),
         f"{OUT}/provenance.json",
+        rules.report.output,
 
 
 # Every environment and download, for a cluster whose nodes have no network.
