@@ -20,6 +20,7 @@ from countbridge._storage.folders import MANIFEST, Format, read_folder, write_fo
 SECTION = Format("section", 1)
 
 _COMMANDS = {"mapping": "./run", "levy": "./run levy"}  # in the order of the page
+_RECORDS = ("provenance.json", "levy_provenance.json")
 
 
 def publish_section(folder: StrPath, section: Section) -> None:
@@ -32,7 +33,8 @@ def publish_section(folder: StrPath, section: Section) -> None:
     written = None
     # The other study may publish meanwhile, and then our page must not be the last word.
     while (sections := _stored_sections(results, vocabulary)) != written:
-        making = making_chapter(_provenance(results / "provenance.json"))
+        records = {name: _record(results / name) for name in _RECORDS if (results / name).exists()}
+        making = making_chapter(records)
         write_text(results / "report.html", render_page(results.name, sections, making))
         written = sections
 
@@ -54,10 +56,8 @@ def _stored_sections(results: Path, vocabulary: int) -> list[RenderedSection]:
     return sections
 
 
-def _provenance(path: Path) -> Any:
+def _record(path: Path) -> Any:
     try:
         return json.loads(path.read_bytes())
-    except FileNotFoundError:
-        return None
     except ValueError:
         raise CountbridgeError(f"{path}: is damaged; delete it and run again") from None

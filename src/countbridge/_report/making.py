@@ -1,11 +1,11 @@
-"""The report's last chapter, from provenance.json."""
+"""The report's last chapter, from each study's record of provenance."""
 
 import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from countbridge._catalogue import CATALOGUE
-from countbridge._report.blocks import Block, Bullets, Chapter, Notice, Paragraph, Table
+from countbridge._report.blocks import Bullets, Chapter, Paragraph, Table
 
 _MOST_ROWS = 1000
 _STUDIES = (
@@ -16,7 +16,8 @@ _STUDIES = (
 )
 
 
-def making_chapter(provenance: Mapping[str, Any] | None) -> Chapter:
+def making_chapter(records: Mapping[str, Mapping[str, Any]]) -> Chapter:
+    """`records` are by the name of their file."""
     credits = Table(
         "Credits for the benchmarks",
         ("Name", "Benchmark", "Labelled by", "Terms"),
@@ -28,15 +29,13 @@ def making_chapter(provenance: Mapping[str, Any] | None) -> Chapter:
         "Beside this page, `tables/` holds every number as TSV, `tables/latex/` the tables as "
         "LaTeX, and `figures/` the figures as PNG and SVG. Published values are from:"
     )
-    return Chapter("How it was made", [opening, Bullets(_STUDIES), *_record(provenance), credits])
+    tables = [table for name, record in records.items() for table in _tables(name, record)]
+    return Chapter("How it was made", [opening, Bullets(_STUDIES), credits, *tables])
 
 
-def _record(provenance: Mapping[str, Any] | None) -> Iterator[Block]:
-    if provenance is None:
-        yield Notice("There is no `provenance.json` yet. `./run` writes it.")
-        return
+def _tables(name: str, provenance: Mapping[str, Any]) -> Iterator[Table]:
     plain = [(key, _text(value)) for key, value in provenance.items() if not _is_nested(value)]
-    yield Table("From `provenance.json`", ("Entry", "Value"), plain, labels=2)
+    yield Table(f"From `{name}`", ("Entry", "Value"), plain, labels=2)
     for key, value in provenance.items():
         if _is_nested(value):
             rows = list(_flattened(value, ""))

@@ -1,0 +1,69 @@
+"""The first study's tables, each under the name of its file."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from countbridge._report.mapping.paper import Pair, featured_pair, in_order
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    rmse: pd.DataFrame
+    rmse_unit: pd.DataFrame
+    hyperparameters: pd.DataFrame
+    tuning: pd.DataFrame
+    benchmarks: pd.DataFrame
+    availability: pd.DataFrame
+    corpus: pd.DataFrame
+    words: pd.DataFrame
+    word_profile: pd.DataFrame
+    pos: pd.DataFrame
+    pos_anova: pd.DataFrame
+    polysemy: pd.DataFrame
+    ranks: pd.DataFrame
+    paired: pd.DataFrame
+    group_tests: pd.DataFrame
+    group_rows: pd.DataFrame
+
+    @property
+    def pairs(self) -> list[Pair]:
+        return in_order(zip(self.rmse["source"], self.rmse["target"], strict=True))
+
+    @property
+    def sources(self) -> list[str]:
+        return list(dict.fromkeys(source for source, _ in self.pairs))
+
+    @property
+    def targets(self) -> list[str]:
+        return list(dict.fromkeys(target for _, target in self.pairs))
+
+    @property
+    def featured(self) -> Pair:
+        return featured_pair(self.pairs)
+
+    @property
+    def facts(self) -> Any:
+        return self.corpus.iloc[0]
+
+    @property
+    def wordnet_gap(self) -> str | None:
+        """Why nothing is said of parts of speech and senses, if so."""
+        return {
+            "off": "WordNet is switched off (set wordnet: true)",
+            "uncovered": "WordNet knows under half of this corpus's commonest words",
+        }.get(self.facts["wordnet"])
+
+
+def where(table: pd.DataFrame, **values: Any) -> pd.DataFrame:
+    """The rows that have these values."""
+    for column, value in values.items():
+        table = table[table[column] == value]
+    return table
+
+
+def only(table: pd.DataFrame, **values: Any) -> Any:
+    """The row that has these values. If there is none, a row of nan."""
+    found = where(table, **values)
+    return found.iloc[0] if len(found) else pd.Series(float("nan"), index=table.columns)

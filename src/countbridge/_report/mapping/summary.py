@@ -1,0 +1,102 @@
+"""What opens the report: the main results in words, and how far they carry to ukWaC."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pandas as pd
+
+from countbridge._report.blocks import Block, Bullets, Paragraph, Table
+from countbridge._report.mapping import paper
+from countbridge._report.mapping.paper import pair_title, title
+from countbridge._report.mapping.study import Study, where
+from countbridge._report.numbers import fixed, listed, percent, signed, span, whole
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The settings that the report names, and that no table holds."""
+
+    dimensions: int
+    window: int
+    group_figures: list[list[str]]
+
+
+def headlines(study: Study, claims: pd.DataFrame) -> list[Block]:
+    facts, counts = study.facts, claims["verdict"].value_counts()
+    tally = ", ".join(f"{name} {counts.get(name, 0)}" for name in ("holds", "fails", "unclear"))
+    opening = (
+        "Can a linear map C turn a word's co-occurrence counts into its trained embedding? This "
+        "run repeats the study of Bollegala, Hayashi and Kawarabayashi (2017) on "
+        f"{facts['tokens']:,} tokens of {facts['words']:,} words, where the paper had about "
+        f"{paper.TOKENS // 10**9} billion tokens of {paper.WORDS:,}. Verdicts on its "
+        f"{len(claims)} claims: {tally}. A claim that fails here fails for this corpus and these "
+        "settings, and may still hold for ukWaC."
+    )
+    return [Paragraph(opening), Bullets(list(_results(study)))]
+
+
+def against_ukwac(study: Study, setup: Setup) -> list[Block]:
+    facts = study.facts
+    rows = [
+        ("Tokens (here, of vocabulary words)", facts["tokens"], paper.TOKENS),
+        ("Vocabulary", facts["words"], paper.WORDS),
+        ("Tokens per word", facts["tokens"] / facts["words"], paper.TOKENS / paper.WORDS),
+        ("Occurrences of the rarest word", facts["least_count"], paper.MIN_COUNT),
+        ("Window", setup.window, paper.WINDOW),
+        ("Target dimensions", setup.dimensions, paper.DIMENSIONS),
+        ("Validation words", facts["validation"], paper.HELD_OUT_WORDS),
+        ("Test words", facts["test"], paper.HELD_OUT_WORDS),
+        ("Most passes on the benchmarks", study.benchmarks["passes"].max(), paper.PASSES),
+    ]
+    table = Table(
+        "This run beside the paper's. ukWaC is a crawl of English web pages in the .uk domain.",
+        ("", "here", "published", "ratio"),
+        [(name, whole(ours), whole(its), f"{ours / its:.2g}") for name, ours, its in rows],
+        published=(2,),
+    )
+    tests = where(study.words, split="test")["count"]
+    points = [
+        f"The median test word occurs {whole(tests.median())} times here. The paper's test words "
+        f"are among the most frequent {percent(paper.TEST_RANKS / paper.WORDS)} of its vocabulary. "
+        "The fewer times a word occurs, the noisier are both its counts and its trained vector.",
+        "The paper trained with the original word2vec and GloVe programs, and fitted with Vowpal "
+        "Wabbit. This run uses other implementations and its own AdaGrad, so the best λ and number "
+        "of passes need not agree even on the same corpus.",
+        "Intervals resample words or benchmark items. They leave out the variation between "
+        "corpora, and between seeds of training.",
+    ]
+    if facts["words"] < paper.WORDS / 2:
+        points.insert(
+            1,
+            f"Neighbours and answers to analogies are sought among {facts['words']:,} words, so a "
+            "high rank is easier to reach than in the paper.",
+        )
+    return [table, Bullets(points)]
+
+
+def _results(study: Study) -> Iterator[str]:
+    plain, unit = (where(t, method="sgd", split="test") for t in (study.rmse, study.rmse_unit))
+    best = plain.sort_values("r2", ascending=False, kind="stable").iloc[0]
+    by_source = (f"{title(s)} {_r2(plain, s)}" for s in study.sources)
+    yield (
+        f"On unseen words the best map is {pair_title(best['source'], best['target'])}, with R² "
+        f"{fixed(best['r2'], 2)}. By source, R² is: {'; '.join(by_source)}. At 0, a map does no "
+        "better than the mean vector."
+    )
+    by_source = (f"{title(s)} {_r2(unit, s)}" for s in study.sources)
+    yield f"With source rows scaled to unit length, R² is: {'; '.join(by_source)}."
+    source = study.featured[0]
+    chosen = where(study.benchmarks, source=source, metric="spearman").dropna(subset="delta")
+    chosen = chosen[chosen["chosen"].astype(bool) & (chosen["benchmark"] != "semeval")]
+    if len(chosen):
+        seen, unseen = (where(chosen, setting=s)["delta"].mean() for s in ("in_sample", "held_out"))
+        yield (
+            f"From {title(source)}, similarity scores differ from the original's by {signed(seen)} "
+            f"on average in-sample, as the paper measures them, and by {signed(unseen)} with the "
+            f"benchmarks' words held out of the fit ({chosen['benchmark'].nunique()} benchmarks; "
+            f"{listed(map(title, study.targets))})."
+        )
+
+
+def _r2(errors: pd.DataFrame, source: str) -> str:
+    return span(where(errors, source=source)["r2"], lambda value: fixed(value, 2))

@@ -1,0 +1,102 @@
+"""Reads the pairs' errors and fits. Writes the tables about words and groups, and claims.tsv."""
+
+WORD_TABLES = "corpus words word_profile pos pos_anova polysemy ranks paired".split()
+GROUP_TABLES = "group_tests group_rows".split()
+FIT_TABLES = "rmse rmse_unit hyperparameters tuning benchmarks availability".split()
+STUDY_TABLES = [table(name) for name in FIT_TABLES + WORD_TABLES + GROUP_TABLES]
+
+
+rule wordnet:
+    input:
+        f"{OUT}/vocab.tsv",
+    output:
+        f"{OUT}/wordnet.tsv",
+    log:
+        log_file("wordnet"),
+    benchmark:
+        timing_file("wordnet")
+    params:
+        code=code("wordnet"),
+    threads: 1
+    resources:
+        mem_mb=1500,
+        runtime=runtime(15),
+    conda:
+        env("nltk")
+    script:
+        "../scripts/wordnet.py"
+
+
+rule word_tables:
+    input:
+        vocab=f"{OUT}/vocab.tsv",
+        split=f"{OUT}/split.tsv",
+        senses=f"{OUT}/wordnet.tsv" if CONFIG.wordnet else [],
+        errors=PLAN.each_pair("errors.tsv"),
+    output:
+        [table(name) for name in WORD_TABLES],
+    log:
+        log_file("word_tables"),
+    benchmark:
+        timing_file("word_tables")
+    params:
+        code=code("word_tables"),
+        pairs=PLAN.pairs,
+        dimensions=CONFIG.dimensions,
+        seed=CONFIG.seed,
+    threads: 1
+    resources:
+        mem_mb=memory(800, 6),
+        runtime=runtime(10, 10),
+    conda:
+        env("compute")
+    script:
+        "../scripts/word_tables.py"
+
+
+rule group_tables:
+    input:
+        vocab=f"{OUT}/vocab.tsv",
+        fits=PLAN.each_pair("fits/in_sample"),
+    output:
+        [table(name) for name in GROUP_TABLES],
+    log:
+        log_file("group_tables"),
+    benchmark:
+        timing_file("group_tables")
+    params:
+        code=code("group_tables"),
+        pairs=PLAN.pairs,
+        groups={name: list(words) for name, words in CONFIG.groups.items()},
+        figures=[list(names) for names in CONFIG.group_figures],
+        seed=CONFIG.seed,
+    threads: 1
+    resources:
+        mem_mb=memory(1000, 0.1),
+        runtime=runtime(10, 1),
+    conda:
+        env("compute")
+    script:
+        "../scripts/group_tables.py"
+
+
+rule claims:
+    input:
+        STUDY_TABLES,
+    output:
+        table("claims"),
+    log:
+        log_file("claims"),
+    benchmark:
+        timing_file("claims")
+    params:
+        code=code("claims"),
+    threads: 1
+    resources:
+        mem_mb=memory(600, 15),
+        runtime=5,
+    localrule: True
+    conda:
+        env("compute")
+    script:
+        "../scripts/claims.py"
