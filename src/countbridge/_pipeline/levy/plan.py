@@ -7,9 +7,6 @@ from countbridge._pipeline.levy.setting import VALUES, Setting, baseline
 from countbridge._pipeline.plan import Plan
 from countbridge._training.specs import TrainSpec, paper_spec
 
-SCORE_TABLES = ("levy", "levy_best", "levy_effects", "levy_eig", "levy_corpus", "levy_claims")
-MAP_TABLES = ("levy_maps", "levy_sources", "levy_shift")
-
 # With the default config this is the first study's PPMI matrix.
 _PLAIN_PPMI = Setting("ppmi", dyn="none", sub="none", del_="none", cds=1.0)
 
@@ -30,6 +27,17 @@ class LevyPlan:
         self.sources = {source.name: source for source in joined}
         self.models = {model.name: self._register(model) for model in models + joined}
         self.targets = self._map_targets() if joined else {}
+
+    @property
+    def trained(self) -> list[str]:
+        """The folder of every model that this study reads."""
+        paths = dict.fromkeys([*self.models.values(), *self.targets.values()])
+        return [path for path in paths if path.startswith(f"{self._plan.root}/trained/")]
+
+    @property
+    def environments(self) -> list[str]:
+        backends = {self._plan.trainings[name].backend for name in self.targets}
+        return ["compute", "report"] + ["glove"] * ("glove-python" in backends)
 
     def _register(self, model: Setting) -> str:
         config, levy = self._config, self._config.levy

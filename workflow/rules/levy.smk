@@ -1,0 +1,160 @@
+"""The second study. Reads explicit/ and trained/. Writes levy/, tables/levy*.tsv and its section.
+
+A `model` is a setting up to w+c, eig and nrm, which are applied when it is scored.
+"""
+
+from countbridge._pipeline.levy.files import LATEX_TABLES as LEVY_LATEX, MAP_TABLES, SCORE_TABLES
+from countbridge._pipeline.levy.plan import LevyPlan
+
+LEVY = LevyPlan(PLAN)
+
+
+wildcard_constraints:
+    model="[^/]+",
+
+
+rule levy_score:
+    input:
+        model=lambda wildcards: LEVY.models[wildcards.model],
+        vocab=f"{OUT}/vocab.tsv",
+        benchmarks=f"{OUT}/benchmarks",
+    output:
+        directory(f"{OUT}/levy/scores/{{model}}"),
+    log:
+        log_file("levy_score/{model}"),
+    benchmark:
+        timing_file("levy_score/{model}")
+    conda:
+        env("compute")
+    threads: CONFIG.threads
+    resources:
+        mem_mb=memory(1000, 6),
+        runtime=runtime(10, 60 if CONFIG.levy.full_grid else 20),
+    params:
+        code=code("levy_score"),
+        settings=lambda wildcards: plain(LEVY.views[wildcards.model]),
+    script:
+        "../scripts/levy_score.py"
+
+
+rule levy_tables:
+    input:
+        [f"{OUT}/levy/scores/{model}" for model in LEVY.views],
+    output:
+        **{name: table(name) for name in SCORE_TABLES},
+    log:
+        log_file("levy_tables"),
+    benchmark:
+        timing_file("levy_tables")
+    conda:
+        env("compute")
+    threads: 1
+    resources:
+        mem_mb=memory(1500, 0.3),
+        runtime=runtime(10, 15),
+    params:
+        code=code("levy_tables"),
+        settings=plain(LEVY.settings),
+        seed=CONFIG.seed,
+    script:
+        "../scripts/levy_tables.py"
+
+
+rule levy_map:
+    input:
+        source=lambda wildcards: LEVY.models[wildcards.model],
+        targets=list(LEVY.targets.values()),
+        split=f"{OUT}/split.tsv",
+    output:
+        f"{OUT}/levy/maps/{{model}}.tsv",
+    log:
+        log_file("levy_map/{model}"),
+    benchmark:
+        timing_file("levy_map/{model}")
+    conda:
+        env("compute")
+    threads: CONFIG.threads
+    resources:
+        mem_mb=memory(1000, 5),
+        runtime=runtime(10, CONFIG.levy.map_columns * 2),
+    params:
+        code=code("levy_map"),
+        columns=CONFIG.levy.map_columns,
+        seed=CONFIG.seed,
+    script:
+        "../scripts/levy_map.py"
+
+
+rule levy_map_tables:
+    input:
+        [f"{OUT}/levy/maps/{model}.tsv" for model in LEVY.sources],
+    output:
+        **{name: table(name) for name in MAP_TABLES},
+    log:
+        log_file("levy_map_tables"),
+    benchmark:
+        timing_file("levy_map_tables")
+    conda:
+        env("compute")
+    threads: 1
+    resources:
+        mem_mb=memory(800, 10),
+        runtime=runtime(10),
+    params:
+        code=code("levy_map_tables"),
+        sources=plain(list(LEVY.sources.values())),
+        seed=CONFIG.seed,
+    script:
+        "../scripts/levy_map_tables.py"
+
+
+use rule provenance as levy_provenance with:
+    input:
+        corpus=lambda _: INPUTS.corpus,
+        benchmarks=f"{OUT}/benchmarks",
+        trained=LEVY.trained,
+        environments=[f"{OUT}/environments/{name}.json" for name in LEVY.environments],
+        results=[table(name) for name in SCORE_TABLES + MAP_TABLES],
+    output:
+        f"{OUT}/levy_provenance.json",
+    log:
+        log_file("levy_provenance"),
+    benchmark:
+        timing_file("levy_provenance")
+    params:
+        code=code("provenance"),
+        config=plain(CONFIG),
+        snakemake_version=SNAKEMAKE_VERSION,
+
+
+rule levy_report:
+    input:
+        tables=[table(name) for name in SCORE_TABLES + MAP_TABLES],
+        vocab=f"{OUT}/vocab.tsv",
+    output:
+        section=directory(f"{OUT}/sections/levy"),
+        figures=multiext(f"{OUT}/figures/levy_effects", ".png", ".svg"),
+        latex=[f"{OUT}/tables/latex/{name}.tex" for name in LEVY_LATEX],
+    log:
+        log_file("levy_report"),
+    benchmark:
+        timing_file("levy_report")
+    localrule: True
+    conda:
+        env("report")
+    threads: 1
+    resources:
+        mem_mb=memory(1000, 20),
+        runtime=10,
+    params:
+        code=code("levy_report"),
+        facts={
+            "dimensions": CONFIG.dimensions,
+            "full_grid": CONFIG.levy.full_grid,
+            "glove_epochs": CONFIG.levy.glove_epochs,
+            "map_columns": CONFIG.levy.map_columns,
+            "sgns_epochs": CONFIG.levy.sgns_epochs,
+            "sub_threshold": CONFIG.levy.sub_threshold,
+        },
+    script:
+        "../scripts/levy_report.py"
