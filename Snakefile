@@ -14,6 +14,7 @@ include: "workflow/rules/evaluate.smk"
 include: "workflow/rules/analysis.smk"
 include: "workflow/rules/provenance.smk"
 include: "workflow/rules/report.smk"
+include: "workflow/rules/levy.smk"
 
 
 rule all:
@@ -26,6 +27,12 @@ rule all:
         table("claims"),
         f"{OUT}/provenance.json",
         rules.report.output,
+
+
+rule levy:
+    input:
+        rules.levy_report.output,
+        rules.levy_provenance.output,
 
 
 # Every environment and download, for a cluster whose nodes have no network.
