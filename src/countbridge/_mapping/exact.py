@@ -49,7 +49,9 @@ class ExactSolver:
     Results are the same, bit for bit, for any number of threads.
     """
 
-    def __init__(self, source: Any, *, threads: int | None = None, seed: int = 0) -> None:
+    def __init__(
+        self, source: Any, *, threads: int | None = None, seed: int = 0, rank: int | None = None
+    ) -> None:
         self._threads = thread_count(threads)
         self._rows, self._columns = source.shape
         self._dual = self._rows <= self._columns
@@ -67,7 +69,12 @@ class ExactSolver:
                 matrix = np.asarray(matrix, np.float32)
                 self._matrix, self._transposed = matrix, matrix.T
             self._sketch = Nystrom(
-                self._matrix, self._transposed, row_norms(matrix), _RANK, seed, self._threads
+                self._matrix,
+                self._transposed,
+                row_norms(matrix),
+                rank or _RANK,
+                seed,
+                self._threads,
             )
 
     def solve(

@@ -1,0 +1,70 @@
+"""`countbridge explain`: a dimension, a word or a context, read through a map."""
+
+import argparse
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from countbridge._cli.options import add_corpus, natural_int, positive_int, text_spec
+from countbridge._errors import CountbridgeError, printable
+
+if TYPE_CHECKING:
+    from countbridge._tasks.explain import Explanation
+
+EXAMPLE = "countbridge explain map --word harbour --heatmap harbour.png"
+
+_HEADINGS = {
+    "dimension": "Contexts that push dimension {} up and down",
+    "word": "Parts of the predicted vector of {!r}",
+    "context": "Dimensions that the context {!r} drives",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("map", metavar="MAP", help="a folder that `countbridge fit` wrote")
+    add = parser.add_mutually_exclusive_group(required=True).add_argument
+    add("--dimension", type=natural_int, metavar="K", help="the contexts that move it; from 0")
+    add("--word", metavar="W", help="the contexts that build its vector, in --corpus if given")
+    add("--context", metavar="W", help="the dimensions that it drives")
+    add = parser.add_argument
+    add("--top", type=positive_int, default=10, metavar="N", help="rows to show (default: 10)")
+    add("--json", action="store_true", help="print JSON in place of a table")
+    add("--heatmap", metavar="FILE", help="also draw a .png, .svg or .pdf")
+    add_corpus(parser, required=False)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from countbridge._api.bridge import explain_one
+    from countbridge._storage.maps import read_map
+
+    suffix = Path(arguments.heatmap or "none.png").suffix[1:].lower()
+    if suffix not in ("png", "svg", "pdf"):
+        raise CountbridgeError(f"{arguments.heatmap}: give a name that ends in .png, .svg or .pdf")
+    asked = {kind: value for kind in _HEADINGS if (value := getattr(arguments, kind)) is not None}
+    found = explain_one(
+        read_map(arguments.map), arguments.top, arguments.corpus, text_spec(arguments), **asked
+    )
+    [(kind, value)] = asked.items()
+    heading = _HEADINGS[kind].format(value)
+    if arguments.heatmap:
+        from countbridge._report.explain import draw_heatmap
+        from countbridge._storage.images import write_image
+
+        image = draw_heatmap(heading, found.labels, found.vectors, found.dimensions, suffix)
+        write_image(arguments.heatmap, image)
+    print(_json(found, asked) if arguments.json else f"{heading}:\n{_text(found)}")
+
+
+def _json(found: "Explanation", asked: dict[str, Any]) -> str:
+    rows = found.table.astype(object).where(found.table.notna(), None).to_dict("records")
+    total = {"prediction": found.vectors.sum(axis=0)} if "word" in asked else {}
+    return json.dumps({**asked, **total, "rows": rows}, default=lambda array: array.tolist())
+
+
+def _text(found: "Explanation") -> str:
+    table = found.table.drop(columns=["part", "vector"], errors="ignore")
+    if table.empty:
+        return "(none)"
+    if "context" in table:
+        table["context"] = [printable(label) for label in found.labels]
+    return str(table.to_string(index=False, na_rep="", float_format="{:z.4f}".format))

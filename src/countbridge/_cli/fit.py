@@ -1,0 +1,75 @@
+"""`countbridge fit`: a map from a corpus to pretrained vectors."""
+
+import argparse
+from typing import TYPE_CHECKING
+
+from countbridge._cli.options import add_corpus, add_threads, natural_int, text_spec
+from countbridge._cli.vector_options import add_skip_bad_rows
+
+if TYPE_CHECKING:
+    from countbridge._mapping.fitted import Summary
+
+EXAMPLE = "countbridge fit --corpus notes.txt --vectors vectors.txt --out map"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_corpus(parser)
+    add = parser.add_argument
+    add("--vectors", required=True, metavar="FILE", help="word2vec, GloVe or fastText vectors")
+    add("--out", required=True, metavar="MAP", help="the folder to write")
+    add(
+        "--recipe",
+        choices=("best", "paper"),
+        default="best",
+        help="paper is that of Bollegala et al. (default: best)",
+    )
+    add("--no-spelling", action="store_true", help="use contexts alone")
+    add("--seed", type=natural_int, default=0, metavar="N", help="default: 0")
+    add_skip_bad_rows(parser)
+    add_threads(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from countbridge._api.bridge import Bridge, fit_corpus
+    from countbridge._storage.corpus_files import corpus_files
+    from countbridge._storage.maps import check_map_destination
+    from countbridge._storage.vectors import read_vectors
+
+    check_map_destination(arguments.out)
+    corpus_files(arguments.corpus)  # a slip here should not wait for the vectors to load
+    fitted = fit_corpus(
+        arguments.corpus,
+        text_spec(arguments),
+        read_vectors(arguments.vectors, skip_bad_rows=arguments.skip_bad_rows),
+        arguments.vectors,
+        recipe=arguments.recipe,
+        spelling=not arguments.no_spelling,
+        seed=arguments.seed,
+        threads=arguments.threads,
+    )
+    bridge = Bridge(fitted)
+    bridge.save(arguments.out)
+    print(_describe(fitted.summary))
+    alone = " (0 is spelling alone)" if fitted.spelling else ""
+    print(f"\nHeld-out words, by the occurrences that the map was shown{alone}:")
+    formats = {"median_rank": "{:.0f}".format}
+    print(bridge.quality.to_string(index=False, float_format="{:z.3f}".format, formatters=formats))
+
+
+def _describe(summary: "Summary") -> str:
+    lines = [
+        f"Overlap: {summary.shared_words:,} words are shared by the corpus "
+        f"({summary.corpus_words:,}) and the vectors ({summary.vector_words:,}). "
+        f"They cover {summary.token_share:.0%} of the text."
+    ]
+    if summary.shared_by_case:
+        lines.append(
+            f"{summary.shared_by_case:,} of them have no vector in lower case, "
+            "and take the first one listed in another case."
+        )
+    passes = f" and {summary.passes} passes" if summary.passes else ""
+    lines.append(
+        f"Recipe {summary.recipe} learnt from {summary.training_words:,} words, "
+        f"with l2 = {summary.l2:.2g}{passes}."
+    )
+    return "\n".join(lines)

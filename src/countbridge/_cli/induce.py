@@ -1,0 +1,71 @@
+"""`countbridge induce`: vectors for new words."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from countbridge._cli.options import add_corpus, add_threads, positive_int, text_spec
+from countbridge._cli.vector_options import add_output_format, add_skip_bad_rows
+from countbridge._errors import CountbridgeError, printable
+
+EXAMPLE = "countbridge induce map --corpus notes.txt --new-words --out new.txt > new.tsv"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("map", metavar="MAP", help="a folder that `countbridge fit` wrote")
+    add_corpus(parser)
+    which = parser.add_mutually_exclusive_group(required=True)
+    which.add_argument("--words", metavar="FILE", help="the words, one a line")
+    which.add_argument(
+        "--new-words", action="store_true", help="every word of the corpus that has no vector"
+    )
+    add = parser.add_argument
+    add("--min-count", type=positive_int, metavar="N", help="for --new-words (default: 1)")
+    add("--out", required=True, metavar="FILE", help="the vectors; a table of the words is printed")
+    add("--extend", metavar="VECTORS", help="write these vectors, unchanged, before the new ones")
+    add_output_format(parser)
+    add_skip_bad_rows(parser)
+    add_threads(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from countbridge._api.bridge import map_tokens
+    from countbridge._storage.maps import read_map
+    from countbridge._storage.tables import table_text
+    from countbridge._storage.vectors import read_vectors, write_vectors
+    from countbridge._storage.word_lists import read_word_list
+    from countbridge._tasks.induce import induce
+
+    if arguments.min_count and not arguments.new_words:
+        raise CountbridgeError("--min-count goes with --new-words; leave it out")
+    fitted = read_map(arguments.map)
+    words = None if arguments.new_words else read_word_list(arguments.words)
+    _protect_inputs(arguments)
+    old = None
+    if arguments.extend is not None:
+        old = read_vectors(arguments.extend, skip_bad_rows=arguments.skip_bad_rows)
+    with map_tokens(fitted, arguments.corpus, text_spec(arguments), arguments.threads) as tokens:
+        induced = induce(
+            fitted,
+            tokens,
+            words,
+            min_count=arguments.min_count or 1,
+            extend=old,
+            extend_name=str(arguments.extend),
+            threads=arguments.threads,
+        )
+    if not len(induced):
+        cause = "no word has evidence" if len(induced.table) else "every word has a vector already"
+        raise CountbridgeError(f"{arguments.out}: not written, as {cause}; give other text")
+    write_vectors(induced, arguments.out, format=arguments.format)
+    table = induced.table.assign(word=induced.table["word"].map(printable)).round(3)
+    sys.stdout.write(table_text(table))
+
+
+def _protect_inputs(arguments: argparse.Namespace) -> None:
+    from countbridge._storage.corpus_files import corpus_files
+
+    out = Path(arguments.out)
+    inputs = [*corpus_files(arguments.corpus), *Path(arguments.map).iterdir(), arguments.words]
+    if out.is_file() and any(out.samefile(path) for path in inputs if path):
+        raise CountbridgeError(f"{out}: is also an input, and would be lost; give --out a new name")

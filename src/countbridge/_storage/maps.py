@@ -1,0 +1,199 @@
+"""A saved map. docs/new-words.md lists its files."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Literal, NoReturn, TypeVar, get_args, get_origin, get_type_hints
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from countbridge._errors import CountbridgeError
+from countbridge._mapping.fitted import Band, Features, FittedMap, Placement, Spelling, Summary
+from countbridge._specs import ContextSpec, WeightSpec
+from countbridge._storage.atomic import StrPath
+from countbridge._storage.folders import (
+    MANIFEST,
+    FolderReader,
+    Format,
+    check_replaceable,
+    read_folder,
+    write_folder,
+)
+from countbridge._vocab import Vocabulary
+
+MAP = Format("map", 1)
+
+_Record = TypeVar("_Record")
+_LARGEST_NUMBER = 2**62
+
+
+@dataclass(frozen=True)
+class _Header:
+    dimensions: int
+    length: float
+    tokenized: bool
+    folded: bool
+    spelling: bool
+
+
+def write_map(path: StrPath, fitted: FittedMap) -> None:
+    features, spelling = fitted.features, fitted.spelling
+    header = _Header(
+        fitted.weights.shape[1],
+        fitted.placement.length,
+        fitted.tokenized,
+        fitted.folded,
+        spelling is not None,
+    )
+    with write_folder(path, MAP) as folder:
+        folder.meta.update(
+            map=asdict(header),
+            summary=asdict(fitted.summary),
+            context=asdict(features.context),
+            weight=features.weight and asdict(features.weight),
+            bands=[asdict(band) for band in fitted.bands],
+        )
+        folder.json("contexts", features.vocab.words)
+        folder.array("counts", features.vocab.counts)
+        folder.array("totals", features.totals)
+        folder.array("weights", fitted.weights)
+        folder.array("centre", fitted.placement.centre)
+        folder.array("row_starts", fitted.rows.indptr.astype(np.int64))
+        narrowest = np.uint16 if len(features.vocab) <= 2**16 else np.int32
+        folder.array("row_columns", fitted.rows.indices.astype(narrowest, copy=False))
+        folder.array("row_values", fitted.rows.data)
+        folder.json("known", fitted.known)
+        folder.json("anchors", fitted.anchors)
+        folder.array("anchor_vectors", fitted.anchor_vectors)
+        if spelling:
+            folder.json("ngrams", spelling.ngrams)
+            folder.array("ngram_idf", spelling.idf)
+            folder.array("ngram_weights", spelling.weights)
+
+
+def check_map_destination(path: StrPath) -> None:
+    """Refuse now what `write_map` would refuse after a long fit."""
+    if Path(path).is_file():
+        raise CountbridgeError(f"{path}: is a file, and a map is a folder; give a new name")
+    check_replaceable(path, MAP)
+
+
+def read_map_weights(path: StrPath) -> NDArray[np.float32]:
+    """C alone, memory-mapped."""
+    return read_folder(path, MAP).array("weights")
+
+
+def read_map(path: StrPath) -> FittedMap:
+    folder = read_folder(path, MAP)
+    header = _record(folder, _Header, folder.meta.get("map"))
+    if header.dimensions < 1 or header.length <= 0:
+        _reject(folder, MANIFEST, "its vectors have no size")
+    features = _features(folder)
+    contexts, anchors = len(features.vocab), _words(folder, "anchors")
+    centre = _array(folder, "centre", "f", header.dimensions)
+    if np.linalg.norm(centre) > 1.001:
+        _reject(folder, "centre.npy", "it is no mean of unit vectors")
+    return FittedMap(
+        features=features,
+        weights=_array(folder, "weights", "f", contexts, header.dimensions),
+        spelling=_spelling(folder, header.dimensions) if header.spelling else None,
+        placement=Placement(centre, header.length),
+        bands=_bands(folder),
+        rows=_rows(folder, contexts),
+        tokenized=header.tokenized,
+        folded=header.folded,
+        known=_words(folder, "known"),
+        anchors=anchors,
+        anchor_vectors=_array(folder, "anchor_vectors", "f", len(anchors), header.dimensions),
+        summary=_record(folder, Summary, folder.meta.get("summary")),
+    )
+
+
+def _features(folder: FolderReader) -> Features:
+    words = _words(folder, "contexts")
+    vocab = Vocabulary(words, _array(folder, "counts", "i", len(words)))
+    totals = _array(folder, "totals", "f", len(words))
+    if len(vocab.index) != len(words) or not words:
+        _reject(folder, "contexts.json", "its words are not distinct")
+    if totals.min() < 0 or not totals.any():
+        _reject(folder, "totals.npy", "it holds no counts")
+    weight = folder.meta.get("weight", {})
+    return Features(
+        vocab,
+        totals,
+        _record(folder, ContextSpec, folder.meta.get("context")),
+        None if weight is None else _record(folder, WeightSpec, weight),
+    )
+
+
+def _spelling(folder: FolderReader, dimensions: int) -> Spelling:
+    ngrams = _words(folder, "ngrams")
+    return Spelling(
+        ngrams,
+        _array(folder, "ngram_idf", "f", len(ngrams)),
+        _array(folder, "ngram_weights", "f", len(ngrams), dimensions),
+    )
+
+
+def _bands(folder: FolderReader) -> list[Band]:
+    stored = folder.meta.get("bands")
+    if not isinstance(stored, list):
+        _reject(folder, MANIFEST, "it has no bands")
+    bands = [_record(folder, Band, band) for band in stored]
+    if np.any(np.diff([-1, *(band.occurrences for band in bands)]) <= 0):
+        _reject(folder, MANIFEST, "its bands are out of order")
+    return bands
+
+
+def _rows(folder: FolderReader, size: int) -> sparse.csr_array:
+    starts = _array(folder, "row_starts", "i", size + 1)
+    if starts[0] != 0 or np.any(np.diff(starts) < 0):
+        _reject(folder, "row_starts.npy", "its rows are out of order")
+    columns = _array(folder, "row_columns", "iu", int(starts[-1]))
+    if columns.min(initial=0) < 0 or columns.max(initial=0) >= size:
+        _reject(folder, "row_columns.npy", "a column is out of range")
+    values = _array(folder, "row_values", "f", len(columns))
+    index = np.int32 if len(columns) < 2**31 else np.int64
+    parts = values, columns.astype(index, copy=False), starts.astype(index)
+    return sparse.csr_array(parts, shape=(size, size))
+
+
+def _array(folder: FolderReader, name: str, kinds: str, *shape: int) -> NDArray[Any]:
+    array = folder.array(name)
+    if array.dtype.kind not in kinds or not array.dtype.isnative or array.shape != shape:
+        _reject(folder, f"{name}.npy", f"it is {array.dtype} {array.shape}, and {shape} is needed")
+    if not np.isfinite(array).all():
+        _reject(folder, f"{name}.npy", "it holds nan or inf")
+    return array
+
+
+def _words(folder: FolderReader, name: str) -> list[str]:
+    words = folder.json(name)
+    if not isinstance(words, list) or not set(map(type, words)) <= {str}:
+        _reject(folder, f"{name}.json", "it is not a list of words")
+    return words
+
+
+def _record(folder: FolderReader, kind: type[_Record], stored: Any) -> _Record:
+    hints = get_type_hints(kind)
+    if not isinstance(stored, dict) or stored.keys() != hints.keys():
+        _reject(folder, MANIFEST, f"it needs a record of {', '.join(hints)}")
+    for name, hint in hints.items():
+        if not _is_a(stored[name], hint):
+            _reject(folder, MANIFEST, f"{name} cannot be {stored[name]!r:.40}")
+    return kind(**stored)
+
+
+def _is_a(value: Any, hint: Any) -> bool:
+    if get_origin(hint) is Literal:
+        return value in get_args(hint)
+    return type(value) in ((int, float) if hint is float else (hint,)) and (
+        abs(value) < _LARGEST_NUMBER
+    )
+
+
+def _reject(folder: FolderReader, file: str, fault: str) -> NoReturn:
+    raise CountbridgeError(
+        f"{folder.path / file}: is damaged ({fault}); restore the map, or fit it again"
+    )
