@@ -1,4 +1,4 @@
-"""Tables as LaTeX. They need the booktabs package."""
+"""Tables as LaTeX. They need the booktabs and graphicx packages."""
 
 from collections.abc import Iterable
 
@@ -40,10 +40,11 @@ _ESCAPES = str.maketrans(
 def latex_table(table: Table) -> str:
     columns = "l" * table.labels + "r" * (len(table.header) - table.labels)
     lines = [
-        r"% Needs \usepackage{booktabs}",
+        r"% Needs \usepackage{booktabs,graphicx}",
         r"\begin{table}",
         r"\centering\small",
         rf"\caption{{{escape(f'{table.caption} {table.note}'.strip())}}}",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{columns}}}",
         r"\toprule",
         *_spans(table),
@@ -52,7 +53,7 @@ def latex_table(table: Table) -> str:
     ]
     for row, cells in enumerate(table.rows):
         lines.append(_row(_cell(table, row, column, text) for column, text in enumerate(cells)))
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""])
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}}", r"\end{table}", ""])
 
 
 def escape(text: str) -> str:

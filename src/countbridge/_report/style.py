@@ -31,6 +31,8 @@ Images = dict[str, bytes]  # a figure's bytes by suffix
 _LONGEST_LABEL = 28
 _SETTINGS: dict[Any, Any] = {
     "text.parse_math": False,  # `$x$` is a word; `log_axis` labels ticks without mathtext
+    "figure.constrained_layout.wspace": 0.05,
+    "figure.constrained_layout.hspace": 0.05,
     "font.size": 9,
     "axes.titlesize": 10,
     "axes.titlelocation": "left",

@@ -77,13 +77,13 @@ CLAIMS = (
     Claim(
         "scores_reach_original",
         "Predicted vectors reach the original's scores",
-        "So from LOG after about 500 passes, with the benchmarks' words in the fit.",
+        "From LOG they do after about 500 passes, with the benchmarks' words in the fit.",
         f"Take the in-sample scores of the paper's figures at the last checkpoint. {_REACH}",
         partial(scores_reach_original, "in_sample"),
     ),
     Claim(
         "held_out_scores_reach_original",
-        "They reach them for words that the fit has not seen",
+        "Predicted vectors of unseen words reach the original's scores",
         "Not tested, though the scores are offered as evidence on novel words.",
         f"Take the same scores from the fit without any benchmark word. {_REACH}",
         partial(scores_reach_original, "held_out"),
@@ -91,7 +91,7 @@ CLAIMS = (
     Claim(
         "scores_pass_original",
         "Predicted vectors sometimes pass the original's scores",
-        "So in 3 cases: semantic analogies and SemEval for CBOW, and SemEval for GloVe.",
+        "In 3 cases: semantic analogies and SemEval for CBOW, and SemEval for GloVe.",
         "Holds if any in-sample score at the last checkpoint is above the original's, with a "
         f"one-sided, Holm-adjusted p below {LEVEL}. Fails if none is above it at all after "
         f"{paper.PASSES} passes.",

@@ -108,7 +108,7 @@ CLAIMS = (
     Claim(
         "frequent_top_100",
         "Frequent words rank in the top 100 neighbours of their prediction",
-        f"So for training words up to rank {FREQUENT_WORDS:,} of {WORDS:,}, from LOG.",
+        f"From LOG, training words up to rank {FREQUENT_WORDS:,} of {WORDS:,} do.",
         f"Take the training words in the most frequent {FREQUENT_WORDS / WORDS:.0%} of the "
         f"vocabulary, the paper's share. Holds if at least {_MOST_WORDS:.0%} of them rank in the "
         "top 100 for every target, and otherwise fails.",

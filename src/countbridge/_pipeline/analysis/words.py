@@ -17,7 +17,8 @@ from countbridge._storage.atomic import StrPath
 from countbridge._storage.tables import read_table, write_table
 
 _RIVALS = ("rand", "zero", "mean", "exact", "sgd_unit")
-_PROFILE_BANDS = 40
+_PROFILE_BANDS = 20
+_FIRST_BAND = 30
 _COMMONEST_WORDS = 1000
 _LEAST_WORDNET_SHARE = 0.5  # of the commonest words; other languages match fewer, by accident
 
@@ -77,7 +78,9 @@ def corpus_table(words: pd.DataFrame, wordnet: str) -> pd.DataFrame:
 def profile_table(words: pd.DataFrame) -> pd.DataFrame:
     """Figure 1's trend lines: training words in bands of equal width in the logarithm of rank."""
     training = words[words["split"] == "train"].astype({"senses": float})
-    edges = np.unique(np.geomspace(min(10, len(words)), len(words), _PROFILE_BANDS).round())
+    edges = np.unique(
+        np.geomspace(min(_FIRST_BAND, len(words)), len(words), _PROFILE_BANDS).round()
+    )
     bands = training.groupby(np.searchsorted(edges, training["rank"]))
     return bands[["rank", "error", "neighbour_rank", "senses"]].median().assign(words=bands.size())
 

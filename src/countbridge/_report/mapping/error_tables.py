@@ -71,16 +71,19 @@ def baselines(study: Study) -> Table:
     for source, target in study.pairs:
         tests = where(study.rmse, source=source, target=target, split="test")
         sgd, exact, mean, zero = (only(tests, method=m) for m in ("sgd", "exact", "mean", "zero"))
-        values = (*_fit(sgd), *_fit(exact), fixed(mean["rmse"]), fixed(zero["rmse"]))
+        chosen = only(study.hyperparameters, source=source, target=target)
+        solved = (power(chosen.get(name, math.nan)) for name in ("exact_l2", "exact_residual"))
+        values = (*_fit(sgd), *_fit(exact), *solved, fixed(mean["rmse"]), fixed(zero["rmse"]))
         rows.append((title(target), title(source), *values))
     return Table(
         "Test RMSE beside the exact ridge solution, and two baselines that ignore the word.",
-        (*_PAIR, "RMSE", "R²", "RMSE", "R²", "mean", "zero"),
+        (*_PAIR, "RMSE", "R²", "RMSE", "R²", "λ", "residual", "mean", "zero"),
         rows,
         labels=2,
-        spans=(("", 2), ("SGD", 2), ("Exact", 2), ("Baseline's RMSE", 2)),
+        spans=(("", 2), ("SGD", 2), ("Exact", 4), ("Baseline's RMSE", 2)),
         note="RMSE is here the paper's equation 11, which sums over dimensions. R² is against the "
-        f"mean training vector. {_INTERVALS}",
+        "mean training vector. The exact solver picks its own λ, and its relative residual shows "
+        f"how far it converged. {_INTERVALS}",
     )
 
 

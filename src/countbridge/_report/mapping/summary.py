@@ -23,14 +23,14 @@ class Setup:
 
 def headlines(study: Study, claims: pd.DataFrame) -> list[Block]:
     facts, counts = study.facts, claims["verdict"].value_counts()
-    tally = ", ".join(f"{name} {counts.get(name, 0)}" for name in ("holds", "fails", "unclear"))
+    holds, fails, unclear = (counts.get(name, 0) for name in ("holds", "fails", "unclear"))
     opening = (
         "Can a linear map C turn a word's co-occurrence counts into its trained embedding? This "
         "run repeats the study of Bollegala, Hayashi and Kawarabayashi (2017) on "
-        f"{facts['tokens']:,} tokens of {facts['words']:,} words, where the paper had about "
-        f"{paper.TOKENS // 10**9} billion tokens of {paper.WORDS:,}. Verdicts on its "
-        f"{len(claims)} claims: {tally}. A claim that fails here fails for this corpus and these "
-        "settings, and may still hold for ukWaC."
+        f"{facts['tokens']:,} tokens and a vocabulary of {facts['words']:,} words. The paper's "
+        f"ukWaC had about {paper.TOKENS // 10**9} billion and {paper.WORDS:,}. Of the "
+        f"{len(claims)} claims below, the evidence here supports {holds}, goes against {fails} "
+        f"and leaves {unclear} unclear. A claim that fails here may still hold for ukWaC."
     )
     return [Paragraph(opening), Bullets(list(_results(study)))]
 

@@ -57,7 +57,7 @@ def _scatter(axes: Any, words: pd.DataFrame, profile: pd.DataFrame, column: str)
         train[column],
         ".",
         color=SKY,
-        markersize=3,
+        markersize=4.5,
         markeredgewidth=0,
         alpha=0.7,
         rasterized=True,

@@ -2,11 +2,11 @@
 // Only one page of rows is in the document at a time, so tens of thousands sort at once.
 const PAGE_ROWS = 20;
 
-function cell(value) {
+function cell(value, digits) {
   const element = document.createElement("td");
   const isNumber = typeof value === "number";
   element.className = isNumber ? "number" : "text";
-  element.textContent = isNumber ? value.toLocaleString("en", { maximumFractionDigits: 4 }) : value;
+  element.textContent = isNumber ? value.toLocaleString("en", { minimumFractionDigits: digits }) : value;
   return element;
 }
 
@@ -22,6 +22,8 @@ for (const figure of document.querySelectorAll(".sortable")) {
   const rows = JSON.parse(figure.querySelector("script").textContent);
   const headers = [...figure.querySelectorAll("th")];
   const search = figure.querySelector("input");
+  const isFraction = (value) => typeof value === "number" && !Number.isInteger(value);
+  const digits = headers.map((_, column) => (rows.some((row) => isFraction(row[column])) ? 3 : 0));
   let first = 0;
 
   const show = (start) => {
@@ -30,7 +32,7 @@ for (const figure of document.querySelectorAll(".sortable")) {
     if (start === 0 || (start > 0 && start < found.length)) first = start;
     const lines = found.slice(first, first + PAGE_ROWS).map((row) => {
       const line = document.createElement("tr");
-      line.append(...row.map(cell));
+      line.append(...row.map((value, column) => cell(value, digits[column])));
       return line;
     });
     figure.querySelector("tbody").replaceChildren(...lines);
