@@ -1,0 +1,18 @@
+# ./run --profile profiles/cluster-generic
+# PBS, SGE or LSF, whichever is found. Set COUNTBRIDGE_SCHEDULER to choose.
+default-resources:
+  # The only two lines to edit. Left out, the cluster's defaults apply.
+  # account: my_account
+  # queue: my_queue
+  mem_mb: 1000
+
+executor: cluster-generic
+jobs: 100
+local-cores: 1
+retries: 2 # each asks for more memory and time
+latency-wait: 60
+max-status-checks-per-second: 4
+cluster-generic-submit-cmd: submit.py
+cluster-generic-status-cmd: status.py
+cluster-generic-cancel-cmd: cancel.py
+group-components: [weigh=3, join=9, map=3, score=3]

@@ -1,0 +1,15 @@
+# ./run --profile profiles/slurm
+default-resources:
+  # The only two lines to edit. Left out, the cluster's defaults apply.
+  # slurm_account: my_account
+  # slurm_partition: my_partition
+  mem_mb: 1000
+
+executor: slurm
+jobs: 100
+local-cores: 1
+retries: 2 # each asks for more memory and time
+latency-wait: 60
+slurm-status-command: squeue # works without accounting too
+slurm-init-seconds-before-status-checks: 10
+group-components: [weigh=3, join=9, map=3, score=3]

@@ -1,0 +1,20 @@
+"""`countbridge init`."""
+
+import argparse
+import shlex
+import sys
+
+from countbridge._errors import printable
+from countbridge._storage.project import write_project
+
+EXAMPLE = "countbridge init study && cd study && ./run --cores 2"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="DIR", help="made if it is missing; never overwritten")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    write_project(arguments.folder)
+    folder = printable(shlex.quote(arguments.folder))
+    print(f"Set `corpus` in config.yaml, then: cd {folder} && ./run --cores 2", file=sys.stderr)
