@@ -28,7 +28,8 @@ def effects_figure(effects: pd.DataFrame) -> Images:
         if not names:
             say_empty(figure.subplots(), "No hyperparameter was scored on a benchmark.")
             return rendered_formats(figure)
-        handles, first = {}, None
+        handles: dict[str, Any] = {}
+        first = None
         for position, name in enumerate(names):
             shared = None if name == "nrm" else first
             axes = figure.add_subplot(rows, min(_COLUMNS, len(names)), position + 1, sharey=shared)

@@ -52,4 +52,4 @@ def _scaled(
 ) -> NDArray[np.float32]:
     if singular_values is None:
         return vectors
-    return np.multiply(vectors, singular_values**power, dtype=np.float32)
+    return np.asarray(vectors * singular_values**power, dtype=np.float32)

@@ -172,8 +172,10 @@ def _counting_against_predicting(book: ScoreBook) -> Claim:
         f"counting leads on {leads} of {len(_PUBLISHED_MEASURES)} benchmarks",
         measured if gaps else "",
         "holds" if ahead and behind else "fails" if one_wins else "unclear",
-        *astuple(overall),
-        rule="The cross-validated best of PPMI and SVD minus that of SGNS and GloVe, for each "
+        overall.estimate,
+        overall.low,
+        overall.high,
+        "The cross-validated best of PPMI and SVD minus that of SGNS and GloVe, for each "
         "benchmark. A side leads where the interval excludes 0. Holds if each side leads "
         "somewhere, and fails if one leads on all of two or more benchmarks.",
     )

@@ -53,7 +53,8 @@ class LevyConfig:
     full_grid: bool = False
     extra: tuple[ExtraSetting, ...] = ()
     sub_threshold: Annotated[float, Between(1e-12, 1)] = 1e-4
-    sgns_epochs: Annotated[int, Between(1, 10_000)] = 5
+    sgns_epochs: Annotated[int, Between(1, 10_000)] = 3
+    sgns_step: Annotated[float, Between(0.001, 0.5)] = 0.075
     glove_epochs: Annotated[int, Between(1, 10_000)] = 15
     part: Annotated[float, Between(0.001, 1)] = 0.25
     map_columns: Annotated[int, Between(0, 10_000)] = 16

@@ -41,8 +41,9 @@ class MapErrors:
 
     def change(self, source: Setting, reference: Setting, target: str) -> Interval:
         """In test RMSE, paired by word."""
-        errors = (self.column(each, target) for each in (source, reference))
-        return Interval(*astuple(compare_rmse(*errors, seed=self.seed))[:3])
+        ours, theirs = self.column(source, target), self.column(reference, target)
+        found = compare_rmse(ours, theirs, seed=self.seed)
+        return Interval(found.difference, found.low, found.high)
 
 
 def map_table(errors: MapErrors) -> pd.DataFrame:

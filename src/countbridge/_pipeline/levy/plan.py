@@ -51,7 +51,9 @@ class LevyPlan:
         elif model.method == "svd":
             spec = replace(spec, backend="scipy", neg=model.neg, cds=model.cds)
         else:
-            spec = replace(spec, backend="gensim", neg=model.neg, cds=model.cds)
+            spec = replace(
+                spec, backend="gensim", neg=model.neg, cds=model.cds, step=levy.sgns_step
+            )
             spec = replace(spec, epochs=levy.sgns_epochs, reproducible=config.training.reproducible)
         return self._plan.trained(model.name, spec)
 

@@ -77,7 +77,8 @@ class ScoreBook:
 
         def chosen_on(fold: int) -> Setting:
             scores = np.array([self._fold_score(each, measure, fold) for each in candidates])
-            return candidates[np.nan_to_num(-scores if worst else scores, nan=-np.inf).argmax()]
+            merits = np.nan_to_num(-scores if worst else scores, nan=-np.inf)
+            return candidates[int(merits.argmax())]
 
         settings = chosen_on(1), chosen_on(0)
         estimates = (
