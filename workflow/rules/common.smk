@@ -13,6 +13,7 @@ from countbridge._errors import CountbridgeError, describe
 from countbridge._pipeline.code_digest import code_digest, library_file
 from countbridge._pipeline.coerce import plain
 from countbridge._pipeline.config_file import read_config
+from countbridge._pipeline.corpora import known_corpus
 from countbridge._pipeline.launch import launch, logged_errors
 from countbridge._pipeline.resources import memory, runtime
 from countbridge._sizes import parse_size
@@ -99,11 +100,9 @@ def pair_curve(wildcards):
 def environments():
     """The environments that this config needs."""
     backends = {spec.backend for spec in PLAN.trainings.values()}
-    optional = {"glove": "glove-python" in backends, "nltk": CONFIG.wordnet or USES_NLTK_TEXT}
+    needs_nltk = CONFIG.wordnet or known_corpus(CONFIG.corpus) == "nltk"
+    optional = {"glove": "glove-python" in backends, "nltk": needs_nltk}
     return ["compute", "report", *(name for name, needed in optional.items() if needed)]
-
-
-USES_NLTK_TEXT = [name.lower() for name in CONFIG.corpus] == ["nltk"]
 
 
 onerror:

@@ -5,24 +5,42 @@ into drafts/, and earlier results give way only when both have passed.
 """
 
 
-rule packaged_corpus:
+rule nltk_corpus:
     output:
-        f"{OUT}/corpus.txt",
+        "results/nltk/corpus.txt",
     log:
-        log_file("packaged_corpus"),
+        log_file("nltk_corpus"),
     benchmark:
-        timing_file("packaged_corpus")
+        timing_file("nltk_corpus")
     params:
-        code=code("packaged_corpus"),
-        corpus=CONFIG.corpus[0].lower(),
+        code=code("nltk_corpus"),
     threads: 1
     resources:
-        mem_mb=memory(),
-        runtime=runtime(),
+        mem_mb=1000,
+        runtime=10,
     conda:
-        env("nltk" if USES_NLTK_TEXT else "compute")
+        env("nltk")
     script:
-        "../scripts/packaged_corpus.py"
+        "../scripts/nltk_corpus.py"
+
+
+rule quick_corpus:
+    output:
+        "results/quick/corpus.txt",
+    log:
+        log_file("quick_corpus"),
+    benchmark:
+        timing_file("quick_corpus")
+    params:
+        code=code("quick_corpus"),
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=10,
+    conda:
+        env("compute")
+    script:
+        "../scripts/quick_corpus.py"
 
 
 rule tokenize:

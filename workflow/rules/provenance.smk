@@ -7,14 +7,14 @@ ENVIRONMENT_RECORDS = [f"{OUT}/environments/{name}.json" for name in environment
 
 # `shell`, because `script` cannot run on the Python 3.8 of the glove environment.
 rule environment:
-    input:
-        PROJECT / "workflow" / "scripts" / "environment.py",
     output:
         f"{OUT}/environments/{{name}}.json",
     log:
         log_file("environment/{name}"),
     benchmark:
         timing_file("environment/{name}")
+    params:
+        code=code_digest(library_file("_pipeline/environment.py")),
     localrule: True
     threads: 1
     resources:
@@ -23,7 +23,7 @@ rule environment:
     conda:
         lambda wildcards: env(wildcards.name)
     shell:
-        "python -I {input:q} {output:q} 2> {log:q}"
+        'python -I "$PYTHONPATH/countbridge/_pipeline/environment.py" {output:q} 2> {log:q}'
 
 
 rule provenance:

@@ -52,7 +52,7 @@ def logged_errors(logs: Path, since: float) -> list[str]:
 def _corpus(plan: Plan, download: bool) -> list[str]:
     known = known_corpus(plan.config.corpus)
     if known in PACKAGED:
-        return [f"{plan.root}/corpus.txt"]
+        return [f"results/{known}/corpus.txt"]
     if known:
         remote = DOWNLOADS[known]
         try:

@@ -1,6 +1,5 @@
-"""The corpora that come inside packages, as lines of plain text."""
+"""The default corpus, from the files of nltk_data."""
 
-import bz2
 import html
 import re
 from collections.abc import Iterator
@@ -29,7 +28,6 @@ _NLTK_PARTS = (
     _Part("state_union/*.txt"),
     _Part("webtext/*.txt"),
 )
-_WIKIPEDIA_SAMPLE = "enwiki-latest-pages-articles1.xml-p000000010p000030302-shortened.bz2"
 
 
 def nltk_lines(nltk_data: Path) -> Iterator[str]:
@@ -45,19 +43,6 @@ def nltk_lines(nltk_data: Path) -> Iterator[str]:
                     words = [word.rsplit(part.tag_mark, 1)[0] for word in words]
                 if words:
                     yield " ".join(words)
-
-
-def gensim_lines() -> Iterator[str]:
-    """The Wikipedia articles and the Lee news corpus among gensim's test data."""
-    import gensim
-    from gensim.corpora.wikicorpus import extract_pages, filter_wiki
-
-    folder = Path(gensim.__file__).parent / "test" / "test_data"
-    with bz2.open(folder / _WIKIPEDIA_SAMPLE) as dump:
-        for _, markup, _ in extract_pages(dump, filter_namespaces=("0",)):
-            if not markup.lstrip().lower().startswith("#redirect"):
-                yield from filter(str.strip, filter_wiki(markup).splitlines())
-    yield from _decode(folder / "lee_background.cor").splitlines()
 
 
 def _decode(file: Path) -> str:

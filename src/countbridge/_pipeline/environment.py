@@ -1,4 +1,4 @@
-"""Record the packages of this conda environment: names, versions and builds. Runs on Python 3.8."""
+"""A script that records the packages of its conda environment. It must run on Python 3.8."""
 
 import json
 import sys

@@ -1,0 +1,95 @@
+"""Project folders for tests that run the real workflow."""
+
+import re
+import shutil
+import subprocess
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import gensim
+import pandas as pd
+import yaml
+
+from countbridge._storage.project import write_project
+
+AWKWARD_WORDS = ["null", "nan", "NA", '"', "=sum(a)", "<script>", "$x$", "<unk>"]
+SMALL = {
+    "corpus": "mes textes/Lee é.txt",
+    "text": {"tokenized": True},
+    "min_count": 8,
+    "dimensions": 20,
+    "wordnet": False,
+    "training": {"epochs": 20},
+    "fit": {"l2": [1e-2, 1e-4], "passes": [1, 4, 16], "curve_passes": 4, "shards": 1},
+}
+
+
+def small_text():
+    """Sixty thousand words of news, with words in it that tables and pages tend to mangle."""
+    news = Path(gensim.__file__).parent / "test" / "test_data" / "lee_background.cor"
+    lines = [re.findall(r"[a-z]+", line) for line in news.read_text().lower().splitlines()]
+    for number, line in enumerate(lines):
+        line.insert(number % len(line), AWKWARD_WORDS[number % len(AWKWARD_WORDS)])
+    return "".join(" ".join(line) + "\n" for line in lines)
+
+
+@dataclass
+class Project:
+    folder: Path
+    name: str = "lee_e"
+
+    @classmethod
+    def create(cls, folder):
+        write_project(folder)
+        project = cls(folder)
+        project.configure()
+        project.corpus.parent.mkdir()
+        project.corpus.write_text(small_text())
+        return project
+
+    @property
+    def corpus(self):
+        return self.folder / SMALL["corpus"]
+
+    @property
+    def results(self):
+        return self.folder / "results" / self.name
+
+    def copy(self, folder, results=True):
+        """Times are kept, so that Snakemake's records and numba's cache still hold."""
+        left_out = () if results else ("results", ".snakemake")
+        shutil.copytree(self.folder, folder, ignore=shutil.ignore_patterns(*left_out))
+        return Project(folder, self.name)
+
+    def configure(self, **changes):
+        config = SMALL | changes
+        for key, section in SMALL.items():
+            if isinstance(section, dict):
+                config[key] = section | changes.get(key, {})
+        (self.folder / "config.yaml").write_text(yaml.safe_dump(config))
+
+    def command(self, *arguments):
+        return [str(self.folder / "run"), *map(str, arguments), "--cores", "2"]
+
+    def run(self, *arguments, succeeds=True, **options):
+        done = subprocess.run(
+            self.command(*arguments),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            **options,
+        )
+        assert (done.returncode == 0) == succeeds, done.stdout[-5000:]
+        return done.stdout
+
+    def planned(self, *arguments, **options):
+        """How many jobs of each rule a run would start."""
+        plan = self.run(*arguments, "--dry-run", **options)
+        return Counter(re.findall(r"(?m)^\s*(?:local)?rule (\w+):", plan))
+
+    def table(self, name):
+        return pd.read_csv(self.results / "tables" / f"{name}.tsv", sep="\t", quoting=3)
+
+    def tables(self):
+        return {file.name: file.read_text() for file in (self.results / "tables").glob("*.tsv")}

@@ -1,0 +1,60 @@
+import gzip
+import os
+import zipfile
+
+import pytest
+from projects import small_text
+
+pytestmark = pytest.mark.workflow
+
+
+@pytest.fixture
+def project(study, tmp_path, pytestconfig):
+    fresh = study.copy(tmp_path / "project", results=False)
+    (fresh.folder / "config.yaml").write_bytes((pytestconfig.rootpath / "config.yaml").read_bytes())
+    return fresh
+
+
+def preset(name):
+    return "--configfile", f"workflow/presets/{name}.yaml"
+
+
+def vocabulary(project, name):
+    lines = (project.folder / "results" / name / "vocab.tsv").read_text().splitlines()
+    return {word: int(count) for word, count, _ in (line.split("\t") for line in lines[1:])}
+
+
+def test_paper_reads_ukwac_files(project, benchmark_data):
+    assert "`corpus` is empty" in project.run(*preset("paper"), succeeds=False)
+    sentences = "".join(
+        '<text id="ukwac:x">\n<s>\n'
+        + "".join(f"{word}\tNN\tlemma\n" for word in [*line.split(), "café"] if word.isalpha())
+        + "</text>\n</s>\n"
+        for line in small_text().splitlines()
+    )
+    (project.folder / "UKWAC-1.xml.gz").write_bytes(gzip.compress(sentences.encode("latin-1")))
+    arguments = (*preset("paper"), "--config", "corpus=UKWAC-*.gz")
+    project.run("results/ukwac/vocab.tsv", *arguments)
+    words = vocabulary(project, "ukwac")
+    assert words["café"] == len(small_text().splitlines())
+    assert not {"s", "text", "lemma", "nn", "ukwac"} & set(words) - set(small_text().split())
+    assert project.planned(*arguments)["fit_shard"] == 9 * 3 * 5
+
+
+def test_only_paper_stops_for_a_missing_benchmark(project, tmp_path):
+    env = os.environ | {"COUNTBRIDGE_DATA": str(tmp_path)}
+    corpus = ("--config", f"corpus={project.corpus}")
+    assert "rg.txt" in project.run(*preset("paper"), *corpus, env=env, succeeds=False)
+
+
+def test_text8_comes_from_the_data_folder_or_says_how(project, tmp_path):
+    env = os.environ | {"COUNTBRIDGE_DATA": str(tmp_path)}
+    assert "text8.zip" in project.run(*preset("text8"), env=env, succeeds=False)
+    with zipfile.ZipFile(tmp_path / "text8.zip", "w") as archive:
+        archive.writestr("text8", " ".join(small_text().split()))
+    project.run("results/text8/vocab.tsv", *preset("text8"), env=env)
+    assert vocabulary(project, "text8")["the"] == small_text().split().count("the")
+
+
+def test_quick_needs_no_large_download(project):
+    assert "nltk" not in project.run(*preset("quick"), "--list-conda-envs").replace("nltk/", "")

@@ -1,0 +1,122 @@
+"""The first study from text to tables, in real conda environments."""
+
+import hashlib
+import json
+from collections import Counter
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+from projects import AWKWARD_WORDS
+
+import countbridge as cb
+from countbridge._catalogue import benchmark_words
+
+pytestmark = pytest.mark.workflow
+
+PAIRS = set(product(["raw", "log", "ppmi"], ["sgns", "cbow", "glove"]))
+
+
+def words_table(path):
+    return pd.read_csv(path, sep="\t", quoting=3, keep_default_na=False)
+
+
+def test_all_nine_pairs_have_every_method_and_a_map(study):
+    rmse = study.table("rmse")
+    assert set(rmse[["source", "target", "method", "split"]].itertuples(index=False)) == {
+        (*pair, method, split)
+        for pair in PAIRS
+        for method in ("sgd", "exact", "rand", "zero", "mean")
+        for split in ("train", "validation", "test")
+    }
+    assert (rmse["rmse_low"] <= rmse["rmse"]).all()
+    assert (rmse["rmse"] <= rmse["rmse_high"]).all()
+    assert all((study.results / "pairs" / s / t / "map").is_dir() for s, t in PAIRS)
+
+
+def test_the_maps_have_learnt(study):
+    test = study.table("rmse").query("split == 'test'")
+    errors = test.pivot(index=["source", "target"], columns="method", values="rmse")
+    assert (errors["sgd"] < errors["zero"]).all()
+    assert (errors.loc["ppmi", "sgd"] < errors.loc["ppmi", "mean"]).all()
+
+
+def test_the_log_glove_row_equals_a_plain_recount_and_refit(study):
+    split = words_table(study.results / "split.tsv")
+    index = {word: row for row, word in enumerate(split["word"])}
+    counts = np.zeros((len(index), len(index)))
+    for line in study.corpus.read_text().splitlines():
+        rows = [index.get(word) for word in line.split()]
+        for at, row in enumerate(rows):
+            for other in rows[max(0, at - 5) : at] + rows[at + 1 : at + 6]:
+                if row is not None and other is not None:
+                    counts[row, other] += 1
+    source, targets = np.log1p(counts), np.load(study.results / "trained/glove/vectors.npy")
+    train, test = ((split["split"] == name).to_numpy() for name in ("train", "test"))
+    pair = "source == 'log' and target == 'glove'"
+    [chosen] = study.table("hyperparameters").query(pair).itertuples()
+    gram = source[train].T @ source[train] + train.sum() * chosen.exact_l2 * np.eye(len(index))
+    maps = {
+        "sgd": cb.solve(source[train], targets[train], l2=chosen.l2, passes=chosen.passes),
+        "exact": np.linalg.solve(gram, source[train].T @ targets[train]),
+        "zero": np.zeros_like(targets),
+    }
+    reported = study.table("rmse").query(f"{pair} and split == 'test'").set_index("method")["rmse"]
+    for method, weights in maps.items():
+        error = np.sqrt(((source[test] @ weights - targets[test]) ** 2).sum(axis=1).mean())
+        assert reported[method] == pytest.approx(error, rel=1e-3)
+
+
+def test_settings_are_the_best_on_validation_words(study):
+    tuning = study.table("tuning")
+    lowest = tuning.groupby(["source", "target"])["rmse"].min()
+    chosen = study.table("hyperparameters").merge(tuning).set_index(["source", "target"])["rmse"]
+    assert chosen.sort_index().equals(lowest)
+
+
+def test_the_vocabulary_is_exact_and_keeps_awkward_words(study):
+    counted = Counter(study.corpus.read_text().split())
+    vocab = words_table(study.results / "vocab.tsv")
+    assert dict(zip(vocab["word"], vocab["count"], strict=True)) == {
+        word: count for word, count in counted.items() if count >= 8
+    }
+    for file in ("split.tsv", "pairs/ppmi/sgns/errors.tsv", "tables/words.tsv"):
+        assert set(AWKWARD_WORDS) <= set(words_table(study.results / file)["word"])
+
+
+def test_no_benchmark_word_is_validated_or_tested(study):
+    held_out = words_table(study.results / "split.tsv").query("split != 'train'")["word"]
+    assert len(held_out) > 100
+    assert not benchmark_words() & set(held_out)
+
+
+def test_scores_cover_the_same_items_in_every_setting(study):
+    scores = study.table("benchmarks")
+    assert set(scores["setting"]) == {"original", "in_sample", "held_out"}
+    assert {"ws", "simlex", "google"} <= set(scores["benchmark"])
+    assert scores.groupby("benchmark")["covered"].nunique().eq(1).all()
+    assert {1, 2, 4} <= set(scores.query("source == 'log'")["passes"])
+
+
+def test_each_trained_space_logs_wordsim(study):
+    for model in ("sgns", "cbow", "glove"):
+        logs = (study.results / "logs").rglob(f"{model}.log")
+        assert any("WordSim-353" in log.read_text() for log in logs)
+
+
+def test_provenance_names_inputs_and_packages_but_no_address(study):
+    text = (study.results / "provenance.json").read_text()
+    provenance = json.loads(text)
+    assert (
+        provenance["inputs"][0]["sha256"] == hashlib.sha256(study.corpus.read_bytes()).hexdigest()
+    )
+    assert provenance["config"]["dimensions"] == 20
+    assert "numba" in provenance["packages"]["compute"]
+    assert "://" not in text
+
+
+def test_the_cli_opens_a_pairs_map(study, cli):
+    done = cli("explain", study.results / "pairs/log/sgns/map", "--word", "police", "--json")
+    assert done.returncode == 0, done.stderr
+    assert "police" in json.dumps(json.loads(done.stdout))
