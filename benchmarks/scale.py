@@ -27,13 +27,14 @@ from countbridge._pipeline import benchmark_sets, counts, errors, explicit, fit_
 from countbridge._pipeline.coerce import plain
 from countbridge._pipeline.pair import PairFiles
 from countbridge._pipeline.split import make_split
-from countbridge._pipeline.train_glove import glove_step
 from countbridge._pipeline.train_word2vec import word2vec_step
 from countbridge._pipeline.vocabulary import cut_vocabulary
 from countbridge._specs import ContextSpec, TextSpec
+from countbridge._storage.counts import read_counts
 from countbridge._storage.matrices import read_explicit, write_explicit, write_trained
 from countbridge._storage.tables import write_table
 from countbridge._storage.vocab import write_vocab
+from countbridge._training.glove_native import train_glove
 from countbridge._training.specs import paper_spec
 from countbridge._vocab import Vocabulary
 
@@ -44,10 +45,16 @@ PAIR = PairFiles("log", "sgns", "split.tsv")
 Stages = dict[str, Callable[[], object]]  # by the name of the output
 
 
+def glove_epoch() -> None:
+    spec = paper_spec("glove", 100, epochs=1, glove_backend="native")
+    write_trained(
+        "glove", {"vectors": train_glove(*read_counts("counts"), spec, THREADS).words}, {}
+    )
+
+
 def corpus_stages() -> Stages:
     count = {"threads": THREADS, "memory": MEMORY}
     sgns = paper_spec("sgns", 100, epochs=1)
-    glove = paper_spec("glove", 100, epochs=1, glove_backend="native")
     context = plain(ContextSpec())
     return {
         "cli_count": partial(
@@ -60,7 +67,7 @@ def corpus_stages() -> Stages:
         ),
         "log": partial(explicit.weigh_counts, "counts", {"weighting": "log"}, "log"),
         "sgns": partial(word2vec_step, "tokens", "vocab.tsv", sgns, "sgns", 1),
-        "glove": partial(glove_step, "counts", "vocab.tsv", glove, "glove", THREADS),
+        "glove": glove_epoch,
     }
 
 

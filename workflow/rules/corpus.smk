@@ -12,14 +12,14 @@ rule nltk_corpus:
         log_file("nltk_corpus"),
     benchmark:
         timing_file("nltk_corpus")
-    params:
-        code=code("nltk_corpus"),
+    conda:
+        env("nltk")
     threads: 1
     resources:
         mem_mb=1000,
         runtime=10,
-    conda:
-        env("nltk")
+    params:
+        code=code("nltk_corpus"),
     script:
         "../scripts/nltk_corpus.py"
 
@@ -31,14 +31,14 @@ rule quick_corpus:
         log_file("quick_corpus"),
     benchmark:
         timing_file("quick_corpus")
-    params:
-        code=code("quick_corpus"),
+    conda:
+        env("compute")
     threads: 1
     resources:
         mem_mb=1000,
         runtime=10,
-    conda:
-        env("compute")
+    params:
+        code=code("quick_corpus"),
     script:
         "../scripts/quick_corpus.py"
 
@@ -52,16 +52,16 @@ rule tokenize:
         log_file("tokenize"),
     benchmark:
         timing_file("tokenize")
-    params:
-        code=code("tokenize_corpus"),
-        text=plain(CONFIG.text),
-        sizes=INPUTS.corpus_sizes,
+    conda:
+        env("compute")
     threads: CONFIG.threads
     resources:
         mem_mb=memory(1000, 0.5),
         runtime=runtime(10, 20),
-    conda:
-        env("compute")
+    params:
+        code=code("tokenize_corpus"),
+        text=plain(CONFIG.text),
+        sizes=INPUTS.corpus_sizes,
     script:
         "../scripts/tokenize_corpus.py"
 
@@ -75,17 +75,17 @@ rule vocabulary:
         log_file("vocabulary"),
     benchmark:
         timing_file("vocabulary")
-    params:
-        code=code("vocabulary"),
-        min_count=CONFIG.min_count,
-    threads: 1
-    resources:
-        mem_mb=memory(600, 0.5),
-        runtime=runtime(10, 1),
     group:
         "vocabulary"
     conda:
         env("compute")
+    threads: 1
+    resources:
+        mem_mb=memory(600, 0.5),
+        runtime=runtime(10, 1),
+    params:
+        code=code("vocabulary"),
+        min_count=CONFIG.min_count,
     script:
         "../scripts/vocabulary.py"
 
@@ -101,16 +101,16 @@ rule accept_corpus:
         log_file("accept_corpus"),
     benchmark:
         timing_file("accept_corpus")
-    params:
-        code=code("accept_corpus"),
-    threads: 1
-    resources:
-        mem_mb=600,
-        runtime=20,
     group:
         "vocabulary"
     conda:
         env("compute")
+    threads: 1
+    resources:
+        mem_mb=600,
+        runtime=20,
+    params:
+        code=code("accept_corpus"),
     script:
         "../scripts/accept_corpus.py"
 
@@ -125,18 +125,18 @@ rule split:
         log_file("split"),
     benchmark:
         timing_file("split")
+    group:
+        "vocabulary"
+    conda:
+        env("compute")
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=5,
     params:
         code=code("split"),
         validation=CONFIG.fit.validation_words,
         test=CONFIG.fit.test_words,
         seed=CONFIG.seed,
-    threads: 1
-    resources:
-        mem_mb=1000,
-        runtime=5,
-    group:
-        "vocabulary"
-    conda:
-        env("compute")
     script:
         "../scripts/split.py"

@@ -11,16 +11,16 @@ rule count_shard:
         log_file("count_shard/{context}-{shard}"),
     benchmark:
         timing_file("count_shard/{context}-{shard}")
-    params:
-        code=code("count_shard"),
-        context=lambda wildcards: plain(PLAN.contexts[wildcards.context]),
-        shards=CONFIG.counts.shards,
+    conda:
+        env("compute")
     threads: CONFIG.threads
     resources:
         mem_mb=memory(parse_size(CONFIG.counts.memory) / 1e6, 0),
         runtime=runtime(10, 30 / CONFIG.counts.shards),
-    conda:
-        env("compute")
+    params:
+        code=code("count_shard"),
+        context=lambda wildcards: plain(PLAN.contexts[wildcards.context]),
+        shards=CONFIG.counts.shards,
     script:
         "../scripts/count_shard.py"
 
@@ -34,14 +34,14 @@ rule merge_counts:
         log_file("merge_counts/{context}"),
     benchmark:
         timing_file("merge_counts/{context}")
-    params:
-        code=code("merge_counts"),
+    conda:
+        env("compute")
     threads: 1
     resources:
         mem_mb=memory(parse_size(CONFIG.counts.memory) / 1e6, 0),
         runtime=runtime(10, 3),
-    conda:
-        env("compute")
+    params:
+        code=code("merge_counts"),
     script:
         "../scripts/merge_counts.py"
 
@@ -55,16 +55,16 @@ rule weigh:
         log_file("weigh/{context}-{weighting}"),
     benchmark:
         timing_file("weigh/{context}-{weighting}")
-    params:
-        code=code("weigh"),
-        weight=lambda wildcards: plain(PLAN.weights[wildcards.weighting]),
-    threads: 1
-    resources:
-        mem_mb=memory(500, 1.8),
-        runtime=runtime(5, 3),
     group:
         "weigh"
     conda:
         env("compute")
+    threads: 1
+    resources:
+        mem_mb=memory(500, 1.8),
+        runtime=runtime(5, 3),
+    params:
+        code=code("weigh"),
+        weight=lambda wildcards: plain(PLAN.weights[wildcards.weighting]),
     script:
         "../scripts/weigh.py"

@@ -8,16 +8,16 @@ rule benchmark_sets:
         log_file("benchmark_sets"),
     benchmark:
         timing_file("benchmark_sets")
-    params:
-        code=code("benchmark_sets"),
-        at_hand=[[entry, checksum] for entry, checksum in INPUTS.benchmarks.items()],
+    localrule: True
+    conda:
+        env("compute")
     threads: 1
     resources:
         mem_mb=600,
         runtime=5,
-    localrule: True
-    conda:
-        env("compute")
+    params:
+        code=code("benchmark_sets"),
+        at_hand=[[entry, checksum] for entry, checksum in INPUTS.benchmarks.items()],
     script:
         "../scripts/benchmark_sets.py"
 
@@ -31,16 +31,16 @@ rule availability:
         log_file("availability"),
     benchmark:
         timing_file("availability")
-    params:
-        code=code("availability"),
-        unavailable=INPUTS.unavailable,
+    localrule: True
+    conda:
+        env("compute")
     threads: 1
     resources:
         mem_mb=600,
         runtime=5,
-    localrule: True
-    conda:
-        env("compute")
+    params:
+        code=code("availability"),
+        unavailable=INPUTS.unavailable,
     script:
         "../scripts/availability.py"
 
@@ -61,15 +61,15 @@ rule errors:
         log_file("errors/{source}-{target}"),
     benchmark:
         timing_file("errors/{source}-{target}")
-    params:
-        code=code("errors"),
-        seed=CONFIG.seed,
+    conda:
+        env("compute")
     threads: CONFIG.threads
     resources:
         mem_mb=memory(800, 1.5),
         runtime=runtime(10, 5),
-    conda:
-        env("compute")
+    params:
+        code=code("errors"),
+        seed=CONFIG.seed,
     script:
         "../scripts/errors.py"
 
@@ -89,16 +89,16 @@ rule error_tables:
         log_file("error_tables"),
     benchmark:
         timing_file("error_tables")
-    params:
-        code=code("error_tables"),
-        dimensions=CONFIG.dimensions,
-        seed=CONFIG.seed,
+    conda:
+        env("compute")
     threads: 1
     resources:
         mem_mb=memory(1000, 0.5),
         runtime=runtime(10, 5),
-    conda:
-        env("compute")
+    params:
+        code=code("error_tables"),
+        dimensions=CONFIG.dimensions,
+        seed=CONFIG.seed,
     script:
         "../scripts/error_tables.py"
 
@@ -114,16 +114,16 @@ rule score_original:
         log_file("score_original/{target}"),
     benchmark:
         timing_file("score_original/{target}")
-    params:
-        code=code("score_original"),
-    threads: CONFIG.threads
-    resources:
-        mem_mb=memory(1000, 3),
-        runtime=runtime(5, 10),
     group:
         "score"
     conda:
         env("compute")
+    threads: CONFIG.threads
+    resources:
+        mem_mb=memory(1000, 3),
+        runtime=runtime(5, 10),
+    params:
+        code=code("score_original"),
     script:
         "../scripts/score_original.py"
 
@@ -141,14 +141,14 @@ rule score_predicted:
         log_file("score_predicted/{source}-{target}"),
     benchmark:
         timing_file("score_predicted/{source}-{target}")
-    params:
-        code=code("score_predicted"),
+    conda:
+        env("compute")
     threads: CONFIG.threads
     resources:
         mem_mb=memory(1000, 1.2),
         runtime=runtime(10, 10),
-    conda:
-        env("compute")
+    params:
+        code=code("score_predicted"),
     script:
         "../scripts/score_predicted.py"
 
@@ -163,14 +163,14 @@ rule score_table:
         log_file("score_table"),
     benchmark:
         timing_file("score_table")
-    params:
-        code=code("score_table"),
-        seed=CONFIG.seed,
+    conda:
+        env("compute")
     threads: 1
     resources:
         mem_mb=memory(1000, 2),
         runtime=runtime(15, 10),
-    conda:
-        env("compute")
+    params:
+        code=code("score_table"),
+        seed=CONFIG.seed,
     script:
         "../scripts/score_table.py"

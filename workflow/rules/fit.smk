@@ -22,17 +22,17 @@ rule tune:
         log_file("tune/{source}-{target}-{variant}"),
     benchmark:
         timing_file("tune/{source}-{target}-{variant}")
+    conda:
+        env("compute")
+    threads: CONFIG.threads
+    resources:
+        mem_mb=memory(600, 3),
+        runtime=sgd_runtime(len(CONFIG.fit.l2) * max(CONFIG.fit.passes), CONFIG.fit.tuning_columns),
     params:
         code=code("tune"),
         grid={"l2": plain(CONFIG.fit.l2), "passes": plain(CONFIG.fit.passes)},
         columns=min(CONFIG.fit.tuning_columns, CONFIG.dimensions),
         seed=CONFIG.seed,
-    threads: CONFIG.threads
-    resources:
-        mem_mb=memory(600, 3),
-        runtime=sgd_runtime(len(CONFIG.fit.l2) * max(CONFIG.fit.passes), CONFIG.fit.tuning_columns),
-    conda:
-        env("compute")
     script:
         "../scripts/tune.py"
 
@@ -49,17 +49,19 @@ rule fit_shard:
         log_file("fit_shard/{source}-{target}-{variant}-{shard}"),
     benchmark:
         timing_file("fit_shard/{source}-{target}-{variant}-{shard}")
+    conda:
+        env("compute")
+    threads: CONFIG.threads
+    resources:
+        mem_mb=memory(600, 1.2 + 6 / CONFIG.fit.shards),
+        runtime=sgd_runtime(
+            max(CONFIG.fit.curve_passes, *CONFIG.fit.passes), CONFIG.dimensions / CONFIG.fit.shards
+        ),
     params:
         code=code("fit_shard"),
         shards=CONFIG.fit.shards,
         curve=pair_curve,
         seed=CONFIG.seed,
-    threads: CONFIG.threads
-    resources:
-        mem_mb=memory(600, 1.2 + 6 / CONFIG.fit.shards),
-        runtime=sgd_runtime(max(CONFIG.fit.curve_passes, *CONFIG.fit.passes), CONFIG.dimensions / CONFIG.fit.shards),
-    conda:
-        env("compute")
     script:
         "../scripts/fit_shard.py"
 
@@ -73,16 +75,16 @@ rule join_shards:
         log_file("join_shards/{source}-{target}-{variant}"),
     benchmark:
         timing_file("join_shards/{source}-{target}-{variant}")
-    params:
-        code=code("join_shards"),
-    threads: 1
-    resources:
-        mem_mb=memory(300, 1.2),
-        runtime=runtime(3, 2),
     group:
         "join"
     conda:
         env("compute")
+    threads: 1
+    resources:
+        mem_mb=memory(300, 1.2),
+        runtime=runtime(3, 2),
+    params:
+        code=code("join_shards"),
     script:
         "../scripts/join_shards.py"
 
@@ -98,16 +100,16 @@ rule fit_exact:
         log_file("fit_exact/{source}-{target}"),
     benchmark:
         timing_file("fit_exact/{source}-{target}")
-    params:
-        code=code("fit_exact"),
-        l2=plain(CONFIG.fit.l2),
-        seed=CONFIG.seed,
+    conda:
+        env("compute")
     threads: CONFIG.threads
     resources:
         mem_mb=memory(1000, 8),
         runtime=sgd_runtime(600, CONFIG.dimensions),
-    conda:
-        env("compute")
+    params:
+        code=code("fit_exact"),
+        l2=plain(CONFIG.fit.l2),
+        seed=CONFIG.seed,
     script:
         "../scripts/fit_exact.py"
 
@@ -125,18 +127,18 @@ rule save_map:
         log_file("save_map/{source}-{target}"),
     benchmark:
         timing_file("save_map/{source}-{target}")
+    group:
+        "map"
+    conda:
+        env("compute")
+    threads: 1
+    resources:
+        mem_mb=memory(800, 2),
+        runtime=runtime(5, 5),
     params:
         code=code("save_map"),
         text=plain(CONFIG.text),
         context=plain(PLAN.source_context),
         weight=lambda wildcards: plain(PLAN.source_weight(wildcards.source)),
-    threads: 1
-    resources:
-        mem_mb=memory(800, 2),
-        runtime=runtime(5, 5),
-    group:
-        "map"
-    conda:
-        env("compute")
     script:
         "../scripts/save_map.py"

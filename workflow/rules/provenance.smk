@@ -13,15 +13,15 @@ rule environment:
         log_file("environment/{name}"),
     benchmark:
         timing_file("environment/{name}")
-    params:
-        code=code_digest(library_file("_pipeline/environment.py")),
     localrule: True
+    conda:
+        lambda wildcards: env(wildcards.name)
     threads: 1
     resources:
         mem_mb=200,
         runtime=5,
-    conda:
-        lambda wildcards: env(wildcards.name)
+    params:
+        code=code_digest(library_file("_pipeline/environment.py")),
     shell:
         'python -I "$PYTHONPATH/countbridge/_pipeline/environment.py" {output:q} 2> {log:q}'
 
@@ -39,16 +39,16 @@ rule provenance:
         log_file("provenance"),
     benchmark:
         timing_file("provenance")
-    params:
-        code=code("provenance"),
-        config={key: value for key, value in plain(CONFIG).items() if key != "levy"},
-        snakemake_version=SNAKEMAKE_VERSION,
+    localrule: True
+    conda:
+        env("compute")
     threads: 1
     resources:
         mem_mb=600,
         runtime=runtime(5, 2),
-    localrule: True
-    conda:
-        env("compute")
+    params:
+        code=code("provenance"),
+        config={key: value for key, value in plain(CONFIG).items() if key != "levy"},
+        snakemake_version=SNAKEMAKE_VERSION,
     script:
         "../scripts/provenance.py"
