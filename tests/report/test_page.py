@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from countbridge._pipeline.analysis.claims import write_claims
 from countbridge._pipeline.report import write_report
 from countbridge._pipeline.report_page import publish_section
 from countbridge._report.blocks import Chapter, Paragraph, Section, Table
@@ -20,7 +21,7 @@ from countbridge._report.mapping.files import LATEX_TABLES, figure_names
 from countbridge._report.mapping.summary import Setup
 from countbridge._report.mapping.word_table import MOST_ROWS, word_table
 from countbridge._report.style import drawing, rendered_formats
-from countbridge._storage.tables import read_table
+from countbridge._storage.tables import read_table, write_table
 
 SETUP = Setup(dimensions=16, window=5, group_figures=[["NA", "$<i>$"]])
 
@@ -169,3 +170,15 @@ def test_a_browser_sorts_and_searches_the_words(reported, study, tmp_path):
     errors = study.words.set_index("word")["error"].round(3)
     assert (first, found) == ("null", "</script><script>alert(1)")
     assert (errors[least], errors[greatest]) == (errors.min(), errors.max())
+
+
+def test_a_run_may_have_no_benchmark_and_no_word_group(make, tmp_path):
+    tables = make(tmp_path, ["log"], ["glove"], size=30) / "tables"
+    for name in ("benchmarks", "availability", "group_tests", "group_rows"):
+        write_table(tables / f"{name}.tsv", read_table(tables / f"{name}.tsv").head(0))
+    write_claims(tables)
+    write_report(tmp_path, replace(SETUP, group_figures=[]))
+    text = page_of(tmp_path).text
+    for part in ("Benchmark scores do not", "Figures 8 and 9 do not", "only 3 test words"):
+        assert part in text
+    assert "nan" not in text.replace("provenance", "")

@@ -1,8 +1,11 @@
+import shutil
+
 import numpy as np
 import pytest
 from scipy import stats
 
 from countbridge import CountbridgeError
+from countbridge._pipeline.analysis.read import read_study
 from countbridge._pipeline.analysis.words import write_word_tables
 from countbridge._report.mapping.study import only
 from countbridge._storage.tables import read_table, write_table
@@ -57,3 +60,10 @@ def test_wordnet_and_the_exact_solver_may_be_off_but_words_must_line_up(results,
     write_table(errors, table[::-1])
     with pytest.raises(CountbridgeError, match=r"errors\.tsv: does not follow vocab"):
         write_word_tables(*inputs, 16, 0, tmp_path)
+
+
+def test_tables_of_different_pairs_are_refused(results, tmp_path, study):
+    tables = shutil.copytree(results / "tables", tmp_path / "tables")
+    write_table(tables / "hyperparameters.tsv", study.hyperparameters[1:])
+    with pytest.raises(CountbridgeError, match=r"hyperparameters\.tsv: has other pairs"):
+        read_study(tables)

@@ -136,7 +136,7 @@ CLAIMS = (
     Claim(
         "beats_zero",
         "The map beats the zero vector",
-        "Not reported, though its Rand, which barely varies by source, behaves like zero.",
+        "Not reported. Its Rand barely varies by source, so may be close to zero.",
         f"For each pair, take the map's test RMSE minus the zero vector's. {_EVERY_INTERVAL}",
         partial(beats, "zero"),
     ),

@@ -8,12 +8,13 @@ from countbridge._evaluation.effects import holm, p_above_zero
 from countbridge._pipeline.analysis.verdicts import LEVEL, Claim, Outcome, not_applicable, verdict
 from countbridge._report.mapping import paper
 from countbridge._report.mapping.study import Study, where
-from countbridge._report.numbers import listed, signed
+from countbridge._report.numbers import listed, signed, span, whole
 
 _FEWEST_ITEMS = 20
 _SLACK = 0.01
 _NO_SCORES = (
-    f"it needs the source LOG, and {_FEWEST_ITEMS} covered items in one of the paper's sets"
+    "it needs LOG, one of the paper's targets, and one of its benchmarks with at least "
+    f"{_FEWEST_ITEMS} items covered"
 )
 
 
@@ -24,7 +25,7 @@ def scores_reach_original(setting: str, study: Study) -> Outcome:
     passes = scores["passes"].min()
     short = scores[(scores["delta_high"] < 0) & (scores["delta"] < -_SLACK)]
     measured = (
-        f"After {passes} passes, {len(short)} of {len(scores)} scores fall short. "
+        f"{_after(scores)}, {len(short)} of {len(scores)} scores fall short. "
         f"The mean difference from the original is {signed(scores['delta'].mean())}"
     )
     if len(short):
@@ -40,7 +41,7 @@ def scores_pass_original(study: Study) -> Outcome:
     p_values = p_above_zero(scores["delta"], scores["delta_low"], scores["delta_high"])
     clear = scores[holm(p_values) < LEVEL]
     measured = (
-        f"After {passes} passes, {above} of {len(scores)} scores are above the original's, "
+        f"{_after(scores)}, {above} of {len(scores)} scores are above the original's, "
         f"{len(clear)} of them significantly"
     )
     if len(clear):
@@ -58,6 +59,10 @@ def _last_scores(study: Study, setting: str) -> pd.DataFrame:
     scores = scores[drawn & scores["target"].isin(paper.TARGETS)]
     last = scores.groupby("target")["passes"].transform("max")
     return scores[(scores["passes"] == last) & (scores["covered"] >= _FEWEST_ITEMS)]
+
+
+def _after(scores: pd.DataFrame) -> str:
+    return f"After {span(scores['passes'], whole)} passes"
 
 
 def _named(scores: pd.DataFrame) -> str:

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from countbridge._report.blocks import Block, Bullets, Paragraph, Table
+from countbridge._report.blocks import Block, Bullets, Notice, Paragraph, Table
 from countbridge._report.mapping import paper
 from countbridge._report.mapping.paper import pair_title, title
 from countbridge._report.mapping.study import Study, where
 from countbridge._report.numbers import fixed, listed, percent, signed, span, whole
+
+_FEW_TEST_WORDS = 100
 
 
 @dataclass(frozen=True)
@@ -27,12 +29,16 @@ def headlines(study: Study, claims: pd.DataFrame) -> list[Block]:
     opening = (
         "Can a linear map C turn a word's co-occurrence counts into its trained embedding? This "
         "run repeats the study of Bollegala, Hayashi and Kawarabayashi (2017) on "
-        f"{facts['tokens']:,} tokens and a vocabulary of {facts['words']:,} words. The paper's "
-        f"ukWaC had about {paper.TOKENS // 10**9} billion and {paper.WORDS:,}. Of the "
+        f"{facts['tokens']:,} occurrences of {facts['words']:,} distinct words. The paper's "
+        f"ukWaC had about {paper.TOKENS // 10**9} billion of {paper.WORDS:,}. Of the "
         f"{len(claims)} claims below, the evidence here supports {holds}, goes against {fails} "
         f"and leaves {unclear} unclear. A claim that fails here may still hold for ukWaC."
     )
-    return [Paragraph(opening), Bullets(list(_results(study)))]
+    blocks: list[Block] = [Paragraph(opening), Bullets(list(_results(study)))]
+    if facts["test"] < _FEW_TEST_WORDS:
+        caution = f"There are only {facts['test']} test words, so intervals and verdicts are rough."
+        blocks.append(Notice(caution))
+    return blocks
 
 
 def against_ukwac(study: Study, setup: Setup) -> list[Block]:
@@ -46,7 +52,7 @@ def against_ukwac(study: Study, setup: Setup) -> list[Block]:
         ("Target dimensions", setup.dimensions, paper.DIMENSIONS),
         ("Validation words", facts["validation"], paper.HELD_OUT_WORDS),
         ("Test words", facts["test"], paper.HELD_OUT_WORDS),
-        ("Most passes on the benchmarks", study.benchmarks["passes"].max(), paper.PASSES),
+        ("Most passes on the benchmarks", max(study.benchmarks["passes"], default=0), paper.PASSES),
     ]
     table = Table(
         "This run beside the paper's. ukWaC is a crawl of English web pages in the .uk domain.",

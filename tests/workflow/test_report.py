@@ -1,0 +1,59 @@
+"""The report of a real run."""
+
+import json
+import re
+
+import pytest
+from projects import AWKWARD_WORDS
+
+from countbridge._storage.tables import read_table
+
+pytestmark = pytest.mark.workflow
+
+GREEK = str.maketrans("abcdefghijklmnopqrstuvwxyz", "αβψδεφγηιξκλμνοπϙρστθωςχυζ")
+
+
+def test_the_page_has_every_figure_and_verdict(study):
+    page = (study.results / "report.html").read_text()
+    numbers = {int(n) for n in re.findall(r"<figcaption>Figure (\d)\.", page)}
+    assert numbers >= set(range(1, 8))
+    assert re.findall(r'class="verdict (\w+)"', page) == study.table("claims")["verdict"].tolist()
+    assert len(list((study.results / "figures").glob("fig?_*.png"))) == 9
+    assert not re.search(r'(src|href)="(?!data:|#)', page)
+
+
+def test_the_verdict_on_rand_follows_from_the_errors(study):
+    test = study.table("rmse").query("split == 'test'").set_index(["method", "source", "target"])
+    paired = study.table("paired").query("rival_method == 'rand'").set_index(["source", "target"])
+    differences = (test.loc["sgd", "rmse"] - test.loc["rand", "rmse"])[paired.index]
+    assert paired["difference"].tolist() == pytest.approx(differences.tolist(), rel=1e-4)
+    assert study.table("claims").set_index("id").loc["beats_rand", "verdict"] == "holds"
+
+
+def test_awkward_words_reach_the_page_as_text(study):
+    page = (study.results / "report.html").read_text()
+    [data] = re.findall(r'<script type="application/json">(.*?)</script>', page)
+    assert set(AWKWARD_WORDS) <= {row[0] for row in json.loads(data)}
+    assert set(AWKWARD_WORDS) <= set(read_table(study.results / "tables" / "words.tsv")["word"])
+    assert page.count("<script") == 2
+
+
+def test_redrawing_a_figure_or_changing_a_group_refits_nothing(copy):
+    (copy.results / "figures" / "fig1_words.png").unlink()
+    assert set(copy.planned()) == {"report", "all"}
+    groups = {"elements": ["fire", "water", "air"], "days": ["monday", "friday", "sunday"]}
+    copy.configure(groups=groups, group_figures=[list(groups)])
+    assert set(copy.planned()) == {"group_tables", "claims", "provenance", "report", "all"}
+
+
+def test_one_pair_in_another_language_finishes_and_says_what_does_not_apply(study, tmp_path):
+    project = study.copy(tmp_path / "project", results=False)
+    project.corpus.write_text(project.corpus.read_text().translate(GREEK))
+    project.configure(sources=["log"], targets=["cbow"])
+    project.run()
+    page = (project.results / "report.html").read_text()
+    for part in ("Table 3 does", "Benchmark scores do", "similarity figures do", "Figure 9 does"):
+        assert f"{part} not apply" in page
+    claims = project.table("claims").set_index("id")
+    assert claims.loc["scores_reach_original", "measured"].startswith("Does not apply")
+    assert claims.loc["beats_rand", "verdict"] == "holds"
