@@ -55,12 +55,12 @@ def write_map(path: StrPath, fitted: FittedMap) -> None:
             bands=[asdict(band) for band in fitted.bands],
         )
         folder.json("contexts", features.vocab.words)
-        folder.array("counts", features.vocab.counts)
+        folder.array("counts", features.vocab.counts.astype(np.int64))
         folder.array("totals", features.totals)
         folder.array("weights", fitted.weights)
         folder.array("centre", fitted.placement.centre)
         folder.array("row_starts", fitted.rows.indptr.astype(np.int64))
-        narrowest = np.uint16 if len(features.vocab) <= 2**16 else np.int32
+        narrowest = _column_type(len(features.vocab))
         folder.array("row_columns", fitted.rows.indices.astype(narrowest, copy=False))
         folder.array("row_values", fitted.rows.data)
         folder.json("known", fitted.known)
@@ -91,12 +91,12 @@ def read_map(path: StrPath) -> FittedMap:
         _reject(folder, MANIFEST, "its vectors have no size")
     features = _features(folder)
     contexts, anchors = len(features.vocab), _words(folder, "anchors")
-    centre = _array(folder, "centre", "f", header.dimensions)
+    centre = _array(folder, "centre", "f4", header.dimensions)
     if np.linalg.norm(centre) > 1.001:
         _reject(folder, "centre.npy", "it is no mean of unit vectors")
     return FittedMap(
         features=features,
-        weights=_array(folder, "weights", "f", contexts, header.dimensions),
+        weights=_array(folder, "weights", "f4", contexts, header.dimensions),
         spelling=_spelling(folder, header.dimensions) if header.spelling else None,
         placement=Placement(centre, header.length),
         bands=_bands(folder),
@@ -105,15 +105,15 @@ def read_map(path: StrPath) -> FittedMap:
         folded=header.folded,
         known=_words(folder, "known"),
         anchors=anchors,
-        anchor_vectors=_array(folder, "anchor_vectors", "f", len(anchors), header.dimensions),
+        anchor_vectors=_array(folder, "anchor_vectors", "f4", len(anchors), header.dimensions),
         summary=_record(folder, Summary, folder.meta.get("summary")),
     )
 
 
 def _features(folder: FolderReader) -> Features:
     words = _words(folder, "contexts")
-    vocab = Vocabulary(words, _array(folder, "counts", "i", len(words)))
-    totals = _array(folder, "totals", "f", len(words))
+    vocab = Vocabulary(words, _array(folder, "counts", "i8", len(words)))
+    totals = _array(folder, "totals", "f8", len(words))
     if len(vocab.index) != len(words) or not words:
         _reject(folder, "contexts.json", "its words are not distinct")
     if totals.min() < 0 or not totals.any():
@@ -131,8 +131,8 @@ def _spelling(folder: FolderReader, dimensions: int) -> Spelling:
     ngrams = _words(folder, "ngrams")
     return Spelling(
         ngrams,
-        _array(folder, "ngram_idf", "f", len(ngrams)),
-        _array(folder, "ngram_weights", "f", len(ngrams), dimensions),
+        _array(folder, "ngram_idf", "f4", len(ngrams)),
+        _array(folder, "ngram_weights", "f2", len(ngrams), dimensions),
     )
 
 
@@ -147,22 +147,27 @@ def _bands(folder: FolderReader) -> list[Band]:
 
 
 def _rows(folder: FolderReader, size: int) -> sparse.csr_array:
-    starts = _array(folder, "row_starts", "i", size + 1)
+    starts = _array(folder, "row_starts", "i8", size + 1)
     if starts[0] != 0 or np.any(np.diff(starts) < 0):
         _reject(folder, "row_starts.npy", "its rows are out of order")
-    columns = _array(folder, "row_columns", "iu", int(starts[-1]))
+    columns = _array(folder, "row_columns", _column_type(size), int(starts[-1]))
     if columns.min(initial=0) < 0 or columns.max(initial=0) >= size:
         _reject(folder, "row_columns.npy", "a column is out of range")
-    values = _array(folder, "row_values", "f", len(columns))
+    values = _array(folder, "row_values", "f4", len(columns))
     index = np.int32 if len(columns) < 2**31 else np.int64
     parts = values, columns.astype(index, copy=False), starts.astype(index)
     return sparse.csr_array(parts, shape=(size, size))
 
 
-def _array(folder: FolderReader, name: str, kinds: str, *shape: int) -> NDArray[Any]:
+def _column_type(contexts: int) -> str:
+    return "u2" if contexts <= 2**16 else "i4"
+
+
+def _array(folder: FolderReader, name: str, dtype: str, *shape: int) -> NDArray[Any]:
     array = folder.array(name)
-    if array.dtype.kind not in kinds or not array.dtype.isnative or array.shape != shape:
-        _reject(folder, f"{name}.npy", f"it is {array.dtype} {array.shape}, and {shape} is needed")
+    if array.dtype != dtype or array.shape != shape:
+        found = f"{array.dtype} {array.shape}"
+        _reject(folder, f"{name}.npy", f"it is {found}, not {np.dtype(dtype)} {shape}")
     if not np.isfinite(array).all():
         _reject(folder, f"{name}.npy", "it holds nan or inf")
     return array

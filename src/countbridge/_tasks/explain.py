@@ -14,6 +14,7 @@ from countbridge._tasks.matching import matched_forms
 from countbridge._tasks.prediction import predict
 
 _VALUES_AT_ONCE = 1 << 22
+_COMMON_SHARE, _MOST_COMMON = 0.1, 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +31,8 @@ def explain_dimension(fitted: FittedMap, dimension: int, top: int) -> Explanatio
     """The contexts that push a dimension up, and then down.
 
     A rare context can have a huge weight and still move almost no word. So contexts are ranked by
-    influence: the weight times the root mean square of the context's column.
+    influence: the weight times an exposure, which grows with the length of the context's column and
+    is 1 for all common contexts, lest function words swamp the list in their turn.
     """
     size = fitted.weights.shape[1]
     if not 0 <= dimension < size:
@@ -130,7 +132,8 @@ def _exposure(rows: sparse.csr_array) -> NDArray[np.float64]:
     for start in range(0, rows.nnz, _VALUES_AT_ONCE):
         part = slice(start, start + _VALUES_AT_ONCE)
         squares += np.bincount(rows.indices[part], rows.data[part] ** 2, len(squares))
-    return np.sqrt(squares / max(1, np.count_nonzero(np.diff(rows.indptr))))
+    common = min(_MOST_COMMON, int(_COMMON_SHARE * np.count_nonzero(squares)))
+    return np.asarray(np.sqrt(np.minimum(1, squares / (np.sort(squares)[-1 - common] or 1))))
 
 
 def _falling(values: NDArray[np.floating]) -> NDArray[np.int64]:

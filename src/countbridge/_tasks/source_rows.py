@@ -27,7 +27,7 @@ def source_rows(
 def _root_excess(
     counts: sparse.csr_array, own_columns: NDArray[np.integer], shares: NDArray[np.float32]
 ) -> sparse.csr_array:
-    """max(0, √observed − √expected), at unit length.
+    """max(0, ∛observed − ∛expected), at unit length.
 
     Like PPMI it discounts what chance explains, but it keeps the common words that are most of the
     evidence about a word seen twice, and does not favour a rare context met once.
@@ -37,6 +37,6 @@ def _root_excess(
     # A new word has no vector to lend to itself, so no training word may have one.
     rows.data[rows.indices == np.repeat(own_columns, lengths)] = 0
     expected = np.repeat(rows.sum(axis=1), lengths) * shares[rows.indices]
-    rows.data = np.maximum(np.sqrt(rows.data) - np.sqrt(expected), 0)
+    rows.data = np.maximum(np.cbrt(rows.data) - np.cbrt(expected), 0)
     rows.eliminate_zeros()
     return unit_rows(rows)

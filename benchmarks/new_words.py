@@ -1,0 +1,306 @@
+"""Vectors for unseen words: `fit` and `induce` against à la carte.
+
+The target is nltk_data's sample of the Google News vectors. 1,000 words seen at least 32 times, and
+all words of MEN and WordSim-353, are removed from the vectors and from the fitting corpus. They are
+then induced from 2, 8, 32 or all of their occurrences. MRR is of a word's true vector among those
+of all words seen at least 10 times, with every vector at unit length and centred.
+
+À la carte gets, in each column, whichever of its settings scores best on the scored words
+themselves. The recipe was developed with `--words develop`, whose words and MEN pairs are disjoint
+from those of `--words report`.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import warnings
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import product
+from pathlib import Path
+
+import _common
+import numpy as np
+from _a_la_carte import Matrix, context_sums, learn_transform
+from gensim.parsing.porter import PorterStemmer
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+import countbridge as cb
+from countbridge._api.corpus import tokenize_corpus
+from countbridge._counting.vocabulary import build_vocabulary
+from countbridge._evaluation.bootstrap import compare_scores, resampled_means
+from countbridge._evaluation.items import Similarity
+from countbridge._evaluation.neighbours import neighbour_ranks
+from countbridge._evaluation.scored import Scored
+from countbridge._evaluation.scoring import score_benchmarks
+from countbridge._mapping.fitted import FittedMap
+from countbridge._space import unit_rows
+from countbridge._storage.benchmarks import load_benchmark
+from countbridge._storage.maps import write_map
+from countbridge._tasks.fit import fit_map
+from countbridge._tasks.induce import induce
+from countbridge._tasks.matching import rows_by_form
+from countbridge._tasks.occurrences import sample_occurrences
+from countbridge._vocab import LINE_END, Tokens, Vocabulary
+
+WORDS, DRAWS, REACH = 1000, 5, 10
+SAMPLED = (2, 8, 32)
+COLUMNS = (*SAMPLED, "all")
+WINDOWS, THRESHOLDS = (2, 3, 5, 10), (10, 30, 100, 300)
+TARGETS = {"no spelling": (1.2, 1.1, 1.0, 1.0, 0.10), "default": (7, 2.5, 1.2, 1.1, 0.12)}
+SAMPLE = "models/word2vec_sample/pruned.word2vec.txt"
+
+
+@dataclass
+class Outcome:
+    reciprocal_ranks: dict[int | str, NDArray[np.float64]]  # of each word, averaged over draws
+    men: Scored
+
+
+class Experiment:
+    def __init__(self, tokens: Tokens, space: cb.Space, report: bool, threads: int) -> None:
+        self.tokens, self.threads = tokens, threads
+        self.vocab = vocab = build_vocabulary(tokens, 1)
+        self.space, self.row_of = space, rows_by_form(space.words, folded=True)
+        shared = [word for word in vocab.words if word in self.row_of]
+        self.candidates = [word for word in shared if vocab.counts[vocab.index[word]] >= 10]
+        men = load_benchmark("men")
+        listed = men.words | load_benchmark("ws").words
+        chosen = [at for at in range(len(men)) if (at % 3 > 0) == report]
+        self.men = Similarity("men", [men.pairs[at] for at in chosen], men.gold[chosen])
+        self.men_words = sorted(men.words.intersection(self.candidates))
+        hashed = sorted(
+            (zlib.crc32(word.encode()), word)
+            for word in shared
+            if vocab.counts[vocab.index[word]] >= max(SAMPLED) and word not in listed
+        )
+        self.words = [word for code, word in hashed if code % 2 == report][:WORDS]
+        self.held_out = listed.union(self.words)
+        kept = [word for word in space.words if word.lower() not in self.held_out]
+        self.known = cb.Space(kept, [space[word] for word in kept])
+        learnable = [word for word in self.candidates if word not in self.held_out]
+        self.centre = self.unit_vectors(learnable).mean(axis=0)
+        self.targets = self.unit_vectors(self.candidates) - self.centre
+        position = {word: row for row, word in enumerate(self.candidates)}
+        self.true_rows = [position[word] for word in self.words]
+        self.windows = {column: [] for column in SAMPLED}
+        self._draw_windows()
+
+    def unit_vectors(self, words: list[str]) -> Matrix:
+        return unit_rows(self.space.vectors[[self.row_of[word] for word in words]])
+
+    def fitting_tokens(self) -> Tokens:
+        kept = np.array([*(word not in self.held_out for word in self.tokens.types), True])
+        ids = self.tokens.ids
+        return Tokens(self.tokens.types, self.tokens.counts * kept[:-1], ids[kept[ids]])
+
+    def snippets(self, windows: NDArray[np.int32]) -> Tokens:
+        """A text of one line for each window, with the word put back in its middle."""
+        ids = np.array([self.vocab.index[word] for word in self.words], np.int32)
+        lines = np.insert(windows, windows.shape[2] // 2, ids[:, None], axis=2)
+        stream = np.insert(lines, lines.shape[2], LINE_END, axis=2).ravel()
+        types = [*self.vocab.words, "<unknown>"]
+        return Tokens(types, np.bincount(stream[stream >= 0], minlength=len(types)), stream)
+
+    def reciprocal_ranks(self, centred: list[Matrix]) -> NDArray[np.float64]:
+        truths = self.true_rows * len(centred)
+        ranks = neighbour_ranks(np.vstack(centred), self.targets, truths, self.threads)
+        return (1 / ranks).reshape(len(centred), -1).mean(axis=0)
+
+    def men_score(self, centred: Matrix) -> Scored:
+        return score_benchmarks(cb.Space(self.men_words, centred), [self.men])[0]
+
+    def _draw_windows(self) -> None:
+        """Words × occurrences × slots. A slot that is empty or held out has the unknown word."""
+        ids = np.array([self.vocab.index[word] for word in self.words])
+        hidden = [self.vocab.index[word] for word in self.held_out if word in self.vocab.index]
+        rng, most = np.random.default_rng(0), max(SAMPLED)
+        for _ in range(DRAWS):
+            drawn = sample_occurrences(self.tokens, self.vocab, ids, most, REACH, rng)
+            windows = drawn.windows.reshape(len(ids), most, -1)[np.argsort(np.argsort(ids))]
+            windows[(windows < 0) | np.isin(windows, hidden)] = len(self.vocab)
+            for occurrences in SAMPLED:
+                self.windows[occurrences].append(windows[:, :occurrences])
+
+
+def a_la_carte(test: Experiment) -> Iterator[tuple[str, Outcome]]:
+    vocab, fitting = test.vocab, test.fitting_tokens()
+    known = [word for word in vocab.words if word in test.row_of and word not in test.held_out]
+    vectors = np.zeros((len(vocab) + 1, test.targets.shape[1]), np.float32)
+    vectors[[vocab.index[word] for word in known]] = test.unit_vectors(known) - test.centre
+    # Only words with a vector, and the held-out ones, matter to the counts.
+    ids = sorted(vocab.index[word] for word in {*known, *test.words, *test.men_words})
+    small = Vocabulary([vocab.words[word] for word in ids], vocab.counts[ids])
+    for window in WINDOWS:
+        training, whole = (
+            context_sums(tokens, small, vectors[ids], window, test.threads)
+            for tokens in (fitting, test.tokens)
+        )
+        slots = range(REACH - window, REACH + window)
+        sums = {
+            column: [sum(vectors[draw[:, :, at]].sum(axis=1) for at in slots) for draw in draws]
+            for column, draws in test.windows.items()
+        }
+        sums["all"] = [whole[[small.index[word] for word in test.words]]]
+        for threshold in THRESHOLDS:
+            transform = learn_transform(training, small.counts, vectors[ids], threshold)
+            ranks = {
+                column: test.reciprocal_ranks([draw @ transform for draw in draws])
+                for column, draws in sums.items()
+            }
+            men = test.men_score(whole[[small.index[word] for word in test.men_words]] @ transform)
+            yield f"{window}/{threshold}", Outcome(ranks, men)
+
+
+def best_of(settings: dict[str, Outcome]) -> Outcome:
+    chosen = {
+        column: max(settings, key=lambda name: settings[name].reciprocal_ranks[column].mean())
+        for column in COLUMNS
+    }
+    men = max(settings, key=lambda name: settings[name].men.score)
+    print("À la carte's best window/threshold:", chosen | {"MEN": men})
+    ranks = {column: settings[name].reciprocal_ranks[column] for column, name in chosen.items()}
+    return Outcome(ranks, settings[men].men)
+
+
+def bridge_outcome(
+    test: Experiment, fitted: FittedMap, texts: dict[int | str, list[Tokens]], men_text: Tokens
+) -> tuple[Outcome, list[dict[str, object]]]:
+    """The outcome, and how the expected cosines compare with the real ones."""
+
+    def centred(induced: cb.Space, words: list[str]) -> Matrix:
+        # A word that got no vector ranks last.
+        rows = np.zeros((len(words), len(test.centre)), np.float32)
+        rows[[word in induced for word in words]] = unit_rows(induced.vectors) - test.centre
+        return rows
+
+    ranks, calibration = {}, []
+    for column, draws in texts.items():
+        spaces = [induce(fitted, text, test.words, threads=test.threads) for text in draws]
+        ranks[column] = test.reciprocal_ranks([centred(space, test.words) for space in spaces])
+        first = spaces[0]
+        real = np.sum(unit_rows(first.vectors) * test.unit_vectors(first.words), axis=1)
+        expected = first.table["expected_cosine"].dropna()
+        calibration.append(
+            {
+                "contexts": column,
+                "expected cosine": expected.mean(),
+                "real cosine": real.mean(),
+                "correlation": np.corrcoef(expected, real)[0, 1],
+            }
+        )
+    men = induce(fitted, men_text, test.men_words, threads=test.threads)
+    return Outcome(ranks, test.men_score(centred(men, test.men_words))), calibration
+
+
+def without_relative(test: Experiment) -> NDArray[np.bool_]:
+    """No known word has the word's stem or first five letters, or is four or more letters of it."""
+    known, stem = set(test.row_of) - test.held_out, PorterStemmer().stem
+    stems = set(map(stem, known))
+    starts = {word[:length] for word in known for length in range(1, 6)}
+
+    def has_relative(word: str) -> bool:
+        spans = product(range(len(word)), range(4, len(word)))
+        parts = (word[at : at + size] for at, size in spans if at + size <= len(word))
+        return stem(word) in stems or word[:5] in starts or not known.isdisjoint(parts)
+
+    return ~np.array([has_relative(word) for word in test.words])
+
+
+def show_scores(outcomes: dict[str, Outcome], words: NDArray[np.bool_], men: bool) -> None:
+    rows = []
+    for name, outcome in outcomes.items():
+        scores = {column: outcome.reciprocal_ranks[column][words].mean() for column in COLUMNS}
+        rows.append({"method": name, **scores, **({"MEN": outcome.men.score} if men else {})})
+    _common.show(rows)
+
+
+def show_gains(outcomes: dict[str, Outcome], peer: Outcome) -> None:
+    rows = []
+    for name, targets in TARGETS.items():
+        gains = []
+        for column in COLUMNS:
+            ours, theirs = (each.reciprocal_ranks[column] for each in (outcomes[name], peer))
+            ratios = resampled_means(ours) / resampled_means(theirs)
+            gains.append((ours.mean() / theirs.mean(), *np.quantile(ratios, [0.025, 0.975])))
+        men = compare_scores(outcomes[name].men, peer.men)
+        gains.append((men.difference, men.low, men.high))
+        for column, (gain, low, high), target in zip(
+            [*COLUMNS, "MEN"], gains, targets, strict=True
+        ):
+            cells = name, column, gain, low, high, target, gain >= target
+            names = "method", "contexts", "gain", "low", "high", "target", "met"
+            rows.append(dict(zip(names, cells, strict=True)))
+    _common.show(rows)
+
+
+def induce_seconds(fitted: FittedMap, words: list[str]) -> float:
+    """The whole command, for three words in a short text. The first run may compile."""
+    with tempfile.TemporaryDirectory() as folder:
+        write_map(Path(folder, "map"), fitted)
+        text = "".join(f"They said that the {word} was new.\n" for word in words[:3])
+        Path(folder, "text.txt").write_text(text, encoding="utf-8")
+        arguments = ["induce", "map", "--corpus", "text.txt", "--new-words", "--out", "new.txt"]
+        command = [sys.executable, "-m", "countbridge", *arguments]
+        return _common.timed(
+            lambda: subprocess.run(command, cwd=folder, check=True, capture_output=True), repeats=2
+        )[0]
+
+
+def find_sample() -> Path | None:
+    """In NLTK_DATA, or in the conda environment that the default run builds."""
+    folders = [Path(folder) for folder in os.environ.get("NLTK_DATA", "").split(os.pathsep)]
+    folders += _common.ROOT.glob(".snakemake/conda/*/lib/nltk_data")
+    return next((folder / SAMPLE for folder in folders if (folder / SAMPLE).is_file()), None)
+
+
+def main() -> None:
+    parser = _common.parser(__doc__)
+    parser.add_argument("--vectors", type=Path, default=find_sample())
+    parser.add_argument("--words", choices=("report", "develop"), default="report")
+    arguments = parser.parse_args()
+    if arguments.vectors is None:
+        parser.error(f"give --vectors the path of nltk_data's {SAMPLE}")
+    warnings.filterwarnings("ignore", "no vector for")  # such a word ranks last
+    space, threads = cb.read_vectors(arguments.vectors), arguments.threads
+    with tokenize_corpus(arguments.corpus) as tokens, threadpool_limits(1):
+        test = Experiment(tokens, space, arguments.words == "report", threads)
+        outcomes = {"à la carte": best_of(dict(a_la_carte(test)))}
+        fit_seconds, fitted = _common.timed(
+            lambda: fit_map(test.fitting_tokens(), test.known, threads=threads)
+        )
+        texts = {column: list(map(test.snippets, draws)) for column, draws in test.windows.items()}
+        texts["all"] = [tokens]
+        # Spelling is learnt apart, so leaving it out gives the vectors of `--no-spelling`.
+        plain = replace(fitted, spelling=None)
+        outcomes["no spelling"], _ = bridge_outcome(test, plain, texts, tokens)
+        outcomes["default"], calibration = bridge_outcome(test, fitted, texts, tokens)
+        blind = replace(fitted, weights=np.zeros_like(fitted.weights))
+        alone, _ = bridge_outcome(test, blind, {"all": [tokens]}, tokens)
+        ranks = dict.fromkeys(COLUMNS, alone.reciprocal_ranks["all"])
+        outcomes["spelling only"] = Outcome(ranks, alone.men)
+    print(
+        f"\nMRR of {len(test.words):,} {arguments.words} words among {len(test.candidates):,}, "
+        f"over {DRAWS} draws; Spearman on {alone.men.covered:,} MEN pairs"
+    )
+    show_scores(outcomes, np.ones(len(test.words), bool), men=True)
+    groups = {
+        "with no known relative": without_relative(test),
+        "listed only with a capital": np.array([word not in space for word in test.words]),
+    }
+    for name, members in groups.items():
+        print(f"\nMRR of the {members.sum()} words {name}")
+        show_scores(outcomes, members, men=False)
+    print("\nAgainst à la carte: MRR as a ratio and MEN as a difference, with 95% intervals")
+    show_gains(outcomes, outcomes["à la carte"])
+    print("\nCalibration of the default recipe")
+    _common.show(calibration)
+    print(f"\nfit, from tokens and vectors in memory: {fit_seconds:.0f} s")
+    print(f"induce, three words, start-up included: {induce_seconds(fitted, test.words):.1f} s")
+
+
+if __name__ == "__main__":
+    main()
