@@ -1,0 +1,65 @@
+"""countbridge evaluate"""
+
+import argparse
+import json
+import math
+from typing import Any
+
+from countbridge._catalogue import BENCHMARK_NAMES
+from countbridge._cli.options import add_threads
+from countbridge._cli.vector_options import add_skip_bad_rows
+from countbridge._errors import printable
+
+EXAMPLE = "countbridge evaluate vectors.txt --benchmarks ws simlex google my_pairs.csv"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("vectors", metavar="VECTORS", help="word2vec, GloVe or fastText vectors")
+    parser.add_argument(
+        "--benchmarks",
+        nargs="+",
+        action="extend",
+        metavar="NAME_OR_FILE",
+        help=f"{', '.join(BENCHMARK_NAMES)}, or a file of word pairs or analogies (default: all)",
+    )
+    parser.add_argument(
+        "--data-dir",
+        metavar="DIR",
+        help="benchmark files; what it lacks is downloaded (default: $COUNTBRIDGE_DATA)",
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
+    add_skip_bad_rows(parser)
+    add_threads(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from countbridge._api.evaluate import evaluate
+
+    table = evaluate(
+        arguments.vectors,
+        arguments.benchmarks,
+        data_dir=arguments.data_dir,
+        threads=arguments.threads,
+        skip_bad_rows=arguments.skip_bad_rows,
+    )
+    records = table.to_dict("records")
+    for record in records:
+        if math.isnan(record["score"]):
+            record["score"] = None
+        if not record["note"]:
+            del record["note"]
+    print(json.dumps(records, indent=1) if arguments.json else _aligned(records))
+
+
+def _aligned(records: list[dict[str, Any]]) -> str:
+    rows = [("benchmark", "metric", "score", "covered", "total", "")]
+    for record in records:
+        score = "NA" if record["score"] is None else f"{record['score']:.4f}"
+        note = record.get("note", "").partition(":")[0]  # a warning has given the rest
+        name = printable(record["benchmark"].encode(errors="replace").decode())
+        rows.append((name, record["metric"], score, record["covered"], record["total"], note))
+    width = max(len(row[0]) for row in rows)
+    lines = (
+        f"{row[0]:{width}}  " + "{:8}  {:>7}  {:>7}  {:>7}  {}".format(*row[1:]) for row in rows
+    )
+    return "\n".join(line.rstrip() for line in lines)

@@ -1,0 +1,86 @@
+"""A list of words, one a line, alone or as a column of a table."""
+
+import re
+
+from countbridge._errors import CountbridgeError, warn
+from countbridge._storage.atomic import StrPath
+from countbridge._storage.small_text import numbered_lines, split_cells
+
+MAX_WORD_CHARACTERS = 1000
+
+_HEADERS = {"word", "words", "term", "terms", "token", "tokens", "lemma", "lemmas"}
+_COMMENT = re.compile(r'\s*"?#+(\s|.*\w \w)|"?sep=.?"?$')  # `#` and `#tag` are words
+_NUMBER = re.compile(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?")
+_HEADER_SEARCH_ROWS = 6
+
+_Rows = list[tuple[int, list[str]]]
+
+
+def read_word_list(path: StrPath) -> list[str]:
+    """The distinct words, in their order and as they are written."""
+    lines = [each for each in numbered_lines(path) if not _COMMENT.match(each[1])]
+    delimiter = _delimiter([line for _, line in lines[:1000]])
+    rows = [
+        (number, cells)
+        for number, line in lines
+        if (cells := split_cells(line, delimiter)) and not re.fullmatch(r"[,;]{2,}", line)
+    ]
+    column, rows = _word_column(path, rows)
+    words = []
+    for number, cells in rows:
+        word = cells[column] if column < len(cells) else ""
+        if not word or len(word) > MAX_WORD_CHARACTERS:
+            raise CountbridgeError(
+                f"{path}, line {number}: needs a word of 1 to {MAX_WORD_CHARACTERS:,} characters "
+                f"in column {column + 1}"
+            )
+        words.append(word)
+    if not words:
+        raise CountbridgeError(f"{path}: holds no words; give one word a line")
+    return list(dict.fromkeys(words))
+
+
+def _delimiter(lines: list[str]) -> str:
+    """A mark that divides most lines. Otherwise the tab, which no word holds."""
+    for mark in "\t;,|":
+        divided = [line for line in lines if mark in line and not _NUMBER.fullmatch(line)]
+        if 2 * len(divided) > len(lines):
+            return mark
+    counted = [line for line in lines if " " in line and any(map(_NUMBER.fullmatch, line.split()))]
+    return " " if 2 * len(counted) > len(lines) else "\t"
+
+
+def _word_column(path: StrPath, rows: _Rows) -> tuple[int, _Rows]:
+    """The column of the words, and the rows below any title and header."""
+    for at, (number, cells) in enumerate(rows[:_HEADER_SEARCH_ROWS]):
+        named = [column for column, cell in enumerate(cells) if cell.lower() in _HEADERS]
+        titled = all(" " in "".join(above) for _, above in rows[:at])
+        if named and titled and rows[at + 1 :] and not any(map(_NUMBER.fullmatch, cells)):
+            if len(cells) == 1:
+                warn(f"{path}, line {number}: {cells[0]!r} was taken as a header, not as a word")
+            return named[0], rows[at + 1 :]
+    sample = [cells for _, cells in rows[:1000]]
+    if all(len(cells) == 1 for _, cells in rows):
+        return 0, _below_title(path, rows)
+    texts = {
+        column
+        for cells in sample[1:] or sample
+        for column, cell in enumerate(cells)
+        if cell and not _NUMBER.fullmatch(cell)
+    }
+    if len(texts) != 1:
+        number = next(number for number, cells in rows if len(cells) > 1)
+        raise CountbridgeError(
+            f"{path}, line {number}: has several columns; give one word a line, "
+            "or add a header that calls one column `word`"
+        )
+    return texts.pop(), _below_title(path, rows)
+
+
+def _below_title(path: StrPath, rows: _Rows) -> _Rows:
+    """A phrase above a list of single words is its title."""
+    first = next((at for at, (_, cells) in enumerate(rows) if " " not in "".join(cells)), 0)
+    if not 0 < first <= 3 or any(" " in "".join(cells) for _, cells in rows[first:]):
+        return rows
+    warn(f"{path}, line {rows[0][0]}: {' '.join(rows[0][1])[:40]!r} was taken as a title")
+    return rows[first:]
