@@ -8,9 +8,14 @@ from countbridge._evaluation.scored import Scored
 from countbridge._pipeline.levy import tables, verdicts
 from countbridge._pipeline.levy.claims import claim_table
 from countbridge._pipeline.levy.config import LevyConfig
+from countbridge._pipeline.levy.files import MAP_TABLES, SCORE_TABLES
 from countbridge._pipeline.levy.grid import study_settings
+from countbridge._pipeline.levy.report import write_levy_report
 from countbridge._pipeline.levy.scorebook import ScoreBook, interval
 from countbridge._pipeline.levy.setting import baseline
+from countbridge._pipeline.levy.summary import write_map_tables, write_score_tables
+from countbridge._report.levy_section import StudyFacts
+from countbridge._storage.scores import write_scores
 
 GOOGLE = ("google", "cosmul")
 MEASURES = [(name, metric) for name in ("google", "msr") for metric in ("cosadd", "cosmul")]
@@ -123,3 +128,26 @@ def test_what_was_not_measured_is_unclear_and_says_why(items, config, reason):
 def test_rules(low, high, expected):
     rules = verdicts.ABOVE, verdicts.ALIKE, verdicts.NOT_BELOW, verdicts.NOT_ABOVE
     assert [rule.judge(Interval(0, low, high)) for rule in rules] == expected.split()
+
+
+@pytest.mark.parametrize("items", [0, 40])
+def test_the_report_shows_what_was_measured_and_names_what_was_not(tmp_path, items):
+    settings = study_settings(LevyConfig(vary=("win", "eig", "cds")))
+    difficulty = np.arange(items) / 40
+    scores = {
+        s.name: [scored(difficulty < as_in_the_slides(s, *each), each) for each in MEASURES]
+        for s in settings
+    }
+    write_scores(tmp_path / "scores", scores)
+    (tmp_path / "vocab.tsv").touch()
+    out = {name: tmp_path / "tables" / f"{name}.tsv" for name in SCORE_TABLES + MAP_TABLES}
+    write_score_tables([tmp_path / "scores"], settings, 0, out)
+    write_map_tables({}, 0, out)
+    facts = StudyFacts(8, 1e-4, 3, 0.05, 15, 0, full_grid=False)
+    write_levy_report(out.values(), facts, tmp_path / "sections" / "levy")
+
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    latex = (tmp_path / "tables" / "latex" / "levy_analogies.tex").read_text()
+    assert "this run lacks ws_sim" in page
+    assert ("covers too few benchmark items" in page) == (not items)
+    assert (r"2 & SGNS & .650 & \textbf{.650} & \textit{.676}" in latex) == bool(items)

@@ -60,6 +60,7 @@ def test_the_shift_hypothesis_is_judged_for_each_k():
 
     assert verdicts(lambda shift, negatives, _: 1 + (shift != negatives)) == ["holds"] * 3
     assert verdicts(lambda shift, *_: shift) == ["holds", "fails", "fails"]
+    assert set(shift_table(planted(lambda shift, *_: shift))["overall"]) == {"fails"}
     assert verdicts(lambda *_: 0) == ["unclear"] * 3
 
 

@@ -4,13 +4,15 @@ import pytest
 
 @pytest.fixture(scope="session")
 def topic_lines():
-    """Lines that each keep to one of four topics, with a frequent word and some rare ones."""
+    """Lines that mostly keep to one of four topics, with a frequent word and some rare ones."""
     rng = np.random.default_rng(0)
 
     def word(topic):
         draw = rng.random()
         if draw < 0.3:
             return "the" if draw < 0.2 else f"rare{rng.integers(10**6)}"
+        if draw > 0.85:  # GloVe learns nothing from a pair that never occurs
+            topic = rng.choice(list("abcd"))
         return f"{topic}{rng.integers(10)}"
 
     return [[word(topic) for _ in range(rng.integers(1, 16))] for topic in "abcd" * 150]

@@ -154,6 +154,7 @@ rule levy_report:
             "glove_epochs": CONFIG.levy.glove_epochs,
             "map_columns": CONFIG.levy.map_columns,
             "sgns_epochs": CONFIG.levy.sgns_epochs,
+            "sgns_step": CONFIG.levy.sgns_step,
             "sub_threshold": CONFIG.levy.sub_threshold,
         },
     script:

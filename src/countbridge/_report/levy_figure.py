@@ -20,7 +20,7 @@ _COLUMNS = 3
 
 
 def effects_figure(effects: pd.DataFrame) -> Images:
-    """A panel for each hyperparameter. All but nrm, whose effect dwarfs the rest, share a scale."""
+    """A panel for each hyperparameter. All but nrm, which can dwarf the rest, share a scale."""
     averages = effects[effects["benchmark"] == "average"]
     names = [name for name in _ORDER if name in set(averages["hyperparameter"])]
     rows = max(1, -(-len(names) // _COLUMNS))

@@ -1,7 +1,8 @@
 """The second study's section of the report."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import pandas as pd
 
@@ -21,12 +22,20 @@ from countbridge._report.blocks import (
 
 Frames = Mapping[str, pd.DataFrame]  # by the stem of the file in tables/
 
+# The slides' main table, in parts that fit a page
+_MAIN_TABLES = {
+    "levy_similarity": ("Word similarity (Spearman).", ["ws_sim", "rw", "simlex"]),
+    "levy_relatedness": ("Word relatedness (Spearman).", ["ws_rel", "men", "mturk"]),
+    "levy_analogies": ("Analogies (accuracy).", ["google", "msr"]),
+}
+
 
 @dataclass(frozen=True)
 class StudyFacts:
     dimensions: int
     sub_threshold: float
     sgns_epochs: int
+    sgns_step: float
     glove_epochs: int
     map_columns: int
     full_grid: bool
@@ -35,10 +44,11 @@ class StudyFacts:
 def laid_out_tables(frames: Frames) -> dict[str, Table]:
     """Those that have rows, by the stem of their LaTeX file."""
     best = frames["levy_best"]
-    similarity = best["metric"] == "spearman"
-    layouts = {
-        "levy_similarity": (best[similarity], _similarity_table),
-        "levy_analogies": (best[~similarity], _analogy_table),
+    layouts: dict[str, tuple[pd.DataFrame, Callable[[pd.DataFrame], Table]]] = {
+        name: (best[best["benchmark"].isin(sets)], partial(levy_tables.main_table, caption=caption))
+        for name, (caption, sets) in _MAIN_TABLES.items()
+    }
+    layouts |= {
         "levy_coverage": (frames["levy"], levy_tables.coverage_table),
         "levy_choices": (best, levy_tables.choice_table),
         "levy_eig": (frames["levy_eig"], levy_tables.eig_table),
@@ -64,7 +74,7 @@ def levy_section(frames: Frames, effects_svg: bytes, facts: StudyFacts) -> Secti
     chapters = {
         "Four methods at three windows": [
             Paragraph(_design(facts)),
-            *shown("levy_similarity", "levy_analogies", "levy_choices", otherwise=f"{uncovered}."),
+            *shown(*_MAIN_TABLES, "levy_choices", otherwise=f"{uncovered}."),
             *shown("levy_coverage", otherwise="None of the slides' benchmarks is at hand."),
         ],
         "The effect of each hyperparameter": [
@@ -101,7 +111,7 @@ def _findings(frames: Frames) -> list[Block]:
             "chance in training. A claim that fails here fails on this corpus, which may be far "
             "smaller than the authors'."
         ),
-        Findings(claims),
+        Findings(claims + _shift_finding(frames["levy_shift"])),
     ]
     missing = [name for name in SLIDES_BENCHMARKS if name not in set(frames["levy"]["benchmark"])]
     if missing:
@@ -114,18 +124,36 @@ def _findings(frames: Frames) -> list[Block]:
     return blocks
 
 
+def _shift_finding(shift: pd.DataFrame) -> list[Finding]:
+    if shift.empty:
+        return []
+    cases = shift.drop_duplicates("negatives").itertuples()
+    return [
+        Finding(
+            "PPMI shifted by log k maps best to SGNS with k negatives",
+            "a hypothesis that joins the two studies",
+            ", ".join(f"k = {row.negatives}: {row.verdict}" for row in cases),
+            shift["overall"].iloc[0],
+            "Holds if, for every k, both other shifts have clearly higher test RMSE. Fails if, "
+            "for any k, another has clearly lower.",
+        )
+    ]
+
+
 def _design(facts: StudyFacts) -> str:
     searched = (
         "The best setting is chosen from the full grid."
         if facts.full_grid
-        else "The best setting is chosen among changes of one hyperparameter: all of them at "
-        "window 5, and at the other windows only w+c, eig and nrm, which need no new training."
+        else "The best setting is chosen among changes of one hyperparameter: any of "
+        "`levy.vary` at window 5, and at the other windows only w+c, eig and nrm, which need no "
+        "new training."
     )
     return (
         "The baseline has dyn, dirty subsampling at a threshold of "
         f"{facts.sub_threshold:g}, del, cds 0.75, neg 5 for SGNS and 1 otherwise, w alone, eig 0.5 "
-        f"and rows of unit length. Dense spaces have {facts.dimensions} dimensions. SGNS trains "
-        f"for {facts.sgns_epochs} epochs, and the native GloVe for {facts.glove_epochs}. {searched}"
+        f"and rows of unit length. Dense spaces have {facts.dimensions} dimensions. Epochs are "
+        f"{facts.sgns_epochs} for SGNS, from a learning rate of {facts.sgns_step:g}, and "
+        f"{facts.glove_epochs} for the native GloVe. {searched}"
     )
 
 
@@ -136,13 +164,3 @@ def _join(facts: StudyFacts) -> str:
         "validation words. Targets with a bare name have the first study's settings. The source "
         "with no dyn, sub, del or smoothing is plain PPMI."
     )
-
-
-def _similarity_table(best: pd.DataFrame) -> Table:
-    return levy_tables.main_table(
-        best, "Word similarity (Spearman), beside the slides' main table."
-    )
-
-
-def _analogy_table(best: pd.DataFrame) -> Table:
-    return levy_tables.main_table(best, "Analogies (accuracy), beside the slides' main table.")

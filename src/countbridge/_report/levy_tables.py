@@ -39,10 +39,10 @@ def corpus_table(corpus: pd.DataFrame) -> Table:
     rows = []
     for (method, win, part), group in corpus.groupby(["method", "win", "part"], sort=False):
         sizes = {
-            "part_score": f"{100 * part:g}% of this corpus",
-            "whole_score": "this corpus",
+            "part_score": f"{100 * part:g}%",
+            "whole_score": "whole",
             "published": "slides",
-            "published_large": "slides, large corpus",
+            "published_large": "slides, LS",
         }
         rows += [
             [str(win), METHODS[method], size, *map(_score, group[column])]
@@ -54,7 +54,8 @@ def corpus_table(corpus: pd.DataFrame) -> Table:
         ["win", "Method", "Corpus", *(measure_label(*measure) for measure in measures)],
         rows,
         labels=3,
-        note="Ours are at the baseline, with the whole corpus's vocabulary and so the same items.",
+        note="Ours are at the baseline, with the whole corpus's vocabulary and so the same items. "
+        "LS is the slides' large corpus.",
     )
 
 
@@ -98,6 +99,7 @@ def eig_table(eig: pd.DataFrame) -> Table:
         ],
         labels=2,
         published=[4],
+        note="Ours is over the benchmarks that are covered, with CosMul for analogies.",
     )
 
 
@@ -161,8 +163,8 @@ def _highest(table: pd.DataFrame) -> list[tuple[int, int]]:
 
 
 def _score(value: float) -> str:
-    return _MISSING if pd.isna(value) else re.sub(r"\b0\.", ".", f"{value:.3f}")
+    return _MISSING if pd.isna(value) else re.sub(r"\b0\.", ".", f"{value:z.3f}")
 
 
 def _change(change: float, low: float, high: float) -> str:
-    return _MISSING if pd.isna(change) else f"{change:+.3f} [{low:+.3f}, {high:+.3f}]"
+    return _MISSING if pd.isna(change) else f"{change:+z.3f} [{low:+z.3f}, {high:+z.3f}]"

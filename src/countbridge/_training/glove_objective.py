@@ -13,5 +13,5 @@ class GloveTuning:
 
 
 # Chosen once on the default corpus; docs/hyperparameters.md says how.
-NATIVE = GloveTuning(cutoff=10.0, step=0.1)
+NATIVE = GloveTuning(cutoff=30.0, step=0.1)
 GLOVE_PYTHON = GloveTuning(cutoff=10.0, step=0.05)

@@ -283,8 +283,8 @@ def _claim(
     text = f"{what}: {rule.text}."
     if isnan(found.estimate):
         return Claim(claim, stated, "", "unclear", nan, nan, nan, text)
-    details = ", ".join(f"{name} {estimate[0]:+.3f}" for name, estimate in parts.items())
-    measured = f"{interval_text(found)} ({details})"
+    details = ", ".join(f"{name}: {estimate[0]:+z.3f}" for name, estimate in parts.items())
+    measured = interval_text(found) + (f" ({details})" if len(parts) > 1 else "")
     return Claim(
         claim, stated, measured, rule.judge(found), found.estimate, found.low, found.high, text
     )

@@ -94,7 +94,8 @@ def shift_table(errors: MapErrors) -> pd.DataFrame:
     """Does PPMI shifted by log k map best to SGNS with k negatives?
 
     `excess` is a shift's test RMSE minus that of the matching shift. For each k, the hypothesis
-    holds if every other shift is clearly worse, and fails if any is clearly better.
+    holds if every other shift is clearly worse, and fails if any is clearly better. It holds
+    `overall` only for every k, since one shift that is best for all targets would match once.
     """
     shifted = {neg: baseline("ppmi").changed("neg", neg) for neg in VALUES["neg"]}
     rows: list[Row] = []
@@ -108,7 +109,8 @@ def shift_table(errors: MapErrors) -> pd.DataFrame:
             (negatives, neg, errors.rmse(source, target), *astuple(excess[neg]), verdict)
             for neg, source in shifted.items()
         ]
-    return frame(rows, "negatives shift rmse excess low high verdict")
+    table = frame(rows, "negatives shift rmse excess low high verdict")
+    return table.assign(overall=_all_of(list(table["verdict"])))
 
 
 def _all_of(verdicts: Sequence[Verdict]) -> Verdict:

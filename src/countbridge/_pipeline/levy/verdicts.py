@@ -46,4 +46,4 @@ NOT_ABOVE = Rule(
 
 
 def interval_text(difference: Interval) -> str:
-    return f"{difference.estimate:+.3f} [{difference.low:+.3f}, {difference.high:+.3f}]"
+    return f"{difference.estimate:+z.3f} [{difference.low:+z.3f}, {difference.high:+z.3f}]"
