@@ -1,6 +1,7 @@
 """`countbridge count`."""
 
 import argparse
+import gc
 import sys
 
 from countbridge._cli.options import add_corpus, add_threads, positive_int, text_spec
@@ -36,6 +37,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    # Importing numba makes objects that live to the end; searching them for garbage, now and at
+    # exit, would be a large part of a short run.
+    gc.set_threshold(200_000)
     from countbridge._api.count import count_corpus
 
     summary = count_corpus(
@@ -47,6 +51,7 @@ def run(arguments: argparse.Namespace) -> None:
         threads=arguments.threads,
         memory=arguments.memory,
     )
+    gc.freeze()
     if sys.stderr.isatty():
         print(
             f"{printable(arguments.out)}: {summary.tokens:,} tokens, {summary.words:,} words, "

@@ -1,0 +1,202 @@
+"""Counts and weights against plain references."""
+
+import math
+from collections import Counter
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+
+from countbridge import CountbridgeError
+from countbridge._api import count
+from countbridge._api.corpus import tokenize_corpus
+from countbridge._counting import rows, stream
+from countbridge._counting.cooccurrence import count_cooccurrences, weight_scale
+from countbridge._counting.vocabulary import build_vocabulary
+from countbridge._counting.weighting import column_totals, weigh
+from countbridge._sizes import parse_size
+from countbridge._specs import ContextSpec, WeightSpec
+from countbridge._storage.array_files import ScratchArray
+from countbridge._storage.counts import read_counts
+from countbridge._storage.vocab import read_vocab
+from countbridge._vocab import GAP, LINE_END, Tokens, Vocabulary
+
+_random = np.random.default_rng(0)
+LINES = [[f"w{n}" for n in _random.zipf(1.4, size)] for size in [1, 2, 1500, *range(1, 50)]]
+CONTEXTS = st.builds(
+    ContextSpec,
+    window=st.integers(1, 10),
+    dyn=st.sampled_from(["none", "linear", "harmonic"]),
+    sub=st.sampled_from(["none", "dirty", "clean"]),
+    sub_threshold=st.just(3e-3),
+    delete_rare=st.booleans(),
+    seed=st.integers(0, 9),
+    fraction=st.sampled_from([1.0, 0.5]),
+)
+
+
+@pytest.fixture(scope="module")
+def corpus():
+    with tokenize_corpus(LINES) as tokens:
+        yield tokens, build_vocabulary(tokens, 3)
+
+
+def splitmix(state, step):
+    bits = (state + (step + 1) * 0x9E3779B97F4A7C15) % 2**64
+    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+    bits = (bits ^ bits >> 27) * 0x94D049BB133111EB % 2**64
+    return bits ^ bits >> 31
+
+
+def plain_lines(vocab, context):
+    lines = [[]]
+    for position, word in enumerate(word for line in LINES for word in [*line, None]):
+        if word is None or (context.fraction == 0.5 and position // 1000 % 2):
+            lines.append([])
+        elif word not in vocab.index:
+            lines[-1] += [] if context.delete_rare else [GAP]
+        else:
+            share = vocab.counts[vocab.index[word]] / vocab.counts.sum()
+            draw = splitmix(splitmix(context.seed, 0), position) / 2**64
+            if context.sub == "none" or draw < math.sqrt(context.sub_threshold / share):
+                lines[-1].append(vocab.index[word])
+            elif context.sub == "clean":
+                lines[-1].append(GAP)
+    return lines
+
+
+def plain_counts(vocab, context):
+    window = context.window
+    expected = np.zeros((len(vocab),) * 2, np.int64)
+    for k in range(1, window + 1):
+        true = {"none": 1, "linear": Fraction(window - k + 1, window), "harmonic": Fraction(1, k)}
+        weight = true[context.dyn] * weight_scale(context)
+        assert weight.denominator == 1
+        pairs = Counter(
+            pair
+            for line in plain_lines(vocab, context)
+            for pair in zip(line, line[k:], strict=False)
+        )
+        for pair, times in pairs.items():
+            if GAP not in pair:
+                expected[pair] += times * int(weight)
+    return expected + expected.T
+
+
+@given(CONTEXTS, st.integers(1, 3))
+def test_every_setting_matches_brute_force(corpus, context, threads):
+    counts = count_cooccurrences(*corpus, context, threads)
+    assert counts.has_canonical_format
+    np.testing.assert_array_equal(counts.toarray(), plain_counts(corpus[1], context))
+
+
+def test_prepared_chunks_hold_the_plain_stream(corpus, monkeypatch):
+    monkeypatch.setattr(stream, "_CHUNK", 200)
+    context = ContextSpec(sub="dirty", sub_threshold=3e-3)
+    chunks = list(stream.prepared_chunks(*corpus, context))
+    expected = [id for line in plain_lines(corpus[1], context)[:-1] for id in [*line, LINE_END]]
+    assert np.concatenate(chunks).tolist() == expected
+    assert max(map(len, chunks)) <= 200
+
+
+@pytest.mark.parametrize("shards", [1, 2, 19])
+def test_spilled_shards_merge_to_the_whole(corpus, shards, tmp_path, monkeypatch):
+    monkeypatch.setattr(count, "_LARGEST_CHUNK", 97)
+    monkeypatch.setattr(rows, "BLOCK_ENTRIES", 500)
+    context = ContextSpec(7, "harmonic", "dirty", 3e-3, delete_rare=True)
+    folders = [tmp_path / str(number) for number in range(shards)]
+    for number, folder in enumerate(folders):
+        count.count_to_folder(*corpus, context, folder, memory=10**9, shard=(number, shards))
+    count.merge_count_folders(folders, tmp_path / "all", memory=10**9)
+    counts, scale = read_counts(tmp_path / "all")
+    assert scale == 420
+    np.testing.assert_array_equal(counts.toarray(), plain_counts(corpus[1], context))
+    with pytest.raises(CountbridgeError, match="distinct shards"):
+        count.merge_count_folders([*folders, folders[0]], tmp_path / "bad", memory=10**9)
+
+
+def test_a_pair_seen_over_2_to_the_24_times_is_exact():
+    size = 2**21 + 11
+    ids = np.zeros(size + 1, np.int32)
+    ids[-1] = LINE_END
+    tokens = Tokens(["a"], np.array([size]), ids)
+    vocab = Vocabulary(tokens.types, tokens.counts)
+    assert count_cooccurrences(tokens, vocab, ContextSpec(5))[0, 0] == 10 * size - 30 > 2**24
+    expected = sum(2 * (size - k) * (2520 // k) for k in range(1, 11))
+    assert count_cooccurrences(tokens, vocab, ContextSpec(10, "harmonic"))[0, 0] == expected > 2**32
+
+
+def test_offsets_widen_past_2_to_the_31():
+    assert rows.row_offsets(np.array([2**30, 2**30, 5])).tolist() == [0, 2**30, 2**31, 2**31 + 5]
+
+
+def test_a_vocabulary_of_many_long_words_keeps_sorted_columns():
+    words = [f"longish-word-{number:05}" for number in range(9000)]
+    with tokenize_corpus([["hub", word] for word in reversed(words)]) as tokens:
+        vocab = build_vocabulary(tokens, 1)
+        counts = count_cooccurrences(tokens, vocab, ContextSpec())
+    assert vocab.words == ["hub", *words]
+    assert counts.indices.tolist() == [*range(1, 9001), *[0] * 9000]
+
+
+@pytest.mark.parametrize("unit", [False, True])
+@pytest.mark.parametrize(
+    ("name", "cds", "neg"), [("raw", 1, 1), ("log", 1, 1), ("ppmi", 1, 1), ("ppmi", 0.75, 5)]
+)
+def test_weights_match_their_formulas(corpus, name, cds, neg, unit):
+    counts = count_cooccurrences(*corpus, ContextSpec(dyn="linear"))
+    true = counts.toarray() / 5
+    contexts = true.sum(0) ** cds / (true.sum(0) ** cds).sum()
+    with np.errstate(divide="ignore"):
+        pmi = np.log(true / true.sum(1, keepdims=True) / contexts) - np.log(neg)
+    expected = {"raw": true, "log": np.log(1 + true), "ppmi": np.maximum(pmi, 0)}[name]
+    if unit:
+        expected /= np.maximum(np.linalg.norm(expected, axis=1, keepdims=True), 1e-30)
+    spec = WeightSpec(name, cds, neg, unit)
+    weighted = weigh(counts, 5, spec)
+    assert weighted.dtype == np.float32
+    assert weighted.data.min() > 0
+    np.testing.assert_allclose(weighted.toarray(), expected, rtol=1e-6, atol=1e-9)
+    some = weigh(counts[3:7], 5, spec, column_totals(counts))
+    np.testing.assert_array_equal(some.toarray(), weighted[3:7].toarray())
+
+
+def test_a_full_disk_names_the_output(tmp_path):
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    with ScratchArray(np.int32, tmp_path / "out") as scratch:
+        scratch._file.write = full
+        with pytest.raises(CountbridgeError, match=r"out: a temporary file .* No space left"):
+            scratch.append(np.arange(3))
+
+
+def test_sizes():
+    assert [parse_size(text) for text in ("2GB", "1.5 m", "1KiB")] == [2e9, 1.5e6, 1024]
+    with pytest.raises(CountbridgeError, match="like 2GB"):
+        parse_size("2")
+
+
+def test_the_command_writes_what_scipy_opens(cli, tmp_path):
+    (tmp_path / "a.txt").write_text('null NA "\nNA null')
+    flags = ["--tokenized", "--min-count", 1, "--window", 1]
+    done = cli("count", "--corpus", tmp_path / "a.txt", "--out", tmp_path, *flags)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+    assert read_vocab(tmp_path / "vocab.tsv").words == ["NA", "null", '"']
+    counts = sparse.load_npz(tmp_path / "counts.npz")
+    assert counts.toarray().tolist() == [[0, 2, 1], [2, 0, 0], [1, 0, 0]]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("", "is empty"), ("a b", "reaches min-count"), ("a\nb\n" * 2, "no pairs")],
+)
+def test_a_useless_corpus_is_explained(tmp_path, text, message):
+    (tmp_path / "a.txt").write_text(text)
+    settings = {"window": 5, "min_count": 2, "threads": 1, "memory": 10**9}
+    with pytest.raises(CountbridgeError, match=message):
+        count.count_corpus(tmp_path / "a.txt", tmp_path / "out", text=count.TextSpec(), **settings)
+    assert not (tmp_path / "out").exists()
