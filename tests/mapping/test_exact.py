@@ -15,6 +15,7 @@ def iterative(monkeypatch):
     """Send small problems down the path of large ones."""
     monkeypatch.setattr(exact, "_LARGEST_DIRECT", 0)
     monkeypatch.setattr(exact, "_RANK", 24)
+    monkeypatch.setattr("countbridge._mapping.nystrom._BLOCK_ROWS", 128)
 
 
 def zipf_problem(rows, columns, targets=5, weigh=np.log1p):
@@ -84,8 +85,8 @@ def test_the_residual_bounds_the_excess_objective(iterative, weigh):
 
 def test_iterations_are_the_same_for_any_threads(iterative):
     source, targets = zipf_problem(200, 300, targets=130)
-    one, many = (solve_exact(source, targets, 1e-2, threads=threads) for threads in (1, 4))
-    assert np.array_equal(one, many)
+    one, *many = (solve_exact(source, targets, 1e-2, threads=threads) for threads in (1, 2, 7))
+    assert all(np.array_equal(one, other) for other in many)
 
 
 @pytest.mark.filterwarnings("error")

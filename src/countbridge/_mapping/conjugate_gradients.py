@@ -56,7 +56,7 @@ class RidgeSystem:
                 best.image[:] = multiply(self.transposed, best.solution, self.threads)
                 best.residual[:] = multiply(self.matrix, unit - best.image, self.threads)
             best.residual[:] -= self.shift * best.solution
-            weighed = best.residual if self.dual else self.precondition(best.residual)
+            weighed = best.residual if self.dual else self.precondition(best.residual, self.threads)
             previous, size = size, _largest_norm(best.residual, weighed)
             if size <= tolerance or iterations >= limit or not size < previous / 2:
                 weights = best.image if self.dual else best.solution
@@ -76,7 +76,7 @@ class RidgeSystem:
         for iteration in range(limit):
             if self.dual and _largest_norm(best.residual, best.residual) <= tolerance:
                 return iteration
-            guess = self.precondition(current.residual)
+            guess = self.precondition(current.residual, self.threads)
             if not self.dual and _largest_norm(best.residual, guess) <= tolerance:
                 return iteration
             # This form of the update bears a preconditioner that rounding has made inexact.

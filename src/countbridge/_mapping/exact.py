@@ -6,6 +6,7 @@ conjugate gradients, which only ever multiply by S and Sᵀ.
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ from countbridge._threads import map_in_threads, thread_count
 TOLERANCE = 1e-4
 MAX_ITERATIONS = 200
 _LARGEST_DIRECT = 1500
-_RANK = 512
+_RANK = 256
 
 _Matrix = NDArray[np.float32]
 
@@ -56,6 +57,8 @@ class ExactSolver:
         self._rows, self._columns = source.shape
         self._dual = self._rows <= self._columns
         self._direct: DirectRidge | None = None
+        self._matrix: Any
+        self._transposed: Any
         # BLAS rounds differently as its threads vary, so the threads here are ours alone.
         with threadpool_limits(1):
             if min(source.shape) <= _LARGEST_DIRECT:
@@ -102,26 +105,28 @@ class ExactSolver:
     def _iterate(
         self, targets: NDArray[Any], shift: float, tolerance: float, max_iterations: int
     ) -> ExactSolution:
-        tiles = column_tiles(targets.shape[1])
-        workers = max(1, min(self._threads, len(tiles)))
-        system = RidgeSystem(
-            self._matrix,
-            self._transposed,
-            shift,
-            self._sketch.preconditioner(shift),
-            self._dual,
-            threads=-(-self._threads // workers),
-        )
+        precondition = self._sketch.preconditioner(shift)
         weights = np.empty((self._columns, targets.shape[1]), np.float32)
         with progress("exact ridge", unit=" iterations") as advance:
 
-            def solve_tile(columns: slice) -> tuple[float, int]:
+            def solve_tile(columns: slice, threads: int) -> tuple[float, int]:
+                system = RidgeSystem(
+                    self._matrix, self._transposed, shift, precondition, self._dual, threads
+                )
                 weights[:, columns], residual, iterations = system.solve(
                     targets[:, columns], tolerance, max_iterations, advance
                 )
                 return residual, iterations
 
-            residual, iterations = np.max([(0, 0), *map_in_threads(solve_tile, tiles, workers)], 0)
+            # A tile for each thread while they last; those left over share all the threads.
+            tiles = column_tiles(targets.shape[1])
+            whole = len(tiles) - len(tiles) % self._threads
+            outcomes = [(0.0, 0)]
+            for batch in filter(None, (tiles[:whole], tiles[whole:])):
+                workers = min(self._threads, len(batch))
+                solve = partial(solve_tile, threads=self._threads // workers)
+                outcomes += map_in_threads(solve, batch, workers)
+        residual, iterations = np.max(outcomes, axis=0)
         return ExactSolution(weights, float(residual), int(iterations))
 
 

@@ -1,5 +1,9 @@
-"""A preconditioner for M Mᵀ + shift·I: a low-rank Nyström part plus the diagonal that it leaves."""
+"""A preconditioner for M Mᵀ + shift·I: a low-rank Nyström part plus the diagonal that it leaves.
 
+Dense work goes by fixed blocks of rows, summed in order, so threads do not change the result.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,23 +12,30 @@ from numpy.typing import NDArray
 
 from countbridge._mapping.products import multiply
 from countbridge._space import row_norms
+from countbridge._threads import map_in_threads
 
 # Lower floors let the low-rank part outgrow the diagonal by more than float32 resolves.
 _REMAINDER_FLOOR = 1e-4
-_BLOCK_ROWS = 4096
+_BLOCK_ROWS = 2048
+
+_Matrix = NDArray[np.float32]
 
 
 @dataclass(frozen=True, eq=False)
 class Preconditioner:
     """The inverse of the approximation, as diag(`diagonal`) − `basis` `basis`ᵀ."""
 
-    diagonal: NDArray[np.float32]
-    basis: NDArray[np.float32]
+    diagonal: _Matrix
+    basis: _Matrix
 
-    def __call__(self, residual: NDArray[np.float32]) -> NDArray[np.float32]:
-        result: NDArray[np.float32] = self.basis @ -(self.basis.T @ residual)
-        result += self.diagonal[:, None] * residual
-        return result
+    def __call__(self, residual: _Matrix, threads: int) -> _Matrix:
+        basis, size = self.basis, len(residual)
+        inner = _sum_blocks(lambda rows: basis[rows].T @ residual[rows], size, threads)
+        return _fill_blocks(
+            lambda rows: self.diagonal[rows, None] * residual[rows] - basis[rows] @ inner,
+            residual.shape,
+            threads,
+        )
 
 
 class Nystrom:
@@ -40,12 +51,13 @@ class Nystrom:
         threads: int,
     ) -> None:
         """`norms` are the lengths of M's rows."""
+        self._threads = threads
         # With rows at unit length, the few longest rows do not take up the whole sketch.
         scale = (1 / np.where(norms > 0, norms, 1)).astype(np.float32)[:, None]
         probes = np.random.default_rng(seed).standard_normal((len(norms), rank), np.float32)
-        basis = _orthonormal(multiply(transposed, probes * scale, threads))
+        basis = self._orthonormal(multiply(transposed, probes * scale, threads))
         probes = multiply(matrix, basis, threads) * scale
-        basis = _orthonormal(multiply(transposed, probes * scale, threads))
+        basis = self._orthonormal(multiply(transposed, probes * scale, threads))
         self.factor = multiply(matrix, basis, threads)
         self.remainder = np.maximum(
             norms**2 - row_norms(self.factor) ** 2, _REMAINDER_FLOOR * norms**2
@@ -56,27 +68,44 @@ class Nystrom:
         diagonal[diagonal == 0] = 1  # an empty row, with no penalty
         root = (diagonal**-0.5).astype(np.float32)[:, None]
         scaled = self.factor * root
-        values, vectors = np.linalg.eigh(_gram(scaled))
-        basis = _transform(scaled, vectors / np.sqrt(1 + np.maximum(values, 0)))
+        values, vectors = self._spectrum(scaled)
+        basis = self._times(scaled, vectors / np.sqrt(1 + np.maximum(values, 0)))
         return Preconditioner(root[:, 0] ** 2, basis * root)
 
+    def _orthonormal(self, columns: _Matrix) -> _Matrix:
+        values, vectors = self._spectrum(columns)
+        kept = values > 1e-13 * values.max(initial=0)
+        return self._times(columns, vectors[:, kept] / np.sqrt(values[kept]))
 
-def _orthonormal(columns: NDArray[np.float32]) -> NDArray[np.float32]:
-    values, vectors = np.linalg.eigh(_gram(columns))
-    kept = values > 1e-13 * values.max(initial=0)
-    return _transform(columns, vectors[:, kept] / np.sqrt(values[kept]))
+    def _spectrum(self, columns: _Matrix) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The eigenvalues and eigenvectors of the columns' Gram matrix."""
+
+        def gram(rows: slice) -> NDArray[np.float64]:
+            block = columns[rows].astype(np.float64)
+            return block.T @ block
+
+        return np.linalg.eigh(_sum_blocks(gram, len(columns), self._threads))
+
+    def _times(self, columns: _Matrix, by: NDArray[np.float64]) -> _Matrix:
+        shape = len(columns), by.shape[1]
+        return _fill_blocks(lambda rows: columns[rows] @ by, shape, self._threads)
 
 
-def _gram(columns: NDArray[np.float32]) -> NDArray[np.float64]:
-    gram = np.zeros((columns.shape[1], columns.shape[1]))
-    for start in range(0, len(columns), _BLOCK_ROWS):
-        block = columns[start : start + _BLOCK_ROWS].astype(np.float64)
-        gram += block.T @ block
-    return gram
+def _sum_blocks(term: Callable[[slice], NDArray[Any]], size: int, threads: int) -> NDArray[Any]:
+    return np.asarray(sum(map_in_threads(term, _blocks(size), threads)))
 
 
-def _transform(columns: NDArray[np.float32], by: NDArray[np.float64]) -> NDArray[np.float32]:
-    result = np.empty((len(columns), by.shape[1]), np.float32)
-    for start in range(0, len(columns), _BLOCK_ROWS):
-        result[start : start + _BLOCK_ROWS] = columns[start : start + _BLOCK_ROWS] @ by
+def _fill_blocks(
+    block: Callable[[slice], NDArray[Any]], shape: tuple[int, ...], threads: int
+) -> _Matrix:
+    result = np.empty(shape, np.float32)
+
+    def fill(rows: slice) -> None:
+        result[rows] = block(rows)
+
+    list(map_in_threads(fill, _blocks(shape[0]), threads))
     return result
+
+
+def _blocks(size: int) -> list[slice]:
+    return [slice(start, start + _BLOCK_ROWS) for start in range(0, size, _BLOCK_ROWS)]

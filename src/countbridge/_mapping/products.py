@@ -12,9 +12,9 @@ from countbridge._space import is_sparse
 from countbridge._threads import map_in_threads, thread_count
 
 TILE = 4 * LANES  # dense columns summed at once, in registers
-_PANEL_COLUMNS = 2048  # this many rows of a tile fill half a megabyte of a core's own cache
+_PANEL_COLUMNS = 4096  # this many rows of a tile fill a megabyte, about a core's own cache
 _SHORTEST_RUN = 16  # values of a row in a panel, on average; fewer do not repay the visit
-_VALUES_PER_JOB = 1 << 21
+_VALUES_PER_JOB = 1 << 20
 
 
 class Panels:

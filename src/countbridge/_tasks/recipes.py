@@ -27,7 +27,7 @@ _Rows = NDArray[np.int64]
 
 _AVERAGE_PENALTIES = (1e-3, 1e-2, 1e-1, 1.0)  # as shares of the mean eigenvalue
 _SHARPENINGS = (0.0, 0.4)
-_CONTEXT_PENALTIES = (8.0, 2.0, 0.5, 0.125)  # n·l2, on rows of at most unit length
+_CONTEXT_PENALTIES = (32.0, 8.0, 2.0, 0.5, 0.125)  # n·l2, on rows of at most unit length
 _SPELLING_PENALTY = 0.5
 # The objective is then within 0.1% of ‖T‖² of its minimum, far below the noise between words.
 _TOLERANCE = 0.03
