@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 UNKNOWN = -1
+_PLAIN_MARKS = str.maketrans("\u2019\u02bc\u2010\u2011", "''--")
 
 
 def fold(word: str) -> str:
-    """The form in which words are compared: composed, in lower case, with straight apostrophes."""
-    return unicodedata.normalize("NFC", word.lower()).replace("’", "'")
+    """The form in which words are compared: as the default tokeniser would leave them."""
+    lower = word.lower()
+    return lower if lower.isascii() else unicodedata.normalize("NFC", lower).translate(_PLAIN_MARKS)
 
 
 class Lexicon:

@@ -41,7 +41,8 @@ def read_benchmark_table(path: Path, name: str) -> Similarity | Analogies:
     rows = [(number, cells) for number, line in lines if (cells := split_cells(line, delimiter))]
     header, rows = _below_header(rows)
     layout = find_layout(path, [cells for _, cells in rows[:_SAMPLE_LINES]], header)
-    if header is None:
+    opens_section = layout.score is None and min(sections, default=np.inf) < rows[0][0]
+    if header is None and not opens_section:
         rows = _below_titles(path, rows, layout)
     items = [_words(path, number, cells, layout) for number, cells in rows]
     if layout.score is None:

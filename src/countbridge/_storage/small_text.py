@@ -14,6 +14,7 @@ MAX_LINE_CHARACTERS = 100_000
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1f]")
 _INVISIBLE = " \t\xa0\ufeff\u200b"
+_CODE_FENCE = re.compile(r"```\w*")
 _LINE = re.compile(r"[^\n]+")
 
 
@@ -21,8 +22,14 @@ def numbered_lines(path: StrPath) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, each with its number."""
     text = _decode(path, _content(path)).replace("\r\n", "\n").replace("\r", "\n")
     text = text.rstrip("\x1a")  # DOS's end of file
-    if text.startswith("%PDF-") or _CONTROLS.search(text):
-        raise CountbridgeError(f"{path}: is not a text file; save it as CSV or plain text")
+    if text.startswith("%PDF-"):
+        raise CountbridgeError(f"{path}: is a PDF; save it as CSV or plain text")
+    if control := _CONTROLS.search(text):
+        line = text.count("\n", 0, control.start()) + 1
+        raise CountbridgeError(
+            f"{path}, line {line}: has the control character {control[0]!r}; "
+            "remove it, or save the file as CSV or plain text"
+        )
     number, position = 1, 0
     for match in _LINE.finditer(text):
         number += match.start() - position
@@ -32,7 +39,7 @@ def numbered_lines(path: StrPath) -> Iterator[tuple[int, str]]:
                 f"{path}, line {number}: has over {MAX_LINE_CHARACTERS:,} characters; "
                 "give one item a line"
             )
-        if match[0].strip(_INVISIBLE):
+        if match[0].strip(_INVISIBLE) and not _CODE_FENCE.fullmatch(match[0]):
             yield number, match[0].lstrip("\ufeff")
 
 

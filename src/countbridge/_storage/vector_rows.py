@@ -57,7 +57,7 @@ class RowCollector:
         """`lines` has each row's line in a text file."""
         if self.header and self.rows + len(words) > self.header.rows:
             raise self.surplus(lines[self.header.rows - self.rows] if lines else None)
-        kept = np.isfinite(values).all(axis=1)
+        kept = np.asarray(np.isfinite(values).all(axis=1))
         for at, (raw, finite) in enumerate(zip(words, kept.tolist(), strict=True)):
             try:
                 word = raw.decode("utf-8")

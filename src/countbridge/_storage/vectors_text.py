@@ -21,6 +21,7 @@ _IS_FINITE = re.compile(_FINITE)
 _PLAINLY_A_VALUE = re.compile(rb"-\d*\.\d+|\d*\.\d{3,}|-?[\d.]+[eE][-+]\d+")
 _FIELD = re.compile(rb"[^ \t]+")
 _PADDING = b" \t\r"
+_NUMPY_SPACES = b" \r\x0b\x0c\x1c\x1d\x1e\x1f"
 
 
 def trailing_numbers(line: bytes) -> int:
@@ -110,11 +111,11 @@ _Parsed = tuple[list[bytes], NDArray[np.float32]]
 def _parse_plain(lines: list[bytes], width: int) -> _Parsed | None:
     """By numpy's parser, if every line is one field and then `width` numbers."""
     parts = [line.replace(b"\t", b" ").partition(b" ") for line in lines]
-    if not all(word and rest.isascii() and rest.strip() for word, _, rest in parts):
+    if not all(word and rest.isascii() and rest.strip(_NUMPY_SPACES) for word, _, rest in parts):
         return None
     try:
         values = np.loadtxt([rest for _, _, rest in parts], np.float32, comments=None, ndmin=2)
-    except (ValueError, Warning):
+    except ValueError:
         return None
     return ([word for word, _, _ in parts], values) if values.shape == (len(lines), width) else None
 

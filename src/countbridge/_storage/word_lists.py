@@ -27,8 +27,12 @@ def read_word_list(path: StrPath) -> list[str]:
     ]
     column, rows = _word_column(path, rows)
     words = []
-    for number, cells in rows:
+    for number, cells in _above_total(rows, column):
         word = cells[column] if column < len(cells) else ""
+        if re.fullmatch(r'"\w[^"]*', word) and any(len(other) > 1 for _, other in rows[:9]):
+            raise CountbridgeError(
+                f"{path}, line {number}: a quoted cell runs past the line's end; close the quote"
+            )
         if not word or len(word) > MAX_WORD_CHARACTERS:
             raise CountbridgeError(
                 f"{path}, line {number}: needs a word of 1 to {MAX_WORD_CHARACTERS:,} characters "
@@ -54,13 +58,17 @@ def _word_column(path: StrPath, rows: _Rows) -> tuple[int, _Rows]:
     """The column of the words, and the rows below any title and header."""
     for at, (number, cells) in enumerate(rows[:_HEADER_SEARCH_ROWS]):
         named = [column for column, cell in enumerate(cells) if cell.lower() in _HEADERS]
-        titled = all(" " in "".join(above) for _, above in rows[:at])
+        titled = all(" " in "".join(above) or len(cells) > 1 for _, above in rows[:at])
+        titled = titled and not any(_NUMBER.fullmatch(above[-1]) for _, above in rows[:at])
         if named and titled and rows[at + 1 :] and not any(map(_NUMBER.fullmatch, cells)):
             if len(cells) == 1:
                 warn(f"{path}, line {number}: {cells[0]!r} was taken as a header, not as a word")
             return named[0], rows[at + 1 :]
     sample = [cells for _, cells in rows[:1000]]
     if all(len(cells) == 1 for _, cells in rows):
+        numeric = [bool(_NUMBER.fullmatch(cell)) for [cell] in sample]
+        if len(numeric) > 3 and all(numeric[1:]) and not numeric[0]:
+            raise CountbridgeError(f"{path}: has a header over numbers, and no words")
         return 0, _below_title(path, rows)
     texts = {
         column
@@ -77,10 +85,24 @@ def _word_column(path: StrPath, rows: _Rows) -> tuple[int, _Rows]:
     return texts.pop(), _below_title(path, rows)
 
 
+def _above_total(rows: _Rows, column: int) -> _Rows:
+    """Without a spreadsheet's last row, if it says `Total` and holds the sum of a column."""
+    last = rows[-1][1] if len(rows) > 2 else []
+    if column < len(last) and last[column].lower() == "total":
+        for at in range(len(last)):
+            counts = [cells[at] for _, cells in rows if at < len(cells)]
+            whole = all(count.isdecimal() and len(count) < 20 for count in counts)
+            if whole and sum(map(int, counts[:-1])) == int(counts[-1]):
+                return rows[:-1]
+    return rows
+
+
 def _below_title(path: StrPath, rows: _Rows) -> _Rows:
     """A phrase above a list of single words is its title."""
     first = next((at for at, (_, cells) in enumerate(rows) if " " not in "".join(cells)), 0)
     if not 0 < first <= 3 or any(" " in "".join(cells) for _, cells in rows[first:]):
         return rows
+    if len(" ".join(rows[0][1]).split()) < 3 and rows[first][0] == rows[first - 1][0] + 1:
+        return rows  # likelier a name, such as `new york`
     warn(f"{path}, line {rows[0][0]}: {' '.join(rows[0][1])[:40]!r} was taken as a title")
     return rows[first:]

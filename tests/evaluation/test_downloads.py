@@ -1,0 +1,78 @@
+import hashlib
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from countbridge import CountbridgeError
+from countbridge._storage import datasets, downloads
+
+BODY = b"cat\tdog\t5\n"
+SHA256 = hashlib.sha256(BODY).hexdigest()
+
+
+@pytest.fixture
+def server(monkeypatch, tmp_path):
+    """A loopback server that gives its `replies` in turn. None hangs up."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.server.agents.append(self.headers["User-Agent"])
+            if reply := self.server.replies.pop(0):
+                self.send_response(reply[0])
+                self.end_headers()
+                self.wfile.write(reply[1])
+
+    monkeypatch.delenv("COUNTBRIDGE_OFFLINE")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setenv("COUNTBRIDGE_HOME", str(tmp_path))
+    monkeypatch.setattr(downloads, "_PAUSES_SECONDS", (0, 0, 0))
+    monkeypatch.setattr(downloads, "_unreachable_hosts", {})
+    with HTTPServer(("127.0.0.1", 0), Handler) as running:
+        running.agents, running.url = [], f"http://127.0.0.1:{running.server_port}/x.txt"
+        threading.Thread(target=running.serve_forever, args=(0.01,)).start()
+        yield running
+        running.shutdown()
+
+
+def test_retries_then_caches_outside_the_data_folder(server, tmp_path):
+    server.replies = [(503, b""), (200, BODY[:4]), (200, BODY), (200, BODY)]
+    for _ in range(2):
+        path = datasets.cached_file("x.txt", server.url, SHA256, tmp_path / "mine")
+    assert [agent.split("/")[0] for agent in server.agents] == ["countbridge"] * 3
+    assert not (tmp_path / "mine").exists()
+    path.write_text("damaged")
+    assert datasets.cached_file("x.txt", server.url, SHA256, tmp_path / "mine").read_bytes() == BODY
+
+
+@pytest.mark.parametrize(
+    ("replies", "cause"), [([(200, b"other")] * 3, "checksum"), ([(404, b"")], "404")]
+)
+def test_a_failure_leaves_nothing(server, tmp_path, replies, cause):
+    server.replies = list(replies)
+    with pytest.raises(CountbridgeError, match=cause):
+        downloads.download(server.url, SHA256, tmp_path / "x.txt")
+    assert len(server.agents) == len(replies)
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_unreachable_host_is_tried_for_one_file(server, tmp_path):
+    server.replies = [None] * 6
+    for name in "ab":
+        with pytest.raises(CountbridgeError, match="cannot be reached"):
+            downloads.download(server.url, SHA256, tmp_path / name)
+    assert len(server.agents) == 3
+
+
+def test_offline_asks_nobody_and_says_what_to_do(server, tmp_path, monkeypatch):
+    monkeypatch.setenv("COUNTBRIDGE_OFFLINE", "1")
+    with pytest.raises(CountbridgeError, match=f"save {server.url} as"):
+        datasets.cached_file("x.txt", server.url, SHA256, tmp_path)
+    (tmp_path / "x.txt").write_bytes(BODY)
+    assert datasets.cached_file("x.txt", server.url, SHA256, tmp_path) == tmp_path / "x.txt"
+    assert not server.agents
+
+
+def test_the_manifest_matches_the_data(benchmark_data):
+    for file in datasets.remote_files("semeval") + datasets.remote_files("men"):
+        assert downloads.has_checksum(benchmark_data / file.name, file.sha256)
