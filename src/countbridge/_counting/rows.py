@@ -42,7 +42,7 @@ def count_rows(
 
     def count(block: slice) -> Rows:
         rows, scratch = _allocate(room[block], words)
-        filled = _count(ids, weights, starts[block.start :], positions, *rows, *scratch)
+        filled = _count(ids, weights, starts[block.start :], positions, rows, scratch)
         return _trimmed(*rows, filled)
 
     # A pair is far cheaper than an entry, but the commonest words have a great many.
@@ -66,7 +66,7 @@ def sum_rows(matrices: Sequence[Rows], threads: int) -> Iterator[Rows]:
             release_pages(matrix.counts)
         cursors = np.cumsum([0, *lengths.sum(axis=1)[:-1]])
         rows, scratch = _allocate(np.minimum(entries[block], words), words)
-        return _trimmed(*rows, _sum(lengths, columns, counts, cursors, *rows, *scratch))
+        return _trimmed(*rows, _sum(lengths, columns, counts, cursors, rows, scratch))
 
     return map_in_threads(add, _blocks(entries), threads)
 
@@ -135,13 +135,11 @@ def _count(
     weights: NDArray[np.int64],
     starts: NDArray[np.int64],
     positions: NDArray[np.uint32],
-    lengths: NDArray[np.int64],
-    columns: NDArray[np.int32],
-    counts: NDArray[np.int64],
-    sums: NDArray[np.int64],
-    touched: NDArray[np.uint32],
-    bitmap: NDArray[np.uint64],
+    rows: _Three,
+    scratch: _Three,
 ) -> int:
+    lengths, columns, counts = rows
+    sums, touched, bitmap = scratch
     filled = 0
     for row in range(len(lengths)):
         seen = 0
@@ -168,13 +166,11 @@ def _sum(
     part_columns: NDArray[np.int32],
     part_counts: NDArray[np.int64],
     cursors: NDArray[np.int64],
-    lengths: NDArray[np.int64],
-    columns: NDArray[np.int32],
-    counts: NDArray[np.int64],
-    sums: NDArray[np.int64],
-    touched: NDArray[np.uint32],
-    bitmap: NDArray[np.uint64],
+    rows: _Three,
+    scratch: _Three,
 ) -> int:
+    lengths, columns, counts = rows
+    sums, touched, bitmap = scratch
     filled = 0
     for row in range(len(lengths)):
         seen = 0
