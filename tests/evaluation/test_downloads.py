@@ -39,7 +39,7 @@ def test_retries_then_caches_outside_the_data_folder(server, tmp_path):
     server.replies = [(503, b""), (200, BODY[:4]), (200, BODY), (200, BODY)]
     for _ in range(2):
         path = datasets.cached_file("x.txt", server.url, SHA256, tmp_path / "mine")
-    assert [agent.split("/")[0] for agent in server.agents] == ["countbridge"] * 3
+    assert server.agents == ["countbridge"] * 3
     assert not (tmp_path / "mine").exists()
     path.write_text("damaged")
     assert datasets.cached_file("x.txt", server.url, SHA256, tmp_path / "mine").read_bytes() == BODY

@@ -9,7 +9,6 @@ import urllib.request
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from countbridge import __version__
 from countbridge._errors import CountbridgeError
 from countbridge._progress import progress
 from countbridge._storage.atomic import StrPath, atomic_file
@@ -87,7 +86,7 @@ def _attempt(url: str, sha256: str, draft: Path, max_bytes: int) -> None:
 
 def _connect(url: str) -> http.client.HTTPResponse:
     # Some hosts refuse urllib's own User-Agent.
-    request = urllib.request.Request(url, headers={"User-Agent": f"countbridge/{__version__}"})
+    request = urllib.request.Request(url, headers={"User-Agent": "countbridge"})
     try:
         response: http.client.HTTPResponse = urllib.request.urlopen(
             request, timeout=_TIMEOUT_SECONDS
