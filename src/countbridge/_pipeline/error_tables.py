@@ -1,7 +1,6 @@
 """The step that gathers the pairs' errors and settings into tables."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,6 +8,7 @@ import pandas as pd
 from countbridge._errors import CountbridgeError
 from countbridge._evaluation.bootstrap import rmse_interval
 from countbridge._mapping.split import SETS
+from countbridge._pipeline.pair import pair_of
 from countbridge._storage.fits import read_fit
 from countbridge._storage.tables import read_table, write_table
 from countbridge._storage.vocab import read_vocab
@@ -28,7 +28,7 @@ def write_error_tables(
             raise CountbridgeError(f"{path}: is damaged (it lacks rows); delete it and run again")
     for out, methods in ((rmse, _METHODS), (rmse_unit, _UNIT_METHODS)):
         rows = [
-            _pair_of(path) | row
+            pair_of(path) | row
             for path, table in tables.items()
             for row in _rmse_rows(table, methods, dimensions, seed)
         ]
@@ -38,18 +38,13 @@ def write_error_tables(
 def write_tuning_tables(
     tunings: Sequence[str], exact_fits: Sequence[str], tuning: str, hyperparameters: str
 ) -> None:
-    grids = pd.concat(read_table(path).assign(**_pair_of(path)) for path in tunings)
+    grids = pd.concat(read_table(path).assign(**pair_of(path)) for path in tunings)
     write_table(tuning, grids[["source", "target", "l2", "passes", "rmse"]])
     chosen = grids.loc[grids["chosen"], ["source", "target", "l2", "passes"]]
     if fits := [read_fit(path) for path in exact_fits]:
         chosen["exact_l2"] = [fit.l2 for fit in fits]
         chosen["exact_residual"] = [float(f"{fit.residual:.2g}") for fit in fits]
     write_table(hyperparameters, chosen)
-
-
-def _pair_of(path: str) -> dict[str, object]:
-    source, target = Path(path).parent.parts[-2:]
-    return {"source": source, "target": target}
 
 
 def _rmse_rows(

@@ -7,6 +7,7 @@ import pandas as pd
 
 from countbridge._evaluation.bootstrap import compare_scores, score_interval
 from countbridge._evaluation.scored import Scored
+from countbridge._pipeline.pair import pair_of
 from countbridge._progress import track
 from countbridge._storage.scores import read_scores
 from countbridge._storage.tables import write_table
@@ -25,7 +26,7 @@ def write_score_table(originals: Sequence[str], pairs: Sequence[str], out: str, 
         for scored in results
     ]
     for path in track(pairs, "intervals", unit="pair"):
-        source, target = Path(path).parent.parts[-2:]
+        source, target = map(str, pair_of(path).values())
         for name, results in read_scores(path).items():
             setting, passes, *chosen = name.split("/")
             for scored, reference in zip(results, original[target], strict=True):

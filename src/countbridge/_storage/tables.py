@@ -39,7 +39,6 @@ def read_table(path: StrPath, text_columns: Collection[str] = ("word",)) -> pd.D
             keep_default_na=False,
             na_values={name: [MISSING] for name in names if name not in text_columns},
             dtype={name: str for name in names if name in text_columns},
-            float_precision="round_trip",
         )
     except ValueError as error:
         raise CountbridgeError(f"{path}: is damaged ({error}); delete it and run again") from None
