@@ -23,7 +23,7 @@ from countbridge._report.mapping.word_table import MOST_ROWS, word_table
 from countbridge._report.style import drawing, rendered_formats
 from countbridge._storage.tables import read_table, write_table
 
-SETUP = Setup(dimensions=16, window=5, group_figures=[["NA", "$<i>$"]])
+SETUP = Setup(corpus=None, dimensions=16, window=5, group_figures=[["NA", "$<i>$"]])
 
 
 class Page(HTMLParser):

@@ -32,6 +32,13 @@ def test_errors_by_part_of_speech_are_those_of_the_test_words(results, study):
     assert only(study.pos_anova, source="ppmi", target="cbow")["p"] == pytest.approx(expected, 1e-5)
 
 
+def test_the_worst_test_word_has_its_share_of_the_squared_error(results, study):
+    squares = errors_of(results, "raw", "cbow").set_index("word")["sgd"] ** 2
+    row = only(study.outliers, source="raw", target="cbow")
+    assert row["word"] == squares.idxmax()
+    assert row["share"] == pytest.approx(squares.max() / squares.sum(), 1e-5)
+
+
 def test_paired_differences_are_first_minus_rival(results, study):
     raw, log = (errors_of(results, source, "sgns") for source in ("raw", "log"))
     sources = only(study.paired, target="sgns", source="raw", rival_source="log", method="sgd")

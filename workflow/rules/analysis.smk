@@ -1,6 +1,6 @@
 """Reads the pairs' errors and fits. Writes the tables about words and groups, and claims.tsv."""
 
-WORD_TABLES = "corpus words word_profile pos pos_anova polysemy ranks paired".split()
+WORD_TABLES = "corpus words word_profile pos pos_anova polysemy ranks outliers paired".split()
 GROUP_TABLES = "group_tests group_rows".split()
 FIT_TABLES = "rmse rmse_unit hyperparameters tuning benchmarks availability".split()
 STUDY_TABLES = [table(name) for name in FIT_TABLES + WORD_TABLES + GROUP_TABLES]

@@ -4,6 +4,7 @@ The page also shows sections/levy if that is there. It is no input, so that a pl
 starts the second study.
 """
 
+from countbridge._pipeline.corpora import known_corpus
 from countbridge._report.mapping.files import LATEX_TABLES, figure_names
 
 
@@ -29,6 +30,7 @@ rule report:
     params:
         code=code("report"),
         setup={
+            "corpus": known_corpus(CONFIG.corpus),
             "dimensions": CONFIG.dimensions,
             "window": CONFIG.window,
             "group_figures": [list(names) for names in CONFIG.group_figures],

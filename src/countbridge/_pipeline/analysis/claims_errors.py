@@ -32,7 +32,7 @@ def beats(baseline: str, study: Study) -> Outcome:
     others = [pair_title(*pair) for pair, found in verdicts.items() if found != "holds"]
     return Outcome(
         jointly(verdicts.values()),
-        f"Lower in {len(verdicts) - len(others)} of {len(verdicts)} pairs"
+        f"Significantly lower in {len(verdicts) - len(others)} of {len(verdicts)} pairs"
         + (f", and not in {listed(others)}" if others else "")
         + f". Test RMSE per dimension is {ours}, against {theirs}.",
     )

@@ -7,14 +7,13 @@ import pandas as pd
 from countbridge._evaluation.effects import holm, p_above_zero
 from countbridge._pipeline.analysis.verdicts import LEVEL, Claim, Outcome, not_applicable, verdict
 from countbridge._report.mapping import paper
-from countbridge._report.mapping.study import Study, where
+from countbridge._report.mapping.study import FEWEST_ITEMS, Study, where
 from countbridge._report.numbers import listed, signed, span, whole
 
-_FEWEST_ITEMS = 20
 _SLACK = 0.01
 _NO_SCORES = (
     "it needs LOG, one of the paper's targets, and one of its benchmarks with at least "
-    f"{_FEWEST_ITEMS} items covered"
+    f"{FEWEST_ITEMS} items covered"
 )
 
 
@@ -58,7 +57,7 @@ def _last_scores(study: Study, setting: str) -> pd.DataFrame:
     )
     scores = scores[drawn & scores["target"].isin(paper.TARGETS)]
     last = scores.groupby("target")["passes"].transform("max")
-    return scores[(scores["passes"] == last) & (scores["covered"] >= _FEWEST_ITEMS)]
+    return scores[(scores["passes"] == last) & (scores["covered"] >= FEWEST_ITEMS)]
 
 
 def _after(scores: pd.DataFrame) -> str:

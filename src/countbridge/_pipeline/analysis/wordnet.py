@@ -33,10 +33,10 @@ def open_wordnet(nltk_data: Path) -> Any:
     wordnet = nltk.corpus.wordnet
     try:
         version = wordnet.get_version()
-    except LookupError:
+    except (LookupError, PermissionError):
         raise CountbridgeError(
-            f"{nltk_data}: NLTK refuses its WordNet, as it does when other accounts can write to "
-            "the files; run `chmod -R go-w` on a fresh install of it, or set `wordnet: false`"
+            f"{nltk_data}: NLTK refuses its WordNet, as it does when the files are hard links or "
+            "other accounts can write to them; install private copies, or set `wordnet: false`"
         ) from None
     if version != "3.0":
         raise CountbridgeError(f"{nltk_data}: has WordNet {version}, not 3.0; {remedy}")

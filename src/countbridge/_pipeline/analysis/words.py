@@ -55,6 +55,7 @@ def write_word_tables(
         "pos_anova": anova_table(by_pair),
         "polysemy": polysemy_table(by_pair),
         "ranks": rank_table(by_pair),
+        "outliers": outlier_table(by_pair),
         "paired": pd.DataFrame(_paired_tests(by_pair, seed)),
     }
     for name, table in made.items():
@@ -132,6 +133,18 @@ def rank_table(by_pair: _Errors) -> pd.DataFrame:
             }
             rows.append(key | {"band": band, "up_to": up_to} | measured)
     return pd.DataFrame(rows)
+
+
+def outlier_table(by_pair: _Errors) -> pd.DataFrame:
+    """Each pair's worst test word, and its share of the squared error, which can be most of it."""
+    rows = []
+    for pair, words in by_pair.items():
+        test = words[words["split"] == "test"]
+        errors, worst = test["sgd"], test.loc[test["sgd"].idxmax()]
+        share = worst["sgd"] ** 2 / ((errors**2).sum() or np.nan)
+        rows.append((*pair, worst["word"], worst["rank"], worst["sgd"], share, errors.median()))
+    columns = ["source", "target", "word", "rank", "error", "share", "median_error"]
+    return pd.DataFrame(rows, columns=columns)
 
 
 def _paired_tests(by_pair: _Errors, seed: int) -> Iterator[_Record]:

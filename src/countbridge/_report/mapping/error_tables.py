@@ -30,6 +30,7 @@ def hyperparameters(study: Study) -> Table:
         values = power(ours["l2"]), whole(ours["passes"]), power(l2), whole(passes)
         rows.append((title(target), title(source), *values))
     grid = study.tuning
+    at_an_end = study.hyperparameters["l2"].isin([grid["l2"].min(), grid["l2"].max()]).sum()
     return Table(
         "Table 1. The penalty λ and the number of passes, chosen on the validation words.",
         (*_PAIR, "λ", "passes", "λ", "passes"),
@@ -38,7 +39,8 @@ def hyperparameters(study: Study) -> Table:
         spans=(("", 2), ("Here", 2), ("Published", 2)),
         published=(4, 5),
         note=f"The grid has λ from {power(grid['l2'].min())} to {power(grid['l2'].max())}, per "
-        f"training word, and up to {grid['passes'].max()} passes.",
+        f"training word, and up to {grid['passes'].max()} passes. The choice of λ is at an end of "
+        f"the grid in {at_an_end} of {len(rows)} pairs.",
     )
 
 
@@ -84,6 +86,23 @@ def baselines(study: Study) -> Table:
         note="RMSE is here the paper's equation 11, which sums over dimensions. R² is against the "
         "mean training vector. The exact solver picks its own λ, and its relative residual shows "
         f"how far it converged. {_INTERVALS}",
+    )
+
+
+def outliers(study: Study) -> Table:
+    rows = [
+        (
+            *(title(row.target), title(row.source), row.word, whole(row.rank)),
+            *(fixed(row.error), percent(row.share), fixed(row.median_error)),
+        )
+        for row in study.outliers.itertuples()
+    ]
+    return Table(
+        "The test word with the largest error, and its share of the squared test error.",
+        (*_PAIR, "Word", "frequency rank", "error", "share", "median word's error"),
+        rows,
+        labels=3,
+        folded=True,
     )
 
 

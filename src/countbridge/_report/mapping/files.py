@@ -10,6 +10,7 @@ LATEX_TABLES = (
     "table2_rmse",
     "table3_pos",
     "baselines",
+    "outliers",
     "unit_rows",
     "paired_sources",
     "paired_methods",

@@ -49,7 +49,9 @@ def draw_errors(study: Study) -> Images:
             )
             axes.set(title=heading, xlabel="target", ylabel="source")
             axes.tick_params(length=0, labelrotation=0)
-        figure.colorbar(panels[0].collections[0], ax=panels, label="R² against the mean vector")
+        figure.colorbar(
+            panels[0].collections[0], ax=panels, label="R² against the mean vector", extend="min"
+        )
         figure.suptitle("Test RMSE per dimension", fontweight="bold")
         return rendered_formats(figure)
 

@@ -92,6 +92,7 @@ def _tables(study: Study, claims: pd.DataFrame) -> _Tables:
         "table2_rmse": [error_tables.errors(study)],
         "table3_pos": [error_tables.parts_of_speech(study)],
         "baselines": [error_tables.baselines(study)],
+        "outliers": [error_tables.outliers(study)],
         "unit_rows": [error_tables.unit_rows(study)],
         "paired_sources": [error_tables.paired_sources(study)],
         "paired_methods": [error_tables.paired_methods(study)],
@@ -130,7 +131,7 @@ def _beyond(tables: _Tables) -> Iterator[Block]:
         "trained vector hardly does, so scaling rows parts the effect of weighting from that of "
         "row length."
     )
-    for name in ("baselines", "unit_rows", "paired_sources", "paired_methods"):
+    for name in ("baselines", "outliers", "unit_rows", "paired_sources", "paired_methods"):
         yield from tables[name]
 
 

@@ -7,6 +7,8 @@ import pandas as pd
 
 from countbridge._report.mapping.paper import Pair, featured_pair, in_order
 
+FEWEST_ITEMS = 20  # a score on fewer covered items is shown, but enters no verdict or average
+
 
 @dataclass(frozen=True, eq=False)
 class Study:
@@ -23,6 +25,7 @@ class Study:
     pos_anova: pd.DataFrame
     polysemy: pd.DataFrame
     ranks: pd.DataFrame
+    outliers: pd.DataFrame
     paired: pd.DataFrame
     group_tests: pd.DataFrame
     group_rows: pd.DataFrame

@@ -8,16 +8,24 @@ import pandas as pd
 from countbridge._report.blocks import Block, Bullets, Notice, Paragraph, Table
 from countbridge._report.mapping import paper
 from countbridge._report.mapping.paper import pair_title, title
-from countbridge._report.mapping.study import Study, where
+from countbridge._report.mapping.study import FEWEST_ITEMS, Study, where
 from countbridge._report.numbers import fixed, listed, percent, signed, span, whole
 
 _FEW_TEST_WORDS = 100
+_LARGE_SHARE = 1 / 3
+_CORPORA = {
+    "nltk": "a mixture of news, fiction, the Bible, speeches, film reviews and web text from NLTK",
+    "quick": "some Wikipedia articles and Australian news, from gensim's test data",
+    "text8": "text8, from Wikipedia",
+    "wikitext103": "WikiText-103, from Wikipedia",
+}
 
 
 @dataclass(frozen=True)
 class Setup:
     """The settings that the report names, and that no table holds."""
 
+    corpus: str | None  # the name of a built-in corpus
     dimensions: int
     window: int
     group_figures: list[list[str]]
@@ -55,7 +63,7 @@ def against_ukwac(study: Study, setup: Setup) -> list[Block]:
         ("Most passes on the benchmarks", max(study.benchmarks["passes"], default=0), paper.PASSES),
     ]
     table = Table(
-        "This run beside the paper's. ukWaC is a crawl of English web pages in the .uk domain.",
+        "This run beside the paper's.",
         ("", "here", "published", "ratio"),
         [(name, whole(ours), whole(its), f"{ours / its:.2g}") for name, ours, its in rows],
         published=(2,),
@@ -77,7 +85,11 @@ def against_ukwac(study: Study, setup: Setup) -> list[Block]:
             f"Neighbours and answers to analogies are sought among {facts['words']:,} words, so a "
             "high rank is easier to reach than in the paper.",
         )
-    return [table, Bullets(points)]
+    text = _CORPORA.get(
+        setup.corpus or "", "that of the input files listed at the end of this page"
+    )
+    kinds = f"ukWaC is a crawl of English web pages in the .uk domain. The text here is {text}."
+    return [Paragraph(kinds), table, Bullets(points)]
 
 
 def _results(study: Study) -> Iterator[str]:
@@ -91,8 +103,16 @@ def _results(study: Study) -> Iterator[str]:
     )
     by_source = (f"{title(s)} {_r2(unit, s)}" for s in study.sources)
     yield f"With source rows scaled to unit length, R² is: {'; '.join(by_source)}."
+    if len(swayed := study.outliers[study.outliers["share"] > _LARGE_SHARE]):
+        pairs = listed(pair_title(row.source, row.target) for row in swayed.itertuples())
+        yield (
+            f"One test word ({listed(f'“{word}”' for word in swayed['word'].unique())}) makes "
+            f"{span(swayed['share'], percent)} of the squared error of {pairs}, so those errors "
+            "say little of a typical word."
+        )
     source = study.featured[0]
     chosen = where(study.benchmarks, source=source, metric="spearman").dropna(subset="delta")
+    chosen = chosen[chosen["covered"] >= FEWEST_ITEMS]
     chosen = chosen[chosen["chosen"].astype(bool) & (chosen["benchmark"] != "semeval")]
     if len(chosen):
         seen, unseen = (where(chosen, setting=s)["delta"].mean() for s in ("in_sample", "held_out"))
