@@ -2,10 +2,13 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from countbridge._errors import CountbridgeError
 from countbridge._lanes import LANES
+from countbridge._storage.glove_python import read_solution, write_problem
 from countbridge._training.glove_kernels import train_tile
 from countbridge._training.glove_native import GloveTrainer
 from countbridge._training.glove_objective import GloveTuning
+from countbridge._training.specs import paper_spec
 
 TUNING = GloveTuning(cutoff=20, step=0.2)
 SCALE = 6
@@ -82,3 +85,21 @@ def test_a_word_without_pairs_has_no_random_vector():
     trainer = GloveTrainer(counts, 1, 4, 0, TUNING)
     trainer.run_epoch(threads=1)
     assert trainer.model().words.any(axis=1).tolist() == [True, False, True]
+
+
+def test_glove_python_is_given_each_pair_of_distinct_words_once(tmp_path):
+    counts = random_counts(20)
+    write_problem(tmp_path / "problem.npz", counts, SCALE, paper_spec("glove", 4))
+    with np.load(tmp_path / "problem.npz") as problem:
+        values, rows, columns = (problem[name] for name in ("counts", "rows", "columns"))
+    assert (values.dtype, rows.dtype, columns.dtype) == (np.float64, np.int32, np.int32)
+    given = sparse.coo_array((values, (rows, columns)), counts.shape).toarray()
+    assert np.array_equal(given, np.triu(counts.toarray(), 1) / SCALE)
+
+
+def test_cut_off_vectors_from_glove_python_are_named(tmp_path):
+    path = tmp_path / "vectors.npy"
+    np.save(path, np.ones((20, 4), np.float32))
+    path.write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(CountbridgeError, match=r"vectors\.npy: is damaged"):
+        read_solution(path, 20, 4)

@@ -130,6 +130,7 @@ use rule provenance as levy_provenance with:
 rule levy_report:
     input:
         tables=[table(name) for name in SCORE_TABLES + MAP_TABLES],
+        provenance=f"{OUT}/levy_provenance.json",
         vocab=f"{OUT}/vocab.tsv",
     output:
         section=directory(f"{OUT}/sections/levy"),

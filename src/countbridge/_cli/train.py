@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from countbridge._cli.options import add_corpus, natural_int, positive_int, text_spec
+from countbridge._cli.vector_options import add_output_format
 from countbridge._errors import CountbridgeError, warn
 from countbridge._specs import Subsampling
 from countbridge._training.hyperparameters import Switch, Vectors, check_applies, distance_weight
@@ -30,8 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_corpus(parser)
     add = parser.add_argument
     add("--model", required=True, choices=get_args(Model))
-    add("--out", required=True, metavar="FILE", help="word2vec text, or as the name asks")
-    add("--format", choices=("text", "binary", "glove"), help="of the output, whatever its name")
+    add("--out", required=True, metavar="FILE", help="the file of vectors to write")
+    add_output_format(parser)
     add("--dim", type=_at_most(10_000), default=100, metavar="N", help="default: 100")
     add("--epochs", type=positive_int, metavar="N", help="default: 5, and 15 for glove")
     add("--window", type=_at_most(100), default=5, metavar="N", help="on each side (default: 5)")
