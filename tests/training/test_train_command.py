@@ -102,6 +102,14 @@ def test_a_corpus_without_pairs_is_refused(train, tmp_path, model):
     assert "share a window" in message
 
 
+@pytest.mark.parametrize("model", ["glove", "svd"])
+def test_a_word_without_contexts_is_reported_and_gets_no_zero_vector(train, tmp_path, model):
+    with (tmp_path / "corpus.txt").open("a") as corpus:
+        corpus.write("alone\n" * 9)
+    assert "1 of 42 words have no context" in train(model)[1]
+    assert "alone" not in read_vectors(tmp_path / "vectors.txt")
+
+
 def test_a_bad_destination_is_refused_before_the_corpus_is_read(train, tmp_path):
     assert "is a folder" in train("sgns", out=tmp_path, corpus=tmp_path / "missing.txt")[1]
 

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import tempfile
+from itertools import compress
 from pathlib import Path
 
 from scipy import sparse
@@ -12,7 +13,7 @@ from countbridge._counting.cooccurrence import count_cooccurrences, weight_scale
 from countbridge._counting.stream import prepared_chunks
 from countbridge._counting.vocabulary import build_vocabulary
 from countbridge._counting.weighting import weigh
-from countbridge._errors import CountbridgeError
+from countbridge._errors import CountbridgeError, warn
 from countbridge._space import Space
 from countbridge._specs import TextSpec
 from countbridge._storage.corpus import Corpus
@@ -47,7 +48,14 @@ def train_vectors(
     with tokenize_corpus(corpus, text, threads) as tokens:
         vocab = build_vocabulary(tokens, min_count)
         model = _train(tokens, vocab, spec, threads, glove_python)
-    return Space(vocab.words, word_vectors(model, view))
+    vectors = word_vectors(model, view)
+    learnt = vectors.any(axis=1)
+    if not learnt.all():
+        warn(
+            f"{len(vocab) - learnt.sum():,} of {len(vocab):,} words have no context to learn from "
+            f"and are left out, such as {vocab.words[learnt.argmin()]!r:.60}"
+        )
+    return Space(compress(vocab.words, learnt), vectors[learnt])
 
 
 def run_glove_python(
