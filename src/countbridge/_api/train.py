@@ -14,7 +14,7 @@ from countbridge._counting.stream import prepared_chunks
 from countbridge._counting.vocabulary import build_vocabulary
 from countbridge._counting.weighting import weigh
 from countbridge._errors import CountbridgeError, warn
-from countbridge._space import Space
+from countbridge._space import Space, row_norms
 from countbridge._specs import TextSpec
 from countbridge._storage.corpus import Corpus
 from countbridge._storage.glove_python import read_solution, write_problem
@@ -49,7 +49,7 @@ def train_vectors(
         vocab = build_vocabulary(tokens, min_count)
         model = _train(tokens, vocab, spec, threads, glove_python)
     vectors = word_vectors(model, view)
-    learnt = vectors.any(axis=1)
+    learnt = row_norms(vectors) > 0
     if not learnt.all():
         warn(
             f"{len(vocab) - learnt.sum():,} of {len(vocab):,} words have no context to learn from "
