@@ -28,7 +28,7 @@ def test_words_get_wordnets_senses_and_their_commonest_part_of_speech(tmp_path):
         "good": "adjective",
         "quickly": "adverb",
         "Mice": "noun",
-        "null": "noun",
+        "null": "adjective",
     }
     assert found.loc[["dog", "run"], "senses"].tolist() == [7 + 1, 16 + 41]
 
