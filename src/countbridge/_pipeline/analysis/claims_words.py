@@ -29,7 +29,7 @@ def pos_has_no_effect(study: Study) -> Outcome:
     return Outcome(
         verdict(holds=not found and words >= _FEWEST_ANOVA_WORDS, fails=bool(found)),
         f"Significant in {len(found)} of {len(tests)} pairs"
-        + (f" ({listed(found)})" if found else "")
+        + (f" ({listed(found)})" if 0 < len(found) < len(tests) else "")
         + f", on {words} test words. The least adjusted p is {p_value(tests['p_holm'].min())}. "
         f"Part of speech explains {span(tests['eta2'], percent)} of the variance in error.",
     )
