@@ -38,3 +38,4 @@ def test_the_tutorial_runs(tmp_path):
     assert (tmp_path / "comparison" / "summary.tsv").is_file()
     often = cb.load(tmp_path / "map").quality.set_index("occurrences").loc[32]
     assert often["cosine"] > often["cosine_of_mean"] + 0.1
+    assert often["mrr"] > 0.1  # chance is about 0.002
