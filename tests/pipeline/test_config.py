@@ -29,6 +29,12 @@ def test_loose_values_are_coerced():
     assert (config.fit.l2, config.fit.shards) == ((1e-5,), 3)
 
 
+def test_groups_are_drawn_two_by_two_unless_figures_are_named():
+    assert Config().group_figures == (("fruits", "colours"), ("animals", "countries"))
+    groups = {name: ["word"] for name in "cab"}
+    assert build(Config, {"groups": groups}).group_figures == (("c", "a"), ("b", "c"))
+
+
 def test_params_turn_back_into_the_same_settings():
     assert build(Config, plain(Config())) == Config()
 

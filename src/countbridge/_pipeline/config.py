@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from countbridge._catalogue import BENCHMARK_NAMES
 from countbridge._errors import CountbridgeError
-from countbridge._pipeline.analysis.config import DEFAULT_GROUP_FIGURES, DEFAULT_GROUPS
+from countbridge._pipeline.analysis.config import DEFAULT_GROUPS
 from countbridge._pipeline.coerce import Between
 from countbridge._pipeline.levy.config import LevyConfig
 from countbridge._sizes import parse_size
@@ -75,7 +75,7 @@ class Config:
     require_benchmarks: bool = False
     wordnet: bool = True
     groups: Mapping[str, tuple[str, ...]] = field(default_factory=lambda: dict(DEFAULT_GROUPS))
-    group_figures: tuple[tuple[str, str], ...] = DEFAULT_GROUP_FIGURES
+    group_figures: tuple[tuple[str, str], ...] = ()
     levy: LevyConfig = field(default_factory=LevyConfig)
 
     def __post_init__(self) -> None:
@@ -94,6 +94,9 @@ class Config:
             raise CountbridgeError(
                 "config: `counts.cds` and `counts.neg` change PPMI alone, which `sources` lacks"
             )
+        if not self.group_figures and len(names := list(self.groups)) > 1:
+            in_twos = zip(names[::2], [*names[1::2], names[0]], strict=False)
+            object.__setattr__(self, "group_figures", tuple(in_twos))
         for group in (name for figure in self.group_figures for name in figure):
             if group not in self.groups:
                 raise CountbridgeError(

@@ -16,12 +16,12 @@ _TOLERANCE = 1e-2  # the objective is then within 1e-4 · ‖T‖² of its minim
 def fit_exact(files: PairFiles, out: str, *, l2: Sequence[float], seed: int, threads: int) -> None:
     """Go down the grid of l2 for as long as the solver converges and validation error falls.
 
-    SGD's own l2 will not do: stopping early regularises it, so it may choose next to none.
+    Stopping early regularises SGD. Without that, l2 must do it all, so the grid starts higher.
     """
     source, targets, split = files.read()
     solver = ExactSolver(source[split.train], threads=threads, seed=seed)
     kept, lowest = None, np.inf
-    for value in sorted(l2, reverse=True):
+    for value in (100 * max(l2), 10 * max(l2), *sorted(l2, reverse=True)):
         with warnings.catch_warnings(action="ignore", category=CountbridgeWarning):
             solution = solver.solve(targets[split.train], value, tolerance=_TOLERANCE)
         predicted = source[split.validation] @ solution.weights

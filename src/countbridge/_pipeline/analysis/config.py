@@ -7,4 +7,3 @@ _WORDS = {
     "countries": "australia brazil canada china egypt france germany india italy japan peru spain",
 }
 DEFAULT_GROUPS = {name: tuple(words.split()) for name, words in _WORDS.items()}
-DEFAULT_GROUP_FIGURES = (("fruits", "colours"), ("animals", "countries"))
