@@ -29,7 +29,7 @@ def test_the_tutorial_runs(tmp_path):
         text=True,
     )
     assert done.returncode == 0, done.stderr
-    assert "warning" not in done.stderr.lower()
+    assert not re.search(r"\wWarning|no vector for", done.stderr)
     old, extended = (cb.read_vectors(tmp_path / name) for name in ("svd.txt", "all.txt"))
     assert extended.words == old.words + read_table(tmp_path / "new.tsv")["word"].tolist()
     assert "firefighters" in extended.words[len(old) :]
