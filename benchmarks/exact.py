@@ -6,6 +6,7 @@ Both get float32, and their objectives are compared on that sample in float64. R
 neither, so both have a limit on their iterations.
 """
 
+import sys
 import warnings
 from pathlib import Path
 
@@ -95,6 +96,7 @@ def main() -> None:
                 source, targets[train], arguments.l2, arguments.peer_columns, arguments.threads
             )
         rows.append({"source": name, **row})
+        print(rows[-1], file=sys.stderr)
     _common.show(rows)
 
 
