@@ -8,11 +8,14 @@ neither, so both have a limit on their iterations.
 
 import sys
 import warnings
+from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import _common
 import numpy as np
 from scipy import sparse
+from scipy.sparse.linalg import cg
 from sklearn.linear_model import Ridge
 
 from countbridge._api.corpus import tokenize_corpus
@@ -50,10 +53,10 @@ def compare(
     ExactSolver(source[:2000], threads=threads).solve(targets[:2000, :2], 1)  # compiles
     seconds, ours = _common.timed(lambda: ExactSolver(source, threads=threads).solve(targets, l2))
     sample = np.linspace(0, targets.shape[1] - 1, sampled).astype(int)
-    peer = Ridge(
-        len(targets) * l2, fit_intercept=False, solver="sparse_cg", max_iter=PEER_ITERATIONS
-    )
-    peer_seconds, _ = _common.timed(lambda: peer.fit(source, targets[:, sample]))
+    peer = Ridge(len(targets) * l2, fit_intercept=False, solver="sparse_cg")
+    # Ridge ignores max_iter when there are more columns than rows, and RAW would run on and on.
+    with mock.patch("scipy.sparse.linalg.cg", partial(cg, maxiter=PEER_ITERATIONS)):
+        peer_seconds, _ = _common.timed(lambda: peer.fit(source, targets[:, sample]))
     doubles = source.astype(np.float64), targets[:, sample].astype(np.float64)
     peer_seconds *= targets.shape[1] / sampled
     mine, theirs = (
