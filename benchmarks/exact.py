@@ -29,6 +29,7 @@ from countbridge._specs import ContextSpec, WeightSpec
 from countbridge._storage.matrices import read_trained
 
 PEER_ITERATIONS = 1000
+PEER_SOLVER = "sklearn.linear_model._ridge._sparse_linalg_cg"
 
 
 def objective(
@@ -55,7 +56,7 @@ def compare(
     sample = np.linspace(0, targets.shape[1] - 1, sampled).astype(int)
     peer = Ridge(len(targets) * l2, fit_intercept=False, solver="sparse_cg")
     # Ridge ignores max_iter when there are more columns than rows, and RAW would run on and on.
-    with mock.patch("scipy.sparse.linalg.cg", partial(cg, maxiter=PEER_ITERATIONS)):
+    with mock.patch(PEER_SOLVER, partial(cg, maxiter=PEER_ITERATIONS)):
         peer_seconds, _ = _common.timed(lambda: peer.fit(source, targets[:, sample]))
     doubles = source.astype(np.float64), targets[:, sample].astype(np.float64)
     peer_seconds *= targets.shape[1] / sampled
