@@ -22,6 +22,23 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     return arguments
 
 
+def environment_files(pattern: str) -> list[Path]:
+    """Matches in the conda environments that ./run or plain Snakemake has built."""
+    home = Path(os.environ.get("COUNTBRIDGE_HOME") or ROOT / ".countbridge")
+    return [*home.glob(f"envs/*/{pattern}"), *ROOT.glob(f".snakemake/conda/*/{pattern}")]
+
+
+def add_glove_python(arguments: argparse.ArgumentParser) -> None:
+    packages = environment_files("lib/python3.8/site-packages/glove")
+    found = str(packages[0].parents[3] / "bin" / "python") if packages else None
+    arguments.add_argument(
+        "--glove-python",
+        default=found,
+        required=not found,
+        help="a Python 3.8 with glove-python-binary (default: the workflow's)",
+    )
+
+
 def timed(function: Callable[[], _Result], repeats: int = 1) -> tuple[float, _Result]:
     """The shortest wall time in seconds, and the last result."""
     times = []

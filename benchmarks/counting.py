@@ -1,7 +1,5 @@
 """`countbridge count` against glove-python's counter: text file to saved matrix, with start-up.
 
-    python benchmarks/counting.py PYTHON_WITH_GLOVE
-
 The peer is given, free of charge, text that is already tokenised and the finished vocabulary.
 It has one thread and stores one triangle. countbridge tokenises the raw text, builds the
 vocabulary, writes both triangles and flushes them to disk. Each side's best run counts, so numba's
@@ -15,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from _common import parser, show, timed
+from _common import add_glove_python, parser, show, timed
 
 from countbridge._api.corpus import tokenize_corpus
 
@@ -44,7 +42,7 @@ def measure(command: list[object], repeats: int) -> dict[str, float]:
 
 def main() -> None:
     options = parser(__doc__)
-    options.add_argument("peer", help="a Python 3.8 that has glove-python-binary")
+    add_glove_python(options)
     options.add_argument("--repeats", type=int, default=3)
     arguments = options.parse_args()
     with tempfile.TemporaryDirectory() as name:
@@ -58,7 +56,7 @@ def main() -> None:
             ours[threads] = measure(command, arguments.repeats + 1)
         if len({(folder / str(threads) / "counts.npz").read_bytes() for threads in ours}) > 1:
             sys.exit("the counts depend on the number of threads")
-        peer = [arguments.peer, Path(__file__).with_name("_glove_counter.py")]
+        peer = [arguments.glove_python, Path(__file__).with_name("_glove_counter.py")]
         peer += [folder / "tokens.txt", folder / "peer.model", WINDOW]
         peers = {
             "glove-python, same vocabulary": [*peer, folder / "1" / "vocab.tsv"],

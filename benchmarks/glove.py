@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from _common import parser, show, timed
+from _common import add_glove_python, parser, show, timed
 from scipy import sparse
 
 from countbridge._api.corpus import tokenize_corpus
@@ -51,7 +51,7 @@ def peer(
 
 def main() -> None:
     options = parser(__doc__)
-    options.add_argument("--glove-python", required=True, help="a Python of envs/glove.yaml")
+    add_glove_python(options)
     options.add_argument("--score-dim", type=int, default=100, help="for the scores")
     options.add_argument("--epochs", type=int, default=15, help="for the scores")
     arguments = options.parse_args()

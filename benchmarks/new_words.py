@@ -253,7 +253,7 @@ def induce_seconds(fitted: FittedMap, words: list[str]) -> float:
 def find_sample() -> Path | None:
     """In NLTK_DATA, or in the conda environment that the default run builds."""
     folders = [Path(folder) for folder in os.environ.get("NLTK_DATA", "").split(os.pathsep)]
-    folders += _common.ROOT.glob(".snakemake/conda/*/lib/nltk_data")
+    folders += _common.environment_files("lib/nltk_data")
     return next((folder / SAMPLE for folder in folders if (folder / SAMPLE).is_file()), None)
 
 

@@ -62,3 +62,10 @@ def test_ctrl_c_is_one_line(monkeypatch, capsys):
 
 def test_every_public_name_loads():
     assert all(callable(getattr(cb, name)) for name in cb.__all__)
+
+
+def test_train_does_not_write_over_its_corpus(cli, tmp_path):
+    (tmp_path / "text.txt").write_text("mine")
+    done = cli("train", "--corpus", ".", "--model", "svd", "--out", "text.txt", cwd=tmp_path)
+    assert "is also an input" in done.stderr
+    assert (tmp_path / "text.txt").read_text() == "mine"

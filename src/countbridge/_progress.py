@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
+from importlib.util import find_spec
 from typing import TypeVar
 
 _Item = TypeVar("_Item")
@@ -21,7 +22,8 @@ def progress(
     label: str, total: int | None = None, unit: str = "it"
 ) -> Iterator[Callable[[int], object]]:
     """Yield a function that takes the number of units just finished."""
-    if not _to_log and not (sys.stderr and sys.stderr.isatty()):
+    wanted = _to_log or (sys.stderr and sys.stderr.isatty())
+    if not wanted or not find_spec("tqdm"):  # Snakemake's own Python may lack it
         yield lambda _: None
         return
     from tqdm import tqdm

@@ -67,11 +67,10 @@ def test_a_run_killed_in_each_stage_finishes_with_the_same_tables(study, tmp_pat
     )
     targets = [f"results/lee_e/tables/{name}.tsv" for name in ("rmse", "benchmarks")]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    for stage in ("count_shard/*.log", "train*/sgns.log", "fit_shard/*.log"):
+    for stage in ("count_shard/*.log", "train/sgns.log", "fit_shard/*.log"):
         for log in (project.results / "logs").glob(stage):
             log.unlink()
-        until = ["--prioritize", "count_shard"] if stage.startswith("count") else []
-        run = subprocess.Popen(project.command(*targets, *until), start_new_session=True, **quiet)
+        run = subprocess.Popen(project.command(*targets), start_new_session=True, **quiet)
         try:
             wait_for(run, project.results / "logs", stage)
             if stage.startswith("fit"):

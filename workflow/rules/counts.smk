@@ -11,6 +11,8 @@ rule count_shard:
         log_file("count_shard/{context}-{shard}"),
     benchmark:
         timing_file("count_shard/{context}-{shard}")
+    # GloVe, the longest job, waits for its counts.
+    priority: 2
     conda:
         env("compute")
     threads: CONFIG.threads
@@ -34,6 +36,7 @@ rule merge_counts:
         log_file("merge_counts/{context}"),
     benchmark:
         timing_file("merge_counts/{context}")
+    priority: 2
     conda:
         env("compute")
     threads: 1

@@ -4,7 +4,13 @@ import argparse
 import sys
 from pathlib import Path
 
-from countbridge._cli.options import add_corpus, add_threads, positive_int, text_spec
+from countbridge._cli.options import (
+    add_corpus,
+    add_threads,
+    positive_int,
+    protect_inputs,
+    text_spec,
+)
 from countbridge._cli.vector_options import add_output_format, add_skip_bad_rows
 from countbridge._errors import CountbridgeError, printable
 
@@ -40,7 +46,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise CountbridgeError("--min-count goes with --new-words; leave it out")
     fitted = read_map(arguments.map)
     words = None if arguments.new_words else read_word_list(arguments.words)
-    _protect_inputs(arguments)
+    protect_inputs(arguments, *Path(arguments.map).iterdir(), arguments.words)
     old = None
     if arguments.extend is not None:
         old = read_vectors(arguments.extend, skip_bad_rows=arguments.skip_bad_rows)
@@ -60,12 +66,3 @@ def run(arguments: argparse.Namespace) -> None:
     write_vectors(induced, arguments.out, format=arguments.format)
     table = induced.table.assign(word=induced.table["word"].map(printable)).round(3)
     sys.stdout.write(table_text(table))
-
-
-def _protect_inputs(arguments: argparse.Namespace) -> None:
-    from countbridge._storage.corpus_files import corpus_files
-
-    out = Path(arguments.out)
-    inputs = [*corpus_files(arguments.corpus), *Path(arguments.map).iterdir(), arguments.words]
-    if out.is_file() and any(out.samefile(path) for path in inputs if path):
-        raise CountbridgeError(f"{out}: is also an input, and would be lost; give --out a new name")

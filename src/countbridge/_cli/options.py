@@ -1,9 +1,12 @@
 """Options that several commands share."""
 
 import argparse
+from pathlib import Path
 from typing import get_args
 
+from countbridge._errors import CountbridgeError
 from countbridge._specs import TextFormat, TextSpec
+from countbridge._storage.corpus_files import corpus_files
 
 
 def positive_int(text: str) -> int:
@@ -66,3 +69,12 @@ def text_spec(arguments: argparse.Namespace) -> TextSpec:
         field=arguments.field,
         column=arguments.column,
     )
+
+
+def protect_inputs(arguments: argparse.Namespace, *others: Path | str | None) -> None:
+    """Refuse an --out that is one of the corpus's files, or of `others`."""
+    out = Path(arguments.out)
+    if out.is_file() and any(
+        out.samefile(path) for path in (*corpus_files(arguments.corpus), *others) if path
+    ):
+        raise CountbridgeError(f"{out}: is also an input, and would be lost; give --out a new name")

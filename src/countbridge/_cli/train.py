@@ -9,7 +9,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
-from countbridge._cli.options import add_corpus, natural_int, positive_int, text_spec
+from countbridge._cli.options import (
+    add_corpus,
+    natural_int,
+    positive_int,
+    protect_inputs,
+    text_spec,
+)
 from countbridge._cli.vector_options import add_output_format
 from countbridge._errors import CountbridgeError, warn
 from countbridge._specs import Subsampling
@@ -70,6 +76,7 @@ def run(arguments: argparse.Namespace) -> None:
     view = _view_spec(spec, given)
     _check_combination(spec, view, given)
     _check_destination(Path(arguments.out))
+    protect_inputs(arguments)
     if not spec.reproducible:
         warn(f"{spec.backend}'s threads race, so reruns will differ; leave out --threads for that")
 

@@ -49,7 +49,7 @@ class FitConfig:
     l2: tuple[Annotated[float, Between(1e-12, 1e6)], ...] = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
     passes: tuple[Count, ...] = (1, 2, 4, 8, 16, 32, 64)
     curve_passes: Count = 64
-    tuning_columns: Count = 32
+    tuning_columns: Count = 16
     validation_words: Annotated[int, Between(3)] = 300
     test_words: Annotated[int, Between(3)] = 300
     shards: Shards = 2
