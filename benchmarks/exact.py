@@ -6,7 +6,6 @@ Both get float32, and their objectives are compared on that sample in float64. R
 neither, so both have a limit on their iterations.
 """
 
-import sys
 import warnings
 from functools import partial
 from pathlib import Path
@@ -23,8 +22,6 @@ from countbridge._counting.cooccurrence import count_cooccurrences
 from countbridge._counting.vocabulary import build_vocabulary
 from countbridge._counting.weighting import weigh
 from countbridge._mapping.exact import ExactSolver
-from countbridge._mapping.products import multiply
-from countbridge._space import unit_rows
 from countbridge._specs import ContextSpec, WeightSpec
 from countbridge._storage.matrices import read_trained
 
@@ -37,15 +34,6 @@ def objective(
 ) -> float:
     weights = weights.astype(np.float64).reshape(source.shape[1], -1)
     return float(np.sum((source @ weights - targets) ** 2) + len(targets) * l2 * np.sum(weights**2))
-
-
-def stand_in_targets(counts: sparse.csr_array, columns: int) -> np.ndarray:
-    """Partly predictable from the counts and partly noise, like trained vectors."""
-    rng = np.random.default_rng(0)
-    signal, noise = rng.standard_normal((2, counts.shape[0], columns), np.float32)
-    ppmi = weigh(counts, 1, WeightSpec("ppmi", unit_rows=True))
-    smooth = multiply(ppmi, multiply(ppmi, signal))
-    return unit_rows(smooth) + 0.5 * unit_rows(noise)
 
 
 def compare(
@@ -75,21 +63,21 @@ def compare(
 
 def main() -> None:
     parser = _common.parser(__doc__)
-    parser.add_argument("--targets", type=Path, default=_common.RESULTS / "trained" / "sgns")
+    trained = [_common.RESULTS / "trained" / name for name in ("sgns", "cbow", "glove")]
+    parser.add_argument("--targets", type=Path, nargs="+", default=trained, help="side by side")
     parser.add_argument("--l2", type=float, default=1e-2)
-    parser.add_argument("--peer-columns", type=int, default=2)
+    parser.add_argument("--peer-columns", type=int, default=3)
     parser.add_argument("--sources", nargs="+", default=["log", "ppmi", "raw"])
     arguments = parser.parse_args()
     with tokenize_corpus(arguments.corpus) as tokens:
         counts = count_cooccurrences(tokens, build_vocabulary(tokens, 10), ContextSpec())
-    trained = arguments.targets.is_dir()
-    targets = read_trained(arguments.targets) if trained else stand_in_targets(counts, 300)
+    targets = np.hstack([read_trained(folder) for folder in arguments.targets])
     if len(targets) != counts.shape[0]:
-        parser.error(f"{arguments.targets} was not trained on {arguments.corpus} at min-count 10")
+        parser.error(f"the targets were not trained on {arguments.corpus} at min-count 10")
     train = np.flatnonzero(np.arange(len(targets)) % 20)
     print(
-        f"{len(train):,} rows of {counts.shape[1]:,} contexts to {targets.shape[1]} columns of "
-        f"{'trained' if trained else 'generated'} targets, l2 = {arguments.l2:g}, "
+        f"{len(train):,} rows of {counts.shape[1]:,} contexts to {targets.shape[1]} columns, "
+        f"l2 = {arguments.l2:g}, "
         f"{arguments.threads} threads; the peer is timed on {arguments.peer_columns} columns"
     )
     rows = []
@@ -100,7 +88,6 @@ def main() -> None:
                 source, targets[train], arguments.l2, arguments.peer_columns, arguments.threads
             )
         rows.append({"source": name, **row})
-        print(rows[-1], file=sys.stderr)
     _common.show(rows)
 
 
