@@ -15,14 +15,14 @@ rule wordnet:
         log_file("wordnet"),
     benchmark:
         timing_file("wordnet")
-    params:
-        code=code("wordnet"),
+    conda:
+        env("nltk")
     threads: 1
     resources:
         mem_mb=1500,
         runtime=runtime(15),
-    conda:
-        env("nltk")
+    params:
+        code=code("wordnet"),
     script:
         "../scripts/wordnet.py"
 
@@ -39,17 +39,17 @@ rule word_tables:
         log_file("word_tables"),
     benchmark:
         timing_file("word_tables")
+    conda:
+        env("compute")
+    threads: 1
+    resources:
+        mem_mb=memory(800, 6),
+        runtime=runtime(10, 10),
     params:
         code=code("word_tables"),
         pairs=PLAN.pairs,
         dimensions=CONFIG.dimensions,
         seed=CONFIG.seed,
-    threads: 1
-    resources:
-        mem_mb=memory(800, 6),
-        runtime=runtime(10, 10),
-    conda:
-        env("compute")
     script:
         "../scripts/word_tables.py"
 
@@ -64,18 +64,18 @@ rule group_tables:
         log_file("group_tables"),
     benchmark:
         timing_file("group_tables")
+    conda:
+        env("compute")
+    threads: 1
+    resources:
+        mem_mb=memory(1000, 0.1),
+        runtime=runtime(10, 1),
     params:
         code=code("group_tables"),
         pairs=PLAN.pairs,
         groups={name: list(words) for name, words in CONFIG.groups.items()},
         figures=[list(names) for names in CONFIG.group_figures],
         seed=CONFIG.seed,
-    threads: 1
-    resources:
-        mem_mb=memory(1000, 0.1),
-        runtime=runtime(10, 1),
-    conda:
-        env("compute")
     script:
         "../scripts/group_tables.py"
 
@@ -89,14 +89,14 @@ rule claims:
         log_file("claims"),
     benchmark:
         timing_file("claims")
-    params:
-        code=code("claims"),
+    localrule: True
+    conda:
+        env("compute")
     threads: 1
     resources:
         mem_mb=memory(600, 15),
         runtime=5,
-    localrule: True
-    conda:
-        env("compute")
+    params:
+        code=code("claims"),
     script:
         "../scripts/claims.py"

@@ -27,6 +27,13 @@ rule report:
         log_file("report"),
     benchmark:
         timing_file("report")
+    localrule: True
+    conda:
+        env("report")
+    threads: 1
+    resources:
+        mem_mb=memory(1000, 20),
+        runtime=10,
     params:
         code=code("report"),
         setup={
@@ -35,12 +42,5 @@ rule report:
             "window": CONFIG.window,
             "group_figures": [list(names) for names in CONFIG.group_figures],
         },
-    threads: 1
-    resources:
-        mem_mb=memory(1000, 20),
-        runtime=10,
-    localrule: True
-    conda:
-        env("report")
     script:
         "../scripts/report.py"

@@ -42,7 +42,7 @@ def write_provenance(
         "seeds": dict.fromkeys(
             ("split", "subsampling", "training", "sgd", "bootstrap"), config["seed"]
         ),
-        "inputs": [_describe(Path(file)) for file in (*corpus, parsed)],
+        "inputs": [_describe(file) for file in (*map(Path, corpus), parsed)],
         "trained": {Path(path).name: read_folder(path, TRAINED).meta for path in trained},
         "packages": {Path(path).stem: json.loads(Path(path).read_bytes()) for path in environments},
     }

@@ -18,7 +18,7 @@ def memory(base_mb: float = 600, per_input_mb: float = 2) -> _Request:
 def runtime(base_minutes: float = 10, per_input_gb: float = 10) -> _Request:
     def minutes(wildcards: object, input: Iterable[str], attempt: int) -> int:
         gigabytes = _megabytes(input) / 1000
-        return math.ceil((base_minutes + per_input_gb * gigabytes) * 2 ** (attempt - 1))
+        return math.ceil((base_minutes + per_input_gb * gigabytes) * 2.0 ** (attempt - 1))
 
     return minutes
 
