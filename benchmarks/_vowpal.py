@@ -36,6 +36,15 @@ class Column:
         start = time.perf_counter()
         model = Workspace(arg_list=[*self._options, "--l2", str(l2), "--passes", str(passes)])
         seconds = time.perf_counter() - start
-        predictions = np.array([model.predict(line) for line in asked])
+        predictions = np.array([_linear_prediction(model, line) for line in asked])
         model.finish()
         return seconds, predictions
+
+
+def _linear_prediction(model: Workspace, line: str) -> float:
+    """The row times the weights. VW would also clip that to the labels' range, which no C can."""
+    example = model.parse(line)
+    model.predict(example)
+    prediction = example.get_partial_prediction()
+    model.finish_example(example)
+    return prediction

@@ -57,6 +57,17 @@ def test_does_not_diverge_on_zipfian_counts(passes):
     assert np.abs(error).max() < 20 * np.abs(targets).max()
 
 
+def test_a_long_unseen_row_is_not_blown_up():
+    random = np.random.default_rng(2)
+    frequency = 1 / np.arange(1, 2001) ** 1.3
+    counts = sparse.csr_array(random.poisson(3e5 * np.outer(frequency, frequency)))
+    targets = 1 + random.normal(size=(2000, 8))
+    unseen = np.arange(10, 100, 10)
+    seen = np.setdiff1d(np.arange(2000), unseen)
+    error = counts[unseen] @ cb.solve(counts[seen], targets[seen], passes=64) - targets[unseen]
+    assert np.linalg.norm(error) < np.linalg.norm(targets[unseen])
+
+
 @given(columns=st.integers(1, 70), shards=st.integers(1, 9), threads=st.integers(1, 4))
 def test_joined_shards_equal_the_whole_exactly(columns, shards, threads):
     source, targets = problem(rows=60, columns=columns)

@@ -15,11 +15,13 @@ from countbridge._errors import CountbridgeError
 from countbridge._lanes import LANES, aligned_zeros
 from countbridge._mapping.sgd_kernel import column_statistics, sweep, update_average
 from countbridge._progress import progress
+from countbridge._space import row_norms
 from countbridge._threads import map_in_threads
 
 # Both are free of units: features are measured by their largest value, targets by their RMS.
 _FIRST_STEP = 0.1  # the share of its error that the first update removes from an average row
 _PATIENCE = 20.0  # AdaGrad's sum of squared gradients starts at the square of this
+_EVEN = 0.2  # the median row's length over the RMS length, below which patience is cut
 _RECENCY = 3  # pass k weighs about k³ in the average
 
 _Array = NDArray[Any]
@@ -125,5 +127,15 @@ def _schedule(
     penalty = len(rows) * l2 / np.maximum(entries, 1)
     # Under a strong penalty, one pass must not undo more than the whole of a weight.
     steps = 1 / np.maximum(mean_square_length * largest**2 / _FIRST_STEP, len(rows) * l2 + 1e-30)
-    inverse_rate = 1 / (_PATIENCE * steps * largest)
+    inverse_rate = 1 / (_patience(row_norms(source)[rows]) * steps * largest)
     return np.column_stack([penalty, inverse_rate]).astype(np.float32), steps
+
+
+def _patience(lengths: NDArray[np.float64]) -> float:
+    """Steps shrink sooner where a few rows dwarf the rest, as in RAW.
+
+    Weights that suit the short rows would otherwise be magnified by a long row not yet seen.
+    """
+    lengths = lengths[lengths > 0]
+    evenness = np.median(lengths) / np.sqrt(np.mean(lengths**2)) if len(lengths) else 1.0
+    return _PATIENCE * min(1.0, float(evenness) / _EVEN) ** 2
