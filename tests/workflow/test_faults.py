@@ -53,10 +53,12 @@ def test_a_damaged_file_is_named(copy):
     assert "explicit/win5/log/data.npy: is damaged" in error
 
 
-def wait_for(run, folder, pattern):
-    while not any(folder.glob(pattern)):
-        assert run.poll() is None, f"the run ended before {pattern} appeared"
+def next_to_start(run, logs, stages):
+    """Snakemake may count first or train first."""
+    while not (started := {stage for stage in stages if any(logs.glob(stage))}):
+        assert run.poll() is None, f"the run ended before {stages}"
         time.sleep(0.02)
+    return started
 
 
 def test_a_run_killed_in_each_stage_finishes_with_the_same_tables(study, tmp_path):
@@ -67,13 +69,12 @@ def test_a_run_killed_in_each_stage_finishes_with_the_same_tables(study, tmp_pat
     )
     targets = [f"results/lee_e/tables/{name}.tsv" for name in ("rmse", "benchmarks")]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    for stage in ("count_shard/*.log", "train/sgns.log", "fit_shard/*.log"):
-        for log in (project.results / "logs").glob(stage):
-            log.unlink()
+    stages = {"count_shard/*.log", "train/sgns.log", "fit_shard/*.log"}
+    while stages:
         run = subprocess.Popen(project.command(*targets), start_new_session=True, **quiet)
         try:
-            wait_for(run, project.results / "logs", stage)
-            if stage.startswith("fit"):
+            stages -= next_to_start(run, project.results / "logs", stages)
+            if not stages:
                 os.killpg(run.pid, signal.SIGSTOP)  # alive, however long the next run takes
                 assert "cannot be locked" in project.run(*targets, succeeds=False)
         finally:
