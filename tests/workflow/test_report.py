@@ -24,6 +24,7 @@ def test_the_page_has_every_figure_and_verdict(study):
 
 def test_the_verdict_on_rand_follows_from_the_errors(study):
     test = study.table("rmse").query("split == 'test'").set_index(["method", "source", "target"])
+    test = test.sort_index()
     paired = study.table("paired").query("rival_method == 'rand'").set_index(["source", "target"])
     differences = (test.loc["sgd", "rmse"] - test.loc["rand", "rmse"])[paired.index]
     assert paired["difference"].tolist() == pytest.approx(differences.tolist(), rel=1e-4)

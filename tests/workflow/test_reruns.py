@@ -47,7 +47,7 @@ def test_a_setting_reruns_what_depends_on_it(copy):
     assert (jobs["tokenize"], jobs["vocabulary"], jobs["save_map"]) == (0, 1, 9)
 
     copy.configure(threads=2, counts={"memory": "1GB"})
-    assert not copy.planned()
+    assert set(copy.planned()) == {"provenance", "report", "all"}  # they record the config
 
 
 @pytest.mark.parametrize(

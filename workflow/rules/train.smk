@@ -91,7 +91,6 @@ rule train_glove:
 
 if not GLOVE_IS_NATIVE:
     GLOVE = PLAN.trainings["glove"]
-    GLOVE_PYTHON_STEP = library_file("_training/glove_python_step.py")
 
     rule glove_python_problem:
         input:
@@ -133,10 +132,10 @@ if not GLOVE_IS_NATIVE:
             mem_mb=memory(600, 2 + CONFIG.dimensions / 200),
             runtime=runtime(10, 0.06 * GLOVE.epochs * GLOVE.dim),
         params:
-            code=code_digest(GLOVE_PYTHON_STEP),
-            script=str(GLOVE_PYTHON_STEP),
+            code=code_digest(library_file("_training/glove_python_step.py")),
         shell:
-            "python -Iu {params.script:q} {input:q} {output:q} {threads} > {log:q} 2>&1"
+            'python -Iu "$PYTHONPATH/countbridge/_training/glove_python_step.py" '
+            "{input:q} {output:q} {threads} > {log:q} 2>&1"
 
     rule glove_python_vectors:
         input:

@@ -13,7 +13,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from countbridge._api.corpus import tokenize_corpus
-from countbridge._api.spaces import as_space
+from countbridge._api.spaces import as_space, name_of
 from countbridge._errors import CountbridgeError
 from countbridge._mapping.fitted import FittedMap, Recipe
 from countbridge._space import Space
@@ -95,7 +95,7 @@ class Bridge:
                 asked,
                 min_count=min_count,
                 extend=old,
-                extend_name=_name(extend, "the space to extend"),
+                extend_name=name_of(extend, "the space to extend"),
                 threads=threads,
             )
 
@@ -140,7 +140,7 @@ def fit(
     if recipe not in get_args(Recipe):
         raise CountbridgeError(f"recipe must be 'best' or 'paper', not {recipe!r}")
     _require_whole("seed", seed, 0)
-    space, name = as_space(vectors), _name(vectors, "the space")
+    space, name = as_space(vectors), name_of(vectors, "the space")
     return Bridge(
         fit_corpus(corpus, TextSpec(**text), space, name, recipe, spelling, seed, threads)
     )
@@ -216,10 +216,6 @@ def _word_list(words: Iterable[str]) -> list[str]:
     if not all(isinstance(word, str) for word in listed):
         raise CountbridgeError("words must be a list of strings, such as ['one', 'two']")
     return list(dict.fromkeys(map(str, listed)))
-
-
-def _name(vectors: object, otherwise: str) -> str:
-    return str(vectors) if isinstance(vectors, str | os.PathLike) else otherwise
 
 
 def _require_whole(name: str, value: object, least: int) -> None:

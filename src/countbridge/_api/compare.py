@@ -1,15 +1,14 @@
 """`cb.compare`."""
 
-import os
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from countbridge._api.spaces import as_space, name_of
 from countbridge._errors import CountbridgeError
 from countbridge._space import Space, is_sparse
-from countbridge._storage.vectors import read_vectors
 from countbridge._tasks.compare import WORST_WORDS, Direction, compare_spaces
 from countbridge._threads import thread_count
 
@@ -74,8 +73,8 @@ def compare(a: Any, b: Any, *, seed: int = 0, threads: int | None = None) -> Com
     `KeyedVectors`. Words are matched exactly, and vectors are taken as they are. Between dense
     spaces every shared word is held out once, in five folds. With a sparse space, up to 500 are.
     """
-    (first, first_name), (second, second_name) = _named(a, "space A"), _named(b, "space B")
-    return compare_named(first, second, (first_name, second_name), seed, threads)
+    names = name_of(a, "space A"), name_of(b, "space B")
+    return compare_named(as_space(a), as_space(b), names, seed, threads)
 
 
 def compare_named(
@@ -85,19 +84,6 @@ def compare_named(
     if seed < 0:
         raise CountbridgeError(f"seed must be at least 0, not {seed}")
     return Comparison(a, b, *compare_spaces(a, b, names, seed, thread_count(threads)))
-
-
-def _named(given: Any, name: str) -> tuple[Space, str]:
-    if isinstance(given, str | os.PathLike):
-        return read_vectors(given), os.fspath(given)
-    if isinstance(given, Space):
-        return given, name
-    if hasattr(given, "index_to_key"):
-        return Space.from_gensim(given), name
-    raise CountbridgeError(
-        f"{name} must be a Space, a file's path or gensim's KeyedVectors, not "
-        f"{type(given).__name__}; for a matrix, give cb.Space(words, matrix)"
-    )
 
 
 def _stacked(frames: dict[str, pd.DataFrame]) -> pd.DataFrame:

@@ -25,5 +25,10 @@ def as_space(vectors: Vectors, *, skip_bad_rows: bool = False) -> Space:
         return Space.from_gensim(keyed_vectors)
     raise CountbridgeError(
         "vectors must be a Space, gensim's KeyedVectors or the path of a vector file, "
-        f"not a {type(vectors).__name__}"
+        f"not a {type(vectors).__name__}; for a matrix, give cb.Space(words, matrix)"
     )
+
+
+def name_of(vectors: Vectors | None, otherwise: str) -> str:
+    """What to call these vectors in a message."""
+    return os.fspath(vectors) if isinstance(vectors, str | os.PathLike) else otherwise
