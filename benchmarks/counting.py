@@ -56,7 +56,8 @@ def main() -> None:
             ours[threads] = measure(command, arguments.repeats + 1)
         if len({(folder / str(threads) / "counts.npz").read_bytes() for threads in ours}) > 1:
             sys.exit("the counts depend on the number of threads")
-        peer = [arguments.glove_python, Path(__file__).with_name("_glove_counter.py")]
+        # -I, or our glove.py would hide the peer.
+        peer = [arguments.glove_python, "-I", Path(__file__).with_name("_glove_counter.py")]
         peer += [folder / "tokens.txt", folder / "peer.model", WINDOW]
         peers = {
             "glove-python, same vocabulary": [*peer, folder / "1" / "vocab.tsv"],

@@ -41,7 +41,7 @@ from countbridge._vocab import Vocabulary
 DEFAULT_TOKENS = 8_400_000
 PAPER_SHAPE, PAPER_COLUMNS, PAPER_NONZEROS = (434_804, 434_826), 300, 200_000_000
 THREADS, MEMORY = 2, 2 * 10**9
-PAIR = PairFiles("log", "sgns", "split.tsv")
+PAIR = PairFiles("log", "cbow", "split.tsv")
 Stages = dict[str, Callable[[], object]]  # by the name of the output
 
 
@@ -54,7 +54,7 @@ def glove_epoch() -> None:
 
 def corpus_stages() -> Stages:
     count = {"threads": THREADS, "memory": MEMORY}
-    sgns = paper_spec("sgns", 100, epochs=1)
+    cbow = paper_spec("cbow", 100, epochs=1, reproducible=False)
     context = plain(ContextSpec())
     return {
         "cli_count": partial(
@@ -66,7 +66,7 @@ def corpus_stages() -> Stages:
             counts.count_shard, "tokens", "vocab.tsv", context, "counts", shard=(0, 1), **count
         ),
         "log": partial(explicit.weigh_counts, "counts", {"weighting": "log"}, "log"),
-        "sgns": partial(word2vec_step, "tokens", "vocab.tsv", sgns, "sgns", 1),
+        "cbow": partial(word2vec_step, "tokens", "vocab.tsv", cbow, "cbow", THREADS),
         "glove": glove_epoch,
     }
 
@@ -93,7 +93,7 @@ def generate_paper_pair() -> None:
     rows = PAPER_SHAPE[0]
     write_explicit("log", zipfian_matrix(*PAPER_SHAPE, PAPER_NONZEROS), {})
     vectors = np.random.default_rng(0).standard_normal((rows, PAPER_COLUMNS), np.float32)
-    write_trained("sgns", {"vectors": vectors}, {})
+    write_trained("cbow", {"vectors": vectors}, {})
     words = [f"w{rank}" for rank in range(rows)]
     words[: 2 * len(benchmark_words()) : 2] = sorted(benchmark_words())
     write_vocab("vocab.tsv", Vocabulary(words, np.arange(rows, 0, -1)))
@@ -133,7 +133,7 @@ def growth() -> list[dict[str, object]]:
         generate = partial(write_zipfian_text, Path("text.txt"), tokens, names)
         return run(f"generated, {tokens:,} tokens", generate, corpus_stages() | pair_stages())
 
-    at(DEFAULT_TOKENS // 20)  # fills numba's cache
+    at(DEFAULT_TOKENS // 100)  # fills the cache of numba
     small, large = at(DEFAULT_TOKENS), at(10 * DEFAULT_TOKENS)
     ratios = (
         b | {"time_ratio": b["seconds"] / a["seconds"]} for a, b in zip(small, large, strict=True)
