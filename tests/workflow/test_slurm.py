@@ -12,13 +12,6 @@ pytestmark = pytest.mark.slurm
 
 CLUSTER = Path(__file__).with_name("one_node_slurm.sh")
 QUICK = ("--configfile", "workflow/presets/quick.yaml")
-# On so small a corpus these jobs are tiny too, and each submission costs several start-ups.
-SMALL_RULES = ("tune", "fit_shard", "fit_exact", "errors", "score_predicted")
-BATCHES = (
-    *("--groups", *(f"{rule}={rule}" for rule in SMALL_RULES)),
-    *("--group-components", *(f"{group}=9" for group in (*SMALL_RULES, "join", "map", "weigh"))),
-    *("--latency-wait", 5),
-)
 
 
 @pytest.fixture(scope="module")
@@ -35,10 +28,10 @@ def local(tmp_path_factory):
 def test_tables_equal_a_local_runs(local, profile, tmp_path):
     project = local.copy(tmp_path / "project", results=False)
     project.run("prepare", *QUICK)  # the cluster has no network
-    command = project.command(*QUICK, "--profile", f"profiles/{profile}", *BATCHES)
+    command = project.command(*QUICK, "--profile", f"profiles/{profile}", "--latency-wait", 5)
     with (tmp_path / "run.log").open("w") as log:
         done = subprocess.run([CLUSTER, tmp_path / "slurm", *command], stdout=log, stderr=log)
     assert done.returncode == 0, (tmp_path / "run.log").read_text()[-5000:]
-    assert (tmp_path / "slurm/controller.log").read_text().count("WEXITSTATUS 0") > 20
+    assert (tmp_path / "slurm/controller.log").read_text().count("WEXITSTATUS 0") > 50
     assert "rmse.tsv" in local.tables()
     assert project.tables() == local.tables()
