@@ -91,7 +91,7 @@ def pair_stages() -> Stages:
 
 def generate_paper_pair() -> None:
     rows = PAPER_SHAPE[0]
-    write_explicit("log", zipfian_matrix(*PAPER_SHAPE, PAPER_NONZEROS), {})
+    write_explicit("log", [zipfian_matrix(*PAPER_SHAPE, PAPER_NONZEROS)], {})
     vectors = np.random.default_rng(0).standard_normal((rows, PAPER_COLUMNS), np.float32)
     write_trained("cbow", {"vectors": vectors}, {})
     words = [f"w{rank}" for rank in range(rows)]

@@ -129,10 +129,6 @@ def test_a_pair_seen_over_2_to_the_24_times_is_exact():
     assert count_cooccurrences(tokens, vocab, ContextSpec(10, "harmonic"))[0, 0] == expected > 2**32
 
 
-def test_offsets_widen_past_2_to_the_31():
-    assert rows.row_offsets(np.array([2**30, 2**30, 5])).tolist() == [0, 2**30, 2**31, 2**31 + 5]
-
-
 def test_a_vocabulary_of_many_long_words_keeps_sorted_columns():
     words = [f"longish-word-{number:05}" for number in range(9000)]
     with tokenize_corpus([["hub", word] for word in reversed(words)]) as tokens:

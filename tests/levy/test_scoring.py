@@ -27,7 +27,7 @@ def test_nrm_decides_the_similarity(tmp_path, method):
     benchmark = Similarity("men", [(words[a], words[b]) for a, b in pairs], gold)
     write_benchmarks(tmp_path / "sets", [benchmark, replace(benchmark, name="rg")])
     if method == "ppmi":
-        write_explicit(tmp_path / "model", sparse.csr_array(m), {})
+        write_explicit(tmp_path / "model", [sparse.csr_array(m)], {})
     else:
         write_model(tmp_path / "model", TrainedModel(m), m, {})
 

@@ -175,7 +175,7 @@ def test_a_study_map_predicts_along_its_row_times_c(world, tmp_path, context, we
             "weights": weights,
             "vocab": vocab,
             "counts": counts,
-            "scale": scale,
+            "source": source,
             "targets": targets,
         },
         **{"train_rows": train, "held_out_rows": held_out, "l2": 0.1, "passes": 4},

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from countbridge._counting.weighting import column_totals, weigh
+from countbridge._counting.weighting import column_totals
 from countbridge._mapping.fitted import ANCHORS, Features, FittedMap, Summary
 from countbridge._specs import ContextSpec, TextSpec, WeightSpec
 from countbridge._storage.atomic import StrPath
@@ -23,7 +23,7 @@ def save_study_map(
     weights: NDArray[Any],
     vocab: Vocabulary,
     counts: sparse.csr_array,
-    scale: int,
+    source: sparse.csr_array,
     targets: NDArray[Any],
     train_rows: NDArray[np.int64],
     held_out_rows: NDArray[np.int64],
@@ -35,13 +35,13 @@ def save_study_map(
 ) -> None:
     """With no text to sample from, held-out words are banded by their own counts."""
     weights, targets = np.asarray(weights, np.float32), np.asarray(targets, np.float32)
-    rows, held_out = weigh(counts, scale, weight), np.asarray(held_out_rows, np.int64)
+    held_out = np.asarray(held_out_rows, np.int64)
     judge = judge_for(targets, centred=False, threads=1)
     band_of = np.digitize(vocab.counts[held_out], OCCURRENCES)
     bands = []
     for band in np.unique(band_of):
         if len(words := held_out[band_of == band]) >= FEWEST_WORDS:
-            predicted = rows[words] @ weights
+            predicted = source[words] @ weights
             evidence = Evidence(predicted, np.zeros_like(predicted))
             bands.append(judge.band(int(vocab.counts[words].min()), evidence, words, 0.0))
     size = len(vocab)
@@ -53,7 +53,7 @@ def save_study_map(
         spelling=None,
         placement=judge.placement,
         bands=bands,
-        rows=rows,
+        rows=source,
         tokenized=text.tokenized,
         folded=not text.tokenized,
         known=vocab.words,

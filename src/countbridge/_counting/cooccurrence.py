@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from countbridge._counting.rows import Rows, count_rows, joined, row_offsets, sum_rows
+from countbridge._counting.rows import Rows, count_rows, joined, sum_rows
 from countbridge._counting.stream import PreparedStream
+from countbridge._csr import row_offsets
 from countbridge._errors import CountbridgeError
 from countbridge._progress import progress
 from countbridge._specs import ContextSpec, DistanceWeight

@@ -13,6 +13,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from countbridge._counting.paging import release_pages
+from countbridge._csr import row_offsets, row_spans
 from countbridge._jit import kernel
 from countbridge._threads import map_in_threads
 from countbridge._vocab import LINE_END
@@ -80,20 +81,8 @@ def joined(blocks: Iterable[Rows]) -> Rows:
     )
 
 
-def row_offsets(lengths: NDArray[np.int64]) -> NDArray[np.signedinteger[Any]]:
-    """CSR's `indptr`, in the type that scipy also wants of `indices`: 32 bits if they suffice."""
-    offsets = np.concatenate([[0], np.cumsum(lengths)])
-    return offsets.astype(np.int32 if offsets[-1] < 2**31 else np.int64)
-
-
 def _blocks(costs: NDArray[np.int64]) -> Iterator[slice]:
-    totals = np.cumsum(costs)
-    start = 0
-    while start < len(costs):
-        budget = totals[start] - costs[start] + BLOCK_ENTRIES
-        stop = max(start + 1, int(np.searchsorted(totals, budget, side="right")))
-        yield slice(start, stop)
-        start = stop
+    return row_spans(row_offsets(costs), BLOCK_ENTRIES)
 
 
 _Three = tuple[NDArray[Any], NDArray[Any], NDArray[Any]]

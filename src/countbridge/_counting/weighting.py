@@ -1,24 +1,38 @@
 """Turns counts into explicit vectors: RAW, LOG or PPMI."""
 
+from collections.abc import Iterator
 from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from countbridge._counting.rows import row_offsets
+from countbridge._counting.paging import release_pages
+from countbridge._csr import row_blocks, row_offsets
 from countbridge._errors import CountbridgeError
 from countbridge._jit import kernel
+from countbridge._progress import progress
 from countbridge._specs import Weighting, WeightSpec
 
 _RAW, _LOG = (get_args(Weighting).index(name) for name in ("raw", "log"))
+_BLOCK_ENTRIES = 1 << 22
 
 
 def column_totals(counts: csr_array) -> NDArray[np.float64]:
     """Each context's total, in the units of `counts`."""
     totals = np.zeros(counts.shape[1])
-    _add_columns(counts.indices, counts.data, totals)
+    for block in _blocks(counts):
+        _add_columns(block.indices, block.data, totals)
     return totals
+
+
+def weigh_in_blocks(counts: csr_array, scale: int, spec: WeightSpec) -> Iterator[csr_array]:
+    """The rows of `weigh`, a few at a time, so that neither matrix need fit in memory."""
+    totals = column_totals(counts) if spec.weighting == "ppmi" else None
+    with progress("weighing", counts.nnz, " counts") as advance:
+        for block in _blocks(counts):
+            yield weigh(block, scale, spec, totals)
+            advance(block.nnz)
 
 
 def weigh(
@@ -65,6 +79,13 @@ def weigh(
     offsets = row_offsets(lengths)
     parts = (values, columns.astype(offsets.dtype, copy=False), offsets)
     return csr_array(parts, shape=counts.shape)
+
+
+def _blocks(counts: csr_array) -> Iterator[csr_array]:
+    for _, block in row_blocks(counts, _BLOCK_ENTRIES):
+        yield block
+        release_pages(counts.indices)
+        release_pages(counts.data)
 
 
 def _check(spec: WeightSpec) -> None:

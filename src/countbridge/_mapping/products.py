@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from countbridge._csr import row_blocks
 from countbridge._jit import kernel
 from countbridge._lanes import LANES, aligned_zeros, fma, load, splat, store
 from countbridge._space import is_sparse
@@ -15,6 +16,7 @@ TILE = 4 * LANES  # dense columns summed at once, in registers
 _PANEL_COLUMNS = 4096  # this many rows of a tile fill a megabyte, about a core's own cache
 _SHORTEST_RUN = 16  # values of a row in a panel, on average; fewer do not repay the visit
 _VALUES_PER_JOB = 1 << 20
+_VALUES_IN_MEMORY = 1 << 26  # panels are a copy, so a mapped matrix is cut this much at a time
 
 
 class Panels:
@@ -61,6 +63,11 @@ def multiply(matrix: Any, dense: NDArray[Any], threads: int | None = None) -> ND
     if matrix.shape[1] != dense.shape[0]:
         raise ValueError(f"cannot multiply shapes {matrix.shape} and {dense.shape}")
     if is_sparse(matrix):
+        if matrix.nnz > _VALUES_IN_MEMORY:
+            product = np.empty((matrix.shape[0], dense.shape[1]), np.float32)
+            for rows, block in row_blocks(matrix.tocsr(), _VALUES_IN_MEMORY):
+                product[rows] = multiply(Panels(block), dense, threads)
+            return product
         matrix = Panels(matrix)
     if not isinstance(matrix, Panels):
         return np.asarray(np.asarray(matrix, np.float32) @ np.asarray(dense, np.float32))

@@ -8,7 +8,7 @@ from countbridge._pipeline.coerce import build
 from countbridge._specs import ContextSpec, TextSpec, WeightSpec
 from countbridge._storage.counts import read_counts
 from countbridge._storage.fits import read_fit
-from countbridge._storage.matrices import read_trained
+from countbridge._storage.matrices import read_explicit, read_trained
 from countbridge._storage.split import read_split
 from countbridge._storage.vocab import read_vocab
 
@@ -17,6 +17,7 @@ def save_map(
     out: str,
     *,
     fit: str,
+    source: str,
     target: str,
     split: str,
     vocab: str,
@@ -25,16 +26,16 @@ def save_map(
     context: Mapping[str, Any],
     weight: Mapping[str, Any],
 ) -> None:
-    fitted, words = read_fit(fit), read_vocab(vocab)
-    rows = read_split(split, len(words))
-    matrix, scale = read_counts(counts)
+    fitted, targets = read_fit(fit), read_trained(target)
+    words, rows = read_vocab(vocab, len(targets)), read_split(split, len(targets))
+    matrix, _ = read_counts(counts)
     save_study_map(
         out,
         weights=fitted.weights(),
         vocab=words,
         counts=matrix,
-        scale=scale,
-        targets=read_trained(target),
+        source=read_explicit(source),
+        targets=targets,
         train_rows=rows.train,
         held_out_rows=rows.validation,
         text=build(TextSpec, text),

@@ -14,7 +14,8 @@ from countbridge._storage.vocab import read_vocab
 
 
 def score_original(target: str, vocab: str, benchmarks: str, out: str, threads: int) -> None:
-    space = Space(read_vocab(vocab).words, read_trained(target))
+    vectors = read_trained(target)
+    space = Space(read_vocab(vocab, len(vectors)).words, vectors)
     write_scores(out, {"original": score_benchmarks(space, read_benchmarks(benchmarks), threads)})
 
 
@@ -22,11 +23,8 @@ def score_predicted(
     source: str, fits: Mapping[str, str], vocab: str, benchmarks: str, out: str, threads: int
 ) -> None:
     """Scores are stored as `setting/passes`, with `/chosen` added at the tuned passes."""
-    matrix, words, sets = (
-        read_explicit(source),
-        read_vocab(vocab).words,
-        read_benchmarks(benchmarks),
-    )
+    matrix, sets = read_explicit(source), read_benchmarks(benchmarks)
+    words = read_vocab(vocab, matrix.shape[0]).words
     scores = {}
     for setting, path in fits.items():
         fit = read_fit(path)

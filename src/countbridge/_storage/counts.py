@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from countbridge._counting.cooccurrence import as_csr
-from countbridge._counting.rows import Rows, row_offsets
+from countbridge._counting.rows import Rows
+from countbridge._csr import row_offsets
 from countbridge._storage.array_files import ScratchArray, write_npy
 from countbridge._storage.atomic import StrPath
 from countbridge._storage.folders import Format, read_folder, write_folder

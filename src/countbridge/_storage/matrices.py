@@ -1,11 +1,14 @@
 """Sparse and dense matrices between workflow steps. Rows follow vocab.tsv. Reading maps them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from countbridge._csr import row_offsets
+from countbridge._storage.array_files import ScratchArray, stream_npy, write_npy
 from countbridge._storage.atomic import StrPath
 from countbridge._storage.folders import Format, read_folder, write_folder
 
@@ -13,11 +16,26 @@ EXPLICIT = Format("explicit", 1)
 TRAINED = Format("trained", 1)
 
 
-def write_explicit(path: StrPath, matrix: sparse.csr_array, meta: Mapping[str, Any]) -> None:
-    with write_folder(path, EXPLICIT) as folder:
-        folder.meta.update(meta, shape=[int(size) for size in matrix.shape])
-        for part in ("data", "indices", "indptr"):
-            folder.array(part, getattr(matrix, part))
+def write_explicit(
+    path: StrPath, blocks: Iterable[sparse.csr_array], meta: Mapping[str, Any]
+) -> None:
+    """Stack blocks of rows. Columns wait in a scratch file, as their type depends on the total."""
+    lengths, widths = [], set()
+    with write_folder(path, EXPLICIT) as folder, ScratchArray(np.int32, path) as columns:
+
+        def values() -> Iterator[NDArray[Any]]:
+            for block in blocks:
+                lengths.append(np.diff(block.indptr))
+                widths.add(int(block.shape[1]))
+                columns.append(block.indices)
+                yield block.data
+
+        stream_npy(folder.path / "data.npy", values(), np.float32)
+        offsets, [width] = row_offsets(np.concatenate(lengths)), widths
+        folder.meta.update(meta, shape=[len(offsets) - 1, width])
+        folder.array("indptr", offsets)
+        with (folder.path / "indices.npy").open("wb") as file:
+            write_npy(file, columns.mapped(), offsets.dtype)
 
 
 def read_explicit(path: StrPath) -> sparse.csr_array:
