@@ -4,5 +4,5 @@ from countbridge._pipeline.step import step
 
 with step(snakemake.log):
     files = PairFiles(snakemake.input.source, snakemake.input.target, snakemake.input.split)
-    params = snakemake.params
-    fit_exact(files, snakemake.output[0], l2=params.l2, seed=params.seed, threads=snakemake.threads)
+    params = dict(snakemake.params.items())
+    fit_exact(files, snakemake.output[0], threads=snakemake.threads, **params)

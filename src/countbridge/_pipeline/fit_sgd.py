@@ -1,11 +1,6 @@
 """The steps that tune and run SGD for one pair."""
 
-import hashlib
-import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -13,10 +8,10 @@ import pandas as pd
 from countbridge._errors import CountbridgeError
 from countbridge._mapping.selection import Trial, best, tune
 from countbridge._mapping.sgd import Descent, column_shard, descend
+from countbridge._pipeline.fit_checkpoints import checkpoints
 from countbridge._pipeline.pair import PairFiles
 from countbridge._storage.checkpoints import FolderCheckpoint
 from countbridge._storage.fits import write_fit
-from countbridge._storage.folders import MANIFEST
 from countbridge._storage.tables import read_table, write_table
 
 
@@ -32,7 +27,7 @@ def tune_pair(
     threads: int,
 ) -> None:
     source, targets, split = files.read()
-    with _checkpoints(out, files, code, passes, columns, seed) as (folder, key):
+    with checkpoints(out, files, code, passes, columns, seed) as (folder, key):
         trials = tune(
             source,
             targets,
@@ -69,7 +64,7 @@ def fit_shard(
     rows = np.setdiff1d(split.train, split.benchmark) if without_benchmark_words else split.train
     columns = column_shard(targets.shape[1], shard, shards)
     stops = sorted({passes, *curve})
-    with _checkpoints(out, files, code, l2, stops, columns, seed) as (folder, key):
+    with checkpoints(out, files, code, l2, stops, columns, seed) as (folder, key):
         descent = Descent(source, targets[:, columns], rows, l2, seed)
         weights = descend(descent, stops, threads, checkpoint=FolderCheckpoint(folder, key))
         write_fit(out, weights.items(), l2, passes)
@@ -81,14 +76,3 @@ def _chosen(tuning: str) -> Trial:
         raise CountbridgeError(f"{tuning}: is damaged (no row is chosen); delete it and run again")
     [row] = table[table["chosen"]].itertuples()
     return Trial(float(row.l2), int(row.passes), float(row.rmse))
-
-
-@contextmanager
-def _checkpoints(out: str, files: PairFiles, *settings: Any) -> Iterator[tuple[Path, str]]:
-    """A folder beside the output, removed on success, and a key for these inputs and settings."""
-    digest = hashlib.sha256(repr(settings).encode())
-    for file in (Path(files.source, MANIFEST), Path(files.target, MANIFEST), Path(files.split)):
-        digest.update(file.read_bytes())
-    folder = Path(f"{out}.checkpoint")
-    yield folder, digest.hexdigest()
-    shutil.rmtree(folder, ignore_errors=True)
