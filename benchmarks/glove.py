@@ -41,7 +41,7 @@ def peer(
 ) -> tuple[list[float], TrainedModel]:
     """The last epoch has no message after it, so it is not timed."""
     with tempfile.TemporaryDirectory() as folder:
-        problem, solution = Path(folder, "problem.npz"), Path(folder, "vectors.npy")
+        problem, solution = Path(folder, "problem.npz"), Path(folder, "vectors.npz")
         write_problem(problem, counts, weight_scale(spec.context), spec)
         command = [python, "-Iu", glove_python_step.__file__, problem, solution, str(threads)]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:

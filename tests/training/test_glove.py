@@ -97,9 +97,12 @@ def test_glove_python_is_given_each_pair_of_distinct_words_once(tmp_path):
     assert np.array_equal(given, np.triu(counts.toarray(), 1) / SCALE)
 
 
-def test_cut_off_vectors_from_glove_python_are_named(tmp_path):
-    path = tmp_path / "vectors.npy"
-    np.save(path, np.ones((20, 4), np.float32))
-    path.write_bytes(path.read_bytes()[:-9])
-    with pytest.raises(CountbridgeError, match=r"vectors\.npy: is damaged"):
-        read_solution(path, 20, 4)
+def test_damaged_vectors_from_glove_python_are_named(tmp_path):
+    path = tmp_path / "vectors.npz"
+    np.savez(path, vectors=np.ones((20, 4), np.float32))
+    whole = path.read_bytes()
+    assert read_solution(path, 20, 4).words.sum() == 80
+    for damaged in (b"", whole[:-9], whole[:300] + b"\1" + whole[301:]):
+        path.write_bytes(damaged)
+        with pytest.raises(CountbridgeError, match=r"vectors\.npz: is damaged"):
+            read_solution(path, 20, 4)

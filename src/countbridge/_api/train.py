@@ -62,7 +62,7 @@ def run_glove_python(
     counts: sparse.csr_array, scale: int, spec: TrainSpec, threads: int, python: str
 ) -> TrainedModel:
     with tempfile.TemporaryDirectory(prefix="countbridge-") as folder:
-        problem, solution = Path(folder, "problem.npz"), Path(folder, "vectors.npy")
+        problem, solution = Path(folder, "problem.npz"), Path(folder, "vectors.npz")
         write_problem(problem, counts, scale, spec)
         workers = 1 if spec.reproducible else threads
         finished = subprocess.run(
@@ -73,6 +73,7 @@ def run_glove_python(
         )
         if finished.returncode:
             *_, cause = f"exit status {finished.returncode}\n{finished.stderr}".strip().split("\n")
+            cause = cause.removeprefix("countbridge: error: ")
             raise CountbridgeError(f"glove-python failed ({cause}); try --backend native")
         return read_solution(solution, counts.shape[0], spec.dim)
 

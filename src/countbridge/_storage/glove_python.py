@@ -1,5 +1,7 @@
 """The files that cross to glove-python's interpreter and back. They are temporary."""
 
+import zipfile
+
 import numpy as np
 from scipy import sparse
 
@@ -41,9 +43,10 @@ def write_problem(
 
 def read_solution(path: StrPath, size: int, dim: int) -> TrainedModel:
     try:
-        vectors = np.load(path, allow_pickle=False)
+        with open(path, "rb") as file:
+            vectors = np.lib.npyio.NpzFile(file, allow_pickle=False)["vectors"]
         if vectors.shape != (size, dim):
             raise ValueError(f"it has shape {vectors.shape}, not {(size, dim)}")
-    except (ValueError, EOFError) as error:
+    except (ValueError, EOFError, KeyError, zipfile.BadZipFile) as error:
         raise CountbridgeError(f"{path}: is damaged ({error}); delete it and run again") from None
     return TrainedModel(vectors)

@@ -1,9 +1,13 @@
 """Train with glove-python, whose wheels stop at Python 3.8. It imports nothing of countbridge.
 
-Usage: python -I glove_python_step.py PROBLEM.npz VECTORS.npy THREADS
+Usage: python -I glove_python_step.py PROBLEM.npz VECTORS.npz THREADS
 """
 
+import os
 import sys
+import tempfile
+import zipfile
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -12,7 +16,7 @@ from scipy import sparse
 def main(problem_path: str, vectors_path: str, threads: str) -> None:
     from glove import Glove  # type: ignore[import-not-found]
 
-    problem = np.load(problem_path, allow_pickle=False)
+    problem = _read(problem_path)
     size = int(problem["size"])
     pairs = sparse.coo_matrix(
         (problem["counts"], (problem["rows"], problem["columns"])), (size, size)
@@ -25,8 +29,25 @@ def main(problem_path: str, vectors_path: str, threads: str) -> None:
         random_state=np.random.RandomState(int(problem["seed"])),
     )
     model.fit(pairs, epochs=int(problem["epochs"]), no_threads=int(threads), verbose=True)
-    with open(vectors_path, "wb") as file:
-        np.save(file, model.word_vectors.astype(np.float32))
+    _write(vectors_path, model.word_vectors.astype(np.float32))
+
+
+def _read(path: str) -> Any:
+    try:
+        with np.load(path, allow_pickle=False) as archive:
+            return dict(archive)
+    except (ValueError, EOFError, zipfile.BadZipFile):
+        sys.exit(f"countbridge: error: {path}: is damaged; delete it and run again")
+
+
+def _write(path: str, vectors: Any) -> None:
+    try:
+        with tempfile.TemporaryDirectory(prefix=".partial-", dir=os.path.dirname(path)) as stage:
+            draft = os.path.join(stage, "vectors.npz")
+            np.savez(draft, vectors=vectors)
+            os.replace(draft, path)
+    except OSError as error:
+        sys.exit(f"countbridge: error: {path}: cannot be written: {error.strerror}")
 
 
 if __name__ == "__main__":
