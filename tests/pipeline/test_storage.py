@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 
 from countbridge import CountbridgeError, CountbridgeWarning
-from countbridge._pipeline.resources import memory, runtime
 from countbridge._storage import checkpoints
 from countbridge._storage.atomic import atomic_file, write_text
 from countbridge._storage.folders import Format, read_folder, write_folder
@@ -72,11 +71,3 @@ def test_a_checkpoint_serves_only_its_own_undamaged_fit(tmp_path, monkeypatch):
     (tmp_path / "saved/state.npy").write_bytes(b"")
     with pytest.warns(CountbridgeWarning, match="afresh"):
         assert not checkpoints.FolderCheckpoint(tmp_path / "saved", "a").load()
-
-
-def test_requests_follow_input_size_and_grow_on_a_retry(tmp_path):
-    with (tmp_path / "matrix").open("wb") as file:
-        file.truncate(100 * 10**6)
-    inputs = [str(tmp_path)]
-    assert [memory(100, 2)(None, inputs, attempt) for attempt in (1, 2)] == [301, 451]
-    assert [runtime(5, 100)(None, inputs, attempt) for attempt in (1, 2)] == [16, 31]

@@ -19,7 +19,7 @@ rule wordnet:
         env("nltk")
     threads: 1
     resources:
-        mem_mb=1500,
+        mem_mb=memory(1500),
         runtime=runtime(15),
     params:
         code=code("wordnet"),
@@ -95,7 +95,7 @@ rule claims:
     threads: 1
     resources:
         mem_mb=memory(600, 15),
-        runtime=5,
+        runtime=runtime(5),
     params:
         code=code("claims"),
     script:

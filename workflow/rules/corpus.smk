@@ -16,8 +16,8 @@ rule nltk_corpus:
         env("nltk")
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=memory(1000),
+        runtime=runtime(10),
     params:
         code=code("nltk_corpus"),
     script:
@@ -35,8 +35,8 @@ rule quick_corpus:
         env("compute")
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=memory(1000),
+        runtime=runtime(10),
     params:
         code=code("quick_corpus"),
     script:
@@ -107,8 +107,8 @@ rule accept_corpus:
         env("compute")
     threads: 1
     resources:
-        mem_mb=600,
-        runtime=20,
+        mem_mb=memory(600),
+        runtime=runtime(20),
     params:
         code=code("accept_corpus"),
     script:
@@ -131,8 +131,8 @@ rule split:
         env("compute")
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=5,
+        mem_mb=memory(1000),
+        runtime=runtime(5),
     params:
         code=code("split"),
         validation=CONFIG.fit.validation_words,

@@ -1,5 +1,8 @@
 """Reads tokens/ and vocab.tsv. Writes counts/{context}/ and explicit/{context}/{weighting}/."""
 
+# Steps get it as a resource. As a param, changing it would count everything again.
+COUNTING_BYTES = parse_size(CONFIG.counts.memory)
+
 
 rule count_shard:
     input:
@@ -17,7 +20,8 @@ rule count_shard:
         env("compute")
     threads: CONFIG.threads
     resources:
-        mem_mb=memory(parse_size(CONFIG.counts.memory) / 1e6, 0),
+        mem_mb=memory(COUNTING_BYTES / 1e6),
+        counting_bytes=COUNTING_BYTES,
         runtime=runtime(10, 30 / CONFIG.counts.shards),
     params:
         code=code("count_shard"),
@@ -41,7 +45,8 @@ rule merge_counts:
         env("compute")
     threads: 1
     resources:
-        mem_mb=memory(parse_size(CONFIG.counts.memory) / 1e6, 0),
+        mem_mb=memory(COUNTING_BYTES / 1e6),
+        counting_bytes=COUNTING_BYTES,
         runtime=runtime(10, 3),
     params:
         code=code("merge_counts"),
@@ -64,7 +69,7 @@ rule weigh:
         env("compute")
     threads: 1
     resources:
-        mem_mb=memory(500, 1.8),
+        mem_mb=memory(500),
         runtime=runtime(5, 3),
     params:
         code=code("weigh"),

@@ -13,8 +13,8 @@ rule benchmark_sets:
         env("compute")
     threads: 1
     resources:
-        mem_mb=600,
-        runtime=5,
+        mem_mb=memory(600),
+        runtime=runtime(5),
     params:
         code=code("benchmark_sets"),
         at_hand=[[entry, checksum] for entry, checksum in INPUTS.benchmarks.items()],
@@ -36,8 +36,8 @@ rule availability:
         env("compute")
     threads: 1
     resources:
-        mem_mb=600,
-        runtime=5,
+        mem_mb=memory(600),
+        runtime=runtime(5),
     params:
         code=code("availability"),
         unavailable=INPUTS.unavailable,
@@ -65,7 +65,7 @@ rule errors:
         env("compute")
     threads: CONFIG.threads
     resources:
-        mem_mb=memory(800, 1.5),
+        mem_mb=memory(800, 1.2),
         runtime=runtime(10, 5),
     params:
         code=code("errors"),

@@ -5,6 +5,7 @@ A pair is fitted three times: `in_sample` as published, `held_out` without any b
 """
 
 PAIR = f"{OUT}/pairs/{{source}}/{{target}}"
+TUNING_COLUMNS = min(CONFIG.fit.tuning_columns, CONFIG.dimensions)
 
 
 wildcard_constraints:
@@ -27,11 +28,11 @@ rule tune:
     threads: CONFIG.threads
     resources:
         mem_mb=memory(600, 3),
-        runtime=sgd_runtime(len(CONFIG.fit.l2) * max(CONFIG.fit.passes), CONFIG.fit.tuning_columns),
+        runtime=sgd_runtime(len(CONFIG.fit.l2) * max(CONFIG.fit.passes), TUNING_COLUMNS),
     params:
         code=code("tune"),
         grid={"l2": plain(CONFIG.fit.l2), "passes": plain(CONFIG.fit.passes)},
-        columns=min(CONFIG.fit.tuning_columns, CONFIG.dimensions),
+        columns=TUNING_COLUMNS,
         seed=CONFIG.seed,
     script:
         "../scripts/tune.py"
@@ -105,7 +106,7 @@ rule fit_exact:
     threads: CONFIG.threads
     resources:
         mem_mb=memory(1000, 8),
-        runtime=sgd_runtime(600, CONFIG.dimensions),
+        runtime=sgd_runtime(300, CONFIG.dimensions),
     params:
         code=code("fit_exact"),
         l2=plain(CONFIG.fit.l2),
@@ -117,6 +118,7 @@ rule fit_exact:
 rule save_map:
     input:
         fit=f"{PAIR}/fits/in_sample",
+        source=pair_source,
         target=f"{OUT}/trained/{{target}}",
         split=f"{OUT}/split.tsv",
         vocab=f"{OUT}/vocab.tsv",
@@ -133,7 +135,7 @@ rule save_map:
         env("compute")
     threads: 1
     resources:
-        mem_mb=memory(800, 2),
+        mem_mb=memory(800, 0.7),
         runtime=runtime(5, 5),
     params:
         code=code("save_map"),

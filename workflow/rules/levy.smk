@@ -146,7 +146,7 @@ rule levy_report:
     threads: 1
     resources:
         mem_mb=memory(1000, 20),
-        runtime=10,
+        runtime=runtime(10),
     params:
         code=code("levy_report"),
         facts={

@@ -18,8 +18,8 @@ rule environment:
         lambda wildcards: env(wildcards.name)
     threads: 1
     resources:
-        mem_mb=200,
-        runtime=5,
+        mem_mb=memory(200),
+        runtime=runtime(5),
     params:
         code=code_digest(library_file("_pipeline/environment.py")),
     shell:
@@ -44,7 +44,7 @@ rule provenance:
         env("compute")
     threads: 1
     resources:
-        mem_mb=600,
+        mem_mb=memory(600),
         runtime=runtime(5, 2),
     params:
         code=code("provenance"),

@@ -33,7 +33,7 @@ rule report:
     threads: 1
     resources:
         mem_mb=memory(1000, 20),
-        runtime=10,
+        runtime=runtime(10),
     params:
         code=code("report"),
         setup={

@@ -119,7 +119,7 @@ if not GLOVE_IS_NATIVE:
         input:
             f"{OUT}/drafts/glove_problem.npz",
         output:
-            temp(f"{OUT}/drafts/glove_vectors.npy"),
+            temp(f"{OUT}/drafts/glove_vectors.npz"),
         log:
             log_file("glove_python"),
         benchmark:
@@ -139,7 +139,7 @@ if not GLOVE_IS_NATIVE:
 
     rule glove_python_vectors:
         input:
-            vectors=f"{OUT}/drafts/glove_vectors.npy",
+            vectors=f"{OUT}/drafts/glove_vectors.npz",
             vocab=f"{OUT}/vocab.tsv",
         output:
             directory(f"{OUT}/trained/glove"),
@@ -152,7 +152,7 @@ if not GLOVE_IS_NATIVE:
         threads: 1
         resources:
             mem_mb=memory(800, 3),
-            runtime=5,
+            runtime=runtime(5),
         params:
             code=code("train_glove_python_vectors"),
             spec=plain(GLOVE),

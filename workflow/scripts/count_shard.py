@@ -9,5 +9,5 @@ with step(snakemake.log):
         snakemake.output[0],
         shard=(int(snakemake.wildcards.shard), snakemake.params.shards),
         threads=snakemake.threads,
-        memory=snakemake.resources.mem_mb * 10**6,
+        memory=snakemake.resources.counting_bytes,
     )

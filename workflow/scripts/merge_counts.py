@@ -2,5 +2,5 @@ from countbridge._api.count import merge_count_folders
 from countbridge._pipeline.step import step
 
 with step(snakemake.log):
-    memory = snakemake.resources.mem_mb * 10**6
+    memory = snakemake.resources.counting_bytes
     merge_count_folders(list(snakemake.input), snakemake.output[0], memory=memory)

@@ -5,20 +5,34 @@ import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-_Request = Callable[[object, Iterable[str], int], int]
+Request = Callable[..., int]  # Snakemake passes the arguments that a function names
+
+_SNAKEMAKE_MB = 300  # a Slurm job holds two Snakemake processes beside its step
+_TILE_COLUMNS = 16  # `_lanes.LANES`, which Snakemake's own Python cannot import
 
 
-def memory(base_mb: float = 600, per_input_mb: float = 2) -> _Request:
+def memory(base_mb: float, per_input_mb: float = 0) -> Request:
     def megabytes(wildcards: object, input: Iterable[str], attempt: int) -> int:
-        return math.ceil((base_mb + per_input_mb * _megabytes(input)) * 1.5 ** (attempt - 1))
+        needed = _SNAKEMAKE_MB + base_mb + per_input_mb * _megabytes(input)
+        return math.ceil(needed * 1.5 ** (attempt - 1))
 
     return megabytes
 
 
-def runtime(base_minutes: float = 10, per_input_gb: float = 10) -> _Request:
+def runtime(base_minutes: float, per_input_gb: float = 0) -> Request:
     def minutes(wildcards: object, input: Iterable[str], attempt: int) -> int:
         gigabytes = _megabytes(input) / 1000
         return math.ceil((base_minutes + per_input_gb * gigabytes) * 2.0 ** (attempt - 1))
+
+    return minutes
+
+
+def sgd_runtime(passes: int, columns: float) -> Request:
+    """Twice what is needed: a thread's pass over one tile takes 3 seconds for each gigabyte."""
+
+    def minutes(wildcards: object, input: Iterable[str], attempt: int, threads: int) -> int:
+        rounds = math.ceil(columns / _TILE_COLUMNS / threads)
+        return runtime(10, 6 * passes * rounds / 60)(wildcards, input, attempt)
 
     return minutes
 
