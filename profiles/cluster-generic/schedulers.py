@@ -32,6 +32,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Scheduler:
+    name: str
     submit: Callable[[Request], list[str]]  # takes the script on standard input
     job_id: str  # a pattern for the answer
     query: list[str]
@@ -69,22 +70,34 @@ def _slurm(job: Request) -> list[str]:
     return ["sbatch", "--parsable", "-o", job.log, *limits, *job.optional("-A", "-p")]
 
 
-SCHEDULERS = {
-    "pbs": Scheduler(
+_KNOWN = [
+    Scheduler(
+        "pbs",
         _pbs,
         r"(?m)^(\d\S*)$",
         ["qstat", "-f"],
         r"job_state = [CF]|Unknown Job|has finished",
         "qdel",
     ),
-    "sge": Scheduler(_sge, r"(?m)^(\d+)$", ["qstat", "-j"], r"do not exist|error reason", "qdel"),
-    "lsf": Scheduler(
-        _lsf, r"Job <(\d+)>", ["bjobs", "-noheader", "-o", "stat"], r"DONE|EXIT|not found", "bkill"
+    Scheduler("sge", _sge, r"(?m)^(\d+)$", ["qstat", "-j"], r"do not exist|error reason", "qdel"),
+    Scheduler(
+        "lsf",
+        _lsf,
+        r"Job <(\d+)>",
+        ["bjobs", "-noheader", "-o", "stat"],
+        r"DONE|EXIT|not found",
+        "bkill",
     ),
-    "slurm": Scheduler(
-        _slurm, r"(?m)^(\d+)", ["squeue", "-h", "-o", "%T", "-j"], r"\A\Z|Invalid job id", "scancel"
+    Scheduler(
+        "slurm",
+        _slurm,
+        r"(?m)^(\d+)",
+        ["squeue", "-h", "-o", "%T", "-j"],
+        r"\A\Z|Invalid job id",
+        "scancel",
     ),
-}
+]
+SCHEDULERS = {each.name: each for each in _KNOWN}
 
 
 def scheduler() -> Scheduler:

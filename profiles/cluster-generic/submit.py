@@ -37,4 +37,5 @@ answer = subprocess.run(system.submit(request), input=wrapper, stdout=subprocess
 job = re.search(system.job_id, answer.stdout)
 if answer.returncode or not job:
     sys.exit(f"countbridge: error: the scheduler refused the job. {answer.stdout.strip()}")
+(JOBS / f"{name}.id").write_text(f"{system.name} {job[1]}")  # for cancel_orphans.py
 print(f"{job[1]}@{name}")

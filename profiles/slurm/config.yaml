@@ -11,5 +11,6 @@ local-cores: 1
 retries: 2 # each asks for more memory and time
 latency-wait: 60
 slurm-status-command: squeue # works without accounting too
-slurm-init-seconds-before-status-checks: 10
+# Polls come up to 180 s apart. If squeue forgets jobs within three times this, sacct is asked.
+slurm-init-seconds-before-status-checks: 70
 group-components: [weigh=3, join=9, map=3, score=3]

@@ -15,7 +15,7 @@ from countbridge._pipeline.coerce import plain
 from countbridge._pipeline.config_file import read_config
 from countbridge._pipeline.corpora import known_corpus
 from countbridge._pipeline.launch import launch, logged_errors
-from countbridge._pipeline.resources import memory, runtime
+from countbridge._pipeline.resources import memory, runtime, sgd_runtime
 from countbridge._sizes import parse_size
 
 STARTED = time.time()
@@ -40,7 +40,7 @@ checked(read_config, CONFIG_FILE)
 configfile: CONFIG_FILE
 
 
-PLAN, INPUTS = checked(launch, config, workflow.is_main_process, workflow.dryrun)
+PLAN, INPUTS = checked(launch, config, PROJECT, workflow.is_main_process, workflow.dryrun)
 CONFIG, OUT = PLAN.config, PLAN.root
 
 # Snakemake strips PYTHONPATH from conda jobs.
@@ -75,12 +75,6 @@ def log_file(name):
 
 def timing_file(name):
     return f"{OUT}/timings/{name}.tsv"
-
-
-def sgd_runtime(passes, columns):
-    """A pass over 16 columns takes under 3 seconds for each gigabyte of source."""
-    tiles = -(-min(columns, CONFIG.dimensions) // 16)
-    return runtime(10, 3 * passes * tiles / 60)
 
 
 def pair_source(wildcards):

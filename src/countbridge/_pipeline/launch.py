@@ -28,7 +28,9 @@ class Inputs:
     own_benchmarks: list[str]
 
 
-def launch(values: Mapping[str, Any], is_main: bool, is_dry_run: bool) -> tuple[Plan, Inputs]:
+def launch(
+    values: Mapping[str, Any], project: Path, is_main: bool, is_dry_run: bool
+) -> tuple[Plan, Inputs]:
     """Check the config and find the data. Only the main process downloads: nodes may be offline."""
     plan = Plan(build(Config, values))
     download = is_main and not is_dry_run
@@ -36,7 +38,7 @@ def launch(values: Mapping[str, Any], is_main: bool, is_dry_run: bool) -> tuple[
     corpus = _corpus(plan, download)
     at_hand, unavailable = _benchmarks(plan.config, download) if is_main else ({}, {})
     if download:
-        clear_dead_runs(Path(plan.root))
+        clear_dead_runs(Path(plan.root), project)
     packaged = known_corpus(plan.config.corpus) in PACKAGED
     sizes = [] if packaged else [os.path.getsize(file) for file in corpus]
     return plan, Inputs(corpus, sizes, at_hand, unavailable, own)
