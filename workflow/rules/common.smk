@@ -99,6 +99,14 @@ def environments():
     return ["compute", "report", *(name for name, needed in optional.items() if needed)]
 
 
+# We never reach the default limit of 100 jobs a second. But under any limit, each finished job
+# leaves a timer that plans all waiting jobs again every second, and those soon eat into a core.
+onstart:
+    limiter = getattr(getattr(workflow, "scheduler", None), "job_rate_limiter", None)
+    if limiter and limiter.max_jobs >= 100 * limiter.timespan:
+        workflow.scheduler.job_rate_limiter = None
+
+
 onerror:
     for line in logged_errors(Path(OUT, "logs"), STARTED):
         print(line, file=sys.stderr)
