@@ -1,10 +1,15 @@
 import hashlib
 import threading
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import pytest
+import yaml
 
 from countbridge import CountbridgeError
+from countbridge._pipeline.corpora import DOWNLOADS
+from countbridge._pipeline.launch import launch
 from countbridge._storage import datasets, downloads
 
 BODY = b"cat\tdog\t5\n"
@@ -54,6 +59,26 @@ def test_a_failure_leaves_nothing(server, tmp_path, replies, cause):
         downloads.download(server.url, SHA256, tmp_path / "x.txt")
     assert len(server.agents) == len(replies)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("preset", ["text8", "wikitext103"])
+def test_a_preset_is_fetched_by_checksum_on_the_login_node(
+    server, tmp_path, monkeypatch, pytestconfig, preset
+):
+    project = pytestconfig.rootpath
+    config = yaml.safe_load((project / f"workflow/presets/{preset}.yaml").read_text())
+    config["benchmarks"] = ["google"]  # ships in gensim
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("COUNTBRIDGE_DATA", raising=False)
+    monkeypatch.setitem(DOWNLOADS, preset, replace(DOWNLOADS[preset], url=server.url))
+    server.replies = [(200, BODY)] * 4
+    with pytest.raises(CountbridgeError, match="checksum"):
+        launch(config, project, is_main=True, is_dry_run=False)
+    monkeypatch.setitem(DOWNLOADS, preset, replace(DOWNLOADS[preset], sha256=SHA256))
+    for is_main in (True, False):
+        _, inputs = launch(config, project, is_main, is_dry_run=False)
+        assert [Path(file).read_bytes() for file in inputs.corpus] == [BODY]
+    assert len(server.agents) == 4
 
 
 def test_an_unreachable_host_is_tried_for_one_file(server, tmp_path):

@@ -56,5 +56,18 @@ def test_text8_comes_from_the_data_folder_or_says_how(project, tmp_path):
     assert vocabulary(project, "text8")["the"] == small_text().split().count("the")
 
 
+def test_wikitext_is_read_from_its_archive(project, tmp_path):
+    env = os.environ | {"COUNTBRIDGE_DATA": str(tmp_path)}
+    article = " \n = Zebra = \n \n A well @-@ known <unk> . \n"
+    with zipfile.ZipFile(tmp_path / "wikitext-103-v1.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("wikitext-103/", "")
+        archive.writestr("wikitext-103/wiki.train.tokens", small_text() + article * 20)
+        archive.writestr("wikitext-103/wiki.valid.tokens", article * 2)
+    project.run("results/wikitext103/vocab.tsv", *preset("wikitext103"), env=env)
+    words = vocabulary(project, "wikitext103")
+    assert words["zebra"] == 22
+    assert not {"=", "@-@", "."} & set(words)
+
+
 def test_quick_needs_no_large_download(project):
     assert "nltk" not in project.run(*preset("quick"), "--list-conda-envs").replace("nltk/", "")

@@ -1,4 +1,4 @@
-# 103 million tokens of Wikipedia. A 190 MB download.
+# 103 million tokens of Wikipedia. A 190 MB download. Its <unk> becomes the word unk.
 corpus: wikitext103
 min_count: 20
 dimensions: 300
