@@ -1,6 +1,7 @@
 """Bad input, damaged files and killed runs."""
 
 import os
+import resource
 import signal
 import subprocess
 import time
@@ -43,14 +44,33 @@ def test_bad_input_gives_one_error_and_loses_nothing(copy, text, changes, cause)
     assert kept_files(copy) == before
 
 
-def test_a_damaged_file_is_named(copy):
-    values = copy.results / "explicit/win5/log/data.npy"
-    content = bytearray(values.read_bytes())
-    content[len(content) // 2] ^= 1
-    values.write_bytes(content)
+@pytest.mark.parametrize("damaged", ["explicit/win5/log/data.npy", "vocab.tsv"])
+def test_a_damaged_file_is_named(copy, damaged):
+    file = copy.results / damaged
+    content, before = bytearray(file.read_bytes()), file.stat()
+    content[content.rindex(b"e")] ^= 1
+    file.write_bytes(content)
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
     output = copy.run("results/lee_e/pairs/log/sgns/errors.tsv", "--force", succeeds=False)
     [error] = errors_in(output)
-    assert "explicit/win5/log/data.npy: is damaged" in error
+    assert f"{damaged}: is damaged" in error
+
+
+def test_a_full_disk_names_the_output_and_leaves_no_part_of_it(copy):
+    """A limit on the size of files stands in for the disk."""
+    target = "results/lee_e/explicit/win5/log"
+    whole = (copy.folder / target / "data.npy").read_bytes()
+
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (len(whole) // 2,) * 2)
+
+    [error] = errors_in(copy.run(target, "--force", succeeds=False, preexec_fn=limit_files))
+    assert f"{target}: " in error
+    assert "cannot be written" in error
+    assert not (copy.folder / target).exists()
+    assert not list(copy.results.rglob(".partial-*"))
+    copy.run(target)
+    assert (copy.folder / target / "data.npy").read_bytes() == whole
 
 
 def next_to_start(run, logs, stages):

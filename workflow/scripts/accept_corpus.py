@@ -1,5 +1,5 @@
 from countbridge._pipeline.step import step
 from countbridge._pipeline.vocabulary import accept_corpus
 
-with step(snakemake.log):
+with step(snakemake):
     accept_corpus(*snakemake.input, *snakemake.output)

@@ -1,7 +1,7 @@
 from countbridge._pipeline.counts import count_shard
 from countbridge._pipeline.step import step
 
-with step(snakemake.log):
+with step(snakemake):
     count_shard(
         snakemake.input.tokens,
         snakemake.input.vocab,

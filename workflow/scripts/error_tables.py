@@ -1,7 +1,7 @@
 from countbridge._pipeline.error_tables import write_error_tables, write_tuning_tables
 from countbridge._pipeline.step import step
 
-with step(snakemake.log):
+with step(snakemake):
     inputs, outputs, params = snakemake.input, snakemake.output, snakemake.params
     write_error_tables(
         inputs.errors,

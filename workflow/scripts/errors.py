@@ -2,7 +2,7 @@ from countbridge._pipeline.errors import measure_errors
 from countbridge._pipeline.pair import PairFiles
 from countbridge._pipeline.step import step
 
-with step(snakemake.log):
+with step(snakemake):
     inputs = snakemake.input
     measure_errors(
         PairFiles(inputs.source, inputs.target, inputs.split),

@@ -3,7 +3,7 @@ from pathlib import Path
 from countbridge._pipeline.analysis.groups import write_group_tables
 from countbridge._pipeline.step import step
 
-with step(snakemake.log):
+with step(snakemake):
     params = snakemake.params
     write_group_tables(
         snakemake.input.vocab,

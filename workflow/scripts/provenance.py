@@ -1,7 +1,7 @@
 from countbridge._pipeline.provenance import write_provenance
 from countbridge._pipeline.step import step
 
-with step(snakemake.log):
+with step(snakemake):
     inputs, params = snakemake.input, snakemake.params
     write_provenance(
         snakemake.output[0],

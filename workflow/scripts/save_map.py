@@ -1,7 +1,7 @@
 from countbridge._pipeline.save_map import save_map
 from countbridge._pipeline.step import step
 
-with step(snakemake.log):
+with step(snakemake):
     params = snakemake.params
     save_map(
         snakemake.output[0],

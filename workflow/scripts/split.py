@@ -1,7 +1,7 @@
 from countbridge._pipeline.split import make_split
 from countbridge._pipeline.step import step
 
-with step(snakemake.log):
+with step(snakemake):
     params = snakemake.params
     make_split(
         snakemake.input.vocab,

@@ -4,6 +4,6 @@ from countbridge._storage.counts import read_counts
 from countbridge._storage.glove_python import write_problem
 from countbridge._training.specs import TrainSpec
 
-with step(snakemake.log):
+with step(snakemake):
     spec = build(TrainSpec, snakemake.params.spec)
     write_problem(snakemake.output[0], *read_counts(snakemake.input[0]), spec)

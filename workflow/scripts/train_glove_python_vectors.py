@@ -5,7 +5,7 @@ from countbridge._storage.glove_python import read_solution
 from countbridge._storage.vocab import read_vocab
 from countbridge._training.specs import TrainSpec
 
-with step(snakemake.log):
+with step(snakemake):
     spec, files = build(TrainSpec, snakemake.params.spec), snakemake.input
     model = read_solution(files.vectors, len(read_vocab(files.vocab)), spec.dim)
     save_trained(snakemake.output[0], model, spec, files.vocab)

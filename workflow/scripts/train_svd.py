@@ -5,7 +5,7 @@ from countbridge._storage.matrices import read_explicit
 from countbridge._training.specs import TrainSpec
 from countbridge._training.svd import decompose
 
-with step(snakemake.log):
+with step(snakemake):
     spec = build(TrainSpec, snakemake.params.spec)
     model = decompose(read_explicit(snakemake.input.matrix), spec.dim, spec.seed)
     save_trained(snakemake.output[0], model, spec, snakemake.input.vocab)

@@ -2,7 +2,7 @@ from countbridge._pipeline.fit_sgd import tune_pair
 from countbridge._pipeline.pair import PairFiles
 from countbridge._pipeline.step import step
 
-with step(snakemake.log):
+with step(snakemake):
     files = PairFiles(snakemake.input.source, snakemake.input.target, snakemake.input.split)
     params = snakemake.params
     tune_pair(

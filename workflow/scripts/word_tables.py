@@ -3,7 +3,7 @@ from pathlib import Path
 from countbridge._pipeline.analysis.words import write_word_tables
 from countbridge._pipeline.step import step
 
-with step(snakemake.log):
+with step(snakemake):
     inputs, params = snakemake.input, snakemake.params
     write_word_tables(
         inputs.vocab,

@@ -31,7 +31,7 @@ def measure_errors(
     threads: int,
 ) -> None:
     source, targets, split = files.read()
-    table = pd.DataFrame({"word": read_vocab(vocab, len(targets)).words, "split": split.labels()})
+    table = pd.DataFrame({"word": read_vocab(vocab).words, "split": split.labels()})
 
     def error(matrix: Any, weights: NDArray[Any]) -> NDArray[np.float64]:
         return row_norms(multiply(matrix, weights, threads) - targets)

@@ -12,7 +12,7 @@ from typing import Any
 from countbridge import __version__
 from countbridge._storage.atomic import write_text
 from countbridge._storage.benchmark_store import BENCHMARKS
-from countbridge._storage.folders import read_folder
+from countbridge._storage.folders import read_folder, read_json
 from countbridge._storage.matrices import TRAINED
 
 RESULTS_VERSION = 1  # of this file, and of the TSV tables beside it
@@ -44,7 +44,7 @@ def write_provenance(
         ),
         "inputs": [_describe(file) for file in (*map(Path, corpus), parsed)],
         "trained": {Path(path).name: read_folder(path, TRAINED).meta for path in trained},
-        "packages": {Path(path).stem: json.loads(Path(path).read_bytes()) for path in environments},
+        "packages": {Path(path).stem: read_json(Path(path)) for path in environments},
     }
     write_text(out, json.dumps(record, indent=1, ensure_ascii=False) + "\n")
 

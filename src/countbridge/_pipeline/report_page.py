@@ -4,18 +4,15 @@ Each study stores its rendered section and then rebuilds the page from all that 
 neither is an input of the other: running one never starts or drops the other.
 """
 
-import json
 import zlib
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
-from countbridge._errors import CountbridgeError
 from countbridge._report.blocks import Section
 from countbridge._report.making import making_chapter
 from countbridge._report.page import RenderedChapter, RenderedSection, render_page, render_section
 from countbridge._storage.atomic import StrPath, write_text
-from countbridge._storage.folders import MANIFEST, Format, read_folder, write_folder
+from countbridge._storage.folders import MANIFEST, Format, read_folder, read_json, write_folder
 
 SECTION = Format("section", 1)
 
@@ -33,7 +30,9 @@ def publish_section(folder: StrPath, section: Section) -> None:
     written = None
     # The other study may publish meanwhile, and then our page must not be the last word.
     while (sections := _stored_sections(results, vocabulary)) != written:
-        records = {name: _record(results / name) for name in _RECORDS if (results / name).exists()}
+        records = {
+            name: read_json(results / name) for name in _RECORDS if (results / name).exists()
+        }
         making = making_chapter(records)
         write_text(results / "report.html", render_page(results.name, sections, making))
         written = sections
@@ -54,10 +53,3 @@ def _stored_sections(results: Path, vocabulary: int) -> list[RenderedSection]:
         chapters = [RenderedChapter(**chapter) for chapter in content["chapters"]]
         sections.append(RenderedSection(content["title"], content["findings"], chapters, warning))
     return sections
-
-
-def _record(path: Path) -> Any:
-    try:
-        return json.loads(path.read_bytes())
-    except ValueError:
-        raise CountbridgeError(f"{path}: is damaged; delete it and run again") from None

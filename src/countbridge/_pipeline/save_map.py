@@ -27,7 +27,7 @@ def save_map(
     weight: Mapping[str, Any],
 ) -> None:
     fitted, targets = read_fit(fit), read_trained(target)
-    words, rows = read_vocab(vocab, len(targets)), read_split(split, len(targets))
+    words, rows = read_vocab(vocab), read_split(split, len(targets))
     matrix, _ = read_counts(counts)
     save_study_map(
         out,

@@ -14,8 +14,7 @@ from countbridge._storage.vocab import read_vocab
 
 
 def score_original(target: str, vocab: str, benchmarks: str, out: str, threads: int) -> None:
-    vectors = read_trained(target)
-    space = Space(read_vocab(vocab, len(vectors)).words, vectors)
+    space = Space(read_vocab(vocab).words, read_trained(target))
     write_scores(out, {"original": score_benchmarks(space, read_benchmarks(benchmarks), threads)})
 
 
@@ -23,8 +22,11 @@ def score_predicted(
     source: str, fits: Mapping[str, str], vocab: str, benchmarks: str, out: str, threads: int
 ) -> None:
     """Scores are stored as `setting/passes`, with `/chosen` added at the tuned passes."""
-    matrix, sets = read_explicit(source), read_benchmarks(benchmarks)
-    words = read_vocab(vocab, matrix.shape[0]).words
+    matrix, words, sets = (
+        read_explicit(source),
+        read_vocab(vocab).words,
+        read_benchmarks(benchmarks),
+    )
     scores = {}
     for setting, path in fits.items():
         fit = read_fit(path)

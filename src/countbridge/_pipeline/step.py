@@ -6,18 +6,31 @@ import traceback
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
+from typing import Protocol
 
 from countbridge._errors import CountbridgeError, describe
+from countbridge._pipeline.checksums import Checksums
 from countbridge._progress import report_progress_to_log
 
 ERROR_PREFIX = "countbridge: error: "
 
 
+class Job(Protocol):
+    """The `snakemake` object of a script."""
+
+    input: Sequence[str]
+    output: Sequence[str]
+    log: Sequence[str]
+
+
 @contextmanager
-def step(log: Sequence[str]) -> Iterator[None]:
-    """Send all output to the rule's log, and turn a user's mistake into one line there."""
+def step(job: Job) -> Iterator[None]:
+    """Check the inputs, send all output to the log, and turn a user's mistake into one line."""
+    log = Path(job.log[0])
+    checksums = Checksums(Path(*log.parts[:2]))  # results/{corpus}
     console = os.fdopen(os.dup(sys.stderr.fileno()), "w", buffering=1, errors="backslashreplace")
-    with open(log[0], "w") as file:
+    with log.open("w") as file:
         os.dup2(file.fileno(), sys.stdout.fileno())
         os.dup2(file.fileno(), sys.stderr.fileno())
     report_progress_to_log()
@@ -29,7 +42,10 @@ def step(log: Sequence[str]) -> Iterator[None]:
 
     warnings.showwarning = show_warning  # type: ignore[assignment]
     try:
+        checksums.verify(job.input)
+        checksums.forget(job.output)
         yield
+        checksums.record(job.output)
     except (CountbridgeError, OSError, MemoryError) as error:
         line = f"{ERROR_PREFIX}{describe(error)}"
         try:

@@ -24,7 +24,7 @@ def save_trained(folder: StrPath, model: TrainedModel, spec: TrainSpec, vocab: S
     print(f"Trained {spec.model} with the {spec.backend} backend: {spec}")
     if not spec.reproducible:
         print("Its threads raced, so another run will give slightly different vectors.")
-    print(f"WordSim-353: {_word_sim(Space(read_vocab(vocab, len(vectors)).words, vectors))}")
+    print(f"WordSim-353: {_word_sim(Space(read_vocab(vocab).words, vectors))}")
 
 
 def _word_sim(space: Space) -> str:

@@ -30,6 +30,7 @@ def cut_vocabulary(tokens: str, min_count: int, out: str) -> None:
 
 
 def accept_corpus(draft_tokens: str, draft_vocab: str, tokens: str, vocab: str) -> None:
+    read_tokens(draft_tokens)  # through their links, damage to `tokens` is damage to these too
     with atomic_folder(tokens) as folder:
         for file in Path(draft_tokens).glob("[!.]*"):
             try:

@@ -67,7 +67,7 @@ class FolderReader:
             raise CountbridgeError(f"{member}: is not a plain array ({error}); {_REMEDY}") from None
 
     def json(self, name: str) -> Any:
-        return _read_json(self.file(f"{name}.json"))
+        return read_json(self.file(f"{name}.json"), _REMEDY)
 
 
 @contextmanager
@@ -94,7 +94,7 @@ def read_folder(path: StrPath, format: Format) -> FolderReader:
         raise CountbridgeError(f"{folder}: no such folder")
     if not (folder / MANIFEST).is_file():
         raise CountbridgeError(f"{folder}: is not a saved {format.kind}: it has no {MANIFEST}")
-    manifest = _read_json(folder / MANIFEST)
+    manifest = read_json(folder / MANIFEST, _REMEDY)
     match manifest:
         case {"format": str(kind)} if kind != f"countbridge.{format.kind}":
             raise CountbridgeError(f"{folder / MANIFEST}: describes {kind}, not a {format.kind}")
@@ -143,8 +143,8 @@ def _fingerprint(file: Path) -> dict[str, int]:
     return {"bytes": size, "crc32": checksum}
 
 
-def _read_json(file: Path) -> Any:
+def read_json(file: Path, remedy: str = "delete it and run again") -> Any:
     try:
         return json.loads(file.read_bytes())
     except (ValueError, RecursionError):
-        raise CountbridgeError(f"{file}: is damaged (not valid JSON); {_REMEDY}") from None
+        raise CountbridgeError(f"{file}: is damaged (not valid JSON); {remedy}") from None

@@ -17,8 +17,7 @@ def write_vocab(path: StrPath, vocab: Vocabulary) -> None:
     write_text(path, f"{_HEADER}\n{''.join(lines)}")
 
 
-def read_vocab(path: StrPath, size: int | None = None) -> Vocabulary:
-    """`size`, the rows of a matrix made from it, shows a file that was cut at a line's end."""
+def read_vocab(path: StrPath) -> Vocabulary:
     words, counts = [], []
     try:
         header, *lines = Path(path).read_bytes().decode().split("\n")
@@ -31,8 +30,6 @@ def read_vocab(path: StrPath, size: int | None = None) -> Vocabulary:
                     counts.append(int(count))
                 case _:
                     raise ValueError(f"line {rank + 1} is not a word, its count and rank {rank}")
-        if size not in (None, len(words)):
-            raise ValueError(f"it has {len(words):,} words, not {size:,}")
         return Vocabulary(words, np.array(counts, np.int64))
     except (ValueError, OverflowError) as error:
         raise CountbridgeError(f"{path}: is damaged ({error}); delete it and run again") from None
