@@ -1,10 +1,12 @@
 """Bad input, damaged files and killed runs."""
 
 import os
+import re
 import resource
 import signal
 import subprocess
 import time
+from functools import partial
 
 import pytest
 
@@ -61,12 +63,13 @@ def test_a_full_disk_names_the_output_and_leaves_no_part_of_it(copy):
     target = "results/lee_e/explicit/win5/log"
     whole = (copy.folder / target / "data.npy").read_bytes()
 
-    def limit_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (len(whole) // 2,) * 2)
+    def error_with_room_for(size):
+        limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (size, size))
+        [error] = errors_in(copy.run(target, "--force", succeeds=False, preexec_fn=limit))
+        return error
 
-    [error] = errors_in(copy.run(target, "--force", succeeds=False, preexec_fn=limit_files))
-    assert f"{target}: " in error
-    assert "cannot be written" in error
+    assert ".snakemake: cannot be written" in error_with_room_for(0)
+    assert re.search(f"{target}: .*cannot be written", error_with_room_for(len(whole) // 2))
     assert not (copy.folder / target).exists()
     assert not list(copy.results.rglob(".partial-*"))
     copy.run(target)

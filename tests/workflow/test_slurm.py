@@ -19,7 +19,7 @@ pytestmark = [
 ]
 
 QUICK = ("--configfile", "workflow/presets/quick.yaml")
-IMPATIENT = ("--latency-wait", 5, "--slurm-init-seconds-before-status-checks", 2)
+IMPATIENT = ("--latency-wait=5", "--slurm-init-seconds-before-status-checks=2")
 VECTORS = "results/lee_e/trained/sgns"
 
 
@@ -36,7 +36,13 @@ class Cluster:
 
     @contextmanager
     def running(self, project, profile, *arguments):
-        command = project.command(*arguments, "--profile", f"profiles/{profile}", *IMPATIENT)
+        command = [
+            project.folder / "run",
+            *arguments,
+            "--profile",
+            f"profiles/{profile}",
+            *IMPATIENT,
+        ]
         with (project.folder / "run.log").open("w") as log:
             run = subprocess.Popen(
                 [*self.enter, *command], stdout=log, stderr=log, start_new_session=True
