@@ -49,6 +49,7 @@ def test_only_paper_stops_for_a_missing_benchmark(project, tmp_path):
 
 def test_text8_comes_from_the_data_folder_or_says_how(project, tmp_path):
     env = os.environ | {"COUNTBRIDGE_DATA": str(tmp_path)}
+    assert project.planned(*preset("text8"), env=env)["tokenize"] == 1  # a dry run fetches nothing
     assert "text8.zip" in project.run(*preset("text8"), env=env, succeeds=False)
     with zipfile.ZipFile(tmp_path / "text8.zip", "w") as archive:
         archive.writestr("text8", " ".join(small_text().split()))

@@ -40,7 +40,8 @@ checked(read_config, CONFIG_FILE)
 configfile: CONFIG_FILE
 
 
-PLAN, INPUTS = checked(launch, config, PROJECT, workflow.is_main_process, workflow.dryrun)
+IS_DRY_RUN = workflow.output_settings.dryrun  # workflow.dryrun is set only after parsing
+PLAN, INPUTS = checked(launch, config, PROJECT, workflow.is_main_process, IS_DRY_RUN)
 CONFIG, OUT = PLAN.config, PLAN.root
 
 # Snakemake strips PYTHONPATH from conda jobs.
