@@ -39,6 +39,7 @@ AccountingStorageType=accounting_storage/none
 JobAcctGatherType=jobacct_gather/linux
 JobAcctGatherFrequency=task=1
 JobAcctGatherParams=OverMemoryKill
+EnforcePartLimits=ALL
 KillWait=5
 MinJobAge=3600
 ReturnToService=2

@@ -56,6 +56,16 @@ wildcard_constraints:
     shard=r"\d+",
 
 
+# On a cluster, the steps of a group take turns. Side by side, they would ask for the sum of their
+# cores and memory, which a small node never has.
+resource_scopes:
+    turns="local",
+
+
+if workflow.resource_settings.nodes:
+    workflow.register_resource("turns", 1)
+
+
 def code(script, *library_files):
     """A param that changes with the script, or with any library code that it reaches."""
     script_file = PROJECT / "workflow" / "scripts" / f"{script}.py"

@@ -83,6 +83,7 @@ rule vocabulary:
     resources:
         mem_mb=memory(600, 0.5),
         runtime=runtime(10, 1),
+        turns=1,
     params:
         code=code("vocabulary"),
         min_count=CONFIG.min_count,
@@ -109,6 +110,7 @@ rule accept_corpus:
     resources:
         mem_mb=memory(600),
         runtime=runtime(20),
+        turns=1,
     params:
         code=code("accept_corpus"),
     script:
@@ -133,6 +135,7 @@ rule split:
     resources:
         mem_mb=memory(1000),
         runtime=runtime(5),
+        turns=1,
     params:
         code=code("split"),
         validation=CONFIG.fit.validation_words,

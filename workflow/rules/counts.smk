@@ -71,6 +71,7 @@ rule weigh:
     resources:
         mem_mb=memory(500),
         runtime=runtime(5, 3),
+        turns=1,
     params:
         code=code("weigh"),
         weight=lambda wildcards: plain(PLAN.weights[wildcards.weighting]),

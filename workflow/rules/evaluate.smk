@@ -122,6 +122,7 @@ rule score_original:
     resources:
         mem_mb=memory(1000, 3),
         runtime=runtime(5, 10),
+        turns=1,
     params:
         code=code("score_original"),
     script:

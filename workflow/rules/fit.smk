@@ -84,6 +84,7 @@ rule join_shards:
     resources:
         mem_mb=memory(300, 1.2),
         runtime=runtime(3, 2),
+        turns=1,
     params:
         code=code("join_shards"),
     script:
@@ -137,6 +138,7 @@ rule save_map:
     resources:
         mem_mb=memory(800, 0.7),
         runtime=runtime(5, 5),
+        turns=1,
     params:
         code=code("save_map"),
         text=plain(CONFIG.text),

@@ -13,7 +13,7 @@ _TILE_COLUMNS = 16  # `_lanes.LANES`, which Snakemake's own Python cannot import
 
 def memory(base_mb: float, per_input_mb: float = 0) -> Request:
     def megabytes(wildcards: object, input: Iterable[str], attempt: int) -> int:
-        needed = _SNAKEMAKE_MB + base_mb + per_input_mb * _megabytes(input)
+        needed = _SNAKEMAKE_MB + base_mb + _by_size(input, per_input_mb)
         return math.ceil(needed * 1.5 ** (attempt - 1))
 
     return megabytes
@@ -21,8 +21,8 @@ def memory(base_mb: float, per_input_mb: float = 0) -> Request:
 
 def runtime(base_minutes: float, per_input_gb: float = 0) -> Request:
     def minutes(wildcards: object, input: Iterable[str], attempt: int) -> int:
-        gigabytes = _megabytes(input) / 1000
-        return math.ceil((base_minutes + per_input_gb * gigabytes) * 2.0 ** (attempt - 1))
+        needed = base_minutes + _by_size(input, per_input_gb / 1000)
+        return math.ceil(needed * 2.0 ** (attempt - 1))
 
     return minutes
 
@@ -35,6 +35,11 @@ def sgd_runtime(passes: int, columns: float) -> Request:
         return runtime(10, 6 * passes * rounds / 60)(wildcards, input, attempt)
 
     return minutes
+
+
+def _by_size(paths: Iterable[str], per_mb: float) -> float:
+    # A group's request leaves out any step that asks about an input which the group has yet to make.
+    return per_mb * _megabytes(paths) if per_mb else 0
 
 
 def _megabytes(paths: Iterable[str]) -> float:
