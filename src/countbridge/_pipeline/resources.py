@@ -38,7 +38,7 @@ def sgd_runtime(passes: int, columns: float) -> Request:
 
 
 def _by_size(paths: Iterable[str], per_mb: float) -> float:
-    # A group's request leaves out any step that asks about an input which the group has yet to make.
+    # A group's request leaves out any step that looks at an input which is yet to be made.
     return per_mb * _megabytes(paths) if per_mb else 0
 
 
