@@ -30,6 +30,10 @@ def test_like_steps_take_turns_on_one_core(first_request):
     assert first_request("--forcerun", "weigh") == (1, 800, 3 * 6)
 
 
+def test_a_cap_on_time_is_each_steps_own(first_request):
+    assert first_request("--forcerun", "weigh", "--resources", "runtime=4") == (1, 800, 3 * 4)
+
+
 def test_steps_count_whose_inputs_the_group_makes_itself(first_request, copy):
     (copy.results / "vocab.tsv").unlink()
     copy.configure(min_count=9)

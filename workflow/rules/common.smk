@@ -56,12 +56,14 @@ wildcard_constraints:
     shard=r"\d+",
 
 
-# On a cluster, the steps of a group take turns. Side by side, they would ask for the sum of their
-# cores and memory, which a small node never has.
+# These limit each cluster job. Otherwise, all running jobs would share `--resources runtime=N`.
 resource_scopes:
+    runtime="local",
     turns="local",
 
 
+# On a cluster, the steps of a group take turns. Side by side, they would ask for the sum of their
+# cores and memory, which a small node never has.
 if workflow.resource_settings.nodes:
     workflow.register_resource("turns", 1)
 
