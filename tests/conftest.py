@@ -9,6 +9,8 @@ from hypothesis import settings
 ROOT = Path(__file__).resolve().parents[1]
 
 os.environ["COUNTBRIDGE_OFFLINE"] = "1"
+# Every test project uses the checkout's conda and environments.
+os.environ.setdefault("COUNTBRIDGE_HOME", str(ROOT / ".countbridge"))
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

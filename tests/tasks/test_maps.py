@@ -23,7 +23,7 @@ from countbridge._storage.folders import write_folder
 from countbridge._storage.maps import MAP, read_map_weights
 
 # Fitted on make_world(stems=40, dimensions=4, lines=120). Never write it again: add a version.
-VERSION_1 = Path(__file__).parent / "data" / "map_v1"
+VERSION_1 = Path(__file__).parents[1] / "released" / "data" / "map_v1"
 SAMPLE = json.loads(VERSION_1.with_suffix(".json").read_text())
 
 

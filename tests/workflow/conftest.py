@@ -1,13 +1,5 @@
-import os
-
 import pytest
 from projects import Project
-
-
-@pytest.fixture(scope="session", autouse=True)
-def shared_tools(pytestconfig):
-    """Every test project uses the checkout's conda and environments."""
-    os.environ.setdefault("COUNTBRIDGE_HOME", str(pytestconfig.rootpath / ".countbridge"))
 
 
 @pytest.fixture(scope="session")

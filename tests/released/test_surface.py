@@ -1,0 +1,66 @@
+"""The first promise: all that surface.yaml lists still works. See also test_upgrade.py."""
+
+import builtins
+import inspect
+import re
+from operator import attrgetter
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import countbridge as cb
+
+
+def test_every_public_name_is_listed_and_loads(surface):
+    listed = {name.partition(".")[0] for name in [*surface["calls"], *surface["exceptions"]]}
+    assert listed == set(cb.__all__)
+    for name, base in surface["exceptions"].items():
+        assert issubclass(getattr(cb, name), getattr(builtins, base))
+
+
+def test_calls_keep_their_arguments_and_gain_only_optional_ones(surface):
+    for name, signature in surface["calls"].items():
+        released = inspect.signature(eval(f"lambda {signature[1:-1]}: None")).parameters
+        current = dict(inspect.signature(attrgetter(name)(cb)).parameters)
+        positional = [key for key, old in released.items() if old.kind == old.POSITIONAL_OR_KEYWORD]
+        assert list(current)[: len(positional)] == positional, name
+        for key, old in released.items():
+            assert current.pop(key).replace(annotation=old.empty) == old, name
+        assert all(new.default is not new.empty for new in current.values()), name
+
+
+@pytest.mark.filterwarnings("ignore::countbridge.CountbridgeWarning")
+def test_results_keep_their_attributes_and_columns(surface, stored):
+    words = [f"w{number}" for number in range(60)]
+    space = cb.Space(words, np.random.default_rng(0).normal(size=(60, 4)))
+    counts = cb.Space(words, sparse.load_npz(stored / "counted/counts.npz"))
+    names = {
+        "cb": cb,
+        "space": space,
+        "text": stored / "tiny.txt",
+        "pairs": stored / "pairs.txt",
+        "bridge": cb.load(stored / "results/tiny/pairs/log/sgns/map"),
+        "comparison": cb.compare(space, counts),
+    }
+    for expression, columns in surface["results"].items():
+        result = eval(expression, names)
+        if columns:
+            assert list(result.columns[: len(columns.split())]) == columns.split(), expression
+
+
+def test_commands_keep_their_flags_and_choices(surface, cli):
+    for command, arguments in surface["commands"].items():
+        usage = cli(command, "--help").stdout
+        for argument in arguments.replace("CORPUS", surface["corpus_flags"]).split():
+            name, _, choices = argument.partition("=")
+            found = re.search(rf"(?m)^  {name}(?![\w-])(?: \{{(.*?)\}})?", usage)
+            assert found, (command, name)
+            assert not choices or set(choices.split(",")) <= set(found[1].split(",")), name
+
+
+def test_presets_and_profiles_stay(surface, pytestconfig):
+    for name in surface["presets"].split():
+        assert (pytestconfig.rootpath / f"workflow/presets/{name}.yaml").is_file()
+    for name in surface["profiles"].split():
+        assert (pytestconfig.rootpath / f"profiles/{name}/config.yaml").is_file()

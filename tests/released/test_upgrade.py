@@ -1,0 +1,54 @@
+"""Both promises in the workflow: a released config and results folder serve today's rules."""
+
+import shutil
+
+import pandas as pd
+import pytest
+import yaml
+from projects import Project
+
+from countbridge._storage.project import write_project
+
+pytestmark = pytest.mark.workflow
+
+BY_TIME = ("--rerun-triggers", "mtime")
+
+
+@pytest.fixture
+def project(unpack, tmp_path):
+    write_project(tmp_path)
+    return Project(unpack(tmp_path), "tiny")
+
+
+def read(path):
+    return pd.read_csv(path, sep="\t", quoting=3)
+
+
+def test_every_key_rule_and_path_is_still_accepted(project, surface, stored):
+    assert set(surface["rules"].split()) <= set(project.run("--list-rules").split())
+    folders = [file.parent for file in project.results.rglob("meta.json")]
+    files = [file for kind in ("tsv", "tex") for file in project.results.rglob(f"*.{kind}")]
+    targets = [path.relative_to(project.folder) for path in folders + files]
+    shutil.rmtree(project.results)
+    assert project.planned(*targets)["save_map"] == 2
+
+    (project.folder / "config.yaml").write_text(yaml.safe_dump(surface["config"]))
+    plan = project.run("all", "levy", "prepare", "--dry-run")
+    assert "results/every_key/explicit/win3-linear-clean0.1-del/ppmi-cds0.75-neg2-unit" in plan
+
+
+def test_a_deleted_pair_is_refitted_and_nothing_is_counted_or_trained(project, surface, stored):
+    costly = ("tokens", "counts", "explicit", "trained", "pairs/log/glove")
+
+    def times():
+        files = (file for name in costly for file in (project.results / name).rglob("*"))
+        return {file: file.stat().st_mtime_ns for file in files}
+
+    for name in ("pairs/log/sgns", "tables", "levy"):
+        shutil.rmtree(project.results / name)
+    before = times()
+    project.run("all", "levy", *BY_TIME)
+    assert times() == before
+    for name, columns in surface["tables"].items():
+        new, old = (read(folder / name) for folder in (project.results, stored / "results/tiny"))
+        pd.testing.assert_frame_equal(new[columns.split()], old, rtol=1e-3, atol=1e-5, obj=name)
