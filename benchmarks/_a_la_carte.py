@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from countbridge._counting.cooccurrence import count_cooccurrences
-from countbridge._mapping.products import multiply
-from countbridge._specs import ContextSpec
-from countbridge._vocab import Tokens, Vocabulary
+from countbridge._counting.spec import ContextSpec
+from countbridge._solvers.products import multiply
+from countbridge._text.tokens import Tokens
+from countbridge._text.vocabulary import Vocabulary
 
 Matrix = NDArray[np.float32]
 

@@ -15,16 +15,16 @@ from pathlib import Path
 import numpy as np
 from _common import add_glove_python, parser, show, timed
 
-from countbridge._api.corpus import tokenize_corpus
+from countbridge._text.tokenizer import tokenize_corpus
 
 WINDOW, MIN_COUNT = 5, 10
 TARGET = 5
 
 
 def write_tokenized(corpus: Path, path: Path) -> None:
-    with tokenize_corpus(corpus) as tokens:
-        words = np.array([f"{word} " for word in tokens.types] + ["\n"], object)
-        path.write_text("".join(words[tokens.ids]), encoding="utf-8")  # LINE_END is -1
+    tokens = tokenize_corpus(corpus)
+    words = np.array([f"{word} " for word in tokens.types] + ["\n"], object)
+    path.write_text("".join(words[tokens.ids]), encoding="utf-8")  # LINE_END is -1
 
 
 def measure(command: list[object], repeats: int) -> dict[str, float]:

@@ -17,13 +17,13 @@ from scipy import sparse
 from scipy.sparse.linalg import cg
 from sklearn.linear_model import Ridge
 
-from countbridge._api.corpus import tokenize_corpus
 from countbridge._counting.cooccurrence import count_cooccurrences
-from countbridge._counting.vocabulary import build_vocabulary
+from countbridge._counting.spec import ContextSpec, WeightSpec
 from countbridge._counting.weighting import weigh
-from countbridge._mapping.exact import ExactSolver
-from countbridge._specs import ContextSpec, WeightSpec
-from countbridge._storage.matrices import read_trained
+from countbridge._solvers.exact import ExactSolver
+from countbridge._text.tokenizer import tokenize_corpus
+from countbridge._text.vocabulary import build_vocabulary
+from countbridge._training.stored import read_trained
 
 PEER_ITERATIONS = 1000
 PEER_SOLVER = "sklearn.linear_model._ridge._sparse_linalg_cg"
@@ -69,8 +69,8 @@ def main() -> None:
     parser.add_argument("--peer-columns", type=int, default=3)
     parser.add_argument("--sources", nargs="+", default=["log", "ppmi", "raw"])
     arguments = parser.parse_args()
-    with tokenize_corpus(arguments.corpus) as tokens:
-        counts = count_cooccurrences(tokens, build_vocabulary(tokens, 10), ContextSpec())
+    tokens = tokenize_corpus(arguments.corpus)
+    counts = count_cooccurrences(tokens, build_vocabulary(tokens, 10), ContextSpec())
     targets = np.hstack([read_trained(folder) for folder in arguments.targets])
     if len(targets) != counts.shape[0]:
         parser.error(f"the targets were not trained on {arguments.corpus} at min-count 10")

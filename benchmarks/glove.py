@@ -13,19 +13,19 @@ import numpy as np
 from _common import add_glove_python, parser, show, timed
 from scipy import sparse
 
-from countbridge._api.corpus import tokenize_corpus
+from countbridge._benchmarks.intervals import compare_scores
+from countbridge._benchmarks.loading import load_benchmark
+from countbridge._benchmarks.scoring import score_benchmarks
 from countbridge._counting.cooccurrence import count_cooccurrences, weight_scale
-from countbridge._counting.vocabulary import build_vocabulary
-from countbridge._evaluation.bootstrap import compare_scores
-from countbridge._evaluation.scoring import score_benchmarks
-from countbridge._space import Space
-from countbridge._storage.benchmarks import load_benchmark
-from countbridge._storage.glove_python import read_solution, write_problem
+from countbridge._spaces.space import Space
+from countbridge._text.tokenizer import tokenize_corpus
+from countbridge._text.vocabulary import build_vocabulary
 from countbridge._training import glove_python_step
-from countbridge._training.glove_native import GloveTrainer
+from countbridge._training.glove import GloveTrainer
 from countbridge._training.glove_objective import NATIVE
+from countbridge._training.glove_python import read_solution, write_problem
 from countbridge._training.model import TrainedModel, word_vectors
-from countbridge._training.specs import TrainSpec, ViewSpec, paper_spec
+from countbridge._training.spec import TrainSpec, ViewSpec, paper_spec
 
 
 def native(
@@ -58,9 +58,9 @@ def main() -> None:
     threads, python = arguments.threads, arguments.glove_python
     benchmarks = [load_benchmark(name) for name in ("men", "ws")]
     timing = paper_spec("glove", 300, epochs=2)
-    with tokenize_corpus(arguments.corpus, threads=threads) as tokens:
-        vocab = build_vocabulary(tokens, 10)
-        counts = count_cooccurrences(tokens, vocab, timing.context, threads)
+    tokens = tokenize_corpus(arguments.corpus, threads=threads)
+    vocab = build_vocabulary(tokens, 10)
+    counts = count_cooccurrences(tokens, vocab, timing.context, threads)
 
     ours = native(counts, timing, threads)[0][-1]  # the first epoch compiles
     [theirs], _ = peer(counts, timing, threads, python)

@@ -29,22 +29,25 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 import countbridge as cb
-from countbridge._api.corpus import tokenize_corpus
-from countbridge._counting.vocabulary import build_vocabulary
-from countbridge._evaluation.bootstrap import compare_scores, resampled_means
-from countbridge._evaluation.items import Similarity
-from countbridge._evaluation.neighbours import neighbour_ranks
-from countbridge._evaluation.scored import Scored
-from countbridge._evaluation.scoring import score_benchmarks
-from countbridge._mapping.fitted import FittedMap
-from countbridge._space import unit_rows
-from countbridge._storage.benchmarks import load_benchmark
-from countbridge._storage.maps import write_map
-from countbridge._tasks.fit import fit_map
-from countbridge._tasks.induce import induce
-from countbridge._tasks.matching import rows_by_form
-from countbridge._tasks.occurrences import sample_occurrences
-from countbridge._vocab import LINE_END, Tokens, Vocabulary
+from countbridge._benchmarks.intervals import compare_scores
+from countbridge._benchmarks.items import Similarity
+from countbridge._benchmarks.loading import load_benchmark
+from countbridge._benchmarks.scored import Scored
+from countbridge._benchmarks.scoring import score_benchmarks
+from countbridge._bridge.fit import fit_map
+from countbridge._bridge.fitted import FittedMap
+from countbridge._bridge.induce import induce
+from countbridge._bridge.matching import rows_by_form
+from countbridge._bridge.occurrences import sample_occurrences
+from countbridge._bridge.spec import MapSpec
+from countbridge._bridge.stored import write_map
+from countbridge._native.matrices import unit_rows
+from countbridge._spaces.neighbours import neighbour_ranks
+from countbridge._stats.bootstrap import resampled_means
+from countbridge._text.spec import TextSpec
+from countbridge._text.tokenizer import tokenize_corpus
+from countbridge._text.tokens import DOCUMENT, LINE_END, Tokens
+from countbridge._text.vocabulary import Vocabulary, build_vocabulary
 
 WORDS, DRAWS, REACH = 1000, 5, 10
 SAMPLED = (2, 8, 32)
@@ -58,6 +61,10 @@ SAMPLE = "models/word2vec_sample/pruned.word2vec.txt"
 class Outcome:
     reciprocal_ranks: dict[int | str, NDArray[np.float64]]  # of each word, averaged over draws
     men: Scored
+
+
+def one_document(types: list[str], counts: np.ndarray, ids: np.ndarray) -> Tokens:
+    return Tokens(types, counts, ids, np.zeros(1, DOCUMENT), [""])
 
 
 class Experiment:
@@ -95,7 +102,7 @@ class Experiment:
     def fitting_tokens(self) -> Tokens:
         kept = np.array([*(word not in self.held_out for word in self.tokens.types), True])
         ids = self.tokens.ids
-        return Tokens(self.tokens.types, self.tokens.counts * kept[:-1], ids[kept[ids]])
+        return one_document(self.tokens.types, self.tokens.counts * kept[:-1], ids[kept[ids]])
 
     def snippets(self, windows: NDArray[np.int32]) -> Tokens:
         """A text of one line for each window, with the word put back in its middle."""
@@ -103,7 +110,7 @@ class Experiment:
         lines = np.insert(windows, windows.shape[2] // 2, ids[:, None], axis=2)
         stream = np.insert(lines, lines.shape[2], LINE_END, axis=2).ravel()
         types = [*self.vocab.words, "<unknown>"]
-        return Tokens(types, np.bincount(stream[stream >= 0], minlength=len(types)), stream)
+        return one_document(types, np.bincount(stream[stream >= 0], minlength=len(types)), stream)
 
     def reciprocal_ranks(self, centred: list[Matrix]) -> NDArray[np.float64]:
         truths = self.true_rows * len(centred)
@@ -266,11 +273,12 @@ def main() -> None:
         parser.error(f"give --vectors the path of nltk_data's {SAMPLE}")
     warnings.filterwarnings("ignore", "no vector for")  # such a word ranks last
     space, threads = cb.read_vectors(arguments.vectors), arguments.threads
-    with tokenize_corpus(arguments.corpus) as tokens, threadpool_limits(1):
+    tokens = tokenize_corpus(arguments.corpus)
+    with threadpool_limits(1):
         test = Experiment(tokens, space, arguments.words == "report", threads)
         outcomes = {"à la carte": best_of(dict(a_la_carte(test)))}
         fit_seconds, fitted = _common.timed(
-            lambda: fit_map(test.fitting_tokens(), test.known, threads=threads)
+            lambda: fit_map(test.fitting_tokens(), test.known, MapSpec(TextSpec()), threads=threads)
         )
         texts = {column: list(map(test.snippets, draws)) for column, draws in test.windows.items()}
         texts["all"] = [tokens]

@@ -7,93 +7,111 @@ for one epoch or pass, with 2 threads where it can use them. Peak memory include
 
 import argparse
 import multiprocessing
+import runpy
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import chdir, redirect_stdout
+from contextlib import chdir, nullcontext, redirect_stdout
 from functools import partial
 from io import StringIO
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 from _common import show, timed
 from _generated import write_zipfian_text, zipfian_matrix
 
-from countbridge._api.corpus import store_tokens
-from countbridge._api.count import count_corpus
-from countbridge._catalogue import GENSIM_FILES, benchmark_words
-from countbridge._pipeline import benchmark_sets, counts, errors, explicit, fit_sgd, scores
-from countbridge._pipeline.coerce import plain
-from countbridge._pipeline.pair import PairFiles
-from countbridge._pipeline.split import make_split
-from countbridge._pipeline.train_word2vec import word2vec_step
-from countbridge._pipeline.vocabulary import cut_vocabulary
-from countbridge._specs import ContextSpec, TextSpec
-from countbridge._storage.counts import read_counts
-from countbridge._storage.matrices import read_explicit, write_explicit, write_trained
-from countbridge._storage.tables import write_table
-from countbridge._storage.vocab import write_vocab
-from countbridge._training.glove_native import train_glove
-from countbridge._training.specs import paper_spec
-from countbridge._vocab import Vocabulary
+from countbridge._benchmarks.catalogue import GENSIM_FILES, benchmark_words
+from countbridge._benchmarks.scoring import score_benchmarks
+from countbridge._benchmarks.stored import read_benchmarks, write_scores
+from countbridge._cli.main import main
+from countbridge._counting.spec import ContextSpec, WeightSpec
+from countbridge._counting.stored import read_explicit, write_explicit
+from countbridge._io.tsv import write_table
+from countbridge._solvers.products import multiply
+from countbridge._solvers.stored import read_fit
+from countbridge._spaces.space import Space
+from countbridge._text.spec import TextSpec
+from countbridge._text.vocabulary import Vocabulary, read_vocab, write_vocab
+from countbridge._training.model import TrainedModel
+from countbridge._training.spec import paper_spec
+from countbridge._training.stored import write_trained
 
 DEFAULT_TOKENS = 8_400_000
 PAPER_SHAPE, PAPER_COLUMNS, PAPER_NONZEROS = (434_804, 434_826), 300, 200_000_000
 THREADS, MEMORY = 2, 2 * 10**9
-PAIR = PairFiles("log", "cbow", "split.tsv")
+SCRIPTS = Path(__file__).resolve().parents[1] / "workflow" / "scripts"
+VOCAB = {"vocab": "vocab.tsv"}
 Stages = dict[str, Callable[[], object]]  # by the name of the output
 
 
-def glove_epoch() -> None:
-    spec = paper_spec("glove", 100, epochs=1, glove_backend="native")
-    write_trained(
-        "glove", {"vectors": train_glove(*read_counts("counts"), spec, THREADS).words}, {}
+class Files(list[str]):
+    """Like Snakemake's inputs: a list whose items have names."""
+
+    def __init__(self, named: dict[str, str]) -> None:
+        super().__init__(filter(None, named.values()))
+        vars(self).update(named)
+
+
+def run_script(name: str, out: str, inputs: dict[str, str], **params: object) -> None:
+    """Run one of the workflow's scripts on a single shard, without Snakemake."""
+    job = SimpleNamespace(
+        input=Files(inputs),
+        output=[out],
+        params=SimpleNamespace(code="", settings="", shards=1, seed=0, **params),
+        wildcards=SimpleNamespace(shard="0", variant="in_sample"),
+        resources=SimpleNamespace(counting_bytes=MEMORY),
+        threads=THREADS,
     )
+    with patch("countbridge._workflow.step.step", nullcontext):
+        runpy.run_path(str(SCRIPTS / f"{name}.py"), {"snakemake": job})
+
+
+def step(out: str, script: str, inputs: dict[str, str], **params: object) -> Stages:
+    return {out: partial(run_script, script, out, inputs, **params)}
 
 
 def corpus_stages() -> Stages:
-    count = {"threads": THREADS, "memory": MEMORY}
-    cbow = paper_spec("cbow", 100, epochs=1, reproducible=False)
-    context = plain(ContextSpec())
+    count = f"count --corpus text.txt --out cli_count --min-count 10 --threads {THREADS}"
+    cbow = {"trainer": "word2vec", "reads": "tokens"}
+    cbow["spec"] = paper_spec("cbow", 100, epochs=1, reproducible=False)
+    glove = {"trainer": "glove", "reads": "counts"}
+    glove["spec"] = paper_spec("glove", 100, epochs=1, glove_backend="native")
     return {
-        "cli_count": partial(
-            count_corpus, "text.txt", "cli_count", text=TextSpec(), window=5, min_count=10, **count
-        ),
-        "tokens": partial(store_tokens, "text.txt", TextSpec(), "tokens", THREADS),
-        "vocab.tsv": partial(cut_vocabulary, "tokens", 10, "vocab.tsv"),
-        "counts": partial(
-            counts.count_shard, "tokens", "vocab.tsv", context, "counts", shard=(0, 1), **count
-        ),
-        "log": partial(explicit.weigh_counts, "counts", {"weighting": "log"}, "log"),
-        "cbow": partial(word2vec_step, "tokens", "vocab.tsv", cbow, "cbow", THREADS),
-        "glove": glove_epoch,
+        "cli_count": partial(main, count.split()),
+        **step("tokens", "tokenize_corpus", {"text": "text.txt"}, text=TextSpec()),
+        **step("vocab.tsv", "vocabulary", {"tokens": "tokens"}, min_count=10),
+        **step("counts", "count_shard", VOCAB | {"tokens": "tokens"}, context=ContextSpec()),
+        **step("log", "weigh", {"counts": "counts"}, weight=WeightSpec("log")),
+        **step("cbow", "train", VOCAB | {"data": "tokens"}, **cbow),
+        **step("glove", "train", VOCAB | {"data": "counts"}, **glove),
     }
 
 
+def score_predictions() -> None:
+    predicted = multiply(read_explicit("log"), read_fit("fit").weights(), THREADS)
+    space = Space(read_vocab("vocab.tsv").words, predicted)
+    write_scores("scores", {"fit": score_benchmarks(space, read_benchmarks("sets"), THREADS)})
+
+
 def pair_stages() -> Stages:
-    shard = {"shard": 0, "shards": 1, "without_benchmark_words": False, "curve": [], "code": ""}
-    fits = {"sgd": "fit", "exact": None, "unit_source": "log", "unit": "fit"}
-    run = {"seed": 0, "threads": THREADS}
+    pair = {"source": "log", "target": "cbow", "split": "split.tsv"}
+    fits = {"sgd": "fit", "exact": "", "unit_source": "log", "unit": "fit"}
     return {
-        "split.tsv": partial(
-            make_split, "vocab.tsv", [], "split.tsv", validation=300, test=300, seed=0
-        ),
-        "fit": partial(fit_sgd.fit_shard, PAIR, "tuning.tsv", "fit", **shard, **run),
-        "errors.tsv": partial(
-            errors.measure_errors, PAIR, "errors.tsv", vocab="vocab.tsv", **fits, **run
-        ),
-        "scores": partial(
-            scores.score_predicted, "log", {"fit": "fit"}, "vocab.tsv", "sets", "scores", THREADS
-        ),
+        **step("split.tsv", "split", VOCAB, validation=300, test=300),
+        **step("fit", "fit_shard", pair | {"tuning": "tuning.tsv"}, curve=[]),
+        **step("errors.tsv", "errors", pair | VOCAB | fits),
+        "scores": score_predictions,
     }
 
 
 def generate_paper_pair() -> None:
     rows = PAPER_SHAPE[0]
-    write_explicit("log", [zipfian_matrix(*PAPER_SHAPE, PAPER_NONZEROS)], {})
+    write_explicit("log", [zipfian_matrix(*PAPER_SHAPE, PAPER_NONZEROS)], WeightSpec("log"))
     vectors = np.random.default_rng(0).standard_normal((rows, PAPER_COLUMNS), np.float32)
-    write_trained("cbow", {"vectors": vectors}, {})
+    write_trained("cbow", TrainedModel(vectors), paper_spec("cbow", PAPER_COLUMNS))
     words = [f"w{rank}" for rank in range(rows)]
     words[: 2 * len(benchmark_words()) : 2] = sorted(benchmark_words())
     write_vocab("vocab.tsv", Vocabulary(words, np.arange(rows, 0, -1)))
@@ -114,7 +132,7 @@ def in_new_process(stage: Callable[[], object]) -> dict[str, float]:
 def run(label: str, generate: Callable[[], object], stages: Stages) -> list[dict[str, object]]:
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         in_new_process(generate)
-        benchmark_sets.gather_benchmarks(GENSIM_FILES, "sets")
+        run_script("benchmark_sets", "sets", {}, at_hand=GENSIM_FILES)
         one_pass = {"l2": [1e-2], "passes": [1], "rmse": [0.0], "chosen": [True]}
         write_table("tuning.tsv", pd.DataFrame(one_pass))
         rows: list[dict[str, object]] = []

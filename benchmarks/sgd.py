@@ -12,17 +12,18 @@ import numpy as np
 from _common import RESULTS, one_core, show, timed
 from _vowpal import Column, feature_lines
 
-from countbridge._mapping.sgd import Descent, descend
-from countbridge._pipeline.config import FitConfig
-from countbridge._pipeline.pair import PairFiles
+from countbridge._solvers.sgd import Descent, descend
+from countbridge._solvers.spec import Grid
+from countbridge._studies.bollegala.pair import read_pair
 
 PASSES, FEW_PASSES = 8, 2
 
 
 def compare(results: Path, weighting: str, target: str, columns: int) -> dict[str, object]:
     folders = (f"explicit/win5/{weighting}", f"trained/{target}", "split.tsv")
-    source, targets, split = PairFiles(*(str(results / name) for name in folders)).read()
-    grid, asked = FitConfig().l2, np.concatenate([split.validation, split.test])
+    problem = read_pair(*(results / name for name in folders))
+    source, targets, split = problem.source, problem.targets, problem.split
+    grid, asked = Grid().l2, np.concatenate([split.validation, split.test])
     expected, tested = targets[asked, :columns], slice(len(split.validation), None)
 
     def test_error(predictions: np.ndarray) -> tuple[float, float]:

@@ -3,6 +3,7 @@ channels:
   - conda-forge
 dependencies:
   - python=3.12
+  - charset-normalizer=3.5.2
   - nltk=3.10.3
   - nltk_data=2022.05.27
   - numpy=2.4.6

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from projects import Project
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -13,6 +14,14 @@ os.environ["COUNTBRIDGE_OFFLINE"] = "1"
 os.environ.setdefault("COUNTBRIDGE_HOME", str(ROOT / ".countbridge"))
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share environments or a costly fixture run in one process, beside all the rest."""
+    for item in items:
+        if any(map(item.get_closest_marker, ("workflow", "slurm", "large"))):
+            item.add_marker(pytest.mark.xdist_group("serial"))
 
 
 @pytest.fixture(scope="session")
@@ -38,3 +47,11 @@ def cli():
         )
 
     return run
+
+
+@pytest.fixture(scope="session")
+def first_study(tmp_path_factory):
+    """A finished run of all nine pairs. Tests that change anything work on a copy."""
+    project = Project.create(tmp_path_factory.mktemp("study") / "project")
+    project.run()
+    return project

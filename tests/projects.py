@@ -11,7 +11,7 @@ import gensim
 import pandas as pd
 import yaml
 
-from countbridge._storage.project import write_project
+from countbridge._workflow.project import write_project
 
 AWKWARD_WORDS = ["null", "nan", "NA", '"', "=sum(a)", "<script>", "$x$", "<unk>"]
 SMALL = {
@@ -87,6 +87,11 @@ class Project:
         """How many jobs of each rule a run would start."""
         plan = self.run(*arguments, "--dry-run", **options)
         return Counter(re.findall(r"(?m)^\s*(?:local)?rule (\w+):", plan))
+
+    def environment(self, name, *arguments):
+        """The folder of one of the conda environments that this config needs."""
+        listed = self.run("--list-conda-envs", *arguments)
+        return (self.folder / re.search(rf"envs/{name}\.yaml\s+(\S+)", listed)[1]).resolve()
 
     def table(self, name):
         return pd.read_csv(self.results / "tables" / f"{name}.tsv", sep="\t", quoting=3)

@@ -7,13 +7,13 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 if _TYPE_CHECKING:
-    from countbridge._api.bridge import Bridge, fit, load
-    from countbridge._api.compare import compare
-    from countbridge._api.evaluate import evaluate
+    from countbridge._benchmarks.evaluate import evaluate
+    from countbridge._bridge.bridge import Bridge, fit, load
+    from countbridge._compare.comparison import compare
     from countbridge._errors import CountbridgeError, CountbridgeWarning
-    from countbridge._mapping.solve import solve
-    from countbridge._space import Space
-    from countbridge._storage.vectors import read_vectors, write_vectors
+    from countbridge._solvers.solve import solve
+    from countbridge._spaces.space import Space
+    from countbridge._spaces.vector_files import read_vectors, write_vectors
 
 __version__ = "0.1.0"
 
@@ -33,17 +33,17 @@ __all__ = [
 
 # Loaded on first use, so that `--help` and the Snakefile need no numpy.
 _HOMES = {
-    "Bridge": "_api.bridge",
+    "Bridge": "_bridge.bridge",
     "CountbridgeError": "_errors",
     "CountbridgeWarning": "_errors",
-    "Space": "_space",
-    "compare": "_api.compare",
-    "evaluate": "_api.evaluate",
-    "fit": "_api.bridge",
-    "load": "_api.bridge",
-    "read_vectors": "_storage.vectors",
-    "solve": "_mapping.solve",
-    "write_vectors": "_storage.vectors",
+    "Space": "_spaces.space",
+    "compare": "_compare.comparison",
+    "evaluate": "_benchmarks.evaluate",
+    "fit": "_bridge.bridge",
+    "load": "_bridge.bridge",
+    "read_vectors": "_spaces.vector_files",
+    "solve": "_solvers.solve",
+    "write_vectors": "_spaces.vector_files",
 }
 
 if not _TYPE_CHECKING:

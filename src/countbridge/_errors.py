@@ -1,17 +1,35 @@
 """The one error and the one warning that are meant for users."""
 
 import warnings
+from collections.abc import Sequence
+from numbers import Integral
+
+ERROR_PREFIX = "countbridge: error: "
 
 
 class CountbridgeError(ValueError):
-    """A fault that the user can mend. Its message is one line: the file, the place, the mend."""
+    """A fault that the user can mend. Its message is one line: the file, the place, the mend.
+
+    Example:
+        >>> try:
+        ...     cb.read_vectors("absent.txt")
+        ... except cb.CountbridgeError as error:
+        ...     print(error)
+        absent.txt: no such file
+    """
 
 
 class CountbridgeWarning(UserWarning):
-    """The work went on, but the user should know what was assumed or left out."""
+    """The work went on, but the user should know what was assumed or left out.
+
+    Example:
+        >>> import warnings
+        >>> warnings.simplefilter("error", cb.CountbridgeWarning)  # stop instead
+    """
 
 
 def warn(message: str) -> None:
+    """Tell the user something, as a CountbridgeWarning."""
     warnings.warn(message, CountbridgeWarning, stacklevel=3)
 
 
@@ -31,3 +49,15 @@ def printable(text: str) -> str:
     return "".join(
         repr(char)[1:-1] if char < " " or "\x7f" <= char <= "\x9f" else char for char in text
     )
+
+
+def require_whole(name: str, value: object, least: int) -> None:
+    """Refuse an argument that is not a whole number of at least `least`."""
+    if not isinstance(value, Integral) or int(value) < least:
+        raise CountbridgeError(f"{name} must be a whole number of at least {least}, not {value!r}")
+
+
+def require_distinct(key: str, values: Sequence[object]) -> None:
+    """Refuse a list of the config that is empty, or that repeats a value."""
+    if not values or len(set(values)) < len(values):
+        raise CountbridgeError(f"`{key}` needs one or more values, each once")

@@ -10,8 +10,8 @@ from scipy import sparse
 from scipy.linalg import orthogonal_procrustes
 
 import countbridge as cb
-from countbridge._storage.tables import read_table
-from countbridge._tasks.compare_maps import Ridge, procrustes
+from countbridge._compare.maps import Ridge, procrustes
+from countbridge._io.tsv import read_table
 
 
 def space(vectors, words=None):

@@ -1,6 +1,7 @@
 """Counts and weights against plain references."""
 
 import math
+import re
 from collections import Counter
 from fractions import Fraction
 
@@ -11,18 +12,18 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from countbridge import CountbridgeError
-from countbridge._api import count
-from countbridge._api.corpus import tokenize_corpus
-from countbridge._counting import rows, stream
+from countbridge._cli.main import main
+from countbridge._counting import row_kernels, spilling, stream
 from countbridge._counting.cooccurrence import count_cooccurrences, weight_scale
-from countbridge._counting.vocabulary import build_vocabulary
+from countbridge._counting.spec import ContextSpec, WeightSpec
+from countbridge._counting.spilling import Scratch, count_on_disk, merge_shards
+from countbridge._counting.stored import read_counts, read_shard, write_counts
 from countbridge._counting.weighting import column_totals, weigh
-from countbridge._sizes import parse_size
-from countbridge._specs import ContextSpec, WeightSpec
-from countbridge._storage.array_files import ScratchArray
-from countbridge._storage.counts import read_counts
-from countbridge._storage.vocab import read_vocab
-from countbridge._vocab import GAP, LINE_END, Tokens, Vocabulary
+from countbridge._io.arrays import ScratchArray
+from countbridge._io.sizes import parse_size
+from countbridge._text.tokenizer import tokenize_corpus
+from countbridge._text.tokens import DOCUMENT, LINE_END, Tokens
+from countbridge._text.vocabulary import GAP, Vocabulary, build_vocabulary, read_vocab
 
 _random = np.random.default_rng(0)
 LINES = [[f"w{n}" for n in _random.zipf(1.4, size)] for size in [1, 2, 1500, *range(1, 50)]]
@@ -40,8 +41,8 @@ CONTEXTS = st.builds(
 
 @pytest.fixture(scope="module")
 def corpus():
-    with tokenize_corpus(LINES) as tokens:
-        yield tokens, build_vocabulary(tokens, 3)
+    tokens = tokenize_corpus(LINES)
+    return tokens, build_vocabulary(tokens, 3)
 
 
 def splitmix(state, step):
@@ -104,25 +105,26 @@ def test_prepared_chunks_hold_the_plain_stream(corpus, monkeypatch):
 
 @pytest.mark.parametrize("shards", [1, 2, 19])
 def test_spilled_shards_merge_to_the_whole(corpus, shards, tmp_path, monkeypatch):
-    monkeypatch.setattr(count, "_LARGEST_CHUNK", 97)
-    monkeypatch.setattr(rows, "BLOCK_ENTRIES", 500)
+    monkeypatch.setattr(spilling, "_LARGEST_CHUNK", 97)
+    monkeypatch.setattr(row_kernels, "BLOCK_ENTRIES", 500)
     context = ContextSpec(7, "harmonic", "dirty", 3e-3, delete_rare=True)
+    scratch = Scratch(tmp_path, memory=10**9)
     folders = [tmp_path / str(number) for number in range(shards)]
     for number, folder in enumerate(folders):
-        count.count_to_folder(*corpus, context, folder, memory=10**9, shard=(number, shards))
-    count.merge_count_folders(folders, tmp_path / "all", memory=10**9)
+        write_counts(folder, count_on_disk(*corpus, context, scratch, (number, shards)))
+    write_counts(tmp_path / "all", merge_shards(map(read_shard, folders), scratch))
     counts, scale = read_counts(tmp_path / "all")
     assert scale == 420
     np.testing.assert_array_equal(counts.toarray(), plain_counts(corpus[1], context))
     with pytest.raises(CountbridgeError, match="distinct shards"):
-        count.merge_count_folders([*folders, folders[0]], tmp_path / "bad", memory=10**9)
+        merge_shards(map(read_shard, [*folders, folders[0]]), scratch)
 
 
 def test_a_pair_seen_over_2_to_the_24_times_is_exact():
     size = 2**21 + 11
     ids = np.zeros(size + 1, np.int32)
     ids[-1] = LINE_END
-    tokens = Tokens(["a"], np.array([size]), ids)
+    tokens = Tokens(["a"], np.array([size]), ids, np.zeros(1, DOCUMENT), [""])
     vocab = Vocabulary(tokens.types, tokens.counts)
     assert count_cooccurrences(tokens, vocab, ContextSpec(5))[0, 0] == 10 * size - 30 > 2**24
     expected = sum(2 * (size - k) * (2520 // k) for k in range(1, 11))
@@ -131,9 +133,9 @@ def test_a_pair_seen_over_2_to_the_24_times_is_exact():
 
 def test_a_vocabulary_of_many_long_words_keeps_sorted_columns():
     words = [f"longish-word-{number:05}" for number in range(9000)]
-    with tokenize_corpus([["hub", word] for word in reversed(words)]) as tokens:
-        vocab = build_vocabulary(tokens, 1)
-        counts = count_cooccurrences(tokens, vocab, ContextSpec())
+    tokens = tokenize_corpus([["hub", word] for word in reversed(words)])
+    vocab = build_vocabulary(tokens, 1)
+    counts = count_cooccurrences(tokens, vocab, ContextSpec())
     assert vocab.words == ["hub", *words]
     assert counts.indices.tolist() == [*range(1, 9001), *[0] * 9000]
 
@@ -190,9 +192,8 @@ def test_the_command_writes_what_scipy_opens(cli, tmp_path):
     ("text", "message"),
     [("", "is empty"), ("a b", "reaches min-count"), ("a\nb\n" * 2, "no pairs")],
 )
-def test_a_useless_corpus_is_explained(tmp_path, text, message):
+def test_a_useless_corpus_is_explained(tmp_path, text, message, capsys):
     (tmp_path / "a.txt").write_text(text)
-    settings = {"window": 5, "min_count": 2, "threads": 1, "memory": 10**9}
-    with pytest.raises(CountbridgeError, match=message):
-        count.count_corpus(tmp_path / "a.txt", tmp_path / "out", text=count.TextSpec(), **settings)
+    assert main(["count", f"--corpus={tmp_path}/a.txt", f"--out={tmp_path}/out", "--min-count=2"])
+    assert re.search(message, capsys.readouterr().err)
     assert not (tmp_path / "out").exists()

@@ -7,7 +7,7 @@ import pytest
 import yaml
 from projects import Project
 
-from countbridge._storage.project import write_project
+from countbridge._workflow.project import write_project
 
 pytestmark = pytest.mark.workflow
 

@@ -3,12 +3,12 @@ import pytest
 from scipy import sparse
 
 from countbridge._errors import CountbridgeError
-from countbridge._lanes import LANES
-from countbridge._storage.glove_python import read_solution, write_problem
+from countbridge._native.lanes import LANES
+from countbridge._training.glove import GloveTrainer
 from countbridge._training.glove_kernels import train_tile
-from countbridge._training.glove_native import GloveTrainer
 from countbridge._training.glove_objective import GloveTuning
-from countbridge._training.specs import paper_spec
+from countbridge._training.glove_python import read_solution, write_problem
+from countbridge._training.spec import paper_spec
 
 TUNING = GloveTuning(cutoff=20, step=0.2)
 SCALE = 6

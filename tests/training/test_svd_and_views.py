@@ -3,10 +3,9 @@ import pytest
 from scipy import sparse
 
 from countbridge._errors import CountbridgeError
-from countbridge._storage.matrices import read_trained
-from countbridge._storage.trained import read_model, write_model
 from countbridge._training.model import TrainedModel, normalize, word_vectors
-from countbridge._training.specs import ViewSpec
+from countbridge._training.spec import ViewSpec, paper_spec
+from countbridge._training.stored import read_model, read_trained, write_trained
 from countbridge._training.svd import decompose
 
 
@@ -77,7 +76,7 @@ def test_a_saved_model_gives_the_same_views(tmp_path, parts):
     arrays = [rng.random(shape, np.float32) for shape in [(5, 3), (5, 3), 3]]
     model, view = TrainedModel(*arrays[:parts]), ViewSpec(wc=parts > 1, eig=1)
     vectors = word_vectors(model, ViewSpec())
-    write_model(tmp_path / "model", model, vectors, {})
+    write_trained(tmp_path / "model", model, paper_spec("svd", 3))
     assert np.array_equal(read_trained(tmp_path / "model"), vectors)
     saved = read_model(tmp_path / "model")
     assert np.array_equal(word_vectors(saved, view), word_vectors(model, view))

@@ -1,11 +1,10 @@
-import os
-
 import numpy as np
 import pytest
 from gensim.models import KeyedVectors
 
 from countbridge._cli.main import main
-from countbridge._storage.vectors import read_vectors
+from countbridge._spaces.vector_files import read_vectors
+from countbridge._training.spec import default_glove_backend
 
 
 @pytest.fixture
@@ -114,14 +113,16 @@ def test_a_bad_destination_is_refused_before_the_corpus_is_read(train, tmp_path)
     assert "is a folder" in train("sgns", out=tmp_path, corpus=tmp_path / "missing.txt")[1]
 
 
-@pytest.mark.skipif(
-    "GLOVE_PYTHON" not in os.environ, reason="set GLOVE_PYTHON to a Python of envs/glove.yaml"
-)
-def test_glove_python_is_reproducible(train, tmp_path):
-    options = f"glove --backend glove-python --glove-python {os.environ['GLOVE_PYTHON']}"
+@pytest.mark.workflow
+@pytest.mark.skipif(default_glove_backend() == "native", reason="glove-python has no wheel here")
+def test_glove_python_is_reproducible(train, tmp_path, first_study):
+    python = first_study.environment("glove") / "bin" / "python"
     runs = []
     for _ in range(2):
-        assert "glove-python backend" in train(options)[1]
+        assert (
+            "glove-python backend"
+            in train(f"glove --backend glove-python --glove-python {python}")[1]
+        )
         runs.append(read_vectors(tmp_path / "vectors.txt").vectors)
     assert runs[0].shape == (41, 8)
     assert np.array_equal(*runs)

@@ -7,16 +7,16 @@ from gensim.models import Word2Vec
 from hypothesis import given
 from hypothesis import strategies as st
 
-from countbridge._api.corpus import tokenize_corpus
 from countbridge._counting.cooccurrence import count_cooccurrences, weight_scale
+from countbridge._counting.spec import ContextSpec
 from countbridge._counting.stream import prepared_chunks
-from countbridge._counting.vocabulary import build_vocabulary
 from countbridge._errors import CountbridgeError
-from countbridge._specs import ContextSpec
+from countbridge._text.tokenizer import tokenize_corpus
+from countbridge._text.tokens import LINE_END
+from countbridge._text.vocabulary import build_vocabulary
 from countbridge._training.sentences import MAX_SENTENCE, line_sentences, window_pairs
-from countbridge._training.specs import paper_spec
+from countbridge._training.spec import paper_spec
 from countbridge._training.word2vec import train_word2vec
-from countbridge._vocab import LINE_END
 
 SPEC = paper_spec("sgns", 8, epochs=1)
 cuts = st.lists(st.integers(0, 60), max_size=4).map(sorted)
@@ -24,8 +24,8 @@ cuts = st.lists(st.integers(0, 60), max_size=4).map(sorted)
 
 @pytest.fixture(scope="module")
 def corpus(topic_lines):
-    with tokenize_corpus(topic_lines) as tokens:
-        yield tokens, build_vocabulary(tokens, 5)
+    tokens = tokenize_corpus(topic_lines)
+    return tokens, build_vocabulary(tokens, 5)
 
 
 def train(corpus, spec):

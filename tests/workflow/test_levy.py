@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy.stats import spearmanr
 
-from countbridge._storage.benchmarks import load_benchmark
-from countbridge._storage.matrices import read_explicit
-from countbridge._storage.vocab import read_vocab
+from countbridge._benchmarks.loading import load_benchmark
+from countbridge._counting.stored import read_explicit
+from countbridge._text.vocabulary import read_vocab
 
 pytestmark = pytest.mark.workflow
 

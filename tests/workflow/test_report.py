@@ -6,7 +6,7 @@ import re
 import pytest
 from projects import AWKWARD_WORDS
 
-from countbridge._storage.tables import read_table
+from countbridge._io.tsv import read_table
 
 pytestmark = pytest.mark.workflow
 

@@ -1,6 +1,7 @@
 """What reruns, and what does not."""
 
 import os
+import re
 import shutil
 
 import pytest
@@ -53,7 +54,7 @@ def test_a_setting_reruns_what_depends_on_it(copy):
 @pytest.mark.parametrize(
     ("module", "rerun", "spared"),
     [
-        ("_mapping/sgd_kernel.py", {"tune", "fit_shard"}, {"fit_exact", "weigh", "score_original"}),
+        ("_solvers/sgd_kernel.py", {"tune", "fit_shard"}, {"fit_exact", "weigh", "score_original"}),
         ("_report/style.py", {"report"}, {*FITTING, "errors", "score_table"}),
         ("_cli/main.py", set(), {"all"}),
     ],
@@ -65,6 +66,35 @@ def test_library_code_reruns_the_steps_that_use_it(copy, module, rerun, spared):
     assert rerun <= set(jobs)
     assert not spared & set(jobs)
     assert not trains(jobs)
+
+
+def test_a_changed_trainer_retrains_its_own_models_alone(copy):
+    with (copy.folder / "src/countbridge/_training/sentences.py").open("a") as file:
+        file.write("EDITED = True\n")
+    jobs = copy.planned()
+    assert (jobs["train_word2vec"], jobs["glove_python"], jobs["count_shard"]) == (2, 0, 0)
+
+
+def test_comments_and_docstrings_rerun_nothing(copy):
+    for file in [*copy.folder.glob("src/**/*.py"), *copy.folder.glob("workflow/*/*.*")]:
+        text = re.sub(r'(?m)^( *""")(?=\w)', r"\1Reworded. ", file.read_text())
+        file.write_text(f"# A new comment.\n{text}")
+    assert not copy.planned()
+    script = copy.folder / "workflow/scripts/claims.py"
+    script.write_text(f"{script.read_text()}EDITED = True\n")
+    assert set(copy.planned()) == {"claims", "report", "all"}
+
+
+def test_a_new_kind_of_target_needs_only_its_own_package(copy):
+    training = copy.folder / "src/countbridge/_training"
+    spec = (training / "spec.py").read_text()
+    (training / "spec.py").write_text(spec.replace('Model = Literal["', 'Model = Literal["lsa", "'))
+    (training / "lsa.py").write_text("from countbridge._training.svd import train\n")
+    with (training / "trainers.py").open("a") as file:
+        file.write('TRAINERS += (Trainer("lsa", ("lsa",), "ppmi", "one", float, lambda _: 1),)\n')
+    copy.configure(targets=["lsa"])
+    jobs = copy.planned()
+    assert (jobs["train_lsa"], jobs["save_map"], jobs["report"]) == (1, 3, 1)
 
 
 def test_a_benchmark_is_picked_up_once_it_is_there(copy, benchmark_data, tmp_path):

@@ -1,9 +1,6 @@
 """Reads the pairs' errors and fits. Writes the tables about words and groups, and claims.tsv."""
 
-WORD_TABLES = "corpus words word_profile pos pos_anova polysemy ranks outliers paired".split()
-GROUP_TABLES = "group_tests group_rows".split()
-FIT_TABLES = "rmse rmse_unit hyperparameters tuning benchmarks availability".split()
-STUDY_TABLES = [table(name) for name in FIT_TABLES + WORD_TABLES + GROUP_TABLES]
+from countbridge._studies.bollegala.outputs import GROUP_TABLES, STUDY_TABLES, WORD_TABLES
 
 
 rule wordnet:
@@ -22,7 +19,7 @@ rule wordnet:
         mem_mb=memory(1500),
         runtime=runtime(15),
     params:
-        code=code("wordnet"),
+        **settings("wordnet"),
     script:
         "../scripts/wordnet.py"
 
@@ -46,10 +43,7 @@ rule word_tables:
         mem_mb=memory(800, 6),
         runtime=runtime(10, 10),
     params:
-        code=code("word_tables"),
-        pairs=PLAN.pairs,
-        dimensions=CONFIG.dimensions,
-        seed=CONFIG.seed,
+        **settings("word_tables", pairs=PLAN.pairs, dimensions=CONFIG.dimensions, seed=CONFIG.seed),
     script:
         "../scripts/word_tables.py"
 
@@ -71,18 +65,20 @@ rule group_tables:
         mem_mb=memory(1000, 0.1),
         runtime=runtime(10, 1),
     params:
-        code=code("group_tables"),
-        pairs=PLAN.pairs,
-        groups={name: list(words) for name, words in CONFIG.groups.items()},
-        figures=[list(names) for names in CONFIG.group_figures],
-        seed=CONFIG.seed,
+        **settings(
+            "group_tables",
+            pairs=PLAN.pairs,
+            groups=CONFIG.groups,
+            figures=CONFIG.group_figures,
+            seed=CONFIG.seed,
+        ),
     script:
         "../scripts/group_tables.py"
 
 
 rule claims:
     input:
-        STUDY_TABLES,
+        [table(name) for name in STUDY_TABLES],
     output:
         table("claims"),
     log:
@@ -97,6 +93,6 @@ rule claims:
         mem_mb=memory(600, 15),
         runtime=runtime(5),
     params:
-        code=code("claims"),
+        **settings("claims"),
     script:
         "../scripts/claims.py"

@@ -1,47 +1,33 @@
 """From the config to paths, and the helpers that rules share. Every check here precedes all jobs."""
 
+import re
 import shlex
 import sys
 import time
-import warnings
 from pathlib import Path
 
 PROJECT = Path(workflow.basedir)
 sys.path.insert(0, str(PROJECT / "src"))
 
-from countbridge._errors import CountbridgeError, describe
-from countbridge._pipeline.code_digest import code_digest, library_file
-from countbridge._pipeline.coerce import plain
-from countbridge._pipeline.config_file import read_config
-from countbridge._pipeline.corpora import known_corpus
-from countbridge._pipeline.launch import launch, logged_errors
-from countbridge._pipeline.resources import memory, runtime, sgd_runtime
-from countbridge._sizes import parse_size
+from countbridge._io.sizes import parse_size
+from countbridge._text.public_corpora import known_corpus
+from countbridge._workflow import snakemake_internals as internals
+from countbridge._workflow.code_digest import code_digest, library_file
+from countbridge._workflow.config import config_values
+from countbridge._workflow.config_file import read_config
+from countbridge._workflow.launch import checked, launch, logged_errors
+from countbridge._workflow.resources import memory, runtime, sgd_runtime
 
 STARTED = time.time()
 CONFIG_FILE = Path("config.yaml") if Path("config.yaml").exists() else PROJECT / "config.yaml"
-
-
-def checked(function, *arguments):
-    """Call it, and end the run with one line if the user has something to mend."""
-    try:
-        with warnings.catch_warnings(record=True) as caught:
-            result = function(*arguments)
-    except (CountbridgeError, OSError) as error:
-        sys.exit(f"countbridge: error: {describe(error)}")
-    for warning in caught if workflow.is_main_process else ():
-        logger.warning(f"countbridge: warning: {warning.message}")
-    return result
-
-
 checked(read_config, CONFIG_FILE)
 
 
 configfile: CONFIG_FILE
 
 
-IS_DRY_RUN = workflow.output_settings.dryrun  # workflow.dryrun is set only after parsing
-PLAN, INPUTS = checked(launch, config, PROJECT, workflow.is_main_process, IS_DRY_RUN)
+IS_MAIN, IS_DRY_RUN = internals.is_main_process(workflow), internals.is_dry_run(workflow)
+PLAN, INPUTS = checked(launch, config, PROJECT, IS_MAIN, IS_DRY_RUN, quiet=not IS_MAIN)
 CONFIG, OUT = PLAN.config, PLAN.root
 
 # Snakemake strips PYTHONPATH from conda jobs.
@@ -62,16 +48,25 @@ resource_scopes:
     turns="local",
 
 
-# On a cluster, the steps of a group take turns. Side by side, they would ask for the sum of their
-# cores and memory, which a small node never has.
-if workflow.resource_settings.nodes:
-    workflow.register_resource("turns", 1)
+internals.make_grouped_steps_take_turns(workflow)
 
 
-def code(script, *library_files):
-    """A param that changes with the script, or with any library code that it reaches."""
+def settings(script, *library_files, **values):
+    """A script's params. Each value is handed over whole, and may be a function of the wildcards.
+
+    Snakemake notices no change to an object or to the library, so two more params stand for those:
+    `settings` is the values as text, and `code` a digest of all that the script reaches.
+    """
+
+    def as_function(value):  # or else Snakemake would take braces in a user's text for wildcards
+        return value if callable(value) else lambda wildcards: value
+
+    params = {name: as_function(value) for name, value in values.items()}
     script_file = PROJECT / "workflow" / "scripts" / f"{script}.py"
-    return code_digest(script_file, *map(library_file, library_files))
+    return params | {
+        "code": code_digest(script_file, *map(library_file, library_files)),
+        "settings": lambda wildcards: repr({name: get(wildcards) for name, get in params.items()}),
+    }
 
 
 def env(name):
@@ -101,23 +96,17 @@ def pair_tuning(wildcards):
 
 
 def pair_curve(wildcards):
-    return [] if wildcards.variant == "unit" else PLAN.curve_passes(wildcards.source)
+    return [] if wildcards.variant == "unit" else CONFIG.fit.curve(wildcards.source)
 
 
-def environments():
-    """The environments that this config needs."""
-    backends = {spec.backend for spec in PLAN.trainings.values()}
-    needs_nltk = CONFIG.wordnet or known_corpus(CONFIG.corpus) == "nltk"
-    optional = {"glove": "glove-python" in backends, "nltk": needs_nltk}
-    return ["compute", "report", *(name for name, needed in optional.items() if needed)]
+def environments(trained, nltk=False):
+    """The environments of a study that trains these spaces."""
+    glove = any(PLAN.trainings[name].backend == "glove-python" for name in trained)
+    return ["compute", "report"] + ["glove"] * glove + ["nltk"] * nltk
 
 
-# We never reach the default limit of 100 jobs a second. But under any limit, each finished job
-# leaves a timer that plans all waiting jobs again every second, and those soon eat into a core.
 onstart:
-    limiter = getattr(getattr(workflow, "scheduler", None), "job_rate_limiter", None)
-    if limiter and limiter.max_jobs >= 100 * limiter.timespan:
-        workflow.scheduler.job_rate_limiter = None
+    internals.drop_idle_rate_limiter(workflow)
 
 
 onerror:

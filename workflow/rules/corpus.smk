@@ -19,7 +19,7 @@ rule nltk_corpus:
         mem_mb=memory(1000),
         runtime=runtime(10),
     params:
-        code=code("nltk_corpus"),
+        **settings("nltk_corpus"),
     script:
         "../scripts/nltk_corpus.py"
 
@@ -38,7 +38,7 @@ rule quick_corpus:
         mem_mb=memory(1000),
         runtime=runtime(10),
     params:
-        code=code("quick_corpus"),
+        **settings("quick_corpus"),
     script:
         "../scripts/quick_corpus.py"
 
@@ -59,9 +59,7 @@ rule tokenize:
         mem_mb=memory(1000, 0.5),
         runtime=runtime(10, 20),
     params:
-        code=code("tokenize_corpus"),
-        text=plain(CONFIG.text),
-        sizes=INPUTS.corpus_sizes,
+        **settings("tokenize_corpus", text=CONFIG.text, sizes=INPUTS.corpus_sizes),
     script:
         "../scripts/tokenize_corpus.py"
 
@@ -85,8 +83,7 @@ rule vocabulary:
         runtime=runtime(10, 1),
         turns=1,
     params:
-        code=code("vocabulary"),
-        min_count=CONFIG.min_count,
+        **settings("vocabulary", min_count=CONFIG.min_count),
     script:
         "../scripts/vocabulary.py"
 
@@ -112,7 +109,7 @@ rule accept_corpus:
         runtime=runtime(20),
         turns=1,
     params:
-        code=code("accept_corpus"),
+        **settings("accept_corpus"),
     script:
         "../scripts/accept_corpus.py"
 
@@ -137,9 +134,11 @@ rule split:
         runtime=runtime(5),
         turns=1,
     params:
-        code=code("split"),
-        validation=CONFIG.fit.validation_words,
-        test=CONFIG.fit.test_words,
-        seed=CONFIG.seed,
+        **settings(
+            "split",
+            validation=CONFIG.fit.validation_words,
+            test=CONFIG.fit.test_words,
+            seed=CONFIG.seed,
+        ),
     script:
         "../scripts/split.py"

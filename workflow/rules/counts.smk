@@ -24,9 +24,11 @@ rule count_shard:
         counting_bytes=COUNTING_BYTES,
         runtime=runtime(10, 30 / CONFIG.counts.shards),
     params:
-        code=code("count_shard"),
-        context=lambda wildcards: plain(PLAN.contexts[wildcards.context]),
-        shards=CONFIG.counts.shards,
+        **settings(
+            "count_shard",
+            context=lambda wildcards: PLAN.contexts[wildcards.context],
+            shards=CONFIG.counts.shards,
+        ),
     script:
         "../scripts/count_shard.py"
 
@@ -49,7 +51,7 @@ rule merge_counts:
         counting_bytes=COUNTING_BYTES,
         runtime=runtime(10, 3),
     params:
-        code=code("merge_counts"),
+        **settings("merge_counts"),
     script:
         "../scripts/merge_counts.py"
 
@@ -73,7 +75,6 @@ rule weigh:
         runtime=runtime(5, 3),
         turns=1,
     params:
-        code=code("weigh"),
-        weight=lambda wildcards: plain(PLAN.weights[wildcards.weighting]),
+        **settings("weigh", weight=lambda wildcards: PLAN.weights[wildcards.weighting]),
     script:
         "../scripts/weigh.py"

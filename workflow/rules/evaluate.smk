@@ -1,5 +1,7 @@
 """Reads the fits. Writes each pair's errors and scores, and the tables that gather them."""
 
+from countbridge._studies.bollegala.outputs import ERROR_TABLES
+
 
 rule benchmark_sets:
     output:
@@ -16,8 +18,7 @@ rule benchmark_sets:
         mem_mb=memory(600),
         runtime=runtime(5),
     params:
-        code=code("benchmark_sets"),
-        at_hand=[[entry, checksum] for entry, checksum in INPUTS.benchmarks.items()],
+        **settings("benchmark_sets", at_hand=INPUTS.benchmarks),
     script:
         "../scripts/benchmark_sets.py"
 
@@ -39,8 +40,7 @@ rule availability:
         mem_mb=memory(600),
         runtime=runtime(5),
     params:
-        code=code("availability"),
-        unavailable=INPUTS.unavailable,
+        **settings("availability", unavailable=INPUTS.unavailable),
     script:
         "../scripts/availability.py"
 
@@ -68,8 +68,7 @@ rule errors:
         mem_mb=memory(800, 1.2),
         runtime=runtime(10, 5),
     params:
-        code=code("errors"),
-        seed=CONFIG.seed,
+        **settings("errors", seed=CONFIG.seed),
     script:
         "../scripts/errors.py"
 
@@ -81,10 +80,7 @@ rule error_tables:
         exact=PLAN.each_pair("fits/exact") if CONFIG.fit.exact else [],
         vocab=f"{OUT}/vocab.tsv",
     output:
-        rmse=table("rmse"),
-        rmse_unit=table("rmse_unit"),
-        tuning=table("tuning"),
-        hyperparameters=table("hyperparameters"),
+        [table(name) for name in ERROR_TABLES],
     log:
         log_file("error_tables"),
     benchmark:
@@ -96,9 +92,7 @@ rule error_tables:
         mem_mb=memory(1000, 0.5),
         runtime=runtime(10, 5),
     params:
-        code=code("error_tables"),
-        dimensions=CONFIG.dimensions,
-        seed=CONFIG.seed,
+        **settings("error_tables", pairs=PLAN.pairs, dimensions=CONFIG.dimensions, seed=CONFIG.seed),
     script:
         "../scripts/error_tables.py"
 
@@ -124,7 +118,7 @@ rule score_original:
         runtime=runtime(5, 10),
         turns=1,
     params:
-        code=code("score_original"),
+        **settings("score_original"),
     script:
         "../scripts/score_original.py"
 
@@ -149,7 +143,7 @@ rule score_predicted:
         mem_mb=memory(1000, 1.2),
         runtime=runtime(10, 10),
     params:
-        code=code("score_predicted"),
+        **settings("score_predicted"),
     script:
         "../scripts/score_predicted.py"
 
@@ -171,7 +165,6 @@ rule score_table:
         mem_mb=memory(1000, 2),
         runtime=runtime(15, 10),
     params:
-        code=code("score_table"),
-        seed=CONFIG.seed,
+        **settings("score_table", pairs=PLAN.pairs, seed=CONFIG.seed),
     script:
         "../scripts/score_table.py"

@@ -28,12 +28,9 @@ rule tune:
     threads: CONFIG.threads
     resources:
         mem_mb=memory(600, 3),
-        runtime=sgd_runtime(len(CONFIG.fit.l2) * max(CONFIG.fit.passes), TUNING_COLUMNS),
+        runtime=sgd_runtime(CONFIG.fit.total_passes, TUNING_COLUMNS),
     params:
-        code=code("tune"),
-        grid={"l2": plain(CONFIG.fit.l2), "passes": plain(CONFIG.fit.passes)},
-        columns=TUNING_COLUMNS,
-        seed=CONFIG.seed,
+        **settings("tune", grid=CONFIG.fit.grid, seed=CONFIG.seed),
     script:
         "../scripts/tune.py"
 
@@ -59,10 +56,7 @@ rule fit_shard:
             max(CONFIG.fit.curve_passes, *CONFIG.fit.passes), CONFIG.dimensions / CONFIG.fit.shards
         ),
     params:
-        code=code("fit_shard"),
-        shards=CONFIG.fit.shards,
-        curve=pair_curve,
-        seed=CONFIG.seed,
+        **settings("fit_shard", shards=CONFIG.fit.shards, curve=pair_curve, seed=CONFIG.seed),
     script:
         "../scripts/fit_shard.py"
 
@@ -86,7 +80,7 @@ rule join_shards:
         runtime=runtime(3, 2),
         turns=1,
     params:
-        code=code("join_shards"),
+        **settings("join_shards"),
     script:
         "../scripts/join_shards.py"
 
@@ -109,9 +103,7 @@ rule fit_exact:
         mem_mb=memory(1000, 8),
         runtime=sgd_runtime(300, CONFIG.dimensions),
     params:
-        code=code("fit_exact"),
-        l2=plain(CONFIG.fit.l2),
-        seed=CONFIG.seed,
+        **settings("fit_exact", penalties=CONFIG.fit.exact_penalties, seed=CONFIG.seed),
     script:
         "../scripts/fit_exact.py"
 
@@ -140,9 +132,11 @@ rule save_map:
         runtime=runtime(5, 5),
         turns=1,
     params:
-        code=code("save_map"),
-        text=plain(CONFIG.text),
-        context=plain(PLAN.source_context),
-        weight=lambda wildcards: plain(PLAN.source_weight(wildcards.source)),
+        **settings(
+            "save_map",
+            text=CONFIG.text,
+            context=PLAN.source_context,
+            weight=lambda wildcards: CONFIG.counts.weight(wildcards.source),
+        ),
     script:
         "../scripts/save_map.py"

@@ -3,10 +3,9 @@
 A `model` is a setting up to w+c, eig and nrm, which are applied when it is scored.
 """
 
-from countbridge._pipeline.levy.files import LATEX_TABLES as LEVY_LATEX, MAP_TABLES, SCORE_TABLES
-from countbridge._pipeline.levy.plan import LevyPlan
+from countbridge._studies.levy.outputs import LATEX_TABLES as LEVY_LATEX, MAP_TABLES, SCORE_TABLES
 
-LEVY = LevyPlan(PLAN)
+LEVY = PLAN.levy
 
 
 wildcard_constraints:
@@ -15,7 +14,7 @@ wildcard_constraints:
 
 rule levy_score:
     input:
-        model=lambda wildcards: LEVY.models[wildcards.model],
+        model=lambda wildcards: PLAN.levy_model(wildcards.model),
         vocab=f"{OUT}/vocab.tsv",
         benchmarks=f"{OUT}/benchmarks",
     output:
@@ -31,8 +30,7 @@ rule levy_score:
         mem_mb=memory(1000, 6),
         runtime=runtime(10, 60 if CONFIG.levy.full_grid else 20),
     params:
-        code=code("levy_score"),
-        settings=lambda wildcards: plain(LEVY.views[wildcards.model]),
+        **settings("levy_score", views=lambda wildcards: LEVY.views[wildcards.model]),
     script:
         "../scripts/levy_score.py"
 
@@ -41,7 +39,7 @@ rule levy_tables:
     input:
         [f"{OUT}/levy/scores/{model}" for model in LEVY.views],
     output:
-        **{name: table(name) for name in SCORE_TABLES},
+        [table(name) for name in SCORE_TABLES],
     log:
         log_file("levy_tables"),
     benchmark:
@@ -53,17 +51,15 @@ rule levy_tables:
         mem_mb=memory(1500, 0.3),
         runtime=runtime(10, 15),
     params:
-        code=code("levy_tables"),
-        settings=plain(LEVY.settings),
-        seed=CONFIG.seed,
+        **settings("levy_tables", grid=LEVY.settings, seed=CONFIG.seed),
     script:
         "../scripts/levy_tables.py"
 
 
 rule levy_map:
     input:
-        source=lambda wildcards: LEVY.models[wildcards.model],
-        targets=list(LEVY.targets.values()),
+        source=lambda wildcards: PLAN.levy_model(wildcards.model),
+        targets=[PLAN.trained(name) for name in PLAN.levy_targets],
         split=f"{OUT}/split.tsv",
     output:
         f"{OUT}/levy/maps/{{model}}.tsv",
@@ -78,16 +74,14 @@ rule levy_map:
         mem_mb=memory(1000, 5),
         runtime=runtime(10, CONFIG.levy.map_columns * 2),
     params:
-        code=code("levy_map"),
-        columns=CONFIG.levy.map_columns,
-        seed=CONFIG.seed,
+        **settings("levy_map", columns=CONFIG.levy.map_columns, seed=CONFIG.seed),
     script:
         "../scripts/levy_map.py"
 
 
 rule levy_map_tables:
     input:
-        [f"{OUT}/levy/maps/{model}.tsv" for model in LEVY.sources],
+        [f"{OUT}/levy/maps/{model}.tsv" for model in LEVY.map_sources],
     output:
         **{name: table(name) for name in MAP_TABLES},
     log:
@@ -101,9 +95,7 @@ rule levy_map_tables:
         mem_mb=memory(800, 10),
         runtime=runtime(10),
     params:
-        code=code("levy_map_tables"),
-        sources=plain(list(LEVY.sources.values())),
-        seed=CONFIG.seed,
+        **settings("levy_map_tables", sources=list(LEVY.map_sources.values()), seed=CONFIG.seed),
     script:
         "../scripts/levy_map_tables.py"
 
@@ -112,8 +104,10 @@ use rule provenance as levy_provenance with:
     input:
         corpus=lambda _: INPUTS.corpus,
         benchmarks=f"{OUT}/benchmarks",
-        trained=LEVY.trained,
-        environments=[f"{OUT}/environments/{name}.json" for name in LEVY.environments],
+        trained=[
+            PLAN.trained(name) for name in dict.fromkeys([*LEVY.trainings, *PLAN.levy_targets])
+        ],
+        environments=[f"{OUT}/environments/{name}.json" for name in environments(PLAN.levy_targets)],
         results=[table(name) for name in SCORE_TABLES + MAP_TABLES],
     output:
         f"{OUT}/levy_provenance.json",
@@ -122,9 +116,7 @@ use rule provenance as levy_provenance with:
     benchmark:
         timing_file("levy_provenance")
     params:
-        code=code("provenance"),
-        config=plain(CONFIG),
-        snakemake_version=SNAKEMAKE_VERSION,
+        **settings("provenance", config=config_values(CONFIG), snakemake_version=SNAKEMAKE_VERSION),
 
 
 rule levy_report:
@@ -148,15 +140,6 @@ rule levy_report:
         mem_mb=memory(1000, 20),
         runtime=runtime(10),
     params:
-        code=code("levy_report"),
-        facts={
-            "dimensions": CONFIG.dimensions,
-            "full_grid": CONFIG.levy.full_grid,
-            "glove_epochs": CONFIG.levy.glove_epochs,
-            "map_columns": CONFIG.levy.map_columns,
-            "sgns_epochs": CONFIG.levy.sgns_epochs,
-            "sgns_step": CONFIG.levy.sgns_step,
-            "sub_threshold": CONFIG.levy.sub_threshold,
-        },
+        **settings("levy_report", config=CONFIG.levy, dimensions=CONFIG.dimensions),
     script:
         "../scripts/levy_report.py"

@@ -2,7 +2,10 @@
 
 from snakemake import __version__ as SNAKEMAKE_VERSION
 
-ENVIRONMENT_RECORDS = [f"{OUT}/environments/{name}.json" for name in environments()]
+NEEDS_NLTK = CONFIG.wordnet or known_corpus(CONFIG.corpus) == "nltk"
+ENVIRONMENT_RECORDS = [
+    f"{OUT}/environments/{name}.json" for name in environments(CONFIG.targets, NEEDS_NLTK)
+]
 
 
 # `shell`, because `script` cannot run on the Python 3.8 of the glove environment.
@@ -21,16 +24,17 @@ rule environment:
         mem_mb=memory(200),
         runtime=runtime(5),
     params:
-        code=code_digest(library_file("_pipeline/environment.py")),
+        code=code_digest(library_file("_workflow/record_environment.py")),
     shell:
-        'python -I "$PYTHONPATH/countbridge/_pipeline/environment.py" {output:q} 2> {log:q}'
+        'python -I "$PYTHONPATH/countbridge/_workflow/record_environment.py" '
+        "{output:q} 2> {log:q}"
 
 
 rule provenance:
     input:
         corpus=lambda _: INPUTS.corpus,
         benchmarks=f"{OUT}/benchmarks",
-        trained=[f"{OUT}/trained/{target}" for target in CONFIG.targets],
+        trained=[PLAN.trained(target) for target in CONFIG.targets],
         environments=ENVIRONMENT_RECORDS,
         results=[table("rmse"), table("benchmarks")],
     output:
@@ -47,8 +51,10 @@ rule provenance:
         mem_mb=memory(600),
         runtime=runtime(5, 2),
     params:
-        code=code("provenance"),
-        config={key: value for key, value in plain(CONFIG).items() if key != "levy"},
-        snakemake_version=SNAKEMAKE_VERSION,
+        **settings(
+            "provenance",
+            config={key: value for key, value in config_values(CONFIG).items() if key != "levy"},
+            snakemake_version=SNAKEMAKE_VERSION,
+        ),
     script:
         "../scripts/provenance.py"

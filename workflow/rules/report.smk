@@ -4,16 +4,15 @@ The page also shows sections/levy if that is there. It is no input, so that a pl
 starts the second study.
 """
 
-from countbridge._pipeline.corpora import known_corpus
-from countbridge._report.mapping.files import LATEX_TABLES, figure_names
+from countbridge._studies.bollegala.outputs import LATEX_TABLES, STUDY_TABLES, Setup, figure_names
 
 
 rule report:
     input:
-        STUDY_TABLES,
-        table("claims"),
-        f"{OUT}/vocab.tsv",
-        f"{OUT}/provenance.json",
+        tables=[table(name) for name in STUDY_TABLES],
+        claims=table("claims"),
+        vocab=f"{OUT}/vocab.tsv",
+        provenance=f"{OUT}/provenance.json",
     output:
         page=f"{OUT}/report.html",
         section=directory(f"{OUT}/sections/mapping"),
@@ -35,12 +34,11 @@ rule report:
         mem_mb=memory(1000, 20),
         runtime=runtime(10),
     params:
-        code=code("report"),
-        setup={
-            "corpus": known_corpus(CONFIG.corpus),
-            "dimensions": CONFIG.dimensions,
-            "window": CONFIG.window,
-            "group_figures": [list(names) for names in CONFIG.group_figures],
-        },
+        **settings(
+            "report",
+            setup=Setup(
+                known_corpus(CONFIG.corpus), CONFIG.dimensions, CONFIG.window, CONFIG.group_figures
+            ),
+        ),
     script:
         "../scripts/report.py"

@@ -3,93 +3,61 @@
 A name starts with its model. The first study's have nothing after it.
 """
 
-from countbridge._pipeline.train_resources import training_runtime
+from countbridge._training.trainers import TRAINERS
+from countbridge._workflow.resources import training_runtime
 
 # gensim and glove-python are reproducible on one thread only. Snakemake caps this at --cores.
 RACING_THREADS = 1 if CONFIG.training.reproducible else max(CONFIG.threads, 8)
-GLOVE_IS_NATIVE = "glove" not in PLAN.trainings or PLAN.trainings["glove"].backend == "native"
+TRAINING_THREADS = {"one": 1, "safe": CONFIG.threads, "racing": RACING_THREADS}
 
 
-rule train_word2vec:
-    input:
-        tokens=f"{OUT}/tokens",
-        vocab=f"{OUT}/vocab.tsv",
-    output:
-        directory(f"{OUT}/trained/{{name}}"),
-    log:
-        log_file("train/{name}"),
-    benchmark:
-        timing_file("train/{name}")
-    wildcard_constraints:
-        name="(sgns|cbow)[^/]*",
-    # The longest jobs start first.
-    priority: 1
-    conda:
-        env("compute")
-    threads: RACING_THREADS
-    resources:
-        mem_mb=memory(1000, 0.7),
-        runtime=training_runtime(PLAN.trainings),
-    params:
-        code=code("train_word2vec"),
-        spec=lambda wildcards: plain(PLAN.trainings[wildcards.name]),
-    script:
-        "../scripts/train_word2vec.py"
+def trained_by(trainer):
+    """A pattern for the names of the spaces that are this trainer's."""
+    names = [
+        re.escape(name)
+        for name, spec in PLAN.trainings.items()
+        if spec.model in trainer.models and spec.backend != "glove-python"
+    ]
+    return "|".join(names) or "(?!)"
 
 
-rule train_svd:
-    input:
-        matrix=lambda wildcards: PLAN.explicit(
-            PLAN.trainings[wildcards.name].context, PLAN.trainings[wildcards.name].weight
-        ),
-        vocab=f"{OUT}/vocab.tsv",
-    output:
-        directory(f"{OUT}/trained/{{name}}"),
-    log:
-        log_file("train/{name}"),
-    benchmark:
-        timing_file("train/{name}")
-    wildcard_constraints:
-        name="svd[^/]*",
-    conda:
-        env("compute")
-    threads: 1
-    resources:
-        mem_mb=memory(1000, 1.5 + CONFIG.dimensions / 100),
-        runtime=runtime(10, CONFIG.dimensions / 10),
-    params:
-        code=code("train_svd"),
-        spec=lambda wildcards: plain(PLAN.trainings[wildcards.name]),
-    script:
-        "../scripts/train_svd.py"
+for trainer in TRAINERS:
+
+    rule:
+        name:
+            f"train_{trainer.module}"
+        input:
+            data=lambda wildcards: PLAN.training_data(wildcards.name),
+            vocab=f"{OUT}/vocab.tsv",
+        output:
+            directory(f"{OUT}/trained/{{name}}"),
+        log:
+            log_file("train/{name}"),
+        benchmark:
+            timing_file("train/{name}")
+        wildcard_constraints:
+            name=trained_by(trainer),
+        # Those that must stay on one thread are the longest jobs, and start first.
+        priority: int(trainer.threads == "racing")
+        conda:
+            env("compute")
+        threads: TRAINING_THREADS[trainer.threads]
+        resources:
+            mem_mb=memory(1000, trainer.memory(CONFIG.dimensions)),
+            runtime=training_runtime(PLAN.trainings),
+        params:
+            **settings(
+                "train",
+                f"_training/{trainer.module}.py",
+                trainer=trainer.module,
+                reads=trainer.reads,
+                spec=lambda wildcards: PLAN.trainings[wildcards.name],
+            ),
+        script:
+            "../scripts/train.py"
 
 
-rule train_glove:
-    input:
-        counts=lambda wildcards: PLAN.counts(PLAN.trainings[wildcards.name].context),
-        vocab=f"{OUT}/vocab.tsv",
-    output:
-        directory(f"{OUT}/trained/{{name}}"),
-    log:
-        log_file("train/{name}"),
-    benchmark:
-        timing_file("train/{name}")
-    wildcard_constraints:
-        name="glove[^/]*" if GLOVE_IS_NATIVE else "glove-[^/]+",
-    conda:
-        env("compute")
-    threads: CONFIG.threads
-    resources:
-        mem_mb=memory(1000, 2.5 + CONFIG.dimensions / 200),
-        runtime=training_runtime(PLAN.trainings),
-    params:
-        code=code("train_glove"),
-        spec=lambda wildcards: plain(PLAN.trainings[wildcards.name]),
-    script:
-        "../scripts/train_glove.py"
-
-
-if not GLOVE_IS_NATIVE:
+if "glove" in environments(CONFIG.targets):
     GLOVE = PLAN.trainings["glove"]
 
     rule glove_python_problem:
@@ -109,10 +77,9 @@ if not GLOVE_IS_NATIVE:
             mem_mb=memory(600, 4),
             runtime=runtime(5, 3),
         params:
-            code=code("train_glove_python_problem"),
-            spec=plain(GLOVE),
+            **settings("glove_python_problem", spec=GLOVE),
         script:
-            "../scripts/train_glove_python_problem.py"
+            "../scripts/glove_python_problem.py"
 
     # `shell`, because `script` cannot run on Python 3.8.
     rule glove_python:
@@ -154,7 +121,6 @@ if not GLOVE_IS_NATIVE:
             mem_mb=memory(800, 3),
             runtime=runtime(5),
         params:
-            code=code("train_glove_python_vectors"),
-            spec=plain(GLOVE),
+            **settings("glove_python_vectors", spec=GLOVE),
         script:
-            "../scripts/train_glove_python_vectors.py"
+            "../scripts/glove_python_vectors.py"

@@ -1,5 +1,9 @@
-from countbridge._pipeline.benchmark_sets import gather_benchmarks
-from countbridge._pipeline.step import step
+"""Parse the benchmarks at hand, so that later jobs need no data folder."""
+
+from countbridge._benchmarks.loading import load_benchmark
+from countbridge._benchmarks.stored import write_benchmarks
+from countbridge._workflow.step import step
 
 with step(snakemake):
-    gather_benchmarks([entry for entry, _ in snakemake.params.at_hand], snakemake.output[0])
+    params = snakemake.params
+    write_benchmarks(snakemake.output[0], [load_benchmark(entry) for entry in params.at_hand])

@@ -1,7 +1,12 @@
+"""Judge the paper's claims by the other tables."""
+
 from pathlib import Path
 
-from countbridge._pipeline.analysis.claims import write_claims
-from countbridge._pipeline.step import step
+from countbridge._io.tsv import write_table
+from countbridge._studies.bollegala.claims.all_claims import claims_table
+from countbridge._studies.bollegala.study import read_study
+from countbridge._workflow.step import step
 
 with step(snakemake):
-    write_claims(Path(snakemake.output[0]).parent)
+    [out] = snakemake.output
+    write_table(out, claims_table(read_study(Path(out).parent)))

@@ -1,13 +1,15 @@
-from countbridge._pipeline.counts import count_shard
-from countbridge._pipeline.step import step
+"""Count one stretch of the corpus."""
+
+from countbridge._counting.spilling import Scratch, count_on_disk
+from countbridge._counting.stored import write_counts
+from countbridge._text.tokens import read_tokens
+from countbridge._text.vocabulary import read_vocab
+from countbridge._workflow.step import step
 
 with step(snakemake):
-    count_shard(
-        snakemake.input.tokens,
-        snakemake.input.vocab,
-        snakemake.params.context,
-        snakemake.output[0],
-        shard=(int(snakemake.wildcards.shard), snakemake.params.shards),
-        threads=snakemake.threads,
-        memory=snakemake.resources.counting_bytes,
-    )
+    files, params = snakemake.input, snakemake.params
+    [out] = snakemake.output
+    scratch = Scratch(out, snakemake.resources.counting_bytes, snakemake.threads)
+    shard = int(snakemake.wildcards.shard), params.shards
+    tokens, vocab = read_tokens(files.tokens), read_vocab(files.vocab)
+    write_counts(out, count_on_disk(tokens, vocab, params.context, scratch, shard))

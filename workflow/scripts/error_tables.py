@@ -1,14 +1,21 @@
-from countbridge._pipeline.error_tables import write_error_tables, write_tuning_tables
-from countbridge._pipeline.step import step
+"""Gather the pairs' errors and chosen settings."""
+
+from pathlib import Path
+
+from countbridge._io.tsv import read_table, read_word_table, write_tables
+from countbridge._solvers.stored import read_fit
+from countbridge._studies.bollegala.tables.errors import rmse_tables, tuning_tables
+from countbridge._text.vocabulary import read_vocab
+from countbridge._workflow.step import step
 
 with step(snakemake):
-    inputs, outputs, params = snakemake.input, snakemake.output, snakemake.params
-    write_error_tables(
-        inputs.errors,
-        inputs.vocab,
-        outputs.rmse,
-        outputs.rmse_unit,
-        dimensions=params.dimensions,
-        seed=params.seed,
-    )
-    write_tuning_tables(inputs.tunings, inputs.exact, outputs.tuning, outputs.hyperparameters)
+    files, params = snakemake.input, snakemake.params
+    words = read_vocab(files.vocab).words
+    errors = {
+        pair: read_word_table(path, words)
+        for pair, path in zip(params.pairs, files.errors, strict=True)
+    }
+    tunings = dict(zip(params.pairs, map(read_table, files.tunings), strict=True))
+    tables = rmse_tables(errors, params.dimensions, params.seed)
+    tables |= tuning_tables(tunings, [read_fit(path) for path in files.exact])
+    write_tables(Path(snakemake.output[0]).parent, tables)

@@ -1,17 +1,19 @@
-from countbridge._pipeline.errors import measure_errors
-from countbridge._pipeline.pair import PairFiles
-from countbridge._pipeline.step import step
+"""Measure each word's error under each method, for one pair."""
+
+from countbridge._counting.stored import read_explicit
+from countbridge._io.tsv import write_table
+from countbridge._solvers.stored import read_fit
+from countbridge._studies.bollegala.pair import read_pair
+from countbridge._studies.bollegala.word_errors import word_errors
+from countbridge._text.vocabulary import read_vocab
+from countbridge._workflow.step import step
 
 with step(snakemake):
-    inputs = snakemake.input
-    measure_errors(
-        PairFiles(inputs.source, inputs.target, inputs.split),
-        snakemake.output[0],
-        vocab=inputs.vocab,
-        sgd=inputs.sgd,
-        exact=inputs.exact or None,
-        unit_source=inputs.unit_source,
-        unit=inputs.unit,
-        seed=snakemake.params.seed,
-        threads=snakemake.threads,
-    )
+    files, params = snakemake.input, snakemake.params
+    problem = read_pair(files.source, files.target, files.split)
+    fits = {"sgd": files.sgd, "sgd_unit": files.unit, "exact": files.exact}
+    maps = {method: read_fit(path).weights() for method, path in fits.items() if path}
+    unit_source = read_explicit(files.unit_source)
+    table = word_errors(problem, maps, unit_source, params.seed, snakemake.threads)
+    table.insert(0, "word", read_vocab(files.vocab).words)
+    write_table(snakemake.output[0], table)

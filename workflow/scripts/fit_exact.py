@@ -1,8 +1,17 @@
-from countbridge._pipeline.fit_exact import fit_exact
-from countbridge._pipeline.pair import PairFiles
-from countbridge._pipeline.step import step
+"""Solve one pair exactly, at the penalty that suits the validation words."""
+
+from countbridge._io.checkpoints import checkpointed
+from countbridge._solvers.exact_tuning import tune_exact
+from countbridge._solvers.stored import write_fit
+from countbridge._studies.bollegala.pair import read_pair
+from countbridge._workflow.step import step
 
 with step(snakemake):
-    files = PairFiles(snakemake.input.source, snakemake.input.target, snakemake.input.split)
-    params = dict(snakemake.params.items())
-    fit_exact(files, snakemake.output[0], threads=snakemake.threads, **params)
+    files, params = snakemake.input, snakemake.params
+    [out] = snakemake.output
+    problem = read_pair(files.source, files.target, files.split)
+    with checkpointed(out, files, params.code + params.settings) as checkpoint:
+        l2, solution = tune_exact(
+            problem, params.penalties, params.seed, snakemake.threads, checkpoint
+        )
+        write_fit(out, [(0, solution.weights)], l2, 0, solution.residual)

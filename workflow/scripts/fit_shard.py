@@ -1,15 +1,21 @@
-from countbridge._pipeline.fit_sgd import fit_shard
-from countbridge._pipeline.pair import PairFiles
-from countbridge._pipeline.step import step
+"""Fit some columns at the chosen l2, and keep C at the chosen passes and along the curve."""
+
+from countbridge._io.checkpoints import checkpointed
+from countbridge._solvers.sgd import Descent, column_shard, descend
+from countbridge._solvers.stored import write_fit
+from countbridge._studies.bollegala.pair import read_chosen, read_pair
+from countbridge._workflow.step import step
 
 with step(snakemake):
-    files = PairFiles(snakemake.input.source, snakemake.input.target, snakemake.input.split)
-    fit_shard(
-        files,
-        snakemake.input.tuning,
-        snakemake.output[0],
-        shard=int(snakemake.wildcards.shard),
-        without_benchmark_words=snakemake.wildcards.variant == "held_out",
-        threads=snakemake.threads,
-        **dict(snakemake.params.items()),
-    )
+    files, params = snakemake.input, snakemake.params
+    [out], wildcards = snakemake.output, snakemake.wildcards
+    problem = read_pair(files.source, files.target, files.split)
+    l2, passes = read_chosen(files.tuning)
+    columns = column_shard(problem.targets.shape[1], int(wildcards.shard), params.shards)
+    rows = problem.training_rows(wildcards.variant)
+    descent = Descent(problem.source, problem.targets[:, columns], rows, l2, params.seed)
+    with checkpointed(out, files, params.code + params.settings) as checkpoint:
+        weights = descend(
+            descent, {passes, *params.curve}, snakemake.threads, checkpoint=checkpoint
+        )
+        write_fit(out, sorted(weights.items()), l2, passes)

@@ -1,15 +1,15 @@
+"""Test whether related context words have similar rows of C."""
+
 from pathlib import Path
 
-from countbridge._pipeline.analysis.groups import write_group_tables
-from countbridge._pipeline.step import step
+from countbridge._io.tsv import write_tables
+from countbridge._solvers.stored import read_fit
+from countbridge._studies.bollegala.tables.groups import group_tables
+from countbridge._text.vocabulary import read_vocab
+from countbridge._workflow.step import step
 
 with step(snakemake):
-    params = snakemake.params
-    write_group_tables(
-        snakemake.input.vocab,
-        dict(zip(map(tuple, params.pairs), snakemake.input.fits, strict=True)),
-        params.groups,
-        params.figures,
-        params.seed,
-        Path(snakemake.output[0]).parent,
-    )
+    files, params = snakemake.input, snakemake.params
+    fits = dict(zip(params.pairs, map(read_fit, files.fits), strict=True))
+    tables = group_tables(read_vocab(files.vocab), fits, params.groups, params.figures, params.seed)
+    write_tables(Path(snakemake.output[0]).parent, tables)

@@ -1,9 +1,13 @@
-from countbridge._pipeline.coerce import build
-from countbridge._pipeline.levy.setting import Setting
-from countbridge._pipeline.levy.summary import write_map_tables
-from countbridge._pipeline.step import step
+"""Find the best PPMI matrix for each trained space."""
+
+from countbridge._io.tsv import read_table, write_table
+from countbridge._studies.levy.map_tables import MapErrors, map_table, shift_table, source_table
+from countbridge._workflow.step import step
 
 with step(snakemake):
-    sources = [build(Setting, values) for values in snakemake.params.sources]
-    fits = dict(zip(sources, snakemake.input, strict=True))
-    write_map_tables(fits, snakemake.params.seed, dict(snakemake.output.items()))
+    params = snakemake.params
+    fits = dict(zip(params.sources, map(read_table, snakemake.input), strict=True))
+    errors = MapErrors(fits, params.seed)
+    write_table(snakemake.output.levy_maps, map_table(errors))
+    write_table(snakemake.output.levy_sources, source_table(errors))
+    write_table(snakemake.output.levy_shift, shift_table(errors))

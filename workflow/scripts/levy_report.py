@@ -1,7 +1,10 @@
-from countbridge._pipeline.levy.report import write_levy_report
-from countbridge._pipeline.step import step
-from countbridge._report.levy_section import StudyFacts
+"""Draw the second study's tables, and add its section to report.html."""
+
+from countbridge._studies.levy.report.section import levy_report, read_frames
+from countbridge._studies.shared_page import publish
+from countbridge._workflow.step import step
 
 with step(snakemake):
-    facts = StudyFacts(**snakemake.params.facts)
-    write_levy_report(snakemake.input.tables, facts, snakemake.output.section)
+    files, params = snakemake.input, snakemake.params
+    report = levy_report(read_frames(files.tables), params.config, params.dimensions)
+    publish(snakemake.output.section, report)

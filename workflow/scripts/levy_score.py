@@ -1,9 +1,15 @@
-from countbridge._pipeline.coerce import build
-from countbridge._pipeline.levy.score import score_model
-from countbridge._pipeline.levy.setting import Setting
-from countbridge._pipeline.step import step
+"""Score one matrix or trained model under each of the settings that share it."""
+
+from countbridge._benchmarks.stored import read_benchmarks, write_scores
+from countbridge._counting.stored import read_explicit
+from countbridge._studies.levy.scoring import score_settings
+from countbridge._text.vocabulary import read_vocab
+from countbridge._training.stored import read_model
+from countbridge._workflow.step import step
 
 with step(snakemake):
-    files, [out] = snakemake.input, snakemake.output
-    settings = [build(Setting, values) for values in snakemake.params.settings]
-    score_model(files.model, settings, files.vocab, files.benchmarks, out, snakemake.threads)
+    files, params = snakemake.input, snakemake.params
+    model = (read_explicit if params.views[0].method == "ppmi" else read_model)(files.model)
+    words, benchmarks = read_vocab(files.vocab).words, read_benchmarks(files.benchmarks)
+    scores = score_settings(model, params.views, words, benchmarks, snakemake.threads)
+    write_scores(snakemake.output[0], scores)

@@ -1,9 +1,17 @@
-from countbridge._pipeline.coerce import build
-from countbridge._pipeline.levy.setting import Setting
-from countbridge._pipeline.levy.summary import write_score_tables
-from countbridge._pipeline.step import step
+"""Compare the settings' scores, and judge the slides' claims."""
+
+from pathlib import Path
+
+from countbridge._benchmarks.stored import read_scores
+from countbridge._io.tsv import write_tables
+from countbridge._studies.levy.claims import claim_table
+from countbridge._studies.levy.score_tables import score_tables
+from countbridge._studies.levy.scorebook import ScoreBook, compacted
+from countbridge._workflow.step import step
 
 with step(snakemake):
-    settings = [build(Setting, values) for values in snakemake.params.settings]
-    out = dict(snakemake.output.items())
-    write_score_tables(snakemake.input, settings, snakemake.params.seed, out)
+    params = snakemake.params
+    scores = dict(compacted(map(read_scores, snakemake.input)))
+    book = ScoreBook({setting: scores[setting.name] for setting in params.grid}, params.seed)
+    tables = score_tables(book) | {"levy_claims": claim_table(book)}
+    write_tables(Path(snakemake.output[0]).parent, tables)

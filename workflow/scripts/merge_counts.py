@@ -1,6 +1,10 @@
-from countbridge._api.count import merge_count_folders
-from countbridge._pipeline.step import step
+"""Sum the shards of one count."""
+
+from countbridge._counting.spilling import Scratch, merge_shards
+from countbridge._counting.stored import read_shard, write_counts
+from countbridge._workflow.step import step
 
 with step(snakemake):
-    memory = snakemake.resources.counting_bytes
-    merge_count_folders(list(snakemake.input), snakemake.output[0], memory=memory)
+    [out] = snakemake.output
+    scratch = Scratch(out, snakemake.resources.counting_bytes, snakemake.threads)
+    write_counts(out, merge_shards(map(read_shard, snakemake.input), scratch))

@@ -1,9 +1,11 @@
+"""Write the default corpus, from this environment's nltk_data."""
+
 import sys
 from pathlib import Path
 
-from countbridge._pipeline.step import step
-from countbridge._storage.atomic import write_text
-from countbridge._storage.nltk_text import nltk_lines
+from countbridge._io.atomic import write_text
+from countbridge._text.nltk_corpus import nltk_lines
+from countbridge._workflow.step import step
 
 with step(snakemake):
     lines = nltk_lines(Path(sys.prefix, "lib", "nltk_data"))

@@ -1,6 +1,8 @@
-from countbridge._pipeline.step import step
-from countbridge._storage.atomic import write_text
-from countbridge._storage.gensim_text import gensim_lines
+"""Write the corpus of the quick preset, from gensim's test data."""
+
+from countbridge._io.atomic import write_text
+from countbridge._text.quick_corpus import gensim_lines
+from countbridge._workflow.step import step
 
 with step(snakemake):
     write_text(snakemake.output[0], "".join(f"{line}\n" for line in gensim_lines()))

@@ -1,8 +1,14 @@
+"""Draw the first study's tables, and write report.html. Nothing is fitted here."""
+
 from pathlib import Path
 
-from countbridge._pipeline.report import write_report
-from countbridge._pipeline.step import step
-from countbridge._report.mapping.summary import Setup
+from countbridge._io.tsv import read_table
+from countbridge._studies.bollegala.report.section import build_report
+from countbridge._studies.bollegala.study import read_study
+from countbridge._studies.shared_page import publish
+from countbridge._workflow.step import step
 
 with step(snakemake):
-    write_report(Path(snakemake.output.page).parent, Setup(**snakemake.params.setup))
+    files, params = snakemake.input, snakemake.params
+    study, claims = read_study(Path(files.claims).parent), read_table(files.claims)
+    publish(snakemake.output.section, build_report(study, claims, params.setup))

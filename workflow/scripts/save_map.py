@@ -1,12 +1,20 @@
-from countbridge._pipeline.save_map import save_map
-from countbridge._pipeline.step import step
+"""Save one pair's C as a map that the command line can open."""
+
+from countbridge._bridge.fitted import Features
+from countbridge._bridge.stored import write_map
+from countbridge._counting.stored import read_counts
+from countbridge._counting.weighting import column_totals
+from countbridge._solvers.stored import read_fit
+from countbridge._studies.bollegala.pair import read_pair
+from countbridge._studies.bollegala.saved_map import pair_map
+from countbridge._text.vocabulary import read_vocab
+from countbridge._workflow.step import step
 
 with step(snakemake):
-    params = snakemake.params
-    save_map(
-        snakemake.output[0],
-        **dict(snakemake.input.items()),
-        text=params.text,
-        context=params.context,
-        weight=params.weight,
+    files, params = snakemake.input, snakemake.params
+    counts, _ = read_counts(files.counts)
+    features = Features(
+        read_vocab(files.vocab), column_totals(counts), params.context, params.weight
     )
+    problem = read_pair(files.source, files.target, files.split)
+    write_map(snakemake.output[0], pair_map(problem, read_fit(files.fit), features, params.text))

@@ -1,5 +1,14 @@
-from countbridge._pipeline.scores import score_original
-from countbridge._pipeline.step import step
+"""Score one trained space on the benchmarks."""
+
+from countbridge._benchmarks.scoring import score_benchmarks
+from countbridge._benchmarks.stored import read_benchmarks, write_scores
+from countbridge._spaces.space import Space
+from countbridge._text.vocabulary import read_vocab
+from countbridge._training.stored import read_trained
+from countbridge._workflow.step import step
 
 with step(snakemake):
-    score_original(*snakemake.input, snakemake.output[0], snakemake.threads)
+    files = snakemake.input
+    space = Space(read_vocab(files.vocab).words, read_trained(files.target))
+    scores = score_benchmarks(space, read_benchmarks(files.benchmarks), snakemake.threads)
+    write_scores(snakemake.output[0], {"original": scores})

@@ -1,9 +1,23 @@
-from countbridge._pipeline.scores import score_predicted
-from countbridge._pipeline.step import step
+"""Score one pair's predicted vectors, at each number of passes that was kept."""
+
+from countbridge._benchmarks.scoring import score_benchmarks
+from countbridge._benchmarks.stored import read_benchmarks, write_scores
+from countbridge._counting.stored import read_explicit
+from countbridge._io.progress import track
+from countbridge._solvers.products import multiply
+from countbridge._solvers.stored import read_fit
+from countbridge._spaces.space import Space
+from countbridge._text.vocabulary import read_vocab
+from countbridge._workflow.step import step
 
 with step(snakemake):
-    inputs = snakemake.input
-    fits = {"in_sample": inputs.in_sample, "held_out": inputs.held_out}
-    score_predicted(
-        inputs.source, fits, inputs.vocab, inputs.benchmarks, snakemake.output[0], snakemake.threads
-    )
+    files = snakemake.input
+    source, words = read_explicit(files.source), read_vocab(files.vocab).words
+    benchmarks, scores = read_benchmarks(files.benchmarks), {}
+    for setting, path in (("in_sample", files.in_sample), ("held_out", files.held_out)):
+        fit = read_fit(path)
+        for stop in track(fit.stops, setting, unit="checkpoint"):
+            space = Space(words, multiply(source, fit.weights(stop), snakemake.threads))
+            name = f"{setting}/{stop}" + "/chosen" * (stop == fit.passes)
+            scores[name] = score_benchmarks(space, benchmarks, snakemake.threads)
+    write_scores(snakemake.output[0], scores)

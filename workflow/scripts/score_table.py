@@ -1,6 +1,16 @@
-from countbridge._pipeline.score_table import write_score_table
-from countbridge._pipeline.step import step
+"""Gather all scores, with intervals and paired tests against the original vectors."""
+
+from pathlib import Path
+
+from countbridge._benchmarks.stored import read_scores
+from countbridge._io.progress import track
+from countbridge._io.tsv import write_table
+from countbridge._studies.bollegala.tables.scores import score_table
+from countbridge._workflow.step import step
 
 with step(snakemake):
-    inputs = snakemake.input
-    write_score_table(inputs.originals, inputs.pairs, snakemake.output[0], snakemake.params.seed)
+    files, params = snakemake.input, snakemake.params
+    originals = {Path(path).name: read_scores(path)["original"] for path in files.originals}
+    predicted = map(read_scores, track(files.pairs, "intervals", unit="pair"))
+    table = score_table(originals, zip(params.pairs, predicted, strict=True), params.seed)
+    write_table(snakemake.output[0], table)

@@ -1,8 +1,12 @@
-from countbridge._api.corpus import store_tokens
-from countbridge._pipeline.coerce import build
-from countbridge._pipeline.step import step
-from countbridge._specs import TextSpec
+"""Turn the corpus into ids."""
+
+from countbridge._text.tokenizer import tokenize_corpus
+from countbridge._text.tokens import write_tokens
+from countbridge._workflow.step import step
 
 with step(snakemake):
-    text = build(TextSpec, snakemake.params.text)
-    store_tokens(list(snakemake.input), text, snakemake.output[0], snakemake.threads)
+    params = snakemake.params
+    [out] = snakemake.output
+    write_tokens(
+        out, tokenize_corpus(list(snakemake.input), params.text, snakemake.threads, near=out)
+    )

@@ -1,16 +1,18 @@
-from countbridge._pipeline.fit_sgd import tune_pair
-from countbridge._pipeline.pair import PairFiles
-from countbridge._pipeline.step import step
+"""Try the grid on one pair's validation words, and mark the best."""
+
+import pandas as pd
+
+from countbridge._io.checkpoints import checkpointed
+from countbridge._io.tsv import write_table
+from countbridge._solvers.sgd_tuning import tune_sgd
+from countbridge._studies.bollegala.pair import read_pair
+from countbridge._workflow.step import step
 
 with step(snakemake):
-    files = PairFiles(snakemake.input.source, snakemake.input.target, snakemake.input.split)
-    params = snakemake.params
-    tune_pair(
-        files,
-        snakemake.output[0],
-        **params.grid,
-        columns=params.columns,
-        seed=params.seed,
-        code=params.code,
-        threads=snakemake.threads,
-    )
+    files, params = snakemake.input, snakemake.params
+    [out] = snakemake.output
+    problem = read_pair(files.source, files.target, files.split)
+    with checkpointed(out, files, params.code + params.settings) as checkpoint:
+        trials, best = tune_sgd(problem, params.grid, params.seed, snakemake.threads, checkpoint)
+        write_table(out, pd.DataFrame(trials).assign(chosen=[trial is best for trial in trials]))
+    print(best)

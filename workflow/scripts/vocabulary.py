@@ -1,5 +1,13 @@
-from countbridge._pipeline.step import step
-from countbridge._pipeline.vocabulary import cut_vocabulary
+"""Cut the vocabulary, and refuse a corpus that is too small."""
+
+from countbridge._text.tokens import read_tokens
+from countbridge._text.vocabulary import build_vocabulary, require_enough, write_vocab
+from countbridge._workflow.step import step
 
 with step(snakemake):
-    cut_vocabulary(snakemake.input[0], snakemake.params.min_count, snakemake.output[0])
+    params = snakemake.params
+    tokens = read_tokens(snakemake.input[0])
+    vocab = build_vocabulary(tokens, params.min_count)
+    require_enough(tokens, vocab, params.min_count)
+    write_vocab(snakemake.output[0], vocab)
+    print(f"{tokens.counts.sum():,} tokens, {len(vocab):,} words")

@@ -1,16 +1,20 @@
+"""Relate each word's error to its frequency, part of speech and senses."""
+
 from pathlib import Path
 
-from countbridge._pipeline.analysis.words import write_word_tables
-from countbridge._pipeline.step import step
+from countbridge._io.tsv import read_table, read_word_table, write_tables
+from countbridge._studies.bollegala.tables.words import word_tables
+from countbridge._text.vocabulary import read_vocab
+from countbridge._workflow.step import step
 
 with step(snakemake):
-    inputs, params = snakemake.input, snakemake.params
-    write_word_tables(
-        inputs.vocab,
-        inputs.split,
-        inputs.senses or None,
-        dict(zip(map(tuple, params.pairs), inputs.errors, strict=True)),
-        params.dimensions,
-        params.seed,
-        Path(snakemake.output[0]).parent,
-    )
+    files, params = snakemake.input, snakemake.params
+    vocab = read_vocab(files.vocab)
+    split = read_word_table(files.split, vocab.words)
+    senses = read_table(files.senses) if files.senses else None
+    errors = {
+        pair: read_word_table(path, vocab.words)
+        for pair, path in zip(params.pairs, files.errors, strict=True)
+    }
+    tables = word_tables(vocab, split, senses, errors, params.dimensions, params.seed)
+    write_tables(Path(snakemake.output[0]).parent, tables)

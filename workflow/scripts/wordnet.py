@@ -1,8 +1,13 @@
+"""Look the vocabulary up in this environment's WordNet."""
+
 import sys
 from pathlib import Path
 
-from countbridge._pipeline.analysis.wordnet import write_senses
-from countbridge._pipeline.step import step
+from countbridge._io.tsv import write_table
+from countbridge._studies.bollegala.wordnet import senses_table
+from countbridge._text.vocabulary import read_vocab
+from countbridge._workflow.step import step
 
 with step(snakemake):
-    write_senses(snakemake.input[0], Path(sys.prefix, "lib", "nltk_data"), snakemake.output[0])
+    words = read_vocab(snakemake.input[0]).words
+    write_table(snakemake.output[0], senses_table(words, Path(sys.prefix, "lib", "nltk_data")))

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from countbridge._cli.options import add_threads, natural_int
+from countbridge._cli.options import add_skip_bad_rows, add_threads, natural_int
 from countbridge._errors import CountbridgeError, printable
 
 EXAMPLE = "countbridge compare sgns.txt glove.txt --out comparison"
@@ -14,15 +14,14 @@ _WORST_SHOWN = 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the two spaces and the options."""
     parser.add_argument("a", metavar="VECTORS_A", help="word2vec, GloVe or fastText vectors")
     parser.add_argument("b", metavar="VECTORS_B", help="the same, of any number of dimensions")
     parser.add_argument(
         "--out", metavar="DIR", help="also write summary.tsv, words.tsv and compare.png and .svg"
     )
     parser.add_argument("--json", action="store_true", help="print JSON in place of tables")
-    parser.add_argument(
-        "--skip-bad-rows", action="store_true", help="leave out vectors with nan, inf or a cut word"
-    )
+    add_skip_bad_rows(parser)
     parser.add_argument(
         "--seed", type=natural_int, default=0, metavar="N", help="of the folds (default: 0)"
     )
@@ -30,8 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from countbridge._api.compare import compare_named
-    from countbridge._storage.vectors import read_vectors
+    """Compare the spaces, and print how well each maps onto the other."""
+    from countbridge._compare.comparison import compare_named
+    from countbridge._spaces.vector_files import read_vectors
 
     if arguments.out and Path(arguments.out).is_file():
         raise CountbridgeError(f"{arguments.out}: is a file; give --out the name of a folder")
@@ -44,14 +44,13 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _save(found: Any, names: tuple[str, str], folder: Path) -> None:
-    from countbridge._report.comparison import draw_comparison
-    from countbridge._storage.images import write_images
-    from countbridge._storage.tables import write_table
+    from countbridge._compare.figure import draw_comparison
+    from countbridge._io.atomic import write_images
+    from countbridge._io.tsv import write_tables
 
     a, b = (Path(name).name for name in names)
     images = draw_comparison(found.summary, found.words, found.worst(), (a, b) if a != b else names)
-    write_table(folder / "summary.tsv", found.summary)
-    write_table(folder / "words.tsv", found.words)
+    write_tables(folder, {"summary": found.summary, "words": found.words})
     write_images(folder / "compare", images)
 
 

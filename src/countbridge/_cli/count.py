@@ -3,15 +3,19 @@
 import argparse
 import gc
 import sys
+from pathlib import Path
 
 from countbridge._cli.options import add_corpus, add_threads, positive_int, text_spec
+from countbridge._counting.spec import ContextSpec
 from countbridge._errors import CountbridgeError, printable
-from countbridge._sizes import parse_size
+from countbridge._io.atomic import atomic_file
+from countbridge._io.sizes import parse_size
 
 EXAMPLE = "countbridge count --corpus novels/ --join-lines --out counts"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the corpus and the options."""
     add_corpus(parser)
     parser.add_argument(
         "--out", required=True, metavar="DIR", help="the folder for vocab.tsv and counts.npz"
@@ -37,25 +41,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    """Write vocab.tsv and counts.npz into the folder, whose other files are left alone."""
     # Importing numba makes objects that live to the end; searching them for garbage, now and at
     # exit, would be a large part of a short run.
     gc.set_threshold(200_000)
-    from countbridge._api.count import count_corpus
+    from countbridge._counting.spilling import Scratch, count_on_disk
+    from countbridge._counting.stored import write_counts_npz
+    from countbridge._text.tokenizer import tokenize_corpus
+    from countbridge._text.vocabulary import build_vocabulary, write_vocab
 
-    summary = count_corpus(
-        arguments.corpus,
-        arguments.out,
-        text=text_spec(arguments),
-        window=arguments.window,
-        min_count=arguments.min_count,
-        threads=arguments.threads,
-        memory=arguments.memory,
-    )
+    folder, context = Path(arguments.out), ContextSpec(arguments.window)
+    if folder.exists() and not folder.is_dir():
+        raise CountbridgeError(f"{folder}: is a file; give the name of a folder")
+    tokens = tokenize_corpus(arguments.corpus, text_spec(arguments), arguments.threads, near=folder)
+    vocab = build_vocabulary(tokens, arguments.min_count)
+    scratch = Scratch(folder, arguments.memory, arguments.threads)
+    matrix = count_on_disk(tokens, vocab, context, scratch).matrix
+    # The large file is written and flushed before either old file is replaced.
+    with atomic_file(folder / "vocab.tsv") as words, atomic_file(folder / "counts.npz") as counts:
+        write_vocab(words, vocab)
+        write_counts_npz(counts, matrix)
     gc.freeze()
     if sys.stderr.isatty():
         print(
-            f"{printable(arguments.out)}: {summary.tokens:,} tokens, {summary.words:,} words, "
-            f"{summary.nonzeros:,} non-zero counts",
+            f"{printable(arguments.out)}: {tokens.counts.sum():,} tokens, {len(vocab):,} words, "
+            f"{len(matrix.counts):,} non-zero counts",
             file=sys.stderr,
         )
 

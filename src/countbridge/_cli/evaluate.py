@@ -5,15 +5,15 @@ import json
 import math
 from typing import Any
 
-from countbridge._catalogue import BENCHMARK_NAMES
-from countbridge._cli.options import add_threads
-from countbridge._cli.vector_options import add_skip_bad_rows
+from countbridge._benchmarks.catalogue import BENCHMARK_NAMES
+from countbridge._cli.options import add_skip_bad_rows, add_threads
 from countbridge._errors import printable
 
 EXAMPLE = "countbridge evaluate vectors.txt --benchmarks ws simlex google my_pairs.csv"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the vectors, the benchmarks and the options."""
     parser.add_argument("vectors", metavar="VECTORS", help="word2vec, GloVe or fastText vectors")
     parser.add_argument(
         "--benchmarks",
@@ -33,7 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from countbridge._api.evaluate import evaluate
+    """Print a row for each benchmark and metric."""
+    from countbridge._benchmarks.evaluate import evaluate
 
     table = evaluate(
         arguments.vectors,

@@ -9,7 +9,7 @@ from countbridge._cli.options import add_corpus, natural_int, positive_int, text
 from countbridge._errors import CountbridgeError, printable
 
 if TYPE_CHECKING:
-    from countbridge._tasks.explain import Explanation
+    from countbridge._bridge.explain import Explanation
 
 EXAMPLE = "countbridge explain map --word harbour --heatmap harbour.png"
 
@@ -21,6 +21,7 @@ _HEADINGS = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the map, the thing to explain and the options."""
     parser.add_argument("map", metavar="MAP", help="a folder that `countbridge fit` wrote")
     add = parser.add_mutually_exclusive_group(required=True).add_argument
     add("--dimension", type=natural_int, metavar="K", help="the contexts that move it; from 0")
@@ -34,8 +35,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from countbridge._api.bridge import explain_one
-    from countbridge._storage.maps import read_map
+    """Print the explanation, and draw it if asked."""
+    from countbridge._bridge.bridge import explain_one
+    from countbridge._bridge.stored import read_map
 
     suffix = Path(arguments.heatmap or "none.png").suffix[1:].lower()
     if suffix not in ("png", "svg", "pdf"):
@@ -47,11 +49,11 @@ def run(arguments: argparse.Namespace) -> None:
     [(kind, value)] = asked.items()
     heading = _HEADINGS[kind].format(value)
     if arguments.heatmap:
-        from countbridge._report.explain import draw_heatmap
-        from countbridge._storage.images import write_image
+        from countbridge._bridge.heatmap import draw_heatmap
+        from countbridge._io.atomic import write_bytes
 
         image = draw_heatmap(heading, found.labels, found.vectors, found.dimensions, suffix)
-        write_image(arguments.heatmap, image)
+        write_bytes(arguments.heatmap, image)
     print(_json(found, asked) if arguments.json else f"{heading}:\n{_text(found)}")
 
 

@@ -1,25 +1,32 @@
 """`countbridge fit`: a map from a corpus to pretrained vectors."""
 
 import argparse
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
-from countbridge._cli.options import add_corpus, add_threads, natural_int, text_spec
-from countbridge._cli.vector_options import add_skip_bad_rows
+from countbridge._bridge.spec import MapSpec, Recipe
+from countbridge._cli.options import (
+    add_corpus,
+    add_skip_bad_rows,
+    add_threads,
+    natural_int,
+    text_spec,
+)
 
 if TYPE_CHECKING:
-    from countbridge._mapping.fitted import Summary
+    from countbridge._bridge.fitted import Summary
 
 EXAMPLE = "countbridge fit --corpus notes.txt --vectors vectors.txt --out map"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the corpus, the vectors and the options."""
     add_corpus(parser)
     add = parser.add_argument
     add("--vectors", required=True, metavar="FILE", help="word2vec, GloVe or fastText vectors")
     add("--out", required=True, metavar="MAP", help="the folder to write")
     add(
         "--recipe",
-        choices=("best", "paper"),
+        choices=get_args(Recipe),
         default="best",
         help="paper is that of Bollegala et al. (default: best)",
     )
@@ -30,23 +37,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from countbridge._api.bridge import Bridge, fit_corpus
-    from countbridge._storage.corpus_files import corpus_files
-    from countbridge._storage.maps import check_map_destination
-    from countbridge._storage.vectors import read_vectors
+    """Fit and save a map, and print its quality."""
+    from countbridge._bridge.bridge import Bridge
+    from countbridge._bridge.fit import fit_map
+    from countbridge._bridge.stored import check_map_destination
+    from countbridge._spaces.vector_files import read_vectors
+    from countbridge._text.files import corpus_files
+    from countbridge._text.tokenizer import tokenize_corpus
 
     check_map_destination(arguments.out)
     corpus_files(arguments.corpus)  # a slip here should not wait for the vectors to load
-    fitted = fit_corpus(
-        arguments.corpus,
-        text_spec(arguments),
-        read_vectors(arguments.vectors, skip_bad_rows=arguments.skip_bad_rows),
-        arguments.vectors,
-        recipe=arguments.recipe,
-        spelling=not arguments.no_spelling,
-        seed=arguments.seed,
-        threads=arguments.threads,
+    spec = MapSpec(
+        text_spec(arguments), arguments.recipe, not arguments.no_spelling, arguments.seed
     )
+    space = read_vectors(arguments.vectors, skip_bad_rows=arguments.skip_bad_rows)
+    tokens = tokenize_corpus(arguments.corpus, spec.text, arguments.threads)
+    fitted = fit_map(tokens, space, spec, arguments.vectors, arguments.threads)
     bridge = Bridge(fitted)
     bridge.save(arguments.out)
     print(_describe(fitted.summary))

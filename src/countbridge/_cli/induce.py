@@ -6,18 +6,20 @@ from pathlib import Path
 
 from countbridge._cli.options import (
     add_corpus,
+    add_output_format,
+    add_skip_bad_rows,
     add_threads,
     positive_int,
     protect_inputs,
     text_spec,
 )
-from countbridge._cli.vector_options import add_output_format, add_skip_bad_rows
 from countbridge._errors import CountbridgeError, printable
 
 EXAMPLE = "countbridge induce map --corpus notes.txt --new-words --out new.txt > new.tsv"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the map, the text, the words and the options."""
     parser.add_argument("map", metavar="MAP", help="a folder that `countbridge fit` wrote")
     add_corpus(parser)
     which = parser.add_mutually_exclusive_group(required=True)
@@ -35,12 +37,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from countbridge._api.bridge import map_tokens
-    from countbridge._storage.maps import read_map
-    from countbridge._storage.tables import table_text
-    from countbridge._storage.vectors import read_vectors, write_vectors
-    from countbridge._storage.word_lists import read_word_list
-    from countbridge._tasks.induce import induce
+    """Write the vectors, and print a row for each word."""
+    from countbridge._bridge.bridge import map_tokens
+    from countbridge._bridge.induce import induce
+    from countbridge._bridge.stored import read_map
+    from countbridge._io.tsv import table_text
+    from countbridge._spaces.vector_files import read_vectors, write_vectors
+    from countbridge._text.word_lists import read_word_list
 
     if arguments.min_count and not arguments.new_words:
         raise CountbridgeError("--min-count goes with --new-words; leave it out")
@@ -50,16 +53,15 @@ def run(arguments: argparse.Namespace) -> None:
     old = None
     if arguments.extend is not None:
         old = read_vectors(arguments.extend, skip_bad_rows=arguments.skip_bad_rows)
-    with map_tokens(fitted, arguments.corpus, text_spec(arguments), arguments.threads) as tokens:
-        induced = induce(
-            fitted,
-            tokens,
-            words,
-            min_count=arguments.min_count or 1,
-            extend=old,
-            extend_name=str(arguments.extend),
-            threads=arguments.threads,
-        )
+    induced = induce(
+        fitted,
+        map_tokens(fitted, arguments.corpus, text_spec(arguments), arguments.threads),
+        words,
+        min_count=arguments.min_count or 1,
+        extend=old,
+        extend_name=str(arguments.extend),
+        threads=arguments.threads,
+    )
     if not len(induced):
         cause = "no word has evidence" if len(induced.table) else "every word has a vector already"
         raise CountbridgeError(f"{arguments.out}: not written, as {cause}; give other text")

@@ -5,16 +5,18 @@ import shlex
 import sys
 
 from countbridge._errors import printable
-from countbridge._storage.project import write_project
+from countbridge._workflow.project import write_project
 
 EXAMPLE = "countbridge init study && cd study && ./run --cores 2"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the folder."""
     parser.add_argument("folder", metavar="DIR", help="made if it is missing; never overwritten")
 
 
 def run(arguments: argparse.Namespace) -> None:
+    """Write the project, and say what to do next."""
     write_project(arguments.folder)
     folder = printable(shlex.quote(arguments.folder))
     print(f"Set `corpus` in config.yaml, then: cd {folder} && ./run --cores 2", file=sys.stderr)

@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from countbridge import __version__
-from countbridge._errors import CountbridgeError, describe, printable
+from countbridge._errors import ERROR_PREFIX, CountbridgeError, describe, printable
 
 # Each is a module of this package with EXAMPLE, add_arguments(parser) and run(arguments).
 _COMMANDS = {
@@ -26,10 +26,11 @@ _COMMANDS = {
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"countbridge: error: {printable(message)} (see `{self.prog} --help`)\n")
+        self.exit(2, f"{ERROR_PREFIX}{printable(message)} (see `{self.prog} --help`)\n")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
     try:
         arguments = _parser(words).parse_args(words)
@@ -45,7 +46,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (CountbridgeError, OSError, MemoryError) as error:
-        print(f"countbridge: error: {describe(error)}", file=sys.stderr)
+        print(f"{ERROR_PREFIX}{describe(error)}", file=sys.stderr)
         return 1
     return 0
 

@@ -5,27 +5,31 @@ from pathlib import Path
 from typing import get_args
 
 from countbridge._errors import CountbridgeError
-from countbridge._specs import TextFormat, TextSpec
-from countbridge._storage.corpus_files import corpus_files
+from countbridge._text.files import corpus_files
+from countbridge._text.spec import TextFormat, TextSpec
 
 
 def positive_int(text: str) -> int:
+    """An argparse type: a whole number from 1."""
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of at least 1")
     return int(text)
 
 
 def natural_int(text: str) -> int:
+    """An argparse type: a whole number from 0."""
     if not text.isdecimal():
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of at least 0")
     return int(text)
 
 
 def add_threads(parser: argparse.ArgumentParser) -> None:
+    """Sets `threads`, which is None for all cores."""
     parser.add_argument("--threads", type=positive_int, metavar="N", help="default: all cores")
 
 
 def add_corpus(parser: argparse.ArgumentParser, required: bool = True) -> None:
+    """Sets `corpus`, and what `text_spec` reads."""
     group = parser.add_argument_group("corpus")
     group.add_argument(
         "--corpus",
@@ -61,6 +65,7 @@ def add_corpus(parser: argparse.ArgumentParser, required: bool = True) -> None:
 
 
 def text_spec(arguments: argparse.Namespace) -> TextSpec:
+    """How the corpus is to be read, from the flags of `add_corpus`."""
     return TextSpec(
         format=arguments.corpus_format,
         encoding=arguments.encoding,
@@ -78,3 +83,22 @@ def protect_inputs(arguments: argparse.Namespace, *others: Path | str | None) ->
         out.samefile(path) for path in (*corpus_files(arguments.corpus), *others) if path
     ):
         raise CountbridgeError(f"{out}: is also an input, and would be lost; give --out a new name")
+
+
+def add_skip_bad_rows(parser: argparse.ArgumentParser) -> None:
+    """Sets `skip_bad_rows`, for `read_vectors`."""
+    parser.add_argument(
+        "--skip-bad-rows",
+        action="store_true",
+        help="leave out vectors with nan, inf or a word that is not UTF-8",
+    )
+
+
+def add_output_format(parser: argparse.ArgumentParser) -> None:
+    """Sets `format`, for `write_vectors`."""
+    parser.add_argument(
+        "--format",
+        choices=("text", "binary", "glove"),
+        help="word2vec text or binary, or text with no header (default: binary if the name ends "
+        "in .bin, else text; a further .gz, .bz2, .xz or .zip compresses)",
+    )

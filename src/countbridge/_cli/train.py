@@ -11,16 +11,17 @@ from typing import Any, get_args
 
 from countbridge._cli.options import (
     add_corpus,
+    add_output_format,
     natural_int,
     positive_int,
     protect_inputs,
     text_spec,
 )
-from countbridge._cli.vector_options import add_output_format
+from countbridge._counting.spec import Subsampling
 from countbridge._errors import CountbridgeError, warn
-from countbridge._specs import Subsampling
+from countbridge._native.threads import thread_count
 from countbridge._training.hyperparameters import Switch, Vectors, check_applies, distance_weight
-from countbridge._training.specs import (
+from countbridge._training.spec import (
     GloveBackend,
     Model,
     Normalization,
@@ -34,6 +35,7 @@ EXAMPLE = "countbridge train --corpus notes.txt --model sgns --out vectors.txt"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the corpus, the model and its hyperparameters."""
     add_corpus(parser)
     add = parser.add_argument
     add("--model", required=True, choices=get_args(Model))
@@ -70,6 +72,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    """Check the settings, train, and write the vectors."""
     given = {name: value for name, value in vars(arguments).items() if value is not None}
     check_applies(given, arguments.model, "--")
     spec = _train_spec(arguments, given)
@@ -80,18 +83,18 @@ def run(arguments: argparse.Namespace) -> None:
     if not spec.reproducible:
         warn(f"{spec.backend}'s threads race, so reruns will differ; leave out --threads for that")
 
-    from countbridge._api.train import train_vectors
-    from countbridge._storage.vectors import write_vectors
+    from countbridge._spaces.vector_files import write_vectors
+    from countbridge._text.tokenizer import tokenize_corpus
+    from countbridge._text.vocabulary import build_vocabulary
+    from countbridge._training.glove_python import check_glove_python
+    from countbridge._training.train import train_vectors
 
-    space = train_vectors(
-        arguments.corpus,
-        spec,
-        view,
-        text=text_spec(arguments),
-        min_count=arguments.min_count,
-        threads=arguments.threads,
-        glove_python=arguments.glove_python or "python3.8",
-    )
+    threads, glove_python = thread_count(arguments.threads), arguments.glove_python or "python3.8"
+    if spec.backend == "glove-python":
+        check_glove_python(glove_python)
+    tokens = tokenize_corpus(arguments.corpus, text_spec(arguments), threads)
+    vocab = build_vocabulary(tokens, arguments.min_count)
+    space = train_vectors(tokens, vocab, spec, view, threads, glove_python)
     write_vectors(space, arguments.out, format=arguments.format)
     print(
         f"Trained {spec.model} with the {spec.backend} backend: "

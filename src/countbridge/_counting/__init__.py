@@ -1,1 +1,1 @@
-"""Tokenise, count and weight."""
+"""Co-occurrence counts, and their weighting as RAW, LOG or PPMI."""

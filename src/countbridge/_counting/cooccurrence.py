@@ -5,24 +5,24 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from countbridge._counting.rows import Rows, count_rows, joined, sum_rows
+from countbridge._counting.row_kernels import count_rows, sum_rows
+from countbridge._counting.rows import Rows, joined
+from countbridge._counting.spec import ContextSpec
 from countbridge._counting.stream import PreparedStream
-from countbridge._csr import row_offsets
 from countbridge._errors import CountbridgeError
-from countbridge._progress import progress
-from countbridge._specs import ContextSpec, DistanceWeight
-from countbridge._threads import thread_count
-from countbridge._vocab import Tokens, Vocabulary
+from countbridge._io.progress import progress
+from countbridge._native.threads import thread_count
+from countbridge._text.tokens import Tokens
+from countbridge._text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-MAX_WINDOW = 10_000
 # Past this distance 1/k is rounded to a multiple of 1 / 232,792,560. A common denominator for more
 # would overflow 64 bits on a large corpus.
 _LONGEST_EXACT_HARMONIC = 22
@@ -31,10 +31,6 @@ _CHUNK_IN_MEMORY = 1 << 25
 
 def weight_scale(context: ContextSpec) -> int:
     """Stored counts are the true, weighted counts times this."""
-    if not 1 <= context.window <= MAX_WINDOW:
-        raise CountbridgeError(f"window must be from 1 to {MAX_WINDOW:,}, not {context.window}")
-    if context.dyn not in get_args(DistanceWeight):
-        raise CountbridgeError(f"dyn must be none, linear or harmonic, not {context.dyn!r}")
     if context.dyn == "harmonic":
         return math.lcm(*range(1, min(context.window, _LONGEST_EXACT_HARMONIC) + 1))
     return context.window if context.dyn == "linear" else 1
@@ -49,7 +45,7 @@ def count_cooccurrences(
     total = next(chunks)
     for chunk in chunks:
         total = joined(sum_rows([total, chunk], workers))
-    return as_csr(total)
+    return total.as_csr()
 
 
 def count_chunks(
@@ -82,14 +78,6 @@ def count_chunks(
             yield count_rows(ids, weights, len(vocab), threads)
             del ids  # before the next chunk is read
             advance(stop - start)
-
-
-def as_csr(matrix: Rows) -> csr_array:
-    from scipy.sparse import csr_array  # `countbridge count` never needs scipy
-
-    offsets = row_offsets(matrix.lengths)
-    columns = matrix.columns.astype(offsets.dtype, copy=False)
-    return csr_array((matrix.counts, columns, offsets), shape=(len(matrix.lengths),) * 2)
 
 
 def _distance_weights(context: ContextSpec) -> NDArray[np.int64]:

@@ -5,16 +5,15 @@ prepared apart from the rest, with the same result.
 """
 
 from collections.abc import Iterator
-from typing import get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from countbridge._counting.paging import release_pages
-from countbridge._errors import CountbridgeError
-from countbridge._jit import kernel
-from countbridge._specs import ContextSpec, Subsampling
-from countbridge._vocab import GAP, LINE_END, Tokens, Vocabulary
+from countbridge._counting.spec import ContextSpec
+from countbridge._io.arrays import release_pages
+from countbridge._native.jit import kernel
+from countbridge._text.tokens import LINE_END, Tokens
+from countbridge._text.vocabulary import GAP, Vocabulary
 
 FRACTION_STRETCH = 1000  # `fraction` keeps or drops so many positions at a time
 _CHUNK = 1 << 20
@@ -24,7 +23,6 @@ class PreparedStream:
     """Vocabulary ids, GAP and LINE_END, addressed by position in `tokens.ids`."""
 
     def __init__(self, tokens: Tokens, vocab: Vocabulary, context: ContextSpec) -> None:
-        _check(context)
         self.size = len(tokens.ids)
         self._ids = tokens.ids
         self._context = context
@@ -36,6 +34,7 @@ class PreparedStream:
             self._keep = np.sqrt(threshold / np.maximum(vocab.counts, 1))
 
     def read(self, start: int, stop: int) -> NDArray[np.int32]:
+        """What is left of the positions from `start` up to `stop`."""
         prepared = np.empty(stop - start, np.int32)
         return prepared[: self._read_into(prepared, start, stop)]
 
@@ -94,15 +93,6 @@ def prepared_chunks(
         if len(chunk := stream.read(start, stop)):
             yield chunk
         start = stop
-
-
-def _check(context: ContextSpec) -> None:
-    if context.sub not in get_args(Subsampling):
-        raise CountbridgeError(f"sub must be none, dirty or clean, not {context.sub!r}")
-    if context.sub != "none" and not context.sub_threshold > 0:
-        raise CountbridgeError(f"sub_threshold must be above 0, not {context.sub_threshold}")
-    if not 0 < context.fraction <= 1:
-        raise CountbridgeError(f"fraction must be above 0 and at most 1, not {context.fraction}")
 
 
 @kernel(inline="always")

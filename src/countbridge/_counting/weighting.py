@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from countbridge._counting.paging import release_pages
-from countbridge._csr import row_blocks, row_offsets
+from countbridge._counting.spec import Weighting, WeightSpec
 from countbridge._errors import CountbridgeError
-from countbridge._jit import kernel
-from countbridge._progress import progress
-from countbridge._specs import Weighting, WeightSpec
+from countbridge._io.arrays import release_pages
+from countbridge._io.progress import progress
+from countbridge._native.jit import kernel
+from countbridge._native.matrices import row_blocks, row_offsets
 
 _RAW, _LOG = (get_args(Weighting).index(name) for name in ("raw", "log"))
 _BLOCK_ENTRIES = 1 << 22
@@ -47,7 +47,6 @@ def weigh(
     To weigh new rows as an earlier matrix was weighed, pass its `column_totals`, in any unit.
     A context whose total is 0 then has no PPMI.
     """
-    _check(spec)
     if not counts.has_canonical_format:
         counts = counts.copy()
         counts.sum_duplicates()
@@ -86,17 +85,6 @@ def _blocks(counts: csr_array) -> Iterator[csr_array]:
         yield block
         release_pages(counts.indices)
         release_pages(counts.data)
-
-
-def _check(spec: WeightSpec) -> None:
-    if spec.weighting not in get_args(Weighting):
-        raise CountbridgeError(f"weighting must be raw, log or ppmi, not {spec.weighting!r}")
-    if spec.weighting != "ppmi" and (spec.cds, spec.neg) != (1, 1):
-        raise CountbridgeError(f"cds and neg change PMI, so they do not apply to {spec.weighting}")
-    if not 0 <= spec.cds <= 1:
-        raise CountbridgeError(f"cds must be from 0 to 1, not {spec.cds}")
-    if not spec.neg >= 1:
-        raise CountbridgeError(f"neg must be at least 1, not {spec.neg}")
 
 
 @kernel()

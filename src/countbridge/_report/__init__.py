@@ -1,1 +1,1 @@
-"""Figures and pages. They draw tables and compute nothing."""
+"""The page, LaTeX tables and the style of figures. No study is known here."""

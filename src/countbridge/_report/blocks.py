@@ -20,6 +20,8 @@ class Notice:
 
 @dataclass(frozen=True)
 class Bullets:
+    """A list of short paragraphs."""
+
     items: Sequence[str]
 
 
@@ -40,12 +42,16 @@ class Table:
 
 @dataclass(frozen=True)
 class Picture:
+    """A figure with its caption."""
+
     svg: bytes
     caption: str
 
 
 @dataclass(frozen=True)
 class Finding:
+    """A claim with its verdict."""
+
     claim: str
     published: str
     measured: str
@@ -55,6 +61,8 @@ class Finding:
 
 @dataclass(frozen=True)
 class Findings:
+    """A table of claims."""
+
     items: Sequence[Finding]
 
 
@@ -73,6 +81,8 @@ Block = Paragraph | Notice | Bullets | Table | Picture | Findings | SortableTabl
 
 @dataclass(frozen=True)
 class Chapter:
+    """Blocks under a heading, which the page's contents list."""
+
     title: str
     blocks: Sequence[Block]
 

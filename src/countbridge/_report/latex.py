@@ -38,6 +38,7 @@ _ESCAPES = str.maketrans(
 
 
 def latex_table(table: Table) -> str:
+    """A floating table, shrunk to the line's width if it must be."""
     columns = "l" * table.labels + "r" * (len(table.header) - table.labels)
     lines = [
         r"% Needs \usepackage{booktabs,graphicx}",
@@ -57,6 +58,7 @@ def latex_table(table: Table) -> str:
 
 
 def escape(text: str) -> str:
+    """Text that LaTeX prints as it is."""
     return printable(text).translate(_ESCAPES)
 
 

@@ -7,6 +7,7 @@ BLANK = "–"
 
 
 def fixed(value: float, digits: int = 3, sign: str = "") -> str:
+    """So many decimals, a true minus sign, and a dash for NaN."""
     if math.isnan(value):
         return BLANK
     if abs(value) >= 1000:
@@ -15,14 +16,17 @@ def fixed(value: float, digits: int = 3, sign: str = "") -> str:
 
 
 def signed(value: float, digits: int = 3) -> str:
+    """With a plus or a minus sign."""
     return fixed(value, digits, "+")
 
 
 def whole(value: float) -> str:
+    """Rounded, with commas between thousands."""
     return fixed(value, 0)
 
 
 def percent(share: float) -> str:
+    """A share from 0 to 1, as a percentage."""
     return BLANK if math.isnan(share) else f"{fixed(100 * share, 1)}%"
 
 
@@ -35,13 +39,20 @@ def power(value: float) -> str:
 
 
 def p_value(p: float) -> str:
+    """Three decimals, or `< 0.001`."""
     return "< 0.001" if p < 0.001 else fixed(p)
 
 
 def interval(estimate: float, low: float, high: float, sign: str = "") -> str:
+    """Such as `0.512 [0.480, 0.544]`."""
     if math.isnan(low):
         return fixed(estimate, sign=sign)
     return f"{fixed(estimate, sign=sign)} [{fixed(low)}, {fixed(high)}]"
+
+
+def change_text(change: float, low: float, high: float) -> str:
+    """Such as `+0.012 [-0.003, +0.027]`."""
+    return BLANK if math.isnan(change) else f"{change:+z.3f} [{low:+z.3f}, {high:+z.3f}]"
 
 
 def span(values: Iterable[float], show: Callable[[float], str] = fixed) -> str:
@@ -51,5 +62,6 @@ def span(values: Iterable[float], show: Callable[[float], str] = fixed) -> str:
 
 
 def listed(names: Iterable[str]) -> str:
+    """Such as `a, b and c`."""
     *others, last = list(names) or ["none"]
     return f"{', '.join(others)} and {last}" if others else last

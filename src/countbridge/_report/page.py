@@ -15,6 +15,8 @@ from countbridge._report.blocks import Block, Chapter, Section
 
 @dataclass(frozen=True)
 class RenderedChapter:
+    """A chapter whose blocks have become HTML."""
+
     title: str
     html: str
 
@@ -30,11 +32,13 @@ class RenderedSection:
 
 
 def render_section(section: Section) -> RenderedSection:
+    """Turn a section's blocks into HTML."""
     chapters = [_render_chapter(chapter) for chapter in section.chapters]
     return RenderedSection(section.title, _render_blocks(section.findings), chapters)
 
 
 def render_page(corpus: str, sections: Sequence[RenderedSection], making: Chapter) -> str:
+    """The whole page. `making` is its last chapter."""
     template = _templates().get_template("page.html.j2")
     return template.render(
         corpus=corpus,

@@ -72,6 +72,7 @@ def rendered(figure: Figure, suffix: str) -> bytes:
 
 
 def rendered_formats(figure: Figure) -> Images:
+    """The figure as PNG and as SVG."""
     return {suffix: rendered(figure, suffix) for suffix in FORMATS}
 
 

@@ -4,34 +4,27 @@ A word's record is its vector, the vector's sums of squared gradients, and a las
 its bias and the bias's sum. The vector is padded with zeros to whole lanes, and they stay zero.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from countbridge._jit import kernel
-from countbridge._lanes import LANES, fma, load, prefetch, splat, store, total
+from countbridge._native.jit import kernel
+from countbridge._native.lanes import (
+    LANES,
+    ROOT_OFFSET,
+    ROOT_SLOPE,
+    fma,
+    load,
+    prefetch,
+    root_guess,
+    splat,
+    store,
+    total,
+)
 
 Floats = NDArray[np.float32]
 Indices = NDArray[np.int64]
-
-# The constants of one Newton step after the integer guess at 1 / sqrt(x), tuned as a set
-_ROOT_BITS, _ROOT_SLOPE, _ROOT_OFFSET = 0x5F1FFFF9, -0.703952253, 1.68191409
-
-
-def _root_guess(_: Any, value: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        words = ir.VectorType(ir.IntType(32), LANES)
-        halved = builder.lshr(builder.bitcast(arguments[0], words), words([1] * LANES))
-        return builder.bitcast(builder.sub(words([_ROOT_BITS] * LANES), halved), arguments[0].type)
-
-    return value(value), generate
-
-
-_guess: Callable[[Any], Any] = intrinsic(_root_guess)
 
 
 @kernel(inline="always")
@@ -39,8 +32,8 @@ def _adagrad(records: Floats, at: int, width: int, value: Any, gradient: Any, st
     """Update lanes of a vector. The root is right to 0.07%, and far faster than the divider's."""
     squares = fma(gradient, gradient, load(records, at + width))
     store(records, at + width, squares)
-    guess = _guess(squares)
-    slope, offset = splat(np.float32(-step * _ROOT_SLOPE)), splat(np.float32(-step * _ROOT_OFFSET))
+    guess = root_guess(squares)
+    slope, offset = splat(np.float32(-step * ROOT_SLOPE)), splat(np.float32(-step * ROOT_OFFSET))
     value = fma(gradient * guess, fma(squares * guess, guess * slope, offset), value)
     store(records, at, value)
     return value

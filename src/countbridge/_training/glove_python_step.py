@@ -14,6 +14,7 @@ from scipy import sparse
 
 
 def main(problem_path: str, vectors_path: str, threads: str) -> None:
+    """Train on the pairs of one file, and write the vectors to another."""
     from glove import Glove  # type: ignore[import-not-found]
 
     problem = _read(problem_path)

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Literal
 
+from countbridge._counting.spec import DistanceWeight
 from countbridge._errors import CountbridgeError
-from countbridge._specs import DistanceWeight
 
 Switch = Literal["none", "with"]
 Vectors = Literal["w", "w+c"]
@@ -29,7 +29,8 @@ _REASONS = {
 
 
 def applies(name: str, method: str) -> bool:
-    return name not in _REASONS[method]
+    """Whether this hyperparameter means anything for this method."""
+    return name not in _REASONS.get(method, {})
 
 
 def check_applies(names: Iterable[str], method: str, prefix: str = "") -> None:
@@ -42,6 +43,7 @@ def check_applies(names: Iterable[str], method: str, prefix: str = "") -> None:
 
 
 def distance_weight(dyn: Switch, method: str) -> DistanceWeight:
+    """The weights that `dyn` stands for: each method has its authors' own."""
     if dyn == "none":
         return "none"
     return "harmonic" if method == "glove" else "linear"

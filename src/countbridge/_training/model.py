@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from countbridge._errors import CountbridgeError
-from countbridge._space import is_sparse, unit_rows
-from countbridge._training.specs import Normalization, ViewSpec
+from countbridge._native.matrices import is_sparse, unit_rows
+from countbridge._training.spec import Normalization, ViewSpec
 
 NO_PAIRS = (
     "no two words of the vocabulary share a window; use more text, a lower minimum count or a "
@@ -26,6 +26,7 @@ class TrainedModel:
 
 
 def word_vectors(model: TrainedModel, view: ViewSpec) -> NDArray[np.float32]:
+    """A row for each vocabulary word, with eig, w+c and nrm applied in that order."""
     vectors = _scaled(model.words, model.singular_values, view.eig)
     if view.wc:
         if model.contexts is None:

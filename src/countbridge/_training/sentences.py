@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from countbridge._specs import ContextSpec
-from countbridge._vocab import LINE_END
+from countbridge._counting.spec import ContextSpec
+from countbridge._text.tokens import LINE_END
 
 MAX_SENTENCE = 10_000  # gensim silently drops whatever follows
 _SLICE = 1 << 14  # tokens at a time; their pairs become Python lists
@@ -19,6 +19,7 @@ Chunks = Iterable[NDArray[np.int32]]
 
 
 def has_gaps(context: ContextSpec) -> bool:
+    """Whether some tokens keep their place in the window without being counted."""
     return context.sub == "clean" or not context.delete_rare
 
 

@@ -8,11 +8,21 @@ from gensim.models import Word2Vec
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
+from countbridge._counting.stream import prepared_chunks
 from countbridge._errors import CountbridgeError
-from countbridge._progress import progress
+from countbridge._io.progress import progress
+from countbridge._text.tokens import Tokens
+from countbridge._text.vocabulary import Vocabulary
 from countbridge._training.model import NO_PAIRS, TrainedModel
 from countbridge._training.sentences import Chunks, has_gaps, line_sentences, window_pairs
-from countbridge._training.specs import TrainSpec
+from countbridge._training.spec import TrainSpec
+
+
+def train(tokens: Tokens, vocab: Vocabulary, spec: TrainSpec, threads: int = 1) -> TrainedModel:
+    """SGNS or CBOW, as `spec.model` says."""
+    return train_word2vec(
+        lambda: prepared_chunks(tokens, vocab, spec.context), len(vocab), spec, threads
+    )
 
 
 def train_word2vec(

@@ -1,1 +1,0 @@
-"""The public calls: they join tasks to files."""

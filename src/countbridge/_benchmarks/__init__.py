@@ -1,0 +1,1 @@
+"""Similarity and analogy benchmarks: their files, and scores on them."""

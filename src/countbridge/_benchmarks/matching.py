@@ -1,0 +1,32 @@
+"""How a benchmark's words are matched to a space's rows."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+
+from countbridge._text.normalize import normalize_word
+
+UNKNOWN = -1
+
+
+class WordMatcher:
+    """Of the words that the tokeniser would make alike, the first stands for all, as in gensim."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        self._first: dict[str, int] = {}
+        firsts = (
+            self._first.setdefault(normalize_word(word), row) for row, word in enumerate(words)
+        )
+        self.representatives = np.fromiter(firsts, np.int64, len(words))
+
+    def rows(self, items: Sequence[Sequence[str]], width: int) -> NDArray[np.int64]:
+        """The row of each word of each item, or UNKNOWN."""
+        found = [self._first.get(word, UNKNOWN) for word in chain.from_iterable(items)]
+        return np.array(found, dtype=np.int64).reshape(-1, width)
+
+
+def all_known(rows: NDArray[np.int64]) -> NDArray[np.int64]:
+    """The positions of the items that have no unknown word."""
+    return np.flatnonzero((rows != UNKNOWN).all(axis=1))

@@ -1,0 +1,1 @@
+"""How well two spaces map onto each other."""

@@ -1,1 +1,0 @@
-"""Benchmark scores, errors and their uncertainty."""

@@ -1,0 +1,1 @@
+"""Plumbing: opening, decoding and downloading files, tables, and atomic, versioned outputs."""

@@ -1,0 +1,159 @@
+"""The container of every stored artefact: a folder of arrays and JSON, with a versioned manifest.
+
+`meta.json` names the kind of artefact and its format version, and gives each file's size and
+CRC-32, so that a damaged file is found before it is used.
+"""
+
+import json
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from countbridge._errors import CountbridgeError
+from countbridge._io.arrays import write_npy
+from countbridge._io.atomic import StrPath, atomic_folder
+from countbridge._io.checksum import crc32_of
+
+MANIFEST = "meta.json"
+_REMEDY = "restore it, or delete its folder and make that again"
+
+
+@dataclass(frozen=True)
+class Format:
+    """A kind of artefact, and the version of it that this release writes."""
+
+    kind: str
+    version: int
+
+
+@dataclass
+class FolderWriter:
+    """Files may also be written straight into `path`. `meta` is saved last."""
+
+    path: Path
+    meta: dict[str, Any] = field(default_factory=dict)
+
+    def array(self, name: str, values: NDArray[Any], dtype: DTypeLike | None = None) -> None:
+        """Write NAME.npy. A long, memory-mapped vector is copied a piece at a time."""
+        with (self.path / f"{name}.npy").open("wb") as file:
+            if values.ndim == 1:
+                write_npy(file, values, values.dtype if dtype is None else dtype)
+            else:
+                np.save(file, np.asarray(values, dtype), allow_pickle=False)
+
+    def json(self, name: str, value: Any) -> None:
+        """Write NAME.json."""
+        (self.path / f"{name}.json").write_text(json.dumps(value), encoding="utf-8")
+
+
+@dataclass(frozen=True)
+class FolderReader:
+    """A stored artefact. Each file is checked as it is asked for."""
+
+    path: Path
+    version: int
+    meta: dict[str, Any]
+    files: Mapping[str, Any]
+
+    def file(self, name: str) -> Path:
+        """The path of a member, once it has passed its checksum."""
+        member = self.path / name
+        if name not in self.files or not member.is_file():
+            raise CountbridgeError(f"{member}: is missing; {_REMEDY}")
+        if not _fingerprint(member).items() <= self.files[name].items():
+            raise CountbridgeError(f"{member}: is damaged (its checksum differs); {_REMEDY}")
+        return member
+
+    def array(self, name: str) -> NDArray[Any]:
+        """A read-only, memory-mapped array."""
+        member = self.file(f"{name}.npy")
+        try:
+            return np.asarray(np.lib.format.open_memmap(member, mode="r"))
+        except (ValueError, EOFError, OverflowError) as error:
+            raise CountbridgeError(f"{member}: is not a plain array ({error}); {_REMEDY}") from None
+
+    def json(self, name: str) -> Any:
+        """The content of NAME.json."""
+        return read_json(self.file(f"{name}.json"), _REMEDY)
+
+
+@contextmanager
+def write_folder(path: StrPath, format: Format) -> Iterator[FolderWriter]:
+    """Write an artefact atomically. It replaces only an empty folder or one of its own kind."""
+    check_replaceable(path, format)
+    with atomic_folder(path) as draft:
+        writer = FolderWriter(draft)
+        yield writer
+        manifest = {
+            "format": f"countbridge.{format.kind}",
+            "version": format.version,
+            "meta": writer.meta,
+            "files": {file.name: _fingerprint(file) for file in sorted(draft.iterdir())},
+        }
+        manifest["crc32"] = _manifest_checksum(json.loads(json.dumps(manifest)))
+        (draft / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
+
+
+def read_folder(path: StrPath, format: Format) -> FolderReader:
+    """Open an artefact of this version or an earlier one."""
+    folder = Path(path)
+    if not folder.exists():
+        raise CountbridgeError(f"{folder}: no such folder")
+    if not (folder / MANIFEST).is_file():
+        raise CountbridgeError(f"{folder}: is not a saved {format.kind}: it has no {MANIFEST}")
+    manifest = read_json(folder / MANIFEST, _REMEDY)
+    match manifest:
+        case {"format": str(kind)} if kind != f"countbridge.{format.kind}":
+            raise CountbridgeError(f"{folder / MANIFEST}: describes {kind}, not a {format.kind}")
+        case {"version": int(version)} if version > format.version:
+            raise CountbridgeError(
+                f"{folder / MANIFEST}: has format version {version}, and this countbridge reads up "
+                f"to {format.version}; upgrade countbridge"
+            )
+        case {"version": int(version), "meta": dict(meta), "files": dict(files), "crc32": crc} if (
+            crc == _manifest_checksum(manifest)
+        ):
+            return FolderReader(folder, version, meta, files)
+    raise CountbridgeError(f"{folder / MANIFEST}: is damaged; {_REMEDY}")
+
+
+def check_replaceable(path: StrPath, format: Format) -> None:
+    """Refuse a destination whose replacement would lose a user's files."""
+    folder = Path(path)
+    if not folder.is_dir():
+        return
+    present = {entry.name for entry in folder.iterdir()} - {".snakemake_timestamp", ".DS_Store"}
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        if manifest["format"] == f"countbridge.{format.kind}":
+            present -= {MANIFEST, *manifest["files"]}
+    except (OSError, ValueError, KeyError, TypeError):
+        pass
+    if present:
+        raise CountbridgeError(
+            f"{folder}: holds {min(present)!r}, which is no part of a saved {format.kind}; "
+            "choose a new or empty folder"
+        )
+
+
+def _manifest_checksum(manifest: Mapping[str, Any]) -> int:
+    content = {key: value for key, value in manifest.items() if key != "crc32"}
+    return zlib.crc32(json.dumps(content, sort_keys=True).encode())
+
+
+def _fingerprint(file: Path) -> dict[str, int]:
+    return {"bytes": file.stat().st_size, "crc32": crc32_of(file)}
+
+
+def read_json(file: Path, remedy: str = "delete it and run again") -> Any:
+    """Parse a JSON file. `remedy` ends the message if it is damaged."""
+    try:
+        return json.loads(file.read_bytes())
+    except (ValueError, RecursionError):
+        raise CountbridgeError(f"{file}: is damaged (not valid JSON); {remedy}") from None

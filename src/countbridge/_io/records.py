@@ -1,0 +1,77 @@
+"""Plain values to frozen dataclasses, checked by pydantic, with one line for whatever is wrong."""
+
+import difflib
+import reprlib
+from collections.abc import Iterator, Mapping
+from dataclasses import is_dataclass
+from typing import Any, TypeVar, get_args, get_type_hints
+
+from countbridge._errors import CountbridgeError
+
+_Record = TypeVar("_Record")
+_EXPECTED = {
+    "greater_than_equal": "at least {ge:g}",
+    "less_than_equal": "at most {le:g}",
+    "literal_error": "one of {expected}",
+    "int": "a whole number",
+    "float": "a number",
+    "finite": "a number",
+    "bool": "true or false",
+    "string": "text (put it in quotes)",
+    "dataclass": "a section of keys",
+    "dict": "a section of names and values",
+    "too_long": "a list of {max_length} values",
+}
+
+
+def validated(kind: type[_Record], values: Any) -> _Record:
+    """An instance of the dataclass `kind`, whose `__pydantic_config__` also rules those within.
+
+    By default a missing field takes its default and an unknown one is ignored. So a stored record
+    opens in a release that has added a field, provided that the field has a default.
+    """
+    from pydantic import TypeAdapter, ValidationError  # slow to import, and writers need none
+
+    try:
+        return TypeAdapter(kind).validate_python(values)
+    except ValidationError as error:
+        raise CountbridgeError(_one_line(error.errors()[0], kind)) from None
+
+
+def keys_of(kind: Any) -> dict[str, Any]:
+    """The type of each field of a dataclass, by its key. A field `del_` has the key `del`."""
+    return {name.rstrip("_"): hint for name, hint in get_type_hints(kind).items()}
+
+
+def _one_line(error: Mapping[str, Any], kind: Any) -> str:
+    fault, details = error["type"], error.get("ctx", {})
+    key = ".".join(part for part in error["loc"] if isinstance(part, str))
+    if fault == "value_error":  # raised by a __post_init__
+        message = str(details["error"])
+        return message if "`" in message or not key else f"`{key}`: {message}"
+    if fault == "missing":
+        return f"`{key}` lacks a value"
+    if fault == "unexpected_keyword_argument":
+        return f"unknown key `{key}`; the nearest known key is `{_nearest(key, kind)}`"
+    expected = _EXPECTED.get(fault) or _EXPECTED.get(fault.partition("_")[0], "of another form")
+    shown = "empty" if error["input"] is None else reprlib.repr(error["input"])
+    wanted = expected.format(**details).replace("'", "").replace(" or ", ", ", "one of" in expected)
+    return f"`{key or 'the file'}` is {shown}, but must be {wanted}"
+
+
+def _nearest(unknown: str, kind: Any) -> str:
+    section, _, typed = unknown.rpartition(".")
+
+    def likeness(key: str) -> float:
+        return difflib.SequenceMatcher(None, typed.lower(), key.rpartition(".")[2]).ratio()
+
+    return max((key for key in _all_keys(kind, "") if key.startswith(section)), key=likeness)
+
+
+def _all_keys(kind: Any, prefix: str) -> Iterator[str]:
+    """A section's own keys first, so that they win ties."""
+    hints = keys_of(kind)
+    yield from (prefix + key for key in hints)
+    for key, hint in hints.items():
+        for section in filter(is_dataclass, (hint, *get_args(hint))):
+            yield from _all_keys(section, f"{prefix}{key}.")

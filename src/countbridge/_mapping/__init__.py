@@ -1,1 +1,0 @@
-"""Solvers for the map, and the choice of their settings."""

@@ -1,0 +1,1 @@
+"""What hot loops stand on: numba, SIMD lanes, threads and matrix helpers."""

@@ -1,1 +1,0 @@
-"""The first study's figures, tables and text."""

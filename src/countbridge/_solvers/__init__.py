@@ -1,0 +1,1 @@
+"""Ridge regression by SGD or exactly, and the search for its penalty."""

@@ -1,0 +1,35 @@
+"""What a map is learnt from."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+SETS = ("train", "validation", "test")
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Three disjoint sets of sorted rows: to fit on, to choose settings by, and to report on."""
+
+    train: NDArray[np.int64]
+    validation: NDArray[np.int64]
+    test: NDArray[np.int64]
+
+    def labels(self) -> NDArray[np.object_]:
+        """The name of each row's set."""
+        labels = np.empty(len(self.train) + len(self.validation) + len(self.test), object)
+        for name in SETS:
+            labels[getattr(self, name)] = name
+        return labels
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """S and T, with a row for each word, and the split of those rows."""
+
+    source: sparse.csr_array
+    targets: NDArray[Any]
+    split: Split

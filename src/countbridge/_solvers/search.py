@@ -1,0 +1,49 @@
+"""The one search for a penalty. Callers fit and measure; it keeps the best and says when to end."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import Generic, TypeVar
+
+_Fit = TypeVar("_Fit")
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt(Generic[_Fit]):
+    """A penalty, its loss on the validation words, and what the caller wants back if it wins."""
+
+    l2: float
+    loss: float
+    fit: _Fit
+
+
+class PenaltySearch(Generic[_Fit]):
+    """Keeps the attempt with the lowest loss, and of equal ones the first.
+
+    It is over once `patience` attempts in a row have failed to cut the loss by the share
+    `least_gain`, but not before `fewest` attempts. By default it tries every penalty.
+    """
+
+    def __init__(self, patience: float = math.inf, least_gain: float = 0, fewest: int = 1) -> None:
+        self._patience, self._least_gain, self._fewest = patience, least_gain, fewest
+        self._attempts = self._stalls = 0
+        self.best: Attempt[_Fit]
+
+    @property
+    def is_over(self) -> bool:
+        """Whether further penalties are not worth their cost."""
+        return self._stalls >= self._patience and self._attempts >= self._fewest
+
+    def over(self, penalties: Iterable[float]) -> Iterator[float]:
+        """The penalties in turn, until the search is over. `record` each before taking the next."""
+        return takewhile(lambda _: not self.is_over, penalties)
+
+    def record(self, l2: float, loss: float, fit: _Fit) -> None:
+        """Note an attempt. An infinite loss marks one that failed, which stalls even if first."""
+        lowest = self.best.loss if self._attempts else loss
+        wanted = self._least_gain * abs(lowest) if self._attempts else 0
+        self._stalls = 0 if lowest - loss >= wanted else self._stalls + 1
+        if not self._attempts or loss < lowest:
+            self.best = Attempt(l2, loss, fit)
+        self._attempts += 1

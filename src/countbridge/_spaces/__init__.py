@@ -1,0 +1,1 @@
+"""Words with their vectors, and the files that hold them."""

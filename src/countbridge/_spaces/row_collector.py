@@ -1,0 +1,132 @@
+"""What the readers of text and binary vectors share: limits, and the rules for faulty rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from countbridge._errors import CountbridgeError, warn
+from countbridge._spaces.space import Space
+
+MAX_WORD_BYTES = 10_000
+MAX_WIDTH = 100_000
+MAX_ROWS = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Header:
+    """What the first line of a word2vec file promises."""
+
+    rows: int
+    width: int
+
+
+@dataclass
+class Tally:
+    """How often something happened, and the first instance."""
+
+    count: int = 0
+    first: str = ""
+
+    def add(self, instance: str) -> None:
+        """Count one more."""
+        self.count += 1
+        self.first = self.first or instance
+
+
+def shown(word: bytes) -> str:
+    """A word's bytes, shortened and quoted for a message."""
+    text = word[:160].decode("utf-8", "replace")
+    return repr(text if len(text) <= 40 else text[:40] + "...")
+
+
+class RowCollector:
+    """Grows with the rows that arrive, so a header's promise allocates nothing."""
+
+    def __init__(self, path: Path, width: int, header: Header | None, skip_bad_rows: bool) -> None:
+        self.path = path
+        self.width = width
+        self.header = header
+        self.rows = 0
+        self._skip_bad_rows = skip_bad_rows
+        self._words: dict[str, None] = {}
+        self._values = bytearray()
+        self._repeated, self._skipped = Tally(), Tally()
+
+    def add(
+        self, words: Sequence[bytes], values: NDArray[np.float32], lines: Sequence[int] = ()
+    ) -> None:
+        """`lines` has each row's line in a text file."""
+        if self.header and self.rows + len(words) > self.header.rows:
+            raise self.surplus(lines[self.header.rows - self.rows] if lines else None)
+        kept = np.asarray(np.isfinite(values).all(axis=1))
+        for at, (raw, finite) in enumerate(zip(words, kept.tolist(), strict=True)):
+            try:
+                word = raw.decode("utf-8")
+            except UnicodeDecodeError:
+                word = ""
+            if finite and word and len(raw) <= MAX_WORD_BYTES and word not in self._words:
+                self._words[word] = None
+            else:
+                kept[at] = False
+                self._leave_out(raw, word, finite, self.rows + at + 1, lines[at] if lines else None)
+        self._values += (values if kept.all() else values[kept]).tobytes()
+        self.rows += len(words)
+
+    def error(self, row: int, line: int | None, fault: str) -> CountbridgeError:
+        """An error that names the file and the place."""
+        return CountbridgeError(f"{self.path}, {place(row, line)}: {fault}")
+
+    def surplus(self, line: int | None = None) -> CountbridgeError:
+        """The error for a row beyond those that the header promises."""
+        assert self.header
+        expected = self.header.rows
+        return self.error(
+            expected + 1,
+            line,
+            f"expected {expected} rows, as the header says, but found more; correct the header",
+        )
+
+    def finish(self) -> Space:
+        """The space, with a warning for each kind of row that was left out."""
+        if self.header and self.rows < self.header.rows:
+            raise CountbridgeError(
+                f"{self.path}: expected {self.header.rows} rows, as the header says, but found "
+                f"{self.rows}; if row {self.rows + 1} is lost, copy or download the file again, "
+                "or else correct the header"
+            )
+        if self._skipped.count and not self._words:
+            raise CountbridgeError(f"{self.path}: every row is bad, from {self._skipped.first}")
+        for tally, outcome in (
+            (self._repeated, "left out for repeating a word, whose first vector is kept"),
+            (self._skipped, "skipped as bad"),
+        ):
+            if tally.count:
+                rows = "1 row was" if tally.count == 1 else f"{tally.count:,} rows were"
+                warn(f"{self.path}: {rows} {outcome}; the first is {tally.first}")
+        vectors = np.frombuffer(self._values, dtype=np.float32).reshape(-1, self.width)
+        return Space(self._words, vectors)
+
+    def _leave_out(self, raw: bytes, word: str, finite: bool, row: int, line: int | None) -> None:
+        if len(raw) > MAX_WORD_BYTES:
+            fault = f"the word {shown(raw)} is over the limit of {MAX_WORD_BYTES:,} bytes"
+        elif not raw:
+            fault = "the word is empty"
+        elif not word:
+            fault = f"the word {shown(raw)} is cut inside a character, or is not UTF-8"
+        elif not finite:
+            fault = f"the vector of {shown(raw)} holds nan or inf, or a number too big for float32"
+        else:
+            self._repeated.add("" if self._repeated.count else f"{place(row, line)}: {shown(raw)}")
+            return
+        if not self._skip_bad_rows:
+            mend = "mend it, or leave such rows out with --skip-bad-rows (skip_bad_rows=True)"
+            raise self.error(row, line, f"{fault}; {mend}")
+        self._skipped.add(f"{place(row, line)}: {fault}")
+
+
+def place(row: int, line: int | None) -> str:
+    """A row's place, for a message. A binary file has no lines."""
+    return f"row {row}" if line is None else f"row {row} (line {line})"

@@ -1,0 +1,133 @@
+"""What kind of vector file this is, from its first bytes."""
+
+import codecs
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from countbridge._errors import CountbridgeError
+from countbridge._spaces.row_collector import MAX_ROWS, MAX_WIDTH, Header, shown
+from countbridge._spaces.text_rows import (
+    MAX_LINE_BYTES,
+    looks_like_value,
+    trailing_numbers,
+    usual_width,
+)
+
+_HEADER = re.compile(rb"\s*+([-+]?\d++)[ \t]++([-+]?\d++)[ \t\r]*+(?:\n|\Z)")
+_CONTROLS = re.compile(rb"[\x00-\x08\x0e-\x1f]")
+_SAMPLE_BYTES = 1 << 16
+_EXPORT = "save_word2vec_format('vectors.txt')"
+_FOREIGN = (
+    (
+        rb"\x80[\x02-\x05].{0,200}gensim",
+        "a gensim model, which is a pickle and is never unpickled; if you trust it, load it in "
+        f"gensim and call model.wv.{_EXPORT}",
+    ),
+    (
+        rb"\x80[\x02-\x05]|\(?[dl]p[01]\n|c[\w.]+\n\w+\n[pq]|[}\]]q\x00",
+        "a pickle, and is never unpickled; if you trust it, load it in Python and export word2vec "
+        f"text, as with gensim's {_EXPORT}",
+    ),
+    (
+        rb"\xba\x16\x4f\x2f",
+        "a fastText .bin model; use its .vec file, or export one with gensim: "
+        f"load_facebook_vectors(path).{_EXPORT}",
+    ),
+    (
+        rb"\x93NUMPY",
+        "a numpy array, which has no words; export it with "
+        "countbridge.write_vectors(countbridge.Space(words, array), 'vectors.txt')",
+    ),
+    (rb"\s*<(?i:!doctype html|html)", "a web page; download the vectors again"),
+)
+
+
+@dataclass(frozen=True)
+class Shape:
+    """How a vector file is laid out."""
+
+    binary: bool
+    width: int
+    header: Header | None = None
+    start: int = 0  # of the first row
+
+
+def sniff(path: Path, head: bytes) -> Shape:
+    """Tell the layout from the first block, or say what else the file seems to be."""
+    if match := _HEADER.match(head):
+        header = _header(path, *match.groups())
+        return Shape(
+            _is_binary(head[match.end() :], header.width), header.width, header, match.end()
+        )
+    lines = _first_lines(head)
+    if not lines:
+        raise CountbridgeError(f"{path}: is empty; give word2vec, GloVe or fastText vectors")
+    width = usual_width(lines)
+    if not width or trailing_numbers(lines[0]) < width:
+        _refuse_foreign(path, head)
+    if not width:
+        raise CountbridgeError(f"{path}: {_why_no_vectors(lines[0])}")
+    if width > MAX_WIDTH:
+        raise CountbridgeError(
+            f"{path}: has vectors of {width:,} values; the limit is {MAX_WIDTH:,}"
+        )
+    if all(looks_like_value(line.split()[0]) for line in lines):
+        raise CountbridgeError(f"{path}: has numbers but no words; start each line with its word")
+    return Shape(False, width)
+
+
+def _header(path: Path, rows: bytes, width: bytes) -> Header:
+    if (
+        max(len(rows), len(width)) < 20
+        and 0 <= int(rows) <= MAX_ROWS
+        and 0 < int(width) <= MAX_WIDTH
+    ):
+        return Header(int(rows), int(width))
+    raise CountbridgeError(
+        f"{path}, line 1: the header {shown(rows + b' ' + width)} is past the limits of "
+        f"{MAX_ROWS:,} rows and 1 to {MAX_WIDTH:,} values in a row; correct it"
+    )
+
+
+def _first_lines(head: bytes) -> list[bytes]:
+    """Some whole lines: at least one, however long."""
+    head = head.lstrip()
+    end = head.find(b"\n", _SAMPLE_BYTES)
+    return [line for line in (head if end < 0 else head[:end]).split(b"\n")[:200] if line.strip()]
+
+
+def _is_binary(body: bytes, width: int) -> bool:
+    sample = body[:4096]
+    controls = bool(_CONTROLS.search(sample))
+    if (width > 1 or not controls) and usual_width(_first_lines(body)[:3]) >= width:
+        return False
+    if controls:
+        return True
+    # Text with a faulty first row, or values whose bytes happen to look like text.
+    values = body.partition(b" ")[2][: 4 * width]
+    if re.fullmatch(rb"[-+\d.,eE \t\r]+", values.partition(b"\n")[0]):
+        return False
+    try:
+        codecs.utf_8_decode(sample, "strict", len(sample) == len(body))
+    except UnicodeDecodeError:
+        return True
+    return len(values) == 4 * width and values.split() == [values]
+
+
+def _refuse_foreign(path: Path, head: bytes) -> None:
+    for pattern, what in _FOREIGN:
+        if re.match(pattern, head[:1024], re.DOTALL):
+            raise CountbridgeError(f"{path}: is {what}")
+
+
+def _why_no_vectors(line: bytes) -> str:
+    if len(line) >= MAX_LINE_BYTES:
+        return f"line 1 is over the limit of {MAX_LINE_BYTES >> 20} MiB; give one vector a line"
+    if _CONTROLS.search(line):
+        return "is binary, but does not start with word2vec's header; export word2vec text"
+    if line.startswith((b"{", b"[")):
+        return "looks like JSON; export word2vec text"
+    if b"," in line or b";" in line:
+        return "looks like CSV or prose; give a word and its numbers, with spaces between them"
+    return f"holds no vectors: expected a word and its numbers on each line, not {shown(line)}"

@@ -1,0 +1,113 @@
+"""Words with their vectors."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from countbridge._errors import CountbridgeError
+from countbridge._native.matrices import dense, is_sparse, row_norms
+
+if TYPE_CHECKING:
+    from gensim.models import KeyedVectors
+
+
+class Space:
+    """Words with their vectors.
+
+    Args:
+        words: Distinct strings.
+        vectors: Shape (words, dimensions), dense or scipy sparse.
+
+    Attributes:
+        words: A list, in the order of the rows.
+        vectors: Float32: a numpy array, or a scipy CSR array if it was given sparse.
+
+    Example:
+        >>> space = cb.Space(["cat", "dog"], [[1, 0], [0.5, 0.5]])
+        >>> len(space), "cat" in space, space["dog"].tolist()
+        (2, True, [0.5, 0.5])
+    """
+
+    def __init__(self, words: Iterable[str], vectors: Any) -> None:
+        self.words: list[str] = list(words)
+        self.vectors: Any = _as_float32(vectors)
+        self._index = {word: row for row, word in enumerate(self.words)}
+        if self.vectors.ndim != 2 or self.vectors.shape[0] != len(self.words):
+            raise CountbridgeError(
+                f"{len(self.words)} words need a matrix with one row each, "
+                f"not one of shape {self.vectors.shape}"
+            )
+        if len(self._index) != len(self.words):
+            [(repeated, _)] = Counter(self.words).most_common(1)
+            raise CountbridgeError(f"the word {repeated!r} has more than one vector; keep one")
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __contains__(self, word: object) -> bool:
+        return word in self._index
+
+    def __getitem__(self, word: str) -> NDArray[np.float32]:
+        """The word's vector, dense. An unknown word raises KeyError."""
+        return dense(self.vectors[[self._index[word]]]).ravel()
+
+    def __repr__(self) -> str:
+        return f"<Space of {len(self):,} words in {self.vectors.shape[1]:,} dimensions>"
+
+    @classmethod
+    def from_gensim(cls, keyed_vectors: KeyedVectors) -> Space:
+        """A copy of gensim's `KeyedVectors`.
+
+        Example:
+            >>> cb.Space.from_gensim(space.to_gensim())
+            <Space of 2 words in 2 dimensions>
+        """
+        # gensim may hold unused rows at the end, and keys need not be strings.
+        words = [str(key) for key in keyed_vectors.index_to_key if key is not None]
+        return cls(words, np.array(keyed_vectors.vectors[: len(words)]))
+
+    def to_gensim(self) -> KeyedVectors:
+        """A copy as gensim's `KeyedVectors`. The space must be dense.
+
+        Example:
+            >>> space.to_gensim().most_similar("cat")[0][0]
+            'dog'
+        """
+        from gensim.models import KeyedVectors
+
+        if is_sparse(self.vectors):
+            raise CountbridgeError("gensim holds dense vectors only, and this space is sparse")
+        keyed_vectors = KeyedVectors(self.vectors.shape[1])
+        keyed_vectors.add_vectors(self.words, self.vectors)
+        return keyed_vectors
+
+
+def word_rows(space: Space) -> dict[str, int]:
+    """Each word's row. The dictionary is the space's own: do not change it."""
+    return space._index
+
+
+def finite_norms(space: Space, name: object) -> NDArray[np.float64]:
+    """The length of each vector. One with nan or inf is an error, which starts with `name`."""
+    norms = row_norms(space.vectors)
+    for row in np.flatnonzero(~np.isfinite(norms))[:1]:
+        raise CountbridgeError(
+            f"{name}: the vector of {space.words[row]!r:.60} holds nan or inf; remove that word"
+        )
+    return norms
+
+
+def _as_float32(vectors: Any) -> Any:
+    if is_sparse(vectors):
+        from scipy import sparse
+
+        return sparse.csr_array(vectors).astype(np.float32, copy=False)
+    try:
+        return np.asarray(vectors, dtype=np.float32)
+    except (TypeError, ValueError) as error:
+        raise CountbridgeError(f"vectors must be a matrix of numbers: {error}") from None

@@ -1,0 +1,155 @@
+"""Vectors as text: on each line a word, and then its numbers."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
+
+import numpy as np
+from numpy.typing import NDArray
+
+from countbridge._errors import CountbridgeError, warn
+from countbridge._spaces.row_collector import RowCollector, Tally, place, shown
+
+MAX_LINE_BYTES = 1 << 22
+
+_FINITE = rb"[-+]?(?:\d++[.,]?\d*+|[.,]\d++)(?:[eE][-+]?\d++)?"
+_NOT_FINITE = rb"[-+]?(?i:nan(?:\(\w*\))?|inf|infinity|1\.#[a-z]+\d*)"  # as C libraries print them
+_NUMBER = re.compile(_FINITE + b"|" + _NOT_FINITE)
+_IS_FINITE = re.compile(_FINITE)
+# No word ends like this, though some end like `route 66` or `web 2.0`.
+_PLAINLY_A_VALUE = re.compile(rb"-\d*\.\d+|\d*\.\d{3,}|-?[\d.]+[eE][-+]\d+")
+_FIELD = re.compile(rb"[^ \t]+")
+_PADDING = b" \t\r"
+_NUMPY_SPACES = b" \r\x0b\x0c\x1c\x1d\x1e\x1f"
+
+
+def trailing_numbers(line: bytes) -> int:
+    """How many numbers end the line, if something stands before them."""
+    fields = _FIELD.findall(line.strip(_PADDING))
+    return sum(1 for _ in takewhile(_NUMBER.fullmatch, reversed(fields[1:])))
+
+
+def usual_width(lines: Iterable[bytes]) -> int:
+    """The width that most lines have. On a tie the wider, so that no value passes for a word."""
+    widths = Counter(width for line in lines if (width := trailing_numbers(line)))
+    return max(widths, key=lambda width: (widths[width], width), default=0)
+
+
+def looks_like_value(field: bytes) -> bool:
+    """Whether a field is a number of a kind that no word is."""
+    return bool(_PLAINLY_A_VALUE.fullmatch(field))
+
+
+def read_text_rows(blocks: Iterable[bytes], collector: RowCollector, first_line: int) -> None:
+    """Parse the lines below any header into `collector`."""
+    numbered = Tally()  # words that end in a number
+    for number, lines in _line_blocks(blocks, collector, first_line):
+        numbers: Sequence[int] = range(number, number + len(lines))
+        if not all(map(bytes.strip, lines)):
+            numbers = [at for at, line in zip(numbers, lines, strict=True) if line.strip()]
+            lines = list(filter(bytes.strip, lines))
+        if not lines:
+            continue
+        if parsed := _parse_plain(lines, collector.width):
+            collector.add(*parsed, numbers)
+            continue
+        for at, line in zip(numbers, lines, strict=True):
+            parsed = _parse_plain([line], collector.width)
+            collector.add(*(parsed or _parse_odd(line, at, collector, numbered)), [at])
+    if numbered.count and numbered.count == collector.rows:
+        raise CountbridgeError(
+            f"{collector.path}: expected {collector.width} values in a row, as the header says, "
+            "but found more in every row; correct the header"
+        )
+    if numbered.count:
+        warn(
+            f"{collector.path}, {numbered.first} was read as one word, since a vector has "
+            f"{collector.width} values (such rows: {numbered.count:,})"
+        )
+
+
+def text_rows(words: Sequence[bytes], values: NDArray[np.float32]) -> bytes:
+    """The lines of these words."""
+    # A lone whole number after a numeral would pass for a header.
+    form = b"%s" + (b" %.9g" * values.shape[1] if values.shape[1] > 1 else b" %.8e") + b"\n"
+    rows = _shortest(values).tolist()
+    return b"".join(form % (word, *row) for word, row in zip(words, rows, strict=True))
+
+
+def _shortest(values: NDArray[np.float32]) -> NDArray[np.float64]:
+    """Round to as few digits as read back the same, so that 0.1 is not written 0.100000001."""
+    exact = values.astype(np.float64)
+    best = exact.copy()
+    unit = 10 ** np.floor(np.log10(np.abs(exact), out=np.zeros_like(exact), where=exact != 0))
+    with np.errstate(over="ignore"):
+        for decimals in (7, 6, 5):
+            rounded = np.round(exact / unit, decimals) * unit
+            # The margins cover the error of this arithmetic.
+            low, high = ((rounded * (1 + margin)).astype(np.float32) for margin in (-1e-14, 1e-14))
+            np.copyto(best, rounded, where=(low == values) & (high == values))
+    return best
+
+
+def _line_blocks(
+    blocks: Iterable[bytes], collector: RowCollector, number: int
+) -> Iterator[tuple[int, list[bytes]]]:
+    """Runs of whole lines, each with the number of its first."""
+    rest = b""
+    for block in blocks:
+        lines = block.split(b"\n")
+        lines[0] = rest + lines[0]
+        if len(lines[0]) > MAX_LINE_BYTES:
+            fault = f"is over the limit of {MAX_LINE_BYTES >> 20} MiB; give one vector a line"
+            raise collector.error(collector.rows + 1, number, fault)
+        rest = lines.pop()
+        yield number, lines
+        number += len(lines)
+    yield number, [rest.rstrip(b"\x1a")]
+
+
+_Parsed = tuple[list[bytes], NDArray[np.float32]]
+
+
+def _parse_plain(lines: list[bytes], width: int) -> _Parsed | None:
+    """By numpy's parser, if every line is one field and then `width` numbers."""
+    parts = [line.replace(b"\t", b" ").partition(b" ") for line in lines]
+    if not all(word and rest.isascii() and rest.strip(_NUMPY_SPACES) for word, _, rest in parts):
+        return None
+    try:
+        values = np.loadtxt([rest for _, _, rest in parts], np.float32, comments=None, ndmin=2)
+    except ValueError:
+        return None
+    return ([word for word, _, _ in parts], values) if values.shape == (len(lines), width) else None
+
+
+def _parse_odd(line: bytes, number: int, collector: RowCollector, numbered: Tally) -> _Parsed:
+    """The last fields are the vector, and whatever stands before them is the word."""
+    width, row = collector.width, collector.rows + 1
+    stripped = line.strip(_PADDING)
+    fields = _FIELD.findall(stripped)
+    texts, before = fields[-width:], fields[:-width]
+    found = trailing_numbers(stripped)
+    wordless = not before and line[:1] in b" \t" and len(texts) == width
+    if wordless and all(map(_NUMBER.fullmatch, texts)):
+        word = b""
+    elif found < width or (found > width and _is_value(before[-1], texts)):
+        fault = f"expected {width} values after {shown(fields[0])} but found {found}"
+        if found < width < len(fields):
+            fault = f"{shown(fields[-found - 1])} is not a number (expected {width} values)"
+        raise collector.error(row, number, f"{fault}; mend the row, or copy the file again")
+    else:
+        word = stripped.rsplit(None, width)[0]
+        if found > width:
+            numbered.add(f"{place(row, number)}: {shown(word)}")
+    values = [
+        float(text.replace(b",", b".")) if _IS_FINITE.fullmatch(text) else np.nan for text in texts
+    ]
+    with np.errstate(over="ignore"):
+        return [word], np.array([values], dtype=np.float32)
+
+
+def _is_value(field: bytes, vector: list[bytes]) -> bool:
+    """Whether a number before the vector is one value too many, rather than the word's end."""
+    decimals = {len(text.partition(b".")[2]) for text in [field, *vector]}
+    return looks_like_value(field) or (len(decimals) == 1 and 0 not in decimals)

@@ -1,0 +1,1 @@
+"""Bootstrap intervals, permutation tests and corrections for several tests."""

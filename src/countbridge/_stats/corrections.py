@@ -1,0 +1,25 @@
+"""P-values for several tests at once."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import stats
+
+Z_95 = float(stats.norm.ppf(0.975))
+
+
+def holm(p_values: ArrayLike) -> NDArray[np.float64]:
+    """Holm's adjustment for several tests. A nan is no test, and stays nan."""
+    adjusted = np.array(p_values, dtype=np.float64)
+    order = np.argsort(adjusted, kind="stable")[: np.count_nonzero(~np.isnan(adjusted))]
+    scaled = adjusted[order] * np.arange(len(order), 0, -1)
+    adjusted[order] = np.minimum(np.maximum.accumulate(scaled), 1)
+    return adjusted
+
+
+def p_above_zero(estimate: ArrayLike, low: ArrayLike, high: ArrayLike) -> NDArray[np.float64]:
+    """One-sided p-values from 95% intervals, by the normal approximation.
+
+    A bootstrap's own p-values stop at one over its draws, which is too coarse to adjust.
+    """
+    error = np.maximum(np.subtract(high, low) / (2 * Z_95), 1e-12)
+    return np.asarray(stats.norm.sf(np.divide(estimate, error)))

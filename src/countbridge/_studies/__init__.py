@@ -1,0 +1,1 @@
+"""The two studies, and the notion of a claim that they share."""

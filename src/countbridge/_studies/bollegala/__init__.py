@@ -1,0 +1,1 @@
+"""The first study, of Bollegala et al. (2017): linear maps from counts to embeddings."""

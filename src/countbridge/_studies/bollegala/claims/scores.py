@@ -1,0 +1,104 @@
+"""The claims about benchmark scores: Figures 2 to 7."""
+
+from functools import partial
+
+import pandas as pd
+
+from countbridge._report.numbers import listed, signed, span, whole
+from countbridge._stats.corrections import holm, p_above_zero
+from countbridge._studies.bollegala import paper
+from countbridge._studies.bollegala.study import FEWEST_ITEMS, Study, where
+from countbridge._studies.claims import LEVEL, Claim, Outcome, not_applicable, verdict
+
+_SLACK = 0.01
+_NO_SCORES = (
+    "it needs LOG, one of the paper's targets, and one of its benchmarks with at least "
+    f"{FEWEST_ITEMS} items covered"
+)
+
+
+def _scores_reach_original(setting: str, study: Study) -> Outcome:
+    scores = _last_scores(study, setting)
+    if scores.empty:
+        return not_applicable(_NO_SCORES)
+    passes = scores["passes"].min()
+    short = scores[(scores["delta_high"] < 0) & (scores["delta"] < -_SLACK)]
+    measured = (
+        f"{_after(scores)}, {len(short)} of {len(scores)} scores fall short. "
+        f"The mean difference from the original is {signed(scores['delta'].mean())}"
+    )
+    if len(short):
+        measured += f", and the widest gap is {_named(short.nsmallest(1, 'delta'))}"
+    return Outcome(verdict(holds=short.empty, fails=passes >= paper.PASSES), f"{measured}.")
+
+
+def _scores_pass_original(study: Study) -> Outcome:
+    scores = _last_scores(study, "in_sample")
+    if scores.empty:
+        return not_applicable(_NO_SCORES)
+    passes, above = scores["passes"].min(), (scores["delta"] > 0).sum()
+    p_values = p_above_zero(scores["delta"], scores["delta_low"], scores["delta_high"])
+    clear = scores[holm(p_values) < LEVEL]
+    measured = (
+        f"{_after(scores)}, {above} of {len(scores)} scores are above the original's, "
+        f"{len(clear)} of them significantly"
+    )
+    if len(clear):
+        measured += f", led by {_named(clear.nlargest(3, 'delta'))}"
+    fails = not above and passes >= paper.PASSES
+    return Outcome(verdict(holds=not clear.empty, fails=fails), f"{measured}.")
+
+
+def _last_scores(study: Study, setting: str) -> pd.DataFrame:
+    """The scores of the paper's figures, at the end of each curve."""
+    scores = where(study.benchmarks, source="log", setting=setting).dropna(subset="delta_low")
+    drawn = pd.MultiIndex.from_frame(scores[["benchmark", "metric"]]).isin(
+        paper.SIMILARITY + paper.ANALOGY
+    )
+    scores = scores[drawn & scores["target"].isin(paper.TARGETS)]
+    last = scores.groupby("target")["passes"].transform("max")
+    return scores[(scores["passes"] == last) & (scores["covered"] >= FEWEST_ITEMS)]
+
+
+def _after(scores: pd.DataFrame) -> str:
+    return f"After {span(scores['passes'], whole)} passes"
+
+
+def _named(scores: pd.DataFrame) -> str:
+    return listed(
+        f"{signed(row.delta)} ({row.benchmark}, {paper.title(row.target)})"
+        for row in scores.itertuples()
+    )
+
+
+_REACH = (
+    f"A score falls short if it is more than {_SLACK} below the original's, with a paired 95% "
+    f"interval below 0. Holds if none does. A shortfall fails after {paper.PASSES} passes, and is "
+    "unclear before."
+)
+
+CLAIMS = (
+    Claim(
+        "scores_reach_original",
+        "Predicted vectors reach the original's scores",
+        "From LOG they do after about 500 passes, with the benchmarks' words in the fit.",
+        f"Take the in-sample scores of the paper's figures at the last checkpoint. {_REACH}",
+        partial(_scores_reach_original, "in_sample"),
+    ),
+    Claim(
+        "held_out_scores_reach_original",
+        "Predicted vectors of unseen words reach the original's scores",
+        "Not tested, though the scores are offered as evidence on novel words.",
+        f"Take the same scores from the fit without any benchmark word. {_REACH}",
+        partial(_scores_reach_original, "held_out"),
+    ),
+    Claim(
+        "scores_pass_original",
+        "Predicted vectors sometimes pass the original's scores",
+        "In 3 cases: semantic analogies and SemEval for CBOW, and SemEval for GloVe.",
+        "Holds if any in-sample score at the last checkpoint is above the original's, with a "
+        f"one-sided, Holm-adjusted p below {LEVEL}. Fails if none is above it at all after "
+        f"{paper.PASSES} passes.",
+        _scores_pass_original,
+    ),
+)

@@ -1,0 +1,35 @@
+"""A pair's C as a map that `countbridge induce` and `explain` can open."""
+
+from collections import Counter
+
+import numpy as np
+
+from countbridge._bridge.assembly import Learnt, Sample, assemble_map
+from countbridge._bridge.calibration import FEWEST_WORDS, OCCURRENCES, judge_for
+from countbridge._bridge.fitted import Features, FittedMap
+from countbridge._bridge.spec import MapSpec
+from countbridge._bridge.training_set import Join
+from countbridge._solvers.problem import Problem
+from countbridge._solvers.stored import Fit
+from countbridge._spaces.space import Space
+from countbridge._text.spec import TextSpec
+
+
+def pair_map(problem: Problem, fit: Fit, features: Features, text: TextSpec) -> FittedMap:
+    """With no text to sample from, the validation words are banded by their own counts."""
+    vocab, held_out = features.vocab, problem.split.validation
+    counts = Counter(dict(zip(vocab.words, vocab.counts.tolist(), strict=True)))
+    space = Space(vocab.words, problem.targets)
+    joined = Join(counts, space, vocab.index, vocab.words, folded=not text.tokenized)
+    band_of = np.digitize(vocab.counts[held_out], OCCURRENCES)
+    samples = [
+        Sample(int(vocab.counts[rows].min()), rows, np.zeros(len(rows), bool), problem.source[rows])
+        for band in np.unique(band_of)
+        if len(rows := held_out[band_of == band]) >= FEWEST_WORDS
+    ]
+    weights = fit.weights()
+    learnt = Learnt(weights, weights, fit.l2, fit.passes, len(problem.split.train))
+    judge = judge_for(vocab.words, space.vectors, centred=False, threads=1)
+    return assemble_map(
+        joined, features, problem.source, learnt, samples, judge, MapSpec(text, "paper")
+    )

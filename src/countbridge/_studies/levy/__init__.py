@@ -1,0 +1,1 @@
+"""The second study, of Levy et al. (2015): which hyperparameters matter."""

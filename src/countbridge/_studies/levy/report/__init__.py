@@ -1,0 +1,1 @@
+"""The second study's figure and text. They draw the tables and fit nothing."""

@@ -1,1 +1,0 @@
-"""Fit, induce, explain and compare, on objects in memory."""

@@ -1,0 +1,131 @@
+"""Finds the tokens in a block of UTF-8."""
+
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from countbridge._native.jit import kernel
+from countbridge._text.normalize import APOSTROPHES, HYPHENS
+
+# Character classes. A token starts at a LETTER, and a JOINER stays only if a LETTER follows.
+_UNKNOWN, _LETTER, _MARK, _JOINER, _SEPARATOR, _NEWLINE = range(6)
+
+LINE_KEY = 0
+LONGEST_EXACT_KEY = 7  # a token of up to so many bytes is its own key; a longer one's is a hash
+
+
+@dataclass(frozen=True)
+class Spans:
+    """Tokens as byte ranges of `text`. A line end is an entry whose key is LINE_KEY."""
+
+    text: NDArray[np.uint8]
+    starts: NDArray[np.uint32]
+    lengths: NDArray[np.uint32]
+    keys: NDArray[np.uint64]
+
+
+class Scanner:
+    """Splits by a rule that classes characters. Each character is classed when it is first met."""
+
+    def __init__(self, classify: Callable[[str], int], *, lower_ascii: bool = False) -> None:
+        self._classify = classify
+        self._classes = np.zeros(0x110000, np.uint8)
+        self._classes[:128] = [classify(chr(point)) for point in range(128)]
+        self._classes[ord("\n")] = _NEWLINE
+        self._classes[0] = _SEPARATOR  # it marks the start of a document
+        self._lower_ascii = lower_ascii
+
+    def __call__(self, block: bytes) -> Spans:
+        text = np.frombuffer(bytearray(block.lower() if self._lower_ascii else block), np.uint8)
+        if not block.isascii():
+            wide = text[text >= 128].tobytes().decode()
+            points = np.frombuffer(wide.encode("utf-32-le"), "<u4")
+            for point in set(points[self._classes[points] == _UNKNOWN].tolist()):
+                self._classes[point] = self._classify(chr(point))
+        starts, lengths = np.empty((2, len(text)), np.uint32)
+        keys = np.empty(len(text), np.uint64)
+        found = _scan(text, self._classes, starts, lengths, keys)
+        return Spans(text, starts[:found], lengths[:found], keys[:found])
+
+
+def word_class(char: str) -> int:
+    """Runs of letters, marks and digits, with inner apostrophes and hyphens."""
+    if char in APOSTROPHES + HYPHENS:
+        return _JOINER
+    category = unicodedata.category(char)[0]
+    return {"L": _LETTER, "N": _LETTER, "M": _MARK}.get(category, _SEPARATOR)
+
+
+def space_class(char: str) -> int:
+    """Runs of anything but white space."""
+    return _SEPARATOR if char.isspace() else _LETTER
+
+
+def tab_class(char: str) -> int:
+    """Runs of anything but tabs."""
+    return _SEPARATOR if char == "\t" else _LETTER
+
+
+@kernel(inline="always")
+def _character(text: NDArray[np.uint8], classes: NDArray[np.uint8], at: int) -> tuple[int, int]:
+    """The class and the width in bytes of the character at `at`. The text is valid UTF-8."""
+    point = int(text[np.uint64(at)])
+    if point < 0x80:
+        return int(classes[np.uint64(point)]), 1
+    width = 2 if point < 0xE0 else 3 if point < 0xF0 else 4
+    point &= 0x7F >> width
+    for step in range(1, width):
+        point = (point << 6) | (int(text[at + step]) & 0x3F)
+    return int(classes[point]), width
+
+
+@kernel()
+def _scan(
+    text: NDArray[np.uint8],
+    classes: NDArray[np.uint8],
+    starts: NDArray[np.uint32],
+    lengths: NDArray[np.uint32],
+    keys: NDArray[np.uint64],
+) -> int:
+    size = len(text)
+    found = at = 0
+    while at < size:
+        kind, width = _character(text, classes, at)
+        start = at
+        at += width
+        if kind == _NEWLINE:
+            starts[found], lengths[found], keys[found] = start, 0, LINE_KEY
+            found += 1
+        if kind != _LETTER:
+            continue
+        while at < size:
+            kind, width = _character(text, classes, at)
+            if kind > _MARK and not (
+                kind == _JOINER
+                and at + width < size
+                and _character(text, classes, at + width)[0] == _LETTER
+            ):
+                break
+            at += width
+        starts[found], lengths[found], keys[found] = start, at - start, _key(text, start, at)
+        found += 1
+    return found
+
+
+@kernel(inline="always")
+def _key(text: NDArray[np.uint8], start: int, stop: int) -> np.uint64:
+    key = np.uint64(0)
+    if stop - start > LONGEST_EXACT_KEY:
+        for at in range(start, stop):
+            key = (key ^ np.uint64(text[np.uint64(at)])) * np.uint64(0x100000001B3)  # FNV-1a
+        return key | np.uint64(1 << 63)
+    if start + 8 <= len(text):  # eight bytes compile to one load, and no branch to mispredict
+        for step in range(8):
+            key |= np.uint64(text[np.uint64(start + step)]) << np.uint64(8 * step)
+        return key & np.uint64((1 << 8 * (stop - start)) - 1)
+    for step in range(stop - start):
+        key |= np.uint64(text[start + step]) << np.uint64(8 * step)
+    return key

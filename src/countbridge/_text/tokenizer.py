@@ -1,0 +1,80 @@
+"""From a corpus in any accepted form to token ids, in one streamed pass."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from countbridge._errors import CountbridgeError, warn
+from countbridge._io.arrays import ScratchArray
+from countbridge._io.atomic import StrPath
+from countbridge._native.threads import map_in_threads, thread_count
+from countbridge._text.blocks import Block, Corpus, open_corpus
+from countbridge._text.lexicon import Lexicon
+from countbridge._text.scanner import LINE_KEY, Scanner, Spans, space_class, tab_class, word_class
+from countbridge._text.segmentation import looks_unsegmented
+from countbridge._text.spec import TextSpec
+from countbridge._text.tokens import DOCUMENT, LINE_END, Tokens
+
+MAX_TOKEN_BYTES = 100_000
+
+_PLAIN_TEXT = TextSpec()
+_MOST_THREADS = 4  # reading and looking up are serial, so more would only wait
+
+
+def tokenize_corpus(
+    corpus: Corpus,
+    text: TextSpec = _PLAIN_TEXT,
+    threads: int | None = None,
+    *,
+    near: StrPath | None = None,
+) -> Tokens:
+    """Tokens in temporary files that last as long as they do, on the disk of `near` or in TMPDIR.
+
+    Token lists are taken as they are, whatever `text` says.
+    """
+    workers, opened = min(thread_count(threads), _MOST_THREADS), open_corpus(corpus, text)
+    normalize = not (opened.is_token_lists or text.tokenized)
+    as_given = tab_class if opened.is_token_lists else space_class
+    scanner = Scanner(word_class if normalize else as_given, lower_ascii=normalize)
+    lexicon = Lexicon(normalize=normalize)
+
+    def scan(block: Block) -> tuple[Block, Spans]:
+        spans = scanner(block.text)
+        _check_lengths(opened.files[block.file], block, spans)
+        return block, spans
+
+    with ScratchArray(np.int32, near) as ids, ScratchArray(DOCUMENT, near) as documents:
+        for block, spans in map_in_threads(scan, opened.blocks, workers):
+            encoded = lexicon.encode(spans)
+            if block.document_lines:
+                documents.append(_documents(block, spans, encoded, len(ids)))
+            ids.append(encoded)
+        types, counts = lexicon.types(), lexicon.counts()
+        tokens = Tokens(types, counts, ids.mapped(), documents.mapped(), opened.files)
+    if not types:
+        raise CountbridgeError(f"{opened.name}: is empty: it has no words; give text")
+    if looks_unsegmented(types, counts):
+        warn(
+            f"{opened.name}: seems to have no spaces between its words, so whole "
+            "phrases become tokens; segment it first, as with jieba, MeCab or PyThaiNLP"
+        )
+    return tokens
+
+
+def _documents(block: Block, spans: Spans, ids: NDArray[np.int32], offset: int) -> NDArray[np.void]:
+    """Each document that a block opens starts at the first word after its mark."""
+    marks = np.flatnonzero(spans.text == 0)
+    words_before = np.searchsorted(spans.starts[spans.keys != LINE_KEY], marks)
+    found = np.empty(len(marks), DOCUMENT)
+    found["start"] = offset + np.append(np.flatnonzero(ids != LINE_END), len(ids))[words_before]
+    found["file"], found["line"] = block.file, block.document_lines
+    return found
+
+
+def _check_lengths(name: str, block: Block, spans: Spans) -> None:
+    if spans.lengths.max(initial=0) > MAX_TOKEN_BYTES:
+        start = int(spans.starts[spans.lengths.argmax()])
+        opening = block.text[start : start + 30].decode(errors="ignore")
+        raise CountbridgeError(
+            f"{name}: the token that starts {opening!r} is over the limit of "
+            f"{MAX_TOKEN_BYTES:,} bytes; remove it, or put spaces between its words"
+        )

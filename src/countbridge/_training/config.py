@@ -1,0 +1,28 @@
+"""The `training` section of config.yaml."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from countbridge._solvers.spec import Count
+from countbridge._training.spec import Model, TrainSpec, paper_spec
+
+
+@dataclass(frozen=True)
+class TrainingConfig:
+    """How the first study's targets are trained. docs/config.md explains each key."""
+
+    epochs: Count | None = None
+    glove_backend: Literal["auto", "glove-python", "native"] = "auto"
+    reproducible: bool = True
+
+    def spec(self, model: Model, dimensions: int, window: int, seed: int) -> TrainSpec:
+        """All the settings of one target."""
+        return paper_spec(
+            model,
+            dimensions,
+            window,
+            seed,
+            epochs=self.epochs,
+            glove_backend=None if self.glove_backend == "auto" else self.glove_backend,
+            reproducible=self.reproducible,
+        )

@@ -1,0 +1,57 @@
+"""Train word vectors from tokens in one call, as `countbridge train` does."""
+
+from importlib import import_module
+from itertools import compress
+from typing import Any
+
+from countbridge._counting.cooccurrence import count_cooccurrences, weight_scale
+from countbridge._counting.weighting import weigh
+from countbridge._errors import CountbridgeError, warn
+from countbridge._native.matrices import row_norms
+from countbridge._spaces.space import Space
+from countbridge._text.tokens import Tokens
+from countbridge._text.vocabulary import Vocabulary
+from countbridge._training.glove_python import run_glove_python
+from countbridge._training.model import NO_PAIRS, word_vectors
+from countbridge._training.spec import TrainSpec, ViewSpec
+from countbridge._training.trainers import trainer_of
+
+
+def train_vectors(
+    tokens: Tokens,
+    vocab: Vocabulary,
+    spec: TrainSpec,
+    view: ViewSpec,
+    threads: int,
+    glove_python: str,
+) -> Space:
+    """Words without a context are left out. `glove_python` is the interpreter of that backend."""
+    data = _training_data(tokens, vocab, spec, threads)
+    if spec.backend == "glove-python":
+        model = run_glove_python(data[0], data[1], spec, threads, glove_python)
+    else:
+        trainer = import_module(f"countbridge._training.{trainer_of(spec).module}")
+        model = trainer.train(*data, spec, threads)
+    vectors = word_vectors(model, view)
+    learnt = row_norms(vectors) > 0
+    if not learnt.all():
+        warn(
+            f"{len(vocab) - learnt.sum():,} of {len(vocab):,} words have no context to learn from "
+            f"and are left out, such as {vocab.words[learnt.argmin()]!r:.60}"
+        )
+    return Space(compress(vocab.words, learnt), vectors[learnt])
+
+
+def _training_data(
+    tokens: Tokens, vocab: Vocabulary, spec: TrainSpec, threads: int
+) -> tuple[Any, ...]:
+    reads = trainer_of(spec).reads
+    if reads == "tokens":
+        return tokens, vocab
+    counts, scale = (
+        count_cooccurrences(tokens, vocab, spec.context, threads),
+        weight_scale(spec.context),
+    )
+    if not counts.nnz:
+        raise CountbridgeError(NO_PAIRS)
+    return (counts, scale) if reads == "counts" else (weigh(counts, scale, spec.weight),)

@@ -1,0 +1,110 @@
+"""The keys of config.yaml, with their types, bounds and defaults."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, is_dataclass
+from types import UnionType
+from typing import Annotated, Any, ClassVar, Literal, Union, get_args, get_origin
+
+from annotated_types import Ge, Le
+
+from countbridge._counting.spec import Weighting
+from countbridge._errors import CountbridgeError, require_distinct
+from countbridge._io.records import keys_of, validated
+from countbridge._solvers.spec import Count
+from countbridge._studies.bollegala.config import DEFAULT_GROUPS, CountsConfig, FitConfig
+from countbridge._studies.levy.config import LevyConfig
+from countbridge._text.spec import TextSpec
+from countbridge._training.config import TrainingConfig
+from countbridge._training.spec import Model
+
+_NOTHING = (None, "", "null", "~", "None")
+
+
+@dataclass(frozen=True)
+class Config:
+    """The whole of config.yaml. docs/config.md explains each key."""
+
+    __pydantic_config__: ClassVar = {
+        "extra": "forbid",
+        "alias_generator": lambda name: name.rstrip("_"),  # the field `del_` is the key `del`
+        "allow_inf_nan": False,
+        "coerce_numbers_to_str": True,
+        "str_min_length": 1,
+    }
+    corpus: tuple[str, ...] = ("nltk",)
+    name: str | None = None
+    text: TextSpec = field(default_factory=TextSpec)
+    min_count: Count = 10
+    window: Annotated[int, Ge(1), Le(100)] = 5
+    dimensions: Annotated[int, Ge(1), Le(10_000)] = 100
+    seed: Annotated[int, Ge(0), Le(2**31 - 1)] = 0
+    threads: Annotated[int, Ge(1), Le(1024)] = 1
+    sources: tuple[Weighting, ...] = ("raw", "log", "ppmi")
+    targets: tuple[Model, ...] = ("sgns", "cbow", "glove")
+    counts: CountsConfig = field(default_factory=CountsConfig)
+    training: TrainingConfig = field(default_factory=TrainingConfig)
+    fit: FitConfig = field(default_factory=FitConfig)
+    benchmarks: tuple[str, ...] = ("all",)
+    require_benchmarks: bool = False
+    wordnet: bool = True
+    groups: Mapping[str, tuple[str, ...]] = field(default_factory=lambda: dict(DEFAULT_GROUPS))
+    group_figures: tuple[tuple[str, str], ...] = ()
+    levy: LevyConfig = field(default_factory=LevyConfig)
+
+    def __post_init__(self) -> None:
+        if not self.corpus:
+            raise CountbridgeError("`corpus` is empty; set it to the path of your text")
+        if self.name is not None and not re.fullmatch(r"\w[\w.-]*", self.name):
+            raise CountbridgeError(
+                f"`name` is {self.name!r}, but may hold only letters, digits, _ . and -"
+            )
+        require_distinct("sources", self.sources)
+        require_distinct("targets", self.targets)
+        if "ppmi" not in self.sources and (self.counts.cds, self.counts.neg) != (1, 1):
+            raise CountbridgeError(
+                "`counts.cds` and `counts.neg` change PPMI alone, which `sources` lacks"
+            )
+        if not self.group_figures and len(names := list(self.groups)) > 1:
+            in_twos = zip(names[::2], [*names[1::2], names[0]], strict=False)
+            object.__setattr__(self, "group_figures", tuple(in_twos))
+        for group in (name for figure in self.group_figures for name in figure):
+            if group not in self.groups:
+                raise CountbridgeError(
+                    f"`group_figures` names {group!r}, which is not among `groups`"
+                )
+
+
+def parse_config(values: Mapping[str, Any]) -> Config:
+    """Check the values of config.yaml and `--config`."""
+    try:
+        return validated(Config, _as_meant(Config, values))
+    except CountbridgeError as error:
+        raise CountbridgeError(f"config: {error}") from None
+
+
+def config_values(config: Config) -> dict[str, Any]:
+    """Every key with its value, as config.yaml would have it."""
+    return asdict(config, dict_factory=lambda items: {k.rstrip("_"): v for k, v in sorted(items)})
+
+
+def _as_meant(hint: Any, value: Any) -> Any:
+    """Allow for how people type: one value for a list, any letter case, `1e3`, an empty section."""
+    origin, arguments = get_origin(hint), get_args(hint)
+    if is_dataclass(hint) and isinstance(value, Mapping | None):
+        hints = keys_of(hint)
+        return {str(key): _as_meant(hints.get(key), each) for key, each in (value or {}).items()}
+    if origin is Mapping and isinstance(value, Mapping):
+        return {str(key): _as_meant(arguments[1], each) for key, each in value.items()}
+    if origin is tuple:
+        items = [] if value is None else value if isinstance(value, list | tuple) else [value]
+        return [_as_meant(arguments[0], item) for item in items]
+    if origin in (Union, UnionType):
+        return None if value in _NOTHING else _as_meant(arguments[0], value)
+    if hint in (int, float) and isinstance(value, bool):
+        return str(value)  # which is refused: `window: yes` is no number
+    if hint is int and re.fullmatch(r"\d+\.?\d*[eE]\+?\d+", str(value)):
+        return float(value)
+    if (origin is Literal or hint is bool) and isinstance(value, str):
+        return value.strip().lower()
+    return value

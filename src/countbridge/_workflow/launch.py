@@ -1,0 +1,118 @@
+"""What happens before any job starts. This runs in Snakemake's own Python, without numpy."""
+
+import os
+import sys
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from countbridge._benchmarks.catalogue import BENCHMARK_NAMES, GENSIM_FILES, requested_benchmarks
+from countbridge._benchmarks.locating import locate_benchmark
+from countbridge._errors import ERROR_PREFIX, CountbridgeError, describe, warn
+from countbridge._io.checksum import crc32_of
+from countbridge._io.downloads import Unavailable, locate
+from countbridge._text.files import corpus_files
+from countbridge._text.public_corpora import DOWNLOADS, PACKAGED, known_corpus
+from countbridge._workflow.config import Config, parse_config
+from countbridge._workflow.dead_runs import clear_dead_runs
+from countbridge._workflow.plan import Plan, make_plan
+
+_Result = TypeVar("_Result")
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The user's files, as they were found before any job started."""
+
+    corpus: list[str]
+    corpus_sizes: list[int]  # shows a file that was swapped for an older one
+    benchmarks: dict[str, int]  # the sets at hand, by name or path, each with a checksum
+    unavailable: dict[str, str]  # the others, each with how to supply it
+    own_benchmarks: list[str]
+
+
+def launch(
+    values: Mapping[str, Any], project: Path, is_main: bool, is_dry_run: bool
+) -> tuple[Plan, Inputs]:
+    """Check the config and find the data. Only the main process downloads: nodes may be offline."""
+    plan = make_plan(parse_config(values))
+    download = is_main and not is_dry_run
+    own = [
+        entry
+        for entry in map(str, requested_benchmarks(plan.config.benchmarks))
+        if entry not in BENCHMARK_NAMES
+    ]
+    corpus = _corpus(plan, download)
+    at_hand, unavailable = _benchmarks(plan.config, download) if is_main else ({}, {})
+    if download:
+        clear_dead_runs(Path(plan.root), project)
+    packaged = known_corpus(plan.config.corpus) in PACKAGED
+    sizes = [] if packaged else [os.path.getsize(file) for file in corpus]
+    return plan, Inputs(corpus, sizes, at_hand, unavailable, own)
+
+
+def checked(function: Callable[..., _Result], *arguments: Any, quiet: bool = False) -> _Result:
+    """Call it, and end the run with one line if the user has something to mend."""
+    try:
+        with warnings.catch_warnings(record=True) as caught:
+            result = function(*arguments)
+    except (CountbridgeError, OSError) as error:
+        sys.exit(f"{ERROR_PREFIX}{describe(error)}")
+    except ModuleNotFoundError as error:
+        sys.exit(f"{ERROR_PREFIX}Snakemake's Python lacks {error.name}; see envs/launcher.txt")
+    for warning in () if quiet else caught:
+        print(f"countbridge: warning: {warning.message}", file=sys.stderr)
+    return result
+
+
+def logged_errors(logs: Path, since: float) -> list[str]:
+    """The distinct one-line errors that this run's failed steps left in their logs."""
+    recent = (log for log in sorted(logs.rglob("*.log")) if log.stat().st_mtime >= since - 1)
+    lines = (line for log in recent for line in log.read_text(errors="replace").splitlines())
+    return list(dict.fromkeys(line for line in lines if line.startswith(ERROR_PREFIX)))
+
+
+def _corpus(plan: Plan, download: bool) -> list[str]:
+    known = known_corpus(plan.config.corpus)
+    if known in PACKAGED:
+        return [f"results/{known}/corpus.txt"]
+    if known:
+        try:
+            return [str(locate(DOWNLOADS[known], download=download))]
+        except Unavailable:
+            if download:
+                raise
+            return []  # a dry run shows the jobs without fetching
+    files = corpus_files(plan.config.corpus)
+    for file in files:
+        if not file.is_file() or not os.access(file, os.R_OK):
+            raise CountbridgeError(f"{file}: is not a file that can be read; check `corpus`")
+    if not any(file.stat().st_size for file in files):
+        raise CountbridgeError(f"{files[0]}: is empty: it has no words; give text")
+    return [str(file) for file in files]
+
+
+def _benchmarks(config: Config, download: bool) -> tuple[dict[str, int], dict[str, str]]:
+    at_hand, unavailable = {}, {}
+    for entry in map(str, requested_benchmarks(config.benchmarks)):
+        if entry in GENSIM_FILES:
+            at_hand[entry] = 0
+        elif entry in BENCHMARK_NAMES:
+            try:
+                at_hand[entry] = crc32_of(*locate_benchmark(entry, download=download))
+            except Unavailable as error:
+                if config.require_benchmarks and download:
+                    raise
+                unavailable[entry] = str(error)
+        elif Path(entry).is_file():
+            at_hand[entry] = crc32_of(Path(entry))
+        else:
+            raise CountbridgeError(
+                f"config: `benchmarks` names {entry!r}, which is neither a file nor one of all, "
+                + ", ".join(BENCHMARK_NAMES)
+            )
+    if unavailable:
+        warn(f"going on without {', '.join(unavailable)}; the report says how to supply them")
+    return at_hand, unavailable

@@ -1,0 +1,118 @@
+"""From the config to paths. Costly artefacts are addressed by their settings, so studies share."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from pathlib import PurePath
+from types import MappingProxyType
+
+from countbridge._counting.spec import ContextSpec, Weighting, WeightSpec
+from countbridge._studies.levy.design import Design, design_study
+from countbridge._text.public_corpora import DOWNLOADS, PACKAGED, known_corpus
+from countbridge._training.spec import TrainSpec, paper_spec
+from countbridge._training.trainers import trainer_of
+from countbridge._workflow.config import Config
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that either study may count, weigh or train, by the name that stands in its path.
+
+    A rule looks its settings up by its wildcards.
+    """
+
+    config: Config
+    root: str
+    levy: Design
+    contexts: Mapping[str, ContextSpec]
+    weights: Mapping[str, WeightSpec]
+    trainings: Mapping[str, TrainSpec]
+
+    @property
+    def pairs(self) -> list[tuple[str, str]]:
+        """The first study's sources, each with every target."""
+        return list(product(self.config.sources, self.config.targets))
+
+    @property
+    def source_context(self) -> ContextSpec:
+        """What is counted for the first study's sources."""
+        return self.config.counts.context(self.config.window, self.config.seed)
+
+    @property
+    def levy_targets(self) -> list[str]:
+        """The names of the spaces that the second study maps its PPMI matrices to."""
+        names = [*self.config.targets, "svd", *self.levy.map_targets]
+        return list(dict.fromkeys(names)) if self.levy.map_sources else []
+
+    def counts(self, context: ContextSpec) -> str:
+        """The folder of these counts."""
+        return f"{self.root}/counts/{context.name}"
+
+    def explicit(self, context: ContextSpec, weight: WeightSpec) -> str:
+        """The folder of these counts, so weighted."""
+        return f"{self.root}/explicit/{context.name}/{weight.name}"
+
+    def trained(self, name: str) -> str:
+        """The folder of a trained space."""
+        return f"{self.root}/trained/{name}"
+
+    def training_data(self, name: str) -> str:
+        """The folder from which a space is trained."""
+        spec = self.trainings[name]
+        return {
+            "tokens": f"{self.root}/tokens",
+            "counts": self.counts(spec.context),
+            "ppmi": self.explicit(spec.context, spec.weight),
+        }[trainer_of(spec).reads]
+
+    def source(self, source: Weighting, unit_rows: bool = False) -> str:
+        """The folder of one of the first study's source matrices."""
+        return self.explicit(self.source_context, self.config.counts.weight(source, unit_rows))
+
+    def levy_model(self, name: str) -> str:
+        """The folder of one of the second study's matrices or trained spaces."""
+        matrices = self.levy.matrices
+        return self.explicit(*matrices[name]) if name in matrices else self.trained(name)
+
+    def each_pair(self, file: str) -> list[str]:
+        """This file or folder of every pair."""
+        return [f"{self.root}/pairs/{source}/{target}/{file}" for source, target in self.pairs]
+
+
+def make_plan(config: Config) -> Plan:
+    """Gather what both studies need."""
+    shared = config.dimensions, config.window, config.seed
+    levy = design_study(config.levy, config.dimensions, config.seed, config.training.reproducible)
+    trainings: dict[str, TrainSpec] = {"svd": paper_spec("svd", *shared), **levy.trainings}
+    trainings |= {target: config.training.spec(target, *shared) for target in config.targets}
+    context = config.counts.context(config.window, config.seed)
+    matrices = [
+        *levy.matrices.values(),
+        *((spec.context, spec.weight) for spec in trainings.values()),
+        *(
+            (context, config.counts.weight(*each))
+            for each in product(config.sources, (False, True))
+        ),
+    ]
+    return Plan(
+        config,
+        f"results/{config.name or results_name(config.corpus)}",
+        levy,
+        MappingProxyType({context.name: context for context, _ in matrices}),
+        MappingProxyType({weight.name: weight for _, weight in matrices}),
+        MappingProxyType(trainings),
+    )
+
+
+def results_name(corpus: Sequence[str]) -> str:
+    """The first path's last plain part: `Les Misérables.txt` is les_miserables."""
+    if known := known_corpus(corpus):
+        return known
+    parts = [part for part in PurePath(corpus[0]).parts if not re.search(r"[*?]", part)]
+    stem = unicodedata.normalize("NFKD", parts[-1].partition(".")[0] if parts else "")
+    stem = "".join(char for char in stem if not unicodedata.combining(char))
+    derived = re.sub(r"[^\w-]+", "_", stem).strip("_-").lower() or "corpus"
+    # A file called nltk.txt must not take over the default corpus's results.
+    return f"{derived}_own" if derived in (*PACKAGED, *DOWNLOADS) else derived

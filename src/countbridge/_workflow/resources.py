@@ -1,0 +1,69 @@
+"""Requests for memory and run time: a base, a share of the inputs' size, and more on each retry."""
+
+import math
+import os
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from countbridge._training.spec import TrainSpec
+from countbridge._training.trainers import trainer_of
+
+Request = Callable[..., int]  # Snakemake passes the arguments that a function names
+
+_TRAINING_SCALING = 0.6  # threads share one reader and one memory bus, so 8 count as 3.5
+_SNAKEMAKE_MB = 300  # a Slurm job holds two Snakemake processes beside its step
+_TILE_COLUMNS = 16  # `lanes.LANES`, which Snakemake's own Python cannot import
+
+
+def memory(base_mb: float, per_input_mb: float = 0) -> Request:
+    """Megabytes, and half as many again on each retry."""
+
+    def megabytes(wildcards: object, input: Iterable[str], attempt: int) -> int:
+        needed = _SNAKEMAKE_MB + base_mb + _by_size(input, per_input_mb)
+        return math.ceil(needed * 1.5 ** (attempt - 1))
+
+    return megabytes
+
+
+def runtime(base_minutes: float, per_input_gb: float = 0) -> Request:
+    """Minutes, and twice as many on each retry."""
+
+    def minutes(wildcards: object, input: Iterable[str], attempt: int) -> int:
+        needed = base_minutes + _by_size(input, per_input_gb / 1000)
+        return math.ceil(needed * 2.0 ** (attempt - 1))
+
+    return minutes
+
+
+def sgd_runtime(passes: int, columns: float) -> Request:
+    """Twice what is needed: a thread's pass over one tile takes 3 seconds for each gigabyte."""
+
+    def minutes(wildcards: object, input: Iterable[str], attempt: int, threads: int) -> int:
+        rounds = math.ceil(columns / _TILE_COLUMNS / threads)
+        return runtime(10, 6 * passes * rounds / 60)(wildcards, input, attempt)
+
+    return minutes
+
+
+def training_runtime(specs: Mapping[str, TrainSpec]) -> Request:
+    """A request for the model that the wildcard `name` stands for."""
+
+    def minutes(wildcards: Any, input: Iterable[str], attempt: int, threads: int) -> int:
+        spec = specs[wildcards.name]
+        per_gigabyte = trainer_of(spec).minutes(spec) / threads**_TRAINING_SCALING
+        return runtime(10, per_gigabyte)(wildcards, input, attempt)
+
+    return minutes
+
+
+def _by_size(paths: Iterable[str], per_mb: float) -> float:
+    # A group's request leaves out any step that looks at an input which is yet to be made.
+    return per_mb * _megabytes(paths) if per_mb else 0
+
+
+def _megabytes(paths: Iterable[str]) -> float:
+    # A missing input raises FileNotFoundError, which Snakemake takes as "ask again later".
+    sizes = [os.stat(str(path)).st_size for path in paths]
+    members = (file for path in paths if os.path.isdir(path) for file in Path(path).iterdir())
+    return (sum(sizes) + sum(file.stat().st_size for file in members)) / 1e6

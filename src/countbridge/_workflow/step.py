@@ -1,0 +1,58 @@
+"""What every rule's script runs inside."""
+
+import gc
+import os
+import sys
+import traceback
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Protocol
+
+from countbridge._errors import ERROR_PREFIX, CountbridgeError, describe
+from countbridge._io.progress import report_progress_to_log
+from countbridge._workflow.table_checksums import Checksums
+
+
+class Job(Protocol):
+    """The `snakemake` object of a script."""
+
+    input: Sequence[str]
+    output: Sequence[str]
+    log: Sequence[str]
+
+
+@contextmanager
+def step(job: Job) -> Iterator[None]:
+    """Check the inputs, send all output to the log, and turn a user's mistake into one line."""
+    log = Path(job.log[0])
+    checksums = Checksums(Path(*log.parts[:2]))  # results/{corpus}
+    console = os.fdopen(os.dup(sys.stderr.fileno()), "w", buffering=1, errors="backslashreplace")
+    with log.open("w") as file:
+        os.dup2(file.fileno(), sys.stdout.fileno())
+        os.dup2(file.fileno(), sys.stderr.fileno())
+    report_progress_to_log()
+
+    def show_warning(message: Warning | str, category: type[Warning], *_: object) -> None:
+        is_ours = category.__module__.startswith("countbridge")
+        for stream in (sys.stderr, console) if is_ours else (sys.stderr,):
+            print(f"countbridge: warning: {message}", file=stream)
+
+    warnings.showwarning = show_warning  # type: ignore[assignment]
+    try:
+        checksums.verify(job.input)
+        checksums.forget(job.output)
+        yield
+        checksums.record(job.output)
+        gc.freeze()  # or else the exit would search all that was imported for garbage
+    except (CountbridgeError, OSError, MemoryError) as error:
+        line = f"{ERROR_PREFIX}{describe(error)}"
+        try:
+            print(f"\n{line}", file=sys.stderr, flush=True)
+        except OSError:  # the disk that holds the log is full
+            print(line, file=console)
+        raise SystemExit(1) from None
+    except Exception:
+        traceback.print_exc(file=console)
+        raise

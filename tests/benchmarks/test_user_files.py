@@ -1,0 +1,117 @@
+import gzip
+import json
+
+import pytest
+
+import countbridge as cb
+from countbridge._benchmarks.loading import load_benchmark
+from countbridge._text.word_lists import read_word_list
+
+PAIRS = "cat,dog,7.5\nnull,nan,2\ncar,sun,0.25\n"
+SIMLEX = "word1\tword2\tPOS\tSimLex999\tconc(w1)\n" + "".join(
+    "{}\t{}\tN\t{}\t4.1\n".format(*line.split(",")) for line in PAIRS.split()
+)
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(content):
+        path = tmp_path / "mine.txt"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(PAIRS.replace(",", mark) for mark in (",", "\t", " ", ", ", "  ")),
+        PAIRS.replace(",", ";").replace(".", ","),
+        PAIRS.replace("7.5", '"7,5"').upper(),
+        "Word 1,Word 2,Human (mean)\n" + PAIRS,
+        "# a comment\nMy pairs\n\n" + PAIRS.replace("\n", "\r\n,,\r\n"),
+        "Rated in 2024,,\nword1,word2,score\n" + PAIRS,
+        ",word1,word2,sim\n0,cat,dog,7.5\n1,null,nan,2\n2,car,sun,0.25",
+        "1 cat dog 7.5\n2 null nan 2\n3 car sun 0.25",
+        SIMLEX,
+        PAIRS.encode("utf-16"),
+        gzip.compress(PAIRS.encode("utf-8-sig"), mtime=0),
+    ],
+)
+def test_pairs_in_any_form(file, content):
+    benchmark = load_benchmark(file(content))
+    assert benchmark.pairs == [("cat", "dog"), ("null", "nan"), ("car", "sun")]
+    assert list(benchmark.gold) == [7.5, 2, 0.25]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (PAIRS + "sea,sky\n", "line 4: has no score"),
+        ("sea,sky\n" + PAIRS, "line 1: has no score"),
+        (PAIRS + "sea,sky,NA\n", "line 4: the score 'NA'"),
+        (PAIRS + "sea,sky,3,5\n", "line 4: expected two words"),
+        (PAIRS + 'sea,sky,"1,234"\n', "line 4: .*thousands"),
+        (SIMLEX.split("\n", 1)[1], "columns 4, 5"),
+        ("man woman king queen\nboy girl son\n", "line 2: expected four words"),
+        (": family\nman woman\nboy girl son daughter\n", "line 2: expected four words"),
+        (PAIRS + "a\0", "line 4: has the control"),
+        ("", "no benchmark items"),
+        (b"\x80\x04\x00\x01", "UTF-8"),
+        pytest.param("a" * 200_000, "100,000 characters", id="long"),
+    ],
+)
+def test_faults_are_named(file, content, message):
+    with pytest.raises(cb.CountbridgeError, match=f"mine.txt.*{message}"):
+        load_benchmark(file(content))
+
+
+@pytest.mark.parametrize("top", ["", ": family\n", "a,b,c,d\n", "word1,word2,word3,word4\n"])
+def test_analogies_in_any_form(file, top):
+    benchmark = load_benchmark(file(top + "Man,woman,king,queen\nboy,girl,son,daughter\n"))
+    assert [question[0] for question in benchmark.questions] == ["man", "boy"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\ufeffCat\r\n\r\n nan \r\n#tag\r\nCat",
+        "# a comment\nCat\nnan\n#tag\n",
+        "id;word\n1;Cat\n2;nan\n3;#tag\n;;\n",
+        "word,count\nCat,5\nnan,3\n#tag,1\nTotal,9\n",
+        "```\nCat\nnan\n#tag\n```\n",
+        "Cat\t5\nnan\t3\n#tag\t1\n",
+        '"Cat"\n"nan"\n"#tag"\n',
+    ],
+)
+def test_word_lists_in_any_form(file, content):
+    assert read_word_list(file(content)) == ["Cat", "nan", "#tag"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("\n", "no words"),
+        ("count\n5\n3\n2\n", "over numbers"),
+        ('word,n\n"a\nb",1\nc,2\n', "line 2.*quote"),
+        ("a,b\nc,d\n", "columns"),
+    ],
+)
+def test_faulty_word_lists(file, content, message):
+    with pytest.raises(cb.CountbridgeError, match=message):
+        read_word_list(file(content))
+
+
+def test_the_command_reports_scores_gaps_and_missing_data(cli, file, tmp_path):
+    space = cb.Space(["cat", "dog", "null", "nan"], [[1, 0], [1, 1], [1, 0], [0, 1]])
+    cb.write_vectors(space, tmp_path / "v.bin")
+    command = ["evaluate", tmp_path / "v.bin", "--data-dir", tmp_path, "--json", "--benchmarks"]
+    env = {"COUNTBRIDGE_HOME": str(tmp_path)}
+    mine, ws, men = json.loads(cli(*command, file(PAIRS), "ws", "men", env=env).stdout)
+    assert mine == {"benchmark": "mine", "metric": "spearman", "score": 1, "covered": 2, "total": 3}
+    assert (ws["score"], ws["covered"], men["score"]) == (None, 0, None)
+    assert str(tmp_path / "men.txt") in men["note"]
+    alone = cli(*command, "men", env=env)
+    assert (alone.returncode, alone.stdout, alone.stderr.count("\n")) == (1, "", 1)
+    assert list(cb.evaluate(space.to_gensim(), file(PAIRS)).score) == [1]

@@ -1,0 +1,97 @@
+import json
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from bridge.world import write_lines
+from scipy import sparse
+
+import countbridge as cb
+from countbridge._bridge.explain import explain_dimension
+from countbridge._bridge.stored import read_map
+
+
+@pytest.mark.parametrize("top", [1, 10, 10_000])
+def test_a_words_parts_sum_to_its_induced_vector(world, bridge, top):
+    word = world.new_words[0]
+    for corpus in (None, world.lines[:900]):
+        vector = bridge.induce(corpus or world.lines, [word])[word]
+        parts = bridge.explain(word=word, top=top, corpus=corpus)
+        np.testing.assert_allclose(parts["vector"].sum(), vector, atol=1e-4)
+        assert parts["contribution"].sum() == pytest.approx(np.linalg.norm(vector), rel=1e-4)
+        assert parts["share"].sum() == pytest.approx(1, rel=1e-4)
+        assert (parts["part"] == "context").sum() <= top
+
+
+def test_a_dimension_lists_the_words_that_are_high_and_low_on_it(world, bridge):
+    table = bridge.explain(dimension=3, top=8)
+    values = world.truth.vectors[:, 3]
+    for direction, sign in (("up", 1), ("down", -1)):
+        words = table["context"][table["direction"] == direction]
+        assert len(words) == 8
+        scores = [sign * (world.truth[word][3] - values.mean()) / values.std() for word in words]
+        assert min(scores) > 0
+        assert np.mean(scores) > 1
+
+
+def test_a_rare_context_with_a_huge_weight_does_not_lead(files):
+    fitted = read_map(files / "map")
+    rare = len(fitted.weights) - 1
+    weights, rows = fitted.weights.copy(), fitted.rows.toarray()
+    weights[rare, 0] = 3 * weights[:, 0].max()
+    rows[rows[:, rare].argmax() + 1 :, rare] = rows[: rows[:, rare].argmax(), rare] = 0
+    changed = replace(fitted, weights=weights, rows=sparse.csr_array(rows))
+    assert fitted.features.vocab.words[rare] != explain_dimension(changed, 0, 5).labels[0]
+
+
+def test_a_context_drives_the_dimensions_of_its_row(files, bridge):
+    word = json.loads((files / "map" / "contexts.json").read_text())[7]
+    row = np.load(files / "map" / "weights.npy")[7]
+    table = bridge.explain(context=word.upper(), top=3)
+    assert table["dimension"].tolist() == sorted(range(len(row)), key=lambda at: -abs(row[at]))[:3]
+    assert np.array_equal(table["weight"], row[table["dimension"]])
+
+
+def test_mistakes_say_what_to_do(world, bridge):
+    word = world.known.words[0]
+    for arguments, message in [
+        ({}, "exactly one"),
+        ({"dimension": 1, "word": word}, "exactly one"),
+        ({"dimension": 12}, "from 0 to 11"),
+        ({"dimension": -1}, "from 0 to 11"),
+        ({"dimension": 1, "top": 0}, "top"),
+        ({"context": word + "q"}, f"it has '{word}'"),
+        ({"word": "absent"}, "give a corpus"),
+        ({"word": "absent", "corpus": [[word]]}, "not in the text"),
+        ({"context": word, "corpus": [[word]]}, "only to explain a word"),
+    ]:
+        with pytest.raises(cb.CountbridgeError, match=message):
+            bridge.explain(**arguments)
+
+
+@pytest.mark.parametrize("kind", ["dimension", "word", "context"])
+def test_tables_and_json_agree_with_the_library(world, bridge, files, command, kind):
+    value = 0 if kind == "dimension" else world.new_words[0]
+    expected = bridge.explain(**{kind: value})
+    status, out, _ = command("explain", files / "map", f"--{kind}", value)
+    assert (status, len(out.splitlines())) == (0, 2 + len(expected))
+    _, out, _ = command("explain", files / "map", f"--{kind}", value, "--json")
+    found = json.loads(out, parse_constant=pytest.fail)
+    column = "contribution" if kind == "word" else "weight"
+    assert found[kind] == value
+    assert [row[column] for row in found["rows"]] == pytest.approx(expected[column].tolist())
+
+
+def test_odd_words_stay_text_in_the_heatmap(world, files, command, tmp_path):
+    word = "$\\frac$<script>\x1b"
+    text = write_lines(tmp_path / "text.txt", [[word, *world.known.words[:4]]])
+    status, out, _ = command(
+        *("explain", files / "map", "--word", word, "--corpus", text, "--tokenized"),
+        *("--heatmap", tmp_path / "word.svg"),
+    )
+    assert status == 0
+    assert "\x1b" not in out
+    shown = " ".join(ElementTree.parse(tmp_path / "word.svg").getroot().itertext())
+    assert "frac$<script>" in shown
+    assert world.known.words[0] in shown

@@ -1,0 +1,73 @@
+"""The wheel, `init` and the command line's manners."""
+
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+import countbridge as cb
+from countbridge._cli import main
+
+
+def files(folder):
+    found = (file for file in folder.rglob("*") if file.is_file())
+    return {str(file.relative_to(folder)): file.read_bytes() for file in found}
+
+
+def test_the_wheel_writes_the_same_project_as_the_checkout(cli, tmp_path, pytestconfig):
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
+    subprocess.run(build, cwd=pytestconfig.rootpath, check=True, capture_output=True)
+    [wheel] = tmp_path.glob("*.whl")
+    zipfile.ZipFile(wheel).extractall(tmp_path / "site")
+    assert (tmp_path / "site/countbridge/py.typed").exists()
+    installed = cli("init", "a", cwd=tmp_path, env={"PYTHONPATH": str(tmp_path / "site")})
+    assert (installed.returncode, cli("init", tmp_path / "b").returncode) == (0, 0)
+    assert files(tmp_path / "a") == files(tmp_path / "b")
+    assert (tmp_path / "a/run").stat().st_mode & 0o100
+
+
+def test_init_never_overwrites(cli, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    (tmp_path / "config.yaml").write_text("corpus: notes.txt")
+    before = files(tmp_path)
+    done = cli("init", tmp_path)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert "config.yaml" in done.stderr
+    assert files(tmp_path) == before
+    (tmp_path / "config.yaml").unlink()
+    (tmp_path / "README.md").write_text("mine")
+    assert cli("init", tmp_path).returncode == 0
+    assert (tmp_path / "README.md").read_text() == "mine"
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize("command", main._COMMANDS)
+def test_help_has_an_example_and_imports_no_numpy(cli, command):
+    done = cli(command, "--help", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert f"countbridge {command} " in done.stdout.partition("example:")[2]
+    assert "numpy" not in done.stderr
+
+
+def test_version(cli):
+    assert cli("--version").stdout == f"countbridge {cb.__version__}\n"
+
+
+def test_ctrl_c_is_one_line(monkeypatch, capsys):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("countbridge._cli.init.write_project", interrupt)
+    assert main.main(["init", "folder"]) == 130
+    assert capsys.readouterr().err == "countbridge: interrupted\n"
+
+
+def test_every_public_name_loads():
+    assert all(callable(getattr(cb, name)) for name in cb.__all__)
+
+
+def test_train_does_not_write_over_its_corpus(cli, tmp_path):
+    (tmp_path / "text.txt").write_text("mine")
+    done = cli("train", "--corpus", ".", "--model", "svd", "--out", "text.txt", cwd=tmp_path)
+    assert "is also an input" in done.stderr
+    assert (tmp_path / "text.txt").read_text() == "mine"

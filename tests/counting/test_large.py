@@ -1,0 +1,76 @@
+"""`./run test -m large`: a real matrix of over 2³¹ non-zeros. It needs 62 GB of temporary disk."""
+
+import shutil
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from countbridge._counting.cooccurrence import count_chunks
+from countbridge._counting.spec import ContextSpec, WeightSpec
+from countbridge._counting.spilling import Scratch, count_on_disk
+from countbridge._counting.stored import read_counts, read_explicit, write_counts, write_explicit
+from countbridge._counting.weighting import weigh, weigh_in_blocks
+from countbridge._native.matrices import row_norms, row_offsets
+from countbridge._solvers.products import multiply
+from countbridge._solvers.sgd import Descent, descend
+from countbridge._text.tokens import DOCUMENT, LINE_END, Tokens
+from countbridge._text.vocabulary import Vocabulary
+
+pytestmark = pytest.mark.large
+
+WORDS, TOKENS, CONTEXT = 50_000, 24_900_000, ContextSpec(window=100)
+LAST = np.arange(WORDS - 50, WORDS)  # these rows start past entry 2³¹
+
+
+@pytest.fixture(scope="module")
+def corpus():
+    """Uniform draws fill 86% of the matrix."""
+    ids = np.random.default_rng(0).integers(WORDS, size=TOKENS + 1, dtype=np.int32)
+    ids[-1] = LINE_END
+    words, counts = [f"w{number}" for number in range(WORDS)], np.bincount(ids[:-1])
+    return Tokens(words, counts, ids, np.zeros(1, DOCUMENT), [""]), Vocabulary(words, counts)
+
+
+@pytest.fixture(scope="module")
+def last_counts(corpus):
+    ids = corpus[0].ids[:-1]
+    distances = np.r_[-CONTEXT.window : 0, 1 : CONTEXT.window + 1]
+    around = (np.add.outer(np.flatnonzero(ids == word), distances).ravel() for word in LAST)
+    inside = (at[(at >= 0) & (at < TOKENS)] for at in around)
+    return np.array([np.bincount(ids[at], minlength=WORDS) for at in inside])
+
+
+@pytest.fixture
+def folder(tmp_path):
+    yield tmp_path / "matrix"
+    shutil.rmtree(tmp_path)
+
+
+def test_counts_are_stored_and_weighed(corpus, last_counts, folder):
+    write_counts(folder, count_on_disk(*corpus, CONTEXT, Scratch(folder, 2 * 10**9)))
+    counts, scale = read_counts(folder)
+    assert counts.indptr[LAST[0]] > 2**31
+    assert counts.data.sum() == sum(2 * (TOKENS - k) for k in range(1, CONTEXT.window + 1))
+    assert np.array_equal(counts[LAST].toarray(), last_counts)
+    tail = np.empty((0, WORDS))
+    for block in weigh_in_blocks(counts, scale, WeightSpec("log")):
+        tail = block if block.shape[0] >= len(LAST) else sparse.vstack([tail, block], "csr")
+    np.testing.assert_allclose(tail[-len(LAST) :].toarray(), np.log1p(last_counts), rtol=1e-6)
+
+
+def test_a_source_is_stored_multiplied_and_fitted(corpus, last_counts, folder):
+    def weighed(rows):
+        parts = rows.counts, rows.columns, row_offsets(rows.lengths)
+        return weigh(sparse.csr_array(parts, (len(rows.lengths), WORDS)), 1, WeightSpec("log"))
+
+    for blocks in count_chunks(*corpus, CONTEXT, 2, chunk_size=2 * TOKENS):
+        write_explicit(folder, map(weighed, blocks), WeightSpec("log"))
+    source, last = read_explicit(folder), np.log1p(last_counts).astype(np.float32)
+    assert source.indptr[LAST[0]] > 2**31
+    np.testing.assert_allclose(row_norms(source)[LAST], row_norms(last), rtol=1e-6)
+    dense = np.random.default_rng(0).standard_normal((WORDS, 4), np.float32)
+    np.testing.assert_allclose(multiply(source, dense)[LAST], last @ dense, atol=0.01)
+    in_place = Descent(source, dense, LAST, 1e-3, 0)
+    alone = Descent(sparse.csr_array(last), dense[LAST], np.arange(len(LAST)), 1e-3, 0)
+    np.testing.assert_array_equal(descend(in_place, [2], 2)[2], descend(alone, [2], 2)[2])

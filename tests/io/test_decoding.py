@@ -1,0 +1,35 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import countbridge as cb
+from countbridge._io.decoding import Decoding
+
+ODD_TEXT = st.text("aé€ñ—“”😀ßЖ中 \n,1§±", min_size=1, max_size=60)
+
+
+def decoded(content, size, **options):
+    blocks = [content[start : start + size] for start in range(0, len(content), size)]
+    return "".join(Decoding(**options).text("a.txt", blocks))
+
+
+@settings(max_examples=300)
+@given(ODD_TEXT, st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-32"]))
+def test_unicode_is_never_taken_for_western_text_however_odd_it_looks(text, encoding):
+    assert decoded(text.encode(encoding), 1000, western="cp1252") == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("size", [4, 8, 12])
+def test_a_block_may_end_within_a_character(encoding, size):
+    for padding in range(1, 9):
+        text = "a" * padding + "😀 abcdefgh\n"
+        assert decoded(text.encode(encoding), size, western="cp1252") == text
+
+
+def test_western_text_is_read_with_a_warning_or_refused_at_its_line():
+    content = "ok\r\n“café”\r\n".encode("cp1252")
+    with pytest.warns(cb.CountbridgeWarning, match="Windows-1252"):
+        assert decoded(content, 1000, western="cp1252") == "ok\n“café”\n"
+    with pytest.raises(cb.CountbridgeError, match="line 2: byte 0x93 is not valid UTF-8"):
+        decoded(content, 4)

@@ -1,0 +1,107 @@
+import hashlib
+import threading
+from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import yaml
+
+from countbridge import CountbridgeError
+from countbridge._benchmarks.locating import remote_files
+from countbridge._io import downloads
+from countbridge._io.checksum import sha256_of
+from countbridge._io.downloads import RemoteFile, locate
+from countbridge._text.public_corpora import DOWNLOADS
+from countbridge._workflow.launch import launch
+
+BODY = b"cat\tdog\t5\n"
+SHA256 = hashlib.sha256(BODY).hexdigest()
+
+
+@pytest.fixture
+def server(monkeypatch, tmp_path):
+    """A loopback server that gives its `replies` in turn. None hangs up."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.server.agents.append(self.headers["User-Agent"])
+            if reply := self.server.replies.pop(0):
+                self.send_response(reply[0])
+                self.end_headers()
+                self.wfile.write(reply[1])
+
+    monkeypatch.delenv("COUNTBRIDGE_OFFLINE")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setenv("COUNTBRIDGE_HOME", str(tmp_path))
+    monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda _: None))
+    monkeypatch.setattr(downloads, "_unreachable_hosts", set())
+    with HTTPServer(("127.0.0.1", 0), Handler) as running:
+        running.agents, running.url = [], f"http://127.0.0.1:{running.server_port}/x.txt"
+        threading.Thread(target=running.serve_forever, args=(0.01,)).start()
+        yield running
+        running.shutdown()
+
+
+def test_retries_then_caches_outside_the_data_folder(server, tmp_path):
+    server.replies = [(503, b""), (200, BODY[:4]), (200, BODY), (200, BODY)]
+    for _ in range(2):
+        path = locate(RemoteFile("x.txt", SHA256, server.url), tmp_path / "mine")
+    assert server.agents == ["countbridge"] * 3
+    assert not (tmp_path / "mine").exists()
+    path.write_text("damaged")
+    assert locate(RemoteFile("x.txt", SHA256, server.url), tmp_path / "mine").read_bytes() == BODY
+
+
+@pytest.mark.parametrize(
+    ("replies", "cause"), [([(200, b"other")] * 3, "checksum"), ([(404, b"")] * 3, "404")]
+)
+def test_a_failure_leaves_nothing(server, tmp_path, replies, cause):
+    server.replies = list(replies)
+    with pytest.raises(CountbridgeError, match=cause):
+        locate(RemoteFile("x.txt", SHA256, server.url))
+    assert len(server.agents) == len(replies)
+    assert not list((tmp_path / "data").iterdir())
+
+
+@pytest.mark.parametrize("preset", ["text8", "wikitext103"])
+def test_a_preset_is_fetched_by_checksum_on_the_login_node(
+    server, tmp_path, monkeypatch, pytestconfig, preset
+):
+    project = pytestconfig.rootpath
+    config = yaml.safe_load((project / f"workflow/presets/{preset}.yaml").read_text())
+    config["benchmarks"] = ["google"]  # ships in gensim
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("COUNTBRIDGE_DATA", raising=False)
+    monkeypatch.setitem(DOWNLOADS, preset, replace(DOWNLOADS[preset], url=server.url))
+    server.replies = [(200, BODY)] * 4
+    with pytest.raises(CountbridgeError, match="checksum"):
+        launch(config, project, is_main=True, is_dry_run=False)
+    monkeypatch.setitem(DOWNLOADS, preset, replace(DOWNLOADS[preset], sha256=SHA256))
+    for is_main in (True, False):
+        _, inputs = launch(config, project, is_main, is_dry_run=False)
+        assert [Path(file).read_bytes() for file in inputs.corpus] == [BODY]
+    assert len(server.agents) == 4
+
+
+def test_an_unreachable_host_is_tried_for_one_file(server, tmp_path):
+    server.replies = [None] * 6
+    for name in "ab":
+        with pytest.raises(CountbridgeError, match="cannot be reached"):
+            locate(RemoteFile(name, SHA256, server.url))
+    assert len(server.agents) == 3
+
+
+def test_offline_asks_nobody_and_says_what_to_do(server, tmp_path, monkeypatch):
+    monkeypatch.setenv("COUNTBRIDGE_OFFLINE", "1")
+    with pytest.raises(CountbridgeError, match=f"save {server.url} as"):
+        locate(RemoteFile("x.txt", SHA256, server.url), tmp_path)
+    (tmp_path / "x.txt").write_bytes(BODY)
+    assert locate(RemoteFile("x.txt", SHA256, server.url), tmp_path) == tmp_path / "x.txt"
+    assert not server.agents
+
+
+def test_the_manifest_matches_the_data(benchmark_data):
+    for file in remote_files("semeval") + remote_files("men"):
+        assert sha256_of(benchmark_data / file.name) == file.sha256

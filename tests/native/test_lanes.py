@@ -1,0 +1,45 @@
+"""Everything that `lanes` builds on numba's and LLVM's lower levels, against numpy."""
+
+import numba
+import numpy as np
+import pytest
+
+from countbridge._native import lanes
+from countbridge._native.lanes import (
+    LANES,
+    aligned_zeros,
+    fma,
+    load,
+    maximum,
+    prefetch,
+    splat,
+    sqrt,
+    store,
+    total,
+)
+
+
+@numba.njit  # not cached, so that this numba compiles it
+def every_operation(values, out):
+    prefetch(values, 0)
+    x, y = load(values, 0), load(values, LANES)
+    results = (x + y, x - y, x * y, x / y, sqrt(x), maximum(x, y), fma(x, y, splat(2.0)))
+    for row in range(len(results)):
+        store(out, row * LANES, results[row])
+    store(out, 7 * LANES, lanes.root_guess(x))
+    return total(x)
+
+
+def test_lanes_compute_what_numpy_does():
+    x, y = values = np.random.default_rng(0).uniform(0.1, 90, (2, LANES)).astype(np.float32)
+    out = aligned_zeros(8, LANES)
+    assert every_operation(values, out) == pytest.approx(x.sum(), rel=1e-6)
+    expected = [x + y, x - y, x * y, x / y, np.sqrt(x), np.maximum(x, y), x * y + 2]
+    np.testing.assert_allclose(out[:7], expected, rtol=1e-6)
+    refined = out[7] * (lanes.ROOT_OFFSET + lanes.ROOT_SLOPE * x * out[7] ** 2)
+    np.testing.assert_allclose(refined, x**-0.5, rtol=7e-4)
+
+
+def test_trailing_zeros():
+    count = numba.njit(lambda bits: lanes.trailing_zeros(bits))
+    assert [count(np.uint64(5 << shift)) for shift in range(62)] == list(range(62))

@@ -1,0 +1,133 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+
+from countbridge import CountbridgeWarning
+from countbridge._solvers import exact
+from countbridge._solvers.exact import ExactSolver
+from countbridge._solvers.products import multiply
+
+
+def solve_exact(source, targets, l2, threads=None):
+    return ExactSolver(source, threads=threads).solve(targets, l2).weights
+
+
+@pytest.fixture
+def iterative(monkeypatch):
+    """Send small problems down the path of large ones."""
+    monkeypatch.setattr(exact, "_LARGEST_DIRECT", 0)
+    monkeypatch.setattr(exact, "_RANK", 24)
+    monkeypatch.setattr("countbridge._solvers.nystrom._BLOCK_ROWS", 128)
+
+
+def zipf_problem(rows, columns, targets=5, weigh=np.log1p):
+    rng = np.random.default_rng(rows)
+    rates = 3000 / np.outer(np.arange(1, rows + 1), np.arange(1, columns + 1))
+    source = sparse.csr_array(weigh(rng.poisson(rates + 0.05)).astype(np.float32))
+    return source, rng.standard_normal((rows, targets)).astype(np.float32)
+
+
+def closed_form(source, targets, l2):
+    rows, columns = source.shape
+    stacked = np.vstack([source.toarray(), np.sqrt(rows * l2) * np.eye(columns)])
+    padded = np.vstack([targets, np.zeros((columns, targets.shape[1]))])
+    return np.linalg.lstsq(stacked, padded, rcond=None)[0]
+
+
+def objective(source, targets, l2, weights):
+    weights = weights.astype(np.float64)
+    return np.sum((source @ weights - targets) ** 2) + len(targets) * l2 * np.sum(weights**2)
+
+
+@given(st.integers(0, 40), st.integers(1, 40), st.integers(0, 140), st.sampled_from(["i4", "i8"]))
+def test_product_agrees_with_scipy(rows, inner, columns, index_type):
+    rng = np.random.default_rng(rows)
+    matrix = sparse.csr_array(rng.poisson(0.3, (rows, inner)))
+    matrix.indices = matrix.indices.astype(index_type)
+    matrix.indptr = matrix.indptr.astype(index_type)
+    other = rng.standard_normal((inner, columns))
+    np.testing.assert_allclose(multiply(matrix, other), matrix @ other, atol=1e-4)
+
+
+def test_product_is_the_same_for_any_threads(monkeypatch):
+    monkeypatch.setattr("countbridge._solvers.products._VALUES_PER_JOB", 50)
+    source, targets = zipf_problem(200, 200, 70)
+    assert np.array_equal(multiply(source, targets, 1), multiply(source, targets, 3))
+    np.testing.assert_allclose(multiply(source, targets, 3), source @ targets, atol=1e-3)
+
+
+@given(st.integers(1, 30), st.integers(1, 30), st.sampled_from([0, 1e-6, 1e-2, 10]), st.booleans())
+def test_small_problems_match_the_closed_form(rows, columns, l2, as_dense):
+    source, targets = zipf_problem(rows, columns)
+    weights = solve_exact(source.toarray() if as_dense else source, targets, l2)
+    np.testing.assert_allclose(weights, closed_form(source, targets, l2), rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("shape", [(200, 300), (300, 200)])
+@pytest.mark.parametrize("as_dense", [False, True])
+def test_iterations_match_the_closed_form(iterative, shape, as_dense):
+    source, targets = zipf_problem(*shape, targets=70)
+    solver = ExactSolver(source.toarray() if as_dense else source)
+    for l2 in (1e-3, 1e-1):
+        solution = solver.solve(targets, l2)
+        assert solution.iterations > 0
+        assert solution.residual <= 1e-4
+        np.testing.assert_allclose(solution.weights, closed_form(source, targets, l2), atol=2e-3)
+
+
+@pytest.mark.parametrize("weigh", [np.log1p, np.asarray])
+def test_the_residual_bounds_the_excess_objective(iterative, weigh):
+    source, targets = zipf_problem(200, 300, weigh=weigh)
+    solution = ExactSolver(source).solve(targets, 1e-2, tolerance=0.05)
+    best = objective(source, targets, 1e-2, closed_form(source, targets, 1e-2))
+    excess = objective(source, targets, 1e-2, solution.weights) - best
+    assert 0 < excess <= solution.residual**2 * np.sum(targets**2)
+
+
+def test_iterations_are_the_same_for_any_threads(iterative):
+    source, targets = zipf_problem(200, 300, targets=130)
+    one, *many = (solve_exact(source, targets, 1e-2, threads=threads) for threads in (1, 2, 7))
+    assert all(np.array_equal(one, other) for other in many)
+
+
+@pytest.mark.filterwarnings("error")
+def test_empty_rows_and_columns_of_any_scale(iterative):
+    source, targets = zipf_problem(100, 150, targets=3)
+    source = sparse.csr_array(source.toarray() * (np.arange(100) % 7 > 0)[:, None])
+    scales = np.array([0, 1e-20, 1e20], np.float32)
+    weights = solve_exact(source, targets * scales, 1e-2)
+    assert not weights[:, 0].any()
+    expected = closed_form(source, targets, 1e-2)
+    np.testing.assert_allclose(weights[:, 1:] / scales[1:], expected[:, 1:], atol=2e-3)
+
+
+def test_an_empty_source_gives_zero_weights(iterative):
+    assert not solve_exact(sparse.csr_array((30, 40)), np.ones((30, 2)), 0.1).any()
+
+
+def test_warns_when_it_runs_out_of_iterations(iterative):
+    source, targets = zipf_problem(200, 300)
+    with pytest.warns(CountbridgeWarning, match="not converged.*after 2 iterations"):
+        solution = ExactSolver(source).solve(targets, 1e-6, max_iterations=2)
+    assert solution.residual > 1e-4
+
+
+@pytest.mark.parametrize("shape", [(300, 300), (301, 300)])
+def test_an_early_stop_never_does_worse_than_zero_weights(iterative, shape):
+    source, targets = zipf_problem(*shape, weigh=np.asarray)
+    solver = ExactSolver(source)
+    for limit in (1, 5, 25):
+        with pytest.warns(CountbridgeWarning):
+            weights = solver.solve(targets, 1e-8, max_iterations=limit).weights
+        assert objective(source, targets, 1e-8, weights) < np.sum(targets**2)
+
+
+def test_product_across_panels_with_unsorted_and_repeated_entries():
+    rng = np.random.default_rng(0)
+    entries = rng.random(3000), rng.integers(0, 9000, 3000), np.arange(0, 3001, 300)
+    matrix = sparse.csr_array(entries, shape=(10, 9000))
+    other = rng.standard_normal((9000, 64))
+    np.testing.assert_allclose(multiply(matrix, other), matrix @ other, atol=1e-4)

@@ -1,0 +1,171 @@
+import bz2
+import gzip
+import lzma
+import pickle
+import random
+import tracemalloc
+
+import numpy as np
+import pytest
+from gensim.models import KeyedVectors
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+import countbridge as cb
+from countbridge._io import compression
+
+WORDS, VALUES = ["a", "café", "3"], [[1, 0], [0.5, -2], [0.25, 8]]
+GLOVE = "a 1 0\ncafé 0.5 -2\n3 2.5e-1 8\n".encode()
+TEXT = b"3 2\n" + GLOVE
+
+
+def binary(words=WORDS, end=b"\n"):
+    names = [word if isinstance(word, bytes) else word.encode() for word in words]
+    rows = zip(names, np.array(VALUES, "<f4"), strict=True)
+    return b"3 2\n" + b"".join(name + b" " + row.tobytes() + end for name, row in rows)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read_content(content, **options):
+        (tmp_path / "v").write_bytes(content)
+        space = cb.read_vectors(tmp_path / "v", **options)
+        return space.words, space.vectors.tolist()
+
+    return read_content
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, bz2.compress, lzma.compress])
+def test_every_form_gives_the_same_space(read, pack):
+    for content in [
+        *(TEXT, GLOVE, binary(), binary(end=b""), TEXT + b"\n", TEXT.strip()),
+        *(TEXT.replace(b"\n", end) for end in (b" \n", b"\r\n", b"\r", b"\t\r\n\r\n")),
+        *(TEXT.decode().encode(encoding) for encoding in ("utf-8-sig", "utf-16")),
+        *(GLOVE.replace(b" ", b"\t"), TEXT.replace(b".", b",")),
+    ]:
+        assert read(pack(content)) == (WORDS, VALUES), content
+
+
+@pytest.mark.parametrize("size", range(21, 30))
+def test_rows_may_straddle_blocks(read, monkeypatch, size):
+    monkeypatch.setattr(compression, "BLOCK_BYTES", size)
+    assert read(TEXT) == read(binary()) == read(binary(end=b"")) == (WORDS, VALUES)
+
+
+def test_the_last_fields_are_the_vector(read):
+    words, values = read("a 1 0\n.\xa0. 0 1\nb c 1 1\n\xa0 2 2".encode())
+    assert (words, values) == (["a", ".\xa0.", "b c", "\xa0"], [[1, 0], [0, 1], [1, 1], [2, 2]])
+    with pytest.warns(cb.CountbridgeWarning, match="route 66"):
+        assert read(b"a 1 0\nb 0 1\nroute 66 1 1")[0][2] == "route 66"
+
+
+def test_the_first_of_repeated_words_is_kept(read):
+    with pytest.warns(cb.CountbridgeWarning, match="row 2"):
+        assert read(b"3 2\na 1 0\na 2 2\nb 0 1\n") == (["a", "b"], [[1, 0], [0, 1]])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(TEXT.replace(b"0.5", bad) for bad in (b"nan", b"-inf", b"1e99", b"-1.#IND")),
+        binary(["a", b"caf\xc3", "3"]),
+    ],
+)
+def test_bad_rows_are_named_or_skipped(read, content):
+    with pytest.raises(cb.CountbridgeError, match=r"row 2.*--skip-bad-rows"):
+        read(content)
+    with pytest.warns(cb.CountbridgeWarning, match="1 row was skipped"):
+        assert read(content, skip_bad_rows=True) == (WORDS[::2], VALUES[::2])
+
+
+FAULTS = {
+    "expected 3 rows.*found 2": b"3 2\na 1 0\nb 0 1\n",
+    "row 3.*expected 2 rows": b"2 2\n" + GLOVE,
+    "row 2.*expected 2 values.*found 1": b"a 1 0\nb 1\n",
+    "row 2.*expected 2 values.*found 3": b"2 2\na 0.1 0.2\nb 0.1 0.2 0.3\n",
+    "row 3.*expected 2 values.*found 1": binary()[:-3],
+    "row 2.*found 0": b"a 1 0\nb \x1c\n",
+    "more in every row": b"2 1\na 1 0\nb 0 1\n",
+    "'x' is not a number": b"2 2\na 1 0\nb x 1\n",
+    "expected 1000000000 rows": b"1000000000 2\na 1 0\n",
+    "past the limits": b"1 1000000000\na 1 0\n",
+    "header .* is past": b"9" * 5000 + b" 2\n",
+    "10,000 bytes": b"a" * 20_000 + b" 1 0\n",
+    "4 MiB": b"a 1 0\n" + b"b" * 9_000_000,
+    "expands to over": gzip.compress(b"a 1 0\n" + (b" " * 999 + b"\n") * 30_000),
+    "cut short or damaged": gzip.compress(TEXT)[:-9],
+    "is a pickle": pickle.dumps({"a": [1.0]}),
+    "gensim model": pickle.dumps(KeyedVectors(2)),
+    "fastText": b"\xba\x16\x4f\x2f\x0c\x00\x00\x00",
+    "no words": b"0.123 0.456\n-0.5 0.125\n",
+    "is empty": b"",
+}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("message", FAULTS)
+def test_faults_are_named_in_bounded_memory(read, message):
+    tracemalloc.start()
+    try:
+        with pytest.raises(cb.CountbridgeError, match=message):
+            read(FAULTS[message])
+        assert tracemalloc.get_traced_memory()[1] < 100e6
+    finally:
+        tracemalloc.stop()
+
+
+@given(
+    words=st.lists(
+        st.text(st.characters(codec="utf-8", min_codepoint=33), min_size=1), unique=True
+    ),
+    name=st.sampled_from(["v.txt", "v.bin", "v.vec.gz", "v.bin.xz", "v.txt.zip", "v.bz2"]),
+    data=st.data(),
+)
+def test_what_is_written_reads_back_exactly(tmp_path_factory, words, name, data):
+    floats = st.floats(width=32, allow_nan=False, allow_infinity=False)
+    values = data.draw(arrays("f4", (len(words), data.draw(st.integers(1, 4))), elements=floats))
+    path = tmp_path_factory.mktemp("vectors") / name
+    cb.write_vectors(cb.Space(words, values), path)
+    space = cb.read_vectors(path)
+    assert (space.words, space.vectors.tobytes()) == (words, values.tobytes())
+
+
+@pytest.mark.parametrize("format", ["text", "binary", "glove"])
+def test_gensim_and_we_read_any_float_back(tmp_path, format):
+    values = np.random.default_rng(0).integers(2**32, size=(3, 3000), dtype="u4").view("f4")
+    values[~np.isfinite(values)] = 0
+    cb.write_vectors(cb.Space(WORDS, values), tmp_path / "v.gz", format=format)
+    loaded = KeyedVectors.load_word2vec_format(
+        str(tmp_path / "v.gz"), binary=format == "binary", no_header=format == "glove"
+    )
+    again = cb.Space.from_gensim(cb.read_vectors(tmp_path / "v.gz").to_gensim())
+    for space in (cb.Space.from_gensim(loaded), again):
+        assert (space.words, space.vectors.tobytes()) == (WORDS, values.tobytes())
+
+
+@pytest.mark.parametrize(("word", "value"), [("new york", 1), ("", 1), ("a", np.nan)])
+def test_what_would_not_read_back_is_refused(tmp_path, word, value):
+    with pytest.raises(cb.CountbridgeError):
+        cb.write_vectors(cb.Space([word], [[value]]), tmp_path / "v.txt")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.filterwarnings("error", "ignore::countbridge.CountbridgeWarning")
+def test_fuzzed_files_give_a_sound_space_or_one_error(read, tmp_path):
+    cb.write_vectors(cb.Space(WORDS, VALUES), tmp_path / "v.zip")
+    seeds = [TEXT, GLOVE, binary(), binary(end=b""), lzma.compress(TEXT)]
+    seeds += [(tmp_path / "v.zip").read_bytes(), TEXT.decode().encode("utf-16")]
+    pieces = [b"", b"nan", b"1e99", *(bytes([byte]) for byte in b" \t\n\r\x0b\x1c\x00\xff-.,09e")]
+    rng = random.Random(0)
+    for _ in range(3000):
+        content = bytearray(rng.choice(seeds))
+        for _ in range(rng.randint(1, 4)):
+            at = rng.randrange(len(content))
+            content[at : at + rng.randint(0, 2)] = rng.choice(pieces)
+        try:
+            words, values = read(bytes(content), skip_bad_rows=rng.random() < 0.5)
+        except cb.CountbridgeError:
+            continue
+        assert all(words), content
+        assert np.isfinite(values).all(), content

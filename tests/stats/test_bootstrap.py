@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from countbridge._benchmarks.intervals import compare_scores, resampled_scores
+from countbridge._benchmarks.scored import Scored
+from countbridge._stats import bootstrap
+
+
+def scored(values, gold=None, first=0):
+    return Scored("x", "m", 999, first + np.arange(len(values)), np.asarray(values, float), gold)
+
+
+def test_resampled_correlations_equal_scipy_on_the_same_resamples():
+    values, gold = np.random.default_rng(0).integers(9, size=(2, 40)).astype(float)
+    result = scored(values, gold)
+    draws = [np.repeat(np.arange(40), counts) for counts in bootstrap._kept_counts(40, 20, 3)]
+    expected = [stats.spearmanr(values[draw], gold[draw])[0] for draw in draws]
+    assert resampled_scores(result, 20, 3) == pytest.approx(expected)
+    assert [result.on(draw) for draw in draws] == pytest.approx(expected)
+
+
+def test_intervals_match_normal_theory():
+    values = np.random.default_rng(1).normal(5, 1, 2000)
+    interval = bootstrap.interval_from(values.mean(), bootstrap.resampled_means(values))
+    assert interval.high - interval.low == pytest.approx(2 * 1.96 / np.sqrt(2000), rel=0.1)
+    rmse = bootstrap.rmse_interval(values)
+    assert rmse.low < rmse.estimate == pytest.approx(np.sqrt(np.mean(values**2)))
+
+
+def test_blocks_of_draws_change_nothing(monkeypatch):
+    whole = bootstrap.resampled_means(np.arange(50), 30)
+    monkeypatch.setattr(bootstrap, "_BLOCK_BYTES", 200)
+    assert list(bootstrap.resampled_means(np.arange(50), 30)) == list(whole)
+
+
+def test_comparisons_are_paired_on_shared_items():
+    values = np.random.default_rng(2).random(200)
+    better = compare_scores(scored(values + 0.001), scored(values[50:], first=50))
+    assert (better.low, better.high, better.p) == pytest.approx((0.001, 0.001, 2 / 1001))
+    assert bootstrap.compare_rmse(values, values).p == 1
+
+
+def test_no_items_give_nan():
+    assert np.isnan(list(vars(compare_scores(scored([]), scored([]))).values())).all()

@@ -1,0 +1,146 @@
+"""Made-up results in the workflow's layout, with known effects planted in them."""
+
+import json
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+from scripts import run_script
+
+from countbridge._benchmarks.catalogue import CATALOGUE, METRICS
+from countbridge._io.tsv import write_table
+from countbridge._solvers.stored import write_fit
+from countbridge._studies.bollegala.study import read_study
+
+AWKWARD = ["null", "NA", "nan", '"', "=sum(a)", "</script><script>alert(1)", "$x$", "$\\no{$", "漢"]
+DIMENSIONS = 16
+SOURCE_ERROR = {"raw": 1.6, "log": 1.0, "ppmi": 1.3}
+BASELINE_ERROR = {"rand": 50, "zero": 2.5, "mean": 1.8, "sgd_unit": 0.9}
+PASSES = (1, 2, 4, 8)
+
+
+def make_results(root, sources, targets, size=2500, english=True):
+    random = np.random.default_rng(0)
+    words = [*AWKWARD, *(f"w{number}" for number in range(size - len(AWKWARD)))]
+    ranks = np.arange(1, size + 1)
+    vocab = pd.DataFrame({"word": words, "count": 10 * size // ranks, "rank": ranks})
+    split = np.select([ranks % 10 == 0, ranks % 10 == 1], ["test", "validation"], "train")
+    pairs = list(product(sources, targets))
+    senses = vocab[["word"]].assign(
+        pos=random.choice(["noun", "verb", "adjective", "adverb"], size),
+        senses=random.integers(1, 9, size),
+    )
+    files = {
+        "vocab": vocab,
+        "split": vocab[["word"]].assign(split=split, in_benchmark=english & (ranks % 10 == 5)),
+        "wordnet": senses if english else senses.head(3),
+        "tables/availability": pd.DataFrame(
+            [("ws", True, ""), ("<b>mturk", False, "put mturk.txt in COUNTBRIDGE_DATA")],
+            columns=["benchmark", "available", "note"],
+        ),
+        "tables/benchmarks": _scores(pairs, english),
+        **_tuning(pairs),
+    }
+    errors = {}
+    for source, target in pairs:
+        levels = {"sgd": SOURCE_ERROR[source], "exact": 0.95 * SOURCE_ERROR[source]}
+        errors[source, target] = files[f"pairs/{source}/{target}/errors"] = pd.DataFrame(
+            {"word": words, "split": split, "neighbour_rank": random.geometric(0.3, size)}
+            | {
+                m: level * random.uniform(0.8, 1.2, size)
+                for m, level in (levels | BASELINE_ERROR).items()
+            }
+        )
+    files["tables/rmse"] = _rmse(errors, ["sgd", "exact", "rand", "zero", "mean"])
+    files["tables/rmse_unit"] = _rmse(errors, ["sgd_unit"]).assign(method="sgd")
+    for name, table in files.items():
+        write_table(root / f"{name}.tsv", table)
+    (root / "provenance.json").write_text(json.dumps({"commit": "abc", "config": {"seed": 0}}))
+
+    inputs = {name: root / f"{name}.tsv" for name in ("vocab", "split")}
+    inputs["senses"] = root / "wordnet.tsv"
+    inputs["errors"] = [root.joinpath("pairs", *pair, "errors.tsv") for pair in pairs]
+    out = root / "tables/words.tsv"
+    run_script("word_tables", inputs, out, pairs=pairs, dimensions=DIMENSIONS, seed=0)
+    _write_groups(root, pairs, words, english, random)
+    run_script("claims", [], root / "tables/claims.tsv")
+    return root
+
+
+def _write_groups(root, pairs, words, english, random):
+    weights = random.normal(size=(len(words), DIMENSIONS)).astype(np.float32)
+    weights[: len(AWKWARD), 3] += 4
+    weights[20:26, 7] += 4
+    groups = {"NA": AWKWARD, "$<i>$": [*words[20:26], "absent"]}
+    if not english:
+        groups = {name: ["absent"] for name in groups}
+    write_fit(root / "fit", [(8, weights)], 1e-4, 8)
+    inputs = {"vocab": root / "vocab.tsv", "fits": [root / "fit"] * len(pairs)}
+    params = {"pairs": pairs, "groups": groups, "figures": [list(groups)], "seed": 0}
+    run_script("group_tables", inputs, root / "tables/group_rows.tsv", **params)
+
+
+def _rmse(errors, methods):
+    rows = []
+    for (pair, table), method in product(errors.items(), methods):
+        for split, part in table.groupby("split"):
+            rmse, mean = (np.sqrt(np.mean(part[column] ** 2)) for column in (method, "mean"))
+            values = rmse, 0.98 * rmse, 1.02 * rmse, rmse / DIMENSIONS**0.5, 1 - (rmse / mean) ** 2
+            rows.append((*pair, method, split, *values, len(part)))
+    columns = "source target method split rmse rmse_low rmse_high rmse_per_dim r2 words"
+    return pd.DataFrame(rows, columns=columns.split())
+
+
+def _tuning(pairs):
+    rows = [
+        (*pair, l2, passes, 1 + l2 + 0.01 * (passes if pair[0] == "raw" else -passes))
+        for pair, l2, passes in product(pairs, (1e-2, 1e-4), PASSES)
+    ]
+    tuning = pd.DataFrame(rows, columns=["source", "target", "l2", "passes", "rmse"])
+    best = tuning.loc[tuning.groupby(["source", "target"])["rmse"].idxmin()]
+    return {"tables/tuning": tuning, "tables/hyperparameters": best.drop(columns="rmse")}
+
+
+def _scores(pairs, english):
+    runs = [("none", target, "original", 0, 0) for target in dict.fromkeys(t for _, t in pairs)]
+    for (source, target), setting in product(pairs, ("in_sample", "held_out")):
+        for passes in PASSES if source == "log" else PASSES[-1:]:
+            runs.append(
+                (source, target, setting, passes, -0.04 / passes - 0.1 * (setting == "held_out"))
+            )
+    rows = []
+    for (*run, delta), (name, entry) in product(runs, CATALOGUE.items()):
+        score = 0.5 + delta if english else np.nan
+        delta = delta if english and run[3] else np.nan
+        for metric in METRICS[entry.kind] if name != "mturk" else ():
+            coverage = english * entry.items * 3 // 4, entry.items
+            intervals = score - 0.05, score + 0.05, delta, delta - 0.02, delta + 0.02
+            rows.append(
+                (*run, name, metric, score, *coverage, *intervals, 0.5, run[3] == PASSES[-1])
+            )
+    columns = (
+        "source target setting passes benchmark metric score covered total "
+        "low high delta delta_low delta_high p chosen"
+    )
+    return pd.DataFrame(rows, columns=columns.split())
+
+
+@pytest.fixture(scope="session")
+def make():
+    return make_results
+
+
+@pytest.fixture(scope="session")
+def awkward():
+    return AWKWARD
+
+
+@pytest.fixture(scope="session")
+def results(tmp_path_factory):
+    return make_results(tmp_path_factory.mktemp("results"), list(SOURCE_ERROR), ["sgns", "cbow"])
+
+
+@pytest.fixture
+def study(results):
+    return read_study(results / "tables")

@@ -1,0 +1,187 @@
+import base64
+import json
+import os
+import shutil
+import subprocess
+from dataclasses import replace
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+import pytest
+from scripts import run_script
+
+from countbridge._io.tsv import read_table, write_table
+from countbridge._report.blocks import Chapter, Paragraph, Section, Table
+from countbridge._report.latex import latex_table
+from countbridge._report.style import drawing, rendered_formats
+from countbridge._studies.bollegala.outputs import LATEX_TABLES, Setup, figure_names
+from countbridge._studies.bollegala.report.word_table import MOST_ROWS, word_table
+from countbridge._studies.shared_page import Report, publish
+
+SETUP = Setup(corpus=None, dimensions=16, window=5, group_figures=[["NA", "$<i>$"]])
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.elements, self.text, self.scripts = [], "", []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.elements.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        if self.cdata_elem == "script":
+            self.scripts.append(data)
+        elif self.cdata_elem is None:
+            self.text += data
+
+    def values(self, attribute):
+        return [found[attribute] for _, found in self.elements if attribute in found]
+
+
+def page_of(results):
+    return Page((results / "report.html").read_text())
+
+
+def write_report(results, setup):
+    claims, section = results / "tables/claims.tsv", results / "sections/mapping"
+    run_script("report", {"claims": claims}, {"section": section}, setup=setup)
+
+
+@pytest.fixture(scope="module")
+def reported(results):
+    write_report(results, SETUP)
+    return results
+
+
+def test_the_files_are_those_that_the_rule_declares(reported):
+    names = figure_names(["sgns", "cbow"], 1)
+    figures = {f"{name}.{suffix}" for name in names for suffix in ("png", "svg")}
+    assert {file.name for file in (reported / "figures").iterdir()} == figures
+    assert {file.stem for file in (reported / "tables/latex").iterdir()} == set(LATEX_TABLES)
+
+
+def test_the_page_stands_alone_and_opens_with_the_findings(reported):
+    page = page_of(reported)
+    assert len(page.values("src")) == len(figure_names(["sgns", "cbow"], 1))
+    assert all(link.startswith(("data:", "#")) for link in page.values("src") + page.values("href"))
+    assert {link[1:] for link in page.values("href") if link[0] == "#"} == set(page.values("id"))
+    claims = read_table(reported / "tables/claims.tsv")
+    assert max(map(page.text.index, claims["measured"])) < page.text.index("Table 1.")
+    assert "put mturk.txt in COUNTBRIDGE_DATA" in page.text
+    assert "removes 250 of the 2,000 training words" in page.text
+
+
+def test_table_2_sets_our_values_beside_the_published(reported, study):
+    ours = study.rmse.query("source == 'log' and target == 'cbow' and method == 'sgd'")
+    test, train = ours.set_index("split").loc[["test", "train"], "rmse_per_dim"]
+    row = rf"CBOW & LOG & {test:.3f} & \textit{{0.127}} & {train:.3f} & \textit{{0.060}}"
+    assert row in (reported / "tables/latex/table2_rmse.tex").read_text()
+
+
+def test_awkward_words_stay_text(reported, awkward):
+    page = page_of(reported)
+    data, _ = page.scripts
+    assert [row[0] for row in json.loads(data)[: len(awkward)]] == awkward
+    assert "<b>mturk" in page.text
+    assert "$<i>$" in page.text
+    heatmap = base64.b64decode(page.values("src")[-1].partition(",")[2])
+    assert {*awkward, "$<i>$"} <= set(ElementTree.fromstring(heatmap).itertext())
+
+
+def test_latex_escapes_every_special_character():
+    table = Table("5% λ", ["a", "b"], [["[x]_#&", r"\input{$y$}^~"]], bold=[(0, 0)])
+    latex = latex_table(table)
+    assert r"\caption{5\% $\lambda$}" in latex
+    assert r"\textbf{{[}x{]}\_\#\&} & \textbackslash{}input\{\$y\$\}\textasciicircum{}" in latex
+
+
+def test_a_corpus_that_nothing_covers_is_told_what_does_not_apply(make, tmp_path):
+    write_report(make(tmp_path, ["ppmi"], ["svd"], size=30, english=False), SETUP)
+    text = page_of(tmp_path).text
+    for part in ("Table 3 does", "Benchmark scores do", "analogy figures do", "Figure 8 does"):
+        assert f"{part} not apply" in text
+    assert "nan" not in text.replace("provenance", "")
+    claims = read_table(tmp_path / "tables/claims.tsv").set_index("id")
+    others = claims.drop(["beats_rand", "beats_zero"])
+    assert others["measured"].str.startswith("Does not apply").all()
+    assert set(others["verdict"]) == {"unclear"}
+
+
+def test_either_study_keeps_the_other_on_the_page_and_flags_it_when_stale(tmp_path):
+    def published(name):
+        section = Section(name, [Paragraph(f"{name} found")], [Chapter("c", [Paragraph("<b>")])])
+        publish(tmp_path / "sections" / name, Report(section, {}, {}))
+        return page_of(tmp_path).text
+
+    (tmp_path / "vocab.tsv").write_text("one")
+    assert "levy found" in published("levy")
+    text = published("mapping")
+    assert text.index("mapping found") < text.index("levy found") < text.index("<b>")
+    assert "up to date" not in text
+    (tmp_path / "vocab.tsv").write_text("another")
+    assert "./run levy brings it up to date" in published("mapping")
+    assert "up to date" not in published("levy")
+
+
+def test_the_word_table_is_bounded_and_keeps_the_words_that_matter(study):
+    words = study.words.iloc[np.arange(434_804) % 1500].reset_index(drop=True)
+    words = words.assign(rank=words.index + 1, split="train")
+    words.loc[400_001, "split"], words.loc[300_001, "error"] = "test", 99
+    ranks = pd.Series(row[1] for row in word_table(replace(study, words=words)).rows)
+    assert ranks.nunique() == len(ranks) == MOST_ROWS
+    assert {1, 10_000, 300_002, 400_002, 434_804} <= set(ranks)
+
+
+def test_figures_ignore_the_users_settings_and_leave_them_alone():
+    def draw():
+        with drawing(2, 2) as figure:
+            figure.subplots().plot([0, 1])
+            return rendered_formats(figure)
+
+    plain = draw()
+    with mpl.rc_context({"lines.linewidth": 9, "text.usetex": True}):
+        assert draw() == plain
+        assert (mpl.rcParams["lines.linewidth"], mpl.rcParams["text.parse_math"]) == (9, True)
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
+def test_a_browser_sorts_and_searches_the_words(reported, study, tmp_path):
+    clicks = """<script>
+        const top_word = () => document.querySelector(".sortable td").textContent;
+        const error = document.querySelectorAll(".sortable th button")[4];
+        const search = document.querySelector(".sortable input");
+        const seen = [top_word()];
+        for (const _ of [1, 2]) { error.click(); seen.push(top_word()); }
+        search.value = "ALERT"; search.dispatchEvent(new Event("input")); seen.push(top_word());
+        document.body.textContent = JSON.stringify(seen);
+    </script>"""
+    (tmp_path / "page.html").write_text((reported / "report.html").read_text() + clicks)
+    flags = (
+        "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
+        "--disable-component-update --disable-sync --dump-dom"
+    ) + " --no-sandbox" * (os.geteuid() == 0)
+    profile, address = f"--user-data-dir={tmp_path / 'profile'}", (tmp_path / "page.html").as_uri()
+    done = subprocess.run(
+        ["chromium", *flags.split(), profile, address], capture_output=True, text=True, timeout=120
+    )
+    first, least, greatest, found = json.loads(Page(done.stdout).text.strip().splitlines()[-1])
+    errors = study.words.set_index("word")["error"].round(3)
+    assert (first, found) == ("null", "</script><script>alert(1)")
+    assert (errors[least], errors[greatest]) == (errors.min(), errors.max())
+
+
+def test_a_run_may_have_no_benchmark_and_no_word_group(make, tmp_path):
+    tables = make(tmp_path, ["log"], ["glove"], size=30) / "tables"
+    for name in ("benchmarks", "availability", "group_tests", "group_rows"):
+        write_table(tables / f"{name}.tsv", read_table(tables / f"{name}.tsv").head(0))
+    run_script("claims", [], tables / "claims.tsv")
+    write_report(tmp_path, replace(SETUP, group_figures=[]))
+    text = page_of(tmp_path).text
+    for part in ("Benchmark scores do not", "Figures 8 and 9 do not", "only 3 test words"):
+        assert part in text
+    assert "nan" not in text.replace("provenance", "")

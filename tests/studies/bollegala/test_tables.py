@@ -1,0 +1,77 @@
+import shutil
+
+import numpy as np
+import pytest
+from scipy import stats
+from scripts import run_script
+
+from countbridge import CountbridgeError
+from countbridge._io.tsv import read_table, write_table
+from countbridge._studies.bollegala.study import only, read_study
+
+
+def errors_of(results, source, target):
+    errors = read_table(results / "pairs" / source / target / "errors.tsv")
+    return errors.merge(read_table(results / "wordnet.tsv"), on="word").query("split == 'test'")
+
+
+def rms(values):
+    return np.sqrt(np.mean(np.square(values)))
+
+
+def test_errors_by_part_of_speech_are_those_of_the_test_words(results, study):
+    test = errors_of(results, "ppmi", "cbow")
+    verbs = test.query("pos == 'verb'")["sgd"]
+    row = only(study.pos, source="ppmi", target="cbow", pos="verb")
+    assert row[["words", "rmse", "rmse_per_dim"]].tolist() == pytest.approx(
+        [len(verbs), rms(verbs), rms(verbs) / 4], rel=1e-5
+    )
+    assert row["rmse_low"] < row["rmse"] < row["rmse_high"]
+    expected = stats.f_oneway(*(errors for _, errors in test.groupby("pos")["sgd"])).pvalue
+    assert only(study.pos_anova, source="ppmi", target="cbow")["p"] == pytest.approx(expected, 1e-5)
+
+
+def test_the_worst_test_word_has_its_share_of_the_squared_error(results, study):
+    squares = errors_of(results, "raw", "cbow").set_index("word")["sgd"] ** 2
+    row = only(study.outliers, source="raw", target="cbow")
+    assert row["word"] == squares.idxmax()
+    assert row["share"] == pytest.approx(squares.max() / squares.sum(), 1e-5)
+
+
+def test_paired_differences_are_first_minus_rival(results, study):
+    raw, log = (errors_of(results, source, "sgns") for source in ("raw", "log"))
+    sources = only(study.paired, target="sgns", source="raw", rival_source="log", method="sgd")
+    methods = only(study.paired, target="sgns", source="log", rival_method="zero")
+    assert sources["difference"] == pytest.approx(rms(raw["sgd"]) - rms(log["sgd"]), 1e-5)
+    assert methods["difference"] == pytest.approx(rms(log["sgd"]) - rms(log["zero"]), 1e-5)
+
+
+def test_words_stay_text_and_the_held_out_ones_are_counted(study, awkward):
+    assert study.words["word"].head(len(awkward)).tolist() == awkward
+    assert study.group_rows["word"].unique()[: len(awkward)].tolist() == awkward
+    assert only(study.group_tests, group="NA")["words"] == len(awkward)
+    assert only(study.group_tests, group="$<i>$")[["words", "listed"]].tolist() == [6, 7]
+    assert study.facts[["train", "held_out", "wordnet"]].tolist() == [2000, 250, "used"]
+
+
+def test_wordnet_and_the_exact_solver_may_be_off_but_words_must_line_up(results, tmp_path):
+    errors = tmp_path / "errors.tsv"
+    table = read_table(results / "pairs/log/sgns/errors.tsv").drop(columns="exact")
+    inputs = {"vocab": results / "vocab.tsv", "split": results / "split.tsv"}
+    inputs |= {"senses": [], "errors": [errors]}
+    params = {"pairs": [("log", "sgns")], "dimensions": 16, "seed": 0}
+    write_table(errors, table)
+    run_script("word_tables", inputs, tmp_path / "words.tsv", **params)
+    assert read_table(tmp_path / "pos.tsv").empty
+    assert read_table(tmp_path / "corpus.tsv")["wordnet"].tolist() == ["off"]
+    assert "exact" not in set(read_table(tmp_path / "paired.tsv")["rival_method"])
+    write_table(errors, table[::-1])
+    with pytest.raises(CountbridgeError, match=r"errors\.tsv: does not follow vocab"):
+        run_script("word_tables", inputs, tmp_path / "words.tsv", **params)
+
+
+def test_tables_of_different_pairs_are_refused(results, tmp_path, study):
+    tables = shutil.copytree(results / "tables", tmp_path / "tables")
+    write_table(tables / "hyperparameters.tsv", study.hyperparameters[1:])
+    with pytest.raises(CountbridgeError, match=r"hyperparameters\.tsv: has other pairs"):
+        read_study(tables)

@@ -1,0 +1,152 @@
+"""Scores with planted effects go in, and the tables must find them."""
+
+import numpy as np
+import pytest
+from scripts import run_script
+
+from countbridge._benchmarks.scored import Scored
+from countbridge._benchmarks.stored import write_scores
+from countbridge._stats.bootstrap import Interval
+from countbridge._studies.claims import ABOVE, MARGIN, NOT_ABOVE, NOT_BELOW, within
+from countbridge._studies.levy.claims import claim_table
+from countbridge._studies.levy.config import LevyConfig
+from countbridge._studies.levy.grid import study_settings
+from countbridge._studies.levy.outputs import MAP_TABLES, SCORE_TABLES
+from countbridge._studies.levy.score_tables import score_tables
+from countbridge._studies.levy.scorebook import ScoreBook, interval
+from countbridge._studies.levy.setting import baseline
+
+GOOGLE = ("google", "cosmul")
+MEASURES = [(name, metric) for name in ("google", "msr") for metric in ("cosadd", "cosmul")]
+
+
+def scored(values, measure=GOOGLE):
+    return Scored(*measure, len(values), np.arange(len(values)), np.asarray(values, float))
+
+
+def planted_book(accuracy, items=400, config=None):
+    """An item is right when its difficulty is below the setting's accuracy."""
+    difficulty = (np.arange(items) + 0.5) / items
+    settings = study_settings(config or LevyConfig())
+    return ScoreBook(
+        {s: [scored(difficulty < accuracy(s, *each), each) for each in MEASURES] for s in settings},
+        0,
+    )
+
+
+def as_in_the_slides(s, benchmark, metric):
+    counts = s.method in ("ppmi", "svd")
+    return (
+        0.6
+        - 0.2 * (s.cds == 1)
+        - 0.2 * (s.eig == 1)
+        - 0.2 * (s.neg > 1 if counts else s.method == "sgns" and s.neg == 1)
+        - 0.1 * (s.method == "glove")
+        - 0.05 * (s.part < 1)
+        + 0.05 * (metric == "cosmul")
+        + 0.05 * (counts == (benchmark == "msr"))
+        - 0.2 * (s.sub == "none")
+    )
+
+
+def against_the_slides(s, benchmark, metric):
+    return (
+        0.3
+        + 0.05 * ((s.cds == 1) + (s.eig == 1) + (s.sub == "clean") + (metric == "cosadd"))
+        + 0.05 * (s.neg == 1 if s.method == "sgns" else s.neg > 1)
+        + 0.3 * (s.method == "glove")
+        - 0.25 * (s.part < 1)
+    )
+
+
+@pytest.mark.parametrize(
+    ("accuracy", "verdict"), [(as_in_the_slides, "holds"), (against_the_slides, "fails")]
+)
+def test_every_claim_can_hold_and_can_fail(accuracy, verdict):
+    claims = claim_table(planted_book(accuracy))
+    assert dict(zip(claims["claim"], claims["verdict"], strict=True)) == dict.fromkeys(
+        claims["claim"], verdict
+    )
+    assert (claims["low"] <= claims["high"]).all()
+
+
+def test_tables_recover_the_planted_sizes():
+    tables = score_tables(planted_book(as_in_the_slides))
+    effects = tables["levy_effects"].query("benchmark == 'average'")
+    changes = effects.set_index(["method", "hyperparameter", "value"])["change"]
+    assert changes["svd", "eig", "1"] == changes["ppmi", "cds", "1"] == pytest.approx(-0.2)
+    assert changes["sgns", "neg", "15"] == 0
+    assert tables["levy_eig"]["score"].tolist() == pytest.approx([0.675, 0.675, 0.475] * 3)
+    assert tables["levy_corpus"]["gain"].tolist() == pytest.approx([0.05] * 16)
+    assert tables["levy_best"][["method", "win"]].value_counts().tolist() == [4] * 12
+    scores = tables["levy"]
+    assert not scores.duplicated(list(scores.columns[:12])).any()
+    assert scores.query("method == 'glove'")[["neg", "cds", "eig"]].isna().all(axis=None)
+
+
+def test_a_setting_is_never_scored_on_the_items_that_chose_it():
+    first, second = baseline("svd"), baseline("svd", 2)
+    half = ScoreBook({first: [scored(np.zeros(100))]}, 0).folds(GOOGLE)[0]
+    right = np.isin(np.arange(100), half)
+    book = ScoreBook({first: [scored(right)], second: [scored(~right)]}, 0)
+    choice = book.cross_validate([first, second], GOOGLE)
+    assert choice.settings == (second, first)
+    assert interval(choice.estimate) == Interval(0, 0, 0)
+
+
+def test_choosing_among_equal_settings_gains_nothing():
+    rng = np.random.default_rng(0)
+    settings = [baseline("svd", win) for win in range(1, 200)]
+    book = ScoreBook({each: [scored(rng.random(400) < 0.5)] for each in settings}, 0)
+    found = interval(book.cross_validate(settings, GOOGLE).estimate)
+    assert found.low < 0.5 < found.high < max(book.scores[s][GOOGLE].score for s in settings)
+    assert found.high - found.low == pytest.approx(2 * 1.96 * 0.5 / 20, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    ("items", "config", "reason"),
+    [(3, LevyConfig(), "covers under"), (50, LevyConfig(("ppmi",), (), part=1), "leaves out")],
+)
+def test_what_was_not_measured_is_unclear_and_says_why(items, config, reason):
+    claims = claim_table(planted_book(as_in_the_slides, items, config))
+    claims = claims[~claims["claim"].str.startswith("CosMul")]
+    assert set(claims["verdict"]) == {"unclear"}
+    assert claims["measured"].str.contains(reason).all()
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "expected"),
+    [
+        (0.001, 0.01, "holds holds holds fails"),
+        (-0.01, 0.01, "unclear holds holds holds"),
+        (-0.03, 0.03, "unclear unclear unclear unclear"),
+        (-0.05, -0.03, "fails fails fails holds"),
+        (np.nan, np.nan, "unclear unclear unclear unclear"),
+    ],
+)
+def test_rules(low, high, expected):
+    rules = ABOVE, within(MARGIN), NOT_BELOW, NOT_ABOVE
+    assert [rule.judge(low, high) for rule in rules] == expected.split()
+
+
+@pytest.mark.parametrize("items", [0, 40])
+def test_the_report_shows_what_was_measured_and_names_what_was_not(tmp_path, items):
+    settings = study_settings(LevyConfig(vary=("win", "eig", "cds")))
+    difficulty = np.arange(items) / 40
+    scores = {
+        s.name: [scored(difficulty < as_in_the_slides(s, *each), each) for each in MEASURES]
+        for s in settings
+    }
+    write_scores(tmp_path / "scores", scores)
+    (tmp_path / "vocab.tsv").touch()
+    out = {name: tmp_path / "tables" / f"{name}.tsv" for name in SCORE_TABLES + MAP_TABLES}
+    run_script("levy_tables", tmp_path / "scores", out, grid=settings, seed=0)
+    run_script("levy_map_tables", [], out, sources=[], seed=0)
+    inputs, outputs = {"tables": list(out.values())}, {"section": tmp_path / "sections/levy"}
+    run_script("levy_report", inputs, outputs, config=LevyConfig(map_columns=0), dimensions=8)
+
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    latex = (tmp_path / "tables" / "latex" / "levy_analogies.tex").read_text()
+    assert "this run lacks ws_sim" in page
+    assert ("covers too few benchmark items" in page) == (not items)
+    assert (r"2 & SGNS & .650 & \textbf{.650} & \textit{.676}" in latex) == bool(items)

@@ -1,0 +1,91 @@
+from collections import Counter
+
+import pytest
+
+from countbridge._errors import CountbridgeError
+from countbridge._studies.levy.setting import METHODS, VALUES, Setting, baseline
+from countbridge._workflow.config import parse_config
+from countbridge._workflow.plan import make_plan
+
+
+def plans(**levy):
+    plan = make_plan(parse_config({"levy": levy}))
+    return plan, plan.levy
+
+
+def test_the_default_varies_everything_that_the_slides_table_allows():
+    allowed = {
+        "ppmi": "win dyn sub del neg cds nrm",
+        "svd": "win dyn sub del neg cds wc eig nrm",
+        "sgns": "win dyn sub del neg cds wc nrm",
+        "glove": "win dyn sub del wc nrm",
+    }
+    settings = plans()[1].settings
+    for method, names in allowed.items():
+        alone = [s for s in settings if s.method == method and len(s.changes) <= 1 and s.part == 1]
+        assert set(alone) == {
+            baseline(method).changed(name, value)
+            for name in names.split()
+            for value in VALUES[name]
+        }
+
+
+def test_the_full_grid_is_the_product_of_the_values():
+    settings = plans(full_grid=True, part=1)[1].settings
+    common = 3 * 2 * 3 * 2 * 4
+    assert Counter(setting.method for setting in settings) == {
+        "ppmi": common * 3 * 2,
+        "svd": common * 3 * 2 * 2 * 3,
+        "sgns": common * 3 * 2 * 2,
+        "glove": common * 2,
+    }
+    assert len({setting.name for setting in settings}) == len(settings)
+
+
+def test_every_setting_reaches_a_computation_of_its_own():
+    plan, levy = plans(full_grid=True)
+
+    def computation(setting):
+        path = plan.levy_model(setting.model.name)
+        model = path if setting.method == "ppmi" else plan.trainings[path.rpartition("/")[2]]
+        return model, setting.view
+
+    assert len(set(map(computation, levy.settings))) == len(levy.settings)
+
+
+def test_artefacts_are_shared_within_and_between_the_studies():
+    plan, levy = plans()
+    svd = plan.trainings["svd-baseline"]
+    assert plan.explicit(svd.context, svd.weight) == plan.levy_model("ppmi-baseline")
+    assert len(levy.views["svd-baseline"]) == 7
+    assert plan.source("ppmi") in map(plan.levy_model, levy.map_sources)
+    assert plan.levy_targets[:4] == ["sgns", "cbow", "glove", "svd"]
+
+
+def test_dyn_is_one_over_distance_for_glove_alone():
+    weights = [baseline(method).context(1e-5, 0).dyn for method in METHODS]
+    assert weights == ["linear", "linear", "linear", "harmonic"]
+
+
+def test_a_users_count_setting_is_scored_and_mapped():
+    _, levy = plans(extra=[{"method": "PPMI", "win": "3", "del": "none"}])
+    setting = Setting("ppmi", win=3, del_="none")
+    assert setting in levy.settings
+    assert levy.map_sources["ppmi-win_3-del_none"] == setting
+
+
+@pytest.mark.parametrize(
+    ("levy", "reason"),
+    [
+        ({"extra": [{"method": "ppmi", "wc": "w+c"}]}, "wc does not apply to ppmi: its contexts"),
+        ({"extra": [{"method": "sgns", "eig": 0}]}, "only svd has singular values"),
+        ({"extra": [{"method": "glove", "neg": 1}]}, "draws no negatives"),
+        ({"extra": [{"win": 3}]}, "needs a `method`"),
+        ({"extra": [{"method": "svd"}], "methods": ["sgns"]}, "`levy.methods` lacks"),
+        ({"methods": ["glove"], "vary": ["eig"]}, "only svd has singular values"),
+        ({"methods": []}, "needs some of"),
+    ],
+)
+def test_refusals_give_the_reason(levy, reason):
+    with pytest.raises(CountbridgeError, match=reason):
+        plans(**levy)

@@ -1,0 +1,184 @@
+"""Corpora as people have them."""
+
+import bz2
+import gzip
+import io
+import lzma
+import random
+import tarfile
+import zipfile
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from countbridge import CountbridgeError, CountbridgeWarning
+from countbridge._text import blocks, formats
+from countbridge._text.spec import TextSpec
+from countbridge._text.tokenizer import tokenize_corpus
+
+CLEAN = b"cat sat\ncat ran\n"
+VERTICAL = (
+    b'<text id="a&b">\n<s>\nCats\tNNS\tcat\nsat\tVVD\tsit\n</text>\n</s>\n<s>\ncaf\xe9\tNN\tbar\n'
+)
+TEXT = {"field": "text"}
+
+
+def lines(source, **settings):
+    tokens = tokenize_corpus(source, TextSpec(**settings), 1)
+    words = [*tokens.types, "|"]
+    return " ".join(words[id] for id in tokens.ids.tolist())
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("corpus")
+
+    def write_and_read(data, name="a.txt", **settings):
+        (folder / name).write_bytes(data if isinstance(data, bytes) else data.encode())
+        return lines(folder / name, **settings)
+
+    return write_and_read
+
+
+def zipped(files):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        for name, data in files.items():
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()
+
+
+def tarred(data):
+    entry = tarfile.TarInfo("a")
+    entry.size = len(data)
+    with tarfile.open(fileobj=(buffer := io.BytesIO()), mode="w") as archive:
+        archive.addfile(entry, io.BytesIO(data))
+    return buffer.getvalue()
+
+
+FORMS = {
+    "bom": (b"\xef\xbb\xbfcat sat\r\ncat ran", {}),
+    "cr": (b"\r\rcat sat\r\r \rcat ran\r", {}),
+    "utf-16": (CLEAN.decode().encode("utf-16"), {}),
+    "unmarked utf-16": (CLEAN.decode().encode("utf-16-be"), {}),
+    "a mark outranks the setting": (CLEAN.decode().encode("utf-32"), {"encoding": "latin-1"}),
+    "gz": (gzip.compress(CLEAN, mtime=0), {}),
+    "bz2": (bz2.compress(CLEAN), {}),
+    "xz": (lzma.compress(CLEAN), {}),
+    "zip": (zipped({"w/b": "cat ran", "w/a": "cat sat", "__MACOSX/._a": b"\0"}), {}),
+    "tar.gz": (gzip.compress(tarred(CLEAN), mtime=0), {}),
+    "wrapped": (b"cat\nsat\n \ncat\nran", {"join_lines": True}),
+    "jsonl": (b'{"id":"x","text":"cat sat"}\n\n{"text":null}\n{"text":"cat ran"}', TEXT),
+    "csv": (b'id,text\nx,"cat, ""sat"""\ny,cat ran\n', TEXT),
+    "titled": (b"My export\n\nid;Text\nx;cat, sat\n;\ny;cat ran\n", TEXT),
+    "tsv": (b'id\ttext\nx\t"cat" sat\ny\t"cat ran\n', TEXT),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_reads_as_the_clean_file(read, form):
+    data, settings = FORMS[form]
+    assert read(data, **settings) == "cat sat | cat ran |"
+
+
+def test_files_folders_globs_and_generators(tmp_path):
+    for name, text in {"1.txt": "cat sat", "2.txt": "cat ran", ".hidden": "no"}.items():
+        (tmp_path / name).write_text(text)
+    tokens = (line.split() for line in CLEAN.decode().split("\n"))
+    for source in (tmp_path, tmp_path / "*.txt", [tmp_path / "1.txt", tmp_path / "2.txt"], tokens):
+        assert lines(source) == "cat sat | cat ran |"
+
+
+def test_the_tokeniser(read):
+    assert read("Café cafe\u0301 don’t don't Cat, 'cat' a-b c--d") == (
+        "café café don't don't cat cat a-b c d |"
+    )
+    assert read("ΟΔΟΣ, Привет! हिन्दी।") == "οδος привет हिन्दी |"
+    odd = 'a <unk> Cat, cafe\u0301 NA " =sum(a) <script> $x$'
+    assert read(odd, tokenized=True) == f"{odd} |"
+    with pytest.warns(CountbridgeWarning, match="segment it first"):
+        read("我们今天去北京看长城。他们明天来上海工作。")
+
+
+def test_vertical_text(read):
+    with pytest.warns(CountbridgeWarning, match="Latin-1"):
+        assert read(gzip.compress(VERTICAL)) == "cats sat | café |"
+    assert read(VERTICAL, encoding="latin-1", column=3) == "cat sit | bar |"
+
+
+def test_latin_1_may_first_show_far_into_vertical_text(read):
+    with pytest.warns(CountbridgeWarning, match="Latin-1"):
+        assert read(b"<s>\n" + b"a\tDT\n" * 200_000 + b"caf\xe9\x81\tNN\n").endswith("a café |")
+
+
+def test_one_huge_line_comes_in_bounded_blocks(tmp_path):
+    (tmp_path / "a.zip").write_bytes(zipped({"text8": " abc de" * 300_000}))
+    opened = blocks.open_corpus(tmp_path / "a.zip", TextSpec())
+    assert max(len(block.text) for block in opened.blocks) < 2**19
+    assert lines(tmp_path / "a.zip") == "abc de " * 300_000 + "|"
+
+
+REFUSALS = {
+    r"a.txt, line 2: .*--encoding": (b"ok\ncaf\xe9", {}),
+    "is a PDF": (b"%PDF-1.7\n", {}),
+    "is cut short": (gzip.compress(CLEAN * 99)[:-12], {}),
+    "line 2: has the control character NUL": (b"cat\nsat\0", {}),
+    "fields are 'id', 'text'": (b'{"id":1,"text":"a"}', {}),
+    "fields are 'id', 'body'": (b"id,body\n1,a\n", {"format": "csv"}),
+    "line 2: is not valid CSV": (b"id,text\n1,a, b\n", TEXT),
+    "nested too deeply": (zipped({"a.zip": zipped({"a": "a"})}), {}),
+    "limit of 100,000 bytes": (b"a" * 100_001, {}),
+    "no white space": (b"a," * 2_200_000, {}),
+    "not a known encoding": (CLEAN, {"encoding": "zlib"}),
+}
+
+
+@pytest.mark.parametrize("message", REFUSALS)
+def test_refusals_say_why(read, message):
+    data, settings = REFUSALS[message]
+    with pytest.raises(CountbridgeError, match=message):
+        read(data, **settings)
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, lambda data: zipped({"a": data})])
+def test_a_bomb_is_refused(read, pack, monkeypatch):
+    monkeypatch.setattr(blocks, "EXPANSION_ALLOWANCE", 1000)
+    with pytest.raises(CountbridgeError, match="200 times its size"):
+        read(pack(b"a " * 10**6))
+
+
+@given(st.text("ab é\u0301’-\n\r", max_size=80), st.integers(1, 7), st.booleans())
+def test_block_edges_change_nothing(read, text, size, join_lines):
+    whole = read(f"x {text}", join_lines=join_lines)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(formats, "BLOCK_BYTES", size)
+        patch.setattr(blocks, "_BLOCK_CHARACTERS", size)
+        assert read(f"x {text}", join_lines=join_lines) == whole
+
+
+@given(st.lists(st.lists(st.text("abÉ,", max_size=20), max_size=3), min_size=1, max_size=4))
+def test_splitting_between_files_changes_nothing(read, tmp_path_factory, parts):
+    texts = ["x", *map("\n".join, parts)]
+    folder = tmp_path_factory.mktemp("parts")
+    for number, text in enumerate(texts):
+        (folder / str(number)).write_bytes(text.encode())
+    assert lines(folder) == read("\n".join(texts))
+
+
+@pytest.mark.filterwarnings("ignore::countbridge.CountbridgeWarning")
+@pytest.mark.parametrize(
+    ("data", "settings"),
+    [*FORMS.values(), (VERTICAL, {}), (tarred(CLEAN)[:1024], {})],
+    ids=[*FORMS, "vertical", "tar"],
+)
+def test_damage_gives_text_or_a_refusal_that_names_the_file(read, data, settings):
+    chance = random.Random(0)
+    for _ in range(60):
+        damaged = bytearray(data)
+        at = chance.randrange(len(data))
+        damaged[at : at + chance.choice([0, 1, 1, 1, 999])] = chance.randbytes(1)
+        try:
+            outcome = read(bytes(damaged), **settings)
+        except CountbridgeError as error:
+            outcome = error
+        assert "a.txt" in str(outcome) if isinstance(outcome, Exception) else outcome.endswith("|")

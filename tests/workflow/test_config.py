@@ -1,0 +1,145 @@
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from countbridge import CountbridgeError
+from countbridge._workflow.config import Config, config_values, parse_config
+from countbridge._workflow.config_file import named_files, read_config
+from countbridge._workflow.plan import make_plan, results_name
+
+DEFAULTS = config_values(Config())
+
+
+def test_config_yaml_states_the_defaults(pytestconfig):
+    assert parse_config(read_config(pytestconfig.rootpath / "config.yaml")) == Config()
+
+
+def test_the_docs_list_every_key(pytestconfig):
+    docs = "".join(page.read_text() for page in (pytestconfig.rootpath / "docs").glob("*.md"))
+    for name, value in DEFAULTS.items():
+        is_section = isinstance(value, dict) and name != "groups"
+        for key in value if is_section else [name]:
+            assert f"`{key}`" in docs or f"`{name}.{key}`" in docs, key
+
+
+def test_loose_values_are_coerced():
+    text = "window: '5'\nsources: PPMI\nwordnet: 'False'\nfit: {l2: [1e-5], shards: 3.0}"
+    config = parse_config(yaml.safe_load(text))
+    assert (config.window, config.sources, config.wordnet) == (5, ("ppmi",), False)
+    assert (config.fit.l2, config.fit.shards) == ((1e-5,), 3)
+    text = "corpus: 1984\nname: 'null'\nmin_count: 1e2\ntext: {format: CSV, field: 2}\nlevy:"
+    config = parse_config(yaml.safe_load(text))
+    assert (config.corpus, config.name, config.min_count) == (("1984",), None, 100)
+    assert (config.text.format, config.text.field, config.levy) == ("csv", "2", Config().levy)
+
+
+def test_groups_are_drawn_two_by_two_unless_figures_are_named():
+    assert Config().group_figures == (("fruits", "colours"), ("animals", "countries"))
+    groups = {name: ["word"] for name in "cab"}
+    assert parse_config({"groups": groups}).group_figures == (("c", "a"), ("b", "c"))
+
+
+def test_the_plan_cannot_be_changed():
+    plan = make_plan(Config())
+    with pytest.raises(AttributeError):
+        plan.root = "elsewhere"
+    for names in (plan.contexts, plan.weights, plan.trainings, plan.levy.views):
+        with pytest.raises(TypeError):
+            names["new"] = None
+
+
+def test_recorded_values_turn_back_into_the_same_settings():
+    assert parse_config(DEFAULTS) == Config()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("windw: 5", "nearest known key is `window`"),
+        ("l2: 5", "nearest known key is `fit.l2`"),
+        ("fit: {pases: 1}", "nearest known key is `fit.passes`"),
+        ("levy: {extra: [{mehtod: svd}]}", "nearest known key is `levy.extra.method`"),
+        ("counts: {del_: true}", "nearest known key is `counts.del`"),
+        ("name: ../up", "`name`"),
+        ("group_figures: [[fruits]]", "`group_figures`"),
+        ("window: 0", "`window` is 0, but must be at least 1"),
+        ("window: 2.5", "whole number"),
+        ("window: yes", "whole number"),
+        ("window:", "`window` is empty"),
+        ("fit: {l2: .nan}", "a number"),
+        ("fit: 3", "a section"),
+        ("sources: [tfidf]", "one of raw, log, ppmi"),
+        ("sources: [log, LOG]", "each once"),
+        ("counts: {memory: lots}", "`counts.memory`"),
+        ("{sources: [log], counts: {neg: 5}}", "PPMI alone"),
+        ("text: {encoding: klingon}", "`text`: 'klingon' is not a known encoding"),
+        ("groups: {answers: [yes, no]}", "quotes"),
+        ("group_figures: [[fruits, tools]]", "'tools'"),
+    ],
+)
+def test_a_wrong_value_is_named(text, message):
+    with pytest.raises(CountbridgeError, match=message):
+        parse_config(yaml.safe_load(text))
+
+
+scalars = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5)
+keys = st.sampled_from([*DEFAULTS, *DEFAULTS["fit"], *DEFAULTS["text"]])
+values = st.recursive(scalars, lambda inner: st.lists(inner) | st.dictionaries(keys, inner))
+
+
+@given(st.dictionaries(keys, values, max_size=2))
+def test_any_config_is_accepted_or_refused_in_one_line(values):
+    try:
+        outcome = parse_config(values)
+    except CountbridgeError as error:
+        outcome = str(error)
+    assert isinstance(outcome, Config) or (outcome.startswith("config: ") and "\n" not in outcome)
+
+
+LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"window: 5\n\tseed: 1", "line 2"),
+        (b"corpus: caf\xe9", "UTF-8"),
+        (b"- window", "key: value"),
+        (b"a: " + b"[" * 100_000, "limit"),
+        (LAUGHS.encode(), "limit"),
+        (b"a: &a [*a]", "limit"),
+        (b"#" * 2**21, "1 MiB"),
+        (b"a: !!python/object/apply:os.getcwd []", "is not YAML"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_bad_file_is_refused(tmp_path, content, message):
+    (tmp_path / "config.yaml").write_bytes(content)
+    with pytest.raises(CountbridgeError, match=message):
+        read_config(tmp_path / "config.yaml")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_windows_files_read_the_same(tmp_path, encoding):
+    (tmp_path / "config.yaml").write_bytes("corpus: é.txt\r\nseed: 3".encode(encoding))
+    assert read_config(tmp_path / "config.yaml") == {"corpus": "é.txt", "seed": 3}
+
+
+def test_config_files_are_found_on_the_command_line():
+    arguments = ["levy", "--configfile", "a", "b", "--cores", "2", "--configfile=c"]
+    assert list(map(str, named_files(arguments))) == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize(
+    ("corpus", "name"),
+    [
+        ("nltk", "nltk"),
+        ("texts/Les Misérables.txt.gz", "les_miserables"),
+        ("letters/**/*.txt", "letters"),
+        ("*.txt", "corpus"),
+        ("data/nltk.txt", "nltk_own"),
+    ],
+)
+def test_results_are_named_after_the_corpus(corpus, name):
+    assert results_name([corpus]) == name

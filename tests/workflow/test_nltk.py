@@ -1,0 +1,37 @@
+"""The default corpus and WordNet, from the real nltk_data in its own environment."""
+
+import pytest
+
+from countbridge._io.checksum import sha256_of
+from countbridge._io.tsv import read_table
+
+pytestmark = pytest.mark.workflow
+
+
+def test_the_default_corpus_is_the_one_that_the_docs_measure(study, tmp_path):
+    project = study.copy(tmp_path / "project", results=False)
+    project.configure(corpus="nltk")
+    project.run("results/nltk/corpus.txt")
+    corpus = project.folder / "results/nltk/corpus.txt"
+    assert "\nThe Fulton County Grand Jury said Friday an" in corpus.read_text()  # Brown, untagged
+    assert sha256_of(corpus) == "cd8cfa82656fe2c9c89e41256e1c11c8d4e0fc320fa033ffdfd380686e625743"
+
+
+def test_words_get_wordnets_senses_and_their_commonest_part_of_speech(study, tmp_path):
+    project = study.copy(tmp_path / "project", results=False)
+    words = ["dog", "run", "was", "good", "quickly", "Mice", "the", "null", '"', "$x$"]
+    project.corpus.write_text(" ".join(words) + "\n")
+    project.configure(min_count=1, wordnet=True)
+    project.run("results/lee_e/wordnet.tsv")
+    found = read_table(project.results / "wordnet.tsv").set_index("word")
+    assert list(found.columns) == ["pos", "senses"]
+    assert found["pos"].to_dict() == {
+        "dog": "noun",
+        "run": "verb",
+        "was": "verb",
+        "good": "adjective",
+        "quickly": "adverb",
+        "Mice": "noun",
+        "null": "adjective",
+    }
+    assert found.loc[["dog", "run"], "senses"].tolist() == [7 + 1, 16 + 41]

@@ -1,0 +1,29 @@
+import pytest
+
+from countbridge._native.lanes import LANES
+from countbridge._training.spec import paper_spec
+from countbridge._workflow.resources import memory, runtime, sgd_runtime, training_runtime
+
+
+@pytest.fixture
+def gigabyte(tmp_path):
+    with (tmp_path / "matrix").open("wb") as file:
+        file.truncate(10**9)
+    return [str(tmp_path / "matrix")]
+
+
+def test_requests_follow_input_size_and_grow_on_a_retry(gigabyte, tmp_path):
+    assert [memory(100, 2)(None, gigabyte, attempt) for attempt in (1, 2)] == [2400, 3600]
+    assert [runtime(5, 10)(None, gigabyte, attempt) for attempt in (1, 2)] == [15, 30]
+    assert memory(100, 2)(None, [str(tmp_path)], 1) == pytest.approx(2400, abs=1)
+
+
+def test_threads_shorten_sgd_until_each_has_one_tile(gigabyte):
+    request = sgd_runtime(100, 4 * LANES)
+    assert [request(None, gigabyte, 1, threads) for threads in (1, 2, 4, 8)] == [50, 30, 20, 20]
+
+
+def test_racing_threads_shorten_training(gigabyte):
+    request = training_runtime({"sgns": paper_spec("sgns", 300)})
+    wildcards = type("Wildcards", (), {"name": "sgns"})
+    assert request(wildcards, gigabyte, 1, 8) < request(wildcards, gigabyte, 1, 1) / 3

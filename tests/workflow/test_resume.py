@@ -1,0 +1,73 @@
+"""A fit that is cut off goes on from its checkpoint, to the same bits."""
+
+import itertools
+from functools import partial
+
+import numpy as np
+import pytest
+from scipy import sparse
+from scripts import run_script
+
+from countbridge._counting.spec import WeightSpec
+from countbridge._counting.stored import write_explicit
+from countbridge._io import checkpoints
+from countbridge._solvers.exact import ExactSolver
+from countbridge._solvers.sgd import Descent
+from countbridge._solvers.spec import Grid
+from countbridge._studies.bollegala.split import WordSplit, write_split
+from countbridge._training.model import TrainedModel
+from countbridge._training.spec import paper_spec
+from countbridge._training.stored import write_trained
+
+PAIR = {"source": "source", "target": "target", "split": "split.tsv"}
+SHARD = {"wildcards": {"shard": "0", "variant": "in_sample"}, "shards": 1, "curve": [1, 8]}
+STEPS = {
+    "tune": partial(run_script, "tune", PAIR, grid=Grid((1e-2, 1e-3), (1, 2), 3), seed=0),
+    "sgd": partial(run_script, "fit_shard", PAIR | {"tuning": "tuning.tsv"}, **SHARD, seed=0),
+    "exact": partial(run_script, "fit_exact", PAIR, penalties=[1, 0.1, 1e-2, 1e-3, 1e-4], seed=0),
+}
+
+
+@pytest.fixture(autouse=True)
+def pair(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(checkpoints, "_LEAST_SECONDS", 0)
+    monkeypatch.setattr(checkpoints, "_WORK_PER_SAVE", 0)
+    rng, rows = np.random.default_rng(0), np.arange(200)
+    source = sparse.csr_array(rng.poisson(0.5, (200, 30)).astype(np.float32))
+    write_explicit("source", [source], WeightSpec("raw"))
+    model = TrainedModel(source @ rng.standard_normal((30, 3), np.float32))
+    write_trained("target", model, paper_spec("sgns", 3))
+    split = WordSplit(rows[40:], rows[:20], rows[20:40], rows[:0])
+    write_split("split.tsv", [f"w{row}" for row in rows], split)
+    STEPS["tune"]("tuning.tsv")
+
+
+def contents(path):
+    return [file.read_bytes() for file in sorted([path, *path.glob("*")]) if file.is_file()]
+
+
+@pytest.mark.parametrize("step", STEPS)
+def test_no_work_before_the_checkpoint_is_repeated(step, tmp_path, monkeypatch):
+    owner, name = (ExactSolver, "solve") if step == "exact" else (Descent, "advance")
+    unit_of_work = getattr(owner, name)
+
+    def run(out, most=None):
+        calls = itertools.count()
+
+        def counted(*arguments, **options):
+            if next(calls) == most:
+                raise KeyboardInterrupt
+            return unit_of_work(*arguments, **options)
+
+        monkeypatch.setattr(owner, name, counted)
+        STEPS[step](out)
+        return next(calls)
+
+    whole = run("whole")
+    with pytest.raises(KeyboardInterrupt):
+        run("resumed", most=3)
+    assert not (tmp_path / "resumed").exists()
+    assert run("resumed") == whole - 3
+    assert contents(tmp_path / "resumed") == contents(tmp_path / "whole")
+    assert not list(tmp_path.glob("*.checkpoint"))

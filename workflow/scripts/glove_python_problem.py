@@ -1,0 +1,9 @@
+"""Write the counts in a form that Python 3.8 can read."""
+
+from countbridge._counting.stored import read_counts
+from countbridge._training.glove_python import write_problem
+from countbridge._workflow.step import step
+
+with step(snakemake):
+    params = snakemake.params
+    write_problem(snakemake.output[0], *read_counts(snakemake.input[0]), params.spec)
