@@ -75,7 +75,7 @@ def _describe(summary: "Summary") -> str:
         )
     passes = f" and {summary.passes} passes" if summary.passes else ""
     lines.append(
-        f"Recipe {summary.recipe} learnt from {summary.training_words:,} words, "
+        f"The map was trained on {summary.training_words:,} words by the recipe {summary.recipe}, "
         f"with l2 = {summary.l2:.2g}{passes}."
     )
     return "\n".join(lines)
