@@ -140,7 +140,7 @@ def test_what_is_left_out_or_assumed_is_said():
         cb.compare(a, space(a.vectors, cased))
     with pytest.warns(cb.CountbridgeWarning, match="fewer than the 200 dimensions"):
         cb.compare(a, space(normal(100, 200)))
-    with pytest.raises(cb.CountbridgeError, match="'w0' has nan"):
+    with pytest.raises(cb.CountbridgeError, match="'w0' holds nan"):
         cb.compare(a, space(a.vectors * np.nan))
     with pytest.raises(cb.CountbridgeError, match=r"cb\.Space\(words, matrix\)"):
         cb.compare(a, a.vectors)

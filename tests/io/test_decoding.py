@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 import countbridge as cb
 from countbridge._io.decoding import Decoding
+from countbridge._text.word_lists import read_word_list
 
 ODD_TEXT = st.text("aé€ñ—“”😀ßЖ中 \n,1§±", min_size=1, max_size=60)
 
@@ -33,3 +34,16 @@ def test_western_text_is_read_with_a_warning_or_refused_at_its_line():
         assert decoded(content, 1000, western="cp1252") == "ok\n“café”\n"
     with pytest.raises(cb.CountbridgeError, match="line 2: byte 0x93 is not valid UTF-8"):
         decoded(content, 4)
+
+
+def test_utf_8_with_a_stray_byte_is_not_taken_for_western_text(tmp_path):
+    with pytest.raises(cb.CountbridgeError, match="line 2: byte 0xff"):
+        decoded("café au lait\n".encode() + b"\xff", 1000, western="latin_1")
+    (tmp_path / "words.txt").write_bytes(b"a\n\xff\n" + "café\n".encode())
+    with pytest.raises(cb.CountbridgeError, match="line 2: byte 0xff"):
+        read_word_list(tmp_path / "words.txt")
+
+
+@given(st.text("abZ1#\t\n ", min_size=2, max_size=3), ODD_TEXT, st.sampled_from(["le", "be"]))
+def test_utf_16_needs_no_mark_if_it_starts_in_ascii(start, text, order):
+    assert decoded((start + text).encode(f"utf-16-{order}"), 1000) == start + text

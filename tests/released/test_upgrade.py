@@ -52,3 +52,6 @@ def test_a_deleted_pair_is_refitted_and_nothing_is_counted_or_trained(project, s
     for name, columns in surface["tables"].items():
         new, old = (read(folder / name) for folder in (project.results, stored / "results/tiny"))
         pd.testing.assert_frame_equal(new[columns.split()], old, rtol=1e-3, atol=1e-5, obj=name)
+
+    project.run("all", "levy", "--touch")
+    assert not project.planned("all", "levy")

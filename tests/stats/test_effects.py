@@ -9,7 +9,6 @@ from scipy import stats
 from countbridge._stats.corrections import holm, p_above_zero
 from countbridge._stats.effects import anova, stratified_spearman
 from countbridge._stats.permutation import group_likeness
-from countbridge._studies.bollegala.tables.groups import ordered_cells
 
 
 def mean_cosine(rows):
@@ -82,9 +81,3 @@ def test_words_that_are_alike_only_in_frequency_do_not_pass():
     assert group_likeness(matrix, frequent, seed=0, draws=999).p > 0.05
     matrix[frequent, 1] += 4
     assert group_likeness(matrix, frequent, seed=0, draws=999).p < 0.01
-
-
-def test_dimensions_run_from_the_first_group_to_the_second():
-    weights = np.array([[0, 0, 5], [0, 1, 9], [3, 0, 0]], np.float32)
-    cells = list(ordered_cells(weights, {"a": np.array([0, 1]), "b": np.array([2])}, "xyz"))
-    assert cells[:3] == [("a", "x", 0, 2, 5, 1), ("a", "x", 1, 1, 0, 0), ("a", "x", 2, 0, 0, 0)]

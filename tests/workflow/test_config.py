@@ -30,6 +30,7 @@ def test_loose_values_are_coerced():
     assert (config.fit.l2, config.fit.shards) == ((1e-5,), 3)
     text = "corpus: 1984\nname: 'null'\nmin_count: 1e2\ntext: {format: CSV, field: 2}\nlevy:"
     config = parse_config(yaml.safe_load(text))
+    assert parse_config({"counts": {"dyn": None}}).counts.dyn == "none"
     assert (config.corpus, config.name, config.min_count) == (("1984",), None, 100)
     assert (config.text.format, config.text.field, config.levy) == ("csv", "2", Config().levy)
 

@@ -11,8 +11,9 @@ from itertools import chain, pairwise
 from countbridge._errors import CountbridgeError, warn
 
 _UNICODE = ["utf_8", "utf_16", "utf_32"]  # the last two by their byte-order marks
-_UNMARKED_UTF_16 = ["utf_16_le", "utf_16_be"]
+_UNMARKED_UTF_16 = ["utf_16_be", "utf_16_le"]  # by where the NUL of an ASCII character stands
 _WESTERN_NAMES = {"cp1252": "Windows-1252", "latin_1": "Latin-1"}
+_NOT_ASCII = re.compile(rb"[\x80-\xff]")
 # Bytes up to a place where no encoding can be within a character, since a cut one fails detection.
 _TO_A_BOUNDARY = re.compile(rb"(?s)(?:....)*?(?=[\0-\x7f][^\xdc-\xdf])|.*")
 
@@ -33,7 +34,7 @@ class Decoding:
 
         matches = from_bytes(
             block + following[: _TO_A_BOUNDARY.match(following).end()],  # type: ignore[union-attr]
-            cp_isolation=_UNMARKED_UTF_16 if block[:2].count(0) == 1 else self._candidates,
+            cp_isolation=self._candidates(block[:2]),
             threshold=math.inf,  # whatever decodes is a match, however odd its words look
         )
         if self.stated and not any(match.bom for match in matches):
@@ -56,7 +57,10 @@ class Decoding:
         newlines, line = io.IncrementalNewlineDecoder(None, translate=True), 1
         for block, following in pairwise(chain(blocks, [b"", b""])):
             if encoding == "ascii":
-                encoding = self.encoding_of(block, following)
+                # The first unusual bytes decide, so a later fault is an error at its own line.
+                unusual = None if block.isascii() else _NOT_ASCII.search(block)
+                cut = unusual.end() + -unusual.end() % 4 if unusual else 64
+                encoding = self.encoding_of(block[:cut], block[cut:] + following[:4096])
                 decoder = codecs.getincrementaldecoder(encoding)()
                 if encoding == self.western and not self.stated:
                     warn(
@@ -78,8 +82,9 @@ class Decoding:
             line += text.count("\n")
             yield text.replace("\ufeff", "")  # files joined by `cat` have marks within
 
-    @property
-    def _candidates(self) -> list[str]:
+    def _candidates(self, start: bytes) -> list[str]:
+        if start.count(0) == 1:
+            return [_UNMARKED_UTF_16[start.index(0)]]
         return [*_UNICODE, self.western] if self.western else _UNICODE
 
     def _error(self, name: str, line: int, before: str, fault: str) -> CountbridgeError:

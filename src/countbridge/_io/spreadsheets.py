@@ -97,7 +97,9 @@ def small_file_lines(path: StrPath) -> Iterator[Line]:
                 f"{path}: has over {MAX_SMALL_BYTES >> 20} MiB, the limit for a benchmark or word "
                 "list; check that it is the right file, or split it"
             )
-    text = "".join(Decoding(western="cp1252").text(str(path), [bytes(content)]))
+    # Spreadsheets save Western text so. A file with any sound UTF-8 in it is damaged instead.
+    western = "cp1252" if content.decode(errors="ignore").isascii() else None
+    text = "".join(Decoding(western=western).text(str(path), [bytes(content)]))
     text = text.rstrip("\x1a")  # DOS's end of file
     batches = line_batches(str(path), [text], MAX_SMALL_LINE, "give one item a line")
     for number, line in enumerate(chain.from_iterable(batches), 1):

@@ -105,6 +105,6 @@ def _as_meant(hint: Any, value: Any) -> Any:
         return str(value)  # which is refused: `window: yes` is no number
     if hint is int and re.fullmatch(r"\d+\.?\d*[eE]\+?\d+", str(value)):
         return float(value)
-    if (origin is Literal or hint is bool) and isinstance(value, str):
-        return value.strip().lower()
+    if (origin is Literal or hint is bool) and isinstance(value, str | None):
+        return str(value).strip().lower()  # `dyn: None` is `none`
     return value

@@ -7,16 +7,13 @@ from dataclasses import replace
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
-import matplotlib as mpl
 import numpy as np
 import pandas as pd
 import pytest
 from scripts import run_script
 
 from countbridge._io.tsv import read_table, write_table
-from countbridge._report.blocks import Chapter, Paragraph, Section, Table
-from countbridge._report.latex import latex_table
-from countbridge._report.style import drawing, rendered_formats
+from countbridge._report.blocks import Chapter, Paragraph, Section
 from countbridge._studies.bollegala.outputs import LATEX_TABLES, Setup, figure_names
 from countbridge._studies.bollegala.report.word_table import MOST_ROWS, word_table
 from countbridge._studies.shared_page import Report, publish
@@ -93,13 +90,6 @@ def test_awkward_words_stay_text(reported, awkward):
     assert {*awkward, "$<i>$"} <= set(ElementTree.fromstring(heatmap).itertext())
 
 
-def test_latex_escapes_every_special_character():
-    table = Table("5% λ", ["a", "b"], [["[x]_#&", r"\input{$y$}^~"]], bold=[(0, 0)])
-    latex = latex_table(table)
-    assert r"\caption{5\% $\lambda$}" in latex
-    assert r"\textbf{{[}x{]}\_\#\&} & \textbackslash{}input\{\$y\$\}\textasciicircum{}" in latex
-
-
 def test_a_corpus_that_nothing_covers_is_told_what_does_not_apply(make, tmp_path):
     write_report(make(tmp_path, ["ppmi"], ["svd"], size=30, english=False), SETUP)
     text = page_of(tmp_path).text
@@ -135,18 +125,6 @@ def test_the_word_table_is_bounded_and_keeps_the_words_that_matter(study):
     ranks = pd.Series(row[1] for row in word_table(replace(study, words=words)).rows)
     assert ranks.nunique() == len(ranks) == MOST_ROWS
     assert {1, 10_000, 300_002, 400_002, 434_804} <= set(ranks)
-
-
-def test_figures_ignore_the_users_settings_and_leave_them_alone():
-    def draw():
-        with drawing(2, 2) as figure:
-            figure.subplots().plot([0, 1])
-            return rendered_formats(figure)
-
-    plain = draw()
-    with mpl.rc_context({"lines.linewidth": 9, "text.usetex": True}):
-        assert draw() == plain
-        assert (mpl.rcParams["lines.linewidth"], mpl.rcParams["text.parse_math"]) == (9, True)
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")

@@ -8,6 +8,7 @@ from scripts import run_script
 from countbridge import CountbridgeError
 from countbridge._io.tsv import read_table, write_table
 from countbridge._studies.bollegala.study import only, read_study
+from countbridge._studies.bollegala.tables.groups import ordered_cells
 
 
 def errors_of(results, source, target):
@@ -75,3 +76,9 @@ def test_tables_of_different_pairs_are_refused(results, tmp_path, study):
     write_table(tables / "hyperparameters.tsv", study.hyperparameters[1:])
     with pytest.raises(CountbridgeError, match=r"hyperparameters\.tsv: has other pairs"):
         read_study(tables)
+
+
+def test_dimensions_run_from_the_first_group_to_the_second():
+    weights = np.array([[0, 0, 5], [0, 1, 9], [3, 0, 0]], np.float32)
+    cells = list(ordered_cells(weights, {"a": np.array([0, 1]), "b": np.array([2])}, "xyz"))
+    assert cells[:3] == [("a", "x", 0, 2, 5, 1), ("a", "x", 1, 1, 0, 0), ("a", "x", 2, 0, 0, 0)]

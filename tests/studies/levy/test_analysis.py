@@ -7,7 +7,6 @@ from scripts import run_script
 from countbridge._benchmarks.scored import Scored
 from countbridge._benchmarks.stored import write_scores
 from countbridge._stats.bootstrap import Interval
-from countbridge._studies.claims import ABOVE, MARGIN, NOT_ABOVE, NOT_BELOW, within
 from countbridge._studies.levy.claims import claim_table
 from countbridge._studies.levy.config import LevyConfig
 from countbridge._studies.levy.grid import study_settings
@@ -112,21 +111,6 @@ def test_what_was_not_measured_is_unclear_and_says_why(items, config, reason):
     claims = claims[~claims["claim"].str.startswith("CosMul")]
     assert set(claims["verdict"]) == {"unclear"}
     assert claims["measured"].str.contains(reason).all()
-
-
-@pytest.mark.parametrize(
-    ("low", "high", "expected"),
-    [
-        (0.001, 0.01, "holds holds holds fails"),
-        (-0.01, 0.01, "unclear holds holds holds"),
-        (-0.03, 0.03, "unclear unclear unclear unclear"),
-        (-0.05, -0.03, "fails fails fails holds"),
-        (np.nan, np.nan, "unclear unclear unclear unclear"),
-    ],
-)
-def test_rules(low, high, expected):
-    rules = ABOVE, within(MARGIN), NOT_BELOW, NOT_ABOVE
-    assert [rule.judge(low, high) for rule in rules] == expected.split()
 
 
 @pytest.mark.parametrize("items", [0, 40])

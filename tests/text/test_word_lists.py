@@ -1,0 +1,43 @@
+import pytest
+
+import countbridge as cb
+from countbridge._text.word_lists import read_word_list
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(content):
+        (tmp_path / "mine.txt").write_bytes(content.encode())
+        return tmp_path / "mine.txt"
+
+    return write
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\ufeffCat\r\n\r\n nan \r\n#tag\r\nCat",
+        "# a comment\nCat\nnan\n#tag\n",
+        "id;word\n1;Cat\n2;nan\n3;#tag\n;;\n",
+        "word,count\nCat,5\nnan,3\n#tag,1\nTotal,9\n",
+        "```\nCat\nnan\n#tag\n```\n",
+        "Cat\t5\nnan\t3\n#tag\t1\n",
+        '"Cat"\n"nan"\n"#tag"\n',
+    ],
+)
+def test_word_lists_in_any_form(file, content):
+    assert read_word_list(file(content)) == ["Cat", "nan", "#tag"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("\n", "no words"),
+        ("count\n5\n3\n2\n", "over numbers"),
+        ('word,n\n"a\nb",1\nc,2\n', "line 2.*quote"),
+        ("a,b\nc,d\n", "columns"),
+    ],
+)
+def test_faulty_word_lists(file, content, message):
+    with pytest.raises(cb.CountbridgeError, match=message):
+        read_word_list(file(content))
