@@ -99,6 +99,16 @@ def pair_curve(wildcards):
     return [] if wildcards.variant == "unit" else CONFIG.fit.curve(wildcards.source)
 
 
+def trained_by(trainer):
+    """A pattern for the names of the spaces that are this trainer's."""
+    names = [
+        re.escape(name)
+        for name, spec in PLAN.trainings.items()
+        if spec.model in trainer.models and spec.backend != "glove-python"
+    ]
+    return "|".join(names) or "(?!)"
+
+
 def environments(trained, nltk=False):
     """The environments of a study that trains these spaces."""
     glove = any(PLAN.trainings[name].backend == "glove-python" for name in trained)

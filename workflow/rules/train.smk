@@ -11,16 +11,6 @@ RACING_THREADS = 1 if CONFIG.training.reproducible else max(CONFIG.threads, 8)
 TRAINING_THREADS = {"one": 1, "safe": CONFIG.threads, "racing": RACING_THREADS}
 
 
-def trained_by(trainer):
-    """A pattern for the names of the spaces that are this trainer's."""
-    names = [
-        re.escape(name)
-        for name, spec in PLAN.trainings.items()
-        if spec.model in trainer.models and spec.backend != "glove-python"
-    ]
-    return "|".join(names) or "(?!)"
-
-
 for trainer in TRAINERS:
 
     rule:
