@@ -41,7 +41,7 @@ def fit_map(
     words, split = choose_training_words(joined, vocab, np.diff(rows.indptr) > 0, rng)
     forms = [vocab.words[word] for word in words]
     problem = Problem(rows[words], joined.vectors(forms), split)
-    judge = judge_for(forms, problem.targets, centred=spec.recipe == "best", threads=workers)
+    judge = judge_for(forms, problem.targets, centred=RECIPES[spec.recipe].centred, threads=workers)
     samples = list(_samples(tokens, features, words, split, rng))
     few = [sample for sample in samples if sample.occurrences <= _TUNING_OCCURRENCES][-1]
     trials = sparse.vstack([problem.source[split.validation], few.source[few.tuning]], format="csr")
@@ -56,7 +56,7 @@ def _count(
     tokens: Tokens, joined: Join, recipe: Recipe, threads: int
 ) -> tuple[Features, sparse.csr_array]:
     context, weight = RECIPES[recipe].context, RECIPES[recipe].weight
-    vocab = context_vocabulary(joined, with_unseen=recipe == "best")
+    vocab = context_vocabulary(joined, with_unseen=RECIPES[recipe].with_unseen)
     counts = count_cooccurrences(tokens, vocab, context, threads)
     if not counts.nnz:
         raise CountbridgeError(

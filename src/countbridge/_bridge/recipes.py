@@ -60,6 +60,8 @@ class _PaperRecipe:
 
     context: ClassVar = ContextSpec()
     weight: ClassVar[WeightSpec | None] = WeightSpec("log")
+    centred: ClassVar[bool] = False  # whether predictions start from the mean direction
+    with_unseen: ClassVar[bool] = False  # whether words that the corpus lacks are contexts too
     material: Material
     spec: MapSpec
 
@@ -83,6 +85,8 @@ class _BestRecipe:
 
     context: ClassVar = ContextSpec(window=10, dyn="harmonic")
     weight: ClassVar[WeightSpec | None] = None
+    centred: ClassVar[bool] = True
+    with_unseen: ClassVar[bool] = True
 
     def __init__(self, material: Material, spec: MapSpec) -> None:
         self._material, self._spec, self._threads = material, spec, material.judge.threads
