@@ -14,7 +14,7 @@ from countbridge._text.vocabulary import Vocabulary
 from countbridge._training.glove_python import run_glove_python
 from countbridge._training.model import NO_PAIRS, word_vectors
 from countbridge._training.spec import TrainSpec, ViewSpec
-from countbridge._training.trainers import trainer_of
+from countbridge._training.trainers import Trainer, trainer_of
 
 
 def train_vectors(
@@ -26,12 +26,13 @@ def train_vectors(
     glove_python: str,
 ) -> Space:
     """Words without a context are left out. `glove_python` is the interpreter of that backend."""
-    data = _training_data(tokens, vocab, spec, threads)
+    trainer = trainer_of(spec)
+    data = _training_data(trainer, tokens, vocab, spec, threads)
     if spec.backend == "glove-python":
         model = run_glove_python(data[0], data[1], spec, threads, glove_python)
     else:
-        trainer = import_module(f"countbridge._training.{trainer_of(spec).module}")
-        model = trainer.train(*data, spec, threads)
+        module = import_module(f"countbridge._training.{trainer.module}")
+        model = module.train(*data, spec, threads)
     vectors = word_vectors(model, view)
     learnt = row_norms(vectors) > 0
     if not learnt.all():
@@ -43,15 +44,12 @@ def train_vectors(
 
 
 def _training_data(
-    tokens: Tokens, vocab: Vocabulary, spec: TrainSpec, threads: int
+    trainer: Trainer, tokens: Tokens, vocab: Vocabulary, spec: TrainSpec, threads: int
 ) -> tuple[Any, ...]:
-    reads = trainer_of(spec).reads
-    if reads == "tokens":
+    if trainer.reads == "tokens":
         return tokens, vocab
-    counts, scale = (
-        count_cooccurrences(tokens, vocab, spec.context, threads),
-        weight_scale(spec.context),
-    )
+    counts = count_cooccurrences(tokens, vocab, spec.context, threads)
+    scale = weight_scale(spec.context)
     if not counts.nnz:
         raise CountbridgeError(NO_PAIRS)
-    return (counts, scale) if reads == "counts" else (weigh(counts, scale, spec.weight),)
+    return (counts, scale) if trainer.reads == "counts" else (weigh(counts, scale, spec.weight),)
