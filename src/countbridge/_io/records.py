@@ -38,9 +38,14 @@ def validated(kind: type[_Record], values: Any) -> _Record:
         raise CountbridgeError(_one_line(error.errors()[0], kind)) from None
 
 
+def key_of(field: str) -> str:
+    """A field's name as users write it: `del_` is `del`."""
+    return field.rstrip("_")
+
+
 def keys_of(kind: Any) -> dict[str, Any]:
-    """The type of each field of a dataclass, by its key. A field `del_` has the key `del`."""
-    return {name.rstrip("_"): hint for name, hint in get_type_hints(kind).items()}
+    """The type of each field of a dataclass, by its key."""
+    return {key_of(name): hint for name, hint in get_type_hints(kind).items()}
 
 
 def _one_line(error: Mapping[str, Any], kind: Any) -> str:

@@ -10,7 +10,7 @@ from annotated_types import Ge, Le
 
 from countbridge._counting.spec import Weighting
 from countbridge._errors import CountbridgeError, require_distinct
-from countbridge._io.records import keys_of, validated
+from countbridge._io.records import key_of, keys_of, validated
 from countbridge._solvers.spec import Count
 from countbridge._studies.bollegala.config import DEFAULT_GROUPS, CountsConfig, FitConfig
 from countbridge._studies.levy.config import LevyConfig
@@ -27,7 +27,7 @@ class Config:
 
     __pydantic_config__: ClassVar = {
         "extra": "forbid",
-        "alias_generator": lambda name: name.rstrip("_"),  # the field `del_` is the key `del`
+        "alias_generator": key_of,
         "allow_inf_nan": False,
         "coerce_numbers_to_str": True,
         "str_min_length": 1,
@@ -85,7 +85,7 @@ def parse_config(values: Mapping[str, Any]) -> Config:
 
 def config_values(config: Config) -> dict[str, Any]:
     """Every key with its value, as config.yaml would have it."""
-    return asdict(config, dict_factory=lambda items: {k.rstrip("_"): v for k, v in sorted(items)})
+    return asdict(config, dict_factory=lambda items: {key_of(k): v for k, v in sorted(items)})
 
 
 def _as_meant(hint: Any, value: Any) -> Any:

@@ -14,6 +14,7 @@ from countbridge._studies.levy.setting import (
     Method,
     Setting,
     baseline,
+    field_of,
 )
 from countbridge._training.hyperparameters import Switch, Vectors, applies, check_applies
 from countbridge._training.spec import Normalization
@@ -40,14 +41,11 @@ class ExtraSetting:
             raise CountbridgeError(
                 f"each of `levy.extra` needs a `method`, one of {', '.join(METHODS)}"
             )
-        setting, given = (
-            baseline(self.method),
-            {key.rstrip("_"): value for key, value in vars(self).items()},
-        )
+        setting = baseline(self.method)
         for name in VALUES:
-            if given[name] is not None:
+            if (value := getattr(self, field_of(name))) is not None:
                 check_applies([name], self.method, "`levy.extra`: ")
-                setting = setting.changed(name, given[name])
+                setting = setting.changed(name, value)
         return setting
 
 

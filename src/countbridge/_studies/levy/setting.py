@@ -44,12 +44,12 @@ class Setting:
 
     def value(self, name: Hyperparameter) -> Value:
         """The value of a hyperparameter, by its name on the slides."""
-        value: Value = getattr(self, _field(name))
+        value: Value = getattr(self, field_of(name))
         return value
 
     def changed(self, name: Hyperparameter, value: Any) -> "Setting":
         """The same, with another value of one hyperparameter."""
-        return replace(self, **{_field(name): value})
+        return replace(self, **{field_of(name): value})
 
     @property
     def hyperparameters(self) -> list[Hyperparameter]:
@@ -106,5 +106,6 @@ def value_text(value: Value) -> str:
     return value if isinstance(value, str) else repr(value).removesuffix(".0")
 
 
-def _field(name: Hyperparameter) -> str:
+def field_of(name: Hyperparameter) -> str:
+    """The attribute that holds a hyperparameter, since `del` is a keyword."""
     return "del_" if name == "del" else name
