@@ -1,5 +1,5 @@
 # ./run --profile profiles/cluster-generic
-# PBS, SGE or LSF, whichever is found. Set COUNTBRIDGE_SCHEDULER to choose.
+# PBS, Torque, SGE or LSF, whichever is found. Set COUNTBRIDGE_SCHEDULER to choose.
 default-resources:
   # The only two lines to edit. Left out, the cluster's defaults apply.
   # account: my_account

@@ -38,16 +38,29 @@ class Scheduler:
     query: list[str]
     ended: str  # a pattern for what `query` says of a job that is over or forgotten
     cancel: str
+    stuck: str = "(?!)"  # the same for a job that could not start, and would wait for ever
 
     def is_alive(self, job: str) -> bool:
         """A scheduler that fails to answer has not said that the job is over."""
         answer = subprocess.run([*self.query, job], capture_output=True, text=True)
+        if reason := re.search(self.stuck, answer.stdout):
+            subprocess.run([self.cancel, job], stdout=subprocess.DEVNULL)
+            with (JOBS / "stuck.log").open("a") as log:
+                print(f"job {job} was cancelled: {reason[0]}", file=log)
+            return False
         return not re.search(self.ended, answer.stdout + answer.stderr)
 
 
 def _pbs(job: Request) -> list[str]:
-    chunk = f"select=1:ncpus={job.threads}:mem={job.megabytes}mb"
-    limits = ["-l", chunk, "-l", f"walltime={job.clock}:00"]
+    return _qsub(job, f"select=1:ncpus={job.threads}:mem={job.megabytes}mb")
+
+
+def _torque(job: Request) -> list[str]:
+    return _qsub(job, f"nodes=1:ppn={job.threads},mem={job.megabytes}mb")
+
+
+def _qsub(job: Request, node: str) -> list[str]:
+    limits = ["-S", "/bin/sh", "-l", node, "-l", f"walltime={job.clock}:00"]
     return ["qsub", "-V", "-j", "oe", "-o", job.log, *limits, *job.optional("-A", "-q")]
 
 
@@ -56,12 +69,14 @@ def _sge(job: Request) -> list[str]:
     limits = ["-l", f"mem_free={-(-job.megabytes // job.threads)}M,h_rt={job.clock}:00"]
     if job.threads > 1:
         limits += ["-pe", os.environ.get("COUNTBRIDGE_SGE_PE", "smp"), str(job.threads)]
-    return ["qsub", "-terse", "-V", "-j", "y", "-o", job.log, *limits, *job.optional("-A", "-q")]
+    # Without -S, the queue's own shell would run the script, and that is often csh.
+    general = ["-terse", "-V", "-S", "/bin/sh", "-j", "y", "-o", job.log]
+    return ["qsub", *general, *limits, *job.optional("-A", "-q")]
 
 
 def _lsf(job: Request) -> list[str]:
-    placing = f"span[hosts=1] rusage[mem={job.megabytes}MB]"
-    limits = ["-n", str(job.threads), "-R", placing, "-W", job.clock]
+    placing = f"span[hosts=1] rusage[mem={job.megabytes}MB]"  # this reserves, and -M enforces
+    limits = ["-n", str(job.threads), "-R", placing, "-M", f"{job.megabytes}MB", "-W", job.clock]
     return ["bsub", "-o", job.log, *limits, *job.optional("-P", "-q")]
 
 
@@ -70,16 +85,13 @@ def _slurm(job: Request) -> list[str]:
     return ["sbatch", "--parsable", "-o", job.log, *limits, *job.optional("-A", "-p")]
 
 
+_PBS_ENDED = r"job_state = [CF]|Unknown Job|has finished"
 _KNOWN = [
+    Scheduler("pbs", _pbs, r"(?m)^(\d\S*)$", ["qstat", "-f"], _PBS_ENDED, "qdel"),
+    Scheduler("torque", _torque, r"(?m)^(\d\S*)$", ["qstat", "-f"], _PBS_ENDED, "qdel"),
     Scheduler(
-        "pbs",
-        _pbs,
-        r"(?m)^(\d\S*)$",
-        ["qstat", "-f"],
-        r"job_state = [CF]|Unknown Job|has finished",
-        "qdel",
+        "sge", _sge, r"(?m)^(\d+)$", ["qstat", "-j"], "do not exist", "qdel", "error reason.*"
     ),
-    Scheduler("sge", _sge, r"(?m)^(\d+)$", ["qstat", "-j"], r"do not exist|error reason", "qdel"),
     Scheduler(
         "lsf",
         _lsf,
@@ -113,4 +125,9 @@ def scheduler() -> Scheduler:
 def _detect() -> str | None:
     # Slurm and SGE bring a qsub of their own, so PBS comes last.
     signs = {"slurm": "sbatch", "lsf": "bsub", "sge": "qconf", "pbs": "qsub"}
-    return next((name for name, program in signs.items() if shutil.which(program)), None)
+    found = next((name for name, program in signs.items() if shutil.which(program)), None)
+    if found == "pbs":  # Torque says "Version: 6.1.3", and PBS Pro "pbs_version = 20.0.1"
+        answer = subprocess.run(["qstat", "--version"], capture_output=True, text=True)
+        if re.match("[Vv]ersion:", answer.stdout + answer.stderr):
+            return "torque"
+    return found

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -19,6 +20,13 @@ SCHEDULERS = {
         "qstat",
         "qstat: Unknown Job Id",
     ),
+    "torque": (
+        "qsub",
+        "17.head",
+        "-S /bin/sh -l nodes=1:ppn=2,mem=3000mb -l walltime=1:30:00 -A lab -q long",
+        "qstat",
+        "job_state = C",
+    ),
     "sge": (
         "qsub",
         "17",
@@ -29,37 +37,61 @@ SCHEDULERS = {
     "lsf": (
         "bsub",
         "Job <17> is submitted",
-        "rusage[mem=3000MB] -W 1:30 -P lab -q long",
+        "rusage[mem=3000MB] -M 3000MB -W 1:30 -P lab -q long",
         "bjobs",
         "EXIT",
     ),
 }
 
 
-@pytest.mark.parametrize("name", SCHEDULERS)
-def test_a_job_is_submitted_followed_and_found_lost(name, tmp_path):
-    submit, answer, asked, query, lost = SCHEDULERS[name]
-
-    def stand_in(program, body):
-        (tmp_path / program).write_text(f"#!/bin/sh\n{body}\n")
+@pytest.fixture
+def stand_in(tmp_path):
+    def write(program, body):
+        (tmp_path / program).write_text(f"#!/bin/sh\nPATH={os.defpath}\n{body}\n")
         (tmp_path / program).chmod(0o755)
 
-    def call(script, argument):
-        path = f"{tmp_path}{os.pathsep}{os.environ['PATH']}"
-        env = os.environ | {"PATH": path, "COUNTBRIDGE_SCHEDULER": name}
-        command = [sys.executable, PROFILE / script, argument]
-        return subprocess.check_output(command, cwd=tmp_path, env=env, text=True).strip()
+    return write
 
-    stand_in(submit, f'echo "$@" > asked; cat > queued; echo "{answer}"')
-    stand_in(query, "echo RUN")
+
+@pytest.fixture
+def call(tmp_path):
+    """Run one of the profile's scripts, with no program in reach but the stand-ins."""
     properties = json.dumps({"threads": 2, "resources": RESOURCES})
     (tmp_path / "job.sh").write_text(f"#!/bin/sh\n# properties = {properties}\ntest -e input\n")
+    (tmp_path / "bash").symlink_to(shutil.which("bash"))
+
+    def run(script, argument):
+        command, env = [sys.executable, PROFILE / script, argument], {"PATH": str(tmp_path)}
+        return subprocess.check_output(command, cwd=tmp_path, env=env, text=True).strip()
+
+    return run
+
+
+def test_an_sge_job_runs_under_sh_and_is_cancelled_if_it_cannot_start(stand_in, call, tmp_path):
+    stand_in("qconf", "")
+    stand_in("qsub", 'echo "$@" > asked; echo 17')
+    stand_in("qstat", "echo 'error reason 1: cannot chdir'")
+    stand_in("qdel", 'echo "$@" > cancelled')
+    call("status.py", call("submit.py", "job.sh"))
+    assert "-S /bin/sh" in (tmp_path / "asked").read_text()
+    assert (tmp_path / "cancelled").read_text() == "17\n"
+    assert "cannot chdir" in (tmp_path / ".snakemake/cluster/stuck.log").read_text()
+
+
+@pytest.mark.parametrize("name", SCHEDULERS)
+def test_a_job_is_submitted_followed_and_found_lost(name, stand_in, call, tmp_path):
+    submit, answer, asked, query, lost = SCHEDULERS[name]
+    version = "echo Version: 6.1.3" if name == "torque" else "echo pbs_version = 20.0.1"
+    if name == "sge":
+        stand_in("qconf", "")
+    stand_in(submit, f'echo "$@" > asked; cat > queued; echo "{answer}"')
+    stand_in(query, version)
     job = call("submit.py", "job.sh")
     assert job.startswith("17")
     assert asked in (tmp_path / "asked").read_text()
     assert call("status.py", job) == "running"
 
-    stand_in(query, f"echo {lost} >&2")
+    stand_in(query, f"{version}; echo {lost} >&2")
     assert call("status.py", job) == "running"  # its last file may yet appear
     [gone] = tmp_path.glob(".snakemake/cluster/*.gone")
     gone.write_text("0")
