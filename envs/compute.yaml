@@ -1,19 +1,25 @@
-# Counting, training, fitting and scoring.
+# Counting, training, fitting and scoring. docs/architecture.md says why the libraries are wheels.
 channels:
   - conda-forge
 dependencies:
-  - python=3.12
-  - annotated-types=0.8.0
-  - charset-normalizer=3.5.2
-  - gensim=4.4.0
-  - llvmlite
-  - numba=0.68.0
-  - numpy=2.4.6
-  - pandas=3.0.6
-  - pooch=1.9.0
-  - pydantic=2.14.1
-  - requests
-  - scipy=1.17.1
-  - threadpoolctl=3.7.0
-  - tqdm=4.70.1
-  - xopen=2.1.0
+  - python=3.13
+  - pip
+  - pip:
+      - "--only-binary=:all:"
+      - annotated-types==0.8.0
+      - charset-normalizer==3.5.2
+      - gensim==4.4.0
+      - llvmlite
+      # numba's wheels for Intel Macs end at 0.62, which needs an older numpy.
+      - numba==0.68.0; sys_platform != "darwin" or platform_machine != "x86_64"
+      - numba==0.62.1; sys_platform == "darwin" and platform_machine == "x86_64"
+      - numpy==2.4.6; sys_platform != "darwin" or platform_machine != "x86_64"
+      - numpy==2.3.5; sys_platform == "darwin" and platform_machine == "x86_64"
+      - pandas==3.0.6
+      - pooch==1.9.0
+      - pydantic==2.14.1
+      - requests
+      - scipy==1.17.1
+      - threadpoolctl==3.7.0
+      - tqdm==4.70.1
+      - xopen==2.1.0

@@ -1,4 +1,4 @@
-# glove-python-binary has wheels for x86-64 and Python up to 3.8 only.
+# Only x86-64 Linux uses this: glove-python-binary has no wheel for Arm, macOS or Python 3.9.
 channels:
   - conda-forge
 dependencies:

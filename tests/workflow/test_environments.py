@@ -27,7 +27,7 @@ def third_party(*files):
 
 
 def declared(requirements):
-    return {re.match(r"[\w-]*", line)[0].removesuffix("-base") for line in requirements}
+    return {re.match(r"[\w-]*", line)[0] for line in requirements}
 
 
 @pytest.mark.parametrize(("script", "environment"), RULES)
@@ -36,7 +36,7 @@ def test_a_step_imports_only_what_its_environment_lists(script, environment):
     if script == "train.py":
         files += [library_file(f"_training/{trainer.module}.py") for trainer in TRAINERS]
     listed = yaml.safe_load((ROOT / "envs" / f"{environment}.yaml").read_text())["dependencies"]
-    assert third_party(*files) <= declared(listed)
+    assert third_party(*files) <= declared(listed[-1]["pip"])
 
 
 def test_the_launcher_lists_what_the_snakefile_imports_and_pins_the_plugins():

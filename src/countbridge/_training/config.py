@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from countbridge._errors import CountbridgeError
 from countbridge._solvers.spec import Count
-from countbridge._training.spec import Model, TrainSpec, paper_spec
+from countbridge._training.spec import Model, TrainSpec, default_glove_backend, paper_spec
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,13 @@ class TrainingConfig:
     epochs: Count | None = None
     glove_backend: Literal["auto", "glove-python", "native"] = "auto"
     reproducible: bool = True
+
+    def __post_init__(self) -> None:
+        if self.glove_backend == "glove-python" != default_glove_backend():
+            raise CountbridgeError(
+                "`training.glove_backend` is glove-python, which installs on x86-64 Linux only; "
+                "set it to auto or native"
+            )
 
     def spec(self, model: Model, dimensions: int, window: int, seed: int) -> TrainSpec:
         """All the settings of one target."""

@@ -49,8 +49,9 @@ def default_view(spec: TrainSpec) -> ViewSpec:
 
 
 def default_glove_backend() -> GloveBackend:
-    """glove-python wherever it has a wheel."""
-    return "glove-python" if platform.machine().lower() in ("x86_64", "amd64") else "native"
+    """glove-python wherever the workflow has a wheel of it."""
+    is_x86_linux = (platform.system(), platform.machine()) == ("Linux", "x86_64")
+    return "glove-python" if is_x86_linux else "native"
 
 
 def paper_spec(
