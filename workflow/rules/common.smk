@@ -6,9 +6,6 @@ import sys
 import time
 from pathlib import Path
 
-PROJECT = Path(workflow.basedir)
-sys.path.insert(0, str(PROJECT / "src"))
-
 from countbridge._io.sizes import parse_size
 from countbridge._text.public_corpora import known_corpus
 from countbridge._workflow import snakemake_internals as internals
