@@ -37,7 +37,7 @@ from countbridge._benchmarks.scoring import score_benchmarks
 from countbridge._bridge.fit import fit_map
 from countbridge._bridge.fitted import FittedMap
 from countbridge._bridge.induce import induce
-from countbridge._bridge.matching import rows_by_form
+from countbridge._bridge.matching import Matching
 from countbridge._bridge.occurrences import sample_occurrences
 from countbridge._bridge.spec import MapSpec
 from countbridge._bridge.stored import write_map
@@ -71,7 +71,7 @@ class Experiment:
     def __init__(self, tokens: Tokens, space: cb.Space, report: bool, threads: int) -> None:
         self.tokens, self.threads = tokens, threads
         self.vocab = vocab = build_vocabulary(tokens, 1)
-        self.space, self.row_of = space, rows_by_form(space.words, folded=True)
+        self.space, self.row_of = space, Matching(folded=True).rows(space.words)
         shared = [word for word in vocab.words if word in self.row_of]
         self.candidates = [word for word in shared if vocab.counts[vocab.index[word]] >= 10]
         men = load_benchmark("men")

@@ -1,10 +1,15 @@
 """The one error and the one warning that are meant for users."""
 
+import re
 import warnings
 from collections.abc import Sequence
+from importlib.util import find_spec
 from numbers import Integral
 
 ERROR_PREFIX = "countbridge: error: "
+NEEDS_GENSIM = "needs gensim, which is not installed; it has wheels for Python 3.11 to 3.13"
+
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 class CountbridgeError(ValueError):
@@ -45,10 +50,8 @@ def describe(error: CountbridgeError | OSError | MemoryError) -> str:
 
 
 def printable(text: str) -> str:
-    """Escape control characters, so that users' text cannot drive a terminal."""
-    return "".join(
-        repr(char)[1:-1] if char < " " or "\x7f" <= char <= "\x9f" else char for char in text
-    )
+    """Escape control characters, and the stray bytes of a file's name, so that any text is safe."""
+    return _UNPRINTABLE.sub(lambda found: repr(found[0])[1:-1], text)
 
 
 def require_whole(name: str, value: object, least: int) -> None:
@@ -61,3 +64,19 @@ def require_distinct(key: str, values: Sequence[object]) -> None:
     """Refuse a list of the config that is empty, or that repeats a value."""
     if not values or len(set(values)) < len(values):
         raise CountbridgeError(f"`{key}` needs one or more values, each once")
+
+
+def require_encoding(name: str | None) -> None:
+    """Refuse what is not the name of an encoding of text."""
+    try:
+        "a".encode(name or "utf-8")  # refuses codecs that are not for text, as zlib
+    except (LookupError, TypeError, ValueError):
+        raise CountbridgeError(
+            f"{name!r} is not a known encoding; try utf-8, cp1252, latin-1 or utf-16"
+        ) from None
+
+
+def require_gensim(user: str) -> None:
+    """Refuse the work of `user` where gensim is not installed."""
+    if not find_spec("gensim"):
+        raise CountbridgeError(f"{user} {NEEDS_GENSIM}")

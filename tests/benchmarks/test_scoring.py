@@ -23,7 +23,7 @@ from countbridge._benchmarks.stored import (
     write_scores,
 )
 from countbridge._spaces.neighbours import neighbour_ranks
-from countbridge._text.normalize import APOSTROPHES, HYPHENS, normalize_word
+from countbridge._text.normalize import RULES_VERSION, joiners, normalize_word
 
 
 def unit(matrix):
@@ -98,7 +98,7 @@ def test_self_pairs_tie_and_zero_vectors_have_cosine_zero():
 
 
 def test_benchmark_words_are_folded_as_the_tokeniser_does_it():
-    word = f"Cafe\u0301{APOSTROPHES}S{HYPHENS}"
+    word = f"Cafe\u0301{joiners(RULES_VERSION)}S"
     assert normalize_word(word) == normalize_word(word)
 
 

@@ -1,6 +1,7 @@
 import gzip
 import json
 
+import numpy as np
 import pytest
 
 import countbridge as cb
@@ -34,6 +35,10 @@ def file(tmp_path):
         ",word1,word2,sim\n0,cat,dog,7.5\n1,null,nan,2\n2,car,sun,0.25",
         "1 cat dog 7.5\n2 null nan 2\n3 car sun 0.25",
         SIMLEX,
+        "cat\tdog\tN\t7.5\tSYNONYMS\nnull\tnan\tV\t2\tNONE\ncar\tsun\tN\t0.25\tHYPER/HYPONYMS\n",
+        "Word 1,Word 2,Human (mean),1,2\n" + PAIRS.replace("\n", ",8,7\n"),
+        ",word1,word2,similarity\n0,cat,dog,7.5\n1,null,nan,2\n2,car,sun,0.25\n3,,,\n",
+        "#rated in 2024 by us\n#word1,word2,score\n" + PAIRS + "#end",
         PAIRS.encode("utf-16"),
         gzip.compress(PAIRS.encode("utf-8-sig"), mtime=0),
     ],
@@ -84,3 +89,28 @@ def test_the_command_reports_scores_gaps_and_missing_data(cli, file, tmp_path):
     alone = cli(*command, "men", env=env)
     assert (alone.returncode, alone.stdout, alone.stderr.count("\n")) == (1, "", 1)
     assert list(cb.evaluate(space.to_gensim(), file(PAIRS)).score) == [1]
+
+
+@pytest.mark.parametrize("others", ["", PAIRS])
+def test_a_hashtag_is_a_word(file, others):
+    content = "# a\tcomment\t1\n#tag\tcat\t3.5\n" + others.replace(",", "\t")
+    assert load_benchmark(file(content)).pairs[0] == ("#tag", "cat")
+
+
+def test_a_long_line_that_starts_like_a_section_is_soon_refused(file):
+    with pytest.raises(cb.CountbridgeError, match="line 2"):
+        load_benchmark(file("man,woman,king,queen\n:" + " " * 90_000 + "x,y\n"))
+
+
+def test_phrases_are_covered_and_rows_of_zeros_are_not(file):
+    space = cb.Space(["ice_cream", "milk", "tea", "Sun", "sun"], np.eye(5, 3)[[0, 1, 3, 4, 2]])
+    pairs = file("ice cream\tmilk\t9\ntea\tmilk\t5\nsun\tmilk\t1\n")
+    assert cb.evaluate(space, pairs)["covered"].tolist() == [2]
+
+
+def test_a_note_shows_both_sides_when_nothing_is_covered(file):
+    space = cb.Space(["sun_NOUN", "sunlight_NOUN"], np.eye(2))
+    [note] = cb.evaluate(space, file("sun-n sunlight-n 50\n"))["note"]
+    assert note.startswith("no item is covered")
+    assert "'sun-n'" in note
+    assert "'sun_NOUN'" in note

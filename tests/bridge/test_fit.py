@@ -9,7 +9,7 @@ from scipy import sparse
 
 import countbridge as cb
 from countbridge._bridge import occurrences
-from countbridge._bridge.matching import rows_by_form
+from countbridge._bridge.matching import Matching
 from countbridge._counting.cooccurrence import count_cooccurrences
 from countbridge._counting.spec import ContextSpec
 from countbridge._text.tokenizer import tokenize_corpus
@@ -58,8 +58,8 @@ def test_the_same_map_for_any_threads_and_form_of_input(world, files, tmp_path):
 
 def test_the_case_rule():
     words = ["Paris", "paris", "PARIS", "NASA", "Nasa", "Don’t"]
-    assert rows_by_form(words, folded=True) == {"paris": 1, "nasa": 3, "don't": 5}
-    assert rows_by_form(words, folded=False) == {word: row for row, word in enumerate(words)}
+    assert Matching(folded=True).rows(words) == {"paris": 1, "nasa": 3, "don't": 5}
+    assert Matching(folded=False).rows(words) == {word: row for row, word in enumerate(words)}
 
 
 def test_cased_vectors_serve_a_lower_cased_corpus(world, files, command, tmp_path):

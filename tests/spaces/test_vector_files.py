@@ -100,6 +100,11 @@ FAULTS = {
     "fastText": b"\xba\x16\x4f\x2f\x0c\x00\x00\x00",
     "no words": b"0.123 0.456\n-0.5 0.125\n",
     "is empty": b"",
+    "the line is '4', and the forms that are read": b"4\ncat 1 0\ndog 0 1\n",
+    "line is 'cat 1,0.1', and the forms that are read": b"cat 1,0.1\n",
+    "line is 'cat 1,0.1,2', and the forms that are read": b"cat 1,0.1,2\ndog 2,0.5,1\n",
+    r"line is .*, and the forms that are read": b"cat [ 1.0 0.1\n 0.3]\ndog [ 0.0 1.0\n 0.2]\n",
+    r"row 2 \(line 3\): 'x' is not a number": b",0,1\na,1,0\nb,x,1\nc,1,1\n",
 }
 
 
@@ -115,11 +120,12 @@ def test_faults_are_named_in_bounded_memory(read, message):
         tracemalloc.stop()
 
 
+@pytest.mark.filterwarnings("ignore:.*formula")
 @given(
     words=st.lists(
         st.text(st.characters(codec="utf-8", min_codepoint=33), min_size=1), unique=True
     ),
-    name=st.sampled_from(["v.txt", "v.bin", "v.vec.gz", "v.bin.xz", "v.txt.zip", "v.bz2"]),
+    name=st.sampled_from(["v.txt", "v.bin", "v.vec.gz", "v.bin.xz", "v.txt.zip", "v.bz2", "v.csv"]),
     data=st.data(),
 )
 def test_what_is_written_reads_back_exactly(tmp_path_factory, words, name, data):
@@ -144,7 +150,7 @@ def test_gensim_and_we_read_any_float_back(tmp_path, format):
         assert (space.words, space.vectors.tobytes()) == (WORDS, values.tobytes())
 
 
-@pytest.mark.parametrize(("word", "value"), [("new york", 1), ("", 1), ("a", np.nan)])
+@pytest.mark.parametrize(("word", "value"), [("new\nyork", 1), ("", 1), ("a", np.nan)])
 def test_what_would_not_read_back_is_refused(tmp_path, word, value):
     with pytest.raises(cb.CountbridgeError):
         cb.write_vectors(cb.Space([word], [[value]]), tmp_path / "v.txt")

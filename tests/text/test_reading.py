@@ -8,37 +8,21 @@ import random
 import tarfile
 import zipfile
 
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from text.corpora import lines
 
 from countbridge import CountbridgeError, CountbridgeWarning
 from countbridge._text import blocks, formats
 from countbridge._text.spec import TextSpec
-from countbridge._text.tokenizer import tokenize_corpus
 
 CLEAN = b"cat sat\ncat ran\n"
 VERTICAL = (
     b'<text id="a&b">\n<s>\nCats\tNNS\tcat\nsat\tVVD\tsit\n</text>\n</s>\n<s>\ncaf\xe9\tNN\tbar\n'
 )
 TEXT = {"field": "text"}
-
-
-def lines(source, **settings):
-    tokens = tokenize_corpus(source, TextSpec(**settings), 1)
-    words = [*tokens.types, "|"]
-    return " ".join(words[id] for id in tokens.ids.tolist())
-
-
-@pytest.fixture(scope="module")
-def read(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("corpus")
-
-    def write_and_read(data, name="a.txt", **settings):
-        (folder / name).write_bytes(data if isinstance(data, bytes) else data.encode())
-        return lines(folder / name, **settings)
-
-    return write_and_read
 
 
 def zipped(files):
@@ -89,17 +73,6 @@ def test_files_folders_globs_and_generators(tmp_path):
         assert lines(source) == "cat sat | cat ran |"
 
 
-def test_the_tokeniser(read):
-    assert read("Café cafe\u0301 don’t don't Cat, 'cat' a-b c--d") == (
-        "café café don't don't cat cat a-b c d |"
-    )
-    assert read("ΟΔΟΣ, Привет! हिन्दी।") == "οδος привет हिन्दी |"
-    odd = 'a <unk> Cat, cafe\u0301 NA " =sum(a) <script> $x$'
-    assert read(odd, tokenized=True) == f"{odd} |"
-    with pytest.warns(CountbridgeWarning, match="segment it first"):
-        read("我们今天去北京看长城。他们明天来上海工作。")
-
-
 def test_vertical_text(read):
     with pytest.warns(CountbridgeWarning, match="Latin-1"):
         assert read(gzip.compress(VERTICAL)) == "cats sat | café |"
@@ -122,7 +95,9 @@ REFUSALS = {
     r"a.txt, line 2: .*--encoding": (b"ok\ncaf\xe9", {}),
     "is a PDF": (b"%PDF-1.7\n", {}),
     "is cut short": (gzip.compress(CLEAN * 99)[:-12], {}),
-    "line 2: has the control character NUL": (b"cat\nsat\0", {}),
+    "line 2: has the control character NUL.*; skip .*--skip-bad-bytes": (b"cat\nsat\0", {}),
+    "line 1: byte 0xff is not valid UTF-8; skip such": (b"caf\xc3\xa9 ok \xff bad", {}),
+    "cannot be 99999999999999999999": (CLEAN, {"column": 99999999999999999999}),
     "fields are 'id', 'text'": (b'{"id":1,"text":"a"}', {}),
     "fields are 'id', 'body'": (b"id,body\n1,a\n", {"format": "csv"}),
     "line 2: is not valid CSV": (b"id,text\n1,a, b\n", TEXT),
@@ -147,7 +122,7 @@ def test_a_bomb_is_refused(read, pack, monkeypatch):
         read(pack(b"a " * 10**6))
 
 
-@given(st.text("ab é\u0301’-\n\r", max_size=80), st.integers(1, 7), st.booleans())
+@given(st.text("abB é\u0301’-\xad\n\r", max_size=80), st.integers(1, 7), st.booleans())
 def test_block_edges_change_nothing(read, text, size, join_lines):
     whole = read(f"x {text}", join_lines=join_lines)
     with pytest.MonkeyPatch.context() as patch:
@@ -182,3 +157,25 @@ def test_damage_gives_text_or_a_refusal_that_names_the_file(read, data, settings
         except CountbridgeError as error:
             outcome = error
         assert "a.txt" in str(outcome) if isinstance(outcome, Exception) else outcome.endswith("|")
+
+
+@pytest.mark.parametrize(
+    ("data", "count"),
+    [
+        (b"caf\xc3\xa9 ok \xff bad", "1 bad byte was"),
+        (b"caf\xc3\xa9\0ok bad\xe2\x82", "3 bad bytes were"),
+        (b"\0caf\xc3\xa9 ok bad", "1 bad byte was"),
+        ("\ufeffcafé ok \ud800 bad".encode("utf-16-le", "surrogatepass"), "2 bad bytes were"),
+    ],
+)
+def test_bad_bytes_are_skipped_and_counted_on_request(read, data, count):
+    with pytest.warns(CountbridgeWarning, match=f"{count} skipped, from line 1"):
+        assert read(data, skip_bad_bytes=True) == "café ok bad |"
+
+
+@pytest.mark.parametrize("convert", [lambda rows: rows, lambda rows: rows.tolist()])
+def test_the_rows_of_a_frame_are_not_taken_for_token_lists(convert):
+    frame = pd.DataFrame({"text": ["the cat sat", "a dog"]})
+    with pytest.raises(CountbridgeError, match=r"list of (its )?words"):
+        lines(convert(frame.values))
+    assert lines([["new york", "is", "big"]]) == "new york is big |"

@@ -41,3 +41,15 @@ def test_word_lists_in_any_form(file, content):
 def test_faulty_word_lists(file, content, message):
     with pytest.raises(cb.CountbridgeError, match=message):
         read_word_list(file(content))
+
+
+@pytest.mark.filterwarnings("ignore::countbridge.CountbridgeWarning")
+def test_a_number_after_a_space_is_never_cut_off_silently(file):
+    with pytest.raises(cb.CountbridgeError, match=r"'covid 19' may be a phrase.*`word count`"):
+        read_word_list(file("covid 19\nformula 1\n"))
+    assert read_word_list(file("word\ncovid 19\nformula 1\n")) == ["covid 19", "formula 1"]
+    assert read_word_list(file("covid 19\nformula 1\ncat\n")) == ["covid 19", "formula 1", "cat"]
+    assert read_word_list(file("cat\ncovid 19\nformula 1\n")) == ["cat", "covid 19", "formula 1"]
+    assert read_word_list(file("word count\ncovid 19\nformula 1\n")) == ["covid", "formula"]
+    with pytest.warns(cb.CountbridgeWarning, match="read as a word and a number"):
+        assert read_word_list(file("a 9\nb 7\nc 7\nd 2\ne 1\n")) == list("abcde")

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from countbridge._io.atomic import StrPath
+from countbridge._io.paths import StrPath
 
 Kind = Literal["similarity", "analogy", "relations"]
 

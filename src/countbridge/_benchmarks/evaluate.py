@@ -19,9 +19,11 @@ from countbridge._benchmarks.items import Benchmark
 from countbridge._benchmarks.loading import load_benchmark
 from countbridge._benchmarks.scoring import score_each
 from countbridge._errors import CountbridgeError, warn
-from countbridge._io.atomic import StrPath
 from countbridge._io.downloads import Unavailable
+from countbridge._io.paths import StrPath
 from countbridge._spaces.accepted_forms import Vectors, as_space
+from countbridge._spaces.overlap import examples
+from countbridge._spaces.space import Space, without_zero_rows
 
 _COLUMNS = ["benchmark", "metric", "score", "covered", "total", "note"]
 
@@ -63,9 +65,16 @@ def evaluate(
              metric  covered  total
         0  spearman        3    353
     """
-    wanted = _load(_requested(benchmarks), data_dir)
+    wanted = load_requested(benchmarks, data_dir)
+    return score_table(as_space(vectors, skip_bad_rows=skip_bad_rows), wanted, threads)
+
+
+def score_table(
+    space: Space, wanted: list[Benchmark | _Missing], threads: int | None
+) -> pd.DataFrame:
+    """The table of `evaluate`."""
     at_hand = [each for each in wanted if not isinstance(each, _Missing)]
-    space = as_space(vectors, skip_bad_rows=skip_bad_rows)
+    space = without_zero_rows(space, "the space")
     results = iter(score_each(space, at_hand, threads))
     rows = []
     for each in wanted:
@@ -75,11 +84,19 @@ def evaluate(
             rows += [(each.name, name, nan, 0, entry.items, note) for name in METRICS[entry.kind]]
             continue
         for scored in next(results):
-            note = "" if scored.covered else "no item is covered"
+            note = "" if scored.covered else _why_uncovered(each, space)
             rows.append(
                 (scored.benchmark, scored.metric, scored.score, scored.covered, scored.total, note)
             )
     return pd.DataFrame(rows, columns=_COLUMNS)
+
+
+def _why_uncovered(benchmark: Benchmark, space: Space) -> str:
+    lacking = sorted(benchmark.words.difference(space.words))
+    middle = space.words[len(space) // 100 :]  # the very first are often punctuation
+    return (
+        f"no item is covered; it has {examples(lacking)}, and the vectors have {examples(middle)}"
+    )
 
 
 def _requested(benchmarks: StrPath | Iterable[StrPath] | None) -> list[StrPath]:
@@ -90,7 +107,11 @@ def _requested(benchmarks: StrPath | Iterable[StrPath] | None) -> list[StrPath]:
     return list(dict.fromkeys(each if each in CATALOGUE else Path(each) for each in requested))
 
 
-def _load(requested: list[StrPath], data_dir: StrPath | None) -> list[Benchmark | _Missing]:
+def load_requested(
+    benchmarks: StrPath | Iterable[StrPath] | None, data_dir: StrPath | None
+) -> list[Benchmark | _Missing]:
+    """The benchmarks that `evaluate` is asked for. Read them before the slower vectors."""
+    requested = _requested(benchmarks)
     if data_dir is not None and not Path(data_dir).expanduser().is_dir():
         warn(f"{data_dir}: the data folder does not exist")
     loaded: list[Benchmark | _Missing] = []

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from countbridge._errors import CountbridgeError
-from countbridge._io.atomic import StrPath
+from countbridge._io.paths import StrPath
 from countbridge._io.spreadsheets import Cells, trimmed
 
-NUMBER = re.compile(r"[-+−]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)? ?%?")
+NUMBER = re.compile(r"[-+−]?(\d[\d.,]*+|[.,]\d++)([eE][-+]?\d++)? ?%?")
 NO_SCORE = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "inf", "-inf"}
 
 _WORD_NAME = re.compile(r"(word|w|term|item|concept|lemma)[1-4a-d]|[a-d]|left|right|first|second")
@@ -32,7 +32,7 @@ class Layout:
 
 def count_items(_separator: str, rows: Iterator[Cells]) -> int:
     """How many of these rows look like a pair with its score, or like an analogy."""
-    return sum(_is_item(trimmed(cells)) for cells in rows)
+    return sum(is_item(trimmed(cells)) for cells in rows)
 
 
 def is_header(cells: Cells) -> bool:
@@ -40,8 +40,8 @@ def is_header(cells: Cells) -> bool:
     names = [_key(cell) for cell in cells]
     words = sum(bool(_WORD_NAME.fullmatch(name)) and len(name) > 1 for name in names)
     scored = any(name in _SCORE_NAMES + _MORE_SCORE_NAMES for name in names)
-    if any(map(NUMBER.fullmatch, cells)):
-        return False
+    if any(map(NUMBER.fullmatch, cells)):  # WordSim-353 numbers its raters
+        return words >= 2 and scored
     return (words >= 2 or scored) and len(cells) >= 3
 
 
@@ -58,7 +58,7 @@ def is_column_name(cell: str) -> bool:
 
 def find_layout(path: StrPath, rows: Sequence[Cells], header: Cells | None) -> Layout:
     """Tell the columns from a sample of rows, and from the header if there is one."""
-    items = [cells for cells in rows if _is_item(cells)]
+    items = [cells for cells in rows if is_item(cells)]
     items = items or [cells for cells in rows if len(cells) == 3]  # words that are numerals
     if not items:
         raise CountbridgeError(
@@ -76,7 +76,7 @@ def find_layout(path: StrPath, rows: Sequence[Cells], header: Cells | None) -> L
     if width == 3 and len(texts) < 2:
         return Layout((0, 1), 2, width)
     scores = [at for at in numeric if not (texts and at < texts[0] and _is_index(columns[at]))]
-    words = _word_columns(texts, columns, names, has_score=bool(scores))
+    words = _word_columns(texts, columns, names, scores)
     width = max(width, len(names))
     if len(words) == 4 and not scores:
         return Layout(words, None, width)
@@ -89,15 +89,19 @@ def find_layout(path: StrPath, rows: Sequence[Cells], header: Cells | None) -> L
 
 
 def _word_columns(
-    texts: list[int], columns: list[tuple[str, ...]], names: list[str], has_score: bool
+    texts: list[int], columns: list[tuple[str, ...]], names: list[str], scores: list[int]
 ) -> tuple[int, ...]:
     named = [at for at in texts if at < len(names) and _WORD_NAME.fullmatch(names[at])]
     named.sort(key=lambda at: names[at][-1] if names[at][-1] in "1234abcd" else "")
     named += [at for at in texts if at < len(names) and names[at] in _ANSWER_NAMES]
-    if len(named) == (2 if has_score else 4):
+    if len(named) == (2 if scores else 4):
         return tuple(named)
-    if has_score and len(texts) > 2:
-        return tuple(at for at in texts if not all(map(_TAG.fullmatch, columns[at])))
+    if scores and len(texts) > 2:
+        texts = [at for at in texts if not all(map(_TAG.fullmatch, columns[at]))]
+        before = [at for at in texts if at < scores[0]]
+        return tuple(
+            before if len(before) == 2 else texts
+        )  # SimVerb has a relation after its score
     return tuple(texts)
 
 
@@ -113,7 +117,8 @@ def _score_column(path: StrPath, scores: list[int], names: list[str]) -> int:
     )
 
 
-def _is_item(cells: Cells) -> bool:
+def is_item(cells: Cells) -> bool:
+    """Whether these cells could be a pair with its score, or an analogy."""
     numbers = sum(bool(NUMBER.fullmatch(cell)) for cell in cells)
     words = sum(map(bool, cells)) - numbers
     return words >= 4 or (words >= 2 and numbers >= 1) or (words == 1 and numbers == 2)

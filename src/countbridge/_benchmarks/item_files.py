@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -14,16 +15,18 @@ from countbridge._benchmarks.item_columns import (
     find_layout,
     is_column_name,
     is_header,
+    is_item,
     names_columns,
 )
 from countbridge._benchmarks.items import Analogies, Similarity
 from countbridge._errors import CountbridgeError, warn
-from countbridge._io.spreadsheets import Cells, Sheet, small_file_lines, without_comments
+from countbridge._io.spreadsheets import Cells, Sheet, small_file_lines
 from countbridge._text.normalize import normalize_word
 
 _SAMPLE_LINES = 500
 _PREAMBLE_LINES = 10
-_SECTION = re.compile(r'\s*"?:(?:[ \t,;]+|(?=\w))([^\t,;"]*?)["\s,;]*')
+_SECTION = re.compile(r'\s*+"?:(?:[ \t,;]++|(?=\w))([^\t,;"]*+)["\s,;]*+')
+_COMMENT = re.compile(r'[ \t"]*+#++(?: |$)')  # `#tag` may be a word
 _SYNTACTIC_SECTION = re.compile(r"gram\d", re.IGNORECASE)
 
 _Rows = list[tuple[int, Cells]]
@@ -32,13 +35,17 @@ _Rows = list[tuple[int, Cells]]
 def read_benchmark_table(path: Path, name: str) -> Similarity | Analogies:
     """Read a file of pairs or of analogies; its content tells which."""
     lines, sections = [], {}
-    for number, line in without_comments(small_file_lines(path)):
+    for number, line in small_file_lines(path):
+        if _COMMENT.match(line):
+            continue
         if (section := _SECTION.fullmatch(line)) and not NUMBER.fullmatch(line.split()[-1]):
-            sections[number] = section[1]
+            sections[number] = section[1].rstrip()
         elif line.strip(' \t,;|"'):
             lines.append((number, line))
-    header, rows = _below_header(Sheet(str(path), lines, count_items).short_rows())
+    rows = _without_bare_comments(Sheet(str(path), lines, count_items).short_rows())
+    header, rows = _below_header(rows)
     layout = find_layout(path, [cells for _, cells in rows[:_SAMPLE_LINES]], header)
+    rows = [row for row in rows if len(row[1]) > min(layout.words) or not row[1][0].isdecimal()]
     opens_section = layout.score is None and min(sections, default=np.inf) < rows[0][0]
     if header is None and not opens_section:
         rows = _below_titles(path, rows, layout)
@@ -47,6 +54,19 @@ def read_benchmark_table(path: Path, name: str) -> Similarity | Analogies:
         parts = _parts([number for number, _ in rows], sections)
         return Analogies(name, [(a, b, c, d) for a, b, c, d in items], parts)
     return Similarity(name, [(a, b) for a, b in items], np.array(_scores(path, rows, layout.score)))
+
+
+def _without_bare_comments(rows: _Rows) -> _Rows:
+    """A row that starts with `#` is an item if it has words and numbers just where items do."""
+
+    def shape(cells: Cells) -> tuple[bool, ...]:
+        return tuple(bool(NUMBER.fullmatch(cell)) for cell in cells)
+
+    items = [cells for _, cells in rows[:_SAMPLE_LINES] if is_item(cells)]
+    plain = [cells for cells in items if not cells[0].startswith("#")]
+    shapes = Counter(map(shape, plain or items))
+    usual = max(shapes, key=shapes.__getitem__, default=())
+    return [row for row in rows if not row[1][0].startswith("#") or shape(row[1]) == usual]
 
 
 def _below_header(rows: _Rows) -> tuple[Cells | None, _Rows]:
@@ -82,13 +102,13 @@ def _below_titles(path: Path, rows: _Rows, layout: Layout) -> _Rows:
     """Drop the rows above the first item, unless one of them could be a broken item."""
     for at, (number, cells) in enumerate(rows[:_PREAMBLE_LINES]):
         if layout.score is None:
-            is_item = len(cells) == layout.width
+            fits = len(cells) == layout.width
         else:
             score = _cell(cells, layout.score)
             has_words = all(_cell(cells, column) for column in layout.words)
             scoreless = has_words and score.lower() in NO_SCORE
-            is_item = scoreless or (len(cells) <= layout.width and bool(re.match(r"\W?\d", score)))
-        if is_item:
+            fits = scoreless or (len(cells) <= layout.width and bool(re.match(r"\W?\d", score)))
+        if fits:
             return rows[at:]
         if len(cells) > 1:
             warn(f"{path}, line {number}: {' '.join(cells)[:40]!r} was taken as a title or header")
@@ -101,7 +121,7 @@ def _words(path: Path, number: int, cells: Cells, layout: Layout) -> list[str]:
         wanted = "four words" if layout.score is None else "two words and a score"
         raise CountbridgeError(
             f"{path}, line {number}: expected {wanted} in {layout.width} columns, and found "
-            f"{' '.join(cells)[:60]!r}; mend the line, or start it with #"
+            f"{' '.join(cells)[:60]!r}; mend the line, or start it with `# `"
         )
     return words
 
@@ -120,7 +140,7 @@ def _scores(path: Path, rows: _Rows, column: int) -> list[float]:
         score = _number(text)
         if not np.isfinite(score):
             fault = f"the score {text[:40]!r} is not a number" if text else "has no score"
-            raise CountbridgeError(f"{place}: {fault}; mend the line, or start it with #")
+            raise CountbridgeError(f"{place}: {fault}; mend the line, or start it with `# `")
         scores.append(score)
     return scores
 

@@ -1,28 +1,27 @@
 """Benchmarks by name, or from a user's file."""
 
 from difflib import get_close_matches
-from pathlib import Path
 
 from countbridge._benchmarks.catalogue import BENCHMARK_NAMES, CATALOGUE
 from countbridge._benchmarks.item_files import read_benchmark_table
 from countbridge._benchmarks.items import Benchmark
 from countbridge._benchmarks.locating import locate_benchmark
 from countbridge._benchmarks.semeval_files import read_semeval
-from countbridge._errors import CountbridgeError, warn
-from countbridge._io.atomic import StrPath
+from countbridge._errors import CountbridgeError, printable, warn
 from countbridge._io.compression import plain_name
+from countbridge._io.paths import StrPath, user_path
 
 
 def load_benchmark(name_or_path: StrPath, data_dir: StrPath | None = None) -> Benchmark:
     """A string that names a benchmark of the catalogue means that one. Anything else is a file."""
     if isinstance(name_or_path, str) and name_or_path.lower() in CATALOGUE:
         return _published(name_or_path.lower(), data_dir)
-    path = Path(name_or_path)
+    path = user_path(name_or_path)
     if not path.exists():
         near = get_close_matches(path.name.lower(), BENCHMARK_NAMES, n=1)
         hint = f"did you mean {near[0]}?" if near else f"the names are {', '.join(BENCHMARK_NAMES)}"
         raise CountbridgeError(f"{path}: is neither a file nor the name of a benchmark; {hint}")
-    return read_benchmark_table(path, plain_name(path).stem)
+    return read_benchmark_table(path, printable(plain_name(path).stem))
 
 
 def _published(name: str, data_dir: StrPath | None) -> Benchmark:

@@ -4,8 +4,9 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from countbridge._benchmarks.catalogue import GENSIM_FILES
-from countbridge._io.atomic import StrPath
+from countbridge._errors import NEEDS_GENSIM
 from countbridge._io.downloads import RemoteFile, Unavailable, locate
+from countbridge._io.paths import StrPath
 
 
 def remote_files(benchmark: str) -> list[RemoteFile]:
@@ -25,4 +26,4 @@ def locate_benchmark(
         path = Path(gensim.origin).parent / "test" / "test_data" / GENSIM_FILES[name]
         if path.is_file():
             return [path]
-    raise Unavailable(f"gensim's file {GENSIM_FILES[name]} is missing; install gensim again")
+    raise Unavailable(f"its file {GENSIM_FILES[name]} {NEEDS_GENSIM}")

@@ -23,8 +23,14 @@ class WordMatcher:
 
     def rows(self, items: Sequence[Sequence[str]], width: int) -> NDArray[np.int64]:
         """The row of each word of each item, or UNKNOWN."""
-        found = [self._first.get(word, UNKNOWN) for word in chain.from_iterable(items)]
+        found = list(map(self._row, chain.from_iterable(items)))
         return np.array(found, dtype=np.int64).reshape(-1, width)
+
+    def _row(self, word: str) -> int:
+        for form in (word, word.replace(" ", "_"), word.replace("_", " ")):  # `ice cream`
+            if form in self._first:
+                return self._first[form]
+        return UNKNOWN
 
 
 def all_known(rows: NDArray[np.int64]) -> NDArray[np.int64]:

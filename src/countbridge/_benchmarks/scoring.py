@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
 from countbridge._benchmarks.analogies import RULES, answer_analogies
 from countbridge._benchmarks.cosines import Cosines
@@ -12,6 +11,7 @@ from countbridge._benchmarks.items import Analogies, Benchmark, Relations, Simil
 from countbridge._benchmarks.matching import UNKNOWN, WordMatcher, all_known
 from countbridge._benchmarks.relations import maxdiff_accuracy, rate_pairs, rating_correlation
 from countbridge._benchmarks.scored import Scored
+from countbridge._native.blas import one_blas_thread
 from countbridge._native.threads import thread_count
 from countbridge._spaces.space import Space, finite_norms
 
@@ -44,7 +44,7 @@ def score_each(
     rows, matcher = Cosines(space.vectors, normalise=cosine), WordMatcher(space.words)
     analogy_sets = [each for each in benchmarks if isinstance(each, Analogies)]
     results = []
-    with threadpool_limits(1):
+    with one_blas_thread():
         outcomes = _analogy_outcomes(rows, matcher, analogy_sets, thread_count(threads))
         for benchmark in benchmarks:
             match benchmark:

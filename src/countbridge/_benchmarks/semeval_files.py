@@ -9,7 +9,7 @@ import numpy as np
 
 from countbridge._benchmarks.items import Category, Pair, Relations
 from countbridge._errors import CountbridgeError
-from countbridge._io.spreadsheets import small_file_lines, without_comments
+from countbridge._io.spreadsheets import small_file_lines
 from countbridge._text.normalize import normalize_word
 
 _Record = TypeVar("_Record")
@@ -52,7 +52,9 @@ def _category(name: str, prototypes: list[Pair], votes: Path, ratings: Path) -> 
 
 def _records(file: Path, parse: Callable[[str], _Record]) -> list[_Record]:
     records = []
-    for number, line in without_comments(small_file_lines(file)):
+    for number, line in small_file_lines(file):
+        if line.lstrip(' \t"').startswith("#"):
+            continue
         try:
             records.append(parse(line))
         except (ValueError, KeyError):

@@ -10,8 +10,8 @@ import numpy as np
 from countbridge._benchmarks.items import Analogies, Benchmark, Category, Relations, Similarity
 from countbridge._benchmarks.scored import Scored
 from countbridge._errors import CountbridgeError
-from countbridge._io.atomic import StrPath
 from countbridge._io.folders import Format, read_folder, write_folder
+from countbridge._io.paths import StrPath
 
 BENCHMARKS = Format("benchmarks", 1)
 SCORES = Format("scores", 1)

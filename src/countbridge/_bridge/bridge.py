@@ -14,12 +14,11 @@ from countbridge._bridge import explain
 from countbridge._bridge.fit import fit_map
 from countbridge._bridge.fitted import FittedMap
 from countbridge._bridge.induce import Induced, induce, rows_in_text
-from countbridge._bridge.matching import matched_forms
 from countbridge._bridge.spec import MapSpec, Recipe
 from countbridge._bridge.stored import read_map, write_map
 from countbridge._bridge.training_set import matched_tokens
 from countbridge._errors import CountbridgeError, require_whole
-from countbridge._io.atomic import StrPath
+from countbridge._io.paths import StrPath
 from countbridge._native.threads import thread_count
 from countbridge._spaces.accepted_forms import Vectors, as_space, name_of
 from countbridge._text.blocks import Corpus
@@ -38,7 +37,10 @@ class TextOptions(TypedDict, total=False):
     tokenized: bool
     join_lines: bool
     field: str | None
-    column: int
+    column: int | None
+    social: bool
+    strip_markup: bool
+    skip_bad_bytes: bool
 
 
 class Bridge:
@@ -179,8 +181,8 @@ def fit(
         spelling: Whether to learn from character n-grams too.
         seed: Picks the held-out words.
         threads: By default all cores. The result does not depend on it.
-        text: How files are read: `format`, `encoding`, `tokenized`, `join_lines`, `field` and
-            `column`, as on the command line.
+        text: How files are read: `format`, `encoding`, `tokenized`, `join_lines`, `field`,
+            `column`, `social`, `strip_markup` and `skip_bad_bytes`, as on the command line.
 
     Example:
         >>> from gensim.test.utils import datapath
@@ -207,9 +209,11 @@ def load(folder: StrPath) -> Bridge:
 def map_tokens(
     fitted: FittedMap, corpus: Corpus, text: TextSpec, threads: int | None = None
 ) -> Tokens:
-    """A map that was fitted on tokenised files takes other files as tokenised too."""
-    text = replace(text, tokenized=text.tokenized or fitted.tokenized)
-    return tokenize_corpus(corpus, text, threads)
+    """Cut a corpus into words as the map's own corpus was cut."""
+    text = replace(
+        text, tokenized=text.tokenized or fitted.tokenized, social=text.social or fitted.social
+    )
+    return tokenize_corpus(corpus, text, threads, rules=fitted.matching.rules)
 
 
 def explain_one(
@@ -233,8 +237,8 @@ def explain_one(
         case (None, str(name), None):
             if corpus is None:
                 return explain.explain_word(fitted, name, *explain.stored_row(fitted, name), top)
-            [form] = matched_forms([name], fitted.folded)
-            matched, counts = matched_tokens(map_tokens(fitted, corpus, text), fitted.folded)
+            [form] = fitted.matching.forms([name])
+            matched, counts = matched_tokens(map_tokens(fitted, corpus, text), fitted.matching)
             row = rows_in_text(fitted, matched, [form], thread_count(None))
             return explain.explain_word(fitted, name, row, counts[form], top)
     raise CountbridgeError("give exactly one of dimension (a whole number), word and context")

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from countbridge._bridge.fitted import FittedMap
-from countbridge._bridge.matching import matched_forms
 from countbridge._bridge.prediction import predict
 from countbridge._errors import CountbridgeError
 
@@ -87,7 +86,7 @@ def explain_word(
     Their `vector`s sum to the prediction. A `contribution` is a part's length along the prediction,
     so those sum to the prediction's length, and the `share`s to 1.
     """
-    prediction = predict(fitted, matched_forms([word], fitted.folded), row, np.array([occurrences]))
+    prediction = predict(fitted, fitted.matching.forms([word]), row, np.array([occurrences]))
     parts = prediction.context_scale[0] * row.data[:, None] * fitted.weights[row.indices]
     spelled = prediction.spelling_scale[0] * prediction.evidence.spelling[0]
     if not occurrences or not (parts.any() or spelled.any()):
@@ -119,7 +118,7 @@ def explain_word(
 
 
 def _context_id(fitted: FittedMap, word: str, advice: str) -> int:
-    vocab, [form] = fitted.features.vocab, matched_forms([word], fitted.folded)
+    vocab, [form] = fitted.features.vocab, fitted.matching.forms([word])
     if form not in vocab.index:
         close = get_close_matches(form, vocab.words, n=1, cutoff=0.8)
         hint = f" (it has {close[0]!r})" if close else ""

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from threadpoolctl import threadpool_limits
 
 from countbridge._bridge.assembly import Sample, assemble_map
 from countbridge._bridge.calibration import FEWEST_WORDS, OCCURRENCES, judge_for
@@ -18,6 +17,7 @@ from countbridge._bridge.training_set import Join, choose_training_words, contex
 from countbridge._counting.cooccurrence import count_cooccurrences
 from countbridge._counting.weighting import column_totals
 from countbridge._errors import CountbridgeError
+from countbridge._native.blas import one_blas_thread
 from countbridge._native.threads import thread_count
 from countbridge._solvers.problem import Problem, Split
 from countbridge._spaces.space import Space
@@ -47,7 +47,7 @@ def fit_map(
     trials = sparse.vstack([problem.source[split.validation], few.source[few.tuning]], format="csr")
     trial_rows = np.append(split.validation, few.rows[few.tuning])
     material = Material(problem, joined, vocab, words, trials, trial_rows, judge)
-    with threadpool_limits(1):  # one BLAS thread, so that the map is the same for any `threads`
+    with one_blas_thread():  # one BLAS thread, so that the map is the same for any `threads`
         learnt = RECIPES[spec.recipe](material, spec).learn()
         return assemble_map(joined, features, rows, learnt, samples, judge, spec)
 

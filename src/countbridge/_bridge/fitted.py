@@ -8,6 +8,7 @@ from annotated_types import Le
 from numpy.typing import NDArray
 from scipy import sparse
 
+from countbridge._bridge.matching import Matching
 from countbridge._bridge.spec import Recipe
 from countbridge._counting.spec import ContextSpec, WeightSpec
 from countbridge._text.vocabulary import Vocabulary
@@ -84,7 +85,8 @@ class FittedMap:
     bands: list[Band]  # by rising occurrences
     rows: sparse.csr_array  # each vocabulary word's source row in the fitting corpus
     tokenized: bool  # files are split at white space, and nothing is changed
-    folded: bool  # words are matched in the tokeniser's lower-case form
+    social: bool  # hashtags, mentions and emoji are words
+    matching: Matching
     known: list[str]  # the words that have a target vector, in the form that is matched
     anchors: list[str]  # a few of them, by whose vectors the target space is recognised
     anchor_vectors: NDArray[Any]

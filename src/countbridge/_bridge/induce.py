@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from countbridge._bridge.fitted import FittedMap
-from countbridge._bridge.matching import matched_forms, rows_by_form
+from countbridge._bridge.matching import Matching
 from countbridge._bridge.prediction import predict
 from countbridge._bridge.source_rows import source_rows
 from countbridge._bridge.training_set import matched_tokens
@@ -53,16 +54,18 @@ def induce(
     threads: int | None = None,
 ) -> Induced:
     """Without `words`: every word that occurs `min_count` times and has no vector yet."""
-    tokens, counts = matched_tokens(tokens, fitted.folded)
+    tokens, counts = matched_tokens(tokens, fitted.matching)
+    held: set[str] = set()  # a row of zeros is no vector
     if extend is not None:
         _check_same_space(fitted, extend, extend_name)
+        held = set(compress(extend.words, extend.vectors.any(axis=1)))
     if words is None:
-        known = set(fitted.known if extend is None else matched_forms(extend.words, fitted.folded))
+        known = set(fitted.known if extend is None else fitted.matching.forms(held))
         new = (form for form, count in counts.items() if count >= min_count and form not in known)
         words = sorted(new, key=lambda form: (-counts[form], form))
-    elif extend is not None and (old := [word for word in words if word in extend]):
+    elif old := [word for word in words if word in held]:
         warn(f"{extend_name}: kept the vectors that it has for {_some(old)}")
-        words = [word for word in words if word not in extend]
+        words = [word for word in words if word not in held]
     vectors, table = _predict(fitted, tokens, counts, words, thread_count(threads))
     found = (table["evidence"] != "none").to_numpy(bool)
     if not found.all():
@@ -70,8 +73,22 @@ def induce(
         warn(f"no vector for {missing}: not in the text, or only beside words unknown to the map")
     names, vectors = table["word"][found].tolist(), vectors[found]
     if extend is not None:
-        names, vectors = extend.words + names, np.concatenate([extend.vectors, vectors])
+        names, vectors = _extended(extend, names, vectors, fitted.matching)
     return Induced(names, vectors, table)
+
+
+def _extended(
+    old: Space, words: list[str], vectors: NDArray[np.float32], matching: Matching
+) -> tuple[list[str], NDArray[np.float32]]:
+    """The old rows and then the new. A word whose old row is all zeros has it filled in place."""
+    is_new = np.array([word not in old for word in words], bool)
+    extended = np.concatenate([old.vectors, vectors[is_new]])
+    position = matching.rows(words)
+    empty = np.flatnonzero(~old.vectors.any(axis=1))
+    for row, form in zip(empty, matching.forms(old.words[row] for row in empty), strict=True):
+        if form in position:
+            extended[row] = vectors[position[form]]
+    return old.words + list(compress(words, is_new)), extended
 
 
 def rows_in_text(
@@ -91,7 +108,7 @@ def rows_in_text(
 def _predict(
     fitted: FittedMap, tokens: Tokens, counts: Counter[str], words: Sequence[str], threads: int
 ) -> tuple[NDArray[np.float32], pd.DataFrame]:
-    forms = matched_forms(words, fitted.folded)
+    forms = fitted.matching.forms(words)
     occurrences = np.array([counts[form] for form in forms], np.int64)
     rows = rows_in_text(fitted, tokens, forms, threads)
     vectors = np.zeros((len(forms), fitted.weights.shape[1]), np.float32)
@@ -120,7 +137,7 @@ def _check_same_space(fitted: FittedMap, space: Space, name: str) -> None:
             f"{name}: has {space.vectors.shape[1]} dimensions, and the map gives {dimensions} "
             "dense ones; extend the vectors that the map was fitted to"
         )
-    rows = rows_by_form(space.words, fitted.folded)
+    rows = fitted.matching.rows(space.words)
     for form, vector in zip(fitted.anchors, fitted.anchor_vectors, strict=True):
         if form in rows and (
             np.linalg.norm(space.vectors[rows[form]] - vector) > 0.01 * np.linalg.norm(vector)

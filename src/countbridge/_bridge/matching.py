@@ -6,24 +6,31 @@ corpus with capitals is matched exactly.
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
-from countbridge._text.normalize import normalize_word
-
-
-def is_folded(corpus_words: Iterable[str]) -> bool:
-    """Whether a corpus has no capitals."""
-    return all(word == word.lower() for word in corpus_words)
+from countbridge._text.normalize import RULES_VERSION, normalizer
 
 
-def matched_forms(words: Iterable[str], folded: bool) -> list[str]:
-    """The words in the form in which they are matched."""
-    return list(map(normalize_word, words) if folded else words)
+@dataclass(frozen=True)
+class Matching:
+    """How the words of a corpus and of vectors are brought into one form."""
+
+    folded: bool
+    rules: int = RULES_VERSION  # of the tokeniser
+
+    def forms(self, words: Iterable[str]) -> list[str]:
+        """The words in the form in which they are matched."""
+        return list(map(normalizer(self.rules), words) if self.folded else words)
+
+    def rows(self, vector_words: Sequence[str]) -> dict[str, int]:
+        """The row of the vector that each matched form takes."""
+        rows: dict[str, int] = {}
+        for row, form in enumerate(self.forms(vector_words)):
+            if form not in rows or form == vector_words[row]:
+                rows[form] = row
+        return rows
 
 
-def rows_by_form(vector_words: Sequence[str], folded: bool) -> dict[str, int]:
-    """The row of the vector that each matched form takes."""
-    rows: dict[str, int] = {}
-    for row, form in enumerate(matched_forms(vector_words, folded)):
-        if form not in rows or form == vector_words[row]:
-            rows[form] = row
-    return rows
+def matching_for(corpus_words: Iterable[str]) -> Matching:
+    """Folded, if the corpus has no capitals."""
+    return Matching(all(word == word.lower() for word in corpus_words))

@@ -1,7 +1,6 @@
 """A saved map. docs/new-words.md lists its files."""
 
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import (
     Annotated,
     Any,
@@ -15,9 +14,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from countbridge._bridge.fitted import Band, Features, FittedMap, Placement, Spelling, Summary
+from countbridge._bridge.matching import Matching
 from countbridge._counting.spec import ContextSpec, WeightSpec
 from countbridge._errors import CountbridgeError
-from countbridge._io.atomic import StrPath
 from countbridge._io.folders import (
     MANIFEST,
     FolderReader,
@@ -26,10 +25,12 @@ from countbridge._io.folders import (
     read_folder,
     write_folder,
 )
+from countbridge._io.paths import StrPath, user_path
 from countbridge._io.records import validated
+from countbridge._text.normalize import RULES_VERSION
 from countbridge._text.vocabulary import Vocabulary
 
-MAP = Format("map", 1)
+MAP = Format("map", 2)  # version 1 has neither `social` nor `rules`
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ class _Header:
     tokenized: bool
     folded: bool
     spelling: bool
+    social: bool = False
+    rules: Annotated[int, Ge(1), Le(RULES_VERSION)] = 1  # of the tokeniser
 
 
 @dataclass(frozen=True)
@@ -60,8 +63,10 @@ def write_map(path: StrPath, fitted: FittedMap) -> None:
         fitted.weights.shape[1],
         fitted.placement.length,
         fitted.tokenized,
-        fitted.folded,
+        fitted.matching.folded,
         spelling is not None,
+        fitted.social,
+        fitted.matching.rules,
     )
     meta = _Meta(header, fitted.summary, features.context, features.weight, fitted.bands)
     with write_folder(path, MAP) as folder:
@@ -86,7 +91,7 @@ def write_map(path: StrPath, fitted: FittedMap) -> None:
 
 def check_map_destination(path: StrPath) -> None:
     """Refuse now what `write_map` would refuse after a long fit."""
-    if Path(path).is_file():
+    if user_path(path).is_file():
         raise CountbridgeError(f"{path}: is a file, and a map is a folder; give a new name")
     check_replaceable(path, MAP)
 
@@ -113,7 +118,8 @@ def read_map(path: StrPath) -> FittedMap:
         bands=meta.bands,
         rows=_rows(folder, contexts),
         tokenized=header.tokenized,
-        folded=header.folded,
+        social=header.social,
+        matching=Matching(header.folded, header.rules),
         known=_words(folder, "known"),
         anchors=anchors,
         anchor_vectors=_array(folder, "anchor_vectors", "f4", len(anchors), header.dimensions),

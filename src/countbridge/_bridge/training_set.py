@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from countbridge._bridge.matching import is_folded, matched_forms, rows_by_form
+from countbridge._bridge.matching import Matching, matching_for
 from countbridge._errors import CountbridgeError, warn
 from countbridge._native.matrices import is_sparse
 from countbridge._solvers.problem import Split
@@ -35,7 +35,7 @@ class Join:
     space: Space
     row_of: dict[str, int]  # each form's row in `space`
     shared: list[str]  # by falling count
-    folded: bool
+    matching: Matching
 
     @property
     def listed(self) -> list[str]:
@@ -51,9 +51,11 @@ class Join:
 def join(tokens: Tokens, space: Space, vectors_name: str) -> tuple[Tokens, Join]:
     """The tokens with their types in matched form, and what they share with the vectors."""
     norms = _norms(space, vectors_name)
-    folded = is_folded(tokens.types)
-    tokens, counts = matched_tokens(tokens, folded)
-    row_of = {form: row for form, row in rows_by_form(space.words, folded).items() if norms[row]}
+    matching = matching_for(tokens.types)
+    tokens, counts = matched_tokens(tokens, matching)
+    filled = np.flatnonzero(norms).tolist()  # a row of zeros is no vector
+    found = matching.rows([space.words[row] for row in filled])
+    row_of = {form: filled[at] for form, at in found.items()}
     by_count = sorted(counts, key=lambda form: (-counts[form], form))
     shared = [form for form in by_count if form in row_of]
     sides = Side("the corpus", by_count), Side(vectors_name, space.words)
@@ -62,12 +64,12 @@ def join(tokens: Tokens, space: Space, vectors_name: str) -> tuple[Tokens, Join]
         cause := mendable_cause(2 * len(shared), sides[0], Side(vectors_name, list(row_of)))
     ):
         warn(f"the corpus and {vectors_name} share only {len(shared):,} words; {cause}")
-    return tokens, Join(counts, space, row_of, shared, folded)
+    return tokens, Join(counts, space, row_of, shared, matching)
 
 
-def matched_tokens(tokens: Tokens, folded: bool) -> tuple[Tokens, Counter[str]]:
+def matched_tokens(tokens: Tokens, matching: Matching) -> tuple[Tokens, Counter[str]]:
     """The same text with its types in matched form, and the count of each form."""
-    forms = matched_forms(tokens.types, folded)
+    forms = matching.forms(tokens.types)
     counts: Counter[str] = Counter()
     for form, count in zip(forms, tokens.counts.tolist(), strict=True):
         counts[form] += count

@@ -5,11 +5,19 @@ import json
 from pathlib import Path
 from typing import Any
 
-from countbridge._cli.options import add_skip_bad_rows, add_threads, natural_int
+from countbridge._cli.options import (
+    add_threads,
+    add_vector_options,
+    natural_int,
+    read_given_vectors,
+)
 from countbridge._errors import CountbridgeError, printable
+from countbridge._io.atomic import atomic_files
+from countbridge._io.paths import protect_inputs, user_path
 
 EXAMPLE = "countbridge compare sgns.txt glove.txt --out comparison"
 
+_FILES = ("summary.tsv", "words.tsv", "compare.png", "compare.svg")
 _WORST_SHOWN = 10
 
 
@@ -21,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--out", metavar="DIR", help="also write summary.tsv, words.tsv and compare.png and .svg"
     )
     parser.add_argument("--json", action="store_true", help="print JSON in place of tables")
-    add_skip_bad_rows(parser)
+    add_vector_options(parser)
     parser.add_argument(
         "--seed", type=natural_int, default=0, metavar="N", help="of the folds (default: 0)"
     )
@@ -31,27 +39,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     """Compare the spaces, and print how well each maps onto the other."""
     from countbridge._compare.comparison import compare_named
-    from countbridge._spaces.vector_files import read_vectors
 
-    if arguments.out and Path(arguments.out).is_file():
+    if arguments.out and user_path(arguments.out).is_file():
         raise CountbridgeError(f"{arguments.out}: is a file; give --out the name of a folder")
     names = arguments.a, arguments.b
-    a, b = (read_vectors(name, skip_bad_rows=arguments.skip_bad_rows) for name in names)
+    outputs = [user_path(arguments.out) / name for name in _FILES] if arguments.out else []
+    protect_inputs(outputs, [*names, arguments.vectors_words])
+    a, b = (read_given_vectors(name, arguments) for name in names)
     found = compare_named(a, b, names, arguments.seed, arguments.threads)
-    if arguments.out:
-        _save(found, names, Path(arguments.out))
+    if outputs:
+        _save(found, names, outputs)
     print(_json(found, names) if arguments.json else _text(found, names))
 
 
-def _save(found: Any, names: tuple[str, str], folder: Path) -> None:
+def _save(found: Any, names: tuple[str, str], outputs: list[Path]) -> None:
     from countbridge._compare.figure import draw_comparison
-    from countbridge._io.atomic import write_images
-    from countbridge._io.tsv import write_tables
+    from countbridge._io.tsv import table_text
 
     a, b = (Path(name).name for name in names)
-    images = draw_comparison(found.summary, found.words, found.worst(), (a, b) if a != b else names)
-    write_tables(folder, {"summary": found.summary, "words": found.words})
-    write_images(folder / "compare", images)
+    first, second = map(printable, (a, b) if a != b else names)
+    images = draw_comparison(found.summary, found.words, found.worst(), (first, second))
+    with atomic_files(*outputs) as (summary, words, png, svg):
+        summary.write_bytes(table_text(found.summary, outputs[0]).encode())
+        words.write_bytes(table_text(found.words, outputs[1]).encode())
+        png.write_bytes(images["png"])
+        svg.write_bytes(images["svg"])
 
 
 def _json(found: Any, names: tuple[str, str]) -> str:

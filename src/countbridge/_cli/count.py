@@ -3,12 +3,12 @@
 import argparse
 import gc
 import sys
-from pathlib import Path
 
-from countbridge._cli.options import add_corpus, add_threads, positive_int, text_spec
+from countbridge._cli.options import add_corpus, add_threads, given_corpus, positive_int, text_spec
 from countbridge._counting.spec import ContextSpec
 from countbridge._errors import CountbridgeError, printable
-from countbridge._io.atomic import atomic_file
+from countbridge._io.atomic import atomic_files
+from countbridge._io.paths import user_path
 from countbridge._io.sizes import parse_size
 
 EXAMPLE = "countbridge count --corpus novels/ --join-lines --out counts"
@@ -48,18 +48,19 @@ def run(arguments: argparse.Namespace) -> None:
     from countbridge._counting.spilling import Scratch, count_on_disk
     from countbridge._counting.stored import write_counts_npz
     from countbridge._text.tokenizer import tokenize_corpus
-    from countbridge._text.vocabulary import build_vocabulary, write_vocab
+    from countbridge._text.vocabulary import build_vocabulary, vocab_text
 
-    folder, context = Path(arguments.out), ContextSpec(arguments.window)
+    folder, context = user_path(arguments.out), ContextSpec(arguments.window)
     if folder.exists() and not folder.is_dir():
         raise CountbridgeError(f"{folder}: is a file; give the name of a folder")
-    tokens = tokenize_corpus(arguments.corpus, text_spec(arguments), arguments.threads, near=folder)
+    outputs = [folder / "vocab.tsv", folder / "counts.npz"]
+    corpus = given_corpus(arguments, outputs)
+    tokens = tokenize_corpus(corpus, text_spec(arguments), arguments.threads, near=folder)
     vocab = build_vocabulary(tokens, arguments.min_count)
     scratch = Scratch(folder, arguments.memory, arguments.threads)
     matrix = count_on_disk(tokens, vocab, context, scratch).matrix
-    # The large file is written and flushed before either old file is replaced.
-    with atomic_file(folder / "vocab.tsv") as words, atomic_file(folder / "counts.npz") as counts:
-        write_vocab(words, vocab)
+    with atomic_files(*outputs) as (words, counts):
+        words.write_bytes(vocab_text(vocab, outputs[0]).encode())
         write_counts_npz(counts, matrix)
     gc.freeze()
     if sys.stderr.isatty():

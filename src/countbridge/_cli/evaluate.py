@@ -6,7 +6,7 @@ import math
 from typing import Any
 
 from countbridge._benchmarks.catalogue import BENCHMARK_NAMES
-from countbridge._cli.options import add_skip_bad_rows, add_threads
+from countbridge._cli.options import add_threads, add_vector_options, read_given_vectors
 from countbridge._errors import printable
 
 EXAMPLE = "countbridge evaluate vectors.txt --benchmarks ws simlex google my_pairs.csv"
@@ -28,21 +28,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="benchmark files; what it lacks is downloaded (default: $COUNTBRIDGE_DATA)",
     )
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
-    add_skip_bad_rows(parser)
+    add_vector_options(parser)
     add_threads(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     """Print a row for each benchmark and metric."""
-    from countbridge._benchmarks.evaluate import evaluate
+    from countbridge._benchmarks.evaluate import load_requested, score_table
 
-    table = evaluate(
-        arguments.vectors,
-        arguments.benchmarks,
-        data_dir=arguments.data_dir,
-        threads=arguments.threads,
-        skip_bad_rows=arguments.skip_bad_rows,
-    )
+    wanted = load_requested(arguments.benchmarks, arguments.data_dir)
+    table = score_table(read_given_vectors(arguments.vectors, arguments), wanted, arguments.threads)
     records = table.to_dict("records")
     for record in records:
         if math.isnan(record["score"]):
@@ -56,8 +51,9 @@ def _aligned(records: list[dict[str, Any]]) -> str:
     rows = [("benchmark", "metric", "score", "covered", "total", "")]
     for record in records:
         score = "NA" if record["score"] is None else f"{record['score']:.4f}"
-        note = record.get("note", "").partition(":")[0]  # a warning has given the rest
-        name = printable(record["benchmark"].encode(errors="replace").decode())
+        name, note = printable(record["benchmark"]), record.get("note", "")
+        if note.startswith("unavailable"):
+            note = "unavailable"  # a warning has given the rest
         rows.append((name, record["metric"], score, record["covered"], record["total"], note))
     width = max(len(row[0]) for row in rows)
     lines = (

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from countbridge._cli.options import add_corpus, natural_int, positive_int, text_spec
+from countbridge._cli.options import add_corpus, given_corpus, natural_int, positive_int, text_spec
 from countbridge._errors import CountbridgeError, printable
 
 if TYPE_CHECKING:
@@ -43,8 +43,9 @@ def run(arguments: argparse.Namespace) -> None:
     if suffix not in ("png", "svg", "pdf"):
         raise CountbridgeError(f"{arguments.heatmap}: give a name that ends in .png, .svg or .pdf")
     asked = {kind: value for kind in _HEADINGS if (value := getattr(arguments, kind)) is not None}
+    corpus = given_corpus(arguments, [arguments.heatmap], arguments.map) or None
     found = explain_one(
-        read_map(arguments.map), arguments.top, arguments.corpus, text_spec(arguments), **asked
+        read_map(arguments.map), arguments.top, corpus, text_spec(arguments), **asked
     )
     [(kind, value)] = asked.items()
     heading = _HEADINGS[kind].format(value)

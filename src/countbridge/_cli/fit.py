@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, get_args
 from countbridge._bridge.spec import MapSpec, Recipe
 from countbridge._cli.options import (
     add_corpus,
-    add_skip_bad_rows,
     add_threads,
+    add_vector_options,
+    given_corpus,
     natural_int,
+    read_given_vectors,
     text_spec,
 )
 
@@ -32,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--no-spelling", action="store_true", help="use contexts alone")
     add("--seed", type=natural_int, default=0, metavar="N", help="default: 0")
-    add_skip_bad_rows(parser)
+    add_vector_options(parser)
     add_threads(parser)
 
 
@@ -41,17 +43,15 @@ def run(arguments: argparse.Namespace) -> None:
     from countbridge._bridge.bridge import Bridge
     from countbridge._bridge.fit import fit_map
     from countbridge._bridge.stored import check_map_destination
-    from countbridge._spaces.vector_files import read_vectors
-    from countbridge._text.files import corpus_files
     from countbridge._text.tokenizer import tokenize_corpus
 
     check_map_destination(arguments.out)
-    corpus_files(arguments.corpus)  # a slip here should not wait for the vectors to load
+    corpus = given_corpus(arguments, [arguments.out], arguments.vectors)
     spec = MapSpec(
         text_spec(arguments), arguments.recipe, not arguments.no_spelling, arguments.seed
     )
-    space = read_vectors(arguments.vectors, skip_bad_rows=arguments.skip_bad_rows)
-    tokens = tokenize_corpus(arguments.corpus, spec.text, arguments.threads)
+    space = read_given_vectors(arguments.vectors, arguments)
+    tokens = tokenize_corpus(corpus, spec.text, arguments.threads)
     fitted = fit_map(tokens, space, spec, arguments.vectors, arguments.threads)
     bridge = Bridge(fitted)
     bridge.save(arguments.out)

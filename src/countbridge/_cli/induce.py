@@ -2,15 +2,15 @@
 
 import argparse
 import sys
-from pathlib import Path
 
 from countbridge._cli.options import (
     add_corpus,
     add_output_format,
-    add_skip_bad_rows,
     add_threads,
+    add_vector_options,
+    given_corpus,
     positive_int,
-    protect_inputs,
+    read_given_vectors,
     text_spec,
 )
 from countbridge._errors import CountbridgeError, printable
@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", required=True, metavar="FILE", help="the vectors; a table of the words is printed")
     add("--extend", metavar="VECTORS", help="write these vectors, unchanged, before the new ones")
     add_output_format(parser)
-    add_skip_bad_rows(parser)
+    add_vector_options(parser)
     add_threads(parser)
 
 
@@ -42,20 +42,22 @@ def run(arguments: argparse.Namespace) -> None:
     from countbridge._bridge.induce import induce
     from countbridge._bridge.stored import read_map
     from countbridge._io.tsv import table_text
-    from countbridge._spaces.vector_files import read_vectors, write_vectors
+    from countbridge._spaces.vector_files import write_vectors
     from countbridge._text.word_lists import read_word_list
 
     if arguments.min_count and not arguments.new_words:
         raise CountbridgeError("--min-count goes with --new-words; leave it out")
+    # Vectors may be extended in place, so long as every old row is written again.
+    keeps_all = not (arguments.skip_bad_rows or arguments.vectors_words)
+    in_place = keeps_all and arguments.extend == arguments.out
+    inputs = arguments.map, arguments.words, None if in_place else arguments.extend
+    corpus = given_corpus(arguments, [arguments.out], *inputs)
     fitted = read_map(arguments.map)
     words = None if arguments.new_words else read_word_list(arguments.words)
-    protect_inputs(arguments, *Path(arguments.map).iterdir(), arguments.words)
-    old = None
-    if arguments.extend is not None:
-        old = read_vectors(arguments.extend, skip_bad_rows=arguments.skip_bad_rows)
+    old = None if arguments.extend is None else read_given_vectors(arguments.extend, arguments)
     induced = induce(
         fitted,
-        map_tokens(fitted, arguments.corpus, text_spec(arguments), arguments.threads),
+        map_tokens(fitted, corpus, text_spec(arguments), arguments.threads),
         words,
         min_count=arguments.min_count or 1,
         extend=old,
@@ -67,4 +69,4 @@ def run(arguments: argparse.Namespace) -> None:
         raise CountbridgeError(f"{arguments.out}: not written, as {cause}; give other text")
     write_vectors(induced, arguments.out, format=arguments.format)
     table = induced.table.assign(word=induced.table["word"].map(printable)).round(3)
-    sys.stdout.write(table_text(table))
+    sys.stdout.write(table_text(table, "the table of words"))

@@ -19,4 +19,7 @@ def run(arguments: argparse.Namespace) -> None:
     """Write the project, and say what to do next."""
     write_project(arguments.folder)
     folder = printable(shlex.quote(arguments.folder))
-    print(f"Set `corpus` in config.yaml, then: cd {folder} && ./run --cores 2", file=sys.stderr)
+    where = " inside WSL, since the workflow does not run on Windows" * (sys.platform == "win32")
+    print(
+        f"Set `corpus` in config.yaml, then{where}: cd {folder} && ./run --cores 2", file=sys.stderr
+    )

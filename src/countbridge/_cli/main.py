@@ -1,6 +1,7 @@
 """The entry point: picks the command, and turns a user's mistake into one line."""
 
 import argparse
+import io
 import os
 import sys
 import warnings
@@ -32,6 +33,7 @@ class _Parser(argparse.ArgumentParser):
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
+    _prepare_streams()
     try:
         arguments = _parser(words).parse_args(words)
         with warnings.catch_warnings():
@@ -49,6 +51,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"{ERROR_PREFIX}{describe(error)}", file=sys.stderr)
         return 1
     return 0
+
+
+def _prepare_streams() -> None:
+    """A stream may be closed. Tables go to files and pipes as UTF-8, whatever the locale."""
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+        if not sys.stdout.isatty():
+            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
 
 
 def _parser(words: Sequence[str]) -> argparse.ArgumentParser:

@@ -2,17 +2,29 @@
 
 import argparse
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING, Any, get_args
 
-from countbridge._errors import CountbridgeError
+from countbridge._io.paths import protect_inputs, user_path
 from countbridge._text.files import corpus_files
 from countbridge._text.spec import TextFormat, TextSpec
+
+if TYPE_CHECKING:
+    from countbridge._spaces.space import Space
+
+
+_TEXT_SWITCHES = {
+    "--tokenized": "split at white space and change nothing",
+    "--social": "keep hashtags, mentions and emoji as words",
+    "--join-lines": "join hard-wrapped lines into paragraphs",
+    "--strip-markup": "remove HTML and XML tags, entities and fastText's labels",
+    "--skip-bad-bytes": "read a byte that is not valid text as a space",
+}
 
 
 def positive_int(text: str) -> int:
     """An argparse type: a whole number from 1."""
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of at least 1")
+    if not text.isdecimal() or not 1 <= int(text) <= 10**18:
+        raise argparse.ArgumentTypeError(f"{text!r:.40} is not a whole number from 1 to 10^18")
     return int(text)
 
 
@@ -48,20 +60,15 @@ def add_corpus(parser: argparse.ArgumentParser, required: bool = True) -> None:
     group.add_argument(
         "--encoding", metavar="NAME", help="default: UTF-8, or the byte-order mark's"
     )
-    group.add_argument(
-        "--tokenized", action="store_true", help="split at white space and change nothing"
-    )
-    group.add_argument(
-        "--join-lines", action="store_true", help="join hard-wrapped lines into paragraphs"
-    )
     group.add_argument("--field", metavar="NAME", help="the text field of JSON Lines or CSV")
     group.add_argument(
         "--column",
         type=positive_int,
-        default=1,
         metavar="N",
-        help="the token column of vertical text (default: 1)",
+        help="the column of vertical text, of CoNLL-U, or of a table with no header; from 1",
     )
+    for flag, meaning in _TEXT_SWITCHES.items():
+        group.add_argument(flag, action="store_true", help=meaning)
 
 
 def text_spec(arguments: argparse.Namespace) -> TextSpec:
@@ -73,24 +80,9 @@ def text_spec(arguments: argparse.Namespace) -> TextSpec:
         join_lines=arguments.join_lines,
         field=arguments.field,
         column=arguments.column,
-    )
-
-
-def protect_inputs(arguments: argparse.Namespace, *others: Path | str | None) -> None:
-    """Refuse an --out that is one of the corpus's files, or of `others`."""
-    out = Path(arguments.out)
-    if out.is_file() and any(
-        out.samefile(path) for path in (*corpus_files(arguments.corpus), *others) if path
-    ):
-        raise CountbridgeError(f"{out}: is also an input, and would be lost; give --out a new name")
-
-
-def add_skip_bad_rows(parser: argparse.ArgumentParser) -> None:
-    """Sets `skip_bad_rows`, for `read_vectors`."""
-    parser.add_argument(
-        "--skip-bad-rows",
-        action="store_true",
-        help="leave out vectors with nan, inf or a word that is not UTF-8",
+        social=arguments.social,
+        strip_markup=arguments.strip_markup,
+        skip_bad_bytes=arguments.skip_bad_bytes,
     )
 
 
@@ -98,7 +90,47 @@ def add_output_format(parser: argparse.ArgumentParser) -> None:
     """Sets `format`, for `write_vectors`."""
     parser.add_argument(
         "--format",
-        choices=("text", "binary", "glove"),
-        help="word2vec text or binary, or text with no header (default: binary if the name ends "
-        "in .bin, else text; a further .gz, .bz2, .xz or .zip compresses)",
+        choices=("text", "binary", "glove", "csv"),
+        help="word2vec text or binary, text with no header, or CSV (default: by the name's .bin or "
+        ".csv, else text; a further .gz, .bz2, .xz or .zip compresses)",
     )
+
+
+def add_vector_options(parser: argparse.ArgumentParser) -> None:
+    """Sets what `read_given_vectors` reads."""
+    add = parser.add_argument_group("reading vectors").add_argument
+    add(
+        "--skip-bad-rows",
+        action="store_true",
+        help="leave out vectors with nan, inf or a word that cannot be decoded",
+    )
+    add("--vectors-encoding", metavar="NAME", help="of their words, such as latin-1")
+    add("--vectors-words", metavar="FILE", help="the words, one a line, for a file of bare numbers")
+
+
+def read_given_vectors(path: str, arguments: argparse.Namespace) -> "Space":
+    """Read a vector file, under the flags of `add_vector_options`."""
+    from countbridge._spaces.vector_files import read_vectors
+
+    return read_vectors(
+        path,
+        skip_bad_rows=arguments.skip_bad_rows,
+        encoding=arguments.vectors_encoding,
+        words=arguments.vectors_words,
+    )
+
+
+def given_corpus(
+    arguments: argparse.Namespace, outputs: list[Any], *inputs: str | None
+) -> list[Path]:
+    """The corpus's files, once it is sure that no output would replace them or another input.
+
+    A folder of the corpus may hold the other inputs, and the vectors that an earlier run wrote.
+    """
+    from countbridge._spaces.sniffing import is_vector_file
+
+    others = [user_path(path) for path in (*inputs, vars(arguments).get("vectors_words")) if path]
+    written = [path for path in map(user_path, filter(None, outputs)) if is_vector_file(path)]
+    files = corpus_files(arguments.corpus, [*others, *written]) if arguments.corpus else []
+    protect_inputs(outputs, [*files, *others])
+    return files

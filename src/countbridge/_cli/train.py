@@ -12,13 +12,14 @@ from typing import Any, get_args
 from countbridge._cli.options import (
     add_corpus,
     add_output_format,
+    given_corpus,
     natural_int,
     positive_int,
-    protect_inputs,
     text_spec,
 )
 from countbridge._counting.spec import Subsampling
-from countbridge._errors import CountbridgeError, warn
+from countbridge._errors import CountbridgeError, require_gensim, warn
+from countbridge._io.paths import user_path
 from countbridge._native.threads import thread_count
 from countbridge._training.hyperparameters import Switch, Vectors, check_applies, distance_weight
 from countbridge._training.spec import (
@@ -42,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", required=True, metavar="FILE", help="the file of vectors to write")
     add_output_format(parser)
     add("--dim", type=_at_most(10_000), default=100, metavar="N", help="default: 100")
-    add("--epochs", type=positive_int, metavar="N", help="default: 5, and 15 for glove")
+    add("--epochs", type=_at_most(1_000_000), metavar="N", help="default: 5, and 15 for glove")
     add("--window", type=_at_most(100), default=5, metavar="N", help="on each side (default: 5)")
     add("--min-count", type=positive_int, default=5, metavar="N", help="default: 5")
     add("--seed", type=natural_int, default=0, metavar="N", help="default: 0")
@@ -78,8 +79,10 @@ def run(arguments: argparse.Namespace) -> None:
     spec = _train_spec(arguments, given)
     view = _view_spec(spec, given)
     _check_combination(spec, view, given)
-    _check_destination(Path(arguments.out))
-    protect_inputs(arguments)
+    if spec.backend == "gensim":
+        require_gensim(f"--model {spec.model}")
+    _check_destination(user_path(arguments.out))
+    corpus = given_corpus(arguments, [arguments.out])
     if not spec.reproducible:
         warn(f"{spec.backend}'s threads race, so reruns will differ; leave out --threads for that")
 
@@ -92,7 +95,7 @@ def run(arguments: argparse.Namespace) -> None:
     threads, glove_python = thread_count(arguments.threads), arguments.glove_python or "python3.8"
     if spec.backend == "glove-python":
         check_glove_python(glove_python)
-    tokens = tokenize_corpus(arguments.corpus, text_spec(arguments), threads)
+    tokens = tokenize_corpus(corpus, text_spec(arguments), threads)
     vocab = build_vocabulary(tokens, arguments.min_count)
     space = train_vectors(tokens, vocab, spec, view, threads, glove_python)
     write_vectors(space, arguments.out, format=arguments.format)
@@ -134,6 +137,8 @@ def _view_spec(spec: TrainSpec, given: dict[str, Any]) -> ViewSpec:
 
 def _check_combination(spec: TrainSpec, view: ViewSpec, given: dict[str, Any]) -> None:
     context = spec.context
+    if spec.seed >= 2**32:
+        raise CountbridgeError(f"--seed must be below {2**32}")
     if "sub_threshold" in given and context.sub == "none":
         raise CountbridgeError("--sub-threshold needs --sub dirty or --sub clean")
     if "glove_python" in given and spec.backend != "glove-python":

@@ -1,6 +1,7 @@
 """The maps that `compare` sets side by side. Each has an intercept; a side may be sparse."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -67,18 +68,21 @@ class Ridge:
     def _through_weights(self, target: NDArray[Any], penalty: float) -> Predictor:
         mean = column_means(target).astype(np.float32)
         weights = self._solve(target - mean, penalty)
-        return lambda rows: multiply(self._design(rows), weights, self._threads) + mean
+        return partial(self._by_weights, weights, mean)
+
+    def _by_weights(self, weights: NDArray[Any], mean: NDArray[Any], rows: Any) -> NDArray[Any]:
+        return np.asarray(multiply(self._design(rows), weights, self._threads) + mean)
 
     def _through_words(self, target: Any, penalty: float) -> Predictor:
         """The same map as a weighted sum of the training targets, with no matrix of weights."""
-        mean, transposed = column_means(target), target.T.tocsr()
+        return partial(self._by_words, target.T.tocsr(), column_means(target), penalty)
 
-        def predict(rows: Any) -> NDArray[Any]:
-            shares = self._solve(dense(self._design(rows)).T, penalty)
-            summed = multiply(transposed, shares, self._threads).T
-            return np.asarray(summed + np.outer(1 - shares.sum(axis=0), mean), np.float32)
-
-        return predict
+    def _by_words(
+        self, transposed: Any, mean: NDArray[Any], penalty: float, rows: Any
+    ) -> NDArray[Any]:
+        shares = self._solve(dense(self._design(rows)).T, penalty)
+        summed = multiply(transposed, shares, self._threads).T
+        return np.asarray(summed + np.outer(1 - shares.sum(axis=0), mean), np.float32)
 
 
 def procrustes(source: Any, target: Any) -> Predictor | None:

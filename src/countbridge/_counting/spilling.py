@@ -14,7 +14,7 @@ from countbridge._counting.spec import ContextSpec
 from countbridge._counting.stored import Counts
 from countbridge._errors import CountbridgeError, warn
 from countbridge._io.arrays import ScratchArray
-from countbridge._io.atomic import StrPath
+from countbridge._io.paths import StrPath
 from countbridge._io.progress import track
 from countbridge._native.threads import thread_count
 from countbridge._text.tokens import Tokens

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from countbridge._counting.rows import Rows
 from countbridge._counting.spec import WeightSpec
 from countbridge._io.arrays import ScratchArray, stream_npy, write_npy
-from countbridge._io.atomic import StrPath
 from countbridge._io.folders import Format, read_folder, write_folder
+from countbridge._io.paths import StrPath
 from countbridge._native.matrices import row_offsets
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from countbridge._errors import CountbridgeError
-from countbridge._io.atomic import StrPath
+from countbridge._io.paths import StrPath
 
 _PIECE = 1 << 20
 
@@ -68,7 +68,8 @@ def release_pages(array: NDArray[Any]) -> None:
     owner: Any = array
     while isinstance(owner, np.ndarray):
         owner = owner.base
-    if isinstance(owner, mmap.mmap) and memoryview(owner).readonly:
+    can_release = hasattr(mmap, "MADV_DONTNEED")  # Windows cannot
+    if can_release and isinstance(owner, mmap.mmap) and memoryview(owner).readonly:
         owner.madvise(mmap.MADV_DONTNEED)
 
 

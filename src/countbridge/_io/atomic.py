@@ -1,53 +1,58 @@
 """Outputs that appear whole or not at all."""
 
 import os
-import secrets
+import re
 import shutil
+import sys
+import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from countbridge._errors import CountbridgeError
+from countbridge._io.paths import StrPath, user_path
+from countbridge._io.staging import NEW, OLD, stage_in
 
-StrPath = str | os.PathLike[str]
+_DESCRIPTOR = re.compile(r"/dev/std(out|err)|/(?:dev|proc/self)/fd/(\d{1,9})")
 
 
 @contextmanager
 def atomic_file(path: StrPath) -> Iterator[Path]:
     """Yield a path to write to, which replaces `path` if the block succeeds."""
-    target = Path(path)
-    if target.is_dir():
+    target = user_path(path)
+    if target.exists() and not target.is_file() and not target.is_dir():
+        yield target  # a pipe or a device must not be replaced
+    elif named := _DESCRIPTOR.fullmatch(target.as_posix()):
+        # The shell has opened this file, perhaps to append. Opening it again would empty it.
+        descriptor = int(named[2] or 1 + (named[1] == "err"))
+        with tempfile.TemporaryDirectory() as scratch, open(descriptor, "wb", closefd=False) as out:
+            yield Path(scratch, "draft")
+            with Path(scratch, "draft").open("rb") as written:
+                shutil.copyfileobj(written, out)
+    else:
+        with atomic_files(target) as [draft]:
+            yield draft
+
+
+@contextmanager
+def atomic_files(*paths: StrPath) -> Iterator[list[Path]]:
+    """Yield a path to write to for each of these. All are replaced together, or none is."""
+    targets = list(map(user_path, paths))
+    for target in filter(Path.is_dir, targets):
         raise CountbridgeError(f"{target}: is a folder; give the name of a file")
-    if target.exists() and not target.is_file():
-        yield target  # a pipe or a device, such as /dev/stdout, must not be replaced
-        return
-    with _staging(target) as (draft, final):
-        yield draft
-        _flush(draft)
-        draft.replace(final)
+    with _replacing(targets) as drafts:
+        yield drafts
 
 
 @contextmanager
 def atomic_folder(path: StrPath) -> Iterator[Path]:
     """Yield an empty folder, which replaces `path` and all in it if the block succeeds."""
-    target = Path(path)
+    target = user_path(path)
     if target.exists() and not target.is_dir():
         raise CountbridgeError(f"{target}: is a file; give the name of a folder")
-    with _staging(target) as (draft, final):
+    with _replacing([target]) as [draft]:
         draft.mkdir()
         yield draft
-        for file in draft.rglob("*"):
-            if file.is_file():
-                _flush(file)
-        retired = draft.parent / f"{draft.name}.old"
-        if final.exists():
-            final.rename(retired)
-        try:
-            draft.rename(final)
-        except BaseException:
-            if retired.exists():
-                retired.rename(final)
-            raise
 
 
 def write_bytes(path: StrPath, content: bytes) -> None:
@@ -78,24 +83,54 @@ def link_folder(source: StrPath, path: StrPath) -> None:
 
 
 @contextmanager
-def _staging(target: Path) -> Iterator[tuple[Path, Path]]:
-    """A draft's path on the target's file system, and the target with its links followed."""
-    final = Path(os.path.realpath(target))
-    stage = final.parent / f".partial-{secrets.token_hex(6)}"
+def _replacing(targets: list[Path]) -> Iterator[list[Path]]:
+    finals = [Path(os.path.realpath(target)) for target in targets]  # links are followed
     try:
-        stage.mkdir(parents=True)
-        yield stage / final.name, final
+        with ExitStack() as stack:
+            drafts = [stack.enter_context(stage_in(f.parent)) / NEW / f.name for f in finals]
+            yield drafts
+            for draft, final in zip(drafts, finals, strict=True):
+                _finish(draft, final)
+            if len(drafts) == 1 and drafts[0].is_file():
+                drafts[0].replace(finals[0])
+            else:
+                _swap(drafts, finals)
     except OSError as error:
-        named = error.filename and Path(os.fsdecode(error.filename))
-        if named and not named.is_relative_to(stage) and not final.is_relative_to(named):
+        named = Path(os.fsdecode(error.filename or finals[0]))
+        is_staged = any(part.startswith(".partial-") for part in named.parts)
+        if not is_staged and not any(final.is_relative_to(named) for final in finals):
             raise  # about some file that the block was reading
         cause = error.strerror or f"{error} (is the disk full?)"
-        raise CountbridgeError(f"{target}: cannot be written: {cause}") from error
-    finally:
-        shutil.rmtree(stage, ignore_errors=True)
+        names = " and ".join(map(str, targets))
+        raise CountbridgeError(f"{names}: cannot be written: {cause}") from error
 
 
-def _flush(file: Path) -> None:
-    # Network file systems report a full disk only now.
-    with file.open("rb") as handle:
-        os.fsync(handle.fileno())
+def _finish(draft: Path, final: Path) -> None:
+    """Put a draft on the disk, and give it the permissions of what it replaces."""
+    if draft.is_dir():
+        for entry in draft.iterdir():
+            _finish(entry, final / entry.name)
+    else:
+        # Network file systems report a full disk only now. Windows needs write access to flush.
+        with draft.open("r+b" if sys.platform == "win32" else "rb") as handle:
+            os.fsync(handle.fileno())
+    with suppress(OSError):  # there is nothing to replace, or the file system has no permissions
+        shutil.copymode(final, draft)
+
+
+def _swap(drafts: list[Path], finals: list[Path]) -> None:
+    """Move all the old ones out, and then the new ones in. Whatever interrupts that undoes it."""
+    moves = []
+    for draft, final in zip(drafts, finals, strict=True):
+        if final.exists():
+            (draft.parents[1] / OLD).mkdir()
+            moves.append((final, draft.parents[1] / OLD / final.name))
+    moves += zip(drafts, finals, strict=True)
+    try:
+        for source, destination in moves:
+            source.replace(destination)
+    except BaseException:
+        for source, destination in reversed(moves):
+            if not source.exists():
+                destination.replace(source)
+        raise

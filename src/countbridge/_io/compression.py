@@ -13,8 +13,9 @@ from typing import IO, Any
 from xopen import xopen
 
 from countbridge._errors import CountbridgeError
-from countbridge._io.atomic import StrPath, atomic_file
+from countbridge._io.atomic import atomic_file
 from countbridge._io.clutter import is_clutter
+from countbridge._io.paths import StrPath, user_path
 
 MAX_LAYERS = 3  # a gzipped tar of gzipped files has three
 MAX_EXPANSION = 200  # times the bytes read, beyond an allowance; real files stay under 10
@@ -67,7 +68,7 @@ def members(
 
 def read_blocks(path: StrPath, advance: Advance = lambda _: None) -> Iterator[bytes]:
     """The content of a single file, compressed or not, in full blocks but for the last."""
-    file = Path(path)
+    file = user_path(path)
     if file.is_dir():
         raise CountbridgeError(f"{file}: is a folder; give the name of a file")
     if not file.exists():

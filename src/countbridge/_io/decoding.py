@@ -18,6 +18,10 @@ _NOT_ASCII = re.compile(rb"[\x80-\xff]")
 _TO_A_BOUNDARY = re.compile(rb"(?s)(?:....)*?(?=[\0-\x7f][^\xdc-\xdf])|.*")
 
 
+_AS_NUL = "countbridge-nul"
+codecs.register_error(_AS_NUL, lambda bad: ("\0" * (bad.end - bad.start), bad.end))
+
+
 @dataclass(frozen=True)
 class Decoding:
     """What a kind of file may be written in, besides Unicode."""
@@ -25,16 +29,19 @@ class Decoding:
     stated: str | None = None  # by the user; a byte-order mark outranks it, so that files may mix
     western: str | None = None  # the 8-bit encoding to take, with a warning, if it is not UTF-8
     remedy: str = "save the file as UTF-8 text"
+    skip_option: str | None = None  # how a user turns `skips` on, if that is possible
+    skips: bool = False  # read a bad byte or a NUL as a space, and warn
 
     def encoding_of(self, block: bytes, following: bytes = b"") -> str:
         """The encoding of a block, which `following` continues. "ascii" leaves the rest open."""
-        if block.isascii() and b"\0" not in block[:2]:
+        unmarked = _unmarked_utf_16(block[:64] + following[:64])
+        if block.isascii() and not unmarked:
             return self.stated or "ascii"
         from charset_normalizer import from_bytes  # slow to import, and ASCII needs none
 
         matches = from_bytes(
             block + following[: _TO_A_BOUNDARY.match(following).end()],  # type: ignore[union-attr]
-            cp_isolation=self._candidates(block[:2]),
+            cp_isolation=unmarked or [*_UNICODE, *filter(None, [self.western])],
             threshold=math.inf,  # whatever decodes is a match, however odd its words look
         )
         if self.stated and not any(match.bom for match in matches):
@@ -55,13 +62,16 @@ class Decoding:
         """The text of each block, without byte-order marks, and with a newline at each line end."""
         encoding, decoder = "ascii", codecs.getincrementaldecoder("ascii")()
         newlines, line = io.IncrementalNewlineDecoder(None, translate=True), 1
+        skipped, first_skipped, is_sound = 0, 0, False
         for block, following in pairwise(chain(blocks, [b"", b""])):
             if encoding == "ascii":
                 # The first unusual bytes decide, so a later fault is an error at its own line.
                 unusual = None if block.isascii() else _NOT_ASCII.search(block)
                 cut = unusual.end() + -unusual.end() % 4 if unusual else 64
                 encoding = self.encoding_of(block[:cut], block[cut:] + following[:4096])
-                decoder = codecs.getincrementaldecoder(encoding)()
+                decoder = codecs.getincrementaldecoder(encoding)(
+                    _AS_NUL if self.skips else "strict"
+                )
                 if encoding == self.western and not self.stated:
                     warn(
                         f"{name}: is not UTF-8, and is read as {_WESTERN_NAMES[encoding]}; "
@@ -73,23 +83,42 @@ class Decoding:
                 before = error.object[: error.start].decode(encoding, errors="replace")
                 fault = f"byte 0x{error.object[error.start]:02x} is not valid"
                 fault += f" {codecs.lookup(encoding).name.upper()}"
-                raise self._error(name, line, before, fault) from None
+                is_sound = is_sound or not block.decode(encoding, errors="ignore").isascii()
+                raise self._error(name, line, before, fault, is_sound) from None
             except UnicodeError as error:
-                raise self._error(name, line, "", str(error)) from None
+                raise self._error(name, line, "", str(error), False) from None
             if (nul := text.find("\0")) >= 0:
-                fault = "has the control character NUL, as binary files do"
-                raise self._error(name, line, text[:nul], fault)
+                if not self.skips:
+                    fault = "has the control character NUL, as binary files do"
+                    raise self._error(name, line, text[:nul], fault, True)
+                first_skipped = first_skipped or line + text.count("\n", 0, nul)
+                skipped += text.count("\0")
+                text = text.replace("\0", " ")
             line += text.count("\n")
+            is_sound = is_sound or not text.isascii()
             yield text.replace("\ufeff", "")  # files joined by `cat` have marks within
+        if skipped:
+            count = "1 bad byte was" if skipped == 1 else f"{skipped:,} bad bytes were"
+            warn(f"{name}: {count} skipped, from line {first_skipped} on")
 
-    def _candidates(self, start: bytes) -> list[str]:
-        if start.count(0) == 1:
-            return [_UNMARKED_UTF_16[start.index(0)]]
-        return [*_UNICODE, self.western] if self.western else _UNICODE
-
-    def _error(self, name: str, line: int, before: str, fault: str) -> CountbridgeError:
+    def _error(
+        self, name: str, line: int, before: str, fault: str, is_sound: bool
+    ) -> CountbridgeError:
+        """Where the rest of the file is sound, another encoding would only garble it."""
         line += before.count("\n") + before.count("\r") - before.count("\r\n")
-        return CountbridgeError(f"{name}, line {line}: {fault}; {self.remedy}")
+        remedy = self.remedy
+        if self.skip_option:
+            skipping = f"skip such bytes with {self.skip_option}"
+            remedy = skipping if is_sound else f"{remedy}, or {skipping}"
+        return CountbridgeError(f"{name}, line {line}: {fault}; {remedy}")
+
+
+def _unmarked_utf_16(start: bytes) -> list[str]:
+    """The one candidate for text that opens with an ASCII character in two bytes."""
+    is_stray_nul = sum(byte < 9 for byte in start) == 1 and b" " in start[2:]
+    if start[:2].count(0) != 1 or is_stray_nul:
+        return []
+    return [_UNMARKED_UTF_16[start.index(0)]]
 
 
 def line_batches(name: str, text: Iterable[str], limit: int, remedy: str) -> Iterator[list[str]]:

@@ -7,8 +7,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from countbridge._errors import CountbridgeError
-from countbridge._io.atomic import StrPath
 from countbridge._io.checksum import sha256_of
+from countbridge._io.paths import StrPath
 
 _RETRIES = 2
 _TIMEOUT_SECONDS = 15

@@ -5,6 +5,7 @@ CRC-32, so that a damaged file is found before it is used.
 """
 
 import json
+import sys
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -17,8 +18,9 @@ from numpy.typing import DTypeLike, NDArray
 
 from countbridge._errors import CountbridgeError
 from countbridge._io.arrays import write_npy
-from countbridge._io.atomic import StrPath, atomic_folder
+from countbridge._io.atomic import atomic_folder
 from countbridge._io.checksum import crc32_of
+from countbridge._io.paths import StrPath, user_path
 
 MANIFEST = "meta.json"
 _REMEDY = "restore it, or delete its folder and make that again"
@@ -74,7 +76,9 @@ class FolderReader:
         """A read-only, memory-mapped array."""
         member = self.file(f"{name}.npy")
         try:
-            return np.asarray(np.lib.format.open_memmap(member, mode="r"))
+            mapped = np.lib.format.open_memmap(member, mode="r")
+            # Windows could not replace the folder for as long as a file of it was mapped.
+            return np.array(mapped) if sys.platform == "win32" else np.asarray(mapped)
         except (ValueError, EOFError, OverflowError) as error:
             raise CountbridgeError(f"{member}: is not a plain array ({error}); {_REMEDY}") from None
 
@@ -102,7 +106,7 @@ def write_folder(path: StrPath, format: Format) -> Iterator[FolderWriter]:
 
 def read_folder(path: StrPath, format: Format) -> FolderReader:
     """Open an artefact of this version or an earlier one."""
-    folder = Path(path)
+    folder = user_path(path)
     if not folder.exists():
         raise CountbridgeError(f"{folder}: no such folder")
     if not (folder / MANIFEST).is_file():
@@ -125,7 +129,7 @@ def read_folder(path: StrPath, format: Format) -> FolderReader:
 
 def check_replaceable(path: StrPath, format: Format) -> None:
     """Refuse a destination whose replacement would lose a user's files."""
-    folder = Path(path)
+    folder = user_path(path)
     if not folder.is_dir():
         return
     present = {entry.name for entry in folder.iterdir()} - {".snakemake_timestamp", ".DS_Store"}

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
-from countbridge._errors import CountbridgeError
-from countbridge._io.atomic import StrPath
+from countbridge._errors import CountbridgeError, warn
 from countbridge._io.compression import read_blocks
 from countbridge._io.decoding import Decoding, line_batches
+from countbridge._io.paths import StrPath
 
 MAX_SMALL_BYTES = 1 << 25
 MAX_SMALL_LINE = 100_000
@@ -46,41 +46,82 @@ class Sheet:
             self._sample.append(line)
             if (size := size + len(line[1])) > _SAMPLE_CHARACTERS:
                 break
-        self._separator = max(separators, key=lambda mark: merit(mark, self._top(mark)))
+        self.separator = max(separators, key=lambda mark: merit(mark, self._top(mark)))
 
     def top(self) -> Iterator[Cells]:
         """The cells of each of the first lines. This uses none of them up."""
-        return self._top(self._separator)
+        return self._top(self.separator)
 
     def short_rows(self) -> list[Row]:
         """A row for each line that has a cell. A quote that its line does not close is text."""
         lines = chain(self._sample, self._rest)
-        rows = ((number, trimmed(_cells(line, self._separator))) for number, line in lines)
+        rows = ((number, trimmed(_cells(line, self.separator))) for number, line in lines)
         return [row for row in rows if row[1]]
 
     def records(self, skipped: int, width: int) -> Iterator[Row]:
         """Stream the rows below `skipped` lines, by CSV's rules: a quoted cell may span lines."""
-        body = [line + "\n" for _, line in self._sample[skipped:]]
-        quoted = self._separator != "\t" or not _has_bare_quotes(body)
-        reader = csv.reader(
-            chain(body, (line + "\n" for _, line in self._rest)),
-            delimiter=self._separator,
-            quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-            skipinitialspace=True,
-            strict=True,
-        )
-        number = skipped + 1
+        lines = chain(self._sample[skipped:], self._rest)
+        is_tsv = self.separator == "\t"
+        for row in self._tsv_rows(lines, width) if is_tsv else self._csv_rows(lines, skipped + 1):
+            if len(row[1]) > width and any(map(str.strip, row[1][width:])):
+                raise self._invalid(row[0], f"{len(row[1])} fields in a table of {width}")
+            yield row
+
+    def _csv_rows(self, lines: Iterable[Line], first: int) -> Iterator[Row]:
+        reader, number = _reader((line + "\n" for _, line in lines), self.separator), first
         try:
             for cells in reader:
-                if any(map(str.strip, cells[width:])):
-                    raise csv.Error(f"{len(cells)} fields under a header of {width}")
                 yield number, cells
-                number = skipped + reader.line_num + 1
+                number = first + reader.line_num
         except csv.Error as error:
-            raise CountbridgeError(
-                f"{self._name}, line {number}: is not valid CSV ({error}); put text that holds "
-                f"{self._separator!r} or a quote within quotes, and double its own quotes"
-            ) from None
+            raise self._invalid(number, error) from None
+
+    def _tsv_rows(self, lines: Iterator[Line], width: int) -> Iterator[Row]:
+        """Some programs quote as in CSV, and most do not. So each quote is judged where it stands.
+
+        It is text if it breaks CSV's rules, or if it would swallow cells or whole rows.
+        """
+        put_back: list[Line] = []
+        has_warned = False
+
+        def next_line() -> Line | None:
+            return put_back.pop() if put_back else next(lines, None)
+
+        def noting(taken: list[Line]) -> Iterator[str]:
+            yield taken[0][1] + "\n"
+            while following := next_line():
+                taken.append(following)
+                yield following[1] + "\n"
+
+        for number, line in iter(next_line, None):
+            bare, taken = line.split("\t"), [(number, line)]
+            if '"' not in line:
+                yield number, bare
+                continue
+            try:
+                cells = next(_reader(noting(taken), "\t"))
+            except csv.Error as error:
+                if len(bare) != width and len(taken) > 1:
+                    raise self._invalid(number, error) from None
+                cells = bare
+            whole = [text.count("\t") == width - 1 for _, text in taken[1:] if text.strip()]
+            swallows_rows = width > 1 and 2 * sum(whole) > len(whole)
+            if cells is bare or (len(bare) == width and (swallows_rows or len(cells) != width)):
+                if len(cells) == width and cells is not bare and not has_warned:
+                    has_warned = True
+                    warn(
+                        f"{self._name}, line {number}: a quote closes only on line {taken[-1][0]}, "
+                        "but each line between has a row's tabs, and is read as a row"
+                    )
+                cells = bare
+                put_back += taken[:0:-1]
+            yield number, cells
+
+    def _invalid(self, number: int, fault: object) -> CountbridgeError:
+        return CountbridgeError(
+            f"{self._name}, line {number}: is not valid CSV ({fault}); put text that holds "
+            f"{self.separator!r} or a quote within quotes, and double its own quotes"
+        )
 
     def _top(self, separator: str) -> Iterator[Cells]:
         lines = self._sample[:_GUESSING_LINES]
@@ -112,11 +153,6 @@ def small_file_lines(path: StrPath) -> Iterator[Line]:
             yield number, line
 
 
-def without_comments(lines: Iterable[Line]) -> Iterator[Line]:
-    """The lines that do not start with `#`."""
-    return (line for line in lines if not line[1].lstrip(' \t"').startswith("#"))
-
-
 def trimmed(cells: Cells) -> Cells:
     """Cells without white space around them, and without the empty ones at the end."""
     cells = [cell.strip(_INVISIBLE) for cell in cells]
@@ -125,24 +161,16 @@ def trimmed(cells: Cells) -> Cells:
     return cells
 
 
+def _reader(lines: Iterable[str], separator: str) -> Any:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+
+
 def _cells(line: str, separator: str) -> Cells:
     cells = line.split(None if separator == " " else separator)
     if '"' not in line:
         return cells
     quoted = " ".join(cells) if separator == " " else line.strip(" ")
     try:
-        return next(csv.reader([quoted], delimiter=separator, skipinitialspace=True, strict=True))
+        return list(next(_reader([quoted], separator)))
     except csv.Error:  # not CSV's quoting, so a lone quotation mark is a word
         return [re.sub(r'^\s*"(.+)"\s*$', r"\1", cell) for cell in cells]
-
-
-def _has_bare_quotes(lines: list[str]) -> bool:
-    """Whether tab-separated lines use quotes as ordinary characters, as most programs write."""
-    if len({line.count("\t") for line in lines if line.strip()}) != 1:
-        return False
-    reader = csv.reader(lines, delimiter="\t", skipinitialspace=True, strict=True)
-    try:
-        rows = sum(1 for _ in reader)
-    except csv.Error:
-        return True
-    return rows < len(lines) and "\t" in "".join(lines)

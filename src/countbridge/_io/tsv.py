@@ -8,14 +8,17 @@ from pathlib import Path
 import pandas as pd
 
 from countbridge._errors import CountbridgeError
-from countbridge._io.atomic import StrPath, write_text
+from countbridge._io.atomic import write_text
+from countbridge._io.formulas import warn_of_formulas
+from countbridge._io.paths import StrPath
 
 MISSING = "NA"
 _BREAKS = str.maketrans({"\t": "\\t", "\n": "\\n", "\r": "\\r"})
 
 
-def table_text(table: pd.DataFrame) -> str:
-    """A table as TSV: six significant digits, and NA for what is missing."""
+def table_text(table: pd.DataFrame, name: object) -> str:
+    """A table as TSV: six significant digits, and NA for what is missing. Warnings use `name`."""
+    warn_of_formulas(name, table.get("word", ()))
     lines = ["\t".join(map(str, table.columns))]
     lines += ["\t".join(map(_cell, row)) for row in table.itertuples(index=False)]
     return "\n".join(lines) + "\n"
@@ -23,7 +26,7 @@ def table_text(table: pd.DataFrame) -> str:
 
 def write_table(path: StrPath, table: pd.DataFrame) -> None:
     """Write a table atomically."""
-    write_text(path, table_text(table))
+    write_text(path, table_text(table, path))
 
 
 def write_tables(folder: StrPath, tables: Mapping[str, pd.DataFrame]) -> None:

@@ -10,6 +10,7 @@ from countbridge._errors import CountbridgeError
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
+_MOST_THREADS = 1024
 
 
 def thread_count(requested: int | None) -> int:
@@ -20,7 +21,7 @@ def thread_count(requested: int | None) -> int:
         return os.cpu_count() or 1
     if requested < 1:
         raise CountbridgeError(f"threads must be at least 1, not {requested}")
-    return requested
+    return min(requested, _MOST_THREADS)
 
 
 def map_in_threads(

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
 from countbridge._errors import warn
 from countbridge._io.progress import progress
+from countbridge._native.blas import one_blas_thread
 from countbridge._native.matrices import is_sparse, row_norms
 from countbridge._native.threads import map_in_threads, thread_count
 from countbridge._solvers.conjugate_gradients import RidgeSystem
@@ -60,7 +60,7 @@ class ExactSolver:
         self._matrix: Any
         self._transposed: Any
         # BLAS rounds differently as its threads vary, so the threads here are ours alone.
-        with threadpool_limits(1):
+        with one_blas_thread():
             if min(source.shape) <= _LARGEST_DIRECT:
                 self._direct = DirectRidge(source)
                 return
@@ -90,7 +90,7 @@ class ExactSolver:
     ) -> ExactSolution:
         """Warns if the residual is still above `tolerance` after `max_iterations`."""
         shift = self._rows * float(l2)
-        with threadpool_limits(1):
+        with one_blas_thread():
             if self._direct is not None:
                 return ExactSolution(*self._direct.solve(targets, shift), iterations=0)
             solution = self._iterate(targets, shift, tolerance, max_iterations)

@@ -6,8 +6,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from countbridge._io.atomic import StrPath
 from countbridge._io.folders import FolderReader, Format, read_folder, write_folder
+from countbridge._io.paths import StrPath
 
 FIT = Format("fit", 1)
 

@@ -22,7 +22,7 @@ def as_space(vectors: Vectors, *, skip_bad_rows: bool = False) -> Space:
     if isinstance(vectors, str | os.PathLike):
         return read_vectors(vectors, skip_bad_rows=skip_bad_rows)
     keyed_vectors = getattr(vectors, "wv", vectors)  # a whole gensim model will do
-    if hasattr(keyed_vectors, "index_to_key"):
+    if hasattr(keyed_vectors, "key_to_index"):
         return Space.from_gensim(keyed_vectors)
     raise CountbridgeError(
         "vectors must be a Space, gensim's KeyedVectors or the path of a vector file, "

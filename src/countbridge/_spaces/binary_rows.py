@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,10 +10,15 @@ from numpy.typing import NDArray
 from countbridge._spaces.row_collector import MAX_WORD_BYTES, RowCollector, shown
 
 _NEVER_IN_A_WORD = re.compile(rb"[\n\x00]")
-_OUT_OF_STEP = (
-    "the header's width is wrong, an earlier word holds a space, or the file is damaged; "
-    "export the vectors again"
+_OUT_OF_STEP = "the header's width is wrong, or the file is damaged; export the vectors again"
+_MOST_PARTS = 50  # of one word, between its spaces
+_CHARACTER = (
+    rb"(?:[!-~]|[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3})"
 )
+
+_WORD = re.compile(rb"\n?+([^ ]*+) (?=(%s++ )?)" % _CHARACTER)
+_MORE_OF_THE_WORD = re.compile(rb"%s++ " % _CHARACTER)
+_NEXT_RECORD = re.compile(rb"\n?+(?:%s++ |\Z)" % _CHARACTER)
 
 
 def read_binary_rows(blocks: Iterable[bytes], collector: RowCollector) -> None:
@@ -20,21 +26,29 @@ def read_binary_rows(blocks: Iterable[bytes], collector: RowCollector) -> None:
     assert collector.header
     size = 4 * collector.width
     rest = b""
-    for block in blocks:
+    for block in chain(blocks, [b""]):
         data, at = rest + block, 0
+        # Until the file's end, keep enough in hand to see whether the next record is in step.
+        last_start = len(data) - size - (2 * MAX_WORD_BYTES if block else 0)
         words: list[bytes] = []
         vectors: list[bytes] = []
         for _ in range(collector.header.rows - collector.rows):
-            space = data.find(b" ", at)
-            if space < 0 or space + size >= len(data):
+            found = _WORD.match(data, at)
+            if not found or (start := found.end()) > last_start:
                 break
-            word = data[at:space].removeprefix(b"\n")
-            if _NEVER_IN_A_WORD.search(word):
-                row = collector.rows + len(words) + 1
-                raise collector.error(row, None, f"{shown(word)} is no word: {_OUT_OF_STEP}")
-            at = space + 1 + size
+            word = found[1]
+            if found[2]:
+                start = _start_of_values(
+                    data, start, size, found.start(1) > at or not (words or collector.rows)
+                )
+                word = data[found.start(1) : start - 1]
+            at = start + size
             words.append(word)
-            vectors.append(data[space + 1 : at])
+            vectors.append(data[start:at])
+        if _NEVER_IN_A_WORD.search(b"".join(words)):
+            row = next(row for row, word in enumerate(words) if _NEVER_IN_A_WORD.search(word))
+            fault = f"{shown(words[row])} is no word: {_OUT_OF_STEP}"
+            raise collector.error(collector.rows + row + 1, None, fault)
         values = np.frombuffer(b"".join(vectors), dtype="<f4").reshape(-1, collector.width)
         collector.add(words, values.astype(np.float32, copy=False))
         rest = data[at:]
@@ -42,18 +56,40 @@ def read_binary_rows(blocks: Iterable[bytes], collector: RowCollector) -> None:
             if rest.strip():
                 raise collector.surplus()
             rest = b""
-        elif len(rest) > MAX_WORD_BYTES + size + 1:
+        elif len(rest) > MAX_WORD_BYTES and b" " not in rest[: MAX_WORD_BYTES + 2]:
             fault = f"no word ends within {MAX_WORD_BYTES:,} bytes: {_OUT_OF_STEP}"
             raise collector.error(collector.rows + 1, None, fault)
     if rest.strip():
-        word, _, found = rest.removeprefix(b"\n").partition(b" ")
+        word, _, held = rest.removeprefix(b"\n").partition(b" ")
         raise collector.error(
             collector.rows + 1,
             None,
             f"the record of {shown(word)} is cut short: expected {collector.width} values "
-            f"({size} bytes) but found {len(found) // 4} ({len(found)} bytes); "
+            f"({size} bytes) but found {len(held) // 4} ({len(held)} bytes); "
             "copy or download the file again",
         )
+
+
+def _start_of_values(data: bytes, first: int, size: int, ends_line: bool) -> int:
+    """Text and a space follow the word's first space: the rest of `new york`, or bytes of a value.
+
+    The right reading has values of an ordinary size, leaves the next record in step, and ends with
+    a newline if the record before it did.
+    """
+    starts = [first]
+    while len(starts) < _MOST_PARTS and (more := _MORE_OF_THE_WORD.match(data, starts[-1])):
+        starts.append(more.end())
+
+    def merit(start: int) -> int:
+        end = start + size
+        if end > len(data):
+            return -1
+        exponents = np.frombuffer(data, "<u4", size // 4, start) >> 23 & 0xFF
+        is_ordinary = np.all((exponents == 0) | (abs(exponents.astype(int) - 127) < 30))
+        ends_alike = data.startswith(b"\n", end) == ends_line
+        return int(is_ordinary) + bool(_NEXT_RECORD.match(data, end)) + ends_alike
+
+    return max(starts, key=merit)
 
 
 def binary_rows(words: Sequence[bytes], values: NDArray[np.float32]) -> bytes:

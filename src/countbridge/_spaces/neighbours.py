@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from threadpoolctl import threadpool_limits
 
 from countbridge._io.progress import track
+from countbridge._native.blas import one_blas_thread
 from countbridge._native.matrices import dense, row_norms, unit_rows
 from countbridge._native.threads import map_in_threads, thread_count
 
@@ -40,7 +40,7 @@ def neighbour_ranks(
         return ranks
 
     firsts = range(0, len(truths), _PREDICTIONS)
-    with threadpool_limits(1):
+    with one_blas_thread():
         blocks = map_in_threads(rank, firsts, thread_count(threads))
         parts = list(track(blocks, "neighbour ranks", len(firsts), "block"))
     return np.concatenate([np.zeros(0, dtype=np.int64), *parts])

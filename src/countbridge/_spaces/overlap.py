@@ -48,10 +48,10 @@ def likely_cause(shared: int, needed: int, first: Side, second: Side) -> str:
     if cause := mendable_cause(max(needed, 2 * shared), first, second):
         return cause
     scripts = _main_script(first.words), _main_script(second.words)
-    examples = f"one has {_examples(first.words)} and the other {_examples(second.words)}"
+    both = f"one has {examples(first.words)} and the other {examples(second.words)}"
     if scripts[0] != scripts[1]:
-        return f"they are in different scripts, {scripts[0]} and {scripts[1]}: {examples}"
-    return f"they may differ in language or tokenisation: {examples}"
+        return f"they are in different scripts, {scripts[0]} and {scripts[1]}: {both}"
+    return f"they may differ in language or tokenisation: {both}"
 
 
 def mendable_cause(enough: int, first: Side, second: Side) -> str | None:
@@ -75,5 +75,6 @@ def _main_script(words: Sequence[str]) -> str:
     return "digits" if name == "DIGIT" else name.capitalize()
 
 
-def _examples(words: Sequence[str]) -> str:
-    return ", ".join(repr(word[:30]) for word in words[:3])
+def examples(words: Sequence[str]) -> str:
+    """The first few words, for a message."""
+    return ", ".join(repr(word[:30]) for word in words[:3]) or "no words"

@@ -1,6 +1,6 @@
 """What the readers of text and binary vectors share: limits, and the rules for faulty rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,11 +8,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from countbridge._errors import CountbridgeError, warn
+from countbridge._io.paths import StrPath
 from countbridge._spaces.space import Space
 
 MAX_WORD_BYTES = 10_000
 MAX_WIDTH = 100_000
 MAX_ROWS = 2**31 - 1
+
+
+FORMS = (
+    "the forms that are read are a word and its numbers on each line (word2vec, GloVe, fastText), "
+    "word2vec binary, CSV, and .npy"
+)
+
+
+@dataclass(frozen=True)
+class VectorSpec:
+    """How a vector file is read, where its content cannot tell. See `read_vectors`."""
+
+    skip_bad_rows: bool = False
+    encoding: str | None = None
+    words: StrPath | Iterable[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -38,19 +54,19 @@ class Tally:
 
 def shown(word: bytes) -> str:
     """A word's bytes, shortened and quoted for a message."""
-    text = word[:160].decode("utf-8", "replace")
+    text = word[:160].decode("utf-8", "replace").rstrip("\r")
     return repr(text if len(text) <= 40 else text[:40] + "...")
 
 
 class RowCollector:
     """Grows with the rows that arrive, so a header's promise allocates nothing."""
 
-    def __init__(self, path: Path, width: int, header: Header | None, skip_bad_rows: bool) -> None:
+    def __init__(self, path: Path, width: int, header: Header | None, spec: VectorSpec) -> None:
         self.path = path
         self.width = width
         self.header = header
         self.rows = 0
-        self._skip_bad_rows = skip_bad_rows
+        self._skip_bad_rows, self._encoding = spec.skip_bad_rows, spec.encoding or "UTF-8"
         self._words: dict[str, None] = {}
         self._values = bytearray()
         self._repeated, self._skipped = Tally(), Tally()
@@ -59,13 +75,15 @@ class RowCollector:
         self, words: Sequence[bytes], values: NDArray[np.float32], lines: Sequence[int] = ()
     ) -> None:
         """`lines` has each row's line in a text file."""
-        if self.header and self.rows + len(words) > self.header.rows:
-            raise self.surplus(lines[self.header.rows - self.rows] if lines else None)
+        room = self.header.rows - self.rows if self.header else len(words)
+        # Stanford's GloVe adds a last row, <unk>, that its header does not count.
+        if room < len(words) and (room < 0 or words[room:] != [b"<unk>"]):
+            raise self.surplus(lines[max(room, 0)] if lines else None)
         kept = np.asarray(np.isfinite(values).all(axis=1))
         for at, (raw, finite) in enumerate(zip(words, kept.tolist(), strict=True)):
             try:
-                word = raw.decode("utf-8")
-            except UnicodeDecodeError:
+                word = raw.decode(self._encoding)
+            except UnicodeError:
                 word = ""
             if finite and word and len(raw) <= MAX_WORD_BYTES and word not in self._words:
                 self._words[word] = None
@@ -110,19 +128,21 @@ class RowCollector:
         return Space(self._words, vectors)
 
     def _leave_out(self, raw: bytes, word: str, finite: bool, row: int, line: int | None) -> None:
+        mend = "mend it"
         if len(raw) > MAX_WORD_BYTES:
             fault = f"the word {shown(raw)} is over the limit of {MAX_WORD_BYTES:,} bytes"
         elif not raw:
             fault = "the word is empty"
         elif not word:
-            fault = f"the word {shown(raw)} is cut inside a character, or is not UTF-8"
+            fault = f"the word {shown(raw)} is cut inside a character, or is not {self._encoding}"
+            mend = "name the file's encoding, such as latin-1, with --vectors-encoding (encoding=)"
         elif not finite:
             fault = f"the vector of {shown(raw)} holds nan or inf, or a number too big for float32"
         else:
             self._repeated.add("" if self._repeated.count else f"{place(row, line)}: {shown(raw)}")
             return
         if not self._skip_bad_rows:
-            mend = "mend it, or leave such rows out with --skip-bad-rows (skip_bad_rows=True)"
+            mend += ", or leave such rows out with --skip-bad-rows (skip_bad_rows=True)"
             raise self.error(row, line, f"{fault}; {mend}")
         self._skipped.add(f"{place(row, line)}: {fault}")
 

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from countbridge._errors import CountbridgeError
-from countbridge._spaces.row_collector import MAX_ROWS, MAX_WIDTH, Header, shown
+from countbridge._io.compression import read_blocks
+from countbridge._spaces.row_collector import FORMS, MAX_ROWS, MAX_WIDTH, Header, shown
+from countbridge._spaces.table_rows import Table, find_table
 from countbridge._spaces.text_rows import (
     MAX_LINE_BYTES,
-    looks_like_value,
     trailing_numbers,
     usual_width,
 )
@@ -34,11 +35,6 @@ _FOREIGN = (
         "a fastText .bin model; use its .vec file, or export one with gensim: "
         f"load_facebook_vectors(path).{_EXPORT}",
     ),
-    (
-        rb"\x93NUMPY",
-        "a numpy array, which has no words; export it with "
-        "countbridge.write_vectors(countbridge.Space(words, array), 'vectors.txt')",
-    ),
     (rb"\s*<(?i:!doctype html|html)", "a web page; download the vectors again"),
 )
 
@@ -53,6 +49,17 @@ class Shape:
     start: int = 0  # of the first row
 
 
+def table_in(head: bytes) -> Table | None:
+    """The layout of the table that starts so, if it is one. No table has word2vec's header."""
+    if _HEADER.match(head) and not head.startswith((b"\t0", b" 0")):  # pandas names columns so
+        return None
+    end = head.find(b"\n", _SAMPLE_BYTES)
+    lines = (
+        head[: None if end < 0 else end].decode(errors="replace").replace("\r\n", "\n").split("\n")
+    )
+    return None if _CONTROLS.search(head[:64]) else find_table(lines)
+
+
 def sniff(path: Path, head: bytes) -> Shape:
     """Tell the layout from the first block, or say what else the file seems to be."""
     if match := _HEADER.match(head):
@@ -60,7 +67,7 @@ def sniff(path: Path, head: bytes) -> Shape:
         return Shape(
             _is_binary(head[match.end() :], header.width), header.width, header, match.end()
         )
-    lines = _first_lines(head)
+    lines = first_lines(head)
     if not lines:
         raise CountbridgeError(f"{path}: is empty; give word2vec, GloVe or fastText vectors")
     width = usual_width(lines)
@@ -72,9 +79,23 @@ def sniff(path: Path, head: bytes) -> Shape:
         raise CountbridgeError(
             f"{path}: has vectors of {width:,} values; the limit is {MAX_WIDTH:,}"
         )
-    if all(looks_like_value(line.split()[0]) for line in lines):
-        raise CountbridgeError(f"{path}: has numbers but no words; start each line with its word")
+    if all(b"[" in line or b"," in line.strip() for line in lines) and width == 1:
+        raise CountbridgeError(f"{path}: {_why_no_vectors(lines[0])}")
     return Shape(False, width)
+
+
+def is_vector_file(path: Path) -> bool:
+    """Whether this file starts as one that `write_vectors` wrote."""
+    try:
+        head = next(read_blocks(path), b"") if path.is_file() else b""
+        if head.startswith(b"word,0"):
+            return True
+        shape = sniff(path, head)
+    except CountbridgeError:
+        return False
+    lines = first_lines(head[shape.start :])
+    is_regular = all(trailing_numbers(line) == shape.width == line.count(b" ") for line in lines)
+    return shape.binary or (is_regular and any(line.count(b".") > 1 for line in lines))
 
 
 def _header(path: Path, rows: bytes, width: bytes) -> Header:
@@ -90,8 +111,8 @@ def _header(path: Path, rows: bytes, width: bytes) -> Header:
     )
 
 
-def _first_lines(head: bytes) -> list[bytes]:
-    """Some whole lines: at least one, however long."""
+def first_lines(head: bytes) -> list[bytes]:
+    """Some whole lines that are not blank: at least one, however long."""
     head = head.lstrip()
     end = head.find(b"\n", _SAMPLE_BYTES)
     return [line for line in (head if end < 0 else head[:end]).split(b"\n")[:200] if line.strip()]
@@ -100,7 +121,7 @@ def _first_lines(head: bytes) -> list[bytes]:
 def _is_binary(body: bytes, width: int) -> bool:
     sample = body[:4096]
     controls = bool(_CONTROLS.search(sample))
-    if (width > 1 or not controls) and usual_width(_first_lines(body)[:3]) >= width:
+    if (width > 1 or not controls) and usual_width(first_lines(body)[:3]) >= width:
         return False
     if controls:
         return True
@@ -126,8 +147,5 @@ def _why_no_vectors(line: bytes) -> str:
         return f"line 1 is over the limit of {MAX_LINE_BYTES >> 20} MiB; give one vector a line"
     if _CONTROLS.search(line):
         return "is binary, but does not start with word2vec's header; export word2vec text"
-    if line.startswith((b"{", b"[")):
-        return "looks like JSON; export word2vec text"
-    if b"," in line or b";" in line:
-        return "looks like CSV or prose; give a word and its numbers, with spaces between them"
-    return f"holds no vectors: expected a word and its numbers on each line, not {shown(line)}"
+    fault = "looks like JSON" if line.startswith((b"{", b"[")) else "holds no vectors"
+    return f"{fault}: its first line is {shown(line)}, and {FORMS}"

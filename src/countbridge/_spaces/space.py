@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from countbridge._errors import CountbridgeError
+from countbridge._errors import CountbridgeError, require_gensim
 from countbridge._native.matrices import dense, is_sparse, row_norms
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class Space:
     """
 
     def __init__(self, words: Iterable[str], vectors: Any) -> None:
-        self.words: list[str] = list(words)
+        self.words: list[str] = _as_words(words)
         self.vectors: Any = _as_float32(vectors)
         self._index = {word: row for row, word in enumerate(self.words)}
         if self.vectors.ndim != 2 or self.vectors.shape[0] != len(self.words):
@@ -67,9 +67,10 @@ class Space:
             >>> cb.Space.from_gensim(space.to_gensim())
             <Space of 2 words in 2 dimensions>
         """
-        # gensim may hold unused rows at the end, and keys need not be strings.
-        words = [str(key) for key in keyed_vectors.index_to_key if key is not None]
-        return cls(words, np.array(keyed_vectors.vectors[: len(words)]))
+        # gensim may hold unused rows anywhere, and keys need not be strings.
+        index = keyed_vectors.key_to_index
+        keys = sorted((key for key in index if key is not None), key=index.get)
+        return cls(map(str, keys), keyed_vectors.vectors[[index[key] for key in keys]])
 
     def to_gensim(self) -> KeyedVectors:
         """A copy as gensim's `KeyedVectors`. The space must be dense.
@@ -78,6 +79,7 @@ class Space:
             >>> space.to_gensim().most_similar("cat")[0][0]
             'dog'
         """
+        require_gensim("to_gensim")
         from gensim.models import KeyedVectors
 
         if is_sparse(self.vectors):
@@ -100,6 +102,24 @@ def finite_norms(space: Space, name: object) -> NDArray[np.float64]:
             f"{name}: the vector of {space.words[row]!r:.60} holds nan or inf; remove that word"
         )
     return norms
+
+
+def without_zero_rows(space: Space, name: object) -> Space:
+    """Programs write a row of zeros for a word that they do not know, so it is no vector."""
+    rows = np.flatnonzero(finite_norms(space, name))
+    if len(rows) == len(space):
+        return space
+    return Space([space.words[row] for row in rows], space.vectors[rows])
+
+
+def _as_words(words: Iterable[str]) -> list[str]:
+    listed = list(words) if isinstance(words, Iterable) else [words]
+    for word in listed:
+        if not isinstance(word, str):
+            raise CountbridgeError(
+                f"words must be strings, not {word!r:.60}; convert them with str"
+            )
+    return listed
 
 
 def _as_float32(vectors: Any) -> Any:

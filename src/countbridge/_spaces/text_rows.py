@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from countbridge._errors import CountbridgeError, warn
-from countbridge._spaces.row_collector import RowCollector, Tally, place, shown
+from countbridge._spaces.row_collector import FORMS, RowCollector, Tally, place, shown
 
 MAX_LINE_BYTES = 1 << 22
 
@@ -36,7 +36,7 @@ def usual_width(lines: Iterable[bytes]) -> int:
     return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
-def looks_like_value(field: bytes) -> bool:
+def _looks_like_value(field: bytes) -> bool:
     """Whether a field is a number of a kind that no word is."""
     return bool(_PLAINLY_A_VALUE.fullmatch(field))
 
@@ -73,11 +73,11 @@ def text_rows(words: Sequence[bytes], values: NDArray[np.float32]) -> bytes:
     """The lines of these words."""
     # A lone whole number after a numeral would pass for a header.
     form = b"%s" + (b" %.9g" * values.shape[1] if values.shape[1] > 1 else b" %.8e") + b"\n"
-    rows = _shortest(values).tolist()
+    rows = shortest(values).tolist()
     return b"".join(form % (word, *row) for word, row in zip(words, rows, strict=True))
 
 
-def _shortest(values: NDArray[np.float32]) -> NDArray[np.float64]:
+def shortest(values: NDArray[np.float32]) -> NDArray[np.float64]:
     """Round to as few digits as read back the same, so that 0.1 is not written 0.100000001."""
     exact = values.astype(np.float64)
     best = exact.copy()
@@ -137,7 +137,10 @@ def _parse_odd(line: bytes, number: int, collector: RowCollector, numbered: Tall
         fault = f"expected {width} values after {shown(fields[0])} but found {found}"
         if found < width < len(fields):
             fault = f"{shown(fields[-found - 1])} is not a number (expected {width} values)"
-        raise collector.error(row, number, f"{fault}; mend the row, or copy the file again")
+        remedy = "mend the row, or copy the file again"
+        if row <= 2:  # so early, the whole file is likelier to be of another form
+            remedy = f"the line is {shown(stripped)}, and {FORMS}"
+        raise collector.error(row, number, f"{fault}; {remedy}")
     else:
         word = stripped.rsplit(None, width)[0]
         if found > width:
@@ -152,4 +155,4 @@ def _parse_odd(line: bytes, number: int, collector: RowCollector, numbered: Tall
 def _is_value(field: bytes, vector: list[bytes]) -> bool:
     """Whether a number before the vector is one value too many, rather than the word's end."""
     decimals = {len(text.partition(b".")[2]) for text in [field, *vector]}
-    return looks_like_value(field) or (len(decimals) == 1 and 0 not in decimals)
+    return _looks_like_value(field) or (len(decimals) == 1 and 0 not in decimals)

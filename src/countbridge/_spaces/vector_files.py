@@ -1,39 +1,53 @@
-"""Vector files: word2vec text and binary, GloVe text and fastText's .vec."""
+"""Vector files: word2vec text and binary, GloVe text, fastText's .vec, tables and bare matrices."""
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Literal, get_args
 
-from countbridge._errors import CountbridgeError
-from countbridge._io.atomic import StrPath
+from countbridge._errors import CountbridgeError, require_encoding, warn
 from countbridge._io.compression import plain_name, read_blocks, write_compressed
-from countbridge._io.decoding import Decoding
+from countbridge._io.decoding import Decoding, line_batches
+from countbridge._io.formulas import warn_of_formulas
+from countbridge._io.paths import StrPath, user_path
 from countbridge._io.progress import progress
 from countbridge._native.matrices import dense
 from countbridge._spaces.binary_rows import binary_rows, read_binary_rows
-from countbridge._spaces.row_collector import MAX_WIDTH, MAX_WORD_BYTES, RowCollector
-from countbridge._spaces.sniffing import sniff
+from countbridge._spaces.row_collector import MAX_WIDTH, MAX_WORD_BYTES, RowCollector, VectorSpec
+from countbridge._spaces.sniffing import first_lines, sniff, table_in
 from countbridge._spaces.space import Space, finite_norms
-from countbridge._spaces.text_rows import read_text_rows, text_rows
+from countbridge._spaces.table_rows import csv_header, csv_rows, read_table_rows
+from countbridge._spaces.text_rows import MAX_LINE_BYTES, read_text_rows, text_rows
+from countbridge._spaces.wordless import is_wordless, read_wordless
 
-VectorFormat = Literal["text", "binary", "glove"]
+VectorFormat = Literal["text", "binary", "glove", "csv"]
 
-_UNWRITABLE = re.compile(r"[ \t-\r\x00\ud800-\udfff]")
+_BY_SUFFIX: dict[str, VectorFormat] = {".bin": "binary", ".csv": "csv"}
+_UNWRITABLE = re.compile(r"[\n\x00\ud800-\udfff]")
+_SPACES = re.compile(r"[ \t\v\f\r]")
 _VALUES_PER_WRITE = 1 << 16
 
 
-def read_vectors(path: StrPath, *, skip_bad_rows: bool = False) -> Space:
-    """Read word2vec text or binary, GloVe text or fastText's .vec, compressed or not.
+def read_vectors(
+    path: StrPath,
+    *,
+    skip_bad_rows: bool = False,
+    encoding: str | None = None,
+    words: StrPath | Iterable[str] | None = None,
+) -> Space:
+    """Read word2vec text or binary, GloVe text, fastText's .vec, CSV or .npy, compressed or not.
 
     The format is told from the content. Of a repeated word, the first row is kept, with a warning.
 
     Args:
         path: The file.
-        skip_bad_rows: Leave out rows with nan or inf, or with a word that is not UTF-8. By default
-            such a row is an error.
+        skip_bad_rows: Leave out rows with nan or inf, or with a word that cannot be decoded. By
+            default such a row is an error.
+        encoding: That of the words, if it is not Unicode. For example, "latin-1".
+        words: For a file of numbers alone: the rows' words, or a file that has one on each line.
 
     Returns:
         A dense `Space` of shape (words, dimensions), in the file's order.
@@ -43,49 +57,87 @@ def read_vectors(path: StrPath, *, skip_bad_rows: bool = False) -> Space:
         >>> cb.read_vectors(datapath("lee_fasttext.vec"))
         <Space of 1,762 words in 10 dimensions>
     """
-    file = Path(path)
+    require_encoding(encoding)
+    file, spec = user_path(path), VectorSpec(skip_bad_rows, encoding, words)
     size = file.stat().st_size if file.is_file() else None
     with progress(f"reading {file.name}", size, "B") as advance:
-        blocks = _as_utf8(file, read_blocks(file, advance))
-        head = next(blocks)
-        shape = sniff(file, head)
-        collector = RowCollector(file, shape.width, shape.header, skip_bad_rows)
-        body = chain([head[shape.start :]], blocks)
-        if shape.binary:
-            read_binary_rows(body, collector)
-        else:
-            read_text_rows(body, collector, first_line=1 + head.count(b"\n", 0, shape.start))
-    return collector.finish()
+        blocks, is_unicode = _as_lines_of_bytes(file, read_blocks(file, advance))
+        return _read(file, blocks, replace(spec, encoding=None) if is_unicode else spec)
 
 
 def write_vectors(space: Space, path: StrPath, *, format: VectorFormat | None = None) -> None:
-    """Write a space atomically, so that it reads back exactly.
+    """Write a space atomically, so that its values read back exactly.
 
     Args:
-        space: No word may hold a space or a line break, since gensim could not load it.
+        space: gensim cannot load a word that holds a space. So outside CSV, `new york` is written
+            as `new_york`, with a warning, or with a no-break space if that word is taken.
         path: A final .gz, .bz2, .xz or .zip compresses the file.
-        format: word2vec's "text" or "binary", or "glove" (text with no header). By default a name
-            that ends in .bin gets binary, and any other gets text.
+        format: word2vec's "text" or "binary", "glove" (text with no header), or "csv". By default a
+            name that ends in .bin gets binary, one in .csv gets CSV, and any other gets text.
 
     Example:
         >>> cb.write_vectors(cb.Space(["cat"], [[0.1, 2]]), "cat.bin.gz")
         >>> cb.read_vectors("cat.bin.gz")["cat"]
         array([0.1, 2. ], dtype=float32)
     """
-    file = Path(path)
+    file = user_path(path)
     if format is None:
-        format = "binary" if plain_name(file).suffix.lower() == ".bin" else "text"
+        format = _BY_SUFFIX.get(plain_name(file).suffix.lower(), "text")
     _check_writable(space, file, format)
     rows, width = space.vectors.shape
-    encode = binary_rows if format == "binary" else text_rows
+    if format == "csv":
+        warn_of_formulas(file, space.words)
+        words, header, encode = space.words, csv_header(width), csv_rows
+    else:
+        words = _without_spaces(space, file)
+        header = b"" if format == "glove" else b"%d %d\n" % (rows, width)
+        encode = binary_rows if format == "binary" else text_rows
     step = max(1, _VALUES_PER_WRITE // width)
     with write_compressed(file) as out, progress(f"writing {file.name}", rows, "word") as advance:
-        if format != "glove":
-            out.write(b"%d %d\n" % (rows, width))
+        out.write(header)
         for start in range(0, rows, step):
-            words = [word.encode() for word in space.words[start : start + step]]
-            out.write(encode(words, dense(space.vectors[start : start + step])))
-            advance(len(words))
+            encoded = [word.encode() for word in words[start : start + step]]
+            out.write(encode(encoded, dense(space.vectors[start : start + step])))
+            advance(len(encoded))
+
+
+def _read(file: Path, blocks: Iterator[bytes], spec: VectorSpec) -> Space:
+    head = next(blocks)
+    table = table_in(head)
+    if not (table and table.skipped) and is_wordless(
+        head, first_lines(head), spec.words is not None
+    ):
+        return read_wordless(file, chain([head], blocks), spec)
+    if table:
+        collector = RowCollector(file, len(table.values), None, replace(spec, encoding=None))
+        decoding = Decoding(spec.encoding, remedy="name its encoding with --vectors-encoding")
+        text = decoding.text(str(file), chain([head], blocks))
+        batches = line_batches(str(file), text, MAX_LINE_BYTES, "give one vector a line")
+        read_table_rows(enumerate(chain.from_iterable(batches), 1), table, collector)
+        return collector.finish()
+    shape = sniff(file, head)
+    collector = RowCollector(file, shape.width, shape.header, spec)
+    body = chain([head[shape.start :]], blocks)
+    if shape.binary:
+        read_binary_rows(filter(None, body), collector)
+    else:
+        read_text_rows(body, collector, first_line=1 + head.count(b"\n", 0, shape.start))
+    return collector.finish()
+
+
+def _as_lines_of_bytes(file: Path, blocks: Iterator[bytes]) -> tuple[Iterator[bytes], bool]:
+    """At least one block, with LF as the line end, and whether the content shows it to be Unicode.
+
+    If it does, the blocks are UTF-8 without a byte-order mark.
+    """
+    head = next(blocks, b"")
+    # Four bytes show a byte-order mark, and stop short of a binary file's values.
+    if Decoding().encoding_of(head[:4], head[4:]) not in ("ascii", "utf_8"):
+        return (text.encode() for text in Decoding().text(str(file), chain([head], blocks))), True
+    blocks = chain([head.removeprefix(codecs.BOM_UTF8)], blocks)
+    if b"\n" not in head and b"\r" in head:
+        blocks = (block.replace(b"\r", b"\n") for block in blocks)
+    return blocks, head.startswith(codecs.BOM_UTF8)
 
 
 def _check_writable(space: Space, file: Path, format: str) -> None:
@@ -95,17 +147,17 @@ def _check_writable(space: Space, file: Path, format: str) -> None:
             "make one with Space(words, vectors) or Space.from_gensim"
         )
     if format not in get_args(VectorFormat):
-        raise CountbridgeError(f"format must be text, binary or glove, not {format!r}")
+        raise CountbridgeError(f"format must be text, binary, glove or csv, not {format!r}")
     if not 0 < space.vectors.shape[1] <= MAX_WIDTH:
         raise CountbridgeError(
             f"{file}: a vector file holds 1 to {MAX_WIDTH:,} values in a row, "
             f"not {space.vectors.shape[1]:,}"
         )
     for word in space.words:
-        if not isinstance(word, str) or _UNWRITABLE.search(word):
+        if _UNWRITABLE.search(word):
             raise CountbridgeError(
-                f"{file}: the word {word!r:.60} cannot be written, since word2vec's formats take "
-                "only text without spaces or line breaks; replace those, as in new_york"
+                f"{file}: the word {word!r:.60} cannot be written, since it holds a line break, "
+                "NUL or half of a character; remove that"
             )
         if not 0 < len(word.encode()) <= MAX_WORD_BYTES:
             raise CountbridgeError(
@@ -118,13 +170,21 @@ def _check_writable(space: Space, file: Path, format: str) -> None:
         )
 
 
-def _as_utf8(file: Path, blocks: Iterator[bytes]) -> Iterator[bytes]:
-    """At least one block, without a byte-order mark, and with LF where lines end in CR alone."""
-    head = next(blocks, b"")
-    # Four bytes show a byte-order mark, and stop short of a binary file's values.
-    if Decoding().encoding_of(head[:4], head[4:]) not in ("ascii", "utf_8"):
-        return (text.encode() for text in Decoding().text(str(file), chain([head], blocks)))
-    blocks = chain([head.removeprefix(codecs.BOM_UTF8)], blocks)
-    if b"\n" not in head and b"\r" in head:
-        return (block.replace(b"\r", b"\n") for block in blocks)
-    return blocks
+def _without_spaces(space: Space, file: Path) -> list[str]:
+    renamed: dict[str, str] = {}  # the old word, by its new form
+    for word in filter(_SPACES.search, space.words):
+        forms = (_SPACES.sub(joiner, word) for joiner in "_\xa0")
+        free = next((form for form in forms if form not in space and form not in renamed), None)
+        if free is None:
+            raise CountbridgeError(
+                f"{file}: the word {word!r:.60} cannot be written, since its forms without spaces "
+                "are taken; remove it, or write CSV"
+            )
+        renamed[free] = word
+    for form, word in list(renamed.items())[:1]:
+        warn(
+            f"{file}: {word!r:.60} is written as {form!r:.60}, since gensim loads no word with a "
+            f"space (such words: {len(renamed):,})"
+        )
+    forms_of = {word: form for form, word in renamed.items()}
+    return [forms_of.get(word, word) for word in space.words]

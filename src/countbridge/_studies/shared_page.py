@@ -8,9 +8,10 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from countbridge._io.atomic import StrPath, write_images, write_text
+from countbridge._io.atomic import write_images, write_text
 from countbridge._io.checksum import crc32_of
 from countbridge._io.folders import MANIFEST, Format, read_folder, read_json, write_folder
+from countbridge._io.paths import StrPath
 from countbridge._io.records import validated
 from countbridge._report.blocks import Section
 from countbridge._report.page import RenderedSection, render_page, render_section

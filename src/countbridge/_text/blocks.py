@@ -2,20 +2,21 @@
 
 import os
 import re
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from countbridge._errors import CountbridgeError
-from countbridge._io.atomic import StrPath
-from countbridge._io.compression import Member, members
+from countbridge._errors import CountbridgeError, warn
+from countbridge._io.compression import members
+from countbridge._io.paths import StrPath
 from countbridge._io.progress import progress
 from countbridge._text.files import corpus_files
-from countbridge._text.formats import BREAK, documents_in
-from countbridge._text.spec import TextSpec
+from countbridge._text.formats import Document, open_file
+from countbridge._text.markup import BREAK, markup_in
+from countbridge._text.normalize import HYPHENS, RULES_VERSION
+from countbridge._text.spec import TextSpec, option
 
 Corpus = StrPath | Sequence[StrPath] | Iterable[Sequence[str]]
 
@@ -24,6 +25,8 @@ EXPANSION_ALLOWANCE = 256 * 10**6  # bytes that any file may unpack to
 _BLOCK_CHARACTERS = 1 << 17
 _SPACES = " \n\t\u3000\xa0"
 _WRAP = re.compile(r"\n(?![^\S\n]*\n)")
+_LINE_END_HYPHENS = (*HYPHENS, "\xad")
+_BROKEN_WORD = re.compile(rf"[{HYPHENS}\xad](?<=(\w).)[^\S\n]{{0,9}}\n[^\S\n]{{0,99}}(?=(\w))")
 _TOKEN_LISTS = "the corpus"
 
 
@@ -46,7 +49,7 @@ class OpenCorpus:
     is_token_lists: bool
 
 
-def open_corpus(corpus: Corpus, spec: TextSpec) -> OpenCorpus:
+def open_corpus(corpus: Corpus, spec: TextSpec, rules: int = RULES_VERSION) -> OpenCorpus:
     """The corpus is passed over once, so it may be a generator."""
     if hasattr(corpus, "read") or not isinstance(corpus, os.PathLike | Iterable):
         raise CountbridgeError(
@@ -64,36 +67,58 @@ def open_corpus(corpus: Corpus, spec: TextSpec) -> OpenCorpus:
     paths = corpus_files(given)
     name = str(paths[0]) if len(paths) == 1 else f"{paths[0]} and {len(paths) - 1} more"
     files: list[str] = []
-    return OpenCorpus(name, files, _file_blocks(paths, spec, files), False)
+    return OpenCorpus(name, files, _file_blocks(paths, spec, rules, files), False)
 
 
-def _file_blocks(paths: list[Path], spec: TextSpec, files: list[str]) -> Iterator[Block]:
-    lines: deque[int] = deque()  # of the documents that have been read, but are in no block yet
-
-    def marked(member: Member) -> Iterator[str]:
-        for line, text in documents_in(member, spec):
-            lines.append(line)
-            yield "\0 "
-            yield from text
-            yield BREAK
-
+def _file_blocks(
+    paths: list[Path], spec: TextSpec, rules: int, files: list[str]
+) -> Iterator[Block]:
+    mends_words = spec.join_lines and not spec.tokenized and rules > 1
+    has_warned = spec.format == "text" or spec.strip_markup  # once is enough for a folder of files
     with progress("reading", sum(path.stat().st_size for path in paths) or None, "B") as advance:
-        for path in paths:
-            for member in members(path, EXPANSION_ALLOWANCE, advance):
-                files.append(member.name)
-                for text in _whole_words(member.name, marked(member)):
-                    joined = _WRAP.sub(" ", text) if spec.join_lines else text
-                    starting = [lines.popleft() for _ in range(text.count("\0") if lines else 0)]
-                    # JSON can hold half of a surrogate pair, which is no character.
-                    yield Block(len(files) - 1, joined.encode(errors="replace"), starting)
+        for member in chain.from_iterable(members(p, EXPANSION_ALLOWANCE, advance) for p in paths):
+            files.append(member.name)
+            documents, doubt = open_file(member, spec)
+            lines: list[int] = []  # of the documents that have been read, but are in no block yet
+            for text in _whole_words(member.name, _marked(documents, lines), mends_words):
+                if not has_warned and (doubt := doubt or _doubt_of_markup(text)):
+                    warn(f"{member.name}: {doubt}, or keep all with --corpus-format text")
+                    has_warned = True
+                joined = _WRAP.sub(" ", text) if spec.join_lines else text
+                starting = lines[: text.count("\0")] if lines else []
+                del lines[: len(starting)]
+                # JSON can hold half of a surrogate pair, which is no character.
+                yield Block(len(files) - 1, joined.encode(errors="replace"), starting)
 
 
-def _whole_words(name: str, pieces: Iterable[str]) -> Iterator[str]:
+def _marked(documents: Iterable[Document], lines: list[int]) -> Iterator[str]:
+    """The documents' text, each after its mark. `lines` gains the line of each."""
+    for line, text in documents:
+        lines.append(line)
+        if isinstance(text, str):
+            yield f"\0 {text}{BREAK}"
+        else:
+            yield from chain(["\0 "], text, [BREAK])
+
+
+def _doubt_of_markup(text: str) -> str | None:
+    example = markup_in(text)
+    return example and (
+        f"has markup, such as {example!r}, which is counted as words; remove it with "
+        + option("strip_markup")
+    )
+
+
+def _whole_words(name: str, pieces: Iterable[str], mends_words: bool) -> Iterator[str]:
     """Cut anew where white space starts, so that neither a word nor a blank line is split."""
     carried = ""
     for piece in _evened(pieces):
-        text = carried + piece
-        space = max(map(text.rfind, _SPACES))
+        text, end = carried + piece, None
+        if mends_words:
+            text = _BROKEN_WORD.sub(_mended, text)
+            if (tail := text[-120:].rstrip()).endswith(_LINE_END_HYPHENS):
+                end = len(text) - len(text[-120:]) + len(tail)  # its other half may follow
+        space = max(text.rfind(each, 0, end) for each in _SPACES)
         whole = text[: space + 1].rstrip()
         gap, word = text[len(whole) : space + 1], text[space + 1 :]
         if len(word) > MAX_UNSPACED_CHARACTERS:
@@ -105,6 +130,13 @@ def _whole_words(name: str, pieces: Iterable[str]) -> Iterator[str]:
         if whole:
             yield whole
     yield carried
+
+
+def _mended(match: re.Match[str]) -> str:
+    """A hyphen at a line's end is dropped within `govern-ment`, and kept in `Anglo-Saxon`."""
+    before, after = match.groups()
+    is_one_word = (before + after).isalpha() and not (before.islower() and after.isupper())
+    return "" if is_one_word else match[0][0]
 
 
 def _evened(pieces: Iterable[str]) -> Iterator[str]:
@@ -140,6 +172,10 @@ def _token_list_pieces(number: int, sentence: Any) -> Iterator[bytes]:
         raise CountbridgeError(
             f"{place}: is a {type(sentence).__name__}, not a list of tokens; split it into words"
         )
+    if getattr(sentence, "dtype", None) == "O" and any(
+        str(cell).count(" ") > 1 for cell in sentence
+    ):
+        raise CountbridgeError(f"{place}: is a row of a table; give a list of words for each text")
     remaining = iter(sentence)
     while tokens := list(islice(remaining, 1 << 15)):
         try:

@@ -2,30 +2,49 @@
 
 import glob
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from countbridge._errors import CountbridgeError, warn
-from countbridge._io.atomic import StrPath
 from countbridge._io.clutter import SYSTEM_FILES, is_clutter
+from countbridge._io.paths import StrPath
+
+# How a file starts, by its name, and the files that countbridge writes along with it.
+_OUTPUTS = {
+    "meta.json": (b'{\n "format": "countbridge.', ("*.npy", "*.json")),
+    "vocab.tsv": (b"word\tcount\trank\n", ("vocab.tsv", "counts.npz")),
+    "summary.tsv": (b"direction\tmethod\t", ("summary.tsv", "words.tsv", "compare.???")),
+}
 
 
-def corpus_files(patterns: Sequence[StrPath]) -> list[Path]:
-    """The files that paths, folders and globs name: in the order given, each expansion sorted."""
+def corpus_files(patterns: Sequence[StrPath], leave_out: Iterable[StrPath] = ()) -> list[Path]:
+    """The files that paths, folders and globs name: in the order given, each expansion sorted.
+
+    A folder or a glob yields neither countbridge's outputs, nor what is at or under `leave_out`.
+    """
     if not patterns:
         raise CountbridgeError("the corpus is empty: give at least one file")
-    files: dict[str, Path] = {}
-    for pattern in patterns:
-        for file in _expand(os.fspath(pattern)):
-            identity = os.path.realpath(file)
-            if identity in files:
+    unwanted, outputs_in = {Path(os.path.realpath(path)) for path in leave_out}, cache(_outputs_in)
+    files: dict[Path, Path] = {}
+    for pattern in (os.fspath(each) for each in patterns):
+        path = os.path.expanduser(pattern)
+        is_named = os.path.exists(path) and not os.path.isdir(path)
+        for file in [Path(path)] if is_named else _expand(pattern, path):
+            real = Path(os.path.realpath(file))
+            is_output = not is_named and file in outputs_in(file.parent)
+            if is_output or (not is_named and unwanted & {real, *real.parents}):
+                continue
+            if real in files:
                 warn(f"{file}: is in the corpus twice, and is read once")
-            files.setdefault(identity, file)
+            files.setdefault(real, file)
+    if not files:
+        raise CountbridgeError(f"{patterns[0]}: holds only countbridge's own files; give text")
     return list(files.values())
 
 
-def _expand(pattern: str) -> list[Path]:
-    path = os.path.expanduser(pattern)
+def _expand(pattern: str, path: str) -> list[Path]:
     matches = [path] if os.path.exists(path) else _glob(path)
     if not matches:
         shown = pattern if len(pattern) <= 300 else f"{pattern[:60]}..."
@@ -52,3 +71,12 @@ def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
     for entry in folder.iterdir():
         if not is_clutter(entry.name):
             yield from _walk(entry, ancestors | {real}) if entry.is_dir() else [entry]
+
+
+def _outputs_in(folder: Path) -> set[Path]:
+    found: set[Path] = set()
+    for name, (start, companions) in _OUTPUTS.items():
+        with suppress(OSError), (folder / name).open("rb") as file:
+            if file.read(40).replace(b"\r", b"").startswith(start):
+                found.update(path for each in companions for path in folder.glob(each))
+    return found

@@ -4,6 +4,7 @@ Tokens are looked up as they are spelt, in a hash table over bytes. Unicode norm
 once for each distinct spelling, not once for each token.
 """
 
+from collections.abc import Callable
 from itertools import compress
 from typing import Any
 
@@ -11,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from countbridge._native.jit import kernel
-from countbridge._text.normalize import normalize_word
-from countbridge._text.scanner import LINE_KEY, LONGEST_EXACT_KEY, Scanner, Spans, tab_class
+from countbridge._text.characters import tab_class
+from countbridge._text.scanner import LINE_KEY, LONGEST_EXACT_KEY, Scanner, Spans
 from countbridge._text.tokens import LINE_END
 
 _NEWLINE = ord("\n")
@@ -22,7 +23,7 @@ _split_words = Scanner(tab_class)
 class Lexicon:
     """The types met so far, with their counts. With `normalize`, a type has several spellings."""
 
-    def __init__(self, *, normalize: bool) -> None:
+    def __init__(self, normalize: Callable[[str], str] | None) -> None:
         self._normalize = normalize
         self._size = 0  # spellings
         self._table = np.zeros((1 << 12, 2), np.uint64)  # key and spelling; at most half full
@@ -75,10 +76,13 @@ class Lexicon:
 
     def _assign_types(self, first: int) -> None:
         # The scanner has already put ASCII in lower case.
+        normalize = self._normalize
         normal_forms = {
             spelling: normal
-            for spelling, word in enumerate(self._words(first) if self._normalize else (), first)
-            if not word.isascii() and (normal := normalize_word(word)) != word
+            for spelling, word in enumerate(self._words(first) if normalize else (), first)
+            if normalize
+            and (not word.isascii() or "`" in word)
+            and (normal := normalize(word)) != word
         }
         variants = np.fromiter(normal_forms, np.int64)
         normals = self._spellings(_split_words("\t".join(normal_forms.values()).encode()))

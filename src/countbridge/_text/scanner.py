@@ -1,6 +1,5 @@
 """Finds the tokens in a block of UTF-8."""
 
-import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -8,10 +7,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from countbridge._native.jit import kernel
-from countbridge._text.normalize import APOSTROPHES, HYPHENS
-
-# Character classes. A token starts at a LETTER, and a JOINER stays only if a LETTER follows.
-_UNKNOWN, _LETTER, _MARK, _JOINER, _SEPARATOR, _NEWLINE = range(6)
+from countbridge._text.characters import (
+    EMOJI,
+    HALF_FLAG,
+    INVISIBLE,
+    JOINER,
+    LETTER,
+    MARK,
+    NEWLINE,
+    SEPARATOR,
+    TAG_SIGN,
+    UNDERSCORE,
+    UNKNOWN,
+)
 
 LINE_KEY = 0
 LONGEST_EXACT_KEY = 7  # a token of up to so many bytes is its own key; a longer one's is a hash
@@ -34,8 +42,8 @@ class Scanner:
         self._classify = classify
         self._classes = np.zeros(0x110000, np.uint8)
         self._classes[:128] = [classify(chr(point)) for point in range(128)]
-        self._classes[ord("\n")] = _NEWLINE
-        self._classes[0] = _SEPARATOR  # it marks the start of a document
+        self._classes[ord("\n")] = NEWLINE
+        self._classes[0] = SEPARATOR  # it marks the start of a document
         self._lower_ascii = lower_ascii
 
     def __call__(self, block: bytes) -> Spans:
@@ -43,30 +51,12 @@ class Scanner:
         if not block.isascii():
             wide = text[text >= 128].tobytes().decode()
             points = np.frombuffer(wide.encode("utf-32-le"), "<u4")
-            for point in set(points[self._classes[points] == _UNKNOWN].tolist()):
+            for point in set(points[self._classes[points] == UNKNOWN].tolist()):
                 self._classes[point] = self._classify(chr(point))
         starts, lengths = np.empty((2, len(text)), np.uint32)
         keys = np.empty(len(text), np.uint64)
         found = _scan(text, self._classes, starts, lengths, keys)
         return Spans(text, starts[:found], lengths[:found], keys[:found])
-
-
-def word_class(char: str) -> int:
-    """Runs of letters, marks and digits, with inner apostrophes and hyphens."""
-    if char in APOSTROPHES + HYPHENS:
-        return _JOINER
-    category = unicodedata.category(char)[0]
-    return {"L": _LETTER, "N": _LETTER, "M": _MARK}.get(category, _SEPARATOR)
-
-
-def space_class(char: str) -> int:
-    """Runs of anything but white space."""
-    return _SEPARATOR if char.isspace() else _LETTER
-
-
-def tab_class(char: str) -> int:
-    """Runs of anything but tabs."""
-    return _SEPARATOR if char == "\t" else _LETTER
 
 
 @kernel(inline="always")
@@ -92,27 +82,72 @@ def _scan(
 ) -> int:
     size = len(text)
     found = at = 0
+    word_end = -1
     while at < size:
         kind, width = _character(text, classes, at)
         start = at
         at += width
-        if kind == _NEWLINE:
+        if kind == LETTER:
+            while at < size:
+                kind, width = _character(text, classes, at)
+                if kind > INVISIBLE and not (
+                    kind == JOINER and _next_visible(text, classes, at + width) == LETTER
+                ):
+                    break
+                at += width
+            word_end = at
+        elif kind < NEWLINE:
+            continue
+        elif kind == NEWLINE:
             starts[found], lengths[found], keys[found] = start, 0, LINE_KEY
             found += 1
-        if kind != _LETTER:
             continue
-        while at < size:
-            kind, width = _character(text, classes, at)
-            if kind > _MARK and not (
-                kind == _JOINER
-                and at + width < size
-                and _character(text, classes, at + width)[0] == _LETTER
-            ):
-                break
-            at += width
+        elif kind >= EMOJI:
+            at = _emoji_end(text, classes, at, kind)
+        elif kind == TAG_SIGN and start != word_end:  # not the @ of an address
+            at = _tag_end(text, classes, at)
+            if at == start + width:
+                continue
+        else:
+            continue
         starts[found], lengths[found], keys[found] = start, at - start, _key(text, start, at)
         found += 1
     return found
+
+
+@kernel()
+def _next_visible(text: NDArray[np.uint8], classes: NDArray[np.uint8], at: int) -> int:
+    while at < len(text):
+        kind, width = _character(text, classes, at)
+        if kind != INVISIBLE:
+            return kind
+        at += width
+    return SEPARATOR
+
+
+@kernel()
+def _tag_end(text: NDArray[np.uint8], classes: NDArray[np.uint8], start: int) -> int:
+    at = start
+    while at < len(text):
+        kind, width = _character(text, classes, at)
+        if not (kind in (LETTER, UNDERSCORE) or (kind <= INVISIBLE and at > start)):
+            break
+        at += width
+    return at
+
+
+@kernel()
+def _emoji_end(text: NDArray[np.uint8], classes: NDArray[np.uint8], at: int, first: int) -> int:
+    """An emoji takes in its modifiers, and those that a zero-width joiner ties to it."""
+    awaited = HALF_FLAG if first == HALF_FLAG else MARK
+    while at < len(text):
+        kind, width = _character(text, classes, at)
+        if kind not in (MARK, INVISIBLE, awaited):
+            break
+        is_tie = kind == INVISIBLE and width == 3 and text[at + 2] == 0x8D  # U+200D is E2 80 8D
+        awaited = EMOJI if is_tie else MARK
+        at += width
+    return at
 
 
 @kernel(inline="always")

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from countbridge._errors import CountbridgeError
+from countbridge._errors import CountbridgeError, require_encoding
 
-TextFormat = Literal["auto", "text", "vertical", "jsonl", "csv"]
+TextFormat = Literal["auto", "text", "vertical", "conllu", "jsonl", "csv"]
+
+_MOST_COLUMNS = 100_000
 
 
 @dataclass(frozen=True)
@@ -17,18 +19,28 @@ class TextSpec:
     tokenized: bool = False  # split at white space and change nothing
     join_lines: bool = False  # only a blank line ends a paragraph
     field: str | None = None  # the text field of JSON Lines or CSV
-    column: int = 1  # the token column of vertical text, from 1
+    column: int | None = None  # from 1: of vertical text, or of a table that has no header
+    social: bool = False  # keep hashtags, mentions and emoji
+    strip_markup: bool = False  # a file that starts with markup is stripped without this
+    skip_bad_bytes: bool = False
 
     def __post_init__(self) -> None:
         if self.format not in get_args(TextFormat):
             raise CountbridgeError(
                 f"format must be one of {', '.join(get_args(TextFormat))}, not {self.format!r}"
             )
-        if self.column < 1:
-            raise CountbridgeError(f"column counts from 1, so it cannot be {self.column}")
-        try:
-            "a".encode(self.encoding or "utf-8")  # refuses codecs that are not for text, as zlib
-        except (LookupError, ValueError):
+        if self.column is not None and self.column not in range(1, _MOST_COLUMNS + 1):
             raise CountbridgeError(
-                f"{self.encoding!r} is not a known encoding; try utf-8, cp1252, latin-1 or utf-16"
-            ) from None
+                f"column counts from 1 to {_MOST_COLUMNS:,}, so it cannot be {self.column!r}"
+            )
+        if not isinstance(self.field, str | None):
+            raise CountbridgeError(
+                f"field is a name, not {self.field!r}; for a number, give column"
+            )
+        require_encoding(self.encoding)
+
+
+def option(name: str) -> str:
+    """How a message names a field of TextSpec, whichever way it was given."""
+    flag, key = name.replace("_", "-"), name.replace(" ", ": ")
+    return f"--{'corpus-' * name.startswith('format')}{flag} (`{key}` in Python and in the config)"

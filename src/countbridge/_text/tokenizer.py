@@ -1,15 +1,19 @@
 """From a corpus in any accepted form to token ids, in one streamed pass."""
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
 from countbridge._errors import CountbridgeError, warn
 from countbridge._io.arrays import ScratchArray
-from countbridge._io.atomic import StrPath
+from countbridge._io.paths import StrPath
 from countbridge._native.threads import map_in_threads, thread_count
 from countbridge._text.blocks import Block, Corpus, open_corpus
+from countbridge._text.characters import post_class, space_class, tab_class, word_class
 from countbridge._text.lexicon import Lexicon
-from countbridge._text.scanner import LINE_KEY, Scanner, Spans, space_class, tab_class, word_class
+from countbridge._text.normalize import RULES_VERSION, normalizer
+from countbridge._text.scanner import LINE_KEY, Scanner, Spans
 from countbridge._text.segmentation import looks_unsegmented
 from countbridge._text.spec import TextSpec
 from countbridge._text.tokens import DOCUMENT, LINE_END, Tokens
@@ -26,16 +30,19 @@ def tokenize_corpus(
     threads: int | None = None,
     *,
     near: StrPath | None = None,
+    rules: int = RULES_VERSION,
 ) -> Tokens:
     """Tokens in temporary files that last as long as they do, on the disk of `near` or in TMPDIR.
 
     Token lists are taken as they are, whatever `text` says.
     """
-    workers, opened = min(thread_count(threads), _MOST_THREADS), open_corpus(corpus, text)
-    normalize = not (opened.is_token_lists or text.tokenized)
-    as_given = tab_class if opened.is_token_lists else space_class
-    scanner = Scanner(word_class if normalize else as_given, lower_ascii=normalize)
-    lexicon = Lexicon(normalize=normalize)
+    workers, opened = min(thread_count(threads), _MOST_THREADS), open_corpus(corpus, text, rules)
+    if opened.is_token_lists or text.tokenized:
+        scanner = Scanner(tab_class if opened.is_token_lists else space_class)
+        lexicon = Lexicon(None)
+    else:
+        classify = partial(post_class if text.social else word_class, version=rules)
+        scanner, lexicon = Scanner(classify, lower_ascii=True), Lexicon(normalizer(rules))
 
     def scan(block: Block) -> tuple[Block, Spans]:
         spans = scanner(block.text)
@@ -52,6 +59,12 @@ def tokenize_corpus(
         tokens = Tokens(types, counts, ids.mapped(), documents.mapped(), opened.files)
     if not types:
         raise CountbridgeError(f"{opened.name}: is empty: it has no words; give text")
+    is_one_token_a_line = len(tokens.ids) == 2 * counts.sum()
+    if is_one_token_a_line and (text_as_token := next((t for t in types if " " in t), None)):
+        raise CountbridgeError(
+            f"{opened.name}: each item is one token, such as {text_as_token[:40]!r}; "
+            "split each text into a list of its words"
+        )
     if looks_unsegmented(types, counts):
         warn(
             f"{opened.name}: seems to have no spaces between its words, so whole "

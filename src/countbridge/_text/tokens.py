@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from countbridge._io.atomic import StrPath
 from countbridge._io.folders import Format, read_folder, write_folder
+from countbridge._io.paths import StrPath
 
 TOKENS = Format("tokens", 2)  # version 1 has no documents
 

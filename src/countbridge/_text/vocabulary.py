@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from countbridge._errors import CountbridgeError
-from countbridge._io.atomic import StrPath, write_text
+from countbridge._io.atomic import write_text
+from countbridge._io.formulas import warn_of_formulas
+from countbridge._io.paths import StrPath
 from countbridge._text.tokens import Tokens
 
 GAP = -2  # among vocabulary ids: a token that keeps its place in the window but is not counted
@@ -62,11 +64,17 @@ def require_enough(tokens: Tokens, vocab: Vocabulary, min_count: int) -> None:
         )
 
 
-def write_vocab(path: StrPath, vocab: Vocabulary) -> None:
-    """Write each word, its count and its rank from 1. Nothing is quoted."""
+def vocab_text(vocab: Vocabulary, name: object) -> str:
+    """Each word, its count and its rank from 1. Nothing is quoted. `name` is for warnings."""
+    warn_of_formulas(name, vocab.words)
     rows = enumerate(zip(vocab.words, vocab.counts.tolist(), strict=True), 1)
     lines = [f"{word}\t{count}\t{rank}\n" for rank, (word, count) in rows]
-    write_text(path, "\t".join(_COLUMNS) + "\n" + "".join(lines))
+    return "\t".join(_COLUMNS) + "\n" + "".join(lines)
+
+
+def write_vocab(path: StrPath, vocab: Vocabulary) -> None:
+    """Write vocab.tsv."""
+    write_text(path, vocab_text(vocab, path))
 
 
 def read_vocab(path: StrPath) -> Vocabulary:

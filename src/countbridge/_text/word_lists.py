@@ -4,15 +4,16 @@ import re
 from collections.abc import Iterator
 
 from countbridge._errors import CountbridgeError, warn
-from countbridge._io.atomic import StrPath
+from countbridge._io.paths import StrPath
 from countbridge._io.spreadsheets import Cells, Row, Sheet, small_file_lines
 
 MAX_WORD_CHARACTERS = 1000
 
 _HEADERS = {"word", "words", "term", "terms", "token", "tokens", "lemma", "lemmas"}
-_COMMENT = re.compile(r'\s*"?#+(\s|.*\w \w)|"?sep=.?"?$')  # `#` and `#tag` are words
+_COMMENT = re.compile(r'\s*+"?#++(\s|.*\w \w)|"?sep=.?"?$')  # `#` and `#tag` are words
 _NUMBER = re.compile(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?")
 _HEADER_SEARCH_ROWS = 6
+_FEWEST_COUNTED = 5
 
 _Rows = list[Row]
 
@@ -20,9 +21,11 @@ _Rows = list[Row]
 def read_word_list(path: StrPath) -> list[str]:
     """The distinct words, in their order and as they are written."""
     lines = (each for each in small_file_lines(path) if not _COMMENT.match(each[1]))
-    rows = Sheet(str(path), lines, _divides_most_lines).short_rows()
-    rows = [row for row in rows if not re.fullmatch(r"[,;]{2,}", row[1][0])]
-    column, rows = _word_column(path, rows)
+    sheet = Sheet(str(path), lines, _divides_most_lines)
+    found = [row for row in sheet.short_rows() if not re.fullmatch(r"[,;]{2,}", row[1][0])]
+    column, rows = _word_column(path, found)
+    if sheet.separator == " " and len(rows) == len(found):  # so there is no header
+        _require_counts(path, rows, column)
     words = []
     for number, cells in _above_total(rows, column):
         word = cells[column] if column < len(cells) else ""
@@ -43,13 +46,31 @@ def read_word_list(path: StrPath) -> list[str]:
 
 def _divides_most_lines(separator: str, top: Iterator[Cells]) -> bool:
     """If none does, the tab wins, which no word holds. Spaces part only a word from a number."""
+    rows = list(top)
     divided = [
         len(cells) > 1
         and not _NUMBER.fullmatch(separator.join(cells))
         and (separator != " " or any(map(_NUMBER.fullmatch, cells)))
-        for cells in top
+        for cells in rows
     ]
+    if separator == " ":
+        return any(divided) and all(divided[1:]) and len(rows[0]) > 1  # the first may be a header
     return 2 * sum(divided) > len(divided)
+
+
+def _require_counts(path: StrPath, rows: _Rows, column: int) -> None:
+    """`covid 19` is a phrase, and `the 1042` a word with its count. Only order tells them apart."""
+    counts = [cell for _, cells in rows for at, cell in enumerate(cells) if at != column]
+    numbers = [float(count) for count in counts if re.fullmatch(r"\d+\.?\d*", count)]
+    number, cells = next(row for row in rows if len(row[1]) > 1)
+    place = f"{path}, line {number}: {' '.join(cells)[:40]!r}"
+    is_sorted = numbers in (sorted(numbers), sorted(numbers, reverse=True))
+    if len(numbers) != len(rows) or len(rows) < _FEWEST_COUNTED or not is_sorted:
+        raise CountbridgeError(
+            f"{place} may be a phrase, or a word with a number beside it; add a first line that "
+            "says `word` for phrases, or `word count` for words with numbers"
+        )
+    warn(f"{place} is read as a word and a number; if it is a phrase, add the header `word`")
 
 
 def _word_column(path: StrPath, rows: _Rows) -> tuple[int, _Rows]:

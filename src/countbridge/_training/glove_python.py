@@ -10,7 +10,8 @@ import numpy as np
 from scipy import sparse
 
 from countbridge._errors import ERROR_PREFIX, CountbridgeError
-from countbridge._io.atomic import StrPath, atomic_file
+from countbridge._io.atomic import atomic_file
+from countbridge._io.paths import StrPath
 from countbridge._training.glove_objective import GLOVE_PYTHON, GloveTuning
 from countbridge._training.model import TrainedModel
 from countbridge._training.spec import TrainSpec

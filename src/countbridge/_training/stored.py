@@ -5,8 +5,8 @@ from dataclasses import asdict
 import numpy as np
 from numpy.typing import NDArray
 
-from countbridge._io.atomic import StrPath
 from countbridge._io.folders import Format, read_folder, write_folder
+from countbridge._io.paths import StrPath
 from countbridge._training.model import TrainedModel, word_vectors
 from countbridge._training.spec import TrainSpec, default_view
 

@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, svds
-from threadpoolctl import threadpool_limits
 
 from countbridge._errors import CountbridgeError
 from countbridge._io.progress import progress
+from countbridge._native.blas import one_blas_thread
 from countbridge._training.model import TrainedModel
 from countbridge._training.spec import TrainSpec
 
@@ -28,7 +28,7 @@ def decompose(matrix: sparse.csr_array, dim: int, seed: int = 0) -> TrainedModel
         )
     if not matrix.nnz:
         raise CountbridgeError("the PPMI matrix is all zero; lower neg, or use more text")
-    with threadpool_limits(1):  # threaded BLAS sums in an order that depends on the machine
+    with one_blas_thread():  # threaded BLAS sums in an order that depends on the machine
         if size <= 2 * dim + 1:  # Lanczos would keep as many vectors as the matrix has rows
             left, values, right = np.linalg.svd(matrix.toarray(), full_matrices=False)
         else:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from gensim.models import Word2Vec
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
 from countbridge._counting.stream import prepared_chunks
 from countbridge._errors import CountbridgeError
 from countbridge._io.progress import progress
+from countbridge._native.blas import one_blas_thread
 from countbridge._text.tokens import Tokens
 from countbridge._text.vocabulary import Vocabulary
 from countbridge._training.model import NO_PAIRS, TrainedModel
@@ -51,7 +51,7 @@ def train_word2vec(
     seen = np.flatnonzero(counts).tolist()
     model.build_vocab_from_freq({word: int(counts[word]) for word in seen})
     total = spec.epochs * int(counts.sum())
-    with progress(spec.model, total, " words") as advance, threadpool_limits(1):
+    with progress(spec.model, total, " words") as advance, one_blas_thread():
         sentences = _Sentences(read_chunks, spec, advance)
         model.train(sentences, total_words=tokens_in_pass, epochs=spec.epochs)
     if sentences.failure:

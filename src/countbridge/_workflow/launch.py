@@ -85,7 +85,7 @@ def _corpus(plan: Plan, download: bool) -> list[str]:
             if download:
                 raise
             return []  # a dry run shows the jobs without fetching
-    files = corpus_files(plan.config.corpus)
+    files = corpus_files(plan.config.corpus, leave_out=[plan.root])
     for file in files:
         if not file.is_file() or not os.access(file, os.R_OK):
             raise CountbridgeError(f"{file}: is not a file that can be read; check `corpus`")

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from countbridge._errors import CountbridgeError
-from countbridge._io.atomic import StrPath, atomic_file
+from countbridge._io.atomic import atomic_file
+from countbridge._io.paths import StrPath, user_path
 
 _LIBRARY = Path(__file__).resolve().parents[1]
 # pyproject.toml puts the same list into the wheel.
@@ -23,7 +24,7 @@ _TOP_LEVEL = (
 
 def write_project(path: StrPath) -> None:
     """Write every file or none. One that is already there must be the same as ours."""
-    folder = Path(path)
+    folder = user_path(path)
     files = {folder / name: source.read_bytes() for name, source in _project_files()}
     if not os.path.lexists(folder / "README.md"):  # a README of the user's own stays
         files[folder / "README.md"] = Path(__file__).with_name("project_readme.md").read_bytes()

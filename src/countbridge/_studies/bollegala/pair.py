@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from countbridge._counting.stored import read_explicit
 from countbridge._errors import CountbridgeError
-from countbridge._io.atomic import StrPath
+from countbridge._io.paths import StrPath
 from countbridge._io.tsv import read_table
 from countbridge._solvers.problem import Problem
 from countbridge._studies.bollegala.split import WordSplit, read_split

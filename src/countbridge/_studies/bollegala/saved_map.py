@@ -7,6 +7,7 @@ import numpy as np
 from countbridge._bridge.assembly import Learnt, Sample, assemble_map
 from countbridge._bridge.calibration import FEWEST_WORDS, OCCURRENCES, judge_for
 from countbridge._bridge.fitted import Features, FittedMap
+from countbridge._bridge.matching import Matching
 from countbridge._bridge.spec import MapSpec
 from countbridge._bridge.training_set import Join
 from countbridge._solvers.problem import Problem
@@ -20,7 +21,7 @@ def pair_map(problem: Problem, fit: Fit, features: Features, text: TextSpec) -> 
     vocab, held_out = features.vocab, problem.split.validation
     counts = Counter(dict(zip(vocab.words, vocab.counts.tolist(), strict=True)))
     space = Space(vocab.words, problem.targets)
-    joined = Join(counts, space, vocab.index, vocab.words, folded=not text.tokenized)
+    joined = Join(counts, space, vocab.index, vocab.words, Matching(not text.tokenized))
     band_of = np.digitize(vocab.counts[held_out], OCCURRENCES)
     samples = [
         Sample(int(vocab.counts[rows].min()), rows, np.zeros(len(rows), bool), problem.source[rows])

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from countbridge._errors import CountbridgeError
-from countbridge._io.atomic import StrPath
+from countbridge._io.paths import StrPath
 from countbridge._io.tsv import read_table, write_table
 from countbridge._solvers.problem import SETS, Split
 from countbridge._text.normalize import normalize_word
@@ -33,7 +33,8 @@ def split_words(
 
     Each set takes at most a tenth of a small vocabulary.
     """
-    free = np.array([normalize_word(word) not in in_benchmark for word in words], dtype=bool)
+    reserved = {word.replace(" ", "_") for word in in_benchmark}  # as scoring matches phrases
+    free = np.array([normalize_word(word) not in reserved for word in words], dtype=bool)
     benchmark = np.flatnonzero(~free)
     if free.sum() < _FEWEST_WORDS:
         raise CountbridgeError(

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from countbridge._errors import CountbridgeError
-from countbridge._io.atomic import StrPath
+from countbridge._io.paths import StrPath
 from countbridge._io.tsv import read_table
 from countbridge._studies.bollegala.paper import Pair, featured_pair, in_order
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from countbridge._io.atomic import StrPath
+from countbridge._io.paths import StrPath
 from countbridge._io.tsv import read_table
 from countbridge._report.blocks import (
     Block,

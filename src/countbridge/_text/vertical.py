@@ -1,0 +1,109 @@
+"""Text with a token on each line and its annotations in columns: ukWaC's form, and CoNLL-U."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from countbridge._errors import CountbridgeError
+from countbridge._text.markup import BREAK, without_markup
+
+_TAG = re.compile(r"\s*+<[/?!]?[A-Za-z_-][^\t]*>\s*+")
+_ELEMENT = re.compile(r'>[^<>"]*+<(?<!><)')  # text between two tags
+_STRUCTURE = re.compile(r"\s*+</?(s|p|text|doc|corpus|sentence)[\s>]")
+_ROW = re.compile(r"\S++(\t.*| *+)")
+_CONLLU_ROW = re.compile(r"\d++(?:[-.]\d++)?(?:\t[^\t]++){9}")
+_NO_WORD_OF_ITS_OWN = re.compile(r"#|\d++[-.]\d++\s")  # a comment, a range or an empty node
+_WORD_WITH_TAG = re.compile(r"\w[/_|][A-Z][A-Z$]{1,4}$")
+_GLUE = "<g/>"  # Sketch Engine's "no space here", which ends no sentence
+_MOST = 0.9
+
+
+def is_conllu(lines: list[str]) -> bool:
+    """Whether the first line that is no comment is a row of CoNLL-U."""
+    rows = (line for line in lines if line.strip() and not line.startswith("#"))
+    return bool(_CONLLU_ROW.fullmatch(next(rows, "")))
+
+
+def is_vertical(lines: list[str]) -> bool:
+    """Whether tags such as <s> stand on lines of their own, with a token on most other lines."""
+    if not any(_STRUCTURE.match(line) and _is_tag(line) for line in lines):
+        return False
+    rows = _rows(lines)
+    return sum(bool(_ROW.fullmatch(row)) for row in rows) >= _MOST * len(rows) or has_tags(lines)
+
+
+def has_tags(lines: list[str]) -> bool:
+    """Whether the lines have the same columns, and one holds tags in capitals, as `cats NNS`."""
+    first, *others = _columns(_rows(lines)) or [()]
+    return (
+        len(first) > 1
+        and _share(map(str.isupper, first)) <= 0.5
+        and any(
+            _share(map(str.isupper, column)) > 0.5
+            and _share(c == c.upper() for c in column) >= _MOST
+            for column in others
+        )
+    )
+
+
+def word_with_tag(text: str) -> str | None:
+    """An example, if most words carry a tag, as `cats/NNS`."""
+    words = text.split()
+    tagged = list(filter(_WORD_WITH_TAG.search, words))
+    return tagged[0] if 2 * len(tagged) > len(words) else None
+
+
+def conllu_text(name: str, batches: Iterable[list[str]], column: int) -> Iterator[str]:
+    """Each syntactic word once. Other rows become glue, which keeps the lines' numbers."""
+    is_other = _NO_WORD_OF_ITS_OWN.match
+    kept = ([_GLUE if is_other(line) else line for line in lines] for lines in batches)
+    return vertical_text(name, kept, column)
+
+
+def vertical_text(name: str, batches: Iterable[list[str]], column: int) -> Iterator[str]:
+    """Tags are not parsed as XML, which ukWaC is not: any tag or blank line ends a sentence."""
+    number, separator, is_settled = 0, None, False
+    for lines in batches:
+        if not is_settled and (rows := _rows(lines[:1000])):
+            is_spaced = "\t" not in "".join(rows) and len(_columns(rows)) > 1
+            separator, is_settled = None if is_spaced else "\t", True
+        tokens = []
+        for line in lines:
+            number += 1
+            if not line or line.isspace():
+                tokens.append(BREAK)
+            elif "<" in line and _TAG.fullmatch(line):
+                if line.count("<") > 1 and _ELEMENT.search(line):
+                    tokens += [BREAK, "".join(without_markup([line])), BREAK]
+                elif line.strip() != _GLUE:
+                    tokens.append(BREAK)
+            elif len(cells := line.split(separator, column)) >= column:
+                tokens.append(cells[column - 1])
+            else:
+                raise CountbridgeError(
+                    f"{name}, line {number}: has no column {column}, only {len(cells)} between "
+                    f"{'tabs' if separator else 'spaces'}; mend the line or choose another with "
+                    "--column"
+                )
+        yield " ".join([*tokens, ""])
+
+
+def _is_tag(line: str) -> bool:
+    return bool(_TAG.fullmatch(line)) and not _ELEMENT.search(line)
+
+
+def _rows(lines: list[str]) -> list[str]:
+    return [line for line in lines if line.strip() and not _is_tag(line)]
+
+
+def _columns(rows: list[str]) -> list[tuple[str, ...]]:
+    """The columns between white space, if nearly all rows have the same number of them."""
+    cells = [row.split() for row in rows[:200]]
+    [(width, count)] = Counter(map(len, cells)).most_common(1) or [(0, 0)]
+    regular = (row for row in cells if len(row) == width)
+    return list(zip(*regular, strict=True)) if count >= _MOST * len(cells) else []
+
+
+def _share(flags: Iterable[bool]) -> float:
+    values = list(flags)
+    return sum(values) / max(len(values), 1)

@@ -1,0 +1,93 @@
+"""Tags, labels and columns of annotation are not words, and the text among them is never lost."""
+
+import html
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from countbridge import CountbridgeWarning
+from countbridge._text.markup import without_markup
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+CONLLU = (
+    "# text = Cats sat\n1\tCats\tcat\tNOUN\t_\t_\t2\tnsubj\t_\t_\n"
+    "2\tsat\tsit\tVERB\t_\t_\t0\troot\t_\t_\n"
+)
+
+
+def row(number, form):
+    return f"{number}\t{form}" + "\t_" * 8 + "\n"
+
+
+def test_conllu(read):
+    assert read(CONLLU) == read(CONLLU, "a.conllu", column=2) == "cats sat |"
+    assert read(CONLLU, column=3) == "cat sit |"
+    more = row("1-2", "del") + row(1, "de") + row(2, "el") + row("2.1", "ghost") + row(3, "#mar")
+    assert read(f"{CONLLU}\n# sent_id = 2\n{more}") == "cats sat | de el mar |"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<s> the cat sat </s>\nyak\n",
+        "<TEI>\n<p>The cat sat.</p>\n<p>Yak</p>\n</TEI>\n",
+        '<doc id="1" url="x" title="Cat > Dog">\nthe cat sat\nyak\n</doc>\n',
+        "<html><style>p {}</style><!-- no --><p class=a>the <b>c</b>at &amp; sat<br>y&#97;k</html>",
+        '<?xml version="1.0"?><t><s><w>the</w><w>cat</w><w>sat</w></s><![CDATA[yak]]></t>',
+        "__label__pos the cat sat\n__label__neg __label__x yak\n",
+        "<text>\n<s>\nthe\tDT\ncat\tNN\nsat\tVBD\n</s>\n<head>yak</head>\n" + "<s>\n</s>\n",
+        "<s>\nThe DT\ncat NN\nsat VBD\n</s>\n<s>\nyak NN\n</s>\n",
+    ],
+)
+def test_a_file_that_starts_with_markup_gives_its_text(read, text):
+    name = "a.vert" if "<head>" in text else "a.txt"
+    assert read(text, name) == "the cat sat | yak |"
+
+
+@pytest.mark.parametrize(
+    ("text", "given", "option", "mended"),
+    [
+        ("cats\tNNS\nsleep\tVBP\n\n", {}, "--corpus-format vertical", {"format": "vertical"}),
+        ("Cats NNS\nsleep VBP\n", {}, "--corpus-format vertical", {"format": "vertical"}),
+        ("cats <i>sleep</i>", {}, "--strip-markup", {"strip_markup": True}),
+        ("cats&nbsp;sleep", {}, "--strip-markup", {"strip_markup": True}),
+        ("cats sleep __label__a", {}, "--strip-markup", {"strip_markup": True}),
+        ("<s> cats sleep </s>", {"tokenized": True}, "--strip-markup", {"strip_markup": True}),
+        ("text\ncats sleep<br />", {"field": "text"}, "--strip-markup", {"strip_markup": True}),
+    ],
+)
+def test_other_markup_gets_a_warning_that_names_the_option(read, text, given, option, mended):
+    with pytest.warns(CountbridgeWarning, match=option):
+        read(text, **given)
+    assert read(text, **given, **mended) == "cats sleep |"
+
+
+def test_tags_on_words_get_a_warning(read):
+    with pytest.warns(CountbridgeWarning, match="cats/NNS.*--tokenized"):
+        read("cats/NNS sleep/VBP ./.")
+
+
+def test_what_only_looks_like_markup_is_text(read):
+    assert read("<unk> a <b and c> d & e; R&D") == "unk a b and c d e r d |"
+    assert read("<p>a <b and c> d <!-- e <i>f</i>", strip_markup=True) == "a b and c d e f |"
+    assert read("<p>a</p>", format="text") == "p a p |"
+    assert read("<s>\nNew York\nis\nbig\n", "a.vert") == "new york is big |"
+
+
+MARKUP = [
+    "<p>",
+    "</p>",
+    '<a href="x>y" n=1>',
+    "<!-- <p> -->",
+    "<script>a<b</script>",
+    "__label__a ",
+]
+
+
+@given(st.lists(st.tuples(st.sampled_from(MARKUP), st.text("ab<>& \n;"))), st.integers(1, 9))
+def test_text_survives_any_markup_and_any_cut(parts, size):
+    marked = "".join(tag + html.escape(text) for tag, text in parts)
+    pieces = (marked[start : start + size] for start in range(0, len(marked), size))
+    assert "".join(without_markup(pieces)).split() == " ".join(text for _, text in parts).split()

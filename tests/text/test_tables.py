@@ -1,0 +1,59 @@
+"""Corpora in CSV and TSV: each row is a row."""
+
+import csv
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from countbridge import CountbridgeError, CountbridgeWarning
+from countbridge._text.records import table_texts
+from countbridge._text.spec import TextSpec
+
+
+def texts(content, name="a.tsv"):
+    lines = enumerate(content.split("\n"), 1)
+    return [text for _, text in table_texts(name, lines, TextSpec(field="text"))]
+
+
+@pytest.mark.parametrize("choice", [{"field": "2"}, {"column": 2}])
+@pytest.mark.parametrize(("name", "mark"), [("a.tsv", "\t"), ("a.csv", ","), ("a.csv", ";")])
+def test_a_column_may_be_picked_where_there_is_no_header(read, choice, name, mark):
+    content = f"1{mark}the cat sat\n2{mark}the dog ran\n"
+    assert read(content, name, **choice) == "the cat sat | the dog ran |"
+    with pytest.raises(CountbridgeError, match="--column"):
+        read(content, name)
+
+
+def test_a_header_of_numbers_still_names_its_columns(read):
+    assert read("0,1\n7,the cat\n", "a.csv", field="1") == "the cat |"
+
+
+@pytest.mark.parametrize("first", [3, 11_000])
+def test_stray_quotes_join_no_rows_wherever_they_stand(first):
+    rows = ["plain"] * 12_000
+    rows[first], rows[first + 5] = '"so', 'end"'
+    content = "id\ttext\n" + "".join(f"{id}\t{text}\n" for id, text in enumerate(rows))
+    with pytest.warns(CountbridgeWarning, match=f"line {first + 2}: a quote closes only on"):
+        assert texts(content) == rows
+
+
+def test_a_quoted_cell_may_first_span_lines_far_into_a_file():
+    assert texts("id\ttext\n" + "1\ta\n" * 12_000 + '2\t"b\nc"\n3\td')[-2:] == ["b\nc", "d"]
+
+
+@given(st.lists(st.text('ab,;" \n').map(lambda text: f"x{text}")), st.sampled_from("\t,;"))
+def test_what_the_csv_module_writes_is_read_back(rows, mark):
+    writer = csv.writer(content := io.StringIO(), delimiter=mark, lineterminator="\n")
+    writer.writerows([("id", "text"), *enumerate(rows)])
+    assert texts(content.getvalue()) == rows
+
+
+@pytest.mark.filterwarnings("ignore::countbridge.CountbridgeWarning")
+@given(st.lists(st.text('a" ').map(lambda text: f"{text}x{text[::-1][:2]}")))
+def test_unquoted_tsv_keeps_every_row(rows):
+    found = texts("text\tid\n" + "".join(f"{text}\t{id}\n" for id, text in enumerate(rows)))
+    assert [text.replace('"', "").strip() for text in found] == [
+        text.replace('"', "").strip() for text in rows
+    ]

@@ -1,0 +1,82 @@
+"""Where words start and end, and which spellings are one word."""
+
+import re
+import sys
+import unicodedata
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from countbridge import CountbridgeWarning
+from countbridge._text.normalize import normalize_word
+
+PERSIAN = "\u0645\u06cc\u200c\u0631\u0648\u0645"
+FAMILY = "👩\u200d👩🏽\u200d👧"
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("Café cafe\u0301 don’t Cat, 'cat' a-b c--d", "café café don't cat cat a-b c d"),
+        ("ΟΔΟΣ, Привет! हिन्दी।", "οδος привет हिन्दी"),
+        ("hy\xadphen \xadre-\u200erun\xad wo\u2060rd", "hyphen re-run word"),
+        (f"{PERSIAN} {PERSIAN}\u200c \u200f{PERSIAN}", f"{PERSIAN} {PERSIAN} {PERSIAN}"),
+        ("zero\u200bwidth", "zero width"),
+        ("\ufb01rst oﬃce Ｃａｔ 𝐁𝐨𝐥𝐝 ſo m² น้ำ", "first office cat bold so m² น้ำ"),
+        ("don\xb4t don`t don‘t `code`", "don't don't don't code"),
+        ("col\xb7lecció coŀlecció a \xb7 b", "col·lecció col·lecció a b"),
+        ("\u0130stanbul I\u0307STANBUL istanbul ılık", "istanbul istanbul istanbul ılık"),
+        ("#auspol @abc 😀", "auspol abc"),
+    ],
+)
+def test_words(read, text, words):
+    assert read(text) == f"{words} |"
+
+
+def test_tokenised_text_is_left_as_it_is(read):
+    odd = 'a <unk> Cat, cafe\u0301 NA " =sum(a) <script> $x$ hy\xadphen gov-'
+    assert read(f"{odd}\nern", tokenized=True, join_lines=True) == f"{odd} ern |"
+
+
+def test_text_without_spaces_gets_a_warning(read):
+    with pytest.warns(CountbridgeWarning, match="segment it first"):
+        read("我们今天去北京看长城。他们明天来上海工作。")
+
+
+def test_joined_lines_mend_broken_words(read):
+    text = "govern-\nment govern\xad \r\n  ment Anglo-\nSaxon covid-\n19 a -\nb end-\n\nnew"
+    assert (
+        read(text, join_lines=True) == "government government anglo-saxon covid-19 a b end | new |"
+    )
+    assert read("govern-\nment") == "govern | ment |"
+
+
+def test_posts_keep_their_tags_and_emoji(read):
+    text = f"#AusPol#qt @a_b's me@x.org C# # _ #भारत wow😀😀{FAMILY} 🇦🇺🇳🇿 ❤\ufe0f"
+    words = f"#auspol #qt @a_b s me x org c #भारत wow 😀 😀 {FAMILY} 🇦🇺 🇳🇿 ❤\ufe0f |"
+    assert read(text, social=True) == words
+
+
+def test_the_first_rules_still_cut_as_they_did(read):
+    text = "hy\xadphen \ufb01rst don\xb4t a`b \u0130s govern-\nment"
+    assert (
+        read(text, rules=1, join_lines=True) == "hy phen \ufb01rst don t a b i\u0307s govern ment |"
+    )
+
+
+def test_the_normal_form_of_any_letter_is_final():
+    for char in filter(str.isalnum, map(chr, range(sys.maxunicode + 1))):
+        if unicodedata.decomposition(char) or char != char.lower():
+            once = normalize_word(f"a{char}")
+            assert normalize_word(once) == once
+            assert once.split() == [once]
+
+
+@given(st.text("aBé7\u0301'’`-·\xad\u200c .\n", max_size=40))
+def test_the_scanner_agrees_with_a_regular_expression(read, text):
+    letter, hidden = "[aBé7]", "[\xad\u200c]"
+    word = f"{letter}(?:{letter}|\u0301|{hidden}|['’`·-](?={hidden}*{letter}))*"
+    found = (re.findall(word, line) for line in f"a\n{text}".split("\n"))
+    expected = " ".join(" ".join([*map(normalize_word, line), "|"]) for line in found if line)
+    assert read(f"a\n{text}") == expected
