@@ -20,7 +20,7 @@ settings.load_profile("seeded")
 def pytest_collection_modifyitems(items):
     """Tests that share environments or a costly fixture run in one process, beside all the rest."""
     for item in items:
-        if any(map(item.get_closest_marker, ("workflow", "slurm", "large"))):
+        if any(map(item.get_closest_marker, ("workflow", "slurm", "sge", "large"))):
             item.add_marker(pytest.mark.xdist_group("serial"))
 
 

@@ -70,7 +70,8 @@ def _nearest(unknown: str, kind: Any) -> str:
     def likeness(key: str) -> float:
         return difflib.SequenceMatcher(None, typed.lower(), key.rpartition(".")[2]).ratio()
 
-    return max((key for key in _all_keys(kind, "") if key.startswith(section)), key=likeness)
+    keys = list(_all_keys(kind, ""))
+    return max([key for key in keys if key.startswith(section)] or keys, key=likeness)
 
 
 def _all_keys(kind: Any, prefix: str) -> Iterator[str]:
