@@ -11,7 +11,7 @@ calls:
   evaluate: (vectors, benchmarks=None, *, data_dir=None, threads=None, skip_bad_rows=False)
   fit: (corpus, vectors, *, recipe='best', spelling=True, seed=0, threads=None, **text)
   load: (folder)
-  read_vectors: (path, *, skip_bad_rows=False)
+  read_vectors: (path, *, skip_bad_rows=False, encoding=None, words=None)
   solve: (S, T, l2=0.01, *, solver='sgd', passes=16, seed=0, threads=None, tolerance=0.0001)
   write_vectors: (space, path, *, format=None)
 
@@ -39,30 +39,37 @@ results:
 
 # CORPUS stands for these. After = come a flag's choices.
 corpus_flags: >-
-  --corpus --corpus-format=auto,text,vertical,jsonl,csv --encoding --tokenized --join-lines
-  --field --column
+  --corpus --corpus-format=auto,text,vertical,conllu,jsonl,csv --encoding --tokenized --join-lines
+  --field --column --social --strip-markup --skip-bad-bytes
 
 commands:
   count: CORPUS --out --window --min-count --threads --memory
   train: >-
-    CORPUS --model=sgns,cbow,glove,svd --out --format=text,binary,glove --dim --epochs --window
+    CORPUS --model=sgns,cbow,glove,svd --out --format=text,binary,glove,csv --dim --epochs --window
     --min-count --seed --threads --backend=glove-python,native --glove-python --dyn=none,with
     --sub=none,dirty,clean --sub-threshold --del=none,with --neg --cds --wc=w,w+c --eig
     --nrm=none,row,col,both
-  fit: CORPUS --vectors --out --recipe=best,paper --no-spelling --seed --skip-bad-rows --threads
+  fit: >-
+    CORPUS --vectors --out --recipe=best,paper --no-spelling --seed --skip-bad-rows --threads
+    --vectors-encoding --vectors-words
   induce: >-
-    MAP CORPUS --words --new-words --min-count --out --extend --format=text,binary,glove
-    --skip-bad-rows --threads
+    MAP CORPUS --words --new-words --min-count --out --extend --format=text,binary,glove,csv
+    --skip-bad-rows --threads --vectors-encoding --vectors-words
   explain: MAP CORPUS --dimension --word --context --top --json --heatmap
-  compare: VECTORS_A VECTORS_B --out --json --skip-bad-rows --seed --threads
-  evaluate: VECTORS --benchmarks --data-dir --json --skip-bad-rows --threads
+  compare: >-
+    VECTORS_A VECTORS_B --out --json --skip-bad-rows --seed --threads --vectors-encoding
+    --vectors-words
+  evaluate: >-
+    VECTORS --benchmarks --data-dir --json --skip-bad-rows --threads --vectors-encoding
+    --vectors-words
   init: DIR
 
 # Every key, at a value that is not its default.
 config:
   corpus: [tiny.txt]
   name: every_key
-  text: {format: csv, encoding: cp1252, tokenized: true, join_lines: true, field: body, column: 2}
+  text: {format: csv, encoding: cp1252, tokenized: true, join_lines: true, field: body, column: 2,
+    social: true, strip_markup: true, skip_bad_bytes: true}
   min_count: 2
   window: 3
   dimensions: 8

@@ -42,6 +42,7 @@ def test_keyed_vectors_with_unused_rows_keep_each_word_with_its_vector():
         FRAME.to_csv(header=False),
         FRAME.to_csv(header=False).replace(",", ", "),
         FRAME.to_csv(sep=";", decimal=",", lineterminator="\r\n").encode("utf-16"),
+        FRAME.to_csv(index_label="Unnamed: 0"),
         FRAME.add_prefix("dim_").to_csv(),
         FRAME.set_axis(list("xyz"), axis=1).to_csv(index_label="term"),
         FRAME.reset_index(names="word").to_csv(),

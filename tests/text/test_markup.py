@@ -32,6 +32,7 @@ def test_conllu(read):
     "text",
     [
         "<s> the cat sat </s>\nyak\n",
+        "<s> the cat sat\n<s> yak\n",
         "<TEI>\n<p>The cat sat.</p>\n<p>Yak</p>\n</TEI>\n",
         '<doc id="1" url="x" title="Cat > Dog">\nthe cat sat\nyak\n</doc>\n',
         "<html><style>p {}</style><!-- no --><p class=a>the <b>c</b>at &amp; sat<br>y&#97;k</html>",
@@ -50,8 +51,10 @@ def test_a_file_that_starts_with_markup_gives_its_text(read, text):
     ("text", "given", "option", "mended"),
     [
         ("cats\tNNS\nsleep\tVBP\n\n", {}, "--corpus-format vertical", {"format": "vertical"}),
+        ("cats\tnoun\nsleep\tverb\n", {}, "--corpus-format vertical", {"format": "vertical"}),
         ("Cats NNS\nsleep VBP\n", {}, "--corpus-format vertical", {"format": "vertical"}),
         ("cats <i>sleep</i>", {}, "--strip-markup", {"strip_markup": True}),
+        ("\x1b[1;31mcats\x1b[0m sleep", {}, "--strip-markup", {"strip_markup": True}),
         ("cats&nbsp;sleep", {}, "--strip-markup", {"strip_markup": True}),
         ("cats sleep __label__a", {}, "--strip-markup", {"strip_markup": True}),
         ("<s> cats sleep </s>", {"tokenized": True}, "--strip-markup", {"strip_markup": True}),

@@ -18,16 +18,19 @@ def texts(content, name="a.tsv"):
 
 
 @pytest.mark.parametrize("choice", [{"field": "2"}, {"column": 2}])
-@pytest.mark.parametrize(("name", "mark"), [("a.tsv", "\t"), ("a.csv", ","), ("a.csv", ";")])
+@pytest.mark.parametrize(
+    ("name", "mark"), [("a.tsv", "\t"), ("a.csv", ","), ("a.csv", ";"), ("a.txt", "\t")]
+)
 def test_a_column_may_be_picked_where_there_is_no_header(read, choice, name, mark):
     content = f"1{mark}the cat sat\n2{mark}the dog ran\n"
     assert read(content, name, **choice) == "the cat sat | the dog ran |"
     with pytest.raises(CountbridgeError, match="--column"):
-        read(content, name)
+        read(content, format="csv")
 
 
 def test_a_header_of_numbers_still_names_its_columns(read):
     assert read("0,1\n7,the cat\n", "a.csv", field="1") == "the cat |"
+    assert read("a,the cat\nb,2\nc,dog\n", "a.csv", field="2") == "the cat | 2 | dog |"
 
 
 @pytest.mark.parametrize("first", [3, 11_000])

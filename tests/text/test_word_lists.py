@@ -21,6 +21,7 @@ def file(tmp_path):
         "id;word\n1;Cat\n2;nan\n3;#tag\n;;\n",
         "word,count\nCat,5\nnan,3\n#tag,1\nTotal,9\n",
         "```\nCat\nnan\n#tag\n```\n",
+        "1. Cat\n2. nan\n3. #tag\n",
         "Cat\t5\nnan\t3\n#tag\t1\n",
         '"Cat"\n"nan"\n"#tag"\n',
     ],
@@ -50,6 +51,7 @@ def test_a_number_after_a_space_is_never_cut_off_silently(file):
     assert read_word_list(file("word\ncovid 19\nformula 1\n")) == ["covid 19", "formula 1"]
     assert read_word_list(file("covid 19\nformula 1\ncat\n")) == ["covid 19", "formula 1", "cat"]
     assert read_word_list(file("cat\ncovid 19\nformula 1\n")) == ["cat", "covid 19", "formula 1"]
+    assert read_word_list(file("new york\ncovid 19\n")) == ["new york", "covid 19"]
     assert read_word_list(file("word count\ncovid 19\nformula 1\n")) == ["covid", "formula"]
     with pytest.warns(cb.CountbridgeWarning, match="read as a word and a number"):
         assert read_word_list(file("a 9\nb 7\nc 7\nd 2\ne 1\n")) == list("abcde")

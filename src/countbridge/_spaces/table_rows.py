@@ -17,9 +17,10 @@ from countbridge._spaces.text_rows import shortest
 
 _VALUE = re.compile(r"[-+]?(\d++[.,]?\d*+|[.,]\d++)(e[-+]?\d++)?|[-+]?inf|nan?|", re.IGNORECASE)
 _ENDS_IN_A_VALUE = re.compile(r"\s[-+.\[]*+\d[\d.e+-]*+$")
+_LETTER = re.compile("[A-Za-z]")
 _QUOTED_WORD = re.compile(r'".+"\s')
-_WORD_NAMES = ("word", "words", "token", "term", "key")
-_INDEX_NAMES = ("", "id", "index")
+_WORD_NAMES = ("word", "words", "token", "term", "key", "name", "label", "lemma")
+_INDEX_NAMES = ("", "id", "index", "unnamed: 0", "...1")  # the last two after a second save
 _SAMPLE_ROWS = 50
 _TITLE_ROWS = 5
 _VALUES_AT_ONCE = 1 << 18
@@ -99,15 +100,19 @@ def _layout(separator: str, lines: list[str], rows: list[Cells]) -> Table | None
     if not header:
         is_quoted = len(body) > 1 and all(map(_QUOTED_WORD.match, filter(None, lines[: len(rows)])))
         is_plain_text = separator in "\t " and not is_quoted
-        if is_plain_text or not body or _mostly(_ENDS_IN_A_VALUE.search(row[0]) for row in body):
+        if is_plain_text or not body or not any(map(_VALUE.fullmatch, body[0][1:])):
+            return None
+        if _mostly(_ENDS_IN_A_VALUE.search(row[0]) for row in body):  # as in `cat 1,0.1`
             return None
     columns = list(zip(*body, strict=True)) or [("0",)] * size
     texts = [at for at, cells in enumerate(columns) if not _mostly(map(_VALUE.fullmatch, cells))]
     named = [at for at, name in enumerate(header) if name.lower() in _WORD_NAMES]
     word = [*texts, *named[::-1], 0][0]
     has_index = word > 0 and header and header[0].lower() in _INDEX_NAMES
-    values = [at for at in range(bool(has_index), size) if at != word and any(columns[at])]
-    return Table(separator, skipped, size, word, values) if values and len(texts) < 2 else None
+    filled = [at for at in range(size) if any(columns[at]) or any(header[at : at + 1])]
+    values = [at for at in filled if at != word and (at or not has_index)]
+    is_sound = values and (header or len(texts) < 2)
+    return Table(separator, skipped, size, word, values) if is_sound else None
 
 
 def _header(separator: str, lines: list[str], rows: list[Cells], size: int) -> tuple[Cells, int]:
@@ -119,25 +124,34 @@ def _header(separator: str, lines: list[str], rows: list[Cells], size: int) -> t
         names = ["", *cells] if is_word_unnamed else cells
         if len(names) in (size, size - 1) and _is_header(names, separator):
             return [""] * (size - len(names)) + names, number + 1
-        if any(map(_VALUE.fullmatch, trimmed(cells)[1:])):
+        if (
+            separator in ",;"
+            and len(cells) == size > 4
+            and _is_header(["word", *cells[1:]], separator)
+        ):
+            return cells, number + 1  # whatever it calls the words
+        if len(trimmed(cells)) >= size or any(map(_VALUE.fullmatch, trimmed(cells)[1:])):
             return [], number
     return [], 0
 
 
 def _is_header(cells: Cells, separator: str) -> bool:
-    """Names that count up, as 0 1 2 or V1 V2 V3, or else any names beside one such as `word`."""
+    """Names that count up, as 0 1 2, V1 V2 V3 or x y z, beside those of an index and the words."""
     names = [name for name in cells if name.lower() not in (*_WORD_NAMES, *_INDEX_NAMES)]
     if not names or len(names) < len(cells) - 2:
         return False
-    [stem, *other_stems] = {name.rstrip("0123456789") for name in names}
-    numbers = [name.removeprefix(stem).lstrip("0") or "0" for name in names]
-    counts_up = not other_stems and any(
-        numbers == [str(first + at) for at in range(len(names))] for first in (0, 1)
-    )
-    if counts_up and not stem:  # `word 0 1` may as well be the vector of `word`
-        return len(names) < len(cells) and (separator in ",;" or not cells[0] or len(names) > 2)
-    is_labelled = len(names) < len(cells) and len(names) > 1
-    return counts_up or (is_labelled and not any(map(_VALUE.fullmatch, names)))
+    if len(names) < len(cells) and len(names) > 1 and all(map(_LETTER.fullmatch, names)):
+        return True
+    stem = names[0].rstrip("0123456789")
+    numbers = [name.removeprefix(stem) for name in names]
+    if not all(number.isdecimal() and len(number) < 9 for number in numbers):
+        return False
+    first = int(numbers[0])
+    if first > 1 or list(map(int, numbers)) != list(range(first, first + len(names))):
+        return False
+    # In plain text, `word 0 1` may as well be the vector of `word`.
+    is_plain = separator in ",;" or not cells[0] or (first == 0 and len(names) > 2)
+    return bool(stem) or (len(names) < len(cells) and is_plain)
 
 
 def _mostly(flags: Iterable[object]) -> bool:

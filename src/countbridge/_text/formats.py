@@ -69,11 +69,17 @@ def _format_of(suffix: str, preview: str, spec: TextSpec) -> TextFormat:
     lines = preview.split("\n")
     if vertical.is_conllu(lines):
         return "conllu"
-    return "vertical" if spec.column not in (None, 1) or vertical.is_vertical(lines) else "text"
+    if vertical.is_vertical(lines):
+        return "vertical"
+    if spec.column is None or spec.column == 1:
+        return "text"
+    cells = [cell for line in lines for cell in line.split("\t")[spec.column - 1 : spec.column]]
+    return "csv" if 2 * sum(" " in cell for cell in cells) > len(cells) else "vertical"
 
 
 def _doubt(start: str, spec: TextSpec) -> str | None:
-    if vertical.has_tags(start.split("\n")):
+    lines = start.split("\n")
+    if vertical.has_tags(lines) or vertical.has_word_columns(lines):
         return (
             f"seems to have a word and its tags on each line, as in {start.strip()[:30]!r}, and "
             f"the tags are counted as words; read it with {option('format vertical')}"

@@ -1,4 +1,4 @@
-"""HTML and XML tags, entities and fastText's labels: taking them out, and noticing them.
+"""HTML and XML tags, entities, fastText's labels and terminal colours: their removal and signs.
 
 No parser is used, since corpora are seldom well formed. What is not plainly a tag stays as text.
 """
@@ -22,6 +22,7 @@ _MARKUP = re.compile(
     | \]\]>
     | &(?P<entity>\#?\w{1,32});
     | __label__[^\s<]*+
+    | \x1b\[[\d;]*+(?P<colour>m)
     """,
     re.VERBOSE | re.DOTALL | re.IGNORECASE,
 )
@@ -32,28 +33,37 @@ _BLOCKS = (
 )
 _GAPS = dict.fromkeys(("b", "em", "hi", "i", "strong", "sub", "sup", "u", "wbr"), "")
 _GAPS |= dict.fromkeys(("br", "l", "lb"), "\n") | dict.fromkeys(_BLOCKS, BREAK)
-_OPENING = re.compile(r"\s*+(?:<[!?]|__label__|<(?!unk>)[a-z][^<>]*+>)", re.IGNORECASE)
+_OPENING = re.compile(
+    r"\s*+(?:<[!?][a-z-]|__label__|<(?P<name>[a-z][\w:]*+)[^<>]*+>)", re.IGNORECASE
+)
 # Each starts with a fixed string, which is quick to look for.
 _SIGNS = {
     "<": re.compile(r"<(?:/[A-Za-z][\w:]{0,20}|br ?/?)>"),
     "&": re.compile(r"&(?:amp|lt|gt|quot|apos|nbsp|#x?\w{2,6});"),
+    "\x1b": re.compile(r"\x1b\[[\d;]{0,20}m"),
     "_": re.compile(r"__label__\w{0,20}"),
 }
 _CHARACTERS_PER_SIGN = 5000
 
 
 def starts_with_markup(preview: str) -> bool:
-    """Whether a file's start is a tag, a declaration or a label, and more markup follows."""
-    return bool(_OPENING.match(preview)) and bool(
-        markup_in(preview, 0) or re.match(r"\s*+<[!?]|\s*+<\w++\s[^<>=]*+=", preview)
+    """Whether a file opens with a declaration, a label or a tag. `<Alice> hi` is only a chat."""
+    if not (opening := _OPENING.match(preview)):
+        return False
+    name = (opening["name"] or "p").lower()
+    return (
+        name in _GAPS
+        or "=" in opening[0]
+        or f"</{name}>" in preview.lower()
+        or bool(markup_in(preview))
     )
 
 
-def markup_in(text: str, least: int | None = None) -> str | None:
+def markup_in(text: str) -> str | None:
     """An example of the markup in this text, if it has more than a stray instance."""
     for mark, sign in _SIGNS.items():
         found = sign.findall(text) if mark in text else []
-        if len(found) > (len(text) // _CHARACTERS_PER_SIGN if least is None else least):
+        if len(found) > len(text) // _CHARACTERS_PER_SIGN:
             return str(found[0])
     return None
 
@@ -91,6 +101,6 @@ def _stripped(text: str) -> str:
             kept.append(" " + _stripped(re.sub(r"(?i)<(!--|script>?|style>?)", " ", match[0])))
         elif match["entity"]:
             kept.append(html.unescape(match[0]))
-        else:
+        elif not match["colour"]:
             kept.append(_GAPS.get((match["name"] or "").lower(), " "))
     return "".join([*kept, text[at:]])

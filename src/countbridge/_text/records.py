@@ -96,9 +96,10 @@ def _header(rows: list[Cells], field: str | None) -> Row:
     """The first row that names the field. Failing that, the likeliest one, with the number 0."""
     for number, cells in enumerate(rows, 1):
         for at in _named(cells, field):
-            # A number names a column of text, but is only one more cell in a column of numbers.
+            # A number may name a column of text, but in any other place it is a mere cell.
             others = (row[at] for row in rows if at < len(row))
-            if not all(map(_NUMBER.fullmatch, others)):
+            is_first = all(len(trimmed(row)) < len(trimmed(cells)) for row in rows[: number - 1])
+            if not cells[at].isdecimal() or (is_first and not all(map(_NUMBER.fullmatch, others))):
                 return number, cells
     return 0, max(rows, key=lambda cells: min(2, sum(map(bool, cells))), default=[])
 

@@ -11,7 +11,7 @@ _TAG = re.compile(r"\s*+<[/?!]?[A-Za-z_-][^\t]*>\s*+")
 _ELEMENT = re.compile(r'>[^<>"]*+<(?<!><)')  # text between two tags
 _STRUCTURE = re.compile(r"\s*+</?(s|p|text|doc|corpus|sentence)[\s>]")
 _ROW = re.compile(r"\S++(\t.*| *+)")
-_CONLLU_ROW = re.compile(r"\d++(?:[-.]\d++)?(?:\t[^\t]++){9}")
+_CONLLU_ROW = re.compile(r"\d++(?:[-.]\d++)?\t(?:[^\t]++\t){5}(?:\d++|_)(?:\t[^\t]++){3}")
 _NO_WORD_OF_ITS_OWN = re.compile(r"#|\d++[-.]\d++\s")  # a comment, a range or an empty node
 _WORD_WITH_TAG = re.compile(r"\w[/_|][A-Z][A-Z$]{1,4}$")
 _GLUE = "<g/>"  # Sketch Engine's "no space here", which ends no sentence
@@ -19,9 +19,9 @@ _MOST = 0.9
 
 
 def is_conllu(lines: list[str]) -> bool:
-    """Whether the first line that is no comment is a row of CoNLL-U."""
-    rows = (line for line in lines if line.strip() and not line.startswith("#"))
-    return bool(_CONLLU_ROW.fullmatch(next(rows, "")))
+    """Whether most lines that are no comments are rows of CoNLL-U."""
+    rows = [line for line in lines[:200] if line.strip() and not line.startswith("#")]
+    return _share(bool(_CONLLU_ROW.match(row)) for row in rows) > 0.5
 
 
 def is_vertical(lines: list[str]) -> bool:
@@ -34,7 +34,7 @@ def is_vertical(lines: list[str]) -> bool:
 
 def has_tags(lines: list[str]) -> bool:
     """Whether the lines have the same columns, and one holds tags in capitals, as `cats NNS`."""
-    first, *others = _columns(_rows(lines)) or [()]
+    first, *others = _columns([row for row in _rows(lines) if row[:2] != "# "]) or [()]
     return (
         len(first) > 1
         and _share(map(str.isupper, first)) <= 0.5
@@ -43,6 +43,14 @@ def has_tags(lines: list[str]) -> bool:
             and _share(c == c.upper() for c in column) >= _MOST
             for column in others
         )
+    )
+
+
+def has_word_columns(lines: list[str]) -> bool:
+    """Whether tabs alone part the lines into the same few columns, as in a tagger's output."""
+    rows = _rows(lines)
+    return 1 < len(_columns(rows)) < 5 and all(
+        "\t" in row and " " not in row for row in rows[:-1] or rows
     )
 
 

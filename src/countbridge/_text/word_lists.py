@@ -47,15 +47,19 @@ def read_word_list(path: StrPath) -> list[str]:
 def _divides_most_lines(separator: str, top: Iterator[Cells]) -> bool:
     """If none does, the tab wins, which no word holds. Spaces part only a word from a number."""
     rows = list(top)
-    divided = [
-        len(cells) > 1
-        and not _NUMBER.fullmatch(separator.join(cells))
-        and (separator != " " or any(map(_NUMBER.fullmatch, cells)))
-        for cells in rows
+    divided = [len(cells) > 1 and not _NUMBER.fullmatch(separator.join(cells)) for cells in rows]
+    if separator != " ":
+        return 2 * sum(divided) > len(divided)
+    numbered = [
+        is_so and any(map(_NUMBER.fullmatch, cells))
+        for is_so, cells in zip(divided, rows, strict=True)
     ]
-    if separator == " ":
-        return any(divided) and all(divided[1:]) and len(rows[0]) > 1  # the first may be a header
-    return 2 * sum(divided) > len(divided)
+    if not any(numbered):
+        return False
+    first = numbered.index(True)
+    header = [cell.lower() for cell in rows[first - 1]] if first else []
+    has_header = len(header) == len(rows[first]) and not _HEADERS.isdisjoint(header)
+    return all(numbered[first:]) and (has_header or not first)
 
 
 def _require_counts(path: StrPath, rows: _Rows, column: int) -> None:
@@ -64,8 +68,10 @@ def _require_counts(path: StrPath, rows: _Rows, column: int) -> None:
     numbers = [float(count) for count in counts if re.fullmatch(r"\d+\.?\d*", count)]
     number, cells = next(row for row in rows if len(row[1]) > 1)
     place = f"{path}, line {number}: {' '.join(cells)[:40]!r}"
-    is_sorted = numbers in (sorted(numbers), sorted(numbers, reverse=True))
-    if len(numbers) != len(rows) or len(rows) < _FEWEST_COUNTED or not is_sorted:
+    if column and len(rows) > 1 and numbers == list(range(1, len(rows) + 1)):
+        return  # a numbered list
+    is_falling = len(numbers) == len(rows) and numbers == sorted(numbers, reverse=True)
+    if len(rows) < _FEWEST_COUNTED or not is_falling:
         raise CountbridgeError(
             f"{place} may be a phrase, or a word with a number beside it; add a first line that "
             "says `word` for phrases, or `word count` for words with numbers"
