@@ -147,15 +147,15 @@ def fuzz_once(name, seed, folder):
 
 
 if __name__ == "__main__":
-    end, read = time.monotonic() + float(sys.argv[2]), 0
+    end, read = time.process_time() + float(sys.argv[2]), 0
     with tempfile.TemporaryDirectory() as scratch:
         for seed in count():
-            if (start := time.monotonic()) > end:
+            if (start := time.process_time()) > end:
                 break
             try:
                 read += fuzz_once(sys.argv[1], seed, scratch)
             except Exception as error:
                 print(f"seed {seed}: {error!r:.200}", flush=True)
-            if time.monotonic() - start > 2:
-                print(f"seed {seed}: took {time.monotonic() - start:.0f} s", flush=True)
+            if time.process_time() - start > 2:
+                print(f"seed {seed}: took {time.process_time() - start:.0f} s", flush=True)
     print(f"{seed:,} files, of which {read:,} were read")

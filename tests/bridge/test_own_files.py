@@ -81,12 +81,18 @@ def test_vectors_are_extended_in_place_with_their_zero_rows_filled(folder, comma
         rows = file.read().partition("\n")[2]
         file.seek(0)
         file.write(f"{size + 2} 12\n{rows}{empty.title()}{' 0' * 12}\n. . .{' 1' * 12}\n")
-    line = "induce map --corpus text.txt --new-words --extend vectors.txt --out vectors.txt"
+    line = "induce map --corpus text.txt --new-words --extend vectors.txt --out ./vectors.txt"
     assert command(*line.split())[0] == 0
     extended = cb.read_vectors("vectors.txt")
     assert extended.words[: size + 2] == [*world.known.words, empty.title(), "._._."]
     assert np.array_equal(extended.vectors[:size], world.known.vectors)
     assert world.cosines(cb.Space([empty], [extended[empty.title()]])) > 0.5
+
+
+def test_a_row_of_zeros_is_not_learnt_from(world, plain_bridge):
+    words = world.known.words + world.new_words
+    padded = cb.Space(words, np.pad(world.known.vectors, [(0, len(world.new_words)), (0, 0)]))
+    assert cb.fit(world.lines, padded, spelling=False).quality.equals(plain_bridge.quality)
 
 
 def test_a_map_remembers_how_its_text_was_cut(folder, world):

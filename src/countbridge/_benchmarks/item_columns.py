@@ -98,10 +98,8 @@ def _word_columns(
         return tuple(named)
     if scores and len(texts) > 2:
         texts = [at for at in texts if not all(map(_TAG.fullmatch, columns[at]))]
-        before = [at for at in texts if at < scores[0]]
-        return tuple(
-            before if len(before) == 2 else texts
-        )  # SimVerb has a relation after its score
+        before = [at for at in texts if at < scores[0]]  # SimVerb has a relation after its score
+        return tuple(before if len(before) == 2 else texts)
     return tuple(texts)
 
 

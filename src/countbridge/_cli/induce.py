@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from os.path import realpath
 
 from countbridge._cli.options import (
     add_corpus,
@@ -49,7 +50,9 @@ def run(arguments: argparse.Namespace) -> None:
         raise CountbridgeError("--min-count goes with --new-words; leave it out")
     # Vectors may be extended in place, so long as every old row is written again.
     keeps_all = not (arguments.skip_bad_rows or arguments.vectors_words)
-    in_place = keeps_all and arguments.extend == arguments.out
+    in_place = (
+        keeps_all and arguments.extend and realpath(arguments.extend) == realpath(arguments.out)
+    )
     inputs = arguments.map, arguments.words, None if in_place else arguments.extend
     corpus = given_corpus(arguments, [arguments.out], *inputs)
     fitted = read_map(arguments.map)

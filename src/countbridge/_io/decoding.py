@@ -16,8 +16,6 @@ _WESTERN_NAMES = {"cp1252": "Windows-1252", "latin_1": "Latin-1"}
 _NOT_ASCII = re.compile(rb"[\x80-\xff]")
 # Bytes up to a place where no encoding can be within a character, since a cut one fails detection.
 _TO_A_BOUNDARY = re.compile(rb"(?s)(?:....)*?(?=[\0-\x7f][^\xdc-\xdf])|.*")
-
-
 _AS_NUL = "countbridge-nul"
 codecs.register_error(_AS_NUL, lambda bad: ("\0" * (bad.end - bad.start), bad.end))
 

@@ -107,7 +107,7 @@ def _layout(separator: str, lines: list[str], rows: list[Cells]) -> Table | None
     columns = list(zip(*body, strict=True)) or [("0",)] * size
     texts = [at for at, cells in enumerate(columns) if not _mostly(map(_VALUE.fullmatch, cells))]
     named = [at for at, name in enumerate(header) if name.lower() in _WORD_NAMES]
-    word = [*texts, *named[::-1], 0][0]
+    word = [*named[::-1], *texts, 0][0]
     has_index = word > 0 and header and header[0].lower() in _INDEX_NAMES
     filled = [at for at in range(size) if any(columns[at]) or any(header[at : at + 1])]
     values = [at for at in filled if at != word and (at or not has_index)]

@@ -82,7 +82,7 @@ def _file_blocks(
             lines: list[int] = []  # of the documents that have been read, but are in no block yet
             for text in _whole_words(member.name, _marked(documents, lines), mends_words):
                 if not has_warned and (doubt := doubt or _doubt_of_markup(text)):
-                    warn(f"{member.name}: {doubt}, or keep all with --corpus-format text")
+                    warn(f"{member.name}: {doubt}")
                     has_warned = True
                 joined = _WRAP.sub(" ", text) if spec.join_lines else text
                 starting = lines[: text.count("\0")] if lines else []
