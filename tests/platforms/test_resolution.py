@@ -61,7 +61,8 @@ def conda_packages(specs, platform, scratch):
 def environments():
     """The conda specs and the pip requirements of the launcher and of each environment."""
     specs = re.search(r"specs=\((.*?)\)", (ROOT / "run").read_text())[1].replace('"', "").split()
-    found = {"launcher": (specs, (ROOT / "envs/launcher.txt").read_text().splitlines())}
+    rattler = re.findall(r"py-rattler==[\d.]+", (ROOT / "workflow/install_conda.py").read_text())
+    found = {"launcher": (specs, (ROOT / "envs/launcher.txt").read_text().splitlines() + rattler)}
     for file in sorted((ROOT / "envs").glob("*.yaml")):
         *specs, pip = yaml.safe_load(file.read_text())["dependencies"]
         found[file.stem] = specs, pip["pip"]

@@ -100,6 +100,7 @@ FAULTS = {
     "fastText": b"\xba\x16\x4f\x2f\x0c\x00\x00\x00",
     "no words": b"0.123 0.456\n-0.5 0.125\n",
     "is empty": b"",
+    "first line is ','": b",\n",
     "first line is 'word,freq,V1,V2'": b"word,freq,V1,V2\ncat,55,1,0\n",
     "line is 'word,vector'": b"word,vector\ncat,1.0 0.1 2\ndog,0.5 0.2 3\n",
     "the line is '4', and the forms that are read": b"4\ncat 1 0\ndog 0 1\n",

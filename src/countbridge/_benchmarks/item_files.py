@@ -36,16 +36,21 @@ def read_benchmark_table(path: Path, name: str) -> Similarity | Analogies:
     """Read a file of pairs or of analogies; its content tells which."""
     lines, sections = [], {}
     for number, line in small_file_lines(path):
-        if _COMMENT.match(line):
+        if "#" in line and _COMMENT.match(line):
             continue
-        if (section := _SECTION.fullmatch(line)) and not NUMBER.fullmatch(line.split()[-1]):
+        if (
+            ":" in line
+            and (section := _SECTION.fullmatch(line))
+            and not NUMBER.fullmatch(line.split()[-1])
+        ):
             sections[number] = section[1].rstrip()
         elif line.strip(' \t,;|"'):
             lines.append((number, line))
     rows = _without_bare_comments(Sheet(str(path), lines, count_items).short_rows())
     header, rows = _below_header(rows)
     layout = find_layout(path, [cells for _, cells in rows[:_SAMPLE_LINES]], header)
-    rows = [row for row in rows if len(row[1]) > min(layout.words) or not row[1][0].isdecimal()]
+    if first := min(layout.words):  # a row may hold nothing but its index
+        rows = [row for row in rows if len(row[1]) > first or not row[1][0].isdecimal()]
     opens_section = layout.score is None and min(sections, default=np.inf) < rows[0][0]
     if header is None and not opens_section:
         rows = _below_titles(path, rows, layout)

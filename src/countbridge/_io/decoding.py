@@ -113,10 +113,10 @@ class Decoding:
 
 def _unmarked_utf_16(start: bytes) -> list[str]:
     """The one candidate for text that opens with an ASCII character in two bytes."""
-    is_stray_nul = sum(byte < 9 for byte in start) == 1 and b" " in start[2:]
-    if start[:2].count(0) != 1 or is_stray_nul:
+    if start[:2].count(0) != 1:
         return []
-    return [_UNMARKED_UTF_16[start.index(0)]]
+    is_stray_nul = sum(byte < 9 for byte in start) == 1 and b" " in start[2:]
+    return [] if is_stray_nul else [_UNMARKED_UTF_16[start.index(0)]]
 
 
 def line_batches(name: str, text: Iterable[str], limit: int, remedy: str) -> Iterator[list[str]]:

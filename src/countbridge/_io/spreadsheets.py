@@ -82,39 +82,40 @@ class Sheet:
         It is text if it breaks CSV's rules, or if it would swallow cells or whole rows.
         """
         put_back: list[Line] = []
+        taken: list[Line] = []  # the lines of the row in hand
         has_warned = False
 
-        def next_line() -> Line | None:
-            return put_back.pop() if put_back else next(lines, None)
+        def take() -> str | None:
+            if line := put_back.pop() if put_back else next(lines, None):
+                taken.append(line)
+            return line and line[1] + "\n"
 
-        def noting(taken: list[Line]) -> Iterator[str]:
-            yield taken[0][1] + "\n"
-            while following := next_line():
-                taken.append(following)
-                yield following[1] + "\n"
-
-        for number, line in iter(next_line, None):
-            bare, taken = line.split("\t"), [(number, line)]
-            if '"' not in line:
-                yield number, bare
-                continue
+        reader = _reader(iter(take, None), "\t")
+        while True:
+            taken.clear()
             try:
-                cells = next(_reader(noting(taken), "\t"))
+                cells, fault = next(reader), None
+            except StopIteration:
+                return
             except csv.Error as error:
-                if len(bare) != width and len(taken) > 1:
-                    raise self._invalid(number, error) from None
-                cells = bare
-            whole = [text.count("\t") == width - 1 for _, text in taken[1:] if text.strip()]
-            swallows_rows = width > 1 and 2 * sum(whole) > len(whole)
-            if cells is bare or (len(bare) == width and (swallows_rows or len(cells) != width)):
-                if len(cells) == width and cells is not bare and not has_warned:
-                    has_warned = True
-                    warn(
-                        f"{self._name}, line {number}: a quote closes only on line {taken[-1][0]}, "
-                        "but each line between has a row's tabs, and is read as a row"
-                    )
-                cells = bare
-                put_back += taken[:0:-1]
+                cells, fault, reader = [], error, _reader(iter(take, None), "\t")
+            number, first = taken[0]
+            if len(taken) > 1 or len(cells) != width:
+                bare = first.split("\t")
+                if fault and len(taken) > 1 and len(bare) != width:
+                    raise self._invalid(number, fault)
+                whole = [text.count("\t") == width - 1 for _, text in taken[1:] if text.strip()]
+                swallows_rows = len(cells) == width > 1 and 2 * sum(whole) > len(whole)
+                if fault or (len(bare) == width and (swallows_rows or len(cells) != width)):
+                    if swallows_rows and not has_warned:
+                        has_warned = True
+                        warn(
+                            f"{self._name}, line {number}: a quote closes only on line "
+                            f"{taken[-1][0]}, but each line up to there is read as the row that "
+                            "it looks like"
+                        )
+                    cells = bare
+                    put_back += taken[:0:-1]
             yield number, cells
 
     def _invalid(self, number: int, fault: object) -> CountbridgeError:

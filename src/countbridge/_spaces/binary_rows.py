@@ -36,8 +36,8 @@ def read_binary_rows(blocks: Iterable[bytes], collector: RowCollector) -> None:
             found = _WORD.match(data, at)
             if not found or (start := found.end()) > last_start:
                 break
-            word = found[1]
-            if found[2]:
+            word, more = found.groups()
+            if more:
                 start = _start_of_values(
                     data, start, size, found.start(1) > at or not (words or collector.rows)
                 )

@@ -80,7 +80,10 @@ class RowCollector:
         if room < len(words) and (room < 0 or words[room:] != [b"<unk>"]):
             raise self.surplus(lines[max(room, 0)] if lines else None)
         kept = np.asarray(np.isfinite(values).all(axis=1))
-        for at, (raw, finite) in enumerate(zip(words, kept.tolist(), strict=True)):
+        unjudged = (
+            () if kept.all() and self._add_all(words) else zip(words, kept.tolist(), strict=True)
+        )
+        for at, (raw, finite) in enumerate(unjudged):
             try:
                 word = raw.decode(self._encoding)
             except UnicodeError:
@@ -126,6 +129,18 @@ class RowCollector:
                 warn(f"{self.path}: {rows} {outcome}; the first is {tally.first}")
         vectors = np.frombuffer(self._values, dtype=np.float32).reshape(-1, self.width)
         return Space(self._words, vectors)
+
+    def _add_all(self, words: Sequence[bytes]) -> bool:
+        """Take these words at once, if all are sound and new, as they mostly are."""
+        try:
+            decoded = dict.fromkeys([word.decode(self._encoding) for word in words])
+        except UnicodeError:
+            return False
+        is_new = len(decoded) == len(words) and self._words.keys().isdisjoint(decoded)
+        if not is_new or "" in decoded or max(map(len, words), default=0) > MAX_WORD_BYTES:
+            return False
+        self._words |= decoded
+        return True
 
     def _leave_out(self, raw: bytes, word: str, finite: bool, row: int, line: int | None) -> None:
         mend = "mend it"

@@ -27,9 +27,13 @@ def is_wordless(head: bytes, lines: list[bytes], words_are_given: bool) -> bool:
     if head.startswith(_NPY):
         return True
     rows = [line.replace(b",", b" ").split() for line in lines[:20]]
-    if len(set(map(len, rows))) != 1 or not all(all(map(_NUMBER.fullmatch, row)) for row in rows):
+    if (
+        len(set(map(len, rows))) != 1
+        or not rows[0]
+        or not all(all(map(_NUMBER.fullmatch, row)) for row in rows)
+    ):
         return False
-    fractions = sum(not row[0].isdigit() for row in rows if row)
+    fractions = sum(not row[0].isdigit() for row in rows)
     return words_are_given or (len(rows[0]) > 1 and 2 * fractions >= len(rows))
 
 

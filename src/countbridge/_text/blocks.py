@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -24,9 +25,12 @@ MAX_UNSPACED_CHARACTERS = 4_000_000
 EXPANSION_ALLOWANCE = 256 * 10**6  # bytes that any file may unpack to
 _BLOCK_CHARACTERS = 1 << 17
 _SPACES = " \n\t\u3000\xa0"
-_WRAP = re.compile(r"\n(?![^\S\n]*\n)")
+_WRAP = re.compile(r"\n(?![^\S\n]*+\n)")
 _LINE_END_HYPHENS = (*HYPHENS, "\xad")
-_BROKEN_WORD = re.compile(rf"[{HYPHENS}\xad](?<=(\w).)[^\S\n]{{0,9}}\n[^\S\n]{{0,99}}(?=(\w))")
+_BROKEN_WORDS = {  # one for each hyphen, since a fixed first character is much quicker to find
+    hyphen: re.compile(hyphen + r"[^\S\n]{0,9}\n[^\S\n]{0,99}(?=\w)")
+    for hyphen in _LINE_END_HYPHENS
+}
 _TOKEN_LISTS = "the corpus"
 
 
@@ -111,11 +115,14 @@ def _doubt_of_markup(text: str) -> str | None:
 
 def _whole_words(name: str, pieces: Iterable[str], mends_words: bool) -> Iterator[str]:
     """Cut anew where white space starts, so that neither a word nor a blank line is split."""
-    carried = ""
+    whole = carried = ""
     for piece in _evened(pieces):
+        if whole:
+            yield whole
         text, end = carried + piece, None
         if mends_words:
-            text = _BROKEN_WORD.sub(_mended, text)
+            for hyphen, broken in _BROKEN_WORDS.items():
+                text = broken.sub(_mended, text) if hyphen in text else text
             if (tail := text[-120:].rstrip()).endswith(_LINE_END_HYPHENS):
                 end = len(text) - len(text[-120:]) + len(tail)  # its other half may follow
         space = max(text.rfind(each, 0, end) for each in _SPACES)
@@ -127,15 +134,17 @@ def _whole_words(name: str, pieces: Iterable[str], mends_words: bool) -> Iterato
                 f"from {word[:30]!r} on; put spaces between its words"
             )
         carried = " " + "\n" * min(gap.count("\n"), len(BREAK)) + word
-        if whole:
-            yield whole
-    yield carried
+    yield whole + carried
 
 
 def _mended(match: re.Match[str]) -> str:
     """A hyphen at a line's end is dropped within `govern-ment`, and kept in `Anglo-Saxon`."""
-    before, after = match.groups()
-    is_one_word = (before + after).isalpha() and not (before.islower() and after.isupper())
+    before, after = match.string[match.start() - 1 : match.start()], match.string[match.end()]
+    if not before or unicodedata.category(before)[0] not in "LMN":
+        return match[0]
+    is_one_word = not (
+        before.isdigit() or after.isdigit() or (before.islower() and after.isupper())
+    )
     return "" if is_one_word else match[0][0]
 
 

@@ -33,8 +33,9 @@ def corpus_files(patterns: Sequence[StrPath], leave_out: Iterable[StrPath] = ())
         is_named = os.path.exists(path) and not os.path.isdir(path)
         for file in [Path(path)] if is_named else _expand(pattern, path):
             real = Path(os.path.realpath(file))
-            is_output = not is_named and file in outputs_in(file.parent)
-            if is_output or (not is_named and unwanted & {real, *real.parents}):
+            if not is_named and (
+                file in outputs_in(file.parent) or any(map(real.is_relative_to, unwanted))
+            ):
                 continue
             if real in files:
                 warn(f"{file}: is in the corpus twice, and is read once")

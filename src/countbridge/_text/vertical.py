@@ -16,6 +16,7 @@ _NO_WORD_OF_ITS_OWN = re.compile(r"#|\d++[-.]\d++\s")  # a comment, a range or a
 _WORD_WITH_TAG = re.compile(r"\w[/_|][A-Z][A-Z$]{1,4}$")
 _GLUE = "<g/>"  # Sketch Engine's "no space here", which ends no sentence
 _MOST = 0.9
+_MOST_COLUMNS = 15  # a longer row is prose
 
 
 def is_conllu(lines: list[str]) -> bool:
@@ -49,13 +50,14 @@ def has_tags(lines: list[str]) -> bool:
 def has_word_columns(lines: list[str]) -> bool:
     """Whether tabs alone part the lines into the same few columns, as in a tagger's output."""
     rows = _rows(lines)
-    return 1 < len(_columns(rows)) < 5 and all(
-        "\t" in row and " " not in row for row in rows[:-1] or rows
-    )
+    is_tabbed = all("\t" in row and " " not in row for row in rows[:-1] or rows)
+    return is_tabbed and 1 < len(_columns(rows)) < 5
 
 
 def word_with_tag(text: str) -> str | None:
     """An example, if most words carry a tag, as `cats/NNS`."""
+    if 2 * sum(map(text.count, "/_|")) <= text.count(" "):
+        return None
     words = text.split()
     tagged = list(filter(_WORD_WITH_TAG.search, words))
     return tagged[0] if 2 * len(tagged) > len(words) else None
@@ -97,7 +99,7 @@ def vertical_text(name: str, batches: Iterable[list[str]], column: int) -> Itera
 
 
 def _is_tag(line: str) -> bool:
-    return bool(_TAG.fullmatch(line)) and not _ELEMENT.search(line)
+    return "<" in line and bool(_TAG.fullmatch(line)) and not _ELEMENT.search(line)
 
 
 def _rows(lines: list[str]) -> list[str]:
@@ -106,10 +108,11 @@ def _rows(lines: list[str]) -> list[str]:
 
 def _columns(rows: list[str]) -> list[tuple[str, ...]]:
     """The columns between white space, if nearly all rows have the same number of them."""
-    cells = [row.split() for row in rows[:200]]
+    cells = [row.split(None, _MOST_COLUMNS) for row in rows[:200]]
     [(width, count)] = Counter(map(len, cells)).most_common(1) or [(0, 0)]
+    is_regular = count >= _MOST * len(cells) and width <= _MOST_COLUMNS
     regular = (row for row in cells if len(row) == width)
-    return list(zip(*regular, strict=True)) if count >= _MOST * len(cells) else []
+    return list(zip(*regular, strict=True)) if is_regular else []
 
 
 def _share(flags: Iterable[bool]) -> float:

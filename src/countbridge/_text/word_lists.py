@@ -65,7 +65,7 @@ def _divides_most_lines(separator: str, top: Iterator[Cells]) -> bool:
 def _require_counts(path: StrPath, rows: _Rows, column: int) -> None:
     """`covid 19` is a phrase, and `the 1042` a word with its count. Only order tells them apart."""
     counts = [cell for _, cells in rows for at, cell in enumerate(cells) if at != column]
-    numbers = [float(count) for count in counts if re.fullmatch(r"\d+\.?\d*", count)]
+    numbers = [float(count) for count in counts if re.fullmatch(r"\d++\.?\d*+", count)]
     number, cells = next(row for row in rows if len(row[1]) > 1)
     place = f"{path}, line {number}: {' '.join(cells)[:40]!r}"
     if column and len(rows) > 1 and numbers == list(range(1, len(rows) + 1)):

@@ -103,7 +103,7 @@ def _as_meant(hint: Any, value: Any) -> Any:
         return None if value in _NOTHING else _as_meant(arguments[0], value)
     if hint in (int, float) and isinstance(value, bool):
         return str(value)  # which is refused: `window: yes` is no number
-    if hint is int and re.fullmatch(r"\d+\.?\d*[eE]\+?\d+", str(value)):
+    if hint is int and re.fullmatch(r"\d++\.?\d*+[eE]\+?\d+", str(value)):
         return float(value)
     if (origin is Literal or hint is bool) and isinstance(value, str | None):
         return str(value).strip().lower()  # `dyn: None` is `none`
