@@ -62,6 +62,8 @@ def test_recorded_values_turn_back_into_the_same_settings():
         ("fit: {pases: 1}", "nearest known key is `fit.passes`"),
         ("levy: {extra: [{mehtod: svd}]}", "nearest known key is `levy.extra.method`"),
         ("counts: {del_: true}", "nearest known key is `counts.del`"),
+        ("no.window: 5", "nearest known key is `window`"),
+        pytest.param(f"window: '{'9' * 500_000}x'", "whole number", id="a long number"),
         ("name: ../up", "`name`"),
         ("group_figures: [[fruits]]", "`group_figures`"),
         ("window: 0", "`window` is 0, but must be at least 1"),
