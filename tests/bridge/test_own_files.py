@@ -116,11 +116,14 @@ def test_a_map_remembers_how_its_text_was_cut(folder, world):
         "count --corpus text.txt --out c --column 9999999999",
         "count --corpus text.txt --out c --min-count 99999999999999999999",
         "evaluate \udcff.txt --benchmarks ws",
+        "evaluate vectors.txt --benchmarks absent --data-dir ~no-such-user/data",
     ],
 )
 def test_what_is_out_of_range_gets_one_line(folder, cli, line):
     done = cli(*line.split())
-    assert (done.stderr.count("\n"), done.stderr[:19]) == (1, "countbridge: error:")
+    *warnings, error = done.stderr.splitlines()
+    assert all(line.startswith("countbridge: warning:") for line in warnings)
+    assert error.startswith("countbridge: error:")
 
 
 def test_odd_names_locales_and_closed_streams(folder, cli, world):

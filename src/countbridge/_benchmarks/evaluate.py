@@ -20,7 +20,7 @@ from countbridge._benchmarks.loading import load_benchmark
 from countbridge._benchmarks.scoring import score_each
 from countbridge._errors import CountbridgeError, warn
 from countbridge._io.downloads import Unavailable
-from countbridge._io.paths import StrPath
+from countbridge._io.paths import StrPath, user_path
 from countbridge._spaces.accepted_forms import Vectors, as_space
 from countbridge._spaces.overlap import examples
 from countbridge._spaces.space import Space, without_zero_rows
@@ -112,7 +112,7 @@ def load_requested(
 ) -> list[Benchmark | _Missing]:
     """The benchmarks that `evaluate` is asked for. Read them before the slower vectors."""
     requested = _requested(benchmarks)
-    if data_dir is not None and not Path(data_dir).expanduser().is_dir():
+    if data_dir is not None and not user_path(data_dir).is_dir():
         warn(f"{data_dir}: the data folder does not exist")
     loaded: list[Benchmark | _Missing] = []
     for each in requested:

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from countbridge._errors import CountbridgeError
 from countbridge._io.checksum import sha256_of
-from countbridge._io.paths import StrPath
+from countbridge._io.paths import StrPath, user_path
 
 _RETRIES = 2
 _TIMEOUT_SECONDS = 15
@@ -33,7 +33,7 @@ class RemoteFile:
 def locate(file: RemoteFile, data_dir: StrPath | None = None, download: bool = True) -> Path:
     """The data folder's file of this name, or else the cache's. Raises Unavailable."""
     chosen = data_dir or os.environ.get("COUNTBRIDGE_DATA")
-    folder = Path(chosen).expanduser() if chosen else None
+    folder = user_path(chosen) if chosen else None
     if folder and (folder / file.name).is_file():
         return folder / file.name
     cached = _cache_folder() / file.name
