@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from countbridge._spaces.row_collector import MAX_WORD_BYTES, RowCollector, shown
 
-_NEVER_IN_A_WORD = re.compile(rb"[\n\x00]")
 _OUT_OF_STEP = "the header's width is wrong, or the file is damaged; export the vectors again"
 _MOST_PARTS = 50  # of one word, between its spaces
 _CHARACTER = (
@@ -45,8 +44,8 @@ def read_binary_rows(blocks: Iterable[bytes], collector: RowCollector) -> None:
             at = start + size
             words.append(word)
             vectors.append(data[start:at])
-        if _NEVER_IN_A_WORD.search(b"".join(words)):
-            row = next(row for row, word in enumerate(words) if _NEVER_IN_A_WORD.search(word))
+        if _is_no_word(b"".join(words)):
+            row = next(row for row, word in enumerate(words) if _is_no_word(word))
             fault = f"{shown(words[row])} is no word: {_OUT_OF_STEP}"
             raise collector.error(collector.rows + row + 1, None, fault)
         values = np.frombuffer(b"".join(vectors), dtype="<f4").reshape(-1, collector.width)
@@ -68,6 +67,10 @@ def read_binary_rows(blocks: Iterable[bytes], collector: RowCollector) -> None:
             f"({size} bytes) but found {len(held) // 4} ({len(held)} bytes); "
             "copy or download the file again",
         )
+
+
+def _is_no_word(text: bytes) -> bool:
+    return b"\n" in text or b"\0" in text
 
 
 def _start_of_values(data: bytes, first: int, size: int, ends_line: bool) -> int:

@@ -53,7 +53,7 @@ def open_file(member: Member, spec: TextSpec) -> OpenFile:
             (line, without_markup([text] if isinstance(text, str) else text))
             for line, text in documents
         )
-    return OpenFile(documents, _doubt(preview[:4000], spec) if is_guessed_text else None)
+    return OpenFile(documents, _doubt(preview[:2000], spec) if is_guessed_text else None)
 
 
 def _format_of(suffix: str, preview: str, spec: TextSpec) -> TextFormat:
@@ -67,9 +67,9 @@ def _format_of(suffix: str, preview: str, spec: TextSpec) -> TextFormat:
     if spec.field is not None:
         return "csv"
     lines = preview.split("\n")
-    if vertical.is_conllu(lines):
+    if "\t" in preview and vertical.is_conllu(lines):
         return "conllu"
-    if vertical.is_vertical(lines):
+    if "<" in preview and vertical.is_vertical(lines):
         return "vertical"
     if spec.column is None or spec.column == 1:
         return "text"

@@ -60,7 +60,8 @@ def starts_with_markup(preview: str) -> bool:
 
 
 def markup_in(text: str) -> str | None:
-    """An example of the markup in this text, if it has more than a stray instance."""
+    """An example of the markup at the start of this text, if it has more than a stray instance."""
+    text = text[: 3 * _CHARACTERS_PER_SIGN]
     for mark, sign in _SIGNS.items():
         found = sign.findall(text) if mark in text else []
         if len(found) > len(text) // _CHARACTERS_PER_SIGN:

@@ -26,7 +26,9 @@ def normalize_word(word: str) -> str:
     """NFC and lower case, with plain letters, one apostrophe, one hyphen and no soft hyphen."""
     if word.isascii():
         return word.lower().replace("`", "'")
-    plain = unicodedata.normalize("NFC", "".join(map(_plain_form, word)).lower())
+    is_plain = word.isalpha() and "\u02bc" not in word and unicodedata.is_normalized("NFKC", word)
+    plain = word if is_plain else "".join(map(_plain_form, word))
+    plain = unicodedata.normalize("NFC", plain.lower())
     if "\u0307" in plain:
         plain = unicodedata.normalize("NFC", _DOTTED_I.sub("i", plain))
     return plain.strip(_SPELLING_MARKS) or word
