@@ -128,11 +128,13 @@ def line_batches(name: str, text: Iterable[str], limit: int, remedy: str) -> Ite
         if lines:
             lines[0], unfinished = "".join([*unfinished, lines[0]]), []
         unfinished.append(rest)
-        lengths = [*map(len, lines), sum(map(len, unfinished))]
-        if max(lengths) > limit:
+        # Within a block that is under the limit, only the first line can have grown past it.
+        lengths = dict(enumerate(map(len, lines if len(block) > limit else lines[:1])))
+        lengths[len(lines)] = sum(map(len, unfinished))
+        for at in (at for at, length in lengths.items() if length > limit):
             raise CountbridgeError(
-                f"{name}, line {number + lengths.index(max(lengths))}: has over {limit:,} "
-                f"characters, the limit for a line; {remedy}"
+                f"{name}, line {number + at}: has over {limit:,} characters, the limit for a line; "
+                + remedy
             )
         number += len(lines)
         yield lines
