@@ -15,9 +15,8 @@ def one_blas_thread() -> Iterator[None]:
     """Safe to nest, and to enter from several threads at once."""
     global _users
     with _guard:
-        _limits.enter_context(
-            threadpool_limits(1)
-        )  # each time, since more libraries may have loaded
+        # Each user sets it again, since more libraries may have loaded by then.
+        _limits.enter_context(threadpool_limits(1))
         _users += 1
     try:
         yield
