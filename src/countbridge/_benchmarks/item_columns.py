@@ -8,7 +8,7 @@ from itertools import zip_longest
 
 from countbridge._errors import CountbridgeError
 from countbridge._io.paths import StrPath
-from countbridge._io.spreadsheets import Cells, trimmed
+from countbridge._io.spreadsheets import Cells, mostly, trimmed
 
 NUMBER = re.compile(r"[-+−]?(\d[\d.,]*+|[.,]\d++)([eE][-+]?\d++)? ?%?")
 NO_SCORE = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "inf", "-inf"}
@@ -124,7 +124,7 @@ def is_item(cells: Cells) -> bool:
 
 def _mostly_numbers(column: Sequence[str]) -> bool:
     filled = [cell for cell in column if cell.lower() not in NO_SCORE]
-    return 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in filled) > len(filled)
+    return mostly(map(NUMBER.fullmatch, filled))
 
 
 def _is_index(column: Sequence[str]) -> bool:

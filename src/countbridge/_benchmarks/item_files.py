@@ -20,7 +20,7 @@ from countbridge._benchmarks.item_columns import (
 )
 from countbridge._benchmarks.items import Analogies, Similarity
 from countbridge._errors import CountbridgeError, warn
-from countbridge._io.spreadsheets import Cells, Sheet, small_file_lines
+from countbridge._io.spreadsheets import Cells, Sheet, mostly, small_file_lines
 from countbridge._text.normalize import normalize_word
 
 _SAMPLE_LINES = 500
@@ -85,7 +85,7 @@ def _below_header(rows: _Rows) -> tuple[Cells | None, _Rows]:
             # `a b c d` is a question where other words look like that too.
             others = (cell for other in sample[at + 1 :] for cell in other)
             found = len(cells) >= 3 and (names_columns(cells) or _names_words(cells))
-            found = found and len(sample) > at + 1 and not _mostly(map(is_column_name, others))
+            found = found and len(sample) > at + 1 and not mostly(map(is_column_name, others))
         if found:
             titles = [above for above in sample[:at] if len(above) != len(sample[-1])]
             if len(titles) < at and scored and any(map(NUMBER.fullmatch, sample[at - 1])):
@@ -96,11 +96,6 @@ def _below_header(rows: _Rows) -> tuple[Cells | None, _Rows]:
 
 def _names_words(cells: Cells) -> bool:
     return sum(is_column_name(cell) and len(cell) > 1 for cell in cells) >= 2
-
-
-def _mostly(flags: "map[bool]") -> bool:
-    values = list(flags)
-    return 2 * sum(values) > len(values)
 
 
 def _below_titles(path: Path, rows: _Rows, layout: Layout) -> _Rows:

@@ -105,7 +105,7 @@ class Sheet:
                 if fault and len(taken) > 1 and len(bare) != width:
                     raise self._invalid(number, fault)
                 whole = [text.count("\t") == width - 1 for _, text in taken[1:] if text.strip()]
-                swallows_rows = len(cells) == width > 1 and 2 * sum(whole) > len(whole)
+                swallows_rows = len(cells) == width > 1 and mostly(whole)
                 if fault or (len(bare) == width and (swallows_rows or len(cells) != width)):
                     if swallows_rows and not has_warned:
                         has_warned = True
@@ -152,6 +152,12 @@ def small_file_lines(path: StrPath) -> Iterator[Line]:
             )
         if line.strip(_INVISIBLE) and not _CODE_FENCE.fullmatch(line):
             yield number, line
+
+
+def mostly(flags: Iterable[object]) -> bool:
+    """Whether more than half of these are true."""
+    values = list(map(bool, flags))
+    return 2 * sum(values) > len(values)
 
 
 def trimmed(cells: Cells) -> Cells:

@@ -11,7 +11,7 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from countbridge._io.spreadsheets import Cells, Line, Sheet, trimmed
+from countbridge._io.spreadsheets import Cells, Line, Sheet, mostly, trimmed
 from countbridge._spaces.row_collector import RowCollector, shown
 from countbridge._spaces.text_rows import shortest
 
@@ -102,10 +102,10 @@ def _layout(separator: str, lines: list[str], rows: list[Cells]) -> Table | None
         is_plain_text = separator in "\t " and not is_quoted
         if is_plain_text or not body or not any(map(_VALUE.fullmatch, body[0][1:])):
             return None
-        if _mostly(_ENDS_IN_A_VALUE.search(row[0]) for row in body):  # as in `cat 1,0.1`
+        if mostly(_ENDS_IN_A_VALUE.search(row[0]) for row in body):  # as in `cat 1,0.1`
             return None
     columns = list(zip(*body, strict=True)) or [("0",)] * size
-    texts = [at for at, cells in enumerate(columns) if not _mostly(map(_VALUE.fullmatch, cells))]
+    texts = [at for at, cells in enumerate(columns) if not mostly(map(_VALUE.fullmatch, cells))]
     named = [at for at, name in enumerate(header) if name.lower() in _WORD_NAMES]
     word = [*named[::-1], *texts, 0][0]
     has_index = word > 0 and header and header[0].lower() in _INDEX_NAMES
@@ -152,8 +152,3 @@ def _is_header(cells: Cells, separator: str) -> bool:
     # In plain text, `word 0 1` may as well be the vector of `word`.
     is_plain = separator in ",;" or not cells[0] or (first == 0 and len(names) > 2)
     return bool(stem) or (len(names) < len(cells) and is_plain)
-
-
-def _mostly(flags: Iterable[object]) -> bool:
-    values = list(map(bool, flags))
-    return 2 * sum(values) > len(values)

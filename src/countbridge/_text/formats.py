@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from countbridge._io.compression import Member, plain_name
 from countbridge._io.decoding import Decoding, line_batches
-from countbridge._io.spreadsheets import Line
+from countbridge._io.spreadsheets import Line, mostly
 from countbridge._text import vertical
 from countbridge._text.markup import starts_with_markup, without_markup
 from countbridge._text.records import MAX_RECORD_CHARACTERS, json_texts, table_texts
@@ -74,7 +74,7 @@ def _format_of(suffix: str, preview: str, spec: TextSpec) -> TextFormat:
     if spec.column is None or spec.column == 1:
         return "text"
     cells = [cell for line in lines for cell in line.split("\t")[spec.column - 1 : spec.column]]
-    return "csv" if 2 * sum(" " in cell for cell in cells) > len(cells) else "vertical"
+    return "csv" if mostly(" " in cell for cell in cells) else "vertical"
 
 
 def _doubt(start: str, spec: TextSpec) -> str | None:

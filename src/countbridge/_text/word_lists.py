@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from countbridge._errors import CountbridgeError, warn
 from countbridge._io.paths import StrPath
-from countbridge._io.spreadsheets import Cells, Row, Sheet, small_file_lines
+from countbridge._io.spreadsheets import Cells, Row, Sheet, mostly, small_file_lines
 
 MAX_WORD_CHARACTERS = 1000
 
@@ -49,7 +49,7 @@ def _divides_most_lines(separator: str, top: Iterator[Cells]) -> bool:
     rows = list(top)
     divided = [len(cells) > 1 and not _NUMBER.fullmatch(separator.join(cells)) for cells in rows]
     if separator != " ":
-        return 2 * sum(divided) > len(divided)
+        return mostly(divided)
     numbered = [
         is_so and any(map(_NUMBER.fullmatch, cells))
         for is_so, cells in zip(divided, rows, strict=True)
