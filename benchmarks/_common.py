@@ -1,6 +1,7 @@
 """What the benchmark scripts share. Each times countbridge and a peer in the same run."""
 
 import argparse
+import html
 import os
 import sys
 import time
@@ -11,6 +12,7 @@ from typing import TypeVar
 
 ROOT = Path(__file__).resolve().parents[1]
 RESULTS = ROOT / "results" / "nltk"
+NEWS_VECTORS = "models/word2vec_sample/pruned.word2vec.txt"  # in nltk_data
 _Result = TypeVar("_Result")
 
 
@@ -26,6 +28,23 @@ def environment_files(pattern: str) -> list[Path]:
     """Matches in the conda environments that ./run or plain Snakemake has built."""
     home = Path(os.environ.get("COUNTBRIDGE_HOME") or ROOT / ".countbridge")
     return [*home.glob(f"envs/*/{pattern}"), *ROOT.glob(f".snakemake/conda/*/{pattern}")]
+
+
+def add_nltk_data(arguments: argparse.ArgumentParser) -> None:
+    found = os.environ.get("NLTK_DATA") or next(iter(environment_files("lib/nltk_data")), None)
+    arguments.add_argument(
+        "--nltk-data",
+        type=Path,
+        default=found,
+        required=not found,
+        help="its folder (default: NLTK_DATA, or the workflow's)",
+    )
+
+
+def reuters(nltk_data: Path) -> list[str]:
+    """The 10,788 stories, each on one line."""
+    files = sorted(nltk_data.glob("corpora/reuters/t*/*"))
+    return [" ".join(html.unescape(file.read_text("latin-1")).split()) for file in files]
 
 
 def add_glove_python(arguments: argparse.ArgumentParser) -> None:

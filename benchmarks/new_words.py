@@ -10,7 +10,6 @@ themselves. The recipe was developed with `--words develop`, whose words and MEN
 from those of `--words report`.
 """
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -39,6 +38,8 @@ from countbridge._bridge.fitted import FittedMap
 from countbridge._bridge.induce import induce
 from countbridge._bridge.matching import Matching
 from countbridge._bridge.occurrences import sample_occurrences
+from countbridge._bridge.packed import Packed
+from countbridge._bridge.prediction import without_spelling
 from countbridge._bridge.spec import MapSpec
 from countbridge._bridge.stored import write_map
 from countbridge._native.matrices import unit_rows
@@ -53,8 +54,7 @@ WORDS, DRAWS, REACH = 1000, 5, 10
 SAMPLED = (2, 8, 32)
 COLUMNS = (*SAMPLED, "all")
 WINDOWS, THRESHOLDS = (2, 3, 5, 10), (10, 30, 100, 300)
-TARGETS = {"no spelling": (1.2, 1.1, 1.0, 1.0, 0.10), "default": (7, 2.5, 1.2, 1.1, 0.12)}
-SAMPLE = "models/word2vec_sample/pruned.word2vec.txt"
+TARGETS = {"no spelling": (1.5, 1.4, 1.2, 1.0, 0.10), "default": (7, 2.5, 1.2, 1.1, 0.12)}
 
 
 @dataclass
@@ -257,22 +257,13 @@ def induce_seconds(fitted: FittedMap, words: list[str]) -> float:
         )[0]
 
 
-def find_sample() -> Path | None:
-    """In NLTK_DATA, or in the conda environment that the default run builds."""
-    folders = [Path(folder) for folder in os.environ.get("NLTK_DATA", "").split(os.pathsep)]
-    folders += _common.environment_files("lib/nltk_data")
-    return next((folder / SAMPLE for folder in folders if (folder / SAMPLE).is_file()), None)
-
-
 def main() -> None:
     parser = _common.parser(__doc__)
-    parser.add_argument("--vectors", type=Path, default=find_sample())
+    _common.add_nltk_data(parser)
     parser.add_argument("--words", choices=("report", "develop"), default="report")
     arguments = parser.parse_args()
-    if arguments.vectors is None:
-        parser.error(f"give --vectors the path of nltk_data's {SAMPLE}")
     warnings.filterwarnings("ignore", "no vector for")  # such a word ranks last
-    space, threads = cb.read_vectors(arguments.vectors), arguments.threads
+    space, threads = cb.read_vectors(arguments.nltk_data / _common.NEWS_VECTORS), arguments.threads
     tokens = tokenize_corpus(arguments.corpus)
     with threadpool_limits(1):
         test = Experiment(tokens, space, arguments.words == "report", threads)
@@ -282,11 +273,10 @@ def main() -> None:
         )
         texts = {column: list(map(test.snippets, draws)) for column, draws in test.windows.items()}
         texts["all"] = [tokens]
-        # Spelling is learnt apart, so leaving it out gives the vectors of `--no-spelling`.
-        plain = replace(fitted, spelling=None)
+        plain = without_spelling(fitted := replace(fitted, old_vectors=None))  # spares a search
         outcomes["no spelling"], _ = bridge_outcome(test, plain, texts, tokens)
         outcomes["default"], calibration = bridge_outcome(test, fitted, texts, tokens)
-        blind = replace(fitted, weights=np.zeros_like(fitted.weights))
+        blind = replace(fitted, weights=Packed(np.zeros_like(fitted.weights.values)))
         alone, _ = bridge_outcome(test, blind, {"all": [tokens]}, tokens)
         ranks = dict.fromkeys(COLUMNS, alone.reciprocal_ranks["all"])
         outcomes["spelling only"] = Outcome(ranks, alone.men)

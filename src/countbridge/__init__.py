@@ -14,6 +14,7 @@ if _TYPE_CHECKING:
     from countbridge._solvers.solve import solve
     from countbridge._spaces.space import Space
     from countbridge._spaces.vector_files import read_vectors, write_vectors
+    from countbridge._text.tokenizer import tokenize
 
 __version__ = "0.1.0"
 
@@ -28,6 +29,7 @@ __all__ = [
     "load",
     "read_vectors",
     "solve",
+    "tokenize",
     "write_vectors",
 ]
 
@@ -43,6 +45,7 @@ _HOMES = {
     "load": "_bridge.bridge",
     "read_vectors": "_spaces.vector_files",
     "solve": "_solvers.solve",
+    "tokenize": "_text.tokenizer",
     "write_vectors": "_spaces.vector_files",
 }
 

@@ -11,9 +11,12 @@ from typing import TypedDict, Unpack
 import pandas as pd
 
 from countbridge._bridge import explain
+from countbridge._bridge.entries import find_entries
+from countbridge._bridge.extension import Extension
 from countbridge._bridge.fit import fit_map
 from countbridge._bridge.fitted import FittedMap
-from countbridge._bridge.induce import Induced, induce, rows_in_text
+from countbridge._bridge.induce import Induced, induce, require_cosine
+from countbridge._bridge.prediction import without_spelling
 from countbridge._bridge.spec import MapSpec, Recipe
 from countbridge._bridge.stored import read_map, write_map
 from countbridge._bridge.training_set import matched_tokens
@@ -53,7 +56,7 @@ class Bridge:
         self._fitted = fitted
 
     def __repr__(self) -> str:
-        contexts, dimensions = self._fitted.weights.shape
+        contexts, dimensions = len(self._fitted.features.vocab), self._fitted.weights.shape[1]
         return (
             f"<Bridge from {contexts:,} contexts to {dimensions:,} dimensions, "
             f"on {self._fitted.summary.shared_words:,} shared words>"
@@ -92,6 +95,8 @@ class Bridge:
         *,
         min_count: int = 1,
         extend: Vectors | None = None,
+        spelling: bool = True,
+        min_expected_cosine: float | None = None,
         threads: int | None = None,
         **text: Unpack[TextOptions],
     ) -> Induced:
@@ -99,16 +104,21 @@ class Bridge:
 
         Args:
             corpus: As for `fit`. It may be fresh text, and as short as a sentence.
-            words: By default, every word of the corpus that has no vector yet.
+            words: By default, every word of the corpus that has no vector yet. An entry may be a
+                phrase, as "new york", or variants that share one vector, as "colour|color".
             min_count: Without `words`, leave out those that occur fewer times.
             extend: Vectors to put, unchanged, before the new ones.
+            spelling: False uses contexts alone.
+            min_expected_cosine: Give no vector to a word whose expected cosine is lower.
             threads: By default all cores. The result does not depend on it.
             text: As for `fit`.
 
         Returns:
             A `Space` of shape (words, dimensions), whose vectors have the old ones' median length.
-            Its `table` gives each word's `occurrences`, `evidence` and `expected_cosine` with the
-            true vector. A word with no evidence is in the table only, and is warned of.
+            Its `table` gives each word's `occurrences`, `evidence`, `expected_cosine` with the true
+            vector and `nearest` old words, and whether it is `kept`. A word with no evidence is in
+            the table only, and is warned of. With `extend`, its `coverage` gives the shares of the
+            text that have a vector, before and after.
 
         Example:
             >>> new = bridge.induce([["police", "arrested", "the", "zarvin", "leader"]], ["zarvin"])
@@ -117,14 +127,18 @@ class Bridge:
         """
         require_whole("min_count", min_count, 1)
         asked = None if words is None else _word_list(words)
-        old = None if extend is None else as_space(extend)
+        require_cosine("min_expected_cosine", min_expected_cosine)
+        fitted, old = self._fitted if spelling else without_spelling(self._fitted), None
+        if extend is not None:
+            space, name = as_space(extend), name_of(extend, "the space to extend")
+            old = Extension(space, name, fitted, is_spare=space is not extend)
         return induce(
-            self._fitted,
-            map_tokens(self._fitted, corpus, TextSpec(**text), threads),
+            fitted,
+            map_tokens(fitted, corpus, TextSpec(**text), threads),
             asked,
             min_count=min_count,
+            min_expected_cosine=min_expected_cosine,
             extend=old,
-            extend_name=name_of(extend, "the space to extend"),
             threads=threads,
         )
 
@@ -143,7 +157,7 @@ class Bridge:
         Args:
             dimension: From 0. The table has the contexts that push it up, and then down.
             word: The table has the parts of its predicted vector. The column `vector` sums to the
-                prediction, and `share` to 1.
+                prediction, and `share` to 1. The listed contexts' is `attrs["listed_share"]`.
             context: The table has the dimensions that this context word drives.
             top: The number of contexts or dimensions to list.
             corpus: Where to find the word's contexts; by default the corpus that was fitted on.
@@ -174,7 +188,8 @@ def fit(
     """Learn a map from the contexts of a corpus to pretrained vectors.
 
     Args:
-        corpus: A file, folder or glob, a list of those, or an iterable of token lists.
+        corpus: A file, folder or glob, a list of those, an iterable of token lists, or a DataFrame
+            whose column `field` holds the texts.
         vectors: A dense `Space`, gensim's `KeyedVectors`, or a vector file. They must share at
             least 100 words with the corpus.
         recipe: "best", or "paper" for that of Bollegala et al., which never uses spelling.
@@ -236,11 +251,11 @@ def explain_one(
             return explain.explain_context(fitted, name, top)
         case (None, str(name), None):
             if corpus is None:
-                return explain.explain_word(fitted, name, *explain.stored_row(fitted, name), top)
-            [form] = fitted.matching.forms([name])
+                return explain.explain_word(fitted, name, explain.stored_row(fitted, name), top)
             matched, counts = matched_tokens(map_tokens(fitted, corpus, text), fitted.matching)
-            row = rows_in_text(fitted, matched, [form], thread_count(None))
-            return explain.explain_word(fitted, name, row, counts[form], top)
+            forms = fitted.matching.forms([name])
+            found = find_entries(fitted, matched, counts, forms, thread_count(None))
+            return explain.explain_word(fitted, name, found, top)
     raise CountbridgeError("give exactly one of dimension (a whole number), word and context")
 
 

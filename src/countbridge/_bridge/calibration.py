@@ -1,69 +1,110 @@
-"""Scores predictions for held-out words, and learns what to expect of later ones."""
+"""Tries a map on words that it has not seen: to learn its forecast and its mix, and to score it."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
-from countbridge._bridge.fitted import Band, Placement
-from countbridge._bridge.prediction import Evidence, place
-from countbridge._native.matrices import row_norms, unit_rows
-from countbridge._spaces.neighbours import neighbour_ranks
+from countbridge._bridge.evidence import Evidence, gather
+from countbridge._bridge.fitted import Band, Forecast, Spelling
+from countbridge._bridge.forecast import Lesson, foresee, learn_forecast, spelling_trust
+from countbridge._bridge.judge import Judge
+from countbridge._bridge.packed import Packed
+from countbridge._native.matrices import row_norms
+from countbridge._solvers.direct import DirectRidge
 
-OCCURRENCES = (1, 2, 4, 8, 16, 32, 128, 512)
-FEWEST_WORDS = 10  # in a band
-_SHRINKAGE_WORDS = 20  # a slope that rests on this many words is halved
-
-_Rows = NDArray[np.int64]
+_SPELLING_WEIGHTS = (2.8, 2.0, 1.4, 1.0, 0.7, 0.5, 0.35, 0.25)
+_NAME_SAY = 2.0  # far more of the new words are names than of the words that have vectors
+_NAME_PENALTY = 0.1  # as a share of the mean eigenvalue
+_CODE_SHARE, _CODE_LETTERS = 0.3, (2, 5)
 
 
 @dataclass(frozen=True, eq=False)
-class Judge:
-    """Compares predictions with the true vectors, in the user's space as it is."""
+class Sample:
+    """Source rows of held-out words, each from about so many occurrences."""
 
-    words: list[str]
-    targets: NDArray[np.float32]  # their vectors, at unit length
-    placement: Placement
-    threads: int
-
-    def mrr(self, directions: NDArray[np.float32], rows: _Rows) -> float:
-        """The mean reciprocal rank of each true vector among its prediction's neighbours."""
-        return float(np.mean(1 / self._ranks(directions, rows)))
-
-    def band(
-        self, occurrences: int, evidence: Evidence, rows: _Rows, spelling_weight: float
-    ) -> Band:
-        """Score these words, and learn how their cosine follows from their evidence."""
-        directions = evidence.mixed(spelling_weight)
-        truth = self.targets[rows]
-        cosines = np.einsum("ij,ij->i", unit_rows(place(directions, self.placement)), truth)
-        mean = unit_rows(self.targets.mean(axis=0, keepdims=True))[0]
-        ranks = self._ranks(directions, rows)
-        return Band(
-            occurrences,
-            len(rows),
-            float(cosines.mean()),
-            float(np.mean(truth @ mean)),
-            float(np.mean(1 / ranks)),
-            float(np.median(ranks)),
-            spelling_weight,
-            *_regression(evidence.signals(), cosines),
-        )
-
-    def _ranks(self, directions: NDArray[np.float32], rows: _Rows) -> NDArray[np.int64]:
-        return neighbour_ranks(place(directions, self.placement), self.targets, rows, self.threads)
+    occurrences: int
+    rows: NDArray[np.int64]  # among the judge's words
+    tuning: NDArray[np.bool_]  # whether the forecast and the mix may learn from a word
+    scored: NDArray[np.bool_]
+    source: sparse.csr_array
 
 
-def judge_for(words: list[str], vectors: NDArray[np.float32], centred: bool, threads: int) -> Judge:
-    """A judge among these words. If `centred`, predictions start from their mean direction."""
-    targets = unit_rows(vectors)
-    centre = (targets.mean(axis=0, dtype=np.float64) * centred).astype(np.float32)
-    return Judge(words, targets, Placement(centre, float(np.median(row_norms(vectors)))), threads)
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """Maps that have not seen the samples' words, and those words' true vectors."""
+
+    weights: Packed
+    spelling: Spelling | None
+    judge: Judge
+    is_name: NDArray[np.bool_]  # of each of the judge's words
+
+    def evidence(self, sample: Sample, chosen: NDArray[np.bool_]) -> Evidence:
+        """What the maps say of these words of the sample."""
+        words = [self.judge.words[row] for row in sample.rows[chosen]]
+        context = self.weights.after(sample.source[chosen])
+        return gather(context, sample.occurrences, self.spelling, words)
 
 
-def _regression(signals: NDArray[np.float64], cosines: NDArray[np.float32]) -> list[float]:
-    """The intercept, then the slopes."""
-    centred = signals - signals.mean(axis=0)
-    penalty = np.diag(_SHRINKAGE_WORDS * centred.var(axis=0) + 1e-6)
-    slopes = np.linalg.solve(centred.T @ centred + penalty, centred.T @ (cosines - cosines.mean()))
-    return [float(cosines.mean() - signals.mean(axis=0) @ slopes), *slopes.tolist()]
+def calibrate(
+    trial: Trial, samples: Sequence[Sample], seed: int
+) -> tuple[Forecast | None, list[Band]]:
+    """The forecast, and the scores by rising occurrences."""
+    if not samples:
+        return None, []
+    if trial.spelling:
+        unseen = sparse.csr_array(samples[0].source.shape, dtype=np.float32)
+        samples = [replace(samples[0], occurrences=0, source=unseen), *samples]
+    rng = np.random.default_rng(seed)
+    lessons = (lesson for sample in samples for lesson in _lessons(trial, sample, rng))
+    forecast = learn_forecast(lessons, _name_direction(trial), trial.judge.placement.centre)
+    return forecast, list(_bands(trial, samples, forecast))
+
+
+def _lessons(trial: Trial, sample: Sample, rng: np.random.Generator) -> Iterator[Lesson]:
+    rows, evidence = sample.rows[sample.tuning], trial.evidence(sample, sample.tuning)
+    truth, say = trial.judge.targets[rows], np.where(trial.is_name[rows], _NAME_SAY, 1)
+    yield Lesson(evidence, truth, say)
+    if not trial.spelling:
+        return
+    yield Lesson(replace(evidence, spelling=0 * evidence.spelling), truth, say)
+    # Few codes have vectors to learn from, so some words are disguised as codes: random initials.
+    initials = [trial.judge.words[row][:1] for row in rows]
+    some = np.flatnonzero(rng.random(len(rows)) < _CODE_SHARE)
+    lengths = rng.integers(*_CODE_LETTERS, len(some), endpoint=True)
+    codes = ["".join(initials[at] for at in rng.integers(len(rows), size=n)) for n in lengths]
+    disguised = gather(evidence.context[some], sample.occurrences, trial.spelling, codes)
+    yield Lesson(disguised, truth[some], np.ones(len(some)))
+
+
+def _name_direction(trial: Trial) -> NDArray[np.float32]:
+    """The ridge regression of being a name on a word's vector. Zeros if no word is one."""
+    centred = trial.judge.targets - trial.judge.targets.mean(axis=0)
+    penalty = _NAME_PENALTY * np.sum(row_norms(centred) ** 2) / centred.shape[1]
+    return DirectRidge(centred).solve(trial.is_name[:, None].astype(np.float32), penalty)[0][:, 0]
+
+
+def _bands(trial: Trial, samples: Sequence[Sample], forecast: Forecast) -> Iterator[Band]:
+    """A trusted spelling gets the weight that brings the best neighbours.
+
+    Few words are frequent, so there the choice is noisy. More occurrences never raise the weight.
+    """
+    judge, options = trial.judge, list(_SPELLING_WEIGHTS)
+
+    def trusted(sample: Sample, chosen: NDArray[np.bool_]) -> tuple[Evidence, NDArray[np.float64]]:
+        found = trial.evidence(sample, chosen)
+        return found, spelling_trust(found, foresee(forecast, found, judge.placement.centre))
+
+    for sample in samples:
+        weight = float(bool(trial.spelling))
+        if weight and sample.occurrences:
+            ranked = sample.tuning & (sample.rows < judge.ranked)
+            found, trust = trusted(sample, ranked)
+            scores = [judge.mrr(found.mixed(each * trust), sample.rows[ranked]) for each in options]
+            options = options[np.argmax(scores) :]
+            weight = options[0]
+        found, trust = trusted(sample, sample.scored)
+        directions = found.mixed(weight * trust)
+        yield judge.band(sample.occurrences, directions, sample.rows[sample.scored], weight)

@@ -8,8 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
+from countbridge._bridge.entries import Found
 from countbridge._bridge.fitted import FittedMap
 from countbridge._bridge.prediction import predict
+from countbridge._bridge.source_rows import with_fading
 from countbridge._errors import CountbridgeError
 
 _VALUES_AT_ONCE = 1 << 22
@@ -36,7 +38,9 @@ def explain_dimension(fitted: FittedMap, dimension: int, top: int) -> Explanatio
     size = fitted.weights.shape[1]
     if not 0 <= dimension < size:
         raise CountbridgeError(f"there is no dimension {dimension}; give one from 0 to {size - 1}")
-    exposure, weights = _exposure(fitted.rows), fitted.weights[:, dimension]
+    window = slice(len(fitted.features.vocab))
+    exposure = _exposure(fitted.rows, window)
+    weights = fitted.weights.take(window, slice(dimension, dimension + 1))[:, 0]
     influence = weights * exposure
     up, down = (np.argsort(sign * influence, kind="stable")[:top] for sign in (-1, 1))
     shown = np.append(up[influence[up] > 0], down[influence[down] < 0])
@@ -48,7 +52,7 @@ def explain_dimension(fitted: FittedMap, dimension: int, top: int) -> Explanatio
         "weight": weights[shown],
         "influence": influence[shown],
     }
-    vectors = fitted.weights[shown] * exposure[shown, None]
+    vectors = fitted.weights.take(shown) * exposure[shown, None]
     alike = np.abs(influence[shown] @ vectors)
     alike[dimension] = np.inf
     return Explanation(pd.DataFrame(table), labels, vectors, _falling(alike))
@@ -57,7 +61,7 @@ def explain_dimension(fitted: FittedMap, dimension: int, top: int) -> Explanatio
 def explain_context(fitted: FittedMap, word: str, top: int) -> Explanation:
     """The dimensions that a context drives hardest, either way."""
     context = _context_id(fitted, word, "it is too rare in the map's corpus to be a context")
-    weights = fitted.weights[context]
+    weights = fitted.weights.take(context)
     order = _falling(np.abs(weights))
     squares = np.square(weights, dtype=np.float64)
     table = {
@@ -69,27 +73,29 @@ def explain_context(fitted: FittedMap, word: str, top: int) -> Explanation:
     return Explanation(pd.DataFrame(table), labels, weights[None], order)
 
 
-def stored_row(fitted: FittedMap, word: str) -> tuple[sparse.csr_array, int]:
+def stored_row(fitted: FittedMap, word: str) -> Found:
     """A word's source row and count in the corpus that the map was fitted on."""
     advice = "give a corpus that has it"
     row = _context_id(fitted, word, advice)
     if not (count := int(fitted.features.vocab.counts[row])):
         raise CountbridgeError(f"the map has no contexts for {word!r}; {advice}")
-    return fitted.rows[[row]], count
+    return Found(fitted.rows[[row]], np.array([count]), fitted.matching.forms([word]))
 
 
-def explain_word(
-    fitted: FittedMap, word: str, row: sparse.csr_array, occurrences: int, top: int
-) -> Explanation:
+def explain_word(fitted: FittedMap, word: str, found: Found, top: int) -> Explanation:
     """The parts of a word's predicted vector.
 
     Their `vector`s sum to the prediction. A `contribution` is a part's length along the prediction,
     so those sum to the prediction's length, and the `share`s to 1.
     """
-    prediction = predict(fitted, fitted.matching.forms([word]), row, np.array([occurrences]))
-    parts = prediction.context_scale[0] * row.data[:, None] * fitted.weights[row.indices]
+    prediction = predict(fitted, found.spellings, found.rows, found.occurrences)
+    row = with_fading(found.rows, found.occurrences, fitted.features)
+    # A context that stands next to the word has more than one column, and is one part.
+    ids, part_of = np.unique(fitted.features.column_words[row.indices], return_inverse=True)
+    values = sparse.csr_array((row.data, (part_of, row.indices)), shape=(len(ids), row.shape[1]))
+    parts = prediction.context_scale[0] * fitted.weights.after(values)
     spelled = prediction.spelling_scale[0] * prediction.evidence.spelling[0]
-    if not occurrences or not (parts.any() or spelled.any()):
+    if not found.occurrences[0] or not (parts.any() or spelled.any()):
         raise CountbridgeError(
             f"{word!r} is not in the text, or only beside words unknown to the map; give more text"
         )
@@ -103,18 +109,20 @@ def explain_word(
         "centre": fitted.placement.length * fitted.placement.centre,
     }
     others = {name: vector for name, vector in others.items() if vector.any()}
-    contexts = [words[context] for context in row.indices[shown]]
+    contexts = [words[context] for context in ids[shown]]
     vectors = np.vstack([parts[shown], *others.values()])
     table = {
         "part": ["context"] * len(shown) + list(others),
         "context": contexts + [""] * len(others),
-        "value": np.pad(row.data[shown], (0, len(others)), constant_values=np.nan),
+        "value": np.pad(values.sum(axis=1)[shown], (0, len(others)), constant_values=np.nan),
         "contribution": vectors @ direction,
         "share": vectors @ direction / length,
         "vector": list(vectors),
     }
     labels = contexts + [f"({name.replace('_', ' ')})" for name in others]
-    return Explanation(pd.DataFrame(table), labels, vectors, _falling(np.abs(direction)))
+    frame = pd.DataFrame(table)
+    frame.attrs["listed_share"] = float(frame["share"][: len(shown)].sum())
+    return Explanation(frame, labels, vectors, _falling(np.abs(direction)))
 
 
 def _context_id(fitted: FittedMap, word: str, advice: str) -> int:
@@ -126,11 +134,12 @@ def _context_id(fitted: FittedMap, word: str, advice: str) -> int:
     return vocab.index[form]
 
 
-def _exposure(rows: sparse.csr_array) -> NDArray[np.float64]:
+def _exposure(rows: sparse.csr_array, columns: slice) -> NDArray[np.float64]:
     squares = np.zeros(rows.shape[1])
     for start in range(0, rows.nnz, _VALUES_AT_ONCE):
         part = slice(start, start + _VALUES_AT_ONCE)
         squares += np.bincount(rows.indices[part], rows.data[part] ** 2, len(squares))
+    squares = squares[columns]
     common = min(_MOST_COMMON, int(_COMMON_SHARE * np.count_nonzero(squares)))
     return np.asarray(np.sqrt(np.minimum(1, squares / (np.sort(squares)[-1 - common] or 1))))
 

@@ -2,45 +2,47 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import compress
+from numbers import Real
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import sparse
 
+from countbridge._bridge.entries import find_entries
+from countbridge._bridge.evidence import KINDS
+from countbridge._bridge.extension import Extension
 from countbridge._bridge.fitted import FittedMap
-from countbridge._bridge.matching import Matching
 from countbridge._bridge.prediction import predict
-from countbridge._bridge.source_rows import source_rows
 from countbridge._bridge.training_set import matched_tokens
-from countbridge._counting.cooccurrence import count_chunks
-from countbridge._counting.rows import joined
 from countbridge._errors import CountbridgeError, warn
 from countbridge._io.progress import track
-from countbridge._native.matrices import is_sparse, row_norms
+from countbridge._native.matrices import row_norms
 from countbridge._native.threads import thread_count
+from countbridge._spaces.neighbours import nearest_rows
 from countbridge._spaces.space import Space
 from countbridge._text.tokens import Tokens
-from countbridge._text.vocabulary import Vocabulary
 
-_CHUNK_TOKENS = 1 << 23
 _WORDS_AT_ONCE = 16_384
-_EVIDENCE = np.array(["none", "context", "spelling", "context+spelling"])
+_NEAREST, _NEAREST_AMONG = 3, 100_000
 
 
 class Induced(Space):
     """Vectors, and a `table` with a row for every word that was asked for.
 
-    Its columns are `word`, `occurrences`, `evidence` and `expected_cosine`. A word whose evidence
-    is "none" has no vector.
+    Its columns are `word`, `occurrences`, `evidence`, `expected_cosine`, `nearest` and `kept`. Only
+    a word that is kept has a vector. If vectors were extended, `coverage` has the shares of the
+    text's `tokens` and `words` that had one `before` and have one `after`; otherwise it is None.
     """
 
     def __init__(
-        self, words: Sequence[str], vectors: NDArray[np.float32], table: pd.DataFrame
+        self,
+        words: Sequence[str],
+        vectors: NDArray[np.float32],
+        table: pd.DataFrame,
+        coverage: pd.DataFrame | None = None,
     ) -> None:
         super().__init__(words, vectors)
-        self.table = table
+        self.table, self.coverage = table, coverage
 
 
 def induce(
@@ -49,104 +51,124 @@ def induce(
     words: Sequence[str] | None,
     *,
     min_count: int = 1,
-    extend: Space | None = None,
-    extend_name: str = "the vectors to extend",
+    min_expected_cosine: float | None = None,
+    extend: Extension | None = None,
     threads: int | None = None,
 ) -> Induced:
     """Without `words`: every word that occurs `min_count` times and has no vector yet."""
+    as_spelt = +Counter(dict(zip(tokens.types, tokens.counts.tolist(), strict=True)))
     tokens, counts = matched_tokens(tokens, fitted.matching)
-    held: set[str] = set()  # a row of zeros is no vector
-    if extend is not None:
-        _check_same_space(fitted, extend, extend_name)
-        held = set(compress(extend.words, extend.vectors.any(axis=1)))
     if words is None:
-        known = set(fitted.known if extend is None else fitted.matching.forms(held))
+        known = set(fitted.known) if extend is None else extend.forms
         new = (form for form, count in counts.items() if count >= min_count and form not in known)
-        words = sorted(new, key=lambda form: (-counts[form], form))
-    elif old := [word for word in words if word in held]:
-        warn(f"{extend_name}: kept the vectors that it has for {_some(old)}")
-        words = [word for word in words if word not in held]
-    vectors, table = _predict(fitted, tokens, counts, words, thread_count(threads))
+        asked = sorted(new, key=lambda form: (-counts[form], form))
+    else:
+        asked = [word for word in words if extend is None or word not in extend]
+        if extend is not None and (old := [word for word in words if word in extend]):
+            warn(f"{extend.name}: kept the vectors that it has for {_some(old)}")
+    vectors, table = _predict(fitted, tokens, counts, asked, thread_count(threads))
     found = (table["evidence"] != "none").to_numpy(bool)
     if not found.all():
         missing = _some(table["word"][~found].tolist())
         warn(f"no vector for {missing}: not in the text, or only beside words unknown to the map")
-    names, vectors = table["word"][found].tolist(), vectors[found]
-    if extend is not None:
-        names, vectors = _extended(extend, names, vectors, fitted.matching)
-    return Induced(names, vectors, table)
+    table["nearest"] = _nearest_old(fitted, extend, vectors, found, threads)
+    table["kept"] = kept = _reaches(table["expected_cosine"], found, min_expected_cosine)
+    induced = Induced(table["word"][kept].tolist(), vectors[kept], table)
+    if extend is None:
+        return induced
+    if words is None:
+        induced = _with_other_cases(induced, extend, fitted, as_spelt, counts, min_count)
+    coverage = extend.coverage(as_spelt, induced)
+    return Induced(*extend.with_added(induced), induced.table, coverage)
 
 
-def _extended(
-    old: Space, words: list[str], vectors: NDArray[np.float32], matching: Matching
-) -> tuple[list[str], NDArray[np.float32]]:
-    """The old rows and then the new. A word whose old row is all zeros has it filled in place."""
-    is_new = np.array([word not in old for word in words], bool)
-    extended = np.concatenate([old.vectors, vectors[is_new]])
-    position = matching.rows(words)
-    empty = np.flatnonzero(~old.vectors.any(axis=1))
-    for row, form in zip(empty, matching.forms(old.words[row] for row in empty), strict=True):
-        if form in position:
-            extended[row] = vectors[position[form]]
-    return old.words + list(compress(words, is_new)), extended
-
-
-def rows_in_text(
-    fitted: FittedMap, tokens: Tokens, forms: Sequence[str], threads: int
-) -> sparse.csr_array:
-    """The source row of each form. Only these rows of the text's counts are kept."""
-    features, contexts = fitted.features, fitted.features.vocab
-    extra = [form for form in dict.fromkeys(forms) if form not in contexts.index]
-    vocab = Vocabulary(contexts.words + extra, np.pad(contexts.counts, (0, len(extra))))
-    ids = np.array([vocab.index[form] for form in forms], np.int64)
-    counts = sparse.csr_array((len(ids), len(contexts)), dtype=np.int64)
-    for chunk in count_chunks(tokens, vocab, features.context, threads, _CHUNK_TOKENS):
-        counts = counts + joined(chunk).as_csr()[ids][:, : len(contexts)]
-    return source_rows(counts, ids, features)
+def require_cosine(name: str, value: object) -> None:
+    """Refuse what is neither None nor a number from -1 to 1."""
+    if value is not None and not (isinstance(value, Real) and -1 <= float(value) <= 1):
+        raise CountbridgeError(f"{name} must be a number from -1 to 1, not {value!r:.40}")
 
 
 def _predict(
     fitted: FittedMap, tokens: Tokens, counts: Counter[str], words: Sequence[str], threads: int
 ) -> tuple[NDArray[np.float32], pd.DataFrame]:
-    forms = fitted.matching.forms(words)
-    occurrences = np.array([counts[form] for form in forms], np.int64)
-    rows = rows_in_text(fitted, tokens, forms, threads)
-    vectors = np.zeros((len(forms), fitted.weights.shape[1]), np.float32)
-    evidence, expected = np.zeros(len(forms), np.int64), np.zeros(len(forms))
-    for start in track(range(0, len(forms), _WORDS_AT_ONCE), "inducing", unit="block"):
+    found = find_entries(fitted, tokens, counts, fitted.matching.forms(words), threads)
+    vectors = np.zeros((len(words), fitted.weights.shape[1]), np.float32)
+    evidence, expected = np.zeros(len(words), np.int64), np.zeros(len(words))
+    for start in track(range(0, len(words), _WORDS_AT_ONCE), "inducing", unit="block"):
         block = slice(start, start + _WORDS_AT_ONCE)
-        prediction = predict(fitted, forms[block], rows[block], occurrences[block])
+        prediction = predict(
+            fitted, found.spellings[block], found.rows[block], found.occurrences[block]
+        )
         vectors[block], expected[block] = prediction.vectors, prediction.expected_cosine
         spelled = prediction.spelling_scale * row_norms(prediction.evidence.spelling)
         evidence[block] = (prediction.context_scale > 0) + 2 * (spelled > 0)
     # A listed word that never occurs is more often a slip than a request to guess from its letters.
-    evidence[occurrences == 0] = 0
+    evidence[found.occurrences == 0] = 0
     table = {
         "word": pd.Series(words, dtype=object),
-        "occurrences": occurrences,
-        "evidence": _EVIDENCE[evidence],
+        "occurrences": found.occurrences,
+        "evidence": np.array(KINDS)[evidence],
         "expected_cosine": np.where(evidence > 0, expected, np.nan),
     }
     return vectors, pd.DataFrame(table)
 
 
-def _check_same_space(fitted: FittedMap, space: Space, name: str) -> None:
-    dimensions = fitted.weights.shape[1]
-    if is_sparse(space.vectors) or space.vectors.shape[1] != dimensions:
-        raise CountbridgeError(
-            f"{name}: has {space.vectors.shape[1]} dimensions, and the map gives {dimensions} "
-            "dense ones; extend the vectors that the map was fitted to"
+def _reaches(
+    expected: pd.Series, found: NDArray[np.bool_], least: float | None
+) -> NDArray[np.bool_]:
+    if least is None:
+        return found
+    if unknown := (expected.isna() & found).sum():
+        warn(
+            f"{unknown:,} words are left out, since this map has no expected cosine for them; "
+            "fit it again, or set no minimum"
         )
-    rows = fitted.matching.rows(space.words)
-    for form, vector in zip(fitted.anchors, fitted.anchor_vectors, strict=True):
-        if form in rows and (
-            np.linalg.norm(space.vectors[rows[form]] - vector) > 0.01 * np.linalg.norm(vector)
-        ):
-            warn(
-                f"{name}: its vector for {form!r} is not the one that the map was fitted to, "
-                "so the new vectors may not belong in this space"
-            )
-            return
+    return np.asarray(expected >= least)
+
+
+def _nearest_old(
+    fitted: FittedMap,
+    extend: Extension | None,
+    vectors: NDArray[np.float32],
+    found: NDArray[np.bool_],
+    threads: int | None,
+) -> pd.Series:
+    nearest = pd.Series([""] * len(found), dtype=object)
+    if extend is not None:
+        words, old = extend.space.words, extend.space.vectors[:_NEAREST_AMONG]
+    elif fitted.old_vectors:
+        words, old = fitted.old_words, fitted.old_vectors.take(slice(None))
+    else:
+        return nearest
+    rows, _ = nearest_rows(vectors[found], old, _NEAREST, threads)
+    nearest[found] = [", ".join(words[row] for row in each) for each in rows]
+    return nearest
+
+
+def _with_other_cases(
+    new: Induced,
+    old: Extension,
+    fitted: FittedMap,
+    as_spelt: Counter[str],
+    counts: Counter[str],
+    min_count: int,
+) -> Induced:
+    """A word of the text that has a vector only in another case, as `of` in `Of`, gets a copy."""
+    lacking = [word for word, _ in as_spelt.most_common() if word not in old and word not in new]
+    sources = {
+        word: form if form in new else old.spelt(form)
+        for word, form in zip(lacking, fitted.matching.forms(lacking), strict=True)
+        if counts[form] >= min_count and (form in new or form in old.forms)
+    }
+    if not sources:
+        return new
+    copies = [(new if source in new else old.space)[source] for source in sources.values()]
+    rows = [
+        (word, as_spelt[word], "case", np.nan, source, True) for word, source in sources.items()
+    ]
+    added = pd.DataFrame(rows, columns=new.table.columns).astype(new.table.dtypes)
+    table = pd.concat([new.table, added], ignore_index=True)
+    return Induced([*new.words, *sources], np.vstack([new.vectors, *copies]), table)
 
 
 def _some(words: Sequence[str]) -> str:

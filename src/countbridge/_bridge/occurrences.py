@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from countbridge._bridge.fitted import Features
+from countbridge._bridge.source_rows import source_rows
 from countbridge._counting.cooccurrence import weight_scale
 from countbridge._counting.spec import ContextSpec
 from countbridge._text.tokens import LINE_END, Tokens
@@ -22,20 +24,27 @@ class Occurrences:
     turns: NDArray[np.int64]  # its place, from 0, in a shuffle of that word's occurrences
     windows: NDArray[np.int32]  # the ids around it, itself left out; GAP where there is no context
 
-    def counts(
-        self, words: NDArray[np.int64], first: int, size: int, context: ContextSpec
-    ) -> sparse.csr_array:
-        """What counting gives for `words` in a text that has only their `first` occurrences."""
+    def rows(self, words: NDArray[np.int64], first: int, features: Features) -> sparse.csr_array:
+        """The source rows of `words` in a text that has only their `first` occurrences."""
+        context, size = features.context, len(features.vocab)
         if context != ContextSpec(context.window, context.dyn) or context.dyn == "linear":
             raise ValueError(f"occurrences cannot be counted under {context}")
         taken = self.turns < first
-        windows = self.windows[taken]
-        occurrence, slot = np.nonzero(windows >= 0)
-        distances = np.abs(_offsets(context.window))
-        weights = weight_scale(context) // (distances if context.dyn == "harmonic" else 1)
-        values = np.broadcast_to(weights, distances.shape)[slot]
-        places = self.words[taken][occurrence], windows[occurrence, slot]
-        return sparse.csr_array((values, places), shape=(size, size))[words]
+        owners, windows, offsets = self.words[taken], self.windows[taken], _offsets(context.window)
+
+        def counts(weights: NDArray[np.int64], columns: int) -> sparse.csr_array:
+            occurrence, slot = np.nonzero((windows >= 0) & (windows < columns) & (weights > 0))
+            places = owners[occurrence], windows[occurrence, slot]
+            return sparse.csr_array((weights[slot], places), shape=(size, columns))[words]
+
+        distances = np.abs(offsets) if context.dyn == "harmonic" else np.ones_like(offsets)
+        adjacent = [
+            counts(np.where(offsets == side, 1, 0), features.layout.adjacent)
+            for side in (-1, 1)
+            if features.layout
+        ]
+        window = counts(weight_scale(context) // distances, size)
+        return source_rows(window, adjacent, words, features)
 
 
 def sample_occurrences(

@@ -1,5 +1,6 @@
 """Words as tf-idf rows of character n-grams."""
 
+from bisect import bisect
 from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
@@ -9,10 +10,13 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from countbridge._bridge.fitted import Spelling
-from countbridge._native.matrices import unit_rows
+from countbridge._native.matrices import row_norms, unit_rows
+
+SIGNS = 5  # that `spelling_part` gives for each word
 
 _LENGTHS = (3, 4, 5)
 _MOST_NGRAMS = 200_000
+_SHORTEST_STEM, _LONGEST_STEM = 3, 30
 
 
 def ngrams_of(word: str) -> list[str]:
@@ -44,8 +48,38 @@ def spelling_rows(
     return unit_rows(rows)[:, :known]
 
 
-def spelling_part(words: Sequence[str], spelling: Spelling) -> NDArray[np.float32]:
-    """What spelling alone predicts: a row for each word."""
+def distinct_columns(rows: sparse.csr_array) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
+    """One column for each set of equal ones, and the number of each column's set."""
+    fingerprints = np.random.default_rng(0).random(rows.shape[0]) @ (rows > 0)
+    _, first, sets = np.unique(fingerprints, return_index=True, return_inverse=True)
+    # In their old order, the commonest lie together in the cache.
+    return np.sort(first), np.argsort(np.argsort(first))[sets].astype(np.int32)
+
+
+def spelling_part(
+    words: Sequence[str], spelling: Spelling
+) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
+    """What spelling alone predicts for each word, and the signs of how far that can be trusted.
+
+    The signs are the share of the word that known n-grams cover, the shares that are a known word
+    at its start and at its end, the share that starts some known word, and 1 over its length.
+    """
     rows = spelling_rows(words, spelling.ngrams, spelling.idf)
-    used = np.unique(rows.indices)
-    return np.asarray(rows[:, used] @ spelling.weights[used].astype(np.float32))
+    shared = (rows.data, spelling.rows[rows.indices], rows.indptr)
+    predicted = spelling.weights.after(
+        sparse.csr_array(shared, shape=(len(words), spelling.weights.shape[0]))
+    )
+    known = set(spelling.words)
+    relatives = [_relatives(word, spelling.words, known) for word in words]
+    return predicted, np.column_stack([row_norms(rows) ** 2, np.reshape(relatives, (-1, 4))])
+
+
+def _relatives(word: str, ordered: list[str], known: set[str]) -> list[float]:
+    lengths = range(_SHORTEST_STEM, min(len(word), _LONGEST_STEM) + 1)
+    start = max((length for length in lengths if word[:length] in known), default=0)
+    end = max((length for length in lengths if word[-length:] in known), default=0)
+    at = bisect(ordered, word)
+    nearby = ordered[max(0, at - 1) : at + 1]
+    shared = (length for other in nearby for length in lengths if other.startswith(word[:length]))
+    common = max(shared, default=0)
+    return [part / max(1, len(word)) for part in (start, end, common, 1)]

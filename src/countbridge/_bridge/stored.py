@@ -1,20 +1,32 @@
 """A saved map. docs/new-words.md lists its files."""
 
 from dataclasses import asdict, dataclass
-from typing import (
-    Annotated,
-    Any,
-    ClassVar,
-    NoReturn,
-)
+from typing import Annotated, ClassVar
 
 import numpy as np
 from annotated_types import Ge, Le
-from numpy.typing import NDArray
-from scipy import sparse
 
-from countbridge._bridge.fitted import Band, Features, FittedMap, Placement, Spelling, Summary
+from countbridge._bridge.fitted import (
+    Band,
+    Features,
+    FittedMap,
+    Forecast,
+    Layout,
+    Placement,
+    Spelling,
+    Summary,
+)
+from countbridge._bridge.forecast import SHAPE, SIGNALS
 from countbridge._bridge.matching import Matching
+from countbridge._bridge.stored_parts import (
+    read_array,
+    read_packed,
+    read_rows,
+    read_words,
+    reject,
+    write_packed,
+    write_rows,
+)
 from countbridge._counting.spec import ContextSpec, WeightSpec
 from countbridge._errors import CountbridgeError
 from countbridge._io.folders import (
@@ -30,7 +42,7 @@ from countbridge._io.records import validated
 from countbridge._text.normalize import RULES_VERSION
 from countbridge._text.vocabulary import Vocabulary
 
-MAP = Format("map", 2)  # version 1 has neither `social` nor `rules`
+MAP = Format("map", 3)  # earlier versions lack the fields that have defaults
 
 
 @dataclass(frozen=True)
@@ -42,6 +54,8 @@ class _Header:
     spelling: bool
     social: bool = False
     rules: Annotated[int, Ge(1), Le(RULES_VERSION)] = 1  # of the tokeniser
+    forecast: bool = False
+    old_vectors: bool = False
 
 
 @dataclass(frozen=True)
@@ -54,11 +68,12 @@ class _Meta:
     context: ContextSpec
     weight: WeightSpec | None
     bands: list[Band]
+    layout: Layout | None = None  # with one, the matrices are packed
 
 
 def write_map(path: StrPath, fitted: FittedMap) -> None:
     """Store a map as a folder."""
-    features, spelling = fitted.features, fitted.spelling
+    features, spelling, forecast = fitted.features, fitted.spelling, fitted.forecast
     header = _Header(
         fitted.weights.shape[1],
         fitted.placement.length,
@@ -67,26 +82,38 @@ def write_map(path: StrPath, fitted: FittedMap) -> None:
         spelling is not None,
         fitted.social,
         fitted.matching.rules,
+        forecast is not None,
+        fitted.old_vectors is not None,
     )
-    meta = _Meta(header, fitted.summary, features.context, features.weight, fitted.bands)
+    meta = _Meta(
+        header, fitted.summary, features.context, features.weight, fitted.bands, features.layout
+    )
     with write_folder(path, MAP) as folder:
         folder.meta.update(asdict(meta))
         folder.json("contexts", features.vocab.words)
         folder.array("counts", features.vocab.counts.astype(np.int64))
         folder.array("totals", features.totals)
-        folder.array("weights", fitted.weights)
+        write_packed(folder, "weights", fitted.weights)
         folder.array("centre", fitted.placement.centre)
-        folder.array("row_starts", fitted.rows.indptr.astype(np.int64))
-        narrowest = _column_type(len(features.vocab))
-        folder.array("row_columns", fitted.rows.indices.astype(narrowest, copy=False))
-        folder.array("row_values", fitted.rows.data)
+        write_rows(folder, fitted.rows, features)
         folder.json("known", fitted.known)
         folder.json("anchors", fitted.anchors)
         folder.array("anchor_vectors", fitted.anchor_vectors)
         if spelling:
             folder.json("ngrams", spelling.ngrams)
             folder.array("ngram_idf", spelling.idf)
-            folder.array("ngram_weights", spelling.weights)
+            write_packed(folder, "ngram_weights", spelling.weights)
+        if spelling and features.layout:
+            folder.array("ngram_rows", spelling.rows)
+            folder.json("spelt", spelling.words)
+        if forecast:
+            folder.array("name_direction", forecast.names)
+            folder.array("signal_means", forecast.means)
+            folder.array("signal_spreads", forecast.spreads)
+            folder.array("forecast", forecast.weights)
+        if fitted.old_vectors:
+            folder.json("old_words", fitted.old_words)
+            write_packed(folder, "old_vectors", fitted.old_vectors)
 
 
 def check_map_destination(path: StrPath) -> None:
@@ -97,91 +124,78 @@ def check_map_destination(path: StrPath) -> None:
 
 
 def read_map(path: StrPath) -> FittedMap:
-    """Open a stored map. Users pass these around, so every part of it is checked."""
+    """Open a stored map of any version."""
     folder = read_folder(path, MAP)
     try:
         meta = validated(_Meta, folder.meta)
     except CountbridgeError as error:
-        _reject(folder, MANIFEST, str(error))
+        reject(folder, MANIFEST, str(error))
     if np.any(np.diff([-1, *(band.occurrences for band in meta.bands)]) <= 0):
-        _reject(folder, MANIFEST, "its bands are out of order")
+        reject(folder, MANIFEST, "its bands are out of order")
     header, features = meta.map, _features(folder, meta)
-    contexts, anchors = len(features.vocab), _words(folder, "anchors")
-    centre = _array(folder, "centre", "f4", header.dimensions)
+    anchors, weight_type = read_words(folder, "anchors"), "i1" if meta.layout else "f4"
+    old_words, old_vectors = [], None
+    if header.old_vectors:
+        old_words = read_words(folder, "old_words")
+        old_vectors = read_packed(folder, "old_vectors", "i1", len(old_words), header.dimensions)
+    centre = read_array(folder, "centre", "f4", header.dimensions)
     if np.linalg.norm(centre) > 1.001:
-        _reject(folder, "centre.npy", "it is no mean of unit vectors")
+        reject(folder, "centre.npy", "it is no mean of unit vectors")
     return FittedMap(
         features=features,
-        weights=_array(folder, "weights", "f4", contexts, header.dimensions),
-        spelling=_spelling(folder, header.dimensions) if header.spelling else None,
+        weights=read_packed(
+            folder, "weights", weight_type, len(features.column_words), header.dimensions
+        ),
+        spelling=_spelling(folder, meta) if header.spelling else None,
         placement=Placement(centre, header.length),
         bands=meta.bands,
-        rows=_rows(folder, contexts),
+        rows=read_rows(folder, features),
         tokenized=header.tokenized,
         social=header.social,
         matching=Matching(header.folded, header.rules),
-        known=_words(folder, "known"),
+        known=read_words(folder, "known"),
         anchors=anchors,
-        anchor_vectors=_array(folder, "anchor_vectors", "f4", len(anchors), header.dimensions),
+        anchor_vectors=read_array(folder, "anchor_vectors", "f4", len(anchors), header.dimensions),
         summary=meta.summary,
+        forecast=_forecast(folder, header.dimensions) if header.forecast else None,
+        old_words=old_words,
+        old_vectors=old_vectors,
     )
 
 
 def _features(folder: FolderReader, meta: _Meta) -> Features:
-    words = _words(folder, "contexts")
-    vocab = Vocabulary(words, _array(folder, "counts", "i8", len(words)))
-    totals = _array(folder, "totals", "f8", len(words))
+    words = read_words(folder, "contexts")
+    vocab = Vocabulary(words, read_array(folder, "counts", "i8", len(words)))
+    totals = read_array(folder, "totals", "f8", len(words))
     if len(vocab.index) != len(words) or not words:
-        _reject(folder, "contexts.json", "its words are not distinct")
+        reject(folder, "contexts.json", "its words are not distinct")
     if totals.min() < 0 or not totals.any():
-        _reject(folder, "totals.npy", "it holds no counts")
-    return Features(vocab, totals, meta.context, meta.weight)
+        reject(folder, "totals.npy", "it holds no counts")
+    if meta.layout and (meta.layout.adjacent > len(words) or meta.weight):
+        reject(folder, MANIFEST, "its layout does not fit its contexts")
+    return Features(vocab, totals, meta.context, meta.weight, meta.layout)
 
 
-def _spelling(folder: FolderReader, dimensions: int) -> Spelling:
-    ngrams = _words(folder, "ngrams")
-    return Spelling(
-        ngrams,
-        _array(folder, "ngram_idf", "f4", len(ngrams)),
-        _array(folder, "ngram_weights", "f2", len(ngrams), dimensions),
-    )
+def _spelling(folder: FolderReader, meta: _Meta) -> Spelling:
+    ngrams, dimensions = read_words(folder, "ngrams"), meta.map.dimensions
+    idf = read_array(folder, "ngram_idf", "f4", len(ngrams))
+    if not meta.layout:
+        weights = read_packed(folder, "ngram_weights", "f2", len(ngrams), dimensions)
+        return Spelling(ngrams, idf, weights, np.arange(len(ngrams), dtype=np.int32), [])
+    rows = read_array(folder, "ngram_rows", "i4", len(ngrams))
+    if rows.min(initial=0) < 0:
+        reject(folder, "ngram_rows.npy", "a row is out of range")
+    weights = read_packed(folder, "ngram_weights", "i1", int(rows.max(initial=-1)) + 1, dimensions)
+    return Spelling(ngrams, idf, weights, rows, read_words(folder, "spelt"))
 
 
-def _rows(folder: FolderReader, size: int) -> sparse.csr_array:
-    starts = _array(folder, "row_starts", "i8", size + 1)
-    if starts[0] != 0 or np.any(np.diff(starts) < 0):
-        _reject(folder, "row_starts.npy", "its rows are out of order")
-    columns = _array(folder, "row_columns", _column_type(size), int(starts[-1]))
-    if columns.min(initial=0) < 0 or columns.max(initial=0) >= size:
-        _reject(folder, "row_columns.npy", "a column is out of range")
-    values = _array(folder, "row_values", "f4", len(columns))
-    index = np.int32 if len(columns) < 2**31 else np.int64
-    parts = values, columns.astype(index, copy=False), starts.astype(index)
-    return sparse.csr_array(parts, shape=(size, size))
-
-
-def _column_type(contexts: int) -> str:
-    return "u2" if contexts <= 2**16 else "i4"
-
-
-def _array(folder: FolderReader, name: str, dtype: str, *shape: int) -> NDArray[Any]:
-    array = folder.array(name)
-    if array.dtype != dtype or array.shape != shape:
-        found = f"{array.dtype} {array.shape}"
-        _reject(folder, f"{name}.npy", f"it is {found}, not {np.dtype(dtype)} {shape}")
-    if not np.isfinite(array).all():
-        _reject(folder, f"{name}.npy", "it holds nan or inf")
-    return array
-
-
-def _words(folder: FolderReader, name: str) -> list[str]:
-    words = folder.json(name)
-    if not isinstance(words, list) or not set(map(type, words)) <= {str}:
-        _reject(folder, f"{name}.json", "it is not a list of words")
-    return words
-
-
-def _reject(folder: FolderReader, file: str, fault: str) -> NoReturn:
-    raise CountbridgeError(
-        f"{folder.path / file}: is damaged ({fault}); restore the map, or fit it again"
+def _forecast(folder: FolderReader, dimensions: int) -> Forecast:
+    spreads = read_array(folder, "signal_spreads", "f8", SHAPE[0], SIGNALS)
+    if spreads.min() <= 0:
+        reject(folder, "signal_spreads.npy", "a spread is not positive")
+    return Forecast(
+        read_array(folder, "name_direction", "f4", dimensions),
+        read_array(folder, "signal_means", "f8", SHAPE[0], SIGNALS),
+        spreads,
+        read_array(folder, "forecast", "f8", *SHAPE),
     )

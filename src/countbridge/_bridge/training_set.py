@@ -23,6 +23,7 @@ _MOST_LISTED = 50_000  # vectors, from the top of their file, that are used alth
 _RELIABLE_COUNT = 10
 _ENOUGH_TRAINING, _MOST_TRAINING = 5000, 50_000
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.3, 2400
+_MOST_RARE = 1500  # of names, and of other words
 
 _Rows = NDArray[np.int64]
 
@@ -42,10 +43,20 @@ class Join:
         """The forms at the top of the vectors' file, whether or not the corpus has them."""
         return list(islice(self.row_of, _MOST_LISTED))
 
+    def spelt(self, form: str) -> str:
+        """A form as the vectors list it."""
+        return self.space.words[self.row_of[form]]
+
+    def is_name(self, form: str) -> bool:
+        """Whether the vectors list this form with a capital."""
+        return self.spelt(form)[:1].isupper()
+
     def vectors(self, forms: list[str]) -> NDArray[np.float32]:
         """Zeros for a form that has no vector."""
         rows = np.array([self.row_of.get(form, -1) for form in forms], np.int64)
-        return np.where(rows[:, None] >= 0, self.space.vectors[rows], np.float32(0))
+        vectors: NDArray[np.float32] = self.space.vectors[rows]
+        vectors[rows < 0] = 0
+        return vectors
 
 
 def join(tokens: Tokens, space: Space, vectors_name: str) -> tuple[Tokens, Join]:
@@ -104,6 +115,19 @@ def choose_training_words(
     half = min(int(_HELD_OUT_SHARE * len(ids)), _MOST_HELD_OUT) // 2
     validation, test, train = map(np.sort, np.split(rng.permutation(len(ids)), [half, 2 * half]))
     return ids, Split(train, validation, test)
+
+
+def choose_rare_words(
+    joined: Join, vocab: Vocabulary, unused: NDArray[np.bool_], rng: np.random.Generator
+) -> _Rows:
+    """Some of the `unused` ids that have a vector, to learn what to expect of words like new ones.
+
+    New words are rare and are often names, so up to half are listed only with a capital.
+    """
+    ids = rng.permutation([at for at in np.flatnonzero(unused) if vocab.words[at] in joined.row_of])
+    is_name = np.array([joined.is_name(vocab.words[at]) for at in ids], bool)
+    chosen = np.append(ids[is_name][:_MOST_RARE], ids[~is_name][:_MOST_RARE])
+    return np.sort(chosen).astype(np.int64)
 
 
 def _norms(space: Space, name: str) -> NDArray[np.float64]:

@@ -60,7 +60,9 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _json(found: "Explanation", asked: dict[str, Any]) -> str:
     rows = found.table.astype(object).where(found.table.notna(), None).to_dict("records")
-    total = {"prediction": found.vectors.sum(axis=0)} if "word" in asked else {}
+    total = (
+        {"prediction": found.vectors.sum(axis=0), **found.table.attrs} if "word" in asked else {}
+    )
     return json.dumps({**asked, **total, "rows": rows}, default=lambda array: array.tolist())
 
 
@@ -70,4 +72,7 @@ def _text(found: "Explanation") -> str:
         return "(none)"
     if "context" in table:
         table["context"] = [printable(label) for label in found.labels]
-    return str(table.to_string(index=False, na_rep="", float_format="{:z.4f}".format))
+    text = str(table.to_string(index=False, na_rep="", float_format="{:z.4f}".format))
+    if (share := found.table.attrs.get("listed_share")) is not None:
+        text += f"\nThe contexts listed account for {share:z.0%} of the vector."
+    return text

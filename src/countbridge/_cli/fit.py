@@ -1,6 +1,7 @@
 """`countbridge fit`: a map from a corpus to pretrained vectors."""
 
 import argparse
+import textwrap
 from typing import TYPE_CHECKING, get_args
 
 from countbridge._bridge.spec import MapSpec, Recipe
@@ -40,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Fit and save a map, and print its quality."""
+    from countbridge._bridge.advice import advice
     from countbridge._bridge.bridge import Bridge
     from countbridge._bridge.fit import fit_map
     from countbridge._bridge.stored import check_map_destination
@@ -60,6 +62,7 @@ def run(arguments: argparse.Namespace) -> None:
     print(f"\nHeld-out words, by the occurrences that the map was shown{alone}:")
     formats = {"median_rank": "{:.0f}".format}
     print(bridge.quality.to_string(index=False, float_format="{:z.3f}".format, formatters=formats))
+    print("\n" + "\n".join(textwrap.wrap(" ".join(advice(fitted)), 100)))
 
 
 def _describe(summary: "Summary") -> str:

@@ -24,7 +24,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("map", metavar="MAP", help="a folder that `countbridge fit` wrote")
     add_corpus(parser)
     which = parser.add_mutually_exclusive_group(required=True)
-    which.add_argument("--words", metavar="FILE", help="the words, one a line")
+    which.add_argument(
+        "--words", metavar="FILE", help="one a line: a word, a phrase, or variants as colour|color"
+    )
     which.add_argument(
         "--new-words", action="store_true", help="every word of the corpus that has no vector"
     )
@@ -32,6 +34,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--min-count", type=positive_int, metavar="N", help="for --new-words (default: 1)")
     add("--out", required=True, metavar="FILE", help="the vectors; a table of the words is printed")
     add("--extend", metavar="VECTORS", help="write these vectors, unchanged, before the new ones")
+    add("--no-spelling", action="store_true", help="use contexts alone")
+    add("--min-expected-cosine", type=float, metavar="X", help="leave out words that fall below")
     add_output_format(parser)
     add_vector_options(parser)
     add_threads(parser)
@@ -40,7 +44,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     """Write the vectors, and print a row for each word."""
     from countbridge._bridge.bridge import map_tokens
-    from countbridge._bridge.induce import induce
+    from countbridge._bridge.extension import Extension
+    from countbridge._bridge.induce import induce, require_cosine
+    from countbridge._bridge.prediction import without_spelling
     from countbridge._bridge.stored import read_map
     from countbridge._io.tsv import table_text
     from countbridge._spaces.vector_files import write_vectors
@@ -48,6 +54,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     if arguments.min_count and not arguments.new_words:
         raise CountbridgeError("--min-count goes with --new-words; leave it out")
+    require_cosine("--min-expected-cosine", arguments.min_expected_cosine)
     # Vectors may be extended in place, so long as every old row is written again.
     keeps_all = not (arguments.skip_bad_rows or arguments.vectors_words)
     in_place = (
@@ -56,20 +63,33 @@ def run(arguments: argparse.Namespace) -> None:
     inputs = arguments.map, arguments.words, None if in_place else arguments.extend
     corpus = given_corpus(arguments, [arguments.out], *inputs)
     fitted = read_map(arguments.map)
-    words = None if arguments.new_words else read_word_list(arguments.words)
-    old = None if arguments.extend is None else read_given_vectors(arguments.extend, arguments)
+    if arguments.no_spelling:
+        fitted = without_spelling(fitted)
+    words, old = None if arguments.new_words else read_word_list(arguments.words), None
+    if arguments.extend is not None:
+        space = read_given_vectors(arguments.extend, arguments)
+        old = Extension(space, arguments.extend, fitted, is_spare=True)
     induced = induce(
         fitted,
         map_tokens(fitted, corpus, text_spec(arguments), arguments.threads),
         words,
         min_count=arguments.min_count or 1,
+        min_expected_cosine=arguments.min_expected_cosine,
         extend=old,
-        extend_name=str(arguments.extend),
         threads=arguments.threads,
     )
+    table = induced.table
+    if not len(induced) and (table["evidence"] != "none").any():
+        raise CountbridgeError(
+            f"{arguments.out}: not written, as no word reaches --min-expected-cosine; lower it"
+        )
     if not len(induced):
-        cause = "no word has evidence" if len(induced.table) else "every word has a vector already"
+        cause = "no word has evidence" if len(table) else "every word has a vector already"
         raise CountbridgeError(f"{arguments.out}: not written, as {cause}; give other text")
     write_vectors(induced, arguments.out, format=arguments.format)
-    table = induced.table.assign(word=induced.table["word"].map(printable)).round(3)
-    sys.stdout.write(table_text(table, "the table of words"))
+    table = table.assign(**{name: table[name].map(printable) for name in ("word", "nearest")})
+    sys.stdout.write(table_text(table.round(3), "the table of words"))
+    if induced.coverage is not None:
+        for unit, total, before, after in induced.coverage.itertuples():
+            shares = f"{before:.1%} had a vector before, and {after:.1%} have one now"
+            print(f"Coverage of the text's {total:,} {unit}: {shares}.", file=sys.stderr)

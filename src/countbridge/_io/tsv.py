@@ -13,12 +13,13 @@ from countbridge._io.formulas import warn_of_formulas
 from countbridge._io.paths import StrPath
 
 MISSING = "NA"
+_WORD_COLUMNS = ("word", "neighbour", "nearest")
 _BREAKS = str.maketrans({"\t": "\\t", "\n": "\\n", "\r": "\\r"})
 
 
 def table_text(table: pd.DataFrame, name: object) -> str:
     """A table as TSV: six significant digits, and NA for what is missing. Warnings use `name`."""
-    warn_of_formulas(name, table.get("word", ()))
+    warn_of_formulas(name, (cell for each in _WORD_COLUMNS for cell in table.get(each, ())))
     lines = ["\t".join(map(str, table.columns))]
     lines += ["\t".join(map(_cell, row)) for row in table.itertuples(index=False)]
     return "\n".join(lines) + "\n"

@@ -1,4 +1,4 @@
-"""Where a word's true vector ranks among the neighbours of its prediction."""
+"""Neighbours by cosine: which are the nearest, and where a given one ranks."""
 
 from typing import Any
 
@@ -12,6 +12,38 @@ from countbridge._native.threads import map_in_threads, thread_count
 
 _PREDICTIONS = 512
 _TARGETS = 1024
+_COSINES = 1 << 22  # at once, for each thread
+
+
+def nearest_rows(
+    queries: Any, targets: Any, top: int, threads: int | None = None
+) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
+    """Each query's `top` nearest targets, nearest first, and their cosines.
+
+    A target of zeros is no vector, so there may be fewer. Either matrix may be sparse.
+    """
+    norms = row_norms(targets)
+    empty = np.flatnonzero(norms == 0)
+    scales = (1 / np.where(norms > 0, norms, 1)).astype(np.float32)
+    top, step = min(top, len(norms) - len(empty)), max(1, _COSINES // max(1, len(norms)))
+    rows = np.zeros((queries.shape[0], top), np.intp)
+    cosines = np.zeros(rows.shape, np.float32)
+
+    def find(first: int) -> None:
+        block = slice(first, first + step)
+        every = dense(unit_rows(queries[block]) @ targets.T)
+        every *= -scales
+        every[:, empty] = np.inf
+        chosen = np.sort(np.argpartition(every, top - 1)[:, :top])
+        order = np.argsort(np.take_along_axis(every, chosen, axis=1), kind="stable")
+        rows[block] = np.take_along_axis(chosen, order, axis=1)
+        cosines[block] = -np.take_along_axis(every, rows[block], axis=1).clip(-1, 1)
+
+    firsts = range(0, len(rows) if top else 0, step)
+    with one_blas_thread():
+        blocks = map_in_threads(find, firsts, thread_count(threads))
+        list(track(blocks, "nearest words", len(firsts), "block"))
+    return rows, cosines
 
 
 def neighbour_ranks(

@@ -68,7 +68,7 @@ class RowCollector:
         self.rows = 0
         self._skip_bad_rows, self._encoding = spec.skip_bad_rows, spec.encoding or "UTF-8"
         self._words: dict[str, None] = {}
-        self._values = bytearray()
+        self._values = np.zeros((0, width), np.float32)  # it grows in place, and lends out no view
         self._repeated, self._skipped = Tally(), Tally()
 
     def add(
@@ -93,7 +93,9 @@ class RowCollector:
             else:
                 kept[at] = False
                 self._leave_out(raw, word, finite, self.rows + at + 1, lines[at] if lines else None)
-        self._values += (values if kept.all() else values[kept]).tobytes()
+        if (size := len(self._words)) > len(self._values):
+            self._values.resize((size + size // 16, self.width), refcheck=False)
+        self._values[size - kept.sum() : size] = values if kept.all() else values[kept]
         self.rows += len(words)
 
     def error(self, row: int, line: int | None, fault: str) -> CountbridgeError:
@@ -127,8 +129,8 @@ class RowCollector:
             if tally.count:
                 rows = "1 row was" if tally.count == 1 else f"{tally.count:,} rows were"
                 warn(f"{self.path}: {rows} {outcome}; the first is {tally.first}")
-        vectors = np.frombuffer(self._values, dtype=np.float32).reshape(-1, self.width)
-        return Space(self._words, vectors)
+        self._values.resize((len(self._words), self.width), refcheck=False)
+        return Space(self._words, self._values)
 
     def _add_all(self, words: Sequence[bytes]) -> bool:
         """Take these words at once, if all are sound and new, as they mostly are."""

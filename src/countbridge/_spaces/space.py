@@ -7,12 +7,13 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from countbridge._errors import CountbridgeError, require_gensim
 from countbridge._native.matrices import dense, is_sparse, row_norms
 
 if TYPE_CHECKING:
+    import pandas as pd
     from gensim.models import KeyedVectors
 
 
@@ -58,6 +59,24 @@ class Space:
 
     def __repr__(self) -> str:
         return f"<Space of {len(self):,} words in {self.vectors.shape[1]:,} dimensions>"
+
+    def neighbours(
+        self, word: str | ArrayLike, top: int = 10, *, among: Iterable[str] | None = None
+    ) -> pd.DataFrame:
+        """The nearest words by cosine, as a table of `word` and `cosine`.
+
+        Args:
+            word: A word, which is left out of its own list, or a vector.
+            top: The most words to list.
+            among: List only these words. Those that the space lacks are passed over.
+
+        Example:
+            >>> space.neighbours("cat").round(2).to_dict("list")
+            {'word': ['dog'], 'cosine': [0.71]}
+        """
+        from countbridge._spaces.word_neighbours import neighbours_of
+
+        return neighbours_of(self, word, top, among, "the space")
 
     @classmethod
     def from_gensim(cls, keyed_vectors: KeyedVectors) -> Space:

@@ -14,12 +14,12 @@ from countbridge._io.compression import members
 from countbridge._io.paths import StrPath
 from countbridge._io.progress import progress
 from countbridge._text.files import corpus_files
-from countbridge._text.formats import Document, open_file
+from countbridge._text.formats import Document, OpenFile, open_file, open_frame
 from countbridge._text.markup import BREAK, markup_in
 from countbridge._text.normalize import HYPHENS, RULES_VERSION
 from countbridge._text.spec import TextSpec, option
 
-Corpus = StrPath | Sequence[StrPath] | Iterable[Sequence[str]]
+Corpus = StrPath | Sequence[StrPath] | Iterable[Sequence[str]]  # or a DataFrame
 
 MAX_UNSPACED_CHARACTERS = 4_000_000
 EXPANSION_ALLOWANCE = 256 * 10**6  # bytes that any file may unpack to
@@ -31,7 +31,11 @@ _BROKEN_WORDS = {  # one for each hyphen, since a fixed first character is much 
     hyphen: re.compile(hyphen + r"[^\S\n]{0,9}\n[^\S\n]{0,99}(?=\w)")
     for hyphen in _LINE_END_HYPHENS
 }
-_TOKEN_LISTS = "the corpus"
+_TOKEN_LISTS, _FRAME = "the corpus", "the DataFrame"
+_TEXTS = (
+    "Strings are taken as paths, so give texts as pd.DataFrame({'text': texts}) with "
+    "field='text', or as lists of words from cb.tokenize"
+)
 
 
 @dataclass(frozen=True)
@@ -57,9 +61,13 @@ def open_corpus(corpus: Corpus, spec: TextSpec, rules: int = RULES_VERSION) -> O
     """The corpus is passed over once, so it may be a generator."""
     if hasattr(corpus, "read") or not isinstance(corpus, os.PathLike | Iterable):
         raise CountbridgeError(
-            f"a corpus is a path, a list of paths or an iterable of token lists, "
+            f"a corpus is a path, a list of paths, a DataFrame or an iterable of token lists, "
             f"not a {type(corpus).__name__}"
         )
+    files: list[str] = []
+    if hasattr(corpus, "columns") and hasattr(corpus, "iloc"):
+        opened = [(_FRAME, open_frame(_FRAME, corpus, spec))]
+        return OpenCorpus(_FRAME, files, _text_blocks(opened, spec, rules, files), False)
     items: Iterator[Any] = iter([corpus] if isinstance(corpus, str | os.PathLike) else corpus)
     first = next(items, ())
     if not isinstance(first, str | os.PathLike):
@@ -67,32 +75,42 @@ def open_corpus(corpus: Corpus, spec: TextSpec, rules: int = RULES_VERSION) -> O
         return OpenCorpus(_TOKEN_LISTS, [_TOKEN_LISTS], blocks, True)
     given = [first, *items]
     if not all(isinstance(path, str | os.PathLike) for path in given):
-        raise CountbridgeError("the corpus mixes paths with other things; give only paths")
-    paths = corpus_files(given)
+        raise CountbridgeError(
+            f"the corpus mixes paths with other things; give only paths. {_TEXTS}"
+        )
+    try:
+        paths = corpus_files(given)
+    except CountbridgeError as error:
+        if hasattr(corpus, "dtype") or any(isinstance(each, str) and " " in each for each in given):
+            raise CountbridgeError(f"{error}. {_TEXTS}") from None
+        raise
     name = str(paths[0]) if len(paths) == 1 else f"{paths[0]} and {len(paths) - 1} more"
-    files: list[str] = []
-    return OpenCorpus(name, files, _file_blocks(paths, spec, rules, files), False)
+    return OpenCorpus(name, files, _text_blocks(_opened(paths, spec), spec, rules, files), False)
 
 
-def _file_blocks(
-    paths: list[Path], spec: TextSpec, rules: int, files: list[str]
+def _opened(paths: list[Path], spec: TextSpec) -> Iterator[tuple[str, OpenFile]]:
+    with progress("reading", sum(path.stat().st_size for path in paths) or None, "B") as advance:
+        for member in chain.from_iterable(members(p, EXPANSION_ALLOWANCE, advance) for p in paths):
+            yield member.name, open_file(member, spec)
+
+
+def _text_blocks(
+    opened: Iterable[tuple[str, OpenFile]], spec: TextSpec, rules: int, files: list[str]
 ) -> Iterator[Block]:
     mends_words = spec.join_lines and not spec.tokenized and rules > 1
     has_warned = spec.format == "text" or spec.strip_markup  # once is enough for a folder of files
-    with progress("reading", sum(path.stat().st_size for path in paths) or None, "B") as advance:
-        for member in chain.from_iterable(members(p, EXPANSION_ALLOWANCE, advance) for p in paths):
-            files.append(member.name)
-            documents, doubt = open_file(member, spec)
-            lines: list[int] = []  # of the documents that have been read, but are in no block yet
-            for text in _whole_words(member.name, _marked(documents, lines), mends_words):
-                if not has_warned and (doubt := doubt or _doubt_of_markup(text)):
-                    warn(f"{member.name}: {doubt}")
-                    has_warned = True
-                joined = _WRAP.sub(" ", text) if spec.join_lines else text
-                starting = lines[: text.count("\0")] if lines else []
-                del lines[: len(starting)]
-                # JSON can hold half of a surrogate pair, which is no character.
-                yield Block(len(files) - 1, joined.encode(errors="replace"), starting)
+    for name, (documents, doubt) in opened:
+        files.append(name)
+        lines: list[int] = []  # of the documents that have been read, but are in no block yet
+        for text in _whole_words(name, _marked(documents, lines), mends_words):
+            if not has_warned and (doubt := doubt or _doubt_of_markup(text)):
+                warn(f"{name}: {doubt}")
+                has_warned = True
+            joined = _WRAP.sub(" ", text) if spec.join_lines else text
+            starting = lines[: text.count("\0")] if lines else []
+            del lines[: len(starting)]
+            # JSON can hold half of a surrogate pair, which is no character.
+            yield Block(len(files) - 1, joined.encode(errors="replace"), starting)
 
 
 def _marked(documents: Iterable[Document], lines: list[int]) -> Iterator[str]:

@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from countbridge._io.compression import Member, plain_name
 from countbridge._io.decoding import Decoding, line_batches
 from countbridge._io.spreadsheets import Line, mostly
 from countbridge._text import vertical
 from countbridge._text.markup import starts_with_markup, without_markup
-from countbridge._text.records import MAX_RECORD_CHARACTERS, json_texts, table_texts
+from countbridge._text.records import MAX_RECORD_CHARACTERS, frame_texts, json_texts, table_texts
 from countbridge._text.spec import TextFormat, TextSpec, option
 
 BLOCK_BYTES = 1 << 18
@@ -49,11 +49,19 @@ def open_file(member: Member, spec: TextSpec) -> OpenFile:
     is_guessed_text = (spec.format, format) == ("auto", "text")
     is_marked_up = is_guessed_text and (suffix in _MARKUP_SUFFIXES or starts_with_markup(preview))
     if spec.strip_markup or (is_marked_up and not spec.tokenized):
-        documents = (
-            (line, without_markup([text] if isinstance(text, str) else text))
-            for line, text in documents
-        )
+        documents = _stripped(documents)
     return OpenFile(documents, _doubt(preview[:2000], spec) if is_guessed_text else None)
+
+
+def open_frame(name: str, frame: Any, spec: TextSpec) -> OpenFile:
+    """The rows of a DataFrame."""
+    documents = frame_texts(name, frame, spec)
+    return OpenFile(_stripped(documents) if spec.strip_markup else documents, None)
+
+
+def _stripped(documents: Iterable[Document]) -> Iterator[Document]:
+    for line, text in documents:
+        yield line, without_markup([text] if isinstance(text, str) else text)
 
 
 def _format_of(suffix: str, preview: str, spec: TextSpec) -> TextFormat:

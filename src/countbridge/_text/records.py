@@ -1,10 +1,12 @@
-"""Corpora whose text is a field of each record: JSON Lines, CSV and TSV."""
+"""Corpora whose text is a field of each record: JSON Lines, CSV, TSV and DataFrames."""
 
 import csv
 import json
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from math import isnan
+from typing import Any
 
 from countbridge._errors import CountbridgeError, warn
 from countbridge._io.spreadsheets import Cells, Line, Row, Sheet, trimmed
@@ -34,16 +36,25 @@ def json_texts(name: str, lines: Iterable[Line], spec: TextSpec) -> Iterator[Lin
         key = spec.field
         if key not in record:
             key = list(record)[_field_position(f"{name}, line {number}", list(record), key)]
-        value = record[key]
-        if isinstance(value, list) and all(isinstance(item, str) for item in value):
-            value = " ".join(value)
-        if value is None or value != value:  # null and NaN are missing text
-            value = ""
-        if not isinstance(value, str):
-            raise CountbridgeError(
-                f"{name}, line {number}: {spec.field!r} is not text; choose another field"
-            )
-        yield number, value.replace("\r\n", "\n").replace("\r", "\n").replace("\0", " ")
+        yield number, _as_text(record[key], f"{name}, line {number}", spec)
+
+
+def frame_texts(name: str, frame: Any, spec: TextSpec) -> Iterator[Line]:
+    """The text of each row of a DataFrame, with the row's number from 1."""
+    names = list(map(str, frame.columns))
+    column = frame.iloc[:, _field_position(name, names, spec.field)]
+    for number, value in enumerate(column.astype(object).where(column.notna(), None), 1):
+        yield number, _as_text(value, f"{name}, row {number}", spec)
+
+
+def _as_text(value: object, place: str, spec: TextSpec) -> str:
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        value = " ".join(value)
+    if value is None or (isinstance(value, float) and isnan(value)):
+        return ""
+    if not isinstance(value, str):
+        raise CountbridgeError(f"{place}: {spec.field!r} is not text; choose another field")
+    return value.replace("\r\n", "\n").replace("\r", "\n").replace("\0", " ")
 
 
 def table_texts(name: str, lines: Iterable[Line], spec: TextSpec) -> Iterator[Line]:

@@ -1,6 +1,6 @@
 """From a corpus in any accepted form to token ids, in one streamed pass."""
 
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,8 +41,7 @@ def tokenize_corpus(
         scanner = Scanner(tab_class if opened.is_token_lists else space_class)
         lexicon = Lexicon(None)
     else:
-        classify = partial(post_class if text.social else word_class, version=rules)
-        scanner, lexicon = Scanner(classify, lower_ascii=True), Lexicon(normalizer(rules))
+        scanner, lexicon = _word_scanner(text.social, rules), Lexicon(normalizer(rules))
 
     def scan(block: Block) -> tuple[Block, Spans]:
         spans = scanner(block.text)
@@ -71,6 +70,37 @@ def tokenize_corpus(
             "phrases become tokens; segment it first, as with jieba, MeCab or PyThaiNLP"
         )
     return tokens
+
+
+def tokenize(text: str, *, social: bool = False) -> list[str]:
+    """Cut a text into lower-case words, as every command does.
+
+    Args:
+        text: One text. For a column of a table, use `frame["text"].map(cb.tokenize)`.
+        social: Keep hashtags, mentions and emoji as words.
+
+    Example:
+        >>> cb.tokenize("Don't re-read the U.S. news!")
+        ["don't", 're-read', 'the', 'u.s', 'news']
+    """
+    if not isinstance(text, str):
+        raise CountbridgeError(
+            f"tokenize takes one string, not the {type(text).__name__} {text!r:.40}"
+        )
+    return cut_text(text, social, RULES_VERSION)
+
+
+def cut_text(text: str, social: bool, rules: int) -> list[str]:
+    """`tokenize`, under this version of the rules."""
+    spans = _word_scanner(social, rules)(text.encode(errors="replace"))
+    encoded, normalize = spans.text.tobytes(), normalizer(rules)
+    places = zip(spans.starts.tolist(), spans.lengths.tolist(), strict=True)
+    return [normalize(encoded[start : start + size].decode()) for start, size in places if size]
+
+
+@cache
+def _word_scanner(social: bool, rules: int) -> Scanner:
+    return Scanner(partial(post_class if social else word_class, version=rules), lower_ascii=True)
 
 
 def _documents(block: Block, spans: Spans, ids: NDArray[np.int32], offset: int) -> NDArray[np.void]:

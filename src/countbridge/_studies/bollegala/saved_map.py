@@ -4,10 +4,12 @@ from collections import Counter
 
 import numpy as np
 
-from countbridge._bridge.assembly import Learnt, Sample, assemble_map
-from countbridge._bridge.calibration import FEWEST_WORDS, OCCURRENCES, judge_for
+from countbridge._bridge.assembly import Learnt, assemble_map
+from countbridge._bridge.calibration import Sample
 from countbridge._bridge.fitted import Features, FittedMap
+from countbridge._bridge.judge import FEWEST_WORDS, OCCURRENCES, judge_for
 from countbridge._bridge.matching import Matching
+from countbridge._bridge.packed import Packed
 from countbridge._bridge.spec import MapSpec
 from countbridge._bridge.training_set import Join
 from countbridge._solvers.problem import Problem
@@ -24,13 +26,15 @@ def pair_map(problem: Problem, fit: Fit, features: Features, text: TextSpec) -> 
     joined = Join(counts, space, vocab.index, vocab.words, Matching(not text.tokenized))
     band_of = np.digitize(vocab.counts[held_out], OCCURRENCES)
     samples = [
-        Sample(int(vocab.counts[rows].min()), rows, np.zeros(len(rows), bool), problem.source[rows])
+        # With no spelling to mix in, to learn from the scored words cannot flatter their scores.
+        Sample(int(vocab.counts[rows].min()), rows, every, every, problem.source[rows])
         for band in np.unique(band_of)
         if len(rows := held_out[band_of == band]) >= FEWEST_WORDS
+        for every in [np.ones(len(rows), bool)]
     ]
-    weights = fit.weights()
+    weights = Packed(fit.weights())
     learnt = Learnt(weights, weights, fit.l2, fit.passes, len(problem.split.train))
-    judge = judge_for(vocab.words, space.vectors, centred=False, threads=1)
+    judge = judge_for(vocab.words, space.vectors, len(vocab), centred=False, threads=1)
     return assemble_map(
         joined, features, problem.source, learnt, samples, judge, MapSpec(text, "paper")
     )

@@ -1,0 +1,79 @@
+"""Adds new vectors to the ones that a user has."""
+
+from collections import Counter
+from collections.abc import Container
+from itertools import compress
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from countbridge._bridge.fitted import FittedMap
+from countbridge._errors import CountbridgeError, warn
+from countbridge._native.matrices import is_sparse, row_norms
+from countbridge._spaces.space import Space, word_rows
+
+
+class Extension:
+    """The old vectors, checked against a map. `name` stands for them in messages.
+
+    With `is_spare`, nothing else uses the space, so its matrix may grow in place of being copied.
+    """
+
+    def __init__(self, space: Space, name: str, fitted: FittedMap, is_spare: bool = False) -> None:
+        dimensions = fitted.weights.shape[1]
+        if is_sparse(space.vectors) or space.vectors.shape[1] != dimensions:
+            raise CountbridgeError(
+                f"{name}: has {space.vectors.shape[1]} dimensions, and the map gives {dimensions} "
+                "dense ones; extend the vectors that the map was fitted to"
+            )
+        self.space, self.name = space, name
+        self._matching, self._is_spare = fitted.matching, is_spare
+        self._filled = row_norms(space.vectors) != 0  # a row of zeros is no vector
+        self._held = list(compress(space.words, self._filled))
+        self.forms = fitted.matching.rows(self._held)
+        for form, vector in zip(fitted.anchors, fitted.anchor_vectors, strict=True):
+            if form in self.forms and (
+                np.linalg.norm(space[self.spelt(form)] - vector) > 0.01 * np.linalg.norm(vector)
+            ):
+                warn(
+                    f"{name}: its vector for {form!r} is not the one that the map was fitted to, "
+                    "so the new vectors may not belong in this space"
+                )
+                break
+
+    def __contains__(self, word: object) -> bool:
+        return word in self.space and bool(self._filled[word_rows(self.space)[str(word)]])
+
+    def spelt(self, form: str) -> str:
+        """The old word whose vector a form takes."""
+        return self._held[self.forms[form]]
+
+    def with_added(self, new: Space) -> tuple[list[str], NDArray[np.float32]]:
+        """The old rows and then the new. An old row of zeros is filled where it stands."""
+        old, size = self.space, len(self.space)
+        is_new = np.array([word not in old for word in new.words], bool)
+        if self._is_spare and old.vectors.flags.owndata and old.vectors.flags.c_contiguous:
+            vectors = old.vectors
+            vectors.resize((size + is_new.sum(), vectors.shape[1]), refcheck=False)
+            vectors[size:] = new.vectors[is_new]
+        else:
+            vectors = np.concatenate([old.vectors, new.vectors[is_new]])
+        position, empty = self._matching.rows(new.words), np.flatnonzero(~self._filled)
+        for row, form in zip(
+            empty, self._matching.forms(old.words[at] for at in empty), strict=True
+        ):
+            if form in position:
+                vectors[row] = new.vectors[word_rows(new).get(old.words[row], position[form])]
+        return old.words + list(compress(new.words, is_new)), vectors
+
+    def coverage(self, counts: Counter[str], added: Container[str]) -> pd.DataFrame:
+        """The shares of a text's tokens, and of its distinct words, that are keys just as spelt."""
+        before = np.array([word in self for word in counts], bool)
+        after = before | [word in added for word in counts]
+        weights = {"tokens": np.array(list(counts.values())), "words": np.ones(len(counts), int)}
+        rows = {
+            unit: (each.sum(), each[before].sum() / each.sum(), each[after].sum() / each.sum())
+            for unit, each in weights.items()
+        }
+        return pd.DataFrame.from_dict(rows, "index", columns=["total", "before", "after"])

@@ -1,0 +1,47 @@
+"""`countbridge neighbours`: the nearest words to some words."""
+
+import argparse
+import json
+import sys
+
+from countbridge._cli.options import add_vector_options, positive_int, read_given_vectors
+from countbridge._errors import printable
+
+EXAMPLE = "countbridge neighbours vectors.txt --word tax harbour --top 5"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the vectors, the words and the options."""
+    add = parser.add_argument
+    add("vectors", metavar="VECTORS", help="word2vec, GloVe or fastText vectors")
+    add("--word", nargs="+", action="extend", required=True, metavar="W", help="one or more")
+    add("--top", type=positive_int, default=10, metavar="N", help="for each word (default: 10)")
+    add("--among", metavar="FILE", help="list only these words, one a line")
+    add("--json", action="store_true", help="print JSON in place of a table")
+    add_vector_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    """Print a row for each word and neighbour."""
+    import pandas as pd
+
+    from countbridge._io.tsv import table_text
+    from countbridge._spaces.word_neighbours import neighbours_of
+    from countbridge._text.word_lists import read_word_list
+
+    among = None if arguments.among is None else read_word_list(arguments.among)
+    space = read_given_vectors(arguments.vectors, arguments)
+    found = {
+        word: neighbours_of(space, word, arguments.top, among, arguments.vectors)
+        for word in arguments.word
+    }
+    if arguments.json:
+        print(json.dumps({word: table.to_dict("records") for word, table in found.items()}))
+        return
+    rows = [
+        (printable(word), printable(neighbour), round(cosine, 3))
+        for word, table in found.items()
+        for neighbour, cosine in table.itertuples(index=False)
+    ]
+    table = pd.DataFrame(rows, columns=["word", "neighbour", "cosine"])
+    sys.stdout.write(table_text(table, "the table of neighbours"))
