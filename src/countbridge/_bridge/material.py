@@ -16,6 +16,7 @@ from countbridge._solvers.products import column_tiles
 
 # The objective is then within 0.1% of ‖T‖² of its minimum, far below the noise between words.
 _TOLERANCE = 0.03
+_WORDS_AT_ONCE = 4096
 _SKETCH_RANK = 64  # rows of unit length under such penalties need little preconditioning
 
 
@@ -33,10 +34,13 @@ class Material:
     judge: Judge
     seed: int
 
-    def centred(self, forms: list[str]) -> NDArray[np.float32]:
+    def centred(self, forms: list[str]) -> NDArray[np.float16]:
         """The words' vectors at unit length, less their mean. Zeros for a word with none."""
-        vectors: NDArray[np.float32] = unit_rows(self.joined.vectors(forms))
-        vectors -= vectors.any(axis=1, keepdims=True) * self.judge.placement.centre
+        centre = self.judge.placement.centre
+        vectors = np.empty((len(forms), len(centre)), np.float16)
+        for start in range(0, len(forms), _WORDS_AT_ONCE):
+            block = unit_rows(self.joined.vectors(forms[start : start + _WORDS_AT_ONCE]))
+            vectors[start : start + len(block)] = block - block.any(axis=1, keepdims=True) * centre
         return vectors
 
 
@@ -47,7 +51,7 @@ class SparseRidge:
         self._columns, threads = source.shape[1], material.judge.threads
         self._solver = ExactSolver(source, threads=threads, seed=material.seed, rank=_SKETCH_RANK)
 
-    def solve(self, targets: NDArray[np.float32], penalty: float) -> NDArray[np.float16]:
+    def solve(self, targets: NDArray[np.floating], penalty: float) -> NDArray[np.float16]:
         """The weights, where `penalty` is n·l2."""
         weights = np.empty((self._columns, targets.shape[1]), np.float16)
         for tile in column_tiles(targets.shape[1]):

@@ -33,9 +33,13 @@ class Occurrences:
         owners, windows, offsets = self.words[taken], self.windows[taken], _offsets(context.window)
 
         def counts(weights: NDArray[np.int64], columns: int) -> sparse.csr_array:
-            occurrence, slot = np.nonzero((windows >= 0) & (windows < columns) & (weights > 0))
-            places = owners[occurrence], windows[occurrence, slot]
-            return sparse.csr_array((weights[slot], places), shape=(size, columns))[words]
+            total = sparse.csr_array((size, columns), dtype=np.int64)
+            for slot in np.flatnonzero(weights):
+                found = (windows[:, slot] >= 0) & (windows[:, slot] < columns)
+                values = np.full(found.sum(), weights[slot])
+                places = owners[found], windows[found, slot]
+                total += sparse.csr_array((values, places), shape=total.shape)
+            return total[words]
 
         distances = np.abs(offsets) if context.dyn == "harmonic" else np.ones_like(offsets)
         adjacent = [
@@ -70,8 +74,8 @@ def sample_occurrences(
         kept = order[turns < most]
         positions, priorities, turns = positions[kept], priorities[kept], turns[turns < most]
     # The stream's last entry is a line end, and stands in for whatever lies beyond either end.
-    around = np.clip(positions[:, None] + _offsets(window), -1, len(tokens.ids) - 1)
-    windows = word_of[tokens.ids[around]]
+    around = (np.clip(positions + offset, -1, len(tokens.ids) - 1) for offset in _offsets(window))
+    windows = np.column_stack([word_of[tokens.ids[places]] for places in around])
     for side in (windows[:, :window][:, ::-1], windows[:, window:]):
         side[np.logical_or.accumulate(side == LINE_END, axis=1)] = GAP
     return Occurrences(word_of[tokens.ids[positions]], turns, windows)

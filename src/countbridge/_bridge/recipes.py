@@ -4,23 +4,20 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import sparse
 
 from countbridge._bridge.assembly import Learnt
 from countbridge._bridge.context_map import ContextMap
-from countbridge._bridge.fitted import Layout, Spelling
-from countbridge._bridge.material import Material, SparseRidge
-from countbridge._bridge.packed import Packed, pack
+from countbridge._bridge.fitted import Layout
+from countbridge._bridge.material import Material
+from countbridge._bridge.packed import Packed
 from countbridge._bridge.spec import Recipe
-from countbridge._bridge.spelling import choose_ngrams, distinct_columns, spelling_rows
+from countbridge._bridge.spelling_map import learn_spelling
 from countbridge._counting.spec import ContextSpec, WeightSpec
 from countbridge._solvers.problem import Problem
 from countbridge._solvers.sgd import Descent, descend
 from countbridge._solvers.sgd_tuning import tune_sgd
 from countbridge._solvers.spec import Grid
 
-_SPELLING_PENALTY = 0.5
 _PAPER_GRID = Grid(passes=(1, 2, 4, 8, 16), tuning_columns=32)
 
 
@@ -58,22 +55,8 @@ def _learn_best(material: Material, spelling: bool) -> Learnt:
     forms = list(dict.fromkeys([*judged, *material.joined.listed]))
     held_out = set(judged) - {judged[row] for row in material.split.train}
     trial = [form for form in forms if form not in held_out]
-    spellings = (_learn_spelling(each, material, contexts.sharpener) for each in (trial, forms))
+    spellings = (learn_spelling(each, material, contexts.sharpener) for each in (trial, forms))
     return Learnt(*learnt, *spellings)
-
-
-def _learn_spelling(
-    words: list[str], material: Material, sharpener: NDArray[np.float32]
-) -> Spelling:
-    ngrams, idf = choose_ngrams(words)
-    source = spelling_rows(words, ngrams, idf)
-    # k equal columns get equal weights, so one that is √k times as long can stand for them all.
-    columns, sets = distinct_columns(source)
-    roots = np.sqrt(np.bincount(sets)).astype(np.float32)
-    ridge = SparseRidge(sparse.csr_array(source[:, columns] * roots), material)
-    weights = ridge.solve(material.centred(words) @ sharpener, _SPELLING_PENALTY)
-    weights /= roots[:, None]
-    return Spelling(ngrams, idf, pack(weights), sets, sorted(words))
 
 
 RECIPES: dict[Recipe, Steps] = {

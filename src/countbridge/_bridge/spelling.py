@@ -48,14 +48,6 @@ def spelling_rows(
     return unit_rows(rows)[:, :known]
 
 
-def distinct_columns(rows: sparse.csr_array) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
-    """One column for each set of equal ones, and the number of each column's set."""
-    fingerprints = np.random.default_rng(0).random(rows.shape[0]) @ (rows > 0)
-    _, first, sets = np.unique(fingerprints, return_index=True, return_inverse=True)
-    # In their old order, the commonest lie together in the cache.
-    return np.sort(first), np.argsort(np.argsort(first))[sets].astype(np.int32)
-
-
 def spelling_part(
     words: Sequence[str], spelling: Spelling
 ) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
