@@ -34,6 +34,14 @@ class Packed:
         used = np.unique(source.indices)
         return np.asarray(source[:, used] @ self.take(used), np.float32)
 
+    def times(self, square: NDArray[np.float32]) -> "Packed":
+        """The matrix times a square one."""
+        product = np.empty(self.shape, np.float16)
+        for start in range(0, len(product), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            product[rows] = self.take(rows) @ square
+        return pack(product)
+
 
 def pack(matrix: NDArray[np.floating]) -> Packed:
     """Round each row to 255 levels, which turns it by about half a degree."""

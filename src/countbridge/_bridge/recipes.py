@@ -1,13 +1,13 @@
 """The recipes by which `fit` learns a map."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from countbridge._bridge.assembly import Learnt
 from countbridge._bridge.context_map import ContextMap
-from countbridge._bridge.fitted import Layout
+from countbridge._bridge.fitted import Layout, Spelling
 from countbridge._bridge.material import Material
 from countbridge._bridge.packed import Packed
 from countbridge._bridge.spec import Recipe
@@ -47,16 +47,23 @@ def _learn_as_the_paper(material: Material, spelling: bool) -> Learnt:
 
 
 def _learn_best(material: Material, spelling: bool) -> Learnt:
-    contexts, words, judged = ContextMap(material), len(material.words), material.judge.words
+    # Spelling needs the most memory, so it goes first, while little else is held.
+    spellings = list(_learn_spellings(material)) if spelling else []
+    contexts, words = ContextMap(material), len(material.words)
     learnt = contexts.trial, contexts.final(), contexts.penalty / words, 0, words
-    if not spelling:
-        return Learnt(*learnt)
-    # Spelling needs no corpus, so it also learns from vectors whose words are never seen.
+    sharpened = (
+        replace(each, weights=each.weights.times(contexts.sharpener)) for each in spellings
+    )
+    return Learnt(*learnt, *sharpened)
+
+
+def _learn_spellings(material: Material) -> Iterator[Spelling]:
+    """The trial and the final one. They also learn from vectors whose words are never seen."""
+    judged = material.judge.words
     forms = list(dict.fromkeys([*judged, *material.joined.listed]))
     held_out = set(judged) - {judged[row] for row in material.split.train}
-    trial = [form for form in forms if form not in held_out]
-    spellings = (learn_spelling(each, material, contexts.sharpener) for each in (trial, forms))
-    return Learnt(*learnt, *spellings)
+    yield learn_spelling([form for form in forms if form not in held_out], material)
+    yield learn_spelling(forms, material)
 
 
 RECIPES: dict[Recipe, Steps] = {

@@ -8,15 +8,13 @@ from countbridge._bridge.fitted import Spelling
 from countbridge._bridge.material import Material, SparseRidge
 from countbridge._bridge.packed import pack
 from countbridge._bridge.spelling import choose_ngrams, spelling_rows
-from countbridge._solvers.products import column_tiles
 
 _PENALTY = 0.5  # n·l2
+_COLUMNS_AT_ONCE = 32  # the solver keeps a dozen copies of them, and that is `fit`'s peak of memory
 
 
-def learn_spelling(
-    words: list[str], material: Material, sharpener: NDArray[np.float32]
-) -> Spelling:
-    """The map from these words' n-grams to their centred vectors, times `sharpener`."""
+def learn_spelling(words: list[str], material: Material) -> Spelling:
+    """The map from these words' n-grams to their centred vectors."""
     ngrams, idf = choose_ngrams(words)
     source = spelling_rows(words, ngrams, idf)
     # k equal columns get equal weights, so one that is √k times as long can stand for them all.
@@ -24,8 +22,7 @@ def learn_spelling(
     roots = np.sqrt(np.bincount(sets)).astype(np.float32)
     source = sparse.csr_array(source[:, columns] * roots)
     weights = _ridge(source, material.centred(words), material)
-    for rows in column_tiles(len(weights)):
-        weights[rows] = weights[rows] @ sharpener / roots[rows, None]
+    weights /= roots[:, None]
     return Spelling(ngrams, idf, pack(weights), sets, sorted(words))
 
 
@@ -50,7 +47,8 @@ def _ridge(
     root_say = np.sqrt(_PENALTY / slack)
     ridge = SparseRidge(sparse.csr_array(shared * root_say), material)
     weights = np.empty((source.shape[1], targets.shape[1]), np.float16)
-    for tile in column_tiles(targets.shape[1]):
+    for start in range(0, targets.shape[1], _COLUMNS_AT_ONCE):
+        tile = slice(start, start + _COLUMNS_AT_ONCE)
         weights[is_shared, tile] = solved = ridge.solve(root_say * targets[:, tile], _PENALTY)
         errors = targets[:, tile] - shared @ solved.astype(np.float32)
         weights[~is_shared, tile] = own.T @ (errors / slack)

@@ -21,12 +21,11 @@ from countbridge._bridge.matching import Matching
 from countbridge._bridge.stored_parts import (
     read_array,
     read_packed,
-    read_rows,
     read_words,
     reject,
     write_packed,
-    write_rows,
 )
+from countbridge._bridge.stored_rows import read_rows, write_rows
 from countbridge._counting.spec import ContextSpec, WeightSpec
 from countbridge._errors import CountbridgeError
 from countbridge._io.folders import (
