@@ -1,4 +1,5 @@
 import json
+import pickle
 import tracemalloc
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy import sparse
 from scipy.linalg import orthogonal_procrustes
 
 import countbridge as cb
-from countbridge._compare.maps import Ridge, procrustes
+from countbridge._compare.maps import DenseRidge, Ridge, procrustes
 from countbridge._io.tsv import read_table
 
 
@@ -84,6 +85,30 @@ def test_a_sparse_target_gets_the_map_that_its_dense_form_would(form):
         for shaped in (target, sparse.csr_array(target))
     ]
     np.testing.assert_allclose(*predicted, atol=1e-3)
+
+
+@pytest.mark.parametrize("words", [30, 300])
+def test_the_dense_ridge_is_the_general_one(words):
+    source = normal(words, 40) + 3
+    target = source @ normal(40, 70, seed=1) + 5 * normal(words, 70, seed=2)
+    predicted = [
+        ridge.fit(target[9:], source[:9], target[:9])(source)
+        for ridge in (DenseRidge(source[9:], 0), Ridge(source[9:], False, 1, 0))
+    ]
+    np.testing.assert_allclose(*predicted, atol=0.01)
+
+
+def test_vectors_that_are_too_wide_are_refused():
+    with pytest.raises(cb.CountbridgeError, match=r"space B has 4,097 dimensions.* at most 4,096"):
+        cb.compare(space(normal(30, 3)), space(normal(30, 4097)))
+
+
+def test_a_comparison_can_be_sent_to_another_process():
+    vectors, counts = topics(100)
+    for found in (cb.compare(vectors, vectors), cb.compare(vectors, counts)):
+        copy = pickle.loads(pickle.dumps(found))
+        pd.testing.assert_frame_equal(copy.summary, found.summary)
+    pd.testing.assert_frame_equal(copy.likely_contexts("w3"), found.likely_contexts("w3"))
 
 
 def test_words_are_matched_by_spelling_and_moved_ones_are_listed_worst():

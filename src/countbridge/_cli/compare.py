@@ -24,7 +24,7 @@ _WORST_SHOWN = 10
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the two spaces and the options."""
     parser.add_argument("a", metavar="VECTORS_A", help="word2vec, GloVe or fastText vectors")
-    parser.add_argument("b", metavar="VECTORS_B", help="the same, of any number of dimensions")
+    parser.add_argument("b", metavar="VECTORS_B", help="the same; each of up to 4,096 dimensions")
     parser.add_argument(
         "--out", metavar="DIR", help="also write summary.tsv, words.tsv and compare.png and .svg"
     )

@@ -85,8 +85,8 @@ def compare(a: Any, b: Any, *, seed: int = 0, threads: int | None = None) -> Com
     word is held out once, in five folds. With a sparse space, up to 500 are.
 
     Args:
-        a, b: Each a `Space` (dense or sparse, of any width), gensim's `KeyedVectors`, or a vector
-            file. They must share at least 20 words.
+        a, b: Each a `Space` (dense or sparse), gensim's `KeyedVectors`, or a vector file. They must
+            share at least 20 words. Dense ones may have up to 4,096 dimensions.
         seed: Picks the folds.
         threads: By default all cores.
 

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from countbridge._compare.maps import Predictor, Ridge, column_means, procrustes
-from countbridge._errors import warn
+from countbridge._compare.maps import DenseRidge, Predictor, Ridge, column_means, procrustes
+from countbridge._errors import CountbridgeError, warn
 from countbridge._io.progress import track
 from countbridge._native.matrices import dense, is_sparse, row_norms
 from countbridge._spaces.neighbours import neighbour_ranks
@@ -20,6 +20,7 @@ METHODS = ("ridge", "procrustes", "shuffled")
 WORST_WORDS = 20
 
 _FEWEST_WORDS = 20
+_WIDEST_DENSE = 4096  # time grows with the cube of the width
 _FOLDS = 5
 _RANKED_WORDS = 2000
 _DENSE_TRAINING_WORDS = 50_000
@@ -52,6 +53,8 @@ def compare_spaces(
     a: Space, b: Space, names: tuple[str, str], seed: int, threads: int
 ) -> tuple[int, dict[str, Direction]]:
     """The number of shared words, and the results from A to B and from B to A."""
+    for space, name in zip((a, b), names, strict=True):
+        _require_narrow(space, name)
     words = _shared_words(a, b, names)
     left, right = (space.vectors[[word_rows(space)[word] for word in words]] for space in (a, b))
     folds = _folds(len(words), is_sparse(left) or is_sparse(right), seed)
@@ -65,6 +68,15 @@ def compare_spaces(
         "a_to_b": _direction(left, right, words, folds, seed, threads),
         "b_to_a": _direction(right, left, words, folds, seed, threads),
     }
+
+
+def _require_narrow(space: Space, name: str) -> None:
+    width = space.vectors.shape[1]
+    if width > _WIDEST_DENSE and not is_sparse(space.vectors):
+        raise CountbridgeError(
+            f"{name} has {width:,} dimensions, and compare takes dense vectors of at most "
+            f"{_WIDEST_DENSE:,}; reduce them first, as by PCA, or give counts as a sparse matrix"
+        )
 
 
 def _shared_words(a: Space, b: Space, names: tuple[str, str]) -> list[str]:
@@ -135,7 +147,10 @@ def _direction(
 
 def _fit(source: Any, target: Any, fold: _Fold, seed: int, threads: int) -> dict[str, Predictor]:
     train, validation = source[fold.train], source[fold.validation]
-    ridge = Ridge(train, is_sparse(target), threads, seed)
+    any_sparse = is_sparse(source) or is_sparse(target)
+    ridge = (
+        Ridge(train, is_sparse(target), threads, seed) if any_sparse else DenseRidge(train, seed)
+    )
     # The baseline is the whole procedure, tuning included, on words paired at random.
     mixed = np.random.default_rng(seed).permutation(np.concatenate([fold.validation, fold.train]))
     mixed_validation, mixed_train = np.split(mixed, [len(fold.validation)])

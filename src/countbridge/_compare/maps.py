@@ -42,17 +42,13 @@ class Ridge:
         if self._sparse_target:
             build, tuning_target = self._through_words, target
         else:
-            order = np.random.default_rng(self._seed).permutation(target.shape[1])
-            columns = order[:_TUNING_COLUMNS]
+            columns = _tuning_columns(target, self._seed)
             build, tuning_target = self._through_weights, target[:, columns]
             validation_target = validation_target[:, columns]
-        truth = dense(validation_target)
-        # It stops early, since the smallest penalties are the slowest to solve.
-        search: PenaltySearch[None] = PenaltySearch(patience=2, least_gain=_SMALLEST_GAIN)
-        for penalty in search.over(_PENALTIES):
-            predicted = build(tuning_target, penalty)(validation_source)
-            search.record(penalty, float(np.sum(row_norms(predicted - truth) ** 2)), None)
-        return build(target, search.best.l2)
+        penalty = _best_penalty(
+            lambda tried: build(tuning_target, tried)(validation_source), dense(validation_target)
+        )
+        return build(target, penalty)
 
     def _design(self, rows: Any) -> Any:
         if not is_sparse(rows):
@@ -85,12 +81,42 @@ class Ridge:
         return np.asarray(summed + np.outer(1 - shares.sum(axis=0), mean), np.float32)
 
 
+class DenseRidge:
+    """`Ridge` between dense sides, where one eigendecomposition serves every penalty and target."""
+
+    def __init__(self, source: NDArray[Any], seed: int) -> None:
+        self._seed, self._centre = seed, column_means(source).astype(np.float32)
+        self._design = source - self._centre
+        precise = self._design.astype(np.float64)
+        values, vectors = np.linalg.eigh(precise.T @ precise)
+        self._values = np.maximum(values, 0).astype(np.float32)[:, None]
+        self._vectors = vectors.astype(np.float32)
+        self._eigenvalue = float(values.sum()) / min(source.shape) or 1.0
+
+    def fit(self, target: Any, validation_source: Any, validation_target: Any) -> Predictor:
+        """The map to `target`, at the penalty with the least error on the validation rows."""
+        mean, columns = column_means(target).astype(np.float32), _tuning_columns(target, self._seed)
+        coordinates = self._vectors.T @ (self._design.T @ (target - mean))
+        rotated = (validation_source - self._centre) @ self._vectors
+
+        def shrunk(penalty: float, columns: Any) -> NDArray[np.float32]:
+            shift = float(penalty * self._eigenvalue)
+            return np.asarray(coordinates[:, columns] / (self._values + shift))
+
+        penalty = _best_penalty(
+            lambda tried: rotated @ shrunk(tried, columns), (validation_target - mean)[:, columns]
+        )
+        return partial(_affine, self._centre, self._vectors @ shrunk(penalty, slice(None)), mean)
+
+
 def procrustes(source: Any, target: Any) -> Predictor | None:
     """The best rotation, with one scale and a shift. None between two wide sparse spaces."""
     both_sparse = is_sparse(source) and is_sparse(target)
     if both_sparse and min(source.shape[1], target.shape[1]) > _WIDEST_PROCRUSTES:
         return None
     source_mean, target_mean = column_means(source), column_means(target)
+    if not (is_sparse(source) or is_sparse(target)):
+        return _dense_procrustes(source, target, source_mean, target_mean)
     cross = dense(source.T.astype(np.float64) @ target.astype(np.float64))
     cross -= source.shape[0] * np.outer(source_mean, target_mean)
     left, values, right = np.linalg.svd(cross, full_matrices=False)
@@ -105,3 +131,29 @@ def procrustes(source: Any, target: Any) -> Predictor | None:
 def column_means(matrix: Any) -> NDArray[np.float64]:
     """The mean row of a dense or sparse matrix."""
     return np.asarray(matrix.sum(axis=0, dtype=np.float64) / matrix.shape[0])
+
+
+def _dense_procrustes(source: NDArray[Any], target: NDArray[Any], *means: Any) -> Predictor:
+    """Dense sides can be centred first, and then single precision is enough."""
+    centre, mean = (each.astype(np.float32) for each in means)
+    design = source - centre
+    left, values, right = np.linalg.svd(design.T @ (target - mean), full_matrices=False)
+    kept = design @ left if left.shape[1] < len(left) else design
+    scale = float(values.sum() / (np.sum(row_norms(kept) ** 2) or 1))
+    return partial(_affine, centre, scale * left @ right, mean)
+
+
+def _affine(centre: Any, weights: Any, mean: Any, rows: NDArray[Any]) -> NDArray[np.float32]:
+    return np.asarray((rows - centre) @ weights + mean, np.float32)
+
+
+def _tuning_columns(target: Any, seed: int) -> NDArray[np.int64]:
+    return np.random.default_rng(seed).permutation(int(target.shape[1]))[:_TUNING_COLUMNS]
+
+
+def _best_penalty(predict: Callable[[float], NDArray[Any]], truth: NDArray[Any]) -> float:
+    # It stops early, since the smallest penalties are the slowest to solve.
+    search: PenaltySearch[None] = PenaltySearch(patience=2, least_gain=_SMALLEST_GAIN)
+    for penalty in search.over(_PENALTIES):
+        search.record(penalty, float(np.sum(row_norms(predict(penalty) - truth) ** 2)), None)
+    return search.best.l2

@@ -81,7 +81,7 @@ def tokenize(text: str, *, social: bool = False) -> list[str]:
 
     Example:
         >>> cb.tokenize("Don't re-read the U.S. news!")
-        ["don't", 're-read', 'the', 'u.s', 'news']
+        ["don't", 're-read', 'the', 'u', 's', 'news']
     """
     if not isinstance(text, str):
         raise CountbridgeError(
