@@ -9,6 +9,7 @@ from scipy import sparse
 
 import countbridge as cb
 from countbridge._bridge.explain import explain_dimension
+from countbridge._bridge.packed import Packed
 from countbridge._bridge.stored import read_map
 
 
@@ -24,6 +25,15 @@ def test_a_words_parts_sum_to_its_induced_vector(world, bridge, top):
         assert (parts["part"] == "context").sum() <= top
 
 
+def test_the_listed_contexts_share_of_the_vector_is_stated(world, bridge, files, command):
+    word = world.new_words[0]
+    parts, vector = bridge.explain(word=word, top=4), bridge.induce(world.lines, [word])[word]
+    share = parts["vector"][:4].sum() @ vector / (vector @ vector)
+    assert parts.attrs["listed_share"] == pytest.approx(share, abs=1e-4)
+    _, out, _ = command("explain", files / "map", "--word", word, "--top", 4)
+    assert f"account for {share:.0%} of the vector" in out
+
+
 def test_a_dimension_lists_the_words_that_are_high_and_low_on_it(world, bridge):
     table = bridge.explain(dimension=3, top=8)
     values = world.truth.vectors[:, 3]
@@ -37,17 +47,17 @@ def test_a_dimension_lists_the_words_that_are_high_and_low_on_it(world, bridge):
 
 def test_a_rare_context_with_a_huge_weight_does_not_lead(files):
     fitted = read_map(files / "map")
-    rare = len(fitted.weights) - 1
-    weights, rows = fitted.weights.copy(), fitted.rows.toarray()
+    rare = len(fitted.features.vocab) - 1
+    weights, rows = fitted.weights.take(slice(None)), fitted.rows.toarray()
     weights[rare, 0] = 3 * weights[:, 0].max()
     rows[rows[:, rare].argmax() + 1 :, rare] = rows[: rows[:, rare].argmax(), rare] = 0
-    changed = replace(fitted, weights=weights, rows=sparse.csr_array(rows))
+    changed = replace(fitted, weights=Packed(weights), rows=sparse.csr_array(rows))
     assert fitted.features.vocab.words[rare] != explain_dimension(changed, 0, 5).labels[0]
 
 
 def test_a_context_drives_the_dimensions_of_its_row(files, bridge):
     word = json.loads((files / "map" / "contexts.json").read_text())[7]
-    row = np.load(files / "map" / "weights.npy")[7]
+    row = np.load(files / "map" / "weights.npy")[7] * np.load(files / "map/weights_scales.npy")[7]
     table = bridge.explain(context=word.upper(), top=3)
     assert table["dimension"].tolist() == sorted(range(len(row)), key=lambda at: -abs(row[at]))[:3]
     assert np.array_equal(table["weight"], row[table["dimension"]])
@@ -75,7 +85,7 @@ def test_tables_and_json_agree_with_the_library(world, bridge, files, command, k
     value = 0 if kind == "dimension" else world.new_words[0]
     expected = bridge.explain(**{kind: value})
     status, out, _ = command("explain", files / "map", f"--{kind}", value)
-    assert (status, len(out.splitlines())) == (0, 2 + len(expected))
+    assert (status, len(out.splitlines())) == (0, 2 + len(expected) + (kind == "word"))
     _, out, _ = command("explain", files / "map", f"--{kind}", value, "--json")
     found = json.loads(out, parse_constant=pytest.fail)
     column = "contribution" if kind == "word" else "weight"

@@ -9,7 +9,11 @@ from scipy import sparse
 
 import countbridge as cb
 from countbridge._bridge import occurrences
+from countbridge._bridge.fitted import Features, Layout
 from countbridge._bridge.matching import Matching
+from countbridge._bridge.source_rows import adjacent_counts, source_rows
+from countbridge._bridge.spelling import spelling_rows
+from countbridge._bridge.stored import read_map
 from countbridge._counting.cooccurrence import count_cooccurrences
 from countbridge._counting.spec import ContextSpec
 from countbridge._text.tokenizer import tokenize_corpus
@@ -54,6 +58,29 @@ def test_the_same_map_for_any_threads_and_form_of_input(world, files, tmp_path):
     cb.fit(iter(world.lines), files / "vectors.txt", threads=3).save(tmp_path / "b")
     manifests = {(folder / "meta.json").read_text() for folder in tmp_path.iterdir()}
     assert manifests == {(files / "map" / "meta.json").read_text()}
+
+
+def test_the_map_of_spelling_is_the_ridge_regressions_closed_form(world, files):
+    spelling = read_map(files / "map").spelling
+    source = spelling_rows(world.known.words, spelling.ngrams, spelling.idf).toarray()
+    targets = world.known.vectors / np.linalg.norm(world.known.vectors, axis=1, keepdims=True)
+    targets -= np.load(files / "map" / "centre.npy")
+    exact = source.T @ np.linalg.solve(source @ source.T + 0.5 * np.eye(len(source)), targets)
+    found = spelling.weights.take(spelling.rows)
+    sharpener = np.linalg.lstsq(exact, found)[0]
+    assert np.linalg.norm(exact @ sharpener - found) < 0.03 * np.linalg.norm(found)
+
+
+def test_fit_ends_with_advice_that_follows_the_scores(world, files, command, tmp_path):
+    noise = np.random.default_rng(0).standard_normal(world.known.vectors.shape)
+    cb.write_vectors(cb.Space(world.known.words, noise), tmp_path / "noise.txt")
+    for vectors, grade in ((files / "vectors.txt", "good"), (tmp_path / "noise.txt", "poor")):
+        inputs = "--corpus", files / "text.txt", "--vectors", vectors
+        said = " ".join(command("fit", *inputs, "--out", tmp_path / grade)[1].split())
+        band = cb.load(tmp_path / grade).quality.set_index("occurrences").loc[8]
+        assert f"This map is {grade}." in said
+        assert f"was {band['cosine']:.2f}, against {band['cosine_of_mean']:.2f}" in said
+        assert "To improve it, add text" in said
 
 
 def test_the_case_rule():
@@ -139,7 +166,10 @@ def test_sampling_every_occurrence_gives_the_counters_rows(lines, context):
         vocab, rng = build_vocabulary(tokens, 1), np.random.default_rng(0)
         words = np.arange(len(vocab))[::-1]
         drawn = occurrences.sample_occurrences(tokens, vocab, words, 99, context.window, rng)
-        expected = count_cooccurrences(tokens, vocab, context).toarray()[words]
-        assert np.array_equal(drawn.counts(words, 99, len(vocab), context).toarray(), expected)
+        counts = count_cooccurrences(tokens, vocab, context)[words]
+        features = Features(vocab, vocab.counts * 1.0, context, None, Layout(len(vocab)))
+        adjacent = [side[words] for side in adjacent_counts(tokens, vocab, features)]
+        expected = source_rows(counts, adjacent, words, features)
+        assert np.array_equal(drawn.rows(words, 99, features).toarray(), expected.toarray())
         two = occurrences.sample_occurrences(tokens, vocab, words, 2, context.window, rng)
         assert Counter(two.words.tolist()) == dict(enumerate(np.minimum(vocab.counts, 2)))

@@ -1,7 +1,11 @@
+import pickle
 import shutil
+from io import StringIO
 
 import numpy as np
+import pandas as pd
 import pytest
+from bridge.test_maps import SAMPLE, VERSION_1
 from bridge.world import make_world, write_lines
 from gensim.models import KeyedVectors
 
@@ -53,7 +57,7 @@ def test_a_word_without_evidence_is_reported_and_has_no_vector(world, bridge):
 
 def test_listed_words_keep_their_spelling_and_match_any_case(world, bridge):
     word, context = world.new_words[0], world.known.words[0]
-    induced = bridge.induce([[context.upper(), word.title()], [word, context]], [word.upper()])
+    induced = bridge.induce([[context.upper(), word.title()], [context, word]], [word.upper()])
     assert induced.table["occurrences"].tolist() == [2]
     same = bridge.induce([[context, word]] * 2, [word])
     assert np.array_equal(induced[word.upper()], same[word])
@@ -71,10 +75,113 @@ def test_a_map_of_tokenised_text_keeps_case_and_punctuation(world, tmp_path):
 
 def test_a_vector_does_not_depend_on_chunks_or_other_words(world, bridge, monkeypatch):
     whole = bridge.induce(world.lines)
-    monkeypatch.setattr("countbridge._bridge.induce._CHUNK_TOKENS", 9000)
+    monkeypatch.setattr("countbridge._bridge.entries._CHUNK_TOKENS", 9000)
     monkeypatch.setattr("countbridge._bridge.induce._WORDS_AT_ONCE", 2)
     some = bridge.induce(world.lines, whole.words[4::-1])
     assert np.array_equal(some.vectors, whole.vectors[4::-1])
+
+
+def test_spelling_can_be_left_out_of_any_map(world, bridge):
+    old = cb.load(VERSION_1)
+    for each, lines in ((bridge, world.lines), (old, SAMPLE["lines"])):
+        word = each.induce(lines).words[0]
+        renamed = [["λόγος" if token == word else token for token in line] for line in lines]
+        plain = each.induce(lines, [word], spelling=False)
+        assert plain.table["evidence"].tolist() == ["context"]
+        np.testing.assert_allclose(plain[word], each.induce(renamed)["λόγος"], atol=1e-5)
+
+
+def test_letters_that_are_no_kin_of_a_word_do_not_mislead(world, bridge):
+    rng, letters = np.random.default_rng(0), list("bcdfghjklmnpqrstvwxz")
+    codes = {word: "".join(rng.choice(letters, 4)) for word in world.new_words}
+    lines = [[codes.get(word, word) for word in line] for line in world.lines[:400]]
+    words = {code: word for word, code in codes.items()}
+    means = []
+    for spelling in (True, False):
+        found = bridge.induce(lines, spelling=spelling)
+        means.append(world.cosines(cb.Space(map(words.get, found.words), found.vectors)).mean())
+    assert means[0] > means[1] - 0.005
+
+
+def test_a_minimum_keeps_the_row_and_drops_the_vector(world, files, command, tmp_path):
+    text = write_lines(tmp_path / "text.txt", world.lines[:200])
+    expected = cb.load(files / "map").induce(text, spelling=False).table.set_index("word")
+    least = expected["expected_cosine"].mean()
+    arguments = "induce", files / "map", "--corpus", text, "--new-words", "--no-spelling"
+    arguments += "--out", tmp_path / "new.txt", "--min-expected-cosine"
+    table = pd.read_table(StringIO(command(*arguments, least)[1]))
+    good = expected.index[expected["expected_cosine"] >= least].tolist()
+    assert table["word"].tolist() == expected.index.tolist()
+    assert table["word"][table["kept"]].tolist() == good
+    for bad, message in ((1, "no word reaches"), (40, "from -1 to 1"), ("nan", "from -1 to 1")):
+        assert message in command(*arguments, bad)[2]
+    assert cb.read_vectors(tmp_path / "new.txt").words == good
+
+
+def test_the_nearest_old_words_are_gensims(world, bridge):
+    old, induced = world.known.to_gensim(), bridge.induce(world.lines, extend=world.known)
+    for word, nearest in zip(induced.table["word"], induced.table["nearest"], strict=True):
+        assert nearest.split(", ") == [w for w, _ in old.similar_by_vector(induced[word], topn=3)]
+    from_the_map = bridge.induce(world.lines).table["nearest"]
+    assert (from_the_map == induced.table["nearest"]).mean() > 0.8  # its copy is rounded
+
+
+def test_a_phrase_is_induced_as_if_it_were_one_word(world, bridge):
+    word = world.new_words[0]
+    lines = [" ".join(line).replace(word, "new york").split() for line in world.lines]
+    found = bridge.induce([*lines, ["york", "new"], ["new"], ["york"]], ["New York"])
+    whole = bridge.induce(world.lines, [word], spelling=False)
+    assert found.table["occurrences"].tolist() == whole.table["occurrences"].tolist()
+    np.testing.assert_allclose(found["New York"], whole[word], atol=1e-5)
+
+
+def test_variants_are_induced_as_if_they_were_one_word(world, bridge):
+    word = world.new_words[0]
+    lines = [
+        ["λόγος" if token == word and number % 4 == 0 else token for token in line]
+        for number, line in enumerate(world.lines)
+    ]
+    entry = f"λόγος | {word}|absent"
+    found, whole = bridge.induce(lines, [entry]), bridge.induce(world.lines, [word])
+    assert found.table["occurrences"].tolist() == whole.table["occurrences"].tolist()
+    np.testing.assert_allclose(found[entry], whole[word], atol=1e-5)
+
+
+def test_after_extending_cased_vectors_every_token_is_a_key(world, files, command, tmp_path):
+    cased = [word.title() if row % 3 else word for row, word in enumerate(world.known.words)]
+    cb.write_vectors(cb.Space(cased, world.known.vectors), tmp_path / "cased.txt")
+    status, _, said = command(
+        *("induce", files / "map", "--corpus", files / "text.txt", "--new-words"),
+        *("--extend", tmp_path / "cased.txt", "--out", tmp_path / "all.txt"),
+    )
+    loaded = KeyedVectors.load_word2vec_format(tmp_path / "all.txt")
+    tokens = [word for line in world.lines for word in line]
+    assert status == 0
+    assert all(word in loaded for word in tokens)
+    assert np.array_equal(loaded[cased[1].lower()], loaded[cased[1]])
+    for unit, items in (("tokens", tokens), ("words", list(set(tokens)))):
+        before = np.isin(items, cased).mean()
+        assert f"{len(items):,} {unit}: {before:.1%} had a vector before, and 100.0%" in said
+
+
+def test_a_frame_is_a_corpus_and_a_series_gets_advice(world, bridge):
+    texts = [" ".join(line).title() + "." for line in world.lines[:300]]
+    frame, expected = pd.DataFrame({"Body": [*texts, None]}), bridge.induce(world.lines[:300])
+    assert np.array_equal(bridge.induce(frame, field="Body").vectors, expected.vectors)
+    assert np.array_equal(bridge.induce(pd.Series(texts).map(cb.tokenize)).vectors, expected.vectors)
+    for sentences in (texts, pd.Series(texts), np.array(texts), frame["Body"]):
+        with pytest.raises(cb.CountbridgeError, match="DataFrame"):
+            bridge.induce(sentences)
+    with pytest.raises(cb.CountbridgeError, match="Body"):
+        bridge.induce(frame, field="speech")
+
+
+def test_results_can_be_sent_to_another_process(world, bridge):
+    induced = bridge.induce(world.lines, extend=world.known)
+    sent_bridge, sent = pickle.loads(pickle.dumps((bridge, induced)))
+    assert np.array_equal(sent_bridge.induce(world.lines, extend=world.known).vectors, sent.vectors)
+    assert sent.table.equals(induced.table)
+    assert sent.coverage.equals(induced.coverage)
 
 
 def test_words_must_be_a_list(world, bridge):
@@ -94,7 +201,7 @@ def test_extend_keeps_old_values_and_gensim_loads_it(world, files, command, tmp_
     )
     assert status == 0
     assert f"kept the vectors that it has for '{old}'" in error
-    assert out.splitlines()[0] == "word\toccurrences\tevidence\texpected_cosine"
+    assert out.splitlines()[0] == "word\toccurrences\tevidence\texpected_cosine\tnearest\tkept"
     loaded = KeyedVectors.load_word2vec_format(tmp_path / name, binary=name.endswith("bin"))
     assert loaded.index_to_key == world.known.words + world.new_words
     assert np.array_equal(loaded.vectors[: len(world.known)], world.known.vectors)

@@ -6,25 +6,30 @@ import math
 import random
 import shutil
 import warnings
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pytest
+from bridge.world import make_world
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
 
 import countbridge as cb
-from countbridge._bridge.fitted import Features
+from countbridge._bridge.fitted import Features, Layout
+from countbridge._bridge.source_rows import LEVELS
 from countbridge._bridge.stored import MAP, write_map
+from countbridge._bridge.stored_rows import read_rows, write_rows
 from countbridge._counting.cooccurrence import count_cooccurrences, weight_scale
 from countbridge._counting.spec import ContextSpec, WeightSpec
 from countbridge._counting.weighting import column_totals, weigh
-from countbridge._io.folders import write_folder
+from countbridge._io.folders import read_folder, write_folder
 from countbridge._solvers.problem import Problem, Split
 from countbridge._solvers.stored import read_fit, write_fit
 from countbridge._studies.bollegala.saved_map import pair_map
 from countbridge._text.spec import TextSpec
 from countbridge._text.tokenizer import tokenize_corpus
-from countbridge._text.vocabulary import build_vocabulary
+from countbridge._text.vocabulary import Vocabulary, build_vocabulary
 
 # Fitted on make_world(stems=40, dimensions=4, lines=120). Never write it again: add a version.
 VERSION_1 = Path(__file__).parents[1] / "released" / "data" / "map_v1"
@@ -32,46 +37,62 @@ SAMPLE = json.loads(VERSION_1.with_suffix(".json").read_text())
 
 
 def by_the_manual(folder, lines, word):
-    """The vector as docs/new-words.md defines it, from the files alone."""
-    meta = json.loads((folder / "meta.json").read_text())["meta"]
+    """The context's and the spelling's predictions as docs/maps.md defines them, from the files."""
     arrays = {file.stem: np.load(file).astype(float) for file in folder.glob("*.npy")}
     contexts, ngrams = (
         json.loads((folder / f"{n}.json").read_text()) for n in ("contexts", "ngrams")
     )
-    counts = Counter()
-    for line in lines:
-        for at in (at for at, token in enumerate(line) if token == word):
-            for other, token in enumerate(line):
-                if token != word and token in contexts and abs(at - other) <= 10:
-                    counts[contexts.index(token)] += 1 / abs(at - other)
-    expected = arrays["totals"] / arrays["totals"].sum() * counts.total()
-    context = sum(
-        max(0, math.cbrt(count) - math.cbrt(expected[column])) * arrays["weights"][column]
-        for column, count in counts.items()
-    )
+    window, before, after = np.zeros((3, len(contexts)))
+    places = [(line, at) for line in lines for at, token in enumerate(line) if token == word]
+    for line, at in places:
+        for other, token in enumerate(line):
+            if token != word and token in contexts and abs(at - other) <= 15:
+                window[contexts.index(token)] += 1 / abs(at - other)
+                before[contexts.index(token)] += other == at - 1
+                after[contexts.index(token)] += other == at + 1
+    shares, side = arrays["totals"] / arrays["totals"].sum(), 0.3 * min(1, 32 / len(places)) ** 0.25
+    row = []
+    for counts, length in ((window, 1), (before, side), (after, side)):
+        excess = np.maximum(0, np.cbrt(counts) - np.cbrt(shares * counts.sum()))
+        row.extend(length * excess / (np.linalg.norm(excess) or 1))
     marked = f"<{word}>"
     grams = {marked[at : at + n] for n in (3, 4, 5) for at in range(len(marked) - n + 1)}
-    rows = [ngrams.index(gram) for gram in grams if gram in ngrams]
-    idf = arrays["ngram_idf"]
-    norm = math.sqrt(np.sum(idf[rows] ** 2) + (len(grams) - len(rows)) * idf.max() ** 2)
-    weight = np.interp(
-        math.log1p(sum(line.count(word) for line in lines)),
-        [math.log1p(band["occurrences"]) for band in meta["bands"]],
-        [band["spelling_weight"] for band in meta["bands"]],
+    known = [ngrams.index(gram) for gram in grams if gram in ngrams]
+    rows = arrays["ngram_rows"][known].astype(int)
+    spelling = arrays["ngram_idf"][known] * arrays["ngram_weights_scales"][rows]
+    return (
+        (row * arrays["weights_scales"]) @ arrays["weights"],
+        spelling @ arrays["ngram_weights"][rows],
     )
-    spelling = idf[rows] @ arrays["ngram_weights"][rows] / norm
-    direction, centre = context / np.linalg.norm(context) + weight * spelling, arrays["centre"]
-    step = np.roots([direction @ direction, 2 * direction @ centre, centre @ centre - 1]).max()
-    return meta["map"]["length"] * (centre + step * direction)
 
 
 def test_the_files_mean_what_the_manual_says(world, files):
-    lines = world.lines[:700]
-    induced = cb.load(files / "map").induce(lines)
-    for word in induced.words[::9]:
-        np.testing.assert_allclose(
-            induced[word], by_the_manual(files / "map", lines, word), atol=1e-4
-        )
+    lines, folder = world.lines[:2000], files / "map"
+    full, plain = (cb.load(folder).induce(lines, spelling=spelt) for spelt in (True, False))
+    centre = np.load(folder / "centre.npy")
+    length = json.loads((folder / "meta.json").read_text())["meta"]["map"]["length"]
+    for word in full.words[::5]:
+        context, spelling = by_the_manual(folder, lines, word)
+        step = np.roots([context @ context, 2 * context @ centre, centre @ centre - 1]).max()
+        np.testing.assert_allclose(plain[word] / length, centre + step * context, atol=0.01)
+        parts = np.column_stack([context, spelling])
+        mix, [left_over], *_ = np.linalg.lstsq(parts, full[word] / length - centre)
+        assert mix.min() > 0
+        assert left_over < 1e-3
+
+
+@given(st.integers(1, 700), st.sampled_from([0, 0.001, 0.1, 1]), st.integers(0, 99))
+def test_rows_read_back_as_they_were_written(tmp_path_factory, words, density, seed):
+    vocab = Vocabulary([f"w{number}" for number in range(words)], np.ones(words, np.int64))
+    features = Features(vocab, np.ones(words), ContextSpec(), None, Layout(min(words, 9)))
+    rows = sparse.random_array((words, len(features.column_words)), density=density, rng=seed)
+    rows, path = rows.tocsr(), tmp_path_factory.mktemp("rows") / "map"
+    rows.data = LEVELS[(rows.data * 256).astype(int)]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("countbridge._bridge.stored_rows._ENTRIES_AT_ONCE", 5000)
+        with write_folder(path, MAP) as folder:
+            write_rows(folder, rows, features)
+        assert not (read_rows(read_folder(path, MAP), features) != rows).nnz
 
 
 def test_a_loaded_map_is_the_saved_one_and_can_be_saved_over_itself(world, bridge, tmp_path):
@@ -131,14 +152,18 @@ def mutated_array(array, rng):
     return rng.choice(options + retyped)
 
 
-def test_fuzzed_maps_with_valid_checksums_work_or_give_one_error(tmp_path):
-    rng, refused = random.Random(0), 0
-    members = sorted(file for file in VERSION_1.iterdir() if file.name != "meta.json")
+@pytest.mark.parametrize("version", [1, MAP.version])
+def test_fuzzed_maps_with_valid_checksums_work_or_give_one_error(tmp_path, version):
+    rng, refused, whole = random.Random(0), 0, VERSION_1
+    if version > 1:
+        small, whole = make_world(stems=40, dimensions=4, lines=120), tmp_path / "whole"
+        cb.fit(small.lines, small.known).save(whole)
+    members = sorted(file for file in whole.iterdir() if file.name != "meta.json")
     for _ in range(200):
         with warnings.catch_warnings(action="ignore"), pytest.MonkeyPatch.context() as patch:
             patch.setattr("os.fsync", lambda _: None)
             with write_folder(tmp_path / "map", MAP) as folder:
-                folder.meta = json.loads((VERSION_1 / "meta.json").read_text())["meta"]
+                folder.meta = json.loads((whole / "meta.json").read_text())["meta"]
                 for file in members:
                     shutil.copy(file, folder.path)
                 file = rng.choice(members)

@@ -3,9 +3,12 @@
 calls:
   Space: (words, vectors)
   Space.from_gensim: (keyed_vectors)
+  Space.neighbours: (self, word, top=10, *, among=None)
   Space.to_gensim: (self)
   Bridge.explain: (self, *, dimension=None, word=None, context=None, top=10, corpus=None, **text)
-  Bridge.induce: (self, corpus, words=None, *, min_count=1, extend=None, threads=None, **text)
+  Bridge.induce: >-
+    (self, corpus, words=None, *, min_count=1, extend=None, spelling=True,
+    min_expected_cosine=None, threads=None, **text)
   Bridge.save: (self, folder)
   compare: (a, b, *, seed=0, threads=None)
   evaluate: (vectors, benchmarks=None, *, data_dir=None, threads=None, skip_bad_rows=False)
@@ -13,6 +16,7 @@ calls:
   load: (folder)
   read_vectors: (path, *, skip_bad_rows=False, encoding=None, words=None)
   solve: (S, T, l2=0.01, *, solver='sgd', passes=16, seed=0, threads=None, tolerance=0.0001)
+  tokenize: (text, *, social=False)
   write_vectors: (space, path, *, format=None)
 
 exceptions:
@@ -24,7 +28,9 @@ results:
   cb.__version__:
   space.words, space.vectors, space["w0"], "w0" in space, len(space):
   bridge.quality: occurrences words cosine cosine_of_mean mrr median_rank
-  bridge.induce(text, ["w0"]).table: word occurrences evidence expected_cosine
+  bridge.induce(text, ["w0"]).table: word occurrences evidence expected_cosine nearest kept
+  bridge.induce(text, ["w0"]).coverage:
+  space.neighbours("w0"): word cosine
   bridge.induce(text, ["w0"], format="text", encoding="utf-8", tokenized=True).vectors:
   bridge.induce(text, ["w0"], join_lines=True, field=None, column=1).words:
   bridge.explain(dimension=0): direction context count weight influence
@@ -54,7 +60,10 @@ commands:
     --vectors-encoding --vectors-words
   induce: >-
     MAP CORPUS --words --new-words --min-count --out --extend --format=text,binary,glove,csv
-    --skip-bad-rows --threads --vectors-encoding --vectors-words
+    --skip-bad-rows --threads --vectors-encoding --vectors-words --no-spelling
+    --min-expected-cosine
+  neighbours: >-
+    VECTORS --word --top --among --json --skip-bad-rows --vectors-encoding --vectors-words
   explain: MAP CORPUS --dimension --word --context --top --json --heatmap
   compare: >-
     VECTORS_A VECTORS_B --out --json --skip-bad-rows --seed --threads --vectors-encoding

@@ -1,4 +1,4 @@
-"""A saved map. docs/new-words.md lists its files."""
+"""A saved map. docs/maps.md lists its files."""
 
 from dataclasses import asdict, dataclass
 from typing import Annotated, ClassVar
