@@ -91,16 +91,20 @@ def test_spelling_can_be_left_out_of_any_map(world, bridge):
         np.testing.assert_allclose(plain[word], each.induce(renamed)["λόγος"], atol=1e-5)
 
 
-def test_letters_that_are_no_kin_of_a_word_do_not_mislead(world, bridge):
+def test_kin_are_trusted_and_chance_letters_less_so(world, bridge, monkeypatch):
     rng, letters = np.random.default_rng(0), list("bcdfghjklmnpqrstvwxz")
     codes = {word: "".join(rng.choice(letters, 4)) for word in world.new_words}
     lines = [[codes.get(word, word) for word in line] for line in world.lines[:400]]
     words = {code: word for word, code in codes.items()}
-    means = []
-    for spelling in (True, False):
-        found = bridge.induce(lines, spelling=spelling)
-        means.append(world.cosines(cb.Space(map(words.get, found.words), found.vectors)).mean())
-    assert means[0] > means[1] - 0.005
+    kin, wary = bridge.induce(world.lines[:400]), bridge.induce(lines)
+    assert set(kin.table["evidence"]) == {"context+spelling"}
+    assert (wary.table["evidence"] == "context").mean() > 0.5
+    monkeypatch.setattr("countbridge._bridge.prediction.spelling_trust", lambda *_: 1)
+    with_trust, without = (
+        world.cosines(cb.Space(map(words.get, found.words), found.vectors)).mean()
+        for found in (wary, bridge.induce(lines))
+    )
+    assert with_trust > without + 0.005
 
 
 def test_a_minimum_keeps_the_row_and_drops_the_vector(world, files, command, tmp_path):
@@ -168,7 +172,9 @@ def test_a_frame_is_a_corpus_and_a_series_gets_advice(world, bridge):
     texts = [" ".join(line).title() + "." for line in world.lines[:300]]
     frame, expected = pd.DataFrame({"Body": [*texts, None]}), bridge.induce(world.lines[:300])
     assert np.array_equal(bridge.induce(frame, field="Body").vectors, expected.vectors)
-    assert np.array_equal(bridge.induce(pd.Series(texts).map(cb.tokenize)).vectors, expected.vectors)
+    assert np.array_equal(
+        bridge.induce(pd.Series(texts).map(cb.tokenize)).vectors, expected.vectors
+    )
     for sentences in (texts, pd.Series(texts), np.array(texts), frame["Body"]):
         with pytest.raises(cb.CountbridgeError, match="DataFrame"):
             bridge.induce(sentences)

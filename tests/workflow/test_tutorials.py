@@ -1,0 +1,65 @@
+"""Runs each tutorial's commands just as its page gives them, on the real nltk_data."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import countbridge as cb
+from countbridge._io.tsv import read_table
+
+pytestmark = pytest.mark.workflow
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+@pytest.fixture(scope="module")
+def nltk_data(study, tmp_path_factory):
+    project = study.copy(tmp_path_factory.mktemp("nltk") / "project", results=False)
+    project.configure(corpus="nltk")
+    project.run("--conda-create-envs-only", "results/nltk/corpus.txt")
+    return project.environment("nltk", "results/nltk/corpus.txt") / "lib" / "nltk_data"
+
+
+def follow(page, folder, nltk_data):
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    blocks = re.findall(r"^```(sh|python)\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+    script = [
+        f'python() {{ {shlex.quote(sys.executable)} "$@"; }}',
+        'countbridge() { python -m countbridge "$@"; }',
+        *(code if kind == "sh" else f"python -c {shlex.quote(code)}" for kind, code in blocks),
+    ]
+    done = subprocess.run(
+        ["bash", "-euc", "\n".join(script)],
+        cwd=folder,
+        env={**os.environ, "PYTHONPATH": str(ROOT / "src"), "NLTK_DATA": str(nltk_data)},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    assert not re.search(r"\wWarning", done.stderr)
+
+
+def test_news_vectors_are_extended_for_reuters(tmp_path, nltk_data):
+    follow("new-words.md", tmp_path, nltk_data)
+    old, extended = (cb.read_vectors(tmp_path / name) for name in ("google.txt", "all.bin"))
+    new = read_table(tmp_path / "new.tsv")
+    assert extended.words == old.words + new.loc[new["kept"], "word"].tolist()
+    tokens = {
+        token for text in pd.read_csv(tmp_path / "news.csv")["text"] for token in cb.tokenize(text)
+    }
+    assert tokens - set(extended.words) == set(new.loc[new["evidence"] == "none", "word"])
+    assert {"oil", "crude", "petroleum"} & set(extended.neighbours("opec", top=20)["word"])
+    good = read_table(tmp_path / "good.tsv").query("kept")
+    assert cb.read_vectors(tmp_path / "good.txt").words == good["word"].tolist()
+    assert 0 < len(good) < len(new)
+    phrases = cb.read_vectors(tmp_path / "phrases.txt").words
+    assert phrases == ["new_york", "crude_oil", "tonne|tonnes"]
+    assert (tmp_path / "opec.png").read_bytes().startswith(b"\x89PNG")
+    often = cb.load(tmp_path / "map").quality.set_index("occurrences").loc[32]
+    assert often["cosine"] > often["cosine_of_mean"] + 0.1
