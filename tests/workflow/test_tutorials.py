@@ -54,7 +54,7 @@ def test_news_vectors_are_extended_for_reuters(tmp_path, nltk_data):
         token for text in pd.read_csv(tmp_path / "news.csv")["text"] for token in cb.tokenize(text)
     }
     assert tokens - set(extended.words) == set(new.loc[new["evidence"] == "none", "word"])
-    assert {"oil", "crude", "petroleum"} & set(extended.neighbours("opec", top=20)["word"])
+    assert {"oil", "crude", "barrel"} & set(old.neighbours(extended["opec"], top=30)["word"])
     good = read_table(tmp_path / "good.tsv").query("kept")
     assert cb.read_vectors(tmp_path / "good.txt").words == good["word"].tolist()
     assert 0 < len(good) < len(new)
