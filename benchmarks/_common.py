@@ -3,6 +3,7 @@
 import argparse
 import html
 import os
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -13,6 +14,13 @@ from typing import TypeVar
 ROOT = Path(__file__).resolve().parents[1]
 RESULTS = ROOT / "results" / "nltk"
 NEWS_VECTORS = "models/word2vec_sample/pruned.word2vec.txt"  # in nltk_data
+# ru_maxrss would include the parent's memory.
+MEASURED_COMMAND = """
+import atexit, pathlib, runpy
+status = pathlib.Path("/proc/self/status")
+atexit.register(lambda: print(status.read_text().split("VmHWM:")[1].split()[0]))
+runpy.run_module("countbridge", run_name="__main__")
+"""
 _Result = TypeVar("_Result")
 
 
@@ -47,6 +55,16 @@ def reuters(nltk_data: Path) -> list[str]:
     return [" ".join(html.unescape(file.read_text("latin-1")).split()) for file in files]
 
 
+def documents(corpus: Path, count: int) -> list[list[str]]:
+    """A corpus's tokens, cut into so many documents of equal length."""
+    from countbridge import tokenize
+
+    tokens = [token for line in corpus.read_text("utf-8").split("\n") for token in tokenize(line)]
+    return [
+        tokens[at * len(tokens) // count : (at + 1) * len(tokens) // count] for at in range(count)
+    ]
+
+
 def add_glove_python(arguments: argparse.ArgumentParser) -> None:
     packages = environment_files("lib/python3.8/site-packages/glove")
     found = str(packages[0].parents[3] / "bin" / "python") if packages else None
@@ -66,6 +84,16 @@ def timed(function: Callable[[], _Result], repeats: int = 1) -> tuple[float, _Re
         result = function()
         times.append(time.perf_counter() - start)
     return min(times), result
+
+
+def cost(source: Path, *arguments: object) -> dict[str, float]:
+    """The time and the peak memory of a command, run from this folder of source (Linux)."""
+    start = time.perf_counter()
+    printed = subprocess.check_output(
+        [sys.executable, "-c", MEASURED_COMMAND, *map(str, arguments)],
+        env=os.environ | {"PYTHONPATH": str(source)},
+    )
+    return {"seconds": time.perf_counter() - start, "peak_mb": int(printed.split()[-1]) * 1.024e-3}
 
 
 @contextmanager

@@ -5,11 +5,8 @@ For `--extend`, generated rows bring the vectors to 2 million. It needs Linux, g
 """
 
 import argparse
-import os
 import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import _common
@@ -18,26 +15,10 @@ import numpy as np
 import countbridge as cb
 
 EXTENDED_WORDS = 2_000_000
-# ru_maxrss would include the parent's memory.
-MEASURED_COMMAND = """
-import atexit, pathlib, runpy
-status = pathlib.Path("/proc/self/status")
-atexit.register(lambda: print(status.read_text().split("VmHWM:")[1].split()[0]))
-runpy.run_module("countbridge", run_name="__main__")
-"""
-
-
-def cost(source: Path, *arguments: object) -> dict[str, float]:
-    start = time.perf_counter()
-    printed = subprocess.check_output(
-        [sys.executable, "-c", MEASURED_COMMAND, *map(str, arguments)],
-        env=os.environ | {"PYTHONPATH": str(source)},
-    )
-    return {"seconds": time.perf_counter() - start, "peak_mb": int(printed.split()[-1]) * 1.024e-3}
 
 
 def fit_cost(source: Path, corpus: Path, vectors: Path, out: Path) -> dict[str, float]:
-    costs = cost(source, "fit", "--corpus", corpus, "--vectors", vectors, "--out", out)
+    costs = _common.cost(source, "fit", "--corpus", corpus, "--vectors", vectors, "--out", out)
     return costs | {"map_mb": sum(file.stat().st_size for file in out.iterdir()) / 1e6}
 
 
@@ -78,7 +59,7 @@ def main() -> None:
         _common.show([{"fit": label, **row} for label, row in costs.items()])
 
         size = write_filled(vectors, folder / "old.bin")
-        extended = cost(
+        extended = _common.cost(
             *(ours, "induce", folder / "ours", "--corpus", corpus, "--new-words"),
             *("--extend", folder / "old.bin", "--out", folder / "all.bin"),
         )

@@ -10,6 +10,7 @@ if _TYPE_CHECKING:
     from countbridge._benchmarks.evaluate import evaluate
     from countbridge._bridge.bridge import Bridge, fit, load
     from countbridge._compare.comparison import compare
+    from countbridge._contrast.result import contrast
     from countbridge._errors import CountbridgeError, CountbridgeWarning
     from countbridge._solvers.solve import solve
     from countbridge._spaces.space import Space
@@ -24,6 +25,7 @@ __all__ = [
     "CountbridgeWarning",
     "Space",
     "compare",
+    "contrast",
     "evaluate",
     "fit",
     "load",
@@ -40,6 +42,7 @@ _HOMES = {
     "CountbridgeWarning": "_errors",
     "Space": "_spaces.space",
     "compare": "_compare.comparison",
+    "contrast": "_contrast.result",
     "evaluate": "_benchmarks.evaluate",
     "fit": "_bridge.bridge",
     "load": "_bridge.bridge",

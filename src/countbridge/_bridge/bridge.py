@@ -126,7 +126,7 @@ class Bridge:
             (['zarvin'], (1, 10), [1])
         """
         require_whole("min_count", min_count, 1)
-        asked = None if words is None else _word_list(words)
+        asked = None if words is None else word_list(words)
         require_cosine("min_expected_cosine", min_expected_cosine)
         fitted, old = self._fitted if spelling else without_spelling(self._fitted), None
         if extend is not None:
@@ -259,7 +259,8 @@ def explain_one(
     raise CountbridgeError("give exactly one of dimension (a whole number), word and context")
 
 
-def _word_list(words: Iterable[str]) -> list[str]:
+def word_list(words: Iterable[str]) -> list[str]:
+    """A caller's words, each once."""
     listed = [None] if isinstance(words, str | os.PathLike) else list(words)
     if not all(isinstance(word, str) for word in listed):
         raise CountbridgeError("words must be a list of strings, such as ['one', 'two']")

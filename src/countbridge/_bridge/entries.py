@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from countbridge._bridge.fitted import Features, FittedMap
+from countbridge._bridge.matching import Matching
 from countbridge._bridge.source_rows import adjacent_counts, source_rows
 from countbridge._counting.cooccurrence import count_chunks
 from countbridge._counting.rows import joined
@@ -44,7 +45,8 @@ def find_entries(
     pooled = {
         at: variants
         for at, form in enumerate(forms)
-        if form not in counts and (variants := _variants(form, fitted, counts)) != [(form,)]
+        if form not in counts
+        and (variants := variants_of(form, fitted.matching, fitted.social, counts)) != [(form,)]
     }
     if not pooled:
         return found
@@ -68,11 +70,15 @@ def find_entries(
     return replace(found, rows=sparse.vstack([rows, extra], format="csr")[order])
 
 
-def _variants(form: str, fitted: FittedMap, counts: Counter[str]) -> list[tuple[str, ...]]:
+def variants_of(
+    form: str, matching: Matching, social: bool, counts: Counter[str]
+) -> list[tuple[str, ...]]:
+    """The words of each variant that an entry lists."""
+
     def words_of(variant: str) -> tuple[str, ...]:
         words = variant.split()
-        if len(words) > 1 and fitted.matching.folded and not all(map(counts.get, words)):
-            words = cut_text(variant, fitted.social, fitted.matching.rules)  # as of `St. Louis`
+        if len(words) > 1 and matching.folded and not all(map(counts.get, words)):
+            words = cut_text(variant, social, matching.rules)  # as of `St. Louis`
         return tuple(words)
 
     return list(filter(None, dict.fromkeys(map(words_of, form.split("|")))))

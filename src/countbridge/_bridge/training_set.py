@@ -59,7 +59,9 @@ class Join:
         return vectors
 
 
-def join(tokens: Tokens, space: Space, vectors_name: str) -> tuple[Tokens, Join]:
+def join(
+    tokens: Tokens, space: Space, vectors_name: str, fewest: int = FEWEST_SHARED
+) -> tuple[Tokens, Join]:
     """The tokens with their types in matched form, and what they share with the vectors."""
     norms = _norms(space, vectors_name)
     matching = matching_for(tokens.types)
@@ -70,7 +72,7 @@ def join(tokens: Tokens, space: Space, vectors_name: str) -> tuple[Tokens, Join]
     by_count = sorted(counts, key=lambda form: (-counts[form], form))
     shared = [form for form in by_count if form in row_of]
     sides = Side("the corpus", by_count), Side(vectors_name, space.words)
-    require_overlap(len(shared), FEWEST_SHARED, *sides)
+    require_overlap(len(shared), fewest, *sides)
     if 2 * len(shared) < min(len(counts), len(row_of)) and (
         cause := mendable_cause(2 * len(shared), sides[0], Side(vectors_name, list(row_of)))
     ):

@@ -13,7 +13,7 @@ from countbridge._io.formulas import warn_of_formulas
 from countbridge._io.paths import StrPath
 
 MISSING = "NA"
-_WORD_COLUMNS = ("word", "neighbour", "nearest")
+_WORD_COLUMNS = ("word", "neighbour", "nearest", "term", "group", "passage")
 _BREAKS = str.maketrans({"\t": "\\t", "\n": "\\n", "\r": "\\r"})
 
 

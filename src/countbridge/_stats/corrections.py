@@ -16,6 +16,14 @@ def holm(p_values: ArrayLike) -> NDArray[np.float64]:
     return adjusted
 
 
+def false_discovery_rates(p_values: ArrayLike) -> NDArray[np.float64]:
+    """Benjamini and Hochberg's q-values. A nan is no test, and stays nan."""
+    adjusted = np.array(p_values, dtype=np.float64)
+    tested = ~np.isnan(adjusted)
+    adjusted[tested] = stats.false_discovery_control(adjusted[tested])
+    return adjusted
+
+
 def p_above_zero(estimate: ArrayLike, low: ArrayLike, high: ArrayLike) -> NDArray[np.float64]:
     """One-sided p-values from 95% intervals, by the normal approximation.
 

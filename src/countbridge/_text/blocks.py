@@ -13,6 +13,7 @@ from countbridge._errors import CountbridgeError, warn
 from countbridge._io.compression import members
 from countbridge._io.paths import StrPath
 from countbridge._io.progress import progress
+from countbridge._text.covariates import Covariates
 from countbridge._text.files import corpus_files
 from countbridge._text.formats import Document, OpenFile, open_file, open_frame
 from countbridge._text.markup import BREAK, markup_in
@@ -57,8 +58,13 @@ class OpenCorpus:
     is_token_lists: bool
 
 
-def open_corpus(corpus: Corpus, spec: TextSpec, rules: int = RULES_VERSION) -> OpenCorpus:
-    """The corpus is passed over once, so it may be a generator."""
+def open_corpus(
+    corpus: Corpus,
+    spec: TextSpec,
+    rules: int = RULES_VERSION,
+    covariates: Covariates | None = None,
+) -> OpenCorpus:
+    """The corpus is passed over once, so it may be a generator. That pass fills `covariates`."""
     if hasattr(corpus, "read") or not isinstance(corpus, os.PathLike | Iterable):
         raise CountbridgeError(
             f"a corpus is a path, a list of paths, a DataFrame or an iterable of token lists, "
@@ -66,11 +72,13 @@ def open_corpus(corpus: Corpus, spec: TextSpec, rules: int = RULES_VERSION) -> O
         )
     files: list[str] = []
     if hasattr(corpus, "columns") and hasattr(corpus, "iloc"):
-        opened = [(_FRAME, open_frame(_FRAME, corpus, spec))]
+        opened = [(_FRAME, open_frame(_FRAME, corpus, spec, covariates))]
         return OpenCorpus(_FRAME, files, _text_blocks(opened, spec, rules, files), False)
     items: Iterator[Any] = iter([corpus] if isinstance(corpus, str | os.PathLike) else corpus)
     first = next(items, ())
     if not isinstance(first, str | os.PathLike):
+        if covariates:
+            raise CountbridgeError(f"{_TOKEN_LISTS}: has no columns; give a DataFrame or files")
         blocks = _token_list_blocks(chain([first], items))
         return OpenCorpus(_TOKEN_LISTS, [_TOKEN_LISTS], blocks, True)
     given = [first, *items]
@@ -85,13 +93,16 @@ def open_corpus(corpus: Corpus, spec: TextSpec, rules: int = RULES_VERSION) -> O
             raise CountbridgeError(f"{error}. {_TEXTS}") from None
         raise
     name = str(paths[0]) if len(paths) == 1 else f"{paths[0]} and {len(paths) - 1} more"
-    return OpenCorpus(name, files, _text_blocks(_opened(paths, spec), spec, rules, files), False)
+    blocks = _text_blocks(_opened(paths, spec, covariates), spec, rules, files)
+    return OpenCorpus(name, files, blocks, False)
 
 
-def _opened(paths: list[Path], spec: TextSpec) -> Iterator[tuple[str, OpenFile]]:
+def _opened(
+    paths: list[Path], spec: TextSpec, covariates: Covariates | None
+) -> Iterator[tuple[str, OpenFile]]:
     with progress("reading", sum(path.stat().st_size for path in paths) or None, "B") as advance:
         for member in chain.from_iterable(members(p, EXPANSION_ALLOWANCE, advance) for p in paths):
-            yield member.name, open_file(member, spec)
+            yield member.name, open_file(member, spec, covariates)
 
 
 def _text_blocks(

@@ -11,11 +11,16 @@ from countbridge._errors import CountbridgeError, warn
 from countbridge._io.clutter import SYSTEM_FILES, is_clutter
 from countbridge._io.paths import StrPath
 
+CONTRAST_FILES = (
+    *("contrasts.tsv", "neighbours.tsv", "passages.tsv", "report.html", "settings.json"),
+    *("intervals.png", "intervals.svg", "timeline.tsv", "timeline.png", "timeline.svg"),
+)
 # How a file starts, by its name, and the files that countbridge writes along with it.
 _OUTPUTS = {
     "meta.json": (b'{\n "format": "countbridge.', ("*.npy", "*.json")),
     "vocab.tsv": (b"word\tcount\trank\n", ("vocab.tsv", "counts.npz")),
     "summary.tsv": (b"direction\tmethod\t", ("summary.tsv", "words.tsv", "compare.???")),
+    "contrasts.tsv": (b"word\tterm\tdistance\t", CONTRAST_FILES),
 }
 
 

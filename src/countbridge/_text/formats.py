@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from countbridge._io.compression import Member, plain_name
 from countbridge._io.decoding import Decoding, line_batches
 from countbridge._io.spreadsheets import Line, mostly
 from countbridge._text import vertical
+from countbridge._text.covariates import Covariates
 from countbridge._text.markup import starts_with_markup, without_markup
 from countbridge._text.records import MAX_RECORD_CHARACTERS, frame_texts, json_texts, table_texts
 from countbridge._text.spec import TextFormat, TextSpec, option
@@ -31,8 +32,11 @@ class OpenFile(NamedTuple):
     doubt: str | None
 
 
-def open_file(member: Member, spec: TextSpec) -> OpenFile:
-    """The rows or records of a file, or else the whole file as one document."""
+def open_file(member: Member, spec: TextSpec, covariates: Covariates | None = None) -> OpenFile:
+    """The rows or records of a file, or else the whole file as one document.
+
+    With `covariates`, a file that has no rows has a document on each line.
+    """
     name, blocks = member.name, member.blocks(BLOCK_BYTES)
     first = next(blocks, b"")
     decoding = Decoding(
@@ -45,18 +49,42 @@ def open_file(member: Member, spec: TextSpec) -> OpenFile:
     format = _format_of(suffix, preview, spec)
     if not spec.skip_bad_bytes:
         decoding = replace(decoding, western=_FORMATS[format].western)
-    documents = _FORMATS[format].read(name, decoding.text(name, chain([first], blocks)), spec)
+    text, reader = decoding.text(name, chain([first], blocks)), _FORMATS[format]
+    documents: Iterable[Document]
+    if reader.has_records:
+        documents = reader.read(name, _lines(name, text), _with_field(spec, covariates), covariates)
+    else:
+        documents = reader.read(name, text, spec)
     is_guessed_text = (spec.format, format) == ("auto", "text")
     is_marked_up = is_guessed_text and (suffix in _MARKUP_SUFFIXES or starts_with_markup(preview))
     if spec.strip_markup or (is_marked_up and not spec.tokenized):
         documents = _stripped(documents)
+    if covariates and not reader.has_records:
+        documents = _by_line(name, documents, spec, covariates)
     return OpenFile(documents, _doubt(preview[:2000], spec) if is_guessed_text else None)
 
 
-def open_frame(name: str, frame: Any, spec: TextSpec) -> OpenFile:
+def open_frame(name: str, frame: Any, spec: TextSpec, covariates: Covariates | None) -> OpenFile:
     """The rows of a DataFrame."""
-    documents = frame_texts(name, frame, spec)
+    documents = frame_texts(name, frame, _with_field(spec, covariates), covariates)
     return OpenFile(_stripped(documents) if spec.strip_markup else documents, None)
+
+
+def _with_field(spec: TextSpec, covariates: Covariates | None) -> TextSpec:
+    is_unsaid = covariates and spec.field is None and spec.column is None
+    return replace(spec, field="text") if is_unsaid else spec
+
+
+def _by_line(
+    name: str, documents: Iterable[Document], spec: TextSpec, covariates: Covariates
+) -> Iterator[Document]:
+    covariates.require(name, found=(), columns=())
+    lines = _lines(name, chain.from_iterable(text for _, text in documents))
+    for _, run in groupby(lines, lambda line: bool(line[1].strip()) if spec.join_lines else line):
+        numbers, texts = zip(*run, strict=True)
+        text = "\n".join(texts)
+        if covariates.admits(name, numbers[0], [name] * len(covariates.names), text):
+            yield numbers[0], text
 
 
 def _stripped(documents: Iterable[Document]) -> Iterator[Document]:
@@ -112,14 +140,6 @@ def _read_conllu(name: str, text: Iterable[str], spec: TextSpec) -> Iterator[Doc
     yield 1, vertical.conllu_text(name, _line_batches(name, text), max(spec.column or 2, 2))
 
 
-def _read_json_lines(name: str, text: Iterable[str], spec: TextSpec) -> Iterator[Document]:
-    return json_texts(name, _lines(name, text), spec)
-
-
-def _read_table(name: str, text: Iterable[str], spec: TextSpec) -> Iterator[Document]:
-    return table_texts(name, _lines(name, text), spec)
-
-
 def _line_batches(name: str, text: Iterable[str]) -> Iterator[list[str]]:
     remedy = "split the record, or read plain text with --corpus-format text"
     return line_batches(name, text, MAX_RECORD_CHARACTERS, remedy)
@@ -130,9 +150,12 @@ def _lines(name: str, text: Iterable[str]) -> Iterator[Line]:
 
 
 class _Format(NamedTuple):
-    read: Callable[[str, Iterable[str], TextSpec], Iterable[Document]]
+    """`read` takes a name, the text and the spec. With records, it takes lines, and covariates."""
+
+    read: Callable[..., Iterable[Document]]
     suffixes: tuple[str, ...] = ()
     western: str | None = None
+    has_records: bool = False
 
 
 # To add a format, add its name to TextFormat and its reader here.
@@ -140,6 +163,6 @@ _FORMATS: dict[TextFormat, _Format] = {
     "text": _Format(_read_plain),
     "vertical": _Format(_read_vertical, (".vert", ".vrt"), western="latin_1"),  # as ukWaC is
     "conllu": _Format(_read_conllu, (".conllu",)),
-    "jsonl": _Format(_read_json_lines, (".json", ".jsonl", ".ndjson")),
-    "csv": _Format(_read_table, (".csv", ".tsv")),
+    "jsonl": _Format(json_texts, (".json", ".jsonl", ".ndjson"), has_records=True),
+    "csv": _Format(table_texts, (".csv", ".tsv"), has_records=True),
 }

@@ -3,13 +3,14 @@
 import csv
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from math import isnan
 from typing import Any
 
 from countbridge._errors import CountbridgeError, warn
 from countbridge._io.spreadsheets import Cells, Line, Row, Sheet, trimmed
+from countbridge._text.covariates import FILE, Covariates
 from countbridge._text.spec import TextSpec, option
 
 MAX_RECORD_CHARACTERS = 50_000_000
@@ -19,8 +20,11 @@ _NUMBER = re.compile(r"[\d\s.,+-]*")
 _decode_json = json.JSONDecoder(strict=False, parse_int=str, parse_float=str).decode
 
 
-def json_texts(name: str, lines: Iterable[Line], spec: TextSpec) -> Iterator[Line]:
+def json_texts(
+    name: str, lines: Iterable[Line], spec: TextSpec, covariates: Covariates | None
+) -> Iterator[Line]:
     """The text of each record, with the number of its line."""
+    keys: dict[str, None] = {}  # of all records, since some may lack a covariate
     for number, line in lines:
         if not line or line.isspace():
             continue
@@ -36,15 +40,34 @@ def json_texts(name: str, lines: Iterable[Line], spec: TextSpec) -> Iterator[Lin
         key = spec.field
         if key not in record:
             key = list(record)[_field_position(f"{name}, line {number}", list(record), key)]
-        yield number, _as_text(record[key], f"{name}, line {number}", spec)
+        text = _as_text(record[key], f"{name}, line {number}", spec)
+        if covariates:
+            keys |= dict.fromkeys(record)
+            positions = _positions(name, list(record), covariates)
+            cells = _picked(name, list(record.values()), positions, covariates)
+            if not covariates.admits(name, number, cells, text):
+                continue
+        yield number, text
+    if covariates and keys:
+        found = [each for each in covariates.names if _named(list(keys), each)]
+        covariates.require(name, found, list(keys))
 
 
-def frame_texts(name: str, frame: Any, spec: TextSpec) -> Iterator[Line]:
+def frame_texts(
+    name: str, frame: Any, spec: TextSpec, covariates: Covariates | None
+) -> Iterator[Line]:
     """The text of each row of a DataFrame, with the row's number from 1."""
     names = list(map(str, frame.columns))
-    column = frame.iloc[:, _field_position(name, names, spec.field)]
-    for number, value in enumerate(column.astype(object).where(column.notna(), None), 1):
-        yield number, _as_text(value, f"{name}, row {number}", spec)
+    position = _field_position(name, names, spec.field)
+    positions = _required_positions(name, names, covariates)
+    needed = frame.iloc[:, [*positions.values(), position]]
+    positions = {each: at for at, each in enumerate(positions)}
+    for number, cells in enumerate(needed.astype(object).where(needed.notna(), None).values, 1):
+        text = _as_text(cells[-1], f"{name}, row {number}", spec)
+        if not covariates or covariates.admits(
+            name, number, _picked(name, cells, positions, covariates), text
+        ):
+            yield number, text
 
 
 def _as_text(value: object, place: str, spec: TextSpec) -> str:
@@ -57,7 +80,9 @@ def _as_text(value: object, place: str, spec: TextSpec) -> str:
     return value.replace("\r\n", "\n").replace("\r", "\n").replace("\0", " ")
 
 
-def table_texts(name: str, lines: Iterable[Line], spec: TextSpec) -> Iterator[Line]:
+def table_texts(
+    name: str, lines: Iterable[Line], spec: TextSpec, covariates: Covariates | None
+) -> Iterator[Line]:
     """The text of each row, with the number of the line on which it starts."""
 
     def merit(separator: str, top: Iterator[Cells]) -> tuple[int, ...]:
@@ -81,19 +106,45 @@ def table_texts(name: str, lines: Iterable[Line], spec: TextSpec) -> Iterator[Li
         raise CountbridgeError(f"{name}: has no column {column}, only {width}; choose another")
     position = column - 1 if column else _field_position(name, header, spec.field)
     title = None if column else header[position]
+    names = [str(at + 1) for at in range(width)] if column else header
+    positions = _required_positions(name, names, covariates)
     for number, cells in sheet.records(skipped, width):
         text = cells[position] if position < len(cells) else ""
-        if (bare := text.strip()) and bare != title:
+        if text.strip() in ("", title):
+            stripped = [cell.strip() for cell in cells]
+            if not any(stripped) or (title and stripped == header):  # `cat` repeats the header
+                continue
+            if position >= len(cells):
+                field = title or column
+                warn(f"{name}, line {number}: ends before the field {field!r}, and is left out")
+        if not covariates or covariates.admits(
+            name, number, _picked(name, cells, positions, covariates), text
+        ):
             yield number, text
-            continue
-        stripped = [cell.strip() for cell in cells]
-        if not any(stripped) or (title and stripped == header):  # `cat` repeats the header
-            continue
-        if position >= len(cells):
-            warn(
-                f"{name}, line {number}: ends before the field {title or column!r}, and is left out"
-            )
-        yield number, text
+
+
+def _positions(place: str, names: list[str], covariates: Covariates) -> dict[str, int]:
+    found = (each for each in covariates.names if _named(names, each))
+    return {each: _field_position(place, names, each) for each in found}
+
+
+def _required_positions(
+    place: str, names: list[str], covariates: Covariates | None
+) -> dict[str, int]:
+    if not covariates:
+        return {}
+    positions = _positions(place, names, covariates)
+    covariates.require(place, positions, names)
+    return positions
+
+
+def _picked(
+    file: str, cells: Sequence[object], positions: dict[str, int], covariates: Covariates
+) -> list[object]:
+    found = {FILE: file} | {
+        each: cells[at] if at < len(cells) else None for each, at in positions.items()
+    }
+    return [found.get(each) for each in covariates.names]
 
 
 def _column(spec: TextSpec) -> int:

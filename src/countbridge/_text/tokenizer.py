@@ -9,7 +9,7 @@ from countbridge._errors import CountbridgeError, warn
 from countbridge._io.arrays import ScratchArray
 from countbridge._io.paths import StrPath
 from countbridge._native.threads import map_in_threads, thread_count
-from countbridge._text.blocks import Block, Corpus, open_corpus
+from countbridge._text.blocks import Block, Corpus, OpenCorpus, open_corpus
 from countbridge._text.characters import post_class, space_class, tab_class, word_class
 from countbridge._text.lexicon import Lexicon
 from countbridge._text.normalize import RULES_VERSION, normalizer
@@ -36,12 +36,16 @@ def tokenize_corpus(
 
     Token lists are taken as they are, whatever `text` says.
     """
-    workers, opened = min(thread_count(threads), _MOST_THREADS), open_corpus(corpus, text, rules)
-    if opened.is_token_lists or text.tokenized:
-        scanner = Scanner(tab_class if opened.is_token_lists else space_class)
-        lexicon = Lexicon(None)
-    else:
-        scanner, lexicon = _word_scanner(text.social, rules), Lexicon(normalizer(rules))
+    return tokenize_opened(open_corpus(corpus, text, rules), text, threads, near, rules)
+
+
+def tokenize_opened(
+    opened: OpenCorpus, text: TextSpec, threads: int | None, near: StrPath | None, rules: int
+) -> Tokens:
+    """`tokenize_corpus`, for a corpus that is open."""
+    workers = min(thread_count(threads), _MOST_THREADS)
+    scanner = Scanner(tab_class) if opened.is_token_lists else scanner_for(text, rules)
+    lexicon = Lexicon(None if opened.is_token_lists or text.tokenized else normalizer(rules))
 
     def scan(block: Block) -> tuple[Block, Spans]:
         spans = scanner(block.text)
@@ -96,6 +100,11 @@ def cut_text(text: str, social: bool, rules: int) -> list[str]:
     encoded, normalize = spans.text.tobytes(), normalizer(rules)
     places = zip(spans.starts.tolist(), spans.lengths.tolist(), strict=True)
     return [normalize(encoded[start : start + size].decode()) for start, size in places if size]
+
+
+def scanner_for(text: TextSpec, rules: int) -> Scanner:
+    """What finds the tokens of a text that is read so."""
+    return Scanner(space_class) if text.tokenized else _word_scanner(text.social, rules)
 
 
 @cache

@@ -1,0 +1,83 @@
+"""`countbridge contrast`: what words mean in different groups, or over time."""
+
+import argparse
+import sys
+from functools import partial
+from typing import Any
+
+from countbridge._cli.options import (
+    add_corpus,
+    add_threads,
+    add_vector_options,
+    given_corpus,
+    natural_int,
+    positive_int,
+    read_given_vectors,
+    text_spec,
+)
+from countbridge._contrast.spec import ContrastSpec
+from countbridge._errors import CountbridgeError, printable
+
+EXAMPLE = "countbridge contrast --corpus speeches.csv --by party --word immigration --out by_party"
+
+_ROWS_SHOWN = 20
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the corpus, its covariates, the words and the vectors."""
+    add_corpus(parser)
+    add = parser.add_argument
+    many: dict[str, Any] = {"nargs": "+", "action": "extend"}
+    add(
+        "--by",
+        required=True,
+        metavar="COLUMN",
+        help="the groups, or a number such as the year; `file` makes each file a group",
+    )
+    add("--control", **many, default=[], metavar="COLUMN", help="covariates to hold fixed")
+    add("--unit", metavar="COLUMN", help="what is independent (default: the document)")
+    add("--out", required=True, metavar="DIR", help="for the tables, figures and report.html")
+    which = parser.add_mutually_exclusive_group(required=True).add_argument
+    which("--word", **many, metavar="W", help="a word, a phrase, or variants as colour|color")
+    which("--words", metavar="FILE", help="the same, one a line")
+    which("--all-words", action="store_true", help="rank the vocabulary by change")
+    add("--min-count", type=positive_int, metavar="N", help="for --all-words (default: 10)")
+    source = parser.add_mutually_exclusive_group().add_argument
+    source("--vectors", metavar="FILE", help="pretrained (default: trained on the corpus)")
+    source("--map", metavar="MAP", help="a folder that `countbridge fit` wrote")
+    add_vector_options(parser)
+    add("--seed", type=natural_int, default=0, metavar="N", help="of the shuffles (default: 0)")
+    add_threads(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    """Write the folder, and print the first rows of its table."""
+    from countbridge._bridge.stored import read_map
+    from countbridge._contrast import sources
+    from countbridge._contrast.result import run_contrast
+    from countbridge._contrast.stored import contrast_outputs
+    from countbridge._text.word_lists import read_word_list
+
+    if arguments.min_count and not arguments.all_words:
+        raise CountbridgeError("--min-count goes with --all-words; leave it out")
+    least, text = arguments.min_count or ContrastSpec.min_count, text_spec(arguments)
+    spec = ContrastSpec(arguments.by, (*arguments.control,), arguments.unit, least, arguments.seed)
+    inputs = arguments.map, arguments.vectors, arguments.words
+    corpus = given_corpus(arguments, contrast_outputs(arguments.out), *inputs)
+    words = arguments.word if arguments.words is None else read_word_list(arguments.words)
+    source = sources.from_corpus(text)
+    if arguments.map is not None:
+        source = sources.from_map(arguments.map, read_map(arguments.map), text)
+    if arguments.vectors is not None:
+        read = partial(read_given_vectors, arguments.vectors, arguments)
+        source = sources.from_vectors(arguments.vectors, read, text)
+    result = run_contrast(corpus, spec, source, words, arguments.threads)
+    result.save(arguments.out)
+    shown = result.table.head(_ROWS_SHOWN)
+    shown = shown.assign(**{name: shown[name].map(printable) for name in ("word", "term", "note")})
+    formats = dict.fromkeys(("p", "q"), "{:.2g}".format)
+    print(
+        shown.to_string(index=False, na_rep="NA", float_format="{:z.3f}".format, formatters=formats)
+    )
+    rows = f"{len(result.table):,} rows"
+    print(f"{printable(arguments.out)}: has all {rows}; open report.html there.", file=sys.stderr)

@@ -1,0 +1,1 @@
+"""Compares what words mean between groups of documents, and over time."""

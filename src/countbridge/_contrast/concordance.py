@@ -1,0 +1,76 @@
+"""Finds a word's uses in a corpus, and the words around them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from countbridge._native.matrices import row_offsets
+from countbridge._text.tokens import LINE_END, Tokens
+
+WINDOW = 10  # words on each side, within the line
+_WEIGHTS = 1 / np.arange(1, WINDOW + 1, dtype=np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Uses:
+    """Runs of tokens, in the order of the corpus."""
+
+    starts: NDArray[np.intp]
+    ends: NDArray[np.intp]
+    own: NDArray[np.intp]  # the words that are never their own context
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, some: slice | NDArray[np.intp]) -> "Uses":
+        return Uses(self.starts[some], self.ends[some], self.own)
+
+
+class Concordance:
+    """An index of where each word stands. A word's number is its place in `words`."""
+
+    def __init__(self, tokens: Tokens, words: Sequence[str]) -> None:
+        self._numbers = {word: number for number, word in enumerate(words)}
+        # Several types may be one word. LINE_END is -1, so it looks up the last entry.
+        numbers = [self._numbers.get(form, LINE_END) for form in tokens.types]
+        self._ids = np.array([*numbers, LINE_END], np.int32)[tokens.ids]
+        self._places = np.argsort(self._ids, kind="stable")
+        self._firsts = np.cumsum(np.bincount(self._ids + 1, minlength=len(words) + 1))
+
+    def find(self, variants: Sequence[tuple[str, ...]]) -> Uses:
+        """The uses of any of these phrases. One that lies inside another is no second use."""
+        known = (each for each in variants if all(word in self._numbers for word in each))
+        patterns = [[self._numbers[word] for word in each] for each in known]
+        starts, ends = np.hstack([np.zeros((2, 0), np.intp), *map(self._spans, patterns)])
+        own = np.array([each[0] for each in patterns if len(each) == 1], np.intp)
+        if len(patterns) < 2:
+            return Uses(starts, ends, own)
+        order = np.lexsort((-ends, starts))
+        return Uses(starts, ends, own)[
+            order[np.diff(np.maximum.accumulate(ends[order]), prepend=-1) > 0]
+        ]
+
+    def contexts(self, uses: Uses, known: int) -> sparse.csr_array:
+        """A row for each use, which weighs its window's words among the first `known`."""
+        steps = np.arange(WINDOW)
+        sides = [uses.starts[:, None] - 1 - steps, uses.ends[:, None] + steps]
+        around = self._at(np.stack(sides, axis=1))
+        kept = np.logical_and.accumulate(around != LINE_END, axis=2) & (around < known)
+        for word in uses.own:
+            kept &= around != word
+        weights = np.broadcast_to(_WEIGHTS, kept.shape)
+        parts = weights[kept], around[kept], row_offsets(kept.sum(axis=(1, 2)))
+        return sparse.csr_array(parts, shape=(len(uses), known))
+
+    def _spans(self, pattern: list[int]) -> NDArray[np.intp]:
+        starts = self._places[self._firsts[pattern[0]] : self._firsts[pattern[0] + 1]]
+        for offset, word in enumerate(pattern[1:], 1):
+            starts = starts[self._at(starts + offset) == word]
+        return np.array([starts, starts + len(pattern)])
+
+    def _at(self, places: NDArray[np.intp]) -> NDArray[np.int32]:
+        # The text's last entry is a line end, and stands in for whatever lies beyond either end.
+        return self._ids[np.clip(places, -1, len(self._ids) - 1)]

@@ -1,0 +1,81 @@
+"""How a word's meaning differs: each group's neighbours and passages, and its course over time."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from countbridge._contrast.design import Term
+from countbridge._contrast.measure import measure
+from countbridge._contrast.regression import unit_means
+from countbridge._contrast.study import USES_AT_ONCE, Sample, Study
+from countbridge._native.matrices import unit_rows
+
+NEIGHBOURS = ["word", "group", "kind", "rank", "neighbour", "cosine", "margin"]
+PASSAGES = ["word", "group", "rank", "margin", "file", "line", "passage"]
+TIMELINE = ["word", "group", "distance", "low", "high", "occurrences", "units"]
+
+_NEIGHBOUR_COUNT = 5  # a rarer word of the corpus is no neighbour
+_CANDIDATES = 10  # times as many as are listed: the nearest words, of which some are distinctive
+_TIMELINE_SHUFFLES = 999
+
+_Vector = NDArray[np.float32]
+
+
+def neighbours(study: Study, word: str, sample: Sample, top: int) -> pd.DataFrame:
+    """`margin` is the cosine with this group's meaning, less the mean of the other groups'."""
+    embedder, rows = study.embedder, []
+    allowed = embedder.counts >= min(_NEIGHBOUR_COUNT, int(embedder.counts[:top].min()))
+    allowed[sample.uses.own[sample.uses.own < len(allowed)]] = False
+    ids = np.flatnonzero(allowed)
+    for group, (meaning, others) in _meanings(study, sample).items():
+        cosines = embedder.vectors @ meaning
+        margins = cosines - embedder.vectors @ others
+        near = ids[np.argsort(-cosines[ids], kind="stable")[: _CANDIDATES * top]]
+        apart = near[np.argsort(-margins[near], kind="stable")]
+        kinds = {"nearest": near, "distinctive": apart[(margins[apart] > 0) & others.any()]}
+        name = study.design.group_names[group]
+        rows += [
+            (word, name, kind, rank, embedder.words[at], float(cosines[at]), float(margins[at]))
+            for kind, listed in kinds.items()
+            for rank, at in enumerate(listed[:top], 1)
+        ]
+    return pd.DataFrame(rows, columns=NEIGHBOURS)
+
+
+def passages(study: Study, word: str, sample: Sample, top: int) -> pd.DataFrame:
+    """The uses with the widest margin over the other groups, each from another document."""
+    tokens, rows = study.documents.tokens, []
+    for group, (meaning, others) in _meanings(study, sample).items():
+        mine = study.design.groups[sample.homes] == group
+        uses, homes = sample.uses[mine], sample.homes[mine]
+        parts = (uses[start : start + USES_AT_ONCE] for start in range(0, len(uses), USES_AT_ONCE))
+        margins = np.hstack([study.embedder.embed(part) @ (meaning - others) for part in parts])
+        order = np.argsort(-margins, kind="stable")
+        firsts = np.sort(np.unique(homes[order], return_index=True)[1])
+        for rank, at in enumerate(order[firsts[:top]], 1):
+            _, file, line = tokens.documents[homes[at]].item()
+            text = study.documents.passage(uses.starts[at], uses.ends[at])
+            name = study.design.group_names[group]
+            rows.append((word, name, rank, float(margins[at]), tokens.files[file], line, text))
+    return pd.DataFrame(rows, columns=PASSAGES)
+
+
+def timeline(study: Study, word: str, sample: Sample) -> pd.DataFrame:
+    """Each later period's distance from the first."""
+    rows = []
+    for group, name in list(enumerate(study.design.group_names))[1:]:
+        found = measure(study, word, sample, Term(name, group), _TIMELINE_SHUFFLES)
+        rows.append(vars(found) | {"group": name})
+    return pd.DataFrame(rows, columns=TIMELINE)
+
+
+def _meanings(study: Study, sample: Sample) -> dict[int, tuple[_Vector, _Vector]]:
+    """For each group that uses the word, its unit vector and the mean of the other groups'."""
+    groups, means = study.design.groups[sample.documents], {}
+    for group in np.unique(groups).tolist():
+        mine = groups == group
+        units, zeros = study.design.units[sample.documents[mine]], np.zeros((mine.sum(), 1))
+        rows = unit_means(sample.means[mine], sample.counts[mine], units, zeros[:, 0], zeros)
+        means[group] = unit_rows(rows.vectors.mean(axis=0, keepdims=True))[0]
+    total, others = sum(means.values()), max(1, len(means) - 1)
+    return {group: (mean, (total - mean) / others) for group, mean in means.items()}

@@ -1,0 +1,113 @@
+"""Regresses vectors on one predictor and on controls, and removes the noise from the slope's size.
+
+Noise can only lengthen a slope β, so the estimate is Σ(β² − se²) over dimensions (Green et al.
+2025). The errors are HC2, which unlike HC1 leaves no bias in a small group.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+_Floats = NDArray[np.floating[Any]]
+_TINY = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Independent observations: first each unit's mean, and then differences within units."""
+
+    vectors: _Floats
+    x: _Floats
+    controls: _Floats
+    units: int
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Rows with the controls' part taken out of the vectors and of the predictor."""
+
+    vectors: _Floats
+    x: _Floats
+    basis: _Floats  # of the controls
+    leverage: _Floats  # with the predictor in the model
+    units: int
+
+    @property
+    def is_estimable(self) -> bool:
+        """False if the controls fix the predictor, or if one unit alone decides the slope."""
+        decides = (self.leverage > 1 - _TINY) & (np.abs(self.x) > _TINY)
+        return bool(self.x @ self.x > _TINY and not decides.any())
+
+
+@dataclass(frozen=True)
+class Effect:
+    """The size of a slope."""
+
+    squared: float  # Σβ²
+    noise: float  # Σse²
+    variance: float  # of the distance, by leaving out each row; it counts pure noise twice
+
+    @property
+    def distance(self) -> float:
+        """An unbiased estimate of the true Σβ², and so at times below zero."""
+        return self.squared - self.noise
+
+
+def unit_means(
+    vectors: _Floats, uses: _Floats, units: NDArray[np.intp], x: _Floats, controls: _Floats
+) -> Rows:
+    """From documents' mean vectors, each of so many uses, to rows that are independent.
+
+    A unit in which x varies, as for a speaker in two periods, gets a second row: its own trend.
+    """
+    distinct, places = np.unique(units, return_inverse=True)
+    if len(distinct) == len(units):
+        return Rows(vectors, x, controls, len(units))
+    shares = uses / np.bincount(places, uses)[places]
+    within = x - np.bincount(places, shares * x)[places]
+    spreads = np.sqrt(np.bincount(places, shares * within**2))
+    trends = shares * within / np.maximum(spreads, _TINY)[places]
+    entries = places, np.arange(len(units))
+    between, along = (sparse.csr_array((each, entries)) for each in (shares, trends))
+    mix = sparse.vstack([between, along[spreads > _TINY]], format="csr")
+    return Rows(mix.astype(vectors.dtype) @ vectors, mix @ x, mix @ controls, len(distinct))
+
+
+def basis_of(controls: _Floats) -> NDArray[np.float64]:
+    """Orthonormal columns that span the controls, which may be redundant."""
+    columns = controls.astype(np.float64)
+    values, turns = np.linalg.eigh(columns.T @ columns)
+    kept = values > 1e-11 * values[-1]
+    return np.asarray(columns @ (turns[:, kept] / np.sqrt(values[kept])))
+
+
+def partial_out(rows: Rows) -> Model:
+    """The slope of what is left is the full regression's (Frisch, Waugh and Lovell)."""
+    basis = basis_of(rows.controls)
+    x = rows.x - basis @ (rows.x @ basis)
+    leverage = squares(basis) + x**2 / max(float(x @ x), _TINY)
+    narrow = basis.astype(rows.vectors.dtype)
+    vectors = narrow @ -(narrow.T @ rows.vectors)
+    vectors += rows.vectors
+    return Model(vectors, x, basis, leverage, rows.units)
+
+
+def estimate(model: Model) -> Effect:
+    """The slope's squared length, and how much of that is noise."""
+    x, vectors, free = model.x, model.vectors, np.maximum(1 - model.leverage, _TINY)
+    weights = x / (x @ x)
+    slope = weights.astype(vectors.dtype) @ vectors
+    squared, along = float(slope @ slope), vectors @ slope
+    errors = np.maximum(squares(vectors) - 2 * x * along + x**2 * squared, 0)
+    # Each row's pull on the slope, along the slope that the other rows give.
+    pulls = weights * (along - x * squared - weights * errors / free)
+    noise = float(weights**2 @ (errors / free))
+    return Effect(squared, noise, 4 * float(np.sum(pulls**2 / free)))
+
+
+def squares(matrix: _Floats) -> _Floats:
+    """Each row's squared length."""
+    return np.asarray(np.einsum("ij,ij->i", matrix, matrix))

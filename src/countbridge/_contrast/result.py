@@ -1,0 +1,155 @@
+"""`cb.contrast`, and the result that it returns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Unpack
+
+import pandas as pd
+
+from countbridge._bridge.bridge import Bridge, TextOptions, word_list
+from countbridge._contrast import details
+from countbridge._contrast.sources import Source, from_corpus, from_map, from_vectors
+from countbridge._contrast.spec import ContrastSpec
+from countbridge._contrast.study import Sample, Study, prepare_study
+from countbridge._contrast.table import contrast_table
+from countbridge._errors import CountbridgeError, require_whole, warn
+from countbridge._io.paths import StrPath
+from countbridge._native.blas import one_blas_thread
+from countbridge._native.threads import thread_count
+from countbridge._spaces.accepted_forms import Vectors, as_space, name_of
+from countbridge._text.blocks import Corpus
+from countbridge._text.spec import TextSpec
+
+
+class Contrast:
+    """How words differ in meaning between groups. Get one from `contrast`.
+
+    Attributes:
+        table: A row for each `word` and `term`. `distance` is the effect with sampling noise
+            removed, between `low` and `high` at 95%. `change` ranks words against each other. `p`
+            comes from shuffling units, and `q` is `p` adjusted over all rows. A word with too few
+            `units` has NA, and a `note`.
+    """
+
+    def __init__(self, study: Study, table: pd.DataFrame) -> None:
+        self._study, self.table = study, table
+
+    def __repr__(self) -> str:
+        return f"<Contrast of {self.table['word'].nunique():,} words by {self._study.spec.by!r}>"
+
+    def neighbours(self, word: str, top: int = 10) -> pd.DataFrame:
+        """Each group's neighbours of any word of the corpus. A number's groups are its periods.
+
+        Those of the `kind` "nearest" have the highest `cosine`. The "distinctive" ones have the
+        widest `margin` over their cosine in the other groups.
+
+        Example:
+            >>> result.neighbours("police", top=1)["kind"].tolist()
+            ['nearest', 'distinctive', 'nearest', 'distinctive']
+        """
+        return details.neighbours(self._study, word, self._sample(word, top), top)
+
+    def passages(self, word: str, top: int = 3) -> pd.DataFrame:
+        """The passages that are most typical of each group, as written, with `file` and `line`.
+
+        Example:
+            >>> result.passages("police", top=1)["group"].tolist()
+            ['abroad', 'home']
+        """
+        return details.passages(self._study, word, self._sample(word, top), top)
+
+    def save(self, folder: StrPath) -> None:
+        """Write the tables, the figures and `report.html`. Other files in the folder are kept.
+
+        Example:
+            >>> result.save("contrast")
+        """
+        from countbridge._contrast.stored import write_contrast  # it loads matplotlib
+
+        write_contrast(folder, self._study, self.table)
+
+    def _sample(self, word: str, top: int) -> Sample:
+        require_whole("top", top, 1)
+        if not isinstance(word, str) or not len((sample := self._study.sample(word)).uses):
+            raise CountbridgeError(f"{word!r:.60} is not a word of the corpus")
+        return sample
+
+
+def contrast(
+    corpus: Corpus,
+    *,
+    by: str,
+    words: Iterable[str] | None = None,
+    vectors: Vectors | Bridge | None = None,
+    control: str | Iterable[str] | None = None,
+    unit: str | None = None,
+    min_count: int = 10,
+    seed: int = 0,
+    threads: int | None = None,
+    **text: Unpack[TextOptions],
+) -> Contrast:
+    """Test whether words mean something else in one group of documents than in another.
+
+    Args:
+        corpus: A DataFrame, or files of CSV, TSV or JSON Lines. The texts are in the column
+            `field`, by default "text".
+        by: The column with the groups, or with a number such as the year. "file" makes each file
+            a group, and each line of plain text a document.
+        words: Words, phrases, or variants as "colour|color". By default, all that occur
+            `min_count` times, sorted by `change`.
+        vectors: As for `fit`, or a `Bridge`. By default, vectors are trained on the corpus.
+        control: One or more columns to hold fixed.
+        unit: The column that names what is independent, such as the speaker. By default, each
+            document is.
+        min_count: Without `words`, leave out those that occur fewer times.
+        seed: Of the shuffles.
+        threads: By default all cores. The result does not depend on it.
+        text: As for `fit`.
+
+    Example:
+        >>> import pandas as pd
+        >>> from gensim.test.utils import datapath
+        >>> news = pd.read_table(datapath("lee_background.cor"), names=["text"], quoting=3)
+        >>> news["place"] = ["home" if "Australia" in text else "abroad" for text in news["text"]]
+        >>> result = cb.contrast(news, by="place", words=["police"])
+        >>> result.table["term"].tolist()
+        ['home vs abroad']
+    """
+    controls = (control,) if isinstance(control, str) else tuple(() if control is None else control)
+    spec, reading = ContrastSpec(by, controls, unit, min_count, seed), TextSpec(**text)
+    if isinstance(vectors, Bridge):
+        source = from_map("the map", vectors._fitted, reading)
+    elif vectors is None:
+        source = from_corpus(reading)
+    else:
+        source = from_vectors(name_of(vectors, "the vectors"), partial(as_space, vectors), reading)
+    return run_contrast(corpus, spec, source, None if words is None else word_list(words), threads)
+
+
+def run_contrast(
+    corpus: Corpus, spec: ContrastSpec, source: Source, words: list[str] | None, threads: int | None
+) -> Contrast:
+    """`contrast`, once its arguments are checked."""
+    if words is not None and not words:
+        raise CountbridgeError("words is empty; list some, or leave it out to compare all")
+    workers = thread_count(threads)
+    with one_blas_thread():  # so that the result is the same for any `threads`
+        study = prepare_study(corpus, spec, source, workers)
+        table = contrast_table(study, words or _common_words(study), workers)
+    if words is None:
+        table = table.sort_values("change", ascending=False, kind="stable", ignore_index=True)
+    if len(untested := table[table["note"] != ""]):
+        word, note = untested.iloc[0][["word", "note"]]
+        warn(
+            f"{len(untested):,} of {len(table):,} rows have no result, such as {word!r:.40}: {note}"
+        )
+    return Contrast(study, table)
+
+
+def _common_words(study: Study) -> list[str]:
+    least = study.spec.min_count
+    if words := [word for word, count in study.counts.most_common() if count >= least]:
+        return words
+    raise CountbridgeError(f"no word occurs {least:,} times; lower min-count, or give more text")
