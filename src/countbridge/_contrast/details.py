@@ -76,6 +76,6 @@ def _meanings(study: Study, sample: Sample) -> dict[int, tuple[_Vector, _Vector]
         mine = groups == group
         units, zeros = study.design.units[sample.documents[mine]], np.zeros((mine.sum(), 1))
         rows = unit_means(sample.means[mine], sample.counts[mine], units, zeros[:, 0], zeros)
-        means[group] = unit_rows(rows.vectors.mean(axis=0, keepdims=True))[0]
+        means[group] = unit_rows(rows.weights[None] @ rows.vectors)[0]
     total, others = sum(means.values()), max(1, len(means) - 1)
     return {group: (mean, (total - mean) / others) for group, mean in means.items()}

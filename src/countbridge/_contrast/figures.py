@@ -40,7 +40,7 @@ def draw_timeline(timeline: pd.DataFrame, periods: list[str]) -> style.Images:
     across = min(_PANELS_ACROSS, len(words))
     down, places = -(-len(words) // across), np.arange(len(periods))
     with style.drawing(1.5 + 2.6 * across, 1 + 1.8 * down) as figure:
-        panels = figure.subplots(down, across, sharey=True, squeeze=False).ravel()
+        panels = figure.subplots(down, across, squeeze=False).ravel()
         for axes, word in zip(panels, words, strict=False):
             rows = timeline.loc[timeline["word"] == word, ["distance", "low", "high"]]
             distance, low, high = np.vstack([np.zeros(3), rows]).T

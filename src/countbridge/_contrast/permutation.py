@@ -26,14 +26,15 @@ class Test:
 
 
 def permutation_test(model: Model, effect: Effect, shuffles: int, rng: np.random.Generator) -> Test:
-    """Units swap their predictors, and a trend within a unit changes its sign at random."""
-    statistic, x = _Statistic(model), model.x.astype(np.float32)
+    """Units swap their predictors. One within which it varies changes its sign at random instead."""
+    statistic, x = _Statistic(model), (model.x / model.scales).astype(np.float32)
     batch, parts = max(1, _ENTRIES // max(model.vectors.shape)), []
+    varying = len(x) - model.units
     for start in range(0, shuffles, batch):
         shuffled = np.tile(x, (min(batch, shuffles - start), 1))
-        between, within = np.hsplit(shuffled, [model.units])
-        rng.permuted(between, axis=1, out=between)
-        within *= 2 * rng.integers(2, size=within.shape, dtype=np.int8) - 1
+        swapped, flipped = np.hsplit(shuffled, [model.units - varying])
+        rng.permuted(swapped, axis=1, out=swapped)
+        flipped *= np.tile(2 * rng.integers(2, size=(len(flipped), varying), dtype=np.int8) - 1, 2)
         parts.append(statistic(shuffled))
     null, observed = np.concatenate(parts), statistic(x[None])[0]
     p = (1 + np.count_nonzero(null >= observed * (1 - _TIE))) / (1 + shuffles)
@@ -61,11 +62,13 @@ class _Statistic:
         self._vectors = vectors = model.vectors.astype(np.float32, copy=False)
         self._gram = vectors @ vectors.T if len(vectors) < vectors.shape[1] else None
         self._basis = model.basis.astype(np.float32)
+        self._scales = model.scales.astype(np.float32)
         free = np.maximum(1 - squares(model.basis), 1e-6)
         self._noises = (squares(vectors) / free).astype(np.float32)
 
     def __call__(self, predictors: NDArray[np.float32]) -> NDArray[np.float64]:
-        x = predictors - np.dot(predictors @ self._basis, self._basis.T)
+        x = predictors * self._scales
+        x -= np.dot(x @ self._basis, self._basis.T)
         if self._gram is None:
             squared = squares(x @ self._vectors)
         else:

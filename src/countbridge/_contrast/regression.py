@@ -13,24 +13,27 @@ from scipy import sparse
 
 _Floats = NDArray[np.floating[Any]]
 _TINY = 1e-6
+_ECHO = 0.2  # the correlation that weights assume between uses in a unit; errors do not rest on it
 
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """Independent observations: first each unit's mean, and then differences within units."""
+    """Each unit's mean, and then the trends within the last of those units, in the same order."""
 
     vectors: _Floats
     x: _Floats
     controls: _Floats
+    weights: _Floats
     units: int
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Rows with the controls' part taken out of the vectors and of the predictor."""
+    """Rows times their `scales`, and with the controls' part taken out of the vectors and of x."""
 
     vectors: _Floats
     x: _Floats
+    scales: _Floats  # the roots of the weights
     basis: _Floats  # of the controls
     leverage: _Floats  # with the predictor in the model
     units: int
@@ -64,16 +67,19 @@ def unit_means(
     A unit in which x varies, as for a speaker in two periods, gets a second row: its own trend.
     """
     distinct, places = np.unique(units, return_inverse=True)
+    totals = np.bincount(places, uses)
+    weights, shares = totals / (1 + _ECHO * (totals - 1)), uses / totals[places]
     if len(distinct) == len(units):
-        return Rows(vectors, x, controls, len(units))
-    shares = uses / np.bincount(places, uses)[places]
+        return Rows(vectors, x, controls, weights[places], len(units))
     within = x - np.bincount(places, shares * x)[places]
     spreads = np.sqrt(np.bincount(places, shares * within**2))
     trends = shares * within / np.maximum(spreads, _TINY)[places]
     entries = places, np.arange(len(units))
     between, along = (sparse.csr_array((each, entries)) for each in (shares, trends))
-    mix = sparse.vstack([between, along[spreads > _TINY]], format="csr")
-    return Rows(mix.astype(vectors.dtype) @ vectors, mix @ x, mix @ controls, len(distinct))
+    varies = spreads > _TINY
+    mix = sparse.vstack([between[~varies], between[varies], along[varies]], format="csr")
+    weights = np.concatenate([weights[~varies], weights[varies], weights[varies]])
+    return Rows(mix.astype(vectors.dtype) @ vectors, mix @ x, mix @ controls, weights, len(totals))
 
 
 def basis_of(controls: _Floats) -> NDArray[np.float64]:
@@ -86,13 +92,14 @@ def basis_of(controls: _Floats) -> NDArray[np.float64]:
 
 def partial_out(rows: Rows) -> Model:
     """The slope of what is left is the full regression's (Frisch, Waugh and Lovell)."""
-    basis = basis_of(rows.controls)
-    x = rows.x - basis @ (rows.x @ basis)
+    scales = np.sqrt(rows.weights)
+    basis, x = basis_of(scales[:, None] * rows.controls), scales * rows.x
+    x -= basis @ (x @ basis)
     leverage = squares(basis) + x**2 / max(float(x @ x), _TINY)
     narrow = basis.astype(rows.vectors.dtype)
-    vectors = narrow @ -(narrow.T @ rows.vectors)
-    vectors += rows.vectors
-    return Model(vectors, x, basis, leverage, rows.units)
+    vectors = scales[:, None].astype(narrow.dtype) * rows.vectors
+    vectors -= np.dot(narrow, narrow.T @ vectors)
+    return Model(vectors, x, scales, basis, leverage, rows.units)
 
 
 def estimate(model: Model) -> Effect:

@@ -84,7 +84,9 @@ def _findings(
 
 
 def _word_chapter(word: str, tables: Mapping[str, pd.DataFrame]) -> Chapter:
-    near, quoted = (tables[name].query("word == @word") for name in ("neighbours", "passages"))
+    near, quoted = (
+        each[each["word"] == word] for each in (tables["neighbours"], tables["passages"])
+    )
     neighbours = [
         [
             printable(group),

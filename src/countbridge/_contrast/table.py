@@ -16,20 +16,21 @@ from countbridge._stats.corrections import false_discovery_rates
 COLUMNS = ["word", "term", "distance", "low", "high", "change", "p", "q", "occurrences", "units"]
 
 _ROUNDS = (199, 1_999, 19_999, 199_999)  # of shuffles
-_FIRST_ROUND_WORK, _ROW_WORK = 5e7, 2e8  # in shuffles times uses, and times units
+_ROUND_WORK, _ROW_WORK = 1e8, 2e8  # in shuffles times units: a second or two
 _SETTLED = 10  # shuffles that did as well as the data
 _LEAST_Q = 0.01
 
 
 def contrast_table(study: Study, words: Sequence[str], threads: int) -> pd.DataFrame:
-    """A row whose p is at the floor is shuffled ten times as often, while that floor holds q up."""
+    """A row whose p is at the floor is shuffled ten times as often, if that is cheap or lowers q."""
     uses = len(study.design.terms) * sum(len(study.find(word)) + 10 for word in words)
-    first = max(each for each in _ROUNDS[:3] if each * uses <= _FIRST_ROUND_WORK or each < 200)
+    first = max(each for each in _ROUNDS[:3] if each * uses <= _ROUND_WORK or each < 200)
     found = _measure(study, dict.fromkeys(words, study.design.terms), first, threads)
     tested = sum(not row.note for row in found.values())
     for done, shuffles in pairwise(_ROUNDS):
         unsettled = [row for row in found.values() if row.p * (row.shuffles + 1) <= _SETTLED]
-        if done >= first and len(unsettled) * done * _LEAST_Q < tested:
+        is_cheap = shuffles * sum(row.units + 10 for row in unsettled) <= _ROUND_WORK
+        if done >= first and (is_cheap or len(unsettled) * done * _LEAST_Q < tested):
             jobs: dict[str, list[Term]] = {}
             for row in (row for row in unsettled if row.units * shuffles <= _ROW_WORK):
                 jobs.setdefault(row.word, []).append(row.term)
