@@ -3,6 +3,7 @@
 Placebos label whole speeches of Congress at random. Change is planted in the default corpus and in
 Reuters: the documents are split at random, and in one half, some uses of another word, about as
 frequent, are renamed to each of 30 words. The ratings are those of SemEval-2020 Task 1.
+The method was developed on planted change and on SemCor, and not on those ratings.
 """
 
 import warnings
@@ -11,12 +12,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import _common
+import _semcor
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 import countbridge as cb
 from countbridge._contrast.measure import measure
+from countbridge._native.blas import one_blas_thread
 
 PLACEBOS, PLANTED = 1000, 30
 
@@ -49,7 +52,7 @@ def placebos(folder: Path) -> None:
         for seed in range(PLACEBOS):
             design = replace(study.design, groups=draw().astype(np.intp))
             placebo = replace(study, design=design, spec=replace(study.spec, seed=seed))
-            found.append(vars(measure(placebo, "immigration", sample, term, 1999)))
+            found.append(vars(measure(placebo, "immigration", sample, term, 999)))
         table = pd.DataFrame(found).dropna()
         covered = (table["low"] <= 0) & (table["high"] >= 0)
         shares = {"p ≤ 0.05": (table["p"] <= 0.05).mean(), "covers 0": covered.mean()}
@@ -102,13 +105,26 @@ def ratings(folder: Path, vectors: Path) -> None:
     _common.show(rows)
 
 
+def senses(nltk_data: Path) -> None:
+    rows = []
+    for genre, sentences, grades in _semcor.genre_contrasts(nltk_data):
+        table = cb.contrast(sentences, by="group", words=grades, tokenized=True).table
+        scores = table[["change", "distance"]].corrwith(
+            pd.Series(grades.values()), method="spearman"
+        )
+        rows.append({"Spearman with SemCor": genre, "words": len(grades), **scores})
+    _common.show(rows)
+
+
 def main() -> None:
     parser = _common.parser(__doc__)
     _common.add_nltk_data(parser)
     parser.add_argument("meaning", type=Path, help="the folder that docs/performance.md describes")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", cb.CountbridgeWarning)
-    placebos(arguments.meaning)
+    with one_blas_thread():
+        placebos(arguments.meaning)
+    senses(arguments.nltk_data)
     ratings(arguments.meaning, arguments.nltk_data / _common.NEWS_VECTORS)
     planted("Reuters", list(map(cb.tokenize, _common.reuters(arguments.nltk_data))), (50, 3000))
     planted("default corpus", _common.documents(arguments.corpus, 100_000), (100, 10_000))
