@@ -4,8 +4,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from bridge.world import make_world
 from hypothesis import settings
 from projects import Project
+
+from countbridge._cli.main import main
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -47,6 +50,21 @@ def cli():
         )
 
     return run
+
+
+@pytest.fixture
+def command(capsys):
+    """Run the command line in this process: (status, standard output, standard error)."""
+
+    def run(*arguments):
+        return main([str(argument) for argument in arguments]), *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def world():
+    return make_world()
 
 
 @pytest.fixture(scope="session")

@@ -9,6 +9,7 @@ import numpy as np
 
 import countbridge as cb
 from countbridge._compare.comparison import Comparison
+from countbridge._contrast.result import Contrast
 from countbridge._workflow.code_digest import library_file
 
 DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
@@ -31,8 +32,9 @@ def test_every_definition_that_another_module_may_use_has_one():
 def public_objects():
     """In an order in which an example may use what an earlier one made."""
     first = [cb.fit, cb.Space, cb.compare]
-    for each in dict.fromkeys([*first, *(getattr(cb, name) for name in cb.__all__), Comparison]):
-        if each not in (cb.Bridge, Comparison):  # `fit` and `compare` make these
+    results = [cb.Bridge, Comparison, Contrast]  # the examples of functions make these
+    for each in dict.fromkeys([*first, *(getattr(cb, name) for name in cb.__all__), *results]):
+        if each not in results:
             yield each
         if inspect.isclass(each):
             yield from (getattr(each, name) for name in vars(each) if not name.startswith("_"))

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from gensim.test.utils import datapath
 from projects import small_text
@@ -67,6 +68,8 @@ def test_the_installed_commands(tmp_path):
     [install] = commands("pip ")
     shell(f"{shlex.quote(sys.executable)} -m {install}", ROOT, **options)
     (tmp_path / "notes.txt").write_text(small_text())
+    speeches = pd.DataFrame({"text": small_text().splitlines()})
+    speeches.assign(party=speeches.index % 2).to_csv(tmp_path / "speeches.csv")
     space = cb.read_vectors(datapath("lee_fasttext.vec"))
     cb.write_vectors(space, tmp_path / "vectors.txt")
     cb.write_vectors(cb.Space(space.words, np.tanh(space.vectors)), tmp_path / "other.txt")
@@ -75,6 +78,7 @@ def test_the_installed_commands(tmp_path):
         shell(command, tmp_path, PATH=path, PYTHONPATH=str(site))
     assert "firefighters" in {*cb.read_vectors(tmp_path / "new.txt").words, *space.words}
     assert not set(cb.read_vectors(tmp_path / "new.txt").words) & set(space.words)
+    assert "police" in (tmp_path / "by_party/report.html").read_text()
     links = re.findall(r"\]\((docs/[\w.-]+)", (tmp_path / "study/README.md").read_text())
     assert len(links) > 3
     assert all((tmp_path / "study" / link).is_file() for link in links)

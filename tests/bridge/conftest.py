@@ -1,13 +1,7 @@
 import pytest
-from bridge.world import make_world, write_lines
+from bridge.world import write_lines
 
 import countbridge as cb
-from countbridge._cli.main import main
-
-
-@pytest.fixture(scope="session")
-def world():
-    return make_world()
 
 
 @pytest.fixture(scope="session")
@@ -28,13 +22,3 @@ def files(world, bridge, tmp_path_factory):
     cb.write_vectors(world.known, folder / "vectors.txt")
     bridge.save(folder / "map")
     return folder
-
-
-@pytest.fixture
-def command(capsys):
-    """Run the command line in this process: (status, standard output, standard error)."""
-
-    def run(*arguments):
-        return main([str(argument) for argument in arguments]), *capsys.readouterr()
-
-    return run

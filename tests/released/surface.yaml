@@ -11,6 +11,9 @@ calls:
     min_expected_cosine=None, threads=None, **text)
   Bridge.save: (self, folder)
   compare: (a, b, *, seed=0, threads=None)
+  contrast: >-
+    (corpus, *, by, words=None, vectors=None, control=None, unit=None, min_count=10, seed=0,
+    threads=None, **text)
   evaluate: (vectors, benchmarks=None, *, data_dir=None, threads=None, skip_bad_rows=False)
   fit: (corpus, vectors, *, recipe='best', spelling=True, seed=0, threads=None, **text)
   load: (folder)
@@ -42,6 +45,10 @@ results:
   comparison.words: direction word cosine neighbour_rank procrustes_cosine shuffled_cosine
   comparison.worst(n=20): direction word cosine neighbour_rank
   comparison.likely_contexts(vector="w0", n=10): context column value
+  contrast.table: word term distance low high change p q occurrences units note
+  contrast.neighbours("w0", top=10): word group kind rank neighbour cosine margin
+  contrast.passages("w0", top=3): word group rank margin file line passage
+  contrast.save:
 
 # CORPUS stands for these. After = come a flag's choices.
 corpus_flags: >-
@@ -68,6 +75,9 @@ commands:
   compare: >-
     VECTORS_A VECTORS_B --out --json --skip-bad-rows --seed --threads --vectors-encoding
     --vectors-words
+  contrast: >-
+    CORPUS --by --control --unit --out --word --words --all-words --min-count --vectors --map --seed
+    --threads --skip-bad-rows --vectors-encoding --vectors-words
   evaluate: >-
     VECTORS --benchmarks --data-dir --json --skip-bad-rows --threads --vectors-encoding
     --vectors-words

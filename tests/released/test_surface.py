@@ -6,6 +6,7 @@ import re
 from operator import attrgetter
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 
@@ -35,6 +36,7 @@ def test_results_keep_their_attributes_and_columns(surface, stored):
     words = [f"w{number}" for number in range(60)]
     space = cb.Space(words, np.random.default_rng(0).normal(size=(60, 4)))
     counts = cb.Space(words, sparse.load_npz(stored / "counted/counts.npz"))
+    texts = pd.DataFrame({"text": (stored / "tiny.txt").read_text().splitlines()})
     names = {
         "cb": cb,
         "space": space,
@@ -42,6 +44,7 @@ def test_results_keep_their_attributes_and_columns(surface, stored):
         "pairs": stored / "pairs.txt",
         "bridge": cb.load(stored / "results/tiny/pairs/log/sgns/map"),
         "comparison": cb.compare(space, counts),
+        "contrast": cb.contrast(texts.assign(odd=texts.index % 2), by="odd", words=["w0"]),
     }
     for expression, columns in surface["results"].items():
         result = eval(expression, names)

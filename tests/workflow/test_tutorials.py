@@ -63,3 +63,17 @@ def test_news_vectors_are_extended_for_reuters(tmp_path, nltk_data):
     assert (tmp_path / "opec.png").read_bytes().startswith(b"\x89PNG")
     often = cb.load(tmp_path / "map").quality.set_index("occurrences").loc[32]
     assert often["cosine"] > often["cosine_of_mean"] + 0.1
+
+
+def test_the_state_of_the_union_is_compared_by_party_and_by_year(tmp_path, nltk_data):
+    follow("contrast.md", tmp_path, nltk_data)
+    union = pd.read_csv(tmp_path / "union.csv")
+    taxes = union["text"].map(lambda text: cb.tokenize(text).count("tax"))
+    by_party = read_table(tmp_path / "by_party/contrasts.tsv").set_index("word")
+    assert by_party["occurrences"]["tax"] == taxes.sum()
+    assert by_party["units"]["tax"] == union["president"][taxes > 0].nunique()
+    assert set(by_party["term"]) == {"Republican vs Democrat"}
+    assert read_table(tmp_path / "by_year/contrasts.tsv").set_index("word")["q"]["security"] < 0.05
+    assert read_table(tmp_path / "security/timeline.tsv")["group"].iloc[-1].endswith("to 2006")
+    for name in ("by_party", "by_year", "security"):
+        assert "security" in (tmp_path / name / "report.html").read_text(encoding="utf-8")

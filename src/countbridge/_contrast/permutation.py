@@ -26,7 +26,7 @@ class Test:
 
 
 def permutation_test(model: Model, effect: Effect, shuffles: int, rng: np.random.Generator) -> Test:
-    """Units swap their predictors. One within which it varies changes its sign at random instead."""
+    """Units swap their predictors. A unit within which it varies has its sign flipped instead."""
     statistic, x = _Statistic(model), (model.x / model.scales).astype(np.float32)
     batch, parts = max(1, _ENTRIES // max(model.vectors.shape)), []
     varying = len(x) - model.units

@@ -22,7 +22,7 @@ _LEAST_Q = 0.01
 
 
 def contrast_table(study: Study, words: Sequence[str], threads: int) -> pd.DataFrame:
-    """A row whose p is at the floor is shuffled ten times as often, if that is cheap or lowers q."""
+    """A row at the floor of p is shuffled ten times as often, if that is cheap or lowers q."""
     uses = len(study.design.terms) * sum(len(study.find(word)) + 10 for word in words)
     first = max(each for each in _ROUNDS[:3] if each * uses <= _ROUND_WORK or each < 200)
     found = _measure(study, dict.fromkeys(words, study.design.terms), first, threads)

@@ -1,15 +1,12 @@
 import base64
 import json
-import os
-import shutil
-import subprocess
 from dataclasses import replace
-from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import pytest
+from pages import Page, in_browser
 from scripts import run_script
 
 from countbridge._io.tsv import read_table, write_table
@@ -19,25 +16,6 @@ from countbridge._studies.bollegala.report.word_table import MOST_ROWS, word_tab
 from countbridge._studies.shared_page import Report, publish
 
 SETUP = Setup(corpus=None, dimensions=16, window=5, group_figures=[["NA", "$<i>$"]])
-
-
-class Page(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.elements, self.text, self.scripts = [], "", []
-        self.feed(html)
-
-    def handle_starttag(self, tag, attributes):
-        self.elements.append((tag, dict(attributes)))
-
-    def handle_data(self, data):
-        if self.cdata_elem == "script":
-            self.scripts.append(data)
-        elif self.cdata_elem is None:
-            self.text += data
-
-    def values(self, attribute):
-        return [found[attribute] for _, found in self.elements if attribute in found]
 
 
 def page_of(results):
@@ -127,7 +105,6 @@ def test_the_word_table_is_bounded_and_keeps_the_words_that_matter(study):
     assert {1, 10_000, 300_002, 400_002, 434_804} <= set(ranks)
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
 def test_a_browser_sorts_and_searches_the_words(reported, study, tmp_path):
     clicks = """<script>
         const top_word = () => document.querySelector(".sortable td").textContent;
@@ -138,16 +115,7 @@ def test_a_browser_sorts_and_searches_the_words(reported, study, tmp_path):
         search.value = "ALERT"; search.dispatchEvent(new Event("input")); seen.push(top_word());
         document.body.textContent = JSON.stringify(seen);
     </script>"""
-    (tmp_path / "page.html").write_text((reported / "report.html").read_text() + clicks)
-    flags = (
-        "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-        "--disable-component-update --disable-sync --dump-dom"
-    ) + " --no-sandbox" * (os.geteuid() == 0)
-    profile, address = f"--user-data-dir={tmp_path / 'profile'}", (tmp_path / "page.html").as_uri()
-    done = subprocess.run(
-        ["chromium", *flags.split(), profile, address], capture_output=True, text=True, timeout=120
-    )
-    first, least, greatest, found = json.loads(Page(done.stdout).text.strip().splitlines()[-1])
+    first, least, greatest, found = in_browser(reported / "report.html", clicks, tmp_path)
     errors = study.words.set_index("word")["error"].round(3)
     assert (first, found) == ("null", "</script><script>alert(1)")
     assert (errors[least], errors[greatest]) == (errors.min(), errors.max())

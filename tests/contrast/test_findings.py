@@ -1,0 +1,126 @@
+"""What `contrast` finds in an invented language, where one word has two senses."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pandas.testing import assert_frame_equal
+from scipy.stats import false_discovery_control
+
+import countbridge as cb
+from countbridge._contrast.concordance import Concordance
+from countbridge._text.spec import TextSpec
+from countbridge._text.tokenizer import tokenize_corpus
+
+
+@given(
+    st.lists(st.lists(st.sampled_from("abcd"), min_size=1, max_size=25), min_size=1, max_size=5),
+    st.sampled_from([("a",), ("a", "b")]),
+)
+def test_windows_are_those_of_a_plain_count(lines, phrase):
+    concordance = Concordance(tokenize_corpus(lines, TextSpec(), 1), "abcd")
+    expected = []
+    for line in lines:
+        for at in (at for at in range(len(line)) if tuple(line[at : at + len(phrase)]) == phrase):
+            expected.append(dict.fromkeys("abcd", 0))
+            for side in line[:at][::-1], line[at + len(phrase) :]:
+                for distance, word in enumerate(side[:10], 1):
+                    expected[-1][word] += ((word,) != phrase) / distance
+    found = concordance.contexts(concordance.find([phrase]), known=3).toarray()
+    assert found == pytest.approx(pd.DataFrame(expected, columns=list("abc")).to_numpy(float))
+
+
+@pytest.mark.parametrize("source", ["vectors", "corpus", "map"])
+def test_the_word_with_two_senses_comes_first(ask, world, source):
+    vectors = {"vectors": world.truth, "corpus": None}.get(source)
+    if source == "map":
+        vectors = cb.fit(world.lines, world.known)
+    with pytest.warns(cb.CountbridgeWarning, match="2 of .* rows have no result"):
+        table = ask(words=None, vectors=vectors, min_count=50).table
+    top, others = table.iloc[0], table[1:].dropna()
+    assert (top["word"], top["term"]) == ("bank", "R vs D")
+    assert top["q"] < 0.01
+    assert 0 < top["low"] < top["distance"] < top["high"]
+    assert 0.01 < np.mean(others["p"] <= 0.05) < 0.1
+    assert abs(others["change"].corr(others["occurrences"], "spearman")) < 0.15
+    assert table["occurrences"].min() >= 50
+    assert table.dropna()["change"].is_monotonic_decreasing
+    assert table["q"].dropna().tolist() == pytest.approx(
+        false_discovery_control(table["p"].dropna())
+    )
+
+
+def test_uses_and_units_are_counted(ask, speeches, by_party):
+    uses = speeches["text"].str.count("bank")
+    assert by_party.table[["occurrences", "units"]].values.tolist() == [[uses.sum(), sum(uses > 0)]]
+    assert ask(unit="speaker").table["units"][0] == speeches["speaker"][uses > 0].nunique()
+
+
+def test_a_control_takes_away_a_difference_that_it_explains(ask, speeches):
+    strays = np.random.default_rng(0).random(len(speeches)) < 0.2
+    frame = speeches.assign(region=(speeches["party"] == "R") ^ strays)
+    assert ask(frame, by="region").table["p"][0] < 0.001
+    assert ask(frame, by="region", control=["party", "year"]).table["p"][0] > 0.05
+
+
+def test_copies_of_a_speech_are_no_new_evidence_once_the_unit_is_named(ask, speeches):
+    copies = pd.concat([speeches[:300].reset_index()] * 8).eval("odd = index % 2")
+    assert ask(copies, by="odd").table["p"][0] < 0.01
+    assert ask(copies, by="odd", unit="index").table["p"][0] > 0.05
+
+
+def test_each_group_is_compared_with_the_first(ask, speeches):
+    three = speeches["party"].mask(speeches["speaker"] % 4 == 2, "I")
+    table = ask(speeches.assign(party=three)).table.set_index("term")
+    assert table["p"]["I vs D"] > 0.05 > 0.001 > table["p"]["R vs D"]
+
+
+def test_a_number_gives_a_trend_on_any_scale_and_as_dates(ask, speeches):
+    years = speeches["year"] + 10 * (speeches["party"] == "R")
+    trend = ask(speeches.assign(year=years), by="year").table
+    assert trend["term"][0] == "year"
+    assert trend["p"][0] < 0.001 < ask(by="year").table["p"][0]
+    for same in years / -8, years.map("{}-06-30".format), pd.to_datetime(years.astype(str)):
+        assert_frame_equal(ask(speeches.assign(year=same), by="year").table, trend, rtol=0.01)
+
+
+def test_each_groups_neighbours_are_those_of_its_sense(by_party, world, senses):
+    lists = by_party.neighbours("bank", top=5).groupby(["group", "kind"])["neighbour"]
+    assert len(lists) == 4
+    for (group, _), words in lists:
+        sense = senses[group == "R"]
+        assert set(words) <= {sense, *world.truth.neighbours(sense, top=60)["word"]}
+
+
+def test_passages_are_quoted_as_written_with_their_lines(ask, speeches, tmp_path):
+    written = speeches["text"].str.title().str.replace(" ", ", ").str.replace("\n", ". ")
+    speeches.assign(text=written).to_csv(tmp_path / "a.csv", index=False)
+    passages = ask(tmp_path / "a.csv").passages("BANK")
+    assert passages["group"].tolist() == list("DDDRRR")
+    assert passages["line"].is_unique
+    for row in passages.itertuples():
+        assert "Bank" in row.passage
+        assert row.passage in written[row.line - 2]
+        assert (row.group, row.file) == (speeches["party"][row.line - 2], str(tmp_path / "a.csv"))
+
+
+def test_phrases_and_variants_are_words(ask, speeches, by_party):
+    respelt = speeches["text"].str.replace("bank", "banc")
+    texts = speeches["text"].mask(speeches.index % 3 > 0, respelt)
+    pooled = ask(speeches.assign(text=texts), words=["bank|banc"]).table
+    split = speeches.assign(text=speeches["text"].str.replace("bank", "ba nk"))
+    for table in pooled, ask(split, words=["ba nk"]).table:
+        assert table["occurrences"][0] == speeches["text"].str.count("bank").sum()
+        assert table["distance"][0] == pytest.approx(by_party.table["distance"][0], rel=0.01)
+
+
+def test_results_do_not_depend_on_threads_and_survive_pickling(ask, world, by_party):
+    words = world.truth.words[:20]
+    with pytest.warns(cb.CountbridgeWarning, match="no result"):
+        one, two = (ask(words=[*words, "absent"], vectors=None, threads=n).table for n in (1, 2))
+    assert_frame_equal(one, two, check_exact=True)
+    copy = pickle.loads(pickle.dumps(by_party))
+    assert_frame_equal(copy.passages("bank"), by_party.passages("bank"))

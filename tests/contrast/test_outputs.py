@@ -1,0 +1,120 @@
+"""The command, and the folder that it writes."""
+
+import json
+import shutil
+
+import pandas as pd
+import pytest
+from pages import Page, in_browser
+from pandas.testing import assert_frame_equal
+
+import countbridge as cb
+from countbridge._io.tsv import read_table
+
+HOSTILE = "</script><img src=x onerror=alert(1)>$\\frac$"
+ALWAYS = {"contrasts.tsv", "neighbours.tsv", "passages.tsv", "report.html", "settings.json"}
+ALWAYS |= {"intervals.png", "intervals.svg"}
+
+
+@pytest.fixture
+def run(command, speeches, world, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    speeches.to_csv("a.csv", index=False)
+    cb.write_vectors(world.truth, "vectors.txt")
+    return lambda flags: command("contrast", "--corpus", "a.csv", *flags.split())
+
+
+def test_the_command_writes_what_python_gives(run, by_party, tmp_path):
+    status, printed, _ = run("--by party --word bank --vectors vectors.txt --out out")
+    assert status == 0
+    assert "R vs D" in printed
+    assert {path.name for path in (tmp_path / "out").iterdir()} == ALWAYS
+    written = read_table("out/contrasts.tsv").drop(columns="note")
+    assert_frame_equal(written, by_party.table.drop(columns="note"), rtol=1e-4)
+    assert_frame_equal(read_table("out/neighbours.tsv"), by_party.neighbours("bank"), rtol=1e-4)
+    quoted = read_table("out/passages.tsv")["passage"].tolist()
+    assert quoted == by_party.passages("bank")["passage"].tolist()
+    settings = json.loads((tmp_path / "out/settings.json").read_text())
+    assert (settings["version"], settings["documents"], settings["tokens"]) == (1, 1000, 40_000)
+
+
+def test_a_number_gets_a_timeline_that_a_later_run_does_not_leave_behind(run, speeches, tmp_path):
+    years = speeches["year"] % 5 + 5 * (speeches["party"] == "R")
+    speeches.assign(year=years).to_csv("a.csv")
+    assert run("--by year --word bank --out out")[0] == 0
+    line = read_table("out/timeline.tsv").set_index("group")
+    assert line["low"]["2 to 3"] < 0 < line["low"]["6 to 7"]
+    assert len(Page((tmp_path / "out/report.html").read_text()).values("src")) == 2
+    (tmp_path / "out/notes.txt").write_text("mine")
+    assert run("--by party --word bank --out out")[0] == 0
+    assert {path.name for path in (tmp_path / "out").iterdir()} == ALWAYS | {"notes.txt"}
+
+
+def test_a_map_of_the_first_release_serves_as_vectors(command, pytestconfig, tmp_path):
+    old = pytestconfig.rootpath / "tests/released/data/map_v1"
+    first, *words = cb.load(old)._fitted.features.vocab.words[:61]
+    for name, some in ("a", words[:30]), ("b", words[30:]):
+        lines = (f"{some[at]} {first} {some[0]}\n" for at in range(30))
+        (tmp_path / name).write_text("".join(lines))
+    asked = "--by", "file", "--word", first, "--map", old, "--out", tmp_path / "out"
+    assert command("contrast", "--corpus", tmp_path / "a", tmp_path / "b", *asked)[0] == 0
+    row = read_table(tmp_path / "out/contrasts.tsv").iloc[0]
+    assert (row["term"], row["units"]) == ("b vs a", 60)
+    assert row["p"] < 0.05
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--by side --word bank --out out", "its columns are"),
+        ("--by party --word bank --min-count 3 --out out", "goes with --all-words"),
+        ("--by party --word bank --out vectors.txt", "is a file"),
+        ("--by party --words out/contrasts.tsv --out out", "contrasts.tsv"),
+    ],
+)
+def test_a_refused_run_keeps_the_earlier_one(run, by_party, tmp_path, flags, message):
+    by_party.save("out")
+    shutil.copytree("out", "before")
+    status, _, error = run(flags)
+    assert status
+    assert message in error
+    assert error.count("\n") == 1
+    for file in (tmp_path / "before").iterdir():
+        assert file.read_bytes() == (tmp_path / "out" / file.name).read_bytes()
+
+
+def test_a_report_is_written_when_no_word_has_a_result(run, tmp_path):
+    assert run("--by year --word absent --out out")[0] == 0
+    assert "not in the corpus" in (tmp_path / "out/report.html").read_text()
+
+
+@pytest.fixture(scope="module")
+def hostile(ask, speeches, world, tmp_path_factory):
+    word, folder = HOSTILE.replace(" ", "/"), tmp_path_factory.mktemp("hostile")
+    texts, groups = speeches["text"].str.replace("bank", word), {"R": HOSTILE, "D": '=1+1\t"'}
+    frame = pd.DataFrame({"text": texts, HOSTILE: speeches["party"].map(groups)})
+    with pytest.warns(cb.CountbridgeWarning, match="has markup|for a formula"):
+        ask(frame, by=HOSTILE, words=None, min_count=150, tokenized=True).save(folder)
+    return folder
+
+
+def test_users_text_stays_text_and_the_page_needs_no_network(hostile):
+    page = Page((hostile / "report.html").read_text())
+    assert f"Meaning by {HOSTILE}" in page.text
+    assert HOSTILE.replace(" ", "/") in page.text
+    assert not page.values("onerror")
+    assert all(link.startswith(("data:", "#")) for link in page.values("src") + page.values("href"))
+    assert HOSTILE in set(read_table(hostile / "passages.tsv")["group"])
+
+
+def test_a_browser_shows_the_figure_and_searches_the_rows(hostile, tmp_path):
+    script = """<script>addEventListener("load", () => {
+        const search = document.querySelector(".sortable input");
+        search.value = "ALERT(1)>$"; search.dispatchEvent(new Event("input"));
+        const widths = [...document.images].map(image => image.naturalWidth);
+        const word = document.querySelector(".sortable td").textContent;
+        document.body.textContent = JSON.stringify([widths, word]);
+    })</script>"""
+    [width], word = in_browser(hostile / "report.html", script, tmp_path)
+    assert width > 300
+    assert word == HOSTILE.replace(" ", "/")
