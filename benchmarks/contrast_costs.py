@@ -2,7 +2,8 @@
 
 The default corpus is cut into 100,000 documents, and the vectors are nltk_data's sample of Google
 News. By `half`, labels are random. By `place` in the corpus, nearly every word truly differs, which
-asks for the most shuffles. The larger corpus is the same text ten times. It needs Linux.
+asks for the most shuffles. The larger corpus is the same text ten times. The first job is run
+twice, since it may have kernels to compile. It needs Linux.
 """
 
 import tempfile

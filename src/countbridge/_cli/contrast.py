@@ -75,9 +75,9 @@ def run(arguments: argparse.Namespace) -> None:
     result.save(arguments.out)
     shown = result.table.head(_ROWS_SHOWN)
     shown = shown.assign(**{name: shown[name].map(printable) for name in ("word", "term", "note")})
-    formats = dict.fromkeys(("p", "q"), "{:.2g}".format)
+    formats = dict.fromkeys(("p", "q"), "{:.2g}".format) | {"change": "{:z.2f}".format}
     print(
-        shown.to_string(index=False, na_rep="NA", float_format="{:z.3f}".format, formatters=formats)
+        shown.to_string(index=False, na_rep="NA", float_format="{:z.4f}".format, formatters=formats)
     )
     rows = f"{len(result.table):,} rows"
     print(f"{printable(arguments.out)}: has all {rows}; open report.html there.", file=sys.stderr)

@@ -37,8 +37,12 @@ class Concordance:
         # Several types may be one word. LINE_END is -1, so it looks up the last entry.
         numbers = [self._numbers.get(form, LINE_END) for form in tokens.types]
         self._ids = np.array([*numbers, LINE_END], np.int32)[tokens.ids]
-        self._places = np.argsort(self._ids, kind="stable")
-        self._firsts = np.cumsum(np.bincount(self._ids + 1, minlength=len(words) + 1))
+        # The transpose of a one-hot matrix sorts the places by word, in linear time.
+        size = len(self._ids)
+        rows = np.arange(size + 1, dtype=sparse.get_index_dtype(maxval=size))
+        one_hot = np.ones(size, np.bool_), self._ids + 1, rows
+        by_word = sparse.csr_array(one_hot, shape=(size, len(words) + 1)).tocsc()
+        self._places, self._firsts = by_word.indices, by_word.indptr[1:]
 
     def find(self, variants: Sequence[tuple[str, ...]]) -> Uses:
         """The uses of any of these phrases. One that lies inside another is no second use."""
@@ -69,7 +73,7 @@ class Concordance:
         starts = self._places[self._firsts[pattern[0]] : self._firsts[pattern[0] + 1]]
         for offset, word in enumerate(pattern[1:], 1):
             starts = starts[self._at(starts + offset) == word]
-        return np.array([starts, starts + len(pattern)])
+        return np.array([starts, starts + len(pattern)], np.intp)
 
     def _at(self, places: NDArray[np.intp]) -> NDArray[np.int32]:
         # The text's last entry is a line end, and stands in for whatever lies beyond either end.

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from countbridge._bridge.training_set import Join
 from countbridge._contrast.concordance import Concordance, Uses
@@ -46,7 +47,8 @@ def learn_embedder(tokens: Tokens, joined: Join) -> Embedder:
     for word in track(words[:_TRAINING_WORDS], "learning to embed uses", unit="word"):
         uses = concordance.find([(word,)])
         contexts = concordance.contexts(uses[:: -(-len(uses) // _TRAINING_USES)], len(words))
-        means.append(contexts.data @ centred[contexts.indices] / (contexts.data.sum() or 1))
+        pooled = contexts.data / (contexts.data.sum() or 1), contexts.indices, [0, contexts.nnz]
+        means.append((sparse.csr_array(pooled, shape=(1, len(words))) @ centred)[0])
     say = np.sqrt(np.minimum(counts[: len(means), None], _TRAINING_USES))
     transform = _transform(say * np.array(means), say * vectors[: len(means)])
     return Embedder(concordance, words, counts, unit_rows(vectors), centred @ transform)

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from countbridge._contrast.regression import Effect, Model, squares
+from countbridge._native.draws import shuffle_rows
 
-_ENTRIES = 1 << 22  # of the shuffles that are held at once
+_ENTRIES = 1 << 18  # of the shuffles that are held at once
 _TIE = 1e-4  # float32 gives equal shuffles slightly different statistics
 _TINY = 1e-12
 
@@ -32,8 +33,8 @@ def permutation_test(model: Model, effect: Effect, shuffles: int, rng: np.random
     varying = len(x) - model.units
     for start in range(0, shuffles, batch):
         shuffled = np.tile(x, (min(batch, shuffles - start), 1))
-        swapped, flipped = np.hsplit(shuffled, [model.units - varying])
-        rng.permuted(swapped, axis=1, out=swapped)
+        shuffle_rows(shuffled, model.units - varying, rng.integers(2**64, dtype=np.uint64))
+        flipped = shuffled[:, model.units - varying :]
         flipped *= np.tile(2 * rng.integers(2, size=(len(flipped), varying), dtype=np.int8) - 1, 2)
         parts.append(statistic(shuffled))
     null, observed = np.concatenate(parts), statistic(x[None])[0]

@@ -16,6 +16,7 @@ from countbridge._stats.corrections import false_discovery_rates
 COLUMNS = ["word", "term", "distance", "low", "high", "change", "p", "q", "occurrences", "units"]
 
 _ROUNDS = (199, 1_999, 19_999, 199_999)  # of shuffles
+_FOR_ERRORS = 63  # shuffles of an ordinary word, whose p is not wanted
 _ROUND_WORK, _ROW_WORK = 1e8, 2e8  # in shuffles times units: a second or two
 _SETTLED = 10  # shuffles that did as well as the data
 _LEAST_Q = 0.01
@@ -37,7 +38,7 @@ def contrast_table(study: Study, words: Sequence[str], threads: int) -> pd.DataF
             found |= _measure(study, jobs, shuffles, threads)
     table = _frame(found.values())
     jobs = dict.fromkeys(ordinary_words(study), study.design.terms)
-    ordinary = _frame(_measure(study, jobs, _ROUNDS[0], threads).values())
+    ordinary = _frame(_measure(study, jobs, _FOR_ERRORS, threads).values())
     for term, rows in table.groupby("term"):
         table.loc[rows.index, "change"] = change_scores(rows, ordinary[ordinary["term"] == term])
     return table.assign(q=false_discovery_rates(table["p"]))[[*COLUMNS, "note"]]

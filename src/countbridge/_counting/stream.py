@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from countbridge._counting.spec import ContextSpec
 from countbridge._io.arrays import release_pages
+from countbridge._native.draws import splitmix
 from countbridge._native.jit import kernel
 from countbridge._text.tokens import LINE_END, Tokens
 from countbridge._text.vocabulary import GAP, Vocabulary
@@ -95,15 +96,6 @@ def prepared_chunks(
         start = stop
 
 
-@kernel(inline="always")
-def _splitmix(state: np.uint64, step: int) -> np.uint64:
-    """Output number `step`, from 0, of the SplitMix64 generator."""
-    bits = state + np.uint64(step + 1) * np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))
-
-
 @kernel()
 def _prepare(
     ids: NDArray[np.int32],
@@ -116,7 +108,7 @@ def _prepare(
     fraction: float,
     prepared: NDArray[np.int32],
 ) -> int:
-    state = _splitmix(seed, 0)
+    state = splitmix(seed, 0)
     length = 0
     for at in range(len(ids)):
         position = offset + at
@@ -131,7 +123,7 @@ def _prepare(
         if word == GAP and delete_rare:
             continue
         if word >= 0 and keep[word] < 1:
-            draw = (_splitmix(state, position) >> np.uint64(11)) * 2.0**-53
+            draw = (splitmix(state, position) >> np.uint64(11)) * 2.0**-53
             if draw >= keep[word]:
                 if dirty:
                     continue

@@ -2,9 +2,9 @@
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import stats
+from scipy.special import ndtr, ndtri
 
-Z_95 = float(stats.norm.ppf(0.975))
+Z_95 = float(ndtri(0.975))
 
 
 def holm(p_values: ArrayLike) -> NDArray[np.float64]:
@@ -19,8 +19,10 @@ def holm(p_values: ArrayLike) -> NDArray[np.float64]:
 def false_discovery_rates(p_values: ArrayLike) -> NDArray[np.float64]:
     """Benjamini and Hochberg's q-values. A nan is no test, and stays nan."""
     adjusted = np.array(p_values, dtype=np.float64)
-    tested = ~np.isnan(adjusted)
-    adjusted[tested] = stats.false_discovery_control(adjusted[tested])
+    order = np.argsort(adjusted)[: np.count_nonzero(~np.isnan(adjusted))][::-1]
+    adjusted[order] = np.minimum.accumulate(
+        adjusted[order] * len(order) / np.arange(len(order), 0, -1)
+    )
     return adjusted
 
 
@@ -30,4 +32,4 @@ def p_above_zero(estimate: ArrayLike, low: ArrayLike, high: ArrayLike) -> NDArra
     A bootstrap's own p-values stop at one over its draws, which is too coarse to adjust.
     """
     error = np.maximum(np.subtract(high, low) / (2 * Z_95), 1e-12)
-    return np.asarray(stats.norm.sf(np.divide(estimate, error)))
+    return np.asarray(ndtr(-np.divide(estimate, error)))
