@@ -9,8 +9,9 @@ from scipy import sparse
 from countbridge._bridge.training_set import Join
 from countbridge._contrast.concordance import Concordance, Uses
 from countbridge._io.progress import track
-from countbridge._native.matrices import unit_rows
+from countbridge._native.matrices import row_offsets, unit_rows
 from countbridge._solvers.direct import DirectRidge
+from countbridge._solvers.products import multiply
 from countbridge._text.tokens import Tokens
 
 _MOST_CONTEXTS = 100_000
@@ -35,7 +36,7 @@ class Embedder:
         return np.asarray(unit_rows(contexts @ self.contributions))
 
 
-def learn_embedder(tokens: Tokens, joined: Join) -> Embedder:
+def learn_embedder(tokens: Tokens, joined: Join, threads: int) -> Embedder:
     """Regress the commonest words' vectors on the mean vectors of their windows."""
     words = joined.shared[:_MOST_CONTEXTS]
     concordance = Concordance(tokens, list(dict.fromkeys([*words, *joined.counts])))
@@ -43,14 +44,16 @@ def learn_embedder(tokens: Tokens, joined: Join) -> Embedder:
     vectors = unit_rows(joined.vectors(words))
     centred = vectors - (counts / counts.sum()).astype(np.float32) @ vectors
     vectors -= vectors.mean(axis=0)
-    means = []
+    weights, columns = [], []
     for word in track(words[:_TRAINING_WORDS], "learning to embed uses", unit="word"):
         uses = concordance.find([(word,)])
         contexts = concordance.contexts(uses[:: -(-len(uses) // _TRAINING_USES)], len(words))
-        pooled = contexts.data / (contexts.data.sum() or 1), contexts.indices, [0, contexts.nnz]
-        means.append((sparse.csr_array(pooled, shape=(1, len(words))) @ centred)[0])
+        weights.append(contexts.data / (contexts.data.sum() or 1))
+        columns.append(contexts.indices)
+    pooled = np.hstack(weights), np.hstack(columns), row_offsets(np.array([*map(len, columns)]))
+    means = multiply(sparse.csr_array(pooled, shape=(len(columns), len(words))), centred, threads)
     say = np.sqrt(np.minimum(counts[: len(means), None], _TRAINING_USES))
-    transform = _transform(say * np.array(means), say * vectors[: len(means)])
+    transform = _transform(say * means, say * vectors[: len(means)])
     return Embedder(concordance, words, counts, unit_rows(vectors), centred @ transform)
 
 

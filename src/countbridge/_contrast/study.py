@@ -77,7 +77,7 @@ def prepare_study(corpus: Corpus, spec: ContrastSpec, source: Source, threads: i
     design = build_design(documents, spec)
     space = source.space(documents.tokens, spec.seed, threads)
     tokens, joined = join(documents.tokens, space, source.name, _FEWEST_SHARED)
-    starts, embedder = tokens.documents["start"].copy(), learn_embedder(tokens, joined)
+    starts, embedder = tokens.documents["start"].copy(), learn_embedder(tokens, joined, threads)
     return Study(
         spec, documents, starts, design, embedder, joined.counts, joined.matching, source.name
     )
