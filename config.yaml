@@ -15,8 +15,9 @@ counts:
   unit_rows: false # true scales each source row to length 1; the paper does not
 
 training:
-  glove_backend: auto # glove-python where it installs, and native elsewhere
-  reproducible: true # false trains on all cores, and gives up identical results
+  backend: packages # gensim and glove-python; native is our own, and far faster
+  glove_backend: auto # as backend says, but native where glove-python does not install
+  reproducible: true # false lets the packages train on all cores, and gives up identical results
 
 fit:
   l2: [1.0e-2, 1.0e-3, 1.0e-4, 1.0e-5, 1.0e-6] # the paper's grid, chosen on validation words

@@ -40,6 +40,18 @@ def test_lanes_compute_what_numpy_does():
     np.testing.assert_allclose(refined, x**-0.5, rtol=7e-4)
 
 
+def test_several_totals_are_stored_at_once():
+    @numba.njit
+    def totals(rows, out):
+        a, b, c = load(rows, 0), load(rows, LANES), load(rows, 2 * LANES)
+        lanes.store_totals(out, 1, (a, b, c, a * b, a * c, b * c))
+
+    a, b, c = rows = np.random.default_rng(0).random((3, LANES), np.float32)
+    out = np.zeros(1 + lanes.TOTALS, np.float32)
+    totals(rows, out)
+    np.testing.assert_allclose(out[:7], [0, *rows.sum(axis=1), a @ b, a @ c, b @ c], rtol=1e-6)
+
+
 def test_trailing_zeros():
     count = numba.njit(lambda bits: lanes.trailing_zeros(bits))
     assert [count(np.uint64(5 << shift)) for shift in range(62)] == list(range(62))

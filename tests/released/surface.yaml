@@ -59,8 +59,8 @@ commands:
   count: CORPUS --out --window --min-count --threads --memory
   train: >-
     CORPUS --model=sgns,cbow,glove,svd --out --format=text,binary,glove,csv --dim --epochs --window
-    --min-count --seed --threads --backend=glove-python,native --glove-python --dyn=none,with
-    --sub=none,dirty,clean --sub-threshold --del=none,with --neg --cds --wc=w,w+c --eig
+    --min-count --seed --threads --backend=gensim,glove-python,native --glove-python
+    --dyn=none,with --sub=none,dirty,clean --sub-threshold --del=none,with --neg --cds --wc=w,w+c --eig
     --nrm=none,row,col,both
   fit: >-
     CORPUS --vectors --out --recipe=best,paper --no-spelling --seed --skip-bad-rows --threads
@@ -99,7 +99,7 @@ config:
   counts:
     {dyn: linear, sub: clean, sub_threshold: 0.1, del: true, cds: 0.75, neg: 2, unit_rows: true,
      shards: 2, memory: 1GB}
-  training: {epochs: 2, glove_backend: native, reproducible: false}
+  training: {backend: native, epochs: 2, glove_backend: native, reproducible: false}
   fit:
     {l2: [0.1], passes: [3], curve_passes: 2, tuning_columns: 4, validation_words: 5,
      test_words: 6, shards: 3, exact: false}
@@ -132,7 +132,7 @@ rules: >-
   glove_python_vectors tune fit_shard join_shards fit_exact save_map benchmark_sets availability
   errors error_tables score_original score_predicted score_table wordnet word_tables group_tables
   claims environment provenance report levy_score levy_tables levy_map levy_map_tables
-  levy_provenance levy_report
+  levy_provenance levy_report train_native_word2vec
 
 # Under results/{corpus}/.
 tables:

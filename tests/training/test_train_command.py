@@ -1,8 +1,11 @@
+import sys
+
 import numpy as np
 import pytest
 from gensim.models import KeyedVectors
 
 from countbridge._cli.main import main
+from countbridge._io.checkpoints import Checkpoint
 from countbridge._spaces.vector_files import read_vectors
 from countbridge._training.spec import default_glove_backend
 
@@ -28,6 +31,8 @@ def train(tmp_path, topic_lines, capsys):
     [
         ("sgns --epochs 30", "gensim"),
         ("cbow --sub none --epochs 10", "gensim"),
+        ("sgns --backend native --epochs 30", "native"),
+        ("cbow --backend native --sub none --del none --epochs 10", "native"),
         ("glove --epochs 200", "native"),
         ("svd", "scipy"),
     ],
@@ -42,12 +47,15 @@ def test_each_model_learns_the_topics(train, tmp_path, topic_accuracy, options, 
 
 
 COMMON = "--window 2,--sub clean,--sub-threshold 0.02,--nrm row,--nrm col,--seed 1"
+WORD2VEC = f"{COMMON},--dyn none,--del none,--neg 2,--cds 1,--wc w+c,--epochs 2"
 
 
 @pytest.mark.parametrize(
     ("model", "changes"),
     [
-        ("sgns", f"{COMMON},--dyn none,--del none,--neg 2,--cds 1,--wc w+c,--epochs 2"),
+        ("sgns", WORD2VEC),
+        ("sgns --backend native", WORD2VEC),
+        ("cbow --backend native", WORD2VEC),
         ("glove", f"{COMMON},--dyn none,--del with,--wc w,--epochs 2"),
         ("svd", f"{COMMON},--dyn with,--del with,--neg 2,--cds 1,--wc w+c,--eig 0"),
     ],
@@ -65,6 +73,38 @@ def test_no_option_is_ignored_and_reruns_are_identical(train, tmp_path, model, c
 def test_only_racing_threads_are_warned_of(train):
     assert "reruns will differ" in train("sgns --threads 2")[1]
     assert "warning" not in train("glove --threads 2")[1] + train("sgns")[1]
+    assert "warning" not in train("sgns --backend native --threads 2")[1]
+
+
+def test_native_word2vec_needs_no_gensim(train, monkeypatch):
+    monkeypatch.setitem(sys.modules, "gensim", None)
+    assert train("sgns --backend native")[0] == 0
+    assert "without --backend native" in train("sgns")[1]
+
+
+def test_a_stopped_training_resumes_on_the_same_text_alone(train, tmp_path, monkeypatch):
+    def trained(options=""):
+        status, message = train(f"sgns --backend native {options}")
+        assert status == 0
+        assert {path.name for path in tmp_path.iterdir()} == {"corpus.txt", "vectors.txt"}
+        return (tmp_path / "vectors.txt").read_bytes(), "resuming" in message
+
+    def stopped(options=""):
+        with monkeypatch.context() as patch:
+            patch.setattr(Checkpoint, "offer", lambda *given: (offer(*given), sys.exit()))
+            with pytest.raises(SystemExit):
+                train(f"sgns --backend native {options}")
+
+    whole, offer = trained()[0], Checkpoint.offer
+    monkeypatch.setattr("countbridge._io.checkpoints._LEAST_SECONDS", 0)
+    stopped("--threads 2")
+    assert trained("--threads 1") == (whole, True)
+    stopped("--seed 1")
+    assert trained() == (whole, False)
+    stopped()
+    lines = (tmp_path / "corpus.txt").read_text().splitlines(keepends=True)
+    (tmp_path / "corpus.txt").write_text("".join(lines[::-1]))
+    assert not trained()[1]
 
 
 @pytest.mark.parametrize(
@@ -72,7 +112,9 @@ def test_only_racing_threads_are_warned_of(train):
     [
         ("svd --epochs 3", "--epochs does not apply to svd: it is computed directly"),
         ("sgns --eig 0", "only svd has singular values"),
-        ("sgns --backend native", "only glove has two"),
+        ("sgns --backend glove-python", "cannot train sgns; use gensim or native"),
+        ("glove --backend gensim", "use glove-python or native"),
+        ("svd --backend native", "one implementation"),
         ("glove --neg 5", "draws no negatives"),
         ("glove --cds 1", "no context distribution"),
         ("glove --backend glove-python --wc w+c", "one tied set"),
@@ -93,7 +135,7 @@ def test_refusals_give_the_reason_in_one_line(train, tmp_path, options, reason):
     assert not (tmp_path / "vectors.txt").exists()
 
 
-@pytest.mark.parametrize("model", ["sgns", "glove", "svd"])
+@pytest.mark.parametrize("model", ["sgns", "cbow --backend native", "glove", "svd"])
 def test_a_corpus_without_pairs_is_refused(train, tmp_path, model):
     (tmp_path / "words.txt").write_text("a\nb\n")
     status, message = train(f"{model} --min-count 1 --dim 1", corpus=tmp_path / "words.txt")
@@ -101,7 +143,7 @@ def test_a_corpus_without_pairs_is_refused(train, tmp_path, model):
     assert "share a window" in message
 
 
-@pytest.mark.parametrize("model", ["glove", "svd"])
+@pytest.mark.parametrize("model", ["glove", "svd", "sgns --backend native"])
 def test_a_word_without_contexts_is_reported_and_gets_no_zero_vector(train, tmp_path, model):
     with (tmp_path / "corpus.txt").open("a") as corpus:
         corpus.write("alone\n" * 9)

@@ -12,6 +12,8 @@ threads: 4
 counts:
   shards: 16
   memory: 8GB
+training:
+  backend: native
 fit:
   l2: [1.0e-2, 1.0e-3, 1.0e-4, 1.0e-5, 1.0e-6]
   passes: [1, 2, 4, 8, 16, 32, 64]

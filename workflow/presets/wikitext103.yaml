@@ -4,5 +4,7 @@ min_count: 20
 dimensions: 300
 counts:
   shards: 4
+training:
+  backend: native
 fit:
   shards: 5

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from countbridge._io.sizes import parse_size
 from countbridge._text.public_corpora import known_corpus
+from countbridge._training.trainers import trainer_of
 from countbridge._workflow import snakemake_internals as internals
 from countbridge._workflow.code_digest import code_digest, library_file
 from countbridge._workflow.config import config_values
@@ -101,7 +102,7 @@ def trained_by(trainer):
     names = [
         re.escape(name)
         for name, spec in PLAN.trainings.items()
-        if spec.model in trainer.models and spec.backend != "glove-python"
+        if trainer_of(spec) is trainer and spec.backend != "glove-python"
     ]
     return "|".join(names) or "(?!)"
 

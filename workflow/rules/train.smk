@@ -41,6 +41,7 @@ for trainer in TRAINERS:
                 f"_training/{trainer.module}.py",
                 trainer=trainer.module,
                 reads=trainer.reads,
+                resumes=trainer.resumes,
                 spec=lambda wildcards: PLAN.trainings[wildcards.name],
             ),
         script:

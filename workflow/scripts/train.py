@@ -3,6 +3,7 @@
 from importlib import import_module
 
 from countbridge._counting.stored import read_counts, read_explicit
+from countbridge._io.checkpoints import checkpointed
 from countbridge._spaces.space import Space
 from countbridge._text.tokens import read_tokens
 from countbridge._text.vocabulary import read_vocab
@@ -21,5 +22,7 @@ with step(snakemake):
         case "ppmi":
             data = (read_explicit(files.data),)
     trainer = import_module(f"countbridge._training.{params.trainer}")
-    write_trained(out, trainer.train(*data, params.spec, snakemake.threads), params.spec)
+    with checkpointed(out, files, params.code + params.settings) as checkpoint:
+        model = trainer.train(*data, params.spec, snakemake.threads, *[checkpoint] * params.resumes)
+        write_trained(out, model, params.spec)
     print(training_summary(Space(vocab.words, read_trained(out)), params.spec))

@@ -28,6 +28,7 @@ from countbridge._training.spec import (
     Normalization,
     TrainSpec,
     ViewSpec,
+    Word2vecBackend,
     default_view,
     paper_spec,
 )
@@ -54,7 +55,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="default: all cores where that changes no result. gensim and glove-python train on "
         "one; more is faster there, but gives up identical reruns",
     )
-    add("--backend", choices=get_args(GloveBackend), help="for glove (default: native)")
+    add(
+        "--backend",
+        choices=sorted({*get_args(GloveBackend), *get_args(Word2vecBackend)}),
+        help="default: native for glove, and gensim for sgns and cbow, where native is far faster",
+    )
     add(
         "--glove-python",
         metavar="PYTHON",
@@ -80,7 +85,7 @@ def run(arguments: argparse.Namespace) -> None:
     view = _view_spec(spec, given)
     _check_combination(spec, view, given)
     if spec.backend == "gensim":
-        require_gensim(f"--model {spec.model}")
+        require_gensim(f"without --backend native, --model {spec.model}")
     _check_destination(user_path(arguments.out))
     corpus = given_corpus(arguments, [arguments.out])
     if not spec.reproducible:
@@ -90,15 +95,16 @@ def run(arguments: argparse.Namespace) -> None:
     from countbridge._text.tokenizer import tokenize_corpus
     from countbridge._text.vocabulary import build_vocabulary
     from countbridge._training.glove_python import check_glove_python
-    from countbridge._training.train import train_vectors
+    from countbridge._training.train import checkpoint_beside, train_vectors
 
     threads, glove_python = thread_count(arguments.threads), arguments.glove_python or "python3.8"
     if spec.backend == "glove-python":
         check_glove_python(glove_python)
     tokens = tokenize_corpus(corpus, text_spec(arguments), threads)
     vocab = build_vocabulary(tokens, arguments.min_count)
-    space = train_vectors(tokens, vocab, spec, view, threads, glove_python)
-    write_vectors(space, arguments.out, format=arguments.format)
+    with checkpoint_beside(user_path(arguments.out), tokens, vocab, spec) as checkpoint:
+        space = train_vectors(tokens, vocab, spec, view, threads, glove_python, checkpoint)
+        write_vectors(space, arguments.out, format=arguments.format)
     print(
         f"Trained {spec.model} with the {spec.backend} backend: "
         f"{len(space):,} words in {spec.dim} dimensions.",
@@ -107,6 +113,12 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _train_spec(arguments: argparse.Namespace, given: dict[str, Any]) -> TrainSpec:
+    backends = get_args(GloveBackend if arguments.model == "glove" else Word2vecBackend)
+    if arguments.backend not in (None, *backends):
+        raise CountbridgeError(
+            f"--backend {arguments.backend} cannot train {arguments.model}; "
+            f"use {' or '.join(backends)}"
+        )
     spec = paper_spec(
         arguments.model,
         arguments.dim,
@@ -114,6 +126,7 @@ def _train_spec(arguments: argparse.Namespace, given: dict[str, Any]) -> TrainSp
         arguments.seed,
         epochs=arguments.epochs,
         glove_backend=arguments.backend or "native",
+        word2vec_backend=arguments.backend or "gensim",
         reproducible=arguments.threads in (None, 1),
     )
     context = replace(spec.context, seed=arguments.seed)
@@ -148,15 +161,17 @@ def _check_combination(spec: TrainSpec, view: ViewSpec, given: dict[str, Any]) -
             "--wc w+c does not apply to glove-python: it keeps one tied set of vectors; "
             "use --backend native"
         )
+    if spec.backend != "gensim":
+        return
     if spec.model == "cbow" and (context.sub == "clean" or not context.delete_rare):
         raise CountbridgeError(
-            "--sub clean and --del none do not apply to cbow: gensim closes every gap, and cbow "
-            "cannot be fed pair by pair; use --model sgns"
+            "--sub clean and --del none do not apply to gensim's cbow: it closes every gap, and "
+            "cannot be fed pair by pair; use --backend native"
         )
     if spec.sample and not context.delete_rare:
         raise CountbridgeError(
-            "--del none cannot go with word2vec's own subsampling, which needs whole sentences; "
-            "add --sub none, dirty or clean"
+            "--del none cannot go with gensim's own subsampling, which needs whole sentences; "
+            "add --sub none, dirty or clean, or --backend native"
         )
 
 

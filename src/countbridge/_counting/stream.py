@@ -4,7 +4,7 @@ A token's fate depends on the seed and its position alone, so any stretch of the
 prepared apart from the rest, with the same result.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +30,7 @@ class PreparedStream:
         index = vocab.index
         self._word_of = np.fromiter((index.get(word, GAP) for word in tokens.types), np.int32)
         self._keep = np.ones(len(vocab))
+        self._resident = 0  # positions read since the pages were last given back
         if context.sub != "none":
             threshold = context.sub_threshold * float(vocab.counts.sum())
             self._keep = np.sqrt(threshold / np.maximum(vocab.counts, 1))
@@ -74,7 +75,10 @@ class PreparedStream:
                 float(context.fraction),
                 prepared[length:],
             )
-            release_pages(self._ids)
+            self._resident += min(_CHUNK, stop - first)
+            if self._resident >= _CHUNK:  # a release looks through the whole map
+                self._resident = 0
+                release_pages(self._ids)
         return length
 
 
@@ -94,6 +98,14 @@ def prepared_chunks(
         if len(chunk := stream.read(start, stop)):
             yield chunk
         start = stop
+
+
+def word_counts(chunks: Iterable[NDArray[np.int32]], vocab_size: int) -> NDArray[np.int64]:
+    """How often each word is left in a prepared stream."""
+    counts = np.zeros(vocab_size, dtype=np.int64)
+    for chunk in chunks:
+        counts += np.bincount(chunk[chunk >= 0], minlength=vocab_size)
+    return counts
 
 
 @kernel()

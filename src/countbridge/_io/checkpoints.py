@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -42,7 +43,7 @@ class Checkpoint:
             warn(f"starting this fit afresh, since {str(error).partition(';')[0]}")
             shutil.rmtree(self._path)
             return {}
-        print(f"resuming from {self._path}", flush=True)
+        print(f"resuming from {self._path}", file=sys.stderr, flush=True)
         return arrays
 
     def offer(self, arrays: Mapping[str, NDArray[Any]]) -> None:

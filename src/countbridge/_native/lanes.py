@@ -20,6 +20,7 @@ from numba.extending import intrinsic, models, overload, register_model
 from numpy.typing import NDArray
 
 LANES = 16
+TOTALS = 8  # values that `store_totals` writes
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _CACHE_LINE_BYTES = 64
 # Tuned as a set: g = root_guess(x) becomes 1 / sqrt(x), to 0.07%, as g·(OFFSET + SLOPE·x·g²).
@@ -115,6 +116,31 @@ def _total(_: Any, value: Any) -> Any:
     return types.float32(_lanes), generate
 
 
+def _store_totals(_: Any, array: Any, offset: Any, values: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        def halve(left: Any, right: Any, run: int) -> Any:
+            """Add neighbouring runs of lanes: `left`'s sums, then `right`'s, in each four."""
+            starts = [at for at in range(2 * LANES) if not at & run]
+            if run < 4:
+                starts.sort(key=lambda at: at % LANES // 4)
+            masks = ([at + shift for at in starts] for shift in (0, run))
+            kind = ir.VectorType(ir.IntType(32), LANES)
+            return builder.fadd(*(builder.shuffle_vector(left, right, kind(m)) for m in masks))
+
+        parts = cgutils.unpack_tuple(builder, arguments[2])
+        parts += parts[-2:] * ((TOTALS - len(parts)) // 2)
+        for _ in range(2):
+            parts = [halve(*pair, 1) for pair in zip(parts[::2], parts[1::2], strict=True)]
+        folded = [halve(part, part, 8) for part in parts]
+        kind = ir.VectorType(ir.IntType(32), TOTALS)
+        masks = ([at + shift for at in (0, 1, 2, 3, 16, 17, 18, 19)] for shift in (0, 4))
+        sums = builder.fadd(*(builder.shuffle_vector(*folded, kind(mask)) for mask in masks))
+        address = _address(context, builder, signature, arguments)
+        builder.store(sums, builder.bitcast(address, sums.type.as_pointer()), align=4)
+
+    return types.void(array, types.intp, values), generate
+
+
 def _root_guess(_: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         words = ir.VectorType(ir.IntType(32), LANES)
@@ -136,6 +162,7 @@ sqrt: Callable[[Any], Any] = intrinsic(_sqrt)
 maximum: Callable[[Any, Any], Any] = intrinsic(_maximum)
 fma: Callable[[Any, Any, Any], Any] = intrinsic(_fma)  # left * right + addend
 total: Callable[[Any], Any] = intrinsic(_total)  # the sum of the lanes
+store_totals: Callable[[Any, Any, Any], None] = intrinsic(_store_totals)  # of a tuple of 6 or 8
 root_guess: Callable[[Any], Any] = intrinsic(_root_guess)  # a first guess at 1 / sqrt(x)
 trailing_zeros: Callable[[Any], Any] = intrinsic(_trailing_zeros)  # of one integer, not of lanes
 

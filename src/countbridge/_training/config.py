@@ -12,6 +12,7 @@ from countbridge._training.spec import Model, TrainSpec, default_glove_backend, 
 class TrainingConfig:
     """How the first study's targets are trained. docs/config.md explains each key."""
 
+    backend: Literal["packages", "native"] = "packages"
     epochs: Count | None = None
     glove_backend: Literal["auto", "glove-python", "native"] = "auto"
     reproducible: bool = True
@@ -25,12 +26,15 @@ class TrainingConfig:
 
     def spec(self, model: Model, dimensions: int, window: int, seed: int) -> TrainSpec:
         """All the settings of one target."""
+        is_native = self.backend == "native"
+        automatic = "native" if is_native else default_glove_backend()
         return paper_spec(
             model,
             dimensions,
             window,
             seed,
             epochs=self.epochs,
-            glove_backend=None if self.glove_backend == "auto" else self.glove_backend,
+            glove_backend=automatic if self.glove_backend == "auto" else self.glove_backend,
+            word2vec_backend="native" if is_native else "gensim",
             reproducible=self.reproducible,
         )

@@ -11,15 +11,14 @@ Vectors = Literal["w", "w+c"]
 
 _NO_SINGULAR_VALUES = "only svd has singular values"
 _NO_EPOCHS = "it is computed directly, with no passes over the corpus"
-_NO_BACKEND = "only glove has two implementations"
 _REASONS = {
     "ppmi": {
         "wc": "its contexts are columns, and have no vectors to add",
         "eig": _NO_SINGULAR_VALUES,
     },
-    "svd": {"epochs": _NO_EPOCHS, "backend": _NO_BACKEND},
-    "sgns": {"eig": _NO_SINGULAR_VALUES, "backend": _NO_BACKEND},
-    "cbow": {"eig": _NO_SINGULAR_VALUES, "backend": _NO_BACKEND},
+    "svd": {"epochs": _NO_EPOCHS, "backend": "it has one implementation"},
+    "sgns": {"eig": _NO_SINGULAR_VALUES},
+    "cbow": {"eig": _NO_SINGULAR_VALUES},
     "glove": {
         "neg": "it draws no negatives, and its biases absorb any shift",
         "cds": "it has no context distribution to smooth; its biases are learnt",

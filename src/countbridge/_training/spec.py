@@ -9,6 +9,7 @@ from countbridge._counting.spec import ContextSpec, WeightSpec
 Model = Literal["sgns", "cbow", "glove", "svd"]
 Backend = Literal["gensim", "glove-python", "native", "scipy"]
 GloveBackend = Literal["glove-python", "native"]
+Word2vecBackend = Literal["gensim", "native"]
 Normalization = Literal["none", "row", "col", "both"]
 
 
@@ -45,7 +46,7 @@ class ViewSpec:
 
 def default_view(spec: TrainSpec) -> ViewSpec:
     """Pennington et al. publish the sum of GloVe's two vectors."""
-    return ViewSpec(wc=spec.backend == "native")
+    return ViewSpec(wc=(spec.model, spec.backend) == ("glove", "native"))
 
 
 def default_glove_backend() -> GloveBackend:
@@ -62,6 +63,7 @@ def paper_spec(
     *,
     epochs: int | None = None,
     glove_backend: GloveBackend | None = None,
+    word2vec_backend: Word2vecBackend = "gensim",
     reproducible: bool = True,
 ) -> TrainSpec:
     """The first study's settings. `None` stands for the model's or the machine's default."""
@@ -80,7 +82,7 @@ def paper_spec(
         )
     return TrainSpec(
         model,
-        "gensim",
+        word2vec_backend,
         dim,
         ContextSpec(window, dyn="linear", delete_rare=True),
         epochs=epochs or 5,
@@ -88,5 +90,5 @@ def paper_spec(
         cds=0.75,
         sample=1e-3,
         seed=seed,
-        reproducible=reproducible,
+        reproducible=reproducible or word2vec_backend == "native",
     )

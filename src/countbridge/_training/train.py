@@ -1,12 +1,18 @@
 """Train word vectors from tokens in one call, as `countbridge train` does."""
 
+import zlib
+from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from itertools import compress
+from pathlib import Path
 from typing import Any
 
+from countbridge import __version__
 from countbridge._counting.cooccurrence import count_cooccurrences, weight_scale
+from countbridge._counting.stream import prepared_chunks
 from countbridge._counting.weighting import weigh
 from countbridge._errors import CountbridgeError, warn
+from countbridge._io.checkpoints import Checkpoint, checkpointed
 from countbridge._native.matrices import row_norms
 from countbridge._spaces.space import Space
 from countbridge._text.tokens import Tokens
@@ -24,6 +30,7 @@ def train_vectors(
     view: ViewSpec,
     threads: int,
     glove_python: str,
+    checkpoint: Checkpoint | None = None,
 ) -> Space:
     """Words without a context are left out. `glove_python` is the interpreter of that backend."""
     trainer = trainer_of(spec)
@@ -32,7 +39,7 @@ def train_vectors(
         model = run_glove_python(data[0], data[1], spec, threads, glove_python)
     else:
         module = import_module(f"countbridge._training.{trainer.module}")
-        model = module.train(*data, spec, threads)
+        model = module.train(*data, spec, threads, *[checkpoint] * trainer.resumes)
     vectors = word_vectors(model, view)
     learnt = row_norms(vectors) > 0
     if not learnt.all():
@@ -41,6 +48,16 @@ def train_vectors(
             f"and are left out, such as {vocab.words[learnt.argmin()]!r:.60}"
         )
     return Space(compress(vocab.words, learnt), vectors[learnt])
+
+
+def checkpoint_beside(
+    out: Path, tokens: Tokens, vocab: Vocabulary, spec: TrainSpec
+) -> AbstractContextManager[Checkpoint | None]:
+    """For just this text and these settings. There is none beside a device, such as /dev/stdout."""
+    if not trainer_of(spec).resumes or any(map(out.is_relative_to, ("/dev", "/proc"))):
+        return nullcontext()
+    text = list(map(zlib.crc32, prepared_chunks(tokens, vocab, spec.context)))
+    return checkpointed(f"{out}.countbridge", (), f"{__version__} {spec} {len(vocab)} {text}")
 
 
 def _training_data(

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from countbridge._training.spec import Model, TrainSpec
+from countbridge._training.spec import Backend, Model, TrainSpec
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,8 @@ class Trainer:
     # For each gigabyte read: gigabytes by dimensions, and three times a current core's minutes.
     memory: Callable[[int], float]
     minutes: Callable[[TrainSpec], float]
+    backend: Backend | None = None  # if another trainer has the same models
+    resumes: bool = False  # `train` then takes a Checkpoint too
 
 
 def _word2vec_minutes(spec: TrainSpec) -> float:
@@ -34,6 +36,16 @@ def _word2vec_minutes(spec: TrainSpec) -> float:
 
 
 TRAINERS = (
+    Trainer(
+        "native_word2vec",
+        ("sgns", "cbow"),
+        "tokens",
+        "safe",
+        memory=lambda _: 0.7,
+        minutes=lambda spec: _word2vec_minutes(spec) / 8,
+        backend="native",
+        resumes=True,
+    ),
     Trainer("word2vec", ("sgns", "cbow"), "tokens", "racing", lambda _: 0.7, _word2vec_minutes),
     Trainer(
         "svd", ("svd",), "ppmi", "one", lambda dim: 1.5 + dim / 100, lambda spec: spec.dim / 10
@@ -51,4 +63,5 @@ TRAINERS = (
 
 def trainer_of(spec: TrainSpec) -> Trainer:
     """The trainer of this model. The backend glove-python takes the same data as the native one."""
-    return next(trainer for trainer in TRAINERS if spec.model in trainer.models)
+    able = (trainer for trainer in TRAINERS if spec.model in trainer.models)
+    return next(trainer for trainer in able if trainer.backend in (spec.backend, None))

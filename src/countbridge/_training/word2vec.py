@@ -7,7 +7,7 @@ import numpy as np
 from gensim.models import Word2Vec
 from numpy.typing import NDArray
 
-from countbridge._counting.stream import prepared_chunks
+from countbridge._counting.stream import prepared_chunks, word_counts
 from countbridge._errors import CountbridgeError
 from countbridge._io.progress import progress
 from countbridge._native.blas import one_blas_thread
@@ -32,7 +32,7 @@ def train_word2vec(
     as_pairs = has_gaps(spec.context)
     if spec.context.dyn == "harmonic" or (as_pairs and (spec.model == "cbow" or spec.sample)):
         raise ValueError(f"gensim cannot train {spec}")
-    counts = _word_counts(read_chunks(), vocab_size)
+    counts = word_counts(read_chunks(), vocab_size)
     tokens_in_pass = _tokens_in_pass(read_chunks(), spec, counts)
     model = Word2Vec(
         vector_size=spec.dim,
@@ -89,13 +89,6 @@ class _Sentences:
         for chunk in self.read_chunks():
             yield chunk
             self.advance(int(np.count_nonzero(chunk >= 0)))
-
-
-def _word_counts(chunks: Chunks, vocab_size: int) -> NDArray[np.int64]:
-    counts = np.zeros(vocab_size, dtype=np.int64)
-    for chunk in chunks:
-        counts += np.bincount(chunk[chunk >= 0], minlength=vocab_size)
-    return counts
 
 
 def _tokens_in_pass(chunks: Chunks, spec: TrainSpec, counts: NDArray[np.int64]) -> int:

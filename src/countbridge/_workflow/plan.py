@@ -84,7 +84,7 @@ class Plan:
 def make_plan(config: Config) -> Plan:
     """Gather what both studies need."""
     shared = config.dimensions, config.window, config.seed
-    levy = design_study(config.levy, config.dimensions, config.seed, config.training.reproducible)
+    levy = design_study(config.levy, config.dimensions, config.seed)
     trainings: dict[str, TrainSpec] = {"svd": paper_spec("svd", *shared), **levy.trainings}
     trainings |= {target: config.training.spec(target, *shared) for target in config.targets}
     context = config.counts.context(config.window, config.seed)

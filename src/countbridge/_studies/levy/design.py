@@ -29,7 +29,7 @@ class Design:
     map_targets: tuple[str, ...]  # this study's own: SGNS at each number of negatives
 
 
-def design_study(config: LevyConfig, dimensions: int, seed: int, reproducible: bool) -> Design:
+def design_study(config: LevyConfig, dimensions: int, seed: int) -> Design:
     """Work out the models behind the config's settings."""
     settings = tuple(study_settings(config))
     views: dict[str, tuple[Setting, ...]] = {}
@@ -45,7 +45,7 @@ def design_study(config: LevyConfig, dimensions: int, seed: int, reproducible: b
             matrices[model.name] = context, model.weight
         else:
             spec = TrainSpec(model.method, "native", dimensions, context, seed=seed)
-            trainings[model.name] = _completed(spec, model, config, reproducible)
+            trainings[model.name] = _completed(spec, model, config)
     negatives = (baseline("sgns").changed("neg", neg).name for neg in VALUES["neg"])
     return Design(
         settings,
@@ -57,13 +57,10 @@ def design_study(config: LevyConfig, dimensions: int, seed: int, reproducible: b
     )
 
 
-def _completed(
-    spec: TrainSpec, model: Setting, config: LevyConfig, reproducible: bool
-) -> TrainSpec:
+def _completed(spec: TrainSpec, model: Setting, config: LevyConfig) -> TrainSpec:
     if model.method == "glove":
         return replace(spec, epochs=config.glove_epochs)
     spec = replace(spec, neg=model.neg, cds=model.cds)
     if model.method == "svd":
         return replace(spec, backend="scipy")
-    spec = replace(spec, epochs=config.sgns_epochs, step=config.sgns_step)
-    return replace(spec, backend="gensim", reproducible=reproducible)
+    return replace(spec, epochs=config.sgns_epochs, step=config.sgns_step)

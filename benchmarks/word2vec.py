@@ -1,0 +1,72 @@
+"""The native SGNS and CBOW beside gensim's `corpus_file` mode, as whole commands on one core.
+
+Both start Python, read the same tokenised file, train for 5 epochs, and write vectors as text. The
+gain from a second thread is that of training alone. NUMBA_CPU_NAME=haswell with an empty
+NUMBA_CPU_FEATURES holds ours to AVX2. It needs Linux.
+"""
+
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import _common
+
+import countbridge as cb
+from countbridge._text.tokenizer import tokenize_corpus
+from countbridge._text.vocabulary import build_vocabulary
+from countbridge._training.native_word2vec import train
+from countbridge._training.spec import paper_spec
+
+PEER = """
+import sys
+from gensim.models import Word2Vec
+text, model, dim, out = sys.argv[1:]
+trained = Word2Vec(corpus_file=text, sg=model == "sgns", vector_size=int(dim), workers=1)
+trained.wv.save_word2vec_format(out)
+"""
+BENCHMARKS = ["men", "ws", "simlex", "msr"]
+
+
+def scores(file: Path) -> dict[str, float]:
+    table = cb.evaluate(file, BENCHMARKS).drop_duplicates("benchmark").set_index("benchmark")
+    return {**table["score"], "mean": table["score"].mean()}
+
+
+def against_gensim(text: Path, model: str, dim: int) -> list[dict[str, object]]:
+    out = text.with_name("vectors.txt")
+    ours = "-m", "countbridge", "train", "--backend", "native", "--tokenized", "--corpus", text
+    commands = {
+        "gensim": ("-c", PEER, text, model, dim, out),
+        "native": (*ours, "--model", model, "--dim", dim, "--out", out),
+    }
+    rows = []
+    for name, command in commands.items():
+        run = partial(subprocess.run, [sys.executable, *map(str, command)], check=True)
+        with _common.one_core():
+            rows.append({"model": model, "dim": dim, "by": name, "seconds": _common.timed(run)[0]})
+        rows[-1] |= {"speed-up": rows[0]["seconds"] / rows[-1]["seconds"], **scores(out)}
+    return rows
+
+
+def main() -> None:
+    parser = _common.parser(__doc__)
+    parser.add_argument("--dims", type=int, nargs="+", default=[100, 300])
+    arguments = parser.parse_args()
+    tokens = tokenize_corpus(arguments.corpus)
+    vocab = build_vocabulary(tokens, 5)
+    with tempfile.TemporaryDirectory() as folder:
+        text, spelt = Path(folder, "text.txt"), [f"{word} " for word in tokens.types] + ["\n"]
+        text.write_text("".join(spelt[at] for at in tokens.ids.tolist()), "utf-8")
+        train(tokens, vocab, paper_spec("cbow", 1, epochs=1))  # compiles
+        for dim in arguments.dims:
+            for model in ("sgns", "cbow"):
+                run = partial(train, tokens, vocab, paper_spec(model, dim))
+                one, two = (_common.timed(partial(run, threads))[0] for threads in (1, 2))
+                _common.show([{"training on one thread": one, "on two": two, "gain": one / two}])
+                _common.show(against_gensim(text, model, dim))
+
+
+if __name__ == "__main__":
+    main()
