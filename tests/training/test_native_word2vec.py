@@ -9,6 +9,7 @@ from scipy.special import expit
 from countbridge._counting.cooccurrence import count_cooccurrences
 from countbridge._counting.spec import ContextSpec
 from countbridge._counting.stream import prepared_chunks
+from countbridge._errors import CountbridgeError
 from countbridge._native.lanes import aligned_zeros
 from countbridge._text.tokenizer import tokenize_corpus
 from countbridge._text.tokens import LINE_END
@@ -19,7 +20,7 @@ from countbridge._training.word2vec_blocks import draw_pool, thin
 from countbridge._training.word2vec_windows import SPARE_ROWS, Windows, train_windows
 
 SPEC = paper_spec("sgns", 16, word2vec_backend="native")
-BASELINE = replace(SPEC, context=ContextSpec(2, "none", delete_rare=True), sample=0, epochs=10)
+BASELINE = replace(SPEC, context=ContextSpec(2, "none", delete_rare=True), sample=0, epochs=25)
 
 
 @pytest.fixture(scope="module")
@@ -75,12 +76,12 @@ def test_a_window_takes_the_plain_gradient_step(cbow, width, negatives, seed):
     offsets, expected = np.where(text < 0, text, text * width), rows.astype(np.float64)
     inputs = expected[[a, b, c]].mean(axis=0, keepdims=True) if cbow else expected[[a, b, c]]
     outputs = expected[[centre, noise]]
-    gradients = 0.01 * ([1, 0] - expit(inputs @ outputs.T)) * [1, negatives]
+    gradients = 0.001 * ([1, 0] - expit(inputs @ outputs.T)) * [1, negatives]
     expected[[a, b, c]] += gradients @ outputs
     expected[[centre, noise]] += gradients.T @ inputs
     spec, pool = Windows(3, False, negatives, cbow), np.array([noise * width])
-    train_windows(rows, offsets, offsets, (4, 5), pool, spec, 0.01, np.uint64(seed))
-    np.testing.assert_allclose(rows[SPARE_ROWS:], expected[SPARE_ROWS:], atol=2e-5)
+    train_windows(rows, offsets, offsets, (4, 5), pool, spec, 0.001, np.uint64(seed))
+    np.testing.assert_allclose(rows[SPARE_ROWS:], expected[SPARE_ROWS:], atol=3e-6)
 
 
 def test_a_token_is_kept_with_its_words_probability():
@@ -106,7 +107,9 @@ def test_any_number_of_threads_gives_the_same_bytes(topic_lines, model):
     assert len({(each.words.tobytes(), each.contexts.tobytes()) for each in models}) == 1
 
 
-@pytest.mark.parametrize("model", ["sgns", "cbow"])
-def test_the_largest_settings_stay_finite(chain, model):
-    spec = replace(with_context(window=100), model=model, neg=100, step=0.5, epochs=1)
-    assert np.isfinite(train(*chain, spec).words).all()
+def test_the_highest_step_of_the_config_learns_and_divergence_is_an_error(chain):
+    spec = replace(BASELINE, step=0.5, epochs=5)
+    model = train(*chain, spec)
+    assert np.abs(model.words @ model.contexts.T - optimum(chain, spec)).mean() < 0.2
+    with pytest.raises(CountbridgeError, match="diverged"):
+        train(*chain, replace(spec, step=50))

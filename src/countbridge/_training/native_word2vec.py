@@ -26,6 +26,7 @@ from countbridge._training.word2vec_windows import SPARE_ROWS, Windows, train_wi
 
 _BLOCKS_AT_ONCE = 4  # and so the most threads that are of use
 _SHORTEST_BLOCK, _USUAL_BLOCK, _FEWEST_BLOCKS = 64, 16_384, 512
+_DIVERGED = 1e3  # values are seldom above 10
 _POOL_REUSE = 32  # a block draws each negative of its pool about so often, and copies it once
 
 
@@ -44,6 +45,11 @@ def train(
     with ThreadPoolExecutor(threads) as pool:
         for epoch in range(done, spec.epochs):
             training.run_epoch(epoch, pool.map if threads > 1 else map, threads)
+            if not training.shared.max() < _DIVERGED:
+                raise CountbridgeError(
+                    f"{spec.model} diverged from the learning rate {spec.step}; use a lower one, "
+                    "a smaller window or fewer negatives"
+                )
             if checkpoint:
                 checkpoint.offer({"shared": training.shared, "epochs": np.array([epoch + 1])})
     words, contexts = np.split(training.shared[:, : spec.dim], 2)

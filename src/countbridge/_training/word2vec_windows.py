@@ -26,7 +26,7 @@ from countbridge._text.tokens import LINE_END
 
 SPARE_ROWS = 3  # the first of `rows`: zeros, and CBOW's mean context before and after its step
 _OUTPUTS = 6  # at a time: the centre and five negatives
-_INPUTS = 10  # at a time; the summed gradients of many more would overshoot
+_INPUTS, _SUMMED_RATE = 10, 0.75  # at a time; the summed gradients of more would overshoot
 
 Floats = NDArray[np.float32]
 Offsets = NDArray[np.int64]
@@ -66,7 +66,7 @@ def train_windows(
     labels[0, :, 0] = 1
     for output in range(spec.negatives + 1):
         rates[output // _OUTPUTS, :, output % _OUTPUTS] = rate
-    draws = 0
+    draws, batch = 0, min(max(int(_SUMMED_RATE / rate), 1), _INPUTS)
     for centre in range(*centres):
         if outputs[centre] < 0:
             continue
@@ -82,7 +82,7 @@ def train_windows(
         each_target[0] = outputs[centre]
         if spec.cbow:
             _average(rows, contexts, count)
-        for first in range(0, 1 if spec.cbow else count, _INPUTS):
+        for first in range(0, 1 if spec.cbow else count, batch):
             for output in range(1, spec.negatives + 1):
                 draws += 1
                 each_target[output] = pool[below(splitmix(seed, draws), len(pool))]
@@ -91,7 +91,7 @@ def train_windows(
                 if spec.cbow:
                     _ascend(rows, mean, 0, 1, aim, gradients)
                 else:
-                    _ascend(rows, contexts, first, min(_INPUTS, count - first), aim, gradients)
+                    _ascend(rows, contexts, first, min(batch, count - first), aim, gradients)
         if spec.cbow:
             _spread(rows, contexts, count)
 
