@@ -76,12 +76,12 @@ def test_a_window_takes_the_plain_gradient_step(cbow, width, negatives, seed):
     offsets, expected = np.where(text < 0, text, text * width), rows.astype(np.float64)
     inputs = expected[[a, b, c]].mean(axis=0, keepdims=True) if cbow else expected[[a, b, c]]
     outputs = expected[[centre, noise]]
-    gradients = 0.001 * ([1, 0] - expit(inputs @ outputs.T)) * [1, negatives]
+    gradients = 3e-4 * ([1, 0] - expit(inputs @ outputs.T)) * [1, negatives]
     expected[[a, b, c]] += gradients @ outputs
     expected[[centre, noise]] += gradients.T @ inputs
     spec, pool = Windows(3, False, negatives, cbow), np.array([noise * width])
-    train_windows(rows, offsets, offsets, (4, 5), pool, spec, 0.001, np.uint64(seed))
-    np.testing.assert_allclose(rows[SPARE_ROWS:], expected[SPARE_ROWS:], atol=3e-6)
+    train_windows(rows, offsets, offsets, (4, 5), pool, spec, 3e-4, np.uint64(seed))
+    np.testing.assert_allclose(rows[SPARE_ROWS:], expected[SPARE_ROWS:], atol=1.5e-6)
 
 
 def test_a_token_is_kept_with_its_words_probability():

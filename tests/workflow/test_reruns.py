@@ -75,6 +75,13 @@ def test_a_changed_trainer_retrains_its_own_models_alone(copy):
     assert (jobs["train_word2vec"], jobs["glove_python"], jobs["count_shard"]) == (2, 0, 0)
 
 
+def test_the_native_backend_replaces_both_packages(copy):
+    copy.configure(training={"backend": "native"})
+    jobs = copy.planned()
+    assert (jobs["train_native_word2vec"], jobs["train_glove"]) == (2, 1)
+    assert not jobs["train_word2vec"] + jobs["glove_python"] + jobs["tokenize"]
+
+
 def test_comments_and_docstrings_rerun_nothing(copy):
     for file in [*copy.folder.glob("src/**/*.py"), *copy.folder.glob("workflow/*/*.*")]:
         text = re.sub(r'(?m)^( *""")(?=\w)', r"\1Reworded. ", file.read_text())

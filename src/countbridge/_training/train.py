@@ -7,7 +7,6 @@ from itertools import compress
 from pathlib import Path
 from typing import Any
 
-from countbridge import __version__
 from countbridge._counting.cooccurrence import count_cooccurrences, weight_scale
 from countbridge._counting.stream import prepared_chunks
 from countbridge._counting.weighting import weigh
@@ -57,7 +56,7 @@ def checkpoint_beside(
     if not trainer_of(spec).resumes or any(map(out.is_relative_to, ("/dev", "/proc"))):
         return nullcontext()
     text = list(map(zlib.crc32, prepared_chunks(tokens, vocab, spec.context)))
-    return checkpointed(f"{out}.countbridge", (), f"{__version__} {spec} {len(vocab)} {text}")
+    return checkpointed(f"{out}.countbridge", (), f"{spec} {len(vocab)} {text}")
 
 
 def _training_data(
