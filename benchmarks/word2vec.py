@@ -1,8 +1,8 @@
 """The native SGNS and CBOW beside gensim's `corpus_file` mode, as whole commands on one core.
 
 Both start Python, read the same tokenised file, train for 5 epochs, and write vectors as text. The
-gain from a second thread is that of training alone. NUMBA_CPU_NAME=haswell with an empty
-NUMBA_CPU_FEATURES holds ours to AVX2. It needs Linux.
+gain from a second thread is that of training alone, at the best of two runs. MSR is scored by
+CosAdd. NUMBA_CPU_NAME=haswell with an empty NUMBA_CPU_FEATURES holds ours to AVX2. It needs Linux.
 """
 
 import subprocess
@@ -63,7 +63,7 @@ def main() -> None:
         for dim in arguments.dims:
             for model in ("sgns", "cbow"):
                 run = partial(train, tokens, vocab, paper_spec(model, dim))
-                one, two = (_common.timed(partial(run, threads))[0] for threads in (1, 2))
+                one, two = (_common.timed(partial(run, n), repeats=2)[0] for n in (1, 2))
                 _common.show([{"training on one thread": one, "on two": two, "gain": one / two}])
                 _common.show(against_gensim(text, model, dim))
 
