@@ -1,17 +1,20 @@
 """The native SGNS and CBOW beside gensim's `corpus_file` mode, as whole commands on one core.
 
 Both start Python, read the same tokenised file, train for 5 epochs, and write vectors as text. The
-gain from a second thread is that of training alone, at the best of two runs. MSR is scored by
-CosAdd. NUMBA_CPU_NAME=haswell with an empty NUMBA_CPU_FEATURES holds ours to AVX2. It needs Linux.
+gain from a second thread is that of training alone, at the best of three runs. MSR is scored
+by CosAdd. NUMBA_CPU_NAME=haswell with an empty NUMBA_CPU_FEATURES holds ours to AVX2.
+It needs Linux.
 """
 
 import subprocess
 import sys
 import tempfile
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import _common
+import numpy as np
 
 import countbridge as cb
 from countbridge._text.tokenizer import tokenize_corpus
@@ -26,7 +29,7 @@ text, model, dim, out = sys.argv[1:]
 trained = Word2Vec(corpus_file=text, sg=model == "sgns", vector_size=int(dim), workers=1)
 trained.wv.save_word2vec_format(out)
 """
-BENCHMARKS = ["men", "ws", "simlex", "msr"]
+MODELS, BENCHMARKS = ("sgns", "cbow"), ["men", "ws", "simlex", "msr"]
 
 
 def scores(file: Path) -> dict[str, float]:
@@ -42,12 +45,12 @@ def against_gensim(text: Path, model: str, dim: int) -> list[dict[str, object]]:
         "native": (*ours, "--model", model, "--dim", dim, "--out", out),
     }
     rows = []
-    for name, command in commands.items():
-        run = partial(subprocess.run, [sys.executable, *map(str, command)], check=True)
+    for name in ("native", "gensim", "native"):  # around the peer, since a machine's speed drifts
+        run = partial(subprocess.run, [sys.executable, *map(str, commands[name])], check=True)
         with _common.one_core():
-            rows.append({"model": model, "dim": dim, "by": name, "seconds": _common.timed(run)[0]})
-        rows[-1] |= {"speed-up": rows[0]["seconds"] / rows[-1]["seconds"], **scores(out)}
-    return rows
+            seconds, _ = _common.timed(run)
+        rows.append({"model": model, "dim": dim, "by": name, "seconds": seconds, **scores(out)})
+    return [row | {"speed-up": rows[1]["seconds"] / row["seconds"]} for row in rows]
 
 
 def main() -> None:
@@ -60,12 +63,13 @@ def main() -> None:
         text, spelt = Path(folder, "text.txt"), [f"{word} " for word in tokens.types] + ["\n"]
         text.write_text("".join(spelt[at] for at in tokens.ids.tolist()), "utf-8")
         train(tokens, vocab, paper_spec("cbow", 1, epochs=1))  # compiles
-        for dim in arguments.dims:
-            for model in ("sgns", "cbow"):
-                run = partial(train, tokens, vocab, paper_spec(model, dim))
-                one, two = (_common.timed(partial(run, n), repeats=2)[0] for n in (1, 2))
-                _common.show([{"training on one thread": one, "on two": two, "gain": one / two}])
-                _common.show(against_gensim(text, model, dim))
+        for model in MODELS:
+            run = partial(train, tokens, vocab, paper_spec(model, arguments.dims[0]))
+            times = [[_common.timed(partial(run, n))[0] for n in (1, 2)] for _ in range(3)]
+            one, two = np.min(times, axis=0)
+            _common.show([{"model": model, "one thread": one, "two": two, "gain": one / two}])
+        for dim, model in product(arguments.dims, MODELS):
+            _common.show(against_gensim(text, model, dim))
 
 
 if __name__ == "__main__":
