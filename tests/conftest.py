@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from bridge.world import make_world
 from hypothesis import settings
-from projects import Project
+from projects import Project, building_environments
 
 from countbridge._cli.main import main
 
@@ -23,7 +23,8 @@ settings.load_profile("seeded")
 def pytest_collection_modifyitems(items):
     """Tests that share environments or a costly fixture run in one process, beside all the rest."""
     for item in items:
-        if any(map(item.get_closest_marker, ("workflow", "slurm", "sge", "large"))):
+        is_costly = any(map(item.get_closest_marker, ("workflow", "slurm", "sge", "large")))
+        if is_costly and "nltk_project" not in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("serial"))
 
 
@@ -71,5 +72,6 @@ def world():
 def first_study(tmp_path_factory):
     """A finished run of all nine pairs. Tests that change anything work on a copy."""
     project = Project.create(tmp_path_factory.mktemp("study") / "project")
-    project.run()
+    with building_environments():
+        project.run()
     return project

@@ -1,9 +1,12 @@
 """Project folders for tests that run the real workflow."""
 
+import fcntl
+import os
 import re
 import shutil
 import subprocess
 from collections import Counter
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,6 +35,16 @@ def small_text():
     for number, line in enumerate(lines):
         line.insert(number % len(line), AWKWARD_WORDS[number % len(AWKWARD_WORDS)])
     return "".join(" ".join(line) + "\n" for line in lines)
+
+
+@contextmanager
+def building_environments():
+    """The tests' processes share one conda, which must build one environment at a time."""
+    home = Path(os.environ["COUNTBRIDGE_HOME"])
+    home.mkdir(parents=True, exist_ok=True)
+    with (home / "tests.lock").open("w") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
 
 
 @dataclass

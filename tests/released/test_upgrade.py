@@ -7,17 +7,15 @@ import pytest
 import yaml
 from projects import Project
 
-from countbridge._workflow.project import write_project
-
 pytestmark = pytest.mark.workflow
 
 BY_TIME = ("--rerun-triggers", "mtime")
 
 
 @pytest.fixture
-def project(unpack, tmp_path):
-    write_project(tmp_path)
-    return Project(unpack(tmp_path), "tiny")
+def project(unpack, first_study, tmp_path):
+    compiled = first_study.copy(tmp_path / "project", results=False)
+    return Project(unpack(compiled.folder), "tiny")
 
 
 def read(path):

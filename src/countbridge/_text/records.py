@@ -81,7 +81,7 @@ def _as_text(value: object, place: str, spec: TextSpec) -> str:
 
 
 def table_texts(
-    name: str, lines: Iterable[Line], spec: TextSpec, covariates: Covariates | None
+    name: str, lines: Iterable[Line], spec: TextSpec, covariates: Covariates | None = None
 ) -> Iterator[Line]:
     """The text of each row, with the number of the line on which it starts."""
 

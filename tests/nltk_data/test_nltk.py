@@ -8,17 +8,16 @@ from countbridge._io.tsv import read_table
 pytestmark = pytest.mark.workflow
 
 
-def test_the_default_corpus_is_the_one_that_the_docs_measure(study, tmp_path):
-    project = study.copy(tmp_path / "project", results=False)
-    project.configure(corpus="nltk")
+def test_the_default_corpus_is_the_one_that_the_docs_measure(nltk_project, tmp_path):
+    project = nltk_project.copy(tmp_path / "project", results=False)
     project.run("results/nltk/corpus.txt")
     corpus = project.folder / "results/nltk/corpus.txt"
     assert "\nThe Fulton County Grand Jury said Friday an" in corpus.read_text()  # Brown, untagged
     assert sha256_of(corpus) == "cd8cfa82656fe2c9c89e41256e1c11c8d4e0fc320fa033ffdfd380686e625743"
 
 
-def test_words_get_wordnets_senses_and_their_commonest_part_of_speech(study, tmp_path):
-    project = study.copy(tmp_path / "project", results=False)
+def test_words_get_wordnets_senses_and_their_commonest_part_of_speech(nltk_project, tmp_path):
+    project = nltk_project.copy(tmp_path / "project", results=False)
     words = ["dog", "run", "was", "good", "quickly", "Mice", "the", "null", '"', "$x$"]
     project.corpus.write_text(" ".join(words) + "\n")
     project.configure(min_count=1, wordnet=True)

@@ -18,14 +18,6 @@ pytestmark = pytest.mark.workflow
 ROOT = Path(__file__).resolve().parents[2]
 
 
-@pytest.fixture(scope="module")
-def nltk_data(study, tmp_path_factory):
-    project = study.copy(tmp_path_factory.mktemp("nltk") / "project", results=False)
-    project.configure(corpus="nltk")
-    project.run("--conda-create-envs-only", "results/nltk/corpus.txt")
-    return project.environment("nltk", "results/nltk/corpus.txt") / "lib" / "nltk_data"
-
-
 def follow(page, folder, nltk_data):
     text = (ROOT / "docs" / page).read_text(encoding="utf-8")
     blocks = re.findall(r"^```(sh|python)\n(.*?)^```", text, re.DOTALL | re.MULTILINE)

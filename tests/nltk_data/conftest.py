@@ -1,0 +1,17 @@
+import pytest
+from projects import Project, building_environments
+
+
+@pytest.fixture(scope="session")
+def nltk_project(tmp_path_factory):
+    """Unpacking the data takes minutes, so these tests run beside the other workflow tests."""
+    project = Project.create(tmp_path_factory.mktemp("nltk") / "project")
+    project.configure(corpus="nltk")
+    with building_environments():
+        project.run("--conda-create-envs-only", "results/nltk/corpus.txt", "results/nltk/vocab.tsv")
+    return project
+
+
+@pytest.fixture(scope="session")
+def nltk_data(nltk_project):
+    return nltk_project.environment("nltk", "results/nltk/corpus.txt") / "lib" / "nltk_data"
