@@ -32,19 +32,19 @@ class Column:
         Workspace(arg_list=[*self._options, "--kill_cache"]).finish()
 
     def fit(self, l2: float, passes: int, asked: list[str]) -> tuple[float, np.ndarray]:
-        """Seconds spent on training, and the predictions for the rows asked for."""
+        """Seconds spent on training, and both kinds of prediction for the rows asked for."""
         start = time.perf_counter()
         model = Workspace(arg_list=[*self._options, "--l2", str(l2), "--passes", str(passes)])
         seconds = time.perf_counter() - start
-        predictions = np.array([_linear_prediction(model, line) for line in asked])
+        predictions = np.array([_predict(model, line) for line in asked]).T
         model.finish()
         return seconds, predictions
 
 
-def _linear_prediction(model: Workspace, line: str) -> float:
-    """The row times the weights. VW would also clip that to the labels' range, which no C can."""
+def _predict(model: Workspace, line: str) -> tuple[float, float]:
+    """The row times the weights; and VW's usual answer, which is clipped to the labels' range."""
     example = model.parse(line)
-    model.predict(example)
-    prediction = example.get_partial_prediction()
+    clipped = model.predict(example)
+    linear = example.get_partial_prediction()
     model.finish_example(example)
-    return prediction
+    return linear, clipped

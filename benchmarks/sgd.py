@@ -33,7 +33,7 @@ def compare(results: Path, weighting: str, target: str, columns: int) -> dict[st
 
     def fit(l2: float, width: int) -> np.ndarray:
         descent = Descent(source, targets[:, :width], split.train, l2, seed=0)
-        return descend(descent, [PASSES], threads=1)[PASSES]
+        return descend(descent, [PASSES])[PASSES]
 
     our_l2, our_error = test_error(np.array([source[asked] @ fit(l2, columns) for l2 in grid]))
     width = targets.shape[1]
@@ -42,7 +42,7 @@ def compare(results: Path, weighting: str, target: str, columns: int) -> dict[st
     lines = feature_lines(source)
     order = np.random.default_rng(0).permutation(split.train)
     predictions, differences = (
-        np.empty((len(grid), *expected.shape)),
+        np.empty((2, len(grid), *expected.shape)),
         np.empty((len(grid), columns)),
     )
     with tempfile.TemporaryDirectory() as folder:
@@ -51,11 +51,11 @@ def compare(results: Path, weighting: str, target: str, columns: int) -> dict[st
             peer = Column(Path(folder), examples, targets[order, column], source.shape[1])
             start_up = peer.fit(grid[-1], FEW_PASSES, [])[0]
             for at, l2 in enumerate(grid):
-                seconds, predictions[at, :, column] = peer.fit(
+                seconds, predictions[:, at, :, column] = peer.fit(
                     l2, PASSES, [lines[r] for r in asked]
                 )
                 differences[at, column] = seconds - start_up
-    peer_l2, peer_error = test_error(predictions)
+    (peer_l2, peer_error), (_, clipped_error) = map(test_error, predictions)
     peer_seconds = np.median(differences, axis=1).min() / (PASSES - FEW_PASSES)
     return {
         "source": weighting,
@@ -67,6 +67,7 @@ def compare(results: Path, weighting: str, target: str, columns: int) -> dict[st
         "vw_test_rmse": peer_error,
         "our_test_rmse": our_error,
         "rmse_ratio": our_error / peer_error,
+        "rmse_ratio_to_clipped": our_error / clipped_error,
     }
 
 

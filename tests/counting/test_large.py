@@ -73,4 +73,4 @@ def test_a_source_is_stored_multiplied_and_fitted(corpus, last_counts, folder):
     np.testing.assert_allclose(multiply(source, dense)[LAST], last @ dense, atol=0.01)
     in_place = Descent(source, dense, LAST, 1e-3, 0)
     alone = Descent(sparse.csr_array(last), dense[LAST], np.arange(len(LAST)), 1e-3, 0)
-    np.testing.assert_array_equal(descend(in_place, [2], 2)[2], descend(alone, [2], 2)[2])
+    np.testing.assert_array_equal(descend(in_place, [2])[2], descend(alone, [2])[2])

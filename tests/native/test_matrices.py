@@ -11,9 +11,9 @@ from scipy import sparse
 from countbridge._counting import weighting
 from countbridge._counting.spec import WeightSpec
 from countbridge._counting.stored import read_explicit, write_explicit
-from countbridge._native.matrices import row_blocks, row_offsets
+from countbridge._native.matrices import row_blocks, row_norms, row_offsets
 from countbridge._solvers import products
-from countbridge._solvers.sgd_kernel import column_statistics
+from countbridge._solvers.columns import column_statistics
 
 
 def random_counts(rows=40, seed=0):
@@ -30,6 +30,7 @@ def test_blocks_are_views_within_the_budget_that_stack_to_the_matrix(rows, budge
     for block in blocks:
         assert block.nnz <= budget or block.shape[0] == 1
         assert not block.nnz or np.shares_memory(block.data, matrix.data)
+    assert row_norms(matrix) == pytest.approx(np.linalg.norm(matrix.toarray(), axis=1))
 
 
 @pytest.mark.parametrize("spec", [WeightSpec("log"), WeightSpec("ppmi", 0.75, 2, unit_rows=True)])
@@ -46,7 +47,8 @@ def test_weighing_in_blocks_changes_no_bit(spec, tmp_path, monkeypatch):
 def test_multiplying_in_blocks_changes_no_bit(monkeypatch):
     matrix, dense = random_counts(), np.random.default_rng(0).standard_normal((40, 70))
     whole = products.multiply(matrix, dense)
-    monkeypatch.setattr(products, "_VALUES_IN_MEMORY", 25)
+    monkeypatch.setattr(products, "_VALUES_PER_JOB", 25)
+    monkeypatch.setattr(products, "_RUN", 2)
     assert np.array_equal(products.multiply(matrix, dense), whole)
 
 

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,7 +9,7 @@ from scipy import sparse
 from countbridge import CountbridgeWarning
 from countbridge._solvers import exact
 from countbridge._solvers.exact import ExactSolver
-from countbridge._solvers.products import multiply
+from countbridge._solvers.products import Panels, multiply
 
 
 def solve_exact(source, targets, l2, threads=None):
@@ -131,3 +133,30 @@ def test_product_across_panels_with_unsorted_and_repeated_entries():
     matrix = sparse.csr_array(entries, shape=(10, 9000))
     other = rng.standard_normal((9000, 64))
     np.testing.assert_allclose(multiply(matrix, other), matrix @ other, atol=1e-4)
+
+
+@given(st.integers(0, 99), st.integers(1, 70), st.integers(1, 4))
+def test_some_rows_and_their_transpose_multiply_as_a_copy_does(seed, columns, threads):
+    rng = np.random.default_rng(seed)
+    matrix = sparse.csr_array(rng.poisson(1, (30, 400)).astype(np.float32))
+    rows = np.flatnonzero(rng.random(30) < 0.7)
+    panels = Panels(matrix, rows)
+    for ours, copy in ((panels, matrix[rows]), (panels.T, matrix[rows].T)):
+        other = rng.standard_normal((copy.shape[1], columns))
+        product = multiply(ours, other, threads)
+        np.testing.assert_allclose(product, copy @ other, atol=1e-3)
+        assert np.array_equal(product, multiply(ours, other, 1))
+
+
+@pytest.mark.parametrize("shape", [(1500, 1600), (1600, 1000)])
+def test_some_rows_are_solved_without_a_copy_of_them(iterative, shape):
+    rng = np.random.default_rng(0)
+    source = sparse.csr_array(rng.poisson(3, shape).astype(np.float32))
+    targets, rows = rng.standard_normal((shape[0], 2)), np.flatnonzero(np.arange(shape[0]) % 9)
+    expected = solve_exact(source[rows], targets[rows], 1)  # also compiles
+    tracemalloc.start()
+    found = ExactSolver(source, rows).solve(targets[rows], 1).weights
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert np.array_equal(found, expected)
+    assert peak < source[rows].data.nbytes / 2

@@ -91,7 +91,7 @@ def test_a_subset_of_rows_equals_a_copy_of_them():
     source, targets = problem()
     targets = targets.astype(np.float32)
     rows = np.arange(0, 300, 3)
-    found = descend(Descent(source, targets, rows, 1e-2, seed=0), [4], threads=1)[4]
+    found = descend(Descent(source, targets, rows, 1e-2, seed=0), [4])[4]
     assert np.array_equal(found, cb.solve(source[rows], targets[rows], passes=4))
 
 
@@ -101,7 +101,8 @@ def test_empty_rows_features_and_targets_stay_zero():
     assert weights == pytest.approx(np.array([[1, 0], [0, 0]]), abs=1e-3)
 
 
-def test_a_resumed_run_equals_an_unbroken_one():
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_resumed_run_equals_an_unbroken_one(threads):
     class Memory:
         def __init__(self):
             self.saved, self.offers = {}, 0
@@ -115,16 +116,16 @@ def test_a_resumed_run_equals_an_unbroken_one():
             if self.offers == 5:
                 raise KeyboardInterrupt
 
-    source, targets = problem()
+    source, targets = problem(columns=70)
 
-    def run(checkpoint):
-        descent = Descent(source, targets, np.arange(300), 1e-3, seed=3)
-        return descend(descent, [2, 8], threads=1, checkpoint=checkpoint)
+    def run(checkpoint, threads=1):
+        descent = Descent(source, targets, np.arange(300), 1e-3, 3, threads)
+        return descend(descent, [2, 8], checkpoint=checkpoint)
 
     memory = Memory()
     with pytest.raises(KeyboardInterrupt):
         run(memory)
-    resumed, unbroken = run(memory), run(None)
+    resumed, unbroken = run(memory, threads), run(None)
     assert memory.offers == 8
     assert all(np.array_equal(resumed[stop], unbroken[stop]) for stop in (2, 8))
 
@@ -140,6 +141,24 @@ def test_tuning_reports_the_error_of_each_separate_fit():
         error = source[validation] @ weights - targets[validation]
         assert rmse == pytest.approx(np.sqrt((error**2).sum(axis=1).mean()), rel=1e-5)
     assert best[:2] == (1e-3, 32)
+
+
+@pytest.mark.parametrize(("seed", "noise"), [(0, 0.3), (1, 1), (2, 3)])
+def test_tuning_stops_early_and_finds_what_the_whole_grid_finds(seed, noise):
+    source, targets = problem(features=200, noise=noise, seed=seed)
+    train, validation, grid = np.arange(250), np.arange(250, 300), Grid((1, 1e-2, 1e-3, 1e-5))
+
+    def rmse(l2, passes):
+        weights = cb.solve(source[train], targets[train], l2=l2, passes=passes)
+        return np.linalg.norm(source[validation] @ weights - targets[validation]) / np.sqrt(50)
+
+    whole = {l2: min(rmse(l2, passes) for passes in grid.passes) for l2 in grid.l2}
+    trials, best = tune_sgd(Problem(source, targets, Split(train, validation, train[:0])), grid)
+    assert len(trials) < len(grid.l2) * len(grid.passes)
+    assert best.rmse == pytest.approx(min(whole.values()), rel=1e-5)
+    for l2 in (l2 for l2 in whole if whole[l2] < 1.05 * best.rmse):
+        found = min(trial.rmse for trial in trials if trial.l2 == l2)
+        assert found == pytest.approx(whole[l2], rel=2e-3)
 
 
 @pytest.mark.parametrize(

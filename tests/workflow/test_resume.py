@@ -21,10 +21,11 @@ from countbridge._training.stored import write_trained
 
 PAIR = {"source": "source", "target": "target", "split": "split.tsv"}
 SHARD = {"wildcards": {"shard": "0", "variant": "in_sample"}, "shards": 1, "curve": [1, 8]}
+PENALTIES = [1, 0.1, 1e-2, 1e-3, 1e-4]
 STEPS = {
     "tune": partial(run_script, "tune", PAIR, grid=Grid((1e-2, 1e-3), (1, 2), 3), seed=0),
     "sgd": partial(run_script, "fit_shard", PAIR | {"tuning": "tuning.tsv"}, **SHARD, seed=0),
-    "exact": partial(run_script, "fit_exact", PAIR, penalties=[1, 0.1, 1e-2, 1e-3, 1e-4], seed=0),
+    "exact": partial(run_script, "fit_exact", PAIR, penalties=PENALTIES, columns=2, seed=0),
 }
 
 

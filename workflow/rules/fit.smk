@@ -103,7 +103,12 @@ rule fit_exact:
         mem_mb=memory(1000, 8),
         runtime=sgd_runtime(300, CONFIG.dimensions),
     params:
-        **settings("fit_exact", penalties=CONFIG.fit.exact_penalties, seed=CONFIG.seed),
+        **settings(
+            "fit_exact",
+            penalties=CONFIG.fit.exact_penalties,
+            columns=TUNING_COLUMNS,
+            seed=CONFIG.seed,
+        ),
     script:
         "../scripts/fit_exact.py"
 

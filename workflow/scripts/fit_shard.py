@@ -13,9 +13,8 @@ with step(snakemake):
     l2, passes = read_chosen(files.tuning)
     columns = column_shard(problem.targets.shape[1], int(wildcards.shard), params.shards)
     rows = problem.training_rows(wildcards.variant)
-    descent = Descent(problem.source, problem.targets[:, columns], rows, l2, params.seed)
+    targets = problem.targets[:, columns]
+    descent = Descent(problem.source, targets, rows, l2, params.seed, snakemake.threads)
     with checkpointed(out, files, params.code + params.settings) as checkpoint:
-        weights = descend(
-            descent, {passes, *params.curve}, snakemake.threads, checkpoint=checkpoint
-        )
+        weights = descend(descent, {passes, *params.curve}, checkpoint=checkpoint)
         write_fit(out, sorted(weights.items()), l2, passes)

@@ -92,7 +92,6 @@ class ContextMap:
         source, left_over = self._problem(rows)
         left_over -= self._averages(source) @ transform
         left_over, ridge = left_over @ self.sharpener, SparseRidge(source, self._material)
-        del source  # the solver has its own copy
         for penalty in penalties:
             yield self._combined(transform @ self.sharpener, ridge.solve(left_over, penalty))
 

@@ -34,13 +34,13 @@ class Steps:
 
 
 def _learn_as_the_paper(material: Material, spelling: bool) -> Learnt:
-    """Bollegala et al.: AdaGrad from LOG counts to the vectors as they are, as in the study."""
+    """Bollegala et al.: SGD from LOG counts to the vectors as they are, as in the study."""
     words, seed, threads = material.words, material.seed, material.judge.threads
     targets = material.joined.vectors(material.judge.words[: len(words)])
     problem = Problem(material.rows[words], targets, material.split)
     _, (l2, passes, _) = tune_sgd(problem, _PAPER_GRID, seed, threads)
     trial, final = (
-        Packed(descend(Descent(problem.source, targets, rows, l2, seed), [passes], threads)[passes])
+        Packed(descend(Descent(problem.source, targets, rows, l2, seed, threads), [passes])[passes])
         for rows in (problem.split.train, np.arange(len(words)))
     )
     return Learnt(trial, final, l2, passes, len(words))

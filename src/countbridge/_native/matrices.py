@@ -50,12 +50,10 @@ def row_norms(matrix: Any) -> NDArray[np.float64]:
     if not is_sparse(matrix):
         return np.asarray(np.sqrt(np.einsum("ij,ij->i", matrix, matrix, dtype=np.float64)))
     squares = np.zeros(matrix.shape[0])
-    filled = np.flatnonzero(np.diff(matrix.indptr))
-    for rows in np.array_split(filled, 1 + matrix.nnz // 2**22):
-        if len(rows):
-            start, stop = matrix.indptr[rows[0]], matrix.indptr[rows[-1] + 1]
-            values = np.square(matrix.data[start:stop], dtype=np.float64)
-            squares[rows] = np.add.reduceat(values, matrix.indptr[rows] - start)
+    for rows, block in row_blocks(matrix, 1 << 17):
+        filled = np.flatnonzero(np.diff(block.indptr))
+        values = np.square(block.data, dtype=np.float64)
+        squares[rows][filled] = np.add.reduceat(values, block.indptr[filled])
     return np.sqrt(squares)
 
 

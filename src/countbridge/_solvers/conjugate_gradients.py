@@ -32,7 +32,6 @@ class RidgeSystem:
     """In the dual, M = S, B = T and the weights are Mᵀ X. In the primal, M = Sᵀ and B = Sᵀ T."""
 
     matrix: Any
-    transposed: Any
     shift: float
     precondition: Preconditioner
     dual: bool
@@ -56,7 +55,7 @@ class RidgeSystem:
             if self.dual:
                 best.residual[:] = unit - multiply(self.matrix, best.image, self.threads)
             else:
-                best.image[:] = multiply(self.transposed, best.solution, self.threads)
+                best.image[:] = multiply(self.matrix.T, best.solution, self.threads)
                 best.residual[:] = multiply(self.matrix, unit - best.image, self.threads)
             best.residual[:] -= self.shift * best.solution
             weighed = best.residual if self.dual else self.precondition(best.residual, self.threads)
@@ -85,7 +84,7 @@ class RidgeSystem:
             # This form of the update bears a preconditioner that rounding has made inexact.
             _add_scaled(guess, -_ratio(_dots(guess, applied), curvature), direction)
             direction = guess
-            half = multiply(self.transposed, direction, self.threads)
+            half = multiply(self.matrix.T, direction, self.threads)
             applied = multiply(self.matrix, half, self.threads)
             _add_scaled(applied, shifts, direction)
             curvature = _dots(half, half) + self.shift * _dots(direction, direction)

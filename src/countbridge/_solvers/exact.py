@@ -17,6 +17,7 @@ from countbridge._io.progress import progress
 from countbridge._native.blas import one_blas_thread
 from countbridge._native.matrices import is_sparse, row_norms
 from countbridge._native.threads import map_in_threads, thread_count
+from countbridge._solvers.columns import column_statistics
 from countbridge._solvers.conjugate_gradients import RidgeSystem
 from countbridge._solvers.direct import DirectRidge
 from countbridge._solvers.nystrom import Nystrom
@@ -51,34 +52,26 @@ class ExactSolver:
     """
 
     def __init__(
-        self, source: Any, *, threads: int | None = None, seed: int = 0, rank: int | None = None
+        self,
+        source: Any,
+        rows: NDArray[np.int64] | None = None,
+        *,
+        threads: int | None = None,
+        seed: int = 0,
+        rank: int | None = None,
     ) -> None:
+        """S is these `rows` of `source`, by default all. A large CSR source is not copied."""
         self._threads = thread_count(threads)
-        self._rows, self._columns = source.shape
+        self._rows, self._columns = source.shape[0] if rows is None else len(rows), source.shape[1]
         self._dual = self._rows <= self._columns
         self._direct: DirectRidge | None = None
-        self._matrix: Any
-        self._transposed: Any
         # BLAS rounds differently as its threads vary, so the threads here are ours alone.
         with one_blas_thread():
-            if min(source.shape) <= _LARGEST_DIRECT:
-                self._direct = DirectRidge(source)
+            if min(self._rows, self._columns) <= _LARGEST_DIRECT:
+                self._direct = DirectRidge(source if rows is None else source[rows])
                 return
-            matrix = source if self._dual else source.T
-            if is_sparse(matrix):
-                matrix = matrix.tocsr()
-                self._matrix, self._transposed = Panels(matrix), Panels(matrix.T)
-            else:
-                matrix = np.asarray(matrix, np.float32)
-                self._matrix, self._transposed = matrix, matrix.T
-            self._sketch = Nystrom(
-                self._matrix,
-                self._transposed,
-                row_norms(matrix),
-                rank or _RANK,
-                seed,
-                self._threads,
-            )
+            self._matrix, norms = _operator(source, rows, self._dual)
+            self._sketch = Nystrom(self._matrix, norms, rank or _RANK, seed, self._threads)
 
     def solve(
         self,
@@ -110,9 +103,7 @@ class ExactSolver:
         with progress("exact ridge", unit=" iterations") as advance:
 
             def solve_tile(columns: slice, threads: int) -> tuple[float, int]:
-                system = RidgeSystem(
-                    self._matrix, self._transposed, shift, precondition, self._dual, threads
-                )
+                system = RidgeSystem(self._matrix, shift, precondition, self._dual, threads)
                 weights[:, columns], residual, iterations = system.solve(
                     targets[:, columns], tolerance, max_iterations, advance
                 )
@@ -128,3 +119,21 @@ class ExactSolver:
                 outcomes += map_in_threads(solve, batch, workers)
         residual, iterations = np.max(outcomes, axis=0)
         return ExactSolution(weights, float(residual), int(iterations))
+
+
+def _operator(
+    source: Any, rows: NDArray[np.int64] | None, dual: bool
+) -> tuple[Any, NDArray[np.float64]]:
+    """M, and the lengths of its rows."""
+    if not is_sparse(source):
+        matrix = np.asarray(source if rows is None else source[rows], np.float32)
+        matrix = matrix if dual else matrix.T
+        return matrix, row_norms(matrix)
+    source = source.tocsr()
+    rows = np.arange(source.shape[0]) if rows is None else rows
+    if dual:
+        return Panels(source, rows), row_norms(source)[rows]
+    *_, squares = column_statistics(
+        source.indptr, source.indices, source.data, rows, source.shape[1]
+    )
+    return Panels(source, rows).T, np.sqrt(squares)

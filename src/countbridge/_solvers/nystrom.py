@@ -42,22 +42,16 @@ class Nystrom:
     """M Mᵀ ≈ `factor` `factor`ᵀ + diag(`remainder`). One sketch serves every shift."""
 
     def __init__(
-        self,
-        matrix: Any,
-        transposed: Any,
-        norms: NDArray[np.float64],
-        rank: int,
-        seed: int,
-        threads: int,
+        self, matrix: Any, norms: NDArray[np.float64], rank: int, seed: int, threads: int
     ) -> None:
         """`norms` are the lengths of M's rows."""
         self._threads = threads
         # With rows at unit length, the few longest rows do not take up the whole sketch.
         scale = (1 / np.where(norms > 0, norms, 1)).astype(np.float32)[:, None]
         probes = np.random.default_rng(seed).standard_normal((len(norms), rank), np.float32)
-        basis = self._orthonormal(multiply(transposed, probes * scale, threads))
+        basis = self._orthonormal(multiply(matrix.T, probes * scale, threads))
         probes = multiply(matrix, basis, threads) * scale
-        basis = self._orthonormal(multiply(transposed, probes * scale, threads))
+        basis = self._orthonormal(multiply(matrix.T, probes * scale, threads))
         self.factor = multiply(matrix, basis, threads)
         self.remainder = np.maximum(
             norms**2 - row_norms(self.factor) ** 2, _REMAINDER_FLOOR * norms**2

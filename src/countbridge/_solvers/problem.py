@@ -33,3 +33,8 @@ class Problem:
     source: sparse.csr_array
     targets: NDArray[Any]
     split: Split
+
+    def sample_targets(self, columns: int, seed: int) -> NDArray[Any]:
+        """Up to so many columns of T, drawn at random, for tuning on."""
+        drawn = np.random.default_rng(seed).permutation(self.targets.shape[1])[:columns]
+        return self.targets[:, np.sort(drawn)]

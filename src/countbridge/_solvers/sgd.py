@@ -1,11 +1,12 @@
-"""AdaGrad SGD for ‖SC − T‖² + n·l2·‖C‖².
+"""SGD for ‖SC − T‖² + n·l2·‖C‖².
 
 A column of C depends on its own column of T, the rows and the seed, and on nothing else. Any split
 of the columns into tiles, threads or jobs therefore gives the same bits.
 """
 
-from collections.abc import Callable, Collection
-from typing import Any
+from collections.abc import Callable, Collection, Mapping
+from itertools import pairwise, starmap
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,121 +16,119 @@ from countbridge._errors import CountbridgeError
 from countbridge._io.checkpoints import Checkpoint
 from countbridge._io.progress import progress
 from countbridge._native.lanes import LANES, aligned_zeros
-from countbridge._native.matrices import row_norms
 from countbridge._native.threads import map_in_threads
-from countbridge._solvers.sgd_kernel import column_statistics, sweep, update_average
+from countbridge._native.tiles import TILE
+from countbridge._solvers.sgd_kernel import sweep, update_average
+from countbridge._solvers.sgd_schedule import Schedule
 
-# Both are free of units: features are measured by their largest value, targets by their RMS.
-_FIRST_STEP = 0.1  # the share of its error that the first update removes from an average row
-_PATIENCE = 20.0  # AdaGrad's sum of squared gradients starts at the square of this
-_EVEN = 0.2  # the median row's length over the RMS length, below which patience is cut
 _RECENCY = 3  # pass k weighs about k³ in the average
 
 _Array = NDArray[Any]
+
+
+class _Tile(NamedTuple):
+    columns: slice
+    targets: NDArray[np.float32]
+    state: NDArray[np.float32]  # the weights, then their average
 
 
 class Descent:
     """A run on some `rows` of a CSR source. No row is copied, so the source may be mapped."""
 
     def __init__(
-        self, source: sparse.csr_array, targets: _Array, rows: _Array, l2: float, seed: int
+        self,
+        source: sparse.csr_array,
+        targets: _Array,
+        rows: _Array,
+        l2: float,
+        seed: int,
+        threads: int = 1,
     ) -> None:
         self._source = source.indptr, source.indices, source.data
-        self._rows, self._seed = np.asarray(rows, np.int64), seed
-        self._features, steps = _schedule(source, self._rows, l2)
-        tiles = -(-targets.shape[1] // LANES)
-        self._targets = aligned_zeros(tiles, source.shape[0], LANES)
+        self._rows, self._seed, self._threads = np.asarray(rows, np.int64), seed, threads
+        self._schedule = Schedule(source, self._rows, l2)
         self._scales = np.ones(targets.shape[1], np.float32)
-        for column in range(targets.shape[1]):
-            values = targets[self._rows, column].astype(np.float64)
-            self._scales[column] = np.sqrt(np.mean(values**2)) or 1
-            self._targets[column // LANES, self._rows, column % LANES] = (
-                values / self._scales[column]
-            )
-        self.state = aligned_zeros(tiles, source.shape[1], 2, LANES)
-        self.state[:, :, 1] = steps[:, None]
-        self.average = aligned_zeros(tiles, source.shape[1], LANES)
+        self._tiles = []
+        for columns in _tile_columns(targets.shape[1], threads):
+            width = columns.stop - columns.start
+            negated = aligned_zeros(source.shape[0], width)
+            for column in range(columns.start, min(columns.stop, targets.shape[1])):
+                values = targets[self._rows, column].astype(np.float64)
+                self._scales[column] = np.sqrt(np.mean(values**2)) or 1
+                negated[self._rows, column - columns.start] = -values / self._scales[column]
+            self._tiles.append(_Tile(columns, negated, aligned_zeros(2, source.shape[1], width)))
         self.passes = 0
 
-    def advance(self, threads: int) -> None:
+    def advance(self) -> None:
         """Make one pass over the rows."""
         self.passes += 1
         order = np.random.default_rng([self._seed, self.passes]).permutation(self._rows)
+        features = self._schedule.features(self.passes)
         share = (1 + _RECENCY) / (self.passes + _RECENCY)
 
-        def advance_tile(tile: int) -> None:
-            sweep(*self._source, order, self._targets[tile], self._features, self.state[tile])
-            update_average(self.state[tile], self.average[tile], share)
+        def advance_tile(tile: _Tile) -> None:
+            weights, average = tile.state
+            sweep(*self._source, order, tile.targets, features, weights)
+            update_average(weights, average, share)
 
-        list(map_in_threads(advance_tile, range(len(self.state)), threads))
+        list(map_in_threads(advance_tile, self._tiles, self._threads))
 
     def weights(self) -> NDArray[np.float32]:
         """C, averaged over the ends of the passes, which stills the noise of the last rows."""
-        columns = np.hstack(list(self.average))[:, : len(self._scales)]
+        columns = np.hstack([tile.state[1] for tile in self._tiles])[:, : len(self._scales)]
         weights: NDArray[np.float32] = columns * self._scales
         if not np.isfinite(weights).all():
             raise CountbridgeError("the map overflows float32; scale S and T to be nearer to 1")
         return weights
 
+    def state(self) -> dict[str, _Array]:
+        """All that `restore` needs, as views."""
+        tiles = {f"from{tile.columns.start}": tile.state for tile in self._tiles}
+        return tiles | {"passes": np.array([self.passes])}
+
+    def restore(self, saved: Mapping[str, _Array]) -> None:
+        """Go on from a state, which may have been saved with other threads, and so other tiles."""
+        names = (f"from{start}" for start in range(0, len(self._scales), LANES))
+        whole = np.dstack([saved[name] for name in names if name in saved])
+        for tile in self._tiles:
+            tile.state[:] = whole[:, :, tile.columns]
+        self.passes = int(saved["passes"][0])
+
 
 def descend(
     descent: Descent,
     stops: Collection[int],
-    threads: int,
     observe: Callable[[NDArray[np.float32]], _Array] = np.asarray,
     checkpoint: Checkpoint | None = None,
+    is_enough: Callable[[dict[int, _Array]], bool] = lambda _: False,
 ) -> dict[int, _Array]:
-    """Run to the last of `stops`, and return `observe(C)` after each of those passes."""
+    """Return `observe(C)` after each of the passes `stops`, or until what was seen `is_enough`."""
     seen: dict[int, _Array] = {}
     if checkpoint and (saved := checkpoint.load()):
-        descent.state[:], descent.average[:] = saved["state"], saved["average"]
-        descent.passes = int(saved["passes"][0])
+        descent.restore(saved)
         seen = {stop: np.array(saved[f"seen{stop}"]) for stop in stops if stop <= descent.passes}
     with progress("SGD", max(stops) - descent.passes, "pass") as advance:
-        while descent.passes < max(stops):
-            descent.advance(threads)
+        while descent.passes < max(stops) and not is_enough(seen):
+            descent.advance()
             if descent.passes in stops:
                 seen[descent.passes] = observe(descent.weights())
             if checkpoint:
-                checkpoint.offer(
-                    {"state": descent.state, "average": descent.average}
-                    | {"passes": np.array([descent.passes])}
-                    | {f"seen{stop}": value for stop, value in seen.items()}
-                )
+                checkpoint.offer(descent.state() | {f"seen{stop}": seen[stop] for stop in seen})
             advance(1)
     return seen
 
 
 def column_shard(columns: int, shard: int, shards: int) -> slice:
-    """Whole tiles where there are enough to go round, since a part-filled tile costs a full one."""
+    """Whole vectors where there are enough to go round: a part-filled one costs a full one."""
     unit = LANES if -(-columns // LANES) >= shards else 1
     units = -(-columns // unit)
     start, stop = (min(columns, unit * (units * k // shards)) for k in (shard, shard + 1))
     return slice(start, stop)
 
 
-def _schedule(
-    source: sparse.csr_array, rows: NDArray[np.int64], l2: float
-) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
-    """Each feature's penalty and 1/η, and its first step."""
-    entries, largest, squares = column_statistics(
-        source.indptr, source.indices, source.data, rows, source.shape[1]
-    )
-    largest[largest == 0] = 1
-    mean_square_length = np.sum(squares / largest**2) / len(rows) or 1
-    # A feature meets the penalty only in its own rows, so each of those carries a share of it all.
-    penalty = len(rows) * l2 / np.maximum(entries, 1)
-    # Under a strong penalty, one pass must not undo more than the whole of a weight.
-    steps = 1 / np.maximum(mean_square_length * largest**2 / _FIRST_STEP, len(rows) * l2 + 1e-30)
-    inverse_rate = 1 / (_patience(row_norms(source)[rows]) * steps * largest)
-    return np.column_stack([penalty, inverse_rate]).astype(np.float32), steps
-
-
-def _patience(lengths: NDArray[np.float64]) -> float:
-    """Steps shrink sooner where a few rows dwarf the rest, as in RAW.
-
-    Weights that suit the short rows would otherwise be magnified by a long row not yet seen.
-    """
-    lengths = lengths[lengths > 0]
-    evenness = np.median(lengths) / np.sqrt(np.mean(lengths**2)) if len(lengths) else 1.0
-    return _PATIENCE * min(1.0, float(evenness) / _EVEN) ** 2
+def _tile_columns(columns: int, threads: int) -> list[slice]:
+    """Even tiles, as wide as gives every thread the same number. A wide one reads S less often."""
+    vectors = -(-columns // LANES)
+    tiles = min(vectors, threads * -(-columns // (TILE * threads)))
+    edges = [LANES * (vectors * tile // max(tiles, 1)) for tile in range(tiles + 1)]
+    return list(starmap(slice, pairwise(edges)))

@@ -1,5 +1,6 @@
 """The choice of SGD's l2 and passes, on validation words."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,9 @@ from countbridge._solvers.problem import Problem
 from countbridge._solvers.search import PenaltySearch
 from countbridge._solvers.sgd import Descent, descend
 from countbridge._solvers.spec import Grid
+
+_MARGIN = 1.002  # errors closer than this may yet change places by chance
+_OUT_OF_REACH = 1.05  # the claim that one l2 suits all needs the errors of any nearer than this
 
 
 class Trial(NamedTuple):
@@ -27,24 +31,35 @@ def tune_sgd(
     threads: int = 1,
     checkpoint: Checkpoint | None = None,
 ) -> tuple[list[Trial], Trial]:
-    """Every trial of the grid, and the best. The pass counts are stops of one run for each l2."""
+    """The trials made, and the best. Each l2 has one run, which ends once it cannot win."""
     source, split, width = problem.source, problem.split, problem.targets.shape[1]
-    columns = np.random.default_rng(seed).permutation(width)[: grid.tuning_columns]
-    sample = problem.targets[:, np.sort(columns)]
+    sample = problem.sample_targets(grid.tuning_columns, seed)
     asked, expected = source[split.validation], sample[split.validation].astype(np.float64)
+    trials: list[Trial] = []
 
     def rmse(weights: NDArray[np.float32]) -> NDArray[np.float64]:
         return np.sqrt([width * np.mean((asked @ weights - expected) ** 2)])
 
-    trials = []
-    for l2 in grid.l2:
-        descent = Descent(source, sample, split.train, l2, seed)
-        errors = descend(
-            descent, grid.passes, threads, rmse, checkpoint and checkpoint.part(repr(l2))
-        )
+    def has_lost(seen: Mapping[int, NDArray[np.float64]]) -> bool:
+        """Whether further passes would tell nothing, even if it kept falling at this rate."""
+        if len(seen) < 2:
+            return False
+        *_, before, now = sorted(seen)
+        fall = max(seen[before][0] - seen[now][0], 0) / (now - before)
+        hoped = seen[now][0] - fall * (max(grid.passes) - now)
+        own = min(error[0] for error in seen.values())
+        lowest = min([own] + [trial.rmse for trial in trials])
+        is_settled = hoped > min(own / _MARGIN, _OUT_OF_REACH * lowest)
+        return bool(is_settled and hoped > _MARGIN * lowest)
+
+    # Weak penalties reach their lowest errors soonest, and so set the bar for the rest.
+    for l2 in sorted(grid.l2):
+        descent = Descent(source, sample, split.train, l2, seed, threads)
+        part = checkpoint and checkpoint.part(repr(l2))
+        errors = descend(descent, grid.passes, rmse, part, has_lost)
         trials += [Trial(l2, passes, float(errors[passes][0])) for passes in sorted(errors)]
     search: PenaltySearch[Trial] = PenaltySearch()
     # In this order a tie goes to the cheaper, and then the smoother fit.
     for trial in sorted(trials, key=lambda trial: (trial.passes, -trial.l2)):
         search.record(trial.l2, trial.rmse, trial)
-    return trials, search.best.fit
+    return sorted(trials, key=lambda trial: grid.l2.index(trial.l2)), search.best.fit

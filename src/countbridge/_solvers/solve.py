@@ -33,7 +33,7 @@ def solve(
         S: Shape (n, d), scipy sparse or dense. Usually a row of counts for each word.
         T: Shape (n, p). Usually the same words' trained vectors.
         l2: The penalty for each row of S.
-        solver: "sgd" for AdaGrad, or "exact" for the minimiser itself.
+        solver: "sgd" for stochastic gradient descent, or "exact" for the minimiser itself.
         passes: For "sgd", how often each row is visited.
         seed: Of the order of the rows, or of the exact solver's preconditioner.
         threads: By default all cores. The result does not depend on it.
@@ -64,8 +64,8 @@ def solve(
     if solver == "exact":
         exact = ExactSolver(source, threads=threads, seed=seed)
         return exact.solve(targets, l2, tolerance=tolerance).weights
-    descent = Descent(sparse.csr_array(source), targets, np.arange(len(targets)), l2, seed)
-    return descend(descent, [passes], threads)[passes]
+    descent = Descent(sparse.csr_array(source), targets, np.arange(len(targets)), l2, seed, threads)
+    return descend(descent, [passes])[passes]
 
 
 def _matrix(name: str, given: Any) -> Any:

@@ -58,7 +58,7 @@ def fit_targets(
     """
     train, held_out = np.flatnonzero(splits == "train"), np.flatnonzero(splits != "train")
     validation = splits[held_out] == "validation"
-    solver = ExactSolver(source[train], threads=threads, seed=seed)
+    solver = ExactSolver(source, train, threads=threads, seed=seed)
     held_out_rows = source[held_out]
     searches = {name: PenaltySearch[Errors](patience=1, least_gain=_WORTHWHILE) for name in targets}
 

@@ -40,8 +40,8 @@ def hyperparameters(study: Study) -> Table:
         spans=(("", 2), ("Here", 2), ("Published", 2)),
         published=(4, 5),
         note=f"The grid has λ from {power(grid['l2'].min())} to {power(grid['l2'].max())}, per "
-        f"training word, and up to {grid['passes'].max()} passes. The choice of λ is at an end of "
-        f"the grid in {at_an_end} of {len(rows)} pairs.",
+        f"training word. The longest trial took {grid['passes'].max()} passes. The choice of λ is "
+        f"at an end of the grid in {at_an_end} of {len(rows)} pairs.",
     )
 
 

@@ -66,7 +66,7 @@ def against_ukwac(study: Study, setup: Setup) -> list[Block]:
         f"are among the most frequent {percent(paper.TEST_RANKS / paper.WORDS)} of its vocabulary. "
         "The fewer times a word occurs, the noisier are both its counts and its trained vector.",
         "The paper trained with the original word2vec and GloVe programs, and fitted with Vowpal "
-        "Wabbit. This run uses other implementations and its own AdaGrad, so the best λ and number "
+        "Wabbit. This run uses other implementations and its own SGD, so the best λ and number "
         "of passes need not agree even on the same corpus.",
         "Intervals resample words or benchmark items. They leave out the variation between "
         "corpora, and between seeds of training.",
