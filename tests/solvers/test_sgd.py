@@ -41,6 +41,14 @@ def test_converges_with_more_features_than_rows_and_rare_features():
     assert distance(found, closed_form(source, targets, 1e-2)) < 0.01
 
 
+def test_converges_when_a_few_rows_dwarf_the_rest():
+    source, targets = problem()
+    lengths = np.where(np.arange(300) % 5, 1, 30)[:, None]
+    source, targets = sparse.csr_array(source * lengths), targets * lengths
+    found = cb.solve(source, targets, l2=1, passes=5000)
+    assert distance(found, closed_form(source, targets, 1)) < 0.01
+
+
 @pytest.mark.parametrize(("source_unit", "target_unit"), [(1e6, 1), (1e-6, 1e3), (1, 1e-8)])
 def test_needs_no_step_for_any_units(source_unit, target_unit):
     source, targets = problem()

@@ -8,9 +8,12 @@ import numba
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def kernel(**options: Any) -> Callable[[_Function], _Function]:
-    """Compile on first call, release the GIL, and cache wherever a folder is writable."""
-    options = {"nogil": True, "error_model": "numpy", **options}
+def kernel(allocates: bool = True, **options: Any) -> Callable[[_Function], _Function]:
+    """Compile on first call, release the GIL, and cache wherever a folder is writable.
+
+    One that `allocates` counts references to its arrays, which can quadruple the time of a loop.
+    """
+    options = {"nogil": True, "error_model": "numpy", "_nrt": allocates, **options}
 
     def compile_lazily(function: _Function) -> _Function:
         try:

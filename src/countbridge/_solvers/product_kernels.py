@@ -29,7 +29,7 @@ def cut_rows(
     return starts
 
 
-@kernel()
+@kernel(allocates=False)
 def gather(
     starts: _Starts,
     indices: _Indices,
@@ -51,7 +51,7 @@ def gather(
             store_row(sums, row, a, b, c, d)
 
 
-@kernel()
+@kernel(allocates=False)
 def scatter(
     starts: _Starts,
     indices: _Indices,

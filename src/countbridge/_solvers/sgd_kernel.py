@@ -8,7 +8,7 @@ from countbridge._native.lanes import LANES, fma, load, splat, store
 from countbridge._native.tiles import fetch_entries, load_row, store_row
 
 
-@kernel()
+@kernel(allocates=False)
 def sweep(
     indptr: NDArray[np.integer],
     indices: NDArray[np.integer],

@@ -1,7 +1,7 @@
 """SGD's step sizes: AdaGrad's, with a typical error in place of each column's own.
 
 They depend on the source alone, so all columns share them, and a weight needs no step beside it.
-The constants are free of units: features are measured by their largest value, targets by their RMS.
+The constants are free of the units of S and T.
 """
 
 import numpy as np
@@ -13,7 +13,8 @@ from countbridge._solvers.columns import column_statistics
 
 _FIRST_STEP = 0.1  # the share of its error that the first update removes from an average row
 _PATIENCE = 40.0  # a feature's sum of squared values starts at the square of this
-_EVEN = 0.2  # the median row's length over the RMS length, below which patience is cut
+_EVEN = 0.2  # the median row's length over the RMS length, below which rows are uneven
+_UNEVEN_STEP, _UNEVEN_WEAR = 0.06, 2.0
 
 
 class Schedule:
@@ -23,14 +24,19 @@ class Schedule:
         entries, largest, squares = column_statistics(
             source.indptr, source.indices, source.data, rows, source.shape[1]
         )
-        largest[largest == 0] = 1
-        scaled_squares, shift = squares / largest**2, len(rows) * l2
-        mean_square_length = scaled_squares.sum() / len(rows) or 1
+        entries, shift = np.maximum(entries, 1), len(rows) * l2
+        if _is_uneven(row_norms(source)[rows]):
+            # In RAW, a feature whose values have all been small may be huge in a row not yet seen.
+            # So its step must not grow with their smallness, and it shrinks from the start.
+            first, sizes, self._wear = _UNEVEN_STEP, entries, np.full(len(entries), _UNEVEN_WEAR)
+        else:
+            first, sizes = _FIRST_STEP, np.where(largest > 0, largest, 1) ** 2
+            self._wear = squares / sizes / _PATIENCE**2
+        mean_square_length = np.sum(squares / sizes) / len(rows) or 1
         # A feature meets the penalty only in its own rows, so each of those carries a share of it.
-        self._penalties = shift / np.maximum(entries, 1)
+        self._penalties = shift / entries
         # Under a strong penalty, one pass must not undo more than the whole of a weight.
-        self._first = 1 / np.maximum(mean_square_length * largest**2 / _FIRST_STEP, shift + 1e-30)
-        self._wear = scaled_squares / _patience(row_norms(source)[rows]) ** 2
+        self._first = 1 / np.maximum(mean_square_length * sizes / first, shift + 1e-30)
 
     def features(self, current_pass: int) -> NDArray[np.float32]:
         """Each feature's step, and the share of a weight that its penalty leaves at an update."""
@@ -38,11 +44,7 @@ class Schedule:
         return np.column_stack([steps, 1 - steps * self._penalties]).astype(np.float32)
 
 
-def _patience(lengths: NDArray[np.float64]) -> float:
-    """Steps shrink sooner where a few rows dwarf the rest, as in RAW.
-
-    Weights that suit the short rows would otherwise be magnified by a long row not yet seen.
-    """
+def _is_uneven(lengths: NDArray[np.float64]) -> bool:
+    """Whether a few rows dwarf the rest."""
     lengths = lengths[lengths > 0]
-    evenness = np.median(lengths) / np.sqrt(np.mean(lengths**2)) if len(lengths) else 1.0
-    return _PATIENCE * min(1.0, float(evenness) / _EVEN) ** 2
+    return bool(len(lengths) and np.median(lengths) < _EVEN * np.sqrt(np.mean(lengths**2)))
