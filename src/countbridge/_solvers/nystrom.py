@@ -16,7 +16,7 @@ from countbridge._solvers.products import multiply
 
 # Lower floors let the low-rank part outgrow the diagonal by more than float32 resolves.
 _REMAINDER_FLOOR = 1e-4
-_BLOCK_ROWS = 2048
+_BLOCK_ROWS = 4096
 
 _Matrix = NDArray[np.float32]
 

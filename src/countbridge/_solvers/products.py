@@ -15,7 +15,7 @@ from countbridge._solvers.columns import column_statistics
 from countbridge._solvers.product_kernels import cut_rows, gather, scatter
 
 _RUN = 64  # values of a row in a panel, on average; fewer do not repay the visit
-_VALUES_PER_JOB = 1 << 20
+_VALUES_PER_JOB = 1 << 21
 
 
 class Panels:
