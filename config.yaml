@@ -15,7 +15,7 @@ counts:
   unit_rows: false # true scales each source row to length 1; the paper does not
 
 training:
-  backend: packages # gensim and glove-python; native is our own, and far faster
+  backend: packages # gensim and glove-python; native is our own, and several times as fast
   glove_backend: auto # as backend says, but native where glove-python does not install
   reproducible: true # false lets the packages train on all cores, and gives up identical results
 

@@ -10,6 +10,7 @@ from projects import Project
 pytestmark = pytest.mark.workflow
 
 BY_TIME = ("--rerun-triggers", "mtime")
+KEYS = ["source", "target", "method"]
 
 
 @pytest.fixture
@@ -42,14 +43,24 @@ def test_a_deleted_pair_is_refitted_and_nothing_is_counted_or_trained(project, s
         files = (file for name in costly for file in (project.results / name).rglob("*"))
         return {file: file.stat().st_mtime_ns for file in files}
 
-    for name in ("pairs/log/sgns", "tables", "levy"):
+    for name in ("tables", "levy"):
         shutil.rmtree(project.results / name)
+    (project.results / "pairs/log/sgns/errors.tsv").unlink()
     before = times()
     project.run("all", "levy", *BY_TIME)
-    assert times() == before
     for name, columns in surface["tables"].items():
         new, old = (read(folder / name) for folder in (project.results, stored / "results/tiny"))
         pd.testing.assert_frame_equal(new[columns.split()], old, rtol=1e-3, atol=1e-5, obj=name)
+
+    # SGD's steps are not the first release's, so a new fit need only be as good.
+    shutil.rmtree(project.results / "pairs/log/sgns")
+    project.run("all", "levy", *BY_TIME)
+    assert times() == before
+    new, old = (
+        read(folder / "tables/rmse.tsv").query("split == 'test'").set_index(KEYS)["rmse"]
+        for folder in (project.results, stored / "results/tiny")
+    )
+    pd.testing.assert_series_equal(new, old, rtol=0.01)
 
     project.run("all", "levy", "--touch")
     assert not project.planned("all", "levy")
