@@ -169,6 +169,14 @@ def test_tuning_stops_early_and_finds_what_the_whole_grid_finds(seed, noise):
         assert found == pytest.approx(whole[l2], rel=2e-3)
 
 
+def test_tuning_outlasts_an_early_rise_in_the_error(monkeypatch):
+    errors = {1: 1.0, 2: 1.01, 4: 0.99, 8: 0.98, 16: 0.97, 32: 0.96, 64: 0.95}
+    monkeypatch.setattr(Descent, "weights", lambda self: np.array([[errors[self.passes]]]))
+    source, rows = sparse.csr_array(np.ones((2, 1), np.float32)), np.arange(2)
+    trials, best = tune_sgd(Problem(source, np.zeros((2, 1)), Split(rows, rows, rows)), Grid())
+    assert (len(trials), best.passes) == (len(Grid().l2) * len(errors), 64)
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [

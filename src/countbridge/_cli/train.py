@@ -58,7 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--backend",
         choices=sorted({*get_args(GloveBackend), *get_args(Word2vecBackend)}),
-        help="default: native for glove, and gensim for sgns and cbow, where native is far faster",
+        help="default: native for glove, and gensim for sgns and cbow, where native is faster",
     )
     add(
         "--glove-python",

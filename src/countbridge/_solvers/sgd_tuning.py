@@ -12,6 +12,7 @@ from countbridge._solvers.search import PenaltySearch
 from countbridge._solvers.sgd import Descent, descend
 from countbridge._solvers.spec import Grid
 
+_FEWEST_PASSES = 8  # before this an error may rise by chance, and then fall for long
 _MARGIN = 1.002  # errors closer than this may yet change places by chance
 _OUT_OF_REACH = 1.05  # the claim that one l2 suits all needs the errors of any nearer than this
 
@@ -42,7 +43,7 @@ def tune_sgd(
 
     def has_lost(seen: Mapping[int, NDArray[np.float64]]) -> bool:
         """Whether further passes would tell nothing, even if it kept falling at this rate."""
-        if len(seen) < 2:
+        if len(seen) < 2 or max(seen) < _FEWEST_PASSES:
             return False
         *_, before, now = sorted(seen)
         fall = max(seen[before][0] - seen[now][0], 0) / (now - before)
