@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from countbridge._native.jit import kernel
-from countbridge._native.lanes import fma, splat
-from countbridge._native.tiles import fetch_entries, load_row, store_row
+from countbridge._native.lanes import LANES, fma, splat
+from countbridge._native.tiles import Width, fetch_entries, load_row, store_row
 
-_AHEAD = 4  # rows whose entries are prefetched
+_AHEAD, _FETCHED = 6, 256  # so many rows ahead, up to so many entries are prefetched
 
 _Floats = NDArray[np.float32]
 _Indices = NDArray[np.integer]
@@ -38,17 +38,18 @@ def gather(
     first: int,
     last: int,
     sums: _Floats,
+    width: Width,
 ) -> None:
     """Add the rows from `first` up to `last`, times `tile`, to the same rows of `sums`."""
     for panel in range(len(starts) - 1):
         for row in range(first, last):
-            fetch_entries(indices, values, starts[panel, min(row + _AHEAD, last - 1)])
-            a, b, c, d = load_row(sums, row)
+            _fetch_run(starts, indices, values, panel, min(row + _AHEAD, last - 1))
+            a, b, c, d = load_row(sums, width, row)
             for position in range(starts[panel, row], starts[panel + 1, row]):
                 x = splat(values[position])
-                e, f, g, h = load_row(tile, indices[position])
+                e, f, g, h = load_row(tile, width, indices[position])
                 a, b, c, d = fma(x, e, a), fma(x, f, b), fma(x, g, c), fma(x, h, d)
-            store_row(sums, row, a, b, c, d)
+            store_row(sums, width, row, (a, b, c, d))
 
 
 @kernel(allocates=False)
@@ -60,13 +61,21 @@ def scatter(
     first: int,
     last: int,
     sums: _Floats,
+    width: Width,
 ) -> None:
     """Add the transpose of those rows, times the same rows of `tile`, to `sums`."""
     for panel in range(len(starts) - 1):
         for row in range(first, last):
-            fetch_entries(indices, values, starts[panel, min(row + _AHEAD, last - 1)])
-            e, f, g, h = load_row(tile, row)
+            _fetch_run(starts, indices, values, panel, min(row + _AHEAD, last - 1))
+            e, f, g, h = load_row(tile, width, row)
             for position in range(starts[panel, row], starts[panel + 1, row]):
                 x, column = splat(values[position]), indices[position]
-                a, b, c, d = load_row(sums, column)
-                store_row(sums, column, fma(x, e, a), fma(x, f, b), fma(x, g, c), fma(x, h, d))
+                a, b, c, d = load_row(sums, width, column)
+                added = fma(x, e, a), fma(x, f, b), fma(x, g, c), fma(x, h, d)
+                store_row(sums, width, column, added)
+
+
+@kernel(inline="always")
+def _fetch_run(starts: _Starts, indices: _Indices, values: _Floats, panel: int, row: int) -> None:
+    length = np.int64(starts[panel + 1, row] - starts[panel, row])
+    fetch_entries(indices, values, starts[panel, row], min(length + LANES - 1, _FETCHED))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from countbridge._native.lanes import LANES, aligned_zeros
 from countbridge._native.matrices import is_sparse, row_spans
 from countbridge._native.threads import map_in_threads, thread_count
-from countbridge._native.tiles import TILE
+from countbridge._native.tiles import TILE, width_of
 from countbridge._solvers.columns import column_statistics
 from countbridge._solvers.product_kernels import cut_rows, gather, scatter
 
@@ -54,12 +54,12 @@ class Panels:
         sums = aligned_zeros(self.shape[0], width)
 
         def sum_rows(rows: slice) -> None:
-            gather(self._starts, *self._entries, tile, rows.start, rows.stop, sums)
+            gather(self._starts, *self._entries, tile, rows.start, rows.stop, sums, width_of(tile))
 
         def sum_columns(panels: tuple[int, int]) -> None:
             starts = self._starts[panels[0] : panels[1] + 1]
             for rows in self._spans:
-                scatter(starts, *self._entries, tile, rows.start, rows.stop, sums)
+                scatter(starts, *self._entries, tile, rows.start, rows.stop, sums, width_of(tile))
 
         if self._flipped:
             cuts = np.linspace(0, len(self._starts) - 1, threads + 1).astype(int)

@@ -17,7 +17,7 @@ from countbridge._io.checkpoints import Checkpoint
 from countbridge._io.progress import progress
 from countbridge._native.lanes import LANES, aligned_zeros
 from countbridge._native.threads import map_in_threads
-from countbridge._native.tiles import TILE
+from countbridge._native.tiles import TILE, width_of
 from countbridge._solvers.sgd_kernel import sweep, update_average
 from countbridge._solvers.sgd_schedule import Schedule
 
@@ -68,7 +68,7 @@ class Descent:
 
         def advance_tile(tile: _Tile) -> None:
             weights, average = tile.state
-            sweep(*self._source, order, tile.targets, features, weights)
+            sweep(*self._source, order, tile.targets, features, weights, width_of(weights))
             update_average(weights, average, share)
 
         list(map_in_threads(advance_tile, self._tiles, self._threads))
