@@ -79,7 +79,8 @@ def _findings(
     yield from (Picture(images["svg"], _CAPTIONS[name]) for name, images in figures.items())
     yield Paragraph(_CAVEAT)
     if len(shown) < len(table):
-        cells = table.round(3).astype(object).where(table.notna(), None).to_numpy().tolist()
+        rounded = table.round(dict.fromkeys(table, 3) | {"p": 6, "q": 6})
+        cells = rounded.astype(object).where(table.notna(), None).to_numpy().tolist()
         yield SortableTable("All rows", list(table.columns), cells)
 
 

@@ -6,7 +6,8 @@ function cell(value, digits) {
   const element = document.createElement("td");
   const isNumber = typeof value === "number";
   element.className = isNumber ? "number" : "text";
-  element.textContent = isNumber ? value.toLocaleString("en", { minimumFractionDigits: digits }) : value;
+  const decimals = { minimumFractionDigits: digits, maximumFractionDigits: 6 };
+  element.textContent = isNumber ? value.toLocaleString("en", decimals) : value;
   return element;
 }
 
