@@ -8,7 +8,7 @@ text:
 min_count: 20
 window: 5
 dimensions: 300
-threads: 4
+threads: 5  # SGD is cheapest when a thread has 64 columns
 counts:
   shards: 16
   memory: 8GB
@@ -21,6 +21,6 @@ fit:
   tuning_columns: 300
   validation_words: 300
   test_words: 300
-  shards: 5
+  shards: 1
 require_benchmarks: true
 wordnet: true
