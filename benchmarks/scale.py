@@ -3,6 +3,7 @@
 `growth` runs the workflow's steps at 1× and 10× the default corpus; the peer is the 1× run.
 `paper` fits and evaluates one pair at the paper's shape. Each stage runs in a process of its own,
 for one epoch or pass, with 2 threads where it can use them. Peak memory includes mapped files.
+SGD is also run for three passes, which tells a pass's cost from that of reading and writing.
 """
 
 import argparse
@@ -101,7 +102,8 @@ def pair_stages() -> Stages:
     fits = {"sgd": "fit", "exact": "", "unit_source": "log", "unit": "fit"}
     return {
         **step("split.tsv", "split", VOCAB, validation=300, test=300),
-        **step("fit", "fit_shard", pair | {"tuning": "tuning.tsv"}, curve=[]),
+        **step("fit", "fit_shard", pair | {"tuning": "passes1.tsv"}, curve=[]),
+        **step("three_passes", "fit_shard", pair | {"tuning": "passes3.tsv"}, curve=[]),
         **step("errors.tsv", "errors", pair | VOCAB | fits),
         "scores": score_predictions,
     }
@@ -133,8 +135,9 @@ def run(label: str, generate: Callable[[], object], stages: Stages) -> list[dict
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         in_new_process(generate)
         run_script("benchmark_sets", "sets", {}, at_hand=GENSIM_FILES)
-        one_pass = {"l2": [1e-2], "passes": [1], "rmse": [0.0], "chosen": [True]}
-        write_table("tuning.tsv", pd.DataFrame(one_pass))
+        for passes in (1, 3):
+            trial = {"l2": 1e-2, "passes": passes, "rmse": 0.0, "chosen": True}
+            write_table(f"passes{passes}.tsv", pd.DataFrame([trial]))
         rows: list[dict[str, object]] = []
         for name, stage in stages.items():
             costs = in_new_process(stage)

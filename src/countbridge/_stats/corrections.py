@@ -17,7 +17,10 @@ def holm(p_values: ArrayLike) -> NDArray[np.float64]:
 
 
 def false_discovery_rates(p_values: ArrayLike) -> NDArray[np.float64]:
-    """Benjamini and Hochberg's q-values. A nan is no test, and stays nan."""
+    """Benjamini and Hochberg's q-values. A nan is no test, and stays nan.
+
+    scipy.stats has them too, but refuses nan and is slow to import.
+    """
     adjusted = np.array(p_values, dtype=np.float64)
     order = np.argsort(adjusted)[: np.count_nonzero(~np.isnan(adjusted))][::-1]
     adjusted[order] = np.minimum.accumulate(
