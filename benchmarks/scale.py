@@ -76,9 +76,9 @@ def step(out: str, script: str, inputs: dict[str, str], **params: object) -> Sta
 
 def corpus_stages() -> Stages:
     count = f"count --corpus text.txt --out cli_count --min-count 10 --threads {THREADS}"
-    cbow = {"trainer": "word2vec", "reads": "tokens"}
-    cbow["spec"] = paper_spec("cbow", 100, epochs=1, reproducible=False)
-    glove = {"trainer": "glove", "reads": "counts"}
+    cbow = {"trainer": "native_word2vec", "reads": "tokens", "resumes": False}
+    cbow["spec"] = paper_spec("cbow", 100, epochs=1, word2vec_backend="native")
+    glove = {"trainer": "glove", "reads": "counts", "resumes": False}
     glove["spec"] = paper_spec("glove", 100, epochs=1, glove_backend="native")
     return {
         "cli_count": partial(main, count.split()),

@@ -2,8 +2,7 @@
 
 Both start Python, read the same tokenised file, train for 5 epochs, and write vectors as text. The
 gain from a second thread is that of training alone, at the best of three runs. MSR is scored
-by CosAdd. NUMBA_CPU_NAME=haswell with an empty NUMBA_CPU_FEATURES holds ours to AVX2.
-It needs Linux.
+by CosAdd. It needs Linux.
 """
 
 import subprocess

@@ -37,7 +37,7 @@ def runtime(base_minutes: float, per_input_gb: float = 0) -> Request:
 
 
 def sgd_runtime(passes: int, columns: float) -> Request:
-    """Twice what is needed: a thread's pass over one tile takes 3 seconds for each gigabyte."""
+    """Ample: a thread's pass over 16 columns takes at most 3 seconds for each gigabyte."""
 
     def minutes(wildcards: object, input: Iterable[str], attempt: int, threads: int) -> int:
         rounds = math.ceil(columns / _TILE_COLUMNS / threads)
