@@ -76,6 +76,13 @@ def add_glove_python(arguments: argparse.ArgumentParser) -> None:
     )
 
 
+def unpack(revision: str, folder: Path) -> None:
+    """Write the files of a git revision into a folder."""
+    folder.mkdir(parents=True, exist_ok=True)
+    archive = subprocess.check_output(["git", "archive", revision], cwd=ROOT)
+    subprocess.run(["tar", "x"], input=archive, cwd=folder, check=True)
+
+
 def timed(function: Callable[[], _Result], repeats: int = 1) -> tuple[float, _Result]:
     """The shortest wall time in seconds, and the last result."""
     times = []

@@ -5,7 +5,6 @@ For `--extend`, generated rows bring the vectors to 2 million. It needs Linux, g
 """
 
 import argparse
-import subprocess
 import tempfile
 from pathlib import Path
 
@@ -41,10 +40,7 @@ def main() -> None:
     ours, vectors = _common.ROOT / "src", arguments.nltk_data / _common.NEWS_VECTORS
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        archive = subprocess.check_output(
-            ["git", "archive", arguments.peer, "src"], cwd=ours.parent
-        )
-        subprocess.run(["tar", "x"], input=archive, cwd=folder, check=True)
+        _common.unpack(arguments.peer, folder)
         stories, few = folder / "reuters.txt", folder / "few.txt"
         lines = _common.reuters(arguments.nltk_data)
         stories.write_text("\n".join(lines), "utf-8")
