@@ -25,7 +25,8 @@ PEER = """
 import sys
 from gensim.models import Word2Vec
 text, model, dim, out = sys.argv[1:]
-trained = Word2Vec(corpus_file=text, sg=model == "sgns", vector_size=int(dim), workers=1)
+sg, alpha = (1, 0.025) if model == "sgns" else (0, 0.05)
+trained = Word2Vec(corpus_file=text, sg=sg, alpha=alpha, vector_size=int(dim), workers=1)
 trained.wv.save_word2vec_format(out)
 """
 MODELS, BENCHMARKS = ("sgns", "cbow"), ["men", "ws", "simlex", "msr"]

@@ -93,12 +93,30 @@ def test_gensim_is_fed_exactly_the_pairs_that_are_counted(corpus, monkeypatch, s
 def test_the_first_studys_settings_are_plain_gensim(corpus, topic_lines, model):
     _, vocab = corpus
     lines = [[word for word in line if word in vocab.index] for line in topic_lines]
-    peer = Word2Vec(vector_size=8, sg=int(model == "sgns"), seed=3, workers=1, sorted_vocab=0)
+    # The rates are those of the original word2vec.
+    sg, alpha = {"sgns": (1, 0.025), "cbow": (0, 0.05)}[model]
+    peer = Word2Vec(vector_size=8, sg=sg, alpha=alpha, seed=3, workers=1, sorted_vocab=0)
     peer.build_vocab_from_freq(dict(zip(vocab.words, vocab.counts.tolist(), strict=True)))
     peer.train(lines, total_words=sum(map(len, lines)), epochs=5)
     ours = train(corpus, paper_spec(model, 8, seed=3))
     assert np.array_equal(ours.words, peer.wv[vocab.words])
     assert np.array_equal(ours.contexts, peer.syn1neg)
+
+
+def test_negatives_are_drawn_by_the_counts_when_some_words_are_absent(monkeypatch):
+    counts, shares = {1: 500, 2: 3, 4: 80, 7: 20}, {}
+
+    def record(model, sentences, total_words, epochs):
+        fed = Counter(key for line in sentences for key in line)
+        table = np.diff(model.cum_table, prepend=0) / model.cum_table[-1]
+        shares.update((count, table[model.wv.key_to_index[key]]) for key, count in fed.items())
+
+    monkeypatch.setattr(Word2Vec, "train", record)
+    ids = np.repeat(np.array(list(counts), np.int32), list(counts.values()))
+    model = train_word2vec(lambda: [ids], 9, SPEC)
+    total = sum(count**0.75 for count in counts.values())
+    assert shares == pytest.approx({count: count**0.75 / total for count in counts.values()})
+    assert np.flatnonzero(model.words.any(axis=1)).tolist() == list(counts)
 
 
 def test_sgns_learns_from_pairs(corpus, topic_accuracy):

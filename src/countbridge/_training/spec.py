@@ -89,6 +89,7 @@ def paper_spec(
         neg=5,
         cds=0.75,
         sample=1e-3,
+        step=0.05 if model == "cbow" else 0.025,  # as in the original word2vec
         seed=seed,
         reproducible=reproducible or word2vec_backend == "native",
     )

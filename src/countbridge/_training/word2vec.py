@@ -1,4 +1,4 @@
-"""SGNS and CBOW by gensim, streamed from a prepared corpus. gensim's keys are our word ids."""
+"""SGNS and CBOW by gensim, streamed from a prepared corpus."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -48,17 +48,21 @@ def train_word2vec(
         seed=spec.seed,
         workers=1 if spec.reproducible else threads,
     )
-    seen = np.flatnonzero(counts).tolist()
-    model.build_vocab_from_freq({word: int(counts[word]) for word in seen})
+    # gensim takes an integer key for a position, so the keys must run from 0 with no gap.
+    seen, keys = np.flatnonzero(counts), np.cumsum(counts > 0, dtype=np.int32) - 1
+    model.build_vocab_from_freq(dict(enumerate(counts[seen].tolist())))
+
+    def read_keys() -> Chunks:
+        return (np.where(ids < 0, ids, keys[ids.clip(0)]) for ids in read_chunks())
+
     total = spec.epochs * int(counts.sum())
     with progress(spec.model, total, " words") as advance, one_blas_thread():
-        sentences = _Sentences(read_chunks, spec, advance)
+        sentences = _Sentences(read_keys, spec, advance)
         model.train(sentences, total_words=tokens_in_pass, epochs=spec.epochs)
     if sentences.failure:
         raise sentences.failure
     words, contexts = np.zeros((2, vocab_size, spec.dim), dtype=np.float32)
-    words[model.wv.index_to_key] = model.wv.vectors
-    contexts[model.wv.index_to_key] = model.syn1neg
+    words[seen], contexts[seen] = model.wv.vectors, model.syn1neg
     return TrainedModel(words, contexts)
 
 
