@@ -8,6 +8,7 @@ min_version("9.0")
 include: "workflow/rules/project.smk"
 include: "workflow/rules/common.smk"
 include: "workflow/rules/corpus.smk"
+include: "workflow/rules/words.smk"
 include: "workflow/rules/counts.smk"
 include: "workflow/rules/train.smk"
 include: "workflow/rules/fit.smk"
@@ -16,6 +17,7 @@ include: "workflow/rules/analysis.smk"
 include: "workflow/rules/provenance.smk"
 include: "workflow/rules/report.smk"
 include: "workflow/rules/levy.smk"
+include: "workflow/rules/seeds.smk"
 
 
 rule all:

@@ -6,10 +6,10 @@ corpus: nltk
 min_count: 10 # rarer words get no vector
 window: 5 # words on each side
 dimensions: 100 # the paper has 300
-seed: 0
+seed: 0 # `seeds: [0, 1, 2]` repeats the study, so that no verdict rests on one seed's luck
 
 sources: [raw, log, ppmi]
-targets: [sgns, cbow, glove] # svd is a target too
+targets: [sgns, cbow, glove] # svd is a target too, and so is the path of a file of vectors
 
 counts:
   unit_rows: false # true scales each source row to length 1; the paper does not

@@ -99,9 +99,10 @@ def score_predictions() -> None:
 
 def pair_stages() -> Stages:
     pair = {"source": "log", "target": "cbow", "split": "split.tsv"}
+    none = {"vectors": "", "own_benchmarks": ""}
     fits = {"sgd": "fit", "exact": "", "unit_source": "log", "unit": "fit"}
     return {
-        **step("split.tsv", "split", VOCAB, validation=300, test=300),
+        **step("split.tsv", "split", VOCAB | none, validation=300, test=300, further=3000),
         **step("fit", "fit_shard", pair | {"tuning": "passes1.tsv"}, curve=[]),
         **step("three_passes", "fit_shard", pair | {"tuning": "passes3.tsv"}, curve=[]),
         **step("errors.tsv", "errors", pair | VOCAB | fits),

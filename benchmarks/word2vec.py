@@ -56,6 +56,7 @@ def against_gensim(text: Path, model: str, dim: int) -> list[dict[str, object]]:
 def main() -> None:
     parser = _common.parser(__doc__)
     parser.add_argument("--dims", type=int, nargs="+", default=[100, 300])
+    parser.add_argument("--models", nargs="+", choices=MODELS, default=MODELS)
     arguments = parser.parse_args()
     tokens = tokenize_corpus(arguments.corpus)
     vocab = build_vocabulary(tokens, 5)
@@ -63,12 +64,12 @@ def main() -> None:
         text, spelt = Path(folder, "text.txt"), [f"{word} " for word in tokens.types] + ["\n"]
         text.write_text("".join(spelt[at] for at in tokens.ids.tolist()), "utf-8")
         train(tokens, vocab, paper_spec("cbow", 1, epochs=1))  # compiles
-        for model in MODELS:
+        for model in arguments.models:
             run = partial(train, tokens, vocab, paper_spec(model, arguments.dims[0]))
             times = [[_common.timed(partial(run, n))[0] for n in (1, 2)] for _ in range(3)]
             one, two = np.min(times, axis=0)
             _common.show([{"model": model, "one thread": one, "two": two, "gain": one / two}])
-        for dim, model in product(arguments.dims, MODELS):
+        for dim, model in product(arguments.dims, arguments.models):
             _common.show(against_gensim(text, model, dim))
 
 

@@ -50,7 +50,10 @@ def test_a_deleted_pair_is_refitted_and_nothing_is_counted_or_trained(project, s
     project.run("all", "levy", *BY_TIME)
     for name, columns in surface["tables"].items():
         new, old = (read(folder / name) for folder in (project.results, stored / "results/tiny"))
-        pd.testing.assert_frame_equal(new[columns.split()], old, rtol=1e-3, atol=1e-5, obj=name)
+        new = new[columns.split()]
+        if name.endswith("claims.tsv"):  # their rules have been corrected since
+            new, old = new[["claim"]], old[["claim"]]
+        pd.testing.assert_frame_equal(new, old, rtol=1e-3, atol=1e-5, obj=name)
 
     # SGD's steps are not the first release's, so a new fit need only be as good.
     shutil.rmtree(project.results / "pairs/log/sgns")

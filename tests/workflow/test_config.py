@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from countbridge import CountbridgeError
 from countbridge._workflow.config import Config, config_values, parse_config
 from countbridge._workflow.config_file import named_files, read_config
-from countbridge._workflow.plan import make_plan, results_name
+from countbridge._workflow.plan import make_plan, make_plans, results_name
 
 DEFAULTS = config_values(Config())
 
@@ -39,6 +39,21 @@ def test_groups_are_drawn_two_by_two_unless_figures_are_named():
     assert Config().group_figures == (("fruits", "colours"), ("animals", "countries"))
     groups = {name: ["word"] for name in "cab"}
     assert parse_config({"groups": groups}).group_figures == (("c", "a"), ("b", "c"))
+
+
+def test_a_target_is_a_model_or_a_file_named_by_its_stem():
+    config = parse_config({"targets": [" SGNS", "a/glove.6B.100d.txt.gz", "my $x.bin", "cbow.vec"]})
+    assert config.target_names == ["sgns", "glove.6B.100d", "my_x", "cbow"]
+    assert config.models == ["sgns"]
+
+
+def test_seeds_share_what_is_not_random():
+    first, second = make_plans(parse_config({"seed": 9, "seeds": [3, 0], "name": "x"}))
+    assert (first.trained("cbow"), first.trainings["cbow"].seed) == ("results/x/trained/cbow", 3)
+    assert second.trained("cbow") == "results/x/seeds/0/trained/cbow"
+    assert first.source("log") == second.source("log")
+    assert first.levy_model("ppmi-baseline") != second.levy_model("ppmi-baseline")
+    assert first.table("rmse") == "results/x/seeds/3/tables/rmse.tsv"
 
 
 def test_the_plan_cannot_be_changed():
@@ -74,6 +89,8 @@ def test_recorded_values_turn_back_into_the_same_settings():
         ("fit: 3", "a section"),
         ("sources: [tfidf]", "one of raw, log, ppmi"),
         ("sources: [log, LOG]", "each once"),
+        ("seeds: [1, 1]", "each once"),
+        ("targets: [glove, old/GloVe.txt]", "two of `targets` would be called 'glove'"),
         ("counts: {memory: lots}", "`counts.memory`"),
         ("{sources: [log], counts: {neg: 5}}", "PPMI alone"),
         ("text: {encoding: klingon}", "`text`: 'klingon' is not a known encoding"),

@@ -37,4 +37,4 @@ def test_a_cap_on_time_is_each_steps_own(first_request):
 def test_steps_count_whose_inputs_the_group_makes_itself(first_request, copy):
     (copy.results / "vocab.tsv").unlink()
     copy.configure(min_count=9)
-    assert first_request() == (1, 1300, 11 + 20 + 5)
+    assert first_request() == (1, 1300, 11 + 5 + 20 + 5)

@@ -21,11 +21,17 @@ from countbridge._training.stored import write_trained
 
 PAIR = {"source": "source", "target": "target", "split": "split.tsv"}
 SHARD = {"wildcards": {"shard": "0", "variant": "in_sample"}, "shards": 1, "curve": [1, 8]}
-PENALTIES = [1, 0.1, 1e-2, 1e-3, 1e-4]
 STEPS = {
-    "tune": partial(run_script, "tune", PAIR, grid=Grid((1e-2, 1e-3), (1, 2), 3), seed=0),
+    "tune": partial(
+        run_script,
+        "tune",
+        PAIR,
+        wildcards=SHARD["wildcards"],
+        grid=Grid((1e-2, 1e-3), (1, 2), 3),
+        seed=0,
+    ),
     "sgd": partial(run_script, "fit_shard", PAIR | {"tuning": "tuning.tsv"}, **SHARD, seed=0),
-    "exact": partial(run_script, "fit_exact", PAIR, penalties=PENALTIES, columns=2, seed=0),
+    "exact": partial(run_script, "fit_exact", PAIR, columns=2, seed=0),
 }
 
 
@@ -39,7 +45,7 @@ def pair(tmp_path, monkeypatch):
     write_explicit("source", [source], WeightSpec("raw"))
     model = TrainedModel(source @ rng.standard_normal((30, 3), np.float32))
     write_trained("target", model, paper_spec("sgns", 3))
-    split = WordSplit(rows[40:], rows[:20], rows[20:40], rows[:0])
+    split = WordSplit(rows[40:], rows[:20], rows[20:40], rows[:0], rows[:0], len(rows))
     write_split("split.tsv", [f"w{row}" for row in rows], split)
     STEPS["tune"]("tuning.tsv")
 

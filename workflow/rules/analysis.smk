@@ -24,75 +24,83 @@ rule wordnet:
         "../scripts/wordnet.py"
 
 
-rule word_tables:
-    input:
-        vocab=f"{OUT}/vocab.tsv",
-        split=f"{OUT}/split.tsv",
-        senses=f"{OUT}/wordnet.tsv" if CONFIG.wordnet else [],
-        errors=PLAN.each_pair("errors.tsv"),
-    output:
-        [table(name) for name in WORD_TABLES],
-    log:
-        log_file("word_tables"),
-    benchmark:
-        timing_file("word_tables")
-    conda:
-        env("compute")
-    threads: 1
-    resources:
-        mem_mb=memory(800, 6),
-        runtime=runtime(10, 10),
-    params:
-        **settings("word_tables", pairs=PLAN.pairs, dimensions=CONFIG.dimensions, seed=CONFIG.seed),
-    script:
-        "../scripts/word_tables.py"
+for plan in PLANS:
 
+    rule:
+        name:
+            plan.rule("word_tables")
+        input:
+            vocab=f"{OUT}/vocab.tsv",
+            split=f"{plan.folder}/split.tsv",
+            senses=f"{OUT}/wordnet.tsv" if CONFIG.wordnet else [],
+            coverage=plan.table("coverage"),
+            errors=plan.each_pair("errors.tsv"),
+        output:
+            [plan.table(name) for name in WORD_TABLES],
+        log:
+            plan.log("word_tables"),
+        benchmark:
+            plan.timing("word_tables")
+        conda:
+            env("compute")
+        threads: 1
+        resources:
+            mem_mb=memory(800, 6),
+            runtime=runtime(10, 10),
+        params:
+            **settings("word_tables", pairs=plan.pairs, seed=plan.config.seed),
+        script:
+            "../scripts/word_tables.py"
 
-rule group_tables:
-    input:
-        vocab=f"{OUT}/vocab.tsv",
-        fits=PLAN.each_pair("fits/in_sample"),
-    output:
-        [table(name) for name in GROUP_TABLES],
-    log:
-        log_file("group_tables"),
-    benchmark:
-        timing_file("group_tables")
-    conda:
-        env("compute")
-    threads: 1
-    resources:
-        mem_mb=memory(1000, 0.1),
-        runtime=runtime(10, 1),
-    params:
-        **settings(
-            "group_tables",
-            pairs=PLAN.pairs,
-            groups=CONFIG.groups,
-            figures=CONFIG.group_figures,
-            seed=CONFIG.seed,
-        ),
-    script:
-        "../scripts/group_tables.py"
+    rule:
+        name:
+            plan.rule("group_tables")
+        input:
+            vocab=f"{OUT}/vocab.tsv",
+            fits=plan.each_pair("fits/in_sample"),
+        output:
+            [plan.table(name) for name in GROUP_TABLES],
+        log:
+            plan.log("group_tables"),
+        benchmark:
+            plan.timing("group_tables")
+        conda:
+            env("compute")
+        threads: 1
+        resources:
+            mem_mb=memory(1000, 0.1),
+            runtime=runtime(10, 1),
+        params:
+            **settings(
+                "group_tables",
+                pairs=plan.pairs,
+                groups=CONFIG.groups,
+                figures=CONFIG.group_figures,
+                seed=plan.config.seed,
+            ),
+        script:
+            "../scripts/group_tables.py"
 
-
-rule claims:
-    input:
-        [table(name) for name in STUDY_TABLES],
-    output:
-        table("claims"),
-    log:
-        log_file("claims"),
-    benchmark:
-        timing_file("claims")
-    localrule: True
-    conda:
-        env("compute")
-    threads: 1
-    resources:
-        mem_mb=memory(600, 15),
-        runtime=runtime(5),
-    params:
-        **settings("claims"),
-    script:
-        "../scripts/claims.py"
+    rule:
+        name:
+            plan.rule("claims")
+        input:
+            tables=[plan.table(name) for name in STUDY_TABLES],
+            by_seed=[],
+        output:
+            plan.table("claims"),
+        log:
+            plan.log("claims"),
+        benchmark:
+            plan.timing("claims")
+        localrule: True
+        conda:
+            env("compute")
+        threads: 1
+        resources:
+            mem_mb=memory(600, 15),
+            runtime=runtime(5),
+        params:
+            **settings("claims"),
+        script:
+            "../scripts/claims.py"

@@ -14,6 +14,7 @@ from countbridge._workflow.code_digest import code_digest, library_file
 from countbridge._workflow.config import config_values
 from countbridge._workflow.config_file import read_config
 from countbridge._workflow.launch import checked, launch, logged_errors
+from countbridge._workflow.plan import make_plan
 from countbridge._workflow.resources import memory, runtime, sgd_runtime
 
 STARTED = time.time()
@@ -25,8 +26,12 @@ configfile: CONFIG_FILE
 
 
 IS_MAIN, IS_DRY_RUN = internals.is_main_process(workflow), internals.is_dry_run(workflow)
-PLAN, INPUTS = checked(launch, config, PROJECT, IS_MAIN, IS_DRY_RUN, quiet=not IS_MAIN)
+PLANS, INPUTS = checked(launch, config, PROJECT, IS_MAIN, IS_DRY_RUN, quiet=not IS_MAIN)
+PLAN = PLANS[0]
 CONFIG, OUT = PLAN.config, PLAN.root
+log_file, timing_file = PLAN.log, PLAN.timing
+# `beyond` compares each seed's targets with the next seed's, so a lone seed gets one for training.
+TWINS = [*PLANS[1:], PLAN] if PLANS[1:] else [make_plan(CONFIG, CONFIG.seed + 1)]
 
 # Snakemake strips PYTHONPATH from conda jobs.
 shell.prefix(f"set -euo pipefail; export PYTHONPATH={shlex.quote(str(PROJECT/ 'src'))}; ")
@@ -34,7 +39,7 @@ shell.prefix(f"set -euo pipefail; export PYTHONPATH={shlex.quote(str(PROJECT/ 's
 
 wildcard_constraints:
     source="|".join(CONFIG.sources),
-    target="|".join(CONFIG.targets),
+    target="|".join(map(re.escape, CONFIG.target_names)),
     context="[^/]+",
     weighting="[^/]+",
     shard=r"\d+",
@@ -75,22 +80,18 @@ def table(name):
     return f"{OUT}/tables/{name}.tsv"
 
 
-def log_file(name):
-    return f"{OUT}/logs/{name}.log"
+def at(function, *names):
+    """The function at these wildcards. Unlike a lambda in a loop over seeds, it keeps its plan."""
+    return lambda wildcards: function(*(wildcards[name] for name in names))
 
 
-def timing_file(name):
-    return f"{OUT}/timings/{name}.tsv"
-
-
-def pair_source(wildcards):
-    """The `unit` variant of a fit reads unit-length rows."""
-    return PLAN.source(wildcards.source, unit_rows=wildcards.get("variant") == "unit")
-
-
-def pair_tuning(wildcards):
-    name = "unit" if wildcards.variant == "unit" else "in_sample"
-    return f"{OUT}/pairs/{wildcards.source}/{wildcards.target}/tuning/{name}.tsv"
+def pair_inputs(plan, *variant):
+    """What every step of a pair reads. `variant` names the wildcard, if the rule has it."""
+    return {
+        "source": at(plan.pair_source, "source", *variant),
+        "target": at(plan.target, "target"),
+        "split": at(plan.split, "target"),
+    }
 
 
 def pair_curve(wildcards):
@@ -107,9 +108,12 @@ def trained_by(trainer):
     return "|".join(names) or "(?!)"
 
 
-def environments(trained, nltk=False):
-    """The environments of a study that trains these spaces."""
-    glove = any(PLAN.trainings[name].backend == "glove-python" for name in trained)
+def environments(targets, nltk=False):
+    """The environments of a study that has these targets."""
+    glove = (
+        "glove" in set(targets) & set(CONFIG.models)
+        and PLAN.trainings["glove"].backend == "glove-python"
+    )
     return ["compute", "report"] + ["glove"] * glove + ["nltk"] * nltk
 
 
@@ -118,5 +122,5 @@ onstart:
 
 
 onerror:
-    for line in logged_errors(Path(OUT, "logs"), STARTED):
+    for line in logged_errors(Path(OUT), STARTED):
         print(line, file=sys.stderr)

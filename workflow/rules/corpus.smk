@@ -1,8 +1,12 @@
-"""Reads the corpus. Writes tokens/, vocab.tsv and split.tsv.
+"""Reads the corpus. Writes tokens/ and vocab.tsv.
 
-Snakemake deletes a rule's outputs before it runs. So the two steps that a bad corpus can fail write
-into drafts/, and earlier results give way only when both have passed.
+Snakemake deletes a rule's outputs before it runs. So the steps that a bad corpus can fail write
+into drafts/, and earlier results give way only when they have passed.
 """
+
+from types import SimpleNamespace
+
+VECTOR_BYTES = {name: os.path.getsize(file) for name, file in INPUTS.vector_files.items()}
 
 
 rule nltk_corpus:
@@ -88,10 +92,38 @@ rule vocabulary:
         "../scripts/vocabulary.py"
 
 
+# No costly job starts before `accept_corpus`, so a file of vectors that cannot serve stops the run
+# here. A file that is added later must not undo the corpus, so Snakemake is not shown the files:
+# it does not look into an object among the params.
+rule check_targets:
+    input:
+        f"{OUT}/drafts/vocab.tsv",
+    output:
+        touch(f"{OUT}/drafts/targets_checked"),
+    log:
+        log_file("check_targets"),
+    benchmark:
+        timing_file("check_targets")
+    group:
+        "vocabulary"
+    conda:
+        env("compute")
+    threads: 1
+    resources:
+        mem_mb=memory(600 + 3e-6 * max(VECTOR_BYTES.values(), default=0)),
+        runtime=runtime(5 + 5e-9 * sum(VECTOR_BYTES.values())),
+        turns=1,
+    params:
+        unseen=SimpleNamespace(files=list(INPUTS.vector_files.values())),
+    script:
+        "../scripts/check_targets.py"
+
+
 rule accept_corpus:
     input:
         tokens=f"{OUT}/drafts/tokens",
         vocab=f"{OUT}/drafts/vocab.tsv",
+        checked=f"{OUT}/drafts/targets_checked",
     output:
         tokens=directory(f"{OUT}/tokens"),
         vocab=f"{OUT}/vocab.tsv",
@@ -112,33 +144,3 @@ rule accept_corpus:
         **settings("accept_corpus"),
     script:
         "../scripts/accept_corpus.py"
-
-
-rule split:
-    input:
-        vocab=f"{OUT}/vocab.tsv",
-        own_benchmarks=lambda _: INPUTS.own_benchmarks,
-    output:
-        f"{OUT}/split.tsv",
-    log:
-        log_file("split"),
-    benchmark:
-        timing_file("split")
-    group:
-        "vocabulary"
-    conda:
-        env("compute")
-    threads: 1
-    resources:
-        mem_mb=memory(1000),
-        runtime=runtime(5),
-        turns=1,
-    params:
-        **settings(
-            "split",
-            validation=CONFIG.fit.validation_words,
-            test=CONFIG.fit.test_words,
-            seed=CONFIG.seed,
-        ),
-    script:
-        "../scripts/split.py"

@@ -4,7 +4,6 @@ A pair is fitted three times: `in_sample` as published, `held_out` without any b
 `unit` on rows of unit length.
 """
 
-PAIR = f"{OUT}/pairs/{{source}}/{{target}}"
 TUNING_COLUMNS = min(CONFIG.fit.tuning_columns, CONFIG.dimensions)
 
 
@@ -12,136 +11,135 @@ wildcard_constraints:
     variant="in_sample|held_out|unit",
 
 
-rule tune:
-    input:
-        source=pair_source,
-        target=f"{OUT}/trained/{{target}}",
-        split=f"{OUT}/split.tsv",
-    output:
-        f"{PAIR}/tuning/{{variant}}.tsv",
-    log:
-        log_file("tune/{source}-{target}-{variant}"),
-    benchmark:
-        timing_file("tune/{source}-{target}-{variant}")
-    conda:
-        env("compute")
-    threads: CONFIG.threads
-    resources:
-        mem_mb=memory(600, 3),
-        runtime=sgd_runtime(CONFIG.fit.total_passes, TUNING_COLUMNS),
-    params:
-        **settings("tune", grid=CONFIG.fit.grid, seed=CONFIG.seed),
-    script:
-        "../scripts/tune.py"
+for plan in PLANS:
+    pair = f"{plan.folder}/pairs/{{source}}/{{target}}"
 
+    rule:
+        name:
+            plan.rule("tune")
+        input:
+            **pair_inputs(plan, "variant"),
+        output:
+            f"{pair}/tuning/{{variant}}.tsv",
+        log:
+            plan.log("tune/{source}-{target}-{variant}"),
+        benchmark:
+            plan.timing("tune/{source}-{target}-{variant}")
+        conda:
+            env("compute")
+        threads: CONFIG.threads
+        resources:
+            mem_mb=memory(600, 3),
+            runtime=sgd_runtime(CONFIG.fit.total_passes, TUNING_COLUMNS),
+        params:
+            **settings("tune", grid=CONFIG.fit.grid, seed=plan.config.seed),
+        script:
+            "../scripts/tune.py"
 
-rule fit_shard:
-    input:
-        source=pair_source,
-        target=f"{OUT}/trained/{{target}}",
-        split=f"{OUT}/split.tsv",
-        tuning=pair_tuning,
-    output:
-        temp(directory(f"{PAIR}/shards/{{variant}}-{{shard}}")),
-    log:
-        log_file("fit_shard/{source}-{target}-{variant}-{shard}"),
-    benchmark:
-        timing_file("fit_shard/{source}-{target}-{variant}-{shard}")
-    conda:
-        env("compute")
-    threads: CONFIG.threads
-    resources:
-        mem_mb=memory(600, 1.2 + 6 / CONFIG.fit.shards),
-        runtime=sgd_runtime(
-            max(CONFIG.fit.curve_passes, *CONFIG.fit.passes), CONFIG.dimensions / CONFIG.fit.shards
-        ),
-    params:
-        **settings("fit_shard", shards=CONFIG.fit.shards, curve=pair_curve, seed=CONFIG.seed),
-    script:
-        "../scripts/fit_shard.py"
+    rule:
+        name:
+            plan.rule("fit_shard")
+        input:
+            **pair_inputs(plan, "variant"),
+            tuning=at(plan.pair_tuning, "source", "target", "variant"),
+        output:
+            temp(directory(f"{pair}/shards/{{variant}}-{{shard}}")),
+        log:
+            plan.log("fit_shard/{source}-{target}-{variant}-{shard}"),
+        benchmark:
+            plan.timing("fit_shard/{source}-{target}-{variant}-{shard}")
+        conda:
+            env("compute")
+        threads: CONFIG.threads
+        resources:
+            mem_mb=memory(600, 1.2 + 6 / CONFIG.fit.shards),
+            runtime=sgd_runtime(
+                max(CONFIG.fit.curve_passes, *CONFIG.fit.passes),
+                CONFIG.dimensions / CONFIG.fit.shards,
+            ),
+        params:
+            **settings(
+                "fit_shard", shards=CONFIG.fit.shards, curve=pair_curve, seed=plan.config.seed
+            ),
+        script:
+            "../scripts/fit_shard.py"
 
+    rule:
+        name:
+            plan.rule("join_shards")
+        input:
+            [f"{pair}/shards/{{variant}}-{shard}" for shard in range(CONFIG.fit.shards)],
+        output:
+            directory(f"{pair}/fits/{{variant}}"),
+        log:
+            plan.log("join_shards/{source}-{target}-{variant}"),
+        benchmark:
+            plan.timing("join_shards/{source}-{target}-{variant}")
+        group:
+            "join"
+        conda:
+            env("compute")
+        threads: 1
+        resources:
+            mem_mb=memory(300, 1.2),
+            runtime=runtime(3, 2),
+            turns=1,
+        params:
+            **settings("join_shards"),
+        script:
+            "../scripts/join_shards.py"
 
-rule join_shards:
-    input:
-        [f"{PAIR}/shards/{{variant}}-{shard}" for shard in range(CONFIG.fit.shards)],
-    output:
-        directory(f"{PAIR}/fits/{{variant}}"),
-    log:
-        log_file("join_shards/{source}-{target}-{variant}"),
-    benchmark:
-        timing_file("join_shards/{source}-{target}-{variant}")
-    group:
-        "join"
-    conda:
-        env("compute")
-    threads: 1
-    resources:
-        mem_mb=memory(300, 1.2),
-        runtime=runtime(3, 2),
-        turns=1,
-    params:
-        **settings("join_shards"),
-    script:
-        "../scripts/join_shards.py"
+    rule:
+        name:
+            plan.rule("fit_exact")
+        input:
+            **pair_inputs(plan),
+        output:
+            directory(f"{pair}/fits/exact"),
+        log:
+            plan.log("fit_exact/{source}-{target}"),
+        benchmark:
+            plan.timing("fit_exact/{source}-{target}")
+        conda:
+            env("compute")
+        threads: CONFIG.threads
+        resources:
+            mem_mb=memory(1000, 8),
+            runtime=sgd_runtime(1000, CONFIG.dimensions),
+        params:
+            **settings("fit_exact", columns=CONFIG.fit.tuning_columns, seed=plan.config.seed),
+        script:
+            "../scripts/fit_exact.py"
 
-
-rule fit_exact:
-    input:
-        source=pair_source,
-        target=f"{OUT}/trained/{{target}}",
-        split=f"{OUT}/split.tsv",
-    output:
-        directory(f"{PAIR}/fits/exact"),
-    log:
-        log_file("fit_exact/{source}-{target}"),
-    benchmark:
-        timing_file("fit_exact/{source}-{target}")
-    conda:
-        env("compute")
-    threads: CONFIG.threads
-    resources:
-        mem_mb=memory(1000, 8),
-        runtime=sgd_runtime(300, CONFIG.dimensions),
-    params:
-        **settings(
-            "fit_exact",
-            penalties=CONFIG.fit.exact_penalties,
-            columns=TUNING_COLUMNS,
-            seed=CONFIG.seed,
-        ),
-    script:
-        "../scripts/fit_exact.py"
-
-
-rule save_map:
-    input:
-        fit=f"{PAIR}/fits/in_sample",
-        source=pair_source,
-        target=f"{OUT}/trained/{{target}}",
-        split=f"{OUT}/split.tsv",
-        vocab=f"{OUT}/vocab.tsv",
-        counts=PLAN.counts(PLAN.source_context),
-    output:
-        directory(f"{PAIR}/map"),
-    log:
-        log_file("save_map/{source}-{target}"),
-    benchmark:
-        timing_file("save_map/{source}-{target}")
-    group:
-        "map"
-    conda:
-        env("compute")
-    threads: 1
-    resources:
-        mem_mb=memory(800, 0.7),
-        runtime=runtime(5, 5),
-        turns=1,
-    params:
-        **settings(
-            "save_map",
-            text=CONFIG.text,
-            context=PLAN.source_context,
-            weight=lambda wildcards: CONFIG.counts.weight(wildcards.source),
-        ),
-    script:
-        "../scripts/save_map.py"
+    rule:
+        name:
+            plan.rule("save_map")
+        input:
+            **pair_inputs(plan),
+            fit=f"{pair}/fits/in_sample",
+            vocab=f"{OUT}/vocab.tsv",
+            counts=plan.counts(plan.source_context),
+        output:
+            directory(f"{pair}/map"),
+        log:
+            plan.log("save_map/{source}-{target}"),
+        benchmark:
+            plan.timing("save_map/{source}-{target}")
+        group:
+            "map"
+        conda:
+            env("compute")
+        threads: 1
+        resources:
+            mem_mb=memory(800, 0.7),
+            runtime=runtime(5, 5),
+            turns=1,
+        params:
+            **settings(
+                "save_map",
+                text=CONFIG.text,
+                context=plan.source_context,
+                weight=lambda wildcards: CONFIG.counts.weight(wildcards.source),
+            ),
+        script:
+            "../scripts/save_map.py"

@@ -6,109 +6,118 @@ A `model` is a setting up to w+c, eig and nrm, which are applied when it is scor
 from countbridge._studies.levy.outputs import LATEX_TABLES as LEVY_LATEX, MAP_TABLES, SCORE_TABLES
 
 LEVY = PLAN.levy
+LEVY_TABLES = (*SCORE_TABLES, "levy_claims", *MAP_TABLES)
 
 
 wildcard_constraints:
     model="[^/]+",
 
 
-rule levy_score:
-    input:
-        model=lambda wildcards: PLAN.levy_model(wildcards.model),
-        vocab=f"{OUT}/vocab.tsv",
-        benchmarks=f"{OUT}/benchmarks",
-    output:
-        directory(f"{OUT}/levy/scores/{{model}}"),
-    log:
-        log_file("levy_score/{model}"),
-    benchmark:
-        timing_file("levy_score/{model}")
-    conda:
-        env("compute")
-    threads: CONFIG.threads
-    resources:
-        mem_mb=memory(1000, 6),
-        runtime=runtime(10, 60 if CONFIG.levy.full_grid else 20),
-    params:
-        **settings("levy_score", views=lambda wildcards: LEVY.views[wildcards.model]),
-    script:
-        "../scripts/levy_score.py"
+for plan in PLANS:
 
+    rule:
+        name:
+            plan.rule("levy_score")
+        input:
+            model=at(plan.levy_model, "model"),
+            vocab=f"{OUT}/vocab.tsv",
+            benchmarks=f"{OUT}/benchmarks",
+        output:
+            directory(f"{plan.folder}/levy/scores/{{model}}"),
+        log:
+            plan.log("levy_score/{model}"),
+        benchmark:
+            plan.timing("levy_score/{model}")
+        conda:
+            env("compute")
+        threads: CONFIG.threads
+        resources:
+            mem_mb=memory(1000, 6),
+            runtime=runtime(10, 60 if CONFIG.levy.full_grid else 20),
+        params:
+            **settings("levy_score", views=lambda wildcards: LEVY.views[wildcards.model]),
+        script:
+            "../scripts/levy_score.py"
 
-rule levy_tables:
-    input:
-        [f"{OUT}/levy/scores/{model}" for model in LEVY.views],
-    output:
-        [table(name) for name in SCORE_TABLES],
-    log:
-        log_file("levy_tables"),
-    benchmark:
-        timing_file("levy_tables")
-    conda:
-        env("compute")
-    threads: 1
-    resources:
-        mem_mb=memory(1500, 0.3),
-        runtime=runtime(10, 15),
-    params:
-        **settings("levy_tables", grid=LEVY.settings, seed=CONFIG.seed),
-    script:
-        "../scripts/levy_tables.py"
+    rule:
+        name:
+            plan.rule("levy_tables")
+        input:
+            [f"{plan.folder}/levy/scores/{model}" for model in LEVY.views],
+        output:
+            [plan.table(name) for name in (*SCORE_TABLES, "levy_claims")],
+        log:
+            plan.log("levy_tables"),
+        benchmark:
+            plan.timing("levy_tables")
+        conda:
+            env("compute")
+        threads: 1
+        resources:
+            mem_mb=memory(1500, 0.3),
+            runtime=runtime(10, 15),
+        params:
+            **settings("levy_tables", grid=LEVY.settings, seed=plan.config.seed),
+        script:
+            "../scripts/levy_tables.py"
 
+    rule:
+        name:
+            plan.rule("levy_map")
+        input:
+            source=at(plan.levy_model, "model"),
+            targets=[plan.target(name) for name in plan.levy_targets],
+            splits=[plan.split(name) for name in plan.levy_targets],
+        output:
+            f"{plan.folder}/levy/maps/{{model}}.tsv",
+        log:
+            plan.log("levy_map/{model}"),
+        benchmark:
+            plan.timing("levy_map/{model}")
+        conda:
+            env("compute")
+        threads: CONFIG.threads
+        resources:
+            mem_mb=memory(1000, 5),
+            runtime=runtime(10, CONFIG.levy.map_columns * 2),
+        params:
+            **settings("levy_map", columns=CONFIG.levy.map_columns, seed=plan.config.seed),
+        script:
+            "../scripts/levy_map.py"
 
-rule levy_map:
-    input:
-        source=lambda wildcards: PLAN.levy_model(wildcards.model),
-        targets=[PLAN.trained(name) for name in PLAN.levy_targets],
-        split=f"{OUT}/split.tsv",
-    output:
-        f"{OUT}/levy/maps/{{model}}.tsv",
-    log:
-        log_file("levy_map/{model}"),
-    benchmark:
-        timing_file("levy_map/{model}")
-    conda:
-        env("compute")
-    threads: CONFIG.threads
-    resources:
-        mem_mb=memory(1000, 5),
-        runtime=runtime(10, CONFIG.levy.map_columns * 2),
-    params:
-        **settings("levy_map", columns=CONFIG.levy.map_columns, seed=CONFIG.seed),
-    script:
-        "../scripts/levy_map.py"
-
-
-rule levy_map_tables:
-    input:
-        [f"{OUT}/levy/maps/{model}.tsv" for model in LEVY.map_sources],
-    output:
-        **{name: table(name) for name in MAP_TABLES},
-    log:
-        log_file("levy_map_tables"),
-    benchmark:
-        timing_file("levy_map_tables")
-    conda:
-        env("compute")
-    threads: 1
-    resources:
-        mem_mb=memory(800, 10),
-        runtime=runtime(10),
-    params:
-        **settings("levy_map_tables", sources=list(LEVY.map_sources.values()), seed=CONFIG.seed),
-    script:
-        "../scripts/levy_map_tables.py"
+    rule:
+        name:
+            plan.rule("levy_map_tables")
+        input:
+            [f"{plan.folder}/levy/maps/{model}.tsv" for model in LEVY.map_sources],
+        output:
+            **{name: plan.table(name) for name in MAP_TABLES},
+        log:
+            plan.log("levy_map_tables"),
+        benchmark:
+            plan.timing("levy_map_tables")
+        conda:
+            env("compute")
+        threads: 1
+        resources:
+            mem_mb=memory(800, 10),
+            runtime=runtime(10),
+        params:
+            **settings(
+                "levy_map_tables", sources=list(LEVY.map_sources.values()), seed=plan.config.seed
+            ),
+        script:
+            "../scripts/levy_map_tables.py"
 
 
 use rule provenance as levy_provenance with:
     input:
         corpus=lambda _: INPUTS.corpus,
+        vectors=lambda _: list(INPUTS.vector_files.values()),
         benchmarks=f"{OUT}/benchmarks",
-        trained=[
-            PLAN.trained(name) for name in dict.fromkeys([*LEVY.trainings, *PLAN.levy_targets])
-        ],
+        trained=[PLAN.target(name) for name in dict.fromkeys([*LEVY.trainings, *PLAN.levy_targets])],
         environments=[f"{OUT}/environments/{name}.json" for name in environments(PLAN.levy_targets)],
-        results=[table(name) for name in SCORE_TABLES + MAP_TABLES],
+        results=[table(name) for name in LEVY_TABLES],
     output:
         f"{OUT}/levy_provenance.json",
     log:
@@ -121,7 +130,7 @@ use rule provenance as levy_provenance with:
 
 rule levy_report:
     input:
-        tables=[table(name) for name in SCORE_TABLES + MAP_TABLES],
+        tables=[table(name) for name in LEVY_TABLES],
         provenance=f"{OUT}/levy_provenance.json",
         vocab=f"{OUT}/vocab.tsv",
     output:

@@ -4,7 +4,7 @@ from snakemake import __version__ as SNAKEMAKE_VERSION
 
 NEEDS_NLTK = CONFIG.wordnet or known_corpus(CONFIG.corpus) == "nltk"
 ENVIRONMENT_RECORDS = [
-    f"{OUT}/environments/{name}.json" for name in environments(CONFIG.targets, NEEDS_NLTK)
+    f"{OUT}/environments/{name}.json" for name in environments(CONFIG.models, NEEDS_NLTK)
 ]
 
 
@@ -33,8 +33,9 @@ rule environment:
 rule provenance:
     input:
         corpus=lambda _: INPUTS.corpus,
+        vectors=lambda _: list(INPUTS.vector_files.values()),
         benchmarks=f"{OUT}/benchmarks",
-        trained=[PLAN.trained(target) for target in CONFIG.targets],
+        trained=[PLAN.target(name) for name in CONFIG.target_names],
         environments=ENVIRONMENT_RECORDS,
         results=[table("rmse"), table("benchmarks")],
     output:

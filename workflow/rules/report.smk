@@ -18,7 +18,7 @@ rule report:
         section=directory(f"{OUT}/sections/mapping"),
         figures=[
             f"{OUT}/figures/{name}.{suffix}"
-            for name in figure_names(CONFIG.targets, len(CONFIG.group_figures))
+            for name in figure_names(CONFIG.target_names, len(CONFIG.group_figures))
             for suffix in ("png", "svg")
         ],
         latex=[f"{OUT}/tables/latex/{name}.tex" for name in LATEX_TABLES],

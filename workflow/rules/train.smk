@@ -11,107 +11,113 @@ RACING_THREADS = 1 if CONFIG.training.reproducible else max(CONFIG.threads, 8)
 TRAINING_THREADS = {"one": 1, "safe": CONFIG.threads, "racing": RACING_THREADS}
 
 
-for trainer in TRAINERS:
+for plan in PLANS if PLANS[1:] else [PLAN, *TWINS]:
+    for trainer in TRAINERS:
 
-    rule:
-        name:
-            f"train_{trainer.module}"
-        input:
-            data=lambda wildcards: PLAN.training_data(wildcards.name),
-            vocab=f"{OUT}/vocab.tsv",
-        output:
-            directory(f"{OUT}/trained/{{name}}"),
-        log:
-            log_file("train/{name}"),
-        benchmark:
-            timing_file("train/{name}")
-        wildcard_constraints:
-            name=trained_by(trainer),
-        # Those that must stay on one thread are the longest jobs, and start first.
-        priority: int(trainer.threads == "racing")
-        conda:
-            env("compute")
-        threads: TRAINING_THREADS[trainer.threads]
-        resources:
-            mem_mb=memory(1000, trainer.memory(CONFIG.dimensions)),
-            runtime=training_runtime(PLAN.trainings),
-        params:
-            **settings(
-                "train",
-                f"_training/{trainer.module}.py",
-                trainer=trainer.module,
-                reads=trainer.reads,
-                resumes=trainer.resumes,
-                spec=lambda wildcards: PLAN.trainings[wildcards.name],
-            ),
-        script:
-            "../scripts/train.py"
+        rule:
+            name:
+                plan.rule(f"train_{trainer.module}")
+            input:
+                data=at(plan.training_data, "name"),
+                vocab=f"{OUT}/vocab.tsv",
+            output:
+                directory(f"{plan.folder}/trained/{{name}}"),
+            log:
+                plan.log("train/{name}"),
+            benchmark:
+                plan.timing("train/{name}")
+            wildcard_constraints:
+                name=trained_by(trainer),
+            # Those that must stay on one thread are the longest jobs, and start first.
+            priority: int(trainer.threads == "racing")
+            conda:
+                env("compute")
+            threads: TRAINING_THREADS[trainer.threads]
+            resources:
+                mem_mb=memory(1000, trainer.memory(CONFIG.dimensions)),
+                runtime=training_runtime(plan.trainings),
+            params:
+                **settings(
+                    "train",
+                    f"_training/{trainer.module}.py",
+                    trainer=trainer.module,
+                    reads=trainer.reads,
+                    resumes=trainer.resumes,
+                    spec=at(plan.trainings.get, "name"),
+                ),
+            script:
+                "../scripts/train.py"
 
+    if "glove" in environments(CONFIG.models):
+        GLOVE = plan.trainings["glove"]
 
-if "glove" in environments(CONFIG.targets):
-    GLOVE = PLAN.trainings["glove"]
+        rule:
+            name:
+                plan.rule("glove_python_problem")
+            input:
+                plan.counts(GLOVE.context),
+            output:
+                temp(f"{plan.folder}/drafts/glove_problem.npz"),
+            log:
+                plan.log("glove_python_problem"),
+            benchmark:
+                plan.timing("glove_python_problem")
+            priority: 1
+            conda:
+                env("compute")
+            threads: 1
+            resources:
+                mem_mb=memory(600, 4),
+                runtime=runtime(5, 3),
+            params:
+                **settings("glove_python_problem", spec=GLOVE),
+            script:
+                "../scripts/glove_python_problem.py"
 
-    rule glove_python_problem:
-        input:
-            PLAN.counts(GLOVE.context),
-        output:
-            temp(f"{OUT}/drafts/glove_problem.npz"),
-        log:
-            log_file("glove_python_problem"),
-        benchmark:
-            timing_file("glove_python_problem")
-        priority: 1
-        conda:
-            env("compute")
-        threads: 1
-        resources:
-            mem_mb=memory(600, 4),
-            runtime=runtime(5, 3),
-        params:
-            **settings("glove_python_problem", spec=GLOVE),
-        script:
-            "../scripts/glove_python_problem.py"
+        # `shell`, because `script` cannot run on Python 3.8.
+        rule:
+            name:
+                plan.rule("glove_python")
+            input:
+                f"{plan.folder}/drafts/glove_problem.npz",
+            output:
+                temp(f"{plan.folder}/drafts/glove_vectors.npz"),
+            log:
+                plan.log("glove_python"),
+            benchmark:
+                plan.timing("glove_python")
+            priority: 1
+            conda:
+                env("glove")
+            threads: RACING_THREADS
+            resources:
+                mem_mb=memory(600, 2 + CONFIG.dimensions / 200),
+                runtime=runtime(10, 0.06 * GLOVE.epochs * GLOVE.dim),
+            params:
+                code=code_digest(library_file("_training/glove_python_step.py")),
+            shell:
+                'python -Iu "$PYTHONPATH/countbridge/_training/glove_python_step.py" '
+                "{input:q} {output:q} {threads} > {log:q} 2>&1"
 
-    # `shell`, because `script` cannot run on Python 3.8.
-    rule glove_python:
-        input:
-            f"{OUT}/drafts/glove_problem.npz",
-        output:
-            temp(f"{OUT}/drafts/glove_vectors.npz"),
-        log:
-            log_file("glove_python"),
-        benchmark:
-            timing_file("glove_python")
-        priority: 1
-        conda:
-            env("glove")
-        threads: RACING_THREADS
-        resources:
-            mem_mb=memory(600, 2 + CONFIG.dimensions / 200),
-            runtime=runtime(10, 0.06 * GLOVE.epochs * GLOVE.dim),
-        params:
-            code=code_digest(library_file("_training/glove_python_step.py")),
-        shell:
-            'python -Iu "$PYTHONPATH/countbridge/_training/glove_python_step.py" '
-            "{input:q} {output:q} {threads} > {log:q} 2>&1"
-
-    rule glove_python_vectors:
-        input:
-            vectors=f"{OUT}/drafts/glove_vectors.npz",
-            vocab=f"{OUT}/vocab.tsv",
-        output:
-            directory(f"{OUT}/trained/glove"),
-        log:
-            log_file("train/glove"),
-        benchmark:
-            timing_file("train/glove")
-        conda:
-            env("compute")
-        threads: 1
-        resources:
-            mem_mb=memory(800, 3),
-            runtime=runtime(5),
-        params:
-            **settings("glove_python_vectors", spec=GLOVE),
-        script:
-            "../scripts/glove_python_vectors.py"
+        rule:
+            name:
+                plan.rule("glove_python_vectors")
+            input:
+                vectors=f"{plan.folder}/drafts/glove_vectors.npz",
+                vocab=f"{OUT}/vocab.tsv",
+            output:
+                directory(f"{plan.folder}/trained/glove"),
+            log:
+                plan.log("train/glove"),
+            benchmark:
+                plan.timing("train/glove")
+            conda:
+                env("compute")
+            threads: 1
+            resources:
+                mem_mb=memory(800, 3),
+                runtime=runtime(5),
+            params:
+                **settings("glove_python_vectors", spec=GLOVE),
+            script:
+                "../scripts/glove_python_vectors.py"

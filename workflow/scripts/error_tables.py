@@ -4,6 +4,7 @@ from pathlib import Path
 
 from countbridge._io.tsv import read_table, read_word_table, write_tables
 from countbridge._solvers.stored import read_fit
+from countbridge._studies.bollegala.study import dimensions_of
 from countbridge._studies.bollegala.tables.errors import rmse_tables, tuning_tables
 from countbridge._text.vocabulary import read_vocab
 from countbridge._workflow.step import step
@@ -16,6 +17,7 @@ with step(snakemake):
         for pair, path in zip(params.pairs, files.errors, strict=True)
     }
     tunings = dict(zip(params.pairs, map(read_table, files.tunings), strict=True))
-    tables = rmse_tables(errors, params.dimensions, params.seed)
+    dimensions = dimensions_of(read_table(files.coverage, ["target"]))
+    tables = rmse_tables(errors, dimensions, params.seed)
     tables |= tuning_tables(tunings, [read_fit(path) for path in files.exact])
     write_tables(Path(snakemake.output[0]).parent, tables)

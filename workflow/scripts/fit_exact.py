@@ -12,6 +12,6 @@ with step(snakemake):
     problem = read_pair(files.source, files.target, files.split)
     with checkpointed(out, files, params.code + params.settings) as checkpoint:
         l2, solution = tune_exact(
-            problem, params.penalties, params.columns, params.seed, snakemake.threads, checkpoint
+            problem, params.columns, params.seed, snakemake.threads, checkpoint
         )
         write_fit(out, [(0, solution.weights)], l2, 0, solution.residual)

@@ -1,6 +1,9 @@
 """Map one PPMI matrix to a sample of every trained space's columns."""
 
+from collections import defaultdict
 from pathlib import Path
+
+import pandas as pd
 
 from countbridge._counting.stored import read_explicit
 from countbridge._io.tsv import read_table, write_table
@@ -10,10 +13,12 @@ from countbridge._workflow.step import step
 
 with step(snakemake):
     files, params = snakemake.input, snakemake.params
-    targets = {
-        Path(path).name: column_sample(read_trained(path), params.columns) for path in files.targets
-    }
-    source, words = read_explicit(files.source), read_table(files.split)
-    write_table(
-        snakemake.output[0], source_errors(source, targets, words, params.seed, snakemake.threads)
+    by_split = defaultdict(dict)  # targets that share their words are solved together
+    for path, split in zip(files.targets, files.splits, strict=True):
+        by_split[split][Path(path).name] = column_sample(read_trained(path), params.columns)
+    source = read_explicit(files.source)
+    tables = (
+        source_errors(source, targets, read_table(split), params.seed, snakemake.threads)
+        for split, targets in by_split.items()
     )
+    write_table(snakemake.output[0], pd.concat(tables))

@@ -2,11 +2,13 @@
 
 from countbridge._io.tsv import read_table, write_table
 from countbridge._studies.levy.map_tables import MapErrors, map_table, shift_table, source_table
+from countbridge._studies.pooling_spec import USERS_TEXT
 from countbridge._workflow.step import step
 
 with step(snakemake):
     params = snakemake.params
-    fits = dict(zip(params.sources, map(read_table, snakemake.input), strict=True))
+    tables = (read_table(path, USERS_TEXT) for path in snakemake.input)
+    fits = dict(zip(params.sources, tables, strict=True))
     errors = MapErrors(fits, params.seed)
     write_table(snakemake.output.levy_maps, map_table(errors))
     write_table(snakemake.output.levy_sources, source_table(errors))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from countbridge._benchmarks.stored import read_scores
 from countbridge._io.tsv import write_tables
-from countbridge._studies.levy.claims import claim_table
+from countbridge._studies.levy.claims import case_table, claim_table
 from countbridge._studies.levy.score_tables import score_tables
 from countbridge._studies.levy.scorebook import ScoreBook, compacted
 from countbridge._workflow.step import step
@@ -13,5 +13,6 @@ with step(snakemake):
     params = snakemake.params
     scores = dict(compacted(map(read_scores, snakemake.input)))
     book = ScoreBook({setting: scores[setting.name] for setting in params.grid}, params.seed)
-    tables = score_tables(book) | {"levy_claims": claim_table(book)}
+    cases = case_table(book)
+    tables = score_tables(book) | {"levy_cases": cases, "levy_claims": claim_table(cases)}
     write_tables(Path(snakemake.output[0]).parent, tables)

@@ -3,12 +3,15 @@
 from countbridge._benchmarks.scoring import score_benchmarks
 from countbridge._benchmarks.stored import read_benchmarks, write_scores
 from countbridge._spaces.space import Space
+from countbridge._studies.bollegala.split import read_split
 from countbridge._text.vocabulary import read_vocab
 from countbridge._training.stored import read_trained
 from countbridge._workflow.step import step
 
 with step(snakemake):
     files = snakemake.input
-    space = Space(read_vocab(files.vocab).words, read_trained(files.target))
+    words = read_vocab(files.vocab).words
+    known = read_split(files.split, len(words)).known
+    space = Space([words[row] for row in known], read_trained(files.target)[known])
     scores = score_benchmarks(space, read_benchmarks(files.benchmarks), snakemake.threads)
     write_scores(snakemake.output[0], {"original": scores})

@@ -7,17 +7,20 @@ from countbridge._io.progress import track
 from countbridge._solvers.products import multiply
 from countbridge._solvers.stored import read_fit
 from countbridge._spaces.space import Space
+from countbridge._studies.bollegala.split import read_split
 from countbridge._text.vocabulary import read_vocab
 from countbridge._workflow.step import step
 
 with step(snakemake):
     files = snakemake.input
     source, words = read_explicit(files.source), read_vocab(files.vocab).words
+    known = read_split(files.split, len(words)).known
+    words = [words[row] for row in known]
     benchmarks, scores = read_benchmarks(files.benchmarks), {}
     for setting, path in (("in_sample", files.in_sample), ("held_out", files.held_out)):
         fit = read_fit(path)
         for stop in track(fit.stops, setting, unit="checkpoint"):
-            space = Space(words, multiply(source, fit.weights(stop), snakemake.threads))
+            space = Space(words, multiply(source, fit.weights(stop), snakemake.threads)[known])
             name = f"{setting}/{stop}" + "/chosen" * (stop == fit.passes)
             scores[name] = score_benchmarks(space, benchmarks, snakemake.threads)
     write_scores(snakemake.output[0], scores)

@@ -1,10 +1,10 @@
-"""Try the grid on one pair's validation words, and mark the best."""
+"""Try the grid on one pair's validation words, mark the best, and search on past the grid."""
 
 import pandas as pd
 
 from countbridge._io.checkpoints import checkpointed
 from countbridge._io.tsv import write_table
-from countbridge._solvers.sgd_tuning import tune_sgd
+from countbridge._solvers.sgd_tuning import Tuner
 from countbridge._studies.bollegala.pair import read_pair
 from countbridge._workflow.step import step
 
@@ -13,6 +13,14 @@ with step(snakemake):
     [out] = snakemake.output
     problem = read_pair(files.source, files.target, files.split)
     with checkpointed(out, files, params.code + params.settings) as checkpoint:
-        trials, best = tune_sgd(problem, params.grid, params.seed, snakemake.threads, checkpoint)
-        write_table(out, pd.DataFrame(trials).assign(chosen=[trial is best for trial in trials]))
+        tuner = Tuner(problem, params.grid, params.seed, snakemake.threads, checkpoint)
+        trials, best = tuner.over_grid()
+        is_papers = snakemake.wildcards.variant == "in_sample"
+        further, optimum = tuner.past_grid() if is_papers else ([], None)
+        rows = [
+            (*each, each is best, each in further, each is optimum) for each in trials + further
+        ]
+        write_table(
+            out, pd.DataFrame(rows, columns=[*best._fields, "chosen", "past_grid", "optimum"])
+        )
     print(best)

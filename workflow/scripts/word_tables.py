@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from countbridge._io.tsv import read_table, read_word_table, write_tables
+from countbridge._studies.bollegala.study import dimensions_of
 from countbridge._studies.bollegala.tables.words import word_tables
 from countbridge._text.vocabulary import read_vocab
 from countbridge._workflow.step import step
@@ -16,5 +17,6 @@ with step(snakemake):
         pair: read_word_table(path, vocab.words)
         for pair, path in zip(params.pairs, files.errors, strict=True)
     }
-    tables = word_tables(vocab, split, senses, errors, params.dimensions, params.seed)
+    dimensions = dimensions_of(read_table(files.coverage, ["target"]))
+    tables = word_tables(vocab, split, senses, errors, dimensions, params.seed)
     write_tables(Path(snakemake.output[0]).parent, tables)

@@ -57,6 +57,7 @@ class Finding:
     measured: str
     verdict: str  # holds, fails or unclear
     rule: str = ""
+    support: str = ""  # a few words under the verdict
 
 
 @dataclass(frozen=True)

@@ -18,13 +18,6 @@ class Split:
     validation: NDArray[np.int64]
     test: NDArray[np.int64]
 
-    def labels(self) -> NDArray[np.object_]:
-        """The name of each row's set."""
-        labels = np.empty(len(self.train) + len(self.validation) + len(self.test), object)
-        for name in SETS:
-            labels[getattr(self, name)] = name
-        return labels
-
 
 @dataclass(frozen=True, eq=False)
 class Problem:

@@ -1,12 +1,14 @@
 """The one search for a penalty. Callers fit and measure; it keeps the best and says when to end."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import Generic, TypeVar
 
 _Fit = TypeVar("_Fit")
+_LEAST_GAIN = 1e-4  # towards l2 = 0 the loss levels off, and may never rise
+_MOST_STEPS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,3 +49,22 @@ class PenaltySearch(Generic[_Fit]):
         if not self._attempts or loss < lowest:
             self.best = Attempt(l2, loss, fit)
         self._attempts += 1
+
+
+def walk_to_optimum(
+    loss: Callable[[float], float], start: float, factors: Iterable[float]
+) -> float:
+    """Multiply a penalty by the first factor that helps, until a further step would gain nothing.
+
+    So the result has no better neighbour in any of these directions.
+    """
+    best, lowest = start, loss(start)
+    for factor in factors:
+        for steps in range(1, 1 + _MOST_STEPS):
+            l2 = float(f"{start * factor**steps:.3g}")
+            if not (found := loss(l2)) < (1 - _LEAST_GAIN) * lowest:
+                break
+            best, lowest = l2, found
+        if best != start:
+            break
+    return best

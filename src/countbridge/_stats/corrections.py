@@ -16,6 +16,11 @@ def holm(p_values: ArrayLike) -> NDArray[np.float64]:
     return adjusted
 
 
+def widening(tests: int) -> float:
+    """The factor that widens so many 95% intervals until all hold together, by Bonferroni."""
+    return float(ndtri(1 - 0.025 / tests)) / Z_95
+
+
 def false_discovery_rates(p_values: ArrayLike) -> NDArray[np.float64]:
     """Benjamini and Hochberg's q-values. A nan is no test, and stays nan.
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
+from countbridge._stats.bootstrap import Interval, interval_from, resampled_means
 from countbridge._stats.corrections import Z_95
 
 _STRATUM_SIZE = 20
@@ -41,6 +42,21 @@ def anova(groups: Sequence[NDArray[np.float64]]) -> Anova:
         return Anova(np.nan, between, within, np.nan, np.nan)
     f, p = map(float, stats.f_oneway(*groups))
     return Anova(f, between, within, p, f * between / (f * between + within))
+
+
+def eta_squared(groups: Sequence[NDArray[np.float64]], seed: int) -> Interval:
+    """The ANOVA's η², with a bootstrap interval, since errors are far from normal."""
+    if np.isnan(estimate := anova(groups).eta2):
+        return Interval(np.nan, np.nan, np.nan)
+    values = np.concatenate(groups)
+    values = values - values.mean()
+    group_of = np.repeat(np.arange(len(groups)), list(map(len, groups)))
+    between = -(resampled_means(values, seed=seed) ** 2)
+    total = resampled_means(values**2, seed=seed) + between
+    for member in group_of == np.arange(len(groups))[:, None]:
+        shares = resampled_means(member, seed=seed)
+        between += resampled_means(values * member, seed=seed) ** 2 / np.where(shares, shares, 1)
+    return interval_from(estimate, between / np.where(total > 0, total, np.nan))
 
 
 def stratified_spearman(x: ArrayLike, y: ArrayLike, control: ArrayLike) -> Correlation:

@@ -1,6 +1,6 @@
 """The one notion of a claim, its rule and its verdict, for both studies."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from math import nan
 from typing import Generic, Literal, TypeVar
@@ -8,6 +8,7 @@ from typing import Generic, Literal, TypeVar
 import pandas as pd
 
 from countbridge._report.blocks import Finding
+from countbridge._stats.corrections import widening
 
 Verdict = Literal["holds", "fails", "unclear"]
 LEVEL = 0.05  # of significance
@@ -25,17 +26,24 @@ class Outcome:
     difference: float = nan
     low: float = nan
     high: float = nan
+    applies: bool = True
 
 
 @dataclass(frozen=True)
 class Claim(Generic[_Evidence]):
-    """A statement, what its source published, and its rule, in words and as a function."""
+    """A statement, what its source published, and its rule, in words and as a function.
+
+    Several seeds are judged by their pooled intervals. A claim `without_interval` has none to pool,
+    so it gets a verdict only if every seed gives the same.
+    """
 
     id: str
     claim: str
     published: str
     rule: str
     judge: Callable[[_Evidence], Outcome]
+    origin: Literal["paper", "ours"] = "paper"
+    without_interval: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,6 +57,18 @@ class Rule:
     def judge(self, low: float, high: float) -> Verdict:
         """An undefined interval is `unclear`."""
         return "fails" if self.fails(low, high) else verdict(self.holds(low, high), fails=False)
+
+    def judge_each(self, cases: pd.DataFrame, ends: str = "low high") -> list[Verdict]:
+        """Any one case can fail a claim, so it must do so with Bonferroni's allowance for the rest.
+
+        To hold, a claim needs them all, and that needs no allowance.
+        """
+        found: list[Verdict] = []
+        for low, high in cases[ends.split()].to_numpy(float):
+            more = (widening(len(cases)) - 1) * (high - low) / 2
+            is_chance = self.fails(low, high) and not self.fails(low - more, high + more)
+            found.append("unclear" if is_chance else self.judge(low, high))
+        return found
 
 
 ABOVE = Rule(
@@ -89,20 +109,60 @@ def jointly(verdicts: Iterable[Verdict]) -> Verdict:
     return verdict(holds=distinct == {"holds"}, fails="fails" in distinct)
 
 
+def unanimously(verdicts: Iterable[Verdict]) -> Verdict:
+    """The verdict that all seeds give, or else `unclear`."""
+    distinct = set(verdicts)
+    return verdict(holds=distinct == {"holds"}, fails=distinct == {"fails"})
+
+
 def not_applicable(reason: str) -> Outcome:
     """The outcome for a run that lacks what the claim is about."""
-    return Outcome("unclear", f"Does not apply: {reason}.")
+    return Outcome("unclear", f"Does not apply: {reason}.", applies=False)
 
 
-def judged(claims: Iterable[Claim[_Evidence]], evidence: _Evidence, columns: str) -> pd.DataFrame:
-    """A row for each claim. `columns` names fields of Claim and of Outcome."""
-    rows = [vars(claim) | vars(claim.judge(evidence)) for claim in claims]
-    return pd.DataFrame(rows, columns=columns.split())
+def judged(
+    claims: Iterable[Claim[_Evidence]],
+    evidence: _Evidence,
+    columns: str,
+    by_seed: Sequence[pd.DataFrame] = (),
+) -> pd.DataFrame:
+    """A row for each claim. `columns` names fields of Claim and of Outcome.
+
+    If the evidence is pooled, `by_seed` has each seed's own table of these claims.
+    """
+    rows = []
+    for claim in claims:
+        row = vars(claim) | vars(claim.judge(evidence))
+        own = [table.set_index("id")["verdict"][claim.id] for table in by_seed] or [row["verdict"]]
+        if claim.without_interval and by_seed:
+            row["verdict"] = unanimously(own)
+        rows.append(row | {"seeds_holding": own.count("holds"), "seeds": len(own)})
+    return pd.DataFrame(rows, columns=[*columns.split(), "origin", "seeds_holding", "seeds"])
 
 
 def findings(claims: pd.DataFrame) -> list[Finding]:
     """A table of judged claims, as the report shows it."""
     return [
-        Finding(row.claim, row.published, row.measured, row.verdict, row.rule)
+        Finding(
+            row.claim + " (our own claim)" * (row.origin == "ours"),
+            row.published,
+            row.measured,
+            row.verdict,
+            row.rule,
+            f"Holds on {row.seeds_holding} of {row.seeds} seeds" if row.seeds > 1 else "",
+        )
         for row in claims.itertuples()
     ]
+
+
+def seeds_note(claims: pd.DataFrame) -> str:
+    """What a study's intervals make of chance in training, in a sentence or two."""
+    if (seeds := claims["seeds"].max()) == 1:
+        return (
+            "This run has one seed, so its intervals leave out the chance in training. "
+            "`seeds: [0, 1, 2]` in the config includes it."
+        )
+    return (
+        f"Figures with an interval are means over {seeds} seeds, and the intervals include the "
+        "chance between seeds. Chosen settings, counts and single words are the first seed's."
+    )

@@ -20,7 +20,8 @@ from countbridge._studies.making_of import making_chapter
 
 SECTION = Format("section", 1)
 
-_COMMANDS = {"mapping": "./run", "levy": "./run levy"}  # in the order of the page
+# In the order of the page
+_COMMANDS = {"mapping": "./run", "beyond": "./run beyond", "levy": "./run levy"}
 _RECORDS = ("provenance.json", "levy_provenance.json")
 
 

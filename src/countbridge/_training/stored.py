@@ -29,6 +29,13 @@ def write_trained(path: StrPath, model: TrainedModel, spec: TrainSpec) -> None:
                 folder.array(name, values)
 
 
+def write_given(path: StrPath, vectors: NDArray[np.float32], file: str) -> None:
+    """Store vectors that were trained elsewhere, with the name of their file."""
+    with write_folder(path, TRAINED) as folder:
+        folder.meta.update(file=file, dim=vectors.shape[1])
+        folder.array("vectors", vectors)
+
+
 def read_trained(path: StrPath) -> NDArray[np.float32]:
     """Map a model's vectors, with a row for each vocabulary word."""
     return read_folder(path, TRAINED).array("vectors")

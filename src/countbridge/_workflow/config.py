@@ -1,10 +1,13 @@
 """The keys of config.yaml, with their types, bounds and defaults."""
 
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, is_dataclass
+from dataclasses import asdict, dataclass, field, is_dataclass, replace
+from pathlib import PurePath
 from types import UnionType
-from typing import Annotated, Any, ClassVar, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, ClassVar, Literal, Union, cast, get_args, get_origin
 
 from annotated_types import Ge, Le
 
@@ -19,6 +22,7 @@ from countbridge._training.config import TrainingConfig
 from countbridge._training.spec import Model
 
 _NOTHING = (None, "", "null", "~", "None")
+_Seed = Annotated[int, Ge(0), Le(2**31 - 1)]
 
 
 @dataclass(frozen=True)
@@ -38,10 +42,11 @@ class Config:
     min_count: Count = 10
     window: Annotated[int, Ge(1), Le(100)] = 5
     dimensions: Annotated[int, Ge(1), Le(10_000)] = 100
-    seed: Annotated[int, Ge(0), Le(2**31 - 1)] = 0
+    seed: _Seed = 0
+    seeds: tuple[_Seed, ...] = ()
     threads: Annotated[int, Ge(1), Le(1024)] = 1
     sources: tuple[Weighting, ...] = ("raw", "log", "ppmi")
-    targets: tuple[Model, ...] = ("sgns", "cbow", "glove")
+    targets: tuple[str, ...] = ("sgns", "cbow", "glove")
     counts: CountsConfig = field(default_factory=CountsConfig)
     training: TrainingConfig = field(default_factory=TrainingConfig)
     fit: FitConfig = field(default_factory=FitConfig)
@@ -60,7 +65,13 @@ class Config:
                 f"`name` is {self.name!r}, but may hold only letters, digits, _ . and -"
             )
         require_distinct("sources", self.sources)
+        object.__setattr__(self, "targets", tuple(map(_model_or_path, self.targets)))
         require_distinct("targets", self.targets)
+        uses = Counter(name.lower() for name in self.target_names)  # as some file systems see them
+        for name in (name for name in uses if uses[name] > 1):
+            raise CountbridgeError(f"two of `targets` would be called {name!r}; rename a file")
+        if self.seeds:
+            require_distinct("seeds", self.seeds)
         if "ppmi" not in self.sources and (self.counts.cds, self.counts.neg) != (1, 1):
             raise CountbridgeError(
                 "`counts.cds` and `counts.neg` change PPMI alone, which `sources` lacks"
@@ -74,18 +85,45 @@ class Config:
                     f"`group_figures` names {group!r}, which is not among `groups`"
                 )
 
+    @property
+    def models(self) -> list[Model]:
+        """The targets that are trained here."""
+        return [cast(Model, entry) for entry in self.targets if entry in get_args(Model)]
+
+    @property
+    def vector_files(self) -> dict[str, str]:
+        """The paths of the other targets, by their names."""
+        return {_target_name(entry): entry for entry in self.targets if entry not in self.models}
+
+    @property
+    def target_names(self) -> list[str]:
+        """What each target is called in paths and tables."""
+        return list(map(_target_name, self.targets))
+
 
 def parse_config(values: Mapping[str, Any]) -> Config:
     """Check the values of config.yaml and `--config`."""
     try:
-        return validated(Config, _as_meant(Config, values))
+        config = validated(Config, _as_meant(Config, values))
     except CountbridgeError as error:
         raise CountbridgeError(f"config: {error}") from None
+    return replace(config, seed=config.seeds[0]) if config.seeds else config
 
 
 def config_values(config: Config) -> dict[str, Any]:
     """Every key with its value, as config.yaml would have it."""
     return asdict(config, dict_factory=lambda items: {key_of(k): v for k, v in sorted(items)})
+
+
+def _model_or_path(entry: str) -> str:
+    return model if (model := entry.strip().lower()) in get_args(Model) else entry
+
+
+def _target_name(entry: str) -> str:
+    """A file's stem, made fit for paths and schedulers: `my vectors.txt.gz` is my_vectors."""
+    plain = re.sub(r"(?i)\.(gz|bz2|xz|zip)$", "", entry)
+    stem = unicodedata.normalize("NFC", PurePath(plain).stem)
+    return re.sub(r"[^\w.-]+", "_", stem).strip(".-") or "vectors"
 
 
 def _as_meant(hint: Any, value: Any) -> Any:

@@ -6,18 +6,20 @@ import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from countbridge._benchmarks.catalogue import BENCHMARK_NAMES, GENSIM_FILES, requested_benchmarks
 from countbridge._benchmarks.locating import locate_benchmark
 from countbridge._errors import ERROR_PREFIX, CountbridgeError, describe, warn
 from countbridge._io.checksum import crc32_of
 from countbridge._io.downloads import Unavailable, locate
+from countbridge._io.paths import user_path
 from countbridge._text.files import corpus_files
 from countbridge._text.public_corpora import DOWNLOADS, PACKAGED, known_corpus
+from countbridge._training.spec import Model
 from countbridge._workflow.config import Config, parse_config
 from countbridge._workflow.dead_runs import clear_dead_runs
-from countbridge._workflow.plan import Plan, make_plan
+from countbridge._workflow.plan import Plan, make_plans
 
 _Result = TypeVar("_Result")
 
@@ -31,13 +33,14 @@ class Inputs:
     benchmarks: dict[str, int]  # the sets at hand, by name or path, each with a checksum
     unavailable: dict[str, str]  # the others, each with how to supply it
     own_benchmarks: list[str]
+    vector_files: dict[str, str]  # by the name of the target
 
 
 def launch(
     values: Mapping[str, Any], project: Path, is_main: bool, is_dry_run: bool
-) -> tuple[Plan, Inputs]:
+) -> tuple[list[Plan], Inputs]:
     """Check the config and find the data. Only the main process downloads: nodes may be offline."""
-    plan = make_plan(parse_config(values))
+    plan, *others = make_plans(parse_config(values))
     download = is_main and not is_dry_run
     own = [
         entry
@@ -45,12 +48,13 @@ def launch(
         if entry not in BENCHMARK_NAMES
     ]
     corpus = _corpus(plan, download)
+    vectors = {name: _vector_file(entry) for name, entry in plan.config.vector_files.items()}
     at_hand, unavailable = _benchmarks(plan.config, download) if is_main else ({}, {})
     if download:
         clear_dead_runs(Path(plan.root), project)
     packaged = known_corpus(plan.config.corpus) in PACKAGED
     sizes = [] if packaged else [os.path.getsize(file) for file in corpus]
-    return plan, Inputs(corpus, sizes, at_hand, unavailable, own)
+    return [plan, *others], Inputs(corpus, sizes, at_hand, unavailable, own, vectors)
 
 
 def checked(function: Callable[..., _Result], *arguments: Any, quiet: bool = False) -> _Result:
@@ -67,9 +71,10 @@ def checked(function: Callable[..., _Result], *arguments: Any, quiet: bool = Fal
     return result
 
 
-def logged_errors(logs: Path, since: float) -> list[str]:
+def logged_errors(results: Path, since: float) -> list[str]:
     """The distinct one-line errors that this run's failed steps left in their logs."""
-    recent = (log for log in sorted(logs.rglob("*.log")) if log.stat().st_mtime >= since - 1)
+    logs = [*results.glob("logs/**/*.log"), *results.glob("seeds/*/logs/**/*.log")]
+    recent = (log for log in sorted(logs) if log.stat().st_mtime >= since - 1)
     lines = (line for log in recent for line in log.read_text(errors="replace").splitlines())
     return list(dict.fromkeys(line for line in lines if line.startswith(ERROR_PREFIX)))
 
@@ -85,13 +90,25 @@ def _corpus(plan: Plan, download: bool) -> list[str]:
             if download:
                 raise
             return []  # a dry run shows the jobs without fetching
-    files = corpus_files(plan.config.corpus, leave_out=[plan.root])
+    files = corpus_files(
+        plan.config.corpus, leave_out=[plan.root, *plan.config.vector_files.values()]
+    )
     for file in files:
         if not file.is_file() or not os.access(file, os.R_OK):
             raise CountbridgeError(f"{file}: is not a file that can be read; check `corpus`")
     if not any(file.stat().st_size for file in files):
         raise CountbridgeError(f"{files[0]}: is empty: it has no words; give text")
     return [str(file) for file in files]
+
+
+def _vector_file(entry: str) -> str:
+    file = user_path(entry)
+    if not file.is_file() or not os.access(file, os.R_OK):
+        raise CountbridgeError(
+            f"config: `targets` names {entry!r}, which is neither a file that can be read nor one "
+            f"of {', '.join(get_args(Model))}"
+        )
+    return str(file)
 
 
 def _benchmarks(config: Config, download: bool) -> tuple[dict[str, int], dict[str, str]]:

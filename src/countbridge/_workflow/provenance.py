@@ -10,7 +10,7 @@ from typing import Any
 from countbridge import __version__
 from countbridge._io.checksum import sha256_of
 
-RESULTS_VERSION = 1  # of this file, and of the TSV tables beside it
+RESULTS_VERSION = 2  # of this file, and of the TSV tables beside it
 
 
 def provenance(

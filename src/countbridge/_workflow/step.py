@@ -23,6 +23,11 @@ class Job(Protocol):
     log: Sequence[str]
 
 
+def paths_in(files: str | Sequence[str]) -> list[str]:
+    """An input as a list. If a function gave just one path, Snakemake hands it over bare."""
+    return [files] if files and isinstance(files, str) else list(files)
+
+
 @contextmanager
 def step(job: Job) -> Iterator[None]:
     """Check the inputs, send all output to the log, and turn a user's mistake into one line."""

@@ -20,12 +20,13 @@ BASELINE_ERROR = {"rand": 50, "zero": 2.5, "mean": 1.8, "sgd_unit": 0.9}
 PASSES = (1, 2, 4, 8)
 
 
-def make_results(root, sources, targets, size=2500, english=True):
+def make_results(root, sources, targets, size=7500, english=True):
     random = np.random.default_rng(0)
     words = [*AWKWARD, *(f"w{number}" for number in range(size - len(AWKWARD)))]
     ranks = np.arange(1, size + 1)
     vocab = pd.DataFrame({"word": words, "count": 10 * size // ranks, "rank": ranks})
-    split = np.select([ranks % 10 == 0, ranks % 10 == 1], ["test", "validation"], "train")
+    sets = {"test": ranks % 10 == 0, "validation": ranks % 10 == 1, "further": ranks % 10 > 5}
+    split = np.select(list(sets.values()), list(sets), "train")
     pairs = list(product(sources, targets))
     senses = vocab[["word"]].assign(
         pos=random.choice(["noun", "verb", "adjective", "adverb"], size),
@@ -39,32 +40,37 @@ def make_results(root, sources, targets, size=2500, english=True):
             [("ws", True, ""), ("<b>mturk", False, "put mturk.txt in COUNTBRIDGE_DATA")],
             columns=["benchmark", "available", "note"],
         ),
+        "tables/coverage": pd.DataFrame({"target": targets, "kind": "trained"}).assign(
+            dimensions=DIMENSIONS, words=size, word_share=1, token_share=1
+        ),
         "tables/benchmarks": _scores(pairs, english),
-        **_tuning(pairs),
     }
-    errors = {}
     for source, target in pairs:
         levels = {"sgd": SOURCE_ERROR[source], "exact": 0.95 * SOURCE_ERROR[source]}
-        errors[source, target] = files[f"pairs/{source}/{target}/errors"] = pd.DataFrame(
+        files[f"pairs/{source}/{target}/errors"] = pd.DataFrame(
             {"word": words, "split": split, "neighbour_rank": random.geometric(0.3, size)}
             | {
                 m: level * random.uniform(0.8, 1.2, size)
                 for m, level in (levels | BASELINE_ERROR).items()
             }
         )
-    files["tables/rmse"] = _rmse(errors, ["sgd", "exact", "rand", "zero", "mean"])
-    files["tables/rmse_unit"] = _rmse(errors, ["sgd_unit"]).assign(method="sgd")
+        files[f"pairs/{source}/{target}/tuning"] = _tuning(source)
     for name, table in files.items():
         write_table(root / f"{name}.tsv", table)
     (root / "provenance.json").write_text(json.dumps({"commit": "abc", "config": {"seed": 0}}))
 
     inputs = {name: root / f"{name}.tsv" for name in ("vocab", "split")}
-    inputs["senses"] = root / "wordnet.tsv"
+    inputs |= {
+        "senses": root / "wordnet.tsv",
+        "coverage": root / "tables/coverage.tsv",
+        "exact": [],
+    }
     inputs["errors"] = [root.joinpath("pairs", *pair, "errors.tsv") for pair in pairs]
-    out = root / "tables/words.tsv"
-    run_script("word_tables", inputs, out, pairs=pairs, dimensions=DIMENSIONS, seed=0)
+    inputs["tunings"] = [root.joinpath("pairs", *pair, "tuning.tsv") for pair in pairs]
+    for script in ("error_tables", "word_tables"):
+        run_script(script, inputs, root / "tables/any.tsv", pairs=pairs, seed=0)
     _write_groups(root, pairs, words, english, random)
-    run_script("claims", [], root / "tables/claims.tsv")
+    run_script("claims", {"by_seed": []}, root / "tables/claims.tsv")
     return root
 
 
@@ -81,25 +87,15 @@ def _write_groups(root, pairs, words, english, random):
     run_script("group_tables", inputs, root / "tables/group_rows.tsv", **params)
 
 
-def _rmse(errors, methods):
-    rows = []
-    for (pair, table), method in product(errors.items(), methods):
-        for split, part in table.groupby("split"):
-            rmse, mean = (np.sqrt(np.mean(part[column] ** 2)) for column in (method, "mean"))
-            values = rmse, 0.98 * rmse, 1.02 * rmse, rmse / DIMENSIONS**0.5, 1 - (rmse / mean) ** 2
-            rows.append((*pair, method, split, *values, len(part)))
-    columns = "source target method split rmse rmse_low rmse_high rmse_per_dim r2 words"
-    return pd.DataFrame(rows, columns=columns.split())
-
-
-def _tuning(pairs):
+def _tuning(source):
+    """The error falls with l2, past the grid too. Passes help every source but RAW."""
     rows = [
-        (*pair, l2, passes, 1 + l2 + 0.01 * (passes if pair[0] == "raw" else -passes))
-        for pair, l2, passes in product(pairs, (1e-2, 1e-4), PASSES)
+        (l2, passes, 1 + l2 + 0.01 * (passes if source == "raw" else -passes), l2 < 1e-4)
+        for l2, passes in product((1e-2, 1e-4, 1e-5), PASSES)
     ]
-    tuning = pd.DataFrame(rows, columns=["source", "target", "l2", "passes", "rmse"])
-    best = tuning.loc[tuning.groupby(["source", "target"])["rmse"].idxmin()]
-    return {"tables/tuning": tuning, "tables/hyperparameters": best.drop(columns="rmse")}
+    trials = pd.DataFrame(rows, columns=["l2", "passes", "rmse", "past_grid"])
+    chosen = trials.index == trials.query("not past_grid")["rmse"].idxmin()
+    return trials.assign(chosen=chosen, optimum=trials.index == trials["rmse"].idxmin())
 
 
 def _scores(pairs, english):

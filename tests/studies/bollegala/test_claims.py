@@ -21,6 +21,11 @@ ABOVE, ACROSS, BELOW = ({"low": low, "high": low + 0.2} for low in (0.1, -0.1, -
 LOG_PPMI = "source == 'log' and rival_source == 'ppmi'"
 MEN = "benchmark == 'men' and setting == 'in_sample' and passes == 8"
 SHORT = {"delta": -0.1, "delta_low": -0.15, "delta_high": -0.05}
+NEARLY_SHORT = {"delta": -0.021, "delta_low": -0.041, "delta_high": -0.001}
+VAGUE = {"delta": -0.1, "delta_low": -0.4, "delta_high": 0.2, "passes": 512}
+GOOGLE = MEN.replace("men", "google")
+RAW_SGNS = "source == 'raw' and target == 'sgns' and rival_method == 'zero'"
+POS = "further_pos_anova"
 
 
 def test_the_planted_effects_are_found(study):
@@ -34,18 +39,41 @@ def test_the_planted_effects_are_found(study):
 @pytest.mark.parametrize(
     ("claim", "table", "rows", "values", "expected"),
     [
-        ("beats_rand", "paired", "source == 'raw' and rival_method == 'rand'", ABOVE, "fails"),
-        ("beats_zero", "paired", "source == 'raw' and rival_method == 'zero'", ACROSS, "unclear"),
-        ("beats_zero", "paired", "rival_method == 'rand'", ABOVE, "holds"),
-        ("log_best", "paired", LOG_PPMI, ABOVE, "fails"),
-        ("log_best", "paired", f"{LOG_PPMI} and target == 'cbow'", ACROSS, "unclear"),
-        ("log_best", "paired", f"{LOG_PPMI} and target == 'sgns'", ACROSS, "holds"),
-        ("raw_worst", "paired", "source == 'raw' and rival_source == 'ppmi'", BELOW, "fails"),
+        (
+            "beats_rand",
+            "further_paired",
+            "source == 'raw' and rival_method == 'rand'",
+            ABOVE,
+            "fails",
+        ),
+        (
+            "beats_zero",
+            "further_paired",
+            "source == 'raw' and rival_method == 'zero'",
+            ACROSS,
+            "unclear",
+        ),
+        ("beats_zero", "further_paired", "rival_method == 'rand'", ABOVE, "holds"),
+        ("log_best", "further_paired", LOG_PPMI, ABOVE, "fails"),
+        ("log_best", "further_paired", f"{LOG_PPMI} and target == 'cbow'", ACROSS, "unclear"),
+        ("log_best", "further_paired", f"{LOG_PPMI} and target == 'sgns'", ACROSS, "holds"),
+        (
+            "raw_worst",
+            "further_paired",
+            "source == 'raw' and rival_source == 'ppmi'",
+            BELOW,
+            "fails",
+        ),
         ("l2_matters_little", "tuning", "l2 > 1e-3", {"rmse": 2}, "holds"),
         ("raw_few_passes", "hyperparameters", "source == 'raw'", {"passes": 8}, "fails"),
         ("raw_few_passes", "hyperparameters", "target == 'sgns'", {"passes": 8}, "unclear"),
-        ("pos_no_effect", "pos_anova", "source == 'raw'", {"p_holm": 0.04}, "fails"),
-        ("pos_no_effect", "pos_anova", "words > 0", {"words": 30}, "unclear"),
+        # The size of an effect decides, and a p-value does not, either way.
+        ("pos_no_effect", POS, "source == 'raw'", {"eta2_low": 0.03, "eta2_high": 0.05}, "fails"),
+        ("pos_no_effect", POS, "source == 'raw'", {"p_holm": 1, "eta2_high": 0.08}, "unclear"),
+        ("pos_no_effect", POS, "source == 'raw'", {"p": 0.001, "p_holm": 0.006}, "holds"),
+        # Among six pairs, an interval that only just excludes 0 may be chance.
+        ("beats_zero", "further_paired", RAW_SGNS, {"low": 0.001, "high": 0.2}, "unclear"),
+        ("beats_zero", "paired", RAW_SGNS, ABOVE, "holds"),
         ("polysemy_no_effect", "polysemy", "target == 'sgns'", {"high": 0.15}, "unclear"),
         ("polysemy_no_effect", "polysemy", "words > 0", {"low": -0.3, "high": -0.2}, "fails"),
         ("frequent_top_100", "ranks", "target == 'cbow'", {"top100": 0.8}, "fails"),
@@ -55,6 +83,11 @@ def test_the_planted_effects_are_found(study):
         ("scores_reach_original", "benchmarks", MEN, SHORT, "unclear"),
         ("scores_reach_original", "benchmarks", MEN, SHORT | {"passes": 512}, "fails"),
         ("scores_reach_original", "benchmarks", MEN, SHORT | {"covered": 5}, "holds"),
+        ("scores_reach_original", "benchmarks", GOOGLE, SHORT, "holds"),
+        # Its p of 0.02 is one of fourteen.
+        ("scores_reach_original", "benchmarks", MEN, NEARLY_SHORT, "holds"),
+        # No test finds a shortfall, but the scores are not shown to be close either.
+        ("scores_reach_original", "benchmarks", "passes == 8", VAGUE, "unclear"),
         ("scores_pass_original", "benchmarks", MEN, {"delta": 0.1}, "holds"),
         ("scores_pass_original", "benchmarks", MEN, {"delta": 0.021}, "unclear"),
         ("scores_pass_original", "benchmarks", "passes == 8", {"passes": 512}, "fails"),
@@ -69,6 +102,37 @@ def test_pairs_that_want_different_penalties(study, cost, expected):
     level = replace(study, tuning=study.tuning.assign(rmse=1.0))
     rows = "(source == 'raw') == (l2 < 1e-3)"
     assert judged(level, "l2_matters_little", "tuning", rows, rmse=cost).verdict == expected
+
+
+def test_a_better_penalty_past_the_grid_counts_against_the_grid(study):
+    assert (
+        judged(study, "l2_matters_little", "hyperparameters", "l2 > 0", best_gain=0.1).verdict
+        == "fails"
+    )
+
+
+def test_two_claims_are_our_own(study):
+    ours = claims_table(study).query("origin != 'paper'")
+    assert ours["id"].tolist() == ["beats_zero", "held_out_scores_reach_original"]
+    assert set(ours["origin"]) == {"ours"}
+
+
+def test_what_rests_on_raw_says_how_its_steps_came_about_and_is_judged_on_fresh_words(study):
+    measured = claims_table(study).set_index("id")["measured"]
+    assert set(measured.index[measured.str.contains("added after seeing")]) == {
+        *("beats_rand", "beats_zero", "log_best", "raw_worst"),
+        *("l2_matters_little", "raw_few_passes", "pos_no_effect"),
+    }
+    found = judged(study, "beats_zero", "paired", RAW_SGNS, **ABOVE)
+    assert "3,000 further words; on the 750 test words the verdict is “fails”" in found.measured
+
+
+def test_seeds_are_counted_and_a_claim_without_an_interval_needs_them_all(study):
+    own = claims_table(study)
+    assert own["seeds_holding"].tolist() == (own["verdict"] == "holds").tolist()
+    pooled = claims_table(study, [own, own, own.assign(verdict="fails")]).set_index("id")
+    found = pooled.loc[["beats_rand", "raw_few_passes"], ["verdict", "seeds_holding", "seeds"]]
+    assert found.to_numpy().tolist() == [["holds", 2, 3], ["unclear", 2, 3]]
 
 
 def test_the_docs_give_every_claim():

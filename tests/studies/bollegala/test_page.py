@@ -1,5 +1,6 @@
 import base64
 import json
+import re
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -13,6 +14,7 @@ from countbridge._io.tsv import read_table, write_table
 from countbridge._report.blocks import Chapter, Paragraph, Section
 from countbridge._studies.bollegala.outputs import LATEX_TABLES, Setup, figure_names
 from countbridge._studies.bollegala.report.word_table import MOST_ROWS, word_table
+from countbridge._studies.bollegala.study import only
 from countbridge._studies.shared_page import Report, publish
 
 SETUP = Setup(corpus=None, dimensions=16, window=5, group_figures=[["NA", "$<i>$"]])
@@ -48,7 +50,7 @@ def test_the_page_stands_alone_and_opens_with_the_findings(reported):
     claims = read_table(reported / "tables/claims.tsv")
     assert max(map(page.text.index, claims["measured"])) < page.text.index("Table 1.")
     assert "put mturk.txt in COUNTBRIDGE_DATA" in page.text
-    assert "removes 250 of the 2,000 training words" in page.text
+    assert "removes 750 of the 3,000 training words" in page.text
 
 
 def test_table_2_sets_our_values_beside_the_published(reported, study):
@@ -56,6 +58,30 @@ def test_table_2_sets_our_values_beside_the_published(reported, study):
     test, train = ours.set_index("split").loc[["test", "train"], "rmse_per_dim"]
     row = rf"CBOW & LOG & {test:.3f} & \textit{{0.127}} & {train:.3f} & \textit{{0.060}}"
     assert row in (reported / "tables/latex/table2_rmse.tex").read_text()
+
+
+def test_every_error_is_shown_per_dimension(reported, study):
+    """The made-up vectors have 16 dimensions, so that is a quarter of the tables' `rmse`."""
+
+    def shown(name):
+        return re.sub("[{}]", "", (reported / f"tables/latex/{name}.tex").read_text())
+
+    pair = {"source": "log", "target": "cbow"}
+    sgd = only(study.further_rmse, method="sgd", **pair)
+    gap = only(study.further_paired, method="sgd", rival_method="zero", **pair)
+    cell = "{:.3f} [{:.3f}, {:.3f}]".format(*sgd[["rmse", "rmse_low", "rmse_high"]] / 4)
+    assert all(cell in shown(name) for name in ("baselines", "unit_rows"))
+    assert f"{-gap['difference'] / 4:.3f} [" in shown("paired_methods")
+    assert f"{only(study.outliers, **pair)['error'] / 4:.3f}" in shown("outliers")
+    page = page_of(reported)
+    assert json.loads(page.scripts[0])[0][4] == round(study.words["error"][0] / 4, 4)
+    assert "Every error on this page is an RMSE per dimension" in page.text
+
+
+def test_our_own_claims_are_marked_and_counted_apart(reported):
+    text = page_of(reported).text
+    assert "Of the paper's 11 claims" in text
+    assert "The map beats the zero vector (our own claim)" in text
 
 
 def test_awkward_words_stay_text(reported, awkward):
@@ -116,7 +142,7 @@ def test_a_browser_sorts_and_searches_the_words(reported, study, tmp_path):
         document.body.textContent = JSON.stringify(seen);
     </script>"""
     first, least, greatest, found = in_browser(reported / "report.html", clicks, tmp_path)
-    errors = study.words.set_index("word")["error"].round(3)
+    errors = (study.words.set_index("word")["error"] / 4).round(4)
     assert (first, found) == ("null", "</script><script>alert(1)")
     assert (errors[least], errors[greatest]) == (errors.min(), errors.max())
 
@@ -125,9 +151,9 @@ def test_a_run_may_have_no_benchmark_and_no_word_group(make, tmp_path):
     tables = make(tmp_path, ["log"], ["glove"], size=30) / "tables"
     for name in ("benchmarks", "availability", "group_tests", "group_rows"):
         write_table(tables / f"{name}.tsv", read_table(tables / f"{name}.tsv").head(0))
-    run_script("claims", [], tables / "claims.tsv")
+    run_script("claims", {"by_seed": []}, tables / "claims.tsv")
     write_report(tmp_path, replace(SETUP, group_figures=[]))
     text = page_of(tmp_path).text
-    for part in ("Benchmark scores do not", "Figures 8 and 9 do not", "only 3 test words"):
+    for part in ("Benchmark scores do not", "Figures 8 and 9 do not", "only 12 further words"):
         assert part in text
     assert "nan" not in text.replace("provenance", "")

@@ -47,20 +47,38 @@ def test_paired_differences_are_first_minus_rival(results, study):
     assert methods["difference"] == pytest.approx(rms(log["sgd"]) - rms(log["zero"]), 1e-5)
 
 
+def test_the_further_words_have_tables_of_their_own(results, study):
+    errors = read_table(results / "pairs/log/sgns/errors.tsv").query("split == 'further'")
+    pair = {"source": "log", "target": "sgns", "method": "sgd"}
+    assert only(study.further_rmse, **pair)["rmse"] == pytest.approx(rms(errors["sgd"]), 1e-5)
+    gap = only(study.further_paired, rival_method="zero", **pair)
+    assert gap["difference"] == pytest.approx(rms(errors["sgd"]) - rms(errors["zero"]), 1e-5)
+    assert gap["words"] == study.facts["further"] == len(errors)
+
+
+def test_the_grid_stays_the_record_beside_the_search_past_it(study):
+    assert set(study.tuning["l2"]) == {1e-2, 1e-4}
+    assert set(study.tuning_past_grid["l2"]) == {1e-5}
+    row = only(study.hyperparameters, source="log", target="sgns")
+    expected = [1e-4, 8, 1e-5, 8, 1 - 0.92001 / 0.9201]
+    columns = ["l2", "passes", "best_l2", "best_passes", "best_gain"]
+    assert row[columns].tolist() == pytest.approx(expected, 1e-4)
+
+
 def test_words_stay_text_and_the_held_out_ones_are_counted(study, awkward):
     assert study.words["word"].head(len(awkward)).tolist() == awkward
     assert study.group_rows["word"].unique()[: len(awkward)].tolist() == awkward
     assert only(study.group_tests, group="NA")["words"] == len(awkward)
     assert only(study.group_tests, group="$<i>$")[["words", "listed"]].tolist() == [6, 7]
-    assert study.facts[["train", "held_out", "wordnet"]].tolist() == [2000, 250, "used"]
+    assert study.facts[["train", "held_out", "wordnet"]].tolist() == [3000, 750, "used"]
 
 
 def test_wordnet_and_the_exact_solver_may_be_off_but_words_must_line_up(results, tmp_path):
     errors = tmp_path / "errors.tsv"
     table = read_table(results / "pairs/log/sgns/errors.tsv").drop(columns="exact")
     inputs = {"vocab": results / "vocab.tsv", "split": results / "split.tsv"}
-    inputs |= {"senses": [], "errors": [errors]}
-    params = {"pairs": [("log", "sgns")], "dimensions": 16, "seed": 0}
+    inputs |= {"senses": [], "errors": [errors], "coverage": results / "tables/coverage.tsv"}
+    params = {"pairs": [("log", "sgns")], "seed": 0}
     write_table(errors, table)
     run_script("word_tables", inputs, tmp_path / "words.tsv", **params)
     assert read_table(tmp_path / "pos.tsv").empty

@@ -6,11 +6,12 @@ from scripts import run_script
 
 from countbridge._benchmarks.scored import Scored
 from countbridge._benchmarks.stored import write_scores
+from countbridge._io.tsv import read_table, write_table, write_tables
 from countbridge._stats.bootstrap import Interval
-from countbridge._studies.levy.claims import claim_table
+from countbridge._studies.levy.claims import case_table, claim_table
 from countbridge._studies.levy.config import LevyConfig
 from countbridge._studies.levy.grid import study_settings
-from countbridge._studies.levy.outputs import MAP_TABLES, SCORE_TABLES
+from countbridge._studies.levy.outputs import MAP_TABLES, POOLINGS, SCORE_TABLES
 from countbridge._studies.levy.score_tables import score_tables
 from countbridge._studies.levy.scorebook import ScoreBook, interval
 from countbridge._studies.levy.setting import baseline
@@ -62,11 +63,52 @@ def against_the_slides(s, benchmark, metric):
     ("accuracy", "verdict"), [(as_in_the_slides, "holds"), (against_the_slides, "fails")]
 )
 def test_every_claim_can_hold_and_can_fail(accuracy, verdict):
-    claims = claim_table(planted_book(accuracy))
+    claims = claim_table(case_table(planted_book(accuracy)))
     assert dict(zip(claims["claim"], claims["verdict"], strict=True)) == dict.fromkeys(
         claims["claim"], verdict
     )
     assert (claims["low"] <= claims["high"]).all()
+
+
+@pytest.mark.parametrize(
+    ("claim", "effect", "expected"),
+    [
+        (
+            "shifting_no_help",
+            lambda s: (s.neg > 1) * {"ppmi": 0.08, "svd": -0.1}.get(s.method, 0),
+            "fails",
+        ),
+        ("shifting_no_help", lambda s: (s.neg > 1) * (s.method == "svd") * 0.3, "holds"),
+        ("smoothing_helps", lambda s: (s.cds < 1) * (0.05 if s.method == "svd" else -0.2), "holds"),
+        (
+            "subsampling_alike",
+            lambda s: (s.sub == "clean") * {"sgns": 0.1, "svd": -0.1}.get(s.method, 0),
+            "fails",
+        ),
+    ],
+)
+def test_a_claim_is_judged_for_the_methods_that_the_slides_name_and_not_on_their_mean(
+    claim, effect, expected
+):
+    claims = claim_table(case_table(planted_book(lambda s, *_: 0.5 + effect(s))))
+    assert claims.set_index("id")["verdict"][claim] == expected
+
+
+def test_seeds_that_disagree_leave_a_claim_unclear(tmp_path):
+    by_seed = []
+    for seed, gain in enumerate([0.1, 0.1, -0.1]):
+        book = planted_book(lambda s, *_, gain=gain: 0.5 + gain * (s.cds < 1) - 0.1 * (s.eig == 1))
+        write_tables(tmp_path / str(seed), score_tables(book) | {"levy_cases": case_table(book)})
+        write_table(tmp_path / f"{seed}.tsv", claim_table(case_table(book)))
+        by_seed.append(tmp_path / f"{seed}.tsv")
+    outputs = [tmp_path / f"{name}.tsv" for name in SCORE_TABLES]
+    run_script("pool", sorted(tmp_path.glob("?/*.tsv")), outputs, poolings=POOLINGS)
+    run_script("pooled_levy_claims", [tmp_path / "levy_cases.tsv", *by_seed], tmp_path / "out.tsv")
+    claims = read_table(tmp_path / "out.tsv").set_index("id")
+    found = claims.loc[["smoothing_helps", "eig_hurts"], ["verdict", "seeds_holding"]]
+    assert found.to_numpy().tolist() == [["unclear", 2], ["holds", 3]]
+    for pooled in outputs:
+        assert read_table(pooled).shape == read_table(tmp_path / "0" / pooled.name).shape
 
 
 def test_tables_recover_the_planted_sizes():
@@ -107,7 +149,7 @@ def test_choosing_among_equal_settings_gains_nothing():
     [(3, LevyConfig(), "covers under"), (50, LevyConfig(("ppmi",), (), part=1), "leaves out")],
 )
 def test_what_was_not_measured_is_unclear_and_says_why(items, config, reason):
-    claims = claim_table(planted_book(as_in_the_slides, items, config))
+    claims = claim_table(case_table(planted_book(as_in_the_slides, items, config)))
     claims = claims[~claims["claim"].str.startswith("CosMul")]
     assert set(claims["verdict"]) == {"unclear"}
     assert claims["measured"].str.contains(reason).all()
@@ -123,7 +165,10 @@ def test_the_report_shows_what_was_measured_and_names_what_was_not(tmp_path, ite
     }
     write_scores(tmp_path / "scores", scores)
     (tmp_path / "vocab.tsv").touch()
-    out = {name: tmp_path / "tables" / f"{name}.tsv" for name in SCORE_TABLES + MAP_TABLES}
+    out = {
+        name: tmp_path / "tables" / f"{name}.tsv"
+        for name in (*SCORE_TABLES, "levy_claims", *MAP_TABLES)
+    }
     run_script("levy_tables", tmp_path / "scores", out, grid=settings, seed=0)
     run_script("levy_map_tables", [], out, sources=[], seed=0)
     inputs, outputs = {"tables": list(out.values())}, {"section": tmp_path / "sections/levy"}

@@ -64,6 +64,7 @@ class FitConfig(Grid):
     curve_passes: Count = 64
     validation_words: Annotated[int, Ge(3)] = 300
     test_words: Annotated[int, Ge(3)] = 300
+    further_words: Annotated[int, Ge(0)] = 3000
     shards: _Shards = 2
     exact: bool = True
 
@@ -75,11 +76,6 @@ class FitConfig(Grid):
     def grid(self) -> Grid:
         """The grid alone, so that a change to another key tunes nothing again."""
         return Grid(self.l2, self.passes, self.tuning_columns)
-
-    @property
-    def exact_penalties(self) -> list[float]:
-        """Stopping early regularises SGD. Without that, l2 must do it all, so it starts higher."""
-        return [100 * max(self.l2), 10 * max(self.l2), *sorted(self.l2, reverse=True)]
 
     def curve(self, source: str) -> list[int]:
         """The checkpoints of Figures 2 to 7, which are of LOG: powers of two, and the last pass."""

@@ -1,22 +1,61 @@
 """Names of the first study's tables and figures. The Snakefile imports this."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-ERROR_TABLES = ("rmse", "rmse_unit", "tuning", "hyperparameters")
+from countbridge._studies.pooling_spec import Pooling
+
+ERROR_TABLES = (
+    "rmse",
+    "rmse_unit",
+    "further_rmse",
+    "tuning",
+    "tuning_past_grid",
+    "hyperparameters",
+)
+_UNSEEN_TABLES = ("pos", "pos_anova", "outliers", "paired")
 WORD_TABLES = (
-    "corpus",
-    "words",
-    "word_profile",
-    "pos",
-    "pos_anova",
-    "polysemy",
-    "ranks",
-    "outliers",
-    "paired",
+    *("corpus", "words", "word_profile", "polysemy", "ranks"),
+    *_UNSEEN_TABLES,
+    *(f"further_{name}" for name in _UNSEEN_TABLES),
 )
 GROUP_TABLES = ("group_tests", "group_rows")
-STUDY_TABLES = (*ERROR_TABLES, "benchmarks", "availability", *WORD_TABLES, *GROUP_TABLES)
+STUDY_TABLES = (
+    *(*ERROR_TABLES, *WORD_TABLES, *GROUP_TABLES),
+    *("benchmarks", "availability", "coverage"),
+)
+
+_RMSE = "rmse rmse_low rmse_high"
+_ERRORS = Pooling("source target method split", (_RMSE,), "rmse_per_dim r2", nonnegative=True)
+_OF_UNSEEN_WORDS = {
+    "pos": Pooling("source target pos", (_RMSE,), "rmse_per_dim", nonnegative=True, fresh=True),
+    "pos_anova": Pooling(
+        "source target",
+        ("eta2 eta2_low eta2_high",),
+        "f",
+        greatest="p p_holm",
+        nonnegative=True,
+        fresh=True,
+    ),
+    "paired": Pooling(
+        "target source method rival_source rival_method", ("difference low high p",), fresh=True
+    ),
+}
+# With several seeds, a table that is not listed here is the first seed's.
+POOLINGS = {
+    **dict.fromkeys(("rmse", "rmse_unit"), _ERRORS),
+    **_OF_UNSEEN_WORDS,
+    **{f"further_{name}": pooling for name, pooling in _OF_UNSEEN_WORDS.items()},
+    "further_rmse": replace(_ERRORS, fresh=True),
+    "polysemy": Pooling("source target split", ("rho low high",)),
+    "ranks": Pooling("source target split band", averaged="median_rank top1 top100"),
+    "group_tests": Pooling("source target group", (), "cosine chance chance_high", greatest="p"),
+    "benchmarks": Pooling(
+        "source target setting benchmark metric",
+        ("score low high", "delta delta_low delta_high p"),
+        tiebreak="passes",
+    ),
+}
 
 FIRST_GROUP_FIGURE = 8
 ERROR_HEATMAP = "test_errors"
@@ -25,7 +64,9 @@ LATEX_TABLES = (
     "table1_hyperparameters",
     "table2_rmse",
     "table3_pos",
+    "coverage",
     "baselines",
+    "further_pos",
     "outliers",
     "unit_rows",
     "paired_sources",

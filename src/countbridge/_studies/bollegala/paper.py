@@ -68,8 +68,10 @@ Pair = tuple[str, str]  # source, target
 
 
 def title(name: str) -> str:
-    """A source or a target as the paper prints it."""
-    return "GloVe" if name == "glove" else name.upper()
+    """A source or a target as the paper prints it. A user's file keeps its own name."""
+    if name == "glove":
+        return "GloVe"
+    return name.upper() if name in (*SOURCES, *TARGETS, "svd") else name
 
 
 def pair_title(source: str, target: str) -> str:

@@ -13,48 +13,88 @@ from countbridge._io.tsv import read_table, write_table
 from countbridge._solvers.problem import SETS, Split
 from countbridge._text.normalize import normalize_word
 
+FEWEST_FREE_WORDS = 10
+FURTHER = "further"  # more test words than the paper's, to judge its claims by
+ABSENT = "absent"  # words that a file of vectors lacks
+
 _TEST_RANKS = 30_000
 _BANDS = 3
 _LARGEST_SHARE = 0.1
-_FEWEST_WORDS = 10
+
+_Rows = NDArray[np.int64]
 
 
 @dataclass(frozen=True, eq=False)
 class WordSplit(Split):
     """A split of the vocabulary. The words of the benchmarks are all among the training words."""
 
-    benchmark: NDArray[np.int64]
+    further: _Rows
+    benchmark: _Rows
+    size: int  # of the vocabulary
+
+    @property
+    def known(self) -> _Rows:
+        """The rows of all four sets. Only a target from a file leaves any out."""
+        return np.sort(np.concatenate([self.train, self.validation, self.test, self.further]))
+
+    def labels(self) -> NDArray[np.object_]:
+        """The name of each row's set."""
+        labels = np.full(self.size, ABSENT, object)
+        for name in (*SETS, FURTHER):
+            labels[getattr(self, name)] = name
+        return labels
+
+    def within(self, rows: _Rows, size: int) -> "WordSplit":
+        """The same split, if its words are these rows of a vocabulary of that size."""
+        train, validation, test = rows[self.train], rows[self.validation], rows[self.test]
+        return WordSplit(train, validation, test, rows[self.further], rows[self.benchmark], size)
+
+
+def outside_benchmarks(words: Sequence[str], in_benchmark: Collection[str]) -> NDArray[np.bool_]:
+    """Whether each word is free to be held out."""
+    reserved = {word.replace(" ", "_") for word in in_benchmark}  # as scoring matches phrases
+    return np.array([normalize_word(word) not in reserved for word in words], dtype=bool)
 
 
 def split_words(
-    words: Sequence[str], in_benchmark: Collection[str], validation: int, test: int, seed: int
+    words: Sequence[str],
+    in_benchmark: Collection[str],
+    validation: int,
+    test: int,
+    seed: int,
+    further: int = 0,
 ) -> WordSplit:
-    """Test words come equally from three bands of rank, and validation words from anywhere.
+    """Test and further words come equally from three bands of rank, validation words from anywhere.
 
     Each set takes at most a tenth of a small vocabulary.
     """
-    reserved = {word.replace(" ", "_") for word in in_benchmark}  # as scoring matches phrases
-    free = np.array([normalize_word(word) not in reserved for word in words], dtype=bool)
+    free = outside_benchmarks(words, in_benchmark)
     benchmark = np.flatnonzero(~free)
-    if free.sum() < _FEWEST_WORDS:
+    if free.sum() < FEWEST_FREE_WORDS:
         raise CountbridgeError(
             f"the vocabulary has {len(words)} words, {free.sum()} of them outside the benchmarks, "
-            f"and validation and testing need {_FEWEST_WORDS}; lower min_count or add text"
+            f"and validation and testing need {FEWEST_FREE_WORDS}; lower min_count or add text"
         )
     most = max(_BANDS, min(int(len(words) * _LARGEST_SHARE), int(free.sum()) // 3))
     random = np.random.default_rng(seed)
-    bands = np.array_split(np.arange(min(len(words), _TEST_RANKS)), _BANDS)
-    quotas = [len(part) for part in np.array_split(np.arange(min(test, most)), _BANDS)]
-    test_rows = np.concatenate(
-        [
-            random.permutation(band[free[band]])[:quota]
-            for band, quota in zip(bands, quotas, strict=True)
-        ]
-    )
-    free[test_rows] = False
-    validation_rows = random.permutation(np.flatnonzero(free))[: min(validation, most)]
-    train = np.setdiff1d(np.arange(len(words)), np.concatenate([test_rows, validation_rows]))
-    return WordSplit(train, np.sort(validation_rows), np.sort(test_rows), benchmark)
+    by_rank = np.array_split(np.arange(min(len(words), _TEST_RANKS)), _BANDS)
+
+    def take(number: int, bands: list[_Rows]) -> _Rows:
+        quotas = map(len, np.array_split(np.arange(min(number, most)), len(bands)))
+        drawn = [random.permutation(band[free[band]])[: next(quotas)] for band in bands]
+        free[rows := np.sort(np.concatenate(drawn))] = False
+        return rows
+
+    # Further words are drawn last, so that their number changes neither of the paper's sets.
+    test_rows, validation_rows = take(test, by_rank), take(validation, [np.arange(len(words))])
+    further_rows = take(min(further, int(free.sum()) // 2), by_rank)
+    train = np.union1d(np.flatnonzero(free), benchmark)
+    return WordSplit(train, validation_rows, test_rows, further_rows, benchmark, len(words))
+
+
+def judging_set(labels: Collection[str]) -> str:
+    """The set of words that decides claims: the further words, or the test words if it is empty."""
+    return FURTHER if FURTHER in set(labels) else "test"
 
 
 def write_split(path: StrPath, words: Sequence[str], split: WordSplit) -> None:
@@ -70,11 +110,13 @@ def read_split(path: StrPath, words: int) -> WordSplit:
     table = read_table(path).reindex(columns=["split", "in_benchmark"])
     if (
         len(table) != words
-        or set(table["split"]) != set(SETS)
+        or set(table["split"]) - {FURTHER, ABSENT} != set(SETS)
         or table["in_benchmark"].dtype != bool
     ):
         raise CountbridgeError(
             f"{path}: is damaged (it is not a split of {words:,} words); delete it and run again"
         )
-    train, validation, test = (np.flatnonzero(table["split"] == name) for name in SETS)
-    return WordSplit(train, validation, test, np.flatnonzero(table["in_benchmark"]))
+    train, validation, test, further = (
+        np.flatnonzero(table["split"] == name) for name in (*SETS, FURTHER)
+    )
+    return WordSplit(train, validation, test, further, np.flatnonzero(table["in_benchmark"]), words)

@@ -1,208 +1,130 @@
-"""The slides' claims, each judged by a stated rule on paired bootstrap intervals."""
+"""The slides' claims, each judged for the methods that they name, on paired intervals."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import astuple, replace
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import astuple
 from functools import partial
-from math import isnan
 from statistics import fmean
+from typing import NamedTuple
 
 import pandas as pd
 
 from countbridge._report.numbers import change_text
 from countbridge._studies.claims import (
     ABOVE,
+    BELOW,
     MARGIN,
     NOT_ABOVE,
     NOT_BELOW,
     Claim,
     Outcome,
     Rule,
+    jointly,
     judged,
     verdict,
     within,
 )
-from countbridge._studies.levy import published
+from countbridge._studies.levy import cases, published
+from countbridge._studies.levy.cases import AVERAGE, COUNTING, PREDICTING, WINDOWS, Cases
 from countbridge._studies.levy.published import Measure
-from countbridge._studies.levy.score_tables import window_baselines
-from countbridge._studies.levy.scorebook import MIN_ITEMS, Estimate, ScoreBook, interval, mean
-from countbridge._studies.levy.setting import (
-    METHODS,
-    Hyperparameter,
-    Method,
-    Setting,
-    Value,
-    baseline,
-)
+from countbridge._studies.levy.score_tables import frame
+from countbridge._studies.levy.scorebook import MIN_ITEMS, ScoreBook, interval
+from countbridge._studies.levy.setting import Method
 
-_Parts = dict[str, Estimate]  # the cases that a claim is about, by name
-
-_COUNTING: tuple[Method, ...] = ("ppmi", "svd")
-_PREDICTING: tuple[Method, ...] = ("sgns", "glove")
-_WINDOWS = (2, 5, 10)
 _PUBLISHED_MEASURES = [measure for measure in published.MEASURES if measure[1] != "cosadd"]
-_RECOMMENDED = "recommended; no figure on the slides"
 _SPREAD = (
     "A spread is the best minus the worst, both picked by cross-validation. That of settings is "
     "within a method, with nrm = row."
 )
+_NOT_MEASURED = Outcome(
+    "unclear",
+    f"not measured: the config leaves out its settings, or the vocabulary covers under {MIN_ITEMS} "
+    "items of every benchmark",
+)
 
 
-def claim_table(book: ScoreBook) -> pd.DataFrame:
-    """levy_claims.tsv: a row for each claim."""
-    return judged(CLAIMS, book, "claim published measured verdict difference low high rule")
+class _Comparison(NamedTuple):
+    """A claim is judged from levy_cases.tsv, and so as well from one that pools several seeds."""
+
+    claim: Claim[pd.DataFrame]
+    cases: Callable[[ScoreBook], Cases]
 
 
-def _averaged(
-    id: str, claim: str, stated: str, what: str, rule: Rule, cases: Callable[[ScoreBook], _Parts]
-) -> Claim[ScoreBook]:
-    """A claim about the mean of some differences."""
-
-    def judge(book: ScoreBook) -> Outcome:
-        parts = cases(book)
-        return _outcome(book, mean(parts.values()), parts, rule)
-
-    text = f"{what}, averaged over benchmarks and over the cases listed: {rule.text}."
-    return Claim(id, claim, stated, text, judge)
+def case_table(book: ScoreBook) -> pd.DataFrame:
+    """levy_cases.tsv: each difference that a claim rests on, if it was measured."""
+    rows = [
+        (each.claim.id, case, *astuple(interval(estimate)))
+        for each in _COMPARISONS
+        for case, estimate in each.cases(book).items()
+    ]
+    return frame(rows, "id case difference low high").dropna()
 
 
-def _stronger(
-    id: str, claim: str, what: str, sides: Callable[[ScoreBook], _Parts]
-) -> Claim[ScoreBook]:
-    """A claim that the first of two effects is the larger."""
-
-    def judge(book: ScoreBook) -> Outcome:
-        parts = sides(book)
-        first, second = parts.values()
-        return _outcome(book, first - second, parts, ABOVE)
-
-    stated = "stronger effects; no figure on the slides"
-    return Claim(id, claim, stated, f"{_SPREAD} {what}: {ABOVE.text}.", judge)
+def claim_table(measured: pd.DataFrame, by_seed: Sequence[pd.DataFrame] = ()) -> pd.DataFrame:
+    """levy_claims.tsv, from levy_cases.tsv. If that is pooled, `by_seed` has each seed's claims."""
+    columns = "claim published measured verdict difference low high rule id"
+    return judged((each.claim for each in _COMPARISONS), measured, columns, by_seed)
 
 
-def _outcome(book: ScoreBook, difference: Estimate, parts: _Parts, rule: Rule) -> Outcome:
-    found = interval(difference)
-    if isnan(found.estimate):
-        return _not_measured(book)
-    details = ", ".join(f"{name}: {estimate[0]:+z.3f}" for name, estimate in parts.items())
-    measured = change_text(*astuple(found)) + (f" ({details})" if len(parts) > 1 else "")
-    return Outcome(rule.judge(found.low, found.high), measured, *astuple(found))
+def _each_case(
+    id: str,
+    claim: str,
+    stated: str,
+    what: str,
+    rule: Rule,
+    measure: Callable[[ScoreBook], Cases],
+    named: Collection[Method] = (),
+) -> _Comparison:
+    """A claim that must hold for each method `named`, or else in every case."""
+
+    def judge(measured: pd.DataFrame) -> Outcome:
+        rows = measured[measured["id"] == id].set_index("case")[["difference", "low", "high"]]
+        deciding = rows[rows.index.isin(named)] if named else rows
+        if deciding.empty:
+            return _NOT_MEASURED
+        verdicts, text = rule.judge_each(deciding), _listed(deciding)
+        if len(others := rows.drop(deciding.index)):
+            text += f". Not judged: {_listed(others)}"
+        found = jointly(verdicts)
+        return Outcome(found, text, *deciding.iloc[verdicts.index(found)])
+
+    scope = f"For {' and '.join(named)}" if named else "For each case listed"
+    text = (
+        f"{what}, averaged over benchmarks. {scope}, it {rule.text}. The claim holds if all its "
+        "cases do, and fails if one does even with its interval widened for their number."
+    )
+    return _Comparison(Claim(id, claim, stated, text, judge), measure)
 
 
-def _not_measured(book: ScoreBook) -> Outcome:
-    reason = f"the vocabulary covers under {MIN_ITEMS} items of every benchmark"
-    if book.averaged:
-        reason = "the config leaves out its settings, or a score is undefined"
-    return Outcome("unclear", f"not measured: {reason}")
+def _listed(rows: pd.DataFrame) -> str:
+    return "; ".join(f"{case}: {change_text(*row)}" for case, row in rows.iterrows())
 
 
-def _contrasts(
-    book: ScoreBook,
-    bases: Iterable[Setting],
-    name: Hyperparameter,
-    these: Sequence[Value],
-    those: Sequence[Value],
-) -> _Parts:
-    """For each method that was run at all these values."""
-    contrasts: _Parts = {}
-    for base in bases:
-        first, second = ([base.changed(name, value) for value in side] for side in (these, those))
-        if all(setting in book for setting in first + second):
-            ours, theirs = mean(map(book.average, first)), mean(map(book.average, second))
-            contrasts[base.method] = ours - theirs
-    return contrasts
-
-
-def _eig_by_window(book: ScoreBook) -> _Parts:
-    return {
-        f"win {win}": difference
-        for win in _WINDOWS
-        for difference in _contrasts(
-            book, [baseline("svd", win)], "eig", [0.0, 0.5], [1.0]
-        ).values()
-    }
-
-
-def _sgns_against_glove(book: ScoreBook) -> _Parts:
-    parts = {}
-    for win in _WINDOWS:
-        sgns, glove = book.candidates("sgns", win=win), book.candidates("glove", win=win)
-        if sgns and glove:
-            parts[f"win {win}"] = book.over_benchmarks(partial(_tuned_gap, book, sgns, glove))
-    return parts
-
-
-def _counting_against_predicting(book: ScoreBook) -> Outcome:
-    counting, predicting = book.candidates(*_COUNTING), book.candidates(*_PREDICTING)
-    if not (counting and predicting and book.averaged):
-        return _not_measured(book)
-    gaps = {each[0]: _tuned_gap(book, counting, predicting, each) for each in book.averaged}
-    ahead = [name for name, gap in gaps.items() if interval(gap).low > 0]
-    behind = [name for name, gap in gaps.items() if interval(gap).high < 0]
+def _neither_family_wins(measured: pd.DataFrame) -> Outcome:
+    rows = measured[measured["id"] == "neither_family_wins"].set_index("case")
+    if rows.empty:
+        return _NOT_MEASURED
+    gaps, overall = rows.drop(AVERAGE), rows.loc[AVERAGE, ["difference", "low", "high"]]
+    ahead, behind = gaps.index[gaps["low"] > 0], gaps.index[gaps["high"] < 0]
+    # One lead among several benchmarks may be chance, so each side's must bear the widening.
+    both_lead = all("fails" in rule.judge_each(gaps) for rule in (ABOVE, BELOW))
     one_wins = len(gaps) > 1 and len(gaps) in (len(ahead), len(behind))
-    overall = interval(mean(gaps.values()))
-    measured = (
+    text = (
         f"counting leads on {', '.join(ahead) or 'none'}; predicting on "
-        f"{', '.join(behind) or 'none'}; on average {change_text(*astuple(overall))}"
+        f"{', '.join(behind) or 'none'}; on average {change_text(*overall)}"
     )
-    return Outcome(verdict(bool(ahead and behind), one_wins), measured, *astuple(overall))
-
-
-def _cosmul_by_method(book: ScoreBook) -> _Parts:
-    return {
-        method: mean(
-            book.estimate(base, (name, "cosmul")) - book.estimate(base, (name, "cosadd"))
-            for base in window_baselines(book)
-            for name, metric in book.measures
-            if base.method == method and metric == "cosmul"
-        )
-        for method in METHODS
-        if baseline(method) in book
-    }
-
-
-def _settings_and_methods(book: ScoreBook) -> _Parts:
-    bases = [baseline(method) for method in METHODS if baseline(method) in book]
-    settings = mean(_spread_of_settings(book, base.method) for base in bases)
-    return {"spread of settings": settings, "spread of methods": _spread(book, bases)}
-
-
-def _settings_and_data(book: ScoreBook) -> _Parts:
-    parts = [setting for setting in book.scores if setting.part < 1]
-    settings = mean(_spread_of_settings(book, each.method) for each in parts)
-    data = mean(book.average(replace(each, part=1.0)) - book.average(each) for each in parts)
-    return {"spread of settings": settings, "whole corpus minus part": data}
-
-
-def _tuned_gap(
-    book: ScoreBook, first: Sequence[Setting], second: Sequence[Setting], measure: Measure
-) -> Estimate:
-    ours, theirs = book.cross_validate(first, measure), book.cross_validate(second, measure)
-    return ours.estimate - theirs.estimate
-
-
-def _spread_of_settings(book: ScoreBook, method: Method) -> Estimate:
-    # The slides set the other normalisations aside, and they would make any spread large.
-    return _spread(book, [setting for setting in book.candidates(method) if setting.nrm == "row"])
-
-
-def _spread(book: ScoreBook, settings: Sequence[Setting]) -> Estimate:
-    return mean(
-        book.cross_validate(settings, measure).estimate
-        - book.cross_validate(settings, measure, worst=True).estimate
-        for measure in (book.averaged if len(settings) > 1 else [])
-    )
+    return Outcome(verdict(both_lead, one_wins), text, *overall)
 
 
 def _published_best(methods: Sequence[Method], measure: Measure) -> float:
-    return max(published.MAIN[method, win][measure] for method in methods for win in _WINDOWS)
+    return max(published.MAIN[method, win][measure] for method in methods for win in WINDOWS)
 
 
 _EIG_GAP = fmean(
-    published.EIG[win, eig] - published.EIG[win, 1] for win in _WINDOWS for eig in (0, 0.5)
+    published.EIG[win, eig] - published.EIG[win, 1] for win in WINDOWS for eig in (0, 0.5)
 )
 _SGNS_GAP = fmean(
     published.MAIN["sgns", win][measure] - published.MAIN["glove", win][measure]
-    for win in _WINDOWS
+    for win in WINDOWS
     for measure in _PUBLISHED_MEASURES
 )
 _COSMUL_GAP = fmean(
@@ -211,86 +133,97 @@ _COSMUL_GAP = fmean(
     for name in ("google", "msr")
 )
 _COUNTING_LEADS = sum(
-    _published_best(_COUNTING, measure) > _published_best(_PREDICTING, measure)
+    _published_best(COUNTING, measure) > _published_best(PREDICTING, measure)
     for measure in _PUBLISHED_MEASURES
 )
 
-CLAIMS = (
-    _averaged(
+_COMPARISONS = (
+    _each_case(
         "smoothing_helps",
         "Context distribution smoothing helps",
-        _RECOMMENDED,
+        "recommended for SVD; no figure on the slides",
         "cds 0.75 minus cds 1",
         ABOVE,
-        lambda book: _contrasts(book, map(baseline, METHODS), "cds", [0.75], [1.0]),
+        partial(cases.contrast, "cds", [0.75], [1.0]),
+        named=["svd"],
     ),
-    _averaged(
+    _each_case(
         "eig_hurts",
         "eig = 1 hurts SVD",
         f"{_EIG_GAP:+.3f}",
         "eig 0 and 0.5 minus eig 1",
         ABOVE,
-        _eig_by_window,
+        cases.eig_by_window,
     ),
-    _averaged(
+    _each_case(
         "subsampling_alike",
         "Dirty and clean subsampling perform alike",
         "similar; no figure on the slides",
         "Dirty minus clean",
         within(MARGIN),
-        lambda book: _contrasts(book, map(baseline, METHODS), "sub", ["dirty"], ["clean"]),
+        partial(cases.contrast, "sub", ["dirty"], ["clean"]),
     ),
-    _averaged(
+    _each_case(
         "negatives_help",
         "More negatives help SGNS",
-        _RECOMMENDED,
+        "recommended; no figure on the slides",
         "neg 5 and 15 minus neg 1",
         ABOVE,
-        lambda book: _contrasts(book, [baseline("sgns")], "neg", [5, 15], [1]),
+        partial(cases.contrast, "neg", [5, 15], [1], methods=["sgns"]),
     ),
-    _averaged(
+    _each_case(
         "shifting_no_help",
         "Shifting PPMI does not help",
         "no help; no figure on the slides",
         "neg 5 and 15 minus neg 1",
         NOT_ABOVE,
-        lambda book: _contrasts(book, map(baseline, _COUNTING), "neg", [5, 15], [1]),
+        partial(cases.contrast, "neg", [5, 15], [1], methods=COUNTING),
+        named=["ppmi"],
     ),
-    _averaged(
+    _each_case(
         "sgns_matches_glove",
         "SGNS matches or beats GloVe",
         f"{_SGNS_GAP:+.3f}",
         "SGNS minus GloVe, each at its cross-validated best",
         NOT_BELOW,
-        _sgns_against_glove,
+        cases.sgns_against_glove,
     ),
-    Claim(
-        "neither_family_wins",
-        "Neither counting nor predicting wins throughout",
-        f"counting leads on {_COUNTING_LEADS} of {len(_PUBLISHED_MEASURES)} benchmarks",
-        "The cross-validated best of PPMI and SVD minus that of SGNS and GloVe, for each "
-        "benchmark. A side leads where the interval excludes 0. Holds if each side leads "
-        "somewhere, and fails if one leads on all of two or more benchmarks.",
-        _counting_against_predicting,
+    _Comparison(
+        Claim(
+            "neither_family_wins",
+            "Neither counting nor predicting wins throughout",
+            f"counting leads on {_COUNTING_LEADS} of {len(_PUBLISHED_MEASURES)} benchmarks",
+            "The cross-validated best of PPMI and SVD minus that of SGNS and GloVe, for each "
+            "benchmark. A side leads where the interval excludes 0. Holds if each side leads "
+            "somewhere even with the intervals widened for their number, and fails if one leads "
+            "on all of two or more benchmarks.",
+            _neither_family_wins,
+        ),
+        cases.counting_against_predicting,
     ),
-    _averaged(
+    _each_case(
         "cosmul_beats_cosadd",
         "CosMul beats CosAdd",
         f"{_COSMUL_GAP:+.3f}",
         "CosMul minus CosAdd at the baseline of each window",
         ABOVE,
-        _cosmul_by_method,
+        cases.cosmul_against_cosadd,
     ),
-    _stronger(
+    _each_case(
         "settings_over_method",
         "Settings matter more than the method",
-        "That of methods is between their baselines. The first minus the second",
-        _settings_and_methods,
+        "stronger effects; no figure on the slides",
+        f"{_SPREAD} That of methods is between their baselines. The first minus the second",
+        ABOVE,
+        cases.settings_against_methods,
     ),
-    _stronger(
+    _each_case(
         "settings_over_data",
         "Settings matter more than more data",
-        "That spread minus the whole corpus's gain over its part",
-        _settings_and_data,
+        "stronger effects; only SGNS and GloVe were given more data",
+        f"{_SPREAD} That spread minus the whole corpus's gain over its part",
+        ABOVE,
+        cases.settings_against_data,
+        named=PREDICTING,
     ),
 )

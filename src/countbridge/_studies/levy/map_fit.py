@@ -12,6 +12,7 @@ from countbridge._native.matrices import row_norms
 from countbridge._solvers.exact import ExactSolver
 from countbridge._solvers.search import PenaltySearch
 
+_HELD_OUT = ("validation", "test")
 _TOLERANCE = 3e-3
 _MOST_STEPS = 5  # of half a decade, each way
 _WORTHWHILE = 0.002  # a step must cut the validation RMSE by this share, or the search ends
@@ -28,10 +29,10 @@ def source_errors(
 ) -> pd.DataFrame:
     """For each target, each held-out word's error and the mean vector's. `words` is split.tsv."""
     splits = words["split"].to_numpy()
-    held_out = splits != "train"
+    held_out, train = np.isin(splits, _HELD_OUT), splits == "train"
     tables = []
     for name, (l2, errors) in fit_targets(source, targets, splits, seed, threads).items():
-        mean_errors = row_norms(targets[name][held_out] - targets[name][~held_out].mean(axis=0))
+        mean_errors = row_norms(targets[name][held_out] - targets[name][train].mean(axis=0))
         table = words.loc[held_out, ["word", "split"]]
         tables.append(table.assign(target=name, l2=l2, error=errors, mean_error=mean_errors))
     return pd.concat(tables)
@@ -56,7 +57,7 @@ def fit_targets(
     Count settings differ in scale, so the search starts where n·l2 is a row's mean squared length,
     and walks each way while that helps.
     """
-    train, held_out = np.flatnonzero(splits == "train"), np.flatnonzero(splits != "train")
+    train, held_out = np.flatnonzero(splits == "train"), np.flatnonzero(np.isin(splits, _HELD_OUT))
     validation = splits[held_out] == "validation"
     solver = ExactSolver(source, train, threads=threads, seed=seed)
     held_out_rows = source[held_out]

@@ -1,19 +1,19 @@
 """The claims that rest on Tables 1 and 2."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import pandas as pd
 
 from countbridge._report.numbers import fixed, listed, percent, power, span
 from countbridge._studies.bollegala import paper
+from countbridge._studies.bollegala.claims.cautions import beside_test_words, touched_by_raw_rule
 from countbridge._studies.bollegala.paper import pair_title, title
 from countbridge._studies.bollegala.study import Study, only, where
 from countbridge._studies.claims import (
     BELOW,
     Claim,
     Outcome,
-    Verdict,
     jointly,
     not_applicable,
     verdict,
@@ -23,10 +23,11 @@ _SMALL_COST, _LARGE_COST = 0.01, 0.05
 
 
 def _beats(baseline: str, study: Study) -> Outcome:
-    tests = where(study.paired, method="sgd", rival_method=baseline)
-    verdicts = {(t.source, t.target): BELOW.judge(t.low, t.high) for t in tests.itertuples()}
+    tests = where(study.further_paired, method="sgd", rival_method=baseline)
+    pairs = zip(tests["source"], tests["target"], strict=True)
+    verdicts = dict(zip(pairs, BELOW.judge_each(tests), strict=True))
     ours, theirs = (
-        span(where(study.rmse, method=method, split="test")["rmse_per_dim"])
+        span(where(study.further_rmse, method=method)["rmse_per_dim"])
         for method in ("sgd", baseline)
     )
     others = [pair_title(*pair) for pair, found in verdicts.items() if found != "holds"]
@@ -34,7 +35,7 @@ def _beats(baseline: str, study: Study) -> Outcome:
         jointly(verdicts.values()),
         f"Significantly lower in {len(verdicts) - len(others)} of {len(verdicts)} pairs"
         + (f", and not in {listed(others)}" if others else "")
-        + f". Test RMSE per dimension is {ours}, against {theirs}.",
+        + f". RMSE per dimension is {ours}, against {theirs}.",
     )
 
 
@@ -43,11 +44,9 @@ def _log_is_best(study: Study) -> Outcome:
     rivals = [source for source in study.sources if source != "log"]
     if "log" not in study.sources or not rivals or not targets:
         return not_applicable("it needs LOG, another source and one of the paper's targets")
-    verdicts = {
-        (rival, target): _lower(study, target, "log", rival)
-        for target in targets
-        for rival in rivals
-    }
+    cases = [(rival, target) for target in targets for rival in rivals]
+    gaps = pd.DataFrame(_gap(study, target, "log", rival) for rival, target in cases)
+    verdicts = dict(zip(cases, BELOW.judge_each(gaps), strict=True))
     if verdicts.get(("ppmi", "sgns")) == "unclear":  # the paper itself reports a tie here
         verdicts["ppmi", "sgns"] = "holds"
     return Outcome(jointly(verdicts.values()), _orders(study, targets))
@@ -58,19 +57,24 @@ def _raw_is_worst(study: Study) -> Outcome:
     rivals = [source for source in study.sources if source != "raw"]
     if "raw" not in study.sources or not rivals or not targets:
         return not_applicable("it needs RAW, another source, and SGNS or CBOW")
-    verdicts = (_lower(study, target, rival, "raw") for target in targets for rival in rivals)
-    unit = _orders(study, targets, unit_rows=True)
-    return Outcome(jointly(verdicts), f"{_orders(study, targets)} With unit-length rows, {unit}")
+    gaps = pd.DataFrame(_gap(study, target, rival, "raw") for target in targets for rival in rivals)
+    plain, unit = _orders(study, targets), _orders(study, targets, "sgd_unit")
+    measured = f"{plain} With unit-length rows, {unit}"
+    return Outcome(jointly(BELOW.judge_each(gaps)), measured)
 
 
 def _one_l2_suffices(study: Study) -> Outcome:
     best = study.tuning.groupby(["source", "target", "l2"])["rmse"].min().unstack("l2")
     if min(best.shape) < 2:
         return not_applicable("it needs two pairs and two values of λ")
-    costs = best.div(best.min(axis=1), axis=0).sub(1).fillna(float("inf")).max()
+    chosen = study.hyperparameters.set_index(["source", "target"])
+    lowest = best.min(axis=1) * (1 - chosen["best_gain"].fillna(0))
+    costs = best.div(lowest, axis=0).sub(1).fillna(float("inf")).max()
+    gain = chosen["best_gain"].max()
+    past = f" A λ past the grid gains at most {percent(gain)}." if pd.notna(gain) else ""
     return Outcome(
         verdict(holds=costs.min() <= _SMALL_COST, fails=costs.min() > _LARGE_COST),
-        f"The chosen λ is {span(study.hyperparameters['l2'], power)}. Using "
+        f"The chosen λ is {span(chosen['l2'], power)}.{past} Using "
         f"{power(costs.idxmin())} for every pair raises validation RMSE by at most "
         f"{percent(costs.min())}, and the worst λ of the grid by up to {percent(costs.max())}.",
     )
@@ -90,18 +94,19 @@ def _raw_prefers_few_passes(study: Study) -> Outcome:
     )
 
 
-def _lower(study: Study, target: str, source: str, rival: str) -> Verdict:
-    tests = where(study.paired, target=target, method="sgd", rival_method="sgd")
+def _gap(study: Study, target: str, source: str, rival: str) -> dict[str, float]:
+    """The interval of the source's RMSE minus the rival's."""
+    tests = where(study.further_paired, target=target, method="sgd", rival_method="sgd")
     forward = only(tests, source=source, rival_source=rival)
     if pd.notna(forward["low"]):
-        return BELOW.judge(forward["low"], forward["high"])
+        return {"low": forward["low"], "high": forward["high"]}
     backward = only(tests, source=rival, rival_source=source)
-    return BELOW.judge(-backward["high"], -backward["low"])
+    return {"low": -backward["high"], "high": -backward["low"]}
 
 
-def _orders(study: Study, targets: Sequence[str], unit_rows: bool = False) -> str:
+def _orders(study: Study, targets: Sequence[str], method: str = "sgd") -> str:
     """Each target's sources from the best to the worst."""
-    errors = where(study.rmse_unit if unit_rows else study.rmse, method="sgd", split="test")
+    errors = where(study.further_rmse, method=method)
     parts = []
     for target in targets:
         rows = where(errors, target=target).sort_values("rmse", kind="stable").itertuples()
@@ -123,45 +128,54 @@ def _published_orders(targets: Sequence[str]) -> str:
     return " ".join(parts)
 
 
-_EVERY_INTERVAL = "Holds if every such paired 95% interval is below 0, and fails if any is above 0."
+def _on_fresh_words(judge: Callable[[Study], Outcome]) -> Callable[[Study], Outcome]:
+    return touched_by_raw_rule(beside_test_words(judge))
+
+
+_EVERY_INTERVAL = (
+    "Holds if, on the further words, every such paired 95% interval is below 0. Fails if any is "
+    "above 0 even when widened for their number."
+)
 
 CLAIMS = (
     Claim(
         "beats_rand",
         "The map beats a random projection",
         f"Test RMSE is {_published(0)}, against {_published(2)}.",
-        f"For each pair, take the map's test RMSE minus Rand's. {_EVERY_INTERVAL}",
-        partial(_beats, "rand"),
+        f"For each pair, take the map's RMSE minus Rand's. {_EVERY_INTERVAL}",
+        _on_fresh_words(partial(_beats, "rand")),
     ),
     Claim(
         "beats_zero",
         "The map beats the zero vector",
         "Not reported. Its Rand barely varies by source, so may be close to zero.",
-        f"For each pair, take the map's test RMSE minus the zero vector's. {_EVERY_INTERVAL}",
-        partial(_beats, "zero"),
+        f"For each pair, take the map's RMSE minus the zero vector's. {_EVERY_INTERVAL}",
+        _on_fresh_words(partial(_beats, "zero")),
+        origin="ours",
     ),
     Claim(
         "log_best",
         "LOG is the best source",
         _published_orders(paper.TARGETS),
-        f"For each target, take LOG's test RMSE minus each other source's. {_EVERY_INTERVAL} "
+        f"For each target, take LOG's RMSE minus each other source's. {_EVERY_INTERVAL} "
         "A tie with PPMI for SGNS counts as holding, since the paper reports one.",
-        _log_is_best,
+        _on_fresh_words(_log_is_best),
     ),
     Claim(
         "raw_worst",
         "RAW is the worst source for SGNS and CBOW",
         _published_orders(["sgns", "cbow"]),
-        f"For both targets, take each other source's test RMSE minus RAW's. {_EVERY_INTERVAL}",
-        _raw_is_worst,
+        f"For both targets, take each other source's RMSE minus RAW's. {_EVERY_INTERVAL}",
+        _on_fresh_words(_raw_is_worst),
     ),
     Claim(
         "l2_matters_little",
         "λ matters little: one value suits every pair",
         "The chosen λ is 1e-5 or 1e-4 in 8 of 9 pairs.",
-        f"Holds if one λ keeps every pair's validation RMSE within {_SMALL_COST:.0%} of its best, "
-        f"with passes tuned. Fails if none keeps it within {_LARGE_COST:.0%}.",
-        _one_l2_suffices,
+        f"Holds if one λ of the grid keeps every pair's validation RMSE within {_SMALL_COST:.0%} "
+        f"of its best at any λ, with passes tuned. Fails if none does within {_LARGE_COST:.0%}.",
+        touched_by_raw_rule(_one_l2_suffices),
+        without_interval=True,
     ),
     Claim(
         "raw_few_passes",
@@ -169,6 +183,7 @@ CLAIMS = (
         "RAW 2, 16, 1; LOG 64, 64, 32; PPMI 16, 16, 16 (for SGNS, CBOW and GloVe).",
         "Holds if, for every target, RAW takes no more passes than any other source and fewer "
         "than some. Fails if that is so for no target, or if RAW takes the most for any.",
-        _raw_prefers_few_passes,
+        touched_by_raw_rule(_raw_prefers_few_passes),
+        without_interval=True,
     ),
 )

@@ -1,14 +1,16 @@
 """The claims about benchmark scores: Figures 2 to 7."""
 
+from collections.abc import Sequence
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from countbridge._report.numbers import listed, signed, span, whole
 from countbridge._stats.corrections import holm, p_above_zero
 from countbridge._studies.bollegala import paper
 from countbridge._studies.bollegala.study import FEWEST_ITEMS, Study, where
-from countbridge._studies.claims import LEVEL, Claim, Outcome, not_applicable, verdict
+from countbridge._studies.claims import LEVEL, MARGIN, Claim, Outcome, not_applicable, verdict
 
 _SLACK = 0.01
 _NO_SCORES = (
@@ -18,22 +20,26 @@ _NO_SCORES = (
 
 
 def _scores_reach_original(setting: str, study: Study) -> Outcome:
-    scores = _last_scores(study, setting)
+    scores = _last_scores(study, setting, paper.SIMILARITY)
     if scores.empty:
         return not_applicable(_NO_SCORES)
     passes = scores["passes"].min()
-    short = scores[(scores["delta_high"] < 0) & (scores["delta"] < -_SLACK)]
+    p_values = p_above_zero(-scores["delta"], scores["delta_low"], scores["delta_high"])
+    short = scores[(holm(p_values) < LEVEL) & (scores["delta"] < -_SLACK)]
+    mean = np.average(scores["delta"], weights=scores["covered"])
     measured = (
-        f"{_after(scores)}, {len(short)} of {len(scores)} scores fall short. "
-        f"The mean difference from the original is {signed(scores['delta'].mean())}"
+        f"{_after(scores)}, {len(short)} of {len(scores)} similarity scores fall short. "
+        f"The mean difference from the original is {signed(mean)}"
     )
     if len(short):
-        measured += f", and the widest gap is {_named(short.nsmallest(1, 'delta'))}"
-    return Outcome(verdict(holds=short.empty, fails=passes >= paper.PASSES), f"{measured}.")
+        measured += f", and the widest shortfall is {_named(short.nsmallest(1, 'delta'))}"
+    # Finding no shortfall is no evidence of none, so the mean must be close as well.
+    holds, fails = short.empty and mean > -MARGIN, not short.empty and passes >= paper.PASSES
+    return Outcome(verdict(holds, fails), f"{measured}.")
 
 
 def _scores_pass_original(study: Study) -> Outcome:
-    scores = _last_scores(study, "in_sample")
+    scores = _last_scores(study, "in_sample", paper.SIMILARITY + paper.ANALOGY)
     if scores.empty:
         return not_applicable(_NO_SCORES)
     passes, above = scores["passes"].min(), (scores["delta"] > 0).sum()
@@ -49,12 +55,10 @@ def _scores_pass_original(study: Study) -> Outcome:
     return Outcome(verdict(holds=not clear.empty, fails=fails), f"{measured}.")
 
 
-def _last_scores(study: Study, setting: str) -> pd.DataFrame:
-    """The scores of the paper's figures, at the end of each curve."""
+def _last_scores(study: Study, setting: str, measures: Sequence[tuple[str, str]]) -> pd.DataFrame:
+    """The scores on these benchmarks and metrics, at the end of each curve."""
     scores = where(study.benchmarks, source="log", setting=setting).dropna(subset="delta_low")
-    drawn = pd.MultiIndex.from_frame(scores[["benchmark", "metric"]]).isin(
-        paper.SIMILARITY + paper.ANALOGY
-    )
+    drawn = pd.MultiIndex.from_frame(scores[["benchmark", "metric"]]).isin(measures)
     scores = scores[drawn & scores["target"].isin(paper.TARGETS)]
     last = scores.groupby("target")["passes"].transform("max")
     return scores[(scores["passes"] == last) & (scores["covered"] >= FEWEST_ITEMS)]
@@ -72,8 +76,9 @@ def _named(scores: pd.DataFrame) -> str:
 
 
 _REACH = (
-    f"A score falls short if it is more than {_SLACK} below the original's, with a paired 95% "
-    f"interval below 0. Holds if none does. A shortfall fails after {paper.PASSES} passes, and is "
+    f"A score falls short if it is more than {_SLACK} below the original's, with a one-sided, "
+    f"Holm-adjusted p below {LEVEL}. Holds if none does, and the mean difference, weighted by "
+    f"items, is above −{MARGIN}. A shortfall fails after {paper.PASSES} passes, and is "
     "unclear before."
 )
 
@@ -81,8 +86,9 @@ CLAIMS = (
     Claim(
         "scores_reach_original",
         "Predicted vectors reach the original's scores",
-        "From LOG they do after about 500 passes, with the benchmarks' words in the fit.",
-        f"Take the in-sample scores of the paper's figures at the last checkpoint. {_REACH}",
+        "From LOG, similarity scores do after about 500 passes, with the benchmarks' words in the "
+        "fit. Analogy scores mostly stay lower.",
+        f"Take the paper's similarity scores, in-sample and at the last checkpoint. {_REACH}",
         partial(_scores_reach_original, "in_sample"),
     ),
     Claim(
@@ -91,6 +97,7 @@ CLAIMS = (
         "Not tested, though the scores are offered as evidence on novel words.",
         f"Take the same scores from the fit without any benchmark word. {_REACH}",
         partial(_scores_reach_original, "held_out"),
+        origin="ours",
     ),
     Claim(
         "scores_pass_original",

@@ -1,8 +1,9 @@
 """The claims about kinds of words: Table 3 and Figures 1, 8 and 9."""
 
-from countbridge._report.numbers import fixed, listed, p_value, percent, signed, span
+from countbridge._report.numbers import fixed, listed, percent, signed, span
 from countbridge._stats.corrections import holm
 from countbridge._stats.permutation import BAND
+from countbridge._studies.bollegala.claims.cautions import beside_test_words, touched_by_raw_rule
 from countbridge._studies.bollegala.paper import FREQUENT_WORDS, WORDS, pair_title, title
 from countbridge._studies.bollegala.study import Study, where
 from countbridge._studies.claims import (
@@ -15,24 +16,25 @@ from countbridge._studies.claims import (
     within,
 )
 
-_FEWEST_ANOVA_WORDS = 100
 _SMALL_CORRELATION = 0.1
+_SMALL_SHARE = 0.01  # of variance: that correlation's square, and Cohen's small effect
 _MOST_WORDS = 0.9
 _SMALLEST_VOCABULARY = 1000
 
 
 def _pos_has_no_effect(study: Study) -> Outcome:
-    tests = study.pos_anova.dropna(subset="p")
+    tests = study.further_pos_anova.dropna(subset="eta2_low")
     if tests.empty:
         return not_applicable(study.wordnet_gap or "too few test words are in WordNet")
-    words = tests["words"].min()
-    found = [pair_title(t.source, t.target) for t in tests.itertuples() if t.p_holm < LEVEL]
+    verdicts = within(_SMALL_SHARE).judge_each(tests, "eta2_low eta2_high")
+    most = tests.loc[tests["eta2"].idxmax()]
     return Outcome(
-        verdict(holds=not found and words >= _FEWEST_ANOVA_WORDS, fails=bool(found)),
-        f"Significant in {len(found)} of {len(tests)} pairs"
-        + (f" ({listed(found)})" if 0 < len(found) < len(tests) else "")
-        + f", on {words} test words. The least adjusted p is {p_value(tests['p_holm'].min())}. "
-        f"Part of speech explains {span(tests['eta2'], percent)} of the variance in error.",
+        jointly(verdicts),
+        f"Part of speech explains {span(tests['eta2'], percent)} of the variance in error, and "
+        f"most for {pair_title(most['source'], most['target'])} ({percent(most['eta2_low'])} to "
+        f"{percent(most['eta2_high'])}). It is clearly under {_SMALL_SHARE:.0%} in "
+        f"{verdicts.count('holds')} of {len(tests)} pairs, and clearly over in "
+        f"{verdicts.count('fails')}. WordNet knows {tests['words'].min():,} of the words.",
     )
 
 
@@ -41,7 +43,7 @@ def _polysemy_has_no_effect(study: Study) -> Outcome:
     training = where(study.polysemy, source=source, split="train").dropna(subset="rho")
     if training.empty:
         return not_applicable(study.wordnet_gap or "too few words are in WordNet")
-    verdicts = map(within(_SMALL_CORRELATION).judge, training["low"], training["high"])
+    verdicts = within(_SMALL_CORRELATION).judge_each(training)
     each = (f"{signed(row.rho, 2)} for {title(row.target)}" for row in training.itertuples())
     unseen = where(study.polysemy, source=source, split="test")["rho"]
     return Outcome(
@@ -86,10 +88,10 @@ CLAIMS = (
         "pos_no_effect",
         "Part of speech has no effect on the error",
         "An ANOVA finds no significant difference.",
-        "A one-way ANOVA of test words' errors in each pair, with Holm's adjustment over pairs. "
-        f"Fails if any p is below {LEVEL}. Holds if none is, on at least {_FEWEST_ANOVA_WORDS} "
-        "words.",
-        _pos_has_no_effect,
+        "In each pair, take the share of the variance in the further words' errors that part of "
+        f"speech explains (η²). Holds if every 95% interval is below {_SMALL_SHARE:.0%}. Fails if "
+        "any is above that even when widened for their number.",
+        touched_by_raw_rule(beside_test_words(_pos_has_no_effect)),
     ),
     Claim(
         "polysemy_no_effect",
@@ -97,7 +99,7 @@ CLAIMS = (
         "Polysemous words are reconstructed well in Figure 1. No statistic is given.",
         "Spearman's correlation of training words' senses and errors, within bands of frequency, "
         f"for each target. Holds if every 95% interval is within ±{_SMALL_CORRELATION}, and fails "
-        "if any is wholly outside.",
+        "if any is wholly outside even when widened for their number.",
         _polysemy_has_no_effect,
     ),
     Claim(
@@ -108,6 +110,7 @@ CLAIMS = (
         f"vocabulary, the paper's share. Holds if at least {_MOST_WORDS:.0%} of them rank in the "
         "top 100 for every target, and otherwise fails.",
         _frequent_words_rank_high,
+        without_interval=True,
     ),
     Claim(
         "groups_share_dimensions",

@@ -20,13 +20,13 @@ from countbridge._report.style import Images
 from countbridge._studies.bollegala import outputs
 from countbridge._studies.bollegala.outputs import Setup
 from countbridge._studies.bollegala.paper import pair_title
-from countbridge._studies.bollegala.report import error_layouts, score_layouts
+from countbridge._studies.bollegala.report import error_layouts, score_layouts, word_layouts
 from countbridge._studies.bollegala.report.curves import curves_gap, draw_curves
 from countbridge._studies.bollegala.report.heatmaps import draw_errors, draw_groups
 from countbridge._studies.bollegala.report.summary import against_ukwac, headlines
 from countbridge._studies.bollegala.report.word_figure import draw_words
 from countbridge._studies.bollegala.report.word_table import word_table
-from countbridge._studies.bollegala.study import Study, where
+from countbridge._studies.bollegala.study import Study, per_dimension, where
 from countbridge._studies.claims import findings
 from countbridge._studies.shared_page import Report
 
@@ -37,10 +37,11 @@ _Tables = dict[str, list[Table]]
 
 def build_report(study: Study, claims: pd.DataFrame, setup: Setup) -> Report:
     """The study's section, its figures and its LaTeX tables."""
+    study = per_dimension(study)
     figures, tables = _figures(study, setup), _tables(study, claims)
     chapters = {
         "The paper's tables": _papers_tables(study, tables),
-        "Baselines, row scale and paired tests": _beyond(tables),
+        "Baselines, row scale and paired tests": _further(study, tables),
         "Benchmark scores": _scores(study, tables),
         "Frequency and senses": _words(study, figures, tables),
         "Scores against passes": _curves(study, figures),
@@ -74,24 +75,26 @@ def _figures(study: Study, setup: Setup) -> _Figures:
 def _tables(study: Study, claims: pd.DataFrame) -> _Tables:
     """By the name of the LaTeX file. Tables without rows do not apply, and are left out."""
     verdicts = Table(
-        "The claims of Bollegala et al. (2017), as judged in this run.",
+        "The claims of Bollegala et al. (2017), and our own, as judged in this run.",
         ("Claim", "Verdict"),
-        claims[["claim", "verdict"]].to_numpy().tolist(),
+        [(finding.claim, finding.verdict) for finding in findings(claims)],
         labels=2,
     )
     tables = {
         "table1_hyperparameters": [error_layouts.hyperparameters(study)],
         "table2_rmse": [error_layouts.errors(study)],
-        "table3_pos": [error_layouts.parts_of_speech(study)],
+        "table3_pos": [word_layouts.parts_of_speech(study)],
+        "coverage": [word_layouts.coverage(study)],
+        "further_pos": [word_layouts.further_parts_of_speech(study)],
         "baselines": [error_layouts.baselines(study)],
         "outliers": [error_layouts.outliers(study)],
         "unit_rows": [error_layouts.unit_rows(study)],
         "paired_sources": [error_layouts.paired_sources(study)],
         "paired_methods": [error_layouts.paired_methods(study)],
-        "polysemy": [error_layouts.polysemy(study)],
-        "ranks": [error_layouts.ranks(study)],
+        "polysemy": [word_layouts.polysemy(study)],
+        "ranks": [word_layouts.ranks(study)],
         "benchmarks": [score_layouts.scores(study, target) for target in study.targets],
-        "groups": [error_layouts.groups(study)],
+        "groups": [word_layouts.groups(study)],
         "claims": [verdicts],
     }
     return {name: [table for table in parts if table.rows] for name, parts in tables.items()}
@@ -109,6 +112,7 @@ def _papers_tables(study: Study, tables: _Tables) -> Iterator[Block]:
         f"validation words and tested on {study.facts['test']:,} others. Published values are in "
         "italics."
     )
+    yield from tables["coverage"]
     yield from tables["table1_hyperparameters"]
     yield from tables["table2_rmse"]
     yield from tables["table3_pos"]
@@ -117,14 +121,21 @@ def _papers_tables(study: Study, tables: _Tables) -> Iterator[Block]:
         yield Notice(f"Table 3 does not apply: {gap}.")
 
 
-def _beyond(tables: _Tables) -> Iterator[Block]:
+def _further(study: Study, tables: _Tables) -> Iterator[Block]:
+    if study.facts["further"]:
+        yield Paragraph(
+            f"Among {study.facts['test']:,} test words, a single one can sway the RMSE. So another "
+            f"{study.facts['further']:,} words are drawn in the same way and kept out of every fit "
+            "and choice. These further words decide the claims about errors, and fill this chapter."
+        )
     yield Paragraph(
-        "The paper has none of these. A row of counts grows with its word's frequency, and a "
-        "trained vector hardly does, so scaling rows parts the effect of weighting from that of "
+        "The paper has none of these tables. A row of counts grows with its word's frequency, and "
+        "a trained vector hardly does, so scaling rows parts the effect of weighting from that of "
         "row length."
     )
     for name in ("baselines", "outliers", "unit_rows", "paired_sources", "paired_methods"):
         yield from tables[name]
+    yield from tables["further_pos"]
 
 
 def _scores(study: Study, tables: _Tables) -> Iterator[Block]:

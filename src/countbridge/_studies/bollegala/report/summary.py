@@ -10,6 +10,7 @@ from countbridge._studies.bollegala import paper
 from countbridge._studies.bollegala.outputs import Setup
 from countbridge._studies.bollegala.paper import pair_title, title
 from countbridge._studies.bollegala.study import FEWEST_ITEMS, Study, where
+from countbridge._studies.claims import seeds_note
 
 _FEW_TEST_WORDS = 100
 _LARGE_SHARE = 1 / 3
@@ -23,19 +24,24 @@ _CORPORA = {
 
 def headlines(study: Study, claims: pd.DataFrame) -> list[Block]:
     """The opening paragraph and the main results."""
-    facts, counts = study.facts, claims["verdict"].value_counts()
+    facts, counts = study.facts, where(claims, origin="paper")["verdict"].value_counts()
     holds, fails, unclear = (counts.get(name, 0) for name in ("holds", "fails", "unclear"))
     opening = (
         "Can a linear map C turn a word's co-occurrence counts into its trained embedding? This "
         "run repeats the study of Bollegala, Hayashi and Kawarabayashi (2017) on "
         f"{facts['tokens']:,} occurrences of {facts['words']:,} distinct words. The paper's "
         f"ukWaC had about {paper.TOKENS // 10**9} billion of {paper.WORDS:,}. Of the "
-        f"{len(claims)} claims below, the evidence here supports {holds}, goes against {fails} "
-        f"and leaves {unclear} unclear. A claim that fails here may still hold for ukWaC."
+        f"paper's {counts.sum()} claims below, the evidence here supports {holds}, goes against "
+        f"{fails} and leaves {unclear} unclear. The other {len(claims) - counts.sum()} are our "
+        "own. A claim that fails here may still hold for ukWaC."
     )
-    blocks: list[Block] = [Paragraph(opening), Bullets(list(_results(study)))]
-    if facts["test"] < _FEW_TEST_WORDS:
-        caution = f"There are only {facts['test']} test words, so intervals and verdicts are rough."
+    scale = (
+        "Every error on this page is an RMSE per dimension: the root of the mean squared error "
+        f"over words and dimensions, as in the paper's Table 2. {seeds_note(claims)}"
+    )
+    blocks: list[Block] = [Paragraph(opening), Bullets(list(_results(study))), Paragraph(scale)]
+    if (words := facts["further"] or facts["test"]) < _FEW_TEST_WORDS:
+        caution = f"There are only {words} {study.judges}, so intervals and verdicts are rough."
         blocks.append(Notice(caution))
     return blocks
 
@@ -68,8 +74,7 @@ def against_ukwac(study: Study, setup: Setup) -> list[Block]:
         "The paper trained with the original word2vec and GloVe programs, and fitted with Vowpal "
         "Wabbit. This run uses other implementations and its own SGD, so the best λ and number "
         "of passes need not agree even on the same corpus.",
-        "Intervals resample words or benchmark items. They leave out the variation between "
-        "corpora, and between seeds of training.",
+        "Intervals resample words or benchmark items, and leave out the variation between corpora.",
     ]
     if facts["words"] < paper.WORDS / 2:
         points.insert(
@@ -85,7 +90,7 @@ def against_ukwac(study: Study, setup: Setup) -> list[Block]:
 
 
 def _results(study: Study) -> Iterator[str]:
-    plain, unit = (where(t, method="sgd", split="test") for t in (study.rmse, study.rmse_unit))
+    plain, unit = (where(study.further_rmse, method=method) for method in ("sgd", "sgd_unit"))
     best = plain.sort_values("r2", ascending=False, kind="stable").iloc[0]
     by_source = (f"{title(s)} {_r2(plain, s)}" for s in study.sources)
     yield (
@@ -95,13 +100,14 @@ def _results(study: Study) -> Iterator[str]:
     )
     by_source = (f"{title(s)} {_r2(unit, s)}" for s in study.sources)
     yield f"With source rows scaled to unit length, R² is: {'; '.join(by_source)}."
-    if len(swayed := study.outliers[study.outliers["share"] > _LARGE_SHARE]):
-        pairs = listed(pair_title(row.source, row.target) for row in swayed.itertuples())
-        yield (
-            f"One test word ({listed(f'“{word}”' for word in swayed['word'].unique())}) makes "
-            f"{span(swayed['share'], percent)} of the squared error of {pairs}, so those errors "
-            "say little of a typical word."
-        )
+    for name, worst in {"test words": study.outliers, study.judges: study.further_outliers}.items():
+        if len(swayed := worst[worst["share"] > _LARGE_SHARE]):
+            pairs = listed(pair_title(row.source, row.target) for row in swayed.itertuples())
+            yield (
+                f"One of the {name} ({listed(f'“{word}”' for word in swayed['word'].unique())}) "
+                f"makes {span(swayed['share'], percent)} of the squared error of {pairs}, so those "
+                "errors say little of a typical word."
+            )
     source = study.featured[0]
     chosen = where(study.benchmarks, source=source, metric="spearman").dropna(subset="delta")
     chosen = chosen[chosen["covered"] >= FEWEST_ITEMS]

@@ -27,7 +27,7 @@ def draw_words(study: Study) -> Images:
         counts.plot(words["rank"], words["count"], color=INK)
         counts.set(title="(a) Frequency", ylabel="occurrences")
         _scatter(errors, words, profile, "error")
-        errors.set(title="(b) Error", ylabel="distance to the true vector")
+        errors.set(title="(b) Error", ylabel="RMSE per dimension")
         errors.set_ylim(bottom=0)
         _scatter(ranks, words, profile, "neighbour_rank")
         ranks.axhline(100, color=GREY, linestyle="--", linewidth=1, label="rank 100")

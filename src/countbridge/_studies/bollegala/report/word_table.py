@@ -14,7 +14,7 @@ _COLUMNS = {
     "rank": "Frequency rank",
     "count": "Occurrences",
     "split": "Split",
-    "error": "Error",
+    "error": "RMSE per dimension",
     "neighbour_rank": "Neighbour rank",
     "pos": "Part of speech",
     "senses": "Senses",
@@ -24,16 +24,16 @@ _COLUMNS = {
 def word_table(study: Study) -> SortableTable:
     """The words of Figure 1, or a selection of MOST_ROWS of them."""
     words = study.words[list(_COLUMNS)].dropna(axis="columns", how="all")
-    note = "`tables/words.tsv` has the same rows."
+    note = "`tables/words.tsv` has the same words."
     if len(words) > MOST_ROWS:
         note = (
-            f"These are {MOST_ROWS:,} of {len(words):,} words: the validation and test words, the "
+            f"These are {MOST_ROWS:,} of {len(words):,} words: all that are held out, the "
             "most frequent, those with the largest errors, and an even spread of the rest. "
             "`tables/words.tsv` has them all."
         )
         words = words.iloc[_selection(words)]
     whole_numbers = {name: "Int64" for name in ("neighbour_rank", "senses") if name in words}
-    cells = words.round({"error": 3}).astype(whole_numbers).astype(object)
+    cells = words.round({"error": 4}).astype(whole_numbers).astype(object)
     return SortableTable(
         f"The words of Figure 1, {pair_title(*study.featured)}. Click a heading to sort.",
         [_COLUMNS[name] for name in words],

@@ -1,20 +1,18 @@
-"""Tables made from each word's error: by part of speech, senses and frequency, and paired tests."""
+"""Tables made from each word's error, with its frequency and senses."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from countbridge._stats.bootstrap import compare_rmse, rmse_interval
-from countbridge._stats.corrections import holm
-from countbridge._stats.effects import anova, stratified_spearman
+from countbridge._stats.effects import stratified_spearman
 from countbridge._studies.bollegala import paper
+from countbridge._studies.bollegala.split import ABSENT, FURTHER, judging_set
+from countbridge._studies.bollegala.tables.unseen import unseen_tables
 from countbridge._text.vocabulary import Vocabulary
 
-_RIVALS = ("rand", "zero", "mean", "exact", "sgd_unit")
 _PROFILE_BANDS = 20
 _FIRST_BAND = 30
 _COMMONEST_WORDS = 1000
@@ -29,16 +27,21 @@ def word_tables(
     split: pd.DataFrame,
     senses: pd.DataFrame | None,
     errors: _Errors,
-    dimensions: int,
+    dimensions: Mapping[str, int],
     seed: int,
 ) -> dict[str, pd.DataFrame]:
     """The tables, by name. `split` and `errors` follow `vocab`. `senses` needs WordNet."""
-    words, wordnet = _with_senses(
+    words, wordnet = with_senses(
         split.assign(count=vocab.counts, rank=np.arange(1, len(vocab) + 1)), senses
     )
+    # A target from a file has a split of its own.
     by_pair = {
-        pair: words.join(errors[pair].filter(["neighbour_rank", "sgd", *_RIVALS]))
+        pair: errors[pair].join(words.drop(columns=["word", "split"])).query(f"split != '{ABSENT}'")
         for pair in paper.in_order(errors)
+    }
+    tests = {pair: each[each["split"] == "test"] for pair, each in by_pair.items()}
+    further = {
+        pair: each[each["split"] == judging_set(each["split"])] for pair, each in by_pair.items()
     }
     featured = by_pair[paper.featured_pair(by_pair)].rename(columns={"sgd": "error"})
     return {
@@ -47,12 +50,10 @@ def word_tables(
             ["word", "rank", "count", "split", "error", "neighbour_rank", "pos", "senses"]
         ],
         "word_profile": _profile_table(featured),
-        "pos": _pos_table(by_pair, dimensions, seed),
-        "pos_anova": _anova_table(by_pair),
         "polysemy": _polysemy_table(by_pair),
-        "ranks": _rank_table(by_pair),
-        "outliers": _outlier_table(by_pair),
-        "paired": pd.DataFrame(_paired_tests(by_pair, seed)),
+        "ranks": _rank_table(by_pair, len(vocab)),
+        **unseen_tables(tests, dimensions, seed),
+        **unseen_tables(further, dimensions, seed, prefix="further_"),
     }
 
 
@@ -66,6 +67,7 @@ def _corpus_table(words: pd.DataFrame, wordnet: str) -> pd.DataFrame:
         **{part: (words["split"] == part).sum() for part in ("train", "validation", "test")},
         "held_out": (training & words["in_benchmark"].astype(bool)).sum(),
         "wordnet": wordnet,
+        "further": (words["split"] == FURTHER).sum(),
     }
     return pd.DataFrame([facts])
 
@@ -73,32 +75,10 @@ def _corpus_table(words: pd.DataFrame, wordnet: str) -> pd.DataFrame:
 def _profile_table(words: pd.DataFrame) -> pd.DataFrame:
     """Figure 1's trend lines: training words in bands of equal width in the logarithm of rank."""
     training = words[words["split"] == "train"].astype({"senses": float})
-    edges = np.unique(
-        np.geomspace(min(_FIRST_BAND, len(words)), len(words), _PROFILE_BANDS).round()
-    )
+    last = words["rank"].max()
+    edges = np.unique(np.geomspace(min(_FIRST_BAND, last), last, _PROFILE_BANDS).round())
     bands = training.groupby(np.searchsorted(edges, training["rank"]))
     return bands[["rank", "error", "neighbour_rank", "senses"]].median().assign(words=bands.size())
-
-
-def _pos_table(by_pair: _Errors, dimensions: int, seed: int) -> pd.DataFrame:
-    rows = []
-    for pair, words in by_pair.items():
-        for pos, errors in _test_errors_by_pos(words).items():
-            interval = rmse_interval(errors, seed=seed)
-            rows.append((*pair, pos, len(errors), interval.estimate, interval.low, interval.high))
-    columns = ["source", "target", "pos", "words", "rmse", "rmse_low", "rmse_high"]
-    table = pd.DataFrame(rows, columns=columns)
-    return table.assign(rmse_per_dim=table["rmse"] / np.sqrt(dimensions))
-
-
-def _anova_table(by_pair: _Errors) -> pd.DataFrame:
-    rows = []
-    for (source, target), words in by_pair.items():
-        groups = list(_test_errors_by_pos(words).values())
-        tested = {"source": source, "target": target, "words": sum(map(len, groups))}
-        rows.append(tested | asdict(anova(groups)))
-    table = pd.DataFrame(rows)
-    return table.assign(p_holm=holm(table["p"]))
 
 
 def _polysemy_table(by_pair: _Errors) -> pd.DataFrame:
@@ -111,9 +91,8 @@ def _polysemy_table(by_pair: _Errors) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _rank_table(by_pair: _Errors) -> pd.DataFrame:
+def _rank_table(by_pair: _Errors, size: int) -> pd.DataFrame:
     """`frequent` words are the same top share of the vocabulary as the paper's 100,000."""
-    size = len(next(iter(by_pair.values())))
     limit = min(paper.FREQUENT_WORDS, round(size * paper.FREQUENT_WORDS / paper.WORDS))
     rows = []
     for key, words in _parts(by_pair):
@@ -129,55 +108,13 @@ def _rank_table(by_pair: _Errors) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _outlier_table(by_pair: _Errors) -> pd.DataFrame:
-    """Each pair's worst test word, and its share of the squared error, which can be most of it."""
-    rows = []
-    for pair, words in by_pair.items():
-        test = words[words["split"] == "test"]
-        errors, worst = test["sgd"], test.loc[test["sgd"].idxmax()]
-        share = worst["sgd"] ** 2 / ((errors**2).sum() or np.nan)
-        rows.append((*pair, worst["word"], worst["rank"], worst["sgd"], share, errors.median()))
-    columns = ["source", "target", "word", "rank", "error", "share", "median_error"]
-    return pd.DataFrame(rows, columns=columns)
-
-
-def _paired_tests(by_pair: _Errors, seed: int) -> Iterator[_Record]:
-    """Test RMSE minus a rival's, on the same words: another method, or another source."""
-    tests = {pair: words[words["split"] == "test"] for pair, words in by_pair.items()}
-    contests = [(pair, "sgd", pair, rival) for pair in tests for rival in _RIVALS]
-    contests += [
-        (pair, method, rival, method)
-        for method in ("sgd", "sgd_unit")
-        for pair, rival in combinations(tests, 2)
-        if pair[1] == rival[1]
-    ]
-    for pair, method, rival, rival_method in contests:
-        if rival_method not in tests[rival]:
-            continue  # the exact solver may be switched off
-        ours, theirs = tests[pair][method].to_numpy(), tests[rival][rival_method].to_numpy()
-        yield {
-            "target": pair[1],
-            "source": pair[0],
-            "method": method,
-            "rival_source": rival[0],
-            "rival_method": rival_method,
-            "words": len(ours),
-        } | asdict(compare_rmse(ours, theirs, seed=seed))
-
-
 def _parts(by_pair: _Errors) -> Iterator[tuple[_Record, pd.DataFrame]]:
     for (source, target), words in by_pair.items():
         for part in ("train", "test"):
             yield {"source": source, "target": target, "split": part}, words[words["split"] == part]
 
 
-def _test_errors_by_pos(words: pd.DataFrame) -> dict[str, Any]:
-    test = words[words["split"] == "test"]
-    found = {pos: test.loc[test["pos"] == pos, "sgd"].to_numpy() for pos in paper.PARTS_OF_SPEECH}
-    return {pos: errors for pos, errors in found.items() if len(errors)}
-
-
-def _with_senses(words: pd.DataFrame, senses: pd.DataFrame | None) -> tuple[pd.DataFrame, str]:
+def with_senses(words: pd.DataFrame, senses: pd.DataFrame | None) -> tuple[pd.DataFrame, str]:
     """The words with `pos` and `senses`, and whether WordNet is `used`, `off` or `uncovered`."""
     blank = words.assign(pos=None, senses=pd.Series(dtype="Int64"))
     if senses is None:

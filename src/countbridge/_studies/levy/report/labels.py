@@ -1,5 +1,7 @@
 """How the second study's methods, settings and benchmarks are named on the page."""
 
+import re
+
 METHODS = {"ppmi": "PPMI", "svd": "SVD", "sgns": "SGNS", "glove": "GloVe"}
 
 _BENCHMARKS = {
@@ -22,7 +24,6 @@ def measure_label(benchmark: str, metric: str) -> str:
 
 def target_label(target: str) -> str:
     """The first study's targets have bare names, and the second's are names of settings."""
-    model, _, setting = target.partition("-")
-    if not setting:
-        return METHODS.get(model, model.upper())
-    return f"{METHODS[model]}, {setting.replace('baseline', 'neg_5').replace('_', '=')}"
+    if own := re.fullmatch(r"sgns-(?:baseline|neg_(\d+))", target):
+        return f"SGNS, neg={own[1] or 5}"
+    return (METHODS | {"cbow": "CBOW"}).get(target, target)

@@ -137,8 +137,9 @@ def map_table(maps: pd.DataFrame) -> Table:
     )
 
 
-def shift_table(shift: pd.DataFrame) -> Table:
-    """Each shift of PPMI against each number of negatives."""
+def shift_table(shift: pd.DataFrame, columns: int) -> Table:
+    """Each shift of PPMI against each number of negatives. Errors were summed over `columns`."""
+    shift = shift.assign(**dict(shift[["rmse", "excess", "low", "high"]] / columns**0.5))
     shifts = list(dict.fromkeys(shift["shift"]))
     return Table(
         "Does PPMI shifted by log k map best to SGNS with k negatives?",
@@ -154,8 +155,9 @@ def shift_table(shift: pd.DataFrame) -> Table:
             for negatives, group in shift.groupby("negatives")
         ],
         labels=2,
-        note="The matching shift shows its test RMSE, and the others their excess over it. The "
-        "hypothesis holds if both intervals are above 0, and fails if either is below.",
+        note="The matching shift shows its test RMSE per dimension, and the others their excess "
+        "over it. The hypothesis holds if both intervals are above 0, and fails if either is "
+        "below.",
     )
 
 

@@ -20,7 +20,7 @@ from countbridge._report.blocks import (
     Table,
 )
 from countbridge._report.latex import latex_table
-from countbridge._studies.claims import findings
+from countbridge._studies.claims import findings, seeds_note
 from countbridge._studies.levy.config import LevyConfig
 from countbridge._studies.levy.outputs import LATEX_TABLES
 from countbridge._studies.levy.published import SLIDES_BENCHMARKS
@@ -30,7 +30,7 @@ from countbridge._studies.shared_page import Report
 
 Frames = Mapping[str, pd.DataFrame]  # by the stem of the file in tables/
 
-_TEXT_COLUMNS = {"levy_effects": ("value", "baseline"), "levy_sources": ("best",)}
+_TEXT_COLUMNS = {"levy_effects": ("value", "baseline"), "levy_sources": ("target", "best")}
 # The slides' main table, in parts that fit a page
 _MAIN_TABLES = {
     "levy_similarity": ("Word similarity (Spearman).", ["ws_sim", "rw", "simlex"]),
@@ -42,12 +42,13 @@ _MAIN_TABLES = {
 def read_frames(paths: Iterable[StrPath]) -> Frames:
     """Read the study's tables. Values of hyperparameters stay text."""
     files = map(Path, paths)
-    return {file.stem: read_table(file, _TEXT_COLUMNS.get(file.stem, ())) for file in files}
+    return {file.stem: read_table(file, _TEXT_COLUMNS.get(file.stem, ["target"])) for file in files}
 
 
 def levy_report(frames: Frames, config: LevyConfig, dimensions: int) -> Report:
     """The study's section, its figure and its LaTeX tables."""
-    images, tables = effects_figure(frames["levy_effects"]), _laid_out_tables(frames)
+    images = effects_figure(frames["levy_effects"])
+    tables = _laid_out_tables(frames, min(config.map_columns, dimensions))
     latex = {
         name: latex_table(tables[name]) if name in tables else "% Not measured in this run\n"
         for name in LATEX_TABLES
@@ -57,7 +58,7 @@ def levy_report(frames: Frames, config: LevyConfig, dimensions: int) -> Report:
     return Report(Section(title, _findings(frames), chapters), {"levy_effects": images}, latex)
 
 
-def _laid_out_tables(frames: Frames) -> dict[str, Table]:
+def _laid_out_tables(frames: Frames, map_columns: int) -> dict[str, Table]:
     """Those that have rows, by the stem of their LaTeX file."""
     best = frames["levy_best"]
     makers: dict[str, tuple[pd.DataFrame, Callable[[pd.DataFrame], Table]]] = {
@@ -71,7 +72,7 @@ def _laid_out_tables(frames: Frames) -> dict[str, Table]:
         "levy_corpus": (frames["levy_corpus"], layouts.corpus_table),
         "levy_sources": (frames["levy_sources"], layouts.source_table),
         "levy_maps": (frames["levy_maps"], layouts.map_table),
-        "levy_shift": (frames["levy_shift"], layouts.shift_table),
+        "levy_shift": (frames["levy_shift"], partial(layouts.shift_table, columns=map_columns)),
     }
     return {name: lay_out(rows) for name, (rows, lay_out) in makers.items() if len(rows)}
 
@@ -115,9 +116,8 @@ def _findings(frames: Frames) -> list[Block]:
     blocks: list[Block] = [
         Paragraph(
             "Figures are differences in score, averaged over benchmarks, with 95% intervals from "
-            "resampling their items. Each model was trained once, so the intervals leave out "
-            "chance in training. A claim that fails here fails on this corpus, which may be far "
-            "smaller than the authors'."
+            f"resampling their items. {seeds_note(frames['levy_claims'])} A claim that fails here "
+            "fails on this corpus, which may be far smaller than the authors'."
         ),
         Findings(findings(frames["levy_claims"]) + _shift_finding(frames["levy_shift"])),
     ]
@@ -138,12 +138,12 @@ def _shift_finding(shift: pd.DataFrame) -> list[Finding]:
     cases = shift.drop_duplicates("negatives").itertuples()
     return [
         Finding(
-            "PPMI shifted by log k maps best to SGNS with k negatives",
+            "PPMI shifted by log k maps best to SGNS with k negatives (our own claim)",
             "a hypothesis that joins the two studies",
             ", ".join(f"k = {row.negatives}: {row.verdict}" for row in cases),
             shift["overall"].iloc[0],
             "Holds if, for every k, both other shifts have clearly higher test RMSE. Fails if, "
-            "for any k, another has clearly lower.",
+            "for any k, another has clearly lower. Several seeds must all agree.",
         )
     ]
 

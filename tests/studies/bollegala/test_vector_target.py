@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+from scripts import run_script
+
+import countbridge as cb
+from countbridge._benchmarks.catalogue import benchmark_words
+from countbridge._io.tsv import read_table
+from countbridge._studies.bollegala.vector_target import vectors_for
+from countbridge._text.vocabulary import Vocabulary, write_vocab
+
+WORDS = [f"w{rank}" for rank in range(600)]
+
+
+def write(path, words, vectors=None):
+    vectors = np.random.default_rng(0).normal(size=(len(words), 3)) if vectors is None else vectors
+    cb.write_vectors(space := cb.Space(words, vectors), path)
+    return space
+
+
+def test_rows_follow_the_vocabulary_whatever_the_files_order_and_case(tmp_path):
+    space = write(tmp_path / "v.bin", ["W4", "other", *WORDS[:4:-1], "W5"])
+    vectors = vectors_for(WORDS, tmp_path / "v.bin")
+    assert not vectors[:4].any()
+    assert np.array_equal(vectors[4:], [space[word] for word in ["W4", *WORDS[5:]]])
+
+
+def test_the_split_and_the_coverage_are_of_the_shared_words(tmp_path):
+    vocab, folder = tmp_path / "vocab.tsv", tmp_path / "NA"
+    write_vocab(vocab, Vocabulary(WORDS, np.array([3] * 300 + [1] * 300)))
+    write(tmp_path / "v.txt", WORDS[:300])
+    run_script("import_vectors", [vocab, tmp_path / "v.txt"], folder)
+    inputs = {"vocab": vocab, "vectors": folder, "own_benchmarks": []}
+    run_script("split", inputs, tmp_path / "split.tsv", validation=9, test=12, further=30, seed=0)
+    split = read_table(tmp_path / "split.tsv")["split"]
+    assert set(split[300:]) == {"absent"}
+    assert split[:300].value_counts().to_dict() == {
+        "train": 249,
+        "further": 30,
+        "test": 12,
+        "validation": 9,
+    }
+    inputs, out = {"vocab": vocab, "vectors": [folder]}, tmp_path / "coverage.tsv"
+    run_script("coverage_table", inputs, out, targets=["cbow", "NA"], dimensions=20)
+    assert read_table(out, ["target"]).to_numpy().tolist() == [
+        ["cbow", "trained", 20, 600, 1, 1],
+        ["NA", "file", 3, 300, 0.5, 0.75],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("words", "vectors", "cause"),
+    [
+        (WORDS[:99], None, r"share only 99, and at least 100"),
+        ([f"{word}_NOUN" for word in WORDS], None, "tags or prefixes"),
+        (WORDS, np.ones((600, 2)), "no two vectors differ"),
+        (
+            sorted(filter(str.isalpha, benchmark_words()))[:200],
+            None,
+            "only 0 outside the benchmarks",
+        ),
+    ],
+)
+def test_a_file_that_cannot_serve_is_refused_with_the_cause(tmp_path, words, vectors, cause):
+    write(tmp_path / "v.txt", words, vectors)
+    with pytest.raises(cb.CountbridgeError, match=cause):
+        vectors_for([*WORDS, *sorted(benchmark_words())], tmp_path / "v.txt")

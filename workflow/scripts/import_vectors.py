@@ -1,0 +1,10 @@
+"""Store a file's vectors in the order of the vocabulary."""
+
+from countbridge._studies.bollegala.vector_target import vectors_for
+from countbridge._text.vocabulary import read_vocab
+from countbridge._training.stored import write_given
+from countbridge._workflow.step import step
+
+with step(snakemake):
+    vocab, file = snakemake.input
+    write_given(snakemake.output[0], vectors_for(read_vocab(vocab).words, file), file)
