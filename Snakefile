@@ -1,4 +1,7 @@
-"""Two studies of word vectors. `all` is Bollegala et al. (2017); `levy` is Levy et al. (2015)."""
+"""Two studies of word vectors. `all` is Bollegala et al. (2017); `levy` is Levy et al. (2015).
+
+`beyond` takes up the questions that the first leaves open.
+"""
 
 from snakemake.utils import min_version
 
@@ -17,6 +20,7 @@ include: "workflow/rules/analysis.smk"
 include: "workflow/rules/provenance.smk"
 include: "workflow/rules/report.smk"
 include: "workflow/rules/levy.smk"
+include: "workflow/rules/beyond.smk"
 include: "workflow/rules/seeds.smk"
 
 
@@ -36,6 +40,11 @@ rule levy:
     input:
         rules.levy_report.output,
         rules.levy_provenance.output,
+
+
+rule beyond:
+    input:
+        rules.beyond_report.output,
 
 
 # Every environment and download, for a cluster whose nodes have no network.

@@ -68,7 +68,9 @@ def one_document(types: list[str], counts: np.ndarray, ids: np.ndarray) -> Token
 
 
 class Experiment:
-    def __init__(self, tokens: Tokens, space: cb.Space, report: bool, threads: int) -> None:
+    def __init__(
+        self, tokens: Tokens, space: cb.Space, report: bool, threads: int, more: int = 0
+    ) -> None:
         self.tokens, self.threads = tokens, threads
         self.vocab = vocab = build_vocabulary(tokens, 1)
         self.space, self.row_of = space, Matching(folded=True).rows(space.words)
@@ -85,6 +87,7 @@ class Experiment:
             if vocab.counts[vocab.index[word]] >= max(SAMPLED) and word not in listed
         )
         self.words = [word for code, word in hashed if code % 2 == report][:WORDS]
+        self.words += [word for code, word in hashed if code % 2 != report][:more]
         self.held_out = listed.union(self.words)
         kept = [word for word in space.words if word.lower() not in self.held_out]
         self.known = cb.Space(kept, [space[word] for word in kept])

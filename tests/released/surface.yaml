@@ -93,6 +93,7 @@ config:
   window: 3
   dimensions: 8
   seed: 1
+  seeds: [1, 2]
   threads: 2
   sources: [ppmi, log, raw]
   targets: [svd, glove, cbow, sgns]
@@ -102,7 +103,7 @@ config:
   training: {backend: native, epochs: 2, glove_backend: native, reproducible: false}
   fit:
     {l2: [0.1], passes: [3], curve_passes: 2, tuning_columns: 4, validation_words: 5,
-     test_words: 6, shards: 3, exact: false}
+     test_words: 6, further_words: 7, shards: 3, exact: false}
   benchmarks: [ws, pairs.txt]
   require_benchmarks: true
   wordnet: false
@@ -132,7 +133,7 @@ rules: >-
   glove_python_vectors tune fit_shard join_shards fit_exact save_map benchmark_sets availability
   errors error_tables score_original score_predicted score_table wordnet word_tables group_tables
   claims environment provenance report levy_score levy_tables levy_map levy_map_tables
-  levy_provenance levy_report train_native_word2vec
+  levy_provenance levy_report train_native_word2vec beyond
 
 # Under results/{corpus}/.
 tables:

@@ -1,11 +1,13 @@
 """With several seeds: reads seeds/{seed}/tables/. Writes the tables at the root, and verdicts."""
 
+from countbridge._studies.beyond.outputs import POOLINGS as BEYOND_POOLINGS
 from countbridge._studies.bollegala.outputs import POOLINGS
 from countbridge._studies.levy.outputs import POOLINGS as LEVY_POOLINGS
 
 POOLED = {
     "mapping": (STUDY_TABLES, POOLINGS),
     "levy": (SCORE_TABLES + MAP_TABLES, LEVY_POOLINGS),
+    "beyond": (BEYOND_TABLES, BEYOND_POOLINGS),
 }
 
 
@@ -44,6 +46,17 @@ if PLANS[1:]:
             log_file("pooled_claims"),
         benchmark:
             timing_file("pooled_claims")
+
+    use rule beyond_claims as pooled_beyond_claims with:
+        input:
+            tables=[table(name) for name in BEYOND_TABLES],
+            by_seed=[plan.table("beyond_claims") for plan in PLANS],
+        output:
+            table("beyond_claims"),
+        log:
+            log_file("pooled_beyond_claims"),
+        benchmark:
+            timing_file("pooled_beyond_claims")
 
     rule pooled_levy_claims:
         input:

@@ -1,0 +1,80 @@
+"""Outcomes with planted sizes go in, and the tables, verdicts and page must find them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from pages import Page
+from scripts import run_script
+
+from countbridge._io.tsv import read_table, write_table
+from countbridge._studies.beyond.outputs import TABLES
+from countbridge._studies.bollegala.study import only
+
+SPLITS = np.repeat(["validation", "test", "further"], [100, 100, 800])
+WORDS = ["NA", "</script>", *(f"w{row}" for row in range(998))]
+
+
+def run_study(root, left, targets=("cbow", "2020")):
+    """`left` is the share of the linear map's squared error that each method leaves."""
+    random = np.random.default_rng(0)
+    counts, instability = random.integers(10, 9999, 1000), random.lognormal(0, 0.3, 1000)
+    linear = instability * counts**-0.1 * random.lognormal(0, 0.05, 1000)
+    base = pd.DataFrame(
+        {"word": WORDS, "split": SPLITS, "mean_error": 2, "rank": 4, "settings": "s"}
+    )
+    # RAW looks the better on all but the validation words, which alone may choose.
+    sources = {"log": 1, "raw": np.where(SPLITS == "validation", 2, 0.5)}
+    outcomes = [
+        base.assign(source=source, target=target, method=method, error=linear * worse * share**0.5)
+        for source, worse in sources.items()
+        for target in targets
+        for method, share in ({"linear": 1} | left).items()
+    ]
+    outcomes.append(base.assign(source="none", target="cbow", method="twin", error=instability))
+    write_table(root / "outcomes.tsv", pd.concat(outcomes))
+    write_table(root / "vocab.tsv", pd.DataFrame({"word": WORDS, "count": counts}))
+    write_table(root / "tables/coverage.tsv", pd.DataFrame({"target": targets, "dimensions": 4}))
+    tables = [root / f"tables/{name}.tsv" for name in TABLES]
+    inputs = {"outcomes": [root / "outcomes.tsv"], "vocab": root / "vocab.tsv", "senses": []}
+    run_script("beyond_tables", inputs, tables, seed=0)
+    run_script(
+        "beyond_claims", {"tables": tables, "by_seed": []}, root / "tables/beyond_claims.tsv"
+    )
+    return {
+        file.stem: read_table(file, ["word", "target"]) for file in root.glob("tables/*.tsv")
+    }, linear
+
+
+def test_the_tables_recover_the_planted_sizes(tmp_path):
+    tables, linear = run_study(tmp_path, {"nonlinear": 0.8, "local": 0.95, "shared": 1.3})
+    assert list(tables["beyond"]) == ["source", "target", "method", "split", "rmse", "r2", "mrr"]
+    square = np.mean(linear[SPLITS == "test"] ** 2)
+    row = only(tables["beyond"], source="log", target="2020", method="linear", split="test")
+    assert row[["rmse", "r2", "mrr"]].tolist() == pytest.approx(
+        [square**0.5, 1 - square / 4, 0.25], 1e-4
+    )
+    best = tables["beyond_paired"].query("source == 'best' and target == 'cbow'")
+    assert best["cut"].tolist() == pytest.approx([0.2, 0.05, -0.3], abs=1e-4)
+    assert {*best["chosen_source"], *best["rival_source"], *tables["beyond_words"]["source"]} == {
+        "log"
+    }
+    added = tables["beyond_factors"].set_index(["target", "factor"])["added"]
+    assert added["cbow", "instability"] > 0.8 > added["cbow", "frequency"] > 0.03
+    assert added["2020"].index.tolist() == ["frequency", "all"]
+    verdicts = tables["beyond_claims"]["verdict"].tolist()
+    assert verdicts == ["holds", "holds", "holds", "fails", "fails"]
+
+    inputs = {"tables": sorted(tmp_path.glob("tables/*.tsv"))}
+    run_script("beyond_report", inputs, {"section": tmp_path / "sections/beyond"})
+    ceiling = only(tables["beyond_ceiling"], target="cbow", split="further")["r2"]
+    assert f"{ceiling:.3f}" in (tmp_path / "tables/latex/beyond_scores.tex").read_text()
+    assert (
+        "It cuts 20.0% [20.0%, 20.0%] for CBOW" in Page((tmp_path / "report.html").read_text()).text
+    )
+
+
+def test_the_other_verdicts(tmp_path):
+    tables, _ = run_study(tmp_path, {"nonlinear": 0.95, "local": 1.1, "shared": 1}, ["cbow"])
+    claims = tables["beyond_claims"]
+    assert claims["verdict"].tolist() == ["holds", "fails", "fails", "unclear", "holds"]
+    assert claims["measured"][3].startswith("Does not apply")

@@ -1,0 +1,89 @@
+"""One run with two seeds, a file of vectors among its targets, and the target `beyond`."""
+
+import json
+
+import numpy as np
+import pytest
+from gensim.test.utils import datapath
+
+import countbridge as cb
+from countbridge._io.tsv import read_table
+from countbridge._studies.beyond.outputs import METHODS
+
+pytestmark = pytest.mark.workflow
+
+FILE = "mes textes/20 20.txt.gz"
+CONFIG = {"seeds": [0, 5], "sources": ["ppmi"], "targets": ["cbow", FILE], "benchmarks": ["ws"]}
+CONFIG["fit"] = {"exact": False}
+
+
+def test_seeds_a_file_and_beyond(copy):
+    results, space = copy.results, cb.read_vectors(datapath("lee_fasttext.vec"))
+    cb.write_vectors(space, copy.folder / FILE)
+    costly = [results / name / "meta.json" for name in ("tokens", "trained/cbow")]
+    times = [file.stat().st_mtime_ns for file in costly]
+
+    # A mistake in a file that is added later loses nothing, then or after it is mended.
+    cb.write_vectors(cb.Space(["police"], [[1, 2]]), copy.folder / "few.txt")
+    copy.configure(targets=["sgns", "cbow", "glove", "few.txt"])
+    assert "share only 1," in copy.run(succeeds=False)
+    copy.configure(**CONFIG)
+    copy.run("all", "beyond")
+    assert [file.stat().st_mtime_ns for file in costly] == times
+
+    seeds = [results / "seeds" / str(seed) for seed in CONFIG["seeds"]]
+    first, second = (np.load(f / "trained/cbow/vectors.npy") for f in (results, seeds[1]))
+    assert not np.allclose(first, second)
+    assert (results / "split.tsv").read_text() != (seeds[1] / "split.tsv").read_text()
+    assert not (seeds[1] / "counts").exists()
+    own = [read_table(folder / "tables/rmse.tsv") for folder in seeds]
+    assert list(copy.table("rmse")) == list(own[0])
+    np.testing.assert_allclose(
+        copy.table("rmse")["rmse"], (own[0]["rmse"] + own[1]["rmse"]) / 2, 1e-4
+    )
+    for name in ("claims", "beyond_claims"):
+        holding = sum(read_table(f / f"tables/{name}.tsv")["verdict"] == "holds" for f in seeds)
+        assert copy.table(name)["seeds_holding"].tolist() == holding.tolist()
+
+    words = read_table(results / "vocab.tsv")["word"]
+    shared = words[words.isin(space.words)]  # exactly, since this corpus has capitals
+    row = copy.table("coverage").set_index("target").loc["20_20"]
+    assert row["dimensions"] == 10
+    assert row["words"] == len(shared) < len(words)
+    for file in results.glob("tables/*.tsv"):
+        if file.stem not in ("beyond_ceiling", "group_rows", "tuning_past_grid"):
+            assert set(read_table(file).get("target", ())) in (set(), {"cbow", "20_20"}), file.name
+    assert (results / "figures/similarity_20_20.png").is_file()
+    assert FILE in json.dumps(json.loads((results / "provenance.json").read_bytes())["inputs"])
+    assert cb.load(results / "pairs/ppmi/20_20/map").explain(word="police") is not None
+
+    scores = copy.table("beyond").query("split == 'validation'").set_index(["method", "target"])
+    assert set(scores.index.get_level_values(0)) == set(METHODS)
+    sgd = copy.table("rmse").query("split == 'validation' and method == 'sgd'").set_index("target")
+    assert (scores.loc["linear", "rmse"] <= 1.0001 * sgd["rmse"]).all()
+    page = (results / "report.html").read_text()
+    assert all(
+        part in page for part in ("Past the linear map", "Holds on 2 of 2 seeds", "shared words")
+    )
+
+    jobs = copy.planned("all", "beyond", "levy")
+    assert jobs["levy_score_seed5"] == jobs["levy_score"] > jobs["pool_levy"] == 1
+    assert not jobs["tune"] + jobs["beyond_pair"] + jobs["report"]
+
+
+def test_too_few_shared_words_stop_the_run_before_any_costly_job(study, tmp_path):
+    project = study.copy(tmp_path / "project", results=False)
+    cb.write_vectors(cb.Space(["police", "fire"], np.eye(2)), project.folder / "few.txt")
+    project.configure(targets=["sgns", "few.txt"])
+    assert "few.txt (2 words) share only 2, and at least 100" in project.run(succeeds=False)
+    assert not {"counts", "trained"} & {folder.name for folder in project.results.iterdir()}
+
+
+def test_one_seed_trains_a_second_for_beyond_alone(study):
+    jobs = study.planned("beyond")
+    assert (jobs["train_word2vec_seed1"], jobs["glove_python_seed1"], jobs["beyond_pair"]) == (
+        2,
+        1,
+        9,
+    )
+    assert not jobs["tune"] + jobs["count_shard"]

@@ -1,0 +1,20 @@
+"""Fit one pair's best linear, nonlinear and local maps, and score them on each held-out word."""
+
+from countbridge._io.tsv import write_table
+from countbridge._native.blas import one_blas_thread
+from countbridge._solvers.stored import read_fit
+from countbridge._studies.beyond.outcomes import word_outcomes
+from countbridge._studies.beyond.pair_maps import pair_maps
+from countbridge._studies.bollegala.pair import read_pair
+from countbridge._text.vocabulary import read_vocab
+from countbridge._workflow.step import step
+
+with step(snakemake), one_blas_thread():
+    files, pair, threads = snakemake.input, snakemake.wildcards, snakemake.threads
+    problem = read_pair(files.source, files.target, files.split)
+    paths = {"sgd": files.sgd, "sgd_unit": files.unit, "exact": files.exact}
+    fits = {method: read_fit(path) for method, path in paths.items() if path}
+    maps = pair_maps(problem, fits, snakemake.params.seed, threads)
+    words = read_vocab(files.vocab).words
+    table = word_outcomes(pair.target, problem.targets, problem.split, words, maps, threads)
+    write_table(snakemake.output[0], table.assign(source=pair.source))

@@ -1,0 +1,13 @@
+"""Add the section on the paper's open questions to report.html."""
+
+from pathlib import Path
+
+from countbridge._io.tsv import read_table
+from countbridge._studies.beyond.report import beyond_report
+from countbridge._studies.pooling_spec import USERS_TEXT
+from countbridge._studies.shared_page import publish
+from countbridge._workflow.step import step
+
+with step(snakemake):
+    frames = {Path(path).stem: read_table(path, USERS_TEXT) for path in snakemake.input.tables}
+    publish(snakemake.output.section, beyond_report(frames))
