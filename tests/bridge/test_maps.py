@@ -24,9 +24,10 @@ from countbridge._counting.cooccurrence import count_cooccurrences, weight_scale
 from countbridge._counting.spec import ContextSpec, WeightSpec
 from countbridge._counting.weighting import column_totals, weigh
 from countbridge._io.folders import read_folder, write_folder
-from countbridge._solvers.problem import Problem, Split
 from countbridge._solvers.stored import read_fit, write_fit
+from countbridge._studies.bollegala.pair import PairProblem
 from countbridge._studies.bollegala.saved_map import pair_map
+from countbridge._studies.bollegala.split import WordSplit
 from countbridge._text.spec import TextSpec
 from countbridge._text.tokenizer import tokenize_corpus
 from countbridge._text.vocabulary import Vocabulary, build_vocabulary
@@ -199,7 +200,8 @@ def test_a_study_map_predicts_along_its_row_times_c(world, tmp_path, context, we
     train, held_out = rows[rows % 4 > 0], rows[::4]
     weights = cb.solve(source[train], targets[train], l2=0.1, solver="exact")
     write_fit(tmp_path / "fit", [(4, weights)], 0.1, 4)
-    problem = Problem(source, targets, Split(train, held_out, rows[:0]))
+    none = rows[:0]
+    problem = PairProblem(source, targets, WordSplit(train, held_out, none, none, none, len(rows)))
     features = Features(vocab, column_totals(counts), context, weight)
     write_map(tmp_path / "map", pair_map(problem, read_fit(tmp_path / "fit"), features, TextSpec()))
     assert np.array_equal(np.load(tmp_path / "map/weights.npy"), weights)
