@@ -50,6 +50,11 @@ def interval(estimate: float, low: float, high: float, sign: str = "") -> str:
     return f"{fixed(estimate, sign=sign)} [{fixed(low)}, {fixed(high)}]"
 
 
+def percent_interval(share: float, low: float, high: float) -> str:
+    """Such as `29.0% [28.3%, 29.7%]`."""
+    return BLANK if math.isnan(low) else f"{percent(share)} [{percent(low)}, {percent(high)}]"
+
+
 def change_text(change: float, low: float, high: float) -> str:
     """Such as `+0.012 [-0.003, +0.027]`."""
     return BLANK if math.isnan(change) else f"{change:+z.3f} [{low:+z.3f}, {high:+z.3f}]"

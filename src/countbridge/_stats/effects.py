@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
-from countbridge._stats.bootstrap import Interval, interval_from, resampled_means
+from countbridge._stats.bootstrap import Interval, interval_from
 from countbridge._stats.corrections import Z_95
+from countbridge._stats.explained import explained_shares
 
 _STRATUM_SIZE = 20
 _MOST_STRATA = 100
@@ -48,15 +49,10 @@ def eta_squared(groups: Sequence[NDArray[np.float64]], seed: int) -> Interval:
     """The ANOVA's η², with a bootstrap interval, since errors are far from normal."""
     if np.isnan(estimate := anova(groups).eta2):
         return Interval(np.nan, np.nan, np.nan)
+    members = np.repeat(np.eye(len(groups)), list(map(len, groups)), axis=1)
     values = np.concatenate(groups)
-    values = values - values.mean()
-    group_of = np.repeat(np.arange(len(groups)), list(map(len, groups)))
-    between = -(resampled_means(values, seed=seed) ** 2)
-    total = resampled_means(values**2, seed=seed) + between
-    for member in group_of == np.arange(len(groups))[:, None]:
-        shares = resampled_means(member, seed=seed)
-        between += resampled_means(values * member, seed=seed) ** 2 / np.where(shares, shares, 1)
-    return interval_from(estimate, between / np.where(total > 0, total, np.nan))
+    share = explained_shares(values - values.mean(), {"group": members}, seed)
+    return interval_from(estimate, share({"group"})[1:])
 
 
 def stratified_spearman(x: ArrayLike, y: ArrayLike, control: ArrayLike) -> Correlation:

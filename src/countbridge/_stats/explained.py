@@ -29,6 +29,7 @@ def explained_shares(
         inverse = np.linalg.pinv(covariances[:, used[:, None], used], 1e-10, hermitian=True)
         with_outcome = covariances[:, 0, used]
         explained = np.einsum("di,dij,dj->d", with_outcome, inverse, with_outcome)
-        return np.asarray(explained / covariances[:, 0, 0])
+        total = covariances[:, 0, 0]
+        return np.asarray(explained / np.where(total > 0, total, np.nan))
 
     return share

@@ -5,7 +5,7 @@ from functools import partial
 
 import pandas as pd
 
-from countbridge._report.numbers import listed, percent
+from countbridge._report.numbers import listed, percent, percent_interval
 from countbridge._studies.beyond.outputs import ALL_FACTORS, BEST
 from countbridge._studies.bollegala.paper import title
 from countbridge._studies.bollegala.study import where
@@ -43,7 +43,7 @@ def _factors_explain_most(frames: Frames) -> Outcome:
 def _exceeds(rows: pd.DataFrame, least: float, opening: str) -> Outcome:
     rows = rows.set_axis(["target", "share", "low", "high"], axis="columns")
     shown = (
-        f"{percent(row.share)} [{percent(row.low)}, {percent(row.high)}] for {title(row.target)}"
+        f"{percent_interval(row.share, row.low, row.high)} for {title(row.target)}"
         for row in rows.itertuples()
     )
     verdicts = ABOVE.judge_each(rows[["low", "high"]] - least)

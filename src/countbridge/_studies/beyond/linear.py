@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from countbridge._io.progress import track
 from countbridge._native.matrices import row_norms, unit_rows
@@ -55,7 +54,7 @@ def digest(problem: Problem, l2: float, passes: int, seed: int, threads: int) ->
     vectors[train] = problem.targets[train] - problem.targets[train].mean(axis=0)
     # A word that is its own context would otherwise be told its answer.
     sums = multiply(panels, vectors, threads) - source.diagonal()[:, None] * vectors
-    contexts = np.log1p(np.diff(sparse.csr_array(source).indptr))
+    contexts = np.log1p(np.diff(source.indptr))
     return Digest(np.hstack([predicted, sums]), row_norms(problem.source), contexts)
 
 

@@ -4,7 +4,7 @@ import pandas as pd
 
 from countbridge._report.blocks import Chapter, Findings, Paragraph, Section, SortableTable, Table
 from countbridge._report.latex import latex_table
-from countbridge._report.numbers import BLANK, fixed, percent
+from countbridge._report.numbers import fixed, percent_interval
 from countbridge._studies.beyond.claims import Frames
 from countbridge._studies.beyond.outputs import BEST, LATEX_TABLES, METHODS
 from countbridge._studies.bollegala.paper import in_order, title
@@ -64,10 +64,6 @@ def _ceiling(frames: Frames, target: str) -> str:
     return fixed(only(_unseen(frames["beyond_ceiling"], target))["r2"])
 
 
-def _share(estimate: float, low: float, high: float) -> str:
-    return BLANK if pd.isna(low) else f"{percent(estimate)} [{percent(low)}, {percent(high)}]"
-
-
 def _scores(frames: Frames) -> Table:
     table, rows = frames["beyond"], []
     for source, target in in_order(zip(table["source"], table["target"], strict=True)):
@@ -89,7 +85,7 @@ def _paired(frames: Frames) -> Table:
         (
             *(title(row.target), row.method, title(row.chosen_source), title(row.rival_source)),
             *(fixed(row.r2), fixed(row.rival_r2), _ceiling(frames, row.target)),
-            _share(row.cut, row.low, row.high),
+            percent_interval(row.cut, row.low, row.high),
         )
         for row in where(frames["beyond_paired"], source=BEST).itertuples()
     ]
@@ -107,8 +103,8 @@ def _factors(frames: Frames) -> Table:
     rows = [
         (
             *(title(row.target), row.factor, f"{row.words:,}"),
-            _share(row.alone, row.alone_low, row.alone_high),
-            _share(row.added, row.added_low, row.added_high),
+            percent_interval(row.alone, row.alone_low, row.alone_high),
+            percent_interval(row.added, row.added_low, row.added_high),
         )
         for row in frames["beyond_factors"].itertuples()
     ]

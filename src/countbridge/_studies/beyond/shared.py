@@ -27,10 +27,9 @@ def shared_map(
     if len(split.train) < _FEWEST_WORDS or not len(split.validation):
         warn("the targets have too few words in common to share a map")
         return {}
-    width = max(problem.targets.shape[1] for problem in problems.values())
     offsets = {name: each.targets[split.train].mean(axis=0) for name, each in problems.items()}
     spaces = {name: each.targets - offsets[name] for name, each in problems.items()}
-    consensus, rotations = aligned(list(spaces.values()), width, split.train)
+    consensus, rotations = _aligned(list(spaces.values()), split.train)
     _, best = tune_sgd(Problem(unit_rows(source), consensus, split), grid, seed, threads)
     problem = Problem(source, consensus, split)
     known = digest(problem, best.l2, best.passes, seed, threads)
@@ -44,13 +43,12 @@ def shared_map(
     return maps
 
 
-def aligned(
-    spaces: list[Matrix], width: int, rows: NDArray[np.int64]
-) -> tuple[Matrix, list[Matrix]]:
+def _aligned(spaces: list[Matrix], rows: NDArray[np.int64]) -> tuple[Matrix, list[Matrix]]:
     """The mean of centred spaces once they are turned to agree on these rows, and each rotation.
 
     This is generalised Procrustes analysis. Each space counts alike, whatever its scale.
     """
+    width = max(space.shape[1] for space in spaces)
     scaled = [space / (np.linalg.norm(space[rows]) / len(rows) ** 0.5 or 1) for space in spaces]
     padded = [np.pad(space[rows], ((0, 0), (0, width - space.shape[1]))) for space in scaled]
     mean = padded[0]
