@@ -152,7 +152,7 @@ def test_what_was_not_measured_is_unclear_and_says_why(items, config, reason):
     claims = claim_table(case_table(planted_book(as_in_the_slides, items, config)))
     claims = claims[~claims["claim"].str.startswith("CosMul")]
     assert set(claims["verdict"]) == {"unclear"}
-    assert claims["measured"].str.contains(reason).all()
+    assert set(claims["measured"].str.findall("covers under|leaves out").sum()) == {reason}
 
 
 @pytest.mark.parametrize("items", [0, 40])

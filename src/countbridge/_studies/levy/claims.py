@@ -35,11 +35,6 @@ _SPREAD = (
     "A spread is the best minus the worst, both picked by cross-validation. That of settings is "
     "within a method, with nrm = row."
 )
-_NOT_MEASURED = Outcome(
-    "unclear",
-    f"not measured: the config leaves out its settings, or the vocabulary covers under {MIN_ITEMS} "
-    "items of every benchmark",
-)
 
 
 class _Comparison(NamedTuple):
@@ -80,7 +75,7 @@ def _each_case(
         rows = measured[measured["id"] == id].set_index("case")[["difference", "low", "high"]]
         deciding = rows[rows.index.isin(named)] if named else rows
         if deciding.empty:
-            return _NOT_MEASURED
+            return _not_measured(measured)
         verdicts, text = rule.judge_each(deciding), _listed(deciding)
         if len(others := rows.drop(deciding.index)):
             text += f". Not judged: {_listed(others)}"
@@ -95,6 +90,16 @@ def _each_case(
     return _Comparison(Claim(id, claim, stated, text, judge), measure)
 
 
+def _not_measured(measured: pd.DataFrame) -> Outcome:
+    reason = "the config leaves out its settings, or a score is undefined"
+    if measured.empty:
+        reason = (
+            f"the vocabulary covers under {MIN_ITEMS} items of every benchmark, "
+            "or the config has nothing to compare"
+        )
+    return Outcome("unclear", f"not measured: {reason}")
+
+
 def _listed(rows: pd.DataFrame) -> str:
     return "; ".join(f"{case}: {change_text(*row)}" for case, row in rows.iterrows())
 
@@ -102,7 +107,7 @@ def _listed(rows: pd.DataFrame) -> str:
 def _neither_family_wins(measured: pd.DataFrame) -> Outcome:
     rows = measured[measured["id"] == "neither_family_wins"].set_index("case")
     if rows.empty:
-        return _NOT_MEASURED
+        return _not_measured(measured)
     gaps, overall = rows.drop(AVERAGE), rows.loc[AVERAGE, ["difference", "low", "high"]]
     ahead, behind = gaps.index[gaps["low"] > 0], gaps.index[gaps["high"] < 0]
     # One lead among several benchmarks may be chance, so each side's must bear the widening.
