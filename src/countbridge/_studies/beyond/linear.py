@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from countbridge._io.progress import track
 from countbridge._native.matrices import row_norms, unit_rows
+from countbridge._solvers.direct import DirectRidge
 from countbridge._solvers.problem import Problem
 from countbridge._solvers.products import Panels, multiply
 from countbridge._solvers.sgd import Descent, descend
@@ -69,7 +70,7 @@ def stacked_map(problem: Problem, known: Digest) -> Map:
 def regressed(features: NDArray[Any], targets: Matrix, train: NDArray[np.int64]) -> Matrix:
     """Predictions for all words, by a linear regression with an intercept on the training words."""
     standard, centre = standardized(features, train), targets[train].mean(axis=0)
-    [weights] = ridge(standard[train], targets[train] - centre, [_SHIFT * len(train)])
+    weights, _ = DirectRidge(standard[train]).solve(targets[train] - centre, _SHIFT * len(train))
     return np.asarray(standard @ weights + centre)
 
 
@@ -78,14 +79,6 @@ def standardized(features: NDArray[Any], rows: NDArray[np.int64]) -> Matrix:
     spreads = features[rows].std(axis=0, dtype=np.float64)
     centred = features - features[rows].mean(axis=0, dtype=np.float64)
     return np.asarray(centred / np.where(spreads > 0, spreads, 1), np.float32)
-
-
-def ridge(features: Matrix, targets: NDArray[Any], shifts: Iterable[float]) -> list[Matrix]:
-    """The weights for each shift of the Gram matrix."""
-    wide = features.astype(np.float64)
-    values, vectors = np.linalg.eigh(wide.T @ wide)
-    right = vectors.T @ (wide.T @ targets)
-    return [(vectors @ (right / (values[:, None] + shift))).astype(np.float32) for shift in shifts]
 
 
 def best_of(problem: Problem, maps: Iterable[Map]) -> Map:

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from countbridge._native.matrices import unit_rows
+from countbridge._solvers.direct import DirectRidge
 from countbridge._solvers.problem import Problem
-from countbridge._studies.beyond.linear import Digest, Map, Matrix, best_of, ridge, standardized
+from countbridge._studies.beyond.linear import Digest, Map, Matrix, best_of, standardized
 
 _BANDS = (2, 4, 8, 16, 32)
 _NEIGHBOURHOODS = (4, 16, 64)
@@ -55,7 +56,8 @@ def _corrected(
         rows = np.flatnonzero(shares)
         learnt = np.intersect1d(rows, train, assume_unique=True)
         roots = np.sqrt(shares[learnt])
-        weights = ridge(features[learnt] * roots, residuals[learnt] * roots, _SHIFTS)
+        ridge, left = DirectRidge(features[learnt] * roots), residuals[learnt] * roots
+        weights = [ridge.solve(left, shift)[0] for shift in _SHIFTS]
         sums[:, rows] += (features[rows] * shares[rows]) @ np.array(weights)
         totals += shares
     for shift, correction in zip(_SHIFTS, sums, strict=True):
