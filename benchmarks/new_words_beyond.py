@@ -14,6 +14,7 @@ from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 import countbridge as cb
+from countbridge._bridge.context_map import sharpening
 from countbridge._bridge.fit import fit_map
 from countbridge._bridge.induce import induce
 from countbridge._bridge.spec import MapSpec
@@ -63,8 +64,7 @@ def main() -> None:
         directions, occurrences, columns = induced_directions(test)
     word_of = np.arange(len(directions)) % len(test.words)
     truths = np.array(test.true_rows)[word_of]
-    values, vectors = np.linalg.eigh(test.targets.T @ test.targets)
-    sharpener = (vectors * np.maximum(values / values.mean(), 0.01) ** -SHARPENING) @ vectors.T
+    sharpener = sharpening(test.targets, SHARPENING)
     sets = np.digitize(word_of, [WORDS, WORDS + VALIDATION])
     split = Split(*(np.flatnonzero(sets == each) for each in (2, 1, 0)))
     problem = Problem(sparse.csr_array((0, 0)), test.targets[truths] @ sharpener, split)

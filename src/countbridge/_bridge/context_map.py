@@ -45,7 +45,7 @@ class ContextMap:
             key=lambda option: self._loss(averages @ option[1]),
         )
         self.sharpener = min(
-            (_sharpener(self._embeddings.take(material.words), power) for power in _SHARPENINGS),
+            (sharpening(self._embeddings.take(material.words), power) for power in _SHARPENINGS),
             key=lambda sharpener: self._loss(averages @ transform @ sharpener),
         )
         # The last penalty costs the most. It is left out unless the one before it gained.
@@ -105,7 +105,7 @@ class ContextMap:
         return -self._material.judge.mrr(directions, self._material.trial_rows)
 
 
-def _sharpener(centred: _Matrix, power: float) -> _Matrix:
+def sharpening(centred: _Matrix, power: float) -> _Matrix:
     """A negative power of the covariance.
 
     Regression favours the directions that most words share. Damping them gives up a little cosine,
