@@ -180,7 +180,9 @@ def test_sections_provenance_and_tables(run):
     assert page.count('class="verdict ') == len(claims) + len(
         read_table(run / "tables/levy_claims.tsv")
     )
-    assert claims_table(read_study(run / "tables"))["id"].tolist() == claims["id"].tolist()
+    again = claims_table(read_study(run / "tables"))
+    assert again["id"].tolist() == claims["id"].tolist()
+    assert again["verdict"][0] == claims["verdict"][0] == "holds"  # by the paired tests
 
 
 def test_checksums_of_tables(stored):

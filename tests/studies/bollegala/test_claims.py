@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from countbridge._studies.bollegala.claims.all_claims import CLAIMS, claims_table
+from countbridge._studies.bollegala.outputs import POOLINGS
+from countbridge._studies.pooling import pooled
 
 
 def judged(study, claim, table, rows, **values):
@@ -17,7 +19,9 @@ def judged(study, claim, table, rows, **values):
     return judge(replace(study, **{table: changed}))
 
 
-ABOVE, ACROSS, BELOW = ({"low": low, "high": low + 0.2} for low in (0.1, -0.1, -0.3))
+ABOVE, ACROSS, BELOW = (
+    {"log_ratio_low": low, "log_ratio_high": low + 0.2} for low in (0.1, -0.1, -0.3)
+)
 LOG_PPMI = "source == 'log' and rival_source == 'ppmi'"
 MEN = "benchmark == 'men' and setting == 'in_sample' and passes == 8"
 SHORT = {"delta": -0.1, "delta_low": -0.15, "delta_high": -0.05}
@@ -72,7 +76,7 @@ def test_the_planted_effects_are_found(study):
         ("pos_no_effect", POS, "source == 'raw'", {"p_holm": 1, "eta2_high": 0.08}, "unclear"),
         ("pos_no_effect", POS, "source == 'raw'", {"p": 0.001, "p_holm": 0.006}, "holds"),
         # Among six pairs, an interval that only just excludes 0 may be chance.
-        ("beats_zero", "further_paired", RAW_SGNS, {"low": 0.001, "high": 0.2}, "unclear"),
+        ("beats_zero", "further_paired", RAW_SGNS, ABOVE | {"log_ratio_low": 0.001}, "unclear"),
         ("beats_zero", "paired", RAW_SGNS, ABOVE, "holds"),
         ("polysemy_no_effect", "polysemy", "target == 'sgns'", {"high": 0.15}, "unclear"),
         ("polysemy_no_effect", "polysemy", "words > 0", {"low": -0.3, "high": -0.2}, "fails"),
@@ -133,6 +137,17 @@ def test_seeds_are_counted_and_a_claim_without_an_interval_needs_them_all(study)
     pooled = claims_table(study, [own, own, own.assign(verdict="fails")]).set_index("id")
     found = pooled.loc[["beats_rand", "raw_few_passes"], ["verdict", "seeds_holding", "seeds"]]
     assert found.to_numpy().tolist() == [["holds", 2, 3], ["unclear", 2, 3]]
+
+
+@pytest.mark.parametrize(("signs", "expected"), [((1, 1, 1), "holds"), ((1, 1, -1), "unclear")])
+def test_seeds_are_pooled_by_their_ratios_however_large_their_errors(study, signs, expected):
+    by_seed = [study.further_paired.copy() for _ in signs]
+    for table, size, sign in zip(by_seed, (1, 4, 16), signs, strict=True):
+        table[["difference", "low", "high"]] *= size
+        table[["log_ratio", "log_ratio_low", "log_ratio_high"]] *= sign
+    together = replace(study, further_paired=pooled(by_seed, POOLINGS["further_paired"]))
+    verdicts = claims_table(together).set_index("id")["verdict"]
+    assert set(verdicts[["beats_rand", "beats_zero", "log_best", "raw_worst"]]) == {expected}
 
 
 def test_the_docs_give_every_claim():

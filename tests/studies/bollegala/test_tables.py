@@ -47,6 +47,19 @@ def test_paired_differences_are_first_minus_rival(results, study):
     assert methods["difference"] == pytest.approx(rms(log["sgd"]) - rms(log["zero"]), 1e-5)
 
 
+def test_the_ratio_and_its_interval_agree_with_scipys_bootstrap(results, study):
+    def statistic(ours, theirs):
+        return np.log(rms(ours) / rms(theirs))
+
+    errors = [errors_of(results, source, "sgns")["sgd"].to_numpy() for source in ("raw", "log")]
+    options = {"paired": True, "method": "percentile", "n_resamples": 1000, "rng": 0}
+    low, high = stats.bootstrap(errors, statistic, **options).confidence_interval
+    row = only(study.paired, target="sgns", source="raw", rival_source="log", method="sgd")
+    assert row["log_ratio"] == pytest.approx(statistic(*errors), 1e-5)
+    ends = row[["log_ratio_low", "log_ratio_high"]].tolist()
+    assert ends == pytest.approx([low, high], abs=(high - low) / 10)
+
+
 def test_the_further_words_have_tables_of_their_own(results, study):
     errors = read_table(results / "pairs/log/sgns/errors.tsv").query("split == 'further'")
     pair = {"source": "log", "target": "sgns", "method": "sgd"}

@@ -38,7 +38,9 @@ _OF_UNSEEN_WORDS = {
         fresh=True,
     ),
     "paired": Pooling(
-        "target source method rival_source rival_method", ("difference low high p",), fresh=True
+        "target source method rival_source rival_method",
+        ("difference low high", "log_ratio log_ratio_low log_ratio_high p"),
+        fresh=True,
     ),
 }
 # With several seeds, a table that is not listed here is the first seed's.

@@ -17,6 +17,7 @@ FEWEST_ITEMS = 20  # a score on fewer covered items is shown, but enters no verd
 
 _DISTANCES = ("rmse", "rmse_low", "rmse_high", "error", "median_error", "difference")
 _SINCE_VERSION_2 = ("further_", "coverage", "tuning_past_grid")
+_PAIRED = ("paired", "further_paired")
 _EVERY_PAIR = ("rmse_unit", "hyperparameters", "tuning", "paired", "ranks")
 
 
@@ -94,7 +95,8 @@ def read_study(tables: StrPath) -> Study:
     is_version_1 = "further" not in read_table(paths["corpus"])
     names = [name for name in paths if not (is_version_1 and name.startswith(_SINCE_VERSION_2))]
     frames = {name: read_table(paths[name], USERS_TEXT) for name in names}
-    study = Study(**_from_version_1(frames) if is_version_1 else frames)
+    frames = _from_version_1(frames) if is_version_1 else frames
+    study = Study(**frames | {name: _with_ratio(frames[name]) for name in _PAIRED})
     for name in _EVERY_PAIR:
         table = getattr(study, name)
         if set(zip(table["source"], table["target"], strict=True)) != set(study.pairs):
@@ -122,6 +124,13 @@ def _from_version_1(old: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
         "further_rmse": errors,
         **{f"further_{name}": old[name] for name in ("pos", "outliers", "paired")},
     }
+
+
+def _with_ratio(paired: pd.DataFrame) -> pd.DataFrame:
+    """Older tables have no ratio. Verdicts need only the signs of its ends: the difference's."""
+    if "log_ratio" in paired:
+        return paired
+    return paired.assign(log_ratio=nan, log_ratio_low=paired["low"], log_ratio_high=paired["high"])
 
 
 def dimensions_of(coverage: pd.DataFrame) -> dict[str, int]:

@@ -25,7 +25,9 @@ _SMALL_COST, _LARGE_COST = 0.01, 0.05
 def _beats(baseline: str, study: Study) -> Outcome:
     tests = where(study.further_paired, method="sgd", rival_method=baseline)
     pairs = zip(tests["source"], tests["target"], strict=True)
-    verdicts = dict(zip(pairs, BELOW.judge_each(tests), strict=True))
+    verdicts = dict(
+        zip(pairs, BELOW.judge_each(tests, "log_ratio_low log_ratio_high"), strict=True)
+    )
     ours, theirs = (
         span(where(study.further_rmse, method=method)["rmse_per_dim"])
         for method in ("sgd", baseline)
@@ -95,13 +97,13 @@ def _raw_prefers_few_passes(study: Study) -> Outcome:
 
 
 def _gap(study: Study, target: str, source: str, rival: str) -> dict[str, float]:
-    """The interval of the source's RMSE minus the rival's."""
+    """The interval of the logarithm of the source's RMSE over the rival's."""
     tests = where(study.further_paired, target=target, method="sgd", rival_method="sgd")
     forward = only(tests, source=source, rival_source=rival)
-    if pd.notna(forward["low"]):
-        return {"low": forward["low"], "high": forward["high"]}
+    if pd.notna(forward["log_ratio_low"]):
+        return {"low": forward["log_ratio_low"], "high": forward["log_ratio_high"]}
     backward = only(tests, source=rival, rival_source=source)
-    return {"low": -backward["high"], "high": -backward["low"]}
+    return {"low": -backward["log_ratio_high"], "high": -backward["log_ratio_low"]}
 
 
 def _orders(study: Study, targets: Sequence[str], method: str = "sgd") -> str:
@@ -133,8 +135,8 @@ def _on_fresh_words(judge: Callable[[Study], Outcome]) -> Callable[[Study], Outc
 
 
 _EVERY_INTERVAL = (
-    "Holds if, on the further words, every such paired 95% interval is below 0. Fails if any is "
-    "above 0 even when widened for their number."
+    "Holds if, on the further words, every such paired 95% interval is below 1. Fails if any is "
+    "above 1 even when widened for their number."
 )
 
 CLAIMS = (
@@ -142,14 +144,14 @@ CLAIMS = (
         "beats_rand",
         "The map beats a random projection",
         f"Test RMSE is {_published(0)}, against {_published(2)}.",
-        f"For each pair, take the map's RMSE minus Rand's. {_EVERY_INTERVAL}",
+        f"For each pair, take the map's RMSE over Rand's. {_EVERY_INTERVAL}",
         _on_fresh_words(partial(_beats, "rand")),
     ),
     Claim(
         "beats_zero",
         "The map beats the zero vector",
         "Not reported. Its Rand barely varies by source, so may be close to zero.",
-        f"For each pair, take the map's RMSE minus the zero vector's. {_EVERY_INTERVAL}",
+        f"For each pair, take the map's RMSE over the zero vector's. {_EVERY_INTERVAL}",
         _on_fresh_words(partial(_beats, "zero")),
         origin="ours",
     ),
@@ -157,7 +159,7 @@ CLAIMS = (
         "log_best",
         "LOG is the best source",
         _published_orders(paper.TARGETS),
-        f"For each target, take LOG's RMSE minus each other source's. {_EVERY_INTERVAL} "
+        f"For each target, take LOG's RMSE over each other source's. {_EVERY_INTERVAL} "
         "A tie with PPMI for SGNS counts as holding, since the paper reports one.",
         _on_fresh_words(_log_is_best),
     ),
@@ -165,7 +167,7 @@ CLAIMS = (
         "raw_worst",
         "RAW is the worst source for SGNS and CBOW",
         _published_orders(["sgns", "cbow"]),
-        f"For both targets, take each other source's RMSE minus RAW's. {_EVERY_INTERVAL}",
+        f"For both targets, take each other source's RMSE over RAW's. {_EVERY_INTERVAL}",
         _on_fresh_words(_raw_is_worst),
     ),
     Claim(

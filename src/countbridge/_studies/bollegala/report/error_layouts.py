@@ -11,6 +11,7 @@ from countbridge._studies.bollegala.study import Study, only, where
 
 PAIR = ("Target", "Source")
 UNPUBLISHED = (math.nan,) * 4
+_COMPARED = ("difference", "ratio", "p")
 _METHODS = {
     "sgd": "SGD",
     "exact": "exact",
@@ -133,10 +134,10 @@ def unit_rows(study: Study) -> Table:
         rows.append((title(target), title(source), *_fit(plain), *_fit(unit), *_difference(test)))
     return Table(
         "RMSE per dimension with each source row scaled to unit length, and tuned anew.",
-        (*PAIR, "RMSE", "R²", "RMSE", "R²", "RMSE", "p"),
+        (*PAIR, "RMSE", "R²", "RMSE", "R²", "RMSE", "ratio", "p"),
         rows,
         labels=2,
-        spans=(("", 2), ("As they are", 2), ("Unit length", 2), ("Paired gain", 2)),
+        spans=(("", 2), ("As they are", 2), ("Unit length", 2), ("Paired gain", 3)),
         note=_INTERVALS,
     )
 
@@ -152,11 +153,12 @@ def paired_sources(study: Study) -> Table:
         rows.append((title(test["target"]), contest, *_difference(test), *_difference(unit)))
     return Table(
         "Paired differences in RMSE per dimension between sources. Below 0 favours the first.",
-        ("Target", "Sources", "difference", "p", "difference", "p"),
+        ("Target", "Sources", *_COMPARED, *_COMPARED),
         rows,
         labels=2,
-        spans=(("", 2), ("Rows as they are", 2), ("Unit-length rows", 2)),
-        note="The p-values are two-sided, not adjusted, and no smaller than the resamples allow.",
+        spans=(("", 2), ("Rows as they are", 3), ("Unit-length rows", 3)),
+        note="The ratio is the first RMSE over the second, and decides the verdicts. The p-values "
+        "are two-sided, not adjusted, and no smaller than the resamples allow.",
     )
 
 
@@ -169,7 +171,7 @@ def paired_methods(study: Study) -> Table:
     ]
     return Table(
         "Paired differences in RMSE per dimension: SGD minus each other method.",
-        (*PAIR, "Method", "difference", "p"),
+        (*PAIR, "Method", *_COMPARED),
         rows,
         labels=3,
         folded=True,
@@ -180,7 +182,15 @@ def _fit(row: Any) -> tuple[str, str]:
     return interval(*row[["rmse", "rmse_low", "rmse_high"]]), fixed(row["r2"], 2)
 
 
-def _difference(test: Any) -> tuple[str, str]:
+def _difference(test: Any) -> tuple[str, str, str]:
     if math.isnan(test["difference"]):
-        return BLANK, BLANK
-    return interval(test["difference"], test["low"], test["high"], sign="+"), p_value(test["p"])
+        return BLANK, BLANK, BLANK
+    ratio = BLANK
+    if not math.isnan(test["log_ratio"]):
+        estimate, low, high = (math.exp(test[f"log_ratio{end}"]) for end in ("", "_low", "_high"))
+        ratio = interval(estimate, low, high)
+    return (
+        interval(test["difference"], test["low"], test["high"], sign="+"),
+        ratio,
+        p_value(test["p"]),
+    )
