@@ -136,6 +136,8 @@ def judged(
         own = [table.set_index("id")["verdict"][claim.id] for table in by_seed] or [row["verdict"]]
         if claim.without_interval and by_seed:
             row["verdict"] = unanimously(own)
+            if len(set(own)) > 1:
+                row["measured"] += f" The seeds disagree: {', '.join(own)}."
         rows.append(row | {"seeds_holding": own.count("holds"), "seeds": len(own)})
     return pd.DataFrame(rows, columns=[*columns.split(), "origin", "seeds_holding", "seeds"])
 

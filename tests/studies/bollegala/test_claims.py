@@ -137,6 +137,7 @@ def test_seeds_are_counted_and_a_claim_without_an_interval_needs_them_all(study)
     pooled = claims_table(study, [own, own, own.assign(verdict="fails")]).set_index("id")
     found = pooled.loc[["beats_rand", "raw_few_passes"], ["verdict", "seeds_holding", "seeds"]]
     assert found.to_numpy().tolist() == [["holds", 2, 3], ["unclear", 2, 3]]
+    assert pooled["measured"]["raw_few_passes"].endswith("disagree: holds, holds, fails.")
 
 
 @pytest.mark.parametrize(("signs", "expected"), [((1, 1, 1), "holds"), ((1, 1, -1), "unclear")])
