@@ -87,6 +87,15 @@ def compare_rmse(
     return difference_from(a - b, draws_a - draws_b)
 
 
+def rmse_log_ratio(
+    errors_a: ArrayLike, errors_b: ArrayLike, draws: int = DRAWS, seed: int = 0
+) -> Interval:
+    """The same comparison, on a scale that suits seeds: one frequent word can multiply an RMSE."""
+    (a, draws_a), (b, draws_b) = _rmse(errors_a, draws, seed), _rmse(errors_b, draws, seed)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return interval_from(np.log(np.divide(a, b)), np.log(draws_a / draws_b))
+
+
 def _mean(values: ArrayLike) -> float:
     return float(np.asarray(values, dtype=np.float64).mean()) if np.size(values) else nan
 

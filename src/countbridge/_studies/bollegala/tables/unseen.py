@@ -8,13 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from countbridge._stats.bootstrap import (
-    Floats,
-    compare_rmse,
-    interval_from,
-    resampled_means,
-    rmse_interval,
-)
+from countbridge._stats.bootstrap import compare_rmse, rmse_interval, rmse_log_ratio
 from countbridge._stats.corrections import holm
 from countbridge._stats.effects import anova, eta_squared
 from countbridge._studies.bollegala import paper
@@ -86,6 +80,7 @@ def _paired_tests(tests: _Errors, seed: int) -> Iterator[dict[str, Any]]:
         if rival_method not in tests[rival]:
             continue  # the exact solver may be switched off
         ours, theirs = tests[pair][method].to_numpy(), tests[rival][rival_method].to_numpy()
+        ratio = rmse_log_ratio(ours, theirs, seed=seed)
         yield {
             "target": pair[1],
             "source": pair[0],
@@ -94,17 +89,10 @@ def _paired_tests(tests: _Errors, seed: int) -> Iterator[dict[str, Any]]:
             "rival_method": rival_method,
             "words": len(ours),
             **asdict(compare_rmse(ours, theirs, seed=seed)),
-            **_log_ratio(ours**2, theirs**2, seed),
+            "log_ratio": ratio.estimate,
+            "log_ratio_low": ratio.low,
+            "log_ratio_high": ratio.high,
         }
-
-
-def _log_ratio(squares: Floats, rival_squares: Floats, seed: int) -> dict[str, float]:
-    """Seeds are pooled on this scale, since one frequent word can multiply a seed's RMSE."""
-    draws, rival_draws = (resampled_means(each, seed=seed) for each in (squares, rival_squares))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        estimate = np.log(squares.sum() / rival_squares.sum()) / 2
-        found = interval_from(estimate, np.log(draws / rival_draws) / 2)
-    return {"log_ratio": found.estimate, "log_ratio_low": found.low, "log_ratio_high": found.high}
 
 
 def _errors_by_pos(test: pd.DataFrame) -> dict[str, Any]:
