@@ -22,6 +22,7 @@ def judged(study, claim, table, rows, **values):
 ABOVE, ACROSS, BELOW = (
     {"log_ratio_low": low, "log_ratio_high": low + 0.2} for low in (0.1, -0.1, -0.3)
 )
+BARELY_ABOVE = {"log_ratio_low": 0.001, "log_ratio_high": 0.2}
 LOG_PPMI = "source == 'log' and rival_source == 'ppmi'"
 MEN = "benchmark == 'men' and setting == 'in_sample' and passes == 8"
 SHORT = {"delta": -0.1, "delta_low": -0.15, "delta_high": -0.05}
@@ -76,7 +77,7 @@ def test_the_planted_effects_are_found(study):
         ("pos_no_effect", POS, "source == 'raw'", {"p_holm": 1, "eta2_high": 0.08}, "unclear"),
         ("pos_no_effect", POS, "source == 'raw'", {"p": 0.001, "p_holm": 0.006}, "holds"),
         # Among six pairs, an interval that only just excludes 0 may be chance.
-        ("beats_zero", "further_paired", RAW_SGNS, ABOVE | {"log_ratio_low": 0.001}, "unclear"),
+        ("beats_zero", "further_paired", RAW_SGNS, BARELY_ABOVE, "unclear"),
         ("beats_zero", "paired", RAW_SGNS, ABOVE, "holds"),
         ("polysemy_no_effect", "polysemy", "target == 'sgns'", {"high": 0.15}, "unclear"),
         ("polysemy_no_effect", "polysemy", "words > 0", {"low": -0.3, "high": -0.2}, "fails"),
@@ -134,10 +135,10 @@ def test_what_rests_on_raw_says_how_its_steps_came_about_and_is_judged_on_fresh_
 def test_seeds_are_counted_and_a_claim_without_an_interval_needs_them_all(study):
     own = claims_table(study)
     assert own["seeds_holding"].tolist() == (own["verdict"] == "holds").tolist()
-    pooled = claims_table(study, [own, own, own.assign(verdict="fails")]).set_index("id")
-    found = pooled.loc[["beats_rand", "raw_few_passes"], ["verdict", "seeds_holding", "seeds"]]
+    joint = claims_table(study, [own, own, own.assign(verdict="fails")]).set_index("id")
+    found = joint.loc[["beats_rand", "raw_few_passes"], ["verdict", "seeds_holding", "seeds"]]
     assert found.to_numpy().tolist() == [["holds", 2, 3], ["unclear", 2, 3]]
-    assert pooled["measured"]["raw_few_passes"].endswith("disagree: holds, holds, fails.")
+    assert joint["measured"]["raw_few_passes"].endswith("disagree: holds, holds, fails.")
 
 
 @pytest.mark.parametrize(("signs", "expected"), [((1, 1, 1), "holds"), ((1, 1, -1), "unclear")])
