@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from countbridge._stats.corrections import holm, p_above_zero
+from countbridge._stats.corrections import holm
 from countbridge._stats.effects import anova, stratified_spearman
 from countbridge._stats.permutation import group_likeness
 
@@ -39,10 +39,6 @@ def test_holm_rejects_what_the_step_down_procedure_does(p_values):
     adjusted = holm([*p_values, np.nan])
     assert sorted(p for p, q in zip(p_values, adjusted, strict=False) if q < 0.05) == rejected
     assert np.isnan(adjusted[-1])
-
-
-def test_an_interval_that_touches_zero_has_a_one_sided_p_of_a_fortieth():
-    assert p_above_zero([1, -1], [0, -2], [2, 0]) == pytest.approx([0.025, 0.975])
 
 
 def test_one_band_gives_plain_spearman():

@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtri
 
 Z_95 = float(ndtri(0.975))
 
@@ -16,11 +16,6 @@ def holm(p_values: ArrayLike) -> NDArray[np.float64]:
     return adjusted
 
 
-def widening(tests: int) -> float:
-    """The factor that widens so many 95% intervals until all hold together, by Bonferroni."""
-    return float(ndtri(1 - 0.025 / tests)) / Z_95
-
-
 def false_discovery_rates(p_values: ArrayLike) -> NDArray[np.float64]:
     """Benjamini and Hochberg's q-values. A nan is no test, and stays nan.
 
@@ -32,12 +27,3 @@ def false_discovery_rates(p_values: ArrayLike) -> NDArray[np.float64]:
         adjusted[order] * len(order) / np.arange(len(order), 0, -1)
     )
     return adjusted
-
-
-def p_above_zero(estimate: ArrayLike, low: ArrayLike, high: ArrayLike) -> NDArray[np.float64]:
-    """One-sided p-values from 95% intervals, by the normal approximation.
-
-    A bootstrap's own p-values stop at one over its draws, which is too coarse to adjust.
-    """
-    error = np.maximum(np.subtract(high, low) / (2 * Z_95), 1e-12)
-    return np.asarray(ndtr(-np.divide(estimate, error)))

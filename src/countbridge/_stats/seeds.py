@@ -3,6 +3,7 @@
 import warnings
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from countbridge._stats.bootstrap import Floats
@@ -17,12 +18,19 @@ def over_seeds(
     Banerjee's (1961) bound, which keeps its level with few seeds, as Welch's does not. With
     `fresh`, each seed had other items, so their own intervals shrink as they are pooled.
     """
-    seeds = np.count_nonzero(~np.isnan(estimates), axis=0)
+    errors, seeds = seed_errors(estimates)
+    between = np.nan_to_num(stdtrit(seeds - 1, 0.975) * errors) ** 2
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        means, variances = np.nanmean(estimates, axis=0), np.nanvar(estimates, axis=0, ddof=1)
-        between = np.nan_to_num(stdtrit(seeds - 1, 0.975) ** 2 * variances / seeds)
+        means = np.nanmean(estimates, axis=0)
         below, above = (
             np.sqrt(between + np.nanmean((ends - estimates) ** 2, axis=0) / (seeds if fresh else 1))
             for ends in (lows, highs)
         )
     return means, means - below, means + above
+
+
+def seed_errors(estimates: Floats) -> tuple[Floats, NDArray[np.intp]]:
+    """The standard error of each mean over seeds, and how many seeds have the figure."""
+    seeds = np.count_nonzero(~np.isnan(estimates), axis=0)
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        return np.sqrt(np.nanvar(estimates, axis=0, ddof=1) / seeds), seeds

@@ -8,7 +8,7 @@ from typing import Generic, Literal, TypeVar
 import pandas as pd
 
 from countbridge._report.blocks import Finding
-from countbridge._stats.corrections import widening
+from countbridge._stats.margins import Margins
 
 Verdict = Literal["holds", "fails", "unclear"]
 LEVEL = 0.05  # of significance
@@ -64,8 +64,8 @@ class Rule:
         To hold, a claim needs them all, and that needs no allowance.
         """
         found: list[Verdict] = []
-        for low, high in cases[ends.split()].to_numpy(float):
-            more = (widening(len(cases)) - 1) * (high - low) / 2
+        lows, highs = cases[ends.split()].to_numpy(float).T
+        for low, high, more in zip(lows, highs, Margins.of(cases, ends).widening(), strict=True):
             is_chance = self.fails(low, high) and not self.fails(low - more, high + more)
             found.append("unclear" if is_chance else self.judge(low, high))
         return found

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from countbridge._stats.corrections import p_above_zero
-from countbridge._stats.seeds import over_seeds
+from countbridge._stats.margins import Margins, seed_error_column
+from countbridge._stats.seeds import over_seeds, seed_errors
 from countbridge._studies.claims import unanimously
 from countbridge._studies.pooling_spec import Pooling
 
@@ -13,7 +13,7 @@ from countbridge._studies.pooling_spec import Pooling
 def pooled(tables: Sequence[pd.DataFrame], pooling: Pooling) -> pd.DataFrame:
     """The first table's rows, each pooled over the seeds that have it."""
     result, names = tables[0].copy(), _row_names(tables[0], pooling)
-    aligned = [table.set_index(_row_names(table, pooling)).reindex(names) for table in tables]
+    aligned = [table.set_axis(_row_names(table, pooling)).reindex(names) for table in tables]
 
     def by_seed(column: str) -> pd.DataFrame:
         return pd.DataFrame([table[column].to_numpy() for table in aligned])
@@ -22,10 +22,11 @@ def pooled(tables: Sequence[pd.DataFrame], pooling: Pooling) -> pd.DataFrame:
         values, lows, highs = (by_seed(column).to_numpy(float) for column in (estimate, low, high))
         mean, result[low], result[high] = over_seeds(values, lows, highs, pooling.fresh)
         result[estimate] = mean
+        result[seed_error_column(low)], result["seeds"] = seed_errors(values)
         if pooling.nonnegative:
             result[low] = result[low].clip(lower=0)
         for column in p:
-            result[column] = 2 * p_above_zero(abs(mean), result[low], result[high])
+            result[column] = 2 * Margins.of(result, f"{low} {high}").p_above_zero(abs(mean))
     for column in pooling.averaged.split():
         result[column] = by_seed(column).astype(float).mean()
     for column in pooling.greatest.split():

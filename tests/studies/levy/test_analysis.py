@@ -108,7 +108,8 @@ def test_seeds_that_disagree_leave_a_claim_unclear(tmp_path):
     found = claims.loc[["smoothing_helps", "eig_hurts"], ["verdict", "seeds_holding"]]
     assert found.to_numpy().tolist() == [["unclear", 2], ["holds", 3]]
     for pooled in outputs:
-        assert read_table(pooled).shape == read_table(tmp_path / "0" / pooled.name).shape
+        own = read_table(tmp_path / "0" / pooled.name)
+        assert read_table(pooled)[own.columns].shape == own.shape
 
 
 def test_tables_recover_the_planted_sizes():

@@ -30,23 +30,22 @@ def _cuts(method: str, least: float, frames: Frames) -> Outcome:
     rows = where(frames["beyond_paired"], source=BEST, method=method)
     if method == "shared" and len(rows) < 2:
         return not_applicable("it needs two targets with words in common")
-    return _exceeds(rows[["target", "cut", "low", "high"]], least, "It cuts")
+    return _exceeds(rows, "cut", "low high", least, "It cuts")
 
 
 def _factors_explain_most(frames: Frames) -> Outcome:
     rows = where(frames["beyond_factors"], factor=ALL_FACTORS)
     if rows.empty:
         return not_applicable("there are too few unseen words")
-    return _exceeds(rows[["target", "alone", "alone_low", "alone_high"]], _MOST, "They explain")
+    return _exceeds(rows, "alone", "alone_low alone_high", _MOST, "They explain")
 
 
-def _exceeds(rows: pd.DataFrame, least: float, opening: str) -> Outcome:
-    rows = rows.set_axis(["target", "share", "low", "high"], axis="columns")
+def _exceeds(rows: pd.DataFrame, share: str, ends: str, least: float, opening: str) -> Outcome:
     shown = (
-        f"{percent_interval(row.share, row.low, row.high)} for {title(row.target)}"
-        for row in rows.itertuples()
+        f"{percent_interval(*figures)} for {title(target)}"
+        for target, *figures in rows[["target", share, *ends.split()]].to_numpy()
     )
-    verdicts = ABOVE.judge_each(rows[["low", "high"]] - least)
+    verdicts = ABOVE.judge_each(rows.assign(**(rows[ends.split()] - least)), ends)
     return Outcome(jointly(verdicts), f"{opening} {listed(shown)}.")
 
 

@@ -31,6 +31,7 @@ from countbridge._studies.levy.scorebook import MIN_ITEMS, ScoreBook, interval
 from countbridge._studies.levy.setting import Method
 
 _PUBLISHED_MEASURES = [measure for measure in published.MEASURES if measure[1] != "cosadd"]
+_INTERVAL = ["difference", "low", "high"]
 _SPREAD = (
     "A spread is the best minus the worst, both picked by cross-validation. That of settings is "
     "within a method, with nrm = row."
@@ -72,7 +73,7 @@ def _each_case(
     """A claim that must hold for each method `named`, or else in every case."""
 
     def judge(measured: pd.DataFrame) -> Outcome:
-        rows = measured[measured["id"] == id].set_index("case")[["difference", "low", "high"]]
+        rows = measured[measured["id"] == id].set_index("case")
         deciding = rows[rows.index.isin(named)] if named else rows
         if deciding.empty:
             return _not_measured(measured)
@@ -80,7 +81,7 @@ def _each_case(
         if len(others := rows.drop(deciding.index)):
             text += f". Not judged: {_listed(others)}"
         found = jointly(verdicts)
-        return Outcome(found, text, *deciding.iloc[verdicts.index(found)])
+        return Outcome(found, text, *deciding[_INTERVAL].iloc[verdicts.index(found)])
 
     scope = f"For {' and '.join(named)}" if named else "For each case listed"
     text = (
@@ -101,14 +102,14 @@ def _not_measured(measured: pd.DataFrame) -> Outcome:
 
 
 def _listed(rows: pd.DataFrame) -> str:
-    return "; ".join(f"{case}: {change_text(*row)}" for case, row in rows.iterrows())
+    return "; ".join(f"{case}: {change_text(*row)}" for case, row in rows[_INTERVAL].iterrows())
 
 
 def _neither_family_wins(measured: pd.DataFrame) -> Outcome:
     rows = measured[measured["id"] == "neither_family_wins"].set_index("case")
     if rows.empty:
         return _not_measured(measured)
-    gaps, overall = rows.drop(AVERAGE), rows.loc[AVERAGE, ["difference", "low", "high"]]
+    gaps, overall = rows.drop(AVERAGE), rows.loc[AVERAGE, _INTERVAL]
     ahead, behind = gaps.index[gaps["low"] > 0], gaps.index[gaps["high"] < 0]
     # One lead among several benchmarks may be chance, so each side's must bear the widening.
     both_lead = all("fails" in rule.judge_each(gaps) for rule in (ABOVE, BELOW))

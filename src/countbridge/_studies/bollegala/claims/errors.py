@@ -20,14 +20,13 @@ from countbridge._studies.claims import (
 )
 
 _SMALL_COST, _LARGE_COST = 0.01, 0.05
+_RATIO = "log_ratio_low log_ratio_high"
 
 
 def _beats(baseline: str, study: Study) -> Outcome:
     tests = where(study.further_paired, method="sgd", rival_method=baseline)
     pairs = zip(tests["source"], tests["target"], strict=True)
-    verdicts = dict(
-        zip(pairs, BELOW.judge_each(tests, "log_ratio_low log_ratio_high"), strict=True)
-    )
+    verdicts = dict(zip(pairs, BELOW.judge_each(tests, _RATIO), strict=True))
     ours, theirs = (
         span(where(study.further_rmse, method=method)["rmse_per_dim"])
         for method in ("sgd", baseline)
@@ -48,7 +47,7 @@ def _log_is_best(study: Study) -> Outcome:
         return not_applicable("it needs LOG, another source and one of the paper's targets")
     cases = [(rival, target) for target in targets for rival in rivals]
     gaps = pd.DataFrame(_gap(study, target, "log", rival) for rival, target in cases)
-    verdicts = dict(zip(cases, BELOW.judge_each(gaps), strict=True))
+    verdicts = dict(zip(cases, BELOW.judge_each(gaps, _RATIO), strict=True))
     if verdicts.get(("ppmi", "sgns")) == "unclear":  # the paper itself reports a tie here
         verdicts["ppmi", "sgns"] = "holds"
     return Outcome(jointly(verdicts.values()), _orders(study, targets))
@@ -62,7 +61,7 @@ def _raw_is_worst(study: Study) -> Outcome:
     gaps = pd.DataFrame(_gap(study, target, rival, "raw") for target in targets for rival in rivals)
     plain, unit = _orders(study, targets), _orders(study, targets, "sgd_unit")
     measured = f"{plain} With unit-length rows, {unit}"
-    return Outcome(jointly(BELOW.judge_each(gaps)), measured)
+    return Outcome(jointly(BELOW.judge_each(gaps, _RATIO)), measured)
 
 
 def _one_l2_suffices(study: Study) -> Outcome:
@@ -97,13 +96,14 @@ def _raw_prefers_few_passes(study: Study) -> Outcome:
 
 
 def _gap(study: Study, target: str, source: str, rival: str) -> dict[str, float]:
-    """The interval of the logarithm of the source's RMSE over the rival's."""
+    """The row with the interval of the logarithm of the source's RMSE over the rival's."""
     tests = where(study.further_paired, target=target, method="sgd", rival_method="sgd")
     forward = only(tests, source=source, rival_source=rival)
     if pd.notna(forward["log_ratio_low"]):
-        return {"low": forward["log_ratio_low"], "high": forward["log_ratio_high"]}
+        return dict(forward)
     backward = only(tests, source=rival, rival_source=source)
-    return {"low": -backward["log_ratio_high"], "high": -backward["log_ratio_low"]}
+    low, high = backward[_RATIO.split()]
+    return dict(backward, log_ratio_low=-high, log_ratio_high=-low)
 
 
 def _orders(study: Study, targets: Sequence[str], method: str = "sgd") -> str:

@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 
 from countbridge._report.numbers import listed, signed, span, whole
-from countbridge._stats.corrections import holm, p_above_zero
+from countbridge._stats.corrections import holm
+from countbridge._stats.margins import Margins
 from countbridge._studies.bollegala import paper
 from countbridge._studies.bollegala.study import FEWEST_ITEMS, Study, where
 from countbridge._studies.claims import LEVEL, MARGIN, Claim, Outcome, not_applicable, verdict
 
 _SLACK = 0.01
+_DELTA = "delta_low delta_high"
 _NO_SCORES = (
     "it needs LOG, one of the paper's targets, and one of its benchmarks with at least "
     f"{FEWEST_ITEMS} items covered"
@@ -24,7 +26,7 @@ def _scores_reach_original(setting: str, study: Study) -> Outcome:
     if scores.empty:
         return not_applicable(_NO_SCORES)
     passes = scores["passes"].min()
-    p_values = p_above_zero(-scores["delta"], scores["delta_low"], scores["delta_high"])
+    p_values = Margins.of(scores, _DELTA).p_above_zero(-scores["delta"])
     short = scores[(holm(p_values) < LEVEL) & (scores["delta"] < -_SLACK)]
     mean = np.average(scores["delta"], weights=scores["covered"])
     measured = (
@@ -43,7 +45,7 @@ def _scores_pass_original(study: Study) -> Outcome:
     if scores.empty:
         return not_applicable(_NO_SCORES)
     passes, above = scores["passes"].min(), (scores["delta"] > 0).sum()
-    p_values = p_above_zero(scores["delta"], scores["delta_low"], scores["delta_high"])
+    p_values = Margins.of(scores, _DELTA).p_above_zero(scores["delta"])
     clear = scores[holm(p_values) < LEVEL]
     measured = (
         f"{_after(scores)}, {above} of {len(scores)} scores are above the original's, "
