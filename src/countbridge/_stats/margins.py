@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr, ndtri, stdtrit
 
-from countbridge._stats.bootstrap import Floats
 from countbridge._stats.corrections import Z_95
+
+Floats = NDArray[np.float64]
 
 _TAIL = 0.025
 _FURTHEST = 12.0  # in normal standard errors; no p-value needs to be smaller
