@@ -70,9 +70,13 @@ class Project:
         return self.folder / "results" / self.name
 
     def copy(self, folder, results=True):
-        """Times are kept, so that Snakemake's records and numba's cache still hold."""
-        left_out = () if results else ("results", ".snakemake")
+        """Times are kept, so Snakemake's records hold, and all copies can share numba's cache."""
+        left_out = ["__pycache__"] + ["results", ".snakemake"] * (not results)
         shutil.copytree(self.folder, folder, ignore=shutil.ignore_patterns(*left_out))
+        for package in self.folder.glob("src/**/__init__.py"):
+            cache = package.with_name("__pycache__")
+            cache.mkdir(exist_ok=True)
+            (folder / cache.relative_to(self.folder)).symlink_to(cache)
         return Project(folder, self.name)
 
     def configure(self, **changes):

@@ -16,7 +16,9 @@ def trains(jobs):
 
 
 def test_a_second_run_does_nothing(study):
-    assert "Nothing to be done" in study.run()
+    output = study.run()
+    assert "Nothing to be done" in output
+    assert "strict channel priorities" not in output
 
 
 def test_one_map_builds_only_what_it_needs(study, tmp_path):

@@ -52,6 +52,7 @@ resource_scopes:
 
 
 internals.make_grouped_steps_take_turns(workflow)
+internals.trust_our_conda()
 
 
 def settings(script, *library_files, **values):

@@ -5,6 +5,7 @@ real Snakemake, and fails when one has moved.
 """
 
 import os
+import sys
 from base64 import urlsafe_b64encode
 from collections.abc import Iterable
 from pathlib import Path
@@ -41,6 +42,15 @@ def drop_idle_rate_limiter(workflow: Any) -> None:
     limiter = getattr(workflow.scheduler, "job_rate_limiter", None)
     if limiter and limiter.max_jobs >= 100 * limiter.timespan:
         workflow.scheduler.job_rate_limiter = None
+
+
+def trust_our_conda() -> None:
+    """Under ./run, which pins conda and its settings, spare Snakemake two slow starts of it.
+
+    Snakemake would also warn of a loose channel priority, since it does not read the variable.
+    """
+    if "COUNTBRIDGE_HOME" in os.environ and os.environ.get("CONDA_CHANNEL_PRIORITY") == "strict":
+        sys.modules["snakemake.deployment.conda"].Conda._check = lambda _: None
 
 
 def lock_files() -> list[Path]:
