@@ -32,7 +32,7 @@ def test_a_module_finds_its_library_and_makes_the_same_vocabulary(study, tmp_pat
     (source.folder / "config.yaml").write_text("min_count: 1000")  # the user's must be the one used
     snakefile = repr(str(source.folder / "workflow/Snakefile"))
     if is_hosted:
-        for step in ("init -q", "add .", "commit -qm first", "tag v1"):
+        for step in ("init -q", "add . :!*/__pycache__", "commit -qm first", "tag v1"):
             subprocess.run([*GIT, *step.split()], cwd=source.folder, check=True)
         snakefile = "github('lab/countbridge', 'workflow/Snakefile', tag='v1', host='localhost')"
     (user / "workflow/Snakefile").write_text(SNAKEFILE.format(snakefile))
