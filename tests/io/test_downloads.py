@@ -1,14 +1,18 @@
 import hashlib
+import io
 import threading
+import zipfile
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import requests
 import yaml
 
 from countbridge import CountbridgeError
+from countbridge._benchmarks.catalogue import BENCHMARK_NAMES
 from countbridge._benchmarks.locating import remote_files
 from countbridge._io import downloads
 from countbridge._io.checksum import sha256_of
@@ -29,6 +33,7 @@ def server(monkeypatch, tmp_path):
             self.server.agents.append(self.headers["User-Agent"])
             if reply := self.server.replies.pop(0):
                 self.send_response(reply[0])
+                self.send_header("Retry-After", "7")
                 self.end_headers()
                 self.wfile.write(reply[1])
 
@@ -36,7 +41,7 @@ def server(monkeypatch, tmp_path):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setenv("COUNTBRIDGE_HOME", str(tmp_path))
     monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda _: None))
-    monkeypatch.setattr(downloads, "_unreachable_hosts", set())
+    monkeypatch.setattr(downloads, "_failed_hosts", {})
     with HTTPServer(("127.0.0.1", 0), Handler) as running:
         running.agents, running.url = [], f"http://127.0.0.1:{running.server_port}/x.txt"
         threading.Thread(target=running.serve_forever, args=(0.01,)).start()
@@ -91,6 +96,42 @@ def test_an_unreachable_host_is_tried_for_one_file(server, tmp_path):
         with pytest.raises(CountbridgeError, match="cannot be reached"):
             locate(RemoteFile(name, SHA256, server.url))
     assert len(server.agents) == 3
+
+
+def test_a_host_that_asks_for_a_wait_gets_it_and_is_not_asked_for_ever(server, monkeypatch):
+    monkeypatch.setattr(downloads, "time", SimpleNamespace(sleep=(waits := []).append))
+    server.replies = [(429, b""), (200, BODY), *[(429, b"")] * 9]
+    assert locate(RemoteFile("a", SHA256, server.url)).read_bytes() == BODY
+    assert waits == [7]
+    for name in "bc":
+        with pytest.raises(CountbridgeError, match="too many requests"):
+            locate(RemoteFile(name, SHA256, server.url))
+    assert len(server.agents) == 5
+
+
+def test_a_repositorys_files_take_one_request_and_each_is_checked(server):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for name, content in {"a": BODY, "b": BODY, "c": b"other"}.items():
+            archive.writestr(f"repository-commit/data/{name}", content)
+    server.replies = [(200, packed.getvalue())]
+    a, b, c = (RemoteFile(f"set/{name}", SHA256, f"{server.url}#data/{name}") for name in "abc")
+    assert locate(a).read_bytes() == locate(b).read_bytes() == BODY
+    with pytest.raises(
+        CountbridgeError, match=f"checksum.*unpack {server.url}, .* folder data/ as set"
+    ):
+        locate(c)
+    assert len(server.agents) == 1
+    urls = {file.url.partition("#")[0] for name in BENCHMARK_NAMES for file in remote_files(name)}
+    assert len(urls) < 10
+
+
+def test_a_certificate_that_is_not_trusted_is_named(server, monkeypatch):
+    def refuse(*_, **__):
+        raise requests.exceptions.SSLError("CERTIFICATE_VERIFY_FAILED")
+
+    monkeypatch.setattr(requests, "get", refuse)
+    with pytest.raises(CountbridgeError, match=r"certificate of 127\.0\.0\.1.*REQUESTS_CA_BUNDLE"):
+        locate(RemoteFile("a", SHA256, server.url))
 
 
 def test_offline_asks_nobody_and_says_what_to_do(server, tmp_path, monkeypatch):
