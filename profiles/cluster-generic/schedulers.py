@@ -86,8 +86,9 @@ def _slurm(job: Request) -> list[str]:
 
 
 _PBS_ENDED = r"job_state = [CF]|Unknown Job|has finished"
+_PBS_STUCK = "job held, too many failed attempts.*"
 _KNOWN = [
-    Scheduler("pbs", _pbs, r"(?m)^(\d\S*)$", ["qstat", "-f"], _PBS_ENDED, "qdel"),
+    Scheduler("pbs", _pbs, r"(?m)^(\d\S*)$", ["qstat", "-f"], _PBS_ENDED, "qdel", _PBS_STUCK),
     Scheduler("torque", _torque, r"(?m)^(\d\S*)$", ["qstat", "-f"], _PBS_ENDED, "qdel"),
     Scheduler(
         "sge", _sge, r"(?m)^(\d+)$", ["qstat", "-j"], "do not exist", "qdel", "error reason.*"

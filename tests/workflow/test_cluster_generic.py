@@ -78,6 +78,20 @@ def test_an_sge_job_runs_under_sh_and_is_cancelled_if_it_cannot_start(stand_in, 
     assert "cannot chdir" in (tmp_path / ".snakemake/cluster/stuck.log").read_text()
 
 
+@pytest.mark.parametrize(
+    ("comment", "is_stuck"), [("job held, too many failed attempts to run", True), ("mine", False)]
+)
+def test_a_pbs_job_that_is_held_for_failed_starts_has_failed(
+    stand_in, call, tmp_path, comment, is_stuck
+):
+    stand_in("qsub", "echo 17.head")
+    stand_in("qstat", f"echo '    job_state = H'; echo '    comment = {comment}'")
+    stand_in("qdel", 'echo "$@" > cancelled')
+    call("status.py", call("submit.py", "job.sh"))
+    assert (tmp_path / "cancelled").exists() == is_stuck
+    assert bool(list(tmp_path.glob(".snakemake/cluster/*.gone"))) == is_stuck
+
+
 @pytest.mark.parametrize("name", SCHEDULERS)
 def test_a_job_is_submitted_followed_and_found_lost(name, stand_in, call, tmp_path):
     submit, answer, asked, query, lost = SCHEDULERS[name]
