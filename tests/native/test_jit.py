@@ -1,0 +1,23 @@
+import os
+import resource
+import subprocess
+import sys
+
+
+def test_a_kernel_runs_where_its_cache_cannot_be_written(tmp_path):
+    """A limit on the size of files stands in for a full quota."""
+    (tmp_path / "program.py").write_text(
+        "from countbridge._native.jit import kernel\nprint(kernel()(lambda x: x + 1)(1))\n"
+    )
+
+    def run(limit):
+        return subprocess.check_output(
+            [sys.executable, "-B", tmp_path / "program.py"],
+            env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")},
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
+        )
+
+    assert run(2000) == b"2\n"
+    assert not list(tmp_path.rglob("*.nb?"))
+    assert run(10**9) == b"2\n"
+    assert list(tmp_path.rglob("*.nbc"))
