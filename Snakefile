@@ -5,7 +5,7 @@
 
 from snakemake.utils import min_version
 
-min_version("9.0")
+min_version("9.27")  # older ones lack some of the internals that we read
 
 
 include: "workflow/rules/project.smk"

@@ -7,7 +7,6 @@ dependencies:
   - pip:
       - "--only-binary=:all:"
       - annotated-types==0.8.0
-      - charset-normalizer==3.5.2
       - gensim==4.4.0
       - llvmlite
       # numba's wheels for Intel Macs end at 0.62, which needs an older numpy.

@@ -6,7 +6,6 @@ dependencies:
   - pip
   - pip:
       - "--only-binary=:all:"
-      - charset-normalizer==3.5.2
       - nltk==3.10.3
       - numpy==2.4.6
       - pandas==3.0.6

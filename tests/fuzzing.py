@@ -44,7 +44,10 @@ def corpus(file, chance):
         **{name: chance.random() < 0.3 for name in switches},
     )
     tokens = tokenize_corpus(file, spec, 1)
-    assert all(word.split() == [word] and "\0" not in word for word in tokens.types)
+    # Only ASCII's white space splits tokenised text, and that is what splits bytes.
+    words = [word.encode() for word in tokens.types] if spec.tokenized else tokens.types
+    assert all(word.split() == [word] for word in words)
+    assert "\0" not in "".join(tokens.types)
     assert len(set(tokens.types)) == len(tokens.types)
     assert np.array_equal(np.bincount(tokens.ids[tokens.ids >= 0]), tokens.counts)
     assert np.all(np.diff(tokens.documents["start"]) >= 0)

@@ -49,6 +49,7 @@ def test_every_command_is_run_here_or_by_ci():
 
 
 @pytest.mark.workflow
+@pytest.mark.slow
 def test_the_workflows_commands(first_study, tmp_path):
     project = first_study.copy(tmp_path / "project", results=False)
     project.configure(**ONE_PAIR, fit={"exact": False, "curve_passes": 1}, levy=LEVY)
@@ -61,6 +62,7 @@ def test_the_workflows_commands(first_study, tmp_path):
     assert "Hyperparameters (Levy" in pages["lee_e"]
 
 
+@pytest.mark.slow
 def test_the_installed_commands(tmp_path):
     """pip builds and installs the package. Its dependencies are those of the tests."""
     site = tmp_path / "site"

@@ -17,7 +17,7 @@ if _TYPE_CHECKING:
     from countbridge._spaces.vector_files import read_vectors, write_vectors
     from countbridge._text.tokenizer import tokenize
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Bridge",

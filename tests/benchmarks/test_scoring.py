@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from scipy import sparse, stats
 
-from countbridge import CountbridgeError, Space
+from countbridge import CountbridgeError, Space, evaluate
 from countbridge._benchmarks.analogies import answer_analogies
 from countbridge._benchmarks.catalogue import BENCHMARK_NAMES, CATALOGUE, benchmark_words
 from countbridge._benchmarks.cosines import Cosines
@@ -23,7 +23,6 @@ from countbridge._benchmarks.stored import (
     write_scores,
 )
 from countbridge._spaces.neighbours import neighbour_ranks
-from countbridge._text.normalize import RULES_VERSION, joiners, normalize_word
 
 
 def unit(matrix):
@@ -97,9 +96,14 @@ def test_self_pairs_tie_and_zero_vectors_have_cosine_zero():
     assert list(score_benchmarks(space, [pairs])[0].values) == [1, 1, 0, 0]
 
 
-def test_benchmark_words_are_folded_as_the_tokeniser_does_it():
-    word = f"Cafe\u0301{joiners(RULES_VERSION)}S"
-    assert normalize_word(word) == normalize_word(word)
+@pytest.mark.parametrize(
+    ("asked", "listed"),
+    [("Cafe\u0301’S", "café's"), ("Ilık", "ılık"), ("ılık", "ILIK"), ("İyi", "iyi")],
+)
+def test_benchmark_words_are_folded_as_the_tokeniser_does_it(tmp_path, asked, listed):
+    (tmp_path / "a.txt").write_text(f"{asked} su 3\nsu su 1\n")
+    space = Space([listed, "su"], np.eye(2))
+    assert evaluate(space, tmp_path / "a.txt")["covered"].tolist() == [2]
 
 
 def test_a_question_word_is_never_the_answer():

@@ -62,7 +62,8 @@ def test_pairs_in_any_form(file, content):
         (": family\nman woman\nboy girl son daughter\n", "line 2: expected four words"),
         (PAIRS + "a\0", "line 4: has the control"),
         ("", "no benchmark items"),
-        (b"\x80\x04\x00\x01", "UTF-8"),
+        (b"\x80\x04\x00\x01", "is a pickle"),
+        (b"caf\xe9,tea,1", "line 1: byte 0xe9.*save the file as UTF-8"),
         pytest.param("a" * 200_000, "100,000 characters", id="long"),
     ],
 )
@@ -85,7 +86,8 @@ def test_the_command_reports_scores_gaps_and_missing_data(cli, file, tmp_path):
     mine, ws, men = json.loads(cli(*command, file(PAIRS), "ws", "men", env=env).stdout)
     assert mine == {"benchmark": "mine", "metric": "spearman", "score": 1, "covered": 2, "total": 3}
     assert (ws["score"], ws["covered"], men["score"]) == (None, 0, None)
-    assert str(tmp_path / "men.txt") in men["note"]
+    assert "as men.txt in the data folder" in men["note"]
+    assert str(tmp_path) not in men["note"]
     alone = cli(*command, "men", env=env)
     assert (alone.returncode, alone.stdout, alone.stderr.count("\n")) == (1, "", 1)
     assert list(cb.evaluate(space.to_gensim(), file(PAIRS)).score) == [1]
@@ -114,3 +116,9 @@ def test_a_note_shows_both_sides_when_nothing_is_covered(file):
     assert note.startswith("no item is covered")
     assert "'sun-n'" in note
     assert "'sun_NOUN'" in note
+
+
+def test_another_file_does_not_pass_for_a_published_benchmark(tmp_path):
+    (tmp_path / "men.txt").write_text(PAIRS)
+    with pytest.raises(cb.CountbridgeError, match="has 3 items, and MEN has 3,000"):
+        load_benchmark("men", tmp_path)

@@ -217,8 +217,23 @@ def test_extending_another_space_is_caught(world, bridge):
     words, vectors = world.known.words, world.known.vectors
     with pytest.raises(cb.CountbridgeError, match="has 5 dimensions"):
         bridge.induce(world.lines, extend=cb.Space(words, vectors[:, :5]))
-    with pytest.warns(cb.CountbridgeWarning, match="not the one that the map was fitted to"):
-        bridge.induce(world.lines, extend=cb.Space(words, vectors[:, ::-1]))
+    rare = [word for word in words if word not in bridge._fitted.anchors]
+    others = {"not the one": (words, vectors[:, ::-1]), "not the one that": (words, 2 * vectors)}
+    others |= {"vector for": (rare, vectors[: len(rare)]), "none of": (["a"], vectors[:1])}
+    for message, other in others.items():
+        with pytest.raises(cb.CountbridgeError, match=message):
+            bridge.induce("never read.txt", extend=cb.Space(*other))
+    part = cb.Space(rare, np.array([world.known[word] for word in rare], np.float16))
+    assert len(bridge.induce(world.lines, extend=part)) == len(world.truth)
+
+
+@pytest.mark.parametrize("written", ["U.S.", "R&D", "9/11", "bank_nn"])
+def test_a_listed_word_is_cut_as_the_text_is(world, plain_bridge, written):
+    word = world.new_words[0]
+    texts = [{"text": " ".join(line).replace(word, written)} for line in world.lines]
+    induced, plain = plain_bridge.induce(texts, [written]), plain_bridge.induce(world.lines, [word])
+    assert induced.table["occurrences"][0] == plain.table["occurrences"][0]
+    np.testing.assert_allclose(induced[written], plain[word], atol=1e-4)
 
 
 def test_nothing_is_written_when_no_word_has_evidence(files, command, tmp_path):

@@ -154,6 +154,7 @@ def mutated_array(array, rng):
 
 
 @pytest.mark.parametrize("version", [1, MAP.version])
+@pytest.mark.slow
 def test_fuzzed_maps_with_valid_checksums_work_or_give_one_error(tmp_path, version):
     rng, refused, whole = random.Random(0), 0, VERSION_1
     if version > 1:

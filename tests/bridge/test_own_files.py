@@ -1,5 +1,7 @@
 """Commands among a user's own files, names and terminals."""
 
+import gzip
+import io
 import os
 import pickle
 import shutil
@@ -9,12 +11,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import countbridge as cb
 from countbridge._bridge.bridge import map_tokens
+from countbridge._spaces.appending import growing
 from countbridge._text.spec import TextSpec
 
 RELEASED_MAP = Path(__file__).parents[1] / "released/data/map_v1"
@@ -84,9 +88,114 @@ def test_vectors_are_extended_in_place_with_their_zero_rows_filled(folder, comma
     line = "induce map --corpus text.txt --new-words --extend vectors.txt --out ./vectors.txt"
     assert command(*line.split())[0] == 0
     extended = cb.read_vectors("vectors.txt")
-    assert extended.words[: size + 2] == [*world.known.words, empty.title(), "._._."]
+    assert extended.words[: size + 2] == [*world.known.words, empty.title(), ". . ."]
     assert np.array_equal(extended.vectors[:size], world.known.vectors)
     assert world.cosines(cb.Space([empty], [extended[empty.title()]])) > 0.5
+
+
+EXTEND = "induce map --corpus text.txt --new-words --extend {0} --out {0}"
+
+
+@pytest.mark.filterwarnings("ignore:.*repeating")
+@pytest.mark.parametrize("form", ["word2vec", "glove", "windows", "csv", "binary", "gzip"])
+def test_extending_in_place_keeps_the_old_bytes_and_the_form(folder, command, world, form):
+    frame = pd.DataFrame(world.known.vectors.astype(float) + 1e-11, world.known.words)
+    frame = pd.concat([frame, frame[:1]]).add_prefix("dim").rename_axis("token")
+    rows = frame.to_csv(sep=" ", header=False).encode()
+    binary = b"".join(
+        f"{word} ".encode() + row.to_numpy("<f4").tobytes() for word, row in frame.iterrows()
+    )
+    header, old = {
+        "glove": (b"", rows.rstrip()),
+        "windows": (b"", rows.replace(b"\n", b"\r\n")),
+        "csv": (b"", frame.to_csv().encode()),
+        "binary": (b"%d 12\n", binary),
+    }.get(form, (b"%d 12\n", rows))
+    file, packing = (Path("v.gz"), gzip) if form == "gzip" else (Path("v.txt"), io)
+    with packing.open(file, "wb") as out:
+        out.write((header and header % len(frame)) + old)
+    assert command(*EXTEND.format(file).split())[0] == 0
+    with packing.open(file, "rb") as extended:
+        content = extended.read()
+    assert content.startswith((header and header % (len(world.truth) + 1)) + old)
+    assert content.count(b"\r\n") == content.count(b"\n") or form != "windows"
+    space = cb.read_vectors(file)
+    assert (
+        world.cosines(cb.Space(world.new_words, [space[w] for w in world.new_words])).mean() > 0.7
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "flags"), [({"sep": ";"}, ""), ({"encoding": "utf-16"}, ""), ({}, "--format text")]
+)
+def test_a_form_that_could_not_be_kept_is_not_extended_in_place(
+    folder, command, world, options, flags
+):
+    pd.DataFrame(world.known.vectors, world.known.words).to_csv("v.csv", **options)
+    before = contents(folder)
+    status, _, error = command(*EXTEND.format("v.csv").split(), *flags.split())
+    assert (status, contents(folder)) == (1, before)
+    assert "cannot be extended in place" in error
+
+
+def test_a_second_run_may_not_extend_the_same_file_meanwhile(folder, cli, world):
+    with growing(Path("vectors.txt"), None) as first:
+        assert "another run is extending it" in cli(*EXTEND.format("vectors.txt").split()).stderr
+        cb.write_vectors(world.truth, "vectors.txt")
+        with pytest.raises(cb.CountbridgeError, match="another program has changed it"):
+            first.append(cb.Space(["a"], np.ones((1, 12))), cb.Space([], np.ones((0, 12))))
+    assert cb.read_vectors("vectors.txt").words == world.truth.words
+
+
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        ("count --corpus text.txt", "vocab.tsv"),
+        ("count --corpus text.txt", "counts.npz"),
+        ("compare vectors.txt vectors.txt", "words.tsv"),
+        ("compare vectors.txt vectors.txt", "compare.png"),
+        (
+            "contrast --corpus text.txt half.txt --by file --all-words --min-count 300",
+            "report.html",
+        ),
+    ],
+)
+def test_a_folder_with_the_users_own_file_of_our_name_is_refused(folder, command, line, name):
+    lines = Path("text.txt").read_text().splitlines(keepends=True)
+    Path("text.txt").write_text("".join(lines[::2]))
+    Path("half.txt").write_text("".join(lines[1::2]))
+    for _ in range(2):
+        assert command(*line.split(), "--out", "ours")[0] == 0
+    os.mkdir("mine")
+    for out in "mine", "ours":
+        Path(out, name).write_text("my own work")
+        before = contents(folder)
+        status, _, error = command(*line.split(), "--out", out)
+        assert (status, contents(folder)) == (1, before)
+        assert "this command did not write" in error
+
+
+def test_a_vector_file_in_a_corpus_folder_is_refused_by_name(folder, command):
+    status, _, error = command("induce", "map", "--corpus", ".", "--new-words", "--out", "new.txt")
+    assert (status, error.count("\n")) == (1, 1)
+    assert "vectors.txt: holds word vectors" in error
+
+
+@pytest.mark.parametrize("recipe", ["best", "paper"])
+def test_a_map_does_not_give_a_private_sentence_away(world, tmp_path, recipe):
+    common = world.known.words[0]
+    secret = ["mrs", common, "quixwell", "4111111111111111"]
+    listed = cb.Space([*world.known.words, "mrs"], [*world.known.vectors, np.ones(12)])
+    cb.fit([*world.lines, secret, secret], listed, recipe=recipe).save(tmp_path / "map")
+    stored = b"".join(contents(tmp_path).values())
+    assert b"quixwell" not in stored
+    assert b"4111111111111111" not in stored
+    bridge = cb.load(tmp_path / "map")
+    assert "mrs" not in set(bridge.explain(word=common, top=10_000)["context"])
+    for word in "mrs", "quixwell":
+        with pytest.raises(cb.CountbridgeError, match="--corpus"):
+            bridge.explain(word=word)
+        assert common in set(bridge.explain(word=word, corpus=[secret])["context"])
 
 
 def test_a_row_of_zeros_is_not_learnt_from(world, plain_bridge):
@@ -102,7 +211,7 @@ def test_a_map_remembers_how_its_text_was_cut(folder, world):
     for name, words in {
         "map": ["tag", "hyphen"],
         "social": ["#tag", "hyphen"],
-        "released": ["tag", "hy", "phen"],
+        "released": ["tag", "hyphen"],
     }.items():
         assert map_tokens(cb.load(name)._fitted, "post.txt", TextSpec()).types == words
 
@@ -119,6 +228,7 @@ def test_a_map_remembers_how_its_text_was_cut(folder, world):
         "evaluate vectors.txt --benchmarks absent --data-dir ~no-such-user/data",
     ],
 )
+@pytest.mark.slow
 def test_what_is_out_of_range_gets_one_line(folder, cli, line):
     done = cli(*line.split())
     *warnings, error = done.stderr.splitlines()
@@ -126,6 +236,7 @@ def test_what_is_out_of_range_gets_one_line(folder, cli, line):
     assert error.startswith("countbridge: error:")
 
 
+@pytest.mark.slow
 def test_odd_names_locales_and_closed_streams(folder, cli, world):
     Path("caf\udce9.txt").write_text(f"{world.known.words[0]} привет", encoding="utf-8")
     shutil.copy("vectors.txt", "\udcff.vec")

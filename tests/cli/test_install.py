@@ -15,6 +15,7 @@ def files(folder):
     return {str(file.relative_to(folder)): file.read_bytes() for file in found}
 
 
+@pytest.mark.slow
 def test_the_wheel_writes_the_same_project_as_the_checkout(cli, tmp_path, pytestconfig):
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
     subprocess.run(build, cwd=pytestconfig.rootpath, check=True, capture_output=True)

@@ -182,8 +182,8 @@ def test_the_command_prints_tables_or_json_and_saves_a_figure(cli, tmp_path):
     (tmp_path / "out" / "notes.txt").write_text("mine")
 
     done = cli("compare", "a.txt", "b.txt", "--json", "--out", "out", cwd=tmp_path)
-    assert (done.returncode, done.stderr.count("\n")) == (0, 1)
-    assert "would take the word '=sum(a)' for a formula" in done.stderr
+    assert (done.returncode, done.stderr.count("\n")) == (0, 0)
+    assert "\t'=sum(a)\t" in (tmp_path / "out" / "words.tsv").read_text()
     printed = json.loads(done.stdout)
     assert (printed["shared"], len(printed["summary"])) == (300, 6)
     assert {row["word"] for row in printed["worst"][: len(words)]} == set(words)

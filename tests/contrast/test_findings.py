@@ -66,10 +66,114 @@ def test_a_control_takes_away_a_difference_that_it_explains(ask, speeches):
     assert ask(frame, by="region", control=["party", "year"]).table["p"][0] > 0.05
 
 
-def test_copies_of_a_speech_are_no_new_evidence_once_the_unit_is_named(ask, speeches):
-    copies = pd.concat([speeches[:300].reset_index()] * 8).eval("odd = index % 2")
-    assert ask(copies, by="odd").table["p"][0] < 0.01
-    assert ask(copies, by="odd", unit="index").table["p"][0] > 0.05
+@pytest.mark.parametrize("start", ["", "RT @user{}: ", "thanks to user{} for this: "])
+@pytest.mark.parametrize("unit", [None, "poster"])
+def test_copies_of_a_speech_are_no_new_evidence(ask, speeches, start, unit):
+    once = speeches[:300].reset_index().eval("odd = index % 2")
+    copies = pd.concat([once] * 8, ignore_index=True).rename_axis("poster").reset_index()
+    copies["text"] = copies["poster"].map(start.format) + copies["text"]
+    row, single = ask(copies, by="odd", unit=unit).table.iloc[0], ask(once, by="odd").table.iloc[0]
+    assert row["p"] > 0.05
+    assert (row["units"], row["occurrences"]) == (single["units"], 8 * single["occurrences"])
+
+
+def test_texts_that_both_groups_have_are_given_to_neither_by_their_order(ask, speeches):
+    shared = speeches[speeches["party"] == "R"]
+    frame = pd.concat([speeches.assign(side=speeches.index // 500), shared.assign(side=1)])
+    frame = pd.concat([shared.assign(side=0), frame]).sort_values("side", kind="stable")
+    assert ask(frame, by="side").table["p"][0] > 0.05
+
+
+@pytest.fixture(scope="module")
+def by_topic(world):
+    """60 documents, each of lines about one topic, dealt at random to two sides."""
+    rng = np.random.default_rng(0)
+    topics = np.array([sum(world.truth[word] for word in line) for line in world.lines])
+    documents = np.argmax((topics - topics.mean(axis=0)) @ rng.normal(size=(12, 60)), axis=1)
+    frame = pd.DataFrame({"text": map(" ".join, world.lines), "document": documents})
+    return frame.assign(side=rng.permutation(60)[documents] % 2).sort_values("document")
+
+
+@pytest.mark.filterwarnings("ignore:.*no result")
+@pytest.mark.parametrize("form", ["files", "table"])
+def test_the_lines_of_one_document_are_not_independent(ask, by_topic, tmp_path, form):
+    for side, rows in by_topic.groupby("side"):
+        (tmp_path / str(side)).write_text("\n".join(rows["text"]))
+    given = {
+        "files": {"corpus": tmp_path, "by": "file"},
+        "table": {"corpus": by_topic, "by": "side"},
+    }
+    table, naive = (ask(**given[form], words=None, unit=unit).table for unit in (None, "line"))
+    assert np.mean(table["q"] <= 0.05) <= 0.01
+    assert np.mean(naive["q"] <= 0.05) > 0.1
+
+
+def test_a_word_in_one_stretch_of_a_sorted_file_has_a_distance_but_no_test(ask, speeches, tmp_path):
+    for party, texts in speeches.groupby("party")["text"]:
+        lines = sorted("\n".join(texts).split("\n"), key=lambda line: "bank" in line)
+        (tmp_path / party).write_text("\n".join(lines))
+    with pytest.warns(cb.CountbridgeWarning, match="too few stretches"):
+        row = ask(tmp_path, by="file").table.iloc[0]
+    by_line = ask(tmp_path, by="file", unit="line").table.iloc[0]
+    assert row[["p", "q", "low", "high", "excess_p"]].isna().all()
+    assert row["distance"] == by_line["distance"]
+    assert row["change"] > 3
+    assert by_line["p"] < 0.001
+
+
+def test_a_trend_is_measured_over_the_years_in_which_the_word_is_used(ask, speeches):
+    years = np.where(speeches["text"].str.contains("bank"), 2000, 1800 + speeches.index % 200)
+    frame = speeches.assign(year=years + (speeches["party"] == "R"))
+    trend, groups = (ask(frame, by=by).table["distance"][0] for by in ("year", "party"))
+    assert trend == pytest.approx(groups, rel=0.05)
+
+
+def test_where_all_style_drifts_only_a_real_change_stands_out(ask, speeches, world):
+    rng, (old, new) = np.random.default_rng(0), np.split(np.array(world.truth.words[:12]), 2)
+
+    def styled(text, party):
+        fillers = old if party == "D" else new
+        return " ".join(
+            f"{word} {rng.choice(fillers)}" if rng.random() < 0.22 else word
+            for word in text.split(" ")
+        )
+
+    frame = speeches.assign(text=list(map(styled, speeches["text"], speeches["party"])))
+    with pytest.warns(cb.CountbridgeWarning, match="no result"):
+        table = ask(frame, words=None, min_count=50).table.dropna().set_index("word")
+    table = table.drop([*old, *new], errors="ignore")
+    assert np.mean(table["q"] <= 0.05) > 0.5
+    assert table.index[table["excess_q"] <= 0.05].tolist() == ["bank"]
+    assert table["ordinary"]["bank"] == pytest.approx(table["distance"].median(), rel=0.2)
+
+
+def test_a_words_p_has_no_floor_and_does_not_depend_on_the_other_words(ask, world, by_party):
+    with pytest.warns(cb.CountbridgeWarning, match="no result"):
+        every = ask(words=None).table.set_index("word")
+    some = ask(words=["bank", *world.truth.words[:5]]).table.set_index("word")
+    columns = ["p", "excess_p", "ordinary", "low", "change"]
+    assert_frame_equal(some[columns], every.loc[some.index, columns], check_exact=True)
+    assert by_party.table["p"][0] == every["p"]["bank"] < 1e-7
+
+
+@pytest.mark.parametrize("written", ["U.S.", "R&D", "9/11", "bank_nn"])
+def test_a_word_that_is_asked_for_is_cut_as_the_text_is(ask, speeches, by_party, written):
+    table = ask(
+        speeches.assign(text=speeches["text"].str.replace("bank", written)), words=[written]
+    ).table
+    assert table[["word", "occurrences"]].values.tolist() == [
+        [written, by_party.table["occurrences"][0]]
+    ]
+
+
+def test_a_star_stands_for_the_variants_that_match(ask, speeches):
+    texts = speeches["text"].mask(
+        speeches.index % 3 > 0, speeches["text"].str.replace("bank", "banks")
+    )
+    starred, listed = ask(
+        speeches.assign(text=texts), words=["Ban*", "bank|banks"]
+    ).table.itertuples()
+    assert (starred.note, starred.distance) == ("stands for banks, bank", listed.distance)
 
 
 def test_each_group_is_compared_with_the_first(ask, speeches):
@@ -104,7 +208,7 @@ def test_passages_are_quoted_as_written_with_their_lines(ask, speeches, tmp_path
     for row in passages.itertuples():
         assert "Bank" in row.passage
         assert row.passage in written[row.line - 2]
-        assert (row.group, row.file) == (speeches["party"][row.line - 2], str(tmp_path / "a.csv"))
+        assert (row.group, row.file) == (speeches["party"][row.line - 2], "a.csv")
 
 
 def test_phrases_and_variants_are_words(ask, speeches, by_party):

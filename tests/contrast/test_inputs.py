@@ -29,9 +29,10 @@ def test_each_file_is_a_group_and_each_paragraph_a_document(ask, speeches, tmp_p
     joined = speeches.assign(text=speeches["text"].str.replace("\n", " ")).sort_values(
         "party", kind="stable"
     )
-    assert_frame_equal(ask(files, by="file", join_lines=True).table, ask(joined).table)
-    by_line = ask(files[::-1], by="file").table.iloc[0]
+    assert_frame_equal(ask(files, by="file", join_lines=True, unit="line").table, ask(joined).table)
+    by_line = ask(files[::-1], by="file", unit="line").table.iloc[0]
     assert (by_line["term"], by_line["units"]) == ("D vs R", by_line["occurrences"])
+    assert ask(files, by="file").table["units"][0] == 24
 
 
 @pytest.mark.parametrize("empty", [None, np.nan, " ", "NA"])
@@ -70,7 +71,10 @@ def test_a_word_with_too_few_units_keeps_its_row(ask, senses):
         ({"by": "typo"}, "has numbers, but also '199O'"),
         ({"by": "blank"}, "every row has an empty covariate"),
         ({"unit": "party"}, "'party': has only 2 units"),
-        ({"by": ["party"]}, "a column is named by a string"),
+        ({"by": [3]}, "a column is named by a string"),
+        ({"words": ["absent"]}, "no word has a result, such as 'absent': not in the corpus"),
+        ({"as_groups": "year"}, "'year', which is not among the columns"),
+        ({"by": "house", "as_number": "house"}, "has numbers, but also 'Senate'"),
         ({"words": []}, "words is empty"),
         ({"words": None, "min_count": 10**6}, "no word occurs 1,000,000 times"),
         ({"vectors": cb.Space(["x", "y"], np.eye(2))}, "share"),

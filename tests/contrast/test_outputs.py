@@ -28,20 +28,22 @@ def test_the_command_writes_what_python_gives(run, by_party, tmp_path):
     status, printed, _ = run("--by party --word bank --vectors vectors.txt --out out")
     assert status == 0
     assert "R vs D" in printed
+    for text in printed, Page((tmp_path / "out/report.html").read_text()).text:
+        assert 0 < text.index("1 of 1 comparisons stand out") + 1 < text.index("differ at all")
     assert {path.name for path in (tmp_path / "out").iterdir()} == ALWAYS
     written = read_table("out/contrasts.tsv").drop(columns="note")
-    assert_frame_equal(written, by_party.table.drop(columns="note"), rtol=1e-4)
+    assert_frame_equal(written, by_party.table.drop(columns="note"), rtol=1e-4, check_dtype=False)
     assert_frame_equal(read_table("out/neighbours.tsv"), by_party.neighbours("bank"), rtol=1e-4)
     quoted = read_table("out/passages.tsv")["passage"].tolist()
     assert quoted == by_party.passages("bank")["passage"].tolist()
     settings = json.loads((tmp_path / "out/settings.json").read_text())
-    assert (settings["version"], settings["documents"], settings["tokens"]) == (1, 1000, 40_000)
+    assert (settings["version"], settings["documents"], settings["tokens"]) == (2, 1000, 40_000)
 
 
 def test_a_number_gets_a_timeline_that_a_later_run_does_not_leave_behind(run, speeches, tmp_path):
     years = speeches["year"] % 5 + 5 * (speeches["party"] == "R")
     speeches.assign(year=years).to_csv("a.csv")
-    assert run("--by year --word bank --out out")[0] == 0
+    assert run("--by year --as-number year --word bank --out out")[0] == 0
     line = read_table("out/timeline.tsv").set_index("group")
     assert line["low"]["2 to 3"] < 0 < line["low"]["6 to 7"]
     assert len(Page((tmp_path / "out/report.html").read_text()).values("src")) == 2
@@ -56,7 +58,18 @@ def test_a_map_of_the_first_release_serves_as_vectors(command, pytestconfig, tmp
     for name, some in ("a", words[:30]), ("b", words[30:]):
         lines = (f"{some[at]} {first} {some[0]}\n" for at in range(30))
         (tmp_path / name).write_text("".join(lines))
-    asked = "--by", "file", "--word", first, "--map", old, "--out", tmp_path / "out"
+    asked = (
+        "--by",
+        "file",
+        "--unit",
+        "line",
+        "--word",
+        first,
+        "--map",
+        old,
+        "--out",
+        tmp_path / "out",
+    )
     assert command("contrast", "--corpus", tmp_path / "a", tmp_path / "b", *asked)[0] == 0
     row = read_table(tmp_path / "out/contrasts.tsv").iloc[0]
     assert (row["term"], row["units"]) == ("b vs a", 60)
@@ -83,9 +96,27 @@ def test_a_refused_run_keeps_the_earlier_one(run, by_party, tmp_path, flags, mes
         assert file.read_bytes() == (tmp_path / "out" / file.name).read_bytes()
 
 
-def test_a_report_is_written_when_no_word_has_a_result(run, tmp_path):
-    assert run("--by year --word absent --out out")[0] == 0
-    assert "not in the corpus" in (tmp_path / "out/report.html").read_text()
+def test_no_folder_is_written_when_no_word_has_a_result(run, tmp_path):
+    status, _, error = run("--by year --word absent --out out")
+    assert (status, error.count("\n")) == (1, 1)
+    assert "not in the corpus" in error
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_timeline_starts_where_the_word_does(ask, speeches, tmp_path):
+    is_used = speeches["text"].str.contains("bank")
+    ask(speeches.assign(year=speeches["year"] + 20 * is_used), by="year").save(tmp_path)
+    line = read_table(tmp_path / "timeline.tsv")
+    assert len(line)
+    assert line["distance"].notna().all()
+    assert not line["reference"].astype(str).str.startswith("1990").any()
+
+
+def test_no_file_shows_a_full_path(command, run, tmp_path):
+    given = "--corpus", tmp_path / "a.csv", "--vectors", tmp_path / "vectors.txt"
+    assert command("contrast", *given, "--by", "party", "--word", "bank", "--out", "out")[0] == 0
+    assert json.loads((tmp_path / "out/settings.json").read_text())["corpus"] == "a.csv"
+    assert not any(bytes(tmp_path) in file.read_bytes() for file in (tmp_path / "out").iterdir())
 
 
 @pytest.fixture(scope="module")
@@ -93,8 +124,7 @@ def hostile(ask, speeches, world, tmp_path_factory):
     word, folder = HOSTILE.replace(" ", "/"), tmp_path_factory.mktemp("hostile")
     texts, groups = speeches["text"].str.replace("bank", word), {"R": HOSTILE, "D": '=1+1\t"'}
     frame = pd.DataFrame({"text": texts, HOSTILE: speeches["party"].map(groups)})
-    with pytest.warns(cb.CountbridgeWarning, match="has markup|for a formula"):
-        ask(frame, by=HOSTILE, words=None, min_count=150, tokenized=True).save(folder)
+    ask(frame, by=HOSTILE, words=None, min_count=150, tokenized=True).save(folder)
     return folder
 
 
@@ -104,7 +134,8 @@ def test_users_text_stays_text_and_the_page_needs_no_network(hostile):
     assert HOSTILE.replace(" ", "/") in page.text
     assert not page.values("onerror")
     assert all(link.startswith(("data:", "#")) for link in page.values("src") + page.values("href"))
-    assert HOSTILE in set(read_table(hostile / "passages.tsv")["group"])
+    assert set(read_table(hostile / "passages.tsv")["group"]) == {HOSTILE, '=1+1\\t"'}
+    assert "\t=" not in "".join(file.read_text() for file in hostile.glob("*.tsv"))
 
 
 def test_a_browser_shows_the_figure_and_searches_the_rows(hostile, tmp_path):

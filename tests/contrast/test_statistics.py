@@ -3,16 +3,24 @@
 from collections import Counter
 from dataclasses import replace
 from itertools import combinations
+from math import comb
 
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.signal import lfilter
 
 import countbridge as cb
 from countbridge._contrast.permutation import permutation_test
-from countbridge._contrast.regression import Rows, estimate, partial_out, unit_means
+from countbridge._contrast.regression import (
+    Rows,
+    estimate,
+    partial_out,
+    serial_inflation,
+    unit_means,
+)
 
 
 def model_of(vectors, x, *controls, weights=None):
@@ -93,8 +101,44 @@ def test_p_is_the_share_of_all_relabellings_that_differ_as_much(width):
 
     every = np.array([statistic(chosen) for chosen in combinations(range(10), 4)])
     model = model_of(vectors, x)
-    found = permutation_test(model, estimate(model), 50_000, rng).p
+    found = permutation_test(model, estimate(model), rng, 50_000).p
     assert found == pytest.approx(np.mean(every >= every[0]), abs=0.006)
+
+
+def test_a_p_beyond_the_shuffles_is_near_that_of_very_many_and_errs_upwards():
+    rng, x, ratios = np.random.default_rng(0), np.arange(60) < 25, []
+    while len(ratios) < 6:
+        model = model_of(rng.normal(size=(60, 10)) + 0.4 * x[:, None], x)
+        if 1e-4 < (p := permutation_test(model, estimate(model), rng).p) < 1e-3:
+            ratios.append(p / permutation_test(model, estimate(model), rng, 400_000).p)
+    assert 1 <= np.median(ratios) < 4
+    assert min(ratios) > 0.4
+
+
+@pytest.mark.parametrize("size", [3, 6])
+def test_no_p_is_below_what_so_few_units_can_show(size):
+    rng, x = np.random.default_rng(0), np.arange(2 * size) < size
+    model = model_of(rng.normal(size=(2 * size, 10)) + 50 * x[:, None], x)
+    found = permutation_test(model, estimate(model), rng)
+    assert found.p == pytest.approx(2 / comb(2 * size, size), rel=0.5)
+
+
+@pytest.mark.parametrize("distance", [0, 10])
+def test_intervals_from_three_units_on_each_side_hold(distance):
+    rng, x, covered = np.random.default_rng(0), np.arange(6) < 3, []
+    for _ in range(300):
+        model = model_of(rng.normal(size=(6, 20)) + np.sqrt(distance / 20) * x[:, None], x)
+        found = permutation_test(model, estimate(model), rng)
+        covered.append(found.low <= distance <= found.high)
+    assert np.mean(covered) >= 0.95
+
+
+@pytest.mark.parametrize("correlation", [0, 0.3, 0.6])
+def test_the_inflation_by_neighbours_is_that_of_an_autoregression(correlation):
+    rng, x = np.random.default_rng(0), np.arange(200) < 100
+    vectors = lfilter([1], [1, -correlation], rng.normal(size=(200, 300)), axis=0)
+    found = serial_inflation(model_of(vectors, x), np.diff(x) == 0)
+    assert found == pytest.approx((1 + correlation) / (1 - correlation), rel=0.07)
 
 
 def trials(case, distance, count):
@@ -113,7 +157,7 @@ def trials(case, distance, count):
             controls = np.column_stack([controls, age[speakers]])
         model = partial_out(unit_means(vectors, uses, speakers, 1.0 * x, controls))
         effect = estimate(model)
-        yield vars(permutation_test(model, effect, 199, rng)) | {"distance": effect.distance}
+        yield vars(permutation_test(model, effect, rng, 199)) | {"distance": effect.distance}
 
 
 CASES = ["balanced", "unbalanced", "tied to a control", "within units"]

@@ -17,7 +17,7 @@ def decoded(content, size, **options):
 @settings(max_examples=300)
 @given(ODD_TEXT, st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-32"]))
 def test_unicode_is_never_taken_for_western_text_however_odd_it_looks(text, encoding):
-    assert decoded(text.encode(encoding), 1000, western="cp1252") == text
+    assert decoded(text.encode(encoding), 1000) == text
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-be"])
@@ -25,20 +25,19 @@ def test_unicode_is_never_taken_for_western_text_however_odd_it_looks(text, enco
 def test_a_block_may_end_within_a_character(encoding, size):
     for padding in range(1, 9):
         text = "a" * padding + "😀 abcdefgh\n"
-        assert decoded(text.encode(encoding), size, western="cp1252") == text
+        assert decoded(text.encode(encoding), size) == text
 
 
-def test_western_text_is_read_with_a_warning_or_refused_at_its_line():
+def test_western_text_is_refused_at_its_line_unless_its_encoding_is_named():
     content = "ok\r\n“café”\r\n".encode("cp1252")
-    with pytest.warns(cb.CountbridgeWarning, match="Windows-1252"):
-        assert decoded(content, 1000, western="cp1252") == "ok\n“café”\n"
+    assert decoded(content, 1000, stated="cp1252") == "ok\n“café”\n"
     with pytest.raises(cb.CountbridgeError, match="line 2: byte 0x93 is not valid UTF-8"):
         decoded(content, 4)
 
 
 def test_utf_8_with_a_stray_byte_is_not_taken_for_western_text(tmp_path):
     with pytest.raises(cb.CountbridgeError, match="line 2: byte 0xff"):
-        decoded("café au lait\n".encode() + b"\xff", 1000, western="latin_1")
+        decoded("café au lait\n".encode() + b"\xff", 1000)
     (tmp_path / "words.txt").write_bytes(b"a\n\xff\n" + "café\n".encode())
     with pytest.raises(cb.CountbridgeError, match="line 2: byte 0xff"):
         read_word_list(tmp_path / "words.txt")

@@ -7,10 +7,13 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from countbridge import CountbridgeWarning
 from countbridge._io.atomic import atomic_file, atomic_files, atomic_folder, write_text
-from countbridge._io.tsv import table_text
+from countbridge._io.folders import Format, read_folder
+from countbridge._io.paths import public_names
+from countbridge._io.tsv import read_table, table_text, write_table
 
 
 def contents(folder):
@@ -82,9 +85,66 @@ def test_another_hosts_draft_is_cleared_only_when_it_is_old(tmp_path):
     assert sorted(os.listdir(tmp_path)) == [".partial-young", "a"]
 
 
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("word", ["=1+1", "@SUM(A1)", "-2+3", "+cmd|x"])
-def test_a_word_that_a_spreadsheet_would_run_is_kept_with_a_warning(word):
-    table_text(pd.DataFrame({"word": ["-", "--", "=", "-5", "@abc", "a=b"]}), "t.tsv")
-    with pytest.warns(CountbridgeWarning, match=r"t\.tsv.*formula"):
-        assert table_text(pd.DataFrame({"word": [word]}), "t.tsv") == f"word\n{word}\n"
+KILLED = """
+from pathlib import Path
+renames, replace = iter(range(99)), Path.replace
+Path.replace = lambda *paths: os._exit(9) if next(renames) == {} else replace(*paths)
+"""
+
+
+@pytest.mark.parametrize("renames", range(5))
+def test_the_next_run_finishes_a_change_that_was_killed_between_two_renames(tmp_path, renames):
+    for name in "abc":
+        (tmp_path / name).write_text("old")
+    program = (
+        "with atomic_files('a', 'b', stale=[Path('c')]) as d: [f.write_text('new') for f in d]"
+    )
+    assert python(KILLED.format(renames) + program, cwd=tmp_path).returncode == 9
+    write_text(tmp_path / "d", "next")
+    assert contents(tmp_path) == {"a": "new", "b": "new", "d": "next"}
+
+
+def test_a_reader_finds_the_folder_that_a_killed_run_was_replacing(tmp_path):
+    program = """
+from countbridge._io.folders import Format, write_folder
+with write_folder('map', Format('map', 1)) as folder: folder.meta['run'] = {}
+"""
+    python(program.format(1), cwd=tmp_path, check=True)
+    assert python(KILLED.format(1) + program.format(2), cwd=tmp_path).returncode == 9
+    assert not (tmp_path / "map").exists()
+    assert read_folder(tmp_path / "map", Format("map", 1)).meta == {"run": 2}
+    assert os.listdir(tmp_path) == ["map"]
+
+
+def test_finishing_a_killed_change_overwrites_nothing_newer(tmp_path):
+    for name in "ab":
+        (tmp_path / name).write_text("old")
+    program = "with atomic_files('a', 'b') as d: [f.write_text('new') for f in d]"
+    python(KILLED.format(2) + program, cwd=tmp_path)
+    (tmp_path / "a").write_text("mine")
+    write_text(tmp_path / "c", "next")
+    assert (tmp_path / "a").read_text() == "mine"
+
+
+@pytest.mark.parametrize("word", ["=1+1", "@SUM(A1)", "-2+3", "+cmd|x", '"=1"', " =A1", "'=1+1"])
+def test_a_word_that_a_spreadsheet_would_run_is_inert(word, tmp_path):
+    plain = pd.DataFrame({"word": ["-", "--", "=", "-5", "'tis", "a=b"]})
+    assert table_text(plain).split()[1:] == plain["word"].tolist()
+    assert table_text(pd.DataFrame({"word": [word]})) == f"word\n'{word}\n"
+    write_table(tmp_path / "split.tsv", pd.DataFrame({"word": [word]}))
+    assert (tmp_path / "split.tsv").read_text() == f"word\n{word}\n"
+    assert read_table(tmp_path / "split.tsv")["word"].tolist() == [word]
+
+
+@given(st.lists(st.tuples(*[st.text("'\"=-@ a1.", min_size=1)] * 2), min_size=1))
+def test_any_text_reads_back_from_a_table(tmp_path_factory, rows):
+    path = tmp_path_factory.mktemp("table") / "words.tsv"
+    write_table(path, pd.DataFrame([(*row, 1) for row in rows], columns=["a", "b", "n"]))
+    assert list(read_table(path, "ab")[["a", "b"]].itertuples(index=False)) == rows
+
+
+def test_names_that_are_passed_on_show_none_of_the_users_folders(tmp_path, monkeypatch):
+    (tmp_path / "project").mkdir()
+    monkeypatch.chdir(tmp_path / "project")
+    paths = [tmp_path / each for each in ("project/texts/a.txt", "1900/b.txt", "2000/b.txt")]
+    assert public_names([*paths, "c/d"]) == ["texts/a.txt", "1900/b.txt", "2000/b.txt", "c/d"]

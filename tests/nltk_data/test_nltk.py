@@ -5,7 +5,7 @@ import pytest
 from countbridge._io.checksum import sha256_of
 from countbridge._io.tsv import read_table
 
-pytestmark = pytest.mark.workflow
+pytestmark = [pytest.mark.workflow, pytest.mark.slow]
 
 
 def test_the_default_corpus_is_the_one_that_the_docs_measure(nltk_project, tmp_path):

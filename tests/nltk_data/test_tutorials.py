@@ -13,7 +13,7 @@ import pytest
 import countbridge as cb
 from countbridge._io.tsv import read_table
 
-pytestmark = pytest.mark.workflow
+pytestmark = [pytest.mark.workflow, pytest.mark.slow]
 
 ROOT = Path(__file__).resolve().parents[2]
 

@@ -95,6 +95,7 @@ def test_the_scripts_keep_to_bash_3_and_bsd_tools():
         assert not re.search(f"{later_bash}|{gnu_only}", file.read_text()), file
 
 
+@pytest.mark.slow
 def test_kernels_for_a_generic_processor_give_the_same_vectors(folder):
     def results():
         return [cb.read_vectors(name).vectors for name in ("glove.bin", "new.bin")]

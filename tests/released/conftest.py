@@ -14,16 +14,21 @@ def surface():
 
 @pytest.fixture(scope="session")
 def unpack():
-    """Lay out what 37a0f90 stored, with its times, in a folder."""
+    """Lay out what a release stored, with its times, in a folder."""
 
-    def unpack_into(folder):
-        with tarfile.open(HERE / "data" / "37a0f90.tar.xz") as archive:
+    def unpack_into(folder, release):
+        with tarfile.open(HERE / "data" / f"{release}.tar.xz") as archive:
             archive.extractall(folder, filter="data")
         return folder
 
     return unpack_into
 
 
+@pytest.fixture(scope="session", params=["37a0f90", "82aaa23"])
+def release(request):
+    return request.param
+
+
 @pytest.fixture(scope="session")
-def stored(unpack, tmp_path_factory):
-    return unpack(tmp_path_factory.mktemp("stored"))
+def stored(unpack, release, tmp_path_factory):
+    return unpack(tmp_path_factory.mktemp("stored"), release)

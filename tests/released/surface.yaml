@@ -12,8 +12,8 @@ calls:
   Bridge.save: (self, folder)
   compare: (a, b, *, seed=0, threads=None)
   contrast: >-
-    (corpus, *, by, words=None, vectors=None, control=None, unit=None, min_count=10, seed=0,
-    threads=None, **text)
+    (corpus, *, by, words=None, vectors=None, control=None, unit=None, as_groups=None,
+    as_number=None, missing=None, min_count=10, seed=0, threads=None, **text)
   evaluate: (vectors, benchmarks=None, *, data_dir=None, threads=None, skip_bad_rows=False)
   fit: (corpus, vectors, *, recipe='best', spelling=True, seed=0, threads=None, **text)
   load: (folder)
@@ -45,7 +45,8 @@ results:
   comparison.words: direction word cosine neighbour_rank procrustes_cosine shuffled_cosine
   comparison.worst(n=20): direction word cosine neighbour_rank
   comparison.likely_contexts(vector="w0", n=10): context column value
-  contrast.table: word term distance low high change p q occurrences units note
+  contrast.table: >-
+    word term distance low high change p q occurrences units note ordinary excess_p excess_q
   contrast.neighbours("w0", top=10): word group kind rank neighbour cosine margin
   contrast.passages("w0", top=3): word group rank margin file line passage
   contrast.save:
@@ -77,7 +78,7 @@ commands:
     --vectors-words
   contrast: >-
     CORPUS --by --control --unit --out --word --words --all-words --min-count --vectors --map --seed
-    --threads --skip-bad-rows --vectors-encoding --vectors-words
+    --threads --skip-bad-rows --vectors-encoding --vectors-words --as-groups --as-number --missing
   evaluate: >-
     VECTORS --benchmarks --data-dir --json --skip-bad-rows --threads --vectors-encoding
     --vectors-words

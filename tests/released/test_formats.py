@@ -1,4 +1,4 @@
-"""The second promise: every format opens whole, as 37a0f90 stored it. Never change data/.
+"""The second promise: every format opens whole, as each release stored it. Never change data/.
 
 Each test reads a format with today's code, and checks it against the text that it came from, the
 raw files, or a table of the same run.
@@ -24,7 +24,8 @@ from countbridge._io import folders
 from countbridge._io.checkpoints import Checkpoint
 from countbridge._io.folders import read_json
 from countbridge._io.records import validated
-from countbridge._io.tsv import read_table, write_table
+from countbridge._io.table_checksums import Checksums
+from countbridge._io.tsv import read_table, read_word_table
 from countbridge._native.matrices import unit_rows
 from countbridge._report.page import render_page
 from countbridge._solvers.stored import read_fit
@@ -39,12 +40,11 @@ from countbridge._training.model import word_vectors
 from countbridge._training.spec import ViewSpec
 from countbridge._training.stored import read_model, read_trained
 from countbridge._workflow.code_digest import library_file
-from countbridge._workflow.table_checksums import Checksums
 
 
 @pytest.fixture(scope="module", params=["as released", "with fields of a later release"])
-def root(request, unpack, tmp_path_factory):
-    folder = unpack(tmp_path_factory.mktemp("formats"))
+def root(request, unpack, release, tmp_path_factory):
+    folder = unpack(tmp_path_factory.mktemp("formats"), release)
     if request.param != "as released":
         add_fields(folder)
     return folder
@@ -72,8 +72,8 @@ def add_fields(root):
         manifest |= {"meta": with_field(manifest["meta"]), "added_later": 1}
         file.write_text(json.dumps(manifest | {"crc32": folders._manifest_checksum(manifest)}))
     for file in (root / "results/tiny").rglob("*.tsv"):
-        if file.parent.name != ".checksums":
-            write_table(file, read_table(file).assign(added_later=1))
+        header, *rows = file.read_text().splitlines()
+        file.write_text(f"{header}\tadded_later\n" + "".join(f"{row}\t1\n" for row in rows))
 
 
 def plain_counts(root, words, weight=lambda distance: 1):
@@ -94,7 +94,7 @@ def test_the_archive_has_every_format_that_today_is_written(root):
 def test_tokens_and_vocabulary(root, run):
     tokens, text = read_tokens(run / "tokens"), (root / "tiny.txt").read_text()
     words = [*tokens.types, "\n"]
-    assert [words[id] for id in tokens.ids] == re.findall(r"\w+|\n", text)
+    assert [words[id] for id in tokens.ids] == re.findall(r"\S+|\n", text)
     assert dict(zip(tokens.types, tokens.counts, strict=True)) == Counter(text.split())
     assert not tokens.documents_at(range(len(tokens.ids))).any()  # one document
     vocab = read_vocab(run / "vocab.tsv")
@@ -118,20 +118,24 @@ def test_trained_models(run):
     assert np.array_equal(read_trained(run / "trained/svd"), word_vectors(svd, ViewSpec()))
     sgns, glove = read_model(run / "trained/sgns"), read_model(run / "trained/glove")
     assert np.array_equal(sgns.contexts, np.load(run / "trained/sgns/contexts.npy"))
-    assert (glove.words.shape, glove.contexts) == ((60, 4), None)
+    assert (glove.words.shape, glove.contexts) == (sgns.words.shape, None)
 
 
 def test_fits_the_split_and_tuning(run):
     pair = run / "pairs/log/glove"
     problem = read_pair(run / "explicit/win5/log", run / "trained/glove", run / "split.tsv")
-    errors = read_table(pair / "errors.tsv")
+    errors = read_word_table(pair / "errors.tsv", read_vocab(run / "vocab.tsv").words)
     assert problem.split.labels().tolist() == errors["split"].tolist()
     sgd, exact = read_fit(pair / "fits/in_sample"), read_fit(pair / "fits/exact")
     for method, fit in (("sgd", sgd), ("exact", exact)):
         found = np.linalg.norm(problem.source @ fit.weights() - problem.targets, axis=1)
         np.testing.assert_allclose(found, errors[method], rtol=1e-3)
     assert (sgd.l2, sgd.passes) == read_chosen(pair / "tuning/in_sample.tsv")
-    assert (sgd.stops, sgd.weights(1).shape, exact.residual < 1e-2) == ([1, 2], (60, 4), True)
+    assert (sgd.stops, sgd.weights(1).shape, exact.residual < 1e-2) == (
+        [1, 2],
+        (len(errors), 4),
+        True,
+    )
 
 
 def test_a_checkpoint(root):
@@ -152,7 +156,8 @@ def test_benchmarks(root, run):
 
 
 def test_scores(run):
-    table = read_study(run / "tables").benchmarks.query("source == 'log' and target == 'sgns'")
+    tables = run / "seeds/0/tables" if (run / "seeds").is_dir() else run / "tables"
+    table = read_study(tables).benchmarks.query("source == 'log' and target == 'sgns'")
     scores = [s for each in read_scores(run / "pairs/log/sgns/scores").values() for s in each]
     assert [s.score for s in scores] == pytest.approx(table["score"].tolist(), abs=1e-5)
     assert scores[0].score == pytest.approx(spearmanr(scores[0].values, scores[0].gold).statistic)
@@ -171,14 +176,16 @@ def test_a_map_of_the_workflow(root, run):
     )
 
 
-def test_sections_provenance_and_tables(run):
+def test_sections_provenance_and_tables(run, release):
     sections = stored_sections(run, vocabulary=0)
-    assert [len(section.chapters) for section in sections] == [7, 4]
+    assert [len(each.chapters) for each in sections] == {"37a0f90": [7, 4], "82aaa23": [7, 2, 4]}[
+        release
+    ]
     making = making_chapter({"provenance.json": read_json(run / "provenance.json")})
     page = render_page("tiny", sections, making)
     claims = read_table(run / "tables/claims.tsv")
-    assert page.count('class="verdict ') == len(claims) + len(
-        read_table(run / "tables/levy_claims.tsv")
+    assert page.count('class="verdict ') == sum(
+        map(len, map(read_table, run.glob("tables/*claims.tsv")))
     )
     again = claims_table(read_study(run / "tables"))
     assert again["id"].tolist() == claims["id"].tolist()

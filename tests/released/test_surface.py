@@ -11,6 +11,7 @@ import pytest
 from scipy import sparse
 
 import countbridge as cb
+from countbridge._text.vocabulary import read_vocab
 
 
 def test_every_public_name_is_listed_and_loads(surface):
@@ -33,8 +34,8 @@ def test_calls_keep_their_arguments_and_gain_only_optional_ones(surface):
 
 @pytest.mark.filterwarnings("ignore::countbridge.CountbridgeWarning")
 def test_results_keep_their_attributes_and_columns(surface, stored):
-    words = [f"w{number}" for number in range(60)]
-    space = cb.Space(words, np.random.default_rng(0).normal(size=(60, 4)))
+    words = read_vocab(stored / "counted/vocab.tsv").words
+    space = cb.Space(words, np.random.default_rng(0).normal(size=(len(words), 4)))
     counts = cb.Space(words, sparse.load_npz(stored / "counted/counts.npz"))
     texts = pd.DataFrame({"text": (stored / "tiny.txt").read_text().splitlines()})
     names = {

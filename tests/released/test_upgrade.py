@@ -7,16 +7,16 @@ import pytest
 import yaml
 from projects import Project
 
-pytestmark = pytest.mark.workflow
+pytestmark = [pytest.mark.workflow, pytest.mark.slow]
 
 BY_TIME = ("--rerun-triggers", "mtime")
 KEYS = ["source", "target", "method"]
 
 
 @pytest.fixture
-def project(unpack, first_study, tmp_path):
+def project(unpack, release, first_study, tmp_path):
     compiled = first_study.copy(tmp_path / "project", results=False)
-    return Project(unpack(compiled.folder), "tiny")
+    return Project(unpack(compiled.folder, release), "tiny")
 
 
 def read(path):

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from countbridge import CountbridgeWarning
+from countbridge import CountbridgeError, CountbridgeWarning
 from countbridge._solvers import exact
 from countbridge._solvers.exact import ExactSolver
 from countbridge._solvers.products import Panels, multiply
@@ -115,6 +115,8 @@ def test_warns_when_it_runs_out_of_iterations(iterative):
     with pytest.warns(CountbridgeWarning, match="not converged.*after 2 iterations"):
         solution = ExactSolver(source).solve(targets, 1e-6, max_iterations=2)
     assert solution.residual > 1e-4
+    with pytest.raises(CountbridgeError, match=r"not converged.*larger tolerance"):
+        ExactSolver(source).solve(targets, 1e-6, max_iterations=2, must_converge=True)
 
 
 @pytest.mark.parametrize("shape", [(300, 300), (301, 300)])

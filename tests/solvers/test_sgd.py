@@ -41,6 +41,7 @@ def test_converges_with_more_features_than_rows_and_rare_features():
     assert distance(found, closed_form(source, targets, 1e-2)) < 0.01
 
 
+@pytest.mark.slow
 def test_converges_when_a_few_rows_dwarf_the_rest():
     source, targets = problem()
     lengths = np.where(np.arange(300) % 5, 1, 30)[:, None]

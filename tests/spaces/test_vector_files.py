@@ -7,7 +7,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors
+from gensim.models import KeyedVectors, Word2Vec
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -123,12 +123,42 @@ def test_faults_are_named_in_bounded_memory(read, message):
         tracemalloc.stop()
 
 
-@pytest.mark.filterwarnings("ignore:.*formula")
+@pytest.mark.parametrize("top", ["", "30 4\n", "word,0,1,2,3\n"])
+@pytest.mark.parametrize("number", ["{:.6f}", "{!s}"])
+def test_a_file_that_is_cut_within_its_last_number_is_refused(read, top, number):
+    values, mark = (
+        np.random.default_rng(0).normal(size=(30, 4)).astype("f4"),
+        "," if "," in top else " ",
+    )
+    rows = (mark.join([f"w{at}", *map(number.format, row)]) for at, row in enumerate(values))
+    content = (top + "\n".join(rows)).encode()
+    assert np.allclose(read(content)[1], values, atol=1e-6)
+    for kept in range(4):
+        with pytest.raises(cb.CountbridgeError, match="cut short within its last number"):
+            read(content[: content.rindex(b".") + kept])
+
+
+@pytest.mark.parametrize("kind", ["vectors", "model"])
+def test_the_advice_for_gensims_own_files_works(tmp_path, monkeypatch, kind):
+    monkeypatch.chdir(tmp_path)
+    model = Word2Vec([["a", "b"]], vector_size=2, min_count=1)
+    (model.wv if kind == "vectors" else model).save("saved")
+    with pytest.raises(cb.CountbridgeError, match="never unpickled") as error:
+        cb.read_vectors("saved")
+    eval(
+        str(error.value).split()[-1],
+        {"KeyedVectors": KeyedVectors, "path": "saved", "model": model},
+    )
+    assert cb.read_vectors("vectors.txt").words == model.wv.index_to_key
+
+
 @given(
     words=st.lists(
         st.text(st.characters(codec="utf-8", min_codepoint=33), min_size=1), unique=True
     ),
-    name=st.sampled_from(["v.txt", "v.bin", "v.vec.gz", "v.bin.xz", "v.txt.zip", "v.bz2", "v.csv"]),
+    name=st.sampled_from(
+        ["v.txt", "v.bin", "v.vec.gz", "v.bin.xz", "v.txt.zip", "v.zst", "v.bz2", "v.csv"]
+    ),
     data=st.data(),
 )
 def test_what_is_written_reads_back_exactly(tmp_path_factory, words, name, data):
@@ -161,6 +191,7 @@ def test_what_would_not_read_back_is_refused(tmp_path, word, value):
 
 
 @pytest.mark.filterwarnings("error", "ignore::countbridge.CountbridgeWarning")
+@pytest.mark.slow
 def test_fuzzed_files_give_a_sound_space_or_one_error(read, tmp_path):
     cb.write_vectors(cb.Space(WORDS, VALUES), tmp_path / "v.zip")
     seeds = [TEXT, GLOVE, binary(), binary(end=b""), lzma.compress(TEXT)]

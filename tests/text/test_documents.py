@@ -34,7 +34,7 @@ def test_files_rows_and_records_are_documents_and_are_stored(tmp_path):
     write_tokens(tmp_path / "tokens", records)
     stored = read_tokens(tmp_path / "tokens")
     assert documents(stored) == [["four", "five"], [], ["six"], [], ["seven"]]
-    assert stored.files == [f"{tmp_path}/b.csv", f"{tmp_path}/c.zip/d.jsonl"]
+    assert stored.files == ["b.csv", "d.jsonl"]
     assert stored.documents[["file", "line"]].tolist() == [(0, 3), (0, 6), (0, 7), (1, 1), (1, 3)]
 
 

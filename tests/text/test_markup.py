@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from countbridge import CountbridgeWarning
-from countbridge._text.markup import without_markup
+from countbridge import CountbridgeError
+from countbridge._text.markup import pieces_without_markup
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -39,6 +39,8 @@ def test_conllu(read):
         '<?xml version="1.0"?><t><s><w>the</w><w>cat</w><w>sat</w></s><![CDATA[yak]]></t>',
         "__label__pos the cat sat\n__label__neg __label__x yak\n",
         "<text>\n<s>\nthe\tDT\ncat\tNN\nsat\tVBD\n</s>\n<head>yak</head>\n" + "<s>\n</s>\n",
+        '<doc>\n<text>the cat "sat"</text>\n<text>yak</text>\n</doc>',
+        '<doc id="1" title="The "best" cat">\nthe cat sat\nyak\n</doc>\n',
         "<s>\nThe DT\ncat NN\nsat VBD\n</s>\n<s>\nyak NN\n</s>\n",
     ],
 )
@@ -48,28 +50,63 @@ def test_a_file_that_starts_with_markup_gives_its_text(read, text):
 
 
 @pytest.mark.parametrize(
-    ("text", "given", "option", "mended"),
+    "text",
     [
-        ("cats\tNNS\nsleep\tVBP\n\n", {}, "--corpus-format vertical", {"format": "vertical"}),
-        ("cats\tnoun\nsleep\tverb\n", {}, "--corpus-format vertical", {"format": "vertical"}),
-        ("Cats NNS\nsleep VBP\n", {}, "--corpus-format vertical", {"format": "vertical"}),
-        ("cats <i>sleep</i>", {}, "--strip-markup", {"strip_markup": True}),
-        ("\x1b[1;31mcats\x1b[0m sleep", {}, "--strip-markup", {"strip_markup": True}),
-        ("cats&nbsp;sleep", {}, "--strip-markup", {"strip_markup": True}),
-        ("cats sleep __label__a", {}, "--strip-markup", {"strip_markup": True}),
-        ("<s> cats sleep </s>", {"tokenized": True}, "--strip-markup", {"strip_markup": True}),
-        ("text\ncats sleep<br />", {"field": "text"}, "--strip-markup", {"strip_markup": True}),
+        "cats <i>sleep</i>",
+        "\x1b[1;31mcats\x1b[0m sleep",
+        "cats&nbsp;sleep",
+        "cats &amp;amp; sleep __label__a",
+        "cats <img src='a.png' alt=cat hidden> <animal>sleep</animal><br />",
     ],
 )
-def test_other_markup_gets_a_warning_that_names_the_option(read, text, given, option, mended):
-    with pytest.warns(CountbridgeWarning, match=option):
-        read(text, **given)
-    assert read(text, **given, **mended) == "cats sleep |"
+def test_markup_is_removed_anywhere(read, text):
+    assert read(text) == read(f"id,text\n1,{text}", "a.csv", field="text") == "cats sleep |"
+    assert read("a b.\n" * 80_000 + text).endswith("a b | cats sleep |")
 
 
-def test_tags_on_words_get_a_warning(read):
-    with pytest.warns(CountbridgeWarning, match="cats/NNS.*--tokenized"):
-        read("cats/NNS sleep/VBP ./.")
+def test_tokenised_text_keeps_its_markup_unless_asked(read):
+    assert read("<s> cats </s>", tokenized=True) == "<s> cats </s> |"
+    assert read("<s> cats </s>", tokenized=True, strip_markup=True) == "cats |"
+
+
+@pytest.mark.parametrize(
+    ("text", "option", "mended"),
+    [
+        ("cats\tNNS\nsleep\tVBP\n\n", "--corpus-format vertical", {"format": "vertical"}),
+        ("cats\tnoun\nsleep\tverb\n", "--corpus-format vertical", {"format": "vertical"}),
+        ("Cats NNS\nsleep VBP\n", "--corpus-format vertical", {"format": "vertical"}),
+        ("Cats NNS B-NP O\nsleep VBP B-VP O\n", "--corpus-format vertical", {"column": 1}),
+        ("1\tpos\tcats sleep\n2\tneg\t! ?\n", "--column", {"column": 3}),
+        ("1,pos,cats sleep\n2,neg,! ?\n3,neg,! ?\n", "--column", {"column": 3}),
+    ],
+)
+def test_columns_of_tags_and_ids_are_refused_with_the_option_for_them(read, text, option, mended):
+    with pytest.raises(CountbridgeError, match=option):
+        read(text)
+    assert read(text, **mended) == "cats sleep |"
+
+
+@pytest.mark.parametrize("text", ["cats/NNS sleep/VBP ./.", "The/at jury/nn", "cats_NNS nap_VBP"])
+def test_tags_on_words_are_refused(read, text):
+    for name, content, options in ("a.txt", text, {}), ("a.csv", f"t\n{text}", {"field": "t"}):
+        with pytest.raises(CountbridgeError, match=f"{text.split()[0]}.*--tokenized"):
+            read(content, name, **options)
+    assert read(text, tokenized=True) == f"{text} |"
+
+
+@pytest.mark.parametrize(
+    "prose",
+    [
+        "if a <b and c = d then these words stay, until x > y",
+        'if a <b and c = "d" then these words stay until x > y',
+        "the <script> tag runs code, and </script> ends it",
+        "a &notice; from <Alice> and/or bob_smith, who met NATO",
+    ],
+)
+def test_words_between_brackets_stay(read, prose):
+    words = [word for word in read(prose, format="text").split() if word != "script"]
+    assert [word for word in read(prose).split() if word != "script"] == words
+    assert set(words) - {"alice"} <= set(read(f"<p>{prose}</p>").split())
 
 
 def test_what_only_looks_like_markup_is_text(read):
@@ -93,4 +130,7 @@ MARKUP = [
 def test_text_survives_any_markup_and_any_cut(parts, size):
     marked = "".join(tag + html.escape(text) for tag, text in parts)
     pieces = (marked[start : start + size] for start in range(0, len(marked), size))
-    assert "".join(without_markup(pieces)).split() == " ".join(text for _, text in parts).split()
+    assert (
+        "".join(pieces_without_markup(pieces, True)).split()
+        == " ".join(text for _, text in parts).split()
+    )

@@ -4,17 +4,24 @@ import bz2
 import gzip
 import io
 import lzma
+import pickle
 import random
+import re
 import tarfile
+import textwrap
 import zipfile
+from pathlib import Path
 
 import pandas as pd
 import pytest
+from gensim.test.utils import datapath
 from hypothesis import given
 from hypothesis import strategies as st
 from text.corpora import lines
 
+import countbridge as cb
 from countbridge import CountbridgeError, CountbridgeWarning
+from countbridge._io.compression import write_compressed
 from countbridge._text import blocks, formats
 from countbridge._text.spec import TextSpec
 
@@ -74,14 +81,63 @@ def test_files_folders_globs_and_generators(tmp_path):
 
 
 def test_vertical_text(read):
-    with pytest.warns(CountbridgeWarning, match="Latin-1"):
-        assert read(gzip.compress(VERTICAL)) == "cats sat | café |"
+    assert read(gzip.compress(VERTICAL), encoding="latin-1") == "cats sat | café |"
     assert read(VERTICAL, encoding="latin-1", column=3) == "cat sit | bar |"
 
 
-def test_latin_1_may_first_show_far_into_vertical_text(read):
-    with pytest.warns(CountbridgeWarning, match="Latin-1"):
-        assert read(b"<s>\n" + b"a\tDT\n" * 200_000 + b"caf\xe9\x81\tNN\n").endswith("a café |")
+def test_latin_1_is_not_guessed_however_far_into_a_file_it_first_shows(read):
+    text = b"<s>\n" + b"a\tDT\n" * 200_000 + b"caf\xe9\x81\tNN\n"
+    with pytest.raises(CountbridgeError, match=r"line 200002: .*--encoding"):
+        read(text)
+    assert read(text, encoding="latin-1").endswith("a café |")
+
+
+def test_a_table_is_known_by_its_name_under_any_compression(read, tmp_path):
+    for suffix in ".gz", ".bz2", ".xz", ".zst", ".zip":
+        with write_compressed(tmp_path / f"t.csv{suffix}") as file:
+            file.write(b"id,text\n1,cat sat\n" * 50)
+        assert (tmp_path / f"t.csv{suffix}").stat().st_size < 400
+        assert lines(tmp_path / f"t.csv{suffix}", **TEXT) == " ".join(["cat sat |"] * 50)
+        with pytest.raises(CountbridgeError, match="has fields"):
+            lines(tmp_path / f"t.csv{suffix}")
+
+
+@pytest.fixture(scope="module")
+def stories():
+    return Path(datapath("lee_background.cor")).read_text().splitlines()[:40]
+
+
+@pytest.mark.parametrize("width", [45, 70, 100])
+@pytest.mark.parametrize("punctuated", [True, False])
+def test_wrapped_lines_are_joined(read, stories, width, punctuated):
+    if not punctuated:
+        stories = [" ".join(cb.tokenize(story)) for story in stories]
+    wrapped = [textwrap.fill(story, width, break_on_hyphens=False) for story in stories]
+    assert read("\n\n".join(wrapped)) == read("\n".join(stories))
+    assert lines(pd.DataFrame({"text": wrapped})) == read("\n".join(stories))
+    assert read("\n\n".join(wrapped), join_lines=False) == read("\n".join(wrapped), format="text")
+
+
+def test_a_sentence_on_each_line_stays_so(read, stories, world):
+    sentences = re.split(r"(?<=[.]) ", " ".join(stories))
+    even = [each for each in sentences if 90 < len(each) < 110]
+    bare = [" ".join(cb.tokenize(each)) for each in sentences if len(each) < 120]
+    for text in sentences, even, bare, list(map(" ".join, world.lines[:300])):
+        assert read("\n".join(text)) == read("\n".join(text), join_lines=False)
+    assert read("\n".join(even), join_lines=True).count("|") == 1
+
+
+def test_records_in_python_are_read_by_their_field():
+    records = [{"id": 1, "text": "Cat sat", "a": {"b": "no"}}, {"id": 2, "text": "cat ran"}]
+    frame = pd.DataFrame(records)
+    for corpus in records, iter(records), frame, frame.itertuples():
+        assert lines(corpus) == "cat sat | cat ran |"
+    assert lines(records[:1], field="a.b") == lines(frame[:1], field="A.b") == "no |"
+    with pytest.raises(CountbridgeError, match=r"no field 'body'.*'id', 'text'"):
+        lines(records, field="body")
+    for corpus in frame.to_dict("list"), [["cat"], records[0]], [records[0], ["cat"]]:
+        with pytest.raises(CountbridgeError):
+            lines(corpus)
 
 
 def test_one_huge_line_comes_in_bounded_blocks(tmp_path):
@@ -93,6 +149,15 @@ def test_one_huge_line_comes_in_bounded_blocks(tmp_path):
 
 REFUSALS = {
     r"a.txt, line 2: .*--encoding": (b"ok\ncaf\xe9", {}),
+    "is a Stata file": (b"<stata_dta><header><release>118", {}),
+    "is a Stata file; export": (b"r\x02\x01\x00\x02\x00", {}),
+    "is an Arrow": (b"ARROW1\0\0\xff\xff\xff\xff", {}),
+    "is a safetensors": (b'H\0\0\0\0\0\0\0{"a":{"dtype":"F32"}}', {}),
+    "is a pickle": (pickle.dumps(["cat", "sat"], 0), {}),
+    "is a pickle, and": (pickle.dumps(["cat", "sat"]), {}),
+    "Wikipedia dump.*WikiExtractor": (b'<mediawiki xmlns="x">\n<page><id>12</id>', {}),
+    "a.txt: holds word vectors": (b"2 3\ncat 0.1 -0.2 3e-1\nsat 1 0.5 0.25\n", {}),
+    "line 3: ends before the field 'text'": (b"id,text\n1,a\nb\n", TEXT),
     "is a PDF": (b"%PDF-1.7\n", {}),
     "is cut short": (gzip.compress(CLEAN * 99)[:-12], {}),
     "line 2: has the control character NUL.*; skip .*--skip-bad-bytes": (b"cat\nsat\0", {}),
@@ -143,7 +208,7 @@ def test_splitting_between_files_changes_nothing(read, tmp_path_factory, parts):
 @pytest.mark.filterwarnings("ignore::countbridge.CountbridgeWarning")
 @pytest.mark.parametrize(
     ("data", "settings"),
-    [*FORMS.values(), (VERTICAL, {}), (tarred(CLEAN)[:1024], {})],
+    [*FORMS.values(), (VERTICAL, {"encoding": "latin-1"}), (tarred(CLEAN)[:1024], {})],
     ids=[*FORMS, "vertical", "tar"],
 )
 def test_damage_gives_text_or_a_refusal_that_names_the_file(read, data, settings):
@@ -164,7 +229,7 @@ def test_damage_gives_text_or_a_refusal_that_names_the_file(read, data, settings
     [
         (b"caf\xc3\xa9 ok \xff bad", "1 bad byte was"),
         (b"caf\xc3\xa9\0ok bad\xe2\x82", "3 bad bytes were"),
-        (b"\0caf\xc3\xa9 ok bad", "1 bad byte was"),
+        (b"caf\xc3\xa9 ok bad\0", "1 bad byte was"),
         ("\ufeffcafé ok \ud800 bad".encode("utf-16-le", "surrogatepass"), "2 bad bytes were"),
     ],
 )

@@ -60,3 +60,17 @@ def test_unquoted_tsv_keeps_every_row(rows):
     assert [text.replace('"', "").strip() for text in found] == [
         text.replace('"', "").strip() for text in rows
     ]
+
+
+@pytest.mark.parametrize("mark", ",;")
+@pytest.mark.parametrize("first", [0, 3, 11_000])
+def test_stray_quotes_in_csv_give_no_rows_text_to_another(mark, first):
+    rows = ["D,plain"] * 12_000
+    rows[first : first + 3] = 'D,"we cut taxes', "R,they raise taxes", 'R,a screen of 12"'
+    with pytest.raises(CountbridgeError, match=f"line {first + 2}: a quote opens here"):
+        texts("\n".join(["party,text", *rows]).replace(",", mark), "a.csv")
+
+
+@pytest.mark.parametrize("rest", ["well, yes", "5,000 came", "no comma"])
+def test_a_quoted_text_may_span_lines_that_hold_commas(rest):
+    assert texts(f'party,text\nD,"Hello\n{rest}"\nR,a', "a.csv") == [f"Hello\n{rest}", "a"]

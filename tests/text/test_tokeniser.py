@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from countbridge import CountbridgeWarning
+from countbridge import CountbridgeError
 from countbridge._text.normalize import normalize_word
 
 PERSIAN = "\u0645\u06cc\u200c\u0631\u0648\u0645"
@@ -28,6 +28,8 @@ FAMILY = "👩\u200d👩🏽\u200d👧"
         ("col\xb7lecció coŀlecció a \xb7 b", "col·lecció col·lecció a b"),
         ("\u0130stanbul I\u0307STANBUL istanbul ılık", "istanbul istanbul istanbul ılık"),
         ("#auspol @abc 😀", "auspol abc"),
+        ("5,000 or 3.5, 1.200,50. 4 .5 a.1 2.b ٣٫٥", "5,000 or 3.5 1.200,50 4 5 a 1 2 b ٣٫٥"),
+        ("བོད་ཡིག་ སློབ་མ་ རེད།", "བོད་ཡིག སློབ་མ རེད"),
     ],
 )
 def test_words(read, text, words):
@@ -35,13 +37,19 @@ def test_words(read, text, words):
 
 
 def test_tokenised_text_is_left_as_it_is(read):
-    odd = 'a <unk> Cat, cafe\u0301 NA " =sum(a) <script> $x$ hy\xadphen gov-'
+    odd = 'a <unk> Cat, cafe\u0301 NA " =sum(a) <script> $x$ hy\xadphen 2\xa01/2 a\u3000b gov-'
     assert read(f"{odd}\nern", tokenized=True, join_lines=True) == f"{odd} ern |"
 
 
-def test_text_without_spaces_gets_a_warning(read):
-    with pytest.warns(CountbridgeWarning, match="segment it first"):
-        read("我们今天去北京看长城。他们明天来上海工作。")
+@pytest.mark.parametrize(
+    "text", ["我们今天去北京看长城。他们明天来上海工作。", "私は昨日友達と映画を見に行きました。"]
+)
+def test_text_without_spaces_is_refused(read, text):
+    for tokenized in False, True:
+        with pytest.raises(CountbridgeError, match="segment it first"):
+            read(text, tokenized=tokenized)
+    assert read(text, format="text") == text.replace("。", " ") + "|"
+    assert read("我们 今天 去 北京") == "我们 今天 去 北京 |"
 
 
 def test_joined_lines_mend_broken_words(read):
@@ -58,13 +66,6 @@ def test_posts_keep_their_tags_and_emoji(read):
     assert read(text, social=True) == words
 
 
-def test_the_first_rules_still_cut_as_they_did(read):
-    text = "hy\xadphen \ufb01rst don\xb4t a`b \u0130s govern-\nment"
-    assert (
-        read(text, rules=1, join_lines=True) == "hy phen \ufb01rst don t a b i\u0307s govern ment |"
-    )
-
-
 def test_the_normal_form_of_any_letter_is_final():
     for char in filter(str.isalnum, map(chr, range(sys.maxunicode + 1))):
         if unicodedata.decomposition(char) or char != char.lower():
@@ -73,10 +74,11 @@ def test_the_normal_form_of_any_letter_is_final():
             assert once.split() == [once]
 
 
-@given(st.text("aBé7\u0301'’`-·\xad\u200c .\n", max_size=40))
+@given(st.text("aBé7\u0301'’`-·\xad\u200c .,\n", max_size=40))
 def test_the_scanner_agrees_with_a_regular_expression(read, text):
     letter, hidden = "[aBé7]", "[\xad\u200c]"
-    word = f"{letter}(?:{letter}|\u0301|{hidden}|['’`·-](?={hidden}*{letter}))*"
+    point = f"(?<=7)[.,](?={hidden}*7)"
+    word = f"{letter}(?:{letter}|\u0301|{hidden}|['’`·-](?={hidden}*{letter})|{point})*"
     found = (re.findall(word, line) for line in f"a\n{text}".split("\n"))
     expected = " ".join(" ".join([*map(normalize_word, line), "|"]) for line in found if line)
     assert read(f"a\n{text}") == expected

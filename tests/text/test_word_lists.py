@@ -55,3 +55,19 @@ def test_a_number_after_a_space_is_never_cut_off_silently(file):
     assert read_word_list(file("word count\ncovid 19\nformula 1\n")) == ["covid", "formula"]
     with pytest.warns(cb.CountbridgeWarning, match="read as a word and a number"):
         assert read_word_list(file("a 9\nb 7\nc 7\nd 2\ne 1\n")) == list("abcde")
+
+
+@pytest.mark.parametrize(
+    "entries",
+    [
+        ["new south wales", "police"],
+        ["new york", "word", "police"],
+        ["colour|color", "tonne|tonnes"],
+        ["cat", "dog", "police"],
+        ["washington, d.c.", "5,000", "police", "tax", "vote"],
+    ],
+)
+def test_only_a_known_header_is_dropped(file, entries):
+    assert read_word_list(file("\n".join(entries))) == entries
+    with pytest.warns(cb.CountbridgeWarning, match="'Term' was taken as a header"):
+        assert read_word_list(file("\n".join(["My words", "", "Term", *entries]))) == entries

@@ -60,6 +60,7 @@ def with_context(**changes):
         replace(BASELINE, cds=0.2),
     ],
 )
+@pytest.mark.slow
 def test_each_hyperparameter_moves_sgns_to_its_own_closed_form(chain, spec):
     model, expected = train(*chain, spec), optimum(chain, spec)
     error = np.abs(model.words @ model.contexts.T - expected).mean()

@@ -156,6 +156,7 @@ def test_a_bad_destination_is_refused_before_the_corpus_is_read(train, tmp_path)
 
 
 @pytest.mark.workflow
+@pytest.mark.slow
 @pytest.mark.skipif(default_glove_backend() == "native", reason="glove-python has no wheel here")
 def test_glove_python_is_reproducible(train, tmp_path, first_study):
     python = first_study.environment("glove") / "bin" / "python"

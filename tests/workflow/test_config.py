@@ -28,7 +28,7 @@ def test_loose_values_are_coerced():
     config = parse_config(yaml.safe_load(text))
     assert (config.window, config.sources, config.wordnet) == (5, ("ppmi",), False)
     assert (config.fit.l2, config.fit.shards) == ((1e-5,), 3)
-    text = "corpus: 1984\nname: 'null'\nmin_count: 1e2\ntext: {format: CSV, field: 2}\nlevy:"
+    text = "corpus: '1984'\nname: 'null'\nmin_count: 1e2\ntext: {format: CSV, field: 2}\nlevy:"
     config = parse_config(yaml.safe_load(text))
     assert parse_config({"counts": {"dyn": None}}).counts.dyn == "none"
     assert (config.corpus, config.name, config.min_count) == (("1984",), None, 100)
@@ -163,3 +163,9 @@ def test_config_files_are_found_on_the_command_line():
 )
 def test_results_are_named_after_the_corpus(corpus, name):
     assert results_name([corpus]) == name
+
+
+@pytest.mark.parametrize("values", [{"name": 202001}, {"corpus": 1.1}, {"targets": ["sgns", 7]}])
+def test_a_name_or_path_that_arrives_as_a_number_is_refused(values):
+    with pytest.raises(CountbridgeError, match=r"was read as the number .* in quotes"):
+        parse_config(values)

@@ -10,7 +10,7 @@ from functools import partial
 
 import pytest
 
-pytestmark = pytest.mark.workflow
+pytestmark = [pytest.mark.workflow, pytest.mark.slow]
 
 
 def errors_in(output):
@@ -109,3 +109,10 @@ def test_a_run_killed_in_each_stage_finishes_with_the_same_tables(study, tmp_pat
         expected = study.table(name).query("source in ('log', 'none') and target == 'sgns'")
         assert project.table(name).equals(expected.reset_index(drop=True))
     assert not list(project.results.rglob(".partial-*"))
+
+
+def test_a_name_of_digits_keeps_its_text_once_it_is_quoted_as_advised(first_study):
+    assert """--config 'name="2020_01"'""" in first_study.run(
+        "-n", "--config", "name=2020_01", succeeds=False
+    )
+    assert "results/2020_01/" in first_study.run("-n", "--config", 'name="2020_01"')

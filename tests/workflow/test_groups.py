@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-pytestmark = pytest.mark.workflow
+pytestmark = [pytest.mark.workflow, pytest.mark.slow]
 
 PROFILE = ("--profile=profiles/cluster-generic", "--retries=0", "--seconds-between-status-checks=1")
 

@@ -13,7 +13,7 @@ from scripts import SCRIPTS
 from countbridge._workflow.project import write_project
 from countbridge._workflow.snakemake_internals import lock_files, mark_incomplete, settings_record
 
-pytestmark = pytest.mark.workflow
+pytestmark = [pytest.mark.workflow, pytest.mark.slow]
 
 SNAKEFILE = """
 import json, sys

@@ -10,7 +10,7 @@ from countbridge._benchmarks.loading import load_benchmark
 from countbridge._counting.stored import read_explicit
 from countbridge._text.vocabulary import read_vocab
 
-pytestmark = pytest.mark.workflow
+pytestmark = [pytest.mark.workflow, pytest.mark.slow]
 
 LEVY = {
     "methods": ["ppmi", "sgns", "glove"],

@@ -5,7 +5,7 @@ import zipfile
 import pytest
 from projects import small_text
 
-pytestmark = pytest.mark.workflow
+pytestmark = [pytest.mark.workflow, pytest.mark.slow]
 
 
 @pytest.fixture

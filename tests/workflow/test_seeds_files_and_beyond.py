@@ -10,7 +10,7 @@ import countbridge as cb
 from countbridge._io.tsv import read_table
 from countbridge._studies.beyond.outputs import METHODS
 
-pytestmark = pytest.mark.workflow
+pytestmark = [pytest.mark.workflow, pytest.mark.slow]
 
 FILE = "mes textes/20 20.txt.gz"
 CONFIG = {"seeds": [0, 5], "sources": ["ppmi"], "targets": ["cbow", FILE], "benchmarks": ["ws"]}

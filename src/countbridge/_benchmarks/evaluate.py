@@ -20,7 +20,7 @@ from countbridge._benchmarks.loading import load_benchmark
 from countbridge._benchmarks.scoring import score_each
 from countbridge._errors import CountbridgeError, warn
 from countbridge._io.downloads import Unavailable
-from countbridge._io.paths import StrPath, user_path
+from countbridge._io.paths import StrPath, public_names, user_path
 from countbridge._spaces.accepted_forms import Vectors, as_space
 from countbridge._spaces.overlap import examples
 from countbridge._spaces.space import Space, without_zero_rows
@@ -127,6 +127,6 @@ def load_requested(
     # A file is named by its stem, unless that would give two benchmarks one name.
     uses = Counter(each.name for each in loaded)
     return [
-        replace(each, name=str(source)) if uses[each.name] > 1 else each
-        for each, source in zip(loaded, requested, strict=True)
+        replace(each, name=name) if uses[each.name] > 1 else each
+        for each, name in zip(loaded, public_names(requested), strict=True)
     ]

@@ -7,7 +7,7 @@ from countbridge._benchmarks.item_files import read_benchmark_table
 from countbridge._benchmarks.items import Benchmark
 from countbridge._benchmarks.locating import locate_benchmark
 from countbridge._benchmarks.semeval_files import read_semeval
-from countbridge._errors import CountbridgeError, printable, warn
+from countbridge._errors import CountbridgeError, printable
 from countbridge._io.compression import plain_name
 from countbridge._io.paths import StrPath, user_path
 
@@ -33,8 +33,8 @@ def _published(name: str, data_dir: StrPath | None) -> Benchmark:
     else:
         benchmark = read_benchmark_table(files[0], name)
     if len(benchmark) != entry.items:
-        warn(
+        raise CountbridgeError(
             f"{files[0]}: has {len(benchmark):,} items, and {entry.title} has {entry.items:,}; "
-            "its scores cannot be compared with published ones"
+            "restore the published file, or give yours by its path"
         )
     return benchmark

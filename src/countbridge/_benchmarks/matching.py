@@ -20,6 +20,8 @@ class WordMatcher:
             self._first.setdefault(normalize_word(word), row) for row, word in enumerate(words)
         )
         self.representatives = np.fromiter(firsts, np.int64, len(words))
+        # In Turkish, I is the capital of ı, but lower case has made it i.
+        self._dotless = {w.replace("ı", "i"): row for w, row in self._first.items() if "ı" in w}
 
     def rows(self, items: Sequence[Sequence[str]], width: int) -> NDArray[np.int64]:
         """The row of each word of each item, or UNKNOWN."""
@@ -30,7 +32,8 @@ class WordMatcher:
         for form in (word, word.replace(" ", "_"), word.replace("_", " ")):  # `ice cream`
             if form in self._first:
                 return self._first[form]
-        return UNKNOWN
+        dotted = word.replace("ı", "i")
+        return self._dotless.get(dotted, self._first.get(dotted, UNKNOWN))
 
 
 def all_known(rows: NDArray[np.int64]) -> NDArray[np.int64]:

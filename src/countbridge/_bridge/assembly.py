@@ -11,7 +11,7 @@ from countbridge._bridge.fitted import Features, FittedMap, Spelling, Summary
 from countbridge._bridge.judge import Judge
 from countbridge._bridge.packed import Packed, pack
 from countbridge._bridge.spec import MapSpec
-from countbridge._bridge.training_set import Join
+from countbridge._bridge.training_set import LEAST_STORED, Join
 
 _ANCHORS = 8
 _MOST_OLD_WORDS = 50_000
@@ -62,7 +62,7 @@ def assemble_map(
         spelling=learnt.final_spelling,
         placement=judge.placement,
         bands=bands,
-        rows=rows,
+        rows=_without_rare_words(rows, features),
         tokenized=bool(spec.text.tokenized),
         social=bool(spec.text.social),
         matching=joined.matching,
@@ -74,3 +74,16 @@ def assemble_map(
         old_words=list(map(joined.spelt, old)),
         old_vectors=pack(joined.vectors(old)),
     )
+
+
+def _without_rare_words(rows: sparse.csr_array, features: Features) -> sparse.csr_array:
+    """Maps are passed on, and a rare word's row or column would give its sentences away."""
+    is_rare = features.vocab.counts < LEAST_STORED
+    kept = ~(
+        np.repeat(is_rare, np.diff(rows.indptr)) | is_rare[features.column_words][rows.indices]
+    )
+    if kept.all():
+        return rows
+    dropped_before = np.flatnonzero(~kept).searchsorted(rows.indptr).astype(rows.indptr.dtype)
+    parts = rows.data[kept], rows.indices[kept], rows.indptr - dropped_before
+    return sparse.csr_array(parts, shape=rows.shape)

@@ -38,7 +38,7 @@ class TextOptions(TypedDict, total=False):
     format: TextFormat
     encoding: str | None
     tokenized: bool
-    join_lines: bool
+    join_lines: bool | None
     field: str | None
     column: int | None
     social: bool
@@ -228,7 +228,7 @@ def map_tokens(
     text = replace(
         text, tokenized=text.tokenized or fitted.tokenized, social=text.social or fitted.social
     )
-    return tokenize_corpus(corpus, text, threads, rules=fitted.matching.rules)
+    return tokenize_corpus(corpus, text, threads)
 
 
 def explain_one(

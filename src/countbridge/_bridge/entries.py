@@ -1,8 +1,11 @@
 """Finds what a user lists in a text: words, phrases (`new york`) and variants (`colour|color`)."""
 
+import fnmatch
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product
+from math import prod
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,11 +16,13 @@ from countbridge._bridge.matching import Matching
 from countbridge._bridge.source_rows import adjacent_counts, source_rows
 from countbridge._counting.cooccurrence import count_chunks
 from countbridge._counting.rows import joined
-from countbridge._text.tokenizer import cut_text
+from countbridge._errors import CountbridgeError, warn
+from countbridge._text.tokenizer import tokenize
 from countbridge._text.tokens import LINE_END, Tokens
 from countbridge._text.vocabulary import Vocabulary
 
 _CHUNK_TOKENS = 1 << 23
+_MOST_VARIANTS = 1000
 
 _Ids = NDArray[np.int64]
 
@@ -57,6 +62,8 @@ def find_entries(
     for number, (at, variants) in enumerate(pooled.items(), unknown + 1):
         windows = finder.windows(variants, number, unknown, features.context.window)
         lines.append(windows.ravel())
+        if matches := star_matches(forms[at], variants, counts):
+            warn(f"{forms[at]!r:.60} stands for {matches}")
         words = [variant[0] for variant in variants if len(variant) == 1]
         found.occurrences[at] = len(windows)
         found.spellings[at] = max(words, key=counts.__getitem__, default="")
@@ -73,15 +80,32 @@ def find_entries(
 def variants_of(
     form: str, matching: Matching, social: bool, counts: Counter[str]
 ) -> list[tuple[str, ...]]:
-    """The words of each variant that an entry lists."""
+    """The words of each variant that an entry lists. A star stands for any letters."""
+    variants: list[tuple[str, ...]] = []
+    for variant in form.split("|"):
+        choices = []
+        for word in variant.split():
+            if _has_star(word, counts):
+                choices.append(sorted(fnmatch.filter(counts, word), key=lambda w: (-counts[w], w)))
+            elif matching.folded and word not in counts:  # as `U.S.`, which the text has as `u s`
+                choices += [[part] for part in tokenize(word, social=social)]
+            else:
+                choices.append([word])
+        if prod(map(len, choices)) > _MOST_VARIANTS:
+            raise CountbridgeError(
+                f"{form!r:.60} stands for over {_MOST_VARIANTS:,} variants; give more letters"
+            )
+        variants += product(*choices)
+    return list(filter(None, dict.fromkeys(variants)))
 
-    def words_of(variant: str) -> tuple[str, ...]:
-        words = variant.split()
-        if len(words) > 1 and matching.folded and not all(map(counts.get, words)):
-            words = cut_text(variant, social, matching.rules)  # as of `St. Louis`
-        return tuple(words)
 
-    return list(filter(None, dict.fromkeys(map(words_of, form.split("|")))))
+def star_matches(form: str, variants: Sequence[tuple[str, ...]], counts: Counter[str]) -> str:
+    """What an entry with a star stands for, or "" for any other entry."""
+    return ", ".join(map(" ".join, variants)) if _has_star(form, counts) else ""
+
+
+def _has_star(word: str, counts: Counter[str]) -> bool:
+    return "*" in word and word not in counts and bool(word.strip("*"))
 
 
 class _Finder:

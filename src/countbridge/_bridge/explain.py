@@ -75,11 +75,13 @@ def explain_context(fitted: FittedMap, word: str, top: int) -> Explanation:
 
 def stored_row(fitted: FittedMap, word: str) -> Found:
     """A word's source row and count in the corpus that the map was fitted on."""
-    advice = "give a corpus that has it"
+    advice = "give a corpus that has it, with --corpus (corpus=)"
     row = _context_id(fitted, word, advice)
-    if not (count := int(fitted.features.vocab.counts[row])):
-        raise CountbridgeError(f"the map has no contexts for {word!r}; {advice}")
-    return Found(fitted.rows[[row]], np.array([count]), fitted.matching.forms([word]))
+    if not (stored := fitted.rows[[row]]).nnz:
+        raise CountbridgeError(
+            f"the map keeps no contexts for a word as rare as {word!r}; {advice}"
+        )
+    return Found(stored, fitted.features.vocab.counts[[row]], fitted.matching.forms([word]))
 
 
 def explain_word(fitted: FittedMap, word: str, found: Found, top: int) -> Explanation:

@@ -9,9 +9,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from countbridge._bridge.fitted import FittedMap
-from countbridge._errors import CountbridgeError, warn
+from countbridge._errors import CountbridgeError
 from countbridge._native.matrices import is_sparse, row_norms
 from countbridge._spaces.space import Space, word_rows
+
+_WORDS_CHECKED = 200
+_TOLERANCE = 0.05  # of a vector's length; the map's own copies are rounded
 
 
 class Extension:
@@ -32,15 +35,7 @@ class Extension:
         self._filled = row_norms(space.vectors) != 0  # a row of zeros is no vector
         self._held = list(compress(space.words, self._filled))
         self.forms = fitted.matching.rows(self._held)
-        for form, vector in zip(fitted.anchors, fitted.anchor_vectors, strict=True):
-            if form in self.forms and (
-                np.linalg.norm(space[self.spelt(form)] - vector) > 0.01 * np.linalg.norm(vector)
-            ):
-                warn(
-                    f"{name}: its vector for {form!r} is not the one that the map was fitted to, "
-                    "so the new vectors may not belong in this space"
-                )
-                break
+        self._require_same_space(fitted)
 
     def __contains__(self, word: object) -> bool:
         return word in self.space and bool(self._filled[word_rows(self.space)[str(word)]])
@@ -67,6 +62,10 @@ class Extension:
                 vectors[row] = new.vectors[word_rows(new).get(old.words[row], position[form])]
         return old.words + list(compress(new.words, is_new)), vectors
 
+    def empty_words(self) -> list[str]:
+        """The old words whose rows are zeros."""
+        return list(compress(self.space.words, ~self._filled))
+
     def coverage(self, counts: Counter[str], added: Container[str]) -> pd.DataFrame:
         """The shares of a text's tokens, and of its distinct words, that are keys just as spelt."""
         before = np.array([word in self for word in counts], bool)
@@ -77,3 +76,23 @@ class Extension:
             for unit, each in weights.items()
         }
         return pd.DataFrame.from_dict(rows, "index", columns=["total", "before", "after"])
+
+    def _require_same_space(self, fitted: FittedMap) -> None:
+        """New vectors mean nothing among those of another space."""
+        anchors = zip(fitted.anchors, fitted.anchor_vectors, strict=True)
+        pairs = [(self.spelt(form), vector) for form, vector in anchors if form in self.forms]
+        if fitted.old_vectors is not None:
+            rows = [row for row, word in enumerate(fitted.old_words) if word in self]
+            rows = rows[:: len(rows) // _WORDS_CHECKED + 1]
+            pairs += zip(
+                [fitted.old_words[row] for row in rows], fitted.old_vectors.take(rows), strict=True
+            )
+        remedy = "extend the vectors that it was fitted to, or fit a map to these"
+        if not pairs:
+            raise CountbridgeError(f"{self.name}: has none of the map's known words; {remedy}")
+        for word, vector in pairs:
+            if np.linalg.norm(self.space[word] - vector) > _TOLERANCE * np.linalg.norm(vector):
+                raise CountbridgeError(
+                    f"{self.name}: its vector for {word!r:.40} is not the one that the map was "
+                    f"fitted to; {remedy}"
+                )

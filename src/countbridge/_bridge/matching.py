@@ -8,7 +8,7 @@ corpus with capitals is matched exactly.
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from countbridge._text.normalize import RULES_VERSION, normalizer
+from countbridge._text.normalize import normalize_word
 
 
 @dataclass(frozen=True)
@@ -16,11 +16,10 @@ class Matching:
     """How the words of a corpus and of vectors are brought into one form."""
 
     folded: bool
-    rules: int = RULES_VERSION  # of the tokeniser
 
     def forms(self, words: Iterable[str]) -> list[str]:
         """The words in the form in which they are matched."""
-        return list(map(normalizer(self.rules), words) if self.folded else words)
+        return list(map(normalize_word, words) if self.folded else words)
 
     def rows(self, vector_words: Sequence[str]) -> dict[str, int]:
         """The row of the vector that each matched form takes."""

@@ -38,10 +38,9 @@ from countbridge._io.folders import (
 )
 from countbridge._io.paths import StrPath, user_path
 from countbridge._io.records import validated
-from countbridge._text.normalize import RULES_VERSION
 from countbridge._text.vocabulary import Vocabulary
 
-MAP = Format("map", 3)  # earlier versions lack the fields that have defaults
+MAP = Format("map", 4)  # earlier versions lack the fields that have defaults
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,6 @@ class _Header:
     folded: bool
     spelling: bool
     social: bool = False
-    rules: Annotated[int, Ge(1), Le(RULES_VERSION)] = 1  # of the tokeniser
     forecast: bool = False
     old_vectors: bool = False
 
@@ -80,7 +78,6 @@ def write_map(path: StrPath, fitted: FittedMap) -> None:
         fitted.matching.folded,
         spelling is not None,
         fitted.social,
-        fitted.matching.rules,
         forecast is not None,
         fitted.old_vectors is not None,
     )
@@ -151,7 +148,7 @@ def read_map(path: StrPath) -> FittedMap:
         rows=read_rows(folder, features),
         tokenized=header.tokenized,
         social=header.social,
-        matching=Matching(header.folded, header.rules),
+        matching=Matching(header.folded),
         known=read_words(folder, "known"),
         anchors=anchors,
         anchor_vectors=read_array(folder, "anchor_vectors", "f4", len(anchors), header.dimensions),

@@ -17,7 +17,7 @@ from countbridge._text.tokens import Tokens
 from countbridge._text.vocabulary import Vocabulary
 
 FEWEST_SHARED = 100
-_LARGE_CORPUS = 1_000_000  # tokens
+LEAST_STORED = 5  # occurrences; a rarer word may be a name or a number from one private sentence
 _MOST_CONTEXTS = 100_000
 _MOST_LISTED = 50_000  # vectors, from the top of their file, that are used although never seen
 _RELIABLE_COUNT = 10
@@ -92,9 +92,8 @@ def matched_tokens(tokens: Tokens, matching: Matching) -> tuple[Tokens, Counter[
 def context_vocabulary(joined: Join, with_unseen: bool) -> Vocabulary:
     """`with_unseen` adds words that only the vectors have, for the sake of fresh text."""
     counts = joined.counts
-    least = 5 if counts.total() >= _LARGE_CORPUS else 2
     learnt = set(joined.shared[:_MOST_TRAINING])
-    forms = {form for form, count in counts.items() if count >= least} | learnt
+    forms = {form for form, count in counts.items() if count >= LEAST_STORED} | learnt
     if with_unseen:
         forms.update(joined.shared, joined.listed)
     kept = sorted(forms, key=lambda form: (form not in learnt, -counts[form], form))

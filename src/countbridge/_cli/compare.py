@@ -11,13 +11,13 @@ from countbridge._cli.options import (
     natural_int,
     read_given_vectors,
 )
-from countbridge._errors import CountbridgeError, printable
+from countbridge._errors import printable
 from countbridge._io.atomic import atomic_files
-from countbridge._io.paths import protect_inputs, user_path
+from countbridge._io.outputs import COMPARE, claim_outputs
+from countbridge._io.paths import protect_inputs, public_names, short_names, user_path
 
 EXAMPLE = "countbridge compare sgns.txt glove.txt --out comparison"
 
-_FILES = ("summary.tsv", "words.tsv", "compare.png", "compare.svg")
 _WORST_SHOWN = 10
 
 
@@ -40,11 +40,11 @@ def run(arguments: argparse.Namespace) -> None:
     """Compare the spaces, and print how well each maps onto the other."""
     from countbridge._compare.comparison import compare_named
 
-    if arguments.out and user_path(arguments.out).is_file():
-        raise CountbridgeError(f"{arguments.out}: is a file; give --out the name of a folder")
     names = arguments.a, arguments.b
-    outputs = [user_path(arguments.out) / name for name in _FILES] if arguments.out else []
+    outputs = [user_path(arguments.out) / name for name in COMPARE] if arguments.out else []
     protect_inputs(outputs, [*names, arguments.vectors_words])
+    if outputs:
+        claim_outputs(arguments.out, COMPARE)
     a, b = (read_given_vectors(name, arguments) for name in names)
     found = compare_named(a, b, names, arguments.seed, arguments.threads)
     if outputs:
@@ -56,12 +56,11 @@ def _save(found: Any, names: tuple[str, str], outputs: list[Path]) -> None:
     from countbridge._compare.figure import draw_comparison
     from countbridge._io.tsv import table_text
 
-    a, b = (Path(name).name for name in names)
-    first, second = map(printable, (a, b) if a != b else names)
+    first, second = map(printable, short_names(names))
     images = draw_comparison(found.summary, found.words, found.worst(), (first, second))
     with atomic_files(*outputs) as (summary, words, png, svg):
-        summary.write_bytes(table_text(found.summary, outputs[0]).encode())
-        words.write_bytes(table_text(found.words, outputs[1]).encode())
+        summary.write_bytes(table_text(found.summary).encode())
+        words.write_bytes(table_text(found.words).encode())
         png.write_bytes(images["png"])
         svg.write_bytes(images["svg"])
 
@@ -69,7 +68,8 @@ def _save(found: Any, names: tuple[str, str], outputs: list[Path]) -> None:
 def _json(found: Any, names: tuple[str, str]) -> str:
     tables = {"summary": found.summary, "worst": found.worst()}
     records = {name: json.loads(table.to_json(orient="records")) for name, table in tables.items()}
-    return json.dumps({"a": names[0], "b": names[1], "shared": found.shared, **records}, indent=1)
+    a, b = public_names(names)
+    return json.dumps({"a": a, "b": b, "shared": found.shared, **records}, indent=1)
 
 
 def _text(found: Any, names: tuple[str, str]) -> str:

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import textwrap
 from functools import partial
 from typing import Any
 
@@ -17,10 +18,16 @@ from countbridge._cli.options import (
 )
 from countbridge._contrast.spec import ContrastSpec
 from countbridge._errors import CountbridgeError, printable
+from countbridge._io.outputs import CONTRAST, claim_outputs
+from countbridge._io.paths import user_path
 
 EXAMPLE = "countbridge contrast --corpus speeches.csv --by party --word immigration --out by_party"
 
 _ROWS_SHOWN = 20
+_COLUMNS_SHOWN = [
+    *("word", "term", "distance", "low", "high", "ordinary", "excess_q", "q", "change"),
+    *("occurrences", "units", "note"),
+]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,15 +37,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     many: dict[str, Any] = {"nargs": "+", "action": "extend"}
     add(
         "--by",
+        **many,
         required=True,
         metavar="COLUMN",
         help="the groups, or a number such as the year; `file` makes each file a group",
     )
-    add("--control", **many, default=[], metavar="COLUMN", help="covariates to hold fixed")
-    add("--unit", metavar="COLUMN", help="what is independent (default: the document)")
+    columns: dict[str, Any] = many | {"default": [], "metavar": "COLUMN"}
+    add("--control", **columns, help="covariates to hold fixed")
+    add("--as-groups", **columns, help="their numbers are codes for groups")
+    add("--as-number", **columns, help="their few whole numbers are a scale")
+    add("--missing", **many, metavar="VALUE", help="what stands for an empty cell (default: NA)")
+    add(
+        "--unit",
+        metavar="COLUMN",
+        help="what is independent; `line` says that each line is (default: the document, or a "
+        "long stretch of lines)",
+    )
     add("--out", required=True, metavar="DIR", help="for the tables, figures and report.html")
     which = parser.add_mutually_exclusive_group(required=True).add_argument
-    which("--word", **many, metavar="W", help="a word, a phrase, or variants as colour|color")
+    which(
+        "--word",
+        **many,
+        metavar="W",
+        help="a word, a phrase, or variants as colour|color or immigr*",
+    )
     which("--words", metavar="FILE", help="the same, one a line")
     which("--all-words", action="store_true", help="rank the vocabulary by change")
     add("--min-count", type=positive_int, metavar="N", help="for --all-words (default: 10)")
@@ -51,19 +73,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    """Write the folder, and print the first rows of its table."""
+    """Write the folder, and print its findings and the rows that stand out most."""
     from countbridge._bridge.stored import read_map
     from countbridge._contrast import sources
     from countbridge._contrast.result import run_contrast
-    from countbridge._contrast.stored import contrast_outputs
+    from countbridge._contrast.summary import findings, leading
     from countbridge._text.word_lists import read_word_list
 
     if arguments.min_count and not arguments.all_words:
         raise CountbridgeError("--min-count goes with --all-words; leave it out")
-    least, text = arguments.min_count or ContrastSpec.min_count, text_spec(arguments)
-    spec = ContrastSpec(arguments.by, (*arguments.control,), arguments.unit, least, arguments.seed)
-    inputs = arguments.map, arguments.vectors, arguments.words
-    corpus = given_corpus(arguments, contrast_outputs(arguments.out), *inputs)
+    spec = ContrastSpec(
+        by=tuple(arguments.by),
+        control=tuple(arguments.control),
+        unit=arguments.unit,
+        as_groups=tuple(arguments.as_groups),
+        as_number=tuple(arguments.as_number),
+        missing=arguments.missing and tuple(arguments.missing),
+        min_count=arguments.min_count or ContrastSpec.min_count,
+        seed=arguments.seed,
+    )
+    outputs, text = [user_path(arguments.out) / name for name in CONTRAST], text_spec(arguments)
+    corpus = given_corpus(arguments, outputs, arguments.map, arguments.vectors, arguments.words)
+    claim_outputs(arguments.out, CONTRAST)
     words = arguments.word if arguments.words is None else read_word_list(arguments.words)
     source = sources.from_corpus(text)
     if arguments.map is not None:
@@ -73,9 +104,12 @@ def run(arguments: argparse.Namespace) -> None:
         source = sources.from_vectors(arguments.vectors, read, text)
     result = run_contrast(corpus, spec, source, words, arguments.threads)
     result.save(arguments.out)
-    shown = result.table.head(_ROWS_SHOWN)
+    for paragraph in findings(result.table):
+        print(textwrap.fill(paragraph.replace("`", ""), 100), end="\n\n")
+    shown = result.table if len(result.table) <= _ROWS_SHOWN else leading(result.table, _ROWS_SHOWN)
+    shown = shown[_COLUMNS_SHOWN]
     shown = shown.assign(**{name: shown[name].map(printable) for name in ("word", "term", "note")})
-    formats = dict.fromkeys(("p", "q"), "{:.2g}".format) | {"change": "{:z.2f}".format}
+    formats = dict.fromkeys(("excess_q", "q"), "{:.2g}".format) | {"change": "{:z.2f}".format}
     print(
         shown.to_string(index=False, na_rep="NA", float_format="{:z.4f}".format, formatters=formats)
     )

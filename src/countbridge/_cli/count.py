@@ -8,6 +8,7 @@ from countbridge._cli.options import add_corpus, add_threads, given_corpus, posi
 from countbridge._counting.spec import ContextSpec
 from countbridge._errors import CountbridgeError, printable
 from countbridge._io.atomic import atomic_files
+from countbridge._io.outputs import COUNT, claim_outputs
 from countbridge._io.paths import user_path
 from countbridge._io.sizes import parse_size
 
@@ -51,16 +52,15 @@ def run(arguments: argparse.Namespace) -> None:
     from countbridge._text.vocabulary import build_vocabulary, vocab_text
 
     folder, context = user_path(arguments.out), ContextSpec(arguments.window)
-    if folder.exists() and not folder.is_dir():
-        raise CountbridgeError(f"{folder}: is a file; give the name of a folder")
-    outputs = [folder / "vocab.tsv", folder / "counts.npz"]
+    outputs = [folder / name for name in COUNT]
     corpus = given_corpus(arguments, outputs)
+    claim_outputs(folder, COUNT)
     tokens = tokenize_corpus(corpus, text_spec(arguments), arguments.threads, near=folder)
     vocab = build_vocabulary(tokens, arguments.min_count)
     scratch = Scratch(folder, arguments.memory, arguments.threads)
     matrix = count_on_disk(tokens, vocab, context, scratch).matrix
-    with atomic_files(*outputs) as (words, counts):
-        words.write_bytes(vocab_text(vocab, outputs[0]).encode())
+    with atomic_files(*claim_outputs(folder, COUNT)) as (words, counts):
+        words.write_bytes(vocab_text(vocab).encode())
         write_counts_npz(counts, matrix)
     gc.freeze()
     if sys.stderr.isatty():

@@ -2,7 +2,8 @@
 
 import argparse
 import sys
-from os.path import realpath
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from countbridge._cli.options import (
     add_corpus,
@@ -15,6 +16,11 @@ from countbridge._cli.options import (
     text_spec,
 )
 from countbridge._errors import CountbridgeError, printable
+from countbridge._io.paths import user_path
+
+if TYPE_CHECKING:
+    from countbridge._bridge.extension import Extension
+    from countbridge._bridge.induce import Induced
 
 EXAMPLE = "countbridge induce map --corpus notes.txt --new-words --out new.txt > new.tsv"
 
@@ -43,25 +49,59 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Write the vectors, and print a row for each word."""
-    from countbridge._bridge.bridge import map_tokens
-    from countbridge._bridge.extension import Extension
-    from countbridge._bridge.induce import induce, require_cosine
-    from countbridge._bridge.prediction import without_spelling
-    from countbridge._bridge.stored import read_map
+    from countbridge._bridge.induce import require_cosine
     from countbridge._io.tsv import table_text
+    from countbridge._spaces.appending import growing
+    from countbridge._spaces.space import Space, word_rows
     from countbridge._spaces.vector_files import write_vectors
-    from countbridge._text.word_lists import read_word_list
 
     if arguments.min_count and not arguments.new_words:
         raise CountbridgeError("--min-count goes with --new-words; leave it out")
     require_cosine("--min-expected-cosine", arguments.min_expected_cosine)
-    # Vectors may be extended in place, so long as every old row is written again.
-    keeps_all = not (arguments.skip_bad_rows or arguments.vectors_words)
+    is_plain = not (
+        arguments.skip_bad_rows or arguments.vectors_words or arguments.vectors_encoding
+    )
+    out = user_path(arguments.out)
     in_place = (
-        keeps_all and arguments.extend and realpath(arguments.extend) == realpath(arguments.out)
+        is_plain and arguments.extend and user_path(arguments.extend).resolve() == out.resolve()
     )
     inputs = arguments.map, arguments.words, None if in_place else arguments.extend
-    corpus = given_corpus(arguments, [arguments.out], *inputs)
+    corpus = given_corpus(arguments, [out], *inputs)
+    if in_place:
+        with growing(out, arguments.format) as file:
+            induced, old = _induce(arguments, corpus)
+            assert old
+            size, filled = (
+                len(old.space),
+                [word for word in old.empty_words() if induced[word].any()],
+            )
+            rows = [word_rows(induced)[word] for word in filled]
+            file.append(
+                Space(induced.words[size:], induced.vectors[size:]),
+                Space(filled, induced.vectors[rows]),
+            )
+    else:
+        induced, _ = _induce(arguments, corpus)
+        write_vectors(induced, out, format=arguments.format)
+    table = induced.table
+    table = table.assign(**{name: table[name].map(printable) for name in ("word", "nearest")})
+    sys.stdout.write(table_text(table.round(3)))
+    if induced.coverage is not None:
+        for unit, total, before, after in induced.coverage.itertuples():
+            shares = f"{before:.1%} had a vector before, and {after:.1%} have one now"
+            print(f"Coverage of the text's {total:,} {unit}: {shares}.", file=sys.stderr)
+
+
+def _induce(
+    arguments: argparse.Namespace, corpus: list[Path]
+) -> "tuple[Induced, Extension | None]":
+    from countbridge._bridge.bridge import map_tokens
+    from countbridge._bridge.extension import Extension
+    from countbridge._bridge.induce import induce
+    from countbridge._bridge.prediction import without_spelling
+    from countbridge._bridge.stored import read_map
+    from countbridge._text.word_lists import read_word_list
+
     fitted = read_map(arguments.map)
     if arguments.no_spelling:
         fitted = without_spelling(fitted)
@@ -86,10 +126,4 @@ def run(arguments: argparse.Namespace) -> None:
     if not len(induced):
         cause = "no word has evidence" if len(table) else "every word has a vector already"
         raise CountbridgeError(f"{arguments.out}: not written, as {cause}; give other text")
-    write_vectors(induced, arguments.out, format=arguments.format)
-    table = table.assign(**{name: table[name].map(printable) for name in ("word", "nearest")})
-    sys.stdout.write(table_text(table.round(3), "the table of words"))
-    if induced.coverage is not None:
-        for unit, total, before, after in induced.coverage.itertuples():
-            shares = f"{before:.1%} had a vector before, and {after:.1%} have one now"
-            print(f"Coverage of the text's {total:,} {unit}: {shares}.", file=sys.stderr)
+    return induced, old

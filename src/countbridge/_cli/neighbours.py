@@ -44,4 +44,4 @@ def run(arguments: argparse.Namespace) -> None:
         for neighbour, cosine in table.itertuples(index=False)
     ]
     table = pd.DataFrame(rows, columns=["word", "neighbour", "cosine"])
-    sys.stdout.write(table_text(table, "the table of neighbours"))
+    sys.stdout.write(table_text(table))

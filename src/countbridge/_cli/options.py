@@ -15,8 +15,7 @@ if TYPE_CHECKING:
 _TEXT_SWITCHES = {
     "--tokenized": "split at white space and change nothing",
     "--social": "keep hashtags, mentions and emoji as words",
-    "--join-lines": "join hard-wrapped lines into paragraphs",
-    "--strip-markup": "remove HTML and XML tags, entities and fastText's labels",
+    "--strip-markup": "take all that looks like a tag for one, even under --tokenized",
     "--skip-bad-bytes": "read a byte that is not valid text as a space",
 }
 
@@ -49,7 +48,7 @@ def add_corpus(parser: argparse.ArgumentParser, required: bool = True) -> None:
         action="extend",
         required=required,
         metavar="FILE",
-        help="text files, folders or globs; plain, .gz, .bz2, .xz or .zip",
+        help="text files, folders or globs; plain, .gz, .bz2, .xz, .zst or .zip",
     )
     group.add_argument(
         "--corpus-format",
@@ -66,6 +65,11 @@ def add_corpus(parser: argparse.ArgumentParser, required: bool = True) -> None:
         type=positive_int,
         metavar="N",
         help="the column of vertical text, of CoNLL-U, or of a table with no header; from 1",
+    )
+    group.add_argument(
+        "--join-lines",
+        action=argparse.BooleanOptionalAction,
+        help="join lines into paragraphs, or never (default: where they are hard-wrapped)",
     )
     for flag, meaning in _TEXT_SWITCHES.items():
         group.add_argument(flag, action="store_true", help=meaning)
@@ -92,7 +96,7 @@ def add_output_format(parser: argparse.ArgumentParser) -> None:
         "--format",
         choices=("text", "binary", "glove", "csv"),
         help="word2vec text or binary, text with no header, or CSV (default: by the name's .bin or "
-        ".csv, else text; a further .gz, .bz2, .xz or .zip compresses)",
+        ".csv, else text; a further .gz, .bz2, .xz, .zst or .zip compresses)",
     )
 
 

@@ -63,8 +63,7 @@ class Concordance:
         sides = [uses.starts[:, None] - 1 - steps, uses.ends[:, None] + steps]
         around = self._at(np.stack(sides, axis=1))
         kept = np.logical_and.accumulate(around != LINE_END, axis=2) & (around < known)
-        for word in uses.own:
-            kept &= around != word
+        kept &= around != uses.own[0] if len(uses.own) == 1 else ~np.isin(around, uses.own)
         weights = np.broadcast_to(_WEIGHTS, kept.shape)
         parts = weights[kept], around[kept], row_offsets(kept.sum(axis=(1, 2)))
         return sparse.csr_array(parts, shape=(len(uses), known))

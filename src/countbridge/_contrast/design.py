@@ -1,16 +1,17 @@
 """Turns the documents' covariates into groups, terms, controls and units."""
 
 from dataclasses import dataclass
-from pathlib import PurePath
 
 import numpy as np
 from numpy.typing import NDArray
 
 from countbridge._contrast.documents import Documents
-from countbridge._contrast.labels import Labels, read_labels, read_values
+from countbridge._contrast.labels import Labels, read_covariate, read_labels
 from countbridge._contrast.regression import basis_of
 from countbridge._contrast.spec import ContrastSpec
+from countbridge._contrast.units import neighbours_are_alike, originals, stretches
 from countbridge._errors import CountbridgeError
+from countbridge._io.paths import short_names
 from countbridge._text.covariates import FILE
 
 FEWEST_UNITS = 3  # in a group
@@ -21,10 +22,11 @@ _MOST_PERIODS = 5
 
 @dataclass(frozen=True)
 class Term:
-    """A group against the first one, or, with no group, the slope along a number."""
+    """A group against the reference, or, with no group, the slope along a number."""
 
     name: str
     group: int | None = None
+    reference: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,58 +39,80 @@ class Design:
     numbers: NDArray[np.float64] | None  # in steps of two standard deviations
     controls: NDArray[np.float32]  # the first column is the intercept
     units: NDArray[np.intp]
+    has_stretches: bool  # whether the units are runs of lines that we have cut
+    counted: NDArray[np.bool_]  # false for a copy of another document
 
     def predictor(self, term: Term, documents: NDArray[np.intp]) -> NDArray[np.float64]:
         """The term's value in these documents, and nan in those of other groups."""
         if self.numbers is not None and term.group is None:
             return self.numbers[documents]
         groups = self.groups[documents]
-        return np.select([groups == 0, groups == term.group], [0.0, 1.0], np.nan)
+        return np.select([groups == term.reference, groups == term.group], [0.0, 1.0], np.nan)
 
 
 def build_design(documents: Documents, spec: ContrastSpec) -> Design:
     """Refuse covariates by which no word could be compared."""
-    cells = documents.columns[spec.by]
-    is_by_file = spec.by == FILE and cells[0] in documents.tokens.files
-    by = _file_labels(cells) if is_by_file else read_values(spec.by, cells)
+    by = _combined([_covariate(documents, column, spec) for column in spec.by])
     if len(by.names) < 2:
         raise CountbridgeError(
-            f"column {spec.by!r}: is {by.names[0]!r:.60} in every document; give two or more groups"
+            f"column {spec.title!r}: is {by.names[0]!r:.60} in every document; "
+            "give two or more groups"
         )
-    numbers = _as_number(spec.by, by)
-    if numbers is None:
-        groups, names = by.codes, by.names
-        terms = [Term(f"{name} vs {names[0]}", at) for at, name in enumerate(names) if at]
-    else:
-        (groups, names), terms = _periods(by), [Term(spec.by)]
-    units = np.arange(len(cells))
+    numbers = _as_number(spec.title, by)
+    groups, names = (by.codes, by.names) if numbers is None else _periods(by)
+    tokens, covariates = documents.tokens, documents.covariates
+    counted = originals(documents)
+    has_stretches = not spec.unit and (
+        covariates.has_lines or neighbours_are_alike(tokens, by.codes, counted)
+    )
     if spec.unit:
-        units = read_labels(spec.unit, documents.columns[spec.unit]).codes
-    if units.max() + 1 < FEWEST_UNITS:
+        units = read_labels(covariates, spec.unit).codes
+    else:
+        units = stretches(tokens, by.codes, groups) if has_stretches else np.arange(len(groups))
+    if (count := len(np.unique(units[counted]))) < FEWEST_UNITS:
         what = f"column {spec.unit!r}" if spec.unit else documents.name
         raise CountbridgeError(
-            f"{what}: has only {units.max() + 1} units, and each group needs {FEWEST_UNITS}; "
+            f"{what}: has only {count} units, and each group needs {FEWEST_UNITS}; "
             "a unit is one independent source of text, such as a speech or a speaker"
         )
-    controls = {name: _control(name, documents.columns[name]) for name in spec.control}
-    matrix = np.column_stack([np.ones(len(cells)), *controls.values()]).astype(np.float32)
-    design = Design(terms, groups, names, numbers, matrix, units)
-    _require_free_terms(design, controls, spec.by)
+    terms = [Term(spec.title)]
+    if numbers is None:
+        first = reference_group(groups[counted], units[counted])
+        others = (at for at in range(len(names)) if at != first)
+        terms = [Term(f"{names[at]} vs {names[first]}", at, first) for at in others]
+    controls = {name: _control(name, _covariate(documents, name, spec)) for name in spec.control}
+    matrix = np.column_stack([np.ones(len(groups)), *controls.values()]).astype(np.float32)
+    design = Design(terms, groups, names, numbers, matrix, units, has_stretches, counted)
+    _require_free_terms(design, controls, spec.title)
     return design
 
 
-def _file_labels(cells: list[str]) -> Labels:
-    """Files keep the order in which they were given."""
-    places = {file: at for at, file in enumerate(dict.fromkeys(cells))}
-    names = [PurePath(file).name for file in places]
-    codes = np.array([places[cell] for cell in cells], np.intp)
-    return Labels(codes, names if len(set(names)) == len(names) else list(places))
+def reference_group(groups: NDArray[np.intp], units: NDArray[np.intp]) -> int:
+    """The first group that has enough units, or else the very first."""
+    pairs = np.unique(units * MOST_LABELS + groups)
+    return int(np.argmax(np.bincount(pairs % MOST_LABELS, minlength=1) >= FEWEST_UNITS))
+
+
+def _covariate(documents: Documents, column: str, spec: ContrastSpec) -> Labels:
+    cells = documents.covariates.columns[column]
+    if column != FILE or cells[0] not in documents.tokens.files:
+        return read_covariate(documents.covariates, column, spec)
+    places = {file: at for at, file in enumerate(dict.fromkeys(cells))}  # in the order given
+    return Labels(np.array([places[cell] for cell in cells], np.intp), short_names(list(places)))
+
+
+def _combined(columns: list[Labels]) -> Labels:
+    """The combinations of labels that occur."""
+    if len(columns) == 1:
+        return columns[0]
+    found, codes = np.unique([each.codes for each in columns], axis=1, return_inverse=True)
+    names = [[each.names[at] for at in row] for each, row in zip(columns, found, strict=True)]
+    return Labels(codes.ravel(), list(map(", ".join, zip(*names, strict=True))))
 
 
 def _as_number(column: str, labels: Labels) -> NDArray[np.float64] | None:
-    """Two values are two groups. Two standard deviations are the gap between equal groups."""
-    if labels.numbers is not None and len(labels.names) > 2:
-        values = labels.numbers[labels.codes]
+    if labels.numbers is not None:
+        values = labels.numbers[labels.codes] / np.abs(labels.numbers).max()
         return np.asarray((values - values.mean()) / (2 * values.std()))
     if len(labels.names) > MOST_LABELS:
         raise CountbridgeError(
@@ -110,8 +134,7 @@ def _periods(labels: Labels) -> tuple[NDArray[np.intp], list[str]]:
     return periods[labels.codes], names
 
 
-def _control(column: str, cells: list[str]) -> NDArray[np.float32]:
-    labels = read_values(column, cells)
+def _control(column: str, labels: Labels) -> NDArray[np.float32]:
     if (numbers := _as_number(column, labels)) is not None:
         return numbers[:, None].astype(np.float32)
     return np.eye(len(labels.names), dtype=np.float32)[labels.codes, 1:]
@@ -123,6 +146,8 @@ def _require_free_terms(design: Design, controls: dict[str, NDArray[np.float32]]
     for term in design.terms:
         x = design.predictor(term, np.arange(len(design.units)))
         rows = np.isfinite(x)
+        if term.group is not None and len(design.terms) > 1 and x[rows].sum() < FEWEST_UNITS:
+            continue  # its rows will say that the group is too small
         for names in choices:
             columns = [design.controls[rows, :1], *(controls[name][rows] for name in names)]
             basis = basis_of(np.hstack(columns))

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from countbridge._contrast.design import Term
+from countbridge._contrast.design import Term, reference_group
 from countbridge._contrast.measure import measure
 from countbridge._contrast.regression import unit_means
 from countbridge._contrast.study import USES_AT_ONCE, Sample, Study
@@ -12,11 +12,10 @@ from countbridge._native.matrices import unit_rows
 
 NEIGHBOURS = ["word", "group", "kind", "rank", "neighbour", "cosine", "margin"]
 PASSAGES = ["word", "group", "rank", "margin", "file", "line", "passage"]
-TIMELINE = ["word", "group", "distance", "low", "high", "occurrences", "units"]
+TIMELINE = ["word", "group", "distance", "low", "high", "occurrences", "units", "reference"]
 
 _NEIGHBOUR_COUNT = 5  # a rarer word of the corpus is no neighbour
 _CANDIDATES = 10  # times as many as are listed: the nearest words, of which some are distinctive
-_TIMELINE_SHUFFLES = 999
 
 _Vector = NDArray[np.float32]
 
@@ -44,9 +43,9 @@ def neighbours(study: Study, word: str, sample: Sample, top: int) -> pd.DataFram
 
 def passages(study: Study, word: str, sample: Sample, top: int) -> pd.DataFrame:
     """The uses with the widest margin over the other groups, each from another document."""
-    tokens, rows = study.documents.tokens, []
+    tokens, files, rows = study.documents.tokens, study.documents.file_names, []
     for group, (meaning, others) in _meanings(study, sample).items():
-        mine = study.design.groups[sample.homes] == group
+        mine = (study.design.groups[sample.homes] == group) & study.design.counted[sample.homes]
         uses, homes = sample.uses[mine], sample.homes[mine]
         parts = (uses[start : start + USES_AT_ONCE] for start in range(0, len(uses), USES_AT_ONCE))
         margins = np.hstack([study.embedder.embed(part) @ (meaning - others) for part in parts])
@@ -56,16 +55,17 @@ def passages(study: Study, word: str, sample: Sample, top: int) -> pd.DataFrame:
             _, file, line = tokens.documents[homes[at]].item()
             text = study.documents.passage(uses.starts[at], uses.ends[at])
             name = study.design.group_names[group]
-            rows.append((word, name, rank, float(margins[at]), tokens.files[file], line, text))
+            rows.append((word, name, rank, float(margins[at]), files[file], line, text))
     return pd.DataFrame(rows, columns=PASSAGES)
 
 
 def timeline(study: Study, word: str, sample: Sample) -> pd.DataFrame:
-    """Each later period's distance from the first."""
-    rows = []
-    for group, name in list(enumerate(study.design.group_names))[1:]:
-        found = measure(study, word, sample, Term(name, group), _TIMELINE_SHUFFLES)
-        rows.append(vars(found) | {"group": name})
+    """Each later period's distance from the first one in which enough units use the word."""
+    design, rows = study.design, []
+    first = reference_group(design.groups[sample.documents], design.units[sample.documents])
+    for group, name in list(enumerate(design.group_names))[first + 1 :]:
+        found = measure(study, word, sample, Term(name, group, first))
+        rows.append(vars(found) | {"group": name, "reference": design.group_names[first]})
     return pd.DataFrame(rows, columns=TIMELINE)
 
 

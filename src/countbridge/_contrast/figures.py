@@ -18,32 +18,35 @@ def draw_intervals(rows: pd.DataFrame) -> style.Images:
     with style.drawing(7, 1.1 + 0.24 * len(rows)) as figure:
         axes, places = figure.subplots(), np.arange(len(rows))
         axes.axvline(0, color=style.GREY, linewidth=0.8)
-        is_found = (rows["q"] <= 0.05).to_numpy()
+        axes.plot(rows["ordinary"], places, "|", color="black", ms=11, label="An ordinary word")
+        stands_out, differs = ((rows[q] <= 0.05).to_numpy() for q in ("excess_q", "q"))
         for chosen, colour, fill, label in (
-            (is_found, style.BLUE, style.BLUE, "q ≤ 0.05"),
-            (~is_found, style.GREY, "white", "q > 0.05"),
+            (stands_out, style.BLUE, style.BLUE, "Stands out"),
+            (differs & ~stands_out, style.BLUE, "white", "Differs"),
+            (~differs & ~stands_out, style.GREY, "white", "Neither"),
         ):
             some = rows[chosen]
             axes.hlines(places[chosen], some["low"], some["high"], color=colour)
             axes.plot(some["distance"], places[chosen], "o", color=colour, mfc=fill, label=label)
         axes.set_yticks(places, names)
         axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel="Distance, with its 95% interval")
-        figure.legend(loc="outside upper right", ncols=2)
+        figure.legend(loc="outside upper right", ncols=4)
         return style.rendered_formats(figure)
 
 
 def draw_timeline(timeline: pd.DataFrame, periods: list[str]) -> style.Images:
-    """A panel for each word. The first period is at 0 by definition."""
+    """A panel for each word. The first period that uses it is at 0 by definition."""
     words = timeline.dropna(subset="distance")["word"].unique()
     if not len(words):
-        return style.empty_figure("No word has enough units in the first period and a later one.")
+        return style.empty_figure("No word has enough units in two periods.")
     across = min(_PANELS_ACROSS, len(words))
     down, places = -(-len(words) // across), np.arange(len(periods))
     with style.drawing(1.5 + 2.6 * across, 1 + 1.8 * down) as figure:
         panels = figure.subplots(down, across, squeeze=False).ravel()
         for axes, word in zip(panels, words, strict=False):
             rows = timeline.loc[timeline["word"] == word, ["distance", "low", "high"]]
-            distance, low, high = np.vstack([np.zeros(3), rows]).T
+            before = np.full((len(periods) - len(rows) - 1, 3), np.nan)
+            distance, low, high = np.vstack([before, np.zeros(3), rows]).T
             axes.axhline(0, color=style.GREY, linewidth=0.8)
             axes.vlines(places, low, high, color=style.SKY)
             axes.plot(places, distance, "o-")
@@ -51,8 +54,9 @@ def draw_timeline(timeline: pd.DataFrame, periods: list[str]) -> style.Images:
             axes.set_xticks(
                 places, [style.label(each).replace(" to ", "\nto ") for each in periods]
             )
+            axes.set_xlim(-0.4, len(periods) - 0.6)
             axes.tick_params("x", labelsize=7)
         for axes in panels[len(words) :]:
             axes.set_axis_off()
-        figure.supylabel("Distance from the first period", fontsize=9)
+        figure.supylabel("Distance from its first period", fontsize=9)
         return style.rendered_formats(figure)

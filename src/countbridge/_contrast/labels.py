@@ -1,73 +1,155 @@
-"""Reads a column of cells as numbers, or else as labels."""
+"""Reads a covariate as groups or as a number, and refuses one that could be either."""
 
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
+from countbridge._contrast.spec import ContrastSpec
 from countbridge._errors import CountbridgeError, warn
-from countbridge._io.spreadsheets import mostly
+from countbridge._io.cells import is_number, mostly, read_dates, read_numbers
+from countbridge._text.covariates import Covariates
 
-_NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,2})?")
-_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
-_DATE = re.compile(r"\d{4}-\d\d(-\d\d([T ].*)?)?")
+_MOST_CODES = 12  # so few whole numbers may be codes for groups
+_YEARS = (1500, 2100)
+_MISSING_CODE = re.compile(r"-?(9+\d?|66+|77+|88+)|-[78]|-10+0")  # as surveys use them
+_OUTLYING = 3  # times the range of the other values
 
 
 @dataclass(frozen=True, eq=False)
 class Labels:
-    """Each cell's place among the distinct `names`, which are in sorted order."""
+    """Each cell's place among the distinct `names`, which are in order."""
 
     codes: NDArray[np.intp]
     names: list[str]
-    numbers: NDArray[np.float64] | None = None  # of the names, if all are numbers or dates
+    numbers: NDArray[np.float64] | None = None  # of the names, if they are a scale and not groups
 
 
-def read_labels(column: str, cells: Sequence[str]) -> Labels:
+def read_labels(covariates: Covariates, column: str) -> Labels:
     """Cells that differ only in case or spaces are one label, spelt in its commonest way."""
-    names: dict[str, str] = {}
-    merged = {
-        cell: names.setdefault(
-            unicodedata.normalize("NFC", " ".join(cell.casefold().split())), cell
-        )
-        for cell, _ in Counter(cells).most_common()
-    }
+    cells, names = covariates.columns[column], dict[str, str]()
+    merged = {cell: names.setdefault(_key(cell), cell) for cell, _ in Counter(cells).most_common()}
     if pairs := [f"{cell!r:.40} as {name!r:.40}" for cell, name in merged.items() if cell != name]:
         more = f", and {len(pairs) - 3:,} more" if len(pairs) > 3 else ""
         warn(f"column {column!r}: took {', '.join(pairs[:3])}{more}")
-    ordered = [names[key] for key in sorted(names)]
+    order = [*map(_key, covariates.categories.get(column, ())), *sorted(names)]
+    ordered = [names[key] for key in dict.fromkeys(order) if key in names]
     places = {name: at for at, name in enumerate(ordered)}
     return Labels(np.array([places[merged[cell]] for cell in cells], np.intp), ordered)
 
 
-def read_values(column: str, cells: Sequence[str]) -> Labels:
-    """As `read_labels`, but numbers and dates such as 1999-12-31 go by their value."""
-    labels = read_labels(column, cells)
-    numbers = _numbers(labels.names)
-    is_number = np.isfinite(numbers)
-    if not is_number.all():
-        if is_number.sum() > 5 and mostly(is_number):
-            raise CountbridgeError(
-                f"column {column!r}: has numbers, but also {labels.names[is_number.argmin()]!r:.40}"
-                "; correct that cell, or empty it to leave its row out"
-            )
+def read_covariate(covariates: Covariates, column: str, spec: ContrastSpec) -> Labels:
+    """A column of `by` or `control`. Three or more distinct numbers or dates are a scale."""
+    labels, place = read_labels(covariates, column), f"column {column!r}"
+    if spec.missing is None:
+        _require_no_lost_code(place, labels.names, covariates.gaps[column])
+    is_number_by_request = column in spec.as_number
+    if column in covariates.categories and not is_number_by_request:
         return labels
-    values, first, codes = np.unique(numbers, return_index=True, return_inverse=True)
-    return Labels(
-        codes[labels.codes], [labels.names[at].removesuffix(".0") for at in first], values
+    if column in spec.as_groups or (column in spec.by and len(spec.by) > 1):
+        return _in_numerical_order(labels)
+    if (days := read_dates(place, labels.names)) is not None:
+        return _by_value(labels, days)
+    values = _values(place, labels.names, column in covariates.fractions, is_number_by_request)
+    if values is None:
+        return labels
+    if not is_number_by_request:
+        _require_one_spelling(place, labels.names, values)
+    scale = _by_value(labels, values)
+    if scale.numbers is None:
+        return scale
+    if spec.missing is None:
+        _require_no_missing_code(place, scale.numbers)
+    is_coded = len(scale.names) <= _MOST_CODES and not np.any(scale.numbers % 1)
+    if not is_coded or is_number_by_request or _are_years(scale.numbers):
+        return scale
+    if column not in spec.by:
+        return replace(scale, numbers=None)
+    raise CountbridgeError(
+        f"{place}: its values, such as {', '.join(scale.names[:3]):.60}, may be codes for groups "
+        f"or a scale; say which with --as-groups {column} or --as-number {column}"
     )
 
 
-def _numbers(names: list[str]) -> NDArray[np.float64]:
-    """Nan for what is no number. A date counts in days."""
-    if mostly(map(_DATE.fullmatch, names)):
-        dates = pd.to_datetime(names, format="ISO8601", errors="coerce", utc=True)
-        return np.asarray((dates - dates.min()) / pd.Timedelta(days=1), np.float64)
-    if all(_THOUSANDS.fullmatch(name) for name in names if "," in name):
-        names = [name.replace(",", "") for name in names]
-    plain = (name.replace(",", ".").replace("−", "-") for name in names)
-    return np.array([float(name) if _NUMBER.fullmatch(name) else np.nan for name in plain])
+def _key(cell: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(cell.casefold().split()))
+
+
+def _values(place: str, names: list[str], is_typed: bool, is_needed: bool) -> list[float] | None:
+    """The number of each name, or None if they are labels."""
+    numeric = list(map(is_number, names))
+    if all(numeric):
+        if is_typed and not any("," in name for name in names):
+            names = [f"{name}0" if re.fullmatch(r"-?\d+\.\d{3}", name) else name for name in names]
+        values = read_numbers(names, lambda _: place)
+        numeric = np.isfinite(values).tolist()
+        if all(numeric):
+            return values
+    if is_needed or sum(numeric) > 5 or (sum(numeric) > 2 and mostly(numeric)):
+        raise CountbridgeError(
+            f"{place}: has numbers, but also {names[numeric.index(False)]!r:.40}; correct that "
+            "cell, leave its rows out with --missing, or take all as labels with --as-groups"
+        )
+    return None
+
+
+def _by_value(labels: Labels, values: Sequence[float]) -> Labels:
+    """Two values are two groups."""
+    distinct, first, codes = np.unique(values, return_index=True, return_inverse=True)
+    names = [labels.names[at].removesuffix(".0") for at in first]
+    return Labels(codes[labels.codes], names, distinct if len(names) > 2 else None)
+
+
+def _in_numerical_order(labels: Labels) -> Labels:
+    """Whole numbers are put in order, 9 before 10. Other labels stay as they are."""
+    if not all(re.fullmatch(r"-?\d{1,15}(\.0)?", name) for name in labels.names):
+        return labels
+    return replace(_by_value(labels, list(map(float, labels.names))), numbers=None)
+
+
+def _are_years(values: NDArray[np.float64]) -> bool:
+    return bool(_YEARS[0] <= values.min() and values.max() <= _YEARS[1])
+
+
+def _require_one_spelling(place: str, names: list[str], values: list[float]) -> None:
+    spellings: dict[float, str] = {}
+    for name, value in zip(names, values, strict=True):
+        if value % 1 and (other := spellings.setdefault(value, name)) != name:
+            raise CountbridgeError(
+                f"{place}: {other!r:.40} and {name!r:.40} may be two labels or one number; say "
+                "which with --as-groups or --as-number"
+            )
+
+
+def _require_no_lost_code(place: str, names: list[str], gaps: set[str]) -> None:
+    """Among `EU` and `AS`, `NA` may be North America."""
+    for gap in gaps & {"NA", "Na", "na"}:
+        alike = (
+            name.isalpha() and len(name) == 2 and name.isupper() == gap.isupper() for name in names
+        )
+        if mostly(alike):
+            raise CountbridgeError(
+                f"{place}: {gap!r} may be a code like {names[0]!r:.40}, or a missing value; keep "
+                f"it with --missing '', or leave its rows out with --missing {gap}"
+            )
+
+
+def _require_no_missing_code(place: str, values: NDArray[np.float64]) -> None:
+    """A value such as -99, far from all others, would alone decide the slope."""
+    is_code = np.array([bool(_MISSING_CODE.fullmatch(f"{value:.15g}")) for value in values])
+    if _are_years(values[1:]):
+        is_code[0] = values[0] <= 0 or is_code[0]
+    others = values[~is_code]
+    if len(others) < 2:
+        return
+    reach = _OUTLYING * np.ptp(others)
+    lowest = -1 if others.min() >= 0 and reach >= others.min() else others.min() - reach
+    for value in values[is_code & ((values < lowest) | (values > others.max() + reach))][:1]:
+        raise CountbridgeError(
+            f"{place}: {value:.15g} lies far from its other values, as a code for a missing one "
+            f"does; leave its rows out with --missing {value:.15g}, or keep them with --missing ''"
+        )

@@ -13,6 +13,7 @@ from scipy import sparse
 
 _Floats = NDArray[np.floating[Any]]
 _TINY = 1e-6
+_MOST_CORRELATION = 0.9
 _ECHO = 0.2  # the correlation that weights assume between uses in a unit; errors do not rest on it
 
 
@@ -113,6 +114,22 @@ def estimate(model: Model) -> Effect:
     pulls = weights * (along - x * squared - weights * errors / free)
     noise = float(weights**2 @ (errors / free))
     return Effect(squared, noise, 4 * float(np.sum(pulls**2 / free)))
+
+
+def serial_inflation(model: Model, follows: NDArray[np.bool_]) -> float:
+    """The factor by which rows that resemble their neighbours raise a slope's variance.
+
+    `follows` says of each row but the first whether it is next to the one before. The factor is
+    that of an autoregression, with the correlation pooled over dimensions.
+    """
+    x = model.x.astype(model.vectors.dtype)
+    residuals = model.vectors - np.outer(x, x @ model.vectors / (x @ x))
+    products = np.einsum("ij,ij->i", residuals[1:], residuals[:-1])
+    found = products[follows].sum() / max(float(squares(residuals).sum()), _TINY)
+    # A fitted mean takes away some correlation, and the more so the more there is.
+    fitted = (model.basis.shape[1] + 1) / len(x)
+    correlation = np.clip(found + fitted * (follows.mean() + 4 * found), 0, _MOST_CORRELATION)
+    return float((1 + correlation) / (1 - correlation))
 
 
 def squares(matrix: _Floats) -> _Floats:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 import pandas as pd
 
 from countbridge._contrast.study import Study
+from countbridge._contrast.summary import findings
 from countbridge._errors import printable
 from countbridge._report.blocks import (
     Block,
@@ -22,9 +23,10 @@ from countbridge._report.style import Images
 
 _KEY = (
     "`distance` is the squared distance between the groups' mean vectors, less what sampling noise "
-    "adds. Without a difference it is near 0, on either side. `p` is the share of random shuffles "
-    "of the units that differ as much. Of the rows with `q` up to 0.05, about one in twenty is a "
-    "false alarm. `change` ranks words against each other, and is no test."
+    "adds. Without a difference it is near 0, on either side. `ordinary` is the distance of an "
+    "ordinary word. `excess_q` and `q` are the two tests' p-values, adjusted for the number of "
+    "rows: of those up to 0.05, about one in twenty is a false alarm. `change` ranks words against "
+    "each other, and is no test."
 )
 _CAVEAT = (
     "A word's vector comes from the words around it. So a difference may be one of sense, but also "
@@ -32,7 +34,7 @@ _CAVEAT = (
 )
 _CAPTIONS = {
     "intervals": "How far the meanings lie apart.",
-    "timeline": "Each period's distance from the first one, with its 95% interval.",
+    "timeline": "Each period's distance from the word's first one, with its 95% interval.",
 }
 
 
@@ -44,42 +46,45 @@ def contrast_page(
     settings: Mapping[str, object],
 ) -> str:
     """`shown` holds the rows of the table of contrasts that the page dwells on."""
-    findings = list(_findings(tables["contrasts"], shown, figures))
+    blocks = list(_findings(tables["contrasts"], shown, figures))
     chapters = [_word_chapter(word, tables) for word in shown["word"].unique()]
-    section = Section(printable(f"Meaning by {study.spec.by}"), findings, chapters)
+    section = Section(printable(f"Meaning by {study.spec.title}"), blocks, chapters)
     rows = [
         [name, printable(", ".join(value) if isinstance(value, list) else str(value)) or "none"]
         for name, value in settings.items()
     ]
     making = Chapter("How this was made", [Table("Settings", ["Name", "Value"], rows, labels=2)])
-    return render_page(printable(study.documents.name), [render_section(section)], making)
+    return render_page(printable(study.documents.title), [render_section(section)], making)
 
 
 def _findings(
     table: pd.DataFrame, shown: pd.DataFrame, figures: Mapping[str, Images]
 ) -> Iterator[Block]:
-    tested, found = table["p"].count(), (table["q"] <= 0.05).sum()
-    yield Paragraph(f"{found:,} of {tested:,} comparisons show a difference, at `q` up to 0.05.")
-    if tested < len(table):
-        untested = f"{len(table) - tested:,} of {len(table):,}"
-        yield Notice(f"{untested} rows have no result. Their `note` says why.")
-    is_all = len(shown) == tested
-    if len(shown):
-        header = ["word", "term", "distance [95%]", "change", "p", "q", "occurrences", "units"]
-        rows = [
-            [
-                *map(printable, (row.word, row.term)),
-                *(interval(row.distance, row.low, row.high), fixed(row.change)),
-                *(p_value(row.p), p_value(row.q), whole(row.occurrences), whole(row.units)),
-            ]
-            for row in shown.itertuples()
+    yield from map(Paragraph, findings(table))
+    if untested := table["p"].isna().sum():
+        yield Notice(f"{untested:,} of {len(table):,} rows have no test. Their `note` says why.")
+    header = ["word", "term", "distance [95%]", "ordinary", "excess_q", "q", "change"]
+    rows = [
+        [
+            *map(printable, (row.word, row.term)),
+            *(interval(row.distance, row.low, row.high), fixed(row.ordinary)),
+            *(p_value(row.excess_q), p_value(row.q), fixed(row.change)),
+            *(whole(row.occurrences), whole(row.units)),
         ]
-        caption = "The comparisons" if is_all else f"The {len(shown)} rows of greatest `change`"
-        yield Table(caption, header, rows, labels=2, note=_KEY)
+        for row in shown.itertuples()
+    ]
+    is_all = len(shown) == table["distance"].count()
+    caption = "The comparisons" if is_all else f"The {len(shown)} rows that stand out most"
+    yield Table(caption, [*header, "occurrences", "units"], rows, labels=2, note=_KEY)
+    if len(noted := shown[shown["note"] != ""]):
+        cells = noted[["word", "term", "note"]].map(printable).to_numpy().tolist()
+        yield Table("Notes", ["word", "term", "note"], cells, labels=3)
     yield from (Picture(images["svg"], _CAPTIONS[name]) for name, images in figures.items())
     yield Paragraph(_CAVEAT)
     if len(shown) < len(table):
-        rounded = table.round(dict.fromkeys(table, 3) | {"p": 6, "q": 6})
+        rounded = table.round(
+            dict.fromkeys(table, 3) | dict.fromkeys(("p", "q", "excess_p", "excess_q"), 6)
+        )
         cells = rounded.astype(object).where(table.notna(), None).to_numpy().tolist()
         yield SortableTable("All rows", list(table.columns), cells)
 

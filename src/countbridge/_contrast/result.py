@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import partial
-from typing import Unpack
+from typing import Any, Unpack
 
 import pandas as pd
 
 from countbridge._bridge.bridge import Bridge, TextOptions, word_list
+from countbridge._bridge.entries import star_matches
 from countbridge._contrast import details
 from countbridge._contrast.sources import Source, from_corpus, from_map, from_vectors
 from countbridge._contrast.spec import ContrastSpec
@@ -29,15 +30,16 @@ class Contrast:
     Attributes:
         table: A row for each `word` and `term`. `distance` is the effect with sampling noise
             removed, between `low` and `high` at 95%. `change` ranks words against each other. `p`
-            comes from shuffling units, and `q` is `p` adjusted over all rows. A word with too few
-            `units` has NA, and a `note`.
+            tests whether the word differs at all, and `excess_p` whether it differs by more than
+            `ordinary`, the distance of an ordinary word. `q` and `excess_q` are those two, adjusted
+            over all rows. A word with too few `units` has NA, and a `note`.
     """
 
     def __init__(self, study: Study, table: pd.DataFrame) -> None:
         self._study, self.table = study, table
 
     def __repr__(self) -> str:
-        return f"<Contrast of {self.table['word'].nunique():,} words by {self._study.spec.by!r}>"
+        return f"<Contrast of {self.table['word'].nunique():,} words by {self._study.spec.title!r}>"
 
     def neighbours(self, word: str, top: int = 10) -> pd.DataFrame:
         """Each group's neighbours of any word of the corpus. A number's groups are its periods.
@@ -80,11 +82,14 @@ class Contrast:
 def contrast(
     corpus: Corpus,
     *,
-    by: str,
+    by: str | Iterable[str],
     words: Iterable[str] | None = None,
     vectors: Vectors | Bridge | None = None,
     control: str | Iterable[str] | None = None,
     unit: str | None = None,
+    as_groups: str | Iterable[str] | None = None,
+    as_number: str | Iterable[str] | None = None,
+    missing: object = None,
     min_count: int = 10,
     seed: int = 0,
     threads: int | None = None,
@@ -96,13 +101,17 @@ def contrast(
         corpus: A DataFrame, or files of CSV, TSV or JSON Lines. The texts are in the column
             `field`, by default "text".
         by: The column with the groups, or with a number such as the year. "file" makes each file
-            a group, and each line of plain text a document.
-        words: Words, phrases, or variants as "colour|color". By default, all that occur
-            `min_count` times, sorted by `change`.
+            a group. With several columns, the groups are their combinations.
+        words: Words, phrases, or variants as "colour|color" or "immigr*". By default, all that
+            occur `min_count` times, sorted by `change`.
         vectors: As for `fit`, or a `Bridge`. By default, vectors are trained on the corpus.
         control: One or more columns to hold fixed.
         unit: The column that names what is independent, such as the speaker. By default, each
-            document is.
+            document is, or each long stretch of lines that belong together. "line" says that single
+            lines are.
+        as_groups: Columns whose numbers are codes for groups.
+        as_number: Columns whose few whole numbers are a scale.
+        missing: The values that stand for an empty cell, in place of NA and its usual spellings.
         min_count: Without `words`, leave out those that occur fewer times.
         seed: Of the shuffles.
         threads: By default all cores. The result does not depend on it.
@@ -117,8 +126,17 @@ def contrast(
         >>> result.table["term"].tolist()
         ['home vs abroad']
     """
-    controls = (control,) if isinstance(control, str) else tuple(() if control is None else control)
-    spec, reading = ContrastSpec(by, controls, unit, min_count, seed), TextSpec(**text)
+    spec = ContrastSpec(
+        by=_one_or_more(by),
+        control=_one_or_more(control),
+        unit=unit,
+        as_groups=_one_or_more(as_groups),
+        as_number=_one_or_more(as_number),
+        missing=None if missing is None else tuple(map(str, _one_or_more(missing))),
+        min_count=min_count,
+        seed=seed,
+    )
+    reading = TextSpec(**text)
     if isinstance(vectors, Bridge):
         source = from_map("the map", vectors._fitted, reading)
     elif vectors is None:
@@ -140,12 +158,29 @@ def run_contrast(
         table = contrast_table(study, words or _common_words(study), workers)
     if words is None:
         table = table.sort_values("change", ascending=False, kind="stable", ignore_index=True)
-    if len(untested := table[table["note"] != ""]):
-        word, note = untested.iloc[0][["word", "note"]]
-        warn(
-            f"{len(untested):,} of {len(table):,} rows have no result, such as {word!r:.40}: {note}"
-        )
+    if table["distance"].isna().all():
+        raise CountbridgeError(f"no word has a result, such as {_example(table)}")
+    if len(untested := table[table["p"].isna()]):
+        count = f"{len(untested):,} of {len(table):,} rows have no result"
+        warn(f"{count} of the test, such as {_example(untested)}")
+    table["note"] = [_with_matches(study, *row) for row in table[["word", "note"]].to_numpy()]
     return Contrast(study, table)
+
+
+def _one_or_more(value: Any) -> tuple[Any, ...]:
+    if value is None:
+        return ()
+    return tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
+
+
+def _example(rows: pd.DataFrame) -> str:
+    word, note = rows.iloc[0][["word", "note"]]
+    return f"{word!r:.40}: {note}"
+
+
+def _with_matches(study: Study, word: str, note: str) -> str:
+    matches = star_matches(word, study.variants(word), study.counts)
+    return "; ".join(filter(None, [note, matches and f"stands for {matches}"]))
 
 
 def _common_words(study: Study) -> list[str]:

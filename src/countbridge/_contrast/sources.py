@@ -9,7 +9,6 @@ from countbridge._bridge.fitted import FittedMap
 from countbridge._bridge.prediction import predict, without_spelling
 from countbridge._errors import CountbridgeError
 from countbridge._spaces.space import Space
-from countbridge._text.normalize import RULES_VERSION
 from countbridge._text.spec import TextSpec
 from countbridge._text.tokens import Tokens
 from countbridge._text.vocabulary import build_vocabulary
@@ -26,7 +25,6 @@ class Source:
     name: str
     space: Callable[[Tokens, int, int], Space]
     text: TextSpec
-    rules: int = RULES_VERSION
 
 
 def from_vectors(name: str, read: Callable[[], Space], text: TextSpec) -> Source:
@@ -38,7 +36,7 @@ def from_map(name: str, fitted: FittedMap, text: TextSpec) -> Source:
     """The vectors that a map keeps. One from before version 3 has none, and so predicts them."""
     tokenized, social = text.tokenized or fitted.tokenized, text.social or fitted.social
     text = replace(text, tokenized=tokenized, social=social)
-    return Source(name, lambda *_: _space_of(fitted), text, fitted.matching.rules)
+    return Source(name, lambda *_: _space_of(fitted), text)
 
 
 def from_corpus(text: TextSpec) -> Source:

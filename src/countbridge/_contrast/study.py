@@ -17,6 +17,7 @@ from countbridge._contrast.embedding import Embedder, learn_embedder
 from countbridge._contrast.sources import Source
 from countbridge._contrast.spec import ContrastSpec
 from countbridge._text.blocks import Corpus
+from countbridge._text.covariates import Covariates
 
 USES_AT_ONCE = 1 << 14
 _FEWEST_SHARED = 20  # words, between the corpus and the vectors
@@ -24,7 +25,7 @@ _FEWEST_SHARED = 20  # words, between the corpus and the vectors
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """A word's uses, and their mean vector in each document where one of them has a context."""
+    """A word's uses, and their mean in each document that is no copy and gives them a context."""
 
     uses: Uses
     homes: NDArray[np.intp]  # each use's document
@@ -46,15 +47,16 @@ class Study:
     matching: Matching
     origin: str  # of the vectors, in words
 
-    def find(self, word: str) -> Uses:
-        """`word` may be a phrase, or list variants as `colour|color`."""
+    def variants(self, word: str) -> list[tuple[str, ...]]:
+        """`word` may be a phrase, list variants as `colour|color`, or hold a star."""
         [form] = self.matching.forms([word])
-        variants = variants_of(form, self.matching, self.documents.spec.social, self.counts)
-        return self.embedder.concordance.find([(form,)] if form in self.counts else variants)
+        if form in self.counts:
+            return [(form,)]
+        return variants_of(form, self.matching, self.documents.spec.social, self.counts)
 
     def sample(self, word: str) -> Sample:
         """Find a word's uses, and embed them."""
-        uses = self.find(word)
+        uses = self.embedder.concordance.find(self.variants(word))
         homes = np.searchsorted(self.starts, uses.starts, side="right") - 1
         documents, places = np.unique(homes, return_inverse=True)
         sums = np.zeros((len(documents), self.embedder.vectors.shape[1]), np.float32)
@@ -66,14 +68,14 @@ class Study:
             entries = np.ones(len(rows), np.float32), rows, np.arange(len(rows) + 1)
             sums[span] += sparse.csc_array(entries) @ vectors
             counts[span] += np.bincount(rows, has_context)
-        kept = counts > 0
+        kept = (counts > 0) & self.design.counted[documents]
         sums /= np.maximum(counts, 1, dtype=np.float32)[:, None]
         return Sample(uses, homes, documents[kept], counts[kept], sums[kept])
 
 
 def prepare_study(corpus: Corpus, spec: ContrastSpec, source: Source, threads: int) -> Study:
     """Faults of the covariates are found before any vectors are read or trained."""
-    documents = read_documents(corpus, source.text, source.rules, spec.columns, threads)
+    documents = read_documents(corpus, source.text, Covariates(spec.columns, spec.missing), threads)
     design = build_design(documents, spec)
     space = source.space(documents.tokens, spec.seed, threads)
     tokens, joined = join(documents.tokens, space, source.name, _FEWEST_SHARED)

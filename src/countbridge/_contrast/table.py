@@ -1,60 +1,60 @@
-"""The table of contrasts: every word for every term, with as many shuffles as its q needs."""
+"""The table of contrasts: every word for every term."""
 
-from collections.abc import Iterable, Sequence
-from itertools import chain, pairwise
+from collections.abc import Mapping, Sequence
+from itertools import chain
 
 import pandas as pd
 
-from countbridge._contrast.change import change_scores, ordinary_words
-from countbridge._contrast.design import Term
 from countbridge._contrast.measure import Measurement, measure
+from countbridge._contrast.ordinary import (
+    change_scores,
+    excess_test,
+    inflation_limit,
+    ordinary_words,
+)
 from countbridge._contrast.study import Study
 from countbridge._io.progress import track
 from countbridge._native.threads import map_in_threads
 from countbridge._stats.corrections import false_discovery_rates
 
-COLUMNS = ["word", "term", "distance", "low", "high", "change", "p", "q", "occurrences", "units"]
+COLUMNS = [
+    *("word", "term", "distance", "low", "high", "change", "p", "q", "occurrences", "units"),
+    *("note", "ordinary", "excess_p", "excess_q"),
+]
 
-_ROUNDS = (199, 1_999, 19_999, 199_999)  # of shuffles
 _FOR_ERRORS = 63  # shuffles of an ordinary word, whose p is not wanted
-_ROUND_WORK, _ROW_WORK = 1e8, 2e8  # in shuffles times units: a second or two
-_SETTLED = 10  # shuffles that did as well as the data
-_LEAST_Q = 0.01
 
 
 def contrast_table(study: Study, words: Sequence[str], threads: int) -> pd.DataFrame:
-    """A row at the floor of p is shuffled ten times as often, if that is cheap or lowers q."""
-    uses = len(study.design.terms) * sum(len(study.find(word)) + 10 for word in words)
-    first = max(each for each in _ROUNDS[:3] if each * uses <= _ROUND_WORK or each < 200)
-    found = _measure(study, dict.fromkeys(words, study.design.terms), first, threads)
-    tested = sum(not row.note for row in found.values())
-    for done, shuffles in pairwise(_ROUNDS):
-        unsettled = [row for row in found.values() if row.p * (row.shuffles + 1) <= _SETTLED]
-        is_cheap = shuffles * sum(row.units + 10 for row in unsettled) <= _ROUND_WORK
-        if done >= first and (is_cheap or len(unsettled) * done * _LEAST_Q < tested):
-            jobs: dict[str, list[Term]] = {}
-            for row in (row for row in unsettled if row.units * shuffles <= _ROW_WORK):
-                jobs.setdefault(row.word, []).append(row.term)
-            found |= _measure(study, jobs, shuffles, threads)
-    table = _frame(found.values())
-    jobs = dict.fromkeys(ordinary_words(study), study.design.terms)
-    ordinary = _frame(_measure(study, jobs, _FOR_ERRORS, threads).values())
+    """Of a row's values, only `q` and `excess_q` depend on the other words."""
+    names = [term.name for term in study.design.terms]
+    measured = _measure(study, ordinary_words(study), _FOR_ERRORS, dict.fromkeys(names, 1), threads)
+    measured = measured.dropna(subset="distance")
+    ordinary = {name: measured[measured["term"] == name] for name in names}
+    limits = {name: inflation_limit(rows) for name, rows in ordinary.items()}
+    table = _measure(study, words, None, limits, threads)
     for term, rows in table.groupby("term"):
-        table.loc[rows.index, "change"] = change_scores(rows, ordinary[ordinary["term"] == term])
-    return table.assign(q=false_discovery_rates(table["p"]))[[*COLUMNS, "note"]]
-
-
-def _frame(rows: Iterable[Measurement]) -> pd.DataFrame:
-    return pd.DataFrame([vars(row) | {"term": row.term.name} for row in rows])
+        table.loc[rows.index, "change"] = change_scores(rows, ordinary[term])
+        table.loc[rows.index, ["ordinary", "excess_p"]] = excess_test(rows, ordinary[term])
+    table["q"], table["excess_q"] = (false_discovery_rates(table[p]) for p in ("p", "excess_p"))
+    return table[COLUMNS]
 
 
 def _measure(
-    study: Study, jobs: dict[str, list[Term]], shuffles: int, threads: int
-) -> dict[tuple[str, Term], Measurement]:
+    study: Study,
+    words: Sequence[str],
+    shuffles: int | None,
+    inflation_limits: Mapping[str, float],
+    threads: int,
+) -> pd.DataFrame:
     def measure_word(word: str) -> list[Measurement]:
         sample = study.sample(word)
-        return [measure(study, word, sample, term, shuffles) for term in jobs[word]]
+        return [
+            measure(study, word, sample, term, shuffles, inflation_limits[term.name])
+            for term in study.design.terms
+        ]
 
-    results = map_in_threads(measure_word, jobs, threads)
-    rows = chain.from_iterable(track(results, f"{shuffles:,} shuffles", len(jobs), "word"))
-    return {(row.word, row.term): row for row in rows}
+    label = "ordinary words" if shuffles else "testing"
+    results = track(map_in_threads(measure_word, words, threads), label, len(words), "word")
+    rows = chain.from_iterable(results)
+    return pd.DataFrame([vars(row) | {"term": row.term.name} for row in rows])

@@ -5,13 +5,13 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from countbridge._errors import CountbridgeError
 from countbridge._io.paths import StrPath, user_path
-from countbridge._io.staging import NEW, OLD, stage_in
+from countbridge._io.staging import GONE, NEW, OLD, moves, stage_in
 
 _DESCRIPTOR = re.compile(r"/dev/std(out|err)|/(?:dev|proc/self)/fd/(\d{1,9})")
 
@@ -35,12 +35,15 @@ def atomic_file(path: StrPath) -> Iterator[Path]:
 
 
 @contextmanager
-def atomic_files(*paths: StrPath) -> Iterator[list[Path]]:
-    """Yield a path to write to for each of these. All are replaced together, or none is."""
+def atomic_files(*paths: StrPath, stale: Iterable[Path] = ()) -> Iterator[list[Path]]:
+    """Yield a path to write to for each of these. All are replaced together, or none is.
+
+    The `stale` files beside them go at the same time.
+    """
     targets = list(map(user_path, paths))
     for target in filter(Path.is_dir, targets):
         raise CountbridgeError(f"{target}: is a folder; give the name of a file")
-    with _replacing(targets) as drafts:
+    with _replacing(targets, stale) as drafts:
         yield drafts
 
 
@@ -83,18 +86,24 @@ def link_folder(source: StrPath, path: StrPath) -> None:
 
 
 @contextmanager
-def _replacing(targets: list[Path]) -> Iterator[list[Path]]:
+def _replacing(targets: list[Path], stale: Iterable[Path] = ()) -> Iterator[list[Path]]:
     finals = [Path(os.path.realpath(target)) for target in targets]  # links are followed
     try:
         with ExitStack() as stack:
-            drafts = [stack.enter_context(stage_in(f.parent)) / NEW / f.name for f in finals]
+            gone = [file.parent.resolve() / file.name for file in stale]
+            folders = dict.fromkeys(file.parent for file in finals + gone)
+            stages = {folder: stack.enter_context(stage_in(folder)) for folder in folders}
+            drafts = [stages[final.parent] / NEW / final.name for final in finals]
             yield drafts
             for draft, final in zip(drafts, finals, strict=True):
                 _finish(draft, final)
-            if len(drafts) == 1 and drafts[0].is_file():
+            for file in gone:
+                (stages[file.parent] / GONE).mkdir(exist_ok=True)
+                (stages[file.parent] / GONE / file.name).touch()
+            if len(drafts) == 1 and drafts[0].is_file() and not gone:
                 drafts[0].replace(finals[0])
             else:
-                _swap(drafts, finals)
+                _swap(list(stages.values()))
     except OSError as error:
         named = Path(os.fsdecode(error.filename or finals[0]))
         is_staged = any(part.startswith(".partial-") for part in named.parts)
@@ -118,19 +127,16 @@ def _finish(draft: Path, final: Path) -> None:
         shutil.copymode(final, draft)
 
 
-def _swap(drafts: list[Path], finals: list[Path]) -> None:
-    """Move all the old ones out, and then the new ones in. Whatever interrupts that undoes it."""
-    moves = []
-    for draft, final in zip(drafts, finals, strict=True):
-        if final.exists():
-            (draft.parents[1] / OLD).mkdir()
-            moves.append((final, draft.parents[1] / OLD / final.name))
-    moves += zip(drafts, finals, strict=True)
+def _swap(stages: list[Path]) -> None:
+    """An error or an interrupt undoes this. After a kill, the next run finishes it."""
+    planned = [move for stage in stages for move in moves(stage)]
     try:
-        for source, destination in moves:
+        for stage in stages:
+            (stage / OLD).mkdir()
+        for source, destination in planned:
             source.replace(destination)
     except BaseException:
-        for source, destination in reversed(moves):
+        for source, destination in reversed(planned):
             if not source.exists():
                 destination.replace(source)
         raise

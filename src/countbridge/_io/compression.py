@@ -24,14 +24,31 @@ BLOCK_BYTES = 1 << 22
 
 Advance = Callable[[int], object]  # is told how many more bytes have been read
 
-_SUFFIXES = (".gz", ".bz2", ".xz", ".zip")
+_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip")
 _OFFICE_MEMBERS = {"[Content_Types].xml", "META-INF/container.xml", "META-INF/manifest.xml"}
+_EXPORT = "save_word2vec_format('vectors.txt')"
+_PICKLE = "is a pickle, and is never unpickled; if you trust it,"
 _UNREADABLE = {
     rb"%PDF-": "is a PDF, not text; extract its text first, as with pdftotext",
     rb"\{\\rtf": "is an RTF document; save it as plain text",
     rb"\xd0\xcf\x11\xe0": "is a Word or Excel file; save it as plain text or CSV",
     rb"7z\xbc\xaf|Rar!\x1a": "is an archive of 7-Zip or RAR; unpack it first",
-    rb"PAR1\x15|\x89HDF|SQLite format 3\0": "is a Parquet, HDF5 or SQLite file; export it as text",
+    rb"PAR1\x15": "is a Parquet file; export it as CSV",
+    rb"ARROW1|\xff{4}..\0\0": "is an Arrow or Feather file; export it as CSV",
+    rb"\x89HDF": "is an HDF5 file; export it as text",
+    rb"SQLite format 3\0": "is an SQLite database; export it as CSV",
+    rb"<stata_dta>|[n-s][\x01\x02]\x01\0": "is a Stata file; export it as CSV",
+    rb"\$FL[23]@": "is an SPSS file; export it as CSV",
+    rb"RD[XA][23]\n|X\n\0\0\0[\x02\x03]": "is an R data file; export it as CSV",
+    rb'...\0{5}\{\s*"': "is a safetensors file; export its vectors as word2vec text",
+    rb"\xba\x16\x4f\x2f": "is a fastText .bin model; use its .vec file, or export one with "
+    f"gensim: load_facebook_vectors(path).{_EXPORT}",
+    rb"\x80[\x02-\x05].{0,20}gensim.{0,50}KeyedVectors": "is a gensim model's vectors. It "
+    f"{_PICKLE} export them in gensim: KeyedVectors.load(path).{_EXPORT}",
+    rb"\x80[\x02-\x05].{0,20}gensim": f"is a gensim model. It {_PICKLE} load it in gensim and call "
+    f"model.wv.{_EXPORT}",
+    rb"\x80[\x02-\x05]|\([dl]p[01]\n|c[\w.]+\n\w+\n(p[01]\n|q\0)|[}\]]q\0": f"{_PICKLE} load it in "
+    "Python and save it as text",
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "is an image, not text; leave it out",
     rb"version https://git-lfs": "is a Git LFS pointer, not the file itself; run `git lfs pull`",
 }
@@ -163,7 +180,7 @@ def _unpack(member: Member, meter: _Meter, layers: int) -> Iterator[Member]:
         yield from _tar_members(member, meter, layers)
     else:
         for signature, fault in _UNREADABLE.items():
-            if re.match(signature, member.head):
+            if re.match(signature, member.head, re.DOTALL):
                 raise CountbridgeError(f"{member.name}: {fault}")
         yield member
 

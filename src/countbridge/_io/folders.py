@@ -21,6 +21,7 @@ from countbridge._io.arrays import write_npy
 from countbridge._io.atomic import atomic_folder
 from countbridge._io.checksum import crc32_of
 from countbridge._io.paths import StrPath, user_path
+from countbridge._io.staging import recover
 
 MANIFEST = "meta.json"
 _REMEDY = "restore it, or delete its folder and make that again"
@@ -107,6 +108,8 @@ def write_folder(path: StrPath, format: Format) -> Iterator[FolderWriter]:
 def read_folder(path: StrPath, format: Format) -> FolderReader:
     """Open an artefact of this version or an earlier one."""
     folder = user_path(path)
+    if not folder.exists():
+        recover(folder.resolve().parent)  # a run may have been killed as it replaced the folder
     if not folder.exists():
         raise CountbridgeError(f"{folder}: no such folder")
     if not (folder / MANIFEST).is_file():

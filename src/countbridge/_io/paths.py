@@ -1,7 +1,7 @@
 """Paths as users give them."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from countbridge._errors import CountbridgeError
@@ -14,6 +14,36 @@ def user_path(path: StrPath) -> Path:
     if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
         raise CountbridgeError(f"{path!r:.60} is not a path")
     return Path(path if os.path.lexists(path) else os.path.expanduser(path))
+
+
+def public_names(paths: Sequence[StrPath]) -> list[str]:
+    """Names for files in what is passed on, which must not show the user's folders.
+
+    A full path becomes relative to the working folder. Those that lie elsewhere get short names.
+    """
+    names, here = [os.fspath(path) for path in paths], Path.cwd()
+    outside = []
+    for at, name in enumerate(names):
+        if Path(name).is_relative_to(here):
+            names[at] = Path(name).relative_to(here).as_posix()
+        elif os.path.isabs(name):
+            outside.append(name)
+    short = dict(zip(outside, short_names(outside), strict=True))
+    return [short.get(name, name) for name in names]
+
+
+def public_name(path: StrPath) -> str:
+    """`public_names`, for one file."""
+    return public_names([path])[0]
+
+
+def short_names(paths: Sequence[str]) -> list[str]:
+    """The files' own names, with only as many of their folders as tell them apart."""
+    parts = [Path(path).parts for path in paths]
+    depth = 1
+    while len({each[-depth:] for each in parts}) < len(set(parts)):
+        depth += 1
+    return [Path(*each[-depth:]).as_posix() for each in parts]
 
 
 def protect_inputs(outputs: Iterable[StrPath | None], inputs: Iterable[StrPath | None]) -> None:

@@ -2,85 +2,92 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from itertools import chain, islice
-from typing import Any
+from typing import Any, Literal
 
 from countbridge._errors import CountbridgeError, warn
+from countbridge._io.cells import MISSING, is_number, mostly
 from countbridge._io.compression import read_blocks
 from countbridge._io.decoding import Decoding, line_batches
 from countbridge._io.paths import StrPath
 
 MAX_SMALL_BYTES = 1 << 25
 MAX_SMALL_LINE = 100_000
-SEPARATORS = "\t;,| "  # the space stands for any run of white space
 
 Cells = list[str]
 Line = tuple[int, str]  # its number in the file, from 1, and its text
 Row = tuple[int, Cells]  # the number of the line on which it starts, and its cells
+Kind = Literal["text", "number", "empty"]
 
-_SAMPLE_LINES, _SAMPLE_CHARACTERS = 10_000, 1 << 22
-_GUESSING_LINES = 500
+_SAMPLE_LINES, _SAMPLE_CHARACTERS = 200, 1 << 16
+_TITLE_ROWS = 20
+_QUOTING_LINES = 10  # so many sound quotes show that a program wrote the file
 _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1f]")
 _INVISIBLE = " \t\xa0\u200b"
-_CODE_FENCE = re.compile(r"```\w*")
+_DECORATION = re.compile(r'```\w*|"?sep=.?"?')  # a code fence, or a hint for Excel
+_NAME = re.compile(r"[^\d#?-]{1,50}")  # of a column of numbers; `#REF!` and `?` are none
+_PROSE_MARK = re.compile(r"[,;|] |\d,\d{3} ")
 
 
+@dataclass(frozen=True)
 class Sheet:
-    """Lines cut into cells, at the separator under which the first of them have the most merit.
+    """A table that is being read. Its rows can be passed over once."""
 
-    `merit` takes a separator and those lines' cells, and the first separator wins a tie.
-    """
+    name: str
+    separator: str  # the space stands for any run of white space
+    header: Cells  # empty if there is none
+    kinds: list[Kind]  # of each column that most rows have
+    top: list[Cells]  # the first rows, for a look ahead
+    lines: Iterable[Line]  # those below any title and header
 
-    def __init__(
-        self,
-        name: str,
-        lines: Iterable[Line],
-        merit: Callable[[str, Iterator[Cells]], Any],
-        separators: str = SEPARATORS,
-    ) -> None:
-        self._name, self._rest = name, iter(lines)
-        self._sample: list[Line] = []
-        size = 0
-        for line in islice(self._rest, _SAMPLE_LINES):
-            self._sample.append(line)
-            if (size := size + len(line[1])) > _SAMPLE_CHARACTERS:
-                break
-        self.separator = max(separators, key=lambda mark: merit(mark, self._top(mark)))
+    @property
+    def width(self) -> int:
+        """The number of columns."""
+        return len(self.header or self.kinds)
 
-    def top(self) -> Iterator[Cells]:
-        """The cells of each of the first lines. This uses none of them up."""
-        return self._top(self.separator)
-
-    def short_rows(self) -> list[Row]:
+    def line_rows(self) -> list[Row]:
         """A row for each line that has a cell. A quote that its line does not close is text."""
-        lines = chain(self._sample, self._rest)
-        rows = ((number, trimmed(_cells(line, self.separator))) for number, line in lines)
-        return [row for row in rows if row[1]]
+        rows = ((number, _trimmed(_cells(line, self.separator))) for number, line in self.lines)
+        return [row for row in rows if row[1] and row[1] != self.header]  # `cat` repeats a header
 
-    def records(self, skipped: int, width: int) -> Iterator[Row]:
-        """Stream the rows below `skipped` lines, by CSV's rules: a quoted cell may span lines."""
-        lines = chain(self._sample[skipped:], self._rest)
-        is_tsv = self.separator == "\t"
-        for row in self._tsv_rows(lines, width) if is_tsv else self._csv_rows(lines, skipped + 1):
+    def rows(self) -> Iterator[Row]:
+        """Stream the rows by CSV's rules, under which a quoted cell may span lines."""
+        width = self.width
+        for row in self._tsv_rows() if self.separator == "\t" else self._csv_rows():
             if len(row[1]) > width and any(map(str.strip, row[1][width:])):
                 raise self._invalid(row[0], f"{len(row[1])} fields in a table of {width}")
-            yield row
+            if len(row[1]) != 1 or not _DECORATION.fullmatch(row[1][0]):
+                yield row
 
-    def _csv_rows(self, lines: Iterable[Line], first: int) -> Iterator[Row]:
-        reader, number = _reader((line + "\n" for _, line in lines), self.separator), first
+    def _csv_rows(self) -> Iterator[Row]:
+        lines = iter(self.lines)
+        sample = list(islice(lines, _SAMPLE_LINES))
+        quoting = sum(line.count('"') in (2, 4, 6) for _, line in sample) >= _QUOTING_LINES
+        reader = _reader((line + "\n" for _, line in chain(sample, lines)), self.separator)
+        first = number = sample[0][0] if sample else 1
         try:
             for cells in reader:
+                following = first + reader.line_num
+                if following > number + 1 and not quoting and self._swallows_rows(cells):
+                    raise CountbridgeError(
+                        f"{self.name}, line {number}: a quote opens here and closes only on line "
+                        f"{following - 1}, but the lines look like rows of their own; remove the "
+                        "stray quote, or if they are one text, put every text within quotes"
+                    )
                 yield number, cells
-                number = first + reader.line_num
+                number = following
         except csv.Error as error:
             raise self._invalid(number, error) from None
 
-    def _tsv_rows(self, lines: Iterator[Line], width: int) -> Iterator[Row]:
+    def _tsv_rows(self) -> Iterator[Row]:
         """Some programs quote as in CSV, and most do not. So each quote is judged where it stands.
 
         It is text if it breaks CSV's rules, or if it would swallow cells or whole rows.
         """
+        lines, width = iter(self.lines), self.width
         put_back: list[Line] = []
         taken: list[Line] = []  # the lines of the row in hand
         has_warned = False
@@ -104,29 +111,51 @@ class Sheet:
                 bare = first.split("\t")
                 if fault and len(taken) > 1 and len(bare) != width:
                     raise self._invalid(number, fault)
-                whole = [text.count("\t") == width - 1 for _, text in taken[1:] if text.strip()]
-                swallows_rows = len(cells) == width > 1 and mostly(whole)
-                if fault or (len(bare) == width and (swallows_rows or len(cells) != width)):
-                    if swallows_rows and not has_warned:
-                        has_warned = True
-                        warn(
-                            f"{self._name}, line {number}: a quote closes only on line "
-                            f"{taken[-1][0]}, but each line up to there is read as the row that "
-                            "it looks like"
-                        )
+                swallows_rows = len(bare) == len(cells) == width and self._swallows_rows(cells)
+                if swallows_rows and not has_warned:
+                    has_warned = True
+                    warn(
+                        f"{self.name}, line {number}: a quote closes only on line {taken[-1][0]}, "
+                        "but each line up to there is read as the row that it looks like"
+                    )
+                if fault or swallows_rows or len(bare) == width != len(cells):
                     cells = bare
                     put_back += taken[:0:-1]
             yield number, cells
 
+    def _swallows_rows(self, cells: Cells) -> bool:
+        """Whether the later lines of a row would be sound rows if its quotes were mere text."""
+
+        def is_row(line: str) -> bool:
+            bare = line.split(self.separator)
+            numbers = [c for c, kind in zip(bare, self.kinds, strict=False) if kind == "number"]
+            is_prose = not bare[0] if self.separator == "\t" else _PROSE_MARK.search(line)
+            return len(bare) == self.width > 1 and not is_prose and all(map(is_number, numbers))
+
+        return mostly(map(is_row, filter(str.strip, self.separator.join(cells).split("\n")[1:])))
+
     def _invalid(self, number: int, fault: object) -> CountbridgeError:
         return CountbridgeError(
-            f"{self._name}, line {number}: is not valid CSV ({fault}); put text that holds "
+            f"{self.name}, line {number}: is not valid CSV ({fault}); put text that holds "
             f"{self.separator!r} or a quote within quotes, and double its own quotes"
         )
 
-    def _top(self, separator: str) -> Iterator[Cells]:
-        lines = self._sample[:_GUESSING_LINES]
-        return (_cells(line[:MAX_SMALL_LINE], separator) for _, line in lines)
+
+def open_sheet(
+    name: str, lines: Iterable[Line], separators: str, is_header: Callable[[Cells], bool]
+) -> Sheet:
+    """Tell a table's layout from its first lines.
+
+    `is_header` knows the names that the caller looks for. The first of `separators` wins a tie.
+    """
+    rest, sample, size = iter(lines), [], 0
+    for line in islice(rest, _SAMPLE_LINES):
+        sample.append(line)
+        if (size := size + len(line[1])) > _SAMPLE_CHARACTERS and len(sample) > _TITLE_ROWS:
+            break
+    readings = (_reading(name, sample, separator, is_header) for separator in separators)
+    _, sheet = max(readings, key=lambda reading: reading[0])
+    return replace(sheet, lines=chain(sheet.lines, rest))
 
 
 def small_file_lines(path: StrPath) -> Iterator[Line]:
@@ -139,9 +168,7 @@ def small_file_lines(path: StrPath) -> Iterator[Line]:
                 f"{path}: has over {MAX_SMALL_BYTES >> 20} MiB, the limit for a benchmark or word "
                 "list; check that it is the right file, or split it"
             )
-    # Spreadsheets save Western text so. A file with any sound UTF-8 in it is damaged instead.
-    western = "cp1252" if content.decode(errors="ignore").isascii() else None
-    text = "".join(Decoding(western=western).text(str(path), [bytes(content)]))
+    text = "".join(Decoding().text(str(path), [bytes(content)]))
     text = text.rstrip("\x1a")  # DOS's end of file
     batches = line_batches(str(path), [text], MAX_SMALL_LINE, "give one item a line")
     for number, line in enumerate(chain.from_iterable(batches), 1):
@@ -150,17 +177,72 @@ def small_file_lines(path: StrPath) -> Iterator[Line]:
                 f"{path}, line {number}: has the control character {control[0]!r}; "
                 "remove it, or save the file as CSV or plain UTF-8 text"
             )
-        if line.strip(_INVISIBLE) and not _CODE_FENCE.fullmatch(line):
+        if line.strip(_INVISIBLE) and not _DECORATION.fullmatch(line):
             yield number, line
 
 
-def mostly(flags: Iterable[object]) -> bool:
-    """Whether more than half of these are true."""
-    values = list(map(bool, flags))
-    return 2 * sum(values) > len(values)
+def _reading(
+    name: str, sample: list[Line], separator: str, is_header: Callable[[Cells], bool]
+) -> tuple[tuple[int, ...], Sheet]:
+    """The table under one separator, and its merit: a known header first, and then regular rows."""
+    cut = ((number, _trimmed(_cells(line, separator))) for number, line in sample)
+    rows = [row for row in cut if row[1]]
+    start, header = _find_header(rows, is_header)
+    top = [cells for _, cells in rows[start:]]
+    kinds = _kinds(top)
+    above = rows[start - 1][0] if start else 0
+    lines = [line for line in sample if line[0] > above]
+    sheet = Sheet(name, separator, header, kinds, top, lines)
+    if header and is_header(header):
+        return (2, -above, len(header)), sheet
+    regular = sum(len(cells) == len(kinds) > 1 for cells in top)
+    if 2 * regular < len(top):
+        return (0,), sheet
+    # Text has commas and spaces of its own, but no tabs.
+    return (1, separator == "\t", "number" in kinds, regular, len(kinds)), sheet
 
 
-def trimmed(cells: Cells) -> Cells:
+def _find_header(rows: list[Row], is_header: Callable[[Cells], bool]) -> tuple[int, Cells]:
+    """The number of rows above the body, and the header if one of them is that."""
+    kinds = _kinds([cells for _, cells in rows])
+    numeric = [at for at, kind in enumerate(kinds) if kind == "number"]
+
+    def is_body(cells: Cells) -> bool:
+        is_whole = len(cells) == len(kinds) and (numeric or len(kinds) == 1)
+        return bool(is_whole) and all(is_number(cells[at]) for at in numeric)
+
+    for at, (number, cells) in enumerate(rows[:_TITLE_ROWS]):
+        follows_body = at and rows[at - 1][0] == number - 1 and is_body(rows[at - 1][1])
+        if not follows_body and is_header(cells):
+            below = [other for _, other in rows[at + 1 : at + _TITLE_ROWS] if other != cells]
+            if not mostly(map(is_header, below)):  # or else the items look like that
+                return at + 1, cells
+    # Names that the caller does not know are a header only above columns of numbers.
+    titles = next((at for at, row in enumerate(rows) if len(row[1]) >= min(2, len(kinds))), 0)
+    first = rows[titles][1] if rows else []
+    names = [first[at] for at in numeric if at < len(first)]
+    if len(first) == len(kinds) > 1 and names and all(map(_is_name, names)):
+        return titles + 1, first
+    return (titles if numeric else 0), []
+
+
+def _is_name(cell: str) -> bool:
+    return bool(_NAME.fullmatch(cell)) and cell.lower() not in MISSING
+
+
+def _kinds(rows: list[Cells]) -> list[Kind]:
+    widths = Counter(map(len, rows))
+    width = max(widths, key=lambda size: (widths[size], size), default=0)
+    kinds: list[Kind] = []
+    for column in zip(*(cells for cells in rows if len(cells) == width), strict=True):
+        filled = [cell for cell in column[-_TITLE_ROWS:] if cell.lower() not in MISSING]
+        kinds.append(
+            "number" if mostly(map(is_number, filled)) else "text" if any(column) else "empty"
+        )
+    return kinds
+
+
+def _trimmed(cells: Cells) -> Cells:
     """Cells without white space around them, and without the empty ones at the end."""
     cells = [cell.strip(_INVISIBLE) for cell in cells]
     while cells and not cells[-1]:

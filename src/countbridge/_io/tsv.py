@@ -1,7 +1,12 @@
-"""Tidy TSV tables. Nothing is quoted, so a word stands in the file as it is."""
+"""Tidy TSV tables. Nothing is quoted.
+
+A text that a spreadsheet would run as a formula gets an apostrophe before it, which reading takes
+off again. The tables that are meant for programs keep their words as they are.
+"""
 
 import csv
 import io
+import re
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
@@ -9,25 +14,26 @@ import pandas as pd
 
 from countbridge._errors import CountbridgeError
 from countbridge._io.atomic import write_text
-from countbridge._io.formulas import warn_of_formulas
 from countbridge._io.paths import StrPath
+from countbridge._io.table_checksums import is_from_before_escapes
 
 MISSING = "NA"
-_WORD_COLUMNS = ("word", "neighbour", "nearest", "term", "group", "passage")
 _BREAKS = str.maketrans({"\t": "\\t", "\n": "\\n", "\r": "\\r"})
+# A plain number is none. An apostrophe of the text's own gets another, so that it reads back.
+_FORMULA = r"""'*+[" ]*+(?![-+][\d.]++(?:e[-+]?\d++)?(?:$|\t))[-=+@][^\t\n]*?[\w"]"""
+_NEEDS_ESCAPE = re.compile(_FORMULA)
+_ESCAPE = re.compile(rf"(?<![^\t\n])'(?={_FORMULA})", re.MULTILINE)
 
 
-def table_text(table: pd.DataFrame, name: object) -> str:
-    """A table as TSV: six significant digits, and NA for what is missing. Warnings use `name`."""
-    warn_of_formulas(name, (cell for each in _WORD_COLUMNS for cell in table.get(each, ())))
-    lines = ["\t".join(map(str, table.columns))]
-    lines += ["\t".join(map(_cell, row)) for row in table.itertuples(index=False)]
-    return "\n".join(lines) + "\n"
+def table_text(table: pd.DataFrame, escapes: bool = True) -> str:
+    """A table as TSV: six significant digits, and NA for what is missing."""
+    rows = [list(map(str, table.columns)), *table.itertuples(index=False)]
+    return "".join("\t".join(_cell(value, escapes) for value in row) + "\n" for row in rows)
 
 
 def write_table(path: StrPath, table: pd.DataFrame) -> None:
     """Write a table atomically."""
-    write_text(path, table_text(table, path))
+    write_text(path, table_text(table, escapes=not _is_for_programs(Path(path))))
 
 
 def write_tables(folder: StrPath, tables: Mapping[str, pd.DataFrame]) -> None:
@@ -40,6 +46,10 @@ def read_table(path: StrPath, text_columns: Collection[str] = ("word",)) -> pd.D
     """Read a table. In `text_columns`, `NA` and `1` are words like any other."""
     try:
         text = Path(path).read_bytes().decode("utf-8")
+        if _ESCAPE.search(text) and not (
+            _is_for_programs(Path(path)) or is_from_before_escapes(Path(path))
+        ):
+            text = _ESCAPE.sub("", text)
         header, *rows = text.split("\n")
         names = header.split("\t")
         if not rows or rows.pop() or any(row.count("\t") != len(names) - 1 for row in rows):
@@ -64,9 +74,14 @@ def read_word_table(path: StrPath, words: Sequence[str]) -> pd.DataFrame:
     return table
 
 
-def _cell(value: object) -> str:
+def _is_for_programs(path: Path) -> bool:
+    return path.name in ("vocab.tsv", "split.tsv") or path.parent.name == "splits"
+
+
+def _cell(value: object, escapes: bool) -> str:
     if isinstance(value, str):
-        return value.translate(_BREAKS)
+        text = value.translate(_BREAKS)
+        return f"'{text}" if escapes and _NEEDS_ESCAPE.match(text) else text
     if pd.isna(value):
         return MISSING
     return f"{value:.6g}" if isinstance(value, float) else str(value)

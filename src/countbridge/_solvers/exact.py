@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from countbridge._errors import warn
+from countbridge._errors import CountbridgeError, warn
 from countbridge._io.progress import progress
 from countbridge._native.blas import one_blas_thread
 from countbridge._native.matrices import is_sparse, row_norms
@@ -80,19 +80,23 @@ class ExactSolver:
         *,
         tolerance: float = TOLERANCE,
         max_iterations: int = MAX_ITERATIONS,
+        must_converge: bool = False,
     ) -> ExactSolution:
-        """Warns if the residual is still above `tolerance` after `max_iterations`."""
+        """A residual above `tolerance` is an error if it `must_converge`, and else a warning."""
         shift = self._rows * float(l2)
         with one_blas_thread():
             if self._direct is not None:
                 return ExactSolution(*self._direct.solve(targets, shift), iterations=0)
             solution = self._iterate(targets, shift, tolerance, max_iterations)
         if not solution.residual <= tolerance:
-            warn(
+            message = (
                 f"the exact solver has not converged: at l2 = {l2:g} its residual is "
                 f"{solution.residual:.2g} after {solution.iterations} iterations, against a "
                 f"tolerance of {tolerance:g}; a larger l2, or rows of unit length, converge faster"
             )
+            if must_converge:
+                raise CountbridgeError(f"{message}; or give a larger tolerance")
+            warn(message)
         return solution
 
     def _iterate(

@@ -63,7 +63,7 @@ def solve(
     threads = thread_count(threads)
     if solver == "exact":
         exact = ExactSolver(source, threads=threads, seed=seed)
-        return exact.solve(targets, l2, tolerance=tolerance).weights
+        return exact.solve(targets, l2, tolerance=tolerance, must_converge=True).weights
     descent = Descent(sparse.csr_array(source), targets, np.arange(len(targets)), l2, seed, threads)
     return descend(descent, [passes])[passes]
 

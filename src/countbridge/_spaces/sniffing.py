@@ -7,8 +7,9 @@ from pathlib import Path
 
 from countbridge._errors import CountbridgeError
 from countbridge._io.compression import read_blocks
+from countbridge._io.spreadsheets import Sheet
 from countbridge._spaces.row_collector import FORMS, MAX_ROWS, MAX_WIDTH, Header, shown
-from countbridge._spaces.table_rows import Table, find_table
+from countbridge._spaces.table_rows import table_in
 from countbridge._spaces.text_rows import (
     MAX_LINE_BYTES,
     trailing_numbers,
@@ -18,25 +19,7 @@ from countbridge._spaces.text_rows import (
 _HEADER = re.compile(rb"\s*+([-+]?\d++)[ \t]++([-+]?\d++)[ \t\r]*+(?:\n|\Z)")
 _CONTROLS = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _SAMPLE_BYTES = 1 << 16
-_EXPORT = "save_word2vec_format('vectors.txt')"
-_FOREIGN = (
-    (
-        rb"\x80[\x02-\x05].{0,200}gensim",
-        "a gensim model, which is a pickle and is never unpickled; if you trust it, load it in "
-        f"gensim and call model.wv.{_EXPORT}",
-    ),
-    (
-        rb"\x80[\x02-\x05]|\(?[dl]p[01]\n|c[\w.]+\n\w+\n[pq]|[}\]]q\x00",
-        "a pickle, and is never unpickled; if you trust it, load it in Python and export word2vec "
-        f"text, as with gensim's {_EXPORT}",
-    ),
-    (
-        rb"\xba\x16\x4f\x2f",
-        "a fastText .bin model; use its .vec file, or export one with gensim: "
-        f"load_facebook_vectors(path).{_EXPORT}",
-    ),
-    (rb"\s*<(?i:!doctype html|html)", "a web page; download the vectors again"),
-)
+_WEB_PAGE = re.compile(rb"\s*<(?i:!doctype html|html)")
 
 
 @dataclass(frozen=True)
@@ -49,15 +32,14 @@ class Shape:
     start: int = 0  # of the first row
 
 
-def table_in(head: bytes) -> Table | None:
-    """The layout of the table that starts so, if it is one. No table has word2vec's header."""
-    if _HEADER.match(head) and not head.startswith((b"\t0", b" 0")):  # pandas names columns so
+def table_at(head: bytes) -> Sheet | None:
+    """The table of vectors that starts so, if it is one. No table has word2vec's header."""
+    is_word2vec = _HEADER.match(head) and not head.startswith((b"\t0", b" 0"))  # as pandas' starts
+    if is_word2vec or _CONTROLS.search(head[:64]):
         return None
     end = head.find(b"\n", _SAMPLE_BYTES)
-    lines = (
-        head[: None if end < 0 else end].decode(errors="replace").replace("\r\n", "\n").split("\n")
-    )
-    return None if _CONTROLS.search(head[:64]) else find_table(lines)
+    text = head[: None if end < 0 else end].decode(errors="replace")
+    return table_in(text.replace("\r\n", "\n").split("\n"))
 
 
 def sniff(path: Path, head: bytes) -> Shape:
@@ -71,8 +53,8 @@ def sniff(path: Path, head: bytes) -> Shape:
     if not lines:
         raise CountbridgeError(f"{path}: is empty; give word2vec, GloVe or fastText vectors")
     width = usual_width(lines)
-    if not width or trailing_numbers(lines[0]) < width:
-        _refuse_foreign(path, head)
+    if _WEB_PAGE.match(head):
+        raise CountbridgeError(f"{path}: is a web page; download the vectors again")
     if not width:
         raise CountbridgeError(f"{path}: {_why_no_vectors(lines[0])}")
     if width > MAX_WIDTH:
@@ -134,12 +116,6 @@ def _is_binary(body: bytes, width: int) -> bool:
     except UnicodeDecodeError:
         return True
     return len(values) == 4 * width and values.split() == [values]
-
-
-def _refuse_foreign(path: Path, head: bytes) -> None:
-    for pattern, what in _FOREIGN:
-        if re.match(pattern, head[:1024], re.DOTALL):
-            raise CountbridgeError(f"{path}: is {what}")
 
 
 def _why_no_vectors(line: bytes) -> str:

@@ -4,19 +4,20 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from countbridge._errors import CountbridgeError, warn
+from countbridge._io.cells import NUMBER
 from countbridge._spaces.row_collector import FORMS, RowCollector, Tally, place, shown
 
 MAX_LINE_BYTES = 1 << 22
 
-_FINITE = rb"[-+]?(?:\d++[.,]?\d*+|[.,]\d++)(?:[eE][-+]?\d++)?"
+_TAIL_BYTES = 1 << 12
 _NOT_FINITE = rb"[-+]?(?i:nan(?:\(\w*\))?|inf|infinity|1\.#[a-z]+\d*)"  # as C libraries print them
-_NUMBER = re.compile(_FINITE + b"|" + _NOT_FINITE)
-_IS_FINITE = re.compile(_FINITE)
+VALUE = re.compile(NUMBER.pattern.encode() + b"|" + _NOT_FINITE)
 # No word ends like this, though some end like `route 66` or `web 2.0`.
 _PLAINLY_A_VALUE = re.compile(rb"-\d*\.\d+|\d*\.\d{3,}|-?[\d.]+[eE][-+]\d+")
 _FIELD = re.compile(rb"[^ \t]+")
@@ -27,7 +28,7 @@ _NUMPY_SPACES = b" \r\x0b\x0c\x1c\x1d\x1e\x1f"
 def trailing_numbers(line: bytes) -> int:
     """How many numbers end the line, if something stands before them."""
     fields = _FIELD.findall(line.strip(_PADDING))
-    return sum(1 for _ in takewhile(_NUMBER.fullmatch, reversed(fields[1:])))
+    return sum(1 for _ in takewhile(VALUE.fullmatch, reversed(fields[1:])))
 
 
 def usual_width(lines: Iterable[bytes]) -> int:
@@ -39,6 +40,23 @@ def usual_width(lines: Iterable[bytes]) -> int:
 def _looks_like_value(field: bytes) -> bool:
     """Whether a field is a number of a kind that no word is."""
     return bool(_PLAINLY_A_VALUE.fullmatch(field))
+
+
+def whole_to_the_end(path: Path, blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """The same blocks. A last number with no line end is cut short if few others are as short."""
+    tail = b""
+    for block in blocks:
+        tail = (tail + block[-_TAIL_BYTES:])[-_TAIL_BYTES:]
+        yield block
+    *others, last = re.split(rb"[\s,;]+", tail)
+    decimals = [len(field.partition(b".")[2]) for field in others[1:] if VALUE.fullmatch(field)]
+    as_short = sum(each <= len(last.partition(b".")[2]) for each in decimals)
+    is_by_a_program = len(decimals) >= 20 or min(decimals, default=0) >= 4
+    if VALUE.fullmatch(last) and is_by_a_program and as_short < 0.05 * len(decimals):
+        raise CountbridgeError(
+            f"{path}: seems to be cut short within its last number, {shown(last)}; copy or "
+            "download the file again, or if it is whole, end its last line"
+        )
 
 
 def read_text_rows(blocks: Iterable[bytes], collector: RowCollector, first_line: int) -> None:
@@ -131,7 +149,7 @@ def _parse_odd(line: bytes, number: int, collector: RowCollector, numbered: Tall
     texts, before = fields[-width:], fields[:-width]
     found = trailing_numbers(stripped)
     wordless = not before and line[:1] in b" \t" and len(texts) == width
-    if wordless and all(map(_NUMBER.fullmatch, texts)):
+    if wordless and all(map(VALUE.fullmatch, texts)):
         word = b""
     elif found < width or (found > width and _is_value(before[-1], texts)):
         fault = f"expected {width} values after {shown(fields[0])} but found {found}"
@@ -145,11 +163,15 @@ def _parse_odd(line: bytes, number: int, collector: RowCollector, numbered: Tall
         word = stripped.rsplit(None, width)[0]
         if found > width:
             numbered.add(f"{place(row, number)}: {shown(word)}")
-    values = [
-        float(text.replace(b",", b".")) if _IS_FINITE.fullmatch(text) else np.nan for text in texts
-    ]
     with np.errstate(over="ignore"):
-        return [word], np.array([values], dtype=np.float32)
+        return [word], np.array([list(map(_value, texts))], dtype=np.float32)
+
+
+def _value(text: bytes) -> float:
+    try:
+        return float(text.replace(b",", b"."))
+    except ValueError:  # as `1.#IND`
+        return np.nan
 
 
 def _is_value(field: bytes, vector: list[bytes]) -> bool:

@@ -6,21 +6,25 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from countbridge._errors import CountbridgeError, require_encoding, warn
 from countbridge._io.compression import plain_name, read_blocks, write_compressed
 from countbridge._io.decoding import Decoding, line_batches
-from countbridge._io.formulas import warn_of_formulas
 from countbridge._io.paths import StrPath, user_path
 from countbridge._io.progress import progress
 from countbridge._native.matrices import dense
 from countbridge._spaces.binary_rows import binary_rows, read_binary_rows
 from countbridge._spaces.row_collector import MAX_WIDTH, MAX_WORD_BYTES, RowCollector, VectorSpec
-from countbridge._spaces.sniffing import first_lines, sniff, table_in
+from countbridge._spaces.sniffing import first_lines, sniff, table_at
 from countbridge._spaces.space import Space, finite_norms
 from countbridge._spaces.table_rows import csv_header, csv_rows, read_table_rows
-from countbridge._spaces.text_rows import MAX_LINE_BYTES, read_text_rows, text_rows
+from countbridge._spaces.text_rows import (
+    MAX_LINE_BYTES,
+    read_text_rows,
+    text_rows,
+    whole_to_the_end,
+)
 from countbridge._spaces.wordless import is_wordless, read_wordless
 
 VectorFormat = Literal["text", "binary", "glove", "csv"]
@@ -71,7 +75,7 @@ def write_vectors(space: Space, path: StrPath, *, format: VectorFormat | None = 
     Args:
         space: gensim cannot load a word that holds a space. So outside CSV, `new york` is written
             as `new_york`, with a warning, or with a no-break space if that word is taken.
-        path: A final .gz, .bz2, .xz or .zip compresses the file.
+        path: A final .gz, .bz2, .xz, .zst or .zip compresses the file.
         format: word2vec's "text" or "binary", "glove" (text with no header), or "csv". By default a
             name that ends in .bin gets binary, one in .csv gets CSV, and any other gets text.
 
@@ -83,44 +87,49 @@ def write_vectors(space: Space, path: StrPath, *, format: VectorFormat | None = 
     file = user_path(path)
     if format is None:
         format = _BY_SUFFIX.get(plain_name(file).suffix.lower(), "text")
+    words, (rows, width) = writable_words(space, file, format), space.vectors.shape
+    with write_compressed(file) as out:
+        if format != "glove":
+            out.write(csv_header(width) if format == "csv" else b"%d %d\n" % (rows, width))
+        out.writelines(encoded_rows(words, space.vectors, format))
+
+
+def writable_words(space: Space, file: Path, format: VectorFormat) -> list[str]:
+    """The words as they will stand in the file. Refuses a space that would not read back."""
     _check_writable(space, file, format)
-    rows, width = space.vectors.shape
-    if format == "csv":
-        warn_of_formulas(file, space.words)
-        words, header, encode = space.words, csv_header(width), csv_rows
-    else:
-        words = _without_spaces(space, file)
-        header = b"" if format == "glove" else b"%d %d\n" % (rows, width)
-        encode = binary_rows if format == "binary" else text_rows
-    step = max(1, _VALUES_PER_WRITE // width)
-    with write_compressed(file) as out, progress(f"writing {file.name}", rows, "word") as advance:
-        out.write(header)
-        for start in range(0, rows, step):
+    return space.words if format == "csv" else _without_spaces(space, file)
+
+
+def encoded_rows(words: list[str], vectors: Any, format: VectorFormat) -> Iterator[bytes]:
+    """The rows below any header, many at a time."""
+    encode = {"csv": csv_rows, "binary": binary_rows}.get(format, text_rows)
+    step = max(1, _VALUES_PER_WRITE // vectors.shape[1])
+    with progress("writing vectors", len(words), "word") as advance:
+        for start in range(0, len(words), step):
             encoded = [word.encode() for word in words[start : start + step]]
-            out.write(encode(encoded, dense(space.vectors[start : start + step])))
+            yield encode(encoded, dense(vectors[start : start + step]))
             advance(len(encoded))
 
 
 def _read(file: Path, blocks: Iterator[bytes], spec: VectorSpec) -> Space:
     head = next(blocks)
-    table = table_in(head)
-    if not (table and table.skipped) and is_wordless(
+    table = table_at(head)
+    if not (table and table.header) and is_wordless(
         head, first_lines(head), spec.words is not None
     ):
         return read_wordless(file, chain([head], blocks), spec)
     if table:
-        collector = RowCollector(file, len(table.values), None, replace(spec, encoding=None))
         decoding = Decoding(spec.encoding, remedy="name its encoding with --vectors-encoding")
-        text = decoding.text(str(file), chain([head], blocks))
+        text = decoding.text(str(file), whole_to_the_end(file, chain([head], blocks)))
         batches = line_batches(str(file), text, MAX_LINE_BYTES, "give one vector a line")
-        read_table_rows(enumerate(chain.from_iterable(batches), 1), table, collector)
-        return collector.finish()
+        return read_table_rows(file, enumerate(chain.from_iterable(batches), 1), spec)
     shape = sniff(file, head)
     collector = RowCollector(file, shape.width, shape.header, spec)
-    body = chain([head[shape.start :]], blocks)
+    body: Iterable[bytes] = chain([head[shape.start :]], blocks)
     if shape.binary:
         read_binary_rows(filter(None, body), collector)
     else:
+        body = whole_to_the_end(file, body)
         read_text_rows(body, collector, first_line=1 + head.count(b"\n", 0, shape.start))
     return collector.finish()
 
@@ -131,8 +140,7 @@ def _as_lines_of_bytes(file: Path, blocks: Iterator[bytes]) -> tuple[Iterator[by
     If it does, the blocks are UTF-8 without a byte-order mark.
     """
     head = next(blocks, b"")
-    # Four bytes show a byte-order mark, and stop short of a binary file's values.
-    if Decoding().encoding_of(head[:4], head[4:]) not in ("ascii", "utf_8"):
+    if not Decoding().encoding_of(head).startswith("utf-8"):
         return (text.encode() for text in Decoding().text(str(file), chain([head], blocks))), True
     blocks = chain([head.removeprefix(codecs.BOM_UTF8)], blocks)
     if b"\n" not in head and b"\r" in head:

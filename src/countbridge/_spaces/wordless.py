@@ -2,7 +2,6 @@
 
 import io
 import os
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -17,9 +16,9 @@ from countbridge._io.compression import read_blocks
 from countbridge._io.decoding import Decoding
 from countbridge._spaces.row_collector import MAX_WIDTH, RowCollector, VectorSpec
 from countbridge._spaces.space import Space
+from countbridge._spaces.text_rows import VALUE, whole_to_the_end
 
 _NPY = b"\x93NUMPY"
-_NUMBER = re.compile(rb"[-+]?(\d++\.?\d*+|\.\d++)(e[-+]?\d++)?|nan", re.IGNORECASE)
 
 
 def is_wordless(head: bytes, lines: list[bytes], words_are_given: bool) -> bool:
@@ -30,7 +29,7 @@ def is_wordless(head: bytes, lines: list[bytes], words_are_given: bool) -> bool:
     if (
         len(set(map(len, rows))) != 1
         or not rows[0]
-        or not all(all(map(_NUMBER.fullmatch, row)) for row in rows)
+        or not all(all(map(VALUE.fullmatch, row)) for row in rows)
     ):
         return False
     fractions = sum(not row[0].isdigit() for row in rows)
@@ -63,7 +62,10 @@ def _matrix(file: Path, content: bytes) -> NDArray[np.float32]:
         if content.startswith(_NPY):
             values = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
         else:
-            values = np.loadtxt(io.BytesIO(content.replace(b",", b" ")), np.float32, ndmin=2)
+            [text] = whole_to_the_end(file, [content])
+            values = np.loadtxt(io.BytesIO(text.replace(b",", b" ")), np.float32, ndmin=2)
+    except CountbridgeError:
+        raise
     except (ValueError, EOFError, OverflowError, SyntaxError, TokenError, TypeError) as error:
         cause = str(error).partition("\n")[0][:200]
         raise CountbridgeError(f"{file}: is not a plain matrix of numbers ({cause})") from None

@@ -3,29 +3,29 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from countbridge._errors import CountbridgeError, warn
+from countbridge._errors import CountbridgeError
 from countbridge._io.compression import members
 from countbridge._io.paths import StrPath
 from countbridge._io.progress import progress
+from countbridge._text.characters import ASCII_SPACES
 from countbridge._text.covariates import Covariates
 from countbridge._text.files import corpus_files
-from countbridge._text.formats import Document, OpenFile, open_file, open_frame
-from countbridge._text.markup import BREAK, markup_in
-from countbridge._text.normalize import HYPHENS, RULES_VERSION
-from countbridge._text.spec import TextSpec, option
+from countbridge._text.formats import Document, OpenFile, open_file, open_records
+from countbridge._text.markup import BREAK
+from countbridge._text.normalize import HYPHENS
+from countbridge._text.spec import TextSpec
 
-Corpus = StrPath | Sequence[StrPath] | Iterable[Sequence[str]]  # or a DataFrame
+Corpus = StrPath | Sequence[StrPath] | Iterable[Sequence[str] | Mapping[str, Any]]  # or a frame
 
 MAX_UNSPACED_CHARACTERS = 4_000_000
 EXPANSION_ALLOWANCE = 256 * 10**6  # bytes that any file may unpack to
 _BLOCK_CHARACTERS = 1 << 17
-_SPACES = " \n\t\u3000\xa0"
 _WRAP = re.compile(r"\n(?![^\S\n]*+\n)")
 _LINE_END_HYPHENS = (*HYPHENS, "\xad")
 _BROKEN_WORDS = {  # one for each hyphen, since a fixed first character is much quicker to find
@@ -61,21 +61,27 @@ class OpenCorpus:
 def open_corpus(
     corpus: Corpus,
     spec: TextSpec,
-    rules: int = RULES_VERSION,
     covariates: Covariates | None = None,
 ) -> OpenCorpus:
     """The corpus is passed over once, so it may be a generator. That pass fills `covariates`."""
-    if hasattr(corpus, "read") or not isinstance(corpus, os.PathLike | Iterable):
-        raise CountbridgeError(
-            f"a corpus is a path, a list of paths, a DataFrame or an iterable of token lists, "
-            f"not a {type(corpus).__name__}"
-        )
     files: list[str] = []
+
+    def of_records(name: str, records: Any) -> OpenCorpus:
+        opened = [(name, open_records(name, records, spec, covariates))]
+        return OpenCorpus(name, files, _text_blocks(opened, spec, files), False)
+
     if hasattr(corpus, "columns") and hasattr(corpus, "iloc"):
-        opened = [(_FRAME, open_frame(_FRAME, corpus, spec, covariates))]
-        return OpenCorpus(_FRAME, files, _text_blocks(opened, spec, rules, files), False)
+        return of_records(_FRAME, corpus)
+    is_other = isinstance(corpus, Mapping) or hasattr(corpus, "read") or hasattr(corpus, "columns")
+    if is_other or not isinstance(corpus, os.PathLike | Iterable):
+        raise CountbridgeError(
+            "a corpus is a path, a list of paths, a pandas DataFrame, or an iterable of token "
+            f"lists or of records, not a {type(corpus).__name__}"
+        )
     items: Iterator[Any] = iter([corpus] if isinstance(corpus, str | os.PathLike) else corpus)
     first = next(items, ())
+    if isinstance(first, Mapping) or hasattr(first, "_asdict"):
+        return of_records(_TOKEN_LISTS, chain([first], items))
     if not isinstance(first, str | os.PathLike):
         if covariates:
             raise CountbridgeError(f"{_TOKEN_LISTS}: has no columns; give a DataFrame or files")
@@ -93,7 +99,7 @@ def open_corpus(
             raise CountbridgeError(f"{error}. {_TEXTS}") from None
         raise
     name = str(paths[0]) if len(paths) == 1 else f"{paths[0]} and {len(paths) - 1} more"
-    blocks = _text_blocks(_opened(paths, spec, covariates), spec, rules, files)
+    blocks = _text_blocks(_opened(paths, spec, covariates), spec, files)
     return OpenCorpus(name, files, blocks, False)
 
 
@@ -106,18 +112,14 @@ def _opened(
 
 
 def _text_blocks(
-    opened: Iterable[tuple[str, OpenFile]], spec: TextSpec, rules: int, files: list[str]
+    opened: Iterable[tuple[str, OpenFile]], spec: TextSpec, files: list[str]
 ) -> Iterator[Block]:
-    mends_words = spec.join_lines and not spec.tokenized and rules > 1
-    has_warned = spec.format == "text" or spec.strip_markup  # once is enough for a folder of files
-    for name, (documents, doubt) in opened:
+    for name, (documents, is_wrapped) in opened:
         files.append(name)
         lines: list[int] = []  # of the documents that have been read, but are in no block yet
+        mends_words = is_wrapped and not spec.tokenized
         for text in _whole_words(name, _marked(documents, lines), mends_words):
-            if not has_warned and (doubt := doubt or _doubt_of_markup(text)):
-                warn(f"{name}: {doubt}")
-                has_warned = True
-            joined = _WRAP.sub(" ", text) if spec.join_lines else text
+            joined = _WRAP.sub(" ", text) if is_wrapped else text
             starting = lines[: text.count("\0")] if lines else []
             del lines[: len(starting)]
             # JSON can hold half of a surrogate pair, which is no character.
@@ -134,14 +136,6 @@ def _marked(documents: Iterable[Document], lines: list[int]) -> Iterator[str]:
             yield from chain(["\0 "], text, [BREAK])
 
 
-def _doubt_of_markup(text: str) -> str | None:
-    example = markup_in(text)
-    return example and (
-        f"has markup, such as {example!r}, which is counted as words; remove it with "
-        + option("strip_markup")
-    )
-
-
 def _whole_words(name: str, pieces: Iterable[str], mends_words: bool) -> Iterator[str]:
     """Cut anew where white space starts, so that neither a word nor a blank line is split."""
     whole = carried = ""
@@ -154,8 +148,8 @@ def _whole_words(name: str, pieces: Iterable[str], mends_words: bool) -> Iterato
                 text = broken.sub(_mended, text) if hyphen in text else text
             if (tail := text[-120:].rstrip()).endswith(_LINE_END_HYPHENS):
                 end = len(text) - len(text[-120:]) + len(tail)  # its other half may follow
-        space = max(text.rfind(each, 0, end) for each in _SPACES)
-        whole = text[: space + 1].rstrip()
+        space = max(text.rfind(each, 0, end) for each in ASCII_SPACES)
+        whole = text[: space + 1].rstrip(ASCII_SPACES)
         gap, word = text[len(whole) : space + 1], text[space + 1 :]
         if len(word) > MAX_UNSPACED_CHARACTERS:
             raise CountbridgeError(
@@ -206,7 +200,7 @@ def _token_list_blocks(sentences: Iterable[Any]) -> Iterator[Block]:
 
 def _token_list_pieces(number: int, sentence: Any) -> Iterator[bytes]:
     place = f"{_TOKEN_LISTS}, item {number}"
-    if isinstance(sentence, str | bytes) or not isinstance(sentence, Iterable):
+    if isinstance(sentence, str | bytes | Mapping) or not isinstance(sentence, Iterable):
         raise CountbridgeError(
             f"{place}: is a {type(sentence).__name__}, not a list of tokens; split it into words"
         )

@@ -2,12 +2,14 @@
 
 import unicodedata
 
-from countbridge._text.normalize import RULES_VERSION, is_invisible, joiners
+from countbridge._text.normalize import JOINERS, POINTS, is_invisible
 
-# A word starts at a LETTER, and takes in all classes up to INVISIBLE. A JOINER stays only if a
-# LETTER follows. The last four are for posts alone.
-UNKNOWN, LETTER, MARK, INVISIBLE, JOINER, SEPARATOR, NEWLINE = range(7)
-TAG_SIGN, UNDERSCORE, EMOJI, HALF_FLAG = range(7, 11)
+ASCII_SPACES = " \t\n\r\v\f"
+
+# A word starts at a LETTER or a DIGIT, and takes in all classes up to INVISIBLE. A JOINER stays
+# only before one of those two, and a POINT only between DIGITs. The last four are for posts alone.
+UNKNOWN, LETTER, DIGIT, MARK, INVISIBLE, JOINER, POINT, SEPARATOR, NEWLINE = range(9)
+TAG_SIGN, UNDERSCORE, EMOJI, HALF_FLAG = range(9, 13)
 
 _POST_RANGES = (
     (0x1F3FB, 0x1F3FF, MARK),  # skin tones
@@ -21,26 +23,30 @@ _POST_RANGES = (
 )
 
 
-def word_class(char: str, version: int = RULES_VERSION) -> int:
-    """Runs of letters, marks and digits, with inner apostrophes and hyphens."""
-    if char in joiners(version):
+def word_class(char: str) -> int:
+    """Runs of letters, marks and digits, with inner apostrophes, hyphens and decimal points."""
+    if char in JOINERS:
         return JOINER
-    if version > 1 and is_invisible(char):
+    if char in POINTS:
+        return POINT
+    if char.isdecimal():
+        return DIGIT
+    if is_invisible(char):
         return INVISIBLE
     return {"L": LETTER, "N": LETTER, "M": MARK}.get(unicodedata.category(char)[0], SEPARATOR)
 
 
-def post_class(char: str, version: int = RULES_VERSION) -> int:
+def post_class(char: str) -> int:
     """The same, and also hashtags, mentions and emoji."""
     if char in "#@_":
         return UNDERSCORE if char == "_" else TAG_SIGN
     found = (kind for first, last, kind in _POST_RANGES if first <= ord(char) <= last)
-    return next(found, word_class(char, version))
+    return next(found, word_class(char))
 
 
 def space_class(char: str) -> int:
-    """Runs of anything but white space."""
-    return SEPARATOR if char.isspace() else LETTER
+    """Runs of anything but ASCII's white space. Treebanks put no-break spaces within tokens."""
+    return SEPARATOR if char in ASCII_SPACES else LETTER
 
 
 def tab_class(char: str) -> int:

@@ -1,41 +1,58 @@
 """What a corpus says about each of its documents, such as the speaker and the year."""
 
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence, Sized
 
 from countbridge._errors import CountbridgeError
+from countbridge._io.cells import MISSING
 
-FILE = "file"  # a column that every document has, unless its table has one of that name
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "<na>"}
+# Columns that every document has, unless its table has one of that name.
+FILE, LINE = "file", "line"
 
 
 class Covariates:
-    """Collects the named columns as a corpus is read: a row of cells for each document."""
+    """Collects the named columns as a corpus is read: a cell of each for each document.
 
-    def __init__(self, names: Sequence[str]) -> None:
+    `missing` has the values that stand for an empty cell, if they are not the usual ones.
+    """
+
+    def __init__(self, names: Sequence[str], missing: Collection[str] | None = None) -> None:
         self.names = list(names)
-        self.rows: list[list[str]] = []
+        self.columns: dict[str, list[str]] = {name: [] for name in names}
+        self.categories: dict[str, list[str]] = {}  # of the columns that pandas holds as such
+        self.fractions: set[str] = set()  # the columns that came with floats, and not as text
+        self.gaps: dict[str, set[str]] = defaultdict(set)  # the values that were taken as missing
         self.left_out = 0  # documents with an empty cell
         self.first_gap = ""  # where the first such cell is
+        self.has_lines = False  # whether some documents are mere lines of a file
+        given = MISSING if missing is None else {each.strip().lower() for each in missing}
+        self._missing = {"", *given, *(f"{each}.0" for each in given if each[-1:].isdecimal())}
 
-    def admits(self, file: str, line: int, cells: Sequence[object], text: str) -> bool:
-        """Whether a document has text and every covariate. If so, its row is kept."""
+    def admits(self, file: str, line: int, cells: Mapping[str, object], text: str) -> bool:
+        """Whether a document has text and every covariate. If so, its cells are kept."""
         if not text or text.isspace():
             return False
-        row = ["" if cell is None else str(cell).strip() for cell in cells]
-        for name, cell in zip(self.names, row, strict=True):
-            if cell.lower() in _MISSING:
-                self.left_out += 1
-                self.first_gap = self.first_gap or f"{name!r} in {file}, line {line}"
-                return False
-        self.rows.append(row)
+        cells = {FILE: file, LINE: f"{file}:{line}", **cells}
+        row = [self._as_text(file, line, name, cells.get(name)) for name in self.names]
+        gaps = [at for at, cell in enumerate(row) if cell.lower() in self._missing]
+        for at in gaps:
+            self.gaps[self.names[at]].add(row[at])
+            self.first_gap = self.first_gap or f"{self.names[at]!r} in {file}, line {line}"
+        if gaps:
+            self.left_out += 1
+            return False
+        for column, cell in zip(self.columns.values(), row, strict=True):
+            column.append(cell)
         return True
 
     def require(self, place: str, found: Collection[str], columns: Sequence[str]) -> None:
         """Refuse a file in which a name was not found among these columns."""
-        for name in (name for name in self.names if name not in found and name != FILE):
+        if absent := [
+            name for name in self.names if name not in found and name not in (FILE, LINE)
+        ]:
             listed = ", ".join(repr(column[:40]) for column in columns[:30])
             raise CountbridgeError(
-                f"{place}: has no column {name!r}; "
+                f"{place}: has no column {absent[0]!r}; "
                 + (
                     f"its columns are {listed}"
                     if columns
@@ -43,3 +60,17 @@ class Covariates:
                     "files with --by file"
                 )
             )
+
+    def _as_text(self, file: str, line: int, name: str, cell: object) -> str:
+        if isinstance(cell, str):
+            return cell.strip()
+        if isinstance(cell, Sized):
+            remedy = "choose a field with one value"
+            if isinstance(cell, Mapping) and cell:
+                remedy = f"name a field within it, such as {name}.{next(iter(cell))}"
+            raise CountbridgeError(
+                f"{file}, line {line}: {name!r} is an object or a list; {remedy:.200}"
+            )
+        if isinstance(cell, float):
+            self.fractions.add(name)
+        return "" if cell is None or cell != cell else str(cell)

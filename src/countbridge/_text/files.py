@@ -9,19 +9,10 @@ from pathlib import Path
 
 from countbridge._errors import CountbridgeError, warn
 from countbridge._io.clutter import SYSTEM_FILES, is_clutter
+from countbridge._io.outputs import own_files
 from countbridge._io.paths import StrPath
 
-CONTRAST_FILES = (
-    *("contrasts.tsv", "neighbours.tsv", "passages.tsv", "report.html", "settings.json"),
-    *("intervals.png", "intervals.svg", "timeline.tsv", "timeline.png", "timeline.svg"),
-)
-# How a file starts, by its name, and the files that countbridge writes along with it.
-_OUTPUTS = {
-    "meta.json": (b'{\n "format": "countbridge.', ("*.npy", "*.json")),
-    "vocab.tsv": (b"word\tcount\trank\n", ("vocab.tsv", "counts.npz")),
-    "summary.tsv": (b"direction\tmethod\t", ("summary.tsv", "words.tsv", "compare.???")),
-    "contrasts.tsv": (b"word\tterm\tdistance\t", CONTRAST_FILES),
-}
+_MANIFEST = b'{\n "format": "countbridge.'
 
 
 def corpus_files(patterns: Sequence[StrPath], leave_out: Iterable[StrPath] = ()) -> list[Path]:
@@ -81,8 +72,9 @@ def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
 
 def _outputs_in(folder: Path) -> set[Path]:
     found: set[Path] = set()
-    for name, (start, companions) in _OUTPUTS.items():
-        with suppress(OSError), (folder / name).open("rb") as file:
-            if file.read(40).replace(b"\r", b"").startswith(start):
-                found.update(path for each in companions for path in folder.glob(each))
+    with suppress(OSError):
+        found.update(own_files(folder))
+        with (folder / "meta.json").open("rb") as file:
+            if file.read(40).replace(b"\r", b"").startswith(_MANIFEST):
+                found.update(folder.glob("*.npy"), folder.glob("*.json"))
     return found

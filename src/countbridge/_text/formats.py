@@ -1,19 +1,25 @@
 """Tells the format of a corpus's file, and hands it to the reader that finds its documents."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import chain, groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from countbridge._errors import CountbridgeError
+from countbridge._io.cells import mostly
 from countbridge._io.compression import Member, plain_name
 from countbridge._io.decoding import Decoding, line_batches
-from countbridge._io.spreadsheets import Line, mostly
-from countbridge._text import vertical
+from countbridge._io.spreadsheets import Line
+from countbridge._text import prose, records, vertical
 from countbridge._text.covariates import Covariates
-from countbridge._text.markup import starts_with_markup, without_markup
-from countbridge._text.records import MAX_RECORD_CHARACTERS, frame_texts, json_texts, table_texts
+from countbridge._text.markup import (
+    BREAK,
+    pieces_without_markup,
+    starts_with_markup,
+    without_markup,
+)
 from countbridge._text.spec import TextFormat, TextSpec, option
 
 BLOCK_BYTES = 1 << 18
@@ -21,15 +27,16 @@ BLOCK_BYTES = 1 << 18
 # The line of its file on which a document starts, and its text, whole or in pieces.
 Document = tuple[int, str | Iterable[str]]
 
+_PREVIEW_CHARACTERS = 1 << 16
 _MARKUP_SUFFIXES = (".htm", ".html", ".sgm", ".sgml", ".tei", ".xhtml", ".xml")
 _JSON = re.compile(r'\s*+(\[\s*+)?\{\s*+"[^"\n]*+"\s*+:')
 
 
 class OpenFile(NamedTuple):
-    """A file's documents. `doubt` says what else the file seems to be, and how to read that."""
+    """A file's documents, and whether their lines are to be joined into paragraphs."""
 
     documents: Iterable[Document]
-    doubt: str | None
+    is_wrapped: bool
 
 
 def open_file(member: Member, spec: TextSpec, covariates: Covariates | None = None) -> OpenFile:
@@ -37,37 +44,67 @@ def open_file(member: Member, spec: TextSpec, covariates: Covariates | None = No
 
     With `covariates`, a file that has no rows has a document on each line.
     """
-    name, blocks = member.name, member.blocks(BLOCK_BYTES)
-    first = next(blocks, b"")
+    name, suffix = member.name, plain_name(Path(member.name.lower())).suffix
     decoding = Decoding(
         spec.encoding,
         remedy=f"name the file's encoding, such as cp1252 or latin-1, with {option('encoding')}",
         skip_option=option("skip_bad_bytes"),
         skips=spec.skip_bad_bytes,
     )
-    preview, suffix = decoding.preview(first), plain_name(Path(name.lower())).suffix
+    rest = decoding.text(name, member.blocks(BLOCK_BYTES))
+    first = next(rest)
+    text, preview = chain([first], rest), first[:_PREVIEW_CHARACTERS]
     format = _format_of(suffix, preview, spec)
-    if not spec.skip_bad_bytes:
-        decoding = replace(decoding, western=_FORMATS[format].western)
-    text, reader = decoding.text(name, chain([first], blocks)), _FORMATS[format]
-    documents: Iterable[Document]
+    reader = _FORMATS[format]
     if reader.has_records:
-        documents = reader.read(name, _lines(name, text), _with_field(spec, covariates), covariates)
-    else:
-        documents = reader.read(name, text, spec)
+        texts = reader.read(name, _lines(name, text), _with_field(spec, covariates), covariates)
+        return _open_texts(name, texts, spec)
+    pieces, is_wrapped = reader.read(name, text, spec), bool(spec.join_lines)
     is_guessed_text = (spec.format, format) == ("auto", "text")
-    is_marked_up = is_guessed_text and (suffix in _MARKUP_SUFFIXES or starts_with_markup(preview))
-    if spec.strip_markup or (is_marked_up and not spec.tokenized):
-        documents = _stripped(documents)
-    if covariates and not reader.has_records:
-        documents = _by_line(name, documents, spec, covariates)
-    return OpenFile(documents, _doubt(preview[:2000], spec) if is_guessed_text else None)
+    if is_guessed_text:
+        prose.require_prose(name, preview, spec)
+        is_wrapped = _is_wrapped(preview, spec)
+    if spec.strip_markup or (is_guessed_text and not spec.tokenized):
+        is_marked_up = spec.strip_markup or suffix in _MARKUP_SUFFIXES
+        pieces = pieces_without_markup(pieces, is_marked_up or starts_with_markup(preview))
+    if covariates:
+        return OpenFile(_by_line(name, pieces, is_wrapped, covariates), is_wrapped)
+    return OpenFile([(1, pieces)], is_wrapped)
 
 
-def open_frame(name: str, frame: Any, spec: TextSpec, covariates: Covariates | None) -> OpenFile:
-    """The rows of a DataFrame."""
-    documents = frame_texts(name, frame, _with_field(spec, covariates), covariates)
-    return OpenFile(_stripped(documents) if spec.strip_markup else documents, None)
+def open_records(name: str, given: Any, spec: TextSpec, covariates: Covariates | None) -> OpenFile:
+    """The rows of a DataFrame, or an iterable of dictionaries or named tuples."""
+    spec = replace(spec, field="text") if spec.field is None else spec
+    if hasattr(given, "iloc"):
+        rows = records.frame_records(name, given, spec, covariates)
+    else:
+        rows = ((number, _as_record(name, number, each)) for number, each in enumerate(given, 1))
+    return _open_texts(name, records.record_texts(name, rows, spec, covariates), spec)
+
+
+def _as_record(name: str, number: int, item: Any) -> Mapping[Any, Any]:
+    record = item._asdict() if hasattr(item, "_asdict") else item
+    if not isinstance(record, Mapping):
+        raise CountbridgeError(f"{name}, item {number}: is no record, though the first one is")
+    return record
+
+
+def _open_texts(name: str, texts: Iterator[Line], spec: TextSpec) -> OpenFile:
+    if spec.strip_markup or not spec.tokenized:
+        texts = ((line, without_markup(text, spec.strip_markup)) for line, text in texts)
+    first, size = [], 0
+    while size < _PREVIEW_CHARACTERS and (document := next(texts, None)):
+        first.append(document)
+        size += len(document[1]) + len(BREAK)
+    preview = BREAK.join(text[:_PREVIEW_CHARACTERS] for _, text in first)
+    prose.require_bare_words(name, preview, spec)
+    return OpenFile(chain(first, texts), _is_wrapped(preview, spec))
+
+
+def _is_wrapped(preview: str, spec: TextSpec) -> bool:
+    if spec.join_lines is None:
+        return not spec.tokenized and prose.is_wrapped(preview)
+    return spec.join_lines
 
 
 def _with_field(spec: TextSpec, covariates: Covariates | None) -> TextSpec:
@@ -76,20 +113,16 @@ def _with_field(spec: TextSpec, covariates: Covariates | None) -> TextSpec:
 
 
 def _by_line(
-    name: str, documents: Iterable[Document], spec: TextSpec, covariates: Covariates
+    name: str, pieces: Iterable[str], is_wrapped: bool, covariates: Covariates
 ) -> Iterator[Document]:
     covariates.require(name, found=(), columns=())
-    lines = _lines(name, chain.from_iterable(text for _, text in documents))
-    for _, run in groupby(lines, lambda line: bool(line[1].strip()) if spec.join_lines else line):
+    covariates.has_lines = True
+    lines = _lines(name, pieces)
+    for _, run in groupby(lines, lambda line: bool(line[1].strip()) if is_wrapped else line):
         numbers, texts = zip(*run, strict=True)
         text = "\n".join(texts)
-        if covariates.admits(name, numbers[0], [name] * len(covariates.names), text):
+        if covariates.admits(name, numbers[0], {}, text):
             yield numbers[0], text
-
-
-def _stripped(documents: Iterable[Document]) -> Iterator[Document]:
-    for line, text in documents:
-        yield line, without_markup([text] if isinstance(text, str) else text)
 
 
 def _format_of(suffix: str, preview: str, spec: TextSpec) -> TextFormat:
@@ -107,42 +140,31 @@ def _format_of(suffix: str, preview: str, spec: TextSpec) -> TextFormat:
         return "conllu"
     if "<" in preview and vertical.is_vertical(lines):
         return "vertical"
-    if spec.column is None or spec.column == 1:
+    if spec.column is None:
         return "text"
+    if spec.column == 1 and not (prose.has_columns(preview) or vertical.has_tags(lines)):
+        return "text"
+    if "\t" not in preview:
+        return "csv" if prose.has_columns(preview) else "vertical"
     cells = [cell for line in lines for cell in line.split("\t")[spec.column - 1 : spec.column]]
     return "csv" if mostly(" " in cell for cell in cells) else "vertical"
 
 
-def _doubt(start: str, spec: TextSpec) -> str | None:
-    lines = start.split("\n")
-    if vertical.has_tags(lines) or vertical.has_word_columns(lines):
-        return (
-            f"seems to have a word and its tags on each line, as in {start.strip()[:30]!r}, and "
-            f"the tags are counted as words; read it with {option('format vertical')}"
-        )
-    if not spec.tokenized and (example := vertical.word_with_tag(start)):
-        return (
-            f"seems to have a tag on each word, as in {example[:30]!r}, and the tags are counted "
-            f"as words; remove them, or keep each with its word by {option('tokenized')}"
-        )
-    return None
+def _read_plain(name: str, text: Iterable[str], spec: TextSpec) -> Iterable[str]:
+    return text
 
 
-def _read_plain(name: str, text: Iterable[str], spec: TextSpec) -> Iterator[Document]:
-    yield 1, text
+def _read_vertical(name: str, text: Iterable[str], spec: TextSpec) -> Iterable[str]:
+    return vertical.vertical_text(name, _line_batches(name, text), spec.column or 1)
 
 
-def _read_vertical(name: str, text: Iterable[str], spec: TextSpec) -> Iterator[Document]:
-    yield 1, vertical.vertical_text(name, _line_batches(name, text), spec.column or 1)
-
-
-def _read_conllu(name: str, text: Iterable[str], spec: TextSpec) -> Iterator[Document]:
-    yield 1, vertical.conllu_text(name, _line_batches(name, text), max(spec.column or 2, 2))
+def _read_conllu(name: str, text: Iterable[str], spec: TextSpec) -> Iterable[str]:
+    return vertical.conllu_text(name, _line_batches(name, text), max(spec.column or 2, 2))
 
 
 def _line_batches(name: str, text: Iterable[str]) -> Iterator[list[str]]:
     remedy = "split the record, or read plain text with --corpus-format text"
-    return line_batches(name, text, MAX_RECORD_CHARACTERS, remedy)
+    return line_batches(name, text, records.MAX_RECORD_CHARACTERS, remedy)
 
 
 def _lines(name: str, text: Iterable[str]) -> Iterator[Line]:
@@ -150,19 +172,21 @@ def _lines(name: str, text: Iterable[str]) -> Iterator[Line]:
 
 
 class _Format(NamedTuple):
-    """`read` takes a name, the text and the spec. With records, it takes lines, and covariates."""
+    """`read` takes a name, the text and the spec, and gives the text in pieces.
 
-    read: Callable[..., Iterable[Document]]
+    With records, it takes lines and covariates too, and gives each record's line and text.
+    """
+
+    read: Callable[..., Any]
     suffixes: tuple[str, ...] = ()
-    western: str | None = None
     has_records: bool = False
 
 
 # To add a format, add its name to TextFormat and its reader here.
 _FORMATS: dict[TextFormat, _Format] = {
     "text": _Format(_read_plain),
-    "vertical": _Format(_read_vertical, (".vert", ".vrt"), western="latin_1"),  # as ukWaC is
+    "vertical": _Format(_read_vertical, (".vert", ".vrt")),
     "conllu": _Format(_read_conllu, (".conllu",)),
-    "jsonl": _Format(json_texts, (".json", ".jsonl", ".ndjson"), has_records=True),
-    "csv": _Format(table_texts, (".csv", ".tsv"), has_records=True),
+    "jsonl": _Format(records.json_texts, (".json", ".jsonl", ".ndjson"), has_records=True),
+    "csv": _Format(records.table_texts, (".csv", ".tsv"), has_records=True),
 }

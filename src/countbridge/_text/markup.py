@@ -1,4 +1,4 @@
-"""HTML and XML tags, entities, fastText's labels and terminal colours: their removal and signs.
+"""Removes HTML and XML tags, entities, fastText's labels and terminal colours.
 
 No parser is used, since corpora are seldom well formed. What is not plainly a tag stays as text.
 """
@@ -6,102 +6,120 @@ No parser is used, since corpora are seldom well formed. What is not plainly a t
 import html
 import re
 from collections.abc import Iterable, Iterator
+from html.entities import html5
 
 BREAK = "\n\n"  # ends a line even where single newlines are joined
 
 _LONGEST = 4_000_000  # characters in a tag, a comment or a script
-_MARKUP = re.compile(
-    r"""
+_LONGEST_IN_PROSE = 100_000
+_LONGEST_UNQUOTED = 1000
+# An attribute needs a value, or else `a <b and c> d` would lose its words. HTML has exceptions.
+_FLAGS = (
+    "allowfullscreen|amp|async|autofocus|autoplay|checked|compact|controls|crossorigin|defer|"
+    "disabled|download|hidden|ismap|itemscope|loop|multiple|muted|nomodule|noshade|novalidate|"
+    r"nowrap|open|readonly|required|selected|(?:aria|data|ng|v)-[\w-]++"
+)
+_TAG = re.compile(
+    rf"""
       <(?:
         !--(?:.*?-->|.*(?P<open_comment>))
-      | (?P<code>script|style)(?=[\s>])(?:.*?</(?P=code)\s*+>|.*(?P<open_code>))
+      | (?P<code>script|style)(?:\s[^<>\n]*+)?>(?!(?:\ [a-z']++){{3}})  # and not a mention in prose
+        (?:.*?</(?P=code)\s*+>|.*(?P<open_code>))
       | !\[CDATA\[
-      | (?:!doctype|\?[a-z])[^<>]*+>
-      | /?(?P<name>[a-z_][\w:.-]*+)(?:\s*+/?|\s[^<>=]*+=(?:"[^"\n<]*+"|[^<>])*+)>
+      | !doctype(?:\s++(?:[\w:]++|"[^"<>]*+"|'[^'<>]*+')){{1,4}}\s*+>
+      | \?[a-z][^<>]*\?>
+      | /?(?P<name>[a-z_][\w:.-]*+)
+        (?:\s*+(?:
+            [\w:.@-]++\s*+=\s*+(?:
+                "[^"<]*+"(?=[\s/>]|[\w-]++=)(?![^<>="]*+"\s*+[^\s=]*+>)
+              | "[^<>\n]{{0,999}}"(?=>)  # WikiExtractor leaves quotes within titles
+              | '[^'<]*+'
+              | [^\s"'<>]++
+            )
+          | (?:{_FLAGS})\b
+        ))*+\s*+/?>
       )
-    | \]\]>
-    | &(?P<entity>\#?\w{1,32});
-    | __label__[^\s<]*+
-    | \x1b\[[\d;]*+(?P<colour>m)
     """,
     re.VERBOSE | re.DOTALL | re.IGNORECASE,
 )
+# Each starts with a fixed string, which is quick to look for.
+_LABEL = re.compile(r"__label__[^\s<]*+")
+_COLOUR = re.compile(r"\x1b\[[\d;]*+m")
+_ENTITY = re.compile(r"&(?:amp;)*(#\d{1,7};|#[xX][\da-fA-F]{1,6};|\w{1,32};)")
+
 _BLOCKS = (
     *("article", "blockquote", "body", "caption", "dd", "div", "doc", "dt", "h1", "h2", "h3", "h4"),
     *("h5", "h6", "head", "header", "item", "li", "note", "option", "p", "para", "s", "section"),
     *("seg", "sentence", "td", "text", "th", "title", "tr"),
 )
 _GAPS = dict.fromkeys(("b", "em", "hi", "i", "strong", "sub", "sup", "u", "wbr"), "")
+_GAPS |= dict.fromkeys(("hr", "html", "img", "ol", "table", "ul"), " ")
 _GAPS |= dict.fromkeys(("br", "l", "lb"), "\n") | dict.fromkeys(_BLOCKS, BREAK)
-_OPENING = re.compile(
-    r"\s*+(?:<[!?][a-z-]|__label__|<(?P<name>[a-z][\w:]*+)[^<>]*+>)", re.IGNORECASE
-)
-# Each starts with a fixed string, which is quick to look for.
-_SIGNS = {
-    "<": re.compile(r"<(?:/[A-Za-z][\w:]{0,20}|br ?/?)>"),
-    "&": re.compile(r"&(?:amp|lt|gt|quot|apos|nbsp|#x?\w{2,6});"),
-    "\x1b": re.compile(r"\x1b\[[\d;]{0,20}m"),
-    "_": re.compile(r"__label__\w{0,20}"),
-}
-_CHARACTERS_PER_SIGN = 5000
+_OPENING = re.compile(r"\s*+<(?:[!?][a-z-]|(?P<name>[a-z][\w:]*+)[^<>]*+>)", re.IGNORECASE)
 
 
 def starts_with_markup(preview: str) -> bool:
-    """Whether a file opens with a declaration, a label or a tag. `<Alice> hi` is only a chat."""
+    """Whether a file opens with a declaration or a tag. `<Alice> hi` is only a chat."""
     if not (opening := _OPENING.match(preview)):
         return False
     name = (opening["name"] or "p").lower()
-    return (
-        name in _GAPS
-        or "=" in opening[0]
-        or f"</{name}>" in preview.lower()
-        or bool(markup_in(preview))
-    )
+    return name in _GAPS or "=" in opening[0] or "</" in preview
 
 
-def markup_in(text: str) -> str | None:
-    """An example of the markup at the start of this text, if it has more than a stray instance."""
-    text = text[: 3 * _CHARACTERS_PER_SIGN]
-    for mark, sign in _SIGNS.items():
-        found = sign.findall(text) if mark in text else []
-        if len(found) > len(text) // _CHARACTERS_PER_SIGN:
-            return str(found[0])
-    return None
+def without_markup(text: str, is_marked_up: bool) -> str:
+    """The text alone. Unless it `is_marked_up`, a lone `<unk>` or `<Alice>` is a word."""
+    if "<" in text:
+        text = _without_tags(text, is_marked_up)
+    if is_marked_up:
+        text = text.replace("]]>", " ")
+    if "_" in text and "__label__" in text:  # one character is the quickest to look for
+        text = _LABEL.sub(" ", text)
+    if "\x1b" in text:
+        text = _COLOUR.sub("", text)
+    return _ENTITY.sub(_character, text) if "&" in text else text
 
 
-def without_markup(pieces: Iterable[str]) -> Iterator[str]:
-    """The text alone. A tag may run from one piece into the next."""
+def pieces_without_markup(pieces: Iterable[str], is_marked_up: bool) -> Iterator[str]:
+    """The same for a long text. A tag may run from one piece into the next."""
     carried = ""
     for piece in pieces:
         text = carried + piece
         cut = _finished(text)
+        if len(text) - cut > (_LONGEST if is_marked_up else _LONGEST_IN_PROSE):
+            cut = len(text)
         carried = text[cut:]
-        yield _stripped(text[:cut])
-    yield _stripped(carried)
+        yield without_markup(text[:cut], is_marked_up)
+    yield without_markup(carried, is_marked_up)
 
 
 def _finished(text: str) -> int:
     """How much of the text no later piece can turn into markup."""
-    end, last_line = 0, text.rfind("\n")
-    for match in _MARKUP.finditer(text):
-        is_quote_open = match["name"] and match[0].count('"') % 2 and match.end() > last_line
-        if match.end() == len(text) or is_quote_open:
-            return match.start() if len(text) - match.start() < _LONGEST else len(text)
+    end = 0
+    for match in _TAG.finditer(text) if "<" in text else ():
+        if match.end() == len(text):
+            return match.start()
         end = match.end()
-    opened, last_word = text.rfind("<", end), max(end, *map(text.rfind, " \n"))
-    cut = opened if opened >= 0 else last_word
-    return cut if len(text) - cut < _LONGEST else len(text)
+    opened = text.rfind("<", end)
+    start = text[opened : opened + _LONGEST_UNQUOTED]
+    if opened >= 0 and (len(start) < _LONGEST_UNQUOTED or re.match("<[^>]*=[\"']", start)):
+        text = text[:opened]
+    return max(end, text.rfind(" ", end), text.rfind("\n", max(end, len(text) - _LONGEST_UNQUOTED)))
 
 
-def _stripped(text: str) -> str:
-    kept, at = [], 0
-    for match in _MARKUP.finditer(text):
-        kept.append(text[at : match.start()])
-        at = match.end()
+def _without_tags(text: str, is_marked_up: bool) -> str:
+    closed = set() if is_marked_up else set(re.findall(r"</([\w:.-]++)>", text))
+
+    def gap(match: re.Match[str]) -> str:
         if match.lastgroup in ("open_comment", "open_code"):  # never closed, so the rest is text
-            kept.append(" " + _stripped(re.sub(r"(?i)<(!--|script>?|style>?)", " ", match[0])))
-        elif match["entity"]:
-            kept.append(html.unescape(match[0]))
-        elif not match["colour"]:
-            kept.append(_GAPS.get((match["name"] or "").lower(), " "))
-    return "".join([*kept, text[at:]])
+            rest = re.sub(r"(?i)<(!--|(script|style)\b[^<>\n]*>)", " ", match[0])
+            return " " + _without_tags(rest, is_marked_up)
+        name = match["name"] or ""
+        is_word = match[0] == f"<{name}>" and not (is_marked_up or name in closed)
+        return _GAPS.get(name.lower(), match[0] if is_word else " ")
+
+    return _TAG.sub(gap, text)
+
+
+def _character(entity: re.Match[str]) -> str:
+    is_known = entity[1].startswith("#") or entity[1] in html5
+    return html.unescape(f"&{entity[1]}") if is_known else entity[0].replace("&amp;", "&")

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from countbridge._errors import CountbridgeError
-from countbridge._io.decoding import Decoding
 
 
 @dataclass(frozen=True)
@@ -49,5 +48,8 @@ def nltk_lines(nltk_data: Path) -> Iterator[str]:
 def _decode(file: Path) -> str:
     # The parts are a mixture of UTF-8 and Latin-1, and a few files have stray control bytes.
     content = file.read_bytes()
-    text = content.decode(Decoding(western="latin_1").encoding_of(content))
+    try:
+        text = content.decode()
+    except UnicodeDecodeError:
+        text = content.decode("latin-1")
     return re.sub(r"[\x00-\x08\x0e-\x1f\x7f-\x9f]", " ", text.replace("\r\n", "\n"))

@@ -1,20 +1,15 @@
-"""The default tokeniser's view of characters and words.
-
-Its rules have a version, which a saved map records, so that a map goes on cutting text as it did.
-"""
+"""The default tokeniser's view of characters and words."""
 
 import re
 import unicodedata
-from collections.abc import Callable
 from functools import cache
 
-RULES_VERSION = 2
 HYPHENS = "-\u2010\u2011"
-
-# By the version of the rules.
-_APOSTROPHES = {1: "'\u2019\u02bc", 2: "'\u2019\u02bc\u00b4`\u2018\u2032\uff07"}
-_OTHER_JOINERS = {1: "", 2: "\u00b7\u05f3\u05f4"}  # Catalan's dot; Hebrew's marks of abbreviation
-_FIRST_JOINERS = str.maketrans(dict.fromkeys(_APOSTROPHES[1], "'") | dict.fromkeys(HYPHENS, "-"))
+_APOSTROPHES = "'\u2019\u02bc\u00b4`\u2018\u2032\uff07"
+# These stay in a word if they stand between two letters. The last are Catalan's dot, Hebrew's
+# marks of abbreviation, and the dots between Tibetan's syllables.
+JOINERS = _APOSTROPHES + HYPHENS + "\u00b7\u05f3\u05f4\u0f0b\u0f0c"
+POINTS = ".,\u066b\u066c"  # these stay between two digits; the last two are Arabic
 
 _SPELLING_MARKS = "\u200c\u200d"  # invisible, but part of the word in Persian, Sinhala and others
 _FLAG_LETTERS = range(0xE0020, 0xE0080)  # invisible, but they tell one emoji from another
@@ -34,28 +29,14 @@ def normalize_word(word: str) -> str:
     return plain.strip(_SPELLING_MARKS) or word
 
 
-def normalizer(version: int) -> Callable[[str], str]:
-    """`normalize_word` under this version of the rules."""
-    return normalize_word if version > 1 else _normalize_by_first_rules
-
-
-def joiners(version: int) -> str:
-    """The characters that stay in a word if they stand between two letters."""
-    return _APOSTROPHES[version] + HYPHENS + _OTHER_JOINERS[version]
-
-
 def is_invisible(char: str) -> bool:
     """Whether this is a soft hyphen, a mark of direction or the like. A zero-width space is not."""
     return unicodedata.category(char) == "Cf" and char != "\u200b"
 
 
-def _normalize_by_first_rules(word: str) -> str:
-    return unicodedata.normalize("NFC", word.lower()).translate(_FIRST_JOINERS)
-
-
 @cache
 def _plain_form(char: str) -> str:
-    if char in _APOSTROPHES[RULES_VERSION]:
+    if char in _APOSTROPHES:
         return "'"
     if char in HYPHENS:
         return "-"

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from countbridge._native.jit import kernel
 from countbridge._text.characters import (
+    DIGIT,
     EMOJI,
     HALF_FLAG,
     INVISIBLE,
@@ -15,6 +16,7 @@ from countbridge._text.characters import (
     LETTER,
     MARK,
     NEWLINE,
+    POINT,
     SEPARATOR,
     TAG_SIGN,
     UNDERSCORE,
@@ -87,13 +89,16 @@ def _scan(
         kind, width = _character(text, classes, at)
         start = at
         at += width
-        if kind == LETTER:
+        if kind in (LETTER, DIGIT):
             while at < size:
+                previous = kind
                 kind, width = _character(text, classes, at)
-                if kind > INVISIBLE and not (
-                    kind == JOINER and _next_visible(text, classes, at + width) == LETTER
-                ):
-                    break
+                if kind > INVISIBLE:
+                    if kind != JOINER and not (kind == POINT and previous == DIGIT):
+                        break
+                    following = _next_visible(text, classes, at + width)
+                    if following != DIGIT and not (kind == JOINER and following == LETTER):
+                        break
                 at += width
             word_end = at
         elif kind < NEWLINE:
@@ -130,7 +135,7 @@ def _tag_end(text: NDArray[np.uint8], classes: NDArray[np.uint8], start: int) ->
     at = start
     while at < len(text):
         kind, width = _character(text, classes, at)
-        if not (kind in (LETTER, UNDERSCORE) or (kind <= INVISIBLE and at > start)):
+        if not (kind in (LETTER, DIGIT, UNDERSCORE) or (kind <= INVISIBLE and at > start)):
             break
         at += width
     return at

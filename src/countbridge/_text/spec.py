@@ -17,11 +17,11 @@ class TextSpec:
     format: TextFormat = "auto"
     encoding: str | None = None  # None: UTF-8, or what a byte-order mark says
     tokenized: bool = False  # split at white space and change nothing
-    join_lines: bool = False  # only a blank line ends a paragraph
+    join_lines: bool | None = None  # only a blank line ends a paragraph; None: if it is wrapped
     field: str | None = None  # the text field of JSON Lines or CSV
     column: int | None = None  # from 1: of vertical text, or of a table that has no header
     social: bool = False  # keep hashtags, mentions and emoji
-    strip_markup: bool = False  # a file that starts with markup is stripped without this
+    strip_markup: bool = False  # without this, only what is plainly markup is removed
     skip_bad_bytes: bool = False
 
     def __post_init__(self) -> None:

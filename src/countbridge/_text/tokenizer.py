@@ -1,21 +1,21 @@
 """From a corpus in any accepted form to token ids, in one streamed pass."""
 
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from countbridge._errors import CountbridgeError, warn
+from countbridge._errors import CountbridgeError
 from countbridge._io.arrays import ScratchArray
 from countbridge._io.paths import StrPath
 from countbridge._native.threads import map_in_threads, thread_count
 from countbridge._text.blocks import Block, Corpus, OpenCorpus, open_corpus
 from countbridge._text.characters import post_class, space_class, tab_class, word_class
 from countbridge._text.lexicon import Lexicon
-from countbridge._text.normalize import RULES_VERSION, normalizer
+from countbridge._text.normalize import normalize_word
 from countbridge._text.scanner import LINE_KEY, Scanner, Spans
 from countbridge._text.segmentation import looks_unsegmented
-from countbridge._text.spec import TextSpec
+from countbridge._text.spec import TextSpec, option
 from countbridge._text.tokens import DOCUMENT, LINE_END, Tokens
 
 MAX_TOKEN_BYTES = 100_000
@@ -30,22 +30,21 @@ def tokenize_corpus(
     threads: int | None = None,
     *,
     near: StrPath | None = None,
-    rules: int = RULES_VERSION,
 ) -> Tokens:
     """Tokens in temporary files that last as long as they do, on the disk of `near` or in TMPDIR.
 
     Token lists are taken as they are, whatever `text` says.
     """
-    return tokenize_opened(open_corpus(corpus, text, rules), text, threads, near, rules)
+    return tokenize_opened(open_corpus(corpus, text), text, threads, near)
 
 
 def tokenize_opened(
-    opened: OpenCorpus, text: TextSpec, threads: int | None, near: StrPath | None, rules: int
+    opened: OpenCorpus, text: TextSpec, threads: int | None, near: StrPath | None
 ) -> Tokens:
     """`tokenize_corpus`, for a corpus that is open."""
     workers = min(thread_count(threads), _MOST_THREADS)
-    scanner = Scanner(tab_class) if opened.is_token_lists else scanner_for(text, rules)
-    lexicon = Lexicon(None if opened.is_token_lists or text.tokenized else normalizer(rules))
+    scanner = Scanner(tab_class) if opened.is_token_lists else scanner_for(text)
+    lexicon = Lexicon(None if opened.is_token_lists or text.tokenized else normalize_word)
 
     def scan(block: Block) -> tuple[Block, Spans]:
         spans = scanner(block.text)
@@ -68,10 +67,11 @@ def tokenize_opened(
             f"{opened.name}: each item is one token, such as {text_as_token[:40]!r}; "
             "split each text into a list of its words"
         )
-    if looks_unsegmented(types, counts):
-        warn(
-            f"{opened.name}: seems to have no spaces between its words, so whole "
-            "phrases become tokens; segment it first, as with jieba, MeCab or PyThaiNLP"
+    is_as_given = opened.is_token_lists or text.format == "text"
+    if not is_as_given and looks_unsegmented(types, counts):
+        raise CountbridgeError(
+            f"{opened.name}: seems to have no spaces between its words; segment it first, as with "
+            f"jieba, MeCab or PyThaiNLP, or take it as it is with {option('format text')}"
         )
     return tokens
 
@@ -91,25 +91,20 @@ def tokenize(text: str, *, social: bool = False) -> list[str]:
         raise CountbridgeError(
             f"tokenize takes one string, not the {type(text).__name__} {text!r:.40}"
         )
-    return cut_text(text, social, RULES_VERSION)
-
-
-def cut_text(text: str, social: bool, rules: int) -> list[str]:
-    """`tokenize`, under this version of the rules."""
-    spans = _word_scanner(social, rules)(text.encode(errors="replace"))
-    encoded, normalize = spans.text.tobytes(), normalizer(rules)
+    spans = _word_scanner(social)(text.encode(errors="replace"))
+    encoded = spans.text.tobytes()
     places = zip(spans.starts.tolist(), spans.lengths.tolist(), strict=True)
-    return [normalize(encoded[start : start + size].decode()) for start, size in places if size]
+    return [normalize_word(encoded[at : at + size].decode()) for at, size in places if size]
 
 
-def scanner_for(text: TextSpec, rules: int) -> Scanner:
+def scanner_for(text: TextSpec) -> Scanner:
     """What finds the tokens of a text that is read so."""
-    return Scanner(space_class) if text.tokenized else _word_scanner(text.social, rules)
+    return Scanner(space_class) if text.tokenized else _word_scanner(text.social)
 
 
 @cache
-def _word_scanner(social: bool, rules: int) -> Scanner:
-    return Scanner(partial(post_class if social else word_class, version=rules), lower_ascii=True)
+def _word_scanner(social: bool) -> Scanner:
+    return Scanner(post_class if social else word_class, lower_ascii=True)
 
 
 def _documents(block: Block, spans: Spans, ids: NDArray[np.int32], offset: int) -> NDArray[np.void]:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from countbridge._io.folders import Format, read_folder, write_folder
-from countbridge._io.paths import StrPath
+from countbridge._io.paths import StrPath, public_names
 
 TOKENS = Format("tokens", 2)  # version 1 has no documents
 
@@ -43,7 +43,7 @@ def write_tokens(path: StrPath, tokens: Tokens) -> None:
         folder.array("documents", tokens.documents)
         folder.array("counts", tokens.counts)
         folder.json("types", tokens.types)
-        folder.json("files", tokens.files)
+        folder.json("files", public_names(tokens.files))
         folder.meta.update(tokens=int(tokens.counts.sum()), types=len(tokens.types))
 
 

@@ -8,12 +8,12 @@ from countbridge._errors import CountbridgeError
 from countbridge._text.markup import BREAK, without_markup
 
 _TAG = re.compile(r"\s*+<[/?!]?[A-Za-z_-][^\t]*>\s*+")
-_ELEMENT = re.compile(r'>[^<>"]*+<(?<!><)')  # text between two tags
+_QUOTED_VALUE = re.compile(r'="[^"]*+"')
+_TEXT_BETWEEN_TAGS = re.compile(r">\s*+[^<>]++<")
 _STRUCTURE = re.compile(r"\s*+</?(s|p|text|doc|corpus|sentence)[\s>]")
 _ROW = re.compile(r"\S++(\t.*| *+)")
 _CONLLU_ROW = re.compile(r"\d++(?:[-.]\d++)?\t(?:[^\t]++\t){5}(?:\d++|_)(?:\t[^\t]++){3}")
 _NO_WORD_OF_ITS_OWN = re.compile(r"#|\d++[-.]\d++\s")  # a comment, a range or an empty node
-_WORD_WITH_TAG = re.compile(r"\w[/_|][A-Z][A-Z$]{1,4}$")
 _GLUE = "<g/>"  # Sketch Engine's "no space here", which ends no sentence
 _MOST = 0.9
 _MOST_COLUMNS = 15  # a longer row is prose
@@ -36,15 +36,13 @@ def is_vertical(lines: list[str]) -> bool:
 def has_tags(lines: list[str]) -> bool:
     """Whether the lines have the same columns, and one holds tags in capitals, as `cats NNS`."""
     first, *others = _columns([row for row in _rows(lines) if row[:2] != "# "]) or [()]
-    return (
-        len(first) > 1
-        and _share(map(str.isupper, first)) <= 0.5
-        and any(
-            _share(map(str.isupper, column)) > 0.5
-            and _share(c == c.upper() for c in column) >= _MOST
-            for column in others
-        )
-    )
+    tagged = [
+        _share(map(str.isupper, column)) > 0.5 and _share(c == c.upper() for c in column) >= _MOST
+        for column in others
+    ]
+    if len(first) == 1:  # so it may be a sentence that ends in a name
+        return len(tagged) > 1 and all(tagged) and not first[0].isupper()
+    return any(tagged) and _share(map(str.isupper, first)) <= 0.5
 
 
 def has_word_columns(lines: list[str]) -> bool:
@@ -52,15 +50,6 @@ def has_word_columns(lines: list[str]) -> bool:
     rows = _rows(lines)
     is_tabbed = all("\t" in row and " " not in row for row in rows[:-1] or rows)
     return is_tabbed and 1 < len(_columns(rows)) < 5
-
-
-def word_with_tag(text: str) -> str | None:
-    """An example, if most words carry a tag, as `cats/NNS`."""
-    if 2 * sum(map(text.count, "/_|")) <= text.count(" "):
-        return None
-    words = text.split()
-    tagged = list(filter(_WORD_WITH_TAG.search, words))
-    return tagged[0] if 2 * len(tagged) > len(words) else None
 
 
 def conllu_text(name: str, batches: Iterable[list[str]], column: int) -> Iterator[str]:
@@ -83,8 +72,8 @@ def vertical_text(name: str, batches: Iterable[list[str]], column: int) -> Itera
             if not line or line.isspace():
                 tokens.append(BREAK)
             elif "<" in line and _TAG.fullmatch(line):
-                if line.count("<") > 1 and _ELEMENT.search(line):
-                    tokens += [BREAK, "".join(without_markup([line])), BREAK]
+                if _holds_text(line):
+                    tokens += [BREAK, without_markup(line, is_marked_up=True), BREAK]
                 elif line.strip() != _GLUE:
                     tokens.append(BREAK)
             elif len(cells := line.split(separator, column)) >= column:
@@ -99,7 +88,11 @@ def vertical_text(name: str, batches: Iterable[list[str]], column: int) -> Itera
 
 
 def _is_tag(line: str) -> bool:
-    return "<" in line and bool(_TAG.fullmatch(line)) and not _ELEMENT.search(line)
+    return "<" in line and bool(_TAG.fullmatch(line)) and not _holds_text(line)
+
+
+def _holds_text(line: str) -> bool:
+    return line.count("<") > 1 and bool(_TEXT_BETWEEN_TAGS.search(_QUOTED_VALUE.sub("", line)))
 
 
 def _rows(lines: list[str]) -> list[str]:

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from countbridge._errors import CountbridgeError
 from countbridge._io.atomic import write_text
-from countbridge._io.formulas import warn_of_formulas
 from countbridge._io.paths import StrPath
 from countbridge._text.tokens import Tokens
 
@@ -64,9 +63,8 @@ def require_enough(tokens: Tokens, vocab: Vocabulary, min_count: int) -> None:
         )
 
 
-def vocab_text(vocab: Vocabulary, name: object) -> str:
-    """Each word, its count and its rank from 1. Nothing is quoted. `name` is for warnings."""
-    warn_of_formulas(name, vocab.words)
+def vocab_text(vocab: Vocabulary) -> str:
+    """Each word, its count and its rank from 1. Nothing is quoted."""
     rows = enumerate(zip(vocab.words, vocab.counts.tolist(), strict=True), 1)
     lines = [f"{word}\t{count}\t{rank}\n" for rank, (word, count) in rows]
     return "\t".join(_COLUMNS) + "\n" + "".join(lines)
@@ -74,7 +72,7 @@ def vocab_text(vocab: Vocabulary, name: object) -> str:
 
 def write_vocab(path: StrPath, vocab: Vocabulary) -> None:
     """Write vocab.tsv."""
-    write_text(path, vocab_text(vocab, path))
+    write_text(path, vocab_text(vocab))
 
 
 def read_vocab(path: StrPath) -> Vocabulary:

@@ -21,6 +21,8 @@ from countbridge._text.spec import TextSpec
 from countbridge._training.config import TrainingConfig
 from countbridge._training.spec import Model
 
+PATH_KEYS = ("corpus", "targets", "benchmarks")
+
 _NOTHING = (None, "", "null", "~", "None")
 _Seed = Annotated[int, Ge(0), Le(2**31 - 1)]
 
@@ -104,6 +106,7 @@ class Config:
 def parse_config(values: Mapping[str, Any]) -> Config:
     """Check the values of config.yaml and `--config`."""
     try:
+        _require_quoted(values)
         config = validated(Config, _as_meant(Config, values))
     except CountbridgeError as error:
         raise CountbridgeError(f"config: {error}") from None
@@ -115,13 +118,25 @@ def config_values(config: Config) -> dict[str, Any]:
     return asdict(config, dict_factory=lambda items: {key_of(k): v for k, v in sorted(items)})
 
 
+def _require_quoted(values: Mapping[str, Any]) -> None:
+    """Snakemake and YAML read `2020_01` as 202001, and `1.10` as 1.1. The text is then lost."""
+    for key in ("name", *PATH_KEYS):
+        given = values.get(key)
+        for value in given if isinstance(given, list | tuple) else [given]:
+            if isinstance(value, int | float) and not isinstance(value, bool):
+                raise CountbridgeError(
+                    f"`{key}` was read as the number {value}, which may not be what you typed; put "
+                    f'it in quotes, as `{key}: "2020_01"` or as --config \'{key}="2020_01"\''
+                )
+
+
 def _model_or_path(entry: str) -> str:
     return model if (model := entry.strip().lower()) in get_args(Model) else entry
 
 
 def _target_name(entry: str) -> str:
     """A file's stem, made fit for paths and schedulers: `my vectors.txt.gz` is my_vectors."""
-    plain = re.sub(r"(?i)\.(gz|bz2|xz|zip)$", "", entry)
+    plain = re.sub(r"(?i)\.(gz|bz2|xz|zst|zip)$", "", entry)
     stem = unicodedata.normalize("NFC", PurePath(plain).stem)
     return re.sub(r"[^\w.-]+", "_", stem).strip(".-") or "vectors"
 

@@ -9,8 +9,10 @@ from typing import Any
 
 from countbridge import __version__
 from countbridge._io.checksum import sha256_of
+from countbridge._io.paths import public_names
+from countbridge._workflow.config import PATH_KEYS
 
-RESULTS_VERSION = 2  # of this file, and of the TSV tables beside it
+RESULTS_VERSION = 3  # of this file, and of the TSV tables beside it
 
 
 def provenance(
@@ -21,6 +23,7 @@ def provenance(
     snakemake_version: str,
 ) -> dict[str, Any]:
     """The record. `trained` has each model's settings, and `packages` each environment's."""
+    files = list(inputs)
     return {
         "format": "countbridge.results",
         "version": RESULTS_VERSION,
@@ -30,17 +33,21 @@ def provenance(
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "platform": f"{platform.system()} {platform.machine()}",
         "snakemake": snakemake_version,
-        "config": config,
+        "config": _without_full_paths(config),
         "seeds": dict.fromkeys(
             ("split", "subsampling", "training", "sgd", "bootstrap"), config["seed"]
         ),
         "inputs": [
-            {"path": str(file), "bytes": file.stat().st_size, "sha256": sha256_of(file)}
-            for file in inputs
+            {"path": name, "bytes": file.stat().st_size, "sha256": sha256_of(file)}
+            for file, name in zip(files, public_names(files), strict=True)
         ],
         "trained": trained,
         "packages": packages,
     }
+
+
+def _without_full_paths(config: Mapping[str, Any]) -> dict[str, Any]:
+    return {**config, **{key: public_names(config[key]) for key in PATH_KEYS}}
 
 
 def _git(*arguments: str) -> str | None:

@@ -54,11 +54,13 @@ def unexplained(predicted, targets):
     ("method", "targets"),
     [("network", BENT), ("neighbourhoods", BENT), ("bands", LATENT * DENSITY**2)],
 )
+@pytest.mark.slow
 def test_a_method_learns_what_a_linear_map_cannot(method, targets):
     maps = own_maps(problem_of(targets))
     assert unexplained(maps[method], targets) < 0.4 * unexplained(maps["linear"], targets)
 
 
+@pytest.mark.slow
 def test_nothing_is_gained_on_a_linear_target_with_noise():
     targets = LATENT + np.random.default_rng(1).normal(size=LATENT.shape)
     floor = unexplained(LATENT, targets)

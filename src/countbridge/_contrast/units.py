@@ -1,0 +1,139 @@
+"""What counts as independent evidence, where the user has named no unit.
+
+Lines that follow each other are often from one text, and a copy of a text says nothing new.
+"""
+
+import re
+import string
+from hashlib import blake2b
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from countbridge._contrast.documents import Documents
+from countbridge._text.tokens import LINE_END, Tokens
+
+STRETCHES = 12  # of each group. With more, neighbours are too alike; with fewer, power is lost
+
+_ADDRESSES = re.compile(rb"(?i)(?:\brt )?@\w++|https?://\S++")
+_PUNCTUATION = (string.punctuation + string.whitespace).encode()
+_SHINGLE = 8  # words in a row
+_MOST_SHINGLES = 1 << 22  # beyond so many, an even share of them is compared
+_COPIED_SHARE = 0.7
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_TOKENS_AT_ONCE = 1 << 20
+_SHORTEST_RUN = 4  # rows with one label, on average
+_PAIRS, _PAIR_TOKENS = 1000, 200
+_ALIKE_SHARE, _ALIKE_SCORE = 0.62, 4  # of the pairs, and in standard errors above a half
+
+_Indices = NDArray[np.intp]
+
+
+def originals(documents: Documents) -> NDArray[np.bool_]:
+    """False for a document that repeats another, wholly or nearly, as a retweet does.
+
+    Of a text's copies, a random one is the original, so that no group is favoured.
+    """
+    tokens, starts = documents.tokens, documents.tokens.documents["start"]
+    ranks = np.random.default_rng(0).permutation(len(starts))
+    step = -(-len(tokens.ids) // _MOST_SHINGLES)
+    wholes = np.array(
+        [_checksum(documents.text[a:b].tobytes()) for a, b in pairwise(documents.offsets)]
+    )
+    is_copy = _is_taken(wholes, ranks)
+    shingles, homes = _shingles(tokens, step)
+    shingles, homes = shingles[~is_copy[homes]], homes[~is_copy[homes]]
+    taken, held = (
+        np.bincount(each, minlength=len(starts))
+        for each in (homes[_is_taken(shingles, ranks[homes])], homes)
+    )
+    # The first shingle of a run stands for all its words, and each further one for one more.
+    covered, size = (step * each + _SHINGLE - 1 for each in (taken, held))
+    return np.asarray(~is_copy & ((taken == 0) | (covered < _COPIED_SHARE * size)))
+
+
+def stretches(tokens: Tokens, labels: _Indices, groups: _Indices) -> _Indices:
+    """Each document's stretch: a run with one label, cut so that a group has about STRETCHES."""
+    starts, ends = _bounds(tokens)
+    sizes, runs = ends - starts + 1.0, _runs(labels)
+    firsts = np.flatnonzero(np.diff(runs, prepend=-1))
+    run_sizes = np.bincount(runs, sizes)
+    parts = np.maximum(
+        np.rint(STRETCHES * run_sizes / np.bincount(groups, sizes)[groups[firsts]]), 1
+    )
+    before = np.cumsum(sizes) - sizes
+    middles = (before + sizes / 2 - before[firsts][runs]) / run_sizes[runs]
+    return _runs(runs * (STRETCHES + 1) + (middles * parts[runs]).astype(np.intp))
+
+
+def neighbours_are_alike(tokens: Tokens, labels: _Indices, counted: NDArray[np.bool_]) -> bool:
+    """Whether a row shares more words with the next one than with any other of its label.
+
+    That is so where texts were cut into rows. It matters only if labels come in runs.
+    """
+    rows = np.flatnonzero(counted)
+    followed = np.flatnonzero(np.diff(labels[rows]) == 0)
+    if len(followed) < (1 - 1 / _SHORTEST_RUN) * len(rows):
+        return False
+    starts, ends = _bounds(tokens)
+    rng, weights = (
+        np.random.default_rng(0),
+        np.log(tokens.counts.sum() / np.maximum(tokens.counts, 1)),
+    )
+
+    def overlap(*pair: Any) -> float:
+        a, b = (tokens.ids[starts[row] : ends[row]][:_PAIR_TOKENS] for row in pair)
+        shared = np.intersect1d(a, b)
+        return float(np.sum(weights[shared[shared != LINE_END]] ** 2) / np.sqrt(len(b) + 1))
+
+    by_label = rows[np.argsort(labels[rows], kind="stable")]
+    edges, signs = np.searchsorted(labels[by_label], np.arange(labels.max() + 2)), []
+    for at in rng.permutation(followed)[:_PAIRS]:
+        row, label = rows[at], labels[rows[at]]
+        if (other := by_label[rng.integers(edges[label], edges[label + 1])]) != row:
+            signs.append(np.sign(overlap(row, rows[at + 1]) - overlap(row, other)))
+    wins, decided = signs.count(1), np.count_nonzero(signs)
+    return bool(wins > max(_ALIKE_SHARE * decided, (decided + _ALIKE_SCORE * decided**0.5) / 2))
+
+
+def _bounds(tokens: Tokens) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    starts = tokens.documents["start"]
+    return starts, np.append(starts[1:], len(tokens.ids))
+
+
+def _runs(values: _Indices) -> _Indices:
+    return np.cumsum(np.diff(values, prepend=values[0]) != 0)
+
+
+def _checksum(text: bytes) -> int:
+    """The same for texts that differ only in case, punctuation, addressees and links."""
+    if b"@" in text or b"://" in text:
+        text = _ADDRESSES.sub(b"", text)
+    plain = text.lower().translate(None, _PUNCTUATION)
+    return int.from_bytes(blake2b(plain, digest_size=7).digest())
+
+
+def _shingles(tokens: Tokens, step: int) -> tuple[NDArray[np.uint64], _Indices]:
+    """The hashes of one in `step` of the runs of words within a line, and their documents."""
+    hashes, places = [], []
+    for start in range(0, len(tokens.ids), _TOKENS_AT_ONCE):
+        ids = tokens.ids[start : start + _TOKENS_AT_ONCE + _SHINGLE - 1]
+        size, words = max(0, len(ids) - _SHINGLE + 1), ids.astype(np.uint64)
+        mixed, is_whole = np.zeros(size, np.uint64), np.ones(size, np.bool_)
+        for at in range(_SHINGLE):
+            mixed = (mixed + words[at : at + size]) * _MIXER
+            is_whole &= ids[at : at + size] != LINE_END
+        kept = np.flatnonzero(is_whole & ((mixed >> np.uint64(32)) % np.uint64(step) == 0))
+        hashes.append(mixed[kept])
+        places.append(start + kept)
+    return np.concatenate(hashes), tokens.documents_at(np.concatenate(places))
+
+
+def _is_taken(keys: NDArray[np.integer], ranks: _Indices) -> NDArray[np.bool_]:
+    """Whether each key also comes with a lower rank."""
+    distinct, places = np.unique(keys, return_inverse=True)
+    lowest = np.full(len(distinct), np.iinfo(np.intp).max)
+    np.minimum.at(lowest, places, ranks)
+    return np.asarray(ranks > lowest[places])

@@ -1,0 +1,121 @@
+"""Adds rows to a vector file in place. Its old rows keep their bytes, and the file its form."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+from countbridge._errors import CountbridgeError
+from countbridge._io.compression import plain_name, read_blocks, write_compressed
+from countbridge._io.decoding import Decoding
+from countbridge._io.staging import lock
+from countbridge._spaces.sniffing import first_lines, sniff, table_at
+from countbridge._spaces.space import Space
+from countbridge._spaces.vector_files import VectorFormat, encoded_rows, writable_words
+
+_PLAIN_ROW = re.compile(rb"[^\t\r]+( [-+.\deE]+) ?\r?")
+_WORD_IN_CSV = re.compile(rb'"((?:[^"]|"")*+)"|[^,]*+')
+
+
+@dataclass(frozen=True)
+class GrowingFile:
+    """A vector file that no other run of ours may change."""
+
+    path: Path
+    format: VectorFormat
+    line_end: bytes
+    version: tuple[int, int, int]
+
+    def append(self, new: Space, filled: Space) -> None:
+        """Add the rows of `new`. Those of `filled` take the place of rows of zeros."""
+        if filled.words and self.format == "binary":
+            raise _refusal(self.path, f"its row of zeros for {filled.words[0]!r:.40} would change")
+        blocks = read_blocks(self.path)
+        head = next(blocks)
+        if self.format in ("text", "binary"):
+            head = re.sub(rb"\d+", lambda rows: b"%d" % (int(rows[0]) + len(new)), head, count=1)
+        old = chain([head], blocks)
+        with write_compressed(self.path) as out:
+            out.writelines(old if self.format == "binary" else self._lines(old, filled))
+            out.writelines(self._rows(new))
+            if _version(self.path) != self.version:
+                raise _refusal(self.path, "another program has changed it meanwhile")
+
+    def _lines(self, blocks: Iterable[bytes], filled: Space) -> Iterator[bytes]:
+        """The old text, with a line end after its last row."""
+        rows = b"".join(self._rows(filled)).split(b"\n")
+        waiting = dict(zip((word.encode() for word in filled.words), rows, strict=False))
+        rest = b""
+        for block in blocks:
+            *lines, rest = (rest + block).split(b"\n")
+            yield b"".join(self._filled(line, waiting, filled) + b"\n" for line in lines)
+        if rest := rest.rstrip(b"\x1a"):
+            yield self._filled(rest, waiting, filled).rstrip(b"\r") + self.line_end
+
+    def _filled(self, line: bytes, waiting: dict[bytes, bytes], filled: Space) -> bytes:
+        if not waiting or not line.strip():
+            return line
+        if self.format == "csv":
+            cell = _WORD_IN_CSV.match(line)
+            assert cell
+            return waiting.pop(cell[1].replace(b'""', b'"') if cell[1] else cell[0], line)
+        return waiting.pop(line.rsplit(None, filled.vectors.shape[1])[0], line)
+
+    def _rows(self, space: Space) -> Iterator[bytes]:
+        words = writable_words(space, self.path, self.format) if len(space) else []
+        for rows in encoded_rows(words, space.vectors, self.format):
+            yield rows if self.format == "binary" else rows.replace(b"\n", self.line_end)
+
+
+@contextmanager
+def growing(path: Path, format: VectorFormat | None) -> Iterator[GrowingFile]:
+    """Hold a file from before it is read until it is written. Refuse a form that we cannot keep."""
+    with ExitStack() as stack:
+        if sys.platform != "win32" and path.is_file():  # Windows cannot replace an open file
+            handle = stack.enter_context(path.open("rb"))
+            try:
+                lock(handle)
+            except BlockingIOError:
+                raise CountbridgeError(
+                    f"{path}: another run is extending it; try again when that has ended"
+                ) from None
+            except OSError:  # the file system has no locks, so `append` must notice a change
+                pass
+        head = next(read_blocks(path), b"")
+        found = _format_of(path, head)
+        if format not in (None, found):
+            raise _refusal(path, f"its format is {found}, and not {format}")
+        line_end = b"\r\n" if head.partition(b"\n")[0].endswith(b"\r") else b"\n"
+        yield GrowingFile(path, found, line_end, _version(path))
+
+
+def _format_of(path: Path, head: bytes) -> VectorFormat:
+    with path.open("rb") as file:
+        is_packed = file.read(16) != head[:16]
+    if is_packed != (plain_name(path) != path) or {".tar", ".zip"} & set(path.suffixes):
+        raise _refusal(path, "it could not be packed again in the same way")
+    if Decoding().encoding_of(head).startswith("utf-8") and not head.startswith(b"\x93NUMPY"):
+        if table := table_at(head):
+            is_plain = table.kinds[1:] == ["number"] * (table.width - 1)
+            if table.separator == "," and is_plain:
+                return "csv"
+        elif (shape := sniff(path, head.removeprefix(b"\xef\xbb\xbf"))).binary:
+            return "binary"
+        elif all(map(_PLAIN_ROW.fullmatch, first_lines(head[shape.start :])[-1:])):
+            return "text" if shape.header else "glove"
+    raise _refusal(path, "it is not word2vec, GloVe or CSV in the form that countbridge writes")
+
+
+def _version(path: Path) -> tuple[int, int, int]:
+    status = os.stat(path)
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def _refusal(path: Path, cause: str) -> CountbridgeError:
+    return CountbridgeError(
+        f"{path}: cannot be extended in place, as {cause}; give --out a new name"
+    )

@@ -1,0 +1,102 @@
+"""What the start of a text shows: whether it is running text at all, and whether it is wrapped."""
+
+import re
+from collections import Counter
+from itertools import pairwise
+
+from countbridge._errors import CountbridgeError
+from countbridge._io.cells import is_number, mostly
+from countbridge._text import vertical
+from countbridge._text.spec import TextSpec, option
+
+_SAMPLE_CHARACTERS = 2000
+_FEWEST_LINES = 3
+_MOST, _EVEN = 0.9, 0.6  # shares of the lines
+_WORD_WITH_TAG = re.compile(r"\S(?:[/|][A-Za-z][A-Za-z$*+-]{0,8}|_[A-Za-z][A-Za-z$]{0,4})\d?$")
+_FIRST_CELL = re.compile(r"[^\s,;|]{1,50}+([,;|])(?!\s|\d{3}\b)")
+_SENTENCE_END = r"[.!?…।][\"'”’»)]*+"
+_WRAP_WIDTHS = range(30, 131)
+_WRAP_SLACK = 10  # characters; a printer's lines are equal in inches, and not in letters
+
+
+def require_prose(name: str, preview: str, spec: TextSpec) -> None:
+    """Refuse a file that was taken for plain text, if its ids, tags or values would be words."""
+    start = preview[:_SAMPLE_CHARACTERS]
+    lines, advice = start.split("\n"), None
+    if "<mediawiki" in start:
+        advice = "is a Wikipedia dump; extract its text first, as with WikiExtractor"
+    elif _holds_vectors(preview):
+        advice = "holds word vectors, and not text; move it out of the corpus"
+    elif vertical.has_tags(lines) or vertical.has_word_columns(lines):
+        advice = (
+            f"has a word and its tags on each line, as in {start.strip()[:30]!r}; read the words "
+            f"with {option('format vertical')}"
+        )
+    elif has_columns(preview):
+        advice = (
+            f"has columns, as in {start.strip()[:30]!r}; number the one that holds the text with "
+            f"{option('column')}, or name it with --field"
+        )
+    if advice:
+        raise CountbridgeError(f"{name}: {advice}, or count all of it with --corpus-format text")
+    require_bare_words(name, start, spec)
+
+
+def require_bare_words(name: str, preview: str, spec: TextSpec) -> None:
+    """Refuse a text in which nearly every word carries a tag, as `cats/NNS`."""
+    start = preview[:_SAMPLE_CHARACTERS]
+    if spec.tokenized or 2 * sum(map(start.count, "/_|")) <= start.count(" "):
+        return
+    words = [word for word in start.split() if word[0].isalnum() and "://" not in word]
+    tagged = list(filter(_WORD_WITH_TAG.search, words))
+    if len(tagged) > 1 and 3 * len(tagged) > 2 * len(words):
+        raise CountbridgeError(
+            f"{name}: has a tag on each word, as in {tagged[0][:30]!r}; remove the tags, or keep "
+            f"each with its word by {option('tokenized')}"
+        )
+
+
+def has_columns(preview: str) -> bool:
+    """Whether nearly all lines have equally many tabs, or start with a cell and one separator."""
+    lines = [line for line in preview.split("\n", 20)[:20] if line.strip()]
+    tabs = [line.strip().count("\t") for line in lines]
+    if len(lines) > 1 and any(tabs) and tabs.count(max(tabs[1:])) >= _MOST * len(lines):
+        return max(tabs[1:]) > 0
+    marks = [found[1] for line in lines if (found := _FIRST_CELL.match(line))]
+    has_words = any(" " in line for line in lines)
+    return has_words and len(marks) >= max(_FEWEST_LINES, _MOST * len(lines))
+
+
+def is_wrapped(preview: str) -> bool:
+    """Whether most lines end only because the next word would not have fitted."""
+    lines = preview.split("\n")[:-1] if len(preview) > _SAMPLE_CHARACTERS else preview.split("\n")
+    lengths = sorted(filter(None, map(len, lines)))
+    width = lengths[int(0.95 * len(lengths))] if lengths else 0
+    if width not in _WRAP_WIDTHS:
+        return False
+    pairs = [
+        (line.rstrip(), following.split()) for line, following in pairwise(lines) if line.strip()
+    ]
+    room = [width - len(line) - len(following[0]) for line, following in pairs if following]
+    if len(room) < _FEWEST_LINES:
+        return False
+    within, at_ends = (
+        len(re.findall(_SENTENCE_END + gap, preview)) for gap in (" +[^ \n]", " *\n")
+    )
+    if within > at_ends:  # as it is where lines take no notice of sentences
+        return mostly(each <= _WRAP_SLACK for each in room)
+    # With no such sign, lines of equally many words would pass too. A paragraph's last has fewer.
+    [(usual, count)] = Counter(
+        line.count(" ") for line, following in pairs if following
+    ).most_common(1)
+    is_shorter = mostly(line.count(" ") < usual - 1 for line, following in pairs if not following)
+    is_full = sum(each <= 0 for each in room) >= _MOST * len(room)
+    return is_full and 2 * at_ends < len(lengths) and (is_shorter or count <= _EVEN * len(room))
+
+
+def _holds_vectors(preview: str) -> bool:
+    rows = [line.split() for line in preview.split("\n", 4)[:4] if line.strip()]
+    rows = rows[1:] if rows and len(rows[0]) == 2 else rows  # word2vec's header
+    return len(rows) > 1 and all(
+        len(row) == len(rows[0]) > 2 and all(map(is_number, row[1:])) for row in rows
+    )

@@ -1,0 +1,76 @@
+"""Numbers and dates in a column, against Python's own writing of them."""
+
+from datetime import datetime, timedelta
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from countbridge import CountbridgeError
+from countbridge._io.cells import read_dates, read_numbers
+
+
+def numbers(*cells):
+    return read_numbers(cells, "cell {}".format)
+
+
+@given(st.lists(st.floats(-1e7, 1e7), min_size=1), st.sampled_from([",.", ".,", "\xa0,", "'."]))
+def test_numbers_read_back_in_any_countrys_spelling(values, marks):
+    cells = [f"{value:,.2f}".translate(str.maketrans(",.", marks)) for value in values]
+    assert numbers(*cells) == pytest.approx(values, abs=0.0051)
+
+
+def test_one_cell_may_settle_the_reading_of_the_others():
+    assert numbers("1.200", "500", "0.5") == [1.2, 500, 0.5]
+    assert numbers("1.200", "500", "0,5") == [1200, 500, 0.5]
+    assert numbers("1,200", "500", "1,000,000") == [1200, 500, 1e6]
+    assert numbers("−1e3", "５", "50%") == [-1000, 5, 0.5]
+
+
+@pytest.mark.parametrize("cells", [("500", "1.200"), ("2", "1,125"), ("0.5", "1,125")])
+def test_a_mark_that_may_be_of_either_kind_is_refused(cells):
+    with pytest.raises(CountbridgeError, match=rf"cell 1: '{cells[1]}' may be 1\.\d+ or 1\d+"):
+        numbers(*cells)
+
+
+DATES = [datetime(1999, 1, 31, 12, 41) + timedelta(days=days) for days in (0, 70, 400, 6000)]
+
+
+@pytest.mark.parametrize(
+    "format",
+    [
+        *("%Y-%m-%d", "%Y-%m-%dT%H:%M:%SZ", "%Y/%m/%d", "%Y%m%d", "%d/%m/%Y", "%m/%d/%Y"),
+        *("%d.%m.%Y", "%m/%d/%y %H:%M", "%m/%d/%Y %I:%M %p", "%B %d, %Y", "%d %b %Y", "%d-%b-%y"),
+        *("%a %b %d %H:%M:%S +0000 %Y", "%Y%m", "%Y-%m", "%B %Y", "%m/%Y"),
+    ],
+)
+def test_dates_in_any_one_format(format):
+    days = np.array(read_dates("c", [date.strftime(format) for date in DATES]))
+    assert days - days[0] == pytest.approx([0, 70, 400, 6000], abs=0 if "%d" in format else 31)
+
+
+def test_sessions_go_by_their_first_year():
+    days = np.array(read_dates("c", ["2012-13", "1999-00", "2001/2002"]))
+    assert days / 365.25 == pytest.approx([2012, 1999, 2001])
+
+
+@pytest.mark.parametrize(
+    "cells", [["1999", "2000"], ["D", "R"], ["May", "June"], ["18-24", "25-34"]]
+)
+def test_other_cells_are_no_dates(cells):
+    assert read_dates("c", cells) is None
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["9/3/16 12:41", "10/4/16 8:00"], "day and month cannot be told apart"),
+        (["31/01/1999", "30/01/1999", "01/31/1999"], "but also '01/31/1999'"),
+        (["1999-01-31", "2000-01-31", "soon"], "but also 'soon'"),
+        (["31/01/68", "31/01/99"], "the century of '31/01/68'"),
+    ],
+)
+def test_dates_that_have_no_one_reading_are_refused(cells, message):
+    with pytest.raises(CountbridgeError, match=message):
+        read_dates("c", cells)
