@@ -52,7 +52,7 @@ def placebos(folder: Path) -> None:
         for seed in range(PLACEBOS):
             design = replace(study.design, groups=draw().astype(np.intp))
             placebo = replace(study, design=design, spec=replace(study.spec, seed=seed))
-            found.append(vars(measure(placebo, "immigration", sample, term, 999)))
+            found.append(vars(measure(placebo, "immigration", sample, term)))
         table = pd.DataFrame(found).dropna()
         covered = (table["low"] <= 0) & (table["high"] >= 0)
         shares = {"p ≤ 0.05": (table["p"] <= 0.05).mean(), "covers 0": covered.mean()}
@@ -82,12 +82,15 @@ def planted(name: str, texts: Texts, counts: tuple[int, int]) -> None:
         changed, words = plant(texts, half, share, counts)
         frame = pd.DataFrame({"text": map(" ".join, changed), "half": half})
         table = cb.contrast(frame, by="half", tokenized=True).table.dropna()
+        is_planted = table["word"].isin(words)
         rows.append(
             {
                 name: f"{share:.0%} renamed",
                 "words": len(table),
-                "planted in the top 50": table["word"][:50].isin(words).sum(),
+                "planted in the top 50": is_planted[:50].sum(),
                 "q ≤ 0.05": (table["q"] <= 0.05).sum(),
+                "planted with q ≤ 0.05": (table["q"][is_planted] <= 0.05).sum(),
+                "planted with excess_q ≤ 0.05": (table["excess_q"][is_planted] <= 0.05).sum(),
                 "Spearman with count": table["change"].corr(table["occurrences"], "spearman"),
                 "Pearson with its log": table["change"].corr(np.log(table["occurrences"])),
             }

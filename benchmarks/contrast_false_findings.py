@@ -17,6 +17,7 @@ import pandas as pd
 
 import countbridge as cb
 from countbridge._contrast.measure import measure
+from countbridge._contrast.table import contrast_table
 from countbridge._native.blas import one_blas_thread
 
 SEEDS, WORDS = 5, 300
@@ -96,9 +97,7 @@ def trend(name: str, result: Any, function_words: set[str]) -> Row:
     table = result.table.dropna(subset="p")
     functions, some = table[table["word"].isin(function_words)], table[:: len(table) // 20]
     study = result._study
-    alone = [
-        measure(study, word, study.sample(word), *study.design.terms).p for word in some["word"]
-    ]
+    alone = contrast_table(study, list(some["word"]), threads=1)["p"]
     return {
         "corpus": name,
         "words": len(table),

@@ -71,7 +71,7 @@ def read_dates(place: str, cells: Sequence[str]) -> list[float] | None:
 
     if all(packed := [_PACKED_DATE.fullmatch(cell) for cell in cells]):
         cells = ["-".join(filter(None, found.groups())) for found in packed if found]
-    if mostly(map(is_number, cells)):
+    if sum(map(is_number, cells)) > len(cells) // 10:
         return None
     loose = [_DATE_MARKS.sub(" ", cell).strip() for cell in cells]
 

@@ -227,7 +227,7 @@ def _find_header(rows: list[Row], is_header: Callable[[Cells], bool]) -> tuple[i
 
 
 def _is_name(cell: str) -> bool:
-    return bool(_NAME.fullmatch(cell)) and cell.lower() not in MISSING
+    return bool(_NAME.fullmatch(cell)) and cell.lower() not in {*MISSING, "inf", "infinity"}
 
 
 def _kinds(rows: list[Cells]) -> list[Kind]:
