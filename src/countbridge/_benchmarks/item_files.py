@@ -2,6 +2,8 @@
 
 import re
 from bisect import bisect
+from functools import cache
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -37,7 +39,7 @@ def read_benchmark_table(path: Path, name: str) -> Similarity | Analogies:
     sheet = open_sheet(str(path), lines, "\t;,| ", _is_header)
     words, score = _columns(sheet)
     rows = [row for row in sheet.line_rows() if _is_item(row[1], sheet, words, score)]
-    items = [_words(sheet, row, words) for row in rows]
+    items = _words(sheet, rows, words)
     if score is None:
         parts = _parts([number for number, _ in rows], sections)
         return Analogies(name, [(a, b, c, d) for a, b, c, d in items], parts)
@@ -102,20 +104,21 @@ def _is_item(cells: Cells, sheet: Sheet, words: list[int], score: int | None) ->
     return len(cells) > min(words) or not cells[0].isdecimal()
 
 
-def _words(sheet: Sheet, row: Row, columns: list[int]) -> list[str]:
-    (number, cells), width = row, max(len(sheet.header), len(sheet.kinds))
-    words = [normalize_word(_cell(cells, column)) for column in columns]
-    if len(cells) > width or not all(words):
-        wanted = "four words" if len(columns) == 4 else "two words and a score"
-        raise CountbridgeError(
-            f"{sheet.name}, line {number}: expected {wanted} in {width} columns, and found "
-            f"{' '.join(cells)[:60]!r}; mend the line, or start it with `# `"
-        )
-    return words
+def _words(sheet: Sheet, rows: list[Row], columns: list[int]) -> list[tuple[str, ...]]:
+    least, width = max(columns) + 1, max(len(sheet.header), len(sheet.kinds))
+    pick, normalize = itemgetter(*columns), cache(normalize_word)
+    for number, cells in rows:
+        if not (least <= len(cells) <= width and all(pick(cells))):
+            wanted = "four words" if len(columns) == 4 else "two words and a score"
+            raise CountbridgeError(
+                f"{sheet.name}, line {number}: expected {wanted} in {width} columns, and found "
+                f"{' '.join(cells)[:60]!r}; mend the line, or start it with `# `"
+            )
+    return [tuple(map(normalize, pick(cells))) for _, cells in rows]
 
 
 def _scores(path: Path, rows: list[Row], column: int) -> NDArray[np.float64]:
-    texts = [_cell(cells, column) for _, cells in rows]
+    texts = [cells[column] if column < len(cells) else "" for _, cells in rows]
     scores = np.array(read_numbers(texts, lambda at: f"{path}, line {rows[at][0]}"))
     if not np.isfinite(scores).all():
         at = np.isfinite(scores).argmin()
@@ -146,7 +149,3 @@ def _is_index(column: tuple[str, ...]) -> bool:
 
 def _key(cell: str) -> str:
     return re.sub(r"[\W_]", "", cell.lower())
-
-
-def _cell(cells: Cells, column: int) -> str:
-    return cells[column] if column < len(cells) else ""

@@ -98,12 +98,14 @@ class Sheet:
             return line and line[1] + "\n"
 
         reader = _reader(iter(take, None), "\t")
-        while True:
+        while line := put_back.pop() if put_back else next(lines, None):
+            if '"' not in line[1] and "\t " not in line[1]:
+                yield line[0], line[1].split("\t")
+                continue
+            put_back.append(line)
             taken.clear()
             try:
                 cells, fault = next(reader), None
-            except StopIteration:
-                return
             except csv.Error as error:
                 cells, fault, reader = [], error, _reader(iter(take, None), "\t")
             number, first = taken[0]

@@ -148,7 +148,7 @@ def _whole_words(name: str, pieces: Iterable[str], mends_words: bool) -> Iterato
                 text = broken.sub(_mended, text) if hyphen in text else text
             if (tail := text[-120:].rstrip()).endswith(_LINE_END_HYPHENS):
                 end = len(text) - len(text[-120:]) + len(tail)  # its other half may follow
-        space = max(text.rfind(each, 0, end) for each in ASCII_SPACES)
+        space = max(text.rfind(each, 0, end) for each in " \n\t")
         whole = text[: space + 1].rstrip(ASCII_SPACES)
         gap, word = text[len(whole) : space + 1], text[space + 1 :]
         if len(word) > MAX_UNSPACED_CHARACTERS:

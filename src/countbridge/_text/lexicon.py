@@ -76,7 +76,8 @@ class Lexicon:
 
     def _assign_types(self, first: int) -> None:
         # The scanner has already put ASCII in lower case.
-        normalize = self._normalize
+        letters = self._pool[self._offsets[first] : self._offsets[self._size]].tobytes()
+        normalize = None if letters.isascii() and b"`" not in letters else self._normalize
         normal_forms = {
             spelling: normal
             for spelling, word in enumerate(self._words(first) if normalize else (), first)
@@ -85,7 +86,9 @@ class Lexicon:
             and (normal := normalize(word)) != word
         }
         variants = np.fromiter(normal_forms, np.int64)
-        normals = self._spellings(_split_words("\t".join(normal_forms.values()).encode()))
+        normals = np.zeros(0, np.int32)
+        if normal_forms:
+            normals = self._spellings(_split_words("\t".join(normal_forms.values()).encode()))
         is_type = np.ones(self._size - first, bool)
         is_type[variants - first] = False
         self._is_type += is_type.tolist()

@@ -5,7 +5,7 @@ No parser is used, since corpora are seldom well formed. What is not plainly a t
 
 import html
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from html.entities import html5
 
 BREAK = "\n\n"  # ends a line even where single newlines are joined
@@ -42,7 +42,7 @@ _TAG = re.compile(
     """,
     re.VERBOSE | re.DOTALL | re.IGNORECASE,
 )
-# Each starts with a fixed string, which is quick to look for.
+_CLOSING = re.compile(r"</([\w:.-]++)>")
 _LABEL = re.compile(r"__label__[^\s<]*+")
 _COLOUR = re.compile(r"\x1b\[[\d;]*+m")
 _ENTITY = re.compile(r"&(?:amp;)*(#\d{1,7};|#[xX][\da-fA-F]{1,6};|\w{1,32};)")
@@ -76,7 +76,7 @@ def without_markup(text: str, is_marked_up: bool) -> str:
         text = _LABEL.sub(" ", text)
     if "\x1b" in text:
         text = _COLOUR.sub("", text)
-    return _ENTITY.sub(_character, text) if "&" in text else text
+    return _replaced(_ENTITY, "&", _character, text) if "&" in text else text
 
 
 def pieces_without_markup(pieces: Iterable[str], is_marked_up: bool) -> Iterator[str]:
@@ -95,7 +95,7 @@ def pieces_without_markup(pieces: Iterable[str], is_marked_up: bool) -> Iterator
 def _finished(text: str) -> int:
     """How much of the text no later piece can turn into markup."""
     end = 0
-    for match in _TAG.finditer(text) if "<" in text else ():
+    for match in _matches(_TAG, "<", text):
         if match.end() == len(text):
             return match.start()
         end = match.end()
@@ -107,7 +107,7 @@ def _finished(text: str) -> int:
 
 
 def _without_tags(text: str, is_marked_up: bool) -> str:
-    closed = set() if is_marked_up else set(re.findall(r"</([\w:.-]++)>", text))
+    closed = set() if is_marked_up else {match[1] for match in _matches(_CLOSING, "<", text)}
 
     def gap(match: re.Match[str]) -> str:
         if match.lastgroup in ("open_comment", "open_code"):  # never closed, so the rest is text
@@ -117,9 +117,28 @@ def _without_tags(text: str, is_marked_up: bool) -> str:
         is_word = match[0] == f"<{name}>" and not (is_marked_up or name in closed)
         return _GAPS.get(name.lower(), match[0] if is_word else " ")
 
-    return _TAG.sub(gap, text)
+    return _replaced(_TAG, "<", gap, text)
 
 
 def _character(entity: re.Match[str]) -> str:
     is_known = entity[1].startswith("#") or entity[1] in html5
     return html.unescape(f"&{entity[1]}") if is_known else entity[0].replace("&amp;", "&")
+
+
+def _matches(pattern: re.Pattern[str], mark: str, text: str) -> Iterator[re.Match[str]]:
+    """As `finditer`, for a pattern that starts with `mark`. `find` skips text ten times as fast."""
+    at = text.find(mark)
+    while at >= 0:
+        if match := pattern.match(text, at):
+            yield match
+        at = text.find(mark, match.end() if match else at + 1)
+
+
+def _replaced(
+    pattern: re.Pattern[str], mark: str, replacement: Callable[[re.Match[str]], str], text: str
+) -> str:
+    parts, end = [], 0
+    for match in _matches(pattern, mark, text):
+        parts += text[end : match.start()], replacement(match)
+        end = match.end()
+    return "".join([*parts, text[end:]])

@@ -13,7 +13,7 @@ _SAMPLE_CHARACTERS = 2000
 _FEWEST_LINES = 3
 _MOST, _EVEN = 0.9, 0.6  # shares of the lines
 _WORD_WITH_TAG = re.compile(r"\S(?:[/|][A-Za-z][A-Za-z$*+-]{0,8}|_[A-Za-z][A-Za-z$]{0,4})\d?$")
-_FIRST_CELL = re.compile(r"[^\s,;|]{1,50}+([,;|])(?!\s|\d{3}\b)")
+_FIRST_CELL = re.compile(r"[^\s,;|]{1,50}+[,;|](?!\s|\d{3}\b)")
 _SENTENCE_END = r"[.!?…।][\"'”’»)]*+"
 _WRAP_WIDTHS = range(30, 131)
 _WRAP_SLACK = 10  # characters; a printer's lines are equal in inches, and not in letters
@@ -23,11 +23,13 @@ def require_prose(name: str, preview: str, spec: TextSpec) -> None:
     """Refuse a file that was taken for plain text, if its ids, tags or values would be words."""
     start = preview[:_SAMPLE_CHARACTERS]
     lines, advice = start.split("\n"), None
+    # Prose shows itself within a few lines, which spares a folder of small files the rest.
+    is_regular = len({len(line.split()) for line in lines[:10] if line[:1] not in "#<"}) < 4
     if "<mediawiki" in start:
         advice = "is a Wikipedia dump; extract its text first, as with WikiExtractor"
-    elif _holds_vectors(preview):
+    elif is_regular and _holds_vectors(preview):
         advice = "holds word vectors, and not text; move it out of the corpus"
-    elif vertical.has_tags(lines) or vertical.has_word_columns(lines):
+    elif is_regular and (vertical.has_tags(lines) or vertical.has_word_columns(lines)):
         advice = (
             f"has a word and its tags on each line, as in {start.strip()[:30]!r}; read the words "
             f"with {option('format vertical')}"
@@ -58,13 +60,16 @@ def require_bare_words(name: str, preview: str, spec: TextSpec) -> None:
 
 def has_columns(preview: str) -> bool:
     """Whether nearly all lines have equally many tabs, or start with a cell and one separator."""
-    lines = [line for line in preview.split("\n", 20)[:20] if line.strip()]
-    tabs = [line.strip().count("\t") for line in lines]
-    if len(lines) > 1 and any(tabs) and tabs.count(max(tabs[1:])) >= _MOST * len(lines):
-        return max(tabs[1:]) > 0
-    marks = [found[1] for line in lines if (found := _FIRST_CELL.match(line))]
-    has_words = any(" " in line for line in lines)
-    return has_words and len(marks) >= max(_FEWEST_LINES, _MOST * len(lines))
+    lines = list(filter(str.strip, preview.split("\n", 20)[:20]))
+    if len(lines) > _FEWEST_LINES:
+        del lines[-1]  # the preview may end within it
+    if len(lines) > 1 and "\t" in lines[-1]:
+        tabs = [line.strip().count("\t") for line in lines]
+        return tabs[-1] > 0 and tabs.count(tabs[-1]) >= _MOST * len(tabs)
+    if len(lines) < _FEWEST_LINES or not _FIRST_CELL.match(lines[-1]):
+        return False
+    cells = sum(bool(_FIRST_CELL.match(line)) for line in lines)
+    return cells >= _MOST * len(lines) and any(" " in line for line in lines)
 
 
 def is_wrapped(preview: str) -> bool:
