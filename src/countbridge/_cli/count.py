@@ -12,7 +12,7 @@ from countbridge._io.outputs import COUNT, claim_outputs
 from countbridge._io.paths import user_path
 from countbridge._io.sizes import parse_size
 
-EXAMPLE = "countbridge count --corpus novels/ --join-lines --out counts"
+EXAMPLE = "countbridge count --corpus novels/ --out counts"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

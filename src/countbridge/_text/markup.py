@@ -137,7 +137,8 @@ def _matches(pattern: re.Pattern[str], mark: str, text: str) -> Iterator[re.Matc
 def _replaced(
     pattern: re.Pattern[str], mark: str, replacement: Callable[[re.Match[str]], str], text: str
 ) -> str:
-    parts, end = [], 0
+    parts: list[str] = []
+    end = 0
     for match in _matches(pattern, mark, text):
         parts += text[end : match.start()], replacement(match)
         end = match.end()

@@ -12,6 +12,7 @@ _LIBRARY = Path(__file__).resolve().parents[1]
 # pyproject.toml puts the same list into the wheel.
 _TOP_LEVEL = (
     "run",
+    "CHANGELOG.md",
     "Snakefile",
     "config.yaml",
     "docs",
