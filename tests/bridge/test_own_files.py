@@ -125,6 +125,18 @@ def test_extending_in_place_keeps_the_old_bytes_and_the_form(folder, command, wo
     )
 
 
+def test_extending_in_place_loses_no_row_to_a_short_header_or_a_taken_name(folder, command, world):
+    phrase = " ".join(world.lines[0][:2])
+    header, _, rows = Path("vectors.txt").read_text().partition("\n")
+    extra = f"{phrase.replace(' ', '_')}{' 1' * 12}\n<unk>{' 2' * 12}\n"
+    Path("vectors.txt").write_text(f"{int(header.split()[0]) + 1} 12\n{rows}{extra}")
+    Path("words.txt").write_text(phrase)
+    line = EXTEND.format("vectors.txt").replace("--new-words", "--words words.txt")
+    assert command(*line.split())[0] == 0
+    last = cb.read_vectors("vectors.txt").words[-3:]
+    assert last == [phrase.replace(" ", "_"), "<unk>", phrase.replace(" ", "\xa0")]
+
+
 @pytest.mark.parametrize(
     ("options", "flags"), [({"sep": ";"}, ""), ({"encoding": "utf-16"}, ""), ({}, "--format text")]
 )
@@ -143,7 +155,7 @@ def test_a_second_run_may_not_extend_the_same_file_meanwhile(folder, cli, world)
         assert "another run is extending it" in cli(*EXTEND.format("vectors.txt").split()).stderr
         cb.write_vectors(world.truth, "vectors.txt")
         with pytest.raises(cb.CountbridgeError, match="another program has changed it"):
-            first.append(cb.Space(["a"], np.ones((1, 12))), cb.Space([], np.ones((0, 12))))
+            first.append(cb.Space(["a"], np.ones((1, 12))), cb.Space([], np.ones((0, 12))), ())
     assert cb.read_vectors("vectors.txt").words == world.truth.words
 
 

@@ -58,6 +58,15 @@ def test_a_code_for_a_missing_number_is_refused_until_it_is_named(ask, speeches,
     )
 
 
+@pytest.mark.filterwarnings("ignore:left out")
+def test_naming_one_missing_code_hides_no_other_and_finds_it_in_any_spelling(ask, speeches):
+    frame = speeches.assign(score=(speeches["speaker"] / 40).map("{:.2f}".format))
+    frame.loc[:1, "score"], frame.loc[2:3, "score"] = "-99.00", "-98.00"
+    with pytest.raises(cb.CountbridgeError, match="--missing -98"):
+        ask(frame, by="score", missing=-99)
+    same(ask(frame, by="score", missing=[-99, -98]), ask(frame[4:], by="score"))
+
+
 def test_na_among_codes_like_it_is_refused_until_it_is_said_what_is_missing(
     command, speeches, tmp_path
 ):

@@ -56,7 +56,8 @@ def test_sessions_go_by_their_first_year():
 
 
 @pytest.mark.parametrize(
-    "cells", [["1999", "2000"], ["D", "R"], ["May", "June"], ["18-24", "25-34"]]
+    "cells",
+    [["1999", "2000"], ["D", "R"], ["May", "June"], ["18-24", "25-34"], ["1900-49", "1950-1999"]],
 )
 def test_other_cells_are_no_dates(cells):
     assert read_dates("c", cells) is None

@@ -158,6 +158,7 @@ REFUSALS = {
     "Wikipedia dump.*WikiExtractor": (b'<mediawiki xmlns="x">\n<page><id>12</id>', {}),
     "a.txt: holds word vectors": (b"2 3\ncat 0.1 -0.2 3e-1\nsat 1 0.5 0.25\n", {}),
     "line 3: ends before the field 'text'": (b"id,text\n1,a\nb\n", TEXT),
+    "holds word vectors, and": (b"1 2\ncat \0\0\x80?\0\0\0@\n", {}),
     "is a PDF": (b"%PDF-1.7\n", {}),
     "is cut short": (gzip.compress(CLEAN * 99)[:-12], {}),
     "line 2: has the control character NUL.*; skip .*--skip-bad-bytes": (b"cat\nsat\0", {}),

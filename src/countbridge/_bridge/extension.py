@@ -62,9 +62,14 @@ class Extension:
                 vectors[row] = new.vectors[word_rows(new).get(old.words[row], position[form])]
         return old.words + list(compress(new.words, is_new)), vectors
 
-    def empty_words(self) -> list[str]:
-        """The old words whose rows are zeros."""
-        return list(compress(self.space.words, ~self._filled))
+    def changes(self, extended: Space) -> tuple[Space, Space]:
+        """The rows that `extended` has added, and the old rows of zeros that it has filled."""
+        size, empty = len(self.space), np.flatnonzero(~self._filled)
+        filled = empty[extended.vectors[empty].any(axis=1)]
+        return (
+            Space(extended.words[size:], extended.vectors[size:]),
+            Space([extended.words[row] for row in filled], extended.vectors[filled]),
+        )
 
     def coverage(self, counts: Counter[str], added: Container[str]) -> pd.DataFrame:
         """The shares of a text's tokens, and of its distinct words, that are keys just as spelt."""

@@ -52,7 +52,6 @@ def run(arguments: argparse.Namespace) -> None:
     from countbridge._bridge.induce import require_cosine
     from countbridge._io.tsv import table_text
     from countbridge._spaces.appending import growing
-    from countbridge._spaces.space import Space, word_rows
     from countbridge._spaces.vector_files import write_vectors
 
     if arguments.min_count and not arguments.new_words:
@@ -71,15 +70,7 @@ def run(arguments: argparse.Namespace) -> None:
         with growing(out, arguments.format) as file:
             induced, old = _induce(arguments, corpus)
             assert old
-            size, filled = (
-                len(old.space),
-                [word for word in old.empty_words() if induced[word].any()],
-            )
-            rows = [word_rows(induced)[word] for word in filled]
-            file.append(
-                Space(induced.words[size:], induced.vectors[size:]),
-                Space(filled, induced.vectors[rows]),
-            )
+            file.append(*old.changes(induced), taken=old.space)
     else:
         induced, _ = _induce(arguments, corpus)
         write_vectors(induced, out, format=arguments.format)

@@ -62,7 +62,7 @@ def read_covariate(covariates: Covariates, column: str, spec: ContrastSpec) -> L
     scale = _by_value(labels, values)
     if scale.numbers is None:
         return scale
-    if spec.missing is None:
+    if "" not in (spec.missing or ()):
         _require_no_missing_code(place, scale.numbers)
     is_coded = len(scale.names) <= _MOST_CODES and not np.any(scale.numbers % 1)
     if not is_coded or is_number_by_request or _are_years(scale.numbers):

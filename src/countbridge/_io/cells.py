@@ -27,7 +27,7 @@ _TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 _STAMPS = ("ISO8601", "%a %b %d %H:%M:%S %z %Y", "%a, %d %b %Y %H:%M:%S %z")  # tweets' and mail's
 _DATE_MARKS = re.compile(r"(?:(?<=\d)(?:st|nd|rd|th))?[-/.,\s]+")
 _PACKED_DATE = re.compile(r"((?:1[5-9]|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)?(?:\.0)?")  # 201612
-_SESSION = re.compile(r"(\d{4}) ?[-–/] ?(?:\d\d){1,2}")  # 2012-13
+_SESSION = re.compile(r"(\d{4}) ?[-–/] ?(?:\d\d)?(\d\d)")  # 2012-13
 _DATES_TRIED = 20
 
 
@@ -83,7 +83,9 @@ def read_dates(place: str, cells: Sequence[str]) -> list[float] | None:
     readings = {each: parse(each) for each in formats if parse(each, step or 1).notna().any()}
     whole = {format: dates for format, dates in readings.items() if dates.notna().all()}
     if not whole and all(sessions := [_SESSION.fullmatch(cell) for cell in cells]):
-        return [365.25 * int(found[1]) for found in sessions if found]
+        years = [(int(found[1]), int(found[2])) for found in sessions if found]
+        is_short = all((last - first) % 100 <= 2 for first, last in years)  # unlike 1900-1949
+        return [365.25 * first for first, _ in years] if is_short else None
     if not whole:
         best = max(readings.values(), key=lambda dates: dates.notna().sum(), default=None)
         if best is not None and best.notna().sum() > 1:

@@ -215,7 +215,7 @@ def _find_header(rows: list[Row], is_header: Callable[[Cells], bool]) -> tuple[i
 
     for at, (number, cells) in enumerate(rows[:_TITLE_ROWS]):
         follows_body = at and rows[at - 1][0] == number - 1 and is_body(rows[at - 1][1])
-        if not follows_body and is_header(cells):
+        if not (follows_body and len(cells) == len(kinds)) and is_header(cells):
             below = [other for _, other in rows[at + 1 : at + _TITLE_ROWS] if other != cells]
             if not mostly(map(is_header, below)):  # or else the items look like that
                 return at + 1, cells

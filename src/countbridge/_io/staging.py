@@ -72,7 +72,7 @@ def _recover(stage: Path) -> None:
         return
     with (stage / _LOCK).open("ab") as handle:
         lock(handle)
-        remaining = moves(stage) if (stage / OLD).is_dir() else []
+        remaining = moves(stage) if (stage / OLD).is_dir() and any(stage.glob(f"{NEW}/*")) else []
         if any(to.parent.name == OLD and to.exists() for _, to in remaining):
             return  # something else has taken an output's place since, and must not be lost
         for source, destination in remaining:

@@ -1,9 +1,10 @@
 """Adds rows to a vector file in place. Its old rows keep their bytes, and the file its form."""
 
+import csv
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import chain
@@ -18,7 +19,6 @@ from countbridge._spaces.space import Space
 from countbridge._spaces.vector_files import VectorFormat, encoded_rows, writable_words
 
 _PLAIN_ROW = re.compile(rb"[^\t\r]+( [-+.\deE]+) ?\r?")
-_WORD_IN_CSV = re.compile(rb'"((?:[^"]|"")*+)"|[^,]*+')
 
 
 @dataclass(frozen=True)
@@ -30,43 +30,45 @@ class GrowingFile:
     line_end: bytes
     version: tuple[int, int, int]
 
-    def append(self, new: Space, filled: Space) -> None:
-        """Add the rows of `new`. Those of `filled` take the place of rows of zeros."""
+    def append(self, new: Space, filled: Space, taken: Container[str]) -> None:
+        """Add the rows of `new`. Those of `filled` take the place of rows of zeros.
+
+        `taken` has the file's words, which no new one may be written as.
+        """
         if filled.words and self.format == "binary":
             raise _refusal(self.path, f"its row of zeros for {filled.words[0]!r:.40} would change")
         blocks = read_blocks(self.path)
         head = next(blocks)
-        if self.format in ("text", "binary"):
+        if self.format == "binary":
             head = re.sub(rb"\d+", lambda rows: b"%d" % (int(rows[0]) + len(new)), head, count=1)
+        elif self.format == "text":  # Stanford's header is one short
+            rows = sum(map(bool, map(bytes.strip, _lines(read_blocks(self.path))))) - 1
+            head = re.sub(rb"\d+", b"%d" % (rows + len(new)), head, count=1)
         old = chain([head], blocks)
         with write_compressed(self.path) as out:
-            out.writelines(old if self.format == "binary" else self._lines(old, filled))
-            out.writelines(self._rows(new))
+            out.writelines(
+                old if self.format == "binary" else self._with_filled(_lines(old), filled)
+            )
+            out.writelines(self._rows(new, taken))
             if _version(self.path) != self.version:
                 raise _refusal(self.path, "another program has changed it meanwhile")
 
-    def _lines(self, blocks: Iterable[bytes], filled: Space) -> Iterator[bytes]:
-        """The old text, with a line end after its last row."""
-        rows = b"".join(self._rows(filled)).split(b"\n")
-        waiting = dict(zip((word.encode() for word in filled.words), rows, strict=False))
-        rest = b""
-        for block in blocks:
-            *lines, rest = (rest + block).split(b"\n")
-            yield b"".join(self._filled(line, waiting, filled) + b"\n" for line in lines)
-        if rest := rest.rstrip(b"\x1a"):
-            yield self._filled(rest, waiting, filled).rstrip(b"\r") + self.line_end
+    def _with_filled(self, lines: Iterable[bytes], filled: Space) -> Iterator[bytes]:
+        """The old lines, each with a line end."""
+        rows = b"".join(self._rows(filled, ())).splitlines(keepends=True)
+        waiting = dict(zip((word.encode() for word in filled.words), rows, strict=True))
+        for line in lines:
+            if waiting and line.strip():
+                line = waiting.pop(self._word_of(line, filled.vectors.shape[1]), line)
+            yield line if line.endswith(b"\n") else line + self.line_end
 
-    def _filled(self, line: bytes, waiting: dict[bytes, bytes], filled: Space) -> bytes:
-        if not waiting or not line.strip():
-            return line
-        if self.format == "csv":
-            cell = _WORD_IN_CSV.match(line)
-            assert cell
-            return waiting.pop(cell[1].replace(b'""', b'"') if cell[1] else cell[0], line)
-        return waiting.pop(line.rsplit(None, filled.vectors.shape[1])[0], line)
+    def _word_of(self, line: bytes, width: int) -> bytes:
+        if self.format != "csv":
+            return line.rsplit(None, width)[0]
+        return next(csv.reader([line.decode()]))[0].encode()
 
-    def _rows(self, space: Space) -> Iterator[bytes]:
-        words = writable_words(space, self.path, self.format) if len(space) else []
+    def _rows(self, space: Space, taken: Container[str]) -> Iterator[bytes]:
+        words = writable_words(space, self.path, self.format, taken) if len(space) else []
         for rows in encoded_rows(words, space.vectors, self.format):
             yield rows if self.format == "binary" else rows.replace(b"\n", self.line_end)
 
@@ -108,6 +110,15 @@ def _format_of(path: Path, head: bytes) -> VectorFormat:
         elif all(map(_PLAIN_ROW.fullmatch, first_lines(head[shape.start :])[-1:])):
             return "text" if shape.header else "glove"
     raise _refusal(path, "it is not word2vec, GloVe or CSV in the form that countbridge writes")
+
+
+def _lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    rest = b""
+    for block in blocks:
+        *lines, rest = (rest + block).split(b"\n")
+        yield from (line + b"\n" for line in lines)
+    if rest := rest.rstrip(b"\x1a"):  # DOS's end of file
+        yield rest
 
 
 def _version(path: Path) -> tuple[int, int, int]:

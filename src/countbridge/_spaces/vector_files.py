@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -94,10 +94,12 @@ def write_vectors(space: Space, path: StrPath, *, format: VectorFormat | None = 
         out.writelines(encoded_rows(words, space.vectors, format))
 
 
-def writable_words(space: Space, file: Path, format: VectorFormat) -> list[str]:
+def writable_words(
+    space: Space, file: Path, format: VectorFormat, taken: Container[str] = ()
+) -> list[str]:
     """The words as they will stand in the file. Refuses a space that would not read back."""
     _check_writable(space, file, format)
-    return space.words if format == "csv" else _without_spaces(space, file)
+    return space.words if format == "csv" else _without_spaces(space, file, taken)
 
 
 def encoded_rows(words: list[str], vectors: Any, format: VectorFormat) -> Iterator[bytes]:
@@ -178,11 +180,14 @@ def _check_writable(space: Space, file: Path, format: str) -> None:
         )
 
 
-def _without_spaces(space: Space, file: Path) -> list[str]:
+def _without_spaces(space: Space, file: Path, taken: Container[str]) -> list[str]:
     renamed: dict[str, str] = {}  # the old word, by its new form
     for word in filter(_SPACES.search, space.words):
         forms = (_SPACES.sub(joiner, word) for joiner in "_\xa0")
-        free = next((form for form in forms if form not in space and form not in renamed), None)
+        free = next(
+            (form for form in forms if not any(form in each for each in (space, renamed, taken))),
+            None,
+        )
         if free is None:
             raise CountbridgeError(
                 f"{file}: the word {word!r:.60} cannot be written, since its forms without spaces "

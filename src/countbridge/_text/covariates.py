@@ -1,5 +1,6 @@
 """What a corpus says about each of its documents, such as the speaker and the year."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence, Sized
 
@@ -8,6 +9,9 @@ from countbridge._io.cells import MISSING
 
 # Columns that every document has, unless its table has one of that name.
 FILE, LINE = "file", "line"
+
+_NOTHING = ("None", "nan", "<NA>", "NaT")  # as Python, numpy and pandas print it
+_ZEROS = re.compile(r"(?<=\d)[.,]0+$")
 
 
 class Covariates:
@@ -25,8 +29,7 @@ class Covariates:
         self.left_out = 0  # documents with an empty cell
         self.first_gap = ""  # where the first such cell is
         self.has_lines = False  # whether some documents are mere lines of a file
-        given = MISSING if missing is None else {each.strip().lower() for each in missing}
-        self._missing = {"", *given, *(f"{each}.0" for each in given if each[-1:].isdecimal())}
+        self._missing = MISSING if missing is None else {"", *map(_key, missing)}
 
     def admits(self, file: str, line: int, cells: Mapping[str, object], text: str) -> bool:
         """Whether a document has text and every covariate. If so, its cells are kept."""
@@ -34,7 +37,7 @@ class Covariates:
             return False
         cells = {FILE: file, LINE: f"{file}:{line}", **cells}
         row = [self._as_text(file, line, name, cells.get(name)) for name in self.names]
-        gaps = [at for at, cell in enumerate(row) if cell.lower() in self._missing]
+        gaps = [at for at, cell in enumerate(row) if _key(cell) in self._missing]
         for at in gaps:
             self.gaps[self.names[at]].add(row[at])
             self.first_gap = self.first_gap or f"{self.names[at]!r} in {file}, line {line}"
@@ -73,4 +76,10 @@ class Covariates:
             )
         if isinstance(cell, float):
             self.fractions.add(name)
-        return "" if cell is None or cell != cell else str(cell)
+        return "" if str(cell) in _NOTHING else str(cell)
+
+
+def _key(cell: str) -> str:
+    """The same for `NA` and `na`, and for `-99` and `−99.00`."""
+    plain = cell.strip().lower().replace("−", "-")
+    return _ZEROS.sub("", plain) if plain.endswith("0") else plain

@@ -29,6 +29,7 @@ Document = tuple[int, str | Iterable[str]]
 
 _PREVIEW_CHARACTERS = 1 << 16
 _MARKUP_SUFFIXES = (".htm", ".html", ".sgm", ".sgml", ".tei", ".xhtml", ".xml")
+_BINARY_VECTORS = re.compile(rb"\x93NUMPY|\d++ \d++\n\S++ .{0,999}[\0-\x08\x0e-\x1a]", re.DOTALL)
 _JSON = re.compile(r'\s*+(\[\s*+)?\{\s*+"[^"\n]*+"\s*+:')
 
 
@@ -45,6 +46,8 @@ def open_file(member: Member, spec: TextSpec, covariates: Covariates | None = No
     With `covariates`, a file that has no rows has a document on each line.
     """
     name, suffix = member.name, plain_name(Path(member.name.lower())).suffix
+    if _BINARY_VECTORS.match(member.head):
+        raise CountbridgeError(f"{name}: {prose.HOLDS_VECTORS}")
     decoding = Decoding(
         spec.encoding,
         remedy=f"name the file's encoding, such as cp1252 or latin-1, with {option('encoding')}",

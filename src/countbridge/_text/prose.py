@@ -9,6 +9,8 @@ from countbridge._io.cells import is_number, mostly
 from countbridge._text import vertical
 from countbridge._text.spec import TextSpec, option
 
+HOLDS_VECTORS = "holds word vectors, and not text; move it out of the corpus"
+
 _SAMPLE_CHARACTERS = 2000
 _FEWEST_LINES = 3
 _MOST, _EVEN = 0.9, 0.6  # shares of the lines
@@ -28,7 +30,7 @@ def require_prose(name: str, preview: str, spec: TextSpec) -> None:
     if "<mediawiki" in start:
         advice = "is a Wikipedia dump; extract its text first, as with WikiExtractor"
     elif is_regular and _holds_vectors(preview):
-        advice = "holds word vectors, and not text; move it out of the corpus"
+        advice = HOLDS_VECTORS
     elif is_regular and (vertical.has_tags(lines) or vertical.has_word_columns(lines)):
         advice = (
             f"has a word and its tags on each line, as in {start.strip()[:30]!r}; read the words "
