@@ -67,6 +67,26 @@ def test_naming_one_missing_code_hides_no_other_and_finds_it_in_any_spelling(ask
     same(ask(frame, by="score", missing=[-99, -98]), ask(frame[4:], by="score"))
 
 
+@pytest.mark.parametrize("placeholder", ["9999-12-31", "1900-01-01"])
+def test_a_date_that_stands_for_none_is_refused_with_all_that_is_missing(
+    ask, speeches, placeholder
+):
+    frame = speeches.assign(date=speeches["year"].map("{}-06-30".format))
+    frame.loc[:3, "date"], frame.loc[4, "date"] = placeholder, "NA"
+    refusal = pytest.raises(cb.CountbridgeError, match=f"--missing {placeholder} NA, or")
+    with pytest.warns(cb.CountbridgeWarning, match="left out 1 of"), refusal:
+        ask(frame, by="date")
+
+
+@pytest.mark.filterwarnings("ignore:left out")
+def test_na_is_a_label_where_pandas_says_so_and_is_never_lost_among_codes(ask, speeches):
+    frame = speeches.assign(region=np.array(["EMEA", "APAC", "NA"])[speeches.index % 3])
+    for options in {"by": "region"}, {"unit": "region"}:
+        with pytest.raises(cb.CountbridgeError, match="'NA' may be a code"):
+            ask(frame, **options)
+    assert "NA vs APAC" in set(ask(frame.astype({"region": "category"}), by="region").table["term"])
+
+
 def test_na_among_codes_like_it_is_refused_until_it_is_said_what_is_missing(
     command, speeches, tmp_path
 ):

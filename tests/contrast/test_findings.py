@@ -66,7 +66,7 @@ def test_a_control_takes_away_a_difference_that_it_explains(ask, speeches):
     assert ask(frame, by="region", control=["party", "year"]).table["p"][0] > 0.05
 
 
-@pytest.mark.parametrize("start", ["", "RT @user{}: ", "thanks to user{} for this: "])
+@pytest.mark.parametrize("start", ["", "RT @user{}: “", "thanks to user{} for this: "])
 @pytest.mark.parametrize("unit", [None, "poster"])
 def test_copies_of_a_speech_are_no_new_evidence(ask, speeches, start, unit):
     once = speeches[:300].reset_index().eval("odd = index % 2")
@@ -173,6 +173,7 @@ def test_a_star_stands_for_the_variants_that_match(ask, speeches):
     starred, listed = ask(
         speeches.assign(text=texts), words=["Ban*", "bank|banks"]
     ).table.itertuples()
+    assert ask(words=["Bank++", "BANK"]).table["note"].tolist() == ["stands for bank", ""]
     assert (starred.note, starred.distance) == ("stands for banks, bank", listed.distance)
 
 

@@ -1,5 +1,7 @@
 """Tables as people save them, and questions that cannot be answered."""
 
+import textwrap
+
 import numpy as np
 import pytest
 from pandas.testing import assert_frame_equal
@@ -101,3 +103,10 @@ def test_text_without_columns_is_refused(ask, world, by_party, tmp_path):
             ask(corpus)
     with pytest.raises(cb.CountbridgeError, match="'absent' is not a word of the corpus"):
         by_party.neighbours("absent")
+
+
+def test_wrapped_files_with_no_blank_line_still_fall_into_stretches(ask, speeches, tmp_path):
+    for party, texts in speeches.groupby("party")["text"]:
+        (tmp_path / party).write_text(textwrap.fill(". ".join(texts), 70))
+    row = ask(tmp_path, by="file").table.iloc[0]
+    assert (row["units"], row["p"] < 0.001) == (24, True)

@@ -43,6 +43,7 @@ DATES = [datetime(1999, 1, 31, 12, 41) + timedelta(days=days) for days in (0, 70
         *("%Y-%m-%d", "%Y-%m-%dT%H:%M:%SZ", "%Y/%m/%d", "%Y%m%d", "%d/%m/%Y", "%m/%d/%Y"),
         *("%d.%m.%Y", "%m/%d/%y %H:%M", "%m/%d/%Y %I:%M %p", "%B %d, %Y", "%d %b %Y", "%d-%b-%y"),
         *("%a %b %d %H:%M:%S +0000 %Y", "%Y%m", "%Y-%m", "%B %Y", "%m/%Y"),
+        *("%b-%y", "%d%b%Y", "%Ym%m", "%A, %B %d, %Y", "%Y-%m-%d %H:%M:%S UTC"),
     ],
 )
 def test_dates_in_any_one_format(format):
@@ -50,7 +51,10 @@ def test_dates_in_any_one_format(format):
     assert days - days[0] == pytest.approx([0, 70, 400, 6000], abs=0 if "%d" in format else 31)
 
 
-def test_sessions_go_by_their_first_year():
+def test_quarters_and_sessions():
+    assert np.diff(read_dates("c", ["Q4 2019", "2020q1", "2020-Q3"])) == pytest.approx(
+        [91, 183], abs=1
+    )
     days = np.array(read_dates("c", ["2012-13", "1999-00", "2001/2002"]))
     assert days / 365.25 == pytest.approx([2012, 1999, 2001])
 

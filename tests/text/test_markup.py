@@ -54,9 +54,9 @@ def test_a_file_that_starts_with_markup_gives_its_text(read, text):
     [
         "cats <i>sleep</i>",
         "\x1b[1;31mcats\x1b[0m sleep",
-        "cats&nbsp;sleep",
+        "cats&nbsp;sleep&lt;br /&gt;",
         "cats &amp;amp; sleep __label__a",
-        "cats <img src='a.png' alt=cat hidden> <animal>sleep</animal><br />",
+        "cats <img src='a.png' alt hidden>  <animal>sleep</animal><br />",
     ],
 )
 def test_markup_is_removed_anywhere(read, text):
@@ -86,12 +86,28 @@ def test_columns_of_tags_and_ids_are_refused_with_the_option_for_them(read, text
     assert read(text, **mended) == "cats sleep |"
 
 
-@pytest.mark.parametrize("text", ["cats/NNS sleep/VBP ./.", "The/at jury/nn", "cats_NNS nap_VBP"])
+@pytest.mark.parametrize(
+    "text", ["cats/NNS sleep/VBP ./.", "The/at jury/nn", "cats_NNS nap_VBP", "a#DT cat#NN"]
+)
 def test_tags_on_words_are_refused(read, text):
     for name, content, options in ("a.txt", text, {}), ("a.csv", f"t\n{text}", {"field": "t"}):
         with pytest.raises(CountbridgeError, match=f"{text.split()[0]}.*--tokenized"):
             read(content, name, **options)
     assert read(text, tokenized=True) == f"{text} |"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("John Smith,D,we cut taxes", "2020-01-01 12:00,pos,the cat sat", "the cat sat,pos"),
+        *("1, pos, the cat sat", "1 ||| pos ||| the cat sat", "101,200,the cat sat"),
+        "(S (NP (DT The) (NN cat)) (VP (VBD sat)))",
+    ],
+)
+def test_other_lines_with_ids_or_tags_are_refused(read, line):
+    with pytest.raises(CountbridgeError, match=r"has columns|parse trees"):
+        read(f"{line}\n" * 5)
+    assert read("Well, 1,000 cats sat, he said.\n" * 5).startswith("well 1,000 cats sat he said |")
 
 
 @pytest.mark.parametrize(

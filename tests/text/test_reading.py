@@ -112,7 +112,7 @@ def stories():
 def test_wrapped_lines_are_joined(read, stories, width, punctuated):
     if not punctuated:
         stories = [" ".join(cb.tokenize(story)) for story in stories]
-    wrapped = [textwrap.fill(story, width, break_on_hyphens=False) for story in stories]
+    wrapped = [textwrap.fill(story, width) for story in stories]
     assert read("\n\n".join(wrapped)) == read("\n".join(stories))
     assert lines(pd.DataFrame({"text": wrapped})) == read("\n".join(stories))
     assert read("\n\n".join(wrapped), join_lines=False) == read("\n".join(wrapped), format="text")
@@ -122,9 +122,17 @@ def test_a_sentence_on_each_line_stays_so(read, stories, world):
     sentences = re.split(r"(?<=[.]) ", " ".join(stories))
     even = [each for each in sentences if 90 < len(each) < 110]
     bare = [" ".join(cb.tokenize(each)) for each in sentences if len(each) < 120]
-    for text in sentences, even, bare, list(map(" ".join, world.lines[:300])):
+    reviews = ["Great phone. Would buy again. Thanks!", "Bad service. Staff were rude. Avoid"] * 9
+    for text in sentences, even, bare, reviews, list(map(" ".join, world.lines[:300])):
         assert read("\n".join(text)) == read("\n".join(text), join_lines=False)
     assert read("\n".join(even), join_lines=True).count("|") == 1
+
+
+def test_a_printers_hyphens_are_dropped_from_wrapped_lines(read, stories):
+    text = " ".join(stories[:20]).replace("-", " ")
+    printed = re.sub(r"\n([a-z]{3})([a-z]{4})", r" \1-\n\2", textwrap.fill(text, 60))
+    assert printed.count("-") > 20
+    assert read(printed) == read(text)
 
 
 def test_records_in_python_are_read_by_their_field():

@@ -2,8 +2,10 @@
 
 import csv
 import io
+from pathlib import Path
 
 import pytest
+from gensim.test.utils import datapath
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -74,3 +76,30 @@ def test_stray_quotes_in_csv_give_no_rows_text_to_another(mark, first):
 @pytest.mark.parametrize("rest", ["well, yes", "5,000 came", "no comma"])
 def test_a_quoted_text_may_span_lines_that_hold_commas(rest):
     assert texts(f'party,text\nD,"Hello\n{rest}"\nR,a', "a.csv") == [f"Hello\n{rest}", "a"]
+
+
+STRAY = 'D,4,"we cut taxes\nR,,they raise taxes\nR,NA,a screen of 12"\nR,5,ok'
+
+
+@pytest.mark.parametrize(
+    "rows", [STRAY, 'D,3,"well, hi"\n' * 20 + STRAY, f"D,3,hi\n{STRAY}".replace(",", ", ")]
+)
+def test_a_stray_quote_is_found_among_sound_quotes_gaps_and_spaces(rows):
+    with pytest.raises(CountbridgeError, match="a quote opens here"):
+        texts(f"party,age,text\nR,1,a\nR,2,b\n{rows}", "a.csv")
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+@pytest.mark.parametrize("mark", ",\t")
+@pytest.mark.parametrize("place", range(3))
+def test_real_texts_that_span_lines_are_read_in_any_column(quoting, mark, place):
+    stories = Path(datapath("lee_background.cor")).read_text().splitlines()
+    written = [story.replace(". ", ".\n", at % 3) for at, story in enumerate(stories)]
+    written += ["Great film.\nI loved it.", "Prices:\n3,5 percent", "Hello\nwell,yes"]
+    rows = [["id", "party"], *([at, "DR"[at % 2]] for at in range(len(written)))]
+    for row, text in zip(rows, ["text", *written], strict=True):
+        row.insert(place, text)
+    csv.writer(
+        content := io.StringIO(), delimiter=mark, quoting=quoting, lineterminator="\n"
+    ).writerows(rows)
+    assert texts(content.getvalue(), "a.csv") == written

@@ -62,12 +62,14 @@ def test_a_number_after_a_space_is_never_cut_off_silently(file):
     [
         ["new south wales", "police"],
         ["new york", "word", "police"],
+        ["tax", "war", "# a comment", "term", "limit"],
         ["colour|color", "tonne|tonnes"],
         ["cat", "dog", "police"],
         ["washington, d.c.", "5,000", "police", "tax", "vote"],
     ],
 )
 def test_only_a_known_header_is_dropped(file, entries):
-    assert read_word_list(file("\n".join(entries))) == entries
+    words = [entry for entry in entries if not entry.startswith("# ")]
+    assert read_word_list(file("\n".join(entries))) == words
     with pytest.warns(cb.CountbridgeWarning, match="'Term' was taken as a header"):
-        assert read_word_list(file("\n".join(["My words", "", "Term", *entries]))) == entries
+        assert read_word_list(file("\n".join(["My words", "", "Term", *entries]))) == words

@@ -62,7 +62,7 @@ def find_entries(
     for number, (at, variants) in enumerate(pooled.items(), unknown + 1):
         windows = finder.windows(variants, number, unknown, features.context.window)
         lines.append(windows.ravel())
-        if matches := star_matches(forms[at], variants, counts):
+        if matches := stands_for(forms[at], variants, counts):
             warn(f"{forms[at]!r:.60} stands for {matches}")
         words = [variant[0] for variant in variants if len(variant) == 1]
         found.occurrences[at] = len(windows)
@@ -99,9 +99,11 @@ def variants_of(
     return list(filter(None, dict.fromkeys(variants)))
 
 
-def star_matches(form: str, variants: Sequence[tuple[str, ...]], counts: Counter[str]) -> str:
-    """What an entry with a star stands for, or "" for any other entry."""
-    return ", ".join(map(" ".join, variants)) if _has_star(form, counts) else ""
+def stands_for(form: str, variants: Sequence[tuple[str, ...]], counts: Counter[str]) -> str:
+    """What was looked for, if the entry does not show it: as for `immigr*`, or `c` for `C++`."""
+    is_cut_down = len(variants) == 1 and len(variants[0]) == 1 and variants[0][0] != form
+    is_hidden = _has_star(form, counts) or (is_cut_down and "|" not in form)
+    return ", ".join(map(" ".join, variants)) if is_hidden else ""
 
 
 def _has_star(word: str, counts: Counter[str]) -> bool:

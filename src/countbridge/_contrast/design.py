@@ -66,7 +66,7 @@ def build_design(documents: Documents, spec: ContrastSpec) -> Design:
         covariates.has_lines or neighbours_are_alike(tokens, by.codes, counted)
     )
     if spec.unit:
-        units = read_labels(covariates, spec.unit).codes
+        units = read_labels(covariates, spec.unit, spec).codes
     else:
         units = stretches(tokens, by.codes, groups) if has_stretches else np.arange(len(groups))
     if (count := len(np.unique(units[counted]))) < FEWEST_UNITS:

@@ -1,6 +1,7 @@
 """Reads a covariate as groups or as a number, and refuses one that could be either."""
 
 import re
+import shlex
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -16,7 +17,10 @@ from countbridge._text.covariates import Covariates
 
 _MOST_CODES = 12  # so few whole numbers may be codes for groups
 _YEARS = (1500, 2100)
-_MISSING_CODE = re.compile(r"-?(9+\d?|66+|77+|88+)|-[78]|-10+0")  # as surveys use them
+# What surveys and databases put for a value that is missing.
+_MISSING_CODE = re.compile(r"([-−]?(9+\d?|66+|77+|88+)|[-−]([78]|10+0))([.,]0*)?")
+_MISSING_YEAR = re.compile(r"([-−]\d+|0|9+)([.,]0*)?")
+_PLACEHOLDER_DATE = re.compile(r".*(0001|1753|1899|1900|1970|2099|2999|9999).*")
 _OUTLYING = 3  # times the range of the other values
 
 
@@ -29,7 +33,7 @@ class Labels:
     numbers: NDArray[np.float64] | None = None  # of the names, if they are a scale and not groups
 
 
-def read_labels(covariates: Covariates, column: str) -> Labels:
+def read_labels(covariates: Covariates, column: str, spec: ContrastSpec) -> Labels:
     """Cells that differ only in case or spaces are one label, spelt in its commonest way."""
     cells, names = covariates.columns[column], dict[str, str]()
     merged = {cell: names.setdefault(_key(cell), cell) for cell, _ in Counter(cells).most_common()}
@@ -38,22 +42,24 @@ def read_labels(covariates: Covariates, column: str) -> Labels:
         warn(f"column {column!r}: took {', '.join(pairs[:3])}{more}")
     order = [*map(_key, covariates.categories.get(column, ())), *sorted(names)]
     ordered = [names[key] for key in dict.fromkeys(order) if key in names]
+    if spec.missing is None:
+        _require_no_lost_code(f"column {column!r}", ordered, covariates.gaps[column])
     places = {name: at for at, name in enumerate(ordered)}
     return Labels(np.array([places[merged[cell]] for cell in cells], np.intp), ordered)
 
 
 def read_covariate(covariates: Covariates, column: str, spec: ContrastSpec) -> Labels:
     """A column of `by` or `control`. Three or more distinct numbers or dates are a scale."""
-    labels, place = read_labels(covariates, column), f"column {column!r}"
-    if spec.missing is None:
-        _require_no_lost_code(place, labels.names, covariates.gaps[column])
+    labels, place = read_labels(covariates, column, spec), f"column {column!r}"
     is_number_by_request = column in spec.as_number
     if column in covariates.categories and not is_number_by_request:
         return labels
     if column in spec.as_groups or (column in spec.by and len(spec.by) > 1):
         return _in_numerical_order(labels)
     if (days := read_dates(place, labels.names)) is not None:
-        return _by_value(labels, days)
+        scale = _by_value(labels, days)
+        _require_no_missing_code(place, scale, _PLACEHOLDER_DATE, covariates, spec)
+        return scale
     values = _values(place, labels.names, column in covariates.fractions, is_number_by_request)
     if values is None:
         return labels
@@ -62,8 +68,8 @@ def read_covariate(covariates: Covariates, column: str, spec: ContrastSpec) -> L
     scale = _by_value(labels, values)
     if scale.numbers is None:
         return scale
-    if "" not in (spec.missing or ()):
-        _require_no_missing_code(place, scale.numbers)
+    code = _MISSING_YEAR if _are_years(scale.numbers[1:]) else _MISSING_CODE
+    _require_no_missing_code(place, scale, code, covariates, spec)
     is_coded = len(scale.names) <= _MOST_CODES and not np.any(scale.numbers % 1)
     if not is_coded or is_number_by_request or _are_years(scale.numbers):
         return scale
@@ -129,7 +135,10 @@ def _require_no_lost_code(place: str, names: list[str], gaps: set[str]) -> None:
     """Among `EU` and `AS`, `NA` may be North America."""
     for gap in gaps & {"NA", "Na", "na"}:
         alike = (
-            name.isalpha() and len(name) == 2 and name.isupper() == gap.isupper() for name in names
+            name.isalpha()
+            and 2 <= len(name) <= (5 if gap.isupper() else 2)
+            and name.isupper() == gap.isupper()
+            for name in names
         )
         if mostly(alike):
             raise CountbridgeError(
@@ -138,18 +147,21 @@ def _require_no_lost_code(place: str, names: list[str], gaps: set[str]) -> None:
             )
 
 
-def _require_no_missing_code(place: str, values: NDArray[np.float64]) -> None:
+def _require_no_missing_code(
+    place: str, scale: Labels, code: re.Pattern[str], covariates: Covariates, spec: ContrastSpec
+) -> None:
     """A value such as -99, far from all others, would alone decide the slope."""
-    is_code = np.array([bool(_MISSING_CODE.fullmatch(f"{value:.15g}")) for value in values])
-    if _are_years(values[1:]):
-        is_code[0] = values[0] <= 0 or is_code[0]
-    others = values[~is_code]
-    if len(others) < 2:
+    values, is_code = scale.numbers, np.array([bool(code.fullmatch(name)) for name in scale.names])
+    if values is None or "" in (spec.missing or ()) or np.sum(~is_code) < 2:
         return
-    reach = _OUTLYING * np.ptp(others)
-    lowest = -1 if others.min() >= 0 and reach >= others.min() else others.min() - reach
-    for value in values[is_code & ((values < lowest) | (values > others.max() + reach))][:1]:
+    least, greatest = values[~is_code][[0, -1]]
+    reach = _OUTLYING * (greatest - least)
+    is_never_negative = 0 <= least <= reach and values[0] < 0
+    is_far = (values < (-1 if is_never_negative else least - reach)) | (values > greatest + reach)
+    if far := [scale.names[at] for at in np.flatnonzero(is_code & is_far)]:
+        gaps = sorted(set(spec.missing or ()).union(*covariates.gaps.values()) - {""})
         raise CountbridgeError(
-            f"{place}: {value:.15g} lies far from its other values, as a code for a missing one "
-            f"does; leave its rows out with --missing {value:.15g}, or keep them with --missing ''"
+            f"{place}: {far[0]!r:.40} lies far from its other values, as a code for a missing one "
+            f"does; leave its rows out with --missing {shlex.join([*far, *gaps]):.200}, or keep "
+            "them by adding '' to --missing"
         )

@@ -5,7 +5,6 @@ import zlib
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from countbridge._contrast.design import FEWEST_UNITS, Term
 from countbridge._contrast.permutation import permutation_test
@@ -54,33 +53,11 @@ def measure(
 
     Stretches that resemble their neighbours inflate the noise, but by at most `most_inflation`.
     """
-    found = _measure_by(study.design.units, study, word, sample, term, shuffles, most_inflation)
-    if not (found.note and study.design.has_stretches):
-        return found
-    # Single lines do not serve a test, but they still give a distance.
-    by_line = _measure_by(
-        np.arange(len(study.design.units)), study, word, sample, term, shuffles, 1
-    )
-    if by_line.note:
-        return found
-    note = "no test, since its uses lie in too few stretches of the text; see --unit line"
-    return replace(by_line, units=found.units, note=note, low=math.nan, high=math.nan, p=math.nan)
-
-
-def _measure_by(
-    all_units: NDArray[np.intp],
-    study: Study,
-    word: str,
-    sample: Sample,
-    term: Term,
-    shuffles: int | None,
-    most_inflation: float,
-) -> Measurement:
     design = study.design
     x = design.predictor(term, sample.documents)
     kept = slice(None) if np.isfinite(x).all() else np.isfinite(x)
     documents, x = sample.documents[kept], x[kept]
-    units, occurrences = all_units[documents], np.isfinite(design.predictor(term, sample.homes))
+    units, occurrences = design.units[documents], np.isfinite(design.predictor(term, sample.homes))
     found = Measurement(word, term, int(occurrences.sum()), len(np.unique(units)))
     if not len(sample.uses):
         return replace(found, note="not in the corpus")

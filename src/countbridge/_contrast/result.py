@@ -9,7 +9,7 @@ from typing import Any, Unpack
 import pandas as pd
 
 from countbridge._bridge.bridge import Bridge, TextOptions, word_list
-from countbridge._bridge.entries import star_matches
+from countbridge._bridge.entries import stands_for
 from countbridge._contrast import details
 from countbridge._contrast.sources import Source, from_corpus, from_map, from_vectors
 from countbridge._contrast.spec import ContrastSpec
@@ -179,7 +179,8 @@ def _example(rows: pd.DataFrame) -> str:
 
 
 def _with_matches(study: Study, word: str, note: str) -> str:
-    matches = star_matches(word, study.variants(word), study.counts)
+    [form] = study.matching.forms([word])
+    matches = stands_for(form, study.variants(word), study.counts)
     return "; ".join(filter(None, [note, matches and f"stands for {matches}"]))
 
 

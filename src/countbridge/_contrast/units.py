@@ -18,7 +18,8 @@ from countbridge._text.tokens import LINE_END, Tokens
 STRETCHES = 12  # of each group. With more, neighbours are too alike; with fewer, power is lost
 
 _ADDRESSES = re.compile(rb"(?i)(?:\brt )?@\w++|https?://\S++")
-_PUNCTUATION = (string.punctuation + string.whitespace).encode()
+_PUNCTUATION = (string.punctuation + string.whitespace + "\0").encode()
+_SHORT_BYTES = 1000
 _SHINGLE = 8  # words in a row
 _MOST_SHINGLES = 1 << 22  # beyond so many, an even share of them is compared
 _COPIED_SHARE = 0.7
@@ -111,6 +112,8 @@ def _checksum(text: bytes) -> int:
     """The same for texts that differ only in case, punctuation, addressees and links."""
     if b"@" in text or b"://" in text:
         text = _ADDRESSES.sub(b"", text)
+    if len(text) < _SHORT_BYTES and not text.isascii():  # a long one's copies share its shingles
+        text = re.sub(r"[\W_]+", "", text.decode().lower()).encode() or text
     plain = text.lower().translate(None, _PUNCTUATION)
     return int.from_bytes(blake2b(plain, digest_size=7).digest())
 

@@ -22,9 +22,14 @@ NUMBER = re.compile("|".join(each.pattern for each in _READINGS.values()))
 _DAYS = (
     *("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%Y %m", "%m %Y"),
     *("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%b %Y", "%B %Y"),
+    *("%A %B %d %Y", "%A %d %B %Y"),
 )
 _TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
-_STAMPS = ("ISO8601", "%a %b %d %H:%M:%S %z %Y", "%a, %d %b %Y %H:%M:%S %z")  # tweets' and mail's
+_STAMPS = (  # as programs write them: tweets and mail, databases, Excel and Stata
+    *("ISO8601", "%a %b %d %H:%M:%S %z %Y", "%a, %d %b %Y %H:%M:%S %z", "%Y-%m-%d %H:%M:%S UTC"),
+    *("%b-%y", "%d%b%Y", "%Ym%m"),
+)
+_QUARTER = re.compile(r"(?:q([1-4])\W?(\d{4})|(\d{4})\W?q([1-4]))", re.IGNORECASE)
 _DATE_MARKS = re.compile(r"(?:(?<=\d)(?:st|nd|rd|th))?[-/.,\s]+")
 _PACKED_DATE = re.compile(r"((?:1[5-9]|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)?(?:\.0)?")  # 201612
 _SESSION = re.compile(r"(\d{4}) ?[-–/] ?(?:\d\d)?(\d\d)")  # 2012-13
@@ -71,6 +76,8 @@ def read_dates(place: str, cells: Sequence[str]) -> list[float] | None:
 
     if all(packed := [_PACKED_DATE.fullmatch(cell) for cell in cells]):
         cells = ["-".join(filter(None, found.groups())) for found in packed if found]
+    elif all(quarters := [_QUARTER.fullmatch(cell) for cell in cells]):
+        return [365.25 * (int(q[2] or q[3]) + int(q[1] or q[4]) / 4) for q in quarters if q]
     if sum(map(is_number, cells)) > len(cells) // 10:
         return None
     loose = [_DATE_MARKS.sub(" ", cell).strip() for cell in cells]

@@ -29,7 +29,7 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1f]")
 _INVISIBLE = " \t\xa0\u200b"
 _DECORATION = re.compile(r'```\w*|"?sep=.?"?')  # a code fence, or a hint for Excel
 _NAME = re.compile(r"[^\d#?-]{1,50}")  # of a column of numbers; `#REF!` and `?` are none
-_PROSE_MARK = re.compile(r"[,;|] |\d,\d{3} ")
+_PROSE_MARK = re.compile(r"[,;|] |\d,\d{3}(?![\d,])")
 
 
 @dataclass(frozen=True)
@@ -65,17 +65,18 @@ class Sheet:
     def _csv_rows(self) -> Iterator[Row]:
         lines = iter(self.lines)
         sample = list(islice(lines, _SAMPLE_LINES))
-        quoting = sum(line.count('"') in (2, 4, 6) for _, line in sample) >= _QUOTING_LINES
+        is_quoted = sum(line.count('"') in (2, 4, 6) for _, line in sample) >= _QUOTING_LINES
+        is_spaced = mostly(line.partition(self.separator)[2][:1] == " " for _, line in sample)
         reader = _reader((line + "\n" for _, line in chain(sample, lines)), self.separator)
         first = number = sample[0][0] if sample else 1
         try:
             for cells in reader:
                 following = first + reader.line_num
-                if following > number + 1 and not quoting and self._swallows_rows(cells):
+                if following > number + 1 and self._swallows_rows(cells, is_quoted, is_spaced):
                     raise CountbridgeError(
                         f"{self.name}, line {number}: a quote opens here and closes only on line "
                         f"{following - 1}, but the lines look like rows of their own; remove the "
-                        "stray quote, or if they are one text, put every text within quotes"
+                        "stray quote, or if they are one text, save the table as JSON Lines"
                     )
                 yield number, cells
                 number = following
@@ -125,16 +126,35 @@ class Sheet:
                     put_back += taken[:0:-1]
             yield number, cells
 
-    def _swallows_rows(self, cells: Cells) -> bool:
-        """Whether the later lines of a row would be sound rows if its quotes were mere text."""
+    def _swallows_rows(
+        self, cells: Cells, is_quoted: bool = False, is_spaced: bool = False
+    ) -> bool:
+        """Whether the lines of a row would be sound rows if its quotes were mere text.
+
+        That takes more proof in a file that `is_quoted` soundly elsewhere, where a text may well
+        span lines. In one that `is_spaced`, a space after a comma is no sign of prose.
+        """
+        spanning = next((at for at, cell in enumerate(cells) if "\n" in cell), None)
+        others = [(at, kind) for at, kind in enumerate(self.kinds[: self.width]) if at != spanning]
 
         def is_row(line: str) -> bool:
-            bare = line.split(self.separator)
-            numbers = [c for c, kind in zip(bare, self.kinds, strict=False) if kind == "number"]
+            bare = [cell.strip() for cell in line.split(self.separator)]
             is_prose = not bare[0] if self.separator == "\t" else _PROSE_MARK.search(line)
-            return len(bare) == self.width > 1 and not is_prose and all(map(is_number, numbers))
+            if len(bare) != self.width or (is_prose and not is_spaced):
+                return False
+            return all(
+                self._fits(bare[at], at, kind, is_quoted or is_spaced) for at, kind in others
+            )
 
-        return mostly(map(is_row, filter(str.strip, self.separator.join(cells).split("\n")[1:])))
+        first, *later = self.separator.join(cells).split("\n")
+        later = list(filter(str.strip, later))
+        is_plain = not is_quoted or len(later) > 1 or any(kind == "text" for _, kind in others)
+        return self.width > 1 and is_plain and is_row(first) and mostly(map(is_row, later))
+
+    def _fits(self, cell: str, column: int, kind: Kind, must_recur: bool) -> bool:
+        if kind == "number":
+            return is_number(cell) or (column > 0 and cell.lower() in MISSING)
+        return not must_recur or sum(row[column : column + 1] == [cell] for row in self.top) > 1
 
     def _invalid(self, number: int, fault: object) -> CountbridgeError:
         return CountbridgeError(

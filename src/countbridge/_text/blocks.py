@@ -3,8 +3,9 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -114,12 +115,16 @@ def _opened(
 def _text_blocks(
     opened: Iterable[tuple[str, OpenFile]], spec: TextSpec, files: list[str]
 ) -> Iterator[Block]:
-    for name, (documents, is_wrapped) in opened:
+    for name, (documents, wrapping) in opened:
         files.append(name)
         lines: list[int] = []  # of the documents that have been read, but are in no block yet
-        mends_words = is_wrapped and not spec.tokenized
-        for text in _whole_words(name, _marked(documents, lines), mends_words):
-            joined = _WRAP.sub(" ", text) if is_wrapped else text
+        mend = (
+            partial(_mended, wrapping.drops_hyphens)
+            if wrapping.joins and not spec.tokenized
+            else None
+        )
+        for text in _whole_words(name, _marked(documents, lines), mend):
+            joined = _WRAP.sub(" ", text) if wrapping.joins else text
             starting = lines[: text.count("\0")] if lines else []
             del lines[: len(starting)]
             # JSON can hold half of a surrogate pair, which is no character.
@@ -136,16 +141,18 @@ def _marked(documents: Iterable[Document], lines: list[int]) -> Iterator[str]:
             yield from chain(["\0 "], text, [BREAK])
 
 
-def _whole_words(name: str, pieces: Iterable[str], mends_words: bool) -> Iterator[str]:
+def _whole_words(
+    name: str, pieces: Iterable[str], mend: Callable[[re.Match[str]], str] | None
+) -> Iterator[str]:
     """Cut anew where white space starts, so that neither a word nor a blank line is split."""
     whole = carried = ""
     for piece in _evened(pieces):
         if whole:
             yield whole
         text, end = carried + piece, None
-        if mends_words:
+        if mend:
             for hyphen, broken in _BROKEN_WORDS.items():
-                text = broken.sub(_mended, text) if hyphen in text else text
+                text = broken.sub(mend, text) if hyphen in text else text
             if (tail := text[-120:].rstrip()).endswith(_LINE_END_HYPHENS):
                 end = len(text) - len(text[-120:]) + len(tail)  # its other half may follow
         space = max(text.rfind(each, 0, end) for each in " \n\t")
@@ -160,7 +167,7 @@ def _whole_words(name: str, pieces: Iterable[str], mends_words: bool) -> Iterato
     yield whole + carried
 
 
-def _mended(match: re.Match[str]) -> str:
+def _mended(drops_hyphens: bool, match: re.Match[str]) -> str:
     """A hyphen at a line's end is dropped within `govern-ment`, and kept in `Anglo-Saxon`."""
     before, after = match.string[match.start() - 1 : match.start()], match.string[match.end()]
     if not before or unicodedata.category(before)[0] not in "LMN":
@@ -168,7 +175,7 @@ def _mended(match: re.Match[str]) -> str:
     is_one_word = not (
         before.isdigit() or after.isdigit() or (before.islower() and after.isupper())
     )
-    return "" if is_one_word else match[0][0]
+    return "" if is_one_word and drops_hyphens else match[0][0]
 
 
 def _evened(pieces: Iterable[str]) -> Iterator[str]:

@@ -37,7 +37,7 @@ class Covariates:
             return False
         cells = {FILE: file, LINE: f"{file}:{line}", **cells}
         row = [self._as_text(file, line, name, cells.get(name)) for name in self.names]
-        gaps = [at for at, cell in enumerate(row) if _key(cell) in self._missing]
+        gaps = [at for at, cell in enumerate(row) if self._is_missing(self.names[at], cell)]
         for at in gaps:
             self.gaps[self.names[at]].add(row[at])
             self.first_gap = self.first_gap or f"{self.names[at]!r} in {file}, line {line}"
@@ -63,6 +63,12 @@ class Covariates:
                     "files with --by file"
                 )
             )
+
+    def _is_missing(self, name: str, cell: str) -> bool:
+        """By default, a category's own label `NA` is not."""
+        if _key(cell) not in self._missing:
+            return False
+        return not cell or self._missing is not MISSING or cell not in self.categories.get(name, ())
 
     def _as_text(self, file: str, line: int, name: str, cell: object) -> str:
         if isinstance(cell, str):

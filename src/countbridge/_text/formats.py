@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from itertools import chain, groupby
+from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,16 +28,24 @@ BLOCK_BYTES = 1 << 18
 Document = tuple[int, str | Iterable[str]]
 
 _PREVIEW_CHARACTERS = 1 << 16
+_PARAGRAPH_LINES = 40
 _MARKUP_SUFFIXES = (".htm", ".html", ".sgm", ".sgml", ".tei", ".xhtml", ".xml")
 _BINARY_VECTORS = re.compile(rb"\x93NUMPY|\d++ \d++\n\S++ .{0,999}[\0-\x08\x0e-\x1a]", re.DOTALL)
 _JSON = re.compile(r'\s*+(\[\s*+)?\{\s*+"[^"\n]*+"\s*+:')
 
 
+class Wrapping(NamedTuple):
+    """How a file's lines are to be joined into paragraphs."""
+
+    joins: bool = False
+    drops_hyphens: bool = False  # at the end of a line, within a word
+
+
 class OpenFile(NamedTuple):
-    """A file's documents, and whether their lines are to be joined into paragraphs."""
+    """A file's documents, and what is to be done with their line ends."""
 
     documents: Iterable[Document]
-    is_wrapped: bool
+    wrapping: Wrapping
 
 
 def open_file(member: Member, spec: TextSpec, covariates: Covariates | None = None) -> OpenFile:
@@ -62,17 +70,17 @@ def open_file(member: Member, spec: TextSpec, covariates: Covariates | None = No
     if reader.has_records:
         texts = reader.read(name, _lines(name, text), _with_field(spec, covariates), covariates)
         return _open_texts(name, texts, spec)
-    pieces, is_wrapped = reader.read(name, text, spec), bool(spec.join_lines)
+    pieces = reader.read(name, text, spec)
     is_guessed_text = (spec.format, format) == ("auto", "text")
     if is_guessed_text:
         prose.require_prose(name, preview, spec)
-        is_wrapped = _is_wrapped(preview, spec)
+    wrapping = _wrapping(preview if is_guessed_text else "", spec)
     if spec.strip_markup or (is_guessed_text and not spec.tokenized):
         is_marked_up = spec.strip_markup or suffix in _MARKUP_SUFFIXES
         pieces = pieces_without_markup(pieces, is_marked_up or starts_with_markup(preview))
     if covariates:
-        return OpenFile(_by_line(name, pieces, is_wrapped, covariates), is_wrapped)
-    return OpenFile([(1, pieces)], is_wrapped)
+        return OpenFile(_by_line(name, pieces, wrapping.joins, covariates), wrapping)
+    return OpenFile([(1, pieces)], wrapping)
 
 
 def open_records(name: str, given: Any, spec: TextSpec, covariates: Covariates | None) -> OpenFile:
@@ -101,13 +109,15 @@ def _open_texts(name: str, texts: Iterator[Line], spec: TextSpec) -> OpenFile:
         size += len(document[1]) + len(BREAK)
     preview = BREAK.join(text[:_PREVIEW_CHARACTERS] for _, text in first)
     prose.require_bare_words(name, preview, spec)
-    return OpenFile(chain(first, texts), _is_wrapped(preview, spec))
+    return OpenFile(chain(first, texts), _wrapping(preview, spec))
 
 
-def _is_wrapped(preview: str, spec: TextSpec) -> bool:
-    if spec.join_lines is None:
-        return not spec.tokenized and prose.is_wrapped(preview)
-    return spec.join_lines
+def _wrapping(preview: str, spec: TextSpec) -> Wrapping:
+    if spec.join_lines is not None:
+        return Wrapping(spec.join_lines, drops_hyphens=True)
+    if spec.tokenized or not prose.is_wrapped(preview):
+        return Wrapping()
+    return Wrapping(True, prose.breaks_words(preview))
 
 
 def _with_field(spec: TextSpec, covariates: Covariates | None) -> TextSpec:
@@ -121,11 +131,16 @@ def _by_line(
     covariates.require(name, found=(), columns=())
     covariates.has_lines = True
     lines = _lines(name, pieces)
-    for _, run in groupby(lines, lambda line: bool(line[1].strip()) if is_wrapped else line):
-        numbers, texts = zip(*run, strict=True)
-        text = "\n".join(texts)
-        if covariates.admits(name, numbers[0], {}, text):
-            yield numbers[0], text
+    for number, text in _paragraphs(lines) if is_wrapped else lines:
+        if covariates.admits(name, number, {}, text):
+            yield number, text
+
+
+def _paragraphs(lines: Iterable[Line]) -> Iterator[Line]:
+    """A book with no blank lines must still fall into many documents, so a long run is cut."""
+    for _, run in groupby(lines, lambda line: bool(line[1].strip())):
+        while some := list(islice(run, _PARAGRAPH_LINES)):
+            yield some[0][0], "\n".join(text for _, text in some)
 
 
 def _format_of(suffix: str, preview: str, spec: TextSpec) -> TextFormat:

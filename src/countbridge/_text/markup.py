@@ -15,9 +15,9 @@ _LONGEST_IN_PROSE = 100_000
 _LONGEST_UNQUOTED = 1000
 # An attribute needs a value, or else `a <b and c> d` would lose its words. HTML has exceptions.
 _FLAGS = (
-    "allowfullscreen|amp|async|autofocus|autoplay|checked|compact|controls|crossorigin|defer|"
+    "allowfullscreen|alt|amp|async|autofocus|autoplay|checked|compact|controls|crossorigin|defer|"
     "disabled|download|hidden|ismap|itemscope|loop|multiple|muted|nomodule|noshade|novalidate|"
-    r"nowrap|open|readonly|required|selected|(?:aria|data|ng|v)-[\w-]++"
+    r"nowrap|open|playsinline|readonly|required|selected|(?:aria|data|ng|v)-[\w-]++"
 )
 _TAG = re.compile(
     rf"""
@@ -45,7 +45,7 @@ _TAG = re.compile(
 _CLOSING = re.compile(r"</([\w:.-]++)>")
 _LABEL = re.compile(r"__label__[^\s<]*+")
 _COLOUR = re.compile(r"\x1b\[[\d;]*+m")
-_ENTITY = re.compile(r"&(?:amp;)*(#\d{1,7};|#[xX][\da-fA-F]{1,6};|\w{1,32};)")
+_ENTITY = re.compile(r"&(?:amp;)*(lt;br ?/?&gt;|#\d{1,7};|#[xX][\da-fA-F]{1,6};|\w{1,32};)")
 
 _BLOCKS = (
     *("article", "blockquote", "body", "caption", "dd", "div", "doc", "dt", "h1", "h2", "h3", "h4"),
@@ -103,7 +103,10 @@ def _finished(text: str) -> int:
     start = text[opened : opened + _LONGEST_UNQUOTED]
     if opened >= 0 and (len(start) < _LONGEST_UNQUOTED or re.match("<[^>]*=[\"']", start)):
         text = text[:opened]
-    return max(end, text.rfind(" ", end), text.rfind("\n", max(end, len(text) - _LONGEST_UNQUOTED)))
+    space = text.rfind(" ", end)
+    if space > end and text.endswith("&lt;br", end, space):
+        space -= len("&lt;br")
+    return max(end, space, text.rfind("\n", max(end, len(text) - _LONGEST_UNQUOTED)))
 
 
 def _without_tags(text: str, is_marked_up: bool) -> str:
@@ -121,6 +124,8 @@ def _without_tags(text: str, is_marked_up: bool) -> str:
 
 
 def _character(entity: re.Match[str]) -> str:
+    if entity[1].startswith("lt;br"):  # as feeds hold a line break
+        return "\n"
     is_known = entity[1].startswith("#") or entity[1] in html5
     return html.unescape(f"&{entity[1]}") if is_known else entity[0].replace("&amp;", "&")
 

@@ -14,9 +14,14 @@ HOLDS_VECTORS = "holds word vectors, and not text; move it out of the corpus"
 _SAMPLE_CHARACTERS = 2000
 _FEWEST_LINES = 3
 _MOST, _EVEN = 0.9, 0.6  # shares of the lines
-_WORD_WITH_TAG = re.compile(r"\S(?:[/|][A-Za-z][A-Za-z$*+-]{0,8}|_[A-Za-z][A-Za-z$]{0,4})\d?$")
-_FIRST_CELL = re.compile(r"[^\s,;|]{1,50}+[,;|](?!\s|\d{3}\b)")
-_SENTENCE_END = r"[.!?…।][\"'”’»)]*+"
+_WORD_WITH_TAG = re.compile(r"\S(?:[/|#][A-Za-z][A-Za-z$*+-]{0,8}|_[A-Za-z][A-Za-z$]{0,4})\d?$")
+# A first or a last cell. In prose, a space follows a comma, unless that parts a number.
+_CELL = re.compile(
+    r'[^,;|]{1,50}+[,;|](?!\d{3}(?![\d,]))"?\w|\d++[,;] |[^|]{1,50}+\||.*\D[,;][^\s,;]{1,30}$'
+)
+_TREE = re.compile(r"\([A-Z]{1,4}\$? [^\s()]++\)")
+_SENTENCE_END = re.compile(r"[.!?…।][\"'”’»)]*+ ")
+_BROKEN_WORD = re.compile(r"\b(\w++)- *+\n *+(\w++)")
 _WRAP_WIDTHS = range(30, 131)
 _WRAP_SLACK = 10  # characters; a printer's lines are equal in inches, and not in letters
 
@@ -29,6 +34,8 @@ def require_prose(name: str, preview: str, spec: TextSpec) -> None:
     is_regular = len({len(line.split()) for line in lines[:10] if line[:1] not in "#<"}) < 4
     if "<mediawiki" in start:
         advice = "is a Wikipedia dump; extract its text first, as with WikiExtractor"
+    elif start.lstrip()[:1] == "(" and 3 * len(_TREE.findall(start)) > start.count("("):
+        advice = "holds parse trees; extract their words first"
     elif is_regular and _holds_vectors(preview):
         advice = HOLDS_VECTORS
     elif is_regular and (vertical.has_tags(lines) or vertical.has_word_columns(lines)):
@@ -49,7 +56,7 @@ def require_prose(name: str, preview: str, spec: TextSpec) -> None:
 def require_bare_words(name: str, preview: str, spec: TextSpec) -> None:
     """Refuse a text in which nearly every word carries a tag, as `cats/NNS`."""
     start = preview[:_SAMPLE_CHARACTERS]
-    if spec.tokenized or 2 * sum(map(start.count, "/_|")) <= start.count(" "):
+    if spec.tokenized or 2 * sum(map(start.count, "/_|#")) <= start.count(" "):
         return
     words = [word for word in start.split() if word[0].isalnum() and "://" not in word]
     tagged = list(filter(_WORD_WITH_TAG.search, words))
@@ -61,16 +68,16 @@ def require_bare_words(name: str, preview: str, spec: TextSpec) -> None:
 
 
 def has_columns(preview: str) -> bool:
-    """Whether nearly all lines have equally many tabs, or start with a cell and one separator."""
+    """Whether nearly all lines have equally many tabs, or a cell at either end."""
     lines = list(filter(str.strip, preview.split("\n", 20)[:20]))
     if len(lines) > _FEWEST_LINES:
         del lines[-1]  # the preview may end within it
     if len(lines) > 1 and "\t" in lines[-1]:
         tabs = [line.strip().count("\t") for line in lines]
         return tabs[-1] > 0 and tabs.count(tabs[-1]) >= _MOST * len(tabs)
-    if len(lines) < _FEWEST_LINES or not _FIRST_CELL.match(lines[-1]):
+    if len(lines) < _FEWEST_LINES or not _CELL.match(lines[-1]):
         return False
-    cells = sum(bool(_FIRST_CELL.match(line)) for line in lines)
+    cells = sum(bool(_CELL.match(line)) for line in lines)
     return cells >= _MOST * len(lines) and any(" " in line for line in lines)
 
 
@@ -87,18 +94,25 @@ def is_wrapped(preview: str) -> bool:
     room = [width - len(line) - len(following[0]) for line, following in pairs if following]
     if len(room) < _FEWEST_LINES:
         return False
-    within, at_ends = (
-        len(re.findall(_SENTENCE_END + gap, preview)) for gap in (" +[^ \n]", " *\n")
-    )
-    if within > at_ends:  # as it is where lines take no notice of sentences
+    broken = [(line, following[0]) for line, following in pairs if following]
+    ends = [bool(_SENTENCE_END.search(line[-9:] + " ")) for line, _ in broken]
+    if mostly(ends) or sum(word.istitle() for _, word in broken) >= _MOST * len(broken):
+        return False
+    if len(_SENTENCE_END.findall(preview)) > sum(ends):  # sentences end within lines
         return mostly(each <= _WRAP_SLACK for each in room)
     # With no such sign, lines of equally many words would pass too. A paragraph's last has fewer.
-    [(usual, count)] = Counter(
-        line.count(" ") for line, following in pairs if following
-    ).most_common(1)
+    [(usual, count)] = Counter(line.count(" ") for line, _ in broken).most_common(1)
     is_shorter = mostly(line.count(" ") < usual - 1 for line, following in pairs if not following)
     is_full = sum(each <= 0 for each in room) >= _MOST * len(room)
-    return is_full and 2 * at_ends < len(lengths) and (is_shorter or count <= _EVEN * len(room))
+    return is_full and (is_shorter or count <= _EVEN * len(room))
+
+
+def breaks_words(preview: str) -> bool:
+    """Whether a hyphen at a line's end mostly breaks a word, and is not that of `well-known`."""
+    text = preview.lower()
+    halves = _BROKEN_WORD.findall(text)
+    words = set(re.findall(r"\w+", _BROKEN_WORD.sub(" ", text))) if halves else set()
+    return mostly(start + end in words or words.isdisjoint((start, end)) for start, end in halves)
 
 
 def _holds_vectors(preview: str) -> bool:

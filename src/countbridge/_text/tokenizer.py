@@ -71,7 +71,7 @@ def tokenize_opened(
     if not is_as_given and looks_unsegmented(types, counts):
         raise CountbridgeError(
             f"{opened.name}: seems to have no spaces between its words; segment it first, as with "
-            f"jieba, MeCab or PyThaiNLP, or take it as it is with {option('format text')}"
+            f"jieba, MeCab or PyThaiNLP, or take plain text as it is with {option('format text')}"
         )
     return tokens
 

@@ -1,6 +1,7 @@
 """A list of words, one a line, alone or as a column of a table."""
 
 import re
+from itertools import takewhile
 
 from countbridge._errors import CountbridgeError, warn
 from countbridge._io.cells import is_number
@@ -19,9 +20,11 @@ def read_word_list(path: StrPath) -> list[str]:
     lines = [each for each in small_file_lines(path) if not _COMMENT.match(each[1])]
     separators = " " if _has_numbers_beside(path, lines) else "\t;,"
     sheet = open_sheet(str(path), lines, separators, _is_header)
+    if len(sheet.header) == 1 and not _is_below_titles(sheet.header[0], lines):
+        sheet = open_sheet(str(path), lines, separators, lambda _: False)
     rows, column = sheet.line_rows(), _word_column(sheet)
     if len(sheet.header) == 1:
-        warn(f"{path}: {sheet.header[0]!r} was taken as a header, and not as a word")
+        warn(f"{path}: {sheet.header[0]!r} was taken as a header, so the words start below it")
     words = []
     for number, cells in _above_total(rows, column):
         word = cells[column] if column < len(cells) else ""
@@ -46,6 +49,12 @@ def read_word_list(path: StrPath) -> list[str]:
 
 def _is_header(cells: Cells) -> bool:
     return not _HEADERS.isdisjoint(map(str.lower, cells)) and not any(map(is_number, cells))
+
+
+def _is_below_titles(header: str, lines: list[Line]) -> bool:
+    """`term` in the middle of a list is a word, and so are those above it."""
+    above = takewhile(lambda line: line[1].strip(' \t",;') != header, lines)
+    return all(" " in line.strip() for _, line in above)
 
 
 def _word_column(sheet: Sheet) -> int:
