@@ -123,7 +123,16 @@ def test_a_sentence_on_each_line_stays_so(read, stories, world):
     even = [each for each in sentences if 90 < len(each) < 110]
     bare = [" ".join(cb.tokenize(each)) for each in sentences if len(each) < 120]
     reviews = ["Great phone. Would buy again. Thanks!", "Bad service. Staff were rude. Avoid"] * 9
-    for text in sentences, even, bare, reviews, list(map(" ".join, world.lines[:300])):
+    named = [" ".join([*line[:4], "U.S.", *line[4:]]) for line in world.lines[:300]]
+    for text in (
+        sentences,
+        even,
+        bare,
+        reviews,
+        named,
+        ["1 2 3 4", "5 6 7 8"],
+        list(map(" ".join, world.lines[:300])),
+    ):
         assert read("\n".join(text)) == read("\n".join(text), join_lines=False)
     assert read("\n".join(even), join_lines=True).count("|") == 1
 

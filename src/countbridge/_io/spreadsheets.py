@@ -135,7 +135,8 @@ class Sheet:
         span lines. In one that `is_spaced`, a space after a comma is no sign of prose.
         """
         spanning = next((at for at, cell in enumerate(cells) if "\n" in cell), None)
-        others = [(at, kind) for at, kind in enumerate(self.kinds[: self.width]) if at != spanning]
+        kinds = [*self.kinds, *["text"] * self.width][: self.width]
+        others = [(at, kind) for at, kind in enumerate(kinds) if at != spanning]
 
         def is_row(line: str) -> bool:
             bare = [cell.strip() for cell in line.split(self.separator)]
@@ -151,7 +152,7 @@ class Sheet:
         is_plain = not is_quoted or len(later) > 1 or any(kind == "text" for _, kind in others)
         return self.width > 1 and is_plain and is_row(first) and mostly(map(is_row, later))
 
-    def _fits(self, cell: str, column: int, kind: Kind, must_recur: bool) -> bool:
+    def _fits(self, cell: str, column: int, kind: str, must_recur: bool) -> bool:
         if kind == "number":
             return is_number(cell) or (column > 0 and cell.lower() in MISSING)
         return not must_recur or sum(row[column : column + 1] == [cell] for row in self.top) > 1

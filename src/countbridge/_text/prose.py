@@ -20,7 +20,8 @@ _CELL = re.compile(
     r'[^,;|]{1,50}+[,;|](?!\d{3}(?![\d,]))"?\w|\d++[,;] |[^|]{1,50}+\||.*\D[,;][^\s,;]{1,30}$'
 )
 _TREE = re.compile(r"\([A-Z]{1,4}\$? [^\s()]++\)")
-_SENTENCE_END = re.compile(r"[.!?…।][\"'”’»)]*+ ")
+_LINE_ENDS_SENTENCE = re.compile(r"[.!?…।][\"'”’»)]*+$")
+_INNER_SENTENCE_END = re.compile(r"[.!?…।](?<=[^\s.]{3}.)[\"'”’»)]*+ ")  # and not `Mr.` or `U.S.`
 _BROKEN_WORD = re.compile(r"\b(\w++)- *+\n *+(\w++)")
 _WRAP_WIDTHS = range(30, 131)
 _WRAP_SLACK = 10  # characters; a printer's lines are equal in inches, and not in letters
@@ -91,17 +92,18 @@ def is_wrapped(preview: str) -> bool:
     pairs = [
         (line.rstrip(), following.split()) for line, following in pairwise(lines) if line.strip()
     ]
-    room = [width - len(line) - len(following[0]) for line, following in pairs if following]
-    if len(room) < _FEWEST_LINES:
-        return False
     broken = [(line, following[0]) for line, following in pairs if following]
-    ends = [bool(_SENTENCE_END.search(line[-9:] + " ")) for line, _ in broken]
+    if len(broken) < _FEWEST_LINES:
+        return False
+    ends = [bool(_LINE_ENDS_SENTENCE.search(line[-9:])) for line, _ in broken]
     if mostly(ends) or sum(word.istitle() for _, word in broken) >= _MOST * len(broken):
         return False
-    if len(_SENTENCE_END.findall(preview)) > sum(ends):  # sentences end within lines
-        return mostly(each <= _WRAP_SLACK for each in room)
-    # With no such sign, lines of equally many words would pass too. A paragraph's last has fewer.
+    room = [width - len(line) - len(word) for line, word in broken]
+    # Lines of equally many words are about equally long too, and are not wrapped.
     [(usual, count)] = Counter(line.count(" ") for line, _ in broken).most_common(1)
+    if len(_INNER_SENTENCE_END.findall(preview)) > sum(ends) and count < _MOST * len(broken):
+        return mostly(each <= _WRAP_SLACK for each in room)
+    # With no sentences to go by, the fit must be exact. A paragraph's last line has fewer words.
     is_shorter = mostly(line.count(" ") < usual - 1 for line, following in pairs if not following)
     is_full = sum(each <= 0 for each in room) >= _MOST * len(room)
     return is_full and (is_shorter or count <= _EVEN * len(room))
@@ -118,6 +120,9 @@ def breaks_words(preview: str) -> bool:
 def _holds_vectors(preview: str) -> bool:
     rows = [line.split() for line in preview.split("\n", 4)[:4] if line.strip()]
     rows = rows[1:] if rows and len(rows[0]) == 2 else rows  # word2vec's header
-    return len(rows) > 1 and all(
-        len(row) == len(rows[0]) > 2 and all(map(is_number, row[1:])) for row in rows
+    has_fractions = any("." in cell for row in rows for cell in row[1:])  # ids may be words
+    return (
+        len(rows) > 1
+        and has_fractions
+        and all(len(row) == len(rows[0]) > 2 and all(map(is_number, row[1:])) for row in rows)
     )
