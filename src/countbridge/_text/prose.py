@@ -13,7 +13,7 @@ HOLDS_VECTORS = "holds word vectors, and not text; move it out of the corpus"
 
 _SAMPLE_CHARACTERS = 2000
 _FEWEST_LINES = 3
-_MOST, _EVEN = 0.9, 0.6  # shares of the lines
+_MOST, _MANY, _FEW = 0.9, 0.6, 0.1  # shares of the lines
 _WORD_WITH_TAG = re.compile(r"\S(?:[/|#][A-Za-z][A-Za-z$*+-]{0,8}|_[A-Za-z][A-Za-z$]{0,4})\d?$")
 # A first or a last cell. In prose, a space follows a comma, unless that parts a number.
 _CELL = re.compile(
@@ -21,7 +21,7 @@ _CELL = re.compile(
 )
 _TREE = re.compile(r"\([A-Z]{1,4}\$? [^\s()]++\)")
 _LINE_ENDS_SENTENCE = re.compile(r"[.!?…।][\"'”’»)]*+$")
-_INNER_SENTENCE_END = re.compile(r"[.!?…।](?<=[^\s.]{3}.)[\"'”’»)]*+ ")  # and not `Mr.` or `U.S.`
+_SENTENCE_END = re.compile(r"[.!?…।](?<=[^\s.]{3}.)[\"'”’»)]*+\s")  # and not `Mr.` or `U.S.`
 _BROKEN_WORD = re.compile(r"\b(\w++)- *+\n *+(\w++)")
 _WRAP_WIDTHS = range(30, 131)
 _WRAP_SLACK = 10  # characters; a printer's lines are equal in inches, and not in letters
@@ -35,7 +35,11 @@ def require_prose(name: str, preview: str, spec: TextSpec) -> None:
     is_regular = len({len(line.split()) for line in lines[:10] if line[:1] not in "#<"}) < 4
     if "<mediawiki" in start:
         advice = "is a Wikipedia dump; extract its text first, as with WikiExtractor"
-    elif start.lstrip()[:1] == "(" and 3 * len(_TREE.findall(start)) > start.count("("):
+    elif (
+        start.lstrip()[:1] == "("
+        and "))" in start
+        and 3 * len(_TREE.findall(start)) > start.count("(")
+    ):
         advice = "holds parse trees; extract their words first"
     elif is_regular and _holds_vectors(preview):
         advice = HOLDS_VECTORS
@@ -101,12 +105,16 @@ def is_wrapped(preview: str) -> bool:
     room = [width - len(line) - len(word) for line, word in broken]
     # Lines of equally many words are about equally long too, and are not wrapped.
     [(usual, count)] = Counter(line.count(" ") for line, _ in broken).most_common(1)
-    if len(_INNER_SENTENCE_END.findall(preview)) > sum(ends) and count < _MOST * len(broken):
-        return mostly(each <= _WRAP_SLACK for each in room)
+    sentences = len(_SENTENCE_END.findall(preview))
+    if sentences > _FEW * len(broken) and count < _MOST * len(broken):
+        within = [
+            each <= _WRAP_SLACK for each, is_end in zip(room, ends, strict=True) if not is_end
+        ]
+        return sum(within) > _MANY * len(within)
     # With no sentences to go by, the fit must be exact. A paragraph's last line has fewer words.
     is_shorter = mostly(line.count(" ") < usual - 1 for line, following in pairs if not following)
     is_full = sum(each <= 0 for each in room) >= _MOST * len(room)
-    return is_full and (is_shorter or count <= _EVEN * len(room))
+    return is_full and (is_shorter or count <= _MANY * len(room))
 
 
 def breaks_words(preview: str) -> bool:

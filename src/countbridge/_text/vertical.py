@@ -42,7 +42,8 @@ def has_tags(lines: list[str]) -> bool:
     ]
     if len(first) == 1:  # so it may be a sentence that ends in a name
         return len(tagged) > 1 and all(tagged) and not first[0].isupper()
-    return any(tagged) and _share(map(str.isupper, first)) <= 0.5
+    # Sentences of equal length may all have one name in one place.
+    return sum(tagged) > (len(others) > 4) and _share(map(str.isupper, first)) <= 0.5
 
 
 def has_word_columns(lines: list[str]) -> bool:
