@@ -7,6 +7,8 @@ import pytest
 import yaml
 from projects import Project
 
+from countbridge._io.tsv import read_table
+
 pytestmark = [pytest.mark.workflow, pytest.mark.slow]
 
 BY_TIME = ("--rerun-triggers", "mtime")
@@ -20,7 +22,7 @@ def project(unpack, release, first_study, tmp_path):
 
 
 def read(path):
-    return pd.read_csv(path, sep="\t", quoting=3)
+    return read_table(path)
 
 
 def test_every_key_rule_and_path_is_still_accepted(project, surface, stored):
@@ -28,30 +30,37 @@ def test_every_key_rule_and_path_is_still_accepted(project, surface, stored):
     folders = [file.parent for file in project.results.rglob("meta.json")]
     files = [file for kind in ("tsv", "tex") for file in project.results.rglob(f"*.{kind}")]
     targets = [path.relative_to(project.folder) for path in folders + files]
+    maps = len(list(project.results.glob("pairs/*/*/map")))
     shutil.rmtree(project.results)
-    assert project.planned(*targets)["save_map"] == 2
+    assert project.planned(*targets)["save_map"] == maps >= 2
 
     (project.folder / "config.yaml").write_text(yaml.safe_dump(surface["config"]))
     plan = project.run("all", "levy", "prepare", "--dry-run")
     assert "results/every_key/explicit/win3-linear-clean0.1-del/ppmi-cds0.75-neg2-unit" in plan
 
 
-def test_a_deleted_pair_is_refitted_and_nothing_is_counted_or_trained(project, surface, stored):
+def test_a_deleted_pair_is_refitted_and_nothing_is_counted_or_trained(
+    project, surface, stored, release
+):
     costly = ("tokens", "counts", "explicit", "trained", "pairs/log/glove")
 
     def times():
         files = (file for name in costly for file in (project.results / name).rglob("*"))
         return {file: file.stat().st_mtime_ns for file in files}
 
-    for name in ("tables", "levy"):
-        shutil.rmtree(project.results / name)
+    for pattern in ("tables", "levy", "seeds/*/tables"):
+        for folder in project.results.glob(pattern):
+            shutil.rmtree(folder)
     (project.results / "pairs/log/sgns/errors.tsv").unlink()
     before = times()
     project.run("all", "levy", *BY_TIME)
     for name, columns in surface["tables"].items():
         new, old = (read(folder / name) for folder in (project.results, stored / "results/tiny"))
-        new = new[columns.split()]
-        if name.endswith("claims.tsv"):  # their rules have been corrected since
+        assert set(columns.split()) <= set(old)
+        new = new[old.columns]
+        if (
+            name.endswith("claims.tsv") and release == "37a0f90"
+        ):  # their rules have been corrected since
             new, old = new[["claim"]], old[["claim"]]
         pd.testing.assert_frame_equal(new, old, rtol=1e-3, atol=1e-5, obj=name)
 

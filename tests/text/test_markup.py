@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from countbridge import CountbridgeError
+from countbridge import CountbridgeError, tokenize
 from countbridge._text.markup import pieces_without_markup
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -61,6 +61,7 @@ def test_a_file_that_starts_with_markup_gives_its_text(read, text):
 )
 def test_markup_is_removed_anywhere(read, text):
     assert read(text) == read(f"id,text\n1,{text}", "a.csv", field="text") == "cats sleep |"
+    assert tokenize(text) == ["cats", "sleep"]
     assert read("a b.\n" * 80_000 + text).endswith("a b | cats sleep |")
 
 

@@ -111,8 +111,7 @@ def test_a_run_killed_in_each_stage_finishes_with_the_same_tables(study, tmp_pat
     assert not list(project.results.rglob(".partial-*"))
 
 
-def test_a_name_of_digits_keeps_its_text_once_it_is_quoted_as_advised(first_study):
-    assert """--config 'name="2020_01"'""" in first_study.run(
-        "-n", "--config", "name=2020_01", succeeds=False
-    )
-    assert "results/2020_01/" in first_study.run("-n", "--config", 'name="2020_01"')
+def test_a_name_of_digits_keeps_its_text_once_it_is_given_as_advised(first_study):
+    error = first_study.run("-n", "--config", "name=2020_01", succeeds=False)
+    assert "--config 'name=!!str 2020_01'" in error
+    assert "results/2020_01/" in first_study.run("-n", "--config", "name=!!str 2020_01")

@@ -12,6 +12,7 @@ from countbridge._native.threads import map_in_threads, thread_count
 from countbridge._text.blocks import Block, Corpus, OpenCorpus, open_corpus
 from countbridge._text.characters import post_class, space_class, tab_class, word_class
 from countbridge._text.lexicon import Lexicon
+from countbridge._text.markup import without_markup
 from countbridge._text.normalize import normalize_word
 from countbridge._text.scanner import LINE_KEY, Scanner, Spans
 from countbridge._text.segmentation import looks_unsegmented
@@ -77,7 +78,7 @@ def tokenize_opened(
 
 
 def tokenize(text: str, *, social: bool = False) -> list[str]:
-    """Cut a text into lower-case words, as every command does.
+    """Cut a text into lower-case words without its markup, as every command does.
 
     Args:
         text: One text. For a column of a table, use `frame["text"].map(cb.tokenize)`.
@@ -91,7 +92,7 @@ def tokenize(text: str, *, social: bool = False) -> list[str]:
         raise CountbridgeError(
             f"tokenize takes one string, not the {type(text).__name__} {text!r:.40}"
         )
-    spans = _word_scanner(social)(text.encode(errors="replace"))
+    spans = _word_scanner(social)(without_markup(text, is_marked_up=False).encode(errors="replace"))
     encoded = spans.text.tobytes()
     places = zip(spans.starts.tolist(), spans.lengths.tolist(), strict=True)
     return [normalize_word(encoded[at : at + size].decode()) for at, size in places if size]
