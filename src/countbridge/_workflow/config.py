@@ -126,7 +126,8 @@ def _require_quoted(values: Mapping[str, Any]) -> None:
             if isinstance(value, int | float) and not isinstance(value, bool):
                 raise CountbridgeError(
                     f"`{key}` was read as the number {value}, which may not be what you typed; put "
-                    f'it in quotes, as `{key}: "2020_01"` or as --config \'{key}="2020_01"\''
+                    f'it in quotes in a config file, as `{key}: "2020_01"`, or give '
+                    f"--config '{key}=!!str 2020_01'"
                 )
 
 
