@@ -81,8 +81,10 @@ def test_the_vocabulary_is_exact_and_keeps_awkward_words(study):
     assert dict(zip(vocab["word"], vocab["count"], strict=True)) == {
         word: count for word, count in counted.items() if count >= 8
     }
-    for file in ("split.tsv", "pairs/ppmi/sgns/errors.tsv", "tables/words.tsv"):
-        assert set(AWKWARD_WORDS) <= set(words_table(study.results / file)["word"])
+    assert set(AWKWARD_WORDS) <= set(words_table(study.results / "split.tsv")["word"])
+    for_people = set(AWKWARD_WORDS) - {"=sum(a)"} | {"'=sum(a)"}
+    for file in ("pairs/ppmi/sgns/errors.tsv", "tables/words.tsv"):
+        assert for_people <= set(words_table(study.results / file)["word"])
 
 
 def test_no_benchmark_word_is_validated_or_tested(study):
