@@ -139,10 +139,14 @@ def main() -> None:
         "State of the Union": _corpora.texts(data, "state_union/*.txt"),
         "German Europarl": _corpora.texts(data, "europarl_raw/german/*.de", "utf-8"),
         "Gutenberg books": _corpora.texts(data, "gutenberg/*.txt"),
+        "Machado's novels": _corpora.texts(data, "machado/romance/*.txt"),
+        "Spanish Europarl": _corpora.texts(data, "europarl_raw/spanish/*.es", "utf-8"),
+        "inaugural addresses": _corpora.texts(data, "inaugural/*.txt"),
+        "Reuters": _common.reuters(data)[:3000],
     }
     show("Dealt into two files", (dealt(*each, as_table=False) for each in corpora.items()))
+    show("Cut into rows of a table", (dealt(*each, as_table=True) for each in corpora.items()))
     three = list(corpora.items())[:3]
-    show("Cut into rows of a table", (dealt(*each, as_table=True) for each in three))
     repeated = {
         "tweets": _corpora.tweets(data),
         "Reuters": with_copies(_common.reuters(data)[:2000], prefixed=False),

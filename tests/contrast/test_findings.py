@@ -12,6 +12,7 @@ from scipy.stats import false_discovery_control
 
 import countbridge as cb
 from countbridge._contrast.concordance import Concordance
+from countbridge._contrast.units import neighbours_are_alike
 from countbridge._text.spec import TextSpec
 from countbridge._text.tokenizer import tokenize_corpus
 
@@ -106,6 +107,21 @@ def test_the_lines_of_one_document_are_not_independent(ask, by_topic, tmp_path, 
     table, naive = (ask(**given[form], words=None, unit=unit).table for unit in (None, "line"))
     assert np.mean(table["q"] <= 0.05) <= 0.01
     assert np.mean(naive["q"] <= 0.05) > 0.1
+
+
+def test_rows_too_short_to_resemble_each_other_are_seen_to_come_from_long_texts():
+    """Each of 20 novels has its own 30 names, which make up 4% of its words."""
+    rng, novels = np.random.default_rng(0), np.repeat(np.arange(20), 300)
+    words = rng.zipf(1.5, (len(novels), 6)).clip(1, 999)
+    names = 1000 + 30 * novels[:, None] + rng.integers(30, size=words.shape)
+    rows = np.where(rng.random(words.shape) < 0.04, names, words).astype(str)
+
+    def are_alike(rows):
+        tokens = tokenize_corpus(rows.tolist(), TextSpec(), 1)
+        return neighbours_are_alike(tokens, novels // 10, np.ones(len(rows), bool))
+
+    assert are_alike(rows)
+    assert not are_alike(rng.permutation(rows))
 
 
 def test_a_word_in_one_stretch_of_a_sorted_file_has_a_distance_but_no_test(ask, speeches, tmp_path):

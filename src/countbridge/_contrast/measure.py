@@ -19,7 +19,7 @@ from countbridge._contrast.regression import (
 from countbridge._contrast.study import Sample, Study
 
 _FARTHEST = 4.0  # the squared distance between opposite vectors of length 1
-_UNSEEN_INFLATION = 1.5  # by documents that span several stretches, which neighbours hardly show
+_UNSEEN_INFLATION = 1.5  # even where neighbouring stretches show no likeness
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,8 @@ def measure(
 ) -> Measurement:
     """The shuffles depend on the seed and the word, and not on what else is measured.
 
-    Stretches that resemble their neighbours inflate the noise, but by at most `most_inflation`.
+    Stretches that resemble their neighbours inflate the noise. A document that spans several
+    inflates it by more than can be seen, and that is allowed for up to `most_inflation`.
     """
     design = study.design
     x = design.predictor(term, sample.documents)
@@ -74,10 +75,11 @@ def measure(
     if not model.is_estimable:
         return replace(found, note="too few units differ in this term, given any controls")
     effect, inflation = estimate(model), 1.0
-    if design.has_stretches and most_inflation > 1:
+    if design.has_stretches:
         stretches, firsts = np.unique(units, return_index=True)
         follows = (np.diff(stretches) == 1) & (np.diff(x[firsts]) == 0)
-        inflation = min(_UNSEEN_INFLATION * serial_inflation(model, follows), most_inflation)
+        seen = serial_inflation(model, follows)
+        inflation = max(seen, min(_UNSEEN_INFLATION * seen**2, most_inflation))
     rng = np.random.default_rng([study.spec.seed, zlib.crc32(word.encode(errors="replace"))])
     test = permutation_test(model, effect, rng, shuffles, inflation)
     distance, low, high = np.clip([effect.distance, test.low, test.high], -_FARTHEST, _FARTHEST)

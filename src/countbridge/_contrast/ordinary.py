@@ -31,9 +31,9 @@ def ordinary_words(study: Study) -> Sequence[str]:
 
 
 def inflation_limit(ordinary: pd.DataFrame) -> float:
-    """How far the likeness of neighbours can have inflated any word's noise.
+    """How far long documents can have inflated any word's noise unseen.
 
-    It has not at all if ordinary words differ by no more than their noise (Devlin and Roeder 1999).
+    Not at all, if ordinary words differ by no more than their noise (Devlin and Roeder 1999).
     Words that follow the topic suffer more than the median word, so its factor is cubed.
     """
     if len(ordinary) < _FEWEST_ORDINARY:

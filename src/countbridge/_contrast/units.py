@@ -26,10 +26,11 @@ _COPIED_SHARE = 0.7
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _TOKENS_AT_ONCE = 1 << 20
 _SHORTEST_RUN = 4  # rows with one label, on average
-_PAIRS, _PAIR_TOKENS = 1000, 200
+_PAIRS, _PASSAGE_TOKENS = 1000, 200
 _ALIKE_SHARE, _ALIKE_SCORE = 0.62, 4  # of the pairs, and in standard errors above a half
 
 _Indices = NDArray[np.intp]
+_Places = NDArray[np.int64]  # among the tokens
 
 
 def originals(documents: Documents) -> NDArray[np.bool_]:
@@ -72,34 +73,39 @@ def stretches(tokens: Tokens, labels: _Indices, groups: _Indices) -> _Indices:
 def neighbours_are_alike(tokens: Tokens, labels: _Indices, counted: NDArray[np.bool_]) -> bool:
     """Whether a row shares more words with the next one than with any other of its label.
 
-    That is so where texts were cut into rows. It matters only if labels come in runs.
+    That is so where texts were cut into rows. It matters only if labels come in runs. Short rows
+    share too few words to show it, so passages of several rows are compared too.
     """
-    rows = np.flatnonzero(counted)
-    followed = np.flatnonzero(np.diff(labels[rows]) == 0)
-    if len(followed) < (1 - 1 / _SHORTEST_RUN) * len(rows):
+    starts, ends = (each[counted] for each in _bounds(tokens))
+    labels = labels[counted]
+    opens_run = np.diff(labels, prepend=-1) != 0
+    if _SHORTEST_RUN * np.count_nonzero(opens_run) > len(labels):
         return False
-    starts, ends = _bounds(tokens)
-    rng, weights = (
-        np.random.default_rng(0),
-        np.log(tokens.counts.sum() / np.maximum(tokens.counts, 1)),
-    )
+    firsts = np.flatnonzero(opens_run | (np.diff(starts // _PASSAGE_TOKENS, prepend=-1) != 0))
+    passages = starts[firsts], np.maximum.reduceat(ends, firsts), labels[firsts]
+    return _next_is_nearer(tokens, starts, ends, labels) or _next_is_nearer(tokens, *passages)
+
+
+def _next_is_nearer(tokens: Tokens, starts: _Places, ends: _Places, labels: _Indices) -> bool:
+    """A sign test of each passage's next one against a random one with the same label."""
+    rng = np.random.default_rng(0)
+    weights = np.log(tokens.counts.sum() / np.maximum(tokens.counts, 1)) ** 2
 
     def overlap(*pair: Any) -> float:
-        a, b = (tokens.ids[starts[row] : ends[row]][:_PAIR_TOKENS] for row in pair)
+        a, b = (tokens.ids[starts[at] : ends[at]][:_PASSAGE_TOKENS] for at in pair)
         shared = np.intersect1d(a, b)
-        return float(np.sum(weights[shared[shared != LINE_END]] ** 2) / np.sqrt(len(b) + 1))
+        return float(weights[shared[shared != LINE_END]].sum() / np.sqrt(len(b) + 1))
 
-    by_label = rows[np.argsort(labels[rows], kind="stable")]
+    by_label = np.argsort(labels, kind="stable")
     edges, signs = np.searchsorted(labels[by_label], np.arange(labels.max() + 2)), []
-    for at in rng.permutation(followed)[:_PAIRS]:
-        row, label = rows[at], labels[rows[at]]
-        if (other := by_label[rng.integers(edges[label], edges[label + 1])]) != row:
-            signs.append(np.sign(overlap(row, rows[at + 1]) - overlap(row, other)))
+    for at in rng.permutation(np.flatnonzero(np.diff(labels) == 0))[:_PAIRS]:
+        if (other := by_label[rng.integers(edges[labels[at]], edges[labels[at] + 1])]) != at:
+            signs.append(np.sign(overlap(at, at + 1) - overlap(at, other)))
     wins, decided = signs.count(1), np.count_nonzero(signs)
     return bool(wins > max(_ALIKE_SHARE * decided, (decided + _ALIKE_SCORE * decided**0.5) / 2))
 
 
-def _bounds(tokens: Tokens) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def _bounds(tokens: Tokens) -> tuple[_Places, _Places]:
     starts = tokens.documents["start"]
     return starts, np.append(starts[1:], len(tokens.ids))
 
