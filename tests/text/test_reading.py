@@ -173,6 +173,7 @@ REFUSALS = {
     "is a pickle": (pickle.dumps(["cat", "sat"], 0), {}),
     "is a pickle, and": (pickle.dumps(["cat", "sat"]), {}),
     "Wikipedia dump.*WikiExtractor": (b'<mediawiki xmlns="x">\n<page><id>12</id>', {}),
+    "holds subtitles": (b"1\n00:00:01,000 --> 00:00:02,500\nHello there.\n", {}),
     "a.txt: holds word vectors": (b"2 3\ncat 0.1 -0.2 3e-1\nsat 1 0.5 0.25\n", {}),
     "line 3: ends before the field 'text'": (b"id,text\n1,a\nb\n", TEXT),
     "holds word vectors, and": (b"1 2\ncat \0\0\x80?\0\0\0@\n", {}),

@@ -19,6 +19,7 @@ _WORD_WITH_TAG = re.compile(r"\S(?:[/|#][A-Za-z][A-Za-z$*+-]{0,8}|_[A-Za-z][A-Za
 _CELL = re.compile(
     r'[^,;|]{1,50}+[,;|](?!\d{3}(?![\d,]))"?\w|\d++[,;] |[^|]{1,50}+\||.*\D[,;][^\s,;]{1,30}$'
 )
+_SUBTITLE_TIMES = re.compile(r"^[\d:]++[.,]\d++ --> \d\d:", re.MULTILINE)
 _TREE = re.compile(r"\([A-Z]{1,4}\$? [^\s()]++\)")
 _LINE_ENDS_SENTENCE = re.compile(r"[.!?…।][\"'”’»)]*+$")
 _SENTENCE_END = re.compile(r"[.!?…।](?<=[^\s.]{3}.)[\"'”’»)]*+\s")  # and not `Mr.` or `U.S.`
@@ -35,6 +36,8 @@ def require_prose(name: str, preview: str, spec: TextSpec) -> None:
     is_regular = len({len(line.split()) for line in lines[:10] if line[:1] not in "#<"}) < 4
     if "<mediawiki" in start:
         advice = "is a Wikipedia dump; extract its text first, as with WikiExtractor"
+    elif " --> " in start and _SUBTITLE_TIMES.search(start):
+        advice = "holds subtitles with their times; extract their text first"
     elif (
         start.lstrip()[:1] == "("
         and "))" in start
