@@ -13,7 +13,7 @@ from scipy.special import ndtr
 from countbridge._contrast.study import Study
 
 _ORDINARY_WORDS, _ORDINARY_RANKS = 200, 2000
-_FEWEST_ORDINARY = 20
+_FEWEST_ORDINARY, _COMMONEST_ORDINARY = 20, 30
 _WEIGHT_OF_USES = 2  # their score has no long upper tail, and would otherwise hardly count
 _QUARTILE = 0.6745  # of the standard normal distribution
 # Of ordinary words' true distances, as a share of their median. Noise can hide it, and the most
@@ -34,11 +34,13 @@ def inflation_limit(ordinary: pd.DataFrame) -> float:
     """How far long documents can have inflated any word's noise unseen.
 
     Not at all, if ordinary words differ by no more than their noise (Devlin and Roeder 1999).
-    Words that follow the topic suffer more than the median word, so its factor is cubed.
+    The commonest have the least noise, and so show it best. Words that follow the topic suffer more
+    than the median word, so its factor is cubed.
     """
     if len(ordinary) < _FEWEST_ORDINARY:
         return np.inf
-    factors = 1 + ordinary["distance"] / np.maximum(ordinary["noise"], _TINY)
+    commonest = ordinary.nlargest(_COMMONEST_ORDINARY, "occurrences")
+    factors = 1 + commonest["distance"] / np.maximum(commonest["noise"], _TINY)
     return float(max(1, factors.median()) ** 3)
 
 
