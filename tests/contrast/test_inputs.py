@@ -46,9 +46,10 @@ def test_rows_with_an_empty_covariate_are_left_out_and_counted(ask, speeches, em
     assert_frame_equal(table, ask(speeches.drop(range(3, 10))).table)
 
 
-def test_labels_that_differ_in_case_or_spaces_are_one_group(ask, speeches, by_party):
-    typed = speeches["party"].mask(speeches.index % 5 == 0, speeches["party"].str.lower() + " ")
-    with pytest.warns(cb.CountbridgeWarning, match="column 'party': took .*'d' as 'D'"):
+@pytest.mark.parametrize("respelt", ["d ", "D.", "Ｄ"])
+def test_labels_that_differ_only_in_how_they_are_typed_are_one(ask, speeches, by_party, respelt):
+    typed = speeches["party"].mask((speeches.index % 5 == 0) & (speeches["party"] == "D"), respelt)
+    with pytest.warns(cb.CountbridgeWarning, match=f"'party': took '{respelt.strip()}' as 'D'"):
         assert_frame_equal(ask(speeches.assign(party=typed)).table, by_party.table)
 
 

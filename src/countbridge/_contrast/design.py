@@ -40,6 +40,7 @@ class Design:
     controls: NDArray[np.float32]  # the first column is the intercept
     units: NDArray[np.intp]
     has_stretches: bool  # whether the units are runs of lines that we have cut
+    has_cut_texts: bool  # whether neighbouring lines are seen to come from one text
     counted: NDArray[np.bool_]  # false for a copy of another document
 
     def predictor(self, term: Term, documents: NDArray[np.intp]) -> NDArray[np.float64]:
@@ -62,9 +63,8 @@ def build_design(documents: Documents, spec: ContrastSpec) -> Design:
     groups, names = (by.codes, by.names) if numbers is None else _periods(by)
     tokens, covariates = documents.tokens, documents.covariates
     counted = originals(documents)
-    has_stretches = not spec.unit and (
-        covariates.has_lines or neighbours_are_alike(tokens, by.codes, counted)
-    )
+    has_cut_texts = not spec.unit and neighbours_are_alike(tokens, by.codes, counted)
+    has_stretches = has_cut_texts or (not spec.unit and covariates.has_lines)
     if spec.unit:
         units = read_labels(covariates, spec.unit, spec).codes
     else:
@@ -82,7 +82,9 @@ def build_design(documents: Documents, spec: ContrastSpec) -> Design:
         terms = [Term(f"{names[at]} vs {names[first]}", at, first) for at in others]
     controls = {name: _control(name, _covariate(documents, name, spec)) for name in spec.control}
     matrix = np.column_stack([np.ones(len(groups)), *controls.values()]).astype(np.float32)
-    design = Design(terms, groups, names, numbers, matrix, units, has_stretches, counted)
+    design = Design(
+        terms, groups, names, numbers, matrix, units, has_stretches, has_cut_texts, counted
+    )
     _require_free_terms(design, controls, spec.title)
     return design
 

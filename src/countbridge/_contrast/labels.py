@@ -34,7 +34,7 @@ class Labels:
 
 
 def read_labels(covariates: Covariates, column: str, spec: ContrastSpec) -> Labels:
-    """Cells that differ only in case or spaces are one label, spelt in its commonest way."""
+    """Cells that differ only in case, spaces or a full stop are one label, spelt as most are."""
     cells, names = covariates.columns[column], dict[str, str]()
     merged = {cell: names.setdefault(_key(cell), cell) for cell, _ in Counter(cells).most_common()}
     if pairs := [f"{cell!r:.40} as {name!r:.40}" for cell, name in merged.items() if cell != name]:
@@ -82,7 +82,7 @@ def read_covariate(covariates: Covariates, column: str, spec: ContrastSpec) -> L
 
 
 def _key(cell: str) -> str:
-    return unicodedata.normalize("NFC", " ".join(cell.casefold().split()))
+    return " ".join(unicodedata.normalize("NFKC", cell).casefold().split()).removesuffix(".")
 
 
 def _values(place: str, names: list[str], is_typed: bool, is_needed: bool) -> list[float] | None:

@@ -79,7 +79,8 @@ def measure(
         stretches, firsts = np.unique(units, return_index=True)
         follows = (np.diff(stretches) == 1) & (np.diff(x[firsts]) == 0)
         seen = serial_inflation(model, follows)
-        inflation = max(seen, min(_UNSEEN_INFLATION * seen**2, most_inflation))
+        unseen = min(_UNSEEN_INFLATION * seen**2, most_inflation) if design.has_cut_texts else 1
+        inflation = max(seen, unseen)
     rng = np.random.default_rng([study.spec.seed, zlib.crc32(word.encode(errors="replace"))])
     test = permutation_test(model, effect, rng, shuffles, inflation)
     distance, low, high = np.clip([effect.distance, test.low, test.high], -_FARTHEST, _FARTHEST)
