@@ -78,6 +78,7 @@ def test_analogies_in_any_form(file, top):
     assert [question[0] for question in benchmark.questions] == ["man", "boy"]
 
 
+@pytest.mark.slow
 def test_the_command_reports_scores_gaps_and_missing_data(cli, file, tmp_path):
     space = cb.Space(["cat", "dog", "null", "nan"], [[1, 0], [1, 1], [1, 0], [0, 1]])
     cb.write_vectors(space, tmp_path / "v.bin")

@@ -171,6 +171,7 @@ def test_what_is_left_out_or_assumed_is_said():
         cb.compare(a, a.vectors)
 
 
+@pytest.mark.slow
 def test_the_command_prints_tables_or_json_and_saves_a_figure(cli, tmp_path):
     words = ["null", "NA", '"', "=sum(a)", "<script>", "$x$", "$\\no{$"]
     a = space(normal(300, 6), words + [f"w{row}" for row in range(300 - len(words))])

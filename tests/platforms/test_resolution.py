@@ -15,6 +15,8 @@ import yaml
 from countbridge import CountbridgeError
 from countbridge._training.config import TrainingConfig
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).resolve().parents[2]
 # By conda's name: uv's name, and what Python's `platform` says.
 # By conda's name: what `sys.platform`, `platform.system` and `platform.machine` say.

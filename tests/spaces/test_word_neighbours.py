@@ -31,6 +31,7 @@ def test_mistakes_say_what_to_do():
             SPACE.neighbours(word, **options)
 
 
+@pytest.mark.slow
 def test_the_command_looks_among_listed_words(cli, tmp_path):
     cb.write_vectors(SPACE, tmp_path / "vectors.txt")
     (tmp_path / "among.txt").write_text("w5\nnew york\nabsent\nw9\n")

@@ -13,7 +13,7 @@ from projects import AWKWARD_WORDS
 import countbridge as cb
 from countbridge._benchmarks.catalogue import benchmark_words
 
-pytestmark = pytest.mark.workflow
+pytestmark = [pytest.mark.workflow, pytest.mark.slow]
 
 PAIRS = set(product(["raw", "log", "ppmi"], ["sgns", "cbow", "glove"]))
 

@@ -17,6 +17,8 @@ from countbridge._studies.bollegala.report.word_table import MOST_ROWS, word_tab
 from countbridge._studies.bollegala.study import only
 from countbridge._studies.shared_page import Report, publish
 
+pytestmark = pytest.mark.slow
+
 SETUP = Setup(corpus=None, dimensions=16, window=5, group_figures=[["NA", "$<i>$"]])
 
 

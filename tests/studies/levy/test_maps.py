@@ -12,6 +12,7 @@ SHIFTS = {neg: baseline("ppmi").changed("neg", neg) for neg in (1, 5, 15)}
 
 
 @pytest.mark.parametrize("scale", [1, 100])
+@pytest.mark.slow
 def test_each_target_gets_its_own_l2_and_the_closed_forms_errors(scale):
     rng = np.random.default_rng(0)
     source = scale * sparse.random_array((400, 150), density=0.2, format="csr", rng=0)
