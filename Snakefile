@@ -21,17 +21,14 @@ include: "workflow/rules/provenance.smk"
 include: "workflow/rules/report.smk"
 include: "workflow/rules/levy.smk"
 include: "workflow/rules/beyond.smk"
-include: "workflow/rules/seeds.smk"
+include: "workflow/rules/pool.smk"
 
 
 rule all:
     default_target: True
     input:
         PLAN.each_pair("map"),
-        table("rmse"),
-        table("hyperparameters"),
-        table("benchmarks"),
-        table("claims"),
+        final_tables("rmse", "hyperparameters", "benchmarks", "claims"),
         f"{OUT}/provenance.json",
         rules.report.output,
 

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=workflow/schemas/config.schema.json
 # Every key is explained in docs/config.md. Presets are in workflow/presets/.
 
 # Your own text: a file, a folder, a glob or a list of them. Or nltk, quick, text8, wikitext103.
@@ -23,7 +24,6 @@ fit:
   l2: [1.0e-2, 1.0e-3, 1.0e-4, 1.0e-5, 1.0e-6] # the paper's grid, chosen on validation words
   passes: [1, 2, 4, 8, 16, 32, 64]
   curve_passes: 64 # how far Figures 2 to 7 go
-  shards: 2 # jobs for each fit; the result is the same for any number
 
 benchmarks: [all] # names, or paths of your own pair and analogy files
 wordnet: true # errors by part of speech and number of senses

@@ -10,8 +10,8 @@ from _common import parser, show, timed
 from threadpoolctl import threadpool_limits
 
 import countbridge as cb
-from countbridge._benchmarks.loading import load_benchmark
-from countbridge._benchmarks.locating import locate_benchmark
+from countbridge._evaluation.benchmark_files import load_benchmark
+from countbridge._evaluation.catalogue import locate_benchmark
 
 
 def generated(words: int, width: int) -> cb.Space:

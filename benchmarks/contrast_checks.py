@@ -18,8 +18,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 import countbridge as cb
-from countbridge._contrast.measure import measure
-from countbridge._native.blas import one_blas_thread
+from countbridge._contrast.table import measure
+from countbridge._native.threads import one_blas_thread
 
 PLACEBOS, PLANTED = 1000, 30
 
@@ -47,11 +47,13 @@ def placebos(folder: Path) -> None:
         "within units": (lambda: rng.random(count) < 0.5, {"unit": "speaker"}),
     }
     for name, (draw, options) in cases.items():
-        study = cb.contrast(speeches.assign(label=draw()), by="label", **asked, **options)._study
-        sample, [term], found = study.sample("immigration"), study.design.terms, []
+        embedded = cb.contrast(
+            speeches.assign(label=draw()), by="label", **asked, **options
+        )._embedded
+        sample, [term], found = embedded.sample("immigration"), embedded.design.terms, []
         for seed in range(PLACEBOS):
-            design = replace(study.design, groups=draw().astype(np.intp))
-            placebo = replace(study, design=design, spec=replace(study.spec, seed=seed))
+            design = replace(embedded.design, groups=draw().astype(np.intp))
+            placebo = replace(embedded, design=design, spec=replace(embedded.spec, seed=seed))
             found.append(vars(measure(placebo, "immigration", sample, term)))
         table = pd.DataFrame(found).dropna()
         covered = (table["low"] <= 0) & (table["high"] >= 0)

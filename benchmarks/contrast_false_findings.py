@@ -16,9 +16,8 @@ import numpy as np
 import pandas as pd
 
 import countbridge as cb
-from countbridge._contrast.measure import measure
-from countbridge._contrast.table import contrast_table
-from countbridge._native.blas import one_blas_thread
+from countbridge._contrast.table import contrast_table, measure
+from countbridge._native.threads import one_blas_thread
 
 SEEDS, WORDS = 5, 300
 MANY_SHUFFLES = 2_000_000
@@ -96,8 +95,8 @@ def few_units(name: str, texts: list[str]) -> Row:
 def trend(name: str, result: Any, function_words: set[str]) -> Row:
     table = result.table.dropna(subset="p")
     functions, some = table[table["word"].isin(function_words)], table[:: len(table) // 20]
-    study = result._study
-    alone = contrast_table(study, list(some["word"]), threads=1)["p"]
+    embedded = result._embedded
+    alone = contrast_table(embedded, list(some["word"]), threads=1)["p"]
     return {
         "corpus": name,
         "words": len(table),
@@ -114,11 +113,11 @@ def trend(name: str, result: Any, function_words: set[str]) -> Row:
 
 def tail(name: str, result: Any) -> Row:
     """p from the fitted tail, over p from very many shuffles, where those can still count it."""
-    study, table = result._study, result.table
+    embedded, table = result._embedded, result.table
     ratios = []
     for row in table[table["p"].between(2e-5, 1e-3)].sample(12, random_state=0).itertuples():
-        sample = study.sample(row.word)
-        counted = measure(study, row.word, sample, *study.design.terms, MANY_SHUFFLES).p
+        sample = embedded.sample(row.word)
+        counted = measure(embedded, row.word, sample, *embedded.design.terms, MANY_SHUFFLES).p
         ratios.append(row.p / counted)
     low, median, high = np.quantile(ratios, [0, 0.5, 1])
     return {"corpus": name, "least ratio": low, "median": median, "greatest": high}

@@ -23,7 +23,7 @@ from countbridge._counting.weighting import weigh
 from countbridge._solvers.exact import ExactSolver
 from countbridge._text.tokenizer import tokenize_corpus
 from countbridge._text.vocabulary import build_vocabulary
-from countbridge._training.stored import read_trained
+from countbridge._training.model import read_trained
 
 PEER_ITERATIONS = 1000
 PEER_SOLVER = "sklearn.linear_model._ridge._sparse_linalg_cg"

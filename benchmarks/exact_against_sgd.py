@@ -14,8 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from countbridge._io.checkpoints import Checkpoint
-from countbridge._solvers.exact import ExactSolver
-from countbridge._solvers.exact_tuning import tune_exact
+from countbridge._solvers.exact import ExactSolver, tune_exact
 from countbridge._solvers.sgd import Descent, descend
 from countbridge._studies.bollegala.pair import PairProblem, read_chosen, read_pair
 

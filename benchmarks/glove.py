@@ -13,19 +13,18 @@ import numpy as np
 from _common import add_glove_python, parser, show, timed
 from scipy import sparse
 
-from countbridge._benchmarks.intervals import compare_scores
-from countbridge._benchmarks.loading import load_benchmark
-from countbridge._benchmarks.scoring import score_benchmarks
 from countbridge._counting.cooccurrence import count_cooccurrences, weight_scale
+from countbridge._evaluation.benchmark_files import load_benchmark
+from countbridge._evaluation.scores import compare_scores
+from countbridge._evaluation.scoring import score_benchmarks
 from countbridge._spaces.space import Space
 from countbridge._text.tokenizer import tokenize_corpus
 from countbridge._text.vocabulary import build_vocabulary
 from countbridge._training import glove_python_step
 from countbridge._training.glove import GloveTrainer
-from countbridge._training.glove_objective import NATIVE
 from countbridge._training.glove_python import read_solution, write_problem
 from countbridge._training.model import TrainedModel, word_vectors
-from countbridge._training.spec import TrainSpec, ViewSpec, paper_spec
+from countbridge._training.spec import NATIVE, TrainSpec, ViewSpec, paper_spec
 
 
 def native(

@@ -28,22 +28,19 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 import countbridge as cb
-from countbridge._benchmarks.intervals import compare_scores
-from countbridge._benchmarks.items import Similarity
-from countbridge._benchmarks.loading import load_benchmark
-from countbridge._benchmarks.scored import Scored
-from countbridge._benchmarks.scoring import score_benchmarks
+from countbridge._bridge.features import sample_occurrences
 from countbridge._bridge.fit import fit_map
-from countbridge._bridge.fitted import FittedMap
 from countbridge._bridge.induce import induce
-from countbridge._bridge.matching import Matching
-from countbridge._bridge.occurrences import sample_occurrences
-from countbridge._bridge.packed import Packed
-from countbridge._bridge.prediction import without_spelling
+from countbridge._bridge.model import FittedMap, Quantized
 from countbridge._bridge.spec import MapSpec
 from countbridge._bridge.stored import write_map
+from countbridge._evaluation.benchmark_files import load_benchmark
+from countbridge._evaluation.benchmarks import Similarity
+from countbridge._evaluation.scores import Scored, compare_scores
+from countbridge._evaluation.scoring import score_benchmarks
 from countbridge._native.matrices import unit_rows
-from countbridge._spaces.neighbours import neighbour_ranks
+from countbridge._spaces.matching import Matching
+from countbridge._spaces.space import neighbour_ranks
 from countbridge._stats.bootstrap import resampled_means
 from countbridge._text.spec import TextSpec
 from countbridge._text.tokenizer import tokenize_corpus
@@ -276,10 +273,11 @@ def main() -> None:
         )
         texts = {column: list(map(test.snippets, draws)) for column, draws in test.windows.items()}
         texts["all"] = [tokens]
-        plain = without_spelling(fitted := replace(fitted, old_vectors=None))  # spares a search
+        fitted = replace(fitted, target_vectors=None)  # spares a search
+        plain = fitted.without_spelling()
         outcomes["no spelling"], _ = bridge_outcome(test, plain, texts, tokens)
         outcomes["default"], calibration = bridge_outcome(test, fitted, texts, tokens)
-        blind = replace(fitted, weights=Packed(np.zeros_like(fitted.weights.values)))
+        blind = replace(fitted, weights=Quantized(np.zeros_like(fitted.weights.values)))
         alone, _ = bridge_outcome(test, blind, {"all": [tokens]}, tokens)
         ranks = dict.fromkeys(COLUMNS, alone.reciprocal_ranks["all"])
         outcomes["spelling only"] = Outcome(ranks, alone.men)

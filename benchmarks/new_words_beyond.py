@@ -14,15 +14,15 @@ from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 import countbridge as cb
-from countbridge._bridge.context_map import sharpening
+from countbridge._bridge.context import sharpening
 from countbridge._bridge.fit import fit_map
 from countbridge._bridge.induce import induce
 from countbridge._bridge.spec import MapSpec
 from countbridge._native.matrices import unit_rows
-from countbridge._solvers.problem import Problem, Split
-from countbridge._spaces.neighbours import neighbour_ranks
+from countbridge._solvers.tuning import Problem, Split
+from countbridge._spaces.space import neighbour_ranks
 from countbridge._stats.bootstrap import resampled_means
-from countbridge._studies.beyond.linear import Digest, Map, regressed
+from countbridge._studies.beyond.linear import Predictions, WordFeatures, regressed
 from countbridge._studies.beyond.local import by_frequency, by_neighbourhood
 from countbridge._studies.beyond.nonlinear import with_network
 from countbridge._text.spec import TextSpec
@@ -35,7 +35,7 @@ SHARPENING = 0.4  # as `fit` has it; without, least squares would trade MRR for 
 def induced_directions(test: Experiment) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For every draw and word: the centred vector, its number of occurrences, and the column."""
     fitted = fit_map(test.fitting_tokens(), test.known, MapSpec(TextSpec()), threads=test.threads)
-    fitted = replace(fitted, old_vectors=None)
+    fitted = replace(fitted, target_vectors=None)
     texts = [
         (column, test.snippets(each)) for column in test.windows for each in test.windows[column]
     ]
@@ -68,12 +68,12 @@ def main() -> None:
     sets = np.digitize(word_of, [WORDS, WORDS + VALIDATION])
     split = Split(*(np.flatnonzero(sets == each) for each in (2, 1, 0)))
     problem = Problem(sparse.csr_array((0, 0)), test.targets[truths] @ sharpener, split)
-    known = Digest(directions, np.ones(len(directions)), np.log(occurrences))
+    known = WordFeatures(directions, np.ones(len(directions)), np.log(occurrences))
     # Each correction starts from the induced direction, at its best length for so many occurrences.
     lengths = regressed(
         known.contexts[:, None], np.sum(directions * problem.targets, 1)[:, None], split.train
     )
-    start = Map("fit", directions * lengths)
+    start = Predictions("fit", directions * lengths)
     banded = by_frequency(problem, known, start)
     maps = {
         "fit": start,

@@ -24,21 +24,21 @@ import pandas as pd
 from _common import show, timed
 from _generated import write_zipfian_text, zipfian_matrix
 
-from countbridge._benchmarks.catalogue import GENSIM_FILES, benchmark_words
-from countbridge._benchmarks.scoring import score_benchmarks
-from countbridge._benchmarks.stored import read_benchmarks, write_scores
 from countbridge._cli.main import main
 from countbridge._counting.spec import ContextSpec, WeightSpec
 from countbridge._counting.stored import read_explicit, write_explicit
+from countbridge._evaluation.benchmarks import read_benchmarks
+from countbridge._evaluation.catalogue import GENSIM_FILES, benchmark_words
+from countbridge._evaluation.scores import write_scores
+from countbridge._evaluation.scoring import score_benchmarks
 from countbridge._io.tsv import write_table
 from countbridge._solvers.products import multiply
-from countbridge._solvers.stored import read_fit
+from countbridge._solvers.tuning import read_fit
 from countbridge._spaces.space import Space
 from countbridge._text.spec import TextSpec
 from countbridge._text.vocabulary import Vocabulary, read_vocab, write_vocab
-from countbridge._training.model import TrainedModel
+from countbridge._training.model import TrainedModel, write_trained
 from countbridge._training.spec import paper_spec
-from countbridge._training.stored import write_trained
 
 DEFAULT_TOKENS = 8_400_000
 PAPER_SHAPE, PAPER_COLUMNS, PAPER_NONZEROS = (434_804, 434_826), 300, 200_000_000
@@ -62,7 +62,7 @@ def run_script(name: str, out: str, inputs: dict[str, str], **params: object) ->
         input=Files(inputs),
         output=[out],
         params=SimpleNamespace(code="", settings="", shards=1, seed=0, **params),
-        wildcards=SimpleNamespace(shard="0", variant="in_sample"),
+        wildcards=SimpleNamespace(get={}.get, variant="in_sample"),
         resources=SimpleNamespace(counting_bytes=MEMORY),
         threads=THREADS,
     )
@@ -76,18 +76,22 @@ def step(out: str, script: str, inputs: dict[str, str], **params: object) -> Sta
 
 def corpus_stages() -> Stages:
     count = f"count --corpus text.txt --out cli_count --min-count 10 --threads {THREADS}"
-    cbow = {"trainer": "native_word2vec", "reads": "tokens", "resumes": False}
-    cbow["spec"] = paper_spec("cbow", 100, epochs=1, word2vec_backend="native")
-    glove = {"trainer": "glove", "reads": "counts", "resumes": False}
-    glove["spec"] = paper_spec("glove", 100, epochs=1, glove_backend="native")
+    cbow = paper_spec("cbow", 100, epochs=1, word2vec_backend="native")
+    glove = paper_spec("glove", 100, epochs=1, glove_backend="native")
     return {
         "cli_count": partial(main, count.split()),
         **step("tokens", "tokenize_corpus", {"text": "text.txt"}, text=TextSpec()),
-        **step("vocab.tsv", "vocabulary", {"tokens": "tokens"}, min_count=10),
-        **step("counts", "count_shard", VOCAB | {"tokens": "tokens"}, context=ContextSpec()),
+        **step(
+            "vocab.tsv",
+            "vocabulary",
+            {"tokens": "tokens"},
+            min_count=10,
+            unseen=SimpleNamespace(files=[]),
+        ),
+        **step("counts", "count", VOCAB | {"tokens": "tokens"}, context=ContextSpec()),
         **step("log", "weigh", {"counts": "counts"}, weight=WeightSpec("log")),
-        **step("cbow", "train", VOCAB | {"data": "tokens"}, **cbow),
-        **step("glove", "train", VOCAB | {"data": "counts"}, **glove),
+        **step("cbow", "train_native_word2vec", VOCAB | {"tokens": "tokens"}, spec=cbow),
+        **step("glove", "train_glove", VOCAB | {"counts": "counts"}, spec=glove),
     }
 
 
@@ -103,8 +107,8 @@ def pair_stages() -> Stages:
     fits = {"sgd": "fit", "exact": "", "unit_source": "log", "unit": "fit"}
     return {
         **step("split.tsv", "split", VOCAB | none, validation=300, test=300, further=3000),
-        **step("fit", "fit_shard", pair | {"tuning": "passes1.tsv"}, curve=[]),
-        **step("three_passes", "fit_shard", pair | {"tuning": "passes3.tsv"}, curve=[]),
+        **step("fit", "fit_sgd", pair | {"tuning": "passes1.tsv"}, curve=[]),
+        **step("three_passes", "fit_sgd", pair | {"tuning": "passes3.tsv"}, curve=[]),
         **step("errors.tsv", "errors", pair | VOCAB | fits),
         "scores": score_predictions,
     }

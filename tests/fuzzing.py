@@ -16,11 +16,11 @@ from pathlib import Path
 import numpy as np
 
 import countbridge as cb
-from countbridge._benchmarks.loading import load_benchmark
+from countbridge._config import parse_config
+from countbridge._evaluation.benchmark_files import load_benchmark
 from countbridge._text.spec import TextSpec
 from countbridge._text.tokenizer import tokenize_corpus
 from countbridge._text.word_lists import read_word_list
-from countbridge._workflow.config import parse_config
 from countbridge._workflow.config_file import read_config
 
 PIECES = [

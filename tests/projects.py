@@ -14,7 +14,7 @@ import gensim
 import pandas as pd
 import yaml
 
-from countbridge._workflow.project import write_project
+from countbridge._cli.init import write_project
 
 AWKWARD_WORDS = ["null", "nan", "NA", '"', "=sum(a)", "<script>", "$x$", "<unk>"]
 SMALL = {
@@ -24,7 +24,7 @@ SMALL = {
     "dimensions": 20,
     "wordnet": False,
     "training": {"epochs": 20},
-    "fit": {"l2": [1e-2, 1e-4], "passes": [1, 4, 16], "curve_passes": 4, "shards": 1},
+    "fit": {"l2": [1e-2, 1e-4], "passes": [1, 4, 16], "curve_passes": 4},
 }
 
 

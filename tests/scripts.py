@@ -20,12 +20,16 @@ class Files(list):
             self += paths
 
 
+class Wildcards(dict):
+    __getattr__ = dict.__getitem__
+
+
 def run_script(name, inputs, outputs, wildcards=None, **params):
     job = SimpleNamespace(
         input=Files(inputs),
         output=Files(outputs),
         params=SimpleNamespace(code="", settings="", **params),
-        wildcards=SimpleNamespace(**wildcards or {}),
+        wildcards=Wildcards(wildcards or {}),
         threads=1,
     )
     with patch("countbridge._workflow.step.step", nullcontext):

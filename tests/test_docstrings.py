@@ -8,8 +8,8 @@ import warnings
 import numpy as np
 
 import countbridge as cb
-from countbridge._compare.comparison import Comparison
-from countbridge._contrast.result import Contrast
+from countbridge._compare.api import Comparison
+from countbridge._contrast.api import Contrast
 from countbridge._workflow.code_digest import library_file
 
 DEFINITIONS = (ast.FunctionDef, ast.ClassDef)

@@ -15,4 +15,3 @@ max-status-checks-per-second: 4
 cluster-generic-submit-cmd: submit.py
 cluster-generic-status-cmd: status.py
 cluster-generic-cancel-cmd: cancel.py
-group-components: [weigh=3, join=9, map=3, score=3]

@@ -13,4 +13,3 @@ latency-wait: 60
 slurm-status-command: squeue # works without accounting too
 # Polls come up to 180 s apart. If squeue forgets jobs within three times this, sacct is asked.
 slurm-init-seconds-before-status-checks: 70
-group-components: [weigh=3, join=9, map=3, score=3]

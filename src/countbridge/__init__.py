@@ -7,11 +7,11 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 if _TYPE_CHECKING:
-    from countbridge._benchmarks.evaluate import evaluate
-    from countbridge._bridge.bridge import Bridge, fit, load
-    from countbridge._compare.comparison import compare
-    from countbridge._contrast.result import contrast
+    from countbridge._bridge.api import Bridge, fit, load
+    from countbridge._compare.api import compare
+    from countbridge._contrast.api import contrast
     from countbridge._errors import CountbridgeError, CountbridgeWarning
+    from countbridge._evaluation.api import evaluate
     from countbridge._solvers.solve import solve
     from countbridge._spaces.space import Space
     from countbridge._spaces.vector_files import read_vectors, write_vectors
@@ -37,15 +37,15 @@ __all__ = [
 
 # Loaded on first use, so that `--help` and the Snakefile need no numpy.
 _HOMES = {
-    "Bridge": "_bridge.bridge",
+    "Bridge": "_bridge.api",
     "CountbridgeError": "_errors",
     "CountbridgeWarning": "_errors",
     "Space": "_spaces.space",
-    "compare": "_compare.comparison",
-    "contrast": "_contrast.result",
-    "evaluate": "_benchmarks.evaluate",
-    "fit": "_bridge.bridge",
-    "load": "_bridge.bridge",
+    "compare": "_compare.api",
+    "contrast": "_contrast.api",
+    "evaluate": "_evaluation.api",
+    "fit": "_bridge.api",
+    "load": "_bridge.api",
     "read_vectors": "_spaces.vector_files",
     "solve": "_solvers.solve",
     "tokenize": "_text.tokenizer",

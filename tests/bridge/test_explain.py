@@ -9,7 +9,7 @@ from scipy import sparse
 
 import countbridge as cb
 from countbridge._bridge.explain import explain_dimension
-from countbridge._bridge.packed import Packed
+from countbridge._bridge.model import Quantized
 from countbridge._bridge.stored import read_map
 
 
@@ -51,7 +51,7 @@ def test_a_rare_context_with_a_huge_weight_does_not_lead(files):
     weights, rows = fitted.weights.take(slice(None)), fitted.rows.toarray()
     weights[rare, 0] = 3 * weights[:, 0].max()
     rows[rows[:, rare].argmax() + 1 :, rare] = rows[: rows[:, rare].argmax(), rare] = 0
-    changed = replace(fitted, weights=Packed(weights), rows=sparse.csr_array(rows))
+    changed = replace(fitted, weights=Quantized(weights), rows=sparse.csr_array(rows))
     assert fitted.features.vocab.words[rare] != explain_dimension(changed, 0, 5).labels[0]
 
 

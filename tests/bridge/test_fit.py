@@ -8,14 +8,13 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import countbridge as cb
-from countbridge._bridge import occurrences
-from countbridge._bridge.fitted import Features, Layout
-from countbridge._bridge.matching import Matching
-from countbridge._bridge.source_rows import adjacent_counts, source_rows
+from countbridge._bridge.features import adjacent_counts, sample_occurrences, source_rows
+from countbridge._bridge.model import Features
 from countbridge._bridge.spelling import spelling_rows
 from countbridge._bridge.stored import read_map
 from countbridge._counting.cooccurrence import count_cooccurrences
 from countbridge._counting.spec import ContextSpec
+from countbridge._spaces.matching import Matching
 from countbridge._text.tokenizer import tokenize_corpus
 from countbridge._text.vocabulary import build_vocabulary
 
@@ -162,14 +161,14 @@ def test_fit_does_not_replace_a_folder_of_other_files(files, command, tmp_path):
 def test_sampling_every_occurrence_gives_the_counters_rows(lines, context):
     tokens = tokenize_corpus(lines)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(occurrences, "_CHUNK", 7)
+        patch.setattr("countbridge._bridge.features._CHUNK", 7)
         vocab, rng = build_vocabulary(tokens, 1), np.random.default_rng(0)
         words = np.arange(len(vocab))[::-1]
-        drawn = occurrences.sample_occurrences(tokens, vocab, words, 99, context.window, rng)
+        drawn = sample_occurrences(tokens, vocab, words, 99, context.window, rng)
         counts = count_cooccurrences(tokens, vocab, context)[words]
-        features = Features(vocab, vocab.counts * 1.0, context, None, Layout(len(vocab)))
+        features = Features(vocab, vocab.counts * 1.0, context, None, len(vocab))
         adjacent = [side[words] for side in adjacent_counts(tokens, vocab, features)]
         expected = source_rows(counts, adjacent, words, features)
         assert np.array_equal(drawn.rows(words, 99, features).toarray(), expected.toarray())
-        two = occurrences.sample_occurrences(tokens, vocab, words, 2, context.window, rng)
+        two = sample_occurrences(tokens, vocab, words, 2, context.window, rng)
         assert Counter(two.words.tolist()) == dict(enumerate(np.minimum(vocab.counts, 2)))

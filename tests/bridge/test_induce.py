@@ -75,7 +75,7 @@ def test_a_map_of_tokenised_text_keeps_case_and_punctuation(world, tmp_path):
 
 def test_a_vector_does_not_depend_on_chunks_or_other_words(world, bridge, monkeypatch):
     whole = bridge.induce(world.lines)
-    monkeypatch.setattr("countbridge._bridge.entries._CHUNK_TOKENS", 9000)
+    monkeypatch.setattr("countbridge._bridge.phrases._CHUNK_TOKENS", 9000)
     monkeypatch.setattr("countbridge._bridge.induce._WORDS_AT_ONCE", 2)
     some = bridge.induce(world.lines, whole.words[4::-1])
     assert np.array_equal(some.vectors, whole.vectors[4::-1])
@@ -99,7 +99,7 @@ def test_kin_are_trusted_and_chance_letters_less_so(world, bridge, monkeypatch):
     kin, wary = bridge.induce(world.lines[:400]), bridge.induce(lines)
     assert set(kin.table["evidence"]) == {"context+spelling"}
     assert (wary.table["evidence"] == "context").mean() > 0.5
-    monkeypatch.setattr("countbridge._bridge.prediction.spelling_trust", lambda *_: 1)
+    monkeypatch.setattr("countbridge._bridge.calibration.spelling_trust", lambda *_: 1)
     with_trust, without = (
         world.cosines(cb.Space(map(words.get, found.words), found.vectors)).mean()
         for found in (wary, bridge.induce(lines))

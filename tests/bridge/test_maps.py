@@ -16,18 +16,16 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import countbridge as cb
-from countbridge._bridge.fitted import Features, Layout
-from countbridge._bridge.source_rows import LEVELS
-from countbridge._bridge.stored import MAP, write_map
-from countbridge._bridge.stored_rows import read_rows, write_rows
+from countbridge._bridge.features import LEVELS
+from countbridge._bridge.fit import map_from_fit
+from countbridge._bridge.model import Features
+from countbridge._bridge.stored import MAP, _read_rows, _write_rows, write_map
 from countbridge._counting.cooccurrence import count_cooccurrences, weight_scale
 from countbridge._counting.spec import ContextSpec, WeightSpec
 from countbridge._counting.weighting import column_totals, weigh
 from countbridge._io.folders import read_folder, write_folder
-from countbridge._solvers.stored import read_fit, write_fit
-from countbridge._studies.bollegala.pair import PairProblem
-from countbridge._studies.bollegala.saved_map import pair_map
-from countbridge._studies.bollegala.split import WordSplit
+from countbridge._solvers.tuning import read_fit, write_fit
+from countbridge._studies.bollegala.pair import PairProblem, WordSplit
 from countbridge._text.spec import TextSpec
 from countbridge._text.tokenizer import tokenize_corpus
 from countbridge._text.vocabulary import Vocabulary, build_vocabulary
@@ -85,15 +83,15 @@ def test_the_files_mean_what_the_manual_says(world, files):
 @given(st.integers(1, 700), st.sampled_from([0, 0.001, 0.1, 1]), st.integers(0, 99))
 def test_rows_read_back_as_they_were_written(tmp_path_factory, words, density, seed):
     vocab = Vocabulary([f"w{number}" for number in range(words)], np.ones(words, np.int64))
-    features = Features(vocab, np.ones(words), ContextSpec(), None, Layout(min(words, 9)))
+    features = Features(vocab, np.ones(words), ContextSpec(), None, min(words, 9))
     rows = sparse.random_array((words, len(features.column_words)), density=density, rng=seed)
     rows, path = rows.tocsr(), tmp_path_factory.mktemp("rows") / "map"
     rows.data = LEVELS[(rows.data * 256).astype(int)]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("countbridge._bridge.stored_rows._ENTRIES_AT_ONCE", 5000)
+        patch.setattr("countbridge._bridge.stored._ENTRIES_AT_ONCE", 5000)
         with write_folder(path, MAP) as folder:
-            write_rows(folder, rows, features)
-        assert not (read_rows(read_folder(path, MAP), features) != rows).nnz
+            _write_rows(folder, rows, features)
+        assert not (_read_rows(read_folder(path, MAP), features) != rows).nnz
 
 
 def test_a_loaded_map_is_the_saved_one_and_can_be_saved_over_itself(world, bridge, tmp_path):
@@ -204,7 +202,8 @@ def test_a_study_map_predicts_along_its_row_times_c(world, tmp_path, context, we
     none = rows[:0]
     problem = PairProblem(source, targets, WordSplit(train, held_out, none, none, none, len(rows)))
     features = Features(vocab, column_totals(counts), context, weight)
-    write_map(tmp_path / "map", pair_map(problem, read_fit(tmp_path / "fit"), features, TextSpec()))
+    fitted = map_from_fit(problem, read_fit(tmp_path / "fit"), rows, features, TextSpec())
+    write_map(tmp_path / "map", fitted)
     assert np.array_equal(np.load(tmp_path / "map/weights.npy"), weights)
     bridge, word = cb.load(tmp_path / "map"), vocab.words[40]
     induced, direct = bridge.induce(world.lines, [word]), (source @ weights)[40]

@@ -17,9 +17,9 @@ from scipy import sparse
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import countbridge as cb
-from countbridge._bridge.bridge import map_tokens
 from countbridge._spaces.appending import growing
 from countbridge._text.spec import TextSpec
+from countbridge._text.tokenizer import tokenize_corpus
 
 RELEASED_MAP = Path(__file__).parents[1] / "released/data/map_v1"
 
@@ -225,7 +225,8 @@ def test_a_map_remembers_how_its_text_was_cut(folder, world):
         "social": ["#tag", "hyphen"],
         "released": ["tag", "hyphen"],
     }.items():
-        assert map_tokens(cb.load(name)._fitted, "post.txt", TextSpec()).types == words
+        text = cb.load(name)._fitted.text_spec(TextSpec())
+        assert tokenize_corpus("post.txt", text).types == words
 
 
 @pytest.mark.parametrize(

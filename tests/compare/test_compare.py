@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.linalg import orthogonal_procrustes
 
 import countbridge as cb
-from countbridge._compare.maps import DenseRidge, Ridge, procrustes
+from countbridge._compare.maps import _PENALTIES, Ridge, scaled_rotation
 from countbridge._io.tsv import read_table
 
 
@@ -70,7 +70,7 @@ def test_procrustes_agrees_with_scipy():
     rotation, total = orthogonal_procrustes(left, right)
     expected = left @ rotation * total / np.sum(left**2) + target.mean(0)
     for form in (np.asarray, sparse.csr_array):
-        predicted = procrustes(form(source), form(target))(form(source))
+        predicted = scaled_rotation(form(source), form(target))(form(source))
         np.testing.assert_allclose(predicted, expected, atol=1e-4)
 
 
@@ -88,14 +88,15 @@ def test_a_sparse_target_gets_the_map_that_its_dense_form_would(form):
 
 
 @pytest.mark.parametrize("words", [30, 300])
-def test_the_dense_ridge_is_the_general_one(words):
+def test_a_dense_source_gets_the_map_of_its_penalty_from_the_normal_equations(words):
     source = normal(words, 40) + 3
     target = source @ normal(40, 70, seed=1) + 5 * normal(words, 70, seed=2)
-    predicted = [
-        ridge.fit(target[9:], source[:9], target[:9])(source)
-        for ridge in (DenseRidge(source[9:], 0), Ridge(source[9:], False, 1, 0))
-    ]
-    np.testing.assert_allclose(*predicted, atol=0.01)
+    predicted = Ridge(source[9:], False, 1, 0).fit(target[9:], source[:9], target[:9])(source)
+    x, y = (side - side[9:].mean(axis=0, dtype=float) for side in (source, target))
+    gram, unit = x[9:].T @ x[9:], np.sum(x[9:] ** 2) / min(x[9:].shape)
+    solved = (np.linalg.solve(gram + p * unit * np.eye(40), x[9:].T @ y[9:]) for p in _PENALTIES)
+    best = min(solved, key=lambda weights: np.sum((x[:9] @ weights - y[:9]) ** 2))
+    np.testing.assert_allclose(predicted, x @ best + target[9:].mean(axis=0), atol=0.01)
 
 
 def test_vectors_that_are_too_wide_are_refused():

@@ -11,8 +11,8 @@ from pandas.testing import assert_frame_equal
 from scipy.stats import false_discovery_control
 
 import countbridge as cb
-from countbridge._contrast.concordance import Concordance
-from countbridge._contrast.units import neighbours_are_alike
+from countbridge._contrast.documents import neighbours_are_alike
+from countbridge._contrast.embedding import Concordance
 from countbridge._text.spec import TextSpec
 from countbridge._text.tokenizer import tokenize_corpus
 

@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 from scipy.signal import lfilter
 
 import countbridge as cb
-from countbridge._contrast.permutation import permutation_test
 from countbridge._contrast.regression import (
-    Rows,
+    Observations,
     estimate,
     partial_out,
+    permutation_test,
     serial_inflation,
     unit_means,
 )
@@ -26,7 +26,9 @@ from countbridge._contrast.regression import (
 def model_of(vectors, x, *controls, weights=None):
     ones = np.ones(len(x))
     weights = ones if weights is None else weights
-    return partial_out(Rows(vectors, 1.0 * x, np.column_stack([ones, *controls]), weights, len(x)))
+    return partial_out(
+        Observations(vectors, 1.0 * x, np.column_stack([ones, *controls]), weights, len(x))
+    )
 
 
 @pytest.fixture(scope="module")

@@ -13,14 +13,18 @@ from scipy import sparse
 
 from countbridge import CountbridgeError
 from countbridge._cli.main import main
-from countbridge._counting import row_kernels, spilling, stream
-from countbridge._counting.cooccurrence import count_cooccurrences, weight_scale
-from countbridge._counting.spec import ContextSpec, WeightSpec
-from countbridge._counting.spilling import Scratch, count_on_disk, merge_shards
+from countbridge._counting import cooccurrence, kernels, stream
+from countbridge._counting.cooccurrence import (
+    Scratch,
+    count_cooccurrences,
+    count_on_disk,
+    merge_shards,
+    weight_scale,
+)
+from countbridge._counting.spec import ContextSpec, WeightSpec, parse_size
 from countbridge._counting.stored import read_counts, read_shard, write_counts
 from countbridge._counting.weighting import column_totals, weigh
-from countbridge._io.arrays import ScratchArray
-from countbridge._io.sizes import parse_size
+from countbridge._io.folders import ScratchArray
 from countbridge._text.tokenizer import tokenize_corpus
 from countbridge._text.tokens import DOCUMENT, LINE_END, Tokens
 from countbridge._text.vocabulary import GAP, Vocabulary, build_vocabulary, read_vocab
@@ -105,8 +109,8 @@ def test_prepared_chunks_hold_the_plain_stream(corpus, monkeypatch):
 
 @pytest.mark.parametrize("shards", [1, 2, 19])
 def test_spilled_shards_merge_to_the_whole(corpus, shards, tmp_path, monkeypatch):
-    monkeypatch.setattr(spilling, "_LARGEST_CHUNK", 97)
-    monkeypatch.setattr(row_kernels, "BLOCK_ENTRIES", 500)
+    monkeypatch.setattr(cooccurrence, "_LARGEST_CHUNK", 97)
+    monkeypatch.setattr(kernels, "BLOCK_ENTRIES", 500)
     context = ContextSpec(7, "harmonic", "dirty", 3e-3, delete_rare=True)
     scratch = Scratch(tmp_path, memory=10**9)
     folders = [tmp_path / str(number) for number in range(shards)]

@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from countbridge._counting.cooccurrence import count_chunks
+from countbridge._counting.cooccurrence import Scratch, count_chunks, count_on_disk
 from countbridge._counting.spec import ContextSpec, WeightSpec
-from countbridge._counting.spilling import Scratch, count_on_disk
 from countbridge._counting.stored import read_counts, read_explicit, write_counts, write_explicit
 from countbridge._counting.weighting import weigh, weigh_in_blocks
 from countbridge._native.matrices import row_norms, row_offsets

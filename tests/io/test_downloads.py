@@ -12,12 +12,11 @@ import requests
 import yaml
 
 from countbridge import CountbridgeError
-from countbridge._benchmarks.catalogue import BENCHMARK_NAMES
-from countbridge._benchmarks.locating import remote_files
+from countbridge._evaluation.catalogue import BENCHMARK_NAMES, remote_files
 from countbridge._io import downloads
-from countbridge._io.checksum import sha256_of
+from countbridge._io.checksums import sha256_of
 from countbridge._io.downloads import RemoteFile, locate
-from countbridge._text.public_corpora import DOWNLOADS
+from countbridge._text.files import DOWNLOADS
 from countbridge._workflow.launch import launch
 
 BODY = b"cat\tdog\t5\n"

@@ -131,9 +131,9 @@ def test_a_word_that_a_spreadsheet_would_run_is_inert(word, tmp_path):
     plain = pd.DataFrame({"word": ["-", "--", "=", "-5", "'tis", "a=b"]})
     assert table_text(plain).split()[1:] == plain["word"].tolist()
     assert table_text(pd.DataFrame({"word": [word]})) == f"word\n'{word}\n"
-    write_table(tmp_path / "split.tsv", pd.DataFrame({"word": [word]}))
+    write_table(tmp_path / "split.tsv", pd.DataFrame({"word": [word]}), escapes=False)
     assert (tmp_path / "split.tsv").read_text() == f"word\n{word}\n"
-    assert read_table(tmp_path / "split.tsv")["word"].tolist() == [word]
+    assert read_table(tmp_path / "split.tsv", escapes=False)["word"].tolist() == [word]
 
 
 @given(st.lists(st.tuples(*[st.text("'\"=-@ a1.", min_size=1)] * 2), min_size=1))

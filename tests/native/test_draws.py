@@ -1,7 +1,7 @@
 import numpy as np
 from scipy import stats
 
-from countbridge._native.draws import shuffle_rows, splitmix
+from countbridge._native.jit import shuffle_rows, splitmix
 
 
 def test_splitmix_gives_its_published_outputs():

@@ -13,7 +13,7 @@ from countbridge._counting.spec import WeightSpec
 from countbridge._counting.stored import read_explicit, write_explicit
 from countbridge._native.matrices import row_blocks, row_norms, row_offsets
 from countbridge._solvers import products
-from countbridge._solvers.columns import column_statistics
+from countbridge._solvers.products import column_statistics
 
 
 def random_counts(rows=40, seed=0):

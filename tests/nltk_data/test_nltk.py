@@ -2,7 +2,7 @@
 
 import pytest
 
-from countbridge._io.checksum import sha256_of
+from countbridge._io.checksums import sha256_of
 from countbridge._io.tsv import read_table
 
 pytestmark = [pytest.mark.workflow, pytest.mark.slow]

@@ -48,7 +48,7 @@ def as_on_windows(monkeypatch):
             raise PermissionError(errno.EACCES, "The file is being used by another process")
         delete(path, missing_ok)
 
-    for name in ("atomic", "folders", "staging"):
+    for name in ("atomic", "folders"):
         monkeypatch.setattr(f"countbridge._io.{name}.sys", SimpleNamespace(platform="win32"))
     monkeypatch.setattr(Path, "unlink", unlink)
     monkeypatch.setattr(os, "fsync", fsync)

@@ -13,7 +13,7 @@ import pytest
 import yaml
 
 from countbridge import CountbridgeError
-from countbridge._training.config import TrainingConfig
+from countbridge._config import TrainingConfig
 
 pytestmark = pytest.mark.slow
 

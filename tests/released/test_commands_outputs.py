@@ -9,7 +9,7 @@ import pytest
 import countbridge as cb
 from countbridge._io.tsv import read_table
 from countbridge._native.matrices import unit_rows
-from countbridge._training.stored import read_trained
+from countbridge._training.model import read_trained
 
 
 @pytest.fixture

@@ -16,29 +16,28 @@ from scipy import sparse
 from scipy.stats import spearmanr
 
 import countbridge as cb
-from countbridge._benchmarks.relations import maxdiff_accuracy
-from countbridge._benchmarks.stored import read_benchmarks, read_scores
 from countbridge._counting.spec import ContextSpec
 from countbridge._counting.stored import read_counts, read_explicit
+from countbridge._evaluation.benchmarks import read_benchmarks
+from countbridge._evaluation.scores import read_scores
+from countbridge._evaluation.scoring import maxdiff_accuracy
 from countbridge._io import folders
 from countbridge._io.checkpoints import Checkpoint
+from countbridge._io.checksums import Checksums
 from countbridge._io.folders import read_json
 from countbridge._io.records import validated
-from countbridge._io.table_checksums import Checksums
 from countbridge._io.tsv import read_table, read_word_table
 from countbridge._native.matrices import unit_rows
 from countbridge._report.page import render_page
-from countbridge._solvers.stored import read_fit
-from countbridge._studies.bollegala.claims.all_claims import claims_table
+from countbridge._solvers.tuning import read_fit
+from countbridge._studies.bollegala.claims import claims_table
 from countbridge._studies.bollegala.pair import read_chosen, read_pair
-from countbridge._studies.bollegala.study import read_study
-from countbridge._studies.making_of import making_chapter
-from countbridge._studies.shared_page import stored_sections
+from countbridge._studies.bollegala.tables import read_tables
+from countbridge._studies.page import making_chapter, stored_sections
 from countbridge._text.tokens import read_tokens
 from countbridge._text.vocabulary import read_vocab
-from countbridge._training.model import word_vectors
+from countbridge._training.model import read_model, read_trained, word_vectors
 from countbridge._training.spec import ViewSpec
-from countbridge._training.stored import read_model, read_trained
 from countbridge._workflow.code_digest import library_file
 
 
@@ -157,7 +156,7 @@ def test_benchmarks(root, run):
 
 def test_scores(run):
     tables = run / "seeds/0/tables" if (run / "seeds").is_dir() else run / "tables"
-    table = read_study(tables).benchmarks.query("source == 'log' and target == 'sgns'")
+    table = read_tables(tables).benchmarks.query("source == 'log' and target == 'sgns'")
     scores = [s for each in read_scores(run / "pairs/log/sgns/scores").values() for s in each]
     assert [s.score for s in scores] == pytest.approx(table["score"].tolist(), abs=1e-5)
     assert scores[0].score == pytest.approx(spearmanr(scores[0].values, scores[0].gold).statistic)
@@ -187,7 +186,7 @@ def test_sections_provenance_and_tables(run, release):
     assert page.count('class="verdict ') == sum(
         map(len, map(read_table, run.glob("tables/*claims.tsv")))
     )
-    again = claims_table(read_study(run / "tables"))
+    again = claims_table(read_tables(run / "tables"))
     assert again["id"].tolist() == claims["id"].tolist()
     assert again["verdict"][0] == claims["verdict"][0] == "holds"  # by the paired tests
 

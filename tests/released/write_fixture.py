@@ -86,8 +86,7 @@ def write_folders():
 
 
 def write_what_a_finished_run_lacks():
-    from countbridge._benchmarks.items import Category, Relations
-    from countbridge._benchmarks.stored import write_benchmarks
+    from countbridge._evaluation.benchmarks import Category, Relations, write_benchmarks
     from countbridge._io import checkpoints
 
     pairs, votes = [("w0", f"w{word}") for word in range(1, 5)], np.eye(4, dtype=bool)

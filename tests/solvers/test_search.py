@@ -2,7 +2,7 @@ from math import inf
 
 import pytest
 
-from countbridge._solvers.search import PenaltySearch
+from countbridge._solvers.tuning import PenaltySearch
 
 
 @pytest.mark.parametrize(

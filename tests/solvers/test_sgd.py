@@ -5,10 +5,9 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import countbridge as cb
-from countbridge._solvers.problem import Problem, Split
-from countbridge._solvers.sgd import Descent, column_shard, descend
-from countbridge._solvers.sgd_tuning import tune_sgd
+from countbridge._solvers.sgd import Descent, column_shard, descend, tune_sgd
 from countbridge._solvers.spec import Grid
+from countbridge._solvers.tuning import Problem, Split
 
 
 def problem(rows=300, features=40, columns=5, density=0.3, noise=0.3, seed=0):

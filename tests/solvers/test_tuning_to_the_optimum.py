@@ -6,11 +6,10 @@ from scipy import sparse
 
 import countbridge as cb
 from countbridge._io.checkpoints import Checkpoint
-from countbridge._solvers.exact_tuning import tune_exact
-from countbridge._solvers.problem import Problem, Split
-from countbridge._solvers.search import walk_to_optimum
-from countbridge._solvers.sgd_tuning import Tuner
+from countbridge._solvers.exact import tune_exact
+from countbridge._solvers.sgd import Tuner
 from countbridge._solvers.spec import Grid
+from countbridge._solvers.tuning import Problem, Split, walk_to_optimum
 
 
 def noisy(rows, features, density, noise, scale=1):

@@ -3,7 +3,7 @@ import unicodedata
 import pytest
 
 from countbridge import CountbridgeError
-from countbridge._spaces.overlap import Side, require_overlap
+from countbridge._spaces.matching import NamedWords, require_overlap
 
 WORDS = [f"café{number}" for number in range(40)]
 
@@ -23,4 +23,4 @@ WORDS = [f"café{number}" for number in range(40)]
 )
 def test_the_likely_cause_is_named(other, cause):
     with pytest.raises(CountbridgeError, match=f"share only 0, and at least 20 .*{cause}"):
-        require_overlap(0, 20, Side("a.txt", WORDS), Side("b.txt", other))
+        require_overlap(0, 20, NamedWords("a.txt", WORDS), NamedWords("b.txt", other))

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from countbridge._benchmarks.intervals import compare_scores, resampled_scores
-from countbridge._benchmarks.scored import Scored
+from countbridge._evaluation.scores import Scored, compare_scores, resampled_scores
 from countbridge._stats import bootstrap
 
 

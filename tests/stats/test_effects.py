@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from countbridge._stats.corrections import holm
-from countbridge._stats.effects import anova, stratified_spearman
-from countbridge._stats.permutation import group_likeness
+from countbridge._stats.effects import anova, group_likeness, stratified_spearman
 
 
 def mean_cosine(rows):

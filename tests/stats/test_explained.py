@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from countbridge._stats.effects import anova, eta_squared
-from countbridge._stats.explained import explained_shares
+from countbridge._stats.effects import anova, eta_squared, explained_shares
 
 
 def test_shares_are_those_of_least_squares():

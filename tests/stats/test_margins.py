@@ -3,10 +3,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from countbridge._stats.margins import Margins
+from countbridge._stats.corrections import Margins
 from countbridge._studies.claims import ABOVE
-from countbridge._studies.pooling import pooled
-from countbridge._studies.pooling_spec import Pooling
+from countbridge._studies.pooling import Pooling, pooled
 
 
 def pool(estimates, margin):

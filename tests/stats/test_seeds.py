@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from countbridge._stats.seeds import over_seeds
+from countbridge._stats.corrections import over_seeds
 
 
 def test_without_sampling_error_it_is_students_interval():

@@ -1,8 +1,7 @@
 import pandas as pd
 import pytest
 
-from countbridge._studies.pooling import pooled
-from countbridge._studies.pooling_spec import Pooling
+from countbridge._studies.pooling import Pooling, pooled
 
 
 def table(rows):

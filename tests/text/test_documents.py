@@ -9,7 +9,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from countbridge._text import blocks
 from countbridge._text.spec import TextSpec
 from countbridge._text.tokenizer import tokenize_corpus
 from countbridge._text.tokens import LINE_END, read_tokens, write_tokens
@@ -57,6 +56,6 @@ def test_each_document_has_its_own_words_at_any_block_size(
     if form == "lists":
         corpus = [text.split() for text in texts]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(blocks, "_BLOCK_CHARACTERS", size)
+        patch.setattr("countbridge._text.corpus._BLOCK_CHARACTERS", size)
         spec = TextSpec(field="text", tokenized=True, join_lines=join_lines)
         assert documents(tokenize_corpus(corpus, spec)) == [text.split() for text in texts]

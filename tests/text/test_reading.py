@@ -22,7 +22,8 @@ from text.corpora import lines
 import countbridge as cb
 from countbridge import CountbridgeError, CountbridgeWarning
 from countbridge._io.compression import write_compressed
-from countbridge._text import blocks, formats
+from countbridge._text import formats
+from countbridge._text.corpus import open_corpus
 from countbridge._text.spec import TextSpec
 
 CLEAN = b"cat sat\ncat ran\n"
@@ -159,7 +160,7 @@ def test_records_in_python_are_read_by_their_field():
 
 def test_one_huge_line_comes_in_bounded_blocks(tmp_path):
     (tmp_path / "a.zip").write_bytes(zipped({"text8": " abc de" * 300_000}))
-    opened = blocks.open_corpus(tmp_path / "a.zip", TextSpec())
+    opened = open_corpus(tmp_path / "a.zip", TextSpec())
     assert max(len(block.text) for block in opened.blocks) < 2**19
     assert lines(tmp_path / "a.zip") == "abc de " * 300_000 + "|"
 
@@ -201,7 +202,7 @@ def test_refusals_say_why(read, message):
 
 @pytest.mark.parametrize("pack", [gzip.compress, lambda data: zipped({"a": data})])
 def test_a_bomb_is_refused(read, pack, monkeypatch):
-    monkeypatch.setattr(blocks, "EXPANSION_ALLOWANCE", 1000)
+    monkeypatch.setattr("countbridge._text.corpus.EXPANSION_ALLOWANCE", 1000)
     with pytest.raises(CountbridgeError, match="200 times its size"):
         read(pack(b"a " * 10**6))
 
@@ -211,7 +212,7 @@ def test_block_edges_change_nothing(read, text, size, join_lines):
     whole = read(f"x {text}", join_lines=join_lines)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(formats, "BLOCK_BYTES", size)
-        patch.setattr(blocks, "_BLOCK_CHARACTERS", size)
+        patch.setattr("countbridge._text.corpus._BLOCK_CHARACTERS", size)
         assert read(f"x {text}", join_lines=join_lines) == whole
 
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from countbridge import CountbridgeError
-from countbridge._text.normalize import normalize_word
+from countbridge._text.characters import normalize_word
 
 PERSIAN = "\u0645\u06cc\u200c\u0631\u0648\u0645"
 FAMILY = "👩\u200d👩🏽\u200d👧"

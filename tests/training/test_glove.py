@@ -4,11 +4,9 @@ from scipy import sparse
 
 from countbridge._errors import CountbridgeError
 from countbridge._native.lanes import LANES
-from countbridge._training.glove import GloveTrainer
-from countbridge._training.glove_kernels import train_tile
-from countbridge._training.glove_objective import GloveTuning
+from countbridge._training.glove import GloveTrainer, train_tile
 from countbridge._training.glove_python import read_solution, write_problem
-from countbridge._training.spec import paper_spec
+from countbridge._training.spec import GloveTuning, paper_spec
 
 TUNING = GloveTuning(cutoff=20, step=0.2)
 SCALE = 6

@@ -16,8 +16,13 @@ from countbridge._text.tokens import LINE_END
 from countbridge._text.vocabulary import GAP, build_vocabulary
 from countbridge._training.native_word2vec import train
 from countbridge._training.spec import paper_spec
-from countbridge._training.word2vec_blocks import draw_pool, thin
-from countbridge._training.word2vec_windows import SPARE_ROWS, Windows, train_windows
+from countbridge._training.word2vec_kernels import (
+    SPARE_ROWS,
+    Windows,
+    draw_pool,
+    thin,
+    train_windows,
+)
 
 SPEC = paper_spec("sgns", 16, word2vec_backend="native")
 BASELINE = replace(SPEC, context=ContextSpec(2, "none", delete_rare=True), sample=0, epochs=25)

@@ -3,9 +3,15 @@ import pytest
 from scipy import sparse
 
 from countbridge._errors import CountbridgeError
-from countbridge._training.model import TrainedModel, normalize, word_vectors
+from countbridge._training.model import (
+    TrainedModel,
+    normalize,
+    read_model,
+    read_trained,
+    word_vectors,
+    write_trained,
+)
 from countbridge._training.spec import ViewSpec, paper_spec
-from countbridge._training.stored import read_model, read_trained, write_trained
 from countbridge._training.svd import decompose
 
 

@@ -14,9 +14,13 @@ from countbridge._errors import CountbridgeError
 from countbridge._text.tokenizer import tokenize_corpus
 from countbridge._text.tokens import LINE_END
 from countbridge._text.vocabulary import build_vocabulary
-from countbridge._training.sentences import MAX_SENTENCE, line_sentences, window_pairs
 from countbridge._training.spec import paper_spec
-from countbridge._training.word2vec import train_word2vec
+from countbridge._training.word2vec import (
+    MAX_SENTENCE,
+    line_sentences,
+    train_word2vec,
+    window_pairs,
+)
 
 SPEC = paper_spec("sgns", 8, epochs=1)
 cuts = st.lists(st.integers(0, 60), max_size=4).map(sorted)

@@ -1,12 +1,14 @@
+import runpy
+
 import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
 from countbridge import CountbridgeError
-from countbridge._workflow.config import Config, config_values, parse_config
+from countbridge._config import Config, config_values, parse_config
 from countbridge._workflow.config_file import named_files, read_config
-from countbridge._workflow.plan import make_plan, make_plans, results_name
+from countbridge._workflow.plan import make_plan, results_name
 
 DEFAULTS = config_values(Config())
 
@@ -15,12 +17,21 @@ def test_config_yaml_states_the_defaults(pytestconfig):
     assert parse_config(read_config(pytestconfig.rootpath / "config.yaml")) == Config()
 
 
-def test_the_docs_list_every_key(pytestconfig):
-    docs = "".join(page.read_text() for page in (pytestconfig.rootpath / "docs").glob("*.md"))
-    for name, value in DEFAULTS.items():
-        is_section = isinstance(value, dict) and name != "groups"
-        for key in value if is_section else [name]:
-            assert f"`{key}`" in docs or f"`{name}.{key}`" in docs, key
+@pytest.fixture(scope="module")
+def update(pytestconfig):
+    return runpy.run_path(pytestconfig.rootpath / "workflow/schemas/update.py")
+
+
+def test_the_schema_and_the_docs_tables_are_those_of_the_model(update):
+    for file, content in update["generated_files"]().items():
+        assert file.read_text() == content, "run: python workflow/schemas/update.py"
+
+
+def test_every_key_is_described(update):
+    schema = update["schema"]()
+    assert set(schema["properties"]) == set(DEFAULTS)
+    for model in (schema, *schema["$defs"].values()):
+        assert all(key.get("description") for key in model["properties"].values())
 
 
 def test_loose_values_are_coerced():
@@ -48,7 +59,9 @@ def test_a_target_is_a_model_or_a_file_named_by_its_stem():
 
 
 def test_seeds_share_what_is_not_random():
-    first, second = make_plans(parse_config({"seed": 9, "seeds": [3, 0], "name": "x"}))
+    config = parse_config({"seed": 9, "seeds": [3, 0], "name": "x"})
+    first, second = make_plan(config, 3), make_plan(config, 0)
+    assert (first.replicate_seed, second.replicate_seed) == (0, 3)
     assert (first.trained("cbow"), first.trainings["cbow"].seed) == ("results/x/trained/cbow", 3)
     assert second.trained("cbow") == "results/x/seeds/0/trained/cbow"
     assert first.source("log") == second.source("log")
@@ -57,7 +70,7 @@ def test_seeds_share_what_is_not_random():
 
 
 def test_the_plan_cannot_be_changed():
-    plan = make_plan(Config())
+    plan = make_plan(Config(), 0)
     with pytest.raises(AttributeError):
         plan.root = "elsewhere"
     for names in (plan.contexts, plan.weights, plan.trainings, plan.levy.views):

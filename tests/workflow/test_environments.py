@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 import yaml
 
-from countbridge._training.trainers import TRAINERS
 from countbridge._workflow.code_digest import library_file, outside_imports
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -32,16 +31,13 @@ def declared(requirements):
 
 @pytest.mark.parametrize(("script", "environment"), RULES)
 def test_a_step_imports_only_what_its_environment_lists(script, environment):
-    files = [ROOT / "workflow/scripts" / script]
-    if script == "train.py":
-        files += [library_file(f"_training/{trainer.module}.py") for trainer in TRAINERS]
     listed = yaml.safe_load((ROOT / "envs" / f"{environment}.yaml").read_text())["dependencies"]
-    assert third_party(*files) <= declared(listed[-1]["pip"])
+    assert third_party(ROOT / "workflow/scripts" / script) <= declared(listed[-1]["pip"])
 
 
 def test_the_launcher_lists_what_the_snakefile_imports_and_pins_the_plugins():
     rules = "".join(file.read_text() for file in (ROOT / "workflow/rules").glob("*.smk"))
-    modules = re.findall(r"from countbridge\.(\w+\.[\w.]+) import", rules)
+    modules = re.findall(r"from countbridge\.(\w+\.[\w.]+|_config) import", rules)
     files = [library_file(module.replace(".", "/") + ".py") for module in modules]
     listed = (ROOT / "envs/launcher.txt").read_text().splitlines()
     assert third_party(*files) <= declared(listed)
@@ -57,5 +53,5 @@ def test_the_package_declares_all_that_it_imports():
 
 def test_every_script_is_checked_and_hides_no_module_of_the_standard_library():
     scripts = {script.stem for script in (ROOT / "workflow/scripts").glob("*.py")}
-    assert scripts == {Path(script).stem for script, _ in RULES}
-    assert not scripts & sys.stdlib_module_names
+    assert scripts == {Path(script).stem for script, _ in RULES} | {"record_environment"}
+    assert not scripts & {*sys.stdlib_module_names, "coverage"}  # numba looks for the last

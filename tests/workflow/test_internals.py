@@ -10,7 +10,7 @@ import pytest
 from projects import Project
 from scripts import SCRIPTS
 
-from countbridge._workflow.project import write_project
+from countbridge._cli.init import write_project
 from countbridge._workflow.snakemake_internals import lock_files, mark_incomplete, settings_record
 
 pytestmark = [pytest.mark.workflow, pytest.mark.slow]
@@ -21,13 +21,11 @@ sys.path.insert(0, "src")
 from countbridge._workflow import snakemake_internals as internals
 
 seen = {"main": internals.is_main_process(workflow), "dry": internals.is_dry_run(workflow)}
-internals.make_grouped_steps_take_turns(workflow)
+seen["module"] = internals.is_module(workflow)
 
 onstart:
-    seen["limited"] = [workflow.scheduler.job_rate_limiter is not None]
-    internals.drop_idle_rate_limiter(workflow)
-    seen["limited"].append(workflow.scheduler.job_rate_limiter is not None)
     seen["locked"] = internals.locked_outputs(internals.lock_files())
+    seen["folders"] = [internals.is_locked("a" * length) for length in (150, 149)]
     print("SEEN", json.dumps(seen))
 
 if seen["dry"]:
@@ -59,10 +57,9 @@ def in_launcher(*command, **options):
 
 
 def test_the_workflow_object_locks_and_records_are_as_assumed(toy):
-    """tests/workflow/test_groups.py sees the effect of `make_grouped_steps_take_turns`."""
-    assert seen(toy.run("--dry-run")) == {"main": True, "dry": True}
-    expected = {"main": True, "dry": False, "limited": [True, False], "locked": [OUTPUT]}
-    assert seen(toy.run()) == expected
+    assert seen(toy.run("--dry-run")) == {"main": True, "dry": True, "module": False}
+    locks = {"locked": [OUTPUT], "folders": [True, False]}
+    assert seen(toy.run()) == {"main": True, "dry": False, "module": False, **locks}
     assert not lock_files()
     assert json.loads(settings_record(OUTPUT).read_text())["rule"] == "make"
     assert not toy.planned()

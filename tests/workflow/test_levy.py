@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scipy.stats import spearmanr
 
-from countbridge._benchmarks.loading import load_benchmark
 from countbridge._counting.stored import read_explicit
+from countbridge._evaluation.benchmark_files import load_benchmark
 from countbridge._text.vocabulary import read_vocab
 
 pytestmark = [pytest.mark.workflow, pytest.mark.slow]

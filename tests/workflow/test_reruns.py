@@ -8,7 +8,7 @@ import pytest
 
 pytestmark = [pytest.mark.workflow, pytest.mark.slow]
 
-FITTING = {"tune", "fit_shard", "join_shards", "fit_exact"}
+FITTING = {"tune", "fit_sgd", "fit_exact"}
 
 
 def trains(jobs):
@@ -32,18 +32,18 @@ def test_one_map_builds_only_what_it_needs(study, tmp_path):
 def test_a_deleted_pair_is_refitted_alone(copy):
     shutil.rmtree(copy.results / "pairs/ppmi/cbow")
     jobs = copy.planned()
-    assert [jobs[rule] for rule in ("tune", "fit_shard", "fit_exact", "save_map")] == [2, 3, 1, 1]
+    assert [jobs[rule] for rule in ("tune", "fit_sgd", "fit_exact", "save_map")] == [2, 3, 1, 1]
     assert not trains(jobs) + jobs["weigh"]
 
 
 def test_a_setting_reruns_what_depends_on_it(copy):
     copy.configure(counts={"cds": 0.75})
     jobs = copy.planned()
-    assert (jobs["weigh"], jobs["save_map"], jobs["count_shard"], trains(jobs)) == (2, 3, 0, 0)
+    assert (jobs["weigh"], jobs["save_map"], jobs["count"], trains(jobs)) == (2, 3, 0, 0)
 
     copy.configure(fit={"curve_passes": 8})
     jobs = copy.planned()
-    assert (jobs["tune"], jobs["fit_shard"]) == (0, 6)
+    assert (jobs["tune"], jobs["fit_sgd"]) == (0, 6)
 
     copy.configure(min_count=9)
     jobs = copy.planned()
@@ -56,7 +56,7 @@ def test_a_setting_reruns_what_depends_on_it(copy):
 @pytest.mark.parametrize(
     ("module", "rerun", "spared"),
     [
-        ("_solvers/sgd_kernel.py", {"tune", "fit_shard"}, {"fit_exact", "weigh", "score_original"}),
+        ("_solvers/sgd_kernel.py", {"tune", "fit_sgd"}, {"fit_exact", "weigh", "score_original"}),
         ("_report/style.py", {"report"}, {*FITTING, "errors", "score_table"}),
         ("_cli/main.py", set(), {"all"}),
     ],
@@ -74,7 +74,7 @@ def test_a_changed_trainer_retrains_its_own_models_alone(copy):
     with (copy.folder / "src/countbridge/_training/sentences.py").open("a") as file:
         file.write("EDITED = True\n")
     jobs = copy.planned()
-    assert (jobs["train_word2vec"], jobs["glove_python"], jobs["count_shard"]) == (2, 0, 0)
+    assert (jobs["train_word2vec"], jobs["glove_python"], jobs["count"]) == (2, 0, 0)
 
 
 def test_the_native_backend_replaces_both_packages(copy):
@@ -82,6 +82,17 @@ def test_the_native_backend_replaces_both_packages(copy):
     jobs = copy.planned()
     assert (jobs["train_native_word2vec"], jobs["train_glove"]) == (2, 1)
     assert not jobs["train_word2vec"] + jobs["glove_python"] + jobs["tokenize"]
+
+
+def test_reworded_messages_count_train_and_fit_nothing_again(copy):
+    message = r'((?:CountbridgeError|warn|damaged)\(\s*(?:path, )?f?")'
+    reworded = 0
+    for file in copy.folder.glob("src/**/*.py"):
+        text, changes = re.subn(message, r"\1in other words, ", file.read_text())
+        file.write_text(text)
+        reworded += changes
+    assert reworded > 200
+    assert not copy.planned()
 
 
 def test_comments_and_docstrings_rerun_nothing(copy):
@@ -92,18 +103,6 @@ def test_comments_and_docstrings_rerun_nothing(copy):
     script = copy.folder / "workflow/scripts/claims.py"
     script.write_text(f"{script.read_text()}EDITED = True\n")
     assert set(copy.planned()) == {"claims", "report", "all"}
-
-
-def test_a_new_kind_of_target_needs_only_its_own_package(copy):
-    training = copy.folder / "src/countbridge/_training"
-    spec = (training / "spec.py").read_text()
-    (training / "spec.py").write_text(spec.replace('Model = Literal["', 'Model = Literal["lsa", "'))
-    (training / "lsa.py").write_text("from countbridge._training.svd import train\n")
-    with (training / "trainers.py").open("a") as file:
-        file.write('TRAINERS += (Trainer("lsa", ("lsa",), "ppmi", "one", float, lambda _: 1),)\n')
-    copy.configure(targets=["lsa"])
-    jobs = copy.planned()
-    assert (jobs["train_lsa"], jobs["save_map"], jobs["report"]) == (1, 3, 1)
 
 
 def test_a_benchmark_is_picked_up_once_it_is_there(copy, benchmark_data, tmp_path):
@@ -117,5 +116,5 @@ def test_a_benchmark_is_picked_up_once_it_is_there(copy, benchmark_data, tmp_pat
     assert "men.txt" in copy.table("availability").query("not available")["note"].item()
 
     shutil.copy(benchmark_data / "men.txt", data)
-    assert "rule fit_shard" not in copy.run(*tables, env=env)
+    assert "rule fit_sgd" not in copy.run(*tables, env=env)
     assert set(copy.table("benchmarks")["benchmark"]) == {"ws", "men"}

@@ -14,10 +14,9 @@ from countbridge._io import checkpoints
 from countbridge._solvers.exact import ExactSolver
 from countbridge._solvers.sgd import Descent
 from countbridge._solvers.spec import Grid
-from countbridge._studies.bollegala.split import WordSplit, write_split
-from countbridge._training.model import TrainedModel
+from countbridge._studies.bollegala.pair import WordSplit, write_split
+from countbridge._training.model import TrainedModel, write_trained
 from countbridge._training.spec import paper_spec
-from countbridge._training.stored import write_trained
 
 PAIR = {"source": "source", "target": "target", "split": "split.tsv"}
 SHARD = {"wildcards": {"shard": "0", "variant": "in_sample"}, "shards": 1, "curve": [1, 8]}
@@ -30,7 +29,7 @@ STEPS = {
         grid=Grid((1e-2, 1e-3), (1, 2), 3),
         seed=0,
     ),
-    "sgd": partial(run_script, "fit_shard", PAIR | {"tuning": "tuning.tsv"}, **SHARD, seed=0),
+    "sgd": partial(run_script, "fit_sgd", PAIR | {"tuning": "tuning.tsv"}, **SHARD, seed=0),
     "exact": partial(run_script, "fit_exact", PAIR, columns=2, seed=0),
 }
 

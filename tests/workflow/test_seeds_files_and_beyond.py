@@ -8,7 +8,7 @@ from gensim.test.utils import datapath
 
 import countbridge as cb
 from countbridge._io.tsv import read_table
-from countbridge._studies.beyond.outputs import METHODS
+from countbridge._studies.outputs import BEYOND_METHODS
 
 pytestmark = [pytest.mark.workflow, pytest.mark.slow]
 
@@ -58,7 +58,7 @@ def test_seeds_a_file_and_beyond(copy):
     assert cb.load(results / "pairs/ppmi/20_20/map").explain(word="police") is not None
 
     scores = copy.table("beyond").query("split == 'validation'").set_index(["method", "target"])
-    assert set(scores.index.get_level_values(0)) == set(METHODS)
+    assert set(scores.index.get_level_values(0)) == set(BEYOND_METHODS)
     sgd = copy.table("rmse").query("split == 'validation' and method == 'sgd'").set_index("target")
     assert (scores.loc["linear", "rmse"] <= 1.0001 * sgd["rmse"]).all()
     page = (results / "report.html").read_text()
@@ -67,7 +67,7 @@ def test_seeds_a_file_and_beyond(copy):
     )
 
     jobs = copy.planned("all", "beyond", "levy")
-    assert jobs["levy_score_seed5"] == jobs["levy_score"] > jobs["pool_levy"] == 1
+    assert (jobs["levy_tables"], jobs["pool_levy"]) == (2, 1)
     assert not jobs["tune"] + jobs["beyond_pair"] + jobs["report"]
 
 
@@ -81,9 +81,20 @@ def test_too_few_shared_words_stop_the_run_before_any_costly_job(study, tmp_path
 
 def test_one_seed_trains_a_second_for_beyond_alone(study):
     jobs = study.planned("beyond")
-    assert (jobs["train_word2vec_seed1"], jobs["glove_python_seed1"], jobs["beyond_pair"]) == (
-        2,
-        1,
-        9,
-    )
-    assert not jobs["tune"] + jobs["count_shard"]
+    assert (jobs["train_word2vec"], jobs["glove_python"], jobs["beyond_pair"]) == (2, 1, 9)
+    assert not jobs["tune"] + jobs["count"]
+
+
+def test_five_seeds_have_the_same_rules_and_options_reach_them_all(study):
+    five = ("--config", "seeds=[0, 1, 2, 3, 4]")
+    assert study.run("--list-rules", *five) == study.run("--list-rules")
+    options = ("--set-resources", "tune:mem_mb=4321", "--set-threads", "tune=2")
+    plan = study.run("--dry-run", "--forcerun", "tune", "--until", "tune", *options, *five)
+    assert plan.count("rule tune:") == plan.count("mem_mb=4321") == plan.count("threads: 2") == 90
+    assert "rule fit_sgd" not in plan
+
+
+def test_the_default_run_has_at_most_120_jobs(study, tmp_path):
+    project = study.copy(tmp_path / "project", results=False)
+    (project.folder / "config.yaml").write_text("{}")
+    assert 100 < project.planned().total() <= 120

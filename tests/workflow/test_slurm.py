@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from projects import Project
 
-from countbridge._workflow.project import write_project
+from countbridge._cli.init import write_project
 
 pytestmark = [
     pytest.mark.slurm,

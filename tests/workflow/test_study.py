@@ -11,7 +11,7 @@ import pytest
 from projects import AWKWARD_WORDS
 
 import countbridge as cb
-from countbridge._benchmarks.catalogue import benchmark_words
+from countbridge._evaluation.catalogue import benchmark_words
 
 pytestmark = [pytest.mark.workflow, pytest.mark.slow]
 

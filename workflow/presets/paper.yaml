@@ -21,6 +21,5 @@ fit:
   tuning_columns: 300
   validation_words: 300
   test_words: 300
-  shards: 1
 require_benchmarks: true
 wordnet: true

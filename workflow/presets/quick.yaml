@@ -3,5 +3,3 @@ corpus: quick
 min_count: 10
 dimensions: 48
 wordnet: false
-fit:
-  shards: 1

@@ -1,6 +1,6 @@
 """Reads the pairs' errors and fits. Writes the tables about words and groups, and claims.tsv."""
 
-from countbridge._studies.bollegala.outputs import GROUP_TABLES, STUDY_TABLES, WORD_TABLES
+from countbridge._studies.outputs import GROUP_TABLES, STUDY_TABLES, WORD_TABLES
 
 
 rule wordnet:
@@ -9,9 +9,9 @@ rule wordnet:
     output:
         f"{OUT}/wordnet.tsv",
     log:
-        log_file("wordnet"),
+        f"{OUT}/logs/wordnet.log",
     benchmark:
-        timing_file("wordnet")
+        f"{OUT}/timings/wordnet.tsv"
     conda:
         env("nltk")
     threads: 1
@@ -24,83 +24,76 @@ rule wordnet:
         "../scripts/wordnet.py"
 
 
-for plan in PLANS:
+rule word_tables:
+    input:
+        vocab=f"{OUT}/vocab.tsv",
+        split=lambda wildcards: f"{plan(wildcards).folder}/split.tsv",
+        senses=f"{OUT}/wordnet.tsv" if CONFIG.wordnet else [],
+        coverage=f"{SEED}tables/coverage.tsv",
+        errors=each_pair("errors.tsv"),
+    output:
+        seed_tables(*WORD_TABLES),
+    log:
+        f"{SEED}logs/word_tables.log",
+    benchmark:
+        f"{SEED}timings/word_tables.tsv"
+    conda:
+        env("compute")
+    threads: 1
+    resources:
+        mem_mb=memory(800, 6),
+        runtime=runtime(10, 10),
+    params:
+        **settings("word_tables", pairs=PLAN.pairs, seed=seed_of),
+    script:
+        "../scripts/word_tables.py"
 
-    rule:
-        name:
-            plan.rule("word_tables")
-        input:
-            vocab=f"{OUT}/vocab.tsv",
-            split=f"{plan.folder}/split.tsv",
-            senses=f"{OUT}/wordnet.tsv" if CONFIG.wordnet else [],
-            coverage=plan.table("coverage"),
-            errors=plan.each_pair("errors.tsv"),
-        output:
-            [plan.table(name) for name in WORD_TABLES],
-        log:
-            plan.log("word_tables"),
-        benchmark:
-            plan.timing("word_tables")
-        conda:
-            env("compute")
-        threads: 1
-        resources:
-            mem_mb=memory(800, 6),
-            runtime=runtime(10, 10),
-        params:
-            **settings("word_tables", pairs=plan.pairs, seed=plan.config.seed),
-        script:
-            "../scripts/word_tables.py"
 
-    rule:
-        name:
-            plan.rule("group_tables")
-        input:
-            vocab=f"{OUT}/vocab.tsv",
-            fits=plan.each_pair("fits/in_sample"),
-        output:
-            [plan.table(name) for name in GROUP_TABLES],
-        log:
-            plan.log("group_tables"),
-        benchmark:
-            plan.timing("group_tables")
-        conda:
-            env("compute")
-        threads: 1
-        resources:
-            mem_mb=memory(1000, 0.1),
-            runtime=runtime(10, 1),
-        params:
-            **settings(
-                "group_tables",
-                pairs=plan.pairs,
-                groups=CONFIG.groups,
-                figures=CONFIG.group_figures,
-                seed=plan.config.seed,
-            ),
-        script:
-            "../scripts/group_tables.py"
+rule group_tables:
+    input:
+        vocab=f"{OUT}/vocab.tsv",
+        fits=each_pair("fits/in_sample"),
+    output:
+        seed_tables(*GROUP_TABLES),
+    log:
+        f"{SEED}logs/group_tables.log",
+    benchmark:
+        f"{SEED}timings/group_tables.tsv"
+    conda:
+        env("compute")
+    threads: 1
+    resources:
+        mem_mb=memory(1000, 0.1),
+        runtime=runtime(10, 1),
+    params:
+        **settings(
+            "group_tables",
+            pairs=PLAN.pairs,
+            groups=CONFIG.groups,
+            figures=CONFIG.group_figures,
+            seed=seed_of,
+        ),
+    script:
+        "../scripts/group_tables.py"
 
-    rule:
-        name:
-            plan.rule("claims")
-        input:
-            tables=[plan.table(name) for name in STUDY_TABLES],
-            by_seed=[],
-        output:
-            plan.table("claims"),
-        log:
-            plan.log("claims"),
-        benchmark:
-            plan.timing("claims")
-        localrule: True
-        conda:
-            env("compute")
-        threads: 1
-        resources:
-            mem_mb=memory(600, 15),
-            runtime=runtime(5),
-        params:
-            **settings("claims"),
-        script:
-            "../scripts/claims.py"
+
+rule claims:
+    input:
+        seed_tables(*STUDY_TABLES),
+    output:
+        f"{SEED}tables/claims.tsv",
+    log:
+        f"{SEED}logs/claims.log",
+    benchmark:
+        f"{SEED}timings/claims.tsv"
+    localrule: True
+    conda:
+        env("compute")
+    threads: 1
+    resources:
+        mem_mb=memory(600, 15),
+        runtime=runtime(5),
+    params:
+        **settings("claims"),
+    script:
+        "../scripts/claims.py"

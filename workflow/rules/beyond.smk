@@ -3,157 +3,134 @@
 Writes beyond/, tables/beyond*.tsv and its section of the report.
 """
 
-from countbridge._studies.beyond.outputs import (
-    LATEX_TABLES as BEYOND_LATEX,
-    TABLES as BEYOND_TABLES,
-)
+from countbridge._studies.outputs import BEYOND_LATEX, BEYOND_TABLES
 
 BEYOND_PASSES = 10 * max(CONFIG.fit.passes)  # five folds, and as long again for what follows
 
 
-for plan, twin in zip(PLANS, TWINS):
-    pair = f"{plan.folder}/pairs/{{source}}/{{target}}"
+def replicate_vectors(wildcards):
+    return plan_for(plan(wildcards).replicate_seed).trained(wildcards.target)
 
-    rule:
-        name:
-            plan.rule("beyond_pair")
-        input:
-            **pair_inputs(plan),
-            vocab=f"{OUT}/vocab.tsv",
-            sgd=f"{pair}/fits/in_sample",
-            exact=f"{pair}/fits/exact" if CONFIG.fit.exact else [],
-            unit=f"{pair}/fits/unit",
-        output:
-            f"{plan.folder}/beyond/pairs/{{source}}/{{target}}.tsv",
-        log:
-            plan.log("beyond_pair/{source}-{target}"),
-        benchmark:
-            plan.timing("beyond_pair/{source}-{target}")
-        conda:
-            env("compute")
-        threads: CONFIG.threads
-        resources:
-            mem_mb=memory(1200, 4),
-            runtime=sgd_runtime(BEYOND_PASSES, CONFIG.dimensions),
-        params:
-            **settings("beyond_pair", seed=plan.config.seed),
-        script:
-            "../scripts/beyond_pair.py"
 
-    rule:
-        name:
-            plan.rule("beyond_shared")
-        input:
-            vocab=f"{OUT}/vocab.tsv",
-            source=at(plan.source, "source"),
-            targets=[plan.target(name) for name in CONFIG.target_names],
-            splits=[plan.split(name) for name in CONFIG.target_names],
-        output:
-            f"{plan.folder}/beyond/shared/{{source}}.tsv",
-        log:
-            plan.log("beyond_shared/{source}"),
-        benchmark:
-            plan.timing("beyond_shared/{source}")
-        conda:
-            env("compute")
-        threads: CONFIG.threads
-        resources:
-            mem_mb=memory(1200, 6),
-            runtime=sgd_runtime(BEYOND_PASSES, CONFIG.dimensions),
-        params:
-            **settings("beyond_shared", grid=CONFIG.fit.grid, seed=plan.config.seed),
-        script:
-            "../scripts/beyond_shared.py"
+def beyond_outcomes(wildcards):
+    folder = f"{plan(wildcards).folder}/beyond"
+    return [
+        *(f"{folder}/pairs/{source}/{target}.tsv" for source, target in PLAN.pairs),
+        *(f"{folder}/shared/{source}.tsv" for source in CONFIG.sources),
+        *(f"{folder}/twins/{model}.tsv" for model in CONFIG.models),
+    ]
 
-    rule:
-        name:
-            plan.rule("beyond_twin")
-        input:
-            vocab=f"{OUT}/vocab.tsv",
-            target=at(plan.trained, "target"),
-            twin=at(twin.trained, "target"),
-            split=at(plan.split, "target"),
-        output:
-            f"{plan.folder}/beyond/twins/{{target}}.tsv",
-        log:
-            plan.log("beyond_twin/{target}"),
-        benchmark:
-            plan.timing("beyond_twin/{target}")
-        conda:
-            env("compute")
-        threads: CONFIG.threads
-        resources:
-            mem_mb=memory(800, 3),
-            runtime=runtime(10, 5),
-        params:
-            **settings("beyond_twin"),
-        script:
-            "../scripts/beyond_twin.py"
 
-    rule:
-        name:
-            plan.rule("beyond_tables")
-        input:
-            vocab=f"{OUT}/vocab.tsv",
-            senses=f"{OUT}/wordnet.tsv" if CONFIG.wordnet else [],
-            outcomes=[
-                *(f"{plan.folder}/beyond/pairs/{s}/{t}.tsv" for s, t in plan.pairs),
-                *(f"{plan.folder}/beyond/shared/{source}.tsv" for source in CONFIG.sources),
-                *(f"{plan.folder}/beyond/twins/{model}.tsv" for model in CONFIG.models),
-            ],
-        output:
-            [plan.table(name) for name in BEYOND_TABLES],
-        log:
-            plan.log("beyond_tables"),
-        benchmark:
-            plan.timing("beyond_tables")
-        conda:
-            env("compute")
-        threads: 1
-        resources:
-            mem_mb=memory(800, 10),
-            runtime=runtime(10),
-        params:
-            **settings("beyond_tables", seed=plan.config.seed),
-        script:
-            "../scripts/beyond_tables.py"
+rule beyond_pair:
+    input:
+        source=source_matrix,
+        target=target_vectors,
+        split=target_split,
+        vocab=f"{OUT}/vocab.tsv",
+        sgd=f"{PAIR}/fits/in_sample",
+        exact=f"{PAIR}/fits/exact" if CONFIG.fit.exact else [],
+        unit=f"{PAIR}/fits/unit",
+    output:
+        f"{SEED}beyond/pairs/{{source}}/{{target}}.tsv",
+    log:
+        f"{SEED}logs/beyond_pair/{{source}}-{{target}}.log",
+    benchmark:
+        f"{SEED}timings/beyond_pair/{{source}}-{{target}}.tsv"
+    conda:
+        env("compute")
+    threads: CONFIG.threads
+    resources:
+        mem_mb=memory(1200, 4),
+        runtime=sgd_runtime(BEYOND_PASSES, CONFIG.dimensions),
+    params:
+        **settings("beyond_pair", seed=seed_of),
+    script:
+        "../scripts/beyond_pair.py"
 
-    rule:
-        name:
-            plan.rule("beyond_claims")
-        input:
-            tables=[plan.table(name) for name in BEYOND_TABLES],
-            by_seed=[],
-        output:
-            plan.table("beyond_claims"),
-        log:
-            plan.log("beyond_claims"),
-        benchmark:
-            plan.timing("beyond_claims")
-        localrule: True
-        conda:
-            env("compute")
-        threads: 1
-        resources:
-            mem_mb=memory(600, 10),
-            runtime=runtime(5),
-        params:
-            **settings("beyond_claims"),
-        script:
-            "../scripts/beyond_claims.py"
+
+rule beyond_shared:
+    input:
+        vocab=f"{OUT}/vocab.tsv",
+        source=source_matrix,
+        targets=lambda wildcards: [plan(wildcards).target(name) for name in CONFIG.target_names],
+        splits=lambda wildcards: [plan(wildcards).split(name) for name in CONFIG.target_names],
+    output:
+        f"{SEED}beyond/shared/{{source}}.tsv",
+    log:
+        f"{SEED}logs/beyond_shared/{{source}}.log",
+    benchmark:
+        f"{SEED}timings/beyond_shared/{{source}}.tsv"
+    conda:
+        env("compute")
+    threads: CONFIG.threads
+    resources:
+        mem_mb=memory(1200, 6),
+        runtime=sgd_runtime(BEYOND_PASSES, CONFIG.dimensions),
+    params:
+        **settings("beyond_shared", grid=CONFIG.fit.grid, seed=seed_of),
+    script:
+        "../scripts/beyond_shared.py"
+
+
+rule beyond_replicate:
+    input:
+        vocab=f"{OUT}/vocab.tsv",
+        target=target_vectors,
+        replicate=replicate_vectors,
+        split=target_split,
+    output:
+        f"{SEED}beyond/twins/{{target}}.tsv",
+    log:
+        f"{SEED}logs/beyond_replicate/{{target}}.log",
+    benchmark:
+        f"{SEED}timings/beyond_replicate/{{target}}.tsv"
+    conda:
+        env("compute")
+    threads: CONFIG.threads
+    resources:
+        mem_mb=memory(800, 3),
+        runtime=runtime(10, 5),
+    params:
+        **settings("beyond_replicate"),
+    script:
+        "../scripts/beyond_replicate.py"
+
+
+rule beyond_tables:
+    input:
+        vocab=f"{OUT}/vocab.tsv",
+        senses=f"{OUT}/wordnet.tsv" if CONFIG.wordnet else [],
+        outcomes=beyond_outcomes,
+    output:
+        tables=seed_tables(*BEYOND_TABLES),
+        claims=f"{SEED}tables/beyond_claims.tsv",
+    log:
+        f"{SEED}logs/beyond_tables.log",
+    benchmark:
+        f"{SEED}timings/beyond_tables.tsv"
+    conda:
+        env("compute")
+    threads: 1
+    resources:
+        mem_mb=memory(800, 10),
+        runtime=runtime(10),
+    params:
+        **settings("beyond_tables", seed=seed_of),
+    script:
+        "../scripts/beyond_tables.py"
 
 
 rule beyond_report:
     input:
-        tables=[*map(table, (*BEYOND_TABLES, "beyond_claims")), PLAN.table("coverage")],
+        tables=[*final_tables(*BEYOND_TABLES, "beyond_claims"), PLAN.table("coverage")],
         vocab=f"{OUT}/vocab.tsv",
     output:
         section=directory(f"{OUT}/sections/beyond"),
         latex=[f"{OUT}/tables/latex/{name}.tex" for name in BEYOND_LATEX],
     log:
-        log_file("beyond_report"),
+        f"{OUT}/logs/beyond_report.log",
     benchmark:
-        timing_file("beyond_report")
+        f"{OUT}/timings/beyond_report.tsv"
     localrule: True
     conda:
         env("report")

@@ -1,18 +1,22 @@
-"""From the config to paths, and the helpers that rules share. Every check here precedes all jobs."""
+"""The config, the wildcards, and the helpers that rules share. Every check here precedes all jobs.
+
+The wildcard `seed` is a folder such as `seeds/1/`, and is empty for the first seed. So a path that
+starts with SEED stands for every seed, and `plan(wildcards)` gives that seed's settings and paths.
+"""
 
 import re
 import shlex
 import sys
 import time
+from functools import cache
 from pathlib import Path
 
-from countbridge._io.sizes import parse_size
-from countbridge._text.public_corpora import known_corpus
-from countbridge._training.trainers import trainer_of
+from countbridge._config import public_values
+from countbridge._text.files import known_corpus
 from countbridge._workflow import snakemake_internals as internals
 from countbridge._workflow.code_digest import code_digest, library_file
-from countbridge._workflow.config import config_values
 from countbridge._workflow.config_file import read_config
+from countbridge._workflow.findings import keep_earlier_findings
 from countbridge._workflow.launch import checked, launch, logged_errors
 from countbridge._workflow.plan import make_plan
 from countbridge._workflow.resources import memory, runtime, sgd_runtime
@@ -26,36 +30,45 @@ configfile: CONFIG_FILE
 
 
 IS_MAIN, IS_DRY_RUN = internals.is_main_process(workflow), internals.is_dry_run(workflow)
-PLANS, INPUTS = checked(launch, config, PROJECT, IS_MAIN, IS_DRY_RUN, quiet=not IS_MAIN)
-PLAN = PLANS[0]
+PLAN, INPUTS = checked(launch, config, PROJECT, IS_MAIN, IS_DRY_RUN, quiet=not IS_MAIN)
 CONFIG, OUT = PLAN.config, PLAN.root
-log_file, timing_file = PLAN.log, PLAN.timing
-# `beyond` compares each seed's targets with the next seed's, so a lone seed gets one for training.
-TWINS = [*PLANS[1:], PLAN] if PLANS[1:] else [make_plan(CONFIG, CONFIG.seed + 1)]
+SEED = f"{OUT}/{{seed}}"
+PAIR = f"{SEED}pairs/{{source}}/{{target}}"
 
 # Snakemake strips PYTHONPATH from conda jobs.
 shell.prefix(f"set -euo pipefail; export PYTHONPATH={shlex.quote(str(PROJECT/ 'src'))}; ")
 
 
 wildcard_constraints:
+    seed=r"(seeds/\d+/)?",
     source="|".join(CONFIG.sources),
     target="|".join(map(re.escape, CONFIG.target_names)),
+    variant="in_sample|held_out|unit",
     context="[^/]+",
     weighting="[^/]+",
+    model="[^/]+",
     shard=r"\d+",
 
 
-# These limit each cluster job. Otherwise, all running jobs would share `--resources runtime=N`.
+# This limits each cluster job. Otherwise, all running jobs would share `--resources runtime=N`.
 resource_scopes:
     runtime="local",
-    turns="local",
 
 
-internals.make_grouped_steps_take_turns(workflow)
-internals.trust_our_conda()
+@cache
+def plan_for(seed):
+    return make_plan(CONFIG, seed)
 
 
-def settings(script, *library_files, **values):
+def seed_of(wildcards):
+    return int(wildcards.seed.split("/")[1]) if wildcards.seed else CONFIG.seed
+
+
+def plan(wildcards):
+    return plan_for(seed_of(wildcards))
+
+
+def settings(script, **values):
     """A script's params. Each value is handed over whole, and may be a function of the wildcards.
 
     Snakemake notices no change to an object or to the library, so two more params stand for those:
@@ -66,9 +79,8 @@ def settings(script, *library_files, **values):
         return value if callable(value) else lambda wildcards: value
 
     params = {name: as_function(value) for name, value in values.items()}
-    script_file = PROJECT / "workflow" / "scripts" / f"{script}.py"
     return params | {
-        "code": code_digest(script_file, *map(library_file, library_files)),
+        "code": code_digest(PROJECT / "workflow" / "scripts" / f"{script}.py"),
         "settings": lambda wildcards: repr({name: get(wildcards) for name, get in params.items()}),
     }
 
@@ -77,51 +89,52 @@ def env(name):
     return str(PROJECT / "envs" / f"{name}.yaml")
 
 
-def table(name):
-    return f"{OUT}/tables/{name}.tsv"
+def final_tables(*names):
+    """The tables that users read. With several seeds, pool.smk makes them."""
+    return [f"{OUT}/tables/{name}.tsv" for name in names]
 
 
-def at(function, *names):
-    """The function at these wildcards. Unlike a lambda in a loop over seeds, it keeps its plan."""
-    return lambda wildcards: function(*(wildcards[name] for name in names))
+def seed_tables(*names):
+    """One seed's own tables. With only one seed, they are the final ones."""
+    return [f"{SEED}tables/{name}.tsv" for name in names]
 
 
-def pair_inputs(plan, *variant):
-    """What every step of a pair reads. `variant` names the wildcard, if the rule has it."""
-    return {
-        "source": at(plan.pair_source, "source", *variant),
-        "target": at(plan.target, "target"),
-        "split": at(plan.split, "target"),
-    }
+def each_pair(file):
+    """An input function for this file or folder of every pair."""
+    return lambda wildcards: plan(wildcards).each_pair(file)
 
 
-def pair_curve(wildcards):
-    return [] if wildcards.variant == "unit" else CONFIG.fit.curve(wildcards.source)
+def source_matrix(wildcards):
+    return plan(wildcards).source(wildcards.source, unit_rows=wildcards.get("variant") == "unit")
 
 
-def trained_by(trainer):
-    """A pattern for the names of the spaces that are this trainer's."""
-    names = [
-        re.escape(name)
-        for name, spec in PLAN.trainings.items()
-        if trainer_of(spec) is trainer and spec.backend != "glove-python"
-    ]
-    return "|".join(names) or "(?!)"
+def target_vectors(wildcards):
+    return plan(wildcards).target(wildcards.target)
+
+
+def target_split(wildcards):
+    return plan(wildcards).split(wildcards.target)
 
 
 def environments(targets, nltk=False):
-    """The environments of a study that has these targets."""
-    glove = (
-        "glove" in set(targets) & set(CONFIG.models)
-        and PLAN.trainings["glove"].backend == "glove-python"
-    )
-    return ["compute", "report"] + ["glove"] * glove + ["nltk"] * nltk
+    """The names of the environments that a study with these targets needs."""
+    names = ["compute", "report"]
+    if "glove" in targets and PLAN.trainings["glove"].backend == "glove-python":
+        names.append("glove")
+    if nltk:
+        names.append("nltk")
+    return names
 
 
 onstart:
-    internals.drop_idle_rate_limiter(workflow)
+    checked(keep_earlier_findings, PLAN, INPUTS)
 
 
 onerror:
     for line in logged_errors(Path(OUT), STARTED):
         print(line, file=sys.stderr)
+
+
+# Snakemake calls no `onstart` of a module's.
+if internals.is_module(workflow) and IS_MAIN and not IS_DRY_RUN and not internals.is_locked(OUT):
+    checked(keep_earlier_findings, PLAN, INPUTS)

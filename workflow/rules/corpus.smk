@@ -13,9 +13,9 @@ rule nltk_corpus:
     output:
         "results/nltk/corpus.txt",
     log:
-        log_file("nltk_corpus"),
+        f"{OUT}/logs/nltk_corpus.log",
     benchmark:
-        timing_file("nltk_corpus")
+        f"{OUT}/timings/nltk_corpus.tsv"
     conda:
         env("nltk")
     threads: 1
@@ -32,9 +32,9 @@ rule quick_corpus:
     output:
         "results/quick/corpus.txt",
     log:
-        log_file("quick_corpus"),
+        f"{OUT}/logs/quick_corpus.log",
     benchmark:
-        timing_file("quick_corpus")
+        f"{OUT}/timings/quick_corpus.tsv"
     conda:
         env("compute")
     threads: 1
@@ -53,9 +53,9 @@ rule tokenize:
     output:
         directory(f"{OUT}/drafts/tokens"),
     log:
-        log_file("tokenize"),
+        f"{OUT}/logs/tokenize.log",
     benchmark:
-        timing_file("tokenize")
+        f"{OUT}/timings/tokenize.tsv"
     conda:
         env("compute")
     threads: CONFIG.threads
@@ -68,78 +68,50 @@ rule tokenize:
         "../scripts/tokenize_corpus.py"
 
 
+# No costly job starts before `accept_corpus`, so a file of vectors that cannot serve stops the run
+# here. A file that is added later must not undo the corpus, so Snakemake is not shown the files:
+# it does not look into an object among the params.
 rule vocabulary:
     input:
         f"{OUT}/drafts/tokens",
     output:
         f"{OUT}/drafts/vocab.tsv",
     log:
-        log_file("vocabulary"),
+        f"{OUT}/logs/vocabulary.log",
     benchmark:
-        timing_file("vocabulary")
-    group:
-        "vocabulary"
+        f"{OUT}/timings/vocabulary.tsv"
     conda:
         env("compute")
     threads: 1
     resources:
-        mem_mb=memory(600, 0.5),
-        runtime=runtime(10, 1),
-        turns=1,
+        mem_mb=memory(600 + 3e-6 * max(VECTOR_BYTES.values(), default=0), 0.5),
+        runtime=runtime(10 + 5e-9 * sum(VECTOR_BYTES.values()), 1),
     params:
-        **settings("vocabulary", min_count=CONFIG.min_count),
+        min_count=CONFIG.min_count,
+        unseen=SimpleNamespace(files=list(INPUTS.vector_files.values())),
+        # Of this module alone, so that a change to the readers of vectors counts nothing again.
+        code=code_digest(library_file("_text/vocabulary.py")),
     script:
         "../scripts/vocabulary.py"
-
-
-# No costly job starts before `accept_corpus`, so a file of vectors that cannot serve stops the run
-# here. A file that is added later must not undo the corpus, so Snakemake is not shown the files:
-# it does not look into an object among the params.
-rule check_targets:
-    input:
-        f"{OUT}/drafts/vocab.tsv",
-    output:
-        touch(f"{OUT}/drafts/targets_checked"),
-    log:
-        log_file("check_targets"),
-    benchmark:
-        timing_file("check_targets")
-    group:
-        "vocabulary"
-    conda:
-        env("compute")
-    threads: 1
-    resources:
-        mem_mb=memory(600 + 3e-6 * max(VECTOR_BYTES.values(), default=0)),
-        runtime=runtime(5 + 5e-9 * sum(VECTOR_BYTES.values())),
-        turns=1,
-    params:
-        unseen=SimpleNamespace(files=list(INPUTS.vector_files.values())),
-    script:
-        "../scripts/check_targets.py"
 
 
 rule accept_corpus:
     input:
         tokens=f"{OUT}/drafts/tokens",
         vocab=f"{OUT}/drafts/vocab.tsv",
-        checked=f"{OUT}/drafts/targets_checked",
     output:
         tokens=directory(f"{OUT}/tokens"),
         vocab=f"{OUT}/vocab.tsv",
     log:
-        log_file("accept_corpus"),
+        f"{OUT}/logs/accept_corpus.log",
     benchmark:
-        timing_file("accept_corpus")
-    group:
-        "vocabulary"
+        f"{OUT}/timings/accept_corpus.tsv"
     conda:
         env("compute")
     threads: 1
     resources:
         mem_mb=memory(600),
         runtime=runtime(20),
-        turns=1,
     params:
         **settings("accept_corpus"),
     script:

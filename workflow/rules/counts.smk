@@ -1,89 +1,97 @@
 """Reads tokens/ and vocab.tsv. Writes counts/{context}/ and explicit/{context}/{weighting}/."""
 
+from countbridge._counting.spec import parse_size
+
 # Steps get it as a resource. As a param, changing it would count everything again.
 COUNTING_BYTES = parse_size(CONFIG.counts.memory)
 
 
-for plan in PLANS:
+def context_of(wildcards):
+    return plan(wildcards).contexts[wildcards.context]
 
-    rule:
-        name:
-            plan.rule("count_shard")
-        input:
-            tokens=f"{OUT}/tokens",
-            vocab=f"{OUT}/vocab.tsv",
-        output:
-            temp(directory(f"{plan.folder}/counts/shards/{{context}}-{{shard}}")),
-        log:
-            plan.log("count_shard/{context}-{shard}"),
-        benchmark:
-            plan.timing("count_shard/{context}-{shard}")
-        # GloVe, the longest job, waits for its counts.
-        priority: 2
-        conda:
-            env("compute")
-        threads: CONFIG.threads
-        resources:
-            mem_mb=memory(COUNTING_BYTES / 1e6),
-            counting_bytes=COUNTING_BYTES,
-            runtime=runtime(10, 30 / CONFIG.counts.shards),
-        params:
-            **settings(
-                "count_shard",
-                context=at(plan.contexts.get, "context"),
-                shards=CONFIG.counts.shards,
-            ),
-        script:
-            "../scripts/count_shard.py"
 
-    rule:
-        name:
-            plan.rule("merge_counts")
-        input:
-            [
-                f"{plan.folder}/counts/shards/{{context}}-{shard}"
-                for shard in range(CONFIG.counts.shards)
-            ],
-        output:
-            directory(f"{plan.folder}/counts/{{context}}"),
-        log:
-            plan.log("merge_counts/{context}"),
-        benchmark:
-            plan.timing("merge_counts/{context}")
-        priority: 2
-        conda:
-            env("compute")
-        threads: 1
-        resources:
-            mem_mb=memory(COUNTING_BYTES / 1e6),
-            counting_bytes=COUNTING_BYTES,
-            runtime=runtime(10, 3),
-        params:
-            **settings("merge_counts"),
-        script:
-            "../scripts/merge_counts.py"
+rule count:
+    input:
+        tokens=f"{OUT}/tokens",
+        vocab=f"{OUT}/vocab.tsv",
+    output:
+        directory(f"{SEED}counts/{{context}}"),
+    log:
+        f"{SEED}logs/count/{{context}}.log",
+    benchmark:
+        f"{SEED}timings/count/{{context}}.tsv"
+    # GloVe, the longest job, waits for its counts.
+    priority: 2
+    conda:
+        env("compute")
+    threads: CONFIG.threads
+    resources:
+        mem_mb=memory(COUNTING_BYTES / 1e6),
+        counting_bytes=COUNTING_BYTES,
+        runtime=runtime(10, 30 / CONFIG.counts.shards),
+    params:
+        **settings("count", context=context_of, shards=CONFIG.counts.shards),
+    script:
+        "../scripts/count.py"
 
-    rule:
-        name:
-            plan.rule("weigh")
-        input:
-            f"{plan.folder}/counts/{{context}}",
-        output:
-            directory(f"{plan.folder}/explicit/{{context}}/{{weighting}}"),
-        log:
-            plan.log("weigh/{context}-{weighting}"),
-        benchmark:
-            plan.timing("weigh/{context}-{weighting}")
-        group:
-            "weigh"
-        conda:
-            env("compute")
-        threads: 1
-        resources:
-            mem_mb=memory(500),
-            runtime=runtime(5, 3),
-            turns=1,
-        params:
-            **settings("weigh", weight=at(plan.weights.get, "weighting")),
-        script:
-            "../scripts/weigh.py"
+
+use rule count as count_shard with:
+    output:
+        temp(directory(f"{SEED}counts/shards/{{context}}-{{shard}}")),
+    log:
+        f"{SEED}logs/count_shard/{{context}}-{{shard}}.log",
+    benchmark:
+        f"{SEED}timings/count_shard/{{context}}-{{shard}}.tsv"
+
+
+rule merge_counts:
+    input:
+        [f"{SEED}counts/shards/{{context}}-{shard}" for shard in range(CONFIG.counts.shards)],
+    output:
+        directory(f"{SEED}counts/{{context}}"),
+    log:
+        f"{SEED}logs/merge_counts/{{context}}.log",
+    benchmark:
+        f"{SEED}timings/merge_counts/{{context}}.tsv"
+    priority: 2
+    conda:
+        env("compute")
+    threads: 1
+    resources:
+        mem_mb=memory(COUNTING_BYTES / 1e6),
+        counting_bytes=COUNTING_BYTES,
+        runtime=runtime(10, 3),
+    params:
+        **settings("merge_counts"),
+    script:
+        "../scripts/merge_counts.py"
+
+
+if CONFIG.counts.shards == 1:
+
+    ruleorder: count > merge_counts
+
+else:
+
+    ruleorder: merge_counts > count
+
+
+rule weigh:
+    input:
+        f"{SEED}counts/{{context}}",
+    output:
+        directory(f"{SEED}explicit/{{context}}/{{weighting}}"),
+    log:
+        f"{SEED}logs/weigh/{{context}}-{{weighting}}.log",
+    benchmark:
+        f"{SEED}timings/weigh/{{context}}-{{weighting}}.tsv"
+    conda:
+        env("compute")
+    threads: 1
+    resources:
+        mem_mb=memory(500),
+        runtime=runtime(5, 3),
+    params:
+        **settings("weigh", weight=lambda wildcards: plan(wildcards).weights[wildcards.weighting]),
+    script:
+        "../scripts/weigh.py"

@@ -3,111 +3,104 @@
 A `model` is a setting up to w+c, eig and nrm, which are applied when it is scored.
 """
 
-from countbridge._studies.levy.outputs import LATEX_TABLES as LEVY_LATEX, MAP_TABLES, SCORE_TABLES
+from countbridge._studies.outputs import LEVY_LATEX, LEVY_MAP_TABLES, LEVY_SCORE_TABLES
 
 LEVY = PLAN.levy
-LEVY_TABLES = (*SCORE_TABLES, "levy_claims", *MAP_TABLES)
+LEVY_TABLES = (*LEVY_SCORE_TABLES, *LEVY_MAP_TABLES)
 
 
-wildcard_constraints:
-    model="[^/]+",
+def levy_model(wildcards):
+    return plan(wildcards).levy_model(wildcards.model)
 
 
-for plan in PLANS:
+rule levy_score:
+    input:
+        model=levy_model,
+        vocab=f"{OUT}/vocab.tsv",
+        benchmarks=f"{OUT}/benchmarks",
+    output:
+        directory(f"{SEED}levy/scores/{{model}}"),
+    log:
+        f"{SEED}logs/levy_score/{{model}}.log",
+    benchmark:
+        f"{SEED}timings/levy_score/{{model}}.tsv"
+    conda:
+        env("compute")
+    threads: CONFIG.threads
+    resources:
+        mem_mb=memory(1000, 6),
+        runtime=runtime(10, 60 if CONFIG.levy.full_grid else 20),
+    params:
+        **settings("levy_score", views=lambda wildcards: LEVY.views[wildcards.model]),
+    script:
+        "../scripts/levy_score.py"
 
-    rule:
-        name:
-            plan.rule("levy_score")
-        input:
-            model=at(plan.levy_model, "model"),
-            vocab=f"{OUT}/vocab.tsv",
-            benchmarks=f"{OUT}/benchmarks",
-        output:
-            directory(f"{plan.folder}/levy/scores/{{model}}"),
-        log:
-            plan.log("levy_score/{model}"),
-        benchmark:
-            plan.timing("levy_score/{model}")
-        conda:
-            env("compute")
-        threads: CONFIG.threads
-        resources:
-            mem_mb=memory(1000, 6),
-            runtime=runtime(10, 60 if CONFIG.levy.full_grid else 20),
-        params:
-            **settings("levy_score", views=lambda wildcards: LEVY.views[wildcards.model]),
-        script:
-            "../scripts/levy_score.py"
 
-    rule:
-        name:
-            plan.rule("levy_tables")
-        input:
-            [f"{plan.folder}/levy/scores/{model}" for model in LEVY.views],
-        output:
-            [plan.table(name) for name in (*SCORE_TABLES, "levy_claims")],
-        log:
-            plan.log("levy_tables"),
-        benchmark:
-            plan.timing("levy_tables")
-        conda:
-            env("compute")
-        threads: 1
-        resources:
-            mem_mb=memory(1500, 0.3),
-            runtime=runtime(10, 15),
-        params:
-            **settings("levy_tables", grid=LEVY.settings, seed=plan.config.seed),
-        script:
-            "../scripts/levy_tables.py"
+rule levy_tables:
+    input:
+        lambda wildcards: [f"{plan(wildcards).folder}/levy/scores/{model}" for model in LEVY.views],
+    output:
+        seed_tables(*LEVY_SCORE_TABLES, "levy_claims"),
+    log:
+        f"{SEED}logs/levy_tables.log",
+    benchmark:
+        f"{SEED}timings/levy_tables.tsv"
+    conda:
+        env("compute")
+    threads: 1
+    resources:
+        mem_mb=memory(1500, 0.3),
+        runtime=runtime(10, 15),
+    params:
+        **settings("levy_tables", grid=LEVY.settings, seed=seed_of),
+    script:
+        "../scripts/levy_tables.py"
 
-    rule:
-        name:
-            plan.rule("levy_map")
-        input:
-            source=at(plan.levy_model, "model"),
-            targets=[plan.target(name) for name in plan.levy_targets],
-            splits=[plan.split(name) for name in plan.levy_targets],
-        output:
-            f"{plan.folder}/levy/maps/{{model}}.tsv",
-        log:
-            plan.log("levy_map/{model}"),
-        benchmark:
-            plan.timing("levy_map/{model}")
-        conda:
-            env("compute")
-        threads: CONFIG.threads
-        resources:
-            mem_mb=memory(1000, 5),
-            runtime=runtime(10, CONFIG.levy.map_columns * 2),
-        params:
-            **settings("levy_map", columns=CONFIG.levy.map_columns, seed=plan.config.seed),
-        script:
-            "../scripts/levy_map.py"
 
-    rule:
-        name:
-            plan.rule("levy_map_tables")
-        input:
-            [f"{plan.folder}/levy/maps/{model}.tsv" for model in LEVY.map_sources],
-        output:
-            **{name: plan.table(name) for name in MAP_TABLES},
-        log:
-            plan.log("levy_map_tables"),
-        benchmark:
-            plan.timing("levy_map_tables")
-        conda:
-            env("compute")
-        threads: 1
-        resources:
-            mem_mb=memory(800, 10),
-            runtime=runtime(10),
-        params:
-            **settings(
-                "levy_map_tables", sources=list(LEVY.map_sources.values()), seed=plan.config.seed
-            ),
-        script:
-            "../scripts/levy_map_tables.py"
+rule levy_map:
+    input:
+        source=levy_model,
+        targets=lambda wildcards: [plan(wildcards).target(name) for name in PLAN.levy_targets],
+        splits=lambda wildcards: [plan(wildcards).split(name) for name in PLAN.levy_targets],
+    output:
+        f"{SEED}levy/maps/{{model}}.tsv",
+    log:
+        f"{SEED}logs/levy_map/{{model}}.log",
+    benchmark:
+        f"{SEED}timings/levy_map/{{model}}.tsv"
+    conda:
+        env("compute")
+    threads: CONFIG.threads
+    resources:
+        mem_mb=memory(1000, 5),
+        runtime=runtime(10, CONFIG.levy.map_columns * 2),
+    params:
+        **settings("levy_map", columns=CONFIG.levy.map_columns, seed=seed_of),
+    script:
+        "../scripts/levy_map.py"
+
+
+rule levy_map_tables:
+    input:
+        lambda wildcards: [
+            f"{plan(wildcards).folder}/levy/maps/{model}.tsv" for model in LEVY.map_sources
+        ],
+    output:
+        seed_tables(*LEVY_MAP_TABLES),
+    log:
+        f"{SEED}logs/levy_map_tables.log",
+    benchmark:
+        f"{SEED}timings/levy_map_tables.tsv"
+    conda:
+        env("compute")
+    threads: 1
+    resources:
+        mem_mb=memory(800, 10),
+        runtime=runtime(10),
+    params:
+        **settings("levy_map_tables", sources=list(LEVY.map_sources.values()), seed=seed_of),
+    script:
+        "../scripts/levy_map_tables.py"
 
 
 use rule provenance as levy_provenance with:
@@ -117,20 +110,20 @@ use rule provenance as levy_provenance with:
         benchmarks=f"{OUT}/benchmarks",
         trained=[PLAN.target(name) for name in dict.fromkeys([*LEVY.trainings, *PLAN.levy_targets])],
         environments=[f"{OUT}/environments/{name}.json" for name in environments(PLAN.levy_targets)],
-        results=[table(name) for name in LEVY_TABLES],
+        results=final_tables(*LEVY_TABLES, "levy_claims"),
     output:
         f"{OUT}/levy_provenance.json",
     log:
-        log_file("levy_provenance"),
+        f"{OUT}/logs/levy_provenance.log",
     benchmark:
-        timing_file("levy_provenance")
+        f"{OUT}/timings/levy_provenance.tsv"
     params:
-        **settings("provenance", config=config_values(CONFIG), snakemake_version=SNAKEMAKE_VERSION),
+        **settings("provenance", config=public_values(CONFIG), snakemake_version=SNAKEMAKE_VERSION),
 
 
 rule levy_report:
     input:
-        tables=[table(name) for name in LEVY_TABLES],
+        tables=final_tables(*LEVY_TABLES, "levy_claims"),
         provenance=f"{OUT}/levy_provenance.json",
         vocab=f"{OUT}/vocab.tsv",
     output:
@@ -138,9 +131,9 @@ rule levy_report:
         figures=multiext(f"{OUT}/figures/levy_effects", ".png", ".svg"),
         latex=[f"{OUT}/tables/latex/{name}.tex" for name in LEVY_LATEX],
     log:
-        log_file("levy_report"),
+        f"{OUT}/logs/levy_report.log",
     benchmark:
-        timing_file("levy_report")
+        f"{OUT}/timings/levy_report.tsv"
     localrule: True
     conda:
         env("report")

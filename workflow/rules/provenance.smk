@@ -13,9 +13,9 @@ rule environment:
     output:
         f"{OUT}/environments/{{name}}.json",
     log:
-        log_file("environment/{name}"),
+        f"{OUT}/logs/environment/{{name}}.log",
     benchmark:
-        timing_file("environment/{name}")
+        f"{OUT}/timings/environment/{{name}}.tsv"
     localrule: True
     conda:
         lambda wildcards: env(wildcards.name)
@@ -24,10 +24,9 @@ rule environment:
         mem_mb=memory(200),
         runtime=runtime(5),
     params:
-        code=code_digest(library_file("_workflow/record_environment.py")),
+        code=code_digest(PROJECT / "workflow/scripts/record_environment.py"),
     shell:
-        'python -I "$PYTHONPATH/countbridge/_workflow/record_environment.py" '
-        "{output:q} 2> {log:q}"
+        'python -I "$PYTHONPATH/../workflow/scripts/record_environment.py" {output:q} 2> {log:q}'
 
 
 rule provenance:
@@ -37,13 +36,13 @@ rule provenance:
         benchmarks=f"{OUT}/benchmarks",
         trained=[PLAN.target(name) for name in CONFIG.target_names],
         environments=ENVIRONMENT_RECORDS,
-        results=[table("rmse"), table("benchmarks")],
+        results=final_tables("rmse", "benchmarks"),
     output:
         f"{OUT}/provenance.json",
     log:
-        log_file("provenance"),
+        f"{OUT}/logs/provenance.log",
     benchmark:
-        timing_file("provenance")
+        f"{OUT}/timings/provenance.tsv"
     localrule: True
     conda:
         env("compute")
@@ -54,7 +53,7 @@ rule provenance:
     params:
         **settings(
             "provenance",
-            config={key: value for key, value in config_values(CONFIG).items() if key != "levy"},
+            config={key: value for key, value in public_values(CONFIG).items() if key != "levy"},
             snakemake_version=SNAKEMAKE_VERSION,
         ),
     script:

@@ -4,13 +4,13 @@ The page also shows sections/levy if that is there. It is no input, so that a pl
 starts the second study.
 """
 
-from countbridge._studies.bollegala.outputs import LATEX_TABLES, STUDY_TABLES, Setup, figure_names
+from countbridge._studies.outputs import LATEX_TABLES, STUDY_TABLES, Setup, figure_names
 
 
 rule report:
     input:
-        tables=[table(name) for name in STUDY_TABLES],
-        claims=table("claims"),
+        tables=final_tables(*STUDY_TABLES),
+        claims=f"{OUT}/tables/claims.tsv",
         vocab=f"{OUT}/vocab.tsv",
         provenance=f"{OUT}/provenance.json",
     output:
@@ -23,13 +23,13 @@ rule report:
         ],
         latex=[f"{OUT}/tables/latex/{name}.tex" for name in LATEX_TABLES],
     log:
-        log_file("report"),
+        f"{OUT}/logs/report.log",
     benchmark:
-        timing_file("report")
+        f"{OUT}/timings/report.tsv"
     localrule: True
     conda:
         env("report")
-    threads: 1
+    threads: 2
     resources:
         mem_mb=memory(1000, 20),
         runtime=runtime(10),

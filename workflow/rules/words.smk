@@ -10,13 +10,13 @@ SPLIT_SIZES = {
 rule import_vectors:
     input:
         vocab=f"{OUT}/vocab.tsv",
-        file=at(INPUTS.vector_files.get, "target"),
+        file=lambda wildcards: INPUTS.vector_files[wildcards.target],
     output:
         directory(f"{OUT}/vectors/{{target}}"),
     log:
-        log_file("import_vectors/{target}"),
+        f"{OUT}/logs/import_vectors/{{target}}.log",
     benchmark:
-        timing_file("import_vectors/{target}")
+        f"{OUT}/timings/import_vectors/{{target}}.tsv"
     conda:
         env("compute")
     threads: 1
@@ -25,60 +25,43 @@ rule import_vectors:
         runtime=runtime(5, 5),
     params:
         # The size shows a file that was swapped for an older one.
-        **settings("import_vectors", size=at(VECTOR_BYTES.get, "target")),
+        **settings("import_vectors", size=lambda wildcards: VECTOR_BYTES[wildcards.target]),
     script:
         "../scripts/import_vectors.py"
 
 
-for plan in PLANS:
+rule split:
+    input:
+        vocab=f"{OUT}/vocab.tsv",
+        vectors=[],
+        own_benchmarks=lambda _: INPUTS.own_benchmarks,
+    output:
+        f"{SEED}split.tsv",
+    log:
+        f"{SEED}logs/split.log",
+    benchmark:
+        f"{SEED}timings/split.tsv"
+    conda:
+        env("compute")
+    threads: 1
+    resources:
+        mem_mb=memory(1000),
+        runtime=runtime(5),
+    params:
+        **settings("split", **SPLIT_SIZES, seed=seed_of),
+    script:
+        "../scripts/split.py"
 
-    rule:
-        name:
-            plan.rule("split")
-        input:
-            vocab=f"{OUT}/vocab.tsv",
-            vectors=[],
-            own_benchmarks=lambda _: INPUTS.own_benchmarks,
-        output:
-            f"{plan.folder}/split.tsv",
-        log:
-            plan.log("split"),
-        benchmark:
-            plan.timing("split")
-        group:
-            "vocabulary"
-        conda:
-            env("compute")
-        threads: 1
-        resources:
-            mem_mb=memory(1000),
-            runtime=runtime(5),
-            turns=1,
-        params:
-            **settings("split", **SPLIT_SIZES, seed=plan.config.seed),
-        script:
-            "../scripts/split.py"
 
-    rule:
-        name:
-            plan.rule("split_shared")
-        input:
-            vocab=f"{OUT}/vocab.tsv",
-            vectors=f"{OUT}/vectors/{{target}}",
-            own_benchmarks=lambda _: INPUTS.own_benchmarks,
-        output:
-            f"{plan.folder}/splits/{{target}}.tsv",
-        log:
-            plan.log("split/{target}"),
-        benchmark:
-            plan.timing("split/{target}")
-        conda:
-            env("compute")
-        threads: 1
-        resources:
-            mem_mb=memory(1000),
-            runtime=runtime(5),
-        params:
-            **settings("split", **SPLIT_SIZES, seed=plan.config.seed),
-        script:
-            "../scripts/split.py"
+# A file of vectors has a split of its own, of the words that it shares with the corpus.
+use rule split as split_shared with:
+    input:
+        vocab=f"{OUT}/vocab.tsv",
+        vectors=f"{OUT}/vectors/{{target}}",
+        own_benchmarks=lambda _: INPUTS.own_benchmarks,
+    output:
+        f"{SEED}splits/{{target}}.tsv",
+    log:
+        f"{SEED}logs/split/{{target}}.log",
+    benchmark:
+        f"{SEED}timings/split/{{target}}.tsv"

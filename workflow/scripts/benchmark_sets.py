@@ -1,7 +1,7 @@
 """Parse the benchmarks at hand, so that later jobs need no data folder."""
 
-from countbridge._benchmarks.loading import load_benchmark
-from countbridge._benchmarks.stored import write_benchmarks
+from countbridge._evaluation.benchmark_files import load_benchmark
+from countbridge._evaluation.benchmarks import write_benchmarks
 from countbridge._workflow.step import step
 
 with step(snakemake):

@@ -1,10 +1,9 @@
 """Fit one pair's best linear, nonlinear and local maps, and score them on each held-out word."""
 
 from countbridge._io.tsv import write_table
-from countbridge._native.blas import one_blas_thread
-from countbridge._solvers.stored import read_fit
-from countbridge._studies.beyond.outcomes import word_outcomes
-from countbridge._studies.beyond.pair_maps import pair_maps
+from countbridge._native.threads import one_blas_thread
+from countbridge._solvers.tuning import read_fit
+from countbridge._studies.beyond.tables import pair_maps, word_outcomes
 from countbridge._studies.bollegala.pair import read_pair
 from countbridge._text.vocabulary import read_vocab
 from countbridge._workflow.step import step

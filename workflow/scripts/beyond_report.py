@@ -4,8 +4,8 @@ from pathlib import Path
 
 from countbridge._io.tsv import read_table
 from countbridge._studies.beyond.report import beyond_report
-from countbridge._studies.pooling_spec import USERS_TEXT
-from countbridge._studies.shared_page import publish
+from countbridge._studies.outputs import USERS_TEXT
+from countbridge._studies.page import publish
 from countbridge._workflow.step import step
 
 with step(snakemake):

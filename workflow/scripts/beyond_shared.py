@@ -5,9 +5,9 @@ from pathlib import Path
 import pandas as pd
 
 from countbridge._io.tsv import write_table
-from countbridge._native.blas import one_blas_thread
-from countbridge._studies.beyond.outcomes import COLUMNS, word_outcomes
-from countbridge._studies.beyond.shared import shared_map
+from countbridge._native.threads import one_blas_thread
+from countbridge._studies.beyond.linear import shared_map
+from countbridge._studies.beyond.tables import COLUMNS, word_outcomes
 from countbridge._studies.bollegala.pair import read_pair
 from countbridge._text.vocabulary import read_vocab
 from countbridge._workflow.step import step

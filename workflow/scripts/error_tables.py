@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from countbridge._io.tsv import read_table, read_word_table, write_tables
-from countbridge._solvers.stored import read_fit
-from countbridge._studies.bollegala.study import dimensions_of
-from countbridge._studies.bollegala.tables.errors import rmse_tables, tuning_tables
+from countbridge._solvers.tuning import read_fit
+from countbridge._studies.bollegala.pair_tables import rmse_tables, tuning_tables
+from countbridge._studies.bollegala.tables import dimensions_of
 from countbridge._text.vocabulary import read_vocab
 from countbridge._workflow.step import step
 

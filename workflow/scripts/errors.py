@@ -2,9 +2,9 @@
 
 from countbridge._counting.stored import read_explicit
 from countbridge._io.tsv import write_table
-from countbridge._solvers.stored import read_fit
+from countbridge._solvers.tuning import read_fit
 from countbridge._studies.bollegala.pair import read_pair
-from countbridge._studies.bollegala.word_errors import word_errors
+from countbridge._studies.bollegala.pair_tables import word_errors
 from countbridge._text.vocabulary import read_vocab
 from countbridge._workflow.step import step
 

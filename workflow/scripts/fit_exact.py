@@ -1,8 +1,8 @@
 """Solve one pair exactly, at the penalty that suits the validation words."""
 
 from countbridge._io.checkpoints import checkpointed
-from countbridge._solvers.exact_tuning import tune_exact
-from countbridge._solvers.stored import write_fit
+from countbridge._solvers.exact import tune_exact
+from countbridge._solvers.tuning import write_fit
 from countbridge._studies.bollegala.pair import read_pair
 from countbridge._workflow.step import step
 

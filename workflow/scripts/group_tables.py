@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from countbridge._io.tsv import write_tables
-from countbridge._solvers.stored import read_fit
-from countbridge._studies.bollegala.tables.groups import group_tables
+from countbridge._solvers.tuning import read_fit
+from countbridge._studies.bollegala.word_tables import group_tables
 from countbridge._text.vocabulary import read_vocab
 from countbridge._workflow.step import step
 

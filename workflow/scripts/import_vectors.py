@@ -1,8 +1,8 @@
 """Store a file's vectors in the order of the vocabulary."""
 
-from countbridge._studies.bollegala.vector_target import vectors_for
+from countbridge._studies.bollegala.targets import vectors_for
 from countbridge._text.vocabulary import read_vocab
-from countbridge._training.stored import write_given
+from countbridge._training.model import write_given
 from countbridge._workflow.step import step
 
 with step(snakemake):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from countbridge._solvers.stored import read_fit, write_fit
+from countbridge._solvers.tuning import read_fit, write_fit
 from countbridge._workflow.step import step
 
 with step(snakemake):

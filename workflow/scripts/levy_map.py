@@ -7,8 +7,8 @@ import pandas as pd
 
 from countbridge._counting.stored import read_explicit
 from countbridge._io.tsv import read_table, write_table
-from countbridge._studies.levy.map_fit import column_sample, source_errors
-from countbridge._training.stored import read_trained
+from countbridge._studies.levy.cross_study import column_sample, source_errors
+from countbridge._training.model import read_trained
 from countbridge._workflow.step import step
 
 with step(snakemake):
@@ -18,7 +18,9 @@ with step(snakemake):
         by_split[split][Path(path).name] = column_sample(read_trained(path), params.columns)
     source = read_explicit(files.source)
     tables = (
-        source_errors(source, targets, read_table(split), params.seed, snakemake.threads)
+        source_errors(
+            source, targets, read_table(split, escapes=False), params.seed, snakemake.threads
+        )
         for split, targets in by_split.items()
     )
     write_table(snakemake.output[0], pd.concat(tables))

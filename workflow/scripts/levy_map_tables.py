@@ -1,8 +1,8 @@
 """Find the best PPMI matrix for each trained space."""
 
 from countbridge._io.tsv import read_table, write_table
-from countbridge._studies.levy.map_tables import MapErrors, map_table, shift_table, source_table
-from countbridge._studies.pooling_spec import USERS_TEXT
+from countbridge._studies.levy.cross_study import MapErrors, map_table, shift_table, source_table
+from countbridge._studies.outputs import USERS_TEXT
 from countbridge._workflow.step import step
 
 with step(snakemake):
@@ -10,6 +10,7 @@ with step(snakemake):
     tables = (read_table(path, USERS_TEXT) for path in snakemake.input)
     fits = dict(zip(params.sources, tables, strict=True))
     errors = MapErrors(fits, params.seed)
-    write_table(snakemake.output.levy_maps, map_table(errors))
-    write_table(snakemake.output.levy_sources, source_table(errors))
-    write_table(snakemake.output.levy_shift, shift_table(errors))
+    maps, sources, shift = snakemake.output
+    write_table(maps, map_table(errors))
+    write_table(sources, source_table(errors))
+    write_table(shift, shift_table(errors))

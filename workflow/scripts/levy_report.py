@@ -1,7 +1,7 @@
 """Draw the second study's tables, and add its section to report.html."""
 
-from countbridge._studies.levy.report.section import levy_report, read_frames
-from countbridge._studies.shared_page import publish
+from countbridge._studies.levy.report import levy_report, read_frames
+from countbridge._studies.page import publish
 from countbridge._workflow.step import step
 
 with step(snakemake):

@@ -1,10 +1,11 @@
 """Score one matrix or trained model under each of the settings that share it."""
 
-from countbridge._benchmarks.stored import read_benchmarks, write_scores
 from countbridge._counting.stored import read_explicit
-from countbridge._studies.levy.scoring import score_settings
+from countbridge._evaluation.benchmarks import read_benchmarks
+from countbridge._evaluation.scores import write_scores
+from countbridge._studies.levy.scores import score_settings
 from countbridge._text.vocabulary import read_vocab
-from countbridge._training.stored import read_model
+from countbridge._training.model import read_model
 from countbridge._workflow.step import step
 
 with step(snakemake):

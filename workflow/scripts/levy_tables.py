@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-from countbridge._benchmarks.stored import read_scores
+from countbridge._evaluation.scores import read_scores
 from countbridge._io.tsv import write_tables
 from countbridge._studies.levy.claims import case_table, claim_table
-from countbridge._studies.levy.score_tables import score_tables
-from countbridge._studies.levy.scorebook import ScoreBook, compacted
+from countbridge._studies.levy.scores import ScoreBook, compacted, score_tables
 from countbridge._workflow.step import step
 
 with step(snakemake):

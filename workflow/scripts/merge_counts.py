@@ -1,6 +1,6 @@
 """Sum the shards of one count."""
 
-from countbridge._counting.spilling import Scratch, merge_shards
+from countbridge._counting.cooccurrence import Scratch, merge_shards
 from countbridge._counting.stored import read_shard, write_counts
 from countbridge._workflow.step import step
 

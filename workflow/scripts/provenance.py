@@ -3,10 +3,10 @@
 import json
 from pathlib import Path
 
-from countbridge._benchmarks.stored import BENCHMARKS
+from countbridge._evaluation.benchmarks import BENCHMARKS
 from countbridge._io.atomic import write_text
 from countbridge._io.folders import read_folder, read_json
-from countbridge._training.stored import TRAINED
+from countbridge._training.model import TRAINED
 from countbridge._workflow.provenance import provenance
 from countbridge._workflow.step import paths_in, step
 

@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from countbridge._io.tsv import read_table
-from countbridge._studies.bollegala.report.section import build_report
-from countbridge._studies.bollegala.study import read_study
-from countbridge._studies.shared_page import publish
+from countbridge._studies.bollegala.report import build_report
+from countbridge._studies.bollegala.tables import read_tables
+from countbridge._studies.page import publish
 from countbridge._workflow.step import step
 
 with step(snakemake):
     files, params = snakemake.input, snakemake.params
-    study, claims = read_study(Path(files.claims).parent), read_table(files.claims)
-    publish(snakemake.output.section, build_report(study, claims, params.setup))
+    study, claims = read_tables(Path(files.claims).parent), read_table(files.claims)
+    publish(snakemake.output.section, build_report(study, claims, params.setup, snakemake.threads))

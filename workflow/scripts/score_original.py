@@ -1,11 +1,12 @@
 """Score one trained space on the benchmarks."""
 
-from countbridge._benchmarks.scoring import score_benchmarks
-from countbridge._benchmarks.stored import read_benchmarks, write_scores
+from countbridge._evaluation.benchmarks import read_benchmarks
+from countbridge._evaluation.scores import write_scores
+from countbridge._evaluation.scoring import score_benchmarks
 from countbridge._spaces.space import Space
-from countbridge._studies.bollegala.split import read_split
+from countbridge._studies.bollegala.pair import read_split
 from countbridge._text.vocabulary import read_vocab
-from countbridge._training.stored import read_trained
+from countbridge._training.model import read_trained
 from countbridge._workflow.step import step
 
 with step(snakemake):

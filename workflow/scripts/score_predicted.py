@@ -1,13 +1,14 @@
 """Score one pair's predicted vectors, at each number of passes that was kept."""
 
-from countbridge._benchmarks.scoring import score_benchmarks
-from countbridge._benchmarks.stored import read_benchmarks, write_scores
 from countbridge._counting.stored import read_explicit
+from countbridge._evaluation.benchmarks import read_benchmarks
+from countbridge._evaluation.scores import write_scores
+from countbridge._evaluation.scoring import score_benchmarks
 from countbridge._io.progress import track
 from countbridge._solvers.products import multiply
-from countbridge._solvers.stored import read_fit
+from countbridge._solvers.tuning import read_fit
 from countbridge._spaces.space import Space
-from countbridge._studies.bollegala.split import read_split
+from countbridge._studies.bollegala.pair import read_split
 from countbridge._text.vocabulary import read_vocab
 from countbridge._workflow.step import step
 

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from countbridge._benchmarks.stored import read_scores
+from countbridge._evaluation.scores import read_scores
 from countbridge._io.progress import track
 from countbridge._io.tsv import write_table
-from countbridge._studies.bollegala.tables.scores import score_table
+from countbridge._studies.bollegala.pair_tables import score_table
 from countbridge._workflow.step import step
 
 with step(snakemake):

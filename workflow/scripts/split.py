@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from countbridge._benchmarks.catalogue import benchmark_words
-from countbridge._benchmarks.loading import load_benchmark
-from countbridge._studies.bollegala.split import split_words, write_split
+from countbridge._evaluation.benchmark_files import load_benchmark
+from countbridge._evaluation.catalogue import benchmark_words
+from countbridge._studies.bollegala.pair import split_words, write_split
 from countbridge._text.vocabulary import read_vocab
-from countbridge._training.stored import read_trained
+from countbridge._training.model import read_trained
 from countbridge._workflow.step import paths_in, step
 
 with step(snakemake):

@@ -1,10 +1,8 @@
 """Try the grid on one pair's validation words, mark the best, and search on past the grid."""
 
-import pandas as pd
-
 from countbridge._io.checkpoints import checkpointed
-from countbridge._io.tsv import write_table
-from countbridge._solvers.sgd_tuning import Tuner
+from countbridge._io.tsv import write_rows
+from countbridge._solvers.sgd import Tuner
 from countbridge._studies.bollegala.pair import read_pair
 from countbridge._workflow.step import step
 
@@ -20,7 +18,5 @@ with step(snakemake):
         rows = [
             (*each, each is best, each in further, each is optimum) for each in trials + further
         ]
-        write_table(
-            out, pd.DataFrame(rows, columns=[*best._fields, "chosen", "past_grid", "optimum"])
-        )
+        write_rows(out, [*best._fields, "chosen", "past_grid", "optimum"], rows)
     print(best)

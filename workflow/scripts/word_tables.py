@@ -3,15 +3,15 @@
 from pathlib import Path
 
 from countbridge._io.tsv import read_table, read_word_table, write_tables
-from countbridge._studies.bollegala.study import dimensions_of
-from countbridge._studies.bollegala.tables.words import word_tables
+from countbridge._studies.bollegala.tables import dimensions_of
+from countbridge._studies.bollegala.word_tables import word_tables
 from countbridge._text.vocabulary import read_vocab
 from countbridge._workflow.step import step
 
 with step(snakemake):
     files, params = snakemake.input, snakemake.params
     vocab = read_vocab(files.vocab)
-    split = read_word_table(files.split, vocab.words)
+    split = read_word_table(files.split, vocab.words, escapes=False)
     senses = read_table(files.senses) if files.senses else None
     errors = {
         pair: read_word_table(path, vocab.words)

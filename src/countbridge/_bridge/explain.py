@@ -1,21 +1,25 @@
 """Reads a dimension, a word or a context through a map."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from countbridge._bridge.entries import Found
-from countbridge._bridge.fitted import FittedMap
-from countbridge._bridge.prediction import predict
-from countbridge._bridge.source_rows import with_fading
+from countbridge._bridge.features import with_fading
+from countbridge._bridge.model import FittedMap
+from countbridge._bridge.phrases import EntryRows
+from countbridge._bridge.predict import predict
 from countbridge._errors import CountbridgeError
 
 _VALUES_AT_ONCE = 1 << 22
 _COMMON_SHARE, _MOST_COMMON = 0.1, 2000
+
+_MOST_ROWS, _MOST_DIMENSIONS = 60, 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +77,7 @@ def explain_context(fitted: FittedMap, word: str, top: int) -> Explanation:
     return Explanation(pd.DataFrame(table), labels, weights[None], order)
 
 
-def stored_row(fitted: FittedMap, word: str) -> Found:
+def stored_row(fitted: FittedMap, word: str) -> EntryRows:
     """A word's source row and count in the corpus that the map was fitted on."""
     advice = "give a corpus that has it, with --corpus (corpus=)"
     row = _context_id(fitted, word, advice)
@@ -81,10 +85,10 @@ def stored_row(fitted: FittedMap, word: str) -> Found:
         raise CountbridgeError(
             f"the map keeps no contexts for a word as rare as {word!r}; {advice}"
         )
-    return Found(stored, fitted.features.vocab.counts[[row]], fitted.matching.forms([word]))
+    return EntryRows(stored, fitted.features.vocab.counts[[row]], fitted.matching.forms([word]))
 
 
-def explain_word(fitted: FittedMap, word: str, found: Found, top: int) -> Explanation:
+def explain_word(fitted: FittedMap, word: str, found: EntryRows, top: int) -> Explanation:
     """The parts of a word's predicted vector.
 
     Their `vector`s sum to the prediction. A `contribution` is a part's length along the prediction,
@@ -95,7 +99,7 @@ def explain_word(fitted: FittedMap, word: str, found: Found, top: int) -> Explan
     # A context that stands next to the word has more than one column, and is one part.
     ids, part_of = np.unique(fitted.features.column_words[row.indices], return_inverse=True)
     values = sparse.csr_array((row.data, (part_of, row.indices)), shape=(len(ids), row.shape[1]))
-    parts = prediction.context_scale[0] * fitted.weights.after(values)
+    parts = prediction.context_scale[0] * fitted.weights.transform(values)
     spelled = prediction.spelling_scale[0] * prediction.evidence.spelling[0]
     if not found.occurrences[0] or not (parts.any() or spelled.any()):
         raise CountbridgeError(
@@ -108,7 +112,7 @@ def explain_word(fitted: FittedMap, word: str, found: Found, top: int) -> Explan
     others = {
         "other_contexts": parts[order[top:]].sum(axis=0),
         "spelling": spelled,
-        "centre": fitted.placement.length * fitted.placement.centre,
+        "centre": fitted.scale.length * fitted.scale.centre,
     }
     others = {name: vector for name, vector in others.items() if vector.any()}
     contexts = [words[context] for context in ids[shown]]
@@ -148,3 +152,30 @@ def _exposure(rows: sparse.csr_array, columns: slice) -> NDArray[np.float64]:
 
 def _falling(values: NDArray[np.floating]) -> NDArray[np.int64]:
     return np.argsort(-values, kind="stable")
+
+
+def draw_heatmap(
+    title: str, labels: Sequence[str], vectors: NDArray[Any], dimensions: NDArray[Any], suffix: str
+) -> bytes:
+    """A row for each label's vector, over the first of `dimensions`."""
+    # matplotlib is slow to import, and most uses of a map draw nothing.
+    from countbridge._report.style import DIVERGING, drawing, label, rendered, say_empty
+
+    labels, dimensions = labels[:_MOST_ROWS], dimensions[:_MOST_DIMENSIONS]
+    cells = vectors[: len(labels), dimensions]
+    with drawing(9, 1.6 + 0.22 * len(labels)) as figure:
+        axes = figure.subplots()
+        axes.set_title(title[:100])
+        if not cells.any():
+            say_empty(axes, "Every value is zero.")
+            return rendered(figure, suffix)
+        # A few summary rows would otherwise wash out all the others.
+        limit = float(np.quantile(np.abs(cells[cells != 0]), 0.9 if len(labels) > 1 else 1))
+        image = axes.imshow(cells, cmap=DIVERGING, vmin=-limit, vmax=limit, aspect="auto")
+        axes.set_xticks(range(len(dimensions)), [str(number) for number in dimensions], fontsize=7)
+        axes.set_yticks(range(len(labels)), [label(word) for word in labels])
+        axes.set_xlabel("dimension")
+        axes.spines[:].set_visible(False)
+        axes.tick_params(length=0)
+        figure.colorbar(image, ax=axes, extend="both", label="effect", pad=0.02)
+        return rendered(figure, suffix)

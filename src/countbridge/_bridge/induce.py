@@ -1,29 +1,104 @@
-"""Vectors for words from their occurrences in a text."""
+"""Vectors for words from their occurrences in a text, alone or added to those that a user has."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from itertools import compress
 from numbers import Real
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from countbridge._bridge.entries import find_entries
-from countbridge._bridge.evidence import KINDS
-from countbridge._bridge.extension import Extension
-from countbridge._bridge.fitted import FittedMap
-from countbridge._bridge.prediction import predict
-from countbridge._bridge.training_set import matched_tokens
+from countbridge._bridge.model import KINDS, FittedMap
+from countbridge._bridge.phrases import find_entries
+from countbridge._bridge.predict import predict
 from countbridge._errors import CountbridgeError, warn
 from countbridge._io.progress import track
-from countbridge._native.matrices import row_norms
+from countbridge._native.matrices import is_sparse, row_norms
 from countbridge._native.threads import thread_count
-from countbridge._spaces.neighbours import nearest_rows
-from countbridge._spaces.space import Space
+from countbridge._spaces.matching import matched_tokens
+from countbridge._spaces.space import Space, nearest_rows, word_rows
 from countbridge._text.tokens import Tokens
+
+_WORDS_CHECKED = 200
+_TOLERANCE = 0.05  # of a vector's length; the map's own copies are rounded
 
 _WORDS_AT_ONCE = 16_384
 _NEAREST, _NEAREST_AMONG = 3, 100_000
+
+
+class Extension:
+    """The old vectors, checked against a map. `name` stands for them in messages.
+
+    With `is_spare`, nothing else uses the space, so its matrix may grow in place of being copied.
+    """
+
+    def __init__(self, space: Space, name: str, fitted: FittedMap, is_spare: bool = False) -> None:
+        dimensions = fitted.weights.shape[1]
+        if is_sparse(space.vectors) or space.vectors.shape[1] != dimensions:
+            raise CountbridgeError(
+                f"{name}: has {space.vectors.shape[1]} dimensions, and the map gives {dimensions} "
+                "dense ones; extend the vectors that the map was fitted to"
+            )
+        self.space, self.name = space, name
+        self._matching, self._is_spare = fitted.matching, is_spare
+        self.filled = row_norms(space.vectors) != 0  # a row of zeros is no vector
+        self._held = list(compress(space.words, self.filled))
+        self.forms = fitted.matching.rows(self._held)
+        self._require_same_space(fitted)
+
+    def __contains__(self, word: object) -> bool:
+        return word in self.space and bool(self.filled[word_rows(self.space)[str(word)]])
+
+    def spelt(self, form: str) -> str:
+        """The old word whose vector a form takes."""
+        return self._held[self.forms[form]]
+
+    def with_added(self, new: Space) -> tuple[list[str], NDArray[np.float32]]:
+        """The old rows and then the new. An old row of zeros is filled where it stands."""
+        old, size = self.space, len(self.space)
+        is_new = np.array([word not in old for word in new.words], bool)
+        if self._is_spare and old.vectors.flags.owndata and old.vectors.flags.c_contiguous:
+            vectors = old.vectors
+            vectors.resize((size + is_new.sum(), vectors.shape[1]), refcheck=False)
+            vectors[size:] = new.vectors[is_new]
+        else:
+            vectors = np.concatenate([old.vectors, new.vectors[is_new]])
+        position, empty = self._matching.rows(new.words), np.flatnonzero(~self.filled)
+        forms = self._matching.forms(old.words[at] for at in empty)
+        for row, form in zip(empty, forms, strict=True):
+            if form in position:
+                vectors[row] = new.vectors[word_rows(new).get(old.words[row], position[form])]
+        return old.words + list(compress(new.words, is_new)), vectors
+
+    def coverage(self, counts: Counter[str], added: Container[str]) -> pd.DataFrame:
+        """The shares of a text's tokens, and of its distinct words, that are keys just as spelt."""
+        before = np.array([word in self for word in counts], bool)
+        after = before | [word in added for word in counts]
+        weights = {"tokens": np.array(list(counts.values())), "words": np.ones(len(counts), int)}
+        rows = {
+            unit: (each.sum(), each[before].sum() / each.sum(), each[after].sum() / each.sum())
+            for unit, each in weights.items()
+        }
+        return pd.DataFrame.from_dict(rows, "index", columns=["total", "before", "after"])
+
+    def _require_same_space(self, fitted: FittedMap) -> None:
+        """New vectors mean nothing among those of another space."""
+        anchors = zip(fitted.anchors, fitted.anchor_vectors, strict=True)
+        pairs = [(self.spelt(form), vector) for form, vector in anchors if form in self.forms]
+        rows = [row for row, word in enumerate(fitted.target_words) if word in self]
+        rows = rows[:: len(rows) // _WORDS_CHECKED + 1]
+        words = [fitted.target_words[row] for row in rows]
+        pairs += zip(words, fitted.target_vectors.take(rows), strict=True)
+        remedy = "extend the vectors that it was fitted to, or fit a map to these"
+        if not pairs:
+            raise CountbridgeError(f"{self.name}: has none of the map's known words; {remedy}")
+        for word, vector in pairs:
+            if np.linalg.norm(self.space[word] - vector) > _TOLERANCE * np.linalg.norm(vector):
+                raise CountbridgeError(
+                    f"{self.name}: its vector for {word!r:.40} is not the one that the map was "
+                    f"fitted to; {remedy}"
+                )
 
 
 class Induced(Space):
@@ -40,9 +115,10 @@ class Induced(Space):
         vectors: NDArray[np.float32],
         table: pd.DataFrame,
         coverage: pd.DataFrame | None = None,
+        extension: Extension | None = None,
     ) -> None:
         super().__init__(words, vectors)
-        self.table, self.coverage = table, coverage
+        self.table, self.coverage, self._extension = table, coverage, extension
 
 
 def induce(
@@ -79,7 +155,20 @@ def induce(
     if words is None:
         induced = _with_other_cases(induced, extend, fitted, as_spelt, counts, min_count)
     coverage = extend.coverage(as_spelt, induced)
-    return Induced(*extend.with_added(induced), induced.table, coverage)
+    return Induced(*extend.with_added(induced), induced.table, coverage, extend)
+
+
+def changes_to_old(extended: Induced) -> tuple[Space, Space, Space]:
+    """For extended vectors: the rows added, the old rows of zeros now filled, and the old space."""
+    assert extended._extension
+    old = extended._extension.space
+    empty = np.flatnonzero(~extended._extension.filled)
+    filled = empty[extended.vectors[empty].any(axis=1)]
+    return (
+        Space(extended.words[len(old) :], extended.vectors[len(old) :]),
+        Space([extended.words[row] for row in filled], extended.vectors[filled]),
+        old,
+    )
 
 
 def require_cosine(name: str, value: object) -> None:
@@ -136,10 +225,8 @@ def _nearest_old(
     nearest = pd.Series([""] * len(found), dtype=object)
     if extend is not None:
         words, old = extend.space.words, extend.space.vectors[:_NEAREST_AMONG]
-    elif fitted.old_vectors:
-        words, old = fitted.old_words, fitted.old_vectors.take(slice(None))
     else:
-        return nearest
+        words, old = fitted.target_words, fitted.target_vectors.take(slice(None))
     rows, _ = nearest_rows(vectors[found], old, _NEAREST, threads)
     nearest[found] = [", ".join(words[row] for row in each) for each in rows]
     return nearest

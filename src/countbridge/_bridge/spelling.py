@@ -1,4 +1,4 @@
-"""Words as tf-idf rows of character n-grams."""
+"""The map from spelling: a ridge from the tf-idf of a word's character n-grams to its vector."""
 
 from bisect import bisect
 from collections import Counter
@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from countbridge._bridge.fitted import Spelling
+from countbridge._bridge.model import Spelling, quantize
+from countbridge._bridge.training_data import SparseRidge, TrainingData
 from countbridge._native.matrices import row_norms, unit_rows
 
 SIGNS = 5  # that `spelling_part` gives for each word
@@ -17,6 +18,9 @@ SIGNS = 5  # that `spelling_part` gives for each word
 _LENGTHS = (3, 4, 5)
 _MOST_NGRAMS = 200_000
 _SHORTEST_STEM, _LONGEST_STEM = 3, 30
+
+_PENALTY = 0.5  # n·l2
+_COLUMNS_AT_ONCE = 32  # the solver keeps a dozen copies of them, and that is `fit`'s peak of memory
 
 
 def ngrams_of(word: str) -> list[str]:
@@ -58,7 +62,7 @@ def spelling_part(
     """
     rows = spelling_rows(words, spelling.ngrams, spelling.idf)
     shared = (rows.data, spelling.rows[rows.indices], rows.indptr)
-    predicted = spelling.weights.after(
+    predicted = spelling.weights.transform(
         sparse.csr_array(shared, shape=(len(words), spelling.weights.shape[0]))
     )
     known = set(spelling.words)
@@ -75,3 +79,45 @@ def _relatives(word: str, ordered: list[str], known: set[str]) -> list[float]:
     shared = (length for other in nearby for length in lengths if other.startswith(word[:length]))
     common = max(shared, default=0)
     return [part / max(1, len(word)) for part in (start, end, common, 1)]
+
+
+def learn_spelling(words: list[str], data: TrainingData) -> Spelling:
+    """The map from these words' n-grams to their centred vectors."""
+    ngrams, idf = choose_ngrams(words)
+    source = spelling_rows(words, ngrams, idf)
+    # k equal columns get equal weights, so one that is √k times as long can stand for them all.
+    columns, sets = _distinct_columns(source)
+    roots = np.sqrt(np.bincount(sets)).astype(np.float32)
+    source = sparse.csr_array(source[:, columns] * roots)
+    weights = _ridge(source, data.centred(words), data)
+    weights /= roots[:, None]
+    return Spelling(ngrams, idf, quantize(weights), sets, sorted(words))
+
+
+def _distinct_columns(rows: sparse.csr_array) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
+    """One column for each set of equal ones, and the number of each column's set."""
+    fingerprints = np.random.default_rng(0).random(rows.shape[0]) @ (rows > 0)
+    _, first, sets = np.unique(fingerprints, return_index=True, return_inverse=True)
+    # In their old order, the commonest lie together in the cache.
+    return np.sort(first), np.argsort(np.argsort(first))[sets].astype(np.int32)
+
+
+def _ridge(
+    source: sparse.csr_array, targets: NDArray[np.float16], data: TrainingData
+) -> NDArray[np.float16]:
+    """A column that only one word has is no unknown: it takes a share of that word's error.
+
+    With value v, it leaves the word λ / (λ + v²) as its sample weight for the other columns.
+    """
+    is_shared = np.bincount(source.indices, minlength=source.shape[1]) > 1
+    shared, own = source[:, is_shared], source[:, ~is_shared]
+    slack = _PENALTY + own.power(2).sum(axis=1)[:, None]
+    root_weight = np.sqrt(_PENALTY / slack)
+    ridge = SparseRidge(sparse.csr_array(shared * root_weight), data)
+    weights = np.empty((source.shape[1], targets.shape[1]), np.float16)
+    for start in range(0, targets.shape[1], _COLUMNS_AT_ONCE):
+        tile = slice(start, start + _COLUMNS_AT_ONCE)
+        weights[is_shared, tile] = solved = ridge.solve(root_weight * targets[:, tile], _PENALTY)
+        errors = targets[:, tile] - shared @ solved.astype(np.float32)
+        weights[~is_shared, tile] = own.T @ (errors / slack)
+    return weights

@@ -1,36 +1,31 @@
-"""A saved map. docs/maps.md lists its files."""
+"""A saved map. docs/maps.md lists its files. Users pass maps around, so each file is checked."""
 
 from dataclasses import asdict, dataclass
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar, NoReturn
 
 import numpy as np
 from annotated_types import Ge, Le
+from numpy.typing import NDArray
+from scipy import sparse
 
-from countbridge._bridge.fitted import (
-    Band,
+from countbridge._bridge import migrations
+from countbridge._bridge.calibration import SHAPE, SIGNALS, RidgeCalibrator
+from countbridge._bridge.features import LEVELS, levels_of
+from countbridge._bridge.model import (
+    Bin,
     Features,
     FittedMap,
-    Forecast,
-    Layout,
-    Placement,
+    Quantized,
     Spelling,
     Summary,
+    TargetScale,
 )
-from countbridge._bridge.forecast import SHAPE, SIGNALS
-from countbridge._bridge.matching import Matching
-from countbridge._bridge.stored_parts import (
-    read_array,
-    read_packed,
-    read_words,
-    reject,
-    write_packed,
-)
-from countbridge._bridge.stored_rows import read_rows, write_rows
 from countbridge._counting.spec import ContextSpec, WeightSpec
 from countbridge._errors import CountbridgeError
 from countbridge._io.folders import (
     MANIFEST,
     FolderReader,
+    FolderWriter,
     Format,
     check_replaceable,
     read_folder,
@@ -38,9 +33,14 @@ from countbridge._io.folders import (
 )
 from countbridge._io.paths import StrPath, user_path
 from countbridge._io.records import validated
+from countbridge._native.matrices import row_blocks, row_spans
+from countbridge._spaces.matching import Matching
 from countbridge._text.vocabulary import Vocabulary
 
-MAP = Format("map", 4)  # earlier versions lack the fields that have defaults
+MAP = Format("map", 4)
+
+_ENTRIES_AT_ONCE = 1 << 20
+_RUN = 256
 
 
 @dataclass(frozen=True)
@@ -50,66 +50,67 @@ class _Header:
     tokenized: bool
     folded: bool
     spelling: bool
-    social: bool = False
-    forecast: bool = False
-    old_vectors: bool = False
+    social: bool
+    forecast: bool  # whether it has a calibrator
+
+
+@dataclass(frozen=True)
+class _Layout:
+    adjacent: Annotated[int, Ge(1)]
 
 
 @dataclass(frozen=True)
 class _Meta:
-    """The record in meta.json. A field that a later version adds, at any depth, needs a default."""
+    """The record in meta.json, under the names that it has there."""
 
     __pydantic_config__: ClassVar = {"allow_inf_nan": False}
     map: _Header
     summary: Summary
     context: ContextSpec
     weight: WeightSpec | None
-    bands: list[Band]
-    layout: Layout | None = None  # with one, the matrices are packed
+    bands: list[Bin]
+    layout: _Layout | None  # with one, the source rows are stored as bytes
 
 
 def write_map(path: StrPath, fitted: FittedMap) -> None:
-    """Store a map as a folder."""
-    features, spelling, forecast = fitted.features, fitted.spelling, fitted.forecast
+    """Write a map's folder atomically, in the latest version."""
+    features, spelling = fitted.features, fitted.spelling
+    calibrator = fitted.calibrator if isinstance(fitted.calibrator, RidgeCalibrator) else None
     header = _Header(
         fitted.weights.shape[1],
-        fitted.placement.length,
+        fitted.scale.length,
         fitted.tokenized,
         fitted.matching.folded,
         spelling is not None,
         fitted.social,
-        forecast is not None,
-        fitted.old_vectors is not None,
+        calibrator is not None,
     )
-    meta = _Meta(
-        header, fitted.summary, features.context, features.weight, fitted.bands, features.layout
-    )
+    layout = _Layout(features.adjacent) if features.adjacent else None
+    meta = _Meta(header, fitted.summary, features.context, features.weight, fitted.bins, layout)
     with write_folder(path, MAP) as folder:
         folder.meta.update(asdict(meta))
         folder.json("contexts", features.vocab.words)
         folder.array("counts", features.vocab.counts.astype(np.int64))
         folder.array("totals", features.totals)
-        write_packed(folder, "weights", fitted.weights)
-        folder.array("centre", fitted.placement.centre)
-        write_rows(folder, fitted.rows, features)
+        _write_quantized(folder, "weights", fitted.weights)
+        folder.array("centre", fitted.scale.centre)
+        _write_rows(folder, fitted.rows, features)
         folder.json("known", fitted.known)
         folder.json("anchors", fitted.anchors)
         folder.array("anchor_vectors", fitted.anchor_vectors)
+        folder.json("old_words", fitted.target_words)
+        _write_quantized(folder, "old_vectors", fitted.target_vectors)
         if spelling:
             folder.json("ngrams", spelling.ngrams)
             folder.array("ngram_idf", spelling.idf)
-            write_packed(folder, "ngram_weights", spelling.weights)
-        if spelling and features.layout:
+            _write_quantized(folder, "ngram_weights", spelling.weights)
             folder.array("ngram_rows", spelling.rows)
             folder.json("spelt", spelling.words)
-        if forecast:
-            folder.array("name_direction", forecast.names)
-            folder.array("signal_means", forecast.means)
-            folder.array("signal_spreads", forecast.spreads)
-            folder.array("forecast", forecast.weights)
-        if fitted.old_vectors:
-            folder.json("old_words", fitted.old_words)
-            write_packed(folder, "old_vectors", fitted.old_vectors)
+        if calibrator:
+            folder.array("name_direction", calibrator.names)
+            folder.array("signal_means", calibrator.means)
+            folder.array("signal_spreads", calibrator.spreads)
+            folder.array("forecast", calibrator.weights)
 
 
 def check_map_destination(path: StrPath) -> None:
@@ -121,77 +122,178 @@ def check_map_destination(path: StrPath) -> None:
 
 def read_map(path: StrPath) -> FittedMap:
     """Open a stored map of any version."""
-    folder = read_folder(path, MAP)
+    folder = migrations.with_missing_parts(read_folder(path, MAP))
     try:
         meta = validated(_Meta, folder.meta)
     except CountbridgeError as error:
-        reject(folder, MANIFEST, str(error))
-    if np.any(np.diff([-1, *(band.occurrences for band in meta.bands)]) <= 0):
-        reject(folder, MANIFEST, "its bands are out of order")
-    header, features = meta.map, _features(folder, meta)
-    anchors, weight_type = read_words(folder, "anchors"), "i1" if meta.layout else "f4"
-    old_words, old_vectors = [], None
-    if header.old_vectors:
-        old_words = read_words(folder, "old_words")
-        old_vectors = read_packed(folder, "old_vectors", "i1", len(old_words), header.dimensions)
-    centre = read_array(folder, "centre", "f4", header.dimensions)
+        _reject(folder, MANIFEST, str(error))
+    if np.any(np.diff([-1, *(each.occurrences for each in meta.bands)]) <= 0):
+        _reject(folder, MANIFEST, "its bands are out of order")
+    header, dimensions, features = meta.map, meta.map.dimensions, _features(folder, meta)
+    anchors, target_words = _read_words(folder, "anchors"), _read_words(folder, "old_words")
+    centre = _read_array(folder, "centre", "f4", dimensions)
     if np.linalg.norm(centre) > 1.001:
-        reject(folder, "centre.npy", "it is no mean of unit vectors")
-    return FittedMap(
+        _reject(folder, "centre.npy", "it is no mean of unit vectors")
+    fitted = FittedMap(
         features=features,
-        weights=read_packed(
-            folder, "weights", weight_type, len(features.column_words), header.dimensions
-        ),
+        weights=_read_quantized(folder, "weights", len(features.column_words), dimensions),
         spelling=_spelling(folder, meta) if header.spelling else None,
-        placement=Placement(centre, header.length),
-        bands=meta.bands,
-        rows=read_rows(folder, features),
+        scale=TargetScale(centre, header.length),
+        bins=meta.bands,
+        rows=_read_rows(folder, features),
         tokenized=header.tokenized,
         social=header.social,
         matching=Matching(header.folded),
-        known=read_words(folder, "known"),
+        known=_read_words(folder, "known"),
         anchors=anchors,
-        anchor_vectors=read_array(folder, "anchor_vectors", "f4", len(anchors), header.dimensions),
+        anchor_vectors=_read_array(folder, "anchor_vectors", "f4", len(anchors), dimensions),
         summary=meta.summary,
-        forecast=_forecast(folder, header.dimensions) if header.forecast else None,
-        old_words=old_words,
-        old_vectors=old_vectors,
+        calibrator=_calibrator(folder, dimensions) if header.forecast else None,
+        target_words=target_words,
+        target_vectors=_read_quantized(folder, "old_vectors", len(target_words), dimensions),
     )
+    return migrations.with_old_calibration(fitted, folder)
 
 
 def _features(folder: FolderReader, meta: _Meta) -> Features:
-    words = read_words(folder, "contexts")
-    vocab = Vocabulary(words, read_array(folder, "counts", "i8", len(words)))
-    totals = read_array(folder, "totals", "f8", len(words))
+    words = _read_words(folder, "contexts")
+    vocab = Vocabulary(words, _read_array(folder, "counts", "i8", len(words)))
+    totals = _read_array(folder, "totals", "f8", len(words))
     if len(vocab.index) != len(words) or not words:
-        reject(folder, "contexts.json", "its words are not distinct")
+        _reject(folder, "contexts.json", "its words are not distinct")
     if totals.min() < 0 or not totals.any():
-        reject(folder, "totals.npy", "it holds no counts")
-    if meta.layout and (meta.layout.adjacent > len(words) or meta.weight):
-        reject(folder, MANIFEST, "its layout does not fit its contexts")
-    return Features(vocab, totals, meta.context, meta.weight, meta.layout)
+        _reject(folder, "totals.npy", "it holds no counts")
+    adjacent = meta.layout.adjacent if meta.layout else 0
+    if adjacent > len(words) or (adjacent and meta.weight):
+        _reject(folder, MANIFEST, "its layout does not fit its contexts")
+    return Features(vocab, totals, meta.context, meta.weight, adjacent)
 
 
 def _spelling(folder: FolderReader, meta: _Meta) -> Spelling:
-    ngrams, dimensions = read_words(folder, "ngrams"), meta.map.dimensions
-    idf = read_array(folder, "ngram_idf", "f4", len(ngrams))
-    if not meta.layout:
-        weights = read_packed(folder, "ngram_weights", "f2", len(ngrams), dimensions)
-        return Spelling(ngrams, idf, weights, np.arange(len(ngrams), dtype=np.int32), [])
-    rows = read_array(folder, "ngram_rows", "i4", len(ngrams))
+    ngrams, dimensions = _read_words(folder, "ngrams"), meta.map.dimensions
+    idf = _read_array(folder, "ngram_idf", "f4", len(ngrams))
+    rows = _read_array(folder, "ngram_rows", "i4", len(ngrams))
     if rows.min(initial=0) < 0:
-        reject(folder, "ngram_rows.npy", "a row is out of range")
-    weights = read_packed(folder, "ngram_weights", "i1", int(rows.max(initial=-1)) + 1, dimensions)
-    return Spelling(ngrams, idf, weights, rows, read_words(folder, "spelt"))
+        _reject(folder, "ngram_rows.npy", "a row is out of range")
+    weights = _read_quantized(folder, "ngram_weights", int(rows.max(initial=-1)) + 1, dimensions)
+    return Spelling(ngrams, idf, weights, rows, _read_words(folder, "spelt"))
 
 
-def _forecast(folder: FolderReader, dimensions: int) -> Forecast:
-    spreads = read_array(folder, "signal_spreads", "f8", SHAPE[0], SIGNALS)
+def _calibrator(folder: FolderReader, dimensions: int) -> RidgeCalibrator:
+    spreads = _read_array(folder, "signal_spreads", "f8", SHAPE[0], SIGNALS)
     if spreads.min() <= 0:
-        reject(folder, "signal_spreads.npy", "a spread is not positive")
-    return Forecast(
-        read_array(folder, "name_direction", "f4", dimensions),
-        read_array(folder, "signal_means", "f8", SHAPE[0], SIGNALS),
+        _reject(folder, "signal_spreads.npy", "a spread is not positive")
+    return RidgeCalibrator(
+        _read_array(folder, "name_direction", "f4", dimensions),
+        _read_array(folder, "signal_means", "f8", SHAPE[0], SIGNALS),
         spreads,
-        read_array(folder, "forecast", "f8", *SHAPE),
+        _read_array(folder, "forecast", "f8", *SHAPE),
     )
+
+
+def _write_quantized(folder: FolderWriter, name: str, matrix: Quantized) -> None:
+    """Store a matrix, and its scales if it has any."""
+    folder.array(name, matrix.values)
+    if matrix.scales is not None:
+        folder.array(f"{name}_scales", matrix.scales)
+
+
+def _read_quantized(folder: FolderReader, name: str, rows: int, columns: int) -> Quantized:
+    """A matrix of bytes has scales, and one of floats has none."""
+    if f"{name}_scales.npy" in folder.files:
+        scales = _read_array(folder, f"{name}_scales", "f4", rows)
+        return Quantized(_read_array(folder, name, "i1", rows, columns), scales)
+    return Quantized(_read_array(folder, name, "f2 f4", rows, columns))
+
+
+def _read_array(folder: FolderReader, name: str, dtypes: str, *shape: int) -> NDArray[Any]:
+    """A finite array of just this shape, and of one of these types."""
+    array, allowed = folder.array(name), list(map(np.dtype, dtypes.split()))
+    if array.dtype not in allowed or array.shape != shape:
+        found = f"{array.dtype} {array.shape}"
+        _reject(folder, f"{name}.npy", f"it is {found}, not {allowed[-1]} {shape}")
+    if array.dtype.kind == "f" and not np.isfinite(array).all():
+        _reject(folder, f"{name}.npy", "it holds nan or inf")
+    return array
+
+
+def _read_words(folder: FolderReader, name: str) -> list[str]:
+    words = folder.json(name)
+    if not isinstance(words, list) or not set(map(type, words)) <= {str}:
+        _reject(folder, f"{name}.json", "it is not a list of words")
+    return words
+
+
+def _reject(folder: FolderReader, file: str, fault: str) -> NoReturn:
+    """Refuse the map for a fault in one of its files."""
+    raise CountbridgeError(
+        f"{folder.path / file}: is damaged ({fault}); restore the map, or fit it again"
+    )
+
+
+def _write_rows(folder: FolderWriter, rows: sparse.csr_array, features: Features) -> None:
+    """Store the source rows, which are a map's largest part. Each row's columns must rise.
+
+    As bytes they take about 18 bits an entry. The value and the column's low byte take 8 each. The
+    rest is in the code of Elias and Fano: each run of 256 columns has a 1 for each entry, then a 0.
+    """
+    folder.array("row_starts", rows.indptr.astype(np.int64))
+    folder.array("row_columns", rows.indices.astype(_column_type(features), copy=False))
+    if not features.adjacent:
+        folder.array("row_values", rows.data)
+        return
+    runs, levels, bits = _runs(features), [], []
+    for _, block in row_blocks(rows, _ENTRIES_AT_ONCE):
+        levels.append(levels_of(block.data))
+        bits.append(np.zeros(block.nnz + block.shape[0] * runs, bool))
+        bits[-1][_first_run_bits(block.indptr, runs) + block.indices // _RUN] = True
+    folder.array("row_values", np.concatenate(levels))
+    folder.array("row_runs", np.packbits(np.concatenate(bits)))
+
+
+def _read_rows(folder: FolderReader, features: Features) -> sparse.csr_array:
+    """The source row of each context word."""
+    shape = len(features.vocab), len(features.column_words)
+    starts = _read_array(folder, "row_starts", "i8", shape[0] + 1)
+    if starts[0] != 0 or np.any(np.diff(starts) < 0):
+        _reject(folder, "row_starts.npy", "its rows are out of order")
+    size = int(starts[-1])
+    index = np.int32 if size < 2**31 else np.int64
+    columns = _read_array(folder, "row_columns", _column_type(features), size)
+    columns = columns.astype(index, copy=False)
+    values = _read_array(folder, "row_values", "u1" if features.adjacent else "f4", size)
+    if features.adjacent:
+        _add_runs(folder, columns, starts, _runs(features))
+        values = LEVELS[values]
+    if columns.min(initial=0) < 0 or columns.max(initial=0) >= shape[1]:
+        _reject(folder, "row_columns.npy", "a column is out of range")
+    return sparse.csr_array((values, columns, starts.astype(index)), shape=shape)
+
+
+def _add_runs(
+    folder: FolderReader, columns: NDArray[Any], starts: NDArray[np.int64], runs: int
+) -> None:
+    edges = starts + np.arange(len(starts)) * runs
+    bits = np.unpackbits(_read_array(folder, "row_runs", "u1", -(-int(edges[-1]) // 8))).view(bool)
+    for rows in row_spans(starts, _ENTRIES_AT_ONCE):
+        offsets = starts[rows.start : rows.stop + 1]
+        indices = np.flatnonzero(bits[edges[rows.start] : edges[rows.stop]])
+        if len(indices) != offsets[-1] - offsets[0]:
+            _reject(folder, "row_runs.npy", "it does not fit the rows")
+        indices -= _first_run_bits(offsets - offsets[0], runs)
+        columns[offsets[0] : offsets[-1]] += _RUN * indices
+
+
+def _first_run_bits(offsets: NDArray[Any], runs: int) -> NDArray[np.int64]:
+    """Where each entry's 1 would stand if its column were in the first run."""
+    return np.arange(offsets[-1]) + np.repeat(np.arange(len(offsets) - 1) * runs, np.diff(offsets))
+
+
+def _runs(features: Features) -> int:
+    return -(-len(features.column_words) // _RUN)
+
+
+def _column_type(features: Features) -> str:
+    if features.adjacent:
+        return "u1"
+    return "u2" if len(features.vocab) <= 2**16 else "i4"

@@ -1,16 +1,11 @@
-"""`countbridge compare`."""
+"""`countbridge compare`: how well two spaces map onto each other."""
 
 import argparse
 import json
 from pathlib import Path
 from typing import Any
 
-from countbridge._cli.options import (
-    add_threads,
-    add_vector_options,
-    natural_int,
-    read_given_vectors,
-)
+from countbridge._cli.options import add_threads, add_vector_options, given_vectors, natural_int
 from countbridge._errors import printable
 from countbridge._io.atomic import atomic_files
 from countbridge._io.outputs import COMPARE, claim_outputs
@@ -38,15 +33,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Compare the spaces, and print how well each maps onto the other."""
-    from countbridge._compare.comparison import compare_named
+    from countbridge._compare.api import compare
 
     names = arguments.a, arguments.b
     outputs = [user_path(arguments.out) / name for name in COMPARE] if arguments.out else []
     protect_inputs(outputs, [*names, arguments.vectors_words])
     if outputs:
         claim_outputs(arguments.out, COMPARE)
-    a, b = (read_given_vectors(name, arguments) for name in names)
-    found = compare_named(a, b, names, arguments.seed, arguments.threads)
+    a, b = (given_vectors(name, arguments) for name in names)
+    found = compare(a, b, seed=arguments.seed, threads=arguments.threads)
     if outputs:
         _save(found, names, outputs)
     print(_json(found, names) if arguments.json else _text(found, names))

@@ -3,7 +3,6 @@
 import argparse
 import sys
 import textwrap
-from functools import partial
 from typing import Any
 
 from countbridge._cli.options import (
@@ -11,10 +10,10 @@ from countbridge._cli.options import (
     add_threads,
     add_vector_options,
     given_corpus,
+    given_vectors,
     natural_int,
     positive_int,
-    read_given_vectors,
-    text_spec,
+    text_options,
 )
 from countbridge._contrast.spec import ContrastSpec
 from countbridge._errors import CountbridgeError, printable
@@ -74,35 +73,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Write the folder, and print its findings and the rows that stand out most."""
-    from countbridge._bridge.stored import read_map
-    from countbridge._contrast import sources
-    from countbridge._contrast.result import run_contrast
-    from countbridge._contrast.summary import findings, leading
+    from countbridge._bridge.api import load
+    from countbridge._contrast.api import contrast
+    from countbridge._contrast.report import findings, leading
     from countbridge._text.word_lists import read_word_list
 
     if arguments.min_count and not arguments.all_words:
         raise CountbridgeError("--min-count goes with --all-words; leave it out")
-    spec = ContrastSpec(
-        by=tuple(arguments.by),
-        control=tuple(arguments.control),
-        unit=arguments.unit,
-        as_groups=tuple(arguments.as_groups),
-        as_number=tuple(arguments.as_number),
-        missing=arguments.missing and tuple(arguments.missing),
-        min_count=arguments.min_count or ContrastSpec.min_count,
-        seed=arguments.seed,
-    )
-    outputs, text = [user_path(arguments.out) / name for name in CONTRAST], text_spec(arguments)
+    outputs = [user_path(arguments.out) / name for name in CONTRAST]
     corpus = given_corpus(arguments, outputs, arguments.map, arguments.vectors, arguments.words)
     claim_outputs(arguments.out, CONTRAST)
-    words = arguments.word if arguments.words is None else read_word_list(arguments.words)
-    source = sources.from_corpus(text)
+    vectors: Any = None
     if arguments.map is not None:
-        source = sources.from_map(arguments.map, read_map(arguments.map), text)
-    if arguments.vectors is not None:
-        read = partial(read_given_vectors, arguments.vectors, arguments)
-        source = sources.from_vectors(arguments.vectors, read, text)
-    result = run_contrast(corpus, spec, source, words, arguments.threads)
+        vectors = load(arguments.map)
+    elif arguments.vectors is not None:
+        vectors = given_vectors(arguments.vectors, arguments)
+    result = contrast(
+        corpus,
+        by=arguments.by,
+        words=arguments.word if arguments.words is None else read_word_list(arguments.words),
+        vectors=vectors,
+        control=arguments.control,
+        unit=arguments.unit,
+        as_groups=arguments.as_groups,
+        as_number=arguments.as_number,
+        missing=arguments.missing,
+        min_count=arguments.min_count or ContrastSpec.min_count,
+        seed=arguments.seed,
+        threads=arguments.threads,
+        **text_options(arguments),
+    )
     result.save(arguments.out)
     for paragraph in findings(result.table):
         print(textwrap.fill(paragraph.replace("`", ""), 100), end="\n\n")

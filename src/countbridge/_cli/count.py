@@ -1,16 +1,22 @@
-"""`countbridge count`."""
+"""`countbridge count`: a corpus's vocabulary and co-occurrence counts."""
 
 import argparse
 import gc
 import sys
 
-from countbridge._cli.options import add_corpus, add_threads, given_corpus, positive_int, text_spec
-from countbridge._counting.spec import ContextSpec
+from countbridge._cli.options import (
+    add_corpus,
+    add_threads,
+    given_corpus,
+    positive_int,
+    text_options,
+)
+from countbridge._counting.spec import ContextSpec, parse_size
 from countbridge._errors import CountbridgeError, printable
 from countbridge._io.atomic import atomic_files
 from countbridge._io.outputs import COUNT, claim_outputs
 from countbridge._io.paths import user_path
-from countbridge._io.sizes import parse_size
+from countbridge._text.spec import TextSpec
 
 EXAMPLE = "countbridge count --corpus novels/ --out counts"
 
@@ -46,7 +52,7 @@ def run(arguments: argparse.Namespace) -> None:
     # Importing numba makes objects that live to the end; searching them for garbage, now and at
     # exit, would be a large part of a short run.
     gc.set_threshold(200_000)
-    from countbridge._counting.spilling import Scratch, count_on_disk
+    from countbridge._counting.cooccurrence import Scratch, count_on_disk
     from countbridge._counting.stored import write_counts_npz
     from countbridge._text.tokenizer import tokenize_corpus
     from countbridge._text.vocabulary import build_vocabulary, vocab_text
@@ -55,7 +61,9 @@ def run(arguments: argparse.Namespace) -> None:
     outputs = [folder / name for name in COUNT]
     corpus = given_corpus(arguments, outputs)
     claim_outputs(folder, COUNT)
-    tokens = tokenize_corpus(corpus, text_spec(arguments), arguments.threads, near=folder)
+    tokens = tokenize_corpus(
+        corpus, TextSpec(**text_options(arguments)), arguments.threads, near=folder
+    )
     vocab = build_vocabulary(tokens, arguments.min_count)
     scratch = Scratch(folder, arguments.memory, arguments.threads)
     matrix = count_on_disk(tokens, vocab, context, scratch).matrix

@@ -1,13 +1,13 @@
-"""countbridge evaluate"""
+"""`countbridge evaluate`: scores on similarity and analogy benchmarks."""
 
 import argparse
 import json
 import math
 from typing import Any
 
-from countbridge._benchmarks.catalogue import BENCHMARK_NAMES
-from countbridge._cli.options import add_threads, add_vector_options, read_given_vectors
+from countbridge._cli.options import add_threads, add_vector_options, given_vectors
 from countbridge._errors import printable
+from countbridge._evaluation.catalogue import BENCHMARK_NAMES
 
 EXAMPLE = "countbridge evaluate vectors.txt --benchmarks ws simlex google my_pairs.csv"
 
@@ -34,10 +34,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Print a row for each benchmark and metric."""
-    from countbridge._benchmarks.evaluate import load_requested, score_table
+    from countbridge._evaluation.api import evaluate
 
-    wanted = load_requested(arguments.benchmarks, arguments.data_dir)
-    table = score_table(read_given_vectors(arguments.vectors, arguments), wanted, arguments.threads)
+    table = evaluate(
+        given_vectors(arguments.vectors, arguments),
+        arguments.benchmarks,
+        data_dir=arguments.data_dir,
+        threads=arguments.threads,
+    )
     records = table.to_dict("records")
     for record in records:
         if math.isnan(record["score"]):

@@ -5,8 +5,15 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from countbridge._cli.options import add_corpus, given_corpus, natural_int, positive_int, text_spec
+from countbridge._cli.options import (
+    add_corpus,
+    given_corpus,
+    natural_int,
+    positive_int,
+    text_options,
+)
 from countbridge._errors import CountbridgeError, printable
+from countbridge._text.spec import TextSpec
 
 if TYPE_CHECKING:
     from countbridge._bridge.explain import Explanation
@@ -36,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Print the explanation, and draw it if asked."""
-    from countbridge._bridge.bridge import explain_one
+    from countbridge._bridge.api import explain_one
     from countbridge._bridge.stored import read_map
 
     suffix = Path(arguments.heatmap or "none.png").suffix[1:].lower()
@@ -45,12 +52,12 @@ def run(arguments: argparse.Namespace) -> None:
     asked = {kind: value for kind in _HEADINGS if (value := getattr(arguments, kind)) is not None}
     corpus = given_corpus(arguments, [arguments.heatmap], arguments.map) or None
     found = explain_one(
-        read_map(arguments.map), arguments.top, corpus, text_spec(arguments), **asked
+        read_map(arguments.map), arguments.top, corpus, TextSpec(**text_options(arguments)), **asked
     )
     [(kind, value)] = asked.items()
     heading = _HEADINGS[kind].format(value)
     if arguments.heatmap:
-        from countbridge._bridge.heatmap import draw_heatmap
+        from countbridge._bridge.explain import draw_heatmap
         from countbridge._io.atomic import write_bytes
 
         image = draw_heatmap(heading, found.labels, found.vectors, found.dimensions, suffix)

@@ -4,19 +4,19 @@ import argparse
 import textwrap
 from typing import TYPE_CHECKING, get_args
 
-from countbridge._bridge.spec import MapSpec, Recipe
+from countbridge._bridge.spec import Recipe
 from countbridge._cli.options import (
     add_corpus,
     add_threads,
     add_vector_options,
     given_corpus,
+    given_vectors,
     natural_int,
-    read_given_vectors,
-    text_spec,
+    text_options,
 )
 
 if TYPE_CHECKING:
-    from countbridge._bridge.fitted import Summary
+    from countbridge._bridge.model import Summary
 
 EXAMPLE = "countbridge fit --corpus notes.txt --vectors vectors.txt --out map"
 
@@ -41,22 +41,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Fit and save a map, and print its quality."""
-    from countbridge._bridge.advice import advice
-    from countbridge._bridge.bridge import Bridge
-    from countbridge._bridge.fit import fit_map
+    from countbridge._bridge.api import fit
+    from countbridge._bridge.calibration import advice
     from countbridge._bridge.stored import check_map_destination
-    from countbridge._text.tokenizer import tokenize_corpus
 
     check_map_destination(arguments.out)
-    corpus = given_corpus(arguments, [arguments.out], arguments.vectors)
-    spec = MapSpec(
-        text_spec(arguments), arguments.recipe, not arguments.no_spelling, arguments.seed
+    bridge = fit(
+        given_corpus(arguments, [arguments.out], arguments.vectors),
+        given_vectors(arguments.vectors, arguments),
+        recipe=arguments.recipe,
+        spelling=not arguments.no_spelling,
+        seed=arguments.seed,
+        threads=arguments.threads,
+        **text_options(arguments),
     )
-    space = read_given_vectors(arguments.vectors, arguments)
-    tokens = tokenize_corpus(corpus, spec.text, arguments.threads)
-    fitted = fit_map(tokens, space, spec, arguments.vectors, arguments.threads)
-    bridge = Bridge(fitted)
     bridge.save(arguments.out)
+    fitted = bridge._fitted
     print(_describe(fitted.summary))
     alone = " (0 is spelling alone)" if fitted.spelling else ""
     print(f"\nHeld-out words, by the occurrences that the map was shown{alone}:")

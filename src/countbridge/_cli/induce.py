@@ -11,15 +11,14 @@ from countbridge._cli.options import (
     add_threads,
     add_vector_options,
     given_corpus,
+    given_vectors,
     positive_int,
-    read_given_vectors,
-    text_spec,
+    text_options,
 )
 from countbridge._errors import CountbridgeError, printable
 from countbridge._io.paths import user_path
 
 if TYPE_CHECKING:
-    from countbridge._bridge.extension import Extension
     from countbridge._bridge.induce import Induced
 
 EXAMPLE = "countbridge induce map --corpus notes.txt --new-words --out new.txt > new.tsv"
@@ -49,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Write the vectors, and print a row for each word."""
-    from countbridge._bridge.induce import require_cosine
+    from countbridge._bridge.induce import changes_to_old, require_cosine
     from countbridge._io.tsv import table_text
     from countbridge._spaces.appending import growing
     from countbridge._spaces.vector_files import write_vectors
@@ -68,11 +67,10 @@ def run(arguments: argparse.Namespace) -> None:
     corpus = given_corpus(arguments, [out], *inputs)
     if in_place:
         with growing(out, arguments.format) as file:
-            induced, old = _induce(arguments, corpus)
-            assert old
-            file.append(*old.changes(induced), taken=old.space)
+            induced = _induce(arguments, corpus)
+            file.append(*changes_to_old(induced))
     else:
-        induced, _ = _induce(arguments, corpus)
+        induced = _induce(arguments, corpus)
         write_vectors(induced, out, format=arguments.format)
     table = induced.table
     table = table.assign(**{name: table[name].map(printable) for name in ("word", "nearest")})
@@ -83,31 +81,19 @@ def run(arguments: argparse.Namespace) -> None:
             print(f"Coverage of the text's {total:,} {unit}: {shares}.", file=sys.stderr)
 
 
-def _induce(
-    arguments: argparse.Namespace, corpus: list[Path]
-) -> "tuple[Induced, Extension | None]":
-    from countbridge._bridge.bridge import map_tokens
-    from countbridge._bridge.extension import Extension
-    from countbridge._bridge.induce import induce
-    from countbridge._bridge.prediction import without_spelling
-    from countbridge._bridge.stored import read_map
+def _induce(arguments: argparse.Namespace, corpus: list[Path]) -> "Induced":
+    from countbridge._bridge.api import load
     from countbridge._text.word_lists import read_word_list
 
-    fitted = read_map(arguments.map)
-    if arguments.no_spelling:
-        fitted = without_spelling(fitted)
-    words, old = None if arguments.new_words else read_word_list(arguments.words), None
-    if arguments.extend is not None:
-        space = read_given_vectors(arguments.extend, arguments)
-        old = Extension(space, arguments.extend, fitted, is_spare=True)
-    induced = induce(
-        fitted,
-        map_tokens(fitted, corpus, text_spec(arguments), arguments.threads),
-        words,
+    induced = load(arguments.map).induce(
+        corpus,
+        None if arguments.new_words else read_word_list(arguments.words),
         min_count=arguments.min_count or 1,
+        extend=None if arguments.extend is None else given_vectors(arguments.extend, arguments),
+        spelling=not arguments.no_spelling,
         min_expected_cosine=arguments.min_expected_cosine,
-        extend=old,
         threads=arguments.threads,
+        **text_options(arguments),
     )
     table = induced.table
     if not len(induced) and (table["evidence"] != "none").any():
@@ -117,4 +103,4 @@ def _induce(
     if not len(induced):
         cause = "no word has evidence" if len(table) else "every word has a vector already"
         raise CountbridgeError(f"{arguments.out}: not written, as {cause}; give other text")
-    return induced, old
+    return induced

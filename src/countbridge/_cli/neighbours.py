@@ -4,7 +4,7 @@ import argparse
 import json
 import sys
 
-from countbridge._cli.options import add_vector_options, positive_int, read_given_vectors
+from countbridge._cli.options import add_vector_options, given_vectors, positive_int
 from countbridge._errors import printable
 
 EXAMPLE = "countbridge neighbours vectors.txt --word tax harbour --top 5"
@@ -26,11 +26,12 @@ def run(arguments: argparse.Namespace) -> None:
     import pandas as pd
 
     from countbridge._io.tsv import table_text
-    from countbridge._spaces.word_neighbours import neighbours_of
+    from countbridge._spaces.space import neighbours_of
+    from countbridge._spaces.vector_files import as_space
     from countbridge._text.word_lists import read_word_list
 
     among = None if arguments.among is None else read_word_list(arguments.among)
-    space = read_given_vectors(arguments.vectors, arguments)
+    space = as_space(given_vectors(arguments.vectors, arguments))
     found = {
         word: neighbours_of(space, word, arguments.top, among, arguments.vectors)
         for word in arguments.word

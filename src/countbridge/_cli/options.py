@@ -1,23 +1,16 @@
 """Options that several commands share."""
 
 import argparse
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 from countbridge._io.paths import protect_inputs, user_path
 from countbridge._text.files import corpus_files
-from countbridge._text.spec import TextFormat, TextSpec
+from countbridge._text.spec import TextFormat, TextSpec, flag_of
 
 if TYPE_CHECKING:
-    from countbridge._spaces.space import Space
-
-
-_TEXT_SWITCHES = {
-    "--tokenized": "split at white space and change nothing",
-    "--social": "keep hashtags, mentions and emoji as words",
-    "--strip-markup": "take all that looks like a tag for one, even under --tokenized",
-    "--skip-bad-bytes": "read a byte that is not valid text as a space",
-}
+    from countbridge._spaces.vector_files import VectorFile
 
 
 def positive_int(text: str) -> int:
@@ -34,13 +27,23 @@ def natural_int(text: str) -> int:
     return int(text)
 
 
+# How argparse takes a field of TextSpec.
+_FLAG_BY_TYPE: dict[Any, dict[str, Any]] = {
+    TextFormat: {"choices": get_args(TextFormat)},
+    bool: {"action": "store_true"},
+    bool | None: {"action": argparse.BooleanOptionalAction},
+    str | None: {"metavar": "NAME"},
+    int | None: {"metavar": "N", "type": positive_int},
+}
+
+
 def add_threads(parser: argparse.ArgumentParser) -> None:
-    """Sets `threads`, which is None for all cores."""
+    """Add --threads, whose value is None for all cores."""
     parser.add_argument("--threads", type=positive_int, metavar="N", help="default: all cores")
 
 
 def add_corpus(parser: argparse.ArgumentParser, required: bool = True) -> None:
-    """Sets `corpus`, and what `text_spec` reads."""
+    """Add --corpus, and a flag for each field of TextSpec, which `text_options` reads."""
     group = parser.add_argument_group("corpus")
     group.add_argument(
         "--corpus",
@@ -50,48 +53,23 @@ def add_corpus(parser: argparse.ArgumentParser, required: bool = True) -> None:
         metavar="FILE",
         help="text files, folders or globs; plain, .gz, .bz2, .xz, .zst or .zip",
     )
-    group.add_argument(
-        "--corpus-format",
-        choices=get_args(TextFormat),
-        default="auto",
-        help="vertical is ukWaC's token a line (default: told from the file)",
-    )
-    group.add_argument(
-        "--encoding", metavar="NAME", help="default: UTF-8, or the byte-order mark's"
-    )
-    group.add_argument("--field", metavar="NAME", help="the text field of JSON Lines or CSV")
-    group.add_argument(
-        "--column",
-        type=positive_int,
-        metavar="N",
-        help="the column of vertical text, of CoNLL-U, or of a table with no header; from 1",
-    )
-    group.add_argument(
-        "--join-lines",
-        action=argparse.BooleanOptionalAction,
-        help="join lines into paragraphs, or never (default: where they are hard-wrapped)",
-    )
-    for flag, meaning in _TEXT_SWITCHES.items():
-        group.add_argument(flag, action="store_true", help=meaning)
+    for field in fields(TextSpec):
+        group.add_argument(
+            flag_of(field.name),
+            dest=f"text_{field.name}",
+            default=field.default,
+            help=field.metadata["description"].replace("`", ""),
+            **_FLAG_BY_TYPE[field.type],
+        )
 
 
-def text_spec(arguments: argparse.Namespace) -> TextSpec:
-    """How the corpus is to be read, from the flags of `add_corpus`."""
-    return TextSpec(
-        format=arguments.corpus_format,
-        encoding=arguments.encoding,
-        tokenized=arguments.tokenized,
-        join_lines=arguments.join_lines,
-        field=arguments.field,
-        column=arguments.column,
-        social=arguments.social,
-        strip_markup=arguments.strip_markup,
-        skip_bad_bytes=arguments.skip_bad_bytes,
-    )
+def text_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """How the corpus is to be read: the flags of `add_corpus`, as the fields of a TextSpec."""
+    return {field.name: getattr(arguments, f"text_{field.name}") for field in fields(TextSpec)}
 
 
 def add_output_format(parser: argparse.ArgumentParser) -> None:
-    """Sets `format`, for `write_vectors`."""
+    """Add --format, for a command that writes vectors."""
     parser.add_argument(
         "--format",
         choices=("text", "binary", "glove", "csv"),
@@ -101,7 +79,7 @@ def add_output_format(parser: argparse.ArgumentParser) -> None:
 
 
 def add_vector_options(parser: argparse.ArgumentParser) -> None:
-    """Sets what `read_given_vectors` reads."""
+    """Add the flags on how vector files are read, which `given_vectors` follows."""
     add = parser.add_argument_group("reading vectors").add_argument
     add(
         "--skip-bad-rows",
@@ -112,15 +90,12 @@ def add_vector_options(parser: argparse.ArgumentParser) -> None:
     add("--vectors-words", metavar="FILE", help="the words, one a line, for a file of bare numbers")
 
 
-def read_given_vectors(path: str, arguments: argparse.Namespace) -> "Space":
-    """Read a vector file, under the flags of `add_vector_options`."""
-    from countbridge._spaces.vector_files import read_vectors
+def given_vectors(path: str, arguments: argparse.Namespace) -> "VectorFile":
+    """A vector file, to be read under the flags of `add_vector_options`."""
+    from countbridge._spaces.vector_files import VectorFile
 
-    return read_vectors(
-        path,
-        skip_bad_rows=arguments.skip_bad_rows,
-        encoding=arguments.vectors_encoding,
-        words=arguments.vectors_words,
+    return VectorFile(
+        path, arguments.skip_bad_rows, arguments.vectors_encoding, arguments.vectors_words
     )
 
 
@@ -131,7 +106,7 @@ def given_corpus(
 
     A folder of the corpus may hold the other inputs, and the vectors that an earlier run wrote.
     """
-    from countbridge._spaces.sniffing import is_vector_file
+    from countbridge._spaces.vector_files import is_vector_file
 
     others = [user_path(path) for path in (*inputs, vars(arguments).get("vectors_words")) if path]
     written = [path for path in map(user_path, filter(None, outputs)) if is_vector_file(path)]

@@ -15,21 +15,25 @@ from countbridge._cli.options import (
     given_corpus,
     natural_int,
     positive_int,
-    text_spec,
+    text_options,
 )
 from countbridge._counting.spec import Subsampling
 from countbridge._errors import CountbridgeError, require_gensim, warn
 from countbridge._io.paths import user_path
 from countbridge._native.threads import thread_count
-from countbridge._training.hyperparameters import Switch, Vectors, check_applies, distance_weight
+from countbridge._text.spec import TextSpec
 from countbridge._training.spec import (
     GloveBackend,
     Model,
     Normalization,
+    Switch,
     TrainSpec,
     ViewSpec,
     Word2vecBackend,
+    WordPlusContext,
+    check_applies,
     default_view,
+    distance_weight,
     paper_spec,
 )
 
@@ -72,7 +76,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--del", choices=get_args(Switch), help="remove rare words before taking windows")
     add("--neg", type=_at_most(1000), metavar="K", help="negatives; for svd, a shift of log K")
     add("--cds", type=_above_zero, metavar="POWER", help="on context counts (default: 0.75)")
-    add("--wc", choices=get_args(Vectors), help="default: w, and w+c for the native glove")
+    add("--wc", choices=get_args(WordPlusContext), help="default: w, and w+c for the native glove")
     add("--eig", type=_power, metavar="POWER", help="on singular values (default: 0.5)")
     add("--nrm", choices=get_args(Normalization), help="unit length (default: none)")
 
@@ -100,7 +104,7 @@ def run(arguments: argparse.Namespace) -> None:
     threads, glove_python = thread_count(arguments.threads), arguments.glove_python or "python3.8"
     if spec.backend == "glove-python":
         check_glove_python(glove_python)
-    tokens = tokenize_corpus(corpus, text_spec(arguments), threads)
+    tokens = tokenize_corpus(corpus, TextSpec(**text_options(arguments)), threads)
     vocab = build_vocabulary(tokens, arguments.min_count)
     with checkpoint_beside(user_path(arguments.out), tokens, vocab, spec) as checkpoint:
         space = train_vectors(tokens, vocab, spec, view, threads, glove_python, checkpoint)

@@ -34,13 +34,13 @@ def draw_comparison(
 
 
 def _scores(axes: Any, summary: pd.DataFrame) -> None:
-    scores, places = summary.set_index("method"), np.arange(len(_MEASURES))
+    scores, positions = summary.set_index("method"), np.arange(len(_MEASURES))
     for position, (method, name) in enumerate(_METHODS.items()):
         values = scores.loc[method, list(_MEASURES)].to_numpy(float)
-        bars = axes.bar(places + 0.28 * (position - 1), values, 0.27, label=name)
+        bars = axes.bar(positions + 0.28 * (position - 1), values, 0.27, label=name)
         axes.bar_label(bars, fmt="{:z.2f}", fontsize=7, padding=1)
     axes.axhline(0, color="black", linewidth=0.8)
-    axes.set_xticks(places, _MEASURES.values())
+    axes.set_xticks(positions, _MEASURES.values())
     axes.set(xlabel="measure", ylabel="score on held-out words")
     axes.set_ylim(min(-0.08, axes.get_ylim()[0]), 1.08)
 

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from countbridge._contrast.documents import Documents
+from countbridge._contrast.documents import Documents, neighbours_are_alike, originals, stretches
 from countbridge._contrast.labels import Labels, read_covariate, read_labels
 from countbridge._contrast.regression import basis_of
 from countbridge._contrast.spec import ContrastSpec
-from countbridge._contrast.units import neighbours_are_alike, originals, stretches
 from countbridge._errors import CountbridgeError
 from countbridge._io.paths import short_names
-from countbridge._text.covariates import FILE
+from countbridge._text.records import FILE
 
 FEWEST_UNITS = 3  # in a group
 MOST_LABELS = 100  # of `by`, and of each control
@@ -99,8 +98,8 @@ def _covariate(documents: Documents, column: str, spec: ContrastSpec) -> Labels:
     cells = documents.covariates.columns[column]
     if column != FILE or cells[0] not in documents.tokens.files:
         return read_covariate(documents.covariates, column, spec)
-    places = {file: at for at, file in enumerate(dict.fromkeys(cells))}  # in the order given
-    return Labels(np.array([places[cell] for cell in cells], np.intp), short_names(list(places)))
+    indices = {file: at for at, file in enumerate(dict.fromkeys(cells))}  # in the order given
+    return Labels(np.array([indices[cell] for cell in cells], np.intp), short_names(list(indices)))
 
 
 def _combined(columns: list[Labels]) -> Labels:
@@ -144,7 +143,9 @@ def _control(column: str, labels: Labels) -> NDArray[np.float32]:
 
 def _require_free_terms(design: Design, controls: dict[str, NDArray[np.float32]], by: str) -> None:
     """A term that the controls fix cannot be told from them."""
-    choices = [[name] for name in controls] + [list(controls)] * (len(controls) > 1)
+    choices = [[name] for name in controls]
+    if len(controls) > 1:
+        choices.append(list(controls))
     for term in design.terms:
         x = design.predictor(term, np.arange(len(design.units)))
         rows = np.isfinite(x)

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from countbridge._contrast.corpus import USES_AT_ONCE, DocumentMeans, EmbeddedCorpus
 from countbridge._contrast.design import Term, reference_group
-from countbridge._contrast.measure import measure
 from countbridge._contrast.regression import unit_means
-from countbridge._contrast.study import USES_AT_ONCE, Sample, Study
+from countbridge._contrast.table import measure
 from countbridge._native.matrices import unit_rows
 
 NEIGHBOURS = ["word", "group", "kind", "rank", "neighbour", "cosine", "margin"]
@@ -20,19 +20,19 @@ _CANDIDATES = 10  # times as many as are listed: the nearest words, of which som
 _Vector = NDArray[np.float32]
 
 
-def neighbours(study: Study, word: str, sample: Sample, top: int) -> pd.DataFrame:
+def neighbours(corpus: EmbeddedCorpus, word: str, sample: DocumentMeans, top: int) -> pd.DataFrame:
     """`margin` is the cosine with this group's meaning, less the mean of the other groups'."""
-    embedder, rows = study.embedder, []
+    embedder, rows = corpus.embedder, []
     allowed = embedder.counts >= min(_NEIGHBOUR_COUNT, int(embedder.counts[:top].min()))
     allowed[sample.uses.own[sample.uses.own < len(allowed)]] = False
     ids = np.flatnonzero(allowed)
-    for group, (meaning, others) in _meanings(study, sample).items():
+    for group, (meaning, others) in _meanings(corpus, sample).items():
         cosines = embedder.vectors @ meaning
         margins = cosines - embedder.vectors @ others
         near = ids[np.argsort(-cosines[ids], kind="stable")[: _CANDIDATES * top]]
         apart = near[np.argsort(-margins[near], kind="stable")]
         kinds = {"nearest": near, "distinctive": apart[(margins[apart] > 0) & others.any()]}
-        name = study.design.group_names[group]
+        name = corpus.design.group_names[group]
         rows += [
             (word, name, kind, rank, embedder.words[at], float(cosines[at]), float(margins[at]))
             for kind, listed in kinds.items()
@@ -41,40 +41,40 @@ def neighbours(study: Study, word: str, sample: Sample, top: int) -> pd.DataFram
     return pd.DataFrame(rows, columns=NEIGHBOURS)
 
 
-def passages(study: Study, word: str, sample: Sample, top: int) -> pd.DataFrame:
+def passages(corpus: EmbeddedCorpus, word: str, sample: DocumentMeans, top: int) -> pd.DataFrame:
     """The uses with the widest margin over the other groups, each from another document."""
-    tokens, files, rows = study.documents.tokens, study.documents.file_names, []
-    for group, (meaning, others) in _meanings(study, sample).items():
-        mine = (study.design.groups[sample.homes] == group) & study.design.counted[sample.homes]
+    tokens, files, rows = corpus.documents.tokens, corpus.documents.file_names, []
+    for group, (meaning, others) in _meanings(corpus, sample).items():
+        mine = (corpus.design.groups[sample.homes] == group) & corpus.design.counted[sample.homes]
         uses, homes = sample.uses[mine], sample.homes[mine]
         parts = (uses[start : start + USES_AT_ONCE] for start in range(0, len(uses), USES_AT_ONCE))
-        margins = np.hstack([study.embedder.embed(part) @ (meaning - others) for part in parts])
+        margins = np.hstack([corpus.embedder.embed(part) @ (meaning - others) for part in parts])
         order = np.argsort(-margins, kind="stable")
         firsts = np.sort(np.unique(homes[order], return_index=True)[1])
         for rank, at in enumerate(order[firsts[:top]], 1):
             _, file, line = tokens.documents[homes[at]].item()
-            text = study.documents.passage(uses.starts[at], uses.ends[at])
-            name = study.design.group_names[group]
+            text = corpus.documents.passage(uses.starts[at], uses.ends[at])
+            name = corpus.design.group_names[group]
             rows.append((word, name, rank, float(margins[at]), files[file], line, text))
     return pd.DataFrame(rows, columns=PASSAGES)
 
 
-def timeline(study: Study, word: str, sample: Sample) -> pd.DataFrame:
+def timeline(corpus: EmbeddedCorpus, word: str, sample: DocumentMeans) -> pd.DataFrame:
     """Each later period's distance from the first one in which enough units use the word."""
-    design, rows = study.design, []
+    design, rows = corpus.design, []
     first = reference_group(design.groups[sample.documents], design.units[sample.documents])
     for group, name in list(enumerate(design.group_names))[first + 1 :]:
-        found = measure(study, word, sample, Term(name, group, first))
+        found = measure(corpus, word, sample, Term(name, group, first))
         rows.append(vars(found) | {"group": name, "reference": design.group_names[first]})
     return pd.DataFrame(rows, columns=TIMELINE)
 
 
-def _meanings(study: Study, sample: Sample) -> dict[int, tuple[_Vector, _Vector]]:
+def _meanings(corpus: EmbeddedCorpus, sample: DocumentMeans) -> dict[int, tuple[_Vector, _Vector]]:
     """For each group that uses the word, its unit vector and the mean of the other groups'."""
-    groups, means = study.design.groups[sample.documents], {}
+    groups, means = corpus.design.groups[sample.documents], {}
     for group in np.unique(groups).tolist():
         mine = groups == group
-        units, zeros = study.design.units[sample.documents[mine]], np.zeros((mine.sum(), 1))
+        units, zeros = corpus.design.units[sample.documents[mine]], np.zeros((mine.sum(), 1))
         rows = unit_means(sample.means[mine], sample.counts[mine], units, zeros[:, 0], zeros)
         means[group] = unit_rows(rows.weights[None] @ rows.vectors)[0]
     total, others = sum(means.values()), max(1, len(means) - 1)

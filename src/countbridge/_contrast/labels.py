@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from countbridge._contrast.spec import ContrastSpec
 from countbridge._errors import CountbridgeError, warn
 from countbridge._io.cells import is_number, mostly, read_dates, read_numbers
-from countbridge._text.covariates import Covariates
+from countbridge._text.records import Covariates
 
 _MOST_CODES = 12  # so few whole numbers may be codes for groups
 _YEARS = (1500, 2100)
@@ -44,8 +44,8 @@ def read_labels(covariates: Covariates, column: str, spec: ContrastSpec) -> Labe
     ordered = [names[key] for key in dict.fromkeys(order) if key in names]
     if spec.missing is None:
         _require_no_lost_code(f"column {column!r}", ordered, covariates.gaps[column])
-    places = {name: at for at, name in enumerate(ordered)}
-    return Labels(np.array([places[merged[cell]] for cell in cells], np.intp), ordered)
+    indices = {name: at for at, name in enumerate(ordered)}
+    return Labels(np.array([indices[merged[cell]] for cell in cells], np.intp), ordered)
 
 
 def read_covariate(covariates: Covariates, column: str, spec: ContrastSpec) -> Labels:

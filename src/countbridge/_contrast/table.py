@@ -1,23 +1,37 @@
-"""The table of contrasts: every word for every term."""
+"""The table of contrasts: each word's effect for each term, or the reason that there is none.
 
+Each word is also set against the corpus's ordinary words, whose contexts differ too, if only by
+style. They give a score by which to rank words, and a null for a second test (Efron 2004).
+"""
+
+import math
+import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import ndtr
 
-from countbridge._contrast.measure import Measurement, measure
-from countbridge._contrast.ordinary import (
-    change_scores,
-    excess_test,
-    inflation_limit,
-    ordinary_words,
+from countbridge._contrast.corpus import DocumentMeans, EmbeddedCorpus
+from countbridge._contrast.design import FEWEST_UNITS, Term
+from countbridge._contrast.regression import (
+    Observations,
+    estimate,
+    partial_out,
+    permutation_test,
+    serial_inflation,
+    squares,
+    unit_means,
 )
-from countbridge._contrast.study import Study
 from countbridge._io.progress import track
 from countbridge._native.threads import map_in_threads
 from countbridge._stats.corrections import false_discovery_rates
+
+_FARTHEST = 4.0  # the squared distance between opposite vectors of length 1
+_UNSEEN_INFLATION = 1.5  # even where neighbouring stretches show no likeness
 
 COLUMNS = [
     *("word", "term", "distance", "low", "high", "change", "p", "q", "occurrences", "units"),
@@ -27,14 +41,120 @@ COLUMNS = [
 _FOR_ERRORS = 63  # shuffles where no p is wanted
 _TOO_FEW_STRETCHES = "no test, since its uses lie in too few stretches of the text; see --unit line"
 
+_ORDINARY_WORDS, _ORDINARY_RANKS = 200, 2000
+_FEWEST_ORDINARY, _COMMONEST_ORDINARY = 20, 30
+_WEIGHT_OF_USES = 2  # their score has no long upper tail, and would otherwise hardly count
+_QUARTILE = 0.6745  # of the standard normal distribution
+# Of ordinary words' true distances, as a share of their median. Noise can hide it, and the most
+# frequent words, whose errors are tiny, would then pass the test.
+_LEAST_SPREAD = 0.5
+_TINY = 1e-12
 
-def contrast_table(study: Study, words: Sequence[str], threads: int) -> pd.DataFrame:
+_Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """A `note` says why any value is nan."""
+
+    word: str
+    term: Term
+    occurrences: int
+    units: int
+    note: str = ""
+    distance: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
+    p: float = math.nan
+    error: float = math.nan  # of the distance, if there is no effect
+    likeness: float = math.nan  # the mean cosine between uses in different units
+    noise: float = math.nan  # what sampling adds to Σβ²
+    variance: float = math.nan  # of the distance
+
+
+def measure(
+    corpus: EmbeddedCorpus,
+    word: str,
+    sample: DocumentMeans,
+    term: Term,
+    shuffles: int | None = None,
+    most_inflation: float = math.inf,
+) -> Measurement:
+    """The shuffles depend on the seed and the word, and not on what else is measured.
+
+    Stretches that resemble their neighbours inflate the noise. A document that spans several
+    inflates it by more than can be seen, and that is allowed for up to `most_inflation`.
+    """
+    design = corpus.design
+    x = design.predictor(term, sample.documents)
+    kept = slice(None) if np.isfinite(x).all() else np.isfinite(x)
+    documents, x = sample.documents[kept], x[kept]
+    units, occurrences = design.units[documents], np.isfinite(design.predictor(term, sample.homes))
+    found = Measurement(word, term, int(occurrences.sum()), len(np.unique(units)))
+    if not len(sample.uses):
+        return replace(found, note="not in the corpus")
+    if term.group is None and found.units < 2 * FEWEST_UNITS:
+        return replace(found, note=f"too few units: {2 * FEWEST_UNITS} are needed")
+    compared = [] if term.group is None else [term.reference, term.group]
+    for value, group in enumerate(compared):
+        if (count := len(np.unique(units[x == value]))) < FEWEST_UNITS:
+            name = design.group_names[group]
+            return replace(
+                found, note=f"too few units: {count} in {name}, of {FEWEST_UNITS} needed"
+            )
+    rows = unit_means(sample.means[kept], sample.counts[kept], units, x, design.controls[documents])
+    model = partial_out(_over_own_span(rows) if term.group is None else rows)
+    if not model.is_estimable:
+        return replace(found, note="too few units differ in this term, given any controls")
+    effect, inflation = estimate(model), 1.0
+    if design.has_stretches:
+        stretches, firsts = np.unique(units, return_index=True)
+        follows = (np.diff(stretches) == 1) & (np.diff(x[firsts]) == 0)
+        seen = serial_inflation(model, follows)
+        unseen = min(_UNSEEN_INFLATION * seen**2, most_inflation) if design.has_cut_texts else 1
+        inflation = max(seen, unseen)
+    rng = np.random.default_rng([corpus.spec.seed, zlib.crc32(word.encode(errors="replace"))])
+    test = permutation_test(model, effect, rng, shuffles, inflation)
+    distance, low, high = np.clip([effect.distance, test.low, test.high], -_FARTHEST, _FARTHEST)
+    return replace(
+        found,
+        distance=distance,
+        low=low,
+        high=high,
+        p=test.p,
+        error=test.error,
+        likeness=likeness(rows),
+        noise=effect.noise,
+        variance=effect.variance,
+    )
+
+
+def _over_own_span(rows: Observations) -> Observations:
+    """A trend's step is two standard deviations of the word's own years, and not the corpus's.
+
+    That is the gap between two equal groups, and it never leads past the years of its uses.
+    """
+    weights = rows.weights[: rows.units]
+    x = rows.x.copy()
+    x[: rows.units] -= np.average(x[: rows.units], weights=weights)
+    spread = np.sqrt(rows.weights @ x**2 / weights.sum())
+    return replace(rows, x=x / (2 * spread) if spread > 1e-9 else 0 * x)
+
+
+def likeness(rows: Observations) -> float:
+    """The mean cosine between two uses in different units."""
+    means = rows.vectors[: rows.units]
+    total = means.sum(axis=0, dtype=np.float64)
+    return float(total @ total - squares(means).sum()) / (rows.units * (rows.units - 1))
+
+
+def contrast_table(corpus: EmbeddedCorpus, words: Sequence[str], threads: int) -> pd.DataFrame:
     """Of a row's values, only `q` and `excess_q` depend on the other words."""
-    table = _compared(study, words, None, threads)
-    if study.design.has_stretches:
+    table = _compared(corpus, words, None, threads)
+    if corpus.design.has_stretches:
         # Single lines serve no test. But they rank words better, and always give a distance.
-        lines = np.arange(len(study.design.units))
-        by_line = replace(study, design=replace(study.design, units=lines, has_stretches=False))
+        lines = np.arange(len(corpus.design.units))
+        by_line = replace(corpus, design=replace(corpus.design, units=lines, has_stretches=False))
         finer = _compared(by_line, words, _FOR_ERRORS, threads)
         is_untested = table["distance"].isna() & finer["distance"].notna()
         table["change"], table["distance"] = (
@@ -47,36 +167,116 @@ def contrast_table(study: Study, words: Sequence[str], threads: int) -> pd.DataF
 
 
 def _compared(
-    study: Study, words: Sequence[str], shuffles: int | None, threads: int
+    corpus: EmbeddedCorpus, words: Sequence[str], shuffles: int | None, threads: int
 ) -> pd.DataFrame:
     """The words' measurements, each set against the ordinary words'."""
-    names = [term.name for term in study.design.terms]
-    measured = _measure(study, ordinary_words(study), _FOR_ERRORS, dict.fromkeys(names, 1), threads)
+    names = [term.name for term in corpus.design.terms]
+    measured = _measure_words(
+        corpus, _ordinary_words(corpus), _FOR_ERRORS, dict.fromkeys(names, 1), threads
+    )
     measured = measured.dropna(subset="distance")
     ordinary = {name: measured[measured["term"] == name] for name in names}
-    limits = {name: inflation_limit(rows) for name, rows in ordinary.items()}
-    table = _measure(study, words, shuffles, limits, threads)
+    limits = {name: _inflation_limit(rows) for name, rows in ordinary.items()}
+    table = _measure_words(corpus, words, shuffles, limits, threads)
     for term, rows in table.groupby("term"):
-        table.loc[rows.index, "change"] = change_scores(rows, ordinary[term])
+        table.loc[rows.index, "change"] = _change_scores(rows, ordinary[term])
         table.loc[rows.index, ["ordinary", "excess_p"]] = excess_test(rows, ordinary[term])
     return table
 
 
-def _measure(
-    study: Study,
+def _measure_words(
+    corpus: EmbeddedCorpus,
     words: Sequence[str],
     shuffles: int | None,
     inflation_limits: Mapping[str, float],
     threads: int,
 ) -> pd.DataFrame:
     def measure_word(word: str) -> list[Measurement]:
-        sample = study.sample(word)
+        sample = corpus.sample(word)
         return [
-            measure(study, word, sample, term, shuffles, inflation_limits[term.name])
-            for term in study.design.terms
+            measure(corpus, word, sample, term, shuffles, inflation_limits[term.name])
+            for term in corpus.design.terms
         ]
 
     label = "measuring" if shuffles else "testing"
     results = track(map_in_threads(measure_word, words, threads), label, len(words), "word")
     rows = chain.from_iterable(results)
     return pd.DataFrame([vars(row) | {"term": row.term.name} for row in rows])
+
+
+def _ordinary_words(corpus: EmbeddedCorpus) -> Sequence[str]:
+    """An even sample of the commonest words, so that no score depends on what else is listed."""
+    common = [word for word, _ in corpus.counts.most_common(_ORDINARY_RANKS)]
+    return common[len(common) // 40 :: max(1, len(common) // _ORDINARY_WORDS)]
+
+
+def _inflation_limit(ordinary: pd.DataFrame) -> float:
+    """How far long documents can have inflated any word's noise unseen.
+
+    Not at all, if ordinary words differ by no more than their noise (Devlin and Roeder 1999).
+    The commonest have the least noise, and so show it best. Words that follow the topic suffer more
+    than the median word, so its factor is cubed.
+    """
+    if len(ordinary) < _FEWEST_ORDINARY:
+        return np.inf
+    commonest = ordinary.nlargest(_COMMONEST_ORDINARY, "occurrences")
+    factors = 1 + commonest["distance"] / np.maximum(commonest["noise"], _TINY)
+    return float(max(1, factors.median()) ** 3)
+
+
+def _change_scores(rows: pd.DataFrame, ordinary: pd.DataFrame) -> _Floats:
+    """How far each row stands out, in standard deviations. Both tables are of one term.
+
+    There are two signs of change, and their sum ranks better than either (Kutuzov et al. 2022). One
+    is the distance between the groups' means. The other is the mean distance between their single
+    uses, which also sees a word that gains senses.
+    """
+    if len(ordinary) < _FEWEST_ORDINARY:
+        return np.asarray(rows["distance"] / rows["error"])
+    typical = max(0, ordinary["distance"].median())
+    spread = _true_spread(ordinary["distance"].to_numpy() - typical, ordinary["error"].to_numpy())
+    of_means = (rows["distance"] - typical) / np.hypot(rows["error"], spread)
+    # Single uses lie apart even in one group, so they count only as far as the groups truly differ.
+    reliability = spread**2 / (spread**2 + rows["error"] ** 2)
+    return np.asarray(of_means + _WEIGHT_OF_USES * reliability * _scores_of_uses(rows, ordinary))
+
+
+def excess_test(rows: pd.DataFrame, ordinary: pd.DataFrame) -> _Floats:
+    """Two columns: an ordinary word's distance, and the p of each row's lying further out.
+
+    Σβ² is skewed as a chi-square is, so its cube root is about normal (Wilson and Hilferty 1931).
+    """
+    if len(ordinary) < _FEWEST_ORDINARY:
+        return np.full((len(rows), 2), np.nan)
+    typical = max(0, ordinary["distance"].median())
+    spread = max(_true_spread(*_excess(ordinary, typical)), _LEAST_SPREAD * typical)
+    excess, error = _excess(rows, typical)
+    # A word that does not surely differ at all cannot differ by more than others.
+    p = np.maximum(ndtr(-excess / np.hypot(error, spread)), rows["p"])
+    return np.column_stack([np.where(rows["distance"].isna(), np.nan, typical), p])
+
+
+def _excess(rows: pd.DataFrame, typical: float) -> tuple[_Floats, _Floats]:
+    """How far Σβ² lies above an ordinary word's, with its skew taken out, and the error of that."""
+    squared = np.maximum(rows["distance"] + rows["noise"], _TINY)
+    expected = np.maximum(typical + rows["noise"], _TINY)
+    # A true distance adds a variance in proportion to it.
+    added = np.maximum(rows["variance"] - 2 * rows["error"] ** 2, 0) * typical / squared
+    excess = 3 * expected * (np.cbrt(squared / expected) - 1)
+    return np.asarray(excess), np.asarray(np.sqrt(rows["error"] ** 2 + added))
+
+
+def _true_spread(deviations: _Floats, errors: _Floats) -> float:
+    """The spread to add to each word's own error, so that half of them lie within the quartiles."""
+    needed = (deviations / _QUARTILE) ** 2 - errors**2
+    return float(np.sqrt(max(0, np.median(needed))))
+
+
+def _scores_of_uses(rows: pd.DataFrame, ordinary: pd.DataFrame) -> _Floats:
+    """The mean cosine distance between the groups' uses, against words of the same frequency."""
+    apart, usual = (1 - each["likeness"] + each["distance"] / 4 for each in (rows, ordinary))
+    sizes = np.log(ordinary["occurrences"])
+    line = np.linalg.lstsq(np.vander(sizes, 2), usual)[0]
+    scale = np.median(np.abs(usual - np.polyval(line, sizes))) / _QUARTILE
+    at = np.log(rows["occurrences"].clip(1, ordinary["occurrences"].max()))
+    return np.asarray((apart - np.polyval(line, at)) / max(scale, 1e-3))

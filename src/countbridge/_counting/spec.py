@@ -1,5 +1,6 @@
 """What is counted, and how it is weighted. The Snakefile imports this, so it needs no numpy."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -10,6 +11,8 @@ Subsampling = Literal["none", "dirty", "clean"]
 Weighting = Literal["raw", "log", "ppmi"]
 
 MAX_WINDOW = 10_000
+
+_SIZE = re.compile(r"\s*(\d{1,15}(?:\.\d+)?)\s*([kmgt])(i?)b?\s*", re.IGNORECASE | re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -32,14 +35,17 @@ class ContextSpec:
 
     @property
     def name(self) -> str:
-        """Such as `win5`, or `win2-linear-dirty1e-05-del`. What is left out is off."""
-        return "-".join(
-            [f"win{self.window}"]
-            + [self.dyn] * (self.dyn != "none")
-            + [f"{self.sub}{self.sub_threshold!r}"] * (self.sub != "none")
-            + ["del"] * self.delete_rare
-            + [f"part{self.fraction!r}"] * (self.fraction != 1)
-        )
+        """Its name in paths, such as `win2-linear-dirty1e-05-del`. What is left out is off."""
+        parts = [f"win{self.window}"]
+        if self.dyn != "none":
+            parts.append(self.dyn)
+        if self.sub != "none":
+            parts.append(f"{self.sub}{self.sub_threshold!r}")
+        if self.delete_rare:
+            parts.append("del")
+        if self.fraction != 1:
+            parts.append(f"part{self.fraction!r}")
+        return "-".join(parts)
 
     def canonical(self) -> "ContextSpec":
         """With defaults for the settings that have no effect, so that equal counts are shared."""
@@ -67,10 +73,22 @@ class WeightSpec:
 
     @property
     def name(self) -> str:
-        """Such as `log`, or `ppmi-cds0.75-unit`."""
-        return "-".join(
-            [self.weighting]
-            + [f"cds{self.cds!r}"] * (self.cds != 1)
-            + [f"neg{self.neg}"] * (self.neg != 1)
-            + ["unit"] * self.unit_rows
-        )
+        """Its name in paths, such as `log` or `ppmi-cds0.75-unit`."""
+        parts: list[str] = [self.weighting]
+        if self.cds != 1:
+            parts.append(f"cds{self.cds!r}")
+        if self.neg != 1:
+            parts.append(f"neg{self.neg}")
+        if self.unit_rows:
+            parts.append("unit")
+        return "-".join(parts)
+
+
+def parse_size(text: str) -> int:
+    """The bytes in `2GB` or `500M` (powers of 1000), or in `2GiB` (powers of 1024)."""
+    match = _SIZE.fullmatch(text)
+    if not match or float(match[1]) == 0:
+        raise CountbridgeError(f"{text!r} is not an amount of memory; write it like 2GB or 500MB")
+    number, prefix, binary = match.groups()
+    power = 1 + "kmgt".index(prefix.lower())
+    return round(float(number) * float((1024 if binary else 1000) ** power))

@@ -1,4 +1,4 @@
-"""Matrices on disk: counts and their weighted forms as mappable folders, and users' counts.npz."""
+"""Count matrices as they are built and stored: in blocks of rows, as folders, and as counts.npz."""
 
 from __future__ import annotations
 
@@ -11,10 +11,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from countbridge._counting.rows import Rows
 from countbridge._counting.spec import WeightSpec
-from countbridge._io.arrays import ScratchArray, stream_npy, write_npy
-from countbridge._io.folders import Format, read_folder, write_folder
+from countbridge._io.folders import (
+    Format,
+    ScratchArray,
+    read_folder,
+    stream_npy,
+    write_folder,
+    write_npy,
+)
 from countbridge._io.paths import StrPath
 from countbridge._native.matrices import row_offsets
 
@@ -28,10 +33,37 @@ _ORIGIN = ("scale", "context", "positions", "vocab_crc32")
 
 
 @dataclass(frozen=True, eq=False)
+class CountRows:
+    """Consecutive rows of a count matrix, in CSR form with sorted columns."""
+
+    lengths: NDArray[np.int64]
+    columns: NDArray[np.signedinteger[Any]]
+    counts: NDArray[np.int64]
+
+    def as_csr(self) -> Any:
+        """All the rows of a square matrix as scipy's array. The counts are not copied."""
+        from scipy.sparse import csr_array  # `countbridge count` never needs scipy
+
+        offsets = row_offsets(self.lengths)
+        columns = self.columns.astype(offsets.dtype, copy=False)
+        return csr_array((self.counts, columns, offsets), shape=(len(self.lengths),) * 2)
+
+
+def stacked(blocks: Iterable[CountRows]) -> CountRows:
+    """Blocks of rows, one below the other, in memory."""
+    parts = list(blocks)
+    return CountRows(
+        np.concatenate([part.lengths for part in parts]),
+        np.concatenate([part.columns for part in parts]),
+        np.concatenate([part.counts for part in parts]),
+    )
+
+
+@dataclass(frozen=True, eq=False)
 class Counts:
     """A square matrix of counts, or shard (i, n) of one. All its shards have the same `origin`."""
 
-    matrix: Rows
+    matrix: CountRows
     origin: dict[str, Any]
     shard: tuple[int, int] = (0, 1)
 
@@ -50,7 +82,7 @@ def read_shard(path: StrPath) -> Counts:
     """Map stored counts, in the form in which shards are merged."""
     folder = read_folder(path, COUNTS)
     lengths = np.diff(folder.array("indptr")).astype(np.int64)
-    matrix = Rows(lengths, folder.array("indices"), folder.array("data"))
+    matrix = CountRows(lengths, folder.array("indices"), folder.array("data"))
     return Counts(matrix, {key: folder.meta[key] for key in _ORIGIN}, tuple(folder.meta["shard"]))
 
 
@@ -60,7 +92,7 @@ def read_counts(path: StrPath) -> tuple[csr_array, int]:
     return counts.matrix.as_csr(), int(counts.origin["scale"])
 
 
-def write_counts_npz(path: Path, matrix: Rows) -> None:
+def write_counts_npz(path: Path, matrix: CountRows) -> None:
     """What `scipy.sparse.save_npz` writes, uncompressed, with no need to hold the matrix."""
     labels = {
         "format": b"csr",
@@ -107,7 +139,7 @@ def read_explicit(path: StrPath) -> csr_array:
     return csr_array(parts, shape=tuple(folder.meta["shape"]), copy=False)
 
 
-def _csr_parts(matrix: Rows) -> list[tuple[str, NDArray[Any], np.dtype[Any]]]:
+def _csr_parts(matrix: CountRows) -> list[tuple[str, NDArray[Any], np.dtype[Any]]]:
     offsets = row_offsets(matrix.lengths)
     return [
         ("indptr", offsets, offsets.dtype),

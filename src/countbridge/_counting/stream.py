@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from countbridge._counting.spec import ContextSpec
-from countbridge._io.arrays import release_pages
-from countbridge._native.draws import splitmix
-from countbridge._native.jit import kernel
+from countbridge._io.folders import release_pages
+from countbridge._native.jit import kernel, splitmix
 from countbridge._text.tokens import LINE_END, Tokens
 from countbridge._text.vocabulary import GAP, Vocabulary
 

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from countbridge._counting.spec import Weighting, WeightSpec
 from countbridge._errors import CountbridgeError
-from countbridge._io.arrays import release_pages
+from countbridge._io.folders import release_pages
 from countbridge._io.progress import progress
 from countbridge._native.jit import kernel
 from countbridge._native.matrices import row_blocks, row_offsets

@@ -14,8 +14,7 @@ from xopen import xopen
 
 from countbridge._errors import CountbridgeError
 from countbridge._io.atomic import atomic_file
-from countbridge._io.clutter import is_clutter
-from countbridge._io.paths import StrPath, user_path
+from countbridge._io.paths import StrPath, is_clutter, user_path
 
 MAX_LAYERS = 3  # a gzipped tar of gzipped files has three
 MAX_EXPANSION = 200  # times the bytes read, beyond an allowance; real files stay under 10
@@ -233,7 +232,7 @@ def _require_one(archive: Path, names: list[str]) -> None:
             "unpickled; export its vectors as word2vec text"
         )
     if len(names) != 1:
-        listed = ", ".join(names[:4]) + ", ..." * (len(names) > 4) or "nothing"
+        listed = ", ".join([*names[:4], "..."] if len(names) > 4 else names) or "nothing"
         raise CountbridgeError(
             f"{archive}: is an archive that holds {listed}; unpack the file that you want"
         )

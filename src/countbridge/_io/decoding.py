@@ -82,9 +82,9 @@ def line_batches(name: str, text: Iterable[str], limit: int, remedy: str) -> Ite
         # Within a block that is under the limit, only the first line can have grown past it.
         lengths = dict(enumerate(map(len, lines if len(block) > limit else lines[:1])))
         lengths[len(lines)] = sum(map(len, unfinished))
-        for at in (at for at, length in lengths.items() if length > limit):
+        if too_long := [number + at for at, length in lengths.items() if length > limit]:
             raise CountbridgeError(
-                f"{name}, line {number + at}: has over {limit:,} characters, the limit for a line; "
+                f"{name}, line {too_long[0]}: has over {limit:,} characters, the limit for a line; "
                 + remedy
             )
         number += len(lines)

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 from countbridge._errors import CountbridgeError
 from countbridge._io.atomic import write_bytes
-from countbridge._io.checksum import sha256_of
+from countbridge._io.checksums import sha256_of
 from countbridge._io.paths import StrPath, user_path
 
 _RETRIES = 2

@@ -1,30 +1,34 @@
 """The container of every stored artefact: a folder of arrays and JSON, with a versioned manifest.
 
 `meta.json` names the kind of artefact and its format version, and gives each file's size and
-CRC-32, so that a damaged file is found before it is used.
+CRC-32, so that a damaged file is found before it is used. Long arrays are written in pieces,
+because they may not fit in memory.
 """
 
 import json
+import mmap
+import os
 import sys
+import tempfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from countbridge._errors import CountbridgeError
-from countbridge._io.arrays import write_npy
-from countbridge._io.atomic import atomic_folder
-from countbridge._io.checksum import crc32_of
+from countbridge._io.atomic import atomic_folder, recover
+from countbridge._io.checksums import crc32_of
 from countbridge._io.paths import StrPath, user_path
-from countbridge._io.staging import recover
 
 MANIFEST = "meta.json"
 _REMEDY = "restore it, or delete its folder and make that again"
+
+_PIECE = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -57,12 +61,16 @@ class FolderWriter:
 
 @dataclass(frozen=True)
 class FolderReader:
-    """A stored artefact. Each file is checked as it is asked for."""
+    """A stored artefact. Each file is checked as it is asked for.
+
+    A migration puts what an old version lacks into `supplied`, by the stem of the missing file.
+    """
 
     path: Path
     version: int
     meta: dict[str, Any]
     files: Mapping[str, Any]
+    supplied: Mapping[str, Any] = field(default_factory=dict)
 
     def file(self, name: str) -> Path:
         """The path of a member, once it has passed its checksum."""
@@ -75,6 +83,8 @@ class FolderReader:
 
     def array(self, name: str) -> NDArray[Any]:
         """A read-only, memory-mapped array."""
+        if name in self.supplied:
+            return np.asarray(self.supplied[name])
         member = self.file(f"{name}.npy")
         try:
             mapped = np.lib.format.open_memmap(member, mode="r")
@@ -85,6 +95,8 @@ class FolderReader:
 
     def json(self, name: str) -> Any:
         """The content of NAME.json."""
+        if name in self.supplied:
+            return self.supplied[name]
         return read_json(self.file(f"{name}.json"), _REMEDY)
 
 
@@ -164,3 +176,89 @@ def read_json(file: Path, remedy: str = "delete it and run again") -> Any:
         return json.loads(file.read_bytes())
     except (ValueError, RecursionError):
         raise CountbridgeError(f"{file}: is damaged (not valid JSON); {remedy}") from None
+
+
+class ScratchArray:
+    """Grows in a temporary file. The file has no name, so a killed process leaves none behind."""
+
+    def __init__(self, dtype: DTypeLike, near: StrPath | None) -> None:
+        self._dtype = np.dtype(dtype)
+        self._length = 0
+        self._folder = tempfile.gettempdir() if near is None else _existing_folder(near)
+        self._owner = "TMPDIR" if near is None else os.fspath(near)
+        with self._reporting():
+            self._file = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115
+
+    def __enter__(self) -> "ScratchArray":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._reporting():
+            self._file.close()
+
+    def __len__(self) -> int:
+        return self._length
+
+    def append(self, values: NDArray[Any]) -> None:
+        """Add values at the end."""
+        with self._reporting():
+            self._file.write(np.ascontiguousarray(values, self._dtype).data)
+        self._length += len(values)
+
+    def mapped(self) -> NDArray[Any]:
+        """All that was appended, read-only. The file lives as long as this array."""
+        if not self._length:
+            return np.empty(0, self._dtype)
+        with self._reporting():
+            self._file.flush()
+            return np.asarray(np.memmap(self._file, self._dtype, "r", shape=(self._length,)))
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise CountbridgeError(
+                f"{self._owner}: a temporary file in {self._folder} cannot be written: "
+                f"{error.strerror}; make room there, or choose another place"
+            ) from None
+
+
+def release_pages(array: NDArray[Any]) -> None:
+    """Give back the pages of a read-only map. They are read again if they are needed again."""
+    owner: Any = array
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    can_release = hasattr(mmap, "MADV_DONTNEED")  # Windows cannot
+    if can_release and isinstance(owner, mmap.mmap) and memoryview(owner).readonly:
+        owner.madvise(mmap.MADV_DONTNEED)
+
+
+def write_npy(file: IO[bytes], values: NDArray[Any], dtype: DTypeLike) -> None:
+    """Write in numpy's format, with little of a mapped array resident at a time."""
+    _write_header(file, dtype, len(values))
+    for start in range(0, len(values), _PIECE):
+        file.write(np.ascontiguousarray(values[start : start + _PIECE], dtype).data)
+        release_pages(values)
+
+
+def stream_npy(path: Path, pieces: Iterable[NDArray[Any]], dtype: DTypeLike) -> None:
+    """Write an array whose length is known only at its end."""
+    with path.open("wb") as file:
+        _write_header(file, dtype, 0)  # numpy pads the header to leave room for any length
+        length = 0
+        for piece in pieces:
+            file.write(np.ascontiguousarray(piece, dtype).data)
+            length += len(piece)
+        file.seek(0)
+        _write_header(file, dtype, length)
+
+
+def _write_header(file: IO[bytes], dtype: DTypeLike, length: int) -> None:
+    header = {"descr": np.lib.format.dtype_to_descr(np.dtype(dtype)), "fortran_order": False}
+    np.lib.format.write_array_header_1_0(file, header | {"shape": (length,)})
+
+
+def _existing_folder(path: StrPath) -> str:
+    absolute = Path(os.path.realpath(path))
+    return str(next(folder for folder in (absolute, *absolute.parents) if folder.is_dir()))

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from countbridge._errors import CountbridgeError
+from countbridge._io.atomic import recover
 from countbridge._io.paths import StrPath, user_path
-from countbridge._io.staging import recover
 
 # By a file's name: how ours starts, and another of our files that always lies beside it.
 Outputs = Mapping[str, tuple[bytes, str]]

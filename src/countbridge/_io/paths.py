@@ -1,4 +1,4 @@
-"""Paths as users give them."""
+"""Paths as users give them, and as they may be shown to others."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -7,6 +7,8 @@ from pathlib import Path
 from countbridge._errors import CountbridgeError
 
 StrPath = str | os.PathLike[str]
+
+SYSTEM_FILES = {"__MACOSX", "Thumbs.db", "desktop.ini"}
 
 
 def user_path(path: StrPath) -> Path:
@@ -33,7 +35,7 @@ def public_names(paths: Sequence[StrPath]) -> list[str]:
 
 
 def public_name(path: StrPath) -> str:
-    """`public_names`, for one file."""
+    """A name for one file that shows none of the user's folders. See `public_names`."""
     return public_names([path])[0]
 
 
@@ -49,7 +51,9 @@ def short_names(paths: Sequence[str]) -> list[str]:
 def protect_inputs(outputs: Iterable[StrPath | None], inputs: Iterable[StrPath | None]) -> None:
     """Refuse an output that is also an input, by any name. A folder stands for its files."""
     written = {_identity(file): file for file in _existing_files(outputs)}
-    for file in _existing_files(inputs) if written else ():
+    if not written:
+        return
+    for file in _existing_files(inputs):
         if output := written.get(_identity(file)):
             raise CountbridgeError(
                 f"{output}: is also an input, and would be lost; give the output a new name"
@@ -65,3 +69,8 @@ def _existing_files(paths: Iterable[StrPath | None]) -> list[Path]:
 def _identity(file: Path) -> object:
     status = file.stat()
     return (status.st_dev, status.st_ino or os.path.realpath(file))  # some shares number no files
+
+
+def is_clutter(name: str) -> bool:
+    """Whether a file or folder is hidden, or was left by an operating system."""
+    return name in SYSTEM_FILES or (name.startswith(".") and name not in {".", ".."})

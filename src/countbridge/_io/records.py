@@ -1,10 +1,10 @@
-"""Plain values to frozen dataclasses, checked by pydantic, with one line for whatever is wrong."""
+"""Plain values to typed records, checked by pydantic, with one line for whatever is wrong."""
 
 import difflib
 import reprlib
 from collections.abc import Iterator, Mapping
-from dataclasses import is_dataclass
-from typing import Any, TypeVar, get_args, get_type_hints
+from dataclasses import fields, is_dataclass
+from typing import Any, TypeVar, get_args
 
 from countbridge._errors import CountbridgeError
 
@@ -19,13 +19,14 @@ _EXPECTED = {
     "bool": "true or false",
     "string": "text (put it in quotes)",
     "dataclass": "a section of keys",
+    "model": "a section of keys",
     "dict": "a section of names and values",
     "too_long": "a list of {max_length} values",
 }
 
 
 def validated(kind: type[_Record], values: Any) -> _Record:
-    """An instance of the dataclass `kind`, whose `__pydantic_config__` also rules those within.
+    """An instance of `kind`, a model or a dataclass, whose config also rules dataclasses within.
 
     By default a missing field takes its default and an unknown one is ignored. So a stored record
     opens in a release that has added a field, provided that the field has a default.
@@ -38,25 +39,17 @@ def validated(kind: type[_Record], values: Any) -> _Record:
         raise CountbridgeError(_one_line(error.errors()[0], kind)) from None
 
 
-def key_of(field: str) -> str:
-    """A field's name as users write it: `del_` is `del`."""
-    return field.rstrip("_")
-
-
-def keys_of(kind: Any) -> dict[str, Any]:
-    """The type of each field of a dataclass, by its key."""
-    return {key_of(name): hint for name, hint in get_type_hints(kind).items()}
-
-
 def _one_line(error: Mapping[str, Any], kind: Any) -> str:
     fault, details = error["type"], error.get("ctx", {})
     key = ".".join(part for part in error["loc"] if isinstance(part, str))
-    if fault == "value_error":  # raised by a __post_init__
+    if fault == "invalid_key":  # a number, which the line above took for a place in a list
+        key = f"{key}.{error['input']}".lstrip(".")
+    if fault == "value_error":  # raised by a check of ours
         message = str(details["error"])
         return message if "`" in message or not key else f"`{key}`: {message}"
     if fault == "missing":
         return f"`{key}` lacks a value"
-    if fault == "unexpected_keyword_argument":
+    if fault in ("extra_forbidden", "unexpected_keyword_argument", "invalid_key"):
         return f"unknown key `{key}`; the nearest known key is `{_nearest(key, kind)}`"
     expected = _EXPECTED.get(fault) or _EXPECTED.get(fault.partition("_")[0], "of another form")
     shown = "empty" if error["input"] is None else reprlib.repr(error["input"])
@@ -76,8 +69,13 @@ def _nearest(unknown: str, kind: Any) -> str:
 
 def _all_keys(kind: Any, prefix: str) -> Iterator[str]:
     """A section's own keys first, so that they win ties."""
-    hints = keys_of(kind)
+    if is_dataclass(kind):
+        yield from (prefix + field.name for field in fields(kind))
+    hints = {
+        field.alias or name: field.annotation
+        for name, field in getattr(kind, "model_fields", {}).items()
+    }
     yield from (prefix + key for key in hints)
     for key, hint in hints.items():
-        for section in filter(is_dataclass, (hint, *get_args(hint))):
+        for section in (hint, *get_args(hint)):
             yield from _all_keys(section, f"{prefix}{key}.")

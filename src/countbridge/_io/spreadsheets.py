@@ -45,7 +45,7 @@ class Sheet:
 
     @property
     def width(self) -> int:
-        """The number of columns."""
+        """The number of columns: that of the header, or else that of most rows."""
         return len(self.header or self.kinds)
 
     def line_rows(self) -> list[Row]:

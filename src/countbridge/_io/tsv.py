@@ -1,21 +1,25 @@
 """Tidy TSV tables. Nothing is quoted.
 
 A text that a spreadsheet would run as a formula gets an apostrophe before it, which reading takes
-off again. The tables that are meant for programs keep their words as they are.
+off again. A table that is meant for programs is written and read without these `escapes`.
 """
+
+from __future__ import annotations
 
 import csv
 import io
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-
-import pandas as pd
+from typing import TYPE_CHECKING
 
 from countbridge._errors import CountbridgeError
 from countbridge._io.atomic import write_text
+from countbridge._io.migrations import is_from_before_escapes
 from countbridge._io.paths import StrPath
-from countbridge._io.table_checksums import is_from_before_escapes
+
+if TYPE_CHECKING:
+    import pandas as pd  # a short job that needs no frame starts a fifth sooner without it
 
 MISSING = "NA"
 _BREAKS = str.maketrans({"\t": "\\t", "\n": "\\n", "\r": "\\r"})
@@ -27,13 +31,20 @@ _ESCAPE = re.compile(rf"(?<![^\t\n])'(?={_FORMULA})", re.MULTILINE)
 
 def table_text(table: pd.DataFrame, escapes: bool = True) -> str:
     """A table as TSV: six significant digits, and NA for what is missing."""
-    rows = [list(map(str, table.columns)), *table.itertuples(index=False)]
-    return "".join("\t".join(_cell(value, escapes) for value in row) + "\n" for row in rows)
+    filled = table.astype(object).where(table.notna(), None)
+    return _text([list(map(str, table.columns)), *filled.itertuples(index=False)], escapes)
 
 
-def write_table(path: StrPath, table: pd.DataFrame) -> None:
+def write_table(path: StrPath, table: pd.DataFrame, escapes: bool = True) -> None:
     """Write a table atomically."""
-    write_text(path, table_text(table, escapes=not _is_for_programs(Path(path))))
+    write_text(path, table_text(table, escapes))
+
+
+def write_rows(
+    path: StrPath, columns: Sequence[str], rows: Iterable[Iterable[object]], escapes: bool = True
+) -> None:
+    """As `write_table`, from plain rows."""
+    write_text(path, _text([columns, *rows], escapes))
 
 
 def write_tables(folder: StrPath, tables: Mapping[str, pd.DataFrame]) -> None:
@@ -42,20 +53,17 @@ def write_tables(folder: StrPath, tables: Mapping[str, pd.DataFrame]) -> None:
         write_table(Path(folder, f"{name}.tsv"), table)
 
 
-def read_table(path: StrPath, text_columns: Collection[str] = ("word",)) -> pd.DataFrame:
+def read_table(
+    path: StrPath, text_columns: Collection[str] = ("word",), escapes: bool = True
+) -> pd.DataFrame:
     """Read a table. In `text_columns`, `NA` and `1` are words like any other."""
+    import pandas as pd
+
+    lines = _lines(path, escapes)
+    names = lines[0].split("\t")
     try:
-        text = Path(path).read_bytes().decode("utf-8")
-        if _ESCAPE.search(text) and not (
-            _is_for_programs(Path(path)) or is_from_before_escapes(Path(path))
-        ):
-            text = _ESCAPE.sub("", text)
-        header, *rows = text.split("\n")
-        names = header.split("\t")
-        if not rows or rows.pop() or any(row.count("\t") != len(names) - 1 for row in rows):
-            raise ValueError("a row is cut short")
         return pd.read_csv(
-            io.StringIO(text),
+            io.StringIO("\n".join(lines) + "\n"),
             sep="\t",
             quoting=csv.QUOTE_NONE,
             keep_default_na=False,
@@ -63,25 +71,52 @@ def read_table(path: StrPath, text_columns: Collection[str] = ("word",)) -> pd.D
             dtype={name: str for name in names if name in text_columns},
         )
     except ValueError as error:
-        raise CountbridgeError(f"{path}: is damaged ({error}); delete it and run again") from None
+        raise damaged(path, str(error)) from None
 
 
-def read_word_table(path: StrPath, words: Sequence[str]) -> pd.DataFrame:
+def read_columns(path: StrPath, *names: str) -> list[list[str]]:
+    """These columns of a table, with each cell's text as it was written."""
+    header, *rows = (line.split("\t") for line in _lines(path, escapes=False))
+    if missing := [name for name in names if name not in header]:
+        raise damaged(path, f"it has no column {missing[0]}")
+    return [[row[index] for row in rows] for index in map(header.index, names)]
+
+
+def read_word_table(path: StrPath, words: Sequence[str], escapes: bool = True) -> pd.DataFrame:
     """Read a table that must have a row for each of these words, in their order."""
-    table = read_table(path)
+    table = read_table(path, escapes=escapes)
     if table["word"].tolist() != list(words):
         raise CountbridgeError(f"{path}: does not follow vocab.tsv; delete it and run again")
     return table
 
 
-def _is_for_programs(path: Path) -> bool:
-    return path.name in ("vocab.tsv", "split.tsv") or path.parent.name == "splits"
+def _lines(path: StrPath, escapes: bool) -> list[str]:
+    """The header and the rows, once it is certain that none is cut short."""
+    try:
+        text = Path(path).read_bytes().decode("utf-8")
+    except ValueError as error:
+        raise damaged(path, str(error)) from None
+    if escapes and _ESCAPE.search(text) and not is_from_before_escapes(Path(path)):
+        text = _ESCAPE.sub("", text)
+    *lines, rest = text.split("\n")
+    if rest or len({line.count("\t") for line in lines}) != 1:
+        raise damaged(path, "a row is cut short")
+    return lines
+
+
+def damaged(path: StrPath, cause: str) -> CountbridgeError:
+    """The error for a table that the workflow wrote, and can write again."""
+    return CountbridgeError(f"{path}: is damaged ({cause}); delete it and run again")
+
+
+def _text(rows: Iterable[Iterable[object]], escapes: bool) -> str:
+    return "".join("\t".join(_cell(value, escapes) for value in row) + "\n" for row in rows)
 
 
 def _cell(value: object, escapes: bool) -> str:
     if isinstance(value, str):
         text = value.translate(_BREAKS)
         return f"'{text}" if escapes and _NEEDS_ESCAPE.match(text) else text
-    if pd.isna(value):
+    if value is None or value != value:  # only NaN differs from itself
         return MISSING
     return f"{value:.6g}" if isinstance(value, float) else str(value)

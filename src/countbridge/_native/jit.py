@@ -1,4 +1,4 @@
-"""How hot loops are compiled."""
+"""How hot loops are compiled, and how they draw random numbers."""
 
 import os
 from collections.abc import Callable
@@ -6,13 +6,22 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
+from numpy.typing import NDArray
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
     """numba's cache, which is written at a kernel's first call. A full disk only leaves it out."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # numba's own first loads all that a compile would need, which doubles a short job's start.
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
     def save_overload(self, *arguments: Any) -> None:
         try:
@@ -36,3 +45,28 @@ def kernel(allocates: bool = True, **options: Any) -> Callable[[_Function], _Fun
         return cast(_Function, compiled)
 
     return compile_lazily
+
+
+@kernel(inline="always")
+def splitmix(state: np.uint64, step: int) -> np.uint64:
+    """Output number `step`, from 0, of the SplitMix64 generator."""
+    bits = state + np.uint64(step + 1) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
+
+
+@kernel(inline="always")
+def below(bits: np.uint64, limit: int) -> np.uint64:
+    """A whole number from 0 up to `limit`, made of the upper 32 of these random bits."""
+    return ((bits >> np.uint64(32)) * np.uint64(limit)) >> np.uint64(32)
+
+
+@kernel()
+def shuffle_rows(matrix: NDArray[np.float32], width: int, seed: np.uint64) -> None:
+    """Shuffle the first `width` entries of each row, many times as fast as numpy's `permuted`."""
+    for row in range(len(matrix)):
+        values = matrix[row]
+        for last in range(1, width):
+            other = below(splitmix(seed, row * width + last), last + 1)
+            values[last], values[other] = values[other], values[last]

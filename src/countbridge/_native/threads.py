@@ -1,16 +1,23 @@
-"""Threads for kernels that release the GIL."""
+"""Threads for kernels that release the GIL, with results that do not depend on their number."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from typing import TypeVar
+
+from threadpoolctl import threadpool_limits
 
 from countbridge._errors import CountbridgeError
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 _MOST_THREADS = 1024
+
+# The limit is the whole process's, so only the last of its users may lift it.
+_guard, _limits, _users = threading.Lock(), ExitStack(), 0
 
 
 def thread_count(requested: int | None) -> int:
@@ -42,3 +49,20 @@ def map_in_threads(
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Safe to nest, and to enter from several threads at once."""
+    global _users
+    with _guard:
+        # Each user sets it again, since more libraries may have loaded by then.
+        _limits.enter_context(threadpool_limits(1))
+        _users += 1
+    try:
+        yield
+    finally:
+        with _guard:
+            _users -= 1
+            if not _users:
+                _limits.close()

@@ -44,29 +44,29 @@ def p_value(p: float) -> str:
 
 
 def interval(estimate: float, low: float, high: float, sign: str = "") -> str:
-    """Such as `0.512 [0.480, 0.544]`."""
+    """An estimate with its interval, such as `0.512 [0.480, 0.544]`."""
     if math.isnan(low):
         return fixed(estimate, sign=sign)
     return f"{fixed(estimate, sign=sign)} [{fixed(low)}, {fixed(high)}]"
 
 
 def percent_interval(share: float, low: float, high: float) -> str:
-    """Such as `29.0% [28.3%, 29.7%]`."""
+    """A share with its interval, such as `29.0% [28.3%, 29.7%]`."""
     return BLANK if math.isnan(low) else f"{percent(share)} [{percent(low)}, {percent(high)}]"
 
 
 def change_text(change: float, low: float, high: float) -> str:
-    """Such as `+0.012 [-0.003, +0.027]`."""
+    """A signed difference with its interval, such as `+0.012 [-0.003, +0.027]`."""
     return BLANK if math.isnan(change) else f"{change:+z.3f} [{low:+z.3f}, {high:+z.3f}]"
 
 
 def span(values: Iterable[float], show: Callable[[float], str] = fixed) -> str:
-    """From the least to the greatest."""
+    """The range of the values, such as `0.1 to 0.3`, or one value if its ends look alike."""
     known = [value for value in values if not math.isnan(value)] or [math.nan]
     return " to ".join(dict.fromkeys([show(min(known)), show(max(known))]))
 
 
 def listed(names: Iterable[str]) -> str:
-    """Such as `a, b and c`."""
+    """Names within a sentence, such as `a, b and c`."""
     *others, last = list(names) or ["none"]
     return f"{', '.join(others)} and {last}" if others else last

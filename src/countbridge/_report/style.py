@@ -24,7 +24,6 @@ COLOURS = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY)
 MARKERS = ("o", "s", "^", "D", "v", "P")
 SEQUENTIAL = "cividis"
 DIVERGING = "RdBu_r"
-FORMATS = ("png", "svg")
 
 Images = dict[str, bytes]  # a figure's bytes by suffix
 
@@ -73,7 +72,9 @@ def rendered(figure: Figure, suffix: str) -> bytes:
 
 def rendered_formats(figure: Figure) -> Images:
     """The figure as PNG and as SVG."""
-    return {suffix: rendered(figure, suffix) for suffix in FORMATS}
+    png = rendered(figure, "png")
+    figure.set_layout_engine("none")  # laying out is half of the work, and once is enough
+    return {"png": png, "svg": rendered(figure, "svg")}
 
 
 def label(word: str) -> str:

@@ -1,10 +1,11 @@
-"""Ridge through the Gram matrix of the source's shorter side, for when that side is small."""
+"""Solvers by one dense decomposition: ridge where a side of the source is small, and Procrustes."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import linalg
 
 from countbridge._native.matrices import dense, is_sparse
 
@@ -24,24 +25,36 @@ class DirectRidge:
             self._gram += dense(block.T @ block)
         self._values, self._vectors = np.linalg.eigh(self._gram)
 
-    def solve(self, targets: NDArray[Any], shift: float) -> tuple[NDArray[np.float32], float]:
+    def solve(self, targets: NDArray[Any], penalty: float) -> tuple[NDArray[np.float32], float]:
         """The weights, of least norm if there is no penalty, and the relative residual."""
+        return self._solve(self._right_side(targets), penalty)
+
+    def path(
+        self, targets: NDArray[Any], penalties: Iterable[float]
+    ) -> Iterator[NDArray[np.float32]]:
+        """The weights at each penalty in turn, for a single pass over the targets."""
+        right = self._right_side(targets)
+        return (self._solve(right, penalty)[0] for penalty in penalties)
+
+    def _right_side(self, targets: NDArray[Any]) -> NDArray[np.float64]:
         if self._dual:
-            right = np.asarray(targets, np.float64)
-        else:
-            right = np.zeros((len(self._gram), targets.shape[1]))
-            for rows, block in self._blocks():
-                right += block.T @ targets[rows]
+            return np.asarray(targets, np.float64)
+        right = np.zeros((len(self._gram), targets.shape[1]))
+        for rows, block in self._blocks():
+            right += block.T @ targets[rows]
+        return right
+
+    def _solve(self, right: NDArray[Any], penalty: float) -> tuple[NDArray[np.float32], float]:
         # What is lost in the Gram matrix's rounding belongs to the null space, and adds nothing.
         kept = self._values > 1e-15 * self._values.max(initial=0) * len(self._values) ** 0.5
         vectors = self._vectors[:, kept]
         coordinates = vectors.T @ right
-        solution = vectors @ (coordinates / (self._values[kept, None] + shift))
-        error = vectors.T @ (self._gram @ solution + shift * solution) - coordinates
+        solution = vectors @ (coordinates / (self._values[kept, None] + penalty))
+        error = vectors.T @ (self._gram @ solution + penalty * solution) - coordinates
         residual = float(np.linalg.norm(error) / (np.linalg.norm(right) or 1))
         if not self._dual:
             return solution.astype(np.float32), residual
-        weights = np.empty((self._tall.shape[0], targets.shape[1]), np.float32)
+        weights = np.empty((self._tall.shape[0], right.shape[1]), np.float32)
         for rows, block in self._blocks():
             weights[rows] = block @ solution
         return weights, residual
@@ -53,3 +66,17 @@ class DirectRidge:
             if is_sparse(block) and block.nnz > _DENSE_SHARE * block.shape[0] * block.shape[1]:
                 block = block.toarray()
             yield rows, block
+
+
+class Rotation(NamedTuple):
+    """`left @ right` is the rotation. Its factors stay apart, since either side may be wide."""
+
+    left: NDArray[Any]
+    right: NDArray[Any]
+    agreement: float  # the sum of the rotated source's products with the target
+
+
+def procrustes(cross: NDArray[Any]) -> Rotation:
+    """The rotation that brings a source S nearest to a target T, from `cross` = SᵀT."""
+    left, values, right = linalg.svd(cross, full_matrices=False)
+    return Rotation(left, right, float(values.sum()))

@@ -5,6 +5,8 @@ Both the dual system (SSᵀ + λI)A = T, with C = SᵀA, and the primal (SᵀS +
 conjugate gradients, which only ever multiply by S and Sᵀ.
 """
 
+import math
+import warnings
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -12,16 +14,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from countbridge._errors import CountbridgeError, warn
+from countbridge._errors import CountbridgeError, CountbridgeWarning, warn
+from countbridge._io.checkpoints import Checkpoint
 from countbridge._io.progress import progress
-from countbridge._native.blas import one_blas_thread
 from countbridge._native.matrices import is_sparse, row_norms
-from countbridge._native.threads import map_in_threads, thread_count
-from countbridge._solvers.columns import column_statistics
-from countbridge._solvers.conjugate_gradients import RidgeSystem
+from countbridge._native.threads import map_in_threads, one_blas_thread, thread_count
+from countbridge._solvers.conjugate_gradients import Nystrom, RidgeSystem
 from countbridge._solvers.direct import DirectRidge
-from countbridge._solvers.nystrom import Nystrom
-from countbridge._solvers.products import Panels, column_tiles
+from countbridge._solvers.products import Panels, column_statistics, column_tiles
+from countbridge._solvers.tuning import Problem, walk_to_optimum
 
 TOLERANCE = 1e-4
 MAX_ITERATIONS = 200
@@ -29,6 +30,10 @@ _LARGEST_DIRECT = 1500
 _RANK = 256
 
 _Matrix = NDArray[np.float32]
+
+_SEARCH_TOLERANCE = 1e-2  # enough to rank penalties half a decade apart
+_MOST_ITERATIONS = 2000
+_HALF_DECADE = math.sqrt(10)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,11 +88,11 @@ class ExactSolver:
         must_converge: bool = False,
     ) -> ExactSolution:
         """A residual above `tolerance` is an error if it `must_converge`, and else a warning."""
-        shift = self._rows * float(l2)
+        penalty = self._rows * float(l2)
         with one_blas_thread():
             if self._direct is not None:
-                return ExactSolution(*self._direct.solve(targets, shift), iterations=0)
-            solution = self._iterate(targets, shift, tolerance, max_iterations)
+                return ExactSolution(*self._direct.solve(targets, penalty), iterations=0)
+            solution = self._iterate(targets, penalty, tolerance, max_iterations)
         if not solution.residual <= tolerance:
             message = (
                 f"the exact solver has not converged: at l2 = {l2:g} its residual is "
@@ -100,14 +105,14 @@ class ExactSolver:
         return solution
 
     def _iterate(
-        self, targets: NDArray[Any], shift: float, tolerance: float, max_iterations: int
+        self, targets: NDArray[Any], penalty: float, tolerance: float, max_iterations: int
     ) -> ExactSolution:
-        precondition = self._sketch.preconditioner(shift)
+        precondition = self._sketch.preconditioner(penalty)
         weights = np.empty((self._columns, targets.shape[1]), np.float32)
         with progress("exact ridge", unit=" iterations") as advance:
 
             def solve_tile(columns: slice, threads: int) -> tuple[float, int]:
-                system = RidgeSystem(self._matrix, shift, precondition, self._dual, threads)
+                system = RidgeSystem(self._matrix, penalty, precondition, self._dual, threads)
                 weights[:, columns], residual, iterations = system.solve(
                     targets[:, columns], tolerance, max_iterations, advance
                 )
@@ -141,3 +146,32 @@ def _operator(
         source.indptr, source.indices, source.data, rows, source.shape[1]
     )
     return Panels(source, rows).T, np.sqrt(squares)
+
+
+def tune_exact(
+    problem: Problem, columns: int, seed: int, threads: int, checkpoint: Checkpoint
+) -> tuple[float, ExactSolution]:
+    """The l2 that is best for a sample of so many `columns`, and its converged solution for all.
+
+    The search starts where n·l2 is a row's mean squared length, and needs no grid.
+    """
+    source, split = problem.source, problem.split
+    solver = ExactSolver(source, split.train, threads=threads, seed=seed)
+    sample = problem.sample_targets(columns, seed)
+    errors = dict(saved["errors"].tolist()) if (saved := checkpoint.load()) else {}
+
+    def validation_error(l2: float) -> float:
+        if l2 not in errors:
+            with warnings.catch_warnings(action="ignore", category=CountbridgeWarning):
+                solution = solver.solve(sample[split.train], l2, tolerance=_SEARCH_TOLERANCE)
+            misses = source[split.validation] @ solution.weights - sample[split.validation]
+            error = math.sqrt(problem.targets.shape[1] * np.mean(np.square(misses)))
+            print(f"l2 {l2:g}: validation rmse {error:.4g}, residual {solution.residual:.2g}")
+            errors[l2] = error if solution.residual <= _SEARCH_TOLERANCE else math.inf
+            checkpoint.offer({"errors": np.array(list(errors.items()))})
+        return float(errors[l2])
+
+    typical = (np.mean(row_norms(source)[split.train] ** 2) or 1) / len(split.train)
+    start = 10.0 ** round(math.log10(typical))
+    l2 = walk_to_optimum(validation_error, start, (1 / _HALF_DECADE, _HALF_DECADE))
+    return l2, solver.solve(problem.targets[split.train], l2, max_iterations=_MOST_ITERATIONS)

@@ -1,4 +1,8 @@
-"""A sparse or dense matrix times a dense one, with the same bits for any number of threads."""
+"""A sparse or dense matrix times a dense one, with the same bits for any number of threads.
+
+In the kernels, `starts[panel, row]` is where a row's entries in a panel begin, and those of the
+last panel end. Every sum runs in the order of the entries, whatever the panels.
+"""
 
 from copy import copy
 from itertools import pairwise
@@ -7,15 +11,30 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from countbridge._native.lanes import LANES, aligned_zeros
+from countbridge._native.jit import kernel
+from countbridge._native.lanes import (
+    LANES,
+    TILE,
+    Width,
+    aligned_zeros,
+    fetch_entries,
+    fma,
+    load_row,
+    splat,
+    store_row,
+    width_of,
+)
 from countbridge._native.matrices import is_sparse, row_spans
 from countbridge._native.threads import map_in_threads, thread_count
-from countbridge._native.tiles import TILE, width_of
-from countbridge._solvers.columns import column_statistics
-from countbridge._solvers.product_kernels import cut_rows, gather, scatter
 
 _RUN = 64  # values of a row in a panel, on average; fewer do not repay the visit
 _VALUES_PER_JOB = 1 << 21
+
+_AHEAD, _FETCHED = 6, 256  # so many rows ahead, up to so many entries are prefetched
+
+_Floats = NDArray[np.float32]
+_Indices = NDArray[np.integer]
+_Starts = NDArray[np.uint64]
 
 
 class Panels:
@@ -88,3 +107,86 @@ def multiply(matrix: Any, dense: NDArray[Any], threads: int | None = None) -> ND
 def column_tiles(columns: int) -> list[slice]:
     """So many columns, in runs of TILE."""
     return [slice(start, min(start + TILE, columns)) for start in range(0, columns, TILE)]
+
+
+@kernel()
+def cut_rows(
+    indptr: _Indices, indices: _Indices, rows: NDArray[np.int64], edges: NDArray[np.int64]
+) -> _Starts:
+    """Where each row's entries begin in each panel, for panels between these column `edges`."""
+    starts = np.empty((len(edges), len(rows)), np.uint64)
+    for at, row in enumerate(rows):
+        starts[:, at] = indptr[row] + np.searchsorted(indices[indptr[row] : indptr[row + 1]], edges)
+    return starts
+
+
+@kernel(allocates=False)
+def gather(
+    starts: _Starts,
+    indices: _Indices,
+    values: _Floats,
+    tile: _Floats,
+    first: int,
+    last: int,
+    sums: _Floats,
+    width: Width,
+) -> None:
+    """Add the rows from `first` up to `last`, times `tile`, to the same rows of `sums`."""
+    for panel in range(len(starts) - 1):
+        for row in range(first, last):
+            _fetch_run(starts, indices, values, panel, min(row + _AHEAD, last - 1))
+            a, b, c, d = load_row(sums, width, row)
+            for position in range(starts[panel, row], starts[panel + 1, row]):
+                x = splat(values[position])
+                e, f, g, h = load_row(tile, width, indices[position])
+                a, b, c, d = fma(x, e, a), fma(x, f, b), fma(x, g, c), fma(x, h, d)
+            store_row(sums, width, row, (a, b, c, d))
+
+
+@kernel(allocates=False)
+def scatter(
+    starts: _Starts,
+    indices: _Indices,
+    values: _Floats,
+    tile: _Floats,
+    first: int,
+    last: int,
+    sums: _Floats,
+    width: Width,
+) -> None:
+    """Add the transpose of those rows, times the same rows of `tile`, to `sums`."""
+    for panel in range(len(starts) - 1):
+        for row in range(first, last):
+            _fetch_run(starts, indices, values, panel, min(row + _AHEAD, last - 1))
+            e, f, g, h = load_row(tile, width, row)
+            for position in range(starts[panel, row], starts[panel + 1, row]):
+                x, column = splat(values[position]), indices[position]
+                a, b, c, d = load_row(sums, width, column)
+                added = fma(x, e, a), fma(x, f, b), fma(x, g, c), fma(x, h, d)
+                store_row(sums, width, column, added)
+
+
+@kernel(inline="always")
+def _fetch_run(starts: _Starts, indices: _Indices, values: _Floats, panel: int, row: int) -> None:
+    length = np.int64(starts[panel + 1, row] - starts[panel, row])
+    fetch_entries(indices, values, starts[panel, row], min(length + LANES - 1, _FETCHED))
+
+
+@kernel()
+def column_statistics(
+    indptr: NDArray[np.integer],
+    indices: NDArray[np.integer],
+    values: NDArray[np.float32],
+    rows: NDArray[np.int64],
+    columns: int,
+) -> tuple[NDArray[np.int64], NDArray[np.float64], NDArray[np.float64]]:
+    """Over `rows`: each column's number of entries, largest magnitude and sum of squares."""
+    entries = np.zeros(columns, np.int64)
+    largest, squares = np.zeros(columns), np.zeros(columns)
+    for row in rows:
+        for k in range(np.uintp(indptr[row]), np.uintp(indptr[row + 1])):
+            column, value = np.uintp(indices[k]), np.float64(values[k])
+            entries[column] += 1
+            largest[column] = max(largest[column], abs(value))
+            squares[column] += value * value
+    return entries, largest, squares

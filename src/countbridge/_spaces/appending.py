@@ -11,12 +11,18 @@ from itertools import chain
 from pathlib import Path
 
 from countbridge._errors import CountbridgeError
+from countbridge._io.atomic import lock
 from countbridge._io.compression import plain_name, read_blocks, write_compressed
 from countbridge._io.decoding import Decoding
-from countbridge._io.staging import lock
-from countbridge._spaces.sniffing import first_lines, sniff, table_at
 from countbridge._spaces.space import Space
-from countbridge._spaces.vector_files import VectorFormat, encoded_rows, writable_words
+from countbridge._spaces.vector_files import (
+    VectorFormat,
+    encoded_rows,
+    first_lines,
+    sniff,
+    table_at,
+    writable_words,
+)
 
 _PLAIN_ROW = re.compile(rb"[^\t\r]+( [-+.\deE]+) ?\r?")
 

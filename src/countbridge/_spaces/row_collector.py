@@ -47,7 +47,7 @@ class Tally:
     first: str = ""
 
     def add(self, instance: str) -> None:
-        """Count one more."""
+        """Count one more, and keep its description if it is the first."""
         self.count += 1
         self.first = self.first or instance
 
@@ -80,10 +80,9 @@ class RowCollector:
         if room < len(words) and (room < 0 or words[room:] != [b"<unk>"]):
             raise self.surplus(lines[max(room, 0)] if lines else None)
         kept = np.asarray(np.isfinite(values).all(axis=1))
-        unjudged = (
-            () if kept.all() and self._add_all(words) else zip(words, kept.tolist(), strict=True)
-        )
-        for at, (raw, finite) in enumerate(unjudged):
+        are_added = kept.all() and self._add_all(words)
+        one_by_one = [] if are_added else zip(words, kept.tolist(), strict=True)
+        for at, (raw, finite) in enumerate(one_by_one):
             try:
                 word = raw.decode(self._encoding)
             except UnicodeError:

@@ -1,20 +1,29 @@
-"""Words with their vectors."""
+"""Words with their vectors, and their neighbours by cosine."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
+from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from countbridge._errors import CountbridgeError, require_gensim
-from countbridge._native.matrices import dense, is_sparse, row_norms
+from countbridge._errors import CountbridgeError, require_gensim, require_whole
+from countbridge._io.progress import track
+from countbridge._native.matrices import dense, is_sparse, row_norms, unit_rows
+from countbridge._native.threads import map_in_threads, one_blas_thread, thread_count
 
 if TYPE_CHECKING:
     import pandas as pd
     from gensim.models import KeyedVectors
+
+_HINTED_WORDS = 100_000
+
+_PREDICTIONS = 512
+_TARGETS = 1024
+_COSINES = 1 << 22  # at once, for each thread
 
 
 class Space:
@@ -74,8 +83,6 @@ class Space:
             >>> space.neighbours("cat").round(2).to_dict("list")
             {'word': ['dog'], 'cosine': [0.71]}
         """
-        from countbridge._spaces.word_neighbours import neighbours_of
-
         return neighbours_of(self, word, top, among, "the space")
 
     @classmethod
@@ -116,9 +123,10 @@ def word_rows(space: Space) -> dict[str, int]:
 def finite_norms(space: Space, name: object) -> NDArray[np.float64]:
     """The length of each vector. One with nan or inf is an error, which starts with `name`."""
     norms = row_norms(space.vectors)
-    for row in np.flatnonzero(~np.isfinite(norms))[:1]:
+    if not np.isfinite(norms).all():
+        word = space.words[np.isfinite(norms).argmin()]
         raise CountbridgeError(
-            f"{name}: the vector of {space.words[row]!r:.60} holds nan or inf; remove that word"
+            f"{name}: the vector of {word!r:.60} holds nan or inf; remove that word"
         )
     return norms
 
@@ -150,3 +158,118 @@ def _as_float32(vectors: Any) -> Any:
         return np.asarray(vectors, dtype=np.float32)
     except (TypeError, ValueError) as error:
         raise CountbridgeError(f"vectors must be a matrix of numbers: {error}") from None
+
+
+def neighbours_of(
+    space: Space, word: Any, top: int, among: Iterable[str] | None, name: str
+) -> pd.DataFrame:
+    """`Space.neighbours`, where `name` stands for the space in errors."""
+    import pandas as pd  # slow to import, and most users of a Space need none
+
+    require_whole("top", top, 1)
+    own = _as_listed(space, word, name) if isinstance(word, str) else None
+    query = _query_vector(word, space.vectors.shape[1]) if own is None else space[own]
+    if not query.any():
+        raise CountbridgeError(
+            f"{name}: {own or 'the vector'!r} is all zeros, and so has no neighbours"
+        )
+    if among is not None:
+        space = _subspace(space, among, name)
+    finite_norms(space, name)
+    [rows], [cosines] = nearest_rows(query[None], space.vectors, top + 1)
+    words = pd.Series([space.words[row] for row in rows], dtype=object)
+    table = pd.DataFrame({"word": words, "cosine": cosines.astype(float)})
+    return table[words != own].head(top).reset_index(drop=True)
+
+
+def _as_listed(space: Space, word: str, name: str) -> str:
+    """A phrase is also found in the form in which it is written to a file."""
+    for key in (word, word.replace(" ", "\xa0"), word.replace(" ", "_")):
+        if key in space:
+            return key
+    close = [each for each in space.words if each.lower() == word.lower()]
+    close = close or get_close_matches(word, space.words[:_HINTED_WORDS], n=1, cutoff=0.8)
+    hint = f"; it has {close[0]!r}" if close else ""
+    raise CountbridgeError(f"{name}: has no vector for {word!r:.60}{hint}")
+
+
+def _query_vector(given: Any, width: int) -> NDArray[np.float32]:
+    try:
+        vector = np.asarray(given, np.float32)
+    except (TypeError, ValueError):
+        vector = np.zeros(0, np.float32)
+    if vector.shape != (width,) or not np.isfinite(vector).all():
+        raise CountbridgeError(f"give one word, or a vector of {width} finite numbers")
+    return vector
+
+
+def _subspace(space: Space, among: Iterable[str], name: str) -> Space:
+    if isinstance(among, str):
+        raise CountbridgeError("among must be a list of words, such as ['one', 'two']")
+    keys = (key for word in among for key in (word, str(word).replace(" ", "_")))
+    if not (words := [key for key in dict.fromkeys(keys) if key in space]):
+        raise CountbridgeError(f"{name}: has none of the words to look among; check their case")
+    return Space(words, space.vectors[[word_rows(space)[word] for word in words]])
+
+
+def nearest_rows(
+    queries: Any, targets: Any, top: int, threads: int | None = None
+) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
+    """Each query's `top` nearest targets, nearest first, and their cosines.
+
+    A target of zeros is no vector, so there may be fewer. Either matrix may be sparse.
+    """
+    norms = row_norms(targets)
+    empty = np.flatnonzero(norms == 0)
+    scales = (1 / np.where(norms > 0, norms, 1)).astype(np.float32)
+    top, step = min(top, len(norms) - len(empty)), max(1, _COSINES // max(1, len(norms)))
+    rows = np.zeros((queries.shape[0], top), np.intp)
+    cosines = np.zeros(rows.shape, np.float32)
+
+    def find(first: int) -> None:
+        block = slice(first, first + step)
+        every = dense(unit_rows(queries[block]) @ targets.T)
+        every *= -scales
+        every[:, empty] = np.inf
+        chosen = np.sort(np.argpartition(every, top - 1)[:, :top])
+        order = np.argsort(np.take_along_axis(every, chosen, axis=1), kind="stable")
+        rows[block] = np.take_along_axis(chosen, order, axis=1)
+        cosines[block] = -np.take_along_axis(every, rows[block], axis=1).clip(-1, 1)
+
+    firsts = range(0, len(rows) if top else 0, step)
+    with one_blas_thread():
+        blocks = map_in_threads(find, firsts, thread_count(threads))
+        list(track(blocks, "nearest words", len(firsts), "block"))
+    return rows, cosines
+
+
+def neighbour_ranks(
+    predicted: Any, targets: Any, true_rows: ArrayLike, threads: int | None = None
+) -> NDArray[np.int64]:
+    """The rank by cosine, from 1, of `targets[true_rows[i]]` among all targets for `predicted[i]`.
+
+    Ties count against the prediction, so a zero vector ranks last. Either matrix may be sparse.
+    """
+    truths = np.asarray(true_rows, dtype=np.int64)
+    norms = row_norms(targets)
+    scales = (1 / np.where(norms > 0, norms, 1)).astype(np.float32)
+
+    def rank(first: int) -> NDArray[np.int64]:
+        block = unit_rows(predicted[first : first + _PREDICTIONS])
+        own = truths[first : first + _PREDICTIONS]
+        to_beat = np.diag(dense(block @ targets[own].T)) * scales[own]
+        ranks = np.ones(len(own), dtype=np.int64)
+        for start in range(0, targets.shape[0], _TARGETS):
+            cosines = dense(block @ targets[start : start + _TARGETS].T)
+            cosines *= scales[start : start + _TARGETS]
+            lower = cosines < to_beat[:, None]
+            here = np.flatnonzero((start <= own) & (own < start + _TARGETS))
+            lower[here, own[here] - start] = True
+            ranks += lower.shape[1] - lower.view(np.uint8).sum(axis=1, dtype=np.uint16)
+        return ranks
+
+    firsts = range(0, len(truths), _PREDICTIONS)
+    with one_blas_thread():
+        blocks = map_in_threads(rank, firsts, thread_count(threads))
+        parts = list(track(blocks, "neighbour ranks", len(firsts), "block"))
+    return np.concatenate([np.zeros(0, dtype=np.int64), *parts])

@@ -1,18 +1,22 @@
-"""Tests of whether something about a word, such as its class, bears on its error."""
+"""Tests of whether something about a word, such as its class or group, bears on its results."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import scipy  # it loads `stats`, which takes most of a second, only when that is used
 from numpy.typing import ArrayLike, NDArray
-from scipy import stats
 
-from countbridge._stats.bootstrap import Interval, interval_from
+from countbridge._native.matrices import unit_rows
+from countbridge._stats.bootstrap import Floats, Interval, interval_from, resampled_means
 from countbridge._stats.corrections import Z_95
-from countbridge._stats.explained import explained_shares
 
 _STRATUM_SIZE = 20
 _MOST_STRATA = 100
+
+DRAWS = 9999
+BAND = 50
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ def anova(groups: Sequence[NDArray[np.float64]]) -> Anova:
     between, within = max(len(groups) - 1, 0), sum(map(len, groups)) - len(groups)
     if not between or not any(np.ptp(group) for group in groups):
         return Anova(np.nan, between, within, np.nan, np.nan)
-    f, p = map(float, stats.f_oneway(*groups))
+    f, p = map(float, scipy.stats.f_oneway(*groups))
     return Anova(f, between, within, p, f * between / (f * between + within))
 
 
@@ -68,7 +72,7 @@ def stratified_spearman(x: ArrayLike, y: ArrayLike, control: ArrayLike) -> Corre
         return Correlation(np.nan, np.nan, np.nan)
     left, right = (
         np.concatenate([part - part.mean() for part in np.array_split(ranks[order], bands)])
-        for ranks in (stats.rankdata(x), stats.rankdata(y))
+        for ranks in (scipy.stats.rankdata(x), scipy.stats.rankdata(y))
     )
     scale = np.sqrt(np.sum(left**2) * np.sum(right**2))
     if not scale:
@@ -77,3 +81,73 @@ def stratified_spearman(x: ArrayLike, y: ArrayLike, control: ArrayLike) -> Corre
     centre = np.arctanh(np.clip(rho, -1 + 1e-12, 1 - 1e-12))
     margin = Z_95 * np.sqrt(1.06 / freedom)  # 1.06 is Fieller's allowance for ranks
     return Correlation(rho, float(np.tanh(centre - margin)), float(np.tanh(centre + margin)))
+
+
+def explained_shares(
+    outcome: Floats, terms: Mapping[str, Floats], seed: int
+) -> Callable[[Collection[str]], Floats]:
+    """A function from the names of terms to R²: first the estimate, and then the paired draws.
+
+    A term is some regressors by items. Every regression has an intercept.
+    """
+    columns = np.vstack([outcome, *terms.values()])
+    owners = [name for name, regressors in terms.items() for _ in regressors]
+
+    def means(values: Floats) -> Floats:
+        return np.append(values.mean(), resampled_means(values, seed=seed))
+
+    centres = np.array([means(column) for column in columns])
+    moments = np.array([[means(first * second) for first in columns] for second in columns])
+    covariances = (moments - centres * centres[:, None]).transpose(2, 0, 1)
+
+    def share(names: Collection[str]) -> Floats:
+        used = 1 + np.flatnonzero([owner in names for owner in owners])
+        inverse = np.linalg.pinv(covariances[:, used[:, None], used], 1e-10, hermitian=True)
+        with_outcome = covariances[:, 0, used]
+        explained = np.einsum("di,dij,dj->d", with_outcome, inverse, with_outcome)
+        total = covariances[:, 0, 0]
+        return np.asarray(explained / np.where(total > 0, total, np.nan))
+
+    return share
+
+
+@dataclass(frozen=True)
+class Likeness:
+    """Mean cosines between distinct rows: the group's, and those of random groups."""
+
+    cosine: float
+    chance: float
+    chance_high: float  # the 95th percentile
+    p: float
+
+
+def group_likeness(
+    matrix: NDArray[Any], rows: NDArray[np.int64], seed: int, draws: int = DRAWS, band: int = BAND
+) -> Likeness:
+    """Rows must be in order of frequency: each is swapped only within its band of that order.
+
+    Rows of like frequency resemble each other, so a free permutation would pass any group of
+    frequent words.
+    """
+    random = np.random.default_rng(seed)
+    bands = max(1, len(matrix) // band)
+    edges = np.arange(bands + 1) * len(matrix) // bands
+    homes = np.searchsorted(edges, rows, side="right") - 1
+    # Draw 0 is the group itself.
+    sums, own_squares = np.zeros((draws + 1, matrix.shape[1])), np.zeros(draws + 1)
+    for home in np.unique(homes):
+        pool = unit_rows(matrix[edges[home] : edges[home + 1]]).astype(np.float64)
+        members = rows[homes == home] - edges[home]
+        picks = np.argsort(random.random((draws, len(pool))), axis=1)[:, : len(members)]
+        squares = np.sum(pool**2, axis=1)
+        for column in np.sort(np.vstack([members, picks]), axis=1).T:
+            sums += pool[column]
+            own_squares += squares[column]
+    cosines = (np.sum(sums**2, axis=1) - own_squares) / (len(rows) * (len(rows) - 1))
+    observed, chance = cosines[0], cosines[1:]
+    return Likeness(
+        float(observed),
+        float(chance.mean()),
+        float(np.quantile(chance, 0.95)),
+        float(np.mean(cosines >= observed)),
+    )

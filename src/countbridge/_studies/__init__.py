@@ -1,1 +1,1 @@
-"""The two studies, and the notion of a claim that they share."""
+"""The studies that the workflow runs, and the claims, tables and page that they share."""

@@ -1,4 +1,4 @@
-"""The one notion of a claim, its rule and its verdict, for both studies."""
+"""The one notion of a claim, its rule and its verdict, for all the studies."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from typing import Generic, Literal, TypeVar
 import pandas as pd
 
 from countbridge._report.blocks import Finding
-from countbridge._stats.margins import Margins
+from countbridge._stats.corrections import Margins
 
 Verdict = Literal["holds", "fails", "unclear"]
 LEVEL = 0.05  # of significance
@@ -55,7 +55,7 @@ class Rule:
     fails: Callable[[float, float], bool]
 
     def judge(self, low: float, high: float) -> Verdict:
-        """An undefined interval is `unclear`."""
+        """The verdict on one interval. An undefined one is `unclear`."""
         return "fails" if self.fails(low, high) else verdict(self.holds(low, high), fails=False)
 
     def judge_each(self, cases: pd.DataFrame, ends: str = "low high") -> list[Verdict]:
@@ -99,7 +99,7 @@ def within(margin: float) -> Rule:
 
 
 def verdict(holds: bool, fails: bool) -> Verdict:
-    """The verdict from its two conditions."""
+    """`unclear` if neither condition is met."""
     return "holds" if holds else "fails" if fails else "unclear"
 
 
@@ -146,7 +146,7 @@ def findings(claims: pd.DataFrame) -> list[Finding]:
     """A table of judged claims, as the report shows it."""
     return [
         Finding(
-            row.claim + " (our own claim)" * (row.origin == "ours"),
+            f"{row.claim} (our own claim)" if row.origin == "ours" else row.claim,
             row.published,
             row.measured,
             row.verdict,

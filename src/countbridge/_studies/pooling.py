@@ -1,13 +1,101 @@
 """One table from the same table of several seeds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import get_args
 
 import pandas as pd
 
-from countbridge._stats.margins import Margins, seed_error_column
-from countbridge._stats.seeds import over_seeds, seed_errors
+from countbridge._io.atomic import write_bytes
+from countbridge._io.tsv import read_table, write_table
+from countbridge._stats.corrections import Margins, over_seeds, seed_error_column, seed_errors
 from countbridge._studies.claims import unanimously
-from countbridge._studies.pooling_spec import Pooling
+from countbridge._studies.outputs import USERS_TEXT
+from countbridge._training.spec import Hyperparameter
+
+
+@dataclass(frozen=True)
+class Pooling:
+    """Each string lists columns, with spaces between. Any other column is the first seed's."""
+
+    keys: str  # name a row
+    intervals: tuple[str, ...] = ()  # each an estimate, its two ends, and perhaps a p-value
+    averaged: str = ""
+    greatest: str = ""  # p-values: the greatest is valid however the seeds depend on each other
+    unanimous: str = ""  # verdicts
+    tiebreak: str = ""  # a further key, for rows that the keys do not tell apart
+    nonnegative: bool = False  # no interval may reach below 0
+    fresh: bool = False  # each seed measures on other words, so their sampling errors average out
+
+
+_RMSE = "rmse rmse_low rmse_high"
+_GAIN = "gain gain_low gain_high"
+_ERRORS = Pooling("source target method split", (_RMSE,), "rmse_per_dim r2", nonnegative=True)
+_OF_UNSEEN_WORDS = {
+    "pos": Pooling("source target pos", (_RMSE,), "rmse_per_dim", nonnegative=True, fresh=True),
+    "pos_anova": Pooling(
+        "source target",
+        ("eta2 eta2_low eta2_high",),
+        "f",
+        greatest="p p_holm",
+        nonnegative=True,
+        fresh=True,
+    ),
+    "paired": Pooling(
+        "target source method rival_source rival_method",
+        ("difference low high", "log_ratio log_ratio_low log_ratio_high p"),
+        fresh=True,
+    ),
+}
+# By the name of the table. One that is not listed here is the first seed's.
+POOLINGS = {
+    **dict.fromkeys(("rmse", "rmse_unit"), _ERRORS),
+    **_OF_UNSEEN_WORDS,
+    **{f"further_{name}": pooling for name, pooling in _OF_UNSEEN_WORDS.items()},
+    "further_rmse": replace(_ERRORS, fresh=True),
+    "polysemy": Pooling("source target split", ("rho low high",)),
+    "ranks": Pooling("source target split band", averaged="median_rank top1 top100"),
+    "group_tests": Pooling("source target group", (), "cosine chance chance_high", greatest="p"),
+    "benchmarks": Pooling(
+        "source target setting benchmark metric",
+        ("score low high", "delta delta_low delta_high p"),
+        tiebreak="passes",
+    ),
+    "levy": Pooling(
+        f"method {' '.join(get_args(Hyperparameter))} benchmark metric", ("score low high",)
+    ),
+    "levy_best": Pooling("method win benchmark metric", ("score low high", _GAIN), "baseline"),
+    "levy_effects": Pooling(
+        "method hyperparameter value baseline benchmark metric", ("change low high",)
+    ),
+    "levy_eig": Pooling("win eig", ("score low high",)),
+    "levy_corpus": Pooling("method win benchmark metric", (_GAIN,), "part_score whole_score"),
+    "levy_cases": Pooling("id case", ("difference low high",)),
+    "levy_maps": Pooling("target source", ("rmse low high",), "validation_rmse r2", fresh=True),
+    "levy_shift": Pooling(
+        "negatives shift", ("excess low high",), "rmse", unanimous="verdict overall", fresh=True
+    ),
+    "beyond": Pooling("source target method split", averaged="rmse r2 mrr"),
+    "beyond_ceiling": Pooling("target split", averaged="rmse r2 mrr"),
+    "beyond_paired": Pooling("target source method", ("cut low high",), "r2 rival_r2", fresh=True),
+    "beyond_factors": Pooling(
+        "target factor",
+        ("alone alone_low alone_high", "added added_low added_high"),
+        nonnegative=True,
+        fresh=True,
+    ),
+}
+
+
+def pool_tables(by_seed: Sequence[str], outputs: Iterable[str]) -> None:
+    """Write each output from the seeds' tables that have its name. The first seed's comes first."""
+    for out in map(Path, outputs):
+        paths = [path for path in map(Path, by_seed) if path.name == out.name]
+        if pooling := POOLINGS.get(out.stem):
+            write_table(out, pooled([read_table(path, USERS_TEXT) for path in paths], pooling))
+        else:
+            write_bytes(out, paths[0].read_bytes())
 
 
 def pooled(tables: Sequence[pd.DataFrame], pooling: Pooling) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Which files make up a corpus. The Snakefile imports this, so it needs no numpy."""
+"""Which files make up a corpus: the user's own, or those of a public one. It needs no numpy."""
 
 import glob
 import os
@@ -8,11 +8,25 @@ from functools import cache
 from pathlib import Path
 
 from countbridge._errors import CountbridgeError, warn
-from countbridge._io.clutter import SYSTEM_FILES, is_clutter
+from countbridge._io.downloads import RemoteFile
 from countbridge._io.outputs import own_files
-from countbridge._io.paths import StrPath
+from countbridge._io.paths import SYSTEM_FILES, StrPath, is_clutter
 
 _MANIFEST = b'{\n "format": "countbridge.'
+
+PACKAGED = ("nltk", "quick")
+DOWNLOADS = {
+    "text8": RemoteFile(
+        "text8.zip",
+        "a6640522afe85d1963ad56c05b0ede0a0c000dddc9671758a6cc09b7a38e5232",
+        "https://mattmahoney.net/dc/text8.zip",
+    ),
+    "wikitext103": RemoteFile(
+        "wikitext-103-v1.zip",
+        "242ba0f20b329cfdf1ccc61e9e9e5b59becf189db7f7a81cd2a0e2fc31539590",
+        "https://wikitext.smerity.com/wikitext-103-v1.zip",
+    ),
+}
 
 
 def corpus_files(patterns: Sequence[StrPath], leave_out: Iterable[StrPath] = ()) -> list[Path]:
@@ -78,3 +92,9 @@ def _outputs_in(folder: Path) -> set[Path]:
             if file.read(40).replace(b"\r", b"").startswith(_MANIFEST):
                 found.update(folder.glob("*.npy"), folder.glob("*.json"))
     return found
+
+
+def known_corpus(corpus: Sequence[str]) -> str | None:
+    """The public corpus that the config's `corpus` names, if it does."""
+    name = corpus[0].lower()
+    return name if len(corpus) == 1 and name in (*PACKAGED, *DOWNLOADS) else None

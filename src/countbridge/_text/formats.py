@@ -13,13 +13,13 @@ from countbridge._io.compression import Member, plain_name
 from countbridge._io.decoding import Decoding, line_batches
 from countbridge._io.spreadsheets import Line
 from countbridge._text import prose, records, vertical
-from countbridge._text.covariates import Covariates
 from countbridge._text.markup import (
     BREAK,
     pieces_without_markup,
     starts_with_markup,
     without_markup,
 )
+from countbridge._text.records import Covariates
 from countbridge._text.spec import TextFormat, TextSpec, option
 
 BLOCK_BYTES = 1 << 18

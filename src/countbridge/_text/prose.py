@@ -1,8 +1,11 @@
-"""What the start of a text shows: whether it is running text at all, and whether it is wrapped."""
+"""What a text shows of itself: whether it is running text, is wrapped, and has spaces."""
 
 import re
 from collections import Counter
 from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
 
 from countbridge._errors import CountbridgeError
 from countbridge._io.cells import is_number, mostly
@@ -27,6 +30,14 @@ _BROKEN_WORD = re.compile(r"\b(\w++)- *+\n *+(\w++)")
 _WRAP_WIDTHS = range(30, 131)
 _WRAP_SLACK = 10  # characters; a printer's lines are equal in inches, and not in letters
 
+# Each script, with a mean token length that its real words stay under.
+_SCRIPTS = (
+    ("[\u3040-\u30ff\u3400-\u9fff]", 4),  # Chinese and Japanese
+    ("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]", 10),  # Thai, Lao, Burmese and Khmer
+    ("[\u0f40-\u0fbc]", 16),  # Tibetan
+)
+_SHARE_OF_TEXT, _USUAL_LENGTH = 0.1, 5
+
 
 def require_prose(name: str, preview: str, spec: TextSpec) -> None:
     """Refuse a file that was taken for plain text, if its ids, tags or values would be words."""
@@ -49,7 +60,7 @@ def require_prose(name: str, preview: str, spec: TextSpec) -> None:
     elif is_regular and (vertical.has_tags(lines) or vertical.has_word_columns(lines)):
         advice = (
             f"has a word and its tags on each line, as in {start.strip()[:30]!r}; read the words "
-            f"with {option('format vertical')}"
+            f"with {option('format', 'vertical')}"
         )
     elif has_columns(preview):
         advice = (
@@ -137,3 +148,19 @@ def _holds_vectors(preview: str) -> bool:
         and has_fractions
         and all(len(row) == len(rows[0]) > 2 and all(map(is_number, row[1:])) for row in rows)
     )
+
+
+def looks_unsegmented(types: list[str], counts: NDArray[np.int64]) -> bool:
+    """Whether much of the text is in such a script, in tokens far longer than its words."""
+    wide = [(int(counts[id]), word) for id, word in enumerate(types) if not word.isascii()]
+    enough = _SHARE_OF_TEXT * _USUAL_LENGTH * counts.sum()  # in characters
+    if sum(count * len(word) for count, word in wide) < enough:
+        return False
+    for pattern, longest_mean in _SCRIPTS:
+        script = re.compile(pattern)
+        found = [(count, len(word)) for count, word in wide if script.search(word)]
+        occurrences = sum(count for count, _ in found) + 1  # with room for one long name
+        characters = sum(count * length for count, length in found)
+        if characters >= enough and characters > longest_mean * occurrences:
+            return True
+    return False

@@ -1,7 +1,7 @@
 """How a corpus is read. The Snakefile and `--help` import this, so it needs no numpy."""
 
-from dataclasses import dataclass
-from typing import Literal, get_args
+import dataclasses
+from typing import Any, Literal, get_args
 
 from countbridge._errors import CountbridgeError, require_encoding
 
@@ -10,19 +10,55 @@ TextFormat = Literal["auto", "text", "vertical", "conllu", "jsonl", "csv"]
 _MOST_COLUMNS = 100_000
 
 
-@dataclass(frozen=True)
-class TextSpec:
-    """How files become lines of tokens."""
+def _option(default: Any, description: str) -> Any:
+    return dataclasses.field(default=default, metadata={"description": description})
 
-    format: TextFormat = "auto"
-    encoding: str | None = None  # None: UTF-8, or what a byte-order mark says
-    tokenized: bool = False  # split at white space and change nothing
-    join_lines: bool | None = None  # only a blank line ends a paragraph; None: if it is wrapped
-    field: str | None = None  # the text field of JSON Lines or CSV
-    column: int | None = None  # from 1: of vertical text, or of a table that has no header
-    social: bool = False  # keep hashtags, mentions and emoji
-    strip_markup: bool = False  # without this, only what is plainly markup is removed
-    skip_bad_bytes: bool = False
+
+@dataclasses.dataclass(frozen=True)
+class TextSpec:
+    """How files become lines of tokens.
+
+    Each field is a key under `text` in the config, a flag, and a keyword in Python.
+    """
+
+    format: TextFormat = _option(  # noqa: RUF009
+        "auto",
+        "`text`, `vertical`, `conllu`, `jsonl` or `csv`. `auto` goes by a file's name and content",
+    )
+    encoding: str | None = _option(
+        None,
+        "Needed only for text that is not Unicode, such as `cp1252` or `latin-1`. UTF-8, UTF-16 "
+        "and UTF-32 are told apart for you",
+    )
+    tokenized: bool = _option(
+        False,
+        "For text that is tokenised already: split at ASCII white space, and keep capitals, "
+        "punctuation and markup",
+    )
+    join_lines: bool | None = _option(
+        None,
+        "Always join lines into paragraphs, or never with `--no-join-lines`. By default, "
+        "hard-wrapped lines are joined",
+    )
+    field: str | None = _option(
+        None,
+        "The text field of JSON Lines or CSV. Without it, the error lists the fields. `post.body` "
+        "is the field `body` within the object `post`",
+    )
+    column: int | None = _option(
+        None,
+        "The column that holds the words, counted from 1: in vertical text, in CoNLL-U, or in a "
+        "table that has no header",
+    )
+    social: bool = _option(False, "For posts: keep each `#hashtag`, `@mention` and emoji as a word")
+    strip_markup: bool = _option(
+        False, "Remove all that may be markup, also from text that is tokenised already"
+    )
+    skip_bad_bytes: bool = _option(
+        False,
+        "Read a byte that is not valid in the encoding, or a NUL, as a space. A warning counts "
+        "them. By default such a byte is an error that gives its line",
+    )
 
     def __post_init__(self) -> None:
         if self.format not in get_args(TextFormat):
@@ -40,7 +76,12 @@ class TextSpec:
         require_encoding(self.encoding)
 
 
-def option(name: str) -> str:
+def flag_of(name: str) -> str:
+    """The command line's flag for a field of TextSpec. `--format` is that of vector files."""
+    return "--corpus-format" if name == "format" else f"--{name.replace('_', '-')}"
+
+
+def option(name: str, value: str = "") -> str:
     """How a message names a field of TextSpec, whichever way it was given."""
-    flag, key = name.replace("_", "-"), name.replace(" ", ": ")
-    return f"--{'corpus-' * name.startswith('format')}{flag} (`{key}` in Python and in the config)"
+    flag, key = (f"{flag_of(name)} {value}", f"{name}: {value}") if value else (flag_of(name), name)
+    return f"{flag} (`{key}` in Python and in the config)"

@@ -1,21 +1,33 @@
-"""From a corpus in any accepted form to token ids, in one streamed pass."""
+"""From a corpus in any accepted form to token ids, in one streamed pass.
 
+Tokens are looked up as they are spelt, in a hash table over bytes. Unicode normalisation then runs
+once for each distinct spelling, not once for each token.
+"""
+
+from collections.abc import Callable
 from functools import cache
+from itertools import compress
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from countbridge._errors import CountbridgeError
-from countbridge._io.arrays import ScratchArray
+from countbridge._io.folders import ScratchArray
 from countbridge._io.paths import StrPath
+from countbridge._native.jit import kernel
 from countbridge._native.threads import map_in_threads, thread_count
-from countbridge._text.blocks import Block, Corpus, OpenCorpus, open_corpus
-from countbridge._text.characters import post_class, space_class, tab_class, word_class
-from countbridge._text.lexicon import Lexicon
+from countbridge._text.characters import (
+    normalize_word,
+    post_class,
+    space_class,
+    tab_class,
+    word_class,
+)
+from countbridge._text.corpus import Corpus, OpenCorpus, TextBlock, open_corpus
 from countbridge._text.markup import without_markup
-from countbridge._text.normalize import normalize_word
-from countbridge._text.scanner import LINE_KEY, Scanner, Spans
-from countbridge._text.segmentation import looks_unsegmented
+from countbridge._text.prose import looks_unsegmented
+from countbridge._text.scanner import LINE_KEY, LONGEST_EXACT_KEY, Scanner, Spans
 from countbridge._text.spec import TextSpec, option
 from countbridge._text.tokens import DOCUMENT, LINE_END, Tokens
 
@@ -23,6 +35,9 @@ MAX_TOKEN_BYTES = 100_000
 
 _PLAIN_TEXT = TextSpec()
 _MOST_THREADS = 4  # reading and looking up are serial, so more would only wait
+
+_NEWLINE = ord("\n")
+_split_words = Scanner(tab_class)
 
 
 def tokenize_corpus(
@@ -47,7 +62,7 @@ def tokenize_opened(
     scanner = Scanner(tab_class) if opened.is_token_lists else scanner_for(text)
     lexicon = Lexicon(None if opened.is_token_lists or text.tokenized else normalize_word)
 
-    def scan(block: Block) -> tuple[Block, Spans]:
+    def scan(block: TextBlock) -> tuple[TextBlock, Spans]:
         spans = scanner(block.text)
         _check_lengths(opened.files[block.file], block, spans)
         return block, spans
@@ -72,7 +87,8 @@ def tokenize_opened(
     if not is_as_given and looks_unsegmented(types, counts):
         raise CountbridgeError(
             f"{opened.name}: seems to have no spaces between its words; segment it first, as with "
-            f"jieba, MeCab or PyThaiNLP, or take plain text as it is with {option('format text')}"
+            "jieba, MeCab or PyThaiNLP, or take plain text as it is with "
+            + option("format", "text")
         )
     return tokens
 
@@ -94,8 +110,8 @@ def tokenize(text: str, *, social: bool = False) -> list[str]:
         )
     spans = _word_scanner(social)(without_markup(text, is_marked_up=False).encode(errors="replace"))
     encoded = spans.text.tobytes()
-    places = zip(spans.starts.tolist(), spans.lengths.tolist(), strict=True)
-    return [normalize_word(encoded[at : at + size].decode()) for at, size in places if size]
+    positions = zip(spans.starts.tolist(), spans.lengths.tolist(), strict=True)
+    return [normalize_word(encoded[at : at + size].decode()) for at, size in positions if size]
 
 
 def scanner_for(text: TextSpec) -> Scanner:
@@ -108,7 +124,9 @@ def _word_scanner(social: bool) -> Scanner:
     return Scanner(post_class if social else word_class, lower_ascii=True)
 
 
-def _documents(block: Block, spans: Spans, ids: NDArray[np.int32], offset: int) -> NDArray[np.void]:
+def _documents(
+    block: TextBlock, spans: Spans, ids: NDArray[np.int32], offset: int
+) -> NDArray[np.void]:
     """Each document that a block opens starts at the first word after its mark."""
     marks = np.flatnonzero(spans.text == 0)
     words_before = np.searchsorted(spans.starts[spans.keys != LINE_KEY], marks)
@@ -118,7 +136,7 @@ def _documents(block: Block, spans: Spans, ids: NDArray[np.int32], offset: int) 
     return found
 
 
-def _check_lengths(name: str, block: Block, spans: Spans) -> None:
+def _check_lengths(name: str, block: TextBlock, spans: Spans) -> None:
     if spans.lengths.max(initial=0) > MAX_TOKEN_BYTES:
         start = int(spans.starts[spans.lengths.argmax()])
         opening = block.text[start : start + 30].decode(errors="ignore")
@@ -126,3 +144,175 @@ def _check_lengths(name: str, block: Block, spans: Spans) -> None:
             f"{name}: the token that starts {opening!r} is over the limit of "
             f"{MAX_TOKEN_BYTES:,} bytes; remove it, or put spaces between its words"
         )
+
+
+class Lexicon:
+    """The types met so far, with their counts. With `normalize`, a type has several spellings."""
+
+    def __init__(self, normalize: Callable[[str], str] | None) -> None:
+        self._normalize = normalize
+        self._size = 0  # spellings
+        self._table = np.zeros((1 << 12, 2), np.uint64)  # key and spelling; at most half full
+        self._pool = np.empty(0, np.uint8)  # the spellings, a line each
+        self._offsets = np.zeros(1, np.int64)
+        self._type_of = np.empty(0, np.int32)  # for each spelling
+        self._is_type: list[bool] = []  # false for a spelling that normalises to another
+        self._types = 0
+        self._counts = np.zeros(0, np.int64)
+        self._line_is_open = False
+
+    def encode(self, spans: Spans) -> NDArray[np.int32]:
+        """The next block's type ids, with one LINE_END after each line that has a token."""
+        known = self._size
+        ids = self._spellings(spans)
+        if self._size > known:
+            self._assign_types(known)
+        length = _to_types(ids, self._type_of, self._counts, self._line_is_open)
+        if length:
+            self._line_is_open = bool(ids[length - 1] != LINE_END)
+        return ids[:length]
+
+    def types(self) -> list[str]:
+        """The types, in the order of their ids."""
+        return list(compress(self._words(0), self._is_type))
+
+    def counts(self) -> NDArray[np.int64]:
+        """How often each type has occurred."""
+        return self._counts[: self._types].copy()
+
+    def _words(self, first: int) -> list[str]:
+        lines = self._pool[self._offsets[first] : self._offsets[self._size]]
+        return str(lines.data, "utf-8").split("\n")[:-1]
+
+    def _spellings(self, spans: Spans) -> NDArray[np.int32]:
+        ids = np.empty(len(spans.keys), np.int32)
+        self._pool = _grown(self._pool, self._offsets[self._size] + len(spans.text) + 1)
+        self._offsets = _grown(self._offsets, self._size + len(ids) + 1)
+        tokens = (spans.text, spans.starts, spans.lengths, spans.keys)
+        done = 0
+        while True:
+            done, self._size = _intern(
+                *tokens, ids, done, self._table, self._pool, self._offsets, self._size
+            )
+            if done == len(ids):
+                return ids
+            larger = np.zeros((2 * len(self._table), 2), np.uint64)
+            _rehash(self._table, larger)
+            self._table = larger
+
+    def _assign_types(self, first: int) -> None:
+        # The scanner has already put ASCII in lower case.
+        letters = self._pool[self._offsets[first] : self._offsets[self._size]].tobytes()
+        normalize = None if letters.isascii() and b"`" not in letters else self._normalize
+        normal_forms = {
+            spelling: normal
+            for spelling, word in enumerate(self._words(first) if normalize else (), first)
+            if normalize
+            and (not word.isascii() or "`" in word)
+            and (normal := normalize(word)) != word
+        }
+        variants = np.fromiter(normal_forms, np.int64)
+        normals = np.zeros(0, np.int32)
+        if normal_forms:
+            normals = self._spellings(_split_words("\t".join(normal_forms.values()).encode()))
+        is_type = np.ones(self._size - first, bool)
+        is_type[variants - first] = False
+        self._is_type += is_type.tolist()
+        self._type_of = _grown(self._type_of, self._size)
+        self._type_of[first : self._size] = self._types + np.cumsum(is_type) - 1
+        self._type_of[variants] = self._type_of[normals]
+        self._types += int(is_type.sum())
+        self._counts = _grown(self._counts, self._types)
+
+
+def _grown(array: NDArray[Any], size: int) -> NDArray[Any]:
+    if size <= len(array):
+        return array
+    larger = np.zeros(2 * size, array.dtype)
+    larger[: len(array)] = array
+    return larger
+
+
+@kernel(inline="always")
+def _first_slot(key: np.uint64, mask: np.uint64) -> np.uint64:
+    mixed = (key ^ (key >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+    return (mixed >> np.uint64(32)) & mask
+
+
+@kernel()
+def _intern(
+    text: NDArray[np.uint8],
+    starts: NDArray[np.uint32],
+    lengths: NDArray[np.uint32],
+    keys: NDArray[np.uint64],
+    ids: NDArray[np.int32],
+    first: int,
+    table: NDArray[np.uint64],
+    pool: NDArray[np.uint8],
+    offsets: NDArray[np.int64],
+    size: int,
+) -> tuple[int, int]:
+    """Fill `ids` from `first` on, until the table is half full. Return how far, and its size."""
+    mask = np.uint64(len(table) - 1)
+    for token in range(first, len(keys)):
+        key, start, length = keys[token], np.int64(starts[token]), np.int64(lengths[token])
+        if key == LINE_KEY:
+            ids[token] = LINE_END
+            continue
+        slot = _first_slot(key, mask)
+        while table[slot, 0] != 0:
+            if table[slot, 0] == key:
+                if length <= LONGEST_EXACT_KEY:
+                    break
+                spelling = np.int64(table[slot, 1])
+                stored = offsets[spelling]
+                if offsets[spelling + 1] - stored == length + 1:
+                    differences = 0
+                    for at in range(length):
+                        differences += pool[np.uint64(stored + at)] != text[np.uint64(start + at)]
+                    if not differences:
+                        break
+            slot = (slot + np.uint64(1)) & mask
+        if table[slot, 0] == 0:
+            if 2 * size >= len(table):
+                return token, size
+            stored = offsets[size]
+            for at in range(length):
+                pool[stored + at] = text[start + at]
+            pool[stored + length] = _NEWLINE
+            offsets[size + 1] = stored + length + 1
+            table[slot, 0] = key
+            table[slot, 1] = size
+            size += 1
+        ids[token] = table[slot, 1]
+    return len(keys), size
+
+
+@kernel()
+def _rehash(table: NDArray[np.uint64], larger: NDArray[np.uint64]) -> None:
+    mask = np.uint64(len(larger) - 1)
+    for old in range(len(table)):
+        if table[old, 0] != 0:
+            slot = _first_slot(table[old, 0], mask)
+            while larger[slot, 0] != 0:
+                slot = (slot + np.uint64(1)) & mask
+            larger[slot, 0] = table[old, 0]
+            larger[slot, 1] = table[old, 1]
+
+
+@kernel()
+def _to_types(
+    ids: NDArray[np.int32], type_of: NDArray[np.int32], counts: NDArray[np.int64], is_open: bool
+) -> int:
+    """Turn spellings into types in place, count them, and drop empty lines. Return the length."""
+    length = 0
+    for spelling in ids:
+        if spelling != LINE_END:
+            ids[length] = type_of[spelling]
+            counts[type_of[spelling]] += 1
+            length += 1
+        elif is_open:
+            ids[length] = LINE_END
+            length += 1
+        is_open = spelling != LINE_END
+    return length

@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from countbridge._io.folders import Format, read_folder, write_folder
 from countbridge._io.paths import StrPath, public_names
+from countbridge._text.migrations import with_documents
 
-TOKENS = Format("tokens", 2)  # version 1 has no documents
+TOKENS = Format("tokens", 2)
 
 LINE_END = -1
 # `start` is a position in the ids, and `file` one in the names of the files. `line` counts from 1:
@@ -37,7 +38,7 @@ class Tokens:
 
 
 def write_tokens(path: StrPath, tokens: Tokens) -> None:
-    """Store tokens as a folder."""
+    """Write a folder of tokens atomically. It names no folder of the user's."""
     with write_folder(path, TOKENS) as folder:
         folder.array("ids", tokens.ids)
         folder.array("documents", tokens.documents)
@@ -48,11 +49,12 @@ def write_tokens(path: StrPath, tokens: Tokens) -> None:
 
 
 def read_tokens(path: StrPath) -> Tokens:
-    """Map stored tokens. Those of version 1 are a single document, of a file with no name."""
-    folder = read_folder(path, TOKENS)
-    documents, files = np.array([(0, 0, 1)], DOCUMENT), [""]
-    if folder.version > 1:
-        documents, files = folder.array("documents"), folder.json("files")
+    """Open stored tokens. The ids are memory-mapped."""
+    folder = with_documents(read_folder(path, TOKENS))
     return Tokens(
-        folder.json("types"), folder.array("counts"), folder.array("ids"), documents, files
+        folder.json("types"),
+        folder.array("counts"),
+        folder.array("ids"),
+        folder.array("documents"),
+        folder.json("files"),
     )

@@ -71,7 +71,7 @@ def vocab_text(vocab: Vocabulary) -> str:
 
 
 def write_vocab(path: StrPath, vocab: Vocabulary) -> None:
-    """Write vocab.tsv."""
+    """Write vocab.tsv atomically. Its words stand just as they are."""
     write_text(path, vocab_text(vocab))
 
 

@@ -1,7 +1,14 @@
-"""A list of words, one a line, alone or as a column of a table."""
+"""Lists of words that users give. An entry may be a phrase, or variants as `colour|color`."""
 
+from __future__ import annotations
+
+import fnmatch
+import os
 import re
-from itertools import takewhile
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import product, takewhile
+from math import prod
 
 from countbridge._errors import CountbridgeError, warn
 from countbridge._io.cells import is_number
@@ -13,6 +20,7 @@ MAX_WORD_CHARACTERS = 1000
 _HEADERS = {"word", "words", "term", "terms", "token", "tokens", "lemma", "lemmas"}
 _COMMENT = re.compile(r'\s*+"?#++(\s|.*\w \w)')  # `#` and `#tag` are words
 _FEWEST_COUNTED = 5
+_MOST_VARIANTS = 1000
 
 
 def read_word_list(path: StrPath) -> list[str]:
@@ -77,7 +85,7 @@ def _has_numbers_beside(path: StrPath, lines: list[Line]) -> bool:
     """`covid 19` is a phrase, and `the 1042` a word with its count. Only order tells them apart."""
     rows = [line.strip().split(" ") for _, line in lines]
     has_header = bool(rows) and len(rows[0]) > 1 and _is_header(rows[0])
-    body = rows[has_header:]
+    body = rows[1:] if has_header else rows
     if not body or not all(len(row) > 1 and any(map(is_number, row)) for row in body):
         return False
     if any(re.search(r"[\t;]|,(?!\d{3})", line) for _, line in lines):
@@ -108,3 +116,49 @@ def _above_total(rows: list[Row], column: int) -> list[Row]:
             if whole and sum(map(int, counts[:-1])) == int(counts[-1]):
                 return rows[:-1]
     return rows
+
+
+def variants_of(
+    form: str, folded: bool, social: bool, counts: Counter[str]
+) -> list[tuple[str, ...]]:
+    """The words of each variant that an entry lists. A star stands for any letters.
+
+    `counts` has the words of the text. If that is `folded`, it was cut by the default tokeniser.
+    """
+    from countbridge._text.tokenizer import tokenize  # it loads numba, unlike a plain list
+
+    variants: list[tuple[str, ...]] = []
+    for variant in form.split("|"):
+        choices = []
+        for word in variant.split():
+            if _has_star(word, counts):
+                choices.append(sorted(fnmatch.filter(counts, word), key=lambda w: (-counts[w], w)))
+            elif folded and word not in counts:  # as `U.S.`, which the text has as `u s`
+                choices += [[part] for part in tokenize(word, social=social)]
+            else:
+                choices.append([word])
+        if prod(map(len, choices)) > _MOST_VARIANTS:
+            raise CountbridgeError(
+                f"{form!r:.60} stands for over {_MOST_VARIANTS:,} variants; give more letters"
+            )
+        variants += product(*choices)
+    return list(filter(None, dict.fromkeys(variants)))
+
+
+def stands_for(form: str, variants: Sequence[tuple[str, ...]], counts: Counter[str]) -> str:
+    """What was looked for, if the entry does not show it: as for `immigr*`, or `c` for `C++`."""
+    is_cut_down = len(variants) == 1 and len(variants[0]) == 1 and variants[0][0] != form
+    is_hidden = _has_star(form, counts) or (is_cut_down and "|" not in form)
+    return ", ".join(map(" ".join, variants)) if is_hidden else ""
+
+
+def _has_star(word: str, counts: Counter[str]) -> bool:
+    return "*" in word and word not in counts and bool(word.strip("*"))
+
+
+def word_list(words: Iterable[str]) -> list[str]:
+    """A caller's words, each once. A bare string would be read letter by letter, and is refused."""
+    listed = [None] if isinstance(words, str | os.PathLike) else list(words)
+    if not all(isinstance(word, str) for word in listed):
+        raise CountbridgeError("words must be a list of strings, such as ['one', 'two']")
+    return list(dict.fromkeys(map(str, listed)))

@@ -12,9 +12,8 @@ from scipy import sparse
 from countbridge._errors import ERROR_PREFIX, CountbridgeError
 from countbridge._io.atomic import atomic_file
 from countbridge._io.paths import StrPath
-from countbridge._training.glove_objective import GLOVE_PYTHON, GloveTuning
 from countbridge._training.model import TrainedModel
-from countbridge._training.spec import TrainSpec
+from countbridge._training.spec import GLOVE_PYTHON, GloveTuning, TrainSpec
 
 _STEP = Path(__file__).with_name("glove_python_step.py")
 _HOW_TO_GET_IT = (

@@ -21,8 +21,15 @@ from countbridge._text.tokens import Tokens
 from countbridge._text.vocabulary import Vocabulary
 from countbridge._training.model import NO_PAIRS, TrainedModel
 from countbridge._training.spec import TrainSpec
-from countbridge._training.word2vec_blocks import copy_rows, draw_pool, merge, thin
-from countbridge._training.word2vec_windows import SPARE_ROWS, Windows, train_windows
+from countbridge._training.word2vec_kernels import (
+    SPARE_ROWS,
+    Windows,
+    copy_rows,
+    draw_pool,
+    merge,
+    thin,
+    train_windows,
+)
 
 _BLOCKS_AT_ONCE = 4  # and so the most threads that are of use
 _SHORTEST_BLOCK, _USUAL_BLOCK, _FEWEST_BLOCKS = 64, 16_384, 512

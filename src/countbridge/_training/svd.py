@@ -7,16 +7,10 @@ from scipy.sparse.linalg import LinearOperator, svds
 
 from countbridge._errors import CountbridgeError
 from countbridge._io.progress import progress
-from countbridge._native.blas import one_blas_thread
+from countbridge._native.threads import one_blas_thread
 from countbridge._training.model import TrainedModel
-from countbridge._training.spec import TrainSpec
 
 _TOLERANCE = 1e-2  # svds squares it: residuals are 1e-4 of each squared singular value
-
-
-def train(ppmi: sparse.csr_array, spec: TrainSpec, threads: int = 1) -> TrainedModel:
-    """The SVD of a PPMI matrix. It runs on one thread."""
-    return decompose(ppmi, spec.dim, spec.seed)
 
 
 def decompose(matrix: sparse.csr_array, dim: int, seed: int = 0) -> TrainedModel:

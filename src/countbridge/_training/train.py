@@ -2,10 +2,8 @@
 
 import zlib
 from contextlib import AbstractContextManager, nullcontext
-from importlib import import_module
 from itertools import compress
 from pathlib import Path
-from typing import Any
 
 from countbridge._counting.cooccurrence import count_cooccurrences, weight_scale
 from countbridge._counting.stream import prepared_chunks
@@ -16,10 +14,10 @@ from countbridge._native.matrices import row_norms
 from countbridge._spaces.space import Space
 from countbridge._text.tokens import Tokens
 from countbridge._text.vocabulary import Vocabulary
+from countbridge._training import glove, native_word2vec, svd
 from countbridge._training.glove_python import run_glove_python
-from countbridge._training.model import NO_PAIRS, word_vectors
+from countbridge._training.model import NO_PAIRS, TrainedModel, word_vectors
 from countbridge._training.spec import TrainSpec, ViewSpec
-from countbridge._training.trainers import Trainer, trainer_of
 
 
 def train_vectors(
@@ -32,13 +30,7 @@ def train_vectors(
     checkpoint: Checkpoint | None = None,
 ) -> Space:
     """Words without a context are left out. `glove_python` is the interpreter of that backend."""
-    trainer = trainer_of(spec)
-    data = _training_data(trainer, tokens, vocab, spec, threads)
-    if spec.backend == "glove-python":
-        model = run_glove_python(data[0], data[1], spec, threads, glove_python)
-    else:
-        module = import_module(f"countbridge._training.{trainer.module}")
-        model = module.train(*data, spec, threads, *[checkpoint] * trainer.resumes)
+    model = _train(tokens, vocab, spec, threads, glove_python, checkpoint)
     vectors = word_vectors(model, view)
     learnt = row_norms(vectors) > 0
     if not learnt.all():
@@ -53,19 +45,32 @@ def checkpoint_beside(
     out: Path, tokens: Tokens, vocab: Vocabulary, spec: TrainSpec
 ) -> AbstractContextManager[Checkpoint | None]:
     """For just this text and these settings. There is none beside a device, such as /dev/stdout."""
-    if not trainer_of(spec).resumes or any(map(out.is_relative_to, ("/dev", "/proc"))):
+    if not spec.is_native_word2vec or any(map(out.is_relative_to, ("/dev", "/proc"))):
         return nullcontext()
     text = list(map(zlib.crc32, prepared_chunks(tokens, vocab, spec.context)))
     return checkpointed(f"{out}.countbridge", (), f"{spec} {len(vocab)} {text}")
 
 
-def _training_data(
-    trainer: Trainer, tokens: Tokens, vocab: Vocabulary, spec: TrainSpec, threads: int
-) -> tuple[Any, ...]:
-    if trainer.reads == "tokens":
-        return tokens, vocab
+def _train(
+    tokens: Tokens,
+    vocab: Vocabulary,
+    spec: TrainSpec,
+    threads: int,
+    glove_python: str,
+    checkpoint: Checkpoint | None,
+) -> TrainedModel:
+    if spec.backend == "gensim":
+        from countbridge._training import word2vec  # gensim is slow to import, and may be missing
+
+        return word2vec.train(tokens, vocab, spec, threads)
+    if spec.is_native_word2vec:
+        return native_word2vec.train(tokens, vocab, spec, threads, checkpoint)
     counts = count_cooccurrences(tokens, vocab, spec.context, threads)
     scale = weight_scale(spec.context)
     if not counts.nnz:
         raise CountbridgeError(NO_PAIRS)
-    return (counts, scale) if trainer.reads == "counts" else (weigh(counts, scale, spec.weight),)
+    if spec.model == "svd":
+        return svd.decompose(weigh(counts, scale, spec.weight), spec.dim, spec.seed)
+    if spec.backend == "glove-python":
+        return run_glove_python(counts, scale, spec, threads, glove_python)
+    return glove.train(counts, scale, spec, threads)

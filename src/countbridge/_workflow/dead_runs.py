@@ -76,7 +76,9 @@ def _modified(path: Path) -> float:
 
 
 def _remove(stale: list[Path], results: Path) -> None:
-    for draft in list(results.rglob(".partial-*")) if stale else ():
+    if not stale:
+        return
+    for draft in list(results.rglob(".partial-*")):
         shutil.rmtree(draft, ignore_errors=True)
     for lock in stale:
         lock.unlink()

@@ -4,57 +4,51 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
-from countbridge._benchmarks.catalogue import BENCHMARK_NAMES, GENSIM_FILES, requested_benchmarks
-from countbridge._benchmarks.locating import locate_benchmark
+from countbridge._config import Config, parse_config
 from countbridge._errors import ERROR_PREFIX, CountbridgeError, describe, warn
-from countbridge._io.checksum import crc32_of
+from countbridge._evaluation.catalogue import (
+    BENCHMARK_NAMES,
+    GENSIM_FILES,
+    locate_benchmark,
+    requested_benchmarks,
+)
+from countbridge._io.checksums import crc32_of
 from countbridge._io.downloads import Unavailable, locate
 from countbridge._io.paths import user_path
-from countbridge._text.files import corpus_files
-from countbridge._text.public_corpora import DOWNLOADS, PACKAGED, known_corpus
+from countbridge._text.files import DOWNLOADS, PACKAGED, corpus_files, known_corpus
 from countbridge._training.spec import Model
-from countbridge._workflow.config import Config, parse_config
 from countbridge._workflow.dead_runs import clear_dead_runs
-from countbridge._workflow.plan import Plan, make_plans
+from countbridge._workflow.findings import refuse_another_corpus
+from countbridge._workflow.plan import Inputs, Plan, make_plan
 
 _Result = TypeVar("_Result")
 
 
-@dataclass(frozen=True)
-class Inputs:
-    """The user's files, as they were found before any job started."""
-
-    corpus: list[str]
-    corpus_sizes: list[int]  # shows a file that was swapped for an older one
-    benchmarks: dict[str, int]  # the sets at hand, by name or path, each with a checksum
-    unavailable: dict[str, str]  # the others, each with how to supply it
-    own_benchmarks: list[str]
-    vector_files: dict[str, str]  # by the name of the target
-
-
 def launch(
     values: Mapping[str, Any], project: Path, is_main: bool, is_dry_run: bool
-) -> tuple[list[Plan], Inputs]:
+) -> tuple[Plan, Inputs]:
     """Check the config and find the data. Only the main process downloads: nodes may be offline."""
-    plan, *others = make_plans(parse_config(values))
+    config = parse_config(values)
+    plan = make_plan(config, config.seed)
     download = is_main and not is_dry_run
     own = [
         entry
-        for entry in map(str, requested_benchmarks(plan.config.benchmarks))
+        for entry in map(str, requested_benchmarks(config.benchmarks))
         if entry not in BENCHMARK_NAMES
     ]
     corpus = _corpus(plan, download)
-    vectors = {name: _vector_file(entry) for name, entry in plan.config.vector_files.items()}
-    at_hand, unavailable = _benchmarks(plan.config, download) if is_main else ({}, {})
+    if is_main:
+        refuse_another_corpus(plan, corpus)
+    vectors = {name: _vector_file(entry) for name, entry in config.vector_files.items()}
+    at_hand, unavailable = _benchmarks(config, download) if is_main else ({}, {})
     if download:
         clear_dead_runs(Path(plan.root), project)
-    packaged = known_corpus(plan.config.corpus) in PACKAGED
+    packaged = known_corpus(config.corpus) in PACKAGED
     sizes = [] if packaged else [os.path.getsize(file) for file in corpus]
-    return [plan, *others], Inputs(corpus, sizes, at_hand, unavailable, own, vectors)
+    return plan, Inputs(corpus, sizes, at_hand, unavailable, own, vectors)
 
 
 def checked(function: Callable[..., _Result], *arguments: Any, quiet: bool = False) -> _Result:

@@ -3,17 +3,28 @@
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 from pathlib import PurePath
 from types import MappingProxyType
 
+from countbridge._config import Config
 from countbridge._counting.spec import ContextSpec, Weighting, WeightSpec
-from countbridge._studies.levy.design import Design, design_study
-from countbridge._text.public_corpora import DOWNLOADS, PACKAGED, known_corpus
+from countbridge._studies.levy.design import LevyPlan, plan_levy
+from countbridge._text.files import DOWNLOADS, PACKAGED, known_corpus
 from countbridge._training.spec import TrainSpec, paper_spec
-from countbridge._training.trainers import trainer_of
-from countbridge._workflow.config import Config
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The user's files, as they were found before any job started."""
+
+    corpus: list[str]
+    corpus_sizes: list[int]  # shows a file that was swapped for an older one
+    benchmarks: dict[str, int]  # the sets at hand, by name or path, each with a checksum
+    unavailable: dict[str, str]  # the others, each with how to supply it
+    own_benchmarks: list[str]
+    vector_files: dict[str, str]  # by the name of the target
 
 
 @dataclass(frozen=True)
@@ -26,7 +37,7 @@ class Plan:
     config: Config  # with this plan's `seed`
     root: str
     is_first: bool
-    levy: Design
+    levy: LevyPlan
     contexts: Mapping[str, ContextSpec]
     weights: Mapping[str, WeightSpec]
     trainings: Mapping[str, TrainSpec]
@@ -56,21 +67,26 @@ class Plan:
         names = [*self.config.target_names, "svd", *self.levy.map_targets]
         return list(dict.fromkeys(names)) if self.levy.map_sources else []
 
-    def rule(self, name: str) -> str:
-        """What this seed's copy of a rule is called."""
-        return name if self.is_first else f"{name}_seed{self.config.seed}"
+    @property
+    def source_counts(self) -> str:
+        """The folder of the counts that the first study's sources are weighted from."""
+        return self.counts(self.source_context)
 
-    def log(self, name: str) -> str:
-        """A job's log."""
-        return f"{self.folder}/logs/{name}.log"
+    @property
+    def replicate_seed(self) -> int:
+        """The seed whose targets `beyond` compares with this one's: the next in the list.
 
-    def timing(self, name: str) -> str:
-        """The file in which Snakemake times a job."""
-        return f"{self.folder}/timings/{name}.tsv"
+        A lone seed has no next, so one more is trained for it.
+        """
+        seeds = self.config.all_seeds
+        if len(seeds) == 1 or self.config.seed not in seeds:
+            return self.config.seed + 1
+        return seeds[(seeds.index(self.config.seed) + 1) % len(seeds)]
 
     def table(self, name: str) -> str:
         """One of this seed's tables. With several seeds, those at the root pool them all."""
-        return f"{self._among_seeds if self.config.seeds[1:] else self.root}/tables/{name}.tsv"
+        folder = self._among_seeds if len(self.config.seeds) > 1 else self.root
+        return f"{folder}/tables/{name}.tsv"
 
     def counts(self, context: ContextSpec) -> str:
         """The folder of these counts."""
@@ -97,27 +113,9 @@ class Plan:
         is_file = target in self.config.vector_files
         return f"{self.folder}/splits/{target}.tsv" if is_file else f"{self.folder}/split.tsv"
 
-    def training_data(self, name: str) -> str:
-        """The folder from which a space is trained."""
-        spec = self.trainings[name]
-        return {
-            "tokens": f"{self.root}/tokens",
-            "counts": self.counts(spec.context),
-            "ppmi": self.explicit(spec.context, spec.weight),
-        }[trainer_of(spec).reads]
-
     def source(self, source: Weighting, unit_rows: bool = False) -> str:
         """The folder of one of the first study's source matrices."""
         return self.explicit(self.source_context, self.config.counts.weight(source, unit_rows))
-
-    def pair_source(self, source: Weighting, variant: str | None = None) -> str:
-        """The source of a fit. The variant `unit` reads rows of unit length."""
-        return self.source(source, unit_rows=variant == "unit")
-
-    def pair_tuning(self, source: str, target: str, variant: str) -> str:
-        """The tuning table of a fit. The variant `held_out` has none of its own."""
-        name = "unit" if variant == "unit" else "in_sample"
-        return f"{self.folder}/pairs/{source}/{target}/tuning/{name}.tsv"
 
     def levy_model(self, name: str) -> str:
         """The folder of one of the second study's matrices or trained spaces."""
@@ -129,17 +127,12 @@ class Plan:
         return [f"{self.folder}/pairs/{source}/{target}/{file}" for source, target in self.pairs]
 
 
-def make_plans(config: Config) -> list[Plan]:
-    """A plan for each seed."""
-    return [make_plan(config, seed) for seed in config.seeds or [config.seed]]
-
-
-def make_plan(config: Config, seed: int | None = None) -> Plan:
-    """Gather what both studies need for one seed, by default the first."""
-    is_first = seed in (None, config.seed)
-    config = config if seed is None else replace(config, seed=seed)
+def make_plan(config: Config, seed: int) -> Plan:
+    """Gather what both studies need for one seed."""
+    is_first = seed == config.seed
+    config = config.model_copy(update={"seed": seed})
     shared = config.dimensions, config.window, config.seed
-    levy = design_study(config.levy, config.dimensions, config.seed)
+    levy = plan_levy(config.levy, config.dimensions, config.seed)
     trainings: dict[str, TrainSpec] = {"svd": paper_spec("svd", *shared), **levy.trainings}
     trainings |= {target: config.training.spec(target, *shared) for target in config.models}
     context = config.counts.context(config.window, config.seed)

@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from countbridge import __version__
-from countbridge._io.checksum import sha256_of
+from countbridge._io.checksums import sha256_of
 from countbridge._io.paths import public_names
-from countbridge._workflow.config import PATH_KEYS
 
 RESULTS_VERSION = 3  # of this file, and of the TSV tables beside it
 
@@ -33,7 +32,7 @@ def provenance(
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "platform": f"{platform.system()} {platform.machine()}",
         "snakemake": snakemake_version,
-        "config": _without_full_paths(config),
+        "config": config,
         "seeds": dict.fromkeys(
             ("split", "subsampling", "training", "sgd", "bootstrap"), config["seed"]
         ),
@@ -44,10 +43,6 @@ def provenance(
         "trained": trained,
         "packages": packages,
     }
-
-
-def _without_full_paths(config: Mapping[str, Any]) -> dict[str, Any]:
-    return {**config, **{key: public_names(config[key]) for key in PATH_KEYS}}
 
 
 def _git(*arguments: str) -> str | None:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from countbridge._training.spec import TrainSpec
-from countbridge._training.trainers import trainer_of
 
 Request = Callable[..., int]  # Snakemake passes the arguments that a function names
 
@@ -20,7 +19,7 @@ def memory(base_mb: float, per_input_mb: float = 0) -> Request:
     """Megabytes, and half as many again on each retry."""
 
     def megabytes(wildcards: object, input: Iterable[str], attempt: int) -> int:
-        needed = _SNAKEMAKE_MB + base_mb + _by_size(input, per_input_mb)
+        needed = _SNAKEMAKE_MB + base_mb + per_input_mb * _megabytes(input)
         return math.ceil(needed * 1.5 ** (attempt - 1))
 
     return megabytes
@@ -30,7 +29,7 @@ def runtime(base_minutes: float, per_input_gb: float = 0) -> Request:
     """Minutes, and twice as many on each retry."""
 
     def minutes(wildcards: object, input: Iterable[str], attempt: int) -> int:
-        needed = base_minutes + _by_size(input, per_input_gb / 1000)
+        needed = base_minutes + per_input_gb * _megabytes(input) / 1000
         return math.ceil(needed * 2.0 ** (attempt - 1))
 
     return minutes
@@ -51,15 +50,21 @@ def training_runtime(specs: Mapping[str, TrainSpec]) -> Request:
 
     def minutes(wildcards: Any, input: Iterable[str], attempt: int, threads: int) -> int:
         spec = specs[wildcards.name]
-        per_gigabyte = trainer_of(spec).minutes(spec) / threads**_TRAINING_SCALING
+        per_gigabyte = _training_minutes(spec) / threads**_TRAINING_SCALING
         return runtime(10, per_gigabyte)(wildcards, input, attempt)
 
     return minutes
 
 
-def _by_size(paths: Iterable[str], per_mb: float) -> float:
-    # A group's request leaves out any step that looks at an input which is yet to be made.
-    return per_mb * _megabytes(paths) if per_mb else 0
+def _training_minutes(spec: TrainSpec) -> float:
+    """For each gigabyte that is read: three times what a current core takes."""
+    if spec.model == "svd":
+        return spec.dim / 10
+    if spec.model == "glove":
+        return (0.003 if spec.backend == "native" else 0.06) * spec.dim * spec.epochs
+    pairs = spec.context.window * (2 if spec.context.dyn == "none" else 1)
+    minutes = pairs * (spec.neg + 1) * (1.5 + spec.dim / 100) * spec.epochs
+    return minutes / 8 if spec.backend == "native" else minutes
 
 
 def _megabytes(paths: Iterable[str]) -> float:

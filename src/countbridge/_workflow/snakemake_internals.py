@@ -1,11 +1,11 @@
 """All that leans on what Snakemake does not promise: its `workflow` object, and `.snakemake/`.
 
+It only reads them, but for one marker that a killed run leaves us to write.
 envs/launcher.txt pins the version. tests/workflow/test_internals.py runs each of these against the
 real Snakemake, and fails when one has moved.
 """
 
 import os
-import sys
 from base64 import urlsafe_b64encode
 from collections.abc import Iterable
 from pathlib import Path
@@ -24,33 +24,9 @@ def is_dry_run(workflow: Any) -> bool:
     return bool(workflow.output_settings.dryrun)
 
 
-def make_grouped_steps_take_turns(workflow: Any) -> None:
-    """On a cluster, give each job one of the resource `turns`, which each grouped step asks for.
-
-    Side by side, steps would ask for the sum of their cores and memory, which a small node lacks.
-    """
-    if workflow.resource_settings.nodes:
-        workflow.register_resource("turns", 1)
-
-
-def drop_idle_rate_limiter(workflow: Any) -> None:
-    """We never reach the default limit of 100 jobs a second, so turn it off.
-
-    Under any limit, each finished job leaves a timer that plans all waiting jobs again every
-    second, and those soon eat into a core.
-    """
-    limiter = getattr(workflow.scheduler, "job_rate_limiter", None)
-    if limiter and limiter.max_jobs >= 100 * limiter.timespan:
-        workflow.scheduler.job_rate_limiter = None
-
-
-def trust_our_conda() -> None:
-    """Under ./run, which pins conda and its settings, spare Snakemake two slow starts of it.
-
-    Snakemake would also warn of a loose channel priority, since it does not read the variable.
-    """
-    if "COUNTBRIDGE_HOME" in os.environ and os.environ.get("CONDA_CHANNEL_PRIORITY") == "strict":
-        sys.modules["snakemake.deployment.conda"].Conda._check = lambda _: None
+def is_module(workflow: Any) -> bool:
+    """Whether another Snakefile is reading ours through `module`."""
+    return not workflow.modifier.is_main_snakefile()
 
 
 def lock_files() -> list[Path]:
@@ -62,6 +38,11 @@ def locked_outputs(locks: Iterable[Path]) -> list[str]:
     """What the runs that hold these locks set out to make."""
     of_outputs = (lock for lock in locks if lock.name.endswith(".output.lock"))
     return [output for lock in of_outputs for output in lock.read_text().splitlines()]
+
+
+def is_locked(folder: str) -> bool:
+    """Whether a run has set out to make something in this folder."""
+    return any(Path(output).is_relative_to(folder) for output in locked_outputs(lock_files()))
 
 
 def has_used_a_cluster() -> bool:

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Protocol
 
 from countbridge._errors import ERROR_PREFIX, CountbridgeError, describe
+from countbridge._io.checksums import Checksums
 from countbridge._io.progress import report_progress_to_log
-from countbridge._io.table_checksums import Checksums
 
 
 class Job(Protocol):

@@ -7,8 +7,8 @@ from pages import Page
 from scripts import run_script
 
 from countbridge._io.tsv import read_table, write_table
-from countbridge._studies.beyond.outputs import TABLES
-from countbridge._studies.bollegala.study import only
+from countbridge._studies.bollegala.tables import only
+from countbridge._studies.outputs import BEYOND_TABLES
 
 SPLITS = np.repeat(["validation", "test", "further"], [100, 100, 800])
 WORDS = ["NA", "</script>", *(f"w{row}" for row in range(998))]
@@ -34,12 +34,10 @@ def run_study(root, left, targets=("cbow", "2020")):
     write_table(root / "outcomes.tsv", pd.concat(outcomes))
     write_table(root / "vocab.tsv", pd.DataFrame({"word": WORDS, "count": counts}))
     write_table(root / "tables/coverage.tsv", pd.DataFrame({"target": targets, "dimensions": 4}))
-    tables = [root / f"tables/{name}.tsv" for name in TABLES]
+    tables = [root / f"tables/{name}.tsv" for name in BEYOND_TABLES]
     inputs = {"outcomes": [root / "outcomes.tsv"], "vocab": root / "vocab.tsv", "senses": []}
-    run_script("beyond_tables", inputs, tables, seed=0)
-    run_script(
-        "beyond_claims", {"tables": tables, "by_seed": []}, root / "tables/beyond_claims.tsv"
-    )
+    outputs = {"tables": tables, "claims": root / "tables/beyond_claims.tsv"}
+    run_script("beyond_tables", inputs, outputs, seed=0)
     return {
         file.stem: read_table(file, ["word", "target"]) for file in root.glob("tables/*.tsv")
     }, linear

@@ -10,13 +10,10 @@ from scipy.stats import ortho_group
 from countbridge import CountbridgeWarning
 from countbridge._native.matrices import unit_rows
 from countbridge._solvers.spec import Grid
-from countbridge._studies.beyond.linear import digest, stacked_map
+from countbridge._studies.beyond.linear import shared_map, stacked_map, word_features
 from countbridge._studies.beyond.local import by_frequency, by_neighbourhood
-from countbridge._studies.beyond.network import Network
-from countbridge._studies.beyond.nonlinear import with_network
-from countbridge._studies.beyond.shared import shared_map
-from countbridge._studies.bollegala.pair import PairProblem
-from countbridge._studies.bollegala.split import split_words
+from countbridge._studies.beyond.nonlinear import Network, with_network
+from countbridge._studies.bollegala.pair import PairProblem, split_words
 
 WORDS, CONTEXTS, GRID = 2000, 40, Grid((1e-4,), (16,))
 SPLIT = split_words([f"w{row}" for row in range(WORDS)], (), 200, 200, seed=0)
@@ -36,7 +33,7 @@ def problem_of(targets, split=SPLIT):
 
 
 def own_maps(problem):
-    known = digest(problem, 1e-4, 16, seed=0, threads=1)
+    known = word_features(problem, 1e-4, 16, seed=0, threads=1)
     linear = stacked_map(problem, known)
     return {
         "linear": linear.predicted,
@@ -81,7 +78,7 @@ def test_no_test_words_vector_changes_any_prediction():
 
 def test_a_training_words_features_owe_nothing_to_its_own_vector():
     source = sparse.csr_array(sparse.eye_array(WORDS, dtype=np.float32))
-    known = digest(replace(problem_of(LATENT), source=source), 1e-6, 16, seed=0, threads=1)
+    known = word_features(replace(problem_of(LATENT), source=source), 1e-6, 16, seed=0, threads=1)
     assert not known.features.any()
 
 

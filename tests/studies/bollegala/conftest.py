@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 from scripts import run_script
 
-from countbridge._benchmarks.catalogue import CATALOGUE, METRICS
+from countbridge._evaluation.catalogue import CATALOGUE, METRICS
 from countbridge._io.tsv import write_table
-from countbridge._solvers.stored import write_fit
-from countbridge._studies.bollegala.study import read_study
+from countbridge._solvers.tuning import write_fit
+from countbridge._studies.bollegala.tables import read_tables
 
 AWKWARD = ["null", "NA", "nan", '"', "=sum(a)", "</script><script>alert(1)", "$x$", "$\\no{$", "漢"]
 DIMENSIONS = 16
@@ -56,7 +56,7 @@ def make_results(root, sources, targets, size=7500, english=True):
         )
         files[f"pairs/{source}/{target}/tuning"] = _tuning(source)
     for name, table in files.items():
-        write_table(root / f"{name}.tsv", table)
+        write_table(root / f"{name}.tsv", table, escapes=name not in ("vocab", "split"))
     (root / "provenance.json").write_text(json.dumps({"commit": "abc", "config": {"seed": 0}}))
 
     inputs = {name: root / f"{name}.tsv" for name in ("vocab", "split")}
@@ -70,7 +70,7 @@ def make_results(root, sources, targets, size=7500, english=True):
     for script in ("error_tables", "word_tables"):
         run_script(script, inputs, root / "tables/any.tsv", pairs=pairs, seed=0)
     _write_groups(root, pairs, words, english, random)
-    run_script("claims", {"by_seed": []}, root / "tables/claims.tsv")
+    run_script("claims", [], root / "tables/claims.tsv")
     return root
 
 
@@ -139,4 +139,4 @@ def results(tmp_path_factory):
 
 @pytest.fixture
 def study(results):
-    return read_study(results / "tables")
+    return read_tables(results / "tables")

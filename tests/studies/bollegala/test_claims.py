@@ -5,9 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from countbridge._studies.bollegala.claims.all_claims import CLAIMS, claims_table
-from countbridge._studies.bollegala.outputs import POOLINGS
-from countbridge._studies.pooling import pooled
+from countbridge._studies.bollegala.claims import CLAIMS, claims_table
+from countbridge._studies.pooling import POOLINGS, pooled
 
 
 def judged(study, claim, table, rows, **values):

@@ -12,10 +12,10 @@ from scripts import run_script
 
 from countbridge._io.tsv import read_table, write_table
 from countbridge._report.blocks import Chapter, Paragraph, Section
-from countbridge._studies.bollegala.outputs import LATEX_TABLES, Setup, figure_names
-from countbridge._studies.bollegala.report.word_table import MOST_ROWS, word_table
-from countbridge._studies.bollegala.study import only
-from countbridge._studies.shared_page import Report, publish
+from countbridge._studies.bollegala.layouts import MOST_ROWS, word_table
+from countbridge._studies.bollegala.tables import only
+from countbridge._studies.outputs import LATEX_TABLES, Setup, figure_names
+from countbridge._studies.page import Report, publish
 
 pytestmark = pytest.mark.slow
 
@@ -153,7 +153,7 @@ def test_a_run_may_have_no_benchmark_and_no_word_group(make, tmp_path):
     tables = make(tmp_path, ["log"], ["glove"], size=30) / "tables"
     for name in ("benchmarks", "availability", "group_tests", "group_rows"):
         write_table(tables / f"{name}.tsv", read_table(tables / f"{name}.tsv").head(0))
-    run_script("claims", {"by_seed": []}, tables / "claims.tsv")
+    run_script("claims", [], tables / "claims.tsv")
     write_report(tmp_path, replace(SETUP, group_figures=[]))
     text = page_of(tmp_path).text
     for part in ("Benchmark scores do not", "Figures 8 and 9 do not", "only 12 further words"):

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from countbridge import CountbridgeError
-from countbridge._studies.bollegala.split import split_words
+from countbridge._studies.bollegala.pair import split_words
 
 
 def vocabulary(size):

@@ -7,8 +7,8 @@ from scripts import run_script
 
 from countbridge import CountbridgeError
 from countbridge._io.tsv import read_table, write_table
-from countbridge._studies.bollegala.study import only, read_study
-from countbridge._studies.bollegala.tables.groups import ordered_cells
+from countbridge._studies.bollegala.tables import only, read_tables
+from countbridge._studies.bollegala.word_tables import ordered_cells
 
 
 def errors_of(results, source, target):
@@ -106,7 +106,7 @@ def test_tables_of_different_pairs_are_refused(results, tmp_path, study):
     tables = shutil.copytree(results / "tables", tmp_path / "tables")
     write_table(tables / "hyperparameters.tsv", study.hyperparameters[1:])
     with pytest.raises(CountbridgeError, match=r"hyperparameters\.tsv: has other pairs"):
-        read_study(tables)
+        read_tables(tables)
 
 
 def test_dimensions_run_from_the_first_group_to_the_second():

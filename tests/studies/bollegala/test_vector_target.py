@@ -3,9 +3,9 @@ import pytest
 from scripts import run_script
 
 import countbridge as cb
-from countbridge._benchmarks.catalogue import benchmark_words
+from countbridge._evaluation.catalogue import benchmark_words
 from countbridge._io.tsv import read_table
-from countbridge._studies.bollegala.vector_target import vectors_for
+from countbridge._studies.bollegala.targets import vectors_for
 from countbridge._text.vocabulary import Vocabulary, write_vocab
 
 WORDS = [f"w{rank}" for rank in range(600)]
@@ -39,9 +39,11 @@ def test_the_split_and_the_coverage_are_of_the_shared_words(tmp_path):
         "test": 12,
         "validation": 9,
     }
-    inputs, out = {"vocab": vocab, "vectors": [folder]}, tmp_path / "coverage.tsv"
-    run_script("coverage_table", inputs, out, targets=["cbow", "NA"], dimensions=20)
-    assert read_table(out, ["target"]).to_numpy().tolist() == [
+    run_script("benchmark_sets", [], tmp_path / "sets", at_hand=[])
+    inputs = {"vocab": vocab, "vectors": [folder], "benchmarks": tmp_path / "sets"}
+    out = {name: tmp_path / f"{name}.tsv" for name in ("coverage", "availability")}
+    run_script("coverage_table", inputs, out, targets=["cbow", "NA"], dimensions=20, unavailable={})
+    assert read_table(out["coverage"], ["target"]).to_numpy().tolist() == [
         ["cbow", "trained", 20, 600, 1, 1],
         ["NA", "file", 3, 300, 0.5, 0.75],
     ]

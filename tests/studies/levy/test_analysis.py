@@ -4,17 +4,15 @@ import numpy as np
 import pytest
 from scripts import run_script
 
-from countbridge._benchmarks.scored import Scored
-from countbridge._benchmarks.stored import write_scores
+from countbridge._config import LevyConfig
+from countbridge._evaluation.scores import Scored, write_scores
 from countbridge._io.tsv import read_table, write_table, write_tables
 from countbridge._stats.bootstrap import Interval
 from countbridge._studies.levy.claims import case_table, claim_table
-from countbridge._studies.levy.config import LevyConfig
-from countbridge._studies.levy.grid import study_settings
-from countbridge._studies.levy.outputs import MAP_TABLES, POOLINGS, SCORE_TABLES
-from countbridge._studies.levy.score_tables import score_tables
-from countbridge._studies.levy.scorebook import ScoreBook, interval
+from countbridge._studies.levy.design import study_settings
+from countbridge._studies.levy.scores import ScoreBook, interval, score_tables
 from countbridge._studies.levy.setting import baseline
+from countbridge._studies.outputs import LEVY_MAP_TABLES, LEVY_SCORE_TABLES
 
 GOOGLE = ("google", "cosmul")
 MEASURES = [(name, metric) for name in ("google", "msr") for metric in ("cosadd", "cosmul")]
@@ -101,9 +99,9 @@ def test_seeds_that_disagree_leave_a_claim_unclear(tmp_path):
         write_tables(tmp_path / str(seed), score_tables(book) | {"levy_cases": case_table(book)})
         write_table(tmp_path / f"{seed}.tsv", claim_table(case_table(book)))
         by_seed.append(tmp_path / f"{seed}.tsv")
-    outputs = [tmp_path / f"{name}.tsv" for name in SCORE_TABLES]
-    run_script("pool", sorted(tmp_path.glob("?/*.tsv")), outputs, poolings=POOLINGS)
-    run_script("pooled_levy_claims", [tmp_path / "levy_cases.tsv", *by_seed], tmp_path / "out.tsv")
+    outputs = [tmp_path / f"{name}.tsv" for name in LEVY_SCORE_TABLES]
+    inputs = {"tables": sorted(tmp_path.glob("?/*.tsv")), "claims": by_seed}
+    run_script("pool_levy", inputs, {"tables": outputs, "claims": tmp_path / "out.tsv"})
     claims = read_table(tmp_path / "out.tsv").set_index("id")
     found = claims.loc[["smoothing_helps", "eig_hurts"], ["verdict", "seeds_holding"]]
     assert found.to_numpy().tolist() == [["unclear", 2], ["holds", 3]]
@@ -168,10 +166,10 @@ def test_the_report_shows_what_was_measured_and_names_what_was_not(tmp_path, ite
     (tmp_path / "vocab.tsv").touch()
     out = {
         name: tmp_path / "tables" / f"{name}.tsv"
-        for name in (*SCORE_TABLES, "levy_claims", *MAP_TABLES)
+        for name in (*LEVY_SCORE_TABLES, "levy_claims", *LEVY_MAP_TABLES)
     }
     run_script("levy_tables", tmp_path / "scores", out, grid=settings, seed=0)
-    run_script("levy_map_tables", [], out, sources=[], seed=0)
+    run_script("levy_map_tables", [], [out[name] for name in LEVY_MAP_TABLES], sources=[], seed=0)
     inputs, outputs = {"tables": list(out.values())}, {"section": tmp_path / "sections/levy"}
     run_script("levy_report", inputs, outputs, config=LevyConfig(map_columns=0), dimensions=8)
 

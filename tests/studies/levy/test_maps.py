@@ -3,8 +3,14 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from countbridge._studies.levy.map_fit import column_sample, fit_targets
-from countbridge._studies.levy.map_tables import MapErrors, map_table, shift_table, source_table
+from countbridge._studies.levy.cross_study import (
+    MapErrors,
+    column_sample,
+    fit_targets,
+    map_table,
+    shift_table,
+    source_table,
+)
 from countbridge._studies.levy.setting import baseline
 
 SPLITS = np.array(["train"] * 200 + ["validation"] * 100 + ["test"] * 100)

@@ -5,8 +5,8 @@ import pytest
 from scipy import sparse
 from scipy.stats import spearmanr
 
-from countbridge._benchmarks.items import Similarity
-from countbridge._studies.levy.scoring import score_settings
+from countbridge._evaluation.benchmarks import Similarity
+from countbridge._studies.levy.scores import score_settings
 from countbridge._studies.levy.setting import VALUES, baseline
 from countbridge._training.model import TrainedModel
 

@@ -2,14 +2,14 @@ from collections import Counter
 
 import pytest
 
+from countbridge._config import parse_config
 from countbridge._errors import CountbridgeError
 from countbridge._studies.levy.setting import METHODS, VALUES, Setting, baseline
-from countbridge._workflow.config import parse_config
 from countbridge._workflow.plan import make_plan
 
 
 def plans(**levy):
-    plan = make_plan(parse_config({"levy": levy}))
+    plan = make_plan(parse_config({"levy": levy}), seed=0)
     return plan, plan.levy
 
 
@@ -80,7 +80,7 @@ def test_a_users_count_setting_is_scored_and_mapped():
         ({"extra": [{"method": "ppmi", "wc": "w+c"}]}, "wc does not apply to ppmi: its contexts"),
         ({"extra": [{"method": "sgns", "eig": 0}]}, "only svd has singular values"),
         ({"extra": [{"method": "glove", "neg": 1}]}, "draws no negatives"),
-        ({"extra": [{"win": 3}]}, "needs a `method`"),
+        ({"extra": [{"win": 3}]}, "`levy.extra.method` lacks a value"),
         ({"extra": [{"method": "svd"}], "methods": ["sgns"]}, "`levy.methods` lacks"),
         ({"methods": ["glove"], "vary": ["eig"]}, "only svd has singular values"),
         ({"methods": []}, "needs some of"),

@@ -6,16 +6,16 @@ from functools import partial
 import pandas as pd
 
 from countbridge._report.numbers import listed, percent, percent_interval
-from countbridge._studies.beyond.outputs import ALL_FACTORS, BEST
 from countbridge._studies.bollegala.paper import title
-from countbridge._studies.bollegala.study import where
+from countbridge._studies.bollegala.tables import where
 from countbridge._studies.claims import ABOVE, Claim, Outcome, jointly, judged, not_applicable
+from countbridge._studies.outputs import ALL_FACTORS, BEST
 
 Frames = Mapping[str, pd.DataFrame]  # by the stem of the file in tables/
 
 _TENTH, _MOST = 0.1, 0.5
 _OPEN = "An open question."
-_CUT = (
+_REDUCTION = (
     "For each target, take the share of the best linear map's unexplained variance that this map "
     "cuts on the further words. Each has its source and settings chosen on the validation words."
 )
@@ -26,7 +26,7 @@ def claims_table(frames: Frames, by_seed: Sequence[pd.DataFrame] = ()) -> pd.Dat
     return judged(CLAIMS, frames, "claim published measured verdict rule id", by_seed)
 
 
-def _cuts(method: str, least: float, frames: Frames) -> Outcome:
+def _reduces_error(method: str, least: float, frames: Frames) -> Outcome:
     rows = where(frames["beyond_paired"], source=BEST, method=method)
     if method == "shared" and len(rows) < 2:
         return not_applicable("it needs two targets with words in common")
@@ -56,20 +56,27 @@ def _rule(least: float) -> str:
     )
 
 
-def _about_cut(id: str, claim: str, method: str, least: float) -> Claim[Frames]:
-    return Claim(id, claim, _OPEN, f"{_CUT} {_rule(least)}", partial(_cuts, method, least), "ours")
+def _about_reduction(id: str, claim: str, method: str, least: float) -> Claim[Frames]:
+    return Claim(
+        id,
+        claim,
+        _OPEN,
+        f"{_REDUCTION} {_rule(least)}",
+        partial(_reduces_error, method, least),
+        "ours",
+    )
 
 
 CLAIMS = (
-    _about_cut("nonlinear_better", "A nonlinear map does better", "nonlinear", 0),
-    _about_cut(
+    _about_reduction("nonlinear_better", "A nonlinear map does better", "nonlinear", 0),
+    _about_reduction(
         "nonlinear_by_a_tenth",
         "A nonlinear map cuts the unexplained variance by a tenth",
         "nonlinear",
         _TENTH,
     ),
-    _about_cut("local_better", "A locally linear map does better", "local", 0),
-    _about_cut(
+    _about_reduction("local_better", "A locally linear map does better", "local", 0),
+    _about_reduction(
         "one_map_serves_all",
         "One shared map serves all targets, with under a tenth more unexplained variance",
         "shared",

@@ -6,12 +6,12 @@ from countbridge._report.blocks import Chapter, Findings, Paragraph, Section, So
 from countbridge._report.latex import latex_table
 from countbridge._report.numbers import fixed, percent_interval
 from countbridge._studies.beyond.claims import Frames
-from countbridge._studies.beyond.outputs import BEST, LATEX_TABLES, METHODS
+from countbridge._studies.bollegala.pair import judging_set
 from countbridge._studies.bollegala.paper import in_order, title
-from countbridge._studies.bollegala.split import judging_set
-from countbridge._studies.bollegala.study import dimensions_of, only, where
+from countbridge._studies.bollegala.tables import dimensions_of, only, where
 from countbridge._studies.claims import findings, seeds_note
-from countbridge._studies.shared_page import Report
+from countbridge._studies.outputs import BEST, BEYOND_LATEX, BEYOND_METHODS
+from countbridge._studies.page import Report
 
 _MOST_WORDS = 15_000
 _METHODS = (
@@ -52,7 +52,7 @@ def beyond_report(frames: Frames) -> Report:
     section = Section(
         "Past the linear map", [Paragraph(opening), Findings(findings(claims))], chapters
     )
-    return Report(section, {}, dict(zip(LATEX_TABLES, map(latex_table, tables), strict=True)))
+    return Report(section, {}, dict(zip(BEYOND_LATEX, map(latex_table, tables), strict=True)))
 
 
 def _unseen(table: pd.DataFrame, target: str) -> pd.DataFrame:
@@ -67,15 +67,17 @@ def _ceiling(frames: Frames, target: str) -> str:
 def _scores(frames: Frames) -> Table:
     table, rows = frames["beyond"], []
     for source, target in in_order(zip(table["source"], table["target"], strict=True)):
-        maps = [only(_unseen(table, target), source=source, method=method) for method in METHODS]
+        maps = [
+            only(_unseen(table, target), source=source, method=method) for method in BEYOND_METHODS
+        ]
         r2, mrr = ([fixed(each[column]) for each in maps] for column in ("r2", "mrr"))
         rows.append((title(target), title(source), *r2, _ceiling(frames, target), *mrr))
     return Table(
         "Every source and method, on the unseen words.",
-        ("Target", "Source", *METHODS, "ceiling", *METHODS),
+        ("Target", "Source", *BEYOND_METHODS, "ceiling", *BEYOND_METHODS),
         rows,
         labels=2,
-        spans=(("", 2), ("R²", 1 + len(METHODS)), ("MRR", len(METHODS))),
+        spans=(("", 2), ("R²", 1 + len(BEYOND_METHODS)), ("MRR", len(BEYOND_METHODS))),
         note="MRR is the mean reciprocal rank of the true vector among a prediction's neighbours.",
     )
 

@@ -1,5 +1,6 @@
-"""What every step of a source and target pair reads."""
+"""What every step of a pair reads: its two matrices, and the split of its words."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,10 +9,114 @@ from numpy.typing import NDArray
 from countbridge._counting.stored import read_explicit
 from countbridge._errors import CountbridgeError
 from countbridge._io.paths import StrPath
-from countbridge._io.tsv import read_table
-from countbridge._solvers.problem import Problem
-from countbridge._studies.bollegala.split import WordSplit, read_split
-from countbridge._training.stored import read_trained
+from countbridge._io.tsv import damaged, read_columns, write_rows
+from countbridge._solvers.tuning import SETS, Problem, Split
+from countbridge._text.characters import normalize_word
+from countbridge._training.model import read_trained
+
+FEWEST_FREE_WORDS = 10
+FURTHER = "further"  # more test words than the paper's, to judge its claims by
+ABSENT = "absent"  # words that a file of vectors lacks
+
+_TEST_RANKS = 30_000
+_BANDS = 3
+_LARGEST_SHARE = 0.1
+
+_Rows = NDArray[np.int64]
+
+
+@dataclass(frozen=True, eq=False)
+class WordSplit(Split):
+    """A split of the vocabulary. The words of the benchmarks are all among the training words."""
+
+    further: _Rows
+    benchmark: _Rows
+    size: int  # of the vocabulary
+
+    @property
+    def known(self) -> _Rows:
+        """The rows of all four sets. Only a target from a file leaves any out."""
+        return np.sort(np.concatenate([self.train, self.validation, self.test, self.further]))
+
+    def labels(self) -> NDArray[np.object_]:
+        """The name of each row's set."""
+        labels = np.full(self.size, ABSENT, object)
+        for name in (*SETS, FURTHER):
+            labels[getattr(self, name)] = name
+        return labels
+
+    def within(self, rows: _Rows, size: int) -> "WordSplit":
+        """The same split, if its words are these rows of a vocabulary of that size."""
+        train, validation, test = rows[self.train], rows[self.validation], rows[self.test]
+        return WordSplit(train, validation, test, rows[self.further], rows[self.benchmark], size)
+
+
+def outside_benchmarks(words: Sequence[str], in_benchmark: Collection[str]) -> NDArray[np.bool_]:
+    """Whether each word is free to be held out."""
+    reserved = {word.replace(" ", "_") for word in in_benchmark}  # as scoring matches phrases
+    return np.array([normalize_word(word) not in reserved for word in words], dtype=bool)
+
+
+def split_words(
+    words: Sequence[str],
+    in_benchmark: Collection[str],
+    validation: int,
+    test: int,
+    seed: int,
+    further: int = 0,
+) -> WordSplit:
+    """Test and further words come equally from three bands of rank, validation words from anywhere.
+
+    Each set takes at most a tenth of a small vocabulary.
+    """
+    free = outside_benchmarks(words, in_benchmark)
+    benchmark = np.flatnonzero(~free)
+    if free.sum() < FEWEST_FREE_WORDS:
+        raise CountbridgeError(
+            f"the vocabulary has {len(words)} words, {free.sum()} of them outside the benchmarks, "
+            f"and validation and testing need {FEWEST_FREE_WORDS}; lower min_count or add text"
+        )
+    most = max(_BANDS, min(int(len(words) * _LARGEST_SHARE), int(free.sum()) // 3))
+    random = np.random.default_rng(seed)
+    by_rank = np.array_split(np.arange(min(len(words), _TEST_RANKS)), _BANDS)
+
+    def take(number: int, bands: list[_Rows]) -> _Rows:
+        quotas = map(len, np.array_split(np.arange(min(number, most)), len(bands)))
+        drawn = [random.permutation(band[free[band]])[: next(quotas)] for band in bands]
+        free[rows := np.sort(np.concatenate(drawn))] = False
+        return rows
+
+    # Further words are drawn last, so that their number changes neither of the paper's sets.
+    test_rows, validation_rows = take(test, by_rank), take(validation, [np.arange(len(words))])
+    further_rows = take(min(further, int(free.sum()) // 2), by_rank)
+    train = np.union1d(np.flatnonzero(free), benchmark)
+    return WordSplit(train, validation_rows, test_rows, further_rows, benchmark, len(words))
+
+
+def judging_set(labels: Collection[str]) -> str:
+    """The set of words that decides claims: the further words, or the test words if it is empty."""
+    return FURTHER if FURTHER in set(labels) else "test"
+
+
+def write_split(path: StrPath, words: Sequence[str], split: WordSplit) -> None:
+    """Write each word's set, and whether a benchmark has it."""
+    in_benchmark = np.isin(np.arange(len(words)), split.benchmark)
+    rows = zip(words, split.labels(), in_benchmark, strict=True)
+    write_rows(path, ["word", "split", "in_benchmark"], rows, escapes=False)
+
+
+def read_split(path: StrPath, words: int) -> WordSplit:
+    """Read the split of a vocabulary of so many words."""
+    labels, in_benchmark = map(np.array, read_columns(path, "split", "in_benchmark"))
+    if (
+        len(labels) != words
+        or set(labels) - {FURTHER, ABSENT} != set(SETS)
+        or set(in_benchmark) - {"True", "False"}
+    ):
+        raise damaged(path, f"it is not a split of {words:,} words")
+    train, validation, test, further = (np.flatnonzero(labels == name) for name in (*SETS, FURTHER))
+    benchmark = np.flatnonzero(in_benchmark == "True")
+    return WordSplit(train, validation, test, further, benchmark, words)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +139,8 @@ def read_pair(source: StrPath, target: StrPath, split: StrPath) -> PairProblem:
 
 def read_chosen(tuning: StrPath) -> tuple[float, int]:
     """The l2 and the passes that a pair's tuning table marks as chosen."""
-    table = read_table(tuning).reindex(columns=["l2", "passes", "chosen"])
-    if table["chosen"].eq(True).sum() != 1:
-        raise CountbridgeError(f"{tuning}: is damaged (no row is chosen); delete it and run again")
-    [row] = table[table["chosen"]].itertuples()
-    return float(row.l2), int(row.passes)
+    l2, passes, chosen = read_columns(tuning, "l2", "passes", "chosen")
+    if chosen.count("True") != 1:
+        raise damaged(tuning, "no row is chosen")
+    row = chosen.index("True")
+    return float(l2[row]), int(passes[row])

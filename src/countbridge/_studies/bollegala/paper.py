@@ -75,7 +75,7 @@ def title(name: str) -> str:
 
 
 def pair_title(source: str, target: str) -> str:
-    """Such as `LOG → GloVe`."""
+    """A pair as the report names it, such as `LOG → GloVe`."""
     return f"{title(source)} → {title(target)}"
 
 

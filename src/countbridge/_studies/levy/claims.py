@@ -1,7 +1,7 @@
-"""The slides' claims, each judged for the methods that they name, on paired intervals."""
+"""The slides' claims, and the paired differences in score by which each is judged."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from functools import partial
 from statistics import fmean
 from typing import NamedTuple
@@ -23,12 +23,26 @@ from countbridge._studies.claims import (
     verdict,
     within,
 )
-from countbridge._studies.levy import cases, published
-from countbridge._studies.levy.cases import AVERAGE, COUNTING, PREDICTING, WINDOWS, Cases
+from countbridge._studies.levy import published
 from countbridge._studies.levy.published import Measure
-from countbridge._studies.levy.score_tables import frame
-from countbridge._studies.levy.scorebook import MIN_ITEMS, ScoreBook, interval
-from countbridge._studies.levy.setting import Method
+from countbridge._studies.levy.scores import (
+    MIN_ITEMS,
+    Estimate,
+    ScoreBook,
+    frame,
+    interval,
+    mean,
+    window_baselines,
+)
+from countbridge._studies.levy.setting import METHODS, Setting, Value, baseline
+from countbridge._training.spec import Hyperparameter, Method
+
+Cases = dict[str, Estimate]  # by name
+
+COUNTING: tuple[Method, ...] = ("ppmi", "svd")
+PREDICTING: tuple[Method, ...] = ("sgns", "glove")
+WINDOWS = (2, 5, 10)
+AVERAGE = "average"
 
 _PUBLISHED_MEASURES = [measure for measure in published.MEASURES if measure[1] != "cosadd"]
 _INTERVAL = ["difference", "low", "high"]
@@ -36,6 +50,106 @@ _SPREAD = (
     "A spread is the best minus the worst, both picked by cross-validation. That of settings is "
     "within a method, with nrm = row."
 )
+
+
+def contrast(
+    name: Hyperparameter,
+    these: Sequence[Value],
+    those: Sequence[Value],
+    book: ScoreBook,
+    methods: Sequence[Method] = METHODS,
+) -> Cases:
+    """Some values of a hyperparameter minus others, for each method that was run at them all."""
+    return _contrasts(book, {method: baseline(method) for method in methods}, name, these, those)
+
+
+def eig_by_window(book: ScoreBook) -> Cases:
+    """SVD with eig 0 and 0.5, minus eig 1."""
+    bases = {f"win {win}": baseline("svd", win) for win in WINDOWS}
+    return _contrasts(book, bases, "eig", [0.0, 0.5], [1.0])
+
+
+def sgns_against_glove(book: ScoreBook) -> Cases:
+    """SGNS minus GloVe at each window, each with its cross-validated best setting."""
+    cases = {}
+    for win in WINDOWS:
+        sgns, glove = book.candidates("sgns", win=win), book.candidates("glove", win=win)
+        if sgns and glove:
+            cases[f"win {win}"] = book.over_benchmarks(partial(_tuned_gap, book, sgns, glove))
+    return cases
+
+
+def counting_against_predicting(book: ScoreBook) -> Cases:
+    """Each family at its best, by benchmark and on average."""
+    counting, predicting = book.candidates(*COUNTING), book.candidates(*PREDICTING)
+    measures = book.averaged if counting and predicting else []
+    gaps = {each[0]: _tuned_gap(book, counting, predicting, each) for each in measures}
+    return gaps | {AVERAGE: mean(gaps.values())}
+
+
+def cosmul_against_cosadd(book: ScoreBook) -> Cases:
+    """For each method, over the baselines of its windows."""
+    return {
+        method: mean(
+            book.estimate(base, (name, "cosmul")) - book.estimate(base, (name, "cosadd"))
+            for base in window_baselines(book)
+            for name, metric in book.measures
+            if base.method == method and metric == "cosmul"
+        )
+        for method in METHODS
+    }
+
+
+def settings_against_methods(book: ScoreBook) -> Cases:
+    """Each method's spread of settings, minus the spread between the methods' baselines."""
+    bases = [baseline(method) for method in METHODS if baseline(method) in book]
+    methods = _spread(book, bases)
+    return {base.method: _spread_of_settings(book, base.method) - methods for base in bases}
+
+
+def settings_against_data(book: ScoreBook) -> Cases:
+    """Each method's spread of settings, minus its gain from a part of the corpus to the whole."""
+    return {
+        part.method: _spread_of_settings(book, part.method)
+        - (book.average(replace(part, part=1.0)) - book.average(part))
+        for part in book.scores
+        if part.part < 1
+    }
+
+
+def _contrasts(
+    book: ScoreBook,
+    bases: dict[str, Setting],
+    name: Hyperparameter,
+    these: Sequence[Value],
+    those: Sequence[Value],
+) -> Cases:
+    cases: Cases = {}
+    for case, base in bases.items():
+        first, second = ([base.changed(name, value) for value in side] for side in (these, those))
+        if all(setting in book for setting in first + second):
+            cases[case] = mean(map(book.average, first)) - mean(map(book.average, second))
+    return cases
+
+
+def _tuned_gap(
+    book: ScoreBook, first: Sequence[Setting], second: Sequence[Setting], measure: Measure
+) -> Estimate:
+    ours, theirs = book.cross_validate(first, measure), book.cross_validate(second, measure)
+    return ours.estimate - theirs.estimate
+
+
+def _spread_of_settings(book: ScoreBook, method: Method) -> Estimate:
+    # The slides set the other normalisations aside, and they would make any spread large.
+    return _spread(book, [setting for setting in book.candidates(method) if setting.nrm == "row"])
+
+
+def _spread(book: ScoreBook, settings: Sequence[Setting]) -> Estimate:
+    return mean(
+        book.cross_validate(settings, measure).estimate
+        - book.cross_validate(settings, measure, worst=True).estimate
+        for measure in (book.averaged if len(settings) > 1 else [])
+    )
 
 
 class _Comparison(NamedTuple):
@@ -150,7 +264,7 @@ _COMPARISONS = (
         "recommended for SVD; no figure on the slides",
         "cds 0.75 minus cds 1",
         ABOVE,
-        partial(cases.contrast, "cds", [0.75], [1.0]),
+        partial(contrast, "cds", [0.75], [1.0]),
         named=["svd"],
     ),
     _each_case(
@@ -159,7 +273,7 @@ _COMPARISONS = (
         f"{_EIG_GAP:+.3f}",
         "eig 0 and 0.5 minus eig 1",
         ABOVE,
-        cases.eig_by_window,
+        eig_by_window,
     ),
     _each_case(
         "subsampling_alike",
@@ -167,7 +281,7 @@ _COMPARISONS = (
         "similar; no figure on the slides",
         "Dirty minus clean",
         within(MARGIN),
-        partial(cases.contrast, "sub", ["dirty"], ["clean"]),
+        partial(contrast, "sub", ["dirty"], ["clean"]),
     ),
     _each_case(
         "negatives_help",
@@ -175,7 +289,7 @@ _COMPARISONS = (
         "recommended; no figure on the slides",
         "neg 5 and 15 minus neg 1",
         ABOVE,
-        partial(cases.contrast, "neg", [5, 15], [1], methods=["sgns"]),
+        partial(contrast, "neg", [5, 15], [1], methods=["sgns"]),
     ),
     _each_case(
         "shifting_no_help",
@@ -183,7 +297,7 @@ _COMPARISONS = (
         "no help; no figure on the slides",
         "neg 5 and 15 minus neg 1",
         NOT_ABOVE,
-        partial(cases.contrast, "neg", [5, 15], [1], methods=COUNTING),
+        partial(contrast, "neg", [5, 15], [1], methods=COUNTING),
         named=["ppmi"],
     ),
     _each_case(
@@ -192,7 +306,7 @@ _COMPARISONS = (
         f"{_SGNS_GAP:+.3f}",
         "SGNS minus GloVe, each at its cross-validated best",
         NOT_BELOW,
-        cases.sgns_against_glove,
+        sgns_against_glove,
     ),
     _Comparison(
         Claim(
@@ -205,7 +319,7 @@ _COMPARISONS = (
             "on all of two or more benchmarks.",
             _neither_family_wins,
         ),
-        cases.counting_against_predicting,
+        counting_against_predicting,
     ),
     _each_case(
         "cosmul_beats_cosadd",
@@ -213,7 +327,7 @@ _COMPARISONS = (
         f"{_COSMUL_GAP:+.3f}",
         "CosMul minus CosAdd at the baseline of each window",
         ABOVE,
-        cases.cosmul_against_cosadd,
+        cosmul_against_cosadd,
     ),
     _each_case(
         "settings_over_method",
@@ -221,7 +335,7 @@ _COMPARISONS = (
         "stronger effects; no figure on the slides",
         f"{_SPREAD} That of methods is between their baselines. The first minus the second",
         ABOVE,
-        cases.settings_against_methods,
+        settings_against_methods,
     ),
     _each_case(
         "settings_over_data",
@@ -229,7 +343,7 @@ _COMPARISONS = (
         "stronger effects; only SGNS and GloVe were given more data",
         f"{_SPREAD} That spread minus the whole corpus's gain over its part",
         ABOVE,
-        cases.settings_against_data,
+        settings_against_data,
         named=PREDICTING,
     ),
 )

@@ -1,6 +1,6 @@
 """The figures of Levy, Goldberg and Dagan (2015), from Princeton's COS 584 slides on the paper."""
 
-from countbridge._studies.levy.setting import Method
+from countbridge._training.spec import Method
 
 Measure = tuple[str, str]  # a benchmark and a metric
 

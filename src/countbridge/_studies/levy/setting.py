@@ -1,14 +1,20 @@
 """One method with a value for each of its hyperparameters, and the specs that carry them out."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 from countbridge._counting.spec import ContextSpec, Subsampling, WeightSpec
-from countbridge._training.hyperparameters import Switch, Vectors, applies, distance_weight
-from countbridge._training.spec import Normalization, ViewSpec
+from countbridge._training.spec import (
+    Hyperparameter,
+    Method,
+    Normalization,
+    Switch,
+    ViewSpec,
+    WordPlusContext,
+    applies,
+    distance_weight,
+)
 
-Method = Literal["ppmi", "svd", "sgns", "glove"]
-Hyperparameter = Literal["win", "dyn", "sub", "del", "neg", "cds", "wc", "eig", "nrm"]
 Value = str | float
 
 METHODS: tuple[Method, ...] = get_args(Method)
@@ -37,7 +43,7 @@ class Setting:
     del_: Switch = "with"
     neg: int = 1
     cds: float = 0.75
-    wc: Vectors = "w"
+    wc: WordPlusContext = "w"
     eig: float = 0.5
     nrm: Normalization = "row"
     part: float = 1.0  # the share of the corpus
@@ -53,7 +59,7 @@ class Setting:
 
     @property
     def hyperparameters(self) -> list[Hyperparameter]:
-        """Those that apply to the method."""
+        """The names of those that mean something for its method."""
         return [name for name in VALUES if applies(name, self.method)]
 
     @property
@@ -64,13 +70,15 @@ class Setting:
 
     @property
     def description(self) -> str:
-        """Such as `baseline` or `win=2 sub=clean`."""
+        """What sets it apart from the baseline, such as `win=2 sub=clean`."""
         changes = [f"{name}={value_text(value)}" for name, value in self.changes.items()]
-        return " ".join(changes + [f"part={self.part!r}"] * (self.part != 1)) or "baseline"
+        if self.part != 1:
+            changes.append(f"part={self.part!r}")
+        return " ".join(changes) or "baseline"
 
     @property
     def name(self) -> str:
-        """Such as `svd-baseline` or `sgns-win_2-sub_clean`."""
+        """Its name in paths, such as `svd-baseline` or `sgns-win_2-sub_clean`."""
         return f"{self.method}-{self.description.replace(' ', '-').replace('=', '_')}"
 
     @property
@@ -89,7 +97,7 @@ class Setting:
         return WeightSpec("ppmi", cds=self.cds, neg=self.neg)
 
     def context(self, sub_threshold: float, seed: int) -> ContextSpec:
-        """What counts as a context."""
+        """How its windows are taken. Settings that count alike get equal specs."""
         dyn = distance_weight(self.dyn, self.method)
         delete_rare = self.del_ == "with"
         asked = ContextSpec(self.win, dyn, self.sub, sub_threshold, delete_rare, seed, self.part)

@@ -1,0 +1,115 @@
+"""A corpus with its design and its vectors: all that is made once, to measure any word from."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from countbridge._contrast.design import Design, build_design
+from countbridge._contrast.documents import Documents, read_documents
+from countbridge._contrast.embedding import Embedder, Uses, learn_embedder
+from countbridge._contrast.spec import ContrastSpec
+from countbridge._errors import CountbridgeError
+from countbridge._spaces.matching import Matching, match_corpus
+from countbridge._spaces.space import Space
+from countbridge._text.corpus import Corpus
+from countbridge._text.records import Covariates
+from countbridge._text.spec import TextSpec
+from countbridge._text.tokens import Tokens
+from countbridge._text.vocabulary import build_vocabulary
+from countbridge._text.word_lists import variants_of
+from countbridge._training.spec import ViewSpec, paper_spec
+from countbridge._training.train import train_vectors
+
+_DIMENSIONS, _MIN_COUNT, _FEWEST_WORDS = 100, 5, 20
+
+USES_AT_ONCE = 1 << 14
+_FEWEST_SHARED = 20  # words, between the corpus and the vectors
+
+
+@dataclass(frozen=True, eq=False)
+class DocumentMeans:
+    """A word's uses, and their mean in each document that is no copy and gives them a context."""
+
+    uses: Uses
+    homes: NDArray[np.intp]  # each use's document
+    documents: NDArray[np.intp]
+    counts: NDArray[np.float64]
+    means: NDArray[np.float32]
+
+
+@dataclass(frozen=True, eq=False)
+class EmbeddedCorpus:
+    """A corpus with its design, and the means to embed a use."""
+
+    spec: ContrastSpec
+    documents: Documents
+    starts: NDArray[np.int64]  # of the documents; a contiguous copy is quick to search
+    design: Design
+    embedder: Embedder
+    counts: Counter[str]
+    matching: Matching
+    origin: str  # of the vectors, in words
+
+    def variants(self, word: str) -> list[tuple[str, ...]]:
+        """`word` may be a phrase, list variants as `colour|color`, or hold a star."""
+        [form] = self.matching.forms([word])
+        if form in self.counts:
+            return [(form,)]
+        return variants_of(form, self.matching.folded, self.documents.spec.social, self.counts)
+
+    def sample(self, word: str) -> DocumentMeans:
+        """Find a word's uses, and embed them."""
+        uses = self.embedder.concordance.find(self.variants(word))
+        homes = np.searchsorted(self.starts, uses.starts, side="right") - 1
+        documents, indices = np.unique(homes, return_inverse=True)
+        sums = np.zeros((len(documents), self.embedder.vectors.shape[1]), np.float32)
+        counts = np.zeros(len(documents))
+        for start in range(0, len(uses), USES_AT_ONCE):
+            vectors = self.embedder.embed(uses[start : start + USES_AT_ONCE])
+            rows = indices[start : start + USES_AT_ONCE] - indices[start]
+            span, has_context = slice(indices[start], indices[start] + rows[-1] + 1), vectors.any(1)
+            entries = np.ones(len(rows), np.float32), rows, np.arange(len(rows) + 1)
+            sums[span] += sparse.csc_array(entries) @ vectors
+            counts[span] += np.bincount(rows, has_context)
+        kept = (counts > 0) & self.design.counted[documents]
+        sums /= np.maximum(counts, 1, dtype=np.float32)[:, None]
+        return DocumentMeans(uses, homes, documents[kept], counts[kept], sums[kept])
+
+
+def embed_corpus(
+    corpus: Corpus,
+    spec: ContrastSpec,
+    text: TextSpec,
+    read_vectors: Callable[[], Space] | None,
+    origin: str,
+    threads: int,
+) -> EmbeddedCorpus:
+    """Without `read_vectors`, vectors are trained on the corpus. `origin` names them in messages.
+
+    Faults of the covariates are found before any vectors are read or trained.
+    """
+    documents = read_documents(corpus, text, Covariates(spec.columns, spec.missing), threads)
+    design = build_design(documents, spec)
+    space = read_vectors() if read_vectors else _trained(documents.tokens, spec.seed, threads)
+    tokens, overlap = match_corpus(documents.tokens, space, origin, _FEWEST_SHARED)
+    starts, embedder = tokens.documents["start"].copy(), learn_embedder(tokens, overlap, threads)
+    return EmbeddedCorpus(
+        spec, documents, starts, design, embedder, overlap.counts, overlap.matching, origin
+    )
+
+
+def _trained(tokens: Tokens, seed: int, threads: int) -> Space:
+    """The SVD of the pooled text's PPMI, which never sees the covariates."""
+    if (words := int(np.sum(tokens.counts >= _MIN_COUNT))) < _FEWEST_WORDS:
+        raise CountbridgeError(
+            f"only {words} words of the corpus occur {_MIN_COUNT} times or more, which is too few "
+            "to train on; give pretrained vectors, or more text"
+        )
+    spec = paper_spec("svd", min(_DIMENSIONS, words // 2), seed=seed)
+    return train_vectors(
+        tokens, build_vocabulary(tokens, _MIN_COUNT), spec, ViewSpec(), threads, ""
+    )

@@ -1,0 +1,447 @@
+"""The paper's claims and our own, each with the rule that judges it by the other tables."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from countbridge._report.numbers import fixed, listed, percent, power, signed, span, whole
+from countbridge._stats.corrections import Margins, holm
+from countbridge._stats.effects import BAND
+from countbridge._studies.bollegala import paper
+from countbridge._studies.bollegala.paper import FREQUENT_WORDS, WORDS, pair_title, title
+from countbridge._studies.bollegala.tables import FEWEST_ITEMS, StudyTables, only, where
+from countbridge._studies.claims import (
+    BELOW,
+    LEVEL,
+    MARGIN,
+    Claim,
+    Outcome,
+    jointly,
+    judged,
+    not_applicable,
+    verdict,
+    within,
+)
+
+_JudgeFunction = Callable[[StudyTables], Outcome]
+
+_SMALL_COST, _LARGE_COST = 0.01, 0.05
+_RATIO = "log_ratio_low log_ratio_high"
+
+_SMALL_CORRELATION = 0.1
+_SMALL_SHARE = 0.01  # of variance: that correlation's square, and Cohen's small effect
+_MOST_WORDS = 0.9
+_SMALLEST_VOCABULARY = 1000
+
+_SLACK = 0.01
+_DELTA = "delta_low delta_high"
+_NO_SCORES = (
+    "it needs LOG, one of the paper's targets, and one of its benchmarks with at least "
+    f"{FEWEST_ITEMS} items covered"
+)
+
+
+def _beside_test_words(judge: _JudgeFunction) -> _JudgeFunction:
+    """For a claim that the further words decide: add what the paper's sample would have said."""
+
+    def judge_both(study: StudyTables) -> Outcome:
+        outcome = judge(study)
+        if not outcome.applies or not study.facts["further"]:
+            return outcome
+        paper = judge(
+            replace(study, further_paired=study.paired, further_pos_anova=study.pos_anova)
+        )
+        said = (
+            f"That is on {study.facts['further']:,} further words; on the {study.facts['test']:,} "
+            f"test words the verdict is “{paper.verdict}”."
+        )
+        return replace(outcome, measured=f"{outcome.measured} {said}")
+
+    return judge_both
+
+
+def _noting_step_damping(judge: _JudgeFunction) -> _JudgeFunction:
+    """For a claim that rests on SGD's fits of RAW: say how their slower steps came about."""
+
+    def judge_and_say(study: StudyTables) -> Outcome:
+        outcome = judge(study)
+        if not outcome.applies or "raw" not in study.sources:
+            return outcome
+        said = "SGD's slower steps on RAW were added after seeing the default run's test words."
+        return replace(outcome, measured=f"{outcome.measured} {said}")
+
+    return judge_and_say
+
+
+def _beats(baseline: str, study: StudyTables) -> Outcome:
+    tests = where(study.further_paired, method="sgd", rival_method=baseline)
+    pairs = zip(tests["source"], tests["target"], strict=True)
+    verdicts = dict(zip(pairs, BELOW.judge_each(tests, _RATIO), strict=True))
+    ours, theirs = (
+        span(where(study.further_rmse, method=method)["rmse_per_dim"])
+        for method in ("sgd", baseline)
+    )
+    others = [pair_title(*pair) for pair, found in verdicts.items() if found != "holds"]
+    return Outcome(
+        jointly(verdicts.values()),
+        f"Significantly lower in {len(verdicts) - len(others)} of {len(verdicts)} pairs"
+        + (f", and not in {listed(others)}" if others else "")
+        + f". RMSE per dimension is {ours}, against {theirs}.",
+    )
+
+
+def _log_is_best(study: StudyTables) -> Outcome:
+    targets = [target for target in study.targets if target in paper.TARGETS]
+    rivals = [source for source in study.sources if source != "log"]
+    if "log" not in study.sources or not rivals or not targets:
+        return not_applicable("it needs LOG, another source and one of the paper's targets")
+    cases = [(rival, target) for target in targets for rival in rivals]
+    gaps = pd.DataFrame(_gap(study, target, "log", rival) for rival, target in cases)
+    verdicts = dict(zip(cases, BELOW.judge_each(gaps, _RATIO), strict=True))
+    if verdicts.get(("ppmi", "sgns")) == "unclear":  # the paper itself reports a tie here
+        verdicts["ppmi", "sgns"] = "holds"
+    return Outcome(jointly(verdicts.values()), _orders(study, targets))
+
+
+def _raw_is_worst(study: StudyTables) -> Outcome:
+    targets = [target for target in study.targets if target in ("sgns", "cbow")]
+    rivals = [source for source in study.sources if source != "raw"]
+    if "raw" not in study.sources or not rivals or not targets:
+        return not_applicable("it needs RAW, another source, and SGNS or CBOW")
+    gaps = pd.DataFrame(_gap(study, target, rival, "raw") for target in targets for rival in rivals)
+    plain, unit = _orders(study, targets), _orders(study, targets, "sgd_unit")
+    measured = f"{plain} With unit-length rows, {unit}"
+    return Outcome(jointly(BELOW.judge_each(gaps, _RATIO)), measured)
+
+
+def _one_l2_suffices(study: StudyTables) -> Outcome:
+    best = study.tuning.groupby(["source", "target", "l2"])["rmse"].min().unstack("l2")
+    if min(best.shape) < 2:
+        return not_applicable("it needs two pairs and two values of λ")
+    chosen = study.hyperparameters.set_index(["source", "target"])
+    lowest = best.min(axis=1) * (1 - chosen["best_gain"].fillna(0))
+    costs = best.div(lowest, axis=0).sub(1).fillna(float("inf")).max()
+    gain = chosen["best_gain"].max()
+    past = f" A λ past the grid gains at most {percent(gain)}." if pd.notna(gain) else ""
+    return Outcome(
+        verdict(holds=costs.min() <= _SMALL_COST, fails=costs.min() > _LARGE_COST),
+        f"The chosen λ is {span(chosen['l2'], power)}.{past} Using "
+        f"{power(costs.idxmin())} for every pair raises validation RMSE by at most "
+        f"{percent(costs.min())}, and the worst λ of the grid by up to {percent(costs.max())}.",
+    )
+
+
+def _raw_prefers_few_passes(study: StudyTables) -> Outcome:
+    if "raw" not in study.sources or len(study.sources) < 2 or study.tuning["passes"].nunique() < 2:
+        return not_applicable("it needs RAW, another source and two numbers of passes")
+    chosen = study.hyperparameters.pivot(index="target", columns="source", values="passes")
+    chosen = chosen.loc[study.targets, study.sources]
+    raw, others = chosen["raw"], chosen.drop(columns="raw")
+    fewer = (raw <= others.min(axis=1)) & (raw < others.max(axis=1))
+    by_source = (f"{title(name)} {', '.join(map(str, chosen[name]))}" for name in chosen)
+    return Outcome(
+        verdict(holds=fewer.all(), fails=not fewer.any() or (raw > others.max(axis=1)).any()),
+        f"{'; '.join(by_source)} (for {listed(map(title, study.targets))}).",
+    )
+
+
+def _gap(study: StudyTables, target: str, source: str, rival: str) -> dict[str, float]:
+    """The row with the interval of the logarithm of the source's RMSE over the rival's."""
+    tests = where(study.further_paired, target=target, method="sgd", rival_method="sgd")
+    forward = only(tests, source=source, rival_source=rival)
+    if pd.notna(forward["log_ratio_low"]):
+        return dict(forward)
+    backward = only(tests, source=rival, rival_source=source)
+    low, high = backward[_RATIO.split()]
+    return dict(backward, log_ratio_low=-high, log_ratio_high=-low)
+
+
+def _orders(study: StudyTables, targets: Sequence[str], method: str = "sgd") -> str:
+    """Each target's sources from the best to the worst."""
+    errors = where(study.further_rmse, method=method)
+    parts = []
+    for target in targets:
+        rows = where(errors, target=target).sort_values("rmse", kind="stable").itertuples()
+        ranked = ", ".join(f"{title(row.source)} {fixed(row.rmse_per_dim)}" for row in rows)
+        parts.append(f"{title(target)}: {ranked}.")
+    return " ".join(parts)
+
+
+def _published(column: int) -> str:
+    return span(errors[column] for errors in paper.ERRORS.values())
+
+
+def _published_orders(targets: Sequence[str]) -> str:
+    parts = []
+    for target in targets:
+        ranked = sorted((paper.ERRORS[source, target][0], source) for source in paper.SOURCES)
+        shown = ", ".join(f"{title(source)} {fixed(error)}" for error, source in ranked)
+        parts.append(f"{title(target)}: {shown}.")
+    return " ".join(parts)
+
+
+def _on_fresh_words(judge: Callable[[StudyTables], Outcome]) -> Callable[[StudyTables], Outcome]:
+    return _noting_step_damping(_beside_test_words(judge))
+
+
+_EVERY_INTERVAL = (
+    "Holds if, on the further words, every such paired 95% interval is below 1. Fails if any is "
+    "above 1 even when widened for their number."
+)
+
+_ERROR_CLAIMS = (
+    Claim(
+        "beats_rand",
+        "The map beats a random projection",
+        f"Test RMSE is {_published(0)}, against {_published(2)}.",
+        f"For each pair, take the map's RMSE over Rand's. {_EVERY_INTERVAL}",
+        _on_fresh_words(partial(_beats, "rand")),
+    ),
+    Claim(
+        "beats_zero",
+        "The map beats the zero vector",
+        "Not reported. Its Rand barely varies by source, so may be close to zero.",
+        f"For each pair, take the map's RMSE over the zero vector's. {_EVERY_INTERVAL}",
+        _on_fresh_words(partial(_beats, "zero")),
+        origin="ours",
+    ),
+    Claim(
+        "log_best",
+        "LOG is the best source",
+        _published_orders(paper.TARGETS),
+        f"For each target, take LOG's RMSE over each other source's. {_EVERY_INTERVAL} "
+        "A tie with PPMI for SGNS counts as holding, since the paper reports one.",
+        _on_fresh_words(_log_is_best),
+    ),
+    Claim(
+        "raw_worst",
+        "RAW is the worst source for SGNS and CBOW",
+        _published_orders(["sgns", "cbow"]),
+        f"For both targets, take each other source's RMSE over RAW's. {_EVERY_INTERVAL}",
+        _on_fresh_words(_raw_is_worst),
+    ),
+    Claim(
+        "l2_matters_little",
+        "λ matters little: one value suits every pair",
+        "The chosen λ is 1e-5 or 1e-4 in 8 of 9 pairs.",
+        f"Holds if one λ of the grid keeps every pair's validation RMSE within {_SMALL_COST:.0%} "
+        f"of its best at any λ, with passes tuned. Fails if none does within {_LARGE_COST:.0%}.",
+        _noting_step_damping(_one_l2_suffices),
+        without_interval=True,
+    ),
+    Claim(
+        "raw_few_passes",
+        "RAW prefers few passes",
+        "RAW 2, 16, 1; LOG 64, 64, 32; PPMI 16, 16, 16 (for SGNS, CBOW and GloVe).",
+        "Holds if, for every target, RAW takes no more passes than any other source and fewer "
+        "than some. Fails if that is so for no target, or if RAW takes the most for any.",
+        _noting_step_damping(_raw_prefers_few_passes),
+        without_interval=True,
+    ),
+)
+
+
+def _pos_has_no_effect(study: StudyTables) -> Outcome:
+    tests = study.further_pos_anova.dropna(subset="eta2_low")
+    if tests.empty:
+        return not_applicable(study.wordnet_gap or "too few test words are in WordNet")
+    verdicts = within(_SMALL_SHARE).judge_each(tests, "eta2_low eta2_high")
+    most = tests.loc[tests["eta2"].idxmax()]
+    return Outcome(
+        jointly(verdicts),
+        f"Part of speech explains {span(tests['eta2'], percent)} of the variance in error, and "
+        f"most for {pair_title(most['source'], most['target'])} ({percent(most['eta2_low'])} to "
+        f"{percent(most['eta2_high'])}). It is clearly under {_SMALL_SHARE:.0%} in "
+        f"{verdicts.count('holds')} of {len(tests)} pairs, and clearly over in "
+        f"{verdicts.count('fails')}. WordNet knows {tests['words'].min():,} of the words.",
+    )
+
+
+def _polysemy_has_no_effect(study: StudyTables) -> Outcome:
+    source = study.featured[0]
+    training = where(study.polysemy, source=source, split="train").dropna(subset="rho")
+    if training.empty:
+        return not_applicable(study.wordnet_gap or "too few words are in WordNet")
+    verdicts = within(_SMALL_CORRELATION).judge_each(training)
+    each = (f"{signed(row.rho, 2)} for {title(row.target)}" for row in training.itertuples())
+    unseen = where(study.polysemy, source=source, split="test")["rho"]
+    return Outcome(
+        jointly(verdicts),
+        f"From {title(source)}, at like frequency, senses and error correlate by {listed(each)} "
+        f"on {training['words'].min():,} training words. On test words: "
+        f"{span(unseen, lambda rho: signed(rho, 2))}.",
+    )
+
+
+def _frequent_words_rank_high(study: StudyTables) -> Outcome:
+    if study.facts["words"] < _SMALLEST_VOCABULARY:
+        return not_applicable(f"the top 100 means little among {study.facts['words']} words")
+    source = study.featured[0]
+    frequent = where(study.ranks, source=source, band="frequent")
+    shares, unseen = (where(frequent, split=part)["top100"] for part in ("train", "test"))
+    return Outcome(
+        jointly(verdict(share >= _MOST_WORDS, share < _MOST_WORDS) for share in shares),
+        f"From {title(source)}, among the {frequent['up_to'].max():,} most frequent words: "
+        f"{span(shares, percent)} of training words, and {span(unseen, percent)} of test words.",
+    )
+
+
+def _related_words_share_dimensions(study: StudyTables) -> Outcome:
+    source = study.featured[0]
+    tests = where(study.group_tests, source=source).dropna(subset="p")
+    if tests.empty:
+        return not_applicable("no word group has three words in the vocabulary")
+    alike = holm(tests["p"]) < LEVEL
+    others = [f"{t.group} for {title(t.target)}" for t in tests[~alike].itertuples()]
+    return Outcome(
+        verdict(holds=bool(alike.all()), fails=not alike.any()),
+        f"From {title(source)}, significant in {alike.sum()} of {len(tests)} tests"
+        + (f", and not in {listed(others)}" if alike.any() and others else "")
+        + f". The mean cosine between a group's rows is {span(tests['cosine'])}, against "
+        f"{span(tests['chance'], fixed)} by chance.",
+    )
+
+
+_WORD_CLAIMS = (
+    Claim(
+        "pos_no_effect",
+        "Part of speech has no effect on the error",
+        "An ANOVA finds no significant difference.",
+        "In each pair, take the share of the variance in the further words' errors that part of "
+        f"speech explains (η²). Holds if every 95% interval is below {_SMALL_SHARE:.0%}. Fails if "
+        "any is above that even when widened for their number.",
+        _noting_step_damping(_beside_test_words(_pos_has_no_effect)),
+    ),
+    Claim(
+        "polysemy_no_effect",
+        "Polysemy has no effect on the error",
+        "Polysemous words are reconstructed well in Figure 1. No statistic is given.",
+        "Spearman's correlation of training words' senses and errors, within bands of frequency, "
+        f"for each target. Holds if every 95% interval is within ±{_SMALL_CORRELATION}, and fails "
+        "if any is wholly outside even when widened for their number.",
+        _polysemy_has_no_effect,
+    ),
+    Claim(
+        "frequent_top_100",
+        "Frequent words rank in the top 100 neighbours of their prediction",
+        f"From LOG, training words up to rank {FREQUENT_WORDS:,} of {WORDS:,} do.",
+        f"Take the training words in the most frequent {FREQUENT_WORDS / WORDS:.0%} of the "
+        f"vocabulary, the paper's share. Holds if at least {_MOST_WORDS:.0%} of them rank in the "
+        "top 100 for every target, and otherwise fails.",
+        _frequent_words_rank_high,
+        without_interval=True,
+    ),
+    Claim(
+        "groups_share_dimensions",
+        "Related context words share dimensions",
+        "Shown in two heatmaps. No test is given.",
+        "A permutation test of the mean cosine between a group's rows of C, for each group and "
+        f"target. Words are swapped within bands of {BAND} by frequency. Holds if every "
+        f"Holm-adjusted p is below {LEVEL}, and fails if none is.",
+        _related_words_share_dimensions,
+    ),
+)
+
+
+def _scores_reach_original(setting: str, study: StudyTables) -> Outcome:
+    scores = _last_scores(study, setting, paper.SIMILARITY)
+    if scores.empty:
+        return not_applicable(_NO_SCORES)
+    passes = scores["passes"].min()
+    p_values = Margins.of(scores, _DELTA).p_above_zero(-scores["delta"])
+    short = scores[(holm(p_values) < LEVEL) & (scores["delta"] < -_SLACK)]
+    mean = np.average(scores["delta"], weights=scores["covered"])
+    measured = (
+        f"{_after(scores)}, {len(short)} of {len(scores)} similarity scores fall short. "
+        f"The mean difference from the original is {signed(mean)}"
+    )
+    if len(short):
+        measured += f", and the widest shortfall is {_named(short.nsmallest(1, 'delta'))}"
+    # Finding no shortfall is no evidence of none, so the mean must be close as well.
+    holds, fails = short.empty and mean > -MARGIN, not short.empty and passes >= paper.PASSES
+    return Outcome(verdict(holds, fails), f"{measured}.")
+
+
+def _scores_pass_original(study: StudyTables) -> Outcome:
+    scores = _last_scores(study, "in_sample", paper.SIMILARITY + paper.ANALOGY)
+    if scores.empty:
+        return not_applicable(_NO_SCORES)
+    passes, above = scores["passes"].min(), (scores["delta"] > 0).sum()
+    p_values = Margins.of(scores, _DELTA).p_above_zero(scores["delta"])
+    clear = scores[holm(p_values) < LEVEL]
+    measured = (
+        f"{_after(scores)}, {above} of {len(scores)} scores are above the original's, "
+        f"{len(clear)} of them significantly"
+    )
+    if len(clear):
+        measured += f", led by {_named(clear.nlargest(3, 'delta'))}"
+    fails = not above and passes >= paper.PASSES
+    return Outcome(verdict(holds=not clear.empty, fails=fails), f"{measured}.")
+
+
+def _last_scores(
+    study: StudyTables, setting: str, measures: Sequence[tuple[str, str]]
+) -> pd.DataFrame:
+    """The scores on these benchmarks and metrics, at the end of each curve."""
+    scores = where(study.benchmarks, source="log", setting=setting).dropna(subset="delta_low")
+    drawn = pd.MultiIndex.from_frame(scores[["benchmark", "metric"]]).isin(measures)
+    scores = scores[drawn & scores["target"].isin(paper.TARGETS)]
+    last = scores.groupby("target")["passes"].transform("max")
+    return scores[(scores["passes"] == last) & (scores["covered"] >= FEWEST_ITEMS)]
+
+
+def _after(scores: pd.DataFrame) -> str:
+    return f"After {span(scores['passes'], whole)} passes"
+
+
+def _named(scores: pd.DataFrame) -> str:
+    return listed(
+        f"{signed(row.delta)} ({row.benchmark}, {paper.title(row.target)})"
+        for row in scores.itertuples()
+    )
+
+
+_REACH = (
+    f"A score falls short if it is more than {_SLACK} below the original's, with a one-sided, "
+    f"Holm-adjusted p below {LEVEL}. Holds if none does, and the mean difference, weighted by "
+    f"items, is above −{MARGIN}. A shortfall fails after {paper.PASSES} passes, and is "
+    "unclear before."
+)
+
+_SCORE_CLAIMS = (
+    Claim(
+        "scores_reach_original",
+        "Predicted vectors reach the original's scores",
+        "From LOG, similarity scores do after about 500 passes, with the benchmarks' words in the "
+        "fit. Analogy scores mostly stay lower.",
+        f"Take the paper's similarity scores, in-sample and at the last checkpoint. {_REACH}",
+        partial(_scores_reach_original, "in_sample"),
+    ),
+    Claim(
+        "held_out_scores_reach_original",
+        "Predicted vectors of unseen words reach the original's scores",
+        "Not tested, though the scores are offered as evidence on novel words.",
+        f"Take the same scores from the fit without any benchmark word. {_REACH}",
+        partial(_scores_reach_original, "held_out"),
+        origin="ours",
+    ),
+    Claim(
+        "scores_pass_original",
+        "Predicted vectors sometimes pass the original's scores",
+        "In 3 cases: semantic analogies and SemEval for CBOW, and SemEval for GloVe.",
+        "Holds if any in-sample score at the last checkpoint is above the original's, with a "
+        f"one-sided, Holm-adjusted p below {LEVEL}. Fails if none is above it at all after "
+        f"{paper.PASSES} passes.",
+        _scores_pass_original,
+    ),
+)
+
+CLAIMS = (*_ERROR_CLAIMS, *_WORD_CLAIMS, *_SCORE_CLAIMS)
+
+
+def claims_table(study: StudyTables, by_seed: Sequence[pd.DataFrame] = ()) -> pd.DataFrame:
+    """A row for each claim. If the study is pooled, `by_seed` has each seed's own such table."""
+    return judged(CLAIMS, study, "claim published measured verdict rule id", by_seed)

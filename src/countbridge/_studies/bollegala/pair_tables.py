@@ -1,0 +1,165 @@
+"""Each pair's errors by word, and the tables of all pairs' errors, settings and scores."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import astuple
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from countbridge._evaluation.scores import Scored, compare_scores, score_interval
+from countbridge._native.matrices import row_norms
+from countbridge._solvers.products import multiply
+from countbridge._solvers.tuning import SETS, Fit
+from countbridge._spaces.space import neighbour_ranks
+from countbridge._stats.bootstrap import rmse_interval
+from countbridge._studies.bollegala.migrations import upgraded_tuning
+from countbridge._studies.bollegala.pair import PairProblem, judging_set
+from countbridge._studies.bollegala.paper import Pair
+
+_MOST_RANKED = 40_000  # each is compared with the whole vocabulary
+
+_BASELINES = {"zero": "zero", "mean": "mean"}
+_METHODS = {"sgd": "sgd", "exact": "exact", "rand": "rand", **_BASELINES}
+_UNIT_METHODS = {"sgd": "sgd_unit", **_BASELINES}
+
+_COLUMNS = (
+    "source target setting passes chosen benchmark metric score covered total low high "
+    "delta delta_low delta_high p"
+)
+
+
+def word_errors(
+    problem: PairProblem,
+    maps: Mapping[str, NDArray[Any]],
+    unit_source: sparse.csr_array,
+    seed: int,
+    threads: int,
+) -> pd.DataFrame:
+    """A row for each word: its set, its neighbour rank, and its Euclidean error by each method.
+
+    `maps` has C for `sgd`, for `sgd_unit`, which takes `unit_source`, and perhaps for `exact`.
+    """
+    source, targets, split = problem.source, problem.targets, problem.split
+    known, table = split.known, pd.DataFrame(index=range(split.size))
+
+    def error(matrix: Any, weights: NDArray[Any]) -> NDArray[np.float64]:
+        return row_norms(multiply(matrix, weights, threads) - targets)
+
+    predicted = multiply(source, maps["sgd"], threads)
+    ranked = np.union1d(known[_spread(len(known))], np.setdiff1d(known, split.train))
+    ranks = neighbour_ranks(predicted[ranked], targets[known], known.searchsorted(ranked), threads)
+    table["neighbour_rank"] = pd.Series(ranks, index=ranked, dtype="Int64")
+    table["sgd"] = row_norms(predicted - targets)
+    del predicted
+    if "exact" in maps:
+        table["exact"] = error(source, maps["exact"])
+    shape = (source.shape[1], targets.shape[1])
+    table["rand"] = error(source, np.random.default_rng(seed).standard_normal(shape, np.float32))
+    table["zero"] = row_norms(targets)
+    table["mean"] = row_norms(targets - targets[split.train].mean(axis=0, dtype=np.float64))
+    table["sgd_unit"] = error(unit_source, maps["sgd_unit"])
+    return pd.DataFrame({"split": split.labels()}).join(table.iloc[known])
+
+
+def _spread(words: int) -> NDArray[np.int64]:
+    return np.linspace(0, words - 1, min(words, _MOST_RANKED)).round().astype(np.int64)
+
+
+def rmse_tables(
+    errors: Mapping[Pair, pd.DataFrame], dimensions: Mapping[str, int], seed: int
+) -> dict[str, pd.DataFrame]:
+    """The tables of RMSE, from each pair's errors by word. `dimensions` are by target."""
+
+    def table(methods: Mapping[str, str], sets: Sequence[str] = ()) -> pd.DataFrame:
+        return pd.DataFrame(
+            {"source": source, "target": target} | row
+            for (source, target), words in errors.items()
+            for row in _rmse_rows(
+                words, methods, sets or [judging_set(words["split"])], dimensions[target], seed
+            )
+        )
+
+    return {
+        "rmse": table(_METHODS, SETS),
+        "rmse_unit": table(_UNIT_METHODS, SETS),
+        "further_rmse": table(_METHODS | {"sgd_unit": "sgd_unit"}),
+    }
+
+
+def tuning_tables(
+    tunings: Mapping[Pair, pd.DataFrame], exact_fits: Sequence[Fit]
+) -> dict[str, pd.DataFrame]:
+    """The tables of trials and choices. `exact_fits` follow the pairs, unless there are none."""
+    pair, columns = ["source", "target"], ["source", "target", "l2", "passes", "rmse"]
+    trials = pd.concat(
+        upgraded_tuning(table).assign(source=source, target=target)
+        for (source, target), table in tunings.items()
+    )
+    chosen = trials.loc[trials["chosen"], columns].reset_index(drop=True)
+    best = chosen[pair].merge(trials[trials["optimum"]], on=pair, how="left")
+    gains = 1 - best["rmse"] / chosen.pop("rmse")
+    if exact_fits:
+        chosen["exact_l2"] = [fit.l2 for fit in exact_fits]
+        chosen["exact_residual"] = [float(f"{fit.residual:.2g}") for fit in exact_fits]
+    return {
+        "tuning": trials.loc[~trials["past_grid"], columns],
+        "tuning_past_grid": trials.loc[trials["past_grid"], columns],
+        "hyperparameters": chosen.assign(
+            best_l2=best["l2"], best_passes=best["passes"], best_gain=gains
+        ),
+    }
+
+
+def _rmse_rows(
+    errors: pd.DataFrame,
+    methods: Mapping[str, str],
+    sets: Sequence[str],
+    dimensions: int,
+    seed: int,
+) -> Iterator[dict[str, object]]:
+    for method, column in methods.items():
+        if column not in errors:  # the exact solver may be switched off
+            continue
+        for split in sets:
+            words = errors[errors["split"] == split]
+            rmse = rmse_interval(words[column], seed=seed)
+            yield {
+                "method": method,
+                "split": split,
+                "rmse": rmse.estimate,
+                "rmse_low": rmse.low,
+                "rmse_high": rmse.high,
+                "rmse_per_dim": rmse.estimate / np.sqrt(dimensions),
+                "r2": 1 - np.sum(words[column] ** 2) / np.sum(words["mean"] ** 2),
+                "words": len(words),
+            }
+
+
+def score_table(
+    originals: Mapping[str, Sequence[Scored]],
+    predicted: Iterable[tuple[Pair, Mapping[str, Sequence[Scored]]]],
+    seed: int,
+) -> pd.DataFrame:
+    """`originals` are by target. A pair's are by `setting/passes`, plus `/chosen` if tuned."""
+    rows = [
+        ("none", target, "original", 0, False, *_described(scored, seed), None, None, None, None)
+        for target, results in originals.items()
+        for scored in results
+    ]
+    for (source, target), scores in predicted:
+        for name, results in scores.items():
+            setting, passes, *chosen = name.split("/")
+            for scored, reference in zip(results, originals[target], strict=True):
+                place = (source, target, setting, int(passes), bool(chosen))
+                paired = astuple(compare_scores(scored, reference, seed=seed))
+                rows.append((*place, *_described(scored, seed), *paired))
+    return pd.DataFrame(rows, columns=_COLUMNS.split())
+
+
+def _described(scored: Scored, seed: int) -> tuple[object, ...]:
+    interval = score_interval(scored, seed=seed)
+    counts = (scored.covered, scored.total)
+    return (scored.benchmark, scored.metric, scored.score, *counts, interval.low, interval.high)

@@ -1,0 +1,133 @@
+"""The first study's tables, each under the name of its file."""
+
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from countbridge._errors import CountbridgeError
+from countbridge._io.paths import StrPath
+from countbridge._io.tsv import read_table
+from countbridge._studies.bollegala import migrations
+from countbridge._studies.bollegala.paper import Pair, featured_pair, in_order
+from countbridge._studies.outputs import USERS_TEXT
+
+FEWEST_ITEMS = 20  # a score on fewer covered items is shown, but enters no verdict or average
+
+_DISTANCES = ("rmse", "rmse_low", "rmse_high", "error", "median_error", "difference")
+_EVERY_PAIR = ("rmse_unit", "hyperparameters", "tuning", "paired", "ranks")
+
+
+@dataclass(frozen=True, eq=False)
+class StudyTables:
+    """What claims are judged by, and what the report draws. docs/results.md lists the columns."""
+
+    rmse: pd.DataFrame
+    rmse_unit: pd.DataFrame
+    hyperparameters: pd.DataFrame
+    tuning: pd.DataFrame
+    tuning_past_grid: pd.DataFrame
+    coverage: pd.DataFrame
+    benchmarks: pd.DataFrame
+    availability: pd.DataFrame
+    corpus: pd.DataFrame
+    words: pd.DataFrame
+    word_profile: pd.DataFrame
+    pos: pd.DataFrame
+    pos_anova: pd.DataFrame
+    polysemy: pd.DataFrame
+    ranks: pd.DataFrame
+    outliers: pd.DataFrame
+    paired: pd.DataFrame
+    group_tests: pd.DataFrame
+    group_rows: pd.DataFrame
+    further_rmse: pd.DataFrame
+    further_pos: pd.DataFrame
+    further_pos_anova: pd.DataFrame
+    further_outliers: pd.DataFrame
+    further_paired: pd.DataFrame
+
+    @property
+    def pairs(self) -> list[Pair]:
+        """The pairs that were run, in the paper's order."""
+        return in_order(zip(self.rmse["source"], self.rmse["target"], strict=True))
+
+    @property
+    def sources(self) -> list[str]:
+        """The sources that were run, in the paper's order."""
+        return list(dict.fromkeys(source for source, _ in self.pairs))
+
+    @property
+    def targets(self) -> list[str]:
+        """The targets that were run, in the paper's order."""
+        return list(dict.fromkeys(target for _, target in self.pairs))
+
+    @property
+    def featured(self) -> Pair:
+        """The pair whose words and rows are drawn."""
+        return featured_pair(self.pairs)
+
+    @property
+    def facts(self) -> Any:
+        """The one row of corpus.tsv."""
+        return self.corpus.iloc[0]
+
+    @property
+    def judges(self) -> str:
+        """A name for the unseen words of the `further_` tables."""
+        return "further words" if self.facts["further"] else "test words"
+
+    @property
+    def wordnet_gap(self) -> str | None:
+        """Why nothing is said of parts of speech and senses, if so."""
+        return {
+            "off": "WordNet is switched off (set wordnet: true)",
+            "uncovered": "WordNet knows under half of this corpus's commonest words",
+        }.get(self.facts["wordnet"])
+
+
+def read_tables(tables: StrPath) -> StudyTables:
+    """Read the tables of any version from their folder, and check that they are of one run."""
+    paths = {field.name: Path(tables, f"{field.name}.tsv") for field in fields(StudyTables)}
+    absent = migrations.absent_tables(read_table(paths["corpus"]))
+    frames = {name: read_table(paths[name], USERS_TEXT) for name in paths if name not in absent}
+    study = StudyTables(**migrations.upgraded_tables(frames))
+    for name in _EVERY_PAIR:
+        table = getattr(study, name)
+        if set(zip(table["source"], table["target"], strict=True)) != set(study.pairs):
+            raise CountbridgeError(
+                f"{paths[name]}: has other pairs than rmse.tsv; delete both and run again"
+            )
+    return study
+
+
+def dimensions_of(coverage: pd.DataFrame) -> dict[str, int]:
+    """Each target's number of dimensions, from coverage.tsv."""
+    return dict(zip(coverage["target"], coverage["dimensions"].tolist(), strict=True))
+
+
+def per_dimension(study: StudyTables) -> StudyTables:
+    """The same, with every distance on the one scale of the report: that of the paper's Table 2."""
+    dimensions, scaled = dimensions_of(study.coverage), {}
+    for name, table in vars(study).items():
+        columns = [column for column in _DISTANCES if column in table]
+        if "difference" in table:
+            columns += ["low", "high"]
+        targets = table.get("target", pd.Series(study.featured[1], table.index))
+        roots = targets.map(dimensions).astype(float) ** 0.5
+        scaled[name] = table.assign(**{column: table[column] / roots for column in columns})
+    return replace(study, **scaled)
+
+
+def where(table: pd.DataFrame, **values: Any) -> pd.DataFrame:
+    """The rows that have these values."""
+    for column, value in values.items():
+        table = table[table[column] == value]
+    return table
+
+
+def only(table: pd.DataFrame, **values: Any) -> Any:
+    """The row that has these values. If there is none, a row of nan."""
+    found = where(table, **values)
+    return found.iloc[0] if len(found) else pd.Series(float("nan"), index=table.columns)

@@ -1,1 +1,0 @@
-"""The TSV tables that are computed from the pairs' fits, errors and scores."""

@@ -1,0 +1,107 @@
+"""The names of the studies' tables and figures. The Snakefile imports this."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+USERS_TEXT = ("word", "group", "benchmark", "target")  # columns in which `NA` or `1` is a name
+
+ERROR_TABLES = (
+    "rmse",
+    "rmse_unit",
+    "further_rmse",
+    "tuning",
+    "tuning_past_grid",
+    "hyperparameters",
+)
+_UNSEEN_TABLES = ("pos", "pos_anova", "outliers", "paired")
+WORD_TABLES = (
+    *("corpus", "words", "word_profile", "polysemy", "ranks"),
+    *_UNSEEN_TABLES,
+    *(f"further_{name}" for name in _UNSEEN_TABLES),
+)
+GROUP_TABLES = ("group_tests", "group_rows")
+STUDY_TABLES = (
+    *(*ERROR_TABLES, *WORD_TABLES, *GROUP_TABLES),
+    *("benchmarks", "availability", "coverage"),
+)
+
+
+FIRST_GROUP_FIGURE = 8
+ERROR_HEATMAP = "test_errors"
+WORD_FIGURE = "fig1_words"
+LATEX_TABLES = (
+    "table1_hyperparameters",
+    "table2_rmse",
+    "table3_pos",
+    "coverage",
+    "baselines",
+    "further_pos",
+    "outliers",
+    "unit_rows",
+    "paired_sources",
+    "paired_methods",
+    "polysemy",
+    "ranks",
+    "benchmarks",
+    "groups",
+    "claims",
+)
+
+_CURVE_TARGETS = ("cbow", "sgns", "glove")
+_FIRST_CURVE_FIGURE = {"similarity": 2, "analogy": 5}
+
+LEVY_SCORE_TABLES = ("levy", "levy_best", "levy_effects", "levy_eig", "levy_corpus", "levy_cases")
+LEVY_MAP_TABLES = ("levy_maps", "levy_sources", "levy_shift")
+LEVY_LATEX = (
+    "levy_similarity",
+    "levy_relatedness",
+    "levy_analogies",
+    "levy_coverage",
+    "levy_choices",
+    "levy_eig",
+    "levy_corpus",
+    *LEVY_MAP_TABLES,
+)
+
+
+BEYOND_METHODS = ("linear", "nonlinear", "local", "shared")
+REPLICATE = "twin"  # in place of a method: the same target, trained with another seed
+BEST = "best"  # in place of a source
+ALL_FACTORS = "all"
+
+BEYOND_TABLES = ("beyond", "beyond_ceiling", "beyond_paired", "beyond_words", "beyond_factors")
+BEYOND_LATEX = ("beyond_scores", "beyond_paired", "beyond_factors")
+
+
+def curve_number(kind: str, target: str) -> int | None:
+    """The paper's number for the figure, if it has that figure."""
+    if target not in _CURVE_TARGETS:
+        return None
+    return _FIRST_CURVE_FIGURE[kind] + _CURVE_TARGETS.index(target)
+
+
+def curve_figure(kind: str, target: str) -> str:
+    """The stem of the figure of one target's "similarity" or "analogy" scores."""
+    number = curve_number(kind, target)
+    return f"fig{number}_{kind}_{target}" if number else f"{kind}_{target}"
+
+
+def group_figure(position: int) -> str:
+    """The stem of the figure for this entry of `group_figures`, from 0."""
+    return f"fig{FIRST_GROUP_FIGURE + position}_groups"
+
+
+def figure_names(targets: Iterable[str], group_figures: int) -> list[str]:
+    """The stems of the first study's figures, for these targets and so many pairs of groups."""
+    curves = [curve_figure(kind, target) for target in targets for kind in _FIRST_CURVE_FIGURE]
+    return [ERROR_HEATMAP, WORD_FIGURE, *curves, *map(group_figure, range(group_figures))]
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The settings that the report names, and that no table holds."""
+
+    corpus: str | None  # the name of a built-in corpus
+    dimensions: int
+    window: int
+    group_figures: Sequence[Sequence[str]]

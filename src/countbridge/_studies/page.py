@@ -1,0 +1,128 @@
+"""report.html, from whichever studies have been run, and the figures and LaTeX beside it.
+
+Each study stores its rendered section and then rebuilds the page from all that are on disk. So
+neither is an input of the other: running one never starts or drops the other.
+"""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from countbridge._evaluation.catalogue import CATALOGUE
+from countbridge._io.atomic import write_images, write_text
+from countbridge._io.checksums import crc32_of
+from countbridge._io.folders import MANIFEST, Format, read_folder, read_json, write_folder
+from countbridge._io.paths import StrPath
+from countbridge._io.records import validated
+from countbridge._report.blocks import Bullets, Chapter, Paragraph, Section, Table
+from countbridge._report.page import RenderedSection, render_page, render_section
+from countbridge._report.style import Images
+
+SECTION = Format("section", 1)
+
+# In the order of the page
+_COMMANDS = {"mapping": "./run", "beyond": "./run beyond", "levy": "./run levy"}
+_RECORDS = ("provenance.json", "levy_provenance.json")
+
+_MOST_ROWS = 1000
+_STUDIES = (
+    "Bollegala, Hayashi and Kawarabayashi (2017). Learning linear transformations between "
+    "counting-based and prediction-based word embeddings.",
+    "Levy, Goldberg and Dagan (2015). Improving distributional similarity with lessons learned "
+    "from word embeddings.",
+)
+
+
+@dataclass(frozen=True)
+class Report:
+    """All that a study shows. Figures and LaTeX tables are by the stems of their files."""
+
+    section: Section
+    figures: Mapping[str, Images]
+    latex: Mapping[str, str]
+
+
+def publish(folder: StrPath, report: Report) -> None:
+    """Write a study's report. `folder` is its section's: results/{corpus}/sections/{study}."""
+    results = Path(folder).absolute().parents[1]
+    for name, images in report.figures.items():
+        write_images(results / "figures" / name, images)
+    for name, latex in report.latex.items():
+        write_text(results / "tables" / "latex" / f"{name}.tex", latex)
+    vocabulary = crc32_of(results / "vocab.tsv")
+    with write_folder(folder, SECTION) as stored:
+        stored.json("section", asdict(render_section(report.section)))
+        stored.meta["vocabulary"] = vocabulary
+    written = None
+    # The other study may publish meanwhile, and then our page must not be the last word.
+    while (sections := stored_sections(results, vocabulary)) != written:
+        records = {
+            name: read_json(results / name) for name in _RECORDS if (results / name).exists()
+        }
+        making = making_chapter(records)
+        write_text(results / "report.html", render_page(results.name, sections, making))
+        written = sections
+
+
+def stored_sections(results: Path, vocabulary: int) -> list[RenderedSection]:
+    """The sections on disk. One that was made for another checksum of vocab.tsv gets a warning."""
+    sections = []
+    for study, command in _COMMANDS.items():
+        if not (results / "sections" / study / MANIFEST).is_file():
+            continue
+        stored = read_folder(results / "sections" / study, SECTION)
+        section = validated(RenderedSection, stored.json("section"))
+        if stored.meta["vocabulary"] != vocabulary:
+            stale = "This study was run before the corpus or its vocabulary changed."
+            section = replace(section, warning=f"{stale} `{command}` brings it up to date.")
+        sections.append(section)
+    return sections
+
+
+def making_chapter(records: Mapping[str, Mapping[str, Any]]) -> Chapter:
+    """`records` are by the name of their file."""
+    credits = Table(
+        "Credits for the benchmarks",
+        ("Name", "Benchmark", "Labelled by", "Terms"),
+        [(name, it.title, it.credit, it.terms or "") for name, it in CATALOGUE.items()],
+        labels=4,
+        folded=True,
+    )
+    opening = Paragraph(
+        "Beside this page, `tables/` holds every number as TSV, `tables/latex/` the tables as "
+        "LaTeX, and `figures/` the figures as PNG and SVG. Published values are from:"
+    )
+    tables = [table for name, record in records.items() for table in _tables(name, record)]
+    return Chapter("How it was made", [opening, Bullets(_STUDIES), credits, *tables])
+
+
+def _tables(name: str, provenance: Mapping[str, Any]) -> Iterator[Table]:
+    plain = [(key, _text(value)) for key, value in provenance.items() if not _is_nested(value)]
+    yield Table(f"From `{name}`", ("Entry", "Value"), plain, labels=2)
+    for key, value in provenance.items():
+        if _is_nested(value):
+            rows = list(_flattened(value, ""))
+            note = f"The first {_MOST_ROWS:,} of {len(rows):,}." if len(rows) > _MOST_ROWS else ""
+            caption = key.replace("_", " ").capitalize()
+            yield Table(caption, ("Entry", "Value"), rows[:_MOST_ROWS], 2, note=note, folded=True)
+
+
+def _flattened(value: Any, path: str) -> Iterator[tuple[str, str]]:
+    if not _is_nested(value):
+        yield path, _text(value)
+        return
+    for key, member in value.items() if isinstance(value, dict) else enumerate(value, start=1):
+        yield from _flattened(member, f"{path}.{key}" if path else str(key))
+
+
+def _is_nested(value: Any) -> bool:
+    members = value if isinstance(value, list) else [value]
+    return any(isinstance(member, dict) for member in members)
+
+
+def _text(value: Any) -> str:
+    # A file name that is not UTF-8 holds surrogates, which no page can.
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return text.encode("utf-8", "backslashreplace").decode()

@@ -1,0 +1,226 @@
+"""Reads a corpus of any accepted form as bounded blocks of UTF-8 that split no token."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from countbridge._errors import CountbridgeError
+from countbridge._io.compression import members
+from countbridge._io.paths import StrPath
+from countbridge._io.progress import progress
+from countbridge._text.characters import ASCII_SPACES, HYPHENS
+from countbridge._text.files import corpus_files
+from countbridge._text.formats import Document, OpenFile, open_file, open_records
+from countbridge._text.markup import BREAK
+from countbridge._text.records import Covariates
+from countbridge._text.spec import TextSpec
+
+Corpus = StrPath | Sequence[StrPath] | Iterable[Sequence[str] | Mapping[str, Any]]  # or a frame
+
+MAX_UNSPACED_CHARACTERS = 4_000_000
+EXPANSION_ALLOWANCE = 256 * 10**6  # bytes that any file may unpack to
+_BLOCK_CHARACTERS = 1 << 17
+_WRAP = re.compile(r"\n(?![^\S\n]*+\n)")
+_LINE_END_HYPHENS = (*HYPHENS, "\xad")
+_BROKEN_WORDS = {  # one for each hyphen, since a fixed first character is much quicker to find
+    hyphen: re.compile(hyphen + r"[^\S\n]{0,9}\n[^\S\n]{0,99}(?=\w)")
+    for hyphen in _LINE_END_HYPHENS
+}
+_TOKEN_LISTS, _FRAME = "the corpus", "the DataFrame"
+_TEXTS = (
+    "Strings are taken as paths, so give texts as pd.DataFrame({'text': texts}) with "
+    "field='text', or as lists of words from cb.tokenize"
+)
+
+
+@dataclass(frozen=True)
+class TextBlock:
+    """Text of one file. A NUL, which no text holds, marks the start of each document in it."""
+
+    file: int  # a position in OpenCorpus.files
+    text: bytes
+    document_lines: list[int]  # for each NUL, the line of the file on which that document starts
+
+
+@dataclass(frozen=True)
+class OpenCorpus:
+    """A corpus that is being read. If `is_token_lists`, tabs alone part the blocks' tokens."""
+
+    name: str
+    files: list[str]  # grows with `blocks`, since an archive holds files of its own
+    blocks: Iterator[TextBlock]
+    is_token_lists: bool
+
+
+def open_corpus(
+    corpus: Corpus,
+    spec: TextSpec,
+    covariates: Covariates | None = None,
+) -> OpenCorpus:
+    """The corpus is passed over once, so it may be a generator. That pass fills `covariates`."""
+    files: list[str] = []
+
+    def of_records(name: str, records: Any) -> OpenCorpus:
+        opened = [(name, open_records(name, records, spec, covariates))]
+        return OpenCorpus(name, files, _text_blocks(opened, spec, files), False)
+
+    if hasattr(corpus, "columns") and hasattr(corpus, "iloc"):
+        return of_records(_FRAME, corpus)
+    is_other = isinstance(corpus, Mapping) or hasattr(corpus, "read") or hasattr(corpus, "columns")
+    if is_other or not isinstance(corpus, os.PathLike | Iterable):
+        raise CountbridgeError(
+            "a corpus is a path, a list of paths, a pandas DataFrame, or an iterable of token "
+            f"lists or of records, not a {type(corpus).__name__}"
+        )
+    items: Iterator[Any] = iter([corpus] if isinstance(corpus, str | os.PathLike) else corpus)
+    first = next(items, ())
+    if isinstance(first, Mapping) or hasattr(first, "_asdict"):
+        return of_records(_TOKEN_LISTS, chain([first], items))
+    if not isinstance(first, str | os.PathLike):
+        if covariates:
+            raise CountbridgeError(f"{_TOKEN_LISTS}: has no columns; give a DataFrame or files")
+        blocks = _token_list_blocks(chain([first], items))
+        return OpenCorpus(_TOKEN_LISTS, [_TOKEN_LISTS], blocks, True)
+    given = [first, *items]
+    if not all(isinstance(path, str | os.PathLike) for path in given):
+        raise CountbridgeError(
+            f"the corpus mixes paths with other things; give only paths. {_TEXTS}"
+        )
+    try:
+        paths = corpus_files(given)
+    except CountbridgeError as error:
+        if hasattr(corpus, "dtype") or any(isinstance(each, str) and " " in each for each in given):
+            raise CountbridgeError(f"{error}. {_TEXTS}") from None
+        raise
+    name = str(paths[0]) if len(paths) == 1 else f"{paths[0]} and {len(paths) - 1} more"
+    blocks = _text_blocks(_opened(paths, spec, covariates), spec, files)
+    return OpenCorpus(name, files, blocks, False)
+
+
+def _opened(
+    paths: list[Path], spec: TextSpec, covariates: Covariates | None
+) -> Iterator[tuple[str, OpenFile]]:
+    with progress("reading", sum(path.stat().st_size for path in paths) or None, "B") as advance:
+        for member in chain.from_iterable(members(p, EXPANSION_ALLOWANCE, advance) for p in paths):
+            yield member.name, open_file(member, spec, covariates)
+
+
+def _text_blocks(
+    opened: Iterable[tuple[str, OpenFile]], spec: TextSpec, files: list[str]
+) -> Iterator[TextBlock]:
+    for name, (documents, wrapping) in opened:
+        files.append(name)
+        lines: list[int] = []  # of the documents that have been read, but are in no block yet
+        mend = (
+            partial(_mended, wrapping.drops_hyphens)
+            if wrapping.joins and not spec.tokenized
+            else None
+        )
+        for text in _whole_words(name, _marked(documents, lines), mend):
+            joined = _WRAP.sub(" ", text) if wrapping.joins else text
+            starting = lines[: text.count("\0")] if lines else []
+            del lines[: len(starting)]
+            # JSON can hold half of a surrogate pair, which is no character.
+            yield TextBlock(len(files) - 1, joined.encode(errors="replace"), starting)
+
+
+def _marked(documents: Iterable[Document], lines: list[int]) -> Iterator[str]:
+    """The documents' text, each after its mark. `lines` gains the line of each."""
+    for line, text in documents:
+        lines.append(line)
+        if isinstance(text, str):
+            yield f"\0 {text}{BREAK}"
+        else:
+            yield from chain(["\0 "], text, [BREAK])
+
+
+def _whole_words(
+    name: str, pieces: Iterable[str], mend: Callable[[re.Match[str]], str] | None
+) -> Iterator[str]:
+    """Cut anew where white space starts, so that neither a word nor a blank line is split."""
+    whole = carried = ""
+    for piece in _evened(pieces):
+        if whole:
+            yield whole
+        text, end = carried + piece, None
+        if mend:
+            for hyphen, broken in _BROKEN_WORDS.items():
+                text = broken.sub(mend, text) if hyphen in text else text
+            if (tail := text[-120:].rstrip()).endswith(_LINE_END_HYPHENS):
+                end = len(text) - len(text[-120:]) + len(tail)  # its other half may follow
+        space = max(text.rfind(each, 0, end) for each in " \n\t")
+        whole = text[: space + 1].rstrip(ASCII_SPACES)
+        gap, word = text[len(whole) : space + 1], text[space + 1 :]
+        if len(word) > MAX_UNSPACED_CHARACTERS:
+            raise CountbridgeError(
+                f"{name}: has over {MAX_UNSPACED_CHARACTERS:,} characters with no white space, "
+                f"from {word[:30]!r} on; put spaces between its words"
+            )
+        carried = " " + "\n" * min(gap.count("\n"), len(BREAK)) + word
+    yield whole + carried
+
+
+def _mended(drops_hyphens: bool, match: re.Match[str]) -> str:
+    """A hyphen at a line's end is dropped within `govern-ment`, and kept in `Anglo-Saxon`."""
+    before, after = match.string[match.start() - 1 : match.start()], match.string[match.end()]
+    if not before or unicodedata.category(before)[0] not in "LMN":
+        return match[0]
+    is_one_word = not (
+        before.isdigit() or after.isdigit() or (before.islower() and after.isupper())
+    )
+    return "" if is_one_word and drops_hyphens else match[0][0]
+
+
+def _evened(pieces: Iterable[str]) -> Iterator[str]:
+    """The same text in pieces that are neither tiny nor huge."""
+    batch, size = [], 0
+    for piece in pieces:
+        batch.append(piece)
+        if (size := size + len(piece)) >= _BLOCK_CHARACTERS:
+            text, batch, size = "".join(batch), [], 0
+            step = 3 * _BLOCK_CHARACTERS
+            yield from (text[start : start + step] for start in range(0, len(text), step))
+    yield "".join(batch)
+
+
+def _token_list_blocks(sentences: Iterable[Any]) -> Iterator[TextBlock]:
+    batch, numbers, size = [], [], 0
+    with progress("reading", unit="line") as advance:
+        for number, sentence in enumerate(sentences, 1):
+            batch.append(b"\0")
+            numbers.append(number)
+            for piece in _token_list_pieces(number, sentence):
+                batch.append(piece)
+                if (size := size + len(piece)) >= _BLOCK_CHARACTERS:
+                    yield TextBlock(0, b"".join(batch), numbers)
+                    batch, numbers, size = [], [], 0
+            advance(1)
+    yield TextBlock(0, b"".join(batch), numbers)
+
+
+def _token_list_pieces(number: int, sentence: Any) -> Iterator[bytes]:
+    place = f"{_TOKEN_LISTS}, item {number}"
+    if isinstance(sentence, str | bytes | Mapping) or not isinstance(sentence, Iterable):
+        raise CountbridgeError(
+            f"{place}: is a {type(sentence).__name__}, not a list of tokens; split it into words"
+        )
+    if getattr(sentence, "dtype", None) == "O" and any(
+        str(cell).count(" ") > 1 for cell in sentence
+    ):
+        raise CountbridgeError(f"{place}: is a row of a table; give a list of words for each text")
+    remaining = iter(sentence)
+    while tokens := list(islice(remaining, 1 << 15)):
+        try:
+            piece = "\t".join(tokens).encode()
+        except (TypeError, UnicodeEncodeError):
+            raise CountbridgeError(f"{place}: has a token that is not a valid string") from None
+        if len(piece) - len(piece.translate(None, b"\t\n\r\0")) >= len(tokens):
+            raise CountbridgeError(f"{place}: a token holds a tab, a line end or NUL; strip it")
+        yield piece + b"\t"
+    yield b"\n"

@@ -1,0 +1,125 @@
+import gzip
+import json
+
+import numpy as np
+import pytest
+
+import countbridge as cb
+from countbridge._evaluation.benchmark_files import load_benchmark
+
+PAIRS = "cat,dog,7.5\nnull,nan,2\ncar,sun,0.25\n"
+SIMLEX = "word1\tword2\tPOS\tSimLex999\tconc(w1)\n" + "".join(
+    "{}\t{}\tN\t{}\t4.1\n".format(*line.split(",")) for line in PAIRS.split()
+)
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(content):
+        path = tmp_path / "mine.txt"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(PAIRS.replace(",", mark) for mark in (",", "\t", " ", ", ", "  ")),
+        PAIRS.replace(",", ";").replace(".", ","),
+        PAIRS.replace("7.5", '"7,5"').upper(),
+        "Word 1,Word 2,Human (mean)\n" + PAIRS,
+        "# a comment\nMy pairs\n\n" + PAIRS.replace("\n", "\r\n,,\r\n"),
+        "Rated in 2024,,\nword1,word2,score\n" + PAIRS,
+        ",word1,word2,sim\n0,cat,dog,7.5\n1,null,nan,2\n2,car,sun,0.25",
+        "1 cat dog 7.5\n2 null nan 2\n3 car sun 0.25",
+        SIMLEX,
+        "cat\tdog\tN\t7.5\tSYNONYMS\nnull\tnan\tV\t2\tNONE\ncar\tsun\tN\t0.25\tHYPER/HYPONYMS\n",
+        "Word 1,Word 2,Human (mean),1,2\n" + PAIRS.replace("\n", ",8,7\n"),
+        ",word1,word2,similarity\n0,cat,dog,7.5\n1,null,nan,2\n2,car,sun,0.25\n3,,,\n",
+        "#rated in 2024 by us\n#word1,word2,score\n" + PAIRS + "#end",
+        PAIRS.encode("utf-16"),
+        gzip.compress(PAIRS.encode("utf-8-sig"), mtime=0),
+    ],
+)
+def test_pairs_in_any_form(file, content):
+    benchmark = load_benchmark(file(content))
+    assert benchmark.pairs == [("cat", "dog"), ("null", "nan"), ("car", "sun")]
+    assert list(benchmark.gold) == [7.5, 2, 0.25]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (PAIRS + "sea,sky\n", "line 4: has no score"),
+        ("sea,sky\n" + PAIRS, "line 1: has no score"),
+        (PAIRS + "sea,sky,NA\n", "line 4: the score 'NA'"),
+        (PAIRS + "sea,sky,3,5\n", "line 4: expected two words"),
+        (PAIRS + 'sea,sky,"1,234"\n', "line 4: .*thousands"),
+        (SIMLEX.split("\n", 1)[1], "columns 4, 5"),
+        ("man woman king queen\nboy girl son\n", "line 2: expected four words"),
+        (": family\nman woman\nboy girl son daughter\n", "line 2: expected four words"),
+        (PAIRS + "a\0", "line 4: has the control"),
+        ("", "no benchmark items"),
+        (b"\x80\x04\x00\x01", "is a pickle"),
+        (b"caf\xe9,tea,1", "line 1: byte 0xe9.*save the file as UTF-8"),
+        pytest.param("a" * 200_000, "100,000 characters", id="long"),
+    ],
+)
+def test_faults_are_named(file, content, message):
+    with pytest.raises(cb.CountbridgeError, match=f"mine.txt.*{message}"):
+        load_benchmark(file(content))
+
+
+@pytest.mark.parametrize("top", ["", ": family\n", "a,b,c,d\n", "word1,word2,word3,word4\n"])
+def test_analogies_in_any_form(file, top):
+    benchmark = load_benchmark(file(top + "Man,woman,king,queen\nboy,girl,son,daughter\n"))
+    assert [question[0] for question in benchmark.questions] == ["man", "boy"]
+
+
+@pytest.mark.slow
+def test_the_command_reports_scores_gaps_and_missing_data(cli, file, tmp_path):
+    space = cb.Space(["cat", "dog", "null", "nan"], [[1, 0], [1, 1], [1, 0], [0, 1]])
+    cb.write_vectors(space, tmp_path / "v.bin")
+    command = ["evaluate", tmp_path / "v.bin", "--data-dir", tmp_path, "--json", "--benchmarks"]
+    env = {"COUNTBRIDGE_HOME": str(tmp_path)}
+    mine, ws, men = json.loads(cli(*command, file(PAIRS), "ws", "men", env=env).stdout)
+    assert mine == {"benchmark": "mine", "metric": "spearman", "score": 1, "covered": 2, "total": 3}
+    assert (ws["score"], ws["covered"], men["score"]) == (None, 0, None)
+    assert "as men.txt in the data folder" in men["note"]
+    assert str(tmp_path) not in men["note"]
+    alone = cli(*command, "men", env=env)
+    assert (alone.returncode, alone.stdout, alone.stderr.count("\n")) == (1, "", 1)
+    assert list(cb.evaluate(space.to_gensim(), file(PAIRS)).score) == [1]
+
+
+@pytest.mark.parametrize("others", ["", PAIRS])
+def test_a_hashtag_is_a_word(file, others):
+    content = "# a\tcomment\t1\n#tag\tcat\t3.5\n" + others.replace(",", "\t")
+    assert load_benchmark(file(content)).pairs[0] == ("#tag", "cat")
+
+
+def test_a_long_line_that_starts_like_a_section_is_soon_refused(file):
+    with pytest.raises(cb.CountbridgeError, match="line 2"):
+        load_benchmark(file("man,woman,king,queen\n:" + " " * 90_000 + "x,y\n"))
+
+
+def test_phrases_are_covered_and_rows_of_zeros_are_not(file):
+    space = cb.Space(["ice_cream", "milk", "tea", "Sun", "sun"], np.eye(5, 3)[[0, 1, 3, 4, 2]])
+    pairs = file("ice cream\tmilk\t9\ntea\tmilk\t5\nsun\tmilk\t1\n")
+    assert cb.evaluate(space, pairs)["covered"].tolist() == [2]
+
+
+def test_a_note_shows_both_sides_when_nothing_is_covered(file):
+    space = cb.Space(["sun_NOUN", "sunlight_NOUN"], np.eye(2))
+    [note] = cb.evaluate(space, file("sun-n sunlight-n 50\n"))["note"]
+    assert note.startswith("no item is covered")
+    assert "'sun-n'" in note
+    assert "'sun_NOUN'" in note
+
+
+def test_another_file_does_not_pass_for_a_published_benchmark(tmp_path):
+    (tmp_path / "men.txt").write_text(PAIRS)
+    with pytest.raises(cb.CountbridgeError, match="has 3 items, and MEN has 3,000"):
+        load_benchmark("men", tmp_path)

@@ -1,0 +1,80 @@
+"""With several seeds: reads seeds/*/tables/. Writes the final tables, and judges claims by them.
+
+Snakemake prefers a rule without wildcards, so these take tables/ over from the rules that make one
+seed's. A lone seed has nothing to pool, and then they point at a folder that no rule asks for.
+"""
+
+POOLED = f"{OUT}/tables" if len(CONFIG.all_seeds) > 1 else f"{OUT}/pooled"
+
+
+def every_seeds(*names):
+    return [plan_for(seed).table(name) for name in names for seed in CONFIG.all_seeds]
+
+
+rule pool_mapping:
+    input:
+        tables=every_seeds(*STUDY_TABLES),
+        claims=every_seeds("claims"),
+    output:
+        tables=[f"{POOLED}/{name}.tsv" for name in STUDY_TABLES],
+        claims=f"{POOLED}/claims.tsv",
+    log:
+        f"{OUT}/logs/pool_mapping.log",
+    benchmark:
+        f"{OUT}/timings/pool_mapping.tsv"
+    conda:
+        env("compute")
+    threads: 1
+    resources:
+        mem_mb=memory(600, 15),
+        runtime=runtime(10),
+    params:
+        **settings("pool_mapping"),
+    script:
+        "../scripts/pool_mapping.py"
+
+
+rule pool_levy:
+    input:
+        tables=every_seeds(*LEVY_TABLES),
+        claims=every_seeds("levy_claims"),
+    output:
+        tables=[f"{POOLED}/{name}.tsv" for name in LEVY_TABLES],
+        claims=f"{POOLED}/levy_claims.tsv",
+    log:
+        f"{OUT}/logs/pool_levy.log",
+    benchmark:
+        f"{OUT}/timings/pool_levy.tsv"
+    conda:
+        env("compute")
+    threads: 1
+    resources:
+        mem_mb=memory(600, 15),
+        runtime=runtime(10),
+    params:
+        **settings("pool_levy"),
+    script:
+        "../scripts/pool_levy.py"
+
+
+rule pool_beyond:
+    input:
+        tables=every_seeds(*BEYOND_TABLES),
+        claims=every_seeds("beyond_claims"),
+    output:
+        tables=[f"{POOLED}/{name}.tsv" for name in BEYOND_TABLES],
+        claims=f"{POOLED}/beyond_claims.tsv",
+    log:
+        f"{OUT}/logs/pool_beyond.log",
+    benchmark:
+        f"{OUT}/timings/pool_beyond.tsv"
+    conda:
+        env("compute")
+    threads: 1
+    resources:
+        mem_mb=memory(600, 15),
+        runtime=runtime(10),
+    params:
+        **settings("pool_beyond"),
+    script:
+        "../scripts/pool_beyond.py"

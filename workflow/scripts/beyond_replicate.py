@@ -1,0 +1,23 @@
+"""Predict a target from the same training with another seed, to see how stable each word is."""
+
+from countbridge._io.tsv import write_table
+from countbridge._native.threads import one_blas_thread
+from countbridge._studies.beyond.linear import Predictions, regressed
+from countbridge._studies.beyond.tables import word_outcomes
+from countbridge._studies.bollegala.pair import read_split
+from countbridge._studies.outputs import REPLICATE
+from countbridge._text.vocabulary import read_vocab
+from countbridge._training.model import read_trained
+from countbridge._workflow.step import step
+
+with step(snakemake), one_blas_thread():
+    files, target = snakemake.input, snakemake.wildcards.target
+    words, vectors = read_vocab(files.vocab).words, read_trained(files.target)
+    split = read_split(files.split, len(words))
+    maps = {
+        REPLICATE: Predictions(
+            "none", regressed(read_trained(files.replicate), vectors, split.train)
+        )
+    }
+    table = word_outcomes(target, vectors, split, words, maps, snakemake.threads)
+    write_table(snakemake.output[0], table.assign(source="none"))

@@ -1,0 +1,13 @@
+"""Factorise a PPMI matrix."""
+
+from countbridge._counting.stored import read_explicit
+from countbridge._text.vocabulary import read_vocab
+from countbridge._training.model import training_summary, write_trained
+from countbridge._training.svd import decompose
+from countbridge._workflow.step import step
+
+with step(snakemake):
+    files, spec = snakemake.input, snakemake.params.spec
+    [out], vocab = snakemake.output, read_vocab(files.vocab)
+    write_trained(out, decompose(read_explicit(files.ppmi), spec.dim, spec.seed), spec)
+    print(training_summary(vocab.words, out, spec))
