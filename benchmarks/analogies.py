@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 import countbridge as cb
 from countbridge._evaluation.benchmark_files import load_benchmark
-from countbridge._evaluation.catalogue import locate_benchmark
+from countbridge._evaluation.downloads import locate_benchmark
 
 
 def generated(words: int, width: int) -> cb.Space:

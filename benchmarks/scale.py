@@ -28,7 +28,8 @@ from countbridge._cli.main import main
 from countbridge._counting.spec import ContextSpec, WeightSpec
 from countbridge._counting.stored import read_explicit, write_explicit
 from countbridge._evaluation.benchmarks import read_benchmarks
-from countbridge._evaluation.catalogue import GENSIM_FILES, benchmark_words
+from countbridge._evaluation.catalogue import benchmark_words
+from countbridge._evaluation.downloads import GENSIM_FILES
 from countbridge._evaluation.scores import write_scores
 from countbridge._evaluation.scoring import score_benchmarks
 from countbridge._io.tsv import write_table

@@ -17,13 +17,9 @@ from countbridge._evaluation.benchmarks import (
     read_benchmarks,
     write_benchmarks,
 )
-from countbridge._evaluation.catalogue import (
-    BENCHMARK_NAMES,
-    CATALOGUE,
-    benchmark_words,
-    locate_benchmark,
-)
+from countbridge._evaluation.catalogue import BENCHMARK_NAMES, CATALOGUE, benchmark_words
 from countbridge._evaluation.cosines import Cosines, WordMatcher
+from countbridge._evaluation.downloads import locate_benchmark
 from countbridge._evaluation.scores import read_scores, write_scores
 from countbridge._evaluation.scoring import (
     maxdiff_accuracy,

@@ -12,7 +12,8 @@ import requests
 import yaml
 
 from countbridge import CountbridgeError
-from countbridge._evaluation.catalogue import BENCHMARK_NAMES, remote_files
+from countbridge._evaluation.catalogue import BENCHMARK_NAMES
+from countbridge._evaluation.downloads import remote_files
 from countbridge._io import downloads
 from countbridge._io.checksums import sha256_of
 from countbridge._io.downloads import RemoteFile, locate

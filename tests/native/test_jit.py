@@ -26,7 +26,7 @@ def test_a_kernel_runs_where_its_cache_cannot_be_written(tmp_path):
 def test_a_cached_kernel_allocates_without_loading_the_compiler(tmp_path):
     (tmp_path / "program.py").write_text(
         "import sys, numpy\nfrom countbridge._native.jit import kernel\n"
-        "print(kernel()(lambda n: numpy.ones(n).sum())(3), 'numba.np.linalg' in sys.modules)\n"
+        "print(kernel()(lambda n: numpy.ones(n).sum())(3), 'numba.np.npyimpl' in sys.modules)\n"
     )
     command = [sys.executable, tmp_path / "program.py"]
     env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}

@@ -154,6 +154,6 @@ def test_quicks_tables_equal_a_local_runs(cluster, local, profile, tmp_path):
     cluster.run(project, profile, *QUICK)
     states = [state for [state] in cluster.jobs("%T")]
     assert set(states) == {"COMPLETED"}  # none needed a retry
-    assert 50 < len(states) < 120  # of 140 steps: the tiny ones are grouped
+    assert 100 < len(states) < 120
     assert "rmse.tsv" in local.tables()
     assert project.tables() == local.tables()

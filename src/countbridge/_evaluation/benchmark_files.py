@@ -22,7 +22,8 @@ from countbridge._evaluation.benchmarks import (
     Similarity,
     WordPair,
 )
-from countbridge._evaluation.catalogue import BENCHMARK_NAMES, CATALOGUE, locate_benchmark
+from countbridge._evaluation.catalogue import BENCHMARK_NAMES, CATALOGUE
+from countbridge._evaluation.downloads import locate_benchmark
 from countbridge._io.cells import is_number, read_numbers
 from countbridge._io.compression import plain_name
 from countbridge._io.paths import StrPath, user_path

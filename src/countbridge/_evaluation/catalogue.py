@@ -1,4 +1,4 @@
-"""The thirteen benchmarks: their names, kinds, sizes and credits, and where their files are.
+"""The thirteen benchmarks: their names, kinds, sizes and credits.
 
 To add one, give it an entry here, its files in downloads.tsv, and its words in words.txt.
 """
@@ -6,12 +6,9 @@ To add one, give it an entry here, its files in downloads.tsv, and its words in 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
-from countbridge._errors import NEEDS_GENSIM
-from countbridge._io.downloads import RemoteFile, Unavailable, locate
 from countbridge._io.paths import StrPath
 
 BenchmarkKind = Literal["similarity", "analogy", "relations"]
@@ -52,8 +49,6 @@ CATALOGUE = {
 
 BENCHMARK_NAMES = tuple(CATALOGUE)
 
-# Under gensim/test/test_data/.
-GENSIM_FILES = {"ws": "wordsim353.tsv", "simlex": "simlex999.txt", "google": "questions-words.txt"}
 
 METRICS: dict[BenchmarkKind, tuple[str, ...]] = {
     "similarity": ("spearman",),
@@ -75,23 +70,3 @@ def requested_benchmarks(entries: Iterable[StrPath]) -> list[StrPath]:
         name = entry.lower() if isinstance(entry, str) else ""
         requested += BENCHMARK_NAMES if name == "all" else [name if name in CATALOGUE else entry]
     return list(dict.fromkeys(requested))
-
-
-def remote_files(benchmark: str) -> list[RemoteFile]:
-    """The files of a benchmark that gensim does not ship."""
-    lines = Path(__file__).with_name("downloads.tsv").read_text(encoding="utf-8").splitlines()
-    return [RemoteFile(*rest) for owner, *rest in map(str.split, lines) if owner == benchmark]
-
-
-def locate_benchmark(
-    name: str, data_dir: StrPath | None = None, download: bool = True
-) -> list[Path]:
-    """The files of a benchmark in the catalogue. Raises Unavailable."""
-    if name not in GENSIM_FILES:
-        return [locate(file, data_dir, download) for file in remote_files(name)]
-    gensim = find_spec("gensim")  # importing it takes a second
-    if gensim and gensim.origin:
-        path = Path(gensim.origin).parent / "test" / "test_data" / GENSIM_FILES[name]
-        if path.is_file():
-            return [path]
-    raise Unavailable(f"its file {GENSIM_FILES[name]} {NEEDS_GENSIM}")

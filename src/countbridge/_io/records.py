@@ -36,7 +36,9 @@ def validated(kind: type[_Record], values: Any) -> _Record:
     try:
         return TypeAdapter(kind).validate_python(values)
     except ValidationError as error:
-        raise CountbridgeError(_one_line(error.errors()[0], kind)) from None
+        # A misspelt key also leaves one missing, and the spelling is what to mend.
+        first = min(error.errors(), key=lambda fault: fault["type"] == "missing")
+        raise CountbridgeError(_one_line(first, kind)) from None
 
 
 def _one_line(error: Mapping[str, Any], kind: Any) -> str:

@@ -168,3 +168,8 @@ def seeds_note(claims: pd.DataFrame) -> str:
         f"Figures with an interval are means over {seeds} seeds, and the intervals include the "
         "chance between seeds. Chosen settings, counts and single words are the first seed's."
     )
+
+
+def judging_set(labels: Iterable[str]) -> str:
+    """The set of words that decides claims: the further words, or the test words if it is empty."""
+    return "further" if "further" in set(labels) else "test"

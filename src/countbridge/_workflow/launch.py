@@ -9,12 +9,8 @@ from typing import Any, TypeVar, get_args
 
 from countbridge._config import Config, parse_config
 from countbridge._errors import ERROR_PREFIX, CountbridgeError, describe, warn
-from countbridge._evaluation.catalogue import (
-    BENCHMARK_NAMES,
-    GENSIM_FILES,
-    locate_benchmark,
-    requested_benchmarks,
-)
+from countbridge._evaluation.catalogue import BENCHMARK_NAMES, requested_benchmarks
+from countbridge._evaluation.downloads import GENSIM_FILES, locate_benchmark
 from countbridge._io.checksums import crc32_of
 from countbridge._io.downloads import Unavailable, locate
 from countbridge._io.paths import user_path

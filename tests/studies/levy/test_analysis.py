@@ -145,7 +145,10 @@ def test_choosing_among_equal_settings_gains_nothing():
 
 @pytest.mark.parametrize(
     ("items", "config", "reason"),
-    [(3, LevyConfig(), "covers under"), (50, LevyConfig(("ppmi",), (), part=1), "leaves out")],
+    [
+        (3, LevyConfig(), "covers under"),
+        (50, LevyConfig(methods="ppmi", vary=(), part=1), "leaves out"),
+    ],
 )
 def test_what_was_not_measured_is_unclear_and_says_why(items, config, reason):
     claims = claim_table(case_table(planted_book(as_in_the_slides, items, config)))

@@ -6,10 +6,9 @@ from countbridge._report.blocks import Chapter, Findings, Paragraph, Section, So
 from countbridge._report.latex import latex_table
 from countbridge._report.numbers import fixed, percent_interval
 from countbridge._studies.beyond.claims import Frames
-from countbridge._studies.bollegala.pair import judging_set
 from countbridge._studies.bollegala.paper import in_order, title
 from countbridge._studies.bollegala.tables import dimensions_of, only, where
-from countbridge._studies.claims import findings, seeds_note
+from countbridge._studies.claims import findings, judging_set, seeds_note
 from countbridge._studies.outputs import BEST, BEYOND_LATEX, BEYOND_METHODS
 from countbridge._studies.page import Report
 

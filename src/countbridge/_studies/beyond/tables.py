@@ -21,7 +21,8 @@ from countbridge._studies.beyond.linear import (
 )
 from countbridge._studies.beyond.local import by_frequency, by_neighbourhood
 from countbridge._studies.beyond.nonlinear import with_network
-from countbridge._studies.bollegala.pair import WordSplit, judging_set
+from countbridge._studies.bollegala.pair import WordSplit
+from countbridge._studies.claims import judging_set
 from countbridge._studies.outputs import ALL_FACTORS, BEST, BEYOND_METHODS, REPLICATE
 
 COLUMNS = ["target", "method", "settings", "word", "split", "error", "mean_error", "rank"]

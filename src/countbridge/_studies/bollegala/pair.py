@@ -93,11 +93,6 @@ def split_words(
     return WordSplit(train, validation_rows, test_rows, further_rows, benchmark, len(words))
 
 
-def judging_set(labels: Collection[str]) -> str:
-    """The set of words that decides claims: the further words, or the test words if it is empty."""
-    return FURTHER if FURTHER in set(labels) else "test"
-
-
 def write_split(path: StrPath, words: Sequence[str], split: WordSplit) -> None:
     """Write each word's set, and whether a benchmark has it."""
     in_benchmark = np.isin(np.arange(len(words)), split.benchmark)

@@ -16,8 +16,9 @@ from countbridge._solvers.tuning import SETS, Fit
 from countbridge._spaces.space import neighbour_ranks
 from countbridge._stats.bootstrap import rmse_interval
 from countbridge._studies.bollegala.migrations import upgraded_tuning
-from countbridge._studies.bollegala.pair import PairProblem, judging_set
+from countbridge._studies.bollegala.pair import PairProblem
 from countbridge._studies.bollegala.paper import Pair
+from countbridge._studies.claims import judging_set
 
 _MOST_RANKED = 40_000  # each is compared with the whole vocabulary
 

@@ -25,8 +25,9 @@ from countbridge._stats.effects import (
     stratified_spearman,
 )
 from countbridge._studies.bollegala import paper
-from countbridge._studies.bollegala.pair import ABSENT, FURTHER, judging_set
+from countbridge._studies.bollegala.pair import ABSENT, FURTHER
 from countbridge._studies.bollegala.paper import Pair, featured_pair, in_order
+from countbridge._studies.claims import judging_set
 from countbridge._studies.outputs import FIRST_GROUP_FIGURE
 from countbridge._text.characters import normalize_word
 from countbridge._text.vocabulary import Vocabulary
