@@ -10,6 +10,7 @@ min_version("9.27")  # older ones lack some of the internals that we read
 
 include: "workflow/rules/project.smk"
 include: "workflow/rules/common.smk"
+include: "workflow/rules/inputs.smk"
 include: "workflow/rules/corpus.smk"
 include: "workflow/rules/words.smk"
 include: "workflow/rules/counts.smk"

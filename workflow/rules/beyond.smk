@@ -8,19 +8,6 @@ from countbridge._studies.outputs import BEYOND_LATEX, BEYOND_TABLES
 BEYOND_PASSES = 10 * max(CONFIG.fit.passes)  # five folds, and as long again for what follows
 
 
-def replicate_vectors(wildcards):
-    return plan_for(plan(wildcards).replicate_seed).trained(wildcards.target)
-
-
-def beyond_outcomes(wildcards):
-    folder = f"{plan(wildcards).folder}/beyond"
-    return [
-        *(f"{folder}/pairs/{source}/{target}.tsv" for source, target in PLAN.pairs),
-        *(f"{folder}/shared/{source}.tsv" for source in CONFIG.sources),
-        *(f"{folder}/twins/{model}.tsv" for model in CONFIG.models),
-    ]
-
-
 rule beyond_pair:
     input:
         source=source_matrix,

@@ -99,23 +99,6 @@ def seed_tables(*names):
     return [f"{SEED}tables/{name}.tsv" for name in names]
 
 
-def each_pair(file):
-    """An input function for this file or folder of every pair."""
-    return lambda wildcards: plan(wildcards).each_pair(file)
-
-
-def source_matrix(wildcards):
-    return plan(wildcards).source(wildcards.source, unit_rows=wildcards.get("variant") == "unit")
-
-
-def target_vectors(wildcards):
-    return plan(wildcards).target(wildcards.target)
-
-
-def target_split(wildcards):
-    return plan(wildcards).split(wildcards.target)
-
-
 def environments(targets, nltk=False):
     """The names of the environments that a study with these targets needs."""
     names = ["compute", "report"]

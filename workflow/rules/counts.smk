@@ -6,10 +6,6 @@ from countbridge._counting.spec import parse_size
 COUNTING_BYTES = parse_size(CONFIG.counts.memory)
 
 
-def context_of(wildcards):
-    return plan(wildcards).contexts[wildcards.context]
-
-
 rule count:
     input:
         tokens=f"{OUT}/tokens",

@@ -7,16 +7,6 @@ A pair is fitted three times: `in_sample` as published, `held_out` without any b
 TUNING_COLUMNS = min(CONFIG.fit.tuning_columns, CONFIG.dimensions)
 
 
-def tuning_table(wildcards):
-    """The variant `held_out` has none of its own."""
-    variant = "unit" if wildcards.variant == "unit" else "in_sample"
-    return f"{PAIR}/tuning/{variant}.tsv".format(**wildcards)
-
-
-def curve_passes(wildcards):
-    return [] if wildcards.variant == "unit" else CONFIG.fit.curve(wildcards.source)
-
-
 rule tune:
     input:
         source=source_matrix,

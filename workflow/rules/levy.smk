@@ -9,10 +9,6 @@ LEVY = PLAN.levy
 LEVY_TABLES = (*LEVY_SCORE_TABLES, *LEVY_MAP_TABLES)
 
 
-def levy_model(wildcards):
-    return plan(wildcards).levy_model(wildcards.model)
-
-
 rule levy_score:
     input:
         model=levy_model,

@@ -7,10 +7,6 @@ seed's. A lone seed has nothing to pool, and then they point at a folder that no
 POOLED = f"{OUT}/tables" if len(CONFIG.all_seeds) > 1 else f"{OUT}/pooled"
 
 
-def every_seeds(*names):
-    return [plan_for(seed).table(name) for name in names for seed in CONFIG.all_seeds]
-
-
 rule pool_mapping:
     input:
         tables=every_seeds(*STUDY_TABLES),

@@ -10,29 +10,6 @@ from countbridge._workflow.resources import training_runtime
 RACING_THREADS = 1 if CONFIG.training.reproducible else max(CONFIG.threads, 8)
 
 
-def trained_by(backend, *models):
-    """A pattern for the names of these models' spaces. It matches nothing if there is none."""
-    names = [
-        re.escape(name)
-        for name, spec in PLAN.trainings.items()
-        if spec.backend == backend and spec.model in models
-    ]
-    return "|".join(names) or "(?!)"
-
-
-def training_spec(wildcards):
-    return plan(wildcards).trainings[wildcards.name]
-
-
-def training_counts(wildcards):
-    return plan(wildcards).counts(training_spec(wildcards).context)
-
-
-def training_ppmi(wildcards):
-    spec = training_spec(wildcards)
-    return plan(wildcards).explicit(spec.context, spec.weight)
-
-
 rule train_word2vec:
     input:
         tokens=f"{OUT}/tokens",
