@@ -50,7 +50,7 @@ def placebos(folder: Path) -> None:
         embedded = cb.contrast(
             speeches.assign(label=draw()), by="label", **asked, **options
         )._embedded
-        sample, [term], found = embedded.sample("immigration"), embedded.design.terms, []
+        sample, [term], found = embedded.document_means("immigration"), embedded.design.terms, []
         for seed in range(PLACEBOS):
             design = replace(embedded.design, groups=draw().astype(np.intp))
             placebo = replace(embedded, design=design, spec=replace(embedded.spec, seed=seed))

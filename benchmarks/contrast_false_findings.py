@@ -116,7 +116,7 @@ def tail(name: str, result: Any) -> Row:
     embedded, table = result._embedded, result.table
     ratios = []
     for row in table[table["p"].between(2e-5, 1e-3)].sample(12, random_state=0).itertuples():
-        sample = embedded.sample(row.word)
+        sample = embedded.document_means(row.word)
         counted = measure(embedded, row.word, sample, *embedded.design.terms, MANY_SHUFFLES).p
         ratios.append(row.p / counted)
     low, median, high = np.quantile(ratios, [0, 0.5, 1])

@@ -1,4 +1,4 @@
-# All that a release made public. Add to it; never change or remove an entry.
+# All that a release made public. Add names to it; never change or remove one.
 
 calls:
   Space: (words, vectors)

@@ -39,6 +39,18 @@ def test_every_key_rule_and_path_is_still_accepted(project, surface, stored):
     assert "results/every_key/explicit/win3-linear-clean0.1-del/ppmi-cds0.75-neg2-unit" in plan
 
 
+def test_a_released_folder_knows_its_settings_and_its_corpus(project):
+    other = project.folder / "other/tiny.txt"
+    other.parent.mkdir()
+    other.write_text("other words")
+    refusal = project.run("-n", "--config", "corpus=other/tiny.txt", succeeds=False)
+    assert "another corpus of that name" in refusal
+    output = project.run("results/tiny/counts/win3", *BY_TIME, "--config", "window=3")
+    assert "findings of other settings (window" in output
+    [kept] = project.results.glob("earlier/*/tables/rmse.tsv")
+    assert kept.read_bytes() == (project.results / "tables/rmse.tsv").read_bytes()
+
+
 def test_a_deleted_pair_is_refitted_and_nothing_is_counted_or_trained(
     project, surface, stored, release
 ):

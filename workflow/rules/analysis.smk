@@ -1,6 +1,6 @@
 """Reads the pairs' errors and fits. Writes the tables about words and groups, and claims.tsv."""
 
-from countbridge._studies.outputs import GROUP_TABLES, STUDY_TABLES, WORD_TABLES
+from countbridge._studies.outputs import GROUP_TABLES, MAPPING_TABLES, WORD_TABLES
 
 
 rule wordnet:
@@ -41,8 +41,8 @@ rule word_tables:
         env("compute")
     threads: 1
     resources:
-        mem_mb=memory(800, 6),
-        runtime=runtime(10, 10),
+        mem_mb=memory(800, per_input_mb=6),
+        runtime=runtime(10, per_input_gb=10),
     params:
         **settings("word_tables", pairs=PLAN.pairs, seed=seed_of),
     script:
@@ -63,8 +63,8 @@ rule group_tables:
         env("compute")
     threads: 1
     resources:
-        mem_mb=memory(1000, 0.1),
-        runtime=runtime(10, 1),
+        mem_mb=memory(1000, per_input_mb=0.1),
+        runtime=runtime(10, per_input_gb=1),
     params:
         **settings(
             "group_tables",
@@ -79,7 +79,7 @@ rule group_tables:
 
 rule claims:
     input:
-        seed_tables(*STUDY_TABLES),
+        seed_tables(*MAPPING_TABLES),
     output:
         f"{SEED}tables/claims.tsv",
     log:
@@ -91,7 +91,7 @@ rule claims:
         env("compute")
     threads: 1
     resources:
-        mem_mb=memory(600, 15),
+        mem_mb=memory(600, per_input_mb=15),
         runtime=runtime(5),
     params:
         **settings("claims"),

@@ -27,7 +27,7 @@ rule beyond_pair:
         env("compute")
     threads: CONFIG.threads
     resources:
-        mem_mb=memory(1200, 4),
+        mem_mb=memory(1200, per_input_mb=4),
         runtime=sgd_runtime(BEYOND_PASSES, CONFIG.dimensions),
     params:
         **settings("beyond_pair", seed=seed_of),
@@ -51,7 +51,7 @@ rule beyond_shared:
         env("compute")
     threads: CONFIG.threads
     resources:
-        mem_mb=memory(1200, 6),
+        mem_mb=memory(1200, per_input_mb=6),
         runtime=sgd_runtime(BEYOND_PASSES, CONFIG.dimensions),
     params:
         **settings("beyond_shared", grid=CONFIG.fit.grid, seed=seed_of),
@@ -75,8 +75,8 @@ rule beyond_replicate:
         env("compute")
     threads: CONFIG.threads
     resources:
-        mem_mb=memory(800, 3),
-        runtime=runtime(10, 5),
+        mem_mb=memory(800, per_input_mb=3),
+        runtime=runtime(10, per_input_gb=5),
     params:
         **settings("beyond_replicate"),
     script:
@@ -99,7 +99,7 @@ rule beyond_tables:
         env("compute")
     threads: 1
     resources:
-        mem_mb=memory(800, 10),
+        mem_mb=memory(800, per_input_mb=10),
         runtime=runtime(10),
     params:
         **settings("beyond_tables", seed=seed_of),
@@ -123,7 +123,7 @@ rule beyond_report:
         env("report")
     threads: 1
     resources:
-        mem_mb=memory(1000, 20),
+        mem_mb=memory(1000, per_input_mb=20),
         runtime=runtime(10),
     params:
         **settings("beyond_report"),

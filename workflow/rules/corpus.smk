@@ -60,8 +60,8 @@ rule tokenize:
         env("compute")
     threads: CONFIG.threads
     resources:
-        mem_mb=memory(1000, 0.5),
-        runtime=runtime(10, 20),
+        mem_mb=memory(1000, per_input_mb=0.5),
+        runtime=runtime(10, per_input_gb=20),
     params:
         **settings("tokenize_corpus", text=CONFIG.text, sizes=INPUTS.corpus_sizes),
     script:
@@ -84,8 +84,8 @@ rule vocabulary:
         env("compute")
     threads: 1
     resources:
-        mem_mb=memory(600 + 3e-6 * max(VECTOR_BYTES.values(), default=0), 0.5),
-        runtime=runtime(10 + 5e-9 * sum(VECTOR_BYTES.values()), 1),
+        mem_mb=memory(600 + 3e-6 * max(VECTOR_BYTES.values(), default=0), per_input_mb=0.5),
+        runtime=runtime(10 + 5e-9 * sum(VECTOR_BYTES.values()), per_input_gb=1),
     params:
         min_count=CONFIG.min_count,
         unseen=SimpleNamespace(files=list(INPUTS.vector_files.values())),

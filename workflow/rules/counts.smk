@@ -24,7 +24,7 @@ rule count:
     resources:
         mem_mb=memory(COUNTING_BYTES / 1e6),
         counting_bytes=COUNTING_BYTES,
-        runtime=runtime(10, 30 / CONFIG.counts.shards),
+        runtime=runtime(10, per_input_gb=30 / CONFIG.counts.shards),
     params:
         **settings("count", context=context_of, shards=CONFIG.counts.shards),
     script:
@@ -56,7 +56,7 @@ rule merge_counts:
     resources:
         mem_mb=memory(COUNTING_BYTES / 1e6),
         counting_bytes=COUNTING_BYTES,
-        runtime=runtime(10, 3),
+        runtime=runtime(10, per_input_gb=3),
     params:
         **settings("merge_counts"),
     script:
@@ -86,7 +86,7 @@ rule weigh:
     threads: 1
     resources:
         mem_mb=memory(500),
-        runtime=runtime(5, 3),
+        runtime=runtime(5, per_input_gb=3),
     params:
         **settings("weigh", weight=lambda wildcards: plan(wildcards).weights[wildcards.weighting]),
     script:

@@ -40,7 +40,7 @@ rule coverage:
         env("compute")
     threads: 1
     resources:
-        mem_mb=memory(600, 1),
+        mem_mb=memory(600, per_input_mb=1),
         runtime=runtime(5),
     params:
         **settings(
@@ -73,8 +73,8 @@ rule errors:
         env("compute")
     threads: CONFIG.threads
     resources:
-        mem_mb=memory(800, 1.2),
-        runtime=runtime(10, 5),
+        mem_mb=memory(800, per_input_mb=1.2),
+        runtime=runtime(10, per_input_gb=5),
     params:
         **settings("errors", seed=seed_of),
     script:
@@ -98,8 +98,8 @@ rule error_tables:
         env("compute")
     threads: 1
     resources:
-        mem_mb=memory(1000, 0.5),
-        runtime=runtime(10, 5),
+        mem_mb=memory(1000, per_input_mb=0.5),
+        runtime=runtime(10, per_input_gb=5),
     params:
         **settings("error_tables", pairs=PLAN.pairs, seed=seed_of),
     script:
@@ -122,8 +122,8 @@ rule score_original:
         env("compute")
     threads: CONFIG.threads
     resources:
-        mem_mb=memory(1000, 3),
-        runtime=runtime(5, 10),
+        mem_mb=memory(1000, per_input_mb=3),
+        runtime=runtime(5, per_input_gb=10),
     params:
         **settings("score_original"),
     script:
@@ -148,8 +148,8 @@ rule score_predicted:
         env("compute")
     threads: CONFIG.threads
     resources:
-        mem_mb=memory(1000, 1.2),
-        runtime=runtime(10, 10),
+        mem_mb=memory(1000, per_input_mb=1.2),
+        runtime=runtime(10, per_input_gb=10),
     params:
         **settings("score_predicted"),
     script:
@@ -172,8 +172,8 @@ rule score_table:
         env("compute")
     threads: 1
     resources:
-        mem_mb=memory(1000, 2),
-        runtime=runtime(15, 10),
+        mem_mb=memory(1000, per_input_mb=2),
+        runtime=runtime(15, per_input_gb=10),
     params:
         **settings("score_table", pairs=PLAN.pairs, seed=seed_of),
     script:

@@ -22,7 +22,7 @@ rule tune:
         env("compute")
     threads: CONFIG.threads
     resources:
-        mem_mb=memory(600, 3),
+        mem_mb=memory(600, per_input_mb=3),
         runtime=sgd_runtime(CONFIG.fit.grid.total_passes, TUNING_COLUMNS),
     params:
         **settings("tune", grid=CONFIG.fit.grid, seed=seed_of),
@@ -46,7 +46,7 @@ rule fit_sgd:
         env("compute")
     threads: CONFIG.threads
     resources:
-        mem_mb=memory(600, 1.2 + 6 / CONFIG.fit.shards),
+        mem_mb=memory(600, per_input_mb=1.2 + 6 / CONFIG.fit.shards),
         runtime=sgd_runtime(
             max(CONFIG.fit.curve_passes, *CONFIG.fit.passes),
             CONFIG.dimensions / CONFIG.fit.shards,
@@ -79,8 +79,8 @@ rule join_shards:
         env("compute")
     threads: 1
     resources:
-        mem_mb=memory(300, 1.2),
-        runtime=runtime(3, 2),
+        mem_mb=memory(300, per_input_mb=1.2),
+        runtime=runtime(3, per_input_gb=2),
     params:
         **settings("join_shards"),
     script:
@@ -111,7 +111,7 @@ rule fit_exact:
         env("compute")
     threads: CONFIG.threads
     resources:
-        mem_mb=memory(1000, 8),
+        mem_mb=memory(1000, per_input_mb=8),
         runtime=sgd_runtime(1000, CONFIG.dimensions),
     params:
         **settings("fit_exact", columns=CONFIG.fit.tuning_columns, seed=seed_of),
@@ -137,8 +137,8 @@ rule save_map:
         env("compute")
     threads: 1
     resources:
-        mem_mb=memory(800, 0.7),
-        runtime=runtime(5, 5),
+        mem_mb=memory(800, per_input_mb=0.7),
+        runtime=runtime(5, per_input_gb=5),
     params:
         **settings(
             "save_map",

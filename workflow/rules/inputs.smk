@@ -72,5 +72,5 @@ def beyond_outcomes(wildcards):
     ]
 
 
-def every_seeds(*names):
+def tables_of_all_seeds(*names):
     return [plan_for(seed).table(name) for name in names for seed in CONFIG.all_seeds]

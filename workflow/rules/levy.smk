@@ -3,10 +3,9 @@
 A `model` is a setting up to w+c, eig and nrm, which are applied when it is scored.
 """
 
-from countbridge._studies.outputs import LEVY_LATEX, LEVY_MAP_TABLES, LEVY_SCORE_TABLES
+from countbridge._studies.outputs import LEVY_LATEX, LEVY_MAP_TABLES, LEVY_SCORE_TABLES, LEVY_TABLES
 
 LEVY = PLAN.levy
-LEVY_TABLES = (*LEVY_SCORE_TABLES, *LEVY_MAP_TABLES)
 
 
 rule levy_score:
@@ -24,8 +23,8 @@ rule levy_score:
         env("compute")
     threads: CONFIG.threads
     resources:
-        mem_mb=memory(1000, 6),
-        runtime=runtime(10, 60 if CONFIG.levy.full_grid else 20),
+        mem_mb=memory(1000, per_input_mb=6),
+        runtime=runtime(10, per_input_gb=60 if CONFIG.levy.full_grid else 20),
     params:
         **settings("levy_score", views=lambda wildcards: LEVY.views[wildcards.model]),
     script:
@@ -45,8 +44,8 @@ rule levy_tables:
         env("compute")
     threads: 1
     resources:
-        mem_mb=memory(1500, 0.3),
-        runtime=runtime(10, 15),
+        mem_mb=memory(1500, per_input_mb=0.3),
+        runtime=runtime(10, per_input_gb=15),
     params:
         **settings("levy_tables", grid=LEVY.settings, seed=seed_of),
     script:
@@ -68,8 +67,8 @@ rule levy_map:
         env("compute")
     threads: CONFIG.threads
     resources:
-        mem_mb=memory(1000, 5),
-        runtime=runtime(10, CONFIG.levy.map_columns * 2),
+        mem_mb=memory(1000, per_input_mb=5),
+        runtime=runtime(10, per_input_gb=CONFIG.levy.map_columns * 2),
     params:
         **settings("levy_map", columns=CONFIG.levy.map_columns, seed=seed_of),
     script:
@@ -91,7 +90,7 @@ rule levy_map_tables:
         env("compute")
     threads: 1
     resources:
-        mem_mb=memory(800, 10),
+        mem_mb=memory(800, per_input_mb=10),
         runtime=runtime(10),
     params:
         **settings("levy_map_tables", sources=list(LEVY.map_sources.values()), seed=seed_of),
@@ -135,7 +134,7 @@ rule levy_report:
         env("report")
     threads: 1
     resources:
-        mem_mb=memory(1000, 20),
+        mem_mb=memory(1000, per_input_mb=20),
         runtime=runtime(10),
     params:
         **settings("levy_report", config=CONFIG.levy, dimensions=CONFIG.dimensions),

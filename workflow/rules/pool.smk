@@ -4,15 +4,17 @@ Snakemake prefers a rule without wildcards, so these take tables/ over from the 
 seed's. A lone seed has nothing to pool, and then they point at a folder that no rule asks for.
 """
 
+from countbridge._studies.outputs import BEYOND_TABLES, LEVY_TABLES, MAPPING_TABLES
+
 POOLED = f"{OUT}/tables" if len(CONFIG.all_seeds) > 1 else f"{OUT}/pooled"
 
 
 rule pool_mapping:
     input:
-        tables=every_seeds(*STUDY_TABLES),
-        claims=every_seeds("claims"),
+        tables=tables_of_all_seeds(*MAPPING_TABLES),
+        claims=tables_of_all_seeds("claims"),
     output:
-        tables=[f"{POOLED}/{name}.tsv" for name in STUDY_TABLES],
+        tables=[f"{POOLED}/{name}.tsv" for name in MAPPING_TABLES],
         claims=f"{POOLED}/claims.tsv",
     log:
         f"{OUT}/logs/pool_mapping.log",
@@ -22,7 +24,7 @@ rule pool_mapping:
         env("compute")
     threads: 1
     resources:
-        mem_mb=memory(600, 15),
+        mem_mb=memory(600, per_input_mb=15),
         runtime=runtime(10),
     params:
         **settings("pool_mapping"),
@@ -32,8 +34,8 @@ rule pool_mapping:
 
 rule pool_levy:
     input:
-        tables=every_seeds(*LEVY_TABLES),
-        claims=every_seeds("levy_claims"),
+        tables=tables_of_all_seeds(*LEVY_TABLES),
+        claims=tables_of_all_seeds("levy_claims"),
     output:
         tables=[f"{POOLED}/{name}.tsv" for name in LEVY_TABLES],
         claims=f"{POOLED}/levy_claims.tsv",
@@ -45,7 +47,7 @@ rule pool_levy:
         env("compute")
     threads: 1
     resources:
-        mem_mb=memory(600, 15),
+        mem_mb=memory(600, per_input_mb=15),
         runtime=runtime(10),
     params:
         **settings("pool_levy"),
@@ -55,8 +57,8 @@ rule pool_levy:
 
 rule pool_beyond:
     input:
-        tables=every_seeds(*BEYOND_TABLES),
-        claims=every_seeds("beyond_claims"),
+        tables=tables_of_all_seeds(*BEYOND_TABLES),
+        claims=tables_of_all_seeds("beyond_claims"),
     output:
         tables=[f"{POOLED}/{name}.tsv" for name in BEYOND_TABLES],
         claims=f"{POOLED}/beyond_claims.tsv",
@@ -68,7 +70,7 @@ rule pool_beyond:
         env("compute")
     threads: 1
     resources:
-        mem_mb=memory(600, 15),
+        mem_mb=memory(600, per_input_mb=15),
         runtime=runtime(10),
     params:
         **settings("pool_beyond"),

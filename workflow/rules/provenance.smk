@@ -49,7 +49,7 @@ rule provenance:
     threads: 1
     resources:
         mem_mb=memory(600),
-        runtime=runtime(5, 2),
+        runtime=runtime(5, per_input_gb=2),
     params:
         **settings(
             "provenance",

@@ -4,12 +4,12 @@ The page also shows sections/levy if that is there. It is no input, so that a pl
 starts the second study.
 """
 
-from countbridge._studies.outputs import LATEX_TABLES, STUDY_TABLES, Setup, figure_names
+from countbridge._studies.outputs import LATEX_TABLES, MAPPING_TABLES, Setup, figure_names
 
 
 rule report:
     input:
-        tables=final_tables(*STUDY_TABLES),
+        tables=final_tables(*MAPPING_TABLES),
         claims=f"{OUT}/tables/claims.tsv",
         vocab=f"{OUT}/vocab.tsv",
         provenance=f"{OUT}/provenance.json",
@@ -31,7 +31,7 @@ rule report:
         env("report")
     threads: 2
     resources:
-        mem_mb=memory(1000, 20),
+        mem_mb=memory(1000, per_input_mb=20),
         runtime=runtime(10),
     params:
         **settings(

@@ -28,7 +28,7 @@ rule train_word2vec:
         env("compute")
     threads: RACING_THREADS
     resources:
-        mem_mb=memory(1000, 0.7),
+        mem_mb=memory(1000, per_input_mb=0.7),
         runtime=training_runtime(PLAN.trainings),
     params:
         **settings("train_word2vec", spec=training_spec),
@@ -52,7 +52,7 @@ rule train_native_word2vec:
         env("compute")
     threads: CONFIG.threads
     resources:
-        mem_mb=memory(1000, 0.7),
+        mem_mb=memory(1000, per_input_mb=0.7),
         runtime=training_runtime(PLAN.trainings),
     params:
         **settings("train_native_word2vec", spec=training_spec),
@@ -76,7 +76,7 @@ rule train_svd:
         env("compute")
     threads: 1
     resources:
-        mem_mb=memory(1000, 1.5 + CONFIG.dimensions / 100),
+        mem_mb=memory(1000, per_input_mb=1.5 + CONFIG.dimensions / 100),
         runtime=training_runtime(PLAN.trainings),
     params:
         **settings("train_svd", spec=training_spec),
@@ -100,7 +100,7 @@ rule train_glove:
         env("compute")
     threads: CONFIG.threads
     resources:
-        mem_mb=memory(1000, 2.5 + CONFIG.dimensions / 200),
+        mem_mb=memory(1000, per_input_mb=2.5 + CONFIG.dimensions / 200),
         runtime=training_runtime(PLAN.trainings),
     params:
         **settings("train_glove", spec=training_spec),
@@ -123,8 +123,8 @@ rule glove_python_problem:
         env("compute")
     threads: 1
     resources:
-        mem_mb=memory(600, 4),
-        runtime=runtime(5, 3),
+        mem_mb=memory(600, per_input_mb=4),
+        runtime=runtime(5, per_input_gb=3),
     params:
         **settings("glove_python_problem", spec=training_spec),
     script:
@@ -146,7 +146,7 @@ rule glove_python:
         env("glove")
     threads: RACING_THREADS
     resources:
-        mem_mb=memory(600, 2 + CONFIG.dimensions / 200),
+        mem_mb=memory(600, per_input_mb=2 + CONFIG.dimensions / 200),
         runtime=training_runtime(PLAN.trainings),
     params:
         code=code_digest(library_file("_training/glove_python_step.py")),
@@ -171,7 +171,7 @@ rule glove_python_vectors:
         env("compute")
     threads: 1
     resources:
-        mem_mb=memory(800, 3),
+        mem_mb=memory(800, per_input_mb=3),
         runtime=runtime(5),
     params:
         **settings("glove_python_vectors", spec=training_spec),

@@ -21,8 +21,8 @@ rule import_vectors:
         env("compute")
     threads: 1
     resources:
-        mem_mb=memory(600, 3),
-        runtime=runtime(5, 5),
+        mem_mb=memory(600, per_input_mb=3),
+        runtime=runtime(5, per_input_gb=5),
     params:
         # The size shows a file that was swapped for an older one.
         **settings("import_vectors", size=lambda wildcards: VECTOR_BYTES[wildcards.target]),

@@ -128,7 +128,7 @@ def read_map(path: StrPath) -> FittedMap:
     except CountbridgeError as error:
         _reject(folder, MANIFEST, str(error))
     if np.any(np.diff([-1, *(each.occurrences for each in meta.bands)]) <= 0):
-        _reject(folder, MANIFEST, "its bands are out of order")
+        _reject(folder, MANIFEST, "its bins are out of order")
     header, dimensions, features = meta.map, meta.map.dimensions, _features(folder, meta)
     anchors, target_words = _read_words(folder, "anchors"), _read_words(folder, "old_words")
     centre = _read_array(folder, "centre", "f4", dimensions)

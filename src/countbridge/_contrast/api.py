@@ -75,7 +75,9 @@ class Contrast:
 
     def _sample(self, word: str, top: int) -> DocumentMeans:
         require_whole("top", top, 1)
-        if not isinstance(word, str) or not len((sample := self._embedded.sample(word)).uses):
+        if not isinstance(word, str) or not len(
+            (sample := self._embedded.document_means(word)).uses
+        ):
             raise CountbridgeError(f"{word!r:.60} is not a word of the corpus")
         return sample
 

@@ -35,7 +35,7 @@ class DocumentMeans:
     """A word's uses, and their mean in each document that is no copy and gives them a context."""
 
     uses: Uses
-    homes: NDArray[np.intp]  # each use's document
+    use_documents: NDArray[np.intp]  # each use's document
     documents: NDArray[np.intp]
     counts: NDArray[np.float64]
     means: NDArray[np.float32]
@@ -61,11 +61,11 @@ class EmbeddedCorpus:
             return [(form,)]
         return variants_of(form, self.matching.folded, self.documents.spec.social, self.counts)
 
-    def sample(self, word: str) -> DocumentMeans:
+    def document_means(self, word: str) -> DocumentMeans:
         """Find a word's uses, and embed them."""
         uses = self.embedder.concordance.find(self.variants(word))
-        homes = np.searchsorted(self.starts, uses.starts, side="right") - 1
-        documents, indices = np.unique(homes, return_inverse=True)
+        use_documents = np.searchsorted(self.starts, uses.starts, side="right") - 1
+        documents, indices = np.unique(use_documents, return_inverse=True)
         sums = np.zeros((len(documents), self.embedder.vectors.shape[1]), np.float32)
         counts = np.zeros(len(documents))
         for start in range(0, len(uses), USES_AT_ONCE):
@@ -75,9 +75,9 @@ class EmbeddedCorpus:
             entries = np.ones(len(rows), np.float32), rows, np.arange(len(rows) + 1)
             sums[span] += sparse.csc_array(entries) @ vectors
             counts[span] += np.bincount(rows, has_context)
-        kept = (counts > 0) & self.design.counted[documents]
+        kept = (counts > 0) & self.design.is_original[documents]
         sums /= np.maximum(counts, 1, dtype=np.float32)[:, None]
-        return DocumentMeans(uses, homes, documents[kept], counts[kept], sums[kept])
+        return DocumentMeans(uses, use_documents, documents[kept], counts[kept], sums[kept])
 
 
 def embed_corpus(

@@ -40,7 +40,7 @@ class Design:
     units: NDArray[np.intp]
     has_stretches: bool  # whether the units are runs of lines that we have cut
     has_cut_texts: bool  # whether neighbouring lines are seen to come from one text
-    counted: NDArray[np.bool_]  # false for a copy of another document
+    is_original: NDArray[np.bool_]  # false for a copy of another document
 
     def predictor(self, term: Term, documents: NDArray[np.intp]) -> NDArray[np.float64]:
         """The term's value in these documents, and nan in those of other groups."""
@@ -61,14 +61,14 @@ def build_design(documents: Documents, spec: ContrastSpec) -> Design:
     numbers = _as_number(spec.title, by)
     groups, names = (by.codes, by.names) if numbers is None else _periods(by)
     tokens, covariates = documents.tokens, documents.covariates
-    counted = originals(documents)
-    has_cut_texts = not spec.unit and neighbours_are_alike(tokens, by.codes, counted)
+    is_original = originals(documents)
+    has_cut_texts = not spec.unit and neighbours_are_alike(tokens, by.codes, is_original)
     has_stretches = has_cut_texts or (not spec.unit and covariates.has_lines)
     if spec.unit:
         units = read_labels(covariates, spec.unit, spec).codes
     else:
         units = stretches(tokens, by.codes, groups) if has_stretches else np.arange(len(groups))
-    if (count := len(np.unique(units[counted]))) < FEWEST_UNITS:
+    if (count := len(np.unique(units[is_original]))) < FEWEST_UNITS:
         what = f"column {spec.unit!r}" if spec.unit else documents.name
         raise CountbridgeError(
             f"{what}: has only {count} units, and each group needs {FEWEST_UNITS}; "
@@ -76,13 +76,13 @@ def build_design(documents: Documents, spec: ContrastSpec) -> Design:
         )
     terms = [Term(spec.title)]
     if numbers is None:
-        first = reference_group(groups[counted], units[counted])
+        first = reference_group(groups[is_original], units[is_original])
         others = (at for at in range(len(names)) if at != first)
         terms = [Term(f"{names[at]} vs {names[first]}", at, first) for at in others]
     controls = {name: _control(name, _covariate(documents, name, spec)) for name in spec.control}
     matrix = np.column_stack([np.ones(len(groups)), *controls.values()]).astype(np.float32)
     design = Design(
-        terms, groups, names, numbers, matrix, units, has_stretches, has_cut_texts, counted
+        terms, groups, names, numbers, matrix, units, has_stretches, has_cut_texts, is_original
     )
     _require_free_terms(design, controls, spec.title)
     return design

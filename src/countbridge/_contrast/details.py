@@ -45,14 +45,16 @@ def passages(corpus: EmbeddedCorpus, word: str, sample: DocumentMeans, top: int)
     """The uses with the widest margin over the other groups, each from another document."""
     tokens, files, rows = corpus.documents.tokens, corpus.documents.file_names, []
     for group, (meaning, others) in _meanings(corpus, sample).items():
-        mine = (corpus.design.groups[sample.homes] == group) & corpus.design.counted[sample.homes]
-        uses, homes = sample.uses[mine], sample.homes[mine]
+        mine = (corpus.design.groups[sample.use_documents] == group) & corpus.design.is_original[
+            sample.use_documents
+        ]
+        uses, use_documents = sample.uses[mine], sample.use_documents[mine]
         parts = (uses[start : start + USES_AT_ONCE] for start in range(0, len(uses), USES_AT_ONCE))
         margins = np.hstack([corpus.embedder.embed(part) @ (meaning - others) for part in parts])
         order = np.argsort(-margins, kind="stable")
-        firsts = np.sort(np.unique(homes[order], return_index=True)[1])
+        firsts = np.sort(np.unique(use_documents[order], return_index=True)[1])
         for rank, at in enumerate(order[firsts[:top]], 1):
-            _, file, line = tokens.documents[homes[at]].item()
+            _, file, line = tokens.documents[use_documents[at]].item()
             text = corpus.documents.passage(uses.starts[at], uses.ends[at])
             name = corpus.design.group_names[group]
             rows.append((word, name, rank, float(margins[at]), files[file], line, text))

@@ -51,7 +51,7 @@ def write_contrast(folder: StrPath, corpus: EmbeddedCorpus, table: pd.DataFrame)
 def _details(corpus: EmbeddedCorpus, words: list[str]) -> dict[str, pd.DataFrame]:
     parts = defaultdict(list)
     for word in track(words, "neighbours and passages", unit="word"):
-        sample = corpus.sample(word)
+        sample = corpus.document_means(word)
         parts["neighbours"].append(details.neighbours(corpus, word, sample, _NEIGHBOURS))
         parts["passages"].append(details.passages(corpus, word, sample, _PASSAGES))
         if corpus.design.numbers is not None:
@@ -69,12 +69,12 @@ def _settings(corpus: EmbeddedCorpus) -> dict[str, object]:
         "tokens": corpus.counts.total(),
         "documents": len(design.units),
         "rows left out": documents.covariates.left_out,
-        "copies of other documents": int(np.sum(~design.counted)),
+        "copies of other documents": int(np.sum(~design.is_original)),
         "by": spec.title,
         "groups": design.group_names,
         "controls": list(spec.control),
         "unit": spec.unit or ("a stretch of lines" if design.has_stretches else "the document"),
-        "units": len(np.unique(design.units[design.counted])),
+        "units": len(np.unique(design.units[design.is_original])),
         "vectors": public_name(corpus.origin),
         "tokens with a vector": int(corpus.embedder.counts.sum()),
         "seed": int(spec.seed),

@@ -38,7 +38,7 @@ COLUMNS = [
     *("note", "ordinary", "excess_p", "excess_q"),
 ]
 
-_FOR_ERRORS = 63  # shuffles where no p is wanted
+_SHUFFLES_FOR_ERRORS = 63  # shuffles where no p is wanted
 _TOO_FEW_STRETCHES = "no test, since its uses lie in too few stretches of the text; see --unit line"
 
 _ORDINARY_WORDS, _ORDINARY_RANKS = 200, 2000
@@ -59,7 +59,7 @@ class Measurement:
 
     word: str
     term: Term
-    occurrences: int
+    occurrences: int  # in the term's groups, even in copies or with no context
     units: int
     note: str = ""
     distance: float = math.nan
@@ -87,10 +87,12 @@ def measure(
     """
     design = corpus.design
     x = design.predictor(term, sample.documents)
+    # Documents of other groups than the term's have no x. A slice spares copying all the means.
     kept = slice(None) if np.isfinite(x).all() else np.isfinite(x)
     documents, x = sample.documents[kept], x[kept]
-    units, occurrences = design.units[documents], np.isfinite(design.predictor(term, sample.homes))
-    found = Measurement(word, term, int(occurrences.sum()), len(np.unique(units)))
+    units = design.units[documents]
+    occurrences = int(np.isfinite(design.predictor(term, sample.use_documents)).sum())
+    found = Measurement(word, term, occurrences, len(np.unique(units)))
     if not len(sample.uses):
         return replace(found, note="not in the corpus")
     if term.group is None and found.units < 2 * FEWEST_UNITS:
@@ -155,7 +157,7 @@ def contrast_table(corpus: EmbeddedCorpus, words: Sequence[str], threads: int) -
         # Single lines serve no test. But they rank words better, and always give a distance.
         lines = np.arange(len(corpus.design.units))
         by_line = replace(corpus, design=replace(corpus.design, units=lines, has_stretches=False))
-        finer = _compared(by_line, words, _FOR_ERRORS, threads)
+        finer = _compared(by_line, words, _SHUFFLES_FOR_ERRORS, threads)
         is_untested = table["distance"].isna() & finer["distance"].notna()
         table["change"], table["distance"] = (
             finer["change"],
@@ -172,7 +174,7 @@ def _compared(
     """The words' measurements, each set against the ordinary words'."""
     names = [term.name for term in corpus.design.terms]
     measured = _measure_words(
-        corpus, _ordinary_words(corpus), _FOR_ERRORS, dict.fromkeys(names, 1), threads
+        corpus, _ordinary_words(corpus), _SHUFFLES_FOR_ERRORS, dict.fromkeys(names, 1), threads
     )
     measured = measured.dropna(subset="distance")
     ordinary = {name: measured[measured["term"] == name] for name in names}
@@ -192,7 +194,7 @@ def _measure_words(
     threads: int,
 ) -> pd.DataFrame:
     def measure_word(word: str) -> list[Measurement]:
-        sample = corpus.sample(word)
+        sample = corpus.document_means(word)
         return [
             measure(corpus, word, sample, term, shuffles, inflation_limits[term.name])
             for term in corpus.design.terms

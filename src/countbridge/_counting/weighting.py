@@ -14,7 +14,10 @@ from countbridge._io.progress import progress
 from countbridge._native.jit import kernel
 from countbridge._native.matrices import row_blocks, row_offsets
 
-_RAW, _LOG = (get_args(Weighting).index(name) for name in ("raw", "log"))
+# The kernel knows a weighting by its position.
+_RAW = get_args(Weighting).index("raw")
+_LOG = get_args(Weighting).index("log")
+_PPMI = get_args(Weighting).index("ppmi")
 _BLOCK_ENTRIES = 1 << 22
 
 
@@ -119,11 +122,13 @@ def _weigh(
                 value = counts[entry] / scale
             elif weighting == _LOG:
                 value = np.log1p(counts[entry] / scale)
-            else:
+            elif weighting == _PPMI:
                 # Products, not a sum of logarithms, so that independence gives exactly 0.
                 observed = counts[entry] * smoothed_sum
                 expected = row_total * smoothed[indices[entry]] * neg
                 value = np.log(observed / expected) if observed > expected > 0 else 0.0
+            else:
+                raise NotImplementedError
             if value > 0:
                 columns[filled] = indices[entry]
                 values[filled] = value

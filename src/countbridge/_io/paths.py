@@ -61,8 +61,9 @@ def protect_inputs(outputs: Iterable[StrPath | None], inputs: Iterable[StrPath |
 
 
 def _existing_files(paths: Iterable[StrPath | None]) -> list[Path]:
-    given = (user_path(path) for path in paths if path)
-    found = (file for path in given for file in (path.iterdir() if path.is_dir() else [path]))
+    found: list[Path] = []
+    for path in map(user_path, filter(None, paths)):
+        found += path.iterdir() if path.is_dir() else [path]
     return [file for file in found if file.is_file()]
 
 

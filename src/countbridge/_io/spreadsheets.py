@@ -56,7 +56,8 @@ class Sheet:
     def rows(self) -> Iterator[Row]:
         """Stream the rows by CSV's rules, under which a quoted cell may span lines."""
         width = self.width
-        for row in self._tsv_rows() if self.separator == "\t" else self._csv_rows():
+        rows = self._tsv_rows() if self.separator == "\t" else self._csv_rows()
+        for row in rows:
             if len(row[1]) > width and any(map(str.strip, row[1][width:])):
                 raise self._invalid(row[0], f"{len(row[1])} fields in a table of {width}")
             if len(row[1]) != 1 or not _DECORATION.fullmatch(row[1][0]):

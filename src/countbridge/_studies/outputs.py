@@ -20,9 +20,14 @@ WORD_TABLES = (
     *(f"further_{name}" for name in _UNSEEN_TABLES),
 )
 GROUP_TABLES = ("group_tests", "group_rows")
-STUDY_TABLES = (
-    *(*ERROR_TABLES, *WORD_TABLES, *GROUP_TABLES),
-    *("benchmarks", "availability", "coverage"),
+# All that the first study makes for each seed, but for the claims, which are judged by these.
+MAPPING_TABLES = (
+    *ERROR_TABLES,
+    *WORD_TABLES,
+    *GROUP_TABLES,
+    "benchmarks",
+    "availability",
+    "coverage",
 )
 
 
@@ -52,6 +57,7 @@ _FIRST_CURVE_FIGURE = {"similarity": 2, "analogy": 5}
 
 LEVY_SCORE_TABLES = ("levy", "levy_best", "levy_effects", "levy_eig", "levy_corpus", "levy_cases")
 LEVY_MAP_TABLES = ("levy_maps", "levy_sources", "levy_shift")
+LEVY_TABLES = (*LEVY_SCORE_TABLES, *LEVY_MAP_TABLES)
 LEVY_LATEX = (
     "levy_similarity",
     "levy_relatedness",

@@ -113,7 +113,8 @@ def _flattened(value: Any, path: str) -> Iterator[tuple[str, str]]:
     if not _is_nested(value):
         yield path, _text(value)
         return
-    for key, member in value.items() if isinstance(value, dict) else enumerate(value, start=1):
+    members = value.items() if isinstance(value, dict) else enumerate(value, start=1)
+    for key, member in members:
         yield from _flattened(member, f"{path}.{key}" if path else str(key))
 
 

@@ -56,8 +56,9 @@ def checked(function: Callable[..., _Result], *arguments: Any, quiet: bool = Fal
         sys.exit(f"{ERROR_PREFIX}{describe(error)}")
     except ModuleNotFoundError as error:
         sys.exit(f"{ERROR_PREFIX}Snakemake's Python lacks {error.name}; see envs/launcher.txt")
-    for warning in () if quiet else caught:
-        print(f"countbridge: warning: {warning.message}", file=sys.stderr)
+    if not quiet:
+        for warning in caught:
+            print(f"countbridge: warning: {warning.message}", file=sys.stderr)
     return result
 
 

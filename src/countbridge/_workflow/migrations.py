@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from countbridge._io.paths import public_names
+from countbridge._text.files import known_corpus
 
 # What `text` held by default, where the default is now None.
 _OLD_DEFAULTS = {"join_lines": False, "column": 1}
@@ -21,7 +22,7 @@ def settings_from_provenance(results: Path, place: Callable[[str], str]) -> dict
         entry = {"place": place(file["path"]), "sha256": file["sha256"]}
         if file["path"] in config["targets"]:
             vectors.append(entry)
-        elif file["path"] != f"results/{config['corpus'][0]}/corpus.txt":
+        elif not known_corpus(config["corpus"]):
             corpus.append(entry)
     for key, default in _OLD_DEFAULTS.items():
         if config["text"].get(key) == default:

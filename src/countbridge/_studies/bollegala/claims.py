@@ -95,7 +95,7 @@ def _beats(baseline: str, study: StudyTables) -> Outcome:
 
 def _log_is_best(study: StudyTables) -> Outcome:
     targets = [target for target in study.targets if target in paper.TARGETS]
-    rivals = [source for source in study.sources if source != "log"]
+    rivals = _rivals(study, "log")
     if "log" not in study.sources or not rivals or not targets:
         return not_applicable("it needs LOG, another source and one of the paper's targets")
     cases = [(rival, target) for target in targets for rival in rivals]
@@ -108,7 +108,7 @@ def _log_is_best(study: StudyTables) -> Outcome:
 
 def _raw_is_worst(study: StudyTables) -> Outcome:
     targets = [target for target in study.targets if target in ("sgns", "cbow")]
-    rivals = [source for source in study.sources if source != "raw"]
+    rivals = _rivals(study, "raw")
     if "raw" not in study.sources or not rivals or not targets:
         return not_applicable("it needs RAW, another source, and SGNS or CBOW")
     gaps = pd.DataFrame(_gap(study, target, rival, "raw") for target in targets for rival in rivals)
@@ -135,17 +135,23 @@ def _one_l2_suffices(study: StudyTables) -> Outcome:
 
 
 def _raw_prefers_few_passes(study: StudyTables) -> Outcome:
-    if "raw" not in study.sources or len(study.sources) < 2 or study.tuning["passes"].nunique() < 2:
+    rivals = _rivals(study, "raw")
+    if "raw" not in study.sources or not rivals or study.tuning["passes"].nunique() < 2:
         return not_applicable("it needs RAW, another source and two numbers of passes")
     chosen = study.hyperparameters.pivot(index="target", columns="source", values="passes")
     chosen = chosen.loc[study.targets, study.sources]
-    raw, others = chosen["raw"], chosen.drop(columns="raw")
+    raw, others = chosen["raw"], chosen[rivals]
     fewer = (raw <= others.min(axis=1)) & (raw < others.max(axis=1))
     by_source = (f"{title(name)} {', '.join(map(str, chosen[name]))}" for name in chosen)
     return Outcome(
         verdict(holds=fewer.all(), fails=not fewer.any() or (raw > others.max(axis=1)).any()),
         f"{'; '.join(by_source)} (for {listed(map(title, study.targets))}).",
     )
+
+
+def _rivals(study: StudyTables, source: str) -> list[str]:
+    """The run's other sources, as far as the paper has them: it claims nothing of any other."""
+    return [rival for rival in study.sources if rival != source and rival in paper.SOURCES]
 
 
 def _gap(study: StudyTables, target: str, source: str, rival: str) -> dict[str, float]:

@@ -1,7 +1,12 @@
 """What Bollegala, Hayashi and Kawarabayashi (2017) published, and their names for things."""
 
 from collections.abc import Iterable
+from typing import get_args
 
+from countbridge._counting.spec import Weighting
+from countbridge._training.spec import Model
+
+# The paper's own. `Weighting` and `Model` list what this workflow can run.
 SOURCES = ("raw", "log", "ppmi")
 TARGETS = ("sgns", "cbow", "glove")
 PARTS_OF_SPEECH = ("noun", "verb", "adjective", "adverb")
@@ -71,7 +76,7 @@ def title(name: str) -> str:
     """A source or a target as the paper prints it. A user's file keeps its own name."""
     if name == "glove":
         return "GloVe"
-    return name.upper() if name in (*SOURCES, *TARGETS, "svd") else name
+    return name.upper() if name in (*get_args(Weighting), *get_args(Model)) else name
 
 
 def pair_title(source: str, target: str) -> str:
