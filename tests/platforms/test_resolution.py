@@ -13,7 +13,7 @@ import pytest
 import yaml
 
 from countbridge import CountbridgeError
-from countbridge._config import TrainingConfig
+from countbridge._config import TrainingConfig, parse_config
 
 pytestmark = pytest.mark.slow
 
@@ -105,4 +105,4 @@ def test_glove_python_is_left_out_where_it_has_no_wheel(platform, monkeypatch):
     monkeypatch.setattr("platform.machine", lambda: PLATFORMS[platform][2])
     assert TrainingConfig().spec("glove", 10, 5, 0).backend == "native"
     with pytest.raises(CountbridgeError, match="x86-64 Linux only"):
-        TrainingConfig(glove_backend="glove-python")
+        parse_config({"training": {"glove_backend": "glove-python"}})

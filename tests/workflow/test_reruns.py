@@ -56,7 +56,7 @@ def test_a_setting_reruns_what_depends_on_it(copy):
 @pytest.mark.parametrize(
     ("module", "rerun", "spared"),
     [
-        ("_solvers/sgd_kernel.py", {"tune", "fit_sgd"}, {"fit_exact", "weigh", "score_original"}),
+        ("_solvers/sgd.py", {"tune", "fit_sgd"}, {"fit_exact", "weigh", "score_original"}),
         ("_report/style.py", {"report"}, {*FITTING, "errors", "score_table"}),
         ("_cli/main.py", set(), {"all"}),
     ],
@@ -71,7 +71,7 @@ def test_library_code_reruns_the_steps_that_use_it(copy, module, rerun, spared):
 
 
 def test_a_changed_trainer_retrains_its_own_models_alone(copy):
-    with (copy.folder / "src/countbridge/_training/sentences.py").open("a") as file:
+    with (copy.folder / "src/countbridge/_training/word2vec.py").open("a") as file:
         file.write("EDITED = True\n")
     jobs = copy.planned()
     assert (jobs["train_word2vec"], jobs["glove_python"], jobs["count"]) == (2, 0, 0)

@@ -87,7 +87,7 @@ def test_one_seed_trains_a_second_for_beyond_alone(study):
 
 def test_five_seeds_have_the_same_rules_and_options_reach_them_all(study):
     five = ("--config", "seeds=[0, 1, 2, 3, 4]")
-    assert study.run("--list-rules", *five) == study.run("--list-rules")
+    assert study.run("--list-rules", *five) == study.run("--list-rules", "--config", "seed=0")
     options = ("--set-resources", "tune:mem_mb=4321", "--set-threads", "tune=2")
     plan = study.run("--dry-run", "--forcerun", "tune", "--until", "tune", *options, *five)
     assert plan.count("rule tune:") == plan.count("mem_mb=4321") == plan.count("threads: 2") == 90

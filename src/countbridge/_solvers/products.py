@@ -116,7 +116,12 @@ def cut_rows(
     """Where each row's entries begin in each panel, for panels between these column `edges`."""
     starts = np.empty((len(edges), len(rows)), np.uint64)
     for at, row in enumerate(rows):
-        starts[:, at] = indptr[row] + np.searchsorted(indices[indptr[row] : indptr[row + 1]], edges)
+        # Plain loops, since numba takes seconds to compile the same with arrays.
+        entry = indptr[row]
+        for panel, edge in enumerate(edges):
+            while entry < indptr[row + 1] and indices[entry] < edge:
+                entry += 1
+            starts[panel, at] = entry
     return starts
 
 
