@@ -56,3 +56,7 @@ def test_a_module_finds_its_library_and_makes_the_same_vocabulary(study, tmp_pat
         snakemake("results/lee_e/vocab.tsv")
         made = (user / "results/lee_e/vocab.tsv").read_bytes()
         assert made == (study.results / "vocab.tsv").read_bytes()
+        (user / "results/lee_e/report.html").write_text("found at min_count 8")
+        snakemake("results/lee_e/vocab.tsv", "--config", "min_count=9")
+        [kept] = user.glob("results/lee_e/earlier/*/report.html")
+        assert kept.read_text() == "found at min_count 8"
