@@ -130,7 +130,7 @@ def _aligned(spaces: list[Matrix], rows: NDArray[np.int64]) -> tuple[Matrix, lis
     width = max(space.shape[1] for space in spaces)
     scaled = [space / (np.linalg.norm(space[rows]) / len(rows) ** 0.5 or 1) for space in spaces]
     padded = [np.pad(space[rows], ((0, 0), (0, width - space.shape[1]))) for space in scaled]
-    mean = padded[0]
+    mean = padded[0].copy()  # numpy rounds the product of an array with itself differently
     for _ in range(_ROUNDS):
         solved = (procrustes((mean.T @ space).T) for space in padded)
         rotations = [each.left @ each.right for each in solved]

@@ -91,8 +91,8 @@ def _paired(frames: Frames) -> Table:
         for row in where(frames["beyond_paired"], source=BEST).itertuples()
     ]
     return Table(
-        "Each method against the best linear map, and its relative error reduction.",
-        ("Target", "Method", "method", "linear", "method", "linear", "ceiling", "reduction"),
+        "Each method against the best linear map, and the share of its unexplained variance cut.",
+        ("Target", "Method", "method", "linear", "method", "linear", "ceiling", "cut"),
         rows,
         labels=4,
         spans=(("", 2), ("Best source", 2), ("R²", 3), ("", 1)),
