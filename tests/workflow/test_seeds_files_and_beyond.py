@@ -1,6 +1,7 @@
 """One run with two seeds, a file of vectors among its targets, and the target `beyond`."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -90,7 +91,8 @@ def test_five_seeds_have_the_same_rules_and_options_reach_them_all(study):
     assert study.run("--list-rules", *five) == study.run("--list-rules", "--config", "seed=0")
     options = ("--set-resources", "tune:mem_mb=4321", "--set-threads", "tune=2")
     plan = study.run("--dry-run", "--forcerun", "tune", "--until", "tune", *options, *five)
-    assert plan.count("rule tune:") == plan.count("mem_mb=4321") == plan.count("threads: 2") == 90
+    requests = re.findall(r"(?m)^ +resources: .*mem_mb=4321", plan)
+    assert plan.count("rule tune:") == len(requests) == plan.count("threads: 2") == 5 * 18
     assert "rule fit_sgd" not in plan
 
 
