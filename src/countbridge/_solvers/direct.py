@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import linalg
 
 from countbridge._native.matrices import dense, is_sparse
 
@@ -23,18 +22,26 @@ class DirectRidge:
         self._gram = np.zeros((tall.shape[1], tall.shape[1]))
         for _, block in self._blocks():
             self._gram += dense(block.T @ block)
-        self._values, self._vectors = np.linalg.eigh(self._gram)
+        values, vectors = np.linalg.eigh(self._gram)
+        # What is lost in the Gram matrix's rounding belongs to the null space, and adds nothing.
+        kept = values > 1e-15 * values.max(initial=0) * len(values) ** 0.5
+        self._values, self._vectors = values[kept, None], vectors[:, kept]
 
     def solve(self, targets: NDArray[Any], penalty: float) -> tuple[NDArray[np.float32], float]:
         """The weights, of least norm if there is no penalty, and the relative residual."""
-        return self._solve(self._right_side(targets), penalty)
+        right = self._right_side(targets)
+        coordinates = self._vectors.T @ right
+        solution = self._vectors @ (coordinates / (self._values + penalty))
+        error = self._vectors.T @ (self._gram @ solution + penalty * solution) - coordinates
+        return self._weights(solution), float(np.linalg.norm(error) / (np.linalg.norm(right) or 1))
 
     def path(
         self, targets: NDArray[Any], penalties: Iterable[float]
     ) -> Iterator[NDArray[np.float32]]:
         """The weights at each penalty in turn, for a single pass over the targets."""
-        right = self._right_side(targets)
-        return (self._solve(right, penalty)[0] for penalty in penalties)
+        coordinates = self._vectors.T @ self._right_side(targets)
+        for penalty in penalties:
+            yield self._weights(self._vectors @ (coordinates / (self._values + penalty)))
 
     def _right_side(self, targets: NDArray[Any]) -> NDArray[np.float64]:
         if self._dual:
@@ -44,20 +51,13 @@ class DirectRidge:
             right += block.T @ targets[rows]
         return right
 
-    def _solve(self, right: NDArray[Any], penalty: float) -> tuple[NDArray[np.float32], float]:
-        # What is lost in the Gram matrix's rounding belongs to the null space, and adds nothing.
-        kept = self._values > 1e-15 * self._values.max(initial=0) * len(self._values) ** 0.5
-        vectors = self._vectors[:, kept]
-        coordinates = vectors.T @ right
-        solution = vectors @ (coordinates / (self._values[kept, None] + penalty))
-        error = vectors.T @ (self._gram @ solution + penalty * solution) - coordinates
-        residual = float(np.linalg.norm(error) / (np.linalg.norm(right) or 1))
+    def _weights(self, solution: NDArray[Any]) -> NDArray[np.float32]:
         if not self._dual:
-            return solution.astype(np.float32), residual
-        weights = np.empty((self._tall.shape[0], right.shape[1]), np.float32)
+            return solution.astype(np.float32)
+        weights = np.empty((self._tall.shape[0], solution.shape[1]), np.float32)
         for rows, block in self._blocks():
             weights[rows] = block @ solution
-        return weights, residual
+        return weights
 
     def _blocks(self) -> Iterator[tuple[slice, Any]]:
         for start in range(0, self._tall.shape[0], _BLOCK_ROWS):
@@ -78,5 +78,6 @@ class Rotation(NamedTuple):
 
 def procrustes(cross: NDArray[Any]) -> Rotation:
     """The rotation that brings a source S nearest to a target T, from `cross` = SᵀT."""
-    left, values, right = linalg.svd(cross, full_matrices=False)
+    # Not scipy's: its own pool of BLAS threads would contend with numpy's.
+    left, values, right = np.linalg.svd(cross, full_matrices=False)
     return Rotation(left, right, float(values.sum()))

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import orthogonal_procrustes
 
 from countbridge._errors import warn
 from countbridge._io.progress import track
 from countbridge._native.matrices import row_norms, unit_rows
-from countbridge._solvers.direct import DirectRidge, procrustes
+from countbridge._solvers.direct import DirectRidge
 from countbridge._solvers.products import Panels, multiply
 from countbridge._solvers.sgd import Descent, descend, tune_sgd
 from countbridge._solvers.spec import Grid
@@ -130,10 +131,9 @@ def _aligned(spaces: list[Matrix], rows: NDArray[np.int64]) -> tuple[Matrix, lis
     width = max(space.shape[1] for space in spaces)
     scaled = [space / (np.linalg.norm(space[rows]) / len(rows) ** 0.5 or 1) for space in spaces]
     padded = [np.pad(space[rows], ((0, 0), (0, width - space.shape[1]))) for space in scaled]
-    mean = padded[0].copy()  # numpy rounds the product of an array with itself differently
+    mean = padded[0]
     for _ in range(_ROUNDS):
-        solved = (procrustes((mean.T @ space).T) for space in padded)
-        rotations = [each.left @ each.right for each in solved]
+        rotations = [orthogonal_procrustes(space, mean)[0] for space in padded]
         mean = np.mean(list(map(np.matmul, padded, rotations)), axis=0)
     rotations = [each[: space.shape[1]] for space, each in zip(spaces, rotations, strict=True)]
     return np.mean(list(map(np.matmul, scaled, rotations)), axis=0), rotations
