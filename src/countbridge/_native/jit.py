@@ -18,7 +18,7 @@ class _Cache(FunctionCache):  # type: ignore[misc]
     """numba's cache, which is written at a kernel's first call. A full disk only leaves it out."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        # numba's own first loads all that a compile would need, which doubles a short job's start.
+        # numba's own first loads all that a compile would need, which slows every short job.
         rtsys.initialize(context)
         with self._guard_against_spurious_io_errors():
             return self._load_overload(signature, context)
