@@ -20,6 +20,7 @@ include: "workflow/rules/evaluate.smk"
 include: "workflow/rules/analysis.smk"
 include: "workflow/rules/provenance.smk"
 include: "workflow/rules/report.smk"
+include: "workflow/rules/sweep.smk"
 include: "workflow/rules/levy.smk"
 include: "workflow/rules/beyond.smk"
 include: "workflow/rules/pool.smk"
@@ -28,10 +29,9 @@ include: "workflow/rules/pool.smk"
 rule all:
     default_target: True
     input:
-        PLAN.each_pair("map"),
-        final_tables("rmse", "hyperparameters", "benchmarks", "claims"),
-        f"{OUT}/provenance.json",
-        rules.report.output,
+        lambda _: [path for run in SWEPT_PLANS or [PLAN] for path in first_study(run)],
+        rules.sweep_report.output if SWEPT_PLANS else rules.report.output,
+        figures_so_far(),
 
 
 rule levy:
@@ -48,5 +48,5 @@ rule beyond:
 # Every environment and download, for a cluster whose nodes have no network.
 rule prepare:
     input:
-        ENVIRONMENT_RECORDS,
-        f"{OUT}/benchmarks",
+        lambda _: [path for run in (PLAN, *SWEPT_PLANS) for path in first_study_environments(run)],
+        lambda _: [run.benchmarks for run in (PLAN, *SWEPT_PLANS)],

@@ -30,6 +30,7 @@ from countbridge._counting.spec import (
     parse_size,
 )
 from countbridge._errors import CountbridgeError, require_distinct
+from countbridge._evaluation.catalogue import BENCHMARK_NAMES, requested_benchmarks
 from countbridge._io.paths import public_names
 from countbridge._io.records import validated
 from countbridge._solvers.spec import Grid
@@ -48,7 +49,8 @@ from countbridge._training.spec import (
     paper_spec,
 )
 
-_PATH_KEYS = ("corpus", "targets", "benchmarks")
+PATH_KEYS = ("corpus", "targets", "benchmarks")
+SECTIONS = ("text", "counts", "training", "fit", "levy")
 
 _GROUPS = {
     "fruits": "apple banana cherry grape lemon melon olive peach pear pineapple plum strawberry",
@@ -271,6 +273,15 @@ class FitConfig(_Section):
         """The grid alone, so that a change to another key tunes nothing again."""
         return Grid(self.l2, self.passes, self.tuning_columns)
 
+    @property
+    def split_sizes(self) -> dict[str, int]:
+        """How many words each held-out set asks for."""
+        return {
+            "validation": self.validation_words,
+            "test": self.test_words,
+            "further": self.further_words,
+        }
+
     def curve(self, source: str) -> list[int]:
         """The checkpoints of Figures 2 to 7, which are of LOG: powers of two, and the last pass."""
         powers = {2**power for power in range(self.curve_passes.bit_length())}
@@ -393,6 +404,13 @@ class Config(_Section):
         default=TextSpec(),
         description="How the files are read: see [your own corpus](your-corpus.md)",
     )
+    corpus_share: _Number[float] = Field(
+        default=1.0,
+        ge=1e-6,
+        le=1,
+        description="Keep only this share of the text, as lines that the seed draws at random. A "
+        "smaller share lies inside a larger one",
+    )
     min_count: _Count = Field(default=10, description="Rarer words get no vector")
     window: _Number[int] = Field(
         default=ContextSpec.window, ge=1, le=100, description="Words on each side"
@@ -459,8 +477,13 @@ class Config(_Section):
     levy: LevyConfig = Field(
         default=LevyConfig(), description="See [the hyperparameter study](hyperparameters.md)"
     )
+    sweep: dict[str, _Many[Any]] = Field(
+        default={},
+        description="Values for other keys, such as `{window: [2, 5], counts.cds: [0.75, 1]}`. "
+        "[Every combination is run](sweeps.md)",
+    )
 
-    @field_validator("name", *_PATH_KEYS, mode="before")
+    @field_validator("name", *PATH_KEYS, mode="before")
     @classmethod
     def _is_quoted(cls, given: Any, info: ValidationInfo) -> Any:
         """Snakemake and YAML read `2020_01` as 202001, and `1.10` as 1.1. The text is then lost."""
@@ -482,6 +505,20 @@ class Config(_Section):
         mends = {"format": _lowered, "column": _as_number}
         options = (given or {}).items()
         return {key: mends.get(key, _none_if_blank)(_none_if_blank(each)) for key, each in options}
+
+    @field_validator("sweep", mode="before")
+    @classmethod
+    def _with_dotted_keys(cls, given: Any) -> Any:
+        """A section's keys may also be nested, as they are in the rest of the config."""
+        if not isinstance(given, Mapping):
+            return _none_if_blank(given) or {}
+        dotted: dict[Any, Any] = {}
+        for key, values in given.items():
+            if key in SECTIONS and isinstance(values, Mapping) and values:
+                dotted |= {f"{key}.{inner}": each for inner, each in values.items()}
+            else:
+                dotted[key] = values
+        return dotted
 
     @field_validator("targets")
     @classmethod
@@ -539,6 +576,12 @@ class Config(_Section):
         return {_target_name(entry): entry for entry in self.targets if entry not in self.models}
 
     @property
+    def own_benchmarks(self) -> list[str]:
+        """The paths among `benchmarks`."""
+        entries = map(str, requested_benchmarks(self.benchmarks))
+        return [entry for entry in entries if entry not in BENCHMARK_NAMES]
+
+    @property
     def target_names(self) -> list[str]:
         """What each target is called in paths and tables."""
         return list(map(_target_name, self.targets))
@@ -561,7 +604,16 @@ def config_values(config: Config) -> dict[str, Any]:
 def public_values(config: Config) -> dict[str, Any]:
     """As `config_values`, with paths that show none of the user's folders."""
     values = config_values(config)
-    return values | {key: public_names(values[key]) for key in _PATH_KEYS}
+    values["sweep"] = {
+        key: [public_value(key, value) for value in listed]
+        for key, listed in values["sweep"].items()
+    }
+    return {key: public_value(key, value) for key, value in values.items()}
+
+
+def public_value(key: str, value: Any) -> Any:
+    """One key's value, with paths that show none of the user's folders."""
+    return public_names(_listed(value)) if key in PATH_KEYS else value
 
 
 def _target_name(entry: str) -> str:

@@ -86,7 +86,7 @@ def test_a_preset_is_fetched_by_checksum_on_the_login_node(
     monkeypatch.setitem(DOWNLOADS, preset, replace(DOWNLOADS[preset], sha256=SHA256))
     for is_main in (True, False):
         _, inputs = launch(config, project, is_main, is_dry_run=False)
-        assert [Path(file).read_bytes() for file in inputs.corpus] == [BODY]
+        assert [Path(file).read_bytes() for file in inputs.corpora[preset,].files] == [BODY]
     assert len(server.agents) == 4
 
 

@@ -70,10 +70,14 @@ def test_a_deleted_pair_is_refitted_and_nothing_is_counted_or_trained(
         new, old = (read(folder / name) for folder in (project.results, stored / "results/tiny"))
         assert set(columns.split()) <= set(old)
         new = new[old.columns]
-        if (
-            name.endswith("claims.tsv") and release == "37a0f90"
-        ):  # their rules have been corrected since
-            new, old = new[["claim"]], old[["claim"]]
+        if name.endswith("claims.tsv"):
+            # Their sentences are reworded, and the first release's rules were corrected.
+            kept = (
+                ["claim"] if release == "37a0f90" else old.columns.drop(["measured", "published"])
+            )
+            untested = old["measured"].str.match("Does not apply|not measured")
+            old["verdict"] = old["verdict"].mask(untested, "not applicable")
+            new, old = new[kept], old[kept]
         pd.testing.assert_frame_equal(new, old, rtol=1e-3, atol=1e-5, obj=name)
 
     # SGD's steps are not the first release's, so a new fit need only be as good.
@@ -88,3 +92,12 @@ def test_a_deleted_pair_is_refitted_and_nothing_is_counted_or_trained(
 
     project.run("all", "levy", "--touch")
     assert not project.planned("all", "levy")
+
+
+def test_a_split_that_is_made_again_holds_out_the_same_words(project):
+    def papers_sets():
+        return read(project.results / "split.tsv").query("split in ('validation', 'test')")
+
+    before = papers_sets()
+    assert "rule split" in project.run("results/tiny/split.tsv", *BY_TIME, "--forcerun", "split")
+    pd.testing.assert_frame_equal(papers_sets(), before)

@@ -9,6 +9,7 @@ from countbridge import CountbridgeError
 from countbridge._config import Config, config_values, parse_config
 from countbridge._workflow.config_file import named_files, read_config
 from countbridge._workflow.plan import make_plan, results_name
+from countbridge._workflow.sweep import Sweep
 
 DEFAULTS = config_values(Config())
 
@@ -59,8 +60,8 @@ def test_a_target_is_a_model_or_a_file_named_by_its_stem():
 
 
 def test_seeds_share_what_is_not_random():
-    config = parse_config({"seed": 9, "seeds": [3, 0], "name": "x"})
-    first, second = make_plan(config, 3), make_plan(config, 0)
+    first = make_plan(Sweep({"seed": 9, "seeds": [3, 0], "name": "x"}))
+    second = first.with_seed(0)
     assert (first.replicate_seed, second.replicate_seed) == (0, 3)
     assert (first.trained("cbow"), first.trainings["cbow"].seed) == ("results/x/trained/cbow", 3)
     assert second.trained("cbow") == "results/x/seeds/0/trained/cbow"
@@ -70,7 +71,7 @@ def test_seeds_share_what_is_not_random():
 
 
 def test_the_plan_cannot_be_changed():
-    plan = make_plan(Config(), 0)
+    plan = make_plan(Sweep({}))
     with pytest.raises(AttributeError):
         plan.root = "elsewhere"
     for names in (plan.contexts, plan.weights, plan.trainings, plan.levy.views):

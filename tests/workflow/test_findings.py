@@ -44,6 +44,11 @@ def kept():
     return [{(folder / name).read_text() for name in FINDINGS} for folder in folders]
 
 
+def kept_files():
+    files = RESULTS.glob("earlier/*/**/*.*")
+    return {"/".join(file.parts[4:]) for file in files} - {"settings.json"}
+
+
 def test_each_settings_findings_are_kept_once(start):
     line = start(window=2)
     [folder] = RESULTS.glob("earlier/2001-09-0*")
@@ -101,3 +106,16 @@ def test_a_real_run_keeps_the_findings_and_a_dry_one_moves_nothing(copy):
     assert (folder / "report.html").read_bytes() == page
     assert json.loads((folder / "provenance.json").read_text())["config"]["counts"]["cds"] == 1
     assert copy.tables()["rmse.tsv"] != tables["rmse.tsv"]
+
+
+def test_a_sweep_keeps_what_its_runs_found_unless_only_its_lists_change(start):
+    start(sweep={"window": [2]})
+    assert not kept_files()
+    for name in ("runs/window-2/tables/rmse.tsv", "tables/sweep.tsv"):
+        (RESULTS / name).parent.mkdir(parents=True, exist_ok=True)
+        (RESULTS / name).write_text("found")
+        os.utime(RESULTS / name, (1.5e9, 1.5e9))
+    start(sweep={"window": [2, 3]})
+    assert kept_files() == {"tables/sweep.tsv"}
+    start(sweep={"window": [2, 3]}, dimensions=50)
+    assert {"runs/window-2/tables/rmse.tsv", "report.html"} <= kept_files()

@@ -1,5 +1,6 @@
 """The quick tier's run of the workflow: one pair, from text to the report."""
 
+import re
 from collections import Counter
 
 import pandas as pd
@@ -16,7 +17,7 @@ def project(tmp_path_factory):
     project = Project.create(tmp_path_factory.mktemp("pair") / "project")
     project.configure(sources=["ppmi"], targets=["sgns"])
     with building_environments():
-        project.run()
+        (project.folder / "output.txt").write_text(project.run())
     return project
 
 
@@ -42,3 +43,12 @@ def test_the_report_gives_the_verdicts(project):
     claims = project.table("claims").set_index("id")
     assert claims["verdict"]["beats_rand"] == "holds"
     assert claims["claim"]["beats_rand"] in (project.results / "report.html").read_text()
+
+
+def test_a_run_begins_with_an_estimate_and_ends_with_its_findings(project):
+    output = (project.folder / "output.txt").read_text()
+    start, end = output.index("rule tokenize"), output.index("rule all")
+    assert re.search(r"estimate, this run takes a minute on 2 cores, and [\d.]+ MB", output[:start])
+    r2 = project.table("further_rmse").query("method == 'sgd'")["r2"].item()
+    assert f"an R² of {r2:.2f}" in output[end:]
+    assert "the report is results/lee_e/report.html" in output[end:]

@@ -72,3 +72,13 @@ def test_wikitext_is_read_from_its_archive(project, tmp_path):
 
 def test_quick_needs_no_large_download(project):
     assert "nltk" not in project.run(*preset("quick"), "--list-conda-envs").replace("nltk/", "")
+
+
+def test_ecco_takes_the_books_alone_as_they_are(project):
+    clone = project.folder / "TCP-ECCO-texts"
+    clone.mkdir()
+    for name in ("K000039.000.txt", "TCPECCOcombined-01.txt"):
+        (clone / name).write_text(small_text() + "Of Lan\u2223guage.THE END.\n" * 20)
+    (clone / "K000122.000.txt").touch()
+    project.run("results/ecco/vocab.tsv", *preset("ecco"))
+    assert vocabulary(project, "ecco")["language"] == 20 + small_text().split().count("language")

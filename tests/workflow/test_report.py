@@ -17,7 +17,10 @@ def test_the_page_has_every_figure_and_verdict(study):
     page = (study.results / "report.html").read_text()
     numbers = {int(n) for n in re.findall(r"<figcaption>Figure (\d)\.", page)}
     assert numbers >= set(range(1, 8))
-    assert re.findall(r'class="verdict (\w+)"', page) == study.table("claims")["verdict"].tolist()
+    assert (
+        re.findall(r'class="verdict [\w-]+">([\w ]+)', page)
+        == study.table("claims")["verdict"].tolist()
+    )
     assert len(list((study.results / "figures").glob("fig?_*.png"))) == 9
     assert not re.search(r'(src|href)="(?!data:|#)', page)
 
@@ -56,5 +59,16 @@ def test_one_pair_in_another_language_finishes_and_says_what_does_not_apply(stud
     for part in ("Table 3 does", "Benchmark scores do", "similarity figures do", "Figure 9 does"):
         assert f"{part} not apply" in page
     claims = project.table("claims").set_index("id")
-    assert claims.loc["scores_reach_original", "measured"].startswith("Does not apply")
+    assert claims.loc["scores_reach_original", "verdict"] == "not applicable"
     assert claims.loc["beats_rand", "verdict"] == "holds"
+
+
+def test_snakemakes_own_report_has_every_figure_with_a_caption_and_a_category(copy):
+    figures = copy.results / "figures"
+    (figures / "levy_effects.png").write_bytes((figures / "r2.png").read_bytes())
+    copy.configure(levy={"methods": ["ppmi"], "vary": ["win"]})
+    copy.run("--report", "all.html")
+    page = (copy.folder / "all.html").read_text()
+    assert [file.name for file in figures.iterdir() if f'"{file.name}"' not in page] == []
+    for text in ("How well each map predicts", "Hyperparameters", "number of senses"):
+        assert text in page

@@ -24,6 +24,5 @@ def test_threads_shorten_sgd_until_each_has_one_tile(gigabyte):
 
 
 def test_racing_threads_shorten_training(gigabyte):
-    request = training_runtime({"sgns": paper_spec("sgns", 300)})
-    wildcards = type("Wildcards", (), {"name": "sgns"})
-    assert request(wildcards, gigabyte, 1, 8) < request(wildcards, gigabyte, 1, 1) / 3
+    request = training_runtime(lambda wildcards: paper_spec("sgns", 300))
+    assert request(None, gigabyte, 1, 8) < request(None, gigabyte, 1, 1) / 3

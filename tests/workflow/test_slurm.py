@@ -157,3 +157,21 @@ def test_quicks_tables_equal_a_local_runs(cluster, local, profile, tmp_path):
     assert 100 < len(states) < 120
     assert "rmse.tsv" in local.tables()
     assert project.tables() == local.tables()
+
+
+def test_a_sweep_that_is_killed_ends_with_the_tables_of_a_local_one(cluster, small, profile):
+    small.configure(
+        sources="ppmi",
+        targets="cbow",
+        benchmarks="ws",
+        fit={"exact": False},
+        sweep={"counts.cds": [0.75, 1]},
+    )
+    small.run("prepare")
+    local = small.copy(small.folder.with_name("local"))
+    with cluster.running(small, profile):
+        wait_for(lambda: list(small.results.glob("runs/*/logs/weigh")))
+    cluster.run(small, profile)
+    local.run()
+    assert small.tables() == local.tables()
+    assert small.table("sweep")["run"].nunique() == 2

@@ -5,13 +5,13 @@ from countbridge._studies.outputs import GROUP_TABLES, MAPPING_TABLES, WORD_TABL
 
 rule wordnet:
     input:
-        f"{OUT}/vocab.tsv",
+        f"{RUN}vocab.tsv",
     output:
-        f"{OUT}/wordnet.tsv",
+        f"{RUN}wordnet.tsv",
     log:
-        f"{OUT}/logs/wordnet.log",
+        f"{RUN}logs/wordnet.log",
     benchmark:
-        f"{OUT}/timings/wordnet.tsv"
+        f"{RUN}timings/wordnet.tsv"
     conda:
         env("nltk")
     threads: 1
@@ -26,9 +26,9 @@ rule wordnet:
 
 rule word_tables:
     input:
-        vocab=f"{OUT}/vocab.tsv",
-        split=lambda wildcards: f"{plan(wildcards).folder}/split.tsv",
-        senses=f"{OUT}/wordnet.tsv" if CONFIG.wordnet else [],
+        vocab=planned("vocab"),
+        split=lambda wildcards: plan(wildcards).split(),
+        senses=word_senses,
         coverage=f"{SEED}tables/coverage.tsv",
         errors=each_pair("errors.tsv"),
     output:
@@ -44,14 +44,14 @@ rule word_tables:
         mem_mb=memory(800, per_input_mb=6),
         runtime=runtime(10, per_input_gb=10),
     params:
-        **settings("word_tables", pairs=PLAN.pairs, seed=seed_of),
+        **settings("word_tables", pairs=planned("pairs"), seed=planned("seed")),
     script:
         "../scripts/word_tables.py"
 
 
 rule group_tables:
     input:
-        vocab=f"{OUT}/vocab.tsv",
+        vocab=planned("vocab"),
         fits=each_pair("fits/in_sample"),
     output:
         seed_tables(*GROUP_TABLES),
@@ -68,10 +68,10 @@ rule group_tables:
     params:
         **settings(
             "group_tables",
-            pairs=PLAN.pairs,
-            groups=CONFIG.groups,
-            figures=CONFIG.group_figures,
-            seed=seed_of,
+            pairs=planned("pairs"),
+            groups=configured("groups"),
+            figures=configured("group_figures"),
+            seed=planned("seed"),
         ),
     script:
         "../scripts/group_tables.py"

@@ -3,7 +3,7 @@
 Writes beyond/, tables/beyond*.tsv and its section of the report.
 """
 
-from countbridge._studies.outputs import BEYOND_LATEX, BEYOND_TABLES
+from countbridge._studies.outputs import BEYOND_FIGURE, BEYOND_LATEX, BEYOND_TABLES
 
 BEYOND_PASSES = 10 * max(CONFIG.fit.passes)  # five folds, and as long again for what follows
 
@@ -14,15 +14,15 @@ rule beyond_pair:
         target=target_vectors,
         split=target_split,
         vocab=f"{OUT}/vocab.tsv",
-        sgd=f"{PAIR}/fits/in_sample",
-        exact=f"{PAIR}/fits/exact" if CONFIG.fit.exact else [],
-        unit=f"{PAIR}/fits/unit",
+        sgd=pair_file("fits/in_sample"),
+        exact=if_exact(pair_file("fits/exact")),
+        unit=pair_file("fits/unit"),
     output:
-        f"{SEED}beyond/pairs/{{source}}/{{target}}.tsv",
+        f"{UNSWEPT_SEED}beyond/pairs/{{source}}/{{target}}.tsv",
     log:
-        f"{SEED}logs/beyond_pair/{{source}}-{{target}}.log",
+        f"{UNSWEPT_SEED}logs/beyond_pair/{{source}}-{{target}}.log",
     benchmark:
-        f"{SEED}timings/beyond_pair/{{source}}-{{target}}.tsv"
+        f"{UNSWEPT_SEED}timings/beyond_pair/{{source}}-{{target}}.tsv"
     conda:
         env("compute")
     threads: CONFIG.threads
@@ -30,7 +30,7 @@ rule beyond_pair:
         mem_mb=memory(1200, per_input_mb=4),
         runtime=sgd_runtime(BEYOND_PASSES, CONFIG.dimensions),
     params:
-        **settings("beyond_pair", seed=seed_of),
+        **settings("beyond_pair", seed=planned("seed")),
     script:
         "../scripts/beyond_pair.py"
 
@@ -39,14 +39,14 @@ rule beyond_shared:
     input:
         vocab=f"{OUT}/vocab.tsv",
         source=source_matrix,
-        targets=lambda wildcards: [plan(wildcards).target(name) for name in CONFIG.target_names],
+        targets=each_target,
         splits=lambda wildcards: [plan(wildcards).split(name) for name in CONFIG.target_names],
     output:
-        f"{SEED}beyond/shared/{{source}}.tsv",
+        f"{UNSWEPT_SEED}beyond/shared/{{source}}.tsv",
     log:
-        f"{SEED}logs/beyond_shared/{{source}}.log",
+        f"{UNSWEPT_SEED}logs/beyond_shared/{{source}}.log",
     benchmark:
-        f"{SEED}timings/beyond_shared/{{source}}.tsv"
+        f"{UNSWEPT_SEED}timings/beyond_shared/{{source}}.tsv"
     conda:
         env("compute")
     threads: CONFIG.threads
@@ -54,7 +54,7 @@ rule beyond_shared:
         mem_mb=memory(1200, per_input_mb=6),
         runtime=sgd_runtime(BEYOND_PASSES, CONFIG.dimensions),
     params:
-        **settings("beyond_shared", grid=CONFIG.fit.grid, seed=seed_of),
+        **settings("beyond_shared", grid=CONFIG.fit.grid, seed=planned("seed")),
     script:
         "../scripts/beyond_shared.py"
 
@@ -66,11 +66,11 @@ rule beyond_replicate:
         replicate=replicate_vectors,
         split=target_split,
     output:
-        f"{SEED}beyond/twins/{{target}}.tsv",
+        f"{UNSWEPT_SEED}beyond/twins/{{target}}.tsv",
     log:
-        f"{SEED}logs/beyond_replicate/{{target}}.log",
+        f"{UNSWEPT_SEED}logs/beyond_replicate/{{target}}.log",
     benchmark:
-        f"{SEED}timings/beyond_replicate/{{target}}.tsv"
+        f"{UNSWEPT_SEED}timings/beyond_replicate/{{target}}.tsv"
     conda:
         env("compute")
     threads: CONFIG.threads
@@ -86,15 +86,15 @@ rule beyond_replicate:
 rule beyond_tables:
     input:
         vocab=f"{OUT}/vocab.tsv",
-        senses=f"{OUT}/wordnet.tsv" if CONFIG.wordnet else [],
+        senses=word_senses,
         outcomes=beyond_outcomes,
     output:
-        tables=seed_tables(*BEYOND_TABLES),
-        claims=f"{SEED}tables/beyond_claims.tsv",
+        tables=seed_tables(*BEYOND_TABLES, of=UNSWEPT_SEED),
+        claims=f"{UNSWEPT_SEED}tables/beyond_claims.tsv",
     log:
-        f"{SEED}logs/beyond_tables.log",
+        f"{UNSWEPT_SEED}logs/beyond_tables.log",
     benchmark:
-        f"{SEED}timings/beyond_tables.tsv"
+        f"{UNSWEPT_SEED}timings/beyond_tables.tsv"
     conda:
         env("compute")
     threads: 1
@@ -102,7 +102,7 @@ rule beyond_tables:
         mem_mb=memory(800, per_input_mb=10),
         runtime=runtime(10),
     params:
-        **settings("beyond_tables", seed=seed_of),
+        **settings("beyond_tables", seed=planned("seed")),
     script:
         "../scripts/beyond_tables.py"
 
@@ -113,6 +113,7 @@ rule beyond_report:
         vocab=f"{OUT}/vocab.tsv",
     output:
         section=directory(f"{OUT}/sections/beyond"),
+        figures=figure_files([BEYOND_FIGURE]),
         latex=[f"{OUT}/tables/latex/{name}.tex" for name in BEYOND_LATEX],
     log:
         f"{OUT}/logs/beyond_report.log",

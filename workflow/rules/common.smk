@@ -1,25 +1,36 @@
 """The config, the wildcards, and the helpers that rules share. Every check here precedes all jobs.
 
-The wildcard `seed` is a folder such as `seeds/1/`, and is empty for the first seed. So a path that
-starts with SEED stands for every seed, and `plan(wildcards)` gives that seed's settings and paths.
+The wildcard `run` is a folder such as `runs/window-2/`, and is empty outside a sweep. The wildcard
+`seed` is one such as `seeds/1/`, and is empty for the first seed. `plan(wildcards)` gives the
+settings and paths that the two stand for.
 """
 
 import re
 import shlex
 import sys
 import time
-from functools import cache
+from operator import attrgetter
 from pathlib import Path
 
 from countbridge._config import public_values
+from countbridge._studies.outputs import (
+    FIGURE_CATEGORIES,
+    FIGURE_FORMATS,
+    Setup,
+    SweptRun,
+    figure_kind,
+)
 from countbridge._text.files import known_corpus
 from countbridge._workflow import snakemake_internals as internals
 from countbridge._workflow.code_digest import code_digest, library_file
 from countbridge._workflow.config_file import read_config
+from countbridge._workflow.estimate import announcement
 from countbridge._workflow.findings import keep_earlier_findings
-from countbridge._workflow.launch import checked, launch, logged_errors
+from countbridge._workflow.launch import checked, launch
+from countbridge._workflow.outcome import logged_errors, main_findings
 from countbridge._workflow.plan import make_plan
 from countbridge._workflow.resources import memory, runtime, sgd_runtime
+from countbridge._workflow.sweep import run_name
 
 STARTED = time.time()
 CONFIG_FILE = Path("config.yaml") if Path("config.yaml").exists() else PROJECT / "config.yaml"
@@ -30,19 +41,33 @@ configfile: CONFIG_FILE
 
 
 IS_MAIN, IS_DRY_RUN = internals.is_main_process(workflow), internals.is_dry_run(workflow)
-PLAN, INPUTS = checked(launch, config, PROJECT, IS_MAIN, IS_DRY_RUN, quiet=not IS_MAIN)
+SWEEP, INPUTS = checked(launch, config, PROJECT, IS_MAIN, IS_DRY_RUN, quiet=not IS_MAIN)
+PLAN = make_plan(SWEEP)  # of the config as it is, whatever a sweep changes
+SWEPT_PLANS = [make_plan(SWEEP, run) for run in SWEEP.runs]
 CONFIG, OUT = PLAN.config, PLAN.root
-SEED = f"{OUT}/{{seed}}"
+RUN = f"{OUT}/{{run}}"
+SEED = f"{RUN}{{seed}}"
 PAIR = f"{SEED}pairs/{{source}}/{{target}}"
+UNSWEPT_SEED = f"{OUT}/{{seed}}"
+
+
+def any_of(names):
+    """A pattern for these names. It matches nothing if there is none."""
+    return "|".join(map(re.escape, dict.fromkeys(names))) or "(?!)"
+
+
+SWEPT_RUN = f"runs/(?:(?:{any_of(SWEEP.choices)})/)+"
+ANY_RUN, ANY_SEED = f"(?:{SWEPT_RUN})?", r"(?:seeds/\d+/)?"
 
 # Snakemake strips PYTHONPATH from conda jobs.
 shell.prefix(f"set -euo pipefail; export PYTHONPATH={shlex.quote(str(PROJECT/ 'src'))}; ")
 
 
 wildcard_constraints:
-    seed=r"(seeds/\d+/)?",
-    source="|".join(CONFIG.sources),
-    target="|".join(map(re.escape, CONFIG.target_names)),
+    run=ANY_RUN,
+    seed=ANY_SEED,
+    source=any_of(name for each in SWEEP.configs for name in each.sources),
+    target=any_of(name for each in SWEEP.configs for name in each.target_names),
     variant="in_sample|held_out|unit",
     context="[^/]+",
     weighting="[^/]+",
@@ -55,17 +80,28 @@ resource_scopes:
     runtime="local",
 
 
-@cache
-def plan_for(seed):
-    return make_plan(CONFIG, seed)
-
-
-def seed_of(wildcards):
-    return int(wildcards.seed.split("/")[1]) if wildcards.seed else CONFIG.seed
-
-
 def plan(wildcards):
-    return plan_for(seed_of(wildcards))
+    seed = int(Path(wildcards.seed).name) if wildcards.get("seed") else None
+    return make_plan(SWEEP, SWEEP.run_at(wildcards.get("run", "")), seed)
+
+
+def planned(name):
+    """A function of the wildcards that gives this part of a job's plan, such as `vocab`."""
+    return lambda wildcards: attrgetter(name)(plan(wildcards))
+
+
+def configured(key):
+    """The same for a key of its config. A sweep may change any key that affects a result."""
+    return planned(f"config.{key}")
+
+
+def by_config(request_for):
+    """A request for memory or time that is made from the config of the job's own run."""
+
+    def request(wildcards, input, attempt, threads):
+        return request_for(plan(wildcards).config)(wildcards, input, attempt, threads)
+
+    return request
 
 
 def settings(script, **values):
@@ -89,28 +125,53 @@ def env(name):
     return str(PROJECT / "envs" / f"{name}.yaml")
 
 
-def final_tables(*names):
+def final_tables(*names, of=f"{OUT}/"):
     """The tables that users read. With several seeds, pool.smk makes them."""
-    return [f"{OUT}/tables/{name}.tsv" for name in names]
+    return [f"{of}tables/{name}.tsv" for name in names]
 
 
-def seed_tables(*names):
+def seed_tables(*names, of=SEED):
     """One seed's own tables. With only one seed, they are the final ones."""
-    return [f"{SEED}tables/{name}.tsv" for name in names]
+    return [f"{of}tables/{name}.tsv" for name in names]
 
 
-def environments(targets, nltk=False):
-    """The names of the environments that a study with these targets needs."""
-    names = ["compute", "report"]
-    if "glove" in targets and PLAN.trainings["glove"].backend == "glove-python":
-        names.append("glove")
-    if nltk:
-        names.append("nltk")
-    return names
+def for_snakemakes_report(path):
+    """Mark a figure for `--report`. Its caption is the file in ../report/ that its name holds."""
+    name, suffix = Path(path).name.rsplit(".", 1)
+    kind = figure_kind(name)
+    return report(
+        path,
+        caption=f"../report/{kind}.rst",
+        category=FIGURE_CATEGORIES[kind],
+        labels={"figure": name, "format": suffix},
+    )
+
+
+def figure_files(names):
+    files = (f"{OUT}/figures/{name}.{suffix}" for name in names for suffix in FIGURE_FORMATS)
+    return list(map(for_snakemakes_report, files))
+
+
+def figures_so_far():
+    """`--report` sees only what its target needs, so there `all` needs every study's figures."""
+    if not any(argument.partition("=")[0] == "--report" for argument in sys.argv):
+        return []
+    files = sorted(Path(OUT).glob("figures/[!.]*.*"))
+    return [for_snakemakes_report(str(file)) for file in files if figure_kind(file.stem)]
 
 
 onstart:
-    checked(keep_earlier_findings, PLAN, INPUTS)
+    checked(keep_earlier_findings, SWEEP, INPUTS)
+    jobs = [
+        (rule, wildcards, plan(wildcards))
+        for rule, wildcards in internals.jobs_to_run(workflow)
+    ]
+    print(announcement(jobs, INPUTS, internals.local_cores(workflow)), file=sys.stderr)
+
+
+onsuccess:
+    for line in main_findings(Path(OUT), STARTED):
+        print(line, file=sys.stderr)
 
 
 onerror:
@@ -120,4 +181,4 @@ onerror:
 
 # Snakemake calls no `onstart` of a module's.
 if internals.is_module(workflow) and IS_MAIN and not IS_DRY_RUN and not internals.is_locked(OUT):
-    checked(keep_earlier_findings, PLAN, INPUTS)
+    checked(keep_earlier_findings, SWEEP, INPUTS)

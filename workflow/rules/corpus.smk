@@ -6,7 +6,7 @@ into drafts/, and earlier results give way only when they have passed.
 
 from types import SimpleNamespace
 
-VECTOR_BYTES = {name: os.path.getsize(file) for name, file in INPUTS.vector_files.items()}
+VECTOR_BYTES = {file: os.path.getsize(file) for file in INPUTS.vector_files.values()}
 
 
 rule nltk_corpus:
@@ -49,13 +49,13 @@ rule quick_corpus:
 
 rule tokenize:
     input:
-        lambda _: INPUTS.corpus,
+        lambda wildcards: corpus_of(wildcards).files,
     output:
-        directory(f"{OUT}/drafts/tokens"),
+        directory(f"{RUN}drafts/tokens"),
     log:
-        f"{OUT}/logs/tokenize.log",
+        f"{RUN}logs/tokenize.log",
     benchmark:
-        f"{OUT}/timings/tokenize.tsv"
+        f"{RUN}timings/tokenize.tsv"
     conda:
         env("compute")
     threads: CONFIG.threads
@@ -63,9 +63,34 @@ rule tokenize:
         mem_mb=memory(1000, per_input_mb=0.5),
         runtime=runtime(10, per_input_gb=20),
     params:
-        **settings("tokenize_corpus", text=CONFIG.text, sizes=INPUTS.corpus_sizes),
+        **settings(
+            "tokenize_corpus",
+            text=configured("text"),
+            sizes=lambda wildcards: corpus_of(wildcards).sizes,
+        ),
     script:
         "../scripts/tokenize_corpus.py"
+
+
+rule sample_corpus:
+    input:
+        planned("whole_text"),
+    output:
+        directory(f"{RUN}drafts/share"),
+    log:
+        f"{RUN}logs/sample_corpus.log",
+    benchmark:
+        f"{RUN}timings/sample_corpus.tsv"
+    conda:
+        env("compute")
+    threads: 1
+    resources:
+        mem_mb=memory(600, per_input_mb=1),
+        runtime=runtime(10, per_input_gb=3),
+    params:
+        **settings("sample_corpus", share=configured("corpus_share"), seed=planned("seed")),
+    script:
+        "../scripts/sample_corpus.py"
 
 
 # No costly job starts before `accept_corpus`, so a file of vectors that cannot serve stops the run
@@ -73,13 +98,13 @@ rule tokenize:
 # it does not look into an object among the params.
 rule vocabulary:
     input:
-        f"{OUT}/drafts/tokens",
+        planned("kept_text"),
     output:
-        f"{OUT}/drafts/vocab.tsv",
+        f"{RUN}drafts/vocab.tsv",
     log:
-        f"{OUT}/logs/vocabulary.log",
+        f"{RUN}logs/vocabulary.log",
     benchmark:
-        f"{OUT}/timings/vocabulary.tsv"
+        f"{RUN}timings/vocabulary.tsv"
     conda:
         env("compute")
     threads: 1
@@ -87,8 +112,8 @@ rule vocabulary:
         mem_mb=memory(600 + 3e-6 * max(VECTOR_BYTES.values(), default=0), per_input_mb=0.5),
         runtime=runtime(10 + 5e-9 * sum(VECTOR_BYTES.values()), per_input_gb=1),
     params:
-        min_count=CONFIG.min_count,
-        unseen=SimpleNamespace(files=list(INPUTS.vector_files.values())),
+        min_count=configured("min_count"),
+        unseen=lambda wildcards: SimpleNamespace(files=files_for_vocabulary(wildcards)),
         # Of this module alone, so that a change to the readers of vectors counts nothing again.
         code=code_digest(library_file("_text/vocabulary.py")),
     script:
@@ -97,15 +122,15 @@ rule vocabulary:
 
 rule accept_corpus:
     input:
-        tokens=f"{OUT}/drafts/tokens",
-        vocab=f"{OUT}/drafts/vocab.tsv",
+        tokens=planned("kept_text"),
+        vocab=f"{RUN}drafts/vocab.tsv",
     output:
-        tokens=directory(f"{OUT}/tokens"),
-        vocab=f"{OUT}/vocab.tsv",
+        tokens=directory(f"{RUN}tokens"),
+        vocab=f"{RUN}vocab.tsv",
     log:
-        f"{OUT}/logs/accept_corpus.log",
+        f"{RUN}logs/accept_corpus.log",
     benchmark:
-        f"{OUT}/timings/accept_corpus.tsv"
+        f"{RUN}timings/accept_corpus.tsv"
     conda:
         env("compute")
     threads: 1

@@ -8,8 +8,8 @@ COUNTING_BYTES = parse_size(CONFIG.counts.memory)
 
 rule count:
     input:
-        tokens=f"{OUT}/tokens",
-        vocab=f"{OUT}/vocab.tsv",
+        tokens=accepted_tokens,
+        vocab=planned("vocab"),
     output:
         directory(f"{SEED}counts/{{context}}"),
     log:
@@ -74,7 +74,7 @@ else:
 
 rule weigh:
     input:
-        f"{SEED}counts/{{context}}",
+        lambda wildcards: plan(wildcards).counts(context_of(wildcards)),
     output:
         directory(f"{SEED}explicit/{{context}}/{{weighting}}"),
     log:

@@ -5,11 +5,11 @@ from countbridge._studies.outputs import ERROR_TABLES
 
 rule benchmark_sets:
     output:
-        directory(f"{OUT}/benchmarks"),
+        directory(f"{RUN}benchmarks"),
     log:
-        f"{OUT}/logs/benchmark_sets.log",
+        f"{RUN}logs/benchmark_sets.log",
     benchmark:
-        f"{OUT}/timings/benchmark_sets.tsv"
+        f"{RUN}timings/benchmark_sets.tsv"
     localrule: True
     conda:
         env("compute")
@@ -18,16 +18,18 @@ rule benchmark_sets:
         mem_mb=memory(600),
         runtime=runtime(5),
     params:
-        **settings("benchmark_sets", at_hand=INPUTS.benchmarks),
+        **settings("benchmark_sets", at_hand=lambda wildcards: benchmarks_of(wildcards).at_hand),
     script:
         "../scripts/benchmark_sets.py"
 
 
 rule coverage:
     input:
-        vocab=f"{OUT}/vocab.tsv",
-        vectors=[PLAN.target(name) for name in CONFIG.vector_files],
-        benchmarks=f"{OUT}/benchmarks",
+        vocab=planned("vocab"),
+        vectors=lambda wildcards: [
+            plan(wildcards).target(name) for name in plan(wildcards).config.vector_files
+        ],
+        benchmarks=planned("benchmarks"),
     output:
         coverage=f"{SEED}tables/coverage.tsv",
         availability=f"{SEED}tables/availability.tsv",
@@ -45,9 +47,9 @@ rule coverage:
     params:
         **settings(
             "coverage_table",
-            targets=CONFIG.target_names,
-            dimensions=CONFIG.dimensions,
-            unavailable=INPUTS.unavailable,
+            targets=configured("target_names"),
+            dimensions=configured("dimensions"),
+            unavailable=lambda wildcards: benchmarks_of(wildcards).unavailable,
         ),
     script:
         "../scripts/coverage_table.py"
@@ -58,10 +60,10 @@ rule errors:
         source=source_matrix,
         target=target_vectors,
         split=target_split,
-        vocab=f"{OUT}/vocab.tsv",
-        sgd=f"{PAIR}/fits/in_sample",
-        exact=f"{PAIR}/fits/exact" if CONFIG.fit.exact else [],
-        unit=f"{PAIR}/fits/unit",
+        vocab=planned("vocab"),
+        sgd=pair_file("fits/in_sample"),
+        exact=if_exact(pair_file("fits/exact")),
+        unit=pair_file("fits/unit"),
         unit_source=lambda wildcards: plan(wildcards).source(wildcards.source, unit_rows=True),
     output:
         f"{PAIR}/errors.tsv",
@@ -76,7 +78,7 @@ rule errors:
         mem_mb=memory(800, per_input_mb=1.2),
         runtime=runtime(10, per_input_gb=5),
     params:
-        **settings("errors", seed=seed_of),
+        **settings("errors", seed=planned("seed")),
     script:
         "../scripts/errors.py"
 
@@ -85,9 +87,9 @@ rule error_tables:
     input:
         errors=each_pair("errors.tsv"),
         tunings=each_pair("tuning/in_sample.tsv"),
-        exact=each_pair("fits/exact") if CONFIG.fit.exact else [],
+        exact=if_exact(each_pair("fits/exact")),
         coverage=f"{SEED}tables/coverage.tsv",
-        vocab=f"{OUT}/vocab.tsv",
+        vocab=planned("vocab"),
     output:
         seed_tables(*ERROR_TABLES),
     log:
@@ -101,7 +103,7 @@ rule error_tables:
         mem_mb=memory(1000, per_input_mb=0.5),
         runtime=runtime(10, per_input_gb=5),
     params:
-        **settings("error_tables", pairs=PLAN.pairs, seed=seed_of),
+        **settings("error_tables", pairs=planned("pairs"), seed=planned("seed")),
     script:
         "../scripts/error_tables.py"
 
@@ -110,8 +112,8 @@ rule score_original:
     input:
         target=target_vectors,
         split=target_split,
-        vocab=f"{OUT}/vocab.tsv",
-        benchmarks=f"{OUT}/benchmarks",
+        vocab=planned("vocab"),
+        benchmarks=planned("benchmarks"),
     output:
         directory(f"{SEED}scores/{{target}}"),
     log:
@@ -134,10 +136,10 @@ rule score_predicted:
     input:
         source=source_matrix,
         split=target_split,
-        in_sample=f"{PAIR}/fits/in_sample",
-        held_out=f"{PAIR}/fits/held_out",
-        vocab=f"{OUT}/vocab.tsv",
-        benchmarks=f"{OUT}/benchmarks",
+        in_sample=pair_file("fits/in_sample"),
+        held_out=pair_file("fits/held_out"),
+        vocab=planned("vocab"),
+        benchmarks=planned("benchmarks"),
     output:
         directory(f"{PAIR}/scores"),
     log:
@@ -159,7 +161,7 @@ rule score_predicted:
 rule score_table:
     input:
         originals=lambda wildcards: [
-            f"{plan(wildcards).folder}/scores/{target}" for target in CONFIG.target_names
+            plan(wildcards).original_scores(name) for name in plan(wildcards).config.target_names
         ],
         pairs=each_pair("scores"),
     output:
@@ -175,6 +177,6 @@ rule score_table:
         mem_mb=memory(1000, per_input_mb=2),
         runtime=runtime(15, per_input_gb=10),
     params:
-        **settings("score_table", pairs=PLAN.pairs, seed=seed_of),
+        **settings("score_table", pairs=planned("pairs"), seed=planned("seed")),
     script:
         "../scripts/score_table.py"

@@ -4,8 +4,6 @@ A pair is fitted three times: `in_sample` as published, `held_out` without any b
 `unit` on rows of unit length.
 """
 
-TUNING_COLUMNS = min(CONFIG.fit.tuning_columns, CONFIG.dimensions)
-
 
 rule tune:
     input:
@@ -23,9 +21,13 @@ rule tune:
     threads: CONFIG.threads
     resources:
         mem_mb=memory(600, per_input_mb=3),
-        runtime=sgd_runtime(CONFIG.fit.grid.total_passes, TUNING_COLUMNS),
+        runtime=by_config(
+            lambda config: sgd_runtime(
+                config.fit.grid.total_passes, min(config.fit.tuning_columns, config.dimensions)
+            )
+        ),
     params:
-        **settings("tune", grid=CONFIG.fit.grid, seed=seed_of),
+        **settings("tune", grid=configured("fit.grid"), seed=planned("seed")),
     script:
         "../scripts/tune.py"
 
@@ -47,12 +49,14 @@ rule fit_sgd:
     threads: CONFIG.threads
     resources:
         mem_mb=memory(600, per_input_mb=1.2 + 6 / CONFIG.fit.shards),
-        runtime=sgd_runtime(
-            max(CONFIG.fit.curve_passes, *CONFIG.fit.passes),
-            CONFIG.dimensions / CONFIG.fit.shards,
+        runtime=by_config(
+            lambda config: sgd_runtime(
+                max(config.fit.curve_passes, *config.fit.passes),
+                config.dimensions / CONFIG.fit.shards,
+            )
         ),
     params:
-        **settings("fit_sgd", shards=CONFIG.fit.shards, curve=curve_passes, seed=seed_of),
+        **settings("fit_sgd", shards=CONFIG.fit.shards, curve=curve_passes, seed=planned("seed")),
     script:
         "../scripts/fit_sgd.py"
 
@@ -112,9 +116,9 @@ rule fit_exact:
     threads: CONFIG.threads
     resources:
         mem_mb=memory(1000, per_input_mb=8),
-        runtime=sgd_runtime(1000, CONFIG.dimensions),
+        runtime=by_config(lambda config: sgd_runtime(1000, config.dimensions)),
     params:
-        **settings("fit_exact", columns=CONFIG.fit.tuning_columns, seed=seed_of),
+        **settings("fit_exact", columns=configured("fit.tuning_columns"), seed=planned("seed")),
     script:
         "../scripts/fit_exact.py"
 
@@ -124,9 +128,9 @@ rule save_map:
         source=source_matrix,
         target=target_vectors,
         split=target_split,
-        fit=f"{PAIR}/fits/in_sample",
-        vocab=f"{OUT}/vocab.tsv",
-        counts=lambda wildcards: plan(wildcards).source_counts,
+        fit=pair_file("fits/in_sample"),
+        vocab=planned("vocab"),
+        counts=lambda wildcards: plan(wildcards).counts(plan(wildcards).source_context),
     output:
         directory(f"{PAIR}/map"),
     log:
@@ -142,9 +146,9 @@ rule save_map:
     params:
         **settings(
             "save_map",
-            text=CONFIG.text,
-            context=lambda wildcards: plan(wildcards).source_context,
-            weight=lambda wildcards: CONFIG.counts.weight(wildcards.source),
+            text=configured("text"),
+            context=planned("source_context"),
+            weight=lambda wildcards: plan(wildcards).config.counts.weight(wildcards.source),
         ),
     script:
         "../scripts/save_map.py"

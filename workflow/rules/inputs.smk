@@ -1,9 +1,51 @@
 """Input functions: from the wildcards of a job to the paths and settings that it needs."""
 
 
+def corpus_of(wildcards):
+    return INPUTS.corpora[plan(wildcards).config.corpus]
+
+
+def benchmarks_of(wildcards):
+    return INPUTS.benchmarks[plan(wildcards).config.benchmarks]
+
+
+def vector_files(*configs):
+    return [INPUTS.vector_files[entry] for each in configs for entry in each.vector_files.values()]
+
+
+def files_for_vocabulary(wildcards):
+    """The files of vectors of every run that has this vocabulary."""
+    own = plan(wildcards)
+    sharing = [each.config for each in SWEPT_PLANS if each.vocab == own.vocab]
+    return list(dict.fromkeys(vector_files(own.config, *sharing)))
+
+
+def vector_file(wildcards):
+    return INPUTS.vector_files[plan(wildcards).config.vector_files[wildcards.target]]
+
+
+def accepted_tokens(wildcards):
+    return f"{plan(wildcards).words_folder}/tokens"
+
+
+def word_senses(wildcards):
+    own = plan(wildcards)
+    return f"{own.words_folder}/wordnet.tsv" if own.config.wordnet else []
+
+
+def pair_file(file):
+    """An input function for this file or folder of the job's pair."""
+    return lambda wildcards: plan(wildcards).pair(wildcards.source, wildcards.target, file)
+
+
 def each_pair(file):
     """An input function for this file or folder of every pair."""
     return lambda wildcards: plan(wildcards).each_pair(file)
+
+
+def if_exact(fits):
+    """This input function, unless the exact solver is switched off."""
+    return lambda wildcards: fits(wildcards) if plan(wildcards).config.fit.exact else []
 
 
 def source_matrix(wildcards):
@@ -14,6 +56,10 @@ def target_vectors(wildcards):
     return plan(wildcards).target(wildcards.target)
 
 
+def each_target(wildcards):
+    return list(map(plan(wildcards).target, plan(wildcards).config.target_names))
+
+
 def target_split(wildcards):
     return plan(wildcards).split(wildcards.target)
 
@@ -22,18 +68,26 @@ def context_of(wildcards):
     return plan(wildcards).contexts[wildcards.context]
 
 
-def trained_by(backend, *models):
-    """A pattern for the names of these models' spaces. It matches nothing if there is none."""
-    names = [
-        re.escape(name)
-        for name, spec in PLAN.trainings.items()
-        if spec.backend == backend and spec.model in models
+def runs_training(backend, *models):
+    """A pattern for `run` that looks ahead to the space's name, since the two decide its backend."""
+    spaces = [
+        re.escape(each.trained(name).removeprefix(f"{OUT}/")).replace(
+            "trained/", f"{ANY_SEED}trained/"
+        )
+        for each in (PLAN, *SWEPT_PLANS)
+        for name, spec in each.trainings.items()
+        if spec.backend == backend and spec.model in models and (each is PLAN or name in models)
     ]
-    return "|".join(names) or "(?!)"
+    return f"(?=(?:{'|'.join(dict.fromkeys(spaces)) or '(?!)'})$){ANY_RUN}"
 
 
 def training_spec(wildcards):
     return plan(wildcards).trainings[wildcards.name]
+
+
+def racing_threads(wildcards):
+    """gensim and glove-python are reproducible on one thread only. --cores caps this."""
+    return 1 if training_spec(wildcards).reproducible else max(CONFIG.threads, 8)
 
 
 def training_counts(wildcards):
@@ -48,11 +102,11 @@ def training_ppmi(wildcards):
 def tuning_table(wildcards):
     """The variant `held_out` has none of its own."""
     variant = "unit" if wildcards.variant == "unit" else "in_sample"
-    return f"{PAIR}/tuning/{variant}.tsv".format(**wildcards)
+    return pair_file(f"tuning/{variant}.tsv")(wildcards)
 
 
 def curve_passes(wildcards):
-    return [] if wildcards.variant == "unit" else CONFIG.fit.curve(wildcards.source)
+    return [] if wildcards.variant == "unit" else plan(wildcards).config.fit.curve(wildcards.source)
 
 
 def levy_model(wildcards):
@@ -60,7 +114,7 @@ def levy_model(wildcards):
 
 
 def replicate_vectors(wildcards):
-    return plan_for(plan(wildcards).replicate_seed).trained(wildcards.target)
+    return PLAN.with_seed(plan(wildcards).replicate_seed).trained(wildcards.target)
 
 
 def beyond_outcomes(wildcards):
@@ -73,4 +127,51 @@ def beyond_outcomes(wildcards):
 
 
 def tables_of_all_seeds(*names):
-    return [plan_for(seed).table(name) for name in names for seed in CONFIG.all_seeds]
+    def tables(wildcards):
+        own = plan(wildcards)
+        return [own.with_seed(seed).table(name) for name in names for seed in own.config.all_seeds]
+
+    return tables
+
+
+def environment_records(run, targets, nltk=False):
+    """The records of the environments that a run's study with these targets needs."""
+    names = ["compute", "report"]
+    if "glove" in targets and run.trainings["glove"].backend == "glove-python":
+        names.append("glove")
+    if nltk:
+        names.append("nltk")
+    return [f"{OUT}/environments/{name}.json" for name in names]
+
+
+def first_study_environments(run):
+    needs_nltk = run.config.wordnet or known_corpus(run.config.corpus) == "nltk"
+    return environment_records(run, run.config.models, needs_nltk)
+
+
+def first_study(run):
+    """All that users get from one run."""
+    return [
+        *run.each_pair("map"),
+        *final_tables("rmse", "hyperparameters", "benchmarks", "claims", of=f"{run.run_folder}/"),
+        f"{run.run_folder}/provenance.json",
+        f"{run.run_folder}/report.html",
+    ]
+
+
+def report_setup(wildcards):
+    own = plan(wildcards)
+    corpus = known_corpus(own.config.corpus)
+    return Setup(corpus, own.config.dimensions, own.config.window, own.config.group_figures)
+
+
+def swept_run(run):
+    """Where the tables of a sweep find one run's results."""
+    errors = {
+        (seed, *pair): run.with_seed(seed).pair(*pair, "errors.tsv")
+        for seed in run.config.all_seeds
+        for pair in run.pairs
+    }
+    shown = {choice.key: choice.shown for choice in run.run}
+    values = {key: shown[key] for key in SWEEP.keys}
+    return SweptRun(run_name(run.run), values, f"{run.run_folder}/tables", errors)

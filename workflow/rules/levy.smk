@@ -3,7 +3,13 @@
 A `model` is a setting up to w+c, eig and nrm, which are applied when it is scored.
 """
 
-from countbridge._studies.outputs import LEVY_LATEX, LEVY_MAP_TABLES, LEVY_SCORE_TABLES, LEVY_TABLES
+from countbridge._studies.outputs import (
+    LEVY_FIGURE,
+    LEVY_LATEX,
+    LEVY_MAP_TABLES,
+    LEVY_SCORE_TABLES,
+    LEVY_TABLES,
+)
 
 LEVY = PLAN.levy
 
@@ -14,11 +20,11 @@ rule levy_score:
         vocab=f"{OUT}/vocab.tsv",
         benchmarks=f"{OUT}/benchmarks",
     output:
-        directory(f"{SEED}levy/scores/{{model}}"),
+        directory(f"{UNSWEPT_SEED}levy/scores/{{model}}"),
     log:
-        f"{SEED}logs/levy_score/{{model}}.log",
+        f"{UNSWEPT_SEED}logs/levy_score/{{model}}.log",
     benchmark:
-        f"{SEED}timings/levy_score/{{model}}.tsv"
+        f"{UNSWEPT_SEED}timings/levy_score/{{model}}.tsv"
     conda:
         env("compute")
     threads: CONFIG.threads
@@ -35,11 +41,11 @@ rule levy_tables:
     input:
         lambda wildcards: [f"{plan(wildcards).folder}/levy/scores/{model}" for model in LEVY.views],
     output:
-        seed_tables(*LEVY_SCORE_TABLES, "levy_claims"),
+        seed_tables(*LEVY_SCORE_TABLES, "levy_claims", of=UNSWEPT_SEED),
     log:
-        f"{SEED}logs/levy_tables.log",
+        f"{UNSWEPT_SEED}logs/levy_tables.log",
     benchmark:
-        f"{SEED}timings/levy_tables.tsv"
+        f"{UNSWEPT_SEED}timings/levy_tables.tsv"
     conda:
         env("compute")
     threads: 1
@@ -47,7 +53,7 @@ rule levy_tables:
         mem_mb=memory(1500, per_input_mb=0.3),
         runtime=runtime(10, per_input_gb=15),
     params:
-        **settings("levy_tables", grid=LEVY.settings, seed=seed_of),
+        **settings("levy_tables", grid=LEVY.settings, seed=planned("seed")),
     script:
         "../scripts/levy_tables.py"
 
@@ -58,11 +64,11 @@ rule levy_map:
         targets=lambda wildcards: [plan(wildcards).target(name) for name in PLAN.levy_targets],
         splits=lambda wildcards: [plan(wildcards).split(name) for name in PLAN.levy_targets],
     output:
-        f"{SEED}levy/maps/{{model}}.tsv",
+        f"{UNSWEPT_SEED}levy/maps/{{model}}.tsv",
     log:
-        f"{SEED}logs/levy_map/{{model}}.log",
+        f"{UNSWEPT_SEED}logs/levy_map/{{model}}.log",
     benchmark:
-        f"{SEED}timings/levy_map/{{model}}.tsv"
+        f"{UNSWEPT_SEED}timings/levy_map/{{model}}.tsv"
     conda:
         env("compute")
     threads: CONFIG.threads
@@ -70,7 +76,7 @@ rule levy_map:
         mem_mb=memory(1000, per_input_mb=5),
         runtime=runtime(10, per_input_gb=CONFIG.levy.map_columns * 2),
     params:
-        **settings("levy_map", columns=CONFIG.levy.map_columns, seed=seed_of),
+        **settings("levy_map", columns=CONFIG.levy.map_columns, seed=planned("seed")),
     script:
         "../scripts/levy_map.py"
 
@@ -81,11 +87,11 @@ rule levy_map_tables:
             f"{plan(wildcards).folder}/levy/maps/{model}.tsv" for model in LEVY.map_sources
         ],
     output:
-        seed_tables(*LEVY_MAP_TABLES),
+        seed_tables(*LEVY_MAP_TABLES, of=UNSWEPT_SEED),
     log:
-        f"{SEED}logs/levy_map_tables.log",
+        f"{UNSWEPT_SEED}logs/levy_map_tables.log",
     benchmark:
-        f"{SEED}timings/levy_map_tables.tsv"
+        f"{UNSWEPT_SEED}timings/levy_map_tables.tsv"
     conda:
         env("compute")
     threads: 1
@@ -93,18 +99,18 @@ rule levy_map_tables:
         mem_mb=memory(800, per_input_mb=10),
         runtime=runtime(10),
     params:
-        **settings("levy_map_tables", sources=list(LEVY.map_sources.values()), seed=seed_of),
+        **settings("levy_map_tables", sources=list(LEVY.map_sources.values()), seed=planned("seed")),
     script:
         "../scripts/levy_map_tables.py"
 
 
 use rule provenance as levy_provenance with:
     input:
-        corpus=lambda _: INPUTS.corpus,
-        vectors=lambda _: list(INPUTS.vector_files.values()),
+        corpus=lambda wildcards: corpus_of(wildcards).files,
+        vectors=lambda _: vector_files(CONFIG),
         benchmarks=f"{OUT}/benchmarks",
         trained=[PLAN.target(name) for name in dict.fromkeys([*LEVY.trainings, *PLAN.levy_targets])],
-        environments=[f"{OUT}/environments/{name}.json" for name in environments(PLAN.levy_targets)],
+        environments=environment_records(PLAN, PLAN.levy_targets),
         results=final_tables(*LEVY_TABLES, "levy_claims"),
     output:
         f"{OUT}/levy_provenance.json",
@@ -123,7 +129,7 @@ rule levy_report:
         vocab=f"{OUT}/vocab.tsv",
     output:
         section=directory(f"{OUT}/sections/levy"),
-        figures=multiext(f"{OUT}/figures/levy_effects", ".png", ".svg"),
+        figures=figure_files([LEVY_FIGURE]),
         latex=[f"{OUT}/tables/latex/{name}.tex" for name in LEVY_LATEX],
     log:
         f"{OUT}/logs/levy_report.log",

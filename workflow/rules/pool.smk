@@ -1,12 +1,16 @@
 """With several seeds: reads seeds/*/tables/. Writes the final tables, and judges claims by them.
 
-Snakemake prefers a rule without wildcards, so these take tables/ over from the rules that make one
-seed's. A lone seed has nothing to pool, and then they point at a folder that no rule asks for.
+These rules take tables/ over from those that make one seed's: by the order below, or because they
+have no wildcards. A lone seed has nothing to pool, and then they point at a folder that no rule
+asks for.
 """
 
 from countbridge._studies.outputs import BEYOND_TABLES, LEVY_TABLES, MAPPING_TABLES
 
-POOLED = f"{OUT}/tables" if len(CONFIG.all_seeds) > 1 else f"{OUT}/pooled"
+POOLED = "tables" if len(CONFIG.all_seeds) > 1 else "pooled"
+
+
+ruleorder: pool_mapping > coverage > error_tables > score_table > word_tables > group_tables > claims
 
 
 rule pool_mapping:
@@ -14,12 +18,12 @@ rule pool_mapping:
         tables=tables_of_all_seeds(*MAPPING_TABLES),
         claims=tables_of_all_seeds("claims"),
     output:
-        tables=[f"{POOLED}/{name}.tsv" for name in MAPPING_TABLES],
-        claims=f"{POOLED}/claims.tsv",
+        tables=[f"{RUN}{POOLED}/{name}.tsv" for name in MAPPING_TABLES],
+        claims=f"{RUN}{POOLED}/claims.tsv",
     log:
-        f"{OUT}/logs/pool_mapping.log",
+        f"{RUN}logs/pool_mapping.log",
     benchmark:
-        f"{OUT}/timings/pool_mapping.tsv"
+        f"{RUN}timings/pool_mapping.tsv"
     conda:
         env("compute")
     threads: 1
@@ -37,8 +41,8 @@ rule pool_levy:
         tables=tables_of_all_seeds(*LEVY_TABLES),
         claims=tables_of_all_seeds("levy_claims"),
     output:
-        tables=[f"{POOLED}/{name}.tsv" for name in LEVY_TABLES],
-        claims=f"{POOLED}/levy_claims.tsv",
+        tables=[f"{OUT}/{POOLED}/{name}.tsv" for name in LEVY_TABLES],
+        claims=f"{OUT}/{POOLED}/levy_claims.tsv",
     log:
         f"{OUT}/logs/pool_levy.log",
     benchmark:
@@ -60,8 +64,8 @@ rule pool_beyond:
         tables=tables_of_all_seeds(*BEYOND_TABLES),
         claims=tables_of_all_seeds("beyond_claims"),
     output:
-        tables=[f"{POOLED}/{name}.tsv" for name in BEYOND_TABLES],
-        claims=f"{POOLED}/beyond_claims.tsv",
+        tables=[f"{OUT}/{POOLED}/{name}.tsv" for name in BEYOND_TABLES],
+        claims=f"{OUT}/{POOLED}/beyond_claims.tsv",
     log:
         f"{OUT}/logs/pool_beyond.log",
     benchmark:

@@ -2,11 +2,6 @@
 
 from snakemake import __version__ as SNAKEMAKE_VERSION
 
-NEEDS_NLTK = CONFIG.wordnet or known_corpus(CONFIG.corpus) == "nltk"
-ENVIRONMENT_RECORDS = [
-    f"{OUT}/environments/{name}.json" for name in environments(CONFIG.models, NEEDS_NLTK)
-]
-
 
 # `shell`, because `script` cannot run on the Python 3.8 of the glove environment.
 rule environment:
@@ -31,18 +26,18 @@ rule environment:
 
 rule provenance:
     input:
-        corpus=lambda _: INPUTS.corpus,
-        vectors=lambda _: list(INPUTS.vector_files.values()),
-        benchmarks=f"{OUT}/benchmarks",
-        trained=[PLAN.target(name) for name in CONFIG.target_names],
-        environments=ENVIRONMENT_RECORDS,
-        results=final_tables("rmse", "benchmarks"),
+        corpus=lambda wildcards: corpus_of(wildcards).files,
+        vectors=lambda wildcards: vector_files(plan(wildcards).config),
+        benchmarks=planned("benchmarks"),
+        trained=each_target,
+        environments=lambda wildcards: first_study_environments(plan(wildcards)),
+        results=final_tables("rmse", "benchmarks", of=RUN),
     output:
-        f"{OUT}/provenance.json",
+        f"{RUN}provenance.json",
     log:
-        f"{OUT}/logs/provenance.log",
+        f"{RUN}logs/provenance.log",
     benchmark:
-        f"{OUT}/timings/provenance.tsv"
+        f"{RUN}timings/provenance.tsv"
     localrule: True
     conda:
         env("compute")
@@ -53,7 +48,11 @@ rule provenance:
     params:
         **settings(
             "provenance",
-            config={key: value for key, value in public_values(CONFIG).items() if key != "levy"},
+            config=lambda wildcards: {
+                key: value
+                for key, value in public_values(plan(wildcards).config).items()
+                if key != "levy"
+            },
             snakemake_version=SNAKEMAKE_VERSION,
         ),
     script:

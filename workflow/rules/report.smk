@@ -4,7 +4,7 @@ The page also shows sections/levy if that is there. It is no input, so that a pl
 starts the second study.
 """
 
-from countbridge._studies.outputs import LATEX_TABLES, MAPPING_TABLES, Setup, figure_names
+from countbridge._studies.outputs import LATEX_TABLES, MAPPING_TABLES, figure_names
 
 
 rule report:
@@ -16,11 +16,7 @@ rule report:
     output:
         page=f"{OUT}/report.html",
         section=directory(f"{OUT}/sections/mapping"),
-        figures=[
-            f"{OUT}/figures/{name}.{suffix}"
-            for name in figure_names(CONFIG.target_names, len(CONFIG.group_figures))
-            for suffix in ("png", "svg")
-        ],
+        figures=figure_files(figure_names(CONFIG.target_names, len(CONFIG.group_figures))),
         latex=[f"{OUT}/tables/latex/{name}.tex" for name in LATEX_TABLES],
     log:
         f"{OUT}/logs/report.log",
@@ -34,11 +30,6 @@ rule report:
         mem_mb=memory(1000, per_input_mb=20),
         runtime=runtime(10),
     params:
-        **settings(
-            "report",
-            setup=Setup(
-                known_corpus(CONFIG.corpus), CONFIG.dimensions, CONFIG.window, CONFIG.group_figures
-            ),
-        ),
+        **settings("report", setup=report_setup),
     script:
         "../scripts/report.py"

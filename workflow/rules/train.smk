@@ -6,14 +6,11 @@ the names that the config gives to that backend.
 
 from countbridge._workflow.resources import training_runtime
 
-# gensim and glove-python are reproducible on one thread only. Snakemake caps this at --cores.
-RACING_THREADS = 1 if CONFIG.training.reproducible else max(CONFIG.threads, 8)
-
 
 rule train_word2vec:
     input:
-        tokens=f"{OUT}/tokens",
-        vocab=f"{OUT}/vocab.tsv",
+        tokens=accepted_tokens,
+        vocab=planned("vocab"),
     output:
         directory(f"{SEED}trained/{{name}}"),
     log:
@@ -21,15 +18,15 @@ rule train_word2vec:
     benchmark:
         f"{SEED}timings/train/{{name}}.tsv"
     wildcard_constraints:
-        name=trained_by("gensim", "sgns", "cbow"),
+        run=runs_training("gensim", "sgns", "cbow"),
     # Jobs that must stay on one thread are the longest, and start first.
     priority: 1
     conda:
         env("compute")
-    threads: RACING_THREADS
+    threads: racing_threads
     resources:
         mem_mb=memory(1000, per_input_mb=0.7),
-        runtime=training_runtime(PLAN.trainings),
+        runtime=training_runtime(training_spec),
     params:
         **settings("train_word2vec", spec=training_spec),
     script:
@@ -38,8 +35,8 @@ rule train_word2vec:
 
 rule train_native_word2vec:
     input:
-        tokens=f"{OUT}/tokens",
-        vocab=f"{OUT}/vocab.tsv",
+        tokens=accepted_tokens,
+        vocab=planned("vocab"),
     output:
         directory(f"{SEED}trained/{{name}}"),
     log:
@@ -47,13 +44,13 @@ rule train_native_word2vec:
     benchmark:
         f"{SEED}timings/train/{{name}}.tsv"
     wildcard_constraints:
-        name=trained_by("native", "sgns", "cbow"),
+        run=runs_training("native", "sgns", "cbow"),
     conda:
         env("compute")
     threads: CONFIG.threads
     resources:
         mem_mb=memory(1000, per_input_mb=0.7),
-        runtime=training_runtime(PLAN.trainings),
+        runtime=training_runtime(training_spec),
     params:
         **settings("train_native_word2vec", spec=training_spec),
     script:
@@ -63,7 +60,7 @@ rule train_native_word2vec:
 rule train_svd:
     input:
         ppmi=training_ppmi,
-        vocab=f"{OUT}/vocab.tsv",
+        vocab=planned("vocab"),
     output:
         directory(f"{SEED}trained/{{name}}"),
     log:
@@ -71,13 +68,13 @@ rule train_svd:
     benchmark:
         f"{SEED}timings/train/{{name}}.tsv"
     wildcard_constraints:
-        name=trained_by("scipy", "svd"),
+        run=runs_training("scipy", "svd"),
     conda:
         env("compute")
     threads: 1
     resources:
-        mem_mb=memory(1000, per_input_mb=1.5 + CONFIG.dimensions / 100),
-        runtime=training_runtime(PLAN.trainings),
+        mem_mb=by_config(lambda config: memory(1000, per_input_mb=1.5 + config.dimensions / 100)),
+        runtime=training_runtime(training_spec),
     params:
         **settings("train_svd", spec=training_spec),
     script:
@@ -87,7 +84,7 @@ rule train_svd:
 rule train_glove:
     input:
         counts=training_counts,
-        vocab=f"{OUT}/vocab.tsv",
+        vocab=planned("vocab"),
     output:
         directory(f"{SEED}trained/{{name}}"),
     log:
@@ -95,13 +92,13 @@ rule train_glove:
     benchmark:
         f"{SEED}timings/train/{{name}}.tsv"
     wildcard_constraints:
-        name=trained_by("native", "glove"),
+        run=runs_training("native", "glove"),
     conda:
         env("compute")
     threads: CONFIG.threads
     resources:
-        mem_mb=memory(1000, per_input_mb=2.5 + CONFIG.dimensions / 200),
-        runtime=training_runtime(PLAN.trainings),
+        mem_mb=by_config(lambda config: memory(1000, per_input_mb=2.5 + config.dimensions / 200)),
+        runtime=training_runtime(training_spec),
     params:
         **settings("train_glove", spec=training_spec),
     script:
@@ -144,10 +141,10 @@ rule glove_python:
     priority: 1
     conda:
         env("glove")
-    threads: RACING_THREADS
+    threads: racing_threads
     resources:
-        mem_mb=memory(600, per_input_mb=2 + CONFIG.dimensions / 200),
-        runtime=training_runtime(PLAN.trainings),
+        mem_mb=by_config(lambda config: memory(600, per_input_mb=2 + config.dimensions / 200)),
+        runtime=training_runtime(training_spec),
     params:
         code=code_digest(library_file("_training/glove_python_step.py")),
     shell:
@@ -158,7 +155,7 @@ rule glove_python:
 rule glove_python_vectors:
     input:
         vectors=f"{SEED}drafts/{{name}}_vectors.npz",
-        vocab=f"{OUT}/vocab.tsv",
+        vocab=planned("vocab"),
     output:
         directory(f"{SEED}trained/{{name}}"),
     log:
@@ -166,7 +163,7 @@ rule glove_python_vectors:
     benchmark:
         f"{SEED}timings/train/{{name}}.tsv"
     wildcard_constraints:
-        name=trained_by("glove-python", "glove"),
+        run=runs_training("glove-python", "glove"),
     conda:
         env("compute")
     threads: 1

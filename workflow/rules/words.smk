@@ -1,22 +1,16 @@
 """Reads vocab.tsv and the targets that are files. Writes vectors/, split.tsv and splits/."""
 
-SPLIT_SIZES = {
-    "validation": CONFIG.fit.validation_words,
-    "test": CONFIG.fit.test_words,
-    "further": CONFIG.fit.further_words,
-}
-
 
 rule import_vectors:
     input:
-        vocab=f"{OUT}/vocab.tsv",
-        file=lambda wildcards: INPUTS.vector_files[wildcards.target],
+        vocab=planned("vocab"),
+        file=vector_file,
     output:
-        directory(f"{OUT}/vectors/{{target}}"),
+        directory(f"{RUN}vectors/{{target}}"),
     log:
-        f"{OUT}/logs/import_vectors/{{target}}.log",
+        f"{RUN}logs/import_vectors/{{target}}.log",
     benchmark:
-        f"{OUT}/timings/import_vectors/{{target}}.tsv"
+        f"{RUN}timings/import_vectors/{{target}}.tsv"
     conda:
         env("compute")
     threads: 1
@@ -25,18 +19,19 @@ rule import_vectors:
         runtime=runtime(5, per_input_gb=5),
     params:
         # The size shows a file that was swapped for an older one.
-        **settings("import_vectors", size=lambda wildcards: VECTOR_BYTES[wildcards.target]),
+        **settings("import_vectors", size=lambda wildcards: VECTOR_BYTES[vector_file(wildcards)]),
     script:
         "../scripts/import_vectors.py"
 
 
+# `update` leaves the old split in place for the script, so that an upgrade never redraws it.
 rule split:
     input:
-        vocab=f"{OUT}/vocab.tsv",
+        vocab=planned("vocab"),
         vectors=[],
-        own_benchmarks=lambda _: INPUTS.own_benchmarks,
+        own_benchmarks=configured("own_benchmarks"),
     output:
-        f"{SEED}split.tsv",
+        update(f"{SEED}split.tsv"),
     log:
         f"{SEED}logs/split.log",
     benchmark:
@@ -48,7 +43,7 @@ rule split:
         mem_mb=memory(1000),
         runtime=runtime(5),
     params:
-        **settings("split", **SPLIT_SIZES, seed=seed_of),
+        **settings("split", sizes=configured("fit.split_sizes"), seed=planned("seed")),
     script:
         "../scripts/split.py"
 
@@ -56,11 +51,11 @@ rule split:
 # A file of vectors has a split of its own, of the words that it shares with the corpus.
 use rule split as split_shared with:
     input:
-        vocab=f"{OUT}/vocab.tsv",
-        vectors=f"{OUT}/vectors/{{target}}",
-        own_benchmarks=lambda _: INPUTS.own_benchmarks,
+        vocab=planned("vocab"),
+        vectors=target_vectors,
+        own_benchmarks=configured("own_benchmarks"),
     output:
-        f"{SEED}splits/{{target}}.tsv",
+        update(f"{SEED}splits/{{target}}.tsv"),
     log:
         f"{SEED}logs/split/{{target}}.log",
     benchmark:

@@ -10,4 +10,4 @@ from countbridge._workflow.step import step
 
 with step(snakemake):
     frames = {Path(path).stem: read_table(path, USERS_TEXT) for path in snakemake.input.tables}
-    publish(snakemake.output.section, beyond_report(frames))
+    publish(snakemake.output.section, beyond_report(frames), snakemake.input.vocab)

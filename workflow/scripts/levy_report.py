@@ -7,4 +7,4 @@ from countbridge._workflow.step import step
 with step(snakemake):
     files, params = snakemake.input, snakemake.params
     report = levy_report(read_frames(files.tables), params.config, params.dimensions)
-    publish(snakemake.output.section, report)
+    publish(snakemake.output.section, report, files.vocab)

@@ -11,4 +11,5 @@ from countbridge._workflow.step import step
 with step(snakemake):
     files, params = snakemake.input, snakemake.params
     study, claims = read_tables(Path(files.claims).parent), read_table(files.claims)
-    publish(snakemake.output.section, build_report(study, claims, params.setup, snakemake.threads))
+    report = build_report(study, claims, params.setup, snakemake.threads)
+    publish(snakemake.output.section, report, files.vocab)

@@ -4,7 +4,8 @@ import numpy as np
 
 from countbridge._evaluation.benchmark_files import load_benchmark
 from countbridge._evaluation.catalogue import benchmark_words
-from countbridge._studies.bollegala.pair import split_words, write_split
+from countbridge._studies.bollegala.migrations import shuffled_split
+from countbridge._studies.bollegala.pair import WordOrder, WordSplit, split_words, write_split
 from countbridge._text.vocabulary import read_vocab
 from countbridge._training.model import read_trained
 from countbridge._workflow.step import paths_in, step
@@ -17,6 +18,11 @@ with step(snakemake):
     rows = np.arange(len(words))
     if files.vectors:
         rows = rows[read_trained(files.vectors).any(axis=1)]
-    sizes = params.validation, params.test
-    split = split_words([words[row] for row in rows], reserved, *sizes, params.seed, params.further)
-    write_split(snakemake.output[0], words, split.within(rows, len(words)))
+
+    def draw(order: WordOrder | None = None) -> WordSplit:
+        known = [words[row] for row in rows]
+        split = split_words(known, reserved, **params.sizes, seed=params.seed, order=order)
+        return split.within(rows, len(words))
+
+    [out] = snakemake.output
+    write_split(out, words, shuffled_split(out, draw, params.seed) or draw())

@@ -11,7 +11,7 @@ from countbridge._io.paths import StrPath, user_path
 # By a file's name: how ours starts, and another of our files that always lies beside it.
 Outputs = Mapping[str, tuple[bytes, str]]
 
-_PNG, _SVG = rb"\x89PNG", rb"<\?xml.*<svg"
+_PNG, _SVG, _PDF = rb"\x89PNG", rb"<\?xml.*<svg", rb"%PDF"
 COUNT: Outputs = {
     "vocab.tsv": (rb"word\tcount\trank\r?\n", "counts.npz"),
     "counts.npz": (rb"PK", "vocab.tsv"),
@@ -30,11 +30,13 @@ CONTRAST: Outputs = {
     "report.html": (rb".*<title>countbridge report", "settings.json"),
     "intervals.png": (_PNG, "settings.json"),
     "intervals.svg": (_SVG, "settings.json"),
+    "intervals.pdf": (_PDF, "settings.json"),
 }
 TIMELINE: Outputs = {
     "timeline.tsv": (rb"word\tgroup\tdistance\tlow\t", "settings.json"),
     "timeline.png": (_PNG, "timeline.tsv"),
     "timeline.svg": (_SVG, "timeline.tsv"),
+    "timeline.pdf": (_PDF, "timeline.tsv"),
 }
 ALL_OUTPUTS: Outputs = {**COUNT, **COMPARE, **CONTRAST, **TIMELINE}
 

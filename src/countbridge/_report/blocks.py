@@ -1,12 +1,19 @@
 """What a study's section of the report is made of. Every string is plain text, never markup."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Paragraph:
     """Text between backticks is set as code."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Answer:
+    """Opens a chapter whose title is a question."""
 
     text: str
 
@@ -49,20 +56,44 @@ class Picture:
 
 
 @dataclass(frozen=True)
+class Summary:
+    """A study's first screen: what was run, a few findings in plain sentences, and one figure."""
+
+    opening: str
+    findings: Sequence[str]
+    picture: Picture
+
+
+@dataclass(frozen=True)
+class Links:
+    """A list of other pages."""
+
+    paths: Mapping[str, str]  # relative to this page, by the text that is shown
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Details, which are shown when the reader asks."""
+
+    title: str
+    blocks: Sequence["Block"]
+
+
+@dataclass(frozen=True)
 class Finding:
     """A claim with its verdict."""
 
     claim: str
     published: str
     measured: str
-    verdict: str  # holds, fails or unclear
+    verdict: str  # holds, fails, unclear or not applicable
     rule: str = ""
-    support: str = ""  # a few words under the verdict
+    support: str = ""  # a few words after the claim
 
 
 @dataclass(frozen=True)
 class Findings:
-    """A table of claims."""
+    """A list of claims, each of which unfolds."""
 
     items: Sequence[Finding]
 
@@ -77,7 +108,19 @@ class SortableTable:
     note: str = ""
 
 
-Block = Paragraph | Notice | Bullets | Table | Picture | Findings | SortableTable
+Block = (
+    Paragraph
+    | Answer
+    | Notice
+    | Bullets
+    | Table
+    | Picture
+    | Summary
+    | Links
+    | Fold
+    | Findings
+    | SortableTable
+)
 
 
 @dataclass(frozen=True)
@@ -90,7 +133,7 @@ class Chapter:
 
 @dataclass(frozen=True)
 class Section:
-    """One study. The findings of every study open the page, and their chapters follow."""
+    """One study: its findings, and then its chapters."""
 
     title: str
     findings: Sequence[Block]

@@ -4,6 +4,7 @@ Nothing here goes through pyplot, so a library user's backend and open figures a
 """
 
 import io
+import textwrap
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,6 +23,7 @@ ORANGE, PURPLE, SKY = "#E69F00", "#CC79A7", "#56B4E9"
 INK, GREY = "#222222", "#777777"
 COLOURS = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY)
 MARKERS = ("o", "s", "^", "D", "v", "P")
+DASHES = ("-", "--", ":", "-.")
 SEQUENTIAL = "cividis"
 DIVERGING = "RdBu_r"
 
@@ -47,6 +49,28 @@ _SETTINGS: dict[Any, Any] = {
     "savefig.dpi": 160,
     "svg.fonttype": "none",  # text stays text, and a browser finds a font for any script
     "svg.hashsalt": "countbridge",
+    "pdf.fonttype": 42,  # many journals refuse the default, Type 3
+}
+COLUMN_INCHES = 3.3
+_IN_A_COLUMN: dict[Any, Any] = {
+    "font.size": 7,
+    "axes.titlesize": 7.5,
+    "figure.titlesize": 8,
+    "axes.linewidth": 0.6,
+    "grid.linewidth": 0.5,
+    "lines.linewidth": 1,
+    "lines.markersize": 3.5,
+    "lines.markeredgewidth": 0.8,
+    "xtick.major.size": 2,
+    "ytick.major.size": 2,
+    "xtick.major.pad": 2,
+    "ytick.major.pad": 2,
+    "axes.labelpad": 2,
+    "axes.titlepad": 3,
+    "legend.columnspacing": 1,
+    "legend.handletextpad": 0.4,
+    "legend.borderpad": 0,
+    "savefig.dpi": 300,
 }
 
 
@@ -57,6 +81,19 @@ def drawing(width: float, height: float) -> Iterator[Figure]:
         figure = Figure(figsize=(width, height), layout="constrained")
         FigureCanvasAgg(figure)
         yield figure
+
+
+@contextmanager
+def column_drawing(height: float) -> Iterator[Figure]:
+    """The same, as wide as a journal's column, so that it is printed without being shrunk."""
+    with drawing(COLUMN_INCHES, height) as figure, style.context(_IN_A_COLUMN):
+        yield figure
+
+
+def series_style(index: int) -> dict[str, Any]:
+    """A colour and a marker. Every second marker is hollow."""
+    colour, marker = COLOURS[index % len(COLOURS)], MARKERS[index % len(MARKERS)]
+    return {"color": colour, "marker": marker, "markerfacecolor": "white" if index % 2 else colour}
 
 
 def rendered(figure: Figure, suffix: str) -> bytes:
@@ -71,10 +108,10 @@ def rendered(figure: Figure, suffix: str) -> bytes:
 
 
 def rendered_formats(figure: Figure) -> Images:
-    """The figure as PNG and as SVG."""
+    """The figure as PNG, SVG and PDF."""
     png = rendered(figure, "png")
     figure.set_layout_engine("none")  # laying out is half of the work, and once is enough
-    return {"png": png, "svg": rendered(figure, "svg")}
+    return {"png": png, "svg": rendered(figure, "svg"), "pdf": rendered(figure, "pdf")}
 
 
 def label(word: str) -> str:
@@ -99,6 +136,6 @@ def say_empty(axes: Any, reason: str) -> None:
 
 def empty_figure(reason: str) -> Images:
     """What is saved in place of a figure that does not apply."""
-    with drawing(8, 1) as figure:
-        say_empty(figure.subplots(), reason)
+    with column_drawing(0.8) as figure:
+        say_empty(figure.subplots(), textwrap.fill(reason, 50))
         return rendered_formats(figure)

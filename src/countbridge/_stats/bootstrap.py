@@ -77,6 +77,15 @@ def rmse_interval(errors: ArrayLike, draws: int = DRAWS, seed: int = 0) -> Inter
     return interval_from(*_rmse(errors, draws, seed))
 
 
+def r2_interval(
+    errors: ArrayLike, baseline: ArrayLike, draws: int = DRAWS, seed: int = 0
+) -> Interval:
+    """The share of a baseline's squared error that is removed, on the same words."""
+    (a, draws_a), (b, draws_b) = _rmse(errors, draws, seed), _rmse(baseline, draws, seed)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return interval_from(1 - np.divide(a, b) ** 2, 1 - (draws_a / draws_b) ** 2)
+
+
 def compare_rmse(
     errors_a: ArrayLike, errors_b: ArrayLike, draws: int = DRAWS, seed: int = 0
 ) -> Difference:

@@ -1,19 +1,31 @@
 """The one notion of a claim, its rule and its verdict, for all the studies."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from math import nan
-from typing import Generic, Literal, TypeVar
+from typing import Any, Final, Generic, Literal, TypeVar
 
 import pandas as pd
 
 from countbridge._report.blocks import Finding
+from countbridge._report.numbers import listed
 from countbridge._stats.corrections import Margins
 
-Verdict = Literal["holds", "fails", "unclear"]
+Verdict = Literal["holds", "fails", "unclear", "not applicable"]
+NOT_APPLICABLE: Final = "not applicable"
 LEVEL = 0.05  # of significance
 MARGIN = 0.02  # scores that differ by less count as alike
 
+# The columns of a claim about errors that has been judged under other solvers too
+SOLVER_VERDICTS = {"verdict_exact": "the exact solver", "verdict_unit": "rows of unit length"}
+
+_SAID = {"holds": "holds", "fails": "fails", "unclear": "is unclear"}
+_COUNTED = {
+    "holds": ("holds", "hold"),
+    "fails": ("fails", "fail"),
+    "unclear": ("is unclear", "are unclear"),
+    NOT_APPLICABLE: ("cannot be tested", "cannot be tested"),
+}
 _Evidence = TypeVar("_Evidence")
 
 
@@ -26,7 +38,6 @@ class Outcome:
     difference: float = nan
     low: float = nan
     high: float = nan
-    applies: bool = True
 
 
 @dataclass(frozen=True)
@@ -112,12 +123,12 @@ def jointly(verdicts: Iterable[Verdict]) -> Verdict:
 def unanimously(verdicts: Iterable[Verdict]) -> Verdict:
     """The verdict that all seeds give, or else `unclear`."""
     distinct = set(verdicts)
-    return verdict(holds=distinct == {"holds"}, fails=distinct == {"fails"})
+    return distinct.pop() if len(distinct) == 1 else "unclear"
 
 
 def not_applicable(reason: str) -> Outcome:
     """The outcome for a run that lacks what the claim is about."""
-    return Outcome("unclear", f"Does not apply: {reason}.", applies=False)
+    return Outcome(NOT_APPLICABLE, f"Does not apply: {reason}.")
 
 
 def judged(
@@ -151,22 +162,48 @@ def findings(claims: pd.DataFrame) -> list[Finding]:
             row.measured,
             row.verdict,
             row.rule,
-            f"Holds on {row.seeds_holding} of {row.seeds} seeds" if row.seeds > 1 else "",
+            " ".join(_qualifications(row)),
         )
         for row in claims.itertuples()
     ]
+
+
+def _qualifications(row: Any) -> Iterator[str]:
+    if row.seeds > 1 and row.verdict != NOT_APPLICABLE:
+        yield f"Holds on {row.seeds_holding} of {row.seeds} seeds."
+    yield from dissent(row)
+
+
+def dissent(row: Any) -> Iterator[str]:
+    """A sentence for each other solver that gives a row's claim another verdict."""
+    for column, solver in SOLVER_VERDICTS.items():
+        other = getattr(row, column, None)
+        if other in _SAID and other != row.verdict:
+            yield f"With {solver} it {_SAID[other]}."
+
+
+def tally(claims: pd.DataFrame, whose: str) -> str:
+    """A sentence that counts the verdicts, such as `Of our 5 claims, 3 hold and 2 fail here.`"""
+    counts = claims["verdict"].value_counts()
+    parts = [
+        f"{counts[name]} {one if counts[name] == 1 else many}"
+        for name, (one, many) in _COUNTED.items()
+        if name in counts
+    ]
+    return f"Of {whose} {len(claims)} claims, {listed(parts)} here."
 
 
 def seeds_note(claims: pd.DataFrame) -> str:
     """What a study's intervals make of chance in training, in a sentence or two."""
     if (seeds := claims["seeds"].max()) == 1:
         return (
-            "This run has one seed, so its intervals leave out the chance in training. "
-            "`seeds: [0, 1, 2]` in the config includes it."
+            "Training is partly random, and this run did it once, from one seed. So its intervals "
+            "leave out that chance. `seeds: [0, 1, 2]` in the config includes it."
         )
     return (
-        f"Figures with an interval are means over {seeds} seeds, and the intervals include the "
-        "chance between seeds. Chosen settings, counts and single words are the first seed's."
+        f"Training is partly random, so this run repeated it from {seeds} seeds. Figures with an "
+        "interval are their means, and the intervals include the chance between them. "
+        "Chosen settings, counts and single words are the first seed's."
     )
 
 

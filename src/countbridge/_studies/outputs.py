@@ -1,6 +1,7 @@
 """The names of the studies' tables and figures. The Snakefile imports this."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 USERS_TEXT = ("word", "group", "benchmark", "target")  # columns in which `NA` or `1` is a name
@@ -14,10 +15,18 @@ ERROR_TABLES = (
     "hyperparameters",
 )
 _UNSEEN_TABLES = ("pos", "pos_anova", "outliers", "paired")
+OTHER_SOLVERS = ("exact", "sgd_unit")
+# What the other solvers give, each by the name of the table that has the same for SGD
+SOLVER_TABLES = {
+    "solver_paired": "further_paired",
+    "solver_pos_anova": "further_pos_anova",
+    "solver_polysemy": "polysemy",
+}
 WORD_TABLES = (
     *("corpus", "words", "word_profile", "polysemy", "ranks"),
     *_UNSEEN_TABLES,
     *(f"further_{name}" for name in _UNSEEN_TABLES),
+    *SOLVER_TABLES,
 )
 GROUP_TABLES = ("group_tests", "group_rows")
 # All that the first study makes for each seed, but for the claims, which are judged by these.
@@ -31,7 +40,21 @@ MAPPING_TABLES = (
 )
 
 
+FIGURE_FORMATS = ("png", "svg", "pdf")
+# In Snakemake's own report, by kind of figure. workflow/report/ has each kind's caption.
+FIGURE_CATEGORIES = {
+    "r2": "How well each map predicts",
+    "test_errors": "How well each map predicts",
+    "similarity": "Benchmark scores",
+    "analogy": "Benchmark scores",
+    "fig1_words": "Words",
+    "groups": "Words",
+    "levy": "Hyperparameters",
+    "beyond": "Past the linear map",
+    "sweep": "The sweep",
+}
 FIRST_GROUP_FIGURE = 8
+R2_FIGURE = "r2"
 ERROR_HEATMAP = "test_errors"
 WORD_FIGURE = "fig1_words"
 LATEX_TABLES = (
@@ -55,6 +78,7 @@ LATEX_TABLES = (
 _CURVE_TARGETS = ("cbow", "sgns", "glove")
 _FIRST_CURVE_FIGURE = {"similarity": 2, "analogy": 5}
 
+LEVY_FIGURE = "levy_effects"
 LEVY_SCORE_TABLES = ("levy", "levy_best", "levy_effects", "levy_eig", "levy_corpus", "levy_cases")
 LEVY_MAP_TABLES = ("levy_maps", "levy_sources", "levy_shift")
 LEVY_TABLES = (*LEVY_SCORE_TABLES, *LEVY_MAP_TABLES)
@@ -77,6 +101,10 @@ ALL_FACTORS = "all"
 
 BEYOND_TABLES = ("beyond", "beyond_ceiling", "beyond_paired", "beyond_words", "beyond_factors")
 BEYOND_LATEX = ("beyond_scores", "beyond_paired", "beyond_factors")
+BEYOND_FIGURE = "beyond_maps"
+
+SHARED = "shared"  # in place of a split: the held-out words that all runs have
+SWEEP_TABLES = ("sweep", "sweep_claims", "sweep_scores", "sweep_runs")
 
 
 def curve_number(kind: str, target: str) -> int | None:
@@ -100,7 +128,19 @@ def group_figure(position: int) -> str:
 def figure_names(targets: Iterable[str], group_figures: int) -> list[str]:
     """The stems of the first study's figures, for these targets and so many pairs of groups."""
     curves = [curve_figure(kind, target) for target in targets for kind in _FIRST_CURVE_FIGURE]
-    return [ERROR_HEATMAP, WORD_FIGURE, *curves, *map(group_figure, range(group_figures))]
+    groups = map(group_figure, range(group_figures))
+    return [R2_FIGURE, ERROR_HEATMAP, WORD_FIGURE, *curves, *groups]
+
+
+def sweep_figure(key: str) -> str:
+    """The stem of a swept key's figure."""
+    return f"sweep_{key.replace('.', '_')}"
+
+
+def figure_kind(name: str) -> str | None:
+    """The key of FIGURE_CATEGORIES for the stem of a figure. None if it is not one of ours."""
+    kinds = (kind for kind in FIGURE_CATEGORIES if re.match(rf"(fig\d+_)?{kind}(_|$)", name))
+    return next(kinds, None)
 
 
 @dataclass(frozen=True)
@@ -111,3 +151,23 @@ class Setup:
     dimensions: int
     window: int
     group_figures: Sequence[Sequence[str]]
+
+
+@dataclass(frozen=True)
+class SweptRun:
+    """One run of a sweep, and where its results lie."""
+
+    name: str
+    values: Mapping[str, str]  # by swept key
+    tables: str  # the folder
+    errors: Mapping[tuple[int, str, str], str]  # by seed, source and target
+
+    def table(self, name: str) -> str:
+        """The path of one of its tables."""
+        return f"{self.tables}/{name}.tsv"
+
+    @property
+    def files(self) -> list[str]:
+        """All that the sweep's tables are made from."""
+        tables = map(self.table, ("rmse", "claims", "benchmarks", "corpus", "coverage"))
+        return [*tables, *self.errors.values()]

@@ -16,7 +16,7 @@ from countbridge._io.checksums import crc32_of
 from countbridge._io.folders import MANIFEST, Format, read_folder, read_json, write_folder
 from countbridge._io.paths import StrPath
 from countbridge._io.records import validated
-from countbridge._report.blocks import Bullets, Chapter, Paragraph, Section, Table
+from countbridge._report.blocks import Bullets, Chapter, Fold, Paragraph, Section, Summary, Table
 from countbridge._report.page import RenderedSection, render_page, render_section
 from countbridge._report.style import Images
 
@@ -44,26 +44,45 @@ class Report:
     latex: Mapping[str, str]
 
 
-def publish(folder: StrPath, report: Report) -> None:
+def publish(folder: StrPath, report: Report, vocab: StrPath) -> None:
     """Write a study's report. `folder` is its section's: results/{corpus}/sections/{study}."""
-    results = Path(folder).absolute().parents[1]
-    for name, images in report.figures.items():
-        write_images(results / "figures" / name, images)
-    for name, latex in report.latex.items():
-        write_text(results / "tables" / "latex" / f"{name}.tex", latex)
-    vocabulary = crc32_of(results / "vocab.tsv")
-    with write_folder(folder, SECTION) as stored:
-        stored.json("section", asdict(render_section(report.section)))
-        stored.meta["vocabulary"] = vocabulary
+    results, vocabulary = Path(folder).absolute().parents[1], crc32_of(Path(vocab))
+    store_report(folder, report, "report.html", vocabulary=vocabulary)
     written = None
     # The other study may publish meanwhile, and then our page must not be the last word.
     while (sections := stored_sections(results, vocabulary)) != written:
         records = {
             name: read_json(results / name) for name in _RECORDS if (results / name).exists()
         }
-        making = making_chapter(records)
-        write_text(results / "report.html", render_page(results.name, sections, making))
+        page = render_page(_title(Path(folder).parents[1]), sections, making_chapter(records))
+        write_text(results / "report.html", page)
         written = sections
+
+
+def publish_alone(folder: StrPath, report: Report, page: StrPath) -> None:
+    """The same for a report that has a page of its own."""
+    store_report(folder, report, Path(page).name)
+    title, sections = _title(Path(page).parent), [render_section(report.section)]
+    write_text(page, render_page(title, sections, making_chapter({})))
+
+
+def store_report(folder: StrPath, report: Report, page: str, **meta: object) -> None:
+    """Write its figures, its LaTeX and its section, with the findings that a run prints."""
+    results, section = Path(folder).absolute().parents[1], report.section
+    for name, images in report.figures.items():
+        write_images(results / "figures" / name, images)
+    for name, latex in report.latex.items():
+        write_text(results / "tables" / "latex" / f"{name}.tex", latex)
+    summaries = (block for block in section.findings if isinstance(block, Summary))
+    findings = [finding for summary in summaries for finding in summary.findings]
+    with write_folder(folder, SECTION) as stored:
+        stored.json("section", asdict(render_section(section)))
+        stored.meta.update(meta, title=section.title, findings=findings, page=page)
+
+
+def _title(results: Path) -> str:
+    """Such as `nltk`, or `nltk/runs/window-2`."""
+    return results.name if results.is_absolute() else "/".join(results.parts[1:])
 
 
 def stored_sections(results: Path, vocabulary: int) -> list[RenderedSection]:
@@ -91,16 +110,20 @@ def making_chapter(records: Mapping[str, Mapping[str, Any]]) -> Chapter:
         folded=True,
     )
     opening = Paragraph(
-        "Beside this page, `tables/` holds every number as TSV, `tables/latex/` the tables as "
-        "LaTeX, and `figures/` the figures as PNG and SVG. Published values are from:"
+        "Beside this page, `tables/` holds every number as TSV, and `tables/latex/` the studies' "
+        "tables as LaTeX. `figures/` has each figure as PNG, SVG and PDF, sized for a journal's "
+        "column. Published values are from:"
     )
-    tables = [table for name, record in records.items() for table in _tables(name, record)]
-    return Chapter("How it was made", [opening, Bullets(_STUDIES), credits, *tables])
+    folds = [
+        Fold(f"Settings, inputs and versions, from `{name}`", list(_tables(record)))
+        for name, record in records.items()
+    ]
+    return Chapter("How it was made", [opening, Bullets(_STUDIES), credits, *folds])
 
 
-def _tables(name: str, provenance: Mapping[str, Any]) -> Iterator[Table]:
+def _tables(provenance: Mapping[str, Any]) -> Iterator[Table]:
     plain = [(key, _text(value)) for key, value in provenance.items() if not _is_nested(value)]
-    yield Table(f"From `{name}`", ("Entry", "Value"), plain, labels=2)
+    yield Table("The run", ("Entry", "Value"), plain, labels=2)
     for key, value in provenance.items():
         if _is_nested(value):
             rows = list(_flattened(value, ""))

@@ -25,13 +25,14 @@ class Pooling:
     greatest: str = ""  # p-values: the greatest is valid however the seeds depend on each other
     unanimous: str = ""  # verdicts
     tiebreak: str = ""  # a further key, for rows that the keys do not tell apart
-    nonnegative: bool = False  # no interval may reach below 0
+    nonnegative: bool = False  # no interval but that of R² may reach below 0
     fresh: bool = False  # each seed measures on other words, so their sampling errors average out
 
 
 _RMSE = "rmse rmse_low rmse_high"
+_R2 = "r2 r2_low r2_high"
 _GAIN = "gain gain_low gain_high"
-_ERRORS = Pooling("source target method split", (_RMSE,), "rmse_per_dim r2", nonnegative=True)
+_ERRORS = Pooling("source target method split", (_RMSE, _R2), "rmse_per_dim", nonnegative=True)
 _OF_UNSEEN_WORDS = {
     "pos": Pooling("source target pos", (_RMSE,), "rmse_per_dim", nonnegative=True, fresh=True),
     "pos_anova": Pooling(
@@ -55,6 +56,9 @@ POOLINGS = {
     **{f"further_{name}": pooling for name, pooling in _OF_UNSEEN_WORDS.items()},
     "further_rmse": replace(_ERRORS, fresh=True),
     "polysemy": Pooling("source target split", ("rho low high",)),
+    "solver_paired": _OF_UNSEEN_WORDS["paired"],
+    "solver_pos_anova": replace(_OF_UNSEEN_WORDS["pos_anova"], keys="source target method"),
+    "solver_polysemy": Pooling("source target split method", ("rho low high",)),
     "ranks": Pooling("source target split band", averaged="median_rank top1 top100"),
     "group_tests": Pooling("source target group", (), "cosine chance chance_high", greatest="p"),
     "benchmarks": Pooling(
@@ -104,14 +108,17 @@ def pooled(tables: Sequence[pd.DataFrame], pooling: Pooling) -> pd.DataFrame:
     aligned = [table.set_axis(_row_names(table, pooling)).reindex(names) for table in tables]
 
     def by_seed(column: str) -> pd.DataFrame:
-        return pd.DataFrame([table[column].to_numpy() for table in aligned])
+        # An older table may lack a column.
+        return pd.DataFrame(
+            [table.reindex(columns=[column])[column].to_numpy() for table in aligned]
+        )
 
     for estimate, low, high, *p in map(str.split, pooling.intervals):
         values, lows, highs = (by_seed(column).to_numpy(float) for column in (estimate, low, high))
         mean, result[low], result[high] = over_seeds(values, lows, highs, pooling.fresh)
         result[estimate] = mean
         result[seed_error_column(low)], result["seeds"] = seed_errors(values)
-        if pooling.nonnegative:
+        if pooling.nonnegative and estimate != "r2":
             result[low] = result[low].clip(lower=0)
         for column in p:
             result[column] = 2 * Margins.of(result, f"{low} {high}").p_above_zero(abs(mean))

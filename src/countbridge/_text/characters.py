@@ -12,6 +12,7 @@ JOINERS = _APOSTROPHES + HYPHENS + "\u00b7\u05f3\u05f4\u0f0b\u0f0c"
 POINTS = ".,\u066b\u066c"  # these stay between two digits; the last two are Arabic
 
 _SPELLING_MARKS = "\u200c\u200d"  # invisible, but part of the word in Persian, Sinhala and others
+_LINE_END_HYPHEN = "\u2223"  # the soft hyphen of the Text Creation Partnership's old books
 _FLAG_LETTERS = range(0xE0020, 0xE0080)  # invisible, but they tell one emoji from another
 _STYLES = ("<font>", "<wide>", "<narrow>", "<isolated>", "<initial>", "<medial>", "<final>")
 _DOTTED_I = re.compile("i\u0307+")  # the lower case of Turkish İ
@@ -49,7 +50,7 @@ def normalize_word(word: str) -> str:
 
 def is_invisible(char: str) -> bool:
     """Whether this is a soft hyphen, a mark of direction or the like. A zero-width space is not."""
-    return unicodedata.category(char) == "Cf" and char != "\u200b"
+    return char == _LINE_END_HYPHEN or (unicodedata.category(char) == "Cf" and char != "\u200b")
 
 
 @cache

@@ -12,22 +12,26 @@ import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from countbridge._config import Config, public_values
+from countbridge._config import SECTIONS, Config, public_values
 from countbridge._errors import CountbridgeError
 from countbridge._io.atomic import atomic_folder, write_text
 from countbridge._io.checksums import sha256_of
 from countbridge._io.progress import track
 from countbridge._io.records import validated
 from countbridge._text.files import known_corpus
+from countbridge._workflow.inputs import Inputs
 from countbridge._workflow.migrations import settings_from_provenance
-from countbridge._workflow.plan import Inputs, Plan
+from countbridge._workflow.plan import Plan, make_plan
+from countbridge._workflow.sweep import Sweep
 
 _RECORD = "settings.json"
-_FINDINGS = ("tables", "seeds/*/tables", "figures", "report.html", "*provenance.json")
-_SECTIONS = ("text", "counts", "training", "fit", "levy")
+_OF_A_RUN = ("tables", "seeds/*/tables", "figures", "*.html", "*provenance.json")
+_FINDINGS = (*_OF_A_RUN, *(f"runs/**/{pattern}" for pattern in _OF_A_RUN))
+_OF_THE_SWEEP = ("tables/sweep*", "figures/sweep*", "sweep.html")
 _CHANGE_NO_FINDING = {
     *("name", "threads", "require_benchmarks"),
     *("counts.shards", "counts.memory", "fit.shards"),
@@ -49,7 +53,7 @@ class Settings:
 
     config: dict[str, Any]
     corpus: list[InputFile]
-    other_files: list[InputFile] = field(default_factory=list)  # vectors and benchmarks
+    other_files: list[InputFile] = field(default_factory=list)  # vectors, benchmarks, swept text
     version: int = 1
 
 
@@ -59,7 +63,8 @@ def refuse_another_corpus(plan: Plan, corpus: Sequence[str]) -> None:
     It is the same corpus if one of its files is where it was, or if its text is unchanged.
     """
     results = Path(plan.root)
-    if plan.config.name or known_corpus(plan.config.corpus) or not (results / "vocab.tsv").exists():
+    is_used = (results / "vocab.tsv").exists() or any(results.glob("runs/**/vocab.tsv"))
+    if plan.config.name or known_corpus(plan.config.corpus) or not is_used:
         return
     earlier = _earlier_settings(results)
     if not earlier or {file.place for file in earlier.corpus} & set(map(_place, corpus)):
@@ -71,18 +76,23 @@ def refuse_another_corpus(plan: Plan, corpus: Sequence[str]) -> None:
         )
 
 
-def keep_earlier_findings(plan: Plan, inputs: Inputs) -> None:
+def keep_earlier_findings(sweep: Sweep, inputs: Inputs) -> None:
     """Copy findings that were made with other settings or files, and note this run's."""
-    results = Path(plan.root)
+    results = Path(make_plan(sweep).root)
     earlier = _earlier_settings(results)
     seen = earlier.corpus + earlier.other_files if earlier else []
+    own = {
+        corpus: each.files for corpus, each in inputs.corpora.items() if not known_corpus(corpus)
+    }
+    text = own.pop(sweep.config.corpus, [])
+    benchmarks = dict.fromkeys(path for config in sweep.configs for path in config.own_benchmarks)
+    others = [*inputs.vector_files.values(), *benchmarks, *chain(*own.values())]
     settings = Settings(
-        public_values(plan.config),
-        _input_files([] if known_corpus(plan.config.corpus) else inputs.corpus, seen),
-        _input_files([*inputs.vector_files.values(), *inputs.own_benchmarks], seen),
+        public_values(sweep.config), _input_files(text, seen), _input_files(others, seen)
     )
     changes = _changes(earlier, settings) if earlier else ["unknown"]
-    if changes and (folder := _copy_findings(results)):
+    replaced = _OF_THE_SWEEP if changes == ["sweep"] else _FINDINGS
+    if changes and (folder := _copy_findings(results, replaced)):
         print(
             f"countbridge: the findings of other settings ({', '.join(changes)}) are kept in "
             f"{folder}",
@@ -109,25 +119,26 @@ def _changes(earlier: Settings, now: Settings) -> list[str]:
     if _checksums(earlier.corpus) != _checksums(now.corpus):
         changes.append("the text")
     if _checksums(earlier.other_files) != _checksums(now.other_files):
-        changes.append("vectors or benchmarks")
+        changes.append("other input files")
     return changes
 
 
 def _dotted(config: Mapping[str, Any]) -> dict[str, Any]:
-    values = {key: value for key, value in config.items() if key not in _SECTIONS}
-    for section in _SECTIONS:
+    values = {key: value for key, value in config.items() if key not in SECTIONS}
+    for section in SECTIONS:
         values |= {f"{section}.{key}": value for key, value in config.get(section, {}).items()}
     return values
 
 
-def _copy_findings(results: Path) -> Path | None:
+def _copy_findings(results: Path, patterns: Sequence[str]) -> Path | None:
     """Returns their folder, which is dated as the newest of them. So none is copied twice."""
-    found = [path for pattern in _FINDINGS for path in results.glob(pattern)]
+    found = [path for pattern in patterns for path in results.glob(pattern)]
     files = [file for path in found for file in (path, *path.rglob("*")) if file.is_file()]
     if not files:
         return None
     made = datetime.fromtimestamp(max(file.stat().st_mtime for file in files))
-    folder = results / "earlier" / f"{made:%Y-%m-%d_%H-%M-%S}"
+    ending = "_sweep" if patterns == _OF_THE_SWEEP else ""
+    folder = results / "earlier" / f"{made:%Y-%m-%d_%H-%M-%S}{ending}"
     if not folder.exists():
         with atomic_folder(folder) as draft:
             for file in [*files, *results.glob(_RECORD)]:

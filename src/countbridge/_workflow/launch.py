@@ -3,11 +3,10 @@
 import os
 import sys
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
-from countbridge._config import Config, parse_config
 from countbridge._errors import ERROR_PREFIX, CountbridgeError, describe, warn
 from countbridge._evaluation.catalogue import BENCHMARK_NAMES, requested_benchmarks
 from countbridge._evaluation.downloads import GENSIM_FILES, locate_benchmark
@@ -18,33 +17,35 @@ from countbridge._text.files import DOWNLOADS, PACKAGED, corpus_files, known_cor
 from countbridge._training.spec import Model
 from countbridge._workflow.dead_runs import clear_dead_runs
 from countbridge._workflow.findings import refuse_another_corpus
-from countbridge._workflow.plan import Inputs, Plan, make_plan
+from countbridge._workflow.inputs import BenchmarkFiles, CorpusFiles, Inputs
+from countbridge._workflow.plan import make_plan
+from countbridge._workflow.sweep import Sweep
 
 _Result = TypeVar("_Result")
 
 
 def launch(
     values: Mapping[str, Any], project: Path, is_main: bool, is_dry_run: bool
-) -> tuple[Plan, Inputs]:
+) -> tuple[Sweep, Inputs]:
     """Check the config and find the data. Only the main process downloads: nodes may be offline."""
-    config = parse_config(values)
-    plan = make_plan(config, config.seed)
-    download = is_main and not is_dry_run
-    own = [
-        entry
-        for entry in map(str, requested_benchmarks(config.benchmarks))
-        if entry not in BENCHMARK_NAMES
-    ]
-    corpus = _corpus(plan, download)
+    sweep = Sweep(values)
+    plan, configs, download = make_plan(sweep), sweep.configs, is_main and not is_dry_run
+    vectors = dict.fromkeys(entry for config in configs for entry in config.vector_files.values())
+    corpora = {
+        corpus: _corpus(corpus, [plan.root, *vectors], download)
+        for corpus in dict.fromkeys(config.corpus for config in configs)
+    }
     if is_main:
-        refuse_another_corpus(plan, corpus)
-    vectors = {name: _vector_file(entry) for name, entry in config.vector_files.items()}
-    at_hand, unavailable = _benchmarks(config, download) if is_main else ({}, {})
+        refuse_another_corpus(plan, corpora[plan.config.corpus].files)
+    vector_files = {entry: _vector_file(entry) for entry in vectors}
+    required = any(config.require_benchmarks for config in configs)
+    benchmarks = {
+        listed: _benchmarks(listed if is_main else (), required, download)
+        for listed in dict.fromkeys(config.benchmarks for config in configs)
+    }
     if download:
         clear_dead_runs(Path(plan.root), project)
-    packaged = known_corpus(config.corpus) in PACKAGED
-    sizes = [] if packaged else [os.path.getsize(file) for file in corpus]
-    return plan, Inputs(corpus, sizes, at_hand, unavailable, own, vectors)
+    return sweep, Inputs(corpora, vector_files, benchmarks)
 
 
 def checked(function: Callable[..., _Result], *arguments: Any, quiet: bool = False) -> _Result:
@@ -62,34 +63,26 @@ def checked(function: Callable[..., _Result], *arguments: Any, quiet: bool = Fal
     return result
 
 
-def logged_errors(results: Path, since: float) -> list[str]:
-    """The distinct one-line errors that this run's failed steps left in their logs."""
-    logs = [*results.glob("logs/**/*.log"), *results.glob("seeds/*/logs/**/*.log")]
-    recent = (log for log in sorted(logs) if log.stat().st_mtime >= since - 1)
-    lines = (line for log in recent for line in log.read_text(errors="replace").splitlines())
-    return list(dict.fromkeys(line for line in lines if line.startswith(ERROR_PREFIX)))
-
-
-def _corpus(plan: Plan, download: bool) -> list[str]:
-    known = known_corpus(plan.config.corpus)
+def _corpus(corpus: Sequence[str], leave_out: Sequence[str], download: bool) -> CorpusFiles:
+    known = known_corpus(corpus)
     if known in PACKAGED:
-        return [f"results/{known}/corpus.txt"]
+        return CorpusFiles([f"results/{known}/corpus.txt"], [])
     if known:
         try:
-            return [str(locate(DOWNLOADS[known], download=download))]
+            files = [locate(DOWNLOADS[known], download=download)]
         except Unavailable:
             if download:
                 raise
-            return []  # a dry run shows the jobs without fetching
-    files = corpus_files(
-        plan.config.corpus, leave_out=[plan.root, *plan.config.vector_files.values()]
-    )
+            return CorpusFiles([], [])  # a dry run shows the jobs without fetching
+    else:
+        files = corpus_files(corpus, leave_out)
     for file in files:
         if not file.is_file() or not os.access(file, os.R_OK):
             raise CountbridgeError(f"{file}: is not a file that can be read; check `corpus`")
-    if not any(file.stat().st_size for file in files):
+    sizes = [file.stat().st_size for file in files]
+    if not any(sizes):
         raise CountbridgeError(f"{files[0]}: is empty: it has no words; give text")
-    return [str(file) for file in files]
+    return CorpusFiles(list(map(str, files)), sizes)
 
 
 def _vector_file(entry: str) -> str:
@@ -102,16 +95,16 @@ def _vector_file(entry: str) -> str:
     return str(file)
 
 
-def _benchmarks(config: Config, download: bool) -> tuple[dict[str, int], dict[str, str]]:
+def _benchmarks(listed: Sequence[str], required: bool, download: bool) -> BenchmarkFiles:
     at_hand, unavailable = {}, {}
-    for entry in map(str, requested_benchmarks(config.benchmarks)):
+    for entry in map(str, requested_benchmarks(listed)):
         if entry in GENSIM_FILES:
             at_hand[entry] = 0
         elif entry in BENCHMARK_NAMES:
             try:
                 at_hand[entry] = crc32_of(*locate_benchmark(entry, download=download))
             except Unavailable as error:
-                if config.require_benchmarks and download:
+                if required and download:
                     raise
                 unavailable[entry] = str(error)
         elif Path(entry).is_file():
@@ -123,4 +116,4 @@ def _benchmarks(config: Config, download: bool) -> tuple[dict[str, int], dict[st
             )
     if unavailable:
         warn(f"going on without {', '.join(unavailable)}; the report says how to supply them")
-    return at_hand, unavailable
+    return BenchmarkFiles(at_hand, unavailable)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from countbridge._config import PATH_KEYS
 from countbridge._io.paths import public_names
 from countbridge._text.files import known_corpus
 
@@ -27,6 +28,6 @@ def settings_from_provenance(results: Path, place: Callable[[str], str]) -> dict
     for key, default in _OLD_DEFAULTS.items():
         if config["text"].get(key) == default:
             config["text"][key] = None
-    for key in ("corpus", "targets", "benchmarks"):
+    for key in PATH_KEYS:
         config[key] = public_names(config[key])
     return {"config": config, "corpus": corpus, "other_files": vectors}

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ _TILE_COLUMNS = 16  # `lanes.LANES`, which Snakemake's own Python cannot import
 def memory(base_mb: float, per_input_mb: float = 0) -> Request:
     """Megabytes, and half as many again on each retry."""
 
-    def megabytes(wildcards: object, input: Iterable[str], attempt: int) -> int:
+    def megabytes(wildcards: object, input: Iterable[str], attempt: int, threads: int = 1) -> int:
         needed = _SNAKEMAKE_MB + base_mb + per_input_mb * _megabytes(input)
         return math.ceil(needed * 1.5 ** (attempt - 1))
 
@@ -45,11 +45,11 @@ def sgd_runtime(passes: int, columns: float) -> Request:
     return minutes
 
 
-def training_runtime(specs: Mapping[str, TrainSpec]) -> Request:
-    """A request for the model that the wildcard `name` stands for."""
+def training_runtime(spec_of: Callable[[Any], TrainSpec]) -> Request:
+    """A request for the model that a job's wildcards stand for."""
 
     def minutes(wildcards: Any, input: Iterable[str], attempt: int, threads: int) -> int:
-        spec = specs[wildcards.name]
+        spec = spec_of(wildcards)
         per_gigabyte = _training_minutes(spec) / threads**_TRAINING_SCALING
         return runtime(10, per_gigabyte)(wildcards, input, attempt)
 

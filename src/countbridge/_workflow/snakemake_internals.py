@@ -29,6 +29,16 @@ def is_module(workflow: Any) -> bool:
     return not workflow.modifier.is_main_snakefile()
 
 
+def jobs_to_run(workflow: Any) -> list[tuple[str, Any]]:
+    """The rule and the wildcards of each job that this run has set out to do."""
+    return [(job.rule.name, job.wildcards) for job in workflow.dag.needrun_jobs()]
+
+
+def local_cores(workflow: Any) -> int | None:
+    """The cores that all jobs share, or None if they go to a cluster."""
+    return workflow.cores if workflow.local_exec else None
+
+
 def lock_files() -> list[Path]:
     """The locks of runs that are alive, or were killed. Each dates from the start of its run."""
     return list(STATE.glob("locks/*.lock"))

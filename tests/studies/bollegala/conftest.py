@@ -16,7 +16,7 @@ from countbridge._studies.bollegala.tables import read_tables
 AWKWARD = ["null", "NA", "nan", '"', "=sum(a)", "</script><script>alert(1)", "$x$", "$\\no{$", "漢"]
 DIMENSIONS = 16
 SOURCE_ERROR = {"raw": 1.6, "log": 1.0, "ppmi": 1.3}
-BASELINE_ERROR = {"rand": 50, "zero": 2.5, "mean": 1.8, "sgd_unit": 0.9}
+BASELINE_ERROR = {"rand": 50, "zero": 2.5, "mean": 1.8, "sgd_unit": 0.9, "rand_unit": 5}
 PASSES = (1, 2, 4, 8)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from countbridge._studies.bollegala.claims import CLAIMS, claims_table
+from countbridge._studies.claims import findings
 from countbridge._studies.pooling import POOLINGS, pooled
 
 
@@ -121,14 +122,37 @@ def test_two_claims_are_our_own(study):
     assert set(ours["origin"]) == {"ours"}
 
 
-def test_what_rests_on_raw_says_how_its_steps_came_about_and_is_judged_on_fresh_words(study):
-    measured = claims_table(study).set_index("id")["measured"]
-    assert set(measured.index[measured.str.contains("added after seeing")]) == {
-        *("beats_rand", "beats_zero", "log_best", "raw_worst"),
-        *("l2_matters_little", "raw_few_passes", "pos_no_effect"),
-    }
+def test_errors_are_judged_on_fresh_words(study):
     found = judged(study, "beats_zero", "paired", RAW_SGNS, **ABOVE)
     assert "3,000 further words; on the 750 test words the verdict is “fails”" in found.measured
+
+
+def test_each_solver_is_judged_by_its_own_errors_and_sgd_gives_the_verdict(study):
+    """The exact solver's errors are in SGD's order, and unit rows are alike for every source."""
+    claims = claims_table(study).set_index("id")
+    verdicts = claims[["verdict", "verdict_exact", "verdict_unit"]]
+    assert verdicts.loc["raw_worst"].tolist() == ["holds", "holds", "unclear"]
+    assert verdicts.loc["beats_zero"].tolist() == ["holds"] * 3
+    assert verdicts.dropna().index.tolist() == [
+        *("beats_rand", "beats_zero", "log_best", "raw_worst"),
+        *("pos_no_effect", "polysemy_no_effect"),
+    ]
+    shown = {finding.claim: finding.support for finding in findings(claims)}
+    assert shown[claims["claim"]["raw_worst"]] == "With rows of unit length it is unclear."
+    assert not shown[claims["claim"]["beats_rand"]]
+
+    turned = study.solver_paired.copy()
+    turned.loc[turned.eval(f"{LOG_PPMI} and method == 'exact'"), list(ABOVE)] = list(ABOVE.values())
+    row = claims_table(replace(study, solver_paired=turned)).set_index("id").loc["log_best"]
+    assert (row["verdict"], row["verdict_exact"]) == ("holds", "fails")
+    without = replace(study, solver_paired=turned.query("method != 'exact'"))
+    assert set(claims_table(without)["verdict_exact"].dropna()) == {"not applicable"}
+
+
+def test_seeds_agree_that_a_claim_is_not_applicable(study):
+    lone = replace(study, tuning=study.tuning.query("l2 == 0.01"))
+    joint = claims_table(lone, [claims_table(lone)] * 2).set_index("id")
+    assert joint["verdict"]["l2_matters_little"] == "not applicable"
 
 
 def test_seeds_are_counted_and_a_claim_without_an_interval_needs_them_all(study):

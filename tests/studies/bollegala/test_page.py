@@ -28,7 +28,12 @@ def page_of(results):
 
 def write_report(results, setup):
     claims, section = results / "tables/claims.tsv", results / "sections/mapping"
-    run_script("report", {"claims": claims}, {"section": section}, setup=setup)
+    run_script(
+        "report",
+        {"claims": claims, "vocab": results / "vocab.tsv"},
+        {"section": section},
+        setup=setup,
+    )
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +44,7 @@ def reported(results):
 
 def test_the_files_are_those_that_the_rule_declares(reported):
     names = figure_names(["sgns", "cbow"], 1)
-    figures = {f"{name}.{suffix}" for name in names for suffix in ("png", "svg")}
+    figures = {f"{name}.{suffix}" for name in names for suffix in ("png", "svg", "pdf")}
     assert {file.name for file in (reported / "figures").iterdir()} == figures
     assert {file.stem for file in (reported / "tables/latex").iterdir()} == set(LATEX_TABLES)
 
@@ -50,7 +55,9 @@ def test_the_page_stands_alone_and_opens_with_the_findings(reported):
     assert all(link.startswith(("data:", "#")) for link in page.values("src") + page.values("href"))
     assert {link[1:] for link in page.values("href") if link[0] == "#"} == set(page.values("id"))
     claims = read_table(reported / "tables/claims.tsv")
-    assert max(map(page.text.index, claims["measured"])) < page.text.index("Table 1.")
+    assert all(measured in page.text for measured in claims["measured"])
+    best = read_table(reported / "tables/further_rmse.tsv").query("method == 'sgd'")["r2"].max()
+    assert page.text.index(f"an R² of {best:.2f}") < page.text.index("RMSE")
     assert "put mturk.txt in COUNTBRIDGE_DATA" in page.text
     assert "removes 750 of the 3,000 training words" in page.text
 
@@ -77,7 +84,7 @@ def test_every_error_is_shown_per_dimension(reported, study):
     assert f"{only(study.outliers, **pair)['error'] / 4:.3f}" in shown("outliers")
     page = page_of(reported)
     assert json.loads(page.scripts[0])[0][4] == round(study.words["error"][0] / 4, 4)
-    assert "Every error on this page is an RMSE per dimension" in page.text
+    assert "Every RMSE on this page is per dimension" in page.text
 
 
 def test_our_own_claims_are_marked_and_counted_apart(reported):
@@ -105,13 +112,13 @@ def test_a_corpus_that_nothing_covers_is_told_what_does_not_apply(make, tmp_path
     claims = read_table(tmp_path / "tables/claims.tsv").set_index("id")
     others = claims.drop(["beats_rand", "beats_zero"])
     assert others["measured"].str.startswith("Does not apply").all()
-    assert set(others["verdict"]) == {"unclear"}
+    assert set(others["verdict"]) == {"not applicable"}
 
 
 def test_either_study_keeps_the_other_on_the_page_and_flags_it_when_stale(tmp_path):
     def published(name):
         section = Section(name, [Paragraph(f"{name} found")], [Chapter("c", [Paragraph("<b>")])])
-        publish(tmp_path / "sections" / name, Report(section, {}, {}))
+        publish(tmp_path / "sections" / name, Report(section, {}, {}), tmp_path / "vocab.tsv")
         return page_of(tmp_path).text
 
     (tmp_path / "vocab.tsv").write_text("one")
@@ -156,6 +163,31 @@ def test_a_run_may_have_no_benchmark_and_no_word_group(make, tmp_path):
     run_script("claims", [], tables / "claims.tsv")
     write_report(tmp_path, replace(SETUP, group_figures=[]))
     text = page_of(tmp_path).text
-    for part in ("Benchmark scores do not", "Figures 8 and 9 do not", "only 12 further words"):
+    for part in ("Benchmark scores do not", "Figures 8 and 9 do not", "only 12 unseen words"):
         assert part in text
     assert "nan" not in text.replace("provenance", "")
+
+
+def test_every_figure_fits_a_column_with_print_that_can_be_read(reported):
+    for file in (reported / "figures").glob("*.svg"):
+        svg = file.read_text()
+        assert float(ElementTree.fromstring(svg).get("width").removesuffix("pt")) <= 3.3 * 72 + 0.1
+        assert min(map(float, re.findall(r"font(?:-size)?:[^;]*?([\d.]+)px", svg))) >= 6
+        pdf = file.with_suffix(".pdf").read_bytes()
+        assert pdf.startswith(b"%PDF")
+        assert b"/Type3" not in pdf
+
+
+def test_a_browser_shows_questions_and_answers_and_folds_the_tables_away(reported, tmp_path):
+    script = """<script>
+        const all = (selector) => [...document.querySelectorAll(selector)];
+        document.body.textContent = JSON.stringify({
+            findings: all(".summary li").length,
+            chapters: all("h3").map((h) => [h.textContent.at(-1), h.nextElementSibling.className]),
+            shown: all("img, table").filter((each) => each.checkVisibility()).length,
+        });
+    </script>"""
+    seen = in_browser(reported / "report.html", script, tmp_path)
+    assert 3 <= seen["findings"] <= 5
+    assert seen["chapters"] == [["?", "answer"]] * 7
+    assert seen["shown"] == 2  # the first figure, and how to supply a missing benchmark

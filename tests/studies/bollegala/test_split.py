@@ -1,10 +1,18 @@
+import json
+import tarfile
+from pathlib import Path
+
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from scripts import run_script
 
 from countbridge import CountbridgeError
+from countbridge._io.tsv import read_table
 from countbridge._studies.bollegala.pair import split_words
+
+RELEASED = Path(__file__).parents[2] / "released" / "data"
 
 
 def vocabulary(size):
@@ -40,3 +48,54 @@ def test_further_words_are_drawn_like_test_words_and_change_neither_of_the_paper
 def test_a_tiny_vocabulary_is_refused():
     with pytest.raises(CountbridgeError, match="lower min_count"):
         split_words(*vocabulary(8), validation=300, test=300, seed=0)
+
+
+def held_out(words, split):
+    return {words[row] for row in [*split.test, *split.further]}
+
+
+@given(seed=st.integers(0, 99))
+@settings(max_examples=10)
+def test_a_benchmark_of_ones_own_replaces_only_its_own_words(seed):
+    words, in_benchmark = vocabulary(6000)
+    before = split_words(words, in_benchmark, 300, 300, seed, 3000)
+    own = {words[before.test[0]], *words[1:40]}
+    after = split_words(words, in_benchmark | own, 300, 300, seed, 3000)
+    for name in ("test", "validation"):
+        old, new = ({words[row] for row in getattr(split, name)} for split in (before, after))
+        assert old - own == old & new
+
+
+def test_two_vocabularies_hold_out_the_same_words_though_their_ranks_differ():
+    words, in_benchmark = vocabulary(20_000)
+    noise = np.random.default_rng(0).lognormal(0, 0.3, len(words))
+    others = [words[row] for row in np.argsort(np.arange(len(words)) * noise)[:8000]]
+    large, small = (split_words(each, in_benchmark, 300, 300, 0, 3000) for each in (words, others))
+    in_large = held_out(words, large) & set(others)
+    assert len(in_large & held_out(others, small)) > 0.97 * len(in_large)
+    assert not in_large & {others[row] for row in small.validation}
+    reseeded = held_out(words, split_words(words, in_benchmark, 300, 300, 1, 3000))
+    assert len(reseeded & held_out(words, large)) < 0.25 * len(reseeded)
+
+
+def test_a_released_split_is_kept_until_its_words_or_benchmarks_change(tmp_path):
+    with tarfile.open(next(RELEASED.glob("82aaa23*"))) as archive:
+        archive.extractall(tmp_path, filter="data")
+    results = next(tmp_path.rglob("results/tiny"))
+    config = json.loads((results / "provenance.json").read_text())["config"]
+    sizes = {name: config["fit"][f"{name}_words"] for name in ("validation", "test", "further")}
+    stored = (results / "split.tsv").read_bytes()
+    word = read_table(results / "split.tsv").query("split == 'test'")["word"].iloc[0]
+
+    def drawn(*own_benchmarks):
+        inputs = {
+            "vocab": results / "vocab.tsv",
+            "vectors": [],
+            "own_benchmarks": [*own_benchmarks],
+        }
+        run_script("split", inputs, results / "split.tsv", sizes=sizes, seed=config["seed"])
+        return (results / "split.tsv").read_bytes()
+
+    assert drawn() == stored
+    (tmp_path / "own.txt").write_text(f"{word} the 1\nthe of 2\nof a 3\n")
+    assert f"\n{word}\ttrain\tTrue\n".encode() in drawn(tmp_path / "own.txt")

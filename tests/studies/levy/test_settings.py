@@ -2,14 +2,14 @@ from collections import Counter
 
 import pytest
 
-from countbridge._config import parse_config
 from countbridge._errors import CountbridgeError
 from countbridge._studies.levy.setting import METHODS, VALUES, Setting, baseline
 from countbridge._workflow.plan import make_plan
+from countbridge._workflow.sweep import Sweep
 
 
 def plans(**levy):
-    plan = make_plan(parse_config({"levy": levy}), seed=0)
+    plan = make_plan(Sweep({"levy": levy}))
     return plan, plan.levy
 
 

@@ -12,11 +12,20 @@ from countbridge._stats.corrections import Margins, holm
 from countbridge._stats.effects import BAND
 from countbridge._studies.bollegala import paper
 from countbridge._studies.bollegala.paper import FREQUENT_WORDS, WORDS, pair_title, title
-from countbridge._studies.bollegala.tables import FEWEST_ITEMS, StudyTables, only, where
+from countbridge._studies.bollegala.tables import (
+    FEWEST_ITEMS,
+    StudyTables,
+    as_solved_by,
+    last_scores,
+    only,
+    where,
+)
 from countbridge._studies.claims import (
     BELOW,
     LEVEL,
     MARGIN,
+    NOT_APPLICABLE,
+    SOLVER_VERDICTS,
     Claim,
     Outcome,
     jointly,
@@ -25,6 +34,7 @@ from countbridge._studies.claims import (
     verdict,
     within,
 )
+from countbridge._studies.outputs import OTHER_SOLVERS
 
 _JudgeFunction = Callable[[StudyTables], Outcome]
 
@@ -49,7 +59,7 @@ def _beside_test_words(judge: _JudgeFunction) -> _JudgeFunction:
 
     def judge_both(study: StudyTables) -> Outcome:
         outcome = judge(study)
-        if not outcome.applies or not study.facts["further"]:
+        if outcome.verdict == NOT_APPLICABLE or not study.facts["further"]:
             return outcome
         paper = judge(
             replace(study, further_paired=study.paired, further_pos_anova=study.pos_anova)
@@ -63,21 +73,10 @@ def _beside_test_words(judge: _JudgeFunction) -> _JudgeFunction:
     return judge_both
 
 
-def _noting_step_damping(judge: _JudgeFunction) -> _JudgeFunction:
-    """For a claim that rests on SGD's fits of RAW: say how their slower steps came about."""
-
-    def judge_and_say(study: StudyTables) -> Outcome:
-        outcome = judge(study)
-        if not outcome.applies or "raw" not in study.sources:
-            return outcome
-        said = "SGD's slower steps on RAW were added after seeing the default run's test words."
-        return replace(outcome, measured=f"{outcome.measured} {said}")
-
-    return judge_and_say
-
-
 def _beats(baseline: str, study: StudyTables) -> Outcome:
     tests = where(study.further_paired, method="sgd", rival_method=baseline)
+    if tests.empty:
+        return not_applicable("that baseline was not measured")
     pairs = zip(tests["source"], tests["target"], strict=True)
     verdicts = dict(zip(pairs, BELOW.judge_each(tests, _RATIO), strict=True))
     ours, theirs = (
@@ -112,9 +111,7 @@ def _raw_is_worst(study: StudyTables) -> Outcome:
     if "raw" not in study.sources or not rivals or not targets:
         return not_applicable("it needs RAW, another source, and SGNS or CBOW")
     gaps = pd.DataFrame(_gap(study, target, rival, "raw") for target in targets for rival in rivals)
-    plain, unit = _orders(study, targets), _orders(study, targets, "sgd_unit")
-    measured = f"{plain} With unit-length rows, {unit}"
-    return Outcome(jointly(BELOW.judge_each(gaps, _RATIO)), measured)
+    return Outcome(jointly(BELOW.judge_each(gaps, _RATIO)), _orders(study, targets))
 
 
 def _one_l2_suffices(study: StudyTables) -> Outcome:
@@ -165,14 +162,14 @@ def _gap(study: StudyTables, target: str, source: str, rival: str) -> dict[str, 
     return dict(backward, log_ratio_low=-high, log_ratio_high=-low)
 
 
-def _orders(study: StudyTables, targets: Sequence[str], method: str = "sgd") -> str:
+def _orders(study: StudyTables, targets: Sequence[str]) -> str:
     """Each target's sources from the best to the worst."""
-    errors = where(study.further_rmse, method=method)
+    errors = where(study.further_rmse, method="sgd")
     parts = []
     for target in targets:
         rows = where(errors, target=target).sort_values("rmse", kind="stable").itertuples()
-        ranked = ", ".join(f"{title(row.source)} {fixed(row.rmse_per_dim)}" for row in rows)
-        parts.append(f"{title(target)}: {ranked}.")
+        ranked = ", ".join(f"{title(row.source)} {fixed(row.r2, 2)}" for row in rows)
+        parts.append(f"R² for {title(target)}: {ranked}.")
     return " ".join(parts)
 
 
@@ -185,12 +182,8 @@ def _published_orders(targets: Sequence[str]) -> str:
     for target in targets:
         ranked = sorted((paper.ERRORS[source, target][0], source) for source in paper.SOURCES)
         shown = ", ".join(f"{title(source)} {fixed(error)}" for error, source in ranked)
-        parts.append(f"{title(target)}: {shown}.")
+        parts.append(f"RMSE for {title(target)}: {shown}.")
     return " ".join(parts)
-
-
-def _on_fresh_words(judge: Callable[[StudyTables], Outcome]) -> Callable[[StudyTables], Outcome]:
-    return _noting_step_damping(_beside_test_words(judge))
 
 
 _EVERY_INTERVAL = (
@@ -204,14 +197,14 @@ _ERROR_CLAIMS = (
         "The map beats a random projection",
         f"Test RMSE is {_published(0)}, against {_published(2)}.",
         f"For each pair, take the map's RMSE over Rand's. {_EVERY_INTERVAL}",
-        _on_fresh_words(partial(_beats, "rand")),
+        _beside_test_words(partial(_beats, "rand")),
     ),
     Claim(
         "beats_zero",
         "The map beats the zero vector",
         "Not reported. Its Rand barely varies by source, so may be close to zero.",
         f"For each pair, take the map's RMSE over the zero vector's. {_EVERY_INTERVAL}",
-        _on_fresh_words(partial(_beats, "zero")),
+        _beside_test_words(partial(_beats, "zero")),
         origin="ours",
     ),
     Claim(
@@ -220,14 +213,14 @@ _ERROR_CLAIMS = (
         _published_orders(paper.TARGETS),
         f"For each target, take LOG's RMSE over each other source's. {_EVERY_INTERVAL} "
         "A tie with PPMI for SGNS counts as holding, since the paper reports one.",
-        _on_fresh_words(_log_is_best),
+        _beside_test_words(_log_is_best),
     ),
     Claim(
         "raw_worst",
         "RAW is the worst source for SGNS and CBOW",
         _published_orders(["sgns", "cbow"]),
         f"For both targets, take each other source's RMSE over RAW's. {_EVERY_INTERVAL}",
-        _on_fresh_words(_raw_is_worst),
+        _beside_test_words(_raw_is_worst),
     ),
     Claim(
         "l2_matters_little",
@@ -235,7 +228,7 @@ _ERROR_CLAIMS = (
         "The chosen λ is 1e-5 or 1e-4 in 8 of 9 pairs.",
         f"Holds if one λ of the grid keeps every pair's validation RMSE within {_SMALL_COST:.0%} "
         f"of its best at any λ, with passes tuned. Fails if none does within {_LARGE_COST:.0%}.",
-        _noting_step_damping(_one_l2_suffices),
+        _one_l2_suffices,
         without_interval=True,
     ),
     Claim(
@@ -244,7 +237,7 @@ _ERROR_CLAIMS = (
         "RAW 2, 16, 1; LOG 64, 64, 32; PPMI 16, 16, 16 (for SGNS, CBOW and GloVe).",
         "Holds if, for every target, RAW takes no more passes than any other source and fewer "
         "than some. Fails if that is so for no target, or if RAW takes the most for any.",
-        _noting_step_damping(_raw_prefers_few_passes),
+        _raw_prefers_few_passes,
         without_interval=True,
     ),
 )
@@ -319,7 +312,7 @@ _WORD_CLAIMS = (
         "In each pair, take the share of the variance in the further words' errors that part of "
         f"speech explains (η²). Holds if every 95% interval is below {_SMALL_SHARE:.0%}. Fails if "
         "any is above that even when widened for their number.",
-        _noting_step_damping(_beside_test_words(_pos_has_no_effect)),
+        _beside_test_words(_pos_has_no_effect),
     ),
     Claim(
         "polysemy_no_effect",
@@ -353,7 +346,7 @@ _WORD_CLAIMS = (
 
 
 def _scores_reach_original(setting: str, study: StudyTables) -> Outcome:
-    scores = _last_scores(study, setting, paper.SIMILARITY)
+    scores = last_scores(study.benchmarks, setting, paper.SIMILARITY)
     if scores.empty:
         return not_applicable(_NO_SCORES)
     passes = scores["passes"].min()
@@ -372,7 +365,7 @@ def _scores_reach_original(setting: str, study: StudyTables) -> Outcome:
 
 
 def _scores_pass_original(study: StudyTables) -> Outcome:
-    scores = _last_scores(study, "in_sample", paper.SIMILARITY + paper.ANALOGY)
+    scores = last_scores(study.benchmarks, "in_sample", paper.SIMILARITY + paper.ANALOGY)
     if scores.empty:
         return not_applicable(_NO_SCORES)
     passes, above = scores["passes"].min(), (scores["delta"] > 0).sum()
@@ -386,17 +379,6 @@ def _scores_pass_original(study: StudyTables) -> Outcome:
         measured += f", led by {_named(clear.nlargest(3, 'delta'))}"
     fails = not above and passes >= paper.PASSES
     return Outcome(verdict(holds=not clear.empty, fails=fails), f"{measured}.")
-
-
-def _last_scores(
-    study: StudyTables, setting: str, measures: Sequence[tuple[str, str]]
-) -> pd.DataFrame:
-    """The scores on these benchmarks and metrics, at the end of each curve."""
-    scores = where(study.benchmarks, source="log", setting=setting).dropna(subset="delta_low")
-    drawn = pd.MultiIndex.from_frame(scores[["benchmark", "metric"]]).isin(measures)
-    scores = scores[drawn & scores["target"].isin(paper.TARGETS)]
-    last = scores.groupby("target")["passes"].transform("max")
-    return scores[(scores["passes"] == last) & (scores["covered"] >= FEWEST_ITEMS)]
 
 
 def _after(scores: pd.DataFrame) -> str:
@@ -446,8 +428,28 @@ _SCORE_CLAIMS = (
 )
 
 CLAIMS = (*_ERROR_CLAIMS, *_WORD_CLAIMS, *_SCORE_CLAIMS)
+_ABOUT_ERRORS = (
+    "beats_rand",
+    "beats_zero",
+    "log_best",
+    "raw_worst",
+    "pos_no_effect",
+    "polysemy_no_effect",
+)
 
 
 def claims_table(study: StudyTables, by_seed: Sequence[pd.DataFrame] = ()) -> pd.DataFrame:
-    """A row for each claim. If the study is pooled, `by_seed` has each seed's own such table."""
-    return judged(CLAIMS, study, "claim published measured verdict rule id", by_seed)
+    """A row for each claim. If the study is pooled, `by_seed` has each seed's own such table.
+
+    The paper's method, SGD, gives the verdict. Claims about errors also get the other solvers'.
+    """
+    table = judged(CLAIMS, study, "claim published measured verdict rule id", by_seed)
+    for column, method in zip(SOLVER_VERDICTS, OTHER_SOLVERS, strict=True):
+        other = as_solved_by(study, method)
+        verdicts = {
+            claim.id: claim.judge(other).verdict if other else NOT_APPLICABLE
+            for claim in CLAIMS
+            if claim.id in _ABOUT_ERRORS
+        }
+        table[column] = table["id"].map(verdicts)
+    return table

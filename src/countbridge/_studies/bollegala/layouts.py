@@ -109,13 +109,13 @@ def baselines(study: StudyTables) -> Table:
         values = (*_fit(sgd), *_fit(exact), *solved, fixed(mean["rmse"]), fixed(zero["rmse"]))
         rows.append((title(target), title(source), *values))
     return Table(
-        f"RMSE per dimension of the {study.judges}, beside the exact ridge solution and two "
-        "baselines that ignore the word.",
-        (*PAIR, "RMSE", "R²", "RMSE", "R²", "λ", "residual", "mean", "zero"),
+        f"R² and RMSE on the {study.judges}, by SGD and by the exact solver. The baselines ignore "
+        "the word, and always guess the mean training vector or a vector of zeros.",
+        (*PAIR, "R²", "RMSE", "R²", "RMSE", "λ", "residual", "mean", "zero"),
         rows,
         labels=2,
         spans=(("", 2), ("SGD", 2), ("Exact", 4), ("Baseline's RMSE", 2)),
-        note="R² is against the mean training vector. The exact solver picks its own λ, and its "
+        note="The exact solver picks its own penalty λ, and its "
         f"relative residual shows how far it converged. {_INTERVALS}",
     )
 
@@ -157,8 +157,8 @@ def unit_rows(study: StudyTables) -> Table:
         )
         rows.append((title(target), title(source), *_fit(plain), *_fit(unit), *_difference(test)))
     return Table(
-        "RMSE per dimension with each source row scaled to unit length, and tuned anew.",
-        (*PAIR, "RMSE", "R²", "RMSE", "R²", "RMSE", "ratio", "p"),
+        "R² and RMSE with each source row scaled to unit length, and tuned anew.",
+        (*PAIR, "R²", "RMSE", "R²", "RMSE", "RMSE", "ratio", "p"),
         rows,
         labels=2,
         spans=(("", 2), ("As they are", 2), ("Unit length", 2), ("Paired gain", 3)),
@@ -203,7 +203,7 @@ def paired_methods(study: StudyTables) -> Table:
 
 
 def _fit(row: Any) -> tuple[str, str]:
-    return interval(*row[["rmse", "rmse_low", "rmse_high"]]), fixed(row["r2"], 2)
+    return fixed(row["r2"], 2), interval(*row[["rmse", "rmse_low", "rmse_high"]])
 
 
 def _difference(test: Any) -> tuple[str, str, str]:

@@ -1,25 +1,46 @@
-"""The first study's tables of versions 1 and 2, brought into today's form as they load."""
+"""The first study's older tables and splits, brought into today's form as they load."""
 
+from __future__ import annotations
+
+from collections.abc import Callable
 from math import nan
+from pathlib import Path
+from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
+from countbridge._errors import CountbridgeError
+from countbridge._io.paths import StrPath
+from countbridge._io.tsv import read_columns
+from countbridge._studies.outputs import SOLVER_TABLES
+
+if TYPE_CHECKING:
+    from countbridge._studies.bollegala.pair import WordOrder, WordSplit  # that needs numba
+
+_PAPERS = ("validation", "test")
 _SINCE_VERSION_2 = (
     *("coverage", "tuning_past_grid", "further_rmse", "further_pos", "further_pos_anova"),
     *("further_outliers", "further_paired"),
 )
 
 
-def absent_tables(corpus: pd.DataFrame) -> tuple[str, ...]:
-    """The tables that were not yet written when this corpus.tsv was."""
-    return () if "further" in corpus else _SINCE_VERSION_2
+def absent_tables(folder: StrPath, corpus: pd.DataFrame) -> list[str]:
+    """The tables that were not yet written when this folder, with this corpus.tsv, was."""
+    absent = [name for name in SOLVER_TABLES if not Path(folder, f"{name}.tsv").exists()]
+    return absent if "further" in corpus else [*absent, *_SINCE_VERSION_2]
 
 
 def upgraded_tables(tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
     """Every table with every column, from those of any version."""
-    if absent_tables(tables["corpus"]):
+    if "further" not in tables["corpus"]:
         tables = _from_version_1(tables)
-    return tables | {name: _with_ratio(tables[name]) for name in ("paired", "further_paired")}
+    tables |= {name: _with_ratio(tables[name]) for name in ("paired", "further_paired")}
+    for name in ("rmse", "rmse_unit", "further_rmse"):
+        tables[name] = pd.DataFrame({"r2_low": nan, "r2_high": nan} | dict(tables[name]))
+    for name, of_sgd in SOLVER_TABLES.items():
+        tables.setdefault(name, tables[of_sgd].head(0).assign(method=""))
+    return tables
 
 
 def upgraded_tuning(tuning: pd.DataFrame) -> pd.DataFrame:
@@ -52,3 +73,19 @@ def _with_ratio(paired: pd.DataFrame) -> pd.DataFrame:
     if "log_ratio" in paired:
         return paired
     return paired.assign(log_ratio=nan, log_ratio_low=paired["low"], log_ratio_high=paired["high"])
+
+
+def shuffled_split(
+    path: StrPath, draw: Callable[[WordOrder], WordSplit], seed: int
+) -> WordSplit | None:
+    """The split at `path`, if it was drawn by a shuffle, from today's words and settings.
+
+    Splits were so drawn before they were hashed. Further words are added if it has none.
+    """
+    try:
+        stored = np.array(read_columns(path, "split")[0])
+    except (CountbridgeError, FileNotFoundError):
+        return None
+    split = draw(np.random.default_rng(seed).permutation)
+    is_same = all(np.array_equal(stored == name, split.labels() == name) for name in _PAPERS)
+    return split if is_same else None

@@ -1,7 +1,8 @@
 """What every step of a pair reads: its two matrices, and the split of its words."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from hashlib import blake2b
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +24,7 @@ _BANDS = 3
 _LARGEST_SHARE = 0.1
 
 _Rows = NDArray[np.int64]
+WordOrder = Callable[[_Rows], _Rows]
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,10 +66,12 @@ def split_words(
     test: int,
     seed: int,
     further: int = 0,
+    order: WordOrder | None = None,
 ) -> WordSplit:
     """Test and further words come equally from three bands of rank, validation words from anywhere.
 
-    Each set takes at most a tenth of a small vocabulary.
+    Each set takes at most a tenth of a small vocabulary. Words are taken in the `order` of a hash
+    of the word and the seed, so two vocabularies hold out much the same of the words they share.
     """
     free = outside_benchmarks(words, in_benchmark)
     benchmark = np.flatnonzero(~free)
@@ -77,20 +81,32 @@ def split_words(
             f"and validation and testing need {FEWEST_FREE_WORDS}; lower min_count or add text"
         )
     most = max(_BANDS, min(int(len(words) * _LARGEST_SHARE), int(free.sum()) // 3))
-    random = np.random.default_rng(seed)
     by_rank = np.array_split(np.arange(min(len(words), _TEST_RANKS)), _BANDS)
+    for_testing, for_validation = (order, order) if order else _hashed_orders(words, seed)
 
-    def take(number: int, bands: list[_Rows]) -> _Rows:
+    def take(number: int, bands: list[_Rows], ordered: WordOrder) -> _Rows:
         quotas = map(len, np.array_split(np.arange(min(number, most)), len(bands)))
-        drawn = [random.permutation(band[free[band]])[: next(quotas)] for band in bands]
+        drawn = [ordered(band[free[band]])[: next(quotas)] for band in bands]
         free[rows := np.sort(np.concatenate(drawn))] = False
         return rows
 
     # Further words are drawn last, so that their number changes neither of the paper's sets.
-    test_rows, validation_rows = take(test, by_rank), take(validation, [np.arange(len(words))])
-    further_rows = take(min(further, int(free.sum()) // 2), by_rank)
+    test_rows = take(test, by_rank, for_testing)
+    validation_rows = take(validation, [np.arange(len(words))], for_validation)
+    further_rows = take(min(further, int(free.sum()) // 2), by_rank, for_testing)
     train = np.union1d(np.flatnonzero(free), benchmark)
     return WordSplit(train, validation_rows, test_rows, further_rows, benchmark, len(words))
+
+
+def _hashed_orders(words: Sequence[str], seed: int) -> tuple[WordOrder, WordOrder]:
+    """Up and down the hashes, so that one vocabulary is not tuned on another's test words."""
+    digests = b"".join(blake2b(f"{seed} {word}".encode(), digest_size=8).digest() for word in words)
+    hashes = np.frombuffer(digests, ">u8")
+
+    def rising(rows: _Rows) -> _Rows:
+        return rows[np.argsort(hashes[rows], kind="stable")]
+
+    return rising, lambda rows: rising(rows)[::-1]
 
 
 def write_split(path: StrPath, words: Sequence[str], split: WordSplit) -> None:

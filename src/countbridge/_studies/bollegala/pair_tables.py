@@ -14,7 +14,7 @@ from countbridge._native.matrices import row_norms
 from countbridge._solvers.products import multiply
 from countbridge._solvers.tuning import SETS, Fit
 from countbridge._spaces.space import neighbour_ranks
-from countbridge._stats.bootstrap import rmse_interval
+from countbridge._stats.bootstrap import r2_interval, rmse_interval
 from countbridge._studies.bollegala.migrations import upgraded_tuning
 from countbridge._studies.bollegala.pair import PairProblem
 from countbridge._studies.bollegala.paper import Pair
@@ -24,6 +24,7 @@ _MOST_RANKED = 40_000  # each is compared with the whole vocabulary
 
 _BASELINES = {"zero": "zero", "mean": "mean"}
 _METHODS = {"sgd": "sgd", "exact": "exact", "rand": "rand", **_BASELINES}
+ALL_METHODS = _METHODS | {"sgd_unit": "sgd_unit"}
 _UNIT_METHODS = {"sgd": "sgd_unit", **_BASELINES}
 
 _COLUMNS = (
@@ -58,10 +59,12 @@ def word_errors(
     if "exact" in maps:
         table["exact"] = error(source, maps["exact"])
     shape = (source.shape[1], targets.shape[1])
-    table["rand"] = error(source, np.random.default_rng(seed).standard_normal(shape, np.float32))
+    projection = np.random.default_rng(seed).standard_normal(shape, np.float32)
+    table["rand"] = error(source, projection)
     table["zero"] = row_norms(targets)
     table["mean"] = row_norms(targets - targets[split.train].mean(axis=0, dtype=np.float64))
     table["sgd_unit"] = error(unit_source, maps["sgd_unit"])
+    table["rand_unit"] = error(unit_source, projection)
     return pd.DataFrame({"split": split.labels()}).join(table.iloc[known])
 
 
@@ -78,7 +81,7 @@ def rmse_tables(
         return pd.DataFrame(
             {"source": source, "target": target} | row
             for (source, target), words in errors.items()
-            for row in _rmse_rows(
+            for row in rmse_rows(
                 words, methods, sets or [judging_set(words["split"])], dimensions[target], seed
             )
         )
@@ -86,7 +89,7 @@ def rmse_tables(
     return {
         "rmse": table(_METHODS, SETS),
         "rmse_unit": table(_UNIT_METHODS, SETS),
-        "further_rmse": table(_METHODS | {"sgd_unit": "sgd_unit"}),
+        "further_rmse": table(ALL_METHODS),
     }
 
 
@@ -114,19 +117,21 @@ def tuning_tables(
     }
 
 
-def _rmse_rows(
+def rmse_rows(
     errors: pd.DataFrame,
     methods: Mapping[str, str],
     sets: Sequence[str],
     dimensions: int,
     seed: int,
 ) -> Iterator[dict[str, object]]:
+    """One pair's rows of rmse.tsv. `methods` gives the column of `errors` that each is in."""
     for method, column in methods.items():
         if column not in errors:  # the exact solver may be switched off
             continue
         for split in sets:
             words = errors[errors["split"] == split]
             rmse = rmse_interval(words[column], seed=seed)
+            r2 = r2_interval(words[column], words["mean"], seed=seed)
             yield {
                 "method": method,
                 "split": split,
@@ -134,8 +139,10 @@ def _rmse_rows(
                 "rmse_low": rmse.low,
                 "rmse_high": rmse.high,
                 "rmse_per_dim": rmse.estimate / np.sqrt(dimensions),
-                "r2": 1 - np.sum(words[column] ** 2) / np.sum(words["mean"] ** 2),
+                "r2": r2.estimate,
                 "words": len(words),
+                "r2_low": r2.low,
+                "r2_high": r2.high,
             }
 
 

@@ -1,40 +1,45 @@
-"""The first study's section of the report: its main results in words, and its chapters."""
+"""The first study's section of the report: its summary, and a chapter for each question."""
 
 import multiprocessing
 import operator
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
 
 from countbridge._report.blocks import (
+    Answer,
     Block,
     Bullets,
     Chapter,
     Findings,
+    Fold,
     Notice,
     Paragraph,
     Picture,
     Section,
+    Summary,
     Table,
 )
 from countbridge._report.latex import latex_table
-from countbridge._report.numbers import fixed, listed, percent, signed, span, whole
+from countbridge._report.numbers import percent, whole
 from countbridge._report.style import Images
 from countbridge._studies import outputs
-from countbridge._studies.bollegala import layouts, paper
+from countbridge._studies.bollegala import answers, layouts, paper
 from countbridge._studies.bollegala.figures import (
     curves_gap,
     draw_curves,
     draw_errors,
     draw_groups,
+    draw_r2,
     draw_words,
 )
 from countbridge._studies.bollegala.layouts import word_table
-from countbridge._studies.bollegala.paper import pair_title, title
-from countbridge._studies.bollegala.tables import FEWEST_ITEMS, StudyTables, per_dimension, where
-from countbridge._studies.claims import findings, seeds_note
+from countbridge._studies.bollegala.paper import pair_title
+from countbridge._studies.bollegala.tables import StudyTables, per_dimension, where
+from countbridge._studies.claims import dissent, findings, seeds_note
 from countbridge._studies.outputs import Setup
 from countbridge._studies.page import Report
 
@@ -43,13 +48,6 @@ _Figures = dict[str, Images]
 _Tables = dict[str, list[Table]]
 
 _FEW_TEST_WORDS = 100
-_LARGE_SHARE = 1 / 3
-_CORPORA = {
-    "nltk": "a mixture of news, fiction, the Bible, speeches, film reviews and web text from NLTK",
-    "quick": "some Wikipedia articles and Australian news, from gensim's test data",
-    "text8": "text8, from Wikipedia",
-    "wikitext103": "WikiText-103, from Wikipedia",
-}
 
 
 def build_report(
@@ -58,22 +56,19 @@ def build_report(
     """The study's section, its figures and its LaTeX tables."""
     study = per_dimension(study)
     figures, tables = _figures(study, setup, processes), _tables(study, claims)
+    # Each chapter defines the terms that it brings in. The claims use them all, so they come late.
     chapters = {
-        "The paper's tables": _papers_tables(study, tables),
-        "Baselines, row scale and paired tests": _further(study, tables),
-        "Benchmark scores": _scores(study, tables),
-        "Frequency and senses": _words(study, figures, tables),
-        "Scores against passes": _curves(study, figures),
-        "Rows of C": _groups(study, setup, figures, tables),
-        "How this run differs from ukWaC": against_ukwac(study, setup),
+        "How well does each map predict?": _errors(study, claims, figures, tables),
+        "Does the way of fitting matter?": _solvers(study, tables),
+        "Do predicted vectors score as well as trained ones?": _scores(study, figures, tables),
+        "Which words are predicted well?": _words(study, figures, tables),
+        "Does the map treat related words alike?": _groups(study, setup, figures, tables),
+        "Do the paper's claims hold here?": _claims(claims),
+        "How far do these results carry?": against_ukwac(study, setup),
     }
-    heatmap = Picture(
-        figures[outputs.ERROR_HEATMAP]["svg"],
-        "The error of each map on the test words. Blue beats the mean vector, and red does not.",
-    )
     section = Section(
-        "From counts to embeddings",
-        [*headlines(study, claims), Findings(findings(claims)), heatmap],
+        "Can word counts predict trained word vectors?",
+        list(_summary(study, claims, setup, figures)),
         [Chapter(title, list(blocks)) for title, blocks in chapters.items()],
     )
     latex = {name: _latex(parts) for name, parts in tables.items()}
@@ -83,6 +78,7 @@ def build_report(
 def _figures(study: StudyTables, setup: Setup, processes: int) -> _Figures:
     """Drawing is most of the report's time, and matplotlib can use no threads."""
     drawings = {
+        outputs.R2_FIGURE: partial(draw_r2, study),
         outputs.ERROR_HEATMAP: partial(draw_errors, study),
         outputs.WORD_FIGURE: partial(draw_words, study),
     }
@@ -103,9 +99,12 @@ def _tables(study: StudyTables, claims: pd.DataFrame) -> _Tables:
     """By the name of the LaTeX file. Tables without rows do not apply, and are left out."""
     verdicts = Table(
         "The claims of Bollegala et al. (2017), and our own, as judged in this run.",
-        ("Claim", "Verdict"),
-        [(finding.claim, finding.verdict) for finding in findings(claims)],
-        labels=2,
+        ("Claim", "Verdict", "With other solvers"),
+        [
+            (finding.claim, finding.verdict, " ".join(dissent(row)))
+            for finding, row in zip(findings(claims), claims.itertuples(), strict=True)
+        ],
+        labels=3,
     )
     tables = {
         "table1_hyperparameters": [layouts.hyperparameters(study)],
@@ -131,71 +130,125 @@ def _latex(tables: Sequence[Table]) -> str:
     return "\n".join(map(latex_table, tables)) or "% This table does not apply to this run.\n"
 
 
-def _papers_tables(study: StudyTables, tables: _Tables) -> Iterator[Block]:
-    yield Paragraph(
-        "A source is a weighting of the counts: RAW, their logarithm (LOG), or positive pointwise "
-        "mutual information (PPMI). A target is a trained embedding. Each map is fitted on "
-        f"{study.facts['train']:,} training words, tuned on {study.facts['validation']:,} "
-        f"validation words and tested on {study.facts['test']:,} others. Published values are in "
-        "italics."
+def _summary(
+    study: StudyTables, claims: pd.DataFrame, setup: Setup, figures: _Figures
+) -> Iterator[Block]:
+    yield Summary(
+        answers.what_was_run(study, setup.corpus),
+        list(answers.main_findings(study, claims)),
+        Picture(
+            figures[outputs.R2_FIGURE]["svg"],
+            "R² of each map, with its 95% interval, for three ways of fitting it: by small steps "
+            "(SGD), by solving its equations exactly, and by SGD on count vectors of length 1. An "
+            "arrow marks a value beyond the left edge.",
+        ),
     )
-    yield from tables["coverage"]
-    yield from tables["table1_hyperparameters"]
-    yield from tables["table2_rmse"]
-    yield from tables["table3_pos"]
-    if not tables["table3_pos"]:
-        gap = study.wordnet_gap or "no test word is in WordNet"
-        yield Notice(f"Table 3 does not apply: {gap}.")
+    if (words := study.facts["further"] or study.facts["test"]) < _FEW_TEST_WORDS:
+        yield Notice(f"There are only {words} unseen words, so intervals and verdicts are rough.")
 
 
-def _further(study: StudyTables, tables: _Tables) -> Iterator[Block]:
-    if study.facts["further"]:
-        yield Paragraph(
-            f"Among {study.facts['test']:,} test words, a single one can sway the RMSE. So another "
-            f"{study.facts['further']:,} words are drawn in the same way and kept out of every fit "
-            "and choice. These further words decide the claims about errors, and fill this chapter."
-        )
-    yield Paragraph(
-        "The paper has none of these tables. A row of counts grows with its word's frequency, and "
-        "a trained vector hardly does, so scaling rows parts the effect of weighting from that of "
-        "row length."
+def _errors(
+    study: StudyTables, claims: pd.DataFrame, figures: _Figures, tables: _Tables
+) -> Iterator[Block]:
+    facts = study.facts
+    further = (
+        f" A single word can sway so small a sample, so {facts['further']:,} further words are "
+        "kept out as well, and they give the figures above."
     )
-    for name in ("baselines", "outliers", "unit_rows", "paired_sources", "paired_methods"):
-        yield from tables[name]
-    yield from tables["further_pos"]
+    yield Answer(answers.r2_by_source(study))
+    yield Paragraph(
+        "A source is a way to weigh the counts, a target is a kind of trained vector, and each "
+        f"pair of the two has its own map. It is fitted on {facts['train']:,} training words, and "
+        f"its settings are chosen on {facts['validation']:,} validation words. The paper measures "
+        f"it on test words, of which there are {facts['test']:,} here."
+        + (further if facts["further"] else "")
+    )
+    yield Paragraph(
+        "R² can be compared between targets. The paper gives RMSE, the root of the mean squared "
+        "error, which also depends on how long a target's vectors are. Every RMSE on this page is "
+        "per dimension, as in the paper's Table 2. An interval shows how much a figure would vary "
+        f"with another sample of words. {seeds_note(claims)}"
+    )
+    yield from map(Notice, answers.swaying_words(study))
+    heatmap = Picture(figures[outputs.ERROR_HEATMAP]["svg"], "Darker is better.")
+    yield from _folded(
+        "Each map's R² and RMSE, beside simple guesses", tables, "coverage", "baselines", "outliers"
+    )
+    yield Fold("The paper's Table 2, beside our test words", [heatmap, *tables["table2_rmse"]])
+    yield from _folded("Is the difference between two sources real?", tables, "paired_sources")
 
 
-def _scores(study: StudyTables, tables: _Tables) -> Iterator[Block]:
+def _solvers(study: StudyTables, tables: _Tables) -> Iterator[Block]:
+    yield Answer(answers.best_source_by_solver(study))
+    yield Paragraph(
+        "The paper fits by stochastic gradient descent (SGD), which improves the map a little for "
+        "each training word. One visit to all of them is a pass, and a penalty λ keeps the map's "
+        "weights small. The exact solver finds the same problem's best map directly, but it cannot "
+        "stop early, which can help on unseen words. A word's row of counts grows with its "
+        "frequency, and its trained vector hardly does. Scaling each row to unit length takes "
+        "that difference away."
+    )
+    yield from _folded(
+        "The paper's Table 1: the chosen λ and passes", tables, "table1_hyperparameters"
+    )
+    yield from _folded("The solvers, pair by pair", tables, "unit_rows", "paired_methods")
+
+
+def _folded(title: str, tables: _Tables, *names: str) -> Iterator[Fold]:
+    if shown := [replace(table, folded=False) for name in names for table in tables[name]]:
+        yield Fold(title, shown)
+
+
+def _scores(study: StudyTables, figures: _Figures, tables: _Tables) -> Iterator[Block]:
     removed, training = study.facts["held_out"], study.facts["train"]
     if tables["benchmarks"]:
+        yield Answer(
+            answers.benchmark_scores(study)
+            or "The paper asks this of LOG on its own benchmarks, and this run lacks one or both."
+        )
+        yield Paragraph(
+            "A benchmark is a list of items that people have judged. On pairs of similar words, "
+            "the score is Spearman's correlation of their ratings with the vectors' cosines. On "
+            "analogies, such as “man is to king as woman is to queen”, it is the share of right "
+            "answers, which CosAdd, CosMul and MaxDiff pick in different ways. The original score "
+            "is that of the trained vectors. Items with an unknown word are left out."
+        )
         yield Paragraph(
             "In-sample scores are the paper's: the benchmarks' words are among the training words, "
             "and a map with as many rows as words can memorise them. Held-out scores come from a "
             f"second fit without any benchmark word, which removes {removed:,} of the "
             f"{training:,} training words ({percent(removed / training)}). Only those show what "
-            "the map has learnt. Items with an unknown word are left out."
+            "the map has learnt."
         )
-        yield from tables["benchmarks"]
+        yield from _folded("Every score", tables, "benchmarks")
     else:
-        yield Notice(
+        yield Answer(
             "Benchmark scores do not apply: this vocabulary covers too few items of any benchmark "
             "at hand. The built-in ones are English; list files of your own under `benchmarks`."
         )
+    yield from _curves(study, figures)
     if (missing := layouts.unavailable(study.availability)).rows:
         yield missing
 
 
 def _words(study: StudyTables, figures: _Figures, tables: _Tables) -> Iterator[Block]:
-    yield Picture(
+    yield Answer(answers.well_predicted_words(study))
+    yield Paragraph(
+        "A word's neighbour rank is where its true vector comes when all words are sorted by "
+        "their cosine with its prediction, so 1 is best. Its part of speech and its number of "
+        "senses (its polysemy) come from the English dictionary WordNet."
+    )
+    words = Picture(
         figures[outputs.WORD_FIGURE]["svg"],
         "Figure 1. Each word's frequency, error, neighbour rank and number of senses, for "
         f"{pair_title(*study.featured)}. The paper shows training words alone.",
     )
-    yield word_table(study)
-    yield from tables["ranks"]
-    yield from tables["polysemy"]
-    if study.wordnet_gap:
-        yield Notice(f"Senses do not apply: {study.wordnet_gap}.")
+    yield Fold("The paper's Figure 1, and a table of the words", [words, word_table(study)])
+    yield from _folded("Neighbour ranks and senses, pair by pair", tables, "ranks", "polysemy")
+    yield from _folded("The paper's Table 3: parts of speech", tables, "table3_pos", "further_pos")
+    if not tables["table3_pos"]:
+        gap = study.wordnet_gap or "no test word is in WordNet"
+        yield Notice(f"Table 3 does not apply: {gap}.")
 
 
 def _curves(study: StudyTables, figures: _Figures) -> Iterator[Block]:
@@ -203,19 +256,28 @@ def _curves(study: StudyTables, figures: _Figures) -> Iterator[Block]:
         if gap := curves_gap(study, kind):
             yield Notice(f"The {kind} figures do not apply. {gap}")
             continue
+        pictures = []
         for target in sorted(study.targets, key=lambda name: outputs.curve_figure(kind, name)):
             number = outputs.curve_number(kind, target)
-            yield Picture(
-                figures[outputs.curve_figure(kind, target)]["svg"],
-                (f"Figure {number}. " if number else "")
-                + f"Word {kind} at checkpoints of one run of SGD, {pair_title('log', target)}. "
-                "Bands are 95% intervals, and each panel gives the items covered.",
+            caption = (
+                f"Word {kind} as SGD goes on, {pair_title('log', target)}. Bands are 95% "
+                "intervals, and each panel gives the number of items that were scored."
             )
+            svg = figures[outputs.curve_figure(kind, target)]["svg"]
+            pictures.append(Picture(svg, f"Figure {number}. {caption}" if number else caption))
+        yield Fold(f"The paper's figures of {kind} scores against passes", pictures)
 
 
 def _groups(
     study: StudyTables, setup: Setup, figures: _Figures, tables: _Tables
 ) -> Iterator[Block]:
+    yield Answer(answers.related_words(study))
+    yield Paragraph(
+        "The map is a matrix, C. It has a row for each word that can stand near another, which "
+        "says what that neighbour adds to each dimension of a prediction. If the dimensions carry "
+        "meaning, then related words, such as the colours, should have similar rows."
+    )
+    pictures = []
     if not setup.group_figures:
         yield Notice("Figures 8 and 9 do not apply: `group_figures` is empty.")
     for position, (first, second) in enumerate(setup.group_figures):
@@ -226,38 +288,27 @@ def _groups(
                 "vocabulary. List words of this corpus under `groups`."
             )
             continue
-        yield Picture(
-            figures[outputs.group_figure(position)]["svg"],
-            f"Figure {number}. The rows of C for {first} and {second} as context words. Dimensions "
-            "are ordered by the difference between the groups, which would show some pattern even "
-            "in noise. The test below does not depend on the order.",
+        caption = (
+            f"Figure {number}. The rows of C for {first} and {second}. Dimensions are ordered by "
+            "the difference between the groups, which would show some pattern even in noise. The "
+            "test does not depend on the order."
         )
+        pictures.append(Picture(figures[outputs.group_figure(position)]["svg"], caption))
+    if pictures:
+        yield Fold("The paper's figures of the rows", pictures)
     if study.group_tests["words"].any():
-        yield from tables["groups"]
+        yield from _folded("The tests", tables, "groups")
 
 
-def headlines(study: StudyTables, claims: pd.DataFrame) -> list[Block]:
-    """The opening paragraph and the main results."""
-    facts, counts = study.facts, where(claims, origin="paper")["verdict"].value_counts()
-    holds, fails, unclear = (counts.get(name, 0) for name in ("holds", "fails", "unclear"))
-    opening = (
-        "Can a linear map C turn a word's co-occurrence counts into its trained embedding? This "
-        "run repeats the study of Bollegala, Hayashi and Kawarabayashi (2017) on "
-        f"{facts['tokens']:,} occurrences of {facts['words']:,} distinct words. The paper's "
-        f"ukWaC had about {paper.TOKENS // 10**9} billion of {paper.WORDS:,}. Of the "
-        f"paper's {counts.sum()} claims below, the evidence here supports {holds}, goes against "
-        f"{fails} and leaves {unclear} unclear. The other {len(claims) - counts.sum()} are our "
-        "own. A claim that fails here may still hold for ukWaC."
+def _claims(claims: pd.DataFrame) -> Iterator[Block]:
+    yield Answer(answers.verdicts(claims))
+    yield Paragraph(
+        "Each claim has a rule, and is unclear if the evidence neither meets it nor goes against "
+        "it. The paper's own method, SGD, gives the verdict. Claims about errors are judged with "
+        "the exact solver and with unit rows too, and a note says where those disagree. A random "
+        "projection (Rand) is a map of random numbers. Open a claim to see its figures and rule."
     )
-    scale = (
-        "Every error on this page is an RMSE per dimension: the root of the mean squared error "
-        f"over words and dimensions, as in the paper's Table 2. {seeds_note(claims)}"
-    )
-    blocks: list[Block] = [Paragraph(opening), Bullets(list(_results(study))), Paragraph(scale)]
-    if (words := facts["further"] or facts["test"]) < _FEW_TEST_WORDS:
-        caution = f"There are only {words} {study.judges}, so intervals and verdicts are rough."
-        blocks.append(Notice(caution))
-    return blocks
+    yield Findings(findings(claims))
 
 
 def against_ukwac(study: StudyTables, setup: Setup) -> list[Block]:
@@ -275,7 +326,7 @@ def against_ukwac(study: StudyTables, setup: Setup) -> list[Block]:
         ("Most passes on the benchmarks", max(study.benchmarks["passes"], default=0), paper.PASSES),
     ]
     table = Table(
-        "This run beside the paper's.",
+        "ukWaC is a crawl of English web pages in the .uk domain.",
         ("", "here", "published", "ratio"),
         [(name, whole(ours), whole(its), f"{ours / its:.2g}") for name, ours, its in rows],
         published=(2,),
@@ -296,45 +347,10 @@ def against_ukwac(study: StudyTables, setup: Setup) -> list[Block]:
             f"Neighbours and answers to analogies are sought among {facts['words']:,} words, so a "
             "high rank is easier to reach than in the paper.",
         )
-    text = _CORPORA.get(
-        setup.corpus or "", "that of the input files listed at the end of this page"
-    )
-    kinds = f"ukWaC is a crawl of English web pages in the .uk domain. The text here is {text}."
-    return [Paragraph(kinds), table, Bullets(points)]
-
-
-def _results(study: StudyTables) -> Iterator[str]:
-    plain, unit = (where(study.further_rmse, method=method) for method in ("sgd", "sgd_unit"))
-    best = plain.sort_values("r2", ascending=False, kind="stable").iloc[0]
-    by_source = (f"{title(s)} {_r2(plain, s)}" for s in study.sources)
-    yield (
-        f"On unseen words the best map is {pair_title(best['source'], best['target'])}, with R² "
-        f"{fixed(best['r2'], 2)}. By source, R² is: {'; '.join(by_source)}. At 0, a map does no "
-        "better than the mean vector."
-    )
-    by_source = (f"{title(s)} {_r2(unit, s)}" for s in study.sources)
-    yield f"With source rows scaled to unit length, R² is: {'; '.join(by_source)}."
-    for name, worst in {"test words": study.outliers, study.judges: study.further_outliers}.items():
-        if len(swayed := worst[worst["share"] > _LARGE_SHARE]):
-            pairs = listed(pair_title(row.source, row.target) for row in swayed.itertuples())
-            yield (
-                f"One of the {name} ({listed(f'“{word}”' for word in swayed['word'].unique())}) "
-                f"makes {span(swayed['share'], percent)} of the squared error of {pairs}, so those "
-                "errors say little of a typical word."
-            )
-    source = study.featured[0]
-    chosen = where(study.benchmarks, source=source, metric="spearman").dropna(subset="delta")
-    chosen = chosen[chosen["covered"] >= FEWEST_ITEMS]
-    chosen = chosen[chosen["chosen"].astype(bool) & (chosen["benchmark"] != "semeval")]
-    if len(chosen):
-        seen, unseen = (where(chosen, setting=s)["delta"].mean() for s in ("in_sample", "held_out"))
-        yield (
-            f"From {title(source)}, similarity scores differ from the original's by {signed(seen)} "
-            f"on average in-sample, as the paper measures them, and by {signed(unseen)} with the "
-            f"benchmarks' words held out of the fit ({chosen['benchmark'].nunique()} benchmarks; "
-            f"{listed(map(title, study.targets))})."
+    if "raw" in study.sources:
+        points.append(
+            "SGD takes smaller steps on RAW, by a rule that was designed with the default corpus's "
+            "errors in view. Verdicts about RAW speak of this solver."
         )
-
-
-def _r2(errors: pd.DataFrame, source: str) -> str:
-    return span(where(errors, source=source)["r2"], lambda value: fixed(value, 2))
+    details = Fold("This run beside the paper's", [table, Bullets(points)])
+    return [Answer(answers.reach(study)), details]

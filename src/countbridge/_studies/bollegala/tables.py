@@ -1,5 +1,6 @@
 """The first study's tables, each under the name of its file."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
@@ -10,8 +11,8 @@ from countbridge._errors import CountbridgeError
 from countbridge._io.paths import StrPath
 from countbridge._io.tsv import read_table
 from countbridge._studies.bollegala import migrations
-from countbridge._studies.bollegala.paper import Pair, featured_pair, in_order
-from countbridge._studies.outputs import USERS_TEXT
+from countbridge._studies.bollegala.paper import TARGETS, Pair, featured_pair, in_order
+from countbridge._studies.outputs import SOLVER_TABLES, USERS_TEXT
 
 FEWEST_ITEMS = 20  # a score on fewer covered items is shown, but enters no verdict or average
 
@@ -47,6 +48,9 @@ class StudyTables:
     further_pos_anova: pd.DataFrame
     further_outliers: pd.DataFrame
     further_paired: pd.DataFrame
+    solver_paired: pd.DataFrame
+    solver_pos_anova: pd.DataFrame
+    solver_polysemy: pd.DataFrame
 
     @property
     def pairs(self) -> list[Pair]:
@@ -90,7 +94,7 @@ class StudyTables:
 def read_tables(tables: StrPath) -> StudyTables:
     """Read the tables of any version from their folder, and check that they are of one run."""
     paths = {field.name: Path(tables, f"{field.name}.tsv") for field in fields(StudyTables)}
-    absent = migrations.absent_tables(read_table(paths["corpus"]))
+    absent = migrations.absent_tables(tables, read_table(paths["corpus"]))
     frames = {name: read_table(paths[name], USERS_TEXT) for name in paths if name not in absent}
     study = StudyTables(**migrations.upgraded_tables(frames))
     for name in _EVERY_PAIR:
@@ -100,6 +104,17 @@ def read_tables(tables: StrPath) -> StudyTables:
                 f"{paths[name]}: has other pairs than rmse.tsv; delete both and run again"
             )
     return study
+
+
+def as_solved_by(study: StudyTables, method: str) -> StudyTables | None:
+    """The tables that judge errors, with this solver in SGD's place. None if it was not run."""
+    tables = {
+        of_sgd: where(getattr(study, name), method=method).assign(method="sgd")
+        for name, of_sgd in SOLVER_TABLES.items()
+    }
+    paired = tables["further_paired"]
+    tables["further_paired"] = paired.replace({"rival_method": {method: "sgd"}})
+    return replace(study, **tables) if len(paired) else None
 
 
 def dimensions_of(coverage: pd.DataFrame) -> dict[str, int]:
@@ -131,3 +146,14 @@ def only(table: pd.DataFrame, **values: Any) -> Any:
     """The row that has these values. If there is none, a row of nan."""
     found = where(table, **values)
     return found.iloc[0] if len(found) else pd.Series(float("nan"), index=table.columns)
+
+
+def last_scores(
+    benchmarks: pd.DataFrame, setting: str, measures: Sequence[tuple[str, str]]
+) -> pd.DataFrame:
+    """LOG's scores on these benchmarks and metrics, at the end of each curve."""
+    scores = where(benchmarks, source="log", setting=setting).dropna(subset="delta_low")
+    drawn = pd.MultiIndex.from_frame(scores[["benchmark", "metric"]]).isin(measures)
+    scores = scores[drawn & scores["target"].isin(TARGETS)]
+    last = scores.groupby("target")["passes"].transform("max")
+    return scores[(scores["passes"] == last) & (scores["covered"] >= FEWEST_ITEMS)]

@@ -28,7 +28,7 @@ from countbridge._studies.bollegala import paper
 from countbridge._studies.bollegala.pair import ABSENT, FURTHER
 from countbridge._studies.bollegala.paper import Pair, featured_pair, in_order
 from countbridge._studies.claims import judging_set
-from countbridge._studies.outputs import FIRST_GROUP_FIGURE
+from countbridge._studies.outputs import FIRST_GROUP_FIGURE, OTHER_SOLVERS, SOLVER_TABLES
 from countbridge._text.characters import normalize_word
 from countbridge._text.vocabulary import Vocabulary
 
@@ -68,9 +68,6 @@ def word_tables(
         for pair in paper.in_order(errors)
     }
     tests = {pair: each[each["split"] == "test"] for pair, each in by_pair.items()}
-    further = {
-        pair: each[each["split"] == judging_set(each["split"])] for pair, each in by_pair.items()
-    }
     featured = by_pair[paper.featured_pair(by_pair)].rename(columns={"sgd": "error"})
     return {
         "corpus": _corpus_table(words, wordnet),
@@ -81,7 +78,36 @@ def word_tables(
         "polysemy": _polysemy_table(by_pair),
         "ranks": _rank_table(by_pair, len(vocab)),
         **unseen_tables(tests, dimensions, seed),
-        **unseen_tables(further, dimensions, seed, prefix="further_"),
+        **unseen_tables(_judging_words(by_pair), dimensions, seed, prefix="further_"),
+        **_solver_tables(by_pair, seed),
+    }
+
+
+def _solver_tables(by_pair: _Errors, seed: int) -> dict[str, pd.DataFrame]:
+    """The tables that judge claims about errors, with each other solver's errors for SGD's."""
+    tables: dict[str, list[pd.DataFrame]] = {name: [] for name in SOLVER_TABLES}
+    for method, rand in zip(OTHER_SOLVERS, ("rand", "rand_unit"), strict=True):
+        swapped = {
+            pair: words.filter(["split", "rank", "pos", "senses", "zero", method, rand]).rename(
+                columns={method: "sgd", rand: "rand"}
+            )
+            for pair, words in by_pair.items()
+            if method in words
+        }
+        if swapped:
+            further = _judging_words(swapped)
+            paired = pd.DataFrame(_paired_tests(further, seed)).replace(
+                {"rival_method": {"sgd": method}}
+            )
+            parts = paired, _anova_table(further, seed), _polysemy_table(swapped)
+            for name, part in zip(SOLVER_TABLES, parts, strict=True):
+                tables[name].append(part.assign(method=method))
+    return {name: pd.concat(parts) for name, parts in tables.items()}
+
+
+def _judging_words(by_pair: _Errors) -> _Errors:
+    return {
+        pair: each[each["split"] == judging_set(each["split"])] for pair, each in by_pair.items()
     }
 
 

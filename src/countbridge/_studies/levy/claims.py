@@ -20,6 +20,7 @@ from countbridge._studies.claims import (
     Rule,
     jointly,
     judged,
+    not_applicable,
     verdict,
     within,
 )
@@ -212,7 +213,7 @@ def _not_measured(measured: pd.DataFrame) -> Outcome:
             f"the vocabulary covers under {MIN_ITEMS} items of every benchmark, "
             "or the config has nothing to compare"
         )
-    return Outcome("unclear", f"not measured: {reason}")
+    return not_applicable(reason)
 
 
 def _listed(rows: pd.DataFrame) -> str:

@@ -1,9 +1,9 @@
 """The second study's section of the report, with its figure."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -11,32 +11,34 @@ from countbridge._config import LevyConfig
 from countbridge._io.paths import StrPath
 from countbridge._io.tsv import read_table
 from countbridge._report.blocks import (
+    Answer,
     Block,
+    Bullets,
     Chapter,
     Finding,
     Findings,
+    Fold,
     Notice,
     Paragraph,
     Picture,
     Section,
+    Summary,
     Table,
 )
+from countbridge._report.dot_plot import dot_plot
 from countbridge._report.latex import latex_table
+from countbridge._report.numbers import fixed, listed, signed, span
 from countbridge._report.style import (
-    COLOURS,
-    GREY,
-    MARKERS,
     Images,
-    drawing,
+    column_drawing,
+    empty_figure,
     rendered_formats,
-    say_empty,
 )
-from countbridge._studies.claims import findings, seeds_note
+from countbridge._studies.claims import findings, seeds_note, tally
 from countbridge._studies.levy import layouts
 from countbridge._studies.levy.layouts import METHOD_NAMES
 from countbridge._studies.levy.published import SLIDES_BENCHMARKS
-from countbridge._studies.levy.setting import VALUES
-from countbridge._studies.outputs import LEVY_LATEX
+from countbridge._studies.outputs import LEVY_FIGURE, LEVY_LATEX
 from countbridge._studies.page import Report
 
 Frames = Mapping[str, pd.DataFrame]  # by the stem of the file in tables/
@@ -48,8 +50,36 @@ _MAIN_TABLES = {
     "levy_relatedness": ("Word relatedness (Spearman).", ["ws_rel", "men", "mturk"]),
     "levy_analogies": ("Analogies (accuracy).", ["google", "msr"]),
 }
-
-_COLUMNS = 3
+_SETTINGS = (
+    "`win` is the window: how many words on each side count as a word's contexts.",
+    "`dyn` gives nearer contexts more weight.",
+    "`sub` drops some uses of frequent words: before windows are taken (dirty), or after (clean).",
+    "`del` deletes rare words before windows are taken.",
+    "`neg` is the number of random words, or negatives, that SGNS sets against each true context. "
+    "For PPMI and SVD, its logarithm is subtracted from each weight, which is called shifting.",
+    "`cds`, context distribution smoothing, lessens the weight of rare contexts.",
+    "`w+c` adds a word's vector as a context to its own vector.",
+    "`eig` is the power to which SVD raises its singular values.",
+    "`nrm` scales the vectors (rows), the dimensions (columns) or both to length 1.",
+)
+_CHANGES = {
+    ("win", "2"): "window of 2 words",
+    ("win", "10"): "window of 10 words",
+    ("dyn", "none"): "all distances weigh alike",
+    ("sub", "none"): "frequent words all kept",
+    ("sub", "clean"): "dropped words leave gaps",
+    ("del", "none"): "rare words leave gaps",
+    ("neg", "1"): "1 negative example",
+    ("neg", "5"): "5 negative examples",
+    ("neg", "15"): "15 negative examples",
+    ("cds", "1"): "no smoothing",
+    ("wc", "w+c"): "context vectors added",
+    ("eig", "0"): "singular values left out",
+    ("eig", "1"): "singular values in full",
+    ("nrm", "none"): "nothing normalised",
+    ("nrm", "col"): "columns normalised",
+    ("nrm", "both"): "rows, columns normalised",
+}
 
 
 def read_frames(paths: Iterable[StrPath]) -> Frames:
@@ -66,9 +96,12 @@ def levy_report(frames: Frames, config: LevyConfig, dimensions: int) -> Report:
         name: latex_table(tables[name]) if name in tables else "% Not measured in this run\n"
         for name in LEVY_LATEX
     }
-    chapters = _chapters(tables, images["svg"], config, dimensions)
-    title = "Hyperparameters (Levy, Goldberg and Dagan 2015)"
-    return Report(Section(title, _findings(frames), chapters), {"levy_effects": images}, latex)
+    section = Section(
+        "Which settings make good word vectors?",
+        list(_summary(frames, images["svg"])),
+        _chapters(frames, tables, config, dimensions),
+    )
+    return Report(section, {LEVY_FIGURE: images}, latex)
 
 
 def _laid_out_tables(frames: Frames, map_columns: int) -> dict[str, Table]:
@@ -90,59 +123,137 @@ def _laid_out_tables(frames: Frames, map_columns: int) -> dict[str, Table]:
     return {name: lay_out(rows) for name, (rows, lay_out) in makers.items() if len(rows)}
 
 
-def _chapters(
-    tables: Mapping[str, Table], effects_svg: bytes, config: LevyConfig, dimensions: int
-) -> list[Chapter]:
-    def shown(*names: str, otherwise: str) -> list[Block]:
-        return [tables[name] for name in names if name in tables] or [Notice(otherwise)]
-
-    uncovered = "Not applicable: the vocabulary covers too few benchmark items"
-    effects = Picture(
-        effects_svg,
-        "Each hyperparameter varied alone, with 95% intervals. Hollow markers are baselines.",
+def _summary(frames: Frames, effects_svg: bytes) -> Iterator[Block]:
+    yield Summary(
+        "This run repeats the study of Levy, Goldberg and Dagan (2015). Two of its methods count "
+        "which words occur together: PPMI, and SVD, which compresses PPMI. Two train vectors to "
+        "predict that: word2vec's SGNS, and GloVe. Each starts from a baseline of settings, which "
+        "are then changed one by one. A score says how well the vectors agree with people on "
+        "benchmarks of word similarity and analogy, and is at most 1.",
+        [
+            *_largest_effects(frames["levy_effects"]),
+            _best_method(frames["levy_best"]),
+            _more_data(frames["levy_corpus"]),
+            tally(frames["levy_claims"], "the authors'"),
+        ],
+        Picture(
+            effects_svg,
+            "What each change of a setting does to the score, with its 95% interval. A method has "
+            "no mark where the setting is its baseline, or does not apply to it.",
+        ),
     )
-    chapters = {
-        "Four methods at three windows": [
-            Paragraph(_design(config, dimensions)),
-            *shown(*_MAIN_TABLES, "levy_choices", otherwise=f"{uncovered}."),
-            *shown("levy_coverage", otherwise="None of the slides' benchmarks is at hand."),
-        ],
-        "The effect of each hyperparameter": [
-            effects,
-            *shown("levy_eig", otherwise=f"{uncovered}, or SVD was not run."),
-        ],
-        "More data": shown("levy_corpus", otherwise=f"{uncovered}, or `levy.part` is 1."),
-        "Count settings as sources for the map": [
-            Paragraph(_cross_study(config)),
-            *shown(
-                "levy_sources",
-                "levy_maps",
-                "levy_shift",
-                otherwise="Not run: `levy.methods` lacks ppmi, or `levy.map_columns` is 0.",
+    missing = [name for name in SLIDES_BENCHMARKS if name not in set(frames["levy"]["benchmark"])]
+    if missing:
+        yield Notice(
+            f"Of the authors' eight benchmarks, this run lacks {', '.join(missing)}. Unless "
+            "`benchmarks` leaves them out, `tables/availability.tsv` says how to supply them."
+        )
+
+
+def _largest_effects(effects: pd.DataFrame) -> Iterator[str]:
+    averages = effects[effects["benchmark"] == "average"].dropna(subset="change")
+    if averages.empty:
+        yield "No change of a setting could be scored."
+        return
+    for way, clear in (("helps", averages["low"] > 0), ("hurts", averages["high"] < 0)):
+        if not clear.any():
+            yield f"No single change clearly {way}."
+            continue
+        row = averages.loc[averages.loc[clear, "change"].abs().idxmax()]
+        change = _CHANGES[row["hyperparameter"], row["value"]]
+        yield (
+            f"The change that {way} most is “{change}”, which moves the score of "
+            f"{METHOD_NAMES[row['method']]} by {signed(row['change'], 2)}."
+        )
+
+
+def _best_method(best: pd.DataFrame) -> str:
+    if best["score"].isna().all():
+        return "The methods cannot be compared: the vocabulary covers too few benchmark items."
+    scores = best.groupby("method")["score"].mean().sort_values(ascending=False, kind="stable")
+    each = (f"{fixed(score, 2)} for {METHOD_NAMES[method]}" for method, score in scores.items())
+    return f"With settings chosen for each benchmark, the average score is {listed(each)}."
+
+
+def _more_data(corpus: pd.DataFrame) -> str:
+    if corpus["gain"].isna().all():
+        return (
+            "What more text gives was not measured: it needs benchmarks, and `levy.part` below 1."
+        )
+    gains = corpus.groupby("method")["gain"].mean()
+    return (
+        f"Going from {corpus['part'].iloc[0]:.0%} of the text to all of it moves a method's score "
+        f"by {span(gains, lambda gain: signed(gain, 2))}."
+    )
+
+
+def _best_source(maps: pd.DataFrame) -> str:
+    if maps.empty:
+        return "This was not run: `levy.methods` lacks ppmi, or `levy.map_columns` is 0."
+    r2 = maps.groupby("target")["r2"]
+    return (
+        "Between the worst and the best way to count, R² differs by "
+        f"{span(r2.max() - r2.min(), lambda gap: fixed(gap, 2))}, depending on the trained "
+        "vectors. R² is the share of their variation that a linear map from the counts explains."
+    )
+
+
+def _chapters(
+    frames: Frames, tables: Mapping[str, Table], config: LevyConfig, dimensions: int
+) -> list[Chapter]:
+    def folded(title: str, *names: str) -> list[Block]:
+        shown = [replace(tables[name], folded=False) for name in names if name in tables]
+        return [Fold(title, shown)] if shown else []
+
+    claims = frames["levy_claims"]
+    chapters: dict[str, list[Block]] = {
+        "Which settings matter?": [
+            Answer(" ".join(_largest_effects(frames["levy_effects"]))),
+            Paragraph("The tables and claims use the authors' short names for the settings:"),
+            Bullets(_SETTINGS),
+            Fold(
+                "The baseline, and how the best settings are found",
+                [Paragraph(_design(config, dimensions))],
             ),
+            *folded("SVD's scores at each eig", "levy_eig"),
+        ],
+        "Which method is best?": [
+            Answer(_best_method(frames["levy_best"])),
+            Paragraph(
+                "Settings are chosen on one half of a benchmark and scored on the other, which is "
+                "called cross-validation. Similarity is scored by Spearman's correlation with "
+                "people's ratings. Analogies are scored by the share of right answers, which "
+                "CosAdd and CosMul pick in two ways. Published figures are from the authors' "
+                "slides."
+            ),
+            *folded("Every score, beside the published one", *_MAIN_TABLES),
+            *folded(
+                "The chosen settings, and the items that were scored",
+                "levy_choices",
+                "levy_coverage",
+            ),
+        ],
+        "What does more text give?": [
+            Answer(_more_data(frames["levy_corpus"])),
+            *folded("A part of the text against the whole", "levy_corpus"),
+        ],
+        "Which counts predict trained vectors best?": [
+            Answer(_best_source(frames["levy_maps"])),
+            Paragraph(_cross_study(config)),
+            *folded("The errors of these maps", "levy_sources", "levy_maps", "levy_shift"),
+        ],
+        "Do the authors' claims hold here?": [
+            Answer(tally(claims, "the authors'")),
+            Paragraph(
+                "Figures are differences in score, averaged over benchmarks, with 95% intervals "
+                "from resampling their items. A claim is unclear if its interval allows both "
+                f"answers. {seeds_note(claims)} A claim that fails here fails on this corpus, "
+                "which may be far smaller than the authors'. Open a claim to see its figures."
+            ),
+            Findings(findings(claims) + _shift_finding(frames["levy_shift"])),
         ],
     }
     return [Chapter(title, blocks) for title, blocks in chapters.items()]
-
-
-def _findings(frames: Frames) -> list[Block]:
-    blocks: list[Block] = [
-        Paragraph(
-            "Figures are differences in score, averaged over benchmarks, with 95% intervals from "
-            f"resampling their items. {seeds_note(frames['levy_claims'])} A claim that fails here "
-            "fails on this corpus, which may be far smaller than the authors'."
-        ),
-        Findings(findings(frames["levy_claims"]) + _shift_finding(frames["levy_shift"])),
-    ]
-    missing = [name for name in SLIDES_BENCHMARKS if name not in set(frames["levy"]["benchmark"])]
-    if missing:
-        blocks.append(
-            Notice(
-                f"Of the slides' eight benchmarks, this run lacks {', '.join(missing)}. Unless "
-                "`benchmarks` leaves them out, `tables/availability.tsv` says how to supply them."
-            )
-        )
-    return blocks
 
 
 def _shift_finding(shift: pd.DataFrame) -> list[Finding]:
@@ -180,58 +291,28 @@ def _design(config: LevyConfig, dimensions: int) -> str:
 
 def _cross_study(config: LevyConfig) -> str:
     return (
-        "Neither paper does this. Each PPMI setting is mapped to each trained space by exact "
-        f"ridge, on up to {config.map_columns} evenly spaced columns, with λ chosen on the "
-        "validation words. Targets with a bare name have the first study's settings. The source "
+        "Neither paper asks this. Each setting of PPMI (a source) is mapped to each kind of "
+        f"trained vector (a target) by ridge regression, on up to {config.map_columns} of its "
+        "dimensions. The penalty λ is chosen on some held-out words, and the error, RMSE, is "
+        "measured on others. Targets with a bare name have the first study's settings. The source "
         "with no dyn, sub, del or smoothing is plain PPMI."
     )
 
 
 def effects_figure(effects: pd.DataFrame) -> Images:
-    """A panel for each hyperparameter. All but nrm, which can dwarf the rest, share a scale."""
-    averages = effects[effects["benchmark"] == "average"]
-    names = [name for name in VALUES if name in set(averages["hyperparameter"])]
-    rows = max(1, -(-len(names) // _COLUMNS))
-    with drawing(8.5, 0.6 + 2.1 * rows) as figure:
-        if not names:
-            say_empty(figure.subplots(), "No hyperparameter was scored on a benchmark.")
-            return rendered_formats(figure)
-        handles: dict[str, Any] = {}
-        first = None
-        for position, name in enumerate(names):
-            shared = None if name == "nrm" else first
-            axes = figure.add_subplot(rows, min(_COLUMNS, len(names)), position + 1, sharey=shared)
-            first = first or axes
-            handles |= _panel(axes, averages[averages["hyperparameter"] == name])
-            axes.set_xlabel({"wc": "w+c", "nrm": "nrm (own scale)"}.get(name, name))
-        labels = [label for label in METHOD_NAMES.values() if label in handles]
-        figure.legend(
-            [handles[each] for each in labels], labels, loc="outside upper center", ncols=4
-        )
-        figure.supylabel("Change in average score from the baseline", fontsize="medium")
+    """A row for each value that a hyperparameter was changed to."""
+    averages = effects[effects["benchmark"] == "average"].set_index(["hyperparameter", "value"])
+    rows = [change for change in _CHANGES if change in averages.index]
+    if not rows:
+        return empty_figure("No hyperparameter was scored on a benchmark.")
+    series = {
+        name: averages[averages["method"] == method].reindex(rows)[["change", "low", "high"]]
+        for method, name in METHOD_NAMES.items()
+        if method in set(averages["method"])
+    }
+    with column_drawing(0.7 + 0.24 * len(rows)) as figure:
+        axes = figure.subplots()
+        dot_plot(axes, [_CHANGES[change] for change in rows], series)
+        axes.set_xlabel("change in average score")
+        figure.legend(loc="outside upper center", ncols=4)
         return rendered_formats(figure)
-
-
-def _panel(axes: Any, effects: pd.DataFrame) -> dict[str, Any]:
-    values = sorted({*effects["value"], *effects["baseline"]}, key=_natural)
-    axes.axhline(0, color=GREY, linewidth=0.8)
-    handles = {}
-    for index, (method, label) in enumerate(METHOD_NAMES.items()):
-        rows = effects[effects["method"] == method]
-        if rows.empty:
-            continue
-        offset = 0.15 * (index - 1.5)
-        style = {"color": COLOURS[index], "marker": MARKERS[index], "linestyle": ""}
-        positions = [values.index(value) + offset for value in rows["value"]]
-        axes.vlines(positions, rows["low"], rows["high"], color=COLOURS[index], linewidth=1.2)
-        [handles[label]] = axes.plot(positions, rows["change"], **style)
-        axes.plot(values.index(rows["baseline"].iloc[0]) + offset, 0, mfc="white", **style)
-    axes.set_xticks(range(len(values)), values)
-    axes.set_xlim(-0.5, len(values) - 0.5)
-    axes.grid(axis="y")
-    return handles
-
-
-def _natural(value: str) -> float:
-    order = ("none", "with", "dirty", "clean", "w", "w+c", "row", "col", "both")
-    return order.index(value) if value in order else float(value)

@@ -1,0 +1,1 @@
+"""The first study over the runs of a sweep."""

@@ -1,0 +1,155 @@
+"""Real sweeps, against plain runs and against the pairs' own errors."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from pages import Page
+from projects import Project
+
+from countbridge._config import SECTIONS, Config, config_values
+from countbridge._io.tsv import read_table
+
+pytestmark = [pytest.mark.workflow, pytest.mark.slow]
+
+PAIRS = {"sources": ["log", "ppmi"], "targets": ["cbow"], "benchmarks": ["ws"], "seeds": [0, 1]}
+SWEEP = {"min_count": [8, 6], "counts.cds": [0.75, 1]}
+
+# Another value for every key that can change a result of the first study
+OTHER_VALUES = {
+    "corpus": "other.txt",
+    "text.tokenized": False,
+    "corpus_share": 0.8,
+    "min_count": 6,
+    "window": 3,
+    "dimensions": 12,
+    "seed": 4,
+    "sources": ["ppmi", "log"],
+    "targets": ["glove", "cbow"],
+    "counts.dyn": "linear",
+    "counts.sub": "clean",
+    "counts.sub_threshold": 0.01,
+    "counts.del": True,
+    "counts.cds": 0.75,
+    "counts.neg": 2,
+    "counts.unit_rows": True,
+    "training.backend": "native",
+    "training.epochs": 3,
+    "fit.l2": [0.1, 0.001],
+    "fit.passes": [2, 3],
+    "fit.curve_passes": 2,
+    "fit.tuning_columns": 4,
+    "fit.validation_words": 40,
+    "fit.test_words": 50,
+    "fit.further_words": 60,
+    "fit.exact": False,
+    "benchmarks": ["ws", "own.txt"],
+    "groups": {"days": ["monday", "friday", "sunday"], "jobs": ["police", "minister", "leader"]},
+}
+NOT_VARIED = {
+    *("name", "seeds", "sweep", "threads", "require_benchmarks", "wordnet", "group_figures"),
+    *("counts.shards", "counts.memory", "fit.shards"),
+    *("training.glove_backend", "training.reproducible"),  # they are part of a TrainSpec
+}
+
+
+@pytest.fixture(scope="module")
+def swept(study, tmp_path_factory):
+    project = study.copy(tmp_path_factory.mktemp("sweep") / "project", results=False)
+    project.configure(**PAIRS, sweep=SWEEP)
+    (project.folder / "output.txt").write_text(project.run())
+    return project
+
+
+def test_a_run_equals_the_plain_run_whichever_keys_are_swept(study, tmp_path):
+    values = config_values(Config())
+    keys = {f"{part}.{key}" for part in ("counts", "training", "fit") for key in values[part]}
+    assert (keys | set(values)) - {*SECTIONS} - NOT_VARIED <= set(OTHER_VALUES)
+
+    project = study.copy(tmp_path / "project")
+    (project.folder / "other.txt").write_text(project.corpus.read_text().replace(" of ", " Or, "))
+    (project.folder / "own.txt").write_text("said says 9\nmonday friday 7\nwas minister 1\n")
+    project.configure(sweep={key: [value] for key, value in OTHER_VALUES.items()})
+    project.run()
+    [folder] = project.table("sweep_runs")["run"]
+
+    config = {}
+    for key, value in OTHER_VALUES.items():
+        section, _, inner = key.partition(".")
+        config[section] = config.get(section, {}) | {inner: value} if inner else value
+    project.configure(**config)
+    project.run()
+    plain = Project(project.folder, "other").tables()
+    assert Project(project.folder, f"lee_e/runs/{folder}").tables() == plain
+    assert len(plain) > 20
+
+
+def test_shared_steps_run_once(swept):
+    output = (swept.folder / "output.txt").read_text()
+    jobs = {rule: output.count(f"rule {rule}:") for rule in ("tokenize", "count", "fit_exact")}
+    assert jobs == {"tokenize": 1, "count": 2, "fit_exact": 2 * (2 + 4)}
+    assert "the report is results/lee_e/sweep.html" in output
+
+
+def test_the_tables_repeat_each_runs_own(swept):
+    for name, own_name in (("sweep", "rmse"), ("sweep_claims", "claims")):
+        table = swept.table(name)
+        runs = table.groupby(["run", *SWEEP], sort=False)
+        assert [values[1:] for values, _ in runs] == [(8, 0.75), (8, 1), (6, 0.75), (6, 1)]
+        for (run, *_), rows in runs:
+            own = Project(swept.folder, f"lee_e/runs/{run}").table(own_name)
+            assert list(table) == ["run", *SWEEP, *own]
+            repeated = rows[own.columns].head(len(own)).reset_index(drop=True)
+            pd.testing.assert_frame_equal(repeated, own, check_dtype=False)
+
+
+def test_shared_rows_are_of_the_words_that_all_runs_hold_out(swept):
+    by_seed = []
+    for seed in ("", "seeds/1/"):
+        first, second = (
+            read_table(swept.results / f"{run}{seed}pairs/log/cbow/errors.tsv")
+            .query("split in ('test', 'further')")
+            .set_index("word")
+            for run in ("", "runs/min_count-6/")
+        )
+        words = second.loc[second.index.intersection(first.index)]
+        assert len(words) > 0.7 * len(first)
+        by_seed.append(1 - np.sum(words["sgd"] ** 2) / np.sum(words["mean"] ** 2))
+    rows = swept.table("sweep").query("split == 'shared' and method == 'sgd' and source == 'log'")
+    assert rows["words"].nunique() == 1
+    found = rows.query("min_count == 6")["r2"].tolist()
+    assert found == pytest.approx([np.mean(by_seed)] * 2, rel=1e-4)
+
+
+def test_the_page_has_a_figure_for_each_key_and_leads_to_each_run(swept):
+    page = Page((swept.results / "sweep.html").read_text())
+    assert len(page.values("src")) == 2
+    assert (swept.results / "figures/sweep_counts_cds.pdf").exists()
+    links = [link for link in page.values("href") if link.startswith("runs/")]
+    assert len(links) == 4
+    for link in links:
+        assert (swept.results / link).with_name("pairs").joinpath("ppmi/cbow/map").is_dir()
+        assert "R² of" in (swept.results / link).read_text()
+
+
+def test_adding_a_value_runs_only_what_is_new(swept, tmp_path):
+    project = swept.copy(tmp_path / "project")
+    assert not project.planned()
+    project.configure(**PAIRS, sweep=SWEEP | {"counts.cds": [0.5, 0.75, 1]})
+    outputs = [line for line in project.run("--dry-run").splitlines() if "  output: " in line]
+    assert len([line for line in outputs if "cds-0.5" not in line]) == 2  # the sweep's own steps
+    assert not [line for line in outputs if "/trained/" in line or "log/cbow/fits" in line]
+    project.configure(**PAIRS, sweep=SWEEP | {"counts.cds": [1]})
+    assert set(project.planned()) == {"sweep_tables", "sweep_report", "all"}
+
+
+def test_each_run_trains_with_its_own_backend(copy):
+    copy.configure(sweep={"training.backend": ["packages", "native"], "window": [2, 5]})
+    jobs = copy.planned()
+    rules = ("train_word2vec", "glove_python", "train_native_word2vec", "train_glove")
+    assert [jobs[rule] for rule in rules] == [2, 1, 4, 2]
+
+
+def test_a_bad_sweep_stops_before_any_job(copy):
+    output = copy.run("--config", "sweep={windw: [2, 5]}", succeeds=False)
+    assert output.count("countbridge: error: config: in `sweep`, unknown key `windw`") == 1
+    assert "Traceback" not in output

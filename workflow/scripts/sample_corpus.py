@@ -1,0 +1,12 @@
+"""Keep a share of the corpus."""
+
+from countbridge._text.share import share_of
+from countbridge._text.tokens import read_tokens, write_tokens
+from countbridge._workflow.step import step
+
+with step(snakemake):
+    params = snakemake.params
+    [out] = snakemake.output
+    write_tokens(
+        out, share_of(read_tokens(snakemake.input[0]), params.share, params.seed, near=out)
+    )
