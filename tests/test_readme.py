@@ -58,8 +58,8 @@ def test_the_workflows_commands(first_study, tmp_path):
         shell(command, project.folder)
     pages = {page.parent.name: page.read_text() for page in project.folder.glob("results/*/*.html")}
     assert set(pages) == {"lee_e", "quick", "my_texts"}
-    assert all("From counts to embeddings" in page for page in pages.values())
-    assert "Hyperparameters (Levy" in pages["lee_e"]
+    assert all("Can word counts predict" in page for page in pages.values())
+    assert "Which settings make good" in pages["lee_e"]
 
 
 @pytest.mark.slow

@@ -13,7 +13,7 @@ from countbridge._io.tsv import read_table
 
 HOSTILE = "</script><img src=x onerror=alert(1)>$\\frac$"
 ALWAYS = {"contrasts.tsv", "neighbours.tsv", "passages.tsv", "report.html", "settings.json"}
-ALWAYS |= {"intervals.png", "intervals.svg"}
+ALWAYS |= {"intervals.png", "intervals.svg", "intervals.pdf"}
 
 
 @pytest.fixture

@@ -90,6 +90,7 @@ config:
   name: every_key
   text: {format: csv, encoding: cp1252, tokenized: true, join_lines: true, field: body, column: 2,
     social: true, strip_markup: true, skip_bad_bytes: true}
+  corpus_share: 0.5
   min_count: 2
   window: 3
   dimensions: 8
@@ -124,7 +125,7 @@ config:
     part: 0.5
     map_columns: 2
 
-presets: paper quick text8 wikitext103
+presets: ecco paper quick text8 wikitext103
 profiles: default slurm cluster-generic
 
 # Every file in the archives of data/ is a target too.
@@ -134,7 +135,8 @@ rules: >-
   glove_python_vectors tune fit_shard join_shards fit_exact save_map benchmark_sets
   errors error_tables score_original score_predicted score_table wordnet word_tables group_tables
   claims environment provenance report levy_score levy_tables levy_map levy_map_tables
-  levy_provenance levy_report train_native_word2vec beyond
+  levy_provenance levy_report train_native_word2vec beyond sample_corpus run_report sweep_tables
+  sweep_report
 
 # Under results/{corpus}/.
 tables:

@@ -62,7 +62,7 @@ def test_the_tables_recover_the_planted_sizes(tmp_path):
     verdicts = tables["beyond_claims"]["verdict"].tolist()
     assert verdicts == ["holds", "holds", "holds", "fails", "fails"]
 
-    inputs = {"tables": sorted(tmp_path.glob("tables/*.tsv"))}
+    inputs = {"tables": sorted(tmp_path.glob("tables/*.tsv")), "vocab": tmp_path / "vocab.tsv"}
     run_script("beyond_report", inputs, {"section": tmp_path / "sections/beyond"})
     ceiling = only(tables["beyond_ceiling"], target="cbow", split="further")["r2"]
     assert f"{ceiling:.3f}" in (tmp_path / "tables/latex/beyond_scores.tex").read_text()
@@ -74,5 +74,5 @@ def test_the_tables_recover_the_planted_sizes(tmp_path):
 def test_the_other_verdicts(tmp_path):
     tables, _ = run_study(tmp_path, {"nonlinear": 0.95, "local": 1.1, "shared": 1}, ["cbow"])
     claims = tables["beyond_claims"]
-    assert claims["verdict"].tolist() == ["holds", "fails", "fails", "unclear", "holds"]
+    assert claims["verdict"].tolist() == ["holds", "fails", "fails", "not applicable", "holds"]
     assert claims["measured"][3].startswith("Does not apply")

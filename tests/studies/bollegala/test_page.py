@@ -124,7 +124,7 @@ def test_either_study_keeps_the_other_on_the_page_and_flags_it_when_stale(tmp_pa
     (tmp_path / "vocab.tsv").write_text("one")
     assert "levy found" in published("levy")
     text = published("mapping")
-    assert text.index("mapping found") < text.index("levy found") < text.index("<b>")
+    assert text.index("mapping found") < text.index("<b>") < text.index("levy found")
     assert "up to date" not in text
     (tmp_path / "vocab.tsv").write_text("another")
     assert "./run levy brings it up to date" in published("mapping")

@@ -87,11 +87,12 @@ def test_a_released_split_is_kept_until_its_words_or_benchmarks_change(tmp_path)
     stored = (results / "split.tsv").read_bytes()
     word = read_table(results / "split.tsv").query("split == 'test'")["word"].iloc[0]
 
-    def drawn(*own_benchmarks):
+    def drawn(*more):
+        own = [tmp_path / "pairs.txt", tmp_path / "analogies.txt", *more]
         inputs = {
             "vocab": results / "vocab.tsv",
             "vectors": [],
-            "own_benchmarks": [*own_benchmarks],
+            "own_benchmarks": own,
         }
         run_script("split", inputs, results / "split.tsv", sizes=sizes, seed=config["seed"])
         return (results / "split.tsv").read_bytes()

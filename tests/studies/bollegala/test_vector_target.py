@@ -30,7 +30,8 @@ def test_the_split_and_the_coverage_are_of_the_shared_words(tmp_path):
     write(tmp_path / "v.txt", WORDS[:300])
     run_script("import_vectors", [vocab, tmp_path / "v.txt"], folder)
     inputs = {"vocab": vocab, "vectors": folder, "own_benchmarks": []}
-    run_script("split", inputs, tmp_path / "split.tsv", validation=9, test=12, further=30, seed=0)
+    sizes = {"validation": 9, "test": 12, "further": 30}
+    run_script("split", inputs, tmp_path / "split.tsv", sizes=sizes, seed=0)
     split = read_table(tmp_path / "split.tsv")["split"]
     assert set(split[300:]) == {"absent"}
     assert split[:300].value_counts().to_dict() == {

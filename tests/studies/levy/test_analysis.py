@@ -150,16 +150,18 @@ def test_choosing_among_equal_settings_gains_nothing():
         (50, LevyConfig(methods="ppmi", vary=(), part=1), "leaves out"),
     ],
 )
-def test_what_was_not_measured_is_unclear_and_says_why(items, config, reason):
+def test_what_was_not_measured_is_not_applicable_and_says_why(items, config, reason):
     claims = claim_table(case_table(planted_book(as_in_the_slides, items, config)))
     claims = claims[~claims["claim"].str.startswith("CosMul")]
-    assert set(claims["verdict"]) == {"unclear"}
+    assert set(claims["verdict"]) == {"not applicable"}
     assert set(claims["measured"].str.findall("covers under|leaves out").sum()) == {reason}
 
 
 @pytest.mark.parametrize("items", [0, 40])
 def test_the_report_shows_what_was_measured_and_names_what_was_not(tmp_path, items):
-    settings = study_settings(LevyConfig(vary=("win", "eig", "cds")))
+    settings = study_settings(
+        LevyConfig(vary=("win", "eig", "cds"), extra=[{"method": "ppmi", "win": 3}])
+    )
     difficulty = np.arange(items) / 40
     scores = {
         s.name: [scored(difficulty < as_in_the_slides(s, *each), each) for each in MEASURES]
@@ -173,11 +175,13 @@ def test_the_report_shows_what_was_measured_and_names_what_was_not(tmp_path, ite
     }
     run_script("levy_tables", tmp_path / "scores", out, grid=settings, seed=0)
     run_script("levy_map_tables", [], [out[name] for name in LEVY_MAP_TABLES], sources=[], seed=0)
-    inputs, outputs = {"tables": list(out.values())}, {"section": tmp_path / "sections/levy"}
+    inputs = {"tables": list(out.values()), "vocab": tmp_path / "vocab.tsv"}
+    outputs = {"section": tmp_path / "sections/levy"}
     run_script("levy_report", inputs, outputs, config=LevyConfig(map_columns=0), dimensions=8)
 
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     latex = (tmp_path / "tables" / "latex" / "levy_analogies.tex").read_text()
     assert "this run lacks ws_sim" in page
+    assert ("win = 3" in (tmp_path / "figures/levy_effects.svg").read_text()) == bool(items)
     assert ("covers too few benchmark items" in page) == (not items)
     assert (r"2 & SGNS & .650 & \textbf{.650} & \textit{.676}" in latex) == bool(items)

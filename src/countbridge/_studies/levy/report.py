@@ -160,11 +160,16 @@ def _largest_effects(effects: pd.DataFrame) -> Iterator[str]:
             yield f"No single change clearly {way}."
             continue
         row = averages.loc[averages.loc[clear, "change"].abs().idxmax()]
-        change = _CHANGES[row["hyperparameter"], row["value"]]
+        change = _described(row["hyperparameter"], row["value"])
         yield (
             f"The change that {way} most is “{change}”, which moves the score of "
             f"{METHOD_NAMES[row['method']]} by {signed(row['change'], 2)}."
         )
+
+
+def _described(hyperparameter: str, value: str) -> str:
+    """`levy.extra` may bring any value."""
+    return _CHANGES.get((hyperparameter, value), f"{hyperparameter} = {value}")
 
 
 def _best_method(best: pd.DataFrame) -> str:
@@ -302,7 +307,9 @@ def _cross_study(config: LevyConfig) -> str:
 def effects_figure(effects: pd.DataFrame) -> Images:
     """A row for each value that a hyperparameter was changed to."""
     averages = effects[effects["benchmark"] == "average"].set_index(["hyperparameter", "value"])
-    rows = [change for change in _CHANGES if change in averages.index]
+    rows = [
+        change for change in dict.fromkeys([*_CHANGES, *averages.index]) if change in averages.index
+    ]
     if not rows:
         return empty_figure("No hyperparameter was scored on a benchmark.")
     series = {
@@ -312,7 +319,7 @@ def effects_figure(effects: pd.DataFrame) -> Images:
     }
     with column_drawing(0.7 + 0.24 * len(rows)) as figure:
         axes = figure.subplots()
-        dot_plot(axes, [_CHANGES[change] for change in rows], series)
+        dot_plot(axes, [_described(*change) for change in rows], series)
         axes.set_xlabel("change in average score")
         figure.legend(loc="outside upper center", ncols=4)
         return rendered_formats(figure)
