@@ -64,7 +64,7 @@ def test_seeds_a_file_and_beyond(copy):
     assert (scores.loc["linear", "rmse"] <= 1.0001 * sgd["rmse"]).all()
     page = (results / "report.html").read_text()
     assert all(
-        part in page for part in ("Past the linear map", "Holds on 2 of 2 seeds", "shared words")
+        part in page for part in ("Can a richer map", "Holds on 2 of 2 seeds", "shared words")
     )
 
     jobs = copy.planned("all", "beyond", "levy")

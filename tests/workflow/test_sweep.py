@@ -12,7 +12,7 @@ from countbridge._io.tsv import read_table
 pytestmark = [pytest.mark.workflow, pytest.mark.slow]
 
 PAIRS = {"sources": ["log", "ppmi"], "targets": ["cbow"], "benchmarks": ["ws"], "seeds": [0, 1]}
-SWEEP = {"min_count": [8, 6], "counts.cds": [0.75, 1]}
+SWEEP = {"counts.cds": [0.75, 1], "min_count": [8, 6]}
 
 # Another value for every key that can change a result of the first study
 OTHER_VALUES = {
@@ -94,7 +94,7 @@ def test_the_tables_repeat_each_runs_own(swept):
     for name, own_name in (("sweep", "rmse"), ("sweep_claims", "claims")):
         table = swept.table(name)
         runs = table.groupby(["run", *SWEEP], sort=False)
-        assert [values[1:] for values, _ in runs] == [(8, 0.75), (8, 1), (6, 0.75), (6, 1)]
+        assert [values[1:] for values, _ in runs] == [(0.75, 8), (0.75, 6), (1, 8), (1, 6)]
         for (run, *_), rows in runs:
             own = Project(swept.folder, f"lee_e/runs/{run}").table(own_name)
             assert list(table) == ["run", *SWEEP, *own]

@@ -41,6 +41,8 @@ configfile: CONFIG_FILE
 
 
 IS_MAIN, IS_DRY_RUN = internals.is_main_process(workflow), internals.is_dry_run(workflow)
+OPTIONS = {argument.partition("=")[0] for argument in sys.argv}
+ONLY_REPORTS = "--report" in OPTIONS and "--report-after-run" not in OPTIONS
 SWEEP, INPUTS = checked(launch, config, PROJECT, IS_MAIN, IS_DRY_RUN, quiet=not IS_MAIN)
 PLAN = make_plan(SWEEP)  # of the config as it is, whatever a sweep changes
 SWEPT_PLANS = [make_plan(SWEEP, run) for run in SWEEP.runs]
@@ -137,6 +139,8 @@ def seed_tables(*names, of=SEED):
 
 def for_snakemakes_report(path):
     """Mark a figure for `--report`. Its caption is the file in ../report/ that its name holds."""
+    if ONLY_REPORTS and not os.path.exists(path):  # such as the PDF of an older release's figure
+        return path
     name, suffix = Path(path).name.rsplit(".", 1)
     kind = figure_kind(name)
     return report(
@@ -154,7 +158,7 @@ def figure_files(names):
 
 def figures_so_far():
     """`--report` sees only what its target needs, so there `all` needs every study's figures."""
-    if not any(argument.partition("=")[0] == "--report" for argument in sys.argv):
+    if not ONLY_REPORTS:
         return []
     files = sorted(Path(OUT).glob("figures/[!.]*.*"))
     return [for_snakemakes_report(str(file)) for file in files if figure_kind(file.stem)]
