@@ -80,3 +80,8 @@ def require_gensim(user: str) -> None:
     """Refuse the work of `user` where gensim is not installed."""
     if not find_spec("gensim"):
         raise CountbridgeError(f"{user} {NEEDS_GENSIM}")
+
+
+def damaged(path: object, cause: str) -> CountbridgeError:
+    """The error for a file that the workflow wrote, and can write again."""
+    return CountbridgeError(f"{path}: is damaged ({cause}); delete it and run again")

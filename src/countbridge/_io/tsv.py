@@ -13,7 +13,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from countbridge._errors import CountbridgeError
+from countbridge._errors import CountbridgeError, damaged
 from countbridge._io.atomic import write_text
 from countbridge._io.migrations import is_from_before_escapes
 from countbridge._io.paths import StrPath
@@ -102,11 +102,6 @@ def _lines(path: StrPath, escapes: bool) -> list[str]:
     if rest or len({line.count("\t") for line in lines}) != 1:
         raise damaged(path, "a row is cut short")
     return lines
-
-
-def damaged(path: StrPath, cause: str) -> CountbridgeError:
-    """The error for a table that the workflow wrote, and can write again."""
-    return CountbridgeError(f"{path}: is damaged ({cause}); delete it and run again")
 
 
 def _text(rows: Iterable[Iterable[object]], escapes: bool) -> str:

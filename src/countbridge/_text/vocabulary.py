@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from countbridge._errors import CountbridgeError
+from countbridge._errors import CountbridgeError, damaged
 from countbridge._io.atomic import write_text
 from countbridge._io.paths import StrPath
 from countbridge._text.tokens import Tokens
@@ -91,4 +91,4 @@ def read_vocab(path: StrPath) -> Vocabulary:
                     raise ValueError(f"line {rank + 1} is not a word, its count and rank {rank}")
         return Vocabulary(words, np.array(counts, np.int64))
     except (ValueError, OverflowError) as error:
-        raise CountbridgeError(f"{path}: is damaged ({error}); delete it and run again") from None
+        raise damaged(path, str(error)) from None

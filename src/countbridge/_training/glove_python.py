@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from countbridge._errors import ERROR_PREFIX, CountbridgeError
+from countbridge._errors import ERROR_PREFIX, CountbridgeError, damaged
 from countbridge._io.atomic import atomic_file
 from countbridge._io.paths import StrPath
 from countbridge._training.model import TrainedModel
@@ -58,7 +58,7 @@ def read_solution(path: StrPath, size: int, dim: int) -> TrainedModel:
         if vectors.shape != (size, dim):
             raise ValueError(f"it has shape {vectors.shape}, not {(size, dim)}")
     except (ValueError, EOFError, KeyError, zipfile.BadZipFile) as error:
-        raise CountbridgeError(f"{path}: is damaged ({error}); delete it and run again") from None
+        raise damaged(path, str(error)) from None
     return TrainedModel(vectors)
 
 

@@ -178,7 +178,7 @@ def related_words(study: StudyTables) -> str:
         )
     return (
         f"From {title(source)}, the words of {alike} are more alike than chance for every target."
-        + ("" if always.all() else f" Those of {others} are not.")
+        + ("" if always.all() else f" For {others}, that is not clear.")
     )
 
 

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from countbridge._counting.stored import read_explicit
-from countbridge._errors import CountbridgeError
+from countbridge._errors import CountbridgeError, damaged
 from countbridge._io.paths import StrPath
-from countbridge._io.tsv import damaged, read_columns, write_rows
+from countbridge._io.tsv import read_columns, write_rows
 from countbridge._solvers.tuning import SETS, Problem, Split
 from countbridge._text.characters import normalize_word
 from countbridge._training.model import read_trained

@@ -49,7 +49,7 @@ def sweep_report(tables: SweepTables, keys: Sequence[str]) -> Report:
 
 def _summary(tables: SweepTables, keys: Sequence[str], picture: Picture) -> Iterator[Block]:
     sources, targets = map(dict.fromkeys, zip(*tables.pairs, strict=True))
-    words = tables.errors["words"]
+    words, same = tables.errors["words"], "" if "seed" in keys else "the same "
     findings = [
         _best_run(tables, keys),
         *(_effect(tables, key) for key in keys[:_MOST_KEYS_IN_SUMMARY]),
@@ -59,10 +59,10 @@ def _summary(tables: SweepTables, keys: Sequence[str], picture: Picture) -> Iter
     yield Summary(
         f"This sweep has {len(tables.sweep_runs)} runs of the study of Bollegala et al. (2017), "
         f"with different settings. {vectors_explained(sources, targets)} Each run fitted linear "
-        "maps from the counts to the trained vectors. They are compared on the same "
-        f"{span(words, whole)} words, which no map has seen. R² is the share of the variation in "
-        "those words' vectors that a map explains: 1 is perfect, and 0 is no better than guessing "
-        "the average vector.",
+        "maps from the counts to the trained vectors. They are compared on "
+        f"{same}{span(words, whole)} words that they have not seen. R² is the share of the "
+        "variation in those words' vectors that a map explains: 1 is perfect, and 0 is no better "
+        "than guessing the average vector.",
         [*findings, _changed_verdicts(tables)],
         picture,
     )
