@@ -6,10 +6,15 @@ import countbridge as cb
 
 
 @pytest.fixture(scope="session")
-def senses(world):
-    """Two common words of opposite meanings."""
+def common(world):
+    """The commonest words."""
     counts = pd.Series([word for line in world.lines for word in line]).value_counts()
-    common = list(counts.index[:60])
+    return list(counts.index[:60])
+
+
+@pytest.fixture(scope="session")
+def senses(world, common):
+    """Two common words of opposite meanings."""
     return common[20], world.truth.neighbours(common[20], 59, among=common)["word"].iloc[-1]
 
 

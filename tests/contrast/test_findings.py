@@ -22,7 +22,7 @@ from countbridge._text.tokenizer import tokenize_corpus
     st.sampled_from([("a",), ("a", "b")]),
 )
 def test_windows_are_those_of_a_plain_count(lines, phrase):
-    concordance = Concordance(tokenize_corpus(lines, TextSpec(), 1), "abcd")
+    concordance = Concordance(tokenize_corpus(lines, TextSpec(), 1), "abcd", window=10)
     expected = []
     for line in lines:
         for at in (at for at in range(len(line)) if tuple(line[at : at + len(phrase)]) == phrase):

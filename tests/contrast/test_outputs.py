@@ -1,6 +1,7 @@
 """The command, and the folder that it writes."""
 
 import json
+import re
 import shutil
 
 import pandas as pd
@@ -13,15 +14,15 @@ from countbridge._io.tsv import read_table
 
 HOSTILE = "</script><img src=x onerror=alert(1)>$\\frac$"
 ALWAYS = {"contrasts.tsv", "neighbours.tsv", "passages.tsv", "report.html", "settings.json"}
-ALWAYS |= {"intervals.png", "intervals.svg", "intervals.pdf"}
+ALWAYS |= {"intervals.png", "intervals.svg", "intervals.pdf", "vectors.tsv"}
 
 
 @pytest.fixture
-def run(command, speeches, world, tmp_path, monkeypatch):
+def run(command, common, speeches, world, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     speeches.to_csv("a.csv", index=False)
     cb.write_vectors(world.truth, "vectors.txt")
-    return lambda flags: command("contrast", "--corpus", "a.csv", *flags.split())
+    return lambda flags: command("contrast", "--corpus", "a.csv", *flags.format(*common).split())
 
 
 def test_the_command_writes_what_python_gives(run, by_party, tmp_path):
@@ -149,3 +150,68 @@ def test_a_browser_shows_the_figure_and_searches_the_rows(hostile, tmp_path):
     [width], word = in_browser(hostile / "report.html", script, tmp_path)
     assert width > 300
     assert word == HOSTILE.replace(" ", "/")
+
+
+DIRECTED = "--word bank {5} --vectors vectors.txt --out out --near {1} {2} --axis {3},{4}:{6}"
+
+
+def test_nearness_axes_and_vectors_are_written_as_python_gives_them(common, run, ask, tmp_path):
+    assert (
+        run(f"--by party --reference r --window 4 --export unit --unit speaker {DIRECTED}")[0] == 0
+    )
+    result = ask(reference="R", window=4, unit="speaker")
+    tables = {
+        "similarity": result.similarity("bank", [common[1], common[2]]),
+        "axes": result.axis("bank", [common[3], common[4]], common[6]),
+        "vectors": result.vectors("bank", "unit").to_frame(),
+    }
+    for name, table in tables.items():
+        table = table.drop(columns=["q", "note", "line", "file", "unit"], errors="ignore")
+        written = read_table(f"out/{name}.tsv", ["word", "key", "speaker"]).query("word == 'bank'")
+        assert_frame_equal(written[list(table)], table, rtol=1e-4, atol=1e-6, check_dtype=False)
+    assert (tmp_path / "out/axes.pdf").read_bytes().startswith(b"%PDF")
+    assert run("--by party --word bank --vectors vectors.txt --out out")[0] == 0
+    assert {path.name for path in (tmp_path / "out").iterdir()} == ALWAYS
+
+
+def test_the_report_starts_with_findings_and_ends_with_this_runs_method(run, tmp_path):
+    status, printed, _ = run(f"--by year --within party --periods 1995 --window 7 {DIRECTED}")
+    assert status == 0
+    assert "year × party" in printed
+    html = (tmp_path / "out/report.html").read_text()
+    headings = re.findall(r"<(?:h\d[^>]*|summary|figcaption)>(.*?)<", html)
+    assert len(set(headings)) == len(headings) > 10
+    text = Page(html).text
+    assert text.index("The trend with year") < text.index("distance [95%]")
+    method = text[text.index("We analysed 1,000 documents (40,000 tokens)") :]
+    for part in ("up to 7 words", "1990 to 1994 and 1995 to 1999", "Kozlowski, Taddy and Evans"):
+        assert part in method
+    decimals = re.findall(r'<td class="number">[^<]*?\.(\d+)', html)
+    assert set(map(len, decimals)) == {3}
+    assert len(Page(html).values("src")) == 4
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--by party --reference Green", "is no label; they are 'D', 'R'"),
+        ("--by party --axis {1},{2}", "needs two sides"),
+        ("--by party --axis {1}:", "each side"),
+        ("--by party --axis {1}:nope,nada", "loses a whole side: there is none for 'nope', 'nada'"),
+        ("--by party --axis {1},{2}:{2},{1}", "same words on both sides"),
+        ("--by party --near nope", "no concept has a vector: there is none for 'nope'"),
+        ("--by party --periods 3", "has no periods"),
+        ("--by year --periods 1", "from 2 to 100"),
+        ("--by year --periods 2050", "runs from 1990 to 1999"),
+        ("--by year --periods soon", "'soon' is no value"),
+        ("--by year --within year", "both --by and --within"),
+        ("--by year --within speaker", "limit for --within is 20"),
+        ("--by speaker --as-groups speaker --all-pairs", "780 comparisons"),
+        ("--by party --window 101", "limit is 100"),
+    ],
+)
+def test_a_bad_option_gets_one_line(run, tmp_path, flags, message):
+    status, _, error = run(f"{flags} --word bank --vectors vectors.txt --out out")
+    assert (status, error.count("\n")) == (1, 1)
+    assert message in error
+    assert not (tmp_path / "out").exists()

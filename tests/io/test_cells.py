@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -47,16 +47,16 @@ DATES = [datetime(1999, 1, 31, 12, 41) + timedelta(days=days) for days in (0, 70
     ],
 )
 def test_dates_in_any_one_format(format):
-    days = np.array(read_dates("c", [date.strftime(format) for date in DATES]))
-    assert days - days[0] == pytest.approx([0, 70, 400, 6000], abs=0 if "%d" in format else 31)
+    years = read_dates("c", [date.strftime(format) for date in DATES])
+    expected = [
+        d.year + (d.day_of_year - 1) / (365 + d.is_leap_year) for d in pd.to_datetime(DATES)
+    ]
+    assert years == pytest.approx(expected, abs=(0.9 if "%d" in format else 31) / 365)
 
 
 def test_quarters_and_sessions():
-    assert np.diff(read_dates("c", ["Q4 2019", "2020q1", "2020-Q3"])) == pytest.approx(
-        [91, 183], abs=1
-    )
-    days = np.array(read_dates("c", ["2012-13", "1999-00", "2001/2002"]))
-    assert days / 365.25 == pytest.approx([2012, 1999, 2001])
+    assert read_dates("c", ["Q4 2019", "2020q1", "2020-Q3"]) == [2019.75, 2020, 2020.5]
+    assert read_dates("c", ["2012-13", "1999-00", "2001/2002"]) == [2012, 1999, 2001]
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,8 @@ calls:
   compare: (a, b, *, seed=0, threads=None)
   contrast: >-
     (corpus, *, by, words=None, vectors=None, control=None, unit=None, as_groups=None,
-    as_number=None, missing=None, min_count=10, seed=0, threads=None, **text)
+    as_number=None, missing=None, reference=None, all_pairs=False, within=None, metadata=None,
+    near=None, axis=None, window=10, periods=None, min_count=10, seed=0, threads=None, **text)
   evaluate: (vectors, benchmarks=None, *, data_dir=None, threads=None, skip_bad_rows=False)
   fit: (corpus, vectors, *, recipe='best', spelling=True, seed=0, threads=None, **text)
   load: (folder)
@@ -49,6 +50,15 @@ results:
     word term distance low high change p q occurrences units note ordinary excess_p excess_q
   contrast.neighbours("w0", top=10): word group kind rank neighbour cosine margin
   contrast.passages("w0", top=3): word group rank margin file line passage
+  contrast.similarity("w0", ["w1"]): >-
+    word group concept cosine low high difference p q difference_low difference_high reference
+    units note concept_occurrences
+  contrast.axis("w0", ["w1"], ["w2"]): >-
+    word group score low high difference p q difference_low difference_high reference units note
+    axis
+  contrast.vectors("w0", level="group").table: key group units uses
+  contrast.vectors("w0", level="use").to_frame(): key group unit file line
+  contrast.space.words:
   contrast.save:
 
 # CORPUS stands for these. After = come a flag's choices.
@@ -79,6 +89,8 @@ commands:
   contrast: >-
     CORPUS --by --control --unit --out --word --words --all-words --min-count --vectors --map --seed
     --threads --skip-bad-rows --vectors-encoding --vectors-words --as-groups --as-number --missing
+    --metadata --reference --all-pairs --within --near --axis --window --periods
+    --export=group,unit,use
   evaluate: >-
     VECTORS --benchmarks --data-dir --json --skip-bad-rows --threads --vectors-encoding
     --vectors-words

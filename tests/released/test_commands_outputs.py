@@ -63,7 +63,8 @@ def test_a_new_run_replaces_an_old_folder_and_keeps_its_columns(folder, command,
     before = {file: file.read_bytes() for file in (folder / out).iterdir()}
     columns = {file: list(pd.read_table(file, quoting=3)) for file in (folder / out).glob("*.tsv")}
     assert command(*line.split(), "--out", out)[0] == 0
-    assert {file for file in (folder / out).iterdir() if file.suffix != ".pdf"} == set(before)
+    added = {file.name for file in set((folder / out).iterdir()) ^ set(before)}
+    assert added <= {"intervals.pdf", "timeline.pdf", "vectors.tsv"}
     assert any(file.read_bytes() != content for file, content in before.items())
     for file, names in columns.items():
         assert list(pd.read_table(file, quoting=3))[: len(names)] == names

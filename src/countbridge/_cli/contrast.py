@@ -15,7 +15,7 @@ from countbridge._cli.options import (
     positive_int,
     text_options,
 )
-from countbridge._contrast.spec import ContrastSpec
+from countbridge._contrast.spec import MOST_LABELS, Axis, ContrastSpec
 from countbridge._errors import CountbridgeError, printable
 from countbridge._io.outputs import CONTRAST, claim_outputs
 from countbridge._io.paths import user_path
@@ -39,7 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         **many,
         required=True,
         metavar="COLUMN",
-        help="the groups, or a number such as the year; `file` makes each file a group",
+        help="the groups, or a number such as the year; `file` makes each file a group, and "
+        "`folder` each subfolder",
     )
     columns: dict[str, Any] = many | {"default": [], "metavar": "COLUMN"}
     add("--control", **columns, help="covariates to hold fixed")
@@ -51,6 +52,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="COLUMN",
         help="what is independent; `line` says that each line is (default: the document, or a "
         "long stretch of lines)",
+    )
+    add("--metadata", metavar="FILE", help="a table of covariates, with a row for each text file")
+    compared = parser.add_mutually_exclusive_group().add_argument
+    compared("--reference", metavar="LABEL", help="compare with this group (default: the first)")
+    compared("--all-pairs", action="store_true", help="compare every group with every other")
+    add(
+        "--within",
+        metavar="COLUMN",
+        help="compare within each of its groups, and test if they differ",
+    )
+    add("--near", **many, metavar="WORD", help="concepts, to give each group's cosine with")
+    add("--axis", **many, metavar="AXIS", help="a scale between words, such as good,fine:bad,poor")
+    add(
+        "--window",
+        type=positive_int,
+        default=ContrastSpec.window,
+        metavar="N",
+        help=f"words on each side of a use (default: {ContrastSpec.window})",
+    )
+    add(
+        "--periods",
+        **many,
+        metavar="N|EDGE",
+        help="how many periods a number is cut into (default: 5), or the values that start them",
+    )
+    add(
+        "--export",
+        choices=("group", "unit", "use"),
+        default="group",
+        help="what vectors.tsv has a row for (default: group)",
     )
     add("--out", required=True, metavar="DIR", help="for the tables, figures and report.html")
     which = parser.add_mutually_exclusive_group(required=True).add_argument
@@ -75,13 +106,16 @@ def run(arguments: argparse.Namespace) -> None:
     """Write the folder, and print its findings and the rows that stand out most."""
     from countbridge._bridge.api import load
     from countbridge._contrast.api import contrast
-    from countbridge._contrast.report import findings, leading
+    from countbridge._contrast.findings import leading
+    from countbridge._report.numbers import p_value
     from countbridge._text.word_lists import read_word_list
 
     if arguments.min_count and not arguments.all_words:
         raise CountbridgeError("--min-count goes with --all-words; leave it out")
     outputs = [user_path(arguments.out) / name for name in CONTRAST]
-    corpus = given_corpus(arguments, outputs, arguments.map, arguments.vectors, arguments.words)
+    corpus = given_corpus(
+        arguments, outputs, arguments.map, arguments.vectors, arguments.words, arguments.metadata
+    )
     claim_outputs(arguments.out, CONTRAST)
     vectors: Any = None
     if arguments.map is not None:
@@ -98,20 +132,34 @@ def run(arguments: argparse.Namespace) -> None:
         as_groups=arguments.as_groups,
         as_number=arguments.as_number,
         missing=arguments.missing,
+        reference=arguments.reference,
+        all_pairs=arguments.all_pairs,
+        within=arguments.within,
+        metadata=arguments.metadata,
+        near=arguments.near,
+        axis=arguments.axis and [Axis.parse(text).name for text in arguments.axis],
+        window=arguments.window,
+        periods=_periods(arguments.periods),
         min_count=arguments.min_count or ContrastSpec.min_count,
         seed=arguments.seed,
         threads=arguments.threads,
         **text_options(arguments),
     )
-    result.save(arguments.out)
-    for paragraph in findings(result.table):
-        print(textwrap.fill(paragraph.replace("`", ""), 100), end="\n\n")
+    for finding in result._saved(arguments.out, arguments.export):
+        print(textwrap.fill(finding, 100), end="\n\n")
     shown = result.table if len(result.table) <= _ROWS_SHOWN else leading(result.table, _ROWS_SHOWN)
     shown = shown[_COLUMNS_SHOWN]
     shown = shown.assign(**{name: shown[name].map(printable) for name in ("word", "term", "note")})
-    formats = dict.fromkeys(("excess_q", "q"), "{:.2g}".format) | {"change": "{:z.2f}".format}
+    formats = dict.fromkeys(("excess_q", "q"), p_value) | {"change": "{:z.2f}".format}
     print(
-        shown.to_string(index=False, na_rep="NA", float_format="{:z.4f}".format, formatters=formats)
+        shown.to_string(index=False, na_rep="NA", float_format="{:z.3f}".format, formatters=formats)
     )
     rows = f"{len(result.table):,} rows"
     print(f"{printable(arguments.out)}: has all {rows}; open report.html there.", file=sys.stderr)
+
+
+def _periods(given: list[str] | None) -> int | list[str] | None:
+    """One small whole number counts the periods. Anything else is their edges."""
+    if given and len(given) == 1 and given[0] in map(str, range(MOST_LABELS + 1)):
+        return int(given[0])
+    return given

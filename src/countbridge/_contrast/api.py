@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from functools import partial
-from typing import Any
+from functools import cached_property, partial
+from numbers import Integral
+from typing import Any, get_args
 
 import pandas as pd
 
 from countbridge._bridge.api import Bridge
 from countbridge._contrast import details
+from countbridge._contrast.concepts import Asked, axis_for, concepts_for
 from countbridge._contrast.corpus import DocumentMeans, EmbeddedCorpus, embed_corpus
-from countbridge._contrast.spec import ContrastSpec
+from countbridge._contrast.direction import axis_table, similarity_table
+from countbridge._contrast.export import Level, WordVectors, word_vectors
+from countbridge._contrast.spec import Axis, ContrastSpec
 from countbridge._contrast.table import contrast_table
 from countbridge._errors import CountbridgeError, require_whole, warn
 from countbridge._io.paths import StrPath
@@ -34,8 +38,8 @@ class Contrast:
             over all rows. A word with too few `units` has NA, and a `note`.
     """
 
-    def __init__(self, embedded: EmbeddedCorpus, table: pd.DataFrame) -> None:
-        self._embedded, self.table = embedded, table
+    def __init__(self, embedded: EmbeddedCorpus, table: pd.DataFrame, asked: Asked) -> None:
+        self._embedded, self.table, self._asked = embedded, table, asked
 
     def __repr__(self) -> str:
         return (
@@ -63,17 +67,82 @@ class Contrast:
         """
         return details.passages(self._embedded, word, self._sample(word, top), top)
 
-    def save(self, folder: StrPath) -> None:
+    def similarity(self, word: str, concepts: str | Iterable[str]) -> pd.DataFrame:
+        """Each group's `cosine` of a word with each concept, between `low` and `high` at 95%.
+
+        `difference` is from the reference group, and `p` tests it. Sampling noise is taken out, so
+        a small group's cosines are not lower merely because it is small.
+
+        Example:
+            >>> result.similarity("police", ["arrested"])["group"].tolist()
+            ['abroad', 'home']
+        """
+        sample, directions = self._sample(word), concepts_for(self._embedded, _words(concepts))
+        with one_blas_thread():
+            return similarity_table(self._embedded, word, sample, directions)
+
+    def axis(
+        self, word: str, positive: str | Iterable[str], negative: str | Iterable[str]
+    ) -> pd.DataFrame:
+        """Each group's `score` for a word, on a scale from the negative words to the positive.
+
+        It is the mean cosine of the word's uses with that axis. The other columns are as for
+        `similarity`.
+
+        Example:
+            >>> result.axis("police", ["peace"], ["war", "attack"])["group"].tolist()
+            ['abroad', 'home']
+        """
+        sample = self._sample(word)
+        direction = axis_for(self._embedded, Axis(_words(positive), _words(negative)))
+        with one_blas_thread():
+            return axis_table(self._embedded, word, sample, [direction])
+
+    def vectors(self, word: str, level: Level = "group") -> WordVectors:
+        """A word's vector in each "group" or "unit", or at each "use", as a `Space`.
+
+        Its `.table` has the covariates of each vector, and `.to_frame()` has both together. Only
+        the groups' vectors are adjusted for controls.
+
+        Example:
+            >>> result.vectors("police").words
+            ['abroad', 'home']
+        """
+        _require_level(level)
+        with one_blas_thread():
+            return word_vectors(self._embedded, self._sample(word), level)
+
+    @cached_property
+    def space(self) -> Space:
+        """The corpus's word vectors, centred and at length 1. `vectors` lie among these.
+
+        Example:
+            >>> len(result.space.neighbours(result.vectors("police")["home"], top=3))
+            3
+        """
+        return Space(self._embedded.embedder.words, self._embedded.embedder.vectors.copy())
+
+    def save(self, folder: StrPath, export: Level = "group") -> None:
         """Write the tables, the figures and `report.html`. Other files in the folder are kept.
+
+        Args:
+            folder: It is made if it is missing.
+            export: Whether `vectors.tsv` has a row for each "group", "unit" or "use".
 
         Example:
             >>> result.save("contrast")
         """
+        self._saved(folder, export)
+
+    def _saved(self, folder: StrPath, export: Level) -> list[str]:
+        """Returns the report's findings."""
         from countbridge._contrast.stored import write_contrast  # it loads matplotlib
 
-        write_contrast(folder, self._embedded, self.table)
+        _require_level(export)
+        with one_blas_thread():
+            return write_contrast(folder, self._embedded, self.table, self._asked, export)
 
-    def _sample(self, word: str, top: int) -> DocumentMeans:
+    def _sample(self, word: str, top: int = 1) -> DocumentMeans:
         require_whole("top", top, 1)
         if not isinstance(word, str) or not len(
             (sample := self._embedded.document_means(word)).uses
@@ -93,6 +162,14 @@ def contrast(
     as_groups: str | Iterable[str] | None = None,
     as_number: str | Iterable[str] | None = None,
     missing: object = None,
+    reference: object = None,
+    all_pairs: bool = False,
+    within: str | None = None,
+    metadata: StrPath | pd.DataFrame | None = None,
+    near: str | Iterable[str] | None = None,
+    axis: Any = None,
+    window: int = 10,
+    periods: int | Iterable[object] | None = None,
     min_count: int = 10,
     seed: int = 0,
     threads: int | None = None,
@@ -104,7 +181,7 @@ def contrast(
         corpus: A DataFrame, or files of CSV, TSV or JSON Lines. The texts are in the column
             `field`, by default "text".
         by: The column with the groups, or with a number such as the year. "file" makes each file
-            a group. With several columns, the groups are their combinations.
+            a group, and "folder" each subfolder. Several columns give their combinations.
         words: Words, phrases, or variants as "colour|color" or "immigr*". By default, all that
             occur `min_count` times, sorted by `change`.
         vectors: As for `fit`, or a `Bridge`. By default, vectors are trained on the corpus.
@@ -115,6 +192,14 @@ def contrast(
         as_groups: Columns whose numbers are codes for groups.
         as_number: Columns whose few whole numbers are a scale.
         missing: The values that stand for an empty cell, in place of NA and its usual spellings.
+        reference: The group that the others are compared with. By default, the first.
+        all_pairs: Compare every group with every other.
+        within: A column of groups. Each gets its own comparison, and a test says if those differ.
+        metadata: A table with the covariates of a folder of texts, and a column of file names.
+        near: Concepts, whose `similarity` to each word goes into what is saved.
+        axis: The same for an `axis`, as "good,fine:bad,poor" or as a pair of lists; or several.
+        window: The words on each side that make a use's vector.
+        periods: How many periods a number is cut into, or the values at which they start.
         min_count: Without `words`, leave out those that occur fewer times.
         seed: Of the shuffles.
         threads: By default all cores. The result does not depend on it.
@@ -138,6 +223,13 @@ def contrast(
         missing=None if missing is None else tuple(map(str, _one_or_more(missing))),
         min_count=min_count,
         seed=seed,
+        reference=None if reference is None else str(reference),
+        all_pairs=all_pairs,
+        within=within,
+        window=window,
+        periods=_periods(periods),
+        near=() if near is None else _words(near),
+        axes=_axes(axis),
     )
     words, reading = None if words is None else word_list(words), TextSpec(**text)
     if words == []:
@@ -152,7 +244,9 @@ def contrast(
         origin, read_vectors = name_of(vectors, "the vectors"), partial(as_space, vectors)
     workers = thread_count(threads)
     with one_blas_thread():  # so that the result is the same for any `threads`
-        embedded = embed_corpus(corpus, spec, reading, read_vectors, origin, workers)
+        embedded = embed_corpus(corpus, spec, metadata, reading, read_vectors, origin, workers)
+        concepts = concepts_for(embedded, spec.near) if spec.near else []
+        asked = Asked(concepts, [axis_for(embedded, each) for each in spec.axes])
         table = contrast_table(embedded, words or _common_words(embedded), workers)
     if words is None:
         table = table.sort_values("change", ascending=False, kind="stable", ignore_index=True)
@@ -162,13 +256,53 @@ def contrast(
         count = f"{len(untested):,} of {len(table):,} rows have no result"
         warn(f"{count} of the test, such as {_example(untested)}")
     table["note"] = [_with_matches(embedded, *row) for row in table[["word", "note"]].to_numpy()]
-    return Contrast(embedded, table)
+    return Contrast(embedded, table, asked)
 
 
 def _one_or_more(value: Any) -> tuple[Any, ...]:
     if value is None:
         return ()
     return tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
+
+
+def _words(given: str | Iterable[str]) -> tuple[str, ...]:
+    if not (words := word_list(_one_or_more(given))):
+        raise CountbridgeError(
+            "a list of concepts, or a side of an axis, is empty; name some words"
+        )
+    return tuple(words)
+
+
+def _axes(given: Any) -> tuple[Axis, ...]:
+    """One axis or several. Each is a text with a colon, or a pair of sides."""
+    axes = _one_or_more(given)
+    is_one_pair = len(axes) == 2 and not any(
+        not isinstance(word, str) or ":" in word for side in axes for word in _one_or_more(side)
+    )
+    found = []
+    for axis in [axes] if is_one_pair else axes:
+        if isinstance(axis, str):
+            found.append(Axis.parse(axis))
+        elif len(sides := _one_or_more(axis)) == 2:
+            found.append(Axis(*map(_words, sides)))
+        else:
+            raise CountbridgeError("an axis is a text such as 'good:bad', or a pair of lists")
+    return tuple(dict.fromkeys(found))
+
+
+def _periods(given: Any) -> int | tuple[str, ...] | None:
+    if given is None:
+        return None
+    if isinstance(given, Integral):
+        return int(given)
+    if not (edges := tuple(map(str, _one_or_more(given)))):
+        raise CountbridgeError("periods is empty; give their number, or the values that start them")
+    return edges
+
+
+def _require_level(level: str) -> None:
+    if level not in get_args(Level):
+        raise CountbridgeError(f"the level is {level!r:.40}, but must be group, unit or use")
 
 
 def _example(rows: pd.DataFrame) -> str:

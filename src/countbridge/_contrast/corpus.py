@@ -1,8 +1,11 @@
 """A corpus with its design and its vectors: all that is made once, to measure any word from."""
 
+import os
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,11 +14,15 @@ from scipy import sparse
 from countbridge._contrast.design import Design, build_design
 from countbridge._contrast.documents import Documents, read_documents
 from countbridge._contrast.embedding import Embedder, Uses, learn_embedder
+from countbridge._contrast.metadata import join_metadata
 from countbridge._contrast.spec import ContrastSpec
 from countbridge._errors import CountbridgeError
-from countbridge._spaces.matching import Matching, match_corpus
+from countbridge._io.paths import user_path
+from countbridge._native.matrices import unit_rows
+from countbridge._spaces.matching import Matching, Overlap, match_corpus
 from countbridge._spaces.space import Space
-from countbridge._text.corpus import Corpus
+from countbridge._text.corpus import Corpus, member_names
+from countbridge._text.files import corpus_files
 from countbridge._text.records import Covariates
 from countbridge._text.spec import TextSpec
 from countbridge._text.tokens import Tokens
@@ -50,9 +57,24 @@ class EmbeddedCorpus:
     starts: NDArray[np.int64]  # of the documents; a contiguous copy is quick to search
     design: Design
     embedder: Embedder
-    counts: Counter[str]
-    matching: Matching
+    overlap: Overlap
     origin: str  # of the vectors, in words
+    is_trained_here: bool
+
+    @property
+    def counts(self) -> Counter[str]:
+        """How often each word occurs."""
+        return self.overlap.counts
+
+    @property
+    def matching(self) -> Matching:
+        """How a word is brought into the corpus's form."""
+        return self.overlap.matching
+
+    def word_vectors(self, forms: list[str]) -> NDArray[np.float32]:
+        """As the embedder has them, for words that need not occur. Zeros for one with no vector."""
+        vectors = unit_rows(self.overlap.vectors(forms))
+        return np.asarray(unit_rows(vectors - self.embedder.centre) * vectors.any(1, keepdims=True))
 
     def variants(self, word: str) -> list[tuple[str, ...]]:
         """`word` may be a phrase, list variants as `colour|color`, or hold a star."""
@@ -83,6 +105,7 @@ class EmbeddedCorpus:
 def embed_corpus(
     corpus: Corpus,
     spec: ContrastSpec,
+    metadata: Any,
     text: TextSpec,
     read_vectors: Callable[[], Space] | None,
     origin: str,
@@ -92,13 +115,29 @@ def embed_corpus(
 
     Faults of the covariates are found before any vectors are read or trained.
     """
-    documents = read_documents(corpus, text, Covariates(spec.columns, spec.missing), threads)
+    covariates = Covariates(spec.columns, spec.missing)
+    if metadata is not None:
+        corpus = files = _files_beside(corpus, metadata)
+        join_metadata(metadata, member_names(files), covariates)
+    documents = read_documents(corpus, text, covariates, threads)
     design = build_design(documents, spec)
     space = read_vectors() if read_vectors else _trained(documents.tokens, spec.seed, threads)
     tokens, overlap = match_corpus(documents.tokens, space, origin, _FEWEST_SHARED)
-    starts, embedder = tokens.documents["start"].copy(), learn_embedder(tokens, overlap, threads)
+    starts = tokens.documents["start"].copy()
+    embedder = learn_embedder(tokens, overlap, spec.window, threads)
     return EmbeddedCorpus(
-        spec, documents, starts, design, embedder, overlap.counts, overlap.matching, origin
+        spec, documents, starts, design, embedder, overlap, origin, not read_vectors
+    )
+
+
+def _files_beside(corpus: Any, metadata: Any) -> list[Path]:
+    """The corpus's files, without the table of metadata if that lies among them."""
+    paths = [corpus] if isinstance(corpus, str | os.PathLike) else corpus
+    paths = list(paths) if isinstance(paths, Iterable) and not hasattr(paths, "iloc") else [None]
+    if not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise CountbridgeError("metadata is joined by file name, so give the corpus as files")
+    return corpus_files(
+        paths, [user_path(metadata)] if isinstance(metadata, str | os.PathLike) else []
     )
 
 

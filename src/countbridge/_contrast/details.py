@@ -32,7 +32,7 @@ def neighbours(corpus: EmbeddedCorpus, word: str, sample: DocumentMeans, top: in
         near = ids[np.argsort(-cosines[ids], kind="stable")[: _CANDIDATES * top]]
         apart = near[np.argsort(-margins[near], kind="stable")]
         kinds = {"nearest": near, "distinctive": apart[(margins[apart] > 0) & others.any()]}
-        name = corpus.design.group_names[group]
+        name = corpus.design.cell_names[group]
         rows += [
             (word, name, kind, rank, embedder.words[at], float(cosines[at]), float(margins[at]))
             for kind, listed in kinds.items()
@@ -45,7 +45,7 @@ def passages(corpus: EmbeddedCorpus, word: str, sample: DocumentMeans, top: int)
     """The uses with the widest margin over the other groups, each from another document."""
     tokens, files, rows = corpus.documents.tokens, corpus.documents.file_names, []
     for group, (meaning, others) in _meanings(corpus, sample).items():
-        mine = (corpus.design.groups[sample.use_documents] == group) & corpus.design.is_original[
+        mine = (corpus.design.cells(sample.use_documents) == group) & corpus.design.is_original[
             sample.use_documents
         ]
         uses, use_documents = sample.uses[mine], sample.use_documents[mine]
@@ -56,24 +56,31 @@ def passages(corpus: EmbeddedCorpus, word: str, sample: DocumentMeans, top: int)
         for rank, at in enumerate(order[firsts[:top]], 1):
             _, file, line = tokens.documents[use_documents[at]].item()
             text = corpus.documents.passage(uses.starts[at], uses.ends[at])
-            name = corpus.design.group_names[group]
+            name = corpus.design.cell_names[group]
             rows.append((word, name, rank, float(margins[at]), files[file], line, text))
     return pd.DataFrame(rows, columns=PASSAGES)
 
 
 def timeline(corpus: EmbeddedCorpus, word: str, sample: DocumentMeans) -> pd.DataFrame:
-    """Each later period's distance from the first one in which enough units use the word."""
+    """Each period's distance from the reference: by default the first with enough uses."""
     design, rows = corpus.design, []
-    first = reference_group(design.groups[sample.documents], design.units[sample.documents])
-    for group, name in list(enumerate(design.group_names))[first + 1 :]:
-        found = measure(corpus, word, sample, Term(name, group, first))
-        rows.append(vars(found) | {"group": name, "reference": design.group_names[first]})
+    periods = len(design.group_names)
+    for stratum in range(len(design.stratum_names) or 1):
+        documents = sample.documents[design.strata[sample.documents] == stratum]
+        first, start = design.reference, 0
+        if first is None:
+            first = start = reference_group(design.groups[documents], design.units[documents])
+        names = design.cell_names[stratum * periods :]
+        for group in (group for group in range(start, periods) if group != first):
+            term = Term(names[group], group, first, stratum if design.stratum_names else None)
+            found = vars(measure(corpus, word, sample, term))
+            rows.append(found | {"group": names[group], "reference": names[first]})
     return pd.DataFrame(rows, columns=TIMELINE)
 
 
 def _meanings(corpus: EmbeddedCorpus, sample: DocumentMeans) -> dict[int, tuple[_Vector, _Vector]]:
     """For each group that uses the word, its unit vector and the mean of the other groups'."""
-    groups, means = corpus.design.groups[sample.documents], {}
+    groups, means = corpus.design.cells(sample.documents), {}
     for group in np.unique(groups).tolist():
         mine = groups == group
         units, zeros = corpus.design.units[sample.documents[mine]], np.zeros((mine.sum(), 1))

@@ -14,9 +14,6 @@ from countbridge._solvers.products import multiply
 from countbridge._spaces.matching import Overlap
 from countbridge._text.tokens import LINE_END, Tokens
 
-WINDOW = 10  # words on each side, within the line
-_WEIGHTS = 1 / np.arange(1, WINDOW + 1, dtype=np.float32)
-
 _MOST_CONTEXTS = 100_000
 _TRAINING_WORDS, _TRAINING_USES = 5000, 100
 
@@ -41,7 +38,8 @@ class Uses:
 class Concordance:
     """An index of where each word stands. A word's number is its place in `words`."""
 
-    def __init__(self, tokens: Tokens, words: Sequence[str]) -> None:
+    def __init__(self, tokens: Tokens, words: Sequence[str], window: int) -> None:
+        self._weights = 1 / np.arange(1, window + 1, dtype=np.float32)
         self._numbers = {word: number for number, word in enumerate(words)}
         # Several types may be one word. LINE_END is -1, so it looks up the last entry.
         numbers = [self._numbers.get(form, LINE_END) for form in tokens.types]
@@ -68,12 +66,12 @@ class Concordance:
 
     def contexts(self, uses: Uses, known: int) -> sparse.csr_array:
         """A row for each use, which weighs its window's words among the first `known`."""
-        steps = np.arange(WINDOW)
+        steps = np.arange(len(self._weights))
         sides = [uses.starts[:, None] - 1 - steps, uses.ends[:, None] + steps]
         around = self._at(np.stack(sides, axis=1))
         kept = np.logical_and.accumulate(around != LINE_END, axis=2) & (around < known)
         kept &= around != uses.own[0] if len(uses.own) == 1 else ~np.isin(around, uses.own)
-        weights = np.broadcast_to(_WEIGHTS, kept.shape)
+        weights = np.broadcast_to(self._weights, kept.shape)
         parts = weights[kept], around[kept], row_offsets(kept.sum(axis=(1, 2)))
         return sparse.csr_array(parts, shape=(len(uses), known))
 
@@ -95,6 +93,7 @@ class Embedder:
     concordance: Concordance
     words: list[str]
     counts: NDArray[np.int64]
+    centre: _Matrix  # the mean of their vectors at unit length
     vectors: _Matrix  # centred, and at unit length
     contributions: _Matrix  # what a word adds to a use in whose window it stands
 
@@ -104,14 +103,15 @@ class Embedder:
         return np.asarray(unit_rows(contexts @ self.contributions))
 
 
-def learn_embedder(tokens: Tokens, overlap: Overlap, threads: int) -> Embedder:
+def learn_embedder(tokens: Tokens, overlap: Overlap, window: int, threads: int) -> Embedder:
     """Regress the commonest words' vectors on the mean vectors of their windows."""
     words = overlap.shared[:_MOST_CONTEXTS]
-    concordance = Concordance(tokens, list(dict.fromkeys([*words, *overlap.counts])))
+    concordance = Concordance(tokens, list(dict.fromkeys([*words, *overlap.counts])), window)
     counts = np.array([overlap.counts[word] for word in words])
     vectors = unit_rows(overlap.vectors(words))
     centred = vectors - (counts / counts.sum()).astype(np.float32) @ vectors
-    vectors -= vectors.mean(axis=0)
+    centre = vectors.mean(axis=0)
+    vectors -= centre
     weights, columns = [], []
     for word in track(words[:_TRAINING_WORDS], "learning to embed uses", unit="word"):
         uses = concordance.find([(word,)])
@@ -122,7 +122,7 @@ def learn_embedder(tokens: Tokens, overlap: Overlap, threads: int) -> Embedder:
     means = multiply(sparse.csr_array(pooled, shape=(len(columns), len(words))), centred, threads)
     root_weight = np.sqrt(np.minimum(counts[: len(means), None], _TRAINING_USES))
     transform = _transform(root_weight * means, root_weight * vectors[: len(means)])
-    return Embedder(concordance, words, counts, unit_rows(vectors), centred @ transform)
+    return Embedder(concordance, words, counts, centre, unit_rows(vectors), centred @ transform)
 
 
 def _transform(windows: NDArray[np.float64], targets: NDArray[np.float64]) -> _Matrix:

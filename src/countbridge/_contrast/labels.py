@@ -31,6 +31,7 @@ class Labels:
     codes: NDArray[np.intp]
     names: list[str]
     numbers: NDArray[np.float64] | None = None  # of the names, if they are a scale and not groups
+    are_dates: bool = False  # their numbers are then years
 
 
 def read_labels(covariates: Covariates, column: str, spec: ContrastSpec) -> Labels:
@@ -54,10 +55,10 @@ def read_covariate(covariates: Covariates, column: str, spec: ContrastSpec) -> L
     is_number_by_request = column in spec.as_number
     if column in covariates.categories and not is_number_by_request:
         return labels
-    if column in spec.as_groups or (column in spec.by and len(spec.by) > 1):
+    if column in (*spec.as_groups, spec.within) or (column in spec.by and len(spec.by) > 1):
         return _in_numerical_order(labels)
-    if (days := read_dates(place, labels.names)) is not None:
-        scale = _by_value(labels, days)
+    if (years := read_dates(place, labels.names)) is not None:
+        scale = replace(_by_value(labels, years), are_dates=True)
         _require_no_missing_code(place, scale, _PLACEHOLDER_DATE, covariates, spec)
         return scale
     values = _values(place, labels.names, column in covariates.fractions, is_number_by_request)
@@ -79,6 +80,12 @@ def read_covariate(covariates: Covariates, column: str, spec: ContrastSpec) -> L
         f"{place}: its values, such as {', '.join(scale.names[:3]):.60}, may be codes for groups "
         f"or a scale; say which with --as-groups {column} or --as-number {column}"
     )
+
+
+def position_of(label: str, names: Sequence[str]) -> int | None:
+    """Where a label that the user typed is among these names."""
+    keys = list(map(_key, names))
+    return keys.index(_key(label)) if _key(label) in keys else None
 
 
 def _key(cell: str) -> str:

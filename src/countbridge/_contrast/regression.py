@@ -77,6 +77,11 @@ class Effect:
         return self.squared - self.noise
 
 
+def unit_weights(uses: _Floats) -> _Floats:
+    """A unit's uses are alike, so none counts for more than five single ones."""
+    return np.asarray(uses / (1 + _INTRACLASS * (uses - 1)))
+
+
 def unit_means(
     vectors: _Floats, uses: _Floats, units: NDArray[np.intp], x: _Floats, controls: _Floats
 ) -> Observations:
@@ -86,7 +91,7 @@ def unit_means(
     """
     distinct, indices = np.unique(units, return_inverse=True)
     totals = np.bincount(indices, uses)
-    weights, shares = totals / (1 + _INTRACLASS * (totals - 1)), uses / totals[indices]
+    weights, shares = unit_weights(totals), uses / totals[indices]
     if len(distinct) == len(units):
         return Observations(vectors, x, controls, weights[indices], len(units))
     within = x - np.bincount(indices, shares * x)[indices]

@@ -1,149 +1,117 @@
-"""What a contrast shows: its findings, its figures and its page. Users' words stay plain text."""
+"""A contrast's page: its findings first, and its method last. Users' words stay plain text."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from countbridge._contrast import findings
 from countbridge._contrast.corpus import EmbeddedCorpus
+from countbridge._contrast.figures import MOST_PANELS
 from countbridge._errors import printable
-from countbridge._report import style
 from countbridge._report.blocks import (
+    Answer,
     Block,
+    Bullets,
     Chapter,
+    Fold,
     Notice,
     Paragraph,
     Picture,
     Section,
     SortableTable,
+    Summary,
     Table,
 )
 from countbridge._report.numbers import fixed, interval, p_value, whole
 from countbridge._report.page import render_page, render_section
 from countbridge._report.style import Images
 
-_LEVEL = 0.05
+_Tables = Mapping[str, pd.DataFrame]
 
-_PANELS_ACROSS = 3
-
+_MOST_ROWS = 500
 _KEY = (
     "`distance` is the squared distance between the groups' mean vectors, less what sampling noise "
     "adds. Without a difference it is near 0, on either side. `ordinary` is the distance of an "
-    "ordinary word. `excess_q` and `q` are the two tests' p-values, adjusted for the number of "
-    "rows: of those up to 0.05, about one in twenty is a false alarm. `change` ranks words against "
-    "each other, and is no test."
+    "ordinary word. `excess_q` tests whether a word stands out, and `q` whether it differs at all. "
+    "`change` ranks words against each other, and is no test. Units are the independent sources of "
+    "text, such as documents or speakers."
 )
 _CAVEAT = (
     "A word's vector comes from the words around it. So a difference may be one of sense, but also "
     "one of topic or of style. Read the passages before you name it."
 )
+_INTERVALS = "Lines through the marks are 95% intervals."
 _CAPTIONS = {
-    "intervals": "How far the meanings lie apart.",
-    "timeline": "Each period's distance from the word's first one, with its 95% interval.",
+    "axes": f"Where each word lies between the two ends of an axis. {_INTERVALS}",
+    "similarity": f"How near each word lies to each concept. Higher is nearer. {_INTERVALS}",
+    "intervals": f"How far each word's meanings lie apart, beside an ordinary word's. {_INTERVALS}",
+    "timeline": f"How far each word has moved, for up to {MOST_PANELS} words. {_INTERVALS}",
 }
-
-
-def findings(table: pd.DataFrame) -> list[str]:
-    """A paragraph for each test: what it asks, and how many rows pass it."""
-    stands_out = f"{_passing(table['excess_q'])} stand out, with `excess_q` up to {_LEVEL}."
-    if table["ordinary"].isna().all():
-        stands_out = "The corpus has too few common words to tell which words stand out."
-    return [
-        f"{stands_out} This test asks whether a word differs by more than the corpus's ordinary "
-        "words do. It is the one to go by, since style alone changes the contexts of every word.",
-        f"{_passing(table['q'])} differ at all, with `q` up to {_LEVEL}. This test asks only "
-        "whether a word's contexts differ by more than chance would give.",
-    ]
-
-
-def leading(table: pd.DataFrame, count: int) -> pd.DataFrame:
-    """The rows that stand out and then the others, each by falling `change`."""
-    ranked = table.sort_values("change", ascending=False, kind="stable")
-    stands_out = ranked["excess_q"] <= _LEVEL
-    return pd.concat([ranked[stands_out], ranked[~stands_out]]).head(count)
-
-
-def _passing(q: pd.Series) -> str:
-    return f"{(q <= _LEVEL).sum():,} of {q.count():,} comparisons"
-
-
-def draw_intervals(rows: pd.DataFrame) -> style.Images:
-    """A line for each row of the table, from the top down."""
-    if rows.empty:
-        return style.empty_figure("No word has enough units to be compared.")
-    names = rows["word"].map(style.label)
-    if rows["term"].nunique() > 1:
-        names += ": " + rows["term"].map(style.label)
-    with style.drawing(7, 1.1 + 0.24 * len(rows)) as figure:
-        axes, positions = figure.subplots(), np.arange(len(rows))
-        axes.axvline(0, color=style.GREY, linewidth=0.8)
-        axes.plot(rows["ordinary"], positions, "|", color="black", ms=11, label="An ordinary word")
-        stands_out, differs = ((rows[q] <= 0.05).to_numpy() for q in ("excess_q", "q"))
-        for chosen, colour, fill, label in (
-            (stands_out, style.BLUE, style.BLUE, "Stands out"),
-            (differs & ~stands_out, style.BLUE, "white", "Differs"),
-            (~differs & ~stands_out, style.GREY, "white", "Neither"),
-        ):
-            some = rows[chosen]
-            axes.hlines(positions[chosen], some["low"], some["high"], color=colour)
-            axes.plot(some["distance"], positions[chosen], "o", color=colour, mfc=fill, label=label)
-        axes.set_yticks(positions, names)
-        axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel="Distance, with its 95% interval")
-        figure.legend(loc="outside upper right", ncols=4)
-        return style.rendered_formats(figure)
-
-
-def draw_timeline(timeline: pd.DataFrame, periods: list[str]) -> style.Images:
-    """A panel for each word. The first period that uses it is at 0 by definition."""
-    words = timeline.dropna(subset="distance")["word"].unique()
-    if not len(words):
-        return style.empty_figure("No word has enough units in two periods.")
-    across = min(_PANELS_ACROSS, len(words))
-    down, positions = -(-len(words) // across), np.arange(len(periods))
-    with style.drawing(1.5 + 2.6 * across, 1 + 1.8 * down) as figure:
-        panels = figure.subplots(down, across, squeeze=False).ravel()
-        for axes, word in zip(panels, words, strict=False):
-            rows = timeline.loc[timeline["word"] == word, ["distance", "low", "high"]]
-            before = np.full((len(periods) - len(rows) - 1, 3), np.nan)
-            distance, low, high = np.vstack([before, np.zeros(3), rows]).T
-            axes.axhline(0, color=style.GREY, linewidth=0.8)
-            axes.vlines(positions, low, high, color=style.SKY)
-            axes.plot(positions, distance, "o-")
-            axes.set_title(style.label(word))
-            axes.set_xticks(
-                positions, [style.label(each).replace(" to ", "\nto ") for each in periods]
-            )
-            axes.set_xlim(-0.4, len(periods) - 0.6)
-            axes.tick_params("x", labelsize=7)
-        for axes in panels[len(words) :]:
-            axes.set_axis_off()
-        figure.supylabel("Distance from its first period", fontsize=9)
-        return style.rendered_formats(figure)
+_NEARNESS = (
+    "A cosine is 1 for the same direction and 0 for an unrelated one. Sampling noise is taken out, "
+    "so a small group's is not lower merely because it is small. The vector of a rare concept is "
+    "unsure, and no interval allows for that, so look at how often each occurs."
+)
+_AXES = (
+    "An axis runs from one set of words to another. A score is the mean cosine of a word's uses "
+    "with it, so a higher one is nearer to the first set. Its zero is no neutral point: compare "
+    "groups, and not signs."
+)
 
 
 def contrast_page(
     corpus: EmbeddedCorpus,
-    tables: Mapping[str, pd.DataFrame],
+    tables: _Tables,
     shown: pd.DataFrame,
     figures: Mapping[str, Images],
-    settings: Mapping[str, object],
+    settings: Mapping[str, Any],
 ) -> str:
     """`shown` holds the rows of the table of contrasts that the page dwells on."""
-    blocks = list(_findings(tables["contrasts"], shown, figures))
-    chapters = [_word_chapter(word, tables) for word in shown["word"].unique()]
-    section = Section(printable(f"Meaning by {corpus.spec.title}"), blocks, chapters)
-    rows = [
-        [name, printable(", ".join(value) if isinstance(value, list) else str(value)) or "none"]
-        for name, value in settings.items()
-    ]
-    making = Chapter("How this was made", [Table("Settings", ["Name", "Value"], rows, labels=2)])
-    return render_page(printable(corpus.documents.title), [render_section(section)], making)
+    table = tables["contrasts"]
+    pictures = {
+        name: Picture(figures[name]["svg"], caption)
+        for name, caption in _CAPTIONS.items()
+        if name in figures
+    }
+    summary = Summary(
+        findings.what_was_compared(corpus, table),
+        findings.main_findings(corpus, tables),
+        pictures.pop(next(iter(pictures))),
+    )
+
+    def drawn(*names: str) -> list[Block]:
+        return [pictures[name] for name in names if name in pictures]
+
+    chapters = {
+        "Which words differ?": list(_contrasts(table, shown, drawn("intervals", "timeline")))
+    }
+    if "similarity" in tables:
+        chapters["Which concepts is a word near to?"] = [
+            Answer(findings.nearness(tables["similarity"])),
+            Paragraph(_NEARNESS),
+            *drawn("similarity"),
+            _directions("All cosines", tables["similarity"], "concept", "cosine"),
+        ]
+    if "axes" in tables:
+        chapters["Where does a word lie on an axis?"] = [
+            Answer(findings.leaning(tables["axes"])),
+            Paragraph(_AXES),
+            _directions("All scores", tables["axes"], "axis", "score"),
+        ]
+    words = [_neighbours_and_passages(word, tables) for word in shown["word"].unique()]
+    chapters["What is said around each word?"] = [Paragraph(_CAVEAT), *words]
+    section = Section(
+        printable(f"Meaning by {corpus.spec.title}"),
+        [summary],
+        [Chapter(title, blocks) for title, blocks in chapters.items()],
+    )
+    title = printable(corpus.documents.title)
+    return render_page(title, [render_section(section)], _method(corpus, settings))
 
 
-def _findings(
-    table: pd.DataFrame, shown: pd.DataFrame, figures: Mapping[str, Images]
-) -> Iterator[Block]:
-    yield from map(Paragraph, findings(table))
+def _contrasts(table: pd.DataFrame, shown: pd.DataFrame, pictures: list[Block]) -> Iterator[Block]:
+    yield Answer(findings.standing_out(table))
     if untested := table["p"].isna().sum():
         yield Notice(f"{untested:,} of {len(table):,} rows have no test. Their `note` says why.")
     header = ["word", "term", "distance [95%]", "ordinary", "excess_q", "q", "change"]
@@ -162,17 +130,36 @@ def _findings(
     if len(noted := shown[shown["note"] != ""]):
         cells = noted[["word", "term", "note"]].map(printable).to_numpy().tolist()
         yield Table("Notes", ["word", "term", "note"], cells, labels=3)
-    yield from (Picture(images["svg"], _CAPTIONS[name]) for name, images in figures.items())
-    yield Paragraph(_CAVEAT)
+    yield from pictures
     if len(shown) < len(table):
         rounded = table.round(
             dict.fromkeys(table, 3) | dict.fromkeys(("p", "q", "excess_p", "excess_q"), 6)
         )
         cells = rounded.astype(object).where(table.notna(), None).to_numpy().tolist()
-        yield SortableTable("All rows", list(table.columns), cells)
+        yield Fold("All rows", [SortableTable("Click a heading to sort.", list(table), cells)])
 
 
-def _word_chapter(word: str, tables: Mapping[str, pd.DataFrame]) -> Chapter:
+def _directions(caption: str, table: pd.DataFrame, kind: str, value: str) -> Table:
+    counts = list(table.filter(["units", "concept_occurrences"]))
+    rows = [
+        [
+            *map(printable, (row["word"], row[kind], row["group"], row["note"])),
+            interval(row[value], row["low"], row["high"]),
+            interval(row["difference"], row["difference_low"], row["difference_high"]),
+            *map(p_value, (row["p"], row["q"])),
+            *(whole(row[count]) for count in counts),
+        ]
+        for row in table.head(_MOST_ROWS).to_dict("records")
+    ]
+    header = ["word", kind, "group", "note", f"{value} [95%]", "difference [95%]", "p", "q"]
+    note = "A difference is from the reference group, whose own is 0. `q` allows for all the tests."
+    if len(table) > _MOST_ROWS:
+        note += f" These are the first {_MOST_ROWS} of {len(table):,} rows."
+    header += [count.replace("_", " ") for count in counts]
+    return Table(caption, header, rows, labels=4, note=note, folded=True)
+
+
+def _neighbours_and_passages(word: str, tables: _Tables) -> Fold:
     near, quoted = (
         each[each["word"] == word] for each in (tables["neighbours"], tables["passages"])
     )
@@ -187,11 +174,27 @@ def _word_chapter(word: str, tables: Mapping[str, pd.DataFrame]) -> Chapter:
         for group, rows in near.groupby("group", sort=False)
     ]
     passages = [
-        [printable(row.group), f"… {printable(row.passage)} …", str(row.line)]
+        [printable(row.group), f"… {printable(row.passage)} …", printable(f"{row.file}:{row.line}")]
         for row in quoted.itertuples()
     ]
+    name = printable(word)
     blocks = [
-        Table("Neighbours", ["Group", "Nearest", "Nearer than in other groups"], neighbours, 3),
-        Table("The most typical passages", ["Group", "Passage", "Line"], passages, 2),
+        Table(
+            f"Neighbours of {name}",
+            ["Group", "Nearest", "Nearer than in other groups"],
+            neighbours,
+            3,
+        ),
+        Table(f"Typical passages with {name}", ["Group", "Passage", "File and line"], passages, 3),
     ]
-    return Chapter(printable(word), blocks)
+    return Fold(name, blocks)
+
+
+def _method(corpus: EmbeddedCorpus, settings: Mapping[str, Any]) -> Chapter:
+    rows = [
+        [name, printable(", ".join(value) if isinstance(value, list) else str(value)) or "none"]
+        for name, value in settings.items()
+    ]
+    paragraph, works = findings.method(corpus, settings)
+    listed = Table("Settings", ["Name", "Value"], rows, labels=2, folded=True)
+    return Chapter("Method, and works to cite", [listed, Paragraph(paragraph), Bullets(works)])

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtr
 
 from countbridge._contrast.corpus import DocumentMeans, EmbeddedCorpus
-from countbridge._contrast.design import FEWEST_UNITS, Term
+from countbridge._contrast.design import FEWEST_UNITS, Design, Term
 from countbridge._contrast.regression import (
     Observations,
     estimate,
@@ -25,6 +25,7 @@ from countbridge._contrast.regression import (
     serial_inflation,
     squares,
     unit_means,
+    unit_weights,
 )
 from countbridge._io.progress import track
 from countbridge._native.threads import map_in_threads
@@ -44,6 +45,8 @@ _TOO_FEW_STRETCHES = "no test, since its uses lie in too few stretches of the te
 _ORDINARY_WORDS, _ORDINARY_RANKS = 200, 2000
 _FEWEST_ORDINARY, _COMMONEST_ORDINARY = 20, 30
 _WEIGHT_OF_USES = 2  # their score has no long upper tail, and would otherwise hardly count
+# A word in a fixed phrase has uses that are all alike, which says nothing against its changing.
+_LOWEST_SCORE_OF_USES = -0.5
 _QUARTILE = 0.6745  # of the standard normal distribution
 # Of ordinary words' true distances, as a share of their median. Noise can hide it, and the most
 # frequent words, whose errors are tiny, would then pass the test.
@@ -70,6 +73,7 @@ class Measurement:
     likeness: float = math.nan  # the mean cosine between uses in different units
     noise: float = math.nan  # what sampling adds to Σβ²
     variance: float = math.nan  # of the distance
+    inflation: float = 1  # of the noise, by stretches that are alike
 
 
 def measure(
@@ -95,17 +99,15 @@ def measure(
     found = Measurement(word, term, occurrences, len(np.unique(units)))
     if not len(sample.uses):
         return replace(found, note="not in the corpus")
-    if term.group is None and found.units < 2 * FEWEST_UNITS:
-        return replace(found, note=f"too few units: {2 * FEWEST_UNITS} are needed")
-    compared = [] if term.group is None else [term.reference, term.group]
-    for value, group in enumerate(compared):
-        if (count := len(np.unique(units[x == value]))) < FEWEST_UNITS:
-            name = design.group_names[group]
-            return replace(
-                found, note=f"too few units: {count} in {name}, of {FEWEST_UNITS} needed"
-            )
-    rows = unit_means(sample.means[kept], sample.counts[kept], units, x, design.controls[documents])
-    model = partial_out(_over_own_span(rows) if term.group is None else rows)
+    if note := _shortage(design, term, documents, x):
+        return replace(found, note=note)
+    counts = sample.counts[kept]
+    controls: NDArray[np.floating] = design.controls[documents]
+    if term.rival is not None:
+        x, controls = _interaction(term, x, design.strata[documents], controls, counts)
+    rows = unit_means(sample.means[kept], counts, units, x, controls)
+    is_trend = term.group is None and term.rival is None
+    model = partial_out(_over_own_span(rows) if is_trend else rows)
     if not model.is_estimable:
         return replace(found, note="too few units differ in this term, given any controls")
     effect, inflation = estimate(model), 1.0
@@ -128,7 +130,47 @@ def measure(
         likeness=likeness(rows),
         noise=effect.noise,
         variance=effect.variance,
+        inflation=inflation,
     )
+
+
+def stretch_inflation(corpus: EmbeddedCorpus, word: str, sample: DocumentMeans) -> float:
+    """The most by which stretches that are alike raise the noise of any of the word's terms."""
+    design = corpus.design
+    terms = design.terms if design.has_stretches else []
+    found = (measure(corpus, word, sample, term, _SHUFFLES_FOR_ERRORS) for term in terms)
+    return max((each.inflation for each in found), default=1)
+
+
+def _shortage(design: Design, term: Term, documents: NDArray[np.intp], x: _Floats) -> str:
+    """Which of the term's groups has too few units, if any does."""
+    for stratum in term.strata or [0]:
+        inside = design.strata[documents] == stratum
+        units, first = design.units[documents[inside]], stratum * len(design.group_names)
+        if term.group is None:
+            if len(np.unique(units)) < 2 * FEWEST_UNITS:
+                place = f" in {design.stratum_names[stratum]}" if term.strata else ""
+                return f"too few units: {2 * FEWEST_UNITS} are needed{place}"
+            continue
+        for value, group in enumerate([term.reference, term.group]):
+            if (count := len(np.unique(units[x[inside] == value]))) < FEWEST_UNITS:
+                name = design.cell_names[first + group]
+                return f"too few units: {count} in {name}, of {FEWEST_UNITS} needed"
+    return ""
+
+
+def _interaction(
+    term: Term, x: _Floats, strata: NDArray[np.intp], controls: NDArray[np.floating], uses: _Floats
+) -> tuple[_Floats, _Floats]:
+    """The product of term and stratum as the predictor, with each alone among the controls.
+
+    Both are centred, so that the product varies within every unit in which the term does.
+    """
+    weights, side = unit_weights(uses), np.where(strata == term.stratum, 0.5, -0.5)
+    x = x - np.average(x, weights=weights)
+    if term.group is None:  # in steps of two standard deviations, as for any trend
+        x /= max(2 * np.sqrt(np.average(x**2, weights=weights)), _TINY)
+    return x * side, np.column_stack([controls, x, side])
 
 
 def _over_own_span(rows: Observations) -> Observations:
@@ -281,4 +323,8 @@ def _scores_of_uses(rows: pd.DataFrame, ordinary: pd.DataFrame) -> _Floats:
     line = np.linalg.lstsq(np.vander(sizes, 2), usual)[0]
     scale = np.median(np.abs(usual - np.polyval(line, sizes))) / _QUARTILE
     at = np.log(rows["occurrences"].clip(1, ordinary["occurrences"].max()))
-    return np.asarray((apart - np.polyval(line, at)) / max(scale, 1e-3))
+    scores, usual_scores = (
+        np.maximum(excess / max(scale, 1e-3), _LOWEST_SCORE_OF_USES)
+        for excess in (apart - np.polyval(line, at), usual - np.polyval(line, sizes))
+    )
+    return np.asarray(scores - usual_scores.mean())

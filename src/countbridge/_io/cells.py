@@ -71,13 +71,13 @@ def read_numbers(cells: Sequence[str], place: Callable[[int], str]) -> list[floa
 
 
 def read_dates(place: str, cells: Sequence[str]) -> list[float] | None:
-    """Each cell as a number of days, or None if they are no dates. The cells are distinct."""
+    """Each of these distinct cells as a year with its fraction, or None if they are no dates."""
     import pandas as pd  # slow to import, and only covariates need it
 
     if all(packed := [_PACKED_DATE.fullmatch(cell) for cell in cells]):
         cells = ["-".join(filter(None, found.groups())) for found in packed if found]
     elif all(quarters := [_QUARTER.fullmatch(cell) for cell in cells]):
-        return [365.25 * (int(q[2] or q[3]) + int(q[1] or q[4]) / 4) for q in quarters if q]
+        return [int(q[2] or q[3]) + (int(q[1] or q[4]) - 1) / 4 for q in quarters if q]
     if sum(map(is_number, cells)) > len(cells) // 10:
         return None
     loose = [_DATE_MARKS.sub(" ", cell).strip() for cell in cells]
@@ -92,7 +92,7 @@ def read_dates(place: str, cells: Sequence[str]) -> list[float] | None:
     if not whole and all(sessions := [_SESSION.fullmatch(cell) for cell in cells]):
         years = [(int(found[1]), int(found[2])) for found in sessions if found]
         is_short = all((last - first) % 100 <= 2 for first, last in years)  # unlike 1900-1949
-        return [365.25 * first for first, _ in years] if is_short else None
+        return [first for first, _ in years] if is_short else None
     if not whole:
         best = max(readings.values(), key=lambda dates: dates.notna().sum(), default=None)
         if best is not None and best.notna().sum() > 1:
@@ -114,7 +114,8 @@ def read_dates(place: str, cells: Sequence[str]) -> list[float] | None:
             f"{place}: the century of {cells[dates.argmax()]!r:.40} cannot be told; "
             "write the dates as 1999-12-31"
         )
-    return list((dates - dates.min()) / pd.Timedelta(days=1))
+    days = dates.day_of_year - 1 + (dates - dates.normalize()) / pd.Timedelta(days=1)
+    return list(dates.year + days / (365 + dates.is_leap_year))
 
 
 def _plain(cell: str) -> str:

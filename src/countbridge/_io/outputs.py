@@ -1,6 +1,7 @@
 """The files that commands write into a folder which may hold the user's own files too."""
 
 import re
+from collections import ChainMap
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -12,6 +13,13 @@ from countbridge._io.paths import StrPath, user_path
 Outputs = Mapping[str, tuple[bytes, str]]
 
 _PNG, _SVG, _PDF = rb"\x89PNG", rb"<\?xml.*<svg", rb"%PDF"
+
+
+def _figure(stem: str, beside: str) -> Outputs:
+    starts = {"png": _PNG, "svg": _SVG, "pdf": _PDF}
+    return {f"{stem}.{suffix}": (start, beside) for suffix, start in starts.items()}
+
+
 COUNT: Outputs = {
     "vocab.tsv": (rb"word\tcount\trank\r?\n", "counts.npz"),
     "counts.npz": (rb"PK", "vocab.tsv"),
@@ -28,17 +36,19 @@ CONTRAST: Outputs = {
     "neighbours.tsv": (rb"word\tgroup\tkind\trank\t", "settings.json"),
     "passages.tsv": (rb"word\tgroup\trank\tmargin\t", "settings.json"),
     "report.html": (rb".*<title>countbridge report", "settings.json"),
-    "intervals.png": (_PNG, "settings.json"),
-    "intervals.svg": (_SVG, "settings.json"),
-    "intervals.pdf": (_PDF, "settings.json"),
+    "vectors.tsv": (rb"word\tkey\t", "settings.json"),
+    **_figure("intervals", "settings.json"),
 }
-TIMELINE: Outputs = {
-    "timeline.tsv": (rb"word\tgroup\tdistance\tlow\t", "settings.json"),
-    "timeline.png": (_PNG, "timeline.tsv"),
-    "timeline.svg": (_SVG, "timeline.tsv"),
-    "timeline.pdf": (_PDF, "timeline.tsv"),
+# What only some runs of `contrast` write, by the stem of the files
+CONTRAST_EXTRAS: Mapping[str, Outputs] = {
+    stem: {f"{stem}.tsv": (header, "settings.json"), **_figure(stem, f"{stem}.tsv")}
+    for stem, header in {
+        "timeline": rb"word\tgroup\tdistance\tlow\t",
+        "similarity": rb"word\tgroup\tconcept\tcosine\t",
+        "axes": rb"word\tgroup\tscore\tlow\t",
+    }.items()
 }
-ALL_OUTPUTS: Outputs = {**COUNT, **COMPARE, **CONTRAST, **TIMELINE}
+ALL_OUTPUTS: Outputs = ChainMap(*map(dict, (COUNT, COMPARE, CONTRAST, *CONTRAST_EXTRAS.values())))
 
 
 def own_files(folder: Path, names: Iterable[str] = ALL_OUTPUTS) -> list[Path]:

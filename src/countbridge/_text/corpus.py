@@ -103,6 +103,12 @@ def open_corpus(
     return OpenCorpus(name, files, blocks, False)
 
 
+def member_names(paths: Sequence[Path]) -> list[str]:
+    """The names under which these files, and those within archives, will be read."""
+    within = (members(path, EXPANSION_ALLOWANCE, lambda _: None) for path in paths)
+    return [member.name for member in chain.from_iterable(within)]
+
+
 def _opened(
     paths: list[Path], spec: TextSpec, covariates: Covariates | None
 ) -> Iterator[tuple[str, OpenFile]]:

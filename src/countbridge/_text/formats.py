@@ -51,7 +51,7 @@ class OpenFile(NamedTuple):
 def open_file(member: Member, spec: TextSpec, covariates: Covariates | None = None) -> OpenFile:
     """The rows or records of a file, or else the whole file as one document.
 
-    With `covariates`, a file that has no rows has a document on each line.
+    With `covariates`, a file that has no rows usually has a document on each line.
     """
     name, suffix = member.name, plain_name(Path(member.name.lower())).suffix
     if _BINARY_VECTORS.match(member.head):
@@ -78,6 +78,10 @@ def open_file(member: Member, spec: TextSpec, covariates: Covariates | None = No
     if spec.strip_markup or (is_guessed_text and not spec.tokenized):
         is_marked_up = spec.strip_markup or suffix in _MARKUP_SUFFIXES
         pieces = pieces_without_markup(pieces, is_marked_up or starts_with_markup(preview))
+    if covariates and covariates.takes_whole_files:
+        covariates.require(name, found=(), columns=())
+        whole = "".join(pieces)
+        return OpenFile([(1, whole)] if covariates.admits(name, 1, {}, whole) else [], wrapping)
     if covariates:
         return OpenFile(_by_line(name, pieces, wrapping.joins, covariates), wrapping)
     return OpenFile([(1, pieces)], wrapping)

@@ -14,7 +14,7 @@ from countbridge._io.spreadsheets import Cells, Line, open_sheet
 from countbridge._text.spec import TextSpec, option
 
 # Columns that every document has, unless its table has one of that name.
-FILE, LINE = "file", "line"
+BUILT_IN = FILE, LINE, FOLDER = "file", "line", "folder"
 
 _NOTHING = ("None", "nan", "<NA>", "NaT")  # as Python, numpy and pandas print it
 _ZEROS = re.compile(r"(?<=\d)[.,]0+$")
@@ -42,13 +42,25 @@ class Covariates:
         self.left_out = 0  # documents with an empty cell
         self.first_gap = ""  # where the first such cell is
         self.has_lines = False  # whether some documents are mere lines of a file
+        self.of_files: Mapping[str, Mapping[str, object]] = {}  # the cells that metadata gives
         self._missing = MISSING if missing is None else {"", *map(_key, missing)}
+
+    @property
+    def takes_whole_files(self) -> bool:
+        """Whether a plain file is one document, and not one for each line."""
+        return bool(self.of_files or FOLDER in self.names) and LINE not in self.names
 
     def admits(self, file: str, line: int, cells: Mapping[str, object], text: str) -> bool:
         """Whether a document has text and every covariate. If so, its cells are kept."""
         if not text or text.isspace():
             return False
-        cells = {FILE: file, LINE: f"{file}:{line}", **cells}
+        cells = {
+            FILE: file,
+            LINE: f"{file}:{line}",
+            FOLDER: file,
+            **cells,
+            **self.of_files.get(file, {}),
+        }
         row = [self._as_text(file, line, name, cells.get(name)) for name in self.names]
         gaps = [at for at, cell in enumerate(row) if self._is_missing(self.names[at], cell)]
         for at in gaps:
@@ -63,17 +75,16 @@ class Covariates:
 
     def require(self, place: str, found: Collection[str], columns: Sequence[str]) -> None:
         """Refuse a file in which a name was not found among these columns."""
-        if absent := [
-            name for name in self.names if name not in found and name not in (FILE, LINE)
-        ]:
+        known = {*found, *BUILT_IN, *self.of_files.get(place, ())}
+        if absent := [name for name in self.names if name not in known]:
             listed = ", ".join(repr(column[:40]) for column in columns[:30])
             raise CountbridgeError(
                 f"{place}: has no column {absent[0]!r}; "
                 + (
                     f"its columns are {listed}"
                     if columns
-                    else "it is read as plain text. Give a table with --field, or compare whole "
-                    "files with --by file"
+                    else "it is read as plain text. Give a table with --field or --metadata, or "
+                    "compare whole files with --by file, or subfolders with --by folder"
                 )
             )
 
@@ -117,10 +128,10 @@ def frame_records(
     """The rows of a DataFrame, in the columns that are asked for."""
     names = list(map(str, frame.columns))
     wanted = [spec.field, *(covariates.names if covariates else ())]
-    found = [_position(name, names, each) for each in wanted]
+    found = [column_position(name, names, each) for each in wanted]
     for at, each in enumerate(wanted):
         if each and found[at] is None:  # `user.id` lies within the column `user`
-            found[at] = _position(name, names, each.partition(".")[0])
+            found[at] = column_position(name, names, each.partition(".")[0])
     if found[0] is None:
         raise _no_field(name, names, spec.field)
     columns = {each: at for each, at in zip(wanted, found, strict=True) if each and at is not None}
@@ -175,7 +186,7 @@ def table_texts(
     names = sheet.header or next(iter(sheet.top), [])
     if not names:
         return
-    position = _position(name, sheet.header, spec.field)
+    position = column_position(name, sheet.header, spec.field)
     if position is None:
         if not column or (field and not field.isdecimal()):
             raise _no_field(name, names, spec.field)
@@ -184,7 +195,7 @@ def table_texts(
         position, names = column - 1, [str(at + 1) for at in range(sheet.width)]
     positions = {}
     if covariates:
-        found = ((each, _position(name, names, each)) for each in covariates.names)
+        found = ((each, column_position(name, names, each)) for each in covariates.names)
         positions = {each: at for each, at in found if at is not None}
         covariates.require(name, positions, names)
     for number, cells in sheet.rows():
@@ -238,14 +249,15 @@ def _field(place: str, record: Mapping[Any, Any], name: str) -> Any:
     """The value of this name, in any letter case. `user.id` is `id` within the object `user`."""
     if name in record:
         return record[name]
-    if (at := _position(place, list(map(str, record)), name)) is not None:
+    if (at := column_position(place, list(map(str, record)), name)) is not None:
         return list(record.values())[at]
     outer, dot, inner = name.rpartition(".")
     within = _field(place, record, outer) if dot else None
     return _field(place, within, inner) if isinstance(within, Mapping) else _ABSENT
 
 
-def _position(place: str, names: list[str], field: str | None) -> int | None:
+def column_position(place: str, names: list[str], field: str | None) -> int | None:
+    """Where a column is among these names, in any letter case."""
     if field is None:
         return None
     found = [at for at, name in enumerate(names) if name == field] or [

@@ -6,7 +6,7 @@ function cell(value, digits) {
   const element = document.createElement("td");
   const isNumber = typeof value === "number";
   element.className = isNumber ? "number" : "text";
-  const decimals = { minimumFractionDigits: digits, maximumFractionDigits: 6 };
+  const decimals = { minimumFractionDigits: digits, maximumFractionDigits: digits };
   element.textContent = isNumber ? value.toLocaleString("en", decimals) : value;
   return element;
 }
@@ -23,8 +23,10 @@ for (const figure of document.querySelectorAll(".sortable")) {
   const rows = JSON.parse(figure.querySelector("script").textContent);
   const headers = [...figure.querySelectorAll("th")];
   const search = figure.querySelector("input");
-  const isFraction = (value) => typeof value === "number" && !Number.isInteger(value);
-  const digits = headers.map((_, column) => (rows.some((row) => isFraction(row[column])) ? 3 : 0));
+  // All numbers of a column get as many decimals as the longest needs.
+  const needs = (column, decimals) =>
+    rows.some((row) => typeof row[column] === "number" && +row[column].toFixed(decimals) !== row[column]);
+  const digits = headers.map((_, column) => [0, 3, 4].find((count) => !needs(column, count)) ?? 6);
   let first = 0;
 
   const show = (start) => {

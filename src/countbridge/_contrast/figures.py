@@ -1,0 +1,147 @@
+"""A contrast's figures, each as wide as a journal's column."""
+
+from collections.abc import Mapping
+from textwrap import fill
+
+import numpy as np
+import pandas as pd
+
+from countbridge._contrast.design import Design
+from countbridge._contrast.findings import LEVEL
+from countbridge._report import style
+from countbridge._report.dot_plot import dot_plot
+from countbridge._report.style import Images, label
+
+MOST_PANELS = 12
+
+_MOST_ROWS = 40
+_MOST_SERIES = 4
+_MOST_TICKS = 6
+
+_Panels = Mapping[str, pd.DataFrame]  # by title: `group`, `value`, `low` and `high`
+
+
+def draw_figures(
+    design: Design, tables: Mapping[str, pd.DataFrame], shown: pd.DataFrame
+) -> dict[str, Images]:
+    """By the stem of their files. `shown` has the rows of the contrasts that are drawn."""
+    figures = {"intervals": _draw_intervals(shown)}
+    if "timeline" in tables:
+        lines = tables["timeline"].rename(columns={"distance": "value"}).dropna(subset="value")
+        starts = (
+            lines[["word", "reference"]].drop_duplicates().rename(columns={"reference": "group"})
+        )
+        lines = pd.concat([lines, starts.assign(value=0.0)])
+        words = [word for word in shown["word"].unique() if word in set(lines["word"])]
+        panels = {label(word): lines[lines["word"] == word] for word in words}
+        figures["timeline"] = _draw_lines(design, panels, "distance from the reference period")
+    draw = _draw_groups if design.numbers is None else _draw_lines
+    if "similarity" in tables:
+        rows = tables["similarity"].rename(columns={"cosine": "value"}).dropna(subset="value")
+        panels = {
+            f"{label(word)} to {label(concept)}": some
+            for (word, concept), some in rows.groupby(["word", "concept"], sort=False)
+        }
+        figures["similarity"] = draw(design, panels, "cosine with the concept")
+    if "axes" in tables:
+        rows = tables["axes"].rename(columns={"score": "value"}).dropna(subset="value")
+        axes = list(map(_scale, rows["axis"].unique()))
+        panels = {
+            label(word) + (f": {_scale(axis)}" if len(axes) > 1 else ""): some
+            for (word, axis), some in rows.groupby(["word", "axis"], sort=False)
+        }
+        figures["axes"] = draw(design, panels, axes[0] if len(axes) == 1 else "score on the axis")
+    return figures
+
+
+def _scale(axis: str) -> str:
+    positive, _, negative = axis.replace(",", ", ").partition(":")
+    return f"{label(negative)} (−) to {label(positive)} (+)"
+
+
+def _draw_intervals(rows: pd.DataFrame) -> Images:
+    """A line for each row of the table, from the top down."""
+    if rows.empty:
+        return style.empty_figure("No word has enough units to be compared.")
+    names = rows["word"].map(label)
+    if rows["term"].nunique() > 1:
+        names += ": " + rows["term"].map(label)
+    names = names.map(lambda name: fill(name, 30))
+    row_inches = 0.05 + 0.1 * (1 + names.str.count("\n").max())
+    with style.column_drawing(0.85 + row_inches * len(rows)) as figure:
+        axes, positions = figure.subplots(), np.arange(len(rows))
+        axes.axvline(0, color=style.GREY, linewidth=0.6)
+        stands_out, differs = ((rows[q] <= LEVEL).to_numpy() for q in ("excess_q", "q"))
+        for chosen, colour, marker, face, name in (
+            (stands_out, style.BLUE, "o", style.BLUE, "stands out"),
+            (differs & ~stands_out, style.BLUE, "o", "white", "differs"),
+            (~differs & ~stands_out, style.GREY, "x", "white", "neither"),
+        ):
+            some = rows[chosen]
+            axes.hlines(positions[chosen], some["low"], some["high"], color=colour)
+            axes.plot(
+                some["distance"], positions[chosen], marker, color=colour, mfc=face, label=name
+            )
+        axes.plot(rows["ordinary"], positions, "|", color="black", ms=7, label="ordinary word")
+        axes.set_yticks(positions, names)
+        axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel="distance")
+        figure.legend(loc="outside upper center", ncols=4, handlelength=1)
+        return style.rendered_formats(figure)
+
+
+def _draw_groups(design: Design, panels: _Panels, what: str) -> Images:
+    """A row for each panel, with a marker for each group. Many groups get rows of their own."""
+    if not panels:
+        return style.empty_figure("No group has enough units.")
+    figures = pd.concat(
+        {name: rows.set_index("group")[["value", "low", "high"]] for name, rows in panels.items()}
+    )
+    groups = [name for name in design.cell_names if name in figures.index.levels[1]]
+    if len(groups) <= _MOST_SERIES:
+        names, row_inches = list(panels)[:_MOST_ROWS], 0.14 + 0.05 * len(groups)
+        series = {group: figures.xs(group, level=1).reindex(names) for group in groups}
+    else:
+        figures, row_inches = figures.head(max(_MOST_ROWS, len(groups))), 0.24
+        names, series = [f"{name}, {label(group)}" for name, group in figures.index], {"": figures}
+    with style.column_drawing(0.95 + row_inches * len(names)) as figure:
+        axes = figure.subplots()
+        dot_plot(axes, [fill(name, 28) for name in names], series)
+        axes.set_xlabel(fill(what, 36))
+        if "" not in series:
+            marks = axes.lines[1::2]  # by their place, since a label that starts with _ is hidden
+            figure.legend(marks, map(label, groups), loc="outside upper center", ncols=2)
+        return style.rendered_formats(figure)
+
+
+def _draw_lines(design: Design, panels: _Panels, what: str) -> Images:
+    """A panel for each, with a line over the periods for each stratum."""
+    if not panels:
+        return style.empty_figure("No word has enough units in two periods.")
+    titles, periods = list(panels)[:MOST_PANELS], design.group_names
+    across = 1 if len(titles) <= 3 else 2
+    down, strata = -(-len(titles) // across), design.stratum_names or [""]
+    with style.column_drawing(1 + (1.25 if across == 1 else 0.95) * down) as figure:
+        grid = figure.subplots(down, across, squeeze=False).ravel()
+        for at, (axes, title) in enumerate(zip(grid, titles, strict=False)):
+            rows = panels[title].set_index("group").reindex(design.cell_names)
+            by_stratum = rows[["value", "low", "high"]].to_numpy(float).reshape(len(strata), -1, 3)
+            marks = []
+            for index, (values, lows, highs) in enumerate(by_stratum.transpose(0, 2, 1)):
+                x = np.arange(len(periods)) + 0.3 * ((index + 0.5) / len(strata) - 0.5)
+                look, known = style.series_style(index), ~np.isnan(values)
+                axes.vlines(x, lows, highs, color=look["color"], linewidth=0.8)
+                dashes = style.DASHES[index % len(style.DASHES)]
+                marks += axes.plot(x[known], values[known], linestyle=dashes, **look)
+            ticks = range(0, len(periods), -(-len(periods) // _MOST_TICKS))
+            names = [label(periods[tick]).replace(" to ", "–\n") for tick in ticks]
+            is_crowded = across * sum(len(name.partition("\n")[0]) + 1 for name in names) > 44
+            axes.set_xticks(ticks, names, rotation=90 if is_crowded else 0, fontsize=6.5)
+            axes.tick_params(labelbottom=at + across >= len(titles))
+            axes.set(xlim=(-0.5, len(periods) - 0.5), title=fill(title, 48 // across))
+            axes.grid(axis="y")
+        for axes in grid[len(titles) :]:
+            axes.remove()
+        figure.supylabel(fill(what, 34 if down == 1 else 70), fontsize=7)
+        if design.stratum_names:
+            figure.legend(marks, map(label, strata), loc="outside upper center", ncols=2)
+        return style.rendered_formats(figure)
