@@ -29,7 +29,7 @@ PLACEBOS, CUTS = 1000, 100
 AXIS = Axis(("good", "great", "excellent", "wonderful"), ("bad", "awful", "terrible", "poor"))
 FILM_WORDS = "plot acting script story dialogue characters direction performance ending cast"
 CONCEPTS = ["economy", "freedom", "congress", "people"]
-PLANTED = {"security": "children", "program": "freedom", "economy": "war"}
+PLANTED = {"security": "children", "tax": "freedom", "economy": "congress"}
 
 Labelling = Callable[[np.random.Generator, NDArray[np.intp]], NDArray[np.bool_]]
 
@@ -179,17 +179,26 @@ def film_reviews(nltk_data: Path) -> None:
 
 
 def planted(frame: pd.DataFrame) -> None:
-    """From 1976 on, one random half of the addresses says each planted word for another too."""
-    side = np.random.default_rng(0).integers(2, size=frame["address"].max() + 1)[frame["address"]]
-    frame, is_changed = frame.assign(side=side), (side == 1) & (frame["year"].astype(int) > 1975)
-    for word, other in PLANTED.items():
-        renamed = frame["text"].str.replace(rf"(?i)\b{other}\b", word, regex=True)
-        frame["text"] = frame["text"].mask(is_changed, renamed)
-    result = cb.contrast(frame, by="year", within="side", unit="address", min_count=100)
-    table = result.table.query("term == 'year × side'").sort_values("p", ignore_index=True)
-    print(f"{len(table)} words, of which {(table['q'] <= 0.05).sum()} have q ≤ 0.05")
-    shown = table[(table["q"] <= 0.05) | table["word"].isin(PLANTED)]
-    _common.show(shown[["word", "distance", "p", "q", "excess_q"]].to_dict("records"))
+    """From 1976 on, a random half of the units swap each planted word with its partner."""
+    swaps, rows = PLANTED | {other: word for word, other in PLANTED.items()}, []
+    pattern = rf"(?i)\b({'|'.join(swaps)})\b"
+    swapped = frame["text"].str.replace(pattern, lambda found: swaps[found[0].lower()], regex=True)
+    for unit, units in {"line": frame.index, "address": frame["address"]}.items():
+        side = np.random.default_rng(0).integers(2, size=len(frame))[units]
+        texts = frame["text"].mask((side == 1) & (frame["year"].astype(int) > 1975), swapped)
+        changed = frame.assign(side=side, text=texts)
+        table = cb.contrast(changed, by="year", within="side", unit=unit, min_count=100).table
+        table = table.query("term == 'year × side'")
+        found = table.loc[table["q"] <= 0.05, "word"]
+        rows.append(
+            {
+                "unit": unit,
+                "words": len(table),
+                f"of {len(swaps)} planted, q ≤ 0.05": found.isin(swaps).sum(),
+                "others": " ".join(found[~found.isin(swaps)]) or "none",
+            }
+        )
+    _common.show(rows)
 
 
 def fixed_phrases(nltk_data: Path) -> None:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import false_discovery_control
 
 import countbridge as cb
 from countbridge._contrast.table import _change_scores
@@ -61,6 +62,8 @@ def drifting(world, common, speeches, senses):
 @pytest.mark.parametrize("unit", [None, "speaker"])
 def test_the_interaction_finds_a_change_in_one_party_and_not_one_in_both(ask, drifting, unit):
     result = ask(drifting, by="year", within="party", words=["bank", "loan"], unit=unit)
+    interactions = result.table.query("term == 'year × party'")
+    assert interactions["q"].tolist() == pytest.approx(false_discovery_control(interactions["p"]))
     table = result.table.pivot(index="term", columns="word", values="p") < 0.01
     assert table.to_dict("index") == {
         "year within D": {"bank": False, "loan": True},

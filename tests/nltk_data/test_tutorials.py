@@ -35,6 +35,7 @@ def follow(page, folder, nltk_data):
     )
     assert done.returncode == 0, done.stderr
     assert not re.search(r"\wWarning", done.stderr)
+    return re.findall(r"^```text\n(.*?)^```", text, re.DOTALL | re.MULTILINE), done.stdout
 
 
 def test_news_vectors_are_extended_for_reuters(tmp_path, nltk_data):
@@ -58,14 +59,22 @@ def test_news_vectors_are_extended_for_reuters(tmp_path, nltk_data):
 
 
 def test_the_state_of_the_union_is_compared_by_party_and_by_year(tmp_path, nltk_data):
-    follow("contrast.md", tmp_path, nltk_data)
-    union = pd.read_csv(tmp_path / "union.csv")
-    taxes = union["text"].map(lambda text: cb.tokenize(text).count("tax"))
-    by_party = read_table(tmp_path / "by_party/contrasts.tsv").set_index("word")
-    assert by_party["occurrences"]["tax"] == taxes.sum()
-    assert by_party["units"]["tax"] == union["president"][taxes > 0].nunique()
-    assert set(by_party["term"]) == {"Republican vs Democrat"}
-    assert read_table(tmp_path / "by_year/contrasts.tsv").set_index("word")["q"]["security"] < 0.05
-    assert read_table(tmp_path / "security/timeline.tsv")["group"].iloc[-1].endswith("to 2006")
-    for name in ("by_party", "by_year", "security"):
-        assert "security" in (tmp_path / name / "report.html").read_text(encoding="utf-8")
+    shown, printed = follow("contrast.md", tmp_path, nltk_data)
+    number = r"[-−]?\d+\.\d+"
+    (words, numbers), (real_words, real_numbers) = (
+        (
+            re.sub(number, "", text).split(),
+            [float(each.replace("−", "-")) for each in re.findall(number, text)],
+        )
+        for text in ("".join(shown), printed)
+    )
+    assert words == real_words
+    assert numbers == pytest.approx(real_numbers, abs=0.03)  # processors differ in rounding
+
+    texts = (file.read_text("latin-1") for file in (tmp_path / "addresses").iterdir())
+    uses = pd.read_csv(tmp_path / "energy_uses.csv")
+    assert len(uses) == sum(cb.tokenize(text).count("energy") for text in texts)
+    assert uses["file"].str.extract(r"(\d{4})")[0].astype(int).tolist() == uses["year"].tolist()
+    scores = read_table(tmp_path / "over_time/axes.tsv").query("word == 'energy'")
+    assert scores.groupby("within")["difference"].last().lt(-0.1).tolist() == [True, True]
+    assert (tmp_path / "over_time/axes.pdf").exists()

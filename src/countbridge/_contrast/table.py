@@ -206,7 +206,11 @@ def contrast_table(corpus: EmbeddedCorpus, words: Sequence[str], threads: int) -
             table["distance"].fillna(finer["distance"]),
         )
         table.loc[is_untested, "note"] = _TOO_FEW_STRETCHES
-    table["q"], table["excess_q"] = (false_discovery_rates(table[p]) for p in ("p", "excess_p"))
+    # Most trends are real, and among them false interactions would pass too easily.
+    interactions = [term.name for term in corpus.design.terms if term.rival is not None]
+    families = table.groupby(table["term"].isin(interactions))
+    for p, q in ("p", "q"), ("excess_p", "excess_q"):
+        table[q] = families[p].transform(false_discovery_rates)
     return table[COLUMNS]
 
 
