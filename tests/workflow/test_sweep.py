@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pages import Page
-from projects import Project
+from projects import SMALL, Project
 
 from countbridge._config import SECTIONS, Config, config_values
 from countbridge._io.tsv import read_table
@@ -87,6 +87,7 @@ def test_shared_steps_run_once(swept):
     output = (swept.folder / "output.txt").read_text()
     jobs = {rule: output.count(f"rule {rule}:") for rule in ("tokenize", "count", "fit_exact")}
     assert jobs == {"tokenize": 1, "count": 2, "fit_exact": 2 * (2 + 4)}
+    assert len(list(swept.results.glob("**/pairs/*/*/map"))) == 2 + 4
     assert "the report is results/lee_e/sweep.html" in output
 
 
@@ -127,7 +128,6 @@ def test_the_page_has_a_figure_for_each_key_and_leads_to_each_run(swept):
     links = [link for link in page.values("href") if link.startswith("runs/")]
     assert len(links) == 4
     for link in links:
-        assert (swept.results / link).with_name("pairs").joinpath("ppmi/cbow/map").is_dir()
         assert "R² of" in (swept.results / link).read_text()
 
 
@@ -153,3 +153,14 @@ def test_a_bad_sweep_stops_before_any_job(copy):
     output = copy.run("--config", "sweep={windw: [2, 5]}", succeeds=False)
     assert output.count("countbridge: error: config: in `sweep`, unknown key `windw`") == 1
     assert "Traceback" not in output
+
+
+def test_runs_may_share_no_word_and_no_target(study, tmp_path):
+    project = study.copy(tmp_path / "project", results=False)
+    (project.folder / "$in CAPS.txt").write_text(project.corpus.read_text().upper())
+    sweep = {"corpus": [SMALL["corpus"], "$in CAPS.txt"], "targets": ["cbow", "svd"]}
+    project.configure(sources="ppmi", benchmarks="ws", fit={"exact": False}, sweep=sweep)
+    project.run()
+    shared = project.table("sweep").query("split == 'shared'")
+    assert shared["words"].max() < 3
+    assert "$in CAPS.txt" in Page((project.results / "sweep.html").read_text()).text

@@ -1,6 +1,7 @@
 """A rough estimate of the time and disk that a run's jobs will take, before any has started.
 
-The rates are from the runs in docs/performance.md, and are for 100 dimensions.
+The rates are for 100 dimensions. They are fitted to the runs on ECCO-TCP in docs/performance.md,
+and those of steps that were not run there to the default corpus.
 """
 
 from collections.abc import Iterable, Mapping
@@ -16,31 +17,32 @@ from countbridge._workflow.plan import Plan
 Job = tuple[str, Mapping[str, str], Plan]  # the rule, the wildcards, and their plan
 
 _TOKENS = {"quick": 0.5e6, "nltk": 8.3e6, "text8": 17e6, "wikitext103": 103e6}
-_BYTES_PER_TOKEN = 5.8
+_BYTES_PER_TOKEN = 5.7
 _VERTICAL_BYTES_PER_TOKEN = 15  # a line with a tag and a lemma
 _COMPRESSION = dict.fromkeys((".gz", ".bz2", ".xz", ".zst", ".zip"), 3)
 
-_START_SECONDS = 1.0
-_USUAL_PASSES = 32  # where tuning stops, on average
+_START_SECONDS = 1.2
+_USUAL_PASSES = 16  # where tuning stops, on average
 # Seconds for each million non-zeros
-_SGD_PASS = 0.015
-_TUNING = 0.5  # on 16 columns
-_COUNTING = {"count": 0.3, "merge_counts": 0.3, "weigh": 0.1, "save_map": 0.1, "levy_map": 0.5}
+_SGD_PASS = 0.016
+_TUNING = 0.47  # on 16 columns
+_COUNTING = 0.3
+_READING = {"merge_counts": 0.3, "weigh": 0.07, "save_map": 0.05, "levy_map": 0.5}
 _SOLVING = {
     "fit_exact": 0.8,
-    "errors": 0.4,
-    "score_predicted": 0.3,
+    "errors": 0.2,
+    "score_predicted": 0.13,
     "levy_score": 0.3,
     "beyond_pair": 8,
     "beyond_shared": 5,
 }
 # Seconds of an epoch: for each million tokens in word2vec, and otherwise each million non-zeros
 _TRAINING = {
-    ("sgns", "native"): 0.6,
+    ("sgns", "native"): 0.41,
     ("sgns", "gensim"): 5.5,
-    ("cbow", "native"): 0.45,
+    ("cbow", "native"): 0.32,
     ("cbow", "gensim"): 1.6,
-    ("glove", "native"): 0.1,
+    ("glove", "native"): 0.06,
     ("glove", "glove-python"): 1.4,
     ("svd", "scipy"): 1.5,
 }
@@ -60,8 +62,8 @@ def size_of(tokens: float, plan: Plan) -> Size:
     """By power laws, from the number of tokens in the whole corpus."""
     config = plan.config
     millions = tokens * config.corpus_share / 1e6
-    words = 0.03 * (millions / config.min_count) ** 0.53
-    return Size(millions, words, 2.3 * millions**0.75 * (config.window / 5) ** 0.7)
+    words = 0.029 * (millions / config.min_count) ** 0.53
+    return Size(millions, words, 2.05 * millions**0.775 * (config.window / 5) ** 0.7)
 
 
 def announcement(jobs: Iterable[Job], inputs: Inputs, cores: int | None) -> str:
@@ -92,6 +94,8 @@ def job_seconds(rule: str, wildcards: Mapping[str, str], plan: Plan, size: Size)
     config, columns = plan.config, plan.config.dimensions / 100
     if rule in _TRAINERS:
         work = _training_seconds(plan.trainings[wildcards["name"]], size)
+    elif rule in ("count", "count_shard"):
+        work = _COUNTING * size.nonzeros / config.counts.shards
     elif rule == "tune":
         tuned = min(config.fit.tuning_columns, config.dimensions)
         work = _TUNING * size.nonzeros * (1 + tuned / 16) / 2
@@ -99,7 +103,7 @@ def job_seconds(rule: str, wildcards: Mapping[str, str], plan: Plan, size: Size)
         passes = max(min(_USUAL_PASSES, max(config.fit.passes)), *_curve(wildcards, plan), 1)
         work = _SGD_PASS * size.nonzeros * passes * columns / config.fit.shards
     else:
-        work = size.nonzeros * (_COUNTING.get(rule, 0) + _SOLVING.get(rule, 0) * columns)
+        work = size.nonzeros * (_READING.get(rule, 0) + _SOLVING.get(rule, 0) * columns)
     return _START_SECONDS + work
 
 
@@ -115,9 +119,9 @@ def job_megabytes(rule: str, wildcards: Mapping[str, str], plan: Plan, size: Siz
         "sample_corpus": 4.2 * size.tokens,
         "count": 12 * size.nonzeros,
         "merge_counts": 12 * size.nonzeros,
-        "weigh": 8 * size.nonzeros,
+        "weigh": 7 * size.nonzeros,
         "fit_exact": matrix,
-        "save_map": 2 * matrix,
+        "save_map": matrix + 6 * size.nonzeros,
     }.get(rule, 0)
 
 

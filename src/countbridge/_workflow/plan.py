@@ -232,8 +232,8 @@ class Plan:
     # Pairs
 
     def pair(self, source: Weighting, target: str, file: str) -> str:
-        """A file or folder of a pair, such as `fits/exact`. Every run has its own `map`."""
-        home = self if file == "map" else self._home(lambda p: p._pair_needs(source, target, file))
+        """A file or folder of a pair, such as `fits/exact`."""
+        home = self._home(lambda plan: plan._pair_needs(source, target, file))
         return f"{home.folder}/pairs/{source}/{target}/{file}"
 
     def _pair_needs(self, source: Weighting, target: str, file: str) -> object:

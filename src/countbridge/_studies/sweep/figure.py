@@ -88,6 +88,7 @@ def draw_sweep(tables: SweepTables, key: str) -> Images:
                 axes.set_title(fill(label(title(target)), 14))
                 _label_values(axes, ticks, crowded=len(targets) > 1)
                 axes.grid(axis="y")
+                axes.set_ymargin(0.1)
                 draw(axes, tables, key, values, target)
             for axes in grid.flat[len(targets) :]:
                 axes.remove()

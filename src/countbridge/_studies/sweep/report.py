@@ -162,7 +162,7 @@ def _verdict_chapter(tables: SweepTables) -> Iterator[Block]:
 
 
 def _runs_chapter(tables: SweepTables, keys: Sequence[str]) -> Iterator[Block]:
-    yield Answer("Each run has a report of its own, with its tables, figures and maps beside it.")
+    yield Answer("Each run has a report of its own, with its tables and figures beside it.")
     links = {}
     for run in tables.sweep_runs.to_dict("records"):
         settings = ", ".join(f"{key} {run[key]}" for key in keys)
