@@ -202,8 +202,9 @@ def seeds_note(claims: pd.DataFrame) -> str:
         )
     return (
         f"Training is partly random, so this run repeated it from {seeds} seeds. Figures with an "
-        "interval are their means, and the intervals include the chance between them. "
-        "Chosen settings, counts and single words are the first seed's."
+        "interval are their means, and the intervals include the chance between them. With few "
+        "seeds those are wide, so a claim that holds on each seed can still be unclear. Chosen "
+        "settings, counts and single words are the first seed's."
     )
 
 

@@ -126,10 +126,11 @@ def _laid_out_tables(frames: Frames, map_columns: int) -> dict[str, Table]:
 def _summary(frames: Frames, effects_svg: bytes) -> Iterator[Block]:
     yield Summary(
         "This run repeats the study of Levy, Goldberg and Dagan (2015). Two of its methods count "
-        "which words occur together: PPMI, and SVD, which compresses PPMI. Two train vectors to "
-        "predict that: word2vec's SGNS, and GloVe. Each starts from a baseline of settings, which "
-        "are then changed one by one. A score says how well the vectors agree with people on "
-        "benchmarks of word similarity and analogy, and is at most 1.",
+        "which words occur together: PPMI weighs each count by how far it exceeds chance, and SVD "
+        "compresses that. Two train vectors to predict a word's neighbours: word2vec's SGNS, and "
+        "GloVe. Each starts from a baseline of settings, which are then changed one by one. A "
+        "score says how well the vectors agree with people on benchmarks of word similarity and "
+        "analogy, and is at most 1.",
         [
             *_largest_effects(frames["levy_effects"]),
             _best_method(frames["levy_best"]),
@@ -193,13 +194,14 @@ def _more_data(corpus: pd.DataFrame) -> str:
 
 
 def _best_source(maps: pd.DataFrame) -> str:
-    if maps.empty:
+    if maps["r2"].isna().all():
         return "This was not run: `levy.methods` lacks ppmi, or `levy.map_columns` is 0."
-    r2 = maps.groupby("target")["r2"]
+    r2 = maps.groupby("source")["r2"].mean()
+    best = maps[maps["source"] == r2.idxmax()].iloc[0]
+    settings = (f"`{name}` {best[name]}" for name in ("win", "dyn", "sub", "del", "neg", "cds"))
     return (
-        "Between the worst and the best way to count, R² differs by "
-        f"{span(r2.max() - r2.min(), lambda gap: fixed(gap, 2))}, depending on the trained "
-        "vectors. R² is the share of their variation that a linear map from the counts explains."
+        f"PPMI with {listed(settings)}. A linear map from those counts explains {r2.max():.0%} of "
+        f"the variation in trained vectors (R²) on average, against {r2.min():.0%} for the worst."
     )
 
 
