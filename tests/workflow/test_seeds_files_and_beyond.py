@@ -38,7 +38,7 @@ def test_seeds_a_file_and_beyond(copy):
     assert (results / "split.tsv").read_text() != (seeds[1] / "split.tsv").read_text()
     assert not (seeds[1] / "counts").exists()
     own = [read_table(folder / "tables/rmse.tsv") for folder in seeds]
-    assert list(copy.table("rmse")) == [*own[0], "rmse_seed_error", "seeds"]
+    assert list(copy.table("rmse")) == [*own[0], "rmse_seed_error", "seeds", "r2_seed_error"]
     np.testing.assert_allclose(
         copy.table("rmse")["rmse"], (own[0]["rmse"] + own[1]["rmse"]) / 2, 1e-4
     )

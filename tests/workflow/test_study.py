@@ -38,8 +38,11 @@ def test_all_nine_pairs_have_every_method_and_a_map(study):
 def test_the_maps_have_learnt(study):
     test = study.table("rmse").query("split == 'test'")
     errors = test.pivot(index=["source", "target"], columns="method", values="rmse")
-    assert (errors["sgd"] < errors["zero"]).all()
-    assert (errors.loc["ppmi", "sgd"] < errors.loc["ppmi", "mean"]).all()
+    assert errors.drop("raw").eval("sgd < mean < zero").all()
+    # From RAW, one frequent test word such as `the` can outweigh all the others.
+    for file in study.results.glob("pairs/raw/*/errors.tsv"):
+        words = words_table(file).query("split == 'test'")
+        assert (words["sgd"] < words["zero"]).mean() > 0.5
 
 
 def test_the_log_glove_row_equals_a_plain_recount_and_refit(study):

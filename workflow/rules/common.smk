@@ -138,14 +138,14 @@ def seed_tables(*names, of=SEED):
 
 
 def for_snakemakes_report(path):
-    """Mark a figure for `--report`. Its caption is the file in ../report/ that its name holds."""
+    """Mark a figure for `--report`. Each kind of figure has a caption in workflow/report/."""
     if ONLY_REPORTS and not os.path.exists(path):  # such as the PDF of an older release's figure
         return path
     name, suffix = Path(path).name.rsplit(".", 1)
     kind = figure_kind(name)
     return report(
         path,
-        caption=f"../report/{kind}.rst",
+        caption=str(PROJECT / "workflow" / "report" / f"{kind}.rst"),
         category=FIGURE_CATEGORIES[kind],
         labels={"figure": name, "format": suffix},
     )
