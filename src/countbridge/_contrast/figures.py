@@ -101,7 +101,7 @@ def _draw_groups(design: Design, panels: _Panels, what: str) -> Images:
         names, row_inches = list(panels)[:_MOST_ROWS], 0.14 + 0.05 * len(groups)
         series = {group: figures.xs(group, level=1).reindex(names) for group in groups}
     else:
-        figures, row_inches = figures.head(max(_MOST_ROWS, len(groups))), 0.24
+        figures, row_inches = figures.head(max(_MOST_ROWS, len(groups))), 0.2
         names, series = [f"{name}, {label(group)}" for name, group in figures.index], {"": figures}
     with style.column_drawing(0.95 + row_inches * len(names)) as figure:
         axes = figure.subplots()
@@ -135,6 +135,8 @@ def _draw_lines(design: Design, panels: _Panels, what: str) -> Images:
             ticks = range(0, len(periods), -(-len(periods) // _MOST_TICKS))
             names = [label(periods[tick]).replace(" to ", "–\n") for tick in ticks]
             is_crowded = across * sum(len(name.partition("\n")[0]) + 1 for name in names) > 44
+            if is_crowded:
+                names = [name.replace("\n", "") for name in names]
             axes.set_xticks(ticks, names, rotation=90 if is_crowded else 0, fontsize=6.5)
             axes.tick_params(labelbottom=at + across >= len(titles))
             axes.set(xlim=(-0.5, len(periods) - 0.5), title=fill(title, 48 // across))

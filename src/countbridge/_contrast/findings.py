@@ -83,7 +83,11 @@ def _interactions(corpus: EmbeddedCorpus, table: pd.DataFrame) -> str:
     subject = printable(f"{what} {spec.title}")
     if not len(words):
         return f"{subject} does not clearly depend on {printable(str(spec.within))} for any word."
-    return f"{subject} depends on {printable(str(spec.within))} for {_some(words)}."
+    beyond_style = rows.loc[rows["excess_q"] <= LEVEL, "word"].unique()
+    return (
+        f"{subject} depends on {printable(str(spec.within))} for {_some(words)}. It does so by "
+        f"more than for ordinary words, and so stands out, for {_some(beyond_style)}."
+    )
 
 
 def _passing(table: pd.DataFrame, column: str, verb: str) -> str:
