@@ -30,7 +30,7 @@ def draw_comparison(
         figure.legend(
             *panels[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=3
         )
-        return rendered_formats(figure)
+        return rendered_formats(figure, ["svg"])
 
 
 def _scores(axes: Any, summary: pd.DataFrame) -> None:

@@ -30,7 +30,7 @@ class WordVectors(Space):
 
 
 def word_vectors(corpus: EmbeddedCorpus, sample: DocumentMeans, level: Level) -> WordVectors:
-    """As in the tests, copies of a text and uses with no context are left out."""
+    """As in the statistics, copies of a text and uses with no context are left out."""
     if not len(sample.documents):
         return WordVectors(pd.DataFrame({"key": []}), sample.means)
     return WordVectors(*{"group": _groups, "unit": _units, "use": _uses}[level](corpus, sample))

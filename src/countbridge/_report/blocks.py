@@ -1,7 +1,7 @@
 """What a study's section of the report is made of. Every string is plain text, never markup."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,12 @@ class Fold:
 
     title: str
     blocks: Sequence["Block"]
+
+
+def folded(title: str, tables: Iterable[Table]) -> list[Fold]:
+    """One fold for all these tables, or none if there are none."""
+    shown = [replace(table, folded=False) for table in tables]
+    return [Fold(title, shown)] if shown else []
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,11 @@ def whole(value: float) -> str:
     return fixed(value, 0)
 
 
+def rough(value: float) -> str:
+    """Two significant digits, such as `0.096` or `9,400`."""
+    return f"{float(f'{value:.2g}'):,g}"
+
+
 def percent(share: float) -> str:
     """A share from 0 to 1, as a percentage."""
     return BLANK if math.isnan(share) else f"{fixed(100 * share, 1)}%"

@@ -6,7 +6,7 @@ Nothing here goes through pyplot, so a library user's backend and open figures a
 import io
 import textwrap
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -107,11 +107,11 @@ def rendered(figure: Figure, suffix: str) -> bytes:
     return content.getvalue()
 
 
-def rendered_formats(figure: Figure) -> Images:
-    """The figure as PNG, SVG and PDF."""
+def rendered_formats(figure: Figure, others: Sequence[str] = ("svg", "pdf")) -> Images:
+    """The figure as PNG, and in these other formats."""
     png = rendered(figure, "png")
     figure.set_layout_engine("none")  # laying out is half of the work, and once is enough
-    return {"png": png, "svg": rendered(figure, "svg"), "pdf": rendered(figure, "pdf")}
+    return {"png": png} | {suffix: rendered(figure, suffix) for suffix in others}
 
 
 def label(word: str) -> str:

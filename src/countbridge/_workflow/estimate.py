@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import PurePath
 
+from countbridge._report.numbers import rough
 from countbridge._text.files import known_corpus
 from countbridge._training.spec import TrainSpec
 from countbridge._workflow.inputs import Inputs
@@ -85,7 +86,7 @@ def announcement(jobs: Iterable[Job], inputs: Inputs, cores: int | None) -> str:
     time = f"{_duration(seconds)} of one core's time"
     if cores:
         time = f"{_duration(seconds / cores)} on {cores} core{'s' * (cores > 1)}"
-    space = f"{_rounded(disk / 1000)} GB" if disk >= 1000 else f"{_rounded(max(disk, 1))} MB"
+    space = f"{rough(disk / 1000)} GB" if disk >= 1000 else f"{rough(max(disk, 1))} MB"
     return f"countbridge: as a rough estimate, this run takes {time}, and {space} of disk"
 
 
@@ -139,8 +140,4 @@ def _duration(seconds: float) -> str:
     if seconds < 90:
         return "a minute"
     is_long = seconds > 2 * 3600
-    return f"{_rounded(seconds / 3600)} hours" if is_long else f"{round(seconds / 60)} minutes"
-
-
-def _rounded(value: float) -> str:
-    return f"{float(f'{value:.2g}'):,g}"
+    return f"{rough(seconds / 3600)} hours" if is_long else f"{round(seconds / 60)} minutes"

@@ -9,7 +9,7 @@ from countbridge._report.numbers import fixed, listed, percent, signed, span, wh
 from countbridge._stats.corrections import holm
 from countbridge._studies.bollegala import paper
 from countbridge._studies.bollegala.paper import pair_title, title
-from countbridge._studies.bollegala.tables import StudyTables, last_scores, where
+from countbridge._studies.bollegala.tables import StudyTables, last_scores, mean_difference, where
 from countbridge._studies.claims import LEVEL, dissent, tally
 
 _CORPORA = {
@@ -133,7 +133,7 @@ def benchmark_scores(study: StudyTables) -> str | None:
         return None
 
     def gap(scores: pd.DataFrame) -> str:
-        mean = np.average(scores["delta"], weights=scores["covered"])
+        mean = mean_difference(scores)
         if round(mean, 2) == 0:
             return "the same"
         return f"{fixed(abs(mean), 2)} {'higher' if mean > 0 else 'lower'}"

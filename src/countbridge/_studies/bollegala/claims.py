@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
 import pandas as pd
 
 from countbridge._report.numbers import fixed, listed, percent, power, signed, span, whole
@@ -17,6 +16,7 @@ from countbridge._studies.bollegala.tables import (
     StudyTables,
     as_solved_by,
     last_scores,
+    mean_difference,
     only,
     where,
 )
@@ -352,7 +352,7 @@ def _scores_reach_original(setting: str, study: StudyTables) -> Outcome:
     passes = scores["passes"].min()
     p_values = Margins.of(scores, _DELTA).p_above_zero(-scores["delta"])
     short = scores[(holm(p_values) < LEVEL) & (scores["delta"] < -_SLACK)]
-    mean = np.average(scores["delta"], weights=scores["covered"])
+    mean = mean_difference(scores)
     measured = (
         f"{_after(scores)}, {len(short)} of {len(scores)} similarity scores fall short. "
         f"The mean difference from the original is {signed(mean)}"

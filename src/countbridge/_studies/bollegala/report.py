@@ -4,7 +4,6 @@ import multiprocessing
 import operator
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
 from functools import partial
 
 import pandas as pd
@@ -22,6 +21,7 @@ from countbridge._report.blocks import (
     Section,
     Summary,
     Table,
+    folded,
 )
 from countbridge._report.latex import latex_table
 from countbridge._report.numbers import percent, whole
@@ -194,9 +194,8 @@ def _solvers(study: StudyTables, tables: _Tables) -> Iterator[Block]:
     yield from _folded("The solvers, pair by pair", tables, "unit_rows", "paired_methods")
 
 
-def _folded(title: str, tables: _Tables, *names: str) -> Iterator[Fold]:
-    if shown := [replace(table, folded=False) for name in names for table in tables[name]]:
-        yield Fold(title, shown)
+def _folded(title: str, tables: _Tables, *names: str) -> list[Fold]:
+    return folded(title, (table for name in names for table in tables[name]))
 
 
 def _scores(study: StudyTables, figures: _Figures, tables: _Tables) -> Iterator[Block]:

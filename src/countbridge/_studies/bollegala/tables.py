@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from countbridge._errors import CountbridgeError
@@ -157,3 +158,8 @@ def last_scores(
     scores = scores[drawn & scores["target"].isin(TARGETS)]
     last = scores.groupby("target")["passes"].transform("max")
     return scores[(scores["passes"] == last) & (scores["covered"] >= FEWEST_ITEMS)]
+
+
+def mean_difference(scores: pd.DataFrame) -> float:
+    """Of these scores from the original's, weighted by the items that each covers."""
+    return float(np.average(scores["delta"], weights=scores["covered"]))

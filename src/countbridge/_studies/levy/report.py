@@ -1,7 +1,6 @@
 """The second study's section of the report, with its figure."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -24,6 +23,7 @@ from countbridge._report.blocks import (
     Section,
     Summary,
     Table,
+    folded,
 )
 from countbridge._report.dot_plot import dot_plot
 from countbridge._report.latex import latex_table
@@ -208,9 +208,8 @@ def _best_source(maps: pd.DataFrame) -> str:
 def _chapters(
     frames: Frames, tables: Mapping[str, Table], config: LevyConfig, dimensions: int
 ) -> list[Chapter]:
-    def folded(title: str, *names: str) -> list[Block]:
-        shown = [replace(tables[name], folded=False) for name in names if name in tables]
-        return [Fold(title, shown)] if shown else []
+    def fold(title: str, *names: str) -> list[Fold]:
+        return folded(title, (tables[name] for name in names if name in tables))
 
     claims = frames["levy_claims"]
     chapters: dict[str, list[Block]] = {
@@ -222,7 +221,7 @@ def _chapters(
                 "The baseline, and how the best settings are found",
                 [Paragraph(_design(config, dimensions))],
             ),
-            *folded("SVD's scores at each eig", "levy_eig"),
+            *fold("SVD's scores at each eig", "levy_eig"),
         ],
         "Which method is best?": [
             Answer(_best_method(frames["levy_best"])),
@@ -233,8 +232,8 @@ def _chapters(
                 "CosAdd and CosMul pick in two ways. Published figures are from the authors' "
                 "slides."
             ),
-            *folded("Every score, beside the published one", *_MAIN_TABLES),
-            *folded(
+            *fold("Every score, beside the published one", *_MAIN_TABLES),
+            *fold(
                 "The chosen settings, and the items that were scored",
                 "levy_choices",
                 "levy_coverage",
@@ -242,12 +241,12 @@ def _chapters(
         ],
         "What does more text give?": [
             Answer(_more_data(frames["levy_corpus"])),
-            *folded("A part of the text against the whole", "levy_corpus"),
+            *fold("A part of the text against the whole", "levy_corpus"),
         ],
         "Which counts predict trained vectors best?": [
             Answer(_best_source(frames["levy_maps"])),
             Paragraph(_cross_study(config)),
-            *folded("The errors of these maps", "levy_sources", "levy_maps", "levy_shift"),
+            *fold("The errors of these maps", "levy_sources", "levy_maps", "levy_shift"),
         ],
         "Do the authors' claims hold here?": [
             Answer(tally(claims, "the authors'")),

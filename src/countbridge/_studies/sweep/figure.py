@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from countbridge._report.numbers import rough
 from countbridge._report.style import (
     BLUE,
     DASHES,
@@ -108,7 +109,7 @@ def _ticks(tables: SweepTables, key: str) -> tuple[list[str], str]:
     if key != "corpus_share":
         return [fill(label(value), 14) for value in tables.values(key)], key
     tokens = tables.sweep_runs.groupby(key)["tokens"].mean()[tables.values(key)]
-    return [f"{float(f'{count / 1e6:.2g}'):g}" for count in tokens], "millions of tokens"
+    return [rough(count / 1e6) for count in tokens], "millions of tokens"
 
 
 def _label_values(axes: Any, ticks: Sequence[str], crowded: bool) -> None:

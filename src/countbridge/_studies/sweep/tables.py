@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-import numpy as np
 import pandas as pd
 
 from countbridge._io.progress import track
@@ -11,7 +10,7 @@ from countbridge._io.tsv import read_table
 from countbridge._studies.bollegala import paper
 from countbridge._studies.bollegala.pair import FURTHER
 from countbridge._studies.bollegala.pair_tables import ALL_METHODS, rmse_rows
-from countbridge._studies.bollegala.tables import dimensions_of, last_scores
+from countbridge._studies.bollegala.tables import dimensions_of, last_scores, mean_difference
 from countbridge._studies.outputs import SHARED, USERS_TEXT, SweptRun
 from countbridge._studies.pooling import POOLINGS, pooled
 
@@ -80,6 +79,6 @@ def _shortfalls(benchmarks: pd.DataFrame) -> pd.DataFrame:
     for setting in ("in_sample", "held_out"):
         scores = last_scores(benchmarks, setting, paper.SIMILARITY)
         for target, own in scores.groupby("target", sort=False):
-            shortfall = -np.average(own["delta"], weights=own["covered"])
+            shortfall = -mean_difference(own)
             rows.append((target, setting, own["passes"].min(), own["covered"].sum(), shortfall))
     return pd.DataFrame(rows, columns=_SCORE_COLUMNS)
