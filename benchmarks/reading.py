@@ -19,7 +19,6 @@ TURNS = 3
 TIMER = """
 import sys, timeit, warnings
 import countbridge as cb
-from countbridge._benchmarks.loading import load_benchmark
 from countbridge._text.spec import TextSpec
 from countbridge._text.tokenizer import tokenize_corpus
 warnings.simplefilter("ignore")
@@ -33,7 +32,7 @@ READERS = {
     "JSON Lines": "tokenize_corpus('corpus.jsonl', TextSpec(field='text'))",
     "vectors as text": "cb.read_vectors('vectors.txt')",
     "vectors as CSV": "cb.read_vectors('vectors.csv')",
-    "analogies": "load_benchmark('google')",
+    "analogies": "cb.evaluate(cb.Space(['a'], [[1]]), 'google')",
 }
 
 

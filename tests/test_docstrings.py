@@ -8,6 +8,7 @@ import warnings
 import numpy as np
 
 import countbridge as cb
+from countbridge._compare.alignment import Alignment
 from countbridge._compare.api import Comparison
 from countbridge._contrast.api import Contrast
 from countbridge._workflow.code_digest import library_file
@@ -31,13 +32,14 @@ def test_every_definition_that_another_module_may_use_has_one():
 
 def public_objects():
     """In an order in which an example may use what an earlier one made."""
-    first = [cb.fit, cb.Space, cb.compare]
-    results = [cb.Bridge, Comparison, Contrast]  # the examples of functions make these
+    first = [cb.fit, cb.Space, cb.compare, cb.align]
+    results = [cb.Bridge, Comparison, Contrast, Alignment]  # the examples of functions make these
     for each in dict.fromkeys([*first, *(getattr(cb, name) for name in cb.__all__), *results]):
         if each not in results:
             yield each
         if inspect.isclass(each):
-            yield from (getattr(each, name) for name in vars(each) if not name.startswith("_"))
+            names = (name for name in vars(each) if not name.startswith(("_", "set_")))
+            yield from (getattr(each, name) for name in names)
 
 
 def test_every_public_name_has_an_example_that_runs(tmp_path, monkeypatch):

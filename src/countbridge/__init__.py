@@ -8,14 +8,18 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 if _TYPE_CHECKING:
     from countbridge._bridge.api import Bridge, fit, load
+    from countbridge._bridge.vectorizer import TextVectorizer
+    from countbridge._compare.alignment import align
     from countbridge._compare.api import compare
     from countbridge._contrast.api import contrast
+    from countbridge._counting.api import count
     from countbridge._errors import CountbridgeError, CountbridgeWarning
     from countbridge._evaluation.api import evaluate
     from countbridge._solvers.solve import solve
     from countbridge._spaces.space import Space
     from countbridge._spaces.vector_files import read_vectors, write_vectors
     from countbridge._text.tokenizer import tokenize
+    from countbridge._training.api import train
 
 __version__ = "0.2.0"
 
@@ -24,14 +28,18 @@ __all__ = [
     "CountbridgeError",
     "CountbridgeWarning",
     "Space",
+    "TextVectorizer",
+    "align",
     "compare",
     "contrast",
+    "count",
     "evaluate",
     "fit",
     "load",
     "read_vectors",
     "solve",
     "tokenize",
+    "train",
     "write_vectors",
 ]
 
@@ -41,14 +49,18 @@ _HOMES = {
     "CountbridgeError": "_errors",
     "CountbridgeWarning": "_errors",
     "Space": "_spaces.space",
+    "TextVectorizer": "_bridge.vectorizer",
+    "align": "_compare.alignment",
     "compare": "_compare.api",
     "contrast": "_contrast.api",
+    "count": "_counting.api",
     "evaluate": "_evaluation.api",
     "fit": "_bridge.api",
     "load": "_bridge.api",
     "read_vectors": "_spaces.vector_files",
     "solve": "_solvers.solve",
     "tokenize": "_text.tokenizer",
+    "train": "_training.api",
     "write_vectors": "_spaces.vector_files",
 }
 

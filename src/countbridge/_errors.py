@@ -82,6 +82,14 @@ def require_gensim(user: str) -> None:
         raise CountbridgeError(f"{user} {NEEDS_GENSIM}")
 
 
+def require_extra(module: str, extra: str, user: str) -> None:
+    """Refuse the work of `user` where a module of one of the package's extras is not installed."""
+    if not find_spec(module):
+        raise CountbridgeError(
+            f"{user} needs {module}; install it with: pip install 'countbridge[{extra}]'"
+        )
+
+
 def damaged(path: object, cause: str) -> CountbridgeError:
     """The error for a file that the workflow wrote, and can write again."""
     return CountbridgeError(f"{path}: is damaged ({cause}); delete it and run again")

@@ -3,6 +3,7 @@
 import textwrap
 
 import numpy as np
+import polars as pl
 import pytest
 from pandas.testing import assert_frame_equal
 
@@ -14,6 +15,14 @@ SAVERS = {
     "a.csv.gz": lambda frame, file: frame.rename(columns=str.upper).to_csv(file, sep=";"),
     "excel.csv": lambda frame, file: frame.to_csv(file, encoding="utf-16", lineterminator="\r\n"),
     "a.jsonl": lambda frame, file: frame.to_json(file, orient="records", lines=True),
+    "a.json": lambda frame, file: frame.to_json(file, orient="records", indent=2),
+    "a.parquet": lambda frame, file: frame.to_parquet(file, row_group_size=300),
+    "parquet.csv": lambda frame, file: frame.to_parquet(file),
+    "a.feather": lambda frame, file: frame.to_feather(file),
+    "a.arrow": lambda frame, file: pl.from_pandas(frame).write_ipc_stream(file),
+    "a.xlsx": lambda frame, file: frame.to_excel(file, startrow=2, startcol=1),
+    "a.dta": lambda frame, file: frame.to_stata(file, version=118),
+    "a.dta.gz": lambda frame, file: frame.to_stata(file, version=117, convert_strl=["text"]),
 }
 
 

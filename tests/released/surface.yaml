@@ -1,4 +1,4 @@
-# All that a release made public. Add names to it; never change or remove one.
+# All that is public. Add names to it; change or remove one only with a step in CHANGELOG.md.
 
 calls:
   Space: (words, vectors)
@@ -10,17 +10,22 @@ calls:
     (self, corpus, words=None, *, min_count=1, extend=None, spelling=True,
     min_expected_cosine=None, threads=None, **text)
   Bridge.save: (self, folder)
+  Bridge.plot: (self)
+  TextVectorizer: (vectors, *, tokenized=False, social=False)
+  align: (source, target, dictionary=None, *, extend=False, seed=0, threads=None)
   compare: (a, b, *, seed=0, threads=None)
   contrast: >-
     (corpus, *, by, words=None, vectors=None, control=None, unit=None, as_groups=None,
     as_number=None, missing=None, reference=None, all_pairs=False, within=None, metadata=None,
     near=None, axis=None, window=10, periods=None, min_count=10, seed=0, threads=None, **text)
+  count: (corpus, *, window=5, min_count=5, threads=None, **text)
   evaluate: (vectors, benchmarks=None, *, data_dir=None, threads=None, skip_bad_rows=False)
   fit: (corpus, vectors, *, recipe='best', spelling=True, seed=0, threads=None, **text)
   load: (folder)
   read_vectors: (path, *, skip_bad_rows=False, encoding=None, words=None)
-  solve: (S, T, l2=0.01, *, solver='sgd', passes=16, seed=0, threads=None, tolerance=0.0001)
+  solve: (S, T, l2=None, *, solver=None, passes=None, seed=0, threads=None, tolerance=0.0001)
   tokenize: (text, *, social=False)
+  train: (corpus, model='sgns', dimensions=100, *, window=5, min_count=5, seed=0, **options)
   write_vectors: (space, path, *, format=None)
 
 exceptions:
@@ -60,6 +65,9 @@ results:
   contrast.vectors("w0", level="use").to_frame(): key group unit file line
   contrast.space.words:
   contrast.save:
+  contrast.plot, comparison.plot, bridge.induce(text, ["w0"]).plot:
+  cb.align(space, space).quality: method chosen top1 top10 median_rank cosine words
+  "[getattr(cb.align(space, space), each) for each in 'space transform method pairs plot'.split()]":
 
 # CORPUS stands for these. After = come a flag's choices.
 corpus_flags: >-
@@ -67,6 +75,9 @@ corpus_flags: >-
   --field --column --social --strip-markup --skip-bad-bytes
 
 commands:
+  align: >-
+    SOURCE TARGET --dictionary --extend --out --format=text,binary,glove,csv --seed --skip-bad-rows
+    --vectors-encoding --vectors-words --threads
   count: CORPUS --out --window --min-count --threads --memory
   train: >-
     CORPUS --model=sgns,cbow,glove,svd --out --format=text,binary,glove,csv --dim --epochs --window

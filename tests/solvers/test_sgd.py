@@ -53,7 +53,7 @@ def test_converges_when_a_few_rows_dwarf_the_rest():
 def test_needs_no_step_for_any_units(source_unit, target_unit):
     source, targets = problem()
     scaled = cb.solve(source * source_unit, targets * target_unit, l2=1e-2 * source_unit**2)
-    assert distance(scaled * source_unit / target_unit, cb.solve(source, targets)) < 1e-4
+    assert distance(scaled * source_unit / target_unit, cb.solve(source, targets, 1e-2)) < 1e-4
 
 
 @pytest.mark.parametrize("passes", [1, 4, 64])
@@ -74,7 +74,9 @@ def test_a_long_unseen_row_is_not_blown_up():
     targets = 1 + random.normal(size=(2000, 8))
     unseen = np.arange(10, 100, 10)
     seen = np.setdiff1d(np.arange(2000), unseen)
-    error = counts[unseen] @ cb.solve(counts[seen], targets[seen], passes=64) - targets[unseen]
+    error = (
+        counts[unseen] @ cb.solve(counts[seen], targets[seen], 0.01, passes=64) - targets[unseen]
+    )
     assert np.linalg.norm(error) < np.linalg.norm(targets[unseen])
 
 
@@ -82,17 +84,19 @@ def test_a_long_unseen_row_is_not_blown_up():
 def test_joined_shards_equal_the_whole_exactly(columns, shards, threads):
     source, targets = problem(rows=60, columns=columns)
     parts = [targets[:, column_shard(columns, shard, shards)] for shard in range(shards)]
-    joined = [cb.solve(source, part, passes=3, threads=threads) for part in parts if part.size]
-    assert np.array_equal(np.hstack(joined), cb.solve(source, targets, passes=3, threads=1))
+    joined = [
+        cb.solve(source, part, 0.01, passes=3, threads=threads) for part in parts if part.size
+    ]
+    assert np.array_equal(np.hstack(joined), cb.solve(source, targets, 0.01, passes=3, threads=1))
 
 
 def test_every_form_of_source_gives_the_same_map():
     source, targets = problem()
     wide = sparse.csr_array(source)
     wide.indices, wide.indptr = wide.indices.astype(np.int64), wide.indptr.astype(np.int64)
-    expected = cb.solve(source, targets)
+    expected = cb.solve(source, targets, 0.01)
     for form in (source.toarray(), source.tocoo(), sparse.csc_matrix(source), wide):
-        assert np.array_equal(cb.solve(form, targets), expected)
+        assert np.array_equal(cb.solve(form, targets, 0.01), expected)
 
 
 def test_a_subset_of_rows_equals_a_copy_of_them():
@@ -100,7 +104,7 @@ def test_a_subset_of_rows_equals_a_copy_of_them():
     targets = targets.astype(np.float32)
     rows = np.arange(0, 300, 3)
     found = descend(Descent(source, targets, rows, 1e-2, seed=0), [4])[4]
-    assert np.array_equal(found, cb.solve(source[rows], targets[rows], passes=4))
+    assert np.array_equal(found, cb.solve(source[rows], targets[rows], 0.01, passes=4))
 
 
 def test_empty_rows_features_and_targets_stay_zero():

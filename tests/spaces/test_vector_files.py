@@ -97,7 +97,7 @@ FAULTS = {
     "cut short or damaged": gzip.compress(TEXT)[:-9],
     "is a pickle": pickle.dumps({"a": [1.0]}),
     "gensim model": pickle.dumps(KeyedVectors(2)),
-    "fastText": b"\xba\x16\x4f\x2f\x0c\x00\x00\x00",
+    "Parquet files cannot serve here": b"PAR1\x15\0",
     "no words": b"0.123 0.456\n-0.5 0.125\n",
     "is empty": b"",
     "first line is ','": b",\n",

@@ -167,9 +167,6 @@ def test_one_huge_line_comes_in_bounded_blocks(tmp_path):
 
 REFUSALS = {
     r"a.txt, line 2: .*--encoding": (b"ok\ncaf\xe9", {}),
-    "is a Stata file": (b"<stata_dta><header><release>118", {}),
-    "is a Stata file; export": (b"r\x02\x01\x00\x02\x00", {}),
-    "is an Arrow": (b"ARROW1\0\0\xff\xff\xff\xff", {}),
     "is a safetensors": (b'H\0\0\0\0\0\0\0{"a":{"dtype":"F32"}}', {}),
     "is a pickle": (pickle.dumps(["cat", "sat"], 0), {}),
     "is a pickle, and": (pickle.dumps(["cat", "sat"]), {}),

@@ -10,13 +10,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from countbridge import CountbridgeError, CountbridgeWarning
-from countbridge._text.records import table_texts
+from countbridge._text.records import open_csv, sheet_texts
 from countbridge._text.spec import TextSpec
 
 
 def texts(content, name="a.tsv"):
     lines = enumerate(content.split("\n"), 1)
-    return [text for _, text in table_texts(name, lines, TextSpec(field="text"))]
+    spec = TextSpec(field="text")
+    return [text for _, text in sheet_texts(open_csv(name, lines, spec), spec, None)]
 
 
 @pytest.mark.parametrize("choice", [{"field": "2"}, {"column": 2}])

@@ -3,10 +3,13 @@ import sys
 import numpy as np
 import pytest
 from gensim.models import KeyedVectors
+from scipy import sparse
 
+import countbridge as cb
 from countbridge._cli.main import main
 from countbridge._io.checkpoints import Checkpoint
 from countbridge._spaces.vector_files import read_vectors
+from countbridge._text.vocabulary import read_vocab
 from countbridge._training.spec import default_glove_backend
 
 
@@ -68,6 +71,42 @@ def test_no_option_is_ignored_and_reruns_are_identical(train, tmp_path, model, c
     results = [trained(change) for change in ["", *changes.split(",")]]
     assert len(set(results)) == len(results)
     assert trained("") == results[0]
+
+
+@pytest.mark.parametrize(
+    ("flags", "keywords"),
+    [
+        ("sgns", {}),
+        (
+            "svd --window 2 --del with --eig 0",
+            {"model": "svd", "window": 2, "del_": "with", "eig": 0},
+        ),
+        ("glove --epochs 2 --tokenized", {"model": "glove", "epochs": 2, "tokenized": True}),
+    ],
+)
+def test_python_gives_the_commands_vectors(train, tmp_path, flags, keywords):
+    assert train(flags)[0] == 0
+    written = read_vectors(tmp_path / "vectors.txt")
+    space = cb.train(tmp_path / "corpus.txt", dimensions=8, **keywords)
+    assert space.words == written.words
+    assert np.array_equal(space.vectors, written.vectors)
+
+
+@pytest.mark.parametrize(
+    "keywords", [{"model": "bert"}, {"dimensions": 0}, {"cds": 2}, {"epochs": 1.5}, {"seed": 2**32}]
+)
+def test_python_checks_each_option_before_it_reads(keywords):
+    with pytest.raises(cb.CountbridgeError, match=f"{next(iter(keywords))} must be"):
+        cb.train("absent.txt", **keywords)
+
+
+def test_count_in_python_gives_the_commands_matrix(train, tmp_path, command):
+    command("count", "--corpus", tmp_path / "corpus.txt", "--window", 3, "--out", tmp_path / "out")
+    space = cb.count(tmp_path / "corpus.txt", window=3)
+    assert space.words == read_vocab(tmp_path / "out/vocab.tsv").words
+    assert not (space.vectors != sparse.load_npz(tmp_path / "out/counts.npz")).nnz
+    with pytest.raises(cb.CountbridgeError, match="has no pairs"):
+        cb.count([["a"], ["b"]], min_count=1)
 
 
 def test_only_racing_threads_are_warned_of(train):

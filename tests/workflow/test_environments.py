@@ -3,6 +3,7 @@
 import re
 import sys
 import tomllib
+from itertools import chain
 from pathlib import Path
 
 import pytest
@@ -22,7 +23,8 @@ RULES = [
 
 def third_party(*files):
     names = outside_imports(*files) - sys.stdlib_module_names
-    return {"pyyaml" if name == "yaml" else name.replace("_", "-") for name in names}
+    packages = {"yaml": "pyyaml", "sklearn": "scikit-learn"}
+    return {packages.get(name, name.replace("_", "-")) for name in names}
 
 
 def declared(requirements):
@@ -46,7 +48,7 @@ def test_the_launcher_lists_what_the_snakefile_imports_and_pins_the_plugins():
 
 def test_the_package_declares_all_that_it_imports():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    listed = declared(project["dependencies"] + project["optional-dependencies"]["wordnet"])
+    listed = declared(chain(project["dependencies"], *project["optional-dependencies"].values()))
     # glove_python_step.py alone imports glove, and runs in envs/glove.yaml.
     assert third_party(*library_file("").rglob("*.py")) - {"glove"} == listed
 

@@ -4,8 +4,11 @@ import json
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from gensim.test.utils import datapath
+from projects import small_text
+from safetensors.numpy import save_file
 
 import countbridge as cb
 from countbridge._io.tsv import read_table
@@ -100,3 +103,21 @@ def test_the_default_run_has_at_most_120_jobs(study, tmp_path):
     project = study.copy(tmp_path / "project", results=False)
     (project.folder / "config.yaml").write_text("{}")
     assert 100 < project.planned().total() <= 120
+
+
+def test_a_parquet_corpus_and_a_models_folder(copy):
+    words = read_table(copy.results / "vocab.tsv")["word"].tolist()
+    tokens = ["[UNK]", "[CLS]", "[SEP]", "##s", *filter(str.isalpha, words)]
+    (model := copy.folder / "tiny-bert").mkdir()
+    (model / "vocab.txt").write_text("\n".join(tokens), "utf-8")
+    rows = np.random.default_rng(0).normal(size=(len(tokens), 6)).astype(np.float32)
+    save_file({"embeddings.word_embeddings.weight": rows}, model / "model.safetensors")
+    pd.DataFrame({"body": small_text().splitlines()}).to_parquet(copy.folder / "rows.parquet")
+    chosen = {"corpus": "rows.parquet", "text": {"field": "body"}, "targets": ["tiny-bert"]}
+    copy.configure(**CONFIG | chosen | {"seeds": [0]})
+    copy.run()
+    results = copy.folder / "results/rows"
+    counted = read_table(results / "vocab.tsv")["word"]
+    stored = np.load(results / "vectors/tiny-bert/vectors.npy")
+    assert np.array_equal(stored[counted == "police"], rows[[tokens.index("police")]])
+    assert "tiny-bert/model.safetensors" in (results / "provenance.json").read_text()

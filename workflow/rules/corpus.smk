@@ -6,7 +6,7 @@ into drafts/, and earlier results give way only when they have passed.
 
 from types import SimpleNamespace
 
-VECTOR_BYTES = {file: os.path.getsize(file) for file in INPUTS.vector_files.values()}
+VECTOR_BYTES = [each.size for each in INPUTS.vectors.values()]
 
 
 rule nltk_corpus:
@@ -109,8 +109,8 @@ rule vocabulary:
         env("compute")
     threads: 1
     resources:
-        mem_mb=memory(600 + 3e-6 * max(VECTOR_BYTES.values(), default=0), per_input_mb=0.5),
-        runtime=runtime(10 + 5e-9 * sum(VECTOR_BYTES.values()), per_input_gb=1),
+        mem_mb=memory(600 + 3e-6 * max(VECTOR_BYTES, default=0), per_input_mb=0.5),
+        runtime=runtime(10 + 5e-9 * sum(VECTOR_BYTES), per_input_gb=1),
     params:
         min_count=configured("min_count"),
         unseen=lambda wildcards: SimpleNamespace(files=files_for_vocabulary(wildcards)),

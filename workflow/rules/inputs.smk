@@ -9,19 +9,23 @@ def benchmarks_of(wildcards):
     return INPUTS.benchmarks[plan(wildcards).config.benchmarks]
 
 
-def vector_files(*configs):
-    return [INPUTS.vector_files[entry] for each in configs for entry in each.vector_files.values()]
+def given_vectors(*configs):
+    return [INPUTS.vectors[entry] for each in configs for entry in each.vector_files.values()]
+
+
+def vector_files(wildcards):
+    return [file for each in given_vectors(plan(wildcards).config) for file in each.files]
 
 
 def files_for_vocabulary(wildcards):
     """The files of vectors of every run that has this vocabulary."""
     own = plan(wildcards)
     sharing = [each.config for each in SWEPT_PLANS if each.vocab == own.vocab]
-    return list(dict.fromkeys(vector_files(own.config, *sharing)))
+    return list(dict.fromkeys(each.path for each in given_vectors(own.config, *sharing)))
 
 
-def vector_file(wildcards):
-    return INPUTS.vector_files[plan(wildcards).config.vector_files[wildcards.target]]
+def target_vectors(wildcards):
+    return INPUTS.vectors[plan(wildcards).config.vector_files[wildcards.target]]
 
 
 def accepted_tokens(wildcards):

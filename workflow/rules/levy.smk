@@ -107,7 +107,7 @@ rule levy_map_tables:
 use rule provenance as levy_provenance with:
     input:
         corpus=lambda wildcards: corpus_of(wildcards).files,
-        vectors=lambda _: vector_files(CONFIG),
+        vectors=[file for each in given_vectors(CONFIG) for file in each.files],
         benchmarks=f"{OUT}/benchmarks",
         trained=[PLAN.target(name) for name in dict.fromkeys([*LEVY.trainings, *PLAN.levy_targets])],
         environments=environment_records(PLAN, PLAN.levy_targets),

@@ -27,7 +27,7 @@ rule environment:
 rule provenance:
     input:
         corpus=lambda wildcards: corpus_of(wildcards).files,
-        vectors=lambda wildcards: vector_files(plan(wildcards).config),
+        vectors=vector_files,
         benchmarks=planned("benchmarks"),
         trained=each_target,
         environments=lambda wildcards: first_study_environments(plan(wildcards)),

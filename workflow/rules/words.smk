@@ -4,7 +4,7 @@
 rule import_vectors:
     input:
         vocab=planned("vocab"),
-        file=vector_file,
+        files=lambda wildcards: target_vectors(wildcards).files,
     output:
         directory(f"{RUN}vectors/{{target}}"),
     log:
@@ -19,7 +19,11 @@ rule import_vectors:
         runtime=runtime(5, per_input_gb=5),
     params:
         # The size shows a file that was swapped for an older one.
-        **settings("import_vectors", size=lambda wildcards: VECTOR_BYTES[vector_file(wildcards)]),
+        **settings(
+            "import_vectors",
+            path=lambda wildcards: target_vectors(wildcards).path,
+            size=lambda wildcards: target_vectors(wildcards).size,
+        ),
     script:
         "../scripts/import_vectors.py"
 

@@ -6,5 +6,5 @@ from countbridge._training.model import write_given
 from countbridge._workflow.step import step
 
 with step(snakemake):
-    vocab, file = snakemake.input
+    vocab, file = snakemake.input.vocab, snakemake.params.path
     write_given(snakemake.output[0], vectors_for(read_vocab(vocab).words, file), file)

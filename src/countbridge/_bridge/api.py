@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from countbridge._bridge import explain
+from countbridge._bridge.calibration import advice
 from countbridge._bridge.fit import fit_map
 from countbridge._bridge.induce import Extension, Induced, induce, require_cosine
 from countbridge._bridge.model import FittedMap
@@ -17,6 +18,7 @@ from countbridge._bridge.phrases import find_entries
 from countbridge._bridge.spec import MapSpec, Recipe
 from countbridge._bridge.stored import read_map, write_map
 from countbridge._errors import CountbridgeError, require_whole
+from countbridge._io.notebooks import summary_html
 from countbridge._io.paths import StrPath
 from countbridge._native.threads import thread_count
 from countbridge._spaces.matching import matched_tokens
@@ -25,6 +27,9 @@ from countbridge._text.corpus import Corpus
 from countbridge._text.spec import TextSpec
 from countbridge._text.tokenizer import tokenize_corpus
 from countbridge._text.word_lists import word_list
+
+if TYPE_CHECKING:
+    from countbridge._report.style import Figure
 
 _QUALITY = ("occurrences", "words", "cosine", "cosine_of_mean", "mrr", "median_rank")
 
@@ -44,6 +49,19 @@ class Bridge:
             f"<Bridge from {contexts:,} contexts to {dimensions:,} dimensions, "
             f"on {self._fitted.summary.shared_words:,} shared words>"
         )
+
+    def _repr_html_(self) -> str:
+        return summary_html(repr(self)[1:-1], self.quality, next(advice(self._fitted)))
+
+    def plot(self) -> Figure:
+        """A matplotlib figure of `quality`.
+
+        Example:
+            >>> bridge.plot().savefig("quality.png")
+        """
+        from countbridge._bridge.figures import draw_quality  # matplotlib is slow to import
+
+        return draw_quality(self.quality)
 
     @property
     def quality(self) -> pd.DataFrame:
@@ -172,8 +190,8 @@ def fit(
     """Learn a map from the contexts of a corpus to pretrained vectors.
 
     Args:
-        corpus: A file, folder or glob, a list of those, an iterable of token lists, or a DataFrame
-            whose column `field` holds the texts.
+        corpus: A file, folder or glob, a list of those, an iterable of token lists, or a frame or
+            dataset whose column `field` holds the texts.
         vectors: A dense `Space`, gensim's `KeyedVectors`, or a vector file. They must share at
             least 100 words with the corpus.
         recipe: "best", or "paper" for that of Bollegala et al., which never uses spelling.

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Container, Sequence
 from itertools import compress
 from numbers import Real
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,12 +14,16 @@ from countbridge._bridge.model import KINDS, FittedMap
 from countbridge._bridge.phrases import find_entries
 from countbridge._bridge.predict import predict
 from countbridge._errors import CountbridgeError, warn
+from countbridge._io.notebooks import summary_html
 from countbridge._io.progress import track
 from countbridge._native.matrices import is_sparse, row_norms
 from countbridge._native.threads import thread_count
 from countbridge._spaces.matching import matched_tokens
 from countbridge._spaces.space import Space, nearest_rows, word_rows
 from countbridge._text.tokens import Tokens
+
+if TYPE_CHECKING:
+    from countbridge._report.style import Figure
 
 _WORDS_CHECKED = 200
 _TOLERANCE = 0.05  # of a vector's length; the map's own copies are rounded
@@ -119,6 +124,15 @@ class Induced(Space):
     ) -> None:
         super().__init__(words, vectors)
         self.table, self.coverage, self._extension = table, coverage, extension
+
+    def _repr_html_(self) -> str:
+        return summary_html(repr(self)[1:-1], self.table)
+
+    def plot(self) -> "Figure":
+        """A matplotlib figure of each word's expected cosine against its occurrences."""
+        from countbridge._bridge.figures import draw_induced  # matplotlib is slow to import
+
+        return draw_induced(self.table)
 
 
 def induce(

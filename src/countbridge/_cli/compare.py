@@ -50,9 +50,11 @@ def run(arguments: argparse.Namespace) -> None:
 def _save(found: Any, names: tuple[str, str], outputs: list[Path]) -> None:
     from countbridge._compare.figure import draw_comparison
     from countbridge._io.tsv import table_text
+    from countbridge._report.style import rendered_formats
 
     first, second = map(printable, short_names(names))
-    images = draw_comparison(found.summary, found.words, found.worst(), (first, second))
+    figure = draw_comparison(found.summary, found.words, found.worst(), (first, second))
+    images = rendered_formats(figure, ["svg"])
     with atomic_files(*outputs) as (summary, words, png, svg):
         summary.write_bytes(table_text(found.summary).encode())
         words.write_bytes(table_text(found.words).encode())

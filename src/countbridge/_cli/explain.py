@@ -57,7 +57,7 @@ def run(arguments: argparse.Namespace) -> None:
     [(kind, value)] = asked.items()
     heading = _HEADINGS[kind].format(value)
     if arguments.heatmap:
-        from countbridge._bridge.explain import draw_heatmap
+        from countbridge._bridge.figures import draw_heatmap
         from countbridge._io.atomic import write_bytes
 
         image = draw_heatmap(heading, found.labels, found.vectors, found.dimensions, suffix)

@@ -21,6 +21,7 @@ _COMMANDS = {
     "neighbours": "list the nearest words to a word",
     "explain": "read a dimension, a word or a context through a map",
     "compare": "measure how well two spaces map onto each other",
+    "align": "move one space of vectors into another",
     "contrast": "test whether words mean something else between groups, or over time",
     "evaluate": "score vectors on similarity and analogy benchmarks",
     "init": "write a project folder that runs the two studies",

@@ -1,1 +1,1 @@
-"""How well two spaces map onto each other."""
+"""Maps between two spaces: how good they are, and one space moved into the other."""

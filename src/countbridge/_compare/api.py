@@ -2,26 +2,28 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from countbridge._compare.maps import Predictor, Ridge, column_means, scaled_rotation
+from countbridge._compare.pairs import comparable_words, shared_words
 from countbridge._errors import CountbridgeError, require_whole, warn
+from countbridge._io.notebooks import summary_html
 from countbridge._io.progress import track
 from countbridge._native.matrices import dense, is_sparse, row_norms
 from countbridge._native.threads import thread_count
-from countbridge._spaces.matching import NamedWords, mendable_cause, require_overlap
-from countbridge._spaces.space import Space, finite_norms, neighbour_ranks, word_rows
+from countbridge._spaces.space import Space, neighbour_ranks, word_rows
 from countbridge._spaces.vector_files import as_space, name_of
+
+if TYPE_CHECKING:
+    from countbridge._report.style import Figure
 
 METHODS = ("ridge", "procrustes", "shuffled")
 WORST_WORDS = 20
 
-_FEWEST_WORDS = 20
-_WIDEST_DENSE = 4096  # time grows with the cube of the width
 _FOLDS = 5
 _RANKED_WORDS = 2000
 _DENSE_TRAINING_WORDS = 50_000
@@ -74,6 +76,20 @@ class Comparison:
     def __repr__(self) -> str:
         table = self.summary.round(3).to_string(index=False)
         return f"<Comparison on {self.shared:,} shared words>\n{table}"
+
+    def _repr_html_(self) -> str:
+        title = f"Comparison on {self.shared:,} shared words"
+        return summary_html(title, self.summary, "The scores are of held-out words.")
+
+    def plot(self) -> "Figure":
+        """A matplotlib figure of the scores, the cosines and the words that fit worst.
+
+        Example:
+            >>> comparison.plot().savefig("comparison.png")
+        """
+        from countbridge._compare.figure import draw_comparison  # matplotlib is slow to import
+
+        return draw_comparison(self.summary, self.words, self.worst(), ("A", "B"))
 
     def worst(self, n: int = WORST_WORDS) -> pd.DataFrame:
         """The `n` held-out words in each direction that the ridge map fits worst, by cosine.
@@ -147,9 +163,7 @@ def _compare_spaces(
     a: Space, b: Space, names: tuple[str, str], seed: int, threads: int
 ) -> tuple[int, dict[str, Direction]]:
     """The number of shared words, and the results from A to B and from B to A."""
-    for space, name in zip((a, b), names, strict=True):
-        _require_narrow(space, name)
-    words = _shared_words(a, b, names)
+    words = shared_words(comparable_words(a, names[0]), comparable_words(b, names[1]))
     left, right = (space.vectors[[word_rows(space)[word] for word in words]] for space in (a, b))
     folds = _folds(len(words), is_sparse(left) or is_sparse(right), seed)
     widths = [side.shape[1] for side in (left, right) if not is_sparse(side)]
@@ -162,34 +176,6 @@ def _compare_spaces(
         "a_to_b": _direction(left, right, words, folds, seed, threads),
         "b_to_a": _direction(right, left, words, folds, seed, threads),
     }
-
-
-def _require_narrow(space: Space, name: str) -> None:
-    width = space.vectors.shape[1]
-    if width > _WIDEST_DENSE and not is_sparse(space.vectors):
-        raise CountbridgeError(
-            f"{name} has {width:,} dimensions, and compare takes dense vectors of at most "
-            f"{_WIDEST_DENSE:,}; reduce them first, as by PCA, or give counts as a sparse matrix"
-        )
-
-
-def _shared_words(a: Space, b: Space, names: tuple[str, str]) -> list[str]:
-    """Words spelt alike in both, in A's order. A zero vector has no cosine, and is left out."""
-    sides = []
-    for space, name in zip((a, b), names, strict=True):
-        norms = finite_norms(space, name)
-        if not norms.all():
-            warn(f"{name}: {np.sum(norms == 0):,} words with a zero vector are left out")
-        sides.append(NamedWords(name, [space.words[row] for row in np.flatnonzero(norms)]))
-    first, second = sides
-    known = set(second.words)
-    shared = [word for word in first.words if word in known]
-    require_overlap(len(shared), _FEWEST_WORDS, first, second)
-    if 2 * len(shared) <= min(len(a), len(b)) and (
-        cause := mendable_cause(2 * len(shared), *sides)
-    ):
-        warn(f"{first.name} and {second.name} share only {len(shared):,} words; {cause}")
-    return shared
 
 
 def _folds(words: int, any_sparse: bool, seed: int) -> list[_Fold]:

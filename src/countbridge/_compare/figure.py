@@ -1,21 +1,20 @@
-"""The figure of `compare`."""
+"""The figures of `compare` and `align`."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from countbridge._report.style import COLOURS, Images, drawing, label, rendered_formats
+from countbridge._report.style import COLOURS, DASHES, Figure, drawing, label
 
 _METHODS = {"ridge": "ridge", "procrustes": "orthogonal Procrustes", "shuffled": "shuffled words"}
 _MEASURES = {"r2": "R²", "cosine": "mean cosine", "top1": "rank 1", "top10": "rank ≤ 10"}
-_LINES = ("-", "--", ":")
 _WORST_SHOWN = 10
 
 
 def draw_comparison(
     summary: pd.DataFrame, words: pd.DataFrame, worst: pd.DataFrame, names: tuple[str, str]
-) -> Images:
+) -> Figure:
     """A row of panels for each direction: scores, cosines and the words fitted worst."""
     a, b = map(label, names)
     with drawing(11, 6.4) as figure:
@@ -30,7 +29,22 @@ def draw_comparison(
         figure.legend(
             *panels[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=3
         )
-        return rendered_formats(figure, ["svg"])
+    return figure
+
+
+def draw_alignment(quality: pd.DataFrame) -> Figure:
+    """How often each method finds a held-out word's partner."""
+    names = quality["method"] + np.where(quality["chosen"], " (chosen)", "")
+    with drawing(6, 2.8) as figure:
+        axes, positions = figure.subplots(), np.arange(len(quality))
+        for offset, measure in (-0.2, "top1"), (0.2, "top10"):
+            bars = axes.barh(positions + offset, quality[measure], 0.38, label=_MEASURES[measure])
+            axes.bar_label(bars, fmt="{:.2f}", fontsize=8, padding=2)
+        axes.set_yticks(positions, names)
+        axes.invert_yaxis()
+        axes.set(xlim=(0, 1.08), xlabel="share of held-out words whose partner has this rank")
+        figure.legend(loc="outside upper right", ncols=2)
+    return figure
 
 
 def _scores(axes: Any, summary: pd.DataFrame) -> None:
@@ -48,7 +62,7 @@ def _scores(axes: Any, summary: pd.DataFrame) -> None:
 def _cosines(axes: Any, words: pd.DataFrame) -> None:
     shares = np.linspace(0, 1, 201)
     columns = ("cosine", "procrustes_cosine", "shuffled_cosine")
-    for column, colour, line in zip(columns, COLOURS, _LINES, strict=False):
+    for column, colour, line in zip(columns, COLOURS, DASHES, strict=False):
         axes.plot(words[column].quantile(shares), shares, line, color=colour)
     axes.set(xlabel="cosine of predicted and true vector", ylabel="share of words at or below")
     axes.set_title("All held-out words")

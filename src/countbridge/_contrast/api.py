@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from functools import cached_property, partial
 from numbers import Integral
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import pandas as pd
 
@@ -15,9 +15,11 @@ from countbridge._contrast.concepts import Asked, axis_for, concepts_for
 from countbridge._contrast.corpus import DocumentMeans, EmbeddedCorpus, embed_corpus
 from countbridge._contrast.direction import axis_table, similarity_table
 from countbridge._contrast.export import Level, WordVectors, word_vectors
+from countbridge._contrast.findings import shown_rows, standing_out
 from countbridge._contrast.spec import Axis, ContrastSpec
 from countbridge._contrast.table import contrast_table
 from countbridge._errors import CountbridgeError, require_whole, warn
+from countbridge._io.notebooks import summary_html
 from countbridge._io.paths import StrPath
 from countbridge._native.threads import one_blas_thread, thread_count
 from countbridge._spaces.space import Space
@@ -25,6 +27,9 @@ from countbridge._spaces.vector_files import Vectors, as_space, name_of
 from countbridge._text.corpus import Corpus
 from countbridge._text.spec import TextSpec
 from countbridge._text.word_lists import stands_for, word_list
+
+if TYPE_CHECKING:
+    from countbridge._report.style import Figure
 
 
 class Contrast:
@@ -45,6 +50,35 @@ class Contrast:
         return (
             f"<Contrast of {self.table['word'].nunique():,} words by {self._embedded.spec.title!r}>"
         )
+
+    def _repr_html_(self) -> str:
+        rows = pd.concat([shown := shown_rows(self.table), self.table.drop(shown.index)])
+        columns = ["word", "term", "distance", "low", "high", "q", "excess_q"]
+        return summary_html(repr(self)[1:-1], rows[columns], standing_out(self.table))
+
+    def plot(self, figure: str = "intervals") -> Figure:
+        """One of the figures that `save` writes, as a matplotlib figure.
+
+        Args:
+            figure: "intervals" for the distances. With a trend there is also "timeline", with
+                `near` there is "similarity", and with `axis` there is "axes".
+
+        Example:
+            >>> result.plot().savefig("police.pdf")
+        """
+        from countbridge._contrast.figures import draw_figures  # matplotlib is slow to import
+
+        shown, tables = shown_rows(self.table), {}
+        if figure != "intervals":
+            words = list(shown["word"].unique())
+            with one_blas_thread():
+                tables = details.detail_tables(self._embedded, words, self._asked, "group")
+        figures = draw_figures(self._embedded.design, tables, shown)
+        if figure not in figures:
+            raise CountbridgeError(
+                f"this contrast has no figure {figure!r:.40}; it has {', '.join(figures)}"
+            )
+        return figures[figure]
 
     def neighbours(self, word: str, top: int = 10) -> pd.DataFrame:
         """Each group's neighbours of any word of the corpus. A number's groups are its periods.
@@ -165,7 +199,7 @@ def contrast(
     reference: object = None,
     all_pairs: bool = False,
     within: str | None = None,
-    metadata: StrPath | pd.DataFrame | None = None,
+    metadata: Any = None,
     near: str | Iterable[str] | None = None,
     axis: Any = None,
     window: int = 10,
@@ -178,8 +212,8 @@ def contrast(
     """Test whether words mean something else in one group of documents than in another.
 
     Args:
-        corpus: A DataFrame, or files of CSV, TSV or JSON Lines. The texts are in the column
-            `field`, by default "text".
+        corpus: A frame or a dataset, or files of tables such as CSV or Parquet. The texts are in
+            the column `field`, by default "text".
         by: The column with the groups, or with a number such as the year. "file" makes each file
             a group, and "folder" each subfolder. Several columns give their combinations.
         words: Words, phrases, or variants as "colour|color" or "immigr*". By default, all that

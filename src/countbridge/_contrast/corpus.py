@@ -17,6 +17,7 @@ from countbridge._contrast.embedding import Embedder, Uses, learn_embedder
 from countbridge._contrast.metadata import join_metadata
 from countbridge._contrast.spec import ContrastSpec
 from countbridge._errors import CountbridgeError
+from countbridge._io.frames import is_frame
 from countbridge._io.paths import user_path
 from countbridge._native.matrices import unit_rows
 from countbridge._spaces.matching import Matching, Overlap, match_corpus
@@ -133,7 +134,7 @@ def embed_corpus(
 def _files_beside(corpus: Any, metadata: Any) -> list[Path]:
     """The corpus's files, without the table of metadata if that lies among them."""
     paths = [corpus] if isinstance(corpus, str | os.PathLike) else corpus
-    paths = list(paths) if isinstance(paths, Iterable) and not hasattr(paths, "iloc") else [None]
+    paths = list(paths) if isinstance(paths, Iterable) and not is_frame(paths) else [None]
     if not all(isinstance(path, str | os.PathLike) for path in paths):
         raise CountbridgeError("metadata is joined by file name, so give the corpus as files")
     return corpus_files(

@@ -1,13 +1,19 @@
 """How a word's meaning differs: each group's neighbours and passages, and its course over time."""
 
+from collections import defaultdict
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from countbridge._contrast.concepts import Asked
 from countbridge._contrast.corpus import USES_AT_ONCE, DocumentMeans, EmbeddedCorpus
 from countbridge._contrast.design import Term, reference_group
+from countbridge._contrast.direction import axis_table, similarity_table, with_q
+from countbridge._contrast.export import Level, word_vectors
 from countbridge._contrast.regression import unit_means
 from countbridge._contrast.table import measure
+from countbridge._io.progress import track
 from countbridge._native.matrices import unit_rows
 
 NEIGHBOURS = ["word", "group", "kind", "rank", "neighbour", "cosine", "margin"]
@@ -18,6 +24,7 @@ _NEIGHBOUR_COUNT = 5  # a rarer word of the corpus is no neighbour
 _CANDIDATES = 10  # times as many as are listed: the nearest words, of which some are distinctive
 
 _Vector = NDArray[np.float32]
+_NEIGHBOURS, _PASSAGES = 10, 3
 
 
 def neighbours(corpus: EmbeddedCorpus, word: str, sample: DocumentMeans, top: int) -> pd.DataFrame:
@@ -88,3 +95,29 @@ def _meanings(corpus: EmbeddedCorpus, sample: DocumentMeans) -> dict[int, tuple[
         means[group] = unit_rows(rows.weights[None] @ rows.vectors)[0]
     total, others = sum(means.values()), max(1, len(means) - 1)
     return {group: (mean, (total - mean) / others) for group, mean in means.items()}
+
+
+def detail_tables(
+    corpus: EmbeddedCorpus, words: list[str], asked: Asked, export: Level
+) -> dict[str, pd.DataFrame]:
+    """All that is told of these words beside their contrasts, by the stem of its file."""
+    parts = defaultdict(list)
+    for word in track(words, "describing", unit="word"):
+        sample = corpus.document_means(word)
+        parts["neighbours"].append(neighbours(corpus, word, sample, _NEIGHBOURS))
+        parts["passages"].append(passages(corpus, word, sample, _PASSAGES))
+        vectors = word_vectors(corpus, sample, export).to_frame()
+        parts["vectors"].append(pd.DataFrame({"word": word}, vectors.index).join(vectors))
+        if corpus.design.numbers is not None:
+            parts["timeline"].append(timeline(corpus, word, sample))
+        if asked.concepts:
+            parts["similarity"].append(similarity_table(corpus, word, sample, asked.concepts))
+        if asked.axes:
+            parts["axes"].append(axis_table(corpus, word, sample, asked.axes))
+    tables = {
+        name: pd.concat([each for each in tables if len(each)] or tables, ignore_index=True)
+        for name, tables in parts.items()
+    }
+    return tables | {
+        name: with_q(tables[name]) for name in ("similarity", "axes") if name in tables
+    }

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from countbridge._contrast.corpus import USES_AT_ONCE, DocumentMeans, EmbeddedCorpus
 from countbridge._contrast.direction import GroupRegression
+from countbridge._io.notebooks import summary_html
 from countbridge._spaces.space import Space
 
 Level = Literal["group", "unit", "use"]
@@ -22,6 +23,9 @@ class WordVectors(Space):
     def __init__(self, table: pd.DataFrame, vectors: NDArray[Any]) -> None:
         super().__init__(table["key"], vectors)
         self.table = table.reset_index(drop=True)
+
+    def _repr_html_(self) -> str:
+        return summary_html(repr(self)[1:-1], self.table)
 
     def to_frame(self) -> pd.DataFrame:
         """`table`, with the dimensions as further columns: `d1`, `d2` and so on."""

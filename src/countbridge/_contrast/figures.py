@@ -10,7 +10,7 @@ from countbridge._contrast.design import Design
 from countbridge._contrast.findings import LEVEL
 from countbridge._report import style
 from countbridge._report.dot_plot import dot_plot
-from countbridge._report.style import Images, label
+from countbridge._report.style import Figure, label
 
 MOST_PANELS = 12
 
@@ -23,7 +23,7 @@ _Panels = Mapping[str, pd.DataFrame]  # by title: `group`, `value`, `low` and `h
 
 def draw_figures(
     design: Design, tables: Mapping[str, pd.DataFrame], shown: pd.DataFrame
-) -> dict[str, Images]:
+) -> dict[str, Figure]:
     """By the stem of their files. `shown` has the rows of the contrasts that are drawn."""
     figures = {"intervals": _draw_intervals(shown)}
     if "timeline" in tables:
@@ -59,7 +59,7 @@ def _scale(axis: str) -> str:
     return f"{label(negative)} (−) to {label(positive)} (+)"
 
 
-def _draw_intervals(rows: pd.DataFrame) -> Images:
+def _draw_intervals(rows: pd.DataFrame) -> Figure:
     """A line for each row of the table, from the top down."""
     if rows.empty:
         return style.empty_figure("No word has enough units to be compared.")
@@ -86,10 +86,10 @@ def _draw_intervals(rows: pd.DataFrame) -> Images:
         axes.set_yticks(positions, names)
         axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel="distance")
         figure.legend(loc="outside upper center", ncols=4, handlelength=1)
-        return style.rendered_formats(figure)
+    return figure
 
 
-def _draw_groups(design: Design, panels: _Panels, what: str) -> Images:
+def _draw_groups(design: Design, panels: _Panels, what: str) -> Figure:
     """A row for each panel, with a marker for each group. Many groups get rows of their own."""
     if not panels:
         return style.empty_figure("No group has enough units.")
@@ -110,10 +110,10 @@ def _draw_groups(design: Design, panels: _Panels, what: str) -> Images:
         if "" not in series:
             marks = axes.lines[1::2]  # by their place, since a label that starts with _ is hidden
             figure.legend(marks, map(label, groups), loc="outside upper center", ncols=2)
-        return style.rendered_formats(figure)
+    return figure
 
 
-def _draw_lines(design: Design, panels: _Panels, what: str) -> Images:
+def _draw_lines(design: Design, panels: _Panels, what: str) -> Figure:
     """A panel for each, with a line over the periods for each stratum."""
     if not panels:
         return style.empty_figure("No word has enough units in two periods.")
@@ -146,4 +146,4 @@ def _draw_lines(design: Design, panels: _Panels, what: str) -> Images:
         figure.supylabel(fill(what, 34 if down == 1 else 70), fontsize=7)
         if design.stratum_names:
             figure.legend(marks, map(label, strata), loc="outside upper center", ncols=2)
-        return style.rendered_formats(figure)
+    return figure

@@ -11,6 +11,7 @@ from countbridge._report.numbers import fixed, listed, p_value
 
 LEVEL = 0.05
 
+_SHOWN_ROWS = 30
 _NAMED = 5  # words in a sentence
 
 
@@ -25,6 +26,12 @@ def main_findings(corpus: EmbeddedCorpus, tables: Mapping[str, pd.DataFrame]) ->
     if "axes" in tables:
         findings.append(leaning(tables["axes"]))
     return findings
+
+
+def shown_rows(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows that a figure or a summary has room for."""
+    measured = table.dropna(subset="distance")
+    return leading(measured, _SHOWN_ROWS) if len(measured) > _SHOWN_ROWS else measured
 
 
 def leading(table: pd.DataFrame, count: int) -> pd.DataFrame:

@@ -17,6 +17,7 @@ from countbridge._text.records import Covariates
 
 _MOST_CODES = 12  # so few whole numbers may be codes for groups
 _YEARS = (1500, 2100)
+_YEAR = re.compile(r"(1[5-9]|20)\d\d")
 # What surveys and databases put for a value that is missing.
 _MISSING_CODE = re.compile(r"([-−]?(9+\d?|66+|77+|88+)|[-−]([78]|10+0))([.,]0*)?")
 _MISSING_YEAR = re.compile(r"([-−]\d+|0|9+)([.,]0*)?")
@@ -61,6 +62,9 @@ def read_covariate(covariates: Covariates, column: str, spec: ContrastSpec) -> L
         scale = replace(_by_value(labels, years), are_dates=True)
         _require_no_missing_code(place, scale, _PLACEHOLDER_DATE, covariates, spec)
         return scale
+    is_text = column in covariates.texts and not all(map(_YEAR.fullmatch, labels.names))
+    if is_text and not is_number_by_request:
+        return labels
     values = _values(place, labels.names, column in covariates.fractions, is_number_by_request)
     if values is None:
         return labels

@@ -3,29 +3,35 @@
 import os
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
+import pandas as pd
+
 from countbridge._errors import CountbridgeError
+from countbridge._io.compression import BLOCK_BYTES, Member, only_member, require_kind_as_named
+from countbridge._io.frames import Frame, as_frame, is_frame, open_frame
 from countbridge._io.paths import public_name
-from countbridge._io.spreadsheets import open_sheet, small_file_lines
+from countbridge._io.spreadsheets import Sheet, open_sheet, small_file_lines
+from countbridge._io.workbooks import open_workbook
+from countbridge._text.formats import STARTS_JSON, json_records
 from countbridge._text.records import BUILT_IN, Covariates, column_position
 
 _Table = tuple[list[str], list[list[Any]]]  # the header, and the rows
 
 
 def join_metadata(metadata: Any, files: Sequence[str], covariates: Covariates) -> None:
-    """Give `covariates` each file's row. `metadata` is a DataFrame, or the path of a table.
+    """Give `covariates` each file's row. `metadata` is a frame, records, or the path of a table.
 
     The column of names is the one that names the most files, with or without folder and suffix.
     """
-    if hasattr(metadata, "iloc"):
-        name, (header, rows) = "the metadata", _frame_rows(metadata, covariates)
-    elif isinstance(metadata, str | os.PathLike):
-        name, (header, rows) = os.fspath(metadata), _file_rows(metadata, covariates.names)
+    if isinstance(metadata, str | os.PathLike):
+        name = os.fspath(metadata)
+        [(header, rows)] = (_file_rows(member, covariates) for member in only_member(metadata))
     else:
-        raise CountbridgeError("metadata must be a DataFrame, or the path of a CSV or TSV file")
+        name = "the metadata"
+        header, rows = _frame_rows(name, _in_memory(name, metadata), covariates)
     found = {each: column_position(name, header, each) for each in covariates.names}
     positions = {each: at for each, at in found.items() if at is not None}
     if absent := [each for each in found if each not in (*positions, *BUILT_IN)]:
@@ -74,28 +80,51 @@ def _one_to_one(
     return matched
 
 
-def _file_rows(path: Any, wanted: Sequence[str]) -> _Table:
-    lowered = {name.lower() for name in (*wanted, *BUILT_IN)}
+def _file_rows(member: Member, covariates: Covariates) -> _Table:
+    name, lowered = member.name, {each.lower() for each in (*covariates.names, *BUILT_IN)}
 
     def is_header(cells: list[str]) -> bool:
         return not lowered.isdisjoint(map(str.lower, cells))
 
-    sheet = open_sheet(os.fspath(path), small_file_lines(path), ",;\t|", is_header)
+    require_kind_as_named(member)
+    if member.kind == "Excel":
+        return _sheet_rows(open_workbook(member, is_header))
+    if member.kind in ("Parquet", "Arrow", "Stata"):
+        with open_frame(member) as frame:
+            return _frame_rows(name, frame, covariates)
+    lines = list(small_file_lines(name, member.blocks(BLOCK_BYTES)))
+    if STARTS_JSON.match(text := "\n".join(line for _, line in lines)):
+        records = [record for _, record in json_records(name, [text])]
+        return _frame_rows(name, _in_memory(name, records), covariates)
+    return _sheet_rows(open_sheet(name, lines, ",;\t|", is_header))
+
+
+def _sheet_rows(sheet: Sheet) -> _Table:
     header = sheet.header or next(iter(sheet.top), [])
     padded = ([*cells, *[""] * len(header)][: len(header)] for _, cells in sheet.rows())
     rows = ([cell.strip() for cell in cells] for cells in padded)
     return header, [row for row in rows if any(row) and row != header]
 
 
-def _frame_rows(frame: Any, covariates: Covariates) -> _Table:
-    if frame.index.inferred_type == "string":  # it may hold the files' names
-        frame = frame.reset_index(allow_duplicates=True)
-    header = list(map(str, frame.columns))
-    for name in covariates.names:
-        at = column_position("the metadata", header, name)
-        if at is not None and frame.dtypes.iloc[at].name == "category":
-            covariates.categories[name] = list(map(str, frame.dtypes.iloc[at].categories))
-    return header, frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
+def _in_memory(name: str, table: Any) -> Frame:
+    if not is_frame(table):
+        records = list(table) if isinstance(table, Iterable) else [table]
+        if not all(isinstance(record, Mapping) for record in records):
+            raise CountbridgeError("metadata must be a DataFrame, a list of records, or a path")
+        table = pd.DataFrame(records, dtype=object)
+    if hasattr(table, "iloc") and table.index.inferred_type == "string":  # perhaps the files' names
+        table = table.reset_index(allow_duplicates=True)
+    return as_frame(name, table)
+
+
+def _frame_rows(name: str, frame: Frame, covariates: Covariates) -> _Table:
+    rows: list[list[Any]] = []
+    for columns in frame.batches(range(len(frame.header))):
+        for each in covariates.names:
+            if (at := column_position(name, frame.header, each)) is not None:
+                covariates.note_type(each, columns[at])
+        rows += map(list, zip(*(column.cells for column in columns), strict=True))
+    return frame.header, rows
 
 
 def _key(cell: object) -> str:

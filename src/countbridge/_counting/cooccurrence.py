@@ -136,7 +136,7 @@ def count_on_disk(
     chunks = count_chunks(tokens, vocab, context, workers, chunk_size, shard)
     matrix = _total((_spill(blocks, scratch.near) for blocks in chunks), scratch.near, workers)
     if shard[1] == 1:
-        _require_pairs(matrix)
+        require_pairs(len(matrix.counts))
     origin = {
         "scale": weight_scale(context),
         "context": asdict(context),
@@ -161,12 +161,13 @@ def merge_shards(shards: Iterable[Counts], scratch: Scratch) -> Counts:
     total = _total(matrices(), scratch.near, workers)
     if sorted(shard for _, shard in seen) != [(number, len(seen)) for number in range(len(seen))]:
         raise CountbridgeError(_NOT_ONE_COUNT)
-    _require_pairs(total)
+    require_pairs(len(total.counts))
     return Counts(total, seen[0][0])
 
 
-def _require_pairs(matrix: CountRows) -> None:
-    if not len(matrix.counts):
+def require_pairs(non_zeros: int) -> None:
+    """Refuse counts that are all zero."""
+    if not non_zeros:
         raise CountbridgeError(
             "the corpus has no pairs: no two vocabulary words share a line within the window; "
             "lower min-count, or if it has a word a line, use --join-lines (`join_lines`)"

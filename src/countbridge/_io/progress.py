@@ -1,4 +1,4 @@
-"""Progress on standard error: a bar on a terminal, a line now and then in a workflow log."""
+"""Progress on standard error: a bar on a terminal or in Jupyter, a line now and then in a log."""
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sized
@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from typing import TypeVar
 
 _Item = TypeVar("_Item")
-_LOG_INTERVAL_SECONDS = 30
+_DELAY_SECONDS, _LOG_INTERVAL_SECONDS = 1, 30
 _to_log = False
 
 
@@ -22,7 +22,8 @@ def progress(
     label: str, total: int | None = None, unit: str = "it"
 ) -> Iterator[Callable[[int], object]]:
     """Yield a function that takes the number of units just finished."""
-    wanted = _to_log or (sys.stderr and sys.stderr.isatty())
+    is_notebook = type(sys.stderr).__module__.startswith("ipykernel")
+    wanted = _to_log or is_notebook or (sys.stderr and sys.stderr.isatty())
     if not wanted or not find_spec("tqdm"):  # Snakemake's own Python may lack it
         yield lambda _: None
         return
@@ -34,7 +35,8 @@ def progress(
         unit=unit,
         unit_scale=total is None or total >= 10_000,
         leave=_to_log,
-        delay=1,
+        delay=_DELAY_SECONDS,
+        position=0 if is_notebook else None,  # a cell cannot move its cursor up a line
         mininterval=_LOG_INTERVAL_SECONDS if _to_log else 0.2,
         maxinterval=2 * _LOG_INTERVAL_SECONDS,
     ) as bar:

@@ -182,10 +182,28 @@ def open_sheet(
     return replace(sheet, lines=chain(sheet.lines, rest))
 
 
-def small_file_lines(path: StrPath) -> Iterator[Line]:
-    """The lines of a benchmark or a word list that are not blank."""
+@dataclass(frozen=True)
+class _CutSheet(Sheet):
+    body: list[Row]
+
+    def rows(self) -> Iterator[Row]:
+        return iter(self.body)
+
+
+def sheet_of_rows(name: str, rows: Iterable[Row], is_header: Callable[[Cells], bool]) -> Sheet:
+    """`open_sheet`, for rows that are in cells already."""
+    filled = [(number, cells) for number, row in rows if (cells := _trimmed(row))]
+    start, header = _find_header(filled[:_SAMPLE_LINES], is_header)
+    top = [cells for _, cells in filled[start:_SAMPLE_LINES]]
+    width = max(len(header), len(kinds := _kinds(top)))
+    body = [(number, cells + [""] * (width - len(cells))) for number, cells in filled[start:]]
+    return _CutSheet(name, "", header, kinds, top, (), body)
+
+
+def small_file_lines(path: StrPath, blocks: Iterable[bytes] | None = None) -> Iterator[Line]:
+    """The lines of a benchmark or a word list that are not blank. `blocks` has its content."""
     content = bytearray()
-    for block in read_blocks(path):
+    for block in read_blocks(path) if blocks is None else blocks:
         content += block
         if len(content) > MAX_SMALL_BYTES:
             raise CountbridgeError(

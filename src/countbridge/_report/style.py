@@ -7,12 +7,12 @@ import io
 import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
+from matplotlib import figure as plain
 from matplotlib import style
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
 from countbridge._errors import printable
@@ -70,24 +70,41 @@ _IN_A_COLUMN: dict[Any, Any] = {
     "legend.columnspacing": 1,
     "legend.handletextpad": 0.4,
     "legend.borderpad": 0,
+    "figure.dpi": 150,
     "savefig.dpi": 300,
 }
 
 
+class Figure(plain.Figure):
+    """A figure that keeps its look whenever it is saved, and that Jupyter shows without pyplot."""
+
+    look: dict[Any, Any] = _SETTINGS
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        """As matplotlib's own."""
+        with style.context(["default", self.look]), warnings.catch_warnings():
+            # The bundled font lacks some scripts. An SVG leaves the font to its viewer.
+            warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+            super().savefig(*arguments, **options)
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(content := io.BytesIO(), format="png", dpi=self.dpi)
+        return content.getvalue()
+
+
 @contextmanager
-def drawing(width: float, height: float) -> Iterator[Figure]:
-    """Yield an empty figure, sized in inches. Draw it and render it inside the block."""
-    with style.context(["default", _SETTINGS]):
+def drawing(width: float, height: float, look: dict[Any, Any] = _SETTINGS) -> Iterator[Figure]:
+    """Yield an empty figure, sized in inches. Draw it inside the block."""
+    with style.context(["default", look]):
         figure = Figure(figsize=(width, height), layout="constrained")
+        figure.look = look
         FigureCanvasAgg(figure)
         yield figure
 
 
-@contextmanager
-def column_drawing(height: float) -> Iterator[Figure]:
+def column_drawing(height: float) -> AbstractContextManager[Figure]:
     """The same, as wide as a journal's column, so that it is printed without being shrunk."""
-    with drawing(COLUMN_INCHES, height) as figure, style.context(_IN_A_COLUMN):
-        yield figure
+    return drawing(COLUMN_INCHES, height, _SETTINGS | _IN_A_COLUMN)
 
 
 def series_style(index: int) -> dict[str, Any]:
@@ -100,10 +117,7 @@ def rendered(figure: Figure, suffix: str) -> bytes:
     """The figure as "png", "svg" or "pdf". The same figure always gives the same bytes."""
     undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
     content = io.BytesIO()
-    with warnings.catch_warnings():
-        # The bundled font lacks some scripts. The SVG, which the report shows, has them all.
-        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
-        figure.savefig(content, format=suffix, metadata=undated.get(suffix))
+    figure.savefig(content, format=suffix, metadata=undated.get(suffix))
     return content.getvalue()
 
 
@@ -134,8 +148,8 @@ def say_empty(axes: Any, reason: str) -> None:
     axes.text(0.5, 0.5, reason, ha="center", va="center", color=GREY, transform=axes.transAxes)
 
 
-def empty_figure(reason: str) -> Images:
-    """What is saved in place of a figure that does not apply."""
+def empty_figure(reason: str) -> Figure:
+    """What stands in place of a figure that does not apply."""
     with column_drawing(0.8) as figure:
         say_empty(figure.subplots(), textwrap.fill(reason, 50))
-        return rendered_formats(figure)
+    return figure

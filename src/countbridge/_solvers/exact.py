@@ -32,7 +32,7 @@ _RANK = 256
 _Matrix = NDArray[np.float32]
 
 _SEARCH_TOLERANCE = 1e-2  # enough to rank penalties half a decade apart
-_MOST_ITERATIONS = 2000
+MOST_ITERATIONS = 2000
 _HALF_DECADE = math.sqrt(10)
 
 
@@ -104,6 +104,17 @@ class ExactSolver:
             warn(message)
         return solution
 
+    @property
+    def is_direct(self) -> bool:
+        """Whether it has a decomposition, with which any further penalty costs little."""
+        return self._direct is not None
+
+    def roughly(self, targets: NDArray[Any], l2: float) -> ExactSolution | None:
+        """A solution that is good enough to rank penalties by, if that can be reached."""
+        with warnings.catch_warnings(action="ignore", category=CountbridgeWarning):
+            solution = self.solve(targets, l2, tolerance=_SEARCH_TOLERANCE)
+        return solution if solution.residual <= _SEARCH_TOLERANCE else None
+
     def _iterate(
         self, targets: NDArray[Any], penalty: float, tolerance: float, max_iterations: int
     ) -> ExactSolution:
@@ -162,16 +173,15 @@ def tune_exact(
 
     def validation_error(l2: float) -> float:
         if l2 not in errors:
-            with warnings.catch_warnings(action="ignore", category=CountbridgeWarning):
-                solution = solver.solve(sample[split.train], l2, tolerance=_SEARCH_TOLERANCE)
-            misses = source[split.validation] @ solution.weights - sample[split.validation]
-            error = math.sqrt(problem.targets.shape[1] * np.mean(np.square(misses)))
-            print(f"l2 {l2:g}: validation rmse {error:.4g}, residual {solution.residual:.2g}")
-            errors[l2] = error if solution.residual <= _SEARCH_TOLERANCE else math.inf
+            errors[l2] = math.inf  # unless it converges
+            if solution := solver.roughly(sample[split.train], l2):
+                misses = source[split.validation] @ solution.weights - sample[split.validation]
+                errors[l2] = math.sqrt(problem.targets.shape[1] * np.mean(np.square(misses)))
+            print(f"l2 {l2:g}: validation rmse {errors[l2]:.4g}")
             checkpoint.offer({"errors": np.array(list(errors.items()))})
         return float(errors[l2])
 
     typical = (np.mean(row_norms(source)[split.train] ** 2) or 1) / len(split.train)
     start = 10.0 ** round(math.log10(typical))
     l2 = walk_to_optimum(validation_error, start, (1 / _HALF_DECADE, _HALF_DECADE))
-    return l2, solver.solve(problem.targets[split.train], l2, max_iterations=_MOST_ITERATIONS)
+    return l2, solver.solve(problem.targets[split.train], l2, max_iterations=MOST_ITERATIONS)

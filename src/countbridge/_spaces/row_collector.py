@@ -18,7 +18,7 @@ MAX_ROWS = 2**31 - 1
 
 FORMS = (
     "the forms that are read are a word and its numbers on each line (word2vec, GloVe, fastText), "
-    "word2vec binary, CSV, and .npy"
+    "word2vec binary, fastText's .bin, CSV, .npy, and a model's folder"
 )
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from countbridge._errors import CountbridgeError, require_gensim, require_whole
+from countbridge._io.notebooks import summary_html
 from countbridge._io.progress import track
 from countbridge._native.matrices import dense, is_sparse, row_norms, unit_rows
 from countbridge._native.threads import map_in_threads, one_blas_thread, thread_count
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from gensim.models import KeyedVectors
 
 _HINTED_WORDS = 100_000
+_SHOWN_ROWS, _SHOWN_COLUMNS = 5, 6
 
 _PREDICTIONS = 512
 _TARGETS = 1024
@@ -68,6 +70,14 @@ class Space:
 
     def __repr__(self) -> str:
         return f"<Space of {len(self):,} words in {self.vectors.shape[1]:,} dimensions>"
+
+    def _repr_html_(self) -> str:
+        import pandas as pd
+
+        values = dense(self.vectors[:_SHOWN_ROWS, :_SHOWN_COLUMNS])
+        table = pd.DataFrame(values, columns=[f"d{at + 1}" for at in range(values.shape[1])])
+        table.insert(0, "word", self.words[:_SHOWN_ROWS])
+        return summary_html(repr(self)[1:-1], table, "Its first words and dimensions.")
 
     def neighbours(
         self, word: str | ArrayLike, top: int = 10, *, among: Iterable[str] | None = None

@@ -12,12 +12,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
 from countbridge._errors import CountbridgeError, require_encoding, warn
-from countbridge._io.compression import plain_name, read_blocks, write_compressed
+from countbridge._io.compression import (
+    BLOCK_BYTES,
+    Member,
+    only_member,
+    plain_name,
+    read_blocks,
+    write_compressed,
+)
 from countbridge._io.decoding import Decoding, line_batches
 from countbridge._io.paths import StrPath, user_path
 from countbridge._io.progress import progress
 from countbridge._io.spreadsheets import Sheet
 from countbridge._native.matrices import dense
+from countbridge._spaces.model_files import read_fasttext, read_model_folder
 from countbridge._spaces.row_collector import (
     FORMS,
     MAX_ROWS,
@@ -73,12 +81,13 @@ def read_vectors(
     encoding: str | None = None,
     words: StrPath | Iterable[str] | None = None,
 ) -> Space:
-    """Read word2vec text or binary, GloVe text, fastText's .vec, CSV or .npy, compressed or not.
+    """Read the vectors of word2vec, GloVe or fastText, a table of them, or those of a model.
 
     The format is told from the content. Of a repeated word, the first row is kept, with a warning.
 
     Args:
-        path: The file.
+        path: A file, which may be compressed, or the folder of a transformer or model2vec model.
+            Of a model's input embeddings, those of whole words are kept.
         skip_bad_rows: Leave out rows with nan or inf, or with a word that cannot be decoded. By
             default such a row is an error.
         encoding: That of the words, if it is not Unicode. For example, "latin-1".
@@ -94,10 +103,12 @@ def read_vectors(
     """
     require_encoding(encoding)
     file, spec = user_path(path), VectorSpec(skip_bad_rows, encoding, words)
+    if file.is_dir():
+        return read_model_folder(file, spec)
     size = file.stat().st_size if file.is_file() else None
     with progress(f"reading {file.name}", size, "B") as advance:
-        blocks, is_unicode = _as_lines_of_bytes(file, read_blocks(file, advance))
-        return _read(file, blocks, replace(spec, encoding=None) if is_unicode else spec)
+        [space] = (_read_member(file, member, spec) for member in only_member(file, advance))
+    return space
 
 
 def write_vectors(space: Space, path: StrPath, *, format: VectorFormat | None = None) -> None:
@@ -142,6 +153,13 @@ def encoded_rows(words: list[str], vectors: Any, format: VectorFormat) -> Iterat
             encoded = [word.encode() for word in words[start : start + step]]
             yield encode(encoded, dense(vectors[start : start + step]))
             advance(len(encoded))
+
+
+def _read_member(file: Path, member: Member, spec: VectorSpec) -> Space:
+    if member.kind == "fastText":
+        return read_fasttext(file, member, spec)
+    blocks, is_unicode = _as_lines_of_bytes(file, member.blocks(BLOCK_BYTES))
+    return _read(file, blocks, replace(spec, encoding=None) if is_unicode else spec)
 
 
 def _read(file: Path, blocks: Iterator[bytes], spec: VectorSpec) -> Space:

@@ -12,6 +12,7 @@ from typing import Any
 
 from countbridge._errors import CountbridgeError
 from countbridge._io.compression import members
+from countbridge._io.frames import is_frame
 from countbridge._io.paths import StrPath
 from countbridge._io.progress import progress
 from countbridge._text.characters import ASCII_SPACES, HYPHENS
@@ -70,12 +71,16 @@ def open_corpus(
         opened = [(name, open_records(name, records, spec, covariates))]
         return OpenCorpus(name, files, _text_blocks(opened, spec, files), False)
 
-    if hasattr(corpus, "columns") and hasattr(corpus, "iloc"):
+    if is_frame(corpus):
         return of_records(_FRAME, corpus)
-    is_other = isinstance(corpus, Mapping) or hasattr(corpus, "read") or hasattr(corpus, "columns")
+    if isinstance(corpus, Mapping) and corpus and all(map(is_frame, corpus.values())):
+        raise CountbridgeError(
+            f"the corpus has several parts; choose one, as with corpus[{next(iter(corpus))!r:.40}]"
+        )
+    is_other = isinstance(corpus, Mapping) or {"read", "columns"}.intersection(dir(corpus))
     if is_other or not isinstance(corpus, os.PathLike | Iterable):
         raise CountbridgeError(
-            "a corpus is a path, a list of paths, a pandas DataFrame, or an iterable of token "
+            "a corpus is a path, a list of paths, a DataFrame, a dataset, or an iterable of token "
             f"lists or of records, not a {type(corpus).__name__}"
         )
     items: Iterator[Any] = iter([corpus] if isinstance(corpus, str | os.PathLike) else corpus)

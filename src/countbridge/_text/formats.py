@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 
 from countbridge._errors import CountbridgeError
 from countbridge._io.cells import mostly
-from countbridge._io.compression import Member, plain_name
+from countbridge._io.compression import Member, plain_name, require_kind_as_named
 from countbridge._io.decoding import Decoding, line_batches
+from countbridge._io.frames import as_frame, is_frame, open_frame
 from countbridge._io.spreadsheets import Line
+from countbridge._io.workbooks import open_workbook
 from countbridge._text import prose, records, vertical
 from countbridge._text.markup import (
     BREAK,
@@ -31,7 +33,7 @@ _PREVIEW_CHARACTERS = 1 << 16
 _PARAGRAPH_LINES = 40
 _MARKUP_SUFFIXES = (".htm", ".html", ".sgm", ".sgml", ".tei", ".xhtml", ".xml")
 _BINARY_VECTORS = re.compile(rb"\x93NUMPY|\d++ \d++\n\S++ .{0,999}[\0-\x08\x0e-\x1a]", re.DOTALL)
-_JSON = re.compile(r'\s*+(\[\s*+)?\{\s*+"[^"\n]*+"\s*+:')
+STARTS_JSON = re.compile(r'\s*+(\[\s*+)?\{\s*+"[^"\n]*+"\s*+:')
 
 
 class Wrapping(NamedTuple):
@@ -54,8 +56,13 @@ def open_file(member: Member, spec: TextSpec, covariates: Covariates | None = No
     With `covariates`, a file that has no rows usually has a document on each line.
     """
     name, suffix = member.name, plain_name(Path(member.name.lower())).suffix
-    if _BINARY_VECTORS.match(member.head):
+    if member.kind == "fastText" or _BINARY_VECTORS.match(member.head):
         raise CountbridgeError(f"{name}: {prose.HOLDS_VECTORS}")
+    if member.kind:
+        texts = _binary_texts(member, _with_field(spec, covariates), covariates)
+        return _open_texts(name, texts, spec)
+    if spec.format == "auto":
+        require_kind_as_named(member)
     decoding = Decoding(
         spec.encoding,
         remedy=f"name the file's encoding, such as cp1252 or latin-1, with {option('encoding')}",
@@ -68,7 +75,7 @@ def open_file(member: Member, spec: TextSpec, covariates: Covariates | None = No
     format = _format_of(suffix, preview, spec)
     reader = _FORMATS[format]
     if reader.has_records:
-        texts = reader.read(name, _lines(name, text), _with_field(spec, covariates), covariates)
+        texts = reader.read(name, text, _with_field(spec, covariates), covariates)
         return _open_texts(name, texts, spec)
     pieces = reader.read(name, text, spec)
     is_guessed_text = (spec.format, format) == ("auto", "text")
@@ -88,13 +95,34 @@ def open_file(member: Member, spec: TextSpec, covariates: Covariates | None = No
 
 
 def open_records(name: str, given: Any, spec: TextSpec, covariates: Covariates | None) -> OpenFile:
-    """The rows of a DataFrame, or an iterable of dictionaries or named tuples."""
+    """The rows of a frame, or an iterable of dictionaries or named tuples."""
     spec = replace(spec, field="text") if spec.field is None else spec
-    if hasattr(given, "iloc"):
-        rows = records.frame_records(name, given, spec, covariates)
+    if is_frame(given):
+        rows = records.frame_records(name, as_frame(name, given), spec, covariates)
     else:
         rows = ((number, _as_record(name, number, each)) for number, each in enumerate(given, 1))
     return _open_texts(name, records.record_texts(name, rows, spec, covariates), spec)
+
+
+def json_records(name: str, text: Iterable[str]) -> Iterator[records.Record]:
+    """The objects of a file of JSON: one on each line, or all in one array."""
+    blocks = iter(text)
+    first = next(blocks, "")
+    if first.lstrip().startswith("["):
+        return records.json_array(name, chain([first], blocks))
+    return records.json_lines(name, _lines(name, chain([first], blocks)))
+
+
+def _binary_texts(member: Member, spec: TextSpec, covariates: Covariates | None) -> Iterator[Line]:
+    if member.kind == "Excel":
+        sheet = open_workbook(member, records.names_field(spec))
+        yield from records.sheet_texts(sheet, spec, covariates)
+        return
+    with open_frame(member) as frame:
+        if spec.field is None and spec.column in range(1, len(frame.header) + 1):
+            spec = replace(spec, field=frame.header[(spec.column or 0) - 1])
+        rows = records.frame_records(member.name, frame, spec, covariates)
+        yield from records.record_texts(member.name, rows, spec, covariates)
 
 
 def _as_record(name: str, number: int, item: Any) -> Mapping[Any, Any]:
@@ -153,7 +181,7 @@ def _format_of(suffix: str, preview: str, spec: TextSpec) -> TextFormat:
     for known, format in _FORMATS.items():
         if suffix in format.suffixes:
             return known
-    if _JSON.match(preview):
+    if STARTS_JSON.match(preview):
         return "jsonl"
     if spec.field is not None:
         return "csv"
@@ -184,6 +212,18 @@ def _read_conllu(name: str, text: Iterable[str], spec: TextSpec) -> Iterable[str
     return vertical.conllu_text(name, _line_batches(name, text), max(spec.column or 2, 2))
 
 
+def _read_json(
+    name: str, text: Iterable[str], spec: TextSpec, covariates: Covariates | None
+) -> Iterator[Line]:
+    return records.record_texts(name, json_records(name, text), spec, covariates)
+
+
+def _read_csv(
+    name: str, text: Iterable[str], spec: TextSpec, covariates: Covariates | None
+) -> Iterator[Line]:
+    return records.sheet_texts(records.open_csv(name, _lines(name, text), spec), spec, covariates)
+
+
 def _line_batches(name: str, text: Iterable[str]) -> Iterator[list[str]]:
     remedy = "split the record, or read plain text with --corpus-format text"
     return line_batches(name, text, records.MAX_RECORD_CHARACTERS, remedy)
@@ -196,7 +236,7 @@ def _lines(name: str, text: Iterable[str]) -> Iterator[Line]:
 class _Format(NamedTuple):
     """`read` takes a name, the text and the spec, and gives the text in pieces.
 
-    With records, it takes lines and covariates too, and gives each record's line and text.
+    With records, it takes covariates too, and gives each record's line and text.
     """
 
     read: Callable[..., Any]
@@ -209,6 +249,6 @@ _FORMATS: dict[TextFormat, _Format] = {
     "text": _Format(_read_plain),
     "vertical": _Format(_read_vertical, (".vert", ".vrt")),
     "conllu": _Format(_read_conllu, (".conllu",)),
-    "jsonl": _Format(records.json_texts, (".json", ".jsonl", ".ndjson"), has_records=True),
-    "csv": _Format(records.table_texts, (".csv", ".tsv"), has_records=True),
+    "jsonl": _Format(_read_json, (".json", ".jsonl", ".ndjson"), has_records=True),
+    "csv": _Format(_read_csv, (".csv", ".tsv"), has_records=True),
 }

@@ -1,16 +1,21 @@
-"""Corpora of records with a text and its covariates: JSON Lines, CSV, TSV, and frames."""
+"""Corpora of records with a text and its covariates: JSON, sheets and frames."""
 
 import csv
 import json
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Sized
+from contextlib import suppress
+from datetime import datetime
+from decimal import Decimal
+from itertools import chain
 from math import isnan
 from typing import Any
 
 from countbridge._errors import CountbridgeError
 from countbridge._io.cells import MISSING
-from countbridge._io.spreadsheets import Cells, Line, open_sheet
+from countbridge._io.frames import Column, Frame
+from countbridge._io.spreadsheets import Cells, Line, Sheet, open_sheet
 from countbridge._text.spec import TextSpec, option
 
 # Columns that every document has, unless its table has one of that name.
@@ -24,7 +29,8 @@ MAX_RECORD_CHARACTERS = 50_000_000
 Record = tuple[int, Mapping[Any, Any]]  # its line or its number, from 1, and its fields
 
 _ABSENT = object()
-_decode_json = json.JSONDecoder(strict=False).decode
+_JSON = json.JSONDecoder(strict=False)
+_BEFORE_ITEM = re.compile(r"\s*+([\[,])\s*+")
 
 
 class Covariates:
@@ -36,7 +42,8 @@ class Covariates:
     def __init__(self, names: Sequence[str], missing: Collection[str] | None = None) -> None:
         self.names = list(names)
         self.columns: dict[str, list[str]] = {name: [] for name in names}
-        self.categories: dict[str, list[str]] = {}  # of the columns that pandas holds as such
+        self.categories: dict[str, list[str]] = {}  # of the columns whose type is groups
+        self.texts: set[str] = set()  # the columns whose type is text
         self.fractions: set[str] = set()  # the columns that came with floats, and not as text
         self.gaps: dict[str, set[str]] = defaultdict(set)  # the values that were taken as missing
         self.left_out = 0  # documents with an empty cell
@@ -88,11 +95,22 @@ class Covariates:
                 )
             )
 
+    def note_type(self, name: str, column: Column) -> None:
+        """Believe a frame's type of a column. Each batch of rows may bring more categories."""
+        if column.categories is not None and column.categories != self.categories.get(name):
+            known = self.categories.get(name, [])
+            merged = list(dict.fromkeys([*known, *column.categories]))
+            is_sorted = all(each == sorted(each) for each in (known, column.categories))
+            self.categories[name] = sorted(merged) if is_sorted else merged
+        if column.is_text:
+            self.texts.add(name)
+
     def _is_missing(self, name: str, cell: str) -> bool:
-        """By default, a category's own label `NA` is not."""
+        """By default, `NA` is not in a column of text, nor as a category's own label."""
         if _key(cell) not in self._missing:
             return False
-        return not cell or self._missing is not MISSING or cell not in self.categories.get(name, ())
+        is_label = name in self.texts or cell in self.categories.get(name, ())
+        return not cell or self._missing is not MISSING or not is_label
 
     def _as_text(self, file: str, line: int, name: str, cell: object) -> str:
         if isinstance(cell, str):
@@ -104,8 +122,10 @@ class Covariates:
             raise CountbridgeError(
                 f"{file}, line {line}: {name!r} is an object or a list; {remedy:.200}"
             )
-        if isinstance(cell, float):
+        if isinstance(cell, float | Decimal):
             self.fractions.add(name)
+        if isinstance(cell, datetime):
+            cell = str(cell).removesuffix(" 00:00:00")
         return "" if str(cell) in _NOTHING else str(cell)
 
 
@@ -115,18 +135,11 @@ def _key(cell: str) -> str:
     return _ZEROS.sub("", plain) if plain.endswith("0") else plain
 
 
-def json_texts(
-    name: str, lines: Iterable[Line], spec: TextSpec, covariates: Covariates | None
-) -> Iterator[Line]:
-    """The text of each record, with the number of its line."""
-    return record_texts(name, _json_records(name, lines), spec, covariates)
-
-
 def frame_records(
-    name: str, frame: Any, spec: TextSpec, covariates: Covariates | None
+    name: str, frame: Frame, spec: TextSpec, covariates: Covariates | None
 ) -> Iterator[Record]:
-    """The rows of a DataFrame, in the columns that are asked for."""
-    names = list(map(str, frame.columns))
+    """The rows of a frame, in the columns that are asked for."""
+    names = frame.header
     wanted = [spec.field, *(covariates.names if covariates else ())]
     found = [column_position(name, names, each) for each in wanted]
     for at, each in enumerate(wanted):
@@ -134,16 +147,20 @@ def frame_records(
             found[at] = column_position(name, names, each.partition(".")[0])
     if found[0] is None:
         raise _no_field(name, names, spec.field)
-    columns = {each: at for each, at in zip(wanted, found, strict=True) if each and at is not None}
+    positions = {
+        each: at for each, at in zip(wanted, found, strict=True) if each and at is not None
+    }
     if covariates:
-        covariates.require(name, columns, names)
-        for each, at in columns.items():
-            if frame.dtypes.iloc[at].name == "category":
-                covariates.categories[each] = list(map(str, frame.dtypes.iloc[at].categories))
-    needed = frame.iloc[:, list(columns.values())]
-    keys = [names[at] for at in columns.values()]
-    for number, cells in enumerate(needed.astype(object).where(needed.notna(), None).values, 1):
-        yield number, dict(zip(keys, cells, strict=True))
+        covariates.require(name, positions, names)
+    needed, rows = sorted(set(positions.values())), 0
+    keys = [names[at] for at in needed]
+    for columns in frame.batches(needed):
+        for each, at in positions.items():
+            if covariates:
+                covariates.note_type(each, columns[needed.index(at)])
+        for cells in zip(*(column.cells for column in columns), strict=True):
+            rows += 1
+            yield rows, dict(zip(keys, cells, strict=True))
 
 
 def record_texts(
@@ -168,21 +185,33 @@ def record_texts(
         covariates.require(name, found, list(map(str, keys)))
 
 
-def table_texts(
-    name: str, lines: Iterable[Line], spec: TextSpec, covariates: Covariates | None = None
-) -> Iterator[Line]:
-    """The text of each row, with the number of the line on which it starts."""
-    field = spec.field or ""
-    column = int(field) if field.isdecimal() and len(field) < 7 else spec.column or 0
+def names_field(spec: TextSpec) -> Callable[[Cells], bool]:
+    """What knows a table's header, by the name of its texts."""
+    field, column = spec.field or "", _numbered_column(spec)
 
-    def names_field(cells: Cells) -> bool:
+    def is_header(cells: Cells) -> bool:
         # A small number is a mere cell, except among the numbers that pandas gives to columns.
         is_place = field.isdecimal() and column <= len(cells) and not "".join(cells).isdecimal()
         return bool(field) and not is_place and field.strip().lower() in map(str.lower, cells)
 
+    return is_header
+
+
+def _numbered_column(spec: TextSpec) -> int:
+    field = spec.field or ""
+    return int(field) if field.isdecimal() and len(field) < 7 else spec.column or 0
+
+
+def open_csv(name: str, lines: Iterable[Line], spec: TextSpec) -> Sheet:
+    """A corpus in CSV or TSV."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARACTERS))
     separators = "\t,;|" if ".tsv" in name.lower() else ",;\t|"  # the first serves a lone column
-    sheet = open_sheet(name, lines, separators, names_field)
+    return open_sheet(name, lines, separators, names_field(spec))
+
+
+def sheet_texts(sheet: Sheet, spec: TextSpec, covariates: Covariates | None) -> Iterator[Line]:
+    """The text of each row, with the number of the line on which it starts."""
+    name, field, column = sheet.name, spec.field or "", _numbered_column(spec)
     names = sheet.header or next(iter(sheet.top), [])
     if not names:
         return
@@ -216,20 +245,47 @@ def table_texts(
         yield number, text
 
 
-def _json_records(name: str, lines: Iterable[Line]) -> Iterator[Record]:
+def json_lines(name: str, lines: Iterable[Line]) -> Iterator[Record]:
+    """The object on each line."""
     for number, line in lines:
         if not line or line.isspace():
             continue
         try:
-            record = _decode_json(line)
+            record = _JSON.decode(line)
         except (ValueError, RecursionError):
             record = None
         if not isinstance(record, dict):
             raise CountbridgeError(
-                f"{name}, line {number}: is not one whole JSON object; write an object a line, as "
-                "`jq -c '.[]'` does for a list, or read plain text with --corpus-format text"
+                f"{name}, line {number}: is not one whole JSON object; write an object a line, "
+                "or one array of objects, or read plain text with --corpus-format text"
             )
         yield number, record
+
+
+def json_array(name: str, text: Iterable[str]) -> Iterator[Record]:
+    """The objects of one array, which is never held whole."""
+    rest, number, tried = "", 0, 0
+    for block in chain(text, [None]):
+        rest += block or ""
+        if block is not None and len(rest) < 2 * tried:  # or a long item would take square time
+            continue
+        end = 0
+        with suppress(ValueError, RecursionError):  # the item may go on in the next block
+            while (mark := _BEFORE_ITEM.match(rest, end)) and (mark[1] == ",") == bool(number):
+                record, following = _JSON.raw_decode(rest, mark.end())
+                if not isinstance(record, dict):
+                    break
+                number, end = number + 1, following
+                yield number, record
+        rest = rest[end:]
+        if (tried := len(rest)) > MAX_RECORD_CHARACTERS:
+            break
+    if "".join(rest[:1000].split()) != ("]" if number else "[]"):
+        raise CountbridgeError(
+            f"{name}, item {number + 1}: is cut short, or is not a JSON object of up to "
+            f"{MAX_RECORD_CHARACTERS:,} characters; give an array of objects, such as "
+            '[{"text": "..."}]'
+        )
 
 
 def _text_of(place: str, record: Mapping[Any, Any], field: str | None) -> str:

@@ -23,7 +23,8 @@ class TextSpec:
 
     format: TextFormat = _option(  # noqa: RUF009
         "auto",
-        "`text`, `vertical`, `conllu`, `jsonl` or `csv`. `auto` goes by a file's name and content",
+        "`text`, `vertical`, `conllu`, `jsonl` or `csv`. `auto` goes by a file's name and content. "
+        "`jsonl` also reads a JSON array, and Parquet, Arrow, Excel and Stata need no format",
     )
     encoding: str | None = _option(
         None,
@@ -42,8 +43,8 @@ class TextSpec:
     )
     field: str | None = _option(
         None,
-        "The text field of JSON Lines or CSV. Without it, the error lists the fields. `post.body` "
-        "is the field `body` within the object `post`",
+        "The column of a table that holds the texts. Without it, the error lists the columns. "
+        "`post.body` is the field `body` within the object `post`",
     )
     column: int | None = _option(
         None,

@@ -1,4 +1,4 @@
-"""Train word vectors from tokens in one call, as `countbridge train` does."""
+"""Trains word vectors from tokens, by whichever model and backend the settings name."""
 
 import zlib
 from contextlib import AbstractContextManager, nullcontext

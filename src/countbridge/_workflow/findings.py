@@ -86,7 +86,8 @@ def keep_earlier_findings(sweep: Sweep, inputs: Inputs) -> None:
     }
     text = own.pop(sweep.config.corpus, [])
     benchmarks = dict.fromkeys(path for config in sweep.configs for path in config.own_benchmarks)
-    others = [*inputs.vector_files.values(), *benchmarks, *chain(*own.values())]
+    vectors = (file for each in inputs.vectors.values() for file in each.files)
+    others = [*vectors, *benchmarks, *chain(*own.values())]
     settings = Settings(
         public_values(sweep.config), _input_files(text, seen), _input_files(others, seen)
     )

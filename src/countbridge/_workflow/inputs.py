@@ -12,6 +12,15 @@ class CorpusFiles:
 
 
 @dataclass(frozen=True)
+class VectorFiles:
+    """A target that is a file of vectors, or a model's folder."""
+
+    path: str
+    files: list[str]  # that are read
+    size: int  # of them all
+
+
+@dataclass(frozen=True)
 class BenchmarkFiles:
     """What was found of one value of `benchmarks`."""
 
@@ -24,5 +33,5 @@ class Inputs:
     """Each is by the value in the config, since a sweep may list several."""
 
     corpora: dict[tuple[str, ...], CorpusFiles]
-    vector_files: dict[str, str]
+    vectors: dict[str, VectorFiles]
     benchmarks: dict[tuple[str, ...], BenchmarkFiles]

@@ -17,11 +17,12 @@ from countbridge._text.files import DOWNLOADS, PACKAGED, corpus_files, known_cor
 from countbridge._training.spec import Model
 from countbridge._workflow.dead_runs import clear_dead_runs
 from countbridge._workflow.findings import refuse_another_corpus
-from countbridge._workflow.inputs import BenchmarkFiles, CorpusFiles, Inputs
+from countbridge._workflow.inputs import BenchmarkFiles, CorpusFiles, Inputs, VectorFiles
 from countbridge._workflow.plan import make_plan
 from countbridge._workflow.sweep import Sweep
 
 _Result = TypeVar("_Result")
+_MODEL_FILES = ("*.safetensors", "tokenizer.json", "vocab.txt", "vocab.json", "merges.txt")
 
 
 def launch(
@@ -37,7 +38,7 @@ def launch(
     }
     if is_main:
         refuse_another_corpus(plan, corpora[plan.config.corpus].files)
-    vector_files = {entry: _vector_file(entry) for entry in vectors}
+    vector_files = {entry: _vector_files(entry) for entry in vectors}
     required = any(config.require_benchmarks for config in configs)
     benchmarks = {
         listed: _benchmarks(listed if is_main else (), required, download)
@@ -85,14 +86,16 @@ def _corpus(corpus: Sequence[str], leave_out: Sequence[str], download: bool) -> 
     return CorpusFiles(list(map(str, files)), sizes)
 
 
-def _vector_file(entry: str) -> str:
-    file = user_path(entry)
-    if not file.is_file() or not os.access(file, os.R_OK):
+def _vector_files(entry: str) -> VectorFiles:
+    path = user_path(entry)
+    of_model = (file for pattern in _MODEL_FILES for file in sorted(path.glob(pattern)))
+    files = list(of_model) if path.is_dir() else [path]
+    if not files or not all(file.is_file() and os.access(file, os.R_OK) for file in files):
         raise CountbridgeError(
-            f"config: `targets` names {entry!r}, which is neither a file that can be read nor one "
-            f"of {', '.join(get_args(Model))}"
+            f"config: `targets` names {entry!r}, which is neither a file that can be read, nor a "
+            f"model's folder, nor one of {', '.join(get_args(Model))}"
         )
-    return str(file)
+    return VectorFiles(str(path), list(map(str, files)), sum(file.stat().st_size for file in files))
 
 
 def _benchmarks(listed: Sequence[str], required: bool, download: bool) -> BenchmarkFiles:

@@ -28,7 +28,7 @@ def test_the_split_and_the_coverage_are_of_the_shared_words(tmp_path):
     vocab, folder = tmp_path / "vocab.tsv", tmp_path / "NA"
     write_vocab(vocab, Vocabulary(WORDS, np.array([3] * 300 + [1] * 300)))
     write(tmp_path / "v.txt", WORDS[:300])
-    run_script("import_vectors", [vocab, tmp_path / "v.txt"], folder)
+    run_script("import_vectors", {"vocab": vocab}, folder, path=str(tmp_path / "v.txt"))
     inputs = {"vocab": vocab, "vectors": folder, "own_benchmarks": []}
     sizes = {"validation": 9, "test": 12, "further": 30}
     run_script("split", inputs, tmp_path / "split.tsv", sizes=sizes, seed=0)

@@ -141,7 +141,7 @@ def curves_gap(study: StudyTables, kind: str) -> str | None:
 def draw_curves(study: StudyTables, kind: str, target: str) -> Images:
     """A panel for each benchmark of this kind, "similarity" or "analogy"."""
     if gap := curves_gap(study, kind):
-        return empty_figure(gap)
+        return rendered_formats(empty_figure(gap))
     scores, panels = where(study.benchmarks, target=target), _PANELS[kind]
     rows = -(-len(panels) // 2)
     with column_drawing(0.7 + 1.25 * rows) as figure:
@@ -213,7 +213,9 @@ def draw_errors(study: StudyTables) -> Images:
 def draw_groups(cells: pd.DataFrame, names: Sequence[str]) -> Images:
     """The rows of C for two groups of words. `cells` is part of group_rows.tsv."""
     if cells.empty:
-        return empty_figure(f"No word of {' or '.join(map(label, names))} is in the vocabulary.")
+        return rendered_formats(
+            empty_figure(f"No word of {' or '.join(map(label, names))} is in the vocabulary.")
+        )
     groups = {name: where(cells, group=name) for name in cells["group"].unique()}
     heights = [min(rows["word"].nunique(), _MOST_LABELLED_ROWS) for rows in groups.values()]
     limit = cells["unit_weight"].abs().quantile(_CLIPPED_QUANTILE) or 1

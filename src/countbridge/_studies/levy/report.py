@@ -312,7 +312,7 @@ def effects_figure(effects: pd.DataFrame) -> Images:
         change for change in dict.fromkeys([*_CHANGES, *averages.index]) if change in averages.index
     ]
     if not rows:
-        return empty_figure("No hyperparameter was scored on a benchmark.")
+        return rendered_formats(empty_figure("No hyperparameter was scored on a benchmark."))
     series = {
         name: averages[averages["method"] == method].reindex(rows)[["change", "low", "high"]]
         for method, name in METHOD_NAMES.items()

@@ -1,0 +1,87 @@
+"""The maps among which `align` chooses. Each takes dense source rows to the target's space."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from countbridge._native.matrices import row_norms, unit_rows
+from countbridge._solvers.direct import DirectRidge, procrustes
+
+_SHRINKAGES = (0.03, 0.3, 3.0)  # added to each eigenvalue of a covariance, as a share of their mean
+_POWERS = (0.5, 0.3, 0.1)  # of the target's covariance; under 0.5, its common directions are damped
+
+_Matrix = NDArray[np.float32]
+
+
+@dataclass(frozen=True, eq=False)
+class LinearMap:
+    """The rows times a matrix."""
+
+    matrix: _Matrix
+
+    def __call__(self, rows: _Matrix) -> _Matrix:
+        return rows @ self.matrix
+
+
+@dataclass(frozen=True, eq=False)
+class DirectionMap:
+    """A linear map between centred unit vectors. A row's length is predicted apart."""
+
+    matrix: _Matrix
+    source_centre: _Matrix
+    target_centre: _Matrix
+    length_line: NDArray[np.float64]  # the slope and the intercept, between log lengths
+
+    def __call__(self, rows: _Matrix) -> _Matrix:
+        # A regression's own output is short, and so would be everybody's neighbour.
+        reach = max(0, 1 - float(self.target_centre @ self.target_centre)) ** 0.5
+        steps = unit_rows((unit_rows(rows) - self.source_centre) @ self.matrix)
+        norms = row_norms(rows)
+        logs = np.polyval(self.length_line, np.log(np.where(norms > 0, norms, 1)))
+        lengths = (np.exp(logs) * (norms > 0)).astype(np.float32)
+        return np.asarray(unit_rows(self.target_centre + reach * steps) * lengths[:, None])
+
+
+Map = LinearMap | DirectionMap
+
+
+def candidate_maps(source: _Matrix, target: _Matrix) -> Iterator[tuple[str, Map]]:
+    """Each with the name of its method, always in the same order. The rows are paired."""
+    left, right, agreement = procrustes(_products(source, target))
+    scale = agreement / (np.trace(left.T @ _products(source, source) @ left) or 1)
+    yield "procrustes", LinearMap((scale * left @ right).astype(np.float32))
+    yield "least squares", LinearMap(DirectRidge(source).solve(target, 0)[0])
+
+    logs, target_logs = np.log(row_norms(source)), np.log(row_norms(target))
+    slope = np.mean((logs - logs.mean()) * target_logs) / (logs.var() + 1e-6)
+    line = np.array([slope, target_logs.mean() - slope * logs.mean()])
+    source, target = unit_rows(source), unit_rows(target)
+    centres = source.mean(axis=0), target.mean(axis=0)
+    source, target = source - centres[0], target - centres[1]
+    cross = _products(source, target)
+    left, right, _ = procrustes(cross)
+    yield "centred procrustes", DirectionMap((left @ right).astype(np.float32), *centres, line)
+
+    # Artetxe et al. (2018): whiten both, rotate, weigh by the correlations, and undo the whitening.
+    spectra = [np.linalg.eigh(_products(side, side)) for side in (source, target)]
+    for shrinkage in _SHRINKAGES:
+        whitener, target_whitener = (_power(each, shrinkage, -0.5) for each in spectra)
+        left, correlations, right = np.linalg.svd(whitener @ cross @ target_whitener, False)
+        for weight, power in product((0.5, 1), _POWERS):
+            rotation = (left * correlations**weight) @ right
+            matrix = whitener @ rotation @ _power(spectra[1], shrinkage, power)
+            yield "whitened", DirectionMap(matrix.astype(np.float32), *centres, line)
+
+
+def _products(left: _Matrix, right: _Matrix) -> NDArray[np.float64]:
+    return left.astype(np.float64).T @ right.astype(np.float64)
+
+
+def _power(spectrum: Any, shrinkage: float, power: float) -> NDArray[np.float64]:
+    values, vectors = spectrum
+    relative = np.maximum(values, 0) / (values.mean() or 1) + shrinkage
+    return np.asarray((vectors * relative**power) @ vectors.T)

@@ -1,0 +1,137 @@
+"""Which words of two spaces belong together: those spelt alike, or the pairs of a dictionary."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from countbridge._errors import CountbridgeError, warn
+from countbridge._io.compression import BLOCK_BYTES, Member, only_member, require_kind_as_named
+from countbridge._io.frames import as_frame, is_frame
+from countbridge._io.spreadsheets import Cells, open_sheet, small_file_lines
+from countbridge._io.workbooks import open_workbook
+from countbridge._native.matrices import is_sparse
+from countbridge._spaces.matching import NamedWords, mendable_cause, require_overlap
+from countbridge._spaces.space import Space, finite_norms
+
+FEWEST_WORDS = 20
+_WIDEST_DENSE = 4096  # time grows with the cube of the width
+_HEADERS = {"source", "src", "target", "tgt", "trg", "translation"}
+
+Pair = tuple[str, str]
+
+
+def comparable_words(space: Space, name: str) -> NamedWords:
+    """A zero vector has no cosine, and is left out."""
+    width = space.vectors.shape[1]
+    if width > _WIDEST_DENSE and not is_sparse(space.vectors):
+        raise CountbridgeError(
+            f"{name} has {width:,} dimensions, and dense vectors may have at most "
+            f"{_WIDEST_DENSE:,}; reduce them first, as by PCA, or give counts as a sparse matrix"
+        )
+    norms = finite_norms(space, name)
+    if not norms.all():
+        warn(f"{name}: {np.sum(norms == 0):,} words with a zero vector are left out")
+    return NamedWords(name, [space.words[row] for row in np.flatnonzero(norms)])
+
+
+def shared_words(first: NamedWords, second: NamedWords) -> list[str]:
+    """Words spelt alike in both, in the order of the first."""
+    known = set(second.words)
+    shared = [word for word in first.words if word in known]
+    require_overlap(len(shared), FEWEST_WORDS, first, second)
+    if 2 * len(shared) <= min(len(first.words), len(second.words)) and (
+        cause := mendable_cause(2 * len(shared), first, second)
+    ):
+        warn(f"{first.name} and {second.name} share only {len(shared):,} words; {cause}")
+    return shared
+
+
+def translated_words(dictionary: Any, source: NamedWords, target: NamedWords) -> list[Pair]:
+    """The distinct pairs that have both vectors, as the spaces spell them."""
+    if isinstance(dictionary, str | os.PathLike):
+        name, [pairs] = os.fspath(dictionary), map(_file_pairs, only_member(dictionary))
+    else:
+        name, pairs = "the dictionary", _given_pairs(dictionary)
+    in_source, in_target = _spellings(source), _spellings(target)
+
+    def found(listed: Iterable[Pair]) -> list[Pair]:
+        spelt = ((_spelt(one, in_source), _spelt(other, in_target)) for one, other in listed)
+        return [pair for pair in spelt if all(pair)]
+
+    usable, turned = found(pairs), found((other, one) for one, other in pairs)
+    if len(turned) > 2 * len(usable) and len(turned) >= FEWEST_WORDS:
+        raise CountbridgeError(
+            f"{name}: {len(usable):,} of its pairs have both vectors, and {len(turned):,} would "
+            "the other way round; put the source's word first"
+        )
+    if (words := len({one for one, _ in usable})) < FEWEST_WORDS:
+        raise CountbridgeError(
+            f"{name}: only {words} words of its {len(pairs):,} pairs have a vector in "
+            f"{source.name} and a translation in {target.name}; {FEWEST_WORDS} are needed"
+        )
+    if len(usable) < len(pairs):
+        warn(f"{name}: {len(pairs) - len(usable):,} of {len(pairs):,} pairs lack a vector")
+    return list(dict.fromkeys(usable))
+
+
+def _spellings(side: NamedWords) -> dict[str, str]:
+    """Each word by itself, and by its lower case where no word is spelt so."""
+    lowered = {word.lower(): word for word in reversed(side.words)}
+    return lowered | dict(zip(side.words, side.words, strict=True))
+
+
+def _spelt(word: str, spellings: Mapping[str, str]) -> str:
+    forms = word, word.lower(), word.replace(" ", "_"), word.lower().replace(" ", "_")
+    return next((spellings[form] for form in forms if form in spellings), "")
+
+
+def _file_pairs(member: Member) -> list[Pair]:
+    def is_header(cells: Cells) -> bool:
+        return len(_HEADERS.intersection(map(str.lower, cells))) > 1
+
+    require_kind_as_named(member)
+    if member.kind == "Excel":
+        rows = list((sheet := open_workbook(member, is_header)).rows())
+    else:
+        lines = small_file_lines(member.name, member.blocks(BLOCK_BYTES))
+        rows = (sheet := open_sheet(member.name, lines, "\t,; ", is_header)).line_rows()
+    columns = [at for at, kind in enumerate(sheet.kinds) if kind == "text"]
+    named = [at for at, name in enumerate(sheet.header) if name.lower() in _HEADERS]
+    if len(named) == 2:
+        columns = sorted(named, key=lambda at: sheet.header[at].lower() not in ("source", "src"))
+    if len(columns) != 2:
+        raise CountbridgeError(
+            f"{member.name}: has {len(columns)} columns of words; give a source word and its "
+            "translation on each line, or call two columns `source` and `target`"
+        )
+    # A title, or a word that is yet to be translated, has no second cell.
+    return [(row[columns[0]], row[columns[1]]) for _, row in rows if len(row) > max(columns)]
+
+
+def _given_pairs(dictionary: Any) -> list[Pair]:
+    if is_frame(dictionary):
+        frame = as_frame("the dictionary", dictionary)
+        is_named = {"source", "target"} <= set(frame.header)
+        wanted = (
+            map(frame.header.index, ("source", "target")) if is_named else range(len(frame.header))
+        )
+        batches = ([each.cells for each in columns] for columns in frame.batches(list(wanted)))
+        dictionary = (row for cells in batches for row in zip(*cells, strict=True) if all(row))
+    elif isinstance(dictionary, Mapping):
+        dictionary = (
+            (word, each)
+            for word, others in dictionary.items()
+            for each in (others if isinstance(others, list | tuple | set) else [others])
+        )
+    pairs = []
+    for pair in dictionary if isinstance(dictionary, Iterable) else [dictionary]:
+        words = list(pair) if isinstance(pair, Iterable) and not isinstance(pair, str) else []
+        if len(words) != 2 or not all(isinstance(word, str) for word in words):
+            raise CountbridgeError(
+                f"the dictionary has {pair!r:.60}, which is no pair of words; give a path, a dict, "
+                "a list of pairs, or a table of two columns"
+            )
+        pairs.append((words[0], words[1]))
+    return pairs

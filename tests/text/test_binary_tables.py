@@ -1,0 +1,170 @@
+"""Parquet, Arrow, Excel, Stata and JSON arrays that are cut, misnamed, huge or unreadable here."""
+
+import gzip
+import json
+import os
+import resource
+import subprocess
+import sys
+import zipfile
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pyarrow.feather
+import pyarrow.parquet
+import pytest
+import xlsxwriter
+from hypothesis import given
+from hypothesis import strategies as st
+
+import countbridge as cb
+from countbridge._text.records import json_array
+
+FRAME = pd.DataFrame({"id": range(50), "text": [f"cat {at} sat" for at in range(50)]})
+SAVERS = {
+    "a.parquet": FRAME.to_parquet,
+    "a.feather": FRAME.to_feather,
+    "a.xlsx": lambda file: FRAME.to_excel(file, index=False),
+    "a.dta": lambda file: FRAME.to_stata(file, version=118, write_index=False),
+    "a.json": lambda file: FRAME.to_json(file, orient="records"),
+}
+
+
+def counted(corpus, **options):
+    space = cb.count(corpus, min_count=1, **{"field": "text"} | options)
+    return space.words, space.vectors.toarray().tolist()
+
+
+@pytest.fixture(params=SAVERS)
+def file(request, tmp_path):
+    SAVERS[request.param](tmp_path / request.param)
+    return tmp_path / request.param
+
+
+def test_the_text_is_found_by_name_and_the_error_lists_the_columns(file):
+    assert counted(file, field="TEXT") == counted(FRAME)
+    if file.suffix != ".json":
+        assert counted(file, field=None, column=2) == counted(FRAME)
+    with pytest.raises(cb.CountbridgeError, match="fields are 'id', 'text'"):
+        counted(file, field=None)
+
+
+@pytest.mark.parametrize("share", [0.02, 0.3, 0.6, 0.9])
+def test_a_file_that_is_cut_short(file, share):
+    content = file.read_bytes()
+    file.write_bytes(content[: int(share * len(content))])
+    with pytest.raises(cb.CountbridgeError, match=f"{file.name}.* is cut short"):
+        counted(file)
+
+
+def test_damage_gives_a_result_or_one_error(file):
+    content, rng, errors = np.frombuffer(file.read_bytes(), np.uint8), np.random.default_rng(0), []
+    for _ in range(40):
+        damaged = content.copy()
+        damaged[rng.integers(len(content), size=3)] = rng.integers(256, size=3)
+        file.write_bytes(damaged.tobytes())
+        try:
+            counted(file)
+        except cb.CountbridgeError as error:
+            errors.append(str(error))
+    assert errors
+    assert all(file.name in error and "\n" not in error for error in errors)
+
+
+@pytest.mark.parametrize("name", ["a.parquet", "a.arrow", "a.xlsx", "a.dta"])
+def test_a_web_page_under_a_tables_name(tmp_path, name):
+    (tmp_path / name).write_text("<html>Not found</html>")
+    with pytest.raises(cb.CountbridgeError, match=r"has the name of \w+, but starts with b'<html>"):
+        counted(tmp_path / name)
+
+
+def test_within_archives(tmp_path):
+    FRAME.to_parquet(tmp_path / "a.parquet")
+    (tmp_path / "a.gz").write_bytes(gzip.compress((tmp_path / "a.parquet").read_bytes()))
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.write(tmp_path / "a.parquet", "a.parquet")
+    assert counted(tmp_path / "a.gz") == counted(tmp_path / "a.zip") == counted(FRAME)
+
+
+@pytest.mark.parametrize("name", ["a.parquet", "a.feather", "a.xlsx"])
+def test_a_missing_extra_gives_the_line_that_installs_it(tmp_path, monkeypatch, name):
+    SAVERS[name](tmp_path / name)
+    for module in "pyarrow", "python_calamine":
+        monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(cb.CountbridgeError, match=r"pip install 'countbridge\[tables\]'"):
+        counted(tmp_path / name)
+
+
+@given(
+    st.lists(st.dictionaries(st.text(max_size=3), st.text() | st.integers(), max_size=3)),
+    st.sampled_from([None, 1]),
+    st.integers(1, 30),
+)
+def test_an_array_is_read_as_json_reads_it_wherever_its_blocks_end(records, indent, size):
+    text = json.dumps(records, indent=indent)
+    blocks = [text[at : at + size] for at in range(0, len(text), size)]
+    assert list(json_array("a", blocks)) == list(enumerate(records, 1))
+
+
+@pytest.mark.parametrize("text", ['[{"a": 1}, "b"]', '[{"a": 1} {"a": 2}]', '[{"a": 1}][]'])
+def test_a_faulty_item_is_named(text):
+    with pytest.raises(cb.CountbridgeError, match="a, item 2"):
+        list(json_array("a", [text]))
+
+
+def repeated(size, rows):
+    codes = pa.array(np.zeros(rows, np.int32))
+    return pa.table({"text": pa.DictionaryArray.from_arrays(codes, ["a " * (size // 2)])})
+
+
+def far_cell(file):
+    workbook = openpyxl.Workbook()
+    workbook.active["A1"], workbook.active["CA1000000"] = "text", "a"
+    workbook.save(file)
+
+
+def shared_string(file):
+    with xlsxwriter.Workbook(file) as workbook:
+        workbook.add_worksheet().write_column(0, 0, ["text", *["a " * 16_000] * 100_000])
+
+
+def one_buffer(file):
+    text = pa.py_buffer(np.zeros(2**31, np.uint8))
+    array = pa.LargeStringArray.from_buffers(1, pa.py_buffer(np.array([0, 2**31])), text)
+    pyarrow.feather.write_feather(pa.table({"text": array}), file, compression="zstd")
+
+
+HUGE = {
+    "value.parquet": lambda file: pyarrow.parquet.write_table(
+        repeated(20_000_000, 5000),
+        file,
+        compression="zstd",
+        store_schema=False,
+        dictionary_pagesize_limit=2**30,
+    ),
+    "value.feather": lambda file: pyarrow.feather.write_feather(repeated(10**7, 10**5), file),
+    "buffer.feather": one_buffer,
+    "far.xlsx": far_cell,
+    "shared.xlsx": shared_string,
+    "item.json.gz": lambda file: file.write_bytes(gzip.compress(b'[{"text": "' + b"a " * 10**8, 1)),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
+@pytest.mark.parametrize("name", HUGE)
+def test_a_small_file_that_unpacks_to_something_huge(tmp_path, name, pytestconfig):
+    HUGE[name](tmp_path / name)
+    assert (tmp_path / name).stat().st_size < 2e6
+    done = subprocess.run(
+        [sys.executable, "-m", "countbridge", "count", "--corpus", name, "--field=text", "--out=o"],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": str(pytestconfig.rootpath / "src")},
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (2 * 10**9,) * 2),
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1), done.stderr
+    assert "expands to over" in done.stderr or "50,000,000 characters" in done.stderr
