@@ -9,7 +9,7 @@ import pytest
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.exceptions import NotFittedError
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 
@@ -60,7 +60,7 @@ def test_in_a_pipeline_across_processes(bridge, texts):
     means = cb.TextVectorizer(bridge).fit_transform(texts)
     labels, frame = means[:, 0] > np.median(means[:, 0]), pd.DataFrame({"text": texts})
     columns = make_column_transformer((cb.TextVectorizer(bridge), ["text"]))
-    pipeline = make_pipeline(columns, LogisticRegression(C=100))
+    pipeline = make_pipeline(columns, RidgeClassifier(1e-3))
     scores = [cross_val_score(pipeline, frame, labels, cv=2, n_jobs=jobs) for jobs in (1, 2)]
     assert np.array_equal(*scores)
     assert scores[0].min() > 0.8

@@ -24,7 +24,7 @@ def files_for_vocabulary(wildcards):
     return list(dict.fromkeys(each.path for each in given_vectors(own.config, *sharing)))
 
 
-def target_vectors(wildcards):
+def given_target(wildcards):
     return INPUTS.vectors[plan(wildcards).config.vector_files[wildcards.target]]
 
 

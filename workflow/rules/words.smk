@@ -4,7 +4,7 @@
 rule import_vectors:
     input:
         vocab=planned("vocab"),
-        files=lambda wildcards: target_vectors(wildcards).files,
+        files=lambda wildcards: given_target(wildcards).files,
     output:
         directory(f"{RUN}vectors/{{target}}"),
     log:
@@ -21,8 +21,8 @@ rule import_vectors:
         # The size shows a file that was swapped for an older one.
         **settings(
             "import_vectors",
-            path=lambda wildcards: target_vectors(wildcards).path,
-            size=lambda wildcards: target_vectors(wildcards).size,
+            path=lambda wildcards: given_target(wildcards).path,
+            size=lambda wildcards: given_target(wildcards).size,
         ),
     script:
         "../scripts/import_vectors.py"

@@ -23,10 +23,8 @@ def draw_quality(quality: pd.DataFrame) -> Figure:
         cosines.plot(steps, quality["cosine_of_mean"], "--", color=style.GREY, label="mean vector")
         cosines.set_ylabel("cosine with the true vector")
         cosines.legend()
-        ranks.plot(steps, quality["median_rank"], "o-")
-        ranks.set_ylabel("median rank of the true word")
-        if len(quality):
-            style.log_axis(ranks, "y")
+        ranks.plot(steps, quality["mrr"], "o-")
+        ranks.set(ylabel="mean reciprocal rank of the true word", ylim=(0, 1))
         for axes in cosines, ranks:
             axes.set_xticks(steps, quality["occurrences"])
             axes.set_xlabel("occurrences of a held-out word")

@@ -15,6 +15,10 @@ def summary_html(title: str, table: Any, note: str = "") -> str:
     return (
         # These classes keep `$x$` from being set as a formula.
         f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(title)}</b></p>'
-        f"{shown.to_html(index=False, na_rep='', float_format='{:.3g}'.format, border=0)}"
+        f"{shown.to_html(index=False, na_rep='', float_format=_number, border=0)}"
         f"<p>{escape(more + note)}</p></div>"
     )
+
+
+def _number(value: float) -> str:
+    return f"{value:.3g}" if abs(value) < 100 else f"{value:,.0f}"
