@@ -21,7 +21,7 @@ def iterative(monkeypatch):
     """Send small problems down the path of large ones."""
     monkeypatch.setattr(exact, "_LARGEST_DIRECT", 0)
     monkeypatch.setattr(exact, "_RANK", 24)
-    monkeypatch.setattr("countbridge._solvers.conjugate_gradients._BLOCK_ROWS", 128)
+    monkeypatch.setattr("countbridge._solvers.tall._BLOCK_ROWS", 128)
 
 
 def zipf_problem(rows, columns, targets=5, weigh=np.log1p):

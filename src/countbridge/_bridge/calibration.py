@@ -4,8 +4,10 @@ With t the true unit vector, three outcomes are regressed on a word's signals an
 how far t − centre goes along the context's prediction, the same for the spelling's, and t · centre.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +27,9 @@ from countbridge._bridge.predict import gather_evidence
 from countbridge._bridge.spelling import SIGNS
 from countbridge._bridge.training_data import OCCURRENCES, Scorer
 from countbridge._native.matrices import row_norms, unit_rows
+from countbridge._native.threads import map_in_threads
 from countbridge._solvers.direct import DirectRidge
+from countbridge._solvers.tuning import PenaltySearch
 
 SIGNALS = 8 + SIGNS
 SHAPE = len(KINDS) - 1, (SIGNALS + 1) * (SIGNALS + 2) // 2, 3  # of a calibrator's weights
@@ -38,6 +42,7 @@ _PENALTY_WORDS, _PENALTY_SHARE = 20, 0.01
 _DOUBTED, _TRUSTED = 0.08, 0.18
 
 _Floats = NDArray[np.float64]
+_Said = Callable[[NDArray[np.bool_]], Evidence]  # of the chosen words of a sample
 
 _SPELLING_WEIGHTS = (2.8, 2.0, 1.4, 1.0, 0.7, 0.5, 0.35, 0.25)
 _NAME_WEIGHT = 2.0  # far more of the new words are names than of the words that have vectors
@@ -172,11 +177,20 @@ class HeldOutModel:
     scorer: Scorer
     is_name: NDArray[np.bool_]  # of each of the scorer's words
 
-    def evidence(self, sample: HeldOutRows, chosen: NDArray[np.bool_]) -> Evidence:
-        """What the maps say of these words of the sample."""
-        words = [self.scorer.words[row] for row in sample.rows[chosen]]
-        context = self.weights.transform(sample.source[chosen])
-        return gather_evidence(context, sample.occurrences, self.spelling, words)
+    def evidence(self, samples: Sequence[HeldOutRows]) -> list[_Said]:
+        """For each sample, what the maps say of any of its words. They share their spellings."""
+        rows = np.unique(np.concatenate([sample.rows for sample in samples]))
+        silent = np.zeros((len(rows), self.weights.shape[1]), np.float32)
+        spelt = gather_evidence(silent, 0, self.spelling, [self.scorer.words[row] for row in rows])
+
+        def said(sample: HeldOutRows, context: NDArray[np.float32], chosen: Any) -> Evidence:
+            seen = np.where(context[chosen].any(axis=1), sample.occurrences, 0)
+            spellings = spelt[rows.searchsorted(sample.rows[chosen])]
+            return replace(spellings, occurrences=seen, context=context[chosen])
+
+        sources = (sample.source for sample in samples)
+        contexts = map_in_threads(self.weights.transform, sources, self.scorer.threads)
+        return [partial(said, *each) for each in zip(samples, contexts, strict=True)]
 
 
 def calibrate(
@@ -188,14 +202,23 @@ def calibrate(
     if trial.spelling:
         unseen = sparse.csr_array(samples[0].source.shape, dtype=np.float32)
         samples = [replace(samples[0], occurrences=0, source=unseen), *samples]
-    rng = np.random.default_rng(seed)
-    batches = (batch for sample in samples for batch in _batches(trial, sample, rng))
+    rng, seen = (
+        np.random.default_rng(seed),
+        list(zip(samples, trial.evidence(samples), strict=True)),
+    )
+    batches = (
+        batch
+        for sample, said in seen
+        for batch in _batches(trial, sample, said(sample.tuning), rng)
+    )
     calibrator = fit_calibrator(batches, _name_direction(trial), trial.scorer.scale.centre)
-    return calibrator, list(_bins(trial, samples, calibrator))
+    return calibrator, list(_bins(trial, seen, calibrator))
 
 
-def _batches(trial: HeldOutModel, sample: HeldOutRows, rng: np.random.Generator) -> Iterator[Batch]:
-    rows, evidence = sample.rows[sample.tuning], trial.evidence(sample, sample.tuning)
+def _batches(
+    trial: HeldOutModel, sample: HeldOutRows, evidence: Evidence, rng: np.random.Generator
+) -> Iterator[Batch]:
+    rows = sample.rows[sample.tuning]
     truth = trial.scorer.targets[rows]
     sample_weight = np.where(trial.is_name[rows], _NAME_WEIGHT, 1)
     yield Batch(evidence, truth, sample_weight)
@@ -219,7 +242,7 @@ def _name_direction(trial: HeldOutModel) -> NDArray[np.float32]:
 
 
 def _bins(
-    trial: HeldOutModel, samples: Sequence[HeldOutRows], calibrator: RidgeCalibrator
+    trial: HeldOutModel, seen: Sequence[tuple[HeldOutRows, _Said]], calibrator: RidgeCalibrator
 ) -> Iterator[Bin]:
     """A trusted spelling gets the weight that brings the best neighbours.
 
@@ -227,21 +250,22 @@ def _bins(
     """
     scorer, options = trial.scorer, list(_SPELLING_WEIGHTS)
 
-    def trusted(sample: HeldOutRows, chosen: NDArray[np.bool_]) -> tuple[Evidence, _Floats]:
-        found = trial.evidence(sample, chosen)
+    def trusted(found: Evidence) -> tuple[Evidence, _Floats]:
         return found, spelling_trust(found, calibrator.outcomes(found, scorer.scale.centre))
 
-    for sample in samples:
+    for sample, said in seen:
         weight = 1.0 if trial.spelling else 0.0
         if weight and sample.occurrences:
             ranked = sample.tuning & (sample.rows < scorer.ranked)
-            found, trust = trusted(sample, ranked)
-            scores = [
-                scorer.mrr(found.mixed(each * trust), sample.rows[ranked]) for each in options
-            ]
-            options = options[np.argmax(scores) :]
-            weight = options[0]
-        found, trust = trusted(sample, sample.scored)
+            found, trust = trusted(said(ranked))
+            search: PenaltySearch[None] = PenaltySearch(patience=1)
+            for each in search.over(options):
+                search.record(
+                    each, -scorer.mrr(found.mixed(each * trust), sample.rows[ranked]), None
+                )
+            weight = search.best.l2
+            options = options[options.index(weight) :]
+        found, trust = trusted(said(sample.scored))
         directions = found.mixed(weight * trust)
         yield scorer.score(sample.occurrences, directions, sample.rows[sample.scored], weight)
 

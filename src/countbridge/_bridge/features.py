@@ -1,6 +1,5 @@
 """From a word's occurrences, or a random few of them, to the source row that a map multiplies."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +11,7 @@ from countbridge._counting.cooccurrence import weight_scale
 from countbridge._counting.spec import ContextSpec
 from countbridge._counting.weighting import weigh
 from countbridge._native.matrices import row_blocks, unit_rows
+from countbridge._native.threads import map_in_threads
 from countbridge._text.tokens import LINE_END, Tokens
 from countbridge._text.vocabulary import GAP, Vocabulary
 
@@ -51,13 +51,21 @@ def source_rows(
     adjacent: Adjacent,
     own_columns: NDArray[np.integer],
     features: Features,
+    threads: int = 1,
 ) -> sparse.csr_array:
     """`own_columns` has the column of each row's word, or any number that is no column."""
     if features.weight is not None:
         return weigh(counts, weight_scale(features.context), features.weight, features.totals)
     if not counts.shape[0]:
         return sparse.csr_array((0, len(features.column_words)), dtype=np.float32)
-    return sparse.vstack(list(_blocks(counts, adjacent, own_columns, features)), format="csr")
+    shares = (features.totals / features.totals.sum()).astype(np.float32)
+
+    def weighed(part: tuple[slice, sparse.csr_array]) -> sparse.csr_array:
+        rows, block = part
+        return _excess_rows(block, [side[rows] for side in adjacent], own_columns[rows], shares)
+
+    blocks = map_in_threads(weighed, row_blocks(counts, _ENTRIES_AT_ONCE), threads)
+    return sparse.vstack(list(blocks), format="csr")
 
 
 def levels_of(values: NDArray[np.float32]) -> NDArray[np.uint8]:
@@ -81,21 +89,21 @@ def with_fading(
     return sparse.csr_array((rows.data * factors, rows.indices, rows.indptr), shape=rows.shape)
 
 
-def _blocks(
-    counts: sparse.csr_array, adjacent: Adjacent, own: NDArray[np.integer], features: Features
-) -> Iterator[sparse.csr_array]:
-    shares = (features.totals / features.totals.sum()).astype(np.float32)
-    for rows, block in row_blocks(counts, _ENTRIES_AT_ONCE):
-        window = unit_rows(_root_excess(block, own[rows], shares))
-        if not features.adjacent:
-            yield window
-            continue
-        sides = (unit_rows(_root_excess(side[rows], own[rows], shares)) for side in adjacent)
-        whole = sparse.hstack([window, *(_ADJACENT_LENGTH * side for side in sides)], format="csr")
-        # As a map stores them, so that `explain` and `induce` agree.
-        values = LEVELS[levels_of(whole.data)]
-        indices = (part.astype(np.int32) for part in (whole.indices, whole.indptr))
-        yield sparse.csr_array((values, *indices), shape=whole.shape)
+def _excess_rows(
+    counts: sparse.csr_array,
+    adjacent: Adjacent,
+    own: NDArray[np.integer],
+    shares: NDArray[np.float32],
+) -> sparse.csr_array:
+    window = unit_rows(_root_excess(counts, own, shares))
+    if not adjacent:
+        return window
+    sides = (unit_rows(_root_excess(side, own, shares)) for side in adjacent)
+    whole = sparse.hstack([window, *(_ADJACENT_LENGTH * side for side in sides)], format="csr")
+    # As a map stores them, so that `explain` and `induce` agree.
+    values = LEVELS[levels_of(whole.data)]
+    indices = (part.astype(np.int32) for part in (whole.indices, whole.indptr))
+    return sparse.csr_array((values, *indices), shape=whole.shape)
 
 
 def _root_excess(
@@ -133,13 +141,9 @@ class Occurrences:
         owners, windows, offsets = self.words[taken], self.windows[taken], _offsets(context.window)
 
         def counts(weights: NDArray[np.int64], columns: int) -> sparse.csr_array:
-            total = sparse.csr_array((size, columns), dtype=np.int64)
-            for slot in np.flatnonzero(weights):
-                found = (windows[:, slot] >= 0) & (windows[:, slot] < columns)
-                values = np.full(found.sum(), weights[slot])
-                indices = owners[found], windows[found, slot]
-                total += sparse.csr_array((values, indices), shape=total.shape)
-            return total[words]
+            uses, slots = np.nonzero((windows >= 0) & (windows < columns) & (weights > 0))
+            entries = weights[slots], (owners[uses], windows[uses, slots])
+            return sparse.csr_array(entries, shape=(size, columns))[words]
 
         distances = np.abs(offsets) if context.dyn == "harmonic" else np.ones_like(offsets)
         adjacent = [

@@ -18,7 +18,7 @@ from countbridge._bridge.features import (
 )
 from countbridge._bridge.model import Features, FittedMap, Quantized, Spelling, Summary, quantize
 from countbridge._bridge.spec import MapSpec, Recipe
-from countbridge._bridge.spelling import learn_spelling
+from countbridge._bridge.spelling import Ngrams, learn_spelling
 from countbridge._bridge.training_data import (
     FEWEST_WORDS,
     LEAST_STORED,
@@ -207,7 +207,7 @@ def _count(
     sides = min(steps.adjacent, len(vocab))
     features = Features(vocab, column_totals(counts), steps.context, steps.weight, sides)
     adjacent = adjacent_counts(tokens, vocab, features)
-    return features, source_rows(counts, adjacent, np.arange(len(vocab)), features)
+    return features, source_rows(counts, adjacent, np.arange(len(vocab)), features, threads)
 
 
 def _samples(
@@ -262,8 +262,9 @@ def _learn_spellings(data: TrainingData) -> Iterator[Spelling]:
     scored = data.scorer.words
     forms = list(dict.fromkeys([*scored, *data.overlap.listed]))
     held_out = set(scored) - {scored[row] for row in data.split.train}
-    yield learn_spelling([form for form in forms if form not in held_out], data)
-    yield learn_spelling(forms, data)
+    ngrams = Ngrams(forms)
+    yield learn_spelling(ngrams, np.flatnonzero([form not in held_out for form in forms]), data)
+    yield learn_spelling(ngrams, np.arange(len(forms)), data)
 
 
 RECIPES: dict[Recipe, RecipeSteps] = {

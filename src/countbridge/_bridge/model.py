@@ -1,6 +1,7 @@
 """A fitted map: all that is needed to give a word a vector and to explain it."""
 
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Annotated, Any, Protocol
 
 import numpy as np
@@ -44,7 +45,7 @@ class Quantized:
 
     def transform(self, source: sparse.csr_array) -> NDArray[np.float32]:
         """`source` times the matrix. Only the rows that it uses are made float32."""
-        used = np.unique(source.indices)
+        used = np.flatnonzero(np.bincount(source.indices))
         return np.asarray(source[:, used] @ self.take(used), np.float32)
 
     def times(self, square: NDArray[np.float32]) -> "Quantized":
@@ -93,6 +94,16 @@ class Spelling:
     weights: Quantized
     rows: NDArray[np.int32]  # of each n-gram in `weights`; those of just the same words share one
     words: list[str]  # that it learnt from, in sorted order
+
+    @cached_property
+    def columns(self) -> dict[str, int]:
+        """Each n-gram's position."""
+        return {ngram: column for column, ngram in enumerate(self.ngrams)}
+
+    @cached_property
+    def known(self) -> set[str]:
+        """The same words, for looking up."""
+        return set(self.words)
 
 
 @dataclass(frozen=True, eq=False)

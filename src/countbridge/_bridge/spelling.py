@@ -1,9 +1,9 @@
 """The map from spelling: a ridge from the tf-idf of a word's character n-grams to its vector."""
 
 from bisect import bisect
-from collections import Counter
-from collections.abc import Sequence
-from itertools import chain
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from itertools import chain, count
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from scipy import sparse
 
 from countbridge._bridge.model import Spelling, quantize
 from countbridge._bridge.training_data import SparseRidge, TrainingData
-from countbridge._native.matrices import row_norms, unit_rows
+from countbridge._native.matrices import row_norms, row_offsets, unit_rows
 
 SIGNS = 5  # that `spelling_part` gives for each word
 
@@ -30,26 +30,48 @@ def ngrams_of(word: str) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def choose_ngrams(words: Sequence[str]) -> tuple[list[str], NDArray[np.float32]]:
-    """The commonest n-grams, and their inverse document frequencies."""
-    common = Counter(chain.from_iterable(map(ngrams_of, words))).most_common(_MOST_NGRAMS)
-    frequencies = np.array([count for _, count in common])
-    idf = 1 + np.log((1 + len(words)) / (1 + frequencies))
-    return [ngram for ngram, _ in common], idf.astype(np.float32)
+class Ngrams:
+    """Which n-grams each of some words has. `names` are in the order in which they were met."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        numbers: defaultdict[str, int] = defaultdict(count().__next__)
+        self._found = _occurrences(words, numbers.__getitem__)
+        self.words, self.names = words, list(numbers)
+
+    def tf_idf(
+        self, rows: NDArray[np.intp]
+    ) -> tuple[list[str], NDArray[np.float32], sparse.csr_array]:
+        """Of these words: the commonest n-grams, their inverse document frequencies, and the rows."""
+        found = self._found[rows]
+        frequencies = np.bincount(found.indices, minlength=len(self.names))
+        common = np.argsort(-frequencies, kind="stable")[
+            : min(np.count_nonzero(frequencies), _MOST_NGRAMS)
+        ]
+        idf = (1 + np.log((1 + len(rows)) / (1 + frequencies[common]))).astype(np.float32)
+        columns = np.full(len(self.names), len(common), np.int32)
+        columns[common] = np.arange(len(common))
+        source = _weighted(columns[found.indices], found.indptr, idf)
+        return [self.names[at] for at in common], idf, source
 
 
-def spelling_rows(
-    words: Sequence[str], ngrams: Sequence[str], idf: NDArray[np.float32]
-) -> sparse.csr_array:
-    """Unknown n-grams count towards a row's unit length, so that a strange word says little."""
-    known = len(ngrams)
-    index = {ngram: column for column, ngram in enumerate(ngrams)}
-    found = [[index.get(ngram, known) for ngram in ngrams_of(word)] for word in words]
+def _occurrences(words: Sequence[str], column_of: Callable[[str], int]) -> sparse.csr_array:
+    found = [list(map(column_of, ngrams_of(word))) for word in words]
     columns = np.fromiter(chain.from_iterable(found), np.int32)
-    starts = np.cumsum([0, *map(len, found)])
+    starts = row_offsets(np.fromiter(map(len, found), np.int64))
+    shape = len(words), int(columns.max(initial=0)) + 1
+    return sparse.csr_array((np.ones(len(columns), np.bool_), columns, starts), shape=shape)
+
+
+def _weighted(
+    columns: NDArray[np.int32], starts: NDArray[np.integer], idf: NDArray[np.float32]
+) -> sparse.csr_array:
+    """Unknown n-grams, in the column after the last, count towards a row's unit length.
+
+    So a strange word says little.
+    """
     values = np.append(idf, idf.max(initial=1))[columns]
-    rows = sparse.csr_array((values, columns, starts), shape=(len(words), known + 1))
-    return unit_rows(rows)[:, :known]
+    rows = sparse.csr_array((values, columns, starts), shape=(len(starts) - 1, len(idf) + 1))
+    return unit_rows(rows)[:, : len(idf)]
 
 
 def spelling_part(
@@ -60,13 +82,14 @@ def spelling_part(
     The signs are the share of the word that known n-grams cover, the shares that are a known word
     at its start and at its end, the share that starts some known word, and 1 over its length.
     """
-    rows = spelling_rows(words, spelling.ngrams, spelling.idf)
+    columns, unknown = spelling.columns, len(spelling.ngrams)
+    found = _occurrences(words, lambda ngram: columns.get(ngram, unknown))
+    rows = _weighted(found.indices, found.indptr, spelling.idf)
     shared = (rows.data, spelling.rows[rows.indices], rows.indptr)
     predicted = spelling.weights.transform(
         sparse.csr_array(shared, shape=(len(words), spelling.weights.shape[0]))
     )
-    known = set(spelling.words)
-    relatives = [_relatives(word, spelling.words, known) for word in words]
+    relatives = [_relatives(word, spelling.words, spelling.known) for word in words]
     return predicted, np.column_stack([row_norms(rows) ** 2, np.reshape(relatives, (-1, 4))])
 
 
@@ -81,10 +104,9 @@ def _relatives(word: str, ordered: list[str], known: set[str]) -> list[float]:
     return [part / max(1, len(word)) for part in (start, end, common, 1)]
 
 
-def learn_spelling(words: list[str], data: TrainingData) -> Spelling:
+def learn_spelling(every: Ngrams, rows: NDArray[np.intp], data: TrainingData) -> Spelling:
     """The map from these words' n-grams to their centred vectors."""
-    ngrams, idf = choose_ngrams(words)
-    source = spelling_rows(words, ngrams, idf)
+    words, (ngrams, idf, source) = [every.words[row] for row in rows], every.tf_idf(rows)
     # k equal columns get equal weights, so one that is √k times as long can stand for them all.
     columns, sets = _distinct_columns(source)
     roots = np.sqrt(np.bincount(sets)).astype(np.float32)

@@ -28,8 +28,8 @@ _Rows = NDArray[np.int64]
 OCCURRENCES = (1, 2, 4, 8, 16, 32, 128, 512)
 FEWEST_WORDS = 10  # in a bin
 
-# The objective is then within 0.1% of ‖T‖² of its minimum, far below the noise between words.
-_TOLERANCE = 0.03
+# The objective is then within 1% of ‖T‖² of its minimum, far below the noise between words.
+_TOLERANCE = 0.1
 _WORDS_AT_ONCE = 4096
 _SKETCH_RANK = 64  # rows of unit length under such penalties need little preconditioning
 
@@ -152,9 +152,11 @@ class TrainingData:
 class SparseRidge:
     """Solves a few columns at a time and keeps half precision, to spare memory."""
 
-    def __init__(self, source: sparse.csr_array, data: TrainingData) -> None:
+    def __init__(
+        self, source: sparse.csr_array, data: TrainingData, rows: _Rows | None = None
+    ) -> None:
         self._columns, threads = source.shape[1], data.scorer.threads
-        self._solver = ExactSolver(source, threads=threads, seed=data.seed, rank=_SKETCH_RANK)
+        self._solver = ExactSolver(source, rows, threads=threads, seed=data.seed, rank=_SKETCH_RANK)
 
     def solve(self, targets: NDArray[np.floating], penalty: float) -> NDArray[np.float16]:
         """The weights, where `penalty` is n·l2."""

@@ -8,6 +8,7 @@ This is the only module that reaches below `numba.njit`. pyproject.toml caps num
 its sake, and tests/native/test_lanes.py fails if what it uses has moved.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -45,10 +46,29 @@ register_model(_LanesType)(lambda manager, type_: models.PrimitiveModel(manager,
 
 def aligned_zeros(*shape: int) -> NDArray[np.float32]:
     """Zeros that start on a cache line, so that no load of lanes straddles two."""
-    size = int(np.prod(shape))
-    buffer = np.zeros(size + _CACHE_LINE_BYTES // 4, np.float32)
+    return _aligned(np.zeros, shape)
+
+
+def aligned_empty(*shape: int) -> NDArray[np.float32]:
+    """The same, for threads that fill it themselves."""
+    return _aligned(np.empty, shape)
+
+
+def _aligned(allocate: Callable[..., _Floats], shape: tuple[int, ...]) -> _Floats:
+    size = math.prod(shape)
+    buffer = allocate(size + _CACHE_LINE_BYTES // 4, np.float32)
     start = -buffer.ctypes.data % _CACHE_LINE_BYTES // 4
     return buffer[start : start + size].reshape(shape)
+
+
+def as_tile(dense: NDArray[Any]) -> NDArray[np.float32]:
+    """Aligned rows of whole vectors, padded with zeros. It is copied unless it is that already."""
+    is_whole = dense.dtype == np.float32 and dense.flags.c_contiguous and not dense.shape[1] % LANES
+    if is_whole and not dense.ctypes.data % _CACHE_LINE_BYTES:
+        return dense
+    tile = aligned_zeros(len(dense), -(-dense.shape[1] // LANES) * LANES)
+    tile[:, : dense.shape[1]] = dense
+    return tile
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

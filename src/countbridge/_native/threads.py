@@ -4,8 +4,9 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -49,6 +50,52 @@ def map_in_threads(
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def run_in_threads(
+    function: Callable[[_Item], _Result], items: Iterable[_Item], threads: int
+) -> list[_Result]:
+    """The results of a few short tasks, in order. Each thread takes the next when it is free.
+
+    It starts no threads that it has started before, and so may be called thousands of times.
+    """
+    waiting = deque(enumerate(items))
+    results: dict[int, _Result] = {}
+
+    def work() -> None:
+        try:
+            while task := _next_of(waiting):
+                results[task[0]] = function(task[1])
+        finally:
+            waiting.clear()  # after an error, the others stop too
+
+    helpers = [_helpers(os.getpid()).submit(work) for _ in range(min(threads, len(waiting)) - 1)]
+    try:
+        work()
+    finally:
+        started = [helper for helper in helpers if not helper.cancel()]
+        wait(started)
+    for helper in started:
+        helper.result()
+    return [results[at] for at in range(len(results))]
+
+
+def _next_of(waiting: deque[_Item]) -> _Item | None:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return None
+
+
+@cache
+def _helpers(process: int) -> ThreadPoolExecutor:
+    """A forked process needs its own."""
+    return ThreadPoolExecutor(_MOST_THREADS)
+
+
+def spans(size: int, step: int) -> list[slice]:
+    """So many items, in runs of `step`."""
+    return [slice(start, min(start + step, size)) for start in range(0, size, step)]
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """Conjugate gradients for (M Mᵀ + penalty·I)X = B, each column on its own.
 
-The preconditioner is a low-rank Nyström part plus the diagonal that it leaves. Its dense work goes
-by fixed blocks of rows, summed in order, so threads do not change the result.
+The preconditioner is a low-rank Nyström part plus the diagonal that it leaves.
 """
 
 from collections.abc import Callable
@@ -12,13 +11,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from countbridge._native.jit import kernel
+from countbridge._native.lanes import LANES, aligned_zeros, as_tile, fma, load, splat, store
 from countbridge._native.matrices import row_norms
-from countbridge._native.threads import map_in_threads
 from countbridge._solvers.products import multiply
+from countbridge._solvers.tall import (
+    each_block,
+    fill_blocks,
+    orthonormal,
+    spectrum,
+    sum_blocks,
+    times,
+)
 
 # Lower floors let the low-rank part outgrow the diagonal by more than float32 resolves.
 _REMAINDER_FLOOR = 1e-4
-_BLOCK_ROWS = 4096
 
 _Matrix = NDArray[np.float32]
 
@@ -32,8 +38,8 @@ class Preconditioner:
 
     def __call__(self, residual: _Matrix, threads: int) -> _Matrix:
         basis, size = self.basis, len(residual)
-        inner = _sum_blocks(lambda rows: basis[rows].T @ residual[rows], size, threads)
-        return _fill_blocks(
+        inner = sum_blocks(lambda rows: basis[rows].T @ residual[rows], size, threads)
+        return fill_blocks(
             lambda rows: self.diagonal[rows, None] * residual[rows] - basis[rows] @ inner,
             residual.shape,
             threads,
@@ -50,62 +56,34 @@ class Nystrom:
         self._threads = threads
         # With rows at unit length, the few longest rows do not take up the whole sketch.
         scale = (1 / np.where(norms > 0, norms, 1)).astype(np.float32)[:, None]
-        probes = np.random.default_rng(seed).standard_normal((len(norms), rank), np.float32)
-        basis = self._orthonormal(multiply(matrix.T, probes * scale, threads))
-        probes = multiply(matrix, basis, threads) * scale
-        basis = self._orthonormal(multiply(matrix.T, probes * scale, threads))
-        self.factor = multiply(matrix, basis, threads)
-        self.remainder = np.maximum(
-            norms**2 - row_norms(self.factor) ** 2, _REMAINDER_FLOOR * norms**2
+
+        def draw(rows: slice) -> _Matrix:
+            rng = np.random.default_rng([seed, rows.start])
+            return rng.standard_normal((rows.stop - rows.start, rank), np.float32)
+
+        self.factor = fill_blocks(draw, (len(norms), rank), threads)
+        for power in 1, 2:
+            probes = _scaled(self.factor, scale**power, threads)
+            basis = orthonormal(multiply(matrix.T, probes, threads), threads)
+            self.factor = multiply(matrix, basis, threads)
+        squares = np.hstack(
+            each_block(lambda rows: row_norms(self.factor[rows]) ** 2, len(norms), threads)
         )
+        self.remainder = np.maximum(norms**2 - squares, _REMAINDER_FLOOR * norms**2)
 
     def preconditioner(self, penalty: float) -> Preconditioner:
         """The inverse of the approximation plus penalty·I."""
         diagonal = self.remainder + penalty
         diagonal[diagonal == 0] = 1  # an empty row, with no penalty
         root = (diagonal**-0.5).astype(np.float32)[:, None]
-        scaled = self.factor * root
-        values, vectors = self._spectrum(scaled)
-        basis = self._times(scaled, vectors / np.sqrt(1 + np.maximum(values, 0)))
-        return Preconditioner(root[:, 0] ** 2, basis * root)
-
-    def _orthonormal(self, columns: _Matrix) -> _Matrix:
-        values, vectors = self._spectrum(columns)
-        kept = values > 1e-13 * values.max(initial=0)
-        return self._times(columns, vectors[:, kept] / np.sqrt(values[kept]))
-
-    def _spectrum(self, columns: _Matrix) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """The eigenvalues and eigenvectors of the columns' Gram matrix."""
-
-        def gram(rows: slice) -> NDArray[np.float64]:
-            block = columns[rows].astype(np.float64)
-            return block.T @ block
-
-        return np.linalg.eigh(_sum_blocks(gram, len(columns), self._threads))
-
-    def _times(self, columns: _Matrix, by: NDArray[np.float64]) -> _Matrix:
-        shape = len(columns), by.shape[1]
-        return _fill_blocks(lambda rows: columns[rows] @ by, shape, self._threads)
+        scaled = _scaled(self.factor, root, self._threads)
+        values, vectors = spectrum(scaled, self._threads)
+        basis = times(scaled, vectors / np.sqrt(1 + np.maximum(values, 0)), self._threads)
+        return Preconditioner(root[:, 0] ** 2, _scaled(basis, root, self._threads))
 
 
-def _sum_blocks(term: Callable[[slice], NDArray[Any]], size: int, threads: int) -> NDArray[Any]:
-    return np.asarray(sum(map_in_threads(term, _blocks(size), threads)))
-
-
-def _fill_blocks(
-    block: Callable[[slice], NDArray[Any]], shape: tuple[int, ...], threads: int
-) -> _Matrix:
-    result = np.empty(shape, np.float32)
-
-    def fill(rows: slice) -> None:
-        result[rows] = block(rows)
-
-    list(map_in_threads(fill, _blocks(shape[0]), threads))
-    return result
-
-
-def _blocks(size: int) -> list[slice]:
-    return [slice(start, start + _BLOCK_ROWS) for start in range(0, size, _BLOCK_ROWS)]
+def _scaled(matrix: _Matrix, scales: _Matrix, threads: int) -> _Matrix:
+    return fill_blocks(lambda rows: matrix[rows] * scales[rows], matrix.shape, threads)
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,11 +113,11 @@ class RidgeSystem:
         self, targets: NDArray[Any], tolerance: float, limit: int, advance: Callable[[int], object]
     ) -> tuple[_Matrix, float, int]:
         """The weights, the largest relative residual, and the number of iterations."""
-        lengths = np.linalg.norm(targets.astype(np.float64), axis=0)
-        unit = np.ascontiguousarray(targets / np.where(lengths > 0, lengths, 1), np.float32)
+        lengths = row_norms(targets.T)
+        unit = as_tile(targets / np.where(lengths > 0, lengths, 1))
         best = Iterate(
-            np.zeros((self.matrix.shape[0], unit.shape[1]), np.float32),
-            np.zeros((self.matrix.shape[1], unit.shape[1]), np.float32),
+            aligned_zeros(self.matrix.shape[0], unit.shape[1]),
+            aligned_zeros(self.matrix.shape[1], unit.shape[1]),
             unit.copy() if self.dual else multiply(self.matrix, unit, self.threads),
         )
         iterations, size = 0, np.inf
@@ -153,9 +131,9 @@ class RidgeSystem:
                 best.residual[:] = multiply(self.matrix, unit - best.image, self.threads)
             best.residual[:] -= self.penalty * best.solution
             weighed = best.residual if self.dual else self.precondition(best.residual, self.threads)
-            previous, size = size, _largest_norm(best.residual, weighed)
+            previous, size = size, self._largest_norm(best.residual, weighed)
             if size <= tolerance or iterations >= limit or not size < previous / 2:
-                weights = best.image if self.dual else best.solution
+                weights = (best.image if self.dual else best.solution)[:, : len(lengths)]
                 return weights * lengths.astype(np.float32), size, iterations
 
     def _descend(
@@ -170,33 +148,49 @@ class RidgeSystem:
         curvature = np.zeros(direction.shape[1])
         penalties = np.full(direction.shape[1], self.penalty, np.float32)
         for iteration in range(limit):
-            if self.dual and _largest_norm(best.residual, best.residual) <= tolerance:
+            if self.dual and self._largest_norm(best.residual, best.residual) <= tolerance:
                 return iteration
             guess = self.precondition(current.residual, self.threads)
-            if not self.dual and _largest_norm(best.residual, guess) <= tolerance:
+            if not self.dual and self._largest_norm(best.residual, guess) <= tolerance:
                 return iteration
             # This form of the update bears a preconditioner that rounding has made inexact.
-            _add_scaled(guess, -_ratio(_dots(guess, applied), curvature), direction)
+            self._move(guess, -_ratio(self._dots(guess, applied), curvature), direction)
             direction = guess
             half = multiply(self.matrix.T, direction, self.threads)
             applied = multiply(self.matrix, half, self.threads)
-            _add_scaled(applied, penalties, direction)
-            curvature = _dots(half, half) + self.penalty * _dots(direction, direction)
-            step = _ratio(_dots(direction, current.residual), curvature)
-            _add_scaled(current.solution, step, direction)
-            _add_scaled(current.image, step, half)
-            _add_scaled(current.residual, -step, applied)
+            self._move(applied, penalties, direction)
+            curvature = self._dots(half, half) + self.penalty * self._dots(direction, direction)
+            step = _ratio(self._dots(direction, current.residual), curvature)
+            self._move(current.solution, step, direction)
+            self._move(current.image, step, half)
+            self._move(current.residual, -step, applied)
             if self.dual:
-                gap = best.residual - current.residual
-                share = _ratio(_dots(best.residual, gap), _dots(gap, gap))
+                gap = _difference(best.residual, current.residual, self.threads)
+                share = _ratio(self._dots(best.residual, gap), self._dots(gap, gap))
                 for follower, leader in zip(best.parts(), current.parts(), strict=True):
-                    _move_towards(follower, share, leader)
+                    self._move(follower, share, leader, towards=True)
             advance(1)
         return limit
 
+    def _largest_norm(self, residual: _Matrix, weighed: _Matrix) -> float:
+        return float(np.sqrt(np.abs(self._dots(residual, weighed)).max()))
 
-def _largest_norm(residual: _Matrix, weighed: _Matrix) -> float:
-    return float(np.sqrt(np.abs(_dots(residual, weighed)).max()))
+    def _dots(self, left: _Matrix, right: _Matrix) -> NDArray[np.float64]:
+        return sum_blocks(
+            lambda rows: _column_dots(left[rows], right[rows]), len(left), self.threads
+        )
+
+    def _move(self, matrix: _Matrix, scales: _Matrix, term: _Matrix, towards: bool = False) -> None:
+        """Add so much of each column of `term`, or go so far `towards` it."""
+        each_block(
+            lambda rows: _move_columns(matrix[rows], scales, term[rows], np.float32(towards)),
+            len(matrix),
+            self.threads,
+        )
+
+
+def _difference(left: _Matrix, right: _Matrix, threads: int) -> _Matrix:
+    return fill_blocks(lambda rows: left[rows] - right[rows], left.shape, threads)
 
 
 def _ratio(numerator: NDArray[np.float64], denominator: NDArray[np.float64]) -> _Matrix:
@@ -206,7 +200,7 @@ def _ratio(numerator: NDArray[np.float64], denominator: NDArray[np.float64]) -> 
 
 
 @kernel()
-def _dots(left: _Matrix, right: _Matrix) -> NDArray[np.float64]:
+def _column_dots(left: _Matrix, right: _Matrix) -> NDArray[np.float64]:
     totals = np.zeros(left.shape[1])
     for row in range(left.shape[0]):
         for column in range(left.shape[1]):
@@ -214,15 +208,11 @@ def _dots(left: _Matrix, right: _Matrix) -> NDArray[np.float64]:
     return totals
 
 
-@kernel()
-def _add_scaled(total: _Matrix, scales: _Matrix, term: _Matrix) -> None:
-    for row in range(total.shape[0]):
-        for column in range(total.shape[1]):
-            total[row, column] += scales[column] * term[row, column]
-
-
-@kernel()
-def _move_towards(follower: _Matrix, shares: _Matrix, leader: _Matrix) -> None:
-    for row in range(follower.shape[0]):
-        for column in range(follower.shape[1]):
-            follower[row, column] += shares[column] * (leader[row, column] - follower[row, column])
+@kernel(allocates=False)
+def _move_columns(matrix: _Matrix, scales: _Matrix, term: _Matrix, own: np.float32) -> None:
+    """Add `scales` × (`term` − `own` × `matrix`), to rows of whole vectors."""
+    for start in range(0, matrix.size, len(scales)):
+        for lane in range(0, len(scales), LANES):
+            old = load(matrix, start + lane)
+            change = load(term, start + lane) - splat(own) * old
+            store(matrix, start + lane, fma(load(scales, lane), change, old))

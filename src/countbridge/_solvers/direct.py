@@ -1,12 +1,13 @@
 """Solvers by one dense decomposition: ridge where a side of the source is small, and Procrustes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from countbridge._native.matrices import dense, is_sparse
+from countbridge._native.threads import map_in_threads, spans
 
 _BLOCK_ROWS = 4096
 _DENSE_SHARE = 0.03  # of non-zeros, above which BLAS beats a sparse product
@@ -15,13 +16,12 @@ _DENSE_SHARE = 0.03  # of non-zeros, above which BLAS beats a sparse product
 class DirectRidge:
     """One eigendecomposition, in float64, serves every target and penalty."""
 
-    def __init__(self, source: Any) -> None:
+    def __init__(self, source: Any, threads: int = 1) -> None:
         self._dual = source.shape[0] < source.shape[1]
         tall = source.T if self._dual else source
         self._tall = tall.tocsr() if is_sparse(tall) else tall
-        self._gram = np.zeros((tall.shape[1], tall.shape[1]))
-        for _, block in self._blocks():
-            self._gram += dense(block.T @ block)
+        self._threads = threads
+        self._gram = self._sum(lambda _, block: dense(block.T @ block))
         values, vectors = np.linalg.eigh(self._gram)
         # What is lost in the Gram matrix's rounding belongs to the null space, and adds nothing.
         kept = values > 1e-15 * values.max(initial=0) * len(values) ** 0.5
@@ -46,26 +46,25 @@ class DirectRidge:
     def _right_side(self, targets: NDArray[Any]) -> NDArray[np.float64]:
         if self._dual:
             return np.asarray(targets, np.float64)
-        right = np.zeros((len(self._gram), targets.shape[1]))
-        for rows, block in self._blocks():
-            right += block.T @ targets[rows]
-        return right
+        return self._sum(lambda rows, block: block.T @ targets[rows])
 
     def _weights(self, solution: NDArray[Any]) -> NDArray[np.float32]:
         if not self._dual:
             return solution.astype(np.float32)
         weights = np.empty((self._tall.shape[0], solution.shape[1]), np.float32)
-        for rows, block in self._blocks():
-            weights[rows] = block @ solution
+        for rows in spans(len(weights), _BLOCK_ROWS):
+            weights[rows] = self._block(rows) @ solution
         return weights
 
-    def _blocks(self) -> Iterator[tuple[slice, Any]]:
-        for start in range(0, self._tall.shape[0], _BLOCK_ROWS):
-            rows = slice(start, start + _BLOCK_ROWS)
-            block = self._tall[rows].astype(np.float64)
-            if is_sparse(block) and block.nnz > _DENSE_SHARE * block.shape[0] * block.shape[1]:
-                block = block.toarray()
-            yield rows, block
+    def _sum(self, term: Callable[[slice, Any], NDArray[Any]]) -> NDArray[np.float64]:
+        blocks = spans(self._tall.shape[0], _BLOCK_ROWS)
+        terms = map_in_threads(lambda rows: term(rows, self._block(rows)), blocks, self._threads)
+        return np.asarray(sum(terms))
+
+    def _block(self, rows: slice) -> Any:
+        block = self._tall[rows].astype(np.float64)
+        is_full = is_sparse(block) and block.nnz > _DENSE_SHARE * block.shape[0] * block.shape[1]
+        return block.toarray() if is_full else block
 
 
 class Rotation(NamedTuple):

@@ -18,8 +18,8 @@ from countbridge._errors import CountbridgeError, CountbridgeWarning, warn
 from countbridge._io.checkpoints import Checkpoint
 from countbridge._io.progress import progress
 from countbridge._native.matrices import is_sparse, row_norms
-from countbridge._native.threads import map_in_threads, one_blas_thread, thread_count
-from countbridge._solvers.conjugate_gradients import Nystrom, RidgeSystem
+from countbridge._native.threads import one_blas_thread, run_in_threads, thread_count
+from countbridge._solvers.conjugate_gradients import Nystrom, Preconditioner, RidgeSystem
 from countbridge._solvers.direct import DirectRidge
 from countbridge._solvers.products import Panels, column_statistics, column_tiles
 from countbridge._solvers.tuning import Problem, walk_to_optimum
@@ -70,12 +70,13 @@ class ExactSolver:
         self._rows, self._columns = source.shape[0] if rows is None else len(rows), source.shape[1]
         self._dual = self._rows <= self._columns
         self._direct: DirectRidge | None = None
+        self._preconditioner: dict[float, Preconditioner] = {}  # that of the last penalty
         # BLAS rounds differently as its threads vary, so the threads here are ours alone.
         with one_blas_thread():
             if min(self._rows, self._columns) <= _LARGEST_DIRECT:
                 self._direct = DirectRidge(source if rows is None else source[rows])
                 return
-            self._matrix, norms = _operator(source, rows, self._dual)
+            self._matrix, norms = _operator(source, rows, self._dual, self._threads)
             self._sketch = Nystrom(self._matrix, norms, rank or _RANK, seed, self._threads)
 
     def solve(
@@ -118,7 +119,9 @@ class ExactSolver:
     def _iterate(
         self, targets: NDArray[Any], penalty: float, tolerance: float, max_iterations: int
     ) -> ExactSolution:
-        precondition = self._sketch.preconditioner(penalty)
+        if penalty not in self._preconditioner:
+            self._preconditioner = {penalty: self._sketch.preconditioner(penalty)}
+        precondition = self._preconditioner[penalty]
         weights = np.empty((self._columns, targets.shape[1]), np.float32)
         with progress("exact ridge", unit=" iterations") as advance:
 
@@ -136,13 +139,13 @@ class ExactSolver:
             for batch in filter(None, (tiles[:whole], tiles[whole:])):
                 workers = min(self._threads, len(batch))
                 solve = partial(solve_tile, threads=self._threads // workers)
-                outcomes += map_in_threads(solve, batch, workers)
+                outcomes += run_in_threads(solve, batch, workers)
         residual, iterations = np.max(outcomes, axis=0)
         return ExactSolution(weights, float(residual), int(iterations))
 
 
 def _operator(
-    source: Any, rows: NDArray[np.int64] | None, dual: bool
+    source: Any, rows: NDArray[np.int64] | None, dual: bool, threads: int
 ) -> tuple[Any, NDArray[np.float64]]:
     """M, and the lengths of its rows."""
     if not is_sparse(source):
@@ -151,12 +154,13 @@ def _operator(
         return matrix, row_norms(matrix)
     source = source.tocsr()
     rows = np.arange(source.shape[0]) if rows is None else rows
+    panels = Panels(source, rows, threads)
     if dual:
-        return Panels(source, rows), row_norms(source)[rows]
+        return panels, panels.row_norms(threads)
     *_, squares = column_statistics(
         source.indptr, source.indices, source.data, rows, source.shape[1]
     )
-    return Panels(source, rows).T, np.sqrt(squares)
+    return panels.T, np.sqrt(squares)
 
 
 def tune_exact(

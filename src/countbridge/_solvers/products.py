@@ -5,7 +5,6 @@ last panel end. Every sum runs in the order of the entries, whatever the panels.
 """
 
 from copy import copy
-from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +15,8 @@ from countbridge._native.lanes import (
     LANES,
     TILE,
     Width,
-    aligned_zeros,
+    aligned_empty,
+    as_tile,
     fetch_entries,
     fma,
     load_row,
@@ -25,10 +25,12 @@ from countbridge._native.lanes import (
     width_of,
 )
 from countbridge._native.matrices import is_sparse, row_spans
-from countbridge._native.threads import map_in_threads, thread_count
+from countbridge._native.threads import run_in_threads, spans, thread_count
+from countbridge._solvers.tall import each_block
 
 _RUN = 64  # values of a row in a panel, on average; fewer do not repay the visit
 _VALUES_PER_JOB = 1 << 21
+_SAMPLED_ROWS = 1000
 
 _AHEAD, _FETCHED = 6, 256  # so many rows ahead, up to so many entries are prefetched
 
@@ -43,7 +45,17 @@ class Panels:
     A float32 CSR matrix is not copied, so it may be mapped. Make one to multiply by it many times.
     """
 
-    def __init__(self, matrix: Any, rows: NDArray[np.int64] | None = None) -> None:
+    def __init__(
+        self,
+        matrix: Any,
+        rows: NDArray[np.int64] | None = None,
+        threads: int = 1,
+        columns: slice = slice(None),
+    ) -> None:
+        """It is cut finely enough to keep so many `threads` busy.
+
+        Entries outside `columns` are passed over. Such a part must not be transposed.
+        """
         matrix = matrix.tocsr()
         if not matrix.has_sorted_indices:
             matrix = matrix.sorted_indices()
@@ -52,11 +64,28 @@ class Panels:
         self._entries = matrix.indices, matrix.data.astype(np.float32, copy=False)
         self._flipped = False
         offsets = np.append(0, np.cumsum(np.diff(matrix.indptr)[rows]))
-        entries = column_statistics(matrix.indptr, *self._entries, rows, matrix.shape[1])[0]
-        shares = np.linspace(0, offsets[-1], offsets[-1] // (_RUN * len(rows) + 1) + 1, False)
-        edges = np.append(np.unique(np.searchsorted(np.cumsum(entries), shares)), matrix.shape[1])
-        self._starts = cut_rows(matrix.indptr, matrix.indices, rows, edges)
-        self._spans = list(row_spans(offsets, _VALUES_PER_JOB))
+        entries = _sampled_entries(matrix, rows)
+        panels = max(offsets[-1] // (_RUN * len(rows) + 1) + 1, 2 * threads - 1)
+        shares = np.linspace(0, entries.sum(), panels, False)
+        edges = np.unique([0, *np.searchsorted(np.cumsum(entries), shares), matrix.shape[1]])
+        self._edges = edges = np.unique(edges.clip(*columns.indices(matrix.shape[1])[:2])).astype(
+            np.int64
+        )
+        self._spans = list(row_spans(offsets, min(_VALUES_PER_JOB, offsets[-1] // (8 * threads))))
+        self._starts = np.empty((len(edges), len(rows)), np.uint64)
+
+        def cut(span: slice) -> None:
+            cut_rows(
+                matrix.indptr,
+                matrix.indices,
+                rows,
+                self._edges,
+                span.start,
+                span.stop,
+                self._starts,
+            )
+
+        run_in_threads(cut, self._spans, threads)
 
     @property
     def T(self) -> Self:
@@ -65,27 +94,41 @@ class Panels:
         flipped.shape, flipped._flipped = self.shape[::-1], not self._flipped
         return flipped
 
+    def row_norms(self, threads: int) -> NDArray[np.float64]:
+        """The lengths of its rows, before any transposing."""
+        squares = np.zeros(self._starts.shape[1])
+
+        def add(rows: slice) -> None:
+            _add_squares(self._starts, self._entries[1], rows.start, rows.stop, squares)
+
+        run_in_threads(add, self._spans, threads)
+        return np.sqrt(squares)
+
     def times_tile(self, dense: NDArray[Any], threads: int) -> NDArray[np.float32]:
         """The product with up to TILE dense columns."""
-        width = -(-dense.shape[1] // LANES) * LANES
-        tile = aligned_zeros(len(dense), width)
-        tile[:, : dense.shape[1]] = dense
-        sums = aligned_zeros(self.shape[0], width)
+        tile = as_tile(dense)
+        sums, width = aligned_empty(self.shape[0], tile.shape[1]), width_of(tile)
 
         def sum_rows(rows: slice) -> None:
-            gather(self._starts, *self._entries, tile, rows.start, rows.stop, sums, width_of(tile))
+            sums[rows] = 0
+            gather(self._starts, *self._entries, tile, rows.start, rows.stop, sums, width)
 
-        def sum_columns(panels: tuple[int, int]) -> None:
-            starts = self._starts[panels[0] : panels[1] + 1]
-            for rows in self._spans:
-                scatter(starts, *self._entries, tile, rows.start, rows.stop, sums, width_of(tile))
+        def sum_columns(panel: int) -> None:
+            sums[self._edges[panel] : self._edges[panel + 1]] = 0
+            scatter(self._starts[panel : panel + 2], *self._entries, tile, sums, width)
 
-        if self._flipped:
-            cuts = np.linspace(0, len(self._starts) - 1, threads + 1).astype(int)
-            list(map_in_threads(sum_columns, pairwise(cuts), threads))
+        if self._flipped:  # the last panels are the widest, and so the slowest
+            run_in_threads(sum_columns, reversed(range(len(self._edges) - 1)), threads)
         else:
-            list(map_in_threads(sum_rows, self._spans, max(min(threads, len(self._spans)), 1)))
+            run_in_threads(sum_rows, self._spans, threads)
         return sums[:, : dense.shape[1]]
+
+
+def _sampled_entries(matrix: Any, rows: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Each column's number of entries, in enough of these rows to cut even panels by."""
+    sample = rows[:: len(rows) // _SAMPLED_ROWS + 1]
+    columns = [matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]] for row in sample]
+    return np.bincount(np.concatenate([np.zeros(0, np.int32), *columns]), minlength=matrix.shape[1])
 
 
 def multiply(matrix: Any, dense: NDArray[Any], threads: int | None = None) -> NDArray[np.float32]:
@@ -93,36 +136,53 @@ def multiply(matrix: Any, dense: NDArray[Any], threads: int | None = None) -> ND
     if matrix.shape[1] != dense.shape[0]:
         raise ValueError(f"cannot multiply shapes {matrix.shape} and {dense.shape}")
     if is_sparse(matrix):
-        matrix = Panels(matrix)
+        matrix = Panels(matrix, threads=thread_count(threads))
     if not isinstance(matrix, Panels):
         return np.asarray(np.asarray(matrix, np.float32) @ np.asarray(dense, np.float32))
     if 0 < dense.shape[1] <= TILE:
         return np.ascontiguousarray(matrix.times_tile(dense, thread_count(threads)))
+    workers = thread_count(threads)
     product = np.empty((matrix.shape[0], dense.shape[1]), np.float32)
     for columns in column_tiles(dense.shape[1]):
-        product[:, columns] = matrix.times_tile(dense[:, columns], thread_count(threads))
+        tile = aligned_empty(len(dense), -(-(columns.stop - columns.start) // LANES) * LANES)
+        _copy(tile, dense[:, columns], workers)
+        _copy(product[:, columns], matrix.times_tile(tile, workers), workers)
     return product
+
+
+def _copy(target: _Floats, source: NDArray[Any], threads: int) -> None:
+    """As many columns as both have. Any others of the target become zeros."""
+    width = min(target.shape[1], source.shape[1])
+
+    def copy_rows(rows: slice) -> None:
+        target[rows, :width], target[rows, width:] = source[rows, :width], 0
+
+    each_block(copy_rows, len(target), threads)
 
 
 def column_tiles(columns: int) -> list[slice]:
     """So many columns, in runs of TILE."""
-    return [slice(start, min(start + TILE, columns)) for start in range(0, columns, TILE)]
+    return spans(columns, TILE)
 
 
-@kernel()
+@kernel(allocates=False)
 def cut_rows(
-    indptr: _Indices, indices: _Indices, rows: NDArray[np.int64], edges: NDArray[np.int64]
-) -> _Starts:
-    """Where each row's entries begin in each panel, for panels between these column `edges`."""
-    starts = np.empty((len(edges), len(rows)), np.uint64)
-    for at, row in enumerate(rows):
+    indptr: _Indices,
+    indices: _Indices,
+    rows: NDArray[np.int64],
+    edges: NDArray[np.int64],
+    first: int,
+    last: int,
+    starts: _Starts,
+) -> None:
+    """Note where these rows' entries begin in each panel, for panels between column `edges`."""
+    for at in range(first, last):
         # Plain loops, since numba takes seconds to compile the same with arrays.
-        entry = indptr[row]
-        for panel, edge in enumerate(edges):
-            while entry < indptr[row + 1] and indices[entry] < edge:
+        entry, end = indptr[rows[at]], indptr[rows[at] + 1]
+        for panel in range(len(edges)):
+            while entry < end and indices[entry] < edges[panel]:
                 entry += 1
             starts[panel, at] = entry
-    return starts
 
 
 @kernel(allocates=False)
@@ -150,25 +210,27 @@ def gather(
 
 @kernel(allocates=False)
 def scatter(
-    starts: _Starts,
-    indices: _Indices,
-    values: _Floats,
-    tile: _Floats,
-    first: int,
-    last: int,
-    sums: _Floats,
-    width: Width,
+    starts: _Starts, indices: _Indices, values: _Floats, tile: _Floats, sums: _Floats, width: Width
 ) -> None:
-    """Add the transpose of those rows, times the same rows of `tile`, to `sums`."""
-    for panel in range(len(starts) - 1):
-        for row in range(first, last):
-            _fetch_run(starts, indices, values, panel, min(row + _AHEAD, last - 1))
-            e, f, g, h = load_row(tile, width, row)
-            for position in range(starts[panel, row], starts[panel + 1, row]):
-                x, column = splat(values[position]), indices[position]
-                a, b, c, d = load_row(sums, width, column)
-                added = fma(x, e, a), fma(x, f, b), fma(x, g, c), fma(x, h, d)
-                store_row(sums, width, column, added)
+    """Add the transpose of the first panel, times `tile`, to `sums`."""
+    for row in range(len(tile)):
+        _fetch_run(starts, indices, values, 0, min(row + _AHEAD, len(tile) - 1))
+        e, f, g, h = load_row(tile, width, row)
+        for position in range(starts[0, row], starts[1, row]):
+            x, column = splat(values[position]), indices[position]
+            a, b, c, d = load_row(sums, width, column)
+            store_row(sums, width, column, (fma(x, e, a), fma(x, f, b), fma(x, g, c), fma(x, h, d)))
+
+
+@kernel(allocates=False, fastmath={"reassoc"})
+def _add_squares(
+    starts: _Starts, values: _Floats, first: int, last: int, squares: NDArray[np.float64]
+) -> None:
+    for row in range(first, last):
+        total = 0.0
+        for position in range(starts[0, row], starts[-1, row]):
+            total += np.float64(values[position]) ** 2
+        squares[row] = total
 
 
 @kernel(inline="always")

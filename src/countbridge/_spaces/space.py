@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 from difflib import get_close_matches
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +15,13 @@ from countbridge._errors import CountbridgeError, require_gensim, require_whole
 from countbridge._io.notebooks import summary_html
 from countbridge._io.progress import track
 from countbridge._native.matrices import dense, is_sparse, row_norms, unit_rows
-from countbridge._native.threads import map_in_threads, one_blas_thread, thread_count
+from countbridge._native.threads import (
+    map_in_threads,
+    one_blas_thread,
+    run_in_threads,
+    spans,
+    thread_count,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -260,26 +267,23 @@ def neighbour_ranks(
 
     Ties count against the prediction, so a zero vector ranks last. Either matrix may be sparse.
     """
-    truths = np.asarray(true_rows, dtype=np.int64)
-    norms = row_norms(targets)
+    truths, workers = np.asarray(true_rows, dtype=np.int64), thread_count(threads)
+    norms, ranks = row_norms(targets), np.ones(len(truths), dtype=np.int64)
     scales = (1 / np.where(norms > 0, norms, 1)).astype(np.float32)
 
-    def rank(first: int) -> NDArray[np.int64]:
-        block = unit_rows(predicted[first : first + _PREDICTIONS])
-        own = truths[first : first + _PREDICTIONS]
-        to_beat = np.diag(dense(block @ targets[own].T)) * scales[own]
-        ranks = np.ones(len(own), dtype=np.int64)
-        for start in range(0, targets.shape[0], _TARGETS):
-            cosines = dense(block @ targets[start : start + _TARGETS].T)
-            cosines *= scales[start : start + _TARGETS]
-            lower = cosines < to_beat[:, None]
-            here = np.flatnonzero((start <= own) & (own < start + _TARGETS))
-            lower[here, own[here] - start] = True
-            ranks += lower.shape[1] - lower.view(np.uint8).sum(axis=1, dtype=np.uint16)
-        return ranks
+    def rivals(block: Any, own: NDArray[np.int64], to_beat: NDArray[Any], some: slice) -> Any:
+        cosines = dense(block @ targets[some].T)
+        cosines *= scales[some]
+        lower = cosines < to_beat[:, None]
+        here = np.flatnonzero((some.start <= own) & (own < some.stop))
+        lower[here, own[here] - some.start] = True
+        return lower.shape[1] - lower.view(np.uint8).sum(axis=1, dtype=np.uint16)
 
-    firsts = range(0, len(truths), _PREDICTIONS)
     with one_blas_thread():
-        blocks = map_in_threads(rank, firsts, thread_count(threads))
-        parts = list(track(blocks, "neighbour ranks", len(firsts), "block"))
-    return np.concatenate([np.zeros(0, dtype=np.int64), *parts])
+        for rows in track(spans(len(truths), _PREDICTIONS), "neighbour ranks", unit="block"):
+            block, own = unit_rows(predicted[rows]), truths[rows]
+            to_beat = np.diag(dense(block @ targets[own].T)) * scales[own]
+            count = partial(rivals, block, own, to_beat)
+            for found in run_in_threads(count, spans(len(norms), _TARGETS), workers):
+                ranks[rows] += found
+    return ranks

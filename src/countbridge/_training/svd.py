@@ -1,19 +1,21 @@
-"""Truncated SVD of a sparse matrix, by ARPACK's Lanczos method."""
+"""Truncated SVD of a sparse matrix, by randomised subspace iteration (Halko et al. 2011)."""
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.sparse.linalg import LinearOperator, svds
 
 from countbridge._errors import CountbridgeError
-from countbridge._io.progress import progress
+from countbridge._io.progress import track
+from countbridge._native.lanes import LANES
 from countbridge._native.threads import one_blas_thread
+from countbridge._solvers.products import Panels, multiply
+from countbridge._solvers.tall import orthonormal, spectrum, times
 from countbridge._training.model import TrainedModel
 
-_TOLERANCE = 1e-2  # svds squares it: residuals are 1e-4 of each squared singular value
+_SPARE_SHARE, _ROUNDS = 0.25, 6
 
 
-def decompose(matrix: sparse.csr_array, dim: int, seed: int = 0) -> TrainedModel:
+def decompose(matrix: sparse.csr_array, dim: int, seed: int = 0, threads: int = 1) -> TrainedModel:
     """The `dim` largest singular values, falling, with their vectors."""
     size = min(matrix.shape)
     if dim > size:
@@ -23,10 +25,10 @@ def decompose(matrix: sparse.csr_array, dim: int, seed: int = 0) -> TrainedModel
     if not matrix.nnz:
         raise CountbridgeError("the PPMI matrix is all zero; lower neg, or use more text")
     with one_blas_thread():  # threaded BLAS sums in an order that depends on the machine
-        if size <= 2 * dim + 1:  # Lanczos would keep as many vectors as the matrix has rows
+        if size <= 4 * _searched(dim):
             left, values, right = np.linalg.svd(matrix.toarray(), full_matrices=False)
         else:
-            left, values, right = _lanczos(matrix, dim, seed)
+            left, values, right = _iterated(matrix, dim, seed, threads)
     order = np.argsort(-values, kind="stable")[:dim]
     left, values, right = left[:, order], values[order], right[order].T
     signs = np.sign(left[np.abs(left).argmax(axis=0), np.arange(dim)])
@@ -41,23 +43,19 @@ def decompose(matrix: sparse.csr_array, dim: int, seed: int = 0) -> TrainedModel
     )
 
 
-def _lanczos(
-    matrix: sparse.csr_array, dim: int, seed: int
-) -> tuple[NDArray[np.float32], NDArray[np.float32], NDArray[np.float32]]:
-    with progress("SVD", unit=" products") as advance:
+def _searched(dim: int) -> int:
+    return -(-int(dim * (1 + _SPARE_SHARE) + 1) // LANES) * LANES
 
-        def multiply(vector: NDArray[np.float32]) -> NDArray[np.float32]:
-            advance(1)
-            return np.asarray(matrix @ vector)
 
-        operator = LinearOperator(
-            matrix.shape,
-            matvec=multiply,
-            matmat=multiply,
-            rmatvec=matrix.T.dot,
-            rmatmat=matrix.T.dot,
-            dtype=matrix.dtype,
-        )
-        start = np.random.default_rng(seed).standard_normal(min(matrix.shape), dtype=np.float32)
-        left, values, right = svds(operator, k=dim, tol=_TOLERANCE, v0=start, rng=seed)
-    return left, values, right
+def _iterated(
+    matrix: sparse.csr_array, dim: int, seed: int, threads: int
+) -> tuple[NDArray[np.float32], NDArray[np.float64], NDArray[np.float32]]:
+    panels, rng = Panels(matrix, threads=threads), np.random.default_rng(seed)
+    image = rng.standard_normal((matrix.shape[1], _searched(dim)), np.float32)
+    for _ in track(range(_ROUNDS), "SVD", unit="round"):
+        basis = orthonormal(multiply(panels, image, threads), threads)
+        image = multiply(panels.T, basis, threads)
+    squares, vectors = spectrum(image, threads)
+    values = np.sqrt(np.maximum(squares, 0))
+    right = times(image, vectors / np.where(values > 0, values, 1), threads)
+    return times(basis, vectors, threads), values, right.T
