@@ -114,6 +114,14 @@ def one_core() -> Iterator[None]:
         os.sched_setaffinity(0, cores)
 
 
+def four_scores(vectors: object) -> dict[str, float]:
+    """On MEN, WordSim-353, SimLex and MSR by CosAdd, and their mean."""
+    from countbridge import evaluate
+
+    table = evaluate(vectors, ["men", "ws", "simlex", "msr"]).drop_duplicates("benchmark")
+    return {**table.set_index("benchmark")["score"], "mean": table["score"].mean()}
+
+
 def show(rows: Sequence[Mapping[str, object]]) -> None:
     import pandas as pd
 

@@ -75,3 +75,9 @@ def first_study(tmp_path_factory):
     with building_environments():
         project.run()
     return project
+
+
+@pytest.fixture
+def our_products(monkeypatch):
+    """Send small sparse matrices through the kernels, as large ones go."""
+    monkeypatch.setattr("countbridge._solvers.products._FEWEST_ENTRIES", 0)

@@ -61,7 +61,7 @@ def test_the_same_map_for_any_threads_and_form_of_input(world, files, tmp_path):
 
 def test_the_map_of_spelling_is_the_ridge_regressions_closed_form(world, files):
     spelling = read_map(files / "map").spelling
-    source = spelling_rows(world.known.words, spelling.ngrams, spelling.idf).toarray()
+    source = spelling_rows(world.known.words, spelling).toarray()
     targets = world.known.vectors / np.linalg.norm(world.known.vectors, axis=1, keepdims=True)
     targets -= np.load(files / "map" / "centre.npy")
     exact = source.T @ np.linalg.solve(source @ source.T + 0.5 * np.eye(len(source)), targets)
@@ -167,7 +167,7 @@ def test_sampling_every_occurrence_gives_the_counters_rows(lines, context):
         drawn = sample_occurrences(tokens, vocab, words, 99, context.window, rng)
         counts = count_cooccurrences(tokens, vocab, context)[words]
         features = Features(vocab, vocab.counts * 1.0, context, None, len(vocab))
-        adjacent = [side[words] for side in adjacent_counts(tokens, vocab, features)]
+        adjacent = [side[words] for side in adjacent_counts(tokens, vocab, features, 1)]
         expected = source_rows(counts, adjacent, words, features)
         assert np.array_equal(drawn.rows(words, 99, features).toarray(), expected.toarray())
         two = sample_occurrences(tokens, vocab, words, 2, context.window, rng)

@@ -13,6 +13,7 @@ from scipy.stats import false_discovery_control
 import countbridge as cb
 from countbridge._contrast.documents import neighbours_are_alike
 from countbridge._contrast.embedding import Concordance
+from countbridge._native.lanes import as_tile
 from countbridge._text.spec import TextSpec
 from countbridge._text.tokenizer import tokenize_corpus
 
@@ -30,8 +31,10 @@ def test_windows_are_those_of_a_plain_count(lines, phrase):
             for side in line[:at][::-1], line[at + len(phrase) :]:
                 for distance, word in enumerate(side[:10], 1):
                     expected[-1][word] += ((word,) != phrase) / distance
-    found = concordance.contexts(concordance.find([phrase]), known=3).toarray()
-    assert found == pytest.approx(pd.DataFrame(expected, columns=list("abc")).to_numpy(float))
+    uses, tile = concordance.find([phrase]), as_tile(np.eye(3))
+    means, weights = concordance.window_means(uses, tile, np.arange(len(uses)), len(uses), False)
+    found = means[:, :3] * weights[:, None]
+    assert found == pytest.approx(pd.DataFrame(expected, columns=list("abc")).to_numpy(float), 1e-5)
 
 
 @pytest.mark.parametrize("source", ["vectors", "corpus", "map"])

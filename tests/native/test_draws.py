@@ -1,7 +1,8 @@
 import numpy as np
 from scipy import stats
 
-from countbridge._native.jit import shuffle_rows, splitmix
+from countbridge._contrast.regression import shuffle_units
+from countbridge._native.jit import splitmix
 
 
 def test_splitmix_gives_its_published_outputs():
@@ -9,11 +10,11 @@ def test_splitmix_gives_its_published_outputs():
     assert outputs == [6457827717110365317, 3203168211198807973]
 
 
-def test_every_order_is_as_likely_and_the_rest_of_a_row_stays():
-    rows = np.tile(np.arange(6, dtype=np.float32), (24_000, 1))
-    shuffle_rows(rows, 4, np.uint64(0))
+def test_every_order_is_as_likely_and_a_unit_of_two_rows_flips_both():
+    rows, x = np.empty((24_000, 6), np.float32), np.arange(6, dtype=np.float32)
+    shuffle_units(x, 4, np.ones(6, np.float32), np.uint64(0), rows)
     orders, counts = np.unique(rows, axis=0, return_counts=True)
     assert (np.sort(orders[:, :4]) == np.arange(4)).all()
-    assert (orders[:, 4:] == [4, 5]).all()
-    assert len(orders) == 24
+    assert np.unique(orders[:, 4:], axis=0).tolist() == [[-4, -5], [4, 5]]
+    assert len(orders) == 48
     assert stats.chisquare(counts).pvalue > 0.01

@@ -44,7 +44,7 @@ def test_weighing_in_blocks_changes_no_bit(spec, tmp_path, monkeypatch):
     assert stored.indices.dtype == np.int32
 
 
-def test_multiplying_in_blocks_changes_no_bit(monkeypatch):
+def test_multiplying_in_blocks_changes_no_bit(monkeypatch, our_products):
     matrix, dense = random_counts(), np.random.default_rng(0).standard_normal((40, 70))
     whole = products.multiply(matrix, dense)
     monkeypatch.setattr(products, "_VALUES_PER_JOB", 25)

@@ -17,7 +17,7 @@ def solve_exact(source, targets, l2, threads=None):
 
 
 @pytest.fixture
-def iterative(monkeypatch):
+def iterative(monkeypatch, our_products):
     """Send small problems down the path of large ones."""
     monkeypatch.setattr(exact, "_LARGEST_DIRECT", 0)
     monkeypatch.setattr(exact, "_RANK", 24)
@@ -129,7 +129,7 @@ def test_an_early_stop_never_does_worse_than_zero_weights(iterative, shape):
         assert objective(source, targets, 1e-8, weights) < np.sum(targets**2)
 
 
-def test_product_across_panels_with_unsorted_and_repeated_entries():
+def test_product_across_panels_with_unsorted_and_repeated_entries(our_products):
     rng = np.random.default_rng(0)
     entries = rng.random(3000), rng.integers(0, 9000, 3000), np.arange(0, 3001, 300)
     matrix = sparse.csr_array(entries, shape=(10, 9000))
@@ -142,7 +142,7 @@ def test_some_rows_and_their_transpose_multiply_as_a_copy_does(seed, columns, th
     rng = np.random.default_rng(seed)
     matrix = sparse.csr_array(rng.poisson(1, (30, 400)).astype(np.float32))
     rows = np.flatnonzero(rng.random(30) < 0.7)
-    panels = Panels(matrix, rows)
+    panels = Panels(matrix, rows, threads)
     for ours, copy in ((panels, matrix[rows]), (panels.T, matrix[rows].T)):
         other = rng.standard_normal((copy.shape[1], columns))
         product = multiply(ours, other, threads)

@@ -86,3 +86,15 @@ def test_a_saved_model_gives_the_same_views(tmp_path, parts):
     assert np.array_equal(read_trained(tmp_path / "model"), vectors)
     saved = read_model(tmp_path / "model")
     assert np.array_equal(word_vectors(saved, view), word_vectors(model, view))
+
+
+@pytest.mark.parametrize("rank", [5, 1100])
+def test_a_large_svd_comes_near_the_exact_one_for_any_threads(rank, our_products):
+    rng = np.random.default_rng(0)
+    sizes = np.arange(1, rank + 1) ** -0.4  # as flat as the spectrum of PPMI
+    matrix = (rng.normal(size=(1100, rank)) * sizes) @ rng.normal(size=(rank, 1100))
+    left, values, _ = np.linalg.svd(matrix)
+    one, three = (decompose(sparse.csr_array(matrix, dtype="f4"), 20, 0, each) for each in (1, 3))
+    np.testing.assert_allclose(one.singular_values, values[:20], rtol=0.005, atol=1e-2)
+    assert np.sum((left[:, :20].T @ one.words) ** 2) == pytest.approx(min(rank, 20), rel=0.02)
+    assert one.words.tobytes() == three.words.tobytes()

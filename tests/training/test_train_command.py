@@ -37,7 +37,7 @@ def train(tmp_path, topic_lines, capsys):
         ("sgns --backend native --epochs 30", "native"),
         ("cbow --backend native --sub none --del none --epochs 10", "native"),
         ("glove --epochs 200", "native"),
-        ("svd", "scipy"),
+        ("svd", "native"),
     ],
 )
 def test_each_model_learns_the_topics(train, tmp_path, topic_accuracy, options, backend):

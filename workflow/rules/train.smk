@@ -68,10 +68,10 @@ rule train_svd:
     benchmark:
         f"{SEED}timings/train/{{name}}.tsv"
     wildcard_constraints:
-        run=runs_training("scipy", "svd"),
+        run=runs_training("native", "svd"),
     conda:
         env("compute")
-    threads: 1
+    threads: CONFIG.threads
     resources:
         mem_mb=by_config(lambda config: memory(1000, per_input_mb=1.5 + config.dimensions / 100)),
         runtime=training_runtime(training_spec),

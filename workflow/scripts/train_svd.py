@@ -9,5 +9,6 @@ from countbridge._workflow.step import step
 with step(snakemake):
     files, spec = snakemake.input, snakemake.params.spec
     [out], vocab = snakemake.output, read_vocab(files.vocab)
-    write_trained(out, decompose(read_explicit(files.ppmi), spec.dim, spec.seed), spec)
+    model = decompose(read_explicit(files.ppmi), spec.dim, spec.seed, snakemake.threads)
+    write_trained(out, model, spec)
     print(training_summary(vocab.words, out, spec))

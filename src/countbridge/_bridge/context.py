@@ -14,9 +14,11 @@ from scipy import sparse
 
 from countbridge._bridge.model import Quantized, quantize
 from countbridge._bridge.training_data import SparseRidge, TrainingData
-from countbridge._native.matrices import row_blocks, row_norms
+from countbridge._native.lanes import as_tile
+from countbridge._native.matrices import row_blocks, row_norms, row_offsets, row_spans
+from countbridge._native.threads import run_in_threads
 from countbridge._solvers.direct import DirectRidge
-from countbridge._solvers.products import Panels, column_tiles, multiply
+from countbridge._solvers.products import column_tiles, for_products, multiply
 from countbridge._solvers.tall import each_block, fill_blocks
 from countbridge._solvers.tuning import PenaltySearch
 
@@ -27,7 +29,7 @@ _Rows = NDArray[np.int64]
 _AVERAGE_PENALTIES = (1.0, 1e-1, 1e-2, 1e-3)  # as shares of the mean eigenvalue
 _SHARPENINGS = (0.0, 0.4)
 _PENALTIES = (32.0, 8.0, 2.0, 0.5, 0.125)  # n·l2, on rows of about unit length
-_ENTRIES_AT_ONCE = 1 << 21
+_ENTRIES_AT_ONCE = 1 << 20
 
 
 class ContextMap:
@@ -41,13 +43,11 @@ class ContextMap:
         # A rare word's row is noisy, so it counts for less.
         counts = data.features.vocab.counts[data.words]
         weights = np.sqrt(np.minimum(1, counts / (2 * np.median(counts)))).astype(np.float32)
-        self._source = data.rows[data.words]
-        for rows, block in row_blocks(self._source, _ENTRIES_AT_ONCE):
-            block.data *= np.repeat(weights[rows], np.diff(block.indptr))
+        self._source = _scaled_rows(data.rows, data.words, weights)
         self._targets = self._embeddings.take(data.words) * weights[:, None]
-        self._averages = self._averages_of(self._source)
+        self._averages = self._averages_of(self._source, data.words)
 
-        asked = self._averages_of(data.validation_source)
+        asked = self._averages_of(data.validation_source, np.arange(len(data.validation_rows)))
         transforms = self._transforms(train, _AVERAGE_PENALTIES)
         chosen = _downhill(lambda at: self._loss(asked @ transforms[at]), len(transforms))
         self._share, transform = _AVERAGE_PENALTIES[chosen], transforms[chosen]
@@ -74,16 +74,25 @@ class ContextMap:
         transform = self._transforms(everything, [self._share])[0] @ self.sharpener
         return self._combined(transform, self._ridge(everything, transform)(self.penalty))
 
-    def _averages_of(self, source: sparse.csr_array) -> _Matrix:
-        """For each row, the averages of E in the window and on each side, end to end."""
-        shape = source.shape[0], len(self._parts), self._embeddings.shape[1]
-        averages = np.empty(shape, np.float32)
-        for at, part in enumerate(self._parts):
-            panels = Panels(source, threads=self._threads, columns=part)
-            for tile in column_tiles(shape[2]):
-                embeddings = self._embeddings.take(slice(part.stop - part.start), tile)
-                padded = np.pad(embeddings, [(part.start, source.shape[1] - part.stop), (0, 0)])
-                averages[:, at, tile] = panels.times_tile(padded, self._threads)
+    def _averages_of(self, source: sparse.csr_array, rows: _Rows) -> _Matrix:
+        """For these rows, the averages of E in the window and on each side, end to end."""
+        width = self._embeddings.shape[1]
+        averages = np.empty((len(rows), len(self._parts), width), np.float32)
+        tiles = [
+            (each, as_tile(self._embeddings.take(slice(None), each)))
+            for each in column_tiles(width)
+        ]
+
+        def fill(some: slice) -> None:
+            block = source[rows[some]]
+            for at, part in enumerate(self._parts):
+                counts = for_products(block[:, part])
+                for columns, tile in tiles:
+                    product = multiply(counts, tile[: counts.shape[1]], 1)
+                    averages[some, at, columns] = product[:, : columns.stop - columns.start]
+
+        offsets = row_offsets(np.diff(source.indptr)[rows])
+        run_in_threads(fill, row_spans(offsets, _ENTRIES_AT_ONCE), self._threads)
         return averages.reshape(len(averages), -1)
 
     def _transforms(self, rows: _Rows, shares: Sequence[float]) -> list[_Matrix]:
@@ -101,7 +110,10 @@ class ContextMap:
             (len(rows), transform.shape[1]),
             self._threads,
         )
-        return partial(SparseRidge(self._source, self._data, rows).solve, left_over)
+        return partial(
+            SparseRidge(self._source, self._data.words[rows], self._data.seed, self._threads).solve,
+            left_over,
+        )
 
     def _combined(self, transform: _Matrix, ridge: _Ridge) -> Quantized:
         def add(part: slice, each: _Matrix, words: slice) -> None:
@@ -113,6 +125,16 @@ class ContextMap:
 
     def _loss(self, directions: _Matrix) -> float:
         return -self._data.scorer.mrr(directions, self._data.validation_rows)
+
+
+def _scaled_rows(matrix: sparse.csr_array, rows: _Rows, scales: _Matrix) -> sparse.csr_array:
+    """The matrix up to the last of these rows, with them scaled. It shares its indices."""
+    _, head = next(row_blocks(matrix, matrix.indptr[rows.max() + 1]))
+    factors = np.zeros(head.shape[0], np.float32)
+    factors[rows] = scales
+    values = np.repeat(factors, np.diff(head.indptr))
+    head.data = np.multiply(values, head.data, out=values)
+    return head
 
 
 def _downhill(loss: Callable[[int], float], options: int) -> int:

@@ -11,7 +11,7 @@ from countbridge._counting.cooccurrence import weight_scale
 from countbridge._counting.spec import ContextSpec
 from countbridge._counting.weighting import weigh
 from countbridge._native.matrices import row_blocks, unit_rows
-from countbridge._native.threads import map_in_threads
+from countbridge._native.threads import run_in_threads, spans
 from countbridge._text.tokens import LINE_END, Tokens
 from countbridge._text.vocabulary import GAP, Vocabulary
 
@@ -29,21 +29,27 @@ Adjacent = list[sparse.csr_array]
 _CHUNK = 1 << 22
 
 
-def adjacent_counts(tokens: Tokens, vocab: Vocabulary, features: Features) -> Adjacent:
+def adjacent_counts(
+    tokens: Tokens, vocab: Vocabulary, features: Features, threads: int
+) -> Adjacent:
     """Each has a row for every word of `vocab`, which starts with the map's contexts."""
     if not features.adjacent:
         return []
     # LINE_END is -1, so it looks up the last entry.
     word_of = np.array([*(vocab.index.get(word, GAP) for word in tokens.types), GAP], np.int32)
     shape = len(vocab), features.adjacent
-    sides = [sparse.csr_array(shape, dtype=np.int64) for _ in range(2)]
-    for start in range(0, len(tokens.ids), _TOKENS_AT_ONCE):
-        ids = word_of[tokens.ids[start : start + _TOKENS_AT_ONCE + 1]]
-        for side, (words, contexts) in enumerate([(ids[1:], ids[:-1]), (ids[:-1], ids[1:])]):
+
+    def count(is_before: bool) -> sparse.csr_array:
+        total = sparse.csr_array(shape, dtype=np.int64)
+        for start in range(0, len(tokens.ids), _TOKENS_AT_ONCE):
+            ids = word_of[tokens.ids[start : start + _TOKENS_AT_ONCE + 1]]
+            words, contexts = (ids[1:], ids[:-1]) if is_before else (ids[:-1], ids[1:])
             kept = (words >= 0) & (contexts >= 0) & (contexts < shape[1])
             ones = np.ones(kept.sum(), np.int64)
-            sides[side] += sparse.csr_array((ones, (words[kept], contexts[kept])), shape=shape)
-    return sides
+            total += sparse.csr_array((ones, (words[kept], contexts[kept])), shape=shape)
+        return total
+
+    return run_in_threads(count, (True, False), threads)
 
 
 def source_rows(
@@ -51,7 +57,6 @@ def source_rows(
     adjacent: Adjacent,
     own_columns: NDArray[np.integer],
     features: Features,
-    threads: int = 1,
 ) -> sparse.csr_array:
     """`own_columns` has the column of each row's word, or any number that is no column."""
     if features.weight is not None:
@@ -59,13 +64,11 @@ def source_rows(
     if not counts.shape[0]:
         return sparse.csr_array((0, len(features.column_words)), dtype=np.float32)
     shares = (features.totals / features.totals.sum()).astype(np.float32)
-
-    def weighed(part: tuple[slice, sparse.csr_array]) -> sparse.csr_array:
-        rows, block = part
-        return _excess_rows(block, [side[rows] for side in adjacent], own_columns[rows], shares)
-
-    blocks = map_in_threads(weighed, row_blocks(counts, _ENTRIES_AT_ONCE), threads)
-    return sparse.vstack(list(blocks), format="csr")
+    blocks = [
+        _excess_rows(block, [side[rows] for side in adjacent], own_columns[rows], shares)
+        for rows, block in row_blocks(counts, _ENTRIES_AT_ONCE)
+    ]
+    return sparse.vstack(blocks, format="csr")
 
 
 def levels_of(values: NDArray[np.float32]) -> NDArray[np.uint8]:
@@ -141,9 +144,13 @@ class Occurrences:
         owners, windows, offsets = self.words[taken], self.windows[taken], _offsets(context.window)
 
         def counts(weights: NDArray[np.int64], columns: int) -> sparse.csr_array:
-            uses, slots = np.nonzero((windows >= 0) & (windows < columns) & (weights > 0))
-            entries = weights[slots], (owners[uses], windows[uses, slots])
-            return sparse.csr_array(entries, shape=(size, columns))[words]
+            total = sparse.csr_array((size, columns), dtype=np.int64)
+            for some in spans(len(owners), _TOKENS_AT_ONCE // len(offsets)):
+                around = windows[some]
+                uses, slots = np.nonzero((around >= 0) & (around < columns) & (weights > 0))
+                entries = weights[slots], (owners[some][uses], around[uses, slots])
+                total += sparse.csr_array(entries, shape=total.shape)
+            return total[words]
 
         distances = np.abs(offsets) if context.dyn == "harmonic" else np.ones_like(offsets)
         adjacent = [

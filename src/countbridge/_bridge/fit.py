@@ -1,8 +1,9 @@
 """Learns a map from a corpus to pretrained vectors, and measures it on held-out words."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,11 +31,15 @@ from countbridge._bridge.training_data import (
     context_vocabulary,
     scorer_for,
 )
-from countbridge._counting.cooccurrence import count_cooccurrences
+from countbridge._counting.cooccurrence import cooccurrence_blocks
 from countbridge._counting.spec import ContextSpec, WeightSpec
-from countbridge._counting.weighting import column_totals
 from countbridge._errors import CountbridgeError
-from countbridge._native.threads import one_blas_thread, thread_count
+from countbridge._native.threads import (
+    map_in_threads,
+    one_blas_thread,
+    run_in_threads,
+    thread_count,
+)
 from countbridge._solvers.sgd import Descent, descend, tune_sgd
 from countbridge._solvers.spec import Grid
 from countbridge._solvers.tuning import Fit, Problem, Split
@@ -94,7 +99,7 @@ def fit_map(
     scored = np.append(words, choose_rare_words(overlap, vocab, unused, rng))
     forms = [vocab.words[word] for word in scored]
     scorer = scorer_for(forms, overlap.vectors(forms), len(words), steps.centred, workers)
-    samples = list(_samples(tokens, features, scored, split, rng))
+    samples = _samples(tokens, features, scored, split, rng, workers)
     few = [sample for sample in samples if sample.occurrences <= _TUNING_OCCURRENCES][-1]
     tuning = np.isin(few.rows, split.validation)
     validation_source = sparse.vstack(
@@ -198,16 +203,28 @@ def _count(
     tokens: Tokens, overlap: Overlap, steps: RecipeSteps, threads: int
 ) -> tuple[Features, sparse.csr_array]:
     vocab = context_vocabulary(overlap, steps.with_unseen)
-    counts = count_cooccurrences(tokens, vocab, steps.context, threads)
-    if not counts.nnz:
+    # The counts are never held whole, and each block gives way to its weighted rows.
+    blocks, totals = deque[sparse.csr_array](), []
+    for block in cooccurrence_blocks(tokens, vocab, steps.context, threads):
+        counts = block.as_csr(len(vocab))
+        totals.append(counts.sum(axis=1).astype(np.float64))  # those of the columns are the same
+        blocks.append(counts.astype(np.float32))
+    if not any(block.nnz for block in blocks):
         raise CountbridgeError(
             "no two words of the corpus share a line, so none has a context; "
             "give running text, not a word list"
         )
     sides = min(steps.adjacent, len(vocab))
-    features = Features(vocab, column_totals(counts), steps.context, steps.weight, sides)
-    adjacent = adjacent_counts(tokens, vocab, features)
-    return features, source_rows(counts, adjacent, np.arange(len(vocab)), features, threads)
+    features = Features(vocab, np.hstack(totals), steps.context, steps.weight, sides)
+    adjacent = adjacent_counts(tokens, vocab, features, threads)
+
+    def weighed(part: tuple[NDArray[np.int64], sparse.csr_array]) -> sparse.csr_array:
+        words, counts = part
+        return source_rows(counts, [side[words] for side in adjacent], words, features)
+
+    words = np.split(np.arange(len(vocab)), np.cumsum(list(map(len, totals)))[:-1])
+    parts = ((each, blocks.popleft()) for each in words)
+    return features, sparse.vstack(list(map_in_threads(weighed, parts, threads)), format="csr")
 
 
 def _samples(
@@ -216,19 +233,24 @@ def _samples(
     words: NDArray[np.int64],
     split: Split,
     rng: np.random.Generator,
-) -> Iterator[HeldOutRows]:
+    threads: int,
+) -> list[HeldOutRows]:
     """The words that the trial map never sees, as seen from 1, 2, 4 and more occurrences."""
     vocab, unseen = features.vocab, np.delete(np.arange(len(words)), split.train)
     drawn = sample_occurrences(
         tokens, vocab, words[unseen], max(OCCURRENCES), features.context.window, rng
     )
-    for occurrences in OCCURRENCES:
+
+    def sample(occurrences: int) -> HeldOutRows | None:
         rows = unseen[vocab.counts[words[unseen]] >= occurrences]
         scored = np.isin(rows, split.test)
-        if min(scored.sum(), np.isin(rows, split.validation).sum()) >= FEWEST_WORDS:
-            source = drawn.rows(words[rows], occurrences, features)
-            source = with_fading(source, np.full(len(rows), occurrences), features)
-            yield HeldOutRows(occurrences, rows, ~scored, scored, source)
+        if min(scored.sum(), np.isin(rows, split.validation).sum()) < FEWEST_WORDS:
+            return None
+        source = drawn.rows(words[rows], occurrences, features)
+        source = with_fading(source, np.full(len(rows), occurrences), features)
+        return HeldOutRows(occurrences, rows, ~scored, scored, source)
+
+    return list(filter(None, run_in_threads(sample, OCCURRENCES, threads)))
 
 
 def _learn_as_the_paper(data: TrainingData, spelling: bool) -> FitResult:
@@ -247,8 +269,7 @@ def _learn_as_the_paper(data: TrainingData, spelling: bool) -> FitResult:
 
 
 def _learn_best(data: TrainingData, spelling: bool) -> FitResult:
-    # Spelling needs the most memory, so it goes first, while little else is held.
-    spellings = list(_learn_spellings(data)) if spelling else []
+    spellings = _learn_spellings(data) if spelling else []
     contexts, words = ContextMap(data), len(data.words)
     final, l2 = contexts.final(), contexts.penalty / words
     sharpened = (
@@ -257,14 +278,15 @@ def _learn_best(data: TrainingData, spelling: bool) -> FitResult:
     return FitResult(contexts.trial, final, l2, 0, words, *sharpened)
 
 
-def _learn_spellings(data: TrainingData) -> Iterator[Spelling]:
+def _learn_spellings(data: TrainingData) -> list[Spelling]:
     """The trial and the final one. They also learn from vectors whose words are never seen."""
     scored = data.scorer.words
     forms = list(dict.fromkeys([*scored, *data.overlap.listed]))
     held_out = set(scored) - {scored[row] for row in data.split.train}
-    ngrams = Ngrams(forms)
-    yield learn_spelling(ngrams, np.flatnonzero([form not in held_out for form in forms]), data)
-    yield learn_spelling(ngrams, np.arange(len(forms)), data)
+    learnt = np.flatnonzero([form not in held_out for form in forms]), np.arange(len(forms))
+    threads = data.scorer.threads
+    learn = partial(learn_spelling, Ngrams(forms), data, max(1, threads // 2))
+    return run_in_threads(learn, learnt, threads)
 
 
 RECIPES: dict[Recipe, RecipeSteps] = {

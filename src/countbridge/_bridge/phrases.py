@@ -138,5 +138,5 @@ def _rows_in_text(
     counts = sparse.csr_array((len(ids), len(contexts)), dtype=np.int64)
     for chunk in count_chunks(tokens, vocab, features.context, threads, _CHUNK_TOKENS):
         counts = counts + stacked(chunk).as_csr()[ids][:, : len(contexts)]
-    adjacent = [side[ids] for side in adjacent_counts(tokens, vocab, features)]
+    adjacent = [side[ids] for side in adjacent_counts(tokens, vocab, features, threads)]
     return source_rows(counts, adjacent, ids, features)

@@ -12,6 +12,7 @@ from scipy import sparse
 from countbridge._bridge.model import Spelling, quantize
 from countbridge._bridge.training_data import SparseRidge, TrainingData
 from countbridge._native.matrices import row_norms, row_offsets, unit_rows
+from countbridge._native.threads import spans
 
 SIGNS = 5  # that `spelling_part` gives for each word
 
@@ -20,7 +21,7 @@ _MOST_NGRAMS = 200_000
 _SHORTEST_STEM, _LONGEST_STEM = 3, 30
 
 _PENALTY = 0.5  # n·l2
-_COLUMNS_AT_ONCE = 32  # the solver keeps a dozen copies of them, and that is `fit`'s peak of memory
+_COLUMNS_AT_ONCE = 32  # the solver keeps a dozen copies of them
 
 
 def ngrams_of(word: str) -> list[str]:
@@ -41,7 +42,7 @@ class Ngrams:
     def tf_idf(
         self, rows: NDArray[np.intp]
     ) -> tuple[list[str], NDArray[np.float32], sparse.csr_array]:
-        """Of these words: the commonest n-grams, their inverse document frequencies, and the rows."""
+        """For these words: their commonest n-grams, those n-grams' idf, and a row for each."""
         found = self._found[rows]
         frequencies = np.bincount(found.indices, minlength=len(self.names))
         common = np.argsort(-frequencies, kind="stable")[
@@ -74,6 +75,13 @@ def _weighted(
     return unit_rows(rows)[:, : len(idf)]
 
 
+def spelling_rows(words: Sequence[str], spelling: Spelling) -> sparse.csr_array:
+    """The tf-idf of these words, in the map's n-grams."""
+    columns, unknown = spelling.columns, len(spelling.ngrams)
+    found = _occurrences(words, lambda ngram: columns.get(ngram, unknown))
+    return _weighted(found.indices, found.indptr, spelling.idf)
+
+
 def spelling_part(
     words: Sequence[str], spelling: Spelling
 ) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
@@ -82,9 +90,7 @@ def spelling_part(
     The signs are the share of the word that known n-grams cover, the shares that are a known word
     at its start and at its end, the share that starts some known word, and 1 over its length.
     """
-    columns, unknown = spelling.columns, len(spelling.ngrams)
-    found = _occurrences(words, lambda ngram: columns.get(ngram, unknown))
-    rows = _weighted(found.indices, found.indptr, spelling.idf)
+    rows = spelling_rows(words, spelling)
     shared = (rows.data, spelling.rows[rows.indices], rows.indptr)
     predicted = spelling.weights.transform(
         sparse.csr_array(shared, shape=(len(words), spelling.weights.shape[0]))
@@ -104,14 +110,16 @@ def _relatives(word: str, ordered: list[str], known: set[str]) -> list[float]:
     return [part / max(1, len(word)) for part in (start, end, common, 1)]
 
 
-def learn_spelling(every: Ngrams, rows: NDArray[np.intp], data: TrainingData) -> Spelling:
+def learn_spelling(
+    every: Ngrams, data: TrainingData, threads: int, rows: NDArray[np.intp]
+) -> Spelling:
     """The map from these words' n-grams to their centred vectors."""
     words, (ngrams, idf, source) = [every.words[row] for row in rows], every.tf_idf(rows)
     # k equal columns get equal weights, so one that is √k times as long can stand for them all.
     columns, sets = _distinct_columns(source)
     roots = np.sqrt(np.bincount(sets)).astype(np.float32)
     source = sparse.csr_array(source[:, columns] * roots)
-    weights = _ridge(source, data.centred(words), data)
+    weights = _ridge(source, data.centred(words), data.seed, threads)
     weights /= roots[:, None]
     return Spelling(ngrams, idf, quantize(weights), sets, sorted(words))
 
@@ -125,7 +133,7 @@ def _distinct_columns(rows: sparse.csr_array) -> tuple[NDArray[np.intp], NDArray
 
 
 def _ridge(
-    source: sparse.csr_array, targets: NDArray[np.float16], data: TrainingData
+    source: sparse.csr_array, targets: NDArray[np.float16], seed: int, threads: int
 ) -> NDArray[np.float16]:
     """A column that only one word has is no unknown: it takes a share of that word's error.
 
@@ -135,10 +143,9 @@ def _ridge(
     shared, own = source[:, is_shared], source[:, ~is_shared]
     slack = _PENALTY + own.power(2).sum(axis=1)[:, None]
     root_weight = np.sqrt(_PENALTY / slack)
-    ridge = SparseRidge(sparse.csr_array(shared * root_weight), data)
+    ridge = SparseRidge(sparse.csr_array(shared * root_weight), None, seed, threads)
     weights = np.empty((source.shape[1], targets.shape[1]), np.float16)
-    for start in range(0, targets.shape[1], _COLUMNS_AT_ONCE):
-        tile = slice(start, start + _COLUMNS_AT_ONCE)
+    for tile in spans(targets.shape[1], _COLUMNS_AT_ONCE):
         weights[is_shared, tile] = solved = ridge.solve(root_weight * targets[:, tile], _PENALTY)
         errors = targets[:, tile] - shared @ solved.astype(np.float32)
         weights[~is_shared, tile] = own.T @ (errors / slack)

@@ -153,10 +153,10 @@ class SparseRidge:
     """Solves a few columns at a time and keeps half precision, to spare memory."""
 
     def __init__(
-        self, source: sparse.csr_array, data: TrainingData, rows: _Rows | None = None
+        self, source: sparse.csr_array, rows: _Rows | None, seed: int, threads: int
     ) -> None:
-        self._columns, threads = source.shape[1], data.scorer.threads
-        self._solver = ExactSolver(source, rows, threads=threads, seed=data.seed, rank=_SKETCH_RANK)
+        self._columns = source.shape[1]
+        self._solver = ExactSolver(source, rows, threads=threads, seed=seed, rank=_SKETCH_RANK)
 
     def solve(self, targets: NDArray[np.floating], penalty: float) -> NDArray[np.float16]:
         """The weights, where `penalty` is n·l2."""

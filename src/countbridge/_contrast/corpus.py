@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from countbridge._contrast.design import Design, build_design
 from countbridge._contrast.documents import Documents, read_documents
@@ -20,6 +19,7 @@ from countbridge._errors import CountbridgeError
 from countbridge._io.frames import is_frame
 from countbridge._io.paths import user_path
 from countbridge._native.matrices import unit_rows
+from countbridge._native.threads import spans
 from countbridge._spaces.matching import Matching, Overlap, match_corpus
 from countbridge._spaces.space import Space
 from countbridge._text.corpus import Corpus, member_names
@@ -86,21 +86,28 @@ class EmbeddedCorpus:
 
     def document_means(self, word: str) -> DocumentMeans:
         """Find a word's uses, and embed them."""
-        uses = self.embedder.concordance.find(self.variants(word))
-        use_documents = np.searchsorted(self.starts, uses.starts, side="right") - 1
-        documents, indices = np.unique(use_documents, return_inverse=True)
-        sums = np.zeros((len(documents), self.embedder.vectors.shape[1]), np.float32)
-        counts = np.zeros(len(documents))
-        for start in range(0, len(uses), USES_AT_ONCE):
-            vectors = self.embedder.embed(uses[start : start + USES_AT_ONCE])
-            rows = indices[start : start + USES_AT_ONCE] - indices[start]
-            span, has_context = slice(indices[start], indices[start] + rows[-1] + 1), vectors.any(1)
-            entries = np.ones(len(rows), np.float32), rows, np.arange(len(rows) + 1)
-            sums[span] += sparse.csc_array(entries) @ vectors
-            counts[span] += np.bincount(rows, has_context)
-        kept = (counts > 0) & self.design.is_original[documents]
-        sums /= np.maximum(counts, 1, dtype=np.float32)[:, None]
-        return DocumentMeans(uses, use_documents, documents[kept], counts[kept], sums[kept])
+        return self.means_of(self.embedder.concordance.find(self.variants(word)))
+
+    def means_of(self, uses: Uses) -> DocumentMeans:
+        """Embed these uses."""
+        use_documents = self.starts.searchsorted(uses.starts, side="right") - 1
+        counted = self.design.is_original[use_documents]
+        documents = use_documents[counted]
+        is_first = np.ones(len(documents), np.bool_)
+        is_first[1:] = documents[1:] != documents[:-1]
+        documents = documents[is_first]
+        means, counts = self.embedder.means(uses[counted], is_first.cumsum() - 1, len(documents))
+        if not (kept := counts > 0).all():
+            documents, counts, means = documents[kept], counts[kept], _compacted(means, kept)
+        return DocumentMeans(uses, use_documents, documents, counts.astype(np.float64), means)
+
+
+def _compacted(matrix: NDArray[np.float32], kept: NDArray[np.bool_]) -> NDArray[np.float32]:
+    """These rows, moved up in place, since a common word's means may fill a gigabyte."""
+    rows = np.flatnonzero(kept)
+    for block in spans(len(rows), USES_AT_ONCE):
+        matrix[block] = matrix[rows[block]]
+    return matrix[: len(rows)]
 
 
 def embed_corpus(

@@ -71,8 +71,9 @@ class Design:
         if self.numbers is not None and term.group is None:
             x = self.numbers[documents]
         else:
-            groups = self.groups[documents]
-            x = np.select([groups == term.reference, groups == term.group], [0.0, 1.0], np.nan)
+            by_group = np.full(len(self.group_names), np.nan)
+            by_group[term.reference], by_group[term.group] = 0, 1
+            x = by_group[self.groups[documents]]
         return (
             np.where(np.isin(self.strata[documents], term.strata), x, np.nan) if term.strata else x
         )

@@ -22,9 +22,9 @@ TIMELINE = ["word", "group", "distance", "low", "high", "occurrences", "units", 
 
 _NEIGHBOUR_COUNT = 5  # a rarer word of the corpus is no neighbour
 _CANDIDATES = 10  # times as many as are listed: the nearest words, of which some are distinctive
+_NEIGHBOURS, _PASSAGES = 10, 3  # that are saved for each group
 
 _Vector = NDArray[np.float32]
-_NEIGHBOURS, _PASSAGES = 10, 3
 
 
 def neighbours(corpus: EmbeddedCorpus, word: str, sample: DocumentMeans, top: int) -> pd.DataFrame:
@@ -35,8 +35,11 @@ def neighbours(corpus: EmbeddedCorpus, word: str, sample: DocumentMeans, top: in
     ids = np.flatnonzero(allowed)
     for group, (meaning, others) in _meanings(corpus, sample).items():
         cosines = embedder.vectors @ meaning
-        margins = cosines - embedder.vectors @ others
-        near = ids[np.argsort(-cosines[ids], kind="stable")[: _CANDIDATES * top]]
+        most = min(_CANDIDATES * top, len(ids))
+        near = np.sort(ids[np.argpartition(-cosines[ids], most - 1)[:most]])
+        near = near[np.argsort(-cosines[near], kind="stable")]
+        margins = np.zeros_like(cosines)
+        margins[near] = cosines[near] - embedder.vectors[near] @ others
         apart = near[np.argsort(-margins[near], kind="stable")]
         kinds = {"nearest": near, "distinctive": apart[(margins[apart] > 0) & others.any()]}
         name = corpus.design.cell_names[group]

@@ -16,8 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from countbridge._errors import CountbridgeError, warn
-from countbridge._io.folders import ScratchArray
+from countbridge._io.folders import ScratchArray, release_pages
 from countbridge._io.paths import public_names
+from countbridge._native.threads import spans
 from countbridge._text.corpus import Corpus, TextBlock, open_corpus
 from countbridge._text.records import Covariates
 from countbridge._text.scanner import LINE_KEY
@@ -103,7 +104,8 @@ def read_documents(
             f"left out {count:,} of {count + len(tokens.documents):,} rows for an empty covariate, "
             f"first {covariates.first_gap}"
         )
-    offsets = np.append(np.flatnonzero(text == 0), len(text))
+    marks = (part.start + np.flatnonzero(text[part] == 0) for part in spans(len(text), 1 << 24))
+    offsets = np.concatenate([*marks, [len(text)]])
     return Documents(opened.name, tokens, covariates, text, offsets, spec)
 
 
@@ -118,6 +120,7 @@ def originals(documents: Documents) -> NDArray[np.bool_]:
     wholes = np.array(
         [_checksum(documents.text[a:b].tobytes()) for a, b in pairwise(documents.offsets)]
     )
+    release_pages(documents.text)
     is_copy = _is_taken(wholes, ranks)
     shingles, homes = _shingles(tokens, step)
     shingles, homes = shingles[~is_copy[homes]], homes[~is_copy[homes]]

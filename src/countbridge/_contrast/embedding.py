@@ -2,20 +2,36 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
+from countbridge._counting.kernels import positions_by_word
+from countbridge._io.folders import release_pages
 from countbridge._io.progress import track
-from countbridge._native.matrices import row_offsets, unit_rows
+from countbridge._native.jit import kernel
+from countbridge._native.lanes import (
+    LANES,
+    aligned_zeros,
+    as_tile,
+    fma,
+    load,
+    prefetch,
+    splat,
+    store,
+    total,
+)
+from countbridge._native.matrices import unit_rows
 from countbridge._solvers.direct import DirectRidge
-from countbridge._solvers.products import multiply
+from countbridge._solvers.tall import times
 from countbridge._spaces.matching import Overlap
 from countbridge._text.tokens import LINE_END, Tokens
 
 _MOST_CONTEXTS = 100_000
 _TRAINING_WORDS, _TRAINING_USES = 5000, 100
+
+_AHEAD = 4  # uses whose text is prefetched
 
 _Matrix = NDArray[np.float32]
 
@@ -31,7 +47,7 @@ class Uses:
     def __len__(self) -> int:
         return len(self.starts)
 
-    def __getitem__(self, some: slice | NDArray[np.intp]) -> "Uses":
+    def __getitem__(self, some: slice | NDArray[Any]) -> "Uses":
         return Uses(self.starts[some], self.ends[some], self.own)
 
 
@@ -39,23 +55,19 @@ class Concordance:
     """An index of where each word stands. A word's number is its place in `words`."""
 
     def __init__(self, tokens: Tokens, words: Sequence[str], window: int) -> None:
-        self._weights = 1 / np.arange(1, window + 1, dtype=np.float32)
+        self._window = window
         self._numbers = {word: number for number, word in enumerate(words)}
         # Several types may be one word. LINE_END is -1, so it looks up the last entry.
         numbers = [self._numbers.get(form, LINE_END) for form in tokens.types]
         self._ids = np.array([*numbers, LINE_END], np.int32)[tokens.ids]
-        # The transpose of a one-hot matrix sorts the places by word, in linear time.
-        size = len(self._ids)
-        rows = np.arange(size + 1, dtype=sparse.get_index_dtype(maxval=size))
-        one_hot = np.ones(size, np.bool_), self._ids + 1, rows
-        by_word = sparse.csr_array(one_hot, shape=(size, len(words) + 1)).tocsc()
-        self._positions, self._firsts = by_word.indices, by_word.indptr[1:]
+        release_pages(tokens.ids)
+        self._firsts, self._positions = positions_by_word(self._ids, len(words))
 
     def find(self, variants: Sequence[tuple[str, ...]]) -> Uses:
         """The uses of any of these phrases. One that lies inside another is no second use."""
         known = (each for each in variants if all(word in self._numbers for word in each))
         patterns = [[self._numbers[word] for word in each] for each in known]
-        starts, ends = np.hstack([np.zeros((2, 0), np.intp), *map(self._spans, patterns)])
+        starts, ends = np.concatenate([np.zeros((2, 0), np.intp), *map(self._spans, patterns)], 1)
         own = np.array([each[0] for each in patterns if len(each) == 1], np.intp)
         if len(patterns) < 2:
             return Uses(starts, ends, own)
@@ -64,19 +76,22 @@ class Concordance:
             order[np.diff(np.maximum.accumulate(ends[order]), prepend=-1) > 0]
         ]
 
-    def contexts(self, uses: Uses, known: int) -> sparse.csr_array:
-        """A row for each use, which weighs its window's words among the first `known`."""
-        steps = np.arange(len(self._weights))
-        sides = [uses.starts[:, None] - 1 - steps, uses.ends[:, None] + steps]
-        around = self._at(np.stack(sides, axis=1))
-        kept = np.logical_and.accumulate(around != LINE_END, axis=2) & (around < known)
-        kept &= around != uses.own[0] if len(uses.own) == 1 else ~np.isin(around, uses.own)
-        weights = np.broadcast_to(self._weights, kept.shape)
-        parts = weights[kept], around[kept], row_offsets(kept.sum(axis=(1, 2)))
-        return sparse.csr_array(parts, shape=(len(uses), known))
+    def window_means(
+        self, uses: Uses, tile: _Matrix, rows: NDArray[np.intp], size: int, are_units: bool
+    ) -> tuple[_Matrix, _Matrix]:
+        """For so many rows, the weighted mean of the vectors around their uses, and its weight.
+
+        `tile` has the vectors of the first words, and a word at distance k weighs 1/k. `rows` has
+        each use's row. If uses `are_units`, each one's sum is scaled to length 1, and weighs 1.
+        """
+        means, weights = aligned_zeros(size, tile.shape[1]), np.zeros(size, np.float32)
+        places = (np.ascontiguousarray(each) for each in (uses.starts, uses.ends, rows))
+        _add_windows(self._ids, *places, uses.own, self._window, tile, are_units, means, weights)
+        return means, weights
 
     def _spans(self, pattern: list[int]) -> NDArray[np.intp]:
-        starts = self._positions[self._firsts[pattern[0]] : self._firsts[pattern[0] + 1]]
+        first, last = self._firsts[pattern[0] : pattern[0] + 2]
+        starts = self._positions[first:last].astype(np.intp)
         for offset, word in enumerate(pattern[1:], 1):
             starts = starts[self._at(starts + offset) == word]
         return np.array([starts, starts + len(pattern)], np.intp)
@@ -95,12 +110,16 @@ class Embedder:
     counts: NDArray[np.int64]
     centre: _Matrix  # the mean of their vectors at unit length
     vectors: _Matrix  # centred, and at unit length
-    contributions: _Matrix  # what a word adds to a use in whose window it stands
+    contributions: _Matrix  # what a word adds to a use in whose window it stands, as a tile
 
     def embed(self, uses: Uses) -> _Matrix:
         """A unit vector for each use, or zeros if no word of its window has a vector."""
-        contexts = self.concordance.contexts(uses, len(self.words))
-        return np.asarray(unit_rows(contexts @ self.contributions))
+        return self.means(uses, np.arange(len(uses)), len(uses))[0]
+
+    def means(self, uses: Uses, rows: NDArray[np.intp], size: int) -> tuple[_Matrix, _Matrix]:
+        """For so many rows, the mean of their uses' unit vectors, and how many uses have one."""
+        means, counts = self.concordance.window_means(uses, self.contributions, rows, size, True)
+        return means[:, : self.vectors.shape[1]], counts
 
 
 def learn_embedder(tokens: Tokens, overlap: Overlap, window: int, threads: int) -> Embedder:
@@ -112,17 +131,22 @@ def learn_embedder(tokens: Tokens, overlap: Overlap, window: int, threads: int) 
     centred = vectors - (counts / counts.sum()).astype(np.float32) @ vectors
     centre = vectors.mean(axis=0)
     vectors -= centre
-    weights, columns = [], []
+    tile, found = as_tile(centred), []
     for word in track(words[:_TRAINING_WORDS], "learning to embed uses", unit="word"):
         uses = concordance.find([(word,)])
-        contexts = concordance.contexts(uses[:: -(-len(uses) // _TRAINING_USES)], len(words))
-        weights.append(contexts.data / (contexts.data.sum() or 1))
-        columns.append(contexts.indices)
-    pooled = np.hstack(weights), np.hstack(columns), row_offsets(np.array([*map(len, columns)]))
-    means = multiply(sparse.csr_array(pooled, shape=(len(columns), len(words))), centred, threads)
+        uses = uses[:: -(-len(uses) // _TRAINING_USES)]
+        found.append(concordance.window_means(uses, tile, 0 * uses.starts, 1, False)[0])
+    means = np.vstack(found)[:, : centred.shape[1]]
     root_weight = np.sqrt(np.minimum(counts[: len(means), None], _TRAINING_USES))
     transform = _transform(root_weight * means, root_weight * vectors[: len(means)])
-    return Embedder(concordance, words, counts, centre, unit_rows(vectors), centred @ transform)
+    return Embedder(
+        concordance,
+        words,
+        counts,
+        centre,
+        unit_rows(vectors),
+        as_tile(times(centred, transform, threads)),
+    )
 
 
 def _transform(windows: NDArray[np.float64], targets: NDArray[np.float64]) -> _Matrix:
@@ -131,3 +155,76 @@ def _transform(windows: NDArray[np.float64], targets: NDArray[np.float64]) -> _M
     scale = abs(float(np.sum(windows * targets))) / squares
     rest, _ = DirectRidge(windows).solve(targets - scale * windows, squares / len(windows))
     return rest + scale * np.eye(len(rest), dtype=np.float32)
+
+
+@kernel()
+def _add_windows(
+    ids: NDArray[np.int32],
+    starts: NDArray[np.intp],
+    ends: NDArray[np.intp],
+    rows: NDArray[np.intp],
+    own: NDArray[np.intp],
+    window: int,
+    tile: _Matrix,
+    are_units: bool,
+    means: _Matrix,
+    weights: _Matrix,
+) -> None:
+    width = tile.shape[1]
+    words, shares = np.empty(2 * window, np.int64), np.empty(2 * window, np.float32)
+    summed = np.empty(width, np.float32)
+    for use in range(len(starts)):
+        prefetch(ids, starts[min(use + _AHEAD, len(starts) - 1)])
+        count = _list_window(ids, starts[use], ends[use], own, len(tile), words, shares)
+        length = _weighted_sum(tile, words, shares, count, summed)
+        if not length:
+            continue
+        weight = 1.0 if are_units else shares[:count].sum()
+        scale = splat(1 / (length if are_units else weight))
+        weights[rows[use]] += weight
+        pull = splat(weight / weights[rows[use]])  # of a running mean
+        for lane in range(0, width, LANES):
+            old = load(means, rows[use] * width + lane)
+            change = load(summed, lane) * scale - old
+            store(means, rows[use] * width + lane, fma(pull, change, old))
+
+
+@kernel(allocates=False)
+def _list_window(
+    ids: NDArray[np.int32],
+    start: int,
+    end: int,
+    own: NDArray[np.intp],
+    known: int,
+    words: NDArray[np.int64],
+    shares: _Matrix,
+) -> int:
+    """Fill `words` with a use's contexts and `shares` with their weights. Returns their number."""
+    count = 0
+    for side in (-1, 1):
+        for distance in range(1, len(words) // 2 + 1):
+            # The text's last entry is a line end, and so also stands before its first.
+            word = ids[start - distance if side < 0 else end - 1 + distance]
+            if word == LINE_END:
+                break
+            is_context = word < known
+            for other in own:
+                is_context &= word != other
+            words[count], shares[count] = word, 1 / distance
+            count += is_context
+    return count
+
+
+@kernel(allocates=False)
+def _weighted_sum(
+    tile: _Matrix, words: NDArray[np.int64], shares: _Matrix, count: int, summed: _Matrix
+) -> float:
+    """Fill `summed`, and return its length."""
+    squares, width = splat(0.0), tile.shape[1]
+    for lane in range(0, width, LANES):
+        part = splat(0.0)
+        for at in range(np.uint64(count)):
+            part = fma(splat(shares[at]), load(tile, words[at] * width + lane), part)
+        store(summed, lane, part)
+        squares = fma(part, part, squares)
+    return float(np.sqrt(total(squares)))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from countbridge._contrast.corpus import USES_AT_ONCE, DocumentMeans, EmbeddedCorpus
+from countbridge._contrast.corpus import DocumentMeans, EmbeddedCorpus
 from countbridge._contrast.direction import GroupRegression
 from countbridge._io.notebooks import summary_html
 from countbridge._spaces.space import Space
@@ -67,10 +67,7 @@ def _units(corpus: EmbeddedCorpus, sample: DocumentMeans) -> _Rows:
 
 
 def _uses(corpus: EmbeddedCorpus, sample: DocumentMeans) -> _Rows:
-    starts = range(0, len(sample.uses), USES_AT_ONCE)
-    vectors = np.vstack(
-        [corpus.embedder.embed(sample.uses[at : at + USES_AT_ONCE]) for at in starts]
-    )
+    vectors = corpus.embedder.embed(sample.uses)
     kept = vectors.any(axis=1) & corpus.design.is_original[sample.use_documents]
     table = _described(corpus, sample.use_documents[kept])
     return _keyed([f"use{at + 1}" for at in range(len(table))], table), vectors[kept]

@@ -8,7 +8,10 @@ call that Smith's method. The statistic is Σβ² over its own noise, so that gr
 and in spread.
 """
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,7 +19,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import gammaln, stdtrit
 
-from countbridge._native.jit import shuffle_rows
+from countbridge._native.jit import below, kernel, splitmix
+from countbridge._native.threads import spans
 from countbridge._stats.corrections import Z_95
 
 _Floats = NDArray[np.floating[Any]]
@@ -24,12 +28,20 @@ _TINY = 1e-6
 _MOST_CORRELATION = 0.9
 _INTRACLASS = 0.2  # the correlation of uses in a unit that weights assume; errors do not rest on it
 
-_ROUNDS = (199, 999, 4_999)  # of shuffles in all, until enough have done as well as the data
+_ROUNDS = (
+    199,
+    399,
+    999,
+    1_999,
+    4_999,
+)  # of shuffles in all, until enough have done as well as the data
 _ENOUGH_HITS, _FEWEST_HITS = 20, 10
-_FEW_UNITS = 100  # whose shuffles cost so little that the first round is passed over
+_FEW_UNITS = 100  # whose shuffles cost so little that they start with many
+_MANY_SHUFFLES = 999
 _SURE = 1e-8  # a p that no further shuffles need to sharpen
 _TAIL_SHARE = 0.05
-_ENTRIES = 1 << 18  # of the shuffles that are held at once
+_ENTRIES, _FEWEST_AT_ONCE = 1 << 17, 50  # of the shuffles; each batch reads all the vectors
+_BLOCK_ROWS = 512
 _TIE = 1e-4  # float32 gives equal shuffles slightly different statistics
 _TINY_SQUARE = 1e-12
 
@@ -55,6 +67,16 @@ class Residualized:
     basis: _Floats  # of the controls
     leverage: _Floats  # with the predictor in the model
     units: int
+
+    @cached_property
+    def squared_lengths(self) -> _Floats:
+        """Those of the vectors."""
+        return squares(self.vectors)
+
+    @cached_property
+    def free_shares(self) -> _Floats:
+        """The share of each row's variance that the controls leave."""
+        return 1 - squares(self.basis)
 
     @property
     def is_estimable(self) -> bool:
@@ -82,6 +104,12 @@ def unit_weights(uses: _Floats) -> _Floats:
     return np.asarray(uses / (1 + _INTRACLASS * (uses - 1)))
 
 
+def count_distinct(values: NDArray[np.intp]) -> int:
+    """Several times as fast as by numpy's `unique`."""
+    ordered = np.sort(values)
+    return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(len(values))
+
+
 def unit_means(
     vectors: _Floats, uses: _Floats, units: NDArray[np.intp], x: _Floats, controls: _Floats
 ) -> Observations:
@@ -89,11 +117,11 @@ def unit_means(
 
     A unit in which x varies, as for a speaker in two periods, gets a second row: its own trend.
     """
-    distinct, indices = np.unique(units, return_inverse=True)
+    if count_distinct(units) == len(units):
+        return Observations(vectors, x, controls, unit_weights(uses), len(units))
+    indices = np.unique(units, return_inverse=True)[1]
     totals = np.bincount(indices, uses)
     weights, shares = unit_weights(totals), uses / totals[indices]
-    if len(distinct) == len(units):
-        return Observations(vectors, x, controls, weights[indices], len(units))
     within = x - np.bincount(indices, shares * x)[indices]
     spreads = np.sqrt(np.bincount(indices, shares * within**2))
     trends = shares * within / np.maximum(spreads, _TINY)[indices]
@@ -109,21 +137,29 @@ def unit_means(
 
 def basis_of(controls: _Floats) -> NDArray[np.float64]:
     """Orthonormal columns that span the controls, which may be redundant."""
-    columns = controls.astype(np.float64)
+    columns = np.asarray(controls, np.float64)
+    if columns.shape[1] == 1:  # the intercept alone
+        return columns / np.linalg.norm(columns)
     values, eigenvectors = np.linalg.eigh(columns.T @ columns)
     kept = values > 1e-11 * values[-1]
     return np.asarray(columns @ (eigenvectors[:, kept] / np.sqrt(values[kept])))
 
 
-def partial_out(rows: Observations) -> Residualized:
-    """The slope of what is left is the full regression's (Frisch, Waugh and Lovell)."""
+def partial_out(rows: Observations, overwrite: bool = False) -> Residualized:
+    """The slope of what is left is the full regression's (Frisch, Waugh and Lovell).
+
+    To spare memory, it may `overwrite` the vectors.
+    """
     scales = np.sqrt(rows.weights)
     basis, x = basis_of(scales[:, None] * rows.controls), scales * rows.x
     x -= basis @ (x @ basis)
     leverage = squares(basis) + x**2 / max(float(x @ x), _TINY)
-    narrow = basis.astype(rows.vectors.dtype)
-    vectors = scales[:, None].astype(narrow.dtype) * rows.vectors
-    vectors -= np.dot(narrow, narrow.T @ vectors)
+    vectors = rows.vectors if overwrite else rows.vectors.copy()
+    vectors *= scales[:, None].astype(vectors.dtype)
+    narrow = basis.astype(vectors.dtype)
+    fitted = narrow.T @ vectors
+    for block in spans(len(vectors), _BLOCK_ROWS):
+        vectors[block] -= np.dot(narrow[block], fitted)
     return Residualized(vectors, x, scales, basis, leverage, rows.units)
 
 
@@ -133,11 +169,11 @@ def estimate(model: Residualized) -> Effect:
     weights = x / (x @ x)
     slope = weights.astype(vectors.dtype) @ vectors
     squared, along = float(slope @ slope), vectors @ slope
-    errors = np.maximum(squares(vectors) - 2 * x * along + x**2 * squared, 0)
+    errors = np.maximum(model.squared_lengths - 2 * x * along + x**2 * squared, 0)
     # Each row's pull on the slope, along the slope that the other rows give.
     pulls = weights * (along - x * squared - weights * errors / free)
     noise = float(weights**2 @ (errors / free))
-    return Effect(squared, noise, 4 * float(np.sum(pulls**2 / free)))
+    return Effect(squared, noise, 4 * float(pulls @ (pulls / free)))
 
 
 def serial_inflation(model: Residualized, follows: NDArray[np.bool_]) -> float:
@@ -158,7 +194,7 @@ def serial_inflation(model: Residualized, follows: NDArray[np.bool_]) -> float:
 
 def squares(matrix: _Floats) -> _Floats:
     """Each row's squared length."""
-    return np.asarray(np.einsum("ij,ij->i", matrix, matrix))
+    return np.asarray(np.vecdot(matrix, matrix))
 
 
 @dataclass(frozen=True)
@@ -184,25 +220,31 @@ def permutation_test(
     """
     statistic, null = _Statistic(model), np.zeros(0)
     observed = statistic.observed / inflation
-    rounds = _ROUNDS[1:] if model.units <= _FEW_UNITS else _ROUNDS
+    rounds = [each for each in _ROUNDS if model.units > _FEW_UNITS or each >= _MANY_SHUFFLES]
     for total in [shuffles] if shuffles else rounds:
-        null = np.append(null, statistic.shuffled(total - len(null), rng))
+        null = np.concatenate([null, *statistic.shuffled(total - len(null), rng)])
         hits = int(np.count_nonzero(null >= observed * (1 - _TIE)))
         p = (1 + hits) / (1 + total)
         if hits < _FEWEST_HITS:
             p = max(_tail_p(null, observed), _least_p(model))
-        if hits >= _ENOUGH_HITS or (p < _SURE and total > _ROUNDS[0]):
+        if hits >= _ENOUGH_HITS or (p < _SURE and total >= _MANY_SHUFFLES):
             break
     # A small group's own mean takes up some of its spread, and the estimate makes up for that.
-    regained = (1 - squares(model.basis)) / np.maximum(1 - model.leverage, 1e-6)
-    errors = (null - 1) * effect.noise * np.average(regained, weights=model.x**2)
+    regained = model.free_shares / np.maximum(1 - model.leverage, 1e-6)
+    errors = (null - 1) * (effect.noise * (regained @ model.x**2) / (model.x @ model.x))
     # The noise is itself estimated, and from few units that is unsure.
     t = float(stdtrit(max(1, len(model.x) - model.basis.shape[1] - 1), 0.975))
-    quantiles = np.quantile(errors, [0.975, 0.025]) * inflation * t / Z_95
-    low, high = (_bound(effect, error, t) for error in quantiles)
+    quantiles = _outer_quantiles(errors) * (inflation * t / Z_95)
+    low, high = (_bound(effect, error, t) for error in quantiles.tolist())
     # Few units have few splits, so the data may lie past the quantile and still be common.
     low = min(low, 0.0) if p > 0.05 else low
-    return PermutationResult(p, low, high, float(np.sqrt(np.mean(errors**2) + _TINY_SQUARE)))
+    return PermutationResult(p, low, high, math.sqrt(errors @ errors / len(errors) + _TINY_SQUARE))
+
+
+def _outer_quantiles(values: _Floats) -> _Floats:
+    """At 97.5% and 2.5%, as numpy's `quantile` gives them, but in a tenth of its time."""
+    places = [0.975 * (len(values) - 1), 0.025 * (len(values) - 1)]
+    return np.asarray(np.interp(places, np.arange(len(values)), np.sort(values)))
 
 
 def _tail_p(null: NDArray[np.float64], observed: float) -> float:
@@ -234,39 +276,81 @@ def _bound(effect: Effect, error: float, t: float) -> float:
     if effect.distance <= error:
         return float(effect.distance - error)
     k = t**2 * effect.variance / (effect.squared + _TINY_SQUARE)
-    reach = np.sqrt(k**2 / 4 + k * effect.distance + error**2)
-    return float(effect.distance + k / 2 - np.copysign(reach, error))
+    reach = math.sqrt(k**2 / 4 + k * effect.distance + error**2)
+    return float(effect.distance + k / 2 - math.copysign(reach, error))
 
 
 class _Statistic:
     def __init__(self, model: Residualized) -> None:
         self._vectors = vectors = model.vectors.astype(np.float32, copy=False)
         self._gram = vectors @ vectors.T if len(vectors) < vectors.shape[1] else None
-        self._basis = model.basis.astype(np.float32)
+        self._basis = np.ascontiguousarray(model.basis.T, np.float32)
         self._scales = model.scales.astype(np.float32)
-        free = np.maximum(1 - squares(model.basis), 1e-6)
-        self._noises = (squares(vectors) / free).astype(np.float32)
+        free = np.maximum(model.free_shares, 1e-6)
+        self._noises = (model.squared_lengths / free).astype(np.float32)
         self._x, self._units = (model.x / model.scales).astype(np.float32), model.units
-        self.observed = float(self._at(self._x[None])[0])
+        self.observed = float(self._at(self._x[None] * self._scales)[0])
 
-    def shuffled(self, count: int, rng: np.random.Generator) -> NDArray[np.float64]:
-        """Units swap their predictors. One within which it varies has its sign flipped instead."""
-        batch, parts = max(1, _ENTRIES // max(self._vectors.shape)), []
-        varying = len(self._x) - self._units
-        for start in range(0, count, batch):
-            rows = np.tile(self._x, (min(batch, count - start), 1))
-            shuffle_rows(rows, self._units - varying, rng.integers(2**64, dtype=np.uint64))
-            signs = 2 * rng.integers(2, size=(len(rows), varying), dtype=np.int8) - 1
-            rows[:, self._units - varying :] *= np.tile(signs, 2)
-            parts.append(self._at(rows))
-        return np.concatenate(parts)
+    def shuffled(self, count: int, rng: np.random.Generator) -> Iterator[NDArray[np.float64]]:
+        """The statistic of so many shuffles, in batches."""
+        swapped = 2 * self._units - len(self._x)
+        for batch in spans(count, max(_FEWEST_AT_ONCE, _ENTRIES // len(self._x))):
+            rows = np.empty((batch.stop - batch.start, len(self._x)), np.float32)
+            shuffle_units(
+                self._x, swapped, self._scales, np.uint64(rng.bit_generator.random_raw()), rows
+            )
+            yield self._at(rows)
 
-    def _at(self, predictors: NDArray[np.float32]) -> NDArray[np.float64]:
-        x = predictors * self._scales
-        x -= np.dot(x @ self._basis, self._basis.T)
-        if self._gram is None:
-            squared = squares(x @ self._vectors)
-        else:
-            squared = np.einsum("ij,ij->i", x @ self._gram, x)
-        noise = np.square(x, out=x) @ self._noises
-        return np.asarray((squared + _TINY_SQUARE) / (noise + _TINY_SQUARE), np.float64)
+    def _at(self, x: NDArray[np.float32]) -> NDArray[np.float64]:
+        """For each row of scaled predictors, which it overwrites."""
+        noise = _residualize(x, x @ self._basis.T, self._basis, self._noises)
+        squared = squares(x @ self._vectors) if self._gram is None else np.vecdot(x @ self._gram, x)
+        return np.asarray((squared + _TINY_SQUARE) / (noise + _TINY_SQUARE))
+
+
+@kernel(allocates=False)
+def shuffle_units(
+    x: NDArray[np.float32],
+    swapped: int,
+    scales: NDArray[np.float32],
+    seed: np.uint64,
+    rows: NDArray[np.float32],
+) -> None:
+    """Fill each row with a shuffle of x, times `scales`.
+
+    The first units swap their predictors. Each of the others has two rows, since its predictor
+    varies within it, and has the sign of both flipped at random instead.
+    """
+    varying = (len(x) - swapped) // 2
+    for row in range(len(rows)):
+        values, state = rows[row], splitmix(seed, row)
+        for unit in range(swapped):  # Fisher and Yates's shuffle, from the inside out
+            other = below(splitmix(state, unit), unit + 1)
+            values[unit] = values[other]
+            values[other] = x[unit]
+        for unit in range(swapped, swapped + varying):
+            sign = 2 * np.float32(below(splitmix(state, unit), 2)) - 1
+            values[unit], values[unit + varying] = sign * x[unit], sign * x[unit + varying]
+        for at in range(len(x)):
+            values[at] *= scales[at]
+
+
+@kernel(fastmath={"reassoc", "contract"})
+def _residualize(
+    rows: NDArray[np.float32],
+    fitted: NDArray[np.float32],
+    basis: NDArray[np.float32],
+    noises: NDArray[np.float32],
+) -> NDArray[np.float64]:
+    """Subtract `fitted @ basis` from the rows. Returns their squares, summed with these weights."""
+    totals = np.empty(len(rows))
+    for row in range(len(rows)):
+        for control in range(len(basis)):
+            share = fitted[row, control]
+            for at in range(len(noises)):
+                rows[row, at] -= share * basis[control, at]
+        total = np.float32(0)
+        for at in range(len(noises)):
+            total += rows[row, at] * rows[row, at] * noises[at]
+        totals[row] = total
+    return totals

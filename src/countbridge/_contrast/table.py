@@ -19,6 +19,7 @@ from countbridge._contrast.corpus import DocumentMeans, EmbeddedCorpus
 from countbridge._contrast.design import FEWEST_UNITS, Design, Term
 from countbridge._contrast.regression import (
     Observations,
+    count_distinct,
     estimate,
     partial_out,
     permutation_test,
@@ -27,8 +28,8 @@ from countbridge._contrast.regression import (
     unit_means,
     unit_weights,
 )
-from countbridge._io.progress import track
-from countbridge._native.threads import map_in_threads
+from countbridge._io.progress import progress
+from countbridge._native.threads import Allowance, run_in_threads
 from countbridge._stats.corrections import false_discovery_rates
 
 _FARTHEST = 4.0  # the squared distance between opposite vectors of length 1
@@ -52,6 +53,8 @@ _QUARTILE = 0.6745  # of the standard normal distribution
 # frequent words, whose errors are tiny, would then pass the test.
 _LEAST_SPREAD = 0.5
 _TINY = 1e-12
+_MEANS_AT_ONCE = 1 << 19
+_FEW_USES = 150
 
 _Floats = NDArray[np.float64]
 
@@ -83,20 +86,23 @@ def measure(
     term: Term,
     shuffles: int | None = None,
     most_inflation: float = math.inf,
+    is_last: bool = False,
 ) -> Measurement:
     """The shuffles depend on the seed and the word, and not on what else is measured.
 
     Stretches that resemble their neighbours inflate the noise. A document that spans several
     inflates it by more than can be seen, and that is allowed for up to `most_inflation`.
+    The term that `is_last` may overwrite the sample's means.
     """
     design = corpus.design
     x = design.predictor(term, sample.documents)
     # Documents of other groups than the term's have no x. A slice spares copying all the means.
-    kept = slice(None) if np.isfinite(x).all() else np.isfinite(x)
+    is_whole = (finite := np.isfinite(x)).all()
+    kept = slice(None) if is_whole else finite
     documents, x = sample.documents[kept], x[kept]
     units = design.units[documents]
-    occurrences = int(np.isfinite(design.predictor(term, sample.use_documents)).sum())
-    found = Measurement(word, term, occurrences, len(np.unique(units)))
+    occurrences = int(np.count_nonzero(np.isfinite(design.predictor(term, sample.use_documents))))
+    found = Measurement(word, term, occurrences, count_distinct(units))
     if not len(sample.uses):
         return replace(found, note="not in the corpus")
     if note := _shortage(design, term, documents, x):
@@ -107,7 +113,8 @@ def measure(
         x, controls = _interaction(term, x, design.strata[documents], controls, counts)
     rows = unit_means(sample.means[kept], counts, units, x, controls)
     is_trend = term.group is None and term.rival is None
-    model = partial_out(_over_own_span(rows) if is_trend else rows)
+    alike = likeness(rows)
+    model = partial_out(_over_own_span(rows) if is_trend else rows, is_last or not is_whole)
     if not model.is_estimable:
         return replace(found, note="too few units differ in this term, given any controls")
     effect, inflation = estimate(model), 1.0
@@ -119,7 +126,9 @@ def measure(
         inflation = max(seen, unseen)
     rng = np.random.default_rng([corpus.spec.seed, zlib.crc32(word.encode(errors="replace"))])
     test = permutation_test(model, effect, rng, shuffles, inflation)
-    distance, low, high = np.clip([effect.distance, test.low, test.high], -_FARTHEST, _FARTHEST)
+    distance, low, high = (
+        min(max(each, -_FARTHEST), _FARTHEST) for each in (effect.distance, test.low, test.high)
+    )
     return replace(
         found,
         distance=distance,
@@ -127,7 +136,7 @@ def measure(
         high=high,
         p=test.p,
         error=test.error,
-        likeness=likeness(rows),
+        likeness=alike,
         noise=effect.noise,
         variance=effect.variance,
         inflation=inflation,
@@ -145,15 +154,15 @@ def stretch_inflation(corpus: EmbeddedCorpus, word: str, sample: DocumentMeans) 
 def _shortage(design: Design, term: Term, documents: NDArray[np.intp], x: _Floats) -> str:
     """Which of the term's groups has too few units, if any does."""
     for stratum in term.strata or [0]:
-        inside = design.strata[documents] == stratum
+        inside = design.strata[documents] == stratum if term.strata else slice(None)
         units, first = design.units[documents[inside]], stratum * len(design.group_names)
         if term.group is None:
-            if len(np.unique(units)) < 2 * FEWEST_UNITS:
+            if count_distinct(units) < 2 * FEWEST_UNITS:
                 place = f" in {design.stratum_names[stratum]}" if term.strata else ""
                 return f"too few units: {2 * FEWEST_UNITS} are needed{place}"
             continue
         for value, group in enumerate([term.reference, term.group]):
-            if (count := len(np.unique(units[x[inside] == value]))) < FEWEST_UNITS:
+            if (count := count_distinct(units[x[inside] == value])) < FEWEST_UNITS:
                 name = design.cell_names[first + group]
                 return f"too few units: {count} in {name}, of {FEWEST_UNITS} needed"
     return ""
@@ -188,8 +197,10 @@ def _over_own_span(rows: Observations) -> Observations:
 def likeness(rows: Observations) -> float:
     """The mean cosine between two uses in different units."""
     means = rows.vectors[: rows.units]
-    total = means.sum(axis=0, dtype=np.float64)
-    return float(total @ total - squares(means).sum()) / (rows.units * (rows.units - 1))
+    total = (np.ones(len(means), means.dtype) @ means).astype(np.float64)
+    return float(total @ total - squares(means).sum(dtype=np.float64)) / (
+        rows.units * (rows.units - 1)
+    )
 
 
 def contrast_table(corpus: EmbeddedCorpus, words: Sequence[str], threads: int) -> pd.DataFrame:
@@ -239,16 +250,36 @@ def _measure_words(
     inflation_limits: Mapping[str, float],
     threads: int,
 ) -> pd.DataFrame:
-    def measure_word(word: str) -> list[Measurement]:
-        sample = corpus.document_means(word)
-        return [
-            measure(corpus, word, sample, term, shuffles, inflation_limits[term.name])
-            for term in corpus.design.terms
-        ]
+    terms, documents = corpus.design.terms, len(corpus.design.units)
+    # The commonest words have a mean in nearly every document, so few of them are held at once.
+    memory = Allowance(max(documents, _MEANS_AT_ONCE))
 
-    label = "measuring" if shuffles else "testing"
-    results = track(map_in_threads(measure_word, words, threads), label, len(words), "word")
-    rows = chain.from_iterable(results)
+    def measure_word(word: str) -> list[Measurement]:
+        uses = corpus.embedder.concordance.find(corpus.variants(word))
+        with memory.holding(min(len(uses), documents)):
+            sample = corpus.means_of(uses)
+            found = [
+                measure(
+                    corpus,
+                    word,
+                    sample,
+                    term,
+                    shuffles,
+                    inflation_limits[term.name],
+                    term is terms[-1],
+                )
+                for term in terms
+            ]
+        advance(1)
+        return found
+
+    # A rare word's time goes to Python, for which threads would only contend. One takes them all.
+    rare = [word for word in words if corpus.counts[word] < _FEW_USES]
+    tasks = [rare, *([word] for word in words if corpus.counts[word] >= _FEW_USES)]
+    with progress("measuring" if shuffles else "testing", len(words), "word") as advance:
+        results = run_in_threads(lambda task: list(map(measure_word, task)), tasks, threads)
+    by_word = dict(zip(chain(*tasks), chain(*results), strict=True))
+    rows = chain.from_iterable(by_word[word] for word in words)
     return pd.DataFrame([vars(row) | {"term": row.term.name} for row in rows])
 
 

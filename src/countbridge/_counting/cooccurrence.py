@@ -59,12 +59,18 @@ def count_cooccurrences(
     tokens: Tokens, vocab: Vocabulary, context: ContextSpec, threads: int | None = None
 ) -> csr_array:
     """The symmetric int64 matrix, in memory. It is all zeros if the corpus has no pair."""
-    workers = thread_count(threads)
-    chunks = map(stacked, count_chunks(tokens, vocab, context, workers, _CHUNK_IN_MEMORY))
+    return stacked(cooccurrence_blocks(tokens, vocab, context, thread_count(threads))).as_csr()
+
+
+def cooccurrence_blocks(
+    tokens: Tokens, vocab: Vocabulary, context: ContextSpec, threads: int
+) -> Iterator[CountRows]:
+    """The same matrix in blocks of rows, for a caller that need not hold it whole."""
+    chunks = count_chunks(tokens, vocab, context, threads, _CHUNK_IN_MEMORY)
     total = next(chunks)
     for chunk in chunks:
-        total = stacked(sum_rows([total, chunk], workers))
-    return total.as_csr()
+        total = sum_rows([stacked(total), stacked(chunk)], threads)
+    return total
 
 
 def count_chunks(
@@ -93,7 +99,7 @@ def count_chunks(
     edges = [first + (last - first) * edge // chunks for edge in range(chunks + 1)]
     with progress("counting", last - first, "token") as advance:
         for start, stop in pairwise(edges):
-            ids = stream.with_margins(start, stop, context.window)
+            ids = stream.with_margins(start, stop, context.window, threads)
             yield count_rows(ids, weights, len(vocab), threads)
             del ids  # before the next chunk is read
             advance(stop - start)

@@ -5,6 +5,7 @@ or sorted, and threads share nothing: they take different rows.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,12 +14,13 @@ from numpy.typing import NDArray
 from countbridge._counting.stored import CountRows
 from countbridge._io.folders import release_pages
 from countbridge._native.jit import kernel
-from countbridge._native.lanes import trailing_zeros
+from countbridge._native.lanes import prefetch, trailing_zeros
 from countbridge._native.matrices import row_offsets, row_spans
-from countbridge._native.threads import map_in_threads
+from countbridge._native.threads import map_in_threads, run_in_threads
 from countbridge._text.tokens import LINE_END
 
 BLOCK_ENTRIES = 1 << 20
+_AHEAD = 8  # occurrences whose text is prefetched
 
 
 def count_rows(
@@ -26,10 +28,8 @@ def count_rows(
 ) -> Iterator[CountRows]:
     """Count the contexts of a prepared stretch. Its margins, a window wide, are contexts only."""
     window = len(weights)
-    starts = np.zeros(words + 2, np.int64)
-    positions = np.empty(len(ids) - 2 * window, np.uint32)
-    _index_positions(ids, window, starts, positions)
-    pairs = np.diff(starts[:-1]) * 2 * window
+    starts, positions = positions_by_word(ids, words, window, threads)
+    pairs = np.diff(starts) * 2 * window
     room = np.minimum(pairs, words)
 
     def count(block: slice) -> CountRows:
@@ -39,6 +39,24 @@ def count_rows(
 
     # A pair is far cheaper than an entry, but the commonest words have a great many.
     return map_in_threads(count, _blocks(room + pairs // 8), threads)
+
+
+def positions_by_word(
+    ids: NDArray[np.int32], words: int, margin: int = 0, threads: int = 1
+) -> tuple[NDArray[np.int64], NDArray[np.unsignedinteger[Any]]]:
+    """A counting sort, by which word w stands at positions[starts[w] : starts[w + 1]], in order."""
+    edges = np.linspace(margin, len(ids) - margin, threads + 1).astype(np.int64)
+    positions = np.empty(len(ids) - 2 * margin, np.uint32 if len(ids) < 2**32 else np.uint64)
+    slots = np.zeros((threads, words), np.int64)  # each part's counts, and then its next places
+
+    def sort(places: NDArray[Any], part: int) -> None:
+        _sort_positions(ids, edges[part], edges[part + 1], slots[part], places)
+
+    run_in_threads(partial(sort, positions[:0]), range(threads), threads)
+    starts = np.append(0, np.cumsum(slots.sum(axis=0)))
+    slots[:] = np.cumsum(slots, axis=0) - slots + starts[:-1]
+    run_in_threads(partial(sort, positions), range(threads), threads)
+    return starts, positions
 
 
 def sum_rows(matrices: Sequence[CountRows], threads: int) -> Iterator[CountRows]:
@@ -85,19 +103,15 @@ def _trimmed(
 
 
 @kernel()
-def _index_positions(
-    ids: NDArray[np.int32], margin: int, starts: NDArray[np.int64], positions: NDArray[np.uint32]
+def _sort_positions(
+    ids: NDArray[np.int32], first: int, last: int, slots: NDArray[np.int64], positions: NDArray[Any]
 ) -> None:
-    """A counting sort, after which word w stands at positions[starts[w] : starts[w + 1]]."""
-    for at in range(margin, len(ids) - margin):
+    """Put each position into its word's next slot. With no `positions`, this only counts."""
+    for at in range(first, last):
         if ids[at] >= 0:
-            starts[ids[at] + 2] += 1
-    for word in range(1, len(starts)):
-        starts[word] += starts[word - 1]
-    for at in range(margin, len(ids) - margin):
-        if ids[at] >= 0:
-            positions[starts[ids[at] + 1]] = at
-            starts[ids[at] + 1] += 1
+            if len(positions):
+                positions[slots[ids[at]]] = at
+            slots[ids[at]] += 1
 
 
 @kernel()
@@ -111,11 +125,13 @@ def _count(
 ) -> int:
     lengths, columns, counts = rows
     sums, touched, bitmap = scratch
-    filled = 0
+    last = starts[len(lengths)] - 1
+    filled = np.int64(0)  # or else numba would compile `_drain` for a literal 0 too
     for row in range(len(lengths)):
-        seen = 0
+        seen = np.int64(0)
         for occurrence in range(starts[row], starts[row + 1]):
             centre = np.int64(positions[np.uint64(occurrence)])
+            prefetch(ids, positions[np.uint64(min(occurrence + _AHEAD, last))])
             for side in (-1, 1):
                 for step in range(len(weights)):
                     word = ids[np.uint64(centre + side * (step + 1))]
@@ -142,9 +158,9 @@ def _sum(
 ) -> int:
     lengths, columns, counts = rows
     sums, touched, bitmap = scratch
-    filled = 0
+    filled = np.int64(0)
     for row in range(len(lengths)):
-        seen = 0
+        seen = np.int64(0)
         for part in range(len(cursors)):
             for entry in range(cursors[part], cursors[part] + part_lengths[part, row]):
                 column = np.uint32(part_columns[entry])

@@ -40,13 +40,15 @@ class CountRows:
     columns: NDArray[np.signedinteger[Any]]
     counts: NDArray[np.int64]
 
-    def as_csr(self) -> Any:
-        """All the rows of a square matrix as scipy's array. The counts are not copied."""
+    def as_csr(self, width: int | None = None) -> Any:
+        """As scipy's array, which by default is square. The counts are not copied."""
         from scipy.sparse import csr_array  # `countbridge count` never needs scipy
 
         offsets = row_offsets(self.lengths)
         columns = self.columns.astype(offsets.dtype, copy=False)
-        return csr_array((self.counts, columns, offsets), shape=(len(self.lengths),) * 2)
+        return csr_array(
+            (self.counts, columns, offsets), shape=(len(self.lengths), width or len(self.lengths))
+        )
 
 
 def stacked(blocks: Iterable[CountRows]) -> CountRows:

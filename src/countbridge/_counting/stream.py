@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from countbridge._counting.spec import ContextSpec
 from countbridge._io.folders import release_pages
 from countbridge._native.jit import kernel, splitmix
+from countbridge._native.threads import map_in_threads, run_in_threads, spans
 from countbridge._text.tokens import LINE_END, Tokens
 from countbridge._text.vocabulary import GAP, Vocabulary
 
@@ -39,10 +40,32 @@ class PreparedStream:
         prepared = np.empty(stop - start, np.int32)
         return prepared[: self._read_into(prepared, start, stop)]
 
-    def with_margins(self, start: int, stop: int, width: int) -> NDArray[np.int32]:
+    def word_counts(self, threads: int) -> NDArray[np.int64]:
+        """How often each word is left."""
+
+        def count(some: slice) -> NDArray[np.int64]:
+            return np.bincount(
+                self.read(some.start, some.stop) - GAP, minlength=len(self._keep) - GAP
+            )
+
+        return np.asarray(sum(map_in_threads(count, spans(self.size, _CHUNK), threads)))[-GAP:]
+
+    def with_margins(
+        self, start: int, stop: int, width: int, threads: int = 1
+    ) -> NDArray[np.int32]:
         """A stretch between margins of exactly `width` neighbouring entries."""
         prepared = np.empty(stop - start + 2 * width, np.int32)
-        length = self._read_into(prepared[width:], start, stop)
+
+        def read(some: slice) -> int:
+            return self._read_into(
+                prepared[width + some.start :], start + some.start, start + some.stop
+            )
+
+        parts, length = spans(stop - start, _CHUNK), 0
+        for some, kept in zip(parts, run_in_threads(read, parts, threads), strict=True):
+            if length < some.start:  # close the gap that removed tokens have left
+                prepared[width + length :][:kept] = prepared[width + some.start :][:kept]
+            length += kept
         prepared[:width] = self._margin(start, width, forwards=False)[::-1]
         prepared[width + length : 2 * width + length] = self._margin(stop, width, forwards=True)
         return prepared[: 2 * width + length]

@@ -9,7 +9,6 @@ import numba
 import numpy as np
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
-from numpy.typing import NDArray
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -37,6 +36,7 @@ def kernel(allocates: bool = True, **options: Any) -> Callable[[_Function], _Fun
     One that `allocates` counts references to its arrays, which can quadruple the time of a loop.
     """
     options = {"nogil": True, "error_model": "numpy", "_nrt": allocates, **options}
+    options["no_cfunc_wrapper"] = True  # nothing calls a kernel from C, and it slows compiling
 
     def compile_lazily(function: _Function) -> _Function:
         compiled = numba.njit(**options)(function)
@@ -60,13 +60,3 @@ def splitmix(state: np.uint64, step: int) -> np.uint64:
 def below(bits: np.uint64, limit: int) -> np.uint64:
     """A whole number from 0 up to `limit`, made of the upper 32 of these random bits."""
     return ((bits >> np.uint64(32)) * np.uint64(limit)) >> np.uint64(32)
-
-
-@kernel()
-def shuffle_rows(matrix: NDArray[np.float32], width: int, seed: np.uint64) -> None:
-    """Shuffle the first `width` entries of each row, many times as fast as numpy's `permuted`."""
-    for row in range(len(matrix)):
-        values = matrix[row]
-        for last in range(1, width):
-            other = below(splitmix(seed, row * width + last), last + 1)
-            values[last], values[other] = values[other], values[last]

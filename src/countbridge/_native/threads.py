@@ -113,3 +113,23 @@ def one_blas_thread() -> Iterator[None]:
             _users -= 1
             if not _users:
                 _limits.close()
+
+
+class Allowance:
+    """An amount, such as of memory, that threads share. None may ask for more than all of it."""
+
+    def __init__(self, amount: int) -> None:
+        self._left, self._changed = amount, threading.Condition()
+
+    @contextmanager
+    def holding(self, amount: int) -> Iterator[None]:
+        """Wait until so much is free, and hold it for the block."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._left >= amount)
+            self._left -= amount
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._left += amount
+                self._changed.notify_all()

@@ -199,13 +199,16 @@ def _ratio(numerator: NDArray[np.float64], denominator: NDArray[np.float64]) -> 
     return np.divide(numerator, denominator, out=zeros, where=denominator > 1e-50)
 
 
-@kernel()
 def _column_dots(left: _Matrix, right: _Matrix) -> NDArray[np.float64]:
-    totals = np.zeros(left.shape[1])
+    _add_products(left, right, totals := np.zeros(left.shape[1]))
+    return totals
+
+
+@kernel(allocates=False)
+def _add_products(left: _Matrix, right: _Matrix, totals: NDArray[np.float64]) -> None:
     for row in range(left.shape[0]):
         for column in range(left.shape[1]):
             totals[column] += np.float64(left[row, column]) * right[row, column]
-    return totals
 
 
 @kernel(allocates=False)

@@ -21,7 +21,7 @@ from countbridge._native.matrices import is_sparse, row_norms
 from countbridge._native.threads import one_blas_thread, run_in_threads, thread_count
 from countbridge._solvers.conjugate_gradients import Nystrom, Preconditioner, RidgeSystem
 from countbridge._solvers.direct import DirectRidge
-from countbridge._solvers.products import Panels, column_statistics, column_tiles
+from countbridge._solvers.products import Panels, column_statistics, column_tiles, for_products
 from countbridge._solvers.tuning import Problem, walk_to_optimum
 
 TOLERANCE = 1e-4
@@ -154,13 +154,15 @@ def _operator(
         return matrix, row_norms(matrix)
     source = source.tocsr()
     rows = np.arange(source.shape[0]) if rows is None else rows
-    panels = Panels(source, rows, threads)
+    matrix = for_products(source, rows, threads)
     if dual:
-        return panels, panels.row_norms(threads)
+        return matrix, matrix.row_norms(threads) if isinstance(matrix, Panels) else row_norms(
+            matrix
+        )
     *_, squares = column_statistics(
         source.indptr, source.indices, source.data, rows, source.shape[1]
     )
-    return panels.T, np.sqrt(squares)
+    return matrix.T, np.sqrt(squares)
 
 
 def tune_exact(

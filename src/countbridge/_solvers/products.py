@@ -5,6 +5,7 @@ last panel end. Every sum runs in the order of the entries, whatever the panels.
 """
 
 from copy import copy
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -31,6 +32,7 @@ from countbridge._solvers.tall import each_block
 _RUN = 64  # values of a row in a panel, on average; fewer do not repay the visit
 _VALUES_PER_JOB = 1 << 21
 _SAMPLED_ROWS = 1000
+_FEWEST_ENTRIES = 1 << 19
 
 _AHEAD, _FETCHED = 6, 256  # so many rows ahead, up to so many entries are prefetched
 
@@ -50,12 +52,8 @@ class Panels:
         matrix: Any,
         rows: NDArray[np.int64] | None = None,
         threads: int = 1,
-        columns: slice = slice(None),
     ) -> None:
-        """It is cut finely enough to keep so many `threads` busy.
-
-        Entries outside `columns` are passed over. Such a part must not be transposed.
-        """
+        """It is cut finely enough to keep so many `threads` busy."""
         matrix = matrix.tocsr()
         if not matrix.has_sorted_indices:
             matrix = matrix.sorted_indices()
@@ -64,28 +62,14 @@ class Panels:
         self._entries = matrix.indices, matrix.data.astype(np.float32, copy=False)
         self._flipped = False
         offsets = np.append(0, np.cumsum(np.diff(matrix.indptr)[rows]))
-        entries = _sampled_entries(matrix, rows)
+        entries = np.cumsum(_sampled_entries(matrix, rows))
         panels = max(offsets[-1] // (_RUN * len(rows) + 1) + 1, 2 * threads - 1)
-        shares = np.linspace(0, entries.sum(), panels, False)
-        edges = np.unique([0, *np.searchsorted(np.cumsum(entries), shares), matrix.shape[1]])
-        self._edges = edges = np.unique(edges.clip(*columns.indices(matrix.shape[1])[:2])).astype(
-            np.int64
-        )
+        edges = np.searchsorted(entries, np.linspace(0, entries[-1], panels, False))
+        self._edges = np.unique([0, *edges, matrix.shape[1]]).astype(np.int64)
         self._spans = list(row_spans(offsets, min(_VALUES_PER_JOB, offsets[-1] // (8 * threads))))
-        self._starts = np.empty((len(edges), len(rows)), np.uint64)
-
-        def cut(span: slice) -> None:
-            cut_rows(
-                matrix.indptr,
-                matrix.indices,
-                rows,
-                self._edges,
-                span.start,
-                span.stop,
-                self._starts,
-            )
-
-        run_in_threads(cut, self._spans, threads)
+        self._starts = np.empty((len(self._edges), len(rows)), np.uint64)
+        cut = partial(cut_rows, matrix.indptr, matrix.indices, rows, self._edges, self._starts)
+        run_in_threads(lambda span: cut(span.start, span.stop), self._spans, threads)
 
     @property
     def T(self) -> Self:
@@ -131,17 +115,28 @@ def _sampled_entries(matrix: Any, rows: NDArray[np.int64]) -> NDArray[np.int64]:
     return np.bincount(np.concatenate([np.zeros(0, np.int32), *columns]), minlength=matrix.shape[1])
 
 
+def for_products(matrix: Any, rows: NDArray[np.int64] | None = None, threads: int = 1) -> Any:
+    """These rows of a sparse matrix, in the form in which `multiply` takes them best.
+
+    scipy is done with a small one before our kernels would be compiled.
+    """
+    if matrix.nnz >= _FEWEST_ENTRIES:
+        return Panels(matrix, rows, threads)
+    return (matrix if rows is None else matrix[rows]).astype(np.float32, copy=False)
+
+
 def multiply(matrix: Any, dense: NDArray[Any], threads: int | None = None) -> NDArray[np.float32]:
     """`matrix @ dense` in float32. A dense `matrix` is left to BLAS and its own threads."""
     if matrix.shape[1] != dense.shape[0]:
         raise ValueError(f"cannot multiply shapes {matrix.shape} and {dense.shape}")
-    if is_sparse(matrix):
-        matrix = Panels(matrix, threads=thread_count(threads))
-    if not isinstance(matrix, Panels):
-        return np.asarray(np.asarray(matrix, np.float32) @ np.asarray(dense, np.float32))
-    if 0 < dense.shape[1] <= TILE:
-        return np.ascontiguousarray(matrix.times_tile(dense, thread_count(threads)))
     workers = thread_count(threads)
+    if is_sparse(matrix):
+        matrix = for_products(matrix, threads=workers)
+    if not isinstance(matrix, Panels):
+        left = matrix if is_sparse(matrix) else np.asarray(matrix, np.float32)
+        return np.ascontiguousarray(left @ np.asarray(dense, np.float32))
+    if 0 < dense.shape[1] <= TILE:
+        return np.ascontiguousarray(matrix.times_tile(dense, workers))
     product = np.empty((matrix.shape[0], dense.shape[1]), np.float32)
     for columns in column_tiles(dense.shape[1]):
         tile = aligned_empty(len(dense), -(-(columns.stop - columns.start) // LANES) * LANES)
@@ -171,9 +166,9 @@ def cut_rows(
     indices: _Indices,
     rows: NDArray[np.int64],
     edges: NDArray[np.int64],
+    starts: _Starts,
     first: int,
     last: int,
-    starts: _Starts,
 ) -> None:
     """Note where these rows' entries begin in each panel, for panels between column `edges`."""
     for at in range(first, last):

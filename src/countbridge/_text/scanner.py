@@ -61,7 +61,7 @@ class Scanner:
         return Spans(text, starts[:found], lengths[:found], keys[:found])
 
 
-@kernel(inline="always")
+@kernel(allocates=False, forceinline=True)
 def _character(text: NDArray[np.uint8], classes: NDArray[np.uint8], at: int) -> tuple[int, int]:
     """The class and the width in bytes of the character at `at`. The text is valid UTF-8."""
     point = int(text[np.uint64(at)])

@@ -6,6 +6,7 @@ contexts also fit in the cache.
 """
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -27,11 +28,12 @@ from countbridge._native.lanes import (
     store,
     total,
 )
-from countbridge._native.threads import map_in_threads
+from countbridge._native.matrices import row_spans
+from countbridge._native.threads import run_in_threads
 from countbridge._training.model import TrainedModel
 from countbridge._training.spec import NATIVE, GloveTuning, TrainSpec
 
-_MOST_BLOCKS = 64
+_ENTRIES_AT_ONCE = 1 << 18
 
 Floats = NDArray[np.float32]
 Indices = NDArray[np.int64]
@@ -45,7 +47,7 @@ def train(
     tuning: GloveTuning = NATIVE,
 ) -> TrainedModel:
     """`counts` are the true counts times `scale`."""
-    trainer = GloveTrainer(counts, scale, spec.dim, spec.seed, tuning)
+    trainer = GloveTrainer(counts, scale, spec.dim, spec.seed, tuning, threads)
     with progress("GloVe", spec.epochs, " epochs") as advance:
         for _ in range(spec.epochs):
             trainer.run_epoch(threads)
@@ -57,27 +59,28 @@ class GloveTrainer:
     """The state of one training, an epoch at a time."""
 
     def __init__(
-        self, counts: sparse.csr_array, scale: int, dim: int, seed: int, tuning: GloveTuning
+        self,
+        counts: sparse.csr_array,
+        scale: int,
+        dim: int,
+        seed: int,
+        tuning: GloveTuning,
+        threads: int = 1,
     ) -> None:
         size = counts.shape[0]
         self._dim, self._step = dim, tuning.step
         self._width = -(-dim // LANES) * LANES
         self._rng = np.random.default_rng(seed)
         self._seen = np.diff(counts.indptr) > 0
-        self._blocks = min(_MOST_BLOCKS, 1 + math.isqrt(size) // 11)  # 16 for 30,000 words
+        blocks = 1 + math.isqrt(size) // 11  # 16 for 30,000 words
+        # Beyond that, a whole number of tiles for each of 16 or 32 threads.
+        self._blocks = blocks if blocks <= 16 else 32 if blocks <= 32 else 64
         # Dealing in order of frequency gives every block the same share of the work.
         block = np.arange(size) % self._blocks
         self._edges = np.concatenate([[0], np.cumsum(np.bincount(block))])
         self._slots = self._edges[block] + np.arange(size) // self._blocks
         self._starts, self._columns, self._targets, self._weights = lay_out(
-            counts.indptr,
-            counts.indices,
-            counts.data,
-            float(scale),
-            tuning.cutoff,
-            tuning.alpha,
-            self._slots,
-            self._blocks,
+            counts, scale, tuning, self._slots, self._blocks, threads
         )
         self._words, self._contexts = self._new_records(size), self._new_records(size)
 
@@ -90,7 +93,7 @@ class GloveTrainer:
                 (block, self._shuffled_rows(partner))
                 for block, partner in enumerate(np.roll(partners, shift))
             ]
-            loss += sum(map_in_threads(self._train_tile, tiles, threads))
+            loss += sum(run_in_threads(self._train_tile, tiles, threads))
         return loss / len(self._targets)
 
     def model(self) -> TrainedModel:
@@ -194,32 +197,58 @@ def train_tile(
     return loss
 
 
-@kernel()
 def lay_out(
-    indptr: Indices,
-    indices: Indices,
-    counts: Indices,
-    scale: float,
-    cutoff: float,
-    alpha: float,
+    counts: sparse.csr_array,
+    scale: int,
+    tuning: GloveTuning,
     slots: Indices,
     blocks: int,
+    threads: int,
 ) -> tuple[Indices, NDArray[np.int32], Floats, Floats]:
     """Sort the pairs by context block and word slot: starts, context slots, targets, weights."""
-    size = len(slots)
-    starts = np.zeros(blocks * size + 1, np.int64)
-    for word in range(size):
+    parts, free = (
+        list(row_spans(counts.indptr, _ENTRIES_AT_ONCE)),
+        np.zeros(blocks * len(slots), np.int64),
+    )
+    laid = (
+        np.empty(counts.nnz, np.int32),
+        np.empty(counts.nnz, np.float32),
+        np.empty(counts.nnz, np.float32),
+    )
+    matrix, weighting = (
+        (counts.indptr, counts.indices, counts.data),
+        (float(scale), tuning.cutoff, tuning.alpha),
+    )
+
+    def deal(fills: bool, words: slice) -> None:
+        _deal(matrix, words.start, words.stop, weighting, slots, free, laid, fills)
+
+    run_in_threads(partial(deal, False), parts, threads)
+    starts = np.append(0, np.cumsum(free))
+    free[:] = starts[:-1]
+    run_in_threads(partial(deal, True), parts, threads)
+    return starts, *laid
+
+
+@kernel()
+def _deal(
+    matrix: tuple[Any, Any, Any],
+    first: int,
+    last: int,
+    weighting: tuple[float, float, float],
+    slots: Indices,
+    free: Indices,
+    laid: tuple[Any, Any, Any],
+    fills: bool,
+) -> None:
+    """Put each pair of these words into the next `free` place of its run, or only count it."""
+    (indptr, indices, counts), (scale, cutoff, alpha) = matrix, weighting
+    (columns, targets, weights), blocks = laid, len(free) // len(slots)
+    for word in range(first, last):
         for entry in range(indptr[word], indptr[word + 1]):
-            starts[indices[entry] % blocks * size + slots[word] + 1] += 1
-    starts = np.cumsum(starts)
-    free = starts.copy()
-    columns = np.empty(len(counts), np.int32)
-    targets, weights = np.empty(len(counts), np.float32), np.empty(len(counts), np.float32)
-    for word in range(size):
-        for entry in range(indptr[word], indptr[word + 1]):
-            run = indices[entry] % blocks * size + slots[word]
+            run = indices[entry] % blocks * len(slots) + slots[word]
             at, count = free[run], counts[entry] / scale
             free[run] += 1
-            columns[at], targets[at] = slots[indices[entry]], np.log(count)
-            weights[at] = 1.0 if count >= cutoff else (count / cutoff) ** alpha
-    return starts, columns, targets, weights
+            if fills:
+                columns[at], targets[at] = slots[indices[entry]], np.log(count)
+                weights[at] = 1.0 if count >= cutoff else (count / cutoff) ** alpha

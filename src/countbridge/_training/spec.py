@@ -9,7 +9,7 @@ from countbridge._counting.spec import ContextSpec, DistanceWeight, WeightSpec
 from countbridge._errors import CountbridgeError
 
 Model = Literal["sgns", "cbow", "glove", "svd"]
-Backend = Literal["gensim", "glove-python", "native", "scipy"]
+Backend = Literal["gensim", "glove-python", "native"]
 GloveBackend = Literal["glove-python", "native"]
 Word2vecBackend = Literal["gensim", "native"]
 Normalization = Literal["none", "row", "col", "both"]
@@ -98,7 +98,7 @@ def paper_spec(
 ) -> TrainSpec:
     """The first study's settings. `None` stands for the model's or the machine's default."""
     if model == "svd":
-        return TrainSpec(model, "scipy", dim, ContextSpec(window), cds=0.75, seed=seed)
+        return TrainSpec(model, "native", dim, ContextSpec(window), cds=0.75, seed=seed)
     if model == "glove":
         backend = glove_backend or default_glove_backend()
         return TrainSpec(

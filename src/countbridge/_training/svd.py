@@ -1,18 +1,23 @@
 """Truncated SVD of a sparse matrix, by randomised subspace iteration (Halko et al. 2011)."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
 from countbridge._errors import CountbridgeError
-from countbridge._io.progress import track
+from countbridge._io.progress import progress
 from countbridge._native.lanes import LANES
 from countbridge._native.threads import one_blas_thread
-from countbridge._solvers.products import Panels, multiply
+from countbridge._solvers.products import for_products, multiply
 from countbridge._solvers.tall import orthonormal, spectrum, times
 from countbridge._training.model import TrainedModel
 
-_SPARE_SHARE, _ROUNDS = 0.25, 6
+_LARGEST_EXACT = 1000
+_WIDTH = 1.25  # of the subspace, over the dimensions that are wanted
+_ROOTS = (1 + np.cos(np.pi * np.array([1, 3, 5]) / 6)) / 2  # of degree 3, between 0 and 1
+_SETTLED = 0.05  # the most that a squared value may have grown; it then has far less to go
 
 
 def decompose(matrix: sparse.csr_array, dim: int, seed: int = 0, threads: int = 1) -> TrainedModel:
@@ -25,10 +30,17 @@ def decompose(matrix: sparse.csr_array, dim: int, seed: int = 0, threads: int = 
     if not matrix.nnz:
         raise CountbridgeError("the PPMI matrix is all zero; lower neg, or use more text")
     with one_blas_thread():  # threaded BLAS sums in an order that depends on the machine
-        if size <= 4 * _searched(dim):
+        if size <= max(_LARGEST_EXACT, 4 * dim):
             left, values, right = np.linalg.svd(matrix.toarray(), full_matrices=False)
         else:
             left, values, right = _iterated(matrix, dim, seed, threads)
+    # A matrix of low rank has fewer.
+    lacking = (0, max(0, dim - len(values)))
+    left, values, right = (
+        np.pad(left, [(0, 0), lacking]),
+        np.pad(values, lacking),
+        np.pad(right, [lacking, (0, 0)]),
+    )
     order = np.argsort(-values, kind="stable")[:dim]
     left, values, right = left[:, order], values[order], right[order].T
     signs = np.sign(left[np.abs(left).argmax(axis=0), np.arange(dim)])
@@ -43,19 +55,31 @@ def decompose(matrix: sparse.csr_array, dim: int, seed: int = 0, threads: int = 
     )
 
 
-def _searched(dim: int) -> int:
-    return -(-int(dim * (1 + _SPARE_SHARE) + 1) // LANES) * LANES
-
-
 def _iterated(
     matrix: sparse.csr_array, dim: int, seed: int, threads: int
 ) -> tuple[NDArray[np.float32], NDArray[np.float64], NDArray[np.float32]]:
-    panels, rng = Panels(matrix, threads=threads), np.random.default_rng(seed)
-    image = rng.standard_normal((matrix.shape[1], _searched(dim)), np.float32)
-    for _ in track(range(_ROUNDS), "SVD", unit="round"):
-        basis = orthonormal(multiply(panels, image, threads), threads)
-        image = multiply(panels.T, basis, threads)
-    squares, vectors = spectrum(image, threads)
+    """Multiplies a random subspace by M Mᵀ less a shift, until its singular values settle.
+
+    The shifts are the roots of a Chebyshev polynomial that is small on all that lies below the
+    subspace's own spectrum. That takes about half the rounds that plain powers take.
+    """
+    operator, width = for_products(matrix, threads=threads), LANES * math.ceil(dim * _WIDTH / LANES)
+    image = np.random.default_rng(seed).standard_normal((matrix.shape[1], width), np.float32)
+    basis, squares, shifts = (
+        np.zeros((matrix.shape[0], width), np.float32),
+        np.zeros(width),
+        [0.0, 0.0],
+    )
+    with progress("SVD", unit=" rounds") as advance:
+        while True:
+            for shift in shifts:
+                basis = orthonormal(multiply(operator, image, threads) - shift * basis, threads)
+                image = multiply(operator.T, basis, threads)
+                advance(1)
+            before, (squares, vectors) = squares, spectrum(image, threads)
+            if len(squares) < width or np.all(squares[-dim:] <= (1 + _SETTLED) * before[-dim:]):
+                break
+            shifts = (squares[0] * _ROOTS).tolist()
     values = np.sqrt(np.maximum(squares, 0))
     right = times(image, vectors / np.where(values > 0, values, 1), threads)
     return times(basis, vectors, threads), values, right.T

@@ -70,7 +70,7 @@ def _train(
     if not counts.nnz:
         raise CountbridgeError(NO_PAIRS)
     if spec.model == "svd":
-        return svd.decompose(weigh(counts, scale, spec.weight), spec.dim, spec.seed)
+        return svd.decompose(weigh(counts, scale, spec.weight), spec.dim, spec.seed, threads)
     if spec.backend == "glove-python":
         return run_glove_python(counts, scale, spec, threads, glove_python)
     return glove.train(counts, scale, spec, threads)

@@ -36,7 +36,7 @@ Offsets = NDArray[np.int64]
 _Ids = NDArray[np.int32]
 
 _AHEAD = 6  # rows that are prefetched
-_STRIPE = 512  # rows that one thread merges at a time
+_STRIPE = 64  # rows that one thread merges at a time
 _MOST_AGREEMENT = 1.5  # equal changes may count so many times; at 2 they would swing for ever
 
 

@@ -45,7 +45,7 @@ _TRAINING = {
     ("cbow", "gensim"): 1.6,
     ("glove", "native"): 0.06,
     ("glove", "glove-python"): 1.4,
-    ("svd", "scipy"): 1.5,
+    ("svd", "native"): 0.25,
 }
 _TRAINERS = ("train_word2vec", "train_native_word2vec", "train_glove", "train_svd", "glove_python")
 

@@ -63,7 +63,7 @@ def _completed(spec: TrainSpec, model: Setting, config: LevyConfig) -> TrainSpec
         return replace(spec, epochs=config.glove_epochs)
     spec = replace(spec, neg=model.neg, cds=model.cds)
     if model.method == "svd":
-        return replace(spec, backend="scipy")
+        return replace(spec, backend="native")
     return replace(spec, epochs=config.sgns_epochs, step=config.sgns_step)
 
 

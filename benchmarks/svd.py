@@ -1,0 +1,46 @@
+"""The SVD of the default corpus's PPMI, beside scipy's `svds` at its defaults.
+
+`svds` can use only one core, and ours is timed on one and on --threads. The scores are those of
+the vectors U·√Σ.
+"""
+
+from functools import partial
+
+import _common
+import numpy as np
+from scipy.sparse.linalg import svds
+from threadpoolctl import threadpool_limits
+
+import countbridge as cb
+from countbridge._counting.cooccurrence import count_cooccurrences
+from countbridge._counting.weighting import weigh
+from countbridge._text.tokenizer import tokenize_corpus
+from countbridge._text.vocabulary import build_vocabulary
+from countbridge._training.spec import paper_spec
+from countbridge._training.svd import decompose
+
+
+def main() -> None:
+    arguments = _common.parser(__doc__).parse_args()
+    tokens, spec = tokenize_corpus(arguments.corpus), paper_spec("svd", 100)
+    vocab = build_vocabulary(tokens, 10)
+    matrix, rows = weigh(count_cooccurrences(tokens, vocab, spec.context), 1, spec.weight), []
+    for dim in 100, 300:
+        seconds, ours = _common.timed(partial(decompose, matrix, dim, 0, arguments.threads), 2)
+        alone, _ = _common.timed(partial(decompose, matrix, dim))
+        with threadpool_limits(1):
+            peer_seconds, (left, values, _) = _common.timed(partial(svds, matrix, dim, rng=0))
+        found = {
+            "svds": (peer_seconds, left, values),
+            "ours, one core": (alone, ours.words, ours.singular_values),
+            "ours": (seconds, ours.words, ours.singular_values),
+        }
+        for name, (time, words, singular) in found.items():
+            scores = _common.four_scores(cb.Space(vocab.words, words * np.sqrt(singular)))
+            speed = {"seconds": time, "speed-up": peer_seconds / time}
+            rows.append({"dim": dim, "by": name, **speed, "last value": singular.min(), **scores})
+    _common.show(rows)
+
+
+if __name__ == "__main__":
+    main()
