@@ -3,8 +3,6 @@
 A stage is run once on one thread. It is then run as if on 32, but with its tasks one after another,
 and timed. The prediction deals those tasks to the threads as they fall free, and adds the cost of
 handing each over. It knows nothing of memory's bandwidth, or of Python within the tasks.
-
-Word2vec trains for one epoch and GloVe for three, so their set-up counts for more than in a full run.
 """
 
 import heapq
@@ -110,17 +108,13 @@ def main() -> None:
     targets = svd.decompose(ppmi, 100, 0, arguments.threads).words
 
     def word2vec(model: str) -> Callable[[int], object]:
-        return lambda threads: native_word2vec.train(
-            tokens, vocab, paper_spec(model, 100, epochs=1), threads
-        )
+        return lambda threads: native_word2vec.train(tokens, vocab, paper_spec(model, 100), threads)
 
     stages = {
         "count": count,
         "sgns": word2vec("sgns"),
         "cbow": word2vec("cbow"),
-        "glove": lambda threads: glove.train(
-            counts, 1, paper_spec("glove", 100, epochs=3), threads
-        ),
+        "glove": lambda threads: glove.train(counts, 1, paper_spec("glove", 100), threads),
         "svd": lambda threads: svd.decompose(ppmi, 100, 0, threads),
         "exact": lambda threads: ExactSolver(ppmi, threads=threads).solve(targets, 0.01),
     }

@@ -85,8 +85,10 @@ class Concordance:
         each use's row. If uses `are_units`, each one's sum is scaled to length 1, and weighs 1.
         """
         means, weights = aligned_zeros(size, tile.shape[1]), np.zeros(size, np.float32)
-        places = (np.ascontiguousarray(each) for each in (uses.starts, uses.ends, rows))
-        _add_windows(self._ids, *places, uses.own, self._window, tile, are_units, means, weights)
+        starts, ends = np.ascontiguousarray(uses.starts), np.ascontiguousarray(uses.ends)
+        _add_windows(
+            self._ids, starts, ends, rows, uses.own, self._window, tile, are_units, means, weights
+        )
         return means, weights
 
     def _spans(self, pattern: list[int]) -> NDArray[np.intp]:

@@ -43,7 +43,7 @@ def count_rows(
 
 def positions_by_word(
     ids: NDArray[np.int32], words: int, margin: int = 0, threads: int = 1
-) -> tuple[NDArray[np.int64], NDArray[np.unsignedinteger[Any]]]:
+) -> tuple[NDArray[np.int64], NDArray[Any]]:
     """A counting sort, by which word w stands at positions[starts[w] : starts[w + 1]], in order."""
     edges = np.linspace(margin, len(ids) - margin, threads + 1).astype(np.int64)
     positions = np.empty(len(ids) - 2 * margin, np.uint32 if len(ids) < 2**32 else np.uint64)
@@ -126,9 +126,9 @@ def _count(
     lengths, columns, counts = rows
     sums, touched, bitmap = scratch
     last = starts[len(lengths)] - 1
-    filled = np.int64(0)  # or else numba would compile `_drain` for a literal 0 too
+    filled: Any = np.int64(0)  # or else numba would compile `_drain` for a literal 0 too
     for row in range(len(lengths)):
-        seen = np.int64(0)
+        seen: Any = np.int64(0)
         for occurrence in range(starts[row], starts[row + 1]):
             centre = np.int64(positions[np.uint64(occurrence)])
             prefetch(ids, positions[np.uint64(min(occurrence + _AHEAD, last))])
@@ -158,9 +158,9 @@ def _sum(
 ) -> int:
     lengths, columns, counts = rows
     sums, touched, bitmap = scratch
-    filled = np.int64(0)
+    filled: Any = np.int64(0)
     for row in range(len(lengths)):
-        seen = np.int64(0)
+        seen: Any = np.int64(0)
         for part in range(len(cursors)):
             for entry in range(cursors[part], cursors[part] + part_lengths[part, row]):
                 column = np.uint32(part_columns[entry])

@@ -31,7 +31,7 @@ from countbridge._solvers.tall import each_block
 
 _RUN = 64  # values of a row in a panel, on average; fewer do not repay the visit
 _VALUES_PER_JOB = 1 << 21
-_SAMPLED_ROWS = 1000
+_SAMPLING, _SAMPLED_ROWS = 16, 2000
 _FEWEST_ENTRIES = 1 << 19
 
 _AHEAD, _FETCHED = 6, 256  # so many rows ahead, up to so many entries are prefetched
@@ -63,10 +63,10 @@ class Panels:
         self._flipped = False
         offsets = np.append(0, np.cumsum(np.diff(matrix.indptr)[rows]))
         entries = np.cumsum(_sampled_entries(matrix, rows))
-        panels = max(offsets[-1] // (_RUN * len(rows) + 1) + 1, 2 * threads - 1)
+        panels = max(offsets[-1] // (_RUN * len(rows) + 1) + 1, threads)
         edges = np.searchsorted(entries, np.linspace(0, entries[-1], panels, False))
         self._edges = np.unique([0, *edges, matrix.shape[1]]).astype(np.int64)
-        self._spans = list(row_spans(offsets, min(_VALUES_PER_JOB, offsets[-1] // (8 * threads))))
+        self._spans = list(row_spans(offsets, min(_VALUES_PER_JOB, offsets[-1] // (4 * threads))))
         self._starts = np.empty((len(self._edges), len(rows)), np.uint64)
         cut = partial(cut_rows, matrix.indptr, matrix.indices, rows, self._edges, self._starts)
         run_in_threads(lambda span: cut(span.start, span.stop), self._spans, threads)
@@ -110,7 +110,7 @@ class Panels:
 
 def _sampled_entries(matrix: Any, rows: NDArray[np.int64]) -> NDArray[np.int64]:
     """Each column's number of entries, in enough of these rows to cut even panels by."""
-    sample = rows[:: len(rows) // _SAMPLED_ROWS + 1]
+    sample = rows[:: max(_SAMPLING, len(rows) // _SAMPLED_ROWS)]
     columns = [matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]] for row in sample]
     return np.bincount(np.concatenate([np.zeros(0, np.int32), *columns]), minlength=matrix.shape[1])
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from countbridge._native.lanes import aligned_empty
 from countbridge._native.threads import run_in_threads, spans
 
-_BLOCK_ROWS = 2048
+_BLOCK_ROWS = 4096
 
 _Matrix = NDArray[np.float32]
 

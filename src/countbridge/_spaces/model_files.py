@@ -13,6 +13,7 @@ from countbridge._io.compression import Member, reporting_damage
 from countbridge._spaces.row_collector import RowCollector, VectorSpec
 from countbridge._spaces.space import Space
 
+_SINCE_2017 = b"\xba\x16"  # how a model of fastText starts
 _INPUT_EMBEDDINGS = re.compile(
     r"embeddings|(.+\.)?(word_embeddings?|wte|embed_tokens|embed_in|tok_embeddings|shared"
     r"|token_embedding|embedding)\.weight"
@@ -35,7 +36,8 @@ def read_fasttext(file: Path, member: Member, spec: VectorSpec) -> Space:
             raise CountbridgeError(
                 f"{file}: is a fastText classifier; give the .vec file that was saved with it"
             ) from None
-    if (end := model.key_to_index.get("</s>")) is not None:  # fastText gives it no n-grams
+    end = model.key_to_index.get("</s>")
+    if end is not None and member.head.startswith(_SINCE_2017):  # it then has no n-grams
         model.vectors[end] = model.vectors_vocab[end]
     return _collected(file, model.index_to_key, model.vectors, spec)
 
@@ -43,7 +45,7 @@ def read_fasttext(file: Path, member: Member, spec: VectorSpec) -> Space:
 def _has_whole_vocabulary(path: Path) -> bool:
     """At the end of a file that is cut within a word, gensim would read on for ever."""
     with path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as content:
-        size_at, words_at = (64, 92) if content[:2] == b"\xba\x16" else (56, 76)  # since 2017
+        size_at, words_at = (64, 92) if content[:2] == _SINCE_2017 else (56, 76)
         size = int.from_bytes(content[size_at : size_at + 4], "little") % 2**31
         return bool(re.compile(rb"(?:[^\0]*+\0.{9}){%d}+" % size, re.S).match(content, words_at))
 
