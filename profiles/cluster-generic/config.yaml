@@ -1,10 +1,20 @@
 # ./run --profile profiles/cluster-generic
 # PBS, Torque, SGE or LSF, whichever is found. Set COUNTBRIDGE_SCHEDULER to choose.
 default-resources:
-  # The only two lines to edit. Left out, the cluster's defaults apply.
+  # The two lines to edit. Left out, the cluster's defaults apply.
   # account: my_account
   # queue: my_queue
   mem_mb: 1000
+
+# These steps can use many cores. No job asks for more than max-threads: set it to a node's cores.
+max-threads: 16
+set-threads:
+  train_native_word2vec: 32
+  train_glove: 32
+  fit_exact: 32
+  train_svd: 8
+  count: 4
+  count_shard: 4
 
 executor: cluster-generic
 jobs: 100

@@ -432,7 +432,8 @@ class Config(_Section):
         default=1,
         ge=1,
         le=1024,
-        description="How many cores each heavy job may use. It changes no result",
+        description="The most cores that a heavy job may use. Each takes only as many as it can "
+        "keep busy. It changes no result",
     )
     sources: _Many[_AnyCase[Weighting]] = Field(
         default=("raw", "log", "ppmi"), description="The kinds of count vector to map from"

@@ -32,7 +32,9 @@ def test_a_fit_equals_a_local_one(tmp_path):
     for project in (local, remote):
         project.configure(threads=2)
     local.run(FIT)
-    output = on_the_cluster(remote, tmp_path, f"./run {FIT} --profile profiles/cluster-generic")
+    output = on_the_cluster(
+        remote, tmp_path, f"./run {FIT} --profile profiles/cluster-generic --max-threads 2"
+    )
     assert "Trying to restart" not in output
     assert len(list(remote.folder.glob(".snakemake/cluster/*.exit"))) > 5
     manifests = [(each.folder / FIT / "meta.json").read_text() for each in (local, remote)]

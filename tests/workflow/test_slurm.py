@@ -41,6 +41,7 @@ class Cluster:
             *arguments,
             "--profile",
             f"profiles/{profile}",
+            "--max-threads=2",
             *IMPATIENT,
         ]
         with (project.folder / "run.log").open("w") as log:

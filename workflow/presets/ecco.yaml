@@ -4,5 +4,6 @@
 corpus: TCP-ECCO-texts/K*.txt  # the clone's other files repeat these
 name: ecco
 min_count: 20
+threads: 32
 training:
   backend: native

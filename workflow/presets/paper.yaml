@@ -8,7 +8,7 @@ text:
 min_count: 20
 window: 5
 dimensions: 300
-threads: 5  # SGD is cheapest when a thread has 64 columns
+threads: 32
 counts:
   shards: 16
   memory: 8GB

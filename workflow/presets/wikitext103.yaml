@@ -2,6 +2,7 @@
 corpus: wikitext103
 min_count: 20
 dimensions: 300
+threads: 32
 counts:
   shards: 4
 training:

@@ -25,7 +25,7 @@ rule beyond_pair:
         f"{UNSWEPT_SEED}timings/beyond_pair/{{source}}-{{target}}.tsv"
     conda:
         env("compute")
-    threads: CONFIG.threads
+    threads: threads_up_to(8)
     resources:
         mem_mb=memory(1200, per_input_mb=4),
         runtime=sgd_runtime(BEYOND_PASSES, CONFIG.dimensions),
@@ -49,7 +49,7 @@ rule beyond_shared:
         f"{UNSWEPT_SEED}timings/beyond_shared/{{source}}.tsv"
     conda:
         env("compute")
-    threads: CONFIG.threads
+    threads: threads_up_to(8)
     resources:
         mem_mb=memory(1200, per_input_mb=6),
         runtime=sgd_runtime(BEYOND_PASSES, CONFIG.dimensions),
@@ -73,7 +73,7 @@ rule beyond_replicate:
         f"{UNSWEPT_SEED}timings/beyond_replicate/{{target}}.tsv"
     conda:
         env("compute")
-    threads: CONFIG.threads
+    threads: threads_up_to(8)
     resources:
         mem_mb=memory(800, per_input_mb=3),
         runtime=runtime(10, per_input_gb=5),

@@ -58,7 +58,7 @@ rule tokenize:
         f"{RUN}timings/tokenize.tsv"
     conda:
         env("compute")
-    threads: CONFIG.threads
+    threads: threads_up_to(4)
     resources:
         mem_mb=memory(1000, per_input_mb=0.5),
         runtime=runtime(10, per_input_gb=20),

@@ -20,7 +20,7 @@ rule count:
     priority: 2
     conda:
         env("compute")
-    threads: CONFIG.threads
+    threads: threads_up_to(4)
     resources:
         mem_mb=memory(COUNTING_BYTES / 1e6),
         counting_bytes=COUNTING_BYTES,

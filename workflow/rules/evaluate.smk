@@ -73,7 +73,7 @@ rule errors:
         f"{SEED}timings/errors/{{source}}-{{target}}.tsv"
     conda:
         env("compute")
-    threads: CONFIG.threads
+    threads: threads_up_to(8)
     resources:
         mem_mb=memory(800, per_input_mb=1.2),
         runtime=runtime(10, per_input_gb=5),
@@ -122,7 +122,7 @@ rule score_original:
         f"{SEED}timings/score_original/{{target}}.tsv"
     conda:
         env("compute")
-    threads: CONFIG.threads
+    threads: threads_up_to(8)
     resources:
         mem_mb=memory(1000, per_input_mb=3),
         runtime=runtime(5, per_input_gb=10),
@@ -148,7 +148,7 @@ rule score_predicted:
         f"{SEED}timings/score_predicted/{{source}}-{{target}}.tsv"
     conda:
         env("compute")
-    threads: CONFIG.threads
+    threads: threads_up_to(8)
     resources:
         mem_mb=memory(1000, per_input_mb=1.2),
         runtime=runtime(10, per_input_gb=10),

@@ -18,7 +18,7 @@ rule tune:
         f"{SEED}timings/tune/{{source}}-{{target}}-{{variant}}.tsv"
     conda:
         env("compute")
-    threads: CONFIG.threads
+    threads: sgd_threads(min(CONFIG.fit.tuning_columns, CONFIG.dimensions))
     resources:
         mem_mb=memory(600, per_input_mb=3),
         runtime=by_config(
@@ -46,7 +46,7 @@ rule fit_sgd:
         f"{SEED}timings/fit_sgd/{{source}}-{{target}}-{{variant}}.tsv"
     conda:
         env("compute")
-    threads: CONFIG.threads
+    threads: sgd_threads(CONFIG.dimensions / CONFIG.fit.shards)
     resources:
         mem_mb=memory(600, per_input_mb=1.2 + 6 / CONFIG.fit.shards),
         runtime=by_config(
@@ -113,7 +113,7 @@ rule fit_exact:
         f"{SEED}timings/fit_exact/{{source}}-{{target}}.tsv"
     conda:
         env("compute")
-    threads: CONFIG.threads
+    threads: threads_up_to(32)
     resources:
         mem_mb=memory(1000, per_input_mb=8),
         runtime=by_config(lambda config: sgd_runtime(1000, config.dimensions)),

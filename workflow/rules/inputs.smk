@@ -89,6 +89,16 @@ def training_spec(wildcards):
     return plan(wildcards).trainings[wildcards.name]
 
 
+def threads_up_to(most):
+    """A step asks for no more of `threads` than it can keep busy."""
+    return min(CONFIG.threads, most)
+
+
+def sgd_threads(columns):
+    """SGD is cheapest with 64 columns to a thread. It fills a node with its jobs side by side."""
+    return threads_up_to(-int(-columns // 64))
+
+
 def racing_threads(wildcards):
     """gensim and glove-python are reproducible on one thread only. --cores caps this."""
     return 1 if training_spec(wildcards).reproducible else max(CONFIG.threads, 8)

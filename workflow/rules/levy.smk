@@ -27,7 +27,7 @@ rule levy_score:
         f"{UNSWEPT_SEED}timings/levy_score/{{model}}.tsv"
     conda:
         env("compute")
-    threads: CONFIG.threads
+    threads: threads_up_to(8)
     resources:
         mem_mb=memory(1000, per_input_mb=6),
         runtime=runtime(10, per_input_gb=60 if CONFIG.levy.full_grid else 20),
@@ -71,7 +71,7 @@ rule levy_map:
         f"{UNSWEPT_SEED}timings/levy_map/{{model}}.tsv"
     conda:
         env("compute")
-    threads: CONFIG.threads
+    threads: threads_up_to(8)
     resources:
         mem_mb=memory(1000, per_input_mb=5),
         runtime=runtime(10, per_input_gb=CONFIG.levy.map_columns * 2),

@@ -47,7 +47,7 @@ rule train_native_word2vec:
         run=runs_training("native", "sgns", "cbow"),
     conda:
         env("compute")
-    threads: CONFIG.threads
+    threads: threads_up_to(32)
     resources:
         mem_mb=memory(1000, per_input_mb=0.7),
         runtime=training_runtime(training_spec),
@@ -71,7 +71,7 @@ rule train_svd:
         run=runs_training("native", "svd"),
     conda:
         env("compute")
-    threads: CONFIG.threads
+    threads: threads_up_to(8)
     resources:
         mem_mb=by_config(lambda config: memory(1000, per_input_mb=1.5 + config.dimensions / 100)),
         runtime=training_runtime(training_spec),
@@ -95,7 +95,7 @@ rule train_glove:
         run=runs_training("native", "glove"),
     conda:
         env("compute")
-    threads: CONFIG.threads
+    threads: threads_up_to(32)
     resources:
         mem_mb=by_config(lambda config: memory(1000, per_input_mb=2.5 + config.dimensions / 200)),
         runtime=training_runtime(training_spec),

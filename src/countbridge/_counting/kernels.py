@@ -144,7 +144,7 @@ def _count(
                         break
         lengths[row] = seen
         filled = _drain(sums, touched, seen, bitmap, columns, counts, filled)
-    return filled
+    return int(filled)
 
 
 @kernel()
@@ -170,7 +170,7 @@ def _sum(
             cursors[part] += part_lengths[part, row]
         lengths[row] = seen
         filled = _drain(sums, touched, seen, bitmap, columns, counts, filled)
-    return filled
+    return int(filled)
 
 
 @kernel()

@@ -226,9 +226,10 @@ def sweep(
         # Other rows take the plain gradient, which leaves the minimiser where it is.
         damping = splat(np.float32(-1) / max(reach, np.float32(1)))
         a, b, c, d = a * damping, b * damping, c * damping, d * damping
-        for k in range(start, stop):
-            feature = np.uintp(indices[k])
-            x, keep = splat(features[feature, 0] * values[k]), splat(features[feature, 1])
+        for back in range(np.int64(stop - start)):  # the last that were read are in the cache
+            entry = stop - np.uintp(back + 1)
+            feature = np.uintp(indices[entry])
+            x, keep = splat(features[feature, 0] * values[entry]), splat(features[feature, 1])
             e, f, g, h = load_row(weights, width, feature)
             e, f, g, h = e * keep, f * keep, g * keep, h * keep
             moved = fma(x, a, e), fma(x, b, f), fma(x, c, g), fma(x, d, h)

@@ -73,9 +73,9 @@ def _iterated(
     with progress("SVD", unit=" rounds") as advance:
         while True:
             for shift in shifts:
-                basis = orthonormal(
-                    multiply(operator, image, threads) - np.float32(shift) * basis, threads
-                )
+                shifted = multiply(operator, image, threads)
+                shifted -= shift * basis
+                basis = orthonormal(shifted, threads)
                 image = multiply(operator.T, basis, threads)
                 advance(1)
             before, (squares, vectors) = squares, spectrum(image, threads)

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from countbridge._evaluation.scores import Scored, compare_scores, score_interval
 from countbridge._native.matrices import row_norms
-from countbridge._solvers.products import multiply
+from countbridge._solvers.products import for_products, multiply
 from countbridge._solvers.tuning import SETS, Fit
 from countbridge._spaces.space import neighbour_ranks
 from countbridge._stats.bootstrap import r2_interval, rmse_interval
@@ -44,7 +44,10 @@ def word_errors(
 
     `maps` has C for `sgd`, for `sgd_unit`, which takes `unit_source`, and perhaps for `exact`.
     """
-    source, targets, split = problem.source, problem.targets, problem.split
+    targets, split = problem.targets, problem.split
+    source, unit_source = (
+        for_products(each, None, threads) for each in (problem.source, unit_source)
+    )
     known, table = split.known, pd.DataFrame(index=range(split.size))
 
     def error(matrix: Any, weights: NDArray[Any]) -> NDArray[np.float64]:
