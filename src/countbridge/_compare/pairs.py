@@ -1,6 +1,7 @@
 """Which words of two spaces belong together: those spelt alike, or the pairs of a dictionary."""
 
 import os
+import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -83,7 +84,8 @@ def _spellings(side: NamedWords) -> dict[str, str]:
 
 
 def _spelt(word: str, spellings: Mapping[str, str]) -> str:
-    forms = word, word.lower(), word.replace(" ", "_"), word.lower().replace(" ", "_")
+    plain = unicodedata.normalize("NFC", word).replace(" ", "_")
+    forms = word, word.lower(), plain, plain.lower()
     return next((spellings[form] for form in forms if form in spellings), "")
 
 
