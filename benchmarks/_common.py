@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TypeVar
 
 ROOT = Path(__file__).resolve().parents[1]
+TOOLS = Path(os.environ.get("COUNTBRIDGE_HOME") or ROOT / ".countbridge")
 RESULTS = ROOT / "results" / "nltk"
 NEWS_VECTORS = "models/word2vec_sample/pruned.word2vec.txt"  # in nltk_data
 # ru_maxrss would include the parent's memory.
@@ -34,8 +35,7 @@ def parser(description: str | None) -> argparse.ArgumentParser:
 
 def environment_files(pattern: str) -> list[Path]:
     """Matches in the conda environments that ./run or plain Snakemake has built."""
-    home = Path(os.environ.get("COUNTBRIDGE_HOME") or ROOT / ".countbridge")
-    return [*home.glob(f"envs/*/{pattern}"), *ROOT.glob(f".snakemake/conda/*/{pattern}")]
+    return [*TOOLS.glob(f"envs/*/{pattern}"), *ROOT.glob(f".snakemake/conda/*/{pattern}")]
 
 
 def add_nltk_data(arguments: argparse.ArgumentParser) -> None:

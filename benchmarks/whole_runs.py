@@ -1,14 +1,11 @@
-"""The default run on 2 cores, and the same with native trainers, beside an earlier release's.
-
-With --quick, it times the preset `quick` in their place, three times on each side.
+"""Whole runs of the first study on 2 cores, beside those of an earlier revision.
 
 Each starts from a fresh copy of its commit, so compiling the kernels is timed. Installing the
-environments is not. It needs Linux, git, a network, 15 GB of disk and about an hour.
+environments is not. It needs Linux, git, a network and 15 GB of disk.
 """
 
 import argparse
 import os
-import statistics
 import subprocess
 import tempfile
 import time
@@ -19,8 +16,11 @@ import _common
 import pandas as pd
 import psutil
 
-NATIVE = ["--config", "training={backend: native}"]
-QUICK = ["--configfile", "workflow/presets/quick.yaml"]
+RUNS = {
+    "quick": ["--configfile", "workflow/presets/quick.yaml"],
+    "native": ["--config", "training={backend: native}"],
+    "default": [],
+}
 SECONDS_BETWEEN_SAMPLES = 2
 
 
@@ -57,30 +57,20 @@ def whole_run(revision: str, options: list[str], folder: Path, tools: Path) -> d
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peer", default="37a0f90", help="a git revision")
+    parser.add_argument("--peer", help="a git revision")
+    parser.add_argument("--runs", nargs="+", choices=RUNS, default=RUNS)
     parser.add_argument("--keep", type=Path, help="a new folder in which to leave the runs")
-    parser.add_argument("--quick", action="store_true")
-    arguments = parser.parse_args()
-    ours = subprocess.check_output(
-        ["git", "rev-parse", "HEAD"], cwd=_common.ROOT, text=True
-    ).strip()
-    # The peer runs in the middle, so that a drift in the machine's speed shows on both sides of it.
-    runs = {"native": (ours, NATIVE), "peer": (arguments.peer, []), "default": (ours, [])}
-    if arguments.quick:
-        sides = {"peer": (arguments.peer, QUICK), "quick": (ours, QUICK)}
-        runs = {f"{side} {turn}": run for turn in (1, 2, 3) for side, run in sides.items()}
-    costs = {}
+    arguments, rows = parser.parse_args(), []
     with tempfile.TemporaryDirectory() as name:
         folder = (arguments.keep or Path(name)).resolve()
-        for label, (revision, options) in runs.items():
-            costs[label] = whole_run(
-                revision, options, folder / label.replace(" ", "_"), folder / revision
-            )
-            print(f"{label}: {costs[label]['seconds']:.0f} s", flush=True)
-    peer = statistics.mean(row["seconds"] for run, row in costs.items() if run.startswith("peer"))
-    _common.show(
-        [{"run": run, "ratio": row["seconds"] / peer, **row} for run, row in costs.items()]
-    )
+        for run in arguments.runs:
+            ours = whole_run("HEAD", RUNS[run], folder / run, _common.TOOLS)
+            rows.append({"run": run, "by": "HEAD", **ours})
+            if peer := arguments.peer:
+                theirs = whole_run(peer, RUNS[run], folder / f"{run}_{peer}", folder / "tools")
+                rows[-1]["ratio"] = ours["seconds"] / theirs["seconds"]
+                rows.append({"run": run, "by": peer, **theirs})
+    _common.show(rows)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ With t the true unit vector, three outcomes are regressed on a word's signals an
 how far t − centre goes along the context's prediction, the same for the spelling's, and t · centre.
 """
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -29,7 +30,6 @@ from countbridge._bridge.training_data import OCCURRENCES, Scorer
 from countbridge._native.matrices import row_norms, unit_rows
 from countbridge._native.threads import map_in_threads
 from countbridge._solvers.direct import DirectRidge
-from countbridge._solvers.tuning import PenaltySearch
 
 SIGNALS = 8 + SIGNS
 SHAPE = len(KINDS) - 1, (SIGNALS + 1) * (SIGNALS + 2) // 2, 3  # of a calibrator's weights
@@ -202,10 +202,8 @@ def calibrate(
     if trial.spelling:
         unseen = sparse.csr_array(samples[0].source.shape, dtype=np.float32)
         samples = [replace(samples[0], occurrences=0, source=unseen), *samples]
-    rng, seen = (
-        np.random.default_rng(seed),
-        list(zip(samples, trial.evidence(samples), strict=True)),
-    )
+    rng = np.random.default_rng(seed)
+    seen = list(zip(samples, trial.evidence(samples), strict=True))
     batches = (
         batch
         for sample, said in seen
@@ -258,12 +256,13 @@ def _bins(
         if weight and sample.occurrences:
             ranked = sample.tuning & (sample.rows < scorer.ranked)
             found, trust = trusted(said(ranked))
-            search: PenaltySearch[None] = PenaltySearch(patience=1)
-            for each in search.over(options):
-                search.record(
-                    each, -scorer.mrr(found.mixed(each * trust), sample.rows[ranked]), None
-                )
-            weight = search.best.l2
+            best = -math.inf
+            for each in options:
+                score = scorer.mrr(found.mixed(each * trust), sample.rows[ranked])
+                if score < best:
+                    break
+                if score > best:
+                    best, weight = score, each
             options = options[options.index(weight) :]
         found, trust = trusted(said(sample.scored))
         directions = found.mixed(weight * trust)

@@ -141,14 +141,8 @@ def learn_embedder(tokens: Tokens, overlap: Overlap, window: int, threads: int) 
     means = np.vstack(found)[:, : centred.shape[1]]
     root_weight = np.sqrt(np.minimum(counts[: len(means), None], _TRAINING_USES))
     transform = _transform(root_weight * means, root_weight * vectors[: len(means)])
-    return Embedder(
-        concordance,
-        words,
-        counts,
-        centre,
-        unit_rows(vectors),
-        as_tile(times(centred, transform, threads)),
-    )
+    contributions = as_tile(times(centred, transform, threads))
+    return Embedder(concordance, words, counts, centre, unit_rows(vectors), contributions)
 
 
 def _transform(windows: NDArray[np.float64], targets: NDArray[np.float64]) -> _Matrix:

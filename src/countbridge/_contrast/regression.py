@@ -28,13 +28,8 @@ _TINY = 1e-6
 _MOST_CORRELATION = 0.9
 _INTRACLASS = 0.2  # the correlation of uses in a unit that weights assume; errors do not rest on it
 
-_ROUNDS = (
-    199,
-    399,
-    999,
-    1_999,
-    4_999,
-)  # of shuffles in all, until enough have done as well as the data
+# Of shuffles in all, until enough have done as well as the data.
+_ROUNDS = (199, 399, 999, 1_999, 4_999)
 _ENOUGH_HITS, _FEWEST_HITS = 20, 10
 _FEW_UNITS = 100  # whose shuffles cost so little that they start with many
 _MANY_SHUFFLES = 999

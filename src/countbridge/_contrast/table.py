@@ -198,9 +198,8 @@ def likeness(rows: Observations) -> float:
     """The mean cosine between two uses in different units."""
     means = rows.vectors[: rows.units]
     total = (np.ones(len(means), means.dtype) @ means).astype(np.float64)
-    return float(total @ total - squares(means).sum(dtype=np.float64)) / (
-        rows.units * (rows.units - 1)
-    )
+    pairs = rows.units * (rows.units - 1)
+    return float(total @ total - squares(means).sum(dtype=np.float64)) / pairs
 
 
 def contrast_table(corpus: EmbeddedCorpus, words: Sequence[str], threads: int) -> pd.DataFrame:
@@ -251,6 +250,7 @@ def _measure_words(
     threads: int,
 ) -> pd.DataFrame:
     terms, documents = corpus.design.terms, len(corpus.design.units)
+    limits = [inflation_limits[term.name] for term in terms]
     # The commonest words have a mean in nearly every document, so few of them are held at once.
     memory = Allowance(max(documents, _MEANS_AT_ONCE))
 
@@ -259,16 +259,8 @@ def _measure_words(
         with memory.holding(min(len(uses), documents)):
             sample = corpus.means_of(uses)
             found = [
-                measure(
-                    corpus,
-                    word,
-                    sample,
-                    term,
-                    shuffles,
-                    inflation_limits[term.name],
-                    term is terms[-1],
-                )
-                for term in terms
+                measure(corpus, word, sample, term, shuffles, limit, is_last=term is terms[-1])
+                for term, limit in zip(terms, limits, strict=True)
             ]
         advance(1)
         return found

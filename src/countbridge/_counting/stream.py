@@ -4,7 +4,7 @@ A token's fate depends on the seed and its position alone, so any stretch of the
 prepared apart from the rest, with the same result.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -120,14 +120,6 @@ def prepared_chunks(
         if len(chunk := stream.read(start, stop)):
             yield chunk
         start = stop
-
-
-def word_counts(chunks: Iterable[NDArray[np.int32]], vocab_size: int) -> NDArray[np.int64]:
-    """How often each word is left in a prepared stream."""
-    counts = np.zeros(vocab_size, dtype=np.int64)
-    for chunk in chunks:
-        counts += np.bincount(chunk[chunk >= 0], minlength=vocab_size)
-    return counts
 
 
 @kernel()

@@ -156,9 +156,8 @@ def _operator(
     rows = np.arange(source.shape[0]) if rows is None else rows
     matrix = for_products(source, rows, threads)
     if dual:
-        return matrix, matrix.row_norms(threads) if isinstance(matrix, Panels) else row_norms(
-            matrix
-        )
+        norms = matrix.row_norms(threads) if isinstance(matrix, Panels) else row_norms(matrix)
+        return matrix, norms
     *_, squares = column_statistics(
         source.indptr, source.indices, source.data, rows, source.shape[1]
     )

@@ -48,10 +48,7 @@ class Panels:
     """
 
     def __init__(
-        self,
-        matrix: Any,
-        rows: NDArray[np.int64] | None = None,
-        threads: int = 1,
+        self, matrix: Any, rows: NDArray[np.int64] | None = None, threads: int = 1
     ) -> None:
         """It is cut finely enough to keep so many `threads` busy."""
         matrix = matrix.tocsr()

@@ -206,19 +206,12 @@ def lay_out(
     threads: int,
 ) -> tuple[Indices, NDArray[np.int32], Floats, Floats]:
     """Sort the pairs by context block and word slot: starts, context slots, targets, weights."""
-    parts, free = (
-        list(row_spans(counts.indptr, _ENTRIES_AT_ONCE)),
-        np.zeros(blocks * len(slots), np.int64),
-    )
-    laid = (
-        np.empty(counts.nnz, np.int32),
-        np.empty(counts.nnz, np.float32),
-        np.empty(counts.nnz, np.float32),
-    )
-    matrix, weighting = (
-        (counts.indptr, counts.indices, counts.data),
-        (float(scale), tuning.cutoff, tuning.alpha),
-    )
+    parts = list(row_spans(counts.indptr, _ENTRIES_AT_ONCE))
+    free = np.zeros(blocks * len(slots), np.int64)
+    columns = np.empty(counts.nnz, np.int32)
+    laid = columns, np.empty(counts.nnz, np.float32), np.empty(counts.nnz, np.float32)
+    matrix = counts.indptr, counts.indices, counts.data
+    weighting = float(scale), tuning.cutoff, tuning.alpha
 
     def deal(fills: bool, words: slice) -> None:
         _deal(matrix, words.start, words.stop, weighting, slots, free, laid, fills)

@@ -36,11 +36,8 @@ def decompose(matrix: sparse.csr_array, dim: int, seed: int = 0, threads: int = 
             left, values, right = _iterated(matrix, dim, seed, threads)
     # A matrix of low rank has fewer.
     lacking = (0, max(0, dim - len(values)))
-    left, values, right = (
-        np.pad(left, [(0, 0), lacking]),
-        np.pad(values, lacking),
-        np.pad(right, [lacking, (0, 0)]),
-    )
+    left, right = np.pad(left, [(0, 0), lacking]), np.pad(right, [lacking, (0, 0)])
+    values = np.pad(values, lacking)
     order = np.argsort(-values, kind="stable")[:dim]
     left, values, right = left[:, order], values[order], right[order].T
     signs = np.sign(left[np.abs(left).argmax(axis=0), np.arange(dim)])
@@ -65,11 +62,8 @@ def _iterated(
     """
     operator, width = for_products(matrix, threads=threads), LANES * math.ceil(dim * _WIDTH / LANES)
     image = np.random.default_rng(seed).standard_normal((matrix.shape[1], width), np.float32)
-    basis, squares, shifts = (
-        np.zeros((matrix.shape[0], width), np.float32),
-        np.zeros(width),
-        [0.0, 0.0],
-    )
+    basis = np.zeros((matrix.shape[0], width), np.float32)
+    squares, shifts = np.zeros(width), [0.0, 0.0]
     with progress("SVD", unit=" rounds") as advance:
         while True:
             for shift in shifts:

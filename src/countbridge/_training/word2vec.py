@@ -12,7 +12,7 @@ from gensim.models import Word2Vec
 from numpy.typing import NDArray
 
 from countbridge._counting.spec import ContextSpec
-from countbridge._counting.stream import prepared_chunks, word_counts
+from countbridge._counting.stream import prepared_chunks
 from countbridge._errors import CountbridgeError
 from countbridge._io.progress import progress
 from countbridge._native.threads import one_blas_thread
@@ -41,7 +41,9 @@ def train_word2vec(
     as_pairs = has_gaps(spec.context)
     if spec.context.dyn == "harmonic" or (as_pairs and (spec.model == "cbow" or spec.sample)):
         raise ValueError(f"gensim cannot train {spec}")
-    counts = word_counts(read_chunks(), vocab_size)
+    counts = np.zeros(vocab_size, np.int64)
+    for chunk in read_chunks():
+        counts += np.bincount(chunk[chunk >= 0], minlength=vocab_size)
     tokens_in_pass = _tokens_in_pass(read_chunks(), spec, counts)
     model = Word2Vec(
         vector_size=spec.dim,
