@@ -273,7 +273,6 @@ def main() -> None:
         )
         texts = {column: list(map(test.snippets, draws)) for column, draws in test.windows.items()}
         texts["all"] = [tokens]
-        fitted = replace(fitted, target_vectors=None)  # spares a search
         plain = fitted.without_spelling()
         outcomes["no spelling"], _ = bridge_outcome(test, plain, texts, tokens)
         outcomes["default"], calibration = bridge_outcome(test, fitted, texts, tokens)

@@ -5,7 +5,6 @@ vectors that are induced for those, and are then applied to the scored words.
 """
 
 import warnings
-from dataclasses import replace
 
 import _common
 import numpy as np
@@ -35,7 +34,6 @@ SHARPENING = 0.4  # as `fit` has it; without, least squares would trade MRR for 
 def induced_directions(test: Experiment) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For every draw and word: the centred vector, its number of occurrences, and the column."""
     fitted = fit_map(test.fitting_tokens(), test.known, MapSpec(TextSpec()), threads=test.threads)
-    fitted = replace(fitted, target_vectors=None)
     texts = [
         (column, test.snippets(each)) for column in test.windows for each in test.windows[column]
     ]
