@@ -69,10 +69,12 @@ class ContextMap:
         self.penalty, self.trial = search.best.l2, self._combined(transform, search.best.fit)
 
     def final(self) -> Quantized:
-        """C under the same settings, from all the words."""
+        """C under the same settings, from all the words. It must be the last call."""
         everything = np.arange(len(self._data.words))
         transform = self._transforms(everything, [self._share])[0] @ self.sharpener
-        return self._combined(transform, self._ridge(everything, transform)(self.penalty))
+        solve = self._ridge(everything, transform)
+        del self._averages, self._targets  # `fit` is now at its peak of memory
+        return self._combined(transform, solve(self.penalty))
 
     def _averages_of(self, source: sparse.csr_array, rows: _Rows) -> _Matrix:
         """For these rows, the averages of E in the window and on each side, end to end."""
@@ -96,7 +98,8 @@ class ContextMap:
         return averages.reshape(len(averages), -1)
 
     def _transforms(self, rows: _Rows, shares: Sequence[float]) -> list[_Matrix]:
-        averages = self._averages[rows]
+        is_all = len(rows) == len(self._averages)  # which spares a copy
+        averages = self._averages if is_all else self._averages[rows]
         solver = DirectRidge(averages, self._threads)
         scale = np.sum(row_norms(averages) ** 2) / averages.shape[1]
         return list(solver.path(self._targets[rows], [share * scale for share in shares]))

@@ -111,6 +111,7 @@ def fit_map(
     )
     with one_blas_thread():  # one BLAS thread, so that the map is the same for any `threads`
         result = steps.learn(data, spec.spelling)
+        _drop_rare_words(rows, features)
         return _assemble(overlap, features, rows, result, samples, scorer, spec)
 
 
@@ -136,8 +137,10 @@ def map_from_fit(
     weights = Quantized(fit.weights())
     result = FitResult(weights, weights, fit.l2, fit.passes, len(problem.split.train))
     scorer = scorer_for(space.words, space.vectors, len(space), centred=False, threads=1)
-    spec = MapSpec(text, "paper")
-    return _assemble(overlap, features, problem.source, result, samples, scorer, spec)
+    source = problem.source
+    if vocab.counts.min() < LEAST_STORED:
+        _drop_rare_words(source := source.copy(), features)
+    return _assemble(overlap, features, source, result, samples, scorer, MapSpec(text, "paper"))
 
 
 def _assemble(
@@ -172,7 +175,7 @@ def _assemble(
         spelling=result.final_spelling,
         scale=scorer.scale,
         bins=bins,
-        rows=_without_rare_words(rows, features),
+        rows=rows,
         tokenized=bool(spec.text.tokenized),
         social=bool(spec.text.social),
         matching=overlap.matching,
@@ -186,17 +189,12 @@ def _assemble(
     )
 
 
-def _without_rare_words(rows: sparse.csr_array, features: Features) -> sparse.csr_array:
+def _drop_rare_words(rows: sparse.csr_array, features: Features) -> None:
     """Maps are passed on, and a rare word's row or column would give its sentences away."""
     is_rare = features.vocab.counts < LEAST_STORED
-    kept = ~(
-        np.repeat(is_rare, np.diff(rows.indptr)) | is_rare[features.column_words][rows.indices]
-    )
-    if kept.all():
-        return rows
-    dropped_before = np.flatnonzero(~kept).searchsorted(rows.indptr).astype(rows.indptr.dtype)
-    parts = rows.data[kept], rows.indices[kept], rows.indptr - dropped_before
-    return sparse.csr_array(parts, shape=rows.shape)
+    rows.data[is_rare[features.column_words][rows.indices]] = 0
+    rows.data[np.repeat(is_rare, np.diff(rows.indptr))] = 0
+    rows.eliminate_zeros()
 
 
 def _count(
