@@ -14,6 +14,7 @@ from countbridge._native.lanes import aligned_zeros
 from countbridge._text.tokenizer import tokenize_corpus
 from countbridge._text.tokens import LINE_END
 from countbridge._text.vocabulary import GAP, build_vocabulary
+from countbridge._training import native_word2vec
 from countbridge._training.native_word2vec import train
 from countbridge._training.spec import paper_spec
 from countbridge._training.word2vec_kernels import (
@@ -45,6 +46,12 @@ def optimum(corpus, spec):
     ids = np.concatenate(list(prepared_chunks(*corpus, spec.context)))
     noise = np.bincount(ids[ids >= 0]) ** spec.cds
     return np.log(pairs / np.outer(spec.neg * pairs.sum(axis=1), noise / noise.sum()))
+
+
+def test_sgns_reaches_its_closed_form_with_many_blocks_at_once(chain, monkeypatch):
+    monkeypatch.setattr(native_word2vec, "_BLOCKS_AT_ONCE", (32,))
+    model = train(*chain, BASELINE)
+    np.testing.assert_allclose(model.words @ model.contexts.T, optimum(chain, BASELINE), atol=0.1)
 
 
 def with_context(**changes):
@@ -106,7 +113,9 @@ def test_a_pool_has_each_words_share_of_the_negatives(counts, size):
 
 
 @pytest.mark.parametrize("model", ["sgns", "cbow"])
-def test_any_number_of_threads_gives_the_same_bytes(topic_lines, model):
+@pytest.mark.parametrize("blocks", [4, 32])
+def test_any_number_of_threads_gives_the_same_bytes(topic_lines, model, blocks, monkeypatch):
+    monkeypatch.setattr(native_word2vec, "_BLOCKS_AT_ONCE", (blocks,))
     tokens = tokenize_corpus(topic_lines)
     corpus, spec = (tokens, build_vocabulary(tokens, 1)), replace(SPEC, model=model, dim=20)
     models = (train(*corpus, spec, threads) for threads in (1, 2, 3, 9))

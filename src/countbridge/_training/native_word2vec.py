@@ -33,6 +33,7 @@ from countbridge._training.word2vec_kernels import (
 
 _BLOCKS_AT_ONCE, _FEWEST_ROUNDS = (4, 8, 16, 32), 128  # fewer rounds in an epoch learn less
 _SHORTEST_BLOCK, _USUAL_BLOCK, _FEWEST_BLOCKS = 64, 16_384, 512
+_HARMLESS = 0.3  # see `merge`; it falls with the learning rate, so that the vectors settle
 _DIVERGED = 1e3  # values are seldom above 10
 _POOL_REUSE = 32  # a block draws each negative of its pool about so often, and copies it once
 
@@ -108,9 +109,8 @@ class _Training:
         for blocks in track(spans(len(starts), len(self._copies)), label, unit="round"):
             jobs = list(zip(count(), starts[blocks], rates[blocks], seeds[blocks]))
             run_in_threads(lambda job: self._train_block(*job), jobs, threads)
-            merge_part = partial(
-                merge, self.shared, self._slots[: len(jobs)], self._copies, threads
-            )
+            slots, harmless = self._slots[: len(jobs)], _HARMLESS * rates[blocks][-1] / spec.step
+            merge_part = partial(merge, self.shared, slots, self._copies, harmless, threads)
             run_in_threads(merge_part, range(threads), threads)
 
     def _train_block(self, copy: int, start: int, rate: float, seeds: NDArray[np.uint64]) -> None:

@@ -37,7 +37,8 @@ _Ids = NDArray[np.int32]
 
 _AHEAD = 6  # rows that are prefetched
 _STRIPE = 64  # rows that one thread merges at a time
-_MOST_AGREEMENT = 1.5  # equal changes may count so many times; at 2 they would swing for ever
+# Equal changes count once, but those of a few blocks a little more; at 2 they would swing for ever.
+_FEW_BLOCKS, _AGREEMENT_OF_FEW = 4, 1.5
 
 
 class Windows(NamedTuple):
@@ -269,11 +270,14 @@ def copy_rows(
 
 
 @kernel()
-def merge(shared: Floats, slots: _Ids, copies: Floats, parts: int, part: int) -> None:
+def merge(
+    shared: Floats, slots: _Ids, copies: Floats, harmless: float, parts: int, part: int
+) -> None:
     """Add the copies' changes to one part of the shared rows.
 
     Changes that point different ways add up. Those that agree, as a frequent word's do, would
-    overshoot, and are scaled down (after Maleki et al. 2021).
+    overshoot, and are scaled down (after Maleki et al. 2021). The sum of many blocks' changes
+    is not scaled below the share `harmless` of the row's length.
     """
     width, offsets = shared.shape[1], np.zeros(len(slots) + 1, np.int64)
     for start in range(part * _STRIPE, len(shared), parts * _STRIPE):
@@ -288,22 +292,27 @@ def merge(shared: Floats, slots: _Ids, copies: Floats, parts: int, part: int) ->
                     prefetch(shared, at + _AHEAD * width + lane)
                     store(shared, at + lane, load(copies, offsets[0] + lane))
             elif count:
-                _add_changes(shared, at, copies, offsets, count)
+                _add_changes(shared, at, copies, offsets, count, harmless)
 
 
 @kernel(inline="always")
-def _add_changes(shared: Floats, at: int, copies: Floats, offsets: Offsets, count: int) -> None:
+def _add_changes(
+    shared: Floats, at: int, copies: Floats, offsets: Offsets, count: int, harmless: float
+) -> None:
     width = shared.shape[1]
-    apart = together = splat(0.0)
+    apart = together = squares = splat(0.0)
     for lane in range(0, width, LANES):
         prefetch(shared, at + _AHEAD * width + lane)
         old, summed = load(shared, at + lane), splat(0.0)
         for copy in range(count):
             change = load(copies, offsets[copy] + lane) - old
             summed, apart = summed + change, fma(change, change, apart)
-        together = fma(summed, summed, together)
+        together, squares = fma(summed, summed, together), fma(old, old, squares)
         store(copies, offsets[0] + lane, summed)
-    allowed = _MOST_AGREEMENT * total(apart)
+    if len(copies) <= _FEW_BLOCKS:
+        allowed = _AGREEMENT_OF_FEW * total(apart)
+    else:
+        allowed = max(total(apart), harmless * np.sqrt(total(squares) * total(together)))
     share = splat(allowed / total(together) if total(together) > allowed else 1.0)
     for lane in range(0, width, LANES):
         summed = load(copies, offsets[0] + lane)
