@@ -44,9 +44,13 @@ def test_init_never_overwrites(cli, tmp_path):
 
 
 @pytest.mark.parametrize("command", main._COMMANDS)
-def test_help_has_an_example_and_imports_no_numpy(cli, command):
+def test_help_starts_with_a_purpose_and_an_example_and_imports_no_numpy(cli, command):
     done = cli(command, "--help", env={"PYTHONPROFILEIMPORTTIME": "1"})
-    assert f"countbridge {command} " in done.stdout.partition("example:")[2]
+    purpose, example, required, *groups = done.stdout.split("\n\n")
+    assert purpose[0].isupper()
+    assert example.startswith(f"example:\n  countbridge {command} ")
+    assert required.startswith("required:")
+    assert not any(group.startswith("options:") for group in groups)
     assert "numpy" not in done.stderr
 
 

@@ -4,33 +4,36 @@ import argparse
 
 from countbridge._cli.options import (
     add_output_format,
-    add_threads,
+    add_running,
     add_vector_options,
     given_vectors,
-    natural_int,
 )
 from countbridge._errors import printable
 from countbridge._io.paths import protect_inputs
 
+PURPOSE = (
+    "Move one space of vectors into another, so that their vectors can be compared or used "
+    "together. It prints how well that works on words that it was not fitted on."
+)
 EXAMPLE = "countbridge align mine.txt google.bin --extend --out both.bin"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the two spaces and the options."""
-    add = parser.add_argument
+    add = parser.add_argument_group("required").add_argument
     add("source", metavar="SOURCE", help="the vectors to move")
     add("target", metavar="TARGET", help="the vectors among which they are to lie")
+    add("--out", required=True, metavar="FILE", help="the file of vectors to write")
+    add = parser.add_argument_group("aligning").add_argument
     add(
         "--dictionary",
         metavar="FILE",
         help="a source word and its translation on each line (default: words that are spelt alike)",
     )
     add("--extend", action="store_true", help="write the target, and only the words that it lacks")
-    add("--out", required=True, metavar="FILE", help="the file of vectors to write")
-    add_output_format(parser)
-    add("--seed", type=natural_int, default=0, metavar="N", help="of held-out words (default: 0)")
+    add_output_format(add)
     add_vector_options(parser)
-    add_threads(parser)
+    add_running(parser, "which words are held out")
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -5,12 +5,21 @@ import json
 from pathlib import Path
 from typing import Any
 
-from countbridge._cli.options import add_threads, add_vector_options, given_vectors, natural_int
+from countbridge._cli.options import (
+    VECTORS,
+    add_running,
+    add_vector_options,
+    given_vectors,
+)
 from countbridge._errors import printable
 from countbridge._io.atomic import atomic_files
 from countbridge._io.outputs import COMPARE, claim_outputs
 from countbridge._io.paths import protect_inputs, public_names, short_names, user_path
 
+PURPOSE = (
+    "Measure how alike two spaces of vectors are, by how well a linear map takes each to the "
+    "other. It also lists the words on which they agree least."
+)
 EXAMPLE = "countbridge compare sgns.txt glove.txt --out comparison"
 
 _WORST_SHOWN = 10
@@ -18,17 +27,14 @@ _WORST_SHOWN = 10
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the two spaces and the options."""
-    parser.add_argument("a", metavar="VECTORS_A", help="word2vec, GloVe or fastText vectors")
-    parser.add_argument("b", metavar="VECTORS_B", help="the same; each of up to 4,096 dimensions")
-    parser.add_argument(
-        "--out", metavar="DIR", help="also write summary.tsv, words.tsv and compare.png and .svg"
-    )
-    parser.add_argument("--json", action="store_true", help="print JSON in place of tables")
+    add = parser.add_argument_group("required").add_argument
+    add("a", metavar="VECTORS_A", help=VECTORS)
+    add("b", metavar="VECTORS_B", help="the vectors to compare them with")
+    add = parser.add_argument_group("output").add_argument
+    add("--out", metavar="DIR", help="also write summary.tsv, words.tsv and a figure here")
+    add("--json", action="store_true", help="print JSON in place of tables")
     add_vector_options(parser)
-    parser.add_argument(
-        "--seed", type=natural_int, default=0, metavar="N", help="of the folds (default: 0)"
-    )
-    add_threads(parser)
+    add_running(parser, "which words are held out together")
 
 
 def run(arguments: argparse.Namespace) -> None:

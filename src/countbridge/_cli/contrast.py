@@ -7,11 +7,11 @@ from typing import Any
 
 from countbridge._cli.options import (
     add_corpus,
-    add_threads,
+    add_running,
+    add_text_options,
     add_vector_options,
     given_corpus,
     given_vectors,
-    natural_int,
     positive_int,
     text_options,
 )
@@ -20,6 +20,10 @@ from countbridge._errors import CountbridgeError, printable
 from countbridge._io.outputs import CONTRAST, claim_outputs
 from countbridge._io.paths import user_path
 
+PURPOSE = (
+    "Test whether words are used differently by different groups, or at different times, and say "
+    "in which way. It writes tables, figures and a report."
+)
 EXAMPLE = "countbridge contrast --corpus speeches.csv --by party --word immigration --out by_party"
 
 _ROWS_SHOWN = 20
@@ -31,46 +35,48 @@ _COLUMNS_SHOWN = [
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the corpus, its covariates, the words and the vectors."""
-    add_corpus(parser)
-    add = parser.add_argument
     many: dict[str, Any] = {"nargs": "+", "action": "extend"}
+    columns: dict[str, Any] = many | {"default": [], "metavar": "COLUMN"}
+    add = parser.add_argument_group("required").add_argument
+    add_corpus(add)
     add(
         "--by",
         **many,
         required=True,
         metavar="COLUMN",
-        help="the groups, or a number such as the year; `file` makes each file a group, and "
-        "`folder` each subfolder",
+        help="the column with the groups, or with a number such as the year; `file` makes each "
+        "file a group, and `folder` each subfolder",
     )
-    columns: dict[str, Any] = many | {"default": [], "metavar": "COLUMN"}
-    add("--control", **columns, help="covariates to hold fixed")
-    add("--as-groups", **columns, help="their numbers are codes for groups")
-    add("--as-number", **columns, help="their few whole numbers are a scale")
-    add("--missing", **many, metavar="VALUE", help="what stands for an empty cell (default: NA)")
+    add("--out", required=True, metavar="DIR", help="the folder for the tables and report.html")
+
+    group = parser.add_argument_group("which words (give one)")
+    add = group.add_mutually_exclusive_group(required=True).add_argument
+    add(
+        "--word",
+        **many,
+        metavar="W",
+        help="words, phrases, or variants such as 'colour|color' or 'immigr*'",
+    )
+    add("--words", metavar="FILE", help="a file with one of those on each line")
+    add("--all-words", action="store_true", help="test every word, and rank them by change")
+
+    group = parser.add_argument_group("what to compare")
+    add = group.add_argument
     add(
         "--unit",
         metavar="COLUMN",
-        help="what is independent; `line` says that each line is (default: the document, or a "
-        "long stretch of lines)",
+        help="what is independent, such as the speaker; `line` says that each line is (default: "
+        "the document, or a long stretch of lines)",
     )
-    add("--metadata", metavar="FILE", help="a table of covariates, with a row for each text file")
-    compared = parser.add_mutually_exclusive_group().add_argument
-    compared("--reference", metavar="LABEL", help="compare with this group (default: the first)")
-    compared("--all-pairs", action="store_true", help="compare every group with every other")
+    add("--control", **columns, help="columns to hold fixed, such as the year")
     add(
         "--within",
         metavar="COLUMN",
-        help="compare within each of its groups, and test if they differ",
+        help="compare within each of its groups, and test whether the results differ",
     )
-    add("--near", **many, metavar="WORD", help="concepts, to give each group's cosine with")
-    add("--axis", **many, metavar="AXIS", help="a scale between words, such as good,fine:bad,poor")
-    add(
-        "--window",
-        type=positive_int,
-        default=ContrastSpec.window,
-        metavar="N",
-        help=f"words on each side of a use (default: {ContrastSpec.window})",
-    )
+    compared = group.add_mutually_exclusive_group().add_argument
+    compared("--reference", metavar="LABEL", help="compare with this group (default: the first)")
+    compared("--all-pairs", action="store_true", help="compare every group with every other")
     add(
         "--periods",
         **many,
@@ -78,28 +84,53 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="how many periods a number is cut into (default: 5), or the values that start them",
     )
     add(
+        "--min-count",
+        type=positive_int,
+        metavar="N",
+        help="with --all-words, leave out words that occur fewer times (default: 10)",
+    )
+
+    add = parser.add_argument_group("which way a word differs").add_argument
+    add("--near", **many, metavar="WORD", help="give each group's cosine with these words")
+    add(
+        "--axis",
+        **many,
+        metavar="AXIS",
+        help="place each group on a scale between words, such as good,fine:bad,poor",
+    )
+    add(
         "--export",
         choices=("group", "unit", "use"),
         default="group",
         help="what vectors.tsv has a row for (default: group)",
     )
-    add("--out", required=True, metavar="DIR", help="for the tables, figures and report.html")
-    which = parser.add_mutually_exclusive_group(required=True).add_argument
-    which(
-        "--word",
-        **many,
-        metavar="W",
-        help="a word, a phrase, or variants as colour|color or immigr*",
+
+    add = parser.add_argument_group("reading the columns").add_argument
+    add(
+        "--metadata", metavar="FILE", help="for a folder of texts, a table with a row for each file"
     )
-    which("--words", metavar="FILE", help="the same, one a line")
-    which("--all-words", action="store_true", help="rank the vocabulary by change")
-    add("--min-count", type=positive_int, metavar="N", help="for --all-words (default: 10)")
-    source = parser.add_mutually_exclusive_group().add_argument
-    source("--vectors", metavar="FILE", help="pretrained (default: trained on the corpus)")
-    source("--map", metavar="MAP", help="a folder that `countbridge fit` wrote")
+    add("--as-groups", **columns, help="read these columns' numbers as codes for groups")
+    add("--as-number", **columns, help="read these columns' few whole numbers as a scale")
+    add("--missing", **many, metavar="VALUE", help="what stands for an empty cell (default: NA)")
+
+    group = parser.add_argument_group("the vectors of the uses")
+    add = group.add_mutually_exclusive_group().add_argument
+    add(
+        "--vectors",
+        metavar="FILE",
+        help="build on these word vectors (default: train on the corpus)",
+    )
+    add("--map", metavar="MAP", help="build on the vectors that `countbridge fit` kept in this map")
+    group.add_argument(
+        "--window",
+        type=positive_int,
+        default=ContrastSpec.window,
+        metavar="N",
+        help=f"words on each side of a use (default: {ContrastSpec.window})",
+    )
+    add_text_options(parser)
     add_vector_options(parser)
-    add("--seed", type=natural_int, default=0, metavar="N", help="of the shuffles (default: 0)")
-    add_threads(parser)
+    add_running(parser, "the shuffles of the tests")
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -6,7 +6,8 @@ import sys
 
 from countbridge._cli.options import (
     add_corpus,
-    add_threads,
+    add_running,
+    add_text_options,
     given_corpus,
     positive_int,
     text_options,
@@ -18,33 +19,42 @@ from countbridge._io.outputs import COUNT, claim_outputs
 from countbridge._io.paths import user_path
 from countbridge._text.spec import TextSpec
 
+PURPOSE = (
+    "Count how often each word of a corpus occurs near each other word. It writes the vocabulary, "
+    "and a sparse matrix that scipy reads."
+)
 EXAMPLE = "countbridge count --corpus novels/ --out counts"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the corpus and the options."""
-    add_corpus(parser)
-    parser.add_argument(
-        "--out", required=True, metavar="DIR", help="the folder for vocab.tsv and counts.npz"
+    add = parser.add_argument_group("required").add_argument
+    add_corpus(add)
+    add("--out", required=True, metavar="DIR", help="the folder for vocab.tsv and counts.npz")
+    add = parser.add_argument_group("counting").add_argument
+    add(
+        "--window",
+        type=positive_int,
+        default=5,
+        metavar="N",
+        help="words on each side (default: 5)",
     )
-    parser.add_argument(
-        "--window", type=positive_int, default=5, metavar="N", help="words each side (default: 5)"
-    )
-    parser.add_argument(
+    add(
         "--min-count",
         type=positive_int,
         default=5,
         metavar="N",
-        help="leave out words seen fewer times (default: 5)",
+        help="leave out words that occur fewer times (default: 5)",
     )
-    add_threads(parser)
-    parser.add_argument(
+    add(
         "--memory",
         type=_size,
         default="2GB",
         metavar="SIZE",
-        help="for the whole process; the rest goes to disk beside DIR (default: 2GB)",
+        help="the most to use; the rest goes to disk beside DIR (default: 2GB)",
     )
+    add_text_options(parser)
+    add_running(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:

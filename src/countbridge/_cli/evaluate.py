@@ -5,31 +5,39 @@ import json
 import math
 from typing import Any
 
-from countbridge._cli.options import add_threads, add_vector_options, given_vectors
+from countbridge._cli.options import (
+    VECTORS,
+    add_running,
+    add_vector_options,
+    given_vectors,
+)
 from countbridge._errors import printable
 from countbridge._evaluation.catalogue import BENCHMARK_NAMES
 
+PURPOSE = "Score vectors against people's ratings of word similarity, and on analogy questions."
 EXAMPLE = "countbridge evaluate vectors.txt --benchmarks ws simlex google my_pairs.csv"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the vectors, the benchmarks and the options."""
-    parser.add_argument("vectors", metavar="VECTORS", help="word2vec, GloVe or fastText vectors")
-    parser.add_argument(
+    add = parser.add_argument_group("required").add_argument
+    add("vectors", metavar="VECTORS", help=VECTORS)
+    add = parser.add_argument_group("scoring").add_argument
+    add(
         "--benchmarks",
         nargs="+",
         action="extend",
         metavar="NAME_OR_FILE",
         help=f"{', '.join(BENCHMARK_NAMES)}, or a file of word pairs or analogies (default: all)",
     )
-    parser.add_argument(
+    add(
         "--data-dir",
         metavar="DIR",
-        help="benchmark files; what it lacks is downloaded (default: $COUNTBRIDGE_DATA)",
+        help="a folder of benchmarks; what it lacks is downloaded (default: $COUNTBRIDGE_DATA)",
     )
-    parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
+    add("--json", action="store_true", help="print JSON in place of a table")
     add_vector_options(parser)
-    add_threads(parser)
+    add_running(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:

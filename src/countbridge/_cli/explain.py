@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from countbridge._cli.options import (
     add_corpus,
+    add_text_options,
     given_corpus,
     natural_int,
     positive_int,
@@ -18,6 +19,10 @@ from countbridge._text.spec import TextSpec
 if TYPE_CHECKING:
     from countbridge._bridge.explain import Explanation
 
+PURPOSE = (
+    "Read a map in words: which contexts build a word's vector, which contexts move a dimension, "
+    "or which dimensions a context moves."
+)
 EXAMPLE = "countbridge explain map --word harbour --heatmap harbour.png"
 
 _HEADINGS = {
@@ -29,16 +34,27 @@ _HEADINGS = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the map, the thing to explain and the options."""
-    parser.add_argument("map", metavar="MAP", help="a folder that `countbridge fit` wrote")
-    add = parser.add_mutually_exclusive_group(required=True).add_argument
-    add("--dimension", type=natural_int, metavar="K", help="the contexts that move it; from 0")
-    add("--word", metavar="W", help="the contexts that build its vector, in --corpus if given")
-    add("--context", metavar="W", help="the dimensions that it drives")
-    add = parser.add_argument
+    add = parser.add_argument_group("required").add_argument
+    add("map", metavar="MAP", help="a folder that `countbridge fit` wrote")
+    group = parser.add_argument_group("what to explain (give one)")
+    add = group.add_mutually_exclusive_group(required=True).add_argument
+    add("--word", metavar="W", help="list the contexts that build this word's vector")
+    add(
+        "--dimension",
+        type=natural_int,
+        metavar="K",
+        help="list the contexts that move this dimension, counted from 0",
+    )
+    add("--context", metavar="W", help="list the dimensions that this context word moves")
+    add = parser.add_argument_group("what to show").add_argument
     add("--top", type=positive_int, default=10, metavar="N", help="rows to show (default: 10)")
     add("--json", action="store_true", help="print JSON in place of a table")
-    add("--heatmap", metavar="FILE", help="also draw a .png, .svg or .pdf")
-    add_corpus(parser, required=False)
+    add("--heatmap", metavar="FILE", help="also draw the rows, into a .png, .svg or .pdf")
+    add_corpus(
+        parser.add_argument_group("for a rare word, or one in other text").add_argument,
+        required=False,
+    )
+    add_text_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -6,37 +6,44 @@ from typing import TYPE_CHECKING, get_args
 
 from countbridge._bridge.spec import Recipe
 from countbridge._cli.options import (
+    VECTORS,
     add_corpus,
-    add_threads,
+    add_running,
+    add_text_options,
     add_vector_options,
     given_corpus,
     given_vectors,
-    natural_int,
     text_options,
 )
 
 if TYPE_CHECKING:
     from countbridge._bridge.model import Summary
 
+PURPOSE = (
+    "Learn a map from the contexts and the spelling of a corpus's words to their vectors. It "
+    "prints how well the map does on words that it was not trained on. `countbridge induce` then "
+    "gives vectors to new words."
+)
 EXAMPLE = "countbridge fit --corpus notes.txt --vectors vectors.txt --out map"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the corpus, the vectors and the options."""
-    add_corpus(parser)
-    add = parser.add_argument
-    add("--vectors", required=True, metavar="FILE", help="word2vec, GloVe or fastText vectors")
-    add("--out", required=True, metavar="MAP", help="the folder to write")
+    add = parser.add_argument_group("required").add_argument
+    add_corpus(add)
+    add("--vectors", required=True, metavar="FILE", help=VECTORS)
+    add("--out", required=True, metavar="MAP", help="the folder to save the map in")
+    add = parser.add_argument_group("the method").add_argument
     add(
         "--recipe",
         choices=get_args(Recipe),
         default="best",
-        help="paper is that of Bollegala et al. (default: best)",
+        help="paper is the plain method of Bollegala et al. (default: best)",
     )
-    add("--no-spelling", action="store_true", help="use contexts alone")
-    add("--seed", type=natural_int, default=0, metavar="N", help="default: 0")
+    add("--no-spelling", action="store_true", help="learn from contexts alone")
+    add_text_options(parser)
     add_vector_options(parser)
-    add_threads(parser)
+    add_running(parser, "which words are held out")
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from countbridge._cli.options import (
     add_corpus,
     add_output_format,
-    add_threads,
+    add_running,
+    add_text_options,
     add_vector_options,
     given_corpus,
     given_vectors,
@@ -21,29 +22,46 @@ from countbridge._io.paths import user_path
 if TYPE_CHECKING:
     from countbridge._bridge.induce import Induced
 
+PURPOSE = (
+    "Give vectors to new words, from their uses in a text, with a map that `countbridge fit` has "
+    "learnt. It prints a table that says how far to trust each vector."
+)
 EXAMPLE = "countbridge induce map --corpus notes.txt --new-words --out new.txt > new.tsv"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the map, the text, the words and the options."""
-    parser.add_argument("map", metavar="MAP", help="a folder that `countbridge fit` wrote")
-    add_corpus(parser)
-    which = parser.add_mutually_exclusive_group(required=True)
-    which.add_argument(
-        "--words", metavar="FILE", help="one a line: a word, a phrase, or variants as colour|color"
+    add = parser.add_argument_group("required").add_argument
+    add("map", metavar="MAP", help="a folder that `countbridge fit` wrote")
+    add_corpus(add)
+    add("--out", required=True, metavar="FILE", help="the file of vectors to write")
+    group = parser.add_argument_group("which words (give one)")
+    add = group.add_mutually_exclusive_group(required=True).add_argument
+    add("--new-words", action="store_true", help="every word of the corpus that has no vector")
+    add(
+        "--words",
+        metavar="FILE",
+        help="a file with a word, a phrase, or variants such as colour|color on each line",
     )
-    which.add_argument(
-        "--new-words", action="store_true", help="every word of the corpus that has no vector"
-    )
-    add = parser.add_argument
-    add("--min-count", type=positive_int, metavar="N", help="for --new-words (default: 1)")
-    add("--out", required=True, metavar="FILE", help="the vectors; a table of the words is printed")
+    add = parser.add_argument_group("what to write").add_argument
     add("--extend", metavar="VECTORS", help="write these vectors, unchanged, before the new ones")
-    add("--no-spelling", action="store_true", help="use contexts alone")
-    add("--min-expected-cosine", type=float, metavar="X", help="leave out words that fall below")
-    add_output_format(parser)
+    add(
+        "--min-count",
+        type=positive_int,
+        metavar="N",
+        help="with --new-words, leave out words that occur fewer times (default: 1)",
+    )
+    add(
+        "--min-expected-cosine",
+        type=float,
+        metavar="X",
+        help="leave out words whose expected cosine with the true vector is lower",
+    )
+    add("--no-spelling", action="store_true", help="predict from contexts alone")
+    add_output_format(add)
+    add_text_options(parser)
     add_vector_options(parser)
-    add_threads(parser)
+    add_running(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -11,6 +11,10 @@ from countbridge._errors import CountbridgeError, printable
 from countbridge._io.atomic import atomic_file
 from countbridge._io.paths import StrPath, user_path
 
+PURPOSE = (
+    "Write a project folder that runs the two studies on a corpus of your choice. It holds the "
+    "workflow, its settings and the manual."
+)
 EXAMPLE = "countbridge init study && cd study && ./run --cores 2"
 
 _LIBRARY = Path(__file__).resolve().parents[1]
@@ -30,7 +34,12 @@ _TOP_LEVEL = (
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the folder."""
-    parser.add_argument("folder", metavar="DIR", help="made if it is missing; never overwritten")
+    add = parser.add_argument_group("required").add_argument
+    add(
+        "folder",
+        metavar="DIR",
+        help="the folder, which is made if it is missing; no file in it is replaced",
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -4,15 +4,16 @@ import argparse
 import io
 import os
 import sys
+import textwrap
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from countbridge import __version__
 from countbridge._errors import ERROR_PREFIX, CountbridgeError, describe, printable
 
-# Each is a module of this package with EXAMPLE, add_arguments(parser) and run(arguments).
+# Each is a module of this package with PURPOSE, EXAMPLE, add_arguments(parser) and run(arguments).
 _COMMANDS = {
     "count": "count co-occurrences in a corpus",
     "train": "train word vectors on a corpus",
@@ -26,9 +27,29 @@ _COMMANDS = {
     "evaluate": "score vectors on similarity and analogy benchmarks",
     "init": "write a project folder that runs the two studies",
 }
+_PURPOSE = (
+    "Give vectors to new words, align spaces of vectors, and compare what words mean between "
+    "groups. `countbridge COMMAND --help` describes a command."
+)
+_EXAMPLE = "countbridge fit --corpus notes.txt --vectors vectors.txt --out map"
 
 
 class _Parser(argparse.ArgumentParser):
+    """Its help starts with a purpose and an example, in place of a usage line of every flag."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(
+            usage=argparse.SUPPRESS,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            add_help=False,
+            allow_abbrev=False,
+            **options,
+        )
+        self.add_argument("-h", "--help", action="help", help=argparse.SUPPRESS)
+
+    def introduce(self, purpose: str, example: str) -> None:
+        self.description = f"{textwrap.fill(purpose, 79)}\n\nexample:\n  {example}"
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{ERROR_PREFIX}{printable(message)} (see `{self.prog} --help`)\n")
 
@@ -68,25 +89,17 @@ def _prepare_streams() -> None:
 
 
 def _parser(words: Sequence[str]) -> argparse.ArgumentParser:
-    parser = _Parser(
-        prog="countbridge",
-        description="Linear maps from count vectors to word embeddings.",
-        epilog="example: countbridge fit --corpus notes.txt --vectors vectors.txt --out map",
-        allow_abbrev=False,
-    )
+    parser = _Parser(prog="countbridge")
+    parser.introduce(_PURPOSE, _EXAMPLE)
     parser.add_argument("--version", action="version", version=f"countbridge {__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(
+        title="commands", metavar="COMMAND", required=True, prog=parser.prog
+    )
     for name, summary in _COMMANDS.items():
-        command = commands.add_parser(
-            name,
-            help=summary,
-            description=f"{summary.capitalize()}.",
-            formatter_class=argparse.RawDescriptionHelpFormatter,
-            allow_abbrev=False,
-        )
+        command = commands.add_parser(name, help=summary)
         if name in words[:1]:
             module = import_module(f"countbridge._cli.{name}")
-            command.epilog = f"example:\n  {module.EXAMPLE}"
+            command.introduce(module.PURPOSE, module.EXAMPLE)
             module.add_arguments(command)
             command.set_defaults(run=module.run)
     return parser

@@ -4,19 +4,43 @@ import argparse
 import json
 import sys
 
-from countbridge._cli.options import add_vector_options, given_vectors, positive_int
+from countbridge._cli.options import (
+    VECTORS,
+    add_vector_options,
+    given_vectors,
+    positive_int,
+)
 from countbridge._errors import printable
 
+PURPOSE = "List the words whose vectors are nearest to a word's, by cosine."
 EXAMPLE = "countbridge neighbours vectors.txt --word tax harbour --top 5"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the vectors, the words and the options."""
-    add = parser.add_argument
-    add("vectors", metavar="VECTORS", help="word2vec, GloVe or fastText vectors")
-    add("--word", nargs="+", action="extend", required=True, metavar="W", help="one or more")
-    add("--top", type=positive_int, default=10, metavar="N", help="for each word (default: 10)")
-    add("--among", metavar="FILE", help="list only these words, one a line")
+    add = parser.add_argument_group("required").add_argument
+    add("vectors", metavar="VECTORS", help=VECTORS)
+    add(
+        "--word",
+        nargs="+",
+        action="extend",
+        required=True,
+        metavar="W",
+        help="one or more words, spelt as in the file",
+    )
+    add = parser.add_argument_group("what to list").add_argument
+    add(
+        "--top",
+        type=positive_int,
+        default=10,
+        metavar="N",
+        help="neighbours for each word (default: 10)",
+    )
+    add(
+        "--among",
+        metavar="FILE",
+        help="list only the words of this file, which has one on each line",
+    )
     add("--json", action="store_true", help="print JSON in place of a table")
     add_vector_options(parser)
 

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import argparse
+from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
@@ -11,6 +12,10 @@ from countbridge._text.spec import TextFormat, TextSpec, flag_of
 
 if TYPE_CHECKING:
     from countbridge._spaces.vector_files import VectorFile
+
+Add = Callable[..., object]  # the `add_argument` of a group of options
+
+VECTORS = "a file of vectors, such as word2vec's or GloVe's, or a model's folder"
 
 
 def positive_int(text: str) -> int:
@@ -37,22 +42,29 @@ _FLAG_BY_TYPE: dict[Any, dict[str, Any]] = {
 }
 
 
-def add_threads(parser: argparse.ArgumentParser) -> None:
-    """Add --threads, whose value is None for all cores."""
-    parser.add_argument("--threads", type=positive_int, metavar="N", help="default: all cores")
+def add_running(parser: argparse.ArgumentParser, drawn: str = "") -> None:
+    """Add --threads, whose value is None for all cores, and --seed if anything is `drawn`."""
+    add = parser.add_argument_group("running").add_argument
+    if drawn:
+        add("--seed", type=natural_int, default=0, metavar="N", help=f"fixes {drawn} (default: 0)")
+    add("--threads", type=positive_int, metavar="N", help="cores to use (default: all)")
 
 
-def add_corpus(parser: argparse.ArgumentParser, required: bool = True) -> None:
-    """Add --corpus, and a flag for each field of TextSpec, which `text_options` reads."""
-    group = parser.add_argument_group("corpus")
-    group.add_argument(
+def add_corpus(add: Add, required: bool = True) -> None:
+    """Add --corpus, which `given_corpus` reads."""
+    add(
         "--corpus",
         nargs="+",
         action="extend",
         required=required,
         metavar="FILE",
-        help="text files, folders or globs; plain, .gz, .bz2, .xz, .zst or .zip",
+        help="the text: files, folders or globs, or a table with a text in each row",
     )
+
+
+def add_text_options(parser: argparse.ArgumentParser) -> None:
+    """Add a flag for each field of TextSpec, which `text_options` reads."""
+    group = parser.add_argument_group("reading the corpus")
     for field in fields(TextSpec):
         group.add_argument(
             flag_of(field.name),
@@ -64,17 +76,17 @@ def add_corpus(parser: argparse.ArgumentParser, required: bool = True) -> None:
 
 
 def text_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    """How the corpus is to be read: the flags of `add_corpus`, as the fields of a TextSpec."""
+    """How the corpus is to be read: the flags of `add_text_options`, as a TextSpec's fields."""
     return {field.name: getattr(arguments, f"text_{field.name}") for field in fields(TextSpec)}
 
 
-def add_output_format(parser: argparse.ArgumentParser) -> None:
+def add_output_format(add: Add) -> None:
     """Add --format, for a command that writes vectors."""
-    parser.add_argument(
+    add(
         "--format",
         choices=("text", "binary", "glove", "csv"),
-        help="word2vec text or binary, text with no header, or CSV (default: by the name's .bin or "
-        ".csv, else text; a further .gz, .bz2, .xz, .zst or .zip compresses)",
+        help="how to write the vectors: word2vec's text or binary, text with no header, or CSV "
+        "(default: binary if the name ends in .bin, CSV for .csv, and otherwise text)",
     )
 
 
@@ -86,7 +98,7 @@ def add_vector_options(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="leave out vectors with nan, inf or a word that cannot be decoded",
     )
-    add("--vectors-encoding", metavar="NAME", help="of their words, such as latin-1")
+    add("--vectors-encoding", metavar="NAME", help="the words' encoding, such as latin-1")
     add("--vectors-words", metavar="FILE", help="the words, one a line, for a file of bare numbers")
 
 

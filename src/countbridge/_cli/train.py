@@ -10,6 +10,7 @@ from typing import get_args
 from countbridge._cli.options import (
     add_corpus,
     add_output_format,
+    add_text_options,
     given_corpus,
     natural_int,
     positive_int,
@@ -29,55 +30,101 @@ from countbridge._training.spec import (
     WordPlusContext,
 )
 
+PURPOSE = (
+    "Train word vectors on a corpus: word2vec's skip-gram (sgns) or cbow, GloVe, or the SVD of "
+    "the corpus's PPMI matrix."
+)
 EXAMPLE = "countbridge train --corpus notes.txt --model sgns --out vectors.txt"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the corpus, the model and its hyperparameters."""
-    add_corpus(parser)
-    add = parser.add_argument
-    add("--model", required=True, choices=get_args(Model))
+    add = parser.add_argument_group("required").add_argument
+    add_corpus(add)
+    add("--model", required=True, choices=get_args(Model), help="svd is the quickest")
     add("--out", required=True, metavar="FILE", help="the file of vectors to write")
-    add_output_format(parser)
+
+    add = parser.add_argument_group("the vectors").add_argument
     add(
-        "--dim", dest="dimensions", type=positive_int, default=100, metavar="N", help="default: 100"
+        "--dim",
+        dest="dimensions",
+        type=positive_int,
+        default=100,
+        metavar="N",
+        help="the length of each vector (default: 100)",
     )
-    add("--epochs", type=positive_int, metavar="N", help="default: 5, and 15 for glove")
-    add("--window", type=positive_int, default=5, metavar="N", help="on each side (default: 5)")
-    add("--min-count", type=positive_int, default=5, metavar="N", help="default: 5")
-    add("--seed", type=natural_int, default=0, metavar="N", help="default: 0")
     add(
-        "--threads",
+        "--window",
+        type=positive_int,
+        default=5,
+        metavar="N",
+        help="words on each side (default: 5)",
+    )
+    add(
+        "--min-count",
+        type=positive_int,
+        default=5,
+        metavar="N",
+        help="words that occur fewer times get no vector (default: 5)",
+    )
+    add(
+        "--epochs",
         type=positive_int,
         metavar="N",
-        help="default: all cores where that changes no result. gensim and glove-python train on "
-        "one; more is faster there, but gives up identical reruns",
+        help="passes over the corpus (default: 5, and 15 for glove)",
     )
-    add(
-        "--backend",
-        choices=sorted({*get_args(GloveBackend), *get_args(Word2vecBackend)}),
-        help="default: native for glove, and gensim for sgns and cbow, where native is faster",
-    )
-    add(
-        "--glove-python",
-        metavar="PYTHON",
-        help="the interpreter that has glove-python-binary (default: python3.8)",
-    )
+    add_output_format(add)
+
     add = parser.add_argument_group("hyperparameters of Levy et al. (2015)").add_argument
-    add("--dyn", choices=get_args(Switch), help="weigh contexts by distance")
-    add("--sub", choices=get_args(Subsampling), help="drop tokens with probability 1 - sqrt(T/f)")
-    add("--sub-threshold", type=float, metavar="T", help="default: 1e-5")
+    add("--dyn", choices=get_args(Switch), help="let nearer contexts count for more")
+    add(
+        "--sub",
+        choices=get_args(Subsampling),
+        help="drop a token of frequency f with probability 1 - sqrt(T/f)",
+    )
+    add("--sub-threshold", type=float, metavar="T", help="the T of --sub (default: 1e-5)")
     add(
         "--del",
         dest="del_",
         choices=get_args(Switch),
         help="remove rare words before taking windows",
     )
-    add("--neg", type=positive_int, metavar="K", help="negatives; for svd, a shift of log K")
-    add("--cds", type=float, metavar="POWER", help="on context counts (default: 0.75)")
-    add("--wc", choices=get_args(WordPlusContext), help="default: w, and w+c for the native glove")
-    add("--eig", type=float, metavar="POWER", help="on singular values (default: 0.5)")
-    add("--nrm", choices=get_args(Normalization), help="unit length (default: none)")
+    add(
+        "--neg",
+        type=positive_int,
+        metavar="K",
+        help="negative samples; for svd, log K is taken off each PMI",
+    )
+    add("--cds", type=float, metavar="POWER", help="the power of context counts (default: 0.75)")
+    add(
+        "--wc",
+        choices=get_args(WordPlusContext),
+        help="w+c adds each word's context vector (default: w, and w+c for the native glove)",
+    )
+    add("--eig", type=float, metavar="POWER", help="the power of singular values (default: 0.5)")
+    add("--nrm", choices=get_args(Normalization), help="what to scale to length 1 (default: none)")
+    add_text_options(parser)
+
+    add = parser.add_argument_group("running").add_argument
+    add(
+        "--backend",
+        choices=sorted({*get_args(GloveBackend), *get_args(Word2vecBackend)}),
+        help="whose code trains; native is ours, and much faster (default: gensim for sgns and "
+        "cbow, and native for glove)",
+    )
+    add(
+        "--glove-python",
+        metavar="PYTHON",
+        help="the interpreter that has glove-python-binary (default: python3.8)",
+    )
+    add("--seed", type=natural_int, default=0, metavar="N", help="fixes all chance (default: 0)")
+    add(
+        "--threads",
+        type=positive_int,
+        metavar="N",
+        help="cores to use (default: all, but one for gensim and glove-python, whose reruns "
+        "differ on more)",
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
