@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=workflow/schemas/config.schema.json
-# Every key is explained in docs/config.md. Presets are in workflow/presets/.
+# Every key is explained in docs/reference/config.md. Presets are in workflow/presets/.
 
 # Your own text: a file, a folder, a glob or a list of them. Or nltk, quick, text8, wikitext103.
 corpus: nltk
@@ -8,7 +8,7 @@ min_count: 10 # rarer words get no vector
 window: 5 # words on each side
 dimensions: 100 # the paper has 300
 seed: 0 # `seeds: [0, 1, 2]` repeats the study, so that no verdict rests on one seed's luck
-# sweep: {window: [2, 5, 10]} # runs the study for each value; see docs/sweeps.md
+# sweep: {window: [2, 5, 10]} # runs the study for each value; see docs/tutorials/sweep.md
 
 sources: [raw, log, ppmi]
 targets: [sgns, cbow, glove] # svd is a target too, and so is the path of a file of vectors

@@ -124,7 +124,7 @@ def senses(nltk_data: Path) -> None:
 def main() -> None:
     parser = _common.parser(__doc__)
     _common.add_nltk_data(parser)
-    parser.add_argument("meaning", type=Path, help="the folder that docs/performance.md describes")
+    parser.add_argument("meaning", type=Path, help="the folder that CONTRIBUTING.md describes")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", cb.CountbridgeWarning)
     with one_blas_thread():

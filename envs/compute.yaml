@@ -1,4 +1,4 @@
-# Counting, training, fitting and scoring. docs/architecture.md says why the libraries are wheels.
+# Counting, training, fitting and scoring. The manual's architecture says why these are wheels.
 channels:
   - conda-forge
 dependencies:

@@ -1,32 +1,47 @@
-"""The manual's links, and its Python reference."""
+"""The manual's generated parts are up to date. `mkdocs build` in .ci/run checks its links."""
 
 import re
+import runpy
 from pathlib import Path
 
+import numpy as np
 import pytest
-import yaml
+
+import countbridge as cb
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def anchors(page):
-    headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
-    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+@pytest.fixture(scope="module")
+def reference():
+    return runpy.run_path(ROOT / "website/reference.py")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_every_link_leads_somewhere(page):
-    for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
-        target = page.parent / path if path else page
-        assert target.is_file(), path
-        assert not anchor or anchor in anchors(target), (path, anchor)
+def test_the_references_and_the_schema_are_those_of_the_code(reference):
+    for file, content in reference["generated_files"]().items():
+        assert file.read_text("utf-8") == content, "run: python website/reference.py"
 
 
-def test_the_reference_has_every_call_and_its_example_runs(capsys):
-    reference = (ROOT / "docs/python.md").read_text()
-    calls = yaml.safe_load((ROOT / "tests/released/surface.yaml").read_text())["calls"]
-    for name, signature in calls.items():
-        assert f"`{name}{re.sub('self(, )?', '', signature)}`" in reference
-    exec(re.search(r"```python\n(.*?)```", reference, re.DOTALL)[1], {})
-    assert "zarvin" in capsys.readouterr().out
+def test_the_python_reference_has_every_public_name():
+    headings = re.findall(r"(?m)^### (.*)", (ROOT / "docs/reference/python.md").read_text("utf-8"))
+    assert set(cb.__all__) <= set(headings)
+
+
+def test_the_worked_example_is_right():
+    idea = runpy.run_path(ROOT / "website/idea.py")
+    tables, page = idea["tables"](), (ROOT / "docs/explanation/idea.md").read_text("utf-8")
+    for table in tables.values():
+        assert idea["markdown"](table) in page
+    S, T = tables["S"][:4].to_numpy(), tables["T"].to_numpy()
+    assert S[0, 0] == pytest.approx(np.log(8 / 4))
+    closed_form = np.linalg.solve(S.T @ S + 0.01 * np.eye(3), S.T @ T)
+    np.testing.assert_allclose(tables["C"], closed_form, atol=1e-5)
+
+
+def test_every_page_that_the_code_names_exists():
+    files = [*ROOT.glob("src/**/*.py"), *ROOT.glob("src/**/*.md"), ROOT / "config.yaml"]
+    named = {
+        page for file in files for page in re.findall(r"docs/\S+?\.md", file.read_text("utf-8"))
+    }
+    assert len(named) > 5
+    assert [page for page in named if not (ROOT / page).is_file()] == []

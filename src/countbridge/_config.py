@@ -175,7 +175,7 @@ class TrainingConfig(_Section):
     backend: _AnyCase[Literal["packages", "native"]] = Field(
         default="packages",
         description="Who trains the first study's targets: gensim and glove-python, or our own, "
-        "faster code, [`native`](hyperparameters.md#countbridge-train). The two give different "
+        "faster code, [`native`](../explanation/algorithms.md#training). The two give different "
         "vectors. The second study is always native",
     )
     epochs: _Optional[_Count] = Field(
@@ -251,8 +251,9 @@ class FitConfig(_Section):
     further_words: _Number[int] = Field(
         default=3000,
         ge=0,
-        description="More words that are kept out, to [judge the claims](claims.md#terms) by. They "
-        "too take at most a tenth. With 0, the test words judge",
+        description="More words that are kept out, to [judge the claims]"
+        "(glossary.md#further-words) by. They too take at most a tenth. With 0, the test words "
+        "judge",
     )
     shards: _Shards = Field(
         default=1,
@@ -402,7 +403,7 @@ class Config(_Section):
     )
     text: TextSpec = Field(
         default=TextSpec(),
-        description="How the files are read: see [your own corpus](your-corpus.md)",
+        description="How the corpus's files are read",
     )
     corpus_share: _Number[float] = Field(
         default=1.0,
@@ -426,7 +427,8 @@ class Config(_Section):
     seeds: _Many[_Seed] = Field(
         default=(),
         description="A list such as `[0, 1, 2]`, in place of `seed`. Training, the split and the "
-        "fits are [repeated for each](method.md#several-seeds), so it takes so many times as long",
+        "fits are [repeated for each](../explanation/study.md#several-seeds), so it takes that "
+        "many times as long",
     )
     threads: _Number[int] = Field(
         default=1,
@@ -441,7 +443,7 @@ class Config(_Section):
     targets: _Many[str] = Field(
         default=("sgns", "cbow", "glove"),
         description="The kinds of trained vector to map to. `svd` may be added, and so may "
-        "[files of your own](config.md#your-own-vectors-as-a-target)",
+        "[files of your own](../how-to/run-the-studies.md#use-your-own-vectors-as-a-target)",
     )
     counts: CountsConfig = Field(
         default=CountsConfig(), description="How the source matrices are made"
@@ -452,7 +454,7 @@ class Config(_Section):
     fit: FitConfig = Field(default=FitConfig(), description="How each map is tuned and fitted")
     benchmarks: _Many[str] = Field(
         default=("all",),
-        description="[Names](evaluation.md), and paths of your own files. Their words never serve "
+        description="[Names](benchmarks.md), and paths of your own files. Their words never serve "
         "as validation or test words",
     )
     require_benchmarks: bool = Field(
@@ -476,12 +478,13 @@ class Config(_Section):
         "they are the groups, two by two",
     )
     levy: LevyConfig = Field(
-        default=LevyConfig(), description="See [the hyperparameter study](hyperparameters.md)"
+        default=LevyConfig(),
+        description="How [the second study](../explanation/hyperparameters.md) is run",
     )
     sweep: dict[str, _Many[Any]] = Field(
         default={},
         description="Values for other keys, such as `{window: [2, 5], counts.cds: [0.75, 1]}`. "
-        "[Every combination is run](sweeps.md)",
+        "[Every combination is run](../tutorials/sweep.md)",
     )
 
     @field_validator("name", *PATH_KEYS, mode="before")

@@ -36,7 +36,7 @@ SAMPLE = json.loads(VERSION_1.with_suffix(".json").read_text())
 
 
 def by_the_manual(folder, lines, word):
-    """The context's and the spelling's predictions as docs/maps.md defines them, from the files."""
+    """The context's and the spelling's predictions as the manual defines them, from the files."""
     arrays = {file.stem: np.load(file).astype(float) for file in folder.glob("*.npy")}
     contexts, ngrams = (
         json.loads((folder / f"{n}.json").read_text()) for n in ("contexts", "ngrams")

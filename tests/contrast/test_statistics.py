@@ -34,7 +34,7 @@ def model_of(vectors, x, *controls, weights=None):
 @pytest.fixture(scope="module")
 def meaning(benchmark_data):
     if not (folder := benchmark_data.parent / "meaning").is_dir():
-        pytest.skip("needs the folder `meaning` that docs/performance.md describes")
+        pytest.skip("needs the folder `meaning` that CONTRIBUTING.md describes")
     return folder
 
 

@@ -1,4 +1,4 @@
-"""Runs docs/tour.ipynb. To write its outputs anew: python tests/nltk_data/test_notebook.py"""
+"""Runs the manual's notebook. To write its outputs anew: python tests/nltk_data/test_notebook.py"""
 
 import re
 from pathlib import Path
@@ -9,7 +9,7 @@ from nbclient import NotebookClient
 
 pytestmark = [pytest.mark.workflow, pytest.mark.slow]
 
-NOTEBOOK = Path(__file__).resolve().parents[2] / "docs/tour.ipynb"
+NOTEBOOK = Path(__file__).resolve().parents[2] / "docs/tutorials/tour.ipynb"
 
 
 def executed():
@@ -29,7 +29,7 @@ def code_cells(notebook):
 
 def test_the_notebook_gives_the_outputs_that_it_shows(nltk_data, monkeypatch):
     monkeypatch.setenv("NLTK_DATA", str(nltk_data))
-    monkeypatch.setenv("PYTHONPATH", str(NOTEBOOK.parents[1] / "src"))
+    monkeypatch.setenv("PYTHONPATH", str(NOTEBOOK.parents[2] / "src"))
     for shown, cell in zip(*map(code_cells, (nbformat.read(NOTEBOOK, 4), executed())), strict=True):
         old, new = (each.outputs[-1].get("data", {}) for each in (shown, cell))
         assert old.keys() == new.keys()

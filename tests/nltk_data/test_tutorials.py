@@ -1,45 +1,22 @@
 """Runs each tutorial's commands just as its page gives them, on the real nltk_data."""
 
-import os
-import re
-import shlex
-import subprocess
-import sys
-from pathlib import Path
-
 import pandas as pd
 import pytest
+from manual import assert_same, follow
 
 import countbridge as cb
 from countbridge._io.tsv import read_table
 
 pytestmark = [pytest.mark.workflow, pytest.mark.slow]
 
-ROOT = Path(__file__).resolve().parents[2]
+
+@pytest.fixture(autouse=True)
+def data(nltk_data, monkeypatch):
+    monkeypatch.setenv("NLTK_DATA", str(nltk_data))
 
 
-def follow(page, folder, nltk_data):
-    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
-    blocks = re.findall(r"^```(sh|python)\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
-    script = [
-        f'python() {{ {shlex.quote(sys.executable)} "$@"; }}',
-        'countbridge() { python -m countbridge "$@"; }',
-        *(code if kind == "sh" else f"python -c {shlex.quote(code)}" for kind, code in blocks),
-    ]
-    done = subprocess.run(
-        ["bash", "-euc", "\n".join(script)],
-        cwd=folder,
-        env={**os.environ, "PYTHONPATH": str(ROOT / "src"), "NLTK_DATA": str(nltk_data)},
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
-    assert not re.search(r"\wWarning", done.stderr)
-    return re.findall(r"^```text\n(.*?)^```", text, re.DOTALL | re.MULTILINE), done.stdout
-
-
-def test_news_vectors_are_extended_for_reuters(tmp_path, nltk_data):
-    follow("new-words.md", tmp_path, nltk_data)
+def test_news_vectors_are_extended_for_reuters(tmp_path):
+    assert_same(*follow("docs/tutorials/new-words.md", tmp_path))
     old, extended = (cb.read_vectors(tmp_path / name) for name in ("google.txt", "all.bin"))
     new = read_table(tmp_path / "new.tsv")
     assert extended.words == old.words + new.loc[new["kept"], "word"].tolist()
@@ -49,28 +26,14 @@ def test_news_vectors_are_extended_for_reuters(tmp_path, nltk_data):
     assert tokens - set(extended.words) == set(new.loc[new["evidence"] == "none", "word"])
     assert {"oil", "crude", "barrel"} & set(old.neighbours(extended["opec"], top=30)["word"])
     good = read_table(tmp_path / "good.tsv").query("kept")
-    assert cb.read_vectors(tmp_path / "good.txt").words == good["word"].tolist()
+    assert cb.read_vectors(tmp_path / "good.bin").words == old.words + good["word"].tolist()
     assert 0 < len(good) < len(new)
-    phrases = cb.read_vectors(tmp_path / "phrases.txt").words
-    assert phrases == ["new_york", "crude_oil", "tonne|tonnes"]
-    assert (tmp_path / "opec.png").read_bytes().startswith(b"\x89PNG")
     often = cb.load(tmp_path / "map").quality.set_index("occurrences").loc[32]
     assert often["cosine"] > often["cosine_of_mean"] + 0.1
 
 
-def test_the_state_of_the_union_is_compared_by_party_and_by_year(tmp_path, nltk_data):
-    shown, printed = follow("contrast.md", tmp_path, nltk_data)
-    number = r"[-−]?\d+\.\d+"
-    (words, numbers), (real_words, real_numbers) = (
-        (
-            re.sub(number, "", text).split(),
-            [float(each.replace("−", "-")) for each in re.findall(number, text)],
-        )
-        for text in ("".join(shown), printed)
-    )
-    assert words == real_words
-    assert numbers == pytest.approx(real_numbers, abs=0.03)  # processors differ in rounding
-
+def test_the_state_of_the_union_is_compared_by_party_and_by_year(tmp_path):
+    assert_same(*follow("docs/tutorials/meaning-by-group.md", tmp_path))
     texts = (file.read_text("latin-1") for file in (tmp_path / "addresses").iterdir())
     uses = pd.read_csv(tmp_path / "energy_uses.csv")
     assert len(uses) == sum(cb.tokenize(text).count("energy") for text in texts)
@@ -78,3 +41,29 @@ def test_the_state_of_the_union_is_compared_by_party_and_by_year(tmp_path, nltk_
     scores = read_table(tmp_path / "over_time/axes.tsv").query("word == 'energy'")
     assert scores.groupby("within")["difference"].last().lt(-0.1).tolist() == [True, True]
     assert (tmp_path / "over_time/axes.pdf").exists()
+
+
+def test_film_vectors_are_moved_among_the_news(tmp_path):
+    assert_same(*follow("docs/tutorials/aligning.md", tmp_path))
+    google, films, both = (
+        cb.read_vectors(tmp_path / name) for name in ("google.txt", "films.txt", "both.bin")
+    )
+    assert both.words == google.words + [word for word in films.words if word not in google]
+    assert (both.vectors[: len(google)] == google.vectors).all()
+
+
+def test_the_study_runs_on_film_reviews(tmp_path):
+    assert_same(*follow("docs/tutorials/study.md", tmp_path))
+    errors = read_table(tmp_path / "study/results/reviews/tables/further_rmse.tsv")
+    worst = errors.groupby(["method", "source"])["r2"].min()
+    assert worst["sgd", "raw"] < 0 < worst["sgd_unit", "raw"]
+    assert min(worst["sgd", "log"], worst["sgd", "ppmi"]) > 0.3
+
+
+def test_the_window_is_swept_without_a_cluster(tmp_path):
+    assert_same(*follow("docs/tutorials/sweep.md", tmp_path))
+    table = read_table(tmp_path / "study/results/reviews/tables/sweep.tsv")
+    shared = table.query("method == 'sgd' and split == 'shared'")
+    r2 = shared.pivot(index="window", columns="source", values="r2")
+    assert (r2["ppmi"] > r2["log"]).all()
+    assert r2["ppmi"].is_monotonic_increasing

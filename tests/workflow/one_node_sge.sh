@@ -5,7 +5,7 @@ set -euo pipefail
 if [[ $$ != 1 ]]; then
     for program in sge_qmaster sge_execd qconf csh ip unshare; do
         command -v "$program" >/dev/null || {
-            echo "$program is missing; docs/clusters.md says what to install" >&2
+            echo "$program is missing; CONTRIBUTING.md says what to install" >&2
             exit 1
         }
     done

@@ -1,4 +1,4 @@
-import runpy
+import json
 
 import pytest
 import yaml
@@ -18,18 +18,8 @@ def test_config_yaml_states_the_defaults(pytestconfig):
     assert parse_config(read_config(pytestconfig.rootpath / "config.yaml")) == Config()
 
 
-@pytest.fixture(scope="module")
-def update(pytestconfig):
-    return runpy.run_path(pytestconfig.rootpath / "workflow/schemas/update.py")
-
-
-def test_the_schema_and_the_docs_tables_are_those_of_the_model(update):
-    for file, content in update["generated_files"]().items():
-        assert file.read_text() == content, "run: python workflow/schemas/update.py"
-
-
-def test_every_key_is_described(update):
-    schema = update["schema"]()
+def test_every_key_is_described(pytestconfig):
+    schema = json.loads((pytestconfig.rootpath / "workflow/schemas/config.schema.json").read_text())
     assert set(schema["properties"]) == set(DEFAULTS)
     for model in (schema, *schema["$defs"].values()):
         assert all(key.get("description") for key in model["properties"].values())

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from manual import assert_same, follow
 from projects import Project
 
 from countbridge._cli.init import write_project
@@ -176,3 +177,15 @@ def test_a_sweep_that_is_killed_ends_with_the_tables_of_a_local_one(cluster, sma
     local.run()
     assert small.tables() == local.tables()
     assert small.table("sweep")["run"].nunique() == 2
+
+
+def test_the_tutorial_on_sweeps(cluster, profile, tmp_path, monkeypatch):
+    project = Project.create(tmp_path / "data")
+    project.configure(corpus="nltk")
+    project.run("prepare")
+    data = project.environment("nltk", "results/nltk/corpus.txt") / "lib" / "nltk_data"
+    monkeypatch.setenv("NLTK_DATA", str(data))
+    options = " ".join([f"--profile profiles/{profile}", "--max-threads=2", *IMPATIENT])
+    shell = [*cluster.enter, f"--wd={tmp_path}", "bash"]
+    assert_same(*follow("docs/tutorials/sweep.md", tmp_path, cluster=options, shell=shell))
+    assert {state for [state] in cluster.jobs("%T")} == {"COMPLETED"}

@@ -199,7 +199,7 @@ def fit(
         seed: Picks the held-out words.
         threads: By default all cores. The result does not depend on it.
         text: How files are read, such as `encoding="latin-1"` or `tokenized=True`. The keywords
-            are the config's keys under `text`, which docs/your-corpus.md lists.
+            are the config's keys under `text`, which docs/reference/config.md lists.
 
     Example:
         >>> from gensim.test.utils import datapath

@@ -1,4 +1,7 @@
-"""A saved map. docs/maps.md lists its files. Users pass maps around, so each file is checked."""
+"""A saved map. Users pass maps around, so each file is checked.
+
+docs/reference/stored-formats.md lists the files.
+"""
 
 from dataclasses import asdict, dataclass
 from typing import Annotated, Any, ClassVar, NoReturn

@@ -134,7 +134,7 @@ class GloveTuning:
     alpha: float = 0.75
 
 
-# Chosen once on the default corpus; docs/hyperparameters.md says how.
+# Chosen once on the default corpus; docs/explanation/algorithms.md says how.
 NATIVE = GloveTuning(cutoff=30.0, step=0.1)
 GLOVE_PYTHON = GloveTuning(cutoff=10.0, step=0.05)
 

@@ -1,7 +1,7 @@
 """A rough estimate of the time and disk that a run's jobs will take, before any has started.
 
-The rates are for 100 dimensions. They are fitted to the runs on ECCO-TCP in docs/performance.md,
-and those of steps that were not run there to the default corpus.
+The rates are for 100 dimensions. They are fitted to runs on ECCO-TCP, and those of steps that were
+not run there to the default corpus. docs/explanation/performance.md has those runs.
 """
 
 from collections.abc import Iterable, Mapping

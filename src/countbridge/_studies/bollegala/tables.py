@@ -23,7 +23,7 @@ _EVERY_PAIR = ("rmse_unit", "hyperparameters", "tuning", "paired", "ranks")
 
 @dataclass(frozen=True, eq=False)
 class StudyTables:
-    """What claims are judged by, and what the report draws. docs/results.md lists the columns."""
+    """What claims are judged by, and the report draws. docs/reference/results.md has columns."""
 
     rmse: pd.DataFrame
     rmse_unit: pd.DataFrame

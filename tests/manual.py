@@ -1,0 +1,39 @@
+"""Follows a page of the manual, and checks that it shows what it now prints and draws."""
+
+import re
+import runpy
+from difflib import SequenceMatcher
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+TUTORIALS = runpy.run_path(str(ROOT / "website/tutorials.py"))
+NUMBER = r"[-−]?\d+(?:\.\d+)?"
+
+
+def follow(name, folder, **options):
+    """Returns the outputs that the page shows, and those that it gives now."""
+    page = (ROOT / name).read_text("utf-8")
+    now = TUTORIALS["follow"](page, folder, **options)
+    assert not re.search(r"\wWarning", now)
+    if name != "README.md":
+        made = TUTORIALS["pictures"](ROOT / name, folder)
+        assert 0 < len(made) == len(TUTORIALS["PICTURE"].findall(page))
+    return [
+        "".join(body for kind, body in TUTORIALS["BLOCK"].findall(text) if kind == "text")
+        for text in (page, now)
+    ]
+
+
+def assert_same(shown, printed):
+    """Processors differ in rounding, so numbers may differ a little, and a word in twenty."""
+    words, real_words = (re.sub(NUMBER, "0", text).split() for text in (shown, printed))
+    likeness = SequenceMatcher(None, words, real_words, autojunk=False).ratio()
+    assert likeness > 0.95, "run: python website/tutorials.py"
+    if words == real_words:
+        numbers, real_numbers = (
+            [float(each.replace("−", "-")) for each in re.findall(NUMBER, text)]
+            for text in (shown, printed)
+        )
+        assert numbers == pytest.approx(real_numbers, rel=0.05, abs=0.03)
