@@ -45,6 +45,7 @@ DEFAULT_TOKENS = 8_400_000
 PAPER_SHAPE, PAPER_COLUMNS, PAPER_NONZEROS = (434_804, 434_826), 300, 200_000_000
 THREADS, MEMORY = 2, 2 * 10**9
 SCRIPTS = Path(__file__).resolve().parents[1] / "workflow" / "scripts"
+SPLIT = {"validation": 300, "test": 300, "further": 3000}
 VOCAB = {"vocab": "vocab.tsv"}
 Stages = dict[str, Callable[[], object]]  # by the name of the output
 
@@ -107,7 +108,7 @@ def pair_stages() -> Stages:
     none = {"vectors": "", "own_benchmarks": ""}
     fits = {"sgd": "fit", "exact": "", "unit_source": "log", "unit": "fit"}
     return {
-        **step("split.tsv", "split", VOCAB | none, validation=300, test=300, further=3000),
+        **step("split.tsv", "split", VOCAB | none, sizes=SPLIT),
         **step("fit", "fit_sgd", pair | {"tuning": "passes1.tsv"}, curve=[]),
         **step("three_passes", "fit_sgd", pair | {"tuning": "passes3.tsv"}, curve=[]),
         **step("errors.tsv", "errors", pair | VOCAB | fits),
