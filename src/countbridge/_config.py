@@ -347,7 +347,7 @@ class LevyConfig(_Section):
     )
     sub_threshold: _Threshold = Field(
         default=1e-4,
-        description="The t of subsampling. The slides' `1e-5` leaves too little of a small corpus",
+        description="The t of subsampling. Levy et al.'s `1e-5` leaves little of a small corpus",
     )
     sgns_epochs: _Epochs = Field(default=3, description="SGNS's passes over the corpus")
     glove_epochs: _Epochs = Field(default=15, description="GloVe's passes over the corpus")
@@ -468,8 +468,8 @@ class Config(_Section):
     groups: dict[str, _Many[str]] = Field(
         default_factory=lambda: {name: tuple(words.split()) for name, words in _GROUPS.items()},
         description="Related words, such as `{tools: [saw, axe, drill]}`. The study tests whether "
-        "their rows of C are alike. Yours replace ours, which are fruits, colours, animals and "
-        "countries",
+        "the map treats them alike as contexts. Yours replace ours, which are English fruits, "
+        "colours, animals and countries",
     )
     group_figures: _Many[tuple[str, str]] = Field(
         default=(),

@@ -98,7 +98,7 @@ def test_cased_vectors_serve_a_lower_cased_corpus(world, files, command, tmp_pat
     )
     assert status == 0
     assert f"{len(known)} words are shared" in out
-    assert f"{len(known) // 2} of them have no vector in lower case" in out
+    assert f"{len(known) // 2} of them have a vector only with capitals" in out
     assert "median_rank" in out
     assert set(cb.load(tmp_path / "map").induce(world.lines).words) == set(world.new_words)
 

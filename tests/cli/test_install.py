@@ -54,6 +54,12 @@ def test_help_starts_with_a_purpose_and_an_example_and_imports_no_numpy(cli, com
     assert "numpy" not in done.stderr
 
 
+def test_an_unknown_flag_points_to_the_commands_own_help(cli):
+    done = cli("explain", "map", "--word", "cat", "--no-such")
+    assert done.returncode == 2
+    assert done.stderr.endswith("--no-such (see `countbridge explain --help`)\n")
+
+
 def test_version(cli):
     assert cli("--version").stdout == f"countbridge {cb.__version__}\n"
 

@@ -26,7 +26,12 @@ def test_news_vectors_are_extended_for_reuters(tmp_path):
     assert tokens - set(extended.words) == set(new.loc[new["evidence"] == "none", "word"])
     assert {"oil", "crude", "barrel"} & set(old.neighbours(extended["opec"], top=30)["word"])
     good = read_table(tmp_path / "good.tsv").query("kept")
-    assert cb.read_vectors(tmp_path / "good.bin").words == old.words + good["word"].tolist()
+    assert cb.read_vectors(tmp_path / "good.bin").words == [
+        *old.words,
+        "texaco",
+        "crude_oil",
+        *good["word"],
+    ]
     assert 0 < len(good) < len(new)
     often = cb.load(tmp_path / "map").quality.set_index("occurrences").loc[32]
     assert often["cosine"] > often["cosine_of_mean"] + 0.1

@@ -130,11 +130,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_text_options(parser)
     add_vector_options(parser)
-    add_running(parser, "the shuffles of the tests")
+    add_running(parser, "the tests' shuffles, and any vectors that are trained")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    """Write the folder, and print its findings and the rows that stand out most."""
+    """Write the folder, and print its findings and the rows that rank highest."""
     from countbridge._bridge.api import load
     from countbridge._contrast.api import contrast
     from countbridge._contrast.findings import leading

@@ -80,12 +80,12 @@ def _describe(summary: "Summary") -> str:
     ]
     if summary.shared_by_case:
         lines.append(
-            f"{summary.shared_by_case:,} of them have no vector in lower case, "
-            "and take the first one listed in another case."
+            f"{summary.shared_by_case:,} of them have a vector only with capitals, "
+            "as `Paris` for `paris`, and take that one."
         )
-    passes = f" and {summary.passes} passes" if summary.passes else ""
+    passes = f", {summary.passes} passes" if summary.passes else ""
     lines.append(
-        f"The map was trained on {summary.training_words:,} words by the recipe {summary.recipe}, "
-        f"with l2 = {summary.l2:.2g}{passes}."
+        f"The map was trained on {summary.training_words:,} words, with the recipe "
+        f"{summary.recipe!r}{passes} and a penalty of l2 = {summary.l2:.2g}."
     )
     return "\n".join(lines)

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 PURPOSE = (
     "Give vectors to new words, from their uses in a text, with a map that `countbridge fit` has "
-    "learnt. It prints a table that says how far to trust each vector."
+    "learnt. It prints a table with each new word's nearest old words."
 )
 EXAMPLE = "countbridge induce map --corpus notes.txt --new-words --out new.txt > new.tsv"
 

@@ -59,7 +59,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     _prepare_streams()
     try:
-        arguments = _parser(words).parse_args(words)
+        arguments, unknown = _parser(words).parse_known_args(words)
+        if unknown:  # argparse would point to the help of the whole program
+            arguments.refuse(f"unrecognized arguments: {' '.join(unknown)}")
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
             arguments.run(arguments)
@@ -97,11 +99,11 @@ def _parser(words: Sequence[str]) -> argparse.ArgumentParser:
     )
     for name, summary in _COMMANDS.items():
         command = commands.add_parser(name, help=summary)
-        if name in words[:1]:
+        if name in words:
             module = import_module(f"countbridge._cli.{name}")
             command.introduce(module.PURPOSE, module.EXAMPLE)
             module.add_arguments(command)
-            command.set_defaults(run=module.run)
+            command.set_defaults(run=module.run, refuse=command.error)
     return parser
 
 

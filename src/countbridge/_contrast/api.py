@@ -235,7 +235,7 @@ def contrast(
         window: The words on each side that make a use's vector.
         periods: How many periods a number is cut into, or the values at which they start.
         min_count: Without `words`, leave out those that occur fewer times.
-        seed: Of the shuffles.
+        seed: Of the tests' shuffles, and of any vectors that are trained.
         threads: By default all cores. The result does not depend on it.
         text: As for `fit`.
 

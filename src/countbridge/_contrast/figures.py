@@ -55,8 +55,14 @@ def draw_figures(
 
 
 def _scale(axis: str) -> str:
-    positive, _, negative = axis.replace(",", ", ").partition(":")
-    return f"{label(negative)} (−) to {label(positive)} (+)"
+    positive, negative = (side.split(",") for side in axis.split(":", 1))
+    return f"{_side(negative)} (−) to {_side(positive)} (+)"
+
+
+def _side(words: list[str]) -> str:
+    """A list that is too long for a label is named by its first word."""
+    whole = ", ".join(words)
+    return whole if label(whole) == whole else label(words[0]) + ", …" * (len(words) > 1)
 
 
 def _draw_intervals(rows: pd.DataFrame) -> Figure:

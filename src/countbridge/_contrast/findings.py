@@ -119,17 +119,18 @@ def _clearest(table: pd.DataFrame) -> Any:
 
 
 def _compared(row: Any, column: str) -> str:
-    p = p_value(row["p"])
+    q = p_value(row["q"])
     return (
         f"in {_quoted(row['group'])} than in {_quoted(row['reference'])}: its {column} is "
         f"{fixed(row[column])} against {fixed(row[column] - row['difference'])} "
-        f"(p {p if p.startswith('<') else f'= {p}'})."
+        f"(q {q if q.startswith('<') else f'= {q}'})."
     )
 
 
 def _how_many(table: pd.DataFrame, what: str) -> str:
     clear, tests = (table["q"] <= LEVEL).sum(), table["q"].count()
-    return f"Of {tests:,} differences in {what}, {clear:,} {'is' if clear == 1 else 'are'} clear."
+    verb = "is" if clear == 1 else "are"
+    return f"Of {tests:,} differences in {what}, {clear:,} {verb} clear, with q up to {LEVEL}."
 
 
 def _none_is_clear(table: pd.DataFrame, what: str) -> str:
@@ -176,7 +177,7 @@ def method(corpus: EmbeddedCorpus, settings: Mapping[str, Any]) -> tuple[str, li
         "Distances are squared norms of the coefficients, corrected for sampling noise (Green et "
         "al. 2025).",
         "They were tested by permuting units (Winkler et al. 2014), and against the distances of "
-        "the corpus's ordinary words (Efron 2004).",
+        "ordinary words, which were up to 200 of the corpus's 2,000 commonest (Efron 2004).",
     ]
     if design.numbers is not None:
         sentences.append(f"Figures over {spec.title} use the periods {listed(design.group_names)}.")

@@ -125,7 +125,7 @@ def _contrasts(table: pd.DataFrame, shown: pd.DataFrame, pictures: list[Block]) 
         for row in shown.itertuples()
     ]
     is_all = len(shown) == table["distance"].count()
-    caption = "The comparisons" if is_all else f"The {len(shown)} rows that stand out most"
+    caption = "The comparisons" if is_all else f"The {len(shown)} rows that rank highest by change"
     yield Table(caption, [*header, "occurrences", "units"], rows, labels=2, note=_KEY)
     if len(noted := shown[shown["note"] != ""]):
         cells = noted[["word", "term", "note"]].map(printable).to_numpy().tolist()

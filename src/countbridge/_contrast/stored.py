@@ -60,6 +60,9 @@ def write_contrast(
 
 def _settings(corpus: EmbeddedCorpus) -> dict[str, object]:
     spec, documents, design = corpus.spec, corpus.documents, corpus.design
+    reference = spec.reference or ""
+    if design.reference is not None and not (reference or spec.all_pairs):
+        reference = design.group_names[design.reference]
     return {
         "corpus": documents.title,
         "tokens": corpus.counts.total(),
@@ -68,7 +71,7 @@ def _settings(corpus: EmbeddedCorpus) -> dict[str, object]:
         "copies of other documents": int(np.sum(~design.is_original)),
         "by": spec.title,
         "groups": design.group_names,
-        "reference": spec.reference or "",
+        "reference": reference,
         "within": spec.within or "",
         "controls": list(spec.control),
         "unit": spec.unit or ("a stretch of lines" if design.has_stretches else "the document"),

@@ -176,5 +176,5 @@ def test_seeds_are_pooled_by_their_ratios_however_large_their_errors(study, sign
 
 
 def test_the_docs_give_every_claim():
-    page = (Path(__file__).parents[3] / "docs" / "claims.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/reference/claims.md").read_text()
     assert [claim.id for claim in CLAIMS if f"`{claim.id}`" not in page] == []

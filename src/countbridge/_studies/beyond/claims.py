@@ -52,7 +52,7 @@ def _exceeds(rows: pd.DataFrame, share: str, ends: str, least: float, opening: s
 def _rule(least: float) -> str:
     return (
         f"Holds if every 95% interval is above {percent(least)}. Fails if any is below that even "
-        "when widened for their number."
+        "after allowing for so many tests."
     )
 
 

@@ -58,8 +58,9 @@ def main_findings(study: StudyTables, claims: pd.DataFrame) -> Iterator[str]:
     best = errors.sort_values("r2", ascending=False, kind="stable").iloc[0]
     share = f"{best['r2']:.0%}" if best["r2"] > 0 else "none"
     yield (
-        f"The best map, from {title(best['source'])} to {title(best['target'])}, explains {share} "
-        f"of the variation in unseen words' vectors. That is an R² of {_r2(best['r2'])}, where 1 "
+        f"Fitted in the paper's way, the best map is from {title(best['source'])} to "
+        f"{title(best['target'])}. It explains {share} of the variation in unseen words' vectors. "
+        f"That is an R² of {_r2(best['r2'])}, where 1 "
         "is perfect and 0 is no better than guessing the average vector."
     )
     if len(study.sources) > 1:
@@ -75,7 +76,7 @@ def main_findings(study: StudyTables, claims: pd.DataFrame) -> Iterator[str]:
 
 def r2_by_source(study: StudyTables) -> str:
     """The range of R² over the targets, from the best source to the worst."""
-    return f"By the way counts are taken, R² is {_by_source(study, 'sgd')}."
+    return f"Depending on the target, R² is {_by_source(study, 'sgd')}."
 
 
 def _by_source(study: StudyTables, method: str) -> str:
@@ -198,5 +199,6 @@ def reach(study: StudyTables) -> str:
     )
     return (
         f"They are results for this text and these settings. The paper's corpus, ukWaC, is {size}, "
-        "so a claim that fails here may hold there. `corpus_share` in a sweep shows what size does."
+        "so a claim that fails here may hold there. To see what size does, sweep the setting "
+        "`corpus_share`."
     )

@@ -49,8 +49,8 @@ _SMALLEST_VOCABULARY = 1000
 _SLACK = 0.01
 _DELTA = "delta_low delta_high"
 _NO_SCORES = (
-    "it needs LOG, one of the paper's targets, and one of its benchmarks with at least "
-    f"{FEWEST_ITEMS} items covered"
+    f"it needs the vocabulary to cover {FEWEST_ITEMS} items of one of the paper's benchmarks, "
+    "which are English, and a map from LOG to one of its targets"
 )
 
 
@@ -188,7 +188,7 @@ def _published_orders(targets: Sequence[str]) -> str:
 
 _EVERY_INTERVAL = (
     "Holds if, on the further words, every such paired 95% interval is below 1. Fails if any is "
-    "above 1 even when widened for their number."
+    "above 1 even after allowing for so many tests."
 )
 
 _ERROR_CLAIMS = (
@@ -202,7 +202,7 @@ _ERROR_CLAIMS = (
     Claim(
         "beats_zero",
         "The map beats the zero vector",
-        "Not reported. Its Rand barely varies by source, so may be close to zero.",
+        "Not reported, though its random projection may be much like the zero vector.",
         f"For each pair, take the map's RMSE over the zero vector's. {_EVERY_INTERVAL}",
         _beside_test_words(partial(_beats, "zero")),
         origin="ours",
@@ -311,7 +311,7 @@ _WORD_CLAIMS = (
         "An ANOVA finds no significant difference.",
         "In each pair, take the share of the variance in the further words' errors that part of "
         f"speech explains (η²). Holds if every 95% interval is below {_SMALL_SHARE:.0%}. Fails if "
-        "any is above that even when widened for their number.",
+        "any is above that even after allowing for so many tests.",
         _beside_test_words(_pos_has_no_effect),
     ),
     Claim(
@@ -320,7 +320,7 @@ _WORD_CLAIMS = (
         "Polysemous words are reconstructed well in Figure 1. No statistic is given.",
         "Spearman's correlation of training words' senses and errors, within bands of frequency, "
         f"for each target. Holds if every 95% interval is within ±{_SMALL_CORRELATION}, and fails "
-        "if any is wholly outside even when widened for their number.",
+        "if any is wholly outside even after allowing for so many tests.",
         _polysemy_has_no_effect,
     ),
     Claim(

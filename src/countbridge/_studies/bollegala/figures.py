@@ -28,7 +28,7 @@ from countbridge._report.style import (
 )
 from countbridge._studies.bollegala import paper
 from countbridge._studies.bollegala.paper import pair_title, title
-from countbridge._studies.bollegala.tables import StudyTables, only, where
+from countbridge._studies.bollegala.tables import FEWEST_ITEMS, StudyTables, only, where
 
 METRICS = {
     "spearman": "Spearman's ρ",
@@ -132,7 +132,7 @@ def curves_gap(study: StudyTables, kind: str) -> str | None:
     """Why there are no curves of this kind, if so."""
     if "log" not in study.sources:
         return "The curves are of the source LOG, which this run leaves out."
-    scored = study.benchmarks.dropna(subset="score")
+    scored = study.benchmarks[study.benchmarks["covered"] >= FEWEST_ITEMS]
     if set(zip(scored["benchmark"], scored["metric"], strict=True)).isdisjoint(_PANELS[kind]):
         return f"None of the paper's {kind} benchmarks is at hand and covered by this vocabulary."
     return None
@@ -159,7 +159,7 @@ def draw_curves(study: StudyTables, kind: str, target: str) -> Images:
 
 def _panel(axes: Any, scores: pd.DataFrame, benchmark: str, metric: str) -> None:
     original = only(scores, setting="original")
-    if pd.isna(original["score"]):
+    if pd.isna(original["score"]) or original["covered"] < FEWEST_ITEMS:
         axes.set_title(benchmark)
         say_empty(axes, "not in this run" if scores.empty else "too few items")
         return

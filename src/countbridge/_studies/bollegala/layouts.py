@@ -10,7 +10,7 @@ from countbridge._report.blocks import SortableTable, Table
 from countbridge._report.numbers import BLANK, fixed, interval, p_value, percent, power, whole
 from countbridge._studies.bollegala import paper
 from countbridge._studies.bollegala.paper import pair_title, title
-from countbridge._studies.bollegala.tables import StudyTables, only, where
+from countbridge._studies.bollegala.tables import FEWEST_ITEMS, StudyTables, only, where
 
 PAIR = ("Target", "Source")
 UNPUBLISHED = (math.nan,) * 4
@@ -116,7 +116,7 @@ def baselines(study: StudyTables) -> Table:
         labels=2,
         spans=(("", 2), ("SGD", 2), ("Exact", 4), ("Baseline's RMSE", 2)),
         note="The exact solver picks its own penalty λ, and its "
-        f"relative residual shows how far it converged. {_INTERVALS}",
+        f"residual is near 0 if it found the best map for that λ. {_INTERVALS}",
     )
 
 
@@ -223,9 +223,10 @@ def _difference(test: Any) -> tuple[str, str, str]:
 def scores(study: StudyTables, target: str) -> Table:
     """Every source at its chosen passes. A table without rows if nothing is covered."""
     of_target = where(study.benchmarks, target=target)
-    chosen = of_target[of_target["chosen"].astype(bool)]
+    covered = of_target[of_target["covered"] >= FEWEST_ITEMS]
+    chosen = covered[covered["chosen"].astype(bool)]
     rows = []
-    for original in where(of_target, setting="original").to_dict("records"):
+    for original in where(covered, setting="original").to_dict("records"):
         same = where(chosen, benchmark=original["benchmark"], metric=original["metric"])
         rows.append(
             (
@@ -243,11 +244,12 @@ def scores(study: StudyTables, target: str) -> Table:
     return Table(
         f"Scores of {title(target)}, and of its predictions at each pair's chosen passes.",
         ("Benchmark", "Metric", "covered", "original", *[*_SETTINGS.values()] * len(study.sources)),
-        rows if of_target["score"].notna().any() else [],
+        rows,
         labels=2,
         spans=(("", 4), *((f"From {title(source)}", 2) for source in study.sources)),
         note="Brackets are a 95% bootstrap interval over items. A star marks a score whose paired "
-        "95% interval against the original leaves out 0.",
+        f"95% interval against the original leaves out 0. A benchmark with under {FEWEST_ITEMS} "
+        "covered items is left out.",
     )
 
 

@@ -203,7 +203,8 @@ def _scores(study: StudyTables, figures: _Figures, tables: _Tables) -> Iterator[
     if tables["benchmarks"]:
         yield Answer(
             answers.benchmark_scores(study)
-            or "The paper asks this of LOG on its own benchmarks, and this run lacks one or both."
+            or "The paper asks this of LOG on its own benchmarks, which are English. This run "
+            "leaves LOG out, or its vocabulary covers too few of their items."
         )
         yield Paragraph(
             "A benchmark is a list of items that people have judged. On pairs of similar words, "
@@ -214,7 +215,7 @@ def _scores(study: StudyTables, figures: _Figures, tables: _Tables) -> Iterator[
         )
         yield Paragraph(
             "In-sample scores are the paper's: the benchmarks' words are among the training words, "
-            "and a map with as many rows as words can memorise them. Held-out scores come from a "
+            "so the map may simply have memorised their vectors. Held-out scores come from a "
             f"second fit without any benchmark word, which removes {removed:,} of the "
             f"{training:,} training words ({percent(removed / training)}). Only those show what "
             "the map has learnt."

@@ -15,7 +15,7 @@ from countbridge._studies.bollegala import migrations
 from countbridge._studies.bollegala.paper import TARGETS, Pair, featured_pair, in_order
 from countbridge._studies.outputs import SOLVER_TABLES, USERS_TEXT
 
-FEWEST_ITEMS = 20  # a score on fewer covered items is shown, but enters no verdict or average
+FEWEST_ITEMS = 20  # a score on fewer covered items is in benchmarks.tsv, and nowhere else
 
 _DISTANCES = ("rmse", "rmse_low", "rmse_high", "error", "median_error", "difference")
 _EVERY_PAIR = ("rmse_unit", "hyperparameters", "tuning", "paired", "ranks")
@@ -87,7 +87,7 @@ class StudyTables:
     def wordnet_gap(self) -> str | None:
         """Why nothing is said of parts of speech and senses, if so."""
         return {
-            "off": "WordNet is switched off (set wordnet: true)",
+            "off": "WordNet is switched off (for English text, set wordnet: true)",
             "uncovered": "WordNet knows under half of this corpus's commonest words",
         }.get(self.facts["wordnet"])
 

@@ -201,7 +201,7 @@ def _each_case(
     scope = f"For {' and '.join(named)}" if named else "For each case listed"
     text = (
         f"{what}, averaged over benchmarks. {scope}, it {rule.text}. The claim holds if all its "
-        "cases do, and fails if one does even with its interval widened for their number."
+        "cases do, and fails if one does even after allowing for so many cases."
     )
     return _Comparison(Claim(id, claim, stated, text, judge), measure)
 
@@ -316,7 +316,7 @@ _COMPARISONS = (
             f"counting leads on {_COUNTING_LEADS} of {len(_PUBLISHED_MEASURES)} benchmarks",
             "The cross-validated best of PPMI and SVD minus that of SGNS and GloVe, for each "
             "benchmark. A side leads where the interval excludes 0. Holds if each side leads "
-            "somewhere even with the intervals widened for their number, and fails if one leads "
+            "somewhere even after allowing for so many tests, and fails if one leads "
             "on all of two or more benchmarks.",
             _neither_family_wins,
         ),
