@@ -14,7 +14,7 @@ theme:
   font: false # it would be fetched from a third party
   features: [content.code.copy, navigation.footer, navigation.indexes, navigation.sections, navigation.tabs]
 extra_css: [extra.css]
-plugins: [search, offline]
+plugins: [search]
 markdown_extensions:
   - toc: {permalink: true, toc_depth: 3}
   - pymdownx.highlight

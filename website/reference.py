@@ -29,7 +29,7 @@ from countbridge._contrast.export import WordVectors
 from countbridge._text.spec import TextSpec, flag_of
 
 ROOT = Path(__file__).resolve().parents[1]
-MARK = "<!-- website/reference.py writes all that follows. -->"
+START, END = "<!-- website/reference.py writes from here -->", "<!-- to here -->"
 PUBLIC: dict[str, list[Any]] = {
     "Vectors": [cb.Space, cb.read_vectors, cb.write_vectors, cb.train, cb.count],
     "Maps": [cb.fit, cb.load, cb.Bridge, Induced, cb.solve],
@@ -153,13 +153,14 @@ def schema() -> dict[str, Any]:
 
 
 def generated_files() -> dict[Path, str]:
-    """What each file should hold. A page keeps its introduction, which stands before the mark."""
+    """What each file should hold. A page keeps what stands outside the two marks."""
     files = {ROOT / "workflow/schemas/config.schema.json": json.dumps(schema(), indent=1) + "\n"}
     pages = {"python": python_reference, "commands": command_reference, "config": config_reference}
     for name, blocks in pages.items():
         page = ROOT / "docs/reference" / f"{name}.md"
-        introduction = page.read_text("utf-8").partition(MARK)[0]
-        files[page] = introduction + "\n\n".join([MARK, *blocks()]) + "\n"
+        text = page.read_text("utf-8")
+        made = "\n\n".join([START, *blocks(), END])
+        files[page] = text.partition(START)[0] + made + text.partition(END)[2]
     return files
 
 
