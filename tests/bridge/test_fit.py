@@ -80,6 +80,7 @@ def test_fit_ends_with_advice_that_follows_the_scores(world, files, command, tmp
         assert f"This map is {grade}." in said
         assert f"was {band['cosine']:.2f}, against {band['cosine_of_mean']:.2f}" in said
         assert "To improve it, add text" in said
+        assert ("Contexts added little" in said) == (grade == "poor")
 
 
 def test_the_case_rule():

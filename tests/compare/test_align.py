@@ -72,6 +72,15 @@ def test_extending_keeps_the_target_and_adds_only_what_it_lacks(tmp_path, comman
     assert "is also an input" in command("align", source, target, "--out", target)[2]
 
 
+def test_a_word_that_the_target_has_with_a_capital_is_added_as_a_copy():
+    target = cb.Space([*WORDS[:400], WORDS[500].title()], np.vstack([ROTATED[:400], np.ones(12)]))
+    assert cb.align(SOURCE, target, extend=True).space[WORDS[500]].tolist() == [1] * 12
+    cased = cb.Space([*WORDS[:599], "Name"], SOURCE.vectors)
+    translated = cb.align(SOURCE, target, {word: word for word in WORDS[:400]}, extend=True)
+    for alignment in cb.align(cased, target, extend=True), translated:
+        assert np.allclose(alignment.space[WORDS[500]], ROTATED[500], atol=1e-3)
+
+
 DICTIONARIES = {
     "muse.txt": lambda file: PAIRS.to_csv(file, sep=" ", header=False, index=False),
     "a.tsv": lambda file: PAIRS.assign(score=0.5).to_csv(file, sep="\t"),

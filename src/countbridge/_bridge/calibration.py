@@ -51,6 +51,7 @@ _CODE_SHARE, _CODE_LETTERS = 0.3, (2, 5)
 
 _TYPICAL_OCCURRENCES = 8
 _GOOD_RANK, _ROUGH_RANK_SHARE = 10, 0.1
+_CLEAR_GAIN = 0.05  # in MRR
 _AMPLE_WORDS, _AMPLE_TOKEN_SHARE = 10_000, 0.85
 
 
@@ -290,7 +291,9 @@ def advice(fitted: FittedMap) -> Iterator[str]:
         yield "Treat its vectors as hints of a word's topic, and not of its exact meaning."
     if not (spelt := fitted.bins[0]).occurrences:
         yield f"Spelling alone, through related words, reached place {spelt.median_rank:,.0f}."
-    yield "Names and codes tend to do worse, so check each word's expected_cosine after `induce`."
+        if shown.mrr < spelt.mrr + _CLEAR_GAIN:
+            yield "Contexts added little to that, so a word with no relative will do far worse."
+    yield "Names, codes and look-alikes can go wrong, so read the column `nearest` of `induce`."
     yield "To improve it, " + "; ".join(_remedies(fitted)) + "."
 
 

@@ -59,8 +59,8 @@ def run(arguments: argparse.Namespace) -> None:
     )
     print(
         f"{table}\n\n"
-        f"The method {found.method!r} was chosen on other words than these {best['words']:,}. For "
-        f"{best['top1']:.0%} of them, it put the true word nearest.\n"
-        f"It was then fitted on all {found.pairs:,} pairs. {printable(arguments.out)} has "
-        f"{len(found.space):,} words."
+        f"The table is of {best['words']:,} held-out words. For {best['top1']:.0%} of them, the "
+        f"method {found.method!r} put the true word nearest.\n"
+        f"That method was chosen on other words, and then fitted on all {found.pairs:,} pairs.\n"
+        f"{printable(arguments.out)} has {len(found.space):,} words."
     )

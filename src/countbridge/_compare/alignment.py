@@ -18,6 +18,7 @@ from countbridge._io.notebooks import summary_html
 from countbridge._io.progress import track
 from countbridge._native.matrices import is_sparse, row_norms, unit_rows
 from countbridge._native.threads import one_blas_thread, thread_count
+from countbridge._spaces.matching import Matching, matching_for
 from countbridge._spaces.space import Space, neighbour_ranks, word_rows
 from countbridge._spaces.vector_files import Vectors, as_space, name_of
 
@@ -107,7 +108,8 @@ def align(
         source, target: Each a dense `Space`, gensim's `KeyedVectors`, or a vector file.
         dictionary: Pairs of a source word and a target word: a file of two columns, a dict, a list
             of pairs or a frame. By default, the words that are spelt alike. At least 20 are needed.
-        extend: Keep the target's vectors, and add only the words that it lacks.
+        extend: Keep the target's vectors, and add only the words that it lacks. If the source has
+            no capitals, a word such as `london` gets a copy of the target's `London`.
         seed: Picks the held-out words.
         threads: By default all cores. The result does not depend on it.
 
@@ -138,6 +140,8 @@ def align(
     known = set(sides[1].words if extend else ())
     words = [word for word in sides[0].words if word not in known]
     moved = Space(words, _moved(move, source.vectors, [word_rows(source)[word] for word in words]))
+    if extend and dictionary is None:
+        _copy_from_capitals(moved, target, sides[1].words, matching_for(source.words))
     return Alignment(_extended(target, moved) if extend else moved, move, quality, len(pairs))
 
 
@@ -221,6 +225,16 @@ def _moved(move: Map, vectors: _Matrix, rows: Sequence[int] | None = None) -> _M
             block = slice(start, start + _ROWS_AT_ONCE)
             moved[block] = move(vectors[rows[block]])
     return moved
+
+
+def _copy_from_capitals(
+    new: Space, target: Space, listed: Sequence[str], matching: Matching
+) -> None:
+    """A source in lower case means by `london` what the target lists as `London`."""
+    rows = matching.rows(listed)
+    for at, form in enumerate(matching.forms(new.words)):
+        if form in rows:
+            new.vectors[at] = target[listed[rows[form]]]
 
 
 def _extended(target: Space, new: Space) -> Space:

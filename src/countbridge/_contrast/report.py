@@ -56,7 +56,8 @@ _NEARNESS = (
 _AXES = (
     "An axis runs from one set of words to another. A score is the mean cosine of a word's uses "
     "with it, so a higher one is nearer to the first set. Its zero is no neutral point: compare "
-    "groups, and not signs."
+    "groups, and not signs. Style moves ordinary words along an axis too, so call a shift one of "
+    "meaning only for a word that stands out."
 )
 
 
