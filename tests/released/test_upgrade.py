@@ -77,6 +77,9 @@ def test_a_deleted_pair_is_refitted_and_nothing_is_counted_or_trained(
             )
             untested = old["measured"].str.match("Does not apply|not measured")
             old["verdict"] = old["verdict"].mask(untested, "not applicable")
+            widened = "(when|with its interval|with the intervals) widened for their number"
+            old["rule"] = old["rule"].str.replace(widened, "after allowing", regex=True)
+            new["rule"] = new["rule"].str.replace(" for so many (tests|cases)", "", regex=True)
             new, old = new[kept], old[kept]
         pd.testing.assert_frame_equal(new, old, rtol=1e-3, atol=1e-5, obj=name)
 

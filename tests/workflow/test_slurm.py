@@ -121,6 +121,13 @@ def test_a_retry_asks_for_more(cluster, small, profile):
     assert second == pytest.approx((1.5 * first[0], 2 * first[1]), abs=2)
 
 
+def test_native_training_asks_for_all_the_threads_that_it_may(cluster, small, profile):
+    small.configure(training={"backend": "native"})
+    cluster.run(small, profile, VECTORS)
+    assert cluster.jobs("%C") == [["2"]]
+    assert vectors(small) == trained_locally(small)
+
+
 def test_a_killed_runs_jobs_are_cancelled_and_no_others(cluster, small, profile):
     other = ["sbatch", "--hold", "--chdir", small.folder, "--wrap", "true"]
     cluster.ask(*other)

@@ -13,7 +13,7 @@ from sys import getsizeof
 from typing import Any
 
 from countbridge._errors import require_extra
-from countbridge._io.compression import BLOCK_BYTES, Member, reporting_damage
+from countbridge._io.compression import BLOCK_BYTES, MAX_EXPANSION, Member, reporting_damage
 from countbridge._io.progress import progress
 
 _BATCH_ROWS = 1024
@@ -136,8 +136,9 @@ def _parquet(path: Path, member: Member) -> Frame:
         schema, metadata = footer.schema_arrow, footer.metadata
     sizes = [metadata.row_group(at).total_byte_size for at in range(metadata.num_row_groups)]
     member.require_within_limit(sum(sizes))
-    # No value is longer than its row group, so no batch of so many rows can pass the limit.
-    rows = min(_BATCH_ROWS, member.limit // max([1, *sizes]))
+    # No value is longer than its row group, so the file's size bounds a batch of so many rows.
+    most_bytes = BLOCK_BYTES + MAX_EXPANSION * path.stat().st_size
+    rows = max(1, min(_BATCH_ROWS, most_bytes // max([1, *sizes])))
 
     def batches(wanted: Sequence[int]) -> Iterator[Any]:
         names = [schema.names[at] for at in wanted]
