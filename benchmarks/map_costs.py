@@ -1,4 +1,4 @@
-"""What a map costs: its size and `fit`'s memory beside an earlier release's, and `--extend`.
+"""What a map costs: its size and `fit`'s memory beside a git revision's, and `--extend`.
 
 The vectors are nltk_data's sample of Google News, and the text is by default its Reuters stories.
 For `--extend`, generated rows bring the vectors to 2 million. It needs Linux, git and 5 GB of disk.
@@ -35,7 +35,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     _common.add_nltk_data(parser)
     parser.add_argument("--corpus", type=Path)
-    parser.add_argument("--peer", default="37a0f90", help="a git revision")
+    parser.add_argument("--peer", default="HEAD", help="a git revision")
     arguments = parser.parse_args()
     ours, vectors = _common.ROOT / "src", arguments.nltk_data / _common.NEWS_VECTORS
     with tempfile.TemporaryDirectory() as name:

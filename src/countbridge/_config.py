@@ -1,6 +1,6 @@
 """The one model of config.yaml: every key, with its type, bounds, default and description.
 
-workflow/schemas/update.py makes the JSON schema and the docs' tables of keys from it. The Snakefile
+website/reference.py makes the JSON schema and the docs' tables of keys from it. The Snakefile
 imports this, so it needs no numpy.
 """
 
