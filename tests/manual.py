@@ -27,13 +27,21 @@ def follow(name, folder, **options):
 
 
 def assert_same(shown, printed):
-    """Processors differ in rounding, so numbers may differ a little, and a word in twenty."""
+    """The same words and whole numbers. Processors differ in how they round the others."""
+    fraction = r"[-−]?\d+\.\d+"
+    assert re.sub(fraction, "", shown).split() == re.sub(fraction, "", printed).split()
+    assert _numbers(fraction, shown) == pytest.approx(_numbers(fraction, printed), abs=0.03)
+
+
+def _numbers(pattern, text):
+    return [float(each.replace("−", "-")) for each in re.findall(pattern, text)]
+
+
+def assert_alike(shown, printed):
+    """For outputs in which rounding may also swap a neighbour or a verdict."""
     words, real_words = (re.sub(NUMBER, "0", text).split() for text in (shown, printed))
     likeness = SequenceMatcher(None, words, real_words, autojunk=False).ratio()
     assert likeness > 0.95, "run: python website/tutorials.py"
     if words == real_words:
-        numbers, real_numbers = (
-            [float(each.replace("−", "-")) for each in re.findall(NUMBER, text)]
-            for text in (shown, printed)
-        )
+        numbers, real_numbers = _numbers(NUMBER, shown), _numbers(NUMBER, printed)
         assert numbers == pytest.approx(real_numbers, rel=0.05, abs=0.03)

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from gensim.test.utils import datapath
-from manual import assert_same, follow
+from manual import assert_alike, follow
 from projects import small_text
 
 import countbridge as cb
@@ -46,7 +46,7 @@ def shell(command, folder, **env):
 
 
 def test_the_example_prints_what_is_shown(tmp_path):
-    assert_same(*follow("README.md", tmp_path))
+    assert_alike(*follow("README.md", tmp_path))
 
 
 def test_the_two_commands_are_run_here_and_by_ci():

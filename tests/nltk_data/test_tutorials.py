@@ -2,7 +2,7 @@
 
 import pandas as pd
 import pytest
-from manual import assert_same, follow
+from manual import assert_alike, assert_same, follow
 
 import countbridge as cb
 from countbridge._io.tsv import read_table
@@ -16,7 +16,7 @@ def data(nltk_data, monkeypatch):
 
 
 def test_news_vectors_are_extended_for_reuters(tmp_path):
-    assert_same(*follow("docs/tutorials/new-words.md", tmp_path))
+    assert_alike(*follow("docs/tutorials/new-words.md", tmp_path))
     old, extended = (cb.read_vectors(tmp_path / name) for name in ("google.txt", "all.bin"))
     new = read_table(tmp_path / "new.tsv")
     assert extended.words == old.words + new.loc[new["kept"], "word"].tolist()
@@ -49,7 +49,7 @@ def test_the_state_of_the_union_is_compared_by_party_and_by_year(tmp_path):
 
 
 def test_film_vectors_are_moved_among_the_news(tmp_path):
-    assert_same(*follow("docs/tutorials/aligning.md", tmp_path))
+    assert_alike(*follow("docs/tutorials/aligning.md", tmp_path))
     google, films, both = (
         cb.read_vectors(tmp_path / name) for name in ("google.txt", "films.txt", "both.bin")
     )
@@ -58,7 +58,7 @@ def test_film_vectors_are_moved_among_the_news(tmp_path):
 
 
 def test_the_study_runs_on_film_reviews(tmp_path):
-    assert_same(*follow("docs/tutorials/study.md", tmp_path))
+    assert_alike(*follow("docs/tutorials/study.md", tmp_path))
     errors = read_table(tmp_path / "study/results/reviews/tables/further_rmse.tsv")
     worst = errors.groupby(["method", "source"])["r2"].min()
     assert worst["sgd", "raw"] < 0 < worst["sgd_unit", "raw"]
@@ -66,7 +66,7 @@ def test_the_study_runs_on_film_reviews(tmp_path):
 
 
 def test_the_window_is_swept_without_a_cluster(tmp_path):
-    assert_same(*follow("docs/tutorials/sweep.md", tmp_path))
+    assert_alike(*follow("docs/tutorials/sweep.md", tmp_path))
     table = read_table(tmp_path / "study/results/reviews/tables/sweep.tsv")
     shared = table.query("method == 'sgd' and split == 'shared'")
     r2 = shared.pivot(index="window", columns="source", values="r2")

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from manual import assert_same, follow
+from manual import assert_alike, follow
 from projects import Project
 
 from countbridge._cli.init import write_project
@@ -194,5 +194,5 @@ def test_the_tutorial_on_sweeps(cluster, profile, tmp_path, monkeypatch):
     monkeypatch.setenv("NLTK_DATA", str(data))
     options = " ".join([f"--profile profiles/{profile}", "--max-threads=2", *IMPATIENT])
     shell = [*cluster.enter, f"--wd={tmp_path}", "bash"]
-    assert_same(*follow("docs/tutorials/sweep.md", tmp_path, cluster=options, shell=shell))
+    assert_alike(*follow("docs/tutorials/sweep.md", tmp_path, cluster=options, shell=shell))
     assert {state for [state] in cluster.jobs("%T")} == {"COMPLETED"}
