@@ -6,10 +6,10 @@ import sys
 
 from countbridge._cli.options import (
     add_corpus,
+    add_counting,
     add_running,
     add_text_options,
     given_corpus,
-    positive_int,
     text_options,
 )
 from countbridge._counting.spec import ContextSpec, parse_size
@@ -32,20 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_corpus(add)
     add("--out", required=True, metavar="DIR", help="the folder for vocab.tsv and counts.npz")
     add = parser.add_argument_group("counting").add_argument
-    add(
-        "--window",
-        type=positive_int,
-        default=5,
-        metavar="N",
-        help="words on each side (default: 5)",
-    )
-    add(
-        "--min-count",
-        type=positive_int,
-        default=5,
-        metavar="N",
-        help="leave out words that occur fewer times (default: 5)",
-    )
+    add_counting(add)
     add(
         "--memory",
         type=_size,

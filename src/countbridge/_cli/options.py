@@ -62,6 +62,24 @@ def add_corpus(add: Add, required: bool = True) -> None:
     )
 
 
+def add_counting(add: Add) -> None:
+    """Add --window and --min-count."""
+    add(
+        "--window",
+        type=positive_int,
+        default=5,
+        metavar="N",
+        help="words on each side (default: 5)",
+    )
+    add(
+        "--min-count",
+        type=positive_int,
+        default=5,
+        metavar="N",
+        help="leave out words that occur fewer times (default: 5)",
+    )
+
+
 def add_text_options(parser: argparse.ArgumentParser) -> None:
     """Add a flag for each field of TextSpec, which `text_options` reads."""
     group = parser.add_argument_group("reading the corpus")

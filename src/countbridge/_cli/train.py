@@ -9,6 +9,7 @@ from typing import get_args
 
 from countbridge._cli.options import (
     add_corpus,
+    add_counting,
     add_output_format,
     add_text_options,
     given_corpus,
@@ -53,20 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="the length of each vector (default: 100)",
     )
-    add(
-        "--window",
-        type=positive_int,
-        default=5,
-        metavar="N",
-        help="words on each side (default: 5)",
-    )
-    add(
-        "--min-count",
-        type=positive_int,
-        default=5,
-        metavar="N",
-        help="words that occur fewer times get no vector (default: 5)",
-    )
+    add_counting(add)
     add(
         "--epochs",
         type=positive_int,

@@ -76,14 +76,9 @@ class Member:
         if name.lower().endswith(".xls") and re.match(_OLD_OFFICE, self.head):
             self.kind = "Excel"
 
-    @property
-    def limit(self) -> int:
-        """The most bytes that the whole file may unpack to."""
-        return self._meter.limit
-
     def require_within_limit(self, size: int) -> None:
         """For a reader that does its own unpacking, to so many bytes."""
-        self._meter.check(size, self.limit)
+        self._meter.check(size, self._meter.limit)
 
     def blocks(self, size: int) -> Iterator[bytes]:
         """The content, in full blocks but for the last. It must be of no binary `kind`."""
