@@ -21,7 +21,7 @@ if _TYPE_CHECKING:
     from countbridge._text.tokenizer import tokenize
     from countbridge._training.api import train
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "Bridge",

@@ -24,7 +24,7 @@ def unpack():
     return unpack_into
 
 
-@pytest.fixture(scope="session", params=["37a0f90", "82aaa23"])
+@pytest.fixture(scope="session", params=["37a0f90", "82aaa23", "f51143a"])
 def release(request):
     return request.param
 

@@ -1,4 +1,4 @@
-"""The second promise, for what commands stored: maps of versions 2 and 3, and their folders."""
+"""The second promise, for what commands stored: maps from version 2 on, and their folders."""
 
 import json
 
@@ -9,16 +9,19 @@ import pytest
 import countbridge as cb
 from countbridge._io.tsv import read_table
 from countbridge._native.matrices import unit_rows
+from countbridge._text.vocabulary import read_vocab
 from countbridge._training.model import read_trained
 
 
-@pytest.fixture
-def folder(unpack, tmp_path, monkeypatch):
-    monkeypatch.chdir(unpack(tmp_path, "82aaa23"))
+@pytest.fixture(params=["82aaa23", "f51143a"])
+def folder(request, unpack, tmp_path, monkeypatch):
+    monkeypatch.chdir(unpack(tmp_path, request.param))
     return tmp_path
 
 
-@pytest.mark.parametrize(("written_by", "version"), [("82a68bd", 2), ("82aaa23", 3)])
+@pytest.mark.parametrize(
+    ("written_by", "version"), [("82a68bd", 2), ("82aaa23", 3), ("f51143a", 4)]
+)
 def test_a_map_gives_what_its_release_gave(unpack, tmp_path, written_by, version):
     folder = unpack(tmp_path, written_by)
     assert json.loads((folder / "map/meta.json").read_text())["version"] == version
@@ -29,11 +32,11 @@ def test_a_map_gives_what_its_release_gave(unpack, tmp_path, written_by, version
         parts = bridge.explain(word="w60")
         assert parts["context"].tolist() == then["explained"]["context"]
         assert parts["share"].tolist() == pytest.approx(then["explained"]["share"], abs=1e-4)
-        # The text has `3.5`, which those releases cut in two.
         now = bridge.induce(text, then["words"])
         cosines = np.sum(unit_rows(now.vectors) * unit_rows(np.float32(then["vectors"])), axis=1)
         assert cosines.mean() >= 0.99
-        (folder / "cut.txt").write_text(text.read_text().replace("3.5", "3 5"))
+        number = "3 5" if version < 4 else "3.5"  # as that release cut it
+        (folder / "cut.txt").write_text(text.read_text().replace("3.5", number))
         same = bridge.induce(folder / "cut.txt", then["words"])
         np.testing.assert_allclose(same.vectors, then["vectors"], atol=1e-3)
         np.testing.assert_allclose(
@@ -42,7 +45,7 @@ def test_a_map_gives_what_its_release_gave(unpack, tmp_path, written_by, version
 
 
 def test_vectors_that_were_imported_from_a_file(folder):
-    words, mine = read_table("results/tiny/vocab.tsv")["word"], cb.read_vectors("mine.txt")
+    words, mine = read_vocab("results/tiny/vocab.tsv").words, cb.read_vectors("mine.txt")
     expected = [mine[word] if word in mine else np.zeros(4) for word in words]
     assert np.array_equal(read_trained("results/tiny/vectors/mine"), expected)
 
@@ -51,10 +54,22 @@ def test_old_tables_keep_the_apostrophes_that_belong_to_their_words(folder):
     assert {"=w1+w2", "'=w3"} <= set(read_table("results/tiny/tables/words.tsv")["word"])
 
 
+def test_contrasts_folder_of_version_2_opens_whole(unpack, tmp_path):
+    folder = unpack(tmp_path, "f51143a") / "contrasted"
+    settings = json.loads((folder / "settings.json").read_text())
+    tables = {file.stem: read_table(file) for file in folder.glob("*.tsv")}
+    assert (settings["version"], len(tables)) == (2, 7)
+    assert all(set(table["word"]) == {"w7", "w60"} for table in tables.values())
+    tokens = (tmp_path / "tiny.txt").read_text().split()
+    assert tables["contrasts"]["occurrences"].tolist() == [tokens.count("w7"), tokens.count("w60")]
+    for name in "axes", "similarity":
+        assert tables[name]["group"].tolist() == 2 * settings["groups"]
+
+
 @pytest.mark.parametrize(
     ("line", "out"),
     [
-        ("contrast --corpus years.csv --by year --word w8", "contrasted"),
+        ("contrast --corpus years.csv --by year --word w8 --near w9 --axis w1:w70", "contrasted"),
         ("count --corpus tiny.txt --min-count 20", "counted"),
         ("compare mine.txt mine.txt --seed 1", "compared"),
     ],
@@ -64,7 +79,11 @@ def test_a_new_run_replaces_an_old_folder_and_keeps_its_columns(folder, command,
     columns = {file: list(pd.read_table(file, quoting=3)) for file in (folder / out).glob("*.tsv")}
     assert command(*line.split(), "--out", out)[0] == 0
     added = {file.name for file in set((folder / out).iterdir()) ^ set(before)}
-    assert added <= {"intervals.pdf", "timeline.pdf", "vectors.tsv"}
+    assert added <= {"intervals.pdf", "timeline.pdf", "vectors.tsv"} | {
+        f"{stem}.{suffix}"
+        for stem in ("axes", "similarity")
+        for suffix in ("tsv", "png", "svg", "pdf")
+    }
     assert any(file.read_bytes() != content for file, content in before.items())
     for file, names in columns.items():
         assert list(pd.read_table(file, quoting=3))[: len(names)] == names

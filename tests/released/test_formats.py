@@ -177,9 +177,8 @@ def test_a_map_of_the_workflow(root, run):
 
 def test_sections_provenance_and_tables(run, release):
     sections = stored_sections(run, vocabulary=0)
-    assert [len(each.chapters) for each in sections] == {"37a0f90": [7, 4], "82aaa23": [7, 2, 4]}[
-        release
-    ]
+    chapters = {"37a0f90": [7, 4], "82aaa23": [7, 2, 4], "f51143a": [7, 3, 5]}
+    assert [len(each.chapters) for each in sections] == chapters[release]
     making = making_chapter({"provenance.json": read_json(run / "provenance.json")})
     page = render_page("tiny", sections, making)
     claims = read_table(run / "tables/claims.tsv")

@@ -80,7 +80,10 @@ def write_map():
 def write_folders():
     subprocess.run(["./run", "--cores", "2", "all", "levy", "beyond"], check=True)
     countbridge("count --corpus tiny.txt --tokenized --min-count 3 --out counted")
-    countbridge("contrast --corpus years.csv --by year --word w7 w60 --out contrasted")
+    directions = "--near w9 --axis w1,w2:w70"
+    countbridge(
+        f"contrast --corpus years.csv --by year --word w7 w60 {directions} --out contrasted"
+    )
     countbridge("compare mine.txt mine.txt --out compared")
     return ["results/tiny", "counted", "contrasted", "compared"]
 
