@@ -10,6 +10,7 @@ dependencies:
       - gensim==4.4.0
       - llvmlite
       - ml-dtypes
+      - narwhals
       # numba's wheels for Intel Macs end at 0.62, which needs an older numpy.
       - numba==0.68.0; sys_platform != "darwin" or platform_machine != "x86_64"
       - numba==0.62.1; sys_platform == "darwin" and platform_machine == "x86_64"

@@ -38,10 +38,20 @@ def _numbers(pattern, text):
 
 
 def assert_alike(shown, printed):
-    """For outputs in which rounding may also swap a neighbour or a verdict."""
+    """For outputs in which rounding may also swap a neighbour or a verdict.
+
+    Numbers are compared in every line whose text is the same.
+    """
     words, real_words = (re.sub(NUMBER, "0", text).split() for text in (shown, printed))
     likeness = SequenceMatcher(None, words, real_words, autojunk=False).ratio()
     assert likeness > 0.95, "run: python website/tutorials.py"
-    if words == real_words:
-        numbers, real_numbers = _numbers(NUMBER, shown), _numbers(NUMBER, printed)
-        assert numbers == pytest.approx(real_numbers, rel=0.05, abs=0.03)
+    lines, real_lines = shown.splitlines(), printed.splitlines()
+    masked = ([_masked(line) for line in each] for each in (lines, real_lines))
+    for at, real_at, size in SequenceMatcher(None, *masked, autojunk=False).get_matching_blocks():
+        numbers = _numbers(NUMBER, " ".join(lines[at : at + size]))
+        real_numbers = _numbers(NUMBER, " ".join(real_lines[real_at : real_at + size]))
+        assert numbers == pytest.approx(real_numbers, rel=0.05, abs=0.03), (numbers, real_numbers)
+
+
+def _masked(line):
+    return tuple(re.sub(NUMBER, "0", line).split())

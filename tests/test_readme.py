@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from gensim.test.utils import datapath
-from manual import assert_alike, follow
+from manual import NUMBER, TUTORIALS, assert_alike, follow
 from projects import small_text
 
 import countbridge as cb
@@ -49,7 +49,17 @@ def test_the_example_prints_what_is_shown(tmp_path):
     assert_alike(*follow("README.md", tmp_path))
 
 
-def test_the_two_commands_are_run_here_and_by_ci():
+def test_a_page_with_wrong_numbers_fails_even_where_a_word_differs_too():
+    page = (ROOT / "docs/tutorials/new-words.md").read_text("utf-8")
+    printed = "".join(body for kind, body in TUTORIALS["BLOCK"].findall(page) if kind == "text")
+    reworded = printed.replace(" the ", " a ", 1)
+    assert reworded != printed
+    assert_alike(reworded, printed)
+    with pytest.raises(AssertionError, match="999"):
+        assert_alike(re.sub(NUMBER, "999", reworded), printed)
+
+
+def test_the_readme_names_the_test_command_that_ci_runs():
     commands = [line.partition(" # ")[0].strip() for line in COMMANDS.splitlines()]
     assert commands == ["./run --cores 2", "./run test"]
     assert "\n./run test --durations" in (ROOT / ".ci/run").read_text()

@@ -179,12 +179,12 @@ def test_a_folder_with_the_users_own_file_of_our_name_is_refused(folder, command
     for _ in range(2):
         assert command(*line.split(), "--out", "ours")[0] == 0
     os.mkdir("mine")
-    for out in "mine", "ours":
+    for out, fault in {"mine": "this command did not write", "ours": "was edited"}.items():
         Path(out, name).write_text("my own work")
         before = contents(folder)
         status, _, error = command(*line.split(), "--out", out)
         assert (status, contents(folder)) == (1, before)
-        assert "this command did not write" in error
+        assert fault in error
 
 
 def test_a_vector_file_in_a_corpus_folder_is_refused_by_name(folder, command):

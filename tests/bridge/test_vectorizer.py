@@ -83,3 +83,20 @@ def test_without_scikit_learn_only_the_call_fails(pytestconfig):
         text=True,
     )
     assert done.stderr.strip().endswith("pip install 'countbridge[sklearn]'")
+
+
+def test_a_map_that_lacks_some_vectors_needs_them_beside_it(world, monkeypatch):
+    monkeypatch.setattr("countbridge._bridge.fit._MOST_TARGET_WORDS", 50)
+    bridge, words = cb.fit(world.lines, world.known), world.known.words
+    with pytest.raises(cb.CountbridgeError, match=r"keeps only 50 of .* pretrained="):
+        cb.TextVectorizer(bridge).fit(words)
+    found = cb.TextVectorizer(bridge, pretrained=world.known).fit_transform(words)
+    assert np.array_equal(found, world.known.vectors)
+    with pytest.raises(cb.CountbridgeError, match="is not the one that the map was fitted to"):
+        cb.TextVectorizer(bridge, pretrained=cb.Space(words, -world.known.vectors)).fit(words)
+
+
+def test_texts_with_no_vector_at_all_are_an_error():
+    for call in cb.TextVectorizer(PETS).fit, cb.TextVectorizer(PETS).fit(["cat"]).transform:
+        with pytest.raises(cb.CountbridgeError, match="no word of any text has a vector"):
+            call(["un chat", "le chien"])

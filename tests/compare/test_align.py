@@ -118,3 +118,28 @@ def test_a_word_with_two_translations_is_held_out_whole_and_counts_once():
 def test_refusals(target, dictionary, message):
     with pytest.raises(cb.CountbridgeError, match=message):
         cb.align(SOURCE, target, dictionary)
+
+
+LINES = PAIRS.to_csv(sep="\t", header=False, index=False).splitlines()
+SPACED = [line.replace("\t", " ") for line in LINES]
+
+
+@pytest.mark.parametrize(
+    ("lines", "odd"),
+    [
+        (LINES[:100] + SPACED[100:], 101),
+        (SPACED[:100] + LINES[100:], 1),
+        (LINES[:150] + [line.replace("\t", ",") for line in LINES[150:]], 151),
+        ([*LINES[:9], f"{LINES[9]}\tf3", *LINES[10:]], 10),
+        ([*SPACED[:9], f"{SPACED[9]} f3", *SPACED[10:]], 10),
+        (["My dictionary, by me", "", *LINES[:9], "alone", "ice cream\t", *LINES[9:]], None),
+        ([f"{LINES[0]}\t0.5", *LINES[1:]], None),
+    ],
+)
+def test_every_pair_is_used_or_the_first_odd_line_is_named(tmp_path, lines, odd):
+    (tmp_path / "a.txt").write_text("\n".join(lines))
+    if odd:
+        with pytest.raises(cb.CountbridgeError, match=f"line {odd}: .* not laid out like"):
+            cb.align(SOURCE, FOREIGN, tmp_path / "a.txt")
+    else:
+        assert cb.align(SOURCE, FOREIGN, tmp_path / "a.txt").pairs == 200

@@ -25,7 +25,7 @@ def speeches(world, senses):
     frame = pd.DataFrame({"speaker": rng.integers(40, size=1000)})
     frame["party"] = np.where(frame["speaker"] % 2, "R", "D")
     frame["year"] = rng.integers(1990, 2000, size=1000)
-    texts = ("\n".join(map(" ".join, world.lines[at::1000])) for at in range(1000))
+    texts = ("\n\n".join(map(" ".join, world.lines[at::1000])) for at in range(1000))
     frame["text"] = [
         text.replace(senses[party == "R"], "bank")
         for text, party in zip(texts, frame["party"], strict=True)
@@ -47,3 +47,13 @@ def ask(world, speeches):
 @pytest.fixture(scope="session")
 def by_party(ask):
     return ask()
+
+
+@pytest.fixture(scope="session")
+def by_topic(world):
+    """60 documents, each of lines about one topic, dealt at random to two sides."""
+    rng = np.random.default_rng(0)
+    topics = np.array([sum(world.truth[word] for word in line) for line in world.lines])
+    documents = np.argmax((topics - topics.mean(axis=0)) @ rng.normal(size=(12, 60)), axis=1)
+    frame = pd.DataFrame({"text": map(" ".join, world.lines), "document": documents})
+    return frame.assign(side=rng.permutation(60)[documents] % 2).sort_values("document")

@@ -87,7 +87,7 @@ def test_a_term_within_a_party_is_that_of_its_documents_alone(ask, drifting, sen
     assert (scores["p"] < 0.01).tolist() == [False, False, False, True]
 
 
-def test_uses_that_are_all_alike_cannot_outweigh_a_large_distance():
+def test_change_counts_the_likeness_of_single_uses_in_both_directions():
     rng = np.random.default_rng(0)
     ordinary = pd.DataFrame(
         {
@@ -97,7 +97,8 @@ def test_uses_that_are_all_alike_cannot_outweigh_a_large_distance():
             "occurrences": rng.integers(50, 5000, 200),
         }
     )
-    in_a_phrase = ordinary.head(1).assign(distance=0.15, likeness=0.5)
-    scores = _change_scores(ordinary, ordinary)
-    assert _change_scores(in_a_phrase, ordinary) > np.quantile(scores, 0.95)
-    assert abs(scores.mean()) < 0.2
+    word = ordinary.iloc[[0] * 5].assign(likeness=[0.0, 0.1, 0.2, 0.3, 0.4])
+    steps = np.diff(_change_scores(word, ordinary))
+    assert steps == pytest.approx([steps[0]] * 4)
+    assert steps[0] < 0
+    assert abs(_change_scores(ordinary, ordinary).mean()) < 0.2

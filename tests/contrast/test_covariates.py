@@ -27,9 +27,7 @@ def test_a_control_of_a_few_whole_numbers_is_groups(ask, speeches):
     assert line.table["p"][0] < 0.001 < 0.05 < coded.table["p"][0]
 
 
-def test_a_few_whole_numbers_to_compare_by_are_refused_until_it_is_said_what_they_are(
-    ask, speeches
-):
+def test_ambiguous_integer_covariate_raises(ask, speeches):
     codes = np.where(speeches["party"] == "R", 22, 9 + 21 * (speeches["speaker"] % 4 // 2))
     frame = speeches.assign(party=codes)
     with pytest.raises(cb.CountbridgeError, match="--as-groups party or --as-number party"):
@@ -159,3 +157,14 @@ def test_the_reference_is_the_first_group_with_enough_units(ask, speeches):
         table = ask(speeches.assign(party=speeches["party"].mask(speeches.index == 0, "A"))).table
     assert table["term"].tolist() == ["A vs D", "R vs D"]
     assert table["p"][1] < 0.001
+
+
+@pytest.mark.parametrize("blank", ["-", "?", ".", "—"])
+def test_a_label_with_no_letter_or_digit_is_refused_until_it_is_named(ask, speeches, blank):
+    frame = speeches.assign(party=speeches["party"].mask(speeches.index < 100, blank))
+    with pytest.raises(cb.CountbridgeError, match=r"may be a label or a missing value.*--missing"):
+        ask(frame)
+    with pytest.warns(cb.CountbridgeWarning, match="left out 100"):
+        same(ask(frame, missing=blank), ask(speeches[100:]))
+    assert len(ask(frame, missing="").table) == 2
+    same(ask(speeches.replace({"party": {"D": "+", "R": "-"}})), ask())

@@ -1,5 +1,7 @@
 """Nearness, axes and exported vectors, against sums by hand and textbook tests."""
 
+import re
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -11,11 +13,13 @@ import countbridge as cb
 from countbridge._contrast.concepts import Direction
 from countbridge._contrast.corpus import DocumentMeans
 from countbridge._contrast.direction import axis_table, similarity_table
+from countbridge._contrast.export import vectors_text
 
 
 @pytest.fixture
-def on_vectors(by_party):
+def on_vectors(by_party, monkeypatch):
     """A table for made-up documents, each of one use."""
+    monkeypatch.setattr("countbridge._contrast.direction.ordinary_words", lambda _: [])
 
     def table(make, vectors, groups, direction, units=None, controls=None):
         corpus, count = by_party._embedded, len(groups)
@@ -162,3 +166,76 @@ def test_an_axis_is_a_text_or_a_pair(ask, common):
     a, b, c = common[:3]
     for axis in f"{a},{b}:{c}", ([a, b], c), [f" {a}, {b} :{c}"], [((a, b), [c])]:
         assert [each.name for each in ask(axis=axis)._asked.axes] == [f"{a},{b}:{c}"]
+
+
+@pytest.fixture(scope="module")
+def drifting(ask, speeches, common, world):
+    """Party R puts one filler after a fifth of its words, which moves all of them towards it."""
+    rng = np.random.default_rng(0)
+
+    def styled(text, party):
+        words = text.split(" ")
+        return " ".join(
+            f"{w} {common[0]}" if party == "R" and rng.random() < 0.2 else w for w in words
+        )
+
+    return ask(speeches.assign(text=list(map(styled, speeches["text"], speeches["party"]))))
+
+
+def test_a_shift_that_all_words_share_does_not_stand_out(drifting, common, senses):
+    words = [word for word in common[1:] if word not in senses]
+    rows = pd.DataFrame(drifting.axis(word, common[0], common[1:9]).iloc[1] for word in words)
+    assert np.mean(rows["p"] < 0.05) > 0.5
+    assert stats.false_discovery_control(rows["excess_p"]).min() > 0.05
+    assert rows["ordinary"].nunique() == 1
+    assert rows["ordinary"].iloc[0] == pytest.approx(rows["difference"].median(), rel=0.3)
+    near = pd.DataFrame(drifting.similarity(word, common[0]).iloc[1] for word in words)
+    assert stats.false_discovery_control(near["excess_p"].dropna()).min() > 0.05
+
+
+def test_a_real_shift_stands_out_from_style(drifting, senses):
+    rows = pd.concat([drifting.axis("bank", *senses), drifting.similarity("bank", senses)])
+    assert rows.query("group == 'R'")["excess_q"].lt(0.01).tolist() == [True] * 3
+
+
+def test_findings_and_figures_go_by_the_test_against_ordinary_words(ask, common, senses, tmp_path):
+    options = {"words": ["bank", common[0]], "axis": (senses[0], senses[1])}
+    [axes] = ask(**options).plot("axes").axes
+    assert sum(len(each.get_offsets()) for each in axes.collections if each.get_zorder() == 3) == 1
+    panels = ask(by="year", **options).plot("axes").axes
+    assert panels[0].get_ylim() == panels[1].get_ylim()
+    assert all(any(each.get_alpha() for each in panel.collections) for panel in panels)
+    findings = ask(**options)._saved(tmp_path, "group")
+    assert findings[2].startswith("“bank” lies further")
+    assert "Of 2 differences in place on an axis, 1 stands out" in findings[2]
+
+
+@pytest.mark.filterwarnings("ignore::countbridge.CountbridgeWarning")
+def test_an_axis_is_named_by_the_words_that_were_used(ask, common, tmp_path):
+    a, b = common[1:3]
+    ask(axis=f"{a},harmonyy:{b}|warr", near=[a, "nope"]).save(tmp_path)
+    assert set(pd.read_table(tmp_path / "axes.tsv")["axis"]) == {f"{a}:{b}"}
+    for name in "report.html", "settings.json":
+        assert not re.search("harmonyy|warr", (tmp_path / name).read_text())
+
+
+def test_exported_covariates_are_as_given_and_overwrite_nothing(ask, speeches, tmp_path):
+    frame = speeches.assign(
+        time=1_700_010_000 + 3600 * (speeches.index % 52), group=speeches.index % 2 * 0.125
+    )
+    result = ask(frame, control=["time", "group"])
+    result.save(tmp_path, export="use")
+    for table in pd.read_table(tmp_path / "vectors.tsv"), result.vectors("bank", "use").table:
+        rows = frame.iloc[table["line"] - 1]
+        assert table["time"].tolist() == rows["time"].tolist()
+        assert table["group"].tolist() == rows["party"].tolist()
+        assert table["group_"].astype(float).tolist() == rows["group"].tolist()
+
+
+def test_vectors_are_exported_word_by_word(ask, tmp_path):
+    result = ask(words=None, min_count=100)
+    tracemalloc.start()
+    size = sum(map(len, vectors_text(result._embedded, result.table["word"], "use")))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < size

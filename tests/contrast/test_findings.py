@@ -57,9 +57,10 @@ def test_the_word_with_two_senses_comes_first(ask, world, source):
     )
 
 
-def test_uses_and_units_are_counted(ask, speeches, by_party):
+def test_uses_and_units_are_counted(ask, speeches):
     uses = speeches["text"].str.count("bank")
-    assert by_party.table[["occurrences", "units"]].values.tolist() == [[uses.sum(), sum(uses > 0)]]
+    table = ask(unit="line").table
+    assert table[["occurrences", "units"]].values.tolist() == [[uses.sum(), sum(uses > 0)]]
     assert ask(unit="speaker").table["units"][0] == speeches["speaker"][uses > 0].nunique()
 
 
@@ -88,16 +89,6 @@ def test_texts_that_both_groups_have_are_given_to_neither_by_their_order(ask, sp
     assert ask(frame, by="side").table["p"][0] > 0.05
 
 
-@pytest.fixture(scope="module")
-def by_topic(world):
-    """60 documents, each of lines about one topic, dealt at random to two sides."""
-    rng = np.random.default_rng(0)
-    topics = np.array([sum(world.truth[word] for word in line) for line in world.lines])
-    documents = np.argmax((topics - topics.mean(axis=0)) @ rng.normal(size=(12, 60)), axis=1)
-    frame = pd.DataFrame({"text": map(" ".join, world.lines), "document": documents})
-    return frame.assign(side=rng.permutation(60)[documents] % 2).sort_values("document")
-
-
 @pytest.mark.filterwarnings("ignore:.*no result")
 @pytest.mark.parametrize("form", ["files", "table"])
 def test_the_lines_of_one_document_are_not_independent(ask, by_topic, tmp_path, form):
@@ -105,7 +96,7 @@ def test_the_lines_of_one_document_are_not_independent(ask, by_topic, tmp_path, 
         (tmp_path / str(side)).write_text("\n".join(rows["text"]))
     given = {
         "files": {"corpus": tmp_path, "by": "file"},
-        "table": {"corpus": by_topic, "by": "side"},
+        "table": {"corpus": by_topic.drop(columns="document"), "by": "side"},
     }
     table, naive = (ask(**given[form], words=None, unit=unit).table for unit in (None, "line"))
     assert np.mean(table["q"] <= 0.05) <= 0.01

@@ -34,12 +34,10 @@ def test_every_form_of_a_table_gives_the_frames_result(ask, speeches, tmp_path, 
 
 
 def test_each_file_is_a_group_and_each_paragraph_a_document(ask, speeches, tmp_path):
-    for party, texts in speeches.groupby("party")["text"]:
+    joined = speeches[["party"]].assign(text=speeches["text"].str.replace("\n\n", "\n"))
+    for party, texts in joined.groupby("party")["text"]:
         (tmp_path / party).write_text("\n\n".join(texts))
-    files = [tmp_path / "D", tmp_path / "R"]
-    joined = speeches.assign(text=speeches["text"].str.replace("\n", " ")).sort_values(
-        "party", kind="stable"
-    )
+    files, joined = [tmp_path / "D", tmp_path / "R"], joined.sort_values("party", kind="stable")
     assert_frame_equal(ask(files, by="file", join_lines=True, unit="line").table, ask(joined).table)
     by_line = ask(files[::-1], by="file", unit="line").table.iloc[0]
     assert (by_line["term"], by_line["units"]) == ("D vs R", by_line["occurrences"])
@@ -59,7 +57,10 @@ def test_rows_with_an_empty_covariate_are_left_out_and_counted(ask, speeches, em
 def test_labels_that_differ_only_in_how_they_are_typed_are_one(ask, speeches, by_party, respelt):
     typed = speeches["party"].mask((speeches.index % 5 == 0) & (speeches["party"] == "D"), respelt)
     with pytest.warns(cb.CountbridgeWarning, match=f"'party': took '{respelt.strip()}' as 'D'"):
-        assert_frame_equal(ask(speeches.assign(party=typed)).table, by_party.table)
+        table = ask(speeches.assign(party=typed)).table
+    assert_frame_equal(
+        table, by_party.table.assign(note=f"in party, took {respelt.strip()!r} as 'D'")
+    )
 
 
 def test_a_word_with_too_few_units_keeps_its_row(ask, senses):

@@ -47,7 +47,7 @@ def test_a_joined_table_gives_what_one_table_gives(ask, files, expected, named, 
 
 def test_subfolders_are_groups_of_whole_files(ask, files, tmp_path):
     folder, table = files
-    assert_frame_equal(ask(folder, by="folder").table, ask(table).table)
+    assert_frame_equal(ask(folder, by="folder").table, ask(table, unit="line").table)
     shutil.copytree(folder, tmp_path / "talks")
     (tmp_path / "talks/README").write_text("about these talks")
     with pytest.raises(cb.CountbridgeError, match="in no subfolder: 1, such as 'README'"):
@@ -101,5 +101,56 @@ def test_two_files_of_one_name_need_their_folders(ask, files, tmp_path):
     (folder / "R" / table["name"][0]).write_text("w1 w2")
     with pytest.raises(cb.CountbridgeError, match="several files share: 1, such as 'talk é 000"):
         ask(folder, metadata=table)
-    with pytest.raises(cb.CountbridgeError, match="give the corpus as files"):
-        ask(table, metadata=table)
+
+
+@pytest.fixture(scope="module")
+def numbered(ask, speeches, tmp_path_factory):
+    """Texts 1.txt to 120.txt, their table in the order of their names, and the right result."""
+    folder, rows = tmp_path_factory.mktemp("numbered"), speeches[:120]
+    table = rows.assign(file=[f"{at + 1}.txt" for at in rows.index]).sort_values("file")
+    for row in table.itertuples():
+        (folder / row.file).write_text(row.text)
+    table.index = range(1, 121)
+    return folder, table[["file", "party"]], ask(table[["party", "text"]]).table
+
+
+def test_a_running_number_does_not_win_over_the_files_names(ask, numbered, tmp_path):
+    folder, table, expected = numbered
+    table.to_csv(tmp_path / "a.csv")
+    result = ask(folder, metadata=tmp_path / "a.csv")
+    assert_frame_equal(result.table, expected)
+    result.save(tmp_path / "out")
+    assert "joined on “file”" in (tmp_path / "out/report.html").read_text()
+
+
+@pytest.mark.parametrize("typos", [0, 1])
+def test_columns_that_name_the_files_equally_well_are_refused(ask, numbered, typos):
+    folder, table, _ = numbered
+    stems = table["file"].str.removesuffix(".txt").mask(table.index <= typos, "l")
+    with pytest.raises(cb.CountbridgeError, match="'id' and 'file' both name the files"):
+        ask(folder, metadata=table.assign(file=stems).reset_index(names="id"))
+
+
+@pytest.mark.parametrize("key", ["id", "speaker"])
+def test_a_table_is_joined_to_metadata_by_their_shared_column(
+    ask, speeches, by_party, tmp_path, key
+):
+    rows = speeches.rename_axis("id").reset_index()
+    texts, about = rows[["id", "speaker", "text"]], rows[[key, "party"]].drop_duplicates()
+    texts.to_csv(tmp_path / "t.csv")
+    about[::-1].rename(columns=str.upper).reset_index(drop=True).to_csv(tmp_path / "m.csv")
+    assert_frame_equal(ask(tmp_path / "t.csv", metadata=tmp_path / "m.csv").table, by_party.table)
+    assert_frame_equal(ask(texts, metadata=about.astype({key: float})).table, by_party.table)
+    with pytest.raises(cb.CountbridgeError, match=f"line 1: .* has no row with {key}"):
+        ask(texts, metadata=about[1:])
+    with pytest.raises(cb.CountbridgeError, match=f"has several rows with {key}"):
+        ask(texts, metadata=about.iloc[[0, 0]])
+
+
+def test_wrapping_one_groups_files_changes_nothing(ask, speeches, tmp_path):
+    rows = speeches[:120].sort_values("party", kind="stable", ignore_index=True)
+    for at, row in rows.iterrows():
+        (tmp_path / row["party"]).mkdir(exist_ok=True)
+        text = row["text"].replace(" ", "\n", 9 * (row["party"] == "R"))
+        (tmp_path / row["party"] / f"{at:03}.txt").write_text(text)
+    assert_frame_equal(ask(tmp_path, by="folder").table, ask(rows, unit="line").table)

@@ -14,7 +14,7 @@ from countbridge._io.tsv import read_table
 
 HOSTILE = "</script><img src=x onerror=alert(1)>$\\frac$"
 ALWAYS = {"contrasts.tsv", "neighbours.tsv", "passages.tsv", "report.html", "settings.json"}
-ALWAYS |= {"intervals.png", "intervals.svg", "intervals.pdf", "vectors.tsv"}
+ALWAYS |= {"intervals.png", "intervals.svg", "intervals.pdf", "vectors.tsv", ".countbridge.json"}
 
 
 @pytest.fixture
@@ -38,7 +38,7 @@ def test_the_command_writes_what_python_gives(run, by_party, tmp_path):
     quoted = read_table("out/passages.tsv")["passage"].tolist()
     assert quoted == by_party.passages("bank")["passage"].tolist()
     settings = json.loads((tmp_path / "out/settings.json").read_text())
-    assert (settings["version"], settings["documents"], settings["tokens"]) == (2, 1000, 40_000)
+    assert (settings["version"], settings["documents"], settings["tokens"]) == (3, 1000, 40_000)
 
 
 def test_a_number_gets_a_timeline_that_a_later_run_does_not_leave_behind(run, speeches, tmp_path):
@@ -49,7 +49,7 @@ def test_a_number_gets_a_timeline_that_a_later_run_does_not_leave_behind(run, sp
     assert line["low"]["2 to 3"] < 0 < line["low"]["6 to 7"]
     assert len(Page((tmp_path / "out/report.html").read_text()).values("src")) == 2
     (tmp_path / "out/notes.txt").write_text("mine")
-    assert run("--by party --word bank --out out")[0] == 0
+    assert run("--by party --unit speaker --word bank --out out")[0] == 0
     assert {path.name for path in (tmp_path / "out").iterdir()} == ALWAYS | {"notes.txt"}
 
 
@@ -166,7 +166,9 @@ def test_nearness_axes_and_vectors_are_written_as_python_gives_them(common, run,
         "vectors": result.vectors("bank", "unit").to_frame(),
     }
     for name, table in tables.items():
-        table = table.drop(columns=["q", "note", "line", "file", "unit"], errors="ignore")
+        table = table.drop(
+            columns=["q", "excess_q", "note", "line", "file", "unit"], errors="ignore"
+        )
         written = read_table(f"out/{name}.tsv", ["word", "key", "speaker"]).query("word == 'bank'")
         assert_frame_equal(written[list(table)], table, rtol=1e-4, atol=1e-6, check_dtype=False)
     assert (tmp_path / "out/axes.pdf").read_bytes().startswith(b"%PDF")
@@ -194,7 +196,7 @@ def test_the_report_starts_with_findings_and_ends_with_this_runs_method(run, tmp
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("--by party --reference Green", "is no label; they are 'D', 'R'"),
+        ("--by party --reference Green", "is not a group; choose from 'D', 'R'"),
         ("--by party --axis {1},{2}", "needs two sides"),
         ("--by party --axis {1}:", "each side"),
         ("--by party --axis {1}:nope,nada", "loses a whole side: there is none for 'nope', 'nada'"),
@@ -215,3 +217,14 @@ def test_a_bad_option_gets_one_line(run, tmp_path, flags, message):
     assert (status, error.count("\n")) == (1, 1)
     assert message in error
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("name", ["contrasts.tsv", "timeline.tsv"])
+def test_an_edited_table_is_neither_replaced_nor_deleted(ask, by_party, tmp_path, name):
+    ask(by="year").save(tmp_path)
+    with (tmp_path / name).open("a") as file:
+        file.write("my note\n")
+    before = {file: file.read_bytes() for file in tmp_path.iterdir()}
+    with pytest.raises(cb.CountbridgeError, match=f"'{name}', which was edited"):
+        by_party.save(tmp_path)
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before

@@ -178,3 +178,19 @@ def test_a_real_distance_is_estimated_without_bias_and_covered(case, distance):
     found = pd.DataFrame(trials(case, distance, 400))
     assert abs(found["distance"].mean() - distance) < 3 * found["distance"].sem()
     assert 0.92 <= np.mean((found["low"] <= distance) & (found["high"] >= distance)) < 0.995
+
+
+def test_intervals_hold_their_estimate_and_the_truth_where_units_span_the_groups():
+    """Each document has noise of its own, so a unit's mean and its trend are correlated."""
+    rng, units, x = np.random.default_rng(0), np.tile(np.arange(150), 2), np.repeat([0.0, 1], 150)
+    distances, covered = [], []
+    for _ in range(200):
+        uses = rng.choice([3.0, 300.0], 300)
+        vectors = rng.normal(0, 0.02, (300, 100)) + 0.005 * x[:, None]
+        model = partial_out(unit_means(vectors, uses, units, x, np.ones((300, 1))))
+        test = permutation_test(model, effect := estimate(model), rng, 199)
+        assert test.low <= effect.distance <= test.high
+        distances.append(effect.distance)
+        covered.append(test.low <= 100 * 0.005**2 <= test.high)
+    assert np.mean(distances) == pytest.approx(100 * 0.005**2, rel=0.03)
+    assert np.mean(covered) >= 0.92

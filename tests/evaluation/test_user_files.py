@@ -123,3 +123,9 @@ def test_another_file_does_not_pass_for_a_published_benchmark(tmp_path):
     (tmp_path / "men.txt").write_text(PAIRS)
     with pytest.raises(cb.CountbridgeError, match="has 3 items, and MEN has 3,000"):
         load_benchmark("men", tmp_path)
+
+
+@pytest.mark.parametrize("title", ["My pairs", "Our list of pairs", "Our pairs\nrated by us all"])
+def test_a_title_above_pairs_that_are_lined_up_with_spaces(tmp_path, title):
+    (tmp_path / "a.txt").write_text(f"{title}\n\ncat    dog   7.5\ntiger  cat   6\nbook   pen   3")
+    assert load_benchmark(tmp_path / "a.txt").gold.tolist() == [7.5, 6, 3]

@@ -1,6 +1,9 @@
 """The second promise, for what commands stored: maps from version 2 on, and their folders."""
 
 import json
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,6 +12,7 @@ import pytest
 import countbridge as cb
 from countbridge._io.tsv import read_table
 from countbridge._native.matrices import unit_rows
+from countbridge._text.files import corpus_files
 from countbridge._text.vocabulary import read_vocab
 from countbridge._training.model import read_trained
 
@@ -79,13 +83,41 @@ def test_a_new_run_replaces_an_old_folder_and_keeps_its_columns(folder, command,
     columns = {file: list(pd.read_table(file, quoting=3)) for file in (folder / out).glob("*.tsv")}
     assert command(*line.split(), "--out", out)[0] == 0
     added = {file.name for file in set((folder / out).iterdir()) ^ set(before)}
-    assert added <= {"intervals.pdf", "timeline.pdf", "vectors.tsv"} | {
-        f"{stem}.{suffix}"
-        for stem in ("axes", "similarity")
-        for suffix in ("tsv", "png", "svg", "pdf")
-    }
+    figures = product(("axes", "similarity", "intervals", "timeline"), ("tsv", "png", "svg", "pdf"))
+    assert added <= {".countbridge.json", "before-0.3.0", "vectors.tsv", *map(".".join, figures)}
+    # No checksum tells whether the old files were edited, so they are kept.
+    kept = {file.name: file.read_bytes() for file in (folder / out / "before-0.3.0").iterdir()}
+    assert kept == {file.name: old for file, old in before.items() if file.suffix != ".npz"}
+    assert corpus_files([folder / out, "tiny.txt"]) == [Path("tiny.txt")]
     assert any(file.read_bytes() != content for file, content in before.items())
     for file, names in columns.items():
         assert list(pd.read_table(file, quoting=3))[: len(names)] == names
     for file in (folder / out).glob("settings.json"):
         assert set(json.loads(before[file])) <= set(json.loads(file.read_text()))
+
+
+@pytest.mark.parametrize("stamped", [1, 4])
+def test_an_old_map_is_as_private_as_a_new_one_once_it_is_saved(tmp_path, stamped):
+    """Release 0.2.0 gave such a map the version 4 when it saved it."""
+    old = cb.load(Path(__file__).with_name("data") / "map_v1")
+    vocab, known = old._fitted.features.vocab, set(old._fitted.known)
+    secret = next(word for word in vocab.words if word not in known)
+    listed = next(word for word in vocab.words if word in known)
+    counts = np.where(np.isin(vocab.words, [secret, listed]), 2, vocab.counts)
+    features = replace(old._fitted.features, vocab=replace(vocab, counts=counts))
+    old._fitted = replace(old._fitted, features=features)
+    if stamped == 4:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr("countbridge._bridge.stored.private", lambda fitted: fitted)
+            old.save(tmp_path / "stamped")
+        old = cb.load(tmp_path / "stamped")
+    assert len(old.explain(word=secret)) > 3
+    old.save(tmp_path / "new")
+    new = cb.load(tmp_path / "new")
+    assert not any(f'"{secret}"' in file.read_text() for file in tmp_path.glob("new/*.json"))
+    with pytest.raises(cb.CountbridgeError, match="keeps no contexts"):
+        new.explain(word=listed)
+    others = [word for word in vocab.words[:40] if word not in (secret, listed)]
+    assert not any(listed in set(new.explain(word=word, top=999)["context"]) for word in others)
+    before, after = (each.induce([others], others).vectors for each in (old, new))
+    assert np.sum(unit_rows(before) * unit_rows(after), axis=1).min() > 0.95

@@ -1,6 +1,7 @@
 """The vectors within fastText's, transformers' and model2vec's models."""
 
 import gzip
+import json
 import pickle
 import re
 import sys
@@ -92,6 +93,33 @@ def test_model2vec_gives_the_vectors_that_it_encodes(folder, tmp_path):
     assert np.allclose(space.vectors, model.encode(space.words))
 
 
+def test_a_static_model_as_sentence_transformers_saves_it(folder, tmp_path):
+    (inner := tmp_path / "model/0_StaticEmbedding").mkdir(parents=True)
+    BertWordPieceTokenizer(str(folder / "vocab.txt")).save(str(inner / "tokenizer.json"))
+    for name in "embedding.weight", "backbone.embeddings.weight":
+        save_file({name: ROWS}, inner / "model.safetensors")
+        assert np.array_equal(cb.read_vectors(inner.parent).vectors, ROWS[[5, 6]])
+
+
+def test_the_tensor_whose_rows_fit_the_tokeniser_is_read(folder):
+    save_file({"a.wte.weight": np.ones((999, 4), np.float32)}, folder / "model-0.safetensors")
+    assert np.array_equal(cb.read_vectors(folder).vectors, ROWS[[5, 6, 8, 10]])
+
+
+def test_a_byte_level_vocabulary_with_its_merges(folder):
+    (folder / "vocab.txt").unlink()
+    tokens = [*"actĠ", "at", "cat", "Ġcat", "Ġa"]
+    (folder / "vocab.json").write_text(json.dumps({each: at for at, each in enumerate(tokens)}))
+    (folder / "merges.txt").write_text("#version: 0.2\na t\nc at\nĠ cat\nĠ a\n", "utf-8")
+    space = cb.read_vectors(folder)
+    assert (space.words, space.vectors.tolist()) == (["cat", "a"], ROWS[6:8].tolist())
+
+
+def with_tensors(**tensors):
+    named = {name.replace("__", "."): tensor for name, tensor in tensors.items()}
+    return lambda folder: save_file(named, folder / "model-1.safetensors")
+
+
 def cut(file):
     file.write_bytes(file.read_bytes()[:-9])
 
@@ -110,6 +138,10 @@ FAULTS = {
     "tokenizer.json: is cut short": lambda folder: (folder / "tokenizer.json").write_text('{"m'),
     "has no input embeddings": lambda folder: (folder / "model-1.safetensors").unlink(),
     "has no tokenizer.json": lambda folder: (folder / "vocab.txt").unlink(),
+    "wte.weight, are quantised": with_tensors(wte__weight=ROWS.astype(np.uint32), wte__scales=ROWS),
+    "shared.weight, are quantised": with_tensors(shared__weight=ROWS.astype(np.int8)),
+    "fit its tokeniser, and they differ": with_tensors(shared__weight=ROWS, wte__weight=-ROWS),
+    "embeddings have 999 rows": with_tensors(wte__weight=np.ones((999, 4), np.float32)),
     "never unpickled": only_a_pickle,
     "take both from the same model": lambda folder: (folder / "vocab.txt").write_text(
         "\n".join([*TOKENS, "more"]), "utf-8"

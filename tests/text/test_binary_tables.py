@@ -20,6 +20,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import countbridge as cb
+from countbridge._io import frames
 from countbridge._text.records import json_array
 
 FRAME = pd.DataFrame({"id": range(50), "text": [f"cat {at} sat" for at in range(50)]})
@@ -168,3 +169,19 @@ def test_a_small_file_that_unpacks_to_something_huge(tmp_path, name, pytestconfi
     )
     assert (done.returncode, done.stderr.count("\n")) == (1, 1), done.stderr
     assert "expands to over" in done.stderr or "50,000,000 characters" in done.stderr
+
+
+@pytest.mark.parametrize(("word", "encoding"), [("cœur", "cp1252"), ("мир", "cp1251")])
+def test_an_old_stata_file_is_decoded_as_asked(tmp_path, word, encoding):
+    stored = word.encode(encoding).decode("latin-1")
+    pd.DataFrame({"text": [f"{stored} a"]}).to_stata(tmp_path / "a.dta", version=117)
+    assert set(counted(tmp_path / "a.dta", encoding=encoding)[0]) == {word, "a"}
+
+
+def test_a_large_dictionary_is_converted_once(tmp_path, monkeypatch):
+    labels = pd.Categorical([f"word{at // 3} a" for at in range(30_000)])
+    pd.DataFrame({"text": labels}).to_parquet(tmp_path / "a.parquet")
+    sizes, convert = [], frames._cells
+    monkeypatch.setattr(frames, "_cells", lambda array: sizes.append(len(array)) or convert(array))
+    assert len(cb.count(tmp_path / "a.parquet", field="text", min_count=1)) == 10_001
+    assert sum(sizes) == 40_000

@@ -1,13 +1,14 @@
 """Tags, labels and columns of annotation are not words, and the text among them is never lost."""
 
 import html
+import json
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from countbridge import CountbridgeError, tokenize
-from countbridge._text.markup import pieces_without_markup
+from countbridge._text.markup import gutenberg_text, pieces_without_markup
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -151,3 +152,59 @@ def test_text_survives_any_markup_and_any_cut(parts, size):
         "".join(pieces_without_markup(pieces, True)).split()
         == " ".join(text for _, text in parts).split()
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.vert", "<s>\nhe\nmet\n<name>\nCabinet\n</name>\ncolleagues\n</s>\n<s>\nyak\n"),
+        ("a.vert", "<s>\nhe\n<x a='1'>\nmet\n</x>\n<seg>\nCabinet\ncolleagues\n<doc>\nyak\n"),
+        ("a.vrt", "<post>\nhe\nmet\n<ne>\nCabinet\n</ne>\ncolleagues\n</post>\n<post>\nyak"),
+        ("a.vrt", "<teiHeader>\nby\n<p>me</p>\n</teiHeader>\nhe\nmet\nCabinet\ncolleagues\n\nyak"),
+        ("a.vrt", "-DOCSTART- O\n\nhe O\nmet O\nCabinet B\ncolleagues O\n\n-DOCSTART- O\nyak O"),
+        (
+            "a.xml",
+            "<s>\n<w>he</w>\n<w>met</w>\n<w>Cabinet</w>\n<w>colleagues</w>\n</s>\n<w>yak</w>",
+        ),
+        (
+            "a.html",
+            "<div>\n  <p>\n    he <a href='x'>met</a>\n\n    Cabinet col-\n    leagues<p>yak",
+        ),
+        ("a.html", "<html><body>he met\nCabinet\ncolleagues<br>\nyak"),
+        ("a.html", "<html><pre>he met Cabinet colleagues\nyak</pre>"),
+        (
+            "a.xml",
+            "<TEI><teiHeader\ntype='text'><title>A book</title><p>by me</p></teiHeader>\n"
+            "<text><p>he met<lb/>\nCabinet colleagues</p><p>yak</p></text></TEI>",
+        ),
+    ],
+)
+def test_only_a_sentence_or_a_larger_element_ends_a_context(read, name, text):
+    assert read(text, name) == "he met cabinet colleagues | yak |"
+
+
+def test_the_lines_of_an_element_are_kept_on_request(read):
+    assert read("<p>he\nmet</p>", join_lines=False) == "he | met |"
+
+
+BOOK = (
+    "The Project Gutenberg eBook of Cats\n\n*** START OF THE PROJECT GUTENBERG EBOOK CATS, AND\n"
+    "DOGS ***\n\ncat sat\n\n*** END OF THE PROJECT GUTENBERG EBOOK CATS ***\n\nThe licence\n"
+)
+
+
+def test_project_gutenbergs_header_and_licence_are_left_out(read):
+    assert read(BOOK) == read(json.dumps({"text": BOOK}), field="text") == "cat sat |"
+    assert read(BOOK * 2) == "cat sat | cat sat |"
+    assert read(BOOK, format="text").endswith("the licence |")
+    for size in 1, 7, 450:
+        pieces = [(BOOK * 9)[at : at + size] for at in range(0, 9 * len(BOOK), size)]
+        assert "".join(gutenberg_text(pieces)).split() == ["cat", "sat"] * 9
+
+
+@pytest.mark.parametrize("text", ["<s>\ncats\tNNS\nsleep\tVBP\n</s>", "cats\tNNS\nsleep\tVBP\n"])
+@pytest.mark.parametrize("column", [None, 1])
+def test_vertical_text_under_a_tables_name_gets_the_right_advice(read, text, column):
+    with pytest.raises(CountbridgeError, match="--corpus-format vertical"):
+        read(text, "a.tsv", column=column)
+    assert read(text, "a.tsv", format="vertical") == "cats sleep |"

@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import io
+import json
 import lzma
 import pickle
 import random
@@ -25,6 +26,7 @@ from countbridge._io.compression import write_compressed
 from countbridge._text import formats
 from countbridge._text.corpus import open_corpus
 from countbridge._text.spec import TextSpec
+from countbridge._text.tokenizer import tokenize_corpus
 
 CLEAN = b"cat sat\ncat ran\n"
 VERTICAL = (
@@ -261,3 +263,27 @@ def test_the_rows_of_a_frame_are_not_taken_for_token_lists(convert):
     with pytest.raises(CountbridgeError, match=r"list of (its )?words"):
         lines(convert(frame.values))
     assert lines([["new york", "is", "big"]]) == "new york is big |"
+
+
+def test_a_line_break_in_a_cell_is_white_space_in_any_row(stories):
+    mixed = [textwrap.fill(story, 56) if at > 30 else story for at, story in enumerate(stories)]
+    assert lines(pd.DataFrame({"text": mixed})) == lines(pd.DataFrame({"text": stories}))
+    cell = pd.DataFrame({"text": ["a\nb\n\nc"]})
+    assert lines(cell) == "a b | c |"
+    assert lines(cell, join_lines=False) == lines(cell, tokenized=True) == "a | b | c |"
+
+
+def test_a_broken_word_takes_the_spelling_of_the_rest_of_the_corpus():
+    texts = ["Govern-\nment well-\nknown", "government well-known", "col-\nleagues Anglo-\nSaxon"]
+    found = tokenize_corpus(pd.DataFrame({"text": texts}))
+    assert dict(zip(found.types, found.counts, strict=True)) == {
+        **dict.fromkeys(["government", "well-known"], 2),
+        **dict.fromkeys(["colleagues", "anglo-saxon"], 1),
+    }
+    assert found.ids.tolist() == [0, 1, -1, 0, 1, -1, 2, 3, -1]
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_the_texts_may_lie_in_a_list_within_an_object(read, indent):
+    page = json.dumps({"data": [{"text": "we vote"}, {"text": "you"}], "n": 2}, indent=indent)
+    assert read(page, "a.json", field="data.text") == "we vote | you |"

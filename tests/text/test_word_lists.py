@@ -17,6 +17,7 @@ def file(tmp_path):
     "content",
     [
         "\ufeffCat\r\n\r\n nan \r\n#tag\r\nCat",
+        ";;;;;\n; Opinion Lexicon, by A and B\n;\n% more\n// and more\n#\n\nCat\nnan\n#tag\n",
         "# a comment\nCat\nnan\n#tag\n",
         "id;word\n1;Cat\n2;nan\n3;#tag\n;;\n",
         "word,count\nCat,5\nnan,3\n#tag,1\nTotal,9\n",
@@ -65,6 +66,7 @@ def test_a_number_after_a_space_is_never_cut_off_silently(file):
         ["tax", "war", "# a comment", "term", "limit"],
         ["colour|color", "tonne|tonnes"],
         ["cat", "dog", "police"],
+        ["zarvin", "5,000"],
         ["washington, d.c.", "5,000", "police", "tax", "vote"],
     ],
 )

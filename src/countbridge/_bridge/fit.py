@@ -18,11 +18,11 @@ from countbridge._bridge.features import (
     with_fading,
 )
 from countbridge._bridge.model import Features, FittedMap, Quantized, Spelling, Summary, quantize
+from countbridge._bridge.privacy import MIN_STORED_COUNT, drop_rare_rows
 from countbridge._bridge.spec import MapSpec, Recipe
 from countbridge._bridge.spelling import Ngrams, learn_spelling
 from countbridge._bridge.training_data import (
     FEWEST_WORDS,
-    LEAST_STORED,
     OCCURRENCES,
     Scorer,
     TrainingData,
@@ -111,7 +111,7 @@ def fit_map(
     )
     with one_blas_thread():  # one BLAS thread, so that the map is the same for any `threads`
         result = steps.learn(data, spec.spelling)
-        _drop_rare_words(rows, features)
+        drop_rare_rows(rows, features)
         return _assemble(overlap, features, rows, result, samples, scorer, spec)
 
 
@@ -138,8 +138,8 @@ def map_from_fit(
     result = FitResult(weights, weights, fit.l2, fit.passes, len(problem.split.train))
     scorer = scorer_for(space.words, space.vectors, len(space), centred=False, threads=1)
     source = problem.source
-    if vocab.counts.min() < LEAST_STORED:
-        _drop_rare_words(source := source.copy(), features)
+    if vocab.counts.min() < MIN_STORED_COUNT:
+        drop_rare_rows(source := source.copy(), features)
     return _assemble(overlap, features, source, result, samples, scorer, MapSpec(text, "paper"))
 
 
@@ -187,14 +187,6 @@ def _assemble(
         target_words=list(map(overlap.spelt, old)),
         target_vectors=quantize(overlap.vectors(old)),
     )
-
-
-def _drop_rare_words(rows: sparse.csr_array, features: Features) -> None:
-    """Maps are passed on, and a rare word's row or column would give its sentences away."""
-    is_rare = features.vocab.counts < LEAST_STORED
-    rows.data[is_rare[features.column_words][rows.indices]] = 0
-    rows.data[np.repeat(is_rare, np.diff(rows.indptr))] = 0
-    rows.eliminate_zeros()
 
 
 def _count(

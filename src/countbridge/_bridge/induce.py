@@ -43,7 +43,7 @@ class Extension:
         if is_sparse(space.vectors) or space.vectors.shape[1] != dimensions:
             raise CountbridgeError(
                 f"{name}: has {space.vectors.shape[1]} dimensions, and the map gives {dimensions} "
-                "dense ones; extend the vectors that the map was fitted to"
+                "dense ones; give the vectors that the map was fitted to"
             )
         self.space, self.name = space, name
         self._matching, self._is_spare = fitted.matching, is_spare
@@ -95,7 +95,7 @@ class Extension:
         rows = rows[:: len(rows) // _WORDS_CHECKED + 1]
         words = [fitted.target_words[row] for row in rows]
         pairs += zip(words, fitted.target_vectors.take(rows), strict=True)
-        remedy = "extend the vectors that it was fitted to, or fit a map to these"
+        remedy = "give the vectors that it was fitted to, or fit a map to these"
         if not pairs:
             raise CountbridgeError(f"{self.name}: has none of the map's known words; {remedy}")
         for word, vector in pairs:

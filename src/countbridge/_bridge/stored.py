@@ -23,6 +23,7 @@ from countbridge._bridge.model import (
     Summary,
     TargetScale,
 )
+from countbridge._bridge.privacy import private
 from countbridge._counting.spec import ContextSpec, WeightSpec
 from countbridge._errors import CountbridgeError
 from countbridge._io.folders import (
@@ -77,6 +78,7 @@ class _Meta:
 
 def write_map(path: StrPath, fitted: FittedMap) -> None:
     """Write a map's folder atomically, in the latest version."""
+    fitted = private(fitted)
     features, spelling = fitted.features, fitted.spelling
     calibrator = fitted.calibrator if isinstance(fitted.calibrator, RidgeCalibrator) else None
     header = _Header(

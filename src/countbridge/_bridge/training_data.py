@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from countbridge._bridge.model import Bin, Features, TargetScale, rescale
+from countbridge._bridge.privacy import MIN_STORED_COUNT
 from countbridge._errors import CountbridgeError
 from countbridge._native.matrices import row_norms, unit_rows
 from countbridge._solvers.exact import ExactSolver
@@ -16,7 +17,6 @@ from countbridge._spaces.matching import FEWEST_SHARED, Overlap
 from countbridge._spaces.space import neighbour_ranks
 from countbridge._text.vocabulary import Vocabulary
 
-LEAST_STORED = 5  # occurrences; a rarer word may be a name or a number from one private sentence
 _MOST_CONTEXTS = 100_000
 _RELIABLE_COUNT = 10
 _ENOUGH_TRAINING, _MOST_TRAINING = 5000, 50_000
@@ -38,7 +38,7 @@ def context_vocabulary(overlap: Overlap, with_unseen: bool) -> Vocabulary:
     """`with_unseen` adds words that only the vectors have, for the sake of fresh text."""
     counts = overlap.counts
     trained = set(overlap.shared[:_MOST_TRAINING])
-    forms = {form for form, count in counts.items() if count >= LEAST_STORED} | trained
+    forms = {form for form, count in counts.items() if count >= MIN_STORED_COUNT} | trained
     if with_unseen:
         forms.update(overlap.shared, overlap.listed)
     kept = sorted(forms, key=lambda form: (form not in trained, -counts[form], form))

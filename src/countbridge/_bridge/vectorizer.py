@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from countbridge._bridge.api import Bridge
+from countbridge._bridge.induce import Extension
 from countbridge._bridge.phrases import find_entries
 from countbridge._bridge.predict import predict
 from countbridge._errors import CountbridgeError, require_extra
@@ -37,13 +38,15 @@ if find_spec("sklearn"):
 class TextVectorizer(*_BASES):  # type: ignore[misc]
     """A scikit-learn transformer from strings to the mean of their words' vectors.
 
-    A text with no vector for any word gives zeros. No text's vector depends on another text that
-    is transformed with it.
+    A text with no vector for any word gives zeros, but it is an error if all of several texts
+    do. No text's vector depends on another text that is transformed with it.
 
     Args:
         vectors: A `Space`, gensim's `KeyedVectors` or a vector file, whose unknown words are passed
             over. Or a `Bridge`, which induces a vector for each unknown word. It does that from the
             word's uses in the texts given to `fit`, or else from those in the text at hand.
+        pretrained: With a `Bridge`, the vectors that it was fitted to. A map keeps a rounded copy
+            of up to 50,000, so they are needed only if there were more.
         tokenized: Split at white space and keep capitals, where `tokenize` would cut the text.
         social: Keep hashtags, mentions and emoji as words. A `Bridge` knows both of these itself.
 
@@ -54,10 +57,16 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
     """
 
     def __init__(
-        self, vectors: "Vectors | Bridge", *, tokenized: bool = False, social: bool = False
+        self,
+        vectors: "Vectors | Bridge",
+        *,
+        pretrained: "Vectors | None" = None,
+        tokenized: bool = False,
+        social: bool = False,
     ) -> None:
         require_extra("sklearn", "sklearn", "TextVectorizer")
-        self.vectors, self.tokenized, self.social = vectors, tokenized, social
+        self.vectors, self.pretrained = vectors, pretrained
+        self.tokenized, self.social = tokenized, social
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -71,17 +80,21 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
             >>> cb.TextVectorizer(pets).fit(["A cat"]).space_
             <Space of 2 words in 2 dimensions>
         """
+        strings = _strings(X)
         if isinstance(self.vectors, Bridge):
-            fitted = self.vectors._fitted
-            space, self.matching_ = fitted.target_space(), fitted.matching
+            space, self.matching_ = self._known_space(self.vectors), self.vectors._fitted.matching
+        elif self.pretrained is not None:
+            raise CountbridgeError("pretrained= goes with a Bridge; give the vectors alone")
         else:
             space, self.matching_ = as_space(self.vectors), Matching(folded=not self.tokenized)
         self.space_ = without_zero_rows(space, name_of(self.vectors, "the vectors"))
         self.rows_ = self.matching_.rows(self.space_.words)
         if isinstance(self.vectors, Bridge):
-            texts = list(map(self._words, _strings(X)))
+            texts = list(map(self._words, strings))
             new = [word for word in dict.fromkeys(chain(*texts)) if word not in self.rows_]
             self.space_, self.rows_ = self._with_induced(texts, dict(zip(new, new, strict=True)))
+        if strings and self.rows_.keys().isdisjoint(chain.from_iterable(map(self._words, strings))):
+            raise self._no_vectors(strings)
         return self
 
     def transform(self, X: Iterable[str]) -> Any:
@@ -95,6 +108,8 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
         strings = _strings(X)
         starts = track(range(0, max(len(strings), 1), _TEXTS_AT_ONCE), "embedding", unit="batch")
         parts = [self._means(strings[start : start + _TEXTS_AT_ONCE]) for start in starts]
+        if len(strings) > 1 and not any(abs(part).sum() for part in parts):
+            raise self._no_vectors(strings)
         return sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.vstack(parts)
 
     def fit_transform(self, X: Iterable[str], y: object = None) -> Any:
@@ -116,6 +131,24 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
         """
         check_is_fitted(self)
         return np.array([f"d{at + 1}" for at in range(self.space_.vectors.shape[1])], object)
+
+    def _known_space(self, bridge: Bridge) -> Space:
+        fitted = bridge._fitted
+        if self.pretrained is not None:
+            name = name_of(self.pretrained, "pretrained")
+            return Extension(as_space(self.pretrained), name, fitted).space
+        if (kept := len(fitted.target_words)) < len(fitted.known):
+            raise CountbridgeError(
+                f"{bridge._name}: keeps only {kept:,} of the {len(fitted.known):,} vectors that it "
+                "was fitted to; give them all, as in TextVectorizer(bridge, pretrained=vectors)"
+            )
+        return fitted.target_space()
+
+    def _no_vectors(self, strings: list[str]) -> CountbridgeError:
+        return CountbridgeError(
+            f"no word of any text has a vector, as in {max(strings, key=bool)!r:.60}; check that "
+            "the vectors are of the texts' language, and that `tokenized` fits them"
+        )
 
     def _words(self, text: str) -> list[str]:
         cutting = self.vectors._fitted if isinstance(self.vectors, Bridge) else self

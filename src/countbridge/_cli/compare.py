@@ -2,7 +2,6 @@
 
 import argparse
 import json
-from pathlib import Path
 from typing import Any
 
 from countbridge._cli.options import (
@@ -12,8 +11,7 @@ from countbridge._cli.options import (
     given_vectors,
 )
 from countbridge._errors import printable
-from countbridge._io.atomic import atomic_files
-from countbridge._io.outputs import COMPARE, claim_outputs
+from countbridge._io.outputs import claim_outputs, writing_outputs
 from countbridge._io.paths import protect_inputs, public_names, short_names, user_path
 
 PURPOSE = (
@@ -22,6 +20,7 @@ PURPOSE = (
 )
 EXAMPLE = "countbridge compare sgns.txt glove.txt --out comparison"
 
+_FILES = ["summary.tsv", "words.tsv", "compare.png", "compare.svg"]
 _WORST_SHOWN = 10
 
 
@@ -42,18 +41,18 @@ def run(arguments: argparse.Namespace) -> None:
     from countbridge._compare.api import compare
 
     names = arguments.a, arguments.b
-    outputs = [user_path(arguments.out) / name for name in COMPARE] if arguments.out else []
+    outputs = [user_path(arguments.out) / name for name in _FILES] if arguments.out else []
     protect_inputs(outputs, [*names, arguments.vectors_words])
     if outputs:
-        claim_outputs(arguments.out, COMPARE)
+        claim_outputs(arguments.out, "compare", _FILES)
     a, b = (given_vectors(name, arguments) for name in names)
     found = compare(a, b, seed=arguments.seed, threads=arguments.threads)
     if outputs:
-        _save(found, names, outputs)
+        _save(found, names, arguments.out)
     print(_json(found, names) if arguments.json else _text(found, names))
 
 
-def _save(found: Any, names: tuple[str, str], outputs: list[Path]) -> None:
+def _save(found: Any, names: tuple[str, str], folder: str) -> None:
     from countbridge._compare.figure import draw_comparison
     from countbridge._io.tsv import table_text
     from countbridge._report.style import rendered_formats
@@ -61,7 +60,8 @@ def _save(found: Any, names: tuple[str, str], outputs: list[Path]) -> None:
     first, second = map(printable, short_names(names))
     figure = draw_comparison(found.summary, found.words, found.worst(), (first, second))
     images = rendered_formats(figure, ["svg"])
-    with atomic_files(*outputs) as (summary, words, png, svg):
+    with writing_outputs(folder, "compare", _FILES) as drafts:
+        summary, words, png, svg = drafts.values()
         summary.write_bytes(table_text(found.summary).encode())
         words.write_bytes(table_text(found.words).encode())
         png.write_bytes(images["png"])

@@ -15,9 +15,9 @@ from countbridge._cli.options import (
     positive_int,
     text_options,
 )
-from countbridge._contrast.spec import MOST_LABELS, Axis, ContrastSpec
+from countbridge._contrast.spec import FILES, MOST_LABELS, Axis, ContrastSpec
 from countbridge._errors import CountbridgeError, printable
-from countbridge._io.outputs import CONTRAST, claim_outputs
+from countbridge._io.outputs import claim_outputs
 from countbridge._io.paths import user_path
 
 PURPOSE = (
@@ -65,8 +65,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--unit",
         metavar="COLUMN",
-        help="what is independent, such as the speaker; `line` says that each line is (default: "
-        "the document, or a long stretch of lines)",
+        help="what is independent, such as the speaker; `line` says that each line is (default: a "
+        "column that is nested in the groups, or else the document or a long stretch of lines)",
     )
     add("--control", **columns, help="columns to hold fixed, such as the year")
     add(
@@ -107,7 +107,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("reading the columns").add_argument
     add(
-        "--metadata", metavar="FILE", help="for a folder of texts, a table with a row for each file"
+        "--metadata",
+        metavar="FILE",
+        help="a table with a row for each file, or one that shares a column with the corpus",
     )
     add("--as-groups", **columns, help="read these columns' numbers as codes for groups")
     add("--as-number", **columns, help="read these columns' few whole numbers as a scale")
@@ -143,11 +145,11 @@ def run(arguments: argparse.Namespace) -> None:
 
     if arguments.min_count and not arguments.all_words:
         raise CountbridgeError("--min-count goes with --all-words; leave it out")
-    outputs = [user_path(arguments.out) / name for name in CONTRAST]
+    outputs = [user_path(arguments.out) / name for name in FILES]
     corpus = given_corpus(
         arguments, outputs, arguments.map, arguments.vectors, arguments.words, arguments.metadata
     )
-    claim_outputs(arguments.out, CONTRAST)
+    claim_outputs(arguments.out, "contrast", FILES)
     vectors: Any = None
     if arguments.map is not None:
         vectors = load(arguments.map)

@@ -14,8 +14,7 @@ from countbridge._cli.options import (
 )
 from countbridge._counting.spec import ContextSpec, parse_size
 from countbridge._errors import CountbridgeError, printable
-from countbridge._io.atomic import atomic_files
-from countbridge._io.outputs import COUNT, claim_outputs
+from countbridge._io.outputs import claim_outputs, writing_outputs
 from countbridge._io.paths import user_path
 from countbridge._text.spec import TextSpec
 
@@ -24,6 +23,8 @@ PURPOSE = (
     "and a sparse matrix that scipy reads."
 )
 EXAMPLE = "countbridge count --corpus novels/ --out counts"
+
+_FILES = ["vocab.tsv", "counts.npz"]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -55,18 +56,18 @@ def run(arguments: argparse.Namespace) -> None:
     from countbridge._text.vocabulary import build_vocabulary, vocab_text
 
     folder, context = user_path(arguments.out), ContextSpec(arguments.window)
-    outputs = [folder / name for name in COUNT]
+    outputs = [folder / name for name in _FILES]
     corpus = given_corpus(arguments, outputs)
-    claim_outputs(folder, COUNT)
+    claim_outputs(folder, "count", _FILES)
     tokens = tokenize_corpus(
         corpus, TextSpec(**text_options(arguments)), arguments.threads, near=folder
     )
     vocab = build_vocabulary(tokens, arguments.min_count)
     scratch = Scratch(folder, arguments.memory, arguments.threads)
     matrix = count_on_disk(tokens, vocab, context, scratch).matrix
-    with atomic_files(*claim_outputs(folder, COUNT)) as (words, counts):
-        words.write_bytes(vocab_text(vocab).encode())
-        write_counts_npz(counts, matrix)
+    with writing_outputs(folder, "count", _FILES) as drafts:
+        drafts["vocab.tsv"].write_bytes(vocab_text(vocab).encode())
+        write_counts_npz(drafts["counts.npz"], matrix)
     gc.freeze()
     if sys.stderr.isatty():
         print(

@@ -1,15 +1,18 @@
 """Which words of two spaces belong together: those spelt alike, or the pairs of a dictionary."""
 
 import os
+import re
 import unicodedata
+from bisect import bisect
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from countbridge._errors import CountbridgeError, warn
+from countbridge._io.cells import is_number
 from countbridge._io.compression import BLOCK_BYTES, Member, only_member, require_kind_as_named
-from countbridge._io.frames import as_frame, is_frame
+from countbridge._io.frames import as_frame, is_frame, rows_of
 from countbridge._io.spreadsheets import Cells, open_sheet, small_file_lines
 from countbridge._io.workbooks import open_workbook
 from countbridge._native.matrices import is_sparse
@@ -19,6 +22,8 @@ from countbridge._spaces.space import Space, finite_norms
 FEWEST_WORDS = 20
 _WIDEST_DENSE = 4096  # time grows with the cube of the width
 _HEADERS = {"source", "src", "target", "tgt", "trg", "translation"}
+_COMMENT = re.compile(r"(#+|;+|%+|//) +\S+ +\S")  # unlike the pair `% pourcent`
+_MAX_TITLE_LINES = 5
 
 Pair = tuple[str, str]
 
@@ -95,10 +100,11 @@ def _file_pairs(member: Member) -> list[Pair]:
 
     require_kind_as_named(member)
     if member.kind == "Excel":
-        rows = list((sheet := open_workbook(member, is_header)).rows())
+        lines, rows = {}, list((sheet := open_workbook(member, is_header)).rows())
     else:
-        lines = small_file_lines(member.name, member.blocks(BLOCK_BYTES))
-        rows = (sheet := open_sheet(member.name, lines, "\t,; ", is_header)).line_rows()
+        every = small_file_lines(member.name, member.blocks(BLOCK_BYTES))
+        lines = {number: line for number, line in every if not _COMMENT.match(line)}
+        rows = (sheet := open_sheet(member.name, lines.items(), "\t,; ", is_header)).line_rows()
     columns = [at for at, kind in enumerate(sheet.kinds) if kind == "text"]
     named = [at for at, name in enumerate(sheet.header) if name.lower() in _HEADERS]
     if len(named) == 2:
@@ -108,8 +114,27 @@ def _file_pairs(member: Member) -> list[Pair]:
             f"{member.name}: has {len(columns)} columns of words; give a source word and its "
             "translation on each line, or call two columns `source` and `target`"
         )
-    # A title, or a word that is yet to be translated, has no second cell.
-    return [(row[columns[0]], row[columns[1]]) for _, row in rows if len(row) > max(columns)]
+    sheet.require_values(columns)
+    pairs = {
+        number: (row[columns[0]], row[columns[1]])
+        for number, row in rows
+        if len(row) > max(columns) and all(map(is_number, filter(None, row[sheet.width :])))
+    }
+    # A word that is yet to be translated has no second cell, and is no odd line.
+    odd = {number: " | ".join(row) for number, row in rows if len(row) > sheet.width}
+    odd |= {
+        number: line
+        for number, line in lines.items()
+        if number in odd or (sheet.separator not in line and re.search(r"\S[\s,;]+\S", line))
+    }
+    numbers = sorted(odd.keys() - pairs.keys())
+    titles = bisect(numbers, min(pairs, default=0))
+    if numbers := numbers[titles:] if titles <= _MAX_TITLE_LINES else numbers:
+        raise CountbridgeError(
+            f"{member.name}, line {numbers[0]}: {odd[numbers[0]]!r:.60} is not laid out like the "
+            "other pairs; give one pair a line, with the same separator throughout"
+        )
+    return list(pairs.values())
 
 
 def _given_pairs(dictionary: Any) -> list[Pair]:
@@ -119,8 +144,7 @@ def _given_pairs(dictionary: Any) -> list[Pair]:
         wanted = (
             map(frame.header.index, ("source", "target")) if is_named else range(len(frame.header))
         )
-        batches = ([each.cells for each in columns] for columns in frame.batches(list(wanted)))
-        dictionary = (row for cells in batches for row in zip(*cells, strict=True) if all(row))
+        dictionary = (row for row in rows_of(frame.columns(list(wanted))) if all(row))
     elif isinstance(dictionary, Mapping):
         dictionary = (
             (word, each)

@@ -13,9 +13,9 @@ from countbridge._bridge.api import Bridge
 from countbridge._contrast import details
 from countbridge._contrast.concepts import Asked, axis_for, concepts_for
 from countbridge._contrast.corpus import DocumentMeans, EmbeddedCorpus, embed_corpus
-from countbridge._contrast.direction import axis_table, similarity_table
+from countbridge._contrast.direction import BAND, axis_table, similarity_table
 from countbridge._contrast.export import Level, WordVectors, word_vectors
-from countbridge._contrast.findings import shown_rows, standing_out
+from countbridge._contrast.findings import assumptions, shown_rows, standing_out
 from countbridge._contrast.spec import Axis, ContrastSpec
 from countbridge._contrast.table import contrast_table
 from countbridge._errors import CountbridgeError, require_whole, warn
@@ -47,14 +47,15 @@ class Contrast:
         self._embedded, self.table, self._asked = embedded, table, asked
 
     def __repr__(self) -> str:
-        return (
-            f"<Contrast of {self.table['word'].nunique():,} words by {self._embedded.spec.title!r}>"
-        )
+        spec, unit = self._embedded.spec, self._embedded.design.unit
+        inferred = f", with {unit!r} as the unit" if unit != spec.unit else ""
+        return f"<Contrast of {self.table['word'].nunique():,} words by {spec.title!r}{inferred}>"
 
     def _repr_html_(self) -> str:
         rows = pd.concat([shown := shown_rows(self.table), self.table.drop(shown.index)])
         columns = ["word", "term", "distance", "low", "high", "q", "excess_q"]
-        return summary_html(repr(self)[1:-1], rows[columns], standing_out(self.table))
+        note = " ".join([standing_out(self.table), *assumptions(self._embedded)])
+        return summary_html(repr(self)[1:-1], rows[columns], note)
 
     def plot(self, figure: str = "intervals") -> Figure:
         """One of the figures that `save` writes, as a matplotlib figure.
@@ -72,7 +73,7 @@ class Contrast:
         if figure != "intervals":
             words = list(shown["word"].unique())
             with one_blas_thread():
-                tables = details.detail_tables(self._embedded, words, self._asked, "group")
+                tables = details.detail_tables(self._embedded, words, self._asked)
         figures = draw_figures(self._embedded.design, tables, shown)
         if figure not in figures:
             raise CountbridgeError(
@@ -104,8 +105,9 @@ class Contrast:
     def similarity(self, word: str, concepts: str | Iterable[str]) -> pd.DataFrame:
         """Each group's `cosine` of a word with each concept, between `low` and `high` at 95%.
 
-        `difference` is from the reference group, and `p` tests it. Sampling noise is taken out, so
-        a small group's cosines are not lower merely because it is small.
+        `difference` is from the reference group, and `p` tests it. `ordinary` is the difference
+        that style gives an ordinary word, and `excess_p` tests whether this word goes beyond it.
+        Sampling noise is taken out, so a small group's cosines are not lower because it is small.
 
         Example:
             >>> result.similarity("police", ["arrested"])["group"].tolist()
@@ -113,7 +115,7 @@ class Contrast:
         """
         sample, directions = self._sample(word), concepts_for(self._embedded, _words(concepts))
         with one_blas_thread():
-            return similarity_table(self._embedded, word, sample, directions)
+            return similarity_table(self._embedded, word, sample, directions).drop(columns=BAND)
 
     def axis(
         self, word: str, positive: str | Iterable[str], negative: str | Iterable[str]
@@ -130,7 +132,7 @@ class Contrast:
         sample = self._sample(word)
         direction = axis_for(self._embedded, Axis(_words(positive), _words(negative)))
         with one_blas_thread():
-            return axis_table(self._embedded, word, sample, [direction])
+            return axis_table(self._embedded, word, sample, [direction]).drop(columns=BAND)
 
     def vectors(self, word: str, level: Level = "group") -> WordVectors:
         """A word's vector in each "group" or "unit", or at each "use", as a `Space`.
@@ -145,6 +147,16 @@ class Contrast:
         _require_level(level)
         with one_blas_thread():
             return word_vectors(self._embedded, self._sample(word), level)
+
+    @property
+    def copies(self) -> pd.DataFrame:
+        """The documents that were left out as copies, each beside the original that was kept.
+
+        Example:
+            >>> list(result.copies)[:4]
+            ['file', 'line', 'group', 'original_file']
+        """
+        return details.copies(self._embedded)
 
     @cached_property
     def space(self) -> Space:
@@ -220,16 +232,17 @@ def contrast(
             occur `min_count` times, sorted by `change`.
         vectors: As for `fit`, or a `Bridge`. By default, vectors are trained on the corpus.
         control: One or more columns to hold fixed.
-        unit: The column that names what is independent, such as the speaker. By default, each
-            document is, or each long stretch of lines that belong together. "line" says that single
-            lines are.
+        unit: The column that names what is independent, such as the speaker. By default, it is a
+            column whose values repeat within the groups. Without one, it is each document, or each
+            long stretch of lines that belong together. "line" says that single rows or lines are.
         as_groups: Columns whose numbers are codes for groups.
         as_number: Columns whose few whole numbers are a scale.
         missing: The values that stand for an empty cell, in place of NA and its usual spellings.
         reference: The group that the others are compared with. By default, the first.
         all_pairs: Compare every group with every other.
         within: A column of groups. Each gets its own comparison, and a test says if those differ.
-        metadata: A table with the covariates of a folder of texts, and a column of file names.
+        metadata: A table of covariates, with a column that names the corpus's files or that the
+            corpus's own table has too.
         near: Concepts, whose `similarity` to each word goes into what is saved.
         axis: The same for an `axis`, as "good,fine:bad,poor" or as a pair of lists; or several.
         window: The words on each side that make a use's vector.
@@ -347,7 +360,8 @@ def _example(rows: pd.DataFrame) -> str:
 def _with_matches(embedded: EmbeddedCorpus, word: str, note: str) -> str:
     [form] = embedded.matching.forms([word])
     matches = stands_for(form, embedded.variants(word), embedded.counts)
-    return "; ".join(filter(None, [note, matches and f"stands for {matches}"]))
+    notes = filter(None, [note, matches and f"stands for {matches}"])
+    return embedded.with_merged_labels("; ".join(notes))
 
 
 def _common_words(embedded: EmbeddedCorpus) -> list[str]:

@@ -16,7 +16,7 @@ _NAMED = 10  # words in a message
 
 @dataclass(frozen=True, eq=False)
 class Direction:
-    """A vector of length 1, or zeros for a concept that has none."""
+    """A vector of length 1, or zeros for a concept that has none. It is named by the words used."""
 
     name: str
     vector: NDArray[np.float32]
@@ -44,25 +44,32 @@ def concepts_for(corpus: EmbeddedCorpus, words: Sequence[str]) -> list[Direction
 
 def axis_for(corpus: EmbeddedCorpus, axis: Axis) -> Direction:
     """From the mean of the negative words to that of the positive (Kozlowski et al. 2019)."""
-    poles, lost = [], []
+    poles, sides, lost = [], [], []
     for words in axis.positive, axis.negative:
-        vectors = np.array([_concept(corpus, word).vector for word in words])
+        concepts = [_concept(corpus, word) for word in words]
+        vectors = np.array([concept.vector for concept in concepts])
         if not vectors.any():
             raise CountbridgeError(
                 f"the axis {axis.name!r:.100} loses a whole side: {_lack(corpus, words)}; "
                 "name other words for it"
             )
         poles.append(vectors[vectors.any(axis=1)].mean(axis=0))
+        sides.append(tuple(concept.name for concept in concepts if concept.vector.any()))
         lost += [word for word, vector in zip(words, vectors, strict=True) if not vector.any()]
     if np.allclose(poles[0], poles[1]):
         raise CountbridgeError(f"the axis {axis.name!r:.100} has the same words on both sides")
     if lost:
         warn(f"the axis {axis.name!r:.100} goes on without some words: {_lack(corpus, lost)}")
-    return Direction(axis.name, unit_rows((poles[0] - poles[1])[None])[0])
+    return Direction(Axis(*sides).name, unit_rows((poles[0] - poles[1])[None])[0])
 
 
 def _concept(corpus: EmbeddedCorpus, word: str) -> Direction:
     """Variants, as in `tax|taxes` or `immigr*`, are averaged. A phrase needs its own vector."""
+    if "|" in word and corpus.matching.forms([word])[0] not in corpus.overlap.row_of:
+        word = (
+            "|".join(each for each in word.split("|") if _concept(corpus, each).vector.any())
+            or word
+        )
     variants, [form] = corpus.variants(word), corpus.matching.forms([word])
     forms = [form] if form in corpus.overlap.row_of else ["_".join(each) for each in variants]
     vector = unit_rows(corpus.word_vectors(forms).sum(axis=0, keepdims=True))[0]

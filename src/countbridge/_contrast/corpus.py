@@ -2,8 +2,8 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from countbridge._contrast.design import Design, build_design
 from countbridge._contrast.documents import Documents, read_documents
 from countbridge._contrast.embedding import Embedder, Uses, learn_embedder
-from countbridge._contrast.metadata import join_metadata
+from countbridge._contrast.metadata import MetadataTable
 from countbridge._contrast.spec import ContrastSpec
 from countbridge._errors import CountbridgeError
 from countbridge._io.frames import is_frame
@@ -23,8 +23,8 @@ from countbridge._native.threads import spans
 from countbridge._spaces.matching import Matching, Overlap, match_corpus
 from countbridge._spaces.space import Space
 from countbridge._text.corpus import Corpus, member_names
+from countbridge._text.covariates import Covariates
 from countbridge._text.files import corpus_files
-from countbridge._text.records import Covariates
 from countbridge._text.spec import TextSpec
 from countbridge._text.tokens import Tokens
 from countbridge._text.vocabulary import build_vocabulary
@@ -61,6 +61,8 @@ class EmbeddedCorpus:
     overlap: Overlap
     origin: str  # of the vectors, in words
     is_trained_here: bool
+    # Ordinary words' differences along each set of directions, which all words' tests share
+    ordinary_shifts: dict[Any, Any] = field(default_factory=dict, init=False)
 
     @property
     def counts(self) -> Counter[str]:
@@ -71,6 +73,11 @@ class EmbeddedCorpus:
     def matching(self) -> Matching:
         """How a word is brought into the corpus's form."""
         return self.overlap.matching
+
+    def with_merged_labels(self, note: str) -> str:
+        """A table's note, followed by the spellings that were merged into its groups' labels."""
+        columns = [*self.spec.by, *filter(None, [self.spec.within])]
+        return "; ".join(filter(None, [note, *self.design.merged_labels(columns)]))
 
     def word_vectors(self, forms: list[str]) -> NDArray[np.float32]:
         """As the embedder has them, for words that need not occur. Zeros for one with no vector."""
@@ -123,10 +130,14 @@ def embed_corpus(
 
     Faults of the covariates are found before any vectors are read or trained.
     """
-    covariates = Covariates(spec.columns, spec.missing)
+    covariates = Covariates(spec.columns, spec.missing, spec.as_number)
     if metadata is not None:
-        corpus = files = _files_beside(corpus, metadata)
-        join_metadata(metadata, member_names(files), covariates)
+        corpus = list(corpus) if isinstance(corpus, Iterator) and not is_frame(corpus) else corpus
+        files = _files_beside(corpus, metadata)
+        corpus = files or corpus
+        covariates.metadata = MetadataTable(
+            metadata, member_names(files), covariates, text.encoding
+        )
     documents = read_documents(corpus, text, covariates, threads)
     design = build_design(documents, spec)
     space = read_vectors() if read_vectors else _trained(documents.tokens, spec.seed, threads)
@@ -139,13 +150,13 @@ def embed_corpus(
 
 
 def _files_beside(corpus: Any, metadata: Any) -> list[Path]:
-    """The corpus's files, without the table of metadata if that lies among them."""
+    """The corpus's files, without the table of metadata. There are none if it is in memory."""
     paths = [corpus] if isinstance(corpus, str | os.PathLike) else corpus
-    paths = list(paths) if isinstance(paths, Iterable) and not is_frame(paths) else [None]
-    if not all(isinstance(path, str | os.PathLike) for path in paths):
-        raise CountbridgeError("metadata is joined by file name, so give the corpus as files")
+    is_listed = isinstance(paths, Iterable) and not is_frame(paths)
+    if not is_listed or not all(isinstance(path, str | os.PathLike) for path in paths):
+        return []
     return corpus_files(
-        paths, [user_path(metadata)] if isinstance(metadata, str | os.PathLike) else []
+        list(paths), [user_path(metadata)] if isinstance(metadata, str | os.PathLike) else []
     )
 
 

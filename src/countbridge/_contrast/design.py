@@ -1,7 +1,7 @@
 """Turns the documents' covariates into groups, terms, controls and units."""
 
 import os
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations, product
@@ -10,18 +10,21 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from countbridge._contrast.documents import Documents, neighbours_are_alike, originals, stretches
+from countbridge._contrast.copies import find_originals
+from countbridge._contrast.documents import Documents, neighbours_are_alike, stretches
 from countbridge._contrast.labels import Labels, position_of, read_covariate, read_labels
 from countbridge._contrast.regression import basis_of
 from countbridge._contrast.spec import MOST_LABELS, ContrastSpec
+from countbridge._contrast.units import infer_unit
 from countbridge._errors import CountbridgeError
 from countbridge._io.cells import is_number, read_dates, read_numbers
 from countbridge._io.paths import short_names
-from countbridge._text.records import FILE, FOLDER, LINE
+from countbridge._text.covariates import BUILT_IN, FILE, LINE
 
 FEWEST_UNITS = 3  # in a group
 
 _USUAL_PERIODS = 5
+_MAX_MERGED = 10  # spellings that a note names
 _MOST_STRATA, _MOST_TERMS = 20, 200
 
 
@@ -61,9 +64,11 @@ class Design:
     numbers: NDArray[np.float64] | None  # in steps of two standard deviations
     controls: NDArray[np.float32]  # the first column is the intercept
     units: NDArray[np.intp]
+    unit: str | None  # the column of the units, as it was given or inferred
     has_stretches: bool  # whether the units are runs of lines that we have cut
     has_cut_texts: bool  # whether neighbouring lines are seen to come from one text
     is_original: NDArray[np.bool_]  # false for a copy of another document
+    originals: NDArray[np.intp]  # the document that each one copies, or itself
     covariates: dict[str, Labels]  # by the name of the column
 
     def predictor(self, term: Term, documents: NDArray[np.intp]) -> NDArray[np.float64]:
@@ -95,6 +100,16 @@ class Design:
         parts = {} if self.numbers is None else {"period": self.group_names[group]}
         return parts | ({"within": self.stratum_names[stratum]} if self.stratum_names else {})
 
+    def merged_labels(self, columns: Iterable[str]) -> list[str]:
+        """A phrase for each of these columns in which several spellings were taken as one label."""
+        merged = {name: self.covariates[name].merged for name in columns}
+        return [
+            f"in {name}, took {', '.join(pairs[:_MAX_MERGED])}"
+            + (f" and {len(pairs) - _MAX_MERGED:,} more" if len(pairs) > _MAX_MERGED else "")
+            for name, pairs in merged.items()
+            if pairs
+        ]
+
     def reference_cell(self, cell: int, usable: Container[int]) -> int:
         """The one of its stratum that it is compared with. Of periods, the first usable one."""
         first = cell - cell % len(self.group_names)
@@ -117,20 +132,24 @@ def build_design(documents: Documents, spec: ContrastSpec) -> Design:
         _strata(covariates[spec.within], spec.within) if spec.within else Labels(0 * by.codes, [])
     )
 
-    tokens, is_original = documents.tokens, originals(documents)
+    tokens, originals = documents.tokens, find_originals(documents)
+    is_original, unit = originals == np.arange(len(originals)), spec.unit
+    if unit:
+        covariates[unit] = _places(documents, unit) or read_labels(documents.covariates, unit, spec)
+    elif inferred := infer_unit(
+        documents.covariates.others(), groups, numbers is not None, is_original
+    ):
+        unit, covariates[inferred[0]] = inferred
     labels, cells = (strata.codes * len(each.names) + each.codes for each in (by, groups))
-    has_cut_texts = not spec.unit and neighbours_are_alike(tokens, labels, is_original)
-    has_stretches = has_cut_texts or (not spec.unit and documents.covariates.has_lines)
+    has_cut_texts = not unit and neighbours_are_alike(tokens, labels, is_original)
+    has_stretches = has_cut_texts or (not unit and documents.covariates.has_lines)
     controls = {name: _control(name, covariates[name]) for name in spec.control}
-    if spec.unit:
-        covariates[spec.unit] = _places(documents, spec.unit) or read_labels(
-            documents.covariates, spec.unit, spec
-        )
-        units = covariates[spec.unit].codes
+    if unit:
+        units = covariates[unit].codes
     else:
         units = stretches(tokens, labels, cells) if has_stretches else np.arange(len(cells))
     if (count := len(np.unique(units[is_original]))) < FEWEST_UNITS:
-        what = f"column {spec.unit!r}" if spec.unit else documents.name
+        what = f"column {unit!r}" if unit else documents.name
         raise CountbridgeError(
             f"{what}: has only {count} units, and each group needs {FEWEST_UNITS}; "
             "a unit is one independent source of text, such as a speech or a speaker"
@@ -152,9 +171,11 @@ def build_design(documents: Documents, spec: ContrastSpec) -> Design:
         numbers=numbers,
         controls=np.column_stack([np.ones(len(cells)), *controls.values()]).astype(np.float32),
         units=units,
+        unit=unit,
         has_stretches=has_stretches,
         has_cut_texts=has_cut_texts,
         is_original=is_original,
+        originals=originals,
         covariates=covariates,
     )
     if len(design.terms) > _MOST_TERMS:
@@ -195,7 +216,9 @@ def _chosen_reference(
     if (stratum := position_of(spec.reference, strata)) is not None:
         return None, stratum
     listed = ", ".join(f"{name!r:.40}" for name in (*groups, *strata))
-    raise CountbridgeError(f"the reference {spec.reference!r:.60} is no label; they are {listed}")
+    raise CountbridgeError(
+        f"the reference {spec.reference!r:.60} is not a group; choose from {listed}"
+    )
 
 
 def _pairs(spec: ContrastSpec, labels: Labels, reference: int | None) -> list[tuple[int, int]]:
@@ -240,13 +263,20 @@ def _covariate(documents: Documents, column: str, spec: ContrastSpec) -> Labels:
     return _places(documents, column) or read_covariate(documents.covariates, column, spec)
 
 
+def is_built_in(documents: Documents, column: str) -> bool:
+    """Whether this is our `file`, `line` or `folder`, and no column of the user's by that name."""
+    [cell] = documents.covariates.columns.get(column, [""])[:1]
+    file = cell.rpartition(":")[0] if column == LINE else cell
+    return column in BUILT_IN and file in documents.tokens.files
+
+
 def _places(documents: Documents, column: str) -> Labels | None:
     """The labels of a built-in column, which name none of the user's other folders."""
-    cells, files = documents.covariates.columns[column], documents.tokens.files
-    if column == LINE and cells[0].rpartition(":")[0] in files:
-        return Labels(np.arange(len(cells)), [f"line{at + 1}" for at in range(len(cells))])
-    if column not in (FILE, FOLDER) or cells[0] not in files:
+    if not is_built_in(documents, column):
         return None
+    cells = documents.covariates.columns[column]
+    if column == LINE:
+        return Labels(np.arange(len(cells)), [f"line{at + 1}" for at in range(len(cells))])
     used = list(dict.fromkeys(cells))  # in the order given
     name_of = dict(
         zip(used, short_names(used) if column == FILE else _subfolders(used), strict=True)

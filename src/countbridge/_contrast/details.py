@@ -10,7 +10,6 @@ from countbridge._contrast.concepts import Asked
 from countbridge._contrast.corpus import USES_AT_ONCE, DocumentMeans, EmbeddedCorpus
 from countbridge._contrast.design import Term, reference_group
 from countbridge._contrast.direction import axis_table, similarity_table, with_q
-from countbridge._contrast.export import Level, word_vectors
 from countbridge._contrast.regression import unit_means
 from countbridge._contrast.table import measure
 from countbridge._io.progress import track
@@ -88,6 +87,20 @@ def timeline(corpus: EmbeddedCorpus, word: str, sample: DocumentMeans) -> pd.Dat
     return pd.DataFrame(rows, columns=TIMELINE)
 
 
+def copies(corpus: EmbeddedCorpus) -> pd.DataFrame:
+    """A row for each document that was left out as a copy, with the original that was kept."""
+    design, documents, columns = corpus.design, corpus.documents, dict[str, object]()
+    left_out = np.flatnonzero(~design.is_original)
+    for prefix, rows in {"": left_out, "original_": design.originals[left_out]}.items():
+        places = documents.tokens.documents[rows]
+        columns |= {
+            f"{prefix}file": np.array(documents.file_names, object)[places["file"]],
+            f"{prefix}line": places["line"],
+            f"{prefix}group": np.array(design.cell_names, object)[design.cells(rows)],
+        }
+    return pd.DataFrame(columns)
+
+
 def _meanings(corpus: EmbeddedCorpus, sample: DocumentMeans) -> dict[int, tuple[_Vector, _Vector]]:
     """For each group that uses the word, its unit vector and the mean of the other groups'."""
     groups, means = corpus.design.cells(sample.documents), {}
@@ -101,7 +114,7 @@ def _meanings(corpus: EmbeddedCorpus, sample: DocumentMeans) -> dict[int, tuple[
 
 
 def detail_tables(
-    corpus: EmbeddedCorpus, words: list[str], asked: Asked, export: Level
+    corpus: EmbeddedCorpus, words: list[str], asked: Asked
 ) -> dict[str, pd.DataFrame]:
     """All that is told of these words beside their contrasts, by the stem of its file."""
     parts = defaultdict(list)
@@ -109,8 +122,6 @@ def detail_tables(
         sample = corpus.document_means(word)
         parts["neighbours"].append(neighbours(corpus, word, sample, _NEIGHBOURS))
         parts["passages"].append(passages(corpus, word, sample, _PASSAGES))
-        vectors = word_vectors(corpus, sample, export).to_frame()
-        parts["vectors"].append(pd.DataFrame({"word": word}, vectors.index).join(vectors))
         if corpus.design.numbers is not None:
             parts["timeline"].append(timeline(corpus, word, sample))
         if asked.concepts:

@@ -1,43 +1,32 @@
-"""A corpus as `contrast` needs it: its documents, and which of them are independent evidence.
+"""A corpus as `contrast` needs it: its documents, and which of them belong together.
 
-Lines that follow each other are often from one text, and a copy of a text says nothing new.
+Lines that follow each other are often from one text, and so are not independent evidence.
 """
 
-import re
-import string
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from hashlib import blake2b
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from countbridge._errors import CountbridgeError, warn
-from countbridge._io.folders import ScratchArray, release_pages
+from countbridge._io.folders import ScratchArray
 from countbridge._io.paths import public_names
 from countbridge._native.threads import spans
 from countbridge._text.corpus import Corpus, TextBlock, open_corpus
-from countbridge._text.records import Covariates
+from countbridge._text.covariates import Covariates
 from countbridge._text.scanner import LINE_KEY
 from countbridge._text.spec import TextSpec
 from countbridge._text.tokenizer import scanner_for, tokenize_opened
 from countbridge._text.tokens import LINE_END, Tokens
+from countbridge._text.wrapping import WORD_BREAK
 
 _PASSAGE_WORDS = 12  # on each side
 
 STRETCHES = 12  # of each group. With more, neighbours are too alike; with fewer, power is lost
 
-_ADDRESSES = re.compile(rb"(?i)(?:\brt )?@\w++|https?://\S++")
-_PUNCTUATION = (string.punctuation + string.whitespace + "\0").encode()
-_SHORT_BYTES = 1000
-_SHINGLE = 8  # words in a row
-_MOST_SHINGLES = 1 << 22  # beyond so many, an even share of them is compared
-_COPIED_SHARE = 0.7
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
-_TOKENS_AT_ONCE = 1 << 20
 _SHORTEST_RUN = 4  # rows with one label, on average
 _PAIRS, _PASSAGE_TOKENS = 1000, 200
 _ALIKE_SHARE, _ALIKE_SCORE = 0.62, 4  # of the pairs, and in standard errors above a half
@@ -78,7 +67,7 @@ class Documents:
         at = int(np.count_nonzero(before != LINE_END))
         shown = words[max(0, at - _PASSAGE_WORDS) : at + end - start + _PASSAGE_WORDS]
         first, last = spans.starts[shown[0]], spans.starts[shown[-1]] + spans.lengths[shown[-1]]
-        return " ".join(text[first:last].decode().split())
+        return " ".join(text[first:last].decode().replace(WORD_BREAK, "-").split())
 
 
 def read_documents(
@@ -107,30 +96,6 @@ def read_documents(
     marks = (part.start + np.flatnonzero(text[part] == 0) for part in spans(len(text), 1 << 24))
     offsets = np.concatenate([*marks, [len(text)]])
     return Documents(opened.name, tokens, covariates, text, offsets, spec)
-
-
-def originals(documents: Documents) -> NDArray[np.bool_]:
-    """False for a document that repeats another, wholly or nearly, as a retweet does.
-
-    Of a text's copies, a random one is the original, so that no group is favoured.
-    """
-    tokens, starts = documents.tokens, documents.tokens.documents["start"]
-    ranks = np.random.default_rng(0).permutation(len(starts))
-    step = -(-len(tokens.ids) // _MOST_SHINGLES)
-    wholes = np.array(
-        [_checksum(documents.text[a:b].tobytes()) for a, b in pairwise(documents.offsets)]
-    )
-    release_pages(documents.text)
-    is_copy = _is_taken(wholes, ranks)
-    shingles, homes = _shingles(tokens, step)
-    shingles, homes = shingles[~is_copy[homes]], homes[~is_copy[homes]]
-    taken, held = (
-        np.bincount(each, minlength=len(starts))
-        for each in (homes[_is_taken(shingles, ranks[homes])], homes)
-    )
-    # The first shingle of a run stands for all its words, and each further one for one more.
-    covered, size = (step * each + _SHINGLE - 1 for each in (taken, held))
-    return np.asarray(~is_copy & ((taken == 0) | (covered < _COPIED_SHARE * size)))
 
 
 def stretches(tokens: Tokens, labels: _Indices, groups: _Indices) -> _Indices:
@@ -189,37 +154,3 @@ def _bounds(tokens: Tokens) -> tuple[_Positions, _Positions]:
 
 def _runs(values: _Indices) -> _Indices:
     return np.cumsum(np.diff(values, prepend=values[0]) != 0)
-
-
-def _checksum(text: bytes) -> int:
-    """The same for texts that differ only in case, punctuation, addressees and links."""
-    if b"@" in text or b"://" in text:
-        text = _ADDRESSES.sub(b"", text)
-    if len(text) < _SHORT_BYTES and not text.isascii():  # a long one's copies share its shingles
-        text = re.sub(r"[\W_]+", "", text.decode().lower()).encode() or text
-    plain = text.lower().translate(None, _PUNCTUATION)
-    return int.from_bytes(blake2b(plain, digest_size=7).digest())
-
-
-def _shingles(tokens: Tokens, step: int) -> tuple[NDArray[np.uint64], _Indices]:
-    """The hashes of one in `step` of the runs of words within a line, and their documents."""
-    hashes, indices = [], []
-    for start in range(0, len(tokens.ids), _TOKENS_AT_ONCE):
-        ids = tokens.ids[start : start + _TOKENS_AT_ONCE + _SHINGLE - 1]
-        size, words = max(0, len(ids) - _SHINGLE + 1), ids.astype(np.uint64)
-        mixed, is_whole = np.zeros(size, np.uint64), np.ones(size, np.bool_)
-        for at in range(_SHINGLE):
-            mixed = (mixed + words[at : at + size]) * _MIXER
-            is_whole &= ids[at : at + size] != LINE_END
-        kept = np.flatnonzero(is_whole & ((mixed >> np.uint64(32)) % np.uint64(step) == 0))
-        hashes.append(mixed[kept])
-        indices.append(start + kept)
-    return np.concatenate(hashes), tokens.documents_at(np.concatenate(indices))
-
-
-def _is_taken(keys: NDArray[np.integer], ranks: _Indices) -> NDArray[np.bool_]:
-    """Whether each key also comes with a lower rank."""
-    distinct, indices = np.unique(keys, return_inverse=True)
-    lowest = np.full(len(distinct), np.iinfo(np.intp).max)
-    np.minimum.at(lowest, indices, ranks)
-    return np.asarray(ranks > lowest[indices])

@@ -1,6 +1,7 @@
 """A word's vectors for each group, unit or use, with their covariates."""
 
 import re
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 import numpy as np
@@ -8,11 +9,20 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from countbridge._contrast.corpus import DocumentMeans, EmbeddedCorpus
-from countbridge._contrast.direction import GroupRegression
+from countbridge._contrast.design import is_built_in
+from countbridge._contrast.group_means import GroupRegression
+from countbridge._contrast.labels import Labels
 from countbridge._io.notebooks import summary_html
+from countbridge._io.progress import track
+from countbridge._io.tsv import table_text
+from countbridge._native.threads import spans
 from countbridge._spaces.space import Space
+from countbridge._text.covariates import FILE, LINE
 
 Level = Literal["group", "unit", "use"]
+
+_ROWS_AT_ONCE = 4096
+_OWN_COLUMN = re.compile(r"word|key|group|unit|file|line|uses|d\d+")
 
 _Rows = tuple[pd.DataFrame, NDArray[Any]]  # a table that starts with `key`, and its vectors
 
@@ -29,15 +39,43 @@ class WordVectors(Space):
 
     def to_frame(self) -> pd.DataFrame:
         """`table`, with the dimensions as further columns: `d1`, `d2` and so on."""
-        columns = [f"d{at + 1}" for at in range(self.vectors.shape[1])]
-        return self.table.join(pd.DataFrame(self.vectors, columns=columns))
+        return self.table.join(pd.DataFrame(self.vectors, columns=_dimensions(self.vectors)))
 
 
 def word_vectors(corpus: EmbeddedCorpus, sample: DocumentMeans, level: Level) -> WordVectors:
     """As in the statistics, copies of a text and uses with no context are left out."""
     if not len(sample.documents):
         return WordVectors(pd.DataFrame({"key": []}), sample.means)
-    return WordVectors(*{"group": _groups, "unit": _units, "use": _uses}[level](corpus, sample))
+    table, vectors = _rows(corpus, sample, level)
+    for column, labels in _covariates(corpus).items():
+        if level != "group" and labels.numbers is not None and not labels.are_dates:
+            table[column] = table[column].map(dict(zip(labels.names, labels.numbers, strict=True)))
+    return WordVectors(table, vectors)
+
+
+def vectors_text(corpus: EmbeddedCorpus, words: Iterable[str], level: Level) -> Iterator[str]:
+    """The table of these words' vectors, a few rows at a time. Covariates stay as given."""
+    has_header = False
+    for word in track(list(words), "writing vectors", unit="word"):
+        if not len((sample := corpus.document_means(word)).documents):
+            continue
+        table, vectors = _rows(corpus, sample, level)
+        table.insert(0, "word", word)
+        header, *labels = table_text(table).removesuffix("\n").split("\n")
+        if not has_header:
+            yield "\t".join([header, *_dimensions(vectors)]) + "\n"
+        has_header, row = True, "%s" + "\t%.6g" * vectors.shape[1] + "\n"
+        for part in spans(len(labels), _ROWS_AT_ONCE):
+            rows = zip(labels[part], vectors[part].tolist(), strict=True)
+            yield "".join(row % (label, *values) for label, values in rows)
+
+
+def _dimensions(vectors: NDArray[Any]) -> list[str]:
+    return [f"d{at + 1}" for at in range(vectors.shape[1])]
+
+
+def _rows(corpus: EmbeddedCorpus, sample: DocumentMeans, level: Level) -> _Rows:
+    return {"group": _groups, "unit": _units, "use": _uses}[level](corpus, sample)
 
 
 def _groups(corpus: EmbeddedCorpus, sample: DocumentMeans) -> _Rows:
@@ -52,8 +90,10 @@ def _groups(corpus: EmbeddedCorpus, sample: DocumentMeans) -> _Rows:
 def _units(corpus: EmbeddedCorpus, sample: DocumentMeans) -> _Rows:
     """A unit has a row for each group that it is in. A covariate that varies within it is NA."""
     design, documents = corpus.design, sample.documents
-    by_row = _described(corpus, documents).groupby(
-        [design.units[documents], design.cells(documents)]
+    by_row = (
+        _described(corpus, documents)
+        .astype({"line": "Int64"})
+        .groupby([design.units[documents], design.cells(documents)])
     )
     table, rows = by_row.first().where(by_row.nunique() == 1), by_row.ngroup().to_numpy()
     uses = np.bincount(rows, sample.counts)
@@ -78,7 +118,7 @@ def _keyed(keys: list[str], table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _described(corpus: EmbeddedCorpus, documents: NDArray[np.intp]) -> pd.DataFrame:
-    """Where these documents are, and what is known of them. A covariate keeps its own name."""
+    """Where these documents are, and what is known of them."""
     design, places = corpus.design, corpus.documents.tokens.documents[documents]
     columns: dict[str, Any] = {
         "group": np.array(design.cell_names, object)[design.cells(documents)],
@@ -86,16 +126,25 @@ def _described(corpus: EmbeddedCorpus, documents: NDArray[np.intp]) -> pd.DataFr
         "file": np.array(corpus.documents.file_names, object)[places["file"]],
         "line": places["line"],
     }
-    for name, labels in design.covariates.items():
-        is_number = labels.numbers is not None and not labels.are_dates
-        values = np.asarray(labels.numbers) if is_number else np.array(labels.names, object)
-        is_taken = re.fullmatch(r"key|word|d\d+", name)
-        columns[f"{name}_" if is_taken else name] = values[labels.codes[documents]]
+    for column, labels in _covariates(corpus).items():
+        columns[column] = np.array(labels.names, object)[labels.codes[documents]]
     return pd.DataFrame(columns)
+
+
+def _covariates(corpus: EmbeddedCorpus) -> dict[str, Labels]:
+    """By their columns' names. One that has the name of a column of ours gains an underscore."""
+    given, found = corpus.design.covariates, {}
+    for name, labels in given.items():
+        column = name
+        while _OWN_COLUMN.fullmatch(column) or (column != name and column in given):
+            column += "_"
+        if name not in (FILE, LINE) or not is_built_in(corpus.documents, name):
+            found[column] = labels
+    return found
 
 
 def _unit_names(corpus: EmbeddedCorpus, units: NDArray[np.intp]) -> list[str]:
     """Without a column of units, they are numbered in the order of the corpus."""
-    if labels := corpus.design.covariates.get(corpus.spec.unit or ""):
+    if labels := corpus.design.covariates.get(corpus.design.unit or ""):
         return [labels.names[unit] for unit in units]
     return [f"unit{unit + 1}" for unit in units]

@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping
 from textwrap import fill
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from countbridge._contrast.design import Design
+from countbridge._contrast.direction import BAND
 from countbridge._contrast.findings import LEVEL
 from countbridge._report import style
 from countbridge._report.dot_plot import dot_plot
@@ -17,8 +20,10 @@ MOST_PANELS = 12
 _MOST_ROWS = 40
 _MOST_SERIES = 4
 _MOST_TICKS = 6
+_COLUMNS = ["value", "low", "high", *BAND, "excess_q"]
+_BAND_ALPHA = 0.16
 
-_Panels = Mapping[str, pd.DataFrame]  # by title: `group`, `value`, `low` and `high`
+_Panels = Mapping[str, pd.DataFrame]  # by title: `group`, `value`, `low`, `high`, and any band
 
 
 def draw_figures(
@@ -99,9 +104,7 @@ def _draw_groups(design: Design, panels: _Panels, what: str) -> Figure:
     """A row for each panel, with a marker for each group. Many groups get rows of their own."""
     if not panels:
         return style.empty_figure("No group has enough units.")
-    figures = pd.concat(
-        {name: rows.set_index("group")[["value", "low", "high"]] for name, rows in panels.items()}
-    )
+    figures = pd.concat({name: rows.set_index("group")[_COLUMNS] for name, rows in panels.items()})
     groups = [name for name in design.cell_names if name in figures.index.levels[1]]
     if len(groups) <= _MOST_SERIES:
         names, row_inches = list(panels)[:_MOST_ROWS], 0.14 + 0.05 * len(groups)
@@ -111,7 +114,12 @@ def _draw_groups(design: Design, panels: _Panels, what: str) -> Figure:
         names, series = [f"{name}, {label(group)}" for name, group in figures.index], {"": figures}
     with style.column_drawing(0.95 + row_inches * len(names)) as figure:
         axes = figure.subplots()
-        dot_plot(axes, [fill(name, 28) for name in names], series)
+        estimates = {group: rows[_COLUMNS[:3]] for group, rows in series.items()}
+        heights = dot_plot(axes, [fill(name, 28) for name in names], estimates)
+        for index, (rows, y) in enumerate(zip(series.values(), heights, strict=True)):
+            colour = style.series_style(index)["color"]
+            axes.hlines(y, *(rows[end] for end in BAND), color=colour, alpha=_BAND_ALPHA, lw=6)
+            _ring(axes, rows["value"], y, rows["excess_q"], colour)
         axes.set_xlabel(fill(what, 36))
         if "" not in series:
             marks = axes.lines[1::2]  # by their place, since a label that starts with _ is hidden
@@ -127,17 +135,23 @@ def _draw_lines(design: Design, panels: _Panels, what: str) -> Figure:
     across = 1 if len(titles) <= 3 else 2
     down, strata = -(-len(titles) // across), design.stratum_names or [""]
     with style.column_drawing(1 + (1.25 if across == 1 else 0.95) * down) as figure:
-        grid = figure.subplots(down, across, squeeze=False).ravel()
+        grid = figure.subplots(down, across, squeeze=False, sharey=True).ravel()
         for at, (axes, title) in enumerate(zip(grid, titles, strict=False)):
             rows = panels[title].set_index("group").reindex(design.cell_names)
-            by_stratum = rows[["value", "low", "high"]].to_numpy(float).reshape(len(strata), -1, 3)
+            figures = rows.reindex(columns=_COLUMNS).to_numpy(float)
+            by_stratum = figures.reshape(len(strata), len(periods), -1).transpose(0, 2, 1)
             marks = []
-            for index, (values, lows, highs) in enumerate(by_stratum.transpose(0, 2, 1)):
+            for index, (values, lows, highs, *band, q) in enumerate(by_stratum):
                 x = np.arange(len(periods)) + 0.3 * ((index + 0.5) / len(strata) - 0.5)
                 look, known = style.series_style(index), ~np.isnan(values)
                 axes.vlines(x, lows, highs, color=look["color"], linewidth=0.8)
                 dashes = style.DASHES[index % len(style.DASHES)]
                 marks += axes.plot(x[known], values[known], linestyle=dashes, **look)
+                if not np.isnan(band).all():  # it starts from the word's own reference period
+                    is_start = (rows.index == rows["reference"]).to_numpy().reshape(len(strata), -1)
+                    ends = np.where(is_start[index], values, band)[:, known]
+                    axes.fill_between(x[known], *ends, color=look["color"], alpha=_BAND_ALPHA, lw=0)
+                    _ring(axes, x, values, q, look["color"])
             ticks = range(0, len(periods), -(-len(periods) // _MOST_TICKS))
             names = [label(periods[tick]).replace(" to ", "–\n") for tick in ticks]
             is_crowded = across * sum(len(name.partition("\n")[0]) + 1 for name in names) > 44
@@ -153,3 +167,10 @@ def _draw_lines(design: Design, panels: _Panels, what: str) -> Figure:
         if design.stratum_names:
             figure.legend(marks, map(label, strata), loc="outside upper center", ncols=2)
     return figure
+
+
+def _ring(axes: Any, x: ArrayLike, y: ArrayLike, excess_q: ArrayLike, colour: str) -> None:
+    """Circle the differences that stand out."""
+    stands_out = np.asarray(excess_q) <= LEVEL
+    points = np.asarray(x)[stands_out], np.asarray(y)[stands_out]
+    axes.scatter(*points, s=70, facecolors="none", edgecolors=colour, linewidths=0.8, zorder=3)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from countbridge._contrast.corpus import EmbeddedCorpus
@@ -16,7 +17,7 @@ _NAMED = 5  # words in a sentence
 
 
 def main_findings(corpus: EmbeddedCorpus, tables: Mapping[str, pd.DataFrame]) -> list[str]:
-    """Two to five of them."""
+    """The findings, and then what was assumed on the way to them."""
     table = tables["contrasts"]
     findings = [standing_out(table), differing(table)]
     if corpus.spec.within:
@@ -25,7 +26,27 @@ def main_findings(corpus: EmbeddedCorpus, tables: Mapping[str, pd.DataFrame]) ->
         findings.append(nearness(tables["similarity"]))
     if "axes" in tables:
         findings.append(leaning(tables["axes"]))
-    return findings
+    return findings + assumptions(corpus)
+
+
+def assumptions(corpus: EmbeddedCorpus) -> list[str]:
+    """What the run decided for itself: the unit, the join, merged labels and copies."""
+    design, metadata, said = corpus.design, corpus.documents.covariates.metadata, []
+    if design.unit and not corpus.spec.unit:
+        said.append(
+            f"The unit is {_quoted(design.unit)}, since each of its values recurs within one "
+            "group. Choose another with --unit."
+        )
+    if metadata:
+        said.append(f"The metadata was joined on {listed(map(_quoted, metadata.joined_on))}.")
+    if merged := design.merged_labels(design.covariates):
+        said.append(printable(f"Some labels were merged: {'; '.join(merged)}."))
+    if copies := int(np.sum(~design.is_original)):
+        said.append(
+            f"{copies:,} of {len(design.units):,} documents repeat another, and were left out. "
+            "The table of copies lists them."
+        )
+    return said
 
 
 def shown_rows(table: pd.DataFrame) -> pd.DataFrame:
@@ -60,7 +81,7 @@ def differing(table: pd.DataFrame) -> str:
 
 
 def nearness(table: pd.DataFrame) -> str:
-    """The clearest difference in a table of similarities."""
+    """The difference in a table of similarities that stands out most."""
     if (row := _clearest(table)) is None:
         return _none_is_clear(table, "nearness to a concept")
     way = "nearer to" if row["difference"] > 0 else "further from"
@@ -71,7 +92,7 @@ def nearness(table: pd.DataFrame) -> str:
 
 
 def leaning(table: pd.DataFrame) -> str:
-    """The clearest difference in a table of scores on axes."""
+    """The difference in a table of scores on axes that stands out most."""
     if (row := _clearest(table)) is None:
         return _none_is_clear(table, "place on an axis")
     positive, _, negative = row["axis"].replace(",", ", ").partition(":")
@@ -114,29 +135,31 @@ def _quoted(text: str) -> str:
 
 
 def _clearest(table: pd.DataFrame) -> Any:
-    clear = table[table["q"] <= LEVEL]
-    return clear.loc[clear["p"].idxmin()] if len(clear) else None
+    clear = table[table["excess_q"] <= LEVEL]
+    return clear.loc[clear["excess_p"].idxmin()] if len(clear) else None
 
 
 def _compared(row: Any, column: str) -> str:
-    q = p_value(row["q"])
+    q, start = p_value(row["excess_q"]), row[column] - row["difference"]
     return (
         f"in {_quoted(row['group'])} than in {_quoted(row['reference'])}: its {column} is "
-        f"{fixed(row[column])} against {fixed(row[column] - row['difference'])} "
-        f"(q {q if q.startswith('<') else f'= {q}'})."
+        f"{fixed(row[column])} against {fixed(start)}, and an ordinary word would have moved to "
+        f"{fixed(start + row['ordinary'])} (excess_q {q if q.startswith('<') else f'= {q}'})."
     )
 
 
 def _how_many(table: pd.DataFrame, what: str) -> str:
-    clear, tests = (table["q"] <= LEVEL).sum(), table["q"].count()
-    verb = "is" if clear == 1 else "are"
-    return f"Of {tests:,} differences in {what}, {clear:,} {verb} clear, with q up to {LEVEL}."
+    clear, tests = (table["excess_q"] <= LEVEL).sum(), table["excess_q"].count()
+    verb = "stands" if clear == 1 else "stand"
+    return f"Of {tests:,} differences in {what}, {clear:,} {verb} out from ordinary words'."
 
 
 def _none_is_clear(table: pd.DataFrame, what: str) -> str:
     if not table["q"].count():
         return f"No difference in {what} could be tested. The table's notes say why."
-    return f"None of the {table['q'].count():,} differences in {what} is clear."
+    if not (tests := table["excess_q"].count()):
+        return f"The corpus has too few common words to tell if a difference in {what} stands out."
+    return f"None of the {tests:,} differences in {what} stands out from ordinary words'."
 
 
 def what_was_compared(corpus: EmbeddedCorpus, table: pd.DataFrame) -> str:
@@ -162,7 +185,7 @@ def method(corpus: EmbeddedCorpus, settings: Mapping[str, Any]) -> tuple[str, li
     if spec.within:
         predictor += f" within each {spec.within}, and on the interaction of the two"
     controls = f", controlling for {listed(spec.control)}" if spec.control else ""
-    unit = f"the {spec.unit}" if spec.unit else settings["unit"]
+    unit = f"the {design.unit}" if design.unit else settings["unit"]
     sentences = [
         f"We analysed {settings['documents']:,} documents ({settings['tokens']:,} tokens) with "
         f"countbridge {settings['countbridge']}, following the embedding regression of Rodriguez, "
@@ -183,19 +206,20 @@ def method(corpus: EmbeddedCorpus, settings: Mapping[str, Any]) -> tuple[str, li
         sentences.append(f"Figures over {spec.title} use the periods {listed(design.group_names)}.")
     if spec.near:
         sentences.append(
-            f"Nearness to {listed(map(_quoted, spec.near))} is the cosine with a group's mean "
-            "vector, whose length was corrected for sampling noise."
+            f"Nearness to {listed(map(_quoted, settings['near']))} is the cosine with a group's "
+            "mean vector, whose length was corrected for sampling noise."
         )
     if spec.axes:
         sentences.append(
-            f"A score on an axis ({listed(_quoted(axis.name) for axis in spec.axes)}) is the mean "
+            f"A score on an axis ({listed(map(_quoted, settings['axes']))}) is the mean "
             "cosine of the uses with the difference between its poles' mean vectors (An et al. "
             "2018; Kozlowski et al. 2019)."
         )
     if spec.near or spec.axes:
         sentences.append(
             "Their intervals and tests use errors that are clustered by unit, with the "
-            "small-sample corrections of Bell and McCaffrey (2002)."
+            "small-sample corrections of Bell and McCaffrey (2002). Each difference was also "
+            "tested against the same difference in the ordinary words."
         )
     sentences.append(
         "P-values were adjusted for the false discovery rate within each table (Benjamini and "

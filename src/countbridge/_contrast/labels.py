@@ -13,11 +13,14 @@ from numpy.typing import NDArray
 from countbridge._contrast.spec import ContrastSpec
 from countbridge._errors import CountbridgeError, warn
 from countbridge._io.cells import is_number, mostly, read_dates, read_numbers
-from countbridge._text.records import Covariates
+from countbridge._text.covariates import Covariates
 
 _MOST_CODES = 12  # so few whole numbers may be codes for groups
 _YEARS = (1500, 2100)
 _YEAR = re.compile(r"(1[5-9]|20)\d\d")
+_YEAR_OR_UNIX_TIME = re.compile(
+    r"((?:1[5-9]|20)\d\d|1\d{9}(?:\d{3})?)(?:\.0|s|\s*(?:-|–|to)\s*\d{4})?"
+)
 # What surveys and databases put for a value that is missing.
 _MISSING_CODE = re.compile(r"([-−]?(9+\d?|66+|77+|88+)|[-−]([78]|10+0))([.,]0*)?")
 _MISSING_YEAR = re.compile(r"([-−]\d+|0|9+)([.,]0*)?")
@@ -33,29 +36,43 @@ class Labels:
     names: list[str]
     numbers: NDArray[np.float64] | None = None  # of the names, if they are a scale and not groups
     are_dates: bool = False  # their numbers are then years
+    merged: tuple[str, ...] = ()  # the other spellings, each as `'d' as 'D'`
+
+
+def labels_of(cells: list[str], declared: Sequence[str] = ()) -> Labels:
+    """Cells that differ only in case, spaces or a full stop are one label, spelt as most are.
+
+    The labels are in their `declared` order, and otherwise sorted.
+    """
+    names: dict[str, str] = {}
+    merged = {cell: names.setdefault(_key(cell), cell) for cell, _ in Counter(cells).most_common()}
+    pairs = (f"{cell!r:.40} as {name!r:.40}" for cell, name in merged.items() if cell != name)
+    order = [*map(_key, declared), *sorted(names)]
+    ordered = [names[key] for key in dict.fromkeys(order) if key in names]
+    indices = {name: at for at, name in enumerate(ordered)}
+    codes = np.array([indices[merged[cell]] for cell in cells], np.intp)
+    return Labels(codes, ordered, merged=tuple(pairs))
 
 
 def read_labels(covariates: Covariates, column: str, spec: ContrastSpec) -> Labels:
-    """Cells that differ only in case, spaces or a full stop are one label, spelt as most are."""
-    cells, names = covariates.columns[column], dict[str, str]()
-    merged = {cell: names.setdefault(_key(cell), cell) for cell, _ in Counter(cells).most_common()}
-    if pairs := [f"{cell!r:.40} as {name!r:.40}" for cell, name in merged.items() if cell != name]:
+    """A named column as groups. A label that may be a missing value is refused."""
+    place = f"column {column!r}"
+    labels = labels_of(covariates.columns[column], covariates.categories(column) or ())
+    if pairs := labels.merged:
         more = f", and {len(pairs) - 3:,} more" if len(pairs) > 3 else ""
-        warn(f"column {column!r}: took {', '.join(pairs[:3])}{more}")
-    order = [*map(_key, covariates.categories.get(column, ())), *sorted(names)]
-    ordered = [names[key] for key in dict.fromkeys(order) if key in names]
+        warn(f"{place}: took {', '.join(pairs[:3])}{more}")
     if spec.missing is None:
-        _require_no_lost_code(f"column {column!r}", ordered, covariates.gaps[column])
-    indices = {name: at for at, name in enumerate(ordered)}
-    return Labels(np.array([indices[merged[cell]] for cell in cells], np.intp), ordered)
+        _require_no_lost_code(place, labels.names, covariates.gaps[column])
+    _require_no_blank_label(place, labels.names, covariates, spec)
+    return labels
 
 
 def read_covariate(covariates: Covariates, column: str, spec: ContrastSpec) -> Labels:
     """A column of `by` or `control`. Three or more distinct numbers or dates are a scale."""
     labels, place = read_labels(covariates, column, spec), f"column {column!r}"
     is_number_by_request = column in spec.as_number
-    if column in covariates.categories and not is_number_by_request:
-        return labels
+    if (order := covariates.categories(column)) is not None and not is_number_by_request:
+        return labels if order else _in_numerical_order(labels)
     if column in (*spec.as_groups, spec.within) or (column in spec.by and len(spec.by) > 1):
         return _in_numerical_order(labels)
     if (years := read_dates(place, labels.names)) is not None:
@@ -86,6 +103,28 @@ def read_covariate(covariates: Covariates, column: str, spec: ContrastSpec) -> L
     )
 
 
+def read_times(cells: list[str]) -> NDArray[np.float64] | None:
+    """Each cell's place in time, or None unless they are dates, years, decades or Unix times.
+
+    It is nan for an empty cell, and for dates that cannot be put in order.
+    """
+    names = list(filter(None, dict.fromkeys(cells)))
+    if not names or not all(re.search(r"\d\d", name) for name in names):
+        return None
+    times: list[float] | None
+    if all(starts := list(map(_YEAR_OR_UNIX_TIME.fullmatch, names))):
+        times = [float(start[1]) for start in starts if start]
+    else:
+        try:
+            times = read_dates("", names)
+        except CountbridgeError:
+            times = [np.nan] * len(names)
+    if times is None:
+        return None
+    time_of = dict(zip(names, times, strict=True))
+    return np.array([time_of.get(cell, np.nan) for cell in cells])
+
+
 def position_of(label: str, names: Sequence[str]) -> int | None:
     """Where a label that the user typed is among these names."""
     keys = list(map(_key, names))
@@ -93,6 +132,7 @@ def position_of(label: str, names: Sequence[str]) -> int | None:
 
 
 def _key(cell: str) -> str:
+    """What is the same for labels that differ only in case, spaces or a final full stop."""
     return " ".join(unicodedata.normalize("NFKC", cell).casefold().split()).removesuffix(".")
 
 
@@ -118,7 +158,8 @@ def _by_value(labels: Labels, values: Sequence[float]) -> Labels:
     """Two values are two groups."""
     distinct, first, codes = np.unique(values, return_index=True, return_inverse=True)
     names = [labels.names[at].removesuffix(".0") for at in first]
-    return Labels(codes[labels.codes], names, distinct if len(names) > 2 else None)
+    numbers = distinct if len(names) > 2 else None
+    return replace(labels, codes=codes[labels.codes], names=names, numbers=numbers)
 
 
 def _in_numerical_order(labels: Labels) -> Labels:
@@ -158,6 +199,26 @@ def _require_no_lost_code(place: str, names: list[str], gaps: set[str]) -> None:
             )
 
 
+def _require_no_blank_label(
+    place: str, names: list[str], covariates: Covariates, spec: ContrastSpec
+) -> None:
+    """Beside real labels, `-` or `?` may be a missing value. `+` beside `-` is a group."""
+    blank = [name for name in names if not any(map(str.isalnum, name))]
+    if 0 < len(blank) < len(names) and "" not in (spec.missing or ()):
+        raise CountbridgeError(
+            f"{place}: {blank[0]!r:.40} may be a label or a missing value; "
+            + _missing_advice(blank, covariates, spec)
+        )
+
+
+def _missing_advice(values: list[str], covariates: Covariates, spec: ContrastSpec) -> str:
+    gaps = sorted(set(spec.missing or ()).union(*covariates.gaps.values()) - {""})
+    return (
+        f"leave its rows out with --missing {shlex.join([*values, *gaps]):.200}, or keep them by "
+        "adding '' to --missing"
+    )
+
+
 def _require_no_missing_code(
     place: str, scale: Labels, code: re.Pattern[str], covariates: Covariates, spec: ContrastSpec
 ) -> None:
@@ -170,9 +231,7 @@ def _require_no_missing_code(
     is_never_negative = 0 <= least <= reach and values[0] < 0
     is_far = (values < (-1 if is_never_negative else least - reach)) | (values > greatest + reach)
     if far := [scale.names[at] for at in np.flatnonzero(is_code & is_far)]:
-        gaps = sorted(set(spec.missing or ()).union(*covariates.gaps.values()) - {""})
         raise CountbridgeError(
             f"{place}: {far[0]!r:.40} lies far from its other values, as a code for a missing one "
-            f"does; leave its rows out with --missing {shlex.join([*far, *gaps]):.200}, or keep "
-            "them by adding '' to --missing"
+            f"does; {_missing_advice(far, covariates, spec)}"
         )

@@ -1,7 +1,7 @@
 """Regresses vectors on one predictor and on controls, and tests the slope by shuffling units.
 
 Noise can only lengthen a slope β, so the estimate is Σ(β² − se²) over dimensions (Green et al.
-2025). The errors are HC2, which unlike HC1 leaves no bias in a small group.
+2025). The errors are HC2, which unlike HC1 leaves no bias in a small group, clustered by unit.
 
 What is shuffled is the predictor, once the controls' part is taken out of it. Winkler et al. (2014)
 call that Smith's method. The statistic is Σβ² over its own noise, so that groups may differ in size
@@ -65,8 +65,19 @@ class Residualized:
 
     @cached_property
     def squared_lengths(self) -> _Floats:
-        """Those of the vectors."""
+        """Squared L2 norm of each residualised row."""
         return squares(self.vectors)
+
+    @property
+    def pairs(self) -> tuple[slice, slice]:
+        """The rows of means and the rows of trends, for the units that have both."""
+        return slice(2 * self.units - len(self.x), self.units), slice(self.units, None)
+
+    @cached_property
+    def pair_products(self) -> _Floats:
+        """The inner product of each such unit's two rows. Their errors are correlated."""
+        means, trends = self.pairs
+        return np.asarray(np.vecdot(self.vectors[means], self.vectors[trends]))
 
     @cached_property
     def free_shares(self) -> _Floats:
@@ -168,7 +179,14 @@ def estimate(model: Residualized) -> Effect:
     # Each row's pull on the slope, along the slope that the other rows give.
     pulls = weights * (along - x * squared - weights * errors / free)
     noise = float(weights**2 @ (errors / free))
-    return Effect(squared, noise, 4 * float(pulls @ (pulls / free)))
+    variance = float(pulls @ (pulls / free))
+    if len(x) > model.units:  # add the covariance of each unit's two rows
+        a, b = model.pairs
+        products = model.pair_products - x[a] * along[b] - x[b] * along[a] + x[a] * x[b] * squared
+        scaled, shares = weights / np.sqrt(free), pulls / np.sqrt(free)
+        noise += 2 * float((scaled[a] * scaled[b]) @ products)
+        variance += 2 * float(shares[a] @ shares[b])
+    return Effect(squared, noise, 4 * max(variance, 0))
 
 
 def serial_inflation(model: Residualized, follows: NDArray[np.bool_]) -> float:
@@ -229,8 +247,8 @@ def permutation_test(
     errors = (null - 1) * (effect.noise * (regained @ model.x**2) / (model.x @ model.x))
     # The noise is itself estimated, and from few units that is unsure.
     t = float(stdtrit(max(1, len(model.x) - model.basis.shape[1] - 1), 0.975))
-    quantiles = _outer_quantiles(errors) * (inflation * t / Z_95)
-    low, high = (_bound(effect, error, t) for error in quantiles.tolist())
+    upper, lower = _outer_quantiles(errors) * (inflation * t / Z_95)
+    low, high = _bound(effect, max(upper, 0), t, -1), _bound(effect, min(lower, 0), t, 1)
     # Few units have few splits, so the data may lie past the quantile and still be common.
     low = min(low, 0.0) if p > 0.05 else low
     return PermutationResult(p, low, high, math.sqrt(errors @ errors / len(errors) + _TINY_SQUARE))
@@ -263,8 +281,8 @@ def _least_p(model: Residualized) -> float:
     return float(min(1, 2 * np.exp(-arrangements)))
 
 
-def _bound(effect: Effect, error: float, t: float) -> float:
-    """The true distance δ from which the estimate would lie so far out.
+def _bound(effect: Effect, error: float, t: float, side: int) -> float:
+    """The true distance δ, on this `side` of the estimate, from which that would lie so far out.
 
     A real effect adds a variance that grows with it, so this solves (estimate − δ)² = error² + kδ.
     """
@@ -272,7 +290,7 @@ def _bound(effect: Effect, error: float, t: float) -> float:
         return float(effect.distance - error)
     k = t**2 * effect.variance / (effect.squared + _TINY_SQUARE)
     reach = math.sqrt(k**2 / 4 + k * effect.distance + error**2)
-    return float(effect.distance + k / 2 - math.copysign(reach, error))
+    return float(effect.distance + k / 2 + side * reach)
 
 
 class _Statistic:
@@ -283,6 +301,8 @@ class _Statistic:
         self._scales = model.scales.astype(np.float32)
         free = np.maximum(model.free_shares, 1e-6)
         self._noises = (model.squared_lengths / free).astype(np.float32)
+        self._pairs = means, trends = model.pairs
+        self._covariances = model.pair_products / np.sqrt(free[means] * free[trends])
         self._x, self._units = (model.x / model.scales).astype(np.float32), model.units
         self.observed = float(self._at(self._x[None] * self._scales)[0])
 
@@ -299,6 +319,8 @@ class _Statistic:
     def _at(self, x: NDArray[np.float32]) -> NDArray[np.float64]:
         """For each row of scaled predictors, which it overwrites."""
         noise = _residualize(x, x @ self._basis.T, self._basis, self._noises)
+        if len(self._covariances):
+            noise += 2 * (x[:, self._pairs[0]] * x[:, self._pairs[1]]) @ self._covariances
         squared = squares(x @ self._vectors) if self._gram is None else np.vecdot(x @ self._gram, x)
         return np.asarray((squared + _TINY_SQUARE) / (noise + _TINY_SQUARE))
 

@@ -42,9 +42,13 @@ _CAVEAT = (
     "one of topic or of style. Read the passages before you name it."
 )
 _INTERVALS = "Lines through the marks are 95% intervals."
+_BAND = (
+    f"{_INTERVALS} A band shows where 95% of ordinary words would lie, had they started where this "
+    "word does in the reference group. A ring marks a difference that stands out from theirs."
+)
 _CAPTIONS = {
-    "axes": f"Where each word lies between the two ends of an axis. {_INTERVALS}",
-    "similarity": f"How near each word lies to each concept. Higher is nearer. {_INTERVALS}",
+    "axes": f"Where each word lies between the two ends of an axis. {_BAND}",
+    "similarity": f"How near each word lies to each concept. Higher is nearer. {_BAND}",
     "intervals": f"How far each word's meanings lie apart, beside an ordinary word's. {_INTERVALS}",
     "timeline": f"How far each word has moved, for up to {MOST_PANELS} words. {_INTERVALS}",
 }
@@ -56,8 +60,8 @@ _NEARNESS = (
 _AXES = (
     "An axis runs from one set of words to another. A score is the mean cosine of a word's uses "
     "with it, so a higher one is nearer to the first set. Its zero is no neutral point: compare "
-    "groups, and not signs. Style moves ordinary words along an axis too, so call a shift one of "
-    "meaning only for a word that stands out."
+    "groups, and not signs. Style moves ordinary words along an axis too, so a difference stands "
+    "out only if it goes beyond theirs."
 )
 
 
@@ -147,13 +151,18 @@ def _directions(caption: str, table: pd.DataFrame, kind: str, value: str) -> Tab
             *map(printable, (row["word"], row[kind], row["group"], row["note"])),
             interval(row[value], row["low"], row["high"]),
             interval(row["difference"], row["difference_low"], row["difference_high"]),
-            *map(p_value, (row["p"], row["q"])),
+            *(fixed(row["ordinary"]), p_value(row["excess_q"]), p_value(row["q"])),
             *(whole(row[count]) for count in counts),
         ]
         for row in table.head(_MOST_ROWS).to_dict("records")
     ]
-    header = ["word", kind, "group", "note", f"{value} [95%]", "difference [95%]", "p", "q"]
-    note = "A difference is from the reference group, whose own is 0. `q` allows for all the tests."
+    header = ["word", kind, "group", "note", f"{value} [95%]", "difference [95%]"]
+    header += ["ordinary", "excess_q", "q"]
+    note = (
+        "A difference is from the reference group, whose own is 0. `ordinary` is an ordinary "
+        "word's. `excess_q` tests whether the difference stands out from that, and `q` whether "
+        "there is one at all."
+    )
     if len(table) > _MOST_ROWS:
         note += f" These are the first {_MOST_ROWS} of {len(table):,} rows."
     header += [count.replace("_", " ") for count in counts]

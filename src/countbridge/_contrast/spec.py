@@ -7,6 +7,12 @@ from countbridge._errors import CountbridgeError, require_whole
 MOST_LABELS = 100  # of `by`, and of each control
 _WIDEST_WINDOW = 100
 
+# What every run writes
+FILES = [
+    *("settings.json", "contrasts.tsv", "neighbours.tsv", "passages.tsv", "vectors.tsv"),
+    *("report.html", "intervals.png", "intervals.svg", "intervals.pdf"),
+]
+
 
 @dataclass(frozen=True)
 class Axis:

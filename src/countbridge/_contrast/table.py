@@ -44,10 +44,8 @@ _SHUFFLES_FOR_ERRORS = 63  # shuffles where no p is wanted
 _TOO_FEW_STRETCHES = "no test, since its uses lie in too few stretches of the text; see --unit line"
 
 _ORDINARY_WORDS, _ORDINARY_RANKS = 200, 2000
-_FEWEST_ORDINARY, _COMMONEST_ORDINARY = 20, 30
+MIN_ORDINARY, _COMMONEST_ORDINARY = 20, 30
 _WEIGHT_OF_USES = 2  # their score has no long upper tail, and would otherwise hardly count
-# A word in a fixed phrase has uses that are all alike, which says nothing against its changing.
-_LOWEST_SCORE_OF_USES = -0.5
 _QUARTILE = 0.6745  # of the standard normal distribution
 # Of ordinary words' true distances, as a share of their median. Noise can hide it, and the most
 # frequent words, whose errors are tiny, would then pass the test.
@@ -230,7 +228,7 @@ def _compared(
     """The words' measurements, each set against the ordinary words'."""
     names = [term.name for term in corpus.design.terms]
     measured = _measure_words(
-        corpus, _ordinary_words(corpus), _SHUFFLES_FOR_ERRORS, dict.fromkeys(names, 1), threads
+        corpus, ordinary_words(corpus), _SHUFFLES_FOR_ERRORS, dict.fromkeys(names, 1), threads
     )
     measured = measured.dropna(subset="distance")
     ordinary = {name: measured[measured["term"] == name] for name in names}
@@ -275,7 +273,7 @@ def _measure_words(
     return pd.DataFrame([vars(row) | {"term": row.term.name} for row in rows])
 
 
-def _ordinary_words(corpus: EmbeddedCorpus) -> Sequence[str]:
+def ordinary_words(corpus: EmbeddedCorpus) -> Sequence[str]:
     """An even sample of the commonest words, so that no score depends on what else is listed."""
     common = [word for word, _ in corpus.counts.most_common(_ORDINARY_RANKS)]
     return common[len(common) // 40 :: max(1, len(common) // _ORDINARY_WORDS)]
@@ -288,7 +286,7 @@ def _inflation_limit(ordinary: pd.DataFrame) -> float:
     The commonest have the least noise, and so show it best. Words that follow the topic suffer more
     than the median word, so its factor is cubed.
     """
-    if len(ordinary) < _FEWEST_ORDINARY:
+    if len(ordinary) < MIN_ORDINARY:
         return np.inf
     commonest = ordinary.nlargest(_COMMONEST_ORDINARY, "occurrences")
     factors = 1 + commonest["distance"] / np.maximum(commonest["noise"], _TINY)
@@ -302,7 +300,7 @@ def _change_scores(rows: pd.DataFrame, ordinary: pd.DataFrame) -> _Floats:
     is the distance between the groups' means. The other is the mean distance between their single
     uses, which also sees a word that gains senses.
     """
-    if len(ordinary) < _FEWEST_ORDINARY:
+    if len(ordinary) < MIN_ORDINARY:
         return np.asarray(rows["distance"] / rows["error"])
     typical = max(0, ordinary["distance"].median())
     spread = _true_spread(ordinary["distance"].to_numpy() - typical, ordinary["error"].to_numpy())
@@ -317,7 +315,7 @@ def excess_test(rows: pd.DataFrame, ordinary: pd.DataFrame) -> _Floats:
 
     Σβ² is skewed as a chi-square is, so its cube root is about normal (Wilson and Hilferty 1931).
     """
-    if len(ordinary) < _FEWEST_ORDINARY:
+    if len(ordinary) < MIN_ORDINARY:
         return np.full((len(rows), 2), np.nan)
     typical = max(0, ordinary["distance"].median())
     spread = max(_true_spread(*_excess(ordinary, typical)), _LEAST_SPREAD * typical)
@@ -350,8 +348,4 @@ def _scores_of_uses(rows: pd.DataFrame, ordinary: pd.DataFrame) -> _Floats:
     line = np.linalg.lstsq(np.vander(sizes, 2), usual)[0]
     scale = np.median(np.abs(usual - np.polyval(line, sizes))) / _QUARTILE
     at = np.log(rows["occurrences"].clip(1, ordinary["occurrences"].max()))
-    scores, usual_scores = (
-        np.maximum(excess / max(scale, 1e-3), _LOWEST_SCORE_OF_USES)
-        for excess in (apart - np.polyval(line, at), usual - np.polyval(line, sizes))
-    )
-    return np.asarray(scores - usual_scores.mean())
+    return np.asarray((apart - np.polyval(line, at)) / max(scale, 1e-3))

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from difflib import get_close_matches
 from functools import cache
+from itertools import pairwise
 from operator import itemgetter
 from pathlib import Path
 from typing import TypeVar
@@ -31,6 +32,7 @@ from countbridge._io.spreadsheets import Cells, Row, Sheet, open_sheet, small_fi
 from countbridge._text.characters import normalize_word
 
 _SECTION = re.compile(r'\s*+"?:(?:[ \t,;]++|(?=\w))([^\t,;"]*+)["\s,;]*+')
+_MAX_TITLE_LINES = 5
 _COMMENT = re.compile(r'[ \t"]*+#++(?: |$)')  # `#tag` may be a word
 _SYNTACTIC_SECTION = re.compile(r"gram\d", re.IGNORECASE)
 _WORD_NAME = re.compile(r"(word|w|term|item|concept|lemma)[1-4a-d]|[a-d]|left|right|first|second")
@@ -85,6 +87,7 @@ def read_benchmark_table(path: Path, name: str) -> Similarity | Analogies:
     sheet = open_sheet(str(path), lines, "\t;,| ", _is_header)
     words, score = _columns(sheet)
     rows = [row for row in sheet.line_rows() if _is_item(row[1], sheet, words, score)]
+    rows = _below_title(rows, len(sheet.kinds), score)
     items = _words(sheet, rows, words)
     if score is None:
         parts = _parts([number for number, _ in rows], sections)
@@ -150,6 +153,16 @@ def _is_item(cells: Cells, sheet: Sheet, words: list[int], score: int | None) ->
     return len(cells) > min(words) or not cells[0].isdecimal()
 
 
+def _below_title(rows: list[Row], width: int, score: int | None) -> list[Row]:
+    """Skip the first few lines if they are no items, and an empty line follows them."""
+    for at, ((number, cells), (following, _)) in enumerate(pairwise(rows[: _MAX_TITLE_LINES + 1])):
+        if len(cells) == width and (score is None or is_number(cells[score])):
+            break
+        if following > number + 1:
+            return rows[at + 1 :]
+    return rows
+
+
 def _words(sheet: Sheet, rows: list[Row], columns: list[int]) -> list[tuple[str, ...]]:
     least, width = max(columns) + 1, max(len(sheet.header), len(sheet.kinds))
     pick, normalize = itemgetter(*columns), cache(normalize_word)
@@ -158,7 +171,7 @@ def _words(sheet: Sheet, rows: list[Row], columns: list[int]) -> list[tuple[str,
             wanted = "four words" if len(columns) == 4 else "two words and a score"
             raise CountbridgeError(
                 f"{sheet.name}, line {number}: expected {wanted} in {width} columns, and found "
-                f"{' '.join(cells)[:60]!r}; mend the line, or start it with `# `"
+                f"{' '.join(cells)[:60]!r}; correct the line, or start it with `# `"
             )
     return [tuple(map(normalize, pick(cells))) for _, cells in rows]
 
@@ -170,7 +183,7 @@ def _scores(path: Path, rows: list[Row], column: int) -> NDArray[np.float64]:
         at = np.isfinite(scores).argmin()
         fault = f"the score {texts[at][:40]!r} is not a number" if texts[at] else "has no score"
         raise CountbridgeError(
-            f"{path}, line {rows[at][0]}: {fault}; mend the line, or start it with `# `"
+            f"{path}, line {rows[at][0]}: {fault}; correct the line, or start it with `# `"
         )
     return scores
 

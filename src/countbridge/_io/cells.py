@@ -33,6 +33,7 @@ _QUARTER = re.compile(r"(?:q([1-4])\W?(\d{4})|(\d{4})\W?q([1-4]))", re.IGNORECAS
 _DATE_MARKS = re.compile(r"(?:(?<=\d)(?:st|nd|rd|th))?[-/.,\s]+")
 _PACKED_DATE = re.compile(r"((?:1[5-9]|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)?(?:\.0)?")  # 201612
 _SESSION = re.compile(r"(\d{4}) ?[-–/] ?(?:\d\d)?(\d\d)")  # 2012-13
+_UTC_OFFSET = re.compile(r"(:\d\d(?:\.\d+)? ?)[-+]\d\d(?::?\d\d)?\b")
 _DATES_TRIED = 20
 
 
@@ -80,6 +81,7 @@ def read_dates(place: str, cells: Sequence[str]) -> list[float] | None:
         return [int(q[2] or q[3]) + (int(q[1] or q[4]) - 1) / 4 for q in quarters if q]
     if sum(map(is_number, cells)) > len(cells) // 10:
         return None
+    cells = [_UTC_OFFSET.sub(r"\1+0000", cell) for cell in cells]  # a time keeps its own day
     loose = [_DATE_MARKS.sub(" ", cell).strip() for cell in cells]
 
     def parse(format: str, step: int = 1) -> Any:

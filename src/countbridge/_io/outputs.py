@@ -1,80 +1,82 @@
-"""The files that commands write into a folder which may hold the user's own files too."""
+"""The files that commands write into a folder which may hold the user's own files too.
 
-import re
-from collections import ChainMap
-from collections.abc import Iterable, Mapping
+A hidden manifest lists each command's files with their checksums. Only a file that still matches
+its checksum is ever replaced or deleted.
+"""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from countbridge._errors import CountbridgeError
-from countbridge._io.atomic import recover
+from countbridge._io import migrations
+from countbridge._io.atomic import atomic_files, recover
+from countbridge._io.checksums import crc32_of, read_record
 from countbridge._io.paths import StrPath, user_path
 
-# By a file's name: how ours starts, and another of our files that always lies beside it.
-Outputs = Mapping[str, tuple[bytes, str]]
+MANIFEST = ".countbridge.json"
 
-_PNG, _SVG, _PDF = rb"\x89PNG", rb"<\?xml.*<svg", rb"%PDF"
+_FORMAT, _VERSION = "countbridge.outputs", 1
 
-
-def _figure(stem: str, beside: str) -> Outputs:
-    starts = {"png": _PNG, "svg": _SVG, "pdf": _PDF}
-    return {f"{stem}.{suffix}": (start, beside) for suffix, start in starts.items()}
+_Checksums = dict[str, dict[str, int]]  # by command and by file
 
 
-COUNT: Outputs = {
-    "vocab.tsv": (rb"word\tcount\trank\r?\n", "counts.npz"),
-    "counts.npz": (rb"PK", "vocab.tsv"),
-}
-COMPARE: Outputs = {
-    "summary.tsv": (rb"direction\tmethod\tr2\t", "summary.tsv"),
-    "words.tsv": (rb"direction\tword\tcosine\t", "words.tsv"),
-    "compare.png": (_PNG, "summary.tsv"),
-    "compare.svg": (_SVG, "summary.tsv"),
-}
-CONTRAST: Outputs = {
-    "settings.json": (rb'\{\s+"format": "countbridge\.contrast"', "settings.json"),
-    "contrasts.tsv": (rb"word\tterm\tdistance\t", "settings.json"),
-    "neighbours.tsv": (rb"word\tgroup\tkind\trank\t", "settings.json"),
-    "passages.tsv": (rb"word\tgroup\trank\tmargin\t", "settings.json"),
-    "report.html": (rb".*<title>countbridge report", "settings.json"),
-    "vectors.tsv": (rb"word\tkey\t", "settings.json"),
-    **_figure("intervals", "settings.json"),
-}
-# What only some runs of `contrast` write, by the stem of the files
-CONTRAST_EXTRAS: Mapping[str, Outputs] = {
-    stem: {f"{stem}.tsv": (header, "settings.json"), **_figure(stem, f"{stem}.tsv")}
-    for stem, header in {
-        "timeline": rb"word\tgroup\tdistance\tlow\t",
-        "similarity": rb"word\tgroup\tconcept\tcosine\t",
-        "axes": rb"word\tgroup\tscore\tlow\t",
-    }.items()
-}
-ALL_OUTPUTS: Outputs = ChainMap(*map(dict, (COUNT, COMPARE, CONTRAST, *CONTRAST_EXTRAS.values())))
+def own_files(folder: Path) -> list[Path]:
+    """The files that any command wrote here, even if they were edited since."""
+    if folder.name == migrations.COPIES:
+        return list(folder.iterdir())
+    listed = [name for files in _read_manifest(folder).values() for name in files]
+    unlisted = migrations.outputs_without_manifest(folder, listed)
+    return [folder / name for name in (*listed, *unlisted)]
 
 
-def own_files(folder: Path, names: Iterable[str] = ALL_OUTPUTS) -> list[Path]:
-    """Those of these files that an earlier run wrote."""
-    pairs = ((name, ALL_OUTPUTS[name][1]) for name in names)
-    return [folder / pair[0] for pair in pairs if all(_looks_ours(folder / each) for each in pair)]
-
-
-def claim_outputs(folder: StrPath, names: Iterable[str]) -> list[Path]:
-    """The paths to write, once it is sure that they replace only our own earlier output."""
+def claim_outputs(folder: StrPath, command: str, names: Iterable[str]) -> None:
+    """Refuse a folder in which a run that writes these files would destroy the user's work."""
     path = user_path(folder)
     if path.exists() and not path.is_dir():
         raise CountbridgeError(f"{folder}: is a file; give the name of a folder")
     recover(path)
-    outputs = [path / name for name in names]
-    ours = own_files(path, (file.name for file in outputs))
-    if others := [file.name for file in outputs if file.exists() and file not in ours]:
-        raise CountbridgeError(
-            f"{folder}: holds {others[0]!r}, which this command did not write, and would replace; "
-            "choose a new or empty folder"
+    checksums, ours = _read_manifest(path).get(command, {}), own_files(path)
+    for file in (path / name for name in dict.fromkeys([*names, *checksums])):
+        is_edited = file.name in checksums and (
+            not file.is_file() or crc32_of(file) != checksums[file.name]
         )
-    return outputs
+        if file.exists() and (is_edited or file not in ours):
+            fault = "was edited since it was written" if is_edited else "this command did not write"
+            raise CountbridgeError(
+                f"{folder}: holds {file.name!r}, which {fault}, and would be lost; move it, or "
+                "choose a new or empty folder"
+            )
 
 
-def _looks_ours(file: Path) -> bool:
-    if not file.is_file():
-        return False
-    with file.open("rb") as handle:
-        return bool(re.match(ALL_OUTPUTS[file.name][0], handle.read(1000), re.DOTALL))
+@contextmanager
+def writing_outputs(folder: StrPath, command: str, names: list[str]) -> Iterator[dict[str, Path]]:
+    """Yield a draft for each name. Together they replace all that the command last wrote here."""
+    claim_outputs(folder, command, names)
+    path = user_path(folder)
+    manifest = _read_manifest(path)
+    listed = [name for files in manifest.values() for name in files]
+    unlisted = migrations.outputs_without_manifest(path, listed, command)
+    stale = [path / name for name in (*manifest.get(command, ()), *unlisted) if name not in names]
+    with atomic_files(*(path / name for name in (*names, MANIFEST)), stale=stale) as files:
+        drafts = dict(zip(names, files, strict=False))
+        yield drafts
+        migrations.keep_copies(path, unlisted)
+        manifest[command] = {name: crc32_of(draft) for name, draft in drafts.items()}
+        record = {"format": _FORMAT, "version": _VERSION, "crc32": manifest}
+        files[-1].write_text(json.dumps(record, indent=1) + "\n")
+
+
+def _read_manifest(folder: Path) -> _Checksums:
+    """A missing or damaged manifest lists nothing. Only plain names count, as they are deleted."""
+    with suppress(OSError, KeyError, AttributeError, TypeError):
+        record: Any = read_record(folder / MANIFEST)
+        if record["version"] > _VERSION:
+            raise CountbridgeError(f"{folder}: a later countbridge wrote here; upgrade countbridge")
+        return {
+            command: {name: crc32 for name, crc32 in files.items() if name == Path(name).name}
+            for command, files in record["crc32"].items()
+        }
+    return {}

@@ -1,6 +1,7 @@
 """Paths as users give them, and as they may be shown to others."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -8,7 +9,11 @@ from countbridge._errors import CountbridgeError
 
 StrPath = str | os.PathLike[str]
 
-SYSTEM_FILES = {"__MACOSX", "Thumbs.db", "desktop.ini"}
+# What operating systems, Office, Spark and Hugging Face's `datasets` leave beside the data
+SYSTEM_FILE = re.compile(
+    r"__MACOSX|Thumbs\.db|desktop\.ini|~\$.*|_SUCCESS|_(common_)?metadata|_(committed|started)_\d+"
+    r"|dataset_(dict|infos?)\.json"
+)
 
 
 def user_path(path: StrPath) -> Path:
@@ -73,5 +78,5 @@ def _identity(file: Path) -> object:
 
 
 def is_clutter(name: str) -> bool:
-    """Whether a file or folder is hidden, or was left by an operating system."""
-    return name in SYSTEM_FILES or (name.startswith(".") and name not in {".", ".."})
+    """Whether a file or folder is hidden, or is a program's own bookkeeping."""
+    return bool(SYSTEM_FILE.fullmatch(name)) or (name.startswith(".") and name not in {".", ".."})

@@ -3,10 +3,10 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain, islice
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from countbridge._errors import CountbridgeError, warn
 from countbridge._io.cells import MISSING, is_number, mostly
@@ -21,6 +21,7 @@ Cells = list[str]
 Line = tuple[int, str]  # its number in the file, from 1, and its text
 Row = tuple[int, Cells]  # the number of the line on which it starts, and its cells
 Kind = Literal["text", "number", "empty"]
+_Row = TypeVar("_Row", bound=tuple[int, Any])
 
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 200, 1 << 16
 _TITLE_ROWS = 20
@@ -29,6 +30,7 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1f]")
 _INVISIBLE = " \t\xa0\u200b"
 _DECORATION = re.compile(r'```\w*|"?sep=.?"?')  # a code fence, or a hint for Excel
 _NAME = re.compile(r"[^\d#?-]{1,50}")  # of a column of numbers; `#REF!` and `?` are none
+_IMPORT_ID = re.compile(r"""\{\s*["']ImportId["']""")
 _PROSE_MARK = re.compile(r"[,;|] |\d,\d{3}(?![\d,])")
 
 
@@ -57,11 +59,14 @@ class Sheet:
         """Stream the rows by CSV's rules, under which a quoted cell may span lines."""
         width = self.width
         rows = self._tsv_rows() if self.separator == "\t" else self._csv_rows()
-        for row in rows:
+        for row in below_import_ids(rows):
             if len(row[1]) > width and any(map(str.strip, row[1][width:])):
                 raise self._invalid(row[0], f"{len(row[1])} fields in a table of {width}")
             if len(row[1]) != 1 or not _DECORATION.fullmatch(row[1][0]):
                 yield row
+
+    def require_values(self, columns: Collection[int]) -> None:
+        """Refuse a formula with no stored value in these columns. Only Excel has such cells."""
 
     def _csv_rows(self) -> Iterator[Row]:
         lines = iter(self.lines)
@@ -185,19 +190,43 @@ def open_sheet(
 @dataclass(frozen=True)
 class _CutSheet(Sheet):
     body: list[Row]
+    formulas: Mapping[int, str]
 
     def rows(self) -> Iterator[Row]:
-        return iter(self.body)
+        return below_import_ids(self.body)
+
+    def require_values(self, columns: Collection[int]) -> None:
+        if cells := [self.formulas[at] for at in columns if at in self.formulas]:
+            raise CountbridgeError(
+                f"{self.name}: cell {cells[0]} has a formula with no stored value; open the file "
+                "in a spreadsheet program, and save it again"
+            )
 
 
-def sheet_of_rows(name: str, rows: Iterable[Row], is_header: Callable[[Cells], bool]) -> Sheet:
-    """`open_sheet`, for rows that are in cells already."""
+def sheet_of_rows(
+    name: str, rows: Iterable[Row], is_header: Callable[[Cells], bool], formulas: Mapping[int, str]
+) -> Sheet:
+    """Like `open_sheet`, for rows that are already cut into cells.
+
+    `formulas` gives, by column, the first cell whose formula has no stored value.
+    """
     filled = [(number, cells) for number, row in rows if (cells := _trimmed(row))]
     start, header = _find_header(filled[:_SAMPLE_LINES], is_header)
     top = [cells for _, cells in filled[start:_SAMPLE_LINES]]
     width = max(len(header), len(kinds := _kinds(top)))
     body = [(number, cells + [""] * (width - len(cells))) for number, cells in filled[start:]]
-    return _CutSheet(name, "", header, kinds, top, (), body)
+    return _CutSheet(name, "", header, kinds, top, (), body, formulas)
+
+
+def below_import_ids(rows: Iterable[_Row]) -> Iterator[_Row]:
+    """Skip the further header rows of a Qualtrics export: the questions, and their `ImportId`s."""
+    rest = iter(rows)
+    first = list(islice(rest, 2))
+    for at, (_, row) in enumerate(first):
+        cells = row.values() if isinstance(row, Mapping) else row
+        if mostly(_IMPORT_ID.match(cell) for cell in cells if isinstance(cell, str) and cell[1:]):
+            return chain(first[at + 1 :], rest)
+    return chain(first, rest)
 
 
 def small_file_lines(path: StrPath, blocks: Iterable[bytes] | None = None) -> Iterator[Line]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from countbridge._report.style import GREY, series_style
 
@@ -13,15 +13,18 @@ _ROW_SHARE = 0.7  # of a row's height, over which its series are spread
 
 def dot_plot(
     axes: Any, rows: Sequence[str], series: Mapping[str, ArrayLike], floor: float = -np.inf
-) -> None:
+) -> list[NDArray[np.floating]]:
     """Each series has a row of estimate, low and high for each of `rows`, from the top down.
 
     An estimate under `floor` is drawn there as an arrow, so that it does not squeeze the others.
+    Returns the heights at which each series is drawn.
     """
     axes.axvline(0, color=GREY, linewidth=0.6)
+    drawn = []
     for index, (name, values) in enumerate(series.items()):
         estimates, lows, highs = np.asarray(values, float).T
         heights = np.arange(len(rows)) + _ROW_SHARE * ((index + 0.5) / len(series) - 0.5)
+        drawn.append(heights)
         style, is_off = series_style(index), estimates < floor
         axes.hlines(heights, lows.clip(floor), highs.clip(floor), color=style["color"], lw=0.8)
         axes.plot(estimates[~is_off], heights[~is_off], linestyle="", label=name, **style)
@@ -34,3 +37,4 @@ def dot_plot(
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
     axes.grid(axis="x")
+    return drawn

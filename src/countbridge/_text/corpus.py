@@ -1,11 +1,8 @@
 """Reads a corpus of any accepted form as bounded blocks of UTF-8 that split no token."""
 
 import os
-import re
-import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -15,24 +12,23 @@ from countbridge._io.compression import members
 from countbridge._io.frames import is_frame
 from countbridge._io.paths import StrPath
 from countbridge._io.progress import progress
-from countbridge._text.characters import ASCII_SPACES, HYPHENS
+from countbridge._text.characters import ASCII_SPACES
+from countbridge._text.covariates import Covariates
 from countbridge._text.files import corpus_files
 from countbridge._text.formats import Document, OpenFile, open_file, open_records
-from countbridge._text.markup import BREAK
-from countbridge._text.records import Covariates
 from countbridge._text.spec import TextSpec
+from countbridge._text.wrapping import (
+    BREAK,
+    LINE_END_HYPHENS,
+    with_lines_joined,
+    with_words_rejoined,
+)
 
 Corpus = StrPath | Sequence[StrPath] | Iterable[Sequence[str] | Mapping[str, Any]]  # or a frame
 
 MAX_UNSPACED_CHARACTERS = 4_000_000
 EXPANSION_ALLOWANCE = 256 * 10**6  # bytes that any file may unpack to
 _BLOCK_CHARACTERS = 1 << 17
-_WRAP = re.compile(r"\n(?![^\S\n]*+\n)")
-_LINE_END_HYPHENS = (*HYPHENS, "\xad")
-_BROKEN_WORDS = {  # one for each hyphen, since a fixed first character is much quicker to find
-    hyphen: re.compile(hyphen + r"[^\S\n]{0,9}\n[^\S\n]{0,99}(?=\w)")
-    for hyphen in _LINE_END_HYPHENS
-}
 _TOKEN_LISTS, _FRAME = "the corpus", "the DataFrame"
 _TEXTS = (
     "Strings are taken as paths, so give texts as pd.DataFrame({'text': texts}) with "
@@ -125,16 +121,13 @@ def _opened(
 def _text_blocks(
     opened: Iterable[tuple[str, OpenFile]], spec: TextSpec, files: list[str]
 ) -> Iterator[TextBlock]:
-    for name, (documents, wrapping) in opened:
+    for name, (documents, joins_lines) in opened:
         files.append(name)
         lines: list[int] = []  # of the documents that have been read, but are in no block yet
-        mend = (
-            partial(_mended, wrapping.drops_hyphens)
-            if wrapping.joins and not spec.tokenized
-            else None
-        )
-        for text in _whole_words(name, _marked(documents, lines), mend):
-            joined = _WRAP.sub(" ", text) if wrapping.joins else text
+        for text in _whole_words(
+            name, _marked(documents, lines), joins_lines and not spec.tokenized
+        ):
+            joined = with_lines_joined(text) if joins_lines else text
             starting = lines[: text.count("\0")] if lines else []
             del lines[: len(starting)]
             # JSON can hold half of a surrogate pair, which is no character.
@@ -151,19 +144,16 @@ def _marked(documents: Iterable[Document], lines: list[int]) -> Iterator[str]:
             yield from chain(["\0 "], text, [BREAK])
 
 
-def _whole_words(
-    name: str, pieces: Iterable[str], mend: Callable[[re.Match[str]], str] | None
-) -> Iterator[str]:
+def _whole_words(name: str, pieces: Iterable[str], rejoins_words: bool) -> Iterator[str]:
     """Cut anew where white space starts, so that neither a word nor a blank line is split."""
     whole = carried = ""
     for piece in _evened(pieces):
         if whole:
             yield whole
         text, end = carried + piece, None
-        if mend:
-            for hyphen, broken in _BROKEN_WORDS.items():
-                text = broken.sub(mend, text) if hyphen in text else text
-            if (tail := text[-120:].rstrip()).endswith(_LINE_END_HYPHENS):
+        if rejoins_words:
+            text = with_words_rejoined(text)
+            if (tail := text[-120:].rstrip()).endswith(LINE_END_HYPHENS):
                 end = len(text) - len(text[-120:]) + len(tail)  # its other half may follow
         space = max(text.rfind(each, 0, end) for each in " \n\t")
         whole = text[: space + 1].rstrip(ASCII_SPACES)
@@ -175,17 +165,6 @@ def _whole_words(
             )
         carried = " " + "\n" * min(gap.count("\n"), len(BREAK)) + word
     yield whole + carried
-
-
-def _mended(drops_hyphens: bool, match: re.Match[str]) -> str:
-    """A hyphen at a line's end is dropped within `govern-ment`, and kept in `Anglo-Saxon`."""
-    before, after = match.string[match.start() - 1 : match.start()], match.string[match.end()]
-    if not before or unicodedata.category(before)[0] not in "LMN":
-        return match[0]
-    is_one_word = not (
-        before.isdigit() or after.isdigit() or (before.islower() and after.isupper())
-    )
-    return "" if is_one_word and drops_hyphens else match[0][0]
 
 
 def _evened(pieces: Iterable[str]) -> Iterator[str]:

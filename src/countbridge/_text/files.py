@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
@@ -10,9 +11,12 @@ from pathlib import Path
 from countbridge._errors import CountbridgeError, warn
 from countbridge._io.downloads import RemoteFile
 from countbridge._io.outputs import own_files
-from countbridge._io.paths import SYSTEM_FILES, StrPath, is_clutter
+from countbridge._io.paths import SYSTEM_FILE, StrPath, is_clutter
 
 _MANIFEST = b'{\n "format": "countbridge.'
+_STATE = re.compile(r"state\.json|cache-[\da-f]{16}(_\d+_of_\d+)?\.arrow")
+_CARD = re.compile(r"(README|LICEN[CS]E)(\.md|\.txt)?")
+_TABLE = re.compile(r"\.(parquet|arrow|feather|csv|tsv|jsonl?|ndjson|xlsx?|dta)(\.\w+)?$")
 
 PACKAGED = ("nltk", "quick")
 DOWNLOADS = {
@@ -68,12 +72,20 @@ def _expand(pattern: str, path: str) -> list[Path]:
     }
     if not found:
         raise CountbridgeError(f"{pattern}: the folder is empty; give one that holds text files")
-    return sorted(found)
+    return _data_files(sorted(found))
+
+
+def _data_files(files: list[Path]) -> list[Path]:
+    """Leave out what describes a dataset: its card, and the state and caches of `save_to_disk`."""
+    saved = {file.parent for file in files if file.suffix == ".arrow"}
+    files = [file for file in files if not (file.parent in saved and _STATE.fullmatch(file.name))]
+    data = [file for file in files if not _CARD.fullmatch(file.name)]
+    return data if data and all(_TABLE.search(file.name) for file in data) else files
 
 
 def _glob(pattern: str) -> list[str]:
     matches = [] if "\0" in pattern else glob.glob(pattern, recursive=True)
-    return [match for match in matches if not SYSTEM_FILES.intersection(Path(match).parts)]
+    return [match for match in matches if not any(map(SYSTEM_FILE.fullmatch, Path(match).parts))]
 
 
 def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:

@@ -10,19 +10,21 @@ from typing import Any, NamedTuple
 from countbridge._errors import CountbridgeError
 from countbridge._io.cells import mostly
 from countbridge._io.compression import Member, plain_name, require_kind_as_named
-from countbridge._io.decoding import Decoding, line_batches
+from countbridge._io.decoding import line_batches
 from countbridge._io.frames import as_frame, is_frame, open_frame
 from countbridge._io.spreadsheets import Line
 from countbridge._io.workbooks import open_workbook
 from countbridge._text import prose, records, vertical
+from countbridge._text.covariates import Covariates
 from countbridge._text.markup import (
-    BREAK,
+    gutenberg_text,
+    is_gutenberg_book,
     pieces_without_markup,
     starts_with_markup,
     without_markup,
 )
-from countbridge._text.records import Covariates
-from countbridge._text.spec import TextFormat, TextSpec, option
+from countbridge._text.spec import TextFormat, TextSpec
+from countbridge._text.wrapping import BREAK, is_wrapped, with_lines_joined, with_words_rejoined
 
 BLOCK_BYTES = 1 << 18
 
@@ -36,18 +38,11 @@ _BINARY_VECTORS = re.compile(rb"\x93NUMPY|\d++ \d++\n\S++ .{0,999}[\0-\x08\x0e-\
 STARTS_JSON = re.compile(r'\s*+(\[\s*+)?\{\s*+"[^"\n]*+"\s*+:')
 
 
-class Wrapping(NamedTuple):
-    """How a file's lines are to be joined into paragraphs."""
-
-    joins: bool = False
-    drops_hyphens: bool = False  # at the end of a line, within a word
-
-
 class OpenFile(NamedTuple):
-    """A file's documents, and what is to be done with their line ends."""
+    """A file's documents, and whether their lines are yet to be joined into paragraphs."""
 
     documents: Iterable[Document]
-    wrapping: Wrapping
+    joins_lines: bool = False
 
 
 def open_file(member: Member, spec: TextSpec, covariates: Covariates | None = None) -> OpenFile:
@@ -63,42 +58,44 @@ def open_file(member: Member, spec: TextSpec, covariates: Covariates | None = No
         return _open_texts(name, texts, spec)
     if spec.format == "auto":
         require_kind_as_named(member)
-    decoding = Decoding(
-        spec.encoding,
-        remedy=f"name the file's encoding, such as cp1252 or latin-1, with {option('encoding')}",
-        skip_option=option("skip_bad_bytes"),
-        skips=spec.skip_bad_bytes,
-    )
-    rest = decoding.text(name, member.blocks(BLOCK_BYTES))
+    rest = records.decoding_for(spec).text(name, member.blocks(BLOCK_BYTES))
     first = next(rest)
     text, preview = chain([first], rest), first[:_PREVIEW_CHARACTERS]
     format = _format_of(suffix, preview, spec)
+    if (spec.format, format, spec.field) == ("auto", "csv", None):
+        prose.require_rows(name, preview)
     reader = _FORMATS[format]
     if reader.has_records:
         texts = reader.read(name, text, _with_field(spec, covariates), covariates)
         return _open_texts(name, texts, spec)
     pieces = reader.read(name, text, spec)
-    is_guessed_text = (spec.format, format) == ("auto", "text")
-    if is_guessed_text:
+    if is_guessed_text := (spec.format, format) == ("auto", "text"):
         prose.require_prose(name, preview, spec)
-    wrapping = _wrapping(preview if is_guessed_text else "", spec)
-    if spec.strip_markup or (is_guessed_text and not spec.tokenized):
-        is_marked_up = spec.strip_markup or suffix in _MARKUP_SUFFIXES
-        pieces = pieces_without_markup(pieces, is_marked_up or starts_with_markup(preview))
-    if covariates and covariates.takes_whole_files:
-        covariates.require(name, found=(), columns=())
+    is_prose = is_guessed_text and not spec.tokenized
+    if spec.strip_markup or is_prose:
+        is_marked_up = suffix in _MARKUP_SUFFIXES or starts_with_markup(preview)
+        unwraps = is_marked_up and not spec.tokenized and spec.join_lines is not False
+        pieces = pieces_without_markup(pieces, is_marked_up or spec.strip_markup, unwraps)
+    if is_prose and is_gutenberg_book(preview):
+        pieces = gutenberg_text(pieces)
+    is_whole = bool(covariates and covariates.takes_whole_files)
+    if (joins := spec.join_lines) is None:
+        is_running_text = format == "text" and not spec.tokenized
+        joins = is_running_text if is_whole else is_prose and is_wrapped(preview)
+    if not covariates:
+        return OpenFile([(1, pieces)], joins)
+    covariates.require(name, header=())
+    if is_whole:
         whole = "".join(pieces)
-        return OpenFile([(1, whole)] if covariates.admits(name, 1, {}, whole) else [], wrapping)
-    if covariates:
-        return OpenFile(_by_line(name, pieces, wrapping.joins, covariates), wrapping)
-    return OpenFile([(1, pieces)], wrapping)
+        return OpenFile([(1, whole)] if covariates.admits(name, 1, {}, whole) else [], joins)
+    return OpenFile(_by_line(name, pieces, joins, covariates), joins)
 
 
 def open_records(name: str, given: Any, spec: TextSpec, covariates: Covariates | None) -> OpenFile:
     """The rows of a frame, or an iterable of dictionaries or named tuples."""
     spec = replace(spec, field="text") if spec.field is None else spec
     if is_frame(given):
-        rows = records.frame_records(name, as_frame(name, given), spec, covariates)
+        rows = records.frame_records(name, as_frame(name, given), spec.field, covariates)
     else:
         rows = ((number, _as_record(name, number, each)) for number, each in enumerate(given, 1))
     return _open_texts(name, records.record_texts(name, rows, spec, covariates), spec)
@@ -118,10 +115,10 @@ def _binary_texts(member: Member, spec: TextSpec, covariates: Covariates | None)
         sheet = open_workbook(member, records.names_field(spec))
         yield from records.sheet_texts(sheet, spec, covariates)
         return
-    with open_frame(member) as frame:
+    with open_frame(member, spec.encoding) as frame:
         if spec.field is None and spec.column in range(1, len(frame.header) + 1):
             spec = replace(spec, field=frame.header[(spec.column or 0) - 1])
-        rows = records.frame_records(member.name, frame, spec, covariates)
+        rows = records.frame_records(member.name, frame, spec.field, covariates)
         yield from records.record_texts(member.name, rows, spec, covariates)
 
 
@@ -133,23 +130,26 @@ def _as_record(name: str, number: int, item: Any) -> Mapping[Any, Any]:
 
 
 def _open_texts(name: str, texts: Iterator[Line], spec: TextSpec) -> OpenFile:
-    if spec.strip_markup or not spec.tokenized:
-        texts = ((line, without_markup(text, spec.strip_markup)) for line, text in texts)
+    """Within a cell or a record, a single line break is white space."""
+    joins = not spec.tokenized if spec.join_lines is None else spec.join_lines
+
+    def cleaned(text: str) -> str:
+        if spec.strip_markup or not spec.tokenized:
+            text = without_markup(text, spec.strip_markup)
+        if not spec.tokenized and "*" in text and is_gutenberg_book(text):
+            text = "".join(gutenberg_text([text]))
+        if joins and "\n" in text:
+            text = with_lines_joined(text if spec.tokenized else with_words_rejoined(text))
+        return text
+
+    texts = ((line, cleaned(text)) for line, text in texts)
     first, size = [], 0
     while size < _PREVIEW_CHARACTERS and (document := next(texts, None)):
         first.append(document)
         size += len(document[1]) + len(BREAK)
     preview = BREAK.join(text[:_PREVIEW_CHARACTERS] for _, text in first)
     prose.require_bare_words(name, preview, spec)
-    return OpenFile(chain(first, texts), _wrapping(preview, spec))
-
-
-def _wrapping(preview: str, spec: TextSpec) -> Wrapping:
-    if spec.join_lines is not None:
-        return Wrapping(spec.join_lines, drops_hyphens=True)
-    if spec.tokenized or not prose.is_wrapped(preview):
-        return Wrapping()
-    return Wrapping(True, prose.breaks_words(preview))
+    return OpenFile(chain(first, texts))
 
 
 def _with_field(spec: TextSpec, covariates: Covariates | None) -> TextSpec:
@@ -158,12 +158,11 @@ def _with_field(spec: TextSpec, covariates: Covariates | None) -> TextSpec:
 
 
 def _by_line(
-    name: str, pieces: Iterable[str], is_wrapped: bool, covariates: Covariates
+    name: str, pieces: Iterable[str], joins_lines: bool, covariates: Covariates
 ) -> Iterator[Document]:
-    covariates.require(name, found=(), columns=())
     covariates.has_lines = True
     lines = _lines(name, pieces)
-    for number, text in _paragraphs(lines) if is_wrapped else lines:
+    for number, text in _paragraphs(lines) if joins_lines else lines:
         if covariates.admits(name, number, {}, text):
             yield number, text
 

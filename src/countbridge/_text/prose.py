@@ -1,22 +1,20 @@
-"""What a text shows of itself: whether it is running text, is wrapped, and has spaces."""
+"""What a text shows of itself: whether it is running text, and has spaces."""
 
 import re
-from collections import Counter
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from countbridge._errors import CountbridgeError
-from countbridge._io.cells import is_number, mostly
+from countbridge._io.cells import is_number
 from countbridge._text import vertical
 from countbridge._text.spec import TextSpec, option
 
 HOLDS_VECTORS = "holds word vectors, and not text; move it out of the corpus"
 
 _SAMPLE_CHARACTERS = 2000
-_FEWEST_LINES = 3
-_MOST, _MANY, _FEW = 0.9, 0.6, 0.1  # shares of the lines
+_MIN_LINES = 3
+_REGULAR_SHARE = 0.9  # of the lines
 _WORD_WITH_TAG = re.compile(r"\S(?:[/|#][A-Za-z][A-Za-z$*+-]{0,8}|_[A-Za-z][A-Za-z$]{0,4})\d?$")
 # A first or a last cell. In prose, a space follows a comma, unless that parts a number.
 _CELL = re.compile(
@@ -24,11 +22,6 @@ _CELL = re.compile(
 )
 _SUBTITLE_TIMES = re.compile(r"^[\d:]++[.,]\d++ --> \d\d:", re.MULTILINE)
 _TREE = re.compile(r"\([A-Z]{1,4}\$? [^\s()]++\)")
-_LINE_ENDS_SENTENCE = re.compile(r"[.!?…।][\"'”’»)]*+$")
-_SENTENCE_END = re.compile(r"[.!?…।](?<=[^\s.]{3}.)[\"'”’»)]*+\s")  # and not `Mr.` or `U.S.`
-_BROKEN_WORD = re.compile(r"\b(\w++)- *+\n *+(\w++)")
-_WRAP_WIDTHS = range(30, 131)
-_WRAP_SLACK = 10  # characters; a printer's lines are equal in inches, and not in letters
 
 # Each script, with a mean token length that its real words stay under.
 _SCRIPTS = (
@@ -72,6 +65,19 @@ def require_prose(name: str, preview: str, spec: TextSpec) -> None:
     require_bare_words(name, start, spec)
 
 
+def require_rows(name: str, preview: str) -> None:
+    """Refuse vertical text under the name of a table, in which each token would be a document."""
+    lines = preview[:_SAMPLE_CHARACTERS].split("\n")
+    has_spaces = any(" " in line for line in lines if "\t" in line or "," in line)
+    is_tagged = (vertical.has_tags(lines) or vertical.has_word_columns(lines)) and not has_spaces
+    if is_tagged or vertical.is_vertical(lines) or vertical.is_conllu(lines):
+        format = "conllu" if vertical.is_conllu(lines) else "vertical"
+        raise CountbridgeError(
+            f"{name}: has a token on each line; read it with {option('format', format)}, or as a "
+            "table with --corpus-format csv"
+        )
+
+
 def require_bare_words(name: str, preview: str, spec: TextSpec) -> None:
     """Refuse a text in which nearly every word carries a tag, as `cats/NNS`."""
     start = preview[:_SAMPLE_CHARACTERS]
@@ -89,54 +95,15 @@ def require_bare_words(name: str, preview: str, spec: TextSpec) -> None:
 def has_columns(preview: str) -> bool:
     """Whether nearly all lines have equally many tabs, or a cell at either end."""
     lines = list(filter(str.strip, preview.split("\n", 20)[:20]))
-    if len(lines) > _FEWEST_LINES:
+    if len(lines) > _MIN_LINES:
         del lines[-1]  # the preview may end within it
     if len(lines) > 1 and "\t" in lines[-1]:
         tabs = [line.strip().count("\t") for line in lines]
-        return tabs[-1] > 0 and tabs.count(tabs[-1]) >= _MOST * len(tabs)
-    if len(lines) < _FEWEST_LINES or not _CELL.match(lines[-1]):
+        return tabs[-1] > 0 and tabs.count(tabs[-1]) >= _REGULAR_SHARE * len(tabs)
+    if len(lines) < _MIN_LINES or not _CELL.match(lines[-1]):
         return False
     cells = sum(bool(_CELL.match(line)) for line in lines)
-    return cells >= _MOST * len(lines) and any(" " in line for line in lines)
-
-
-def is_wrapped(preview: str) -> bool:
-    """Whether most lines end only because the next word would not have fitted."""
-    lines = preview.split("\n")[:-1] if len(preview) > _SAMPLE_CHARACTERS else preview.split("\n")
-    lengths = sorted(filter(None, map(len, lines)))
-    width = lengths[int(0.95 * len(lengths))] if lengths else 0
-    if width not in _WRAP_WIDTHS:
-        return False
-    pairs = [
-        (line.rstrip(), following.split()) for line, following in pairwise(lines) if line.strip()
-    ]
-    broken = [(line, following[0]) for line, following in pairs if following]
-    if len(broken) < _FEWEST_LINES:
-        return False
-    ends = [bool(_LINE_ENDS_SENTENCE.search(line[-9:])) for line, _ in broken]
-    if mostly(ends) or sum(word.istitle() for _, word in broken) >= _MOST * len(broken):
-        return False
-    room = [width - len(line) - len(word) for line, word in broken]
-    # Lines of equally many words are about equally long too, and are not wrapped.
-    [(usual, count)] = Counter(line.count(" ") for line, _ in broken).most_common(1)
-    sentences = len(_SENTENCE_END.findall(preview))
-    if sentences > _FEW * len(broken) and count < _MOST * len(broken):
-        within = [
-            each <= _WRAP_SLACK for each, is_end in zip(room, ends, strict=True) if not is_end
-        ]
-        return sum(within) > _MANY * len(within)
-    # With no sentences to go by, the fit must be exact. A paragraph's last line has fewer words.
-    is_shorter = mostly(line.count(" ") < usual - 1 for line, following in pairs if not following)
-    is_full = sum(each <= 0 for each in room) >= _MOST * len(room)
-    return is_full and (is_shorter or count <= _MANY * len(room))
-
-
-def breaks_words(preview: str) -> bool:
-    """Whether a hyphen at a line's end mostly breaks a word, and is not that of `well-known`."""
-    text = preview.lower()
-    halves = _BROKEN_WORD.findall(text)
-    words = set(re.findall(r"\w+", _BROKEN_WORD.sub(" ", text))) if halves else set()
-    return mostly(start + end in words or words.isdisjoint((start, end)) for start, end in halves)
+    return cells >= _REGULAR_SHARE * len(lines) and any(" " in line for line in lines)
 
 
 def _holds_vectors(preview: str) -> bool:

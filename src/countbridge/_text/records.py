@@ -3,186 +3,98 @@
 import csv
 import json
 import re
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from datetime import datetime
-from decimal import Decimal
-from itertools import chain
+from itertools import chain, repeat
 from math import isnan
 from typing import Any
 
 from countbridge._errors import CountbridgeError
-from countbridge._io.cells import MISSING
-from countbridge._io.frames import Column, Frame
-from countbridge._io.spreadsheets import Cells, Line, Sheet, open_sheet
+from countbridge._io.decoding import Decoding
+from countbridge._io.frames import Frame, rows_of
+from countbridge._io.spreadsheets import Cells, Line, Sheet, below_import_ids, open_sheet
+from countbridge._text.covariates import Covariates, column_position
 from countbridge._text.spec import TextSpec, option
-
-# Columns that every document has, unless its table has one of that name.
-BUILT_IN = FILE, LINE, FOLDER = "file", "line", "folder"
-
-_NOTHING = ("None", "nan", "<NA>", "NaT")  # as Python, numpy and pandas print it
-_ZEROS = re.compile(r"(?<=\d)[.,]0+$")
 
 MAX_RECORD_CHARACTERS = 50_000_000
 
 Record = tuple[int, Mapping[Any, Any]]  # its line or its number, from 1, and its fields
 
-_ABSENT = object()
 _JSON = json.JSONDecoder(strict=False)
 _BEFORE_ITEM = re.compile(r"\s*+([\[,])\s*+")
 
 
-class Covariates:
-    """Collects the named columns as a corpus is read: a cell of each for each document.
-
-    `missing` has the values that stand for an empty cell, if they are not the usual ones.
-    """
-
-    def __init__(self, names: Sequence[str], missing: Collection[str] | None = None) -> None:
-        self.names = list(names)
-        self.columns: dict[str, list[str]] = {name: [] for name in names}
-        self.categories: dict[str, list[str]] = {}  # of the columns whose type is groups
-        self.texts: set[str] = set()  # the columns whose type is text
-        self.fractions: set[str] = set()  # the columns that came with floats, and not as text
-        self.gaps: dict[str, set[str]] = defaultdict(set)  # the values that were taken as missing
-        self.left_out = 0  # documents with an empty cell
-        self.first_gap = ""  # where the first such cell is
-        self.has_lines = False  # whether some documents are mere lines of a file
-        self.of_files: Mapping[str, Mapping[str, object]] = {}  # the cells that metadata gives
-        self._missing = MISSING if missing is None else {"", *map(_key, missing)}
-
-    @property
-    def takes_whole_files(self) -> bool:
-        """Whether a plain file is one document, and not one for each line."""
-        return bool(self.of_files or FOLDER in self.names) and LINE not in self.names
-
-    def admits(self, file: str, line: int, cells: Mapping[str, object], text: str) -> bool:
-        """Whether a document has text and every covariate. If so, its cells are kept."""
-        if not text or text.isspace():
-            return False
-        cells = {
-            FILE: file,
-            LINE: f"{file}:{line}",
-            FOLDER: file,
-            **cells,
-            **self.of_files.get(file, {}),
-        }
-        row = [self._as_text(file, line, name, cells.get(name)) for name in self.names]
-        gaps = [at for at, cell in enumerate(row) if self._is_missing(self.names[at], cell)]
-        for at in gaps:
-            self.gaps[self.names[at]].add(row[at])
-            self.first_gap = self.first_gap or f"{self.names[at]!r} in {file}, line {line}"
-        if gaps:
-            self.left_out += 1
-            return False
-        for column, cell in zip(self.columns.values(), row, strict=True):
-            column.append(cell)
-        return True
-
-    def require(self, place: str, found: Collection[str], columns: Sequence[str]) -> None:
-        """Refuse a file in which a name was not found among these columns."""
-        known = {*found, *BUILT_IN, *self.of_files.get(place, ())}
-        if absent := [name for name in self.names if name not in known]:
-            listed = ", ".join(repr(column[:40]) for column in columns[:30])
-            raise CountbridgeError(
-                f"{place}: has no column {absent[0]!r}; "
-                + (
-                    f"its columns are {listed}"
-                    if columns
-                    else "it is read as plain text. Give a table with --field or --metadata, or "
-                    "compare whole files with --by file, or subfolders with --by folder"
-                )
-            )
-
-    def note_type(self, name: str, column: Column) -> None:
-        """Believe a frame's type of a column. Each batch of rows may bring more categories."""
-        if column.categories is not None and column.categories != self.categories.get(name):
-            known = self.categories.get(name, [])
-            merged = list(dict.fromkeys([*known, *column.categories]))
-            is_sorted = all(each == sorted(each) for each in (known, column.categories))
-            self.categories[name] = sorted(merged) if is_sorted else merged
-        if column.is_text:
-            self.texts.add(name)
-
-    def _is_missing(self, name: str, cell: str) -> bool:
-        """By default, `NA` is not in a column of text, nor as a category's own label."""
-        if _key(cell) not in self._missing:
-            return False
-        is_label = name in self.texts or cell in self.categories.get(name, ())
-        return not cell or self._missing is not MISSING or not is_label
-
-    def _as_text(self, file: str, line: int, name: str, cell: object) -> str:
-        if isinstance(cell, str):
-            return cell.strip()
-        if isinstance(cell, Sized):
-            remedy = "choose a field with one value"
-            if isinstance(cell, Mapping) and cell:
-                remedy = f"name a field within it, such as {name}.{next(iter(cell))}"
-            raise CountbridgeError(
-                f"{file}, line {line}: {name!r} is an object or a list; {remedy:.200}"
-            )
-        if isinstance(cell, float | Decimal):
-            self.fractions.add(name)
-        if isinstance(cell, datetime):
-            cell = str(cell).removesuffix(" 00:00:00")
-        return "" if str(cell) in _NOTHING else str(cell)
-
-
-def _key(cell: str) -> str:
-    """The same for `NA` and `na`, and for `-99` and `−99.00`."""
-    plain = cell.strip().lower().replace("−", "-")
-    return _ZEROS.sub("", plain) if plain.endswith("0") else plain
-
-
 def frame_records(
-    name: str, frame: Frame, spec: TextSpec, covariates: Covariates | None
+    name: str, frame: Frame, field: str | None, covariates: Covariates | None
 ) -> Iterator[Record]:
-    """The rows of a frame, in the columns that are asked for."""
-    names = frame.header
-    wanted = [spec.field, *(covariates.names if covariates else ())]
-    found = [column_position(name, names, each) for each in wanted]
-    for at, each in enumerate(wanted):
-        if each and found[at] is None:  # `user.id` lies within the column `user`
-            found[at] = column_position(name, names, each.partition(".")[0])
-    if found[0] is None:
-        raise _no_field(name, names, spec.field)
-    positions = {
-        each: at for each, at in zip(wanted, found, strict=True) if each and at is not None
-    }
+    """The rows of a frame. Without `covariates`, only the column `field` is read."""
+    header = frame.header
+    at = column_position(name, header, field)
+    if at is None and field:  # `user.bio` may lie within a column of dictionaries
+        at = column_position(name, header, field.partition(".")[0])
+    if at is None:
+        raise _no_field(name, header, field)
+    wanted = {at}
     if covariates:
-        covariates.require(name, positions, names)
-    needed, rows = sorted(set(positions.values())), 0
-    keys = [names[at] for at in needed]
-    for columns in frame.batches(needed):
-        for each, at in positions.items():
-            if covariates:
-                covariates.note_type(each, columns[needed.index(at)])
-        for cells in zip(*(column.cells for column in columns), strict=True):
-            rows += 1
-            yield rows, dict(zip(keys, cells, strict=True))
+        wanted |= set(range(len(header))) - set(frame.nested)
+        named = (column_position(name, header, each) for each in covariates.names)
+        wanted |= {each for each in named if each is not None}
+    keys, columns = [header[at] for at in sorted(wanted)], frame.columns(sorted(wanted))
+    for key, column in zip(keys, columns, strict=True):
+        if covariates:
+            covariates.note_type(key, column)
+    return enumerate((dict(zip(keys, row, strict=True)) for row in rows_of(columns)), 1)
 
 
 def record_texts(
     name: str, records: Iterable[Record], spec: TextSpec, covariates: Covariates | None
 ) -> Iterator[Line]:
     """The text of each record, with its number."""
-    keys: dict[Any, Any] = {}  # of all records, since some may lack a covariate
-    found: set[str] = set()
-    for number, record in records:
-        if not isinstance(text := record.get(spec.field), str):
-            text = _text_of(f"{name}, line {number}", record, spec.field)
+    field, keys = spec.field, dict[str, Any]()  # of all records, since some may lack a covariate
+    if covariates and field:
+        covariates.note_texts(field)
+    if field and "." in field:
+        records = _listed_records(records, field.lower())
+    for number, record in below_import_ids(records):
+        if covariates or not isinstance(text := record.get(field), str):
+            record = flattened(record)
+            text = _text_of(f"{name}, line {number}", record, spec)
         text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", " ")
         if covariates:
             keys.update(record)
-            values = ((each, _field(name, record, each)) for each in covariates.names)
-            cells = {each: value for each, value in values if value is not _ABSENT}
-            found.update(cells)
-            if not covariates.admits(name, number, cells, text):
+            if not covariates.admits(name, number, record, text):
                 continue
         yield number, text
     if covariates and keys:
-        covariates.require(name, found, list(map(str, keys)))
+        covariates.require(name, list(keys))
+
+
+def flattened(record: Mapping[Any, Any]) -> dict[str, Any]:
+    """A record's fields, and those of the objects within it under names such as `user.id`."""
+    fields = [(str(key), value) for key, value in record.items()]
+    for key, value in fields:
+        if isinstance(value, dict):
+            fields += [(f"{key}.{inner}", each) for inner, each in value.items()]
+    return dict(fields)
+
+
+def _listed_records(records: Iterable[Record], field: str) -> Iterator[Record]:
+    """If the field lies within a list, as `data.text` may, each item is a numbered record."""
+    count = 0
+    for number, record in records:
+        lists = [
+            (key, value)
+            for key, value in flattened(record).items()
+            if isinstance(value, list) and field.startswith(f"{key.lower()}.")
+        ]
+        if not lists:
+            yield number, record
+        for key, items in lists[-1:]:
+            if not all(isinstance(item, dict) for item in items):
+                yield number, record  # it is refused for lack of the field
+            within = ((0, {**record, key: item}) for item in items)
+            for _, each in _listed_records(within, field):
+                yield (count := count + 1), each
 
 
 def names_field(spec: TextSpec) -> Callable[[Cells], bool]:
@@ -222,11 +134,13 @@ def sheet_texts(sheet: Sheet, spec: TextSpec, covariates: Covariates | None) -> 
         if column > sheet.width:
             raise CountbridgeError(f"{name}: has no column {column}, only {sheet.width}")
         position, names = column - 1, [str(at + 1) for at in range(sheet.width)]
-    positions = {}
+    used = [position]
     if covariates:
-        found = ((each, column_position(name, names, each)) for each in covariates.names)
-        positions = {each: at for each, at in found if at is not None}
-        covariates.require(name, positions, names)
+        covariates.require(name, names)
+        covariates.note_texts(names[position])
+        found = (column_position(name, names, each) for each in covariates.names)
+        used += [at for at in found if at is not None]
+    sheet.require_values(used)
     for number, cells in sheet.rows():
         text = cells[position] if position < len(cells) else ""
         if text.strip() in ("", names[position]):
@@ -235,31 +149,39 @@ def sheet_texts(sheet: Sheet, spec: TextSpec, covariates: Covariates | None) -> 
                 continue
             if position >= len(cells):
                 raise CountbridgeError(
-                    f"{name}, line {number}: ends before the field {names[position]!r}; mend or "
-                    "delete the line, and put a text that spans lines within quotes"
+                    f"{name}, line {number}: ends before the field {names[position]!r}; correct "
+                    "or delete the line, and put a text that spans lines within quotes"
                 )
-        if covariates:
-            row = {each: cells[at] if at < len(cells) else "" for each, at in positions.items()}
-            if not covariates.admits(name, number, row, text):
-                continue
-        yield number, text
+        row = dict(zip(names, chain(cells, repeat("")), strict=False)) if covariates else {}
+        if not covariates or covariates.admits(name, number, row, text):
+            yield number, text
 
 
 def json_lines(name: str, lines: Iterable[Line]) -> Iterator[Record]:
-    """The object on each line."""
-    for number, line in lines:
-        if not line or line.isspace():
-            continue
-        try:
-            record = _JSON.decode(line)
-        except (ValueError, RecursionError):
-            record = None
-        if not isinstance(record, dict):
+    """The object on each line, or one object that spans all the lines."""
+    filled = (line for line in lines if line[1] and not line[1].isspace())
+    for at, (number, line) in enumerate(filled):
+        record = _json_object(line)
+        if record is None and not at:
+            size, parts = 0, [line]
+            while size <= MAX_RECORD_CHARACTERS and (following := next(filled, None)):
+                parts.append(following[1])
+                size += len(following[1])
+            record = _json_object("\n".join(parts))
+        if record is None:
             raise CountbridgeError(
                 f"{name}, line {number}: is not one whole JSON object; write an object a line, "
                 "or one array of objects, or read plain text with --corpus-format text"
             )
         yield number, record
+
+
+def _json_object(text: str) -> dict[str, Any] | None:
+    try:
+        value = _JSON.decode(text)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
 
 
 def json_array(name: str, text: Iterable[str]) -> Iterator[Record]:
@@ -288,40 +210,31 @@ def json_array(name: str, text: Iterable[str]) -> Iterator[Record]:
         )
 
 
-def _text_of(place: str, record: Mapping[Any, Any], field: str | None) -> str:
-    value = _ABSENT if field is None else _field(place, record, field)
-    if value is _ABSENT:
-        raise _no_field(place, list(map(str, record)), field)
+def _text_of(place: str, record: dict[str, Any], spec: TextSpec) -> str:
+    if (key := spec.field) not in record:
+        if (at := column_position(place, keys := list(record), key)) is None:
+            raise _no_field(place, keys, key)
+        key = keys[at]
+    value = record[key]
     if value is None or (isinstance(value, float) and isnan(value)):
         return ""
     if isinstance(value, str | int | float) and not isinstance(value, bool):
         return str(value)
+    if isinstance(value, bytes):
+        return "".join(decoding_for(spec).text(place, [value] if value else []))
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return " ".join(value)
-    raise CountbridgeError(f"{place}: {field!r} is not text; choose another field")
+    raise CountbridgeError(f"{place}: {key!r} is not text; choose another field")
 
 
-def _field(place: str, record: Mapping[Any, Any], name: str) -> Any:
-    """The value of this name, in any letter case. `user.id` is `id` within the object `user`."""
-    if name in record:
-        return record[name]
-    if (at := column_position(place, list(map(str, record)), name)) is not None:
-        return list(record.values())[at]
-    outer, dot, inner = name.rpartition(".")
-    within = _field(place, record, outer) if dot else None
-    return _field(place, within, inner) if isinstance(within, Mapping) else _ABSENT
-
-
-def column_position(place: str, names: list[str], field: str | None) -> int | None:
-    """Where a column is among these names, in any letter case."""
-    if field is None:
-        return None
-    found = [at for at, name in enumerate(names) if name == field] or [
-        at for at, name in enumerate(names) if name.strip().lower() == field.strip().lower()
-    ]
-    if len(found) > 1:
-        raise CountbridgeError(f"{place}: has {len(found)} fields named {field!r}; rename one")
-    return found[0] if found else None
+def decoding_for(spec: TextSpec) -> Decoding:
+    """How a corpus's bytes become text."""
+    return Decoding(
+        spec.encoding,
+        remedy=f"name the file's encoding, such as cp1252 or latin-1, with {option('encoding')}",
+        skip_option=option("skip_bad_bytes"),
+        skips=spec.skip_bad_bytes,
+    )
 
 
 def _no_field(place: str, names: list[str], field: str | None) -> CountbridgeError:

@@ -39,7 +39,7 @@ class TextSpec:
     join_lines: bool | None = _option(
         None,
         "Always join lines into paragraphs, or never with `--no-join-lines`. By default, "
-        "hard-wrapped lines are joined",
+        "lines are joined within a table's cells and in hard-wrapped files",
     )
     field: str | None = _option(
         None,

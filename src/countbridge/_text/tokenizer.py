@@ -5,6 +5,7 @@ once for each distinct spelling, not once for each token.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from itertools import compress
 from typing import Any
@@ -13,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from countbridge._errors import CountbridgeError
-from countbridge._io.folders import ScratchArray
+from countbridge._io.folders import ScratchArray, release_pages
 from countbridge._io.paths import StrPath
 from countbridge._native.jit import kernel
 from countbridge._native.threads import map_in_threads, thread_count
@@ -30,11 +31,13 @@ from countbridge._text.prose import looks_unsegmented
 from countbridge._text.scanner import LINE_KEY, LONGEST_EXACT_KEY, Scanner, Spans
 from countbridge._text.spec import TextSpec, option
 from countbridge._text.tokens import DOCUMENT, LINE_END, Tokens
+from countbridge._text.wrapping import WORD_BREAK, dehyphenated, normalize_broken_word
 
 MAX_TOKEN_BYTES = 100_000
 
 _PLAIN_TEXT = TextSpec()
 _MOST_THREADS = 4  # reading and looking up are serial, so more would only wait
+_IDS_AT_ONCE = 1 << 20
 
 _NEWLINE = ord("\n")
 _split_words = Scanner(tab_class)
@@ -60,7 +63,8 @@ def tokenize_opened(
     """`tokenize_corpus`, for a corpus that is open."""
     workers = min(thread_count(threads), _MOST_THREADS)
     scanner = Scanner(tab_class) if opened.is_token_lists else scanner_for(text)
-    lexicon = Lexicon(None if opened.is_token_lists or text.tokenized else normalize_word)
+    is_as_cut = opened.is_token_lists or text.tokenized
+    lexicon = Lexicon(None if is_as_cut else normalize_broken_word)
 
     def scan(block: TextBlock) -> tuple[TextBlock, Spans]:
         spans = scanner(block.text)
@@ -77,6 +81,8 @@ def tokenize_opened(
         tokens = Tokens(types, counts, ids.mapped(), documents.mapped(), opened.files)
     if not types:
         raise CountbridgeError(f"{opened.name}: is empty: it has no words; give text")
+    if not is_as_cut and WORD_BREAK in "".join(types):
+        tokens = _without_word_breaks(tokens, near)
     is_one_token_a_line = len(tokens.ids) == 2 * counts.sum()
     if is_one_token_a_line and (text_as_token := next((t for t in types if " " in t), None)):
         raise CountbridgeError(
@@ -91,6 +97,21 @@ def tokenize_opened(
             + option("format", "text")
         )
     return tokens
+
+
+def _without_word_breaks(tokens: Tokens, near: StrPath | None) -> Tokens:
+    """Merge each word that was broken at a line's end with its usual spelling."""
+    spelt = dehyphenated(dict(zip(tokens.types, tokens.counts.tolist(), strict=True)))
+    numbers = {word: number for number, word in enumerate(dict.fromkeys(spelt))}
+    # LINE_END is -1, so it looks up the last entry.
+    new_ids = np.array([*map(numbers.__getitem__, spelt), LINE_END], np.int32)
+    counts = np.zeros(len(numbers), np.int64)
+    np.add.at(counts, new_ids[:-1], tokens.counts)
+    with ScratchArray(np.int32, near) as ids:
+        for start in range(0, len(tokens.ids), _IDS_AT_ONCE):
+            ids.append(new_ids.take(tokens.ids[start : start + _IDS_AT_ONCE]))
+            release_pages(tokens.ids)
+        return replace(tokens, types=list(numbers), counts=counts, ids=ids.mapped())
 
 
 def tokenize(text: str, *, social: bool = False) -> list[str]:

@@ -3,9 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from countbridge._errors import CountbridgeError
-from countbridge._text.markup import BREAK, without_markup
+from countbridge._text.markup import Elements, without_markup
+from countbridge._text.wrapping import BREAK
 
 _TAG = re.compile(r"\s*+<[/?!]?[A-Za-z_-][^\t]*>\s*+")
 _QUOTED_VALUE = re.compile(r'="[^"]*+"')
@@ -14,6 +16,9 @@ _STRUCTURE = re.compile(r"\s*+</?(s|p|text|doc|corpus|sentence)[\s>]")
 _ROW = re.compile(r"\S++(\t.*| *+)")
 _CONLLU_ROW = re.compile(r"\d++(?:[-.]\d++)?\t(?:[^\t]++\t){5}(?:\d++|_)(?:\t[^\t]++){3}")
 _NO_WORD_OF_ITS_OWN = re.compile(r"#|\d++[-.]\d++\s")  # a comment, a range or an empty node
+_TAG_NAME = re.compile(r"<(/?)([A-Za-z_][\w:.-]*+)[^<>]*+(?:(?<=/)>())?")
+# Smaller than a sentence, also where no sentence is marked
+_INLINE = {"c", "em", "entity", "g", "hi", "lb", "mw", "mwe", "name", "ne", "pb", "pc", "phr", "w"}
 _GLUE = "<g/>"  # Sketch Engine's "no space here", which ends no sentence
 _MOST = 0.9
 _MOST_COLUMNS = 15  # a longer row is prose
@@ -30,7 +35,8 @@ def is_vertical(lines: list[str]) -> bool:
     if not any(_STRUCTURE.match(line) and _is_tag(line) for line in lines):
         return False
     rows = _rows(lines)
-    return sum(bool(_ROW.fullmatch(row)) for row in rows) >= _MOST * len(rows) or has_tags(lines)
+    tokens = sum(bool(_ROW.fullmatch(row)) and not _holds_text(row) for row in rows)
+    return tokens >= _MOST * len(rows) or has_tags(lines)
 
 
 def has_tags(lines: list[str]) -> bool:
@@ -61,8 +67,12 @@ def conllu_text(name: str, batches: Iterable[list[str]], column: int) -> Iterato
 
 
 def vertical_text(name: str, batches: Iterable[list[str]], column: int) -> Iterator[str]:
-    """Tags are not parsed as XML, which ukWaC is not: any tag or blank line ends a sentence."""
+    """A sentence ends at a blank line, at its own tag or at a larger element's.
+
+    Tags are not parsed as XML, which ukWaC is not.
+    """
     number, separator, is_settled = 0, None, False
+    elements, is_in_header = Elements(), False
     for lines in batches:
         if not is_settled and (rows := _rows(lines[:1000])):
             is_spaced = "\t" not in "".join(rows) and len(_columns(rows)) > 1
@@ -70,22 +80,34 @@ def vertical_text(name: str, batches: Iterable[list[str]], column: int) -> Itera
         tokens = []
         for line in lines:
             number += 1
-            if not line or line.isspace():
+            if "<" in line and (found := _tag_line(line)):
+                tags, text = found
+                gap = ""
+                for tag, opens in tags:
+                    is_in_header = opens if tag == "teiheader" else is_in_header
+                    is_inline = elements.is_flowing or tag in _INLINE
+                    gap = BREAK if elements.enter(tag, opens) or not is_inline else gap
+                tokens.append(f"{gap}{text}{gap}" if text and not is_in_header else gap)
+            elif is_in_header or not line or line.isspace() or line.startswith("-DOCSTART-"):
                 tokens.append(BREAK)
-            elif "<" in line and _TAG.fullmatch(line):
-                if _holds_text(line):
-                    tokens += [BREAK, without_markup(line, is_marked_up=True), BREAK]
-                elif line.strip() != _GLUE:
-                    tokens.append(BREAK)
             elif len(cells := line.split(separator, column)) >= column:
                 tokens.append(cells[column - 1])
             else:
                 raise CountbridgeError(
                     f"{name}, line {number}: has no column {column}, only {len(cells)} between "
-                    f"{'tabs' if separator else 'spaces'}; mend the line or choose another with "
-                    "--column"
+                    f"{'tabs' if separator else 'spaces'}; correct the line, or choose another "
+                    "column with --column"
                 )
         yield " ".join([*tokens, ""])
+
+
+@lru_cache(1024)
+def _tag_line(line: str) -> tuple[list[tuple[str, bool]], str] | None:
+    """The tags of a line that has no token, with whether each opens, and any text between them."""
+    if not _TAG.fullmatch(line):
+        return None
+    tags = [(tag[2].lower(), not tag[1] and tag[3] is None) for tag in _TAG_NAME.finditer(line)]
+    return tags, without_markup(line, is_marked_up=True) if _holds_text(line) else ""
 
 
 def _is_tag(line: str) -> bool:

@@ -18,7 +18,7 @@ from countbridge._io.spreadsheets import Cells, Line, Row, Sheet, open_sheet, sm
 MAX_WORD_CHARACTERS = 1000
 
 _HEADERS = {"word", "words", "term", "terms", "token", "tokens", "lemma", "lemmas"}
-_COMMENT = re.compile(r'\s*+"?#++(\s|.*\w \w)')  # `#` and `#tag` are words
+_COMMENT = re.compile(r'\s*+"?(?:(?:#++|;++|%++|//++)(?:\s|$)|#.*\w \w)')  # `#tag` is a word
 _FEWEST_COUNTED = 5
 _MOST_VARIANTS = 1000
 
@@ -26,7 +26,8 @@ _MOST_VARIANTS = 1000
 def read_word_list(path: StrPath) -> list[str]:
     """The distinct words, in their order and as they are written."""
     lines = [each for each in small_file_lines(path) if not _COMMENT.match(each[1])]
-    separators = " " if _has_numbers_beside(path, lines) else "\t;,"
+    has_commas = any("," in line and not is_number(line) for _, line in lines)  # unlike 5,000
+    separators = " " if _has_numbers_beside(path, lines) else "\t;" + "," * has_commas
     sheet = open_sheet(str(path), lines, separators, _is_header)
     if len(sheet.header) == 1 and not _is_below_titles(sheet.header[0], lines):
         sheet = open_sheet(str(path), lines, separators, lambda _: False)

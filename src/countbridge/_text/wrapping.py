@@ -1,0 +1,108 @@
+"""Hard-wrapped text: detects it, joins its lines, and rejoins the words that its hyphens break."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Mapping
+from itertools import pairwise
+
+from countbridge._io.cells import mostly
+from countbridge._text.characters import HYPHENS, normalize_word
+
+BREAK = "\n\n"  # ends a line even where single newlines are joined
+LINE_END_HYPHENS = (*HYPHENS, "\xad")
+# Marks a line-end hyphen within a word, until `dehyphenated` has seen the corpus. It is invisible.
+WORD_BREAK = "\u206f"
+
+_WRAP = re.compile(r"\n(?![^\S\n]*+\n)")
+_BROKEN_WORDS = {  # one for each hyphen, since a fixed first character is much quicker to find
+    hyphen: re.compile(hyphen + r"[^\S\n]{0,9}\n[^\S\n]{0,99}(?=\w)") for hyphen in LINE_END_HYPHENS
+}
+_SHORT_PREVIEW = 2000  # characters; a longer one may end within a line
+_MIN_LINES = 3
+_MOST, _MANY, _FEW = 0.9, 0.6, 0.1  # shares of the lines
+_LINE_ENDS_SENTENCE = re.compile(r"[.!?…।][\"'”’»)]*+$")
+_SENTENCE_END = re.compile(r"[.!?…।](?<=[^\s.]{3}.)[\"'”’»)]*+\s")  # and not `Mr.` or `U.S.`
+_WRAP_WIDTHS = range(30, 131)
+_WRAP_SLACK = 10  # characters; a printer's lines are equal in inches, and not in letters
+
+
+def is_wrapped(preview: str) -> bool:
+    """Whether most lines end only because the next word would not have fitted."""
+    lines = preview.split("\n")[:-1] if len(preview) > _SHORT_PREVIEW else preview.split("\n")
+    lengths = sorted(filter(None, map(len, lines)))
+    width = lengths[int(0.95 * len(lengths))] if lengths else 0
+    if width not in _WRAP_WIDTHS:
+        return False
+    pairs = [
+        (line.rstrip(), following.split()) for line, following in pairwise(lines) if line.strip()
+    ]
+    broken = [(line, following[0]) for line, following in pairs if following]
+    if len(broken) < _MIN_LINES:
+        return False
+    ends = [bool(_LINE_ENDS_SENTENCE.search(line[-9:])) for line, _ in broken]
+    if mostly(ends) or sum(word.istitle() for _, word in broken) >= _MOST * len(broken):
+        return False
+    room = [width - len(line) - len(word) for line, word in broken]
+    # Lines of equally many words are about equally long too, and are not wrapped.
+    [(usual, count)] = Counter(line.count(" ") for line, _ in broken).most_common(1)
+    sentences = len(_SENTENCE_END.findall(preview))
+    if sentences > _FEW * len(broken) and count < _MOST * len(broken):
+        within = [
+            each <= _WRAP_SLACK for each, is_end in zip(room, ends, strict=True) if not is_end
+        ]
+        return sum(within) > _MANY * len(within)
+    # With no sentences to go by, the fit must be exact. A paragraph's last line has fewer words.
+    is_shorter = mostly(line.count(" ") < usual - 1 for line, following in pairs if not following)
+    is_full = sum(each <= 0 for each in room) >= _MOST * len(room)
+    return is_full and (is_shorter or count <= _MANY * len(room))
+
+
+def with_lines_joined(text: str) -> str:
+    """Turn each single line break into a space. A blank line still ends a paragraph."""
+    return _WRAP.sub(" ", text)
+
+
+def with_words_rejoined(text: str) -> str:
+    """Join the halves of each word that a hyphen breaks at a line's end."""
+    for hyphen, broken in _BROKEN_WORDS.items():
+        text = broken.sub(_joint, text) if hyphen in text else text
+    return text
+
+
+def _joint(match: re.Match[str]) -> str:
+    before, after = match.string[match.start() - 1 : match.start()], match.string[match.end()]
+    if not before or unicodedata.category(before)[0] not in "LMN":
+        return match[0]
+    is_compound = before.isdigit() or after.isdigit() or (before.islower() and after.isupper())
+    return match[0][0] if is_compound or match[0][0] == "\xad" else WORD_BREAK
+
+
+def normalize_broken_word(word: str) -> str:
+    """Like `normalize_word`, but keeping each WORD_BREAK."""
+    if WORD_BREAK not in word:
+        return normalize_word(word)
+    return WORD_BREAK.join(map(normalize_word, filter(None, word.split(WORD_BREAK)))) or word
+
+
+def dehyphenated(counts: Mapping[str, int]) -> list[str]:
+    """Spell each type without its WORD_BREAK: solid like `government`, or like `well-known`.
+
+    A word takes the spelling that is commoner in the rest of the corpus. If neither is, it follows
+    the majority of the broken words, among which it counts as hyphenated if a half is a word.
+    """
+    forms = {
+        word: (normalize_word(word), word.replace(WORD_BREAK, "-"))
+        for word in counts
+        if WORD_BREAK in word
+    }
+    leads = {word: counts.get(a, 0) - counts.get(b, 0) for word, (a, b) in forms.items()}
+    is_usually_solid = mostly(
+        lead > 0 if lead else not any(half in counts for half in word.split(WORD_BREAK))
+        for word, lead in leads.items()
+    )
+    spelt = {
+        word: solid if (leads[word] > 0 if leads[word] else is_usually_solid) else hyphenated
+        for word, (solid, hyphenated) in forms.items()
+    }
+    return [spelt.get(word, word) for word in counts]

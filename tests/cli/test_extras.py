@@ -1,0 +1,106 @@
+"""The built wheel with all its extras, installed alone, reads a small file of each kind.
+
+The tests' own environment would hide a fault: model2vec, for one, holds tokenizers back.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tomllib
+from itertools import chain
+from pathlib import Path
+
+import ml_dtypes
+import numpy as np
+import pandas as pd
+import pytest
+from gensim.test.utils import datapath
+from safetensors.numpy import save_file
+from tokenizers import BertWordPieceTokenizer, ByteLevelBPETokenizer
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAM = """
+import json, pathlib, sys
+import pandas, pyarrow.parquet, countbridge as cb
+from countbridge._text.spec import TextSpec
+from countbridge._text.tokenizer import tokenize_corpus
+
+assert pathlib.Path(cb.__file__).is_relative_to(sys.prefix)
+corpora = {file.name: file for file in pathlib.Path("corpora").iterdir()}
+corpora["frame"] = pandas.read_csv(corpora["a.csv"])
+corpora["table"] = pyarrow.parquet.read_table(corpora["a.parquet"])
+spec = TextSpec(field="text")
+found = {name: tokenize_corpus(each, spec).types for name, each in corpora.items()}
+for model in pathlib.Path("models").iterdir():
+    found[model.name] = [word for word in cb.read_vectors(model).words if word in ("cat", "sat")]
+assert cb.TextVectorizer("models/wordpiece").fit_transform(["cat"]).tolist() == [[1, 1]]
+assert len(cb.read_vectors(sys.argv[1])) > 100
+print(json.dumps(found))
+"""
+
+
+def write_files(folder):
+    frame = pd.DataFrame({"text": ["cat sat"], "party": pd.Categorical(["R"])})
+    (corpora := folder / "corpora").mkdir()
+    frame.to_csv(corpora / "a.csv")
+    frame.to_json(corpora / "a.json", orient="records")
+    frame.to_parquet(corpora / "a.parquet")
+    frame.to_feather(corpora / "a.feather")
+    frame.to_excel(corpora / "a.xlsx")
+    frame.to_stata(corpora / "a.dta")
+    for name, tokenizer in {
+        "wordpiece": BertWordPieceTokenizer,
+        "bpe": ByteLevelBPETokenizer,
+    }.items():
+        (trained := tokenizer()).train_from_iterator(["a cat sat"] * 9, show_progress=False)
+        rows = np.ones((trained.get_vocab_size(), 2), ml_dtypes.bfloat16)
+        for model in folder / "models" / name, folder / "models" / f"{name}, as plain files":
+            model.mkdir(parents=True)
+            save_file({"wte.weight": rows}, model / "model.safetensors")
+        trained.save_model(str(model))
+        trained.save(str(model.with_name(name) / "tokenizer.json"))
+
+
+def run(*command, **options):
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    done = subprocess.run(command, capture_output=True, text=True, env=env, **options)
+    assert done.returncode == 0, done.stderr[-3000:]
+    return done.stdout
+
+
+@pytest.mark.parametrize(
+    "versions", ["highest", pytest.param("lowest-direct", marks=pytest.mark.slow)]
+)
+def test_every_kind_of_file_is_read(tmp_path, versions):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    uv, python = (sys.executable, "-m", "uv"), tmp_path / "env/bin/python"
+    if versions == "highest":
+        run(*uv, "venv", tmp_path / "env", "--python", sys.executable)
+    else:
+        conda = Path(os.environ["COUNTBRIDGE_HOME"], "launcher/bin/conda")
+        oldest = f"python={project['requires-python'].removeprefix('>=')}"
+        run(
+            conda,
+            "create",
+            "-yq",
+            "-p",
+            tmp_path / "env",
+            "--override-channels",
+            "-c",
+            "conda-forge",
+            oldest,
+        )
+    run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT)
+    [wheel], extras = tmp_path.glob("*.whl"), project["optional-dependencies"]
+    # The requirements are repeated, since only direct ones are lowered.
+    wanted = [f"{wheel}[{','.join(extras)}]", *project["dependencies"], *chain(*extras.values())]
+    run(
+        *uv, "pip", "install", "--python", python, "--no-build", f"--resolution={versions}", *wanted
+    )
+    write_files(tmp_path)
+    found = json.loads(run(python, "-c", PROGRAM, datapath("lee_fasttext_new.bin"), cwd=tmp_path))
+    assert len(found) == 12
+    assert {name: sorted(words) for name, words in found.items()} == {
+        name: ["cat", "sat"] for name in found
+    }
