@@ -1,4 +1,4 @@
-"""Real corpora from nltk_data, as lists of documents, for the checks of `contrast`."""
+"""Real corpora, mostly from nltk_data, as lists of documents, for the checks of `contrast`."""
 
 import json
 import re
@@ -38,3 +38,26 @@ def tweets(nltk_data: Path) -> pd.DataFrame:
     records: Iterable[dict] = map(json.loads, file.read_text("utf-8").splitlines())
     rows = [(each.get("retweeted_status", each)["id"], each["text"]) for each in records]
     return pd.DataFrame(rows, columns=["original", "text"])
+
+
+def general_debate(folder: Path) -> pd.DataFrame:
+    """The UN General Debate's speeches from 1970 to 2020, from files such as ALB_25_1970.txt."""
+    named = (
+        (re.fullmatch(r"(\w+)_\d+_(\d{4})", file.stem), file)
+        for file in sorted(folder.rglob("*.txt"))
+    )
+    rows = [
+        (name[1], int(name[2]), file.read_text("utf-8", errors="replace"))
+        for name, file in named
+        if name and 1970 <= int(name[2]) <= 2020
+    ]
+    return pd.DataFrame(rows, columns=["country", "year", "text"])
+
+
+def ecco(folder: Path) -> pd.DataFrame:
+    """The books of ECCO-TCP whose title page has a year of the eighteenth century."""
+    books = (file.read_text("utf-8") for file in sorted(folder.glob("K*.txt")))
+    dated = ((re.search(r"(?<!\d)17\d\d(?!\d)", text[:1500]), text) for text in books)
+    return pd.DataFrame(
+        [(int(year[0]), text) for year, text in dated if year], columns=["year", "text"]
+    )

@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import _common
 import _corpora
@@ -20,7 +21,7 @@ import countbridge as cb
 from countbridge._contrast.concepts import axis_for, concepts_for
 from countbridge._contrast.corpus import DocumentMeans, EmbeddedCorpus
 from countbridge._contrast.design import Term
-from countbridge._contrast.direction import axis_table, similarity_table
+from countbridge._contrast.direction import axis_table, similarity_table, with_q
 from countbridge._contrast.spec import Axis
 from countbridge._contrast.table import measure
 from countbridge._native.threads import one_blas_thread
@@ -174,8 +175,8 @@ def cut_to_a_tenth(corpus: EmbeddedCorpus) -> None:
 def film_reviews(nltk_data: Path) -> None:
     words = FILM_WORDS.split()
     result = cb.contrast(nltk_data / "corpora/movie_reviews/*/*.txt", by="folder", words=words)
-    rows = (result.axis(word, AXIS.positive, AXIS.negative).iloc[1] for word in words)
-    _common.show([row[["word", "group", "difference", "p"]] for row in rows])
+    rows = with_q(pd.concat(result.axis(word, AXIS.positive, AXIS.negative)[1:] for word in words))
+    _common.show(rows[["word", "difference", "p", "ordinary", "excess_q"]].to_dict("records"))
 
 
 def planted(frame: pd.DataFrame) -> None:
@@ -202,7 +203,8 @@ def planted(frame: pd.DataFrame) -> None:
 
 
 def fixed_phrases(nltk_data: Path) -> None:
-    table = cb.contrast(_corpora.dated(nltk_data, "state_union"), by="year", min_count=50).table
+    addresses = _corpora.dated(nltk_data, "state_union")[["year", "text"]]
+    table = cb.contrast(addresses, by="year", min_count=50).table
     ranks = (
         table[["change", "distance"]]
         .rank(ascending=False)
@@ -247,7 +249,8 @@ def main() -> None:
     nltk_data = parser.parse_args().nltk_data
     warnings.simplefilter("ignore", cb.CountbridgeWarning)
     frame = paragraphs(nltk_data)
-    with one_blas_thread():
+    # A placebo's corpus has only one word's uses, and so no ordinary words.
+    with one_blas_thread(), patch("countbridge._contrast.direction.ordinary_words", lambda _: []):
         placebos(frame, cb.read_vectors(nltk_data / _common.NEWS_VECTORS))
     film_reviews(nltk_data)
     planted(frame)

@@ -67,7 +67,7 @@ def copied(name: str, frame: pd.DataFrame) -> Row:
 
     def trial(rng: np.random.Generator) -> pd.DataFrame:
         labels = rng.integers(2, size=originals.max() + 1)[originals]
-        return cb.contrast(frame.assign(side=labels), by="side", words=words).table
+        return cb.contrast(frame[["text"]].assign(side=labels), by="side", words=words).table
 
     return placebos(name, trial)
 
@@ -157,7 +157,7 @@ def main() -> None:
         data, "stopwords/portuguese", "utf-8"
     )
     trends = {
-        name: cb.contrast(frame, by="year", min_count=least)
+        name: cb.contrast(frame[["year", "text"]], by="year", min_count=least)
         for name, frame, least in (
             ("State of the Union", _corpora.dated(data, "state_union"), 10),
             ("inaugural addresses", _corpora.dated(data, "inaugural"), 10),

@@ -3,10 +3,12 @@
 Each side reads in a process of its own, and the two take turns. The shortest time counts.
 """
 
+import html
 import os
 import subprocess
 import sys
 import tempfile
+import textwrap
 from pathlib import Path
 
 import _common
@@ -30,6 +32,11 @@ READERS = {
     "CSV": "tokenize_corpus('corpus.csv', TextSpec(field='text'))",
     "TSV": "tokenize_corpus('corpus.tsv', TextSpec(field='text'))",
     "JSON Lines": "tokenize_corpus('corpus.jsonl', TextSpec(field='text'))",
+    "Parquet": "tokenize_corpus('corpus.parquet', TextSpec(field='text'))",
+    "CSV, with wrapped cells": "tokenize_corpus('wrapped.csv', TextSpec(field='text'))",
+    "wrapped text": "tokenize_corpus('wrapped.txt')",
+    "HTML": "tokenize_corpus('corpus.html')",
+    "vertical text": "tokenize_corpus('corpus.vert')",
     "vectors as text": "cb.read_vectors('vectors.txt')",
     "vectors as CSV": "cb.read_vectors('vectors.csv')",
     "analogies": "cb.evaluate(cb.Space(['a'], [[1]]), 'google')",
@@ -43,6 +50,20 @@ def write_files(corpus: Path, folder: Path) -> None:
     frame.to_csv(folder / "corpus.csv", index=False)
     frame.to_csv(folder / "corpus.tsv", index=False, sep="\t")
     frame.to_json(folder / "corpus.jsonl", orient="records", lines=True)
+    frame.to_parquet(folder / "corpus.parquet")
+    texts = [" ".join(lines[at : at + 20]) for at in range(0, len(lines) // 3, 20)]
+    wrapped = [textwrap.fill(text, 70) for text in texts]
+    pd.DataFrame({"text": wrapped}).to_csv(folder / "wrapped.csv")
+    marked = {
+        "wrapped.txt": "\n\n".join(wrapped),
+        "corpus.html": "".join(f"<p class='a'>\n{html.escape(text)}\n</p>\n" for text in wrapped),
+        "corpus.vert": "".join(
+            "\n".join(["<s>", *(f"{word}\tNN" for word in line.split()), "</s>\n"])
+            for line in lines[: len(lines) // 5]
+        ),
+    }
+    for name, text in marked.items():
+        (folder / name).write_text(text, "utf-8")
     (folder / "folder").mkdir()
     for at in range(5000):
         (folder / f"folder/{at}.txt").write_text("\n".join(lines[20 * at : 20 * at + 20]), "utf-8")

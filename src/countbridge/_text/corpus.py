@@ -136,12 +136,18 @@ def _text_blocks(
 
 def _marked(documents: Iterable[Document], lines: list[int]) -> Iterator[str]:
     """The documents' text, each after its mark. `lines` gains the line of each."""
+    batch, size = [""], 0  # rows go on in batches, since each step costs time for each piece
     for line, text in documents:
         lines.append(line)
-        if isinstance(text, str):
-            yield f"\0 {text}{BREAK}"
-        else:
-            yield from chain(["\0 "], text, [BREAK])
+        if is_whole := isinstance(text, str):
+            batch.append(text)
+            size += len(text) + 1
+        if size >= _BLOCK_CHARACTERS or not is_whole:
+            yield f"{BREAK}\0 ".join(batch)
+            batch, size = [""], 0
+        if not is_whole:
+            yield from chain([f"{BREAK}\0 "], text)
+    yield f"{BREAK}\0 ".join(batch) + BREAK
 
 
 def _whole_words(name: str, pieces: Iterable[str], rejoins_words: bool) -> Iterator[str]:

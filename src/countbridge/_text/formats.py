@@ -133,16 +133,7 @@ def _open_texts(name: str, texts: Iterator[Line], spec: TextSpec) -> OpenFile:
     """Within a cell or a record, a single line break is white space."""
     joins = not spec.tokenized if spec.join_lines is None else spec.join_lines
 
-    def cleaned(text: str) -> str:
-        if spec.strip_markup or not spec.tokenized:
-            text = without_markup(text, spec.strip_markup)
-        if not spec.tokenized and "*" in text and is_gutenberg_book(text):
-            text = "".join(gutenberg_text([text]))
-        if joins and "\n" in text:
-            text = with_lines_joined(text if spec.tokenized else with_words_rejoined(text))
-        return text
-
-    texts = ((line, cleaned(text)) for line, text in texts)
+    texts = _cleaned(texts, spec, joins)
     first, size = [], 0
     while size < _PREVIEW_CHARACTERS and (document := next(texts, None)):
         first.append(document)
@@ -150,6 +141,21 @@ def _open_texts(name: str, texts: Iterator[Line], spec: TextSpec) -> OpenFile:
     preview = BREAK.join(text[:_PREVIEW_CHARACTERS] for _, text in first)
     prose.require_bare_words(name, preview, spec)
     return OpenFile(chain(first, texts))
+
+
+def _cleaned(texts: Iterable[Line], spec: TextSpec, joins_lines: bool) -> Iterator[Line]:
+    is_prose, strips_markup = not spec.tokenized, spec.strip_markup
+    for line, text in texts:
+        # Most rows have no markup, and a call for each would slow a table by a twentieth.
+        may_be_marked = "<" in text or "&" in text or "_" in text or "\x1b" in text
+        if strips_markup or (is_prose and may_be_marked):
+            text = without_markup(text, strips_markup)
+        if "\n" in text:
+            if is_prose and is_gutenberg_book(text):
+                text = "".join(gutenberg_text([text]))
+            if joins_lines:
+                text = with_lines_joined(with_words_rejoined(text) if is_prose else text)
+        yield line, text
 
 
 def _with_field(spec: TextSpec, covariates: Covariates | None) -> TextSpec:

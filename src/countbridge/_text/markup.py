@@ -7,6 +7,7 @@ is not plainly a tag stays as text.
 import html
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from html.entities import html5
 from itertools import chain
 
@@ -104,11 +105,19 @@ def starts_with_markup(preview: str) -> bool:
     return name in _GAPS or "=" in opening[0] or "</" in preview
 
 
-def without_markup(text: str, is_marked_up: bool) -> str:
+def without_markup(text: str, is_marked_up: bool, has_tags: bool = True) -> str:
     """The text alone. Unless it `is_marked_up`, a lone `<unk>` or `<Alice>` is a word."""
-    if "<" in text:
+    if has_tags and "<" in text:
         text = _without_tags(text, _matches(_TAG, "<", text), is_marked_up, None)
-    return _without_codes(text, is_marked_up)
+    if is_marked_up:
+        text = text.replace("]]>", " ")
+    if "_" in text and "__label__" in text:  # one character is the quickest to look for
+        text = _LABEL.sub(" ", text)
+    if "\x1b" in text:
+        text = _COLOUR.sub("", text)
+    return (
+        _ENTITY.sub(lambda entity: _character(entity[0], entity[1]), text) if "&" in text else text
+    )
 
 
 def pieces_without_markup(
@@ -126,7 +135,8 @@ def pieces_without_markup(
         if len(text) - cut > (_LONGEST if is_marked_up else _LONGEST_IN_PROSE):
             cut = len(text)
         carried, tags = text[cut:], [tag for tag in tags if tag.start() < cut]
-        yield _without_codes(_without_tags(text[:cut], tags, is_marked_up, elements), is_marked_up)
+        text = _without_tags(text[:cut], tags, is_marked_up, elements)
+        yield without_markup(text, is_marked_up, has_tags=False)
 
 
 def is_gutenberg_book(preview: str) -> bool:
@@ -200,21 +210,12 @@ def _unwrapped(text: str) -> str:
     return with_words_rejoined(text).replace("\n", " ") if "\n" in text else text
 
 
-def _without_codes(text: str, is_marked_up: bool) -> str:
-    if is_marked_up:
-        text = text.replace("]]>", " ")
-    if "_" in text and "__label__" in text:  # one character is the quickest to look for
-        text = _LABEL.sub(" ", text)
-    if "\x1b" in text:
-        text = _COLOUR.sub("", text)
-    return _ENTITY.sub(_character, text) if "&" in text else text
-
-
-def _character(entity: re.Match[str]) -> str:
-    if entity[1].startswith("lt;br"):  # as feeds hold a line break
+@lru_cache(4096)
+def _character(entity: str, name: str) -> str:
+    if name.startswith("lt;br"):  # as feeds hold a line break
         return "\n"
-    is_known = entity[1].startswith("#") or entity[1] in html5
-    return html.unescape(f"&{entity[1]}") if is_known else entity[0].replace("&amp;", "&")
+    is_known = name.startswith("#") or name in html5
+    return html.unescape(f"&{name}") if is_known else entity.replace("&amp;", "&")
 
 
 def _matches(pattern: re.Pattern[str], mark: str, text: str) -> Iterator[re.Match[str]]:

@@ -119,7 +119,8 @@ def _holds_vectors(preview: str) -> bool:
 
 def looks_unsegmented(types: list[str], counts: NDArray[np.int64]) -> bool:
     """Whether much of the text is in such a script, in tokens far longer than its words."""
-    wide = [(int(counts[id]), word) for id, word in enumerate(types) if not word.isascii()]
+    is_ascii = np.fromiter(map(str.isascii, types), bool, len(types))
+    wide = [(int(counts[id]), types[id]) for id in np.flatnonzero(~is_ascii).tolist()]
     enough = _SHARE_OF_TEXT * _USUAL_LENGTH * counts.sum()  # in characters
     if sum(count * len(word) for count, word in wide) < enough:
         return False

@@ -59,7 +59,8 @@ def record_texts(
         if covariates or not isinstance(text := record.get(field), str):
             record = flattened(record)
             text = _text_of(f"{name}, line {number}", record, spec)
-        text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", " ")
+        if "\r" in text or "\0" in text:
+            text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", " ")
         if covariates:
             keys.update(record)
             if not covariates.admits(name, number, record, text):
@@ -152,9 +153,11 @@ def sheet_texts(sheet: Sheet, spec: TextSpec, covariates: Covariates | None) -> 
                     f"{name}, line {number}: ends before the field {names[position]!r}; correct "
                     "or delete the line, and put a text that spans lines within quotes"
                 )
-        row = dict(zip(names, chain(cells, repeat("")), strict=False)) if covariates else {}
-        if not covariates or covariates.admits(name, number, row, text):
-            yield number, text
+        if covariates:
+            row = dict(zip(names, chain(cells, repeat("")), strict=False))
+            if not covariates.admits(name, number, row, text):
+                continue
+        yield number, text
 
 
 def json_lines(name: str, lines: Iterable[Line]) -> Iterator[Record]:

@@ -101,17 +101,25 @@ def tokenize_opened(
 
 def _without_word_breaks(tokens: Tokens, near: StrPath | None) -> Tokens:
     """Merge each word that was broken at a line's end with its usual spelling."""
-    spelt = dehyphenated(dict(zip(tokens.types, tokens.counts.tolist(), strict=True)))
-    numbers = {word: number for number, word in enumerate(dict.fromkeys(spelt))}
+    broken = [at for at, word in enumerate(tokens.types) if WORD_BREAK in word]
+    numbers = dict(zip(tokens.types, range(len(tokens.types)), strict=True))
+    types, merged = tokens.types.copy(), np.arange(len(tokens.types))
+
+    def count(word: str) -> int:
+        return int(tokens.counts[numbers[word]]) if word in numbers else 0
+
+    for at, word in zip(broken, dehyphenated((types[at] for at in broken), count), strict=True):
+        types[at], merged[at] = word, numbers.setdefault(word, at)
+    is_kept = merged == np.arange(len(merged))
     # LINE_END is -1, so it looks up the last entry.
-    new_ids = np.array([*map(numbers.__getitem__, spelt), LINE_END], np.int32)
-    counts = np.zeros(len(numbers), np.int64)
-    np.add.at(counts, new_ids[:-1], tokens.counts)
+    new_ids = np.append(np.cumsum(is_kept)[merged] - 1, LINE_END).astype(np.int32)
+    counts = np.bincount(new_ids[:-1], tokens.counts).astype(np.int64)
+    types = list(compress(types, is_kept.tolist()))
     with ScratchArray(np.int32, near) as ids:
         for start in range(0, len(tokens.ids), _IDS_AT_ONCE):
             ids.append(new_ids.take(tokens.ids[start : start + _IDS_AT_ONCE]))
             release_pages(tokens.ids)
-        return replace(tokens, types=list(numbers), counts=counts, ids=ids.mapped())
+        return replace(tokens, types=types, counts=counts, ids=ids.mapped())
 
 
 def tokenize(text: str, *, social: bool = False) -> list[str]:
@@ -224,14 +232,16 @@ class Lexicon:
     def _assign_types(self, first: int) -> None:
         # The scanner has already put ASCII in lower case.
         letters = self._pool[self._offsets[first] : self._offsets[self._size]].tobytes()
-        normalize = None if letters.isascii() and b"`" not in letters else self._normalize
-        normal_forms = {
-            spelling: normal
-            for spelling, word in enumerate(self._words(first) if normalize else (), first)
-            if normalize
-            and (not word.isascii() or "`" in word)
-            and (normal := normalize(word)) != word
-        }
+        normal_forms = {}
+        if self._normalize and (not letters.isascii() or b"`" in letters):
+            codes = np.frombuffer(letters, np.uint8)
+            unusual = np.flatnonzero((codes > 127) | (codes == ord("`")))
+            words, ends = self._words(first), self._offsets[first + 1 : self._size + 1]
+            for at in np.unique(
+                ends.searchsorted(unusual + self._offsets[first], "right")
+            ).tolist():
+                if (normal := self._normalize(words[at])) != words[at]:
+                    normal_forms[first + at] = normal
         variants = np.fromiter(normal_forms, np.int64)
         normals = np.zeros(0, np.int32)
         if normal_forms:

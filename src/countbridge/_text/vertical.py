@@ -71,15 +71,16 @@ def vertical_text(name: str, batches: Iterable[list[str]], column: int) -> Itera
 
     Tags are not parsed as XML, which ukWaC is not.
     """
-    number, separator, is_settled = 0, None, False
+    done, index, separator, is_settled = 0, column - 1, None, False
     elements, is_in_header = Elements(), False
     for lines in batches:
         if not is_settled and (rows := _rows(lines[:1000])):
             is_spaced = "\t" not in "".join(rows) and len(_columns(rows)) > 1
             separator, is_settled = None if is_spaced else "\t", True
+        if "-DOCSTART-" in "".join(lines):  # CoNLL's mark between documents
+            lines = ["" if line.startswith("-DOCSTART-") else line for line in lines]
         tokens = []
-        for line in lines:
-            number += 1
+        for number, line in enumerate(lines, done + 1):
             if "<" in line and (found := _tag_line(line)):
                 tags, text = found
                 gap = ""
@@ -88,17 +89,19 @@ def vertical_text(name: str, batches: Iterable[list[str]], column: int) -> Itera
                     is_inline = elements.is_flowing or tag in _INLINE
                     gap = BREAK if elements.enter(tag, opens) or not is_inline else gap
                 tokens.append(f"{gap}{text}{gap}" if text and not is_in_header else gap)
-            elif is_in_header or not line or line.isspace() or line.startswith("-DOCSTART-"):
+            elif not line or line.isspace() or is_in_header:
                 tokens.append(BREAK)
-            elif len(cells := line.split(separator, column)) >= column:
-                tokens.append(cells[column - 1])
             else:
-                raise CountbridgeError(
-                    f"{name}, line {number}: has no column {column}, only {len(cells)} between "
-                    f"{'tabs' if separator else 'spaces'}; correct the line, or choose another "
-                    "column with --column"
-                )
-        yield " ".join([*tokens, ""])
+                try:
+                    tokens.append(line.split(separator, column)[index])
+                except IndexError:
+                    raise CountbridgeError(
+                        f"{name}, line {number}: has no column {column}, only "
+                        f"{len(line.split(separator))} between {'tabs' if separator else 'spaces'}; "
+                        "correct the line, or choose another column with --column"
+                    ) from None
+        done += len(lines)
+        yield " ".join(tokens) + " "
 
 
 @lru_cache(1024)

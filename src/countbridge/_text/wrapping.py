@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable
 from itertools import pairwise
 
 from countbridge._io.cells import mostly
@@ -14,7 +14,7 @@ LINE_END_HYPHENS = (*HYPHENS, "\xad")
 # Marks a line-end hyphen within a word, until `dehyphenated` has seen the corpus. It is invisible.
 WORD_BREAK = "\u206f"
 
-_WRAP = re.compile(r"\n(?![^\S\n]*+\n)")
+_BLANK_LINE = re.compile(r"\n[^\S\n]*+\n")
 _BROKEN_WORDS = {  # one for each hyphen, since a fixed first character is much quicker to find
     hyphen: re.compile(hyphen + r"[^\S\n]{0,9}\n[^\S\n]{0,99}(?=\w)") for hyphen in LINE_END_HYPHENS
 }
@@ -60,7 +60,7 @@ def is_wrapped(preview: str) -> bool:
 
 def with_lines_joined(text: str) -> str:
     """Turn each single line break into a space. A blank line still ends a paragraph."""
-    return _WRAP.sub(" ", text)
+    return "\n".join([part.replace("\n", " ") for part in _BLANK_LINE.split(text)])
 
 
 def with_words_rejoined(text: str) -> str:
@@ -82,27 +82,23 @@ def normalize_broken_word(word: str) -> str:
     """Like `normalize_word`, but keeping each WORD_BREAK."""
     if WORD_BREAK not in word:
         return normalize_word(word)
-    return WORD_BREAK.join(map(normalize_word, filter(None, word.split(WORD_BREAK)))) or word
+    return WORD_BREAK.join(map(normalize_word, filter(None, word.split(WORD_BREAK))))
 
 
-def dehyphenated(counts: Mapping[str, int]) -> list[str]:
-    """Spell each type without its WORD_BREAK: solid like `government`, or like `well-known`.
+def dehyphenated(words: Iterable[str], count: Callable[[str], int]) -> list[str]:
+    """Spell each word without its WORD_BREAK: solid like `government`, or like `well-known`.
 
-    A word takes the spelling that is commoner in the rest of the corpus. If neither is, it follows
+    A word takes the spelling that has the higher `count` in the corpus. If neither has, it follows
     the majority of the broken words, among which it counts as hyphenated if a half is a word.
     """
-    forms = {
-        word: (normalize_word(word), word.replace(WORD_BREAK, "-"))
-        for word in counts
-        if WORD_BREAK in word
-    }
-    leads = {word: counts.get(a, 0) - counts.get(b, 0) for word, (a, b) in forms.items()}
+    halves = [word.split(WORD_BREAK) for word in words]
+    forms = [(normalize_word("".join(each)), "-".join(each)) for each in halves]
+    leads = [count(solid) - count(hyphenated) for solid, hyphenated in forms]
     is_usually_solid = mostly(
-        lead > 0 if lead else not any(half in counts for half in word.split(WORD_BREAK))
-        for word, lead in leads.items()
+        lead > 0 if lead else not any(map(count, each))
+        for lead, each in zip(leads, halves, strict=True)
     )
-    spelt = {
-        word: solid if (leads[word] > 0 if leads[word] else is_usually_solid) else hyphenated
-        for word, (solid, hyphenated) in forms.items()
-    }
-    return [spelt.get(word, word) for word in counts]
+    return [
+        solid if (lead > 0 if lead else is_usually_solid) else hyphenated
+        for lead, (solid, hyphenated) in zip(leads, forms, strict=True)
+    ]
