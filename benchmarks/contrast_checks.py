@@ -113,6 +113,7 @@ def ratings(folder: Path, vectors: Path) -> None:
 def senses(nltk_data: Path) -> None:
     rows = []
     for genre, sentences, grades in _semcor.genre_contrasts(nltk_data):
+        sentences = sentences[["group", "text"]]
         table = cb.contrast(sentences, by="group", words=grades, tokenized=True).table
         scores = table[["change", "distance"]].corrwith(
             pd.Series(grades.values()), method="spearman"

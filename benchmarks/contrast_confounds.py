@@ -42,7 +42,8 @@ def shifts(name: str, frame: pd.DataFrame, language: str, nltk_data: Path) -> It
         "function": [word for word in common if word in stopwords],
         "random": rng.choice(content, RANDOM_WORDS, replace=False).tolist(),
     }
-    for kind, pole in {"axis": positive[-1], "nearness": concept}.items():
+    poles = {"axis": (positive, negative), "nearness": ([concept], [])}
+    for kind, sides in poles.items():
 
         def table(found: object, words: list[str], kind: str = kind) -> pd.DataFrame:
             rows = [
@@ -60,18 +61,24 @@ def shifts(name: str, frame: pd.DataFrame, language: str, nltk_data: Path) -> It
             row[f"{group} words"] = len(words)
             row[f"{group}: q"] = rows.loc[rows["q"] <= 0.05, "word"].nunique()
             row[f"{group}: excess_q"] = " ".join(passing) if group == "function" else len(passing)
-        planted = sorted(content[100:], key=lambda word: abs(counts[word] - counts[pole] / 20))
-        planted = planted[:PLANTED]
-        moved = cb.contrast(with_shift(frame, pole, planted), by="year", words=[concept])
+        towards, away = (result._embedded.word_vectors(side).sum(axis=0) for side in sides)
+        donors = np.argsort(result._embedded.word_vectors(content) @ (away - towards))[:PLANTED]
+        donors = [content[at] for at in donors]
+        planted = [word for word in chosen["random"] if word not in donors][:PLANTED]
+        moved = cb.contrast(swapped(frame, planted, donors), by="year", words=[concept])
         rows = table(moved, planted)
-        yield row | {f"of {PLANTED} planted": rows.loc[rows["excess_q"] <= 0.05, "word"].nunique()}
+        yield row | {
+            f"of {PLANTED} planted: {q}": rows.loc[rows[q] <= 0.05, "word"].nunique()
+            for q in ("q", "excess_q")
+        }
 
 
-def with_shift(frame: pd.DataFrame, pole: str, words: list[str]) -> pd.DataFrame:
-    """In the later half of the texts, these words take over most of the uses of `pole`."""
-    rng, years = np.random.default_rng(0), frame["year"].astype(int)
+def swapped(frame: pd.DataFrame, words: list[str], donors: list[str]) -> pd.DataFrame:
+    """In the later half of the texts, each word and its donor take each other's places."""
+    other = dict(zip(words + donors, donors + words, strict=True))
+    years = frame["year"].astype(int)
     later = frame.loc[years > years.median(), "text"].str.replace(
-        rf"(?i)\b{pole}\b", lambda _: rng.choice([pole, *words]), regex=True
+        rf"(?i)\b({'|'.join(other)})\b", lambda use: other.get(use[0].lower(), use[0]), regex=True
     )
     return frame.assign(text=later.reindex(frame.index).fillna(frame["text"]))
 

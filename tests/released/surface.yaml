@@ -11,7 +11,7 @@ calls:
     min_expected_cosine=None, threads=None, **text)
   Bridge.save: (self, folder)
   Bridge.plot: (self)
-  TextVectorizer: (vectors, *, tokenized=False, social=False)
+  TextVectorizer: (vectors, *, pretrained=None, tokenized=False, social=False)
   align: (source, target, dictionary=None, *, extend=False, seed=0, threads=None)
   compare: (a, b, *, seed=0, threads=None)
   contrast: >-
@@ -57,10 +57,11 @@ results:
   contrast.passages("w0", top=3): word group rank margin file line passage
   contrast.similarity("w0", ["w1"]): >-
     word group concept cosine low high difference p q difference_low difference_high reference
-    units note concept_occurrences
+    units note concept_occurrences ordinary excess_p excess_q
   contrast.axis("w0", ["w1"], ["w2"]): >-
     word group score low high difference p q difference_low difference_high reference units note
-    axis
+    axis ordinary excess_p excess_q
+  contrast.copies: file line group original_file original_line original_group
   contrast.vectors("w0", level="group").table: key group units uses
   contrast.vectors("w0", level="use").to_frame(): key group unit file line
   contrast.space.words:

@@ -45,6 +45,10 @@ class MetadataTable:
         else:
             self.name = "the metadata"
             self._rows = _given_rows(self.name, given, covariates)
+        if not self._rows:
+            raise CountbridgeError(
+                f"{self.name}: has no rows; give a header, and a row for each text"
+            )
         self.header = list({name: None for row in self._rows for name in row})
         self.joined_on: list[str] = []  # this table's columns
         self._by_file: dict[str, Fields] = {}
