@@ -97,7 +97,8 @@ def vertical_text(name: str, batches: Iterable[list[str]], column: int) -> Itera
                 except IndexError:
                     raise CountbridgeError(
                         f"{name}, line {number}: has no column {column}, only "
-                        f"{len(line.split(separator))} between {'tabs' if separator else 'spaces'}; "
+                        f"{len(line.split(separator))} between "
+                        f"{'tabs' if separator else 'spaces'}; "
                         "correct the line, or choose another column with --column"
                     ) from None
         done += len(lines)
