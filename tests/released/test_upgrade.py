@@ -79,7 +79,10 @@ def test_a_deleted_pair_is_refitted_and_nothing_is_counted_or_trained(
             old["verdict"] = old["verdict"].mask(untested, "not applicable")
             widened = "(when|with its interval|with the intervals) widened for their number"
             old["rule"] = old["rule"].str.replace(widened, "after allowing", regex=True)
-            new["rule"] = new["rule"].str.replace(" for so many (tests|cases)", "", regex=True)
+            for each in (new, old):
+                each["rule"] = each["rule"].str.replace(
+                    " for so many (tests|cases)", "", regex=True
+                )
             new, old = new[kept], old[kept]
         pd.testing.assert_frame_equal(new, old, rtol=1e-3, atol=1e-5, obj=name)
 

@@ -25,8 +25,6 @@ _Checksums = dict[str, dict[str, int]]  # by command and by file
 
 def own_files(folder: Path) -> list[Path]:
     """The files that any command wrote here, even if they were edited since."""
-    if folder.name == migrations.COPIES:
-        return list(folder.iterdir())
     listed = [name for files in _read_manifest(folder).values() for name in files]
     unlisted = migrations.outputs_without_manifest(folder, listed)
     return [folder / name for name in (*listed, *unlisted)]

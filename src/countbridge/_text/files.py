@@ -10,6 +10,7 @@ from pathlib import Path
 
 from countbridge._errors import CountbridgeError, warn
 from countbridge._io.downloads import RemoteFile
+from countbridge._io.migrations import COPIES
 from countbridge._io.outputs import own_files
 from countbridge._io.paths import SYSTEM_FILE, StrPath, is_clutter
 
@@ -99,7 +100,7 @@ def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
 def _outputs_in(folder: Path) -> set[Path]:
     found: set[Path] = set()
     with suppress(OSError):
-        found.update(own_files(folder))
+        found.update(folder.iterdir() if folder.name == COPIES else own_files(folder))
         with (folder / "meta.json").open("rb") as file:
             if file.read(40).replace(b"\r", b"").startswith(_MANIFEST):
                 found.update(folder.glob("*.npy"), folder.glob("*.json"))
