@@ -13,7 +13,7 @@ from countbridge._errors import CountbridgeError, warn
 from countbridge._io.cells import is_number
 from countbridge._io.compression import BLOCK_BYTES, Member, only_member, require_kind_as_named
 from countbridge._io.frames import as_frame, is_frame, rows_of
-from countbridge._io.spreadsheets import Cells, open_sheet, small_file_lines
+from countbridge._io.spreadsheets import MAX_TITLE_LINES, Cells, open_sheet, small_file_lines
 from countbridge._io.workbooks import open_workbook
 from countbridge._native.matrices import is_sparse
 from countbridge._spaces.matching import NamedWords, mendable_cause, require_overlap
@@ -23,7 +23,6 @@ FEWEST_WORDS = 20
 _WIDEST_DENSE = 4096  # time grows with the cube of the width
 _HEADERS = {"source", "src", "target", "tgt", "trg", "translation"}
 _COMMENT = re.compile(r"(#+|;+|%+|//) +\S+ +\S")  # unlike the pair `% pourcent`
-_MAX_TITLE_LINES = 5
 
 Pair = tuple[str, str]
 
@@ -129,7 +128,7 @@ def _file_pairs(member: Member) -> list[Pair]:
     }
     numbers = sorted(odd.keys() - pairs.keys())
     titles = bisect(numbers, min(pairs, default=0))
-    if numbers := numbers[titles:] if titles <= _MAX_TITLE_LINES else numbers:
+    if numbers := numbers[titles:] if titles <= MAX_TITLE_LINES else numbers:
         raise CountbridgeError(
             f"{member.name}, line {numbers[0]}: {odd[numbers[0]]!r:.60} is not laid out like the "
             "other pairs; give one pair a line, with the same separator throughout"

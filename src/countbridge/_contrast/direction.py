@@ -122,9 +122,9 @@ def _table(
             else:
                 notes[cell], scores[cell] = "", found
 
-    references = [design.reference_cell(cell, scores) for cell in range(len(names))]
     rows = []
-    for cell, (name, reference) in enumerate(zip(names, references, strict=True)):
+    for cell, name in enumerate(names):
+        reference = design.reference_cell(cell, scores)
         common = {"word": word, "group": name, "reference": names[reference], "units": units[cell]}
         common |= design.cell_parts(cell) | {"note": notes[cell]}
         figures: dict[str, _Floats] = {}

@@ -28,11 +28,17 @@ from countbridge._evaluation.downloads import locate_benchmark
 from countbridge._io.cells import is_number, read_numbers
 from countbridge._io.compression import plain_name
 from countbridge._io.paths import StrPath, user_path
-from countbridge._io.spreadsheets import Cells, Row, Sheet, open_sheet, small_file_lines
+from countbridge._io.spreadsheets import (
+    MAX_TITLE_LINES,
+    Cells,
+    Row,
+    Sheet,
+    open_sheet,
+    small_file_lines,
+)
 from countbridge._text.characters import normalize_word
 
 _SECTION = re.compile(r'\s*+"?:(?:[ \t,;]++|(?=\w))([^\t,;"]*+)["\s,;]*+')
-_MAX_TITLE_LINES = 5
 _COMMENT = re.compile(r'[ \t"]*+#++(?: |$)')  # `#tag` may be a word
 _SYNTACTIC_SECTION = re.compile(r"gram\d", re.IGNORECASE)
 _WORD_NAME = re.compile(r"(word|w|term|item|concept|lemma)[1-4a-d]|[a-d]|left|right|first|second")
@@ -155,7 +161,7 @@ def _is_item(cells: Cells, sheet: Sheet, words: list[int], score: int | None) ->
 
 def _below_title(rows: list[Row], width: int, score: int | None) -> list[Row]:
     """Skip the first few lines if they are no items, and an empty line follows them."""
-    for at, ((number, cells), (following, _)) in enumerate(pairwise(rows[: _MAX_TITLE_LINES + 1])):
+    for at, ((number, cells), (following, _)) in enumerate(pairwise(rows[: MAX_TITLE_LINES + 1])):
         if len(cells) == width and (score is None or is_number(cells[score])):
             break
         if following > number + 1:

@@ -23,6 +23,8 @@ Row = tuple[int, Cells]  # the number of the line on which it starts, and its ce
 Kind = Literal["text", "number", "empty"]
 _Row = TypeVar("_Row", bound=tuple[int, Any])
 
+MAX_TITLE_LINES = 5  # above a list of pairs or questions that has no header
+
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 200, 1 << 16
 _TITLE_ROWS = 20
 _QUOTING_LINES = 10  # so many sound quotes show that a program wrote the file
