@@ -38,11 +38,13 @@ rule levy:
     input:
         rules.levy_report.output,
         rules.levy_provenance.output,
+        METHODS_FILE,
 
 
 rule beyond:
     input:
         rules.beyond_report.output,
+        METHODS_FILE,
 
 
 # Every environment and download, for a cluster whose nodes have no network.

@@ -33,8 +33,8 @@ from countbridge._evaluation.downloads import GENSIM_FILES
 from countbridge._evaluation.scores import write_scores
 from countbridge._evaluation.scoring import score_benchmarks
 from countbridge._io.tsv import write_table
+from countbridge._solvers.linear_map import read_fit
 from countbridge._solvers.products import multiply
-from countbridge._solvers.tuning import read_fit
 from countbridge._spaces.space import Space
 from countbridge._text.spec import TextSpec
 from countbridge._text.vocabulary import Vocabulary, read_vocab, write_vocab

@@ -224,13 +224,20 @@ class FitConfig(_Section):
 
     l2: _Many[_Number[Annotated[float, Field(ge=1e-12, le=1e6)]]] = Field(
         default=Grid.l2,
-        description="The penalties to try. The best on the validation words is used",
+        description="The values of Vowpal Wabbit's `--l2` to try. The best on the validation "
+        "words is used",
     )
     passes: _Many[_Count] = Field(
         default=Grid.passes, description="The numbers of SGD passes to try"
     )
+    published: bool = Field(
+        default=False,
+        description="Take each pair's penalty and passes from the paper's Table 1. A pair that is "
+        "not in that table is still tuned",
+    )
     curve_passes: _Count = Field(
-        default=64, description="Figures 2 to 7 show scores after 1, 2, 4 … passes, up to this many"
+        default=512,
+        description="Figures 2 to 7 show scores after 1, 2, 4 … passes, up to this many",
     )
     tuning_columns: _Count = Field(
         default=Grid.tuning_columns,
@@ -260,7 +267,7 @@ class FitConfig(_Section):
         description="Split each fit into so many jobs, by target dimensions. It changes no result",
     )
     exact: bool = Field(
-        default=True, description="Also find each map with the exact solver, as a check on SGD"
+        default=True, description="Also solve the paper's equation 4 exactly, as the method `exact`"
     )
 
     @model_validator(mode="after")
@@ -283,10 +290,16 @@ class FitConfig(_Section):
             "further": self.further_words,
         }
 
-    def curve(self, source: str) -> list[int]:
-        """The checkpoints of Figures 2 to 7, which are of LOG: powers of two, and the last pass."""
-        powers = {2**power for power in range(self.curve_passes.bit_length())}
-        return sorted(powers | {self.curve_passes}) if source == "log" else []
+    def curve(self, source: str, variant: str = "in_sample") -> list[int]:
+        """The checkpoints of Figures 2 to 7, which are of LOG: powers of two, and the last pass.
+
+        The fit `held_out` cannot gain by memorising, so it goes no further than tuning does.
+        """
+        last = self.curve_passes
+        if variant == "held_out":
+            last = min(last, max(self.passes))
+        powers = {2**power for power in range(last.bit_length())}
+        return sorted(powers | {last}) if source == "log" else []
 
 
 class ExtraSetting(_Section):

@@ -24,7 +24,7 @@ from countbridge._counting.cooccurrence import count_cooccurrences, weight_scale
 from countbridge._counting.spec import ContextSpec, WeightSpec
 from countbridge._counting.weighting import column_totals, weigh
 from countbridge._io.folders import read_folder, write_folder
-from countbridge._solvers.tuning import read_fit, write_fit
+from countbridge._solvers.linear_map import read_fit, write_fit
 from countbridge._studies.bollegala.pair import PairProblem, WordSplit
 from countbridge._text.spec import TextSpec
 from countbridge._text.tokenizer import tokenize_corpus

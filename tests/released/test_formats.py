@@ -29,7 +29,7 @@ from countbridge._io.records import validated
 from countbridge._io.tsv import read_table, read_word_table
 from countbridge._native.matrices import unit_rows
 from countbridge._report.page import render_page
-from countbridge._solvers.tuning import read_fit
+from countbridge._solvers.linear_map import read_fit
 from countbridge._studies.bollegala.claims import claims_table
 from countbridge._studies.bollegala.pair import read_chosen, read_pair
 from countbridge._studies.bollegala.tables import read_tables

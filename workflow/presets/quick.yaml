@@ -3,3 +3,5 @@ corpus: quick
 min_count: 10
 dimensions: 48
 wordnet: false
+fit:
+  curve_passes: 64

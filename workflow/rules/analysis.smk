@@ -31,6 +31,7 @@ rule word_tables:
         senses=word_senses,
         coverage=f"{SEED}tables/coverage.tsv",
         errors=each_pair("errors.tsv"),
+        methods=METHODS_FILE,
     output:
         seed_tables(*WORD_TABLES),
     log:
@@ -53,6 +54,7 @@ rule group_tables:
     input:
         vocab=planned("vocab"),
         fits=each_pair("fits/in_sample"),
+        methods=METHODS_FILE,
     output:
         seed_tables(*GROUP_TABLES),
     log:

@@ -5,7 +5,7 @@ Writes beyond/, tables/beyond*.tsv and its section of the report.
 
 from countbridge._studies.outputs import BEYOND_FIGURE, BEYOND_LATEX, BEYOND_TABLES
 
-BEYOND_PASSES = 10 * max(CONFIG.fit.passes)  # five folds, and as long again for what follows
+BEYOND_PASSES = 500  # five exact solutions and what follows take no longer than this much SGD
 
 
 rule beyond_pair:
@@ -17,6 +17,7 @@ rule beyond_pair:
         sgd=pair_file("fits/in_sample"),
         exact=if_exact(pair_file("fits/exact")),
         unit=pair_file("fits/unit"),
+        methods=METHODS_FILE,
     output:
         f"{UNSWEPT_SEED}beyond/pairs/{{source}}/{{target}}.tsv",
     log:
@@ -40,6 +41,7 @@ rule beyond_shared:
         vocab=f"{OUT}/vocab.tsv",
         source=source_matrix,
         targets=each_target,
+        methods=METHODS_FILE,
         splits=lambda wildcards: [plan(wildcards).split(name) for name in CONFIG.target_names],
     output:
         f"{UNSWEPT_SEED}beyond/shared/{{source}}.tsv",
@@ -54,7 +56,7 @@ rule beyond_shared:
         mem_mb=memory(1200, per_input_mb=6),
         runtime=sgd_runtime(BEYOND_PASSES, CONFIG.dimensions),
     params:
-        **settings("beyond_shared", grid=CONFIG.fit.grid, seed=planned("seed")),
+        **settings("beyond_shared", columns=CONFIG.fit.tuning_columns, seed=planned("seed")),
     script:
         "../scripts/beyond_shared.py"
 

@@ -16,6 +16,7 @@ from countbridge._config import public_values
 from countbridge._studies.outputs import (
     FIGURE_CATEGORIES,
     FIGURE_FORMATS,
+    METHODS,
     Setup,
     SweptRun,
     figure_kind,
@@ -51,6 +52,7 @@ RUN = f"{OUT}/{{run}}"
 SEED = f"{RUN}{{seed}}"
 PAIR = f"{SEED}pairs/{{source}}/{{target}}"
 UNSWEPT_SEED = f"{OUT}/{{seed}}"
+METHODS_FILE = f"{OUT}/{METHODS}"
 
 
 def any_of(names):
@@ -70,7 +72,7 @@ wildcard_constraints:
     seed=ANY_SEED,
     source=any_of(name for each in SWEEP.configs for name in each.sources),
     target=any_of(name for each in SWEEP.configs for name in each.target_names),
-    variant="in_sample|held_out|unit",
+    variant="in_sample|held_out",
     context="[^/]+",
     weighting="[^/]+",
     model="[^/]+",

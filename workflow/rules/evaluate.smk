@@ -64,7 +64,8 @@ rule errors:
         sgd=pair_file("fits/in_sample"),
         exact=if_exact(pair_file("fits/exact")),
         unit=pair_file("fits/unit"),
-        unit_source=lambda wildcards: plan(wildcards).source(wildcards.source, unit_rows=True),
+        unit_source=unit_matrix,
+        methods=METHODS_FILE,
     output:
         f"{PAIR}/errors.tsv",
     log:
@@ -88,6 +89,7 @@ rule error_tables:
         errors=each_pair("errors.tsv"),
         tunings=each_pair("tuning/in_sample.tsv"),
         exact=if_exact(each_pair("fits/exact")),
+        methods=METHODS_FILE,
         coverage=f"{SEED}tables/coverage.tsv",
         vocab=planned("vocab"),
     output:
@@ -135,13 +137,16 @@ rule score_original:
 rule score_predicted:
     input:
         source=source_matrix,
+        target=target_vectors,
         split=target_split,
+        methods=METHODS_FILE,
         in_sample=pair_file("fits/in_sample"),
         held_out=pair_file("fits/held_out"),
         vocab=planned("vocab"),
         benchmarks=planned("benchmarks"),
     output:
-        directory(f"{PAIR}/scores"),
+        scores=directory(f"{PAIR}/scores"),
+        curve=f"{PAIR}/curve.tsv",
     log:
         f"{SEED}logs/score_predicted/{{source}}-{{target}}.log",
     benchmark:
@@ -164,8 +169,10 @@ rule score_table:
             plan(wildcards).original_scores(name) for name in plan(wildcards).config.target_names
         ],
         pairs=each_pair("scores"),
+        curves=each_pair("curve.tsv"),
     output:
-        f"{SEED}tables/benchmarks.tsv",
+        scores=f"{SEED}tables/benchmarks.tsv",
+        curves=f"{SEED}tables/curves.tsv",
     log:
         f"{SEED}logs/score_table.log",
     benchmark:

@@ -1,8 +1,30 @@
 """Reads explicit/, trained/ and split.tsv. Writes tuning/, fits/ and map/ in each pair's folder.
 
-A pair is fitted three times: `in_sample` as published, `held_out` without any benchmark word, and
-`unit` on rows of unit length.
+The paper's SGD fits a pair twice: `in_sample` as published, and `held_out` without any benchmark
+word. The exact solver fits `exact` on the same rows, and `unit` on rows of unit length.
 """
+
+
+# Every rule that makes or reads a fit asks for this file. A folder from before 0.3.0 has none, so
+# its fits are made again, even by a run that goes by dates alone.
+rule methods:
+    output:
+        METHODS_FILE,
+    log:
+        f"{OUT}/logs/methods.log",
+    benchmark:
+        f"{OUT}/timings/methods.tsv"
+    localrule: True
+    conda:
+        env("compute")
+    threads: 1
+    resources:
+        mem_mb=memory(100),
+        runtime=runtime(5),
+    params:
+        **settings("methods"),
+    script:
+        "../scripts/methods.py"
 
 
 rule tune:
@@ -10,12 +32,13 @@ rule tune:
         source=source_matrix,
         target=target_vectors,
         split=target_split,
+        methods=METHODS_FILE,
     output:
-        f"{PAIR}/tuning/{{variant}}.tsv",
+        f"{PAIR}/tuning/in_sample.tsv",
     log:
-        f"{SEED}logs/tune/{{source}}-{{target}}-{{variant}}.log",
+        f"{SEED}logs/tune/{{source}}-{{target}}-in_sample.log",
     benchmark:
-        f"{SEED}timings/tune/{{source}}-{{target}}-{{variant}}.tsv"
+        f"{SEED}timings/tune/{{source}}-{{target}}-in_sample.tsv"
     conda:
         env("compute")
     threads: sgd_threads(min(CONFIG.fit.tuning_columns, CONFIG.dimensions))
@@ -27,7 +50,7 @@ rule tune:
             )
         ),
     params:
-        **settings("tune", grid=configured("fit.grid"), seed=planned("seed")),
+        **settings("tune", grid=configured("fit.grid"), published=published_settings, seed=planned("seed")),
     script:
         "../scripts/tune.py"
 
@@ -37,7 +60,8 @@ rule fit_sgd:
         source=source_matrix,
         target=target_vectors,
         split=target_split,
-        tuning=tuning_table,
+        tuning=pair_file("tuning/in_sample.tsv"),
+        methods=METHODS_FILE,
     output:
         directory(f"{PAIR}/fits/{{variant}}"),
     log:
@@ -48,7 +72,7 @@ rule fit_sgd:
         env("compute")
     threads: sgd_threads(CONFIG.dimensions / CONFIG.fit.shards)
     resources:
-        mem_mb=memory(600, per_input_mb=1.2 + 6 / CONFIG.fit.shards),
+        mem_mb=memory(600, per_input_mb=1.2 + 10 / CONFIG.fit.shards),
         runtime=by_config(
             lambda config: sgd_runtime(
                 max(config.fit.curve_passes, *config.fit.passes),
@@ -116,11 +140,35 @@ rule fit_exact:
     threads: threads_up_to(32)
     resources:
         mem_mb=memory(1000, per_input_mb=8),
-        runtime=by_config(lambda config: sgd_runtime(1000, config.dimensions)),
+        runtime=by_config(lambda config: sgd_runtime(400, config.dimensions)),
     params:
         **settings("fit_exact", columns=configured("fit.tuning_columns"), seed=planned("seed")),
     script:
         "../scripts/fit_exact.py"
+
+
+rule fit_unit:
+    input:
+        source=unit_matrix,
+        target=target_vectors,
+        split=target_split,
+        methods=METHODS_FILE,
+    output:
+        directory(f"{PAIR}/fits/unit"),
+    log:
+        f"{SEED}logs/fit_unit/{{source}}-{{target}}.log",
+    benchmark:
+        f"{SEED}timings/fit_unit/{{source}}-{{target}}.tsv"
+    conda:
+        env("compute")
+    threads: threads_up_to(32)
+    resources:
+        mem_mb=memory(1000, per_input_mb=10),
+        runtime=by_config(lambda config: sgd_runtime(400, config.dimensions)),
+    params:
+        **settings("fit_unit", columns=configured("fit.tuning_columns"), seed=planned("seed")),
+    script:
+        "../scripts/fit_unit.py"
 
 
 rule save_map:
@@ -129,6 +177,7 @@ rule save_map:
         target=target_vectors,
         split=target_split,
         fit=pair_file("fits/in_sample"),
+        methods=METHODS_FILE,
         vocab=planned("vocab"),
         counts=lambda wildcards: plan(wildcards).counts(plan(wildcards).source_context),
     output:

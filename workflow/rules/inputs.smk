@@ -53,7 +53,11 @@ def if_exact(fits):
 
 
 def source_matrix(wildcards):
-    return plan(wildcards).source(wildcards.source, unit_rows=wildcards.get("variant") == "unit")
+    return plan(wildcards).source(wildcards.source)
+
+
+def unit_matrix(wildcards):
+    return plan(wildcards).source(wildcards.source, unit_rows=True)
 
 
 def target_vectors(wildcards):
@@ -113,14 +117,12 @@ def training_ppmi(wildcards):
     return plan(wildcards).explicit(spec.context, spec.weight)
 
 
-def tuning_table(wildcards):
-    """The variant `held_out` has none of its own."""
-    variant = "unit" if wildcards.variant == "unit" else "in_sample"
-    return pair_file(f"tuning/{variant}.tsv")(wildcards)
+def published_settings(wildcards):
+    return plan(wildcards).published(wildcards.source, wildcards.target)
 
 
 def curve_passes(wildcards):
-    return [] if wildcards.variant == "unit" else plan(wildcards).config.fit.curve(wildcards.source)
+    return plan(wildcards).config.fit.curve(wildcards.source, wildcards.variant)
 
 
 def levy_model(wildcards):
@@ -166,6 +168,7 @@ def first_study_environments(run):
 def first_study(run):
     """All that users get from one run."""
     return [
+        METHODS_FILE,
         *run.each_pair("map"),
         *final_tables("rmse", "hyperparameters", "benchmarks", "claims", of=f"{run.run_folder}/"),
         f"{run.run_folder}/provenance.json",

@@ -17,6 +17,7 @@ LEVY = PLAN.levy
 rule levy_score:
     input:
         model=levy_model,
+        methods=METHODS_FILE,
         vocab=f"{OUT}/vocab.tsv",
         benchmarks=f"{OUT}/benchmarks",
     output:

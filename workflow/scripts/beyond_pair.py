@@ -2,7 +2,7 @@
 
 from countbridge._io.tsv import write_table
 from countbridge._native.threads import one_blas_thread
-from countbridge._solvers.tuning import read_fit
+from countbridge._solvers.linear_map import read_fit
 from countbridge._studies.beyond.tables import pair_maps, word_outcomes
 from countbridge._studies.bollegala.pair import read_pair
 from countbridge._text.vocabulary import read_vocab
@@ -11,7 +11,7 @@ from countbridge._workflow.step import step
 with step(snakemake), one_blas_thread():
     files, pair, threads = snakemake.input, snakemake.wildcards, snakemake.threads
     problem = read_pair(files.source, files.target, files.split)
-    paths = {"sgd": files.sgd, "sgd_unit": files.unit, "exact": files.exact}
+    paths = {"sgd": files.sgd, "unit": files.unit, "exact": files.exact}
     fits = {method: read_fit(path) for method, path in paths.items() if path}
     maps = pair_maps(problem, fits, snakemake.params.seed, threads)
     words = read_vocab(files.vocab).words

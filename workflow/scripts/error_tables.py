@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from countbridge._io.tsv import read_table, read_word_table, write_tables
-from countbridge._solvers.tuning import read_fit
+from countbridge._solvers.linear_map import read_fit
 from countbridge._studies.bollegala.pair_tables import rmse_tables, tuning_tables
 from countbridge._studies.bollegala.tables import dimensions_of
 from countbridge._text.vocabulary import read_vocab
@@ -19,5 +19,5 @@ with step(snakemake):
     tunings = dict(zip(params.pairs, map(read_table, files.tunings), strict=True))
     dimensions = dimensions_of(read_table(files.coverage, ["target"]))
     tables = rmse_tables(errors, dimensions, params.seed)
-    tables |= tuning_tables(tunings, [read_fit(path) for path in files.exact])
+    tables |= tuning_tables(tunings, [read_fit(path) for path in files.exact], params.seed)
     write_tables(Path(snakemake.output[0]).parent, tables)

@@ -2,7 +2,7 @@
 
 from countbridge._io.checkpoints import checkpointed
 from countbridge._solvers.exact import tune_exact
-from countbridge._solvers.tuning import write_fit
+from countbridge._solvers.linear_map import LinearMap, write_fit
 from countbridge._studies.bollegala.pair import read_pair
 from countbridge._workflow.step import step
 
@@ -14,4 +14,4 @@ with step(snakemake):
         l2, solution = tune_exact(
             problem, params.columns, params.seed, snakemake.threads, checkpoint
         )
-        write_fit(out, [(0, solution.weights)], l2, 0, solution.residual)
+        write_fit(out, [(0, LinearMap(solution.weights))], l2, 0, solution.residual)

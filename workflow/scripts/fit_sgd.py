@@ -1,8 +1,8 @@
 """Fit C, or one shard of its columns, at the chosen l2. Keep it along the curve too."""
 
 from countbridge._io.checkpoints import checkpointed
+from countbridge._solvers.linear_map import write_fit
 from countbridge._solvers.sgd import Descent, column_shard, descend
-from countbridge._solvers.tuning import write_fit
 from countbridge._studies.bollegala.pair import read_chosen, read_pair
 from countbridge._workflow.step import step
 
@@ -17,4 +17,6 @@ with step(snakemake):
     descent = Descent(problem.source, targets, rows, l2, params.seed, snakemake.threads)
     with checkpointed(out, files, params.code + params.settings) as checkpoint:
         weights = descend(descent, {passes, *params.curve}, checkpoint=checkpoint)
-        write_fit(out, sorted(weights.items()), l2, passes)
+        write_fit(
+            out, ((stop, descent.as_map(weights[stop])) for stop in sorted(weights)), l2, passes
+        )

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from countbridge._io.tsv import write_tables
-from countbridge._solvers.tuning import read_fit
+from countbridge._solvers.linear_map import read_fit
 from countbridge._studies.bollegala.word_tables import group_tables
 from countbridge._text.vocabulary import read_vocab
 from countbridge._workflow.step import step

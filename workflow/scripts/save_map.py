@@ -5,7 +5,7 @@ from countbridge._bridge.model import Features
 from countbridge._bridge.stored import write_map
 from countbridge._counting.stored import read_counts
 from countbridge._counting.weighting import column_totals
-from countbridge._solvers.tuning import read_fit
+from countbridge._solvers.linear_map import read_fit
 from countbridge._studies.bollegala.pair import read_pair
 from countbridge._text.vocabulary import read_vocab
 from countbridge._workflow.step import step

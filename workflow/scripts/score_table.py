@@ -1,11 +1,11 @@
-"""Gather all scores, with intervals and paired tests against the original vectors."""
+"""Gather all scores, with intervals and paired tests against the original vectors, and curves."""
 
 from pathlib import Path
 
 from countbridge._evaluation.scores import read_scores
 from countbridge._io.progress import track
-from countbridge._io.tsv import write_table
-from countbridge._studies.bollegala.pair_tables import score_table
+from countbridge._io.tsv import read_table, write_table
+from countbridge._studies.bollegala.pair_tables import score_table, stacked
 from countbridge._workflow.step import step
 
 with step(snakemake):
@@ -13,4 +13,6 @@ with step(snakemake):
     originals = {Path(path).name: read_scores(path)["original"] for path in files.originals}
     predicted = map(read_scores, track(files.pairs, "intervals", unit="pair"))
     table = score_table(originals, zip(params.pairs, predicted, strict=True), params.seed)
-    write_table(snakemake.output[0], table)
+    write_table(snakemake.output.scores, table)
+    curves = dict(zip(params.pairs, map(read_table, files.curves), strict=True))
+    write_table(snakemake.output.curves, stacked(curves))

@@ -19,9 +19,11 @@ from countbridge._bridge.model import (
     Bin,
     Evidence,
     FittedMap,
+    Offset,
     Quantized,
     Spelling,
     TargetScale,
+    from_contexts,
     step_sizes,
 )
 from countbridge._bridge.predict import gather_evidence
@@ -177,6 +179,7 @@ class HeldOutModel:
     spelling: Spelling | None
     scorer: Scorer
     is_name: NDArray[np.bool_]  # of each of the scorer's words
+    offset: Offset | None = None
 
     def evidence(self, samples: Sequence[HeldOutRows]) -> list[_Said]:
         """For each sample, what the maps say of any of its words. They share their spellings."""
@@ -190,7 +193,8 @@ class HeldOutModel:
             return replace(spellings, occurrences=seen, context=context[chosen])
 
         sources = (sample.source for sample in samples)
-        contexts = map_in_threads(self.weights.transform, sources, self.scorer.threads)
+        predict = partial(from_contexts, self.weights, self.offset)
+        contexts = map_in_threads(predict, sources, self.scorer.threads)
         return [partial(said, *each) for each in zip(samples, contexts, strict=True)]
 
 

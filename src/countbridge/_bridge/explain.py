@@ -110,6 +110,11 @@ def explain_word(fitted: FittedMap, word: str, found: EntryRows, top: int) -> Ex
         "spelling": spelled,
         "centre": fitted.scale.length * fitted.scale.centre,
     }
+    if fitted.offset:
+        scale, intercept = prediction.context_scale[0], fitted.offset.intercept
+        unclipped = fitted.weights.transform(row)[0] + intercept
+        clipping = prediction.evidence.context[0] - unclipped
+        others |= {"intercept": scale * intercept, "clipping": scale * clipping}
     others = {name: vector for name, vector in others.items() if vector.any()}
     contexts = [words[context] for context in ids[shown]]
     vectors = np.vstack([parts[shown], *others.values()])

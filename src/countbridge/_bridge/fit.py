@@ -4,6 +4,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,15 @@ from countbridge._bridge.features import (
     source_rows,
     with_fading,
 )
-from countbridge._bridge.model import Features, FittedMap, Quantized, Spelling, Summary, quantize
+from countbridge._bridge.model import (
+    Features,
+    FittedMap,
+    Offset,
+    Quantized,
+    Spelling,
+    Summary,
+    quantize,
+)
 from countbridge._bridge.privacy import MIN_STORED_COUNT, drop_rare_rows
 from countbridge._bridge.spec import MapSpec, Recipe
 from countbridge._bridge.spelling import Ngrams, learn_spelling
@@ -40,9 +49,10 @@ from countbridge._native.threads import (
     run_in_threads,
     thread_count,
 )
-from countbridge._solvers.sgd import Descent, descend, tune_sgd
+from countbridge._solvers.linear_map import Fit, LinearMap
+from countbridge._solvers.sgd import Descent, tune_sgd
 from countbridge._solvers.spec import Grid
-from countbridge._solvers.tuning import Fit, Problem, Split
+from countbridge._solvers.tuning import Problem, Split
 from countbridge._spaces.matching import Matching, Overlap, match_corpus
 from countbridge._spaces.space import Space, word_rows
 from countbridge._text.spec import TextSpec
@@ -53,7 +63,7 @@ _MOST_TARGET_WORDS = 50_000
 
 _TUNING_OCCURRENCES = 8
 
-_PAPER_GRID = Grid(passes=(1, 2, 4, 8, 16), tuning_columns=32)
+_PAPER_GRID = Grid(tuning_columns=32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +77,20 @@ class FitResult:
     words: int  # that the final one has seen
     trial_spelling: Spelling | None = None
     final_spelling: Spelling | None = None
+    trial_offset: Offset | None = None
+    final_offset: Offset | None = None
+
+    @classmethod
+    def of_sgd(cls, trial: LinearMap, final: LinearMap, l2: float, passes: int, words: int) -> Self:
+        """From the paper's solver."""
+        first, second = (
+            None
+            if each.intercept is None or each.bounds is None
+            else Offset(each.intercept, each.bounds)
+            for each in (trial, final)
+        )
+        weights = Quantized(trial.weights), Quantized(final.weights)
+        return cls(*weights, l2, passes, words, trial_offset=first, final_offset=second)
 
 
 @dataclass(frozen=True)
@@ -134,8 +158,7 @@ def map_from_fit(
             every, least = np.ones(len(rows), bool), int(vocab.counts[rows].min())
             positions = known.searchsorted(rows)
             samples.append(HeldOutRows(least, positions, every, every, problem.source[rows]))
-    weights = Quantized(fit.weights())
-    result = FitResult(weights, weights, fit.l2, fit.passes, len(problem.split.train))
+    result = FitResult.of_sgd(fit.at(), fit.at(), fit.l2, fit.passes, len(problem.split.train))
     scorer = scorer_for(space.words, space.vectors, len(space), centred=False, threads=1)
     source = problem.source
     if vocab.counts.min() < MIN_STORED_COUNT:
@@ -166,7 +189,7 @@ def _assemble(
         training_words=result.words,
     )
     is_name = np.array([overlap.is_name(form) for form in scorer.words])
-    trial = HeldOutModel(result.trial, result.trial_spelling, scorer, is_name)
+    trial = HeldOutModel(result.trial, result.trial_spelling, scorer, is_name, result.trial_offset)
     calibrator, bins = calibrate(trial, samples, spec.seed)
     old = list(dict.fromkeys([*shared, *overlap.listed]))[:_MOST_TARGET_WORDS]
     return FittedMap(
@@ -186,6 +209,7 @@ def _assemble(
         calibrator=calibrator,
         target_words=list(map(overlap.spelt, old)),
         target_vectors=quantize(overlap.vectors(old)),
+        offset=result.final_offset,
     )
 
 
@@ -249,23 +273,21 @@ def _learn_as_the_paper(data: TrainingData, spelling: bool) -> FitResult:
     targets = data.overlap.vectors(data.scorer.words[: len(words)])
     problem = Problem(data.rows[words], targets, data.split)
     _, (l2, passes, _) = tune_sgd(problem, _PAPER_GRID, seed, threads)
-
-    def weights_from(rows: NDArray[np.int64]) -> Quantized:
-        descent = Descent(problem.source, targets, rows, l2, seed, threads)
-        return Quantized(descend(descent, [passes])[passes])
-
-    trial, final = weights_from(problem.split.train), weights_from(np.arange(len(words)))
-    return FitResult(trial, final, l2, passes, len(words))
+    trial, final = (
+        Descent(problem.source, targets, rows, l2, seed, threads).after(passes)
+        for rows in (problem.split.train, np.arange(len(words)))
+    )
+    return FitResult.of_sgd(trial, final, l2, passes, len(words))
 
 
 def _learn_best(data: TrainingData, spelling: bool) -> FitResult:
     spellings = _learn_spellings(data) if spelling else []
     contexts, words = ContextMap(data), len(data.words)
     final, l2 = contexts.final(), contexts.penalty / words
-    sharpened = (
+    first, second = [
         replace(each, weights=each.weights.times(contexts.sharpener)) for each in spellings
-    )
-    return FitResult(contexts.trial, final, l2, 0, words, *sharpened)
+    ] or [None, None]
+    return FitResult(contexts.trial, final, l2, 0, words, first, second)
 
 
 def _learn_spellings(data: TrainingData) -> list[Spelling]:

@@ -12,6 +12,7 @@ from scipy import sparse
 from countbridge._bridge.spec import Recipe
 from countbridge._counting.spec import ContextSpec, WeightSpec
 from countbridge._native.matrices import row_norms, unit_rows
+from countbridge._solvers.linear_map import shifted_and_clipped
 from countbridge._spaces.matching import Matching
 from countbridge._spaces.space import Space
 from countbridge._text.spec import TextSpec
@@ -66,6 +67,23 @@ def quantize(matrix: NDArray[np.floating]) -> Quantized:
         scales[rows] = np.abs(block).max(axis=1) / 127
         values[rows] = np.rint(block / np.where(scales[rows] > 0, scales[rows], 1)[:, None])
     return Quantized(values, scales)
+
+
+@dataclass(frozen=True, eq=False)
+class Offset:
+    """What the paper's solver has beside C: an intercept, and the range that it clips to."""
+
+    intercept: NDArray[np.float32]
+    bounds: NDArray[np.float32]  # a row of each dimension's lowest value, and one of its highest
+
+
+def from_contexts(weights: Quantized, offset: Offset | None, rows: sparse.csr_array) -> _Matrix:
+    """What a map makes of these source rows. An empty one gives zeros, since it says nothing."""
+    products = weights.transform(rows)
+    if offset is None:
+        return products
+    has_context = np.diff(rows.indptr)[:, None] > 0
+    return np.asarray(shifted_and_clipped(products, offset.intercept, offset.bounds) * has_context)
 
 
 @dataclass(frozen=True, eq=False)
@@ -199,6 +217,7 @@ class FittedMap:
     calibrator: Calibrator | None  # None if too few words were held out
     target_words: list[str]  # some of the known words, as the vectors list them
     target_vectors: Quantized  # theirs, to name a new word's nearest old ones
+    offset: Offset | None = None  # of the recipe "paper", since 0.3.0
 
     def without_spelling(self) -> "FittedMap":
         """The same map, but predicting from contexts alone."""

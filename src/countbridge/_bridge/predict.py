@@ -9,7 +9,15 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from countbridge._bridge.features import with_fading
-from countbridge._bridge.model import Bin, Evidence, FittedMap, Spelling, rescale, step_sizes
+from countbridge._bridge.model import (
+    Bin,
+    Evidence,
+    FittedMap,
+    Spelling,
+    from_contexts,
+    rescale,
+    step_sizes,
+)
 from countbridge._bridge.spelling import SIGNS, spelling_part
 from countbridge._native.matrices import row_norms
 
@@ -41,7 +49,8 @@ def predict(
     fitted: FittedMap, forms: Sequence[str], rows: sparse.csr_array, occurrences: NDArray[np.int64]
 ) -> Prediction:
     """Vectors for these words, from their source rows and their numbers of occurrences."""
-    context = fitted.weights.transform(with_fading(rows, occurrences, fitted.features))
+    source = with_fading(rows, occurrences, fitted.features)
+    context = from_contexts(fitted.weights, fitted.offset, source)
     evidence = gather_evidence(context, occurrences, fitted.spelling, forms)
     usual_weights = interpolated(fitted.bins, "spelling_weight", evidence.occurrences)
     weights = np.where(evidence.occurrences > 0, np.nan_to_num(usual_weights), 1)

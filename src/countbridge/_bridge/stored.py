@@ -18,6 +18,7 @@ from countbridge._bridge.model import (
     Bin,
     Features,
     FittedMap,
+    Offset,
     Quantized,
     Spelling,
     Summary,
@@ -41,7 +42,7 @@ from countbridge._native.matrices import row_blocks, row_spans
 from countbridge._spaces.matching import Matching
 from countbridge._text.vocabulary import Vocabulary
 
-MAP = Format("map", 4)
+MAP = Format("map", 5)
 
 _ENTRIES_AT_ONCE = 1 << 20
 _RUN = 256
@@ -105,6 +106,9 @@ def write_map(path: StrPath, fitted: FittedMap) -> None:
         folder.array("anchor_vectors", fitted.anchor_vectors)
         folder.json("old_words", fitted.target_words)
         _write_quantized(folder, "old_vectors", fitted.target_vectors)
+        if fitted.offset:
+            folder.array("intercept", fitted.offset.intercept)
+            folder.array("bounds", fitted.offset.bounds)
         if spelling:
             folder.json("ngrams", spelling.ngrams)
             folder.array("ngram_idf", spelling.idf)
@@ -156,6 +160,7 @@ def read_map(path: StrPath) -> FittedMap:
         calibrator=_calibrator(folder, dimensions) if header.forecast else None,
         target_words=target_words,
         target_vectors=_read_quantized(folder, "old_vectors", len(target_words), dimensions),
+        offset=_offset(folder, dimensions) if "intercept.npy" in folder.files else None,
     )
     return migrations.with_old_calibration(fitted, folder)
 
@@ -172,6 +177,13 @@ def _features(folder: FolderReader, meta: _Meta) -> Features:
     if adjacent > len(words) or (adjacent and meta.weight):
         _reject(folder, MANIFEST, "its layout does not fit its contexts")
     return Features(vocab, totals, meta.context, meta.weight, adjacent)
+
+
+def _offset(folder: FolderReader, dimensions: int) -> Offset:
+    bounds = _read_array(folder, "bounds", "f4", 2, dimensions)
+    if np.any(bounds[0] > bounds[1]):
+        _reject(folder, "bounds.npy", "a lower bound is above its upper one")
+    return Offset(_read_array(folder, "intercept", "f4", dimensions), bounds)
 
 
 def _spelling(folder: FolderReader, meta: _Meta) -> Spelling:

@@ -14,13 +14,17 @@ from countbridge._native.matrices import is_sparse
 from countbridge._native.threads import map_in_threads
 
 RULES = ("cosadd", "cosmul")
-_EPSILON = 0.001
+EPSILON = 0.001  # of CosMul, as Levy and Goldberg (2014) give it
 _BLOCK = 256  # fixed, so that rounding does not depend on the number of threads
 _BLOCKS_PER_TASK = 64
 
 
 def answer_analogies(
-    space: Cosines, questions: NDArray[np.int64], representatives: NDArray[np.int64], threads: int
+    space: Cosines,
+    questions: NDArray[np.int64],
+    representatives: NDArray[np.int64],
+    threads: int,
+    epsilon: float = EPSILON,
 ) -> NDArray[np.int64]:
     """For each rule and each question (three rows), the best row; the first one on a tie.
 
@@ -38,7 +42,7 @@ def answer_analogies(
     probe_of = probe_of[representatives]
     # CosMul needs cosines of at least 0. Halving them all would not change the order.
     shift = 0 if is_sparse(space.vectors) and space.vectors.data.min(initial=0) >= 0 else 1
-    epsilon = _EPSILON * (1 + shift)
+    epsilon *= 1 + shift
 
     def search(starts: range) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
         scores, rows = _no_answers(shape)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from countbridge._evaluation.analogies import RULES, answer_analogies
+from countbridge._evaluation.analogies import EPSILON, RULES, answer_analogies
 from countbridge._evaluation.benchmarks import Analogies, Benchmark, Category, Relations, Similarity
 from countbridge._evaluation.cosines import UNKNOWN, Cosines, WordMatcher, all_known
 from countbridge._evaluation.scores import Scored
@@ -23,13 +23,15 @@ def score_benchmarks(
     threads: int | None = None,
     *,
     cosine: bool = True,
+    epsilon: float = EPSILON,
 ) -> list[Scored]:
     """A result for each benchmark, part and metric, in the order of `benchmarks`.
 
     Which items are covered depends on the words alone. No result depends on `threads`.
     Without `cosine`, rows are compared by dot product, and none may be longer than 1.
+    `epsilon` is CosMul's.
     """
-    grouped = score_each(space, list(benchmarks), threads, cosine=cosine)
+    grouped = score_each(space, list(benchmarks), threads, cosine=cosine, epsilon=epsilon)
     return [scored for results in grouped for scored in results]
 
 
@@ -39,6 +41,7 @@ def score_each(
     threads: int | None = None,
     *,
     cosine: bool = True,
+    epsilon: float = EPSILON,
 ) -> list[list[Scored]]:
     """The same results, in a list for each benchmark."""
     finite_norms(space, "the space")
@@ -46,7 +49,7 @@ def score_each(
     analogy_sets = [each for each in benchmarks if isinstance(each, Analogies)]
     results = []
     with one_blas_thread():
-        outcomes = _analogy_outcomes(rows, matcher, analogy_sets, thread_count(threads))
+        outcomes = _analogy_outcomes(rows, matcher, analogy_sets, thread_count(threads), epsilon)
         for benchmark in benchmarks:
             match benchmark:
                 case Similarity():
@@ -66,7 +69,11 @@ def _score_similarity(rows: Cosines, matcher: WordMatcher, benchmark: Similarity
 
 
 def _analogy_outcomes(
-    rows: Cosines, matcher: WordMatcher, benchmarks: Sequence[Analogies], threads: int
+    rows: Cosines,
+    matcher: WordMatcher,
+    benchmarks: Sequence[Analogies],
+    threads: int,
+    epsilon: float,
 ) -> Iterator[NDArray[np.float64]]:
     """For each set, rules by questions: 1 if right, 0 if wrong, NaN if not covered.
 
@@ -74,7 +81,9 @@ def _analogy_outcomes(
     """
     questions = matcher.rows([question for each in benchmarks for question in each.questions], 4)
     items = all_known(questions)
-    answers = answer_analogies(rows, questions[items, :3], matcher.representatives, threads)
+    answers = answer_analogies(
+        rows, questions[items, :3], matcher.representatives, threads, epsilon
+    )
     outcomes = np.full((len(RULES), len(questions)), np.nan)
     right = matcher.representatives[answers] == questions[items, 3]
     outcomes[:, items] = right & (answers != UNKNOWN)

@@ -45,6 +45,7 @@ class Table:
     published: Collection[int] = ()  # columns that hold a paper's values, which are set apart
     note: str = ""
     folded: bool = False  # shown when the reader asks
+    number: int | None = None  # in the paper. The page shows it, and LaTeX counts for itself
 
 
 @dataclass(frozen=True)
@@ -53,15 +54,6 @@ class Picture:
 
     svg: bytes
     caption: str
-
-
-@dataclass(frozen=True)
-class Summary:
-    """A study's first screen: what was run, a few findings in plain sentences, and one figure."""
-
-    opening: str
-    findings: Sequence[str]
-    picture: Picture
 
 
 @dataclass(frozen=True)
@@ -102,6 +94,16 @@ class Findings:
     """A list of claims, each of which unfolds."""
 
     items: Sequence[Finding]
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A study's first screen: what was run, a few findings in plain sentences, and one figure."""
+
+    opening: str
+    findings: Sequence[str]
+    picture: Picture
+    verdicts: Findings | None = None
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Tables as LaTeX. They need the booktabs and graphicx packages."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from countbridge._errors import printable
 from countbridge._report.blocks import Table
@@ -37,7 +37,16 @@ _ESCAPES = str.maketrans(
 )
 
 
-def latex_table(table: Table) -> str:
+def latex_file(name: str, tables: Sequence[Table]) -> str:
+    """The file of this name. Its first table has the label `tab:name`, and its next `tab:name2`."""
+    parts = (
+        latex_table(table, f"tab:{name}{number if number > 1 else ''}")
+        for number, table in enumerate(tables, 1)
+    )
+    return "\n".join(parts) or "% This table does not apply to this run.\n"
+
+
+def latex_table(table: Table, label: str) -> str:
     """A floating table, shrunk to the line's width if it must be."""
     columns = "l" * table.labels + "r" * (len(table.header) - table.labels)
     lines = [
@@ -45,6 +54,7 @@ def latex_table(table: Table) -> str:
         r"\begin{table}",
         r"\centering\small",
         rf"\caption{{{escape(f'{table.caption} {table.note}'.strip())}}}",
+        rf"\label{{{label}}}",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{columns}}}",
         r"\toprule",

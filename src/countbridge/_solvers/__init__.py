@@ -1,1 +1,1 @@
-"""Ridge regression by SGD or exactly, and the search for its penalty."""
+"""Linear maps by the paper's SGD or by exact ridge regression, and the search for a penalty."""

@@ -167,14 +167,25 @@ def _operator(
 def tune_exact(
     problem: Problem, columns: int, seed: int, threads: int, checkpoint: Checkpoint
 ) -> tuple[float, ExactSolution]:
-    """The l2 that is best for a sample of so many `columns`, and its converged solution for all.
+    """The l2 that is best for a sample of the columns, and its converged solution for all."""
+    solver = ExactSolver(problem.source, problem.split.train, threads=threads, seed=seed)
+    l2, targets = best_l2(solver, problem, columns, seed, checkpoint), problem.targets
+    return l2, solver.solve(targets[problem.split.train], l2, max_iterations=MOST_ITERATIONS)
+
+
+def best_l2(
+    solver: ExactSolver,
+    problem: Problem,
+    columns: int,
+    seed: int,
+    checkpoint: Checkpoint | None = None,
+) -> float:
+    """On the validation words, for this number of columns. `solver` has the training words.
 
     The search starts where n·l2 is a row's mean squared length, and needs no grid.
     """
-    source, split = problem.source, problem.split
-    solver = ExactSolver(source, split.train, threads=threads, seed=seed)
-    sample = problem.sample_targets(columns, seed)
-    errors = dict(saved["errors"].tolist()) if (saved := checkpoint.load()) else {}
+    source, split, sample = problem.source, problem.split, problem.sample_targets(columns, seed)
+    errors = dict(saved["errors"].tolist()) if (saved := checkpoint and checkpoint.load()) else {}
 
     def validation_error(l2: float) -> float:
         if l2 not in errors:
@@ -183,10 +194,10 @@ def tune_exact(
                 misses = source[split.validation] @ solution.weights - sample[split.validation]
                 errors[l2] = math.sqrt(problem.targets.shape[1] * np.mean(np.square(misses)))
             print(f"l2 {l2:g}: validation rmse {errors[l2]:.4g}")
-            checkpoint.offer({"errors": np.array(list(errors.items()))})
+            if checkpoint:
+                checkpoint.offer({"errors": np.array(list(errors.items()))})
         return float(errors[l2])
 
     typical = (np.mean(row_norms(source)[split.train] ** 2) or 1) / len(split.train)
     start = 10.0 ** round(math.log10(typical))
-    l2 = walk_to_optimum(validation_error, start, (1 / _HALF_DECADE, _HALF_DECADE))
-    return l2, solver.solve(problem.targets[split.train], l2, max_iterations=MOST_ITERATIONS)
+    return walk_to_optimum(validation_error, start, (1 / _HALF_DECADE, _HALF_DECADE))

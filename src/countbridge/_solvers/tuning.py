@@ -1,4 +1,4 @@
-"""What a map is learnt from, the search for its penalty, and the stored fit that comes of it."""
+"""What a map is learnt from, and the search for its penalty."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
@@ -10,16 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from countbridge._io.folders import FolderReader, Format, read_folder, write_folder
-from countbridge._io.paths import StrPath
-
 SETS = ("train", "validation", "test")
 
 _Fit = TypeVar("_Fit")
 _LEAST_GAIN = 1e-4  # towards l2 = 0 the loss levels off, and may never rise
 _MOST_STEPS = 12
-
-FIT = Format("fit", 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,40 +97,3 @@ def walk_to_optimum(
         if best != start:
             break
     return best
-
-
-@dataclass(frozen=True)
-class Fit:
-    """`passes` is the chosen stop. An exact fit has the one stop 0, and a `residual`."""
-
-    l2: float
-    passes: int
-    stops: list[int]
-    residual: float | None
-    _folder: FolderReader
-
-    def weights(self, stop: int | None = None) -> NDArray[Any]:
-        """C after so many passes, and by default after the chosen number."""
-        return self._folder.array(f"passes{self.passes if stop is None else stop}")
-
-
-def write_fit(
-    path: StrPath,
-    weights: Iterable[tuple[int, NDArray[Any]]],
-    l2: float,
-    passes: int,
-    residual: float | None = None,
-) -> None:
-    """Store C at each stop. `weights` gives each number of passes with its matrix."""
-    with write_folder(path, FIT) as folder:
-        folder.meta.update(l2=l2, passes=passes, residual=residual, stops=[])
-        for stop, matrix in weights:
-            folder.array(f"passes{stop}", matrix)
-            folder.meta["stops"].append(stop)
-
-
-def read_fit(path: StrPath) -> Fit:
-    """Open a stored fit. Its matrices are mapped when they are asked for."""
-    folder = read_folder(path, FIT)
-    meta = folder.meta
-    return Fit(meta["l2"], meta["passes"], meta["stops"], meta["residual"], folder)

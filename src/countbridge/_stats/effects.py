@@ -59,6 +59,38 @@ def eta_squared(groups: Sequence[NDArray[np.float64]], seed: int) -> Interval:
     return interval_from(estimate, share({"group"})[1:])
 
 
+def pooled_eta_squared(
+    samples: Sequence[tuple[Floats, NDArray[Any], Floats]], seed: int
+) -> Interval:
+    """The mean over samples of the η² that classes have within bands of a control.
+
+    A sample has its values, their classes and their controls. Samples of the same items get the
+    same bootstrap draws, so the interval allows for their dependence.
+    """
+    shares = []
+    for values, classes, control in samples:
+        order = np.argsort(control, kind="stable")
+        members = np.unique(classes)[1:, None] == classes[order]
+        if len(members) and len(order) > _STRATUM_SIZE:
+            terms = {"class": np.array([_within_bands(1.0 * each) for each in members])}
+            shares.append(explained_shares(_within_bands(values[order]), terms, seed)({"class"}))
+    if not shares:
+        return Interval(np.nan, np.nan, np.nan)
+    mean = np.mean(shares, axis=0)
+    return interval_from(mean[0], mean[1:])
+
+
+def _bands(items: int) -> int:
+    return int(np.clip(items // _STRATUM_SIZE, 1, _MOST_STRATA))
+
+
+def _within_bands(values: Floats) -> Floats:
+    """Each value less the mean of its band. They are in the order of the control."""
+    return np.concatenate(
+        [part - part.mean() for part in np.array_split(values, _bands(len(values)))]
+    )
+
+
 def stratified_spearman(x: ArrayLike, y: ArrayLike, control: ArrayLike) -> Correlation:
     """Spearman's correlation within bands of `control`, with Fisher's 95% interval.
 
@@ -66,14 +98,10 @@ def stratified_spearman(x: ArrayLike, y: ArrayLike, control: ArrayLike) -> Corre
     monotonic one.
     """
     order = np.argsort(control, kind="stable")
-    bands = int(np.clip(len(order) // _STRATUM_SIZE, 1, _MOST_STRATA))
-    freedom = len(order) - bands - 2
+    freedom = len(order) - _bands(len(order)) - 2
     if freedom < 1:
         return Correlation(np.nan, np.nan, np.nan)
-    left, right = (
-        np.concatenate([part - part.mean() for part in np.array_split(ranks[order], bands)])
-        for ranks in (scipy.stats.rankdata(x), scipy.stats.rankdata(y))
-    )
+    left, right = (_within_bands(scipy.stats.rankdata(each)[order]) for each in (x, y))
     scale = np.sqrt(np.sum(left**2) * np.sum(right**2))
     if not scale:
         return Correlation(np.nan, np.nan, np.nan)
@@ -122,14 +150,35 @@ class Likeness:
 
 
 def group_likeness(
-    matrix: NDArray[Any], rows: NDArray[np.int64], seed: int, draws: int = DRAWS, band: int = BAND
+    matrix: NDArray[Any],
+    groups: Sequence[NDArray[np.int64]],
+    seed: int,
+    draws: int = DRAWS,
+    band: int = BAND,
 ) -> Likeness:
-    """Rows must be in order of frequency: each is swapped only within its band of that order.
+    """One permutation test, of the mean over these groups of rows.
 
-    Rows of like frequency resemble each other, so a free permutation would pass any group of
-    frequent words.
+    Rows must be in order of frequency, and each is swapped only within its band of that order. Rows
+    of like frequency resemble each other, so a free permutation would pass any frequent words.
     """
     random = np.random.default_rng(seed)
+    cosines = np.mean([_mean_cosines(matrix, rows, random, draws, band) for rows in groups], axis=0)
+    observed, chance = cosines[0], cosines[1:]
+    return Likeness(
+        float(observed),
+        float(chance.mean()),
+        float(np.quantile(chance, 0.95)),
+        float(np.mean(cosines >= observed)),
+    )
+
+
+def _mean_cosines(
+    matrix: NDArray[Any],
+    rows: NDArray[np.int64],
+    random: np.random.Generator,
+    draws: int,
+    band: int,
+) -> Floats:
     bands = max(1, len(matrix) // band)
     edges = np.arange(bands + 1) * len(matrix) // bands
     homes = np.searchsorted(edges, rows, side="right") - 1
@@ -143,11 +192,4 @@ def group_likeness(
         for column in np.sort(np.vstack([members, picks]), axis=1).T:
             sums += pool[column]
             own_squares += squares[column]
-    cosines = (np.sum(sums**2, axis=1) - own_squares) / (len(rows) * (len(rows) - 1))
-    observed, chance = cosines[0], cosines[1:]
-    return Likeness(
-        float(observed),
-        float(chance.mean()),
-        float(np.quantile(chance, 0.95)),
-        float(np.mean(cosines >= observed)),
-    )
+    return np.asarray((np.sum(sums**2, axis=1) - own_squares) / (len(rows) * (len(rows) - 1)))

@@ -17,7 +17,7 @@ LEVEL = 0.05  # of significance
 MARGIN = 0.02  # scores that differ by less count as alike
 
 # The columns of a claim about errors that has been judged under other solvers too
-SOLVER_VERDICTS = {"verdict_exact": "the exact solver", "verdict_unit": "rows of unit length"}
+SOLVER_VERDICTS = {"verdict_exact": "“exact”", "verdict_unit": "“unit”"}
 
 _SAID = {"holds": "holds", "fails": "fails", "unclear": "is unclear"}
 _COUNTED = {
@@ -106,6 +106,15 @@ def within(margin: float) -> Rule:
         f"holds if the interval is within ±{margin}, and fails if it is wholly outside",
         holds=lambda low, high: low > -margin and high < margin,
         fails=lambda low, high: low > margin or high < -margin,
+    )
+
+
+def at_most(margin: float) -> Rule:
+    """The one-sided rule for a claim that a value is too small to matter, or negative."""
+    return Rule(
+        f"holds if the interval is below {margin}, and fails if it is above",
+        holds=lambda low, high: high < margin,
+        fails=lambda low, high: low > margin,
     )
 
 

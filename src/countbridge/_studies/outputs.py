@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 USERS_TEXT = ("word", "group", "benchmark", "target")  # columns in which `NA` or `1` is a name
 
+METHODS = "methods.json"
+
 ERROR_TABLES = (
     "rmse",
     "rmse_unit",
@@ -13,9 +15,10 @@ ERROR_TABLES = (
     "tuning",
     "tuning_past_grid",
     "hyperparameters",
+    "penalties",
 )
 _UNSEEN_TABLES = ("pos", "pos_anova", "outliers", "paired")
-OTHER_SOLVERS = ("exact", "sgd_unit")
+OTHER_SOLVERS = ("exact", "unit")
 # What the other solvers give, each by the name of the table that has the same for SGD
 SOLVER_TABLES = {
     "solver_paired": "further_paired",
@@ -23,18 +26,19 @@ SOLVER_TABLES = {
     "solver_polysemy": "polysemy",
 }
 WORD_TABLES = (
-    *("corpus", "words", "word_profile", "polysemy", "ranks"),
+    *("corpus", "words", "word_profile", "polysemy", "ranks", "pos_effect"),
     *_UNSEEN_TABLES,
     *(f"further_{name}" for name in _UNSEEN_TABLES),
     *SOLVER_TABLES,
 )
-GROUP_TABLES = ("group_tests", "group_rows")
+GROUP_TABLES = ("group_tests", "group_rows", "group_effect")
 # All that the first study makes for each seed, but for the claims, which are judged by these.
 MAPPING_TABLES = (
     *ERROR_TABLES,
     *WORD_TABLES,
     *GROUP_TABLES,
     "benchmarks",
+    "curves",
     "availability",
     "coverage",
 )
@@ -43,6 +47,7 @@ MAPPING_TABLES = (
 FIGURE_FORMATS = ("png", "svg", "pdf")
 # In Snakemake's own report, by kind of figure. workflow/report/ has each kind's caption.
 FIGURE_CATEGORIES = {
+    "relative_errors": "How well each map predicts",
     "r2": "How well each map predicts",
     "test_errors": "How well each map predicts",
     "similarity": "Benchmark scores",
@@ -54,6 +59,7 @@ FIGURE_CATEGORIES = {
     "sweep": "The sweep",
 }
 FIRST_GROUP_FIGURE = 8
+RELATIVE_FIGURE = "relative_errors"
 R2_FIGURE = "r2"
 ERROR_HEATMAP = "test_errors"
 WORD_FIGURE = "fig1_words"
@@ -129,7 +135,7 @@ def figure_names(targets: Iterable[str], group_figures: int) -> list[str]:
     """The stems of the first study's figures, for these targets and so many pairs of groups."""
     curves = [curve_figure(kind, target) for target in targets for kind in _FIRST_CURVE_FIGURE]
     groups = map(group_figure, range(group_figures))
-    return [R2_FIGURE, ERROR_HEATMAP, WORD_FIGURE, *curves, *groups]
+    return [RELATIVE_FIGURE, R2_FIGURE, ERROR_HEATMAP, WORD_FIGURE, *curves, *groups]
 
 
 def sweep_figure(key: str) -> str:

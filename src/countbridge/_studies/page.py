@@ -16,7 +16,7 @@ from countbridge._io.checksums import crc32_of
 from countbridge._io.folders import MANIFEST, Format, read_folder, read_json, write_folder
 from countbridge._io.paths import StrPath
 from countbridge._io.records import validated
-from countbridge._report.blocks import Bullets, Chapter, Fold, Paragraph, Section, Summary, Table
+from countbridge._report.blocks import Bullets, Chapter, Paragraph, Section, Summary, Table
 from countbridge._report.page import RenderedSection, render_page, render_section
 from countbridge._report.style import Images
 
@@ -26,7 +26,7 @@ SECTION = Format("section", 1)
 _COMMANDS = {"mapping": "./run", "beyond": "./run beyond", "levy": "./run levy"}
 _RECORDS = ("provenance.json", "levy_provenance.json")
 
-_MOST_ROWS = 1000
+_SHOWN = ("countbridge", "commit", "uncommitted_changes", "created", "config")
 _STUDIES = (
     "Bollegala, Hayashi and Kawarabayashi (2017). Learning linear transformations between "
     "counting-based and prediction-based word embeddings.",
@@ -114,22 +114,20 @@ def making_chapter(records: Mapping[str, Mapping[str, Any]]) -> Chapter:
         "tables as LaTeX. `figures/` has each figure as PNG, SVG and PDF, sized for a journal's "
         "column. Published values are from:"
     )
-    folds = [
-        Fold(f"Settings, inputs and versions, from `{name}`", list(_tables(record)))
-        for name, record in records.items()
-    ]
-    return Chapter("How it was made", [opening, Bullets(_STUDIES), credits, *folds])
+    settings = (_settings(name, record) for name, record in records.items())
+    return Chapter("How it was made", [opening, Bullets(_STUDIES), credits, *settings])
 
 
-def _tables(provenance: Mapping[str, Any]) -> Iterator[Table]:
-    plain = [(key, _text(value)) for key, value in provenance.items() if not _is_nested(value)]
-    yield Table("The run", ("Entry", "Value"), plain, labels=2)
-    for key, value in provenance.items():
-        if _is_nested(value):
-            rows = list(_flattened(value, ""))
-            note = f"The first {_MOST_ROWS:,} of {len(rows):,}." if len(rows) > _MOST_ROWS else ""
-            caption = key.replace("_", " ").capitalize()
-            yield Table(caption, ("Entry", "Value"), rows[:_MOST_ROWS], 2, note=note, folded=True)
+def _settings(name: str, provenance: Mapping[str, Any]) -> Table:
+    shown = {key: provenance[key] for key in _SHOWN if key in provenance}
+    return Table(
+        f"The settings, from `{name}`",
+        ("Entry", "Value"),
+        [(key.removeprefix("config."), value) for key, value in _flattened(shown, "")],
+        labels=2,
+        note="That file also has the inputs' checksums, the trained models and the packages.",
+        folded=True,
+    )
 
 
 def _flattened(value: Any, path: str) -> Iterator[tuple[str, str]]:

@@ -32,7 +32,9 @@ class Pooling:
 _RMSE = "rmse rmse_low rmse_high"
 _R2 = "r2 r2_low r2_high"
 _GAIN = "gain gain_low gain_high"
-_ERRORS = Pooling("source target method split", (_RMSE, _R2), "rmse_per_dim", nonnegative=True)
+_ERRORS = Pooling(
+    "source target method split", (_RMSE, _R2), "rmse_per_dim relative", nonnegative=True
+)
 _OF_UNSEEN_WORDS = {
     "pos": Pooling("source target pos", (_RMSE,), "rmse_per_dim", nonnegative=True, fresh=True),
     "pos_anova": Pooling(
@@ -49,7 +51,8 @@ _OF_UNSEEN_WORDS = {
         fresh=True,
     ),
 }
-# By the name of the table. One that is not listed here is the first seed's.
+_STACKED = ("penalties",)  # these have a column `seed`, and keep every seed's rows
+# By the name of the table. Any other table is the first seed's.
 POOLINGS = {
     **dict.fromkeys(("rmse", "rmse_unit"), _ERRORS),
     **_OF_UNSEEN_WORDS,
@@ -61,6 +64,9 @@ POOLINGS = {
     "solver_polysemy": Pooling("source target split method", ("rho low high",)),
     "ranks": Pooling("source target split band", averaged="median_rank top1 top100"),
     "group_tests": Pooling("source target group", (), "cosine chance chance_high", greatest="p"),
+    "group_effect": Pooling("source target", (), "cosine chance chance_high", greatest="p"),
+    "pos_effect": Pooling("method split", ("eta2 low high",), nonnegative=True, fresh=True),
+    "curves": Pooling("source target passes split", averaged="rmse_per_dim relative"),
     "benchmarks": Pooling(
         "source target setting benchmark metric",
         ("score low high", "delta delta_low delta_high p"),
@@ -98,6 +104,8 @@ def pool_tables(by_seed: Sequence[str], outputs: Iterable[str]) -> None:
         paths = [path for path in map(Path, by_seed) if path.name == out.name]
         if pooling := POOLINGS.get(out.stem):
             write_table(out, pooled([read_table(path, USERS_TEXT) for path in paths], pooling))
+        elif out.stem in _STACKED:
+            write_table(out, pd.concat(read_table(path, USERS_TEXT) for path in paths))
         else:
             write_bytes(out, paths[0].read_bytes())
 
@@ -128,6 +136,8 @@ def pooled(tables: Sequence[pd.DataFrame], pooling: Pooling) -> pd.DataFrame:
         result[column] = by_seed(column).astype(float).max()
     for column in pooling.unanimous.split():
         result[column] = [unanimously(verdicts) for _, verdicts in by_seed(column).items()]
+    if "relative" in result:  # it is the last column, after those that pooling adds
+        result["relative"] = result.pop("relative")
     return result
 
 

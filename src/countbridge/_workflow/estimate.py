@@ -25,12 +25,13 @@ _COMPRESSION = dict.fromkeys((".gz", ".bz2", ".xz", ".zst", ".zip"), 3)
 _START_SECONDS = 1.2
 _USUAL_PASSES = 16  # where tuning stops, on average
 # Seconds for each million non-zeros
-_SGD_PASS = 0.016
-_TUNING = 0.47  # on 16 columns
+_SGD_PASS = 0.04
+_TUNING = 1.2  # on 16 columns
 _COUNTING = 0.3
 _READING = {"merge_counts": 0.3, "weigh": 0.07, "save_map": 0.05, "levy_map": 0.5}
 _SOLVING = {
     "fit_exact": 0.8,
+    "fit_unit": 0.8,
     "errors": 0.2,
     "score_predicted": 0.13,
     "levy_score": 0.3,
@@ -122,6 +123,7 @@ def job_megabytes(rule: str, wildcards: Mapping[str, str], plan: Plan, size: Siz
         "merge_counts": 12 * size.nonzeros,
         "weigh": 7 * size.nonzeros,
         "fit_exact": matrix,
+        "fit_unit": matrix,
         "save_map": matrix + 6 * size.nonzeros,
     }.get(rule, 0)
 
@@ -133,7 +135,7 @@ def _training_seconds(spec: TrainSpec, size: Size) -> float:
 
 
 def _curve(wildcards: Mapping[str, str], plan: Plan) -> list[int]:
-    return [] if wildcards["variant"] == "unit" else plan.config.fit.curve(wildcards["source"])
+    return plan.config.fit.curve(wildcards["source"], wildcards["variant"])
 
 
 def _duration(seconds: float) -> str:

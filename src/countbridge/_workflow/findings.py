@@ -22,6 +22,7 @@ from countbridge._io.atomic import atomic_folder, write_text
 from countbridge._io.checksums import sha256_of
 from countbridge._io.progress import track
 from countbridge._io.records import validated
+from countbridge._studies.outputs import METHODS
 from countbridge._text.files import known_corpus
 from countbridge._workflow.inputs import Inputs
 from countbridge._workflow.migrations import settings_from_provenance
@@ -92,6 +93,8 @@ def keep_earlier_findings(sweep: Sweep, inputs: Inputs) -> None:
         public_values(sweep.config), _input_files(text, seen), _input_files(others, seen)
     )
     changes = _changes(earlier, settings) if earlier else ["unknown"]
+    if not (results / METHODS).exists() and any(results.glob("**/pairs")):
+        changes.append("the solver")
     replaced = _OF_THE_SWEEP if changes == ["sweep"] else _FINDINGS
     if changes and (folder := _copy_findings(results, replaced)):
         print(

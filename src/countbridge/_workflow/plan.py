@@ -18,6 +18,7 @@ from typing import get_args
 from countbridge._config import Config
 from countbridge._counting.spec import ContextSpec, Weighting, WeightSpec
 from countbridge._errors import CountbridgeError
+from countbridge._studies.bollegala.paper import HYPERPARAMETERS
 from countbridge._studies.levy.design import LevyPlan, plan_levy
 from countbridge._text.files import DOWNLOADS, PACKAGED, known_corpus
 from countbridge._training.spec import Model, TrainSpec
@@ -240,12 +241,18 @@ class Plan:
         fit, path = self.config.fit, PurePath(file)
         weight = self.config.counts.weight(source, unit_rows=path.stem == "unit")
         data = self.source_context, weight, self._target_needs(target), self._split_needs(target)
-        if file == "fits/exact":
+        if file in ("fits/exact", "fits/unit"):
             return data, fit.tuning_columns
-        if path.parent.name == "tuning" or file == "fits/unit":
-            return data, fit.grid
-        more = {"errors.tsv": fit.exact, "scores": self.config.benchmarks}.get(file)
-        return data, fit.grid, fit.curve(source), more
+        tuning = self.published(source, target) or fit.grid, fit.tuning_columns
+        if path.parent.name == "tuning":
+            return data, tuning
+        scores = self.config.benchmarks
+        more = {"errors.tsv": fit.exact, "scores": scores, "curve.tsv": scores}.get(file)
+        return data, tuning, fit.curve(source), fit.curve(source, "held_out"), more
+
+    def published(self, source: str, target: str) -> tuple[float, int] | None:
+        """The paper's l2 and passes for a pair, if they are to be used."""
+        return HYPERPARAMETERS.get((source, target)) if self.config.fit.published else None
 
     def each_pair(self, file: str) -> list[str]:
         """This file or folder of every pair."""

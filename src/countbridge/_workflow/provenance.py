@@ -3,6 +3,7 @@
 import platform
 import subprocess
 from collections.abc import Iterable, Mapping
+from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -10,8 +11,9 @@ from typing import Any
 from countbridge import __version__
 from countbridge._io.checksums import sha256_of
 from countbridge._io.paths import public_names
+from countbridge._training.spec import GLOVE_PYTHON, NATIVE
 
-RESULTS_VERSION = 3  # of this file, and of the TSV tables beside it
+RESULTS_VERSION = 4  # of this file, and of the TSV tables beside it
 
 
 def provenance(
@@ -40,9 +42,16 @@ def provenance(
             {"path": name, "bytes": file.stat().st_size, "sha256": sha256_of(file)}
             for file, name in zip(files, public_names(files), strict=True)
         ],
-        "trained": trained,
+        "trained": {name: _as_trained(meta) for name, meta in trained.items()},
         "packages": packages,
     }
+
+
+def _as_trained(meta: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A model's settings. GloVe takes the step of its backend, and not word2vec's."""
+    if meta["model"] != "glove":
+        return meta
+    return {**meta, **asdict(NATIVE if meta["backend"] == "native" else GLOVE_PYTHON)}
 
 
 def _git(*arguments: str) -> str | None:

@@ -36,11 +36,11 @@ def runtime(base_minutes: float, per_input_gb: float = 0) -> Request:
 
 
 def sgd_runtime(passes: int, columns: float) -> Request:
-    """Ample: a thread's pass over 16 columns takes at most 3 seconds for each gigabyte."""
+    """Ample: a thread's pass over 16 columns takes at most 8 seconds for each gigabyte."""
 
     def minutes(wildcards: object, input: Iterable[str], attempt: int, threads: int) -> int:
         rounds = math.ceil(columns / _TILE_COLUMNS / threads)
-        return runtime(10, 6 * passes * rounds / 60)(wildcards, input, attempt)
+        return runtime(10, 16 * passes * rounds / 60)(wildcards, input, attempt)
 
     return minutes
 

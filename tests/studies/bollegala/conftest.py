@@ -10,7 +10,7 @@ from scripts import run_script
 
 from countbridge._evaluation.catalogue import CATALOGUE, METRICS
 from countbridge._io.tsv import write_table
-from countbridge._solvers.tuning import write_fit
+from countbridge._solvers.linear_map import write_fit
 from countbridge._studies.bollegala.tables import read_tables
 
 AWKWARD = ["null", "NA", "nan", '"', "=sum(a)", "</script><script>alert(1)", "$x$", "$\\no{$", "漢"]

@@ -13,13 +13,14 @@ from countbridge._errors import warn
 from countbridge._io.progress import track
 from countbridge._native.matrices import row_norms, unit_rows
 from countbridge._solvers.direct import DirectRidge
+from countbridge._solvers.exact import ExactSolver, best_l2
 from countbridge._solvers.products import Panels, multiply
-from countbridge._solvers.sgd import Descent, descend, tune_sgd
-from countbridge._solvers.spec import Grid
+from countbridge._solvers.scaled import ScaledProblem
 from countbridge._solvers.tuning import Problem, Split
 from countbridge._studies.bollegala.pair import PairProblem
 
 _FOLDS = 5
+_TOLERANCE = 1e-2  # a closer solution predicts no better
 _PENALTY = 1e-4  # of the features' mean square; there are far more words than features
 
 Matrix = NDArray[np.float32]
@@ -48,17 +49,18 @@ class WordFeatures:
     contexts: NDArray[np.float64]  # the logarithm of their number, which grows with frequency
 
 
-def word_features(
-    problem: Problem, l2: float, passes: int, seed: int, threads: int
-) -> WordFeatures:
-    """The features are SGD's predictions out of fold, and the sums of the contexts' vectors."""
+def word_features(problem: Problem, l2: float, seed: int, threads: int) -> WordFeatures:
+    """The features are `unit`'s predictions out of fold, and the sums of the contexts' vectors."""
     source, train = unit_rows(problem.source), problem.split.train
+    scaled = ScaledProblem(Problem(source, problem.targets, problem.split))
     panels, vectors = Panels(source), np.zeros(problem.targets.shape, np.float32)
     folds = np.array_split(np.random.default_rng(seed).permutation(train), _FOLDS)
     predicted, out_of_fold = np.zeros_like(vectors), []
     for fold in track(folds, "linear maps", unit="fold"):
-        descent = Descent(source, problem.targets, np.setdiff1d(train, fold), l2, seed, threads)
-        each = multiply(panels, descend(descent, [passes])[passes], threads)
+        rows = np.setdiff1d(train, fold)
+        solver = ExactSolver(scaled.problem.source, rows, threads=threads, seed=seed)
+        solution = solver.solve(scaled.problem.targets[rows], l2, tolerance=_TOLERANCE)
+        each = scaled.as_map(solution.weights).predict(panels, threads)
         predicted += each / _FOLDS
         out_of_fold.append(each[fold])
     predicted[np.concatenate(folds)] = np.vstack(out_of_fold)
@@ -100,9 +102,9 @@ def best_of(problem: Problem, maps: Iterable[Predictions]) -> Predictions:
 
 
 def shared_map(
-    problems: Mapping[str, PairProblem], grid: Grid, seed: int, threads: int
+    problems: Mapping[str, PairProblem], columns: int, seed: int, threads: int
 ) -> dict[str, Predictions]:
-    """The map as each target sees it. The problems have one source."""
+    """The map as each target sees it. The problems have one source, and tuning uses `columns`."""
     split, source = _common_split(problems), next(iter(problems.values())).source
     if len(split.train) < _FEWEST_WORDS or not len(split.validation):
         warn("the targets have too few words in common to share a map")
@@ -110,9 +112,10 @@ def shared_map(
     offsets = {name: each.targets[split.train].mean(axis=0) for name, each in problems.items()}
     spaces = {name: each.targets - offsets[name] for name, each in problems.items()}
     consensus, own_rotations = _aligned(list(spaces.values()), split.train)
-    _, best = tune_sgd(Problem(unit_rows(source), consensus, split), grid, seed, threads)
+    scaled = ScaledProblem(Problem(unit_rows(source), consensus, split)).problem
+    solver = ExactSolver(scaled.source, split.train, threads=threads, seed=seed)
     problem = Problem(source, consensus, split)
-    known = word_features(problem, best.l2, best.passes, seed, threads)
+    known = word_features(problem, best_l2(solver, scaled, columns, seed), seed, threads)
     settings, predicted = stacked_map(problem, known)
     maps = {}
     for (name, space), rotation in zip(spaces.items(), own_rotations, strict=True):

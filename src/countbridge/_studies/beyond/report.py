@@ -16,7 +16,7 @@ from countbridge._report.blocks import (
     Table,
 )
 from countbridge._report.dot_plot import dot_plot
-from countbridge._report.latex import latex_table
+from countbridge._report.latex import latex_file
 from countbridge._report.numbers import fixed, listed, percent_interval, span
 from countbridge._report.style import Images, column_drawing, label, rendered_formats
 from countbridge._studies.beyond.claims import Frames
@@ -113,7 +113,9 @@ def beyond_report(frames: Frames) -> Report:
         [summary],
         [Chapter(title, blocks) for title, blocks in chapters.items()],
     )
-    latex = dict(zip(BEYOND_LATEX, map(latex_table, tables), strict=True))
+    latex = {
+        name: latex_file(name, [each]) for name, each in zip(BEYOND_LATEX, tables, strict=True)
+    }
     return Report(section, {BEYOND_FIGURE: images}, latex)
 
 

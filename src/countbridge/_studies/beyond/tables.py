@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from countbridge._native.matrices import row_norms, unit_rows
-from countbridge._solvers.products import multiply
-from countbridge._solvers.tuning import Fit, Problem
+from countbridge._solvers.linear_map import Fit
+from countbridge._solvers.tuning import Problem
 from countbridge._spaces.space import neighbour_ranks
 from countbridge._stats.bootstrap import Floats, interval_from, resampled_means
 from countbridge._stats.effects import explained_shares
@@ -40,11 +40,11 @@ def pair_maps(
     problem: Problem, fits: Mapping[str, Fit], seed: int, threads: int
 ) -> dict[str, Predictions]:
     """The maps by method. `fits` are the first study's, by the names of their methods."""
-    known = word_features(problem, fits["sgd_unit"].l2, fits["sgd_unit"].passes, seed, threads)
+    known = word_features(problem, fits["unit"].l2, seed, threads)
     linear = [stacked := stacked_map(problem, known)]
     for method, fit in fits.items():
-        source = unit_rows(problem.source) if method == "sgd_unit" else problem.source
-        linear.append(Predictions(method, multiply(source, fit.weights(), threads)))
+        source = unit_rows(problem.source) if method == "unit" else problem.source
+        linear.append(Predictions(method, fit.at().predict(source, threads)))
     # The study's own fits have seen their training words, so nothing can be learnt on top of them.
     banded = by_frequency(problem, known, stacked)
     return {

@@ -1,16 +1,23 @@
 """The first study's results in plain sentences, for a reader who knows none of its terms."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-import numpy as np
 import pandas as pd
 
-from countbridge._report.numbers import fixed, listed, percent, signed, span, whole
-from countbridge._stats.corrections import holm
+from countbridge._report.numbers import fixed, listed, percent, span, whole
 from countbridge._studies.bollegala import paper
 from countbridge._studies.bollegala.paper import pair_title, title
-from countbridge._studies.bollegala.tables import StudyTables, last_scores, mean_difference, where
-from countbridge._studies.claims import LEVEL, dissent, tally
+from countbridge._studies.bollegala.tables import (
+    StudyTables,
+    as_solved_by,
+    last_scores,
+    mean_difference,
+    source_gap,
+    where,
+)
+from countbridge._studies.claims import tally
+from countbridge._studies.outputs import OTHER_SOLVERS, Setup
 
 _CORPORA = {
     "nltk": "a mixture of English news, fiction, speeches and web text",
@@ -36,9 +43,9 @@ def what_was_run(study: StudyTables, corpus: str | None) -> str:
     facts = study.facts
     return (
         f"This run read {_CORPORA.get(corpus or '', 'your text')}: {facts['tokens']:,} occurrences "
-        f"of {facts['words']:,} words. {vectors_explained(study.sources, study.targets)} As in "
-        "Bollegala et al. (2017), a linear map was fitted from the counts to the trained vectors, "
-        f"and tested on {facts['further'] or facts['test']:,} words that it had not seen."
+        f"of {facts['words']:,} words. As in Bollegala et al. (2017), a linear map was fitted from "
+        f"each word's counts of its neighbours ({listed(map(title, study.sources))}) to its "
+        f"trained vector ({listed(map(title, study.targets))}), and tested on unseen words."
     )
 
 
@@ -53,63 +60,56 @@ def vectors_explained(sources: Iterable[str], targets: Iterable[str]) -> str:
 
 
 def main_findings(study: StudyTables, claims: pd.DataFrame) -> Iterator[str]:
-    """Three to five of them."""
-    errors = where(study.further_rmse, method="sgd")
-    best = errors.sort_values("r2", ascending=False, kind="stable").iloc[0]
-    share = f"{best['r2']:.0%}" if best["r2"] > 0 else "none"
-    yield (
-        f"Fitted in the paper's way, the best map is from {title(best['source'])} to "
-        f"{title(best['target'])}. It explains {share} of the variation in unseen words' vectors. "
-        f"That is an R² of {_r2(best['r2'])}, where 1 "
-        "is perfect and 0 is no better than guessing the average vector."
+    """The errors beside the paper's, and the count of the verdicts."""
+    errors = where(study.rmse, method="sgd", split="test").set_index(["source", "target"])
+    gaps = (errors["relative"] - pd.Series(paper.RELATIVE_ERRORS).reindex(errors.index)).abs()
+    beside = (
+        f" On average it lies {fixed(gaps.mean(), 2)} from the paper's." if gaps.count() else ""
     )
-    if len(study.sources) > 1:
-        yield r2_by_source(study)
     yield (
-        "If each word's count vector is first scaled to length 1 (unit rows), R² is "
-        f"{_by_source(study, 'sgd_unit')}."
+        f"A map's error is {span(errors['relative'], _two_places)} times that of guessing "
+        f"zeros.{beside}"
     )
-    if scores := benchmark_scores(study):
-        yield scores
-    yield verdicts(claims)
+    yield tally(where(claims, origin="paper"), "the paper's")
 
 
-def r2_by_source(study: StudyTables) -> str:
-    """The range of R² over the targets, from the best source to the worst."""
-    return f"Depending on the target, R² is {_by_source(study, 'sgd')}."
-
-
-def _by_source(study: StudyTables, method: str) -> str:
-    r2 = where(study.further_rmse, method=method).groupby("source")["r2"]
-    order = r2.mean().sort_values(ascending=False, kind="stable").index
-    return listed(f"{_r2_span(r2.get_group(source))} from {title(source)}" for source in order)
-
-
-def _r2_span(values: pd.Series) -> str:
-    return "below 0" if values.max() < 0 else span(values, _r2)
-
-
-def _r2(value: float) -> str:
+def _two_places(value: float) -> str:
     return fixed(value, 2)
 
 
-def best_source_by_solver(study: StudyTables) -> str:
-    """Whether the best source turns with the way in which maps are fitted."""
-    ways = {"sgd": "SGD", "exact": "the exact solver", "sgd_unit": "SGD on unit rows"}
-    errors = study.further_rmse[study.further_rmse["method"].isin(ways)]
-    if len(study.sources) == 1:
-        r2 = errors.groupby("method", sort=False)["r2"]
-        return f"R² is {listed(f'{_r2_span(each)} with {ways[way]}' for way, each in r2)}."
-    r2 = errors.pivot(index=["method", "target"], columns="source", values="r2")
-    best = r2.fillna(-np.inf).idxmax(axis=1).unstack("method").loc[study.targets]
-    parts = []
-    for way in (way for way in ways if way in best):
-        targets = best.groupby(way, sort=False).groups
-        winners = [f"{title(s)} for {listed(map(title, each))}" for s, each in targets.items()]
-        said = title(best[way].iloc[0]) if len(winners) == 1 else ", and ".join(winners)
-        parts.append(f"With {ways[way]}, the best source is {said}.")
-    turns = (best.nunique(axis=1) > 1).any()
-    return " ".join(["Yes." if turns else "Not for the choice of a source.", *parts])
+def r2_by_method(study: StudyTables) -> str:
+    """The range of R² over the pairs, for each method."""
+    r2 = study.further_rmse.groupby("method")["r2"]
+    ranges = (
+        f"{span(r2.get_group(method), _two_places)} with `{method}`"
+        for method in ("sgd", *OTHER_SOLVERS)
+        if method in r2.groups
+    )
+    return f"R² is {listed(ranges)}."
+
+
+def best_sources(study: StudyTables, method: str) -> str | None:
+    """For each target, the sources that are not significantly worse than any other."""
+    judged = study if method == "sgd" else as_solved_by(study, method)
+    if judged is None or len(study.sources) == 1:
+        return None
+    targets = defaultdict(list)
+    for target in study.targets:
+        unbeaten = (
+            title(source)
+            for source in study.sources
+            if not any(
+                source_gap(judged, target, source, rival)["log_ratio_low"] > 0
+                for rival in study.sources
+                if rival != source
+            )
+        )
+        targets[tuple(unbeaten)].append(title(target))
+    parts = (
+        f"{listed(sources)} {'is best' if len(sources) == 1 else 'tie'} for {listed(each)}"
+        for sources, each in targets.items()
+    )
+    return f"With `{method}`, {'; '.join(parts)}."
 
 
 def swaying_words(study: StudyTables) -> Iterator[str]:
@@ -139,66 +139,44 @@ def benchmark_scores(study: StudyTables) -> str | None:
             return "the same"
         return f"{fixed(abs(mean), 2)} {'higher' if mean > 0 else 'lower'}"
 
+    curves = where(study.curves, source="log").query("split != 'train'").sort_values("passes")
+    errors = curves.groupby("target")["relative"]
     return (
-        "Vectors can be scored by their correlation with people's ratings of word similarity. "
-        f"Beside the trained vectors, those predicted from LOG score {gap(seen)} if the map has "
-        f"seen the rated words, and {gap(unseen)} if it has not."
+        f"On word similarity, vectors predicted from LOG score {gap(seen)} than the trained ones "
+        f"after {span(seen['passes'], whole)} passes if the map has seen the rated words, and "
+        f"{gap(unseen)} at the chosen passes if it has not. By the last pass, the error on unseen "
+        f"words is {span(errors.last() / errors.min() - 1, percent)} above its lowest."
+    ).replace("the same than", "the same as")
+
+
+def departures(study: StudyTables, setup: Setup) -> Iterator[str]:
+    """Where this run differs from the paper's."""
+    facts = study.facts
+    yield (
+        f"The paper's corpus, ukWaC, has {paper.TOKENS:,} tokens and {paper.WORDS:,} words. This "
+        f"one has {facts['tokens']:,} and {facts['words']:,}, so a claim that fails here may hold "
+        "there. Ranks and analogies are easier among fewer words."
     )
-
-
-def well_predicted_words(study: StudyTables) -> str:
-    """How often a prediction lands nearest to the right word."""
-    source, target = study.featured
-    ranks = where(study.ranks, source=source, target=target, split="test", band="all").iloc[0]
-    tests = where(study.words, split="test").dropna(subset="neighbour_rank")
-    halves = tests.groupby(tests["count"].rank(method="first") > len(tests) / 2)
-    rare, common = (percent((half["neighbour_rank"] == 1).mean()) for _, half in halves)
-    senses = where(study.polysemy, source=source, target=target, split="train")["rho"].dropna()
-    return (
-        f"For {pair_title(source, target)}, the true vector is among the 100 nearest to the "
-        f"prediction for {percent(ranks['top100'])} of the test words. It is the very nearest for "
-        f"{common} of their commoner half, and for {rare} of their rarer half."
-    ) + "".join(
-        f" Among training words of like frequency, the number of senses and the error correlate by "
-        f"{signed(rho, 2)}."
-        for rho in senses
+    settings = {
+        "dimensions": (setup.dimensions, paper.DIMENSIONS),
+        "words on each side": (setup.window, paper.WINDOW),
+        "occurrences of the rarest word": (facts["least_count"], paper.MIN_COUNT),
+        "test words": (facts["test"], paper.HELD_OUT_WORDS),
+        "passes in the longest curve": (study.curves["passes"].max(), paper.PASSES),
+    }
+    if other := [f"{a:,} {name} ({b:,})" for name, (a, b) in settings.items() if a != b]:
+        yield f"There are {listed(other)}. The paper's are in brackets."
+    yield "The vectors do not come from the original word2vec and GloVe programs."
+    yield (
+        "The paper names Vowpal Wabbit, but no options. We use its default update, without its "
+        "holdout of 10% and its hash collisions."
     )
-
-
-def related_words(study: StudyTables) -> str:
-    """Which groups of words have rows of C that are more alike than chance."""
-    source = study.featured[0]
-    tests = where(study.group_tests, source=source).dropna(subset="p")
-    if tests.empty:
-        return "This cannot be tested: no word group has three words in the vocabulary."
-    always = pd.Series(holm(tests["p"]) < LEVEL, tests["group"]).groupby("group", sort=False).all()
-    alike, others = listed(always.index[always]), listed(always.index[~always])
-    if not always.any():
-        return (
-            f"Not clearly. From {title(source)}, no group is alike beyond chance for every target."
-        )
-    return (
-        f"From {title(source)}, the words of {alike} are more alike than chance for every target."
-        + ("" if always.all() else f" For {others}, that is not clear.")
+    yield (
+        "Rand is normalised, since the paper's has the same error from every source. It is then "
+        "as good as the zero vector."
     )
-
-
-def verdicts(claims: pd.DataFrame) -> str:
-    """The count of the paper's verdicts, and of those that depend on the solver."""
-    papers = where(claims, origin="paper")
-    turning = sum(any(dissent(row)) for row in papers.itertuples())
-    said = f" For {turning} of them, another way of fitting the map gives another verdict."
-    return tally(papers, "the paper's") + (said if turning else "")
-
-
-def reach(study: StudyTables) -> str:
-    """This corpus's size beside the paper's."""
-    ratio = paper.TOKENS / study.facts["tokens"]
-    size = (
-        f"about {whole(float(f'{ratio:.2g}'))} times as large" if ratio > 2 else "not much larger"
-    )
-    return (
-        f"They are results for this text and these settings. The paper's corpus, ukWaC, is {size}, "
-        "so a claim that fails here may hold there. To see what size does, sweep the setting "
-        "`corpus_share`."
+    judges = f" Errors are judged on {facts['further']:,} further unseen words."
+    yield (
+        "The rules for the verdicts are ours, and were revised after results on the default corpus "
+        f"had been seen.{judges if facts['further'] else ''}"
     )

@@ -17,7 +17,7 @@ from countbridge._studies.bollegala.tables import (
     as_solved_by,
     last_scores,
     mean_difference,
-    only,
+    source_gap,
     where,
 )
 from countbridge._studies.claims import (
@@ -28,17 +28,19 @@ from countbridge._studies.claims import (
     SOLVER_VERDICTS,
     Claim,
     Outcome,
+    at_most,
     jointly,
     judged,
     not_applicable,
     verdict,
-    within,
 )
 from countbridge._studies.outputs import OTHER_SOLVERS
 
 _JudgeFunction = Callable[[StudyTables], Outcome]
 
 _SMALL_COST, _LARGE_COST = 0.01, 0.05
+_PAPERS_USUAL_L2 = (1e-5, 1e-4)
+_NOT_TUNED = "λ and the passes were taken from the paper"
 _RATIO = "log_ratio_low log_ratio_high"
 
 _SMALL_CORRELATION = 0.1
@@ -61,9 +63,8 @@ def _beside_test_words(judge: _JudgeFunction) -> _JudgeFunction:
         outcome = judge(study)
         if outcome.verdict == NOT_APPLICABLE or not study.facts["further"]:
             return outcome
-        paper = judge(
-            replace(study, further_paired=study.paired, further_pos_anova=study.pos_anova)
-        )
+        effect = where(study.pos_effect, split="test")
+        paper = judge(replace(study, further_paired=study.paired, pos_effect=effect))
         said = (
             f"That is on {study.facts['further']:,} further words; on the {study.facts['test']:,} "
             f"test words the verdict is “{paper.verdict}”."
@@ -98,7 +99,7 @@ def _log_is_best(study: StudyTables) -> Outcome:
     if "log" not in study.sources or not rivals or not targets:
         return not_applicable("it needs LOG, another source and one of the paper's targets")
     cases = [(rival, target) for target in targets for rival in rivals]
-    gaps = pd.DataFrame(_gap(study, target, "log", rival) for rival, target in cases)
+    gaps = pd.DataFrame(source_gap(study, target, "log", rival) for rival, target in cases)
     verdicts = dict(zip(cases, BELOW.judge_each(gaps, _RATIO), strict=True))
     if verdicts.get(("ppmi", "sgns")) == "unclear":  # the paper itself reports a tie here
         verdicts["ppmi", "sgns"] = "holds"
@@ -110,56 +111,46 @@ def _raw_is_worst(study: StudyTables) -> Outcome:
     rivals = _rivals(study, "raw")
     if "raw" not in study.sources or not rivals or not targets:
         return not_applicable("it needs RAW, another source, and SGNS or CBOW")
-    gaps = pd.DataFrame(_gap(study, target, rival, "raw") for target in targets for rival in rivals)
+    gaps = pd.DataFrame(
+        source_gap(study, target, rival, "raw") for target in targets for rival in rivals
+    )
     return Outcome(jointly(BELOW.judge_each(gaps, _RATIO)), _orders(study, targets))
 
 
 def _one_l2_suffices(study: StudyTables) -> Outcome:
-    best = study.tuning.groupby(["source", "target", "l2"])["rmse"].min().unstack("l2")
-    if min(best.shape) < 2:
+    if study.hyperparameters["published"].any():
+        return not_applicable(_NOT_TUNED)
+    trials, pair = study.penalties, ["source", "target"]
+    errors = trials.groupby([*pair, "l2"])["rmse"].mean().unstack("l2")
+    if min(errors.shape) < 2:
         return not_applicable("it needs two pairs and two values of λ")
-    chosen = study.hyperparameters.set_index(["source", "target"])
-    lowest = best.min(axis=1) * (1 - chosen["best_gain"].fillna(0))
-    costs = best.div(lowest, axis=0).sub(1).fillna(float("inf")).max()
-    gain = chosen["best_gain"].max()
-    past = f" A λ past the grid gains at most {percent(gain)}." if pd.notna(gain) else ""
+    chosen = where(trials, chosen=True)
+    lowest = errors.min(axis=1) * (1 - chosen.groupby(pair)["best_gain"].mean().fillna(0))
+    costs = errors.div(lowest, axis=0).sub(1).max()
+    usual = chosen["l2"].isin(_PAPERS_USUAL_L2).sum()
     return Outcome(
         verdict(holds=costs.min() <= _SMALL_COST, fails=costs.min() > _LARGE_COST),
-        f"The chosen λ is {span(chosen['l2'], power)}.{past} Using "
+        f"The chosen λ is 1e-5 or 1e-4 in {usual} of {len(chosen)} fits. Using "
         f"{power(costs.idxmin())} for every pair raises validation RMSE by at most "
-        f"{percent(costs.min())}, and the worst λ of the grid by up to {percent(costs.max())}.",
+        f"{percent(costs.min())}.",
     )
 
 
 def _raw_prefers_few_passes(study: StudyTables) -> Outcome:
+    if study.hyperparameters["published"].any():
+        return not_applicable(_NOT_TUNED)
     rivals = _rivals(study, "raw")
     if "raw" not in study.sources or not rivals or study.tuning["passes"].nunique() < 2:
         return not_applicable("it needs RAW, another source and two numbers of passes")
-    chosen = study.hyperparameters.pivot(index="target", columns="source", values="passes")
-    chosen = chosen.loc[study.targets, study.sources]
-    raw, others = chosen["raw"], chosen[rivals]
-    fewer = (raw <= others.min(axis=1)) & (raw < others.max(axis=1))
-    by_source = (f"{title(name)} {', '.join(map(str, chosen[name]))}" for name in chosen)
-    return Outcome(
-        verdict(holds=fewer.all(), fails=not fewer.any() or (raw > others.max(axis=1)).any()),
-        f"{'; '.join(by_source)} (for {listed(map(title, study.targets))}).",
-    )
+    medians = where(study.penalties, chosen=True).groupby("source")["passes"].median()
+    is_fewer = medians[rivals].min() >= medians["raw"] < medians[rivals].max()
+    each = listed(f"{medians[name]:g} for {title(name)}" for name in study.sources)
+    return Outcome(verdict(is_fewer, not is_fewer), f"The median of the chosen passes is {each}.")
 
 
 def _rivals(study: StudyTables, source: str) -> list[str]:
     """The run's other sources, as far as the paper has them: it claims nothing of any other."""
     return [rival for rival in study.sources if rival != source and rival in paper.SOURCES]
-
-
-def _gap(study: StudyTables, target: str, source: str, rival: str) -> dict[str, float]:
-    """The row with the interval of the logarithm of the source's RMSE over the rival's."""
-    tests = where(study.further_paired, target=target, method="sgd", rival_method="sgd")
-    forward = only(tests, source=source, rival_source=rival)
-    if pd.notna(forward["log_ratio_low"]):
-        return dict(forward)
-    backward = only(tests, source=rival, rival_source=source)
-    low, high = backward[_RATIO.split()]
-    return dict(backward, log_ratio_low=-high, log_ratio_high=-low)
 
 
 def _orders(study: StudyTables, targets: Sequence[str]) -> str:
@@ -187,8 +178,8 @@ def _published_orders(targets: Sequence[str]) -> str:
 
 
 _EVERY_INTERVAL = (
-    "Holds if, on the further words, every such paired 95% interval is below 1. Fails if any is "
-    "above 1 even after allowing for so many tests."
+    "Holds if every paired 95% interval is below 1. Fails if any is above 1 after Bonferroni's "
+    "correction."
 )
 
 _ERROR_CLAIMS = (
@@ -202,7 +193,7 @@ _ERROR_CLAIMS = (
     Claim(
         "beats_zero",
         "The map beats the zero vector",
-        "Not reported, though its random projection may be much like the zero vector.",
+        "Not reported.",
         f"For each pair, take the map's RMSE over the zero vector's. {_EVERY_INTERVAL}",
         _beside_test_words(partial(_beats, "zero")),
         origin="ours",
@@ -226,36 +217,32 @@ _ERROR_CLAIMS = (
         "l2_matters_little",
         "λ matters little: one value suits every pair",
         "The chosen λ is 1e-5 or 1e-4 in 8 of 9 pairs.",
-        f"Holds if one λ of the grid keeps every pair's validation RMSE within {_SMALL_COST:.0%} "
-        f"of its best at any λ, with passes tuned. Fails if none does within {_LARGE_COST:.0%}.",
+        f"Average each validation RMSE over the seeds. Holds if one λ keeps every pair within "
+        f"{_SMALL_COST:.0%} of its best, and fails if none does within {_LARGE_COST:.0%}.",
         _one_l2_suffices,
-        without_interval=True,
     ),
     Claim(
         "raw_few_passes",
         "RAW prefers few passes",
-        "RAW 2, 16, 1; LOG 64, 64, 32; PPMI 16, 16, 16 (for SGNS, CBOW and GloVe).",
-        "Holds if, for every target, RAW takes no more passes than any other source and fewer "
-        "than some. Fails if that is so for no target, or if RAW takes the most for any.",
+        "The median over the targets is 2 for RAW, 64 for LOG and 16 for PPMI.",
+        "Take each source's median of the chosen passes, over seeds and targets. Holds if RAW's "
+        "is above no other and below some, and otherwise fails.",
         _raw_prefers_few_passes,
-        without_interval=True,
     ),
 )
 
 
 def _pos_has_no_effect(study: StudyTables) -> Outcome:
-    tests = study.further_pos_anova.dropna(subset="eta2_low")
-    if tests.empty:
+    effects = where(study.pos_effect, method="sgd").dropna(subset="low")
+    if effects.empty:
         return not_applicable(study.wordnet_gap or "too few test words are in WordNet")
-    verdicts = within(_SMALL_SHARE).judge_each(tests, "eta2_low eta2_high")
-    most = tests.loc[tests["eta2"].idxmax()]
+    effect, anovas = effects.iloc[0], study.pos_anova["p"].dropna()
     return Outcome(
-        jointly(verdicts),
-        f"Part of speech explains {span(tests['eta2'], percent)} of the variance in error, and "
-        f"most for {pair_title(most['source'], most['target'])} ({percent(most['eta2_low'])} to "
-        f"{percent(most['eta2_high'])}). It is clearly under {_SMALL_SHARE:.0%} in "
-        f"{verdicts.count('holds')} of {len(tests)} pairs, and clearly over in "
-        f"{verdicts.count('fails')}. WordNet knows {tests['words'].min():,} of the words.",
+        at_most(_SMALL_SHARE).judge(effect["low"], effect["high"]),
+        f"Part of speech explains {percent(effect['eta2'])} of the variance in error "
+        f"({percent(effect['low'])} to {percent(effect['high'])}). The paper's own ANOVA is "
+        f"significant in {(anovas < LEVEL).sum()} of {len(anovas)} pairs"
+        + (" on every seed." if "seeds" in effect else "."),
     )
 
 
@@ -264,14 +251,10 @@ def _polysemy_has_no_effect(study: StudyTables) -> Outcome:
     training = where(study.polysemy, source=source, split="train").dropna(subset="rho")
     if training.empty:
         return not_applicable(study.wordnet_gap or "too few words are in WordNet")
-    verdicts = within(_SMALL_CORRELATION).judge_each(training)
     each = (f"{signed(row.rho, 2)} for {title(row.target)}" for row in training.itertuples())
-    unseen = where(study.polysemy, source=source, split="test")["rho"]
     return Outcome(
-        jointly(verdicts),
-        f"From {title(source)}, at like frequency, senses and error correlate by {listed(each)} "
-        f"on {training['words'].min():,} training words. On test words: "
-        f"{span(unseen, lambda rho: signed(rho, 2))}.",
+        jointly(at_most(_SMALL_CORRELATION).judge_each(training)),
+        f"From {title(source)}, senses and error correlate by {listed(each)}.",
     )
 
 
@@ -290,17 +273,14 @@ def _frequent_words_rank_high(study: StudyTables) -> Outcome:
 
 def _related_words_share_dimensions(study: StudyTables) -> Outcome:
     source = study.featured[0]
-    tests = where(study.group_tests, source=source).dropna(subset="p")
+    tests = where(study.group_effect, source=source)
     if tests.empty:
         return not_applicable("no word group has three words in the vocabulary")
     alike = holm(tests["p"]) < LEVEL
-    others = [f"{t.group} for {title(t.target)}" for t in tests[~alike].itertuples()]
     return Outcome(
         verdict(holds=bool(alike.all()), fails=not alike.any()),
-        f"From {title(source)}, significant in {alike.sum()} of {len(tests)} tests"
-        + (f", and not in {listed(others)}" if alike.any() and others else "")
-        + f". The mean cosine between a group's rows is {span(tests['cosine'])}, against "
-        f"{span(tests['chance'], fixed)} by chance.",
+        f"From {title(source)}, significant for {alike.sum()} of {len(tests)} targets. The mean "
+        f"cosine is {span(tests['cosine'])}, against {span(tests['chance'], fixed)} by chance.",
     )
 
 
@@ -309,18 +289,18 @@ _WORD_CLAIMS = (
         "pos_no_effect",
         "Part of speech has no effect on the error",
         "An ANOVA finds no significant difference.",
-        "In each pair, take the share of the variance in the further words' errors that part of "
-        f"speech explains (η²). Holds if every 95% interval is below {_SMALL_SHARE:.0%}. Fails if "
-        "any is above that even after allowing for so many tests.",
+        "Take the share of the variance in error that part of speech explains within bands of "
+        f"frequency (η²), pooled over the pairs. Holds if its 95% interval is below "
+        f"{_SMALL_SHARE:.0%}, and fails if it is above.",
         _beside_test_words(_pos_has_no_effect),
     ),
     Claim(
         "polysemy_no_effect",
-        "Polysemy has no effect on the error",
+        "The error does not rise with the number of senses",
         "Polysemous words are reconstructed well in Figure 1. No statistic is given.",
-        "Spearman's correlation of training words' senses and errors, within bands of frequency, "
-        f"for each target. Holds if every 95% interval is within ±{_SMALL_CORRELATION}, and fails "
-        "if any is wholly outside even after allowing for so many tests.",
+        "For each target, take Spearman's correlation of training words' senses and errors, within "
+        f"bands of frequency. Holds if every 95% interval is below {_SMALL_CORRELATION}. Fails if "
+        "any is above that after Bonferroni's correction.",
         _polysemy_has_no_effect,
     ),
     Claim(
@@ -337,8 +317,8 @@ _WORD_CLAIMS = (
         "groups_share_dimensions",
         "Related context words share dimensions",
         "Shown in two heatmaps. No test is given.",
-        "A permutation test of the mean cosine between a group's rows of C, for each group and "
-        f"target. Words are swapped within bands of {BAND} by frequency. Holds if every "
+        "For each target, one permutation test of the mean cosine between rows of C, pooled over "
+        f"the groups. Words are swapped within bands of {BAND} by frequency. Holds if every "
         f"Holm-adjusted p is below {LEVEL}, and fails if none is.",
         _related_words_share_dimensions,
     ),
@@ -360,7 +340,8 @@ def _scores_reach_original(setting: str, study: StudyTables) -> Outcome:
     if len(short):
         measured += f", and the widest shortfall is {_named(short.nsmallest(1, 'delta'))}"
     # Finding no shortfall is no evidence of none, so the mean must be close as well.
-    holds, fails = short.empty and mean > -MARGIN, not short.empty and passes >= paper.PASSES
+    is_final = setting == "held_out" or passes >= paper.PASSES
+    holds, fails = short.empty and mean > -MARGIN, not short.empty and is_final
     return Outcome(verdict(holds, fails), f"{measured}.")
 
 
@@ -412,7 +393,8 @@ _SCORE_CLAIMS = (
         "held_out_scores_reach_original",
         "Predicted vectors of unseen words reach the original's scores",
         "Not tested, though the scores are offered as evidence on novel words.",
-        f"Take the same scores from the fit without any benchmark word. {_REACH}",
+        "The same rule, for the fit without any benchmark word, at its chosen passes. Any "
+        "shortfall fails.",
         partial(_scores_reach_original, "held_out"),
         origin="ours",
     ),

@@ -1,4 +1,4 @@
-"""The first study's figures: R², the heatmap of test errors, and 1 to 9 as in the paper."""
+"""The first study's figures: 1 to 9 as in the paper, and ours of errors and R²."""
 
 from collections.abc import Sequence
 from itertools import product
@@ -12,9 +12,9 @@ import seaborn as sns
 from countbridge._report.dot_plot import dot_plot
 from countbridge._report.numbers import fixed
 from countbridge._report.style import (
+    DIVERGING,
     GREY,
     INK,
-    SEQUENTIAL,
     SKY,
     VERMILION,
     Images,
@@ -23,7 +23,6 @@ from countbridge._report.style import (
     label,
     log_axis,
     rendered_formats,
-    say_empty,
     series_style,
 )
 from countbridge._studies.bollegala import paper
@@ -51,11 +50,31 @@ _SETTINGS = (
     ("held_out", "predicted, benchmark words held out"),
 )
 
-SOLVERS = {"sgd": "SGD (the paper)", "exact": "exact solver", "sgd_unit": "unit rows"}
+SOLVERS = {"sgd": "sgd (the paper)", "exact": "exact", "unit": "unit"}
 LOWEST_R2 = -0.1  # what is drawn
 
 _CLIPPED_QUANTILE = 0.99
 _MOST_LABELLED_ROWS = 200
+
+
+def draw_relative_errors(study: StudyTables) -> Images:
+    """Each pair's test RMSE over the zero vector's, beside the paper's."""
+    pair = ["source", "target"]
+    ours = where(study.rmse, method="sgd", split="test").set_index(pair).reindex(study.pairs)
+    tests = where(study.paired, method="sgd", rival_method="zero").set_index(pair)
+    ends = np.exp(tests.reindex(study.pairs)[["log_ratio_low", "log_ratio_high"]].astype(float))
+    series = {"here": np.column_stack([ours["relative"], ends])}
+    if any(each in paper.RELATIVE_ERRORS for each in study.pairs):
+        published = [paper.RELATIVE_ERRORS.get(each, np.nan) for each in study.pairs]
+        series["published"] = np.repeat(published, 3).reshape(-1, 3)
+    with column_drawing(0.85 + 0.27 * len(study.pairs)) as figure:
+        axes = figure.subplots()
+        dot_plot(axes, [label(pair_title(*each)) for each in study.pairs], series)
+        axes.axvline(1, color=GREY, linewidth=0.6)
+        axes.set_xlim(left=0)
+        axes.set_xlabel("relative error on test words")
+        figure.legend(loc="outside upper center", ncols=2)
+        return rendered_formats(figure)
 
 
 def draw_r2(study: StudyTables) -> Images:
@@ -75,10 +94,11 @@ def draw_r2(study: StudyTables) -> Images:
 
 
 def draw_words(study: StudyTables) -> Images:
-    """Four panels against frequency rank, for the featured pair."""
+    """Up to four panels against frequency rank, for the featured pair."""
     words, profile = study.words, study.word_profile
-    with column_drawing(5.4) as figure:
-        counts, errors, ranks, senses = panels = figure.subplots(4, sharex=True)
+    rows = 3 if study.wordnet_gap else 4
+    with column_drawing(0.6 + 1.2 * rows) as figure:
+        counts, errors, ranks, *_ = panels = figure.subplots(rows, sharex=True)
         counts.plot(words["rank"], words["count"], color=INK)
         counts.set(title="(a) Frequency", ylabel="occurrences")
         _scatter(errors, words, profile, "error")
@@ -87,19 +107,15 @@ def draw_words(study: StudyTables) -> Images:
         _scatter(ranks, words, profile, "neighbour_rank")
         ranks.axhline(100, color=GREY, linestyle="--", linewidth=0.8, label="rank 100")
         ranks.set(title="(c) Neighbour rank", ylabel="rank of the true vector")
-        if study.wordnet_gap:
-            say_empty(senses, fill(f"(d) Senses do not apply: {study.wordnet_gap}", 40))
-        else:
+        for senses in panels[3:]:
             _scatter(senses, words, profile, "senses")
             senses.set(title="(d) Senses", ylabel="senses in WordNet")
         for axes in panels:
             log_axis(axes, "x")
             axes.grid()
-            if axes is not errors and axes.axison:
+            if axes is not errors:
                 log_axis(axes, "y")
-        lowest = ranks if study.wordnet_gap else senses
-        lowest.set_xlabel("frequency rank")
-        lowest.tick_params(labelbottom=True)
+        panels[-1].set_xlabel("frequency rank")
         handles, labels = ranks.get_legend_handles_labels()
         figure.legend(handles, labels, loc="outside lower center", ncols=2, markerscale=2)
         figure.suptitle(label(pair_title(*study.featured)), fontweight="bold")
@@ -128,64 +144,70 @@ def _scatter(axes: Any, words: pd.DataFrame, profile: pd.DataFrame, column: str)
     )
 
 
-def curves_gap(study: StudyTables, kind: str) -> str | None:
-    """Why there are no curves of this kind, if so."""
-    if "log" not in study.sources:
-        return "The curves are of the source LOG, which this run leaves out."
-    scored = study.benchmarks[study.benchmarks["covered"] >= FEWEST_ITEMS]
-    if set(zip(scored["benchmark"], scored["metric"], strict=True)).isdisjoint(_PANELS[kind]):
-        return f"None of the paper's {kind} benchmarks is at hand and covered by this vocabulary."
-    return None
+def scored_panels(study: StudyTables, kind: str, target: str) -> list[tuple[str, str]]:
+    """The benchmarks and metrics of this kind for which LOG has a curve to this target."""
+    scores = where(study.benchmarks, source="log", target=target).dropna(subset="score")
+    scored = scores[scores["covered"] >= FEWEST_ITEMS]
+    found = set(zip(scored["benchmark"], scored["metric"], strict=True))
+    return [panel for panel in _PANELS[kind] if panel in found]
 
 
 def draw_curves(study: StudyTables, kind: str, target: str) -> Images:
-    """A panel for each benchmark of this kind, "similarity" or "analogy"."""
-    if gap := curves_gap(study, kind):
-        return rendered_formats(empty_figure(gap))
-    scores, panels = where(study.benchmarks, target=target), _PANELS[kind]
-    rows = -(-len(panels) // 2)
+    """A panel for each benchmark of this kind, "similarity" or "analogy", and one of errors."""
+    if not (panels := scored_panels(study, kind, target)):
+        return rendered_formats(empty_figure(f"LOG has no {kind} scores in this run."))
+    scores, rows = where(study.benchmarks, target=target), len(panels) // 2 + 1
     with column_drawing(0.7 + 1.25 * rows) as figure:
         grid = figure.subplots(rows, 2).ravel()
         for axes, (benchmark, metric) in zip(grid, panels, strict=False):
             _panel(axes, where(scores, benchmark=benchmark, metric=metric), benchmark, metric)
-        for axes in grid[len(panels) :]:
+        _error_panel(grid[len(panels)], where(study.curves, source="log", target=target))
+        for axes in grid[len(panels) + 1 :]:
             axes.remove()
-        drawn = next((axes for axes in grid if axes.lines), grid[0])
-        figure.legend(*drawn.get_legend_handles_labels(), loc="outside lower center")
+        figure.legend(*grid[0].get_legend_handles_labels(), loc="outside lower center")
         heading = f"Word {kind}, {label(pair_title('log', target))}"
         figure.suptitle(heading, fontweight="bold")
         return rendered_formats(figure)
 
 
 def _panel(axes: Any, scores: pd.DataFrame, benchmark: str, metric: str) -> None:
+    """A band is the paired difference's interval, so it shows what differs from the dashed line."""
     original = only(scores, setting="original")
-    if pd.isna(original["score"]) or original["covered"] < FEWEST_ITEMS:
-        axes.set_title(benchmark)
-        say_empty(axes, "not in this run" if scores.empty else "too few items")
-        return
     axes.axhline(original["score"], color=INK, linestyle="--", label="trained vectors")
-    least = -1 if metric == "spearman" else 0  # a pooled interval can pass what a score can be
     for index, (setting, name) in enumerate(_SETTINGS):
         curve = where(scores, source="log", setting=setting).sort_values("passes")
         style = series_style(index)
         axes.plot(curve["passes"], curve["score"], label=name, markersize=2.5, **style)
-        band = curve[["low", "high"]].to_numpy(float).clip(least, 1).T
+        band = original["score"] + curve[["delta_low", "delta_high"]].to_numpy(float).T
         axes.fill_between(curve["passes"], *band, color=style["color"], alpha=0.14, linewidth=0)
-    log_axis(axes, "x", base=2)
-    last = int(scores["passes"].max())
-    axes.set_xticks([2**power for power in range(0, last.bit_length(), 1 + last.bit_length() // 4)])
-    axes.set(xlabel="passes", ylabel=METRICS[metric])
+    _against_passes(axes, int(scores["passes"].max()), METRICS[metric])
     axes.set_title(f"{benchmark}\n{original['covered']:,} of {original['total']:,}", fontsize=7)
+
+
+def _error_panel(axes: Any, curves: pd.DataFrame) -> None:
+    for split, curve in curves.sort_values("passes").groupby("split"):
+        name, dashes = ("training", ":") if split == "train" else ("unseen", "-")
+        axes.plot(curve["passes"], curve["relative"], dashes, color=INK, label=name)
+    _against_passes(axes, int(curves["passes"].max()), "relative error")
+    axes.set_ylim(bottom=0)
+    axes.legend(fontsize=6, loc="lower left", handlelength=1.4)
+    axes.set_title("error of the\nin-sample fit", fontsize=7)
+
+
+def _against_passes(axes: Any, last: int, measure: str) -> None:
+    log_axis(axes, "x", base=2)
+    axes.set_xticks([2**power for power in range(0, last.bit_length(), 1 + last.bit_length() // 4)])
+    axes.set(xlabel="passes", ylabel=measure)
     axes.grid(axis="y")
 
 
 def draw_errors(study: StudyTables) -> Images:
     """Each pair's test error, coloured by its R²."""
-    tables = {"Rows as they are, as in the paper": study.rmse, "Unit-length rows": study.rmse_unit}
+    tables = {"sgd": study.rmse, "unit": study.rmse_unit}
     with column_drawing(1.3 + 0.7 * len(study.sources)) as figure:
         panels = figure.subplots(2)
-        for axes, (heading, table) in zip(panels, tables.items(), strict=True):
-            tests = where(table, method="sgd", split="test")
+        for axes, (method, table) in zip(panels, tables.items(), strict=True):
+            tests = where(table, method=method, split="test")
             errors, r2 = (
                 tests.pivot(index="source", columns="target", values=column)
                 .loc[study.sources, study.targets]
@@ -204,7 +226,7 @@ def draw_errors(study: StudyTables) -> Images:
                 cbar=False,
                 ax=axes,
             )
-            axes.set(title=heading, xlabel="target", ylabel="source")
+            axes.set(title=SOLVERS[method], xlabel="target", ylabel="source")
             axes.tick_params(length=0, labelrotation=0)
         figure.suptitle("R² and RMSE per dimension, on the test words", fontweight="bold")
         return rendered_formats(figure)
@@ -226,7 +248,7 @@ def draw_groups(cells: pd.DataFrame, names: Sequence[str]) -> Images:
             weights = rows.pivot(index="word", columns="position", values="unit_weight").loc[words]
             image = axes.imshow(
                 weights,
-                cmap=SEQUENTIAL,
+                cmap=DIVERGING,
                 vmin=-limit,
                 vmax=limit,
                 aspect="auto",

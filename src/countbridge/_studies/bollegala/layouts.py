@@ -16,9 +16,9 @@ PAIR = ("Target", "Source")
 UNPUBLISHED = (math.nan,) * 4
 _COMPARED = ("difference", "ratio", "p")
 _METHODS = {
-    "sgd": "SGD",
+    "sgd": "sgd",
     "exact": "exact",
-    "sgd_unit": "unit rows",
+    "unit": "unit",
     "mean": "mean",
     "zero": "zero",
     "rand": "Rand",
@@ -53,23 +53,20 @@ def hyperparameters(study: StudyTables) -> Table:
     for source, target in study.pairs:
         ours = only(study.hyperparameters, source=source, target=target)
         l2, passes = paper.HYPERPARAMETERS.get((source, target), UNPUBLISHED[:2])
-        values = power(ours["l2"]), whole(ours["passes"]), power(l2), whole(passes)
-        best = power(ours["best_l2"]), whole(ours["best_passes"]), percent(ours["best_gain"])
-        rows.append((title(target), title(source), *values, *best))
-    grid = study.tuning
-    at_an_end = study.hyperparameters["l2"].isin([grid["l2"].min(), grid["l2"].max()]).sum()
+        values = power(ours["l2"]), power(l2), whole(ours["passes"]), whole(passes)
+        rows.append((title(target), title(source), *values))
+    note = "They were chosen on the validation words."
+    if study.hyperparameters["published"].any():
+        note = "Here they were taken from the paper, wherever it has the pair."
     return Table(
-        "Table 1. The penalty λ and the number of passes, chosen on the validation words.",
-        (*PAIR, *("λ", "passes") * 3, "gain"),
+        "The penalty λ and the number of passes.",
+        (*PAIR, *("here", "published") * 2),
         rows,
         labels=2,
-        spans=(("", 2), ("Here", 2), ("Published", 2), ("Past the grid", 3)),
-        published=(4, 5),
-        note=f"The grid has λ from {power(grid['l2'].min())} to {power(grid['l2'].max())}, per "
-        f"training word. The longest trial took {grid['passes'].max()} passes. The choice of λ is "
-        f"at an end of the grid in {at_an_end} of {len(rows)} pairs. From there the search goes on "
-        "while the validation RMSE falls, and the gain is how much it fell. The maps keep the "
-        "grid's choice.",
+        spans=(("", 2), ("λ", 2), ("Passes", 2)),
+        published=(3, 5),
+        note=note,
+        number=1,
     )
 
 
@@ -83,40 +80,39 @@ def errors(study: StudyTables) -> Table:
         for (method, split), theirs in zip(paper.ERROR_COLUMNS, published, strict=True):
             found = only(ours, method=method, split=split)
             cells += [fixed(found["rmse_per_dim"]), fixed(theirs)]
-        rows.append(cells)
-    headings = ("Map, test", "Map, train", "Rand, test", "Rand, train")
+        relative = only(ours, method="sgd", split="test")["relative"]
+        theirs = paper.RELATIVE_ERRORS.get((source, target), math.nan)
+        rows.append((*cells, fixed(relative, 2), fixed(theirs, 2)))
+    headings = ("Map, test", "Map, train", "Rand, test", "Rand, train", "Relative error")
     return Table(
-        "Table 2. RMSE per dimension of the map, and of a random projection.",
-        (*PAIR, *("here", "published") * 4),
+        "RMSE per dimension of the map, and of a random projection (Rand).",
+        (*PAIR, *("here", "publ.") * 5),
         rows,
         labels=2,
         spans=(("", 2), *((heading, 2) for heading in headings)),
-        published=(3, 5, 7, 9),
-        note="Rand is the standard Gaussian projection that the paper describes, so it grows with "
-        "the source's rows. The published Rand does not, and must have been scaled. Errors depend "
-        "on the length of the trained vectors: compare their order, not their size.",
+        published=(3, 5, 7, 9, 11),
+        note="RMSE is the root of the mean squared error. It grows with the length of the trained "
+        "vectors, so only the relative errors can be compared with the paper's.",
+        number=2,
     )
 
 
 def baselines(study: StudyTables) -> Table:
-    """SGD beside the exact solver, the mean vector and the zero vector."""
+    """The three methods, beside the mean vector and the zero vector."""
     rows = []
     for source, target in study.pairs:
         tests = where(study.further_rmse, source=source, target=target)
-        sgd, exact, mean, zero = (only(tests, method=m) for m in ("sgd", "exact", "mean", "zero"))
-        chosen = only(study.hyperparameters, source=source, target=target)
-        solved = (power(chosen.get(name, math.nan)) for name in ("exact_l2", "exact_residual"))
-        values = (*_fit(sgd), *_fit(exact), *solved, fixed(mean["rmse"]), fixed(zero["rmse"]))
-        rows.append((title(target), title(source), *values))
+        fits = (only(tests, method=method) for method in ("sgd", "exact", "unit"))
+        cells = (cell for fit in fits for cell in (fixed(fit["r2"], 2), fixed(fit["rmse"])))
+        guesses = (fixed(only(tests, method=method)["rmse"]) for method in ("mean", "zero"))
+        rows.append((title(target), title(source), *cells, *guesses))
     return Table(
-        f"R² and RMSE on the {study.judges}, by SGD and by the exact solver. The baselines ignore "
-        "the word, and always guess the mean training vector or a vector of zeros.",
-        (*PAIR, "R²", "RMSE", "R²", "RMSE", "λ", "residual", "mean", "zero"),
+        f"R² and RMSE per dimension on the {study.judges}, by each method.",
+        (*PAIR, *("R²", "RMSE") * 3, "mean", "zero"),
         rows,
         labels=2,
-        spans=(("", 2), ("SGD", 2), ("Exact", 4), ("Baseline's RMSE", 2)),
-        note="The exact solver picks its own penalty λ, and its "
-        f"residual is near 0 if it found the best map for that λ. {_INTERVALS}",
+        spans=(("", 2), ("sgd", 2), ("exact", 2), ("unit", 2), ("Baseline's RMSE", 2)),
+        note="The baselines always guess the mean training vector, or a vector of zeros.",
     )
 
 
@@ -141,38 +137,38 @@ def outliers(study: StudyTables) -> Table:
 
 
 def unit_rows(study: StudyTables) -> Table:
-    """Errors with source rows as they are, and at unit length."""
+    """The paper's method beside our best linear map."""
     rows = []
     for source, target in study.pairs:
         plain, unit = (
             only(study.further_rmse, source=source, target=target, method=method)
-            for method in ("sgd", "sgd_unit")
+            for method in ("sgd", "unit")
         )
         test = only(
             study.further_paired,
             source=source,
             target=target,
             method="sgd",
-            rival_method="sgd_unit",
+            rival_method="unit",
         )
         rows.append((title(target), title(source), *_fit(plain), *_fit(unit), *_difference(test)))
     return Table(
-        "R² and RMSE with each source row scaled to unit length, and tuned anew.",
+        "R² and RMSE of the paper's SGD, and of ridge regression on rows of unit length.",
         (*PAIR, "R²", "RMSE", "R²", "RMSE", "RMSE", "ratio", "p"),
         rows,
         labels=2,
-        spans=(("", 2), ("As they are", 2), ("Unit length", 2), ("Paired gain", 3)),
+        spans=(("", 2), ("sgd", 2), ("unit", 2), ("Paired gain", 3)),
         note=_INTERVALS,
     )
 
 
 def paired_sources(study: StudyTables) -> Table:
-    """The difference in RMSE between each two sources, with rows as they are and at unit length."""
+    """The difference in RMSE between each two sources, by `sgd` and by `unit`."""
     tests = study.further_paired.query("source != rival_source")
     rows = []
     for test in where(tests, method="sgd").to_dict("records"):
         names = {column: test[column] for column in ("target", "source", "rival_source")}
-        unit = only(tests, method="sgd_unit", **names)
+        unit = only(tests, method="unit", **names)
         contest = f"{title(test['source'])} − {title(test['rival_source'])}"
         rows.append((title(test["target"]), contest, *_difference(test), *_difference(unit)))
     return Table(
@@ -180,7 +176,7 @@ def paired_sources(study: StudyTables) -> Table:
         ("Target", "Sources", *_COMPARED, *_COMPARED),
         rows,
         labels=2,
-        spans=(("", 2), ("Rows as they are", 3), ("Unit-length rows", 3)),
+        spans=(("", 2), ("sgd", 3), ("unit", 3)),
         note="The ratio is the first RMSE over the second, and decides the verdicts. The p-values "
         "are two-sided, not adjusted, and no smaller than the resamples allow.",
     )
@@ -253,17 +249,6 @@ def scores(study: StudyTables, target: str) -> Table:
     )
 
 
-def unavailable(availability: pd.DataFrame) -> Table:
-    """The benchmarks that this run lacks."""
-    missing = availability[~availability["available"].astype(bool)]
-    return Table(
-        "Benchmarks that could not be had. The next run picks each up once it is there.",
-        ("Benchmark", "How to supply it"),
-        [(row.benchmark, str(row.note)) for row in missing.itertuples()],
-        labels=2,
-    )
-
-
 def _marked(row: Any) -> str:
     if math.isnan(row["score"]):
         return fixed(row["score"])
@@ -329,14 +314,14 @@ def parts_of_speech(study: StudyTables) -> Table:
         rows.append((*cells, fixed(test["f"], 2), p_value(test["p"]), p_value(test["p_holm"])))
     headings = (f"{pos.capitalize()}s ({sizes.get(pos, 0)})" for pos in paper.PARTS_OF_SPEECH)
     return Table(
-        "Table 3. Test RMSE per dimension, by the part of speech of a word's first WordNet sense.",
+        "Test RMSE per dimension, by the part of speech of a word's first WordNet sense.",
         (*PAIR, *("here", "publ.") * 4, "F", "p", "Holm p"),
         rows,
         labels=2,
         spans=(("", 2), *((heading, 2) for heading in headings), ("ANOVA", 3)),
         published=(3, 5, 7, 9),
-        note="The number of test words is in brackets. Of a word's first senses as noun, verb, "
-        "adjective and adverb, the one that WordNet has most often tagged counts.",
+        note="The number of test words is in brackets.",
+        number=3,
     )
 
 

@@ -11,21 +11,19 @@ from scipy import sparse
 
 from countbridge._evaluation.scores import Scored, compare_scores, score_interval
 from countbridge._native.matrices import row_norms
-from countbridge._solvers.products import for_products, multiply
-from countbridge._solvers.tuning import SETS, Fit
+from countbridge._solvers.linear_map import Fit, LinearMap
+from countbridge._solvers.products import for_products
+from countbridge._solvers.tuning import SETS
 from countbridge._spaces.space import neighbour_ranks
 from countbridge._stats.bootstrap import r2_interval, rmse_interval
-from countbridge._studies.bollegala.migrations import upgraded_tuning
 from countbridge._studies.bollegala.pair import PairProblem
 from countbridge._studies.bollegala.paper import Pair
 from countbridge._studies.claims import judging_set
 
 _MOST_RANKED = 40_000  # each is compared with the whole vocabulary
 
-_BASELINES = {"zero": "zero", "mean": "mean"}
-_METHODS = {"sgd": "sgd", "exact": "exact", "rand": "rand", **_BASELINES}
-ALL_METHODS = _METHODS | {"sgd_unit": "sgd_unit"}
-_UNIT_METHODS = {"sgd": "sgd_unit", **_BASELINES}
+_METHODS = ("sgd", "exact", "rand", "zero", "mean")
+ALL_METHODS = (*_METHODS, "unit")
 
 _COLUMNS = (
     "source target setting passes chosen benchmark metric score covered total low high "
@@ -35,14 +33,15 @@ _COLUMNS = (
 
 def word_errors(
     problem: PairProblem,
-    maps: Mapping[str, NDArray[Any]],
+    maps: Mapping[str, LinearMap],
     unit_source: sparse.csr_array,
     seed: int,
     threads: int,
 ) -> pd.DataFrame:
     """A row for each word: its set, its neighbour rank, and its Euclidean error by each method.
 
-    `maps` has C for `sgd`, for `sgd_unit`, which takes `unit_source`, and perhaps for `exact`.
+    `maps` has `sgd`, `unit`, which takes `unit_source`, and perhaps `exact`. The random projection
+    is normalised, since the paper's has the same error from every source.
     """
     targets, split = problem.targets, problem.split
     source, unit_source = (
@@ -50,10 +49,10 @@ def word_errors(
     )
     known, table = split.known, pd.DataFrame(index=range(split.size))
 
-    def error(matrix: Any, weights: NDArray[Any]) -> NDArray[np.float64]:
-        return row_norms(multiply(matrix, weights, threads) - targets)
+    def error(matrix: Any, fitted: LinearMap) -> NDArray[np.float64]:
+        return row_norms(fitted.predict(matrix, threads) - targets)
 
-    predicted = multiply(source, maps["sgd"], threads)
+    predicted = maps["sgd"].predict(source, threads)
     ranked = np.union1d(known[_spread(len(known))], np.setdiff1d(known, split.train))
     ranks = neighbour_ranks(predicted[ranked], targets[known], known.searchsorted(ranked), threads)
     table["neighbour_rank"] = pd.Series(ranks, index=ranked, dtype="Int64")
@@ -63,11 +62,10 @@ def word_errors(
         table["exact"] = error(source, maps["exact"])
     shape = (source.shape[1], targets.shape[1])
     projection = np.random.default_rng(seed).standard_normal(shape, np.float32)
-    table["rand"] = error(source, projection)
+    table["rand"] = error(unit_source, LinearMap(projection / np.float32(shape[0] ** 0.5)))
     table["zero"] = row_norms(targets)
     table["mean"] = row_norms(targets - targets[split.train].mean(axis=0, dtype=np.float64))
-    table["sgd_unit"] = error(unit_source, maps["sgd_unit"])
-    table["rand_unit"] = error(unit_source, projection)
+    table["unit"] = error(unit_source, maps["unit"])
     return pd.DataFrame({"split": split.labels()}).join(table.iloc[known])
 
 
@@ -80,7 +78,7 @@ def rmse_tables(
 ) -> dict[str, pd.DataFrame]:
     """The tables of RMSE, from each pair's errors by word. `dimensions` are by target."""
 
-    def table(methods: Mapping[str, str], sets: Sequence[str] = ()) -> pd.DataFrame:
+    def table(methods: Sequence[str], sets: Sequence[str] = ()) -> pd.DataFrame:
         return pd.DataFrame(
             {"source": source, "target": target} | row
             for (source, target), words in errors.items()
@@ -91,50 +89,67 @@ def rmse_tables(
 
     return {
         "rmse": table(_METHODS, SETS),
-        "rmse_unit": table(_UNIT_METHODS, SETS),
+        "rmse_unit": table(("unit", "zero", "mean"), SETS),
         "further_rmse": table(ALL_METHODS),
     }
 
 
+def curve_rows(
+    problem: PairProblem, predicted: NDArray[Any], passes: int
+) -> Iterator[dict[str, object]]:
+    """The errors on training words and on unseen ones. `predicted` has the rows `split.known`."""
+    known = problem.split.known
+    labels, targets = problem.split.labels()[known], problem.targets[known]
+    for split in ("train", judging_set(labels)):
+        truth = targets[labels == split].astype(np.float64)
+        rmse = np.sqrt(np.mean((predicted[labels == split] - truth) ** 2))
+        relative = rmse / (np.sqrt(np.mean(truth**2)) or np.nan)
+        yield {"passes": passes, "split": split, "rmse_per_dim": rmse, "relative": relative}
+
+
+def stacked(tables: Mapping[Pair, pd.DataFrame]) -> pd.DataFrame:
+    """The pairs' tables as one, which starts with `source` and `target`."""
+    joined = pd.concat(tables, names=["source", "target", None])
+    return joined.reset_index(["source", "target"]).reset_index(drop=True)
+
+
 def tuning_tables(
-    tunings: Mapping[Pair, pd.DataFrame], exact_fits: Sequence[Fit]
+    tunings: Mapping[Pair, pd.DataFrame], exact_fits: Sequence[Fit], seed: int
 ) -> dict[str, pd.DataFrame]:
     """The tables of trials and choices. `exact_fits` follow the pairs, unless there are none."""
     pair, columns = ["source", "target"], ["source", "target", "l2", "passes", "rmse"]
-    trials = pd.concat(
-        upgraded_tuning(table).assign(source=source, target=target)
-        for (source, target), table in tunings.items()
-    )
+    trials = stacked(tunings)
     chosen = trials.loc[trials["chosen"], columns].reset_index(drop=True)
     best = chosen[pair].merge(trials[trials["optimum"]], on=pair, how="left")
     gains = 1 - best["rmse"] / chosen.pop("rmse")
     if exact_fits:
         chosen["exact_l2"] = [fit.l2 for fit in exact_fits]
         chosen["exact_residual"] = [float(f"{fit.residual:.2g}") for fit in exact_fits]
+    published = trials.loc[trials["chosen"], "published"].to_numpy()
+    tuned = trials[~trials["past_grid"] & ~trials["published"]]
+    lowest = tuned.sort_values(["chosen", "rmse"], ascending=[False, True], kind="stable")
+    penalties = lowest.drop_duplicates([*pair, "l2"]).sort_index()[[*columns, "chosen"]]
     return {
         "tuning": trials.loc[~trials["past_grid"], columns],
         "tuning_past_grid": trials.loc[trials["past_grid"], columns],
         "hyperparameters": chosen.assign(
-            best_l2=best["l2"], best_passes=best["passes"], best_gain=gains
+            best_l2=best["l2"], best_passes=best["passes"], best_gain=gains, published=published
         ),
+        "penalties": penalties.merge(chosen[pair].assign(best_gain=gains, seed=seed), on=pair),
     }
 
 
 def rmse_rows(
-    errors: pd.DataFrame,
-    methods: Mapping[str, str],
-    sets: Sequence[str],
-    dimensions: int,
-    seed: int,
+    errors: pd.DataFrame, methods: Sequence[str], sets: Sequence[str], dimensions: int, seed: int
 ) -> Iterator[dict[str, object]]:
-    """One pair's rows of rmse.tsv. `methods` gives the column of `errors` that each is in."""
-    for method, column in methods.items():
-        if column not in errors:  # the exact solver may be switched off
+    """One pair's rows of rmse.tsv."""
+    for method in methods:
+        if method not in errors:  # the exact solver may be switched off
             continue
         for split in sets:
             words = errors[errors["split"] == split]
-            rmse = rmse_interval(words[column], seed=seed)
-            r2 = r2_interval(words[column], words["mean"], seed=seed)
+            rmse = rmse_interval(words[method], seed=seed)
+            r2 = r2_interval(words[method], words["mean"], seed=seed)
             yield {
                 "method": method,
                 "split": split,
@@ -146,6 +161,7 @@ def rmse_rows(
                 "words": len(words),
                 "r2_low": r2.low,
                 "r2_high": r2.high,
+                "relative": rmse.estimate / (np.sqrt(np.mean(words["zero"] ** 2)) or np.nan),
             }
 
 

@@ -56,6 +56,9 @@ ERRORS = {
     ("ppmi", "glove"): (0.345, 0.218, 0.358, 0.228),
 }
 
+# Its map's test RMSE over Rand's, which is that of the zero vector if Rand is normalised
+RELATIVE_ERRORS = {pair: errors[0] / errors[2] for pair, errors in ERRORS.items()}
+
 # Table 3, in the order of PARTS_OF_SPEECH.
 ERRORS_BY_POS = {
     ("raw", "sgns"): (0.196, 0.187, 0.203, 0.179),

@@ -11,7 +11,6 @@ import pandas as pd
 from countbridge._errors import CountbridgeError
 from countbridge._io.paths import StrPath
 from countbridge._io.tsv import read_table
-from countbridge._studies.bollegala import migrations
 from countbridge._studies.bollegala.paper import TARGETS, Pair, featured_pair, in_order
 from countbridge._studies.outputs import SOLVER_TABLES, USERS_TEXT
 
@@ -30,6 +29,10 @@ class StudyTables:
     hyperparameters: pd.DataFrame
     tuning: pd.DataFrame
     tuning_past_grid: pd.DataFrame
+    penalties: pd.DataFrame
+    curves: pd.DataFrame
+    pos_effect: pd.DataFrame
+    group_effect: pd.DataFrame
     coverage: pd.DataFrame
     benchmarks: pd.DataFrame
     availability: pd.DataFrame
@@ -93,11 +96,9 @@ class StudyTables:
 
 
 def read_tables(tables: StrPath) -> StudyTables:
-    """Read the tables of any version from their folder, and check that they are of one run."""
+    """Read the tables from their folder, and check that they are of one run."""
     paths = {field.name: Path(tables, f"{field.name}.tsv") for field in fields(StudyTables)}
-    absent = migrations.absent_tables(tables, read_table(paths["corpus"]))
-    frames = {name: read_table(paths[name], USERS_TEXT) for name in paths if name not in absent}
-    study = StudyTables(**migrations.upgraded_tables(frames))
+    study = StudyTables(**{name: read_table(path, USERS_TEXT) for name, path in paths.items()})
     for name in _EVERY_PAIR:
         table = getattr(study, name)
         if set(zip(table["source"], table["target"], strict=True)) != set(study.pairs):
@@ -113,9 +114,21 @@ def as_solved_by(study: StudyTables, method: str) -> StudyTables | None:
         of_sgd: where(getattr(study, name), method=method).assign(method="sgd")
         for name, of_sgd in SOLVER_TABLES.items()
     }
+    tables["pos_effect"] = where(study.pos_effect, method=method).assign(method="sgd")
     paired = tables["further_paired"]
     tables["further_paired"] = paired.replace({"rival_method": {method: "sgd"}})
     return replace(study, **tables) if len(paired) else None
+
+
+def source_gap(study: StudyTables, target: str, source: str, rival: str) -> dict[str, float]:
+    """The row with the interval of the logarithm of the source's RMSE over the rival's."""
+    tests = where(study.further_paired, target=target, method="sgd", rival_method="sgd")
+    forward = only(tests, source=source, rival_source=rival)
+    if pd.notna(forward["log_ratio_low"]):
+        return dict(forward)
+    backward = only(tests, source=rival, rival_source=source)
+    low, high = backward[["log_ratio_low", "log_ratio_high"]]
+    return dict(backward, log_ratio_low=-high, log_ratio_high=-low)
 
 
 def dimensions_of(coverage: pd.DataFrame) -> dict[str, int]:
@@ -152,8 +165,10 @@ def only(table: pd.DataFrame, **values: Any) -> Any:
 def last_scores(
     benchmarks: pd.DataFrame, setting: str, measures: Sequence[tuple[str, str]]
 ) -> pd.DataFrame:
-    """LOG's scores on these benchmarks and metrics, at the end of each curve."""
+    """LOG's scores: in-sample at the end of each curve, and held out at the chosen passes."""
     scores = where(benchmarks, source="log", setting=setting).dropna(subset="delta_low")
+    if setting == "held_out":
+        scores = scores[scores["chosen"].astype(bool)]
     drawn = pd.MultiIndex.from_frame(scores[["benchmark", "metric"]]).isin(measures)
     scores = scores[drawn & scores["target"].isin(TARGETS)]
     last = scores.groupby("target")["passes"].transform("max")

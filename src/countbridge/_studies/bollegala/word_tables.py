@@ -14,7 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from countbridge._native.matrices import unit_rows
-from countbridge._solvers.tuning import Fit
+from countbridge._solvers.linear_map import Fit
 from countbridge._stats.bootstrap import compare_rmse, rmse_interval, rmse_log_ratio
 from countbridge._stats.corrections import holm
 from countbridge._stats.effects import (
@@ -22,6 +22,7 @@ from countbridge._stats.effects import (
     anova,
     eta_squared,
     group_likeness,
+    pooled_eta_squared,
     stratified_spearman,
 )
 from countbridge._studies.bollegala import paper
@@ -40,11 +41,12 @@ _LEAST_WORDNET_SHARE = 0.5  # of the commonest words; other languages match fewe
 _Record = dict[str, Any]
 _Errors = Mapping[paper.Pair, pd.DataFrame]
 
-_RIVALS = ("rand", "zero", "mean", "exact", "sgd_unit")
+_RIVALS = ("rand", "zero", "mean", "exact", "unit")
 
 _FEWEST_WORDS = 3
 
 _TEST_COLUMNS = "source target group words listed cosine chance chance_high p"
+_EFFECT_COLUMNS = "source target groups cosine chance chance_high p"
 _ROW_COLUMNS = "figure source target group word position dimension weight unit_weight"
 
 _Rows = NDArray[np.int64]
@@ -77,6 +79,7 @@ def word_tables(
         "word_profile": _profile_table(featured),
         "polysemy": _polysemy_table(by_pair),
         "ranks": _rank_table(by_pair, len(vocab)),
+        "pos_effect": _pos_effect_table(by_pair, seed),
         **unseen_tables(tests, dimensions, seed),
         **unseen_tables(_judging_words(by_pair), dimensions, seed, prefix="further_"),
         **_solver_tables(by_pair, seed),
@@ -86,10 +89,10 @@ def word_tables(
 def _solver_tables(by_pair: _Errors, seed: int) -> dict[str, pd.DataFrame]:
     """The tables that judge claims about errors, with each other solver's errors for SGD's."""
     tables: dict[str, list[pd.DataFrame]] = {name: [] for name in SOLVER_TABLES}
-    for method, rand in zip(OTHER_SOLVERS, ("rand", "rand_unit"), strict=True):
+    for method in OTHER_SOLVERS:
         swapped = {
-            pair: words.filter(["split", "rank", "pos", "senses", "zero", method, rand]).rename(
-                columns={method: "sgd", rand: "rand"}
+            pair: words.filter(["split", "rank", "pos", "senses", "zero", "rand", method]).rename(
+                columns={method: "sgd"}
             )
             for pair, words in by_pair.items()
             if method in words
@@ -216,6 +219,21 @@ def _anova_table(by_pair: _Errors, seed: int) -> pd.DataFrame:
     )
 
 
+def _pos_effect_table(by_pair: _Errors, seed: int) -> pd.DataFrame:
+    """One η² for all pairs, at like frequency. The words that judge come before the test words."""
+    rows, first = [], next(iter(by_pair.values()))
+    for split in dict.fromkeys([judging_set(first["split"]), "test"]):
+        known = [each[(each["split"] == split) & each["pos"].notna()] for each in by_pair.values()]
+        for method in (each for each in ("sgd", *OTHER_SOLVERS) if each in first):
+            samples = [
+                (each[method].to_numpy(), each["pos"].to_numpy(str), each["rank"].to_numpy())
+                for each in known
+            ]
+            found = astuple(pooled_eta_squared(samples, seed))
+            rows.append((method, split, min(map(len, known)), *found))
+    return pd.DataFrame(rows, columns=["method", "split", "words", "eta2", "low", "high"])
+
+
 def _outlier_table(by_pair: _Errors) -> pd.DataFrame:
     """Each pair's worst test word, and its share of the squared error, which can be most of it."""
     rows = []
@@ -232,7 +250,7 @@ def _paired_tests(tests: _Errors, seed: int) -> Iterator[dict[str, Any]]:
     contests = [(pair, "sgd", pair, rival) for pair in tests for rival in _RIVALS]
     contests += [
         (pair, method, rival, method)
-        for method in ("sgd", "sgd_unit")
+        for method in ("sgd", "unit")
         for pair, rival in combinations(tests, 2)
         if pair[1] == rival[1]
     ]
@@ -267,15 +285,20 @@ def group_tables(
     figures: Sequence[Sequence[str]],
     seed: int,
 ) -> dict[str, pd.DataFrame]:
-    """`group_tests` for every pair, and `group_rows` for the featured one."""
+    """`group_tests` and `group_effect` for every pair, and `group_rows` for the featured one."""
     rows = {name: _known_rows(words, vocabulary.index) for name, words in groups.items()}
-    tests, drawn = [], []
+    testable = [members for members in rows.values() if len(members) >= _FEWEST_WORDS]
+    tests, effects, drawn = [], [], []
     for pair in in_order(fits):
-        weights = fits[pair].weights()
+        weights = fits[pair].at().weights
+        if testable:
+            effects.append(
+                (*pair, len(testable), *astuple(group_likeness(weights, testable, seed)))
+            )
         for name, members in rows.items():
             likeness = Likeness(np.nan, np.nan, np.nan, np.nan)
             if len(members) >= _FEWEST_WORDS:
-                likeness = group_likeness(weights, members, seed)
+                likeness = group_likeness(weights, [members], seed)
             tests.append((*pair, name, len(members), len(set(groups[name])), *astuple(likeness)))
         if pair == featured_pair(fits):
             for number, names in enumerate(figures, start=FIRST_GROUP_FIGURE):
@@ -284,6 +307,7 @@ def group_tables(
                 drawn += [(number, *pair, *cell) for cell in cells]
     return {
         "group_tests": pd.DataFrame(tests, columns=_TEST_COLUMNS.split()),
+        "group_effect": pd.DataFrame(effects, columns=_EFFECT_COLUMNS.split()),
         "group_rows": pd.DataFrame(drawn, columns=_ROW_COLUMNS.split()),
     }
 

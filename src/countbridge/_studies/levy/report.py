@@ -26,7 +26,7 @@ from countbridge._report.blocks import (
     folded,
 )
 from countbridge._report.dot_plot import dot_plot
-from countbridge._report.latex import latex_table
+from countbridge._report.latex import latex_file
 from countbridge._report.numbers import fixed, listed, signed, span
 from countbridge._report.style import (
     Images,
@@ -93,8 +93,7 @@ def levy_report(frames: Frames, config: LevyConfig, dimensions: int) -> Report:
     images = effects_figure(frames["levy_effects"])
     tables = _laid_out_tables(frames, min(config.map_columns, dimensions))
     latex = {
-        name: latex_table(tables[name]) if name in tables else "% Not measured in this run\n"
-        for name in LEVY_LATEX
+        name: latex_file(name, [tables[name]] if name in tables else []) for name in LEVY_LATEX
     }
     section = Section(
         "Which settings make good word vectors?",

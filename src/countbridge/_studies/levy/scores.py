@@ -28,6 +28,8 @@ from countbridge._studies.levy.setting import METHODS, VALUES, Setting, baseline
 from countbridge._training.model import TrainedModel, normalize, word_vectors
 from countbridge._training.spec import Method
 
+_COSMUL_EPSILON = 0.01  # as in hyperwords, the program of Levy et al.
+
 MIN_ITEMS = 10  # a benchmark with fewer covered items takes no part in averages or choices
 
 Estimate = NDArray[np.float64]  # the value, and then its draws; arithmetic keeps them paired
@@ -51,7 +53,9 @@ def score_settings(
         else:
             space = Space(words, _within_unit_ball(normalize(model, setting.nrm)))
         # A cosine would normalise the rows, whatever nrm says.
-        results = score_benchmarks(space, wanted, threads, cosine=setting.nrm == "row")
+        results = score_benchmarks(
+            space, wanted, threads, cosine=setting.nrm == "row", epsilon=_COSMUL_EPSILON
+        )
         scores[setting.name] = [each for each in results if each.benchmark in SLIDES_BENCHMARKS]
     return scores
 

@@ -1,0 +1,18 @@
+"""Find one pair's best linear map: the exact solution on scaled columns, with an intercept."""
+
+from countbridge._io.checkpoints import checkpointed
+from countbridge._solvers.exact import tune_exact
+from countbridge._solvers.linear_map import write_fit
+from countbridge._solvers.scaled import ScaledProblem
+from countbridge._studies.bollegala.pair import read_pair
+from countbridge._workflow.step import step
+
+with step(snakemake):
+    files, params = snakemake.input, snakemake.params
+    [out] = snakemake.output
+    scaled = ScaledProblem(read_pair(files.source, files.target, files.split))
+    with checkpointed(out, files, params.code + params.settings) as checkpoint:
+        l2, solution = tune_exact(
+            scaled.problem, params.columns, params.seed, snakemake.threads, checkpoint
+        )
+        write_fit(out, [(0, scaled.as_map(solution.weights))], l2, 0, solution.residual)
