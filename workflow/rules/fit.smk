@@ -50,7 +50,9 @@ rule tune:
             )
         ),
     params:
-        **settings("tune", grid=configured("fit.grid"), published=published_settings, seed=planned("seed")),
+        **settings(
+            "tune", grid=configured("fit.grid"), published=published_settings, seed=planned("seed")
+        ),
     script:
         "../scripts/tune.py"
 

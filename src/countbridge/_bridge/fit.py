@@ -284,10 +284,13 @@ def _learn_best(data: TrainingData, spelling: bool) -> FitResult:
     spellings = _learn_spellings(data) if spelling else []
     contexts, words = ContextMap(data), len(data.words)
     final, l2 = contexts.final(), contexts.penalty / words
-    first, second = [
+    result = FitResult(contexts.trial, final, l2, 0, words)
+    if not spellings:
+        return result
+    first, second = (
         replace(each, weights=each.weights.times(contexts.sharpener)) for each in spellings
-    ] or [None, None]
-    return FitResult(contexts.trial, final, l2, 0, words, first, second)
+    )
+    return replace(result, trial_spelling=first, final_spelling=second)
 
 
 def _learn_spellings(data: TrainingData) -> list[Spelling]:

@@ -10,13 +10,13 @@ from scripts import run_script
 
 from countbridge._evaluation.catalogue import CATALOGUE, METRICS
 from countbridge._io.tsv import write_table
-from countbridge._solvers.linear_map import write_fit
+from countbridge._solvers.linear_map import LinearMap, write_fit
 from countbridge._studies.bollegala.tables import read_tables
 
 AWKWARD = ["null", "NA", "nan", '"', "=sum(a)", "</script><script>alert(1)", "$x$", "$\\no{$", "漢"]
 DIMENSIONS = 16
 SOURCE_ERROR = {"raw": 1.6, "log": 1.0, "ppmi": 1.3}
-BASELINE_ERROR = {"rand": 50, "zero": 2.5, "mean": 1.8, "sgd_unit": 0.9, "rand_unit": 5}
+BASELINE_ERROR = {"rand": 2.6, "zero": 2.5, "mean": 1.8, "unit": 0.9}
 PASSES = (1, 2, 4, 8)
 
 
@@ -44,6 +44,14 @@ def make_results(root, sources, targets, size=7500, english=True):
             dimensions=DIMENSIONS, words=size, word_share=1, token_share=1
         ),
         "tables/benchmarks": _scores(pairs, english),
+        "tables/curves": pd.DataFrame(
+            (
+                (*pair, passes, split, 0.1, 0.5 + slope * passes)
+                for pair, passes in product(pairs, PASSES)
+                for split, slope in (("train", -0.01), ("further", 0.01))
+            ),
+            columns=["source", "target", "passes", "split", "rmse_per_dim", "relative"],
+        ),
     }
     for source, target in pairs:
         levels = {"sgd": SOURCE_ERROR[source], "exact": 0.95 * SOURCE_ERROR[source]}
@@ -81,7 +89,7 @@ def _write_groups(root, pairs, words, english, random):
     groups = {"NA": AWKWARD, "$<i>$": [*words[20:26], "absent"]}
     if not english:
         groups = {name: ["absent"] for name in groups}
-    write_fit(root / "fit", [(8, weights)], 1e-4, 8)
+    write_fit(root / "fit", [(8, LinearMap(weights))], 1e-4, 8)
     inputs = {"vocab": root / "vocab.tsv", "fits": [root / "fit"] * len(pairs)}
     params = {"pairs": pairs, "groups": groups, "figures": [list(groups)], "seed": 0}
     run_script("group_tables", inputs, root / "tables/group_rows.tsv", **params)
@@ -95,7 +103,9 @@ def _tuning(source):
     ]
     trials = pd.DataFrame(rows, columns=["l2", "passes", "rmse", "past_grid"])
     chosen = trials.index == trials.query("not past_grid")["rmse"].idxmin()
-    return trials.assign(chosen=chosen, optimum=trials.index == trials["rmse"].idxmin())
+    return trials.assign(
+        chosen=chosen, optimum=trials.index == trials["rmse"].idxmin(), published=False
+    )
 
 
 def _scores(pairs, english):

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from countbridge._studies.bollegala.claims import CLAIMS, claims_table
@@ -30,13 +32,13 @@ NEARLY_SHORT = {"delta": -0.021, "delta_low": -0.041, "delta_high": -0.001}
 VAGUE = {"delta": -0.1, "delta_low": -0.4, "delta_high": 0.2, "passes": 512}
 GOOGLE = MEN.replace("men", "google")
 RAW_SGNS = "source == 'raw' and target == 'sgns' and rival_method == 'zero'"
-POS = "further_pos_anova"
+FURTHER = "method == 'sgd' and split == 'further'"
 
 
 def test_the_planted_effects_are_found(study):
     verdicts = claims_table(study).set_index("id")["verdict"]
     assert verdicts[verdicts != "holds"].to_dict() == {
-        "held_out_scores_reach_original": "unclear",
+        "held_out_scores_reach_original": "fails",
         "scores_pass_original": "unclear",
     }
 
@@ -69,22 +71,26 @@ def test_the_planted_effects_are_found(study):
             BELOW,
             "fails",
         ),
-        ("l2_matters_little", "tuning", "l2 > 1e-3", {"rmse": 2}, "holds"),
-        ("raw_few_passes", "hyperparameters", "source == 'raw'", {"passes": 8}, "fails"),
-        ("raw_few_passes", "hyperparameters", "target == 'sgns'", {"passes": 8}, "unclear"),
-        # The size of an effect decides, and a p-value does not, either way.
-        ("pos_no_effect", POS, "source == 'raw'", {"eta2_low": 0.03, "eta2_high": 0.05}, "fails"),
-        ("pos_no_effect", POS, "source == 'raw'", {"p_holm": 1, "eta2_high": 0.08}, "unclear"),
-        ("pos_no_effect", POS, "source == 'raw'", {"p": 0.001, "p_holm": 0.006}, "holds"),
+        ("l2_matters_little", "penalties", "l2 > 1e-3", {"rmse": 2}, "holds"),
+        ("raw_few_passes", "penalties", "source == 'raw'", {"passes": 8}, "fails"),
+        ("raw_few_passes", "penalties", "source == 'log'", {"passes": 1}, "holds"),
+        ("raw_few_passes", "penalties", "source == 'raw'", {"passes": 16}, "fails"),
+        # The size of the pooled effect decides, and the paper's ANOVA does not.
+        ("pos_no_effect", "pos_effect", FURTHER, {"low": 0.03, "high": 0.05}, "fails"),
+        ("pos_no_effect", "pos_effect", FURTHER, {"high": 0.08}, "unclear"),
+        ("pos_no_effect", "pos_effect", f"not ({FURTHER})", {"low": 0.03, "high": 0.05}, "holds"),
+        ("pos_no_effect", "pos_anova", "words > 0", {"p": 0.001}, "holds"),
         # Among six pairs, an interval that only just excludes 0 may be chance.
         ("beats_zero", "further_paired", RAW_SGNS, BARELY_ABOVE, "unclear"),
         ("beats_zero", "paired", RAW_SGNS, ABOVE, "holds"),
         ("polysemy_no_effect", "polysemy", "target == 'sgns'", {"high": 0.15}, "unclear"),
-        ("polysemy_no_effect", "polysemy", "words > 0", {"low": -0.3, "high": -0.2}, "fails"),
+        ("polysemy_no_effect", "polysemy", "words > 0", {"low": -0.3, "high": -0.2}, "holds"),
+        ("polysemy_no_effect", "polysemy", "words > 0", {"low": 0.2, "high": 0.3}, "fails"),
         ("frequent_top_100", "ranks", "target == 'cbow'", {"top100": 0.8}, "fails"),
         ("frequent_top_100", "ranks", "split == 'test'", {"top100": 0.1}, "holds"),
-        ("groups_share_dimensions", "group_tests", "group == 'NA'", {"p": 0.04}, "unclear"),
-        ("groups_share_dimensions", "group_tests", "words > 0", {"p": 0.5}, "fails"),
+        ("groups_share_dimensions", "group_tests", "group == 'NA'", {"p": 0.5}, "holds"),
+        ("groups_share_dimensions", "group_effect", "target == 'sgns'", {"p": 0.06}, "unclear"),
+        ("groups_share_dimensions", "group_effect", "groups > 0", {"p": 0.5}, "fails"),
         ("scores_reach_original", "benchmarks", MEN, SHORT, "unclear"),
         ("scores_reach_original", "benchmarks", MEN, SHORT | {"passes": 512}, "fails"),
         ("scores_reach_original", "benchmarks", MEN, SHORT | {"covered": 5}, "holds"),
@@ -104,16 +110,41 @@ def test_a_rule_follows_its_table(study, claim, table, rows, values, expected):
 
 @pytest.mark.parametrize(("cost", "expected"), [(1.03, "unclear"), (1.2, "fails")])
 def test_pairs_that_want_different_penalties(study, cost, expected):
-    level = replace(study, tuning=study.tuning.assign(rmse=1.0))
+    level = replace(study, penalties=study.penalties.assign(rmse=1.0))
     rows = "(source == 'raw') == (l2 < 1e-3)"
-    assert judged(level, "l2_matters_little", "tuning", rows, rmse=cost).verdict == expected
+    assert judged(level, "l2_matters_little", "penalties", rows, rmse=cost).verdict == expected
+
+
+def test_seeds_that_want_different_penalties_are_averaged(study):
+    """Each seed alone needs a λ of its own for RAW, but that is noise."""
+    trials = study.penalties
+    noise = 0.08 * (trials["source"] == "raw") * np.where(trials["l2"] < 1e-3, 1, -1)
+    noise -= 0.08 * (trials["source"] == "log") * np.where(trials["l2"] < 1e-3, 1, -1)
+    seeds = [trials.assign(rmse=1 + sign * noise, seed=sign) for sign in (1, -1)]
+    verdicts = [
+        claims_table(replace(study, penalties=each)).set_index("id")["verdict"]["l2_matters_little"]
+        for each in (*seeds, pd.concat(seeds))
+    ]
+    assert verdicts == ["fails", "fails", "holds"]
+
+
+def test_one_odd_seed_does_not_move_the_median_of_the_passes(study):
+    odd = study.penalties.assign(passes=np.where(study.penalties["source"] == "raw", 64, 1))
+    together = replace(study, penalties=pd.concat([study.penalties, study.penalties, odd]))
+    row = claims_table(together).set_index("id").loc["raw_few_passes"]
+    assert row["verdict"] == "holds"
+    assert "1 for RAW, 8 for LOG and 8 for PPMI" in row["measured"]
 
 
 def test_a_better_penalty_past_the_grid_counts_against_the_grid(study):
-    assert (
-        judged(study, "l2_matters_little", "hyperparameters", "l2 > 0", best_gain=0.1).verdict
-        == "fails"
-    )
+    found = judged(study, "l2_matters_little", "penalties", "l2 > 0", best_gain=0.1)
+    assert found.verdict == "fails"
+
+
+@pytest.mark.parametrize("claim", ["l2_matters_little", "raw_few_passes"])
+def test_published_settings_are_no_evidence_about_tuning(study, claim):
+    found = judged(study, claim, "hyperparameters", "source == 'log'", published=True)
+    assert found.verdict == "not applicable"
 
 
 def test_two_claims_are_our_own(study):
@@ -138,7 +169,7 @@ def test_each_solver_is_judged_by_its_own_errors_and_sgd_gives_the_verdict(study
         *("pos_no_effect", "polysemy_no_effect"),
     ]
     shown = {finding.claim: finding.support for finding in findings(claims)}
-    assert shown[claims["claim"]["raw_worst"]] == "With rows of unit length it is unclear."
+    assert shown[claims["claim"]["raw_worst"]] == "With “unit” it is unclear."
     assert not shown[claims["claim"]["beats_rand"]]
 
     turned = study.solver_paired.copy()
@@ -150,7 +181,7 @@ def test_each_solver_is_judged_by_its_own_errors_and_sgd_gives_the_verdict(study
 
 
 def test_seeds_agree_that_a_claim_is_not_applicable(study):
-    lone = replace(study, tuning=study.tuning.query("l2 == 0.01"))
+    lone = replace(study, penalties=study.penalties.assign(l2=0.01))
     joint = claims_table(lone, [claims_table(lone)] * 2).set_index("id")
     assert joint["verdict"]["l2_matters_little"] == "not applicable"
 
@@ -159,9 +190,9 @@ def test_seeds_are_counted_and_a_claim_without_an_interval_needs_them_all(study)
     own = claims_table(study)
     assert own["seeds_holding"].tolist() == (own["verdict"] == "holds").tolist()
     joint = claims_table(study, [own, own, own.assign(verdict="fails")]).set_index("id")
-    found = joint.loc[["beats_rand", "raw_few_passes"], ["verdict", "seeds_holding", "seeds"]]
+    found = joint.loc[["beats_rand", "frequent_top_100"], ["verdict", "seeds_holding", "seeds"]]
     assert found.to_numpy().tolist() == [["holds", 2, 3], ["unclear", 2, 3]]
-    assert joint["measured"]["raw_few_passes"].endswith("disagree: holds, holds, fails.")
+    assert joint["measured"]["frequent_top_100"].endswith("disagree: holds, holds, fails.")
 
 
 @pytest.mark.parametrize(("signs", "expected"), [((1, 1, 1), "holds"), ((1, 1, -1), "unclear")])
