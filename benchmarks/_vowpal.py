@@ -23,28 +23,19 @@ def feature_lines(source: sparse.csr_array) -> list[str]:
 class Column:
     """One column's examples, parsed once into VW's cache."""
 
-    def __init__(self, folder: Path, lines: list[str], labels: np.ndarray, features: int) -> None:
+    def __init__(self, folder: Path, lines: list[str], labels: np.ndarray) -> None:
         text = folder / "examples.txt"
         with text.open("w") as file:
             file.writelines(f"{y:.7g} {line}\n" for y, line in zip(labels, lines, strict=True))
-        self._options = ["--quiet", "--noconstant", "--holdout_off", "-d", str(text)]
-        self._options += ["-b", str(features.bit_length()), "--cache_file", f"{text}.cache"]
+        self._options = ["--quiet", "--holdout_off", "-d", str(text)]
+        self._options += ["-b", "20", "--cache_file", f"{text}.cache"]
         Workspace(arg_list=[*self._options, "--kill_cache"]).finish()
 
     def fit(self, l2: float, passes: int, asked: list[str]) -> tuple[float, np.ndarray]:
-        """Seconds spent on training, and both kinds of prediction for the rows asked for."""
+        """Seconds spent on training, and the predictions for the rows asked for."""
         start = time.perf_counter()
         model = Workspace(arg_list=[*self._options, "--l2", str(l2), "--passes", str(passes)])
         seconds = time.perf_counter() - start
-        predictions = np.array([_predict(model, line) for line in asked]).T
+        predictions = np.array([model.predict(line) for line in asked])
         model.finish()
         return seconds, predictions
-
-
-def _predict(model: Workspace, line: str) -> tuple[float, float]:
-    """The row times the weights; and VW's usual answer, which is clipped to the labels' range."""
-    example = model.parse(line)
-    clipped = model.predict(example)
-    linear = example.get_partial_prediction()
-    model.finish_example(example)
-    return linear, clipped

@@ -34,7 +34,6 @@ from countbridge._evaluation.scores import write_scores
 from countbridge._evaluation.scoring import score_benchmarks
 from countbridge._io.tsv import write_table
 from countbridge._solvers.linear_map import read_fit
-from countbridge._solvers.products import multiply
 from countbridge._spaces.space import Space
 from countbridge._text.spec import TextSpec
 from countbridge._text.vocabulary import Vocabulary, read_vocab, write_vocab
@@ -98,7 +97,7 @@ def corpus_stages() -> Stages:
 
 
 def score_predictions() -> None:
-    predicted = multiply(read_explicit("log"), read_fit("fit").weights(), THREADS)
+    predicted = read_fit("fit").at().predict(read_explicit("log"), THREADS)
     space = Space(read_vocab("vocab.tsv").words, predicted)
     write_scores("scores", {"fit": score_benchmarks(space, read_benchmarks("sets"), THREADS)})
 

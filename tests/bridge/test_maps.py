@@ -24,7 +24,7 @@ from countbridge._counting.cooccurrence import count_cooccurrences, weight_scale
 from countbridge._counting.spec import ContextSpec, WeightSpec
 from countbridge._counting.weighting import column_totals, weigh
 from countbridge._io.folders import read_folder, write_folder
-from countbridge._solvers.linear_map import read_fit, write_fit
+from countbridge._solvers.linear_map import LinearMap, read_fit, write_fit
 from countbridge._studies.bollegala.pair import PairProblem, WordSplit
 from countbridge._text.spec import TextSpec
 from countbridge._text.tokenizer import tokenize_corpus
@@ -189,7 +189,7 @@ def test_fuzzed_maps_with_valid_checksums_work_or_give_one_error(tmp_path, versi
     ("context", "weight"),
     [(ContextSpec(), WeightSpec("log")), (ContextSpec(3, "linear"), WeightSpec("ppmi", cds=0.75))],
 )
-def test_a_study_map_predicts_along_its_row_times_c(world, tmp_path, context, weight):
+def test_a_study_map_predicts_with_its_intercept_and_bounds(world, tmp_path, context, weight):
     tokens = tokenize_corpus(world.lines)
     vocab = build_vocabulary(tokens, 1)
     counts, scale = count_cooccurrences(tokens, vocab, context), weight_scale(context)
@@ -198,7 +198,9 @@ def test_a_study_map_predicts_along_its_row_times_c(world, tmp_path, context, we
     rows = np.arange(len(vocab))
     train, held_out = rows[rows % 4 > 0], rows[::4]
     weights = cb.solve(source[train], targets[train], l2=0.1, solver="exact")
-    write_fit(tmp_path / "fit", [(4, weights)], 0.1, 4)
+    intercept = np.full(targets.shape[1], 0.02, np.float32)
+    bounds = np.quantile(source @ weights, [0.1, 0.9], axis=0).astype(np.float32)
+    write_fit(tmp_path / "fit", [(4, LinearMap(weights, intercept, bounds))], 0.1, 4)
     none = rows[:0]
     problem = PairProblem(source, targets, WordSplit(train, held_out, none, none, none, len(rows)))
     features = Features(vocab, column_totals(counts), context, weight)
@@ -206,7 +208,9 @@ def test_a_study_map_predicts_along_its_row_times_c(world, tmp_path, context, we
     write_map(tmp_path / "map", fitted)
     assert np.array_equal(np.load(tmp_path / "map/weights.npy"), weights)
     bridge, word = cb.load(tmp_path / "map"), vocab.words[40]
-    induced, direct = bridge.induce(world.lines, [word]), (source @ weights)[40]
+    induced, unclipped = bridge.induce(world.lines, [word]), (source @ weights)[40] + intercept
+    direct = unclipped.clip(*bounds)
+    assert np.any(direct != unclipped)
     length = np.median(np.linalg.norm(targets, axis=1))
     np.testing.assert_allclose(induced[word], length * direct / np.linalg.norm(direct), atol=1e-4)
     np.testing.assert_allclose(bridge.explain(word=word)["vector"].sum(), induced[word], atol=1e-4)

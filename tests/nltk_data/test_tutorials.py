@@ -61,7 +61,7 @@ def test_the_study_runs_on_film_reviews(tmp_path):
     assert_alike(*follow("docs/tutorials/study.md", tmp_path))
     errors = read_table(tmp_path / "study/results/reviews/tables/further_rmse.tsv")
     worst = errors.groupby(["method", "source"])["r2"].min()
-    assert worst["sgd", "raw"] < 0 < worst["sgd_unit", "raw"]
+    assert worst["sgd", "raw"] < 0 < worst["unit", "raw"]
     assert min(worst["sgd", "log"], worst["sgd", "ppmi"]) > 0.3
 
 

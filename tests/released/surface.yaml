@@ -166,7 +166,7 @@ rules: >-
 tables:
   vocab.tsv: word count rank
   split.tsv: word split in_benchmark
-  pairs/log/sgns/errors.tsv: word split neighbour_rank sgd exact rand zero mean sgd_unit
+  pairs/log/sgns/errors.tsv: word split neighbour_rank sgd exact rand zero mean
   pairs/log/sgns/tuning/in_sample.tsv: l2 passes rmse chosen
   levy/maps/ppmi-baseline.tsv: word split target l2 error mean_error
   tables/availability.tsv: benchmark available note

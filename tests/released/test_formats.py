@@ -30,9 +30,7 @@ from countbridge._io.tsv import read_table, read_word_table
 from countbridge._native.matrices import unit_rows
 from countbridge._report.page import render_page
 from countbridge._solvers.linear_map import read_fit
-from countbridge._studies.bollegala.claims import claims_table
 from countbridge._studies.bollegala.pair import read_chosen, read_pair
-from countbridge._studies.bollegala.tables import read_tables
 from countbridge._studies.page import making_chapter, stored_sections
 from countbridge._text.tokens import read_tokens
 from countbridge._text.vocabulary import read_vocab
@@ -127,10 +125,11 @@ def test_fits_the_split_and_tuning(run):
     assert problem.split.labels().tolist() == errors["split"].tolist()
     sgd, exact = read_fit(pair / "fits/in_sample"), read_fit(pair / "fits/exact")
     for method, fit in (("sgd", sgd), ("exact", exact)):
-        found = np.linalg.norm(problem.source @ fit.weights() - problem.targets, axis=1)
+        found = np.linalg.norm(problem.source @ fit.at().weights - problem.targets, axis=1)
         np.testing.assert_allclose(found, errors[method], rtol=1e-3)
+        assert (fit.at().intercept, fit.at().bounds) == (None, None)
     assert (sgd.l2, sgd.passes) == read_chosen(pair / "tuning/in_sample.tsv")
-    assert (sgd.stops, sgd.weights(1).shape, exact.residual < 1e-2) == (
+    assert (sgd.stops, sgd.at(1).weights.shape, exact.residual < 1e-2) == (
         [1, 2],
         (len(errors), 4),
         True,
@@ -156,7 +155,7 @@ def test_benchmarks(root, run):
 
 def test_scores(run):
     tables = run / "seeds/0/tables" if (run / "seeds").is_dir() else run / "tables"
-    table = read_tables(tables).benchmarks.query("source == 'log' and target == 'sgns'")
+    table = read_table(tables / "benchmarks.tsv").query("source == 'log' and target == 'sgns'")
     scores = [s for each in read_scores(run / "pairs/log/sgns/scores").values() for s in each]
     assert [s.score for s in scores] == pytest.approx(table["score"].tolist(), abs=1e-5)
     assert scores[0].score == pytest.approx(spearmanr(scores[0].values, scores[0].gold).statistic)
@@ -171,7 +170,7 @@ def test_a_map_of_the_workflow(root, run):
     )
     induced = cb.load(run / "pairs/log/sgns/map").induce(root / "tiny.txt", ["w7"])
     np.testing.assert_allclose(
-        unit_rows(induced.vectors), unit_rows(source[[row]] @ fit.weights()), atol=1e-5
+        unit_rows(induced.vectors), unit_rows(source[[row]] @ fit.at().weights), atol=1e-5
     )
 
 
@@ -185,9 +184,7 @@ def test_sections_provenance_and_tables(run, release):
     assert page.count('class="verdict ') == sum(
         map(len, map(read_table, run.glob("tables/*claims.tsv")))
     )
-    again = claims_table(read_tables(run / "tables"))
-    assert again["id"].tolist() == claims["id"].tolist()
-    assert again["verdict"][0] == claims["verdict"][0] == "holds"  # by the paired tests
+    assert (claims["id"][0], claims["verdict"][0]) == ("beats_rand", "holds")
 
 
 def test_checksums_of_tables(stored):

@@ -8,6 +8,7 @@ import yaml
 from projects import Project
 
 from countbridge._io.tsv import read_table
+from countbridge._solvers.linear_map import read_fit
 
 pytestmark = [pytest.mark.workflow, pytest.mark.slow]
 
@@ -29,6 +30,7 @@ def test_every_key_rule_and_path_is_still_accepted(project, surface, stored):
     assert set(surface["rules"].split()) <= set(project.run("--list-rules").split())
     folders = [file.parent for file in project.results.rglob("meta.json")]
     files = [file for kind in ("tsv", "tex") for file in project.results.rglob(f"*.{kind}")]
+    files = [file for file in files if file.parts[-2:] != ("tuning", "unit.tsv")]  # gone in 0.3.0
     targets = [path.relative_to(project.folder) for path in folders + files]
     maps = len(list(project.results.glob("pairs/*/*/map")))
     shutil.rmtree(project.results)
@@ -51,50 +53,33 @@ def test_a_released_folder_knows_its_settings_and_its_corpus(project):
     assert kept.read_bytes() == (project.results / "tables/rmse.tsv").read_bytes()
 
 
-def test_a_deleted_pair_is_refitted_and_nothing_is_counted_or_trained(
-    project, surface, stored, release
-):
-    costly = ("tokens", "counts", "explicit", "trained", "pairs/log/glove")
-
+def test_an_old_folder_is_refitted_and_nothing_is_counted_or_trained(project, surface, stored):
     def times():
-        files = (file for name in costly for file in (project.results / name).rglob("*"))
-        return {file: file.stat().st_mtime_ns for file in files}
+        folders = (project.results / name for name in ("tokens", "counts", "explicit", "trained"))
+        return {file: file.stat().st_mtime_ns for each in folders for file in each.rglob("*")}
 
-    for pattern in ("tables", "levy", "seeds/*/tables"):
-        for folder in project.results.glob(pattern):
-            shutil.rmtree(folder)
+    old, before = stored / "results/tiny", times()
+    checkpoint = project.results / "pairs/log/sgns/tuning/unit.tsv.checkpoint"
+    shutil.copytree(stored / "checkpoint", checkpoint)
+    # Whatever is asked for, no old fit may pass for the paper's.
     (project.results / "pairs/log/sgns/errors.tsv").unlink()
-    before = times()
-    project.run("all", "levy", *BY_TIME)
-    for name, columns in surface["tables"].items():
-        new, old = (read(folder / name) for folder in (project.results, stored / "results/tiny"))
-        assert set(columns.split()) <= set(old)
-        new = new[old.columns]
-        if name.endswith("claims.tsv"):
-            # Their sentences are reworded, and the first release's rules were corrected.
-            kept = (
-                ["claim"] if release == "37a0f90" else old.columns.drop(["measured", "published"])
-            )
-            untested = old["measured"].str.match("Does not apply|not measured")
-            old["verdict"] = old["verdict"].mask(untested, "not applicable")
-            widened = "(when|with its interval|with the intervals) widened for their number"
-            old["rule"] = old["rule"].str.replace(widened, "after allowing", regex=True)
-            for each in (new, old):
-                each["rule"] = each["rule"].str.replace(
-                    " for so many (tests|cases)", "", regex=True
-                )
-            new, old = new[kept], old[kept]
-        pd.testing.assert_frame_equal(new, old, rtol=1e-3, atol=1e-5, obj=name)
+    assert project.planned("results/tiny/pairs/log/sgns/errors.tsv", *BY_TIME)["fit_sgd"] == 1
 
-    # SGD's steps are not the first release's, so a new fit need only be as good.
-    shutil.rmtree(project.results / "pairs/log/sgns")
-    project.run("all", "levy", *BY_TIME)
+    assert "the solver) are kept in" in project.run("all", "levy", *BY_TIME)
     assert times() == before
-    new, old = (
-        read(folder / "tables/rmse.tsv").query("split == 'test'").set_index(KEYS)["rmse"]
-        for folder in (project.results, stored / "results/tiny")
+    assert not checkpoint.exists()
+    [kept] = project.results.glob("earlier/*")
+    for file in [old / "report.html", *old.glob("tables/*.tsv")]:
+        assert (kept / file.relative_to(old)).read_bytes() == file.read_bytes()
+    for fit in project.results.glob("**/fits/in_sample"):
+        assert read_fit(fit).at().bounds is not None
+    for name, columns in surface["tables"].items():
+        assert set(columns.split()) <= set(read(old / name)) & set(read(project.results / name))
+    new, earlier = (
+        read(folder / "tables/rmse.tsv").query("method in ('zero', 'mean')").set_index(KEYS)["rmse"]
+        for folder in (project.results, old)
     )
-    pd.testing.assert_series_equal(new, old, rtol=0.01)
+    pd.testing.assert_series_equal(new, earlier, rtol=1e-4)
 
     project.run("all", "levy", "--touch")
     assert not project.planned("all", "levy")

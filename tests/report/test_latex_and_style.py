@@ -1,15 +1,21 @@
 import matplotlib as mpl
 
 from countbridge._report.blocks import Table
-from countbridge._report.latex import latex_table
+from countbridge._report.latex import latex_file
 from countbridge._report.style import drawing, rendered_formats
 
 
 def test_latex_escapes_every_special_character():
     table = Table("5% λ", ["a", "b"], [["[x]_#&", r"\input{$y$}^~"]], bold=[(0, 0)])
-    latex = latex_table(table)
+    latex = latex_file("name", [table])
     assert r"\caption{5\% $\lambda$}" in latex
     assert r"\textbf{{[}x{]}\_\#\&} & \textbackslash{}input\{\$y\$\}\textasciicircum{}" in latex
+
+
+def test_latex_tables_have_labels_and_leave_their_numbers_to_latex():
+    latex = latex_file("errors", [Table("RMSE.", ["a"], [["1"]], number=2)] * 2)
+    assert latex.count("\\caption{RMSE.}\n\\label{tab:errors") == 2
+    assert r"\label{tab:errors2}" in latex
 
 
 def test_figures_ignore_the_users_settings_and_leave_them_alone():

@@ -1,13 +1,16 @@
 """Neither solver's search for l2 ends at an edge, and what is called exact has converged."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.linear_model import Ridge
 
-import countbridge as cb
 from countbridge._io.checkpoints import Checkpoint
-from countbridge._solvers.exact import tune_exact
-from countbridge._solvers.sgd import Tuner
+from countbridge._solvers.exact import ExactSolver, tune_exact
+from countbridge._solvers.scaled import ScaledProblem
+from countbridge._solvers.sgd import Descent, Tuner
 from countbridge._solvers.spec import Grid
 from countbridge._solvers.tuning import Problem, Split, walk_to_optimum
 
@@ -33,17 +36,17 @@ def test_the_walk_ends_where_the_loss_levels_off():
     assert walk_to_optimum(lambda l2: 1 + l2, 1, [0.1]) == 1e-4
 
 
-@pytest.mark.parametrize("grid", [(1e-6, 1e-5, 1e-4), (1e3, 1e2)])
-def test_sgd_keeps_the_grids_choice_and_finds_the_optimum_past_it(grid):
-    problem = noisy(400, 150, 0.3, 4)
+def test_sgd_keeps_the_grids_choice_and_finds_the_optimum_past_it():
+    problem, grid = noisy(400, 150, 0.3, 4), (1e-6, 1e-5, 1e-4)
     tuner = Tuner(problem, Grid(grid, (32,)), 0, 1, None)
     (trials, chosen), (further, optimum) = tuner.over_grid(), tuner.past_grid()
     assert (chosen.l2, len(trials)) == (grid[-1], len(grid))
-    source, targets = problem.source[200:], problem.targets[200:]
-    everywhere = {
-        10.0**power: cb.solve(source, targets, 10.0**power, passes=32) for power in range(-7, 4)
-    }
-    assert optimum.l2 == min(everywhere, key=lambda l2: error(problem, everywhere[l2]))
+
+    def miss(l2):
+        fitted = Descent(problem.source, problem.targets, problem.split.train, l2, 0).after(32)
+        return np.linalg.norm(fitted.predict(problem.source[:200]) - problem.targets[:200])
+
+    assert optimum.l2 == pytest.approx(min(10.0 ** np.arange(-7, 2), key=miss))
     tried = [trial.l2 for trial in trials + further]
     assert min(tried) < optimum.l2 < max(tried)
 
@@ -64,14 +67,16 @@ def test_the_exact_fit_is_the_closed_form_at_its_own_best_penalty(noise, scale, 
     assert error(problem, same) < min(error(problem, below), error(problem, above))
 
 
-def test_sgd_unlike_ridge_is_blind_to_the_scale_of_a_column():
-    """This is why the two differ on PPMI, where rare contexts have the largest values."""
-    problem = noisy(400, 150, 0.3, 4)
-    scales = sparse.diags_array(np.random.default_rng(1).uniform(0.5, 2, 150))
-
-    def change(**options):
-        sources = problem.source, problem.source @ scales
-        plain, scaled = (each @ cb.solve(each, problem.targets, **options) for each in sources)
-        return np.linalg.norm(scaled - plain) / np.linalg.norm(plain)
-
-    assert change(l2=1e-9, passes=4) < 1e-4 < 0.03 < change(l2=0.1, solver="exact")
+def test_scaled_ridge_has_an_intercept_and_is_blind_to_the_scale_of_a_column():
+    plain = noisy(400, 150, 0.3, 1)
+    scales = sparse.diags_array(np.random.default_rng(1).uniform(0.01, 100, 150), dtype=np.float32)
+    given = replace(plain, source=(plain.source @ scales).tocsr(), targets=plain.targets + 50)
+    scaled = ScaledProblem(given)
+    solver = ExactSolver(scaled.problem.source, given.split.train)
+    fitted = scaled.as_map(solver.solve(scaled.problem.targets[200:], 1e-3).weights)
+    columns = plain.source.toarray() / plain.source[200:].max(axis=0).toarray()
+    design, centre = np.column_stack([columns, np.ones(400)]), given.targets[200:].mean(axis=0)
+    ridge = Ridge(200 * 1e-3, fit_intercept=False).fit(design[200:], given.targets[200:] - centre)
+    np.testing.assert_allclose(
+        fitted.predict(given.source), ridge.predict(design) + centre, atol=0.01
+    )

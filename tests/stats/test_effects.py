@@ -7,7 +7,12 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from countbridge._stats.corrections import holm
-from countbridge._stats.effects import anova, group_likeness, stratified_spearman
+from countbridge._stats.effects import (
+    anova,
+    group_likeness,
+    pooled_eta_squared,
+    stratified_spearman,
+)
 
 
 def mean_cosine(rows):
@@ -56,7 +61,7 @@ def test_bands_remove_a_common_cause_and_keep_a_real_effect():
 
 def test_the_permutation_test_agrees_with_listing_every_group():
     matrix = np.random.default_rng(0).normal(size=(10, 4))
-    found = group_likeness(matrix, np.array([6, 1, 3]), seed=0, band=5)
+    found = group_likeness(matrix, [np.array([6, 1, 3])], seed=0, band=5)
     every = [
         mean_cosine(matrix[[*first, second]])
         for first in combinations(range(5), 2)
@@ -72,7 +77,30 @@ def test_words_that_are_alike_only_in_frequency_do_not_pass():
     matrix = np.random.default_rng(0).normal(size=(2000, 20))
     matrix[:100, 0] += 4
     frequent = np.arange(0, 100, 10)
-    assert group_likeness(matrix, frequent, seed=0, draws=999, band=2000).p < 0.01
-    assert group_likeness(matrix, frequent, seed=0, draws=999).p > 0.05
+    assert group_likeness(matrix, [frequent], seed=0, draws=999, band=2000).p < 0.01
+    assert group_likeness(matrix, [frequent], seed=0, draws=999).p > 0.05
     matrix[frequent, 1] += 4
-    assert group_likeness(matrix, frequent, seed=0, draws=999).p < 0.01
+    assert group_likeness(matrix, [frequent], seed=0, draws=999).p < 0.01
+
+
+def test_groups_that_are_each_too_weak_pass_together():
+    random = np.random.default_rng(3)
+    matrix, groups = random.normal(size=(2000, 20)), random.permutation(2000)[:240].reshape(40, 6)
+    for rows in groups:
+        matrix[rows] += 0.22 * random.normal(size=20)
+    alone = [group_likeness(matrix, [rows], seed=0, draws=199).p for rows in groups]
+    assert np.median(alone) > 0.05 > 0.01 > group_likeness(matrix, groups, seed=0, draws=999).p
+
+
+@pytest.mark.parametrize("effect", [0, 1])
+def test_pooled_eta_squared_leaves_out_what_frequency_explains(effect):
+    random, ranks = np.random.default_rng(0), np.arange(4000)
+    is_noun = random.random(4000) < ranks / 4000
+    samples = [
+        (scale * (ranks / 400 + effect * is_noun + random.normal(size=4000)), is_noun, ranks)
+        for scale in (1, 100)
+    ]
+    found = pooled_eta_squared(samples, seed=0)
+    # Within a band, being a noun has a variance of 1/6 on average.
+    assert found.estimate == pytest.approx(effect / 7, abs=0.02)
+    assert found.low <= found.estimate + 1e-3 < found.high + 1e-3

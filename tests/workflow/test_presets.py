@@ -38,7 +38,7 @@ def test_paper_reads_ukwac_files(project, benchmark_data):
     words = vocabulary(project, "ukwac")
     assert words["café"] == len(small_text().splitlines())
     assert not {"s", "text", "lemma", "nn", "ukwac"} & set(words) - set(small_text().split())
-    assert project.planned(*arguments)["fit_sgd"] == 9 * 3
+    assert project.planned(*arguments)["fit_sgd"] == 9 * 2
 
 
 def test_only_paper_stops_for_a_missing_benchmark(project, tmp_path):

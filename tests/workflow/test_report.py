@@ -56,8 +56,9 @@ def test_one_pair_in_another_language_finishes_and_says_what_does_not_apply(stud
     project.configure(sources=["log"], targets=["cbow"])
     project.run()
     page = (project.results / "report.html").read_text()
-    for part in ("Table 3 does", "Benchmark scores do", "similarity figures do", "Figure 9 does"):
-        assert f"{part} not apply" in page
+    assert "Table 3 does not apply" in page
+    assert page.count("These figures do not apply") == 2
+    assert re.findall(r"<figcaption>Figure (\d)\.", page) == ["1"]
     claims = project.table("claims").set_index("id")
     assert claims.loc["scores_reach_original", "verdict"] == "not applicable"
     assert claims.loc["beats_rand", "verdict"] == "holds"

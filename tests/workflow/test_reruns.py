@@ -8,7 +8,7 @@ import pytest
 
 pytestmark = [pytest.mark.workflow, pytest.mark.slow]
 
-FITTING = {"tune", "fit_sgd", "fit_exact"}
+FITTING = {"tune", "fit_sgd", "fit_exact", "fit_unit"}
 
 
 def trains(jobs):
@@ -32,7 +32,8 @@ def test_one_map_builds_only_what_it_needs(study, tmp_path):
 def test_a_deleted_pair_is_refitted_alone(copy):
     shutil.rmtree(copy.results / "pairs/ppmi/cbow")
     jobs = copy.planned()
-    assert [jobs[rule] for rule in ("tune", "fit_sgd", "fit_exact", "save_map")] == [2, 3, 1, 1]
+    assert [jobs[rule] for rule in ("tune", "fit_sgd", "fit_exact", "fit_unit")] == [1, 2, 1, 1]
+    assert jobs["save_map"] == 1
     assert not trains(jobs) + jobs["weigh"]
 
 

@@ -25,12 +25,13 @@ STEPS = {
         run_script,
         "tune",
         PAIR,
-        wildcards=SHARD["wildcards"],
+        published=None,
         grid=Grid((1e-2, 1e-3), (1, 2), 3),
         seed=0,
     ),
     "sgd": partial(run_script, "fit_sgd", PAIR | {"tuning": "tuning.tsv"}, **SHARD, seed=0),
     "exact": partial(run_script, "fit_exact", PAIR, columns=2, seed=0),
+    "unit": partial(run_script, "fit_unit", PAIR, columns=2, seed=0),
 }
 
 
@@ -55,7 +56,7 @@ def contents(path):
 
 @pytest.mark.parametrize("step", STEPS)
 def test_no_work_before_the_checkpoint_is_repeated(step, tmp_path, monkeypatch):
-    owner, name = (ExactSolver, "solve") if step == "exact" else (Descent, "advance")
+    owner, name = (ExactSolver, "solve") if step in ("exact", "unit") else (Descent, "advance")
     unit_of_work = getattr(owner, name)
 
     def run(out, most=None):

@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from projects import AWKWARD_WORDS
+from scipy import sparse
 
-import countbridge as cb
 from countbridge._evaluation.catalogue import benchmark_words
+from countbridge._solvers.sgd import Descent
+from countbridge._training.spec import GLOVE_PYTHON
 
 pytestmark = [pytest.mark.workflow, pytest.mark.slow]
 
@@ -61,7 +63,6 @@ def test_the_log_glove_row_equals_a_plain_recount_and_refit(study):
     [chosen] = study.table("hyperparameters").query(pair).itertuples()
     gram = source[train].T @ source[train] + train.sum() * chosen.exact_l2 * np.eye(len(index))
     maps = {
-        "sgd": cb.solve(source[train], targets[train], l2=chosen.l2, passes=chosen.passes),
         "exact": np.linalg.solve(gram, source[train].T @ targets[train]),
         "zero": np.zeros_like(targets),
     }
@@ -69,6 +70,32 @@ def test_the_log_glove_row_equals_a_plain_recount_and_refit(study):
     for method, weights in maps.items():
         error = np.sqrt(((source[test] @ weights - targets[test]) ** 2).sum(axis=1).mean())
         assert reported[method] == pytest.approx(error, rel=1e-3)
+    rows = sparse.csr_array(source.astype(np.float32))
+    fitted = Descent(rows, targets, np.flatnonzero(train), chosen.l2, 0).after(chosen.passes)
+    error = np.sqrt(((fitted.predict(rows)[test] - targets[test]) ** 2).sum(axis=1).mean())
+    assert reported["sgd"] == pytest.approx(error, rel=1e-3)
+    assert reported["rand"] == pytest.approx(reported["zero"], rel=0.05)
+    relative = study.table("rmse").query(f"{pair} and split == 'test'").iloc[:, -1]
+    assert relative.tolist() == pytest.approx((reported / reported["zero"]).tolist(), rel=1e-4)
+    curve = study.table("curves").query(f"{pair} and passes == {chosen.passes}").set_index("split")
+    unseen = study.table("further_rmse").query(f"{pair} and method == 'sgd'")["relative"].item()
+    assert curve["relative"]["further"] == pytest.approx(unseen, rel=1e-4)
+
+
+def test_published_settings_are_table_1(copy):
+    copy.configure(sources=["ppmi"], targets=["glove", "svd"], fit={"published": True})
+    copy.run()
+    chosen = copy.table("hyperparameters").set_index("target")
+    assert chosen.loc["glove", ["l2", "passes", "published"]].tolist() == [1e-2, 16, True]
+    assert not chosen["published"]["svd"]
+    assert copy.table("tuning").query("target == 'svd'")["l2"].nunique() == 2
+    verdicts = copy.table("claims").set_index("id")["verdict"]
+    assert set(verdicts[["l2_matters_little", "raw_few_passes"]]) == {"not applicable"}
+
+
+def test_provenance_gives_the_step_of_glove_python(study):
+    trained = json.loads((study.results / "provenance.json").read_text())["trained"]
+    assert (trained["glove"]["step"], trained["sgns"]["step"]) == (GLOVE_PYTHON.step, 0.025)
 
 
 def test_settings_are_the_best_on_validation_words(study):

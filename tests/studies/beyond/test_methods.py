@@ -9,13 +9,12 @@ from scipy.stats import ortho_group
 
 from countbridge import CountbridgeWarning
 from countbridge._native.matrices import unit_rows
-from countbridge._solvers.spec import Grid
 from countbridge._studies.beyond.linear import shared_map, stacked_map, word_features
 from countbridge._studies.beyond.local import by_frequency, by_neighbourhood
 from countbridge._studies.beyond.nonlinear import Network, with_network
 from countbridge._studies.bollegala.pair import PairProblem, split_words
 
-WORDS, CONTEXTS, GRID = 2000, 40, Grid((1e-4,), (16,))
+WORDS, CONTEXTS, COLUMNS = 2000, 40, 16
 SPLIT = split_words([f"w{row}" for row in range(WORDS)], (), 200, 200, seed=0)
 RANDOM = np.random.default_rng(0)
 DENSITY = RANDOM.uniform(0.2, 1, (WORDS, 1))
@@ -33,7 +32,7 @@ def problem_of(targets, split=SPLIT):
 
 
 def own_maps(problem):
-    known = word_features(problem, 1e-4, 16, seed=0, threads=1)
+    known = word_features(problem, 1e-4, seed=0, threads=1)
     linear = stacked_map(problem, known)
     return {
         "linear": linear.predicted,
@@ -68,7 +67,7 @@ def test_nothing_is_gained_on_a_linear_target_with_noise():
 def test_no_test_words_vector_changes_any_prediction():
     def predictions(targets):
         problem = problem_of(targets)
-        shared = shared_map({"a": problem, "b": problem_of(targets**2)}, GRID, 0, 1)
+        shared = shared_map({"a": problem, "b": problem_of(targets**2)}, COLUMNS, 0, 1)
         return [*own_maps(problem).values(), shared["a"][1], shared["b"][1]]
 
     changed = LATENT.copy()
@@ -78,15 +77,16 @@ def test_no_test_words_vector_changes_any_prediction():
 
 def test_a_training_words_features_owe_nothing_to_its_own_vector():
     source = sparse.csr_array(sparse.eye_array(WORDS, dtype=np.float32))
-    known = word_features(replace(problem_of(LATENT), source=source), 1e-6, 16, seed=0, threads=1)
-    assert not known.features.any()
+    known = word_features(replace(problem_of(LATENT), source=source), 1e-6, seed=0, threads=1)
+    # All that is left is the intercept of each of the five folds.
+    assert len(np.unique(known.features[SPLIT.train].round(4), axis=0)) == 5
 
 
 def test_one_map_serves_targets_that_differ_by_rotation_scale_offset_and_width():
     wider = 30 * LATENT @ ortho_group.rvs(6, random_state=0)[:4] + 5
     other = split_words([f"w{row}" for row in range(WORDS)], (), 200, 200, seed=1)
     problems = {"plain": problem_of(LATENT), "wider": problem_of(wider, other)}
-    for name, (_, predicted) in shared_map(problems, GRID, 0, 1).items():
+    for name, (_, predicted) in shared_map(problems, COLUMNS, 0, 1).items():
         assert unexplained(predicted, problems[name].targets) < 0.01
 
 
@@ -94,7 +94,7 @@ def test_targets_with_no_words_in_common_share_no_map():
     half = split_words([f"w{row}" for row in range(1000)], (), 50, 50, seed=0)
     halves = {at: problem_of(LATENT, half.within(np.arange(at, WORDS, 2), WORDS)) for at in (0, 1)}
     with pytest.warns(CountbridgeWarning, match="too few words in common"):
-        assert shared_map(halves, GRID, 0, 1) == {}
+        assert shared_map(halves, COLUMNS, 0, 1) == {}
 
 
 def test_the_networks_gradients_are_those_of_its_loss():

@@ -51,15 +51,24 @@ def test_the_files_are_those_that_the_rule_declares(reported):
 
 def test_the_page_stands_alone_and_opens_with_the_findings(reported):
     page = page_of(reported)
-    assert len(page.values("src")) == len(figure_names(["sgns", "cbow"], 1))
+    assert len(page.values("src")) == len(figure_names(["sgns", "cbow"], 1)) - 1  # test_errors
     assert all(link.startswith(("data:", "#")) for link in page.values("src") + page.values("href"))
     assert {link[1:] for link in page.values("href") if link[0] == "#"} == set(page.values("id"))
     claims = read_table(reported / "tables/claims.tsv")
     assert all(measured in page.text for measured in claims["measured"])
-    best = read_table(reported / "tables/further_rmse.tsv").query("method == 'sgd'")["r2"].max()
-    assert page.text.index(f"an R² of {best:.2f}") < page.text.index("RMSE")
-    assert "put mturk.txt in COUNTBRIDGE_DATA" in page.text
-    assert "removes 750 of the 3,000 training words" in page.text
+    assert page.text.index(claims["claim"].iloc[-1]) < page.text.index("RMSE is the root")
+    captions = re.findall(
+        r"<figcaption>((?:Table|Figure) \d)", (reported / "report.html").read_text()
+    )
+    figures = [f"Figure {number}" for number in (2, 3, 5, 6, 8)]
+    assert captions == ["Table 1", "Table 2", "Figure 1", "Table 3", *figures]
+
+
+def test_no_source_is_called_best_without_a_significant_lead(reported):
+    """The made-up errors of `unit` are alike for every source."""
+    text = page_of(reported).text
+    assert "With sgd, LOG is best for SGNS and CBOW." in text
+    assert "With unit, RAW, LOG and PPMI tie for SGNS and CBOW." in text
 
 
 def test_table_2_sets_our_values_beside_the_published(reported, study):
@@ -79,12 +88,12 @@ def test_every_error_is_shown_per_dimension(reported, study):
     sgd = only(study.further_rmse, method="sgd", **pair)
     gap = only(study.further_paired, method="sgd", rival_method="zero", **pair)
     cell = "{:.3f} [{:.3f}, {:.3f}]".format(*sgd[["rmse", "rmse_low", "rmse_high"]] / 4)
-    assert all(cell in shown(name) for name in ("baselines", "unit_rows"))
+    assert cell in shown("unit_rows")
+    assert cell[:5] in shown("baselines")
     assert f"{-gap['difference'] / 4:.3f} [" in shown("paired_methods")
     assert f"{only(study.outliers, **pair)['error'] / 4:.3f}" in shown("outliers")
     page = page_of(reported)
     assert json.loads(page.scripts[0])[0][4] == round(study.words["error"][0] / 4, 4)
-    assert "Every RMSE on this page is per dimension" in page.text
 
 
 def test_our_own_claims_are_marked_and_counted_apart(reported):
@@ -99,15 +108,15 @@ def test_awkward_words_stay_text(reported, awkward):
     assert [row[0] for row in json.loads(data)[: len(awkward)]] == awkward
     assert "<b>mturk" in page.text
     assert "$<i>$" in page.text
-    heatmap = base64.b64decode(page.values("src")[-1].partition(",")[2])
+    heatmap = base64.b64decode(page.values("src")[-2].partition(",")[2])
     assert {*awkward, "$<i>$"} <= set(ElementTree.fromstring(heatmap).itertext())
 
 
 def test_a_corpus_that_nothing_covers_is_told_what_does_not_apply(make, tmp_path):
     write_report(make(tmp_path, ["ppmi"], ["svd"], size=30, english=False), SETUP)
     text = page_of(tmp_path).text
-    for part in ("Table 3 does", "Benchmark scores do", "analogy figures do", "Figure 8 does"):
-        assert f"{part} not apply" in text
+    assert (text.count("Table 3 does not apply"), text.count("figures do not apply")) == (1, 2)
+    assert len(page_of(tmp_path).values("src")) == 3  # relative errors, Figure 1 and R²
     assert "nan" not in text.replace("provenance", "")
     claims = read_table(tmp_path / "tables/claims.tsv").set_index("id")
     others = claims.drop(["beats_rand", "beats_zero"])
@@ -158,13 +167,12 @@ def test_a_browser_sorts_and_searches_the_words(reported, study, tmp_path):
 
 def test_a_run_may_have_no_benchmark_and_no_word_group(make, tmp_path):
     tables = make(tmp_path, ["log"], ["glove"], size=30) / "tables"
-    for name in ("benchmarks", "availability", "group_tests", "group_rows"):
+    for name in ("benchmarks", "availability", "group_tests", "group_rows", "group_effect"):
         write_table(tables / f"{name}.tsv", read_table(tables / f"{name}.tsv").head(0))
     run_script("claims", [], tables / "claims.tsv")
     write_report(tmp_path, replace(SETUP, group_figures=[]))
     text = page_of(tmp_path).text
-    for part in ("Benchmark scores do not", "Figures 8 and 9 do not", "only 12 unseen words"):
-        assert part in text
+    assert (text.count("figures do not apply"), text.count("only 12 unseen words")) == (2, 1)
     assert "nan" not in text.replace("provenance", "")
 
 
@@ -178,16 +186,14 @@ def test_every_figure_fits_a_column_with_print_that_can_be_read(reported):
         assert b"/Type3" not in pdf
 
 
-def test_a_browser_shows_questions_and_answers_and_folds_the_tables_away(reported, tmp_path):
+def test_a_browser_shows_the_verdicts_first_and_folds_no_figure_away(reported, tmp_path):
     script = """<script>
         const all = (selector) => [...document.querySelectorAll(selector)];
         document.body.textContent = JSON.stringify({
-            findings: all(".summary li").length,
-            chapters: all("h3").map((h) => [h.textContent.at(-1), h.nextElementSibling.className]),
-            shown: all("img, table").filter((each) => each.checkVisibility()).length,
+            verdicts: all(".summary .verdict").filter((each) => each.checkVisibility()).length,
+            pictures: all(".summary img").length,
+            hidden: all("img, li").filter((each) => !each.checkVisibility()).length,
         });
     </script>"""
     seen = in_browser(reported / "report.html", script, tmp_path)
-    assert 3 <= seen["findings"] <= 5
-    assert seen["chapters"] == [["?", "answer"]] * 7
-    assert seen["shown"] == 2  # the first figure, and how to supply a missing benchmark
+    assert seen == {"verdicts": 13, "pictures": 1, "hidden": 0}

@@ -52,12 +52,12 @@ class WordFeatures:
 def word_features(problem: Problem, l2: float, seed: int, threads: int) -> WordFeatures:
     """The features are `unit`'s predictions out of fold, and the sums of the contexts' vectors."""
     source, train = unit_rows(problem.source), problem.split.train
-    scaled = ScaledProblem(Problem(source, problem.targets, problem.split))
     panels, vectors = Panels(source), np.zeros(problem.targets.shape, np.float32)
     folds = np.array_split(np.random.default_rng(seed).permutation(train), _FOLDS)
     predicted, out_of_fold = np.zeros_like(vectors), []
     for fold in track(folds, "linear maps", unit="fold"):
         rows = np.setdiff1d(train, fold)
+        scaled = ScaledProblem(Problem(source, problem.targets, Split(rows, fold, fold[:0])))
         solver = ExactSolver(scaled.problem.source, rows, threads=threads, seed=seed)
         solution = solver.solve(scaled.problem.targets[rows], l2, tolerance=_TOLERANCE)
         each = scaled.as_map(solution.weights).predict(panels, threads)
