@@ -25,7 +25,7 @@ fit:
   l2: [1.0e-2, 1.0e-3, 1.0e-4, 1.0e-5, 1.0e-6] # the paper's grid, chosen on validation words
   passes: [1, 2, 4, 8, 16, 32, 64]
   published: false # true takes each pair's l2 and passes from the paper's Table 1
-  curve_passes: 512 # how far Figures 2 to 7 go; 64 halves the run's time
+  curve_passes: 512 # how far Figures 2 to 7 go; 64 saves a third of the time
 
 benchmarks: [all] # names, or paths of your own pair and analogy files
 wordnet: true # errors by part of speech and number of senses

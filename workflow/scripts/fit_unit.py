@@ -1,4 +1,4 @@
-"""Find one pair's best linear map: the exact solution on scaled columns, with an intercept."""
+"""Solve one pair exactly, on rows of unit length, with an intercept and scaled columns."""
 
 from countbridge._io.checkpoints import checkpointed
 from countbridge._solvers.exact import tune_exact

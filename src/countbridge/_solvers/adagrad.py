@@ -101,12 +101,13 @@ def adagrad_pass(
     last, zeros = len(weights) - 1, _filled(np.float32(0))
     for at, row in enumerate(order):
         start, stop = np.uintp(indptr[row]), np.uintp(indptr[row + 1])
-        sums = _fma(_filled(constant), load_row(weights, width, last), zeros)
+        sums, grows = _fma(_filled(constant), load_row(weights, width, last), zeros), False
         for entry in range(start, stop):
             feature = np.uintp(indices[entry])
             fetch_entries(indices, values, np.int64(entry) + _AHEAD, 1)
             x = _scaled(values[entry], feature, inverses, common, width)
             sums = _fma(x, load_row(weights, width, feature), sums)
+            grows |= abs(values[entry]) > smallest[feature]
         following = order[min(at + 1, len(order) - 1)]
         length = indptr[following + 1] - indptr[following]
         fetch_entries(indices, values, indptr[following], min(length, _AHEAD))
@@ -118,13 +119,14 @@ def adagrad_pass(
             errors[column] = label - min(max(columns[0, column] * decay[column], low), high)
             columns[0, column] = (2 * errors[column]) ** 2
 
+        if grows:  # seldom after the first pass
+            _grow_scales(state, scratch, indices[start:stop], values[start:stop])
+
         squares, lengths = load_row(columns, width, 0), _filled(constant)
         sums = _rates(gradients, last, lengths, squares, width)
         store_row(rates, width, stop - start, sums)
         for entry in range(start, stop):
             feature = np.uintp(indices[entry])
-            if abs(values[entry]) > smallest[feature]:
-                _grow_scales(state, scratch, np.int64(feature), abs(values[entry]))
             x = _scaled(values[entry], feature, inverses, common, width)
             rate = _rates(gradients, feature, x, squares, width)
             store_row(rates, width, entry - start, rate)
@@ -162,12 +164,18 @@ def adagrad_pass(
 
 
 @kernel(allocates=False)
-def _grow_scales(state: State, scratch: Scratch, feature: Any, size: np.float32) -> None:
-    for column, error in enumerate(scratch.errors):
-        if error and size > state.scales[feature, column]:
-            state.gradients[feature, column] *= (state.scales[feature, column] / size) ** 2
-            state.scales[feature, column] = size
-    _note_scales(state.scales[feature], scratch, feature)
+def _grow_scales(
+    state: State, scratch: Scratch, features: NDArray[np.integer], values: _Floats
+) -> None:
+    for at, feature in enumerate(features):
+        size = abs(values[at])
+        if size > scratch.smallest[feature]:
+            scales, gradients = state.scales[feature], state.gradients[feature]
+            for column, error in enumerate(scratch.errors):
+                if error and size > scales[column]:
+                    gradients[column] *= (scales[column] / size) ** 2
+                    scales[column] = size
+            _note_scales(scales, scratch, np.int64(feature))
 
 
 @kernel(allocates=False)
@@ -177,7 +185,7 @@ def _note_all_scales(state: State, scratch: Scratch) -> None:
 
 
 @kernel(allocates=False)
-def _note_scales(scales: _Floats, scratch: Scratch, feature: int) -> None:
+def _note_scales(scales: _Floats, scratch: Scratch, feature: Any) -> None:
     low = high = scales[0]
     for column, scale in enumerate(scales):
         low, high = min(low, scale), max(high, scale)

@@ -17,7 +17,7 @@ LEVEL = 0.05  # of significance
 MARGIN = 0.02  # scores that differ by less count as alike
 
 # The columns of a claim about errors that has been judged under other solvers too
-SOLVER_VERDICTS = {"verdict_exact": "“exact”", "verdict_unit": "“unit”"}
+SOLVER_VERDICTS = {"verdict_exact": "exact ridge", "verdict_unit": "ridge on unit rows"}
 
 _SAID = {"holds": "holds", "fails": "fails", "unclear": "is unclear"}
 _COUNTED = {

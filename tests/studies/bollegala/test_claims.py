@@ -169,7 +169,7 @@ def test_each_solver_is_judged_by_its_own_errors_and_sgd_gives_the_verdict(study
         *("pos_no_effect", "polysemy_no_effect"),
     ]
     shown = {finding.claim: finding.support for finding in findings(claims)}
-    assert shown[claims["claim"]["raw_worst"]] == "With “unit” it is unclear."
+    assert shown[claims["claim"]["raw_worst"]] == "With ridge on unit rows it is unclear."
     assert not shown[claims["claim"]["beats_rand"]]
 
     turned = study.solver_paired.copy()

@@ -158,14 +158,14 @@ def departures(study: StudyTables, setup: Setup) -> Iterator[str]:
         "there. Ranks and analogies are easier among fewer words."
     )
     settings = {
-        "dimensions": (setup.dimensions, paper.DIMENSIONS),
-        "words on each side": (setup.window, paper.WINDOW),
-        "occurrences of the rarest word": (facts["least_count"], paper.MIN_COUNT),
-        "test words": (facts["test"], paper.HELD_OUT_WORDS),
-        "passes in the longest curve": (study.curves["passes"].max(), paper.PASSES),
+        "the number of dimensions": (setup.dimensions, paper.DIMENSIONS),
+        "the window": (setup.window, paper.WINDOW),
+        "the count of the rarest word": (facts["least_count"], paper.MIN_COUNT),
+        "the number of test words": (facts["test"], paper.HELD_OUT_WORDS),
+        "the last pass": (study.curves["passes"].max(), paper.PASSES),
     }
-    if other := [f"{a:,} {name} ({b:,})" for name, (a, b) in settings.items() if a != b]:
-        yield f"There are {listed(other)}. The paper's are in brackets."
+    if other := [f"{name} is {a:,} and not {b:,}" for name, (a, b) in settings.items() if a != b]:
+        yield f"Here {'; '.join(other)}."
     yield "The vectors do not come from the original word2vec and GloVe programs."
     yield (
         "The paper names Vowpal Wabbit, but no options. We use its default update, without its "

@@ -137,7 +137,7 @@ def outliers(study: StudyTables) -> Table:
 
 
 def unit_rows(study: StudyTables) -> Table:
-    """The paper's method beside our best linear map."""
+    """The paper's method beside the method `unit`."""
     rows = []
     for source, target in study.pairs:
         plain, unit = (

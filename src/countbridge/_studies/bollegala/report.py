@@ -222,8 +222,8 @@ def _methods(study: StudyTables, figures: _Figures, tables: _Tables) -> Iterator
     yield Bullets(
         [
             "`sgd` is the paper's method. It gives the verdicts, and all the results above.",
-            "`exact` is the exact solution of the paper's equation 4, with its own λ.",
-            "`unit` is our best linear map: the exact solution on count vectors of length 1, with "
+            "`exact` is the paper's equation 4, solved exactly: ridge regression with its own λ.",
+            "`unit` is our own linear map: ridge regression on count vectors of length 1, with "
             "an intercept and scaled columns.",
         ]
     )
