@@ -49,6 +49,6 @@ def test_a_run_begins_with_an_estimate_and_ends_with_its_findings(project):
     output = (project.folder / "output.txt").read_text()
     start, end = output.index("rule tokenize"), output.index("rule all")
     assert re.search(r"estimate, this run takes a minute on 2 cores, and [\d.]+ MB", output[:start])
-    r2 = project.table("further_rmse").query("method == 'sgd'")["r2"].item()
-    assert f"an R² of {r2:.2f}" in output[end:]
+    error = project.table("rmse").query("method == 'sgd' and split == 'test'")["relative"].item()
+    assert f"error is {error:.2f} times that of guessing zeros" in output[end:]
     assert "the report is results/lee_e/report.html" in output[end:]

@@ -20,7 +20,7 @@ def test_requests_follow_input_size_and_grow_on_a_retry(gigabyte, tmp_path):
 
 def test_threads_shorten_sgd_until_each_has_one_tile(gigabyte):
     request = sgd_runtime(100, 4 * LANES)
-    assert [request(None, gigabyte, 1, threads) for threads in (1, 2, 4, 8)] == [50, 30, 20, 20]
+    assert [request(None, gigabyte, 1, threads) for threads in (1, 2, 4, 8)] == [117, 64, 37, 37]
 
 
 def test_racing_threads_shorten_training(gigabyte):

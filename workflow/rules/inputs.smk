@@ -99,8 +99,8 @@ def threads_up_to(most):
 
 
 def sgd_threads(columns):
-    """SGD is cheapest with 64 columns to a thread. It fills a node with its jobs side by side."""
-    return threads_up_to(-int(-columns // 64))
+    """SGD is cheapest with 48 columns to a thread. It fills a node with its jobs side by side."""
+    return threads_up_to(-int(-columns // 48))
 
 
 def racing_threads(wildcards):
