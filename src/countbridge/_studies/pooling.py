@@ -40,7 +40,7 @@ _OF_UNSEEN_WORDS = {
     "pos_anova": Pooling(
         "source target",
         ("eta2 eta2_low eta2_high",),
-        "f",
+        "f significant",
         greatest="p p_holm",
         nonnegative=True,
         fresh=True,

@@ -236,13 +236,13 @@ def _pos_has_no_effect(study: StudyTables) -> Outcome:
     effects = where(study.pos_effect, method="sgd").dropna(subset="low")
     if effects.empty:
         return not_applicable(study.wordnet_gap or "too few test words are in WordNet")
-    effect, anovas = effects.iloc[0], study.pos_anova["p"].dropna()
+    effect, anovas = effects.iloc[0], study.pos_anova["significant"]
     return Outcome(
         at_most(_SMALL_SHARE).judge(effect["low"], effect["high"]),
         f"Part of speech explains {percent(effect['eta2'])} of the variance in error "
         f"({percent(effect['low'])} to {percent(effect['high'])}). The paper's own ANOVA is "
-        f"significant in {(anovas < LEVEL).sum()} of {len(anovas)} pairs"
-        + (" on every seed." if "seeds" in effect else "."),
+        f"significant in {round(anovas.sum(), 1):g} of {len(anovas)} pairs"
+        + (", on average over the seeds." if "seeds" in effect else "."),
     )
 
 

@@ -28,7 +28,7 @@ from countbridge._stats.effects import (
 from countbridge._studies.bollegala import paper
 from countbridge._studies.bollegala.pair import ABSENT, FURTHER
 from countbridge._studies.bollegala.paper import Pair, featured_pair, in_order
-from countbridge._studies.claims import judging_set
+from countbridge._studies.claims import LEVEL, judging_set
 from countbridge._studies.outputs import FIRST_GROUP_FIGURE, OTHER_SOLVERS, SOLVER_TABLES
 from countbridge._text.characters import normalize_word
 from countbridge._text.vocabulary import Vocabulary
@@ -216,6 +216,7 @@ def _anova_table(by_pair: _Errors, seed: int) -> pd.DataFrame:
         p_holm=holm(table["p"]),
         eta2_low=[size.low for size in sizes],
         eta2_high=[size.high for size in sizes],
+        significant=1.0 * (table["p"] < LEVEL),  # pooled, it is the share of the seeds
     )
 
 
