@@ -89,22 +89,20 @@ def r2_by_method(study: StudyTables) -> str:
 
 
 def best_sources(study: StudyTables, method: str) -> str | None:
-    """For each target, the sources that are not significantly worse than any other."""
+    """For each target, the best source, and any that is not significantly worse."""
     judged = study if method == "sgd" else as_solved_by(study, method)
     if judged is None or len(study.sources) == 1:
         return None
     targets = defaultdict(list)
     for target in study.targets:
-        unbeaten = (
+        errors = where(study.further_rmse, method=method, target=target)
+        best = errors.set_index("source")["rmse"].idxmin()
+        leaders = (
             title(source)
             for source in study.sources
-            if not any(
-                source_gap(judged, target, source, rival)["log_ratio_low"] > 0
-                for rival in study.sources
-                if rival != source
-            )
+            if source == best or not source_gap(judged, target, source, best)["log_ratio_low"] > 0
         )
-        targets[tuple(unbeaten)].append(title(target))
+        targets[tuple(leaders)].append(title(target))
     parts = (
         f"{listed(sources)} {'is best' if len(sources) == 1 else 'tie'} for {listed(each)}"
         for sources, each in targets.items()
