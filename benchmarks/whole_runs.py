@@ -18,7 +18,7 @@ import psutil
 
 RUNS = {
     "quick": ["--configfile", "workflow/presets/quick.yaml"],
-    "native": ["--config", "training={backend: native}"],
+    "short": ["--config", "training={backend: native}", "fit={curve_passes: 64}"],
     "default": [],
 }
 SECONDS_BETWEEN_SAMPLES = 2
