@@ -26,7 +26,7 @@ from countbridge._native.lanes import (
 )
 
 _LEARNING_RATE = 0.5
-_MIN_DECAY = 1e-9  # here a column's lazy factor is multiplied into its weights, as in VW
+_MIN_DECAY = 1e-9  # a column's lazy factor is multiplied into its weights before it falls below
 _TINY = 1e-30
 _AHEAD = 192  # entries that are prefetched
 # With g = root_guess(x), this polynomial in x·g², times g, is 1 / sqrt(x) to 1.7e-5.
@@ -99,6 +99,7 @@ def adagrad_pass(
     weights, gradients, _, bounds, totals = state
     inverses, common, smallest, rates, columns, errors, decay = scratch
     last, zeros = len(weights) - 1, _filled(np.float32(0))
+    period = _decay_period(l2, len(order))
     for at, row in enumerate(order):
         start, stop = np.uintp(indptr[row]), np.uintp(indptr[row + 1])
         sums, grows = _fma(_filled(constant), load_row(weights, width, last), zeros), False
@@ -136,7 +137,7 @@ def adagrad_pass(
         store_row(columns, width, 1, lengths)
         for column, error in enumerate(errors):
             if not error or not columns[1, column]:
-                columns[0, column] = 0
+                errors[column] = 0
                 continue
             totals[0, column] += 1
             totals[1, column] += columns[1, column]
@@ -145,11 +146,11 @@ def adagrad_pass(
             reach = max(multiplier * columns[0, column], _TINY)
             step = -math.expm1(-2 * _LEARNING_RATE * reach) / reach
             decay[column] *= max(1 - l2 * step / 2, 0)
-            if decay[column] < _MIN_DECAY:
-                for each in range(len(weights)):
-                    weights[each, column] *= decay[column]
-                decay[column] = 1
-            columns[0, column] = multiplier * step * error / decay[column]
+            errors[column] = multiplier * step * error
+        if (at + 1) % period == 0:
+            _apply_decay(weights, decay)
+        for column, update in enumerate(errors):
+            columns[0, column] = update / decay[column]
 
         steps = load_row(columns, width, 0)
         _move(weights, last, steps, load_row(rates, width, stop - start), width)
@@ -157,9 +158,24 @@ def adagrad_pass(
             place = stop - np.uintp(back + 1)
             rate = load_row(rates, width, place - start)
             _move(weights, np.uintp(indices[place]), steps, rate, width)
-    for each in range(len(weights)):
-        for column, factor in enumerate(decay):
-            weights[each, column] *= factor
+    _apply_decay(weights, decay)
+
+
+@kernel(allocates=False)
+def _decay_period(l2: float, rows: int) -> int:
+    """The number of rows within which no lazy factor can fall below `_MIN_DECAY`.
+
+    It is the same for all columns, so that one sweep over the weights serves them all.
+    """
+    fastest = -math.log1p(-min(l2 * _LEARNING_RATE, 1 - _MIN_DECAY))
+    return max(int(min(-math.log(_MIN_DECAY) / max(fastest, _TINY), rows + 1)), 1)
+
+
+@kernel(allocates=False)
+def _apply_decay(weights: _Floats, decay: NDArray[np.float64]) -> None:
+    for feature in range(len(weights)):
+        for column in range(len(decay)):
+            weights[feature, column] *= decay[column]
     decay[:] = 1
 
 
