@@ -49,7 +49,7 @@ def vowpal_wabbit(source, labels, order, passes, *options):
     return predictions
 
 
-@pytest.mark.parametrize("l2", [0, 1e-4, 1e-2])
+@pytest.mark.parametrize("l2", [0, 1e-4, 1e-2, 0.5])  # 0.5 applies the lazy factors mid-pass
 @pytest.mark.parametrize("weighting", ["raw", "log", "ppmi"])
 def test_predictions_are_vowpal_wabbits(weighting, l2):
     """Clipping makes VW skip some rows, and other ones in each column."""

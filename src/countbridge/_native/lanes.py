@@ -252,3 +252,10 @@ def fetch_entries(indices: NDArray[np.integer], values: _Floats, start: Any, cou
     for at in range(0, np.int64(count), LANES):
         prefetch(indices, np.int64(start) + at)
         prefetch(values, np.int64(start) + at)
+
+
+@kernel(inline="always")
+def fetch_row(tile: _Floats, width: Width, row: Any) -> None:
+    """Start to read what `load_row` will."""
+    for vector in range(len(width)):
+        prefetch(tile, (np.int64(row) * len(width) + vector) * LANES)

@@ -18,6 +18,7 @@ from countbridge._native.lanes import (
     Width,
     aligned_zeros,
     fetch_entries,
+    fetch_row,
     fma,
     load_row,
     root_guess,
@@ -29,6 +30,7 @@ _LEARNING_RATE = 0.5
 _MIN_DECAY = 1e-9  # a column's lazy factor is multiplied into its weights before it falls below
 _TINY = 1e-30
 _AHEAD = 192  # entries that are prefetched
+_ROWS_AHEAD = 40  # entries whose weights are prefetched, since a large vocabulary leaves the cache
 # With g = root_guess(x), this polynomial in x·g², times g, is 1 / sqrt(x) to 1.7e-5.
 _ROOT_POLYNOMIAL = (0.66279567, -1.76035868, 2.10212817)
 
@@ -102,10 +104,13 @@ def adagrad_pass(
     period = _decay_period(l2, len(order))
     for at, row in enumerate(order):
         start, stop = np.uintp(indptr[row]), np.uintp(indptr[row + 1])
+        final = np.int64(stop) - 1
         sums, grows = _fma(_filled(constant), load_row(weights, width, last), zeros), False
         for entry in range(start, stop):
             feature = np.uintp(indices[entry])
             fetch_entries(indices, values, np.int64(entry) + _AHEAD, 1)
+            ahead = min(np.int64(entry) + _ROWS_AHEAD, final)
+            fetch_row(weights, width, indices[np.uintp(ahead)])
             x = _scaled(values[entry], feature, inverses, common, width)
             sums = _fma(x, load_row(weights, width, feature), sums)
             grows |= abs(values[entry]) > smallest[feature]
@@ -128,6 +133,8 @@ def adagrad_pass(
         store_row(rates, width, stop - start, sums)
         for entry in range(start, stop):
             feature = np.uintp(indices[entry])
+            ahead = min(np.int64(entry) + _ROWS_AHEAD, final)
+            fetch_row(gradients, width, indices[np.uintp(ahead)])
             x = _scaled(values[entry], feature, inverses, common, width)
             rate = _rates(gradients, feature, x, squares, width)
             store_row(rates, width, entry - start, rate)
@@ -156,6 +163,8 @@ def adagrad_pass(
         _move(weights, last, steps, load_row(rates, width, stop - start), width)
         for back in range(np.int64(stop - start)):  # the last that were read are in the cache
             place = stop - np.uintp(back + 1)
+            ahead = max(np.int64(place) - _ROWS_AHEAD, np.int64(start))
+            fetch_row(weights, width, indices[np.uintp(ahead)])
             rate = load_row(rates, width, place - start)
             _move(weights, np.uintp(indices[place]), steps, rate, width)
     _apply_decay(weights, decay)
