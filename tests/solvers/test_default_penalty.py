@@ -47,7 +47,7 @@ def test_adagrad_finds_a_penalty_near_its_best_in_hindsight():
         miss(cb.solve(source, targets, l2, solver="adagrad"), truth)
         for l2 in (None, *10.0 ** np.arange(-6, 1))
     ]
-    assert misses[0] < 1.05 * min(misses) < misses[3]
+    assert misses[0] < 1.01 * min(misses) < misses[3]  # the search starts at the last of these
 
 
 def test_a_given_penalty_keeps_the_exact_solver_even_on_raw_counts():
