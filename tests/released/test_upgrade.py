@@ -69,7 +69,7 @@ def test_an_old_folder_is_refitted_and_nothing_is_counted_or_trained(project, su
     assert times() == before
     assert not checkpoint.exists()
     [kept] = project.results.glob("earlier/*")
-    for file in [old / "report.html", *old.glob("tables/*.tsv")]:
+    for file in [old / "provenance.json", *old.glob("tables/*.tsv")]:
         assert (kept / file.relative_to(old)).read_bytes() == file.read_bytes()
     for fit in project.results.glob("**/fits/in_sample"):
         assert read_fit(fit).at().bounds is not None

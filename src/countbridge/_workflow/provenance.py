@@ -49,7 +49,7 @@ def provenance(
 
 def _as_trained(meta: Mapping[str, Any]) -> Mapping[str, Any]:
     """A model's settings. GloVe takes the step of its backend, and not word2vec's."""
-    if meta["model"] != "glove":
+    if meta.get("model") != "glove":  # vectors from a file have no model
         return meta
     return {**meta, **asdict(NATIVE if meta["backend"] == "native" else GLOVE_PYTHON)}
 
