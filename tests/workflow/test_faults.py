@@ -8,6 +8,7 @@ import subprocess
 import time
 from functools import partial
 
+import pandas as pd
 import pytest
 
 pytestmark = [pytest.mark.workflow, pytest.mark.slow]
@@ -107,7 +108,10 @@ def test_a_run_killed_in_each_stage_finishes_with_the_same_tables(study, tmp_pat
     project.run(*targets)
     for name in ("rmse", "hyperparameters", "benchmarks"):
         expected = study.table(name).query("source in ('log', 'none') and target == 'sgns'")
-        assert project.table(name).equals(expected.reset_index(drop=True))
+        expected = expected.reset_index(drop=True)  # a column with only zeros is read as integers
+        pd.testing.assert_frame_equal(
+            project.table(name), expected, check_dtype=False, check_exact=True
+        )
     assert not list(project.results.rglob(".partial-*"))
 
 

@@ -41,7 +41,8 @@ def test_seeds_a_file_and_beyond(copy):
     assert (results / "split.tsv").read_text() != (seeds[1] / "split.tsv").read_text()
     assert not (seeds[1] / "counts").exists()
     own = [read_table(folder / "tables/rmse.tsv") for folder in seeds]
-    assert list(copy.table("rmse")) == [*own[0], "rmse_seed_error", "seeds", "r2_seed_error"]
+    added = ["rmse_seed_error", "seeds", "r2_seed_error"]
+    assert list(copy.table("rmse")) == [*own[0].columns.drop("relative"), *added, "relative"]
     np.testing.assert_allclose(
         copy.table("rmse")["rmse"], (own[0]["rmse"] + own[1]["rmse"]) / 2, 1e-4
     )
@@ -95,7 +96,7 @@ def test_five_seeds_have_the_same_rules_and_options_reach_them_all(study):
     options = ("--set-resources", "tune:mem_mb=4321", "--set-threads", "tune=2")
     plan = study.run("--dry-run", "--forcerun", "tune", "--until", "tune", *options, *five)
     requests = re.findall(r"(?m)^ +resources: .*mem_mb=4321", plan)
-    assert plan.count("rule tune:") == len(requests) == plan.count("threads: 2") == 5 * 18
+    assert plan.count("rule tune:") == len(requests) == plan.count("threads: 2") == 5 * 9
     assert "rule fit_sgd" not in plan
 
 

@@ -24,7 +24,7 @@ OTHER_VALUES = {
     "dimensions": 12,
     "seed": 4,
     "sources": ["ppmi", "log"],
-    "targets": ["glove", "cbow"],
+    "targets": ["glove", "cbow", "svd"],  # the last is tuned even with fit.published
     "counts.dyn": "linear",
     "counts.sub": "clean",
     "counts.sub_threshold": 0.01,
@@ -36,6 +36,7 @@ OTHER_VALUES = {
     "training.epochs": 3,
     "fit.l2": [0.1, 0.001],
     "fit.passes": [2, 3],
+    "fit.published": True,
     "fit.curve_passes": 2,
     "fit.tuning_columns": 4,
     "fit.validation_words": 40,
