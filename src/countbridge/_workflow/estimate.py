@@ -25,8 +25,8 @@ _COMPRESSION = dict.fromkeys((".gz", ".bz2", ".xz", ".zst", ".zip"), 3)
 _START_SECONDS = 1.2
 _USUAL_PASSES = 16  # where tuning stops, on average
 # Seconds for each million non-zeros
-_SGD_PASS = 0.04
-_TUNING = 1.2  # on 16 columns
+_SGD_PASS = 0.03
+_TUNING = 0.6  # on 16 columns
 _COUNTING = 0.3
 _READING = {"merge_counts": 0.3, "weigh": 0.07, "save_map": 0.05, "levy_map": 0.5}
 _SOLVING = {
