@@ -12,6 +12,7 @@ from countbridge._errors import CountbridgeError, damaged
 from countbridge._io.paths import StrPath
 from countbridge._io.tsv import read_columns, write_rows
 from countbridge._solvers.tuning import SETS, Problem, Split
+from countbridge._studies.bollegala.paper import TEST_RANKS
 from countbridge._text.characters import normalize_word
 from countbridge._training.model import read_trained
 
@@ -19,7 +20,6 @@ FEWEST_FREE_WORDS = 10
 FURTHER = "further"  # more test words than the paper's, to judge its claims by
 ABSENT = "absent"  # words that a file of vectors lacks
 
-_TEST_RANKS = 30_000
 _BANDS = 3
 _LARGEST_SHARE = 0.1
 
@@ -81,7 +81,7 @@ def split_words(
             f"and validation and testing need {FEWEST_FREE_WORDS}; lower min_count or add text"
         )
     most = max(_BANDS, min(int(len(words) * _LARGEST_SHARE), int(free.sum()) // 3))
-    by_rank = np.array_split(np.arange(min(len(words), _TEST_RANKS)), _BANDS)
+    by_rank = np.array_split(np.arange(min(len(words), TEST_RANKS)), _BANDS)
     for_testing, for_validation = (order, order) if order else _hashed_orders(words, seed)
 
     def take(number: int, bands: list[_Rows], ordered: WordOrder) -> _Rows:
