@@ -1,16 +1,17 @@
 """Two studies of word vectors. `all` is Bollegala et al. (2017); `levy` is Levy et al. (2015).
 
-`beyond` takes up the questions that the first leaves open.
+`beyond` takes up the questions that the first leaves open. common.smk explains the paths.
 """
 
 from snakemake.utils import min_version
 
-min_version("9.27")  # older ones lack some of the internals that we read
+min_version("9.27")
 
 
 include: "workflow/rules/project.smk"
 include: "workflow/rules/common.smk"
 include: "workflow/rules/inputs.smk"
+include: "workflow/rules/data.smk"
 include: "workflow/rules/corpus.smk"
 include: "workflow/rules/words.smk"
 include: "workflow/rules/counts.smk"
@@ -29,26 +30,37 @@ include: "workflow/rules/pool.smk"
 rule all:
     default_target: True
     input:
-        lambda _: [path for run in SWEPT_PLANS or [PLAN] for path in first_study(run)],
-        rules.sweep_report.output if SWEPT_PLANS else rules.report.output,
-        figures_so_far(),
+        [of_each_pair("<results>/{run}pairs/{source}/{target}/map", run=run) for run in RUNS],
+        expand(
+            "<results>/{run}tables/{name}.tsv",
+            run=RUNS,
+            name=["rmse", "hyperparameters", "benchmarks", "claims"],
+        ),
+        expand("<results>/{run}provenance.json", run=RUNS),
+        expand("<results>/{run}report.html", run=RUNS),
+        rules.sweep_report.output if SWEEP.runs else rules.report.output,
+        "<results>/methods.json",
 
 
 rule levy:
     input:
         rules.levy_report.output,
-        rules.levy_provenance.output,
-        METHODS_FILE,
+        "<results>/levy_provenance.json",
+        "<results>/methods.json",
 
 
 rule beyond:
     input:
         rules.beyond_report.output,
-        METHODS_FILE,
+        "<results>/methods.json",
 
 
 # Every environment and download, for a cluster whose nodes have no network.
 rule prepare:
     input:
-        lambda _: [path for run in (PLAN, *SWEPT_PLANS) for path in first_study_environments(run)],
-        lambda _: [run.benchmarks for run in (PLAN, *SWEPT_PLANS)],
+        expand(
+            "<results>/environments/{name}.json",
+            name=sorted({name for run in ["", *RUNS] for name in environments({"run": run})}),
+        ),
+        [shared("<results>/{run}benchmarks", run=run) for run in ["", *RUNS]],
+        [files for corpus, files in INPUTS.corpora.items() if known_corpus(corpus) in DOWNLOADS],

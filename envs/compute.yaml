@@ -27,4 +27,5 @@ dependencies:
       - threadpoolctl==3.7.0
       - tokenizers==0.23.3
       - tqdm==4.70.1
+      - urllib3
       - xopen==2.1.0

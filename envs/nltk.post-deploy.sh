@@ -1,19 +1,19 @@
 #!/usr/bin/env bash
+# Adds the parts of nltk_data that the default corpus, WordNet and the tutorials need.
 set -euo pipefail
-# nltk_data has no build for Arm. It holds no code, so every platform takes that of x86-64 Linux.
-CONDA_SUBDIR=linux-64 CONDA_OVERRIDE_GLIBC=2.34 CONDA_REGISTER_ENVS=false "${CONDA_EXE:-conda}" create \
-    --yes --quiet --no-deps --no-default-packages --override-channels --channel conda-forge \
-    --prefix "$CONDA_PREFIX/lib/unpacked" nltk_data=2022.05.27
-data="$CONDA_PREFIX/lib/nltk_data"
-mv "$CONDA_PREFIX/lib/unpacked/lib/nltk_data" "$data"
-rm -rf "$CONDA_PREFIX/lib/unpacked"
+unpacked="$CONDA_PREFIX/lib/unpacked" data="$CONDA_PREFIX/lib/nltk_data"
 
-# NLTK reads only data that is private. Conda installs group-writable hard links into its cache,
-# so this environment gets its own copy of WordNet.
-chmod go-w "$data" "$data/corpora"
-for name in wordnet omw-1.4; do
-    cp -RL "$data/corpora/$name" "$data/corpora/$name.private"
-    chmod -R go-w "$data/corpora/$name.private"
-    rm -rf "${data:?}/corpora/$name"
-    mv "$data/corpora/$name.private" "$data/corpora/$name"
+# nltk_data has no build for Arm. It holds no code, so every platform takes that of x86-64 Linux.
+# It gets a package cache of its own, so that the unused 3 GB can be deleted.
+CONDA_SUBDIR=linux-64 CONDA_OVERRIDE_GLIBC=2.34 CONDA_REGISTER_ENVS=false \
+    CONDA_PKGS_DIRS="$unpacked/packages" "${CONDA_EXE:-conda}" create \
+    --yes --quiet --no-deps --no-default-packages --override-channels --channel conda-forge \
+    --prefix "$unpacked/environment" nltk_data=2022.05.27
+
+mkdir -p "$data/corpora/europarl_raw" "$data/models"
+for part in models/word2vec_sample corpora/{abc,brown,europarl_raw/english,gutenberg,inaugural} \
+    corpora/{masc_tagged,movie_reviews,reuters,state_union,webtext,wordnet}; do
+    cp -RL "$unpacked/environment/lib/nltk_data/$part" "$data/$part"
 done
+rm -rf "$unpacked" "$CONDA_PREFIX/lib/python3.13/site-packages/pandas/tests"
+chmod -R go-w "$data" # NLTK refuses data that other accounts can write to

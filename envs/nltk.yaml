@@ -1,4 +1,4 @@
-# The default corpus and WordNet 3.0. nltk.post-deploy.sh adds the data: 500 MB, 3.7 GB unpacked.
+# The default corpus and WordNet 3.0. nltk.post-deploy.sh adds the data.
 channels:
   - conda-forge
 dependencies:

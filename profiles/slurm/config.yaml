@@ -5,11 +5,9 @@ default-resources:
   # slurm_partition: my_partition
   mem_mb: 1000
 
-# These steps can use many cores. No job asks for more than max-threads: set it to a node's cores.
+# Set this to a node's cores. Native training asks for that many, and no job asks for more.
 max-threads: 16
 set-threads:
-  train_native_word2vec: 32
-  train_glove: 32
   fit_exact: 32
   train_svd: 8
   count: 4

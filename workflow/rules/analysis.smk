@@ -5,97 +5,97 @@ from countbridge._studies.outputs import GROUP_TABLES, MAPPING_TABLES, WORD_TABL
 
 rule wordnet:
     input:
-        f"{RUN}vocab.tsv",
+        "<results>/{run}vocab.tsv",
     output:
-        f"{RUN}wordnet.tsv",
+        "<results>/{run}wordnet.tsv",
     log:
-        f"{RUN}logs/wordnet.log",
+        "<results>/{run}logs/wordnet.log",
     benchmark:
-        f"{RUN}timings/wordnet.tsv"
+        "<results>/{run}timings/wordnet.tsv"
     conda:
-        env("nltk")
+        "../../envs/nltk.yaml"
     threads: 1
     resources:
         mem_mb=memory(1500),
         runtime=runtime(15),
     params:
-        **settings("wordnet"),
+        version=version("wordnet"),
     script:
         "../scripts/wordnet.py"
 
 
 rule word_tables:
     input:
-        vocab=planned("vocab"),
-        split=lambda wildcards: plan(wildcards).split(),
-        senses=word_senses,
-        coverage=f"{SEED}tables/coverage.tsv",
-        errors=each_pair("errors.tsv"),
-        methods=METHODS_FILE,
+        vocab=shared("<results>/{run}vocab.tsv"),
+        split=shared("<results>/{run}{seed}split.tsv"),
+        senses=branch(setting("wordnet"), then=shared("<results>/{run}wordnet.tsv")),
+        coverage="<results>/{run}{seed}tables/coverage.tsv",
+        errors=of_each_pair("<results>/{run}{seed}pairs/{source}/{target}/errors.tsv"),
+        methods="<results>/methods.json",
     output:
-        seed_tables(*WORD_TABLES),
+        expand("<results>/{run}{seed}tables/{name}.tsv", name=WORD_TABLES, allow_missing=True),
     log:
-        f"{SEED}logs/word_tables.log",
+        "<results>/{run}{seed}logs/word_tables.log",
     benchmark:
-        f"{SEED}timings/word_tables.tsv"
+        "<results>/{run}{seed}timings/word_tables.tsv"
     conda:
-        env("compute")
+        "../../envs/compute.yaml"
     threads: 1
     resources:
         mem_mb=memory(800, per_input_mb=6),
         runtime=runtime(10, per_input_gb=10),
     params:
-        **settings("word_tables", pairs=planned("pairs"), seed=planned("seed")),
+        pairs=lambda wildcards: plan(wildcards).pairs,
+        seed=job_seed,
+        version=version("tables"),
     script:
         "../scripts/word_tables.py"
 
 
 rule group_tables:
     input:
-        vocab=planned("vocab"),
-        fits=each_pair("fits/in_sample"),
-        methods=METHODS_FILE,
+        vocab=shared("<results>/{run}vocab.tsv"),
+        fits=of_each_pair("<results>/{run}{seed}pairs/{source}/{target}/fits/in_sample"),
+        methods="<results>/methods.json",
     output:
-        seed_tables(*GROUP_TABLES),
+        expand("<results>/{run}{seed}tables/{name}.tsv", name=GROUP_TABLES, allow_missing=True),
     log:
-        f"{SEED}logs/group_tables.log",
+        "<results>/{run}{seed}logs/group_tables.log",
     benchmark:
-        f"{SEED}timings/group_tables.tsv"
+        "<results>/{run}{seed}timings/group_tables.tsv"
     conda:
-        env("compute")
+        "../../envs/compute.yaml"
     threads: 1
     resources:
         mem_mb=memory(1000, per_input_mb=0.1),
         runtime=runtime(10, per_input_gb=1),
     params:
-        **settings(
-            "group_tables",
-            pairs=planned("pairs"),
-            groups=configured("groups"),
-            figures=configured("group_figures"),
-            seed=planned("seed"),
-        ),
+        groups=setting("groups"),
+        figures=setting("group_figures"),
+        pairs=lambda wildcards: plan(wildcards).pairs,
+        seed=job_seed,
+        version=version("tables"),
     script:
         "../scripts/group_tables.py"
 
 
 rule claims:
     input:
-        seed_tables(*MAPPING_TABLES),
+        expand("<results>/{run}{seed}tables/{name}.tsv", name=MAPPING_TABLES, allow_missing=True),
     output:
-        f"{SEED}tables/claims.tsv",
+        "<results>/{run}{seed}tables/claims.tsv",
     log:
-        f"{SEED}logs/claims.log",
+        "<results>/{run}{seed}logs/claims.log",
     benchmark:
-        f"{SEED}timings/claims.tsv"
+        "<results>/{run}{seed}timings/claims.tsv"
     localrule: True
     conda:
-        env("compute")
+        "../../envs/compute.yaml"
     threads: 1
     resources:
         mem_mb=memory(600, per_input_mb=15),
         runtime=runtime(5),
     params:
-        **settings("claims"),
+        version=version("tables"),
     script:
         "../scripts/claims.py"

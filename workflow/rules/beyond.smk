@@ -8,127 +8,141 @@ from countbridge._studies.outputs import BEYOND_FIGURE, BEYOND_LATEX, BEYOND_TAB
 BEYOND_PASSES = 500  # five exact solutions and what follows take no longer than this much SGD
 
 
+def replicate_vectors(wildcards):
+    other = f"seeds/{plan(wildcards).replicate_seed}/"
+    return shared("<results>/{seed}trained/{target}", seed=other)
+
+
 rule beyond_pair:
     input:
-        source=source_matrix,
+        source=of_source("<results>/{seed}explicit/{context}/{weighting}"),
         target=target_vectors,
         split=target_split,
-        vocab=f"{OUT}/vocab.tsv",
-        sgd=pair_file("fits/in_sample"),
-        exact=if_exact(pair_file("fits/exact")),
-        unit=pair_file("fits/unit"),
-        methods=METHODS_FILE,
+        sgd=shared("<results>/{seed}pairs/{source}/{target}/fits/in_sample"),
+        exact=branch(
+            setting("fit.exact"), then=shared("<results>/{seed}pairs/{source}/{target}/fits/exact")
+        ),
+        unit=shared("<results>/{seed}pairs/{source}/{target}/fits/unit"),
+        vocab="<results>/vocab.tsv",
+        methods="<results>/methods.json",
     output:
-        f"{UNSWEPT_SEED}beyond/pairs/{{source}}/{{target}}.tsv",
+        "<results>/{seed}beyond/pairs/{source}/{target}.tsv",
     log:
-        f"{UNSWEPT_SEED}logs/beyond_pair/{{source}}-{{target}}.log",
+        "<results>/{seed}logs/beyond_pair/{source}-{target}.log",
     benchmark:
-        f"{UNSWEPT_SEED}timings/beyond_pair/{{source}}-{{target}}.tsv"
+        "<results>/{seed}timings/beyond_pair/{source}-{target}.tsv"
     conda:
-        env("compute")
-    threads: threads_up_to(8)
+        "../../envs/compute.yaml"
+    threads: min(CONFIG.threads, 8)
     resources:
         mem_mb=memory(1200, per_input_mb=4),
         runtime=sgd_runtime(BEYOND_PASSES, CONFIG.dimensions),
     params:
-        **settings("beyond_pair", seed=planned("seed")),
+        seed=job_seed,
+        version=version("beyond"),
     script:
         "../scripts/beyond_pair.py"
 
 
 rule beyond_shared:
     input:
-        vocab=f"{OUT}/vocab.tsv",
-        source=source_matrix,
-        targets=each_target,
-        methods=METHODS_FILE,
-        splits=lambda wildcards: [plan(wildcards).split(name) for name in CONFIG.target_names],
+        source=of_source("<results>/{seed}explicit/{context}/{weighting}"),
+        targets=each_target(target_vectors),
+        splits=each_target(target_split),
+        vocab="<results>/vocab.tsv",
+        methods="<results>/methods.json",
     output:
-        f"{UNSWEPT_SEED}beyond/shared/{{source}}.tsv",
+        "<results>/{seed}beyond/shared/{source}.tsv",
     log:
-        f"{UNSWEPT_SEED}logs/beyond_shared/{{source}}.log",
+        "<results>/{seed}logs/beyond_shared/{source}.log",
     benchmark:
-        f"{UNSWEPT_SEED}timings/beyond_shared/{{source}}.tsv"
+        "<results>/{seed}timings/beyond_shared/{source}.tsv"
     conda:
-        env("compute")
-    threads: threads_up_to(8)
+        "../../envs/compute.yaml"
+    threads: min(CONFIG.threads, 8)
     resources:
         mem_mb=memory(1200, per_input_mb=6),
         runtime=sgd_runtime(BEYOND_PASSES, CONFIG.dimensions),
     params:
-        **settings("beyond_shared", columns=CONFIG.fit.tuning_columns, seed=planned("seed")),
+        tuning=tuning_columns,
+        seed=job_seed,
+        version=version("beyond"),
     script:
         "../scripts/beyond_shared.py"
 
 
 rule beyond_replicate:
     input:
-        vocab=f"{OUT}/vocab.tsv",
         target=target_vectors,
-        replicate=replicate_vectors,
         split=target_split,
+        replicate=replicate_vectors,
+        vocab="<results>/vocab.tsv",
     output:
-        f"{UNSWEPT_SEED}beyond/twins/{{target}}.tsv",
+        "<results>/{seed}beyond/twins/{target}.tsv",
     log:
-        f"{UNSWEPT_SEED}logs/beyond_replicate/{{target}}.log",
+        "<results>/{seed}logs/beyond_replicate/{target}.log",
     benchmark:
-        f"{UNSWEPT_SEED}timings/beyond_replicate/{{target}}.tsv"
+        "<results>/{seed}timings/beyond_replicate/{target}.tsv"
     conda:
-        env("compute")
-    threads: threads_up_to(8)
+        "../../envs/compute.yaml"
+    threads: min(CONFIG.threads, 8)
     resources:
         mem_mb=memory(800, per_input_mb=3),
         runtime=runtime(10, per_input_gb=5),
     params:
-        **settings("beyond_replicate"),
+        version=version("beyond"),
     script:
         "../scripts/beyond_replicate.py"
 
 
 rule beyond_tables:
     input:
-        vocab=f"{OUT}/vocab.tsv",
-        senses=word_senses,
-        outcomes=beyond_outcomes,
+        pairs=of_each_pair("<results>/{seed}beyond/pairs/{source}/{target}.tsv"),
+        shared=shared("<results>/{seed}beyond/shared/{source}.tsv", source=CONFIG.sources),
+        twins=shared("<results>/{seed}beyond/twins/{target}.tsv", target=CONFIG.models),
+        senses=branch(CONFIG.wordnet, then="<results>/wordnet.tsv"),
+        vocab="<results>/vocab.tsv",
     output:
-        tables=seed_tables(*BEYOND_TABLES, of=UNSWEPT_SEED),
-        claims=f"{UNSWEPT_SEED}tables/beyond_claims.tsv",
+        tables=expand("<results>/{seed}tables/{name}.tsv", name=BEYOND_TABLES, allow_missing=True),
+        claims="<results>/{seed}tables/beyond_claims.tsv",
     log:
-        f"{UNSWEPT_SEED}logs/beyond_tables.log",
+        "<results>/{seed}logs/beyond_tables.log",
     benchmark:
-        f"{UNSWEPT_SEED}timings/beyond_tables.tsv"
+        "<results>/{seed}timings/beyond_tables.tsv"
     conda:
-        env("compute")
+        "../../envs/compute.yaml"
     threads: 1
     resources:
         mem_mb=memory(800, per_input_mb=10),
         runtime=runtime(10),
     params:
-        **settings("beyond_tables", seed=planned("seed")),
+        seed=job_seed,
+        version=version("beyond_tables"),
     script:
         "../scripts/beyond_tables.py"
 
 
 rule beyond_report:
     input:
-        tables=[*final_tables(*BEYOND_TABLES, "beyond_claims"), PLAN.table("coverage")],
-        vocab=f"{OUT}/vocab.tsv",
+        tables=expand("<results>/tables/{name}.tsv", name=[*BEYOND_TABLES, "beyond_claims"]),
+        coverage=f"<results>/{SEED_FOLDERS[0]}tables/coverage.tsv",
+        vocab="<results>/vocab.tsv",
     output:
-        section=directory(f"{OUT}/sections/beyond"),
+        section=directory("<results>/sections/beyond"),
         figures=figure_files([BEYOND_FIGURE]),
-        latex=[f"{OUT}/tables/latex/{name}.tex" for name in BEYOND_LATEX],
+        latex=expand("<results>/tables/latex/{name}.tex", name=BEYOND_LATEX),
     log:
-        f"{OUT}/logs/beyond_report.log",
+        "<results>/logs/beyond_report.log",
     benchmark:
-        f"{OUT}/timings/beyond_report.tsv"
+        "<results>/timings/beyond_report.tsv"
     localrule: True
     conda:
-        env("report")
+        "../../envs/report.yaml"
     threads: 1
     resources:
         mem_mb=memory(1000, per_input_mb=20),
         runtime=runtime(10),
     params:
-        **settings("beyond_report"),
+        version=version("report"),
     script:
         "../scripts/beyond_report.py"

@@ -1,8 +1,24 @@
-"""The config, the wildcards, and the helpers that rules share. Every check here precedes all jobs.
+"""The config, the wildcards, and the helpers that all rules use. Reading this writes nothing.
 
-The wildcard `run` is a folder such as `runs/window-2/`, and is empty outside a sweep. The wildcard
-`seed` is one such as `seeds/1/`, and is empty for the first seed. `plan(wildcards)` gives the
-settings and paths that the two stand for.
+To add a rule:
+
+1. Copy one such as `group_tables` in analysis.smk, and its script in ../scripts/.
+2. Name an input by the path that another rule has as its output. Wrap it in `shared()` unless it is
+   a table or a report, which every run and seed has for itself.
+3. Give it params of built-in types. Snakemake compares them as a set of unnamed values, so put
+   any number other than the seed into a list or a dict.
+4. Give it a `version()`. The stages are listed in src/countbridge/_workflow/stages.py.
+5. Ask for its output in `rule all`, in the Snakefile.
+
+Paths are made of:
+
+    <results>   results/NAME, the folder of this corpus
+    {run}       a sweep's folder, such as `runs/window-2/`; empty outside a sweep
+    {seed}      a seed's folder, such as `seeds/1/`; empty for the first seed
+    {source}    raw, log or ppmi
+    {target}    sgns, cbow, glove, svd, or the name of a file of vectors
+    {context}   what is counted, such as `win5`
+    {weighting} how counts are weighted, such as `log` or `ppmi-cds0.75-unit`
 """
 
 import re
@@ -12,64 +28,67 @@ import time
 from operator import attrgetter
 from pathlib import Path
 
+from snakemake.logging import logger
+
 from countbridge._config import public_values
-from countbridge._studies.outputs import (
-    FIGURE_CATEGORIES,
-    FIGURE_FORMATS,
-    METHODS,
-    Setup,
-    SweptRun,
-    figure_kind,
-)
-from countbridge._text.files import known_corpus
-from countbridge._workflow import snakemake_internals as internals
-from countbridge._workflow.code_digest import code_digest, library_file
+from countbridge._io.downloads import cache_folder
+from countbridge._studies.outputs import FIGURE_CATEGORIES, FIGURE_FORMATS, figure_kind
+from countbridge._text.files import DOWNLOADS, known_corpus
+from countbridge._workflow import outcome
 from countbridge._workflow.config_file import read_config
-from countbridge._workflow.estimate import announcement
-from countbridge._workflow.findings import keep_earlier_findings
-from countbridge._workflow.launch import checked, launch
-from countbridge._workflow.outcome import logged_errors, main_findings
-from countbridge._workflow.plan import make_plan
+from countbridge._workflow.findings import (
+    keep_earlier_findings,
+    record_success,
+    refuse_another_corpus,
+)
+from countbridge._workflow.inputs import find_inputs
+from countbridge._workflow.plan import as_param, make_plan, results_name
+from countbridge._workflow.preflight import mark_alive
 from countbridge._workflow.resources import memory, runtime, sgd_runtime
-from countbridge._workflow.sweep import run_name
+from countbridge._workflow.settings import InputChecksums
+from countbridge._workflow.snakemake_internals import add_handlers_in_module
+from countbridge._workflow.stages import shared_folder, version
+from countbridge._workflow.sweep import Sweep, run_name
 
 STARTED = time.time()
 CONFIG_FILE = Path("config.yaml") if Path("config.yaml").exists() else PROJECT / "config.yaml"
-checked(read_config, CONFIG_FILE)
+with outcome.one_line_errors():
+    read_config(CONFIG_FILE)
 
 
 configfile: CONFIG_FILE
 
 
-IS_MAIN, IS_DRY_RUN = internals.is_main_process(workflow), internals.is_dry_run(workflow)
-OPTIONS = {argument.partition("=")[0] for argument in sys.argv}
-ONLY_REPORTS = "--report" in OPTIONS and "--report-after-run" not in OPTIONS
-SWEEP, INPUTS = checked(launch, config, PROJECT, IS_MAIN, IS_DRY_RUN, quiet=not IS_MAIN)
-PLAN = make_plan(SWEEP)  # of the config as it is, whatever a sweep changes
-SWEPT_PLANS = [make_plan(SWEEP, run) for run in SWEEP.runs]
-CONFIG, OUT = PLAN.config, PLAN.root
-RUN = f"{OUT}/{{run}}"
-SEED = f"{RUN}{{seed}}"
-PAIR = f"{SEED}pairs/{{source}}/{{target}}"
-UNSWEPT_SEED = f"{OUT}/{{seed}}"
-METHODS_FILE = f"{OUT}/{METHODS}"
+with outcome.one_line_errors():
+    SWEEP = Sweep(config)
+    PLAN = make_plan(SWEEP)
+    CONFIG = PLAN.config  # the checked config, whatever a sweep changes
+    RESULTS = Path("results", CONFIG.name or results_name(CONFIG.corpus))
+    INPUTS, CHECKSUMS = find_inputs(SWEEP, RESULTS), InputChecksums(RESULTS)
+    refuse_another_corpus(RESULTS, CONFIG, INPUTS, CHECKSUMS)
 
-
-def any_of(names):
-    """A pattern for these names. It matches nothing if there is none."""
-    return "|".join(map(re.escape, dict.fromkeys(names))) or "(?!)"
-
-
-SWEPT_RUN = f"runs/(?:(?:{any_of(SWEEP.choices)})/)+"
-ANY_RUN, ANY_SEED = f"(?:{SWEPT_RUN})?", r"(?:seeds/\d+/)?"
+# The values of {run} that `all` asks for
+RUNS = [f"runs/{run_name(run)}/" for run in SWEEP.runs] or [""]
+# The values of {seed} in the paths of each seed's own tables. See pool.smk.
+SEED_FOLDERS = [f"seeds/{seed}/" for seed in CONFIG.seeds] if len(CONFIG.seeds) > 1 else [""]
 
 # Snakemake strips PYTHONPATH from conda jobs.
 shell.prefix(f"set -euo pipefail; export PYTHONPATH={shlex.quote(str(PROJECT/ 'src'))}; ")
 
 
+def any_of(names):
+    """Return a regex that matches these names, and nothing if there is none."""
+    return "|".join(map(re.escape, dict.fromkeys(names))) or "(?!)"
+
+
+pathvars:
+    results=str(RESULTS),
+    downloads=str(cache_folder()),
+
+
 wildcard_constraints:
-    run=ANY_RUN,
-    seed=ANY_SEED,
+    run=f"(?:runs/(?:(?:{any_of(SWEEP.choices)})/)+)?",
+    seed=r"(?:seeds/\d+/)?",
     source=any_of(name for each in SWEEP.configs for name in each.sources),
     target=any_of(name for each in SWEEP.configs for name in each.target_names),
     variant="in_sample|held_out",
@@ -85,22 +104,22 @@ resource_scopes:
 
 
 def plan(wildcards):
-    seed = int(Path(wildcards.seed).name) if wildcards.get("seed") else None
+    """Return the settings of a job's run and seed. `plan(wildcards).config` is its config."""
+    seed = int(Path(wildcards["seed"]).name) if wildcards.get("seed") else None
     return make_plan(SWEEP, SWEEP.run_at(wildcards.get("run", "")), seed)
 
 
-def planned(name):
-    """A function of the wildcards that gives this part of a job's plan, such as `vocab`."""
-    return lambda wildcards: attrgetter(name)(plan(wildcards))
+def setting(key):
+    """Look up a key such as `fit.l2` in the job's own config, since a sweep may change it."""
+    return lambda wildcards: as_param(attrgetter(key)(plan(wildcards).config))
 
 
-def configured(key):
-    """The same for a key of its config. A sweep may change any key that affects a result."""
-    return planned(f"config.{key}")
+def job_seed(wildcards):
+    return plan(wildcards).seed
 
 
 def by_config(request_for):
-    """A request for memory or time that is made from the config of the job's own run."""
+    """Make a request for memory or time from the job's own config."""
 
     def request(wildcards, input, attempt, threads):
         return request_for(plan(wildcards).config)(wildcards, input, attempt, threads)
@@ -108,83 +127,44 @@ def by_config(request_for):
     return request
 
 
-def settings(script, **values):
-    """A script's params. Each value is handed over whole, and may be a function of the wildcards.
-
-    Snakemake notices no change to an object or to the library, so two more params stand for those:
-    `settings` is the values as text, and `code` a digest of all that the script reaches.
-    """
-
-    def as_function(value):  # or else Snakemake would take braces in a user's text for wildcards
-        return value if callable(value) else lambda wildcards: value
-
-    params = {name: as_function(value) for name, value in values.items()}
-    return params | {
-        "code": code_digest(PROJECT / "workflow" / "scripts" / f"{script}.py"),
-        "settings": lambda wildcards: repr({name: get(wildcards) for name, get in params.items()}),
-    }
-
-
-def env(name):
-    return str(PROJECT / "envs" / f"{name}.yaml")
-
-
-def final_tables(*names, of=f"{OUT}/"):
-    """The tables that users read. With several seeds, pool.smk makes them."""
-    return [f"{of}tables/{name}.tsv" for name in names]
-
-
-def seed_tables(*names, of=SEED):
-    """One seed's own tables. With only one seed, they are the final ones."""
-    return [f"{of}tables/{name}.tsv" for name in names]
-
-
-def for_snakemakes_report(path):
-    """Mark a figure for `--report`. Each kind of figure has a caption in workflow/report/."""
-    if ONLY_REPORTS and not os.path.exists(path):  # such as the PDF of an older release's figure
-        return path
-    name, suffix = Path(path).name.rsplit(".", 1)
-    kind = figure_kind(name)
+def for_report(name, suffix):
+    """Mark a figure for Snakemake's `--report`. Each kind of figure has a caption in ../report/."""
     return report(
-        path,
-        caption=str(PROJECT / "workflow" / "report" / f"{kind}.rst"),
-        category=FIGURE_CATEGORIES[kind],
+        f"<results>/figures/{name}.{suffix}",
+        caption=f"../report/{figure_kind(name)}.rst",
+        category=FIGURE_CATEGORIES[figure_kind(name)],
         labels={"figure": name, "format": suffix},
     )
 
 
 def figure_files(names):
-    files = (f"{OUT}/figures/{name}.{suffix}" for name in names for suffix in FIGURE_FORMATS)
-    return list(map(for_snakemakes_report, files))
+    return [for_report(name, suffix) for name in names for suffix in FIGURE_FORMATS]
 
 
-def figures_so_far():
-    """`--report` sees only what its target needs, so there `all` needs every study's figures."""
-    if not ONLY_REPORTS:
-        return []
-    files = sorted(Path(OUT).glob("figures/[!.]*.*"))
-    return [for_snakemakes_report(str(file)) for file in files if figure_kind(file.stem)]
+def start_run():
+    mark_alive()
+    logger.addHandler(outcome.ProgressLines())
+    with outcome.one_line_errors():
+        keep_earlier_findings(RESULTS, SWEEP, INPUTS, CHECKSUMS)
+
+
+def finish_run():
+    record_success(RESULTS, SWEEP)
+    for line in outcome.main_findings(RESULTS, STARTED):
+        print(line, file=sys.stderr)
 
 
 onstart:
-    checked(keep_earlier_findings, SWEEP, INPUTS)
-    jobs = [
-        (rule, wildcards, plan(wildcards))
-        for rule, wildcards in internals.jobs_to_run(workflow)
-    ]
-    print(announcement(jobs, INPUTS, internals.local_cores(workflow)), file=sys.stderr)
+    start_run()
 
 
 onsuccess:
-    for line in main_findings(Path(OUT), STARTED):
-        print(line, file=sys.stderr)
+    finish_run()
 
 
 onerror:
-    for line in logged_errors(Path(OUT), STARTED):
+    for line in outcome.logged_errors(RESULTS, STARTED):
         print(line, file=sys.stderr)
 
 
-# Snakemake calls no `onstart` of a module's.
-if internals.is_module(workflow) and IS_MAIN and not IS_DRY_RUN and not internals.is_locked(OUT):
-    checked(keep_earlier_findings, SWEEP, INPUTS)
+add_handlers_in_module(workflow, onstart=start_run, onsuccess=finish_run)

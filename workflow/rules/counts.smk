@@ -6,59 +6,75 @@ from countbridge._counting.spec import parse_size
 COUNTING_BYTES = parse_size(CONFIG.counts.memory)
 
 
+def context_spec(wildcards):
+    return as_param(plan(wildcards).contexts[wildcards.context])
+
+
 rule count:
     input:
-        tokens=accepted_tokens,
-        vocab=planned("vocab"),
+        tokens=shared("<results>/{run}tokens"),
+        vocab=shared("<results>/{run}vocab.tsv"),
     output:
-        directory(f"{SEED}counts/{{context}}"),
+        directory("<results>/{run}{seed}counts/{context}"),
     log:
-        f"{SEED}logs/count/{{context}}.log",
+        "<results>/{run}{seed}logs/count/{context}.log",
     benchmark:
-        f"{SEED}timings/count/{{context}}.tsv"
+        "<results>/{run}{seed}timings/count/{context}.tsv"
     # GloVe, the longest job, waits for its counts.
     priority: 2
     conda:
-        env("compute")
-    threads: threads_up_to(4)
+        "../../envs/compute.yaml"
+    threads: min(CONFIG.threads, 4)
     resources:
         mem_mb=memory(COUNTING_BYTES / 1e6),
         counting_bytes=COUNTING_BYTES,
         runtime=runtime(10, per_input_gb=30 / CONFIG.counts.shards),
     params:
-        **settings("count", context=context_of, shards=CONFIG.counts.shards),
+        context=context_spec,
+        shard=[0, 1],
+        version=version("count"),
     script:
         "../scripts/count.py"
 
 
+# With `counts.shards`, this rule and the next take the place of `count`.
 use rule count as count_shard with:
     output:
-        temp(directory(f"{SEED}counts/shards/{{context}}-{{shard}}")),
+        temp(directory("<results>/{run}{seed}counts/shards/{context}-{shard}")),
     log:
-        f"{SEED}logs/count_shard/{{context}}-{{shard}}.log",
+        "<results>/{run}{seed}logs/count_shard/{context}-{shard}.log",
     benchmark:
-        f"{SEED}timings/count_shard/{{context}}-{{shard}}.tsv"
+        "<results>/{run}{seed}timings/count_shard/{context}-{shard}.tsv"
+    params:
+        context=context_spec,
+        shard=lambda wildcards: [int(wildcards.shard), CONFIG.counts.shards],
+        version=version("count"),
 
 
 rule merge_counts:
     input:
-        [f"{SEED}counts/shards/{{context}}-{shard}" for shard in range(CONFIG.counts.shards)],
+        expand(
+            "<results>/{run}{seed}counts/shards/{context}-{shard}",
+            shard=range(CONFIG.counts.shards),
+            allow_missing=True,
+        ),
     output:
-        directory(f"{SEED}counts/{{context}}"),
+        directory("<results>/{run}{seed}counts/{context}"),
     log:
-        f"{SEED}logs/merge_counts/{{context}}.log",
+        "<results>/{run}{seed}logs/merge_counts/{context}.log",
     benchmark:
-        f"{SEED}timings/merge_counts/{{context}}.tsv"
+        "<results>/{run}{seed}timings/merge_counts/{context}.tsv"
     priority: 2
     conda:
-        env("compute")
+        "../../envs/compute.yaml"
     threads: 1
     resources:
         mem_mb=memory(COUNTING_BYTES / 1e6),
         counting_bytes=COUNTING_BYTES,
         runtime=runtime(10, per_input_gb=3),
     params:
-        **settings("merge_counts"),
+        context=context_spec,
+        version=version("count"),
     script:
         "../scripts/merge_counts.py"
 
@@ -74,20 +90,21 @@ else:
 
 rule weigh:
     input:
-        lambda wildcards: plan(wildcards).counts(context_of(wildcards)),
+        shared("<results>/{run}{seed}counts/{context}"),
     output:
-        directory(f"{SEED}explicit/{{context}}/{{weighting}}"),
+        directory("<results>/{run}{seed}explicit/{context}/{weighting}"),
     log:
-        f"{SEED}logs/weigh/{{context}}-{{weighting}}.log",
+        "<results>/{run}{seed}logs/weigh/{context}-{weighting}.log",
     benchmark:
-        f"{SEED}timings/weigh/{{context}}-{{weighting}}.tsv"
+        "<results>/{run}{seed}timings/weigh/{context}-{weighting}.tsv"
     conda:
-        env("compute")
+        "../../envs/compute.yaml"
     threads: 1
     resources:
         mem_mb=memory(500),
         runtime=runtime(5, per_input_gb=3),
     params:
-        **settings("weigh", weight=lambda wildcards: plan(wildcards).weights[wildcards.weighting]),
+        weight=lambda wildcards: as_param(plan(wildcards).weights[wildcards.weighting]),
+        version=version("weigh"),
     script:
         "../scripts/weigh.py"

@@ -3,109 +3,101 @@
 from countbridge._studies.outputs import ERROR_TABLES
 
 
-rule benchmark_sets:
-    output:
-        directory(f"{RUN}benchmarks"),
-    log:
-        f"{RUN}logs/benchmark_sets.log",
-    benchmark:
-        f"{RUN}timings/benchmark_sets.tsv"
-    localrule: True
-    conda:
-        env("compute")
-    threads: 1
-    resources:
-        mem_mb=memory(600),
-        runtime=runtime(5),
-    params:
-        **settings("benchmark_sets", at_hand=lambda wildcards: benchmarks_of(wildcards).at_hand),
-    script:
-        "../scripts/benchmark_sets.py"
+def has_curve(wildcards):
+    return plan(wildcards).config.fit.curve(wildcards.source)
 
 
 rule coverage:
     input:
-        vocab=planned("vocab"),
-        vectors=lambda wildcards: [
-            plan(wildcards).target(name) for name in plan(wildcards).config.vector_files
-        ],
-        benchmarks=planned("benchmarks"),
+        vocab=shared("<results>/{run}vocab.tsv"),
+        vectors=shared(
+            "<results>/{run}vectors/{target}",
+            target=lambda wildcards: list(plan(wildcards).config.vector_files),
+        ),
+        benchmarks=shared("<results>/{run}benchmarks"),
     output:
-        coverage=f"{SEED}tables/coverage.tsv",
-        availability=f"{SEED}tables/availability.tsv",
+        coverage="<results>/{run}{seed}tables/coverage.tsv",
+        availability="<results>/{run}{seed}tables/availability.tsv",
     log:
-        f"{SEED}logs/coverage.log",
+        "<results>/{run}{seed}logs/coverage.log",
     benchmark:
-        f"{SEED}timings/coverage.tsv"
+        "<results>/{run}{seed}timings/coverage.tsv"
     localrule: True
     conda:
-        env("compute")
+        "../../envs/compute.yaml"
     threads: 1
     resources:
         mem_mb=memory(600, per_input_mb=1),
         runtime=runtime(5),
     params:
-        **settings(
-            "coverage_table",
-            targets=configured("target_names"),
-            dimensions=configured("dimensions"),
-            unavailable=lambda wildcards: benchmarks_of(wildcards).unavailable,
-        ),
+        targets=setting("target_names"),
+        dimensions=setting("dimensions"),
+        benchmarks=setting("benchmarks"),
+        version=version("tables"),
     script:
         "../scripts/coverage_table.py"
 
 
 rule errors:
     input:
-        source=source_matrix,
+        source=of_source("<results>/{run}{seed}explicit/{context}/{weighting}"),
         target=target_vectors,
         split=target_split,
-        vocab=planned("vocab"),
-        sgd=pair_file("fits/in_sample"),
-        exact=if_exact(pair_file("fits/exact")),
-        unit=pair_file("fits/unit"),
-        unit_source=unit_matrix,
-        methods=METHODS_FILE,
+        unit_source=of_unit_source("<results>/{run}{seed}explicit/{context}/{weighting}"),
+        sgd=shared("<results>/{run}{seed}pairs/{source}/{target}/fits/in_sample"),
+        exact=branch(
+            setting("fit.exact"),
+            then=shared("<results>/{run}{seed}pairs/{source}/{target}/fits/exact"),
+        ),
+        unit=shared("<results>/{run}{seed}pairs/{source}/{target}/fits/unit"),
+        vocab=shared("<results>/{run}vocab.tsv"),
+        methods="<results>/methods.json",
     output:
-        f"{PAIR}/errors.tsv",
+        "<results>/{run}{seed}pairs/{source}/{target}/errors.tsv",
     log:
-        f"{SEED}logs/errors/{{source}}-{{target}}.log",
+        "<results>/{run}{seed}logs/errors/{source}-{target}.log",
     benchmark:
-        f"{SEED}timings/errors/{{source}}-{{target}}.tsv"
+        "<results>/{run}{seed}timings/errors/{source}-{target}.tsv"
     conda:
-        env("compute")
-    threads: threads_up_to(8)
+        "../../envs/compute.yaml"
+    threads: min(CONFIG.threads, 8)
     resources:
         mem_mb=memory(800, per_input_mb=1.2),
         runtime=runtime(10, per_input_gb=5),
     params:
-        **settings("errors", seed=planned("seed")),
+        seed=job_seed,
+        version=version("errors"),
     script:
         "../scripts/errors.py"
 
 
 rule error_tables:
     input:
-        errors=each_pair("errors.tsv"),
-        tunings=each_pair("tuning/in_sample.tsv"),
-        exact=if_exact(each_pair("fits/exact")),
-        methods=METHODS_FILE,
-        coverage=f"{SEED}tables/coverage.tsv",
-        vocab=planned("vocab"),
+        errors=of_each_pair("<results>/{run}{seed}pairs/{source}/{target}/errors.tsv"),
+        tunings=of_each_pair("<results>/{run}{seed}pairs/{source}/{target}/tuning/in_sample.tsv"),
+        exact=branch(
+            setting("fit.exact"),
+            then=of_each_pair("<results>/{run}{seed}pairs/{source}/{target}/fits/exact"),
+        ),
+        coverage="<results>/{run}{seed}tables/coverage.tsv",
+        vocab=shared("<results>/{run}vocab.tsv"),
+        methods="<results>/methods.json",
     output:
-        seed_tables(*ERROR_TABLES),
+        expand("<results>/{run}{seed}tables/{name}.tsv", name=ERROR_TABLES, allow_missing=True),
     log:
-        f"{SEED}logs/error_tables.log",
+        "<results>/{run}{seed}logs/error_tables.log",
     benchmark:
-        f"{SEED}timings/error_tables.tsv"
+        "<results>/{run}{seed}timings/error_tables.tsv"
     conda:
-        env("compute")
+        "../../envs/compute.yaml"
     threads: 1
     resources:
         mem_mb=memory(1000, per_input_mb=0.5),
         runtime=runtime(10, per_input_gb=5),
     params:
-        **settings("error_tables", pairs=planned("pairs"), seed=planned("seed")),
+        pairs=lambda wildcards: plan(wildcards).pairs,
+        seed=job_seed,
+        version=version("tables"),
     script:
         "../scripts/error_tables.py"
 
@@ -114,76 +106,86 @@ rule score_original:
     input:
         target=target_vectors,
         split=target_split,
-        vocab=planned("vocab"),
-        benchmarks=planned("benchmarks"),
+        vocab=shared("<results>/{run}vocab.tsv"),
+        benchmarks=shared("<results>/{run}benchmarks"),
     output:
-        directory(f"{SEED}scores/{{target}}"),
+        directory("<results>/{run}{seed}scores/{target}"),
     log:
-        f"{SEED}logs/score_original/{{target}}.log",
+        "<results>/{run}{seed}logs/score_original/{target}.log",
     benchmark:
-        f"{SEED}timings/score_original/{{target}}.tsv"
+        "<results>/{run}{seed}timings/score_original/{target}.tsv"
     conda:
-        env("compute")
-    threads: threads_up_to(8)
+        "../../envs/compute.yaml"
+    threads: min(CONFIG.threads, 8)
     resources:
         mem_mb=memory(1000, per_input_mb=3),
         runtime=runtime(5, per_input_gb=10),
     params:
-        **settings("score_original"),
+        version=version("score_original"),
     script:
         "../scripts/score_original.py"
 
 
 rule score_predicted:
     input:
-        source=source_matrix,
+        source=of_source("<results>/{run}{seed}explicit/{context}/{weighting}"),
         target=target_vectors,
         split=target_split,
-        methods=METHODS_FILE,
-        in_sample=pair_file("fits/in_sample"),
-        held_out=pair_file("fits/held_out"),
-        vocab=planned("vocab"),
-        benchmarks=planned("benchmarks"),
+        in_sample=branch(
+            has_curve,
+            then=shared("<results>/{run}{seed}pairs/{source}/{target}/curve_fits/in_sample"),
+            otherwise=shared("<results>/{run}{seed}pairs/{source}/{target}/fits/in_sample"),
+        ),
+        held_out=branch(
+            has_curve,
+            then=shared("<results>/{run}{seed}pairs/{source}/{target}/curve_fits/held_out"),
+            otherwise=shared("<results>/{run}{seed}pairs/{source}/{target}/fits/held_out"),
+        ),
+        vocab=shared("<results>/{run}vocab.tsv"),
+        benchmarks=shared("<results>/{run}benchmarks"),
+        methods="<results>/methods.json",
     output:
-        scores=directory(f"{PAIR}/scores"),
-        curve=f"{PAIR}/curve.tsv",
+        scores=directory("<results>/{run}{seed}pairs/{source}/{target}/scores"),
+        curve="<results>/{run}{seed}pairs/{source}/{target}/curve.tsv",
     log:
-        f"{SEED}logs/score_predicted/{{source}}-{{target}}.log",
+        "<results>/{run}{seed}logs/score_predicted/{source}-{target}.log",
     benchmark:
-        f"{SEED}timings/score_predicted/{{source}}-{{target}}.tsv"
+        "<results>/{run}{seed}timings/score_predicted/{source}-{target}.tsv"
+    # The sooner this runs, the sooner curve_fits/ is deleted.
+    priority: 1
     conda:
-        env("compute")
-    threads: threads_up_to(8)
+        "../../envs/compute.yaml"
+    threads: min(CONFIG.threads, 8)
     resources:
         mem_mb=memory(1000, per_input_mb=1.2),
         runtime=runtime(10, per_input_gb=10),
     params:
-        **settings("score_predicted"),
+        version=version("score_predicted"),
     script:
         "../scripts/score_predicted.py"
 
 
 rule score_table:
     input:
-        originals=lambda wildcards: [
-            plan(wildcards).original_scores(name) for name in plan(wildcards).config.target_names
-        ],
-        pairs=each_pair("scores"),
-        curves=each_pair("curve.tsv"),
+        originals=shared("<results>/{run}{seed}scores/{target}", target=setting("target_names")),
+        pairs=of_each_pair("<results>/{run}{seed}pairs/{source}/{target}/scores"),
+        curves=of_each_pair("<results>/{run}{seed}pairs/{source}/{target}/curve.tsv"),
     output:
-        scores=f"{SEED}tables/benchmarks.tsv",
-        curves=f"{SEED}tables/curves.tsv",
+        scores="<results>/{run}{seed}tables/benchmarks.tsv",
+        curves="<results>/{run}{seed}tables/curves.tsv",
     log:
-        f"{SEED}logs/score_table.log",
+        "<results>/{run}{seed}logs/score_table.log",
     benchmark:
-        f"{SEED}timings/score_table.tsv"
+        "<results>/{run}{seed}timings/score_table.tsv"
     conda:
-        env("compute")
+        "../../envs/compute.yaml"
     threads: 1
     resources:
         mem_mb=memory(1000, per_input_mb=2),
         runtime=runtime(15, per_input_gb=10),
     params:
-        **settings("score_table", pairs=planned("pairs"), seed=planned("seed")),
+        pairs=lambda wildcards: plan(wildcards).pairs,
+        seed=job_seed,
+        version=version("tables"),
     script:
         "../scripts/score_table.py"

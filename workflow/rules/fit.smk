@@ -1,46 +1,57 @@
 """Reads explicit/, trained/ and split.tsv. Writes tuning/, fits/ and map/ in each pair's folder.
 
-The paper's SGD fits a pair twice: `in_sample` as published, and `held_out` without any benchmark
-word. The exact solver fits `exact` on the same rows, and `unit` on rows of unit length.
+The paper's SGD fits each pair in two variants: `in_sample` as published, and `held_out` without any
+benchmark word. Ridge regression fits `exact` on the same rows, and `unit` on rows of unit length.
 """
+
+
+def sgd_threads(columns):
+    """SGD is cheapest with 48 columns to a thread. It fills a node with its jobs side by side."""
+    return min(CONFIG.threads, -int(-columns // 48))
+
+
+def curve_passes(wildcards):
+    return {"passes": plan(wildcards).config.fit.curve(wildcards.source, wildcards.variant)}
+
+
+def tuning_columns(wildcards):
+    return {"columns": plan(wildcards).config.fit.tuning_columns}
 
 
 # Every rule that makes or reads a fit asks for this file. A folder from before 0.3.0 has none, so
 # its fits are made again, even by a run that goes by dates alone.
 rule methods:
     output:
-        METHODS_FILE,
+        "<results>/methods.json",
     log:
-        f"{OUT}/logs/methods.log",
+        "<results>/logs/methods.log",
     benchmark:
-        f"{OUT}/timings/methods.tsv"
+        "<results>/timings/methods.tsv"
     localrule: True
     conda:
-        env("compute")
+        "../../envs/compute.yaml"
     threads: 1
     resources:
         mem_mb=memory(100),
         runtime=runtime(5),
-    params:
-        **settings("methods"),
     script:
         "../scripts/methods.py"
 
 
 rule tune:
     input:
-        source=source_matrix,
+        source=of_source("<results>/{run}{seed}explicit/{context}/{weighting}"),
         target=target_vectors,
         split=target_split,
-        methods=METHODS_FILE,
+        methods="<results>/methods.json",
     output:
-        f"{PAIR}/tuning/in_sample.tsv",
+        "<results>/{run}{seed}pairs/{source}/{target}/tuning/in_sample.tsv",
     log:
-        f"{SEED}logs/tune/{{source}}-{{target}}-in_sample.log",
+        "<results>/{run}{seed}logs/tune/{source}-{target}-in_sample.log",
     benchmark:
-        f"{SEED}timings/tune/{{source}}-{{target}}-in_sample.tsv"
+        "<results>/{run}{seed}timings/tune/{source}-{target}-in_sample.tsv"
     conda:
-        env("compute")
+        "../../envs/compute.yaml"
     threads: sgd_threads(min(CONFIG.fit.tuning_columns, CONFIG.dimensions))
     resources:
         mem_mb=memory(600, per_input_mb=3),
@@ -50,28 +61,32 @@ rule tune:
             )
         ),
     params:
-        **settings(
-            "tune", grid=configured("fit.grid"), published=published_settings, seed=planned("seed")
-        ),
+        grid=setting("fit.grid"),
+        published=lambda wildcards: plan(wildcards).published(wildcards.source, wildcards.target),
+        seed=job_seed,
+        version=version("tune"),
     script:
         "../scripts/tune.py"
 
 
+# `fit` has C after the chosen number of passes. `curve` also has C at each point of Figures 2 to 7,
+# and is deleted once those are scored.
 rule fit_sgd:
     input:
-        source=source_matrix,
+        source=of_source("<results>/{run}{seed}explicit/{context}/{weighting}"),
         target=target_vectors,
         split=target_split,
-        tuning=pair_file("tuning/in_sample.tsv"),
-        methods=METHODS_FILE,
+        tuning=shared("<results>/{run}{seed}pairs/{source}/{target}/tuning/in_sample.tsv"),
+        methods="<results>/methods.json",
     output:
-        directory(f"{PAIR}/fits/{{variant}}"),
+        fit=directory("<results>/{run}{seed}pairs/{source}/{target}/fits/{variant}"),
+        curve=temp(directory("<results>/{run}{seed}pairs/{source}/{target}/curve_fits/{variant}")),
     log:
-        f"{SEED}logs/fit_sgd/{{source}}-{{target}}-{{variant}}.log",
+        "<results>/{run}{seed}logs/fit_sgd/{source}-{target}-{variant}.log",
     benchmark:
-        f"{SEED}timings/fit_sgd/{{source}}-{{target}}-{{variant}}.tsv"
+        "<results>/{run}{seed}timings/fit_sgd/{source}-{target}-{variant}.tsv"
     conda:
-        env("compute")
+        "../../envs/compute.yaml"
     threads: sgd_threads(CONFIG.dimensions / CONFIG.fit.shards)
     resources:
         mem_mb=memory(600, per_input_mb=1.2 + 10 / CONFIG.fit.shards),
@@ -82,37 +97,55 @@ rule fit_sgd:
             )
         ),
     params:
-        **settings("fit_sgd", shards=CONFIG.fit.shards, curve=curve_passes, seed=planned("seed")),
+        shard=[0, 1],
+        curve=curve_passes,
+        seed=job_seed,
+        version=version("sgd"),
     script:
         "../scripts/fit_sgd.py"
 
 
+# With `fit.shards`, this rule and the next take the place of `fit_sgd`.
 use rule fit_sgd as fit_shard with:
     output:
-        temp(directory(f"{PAIR}/shards/{{variant}}-{{shard}}")),
+        curve=temp(
+            directory("<results>/{run}{seed}pairs/{source}/{target}/shards/{variant}-{shard}")
+        ),
     log:
-        f"{SEED}logs/fit_shard/{{source}}-{{target}}-{{variant}}-{{shard}}.log",
+        "<results>/{run}{seed}logs/fit_shard/{source}-{target}-{variant}-{shard}.log",
     benchmark:
-        f"{SEED}timings/fit_shard/{{source}}-{{target}}-{{variant}}-{{shard}}.tsv"
+        "<results>/{run}{seed}timings/fit_shard/{source}-{target}-{variant}-{shard}.tsv"
+    params:
+        shard=lambda wildcards: [int(wildcards.shard), CONFIG.fit.shards],
+        curve=curve_passes,
+        seed=job_seed,
+        version=version("sgd"),
 
 
 rule join_shards:
     input:
-        [f"{PAIR}/shards/{{variant}}-{shard}" for shard in range(CONFIG.fit.shards)],
+        expand(
+            "<results>/{run}{seed}pairs/{source}/{target}/shards/{variant}-{shard}",
+            shard=range(CONFIG.fit.shards),
+            allow_missing=True,
+        ),
     output:
-        directory(f"{PAIR}/fits/{{variant}}"),
+        fit=directory("<results>/{run}{seed}pairs/{source}/{target}/fits/{variant}"),
+        curve=temp(directory("<results>/{run}{seed}pairs/{source}/{target}/curve_fits/{variant}")),
     log:
-        f"{SEED}logs/join_shards/{{source}}-{{target}}-{{variant}}.log",
+        "<results>/{run}{seed}logs/join_shards/{source}-{target}-{variant}.log",
     benchmark:
-        f"{SEED}timings/join_shards/{{source}}-{{target}}-{{variant}}.tsv"
+        "<results>/{run}{seed}timings/join_shards/{source}-{target}-{variant}.tsv"
     conda:
-        env("compute")
+        "../../envs/compute.yaml"
     threads: 1
     resources:
         mem_mb=memory(300, per_input_mb=1.2),
         runtime=runtime(3, per_input_gb=2),
     params:
-        **settings("join_shards"),
+        curve=curve_passes,
+        seed=job_seed,
+        version=version("sgd"),
     script:
         "../scripts/join_shards.py"
 
@@ -128,78 +161,80 @@ else:
 
 rule fit_exact:
     input:
-        source=source_matrix,
+        source=of_source("<results>/{run}{seed}explicit/{context}/{weighting}"),
         target=target_vectors,
         split=target_split,
     output:
-        directory(f"{PAIR}/fits/exact"),
+        directory("<results>/{run}{seed}pairs/{source}/{target}/fits/exact"),
     log:
-        f"{SEED}logs/fit_exact/{{source}}-{{target}}.log",
+        "<results>/{run}{seed}logs/fit_exact/{source}-{target}.log",
     benchmark:
-        f"{SEED}timings/fit_exact/{{source}}-{{target}}.tsv"
+        "<results>/{run}{seed}timings/fit_exact/{source}-{target}.tsv"
     conda:
-        env("compute")
-    threads: threads_up_to(32)
+        "../../envs/compute.yaml"
+    threads: min(CONFIG.threads, 32)
     resources:
         mem_mb=memory(1000, per_input_mb=8),
         runtime=by_config(lambda config: sgd_runtime(400, config.dimensions)),
     params:
-        **settings("fit_exact", columns=configured("fit.tuning_columns"), seed=planned("seed")),
+        tuning=tuning_columns,
+        seed=job_seed,
+        version=version("ridge"),
     script:
         "../scripts/fit_exact.py"
 
 
 rule fit_unit:
     input:
-        source=unit_matrix,
+        source=of_unit_source("<results>/{run}{seed}explicit/{context}/{weighting}"),
         target=target_vectors,
         split=target_split,
-        methods=METHODS_FILE,
+        methods="<results>/methods.json",
     output:
-        directory(f"{PAIR}/fits/unit"),
+        directory("<results>/{run}{seed}pairs/{source}/{target}/fits/unit"),
     log:
-        f"{SEED}logs/fit_unit/{{source}}-{{target}}.log",
+        "<results>/{run}{seed}logs/fit_unit/{source}-{target}.log",
     benchmark:
-        f"{SEED}timings/fit_unit/{{source}}-{{target}}.tsv"
+        "<results>/{run}{seed}timings/fit_unit/{source}-{target}.tsv"
     conda:
-        env("compute")
-    threads: threads_up_to(32)
+        "../../envs/compute.yaml"
+    threads: min(CONFIG.threads, 32)
     resources:
         mem_mb=memory(1000, per_input_mb=10),
         runtime=by_config(lambda config: sgd_runtime(400, config.dimensions)),
     params:
-        **settings("fit_unit", columns=configured("fit.tuning_columns"), seed=planned("seed")),
+        tuning=tuning_columns,
+        seed=job_seed,
+        version=version("ridge"),
     script:
         "../scripts/fit_unit.py"
 
 
 rule save_map:
     input:
-        source=source_matrix,
+        source=of_source("<results>/{run}{seed}explicit/{context}/{weighting}"),
         target=target_vectors,
         split=target_split,
-        fit=pair_file("fits/in_sample"),
-        methods=METHODS_FILE,
-        vocab=planned("vocab"),
-        counts=lambda wildcards: plan(wildcards).counts(plan(wildcards).source_context),
+        fit=shared("<results>/{run}{seed}pairs/{source}/{target}/fits/in_sample"),
+        counts=of_source("<results>/{run}{seed}counts/{context}"),
+        vocab=shared("<results>/{run}vocab.tsv"),
+        methods="<results>/methods.json",
     output:
-        directory(f"{PAIR}/map"),
+        directory("<results>/{run}{seed}pairs/{source}/{target}/map"),
     log:
-        f"{SEED}logs/save_map/{{source}}-{{target}}.log",
+        "<results>/{run}{seed}logs/save_map/{source}-{target}.log",
     benchmark:
-        f"{SEED}timings/save_map/{{source}}-{{target}}.tsv"
+        "<results>/{run}{seed}timings/save_map/{source}-{target}.tsv"
     conda:
-        env("compute")
+        "../../envs/compute.yaml"
     threads: 1
     resources:
         mem_mb=memory(800, per_input_mb=0.7),
         runtime=runtime(5, per_input_gb=5),
     params:
-        **settings(
-            "save_map",
-            text=configured("text"),
-            context=planned("source_context"),
-            weight=lambda wildcards: plan(wildcards).config.counts.weight(wildcards.source),
-        ),
+        text=setting("text"),
+        context=lambda wildcards: as_param(plan(wildcards).source_context),
+        weight=lambda wildcards: as_param(plan(wildcards).config.counts.weight(wildcards.source)),
+        version=version("map"),
     script:
         "../scripts/save_map.py"

@@ -1,194 +1,92 @@
-"""Input functions: from the wildcards of a job to the paths and settings that it needs."""
+"""The input functions."""
+
+from functools import partial
 
 
-def corpus_of(wildcards):
+def shared(path, **values):
+    """Name an input that runs and seeds may share.
+
+    `{run}` and `{seed}` keep only the folders that the input depends on. So every seed finds the
+    same counts, and every `window` of a sweep finds the same vocabulary. Outside a sweep, and for
+    the first seed, this changes nothing.
+
+    Keywords fill other placeholders, as in `expand`, and may be functions of the wildcards.
+    """
+    within = re.sub(r"^<results>/(\{run\})?(\{seed\})?", "", path)
+
+    def find(wildcards):
+        names = dict(wildcards.items()) | values
+        names |= {name: each(names) for name, each in values.items() if callable(each)}
+        found = [
+            f"<results>/{shared_folder(plan(names), each)}{each}"
+            for each in expand(within, **names)
+        ]
+        return found if any(isinstance(each, list | tuple) for each in names.values()) else found[0]
+
+    return find
+
+
+def source_context(wildcards):
+    return plan(wildcards).source_context.name
+
+
+def source_weighting(wildcards, unit_rows=False):
+    return plan(wildcards).config.counts.weight(wildcards["source"], unit_rows).name
+
+
+# `shared`, with the {context} and {weighting} that the config gives the job's {source}
+of_source = partial(shared, context=source_context, weighting=source_weighting)
+# The same with rows of unit length, whose weighting ends in `-unit`
+of_unit_source = partial(of_source, weighting=partial(source_weighting, unit_rows=True))
+# `shared`, for every {source} and {target}, in the order of `plan(wildcards).pairs`
+of_each_pair = partial(shared, source=setting("sources"), target=setting("target_names"))
+
+
+def is_from_file(wildcards):
+    return wildcards["target"] in plan(wildcards).config.vector_files
+
+
+target_vectors = branch(
+    is_from_file,
+    then=shared("<results>/{run}vectors/{target}"),  # rule import_vectors
+    otherwise=shared("<results>/{run}{seed}trained/{target}"),  # rules train_*
+)
+target_split = branch(
+    is_from_file,
+    then=shared("<results>/{run}{seed}splits/{target}.tsv"),  # rule split_shared
+    otherwise=shared("<results>/{run}{seed}split.tsv"),  # rule split
+)
+
+
+def each_target(input_function, names=setting("target_names")):
+    """Apply an input function to each of several targets."""
+    return lambda wildcards: [
+        input_function(dict(wildcards.items(), target=name)) for name in names(wildcards)
+    ]
+
+
+def corpus_files(wildcards):
     return INPUTS.corpora[plan(wildcards).config.corpus]
 
 
-def benchmarks_of(wildcards):
-    return INPUTS.benchmarks[plan(wildcards).config.benchmarks]
-
-
-def given_vectors(*configs):
-    return [INPUTS.vectors[entry] for each in configs for entry in each.vector_files.values()]
-
-
 def vector_files(wildcards):
-    return [file for each in given_vectors(plan(wildcards).config) for file in each.files]
+    return INPUTS.vector_files(plan(wildcards).config)
 
 
-def files_for_vocabulary(wildcards):
-    """The files of vectors of every run that has this vocabulary."""
-    own = plan(wildcards)
-    sharing = [each.config for each in SWEPT_PLANS if each.vocab == own.vocab]
-    return list(dict.fromkeys(each.path for each in given_vectors(own.config, *sharing)))
+def user_files(paths):
+    """Declare the user's files as inputs. The rule also needs `checksum(paths)` as a param.
 
-
-def given_target(wildcards):
-    return INPUTS.vectors[plan(wildcards).config.vector_files[wildcards.target]]
-
-
-def accepted_tokens(wildcards):
-    return f"{plan(wildcards).words_folder}/tokens"
-
-
-def word_senses(wildcards):
-    own = plan(wildcards)
-    return f"{own.words_folder}/wordnet.tsv" if own.config.wordnet else []
-
-
-def pair_file(file):
-    """An input function for this file or folder of the job's pair."""
-    return lambda wildcards: plan(wildcards).pair(wildcards.source, wildcards.target, file)
-
-
-def each_pair(file):
-    """An input function for this file or folder of every pair."""
-    return lambda wildcards: plan(wildcards).each_pair(file)
-
-
-def if_exact(fits):
-    """This input function, unless the exact solver is switched off."""
-    return lambda wildcards: fits(wildcards) if plan(wildcards).config.fit.exact else []
-
-
-def source_matrix(wildcards):
-    return plan(wildcards).source(wildcards.source)
-
-
-def unit_matrix(wildcards):
-    return plan(wildcards).source(wildcards.source, unit_rows=True)
-
-
-def target_vectors(wildcards):
-    return plan(wildcards).target(wildcards.target)
-
-
-def each_target(wildcards):
-    return list(map(plan(wildcards).target, plan(wildcards).config.target_names))
-
-
-def target_split(wildcards):
-    return plan(wildcards).split(wildcards.target)
-
-
-def context_of(wildcards):
-    return plan(wildcards).contexts[wildcards.context]
-
-
-def runs_training(backend, *models):
-    """A pattern for `run` that looks ahead to the space's name, since the two decide its backend."""
-    spaces = [
-        re.escape(each.trained(name).removeprefix(f"{OUT}/")).replace(
-            "trained/", f"{ANY_SEED}trained/"
-        )
-        for each in (PLAN, *SWEPT_PLANS)
-        for name, spec in each.trainings.items()
-        if spec.backend == backend and spec.model in models and (each is PLAN or name in models)
-    ]
-    return f"(?=(?:{'|'.join(dict.fromkeys(spaces)) or '(?!)'})$){ANY_RUN}"
-
-
-def training_spec(wildcards):
-    return plan(wildcards).trainings[wildcards.name]
-
-
-def threads_up_to(most):
-    """A step asks for no more of `threads` than it can keep busy."""
-    return min(CONFIG.threads, most)
-
-
-def sgd_threads(columns):
-    """SGD is cheapest with 48 columns to a thread. It fills a node with its jobs side by side."""
-    return threads_up_to(-int(-columns // 48))
-
-
-def racing_threads(wildcards):
-    """gensim and glove-python are reproducible on one thread only. --cores caps this."""
-    return 1 if training_spec(wildcards).reproducible else max(CONFIG.threads, 8)
-
-
-def training_counts(wildcards):
-    return plan(wildcards).counts(training_spec(wildcards).context)
-
-
-def training_ppmi(wildcards):
-    spec = training_spec(wildcards)
-    return plan(wildcards).explicit(spec.context, spec.weight)
-
-
-def published_settings(wildcards):
-    return plan(wildcards).published(wildcards.source, wildcards.target)
-
-
-def curve_passes(wildcards):
-    return plan(wildcards).config.fit.curve(wildcards.source, wildcards.variant)
-
-
-def levy_model(wildcards):
-    return plan(wildcards).levy_model(wildcards.model)
-
-
-def replicate_vectors(wildcards):
-    return PLAN.with_seed(plan(wildcards).replicate_seed).trained(wildcards.target)
-
-
-def beyond_outcomes(wildcards):
-    folder = f"{plan(wildcards).folder}/beyond"
-    return [
-        *(f"{folder}/pairs/{source}/{target}.tsv" for source, target in PLAN.pairs),
-        *(f"{folder}/shared/{source}.tsv" for source in CONFIG.sources),
-        *(f"{folder}/twins/{model}.tsv" for model in CONFIG.models),
+    That param tracks their content, so a file that was only touched is marked `ancient`. A name
+    with braces or angle brackets cannot be declared, and is tracked by the param alone.
+    """
+    return lambda wildcards: [
+        ancient(path) if CHECKSUMS.is_unchanged(path) else path
+        for path in paths(wildcards)
+        if not re.search(r"\{.*\}|<.*>", path)
     ]
 
 
-def tables_of_all_seeds(*names):
-    def tables(wildcards):
-        own = plan(wildcards)
-        return [own.with_seed(seed).table(name) for name in names for seed in own.config.all_seeds]
-
-    return tables
-
-
-def environment_records(run, targets, nltk=False):
-    """The records of the environments that a run's study with these targets needs."""
-    names = ["compute", "report"]
-    if "glove" in targets and run.trainings["glove"].backend == "glove-python":
-        names.append("glove")
-    if nltk:
-        names.append("nltk")
-    return [f"{OUT}/environments/{name}.json" for name in names]
-
-
-def first_study_environments(run):
-    needs_nltk = run.config.wordnet or known_corpus(run.config.corpus) == "nltk"
-    return environment_records(run, run.config.models, needs_nltk)
-
-
-def first_study(run):
-    """All that users get from one run."""
-    return [
-        METHODS_FILE,
-        *run.each_pair("map"),
-        *final_tables("rmse", "hyperparameters", "benchmarks", "claims", of=f"{run.run_folder}/"),
-        f"{run.run_folder}/provenance.json",
-        f"{run.run_folder}/report.html",
-    ]
-
-
-def report_setup(wildcards):
-    own = plan(wildcards)
-    corpus = known_corpus(own.config.corpus)
-    return Setup(corpus, own.config.dimensions, own.config.window, own.config.group_figures)
-
-
-def swept_run(run):
-    """Where the tables of a sweep find one run's results."""
-    errors = {
-        (seed, *pair): run.with_seed(seed).pair(*pair, "errors.tsv")
-        for seed in run.config.all_seeds
-        for pair in run.pairs
-    }
-    shown = {choice.key: choice.shown for choice in run.run}
-    values = {key: shown[key] for key in SWEEP.keys}
-    return SweptRun(run_name(run.run), values, f"{run.run_folder}/tables", errors)
+def checksum(paths):
+    """Return the SHA-256 of the user's files. A built-in corpus is fixed, and needs none."""
+    built_in = [files[0] for corpus, files in INPUTS.corpora.items() if known_corpus(corpus)]
+    return lambda wildcards: CHECKSUMS.digest([p for p in paths(wildcards) if p not in built_in])

@@ -13,48 +13,65 @@ from countbridge._studies.outputs import (
 
 LEVY = PLAN.levy
 
+levy_model = branch(
+    lambda wildcards: wildcards.model in LEVY.matrices,
+    then=shared(
+        "<results>/{seed}explicit/{context}/{weighting}",
+        context=lambda wildcards: LEVY.matrices[wildcards["model"]][0].name,
+        weighting=lambda wildcards: LEVY.matrices[wildcards["model"]][1].name,
+    ),
+    otherwise=shared("<results>/{seed}trained/{model}"),
+)
+
 
 rule levy_score:
     input:
         model=levy_model,
-        methods=METHODS_FILE,
-        vocab=f"{OUT}/vocab.tsv",
-        benchmarks=f"{OUT}/benchmarks",
+        vocab="<results>/vocab.tsv",
+        benchmarks="<results>/benchmarks",
+        methods="<results>/methods.json",
     output:
-        directory(f"{UNSWEPT_SEED}levy/scores/{{model}}"),
+        directory("<results>/{seed}levy/scores/{model}"),
     log:
-        f"{UNSWEPT_SEED}logs/levy_score/{{model}}.log",
+        "<results>/{seed}logs/levy_score/{model}.log",
     benchmark:
-        f"{UNSWEPT_SEED}timings/levy_score/{{model}}.tsv"
+        "<results>/{seed}timings/levy_score/{model}.tsv"
     conda:
-        env("compute")
-    threads: threads_up_to(8)
+        "../../envs/compute.yaml"
+    threads: min(CONFIG.threads, 8)
     resources:
         mem_mb=memory(1000, per_input_mb=6),
         runtime=runtime(10, per_input_gb=60 if CONFIG.levy.full_grid else 20),
     params:
-        **settings("levy_score", views=lambda wildcards: LEVY.views[wildcards.model]),
+        views=lambda wildcards: list(map(as_param, LEVY.views[wildcards.model])),
+        version=version("levy_scores"),
     script:
         "../scripts/levy_score.py"
 
 
 rule levy_tables:
     input:
-        lambda wildcards: [f"{plan(wildcards).folder}/levy/scores/{model}" for model in LEVY.views],
+        shared("<results>/{seed}levy/scores/{model}", model=list(LEVY.views)),
     output:
-        seed_tables(*LEVY_SCORE_TABLES, "levy_claims", of=UNSWEPT_SEED),
+        expand(
+            "<results>/{seed}tables/{name}.tsv",
+            name=[*LEVY_SCORE_TABLES, "levy_claims"],
+            allow_missing=True,
+        ),
     log:
-        f"{UNSWEPT_SEED}logs/levy_tables.log",
+        "<results>/{seed}logs/levy_tables.log",
     benchmark:
-        f"{UNSWEPT_SEED}timings/levy_tables.tsv"
+        "<results>/{seed}timings/levy_tables.tsv"
     conda:
-        env("compute")
+        "../../envs/compute.yaml"
     threads: 1
     resources:
         mem_mb=memory(1500, per_input_mb=0.3),
         runtime=runtime(10, per_input_gb=15),
     params:
-        **settings("levy_tables", grid=LEVY.settings, seed=planned("seed")),
+        grid=list(map(as_param, LEVY.settings)),
+        seed=job_seed,
+        version=version("levy_tables"),
     script:
         "../scripts/levy_tables.py"
 
@@ -62,88 +79,102 @@ rule levy_tables:
 rule levy_map:
     input:
         source=levy_model,
-        targets=lambda wildcards: [plan(wildcards).target(name) for name in PLAN.levy_targets],
-        splits=lambda wildcards: [plan(wildcards).split(name) for name in PLAN.levy_targets],
+        targets=each_target(target_vectors, lambda _: PLAN.levy_targets),
+        splits=each_target(target_split, lambda _: PLAN.levy_targets),
     output:
-        f"{UNSWEPT_SEED}levy/maps/{{model}}.tsv",
+        "<results>/{seed}levy/maps/{model}.tsv",
     log:
-        f"{UNSWEPT_SEED}logs/levy_map/{{model}}.log",
+        "<results>/{seed}logs/levy_map/{model}.log",
     benchmark:
-        f"{UNSWEPT_SEED}timings/levy_map/{{model}}.tsv"
+        "<results>/{seed}timings/levy_map/{model}.tsv"
     conda:
-        env("compute")
-    threads: threads_up_to(8)
+        "../../envs/compute.yaml"
+    threads: min(CONFIG.threads, 8)
     resources:
         mem_mb=memory(1000, per_input_mb=5),
         runtime=runtime(10, per_input_gb=CONFIG.levy.map_columns * 2),
     params:
-        **settings("levy_map", columns=CONFIG.levy.map_columns, seed=planned("seed")),
+        sample={"columns": CONFIG.levy.map_columns},
+        seed=job_seed,
+        version=version("levy_maps"),
     script:
         "../scripts/levy_map.py"
 
 
 rule levy_map_tables:
     input:
-        lambda wildcards: [
-            f"{plan(wildcards).folder}/levy/maps/{model}.tsv" for model in LEVY.map_sources
-        ],
+        shared("<results>/{seed}levy/maps/{model}.tsv", model=list(LEVY.map_sources)),
     output:
-        seed_tables(*LEVY_MAP_TABLES, of=UNSWEPT_SEED),
+        expand("<results>/{seed}tables/{name}.tsv", name=LEVY_MAP_TABLES, allow_missing=True),
     log:
-        f"{UNSWEPT_SEED}logs/levy_map_tables.log",
+        "<results>/{seed}logs/levy_map_tables.log",
     benchmark:
-        f"{UNSWEPT_SEED}timings/levy_map_tables.tsv"
+        "<results>/{seed}timings/levy_map_tables.tsv"
     conda:
-        env("compute")
+        "../../envs/compute.yaml"
     threads: 1
     resources:
         mem_mb=memory(800, per_input_mb=10),
         runtime=runtime(10),
     params:
-        **settings("levy_map_tables", sources=list(LEVY.map_sources.values()), seed=planned("seed")),
+        sources=list(map(as_param, LEVY.map_sources.values())),
+        seed=job_seed,
+        version=version("levy_tables"),
     script:
         "../scripts/levy_map_tables.py"
 
 
+def levy_environments(wildcards):
+    needs_glove = "glove" in PLAN.levy_targets and PLAN.trainings["glove"].backend == "glove-python"
+    return ["compute", "report"] + ["glove"] * needs_glove
+
+
 use rule provenance as levy_provenance with:
     input:
-        corpus=lambda wildcards: corpus_of(wildcards).files,
-        vectors=[file for each in given_vectors(CONFIG) for file in each.files],
-        benchmarks=f"{OUT}/benchmarks",
-        trained=[PLAN.target(name) for name in dict.fromkeys([*LEVY.trainings, *PLAN.levy_targets])],
-        environments=environment_records(PLAN, PLAN.levy_targets),
-        results=final_tables(*LEVY_TABLES, "levy_claims"),
+        files=user_files(recorded_files),
+        benchmarks="<results>/benchmarks",
+        trained=each_target(
+            target_vectors, lambda _: dict.fromkeys([*LEVY.trainings, *PLAN.levy_targets])
+        ),
+        environments=expand("<results>/environments/{name}.json", name=levy_environments),
+        results=expand("<results>/tables/{name}.tsv", name=[*LEVY_TABLES, "levy_claims"]),
     output:
-        f"{OUT}/levy_provenance.json",
+        "<results>/levy_provenance.json",
     log:
-        f"{OUT}/logs/levy_provenance.log",
+        "<results>/logs/levy_provenance.log",
     benchmark:
-        f"{OUT}/timings/levy_provenance.tsv"
+        "<results>/timings/levy_provenance.tsv"
     params:
-        **settings("provenance", config=public_values(CONFIG), snakemake_version=SNAKEMAKE_VERSION),
+        files=recorded_files,
+        sha256=checksum(recorded_files),
+        config=public_values(CONFIG),
+        snakemake_version=SNAKEMAKE_VERSION,
+        version=version("report"),
 
 
 rule levy_report:
     input:
-        tables=final_tables(*LEVY_TABLES, "levy_claims"),
-        provenance=f"{OUT}/levy_provenance.json",
-        vocab=f"{OUT}/vocab.tsv",
+        tables=expand("<results>/tables/{name}.tsv", name=[*LEVY_TABLES, "levy_claims"]),
+        provenance="<results>/levy_provenance.json",
+        vocab="<results>/vocab.tsv",
     output:
-        section=directory(f"{OUT}/sections/levy"),
+        section=directory("<results>/sections/levy"),
         figures=figure_files([LEVY_FIGURE]),
-        latex=[f"{OUT}/tables/latex/{name}.tex" for name in LEVY_LATEX],
+        latex=expand("<results>/tables/latex/{name}.tex", name=LEVY_LATEX),
     log:
-        f"{OUT}/logs/levy_report.log",
+        "<results>/logs/levy_report.log",
     benchmark:
-        f"{OUT}/timings/levy_report.tsv"
+        "<results>/timings/levy_report.tsv"
     localrule: True
     conda:
-        env("report")
+        "../../envs/report.yaml"
     threads: 1
     resources:
         mem_mb=memory(1000, per_input_mb=20),
         runtime=runtime(10),
     params:
-        **settings("levy_report", config=CONFIG.levy, dimensions=CONFIG.dimensions),
+        config=CONFIG.levy.model_dump(by_alias=True, exclude_defaults=True),
+        dimensions=CONFIG.dimensions,
+        version=version("report"),
     script:
         "../scripts/levy_report.py"

@@ -1,13 +1,15 @@
 """With several seeds: reads seeds/*/tables/. Writes the final tables, and judges claims by them.
 
-These rules take tables/ over from those that make one seed's: by the order below, or because they
-have no wildcards. A lone seed has nothing to pool, and then they point at a folder that no rule
-asks for.
+Each seed's own tables then lie in its folder, even the first seed's, and these rules take tables/
+over from the rules that make one seed's. A lone seed has nothing to pool, and then <pooled> is a
+folder that no rule asks for.
 """
 
 from countbridge._studies.outputs import BEYOND_TABLES, LEVY_TABLES, MAPPING_TABLES
 
-POOLED = "tables" if len(CONFIG.all_seeds) > 1 else "pooled"
+
+pathvars:
+    pooled="tables" if len(CONFIG.seeds) > 1 else "pooled",
 
 
 ruleorder: pool_mapping > coverage > error_tables > score_table > word_tables > group_tables > claims
@@ -15,68 +17,75 @@ ruleorder: pool_mapping > coverage > error_tables > score_table > word_tables > 
 
 rule pool_mapping:
     input:
-        tables=tables_of_all_seeds(*MAPPING_TABLES),
-        claims=tables_of_all_seeds("claims"),
+        tables=expand(
+            "<results>/{run}{seed}tables/{name}.tsv",
+            name=MAPPING_TABLES,
+            seed=SEED_FOLDERS,
+            allow_missing=True,
+        ),
+        claims=expand(
+            "<results>/{run}{seed}tables/claims.tsv", seed=SEED_FOLDERS, allow_missing=True
+        ),
     output:
-        tables=[f"{RUN}{POOLED}/{name}.tsv" for name in MAPPING_TABLES],
-        claims=f"{RUN}{POOLED}/claims.tsv",
+        tables=expand("<results>/{run}<pooled>/{name}.tsv", name=MAPPING_TABLES, allow_missing=True),
+        claims="<results>/{run}<pooled>/claims.tsv",
     log:
-        f"{RUN}logs/pool_mapping.log",
+        "<results>/{run}logs/pool_mapping.log",
     benchmark:
-        f"{RUN}timings/pool_mapping.tsv"
+        "<results>/{run}timings/pool_mapping.tsv"
     conda:
-        env("compute")
+        "../../envs/compute.yaml"
     threads: 1
     resources:
         mem_mb=memory(600, per_input_mb=15),
         runtime=runtime(10),
     params:
-        **settings("pool_mapping"),
+        version=version("tables"),
     script:
         "../scripts/pool_mapping.py"
 
 
 rule pool_levy:
     input:
-        tables=tables_of_all_seeds(*LEVY_TABLES),
-        claims=tables_of_all_seeds("levy_claims"),
+        tables=expand("<results>/{seed}tables/{name}.tsv", name=LEVY_TABLES, seed=SEED_FOLDERS),
+        claims=expand("<results>/{seed}tables/levy_claims.tsv", seed=SEED_FOLDERS),
     output:
-        tables=[f"{OUT}/{POOLED}/{name}.tsv" for name in LEVY_TABLES],
-        claims=f"{OUT}/{POOLED}/levy_claims.tsv",
+        tables=expand("<results>/<pooled>/{name}.tsv", name=LEVY_TABLES),
+        claims="<results>/<pooled>/levy_claims.tsv",
     log:
-        f"{OUT}/logs/pool_levy.log",
+        "<results>/logs/pool_levy.log",
     benchmark:
-        f"{OUT}/timings/pool_levy.tsv"
+        "<results>/timings/pool_levy.tsv"
     conda:
-        env("compute")
+        "../../envs/compute.yaml"
     threads: 1
     resources:
         mem_mb=memory(600, per_input_mb=15),
         runtime=runtime(10),
     params:
-        **settings("pool_levy"),
+        version=version("levy_tables"),
     script:
         "../scripts/pool_levy.py"
 
 
 rule pool_beyond:
     input:
-        tables=tables_of_all_seeds(*BEYOND_TABLES),
-        claims=tables_of_all_seeds("beyond_claims"),
+        tables=expand("<results>/{seed}tables/{name}.tsv", name=BEYOND_TABLES, seed=SEED_FOLDERS),
+        claims=expand("<results>/{seed}tables/beyond_claims.tsv", seed=SEED_FOLDERS),
     output:
-        tables=[f"{OUT}/{POOLED}/{name}.tsv" for name in BEYOND_TABLES],
-        claims=f"{OUT}/{POOLED}/beyond_claims.tsv",
+        tables=expand("<results>/<pooled>/{name}.tsv", name=BEYOND_TABLES),
+        claims="<results>/<pooled>/beyond_claims.tsv",
     log:
-        f"{OUT}/logs/pool_beyond.log",
+        "<results>/logs/pool_beyond.log",
     benchmark:
-        f"{OUT}/timings/pool_beyond.tsv"
+        "<results>/timings/pool_beyond.tsv"
     conda:
-        env("compute")
+        "../../envs/compute.yaml"
     threads: 1
     resources:
         mem_mb=memory(600, per_input_mb=15),
         runtime=runtime(10),
     params:
-        **settings("pool_beyond"),
+        version=version("beyond_tables"),
     script:
         "../scripts/pool_beyond.py"

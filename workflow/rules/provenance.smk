@@ -3,57 +3,71 @@
 from snakemake import __version__ as SNAKEMAKE_VERSION
 
 
+def recorded_files(wildcards):
+    return corpus_files(wildcards) + vector_files(wildcards)
+
+
+def environments(wildcards):
+    """Name the conda environments that a run's first study needs."""
+    config, names = plan(wildcards).config, ["compute", "report"]
+    if "glove" in config.models and plan(wildcards).trainings["glove"].backend == "glove-python":
+        names.append("glove")
+    if config.wordnet or known_corpus(config.corpus) == "nltk":
+        names.append("nltk")
+    return names
+
+
+def first_study_config(wildcards):
+    values = public_values(plan(wildcards).config)
+    return {key: value for key, value in values.items() if key != "levy"}
+
+
 # `shell`, because `script` cannot run on the Python 3.8 of the glove environment.
 rule environment:
     output:
-        f"{OUT}/environments/{{name}}.json",
+        "<results>/environments/{name}.json",
     log:
-        f"{OUT}/logs/environment/{{name}}.log",
+        "<results>/logs/environment/{name}.log",
     benchmark:
-        f"{OUT}/timings/environment/{{name}}.tsv"
+        "<results>/timings/environment/{name}.tsv"
     localrule: True
     conda:
-        lambda wildcards: env(wildcards.name)
+        lambda wildcards: f"../../envs/{wildcards.name}.yaml"
     threads: 1
     resources:
         mem_mb=memory(200),
         runtime=runtime(5),
     params:
-        code=code_digest(PROJECT / "workflow/scripts/record_environment.py"),
+        definition=lambda wildcards: (PROJECT / "envs" / f"{wildcards.name}.yaml").read_text(),
     shell:
         'python -I "$PYTHONPATH/../workflow/scripts/record_environment.py" {output:q} 2> {log:q}'
 
 
 rule provenance:
     input:
-        corpus=lambda wildcards: corpus_of(wildcards).files,
-        vectors=vector_files,
-        benchmarks=planned("benchmarks"),
-        trained=each_target,
-        environments=lambda wildcards: first_study_environments(plan(wildcards)),
-        results=final_tables("rmse", "benchmarks", of=RUN),
+        files=user_files(recorded_files),
+        benchmarks=shared("<results>/{run}benchmarks"),
+        trained=each_target(target_vectors),
+        environments=expand("<results>/environments/{name}.json", name=environments),
+        results=["<results>/{run}tables/rmse.tsv", "<results>/{run}tables/benchmarks.tsv"],
     output:
-        f"{RUN}provenance.json",
+        "<results>/{run}provenance.json",
     log:
-        f"{RUN}logs/provenance.log",
+        "<results>/{run}logs/provenance.log",
     benchmark:
-        f"{RUN}timings/provenance.tsv"
+        "<results>/{run}timings/provenance.tsv"
     localrule: True
     conda:
-        env("compute")
+        "../../envs/compute.yaml"
     threads: 1
     resources:
         mem_mb=memory(600),
         runtime=runtime(5, per_input_gb=2),
     params:
-        **settings(
-            "provenance",
-            config=lambda wildcards: {
-                key: value
-                for key, value in public_values(plan(wildcards).config).items()
-                if key != "levy"
-            },
-            snakemake_version=SNAKEMAKE_VERSION,
-        ),
+        files=recorded_files,
+        sha256=checksum(recorded_files),
+        config=first_study_config,
+        snakemake_version=SNAKEMAKE_VERSION,
+        version=version("report"),
     script:
         "../scripts/provenance.py"

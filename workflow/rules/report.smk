@@ -1,35 +1,56 @@
 """Reads tables/ and provenance.json. Writes figures/, tables/latex/ and report.html.
 
-The page also shows sections/levy if that is there. It is no input, so that a plain run never
-starts the second study.
+The page also shows the other studies' sections/ if they are there. They are not inputs, so that a
+plain run never starts another study.
 """
 
 from countbridge._studies.outputs import LATEX_TABLES, MAPPING_TABLES, figure_names
 
 
+def report_setup(wildcards):
+    config = plan(wildcards).config
+    return {
+        "corpus": known_corpus(config.corpus),
+        "dimensions": config.dimensions,
+        "window": config.window,
+        "group_figures": config.group_figures,
+    }
+
+
 rule report:
     input:
-        tables=final_tables(*MAPPING_TABLES),
-        claims=f"{OUT}/tables/claims.tsv",
-        vocab=f"{OUT}/vocab.tsv",
-        provenance=f"{OUT}/provenance.json",
+        tables=expand("<results>/tables/{name}.tsv", name=MAPPING_TABLES),
+        claims="<results>/tables/claims.tsv",
+        vocab="<results>/vocab.tsv",
+        provenance="<results>/provenance.json",
     output:
-        page=f"{OUT}/report.html",
-        section=directory(f"{OUT}/sections/mapping"),
+        page="<results>/report.html",
+        section=directory("<results>/sections/mapping"),
         figures=figure_files(figure_names(CONFIG.target_names, len(CONFIG.group_figures))),
-        latex=[f"{OUT}/tables/latex/{name}.tex" for name in LATEX_TABLES],
+        latex=expand("<results>/tables/latex/{name}.tex", name=LATEX_TABLES),
     log:
-        f"{OUT}/logs/report.log",
+        "<results>/logs/report.log",
     benchmark:
-        f"{OUT}/timings/report.tsv"
+        "<results>/timings/report.tsv"
     localrule: True
     conda:
-        env("report")
+        "../../envs/report.yaml"
     threads: 2
     resources:
         mem_mb=memory(1000, per_input_mb=20),
         runtime=runtime(10),
     params:
-        **settings("report", setup=report_setup),
+        setup=report_setup,
+        version=version("report"),
     script:
         "../scripts/report.py"
+
+
+# `--report` shows only what its targets need. `./run --report` adds this one, for every study.
+rule figures:
+    input:
+        [
+            for_report(file.stem, file.suffix[1:])
+            for file in sorted(RESULTS.glob("figures/*.*"))
+            if figure_kind(file.stem)
+        ],

@@ -6,64 +6,88 @@ The other rules make the runs themselves, through the wildcard `run`.
 from countbridge._studies.outputs import MAPPING_TABLES, SWEEP_TABLES, sweep_figure
 
 
+def describe_run(run):
+    """Say where one run's results lie, in the fields of a `SweptRun`."""
+    own, name = make_plan(SWEEP, run), run_name(run)
+    errors = {}
+    for seed in own.config.all_seeds:
+        for source, target in own.pairs:
+            path = f"pairs/{source}/{target}/errors.tsv"
+            folder = shared_folder(make_plan(SWEEP, run, seed), path)
+            errors[seed, source, target] = f"{RESULTS}/{folder}{path}"
+    shown = {choice.key: choice.shown for choice in run}
+    values = {key: shown[key] for key in SWEEP.keys}
+    tables = f"{RESULTS}/runs/{name}/tables"
+    return {"name": name, "values": values, "tables": tables, "errors": errors}
+
+
 # Which figures a run has depends on its config, so they cannot be listed here.
 use rule report as run_report with:
     input:
-        tables=final_tables(*MAPPING_TABLES, of=RUN),
-        claims=f"{RUN}tables/claims.tsv",
-        vocab=planned("vocab"),
-        provenance=f"{RUN}provenance.json",
+        tables=expand("<results>/{run}tables/{name}.tsv", name=MAPPING_TABLES, allow_missing=True),
+        claims="<results>/{run}tables/claims.tsv",
+        vocab=shared("<results>/{run}vocab.tsv"),
+        provenance="<results>/{run}provenance.json",
     output:
-        page=f"{RUN}report.html",
-        section=directory(f"{RUN}sections/mapping"),
+        page="<results>/{run}report.html",
+        section=directory("<results>/{run}sections/mapping"),
     log:
-        f"{RUN}logs/report.log",
+        "<results>/{run}logs/report.log",
     benchmark:
-        f"{RUN}timings/report.tsv"
+        "<results>/{run}timings/report.tsv"
     wildcard_constraints:
-        run=SWEPT_RUN,
+        run=any_of(filter(None, RUNS)),
 
 
 rule sweep_tables:
     input:
-        lambda _: [path for run in SWEPT_PLANS for path in swept_run(run).files],
+        tables=expand(
+            "<results>/{run}tables/{name}.tsv",
+            run=RUNS,
+            name=["rmse", "claims", "benchmarks", "corpus", "coverage"],
+        ),
+        errors=lambda _: [
+            path for run in SWEEP.runs for path in describe_run(run)["errors"].values()
+        ],
     output:
-        final_tables(*SWEEP_TABLES),
+        expand("<results>/tables/{name}.tsv", name=SWEEP_TABLES),
     log:
-        f"{OUT}/logs/sweep_tables.log",
+        "<results>/logs/sweep_tables.log",
     benchmark:
-        f"{OUT}/timings/sweep_tables.tsv"
+        "<results>/timings/sweep_tables.tsv"
     conda:
-        env("compute")
+        "../../envs/compute.yaml"
     threads: 1
     resources:
         mem_mb=memory(1000, per_input_mb=0.5),
         runtime=runtime(10, per_input_gb=10),
     params:
-        **settings("sweep_tables", runs=lambda _: list(map(swept_run, SWEPT_PLANS))),
+        runs=lambda _: list(map(describe_run, SWEEP.runs)),
+        version=version("sweep_tables"),
     script:
         "../scripts/sweep_tables.py"
 
 
 rule sweep_report:
     input:
-        final_tables(*SWEEP_TABLES),
+        expand("<results>/tables/{name}.tsv", name=SWEEP_TABLES),
     output:
-        page=f"{OUT}/sweep.html",
-        section=directory(f"{OUT}/sections/sweep"),
+        page="<results>/sweep.html",
+        section=directory("<results>/sections/sweep"),
         figures=figure_files(map(sweep_figure, SWEEP.keys)),
     log:
-        f"{OUT}/logs/sweep_report.log",
+        "<results>/logs/sweep_report.log",
     benchmark:
-        f"{OUT}/timings/sweep_report.tsv"
+        "<results>/timings/sweep_report.tsv"
     localrule: True
     conda:
-        env("report")
+        "../../envs/report.yaml"
     threads: 1
     resources:
         mem_mb=memory(1000, per_input_mb=20),
         runtime=runtime(10),
     params:
-        **settings("sweep_report", swept=SWEEP.keys),
+        swept=SWEEP.keys,
+        version=version("report"),
     script:
         "../scripts/sweep_report.py"

@@ -1,176 +1,169 @@
 """Reads tokens/, counts/ or explicit/. Writes trained/{name}/, for both studies.
 
-A name starts with its model, and the first study's have nothing after it. Each backend's rule takes
-the names that the config gives to that backend.
+A name is that of a model, such as `sgns`. The second study adds settings, as in `sgns-win_2`.
 """
 
 from countbridge._workflow.resources import training_runtime
+from countbridge._workflow.snakemake_internals import max_threads
 
 
-rule train_word2vec:
+def training(wildcards):
+    return plan(wildcards).trainings[wildcards["name"]]
+
+
+def training_param(wildcards):
+    return as_param(training(wildcards))
+
+
+def training_version(wildcards):
+    spec = training(wildcards)
+    return version(spec.model if spec.backend == "native" else spec.backend)
+
+
+def training_context(wildcards):
+    return training(wildcards).context.name
+
+
+def training_threads(wildcards):
+    """Native training takes a whole node. The packages are reproducible on one thread only."""
+    if training(wildcards).backend == "native":
+        return min(max_threads(workflow) or CONFIG.threads, 32)
+    return 1 if training(wildcards).reproducible else max(CONFIG.threads, 8)
+
+
+rule train_sgns:
     input:
-        tokens=accepted_tokens,
-        vocab=planned("vocab"),
+        tokens=shared("<results>/{run}tokens"),
+        vocab=shared("<results>/{run}vocab.tsv"),
     output:
-        directory(f"{SEED}trained/{{name}}"),
+        directory("<results>/{run}{seed}trained/{name}"),
     log:
-        f"{SEED}logs/train/{{name}}.log",
+        "<results>/{run}{seed}logs/train/{name}.log",
     benchmark:
-        f"{SEED}timings/train/{{name}}.tsv"
+        "<results>/{run}{seed}timings/train/{name}.tsv"
     wildcard_constraints:
-        run=runs_training("gensim", "sgns", "cbow"),
-    # Jobs that must stay on one thread are the longest, and start first.
+        name="sgns(-[^/]+)?",
+    # Jobs that may have to stay on one thread are the longest, and start first.
     priority: 1
     conda:
-        env("compute")
-    threads: racing_threads
+        "../../envs/compute.yaml"
+    threads: training_threads
     resources:
         mem_mb=memory(1000, per_input_mb=0.7),
-        runtime=training_runtime(training_spec),
+        runtime=training_runtime(training),
     params:
-        **settings("train_word2vec", spec=training_spec),
+        spec=training_param,
+        version=training_version,
     script:
         "../scripts/train_word2vec.py"
 
 
-rule train_native_word2vec:
-    input:
-        tokens=accepted_tokens,
-        vocab=planned("vocab"),
-    output:
-        directory(f"{SEED}trained/{{name}}"),
-    log:
-        f"{SEED}logs/train/{{name}}.log",
-    benchmark:
-        f"{SEED}timings/train/{{name}}.tsv"
+use rule train_sgns as train_cbow with:
     wildcard_constraints:
-        run=runs_training("native", "sgns", "cbow"),
-    conda:
-        env("compute")
-    threads: threads_up_to(32)
-    resources:
-        mem_mb=memory(1000, per_input_mb=0.7),
-        runtime=training_runtime(training_spec),
-    params:
-        **settings("train_native_word2vec", spec=training_spec),
-    script:
-        "../scripts/train_native_word2vec.py"
+        name="cbow",
 
 
 rule train_svd:
     input:
-        ppmi=training_ppmi,
-        vocab=planned("vocab"),
+        ppmi=shared(
+            "<results>/{run}{seed}explicit/{context}/{weighting}",
+            context=training_context,
+            weighting=lambda wildcards: training(wildcards).weight.name,
+        ),
+        vocab=shared("<results>/{run}vocab.tsv"),
     output:
-        directory(f"{SEED}trained/{{name}}"),
+        directory("<results>/{run}{seed}trained/{name}"),
     log:
-        f"{SEED}logs/train/{{name}}.log",
+        "<results>/{run}{seed}logs/train/{name}.log",
     benchmark:
-        f"{SEED}timings/train/{{name}}.tsv"
+        "<results>/{run}{seed}timings/train/{name}.tsv"
     wildcard_constraints:
-        run=runs_training("native", "svd"),
+        name="svd(-[^/]+)?",
     conda:
-        env("compute")
-    threads: threads_up_to(8)
+        "../../envs/compute.yaml"
+    threads: min(CONFIG.threads, 8)
     resources:
         mem_mb=by_config(lambda config: memory(1000, per_input_mb=1.5 + config.dimensions / 100)),
-        runtime=training_runtime(training_spec),
+        runtime=training_runtime(training),
     params:
-        **settings("train_svd", spec=training_spec),
+        spec=training_param,
+        version=training_version,
     script:
         "../scripts/train_svd.py"
 
 
+# The native backend trains from the counts. For glove-python, this stores what the next two made.
 rule train_glove:
     input:
-        counts=training_counts,
-        vocab=planned("vocab"),
+        data=branch(
+            lambda wildcards: training(wildcards).backend == "native",
+            then=shared("<results>/{run}{seed}counts/{context}", context=training_context),
+            otherwise="<results>/{run}{seed}drafts/{name}_vectors.npz",
+        ),
+        vocab=shared("<results>/{run}vocab.tsv"),
     output:
-        directory(f"{SEED}trained/{{name}}"),
+        directory("<results>/{run}{seed}trained/{name}"),
     log:
-        f"{SEED}logs/train/{{name}}.log",
+        "<results>/{run}{seed}logs/train/{name}.log",
     benchmark:
-        f"{SEED}timings/train/{{name}}.tsv"
+        "<results>/{run}{seed}timings/train/{name}.tsv"
     wildcard_constraints:
-        run=runs_training("native", "glove"),
+        name="glove(-[^/]+)?",
     conda:
-        env("compute")
-    threads: threads_up_to(32)
+        "../../envs/compute.yaml"
+    threads: training_threads
     resources:
         mem_mb=by_config(lambda config: memory(1000, per_input_mb=2.5 + config.dimensions / 200)),
-        runtime=training_runtime(training_spec),
+        runtime=training_runtime(training),
     params:
-        **settings("train_glove", spec=training_spec),
+        spec=training_param,
+        version=training_version,
     script:
         "../scripts/train_glove.py"
 
 
-# glove-python needs Python 3.8, so it has an environment of its own, and takes three steps.
 rule glove_python_problem:
     input:
-        training_counts,
+        shared("<results>/{run}{seed}counts/{context}", context=training_context),
     output:
-        temp(f"{SEED}drafts/{{name}}_problem.npz"),
+        temp("<results>/{run}{seed}drafts/{name}_problem.npz"),
     log:
-        f"{SEED}logs/glove_python_problem/{{name}}.log",
+        "<results>/{run}{seed}logs/glove_python_problem/{name}.log",
     benchmark:
-        f"{SEED}timings/glove_python_problem/{{name}}.tsv"
+        "<results>/{run}{seed}timings/glove_python_problem/{name}.tsv"
     priority: 1
     conda:
-        env("compute")
+        "../../envs/compute.yaml"
     threads: 1
     resources:
         mem_mb=memory(600, per_input_mb=4),
         runtime=runtime(5, per_input_gb=3),
     params:
-        **settings("glove_python_problem", spec=training_spec),
+        spec=training_param,
+        version=training_version,
     script:
         "../scripts/glove_python_problem.py"
 
 
-# `shell`, because `script` cannot run on Python 3.8.
+# glove-python needs Python 3.8, on which `script` cannot run.
 rule glove_python:
     input:
-        f"{SEED}drafts/{{name}}_problem.npz",
+        "<results>/{run}{seed}drafts/{name}_problem.npz",
     output:
-        temp(f"{SEED}drafts/{{name}}_vectors.npz"),
+        temp("<results>/{run}{seed}drafts/{name}_vectors.npz"),
     log:
-        f"{SEED}logs/glove_python/{{name}}.log",
+        "<results>/{run}{seed}logs/glove_python/{name}.log",
     benchmark:
-        f"{SEED}timings/glove_python/{{name}}.tsv"
+        "<results>/{run}{seed}timings/glove_python/{name}.tsv"
     priority: 1
     conda:
-        env("glove")
-    threads: racing_threads
+        "../../envs/glove.yaml"
+    threads: training_threads
     resources:
         mem_mb=by_config(lambda config: memory(600, per_input_mb=2 + config.dimensions / 200)),
-        runtime=training_runtime(training_spec),
+        runtime=training_runtime(training),
     params:
-        code=code_digest(library_file("_training/glove_python_step.py")),
+        version=training_version,
     shell:
         'python -Iu "$PYTHONPATH/countbridge/_training/glove_python_step.py" '
         "{input:q} {output:q} {threads} > {log:q} 2>&1"
-
-
-rule glove_python_vectors:
-    input:
-        vectors=f"{SEED}drafts/{{name}}_vectors.npz",
-        vocab=planned("vocab"),
-    output:
-        directory(f"{SEED}trained/{{name}}"),
-    log:
-        f"{SEED}logs/train/{{name}}.log",
-    benchmark:
-        f"{SEED}timings/train/{{name}}.tsv"
-    wildcard_constraints:
-        run=runs_training("glove-python", "glove"),
-    conda:
-        env("compute")
-    threads: 1
-    resources:
-        mem_mb=memory(800, per_input_mb=3),
-        runtime=runtime(5),
-    params:
-        **settings("glove_python_vectors", spec=training_spec),
-    script:
-        "../scripts/glove_python_vectors.py"

@@ -1,29 +1,36 @@
 """Reads vocab.tsv and the targets that are files. Writes vectors/, split.tsv and splits/."""
 
 
+def vector_entry(wildcards):
+    return plan(wildcards).config.vector_files[wildcards.target]
+
+
+def files_of_target(wildcards):
+    return INPUTS.vectors[vector_entry(wildcards)]
+
+
 rule import_vectors:
     input:
-        vocab=planned("vocab"),
-        files=lambda wildcards: given_target(wildcards).files,
+        vocab=shared("<results>/{run}vocab.tsv"),
+        files=user_files(files_of_target),
     output:
-        directory(f"{RUN}vectors/{{target}}"),
+        directory("<results>/{run}vectors/{target}"),
     log:
-        f"{RUN}logs/import_vectors/{{target}}.log",
+        "<results>/{run}logs/import_vectors/{target}.log",
     benchmark:
-        f"{RUN}timings/import_vectors/{{target}}.tsv"
+        "<results>/{run}timings/import_vectors/{target}.tsv"
+    # A file that cannot serve should stop the run before the costly jobs.
+    priority: 3
     conda:
-        env("compute")
+        "../../envs/compute.yaml"
     threads: 1
     resources:
         mem_mb=memory(600, per_input_mb=3),
         runtime=runtime(5, per_input_gb=5),
     params:
-        # The size shows a file that was swapped for an older one.
-        **settings(
-            "import_vectors",
-            path=lambda wildcards: given_target(wildcards).path,
-            size=lambda wildcards: given_target(wildcards).size,
-        ),
+        path=vector_entry,
+        sha256=checksum(files_of_target),
+        version=version("import"),
     script:
         "../scripts/import_vectors.py"
 
@@ -31,23 +38,27 @@ rule import_vectors:
 # `update` leaves the old split in place for the script, so that an upgrade never redraws it.
 rule split:
     input:
-        vocab=planned("vocab"),
+        vocab=shared("<results>/{run}vocab.tsv"),
         vectors=[],
-        own_benchmarks=configured("own_benchmarks"),
+        own_benchmarks=user_files(setting("own_benchmarks")),
     output:
-        update(f"{SEED}split.tsv"),
+        update("<results>/{run}{seed}split.tsv"),
     log:
-        f"{SEED}logs/split.log",
+        "<results>/{run}{seed}logs/split.log",
     benchmark:
-        f"{SEED}timings/split.tsv"
+        "<results>/{run}{seed}timings/split.tsv"
     conda:
-        env("compute")
+        "../../envs/compute.yaml"
     threads: 1
     resources:
         mem_mb=memory(1000),
         runtime=runtime(5),
     params:
-        **settings("split", sizes=configured("fit.split_sizes"), seed=planned("seed")),
+        own_benchmarks=setting("own_benchmarks"),
+        sha256=checksum(setting("own_benchmarks")),
+        sizes=setting("fit.split_sizes"),
+        seed=job_seed,
+        version=version("split"),
     script:
         "../scripts/split.py"
 
@@ -55,12 +66,12 @@ rule split:
 # A file of vectors has a split of its own, of the words that it shares with the corpus.
 use rule split as split_shared with:
     input:
-        vocab=planned("vocab"),
-        vectors=target_vectors,
-        own_benchmarks=configured("own_benchmarks"),
+        vocab=shared("<results>/{run}vocab.tsv"),
+        vectors=shared("<results>/{run}vectors/{target}"),
+        own_benchmarks=user_files(setting("own_benchmarks")),
     output:
-        update(f"{SEED}splits/{{target}}.tsv"),
+        update("<results>/{run}{seed}splits/{target}.tsv"),
     log:
-        f"{SEED}logs/split/{{target}}.log",
+        "<results>/{run}{seed}logs/split/{target}.log",
     benchmark:
-        f"{SEED}timings/split/{{target}}.tsv"
+        "<results>/{run}{seed}timings/split/{target}.tsv"

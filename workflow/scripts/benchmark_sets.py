@@ -6,4 +6,4 @@ from countbridge._workflow.step import step
 
 with step(snakemake):
     params = snakemake.params
-    write_benchmarks(snakemake.output[0], [load_benchmark(entry) for entry in params.at_hand])
+    write_benchmarks(snakemake.output[0], [load_benchmark(entry) for entry in params.available])

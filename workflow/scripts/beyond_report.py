@@ -9,5 +9,6 @@ from countbridge._studies.page import publish
 from countbridge._workflow.step import step
 
 with step(snakemake):
-    frames = {Path(path).stem: read_table(path, USERS_TEXT) for path in snakemake.input.tables}
+    paths = [*snakemake.input.tables, snakemake.input.coverage]
+    frames = {Path(path).stem: read_table(path, USERS_TEXT) for path in paths}
     publish(snakemake.output.section, beyond_report(frames), snakemake.input.vocab)

@@ -19,7 +19,7 @@ with step(snakemake), one_blas_thread():
         for target, split in zip(files.targets, files.splits, strict=True)
     }
     words, tables = read_vocab(files.vocab).words, []
-    for name, found in shared_map(problems, params.columns, params.seed, threads).items():
+    for name, found in shared_map(problems, params.tuning["columns"], params.seed, threads).items():
         vectors, split = problems[name].targets, problems[name].split
         tables.append(word_outcomes(name, vectors, split, words, {"shared": found}, threads))
     table = pd.concat(tables or [pd.DataFrame(columns=COLUMNS)])

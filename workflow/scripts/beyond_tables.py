@@ -13,8 +13,9 @@ from countbridge._workflow.step import step
 
 with step(snakemake):
     files, out, seed = snakemake.input, snakemake.output, snakemake.params.seed
+    paths = [*files.pairs, *files.shared, *files.twins]
     outcomes = pd.concat(
-        filter(len, (read_table(path, USERS_TEXT) for path in files.outcomes)), ignore_index=True
+        filter(len, (read_table(path, USERS_TEXT) for path in paths)), ignore_index=True
     )
     senses = read_table(files.senses) if files.senses else None
     words = word_table(outcomes, with_senses(read_table(files.vocab, escapes=False), senses)[0])

@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from countbridge._evaluation.benchmarks import read_benchmarks
+from countbridge._evaluation.downloads import missing_benchmarks
 from countbridge._io.tsv import write_table
 from countbridge._studies.bollegala.targets import coverage_table
 from countbridge._text.vocabulary import read_vocab
@@ -18,5 +19,6 @@ with step(snakemake):
     write_table(out.coverage, table)
 
     rows = [(benchmark.name, True, None) for benchmark in read_benchmarks(files.benchmarks)]
-    rows += [(name, False, note) for name, note in params.unavailable.items()]
+    missing = missing_benchmarks(params.benchmarks, download=False)
+    rows += [(name, False, note) for name, note in missing.items()]
     write_table(out.availability, pd.DataFrame(rows, columns=["benchmark", "available", "note"]))

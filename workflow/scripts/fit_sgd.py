@@ -8,15 +8,15 @@ from countbridge._workflow.step import step
 
 with step(snakemake):
     files, params = snakemake.input, snakemake.params
-    [out], wildcards = snakemake.output, snakemake.wildcards
+    out, variant = snakemake.output, snakemake.wildcards.variant
     problem = read_pair(files.source, files.target, files.split)
     l2, passes = read_chosen(files.tuning)
-    columns = column_shard(problem.targets.shape[1], int(wildcards.get("shard", 0)), params.shards)
-    rows = problem.training_rows(wildcards.variant)
-    targets = problem.targets[:, columns]
+    targets = problem.targets[:, column_shard(problem.targets.shape[1], *params.shard)]
+    rows = problem.training_rows(variant)
     descent = Descent(problem.source, targets, rows, l2, params.seed, snakemake.threads)
-    with checkpointed(out, files, params.code + params.settings) as checkpoint:
-        weights = descend(descent, {passes, *params.curve}, checkpoint=checkpoint)
-        write_fit(
-            out, ((stop, descent.as_map(weights[stop])) for stop in sorted(weights)), l2, passes
-        )
+    with checkpointed(out[0], files, repr(list(params))) as checkpoint:
+        weights = descend(descent, {passes, *params.curve["passes"]}, checkpoint=checkpoint)
+        maps = ((stop, descent.as_map(weights[stop])) for stop in sorted(weights))
+        write_fit(out.curve, maps, l2, passes)
+        if out.get("fit"):  # a shard has none
+            write_fit(out.fit, [(passes, descent.as_map(weights[passes]))], l2, passes)

@@ -11,8 +11,8 @@ with step(snakemake):
     files, params = snakemake.input, snakemake.params
     [out] = snakemake.output
     scaled = ScaledProblem(read_pair(files.source, files.target, files.split))
-    with checkpointed(out, files, params.code + params.settings) as checkpoint:
+    with checkpointed(out, files, repr(list(params))) as checkpoint:
         l2, solution = tune_exact(
-            scaled.problem, params.columns, params.seed, snakemake.threads, checkpoint
+            scaled.problem, params.tuning["columns"], params.seed, snakemake.threads, checkpoint
         )
         write_fit(out, [(0, scaled.as_map(solution.weights))], l2, 0, solution.residual)

@@ -1,9 +1,11 @@
 """Write the counts in a form that Python 3.8 can read."""
 
 from countbridge._counting.stored import read_counts
+from countbridge._io.records import validated
 from countbridge._training.glove_python import write_problem
+from countbridge._training.spec import TrainSpec
 from countbridge._workflow.step import step
 
 with step(snakemake):
-    params = snakemake.params
-    write_problem(snakemake.output[0], *read_counts(snakemake.input[0]), params.spec)
+    spec = validated(TrainSpec, snakemake.params.spec)
+    write_problem(snakemake.output[0], *read_counts(snakemake.input[0]), spec)

@@ -13,9 +13,10 @@ from countbridge._workflow.step import step
 
 with step(snakemake):
     files, params = snakemake.input, snakemake.params
+    columns = params.sample["columns"]
     by_split = defaultdict(dict)  # targets that share their words are solved together
     for path, split in zip(files.targets, files.splits, strict=True):
-        by_split[split][Path(path).name] = column_sample(read_trained(path), params.columns)
+        by_split[split][Path(path).name] = column_sample(read_trained(path), columns)
     source = read_explicit(files.source)
     tables = (
         source_errors(

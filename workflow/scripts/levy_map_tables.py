@@ -2,13 +2,14 @@
 
 from countbridge._io.tsv import read_table, write_table
 from countbridge._studies.levy.cross_study import MapErrors, map_table, shift_table, source_table
+from countbridge._studies.levy.setting import Setting
 from countbridge._studies.outputs import USERS_TEXT
 from countbridge._workflow.step import step
 
 with step(snakemake):
     params = snakemake.params
     tables = (read_table(path, USERS_TEXT) for path in snakemake.input)
-    fits = dict(zip(params.sources, tables, strict=True))
+    fits = {Setting(**each): table for each, table in zip(params.sources, tables, strict=True)}
     errors = MapErrors(fits, params.seed)
     maps, sources, shift = snakemake.output
     write_table(maps, map_table(errors))

@@ -6,12 +6,14 @@ from countbridge._evaluation.scores import read_scores
 from countbridge._io.tsv import write_tables
 from countbridge._studies.levy.claims import case_table, claim_table
 from countbridge._studies.levy.scores import ScoreBook, compacted, score_tables
+from countbridge._studies.levy.setting import Setting
 from countbridge._workflow.step import step
 
 with step(snakemake):
     params = snakemake.params
     scores = dict(compacted(map(read_scores, snakemake.input)))
-    book = ScoreBook({setting: scores[setting.name] for setting in params.grid}, params.seed)
+    grid = [Setting(**each) for each in params.grid]
+    book = ScoreBook({setting: scores[setting.name] for setting in grid}, params.seed)
     cases = case_table(book)
     tables = score_tables(book) | {"levy_cases": cases, "levy_claims": claim_table(cases)}
     write_tables(Path(snakemake.output[0]).parent, tables)

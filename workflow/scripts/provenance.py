@@ -8,15 +8,14 @@ from countbridge._io.atomic import write_text
 from countbridge._io.folders import read_folder, read_json
 from countbridge._training.model import TRAINED
 from countbridge._workflow.provenance import provenance
-from countbridge._workflow.step import paths_in, step
+from countbridge._workflow.step import step
 
 with step(snakemake):
     files, params = snakemake.input, snakemake.params
-    own = [*paths_in(files.corpus), *paths_in(files.vectors)]
     benchmarks = read_folder(files.benchmarks, BENCHMARKS).file("benchmarks.json")
     record = provenance(
         params.config,
-        inputs=[*map(Path, own), benchmarks],
+        inputs=[*map(Path, params.files), benchmarks],
         trained={Path(path).name: read_folder(path, TRAINED).meta for path in files.trained},
         packages={path.stem: read_json(path) for path in map(Path, files.environments)},
         snakemake_version=params.snakemake_version,

@@ -5,11 +5,12 @@ from pathlib import Path
 from countbridge._io.tsv import read_table
 from countbridge._studies.bollegala.report import build_report
 from countbridge._studies.bollegala.tables import read_tables
+from countbridge._studies.outputs import Setup
 from countbridge._studies.page import publish
 from countbridge._workflow.step import step
 
 with step(snakemake):
     files, params = snakemake.input, snakemake.params
     study, claims = read_tables(Path(files.claims).parent), read_table(files.claims)
-    report = build_report(study, claims, params.setup, snakemake.threads)
+    report = build_report(study, claims, Setup(**params.setup), snakemake.threads)
     publish(snakemake.output.section, report, files.vocab)

@@ -8,12 +8,12 @@ from countbridge._studies.bollegala.migrations import shuffled_split
 from countbridge._studies.bollegala.pair import WordOrder, WordSplit, split_words, write_split
 from countbridge._text.vocabulary import read_vocab
 from countbridge._training.model import read_trained
-from countbridge._workflow.step import paths_in, step
+from countbridge._workflow.step import step
 
 with step(snakemake):
     files, params = snakemake.input, snakemake.params
     words = read_vocab(files.vocab).words
-    own = map(load_benchmark, paths_in(files.own_benchmarks))
+    own = map(load_benchmark, params.own_benchmarks)
     reserved = benchmark_words().union(*(benchmark.words for benchmark in own))
     rows = np.arange(len(words))
     if files.vectors:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from countbridge._io.checkpoints import checkpointed
 from countbridge._io.tsv import write_rows
 from countbridge._solvers.sgd import Tuner
+from countbridge._solvers.spec import Grid
 from countbridge._studies.bollegala.pair import read_pair
 from countbridge._workflow.step import step
 
@@ -12,11 +13,11 @@ with step(snakemake):
     files, params = snakemake.input, snakemake.params
     [out] = snakemake.output
     problem = read_pair(files.source, files.target, files.split)
-    grid, is_published = params.grid, bool(params.published)
+    grid, is_published = Grid(**params.grid), bool(params.published)
     if is_published:
         l2, passes = params.published
         grid = replace(grid, l2=(l2,), passes=(passes,))
-    with checkpointed(out, files, params.code + params.settings) as checkpoint:
+    with checkpointed(out, files, repr(list(params))) as checkpoint:
         tuner = Tuner(problem, grid, params.seed, snakemake.threads, checkpoint)
         trials, best = tuner.over_grid()
         further, optimum = ([], None) if is_published else tuner.past_grid()

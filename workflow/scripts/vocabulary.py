@@ -1,6 +1,5 @@
-"""Cut the vocabulary, and refuse a corpus that is too small or a target that cannot serve."""
+"""Cut the vocabulary, and refuse a corpus that is too small."""
 
-from countbridge._studies.bollegala.targets import vectors_for
 from countbridge._text.tokens import read_tokens
 from countbridge._text.vocabulary import build_vocabulary, require_enough, write_vocab
 from countbridge._workflow.step import step
@@ -10,7 +9,5 @@ with step(snakemake):
     tokens = read_tokens(snakemake.input[0])
     vocab = build_vocabulary(tokens, params.min_count)
     require_enough(tokens, vocab, params.min_count)
-    for file in params.unseen.files:
-        vectors_for(vocab.words, file)
     write_vocab(snakemake.output[0], vocab)
     print(f"{tokens.counts.sum():,} tokens, {len(vocab):,} words")

@@ -1,10 +1,15 @@
 """Weigh counts as RAW, LOG or PPMI."""
 
+from pathlib import Path
+
+from countbridge._counting.spec import WeightSpec
 from countbridge._counting.stored import read_counts, write_explicit
 from countbridge._counting.weighting import weigh_in_blocks
+from countbridge._io.folders import link_duplicates
 from countbridge._workflow.step import step
 
 with step(snakemake):
-    params = snakemake.params
-    blocks = weigh_in_blocks(*read_counts(snakemake.input[0]), params.weight)
-    write_explicit(snakemake.output[0], blocks, params.weight)
+    [counts], [out] = snakemake.input, snakemake.output
+    weight = WeightSpec(**snakemake.params.weight)
+    write_explicit(out, weigh_in_blocks(*read_counts(counts), weight), weight)
+    link_duplicates(out, [counts, *Path(out).parent.iterdir()])

@@ -1,9 +1,11 @@
 """Where each benchmark's files are: in gensim, in the data folder, or at a download address."""
 
+from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
 
 from countbridge._errors import NEEDS_GENSIM
+from countbridge._evaluation.catalogue import BENCHMARK_NAMES, requested_benchmarks
 from countbridge._io.downloads import RemoteFile, Unavailable, locate
 from countbridge._io.paths import StrPath
 
@@ -29,3 +31,14 @@ def locate_benchmark(
         if path.is_file():
             return [path]
     raise Unavailable(f"its file {GENSIM_FILES[name]} {NEEDS_GENSIM}")
+
+
+def missing_benchmarks(entries: Iterable[str], download: bool) -> dict[str, str]:
+    """Map each of these published benchmarks that is not at hand to advice on supplying it."""
+    missing = {}
+    for name in (each for each in requested_benchmarks(entries) if each in BENCHMARK_NAMES):
+        try:
+            locate_benchmark(str(name), download=download)
+        except Unavailable as error:
+            missing[str(name)] = str(error)
+    return missing

@@ -51,7 +51,7 @@ def locate(file: RemoteFile, data_dir: StrPath | None = None, download: bool = T
     folder = user_path(chosen) if chosen else None
     if folder and (folder / file.name).is_file():
         return folder / file.name
-    cached = _cache_folder() / file.name
+    cached = cache_folder() / file.name
     if cached.is_file() and sha256_of(cached) == file.sha256:
         return cached
     if fault := _download(file) if download else "it has not been downloaded":
@@ -61,7 +61,15 @@ def locate(file: RemoteFile, data_dir: StrPath | None = None, download: bool = T
     return cached
 
 
-def _cache_folder() -> Path:
+def local_path(file: RemoteFile) -> Path:
+    """Return the data folder's file of this name, or else the path that a download would have."""
+    folder = os.environ.get("COUNTBRIDGE_DATA")
+    is_supplied = folder and (user_path(folder) / file.name).is_file()
+    return (user_path(folder or "") if is_supplied else cache_folder()) / file.name
+
+
+def cache_folder() -> Path:
+    """Return the folder that downloads go to."""
     if home := os.environ.get("COUNTBRIDGE_HOME"):
         return Path(home, "data")
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "countbridge", "data")
@@ -104,7 +112,7 @@ def _fetch(name: str, sha256: str | None, url: str) -> Path:
 
     pooch.get_logger().setLevel("WARNING")
     known = {"registry": {name: sha256}, "urls": {name: url}}
-    cache = pooch.Pooch(_cache_folder(), "", retry_if_failed=_RETRIES, **known)
+    cache = pooch.Pooch(cache_folder(), "", retry_if_failed=_RETRIES, **known)
     return Path(cache.fetch(name, downloader=_get))
 
 
@@ -145,7 +153,7 @@ def _extract(archive: Path, inside: str, file: RemoteFile) -> None:
     if hashlib.sha256(content).hexdigest() != file.sha256:
         archive.unlink()
         raise ValueError(file.name)
-    write_bytes(_cache_folder() / file.name, content)
+    write_bytes(cache_folder() / file.name, content)
 
 
 def _mend(file: RemoteFile, is_folder_set: bool) -> str:

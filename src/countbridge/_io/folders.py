@@ -5,6 +5,7 @@ CRC-32, so that a damaged file is found before it is used. Long arrays are writt
 because they may not fit in memory.
 """
 
+import filecmp
 import json
 import mmap
 import os
@@ -12,7 +13,7 @@ import sys
 import tempfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
@@ -21,7 +22,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from countbridge._errors import CountbridgeError
-from countbridge._io.atomic import atomic_folder, recover
+from countbridge._io.atomic import atomic_folder, recover, stage_in
 from countbridge._io.checksums import crc32_of
 from countbridge._io.paths import StrPath, user_path
 
@@ -159,6 +160,22 @@ def check_replaceable(path: StrPath, format: Format) -> None:
             f"{folder}: holds {min(present)!r}, which is no part of a saved {format.kind}; "
             "choose a new or empty folder"
         )
+
+
+def link_duplicates(path: StrPath, others: Iterable[StrPath]) -> None:
+    """Replace each array that one of the other folders has too by a hard link to that one.
+
+    No stored file is changed in place, so each folder stays whole whatever happens to the rest.
+    """
+    candidates = [file for other in others for file in Path(other).glob("*.npy")]
+    for file in Path(path).glob("*.npy"):
+        for twin in (each for each in candidates if each.parent != file.parent):
+            with suppress(OSError):  # it has just been deleted, or the disk has no hard links
+                if filecmp.cmp(file, twin, shallow=False):
+                    with stage_in(file.parent.parent) as stage:
+                        os.link(twin, stage / file.name)
+                        (stage / file.name).replace(file)
+                    break
 
 
 def _manifest_checksum(manifest: Mapping[str, Any]) -> int:

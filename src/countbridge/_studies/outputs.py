@@ -6,8 +6,6 @@ from dataclasses import dataclass
 
 USERS_TEXT = ("word", "group", "benchmark", "target")  # columns in which `NA` or `1` is a name
 
-METHODS = "methods.json"
-
 ERROR_TABLES = (
     "rmse",
     "rmse_unit",
@@ -171,9 +169,3 @@ class SweptRun:
     def table(self, name: str) -> str:
         """The path of one of its tables."""
         return f"{self.tables}/{name}.tsv"
-
-    @property
-    def files(self) -> list[str]:
-        """All that the sweep's tables are made from."""
-        tables = map(self.table, ("rmse", "claims", "benchmarks", "corpus", "coverage"))
-        return [*tables, *self.errors.values()]

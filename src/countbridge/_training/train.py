@@ -51,6 +51,17 @@ def checkpoint_beside(
     return checkpointed(f"{out}.countbridge", (), f"{spec} {len(vocab)} {text}")
 
 
+def train_word2vec_model(
+    tokens: Tokens, vocab: Vocabulary, spec: TrainSpec, threads: int, checkpoint: Checkpoint | None
+) -> TrainedModel:
+    """Train SGNS or CBOW with the spec's backend. gensim ignores the checkpoint."""
+    if spec.backend == "native":
+        return native_word2vec.train(tokens, vocab, spec, threads, checkpoint)
+    from countbridge._training import word2vec  # gensim is slow to import, and may be missing
+
+    return word2vec.train(tokens, vocab, spec, threads)
+
+
 def _train(
     tokens: Tokens,
     vocab: Vocabulary,
@@ -59,12 +70,8 @@ def _train(
     glove_python: str,
     checkpoint: Checkpoint | None,
 ) -> TrainedModel:
-    if spec.backend == "gensim":
-        from countbridge._training import word2vec  # gensim is slow to import, and may be missing
-
-        return word2vec.train(tokens, vocab, spec, threads)
-    if spec.is_native_word2vec:
-        return native_word2vec.train(tokens, vocab, spec, threads, checkpoint)
+    if spec.model in ("sgns", "cbow"):
+        return train_word2vec_model(tokens, vocab, spec, threads, checkpoint)
     counts = count_cooccurrences(tokens, vocab, spec.context, threads)
     scale = weight_scale(spec.context)
     if not counts.nnz:

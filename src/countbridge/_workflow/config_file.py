@@ -7,7 +7,8 @@ from typing import Any
 
 import yaml
 
-from countbridge._errors import ERROR_PREFIX, CountbridgeError, describe
+from countbridge._errors import CountbridgeError
+from countbridge._workflow.outcome import one_line_errors
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 10
@@ -71,8 +72,6 @@ def named_files(arguments: Sequence[str]) -> list[Path]:
 
 if __name__ == "__main__":
     # ./run calls this, because Snakemake reads these files before it reads the Snakefile.
-    try:
+    with one_line_errors():
         for named in named_files(sys.argv[1:]):
             read_config(named)
-    except (CountbridgeError, OSError) as fault:
-        sys.exit(f"{ERROR_PREFIX}{describe(fault)}")

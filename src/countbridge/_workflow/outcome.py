@@ -1,10 +1,41 @@
-"""What the workflow prints at its end: the errors of failed steps, or the main findings."""
+"""What the workflow prints beside Snakemake's output: errors, progress and the main findings."""
 
 import json
+import logging
+import sys
+import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from countbridge._errors import ERROR_PREFIX, printable
+from countbridge._errors import ERROR_PREFIX, CountbridgeError, describe, printable
+
+LOGGED_ERROR = "error: "  # starts the line in a job's log
+
+
+@contextmanager
+def one_line_errors() -> Iterator[None]:
+    """End the run with one line, and no traceback, if the user has something to fix."""
+    try:
+        with warnings.catch_warnings(record=True) as caught:
+            yield
+    except (CountbridgeError, OSError) as error:
+        sys.exit(f"{ERROR_PREFIX}{describe(error)}")
+    except ModuleNotFoundError as error:
+        sys.exit(f"{ERROR_PREFIX}Snakemake's Python lacks {error.name}; see envs/launcher.txt")
+    for warning in caught:
+        print(f"countbridge: warning: {warning.message}", file=sys.stderr)
+
+
+class ProgressLines(logging.Handler):
+    """Print a line at each tenth of the jobs, where there is no terminal to draw a bar on."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        """Handle one of Snakemake's log records."""
+        if getattr(record, "event", None) == "progress" and not sys.stderr.isatty():
+            done, total = vars(record)["done"], vars(record)["total"]
+            if 10 * done // total > 10 * (done - 1) // total:
+                print(f"countbridge: {done} of {total} jobs done", file=sys.stderr)
 
 
 def logged_errors(results: Path, since: float) -> list[str]:
@@ -12,7 +43,8 @@ def logged_errors(results: Path, since: float) -> list[str]:
     logs = results.glob("**/logs/**/*.log")
     recent = (log for log in sorted(logs) if _modified(log) >= since - 1)
     lines = (line for log in recent for line in log.read_text(errors="replace").splitlines())
-    return list(dict.fromkeys(line for line in lines if line.startswith(ERROR_PREFIX)))
+    errors = (line for line in lines if line.startswith((LOGGED_ERROR, ERROR_PREFIX)))
+    return list(dict.fromkeys(ERROR_PREFIX + line.partition(LOGGED_ERROR)[2] for line in errors))
 
 
 def main_findings(results: Path, since: float) -> Iterator[str]:

@@ -1,42 +1,30 @@
 """All that leans on what Snakemake does not promise: its `workflow` object, and `.snakemake/`.
 
-It only reads them, but for one marker that a killed run leaves us to write.
 envs/launcher.txt pins the version. tests/workflow/test_internals.py runs each of these against the
 real Snakemake, and fails when one has moved.
 """
 
 import os
 from base64 import urlsafe_b64encode
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 STATE = Path(".snakemake")
 
 
-def is_main_process(workflow: Any) -> bool:
-    """Whether this is the process that the user started, rather than one within a job."""
-    return bool(workflow.is_main_process)
+def add_handlers_in_module(workflow: Any, **handlers: Callable[[], None]) -> None:
+    """Have `onstart` and the like called under `module`, where Snakemake ignores them."""
+    if workflow.modifier.is_main_snakefile():
+        return
+    for name, ours in handlers.items():
+        theirs = getattr(workflow, f"_{name}")
+        setattr(workflow, f"_{name}", lambda log, ours=ours, theirs=theirs: (ours(), theirs(log)))
 
 
-def is_dry_run(workflow: Any) -> bool:
-    """Known while the Snakefile is read, unlike `workflow.dryrun`."""
-    return bool(workflow.output_settings.dryrun)
-
-
-def is_module(workflow: Any) -> bool:
-    """Whether another Snakefile is reading ours through `module`."""
-    return not workflow.modifier.is_main_snakefile()
-
-
-def jobs_to_run(workflow: Any) -> list[tuple[str, Any]]:
-    """The rule and the wildcards of each job that this run has set out to do."""
-    return [(job.rule.name, job.wildcards) for job in workflow.dag.needrun_jobs()]
-
-
-def local_cores(workflow: Any) -> int | None:
-    """The cores that all jobs share, or None if they go to a cluster."""
-    return workflow.cores if workflow.local_exec else None
+def max_threads(workflow: Any) -> int | None:
+    """Return `--max-threads`, which the cluster profiles set to the cores of a node."""
+    return cast(int | None, workflow.resource_settings.max_threads)
 
 
 def lock_files() -> list[Path]:
@@ -48,11 +36,6 @@ def locked_outputs(locks: Iterable[Path]) -> list[str]:
     """What the runs that hold these locks set out to make."""
     of_outputs = (lock for lock in locks if lock.name.endswith(".output.lock"))
     return [output for lock in of_outputs for output in lock.read_text().splitlines()]
-
-
-def is_locked(folder: str) -> bool:
-    """Whether a run has set out to make something in this folder."""
-    return any(Path(output).is_relative_to(folder) for output in locked_outputs(lock_files()))
 
 
 def has_used_a_cluster() -> bool:

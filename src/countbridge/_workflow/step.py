@@ -13,6 +13,7 @@ from typing import Protocol
 from countbridge._errors import ERROR_PREFIX, CountbridgeError, describe
 from countbridge._io.checksums import Checksums
 from countbridge._io.progress import report_progress_to_log
+from countbridge._workflow.outcome import LOGGED_ERROR
 
 
 class Job(Protocol):
@@ -21,11 +22,6 @@ class Job(Protocol):
     input: Sequence[str]
     output: Sequence[str]
     log: Sequence[str]
-
-
-def paths_in(files: str | Sequence[str]) -> list[str]:
-    """An input as a list. If a function gave just one path, Snakemake hands it over bare."""
-    return [files] if files and isinstance(files, str) else list(files)
 
 
 @contextmanager
@@ -52,11 +48,10 @@ def step(job: Job) -> Iterator[None]:
         checksums.record(job.output)
         gc.freeze()  # or else the exit would search all that was imported for garbage
     except (CountbridgeError, OSError, MemoryError) as error:
-        line = f"{ERROR_PREFIX}{describe(error)}"
         try:
-            print(f"\n{line}", file=sys.stderr, flush=True)
+            print(f"\n{LOGGED_ERROR}{describe(error)}", file=sys.stderr, flush=True)
         except OSError:  # the disk that holds the log is full
-            print(line, file=console)
+            print(f"{ERROR_PREFIX}{describe(error)}", file=console)
         raise SystemExit(1) from None
     except Exception:
         traceback.print_exc(file=console)

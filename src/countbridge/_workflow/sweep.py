@@ -84,6 +84,14 @@ class Sweep:
         """The config as it is, and that of each run."""
         return [self.config_of(run) for run in ((), *self.runs)]
 
+    def changes(self, choice: Choice) -> bool:
+        """Tell whether a choice differs from the value that the config has anyway."""
+        return choice != _choice(choice.key, self._unswept_values)
+
+    @cached_property
+    def _unswept_values(self) -> dict[str, Any]:
+        return config_values(self.config)
+
     def run_at(self, folder: str) -> Run:
         """The choices that a folder such as `runs/window-2/` stands for."""
         return tuple(self.choices[name] for name in folder.split("/")[1:-1])
@@ -114,11 +122,7 @@ class Sweep:
         except CountbridgeError as error:
             fault = str(error).removeprefix("config: ")
             raise CountbridgeError(f"config: in `sweep`, {fault}") from None
-        run = []
-        for key in sorted(changes):
-            section, _, inner = key.partition(".")
-            run.append(Choice(key, json.dumps(values[section][inner] if inner else values[key])))
-        return tuple(run)
+        return tuple(_choice(key, values) for key in sorted(changes))
 
     def _changed(self, changes: Mapping[str, Any]) -> Config:
         values = dict(self._values)
@@ -129,6 +133,11 @@ class Sweep:
             else:
                 values[key] = value
         return parse_config(values)
+
+
+def _choice(key: str, values: Mapping[str, Any]) -> Choice:
+    section, _, inner = key.partition(".")
+    return Choice(key, json.dumps(values[section][inner] if inner else values[key]))
 
 
 def _text(value: Any) -> str:
