@@ -10,7 +10,7 @@ import argparse
 import multiprocessing
 import runpy
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import chdir, nullcontext, redirect_stdout
 from functools import partial
@@ -25,7 +25,7 @@ from _common import show, timed
 from _generated import write_zipfian_text, zipfian_matrix
 
 from countbridge._cli.main import main
-from countbridge._counting.spec import ContextSpec, WeightSpec
+from countbridge._counting.spec import WeightSpec
 from countbridge._counting.stored import read_explicit, write_explicit
 from countbridge._evaluation.benchmarks import read_benchmarks
 from countbridge._evaluation.catalogue import benchmark_words
@@ -35,7 +35,6 @@ from countbridge._evaluation.scoring import score_benchmarks
 from countbridge._io.tsv import write_table
 from countbridge._solvers.linear_map import read_fit
 from countbridge._spaces.space import Space
-from countbridge._text.spec import TextSpec
 from countbridge._text.vocabulary import Vocabulary, read_vocab, write_vocab
 from countbridge._training.model import TrainedModel, write_trained
 from countbridge._training.spec import paper_spec
@@ -55,15 +54,23 @@ class Files(list[str]):
     def __init__(self, named: dict[str, str]) -> None:
         super().__init__(filter(None, named.values()))
         vars(self).update(named)
+        self.get = named.get
+
+
+class Params(SimpleNamespace):
+    """Like Snakemake's params, which can also be listed."""
+
+    def __iter__(self) -> Iterator[object]:
+        return iter(vars(self).values())
 
 
 def run_script(name: str, out: str, inputs: dict[str, str], **params: object) -> None:
     """Run one of the workflow's scripts on a single shard, without Snakemake."""
     job = SimpleNamespace(
         input=Files(inputs),
-        output=[out],
-        params=SimpleNamespace(code="", settings="", shards=1, seed=0, **params),
-        wildcards=SimpleNamespace(get={}.get, variant="in_sample"),
+        output=Files({"curve": out}),
+        params=Params(shard=[0, 1], seed=0, **params),
+        wildcards=SimpleNamespace(variant="in_sample"),
         resources=SimpleNamespace(counting_bytes=MEMORY),
         threads=THREADS,
     )
@@ -81,18 +88,12 @@ def corpus_stages() -> Stages:
     glove = paper_spec("glove", 100, epochs=1, glove_backend="native")
     return {
         "cli_count": partial(main, count.split()),
-        **step("tokens", "tokenize_corpus", {"text": "text.txt"}, text=TextSpec()),
-        **step(
-            "vocab.tsv",
-            "vocabulary",
-            {"tokens": "tokens"},
-            min_count=10,
-            unseen=SimpleNamespace(files=[]),
-        ),
-        **step("counts", "count", VOCAB | {"tokens": "tokens"}, context=ContextSpec()),
-        **step("log", "weigh", {"counts": "counts"}, weight=WeightSpec("log")),
-        **step("cbow", "train_native_word2vec", VOCAB | {"tokens": "tokens"}, spec=cbow),
-        **step("glove", "train_glove", VOCAB | {"counts": "counts"}, spec=glove),
+        **step("tokens", "tokenize_corpus", {}, files=["text.txt"], text={}),
+        **step("vocab.tsv", "vocabulary", {"tokens": "tokens"}, min_count=10),
+        **step("counts", "count", VOCAB | {"tokens": "tokens"}, context={}),
+        **step("log", "weigh", {"counts": "counts"}, weight={"weighting": "log"}),
+        **step("cbow", "train_word2vec", VOCAB | {"tokens": "tokens"}, spec=cbow),
+        **step("glove", "train_glove", VOCAB | {"data": "counts"}, spec=glove),
     }
 
 
@@ -104,12 +105,12 @@ def score_predictions() -> None:
 
 def pair_stages() -> Stages:
     pair = {"source": "log", "target": "cbow", "split": "split.tsv"}
-    none = {"vectors": "", "own_benchmarks": ""}
+    no_curve = {"passes": []}
     fits = {"sgd": "fit", "exact": "", "unit_source": "log", "unit": "fit"}
     return {
-        **step("split.tsv", "split", VOCAB | none, sizes=SPLIT),
-        **step("fit", "fit_sgd", pair | {"tuning": "passes1.tsv"}, curve=[]),
-        **step("three_passes", "fit_sgd", pair | {"tuning": "passes3.tsv"}, curve=[]),
+        **step("split.tsv", "split", VOCAB | {"vectors": ""}, own_benchmarks=[], sizes=SPLIT),
+        **step("fit", "fit_sgd", pair | {"tuning": "passes1.tsv"}, curve=no_curve),
+        **step("three_passes", "fit_sgd", pair | {"tuning": "passes3.tsv"}, curve=no_curve),
         **step("errors.tsv", "errors", pair | VOCAB | fits),
         "scores": score_predictions,
     }
@@ -140,7 +141,7 @@ def in_new_process(stage: Callable[[], object]) -> dict[str, float]:
 def run(label: str, generate: Callable[[], object], stages: Stages) -> list[dict[str, object]]:
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         in_new_process(generate)
-        run_script("benchmark_sets", "sets", {}, at_hand=GENSIM_FILES)
+        run_script("benchmark_sets", "sets", {}, available=GENSIM_FILES)
         for passes in (1, 3):
             trial = {"l2": 1e-2, "passes": passes, "rmse": 0.0, "chosen": True}
             write_table(f"passes{passes}.tsv", pd.DataFrame([trial]))

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 from collections import Counter
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import gensim
@@ -37,6 +37,10 @@ def small_text():
     return "".join(" ".join(line) + "\n" for line in lines)
 
 
+def jobs_in(log):
+    return Counter(re.findall(r"(?m)^\s*(?:local)?rule (\w+):", log))
+
+
 @contextmanager
 def building_environments():
     """The tests' processes share one conda, which must build one environment at a time."""
@@ -51,11 +55,12 @@ def building_environments():
 class Project:
     folder: Path
     name: str = "lee_e"
+    settings: dict = field(default_factory=dict)  # what every `configure` changes in SMALL
 
     @classmethod
-    def create(cls, folder):
+    def create(cls, folder, **settings):
         write_project(folder)
-        project = cls(folder)
+        project = cls(folder, settings=settings)
         project.configure()
         project.corpus.parent.mkdir()
         project.corpus.write_text(small_text())
@@ -77,10 +82,10 @@ class Project:
             cache = package.with_name("__pycache__")
             cache.mkdir(exist_ok=True)
             (folder / cache.relative_to(self.folder)).symlink_to(cache)
-        return Project(folder, self.name)
+        return Project(folder, self.name, self.settings)
 
     def configure(self, **changes):
-        config = SMALL | changes
+        config = SMALL | self.settings | changes
         for key, section in SMALL.items():
             if isinstance(section, dict):
                 config[key] = section | changes.get(key, {})
@@ -102,8 +107,11 @@ class Project:
 
     def planned(self, *arguments, **options):
         """How many jobs of each rule a run would start."""
-        plan = self.run(*arguments, "--dry-run", **options)
-        return Counter(re.findall(r"(?m)^\s*(?:local)?rule (\w+):", plan))
+        return jobs_in(self.run(*arguments, "--dry-run", **options))
+
+    def log(self):
+        """Snakemake's full log of the last run."""
+        return max(self.folder.glob(".snakemake/log/*.log")).read_text()
 
     def environment(self, name, *arguments):
         """The folder of one of the conda environments that this config needs."""

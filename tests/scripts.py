@@ -19,6 +19,14 @@ class Files(list):
             setattr(self, name, paths if isinstance(value, list) else paths[0])
             self += paths
 
+    def get(self, name):
+        return getattr(self, name, None)
+
+
+class Params(SimpleNamespace):
+    def __iter__(self):
+        return iter(vars(self).values())
+
 
 class Wildcards(dict):
     __getattr__ = dict.__getitem__
@@ -28,7 +36,7 @@ def run_script(name, inputs, outputs, wildcards=None, **params):
     job = SimpleNamespace(
         input=Files(inputs),
         output=Files(outputs),
-        params=SimpleNamespace(code="", settings="", **params),
+        params=Params(**params),
         wildcards=Wildcards(wildcards or {}),
         threads=1,
     )

@@ -6,12 +6,12 @@ import inspect
 import warnings
 
 import numpy as np
+from imports import LIBRARY
 
 import countbridge as cb
 from countbridge._compare.alignment import Alignment
 from countbridge._compare.api import Comparison
 from countbridge._contrast.api import Contrast
-from countbridge._workflow.code_digest import library_file
 
 DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
 
@@ -24,7 +24,7 @@ def shared_definitions(node):
 
 
 def test_every_definition_that_another_module_may_use_has_one():
-    for file in library_file("").rglob("*.py"):
+    for file in LIBRARY.rglob("*.py"):
         module = ast.parse(file.read_bytes())
         assert ast.get_docstring(module), file
         assert not [each.name for each in shared_definitions(module) if not ast.get_docstring(each)]

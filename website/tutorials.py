@@ -62,7 +62,7 @@ def shown(printed: str, before: str) -> str:
     if before.startswith("...\n"):
         start = " ".join(before.split()[1:3])
         printed = "...\n" + printed[printed.rindex(f"\n{start}") + 1 :]
-        printed = printed.partition("Complete log(s)")[0]  # Snakemake's farewell has a full path
+        printed = printed.partition("──")[0]  # Snakemake's farewell has a full path
     return "".join(f"{line.rstrip()}\n" for line in printed.strip("\n").splitlines())
 
 

@@ -217,7 +217,7 @@ def test_extending_another_space_is_caught(world, bridge):
     words, vectors = world.known.words, world.known.vectors
     with pytest.raises(cb.CountbridgeError, match="has 5 dimensions"):
         bridge.induce(world.lines, extend=cb.Space(words, vectors[:, :5]))
-    rare = [word for word in words if word not in bridge._fitted.anchors]
+    rare = [word for word in words if word not in bridge.fitted.anchors]
     others = {"not the one": (words, vectors[:, ::-1]), "not the one that": (words, 2 * vectors)}
     others |= {"vector for": (rare, vectors[: len(rare)]), "none of": (["a"], vectors[:1])}
     for message, other in others.items():

@@ -225,7 +225,7 @@ def test_a_map_remembers_how_its_text_was_cut(folder, world):
         "social": ["#tag", "hyphen"],
         "released": ["tag", "hyphen"],
     }.items():
-        text = cb.load(name)._fitted.text_spec(TextSpec())
+        text = cb.load(name).fitted.text_spec(TextSpec())
         assert tokenize_corpus("post.txt", text).types == words
 
 

@@ -36,7 +36,7 @@ def test_a_text_is_the_mean_of_its_known_words():
 
 def test_unknown_words_get_the_vectors_that_induce_gives(bridge, world):
     line, other = [*world.lines[0], "zarvin"], ["zarvin", *world.lines[1]]
-    known = bridge._fitted.target_space()
+    known = bridge.fitted.target_space()
     lines = [[word for word in each if word in known or word == "zarvin"] for each in (line, other)]
 
     def mean(words, evidence):

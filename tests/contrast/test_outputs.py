@@ -55,7 +55,7 @@ def test_a_number_gets_a_timeline_that_a_later_run_does_not_leave_behind(run, sp
 
 def test_a_map_of_the_first_release_serves_as_vectors(command, pytestconfig, tmp_path):
     old = pytestconfig.rootpath / "tests/released/data/map_v1"
-    first, *words = cb.load(old)._fitted.features.vocab.words[:61]
+    first, *words = cb.load(old).fitted.features.vocab.words[:61]
     for name, some in ("a", words[:30]), ("b", words[30:]):
         lines = (f"{some[at]} {first} {some[0]}\n" for at in range(30))
         (tmp_path / name).write_text("".join(lines))

@@ -4,21 +4,19 @@ import threading
 import zipfile
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 import requests
-import yaml
+from scripts import run_script
 
 from countbridge import CountbridgeError
 from countbridge._evaluation.catalogue import BENCHMARK_NAMES
 from countbridge._evaluation.downloads import remote_files
 from countbridge._io import downloads
 from countbridge._io.checksums import sha256_of
-from countbridge._io.downloads import RemoteFile, locate
+from countbridge._io.downloads import RemoteFile, local_path, locate
 from countbridge._text.files import DOWNLOADS
-from countbridge._workflow.launch import launch
 
 BODY = b"cat\tdog\t5\n"
 SHA256 = hashlib.sha256(BODY).hexdigest()
@@ -40,17 +38,19 @@ def server(monkeypatch, tmp_path):
     monkeypatch.delenv("COUNTBRIDGE_OFFLINE")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setenv("COUNTBRIDGE_HOME", str(tmp_path))
-    monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda _: None))
+    clock = SimpleNamespace(sleep=(waits := []).append)
+    monkeypatch.setattr("urllib3.util.retry.time", clock)
     monkeypatch.setattr(downloads, "_failed_hosts", {})
     with HTTPServer(("127.0.0.1", 0), Handler) as running:
         running.agents, running.url = [], f"http://127.0.0.1:{running.server_port}/x.txt"
+        running.waits = waits
         threading.Thread(target=running.serve_forever, args=(0.01,)).start()
         yield running
         running.shutdown()
 
 
 def test_retries_then_caches_outside_the_data_folder(server, tmp_path):
-    server.replies = [(503, b""), (200, BODY[:4]), (200, BODY), (200, BODY)]
+    server.replies = [(503, b""), None, (200, BODY), (200, BODY)]
     for _ in range(2):
         path = locate(RemoteFile("x.txt", SHA256, server.url), tmp_path / "mine")
     assert server.agents == ["countbridge"] * 3
@@ -60,7 +60,7 @@ def test_retries_then_caches_outside_the_data_folder(server, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("replies", "cause"), [([(200, b"other")] * 3, "checksum"), ([(404, b"")] * 3, "404")]
+    ("replies", "cause"), [([(200, b"other")], "checksum"), ([(404, b"")], "404")]
 )
 def test_a_failure_leaves_nothing(server, tmp_path, replies, cause):
     server.replies = list(replies)
@@ -71,23 +71,15 @@ def test_a_failure_leaves_nothing(server, tmp_path, replies, cause):
 
 
 @pytest.mark.parametrize("preset", ["text8", "wikitext103"])
-def test_a_preset_is_fetched_by_checksum_on_the_login_node(
-    server, tmp_path, monkeypatch, pytestconfig, preset
-):
-    project = pytestconfig.rootpath
-    config = yaml.safe_load((project / f"workflow/presets/{preset}.yaml").read_text())
-    config["benchmarks"] = ["google"]  # ships in gensim
-    monkeypatch.chdir(tmp_path)
+def test_a_preset_is_fetched_by_checksum(server, monkeypatch, preset):
     monkeypatch.delenv("COUNTBRIDGE_DATA", raising=False)
     monkeypatch.setitem(DOWNLOADS, preset, replace(DOWNLOADS[preset], url=server.url))
-    server.replies = [(200, BODY)] * 4
+    server.replies, out = [(200, BODY)] * 2, local_path(DOWNLOADS[preset])
     with pytest.raises(CountbridgeError, match="checksum"):
-        launch(config, project, is_main=True, is_dry_run=False)
+        run_script("download_corpus", [], out)
     monkeypatch.setitem(DOWNLOADS, preset, replace(DOWNLOADS[preset], sha256=SHA256))
-    for is_main in (True, False):
-        _, inputs = launch(config, project, is_main, is_dry_run=False)
-        assert [Path(file).read_bytes() for file in inputs.corpora[preset,].files] == [BODY]
-    assert len(server.agents) == 4
+    run_script("download_corpus", [], out)
+    assert out.read_bytes() == BODY
 
 
 def test_an_unreachable_host_is_tried_for_one_file(server, tmp_path):
@@ -98,11 +90,10 @@ def test_an_unreachable_host_is_tried_for_one_file(server, tmp_path):
     assert len(server.agents) == 3
 
 
-def test_a_host_that_asks_for_a_wait_gets_it_and_is_not_asked_for_ever(server, monkeypatch):
-    monkeypatch.setattr(downloads, "time", SimpleNamespace(sleep=(waits := []).append))
+def test_a_host_that_asks_for_a_wait_gets_it_and_is_not_asked_for_ever(server):
     server.replies = [(429, b""), (200, BODY), *[(429, b"")] * 9]
     assert locate(RemoteFile("a", SHA256, server.url)).read_bytes() == BODY
-    assert waits == [7]
+    assert server.waits == [7]
     for name in "bc":
         with pytest.raises(CountbridgeError, match="too many requests"):
             locate(RemoteFile(name, SHA256, server.url))
@@ -129,7 +120,7 @@ def test_a_certificate_that_is_not_trusted_is_named(server, monkeypatch):
     def refuse(*_, **__):
         raise requests.exceptions.SSLError("CERTIFICATE_VERIFY_FAILED")
 
-    monkeypatch.setattr(requests, "get", refuse)
+    monkeypatch.setattr(requests.Session, "get", refuse)
     with pytest.raises(CountbridgeError, match=r"certificate of 127\.0\.0\.1.*REQUESTS_CA_BUNDLE"):
         locate(RemoteFile("a", SHA256, server.url))
 

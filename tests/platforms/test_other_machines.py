@@ -13,10 +13,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from bridge.world import make_world, write_lines
+from imports import LIBRARY, outside_imports
 
 import countbridge as cb
 from countbridge._cli.main import main
-from countbridge._workflow.code_digest import library_file, outside_imports
 
 ROOT = Path(__file__).resolve().parents[2]
 UNIX_ONLY = {"fcntl", "grp", "pwd", "resource", "termios"}
@@ -67,10 +67,10 @@ def test_commands_need_nothing_that_windows_lacks(folder, as_on_windows):
 
 
 def test_only_the_workflow_and_one_guarded_call_import_what_is_for_unix():
-    for file in library_file("").rglob("*.py"):
+    for file in LIBRARY.rglob("*.py"):
         imported = set(re.findall(r"(?m)^(?:import|from) (\w+)", file.read_text()))
-        assert file.name == "dead_runs.py" or not imported & UNIX_ONLY
-    assert outside_imports(*library_file("_cli").glob("*.py")) & UNIX_ONLY == {"fcntl"}
+        assert file.name == "preflight.py" or not imported & UNIX_ONLY
+    assert outside_imports(*(LIBRARY / "_cli").glob("*.py")) & UNIX_ONLY == {"fcntl"}
 
 
 def test_on_windows_the_workflow_points_to_wsl(folder, capsys, monkeypatch):

@@ -155,11 +155,11 @@ profiles: default slurm cluster-generic
 # Every file in the archives of data/ is a target too.
 rules: >-
   all levy prepare nltk_corpus quick_corpus tokenize vocabulary accept_corpus split count_shard
-  merge_counts weigh train_word2vec train_svd train_glove glove_python_problem glove_python
-  glove_python_vectors tune fit_shard join_shards fit_exact save_map benchmark_sets
+  merge_counts weigh train_sgns train_cbow train_svd train_glove glove_python_problem glove_python
+  tune fit_shard join_shards fit_exact save_map benchmark_sets
   errors error_tables score_original score_predicted score_table wordnet word_tables group_tables
   claims environment provenance report levy_score levy_tables levy_map levy_map_tables
-  levy_provenance levy_report train_native_word2vec beyond sample_corpus run_report sweep_tables
+  levy_provenance levy_report beyond sample_corpus run_report sweep_tables
   sweep_report
 
 # Under results/{corpus}/.

@@ -100,12 +100,12 @@ def test_a_new_run_replaces_an_old_folder_and_keeps_its_columns(folder, command,
 def test_an_old_map_is_as_private_as_a_new_one_once_it_is_saved(tmp_path, stamped):
     """Release 0.2.0 gave such a map the version 4 when it saved it."""
     old = cb.load(Path(__file__).with_name("data") / "map_v1")
-    vocab, known = old._fitted.features.vocab, set(old._fitted.known)
+    vocab, known = old.fitted.features.vocab, set(old.fitted.known)
     secret = next(word for word in vocab.words if word not in known)
     listed = next(word for word in vocab.words if word in known)
     counts = np.where(np.isin(vocab.words, [secret, listed]), 2, vocab.counts)
-    features = replace(old._fitted.features, vocab=replace(vocab, counts=counts))
-    old._fitted = replace(old._fitted, features=features)
+    features = replace(old.fitted.features, vocab=replace(vocab, counts=counts))
+    old.fitted = replace(old.fitted, features=features)
     if stamped == 4:
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr("countbridge._bridge.stored.private", lambda fitted: fitted)

@@ -12,6 +12,7 @@ from itertools import product
 
 import numpy as np
 import pytest
+from imports import LIBRARY
 from scipy import sparse
 from scipy.stats import spearmanr
 
@@ -36,7 +37,6 @@ from countbridge._text.tokens import read_tokens
 from countbridge._text.vocabulary import read_vocab
 from countbridge._training.model import read_model, read_trained, word_vectors
 from countbridge._training.spec import ViewSpec
-from countbridge._workflow.code_digest import library_file
 
 
 @pytest.fixture(scope="module", params=["as released", "with fields of a later release"])
@@ -83,7 +83,7 @@ def plain_counts(root, words, weight=lambda distance: 1):
 
 
 def test_the_archive_has_every_format_that_today_is_written(root):
-    source = "".join(file.read_text() for file in library_file("").rglob("*.py"))
+    source = "".join(file.read_text() for file in LIBRARY.rglob("*.py"))
     stored = {json.loads(file.read_text())["format"] for file in root.rglob("meta.json")}
     assert stored == {f"countbridge.{kind}" for kind in re.findall(r'= Format\("(\w+)"', source)}
 

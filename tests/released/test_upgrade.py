@@ -65,7 +65,7 @@ def test_an_old_folder_is_refitted_and_nothing_is_counted_or_trained(project, su
     (project.results / "pairs/log/sgns/errors.tsv").unlink()
     assert project.planned("results/tiny/pairs/log/sgns/errors.tsv", *BY_TIME)["fit_sgd"] == 1
 
-    assert "the solver) are kept in" in project.run("all", "levy", *BY_TIME)
+    assert "the version of countbridge) are kept in" in project.run("all", "levy", *BY_TIME)
     assert times() == before
     assert not checkpoint.exists()
     [kept] = project.results.glob("earlier/*")
@@ -90,5 +90,6 @@ def test_a_split_that_is_made_again_holds_out_the_same_words(project):
         return read(project.results / "split.tsv").query("split in ('validation', 'test')")
 
     before = papers_sets()
-    assert "rule split" in project.run("results/tiny/split.tsv", *BY_TIME, "--forcerun", "split")
+    project.run("results/tiny/split.tsv", *BY_TIME, "--forcerun", "split")
+    assert "rule split" in project.log()
     pd.testing.assert_frame_equal(papers_sets(), before)

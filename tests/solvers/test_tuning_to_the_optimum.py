@@ -12,7 +12,7 @@ from countbridge._solvers.exact import ExactSolver, tune_exact
 from countbridge._solvers.scaled import ScaledProblem
 from countbridge._solvers.sgd import Descent, Tuner
 from countbridge._solvers.spec import Grid
-from countbridge._solvers.tuning import Problem, Split, walk_to_optimum
+from countbridge._solvers.tuning import Problem, Split, search_by_factors
 
 
 def noisy(rows, features, density, noise, scale=1):
@@ -29,11 +29,11 @@ def error(problem, weights):
 
 @pytest.mark.parametrize("start", [1e-6, 1e-2, 1e3])
 def test_the_walk_finds_a_valley_from_either_side(start):
-    assert walk_to_optimum(lambda l2: 1 + np.log10(l2 / 0.01) ** 2, start, (0.1, 10)) == 0.01
+    assert search_by_factors(lambda l2: 1 + np.log10(l2 / 0.01) ** 2, start, (0.1, 10)) == 0.01
 
 
 def test_the_walk_ends_where_the_loss_levels_off():
-    assert walk_to_optimum(lambda l2: 1 + l2, 1, [0.1]) == 1e-4
+    assert search_by_factors(lambda l2: 1 + l2, 1, [0.1]) == 1e-4
 
 
 def test_sgd_keeps_the_grids_choice_and_finds_the_optimum_past_it():

@@ -9,6 +9,7 @@ from countbridge import CountbridgeError
 from countbridge._config import Config, config_values, parse_config
 from countbridge._workflow.config_file import named_files, read_config
 from countbridge._workflow.plan import make_plan, results_name
+from countbridge._workflow.stages import shared_folder
 from countbridge._workflow.sweep import Sweep
 
 DEFAULTS = config_values(Config())
@@ -51,19 +52,19 @@ def test_a_target_is_a_model_or_a_file_named_by_its_stem():
 
 def test_seeds_share_what_is_not_random():
     first = make_plan(Sweep({"seed": 9, "seeds": [3, 0], "name": "x"}))
-    second = first.with_seed(0)
+    second = make_plan(first.sweep, seed=0)
     assert (first.replicate_seed, second.replicate_seed) == (0, 3)
-    assert (first.trained("cbow"), first.trainings["cbow"].seed) == ("results/x/trained/cbow", 3)
-    assert second.trained("cbow") == "results/x/seeds/0/trained/cbow"
-    assert first.source("log") == second.source("log")
-    assert first.levy_model("ppmi-baseline") != second.levy_model("ppmi-baseline")
-    assert first.table("rmse") == "results/x/seeds/3/tables/rmse.tsv"
+    assert (shared_folder(first, "trained/cbow"), first.trainings["cbow"].seed) == ("", 3)
+    assert shared_folder(second, "trained/cbow") == "seeds/0/"
+    assert shared_folder(second, "explicit/win5/log") == ""
+    context, weight = second.levy.matrices["ppmi-baseline"]
+    assert shared_folder(second, f"explicit/{context.name}/{weight.name}") == "seeds/0/"
 
 
 def test_the_plan_cannot_be_changed():
     plan = make_plan(Sweep({}))
     with pytest.raises(AttributeError):
-        plan.root = "elsewhere"
+        plan.seed = 1
     for names in (plan.contexts, plan.weights, plan.trainings, plan.levy.views):
         with pytest.raises(TypeError):
             names["new"] = None

@@ -8,8 +8,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-
-from countbridge._workflow.code_digest import library_file, outside_imports
+from imports import LIBRARY, outside_imports
 
 ROOT = Path(__file__).resolve().parents[2]
 RULES = [
@@ -17,7 +16,7 @@ RULES = [
     for file in sorted((ROOT / "workflow/rules").glob("*.smk"))
     for rule in re.split(r"\n *rule[ :]", file.read_text())[1:]
     if (script := re.search(r'"\.\./scripts/(\w+\.py)"', rule))
-    for name in re.findall(r'"(\w+)"', re.search(r"conda:\n(.*)", rule)[1])
+    for name in re.findall(r"(\w+)\.yaml", re.search(r"conda:\n(.*)", rule)[1])
 ]
 
 
@@ -40,9 +39,10 @@ def test_a_step_imports_only_what_its_environment_lists(script, environment):
 def test_the_launcher_lists_what_the_snakefile_imports_and_pins_the_plugins():
     rules = "".join(file.read_text() for file in (ROOT / "workflow/rules").glob("*.smk"))
     modules = re.findall(r"from countbridge\.(\w+\.[\w.]+|_config) import", rules)
-    files = [library_file(module.replace(".", "/") + ".py") for module in modules]
+    files = [LIBRARY / f"{module.replace('.', '/')}.py" for module in modules]
     listed = (ROOT / "envs/launcher.txt").read_text().splitlines()
-    assert third_party(*files) <= declared(listed)
+    # Only jobs download, and those have environments of their own.
+    assert third_party(*files) - {"pooch", "requests", "urllib3"} <= declared(listed)
     assert all("==" in line for line in listed if line.startswith("snakemake"))
 
 
@@ -50,7 +50,7 @@ def test_the_package_declares_all_that_it_imports():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     listed = declared(chain(project["dependencies"], *project["optional-dependencies"].values()))
     # glove_python_step.py alone imports glove, and runs in envs/glove.yaml.
-    assert third_party(*library_file("").rglob("*.py")) - {"glove"} == listed
+    assert third_party(*LIBRARY.rglob("*.py")) - {"glove"} == listed
 
 
 def test_every_script_is_checked_and_hides_no_module_of_the_standard_library():

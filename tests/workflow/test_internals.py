@@ -1,4 +1,4 @@
-"""What the workflow assumes of Snakemake's and conda's insides. Run this when their pins move."""
+"""What the workflow assumes of Snakemake's insides. Run this when its pin moves."""
 
 import json
 import os
@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 from projects import Project
-from scripts import SCRIPTS
 
 from countbridge._cli.init import write_project
 from countbridge._workflow.snakemake_internals import lock_files, mark_incomplete, settings_record
@@ -20,16 +19,9 @@ import json, sys
 sys.path.insert(0, "src")
 from countbridge._workflow import snakemake_internals as internals
 
-seen = {"main": internals.is_main_process(workflow), "dry": internals.is_dry_run(workflow)}
-seen["module"] = internals.is_module(workflow)
-
 onstart:
-    seen["locked"] = internals.locked_outputs(internals.lock_files())
-    seen["folders"] = [internals.is_locked("a" * length) for length in (150, 149)]
-    print("SEEN", json.dumps(seen))
-
-if seen["dry"]:
-    print("SEEN", json.dumps(seen))
+    locked = internals.locked_outputs(internals.lock_files())
+    print("SEEN", json.dumps({"locked": locked, "threads": internals.max_threads(workflow)}))
 
 rule make:
     output: "{}"
@@ -57,9 +49,7 @@ def in_launcher(*command, **options):
 
 
 def test_the_workflow_object_locks_and_records_are_as_assumed(toy):
-    assert seen(toy.run("--dry-run")) == {"main": True, "dry": True, "module": False}
-    locks = {"locked": [OUTPUT], "folders": [True, False]}
-    assert seen(toy.run()) == {"main": True, "dry": False, "module": False, **locks}
+    assert seen(toy.run("--max-threads=3")) == {"locked": [OUTPUT], "threads": 3}
     assert not lock_files()
     assert json.loads(settings_record(OUTPUT).read_text())["rule"] == "make"
     assert not toy.planned()
@@ -72,27 +62,3 @@ def test_the_slurm_executor_leaves_the_traces_by_which_orphans_are_found(study):
     source = in_launcher("python", "-c", program)
     assert '".snakemake/slurm_logs"' in source
     assert "self.run_uuid = str(uuid.uuid4())" in source
-
-
-def test_our_activation_is_the_one_in_use_and_equals_condas(study, tmp_path):
-    home = Path(os.environ["COUNTBRIDGE_HOME"])
-    ours = home / "launcher/bin/activate"
-    assert ours.read_bytes() == (SCRIPTS.parent / "activate.sh").read_bytes()
-    program = "from snakemake.deployment.conda import Conda; print(Conda().shellcmd('ENV', 'JOB'))"
-    assert in_launcher("python", "-c", program) == f"source {ours} 'ENV'; JOB\n"
-    prefix = study.environment("compute")
-    activations = (f"source {ours} {prefix}", f'eval "$(conda shell.posix activate {prefix})"')
-    variables = [
-        dict(line.split("=", 1) for line in in_launcher("bash", "-c", f"{each}; env").splitlines())
-        for each in activations
-    ]
-    for each in variables:
-        assert (each["CONDA_PREFIX"], each["PATH"].split(os.pathsep)[0]) == (
-            str(prefix),
-            f"{prefix}/bin",
-        )
-    mine, theirs = (
-        {name for name in each if not name.lstrip("_").startswith(("CONDA_", "CE_", "PS1"))}
-        for each in variables
-    )
-    assert mine == theirs

@@ -1,24 +1,21 @@
 """The quick tier's run of the workflow: one pair, from text to the report."""
 
 import re
+import shutil
 from collections import Counter
 
 import pandas as pd
 import pytest
-from projects import Project, building_environments
+from projects import jobs_in
 
 import countbridge as cb
 
 pytestmark = pytest.mark.workflow
 
 
-@pytest.fixture(scope="module")
-def project(tmp_path_factory):
-    project = Project.create(tmp_path_factory.mktemp("pair") / "project")
-    project.configure(sources=["ppmi"], targets=["sgns"])
-    with building_environments():
-        (project.folder / "output.txt").write_text(project.run())
-    return project
+@pytest.fixture
+def project(one_pair):
+    return one_pair
 
 
 def test_the_vocabulary_is_that_of_a_plain_count(project):
@@ -45,10 +42,24 @@ def test_the_report_gives_the_verdicts(project):
     assert claims["claim"]["beats_rand"] in (project.results / "report.html").read_text()
 
 
-def test_a_run_begins_with_an_estimate_and_ends_with_its_findings(project):
+def test_a_run_shows_progress_and_ends_with_its_findings(project):
     output = (project.folder / "output.txt").read_text()
-    start, end = output.index("rule tokenize"), output.index("rule all")
-    assert re.search(r"estimate, this run takes a minute on 2 cores, and [\d.]+ MB", output[:start])
+    end = re.search(r"(\d+) of \1 jobs done", output).end()
+    assert output[:end].count(" jobs done") == 10
     error = project.table("rmse").query("method == 'sgd' and split == 'test'")["relative"].item()
     assert f"error is {error:.2f} times that of guessing zeros" in output[end:]
     assert "the report is results/lee_e/report.html" in output[end:]
+
+
+def test_the_output_is_short_and_the_full_log_is_kept(project):
+    assert (project.folder / "output.txt").read_text().count("\n") < 100
+    assert jobs_in(project.log())["fit_sgd"] == 2
+
+
+def test_a_map_shares_its_arrays_and_works_when_copied(project, tmp_path):
+    pair = project.results / "pairs/ppmi/sgns"
+    assert (pair / "map/row_values.npy").samefile(project.results / "explicit/win5/ppmi/data.npy")
+    assert (pair / "map/weights.npy").samefile(*pair.glob("fits/in_sample/passes*.npy"))
+    assert not list(pair.glob("curve_fits/*"))
+    copied = cb.load(shutil.copytree(pair / "map", tmp_path / "map"))
+    assert copied.explain(word="police").equals(cb.load(pair / "map").explain(word="police"))

@@ -13,25 +13,20 @@ from countbridge._counting.stored import write_explicit
 from countbridge._io import checkpoints
 from countbridge._solvers.exact import ExactSolver
 from countbridge._solvers.sgd import Descent
-from countbridge._solvers.spec import Grid
 from countbridge._studies.bollegala.pair import WordSplit, write_split
 from countbridge._training.model import TrainedModel, write_trained
 from countbridge._training.spec import paper_spec
 
 PAIR = {"source": "source", "target": "target", "split": "split.tsv"}
-SHARD = {"wildcards": {"shard": "0", "variant": "in_sample"}, "shards": 1, "curve": [1, 8]}
+SGD = {"wildcards": {"variant": "in_sample"}, "shard": [0, 1], "curve": {"passes": [1, 8]}}
+GRID = {"l2": (1e-2, 1e-3), "passes": (1, 2), "tuning_columns": 3}
 STEPS = {
-    "tune": partial(
-        run_script,
-        "tune",
-        PAIR,
-        published=None,
-        grid=Grid((1e-2, 1e-3), (1, 2), 3),
-        seed=0,
+    "tune": partial(run_script, "tune", PAIR, published=None, grid=GRID, seed=0),
+    "sgd": lambda out: run_script(
+        "fit_sgd", PAIR | {"tuning": "tuning.tsv"}, {"curve": out}, **SGD, seed=0
     ),
-    "sgd": partial(run_script, "fit_sgd", PAIR | {"tuning": "tuning.tsv"}, **SHARD, seed=0),
-    "exact": partial(run_script, "fit_exact", PAIR, columns=2, seed=0),
-    "unit": partial(run_script, "fit_unit", PAIR, columns=2, seed=0),
+    "exact": partial(run_script, "fit_exact", PAIR, tuning={"columns": 2}, seed=0),
+    "unit": partial(run_script, "fit_unit", PAIR, tuning={"columns": 2}, seed=0),
 }
 
 

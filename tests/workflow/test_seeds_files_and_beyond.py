@@ -86,7 +86,7 @@ def test_too_few_shared_words_stop_the_run_before_any_costly_job(study, tmp_path
 
 def test_one_seed_trains_a_second_for_beyond_alone(study):
     jobs = study.planned("beyond")
-    assert (jobs["train_word2vec"], jobs["glove_python"], jobs["beyond_pair"]) == (2, 1, 9)
+    assert (jobs["train_sgns"], jobs["glove_python"], jobs["beyond_pair"]) == (1, 1, 9)
     assert not jobs["tune"] + jobs["count"]
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pages import Page
-from projects import SMALL, Project
+from projects import SMALL, Project, jobs_in
 
 from countbridge._config import SECTIONS, Config, config_values
 from countbridge._io.tsv import read_table
@@ -86,7 +86,7 @@ def test_a_run_equals_the_plain_run_whichever_keys_are_swept(study, tmp_path):
 
 def test_shared_steps_run_once(swept):
     output = (swept.folder / "output.txt").read_text()
-    jobs = {rule: output.count(f"rule {rule}:") for rule in ("tokenize", "count", "fit_exact")}
+    jobs = {rule: jobs_in(swept.log())[rule] for rule in ("tokenize", "count", "fit_exact")}
     assert jobs == {"tokenize": 1, "count": 2, "fit_exact": 2 * (2 + 4)}
     assert len(list(swept.results.glob("**/pairs/*/*/map"))) == 2 + 4
     assert "the report is results/lee_e/sweep.html" in output
@@ -146,8 +146,8 @@ def test_adding_a_value_runs_only_what_is_new(swept, tmp_path):
 def test_each_run_trains_with_its_own_backend(copy):
     copy.configure(sweep={"training.backend": ["packages", "native"], "window": [2, 5]})
     jobs = copy.planned()
-    rules = ("train_word2vec", "glove_python", "train_native_word2vec", "train_glove")
-    assert [jobs[rule] for rule in rules] == [2, 1, 4, 2]
+    rules = ("train_sgns", "train_cbow", "train_glove", "glove_python")
+    assert [jobs[rule] for rule in rules] == [3, 3, 3, 1]
 
 
 def test_a_bad_sweep_stops_before_any_job(copy):

@@ -5,6 +5,7 @@ import pytest
 from countbridge import CountbridgeError
 from countbridge._config import public_values
 from countbridge._workflow.plan import make_plan
+from countbridge._workflow.stages import shared_folder
 from countbridge._workflow.sweep import Sweep, run_name
 
 
@@ -13,13 +14,18 @@ def plans(sweep, **config):
     return [make_plan(found, run) for run in found.runs]
 
 
+def errors_of(plan):
+    paths = (f"pairs/{source}/{target}/errors.tsv" for source, target in plan.pairs)
+    return [shared_folder(plan, path) + path for path in paths]
+
+
 def test_every_combination_runs_however_it_is_typed():
     dotted = plans({"window": [2, 5], "counts.cds": [0.75, 1]}, counts={"neg": 3})
     nested = plans({"counts": {"cds": ["7.5e-1", "1.0"]}, "window": ["2", "5"]})
     configs = [(p.config.window, p.config.counts.cds, p.config.counts.neg) for p in dotted]
     assert configs == [(2, 0.75, 3), (2, 1, 3), (5, 0.75, 3), (5, 1, 3)]
     assert {plan.run for plan in dotted} == {plan.run for plan in nested}
-    assert dotted[1].run_folder == "results/x/runs/counts.cds-1/window-2"
+    assert run_name(dotted[1].run) == "counts.cds-1/window-2"
 
 
 @pytest.mark.parametrize(
@@ -39,20 +45,20 @@ def test_every_combination_runs_however_it_is_typed():
     ],
 )
 def test_runs_share_what_their_settings_share(sweep, distinct):
-    paths = [
-        (
-            *(plan.whole_text, plan.vocab, plan.split(), plan.source("log"), plan.target("sgns")),
-            *(plan.pair(source, "sgns", "fits/in_sample") for source in ("log", "ppmi")),
-        )
-        for plan in plans(sweep)
-    ]
+    def shared_paths(plan):
+        log = f"explicit/{plan.source_context.name}/log"
+        fits = (f"pairs/{source}/sgns/fits/in_sample" for source in ("log", "ppmi"))
+        within = ("drafts/tokens", "vocab.tsv", "split.tsv", log, "trained/sgns", *fits)
+        return [shared_folder(plan, path) + path for path in within]
+
+    paths = list(map(shared_paths, plans(sweep)))
     assert tuple(len(set(each)) for each in zip(*paths, strict=True)) == distinct
 
 
 def test_a_run_shares_with_the_plain_run_and_another_key_moves_nothing():
     [two, five], [wider, _] = plans({"window": [2, 5]}), plans({"window": 2, "counts.neg": [1, 5]})
-    assert five.each_pair("errors.tsv") == make_plan(Sweep({"name": "x"})).each_pair("errors.tsv")
-    assert two.each_pair("errors.tsv") == wider.each_pair("errors.tsv")
+    assert errors_of(five) == errors_of(make_plan(Sweep({"name": "x"})))
+    assert errors_of(two) == errors_of(wider)
 
 
 def test_any_value_gets_a_folder_of_its_own_that_shows_no_private_path():

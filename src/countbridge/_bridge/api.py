@@ -41,17 +41,17 @@ class Bridge:
     """
 
     def __init__(self, fitted: FittedMap, name: str = "the map") -> None:
-        self._fitted, self._name = fitted, name
+        self.fitted, self.name = fitted, name
 
     def __repr__(self) -> str:
-        contexts, dimensions = len(self._fitted.features.vocab), self._fitted.weights.shape[1]
+        contexts, dimensions = len(self.fitted.features.vocab), self.fitted.weights.shape[1]
         return (
             f"<Bridge from {contexts:,} contexts to {dimensions:,} dimensions, "
-            f"on {self._fitted.summary.shared_words:,} shared words>"
+            f"on {self.fitted.summary.shared_words:,} shared words>"
         )
 
     def _repr_html_(self) -> str:
-        return summary_html(repr(self)[1:-1], self.quality, next(advice(self._fitted)))
+        return summary_html(repr(self)[1:-1], self.quality, next(advice(self.fitted)))
 
     def plot(self) -> Figure:
         """A matplotlib figure of `quality`.
@@ -76,7 +76,7 @@ class Bridge:
             >>> bridge.quality["occurrences"].tolist()[:4]
             [0, 1, 2, 4]
         """
-        rows = [[getattr(bin_, name) for name in _QUALITY] for bin_ in self._fitted.bins]
+        rows = [[getattr(bin_, name) for name in _QUALITY] for bin_ in self.fitted.bins]
         return pd.DataFrame(rows, columns=_QUALITY)
 
     def save(self, folder: StrPath) -> None:
@@ -87,7 +87,7 @@ class Bridge:
         Example:
             >>> bridge.save("map")
         """
-        write_map(folder, self._fitted)
+        write_map(folder, self.fitted)
 
     def induce(
         self,
@@ -129,7 +129,7 @@ class Bridge:
         require_whole("min_count", min_count, 1)
         asked = None if words is None else word_list(words)
         require_cosine("min_expected_cosine", min_expected_cosine)
-        fitted = self._fitted if spelling else self._fitted.without_spelling()
+        fitted = self.fitted if spelling else self.fitted.without_spelling()
         old = None
         if extend is not None:
             space, name = as_space(extend), name_of(extend, "the space to extend")
@@ -173,7 +173,7 @@ class Bridge:
             1.0
         """
         return explain_one(
-            self._fitted, top, corpus, TextSpec(**text), dimension, word, context
+            self.fitted, top, corpus, TextSpec(**text), dimension, word, context
         ).table
 
 

@@ -5,8 +5,9 @@ carte, and on each side of the word. R is a sparse ridge on what that leaves ove
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import partial
 from itertools import pairwise, starmap
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,13 +18,14 @@ from countbridge._bridge.training_data import SparseRidge, TrainingData
 from countbridge._native.lanes import as_tile
 from countbridge._native.matrices import row_blocks, row_norms, row_offsets, row_spans
 from countbridge._native.threads import run_in_threads
-from countbridge._solvers.direct import DirectRidge
+from countbridge._solvers.direct import DirectRidge, covariance_power
 from countbridge._solvers.products import column_tiles, for_products, multiply
 from countbridge._solvers.tall import each_block, fill_blocks
 from countbridge._solvers.tuning import PenaltySearch
 
 _Matrix = NDArray[np.float32]
 _Ridge = NDArray[np.float16]
+_Fit = TypeVar("_Fit")
 _Rows = NDArray[np.int64]
 
 _AVERAGE_PENALTIES = (1.0, 1e-1, 1e-2, 1e-3)  # as shares of the mean eigenvalue
@@ -48,25 +50,26 @@ class ContextMap:
         self._averages = self._averages_of(self._source, data.words)
 
         asked = self._averages_of(data.validation_source, np.arange(len(data.validation_rows)))
-        transforms = self._transforms(train, _AVERAGE_PENALTIES)
-        chosen = _downhill(lambda at: self._loss(asked @ transforms[at]), len(transforms))
-        self._share, transform = _AVERAGE_PENALTIES[chosen], transforms[chosen]
+        solved = self._transforms(train, _AVERAGE_PENALTIES)
+        transforms = dict(zip(_AVERAGE_PENALTIES, solved, strict=True))
+        self._share, transform = _search(
+            lambda share: (self._loss(asked @ transforms[share]), transforms[share]),
+            _AVERAGE_PENALTIES,
+        )
         self.sharpener = min(
             (sharpening(self._embeddings.take(data.words), power) for power in _SHARPENINGS),
             key=lambda sharpener: self._loss(asked @ transform @ sharpener),
         )
         transform = transform @ self.sharpener
         solve, regressed = self._ridge(train, transform), asked @ transform
-        search: PenaltySearch[_Ridge] = PenaltySearch()
 
-        def ridge_loss(at: int) -> float:
-            ridge = solve(_PENALTIES[at])
-            loss = self._loss(regressed + multiply(data.validation_source, ridge, self._threads))
-            search.record(_PENALTIES[at], loss, ridge)
-            return loss
+        def attempt(penalty: float) -> tuple[float, _Ridge]:
+            ridge = solve(penalty)
+            predicted = regressed + multiply(data.validation_source, ridge, self._threads)
+            return self._loss(predicted), ridge
 
-        _downhill(ridge_loss, len(_PENALTIES))
-        self.penalty, self.trial = search.best.l2, self._combined(transform, search.best.fit)
+        self.penalty, ridge = _search(attempt, _PENALTIES)
+        self.trial = self._combined(transform, ridge)
 
     def final(self) -> Quantized:
         """C under the same settings, from all the words. It must be the last call."""
@@ -140,13 +143,13 @@ def _scaled_rows(matrix: sparse.csr_array, rows: _Rows, scales: _Matrix) -> spar
     return head
 
 
-def _downhill(loss: Callable[[int], float], options: int) -> int:
-    """The number of an option that neither neighbour beats, found by walking from the second."""
-    loss, at = cache(loss), 1
-    for step in -1, 1:
-        while 0 <= at + step < options and loss(at) > loss(at + step):
-            at += step
-    return at
+def _search(
+    attempt: Callable[[float], tuple[float, _Fit]], penalties: Sequence[float]
+) -> tuple[float, _Fit]:
+    """Search both ways from the second penalty, for as long as the loss falls at all."""
+    search: PenaltySearch[_Fit] = PenaltySearch(min_gain=1e-12)
+    search.walk(attempt, penalties[1], penalties[:1], penalties[2:])
+    return search.best.l2, search.best.fit
 
 
 def sharpening(centred: _Matrix, power: float) -> _Matrix:
@@ -155,6 +158,5 @@ def sharpening(centred: _Matrix, power: float) -> _Matrix:
     Regression favours the directions that most words share. Damping them gives up a little cosine,
     and brings the right neighbours nearer.
     """
-    values, vectors = np.linalg.eigh((centred.T @ centred).astype(np.float64))
-    relative = np.maximum(values / (values.mean() or 1), 0.01)
-    return np.asarray((vectors * relative**-power) @ vectors.T, np.float32)
+    spectrum = np.linalg.eigh((centred.T @ centred).astype(np.float64))
+    return covariance_power(spectrum, -power, floor=0.01).astype(np.float32)

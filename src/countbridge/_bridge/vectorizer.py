@@ -16,6 +16,7 @@ from countbridge._bridge.induce import Extension
 from countbridge._bridge.phrases import find_entries
 from countbridge._bridge.predict import predict
 from countbridge._errors import CountbridgeError, require_extra
+from countbridge._io.frames import is_pandas
 from countbridge._io.progress import track
 from countbridge._native.matrices import row_offsets
 from countbridge._spaces.matching import Matching
@@ -82,7 +83,7 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
         """
         strings = _strings(X)
         if isinstance(self.vectors, Bridge):
-            space, self.matching_ = self._known_space(self.vectors), self.vectors._fitted.matching
+            space, self.matching_ = self._known_space(self.vectors), self.vectors.fitted.matching
         elif self.pretrained is not None:
             raise CountbridgeError("pretrained= goes with a Bridge; give the vectors alone")
         else:
@@ -120,7 +121,7 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
             [[0.0, 1.0]]
         """
         strings = _strings(X)
-        return self.fit(strings).transform(X if hasattr(X, "iloc") else strings)
+        return self.fit(strings).transform(X if is_pandas(X) else strings)
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
         """The names of the columns.
@@ -133,13 +134,13 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
         return np.array([f"d{at + 1}" for at in range(self.space_.vectors.shape[1])], object)
 
     def _known_space(self, bridge: Bridge) -> Space:
-        fitted = bridge._fitted
+        fitted = bridge.fitted
         if self.pretrained is not None:
             name = name_of(self.pretrained, "pretrained")
             return Extension(as_space(self.pretrained), name, fitted).space
         if (kept := len(fitted.target_words)) < len(fitted.known):
             raise CountbridgeError(
-                f"{bridge._name}: keeps only {kept:,} of the {len(fitted.known):,} vectors that it "
+                f"{bridge.name}: keeps only {kept:,} of the {len(fitted.known):,} vectors that it "
                 "was fitted to; give them all, as in TextVectorizer(bridge, pretrained=vectors)"
             )
         return fitted.target_space()
@@ -151,7 +152,7 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
         )
 
     def _words(self, text: str) -> list[str]:
-        cutting = self.vectors._fitted if isinstance(self.vectors, Bridge) else self
+        cutting = self.vectors.fitted if isinstance(self.vectors, Bridge) else self
         if self.tokenized or cutting.tokenized:
             return self.matching_.forms(text.split())
         return tokenize(text, social=self.social or cutting.social)
@@ -179,7 +180,7 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
         if not spellings:
             return self.space_, self.rows_
         assert isinstance(self.vectors, Bridge)
-        fitted, counts, names = self.vectors._fitted, Counter(chain(*texts)), list(spellings)
+        fitted, counts, names = self.vectors.fitted, Counter(chain(*texts)), list(spellings)
         numbers = {word: number for number, word in enumerate(counts)}
         lines = ([*map(numbers.__getitem__, words), LINE_END] for words in texts if words)
         ids, sizes = np.fromiter(chain.from_iterable(lines), np.int32), np.array([*counts.values()])

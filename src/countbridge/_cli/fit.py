@@ -63,7 +63,7 @@ def run(arguments: argparse.Namespace) -> None:
         **text_options(arguments),
     )
     bridge.save(arguments.out)
-    fitted = bridge._fitted
+    fitted = bridge.fitted
     print(_describe(fitted.summary))
     alone = " (0 is spelling alone)" if fitted.spelling else ""
     print(f"\nHeld-out words, by the occurrences that the map was shown{alone}:")

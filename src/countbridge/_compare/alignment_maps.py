@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from countbridge._native.matrices import row_norms, unit_rows
-from countbridge._solvers.direct import DirectRidge, procrustes
+from countbridge._solvers.direct import DirectRidge, covariance_power, procrustes
 
 _SHRINKAGES = (0.03, 0.3, 3.0)  # added to each eigenvalue of a covariance, as a share of their mean
 _POWERS = (0.5, 0.3, 0.1)  # of the target's covariance; under 0.5, its common directions are damped
@@ -51,9 +51,9 @@ Map = LinearMap | DirectionMap
 
 def candidate_maps(source: _Matrix, target: _Matrix) -> Iterator[tuple[str, Map]]:
     """Each with the name of its method, always in the same order. The rows are paired."""
-    left, right, agreement = procrustes(_products(source, target))
-    scale = agreement / (np.trace(left.T @ _products(source, source) @ left) or 1)
-    yield "procrustes", LinearMap((scale * left @ right).astype(np.float32))
+    best = procrustes(_products(source, target))
+    scale = best.scale(source @ best.left)
+    yield "procrustes", LinearMap((scale * best.left @ best.right).astype(np.float32))
     yield "least squares", LinearMap(DirectRidge(source).solve(target, 0)[0])
 
     logs, target_logs = np.log(row_norms(source)), np.log(row_norms(target))
@@ -69,19 +69,14 @@ def candidate_maps(source: _Matrix, target: _Matrix) -> Iterator[tuple[str, Map]
     # Artetxe et al. (2018): whiten both, rotate, weigh by the correlations, and undo the whitening.
     spectra = [np.linalg.eigh(_products(side, side)) for side in (source, target)]
     for shrinkage in _SHRINKAGES:
-        whitener, target_whitener = (_power(each, shrinkage, -0.5) for each in spectra)
+        raised = partial(covariance_power, shrinkage=shrinkage)
+        whitener, target_whitener = (raised(each, -0.5) for each in spectra)
         left, correlations, right = np.linalg.svd(whitener @ cross @ target_whitener, False)
         for weight, power in product((0.5, 1), _POWERS):
             rotation = (left * correlations**weight) @ right
-            matrix = whitener @ rotation @ _power(spectra[1], shrinkage, power)
+            matrix = whitener @ rotation @ raised(spectra[1], power)
             yield "whitened", DirectionMap(matrix.astype(np.float32), *centres, line)
 
 
 def _products(left: _Matrix, right: _Matrix) -> NDArray[np.float64]:
     return left.astype(np.float64).T @ right.astype(np.float64)
-
-
-def _power(spectrum: Any, shrinkage: float, power: float) -> NDArray[np.float64]:
-    values, vectors = spectrum
-    relative = np.maximum(values, 0) / (values.mean() or 1) + shrinkage
-    return np.asarray((vectors * relative**power) @ vectors.T)

@@ -50,11 +50,13 @@ class Ridge:
             columns = random.permutation(int(target.shape[1]))[:_TUNING_COLUMNS]
             sample, truth = target[:, columns], truth[:, columns]
         # It stops early, since the smallest penalties are the slowest to solve.
-        search: PenaltySearch[None] = PenaltySearch(patience=2, least_gain=_SMALLEST_GAIN)
-        maps = self._maps(sample, _PENALTIES)
-        for penalty, predict in zip(search.over(_PENALTIES), maps, strict=False):
-            errors = row_norms(predict(validation_source) - truth)
-            search.record(penalty, float(np.sum(errors**2)), None)
+        search: PenaltySearch[None] = PenaltySearch(patience=2, min_gain=_SMALLEST_GAIN)
+        maps = self._maps(sample, _PENALTIES)  # in the order in which the search asks for them
+
+        def attempt(_: float) -> tuple[float, None]:
+            return float(np.sum(row_norms(next(maps)(validation_source) - truth) ** 2)), None
+
+        search.walk(attempt, _PENALTIES[0], _PENALTIES[1:])
         return next(self._maps(target, [search.best.l2]))
 
     def _maps(self, target: Any, penalties: Iterable[float]) -> Iterator[Predictor]:
@@ -103,13 +105,13 @@ def scaled_rotation(source: Any, target: Any) -> Predictor | None:
     else:  # dense sides can be centred first, and then single precision is enough
         centre, mean = centre.astype(np.float32), mean.astype(np.float32)
         cross = (source - centre).T @ (target - mean)
-    left, right, agreement = procrustes(cross)
+    rotation = procrustes(cross)
 
     def project(rows: Any) -> NDArray[Any]:
-        return np.asarray(rows @ left - centre @ left)
+        return np.asarray(rows @ rotation.left - centre @ rotation.left)
 
-    scale = agreement / (float(np.sum(row_norms(project(source)) ** 2)) or 1)
-    return lambda rows: np.asarray(scale * project(rows) @ right + mean, np.float32)
+    scale = rotation.scale(project(source))
+    return lambda rows: np.asarray(scale * project(rows) @ rotation.right + mean, np.float32)
 
 
 def column_means(matrix: Any) -> NDArray[np.float64]:

@@ -283,8 +283,8 @@ def contrast(
         raise CountbridgeError("words is empty; list some, or leave it out to compare all")
     read_vectors: Callable[[], Space] | None
     if isinstance(vectors, Bridge):
-        origin, read_vectors = vectors._name, vectors._fitted.target_space
-        reading = vectors._fitted.text_spec(reading)
+        origin, read_vectors = vectors.name, vectors.fitted.target_space
+        reading = vectors.fitted.text_spec(reading)
     elif vectors is None:
         origin, read_vectors = "vectors trained on the corpus", None
     else:

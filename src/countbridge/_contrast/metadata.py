@@ -11,7 +11,7 @@ from typing import Any
 
 from countbridge._errors import CountbridgeError
 from countbridge._io.compression import BLOCK_BYTES, Member, only_member, require_kind_as_named
-from countbridge._io.frames import Frame, as_frame, is_frame, open_frame, rows_of
+from countbridge._io.frames import Frame, as_frame, is_frame, is_pandas, open_frame, rows_of
 from countbridge._io.paths import public_name, user_path
 from countbridge._io.spreadsheets import Sheet, below_import_ids, open_sheet, small_file_lines
 from countbridge._io.workbooks import open_workbook
@@ -185,7 +185,7 @@ def _sheet_rows(sheet: Sheet, wanted: set[str]) -> list[dict[str, Any]]:
 
 
 def _given_rows(name: str, table: Any, covariates: Covariates) -> list[dict[str, Any]]:
-    if hasattr(table, "iloc") and table.index.inferred_type == "string":  # perhaps the files' names
+    if is_pandas(table) and table.index.inferred_type == "string":  # perhaps the files' names
         table = table.rename_axis(table.index.name or "index")
     if is_frame(table):
         return _frame_rows(name, as_frame(name, table), covariates)

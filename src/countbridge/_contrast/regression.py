@@ -21,6 +21,7 @@ from scipy.special import gammaln, stdtrit
 
 from countbridge._native.jit import below, kernel, splitmix
 from countbridge._native.threads import spans
+from countbridge._solvers.tall import orthonormalizer
 from countbridge._stats.corrections import Z_95
 
 _Floats = NDArray[np.floating[Any]]
@@ -146,9 +147,7 @@ def basis_of(controls: _Floats) -> NDArray[np.float64]:
     columns = np.asarray(controls, np.float64)
     if columns.shape[1] == 1:  # the intercept alone
         return columns / np.linalg.norm(columns)
-    values, eigenvectors = np.linalg.eigh(columns.T @ columns)
-    kept = values > 1e-11 * values[-1]
-    return np.asarray(columns @ (eigenvectors[:, kept] / np.sqrt(values[kept])))
+    return np.asarray(columns @ orthonormalizer(np.linalg.eigh(columns.T @ columns), 1e-11))
 
 
 def partial_out(rows: Observations, overwrite: bool = False) -> Residualized:

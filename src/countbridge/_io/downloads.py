@@ -2,31 +2,23 @@
 
 import hashlib
 import os
-import sys
-import time
 import zipfile
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
 from countbridge._errors import CountbridgeError
 from countbridge._io.atomic import write_bytes
 from countbridge._io.checksums import sha256_of
 from countbridge._io.paths import StrPath, user_path
+from countbridge._io.progress import progress
 
 _RETRIES = 2
-_TIMEOUT_SECONDS = 15
-_USUAL_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 20, 120
-_TOO_MANY_REQUESTS = 429
+_TIMEOUT_SECONDS, _MAX_WAIT_SECONDS = 15, 120
 
 # Why each host has failed. Without a network, every benchmark would wait for its own time-outs.
 _failed_hosts: dict[str, str] = {}
-
-
-class _Limited(Exception):
-    """The host will answer no more requests for now."""
 
 
 class Unavailable(CountbridgeError):
@@ -98,8 +90,8 @@ def _download(file: RemoteFile) -> str | None:
         )
     except (requests.ConnectionError, requests.Timeout):
         _failed_hosts[host] = f"{host} cannot be reached"
-    except _Limited:
-        _failed_hosts[host] = f"{host} has had too many requests from here, so try again later"
+    except requests.exceptions.RetryError:
+        _failed_hosts[host] = f"{host} is busy or has had too many requests, so try again later"
     except OSError as error:
         return f"it could not be downloaded ({error})"
     except ValueError:
@@ -111,35 +103,29 @@ def _fetch(name: str, sha256: str | None, url: str) -> Path:
     import pooch
 
     pooch.get_logger().setLevel("WARNING")
-    known = {"registry": {name: sha256}, "urls": {name: url}}
-    cache = pooch.Pooch(cache_folder(), "", retry_if_failed=_RETRIES, **known)
+    cache = pooch.Pooch(cache_folder(), "", registry={name: sha256}, urls={name: url})
     return Path(cache.fetch(name, downloader=_get))
 
 
-def _get(url: str, *arguments: Any) -> None:
-    """pooch's downloader, but waiting as long as a host asks, which pooch does not."""
-    import pooch
+def _get(url: str, path: str, _: object) -> None:
+    """Download for pooch, whose own downloader takes no `Retry` and so ignores Retry-After."""
     import requests
+    from urllib3 import Retry
 
-    download = pooch.HTTPDownloader(
-        progressbar=sys.stderr.isatty(),
-        chunk_size=1 << 18,
-        headers={"User-Agent": "countbridge"},  # some hosts refuse those of libraries
-        timeout=_TIMEOUT_SECONDS,
+    busy = (429, 500, 502, 503, 504)
+    retry = Retry(
+        _RETRIES, status_forcelist=busy, backoff_factor=5, retry_after_max=_MAX_WAIT_SECONDS
     )
-    for waits in range(_RETRIES + 1):
-        try:
-            download(url, *arguments)
-            return
-        except requests.HTTPError as error:
-            if error.response is None or error.response.status_code != _TOO_MANY_REQUESTS:
-                raise
-            asked = error.response.headers.get("Retry-After", "")
-        seconds = int(asked) if asked.isdecimal() else _USUAL_WAIT_SECONDS
-        if waits == _RETRIES or seconds > _LONGEST_WAIT_SECONDS:
-            raise _Limited
-        print(f"countbridge: waiting {seconds} s, as {urlsplit(url).netloc} asks", file=sys.stderr)
-        time.sleep(seconds)
+    with requests.Session() as session, open(path, "wb") as file:
+        for scheme in ("http://", "https://"):
+            session.mount(scheme, requests.adapters.HTTPAdapter(max_retries=retry))
+        headers = {"User-Agent": "countbridge"}  # some hosts refuse those of libraries
+        response = session.get(url, headers=headers, stream=True, timeout=_TIMEOUT_SECONDS)
+        response.raise_for_status()
+        size = int(response.headers.get("Content-Length", 0))
+        with progress("downloading", size or None, unit="B") as advance:
+            for block in response.iter_content(1 << 18):
+                advance(file.write(block))
 
 
 def _extract(archive: Path, inside: str, file: RemoteFile) -> None:

@@ -68,6 +68,13 @@ def is_frame(given: Any) -> bool:
     return isinstance(nw.from_native(given, pass_through=True), nw.DataFrame | nw.LazyFrame)
 
 
+def is_pandas(given: Any) -> bool:
+    """Tell whether this is a pandas DataFrame or Series, and so has an index."""
+    from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
+
+    return is_pandas_dataframe(given) or is_pandas_series(given)
+
+
 def as_frame(name: str, given: Any) -> Frame:
     """Open any table that `is_frame` accepts."""
     import narwhals as nw

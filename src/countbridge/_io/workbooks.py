@@ -3,18 +3,18 @@
 import re
 import zipfile
 from collections.abc import Callable
-from itertools import product
+from io import BytesIO
+from itertools import islice, product
+from math import inf
 from pathlib import Path, PurePosixPath
+from string import ascii_uppercase, digits
 from xml.etree import ElementTree
 
 from countbridge._errors import CountbridgeError, require_extra
 from countbridge._io.compression import Member, reporting_damage
 from countbridge._io.spreadsheets import Cells, Sheet, sheet_of_rows
 
-_FILLED_CELL = re.compile(
-    rb'<c\b(?: r="([A-Z]{1,3})(\d{1,9})")?([^<>]*+)(?<!/)>'
-    rb"(?:<v>(\d{1,9})<|(<f\b[^<]*+(?:</f>)?(?:<v ?/>|<v></v>)?</c>))?"
-)
+_STRINGS = "xl/sharedStrings.xml"
 _CELL_BYTES = 32  # in calamine, for every cell of the rectangle that holds the data
 
 
@@ -58,29 +58,42 @@ def _text(cell: object) -> str:
 
 
 def _scan(path: Path, member: Member) -> dict[str, dict[int, str]]:
-    """Refuse a workbook that is too large, and find the formulas that have no stored value.
-
-    calamine shows neither. It fills in every empty cell, copies a shared string into each cell that
-    has it, and reads such a formula as empty. The result gives the first one by sheet and column.
-    """
-    formulas: dict[str, dict[int, str]] = {}
+    """Refuse a workbook that declares too large a size, and list each sheet's unsolved formulas."""
     with zipfile.ZipFile(path) as archive:
-        member.require_within_limit(sum(entry.file_size for entry in archive.infolist()))
-        names = archive.namelist()
-        shared = b"".join(archive.read(name) for name in names if name == "xl/sharedStrings.xml")
-        lengths, size = list(map(len, shared.split(b"</si>"))), 0
-        for sheet, name in _sheet_files(archive).items():
-            last_column, last_row, found = b"", 0, formulas.setdefault(sheet, {})
-            for cell in _FILLED_CELL.finditer(archive.read(name)):
-                column, row, attributes, value, _ = cell.groups(b"0")
-                last_column, last_row = max(last_column, column.rjust(3)), max(last_row, int(row))
-                size += _CELL_BYTES + (lengths[int(value)] if b't="s"' in attributes else 0)
-                member.require_within_limit(size)
-                if cell[5] and b't="str"' not in attributes:  # which declares an empty text
-                    found.setdefault(_column_number(column) - 1, (column + row).decode())
-            size += _CELL_BYTES * max(_column_number(last_column), 0) * last_row
-            member.require_within_limit(size)
-    return formulas
+        size = sum(entry.file_size for entry in archive.infolist())
+        member.require_within_limit(size)
+        sheets = _sheet_files(archive)
+        # calamine copies a shared string into each cell that has it, and fills in every empty cell.
+        if _STRINGS in archive.namelist():
+            declared = _attributes(archive, _STRINGS, "sst")
+            uses = int(declared.get("count", 1)) / (int(declared.get("uniqueCount", 0)) or inf)
+            size += int(uses * archive.getinfo(_STRINGS).file_size)
+        for name in sheets.values():
+            last = _attributes(archive, name, "dimension").get("ref", "A1").rpartition(":")[2]
+            size += _CELL_BYTES * _column_number(last) * int(last.lstrip(ascii_uppercase) or 1)
+        member.require_within_limit(size)
+        return {sheet: _unsolved_formulas(archive.read(name)) for sheet, name in sheets.items()}
+
+
+def _attributes(archive: zipfile.ZipFile, name: str, tag: str) -> dict[str, str]:
+    """Return the attributes of an element near the start of an XML member."""
+    with archive.open(name) as file:
+        elements = (element for _, element in islice(ElementTree.iterparse(file, ["start"]), 10))
+        return next((each.attrib for each in elements if each.tag.endswith(f"}}{tag}")), {})
+
+
+def _unsolved_formulas(sheet: bytes) -> dict[int, str]:
+    """Find each column's first formula with no stored value, which calamine reads as empty."""
+    found: dict[int, str] = {}
+    if b"<f" in sheet:
+        for _, row in ElementTree.iterparse(BytesIO(sheet)):
+            if row.tag.endswith("}row"):
+                for cell in row.iterfind("{*}c[{*}f]"):
+                    # The type `str` declares an empty text.
+                    if not cell.findtext("{*}v") and cell.get("t") != "str":
+                        found.setdefault(_column_number(cell.get("r", "")) - 1, cell.get("r", ""))
+                row.clear()
+    return found
 
 
 def _sheet_files(archive: zipfile.ZipFile) -> dict[str, str]:
@@ -94,5 +107,5 @@ def _sheet_files(archive: zipfile.ZipFile) -> dict[str, str]:
     }
 
 
-def _column_number(letters: bytes) -> int:
-    return sum(26**at * (letter - 64) for at, letter in enumerate(letters.strip()[::-1]))
+def _column_number(cell: str) -> int:
+    return sum(26**at * (ord(letter) - 64) for at, letter in enumerate(cell.rstrip(digits)[::-1]))

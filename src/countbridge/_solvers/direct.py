@@ -1,4 +1,4 @@
-"""Solvers by one dense decomposition: ridge where a side of the source is small, and Procrustes."""
+"""Solvers by one dense decomposition: ridge where a side is small, Procrustes and whitening."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from countbridge._native.matrices import dense, is_sparse
+from countbridge._native.matrices import dense, is_sparse, row_norms
 from countbridge._native.threads import map_in_threads, spans
 
 _BLOCK_ROWS = 4096
@@ -74,9 +74,25 @@ class Rotation(NamedTuple):
     right: NDArray[Any]
     agreement: float  # the sum of the rotated source's products with the target
 
+    def scale(self, projected: NDArray[Any]) -> float:
+        """Return the least-squares scale of the rotated source, given the source times `left`."""
+        return self.agreement / (float(np.sum(row_norms(projected) ** 2)) or 1)
+
 
 def procrustes(cross: NDArray[Any]) -> Rotation:
     """The rotation that brings a source S nearest to a target T, from `cross` = SᵀT."""
     # Not scipy's: its own pool of BLAS threads would contend with numpy's.
     left, values, right = np.linalg.svd(cross, full_matrices=False)
     return Rotation(left, right, float(values.sum()))
+
+
+def covariance_power(
+    spectrum: Any, power: float, floor: float = 0, shrinkage: float = 0
+) -> NDArray[np.float64]:
+    """Raise a covariance to a power, from its `eigh`. With −0.5, that is ZCA whitening.
+
+    Its eigenvalues are first scaled to a mean of 1, clipped at `floor`, and raised by `shrinkage`.
+    """
+    values, vectors = spectrum
+    relative = np.maximum(values / (values.mean() or 1), floor) + shrinkage
+    return np.asarray((vectors * relative**power) @ vectors.T)

@@ -22,7 +22,7 @@ from countbridge._native.threads import one_blas_thread, run_in_threads, thread_
 from countbridge._solvers.conjugate_gradients import Nystrom, Preconditioner, RidgeSystem
 from countbridge._solvers.direct import DirectRidge
 from countbridge._solvers.products import Panels, column_statistics, column_tiles, for_products
-from countbridge._solvers.tuning import Problem, walk_to_optimum
+from countbridge._solvers.tuning import Problem, search_by_factors
 
 TOLERANCE = 1e-4
 MAX_ITERATIONS = 200
@@ -200,4 +200,4 @@ def best_l2(
 
     typical = (np.mean(row_norms(source)[split.train] ** 2) or 1) / len(split.train)
     start = 10.0 ** round(math.log10(typical))
-    return walk_to_optimum(validation_error, start, (1 / _HALF_DECADE, _HALF_DECADE))
+    return search_by_factors(validation_error, start, (1 / _HALF_DECADE, _HALF_DECADE))

@@ -21,7 +21,7 @@ from countbridge._native.threads import map_in_threads
 from countbridge._solvers.adagrad import State, adagrad_pass, initial_state, scratch_for
 from countbridge._solvers.linear_map import LinearMap
 from countbridge._solvers.spec import Grid
-from countbridge._solvers.tuning import Problem, walk_to_optimum
+from countbridge._solvers.tuning import Problem, search_by_factors
 
 _TILE_VECTORS = 3  # a wider tile reads S less often, but its weights leave the cache
 
@@ -204,7 +204,7 @@ class Tuner:
         """The further trials, by factors of ten from an end that won, and the best of all."""
         grid, start = self._grid.l2, self.over_grid()[1].l2
         outwards = [factor for factor, end in ((10.0, max(grid)), (0.1, min(grid))) if start == end]
-        optimum = walk_to_optimum(lambda l2: _best(self._run(l2)).rmse, start, outwards)
+        optimum = search_by_factors(lambda l2: _best(self._run(l2)).rmse, start, outwards)
         trials = [trial for l2, run in self._runs.items() if l2 not in grid for trial in run]
         return trials, _best(self._runs[optimum])
 

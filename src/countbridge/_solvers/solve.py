@@ -15,7 +15,7 @@ from countbridge._native.matrices import dense, is_sparse, row_norms
 from countbridge._native.threads import one_blas_thread, thread_count
 from countbridge._solvers.exact import MOST_ITERATIONS, TOLERANCE, ExactSolver
 from countbridge._solvers.sgd import Descent
-from countbridge._solvers.tuning import walk_to_optimum
+from countbridge._solvers.tuning import search_by_factors
 
 _LARGEST_VALUE = 1e15  # its square must fit in float32, with room for sums
 _PASSES = 16
@@ -126,7 +126,7 @@ def _adagrad_l2(source: Any, targets: NDArray[Any], passes: int, seed: int, thre
         )
         return folds.error(run.after(passes).weights for run in runs)
 
-    return walk_to_optimum(error, _USUAL_ADAGRAD_L2, (10, 0.1))
+    return search_by_factors(error, _USUAL_ADAGRAD_L2, (10, 0.1))
 
 
 def _exact_l2(source: Any, targets: NDArray[Any], seed: int, threads: int) -> float:
@@ -149,8 +149,8 @@ def _exact_l2(source: Any, targets: NDArray[Any], seed: int, threads: int) -> fl
         # Columns of unlike scales can give several minima, and here each try costs little.
         if solvers[0].is_direct:
             start = min(eigenvalue * _DECADES, key=error)
-        best = walk_to_optimum(error, start, (0.1, 10))
-        return walk_to_optimum(error, best, (10**-0.5, 10**0.5)) / len(targets)
+        best = search_by_factors(error, start, (0.1, 10))
+        return search_by_factors(error, best, (10**-0.5, 10**0.5)) / len(targets)
 
 
 def _matrix(name: str, given: Any) -> Any:

@@ -54,6 +54,14 @@ def spectrum(tall: _Matrix, threads: int) -> tuple[NDArray[np.float64], NDArray[
 
 def orthonormal(tall: _Matrix, threads: int) -> _Matrix:
     """Orthonormal columns that span these. There are fewer if these are redundant."""
-    values, vectors = spectrum(tall, threads)
-    kept = values > 1e-13 * values.max(initial=0)
-    return times(tall, vectors[:, kept] / np.sqrt(values[kept]), threads)
+    return times(tall, orthonormalizer(spectrum(tall, threads), 1e-13), threads)
+
+
+def orthonormalizer(spectrum: Any, tolerance: float) -> NDArray[np.float64]:
+    """Return the matrix that makes columns orthonormal, from the `eigh` of their Gram matrix.
+
+    It drops each direction whose eigenvalue is under `tolerance` times the largest.
+    """
+    values, vectors = spectrum
+    kept = values > tolerance * values.max(initial=0)
+    return np.asarray(vectors[:, kept] / np.sqrt(values[kept]))

@@ -1,9 +1,7 @@
 """What a map is learnt from, and the search for its penalty."""
 
-import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import takewhile
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -13,8 +11,8 @@ from scipy import sparse
 SETS = ("train", "validation", "test")
 
 _Fit = TypeVar("_Fit")
-_LEAST_GAIN = 1e-4  # towards l2 = 0 the loss levels off, and may never rise
-_MOST_STEPS = 12
+_MIN_GAIN = 1e-4  # towards l2 = 0 the loss levels off, and may never rise
+_MAX_STEPS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,50 +48,59 @@ class Attempt(Generic[_Fit]):
 
 
 class PenaltySearch(Generic[_Fit]):
-    """Keeps the attempt with the lowest loss, and of equal ones the first.
+    """A search for the ridge penalty with the lowest validation loss, with early stopping.
 
     It is over once `patience` attempts in a row have failed to cut the loss by the share
-    `least_gain`, but not before `fewest` attempts. By default it tries every penalty.
+    `min_gain`. `best` is the attempt with the lowest loss, and of equal ones the first.
     """
 
-    def __init__(self, patience: float = math.inf, least_gain: float = 0, fewest: int = 1) -> None:
-        self._patience, self._least_gain, self._fewest = patience, least_gain, fewest
+    def __init__(self, patience: int = 1, min_gain: float = _MIN_GAIN) -> None:
+        self._patience, self._min_gain = patience, min_gain
         self._attempts = self._stalls = 0
         self.best: Attempt[_Fit]
 
     @property
     def is_over(self) -> bool:
         """Whether further penalties are not worth their cost."""
-        return self._stalls >= self._patience and self._attempts >= self._fewest
-
-    def over(self, penalties: Iterable[float]) -> Iterator[float]:
-        """The penalties in turn, until the search is over. `record` each before taking the next."""
-        return takewhile(lambda _: not self.is_over, penalties)
+        return self._stalls >= self._patience
 
     def record(self, l2: float, loss: float, fit: _Fit) -> None:
         """Note an attempt. An infinite loss marks one that failed, which stalls even if first."""
         lowest = self.best.loss if self._attempts else loss
-        wanted = self._least_gain * abs(lowest) if self._attempts else 0
+        wanted = self._min_gain * abs(lowest) if self._attempts else 0
         self._stalls = 0 if lowest - loss >= wanted else self._stalls + 1
         if not self._attempts or loss < lowest:
             self.best = Attempt(l2, loss, fit)
         self._attempts += 1
 
+    def walk(
+        self,
+        attempt: Callable[[float], tuple[float, _Fit]],
+        start: float,
+        *directions: Iterable[float],
+    ) -> float:
+        """Step from `start` along the first direction that helps, and return the last good penalty.
 
-def walk_to_optimum(
+        `attempt` gives a penalty's loss and its fit.
+        """
+        self.record(start, *attempt(start))
+        reached = start
+        for penalties in directions:
+            for l2 in penalties:
+                self.record(l2, *attempt(l2))
+                if self.is_over:
+                    break
+                if not self._stalls:
+                    reached = l2
+            if reached != start:
+                break
+        return reached
+
+
+def search_by_factors(
     loss: Callable[[float], float], start: float, factors: Iterable[float]
 ) -> float:
-    """Multiply a penalty by the first factor that helps, until a further step would gain nothing.
-
-    So the result has no better neighbour in any of these directions.
-    """
-    best, lowest = start, loss(start)
-    for factor in factors:
-        for steps in range(1, 1 + _MOST_STEPS):
-            l2 = float(f"{start * factor**steps:.3g}")
-            if not (found := loss(l2)) < (1 - _LEAST_GAIN) * lowest:
-                break
-            best, lowest = l2, found
-        if best != start:
-            break
-    return best
+    """Run a `PenaltySearch` whose directions multiply the penalty by each of these factors."""
+    steps = range(1, 1 + _MAX_STEPS)
+    directions = ([float(f"{start * factor**step:.3g}") for step in steps] for factor in factors)
+    return PenaltySearch[None]().walk(lambda l2: (loss(l2), None), start, *directions)

@@ -68,13 +68,17 @@ def _is_new_file(plan: Plan, names: _Names) -> bool:
     return plan.config.vector_files.get(target) != plan.unswept.config.vector_files.get(target)
 
 
+def _is_new_glove_backend(plan: Plan, names: _Names) -> bool:
+    return plan.trainings["glove"].backend != plan.unswept.trainings["glove"].backend
+
+
 def _has_new_benchmark_files(plan: Plan, names: _Names) -> bool:
     return plan.config.own_benchmarks != plan.unswept.config.own_benchmarks
 
 
 _PAIR = "pairs/(?P<source>[^/]+)/(?P<target>[^/]+)"
 _MODEL = "window dimensions seed seeds"
-_ITERATIVE_MODEL = f"{_MODEL} training.backend training.epochs training.reproducible"
+_ITERATIVE_MODEL = f"{_MODEL} training.epochs training.reproducible"
 
 STAGES = {
     # Data
@@ -113,10 +117,14 @@ STAGES = {
         },
     ),
     # Targets. A model's version is that of its native trainer, and each package has its own.
-    "sgns": Stage(1, "trained/sgns(-.+)?", "vocabulary", _ITERATIVE_MODEL),
-    "cbow": Stage(1, "trained/cbow", "vocabulary", _ITERATIVE_MODEL),
+    "sgns": Stage(1, "trained/sgns(-.+)?", "vocabulary", f"{_ITERATIVE_MODEL} training.backend"),
+    "cbow": Stage(1, "trained/cbow", "vocabulary", f"{_ITERATIVE_MODEL} training.backend"),
     "glove": Stage(
-        1, "trained/glove(-.+)?", "vocabulary", f"{_ITERATIVE_MODEL} training.glove_backend"
+        1,
+        "trained/glove(-.+)?",
+        "vocabulary",
+        _ITERATIVE_MODEL,
+        {"training.backend training.glove_backend": _is_new_glove_backend},
     ),
     "svd": Stage(1, "trained/svd(-.+)?", "vocabulary", _MODEL),
     "gensim": Stage(1),

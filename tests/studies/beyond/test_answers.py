@@ -35,7 +35,8 @@ def run_study(root, left, targets=("cbow", "2020")):
     write_table(root / "vocab.tsv", pd.DataFrame({"word": WORDS, "count": counts}))
     write_table(root / "tables/coverage.tsv", pd.DataFrame({"target": targets, "dimensions": 4}))
     tables = [root / f"tables/{name}.tsv" for name in BEYOND_TABLES]
-    inputs = {"outcomes": [root / "outcomes.tsv"], "vocab": root / "vocab.tsv", "senses": []}
+    inputs = {"pairs": [root / "outcomes.tsv"], "vocab": root / "vocab.tsv"}
+    inputs |= {"shared": [], "twins": [], "senses": []}
     outputs = {"tables": tables, "claims": root / "tables/beyond_claims.tsv"}
     run_script("beyond_tables", inputs, outputs, seed=0)
     return {
@@ -63,6 +64,7 @@ def test_the_tables_recover_the_planted_sizes(tmp_path):
     assert verdicts == ["holds", "holds", "holds", "fails", "fails"]
 
     inputs = {"tables": sorted(tmp_path.glob("tables/*.tsv")), "vocab": tmp_path / "vocab.tsv"}
+    inputs["coverage"] = tmp_path / "tables/coverage.tsv"
     run_script("beyond_report", inputs, {"section": tmp_path / "sections/beyond"})
     ceiling = only(tables["beyond_ceiling"], target="cbow", split="further")["r2"]
     assert f"{ceiling:.3f}" in (tmp_path / "tables/latex/beyond_scores.tex").read_text()

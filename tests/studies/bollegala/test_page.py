@@ -32,7 +32,7 @@ def write_report(results, setup):
         "report",
         {"claims": claims, "vocab": results / "vocab.tsv"},
         {"section": section},
-        setup=setup,
+        setup=vars(setup),
     )
 
 

@@ -89,12 +89,9 @@ def test_a_released_split_is_kept_until_its_words_or_benchmarks_change(tmp_path)
 
     def drawn(*more):
         own = [tmp_path / "pairs.txt", tmp_path / "analogies.txt", *more]
-        inputs = {
-            "vocab": results / "vocab.tsv",
-            "vectors": [],
-            "own_benchmarks": own,
-        }
-        run_script("split", inputs, results / "split.tsv", sizes=sizes, seed=config["seed"])
+        inputs = {"vocab": results / "vocab.tsv", "vectors": []}
+        params = {"own_benchmarks": own, "sizes": sizes, "seed": config["seed"]}
+        run_script("split", inputs, results / "split.tsv", **params)
         return (results / "split.tsv").read_bytes()
 
     assert drawn() == stored

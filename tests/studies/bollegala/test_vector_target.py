@@ -29,9 +29,9 @@ def test_the_split_and_the_coverage_are_of_the_shared_words(tmp_path):
     write_vocab(vocab, Vocabulary(WORDS, np.array([3] * 300 + [1] * 300)))
     write(tmp_path / "v.txt", WORDS[:300])
     run_script("import_vectors", {"vocab": vocab}, folder, path=str(tmp_path / "v.txt"))
-    inputs = {"vocab": vocab, "vectors": folder, "own_benchmarks": []}
+    inputs = {"vocab": vocab, "vectors": folder}
     sizes = {"validation": 9, "test": 12, "further": 30}
-    run_script("split", inputs, tmp_path / "split.tsv", sizes=sizes, seed=0)
+    run_script("split", inputs, tmp_path / "split.tsv", own_benchmarks=[], sizes=sizes, seed=0)
     split = read_table(tmp_path / "split.tsv")["split"]
     assert set(split[300:]) == {"absent"}
     assert split[:300].value_counts().to_dict() == {
@@ -40,10 +40,10 @@ def test_the_split_and_the_coverage_are_of_the_shared_words(tmp_path):
         "test": 12,
         "validation": 9,
     }
-    run_script("benchmark_sets", [], tmp_path / "sets", at_hand=[])
+    run_script("benchmark_sets", [], tmp_path / "sets", available=[])
     inputs = {"vocab": vocab, "vectors": [folder], "benchmarks": tmp_path / "sets"}
     out = {name: tmp_path / f"{name}.tsv" for name in ("coverage", "availability")}
-    run_script("coverage_table", inputs, out, targets=["cbow", "NA"], dimensions=20, unavailable={})
+    run_script("coverage_table", inputs, out, targets=["cbow", "NA"], dimensions=20, benchmarks=[])
     assert read_table(out["coverage"], ["target"]).to_numpy().tolist() == [
         ["cbow", "trained", 20, 600, 1, 1],
         ["NA", "file", 3, 300, 0.5, 0.75],

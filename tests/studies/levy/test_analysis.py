@@ -173,11 +173,11 @@ def test_the_report_shows_what_was_measured_and_names_what_was_not(tmp_path, ite
         name: tmp_path / "tables" / f"{name}.tsv"
         for name in (*LEVY_SCORE_TABLES, "levy_claims", *LEVY_MAP_TABLES)
     }
-    run_script("levy_tables", tmp_path / "scores", out, grid=settings, seed=0)
+    run_script("levy_tables", tmp_path / "scores", out, grid=list(map(vars, settings)), seed=0)
     run_script("levy_map_tables", [], [out[name] for name in LEVY_MAP_TABLES], sources=[], seed=0)
     inputs = {"tables": list(out.values()), "vocab": tmp_path / "vocab.tsv"}
     outputs = {"section": tmp_path / "sections/levy"}
-    run_script("levy_report", inputs, outputs, config=LevyConfig(map_columns=0), dimensions=8)
+    run_script("levy_report", inputs, outputs, config={"map_columns": 0}, dimensions=8)
 
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     latex = (tmp_path / "tables" / "latex" / "levy_analogies.tex").read_text()

@@ -69,7 +69,7 @@ def fit_targets(
     validation = splits[held_out] == "validation"
     solver = ExactSolver(source, train, threads=threads, seed=seed)
     held_out_rows = source[held_out]
-    searches = {name: PenaltySearch[Errors](patience=1, least_gain=_WORTHWHILE) for name in targets}
+    searches = {name: PenaltySearch[Errors](patience=1, min_gain=_WORTHWHILE) for name in targets}
 
     def try_together(step: int, names: list[str]) -> None:
         l2 = 10 ** (step / 2)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from countbridge import CountbridgeError
-from countbridge._workflow import dead_runs
+from countbridge._workflow import preflight
 
 PROJECT = Path(__file__).resolve().parents[2]
 LOCK = Path(".snakemake/locks/0.output.lock")
@@ -27,13 +27,14 @@ def record(kind, output):
 
 
 def start():
-    dead_runs.clear_dead_runs(Path("results"), PROJECT)
+    preflight.clear_dead_runs()
 
 
 @pytest.fixture(autouse=True)
 def killed_run(tmp_path, monkeypatch):
     (tmp_path / "a project").mkdir()
     monkeypatch.chdir(tmp_path / "a project")
+    Path("profiles").symlink_to(PROJECT / "profiles")
     start()  # a process never conflicts with its own lock, so this run counts as dead
     write(LOCK, "old\nrecorded\nunwatched\nrebuilt\nmissing\n", time=200)
     write("results/.partial-1/draft")
@@ -81,7 +82,7 @@ def test_a_lock_from_another_host_needs_locks_that_span_hosts(
 ):
     point = os.getcwd().replace(" ", "\\040")
     write(tmp_path / "mounts", f"disk / ext4 rw 0 0\nserver:/ {point} lustre {options} 0 0\n")
-    monkeypatch.setattr(dead_runs, "_MOUNTS", tmp_path / "mounts")
+    monkeypatch.setattr(preflight, "_MOUNTS", tmp_path / "mounts")
     if not same_host:
         monkeypatch.setattr("socket.gethostname", lambda: "another-login-node")
     start()
