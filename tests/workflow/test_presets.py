@@ -1,5 +1,6 @@
 import gzip
 import os
+import re
 import zipfile
 
 import pytest
@@ -82,3 +83,9 @@ def test_ecco_takes_the_books_alone_as_they_are(project):
     (clone / "K000122.000.txt").touch()
     project.run("results/ecco/vocab.tsv", *preset("ecco"))
     assert vocabulary(project, "ecco")["language"] == 20 + small_text().split().count("language")
+
+
+def test_the_manual_shows_the_default_runs_rules(project, pytestconfig):
+    picture = (pytestconfig.rootpath / "docs/explanation/images/rules.svg").read_text()
+    drawn = re.findall(r'label = "(\w+)"', project.run("--rulegraph"))
+    assert sorted(re.findall(r">(\w+)</text>", picture)) == sorted(drawn)
