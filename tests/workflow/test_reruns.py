@@ -89,12 +89,12 @@ def test_a_new_pin_reruns_no_stage_but_the_report(tiny):
     assert set(tiny.planned()) == {"environment", "provenance", "report", "all"}
 
 
-@pytest.mark.parametrize("name", ["b {draft}.txt", "b <draft>.txt"])
-def test_a_file_that_is_named_like_a_wildcard_is_read_and_tracked(tiny, name):
-    (file := tiny.corpus.with_name(name)).write_text("zarvin " * 9)
+def test_files_that_are_named_like_wildcards_are_read_and_tracked(tiny):
+    for name in ("b <draft>.txt", "b {draft}.txt"):
+        (file := tiny.corpus.with_name(name)).write_text("zarvin " * 9)
     tiny.configure(corpus="mes textes", name="lee_e")
     tiny.run(VOCAB)
-    assert "\nzarvin\t9\t" in (tiny.folder / VOCAB).read_text()
+    assert "\nzarvin\t18\t" in (tiny.folder / VOCAB).read_text()
     file.write_text("zorvan " * 9)
     assert tiny.planned(VOCAB)["tokenize"] == 1
 

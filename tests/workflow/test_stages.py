@@ -27,7 +27,7 @@ def values_in(path):
         members = (file for file in sorted(path.glob("[!.]*")) if file.name != "meta.json")
         return np.concatenate(list(map(values_in, members)))
     if path.suffix == ".npy":
-        return np.load(path).astype(float).ravel()
+        return np.array(np.load(path).tolist(), float).ravel()  # also of records
     if path.suffix == ".tsv":
         return (
             pd.read_csv(path, sep="\t", quoting=3).select_dtypes("number").to_numpy(float).ravel()

@@ -1,24 +1,28 @@
 """The config, the wildcards, and the helpers that all rules use. Reading this writes nothing.
 
-To add a rule:
-
-1. Copy one such as `group_tables` in analysis.smk, and its script in ../scripts/.
-2. Name an input by the path that another rule has as its output. Wrap it in `shared()` unless it is
-   a table or a report, which every run and seed has for itself.
-3. Give it params of built-in types. Snakemake compares them as a set of unnamed values, so put
-   any number other than the seed into a list or a dict.
-4. Give it a `version()`. The stages are listed in src/countbridge/_workflow/stages.py.
-5. Ask for its output in `rule all`, in the Snakefile.
-
 Paths are made of:
 
     <results>   results/NAME, the folder of this corpus
     {run}       a sweep's folder, such as `runs/window-2/`; empty outside a sweep
-    {seed}      a seed's folder, such as `seeds/1/`; empty for the first seed
+    {seed}      a seed's folder, such as `seeds/1/`; empty for the first seed, except that with
+                several seeds its tables/ also lie in a folder (see pool.smk)
     {source}    raw, log or ppmi
     {target}    sgns, cbow, glove, svd, or the name of a file of vectors
     {context}   what is counted, such as `win5`
     {weighting} how counts are weighted, such as `log` or `ppmi-cds0.75-unit`
+
+To add a rule that makes a table:
+
+1. Copy a rule such as `word_tables` in analysis.smk, and its script in ../scripts/. There,
+   `with step(snakemake):` sends all output to the log.
+2. Name each input by the path that another rule has as its output. Wrap it in `shared()`, or in
+   `of_each_pair()` for all pairs (see inputs.smk). Files in tables/ need neither.
+3. Give it params of built-in types. Snakemake ignores their names and order, so it would not notice
+   two numbers that swap. Wrap any number but the seed, as in `{"columns": 8}`.
+4. Keep `version("tables")`. Raising a stage's version in src/countbridge/_workflow/stages.py reruns
+   its rules. An output that other rules name in `shared()` needs a stage there.
+5. Add the table's name to MAPPING_TABLES in src/countbridge/_studies/outputs.py, and the rule to
+   the `ruleorder` in pool.smk. A plain run then makes it, and a run with several seeds pools it.
 """
 
 import re
@@ -143,7 +147,7 @@ def figure_files(names):
 
 def start_run():
     mark_alive()
-    logger.addHandler(outcome.ProgressLines())
+    outcome.show_progress(logger)
     with outcome.one_line_errors():
         keep_earlier_findings(RESULTS, SWEEP, INPUTS, CHECKSUMS)
 

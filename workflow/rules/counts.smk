@@ -31,7 +31,7 @@ rule count:
         runtime=runtime(10, per_input_gb=30 / CONFIG.counts.shards),
     params:
         context=context_spec,
-        shard=[0, 1],
+        shard=[0, 1],  # its index, and the number of shards
         version=version("count"),
     script:
         "../scripts/count.py"

@@ -18,8 +18,8 @@ def tuning_columns(wildcards):
     return {"columns": plan(wildcards).config.fit.tuning_columns}
 
 
-# Every rule that makes or reads a fit asks for this file. A folder from before 0.3.0 has none, so
-# its fits are made again, even by a run that goes by dates alone.
+# Rules whose method changed in 0.3.0 ask for this file, and new rules need not. An older folder has
+# none, so their outputs are made again, even by a run that goes by dates alone.
 rule methods:
     output:
         "<results>/methods.json",
@@ -38,6 +38,7 @@ rule methods:
         "../scripts/methods.py"
 
 
+# Both variants use this one tuning.
 rule tune:
     input:
         source=of_source("<results>/{run}{seed}explicit/{context}/{weighting}"),
@@ -97,7 +98,7 @@ rule fit_sgd:
             )
         ),
     params:
-        shard=[0, 1],
+        shard=[0, 1],  # its index, and the number of shards
         curve=curve_passes,
         seed=job_seed,
         version=version("sgd"),

@@ -8,7 +8,7 @@ def shared(path, **values):
 
     `{run}` and `{seed}` keep only the folders that the input depends on. So every seed finds the
     same counts, and every `window` of a sweep finds the same vocabulary. Outside a sweep, and for
-    the first seed, this changes nothing.
+    the first seed, this changes nothing. stages.py lists what each path depends on.
 
     Keywords fill other placeholders, as in `expand`, and may be functions of the wildcards.
     """
@@ -38,7 +38,7 @@ def source_weighting(wildcards, unit_rows=False):
 of_source = partial(shared, context=source_context, weighting=source_weighting)
 # The same with rows of unit length, whose weighting ends in `-unit`
 of_unit_source = partial(of_source, weighting=partial(source_weighting, unit_rows=True))
-# `shared`, for every {source} and {target}, in the order of `plan(wildcards).pairs`
+# `shared`, for every {source} and {target}, in the order of the tuples in `plan(wildcards).pairs`
 of_each_pair = partial(shared, source=setting("sources"), target=setting("target_names"))
 
 
@@ -53,7 +53,7 @@ target_vectors = branch(
 )
 target_split = branch(
     is_from_file,
-    then=shared("<results>/{run}{seed}splits/{target}.tsv"),  # rule split_shared
+    then=shared("<results>/{run}{seed}splits/{target}.tsv"),  # rule split_imported
     otherwise=shared("<results>/{run}{seed}split.tsv"),  # rule split
 )
 

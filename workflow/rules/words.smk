@@ -64,7 +64,7 @@ rule split:
 
 
 # A file of vectors has a split of its own, of the words that it shares with the corpus.
-use rule split as split_shared with:
+use rule split as split_imported with:
     input:
         vocab=shared("<results>/{run}vocab.tsv"),
         vectors=shared("<results>/{run}vectors/{target}"),

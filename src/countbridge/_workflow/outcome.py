@@ -6,6 +6,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from logging.handlers import QueueHandler
 from pathlib import Path
 
 from countbridge._errors import ERROR_PREFIX, CountbridgeError, describe, printable
@@ -27,11 +28,19 @@ def one_line_errors() -> Iterator[None]:
         print(f"countbridge: warning: {warning.message}", file=sys.stderr)
 
 
-class ProgressLines(logging.Handler):
+def show_progress(logger: logging.Logger) -> None:
+    """Add lines of progress to Snakemake's logger, and keep its housekeeping from plugins."""
+    housekeeping = ("Removing temporary output", "Touching output")
+    for handler in logger.handlers:
+        if isinstance(handler, QueueHandler):
+            handler.addFilter(lambda record: not str(record.msg).startswith(housekeeping))
+    logger.addHandler(_ProgressLines())
+
+
+class _ProgressLines(logging.Handler):
     """Print a line at each tenth of the jobs, where there is no terminal to draw a bar on."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        """Handle one of Snakemake's log records."""
         if getattr(record, "event", None) == "progress" and not sys.stderr.isatty():
             done, total = vars(record)["done"], vars(record)["total"]
             if 10 * done // total > 10 * (done - 1) // total:
