@@ -4,13 +4,16 @@
 Snakefile need no numpy. Every submodule is private.
 """
 
+from importlib.util import find_spec as _find_spec
+
 __version__ = "0.3.0"
 
 
 def __getattr__(name: str) -> object:
-    if name.startswith("_") and name != "__all__":  # such as a submodule that is being imported
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    import lazy_loader  # only now, since Snakemake's own Python lacks it
+    # The workflow's environments lack lazy_loader, and pickle looks for names in every module.
+    if not _find_spec("lazy_loader"):
+        raise AttributeError(f"countbridge.{name} needs lazy_loader; install countbridge with pip")
+    import lazy_loader
 
     load, _, names = lazy_loader.attach_stub(__name__, __file__)
     globals()[name] = value = names if name == "__all__" else load(name)

@@ -160,7 +160,7 @@ rules: >-
   errors error_tables score_original score_predicted score_table wordnet word_tables group_tables
   claims environment provenance report levy_score levy_tables levy_map levy_map_tables
   levy_provenance levy_report beyond sample_corpus run_report sweep_tables
-  sweep_report
+  sweep_report download_corpus download_benchmarks figures
 
 # Under results/{corpus}/.
 tables:
