@@ -163,7 +163,7 @@ def test_quicks_tables_equal_a_local_runs(cluster, local, profile, tmp_path):
     cluster.run(project, profile, *QUICK)
     states = [state for [state] in cluster.jobs("%T")]
     assert set(states) == {"COMPLETED"}  # none needed a retry
-    assert 100 < len(states) < 120
+    assert len(states) == project.log().count("\nrule ") > 90  # the others are local rules
     assert "rmse.tsv" in local.tables()
     assert project.tables() == local.tables()
 
