@@ -21,7 +21,8 @@ from countbridge._workflow import snakemake_internals as internals
 
 onstart:
     locked = internals.locked_outputs(internals.lock_files())
-    print("SEEN", json.dumps({"locked": locked, "threads": internals.max_threads(workflow)}))
+    seen = {"locked": locked, "threads": internals.max_threads(workflow)}
+    sys.stdout.write("SEEN " + json.dumps(seen) + "\\n")
 
 rule make:
     output: "{}"

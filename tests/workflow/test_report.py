@@ -66,7 +66,8 @@ def test_one_pair_in_another_language_finishes_and_says_what_does_not_apply(stud
 
 def test_snakemakes_own_report_has_every_figure_with_a_caption_and_a_category(copy):
     figures = copy.results / "figures"
-    (figures / "levy_effects.png").write_bytes((figures / "r2.png").read_bytes())
+    for file in list(figures.glob("r2.*")):
+        file.with_stem("levy_effects").write_bytes(file.read_bytes())
     copy.configure(levy={"methods": ["ppmi"], "vary": ["win"]})
     copy.run("--report", "all.html")
     page = (copy.folder / "all.html").read_text()

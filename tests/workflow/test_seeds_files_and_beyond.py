@@ -76,12 +76,15 @@ def test_seeds_a_file_and_beyond(copy):
     assert not jobs["tune"] + jobs["beyond_pair"] + jobs["report"]
 
 
-def test_too_few_shared_words_stop_the_run_before_any_costly_job(study, tmp_path):
+def test_too_few_shared_words_stop_the_run_in_its_first_jobs_after_the_corpus(study, tmp_path):
     project = study.copy(tmp_path / "project", results=False)
     cb.write_vectors(cb.Space(["police", "fire"], np.eye(2)), project.folder / "few.txt")
     project.configure(targets=["sgns", "few.txt"])
     assert "few.txt (2 words) share only 2, and at least 100" in project.run(succeeds=False)
-    assert not {"counts", "trained"} & {folder.name for folder in project.results.iterdir()}
+    # With two cores, one other job may start beside it.
+    started = re.findall(r"rule (count|train_sgns|import_vectors):", project.log())
+    assert "import_vectors" in started[:2]
+    assert not (project.results / "pairs").exists()
 
 
 def test_one_seed_trains_a_second_for_beyond_alone(study):

@@ -27,7 +27,6 @@ To add a rule that makes a table:
 
 import re
 import shlex
-import sys
 import time
 from operator import attrgetter
 from pathlib import Path
@@ -154,8 +153,7 @@ def start_run():
 
 def finish_run():
     record_success(RESULTS, SWEEP)
-    for line in outcome.main_findings(RESULTS, STARTED):
-        print(line, file=sys.stderr)
+    outcome.show(*outcome.main_findings(RESULTS, STARTED))
 
 
 onstart:
@@ -167,8 +165,7 @@ onsuccess:
 
 
 onerror:
-    for line in outcome.logged_errors(RESULTS, STARTED):
-        print(line, file=sys.stderr)
+    outcome.show(*outcome.logged_errors(RESULTS, STARTED))
 
 
 add_handlers_in_module(workflow, onstart=start_run, onsuccess=finish_run)

@@ -1,7 +1,6 @@
 """Keep a run's findings in earlier/ before a run with other settings replaces them."""
 
 import shutil
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -14,6 +13,7 @@ from countbridge._errors import CountbridgeError
 from countbridge._io.atomic import atomic_folder
 from countbridge._text.files import known_corpus
 from countbridge._workflow.inputs import Inputs, available_benchmarks
+from countbridge._workflow.outcome import show
 from countbridge._workflow.settings import (
     SETTINGS,
     InputChecksums,
@@ -64,11 +64,8 @@ def keep_earlier_findings(
     # New lists in `sweep` leave each run's own findings as they are.
     only_sweep = changes == ["sweep"]
     if changes and (folder := _copy_findings(results, earlier or now, only_sweep)):
-        print(
-            f"countbridge: the findings of other settings ({', '.join(changes)}) are kept in "
-            f"{folder}",
-            file=sys.stderr,
-        )
+        named = ", ".join(changes)
+        show(f"countbridge: the findings of other settings ({named}) are kept in {folder}")
     if earlier and (only_sweep or not changes):
         write_settings(results, replace(now, since=earlier.since, finished=earlier.finished))
     else:

@@ -14,6 +14,11 @@ from countbridge._errors import ERROR_PREFIX, CountbridgeError, describe, printa
 LOGGED_ERROR = "error: "  # starts the line in a job's log
 
 
+def show(*lines: str) -> None:
+    """Print lines in one write, since a logger plugin prints from a thread of its own."""
+    sys.stderr.write("".join(f"{line}\n" for line in lines))
+
+
 @contextmanager
 def one_line_errors() -> Iterator[None]:
     """End the run with one line, and no traceback, if the user has something to fix."""
@@ -25,7 +30,7 @@ def one_line_errors() -> Iterator[None]:
     except ModuleNotFoundError as error:
         sys.exit(f"{ERROR_PREFIX}Snakemake's Python lacks {error.name}; see envs/launcher.txt")
     for warning in caught:
-        print(f"countbridge: warning: {warning.message}", file=sys.stderr)
+        show(f"countbridge: warning: {warning.message}")
 
 
 def show_progress(logger: logging.Logger) -> None:
@@ -44,7 +49,7 @@ class _ProgressLines(logging.Handler):
         if getattr(record, "event", None) == "progress" and not sys.stderr.isatty():
             done, total = vars(record)["done"], vars(record)["total"]
             if 10 * done // total > 10 * (done - 1) // total:
-                print(f"countbridge: {done} of {total} jobs done", file=sys.stderr)
+                show(f"countbridge: {done} of {total} jobs done")
 
 
 def logged_errors(results: Path, since: float) -> list[str]:
