@@ -10,6 +10,7 @@ min_version("9.27")
 
 include: "workflow/rules/project.smk"
 include: "workflow/rules/common.smk"
+include: "workflow/rules/params.smk"
 include: "workflow/rules/inputs.smk"
 include: "workflow/rules/data.smk"
 include: "workflow/rules/corpus.smk"

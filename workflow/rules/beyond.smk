@@ -8,11 +8,6 @@ from countbridge._studies.outputs import BEYOND_FIGURE, BEYOND_LATEX, BEYOND_TAB
 BEYOND_PASSES = 500  # five exact solutions and what follows take no longer than this much SGD
 
 
-def replicate_vectors(wildcards):
-    other = f"seeds/{plan(wildcards).replicate_seed}/"
-    return shared("<results>/{seed}trained/{target}", seed=other)
-
-
 rule beyond_pair:
     input:
         source=of_source("<results>/{seed}explicit/{context}/{weighting}"),

@@ -11,7 +11,7 @@ Paths are made of:
     {context}   what is counted, such as `win5`
     {weighting} how counts are weighted, such as `log` or `ppmi-cds0.75-unit`
 
-To add a rule that makes a table:
+To add a rule that makes a table, take these steps.
 
 1. Copy a rule such as `word_tables` in analysis.smk, and its script in ../scripts/. There,
    `with step(snakemake):` sends all output to the log.

@@ -6,10 +6,6 @@ from countbridge._counting.spec import parse_size
 COUNTING_BYTES = parse_size(CONFIG.counts.memory)
 
 
-def context_spec(wildcards):
-    return as_param(plan(wildcards).contexts[wildcards.context])
-
-
 rule count:
     input:
         tokens=shared("<results>/{run}tokens"),

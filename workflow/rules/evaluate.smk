@@ -3,10 +3,6 @@
 from countbridge._studies.outputs import ERROR_TABLES
 
 
-def has_curve(wildcards):
-    return plan(wildcards).config.fit.curve(wildcards.source)
-
-
 rule coverage:
     input:
         vocab=shared("<results>/{run}vocab.tsv"),

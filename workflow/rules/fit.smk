@@ -5,19 +5,6 @@ benchmark word. Ridge regression fits `exact` on the same rows, and `unit` on ro
 """
 
 
-def sgd_threads(columns):
-    """SGD is cheapest with 48 columns to a thread. It fills a node with its jobs side by side."""
-    return min(CONFIG.threads, -int(-columns // 48))
-
-
-def curve_passes(wildcards):
-    return {"passes": plan(wildcards).config.fit.curve(wildcards.source, wildcards.variant)}
-
-
-def tuning_columns(wildcards):
-    return {"columns": plan(wildcards).config.fit.tuning_columns}
-
-
 # Rules whose method changed in 0.3.0 ask for this file, and new rules need not. An older folder has
 # none, so their outputs are made again, even by a run that goes by dates alone.
 rule methods:

@@ -90,3 +90,39 @@ def checksum(paths):
     """Return the SHA-256 of the user's files. A built-in corpus is fixed, and needs none."""
     built_in = [files[0] for corpus, files in INPUTS.corpora.items() if known_corpus(corpus)]
     return lambda wildcards: CHECKSUMS.digest([p for p in paths(wildcards) if p not in built_in])
+
+
+def recorded_files(wildcards):
+    return corpus_files(wildcards) + vector_files(wildcards)
+
+
+def files_of_target(wildcards):
+    return INPUTS.vectors[vector_entry(wildcards)]
+
+
+def training_context(wildcards):
+    return training(wildcards).context.name
+
+
+def has_curve(wildcards):
+    return plan(wildcards).config.fit.curve(wildcards.source)
+
+
+def replicate_vectors(wildcards):
+    other = f"seeds/{plan(wildcards).replicate_seed}/"
+    return shared("<results>/{seed}trained/{target}", seed=other)
+
+
+def environments(wildcards):
+    """Name the conda environments that a run's first study needs."""
+    config, names = plan(wildcards).config, ["compute", "report"]
+    if "glove" in config.models and plan(wildcards).trainings["glove"].backend == "glove-python":
+        names.append("glove")
+    if config.wordnet or known_corpus(config.corpus) == "nltk":
+        names.append("nltk")
+    return names
+
+
+def levy_environments(wildcards):
+    needs_glove = "glove" in PLAN.levy_targets and PLAN.trainings["glove"].backend == "glove-python"
+    return ["compute", "report"] + ["glove"] * needs_glove

@@ -124,11 +124,6 @@ rule levy_map_tables:
         "../scripts/levy_map_tables.py"
 
 
-def levy_environments(wildcards):
-    needs_glove = "glove" in PLAN.levy_targets and PLAN.trainings["glove"].backend == "glove-python"
-    return ["compute", "report"] + ["glove"] * needs_glove
-
-
 use rule provenance as levy_provenance with:
     input:
         files=user_files(recorded_files),

@@ -3,25 +3,6 @@
 from snakemake import __version__ as SNAKEMAKE_VERSION
 
 
-def recorded_files(wildcards):
-    return corpus_files(wildcards) + vector_files(wildcards)
-
-
-def environments(wildcards):
-    """Name the conda environments that a run's first study needs."""
-    config, names = plan(wildcards).config, ["compute", "report"]
-    if "glove" in config.models and plan(wildcards).trainings["glove"].backend == "glove-python":
-        names.append("glove")
-    if config.wordnet or known_corpus(config.corpus) == "nltk":
-        names.append("nltk")
-    return names
-
-
-def first_study_config(wildcards):
-    values = public_values(plan(wildcards).config)
-    return {key: value for key, value in values.items() if key != "levy"}
-
-
 # `shell`, because `script` cannot run on the Python 3.8 of the glove environment.
 rule environment:
     output:

@@ -7,16 +7,6 @@ plain run never starts another study.
 from countbridge._studies.outputs import LATEX_TABLES, MAPPING_TABLES, figure_names
 
 
-def report_setup(wildcards):
-    config = plan(wildcards).config
-    return {
-        "corpus": known_corpus(config.corpus),
-        "dimensions": config.dimensions,
-        "window": config.window,
-        "group_figures": config.group_figures,
-    }
-
-
 rule report:
     input:
         tables=expand("<results>/tables/{name}.tsv", name=MAPPING_TABLES),

@@ -6,21 +6,6 @@ The other rules make the runs themselves, through the wildcard `run`.
 from countbridge._studies.outputs import MAPPING_TABLES, SWEEP_TABLES, sweep_figure
 
 
-def describe_run(run):
-    """Say where one run's results lie, in the fields of a `SweptRun`."""
-    own, name = make_plan(SWEEP, run), run_name(run)
-    errors = {}
-    for seed in own.config.all_seeds:
-        for source, target in own.pairs:
-            path = f"pairs/{source}/{target}/errors.tsv"
-            folder = shared_folder(make_plan(SWEEP, run, seed), path)
-            errors[seed, source, target] = f"{RESULTS}/{folder}{path}"
-    shown = {choice.key: choice.shown for choice in run}
-    values = {key: shown[key] for key in SWEEP.keys}
-    tables = f"{RESULTS}/runs/{name}/tables"
-    return {"name": name, "values": values, "tables": tables, "errors": errors}
-
-
 # Which figures a run has depends on its config, so they cannot be listed here.
 use rule report as run_report with:
     input:

@@ -4,31 +4,6 @@ A name is that of a model, such as `sgns`. The second study adds settings, as in
 """
 
 from countbridge._workflow.resources import training_runtime
-from countbridge._workflow.snakemake_internals import max_threads
-
-
-def training(wildcards):
-    return plan(wildcards).trainings[wildcards["name"]]
-
-
-def training_param(wildcards):
-    return as_param(training(wildcards))
-
-
-def training_version(wildcards):
-    spec = training(wildcards)
-    return version(spec.model if spec.backend == "native" else spec.backend)
-
-
-def training_context(wildcards):
-    return training(wildcards).context.name
-
-
-def training_threads(wildcards):
-    """Native training takes a whole node. The packages are reproducible on one thread only."""
-    if training(wildcards).backend == "native":
-        return min(max_threads(workflow) or CONFIG.threads, 32)
-    return 1 if training(wildcards).reproducible else max(CONFIG.threads, 8)
 
 
 rule train_sgns:

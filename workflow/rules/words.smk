@@ -1,14 +1,6 @@
 """Reads vocab.tsv and the targets that are files. Writes vectors/, split.tsv and splits/."""
 
 
-def vector_entry(wildcards):
-    return plan(wildcards).config.vector_files[wildcards.target]
-
-
-def files_of_target(wildcards):
-    return INPUTS.vectors[vector_entry(wildcards)]
-
-
 rule import_vectors:
     input:
         vocab=shared("<results>/{run}vocab.tsv"),
