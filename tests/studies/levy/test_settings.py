@@ -46,9 +46,9 @@ def test_every_setting_reaches_a_computation_of_its_own():
     plan, levy = plans(full_grid=True)
 
     def computation(setting):
-        path = plan.levy_model(setting.model.name)
-        model = path if setting.method == "ppmi" else plan.trainings[path.rpartition("/")[2]]
-        return model, setting.view
+        if setting.method == "ppmi":
+            return tuple(spec.name for spec in levy.matrices[setting.model.name]), setting.view
+        return plan.trainings[setting.model.name], setting.view
 
     assert len(set(map(computation, levy.settings))) == len(levy.settings)
 
@@ -56,9 +56,13 @@ def test_every_setting_reaches_a_computation_of_its_own():
 def test_artefacts_are_shared_within_and_between_the_studies():
     plan, levy = plans()
     svd = plan.trainings["svd-baseline"]
-    assert plan.explicit(svd.context, svd.weight) == plan.levy_model("ppmi-baseline")
+    folders = {
+        name: (context.name, weight.name) for name, (context, weight) in levy.matrices.items()
+    }
+    assert (svd.context.name, svd.weight.name) == folders["ppmi-baseline"]
     assert len(levy.views["svd-baseline"]) == 7
-    assert plan.source("ppmi") in map(plan.levy_model, levy.map_sources)
+    source = plan.source_context.name, plan.config.counts.weight("ppmi").name
+    assert source in map(folders.get, levy.map_sources)
     assert plan.levy_targets[:4] == ["sgns", "cbow", "glove", "svd"]
 
 
