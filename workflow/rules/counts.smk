@@ -93,6 +93,7 @@ rule weigh:
         "<results>/{run}{seed}logs/weigh/{context}-{weighting}.log",
     benchmark:
         "<results>/{run}{seed}timings/weigh/{context}-{weighting}.tsv"
+    priority: 1
     conda:
         "../../envs/compute.yaml"
     threads: 1

@@ -38,6 +38,7 @@ rule tune:
         "<results>/{run}{seed}logs/tune/{source}-{target}-in_sample.log",
     benchmark:
         "<results>/{run}{seed}timings/tune/{source}-{target}-in_sample.tsv"
+    priority: 1
     conda:
         "../../envs/compute.yaml"
     threads: sgd_threads(min(CONFIG.fit.tuning_columns, CONFIG.dimensions))
@@ -73,6 +74,8 @@ rule fit_sgd:
         "<results>/{run}{seed}logs/fit_sgd/{source}-{target}-{variant}.log",
     benchmark:
         "<results>/{run}{seed}timings/fit_sgd/{source}-{target}-{variant}.tsv"
+    # Fits along a curve take longest. Started last, they would leave the other cores idle.
+    priority: lambda wildcards: int(bool(has_curve(wildcards)))
     conda:
         "../../envs/compute.yaml"
     threads: sgd_threads(CONFIG.dimensions / CONFIG.fit.shards)

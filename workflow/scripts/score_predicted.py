@@ -1,10 +1,13 @@
 """Score one pair's predicted vectors and measure their errors, at each stop of its fits."""
 
+from pathlib import Path
+
 import pandas as pd
 
 from countbridge._evaluation.benchmarks import read_benchmarks
 from countbridge._evaluation.scores import write_scores
 from countbridge._evaluation.scoring import score_benchmarks
+from countbridge._io.folders import link_duplicates
 from countbridge._io.progress import track
 from countbridge._io.tsv import write_table
 from countbridge._solvers.linear_map import read_fit
@@ -33,4 +36,5 @@ with step(snakemake):
             if setting == "in_sample":
                 curve += curve_rows(problem, space.vectors, stop)
     write_scores(out.scores, scores)
+    link_duplicates(out.scores, Path(out.scores).parents[1].glob("*/scores"))
     write_table(out.curve, pd.DataFrame(curve))
