@@ -52,6 +52,14 @@ def test_the_text_is_found_by_name_and_the_error_lists_the_columns(file):
         counted(file, field=None)
 
 
+def test_a_formatted_empty_cell_does_not_count_towards_the_size_limit(tmp_path):
+    FRAME.to_excel(tmp_path / "a.xlsx", index=False)
+    workbook = openpyxl.load_workbook(tmp_path / "a.xlsx")
+    workbook.active["Z1048576"].number_format = "0.00"
+    workbook.save(tmp_path / "a.xlsx")
+    assert counted(tmp_path / "a.xlsx") == counted(FRAME)
+
+
 @pytest.mark.parametrize("share", [0.02, 0.3, 0.6, 0.9])
 def test_a_file_that_is_cut_short(file, share):
     content = file.read_bytes()

@@ -3,11 +3,10 @@
 import re
 import zipfile
 from collections.abc import Callable
-from io import BytesIO
-from itertools import islice, product
+from itertools import product
 from math import inf
 from pathlib import Path, PurePosixPath
-from string import ascii_uppercase, digits
+from string import digits
 from xml.etree import ElementTree
 
 from countbridge._errors import CountbridgeError, require_extra
@@ -58,42 +57,45 @@ def _text(cell: object) -> str:
 
 
 def _scan(path: Path, member: Member) -> dict[str, dict[int, str]]:
-    """Refuse a workbook that declares too large a size, and list each sheet's unsolved formulas."""
+    """Refuse a workbook that is too large, and list each sheet's unsolved formulas."""
     with zipfile.ZipFile(path) as archive:
         size = sum(entry.file_size for entry in archive.infolist())
         member.require_within_limit(size)
         sheets = _sheet_files(archive)
         # calamine copies a shared string into each cell that has it, and fills in every empty cell.
         if _STRINGS in archive.namelist():
-            declared = _attributes(archive, _STRINGS, "sst")
+            with archive.open(_STRINGS) as file:
+                _, declared = next(ElementTree.iterparse(file, ["start"]))
             uses = int(declared.get("count", 1)) / (int(declared.get("uniqueCount", 0)) or inf)
             size += int(uses * archive.getinfo(_STRINGS).file_size)
-        for name in sheets.values():
-            last = _attributes(archive, name, "dimension").get("ref", "A1").rpartition(":")[2]
-            size += _CELL_BYTES * _column_number(last) * int(last.lstrip(ascii_uppercase) or 1)
+        formulas = {}
+        for sheet, name in sheets.items():
+            cells, formulas[sheet] = _scan_sheet(archive, name)
+            size += _CELL_BYTES * cells
         member.require_within_limit(size)
-        return {sheet: _unsolved_formulas(archive.read(name)) for sheet, name in sheets.items()}
+        return formulas
 
 
-def _attributes(archive: zipfile.ZipFile, name: str, tag: str) -> dict[str, str]:
-    """Return the attributes of an element near the start of an XML member."""
+def _scan_sheet(archive: zipfile.ZipFile, name: str) -> tuple[int, dict[int, str]]:
+    """Count the cells of the data's rectangle, and find each column's first unsolved formula.
+
+    The sheet's declared `dimension` will not do, since it includes cells that are only formatted.
+    calamine reads a formula with no stored value as empty.
+    """
+    height = width = 0
+    unsolved: dict[int, str] = {}
     with archive.open(name) as file:
-        elements = (element for _, element in islice(ElementTree.iterparse(file, ["start"]), 10))
-        return next((each.attrib for each in elements if each.tag.endswith(f"}}{tag}")), {})
-
-
-def _unsolved_formulas(sheet: bytes) -> dict[int, str]:
-    """Find each column's first formula with no stored value, which calamine reads as empty."""
-    found: dict[int, str] = {}
-    if b"<f" in sheet:
-        for _, row in ElementTree.iterparse(BytesIO(sheet)):
-            if row.tag.endswith("}row"):
-                for cell in row.iterfind("{*}c[{*}f]"):
-                    # The type `str` declares an empty text.
-                    if not cell.findtext("{*}v") and cell.get("t") != "str":
-                        found.setdefault(_column_number(cell.get("r", "")) - 1, cell.get("r", ""))
-                row.clear()
-    return found
+        rows = (each for _, each in ElementTree.iterparse(file) if each.tag.endswith("}row"))
+        for row in rows:
+            if filled := [cell for cell in row if len(cell)]:
+                height = max(height, int(row.get("r", height + 1)))
+                width = max(width, len(filled), _column_number(filled[-1].get("r", "")))
+            # The type `str` declares an empty text.
+            for cell in (cell for cell in filled if cell[0].tag.endswith("}f")):
+                if not cell.findtext("{*}v") and cell.get("t") != "str":
+                    unsolved.setdefault(_column_number(cell.get("r", "")) - 1, cell.get("r", ""))
+            row.clear()
+    return height * width, unsolved
 
 
 def _sheet_files(archive: zipfile.ZipFile) -> dict[str, str]:
