@@ -32,8 +32,8 @@ def training_threads(wildcards):
 
 
 def sgd_threads(columns):
-    """SGD is cheapest with 48 columns to a thread. It fills a node with its jobs side by side."""
-    return min(CONFIG.threads, -int(-columns // 48))
+    """SGD is cheapest with 64 columns to a thread. It fills a node with its jobs side by side."""
+    return min(CONFIG.threads, -int(-columns // 64))
 
 
 def curve_passes(wildcards):

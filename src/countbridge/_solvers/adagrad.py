@@ -119,11 +119,7 @@ def adagrad_pass(
         fetch_entries(indices, values, indptr[following], min(length, _AHEAD))
 
         store_row(columns, width, 0, sums)
-        for column, label in enumerate(labels[at]):
-            bounds[0, column] = low = min(bounds[0, column], label)
-            bounds[1, column] = high = max(bounds[1, column], label)
-            errors[column] = label - min(max(columns[0, column] * decay[column], low), high)
-            columns[0, column] = (2 * errors[column]) ** 2
+        _note_errors(labels[at], bounds, scratch)
 
         if grows:  # seldom after the first pass
             _grow_scales(state, scratch, indices[start:stop], values[start:stop])
@@ -142,22 +138,11 @@ def adagrad_pass(
 
         store_row(columns, width, 0, sums)
         store_row(columns, width, 1, lengths)
-        for column, error in enumerate(errors):
-            if not error or not columns[1, column]:
-                errors[column] = 0
-                continue
-            totals[0, column] += 1
-            totals[1, column] += columns[1, column]
-            multiplier = math.sqrt(totals[0, column] / totals[1, column])
-            # How far a step of 1 would move the prediction. The step taken never overshoots.
-            reach = max(multiplier * columns[0, column], _TINY)
-            step = -math.expm1(-2 * _LEARNING_RATE * reach) / reach
-            decay[column] *= max(1 - l2 * step / 2, 0)
-            errors[column] = multiplier * step * error
+        _find_updates(totals, l2, scratch)
         if (at + 1) % period == 0:
             _apply_decay(weights, decay)
-        for column, update in enumerate(errors):
-            columns[0, column] = update / decay[column]
+        for column in range(len(errors)):
+            columns[0, column] = errors[column] / decay[column]
 
         steps = load_row(columns, width, 0)
         _move(weights, last, steps, load_row(rates, width, stop - start), width)
@@ -168,6 +153,46 @@ def adagrad_pass(
             rate = load_row(rates, width, place - start)
             _move(weights, np.uintp(indices[place]), steps, rate, width)
     _apply_decay(weights, decay)
+
+
+@kernel(allocates=False)
+def _note_errors(labels: _Floats, bounds: _Floats, scratch: Scratch) -> None:
+    """Turn the dot products in `scratch.columns` into errors and squared gradients."""
+    lows, highs, columns, errors = bounds[0], bounds[1], scratch.columns[0], scratch.errors
+    for column in range(len(labels)):
+        lows[column] = min(lows[column], labels[column])
+        highs[column] = max(highs[column], labels[column])
+    for column in range(len(labels)):
+        prediction = min(max(columns[column] * scratch.decay[column], lows[column]), highs[column])
+        errors[column] = error = labels[column] - prediction
+        columns[column] = 4 * error * error
+
+
+@kernel(allocates=False)
+def _find_updates(totals: NDArray[np.float64], l2: float, scratch: Scratch) -> None:
+    """Turn each error into its importance-invariant update. With no branch, the loop vectorises."""
+    rows, squares, errors, decay = totals[0], totals[1], scratch.errors, scratch.decay
+    sums, lengths = scratch.columns[0], scratch.columns[1]
+    for column in range(len(errors)):
+        learns = np.float64((errors[column] != 0) & (lengths[column] != 0))
+        rows[column] += learns
+        squares[column] += learns * lengths[column]
+        multiplier = math.sqrt(rows[column] / max(squares[column], _TINY))
+        # How far a step of 1 would move the prediction. The step taken never overshoots.
+        reach = max(multiplier * sums[column], _TINY)
+        step = learns * _one_minus_exp(2 * _LEARNING_RATE * reach) / reach
+        decay[column] *= max(1 - l2 * step / 2, 0.0)
+        errors[column] *= multiplier * step
+
+
+@kernel(inline="always")
+def _one_minus_exp(x: float) -> float:
+    """Return 1 - exp(-x) to 9 digits, by a Taylor series at x / 256 and eight doublings."""
+    x = min(x, 40.0) / 256
+    y = x * (1 - x * (1 / 2 - x * (1 / 6 - x * (1 / 24 - x * (1 / 120)))))
+    for _ in range(8):
+        y *= 2 - y
+    return y
 
 
 @kernel(allocates=False)

@@ -16,14 +16,12 @@ from scipy import sparse
 from countbridge._errors import CountbridgeError
 from countbridge._io.checkpoints import Checkpoint
 from countbridge._io.progress import progress
-from countbridge._native.lanes import LANES, width_of
+from countbridge._native.lanes import LANES, TILE, width_of
 from countbridge._native.threads import map_in_threads
 from countbridge._solvers.adagrad import State, adagrad_pass, initial_state, scratch_for
 from countbridge._solvers.linear_map import LinearMap
 from countbridge._solvers.spec import Grid
 from countbridge._solvers.tuning import Problem, search_by_factors
-
-_TILE_VECTORS = 3  # a wider tile reads S less often, but its weights leave the cache
 
 _MIN_PASSES = 8  # before this an error may rise by chance, and then fall for long
 _MARGIN = 1.002  # errors closer than this may yet change places by chance
@@ -155,7 +153,7 @@ def column_shard(columns: int, shard: int, shards: int) -> slice:
 def _tile_columns(columns: int, threads: int) -> list[slice]:
     """Even tiles, as wide as gives every thread the same number."""
     vectors = -(-columns // LANES)
-    tiles = min(vectors, threads * -(-vectors // (_TILE_VECTORS * threads)))
+    tiles = min(vectors, threads * -(-vectors // (TILE // LANES * threads)))
     edges = [LANES * (vectors * tile // max(tiles, 1)) for tile in range(tiles + 1)]
     return list(starmap(slice, pairwise(edges)))
 
