@@ -22,7 +22,7 @@ def random_counts(size, seed=0):
 def test_kernel_takes_plain_adagrad_steps(width):
     rng = np.random.default_rng(0)
     records = rng.normal(0, 0.2, (2, 6, 2 * width + LANES)).astype(np.float32)
-    records[..., width : 2 * width] = rng.uniform(1, 9, (2, 6, width))
+    records[..., width : 2 * width] = rng.uniform(100, 900, (2, 6, width))
     records[..., 2 * width + 1] = 2
     rows, starts = np.array([2, 0, 1, 3]), np.array([0, 4, 4, 5, 7])
     columns = np.array([0, 5, 2, 3, 2, 2, 1], np.int32)
@@ -38,10 +38,10 @@ def test_kernel_takes_plain_adagrad_steps(width):
             for record, other in (w, np.r_[c[:width], 1]), (c, np.r_[w[:width], 1]):
                 gradient = weights[pair] * error * other
                 record[squares] += gradient**2
-                record[value] -= 0.1 * gradient / np.sqrt(record[squares])
+                record[value] -= gradient / np.sqrt(record[squares])
 
     flat = records[0].ravel(), records[1].ravel()
-    found = train_tile(*flat, width, rows, starts, columns, targets, weights, 0.1)
+    found = train_tile(*flat, width, rows, starts, columns, targets, weights)
     assert found == pytest.approx(loss, rel=1e-3)
     np.testing.assert_allclose(records, expected, atol=1e-4)
 
@@ -49,7 +49,9 @@ def test_kernel_takes_plain_adagrad_steps(width):
 @pytest.mark.parametrize("size", [3, 500])
 def test_an_epoch_meets_every_pair_once_with_its_weight(size):
     counts = random_counts(size, seed=1)
-    trainer = GloveTrainer(counts, SCALE, 300, 0, GloveTuning(cutoff=20, step=0))
+    trainer = GloveTrainer(counts, SCALE, 300, 0, TUNING)
+    for records in (trainer._words, trainer._contexts):  # accumulators so large that nothing moves
+        records[:, 304:608] = records[:, 609] = 1e30
     x = counts.data / SCALE
     at_zero = np.mean(np.minimum(1, x / 20) ** 0.75 * np.log(x) ** 2)
     assert trainer.run_epoch(threads=1) == pytest.approx(at_zero, rel=1e-4)

@@ -19,11 +19,13 @@ from countbridge._training.native_word2vec import train
 from countbridge._training.spec import paper_spec
 from countbridge._training.word2vec_kernels import (
     SPARE_ROWS,
+    Block,
     Windows,
     draw_pool,
     thin,
     train_windows,
 )
+from countbridge._training.word2vec_merge import merge
 
 SPEC = paper_spec("sgns", 16, word2vec_backend="native")
 BASELINE = replace(SPEC, context=ContextSpec(2, "none", delete_rare=True), sample=0, epochs=25)
@@ -93,8 +95,27 @@ def test_a_window_takes_the_plain_gradient_step(cbow, width, negatives, seed):
     expected[[a, b, c]] += gradients @ outputs
     expected[[centre, noise]] += gradients.T @ inputs
     spec, pool = Windows(3, False, negatives, cbow), np.array([noise * width])
-    train_windows(rows, offsets, offsets, (4, 5), pool, spec, 3e-4, np.uint64(seed))
+    train_windows(rows, Block(offsets, offsets, pool, 4, 5), spec, 3e-4, np.uint64(seed))
     np.testing.assert_allclose(rows[SPARE_ROWS:], expected[SPARE_ROWS:], atol=1.5e-6)
+
+
+def merged_change(changes):
+    """Merge changes to a word's vector. The common direction is the first axis."""
+    shared, directions = aligned_zeros(2, 16), np.eye(1, 16, dtype=np.float32).repeat(2, axis=0)
+    copies = aligned_zeros(len(changes), 2, 16)
+    copies[:, 1] = changes
+    merge(shared, np.array([0]), np.ones((len(changes), 2), np.int32), copies, directions, 0.0)
+    return shared[0]
+
+
+def test_equal_changes_are_averaged():
+    change = np.random.default_rng(0).normal(size=16)
+    np.testing.assert_allclose(merged_change([change] * 4), change, rtol=1e-4)
+
+
+def test_orthogonal_changes_are_summed_although_they_agree_along_the_common_direction():
+    axes = np.eye(16)
+    np.testing.assert_allclose(merged_change(axes[1:5] + 9 * axes[0]), [9, 1, 1, 1, 1] + [0] * 11)
 
 
 def test_a_token_is_kept_with_its_words_probability():

@@ -32,10 +32,10 @@ def train(tmp_path, topic_lines, capsys):
 @pytest.mark.parametrize(
     ("options", "backend"),
     [
-        ("sgns --epochs 30", "gensim"),
-        ("cbow --sub none --epochs 10", "gensim"),
-        ("sgns --backend native --epochs 30", "native"),
-        ("cbow --backend native --sub none --del none --epochs 10", "native"),
+        ("sgns --backend gensim --epochs 30", "gensim"),
+        ("cbow --backend gensim --sub none --epochs 10", "gensim"),
+        ("sgns --epochs 30", "native"),
+        ("cbow --sub none --del none --epochs 10", "native"),
         ("glove --epochs 200", "native"),
         ("svd", "native"),
     ],
@@ -110,15 +110,15 @@ def test_count_in_python_gives_the_commands_matrix(train, tmp_path, command):
 
 
 def test_only_racing_threads_are_warned_of(train):
-    assert "reruns will differ" in train("sgns --threads 2")[1]
-    assert "warning" not in train("glove --threads 2")[1] + train("sgns")[1]
-    assert "warning" not in train("sgns --backend native --threads 2")[1]
+    assert "reruns will differ" in train("sgns --backend gensim --threads 2")[1]
+    assert "warning" not in train("glove --threads 2")[1] + train("sgns --backend gensim")[1]
+    assert "warning" not in train("sgns --threads 2")[1]
 
 
 def test_native_word2vec_needs_no_gensim(train, monkeypatch):
     monkeypatch.setitem(sys.modules, "gensim", None)
-    assert train("sgns --backend native")[0] == 0
-    assert "without --backend native" in train("sgns")[1]
+    assert train("sgns")[0] == 0
+    assert "--backend gensim needs" in train("sgns --backend gensim")[1]
 
 
 def test_a_stopped_training_resumes_on_the_same_text_alone(train, tmp_path, monkeypatch):
@@ -159,8 +159,8 @@ def test_a_stopped_training_resumes_on_the_same_text_alone(train, tmp_path, monk
         ("glove --backend glove-python --wc w+c", "one tied set"),
         ("glove --glove-python python3", "needs --model glove and --backend"),
         ("glove --backend glove-python --glove-python no-such-python", "no such program"),
-        ("cbow --sub clean", "closes every gap"),
-        ("sgns --del none", "add --sub"),
+        ("cbow --backend gensim --sub clean", "closes every gap"),
+        ("sgns --backend gensim --del none", "add --sub"),
         ("svd --sub-threshold 0.1", "needs --sub"),
         ("svd --dim 50", "50 dimensions for 41 words"),
         ("glove --min-count 100000", "100"),

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from countbridge._evaluation.catalogue import benchmark_words
 from countbridge._solvers.sgd import Descent
-from countbridge._training.spec import GLOVE_PYTHON
+from countbridge._training.spec import GLOVE
 
 pytestmark = [pytest.mark.workflow, pytest.mark.slow]
 
@@ -95,7 +95,7 @@ def test_published_settings_are_table_1(copy):
 
 def test_provenance_gives_the_step_of_glove_python(study):
     trained = json.loads((study.results / "provenance.json").read_text())["trained"]
-    assert (trained["glove"]["step"], trained["sgns"]["step"]) == (GLOVE_PYTHON.step, 0.025)
+    assert (trained["glove"]["step"], trained["sgns"]["step"]) == (GLOVE.step, 0.025)
 
 
 def test_settings_are_the_best_on_validation_words(study):

@@ -58,6 +58,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
     _prepare_streams()
+    # A thread that has left a kernel would wait 5 ms for the GIL, which is longer than most run.
+    sys.setswitchinterval(2e-4)
     try:
         arguments, unknown = _parser(words).parse_known_args(words)
         if unknown:  # argparse would point to the help of the whole program

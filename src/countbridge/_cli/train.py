@@ -97,8 +97,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--backend",
         choices=sorted({*get_args(GloveBackend), *get_args(Word2vecBackend)}),
-        help="whose code trains; native is ours, and much faster (default: gensim for sgns and "
-        "cbow, and native for glove)",
+        help="whose code trains (default: native, which is ours and much the fastest)",
     )
     add(
         "--glove-python",

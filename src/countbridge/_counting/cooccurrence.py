@@ -9,7 +9,7 @@ import math
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -42,7 +42,7 @@ _INTERPRETER = 220 * 10**6
 _PER_THREAD = 60 * 10**6
 _PER_TYPE = 100
 _PER_WORD = 150 + 16 * _FAN_IN
-_PER_TOKEN = 12  # of the chunk in hand
+_PER_TOKEN = 9  # of the chunk in hand
 _SMALLEST_CHUNK = 1 << 20
 _LARGEST_CHUNK = 1 << 30  # positions within a chunk are 32-bit
 _NOT_ONE_COUNT = "these are not the distinct shards of one count; delete them and count again"
@@ -91,8 +91,11 @@ def count_chunks(
     if not len(vocab):
         raise CountbridgeError("the vocabulary is empty, so there is nothing to count")
     weights = _distance_weights(context)
-    if 2 * int(weights.sum()) * int(tokens.counts.max(initial=0)) >= 2**63:
+    bound = 2 * int(weights.sum()) * int(tokens.counts.max(initial=0))
+    if bound >= 2**63:
         raise CountbridgeError(f"counts at window {context.window} could pass 2^63; narrow it")
+    if bound < 2**31:  # half the cache, and half the disk for spills
+        weights = weights.astype(np.int32)
     stream = PreparedStream(tokens, vocab, context)
     first, last = (stream.size * edge // shards for edge in (number, number + 1))
     chunks = max(1, math.ceil((last - first) / chunk_size))
@@ -196,9 +199,10 @@ def _total(matrices: Iterable[CountRows], near: StrPath, threads: int) -> CountR
 
 def _spill(blocks: Iterable[CountRows], near: StrPath) -> CountRows:
     """Join blocks of rows in temporary files on the disk of `near`, and map those."""
-    lengths = []
-    with ScratchArray(np.int32, near) as columns, ScratchArray(np.int64, near) as counts:
-        for block in blocks:
+    rest, lengths = iter(blocks), []
+    first = next(rest)
+    with ScratchArray(np.int32, near) as columns, ScratchArray(first.counts.dtype, near) as counts:
+        for block in chain([first], rest):
             lengths.append(block.lengths)
             columns.append(block.columns)
             counts.append(block.counts)

@@ -20,7 +20,7 @@ from countbridge._native.threads import map_in_threads, run_in_threads
 from countbridge._text.tokens import LINE_END
 
 BLOCK_ENTRIES = 1 << 20
-_AHEAD = 8  # occurrences whose text is prefetched
+_AHEAD = 16  # occurrences whose text is prefetched
 
 
 def count_rows(
@@ -33,7 +33,7 @@ def count_rows(
     room = np.minimum(pairs, words)
 
     def count(block: slice) -> CountRows:
-        rows, scratch = _allocate(room[block], words)
+        rows, scratch = _allocate(room[block], words, weights.dtype)
         filled = _count(ids, weights, starts[block.start :], positions, rows, scratch)
         return _trimmed(*rows, filled)
 
@@ -75,7 +75,7 @@ def sum_rows(matrices: Sequence[CountRows], threads: int) -> Iterator[CountRows]
             release_pages(matrix.columns)
             release_pages(matrix.counts)
         cursors = np.cumsum([0, *lengths.sum(axis=1)[:-1]])
-        rows, scratch = _allocate(np.minimum(entries[block], words), words)
+        rows, scratch = _allocate(np.minimum(entries[block], words), words, counts.dtype)
         return _trimmed(*rows, _sum(lengths, columns, counts, cursors, rows, scratch))
 
     return map_in_threads(add, _blocks(entries), threads)
@@ -88,12 +88,12 @@ def _blocks(costs: NDArray[np.int64]) -> Iterator[slice]:
 _Three = tuple[NDArray[Any], NDArray[Any], NDArray[Any]]
 
 
-def _allocate(room: NDArray[np.int64], words: int) -> tuple[_Three, _Three]:
+def _allocate(room: NDArray[np.int64], words: int, dtype: np.dtype[Any]) -> tuple[_Three, _Three]:
     """The arrays of a Rows, and the accumulator: sums, columns touched, and their bitmap."""
     size = int(room.sum())
-    rows = np.empty(len(room), np.int64), np.empty(size, np.int32), np.empty(size, np.int64)
+    rows = np.empty(len(room), np.int64), np.empty(size, np.int32), np.empty(size, dtype)
     bitmap = np.zeros((2, words // 64 + 1), np.uint64)
-    return rows, (np.zeros(words, np.int64), np.empty(words + 1, np.uint32), bitmap)
+    return rows, (np.zeros(words, dtype), np.empty(words + 1, np.uint32), bitmap)
 
 
 def _trimmed(
@@ -102,16 +102,16 @@ def _trimmed(
     return CountRows(lengths, columns[:filled], counts[:filled])
 
 
-@kernel()
+@kernel(allocates=False)
 def _sort_positions(
     ids: NDArray[np.int32], first: int, last: int, slots: NDArray[np.int64], positions: NDArray[Any]
 ) -> None:
     """Put each position into its word's next slot. With no `positions`, this only counts."""
-    for at in range(first, last):
-        if ids[at] >= 0:
+    for at, word in enumerate(ids[first:last]):
+        if word >= 0:
             if len(positions):
-                positions[slots[ids[at]]] = at
-            slots[ids[at]] += 1
+                positions[np.uint64(slots[np.uint32(word)])] = first + at
+            slots[np.uint32(word)] += 1
 
 
 @kernel()
@@ -131,7 +131,9 @@ def _count(
         seen: Any = np.int64(0)
         for occurrence in range(starts[row], starts[row + 1]):
             centre = np.int64(positions[np.uint64(occurrence)])
-            prefetch(ids, positions[np.uint64(min(occurrence + _AHEAD, last))])
+            upcoming = np.int64(positions[np.uint64(min(occurrence + _AHEAD, last))])
+            prefetch(ids, upcoming - len(weights))
+            prefetch(ids, upcoming + len(weights))
             for side in (-1, 1):
                 for step in range(len(weights)):
                     word = ids[np.uint64(centre + side * (step + 1))]

@@ -38,16 +38,17 @@ class CountRows:
 
     lengths: NDArray[np.int64]
     columns: NDArray[np.signedinteger[Any]]
-    counts: NDArray[np.int64]
+    counts: NDArray[np.signedinteger[Any]]  # of 32 bits only if no sum over the corpus can overflow
 
     def as_csr(self, width: int | None = None) -> Any:
-        """As scipy's array, which by default is square. The counts are not copied."""
+        """As scipy's array, which by default is square. Counts of 64 bits are not copied."""
         from scipy.sparse import csr_array  # `countbridge count` never needs scipy
 
         offsets = row_offsets(self.lengths)
         columns = self.columns.astype(offsets.dtype, copy=False)
+        counts = self.counts.astype(np.int64, copy=False)
         return csr_array(
-            (self.counts, columns, offsets), shape=(len(self.lengths), width or len(self.lengths))
+            (counts, columns, offsets), shape=(len(self.lengths), width or len(self.lengths))
         )
 
 
@@ -57,7 +58,7 @@ def stacked(blocks: Iterable[CountRows]) -> CountRows:
     return CountRows(
         np.concatenate([part.lengths for part in parts]),
         np.concatenate([part.columns for part in parts]),
-        np.concatenate([part.counts for part in parts]),
+        np.concatenate([part.counts for part in parts], dtype=np.int64),
     )
 
 

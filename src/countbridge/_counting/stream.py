@@ -5,6 +5,7 @@ prepared apart from the rest, with the same result.
 """
 
 from collections.abc import Iterator
+from itertools import chain, repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,8 +29,9 @@ class PreparedStream:
         self._ids = tokens.ids
         self._context = context
         index = vocab.index
-        self._word_of = np.fromiter((index.get(word, GAP) for word in tokens.types), np.int32)
-        self._keep = np.ones(len(vocab))
+        words = map(index.get, tokens.types, repeat(GAP))
+        self._word_of = np.fromiter(chain([LINE_END], words), np.int32)  # by type id plus 1
+        self._words, self._keep = len(vocab), np.ones(0)  # empty unless tokens are subsampled
         self._resident = 0  # positions read since the pages were last given back
         if context.sub != "none":
             threshold = context.sub_threshold * float(vocab.counts.sum())
@@ -44,9 +46,7 @@ class PreparedStream:
         """How often each word is left."""
 
         def count(some: slice) -> NDArray[np.int64]:
-            return np.bincount(
-                self.read(some.start, some.stop) - GAP, minlength=len(self._keep) - GAP
-            )
+            return np.bincount(self.read(some.start, some.stop) - GAP, minlength=self._words - GAP)
 
         return np.asarray(sum(map_in_threads(count, spans(self.size, _CHUNK), threads)))[-GAP:]
 
@@ -122,7 +122,7 @@ def prepared_chunks(
         start = stop
 
 
-@kernel()
+@kernel(allocates=False)
 def _prepare(
     ids: NDArray[np.int32],
     offset: int,
@@ -145,15 +145,14 @@ def _prepare(
                     prepared[length] = LINE_END
                     length += 1
                 continue
-        word = LINE_END if ids[at] == LINE_END else word_of[ids[at]]
-        if word == GAP and delete_rare:
-            continue
-        if word >= 0 and keep[word] < 1:
+        word = word_of[np.uint64(ids[at] + 1)]
+        is_kept = (word != GAP) | (not delete_rare)  # with no branch to mispredict
+        if len(keep) and word >= 0 and keep[word] < 1:
             draw = (splitmix(state, position) >> np.uint64(11)) * 2.0**-53
             if draw >= keep[word]:
                 if dirty:
                     continue
                 word = GAP
-        prepared[length] = word
-        length += 1
+        prepared[np.uint64(length)] = word
+        length += is_kept
     return length

@@ -33,10 +33,13 @@ def thread_count(requested: int | None) -> int:
 
 
 def map_in_threads(
-    function: Callable[[_Item], _Result], items: Iterable[_Item], threads: int
+    function: Callable[[_Item], _Result], items: Iterable[_Item], threads: int, ahead: int = 0
 ) -> Iterator[_Result]:
-    """Like `map`, in order, reading only a few items ahead so that memory stays bounded."""
-    if threads == 1:
+    """Like `map`, in order, reading only a few items ahead so that memory stays bounded.
+
+    With items `ahead`, even one thread works in the background, and takes them in turn.
+    """
+    if threads == 1 and not ahead:
         yield from map(function, items)
         return
     pool = ThreadPoolExecutor(threads)
@@ -44,7 +47,7 @@ def map_in_threads(
     try:
         for item in items:
             pending.append(pool.submit(function, item))
-            if len(pending) > threads:
+            if len(pending) > threads + ahead:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -4,7 +4,8 @@ Tokens are looked up as they are spelt, in a hash table over bytes. Unicode norm
 once for each distinct spelling, not once for each token.
 """
 
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 from itertools import compress
@@ -17,6 +18,7 @@ from countbridge._errors import CountbridgeError
 from countbridge._io.folders import ScratchArray, release_pages
 from countbridge._io.paths import StrPath
 from countbridge._native.jit import kernel
+from countbridge._native.lanes import prefetch
 from countbridge._native.threads import map_in_threads, thread_count
 from countbridge._text.characters import (
     normalize_word,
@@ -37,7 +39,9 @@ MAX_TOKEN_BYTES = 100_000
 
 _PLAIN_TEXT = TextSpec()
 _MOST_THREADS = 4  # reading and looking up are serial, so more would only wait
+_BATCH_BYTES = 1 << 21  # with less, threads mostly wait for the GIL
 _IDS_AT_ONCE = 1 << 20
+_AHEAD = 16  # tokens whose place in a table is prefetched
 
 _NEWLINE = ord("\n")
 _split_words = Scanner(tab_class)
@@ -66,17 +70,27 @@ def tokenize_opened(
     is_as_cut = opened.is_token_lists or text.tokenized
     lexicon = Lexicon(None if is_as_cut else normalize_broken_word)
 
-    def scan(block: TextBlock) -> tuple[TextBlock, Spans]:
-        spans = scanner(block.text)
-        _check_lengths(opened.files[block.file], block, spans)
-        return block, spans
+    def scan(blocks: list[TextBlock]) -> tuple[list[TextBlock], Spans]:
+        spans = scanner(b"".join(block.text for block in blocks))
+        _check_lengths(opened.files, blocks, spans)
+        return blocks, spans
 
     with ScratchArray(np.int32, near) as ids, ScratchArray(DOCUMENT, near) as documents:
-        for block, spans in map_in_threads(scan, opened.blocks, workers):
+
+        def store(blocks: list[TextBlock], spans: Spans) -> None:
             encoded = lexicon.encode(spans)
-            if block.document_lines:
-                documents.append(_documents(block, spans, encoded, len(ids)))
+            if any(block.document_lines for block in blocks):
+                documents.append(_documents(blocks, spans, encoded, len(ids)))
             ids.append(encoded)
+
+        # A pipeline: this thread reads, another looks tokens up, and any further ones scan.
+        batches, ahead = _batches(opened.blocks), int(workers > 1)
+        if workers > 2:
+            scanned = map_in_threads(scan, batches, workers - 2, ahead)
+            stored = map_in_threads(lambda each: store(*each), scanned, 1, ahead)
+        else:
+            stored = map_in_threads(lambda batch: store(*scan(batch)), batches, 1, ahead)
+        deque(stored, maxlen=0)
         types, counts = lexicon.types(), lexicon.counts()
         tokens = Tokens(types, counts, ids.mapped(), documents.mapped(), opened.files)
     if not types:
@@ -97,6 +111,16 @@ def tokenize_opened(
             + option("format", "text")
         )
     return tokens
+
+
+def _batches(blocks: Iterable[TextBlock]) -> Iterator[list[TextBlock]]:
+    batch, size = [], 0
+    for block in blocks:
+        batch.append(block)
+        if (size := size + len(block.text)) >= _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    yield batch
 
 
 def _without_word_breaks(tokens: Tokens, near: StrPath | None) -> Tokens:
@@ -154,21 +178,26 @@ def _word_scanner(social: bool) -> Scanner:
 
 
 def _documents(
-    block: TextBlock, spans: Spans, ids: NDArray[np.int32], offset: int
+    blocks: list[TextBlock], spans: Spans, ids: NDArray[np.int32], offset: int
 ) -> NDArray[np.void]:
-    """Each document that a block opens starts at the first word after its mark."""
+    """Each document that the blocks open starts at the first word after its mark."""
     marks = np.flatnonzero(spans.text == 0)
     words_before = np.searchsorted(spans.starts[spans.keys != LINE_KEY], marks)
     found = np.empty(len(marks), DOCUMENT)
     found["start"] = offset + np.append(np.flatnonzero(ids != LINE_END), len(ids))[words_before]
-    found["file"], found["line"] = block.file, block.document_lines
+    found["file"] = [block.file for block in blocks for _ in block.document_lines]
+    found["line"] = [line for block in blocks for line in block.document_lines]
     return found
 
 
-def _check_lengths(name: str, block: TextBlock, spans: Spans) -> None:
+def _check_lengths(names: list[str], blocks: list[TextBlock], spans: Spans) -> None:
     if spans.lengths.max(initial=0) > MAX_TOKEN_BYTES:
         start = int(spans.starts[spans.lengths.argmax()])
-        opening = block.text[start : start + 30].decode(errors="ignore")
+        for block in blocks:
+            if start < len(block.text):
+                break
+            start -= len(block.text)
+        name, opening = names[block.file], block.text[start : start + 30].decode(errors="ignore")
         raise CountbridgeError(
             f"{name}: the token that starts {opening!r} is over the limit of "
             f"{MAX_TOKEN_BYTES:,} bytes; remove it, or put spaces between its words"
@@ -196,6 +225,8 @@ class Lexicon:
         ids = self._spellings(spans)
         if self._size > known:
             self._assign_types(known)
+        if not self._size:
+            return ids[:0]
         length = _to_types(ids, self._type_of, self._counts, self._line_is_open)
         if length:
             self._line_is_open = bool(ids[length - 1] != LINE_END)
@@ -270,7 +301,7 @@ def _first_slot(key: np.uint64, mask: np.uint64) -> np.uint64:
     return (mixed >> np.uint64(32)) & mask
 
 
-@kernel()
+@kernel(allocates=False)
 def _intern(
     text: NDArray[np.uint8],
     starts: NDArray[np.uint32],
@@ -287,6 +318,7 @@ def _intern(
     mask = np.uint64(len(table) - 1)
     for token in range(first, len(keys)):
         key, start, length = keys[token], np.int64(starts[token]), np.int64(lengths[token])
+        prefetch(table, 2 * _first_slot(keys[min(token + _AHEAD, len(keys) - 1)], mask))
         if key == LINE_KEY:
             ids[token] = LINE_END
             continue
@@ -331,13 +363,15 @@ def _rehash(table: NDArray[np.uint64], larger: NDArray[np.uint64]) -> None:
             larger[slot, 1] = table[old, 1]
 
 
-@kernel()
+@kernel(allocates=False)
 def _to_types(
     ids: NDArray[np.int32], type_of: NDArray[np.int32], counts: NDArray[np.int64], is_open: bool
 ) -> int:
     """Turn spellings into types in place, count them, and drop empty lines. Return the length."""
     length = 0
-    for spelling in ids:
+    for at, spelling in enumerate(ids):
+        prefetch(type_of, ids[min(at + 2 * _AHEAD, len(ids) - 1)])
+        prefetch(counts, type_of[max(ids[min(at + _AHEAD, len(ids) - 1)], 0)])
         if spelling != LINE_END:
             ids[length] = type_of[spelling]
             counts[type_of[spelling]] += 1

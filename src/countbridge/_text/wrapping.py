@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
-from itertools import pairwise
+from itertools import compress, islice, pairwise, repeat
 
 from countbridge._io.cells import mostly
 from countbridge._text.characters import HYPHENS, normalize_word
@@ -21,7 +21,7 @@ _BROKEN_WORDS = {  # one for each hyphen, since a fixed first character is much 
 _SHORT_PREVIEW = 2000  # characters; a longer one may end within a line
 _MIN_LINES = 3
 _MOST, _MANY, _FEW = 0.9, 0.6, 0.1  # shares of the lines
-_LINE_ENDS_SENTENCE = re.compile(r"[.!?…।][\"'”’»)]*+$")
+_STOPS, _CLOSERS = tuple(".!?…।"), "\"'”’»)"
 _SENTENCE_END = re.compile(r"[.!?…।](?<=[^\s.]{3}.)[\"'”’»)]*+\s")  # and not `Mr.` or `U.S.`
 _WRAP_WIDTHS = range(30, 131)
 _WRAP_SLACK = 10  # characters; a printer's lines are equal in inches, and not in letters
@@ -34,26 +34,27 @@ def is_wrapped(preview: str) -> bool:
     width = lengths[int(0.95 * len(lengths))] if lengths else 0
     if width not in _WRAP_WIDTHS:
         return False
-    pairs = [
-        (line.rstrip(), following.split()) for line, following in pairwise(lines) if line.strip()
-    ]
-    broken = [(line, following[0]) for line, following in pairs if following]
+    stripped = list(map(str.rstrip, lines))
+    is_broken = list(map(all, pairwise(stripped)))
+    broken = list(compress(stripped, is_broken))
     if len(broken) < _MIN_LINES:
         return False
-    ends = [bool(_LINE_ENDS_SENTENCE.search(line[-9:])) for line, _ in broken]
-    if mostly(ends) or sum(word.istitle() for _, word in broken) >= _MOST * len(broken):
+    next_words = [line.split(None, 1)[0] for line in compress(stripped[1:], is_broken)]
+    ends = [line[-9:].rstrip(_CLOSERS).endswith(_STOPS) for line in broken]
+    if mostly(ends) or sum(map(str.istitle, next_words)) >= _MOST * len(broken):
         return False
-    room = [width - len(line) - len(word) for line, word in broken]
+    room = [width - len(line) - len(word) for line, word in zip(broken, next_words, strict=True)]
     # Lines of equally many words are about equally long too, and are not wrapped.
-    [(usual, count)] = Counter(line.count(" ") for line, _ in broken).most_common(1)
-    sentences = len(_SENTENCE_END.findall(preview))
-    if sentences > _FEW * len(broken) and count < _MOST * len(broken):
+    [(usual, count)] = Counter(map(str.count, broken, repeat(" "))).most_common(1)
+    sentences = islice(_SENTENCE_END.finditer(preview), int(_FEW * len(broken)), None)
+    if any(sentences) and count < _MOST * len(broken):
         within = [
             each <= _WRAP_SLACK for each, is_end in zip(room, ends, strict=True) if not is_end
         ]
         return sum(within) > _MANY * len(within)
     # With no sentences to go by, the fit must be exact. A paragraph's last line has fewer words.
-    is_shorter = mostly(line.count(" ") < usual - 1 for line, following in pairs if not following)
+    last_lines = (line for line, following in pairwise(stripped) if line and not following)
+    is_shorter = mostly(line.count(" ") < usual - 1 for line in last_lines)
     is_full = sum(each <= 0 for each in room) >= _MOST * len(room)
     return is_full and (is_shorter or count <= _MANY * len(room))
 

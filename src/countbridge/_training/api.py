@@ -38,7 +38,7 @@ def train(
         window: The words on each side that are a word's context.
         min_count: Words that occur fewer times get no vector.
         seed: The same seed gives the same vectors.
-        options: The command's other flags, such as `epochs=10`, `backend="native"`, `threads=4`,
+        options: The command's other flags, such as `epochs=10`, `backend="gensim"`, `threads=4`,
             `cds=1` or `field="body"`. `--del` is `del_`.
 
     Returns:

@@ -31,7 +31,7 @@ from countbridge._native.lanes import (
 from countbridge._native.matrices import row_spans
 from countbridge._native.threads import run_in_threads
 from countbridge._training.model import TrainedModel
-from countbridge._training.spec import NATIVE, GloveTuning, TrainSpec
+from countbridge._training.spec import GLOVE, GloveTuning, TrainSpec
 
 _ENTRIES_AT_ONCE = 1 << 18
 
@@ -44,7 +44,7 @@ def train(
     scale: int,
     spec: TrainSpec,
     threads: int = 1,
-    tuning: GloveTuning = NATIVE,
+    tuning: GloveTuning = GLOVE,
 ) -> TrainedModel:
     """`counts` are the true counts times `scale`."""
     trainer = GloveTrainer(counts, scale, spec.dim, spec.seed, tuning, threads)
@@ -118,7 +118,6 @@ class GloveTrainer:
             self._columns,
             self._targets,
             self._weights,
-            self._step,
         )
 
     def _new_records(self, size: int) -> NDArray[np.float32]:
@@ -126,26 +125,27 @@ class GloveTrainer:
         records = aligned_zeros(size, 2 * width + LANES)
         start = self._rng.random((size, self._dim), dtype=np.float32)
         records[self._slots, : self._dim] = (start - 0.5) / self._dim
-        records[:, width : 2 * width] = records[:, 2 * width + 1] = 1
+        # As in Stanford's code, the step sets where the vectors' accumulators start. A bias's is 1.
+        records[:, width : 2 * width], records[:, 2 * width + 1] = self._step**-2, 1
         return records
 
 
 @kernel(inline="always")
-def _adagrad(records: Floats, at: int, width: int, value: Any, gradient: Any, step: float) -> Any:
+def _adagrad(records: Floats, at: int, width: int, value: Any, gradient: Any) -> Any:
     """Update lanes of a vector. The root is right to 0.07%, and far faster than the divider's."""
     squares = fma(gradient, gradient, load(records, at + width))
     store(records, at + width, squares)
     guess = root_guess(squares)
-    slope, offset = splat(np.float32(-step * ROOT_SLOPE)), splat(np.float32(-step * ROOT_OFFSET))
+    slope, offset = splat(np.float32(-ROOT_SLOPE)), splat(np.float32(-ROOT_OFFSET))
     value = fma(gradient * guess, fma(squares * guess, guess * slope, offset), value)
     store(records, at, value)
     return value
 
 
 @kernel(inline="always")
-def _adagrad_bias(records: Floats, at: int, gradient: np.float32, step: float) -> None:
+def _adagrad_bias(records: Floats, at: int, gradient: np.float32) -> None:
     records[at + 1] += gradient * gradient
-    records[at] -= np.float32(step) * gradient / np.sqrt(records[at + 1])
+    records[at] -= gradient / np.sqrt(records[at + 1])
 
 
 @kernel()
@@ -158,7 +158,6 @@ def train_tile(
     columns: NDArray[np.int32],
     targets: Floats,
     weights: Floats,
-    step: float,
 ) -> float:
     """One AdaGrad step for each pair of `rows`, in order. Returns the weighted squared error.
 
@@ -179,8 +178,8 @@ def train_tile(
             error = total(products) + (biases - targets[pair])
             gradient = weights[pair] * error
             loss += gradient * error
-            _adagrad_bias(words, word + 2 * width, gradient, step)
-            _adagrad_bias(contexts, context + 2 * width, gradient, step)
+            _adagrad_bias(words, word + 2 * width, gradient)
+            _adagrad_bias(contexts, context + 2 * width, gradient)
             # The same sweep sums the next pair's product and fetches the record after that.
             following = columns[min(pair + 1, stop - 1)] * size
             upcoming = columns[min(pair + 2, stop - 1)] * size
@@ -190,8 +189,8 @@ def train_tile(
                 prefetch(contexts, upcoming + lane)
                 prefetch(contexts, upcoming + width + lane)
                 ours, theirs = load(words, word + lane), load(contexts, context + lane)
-                _adagrad(contexts, context + lane, width, theirs, scale * ours, step)
-                ours = _adagrad(words, word + lane, width, ours, scale * theirs, step)
+                _adagrad(contexts, context + lane, width, theirs, scale * ours)
+                ours = _adagrad(words, word + lane, width, ours, scale * theirs)
                 products = fma(ours, load(contexts, following + lane), products)
             context = following
     return loss

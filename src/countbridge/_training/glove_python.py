@@ -13,7 +13,7 @@ from countbridge._errors import ERROR_PREFIX, CountbridgeError, damaged
 from countbridge._io.atomic import atomic_file
 from countbridge._io.paths import StrPath
 from countbridge._training.model import TrainedModel
-from countbridge._training.spec import GLOVE_PYTHON, GloveTuning, TrainSpec
+from countbridge._training.spec import GLOVE, GloveTuning, TrainSpec
 
 _STEP = Path(__file__).with_name("glove_python_step.py")
 _HOW_TO_GET_IT = (
@@ -26,7 +26,7 @@ def write_problem(
     counts: sparse.csr_array,
     scale: int,
     spec: TrainSpec,
-    tuning: GloveTuning = GLOVE_PYTHON,
+    tuning: GloveTuning = GLOVE,
 ) -> None:
     """glove-python ties word and context vectors, so it takes each pair of distinct words once."""
     pairs = sparse.triu(counts, k=1, format="coo")

@@ -1,12 +1,9 @@
 """SGNS and CBOW as word2vec defines them, with the same result for any number of threads.
 
-The text is cut into blocks, which each epoch visits in a new order. In a round, some blocks each
-train a copy of just the rows that they need, and their changes are then merged. Their number grows
-with the text, and is the most threads that are of use.
+The text is cut into blocks, which each epoch visits in a new order. In a round, several blocks
+train at once, and their changes are then merged. Their number grows with the text, and is the most
+threads that are of use.
 """
-
-from functools import partial
-from itertools import count
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,17 +20,17 @@ from countbridge._training.model import NO_PAIRS, TrainedModel
 from countbridge._training.spec import TrainSpec
 from countbridge._training.word2vec_kernels import (
     SPARE_ROWS,
+    Block,
     Windows,
-    copy_rows,
     draw_pool,
-    merge,
     thin,
     train_windows,
 )
+from countbridge._training.word2vec_merge import common_directions, copy_rows, mark_rows, merge
 
 _BLOCKS_AT_ONCE, _FEWEST_ROUNDS = (4, 8, 16, 32), 128  # fewer rounds in an epoch learn less
 _SHORTEST_BLOCK, _USUAL_BLOCK, _FEWEST_BLOCKS = 64, 16_384, 512
-_HARMLESS = 0.3  # see `merge`; it falls with the learning rate, so that the vectors settle
+_HARMLESS = 0.1  # see `merge`; it falls with the learning rate, so that the vectors settle
 _DIVERGED = 1e3  # values are seldom above 10
 _POOL_REUSE = 32  # a block draws each negative of its pool about so often, and copies it once
 
@@ -94,9 +91,12 @@ class _Training:
         at_once = max(
             (each for each in _BLOCKS_AT_ONCE if each <= room), default=_BLOCKS_AT_ONCE[0]
         )
-        self._copies = aligned_zeros(at_once, SPARE_ROWS + most_rows, width)
+        # One array, so that a block can address its copies and the shared rows alike.
+        self._rows = aligned_zeros(at_once * (SPARE_ROWS + most_rows) + 2 * words, width)
+        self._copies = self._rows[: -2 * words].reshape(at_once, -1, width)
+        self.shared = self._rows[-2 * words :]
+        self._needs = np.zeros((at_once, 2 * words), np.uint8)
         self._slots = np.zeros((at_once, 2 * words), np.int32)
-        self.shared = aligned_zeros(2 * words, width)
         self.shared[:words, : spec.dim] = _first_vectors(words, spec)
 
     def run_epoch(self, epoch: int) -> None:
@@ -105,18 +105,34 @@ class _Training:
         seeds = rng.integers(2**64, size=(len(starts), 3), dtype=np.uint64)
         rates = spec.step * (1 - (epoch + np.arange(len(starts)) / len(starts)) / spec.epochs)
         label = f"{spec.model}, epoch {epoch + 1} of {spec.epochs}"
-        threads = self._threads
         for blocks in track(spans(len(starts), len(self._copies)), label, unit="round"):
-            jobs = list(zip(count(), starts[blocks], rates[blocks], seeds[blocks]))
-            run_in_threads(lambda job: self._train_block(*job), jobs, threads)
-            slots, harmless = self._slots[: len(jobs)], _HARMLESS * rates[blocks][-1] / spec.step
-            merge_part = partial(merge, self.shared, slots, self._copies, harmless, threads)
-            run_in_threads(merge_part, range(threads), threads)
+            self._run_round(starts[blocks], rates[blocks], seeds[blocks])
 
-    def _train_block(self, copy: int, start: int, rate: float, seeds: NDArray[np.uint64]) -> None:
-        rows, margin = self._copies[copy], self._windows.window
-        ids = self._stream.with_margins(start, min(start + self._block, self._stream.size), margin)
-        ids, centres = thin(ids, margin, self._keep, seeds[0])
-        pool = draw_pool(self._noise, self._pool_size, seeds[1])
-        inputs, outputs, negatives = copy_rows(self.shared, ids, pool, self._slots[copy], rows)
-        train_windows(rows, inputs, outputs, centres, negatives, self._windows, rate, seeds[2])
+    def _run_round(
+        self, starts: NDArray[np.int64], rates: NDArray[np.float64], seeds: NDArray[np.uint64]
+    ) -> None:
+        blocks, threads, margin = range(len(starts)), self._threads, self._windows.window
+
+        def read(at: int) -> tuple[NDArray[np.int32], NDArray[np.int32], tuple[int, int]]:
+            stop = min(starts[at] + self._block, self._stream.size)
+            ids = self._stream.with_margins(starts[at], stop, margin)
+            ids, centres = thin(ids, margin, self._keep, seeds[at, 0])
+            pool = draw_pool(self._noise, self._pool_size, seeds[at, 1])
+            mark_rows(ids, pool, self._needs[at])
+            return ids, pool, centres
+
+        def learn(at: int) -> None:
+            (ids, pool, centres), rows = texts[at], self._rows[at * self._copies.shape[1] :]
+            offsets = copy_rows(rows, ids, pool, self._needs[at], users, self._slots[at])
+            train_windows(rows, Block(*offsets, *centres), self._windows, rates[at], seeds[at, 2])
+
+        def merge_part(rows: NDArray[np.int64]) -> None:
+            merge(self.shared, rows, self._slots[: len(starts)], self._copies, directions, harmless)
+
+        texts = run_in_threads(read, blocks, threads)
+        users = self._needs[: len(starts)].sum(axis=0, dtype=np.uint8)
+        run_in_threads(learn, blocks, threads)
+        harmless = _HARMLESS * rates[-1] / self._spec.step
+        directions = common_directions(self.shared)
+        contested = np.flatnonzero(users > 1)
+        run_in_threads(merge_part, np.array_split(contested, 2 * threads), threads)

@@ -77,7 +77,7 @@ class TrainOptions:
             self.seed,
             epochs=self.epochs,
             glove_backend="glove-python" if self.backend == "glove-python" else "native",
-            word2vec_backend="native" if self.backend == "native" else "gensim",
+            word2vec_backend="gensim" if self.backend == "gensim" else "native",
             reproducible=self.threads in (None, 1),
         )
         context = replace(spec.context, seed=self.seed)
@@ -108,21 +108,21 @@ class TrainOptions:
         if self.view.wc and spec.backend == "glove-python":
             raise CountbridgeError(
                 "--wc w+c does not apply to glove-python: it keeps one tied set of vectors; "
-                "use --backend native"
+                "leave out --backend"
             )
         if spec.backend != "gensim":
             return
         if spec.model == "cbow" and (context.sub == "clean" or not context.delete_rare):
             raise CountbridgeError(
                 "--sub clean and --del none do not apply to gensim's cbow: it closes every gap, "
-                "and cannot be fed pair by pair; use --backend native"
+                "and cannot be fed pair by pair; leave out --backend"
             )
         if spec.sample and not context.delete_rare:
             raise CountbridgeError(
                 "--del none cannot go with gensim's own subsampling, which needs whole sentences; "
-                "add --sub none, dirty or clean, or --backend native"
+                "add --sub none, dirty or clean, or leave out --backend"
             )
-        require_gensim(f"without --backend native, --model {spec.model}")
+        require_gensim("--backend gensim")
 
 
 def _what_it_must_be(name: str, value: object) -> str:

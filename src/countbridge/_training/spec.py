@@ -127,16 +127,14 @@ def paper_spec(
 
 @dataclass(frozen=True)
 class GloveTuning:
-    """A pair with count x weighs min(1, x / cutoff) ** alpha. `step` is AdaGrad's."""
+    """A pair with count x weighs min(1, x / cutoff) ** alpha. `step` is the first rate."""
 
     cutoff: float
     step: float
     alpha: float = 0.75
 
 
-# Chosen once on the default corpus; docs/explanation/algorithms.md says how.
-NATIVE = GloveTuning(cutoff=30.0, step=0.1)
-GLOVE_PYTHON = GloveTuning(cutoff=10.0, step=0.05)
+GLOVE = GloveTuning(cutoff=10.0, step=0.05)  # as in the demonstration of Stanford's code
 
 
 def applies(name: str, method: str) -> bool:

@@ -1,9 +1,8 @@
-"""The hot loops of the native SGNS and CBOW.
+"""The hot loops of the native SGNS and CBOW: gradient ascent on one block of text.
 
-A block of text copies the rows that it needs from the shared matrix, which has a row for each word
-and then one for each context. It takes a step of gradient ascent for each window, and gives its
-changes back. A window's contexts share one draw of negatives (Ji et al. 2016). That leaves the
-expected gradient as it is, and makes the window a small dense block, which fits in registers.
+Several inputs share one draw of negatives (Ji et al. 2016): in SGNS a window's contexts, and in
+CBOW the means of a few windows. That leaves the expected gradient as it is, and makes each step a
+small dense product, which fits in registers.
 """
 
 from typing import Any, NamedTuple
@@ -15,6 +14,8 @@ from countbridge._native.jit import below, kernel, splitmix
 from countbridge._native.lanes import (
     LANES,
     TOTALS,
+    Width,
+    aligned_zeros,
     fma,
     load,
     maximum,
@@ -23,22 +24,19 @@ from countbridge._native.lanes import (
     store,
     store_totals,
     total,
+    width_of,
 )
 from countbridge._text.tokens import LINE_END
 
-SPARE_ROWS = 3  # the first of `rows`: zeros, and CBOW's mean context before and after its step
-_OUTPUTS = 6  # at a time: the centre and five negatives
+_MEANS = 4  # CBOW's windows that share a draw of negatives
+SPARE_ROWS = 1 + 2 * _MEANS  # the first of `rows`: zeros, and each mean after and before its step
+_OUTPUTS = 6  # at a time
 _INPUTS, _SUMMED_RATE = 10, 0.75  # at a time; the summed gradients of more would overshoot
 
 Floats = NDArray[np.float32]
 Offsets = NDArray[np.int64]
 
 _Ids = NDArray[np.int32]
-
-_AHEAD = 6  # rows that are prefetched
-_STRIPE = 64  # rows that one thread merges at a time
-# Equal changes count once, but those of a few blocks a little more; at 2 they would swing for ever.
-_FEW_BLOCKS, _AGREEMENT_OF_FEW = 4, 1.5
 
 
 class Windows(NamedTuple):
@@ -50,68 +48,140 @@ class Windows(NamedTuple):
     cbow: bool
 
 
-@kernel()
-def train_windows(
+class Block(NamedTuple):
+    """A stretch of text, as offsets in the copy of the rows that it trains."""
+
+    inputs: Offsets  # of each position's word vector, or else GAP or LINE_END; LINE_END at each end
+    outputs: Offsets  # of its context vector
+    pool: Offsets  # of the negatives
+    first: int  # the positions from `first` up to `last` are centres, and the rest are margins
+    last: int
+
+
+class _Scratch(NamedTuple):
+    targets: Offsets  # the negatives, and then SGNS's centre, in groups of six; padding is row 0
+    labels: Floats
+    rates: Floats
+    upcoming: Offsets  # the next negatives
+    gradients: Floats
+    contexts: Offsets  # a row for each window of a batch
+    means: Offsets
+    counts: Offsets
+    scores: Floats
+
+
+def train_windows(rows: Floats, block: Block, spec: Windows, rate: float, seed: np.uint64) -> None:
+    """Take a step of gradient ascent for each window of the block."""
+    outputs = spec.negatives + (not spec.cbow)
+    groups, each = -(-outputs // _OUTPUTS), np.arange(outputs)
+    # Lanes hold two inputs' scores, so these stand twice.
+    labels, rates = np.zeros((2, groups, 2, TOTALS), np.float32)
+    labels[each // _OUTPUTS, :, each % _OUTPUTS] = each[:, None] == spec.negatives
+    rates[each // _OUTPUTS, :, each % _OUTPUTS] = rate
+    scratch = _Scratch(
+        np.zeros(groups * _OUTPUTS, np.int64),
+        labels,
+        rates,
+        upcoming=np.zeros(spec.negatives, np.int64),
+        gradients=aligned_zeros(_INPUTS * TOTALS),
+        contexts=np.zeros((_MEANS, 2 * spec.window + 1), np.int64),
+        means=np.arange(1, SPARE_ROWS, 2) * rows.shape[1],
+        counts=np.zeros(_MEANS, np.int64),
+        scores=aligned_zeros(LANES),
+    )
+    batch = min(max(int(_SUMMED_RATE / rate), 1), _MEANS if spec.cbow else _INPUTS)
+    (_cbow if spec.cbow else _skip_gram)(rows, width_of(rows), block, spec, scratch, batch, seed)
+
+
+@kernel(allocates=False)
+def _skip_gram(
     rows: Floats,
-    inputs: Offsets,
-    outputs: Offsets,
-    centres: tuple[int, int],
-    pool: Offsets,
+    vectors: Width,
+    block: Block,
     spec: Windows,
-    rate: float,
+    scratch: _Scratch,
+    batch: int,
     seed: np.uint64,
 ) -> None:
-    """Train on the windows around the positions from `centres[0]` up to `centres[1]`.
+    width, contexts, draws = len(vectors) * LANES, scratch.contexts[0], 0
+    _draw(rows, width, block.pool, seed, draws, scratch)
+    for centre in range(block.first, block.last):
+        count = _gather(rows, width, block, centre, spec, seed, contexts)
+        scratch.targets[spec.negatives] = block.outputs[centre]
+        for first in range(0, count, batch):
+            draws += 1
+            _draw(rows, width, block.pool, seed, draws, scratch)
+            _ascend(rows, width, contexts[first:], min(batch, count - first), scratch)
 
-    `inputs` and `outputs` have the offsets in `rows` of each position's two vectors, or else GAP or
-    LINE_END. The text starts and ends with LINE_END. Negatives are drawn from `pool`.
-    """
-    width, groups = rows.shape[1], spec.negatives // _OUTPUTS + 1
-    contexts = np.zeros(2 * spec.window + 1, np.int64)
-    targets, gradients = np.zeros((groups, _OUTPUTS), np.int64), np.zeros((_INPUTS, TOTALS), "f4")
-    mean, each_target = np.full(1, width, np.int64), targets.ravel()
-    # Lanes hold two inputs' scores, so these stand twice. Padding has the row and the rate 0.
-    labels, rates = np.zeros((2, groups, 2, TOTALS), np.float32)
-    labels[0, :, 0] = 1
-    for output in range(spec.negatives + 1):
-        rates[output // _OUTPUTS, :, output % _OUTPUTS] = rate
-    draws, batch = 0, min(max(int(_SUMMED_RATE / rate), 1), _INPUTS)
-    for centre in range(*centres):
-        if outputs[centre] < 0:
-            continue
-        draws += 1
-        short = np.int64(below(splitmix(seed, draws), spec.window)) * spec.shrink
-        count = _gather(inputs, centre, spec.window, int(spec.window - short), contexts)
-        if not count:
-            continue
-        ahead = min(centre + spec.window + 1, len(inputs) - 1)
-        for lane in range(0, width, LANES):
-            prefetch(rows, inputs[ahead] + lane)
-            prefetch(rows, outputs[centre + 1] + lane)
-        each_target[0] = outputs[centre]
-        if spec.cbow:
-            _average(rows, contexts, count)
-        for first in range(0, 1 if spec.cbow else count, batch):
-            for output in range(1, spec.negatives + 1):
-                draws += 1
-                each_target[output] = pool[below(splitmix(seed, draws), len(pool))]
-            for group in range(groups):
-                aim = _six(targets, group), load(labels, group * LANES), load(rates, group * LANES)
-                if spec.cbow:
-                    _ascend(rows, mean, 0, 1, aim, gradients)
-                else:
-                    _ascend(rows, contexts, first, min(batch, count - first), aim, gradients)
-        if spec.cbow:
-            _spread(rows, contexts, count)
+
+@kernel(allocates=False)
+def _cbow(
+    rows: Floats,
+    vectors: Width,
+    block: Block,
+    spec: Windows,
+    scratch: _Scratch,
+    batch: int,
+    seed: np.uint64,
+) -> None:
+    """A batch's windows lie far apart, so that their means are not alike."""
+    width = len(vectors) * LANES
+    contexts, counts = scratch.contexts, scratch.counts
+    means, scores = scratch.means, scratch.scores
+    stride, rate = -((block.first - block.last) // batch), splat(scratch.rates[0, 0, 0])
+    _draw(rows, width, block.pool, seed, 0, scratch)
+    for first in range(block.first, block.first + stride):
+        centres = range(first, block.last, stride)
+        _draw(rows, width, block.pool, seed, first, scratch)
+        for i, centre in enumerate(centres):
+            counts[i] = _gather(rows, width, block, centre, spec, seed, contexts[i])
+            output = max(block.outputs[centre], 0)
+            scores[i] = _average(rows, width, contexts[i], counts[i], means[i], output)
+        store(scores, 0, (splat(1.0) - _sigmoid(load(scores, 0))) * rate)
+        _ascend(rows, width, means, len(centres), scratch)
+        for i, centre in enumerate(centres):
+            if counts[i]:
+                _spread(
+                    rows, width, contexts[i], counts[i], means[i], block.outputs[centre], scores[i]
+                )
 
 
 @kernel(inline="always")
-def _gather(inputs: Offsets, centre: int, window: int, reach: int, contexts: Offsets) -> int:
-    """List and count the contexts within `reach`, with no branch on that random number."""
+def _draw(
+    rows: Floats, width: int, pool: Offsets, seed: np.uint64, step: int, scratch: _Scratch
+) -> None:
+    """Negatives are drawn a step before their use, so that there is time to prefetch them."""
+    upcoming = scratch.upcoming
+    for at in range(len(upcoming)):
+        scratch.targets[at] = upcoming[at]
+        upcoming[at] = row = pool[below(splitmix(~seed, step * len(upcoming) + at), len(pool))]
+        for lane in range(0, width, LANES):
+            prefetch(rows, row + lane)
+
+
+@kernel(inline="always")
+def _gather(
+    rows: Floats,
+    width: int,
+    block: Block,
+    centre: int,
+    spec: Windows,
+    seed: np.uint64,
+    contexts: Offsets,
+) -> int:
+    """List and count a window's contexts, with no branch on its random reach."""
+    inputs, outputs = block.inputs, block.outputs
+    ahead = min(centre + spec.window + 1, len(inputs) - 1)
+    for lane in range(0, width, LANES):
+        prefetch(rows, inputs[ahead] + lane)
+        prefetch(rows, outputs[centre + 1] + lane)
+    if outputs[centre] < 0:
+        return 0
+    reach = spec.window - np.int64(below(splitmix(seed, centre), spec.window)) * spec.shrink
     count = 0
     for side in (-1, 1):
         at = centre + side
-        for distance in range(window):
+        for distance in range(spec.window):
             contexts[np.uint64(count)] = context = inputs[np.uint64(at)]
             count += (context >= 0) & (distance < reach)
             at += side * (context != LINE_END)
@@ -119,47 +189,51 @@ def _gather(inputs: Offsets, centre: int, window: int, reach: int, contexts: Off
 
 
 @kernel(inline="always")
-def _ascend(
-    rows: Floats, inputs: Offsets, first: int, count: int, aim: Any, gradients: Floats
-) -> None:
-    """One step for `count` inputs. `aim` has six outputs, their labels and their rates."""
-    (oa, ob, oc, od, oe, of), labels, rates = aim
-    width, zero = rows.shape[1], splat(0.0)
-    for i in range(count):
-        row = inputs[np.uint64(first + i)]
-        a = b = c = d = e = f = zero
+def _ascend(rows: Floats, width: int, inputs: Offsets, count: int, scratch: _Scratch) -> None:
+    """Take a step for `count` inputs, against each group of six outputs in turn."""
+    zero, gradients = splat(0.0), scratch.gradients
+    for group in range(len(scratch.labels)):
+        oa, ob, oc, od, oe, of = _six(scratch.targets, group * _OUTPUTS)
+        for i in range(count):
+            row = inputs[np.uint64(i)]
+            a = b = c = d = e = f = zero
+            for lane in range(0, width, LANES):
+                x = load(rows, row + lane)
+                a = fma(x, load(rows, oa + lane), a)
+                b = fma(x, load(rows, ob + lane), b)
+                c = fma(x, load(rows, oc + lane), c)
+                d = fma(x, load(rows, od + lane), d)
+                e = fma(x, load(rows, oe + lane), e)
+                f = fma(x, load(rows, of + lane), f)
+            store_totals(gradients, i * TOTALS, (a, b, c, d, e, f))
+        label, rate = load(scratch.labels, group * LANES), load(scratch.rates, group * LANES)
+        for i in range(0, count * TOTALS, LANES):
+            store(gradients, i, (label - _sigmoid(load(gradients, i))) * rate)
         for lane in range(0, width, LANES):
-            x = load(rows, row + lane)
-            a = fma(x, load(rows, oa + lane), a)
-            b = fma(x, load(rows, ob + lane), b)
-            c = fma(x, load(rows, oc + lane), c)
-            d = fma(x, load(rows, od + lane), d)
-            e = fma(x, load(rows, oe + lane), e)
-            f = fma(x, load(rows, of + lane), f)
-        store_totals(gradients, i * TOTALS, (a, b, c, d, e, f))
-    for i in range(0, count * TOTALS, LANES):
-        store(gradients, i, (labels - _sigmoid(load(gradients, i))) * rates)
-    # Two loops, since one would need more registers than AVX2 has.
-    for lane in range(0, width, LANES):
-        a = b = c = d = e = f = zero
-        for i in range(count):
-            x = load(rows, inputs[np.uint64(first + i)] + lane)
-            ga, gb, gc, gd, ge, gf = _six(gradients, i)
-            a, b, c = fma(splat(ga), x, a), fma(splat(gb), x, b), fma(splat(gc), x, c)
-            d, e, f = fma(splat(gd), x, d), fma(splat(ge), x, e), fma(splat(gf), x, f)
-        a, b, c = _add(rows, oa + lane, a), _add(rows, ob + lane, b), _add(rows, oc + lane, c)
-        d, e, f = _add(rows, od + lane, d), _add(rows, oe + lane, e), _add(rows, of + lane, f)
-        for i in range(count):
-            row = inputs[np.uint64(first + i)] + lane
-            ga, gb, gc, gd, ge, gf = _six(gradients, i)
-            x = fma(splat(ga), a, fma(splat(gb), b, fma(splat(gc), c, load(rows, row))))
-            store(rows, row, fma(splat(gd), d, fma(splat(ge), e, fma(splat(gf), f, x))))
+            a = b = c = d = e = f = zero
+            va, vb, vc = load(rows, oa + lane), load(rows, ob + lane), load(rows, oc + lane)
+            vd, ve, vf = load(rows, od + lane), load(rows, oe + lane), load(rows, of + lane)
+            for i in range(count):
+                row = inputs[np.uint64(i)] + lane
+                x = load(rows, row)
+                ga, gb, gc, gd, ge, gf = _six(gradients, i * TOTALS)
+                a, b, c = fma(splat(ga), x, a), fma(splat(gb), x, b), fma(splat(gc), x, c)
+                d, e, f = fma(splat(gd), x, d), fma(splat(ge), x, e), fma(splat(gf), x, f)
+                x = fma(splat(ga), va, fma(splat(gb), vb, fma(splat(gc), vc, x)))
+                store(rows, row, fma(splat(gd), vd, fma(splat(ge), ve, fma(splat(gf), vf, x))))
+            _add(rows, oa + lane, a)
+            _add(rows, ob + lane, b)
+            _add(rows, oc + lane, c)
+            _add(rows, od + lane, d)
+            _add(rows, oe + lane, e)
+            _add(rows, of + lane, f)
 
 
 @kernel(inline="always")
-def _six(values: NDArray[Any], row: int) -> tuple[Any, ...]:
-    at = np.uint64(row)
-    return values[at, 0], values[at, 1], values[at, 2], values[at, 3], values[at, 4], values[at, 5]
+def _six(values: NDArray[Any], start: int) -> tuple[Any, ...]:
+    at, u = np.uint64(start), np.uint64
+    a, b, c = values[at], values[at + u(1)], values[at + u(2)]
+    return a, b, c, values[at + u(3)], values[at + u(4)], values[at + u(5)]
 
 
 @kernel(inline="always")
@@ -183,25 +257,35 @@ def _sigmoid(x: Any) -> Any:
 
 
 @kernel(inline="always")
-def _average(rows: Floats, contexts: Offsets, count: int) -> None:
-    width = rows.shape[1]
-    share = splat(np.float32(1) / np.float32(count))
+def _average(
+    rows: Floats, width: int, contexts: Offsets, count: int, mean: int, centre: int
+) -> Any:
+    """Store the contexts' mean in two rows. Return its dot product with the centre's vector."""
+    products = splat(0.0)
+    share = splat(np.float32(1) / np.float32(max(count, 1)))
     for lane in range(0, width, LANES):
-        total = splat(0.0)
-        for context in range(count):
-            total = total + load(rows, contexts[context] + lane)
-        store(rows, width + lane, total * share)
-        store(rows, 2 * width + lane, total * share)
+        store(rows, mean + lane, splat(0.0))
+    for context in contexts[:count]:
+        for lane in range(0, width, LANES):
+            _add(rows, mean + lane, load(rows, context + lane) * share)
+    for lane in range(0, width, LANES):
+        store(rows, mean + width + lane, load(rows, mean + lane))
+        products = fma(load(rows, mean + lane), load(rows, centre + lane), products)
+    return total(products)
 
 
 @kernel(inline="always")
-def _spread(rows: Floats, contexts: Offsets, count: int) -> None:
-    """As in word2vec, each context takes the whole of their mean's step."""
-    width = rows.shape[1]
+def _spread(
+    rows: Floats, width: int, contexts: Offsets, count: int, mean: int, centre: int, gradient: Any
+) -> None:
+    """Take the centre's step. As in word2vec, each context takes the whole of their mean's."""
     for lane in range(0, width, LANES):
-        step = load(rows, width + lane) - load(rows, 2 * width + lane)
-        for context in range(count):
-            _add(rows, contexts[context] + lane, step)
+        before = load(rows, mean + width + lane)
+        output = _add(rows, centre + lane, splat(gradient) * before)
+        store(rows, mean + lane, fma(splat(gradient), output, load(rows, mean + lane) - before))
+    for context in contexts[:count]:
+        for lane in range(0, width, LANES):
+            _add(rows, context + lane, load(rows, mean + lane))
 
 
 @kernel()
@@ -235,85 +319,3 @@ def draw_pool(cumulative: NDArray[np.float64], size: int, seed: np.uint64) -> _I
 @kernel(inline="always")
 def _uniform(seed: np.uint64, step: int) -> float:
     return float(np.int64(splitmix(seed, step) >> np.uint64(32)) * 2.0**-32)
-
-
-@kernel()
-def copy_rows(
-    shared: Floats, ids: _Ids, pool: _Ids, slots: _Ids, rows: Floats
-) -> tuple[Offsets, Offsets, Offsets]:
-    """Fill `rows` with those that a block needs, and `slots` with where each went, or 0.
-
-    Returns the offsets in `rows` of each token's two vectors, and of the pool's.
-    """
-    words, width = len(shared) // 2, shared.shape[1]
-    slots[:] = 0
-    for word in ids:
-        if word >= 0:
-            slots[word] = slots[words + word] = 1
-    for word in pool:
-        slots[words + word] = 1
-    used, count = np.zeros(len(rows) + _AHEAD, np.int64), SPARE_ROWS
-    for row, wanted in enumerate(slots):
-        used[np.uint64(count)] = row
-        slots[row] = count * wanted
-        count += wanted
-    for slot in range(SPARE_ROWS, count):
-        source, ahead = used[slot] * width, used[slot + _AHEAD] * width
-        for lane in range(0, width, LANES):
-            prefetch(shared, ahead + lane)
-            store(rows, slot * width + lane, load(shared, source + lane))
-    inputs, outputs = ids.astype(np.int64), ids.astype(np.int64)
-    for at, word in enumerate(ids):
-        if word >= 0:
-            inputs[at], outputs[at] = slots[word] * width, slots[words + word] * width
-    return inputs, outputs, slots[words + pool].astype(np.int64) * width
-
-
-@kernel()
-def merge(
-    shared: Floats, slots: _Ids, copies: Floats, harmless: float, parts: int, part: int
-) -> None:
-    """Add the copies' changes to one part of the shared rows.
-
-    Changes that point different ways add up. Those that agree, as a frequent word's do, would
-    overshoot, and are scaled down (after Maleki et al. 2021). The sum of many blocks' changes
-    is not scaled below the share `harmless` of the row's length.
-    """
-    width, offsets = shared.shape[1], np.zeros(len(slots) + 1, np.int64)
-    for start in range(part * _STRIPE, len(shared), parts * _STRIPE):
-        for row in range(start, min(start + _STRIPE, len(shared))):
-            count = 0
-            for copy in range(len(slots)):
-                offsets[np.uint64(count)] = (copy * copies.shape[1] + slots[copy, row]) * width
-                count += slots[copy, row] > 0
-            at = row * width
-            if count == 1:
-                for lane in range(0, width, LANES):
-                    prefetch(shared, at + _AHEAD * width + lane)
-                    store(shared, at + lane, load(copies, offsets[0] + lane))
-            elif count:
-                _add_changes(shared, at, copies, offsets, count, harmless)
-
-
-@kernel(inline="always")
-def _add_changes(
-    shared: Floats, at: int, copies: Floats, offsets: Offsets, count: int, harmless: float
-) -> None:
-    width = shared.shape[1]
-    apart = together = squares = splat(0.0)
-    for lane in range(0, width, LANES):
-        prefetch(shared, at + _AHEAD * width + lane)
-        old, summed = load(shared, at + lane), splat(0.0)
-        for copy in range(count):
-            change = load(copies, offsets[copy] + lane) - old
-            summed, apart = summed + change, fma(change, change, apart)
-        together, squares = fma(summed, summed, together), fma(old, old, squares)
-        store(copies, offsets[0] + lane, summed)
-    if len(copies) <= _FEW_BLOCKS:
-        allowed = _AGREEMENT_OF_FEW * total(apart)
-    else:
-        allowed = max(total(apart), harmless * np.sqrt(total(squares) * total(together)))
-    share = splat(allowed / total(together) if total(together) > allowed else 1.0)
-    for lane in range(0, width, LANES):
-        summed = load(copies, offsets[0] + lane)
-        store(shared, at + lane, fma(summed, share, load(shared, at + lane)))

@@ -11,7 +11,7 @@ from typing import Any
 from countbridge import __version__
 from countbridge._io.checksums import sha256_of
 from countbridge._io.paths import public_names
-from countbridge._training.spec import GLOVE_PYTHON, NATIVE
+from countbridge._training.spec import GLOVE
 
 RESULTS_VERSION = 4  # of this file, and of the TSV tables beside it
 
@@ -51,7 +51,7 @@ def _as_trained(meta: Mapping[str, Any]) -> Mapping[str, Any]:
     """A model's settings. GloVe takes the step of its backend, and not word2vec's."""
     if meta.get("model") != "glove":  # vectors from a file have no model
         return meta
-    return {**meta, **asdict(NATIVE if meta["backend"] == "native" else GLOVE_PYTHON)}
+    return {**meta, **asdict(GLOVE)}
 
 
 def _git(*arguments: str) -> str | None:

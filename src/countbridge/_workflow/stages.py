@@ -117,10 +117,10 @@ STAGES = {
         },
     ),
     # Targets. A model's version is that of its native trainer, and each package has its own.
-    "sgns": Stage(1, "trained/sgns(-[^/]+)?", "vocabulary", f"{_ITERATIVE_MODEL} training.backend"),
-    "cbow": Stage(1, "trained/cbow", "vocabulary", f"{_ITERATIVE_MODEL} training.backend"),
+    "sgns": Stage(2, "trained/sgns(-[^/]+)?", "vocabulary", f"{_ITERATIVE_MODEL} training.backend"),
+    "cbow": Stage(2, "trained/cbow", "vocabulary", f"{_ITERATIVE_MODEL} training.backend"),
     "glove": Stage(
-        1,
+        2,
         "trained/glove(-[^/]+)?",
         "vocabulary",
         _ITERATIVE_MODEL,
