@@ -1,7 +1,7 @@
 """Time every command and its Python call, on a small and a large real input.
 
-The small corpus is Reuters, with nltk_data's sample of Google's news vectors. The large one is given
-as a folder of text files, with vectors that are trained on it. Each job stands beside a baseline:
+The small corpus is Reuters, with a sample of the news vectors. The large one is given as a folder
+of text files, with vectors that are trained on it. Each job stands beside a baseline:
 gensim where it does the same, and otherwise plain Python or gensim reading the job's input.
 A command's time includes start-up. A call's includes reading its files, but not imports.
 """

@@ -7,11 +7,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from countbridge._bridge.model import Features
-from countbridge._counting.cooccurrence import weight_scale
+from countbridge._counting.cooccurrence import cooccurrence_blocks, weight_scale
 from countbridge._counting.spec import ContextSpec
+from countbridge._counting.stored import stacked
 from countbridge._counting.weighting import weigh
 from countbridge._native.matrices import row_blocks, unit_rows
-from countbridge._native.threads import run_in_threads, spans
+from countbridge._native.threads import spans
 from countbridge._text.tokens import LINE_END, Tokens
 from countbridge._text.vocabulary import GAP, Vocabulary
 
@@ -35,21 +36,9 @@ def adjacent_counts(
     """Each has a row for every word of `vocab`, which starts with the map's contexts."""
     if not features.adjacent:
         return []
-    # LINE_END is -1, so it looks up the last entry.
-    word_of = np.array([*(vocab.index.get(word, GAP) for word in tokens.types), GAP], np.int32)
-    shape = len(vocab), features.adjacent
-
-    def count(is_before: bool) -> sparse.csr_array:
-        total = sparse.csr_array(shape, dtype=np.int64)
-        for start in range(0, len(tokens.ids), _TOKENS_AT_ONCE):
-            ids = word_of[tokens.ids[start : start + _TOKENS_AT_ONCE + 1]]
-            words, contexts = (ids[1:], ids[:-1]) if is_before else (ids[:-1], ids[1:])
-            kept = (words >= 0) & (contexts >= 0) & (contexts < shape[1])
-            ones = np.ones(kept.sum(), np.int64)
-            total += sparse.csr_array((ones, (words[kept], contexts[kept])), shape=shape)
-        return total
-
-    return run_in_threads(count, (True, False), threads)
+    blocks = cooccurrence_blocks(tokens, vocab, ContextSpec(window=1), threads, left_only=True)
+    before = stacked(blocks).as_csr()
+    return [before[:, : features.adjacent], before[: features.adjacent].T.tocsr()]
 
 
 def source_rows(

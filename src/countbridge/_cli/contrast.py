@@ -187,8 +187,8 @@ def run(arguments: argparse.Namespace) -> None:
     print(
         shown.to_string(index=False, na_rep="NA", float_format="{:z.3f}".format, formatters=formats)
     )
-    rows = f"{len(result.table):,} rows"
-    print(f"{printable(arguments.out)}: has all {rows}; open report.html there.", file=sys.stderr)
+    rows = f"all {len(result.table):,} rows" if len(result.table) > 1 else "this row"
+    print(f"{printable(arguments.out)}: has {rows}; open report.html there.", file=sys.stderr)
 
 
 def _periods(given: list[str] | None) -> int | list[str] | None:

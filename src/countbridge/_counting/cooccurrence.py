@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 # Past this distance 1/k is rounded to a multiple of 1 / 232,792,560. A common denominator for more
 # would overflow 64 bits on a large corpus.
 _LONGEST_EXACT_HARMONIC = 22
-_CHUNK_IN_MEMORY = 1 << 25
+_CHUNK_IN_MEMORY = 1 << 27
 
 _FAN_IN = 16  # matrices summed at a time
 
@@ -63,10 +63,10 @@ def count_cooccurrences(
 
 
 def cooccurrence_blocks(
-    tokens: Tokens, vocab: Vocabulary, context: ContextSpec, threads: int
+    tokens: Tokens, vocab: Vocabulary, context: ContextSpec, threads: int, left_only: bool = False
 ) -> Iterator[CountRows]:
     """The same matrix in blocks of rows, for a caller that need not hold it whole."""
-    chunks = count_chunks(tokens, vocab, context, threads, _CHUNK_IN_MEMORY)
+    chunks = count_chunks(tokens, vocab, context, threads, _CHUNK_IN_MEMORY, left_only=left_only)
     total = next(chunks)
     for chunk in chunks:
         total = sum_rows([stacked(total), stacked(chunk)], threads)
@@ -80,10 +80,12 @@ def count_chunks(
     threads: int,
     chunk_size: int,
     shard: tuple[int, int] = (0, 1),
+    left_only: bool = False,
 ) -> Iterator[Iterator[CountRows]]:
     """One matrix, as blocks of rows, for each chunk of a shard of the corpus; at least one.
 
-    A pair belongs to the chunk that holds its word, wherever its context lies.
+    A pair belongs to the chunk that holds its word, wherever its context lies. With `left_only`,
+    only the contexts before a word are counted.
     """
     number, shards = shard
     if not 0 <= number < shards:
@@ -103,7 +105,7 @@ def count_chunks(
     with progress("counting", last - first, "token") as advance:
         for start, stop in pairwise(edges):
             ids = stream.with_margins(start, stop, context.window, threads)
-            yield count_rows(ids, weights, len(vocab), threads)
+            yield count_rows(ids, weights, len(vocab), threads, left_only)
             del ids  # before the next chunk is read
             advance(stop - start)
 

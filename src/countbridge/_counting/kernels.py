@@ -24,7 +24,7 @@ _AHEAD = 16  # occurrences whose text is prefetched
 
 
 def count_rows(
-    ids: NDArray[np.int32], weights: NDArray[np.int64], words: int, threads: int
+    ids: NDArray[np.int32], weights: NDArray[Any], words: int, threads: int, left_only: bool
 ) -> Iterator[CountRows]:
     """Count the contexts of a prepared stretch. Its margins, a window wide, are contexts only."""
     window = len(weights)
@@ -34,7 +34,7 @@ def count_rows(
 
     def count(block: slice) -> CountRows:
         rows, scratch = _allocate(room[block], words, weights.dtype)
-        filled = _count(ids, weights, starts[block.start :], positions, rows, scratch)
+        filled = _count(ids, weights, left_only, starts[block.start :], positions, rows, scratch)
         return _trimmed(*rows, filled)
 
     # A pair is far cheaper than an entry, but the commonest words have a great many.
@@ -117,7 +117,8 @@ def _sort_positions(
 @kernel()
 def _count(
     ids: NDArray[np.int32],
-    weights: NDArray[np.int64],
+    weights: NDArray[Any],
+    left_only: bool,
     starts: NDArray[np.int64],
     positions: NDArray[np.uint32],
     rows: _Three,
@@ -134,7 +135,7 @@ def _count(
             upcoming = np.int64(positions[np.uint64(min(occurrence + _AHEAD, last))])
             prefetch(ids, upcoming - len(weights))
             prefetch(ids, upcoming + len(weights))
-            for side in (-1, 1):
+            for side in range(-1, 0 if left_only else 2, 2):
                 for step in range(len(weights)):
                     word = ids[np.uint64(centre + side * (step + 1))]
                     if word >= 0:

@@ -1,6 +1,5 @@
 """Vectors as a table that pandas, R or a spreadsheet saved, or as a matrix with no words."""
 
-import csv
 import io
 import os
 import re
@@ -21,7 +20,7 @@ from countbridge._io.decoding import Decoding
 from countbridge._io.spreadsheets import Cells, Line, Sheet, open_sheet
 from countbridge._spaces.row_collector import MAX_WIDTH, RowCollector, VectorSpec, shown
 from countbridge._spaces.space import Space
-from countbridge._spaces.word2vec_files import VALUE, shortest, whole_to_the_end
+from countbridge._spaces.word2vec_files import VALUE, whole_to_the_end
 
 _QUOTED_WORD = re.compile(r'".+"\s')
 _WORD_NAMES = ("word", "words", "token", "term", "key", "name", "label", "lemma")
@@ -85,10 +84,10 @@ def csv_header(width: int) -> bytes:
 
 def csv_rows(words: Sequence[bytes], values: NDArray[np.float32]) -> bytes:
     """The lines of these words. Every word is quoted, so that none passes for a number."""
-    writer = csv.writer(text := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    for word, row in zip(words, shortest(values).tolist(), strict=True):
-        writer.writerow([word.decode(), *(float(f"{value:.9g}") for value in row)])
-    return text.getvalue().encode()
+    from countbridge._spaces.decimals import decimal_rows  # reading needs no numba
+
+    lines = zip(words, decimal_rows(values, b","), strict=True)
+    return b"".join(b'"%s",%s\n' % (word.replace(b'"', b'""'), row) for word, row in lines)
 
 
 def _open(name: str, lines: Iterable[Line]) -> Sheet:

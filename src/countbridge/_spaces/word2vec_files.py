@@ -110,24 +110,13 @@ def read_text_rows(blocks: Iterable[bytes], collector: RowCollector, first_line:
 
 def text_rows(words: Sequence[bytes], values: NDArray[np.float32]) -> bytes:
     """Lines to write, with as few digits as read back the same."""
-    # A lone whole number after a numeral would pass for a header.
-    form = b"%s" + (b" %.9g" * values.shape[1] if values.shape[1] > 1 else b" %.8e") + b"\n"
-    rows = shortest(values).tolist()
-    return b"".join(form % (word, *row) for word, row in zip(words, rows, strict=True))
+    from countbridge._spaces.decimals import decimal_rows  # reading needs no numba
 
-
-def shortest(values: NDArray[np.float32]) -> NDArray[np.float64]:
-    """Round to as few digits as read back the same, so that 0.1 is not written 0.100000001."""
-    exact = values.astype(np.float64)
-    best = exact.copy()
-    unit = 10 ** np.floor(np.log10(np.abs(exact), out=np.zeros_like(exact), where=exact != 0))
-    with np.errstate(over="ignore"):
-        for decimals in (7, 6, 5):
-            rounded = np.round(exact / unit, decimals) * unit
-            # The margins cover the error of this arithmetic.
-            low, high = ((rounded * (1 + margin)).astype(np.float32) for margin in (-1e-14, 1e-14))
-            np.copyto(best, rounded, where=(low == values) & (high == values))
-    return best
+    if values.shape[1] > 1:
+        rows = decimal_rows(values, b" ")
+    else:  # a lone whole number after a numeral would pass for a header
+        rows = [b"%.8e" % value for value in values[:, 0]]
+    return b"".join(b"%s %s\n" % line for line in zip(words, rows, strict=True))
 
 
 def _line_blocks(
