@@ -41,7 +41,7 @@ def test_kernel_takes_plain_adagrad_steps(width):
                 record[value] -= gradient / np.sqrt(record[squares])
 
     flat = records[0].ravel(), records[1].ravel()
-    found = train_tile(*flat, width, rows, starts, columns, targets, weights)
+    found = train_tile(*flat, tuple(range(width // LANES)), rows, starts, columns, targets, weights)
     assert found == pytest.approx(loss, rel=1e-3)
     np.testing.assert_allclose(records, expected, atol=1e-4)
 

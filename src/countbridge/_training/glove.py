@@ -19,6 +19,7 @@ from countbridge._native.lanes import (
     LANES,
     ROOT_OFFSET,
     ROOT_SLOPE,
+    Width,
     aligned_zeros,
     fma,
     load,
@@ -34,6 +35,7 @@ from countbridge._training.model import TrainedModel
 from countbridge._training.spec import GLOVE, GloveTuning, TrainSpec
 
 _ENTRIES_AT_ONCE = 1 << 18
+_ROWS_AHEAD = 2
 
 Floats = NDArray[np.float32]
 Indices = NDArray[np.int64]
@@ -112,7 +114,7 @@ class GloveTrainer:
         return train_tile(
             self._words.ravel(),
             self._contexts.ravel(),
-            self._width,
+            tuple(range(self._width // LANES)),
             rows,
             self._starts[context_block * len(self._slots) :],
             self._columns,
@@ -148,11 +150,11 @@ def _adagrad_bias(records: Floats, at: int, gradient: np.float32) -> None:
     records[at] -= gradient / np.sqrt(records[at + 1])
 
 
-@kernel()
+@kernel(allocates=False)
 def train_tile(
     words: Floats,
     contexts: Floats,
-    width: int,
+    vectors: Width,
     rows: Indices,
     starts: Indices,
     columns: NDArray[np.int32],
@@ -163,9 +165,18 @@ def train_tile(
 
     `words` and `contexts` are flat records. A row's pairs lie from starts[row] to starts[row + 1].
     """
+    width = len(vectors) * LANES
     size = 2 * width + LANES
     loss = 0.0
-    for row in rows:
+    for at, row in enumerate(rows):
+        # Rows come in random order, so their records and their pairs are fetched ahead.
+        ahead = rows[min(at + _ROWS_AHEAD, len(rows) - 1)]
+        for lane in range(0, size, LANES):
+            prefetch(words, ahead * size + lane)
+        for entry in (starts[ahead], starts[ahead] + LANES):
+            prefetch(columns, entry)
+            prefetch(targets, entry)
+            prefetch(weights, entry)
         start, stop = starts[row], starts[row + 1]
         if start == stop:
             continue

@@ -105,7 +105,8 @@ def paper_spec(
             model,
             backend,
             dim,
-            ContextSpec(window, dyn="harmonic"),
+            # Stanford's code removes rare words before it takes windows.
+            ContextSpec(window, dyn="harmonic", delete_rare=backend == "native"),
             epochs=epochs or 15,
             seed=seed,
             reproducible=reproducible or backend == "native",

@@ -49,7 +49,7 @@ class Windows(NamedTuple):
 
 
 class Block(NamedTuple):
-    """A stretch of text, as offsets in the copy of the rows that it trains."""
+    """A stretch of text, as offsets in the rows that it trains."""
 
     inputs: Offsets  # of each position's word vector, or else GAP or LINE_END; LINE_END at each end
     outputs: Offsets  # of its context vector
@@ -64,10 +64,10 @@ class _Scratch(NamedTuple):
     rates: Floats
     upcoming: Offsets  # the next negatives
     gradients: Floats
-    contexts: Offsets  # a row for each window of a batch
-    means: Offsets
-    counts: Offsets
-    scores: Floats
+    contexts: Offsets  # a row for each window of a batch; SGNS uses the first
+    means: Offsets  # CBOW's: where each window's mean context is kept,
+    counts: Offsets  # its number of contexts,
+    scores: Floats  # and its dot product with the centre, which then becomes the gradient
 
 
 def train_windows(rows: Floats, block: Block, spec: Windows, rate: float, seed: np.uint64) -> None:
@@ -82,7 +82,7 @@ def train_windows(rows: Floats, block: Block, spec: Windows, rate: float, seed: 
         np.zeros(groups * _OUTPUTS, np.int64),
         labels,
         rates,
-        upcoming=np.zeros(spec.negatives, np.int64),
+        upcoming=np.zeros(groups * _OUTPUTS, np.int64),
         gradients=aligned_zeros(_INPUTS * TOTALS),
         contexts=np.zeros((_MEANS, 2 * spec.window + 1), np.int64),
         means=np.arange(1, SPARE_ROWS, 2) * rows.shape[1],
@@ -104,13 +104,13 @@ def _skip_gram(
     seed: np.uint64,
 ) -> None:
     width, contexts, draws = len(vectors) * LANES, scratch.contexts[0], 0
-    _draw(rows, width, block.pool, seed, draws, scratch)
+    _draw(block.pool, spec.negatives, seed, draws, scratch)
     for centre in range(block.first, block.last):
         count = _gather(rows, width, block, centre, spec, seed, contexts)
         scratch.targets[spec.negatives] = block.outputs[centre]
         for first in range(0, count, batch):
             draws += 1
-            _draw(rows, width, block.pool, seed, draws, scratch)
+            _draw(block.pool, spec.negatives, seed, draws, scratch)
             _ascend(rows, width, contexts[first:], min(batch, count - first), scratch)
 
 
@@ -129,10 +129,10 @@ def _cbow(
     contexts, counts = scratch.contexts, scratch.counts
     means, scores = scratch.means, scratch.scores
     stride, rate = -((block.first - block.last) // batch), splat(scratch.rates[0, 0, 0])
-    _draw(rows, width, block.pool, seed, 0, scratch)
+    _draw(block.pool, spec.negatives, seed, 0, scratch)
     for first in range(block.first, block.first + stride):
         centres = range(first, block.last, stride)
-        _draw(rows, width, block.pool, seed, first, scratch)
+        _draw(block.pool, spec.negatives, seed, first, scratch)
         for i, centre in enumerate(centres):
             counts[i] = _gather(rows, width, block, centre, spec, seed, contexts[i])
             output = max(block.outputs[centre], 0)
@@ -141,22 +141,16 @@ def _cbow(
         _ascend(rows, width, means, len(centres), scratch)
         for i, centre in enumerate(centres):
             if counts[i]:
-                _spread(
-                    rows, width, contexts[i], counts[i], means[i], block.outputs[centre], scores[i]
-                )
+                output = block.outputs[centre]
+                _spread(rows, width, contexts[i], counts[i], means[i], output, scores[i])
 
 
 @kernel(inline="always")
-def _draw(
-    rows: Floats, width: int, pool: Offsets, seed: np.uint64, step: int, scratch: _Scratch
-) -> None:
+def _draw(pool: Offsets, count: int, seed: np.uint64, step: int, scratch: _Scratch) -> None:
     """Negatives are drawn a step before their use, so that there is time to prefetch them."""
-    upcoming = scratch.upcoming
-    for at in range(len(upcoming)):
-        scratch.targets[at] = upcoming[at]
-        upcoming[at] = row = pool[below(splitmix(~seed, step * len(upcoming) + at), len(pool))]
-        for lane in range(0, width, LANES):
-            prefetch(rows, row + lane)
+    for at in range(count):
+        scratch.targets[at] = scratch.upcoming[at]
+        scratch.upcoming[at] = pool[below(splitmix(~seed, step * count + at), len(pool))]
 
 
 @kernel(inline="always")
@@ -194,6 +188,7 @@ def _ascend(rows: Floats, width: int, inputs: Offsets, count: int, scratch: _Scr
     zero, gradients = splat(0.0), scratch.gradients
     for group in range(len(scratch.labels)):
         oa, ob, oc, od, oe, of = _six(scratch.targets, group * _OUTPUTS)
+        upcoming = _six(scratch.upcoming, group * _OUTPUTS)
         for i in range(count):
             row = inputs[np.uint64(i)]
             a = b = c = d = e = f = zero
@@ -211,6 +206,8 @@ def _ascend(rows: Floats, width: int, inputs: Offsets, count: int, scratch: _Scr
             store(gradients, i, (label - _sigmoid(load(gradients, i))) * rate)
         for lane in range(0, width, LANES):
             a = b = c = d = e = f = zero
+            for row in upcoming:
+                prefetch(rows, row + lane)
             va, vb, vc = load(rows, oa + lane), load(rows, ob + lane), load(rows, oc + lane)
             vd, ve, vf = load(rows, od + lane), load(rows, oe + lane), load(rows, of + lane)
             for i in range(count):

@@ -51,6 +51,7 @@ def copy_rows(
         source, ahead = used[slot] * width, used[slot + _AHEAD] * width
         for lane in range(0, width, LANES):
             prefetch(rows, ahead + lane)
+            prefetch(rows, (slot + _AHEAD) * width + lane)
             store(rows, slot * width + lane, load(rows, source + lane))
     inputs, outputs = _offsets(ids, 0, slots, rows), _offsets(ids, words, slots, rows)
     return inputs, outputs, _offsets(pool, words, slots, rows)
@@ -94,23 +95,27 @@ def merge(
         for copy in range(len(slots)):
             offsets[np.uint64(count)] = (copy * copies.shape[1] + slots[copy, row]) * width
             count += slots[copy, row] > 0
-        for lane in range(0, width, LANES):
-            prefetch(shared, ahead * width + lane)
         direction = directions[int(row < len(shared) // 2)]
-        _merge_row(shared[row], copies, offsets[:count], direction, harmless)
+        _merge_row(shared[row], copies, offsets[:count], direction, harmless, shared[ahead])
 
 
 @kernel(allocates=False)
 def _merge_row(
-    row: Floats, copies: Floats, offsets: Offsets, direction: Floats, harmless: float
+    row: Floats,
+    copies: Floats,
+    offsets: Offsets,
+    direction: Floats,
+    harmless: float,
+    upcoming: Floats,
 ) -> None:
-    """The first copy is overwritten with the sum of the changes."""
+    """The first copy is overwritten with the sum of the changes. `upcoming` is prefetched."""
     lanes, first = range(0, len(row), LANES), offsets[0]
     squares = summed_squares = row_squares = splat(0.0)
     along = along_squares = 0.0
     for offset in offsets:
         products = splat(0.0)
         for lane in lanes:
+            prefetch(copies, offset + 2 * len(row) + lane)  # a copy's rows are merged in order
             change = load(copies, offset + lane) - load(row, lane)
             products = fma(change, load(direction, lane), products)
             squares = fma(change, change, squares)
@@ -118,6 +123,7 @@ def _merge_row(
             store(copies, first + lane, summed)
         along, along_squares = along + total(products), along_squares + total(products) ** 2
     for lane in lanes:
+        prefetch(upcoming, lane)
         summed, old = load(copies, first + lane), load(row, lane)
         summed_squares = fma(summed, summed, summed_squares)
         row_squares = fma(old, old, row_squares)
