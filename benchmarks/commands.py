@@ -117,20 +117,16 @@ def prepare(texts: list[str], vectors: Path | None) -> None:
         cb.write_vectors(cb.train(CORPUS, "svd", 300, min_count=10, field="text"), VECTORS)
 
 
-def measure(size: str, names: list[str]) -> list[dict[str, object]]:
-    baseline = cache(lambda function: _common.timed(function)[0])
-    rows = []
+def command_cost(job: Job) -> dict[str, float]:
+    return _common.cost(_common.ROOT / "src", *shlex.split(job.command))
+
+
+def measure(size: str) -> list[dict[str, object]]:
+    baseline, rows = cache(lambda function: _common.timed(function)[0]), []
     for name, job in jobs().items():
-        if name not in names:
-            continue
-        cost = _common.cost(_common.ROOT / "src", *shlex.split(job.command))
+        cost, peer = command_cost(job), baseline(job.baseline)
         call = _common.timed(job.call)[0] if job.call else None
-        rows.append({"input": size, "job": name, **cost, "call": call})
-        rows[-1] |= {
-            "baseline": baseline(job.baseline),
-            "of": getattr(job.baseline, "__name__", ""),
-        }
-        rows[-1]["ratio"] = cost["seconds"] / baseline(job.baseline)
+        rows.append({"input": size, "job": name, **cost, "call": call, "baseline": peer})
     return rows
 
 
@@ -143,17 +139,21 @@ def main() -> None:
     warnings.simplefilter("ignore")
     stories = _common.reuters(arguments.nltk_data)
     news = (arguments.nltk_data / _common.NEWS_VECTORS).resolve()
-    inputs = {"to compile": (stories[:2000], news), "small": (stories, news)}
+    inputs = {"first use": (stories[:2000], news), "small": (stories, news)}
     if arguments.large:
         files = sorted(path for path in arguments.large.rglob("*") if path.is_file())
         inputs["large"] = [path.read_text("utf-8") for path in files], None
     with tempfile.TemporaryDirectory() as temporary:
         folder = (arguments.keep or Path(temporary)).resolve()
+        os.environ["NUMBA_CACHE_DIR"] = str(folder / "compiled")
         for size, (texts, vectors) in inputs.items():
             (folder / size).mkdir(parents=True)
             os.chdir(folder / size)
             prepare(texts, vectors)
-            _common.show(measure(size, list(jobs())))
+            if size == "first use":  # each command compiles what those before it did not
+                _common.show([{size: name, **command_cost(job)} for name, job in jobs().items()])
+            else:
+                _common.show(measure(size))
 
 
 if __name__ == "__main__":

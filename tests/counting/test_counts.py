@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -133,6 +134,14 @@ def test_a_pair_seen_over_2_to_the_24_times_is_exact():
     assert count_cooccurrences(tokens, vocab, ContextSpec(5))[0, 0] == 10 * size - 30 > 2**24
     expected = sum(2 * (size - k) * (2520 // k) for k in range(1, 11))
     assert count_cooccurrences(tokens, vocab, ContextSpec(10, "harmonic"))[0, 0] == expected > 2**32
+
+
+def test_types_that_share_a_word_do_not_overflow_its_counts():
+    tokens = tokenize_corpus([[f"w{n}" for n in range(2000)]])
+    vocab, context = Vocabulary(["w"], np.array([2000])), ContextSpec(15, "harmonic")
+    counts = count_cooccurrences(replace(tokens, types=["w"] * 2000), vocab, context)
+    expected = sum(2 * (2000 - k) * weight_scale(context) // k for k in range(1, 16))
+    assert counts[0, 0] == expected > 2**31
 
 
 def test_a_vocabulary_of_many_long_words_keeps_sorted_columns():

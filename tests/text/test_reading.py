@@ -11,6 +11,7 @@ import re
 import tarfile
 import textwrap
 import zipfile
+from itertools import pairwise
 from pathlib import Path
 
 import pandas as pd
@@ -165,6 +166,28 @@ def test_one_huge_line_comes_in_bounded_blocks(tmp_path):
     opened = open_corpus(tmp_path / "a.zip", TextSpec())
     assert max(len(block.text) for block in opened.blocks) < 2**19
     assert lines(tmp_path / "a.zip") == "abc de " * 300_000 + "|"
+
+
+@pytest.mark.parametrize("threads", [1, 2, 4])
+@pytest.mark.parametrize("batch_bytes", [1, 40, 10**6])
+def test_threads_and_batches_keep_each_file_in_order(tmp_path, monkeypatch, threads, batch_bytes):
+    monkeypatch.setattr("countbridge._text.tokenizer._BATCH_BYTES", batch_bytes)
+    texts = [[f"w{file}x{word}" for word in range(file % 4 + 1)] for file in range(10, 40)]
+    for file, words in enumerate(texts, 10):
+        (tmp_path / f"{file}.txt").write_text(" ".join(words))
+    tokens = tokenize_corpus(tmp_path, threads=threads)
+    starts = [*tokens.documents["start"], len(tokens.ids)]
+    assert [
+        [tokens.types[id] for id in tokens.ids[a : b - 1]] for a, b in pairwise(starts)
+    ] == texts
+    assert tokens.documents["file"].tolist() == list(range(30))
+
+
+def test_too_long_a_token_is_blamed_on_its_own_file(tmp_path):
+    for name, text in {"a.txt": "fine", "b.txt": "so " + "x" * 100_001, "c.txt": "fine"}.items():
+        (tmp_path / name).write_text(text)
+    with pytest.raises(CountbridgeError, match=r"b\.txt: the token that starts 'xxx"):
+        tokenize_corpus(tmp_path)
 
 
 REFUSALS = {

@@ -92,13 +92,12 @@ def count_chunks(
         raise CountbridgeError(f"there is no shard {number} among {shards}, numbered from 0")
     if not len(vocab):
         raise CountbridgeError("the vocabulary is empty, so there is nothing to count")
-    weights = _distance_weights(context)
-    bound = 2 * int(weights.sum()) * int(tokens.counts.max(initial=0))
+    stream, weights = PreparedStream(tokens, vocab, context), _distance_weights(context)
+    bound = 2 * int(weights.sum()) * stream.highest_count
     if bound >= 2**63:
         raise CountbridgeError(f"counts at window {context.window} could pass 2^63; narrow it")
     if bound < 2**31:  # half the cache, and half the disk for spills
         weights = weights.astype(np.int32)
-    stream = PreparedStream(tokens, vocab, context)
     first, last = (stream.size * edge // shards for edge in (number, number + 1))
     chunks = max(1, math.ceil((last - first) / chunk_size))
     edges = [first + (last - first) * edge // chunks for edge in range(chunks + 1)]

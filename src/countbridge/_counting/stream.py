@@ -31,6 +31,10 @@ class PreparedStream:
         index = vocab.index
         words = map(index.get, tokens.types, repeat(GAP))
         self._word_of = np.fromiter(chain([LINE_END], words), np.int32)  # by type id plus 1
+        # Several types may stand for one word.
+        self.highest_count = int(
+            np.bincount(self._word_of[1:] - GAP, tokens.counts, 3)[-GAP:].max()
+        )
         self._words, self._keep = len(vocab), np.ones(0)  # empty unless tokens are subsampled
         self._resident = 0  # positions read since the pages were last given back
         if context.sub != "none":
