@@ -5,6 +5,7 @@ The two take turns, and the shortest time of each counts, so that compiling does
 
 import argparse
 import filecmp
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -24,7 +25,7 @@ def main() -> None:
             _common.unpack(arguments.peer, folder)
             sources, costs = {"ours": _common.ROOT / "src", "peer": folder / "src"}, {}
             for side in TURNS * list(sources):
-                (folder / side / "counts.npz").unlink(missing_ok=True)
+                shutil.rmtree(folder / side, ignore_errors=True)
                 options = "--min-count", 20, "--skip-bad-bytes", "--out", folder / side
                 cost = _common.cost(sources[side], "count", "--corpus", corpus, *options)
                 costs[side] = min(cost, costs.get(side, cost), key=lambda each: each["seconds"])

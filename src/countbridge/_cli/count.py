@@ -1,7 +1,6 @@
 """`countbridge count`: a corpus's vocabulary and co-occurrence counts."""
 
 import argparse
-import gc
 import sys
 
 from countbridge._cli.options import (
@@ -47,9 +46,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Write vocab.tsv and counts.npz into the folder, whose other files are left alone."""
-    # Importing numba makes objects that live to the end; searching them for garbage, now and at
-    # exit, would be a large part of a short run.
-    gc.set_threshold(200_000)
     from countbridge._counting.cooccurrence import Scratch, count_on_disk
     from countbridge._counting.stored import write_counts_npz
     from countbridge._text.tokenizer import tokenize_corpus
@@ -68,7 +64,6 @@ def run(arguments: argparse.Namespace) -> None:
     with writing_outputs(folder, "count", _FILES) as drafts:
         drafts["vocab.tsv"].write_bytes(vocab_text(vocab).encode())
         write_counts_npz(drafts["counts.npz"], matrix)
-    gc.freeze()
     if sys.stderr.isatty():
         print(
             f"{printable(arguments.out)}: {tokens.counts.sum():,} tokens, {len(vocab):,} words, "

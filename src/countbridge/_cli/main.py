@@ -1,6 +1,8 @@
 """The entry point: picks the command, and turns a user's mistake into one line."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -58,8 +60,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
     _prepare_streams()
-    # A thread that has left a kernel would wait 5 ms for the GIL, which is longer than most run.
-    sys.setswitchinterval(2e-4)
+    _tune_interpreter()
     try:
         arguments, unknown = _parser(words).parse_known_args(words)
         if unknown:  # argparse would point to the help of the whole program
@@ -79,6 +80,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"{ERROR_PREFIX}{describe(error)}", file=sys.stderr)
         return 1
     return 0
+
+
+def _tune_interpreter() -> None:
+    # A thread that has left a kernel would wait 5 ms for the GIL, which is longer than most run.
+    sys.setswitchinterval(2e-4)
+    # Imports make objects that live to the end. Searching them for garbage, now and at exit, would
+    # be a large part of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
 
 
 def _prepare_streams() -> None:

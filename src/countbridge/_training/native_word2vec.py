@@ -44,6 +44,7 @@ def train(
 ) -> TrainedModel:
     """SGNS or CBOW, as `spec.model` says. A word that learnt nothing gets zeros."""
     training, done = _Training(tokens, vocab, spec, threads), 0
+    start = training.shared[: len(vocab), :LANES].copy()  # enough to tell which words have moved
     if checkpoint and (saved := checkpoint.load()):
         training.shared[:], done = saved["shared"], int(saved["epochs"][0])
     for epoch in range(done, spec.epochs):
@@ -58,7 +59,7 @@ def train(
     words, contexts = np.split(training.shared[:, : spec.dim], 2)
     if not contexts.any():
         raise CountbridgeError(NO_PAIRS)
-    learnt = (words != _first_vectors(len(vocab), spec)).any(axis=1, keepdims=True)
+    learnt = (training.shared[: len(vocab), :LANES] != start).any(axis=1, keepdims=True)
     return TrainedModel(words * learnt, contexts * learnt)
 
 
