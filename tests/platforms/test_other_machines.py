@@ -119,7 +119,7 @@ def test_without_gensim_the_rest_works_and_it_is_named_in_one_line(folder, monke
         assert main(line.split()) == 0
     capsys.readouterr()
     for line in (
-        "train --corpus text.txt --model sgns --out v",
+        "train --corpus text.txt --model sgns --backend gensim --out v",
         "evaluate svd.txt --benchmarks ws",
     ):
         assert main(line.split()) == 1

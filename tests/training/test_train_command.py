@@ -56,10 +56,10 @@ WORD2VEC = f"{COMMON},--dyn none,--del none,--neg 2,--cds 1,--wc w+c,--epochs 2"
 @pytest.mark.parametrize(
     ("model", "changes"),
     [
+        ("sgns --backend gensim", WORD2VEC),
         ("sgns", WORD2VEC),
-        ("sgns --backend native", WORD2VEC),
-        ("cbow --backend native", WORD2VEC),
-        ("glove", f"{COMMON},--dyn none,--del with,--wc w,--epochs 2"),
+        ("cbow", WORD2VEC),
+        ("glove", f"{COMMON},--dyn none,--del none,--wc w,--epochs 2"),
         ("svd", f"{COMMON},--dyn with,--del with,--neg 2,--cds 1,--wc w+c,--eig 0"),
     ],
 )
@@ -123,7 +123,7 @@ def test_native_word2vec_needs_no_gensim(train, monkeypatch):
 
 def test_a_stopped_training_resumes_on_the_same_text_alone(train, tmp_path, monkeypatch):
     def trained(options=""):
-        status, message = train(f"sgns --backend native {options}")
+        status, message = train(f"sgns {options}")
         assert status == 0
         assert {path.name for path in tmp_path.iterdir()} == {"corpus.txt", "vectors.txt"}
         return (tmp_path / "vectors.txt").read_bytes(), "resuming" in message
@@ -132,7 +132,7 @@ def test_a_stopped_training_resumes_on_the_same_text_alone(train, tmp_path, monk
         with monkeypatch.context() as patch:
             patch.setattr(Checkpoint, "offer", lambda *given: (offer(*given), sys.exit()))
             with pytest.raises(SystemExit):
-                train(f"sgns --backend native {options}")
+                train(f"sgns {options}")
 
     whole, offer = trained()[0], Checkpoint.offer
     monkeypatch.setattr("countbridge._io.checkpoints._LEAST_SECONDS", 0)
@@ -174,7 +174,7 @@ def test_refusals_give_the_reason_in_one_line(train, tmp_path, options, reason):
     assert not (tmp_path / "vectors.txt").exists()
 
 
-@pytest.mark.parametrize("model", ["sgns", "cbow --backend native", "glove", "svd"])
+@pytest.mark.parametrize("model", ["sgns --backend gensim", "cbow", "glove", "svd"])
 def test_a_corpus_without_pairs_is_refused(train, tmp_path, model):
     (tmp_path / "words.txt").write_text("a\nb\n")
     status, message = train(f"{model} --min-count 1 --dim 1", corpus=tmp_path / "words.txt")
@@ -182,7 +182,7 @@ def test_a_corpus_without_pairs_is_refused(train, tmp_path, model):
     assert "share a window" in message
 
 
-@pytest.mark.parametrize("model", ["glove", "svd", "sgns --backend native"])
+@pytest.mark.parametrize("model", ["glove", "svd", "sgns"])
 def test_a_word_without_contexts_is_reported_and_gets_no_zero_vector(train, tmp_path, model):
     with (tmp_path / "corpus.txt").open("a") as corpus:
         corpus.write("alone\n" * 9)
