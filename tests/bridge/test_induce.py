@@ -76,7 +76,7 @@ def test_a_map_of_tokenised_text_keeps_case_and_punctuation(world, tmp_path):
 def test_a_vector_does_not_depend_on_chunks_or_other_words(world, bridge, monkeypatch):
     whole = bridge.induce(world.lines)
     monkeypatch.setattr("countbridge._bridge.phrases._CHUNK_TOKENS", 9000)
-    monkeypatch.setattr("countbridge._counting.cooccurrence._CHUNK_IN_MEMORY", 9000)
+    monkeypatch.setattr("countbridge._bridge.phrases.CHUNK_IN_MEMORY", 9000)
     monkeypatch.setattr("countbridge._counting.kernels.BLOCK_ENTRIES", 5000)
     monkeypatch.setattr("countbridge._bridge.induce._WORDS_AT_ONCE", 2)
     some = bridge.induce(world.lines, whole.words[4::-1])

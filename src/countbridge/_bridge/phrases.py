@@ -10,7 +10,7 @@ from scipy import sparse
 
 from countbridge._bridge.features import adjacent_counts, source_rows
 from countbridge._bridge.model import Features, FittedMap
-from countbridge._counting.cooccurrence import cooccurrence_blocks
+from countbridge._counting.cooccurrence import CHUNK_IN_MEMORY, count_chunks
 from countbridge._errors import warn
 from countbridge._text.tokens import LINE_END, Tokens
 from countbridge._text.vocabulary import Vocabulary
@@ -134,11 +134,15 @@ def _rows_in_text(
     extra = [form for form in dict.fromkeys(forms) if form not in contexts.index]
     vocab = Vocabulary(contexts.words + extra, np.pad(contexts.counts, (0, len(extra))))
     ids = np.array([vocab.index[form] for form in forms], np.int64)
-    wanted, parts, start = np.unique(ids), [], 0
-    for block in cooccurrence_blocks(tokens, vocab, features.context, threads):
-        first, last = wanted.searchsorted([start, start + len(block.lengths)])
-        parts.append(block.as_csr(len(vocab))[wanted[first:last] - start][:, : len(contexts)])
-        start += len(block.lengths)
-    counts = sparse.vstack(parts, format="csr")[wanted.searchsorted(ids)]
+    wanted = np.unique(ids)
+    counts = sparse.csr_array((len(wanted), len(contexts)), dtype=np.int64)
+    for chunk in count_chunks(tokens, vocab, features.context, threads, CHUNK_IN_MEMORY):
+        parts, start = [], 0
+        for block in chunk:
+            first, last = wanted.searchsorted([start, start + len(block.lengths)])
+            parts.append(block.as_csr(len(vocab))[wanted[first:last] - start][:, : len(contexts)])
+            start += len(block.lengths)
+        counts = counts + sparse.vstack(parts, format="csr")
+    counts = counts[wanted.searchsorted(ids)]
     adjacent = [side[ids] for side in adjacent_counts(tokens, vocab, features, threads)]
     return source_rows(counts, adjacent, ids, features)

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 # Past this distance 1/k is rounded to a multiple of 1 / 232,792,560. A common denominator for more
 # would overflow 64 bits on a large corpus.
 _LONGEST_EXACT_HARMONIC = 22
-_CHUNK_IN_MEMORY = 1 << 27
+CHUNK_IN_MEMORY = 1 << 27
 
 _FAN_IN = 16  # matrices summed at a time
 
@@ -66,7 +66,7 @@ def cooccurrence_blocks(
     tokens: Tokens, vocab: Vocabulary, context: ContextSpec, threads: int, left_only: bool = False
 ) -> Iterator[CountRows]:
     """The same matrix in blocks of rows, for a caller that need not hold it whole."""
-    chunks = count_chunks(tokens, vocab, context, threads, _CHUNK_IN_MEMORY, left_only=left_only)
+    chunks = count_chunks(tokens, vocab, context, threads, CHUNK_IN_MEMORY, left_only=left_only)
     total = next(chunks)
     for chunk in chunks:
         total = sum_rows([stacked(total), stacked(chunk)], threads)

@@ -72,6 +72,12 @@ def _is_new_glove_backend(plan: Plan, names: _Names) -> bool:
     return plan.trainings["glove"].backend != plan.unswept.trainings["glove"].backend
 
 
+def _is_new_glove_context(plan: Plan, names: _Names) -> bool:
+    """The two backends count differently."""
+    is_for_glove = names.get("context") == plan.trainings["glove"].context.name
+    return is_for_glove and _is_new_context(plan, names) and _is_new_glove_backend(plan, names)
+
+
 def _has_new_benchmark_files(plan: Plan, names: _Names) -> bool:
     return plan.config.own_benchmarks != plan.unswept.config.own_benchmarks
 
@@ -103,6 +109,7 @@ STAGES = {
         keys_if={
             "window counts.dyn counts.sub counts.del": _is_new_context,
             "counts.sub_threshold": _is_new_threshold,
+            "training.backend training.glove_backend": _is_new_glove_context,
             "seed seeds": _is_subsampled,
         },
     ),
