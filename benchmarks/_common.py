@@ -65,17 +65,6 @@ def documents(corpus: Path, count: int) -> list[list[str]]:
     ]
 
 
-def add_glove_python(arguments: argparse.ArgumentParser) -> None:
-    packages = environment_files("lib/python3.8/site-packages/glove")
-    found = str(packages[0].parents[3] / "bin" / "python") if packages else None
-    arguments.add_argument(
-        "--glove-python",
-        default=found,
-        required=not found,
-        help="a Python 3.8 with glove-python-binary (default: the workflow's)",
-    )
-
-
 def unpack(revision: str, folder: Path) -> None:
     """Write the files of a git revision into a folder."""
     folder.mkdir(parents=True, exist_ok=True)

@@ -134,7 +134,6 @@ def main() -> None:
     parser = _common.parser(__doc__)
     _common.add_nltk_data(parser)
     parser.add_argument("--large", type=Path, help="a folder of text files, such as ECCO-TCP's")
-    parser.add_argument("--keep", type=Path, help="a new folder in which to leave the files")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     stories = _common.reuters(arguments.nltk_data)
@@ -144,7 +143,7 @@ def main() -> None:
         files = sorted(path for path in arguments.large.rglob("*") if path.is_file())
         inputs["large"] = [path.read_text("utf-8") for path in files], None
     with tempfile.TemporaryDirectory() as temporary:
-        folder = (arguments.keep or Path(temporary)).resolve()
+        folder = Path(temporary).resolve()
         os.environ["NUMBA_CACHE_DIR"] = str(folder / "compiled")
         for size, (texts, vectors) in inputs.items():
             (folder / size).mkdir(parents=True)

@@ -28,6 +28,7 @@ from countbridge._native.lanes import (
     splat,
     store,
     total,
+    width_of,
 )
 from countbridge._native.matrices import row_spans
 from countbridge._native.threads import run_in_threads
@@ -41,15 +42,9 @@ Floats = NDArray[np.float32]
 Indices = NDArray[np.int64]
 
 
-def train(
-    counts: sparse.csr_array,
-    scale: int,
-    spec: TrainSpec,
-    threads: int = 1,
-    tuning: GloveTuning = GLOVE,
-) -> TrainedModel:
+def train(counts: sparse.csr_array, scale: int, spec: TrainSpec, threads: int = 1) -> TrainedModel:
     """`counts` are the true counts times `scale`."""
-    trainer = GloveTrainer(counts, scale, spec.dim, spec.seed, tuning, threads)
+    trainer = GloveTrainer(counts, scale, spec.dim, spec.seed, GLOVE, threads)
     with progress("GloVe", spec.epochs, " epochs") as advance:
         for _ in range(spec.epochs):
             trainer.run_epoch(threads)
@@ -114,7 +109,7 @@ class GloveTrainer:
         return train_tile(
             self._words.ravel(),
             self._contexts.ravel(),
-            tuple(range(self._width // LANES)),
+            width_of(self._words[:, : self._width]),
             rows,
             self._starts[context_block * len(self._slots) :],
             self._columns,

@@ -13,7 +13,7 @@ from countbridge._errors import ERROR_PREFIX, CountbridgeError, damaged
 from countbridge._io.atomic import atomic_file
 from countbridge._io.paths import StrPath
 from countbridge._training.model import TrainedModel
-from countbridge._training.spec import GLOVE, GloveTuning, TrainSpec
+from countbridge._training.spec import GLOVE, TrainSpec
 
 _STEP = Path(__file__).with_name("glove_python_step.py")
 _HOW_TO_GET_IT = (
@@ -21,13 +21,7 @@ _HOW_TO_GET_IT = (
 )
 
 
-def write_problem(
-    path: StrPath,
-    counts: sparse.csr_array,
-    scale: int,
-    spec: TrainSpec,
-    tuning: GloveTuning = GLOVE,
-) -> None:
+def write_problem(path: StrPath, counts: sparse.csr_array, scale: int, spec: TrainSpec) -> None:
     """glove-python ties word and context vectors, so it takes each pair of distinct words once."""
     pairs = sparse.triu(counts, k=1, format="coo")
     if pairs.nnz >= 2**31:
@@ -44,9 +38,9 @@ def write_problem(
             dim=spec.dim,
             epochs=spec.epochs,
             seed=spec.seed % 2**32,
-            step=tuning.step,
-            cutoff=tuning.cutoff,
-            alpha=tuning.alpha,
+            step=GLOVE.step,
+            cutoff=GLOVE.cutoff,
+            alpha=GLOVE.alpha,
         )
 
 

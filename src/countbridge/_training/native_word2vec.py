@@ -63,11 +63,6 @@ def train(
     return TrainedModel(words * learnt, contexts * learnt)
 
 
-def _first_vectors(words: int, spec: TrainSpec) -> NDArray[np.float32]:
-    draws = np.random.default_rng(spec.seed).random((words, spec.dim), np.float32)
-    return np.asarray((2 * draws - 1) / spec.dim)
-
-
 class _Training:
     def __init__(self, tokens: Tokens, vocab: Vocabulary, spec: TrainSpec, threads: int) -> None:
         words, context, width = len(vocab), spec.context, -(-spec.dim // LANES) * LANES
@@ -98,7 +93,8 @@ class _Training:
         self.shared = self._rows[-2 * words :]
         self._needs = np.zeros((at_once, 2 * words), np.uint8)
         self._slots = np.zeros((at_once, 2 * words), np.int32)
-        self.shared[:words, : spec.dim] = _first_vectors(words, spec)
+        draws = np.random.default_rng(spec.seed).random((words, spec.dim), np.float32)
+        self.shared[:words, : spec.dim] = (2 * draws - 1) / spec.dim
 
     def run_epoch(self, epoch: int) -> None:
         spec, rng = self._spec, np.random.default_rng([self._spec.seed, epoch + 1])
