@@ -30,6 +30,7 @@ nav:
       - docs/tutorials/new-words.md
       - docs/tutorials/meaning-by-group.md
       - docs/tutorials/aligning.md
+      - docs/tutorials/distill.md
       - docs/tutorials/study.md
       - docs/tutorials/sweep.md
   - How-to guides:
@@ -46,6 +47,7 @@ nav:
       - docs/explanation/new-words.md
       - docs/explanation/contrast.md
       - docs/explanation/aligning.md
+      - docs/explanation/distillation.md
       - docs/explanation/study.md
       - docs/explanation/findings.md
       - docs/explanation/beyond.md

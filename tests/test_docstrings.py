@@ -32,8 +32,9 @@ def test_every_definition_that_another_module_may_use_has_one():
 
 def public_objects():
     """In an order in which an example may use what an earlier one made."""
-    first = [cb.fit, cb.Space, cb.compare, cb.align]
-    results = [cb.Bridge, Comparison, Contrast, Alignment]  # the examples of functions make these
+    first = [cb.fit, cb.Space, cb.compare, cb.align, cb.distill]
+    # The examples of functions make these.
+    results = [cb.Bridge, cb.StaticEncoder, Comparison, Contrast, Alignment]
     for each in dict.fromkeys([*first, *(getattr(cb, name) for name in cb.__all__), *results]):
         if each not in results:
             yield each

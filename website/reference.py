@@ -34,6 +34,7 @@ PUBLIC: dict[str, list[Any]] = {
     "Vectors": [cb.Space, cb.read_vectors, cb.write_vectors, cb.train, cb.count],
     "Maps": [cb.fit, cb.load, cb.Bridge, Induced, cb.solve],
     "Texts": [cb.tokenize, cb.TextVectorizer],
+    "Static sentence encoders": [cb.distill, cb.StaticEncoder],
     "Scores": [cb.evaluate, cb.compare, Comparison],
     "Aligning": [cb.align, Alignment],
     "Meaning by group": [cb.contrast, Contrast, WordVectors],

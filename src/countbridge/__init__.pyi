@@ -6,6 +6,8 @@ from ._compare.alignment import align as align
 from ._compare.api import compare as compare
 from ._contrast.api import contrast as contrast
 from ._counting.api import count as count
+from ._distill.api import StaticEncoder as StaticEncoder
+from ._distill.api import distill as distill
 from ._errors import CountbridgeError as CountbridgeError
 from ._errors import CountbridgeWarning as CountbridgeWarning
 from ._evaluation.api import evaluate as evaluate

@@ -35,6 +35,11 @@ found = {name: tokenize_corpus(each, spec).types for name, each in corpora.items
 for model in pathlib.Path("models").iterdir():
     found[model.name] = [word for word in cb.read_vectors(model).words if word in ("cat", "sat")]
 assert cb.TextVectorizer("models/wordpiece").fit_transform(["cat"]).tolist() == [[1, 1]]
+texts = [f"cat {number}" for number in range(200)]
+embeddings = [[1, number % 2] for number in range(200)]
+for tokenizer in None, "models/bpe":
+    cb.distill(texts, embeddings=embeddings, tokenizer=tokenizer).save("encoder")
+    assert cb.load("encoder").explain("cat", "cat")["contribution"].sum().round(3) == 1
 assert len(cb.read_vectors(sys.argv[1])) > 100
 print(json.dumps(found))
 """
@@ -93,6 +98,7 @@ def test_every_kind_of_file_is_read(tmp_path, versions):
         )
     run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT)
     [wheel], extras = tmp_path.glob("*.whl"), project["optional-dependencies"]
+    del extras["encoders"]  # it brings torch; tests/nltk_data/test_encoders.py has it
     # The requirements are repeated, since only direct ones are lowered.
     wanted = [f"{wheel}[{','.join(extras)}]", *project["dependencies"], *chain(*extras.values())]
     run(

@@ -11,6 +11,11 @@ calls:
     min_expected_cosine=None, threads=None, **text)
   Bridge.save: (self, folder)
   Bridge.plot: (self)
+  StaticEncoder.encode: (self, texts)
+  StaticEncoder.explain: (self, text, other)
+  StaticEncoder.plot: (self)
+  StaticEncoder.plot_explanation: (self, text, other)
+  StaticEncoder.save: (self, folder)
   TextVectorizer: (vectors, *, pretrained=None, tokenized=False, social=False)
   align: (source, target, dictionary=None, *, extend=False, seed=0, threads=None)
   compare: (a, b, *, seed=0, threads=None)
@@ -19,6 +24,9 @@ calls:
     as_number=None, missing=None, reference=None, all_pairs=False, within=None, metadata=None,
     near=None, axis=None, window=10, periods=None, min_count=10, seed=0, threads=None, **text)
   count: (corpus, *, window=5, min_count=5, threads=None, **text)
+  distill: >-
+    (corpus, encoder=None, *, embeddings=None, tokenizer=None, dim=None, checkpoint=None, seed=0,
+    threads=None, **text)
   evaluate: (vectors, benchmarks=None, *, data_dir=None, threads=None, skip_bad_rows=False)
   fit: (corpus, vectors, *, recipe='best', spelling=True, seed=0, threads=None, **text)
   load: (folder)
@@ -94,7 +102,8 @@ commands:
     --min-expected-cosine
   neighbours: >-
     VECTORS --word --top --among --json --skip-bad-rows --vectors-encoding --vectors-words
-  explain: MAP CORPUS --dimension --word --context --top --json --heatmap
+  explain: MAP CORPUS --dimension --word --context --texts --top --json --heatmap
+  distill: CORPUS --encoder --embeddings --tokenizer --dim --out --seed --threads
   compare: >-
     VECTORS_A VECTORS_B --out --json --skip-bad-rows --seed --threads --vectors-encoding
     --vectors-words

@@ -9,10 +9,12 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
 from imports import LIBRARY
+from safetensors.numpy import load_file
 from scipy import sparse
 from scipy.stats import spearmanr
 
@@ -37,6 +39,8 @@ from countbridge._text.tokens import read_tokens
 from countbridge._text.vocabulary import read_vocab
 from countbridge._training.model import read_model, read_trained, word_vectors
 from countbridge._training.spec import ViewSpec
+
+STATIC_ENCODER = Path(__file__).with_name("data") / "static_encoder_v1"
 
 
 @pytest.fixture(scope="module", params=["as released", "with fields of a later release"])
@@ -84,8 +88,19 @@ def plain_counts(root, words, weight=lambda distance: 1):
 
 def test_the_archive_has_every_format_that_today_is_written(root):
     source = "".join(file.read_text() for file in LIBRARY.rglob("*.py"))
-    stored = {json.loads(file.read_text())["format"] for file in root.rglob("meta.json")}
-    assert stored == {f"countbridge.{kind}" for kind in re.findall(r'= Format\("(\w+)"', source)}
+    manifests = [*root.rglob("meta.json"), STATIC_ENCODER / "meta.json"]
+    stored = {json.loads(file.read_text())["format"] for file in manifests}
+    assert stored == {f"countbridge.{kind}" for kind in re.findall(r'= Format\("(.+)"', source)}
+
+
+def test_static_encoder():
+    static = cb.load(STATIC_ENCODER)
+    ids = json.loads((STATIC_ENCODER / "tokenizer.json").read_text())["model"]["vocab"]
+    vectors = load_file(STATIC_ENCODER / "model.safetensors")["embeddings"]
+    words = sorted(ids, key=len)[-20:-17]
+    total = vectors[[ids[word] for word in words]].sum(axis=0)
+    assert static.encode(" ".join(words)) == pytest.approx(total / np.linalg.norm(total))
+    assert static.quality["texts"].tolist() == [45, 90]
 
 
 def test_tokens_and_vocabulary(root, run):

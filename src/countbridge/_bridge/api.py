@@ -17,7 +17,10 @@ from countbridge._bridge.model import FittedMap
 from countbridge._bridge.phrases import find_entries
 from countbridge._bridge.spec import MapSpec, Recipe
 from countbridge._bridge.stored import read_map, write_map
+from countbridge._distill.api import StaticEncoder, load_encoder
+from countbridge._distill.stored import ENCODER
 from countbridge._errors import CountbridgeError, require_whole
+from countbridge._io.folders import is_stored
 from countbridge._io.notebooks import summary_html
 from countbridge._io.paths import StrPath
 from countbridge._native.threads import thread_count
@@ -212,14 +215,22 @@ def fit(
     return Bridge(fit_map(tokenize_corpus(corpus, spec.text, threads), space, spec, name, threads))
 
 
-def load(folder: StrPath) -> Bridge:
-    """Open a map that `Bridge.save`, `countbridge fit` or the workflow wrote.
+def load(folder: StrPath) -> Bridge | StaticEncoder:
+    """Open a saved map or a saved static encoder.
+
+    A map comes from `Bridge.save`, `countbridge fit` or the workflow. An encoder comes from
+    `StaticEncoder.save` or `countbridge distill`.
 
     Example:
         >>> bridge.save("map")
         >>> cb.load("map").quality.equals(bridge.quality)
         True
     """
+    return load_encoder(folder) if is_stored(folder, ENCODER) else load_map(folder)
+
+
+def load_map(folder: StrPath) -> Bridge:
+    """Open a saved map, and refuse any other folder."""
     return Bridge(read_map(folder), os.fspath(folder))
 
 

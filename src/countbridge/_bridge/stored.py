@@ -32,11 +32,10 @@ from countbridge._io.folders import (
     FolderReader,
     FolderWriter,
     Format,
-    check_replaceable,
     read_folder,
     write_folder,
 )
-from countbridge._io.paths import StrPath, user_path
+from countbridge._io.paths import StrPath
 from countbridge._io.records import validated
 from countbridge._native.matrices import row_blocks, row_spans
 from countbridge._spaces.matching import Matching
@@ -120,13 +119,6 @@ def write_map(path: StrPath, fitted: FittedMap) -> None:
             folder.array("signal_means", calibrator.means)
             folder.array("signal_spreads", calibrator.spreads)
             folder.array("forecast", calibrator.weights)
-
-
-def check_map_destination(path: StrPath) -> None:
-    """Refuse now what `write_map` would refuse after a long fit."""
-    if user_path(path).is_file():
-        raise CountbridgeError(f"{path}: is a file, and a map is a folder; give a new name")
-    check_replaceable(path, MAP)
 
 
 def read_map(path: StrPath) -> FittedMap:

@@ -1,5 +1,6 @@
 """`cb.TextVectorizer`: texts as the mean of their words' vectors, for scikit-learn."""
 
+import os
 from collections import Counter
 from collections.abc import Iterable
 from importlib.util import find_spec
@@ -7,7 +8,6 @@ from itertools import chain, compress
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -15,7 +15,11 @@ from countbridge._bridge.api import Bridge
 from countbridge._bridge.induce import Extension
 from countbridge._bridge.phrases import find_entries
 from countbridge._bridge.predict import predict
+from countbridge._distill.api import StaticEncoder, load_encoder
+from countbridge._distill.stored import ENCODER
+from countbridge._distill.texts import as_strings
 from countbridge._errors import CountbridgeError, require_extra
+from countbridge._io.folders import is_stored
 from countbridge._io.frames import is_pandas
 from countbridge._io.progress import track
 from countbridge._native.matrices import row_offsets
@@ -45,7 +49,8 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
     Args:
         vectors: A `Space`, gensim's `KeyedVectors` or a vector file, whose unknown words are passed
             over. Or a `Bridge`, which induces a vector for each unknown word. It does that from the
-            word's uses in the texts given to `fit`, or else from those in the text at hand.
+            word's uses in the texts given to `fit`, or else from those in the text at hand. Or a
+            `StaticEncoder` or its folder, which gives the vectors of its own `encode`.
         pretrained: With a `Bridge`, the vectors that it was fitted to. A map keeps a rounded copy
             of up to 50,000, so they are needed only if there were more.
         tokenized: Split at white space and keep capitals, where `tokenize` would cut the text.
@@ -59,7 +64,7 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
 
     def __init__(
         self,
-        vectors: "Vectors | Bridge",
+        vectors: "Vectors | Bridge | StaticEncoder",
         *,
         pretrained: "Vectors | None" = None,
         tokenized: bool = False,
@@ -81,11 +86,18 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
             >>> cb.TextVectorizer(pets).fit(["A cat"]).space_
             <Space of 2 words in 2 dimensions>
         """
-        strings = _strings(X)
+        strings = as_strings(X, "TextVectorizer")
+        self.encoder_ = None
         if isinstance(self.vectors, Bridge):
             space, self.matching_ = self._known_space(self.vectors), self.vectors.fitted.matching
         elif self.pretrained is not None:
             raise CountbridgeError("pretrained= goes with a Bridge; give the vectors alone")
+        elif isinstance(self.vectors, StaticEncoder):
+            self.encoder_ = self.vectors
+            return self
+        elif isinstance(self.vectors, str | os.PathLike) and is_stored(self.vectors, ENCODER):
+            self.encoder_ = load_encoder(self.vectors)
+            return self
         else:
             space, self.matching_ = as_space(self.vectors), Matching(folded=not self.tokenized)
         self.space_ = without_zero_rows(space, name_of(self.vectors, "the vectors"))
@@ -106,7 +118,9 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
             [[0.0, 0.0]]
         """
         check_is_fitted(self)
-        strings = _strings(X)
+        strings = as_strings(X, "TextVectorizer")
+        if self.encoder_:
+            return self.encoder_.encode(strings)
         starts = track(range(0, max(len(strings), 1), _TEXTS_AT_ONCE), "embedding", unit="batch")
         parts = [self._means(strings[start : start + _TEXTS_AT_ONCE]) for start in starts]
         if len(strings) > 1 and not any(abs(part).sum() for part in parts):
@@ -120,7 +134,7 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
             >>> cb.TextVectorizer(pets).fit_transform(iter(["dog"])).tolist()
             [[0.0, 1.0]]
         """
-        strings = _strings(X)
+        strings = as_strings(X, "TextVectorizer")
         return self.fit(strings).transform(X if is_pandas(X) else strings)
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
@@ -131,7 +145,8 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
             ['d1', 'd2']
         """
         check_is_fitted(self)
-        return np.array([f"d{at + 1}" for at in range(self.space_.vectors.shape[1])], object)
+        width = (self.encoder_ or self.space_).vectors.shape[1]
+        return np.array([f"d{at + 1}" for at in range(width)], object)
 
     def _known_space(self, bridge: Bridge) -> Space:
         fitted = bridge.fitted
@@ -192,17 +207,3 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
         vectors = np.vstack([self.space_.vectors, predicted.vectors[has_evidence]])
         rows = {name: row for row, name in enumerate(names, len(self.space_))}
         return Space([*self.space_.words, *names], vectors), self.rows_ | rows
-
-
-def _strings(texts: Any) -> list[str]:
-    """A frame of one column is its texts, and an empty cell is an empty text."""
-    shape = list(getattr(texts, "shape", ()))
-    if shape[1:] == [1]:
-        texts = np.asarray(texts)[:, 0]
-    elif isinstance(texts, str) or len(shape) > 1 or not isinstance(texts, Iterable):
-        raise CountbridgeError("TextVectorizer takes a list of strings, or one column of texts")
-    strings = ["" if pd.isna(text) is True else text for text in texts]
-    for text in strings:
-        if not isinstance(text, str):
-            raise CountbridgeError(f"TextVectorizer takes strings, not {text!r:.40}")
-    return strings

@@ -137,7 +137,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Write the folder, and print its findings and the rows that rank highest."""
-    from countbridge._bridge.api import load
+    from countbridge._bridge.api import load_map
     from countbridge._contrast.api import contrast
     from countbridge._contrast.findings import leading
     from countbridge._report.numbers import p_value
@@ -152,7 +152,7 @@ def run(arguments: argparse.Namespace) -> None:
     claim_outputs(arguments.out, "contrast", FILES)
     vectors: Any = None
     if arguments.map is not None:
-        vectors = load(arguments.map)
+        vectors = load_map(arguments.map)
     elif arguments.vectors is not None:
         vectors = given_vectors(arguments.vectors, arguments)
     result = contrast(

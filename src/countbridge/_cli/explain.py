@@ -1,4 +1,4 @@
-"""`countbridge explain`: a dimension, a word or a context, read through a map."""
+"""`countbridge explain`: a dimension, a word or a context, read through a map, or two texts."""
 
 import argparse
 import json
@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 
 PURPOSE = (
     "Read a map in words: which contexts build a word's vector, which contexts move a dimension, "
-    "or which dimensions a context moves."
+    "or which dimensions a context moves. With a static encoder, split the cosine of two texts "
+    "into pairs of tokens."
 )
 EXAMPLE = "countbridge explain map --word harbour --heatmap harbour.png"
 
@@ -35,7 +36,7 @@ _HEADINGS = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the map, the thing to explain and the options."""
     add = parser.add_argument_group("required").add_argument
-    add("map", metavar="MAP", help="a folder that `countbridge fit` wrote")
+    add("map", metavar="MAP", help="a folder that `countbridge fit` or `distill` wrote")
     group = parser.add_argument_group("what to explain (give one)")
     add = group.add_mutually_exclusive_group(required=True).add_argument
     add("--word", metavar="W", help="list the contexts that build this word's vector")
@@ -46,6 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="list the contexts that move this dimension, counted from 0",
     )
     add("--context", metavar="W", help="list the dimensions that this context word moves")
+    add("--texts", nargs=2, metavar="TEXT", help="list the token pairs that make two texts alike")
     add = parser.add_argument_group("what to show").add_argument
     add("--top", type=positive_int, default=10, metavar="N", help="rows to show (default: 10)")
     add("--json", action="store_true", help="print JSON in place of a table")
@@ -65,6 +67,8 @@ def run(arguments: argparse.Namespace) -> None:
     suffix = Path(arguments.heatmap or "none.png").suffix[1:].lower()
     if suffix not in ("png", "svg", "pdf"):
         raise CountbridgeError(f"{arguments.heatmap}: give a name that ends in .png, .svg or .pdf")
+    if arguments.texts:
+        return _explain_texts(arguments, suffix)
     asked = {kind: value for kind in _HEADINGS if (value := getattr(arguments, kind)) is not None}
     corpus = given_corpus(arguments, [arguments.heatmap], arguments.map) or None
     found = explain_one(
@@ -79,6 +83,25 @@ def run(arguments: argparse.Namespace) -> None:
         image = draw_heatmap(heading, found.labels, found.vectors, found.dimensions, suffix)
         write_bytes(arguments.heatmap, image)
     print(_json(found, asked) if arguments.json else f"{heading}:\n{_text(found)}")
+
+
+def _explain_texts(arguments: argparse.Namespace, suffix: str) -> None:
+    from countbridge._distill.api import load_encoder
+
+    static = load_encoder(arguments.map)
+    pairs = static.explain(*arguments.texts)
+    cosine, shown = float(pairs["contribution"].sum()), pairs.head(arguments.top)
+    if arguments.heatmap:
+        from countbridge._io.atomic import write_bytes
+        from countbridge._report.style import rendered
+
+        write_bytes(arguments.heatmap, rendered(static.plot_explanation(*arguments.texts), suffix))
+    if arguments.json:
+        print(json.dumps({"cosine": cosine, "rows": shown.to_dict("records")}))
+        return
+    print(f"The cosine is {cosine:z.3f}. Its largest parts, of {len(pairs):,}:")
+    formats = dict.fromkeys(["token", "other_token"], printable)
+    print(shown.to_string(index=False, float_format="{:z.3f}".format, formatters=formats))
 
 
 def _json(found: "Explanation", asked: dict[str, Any]) -> str:

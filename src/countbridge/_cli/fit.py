@@ -50,9 +50,10 @@ def run(arguments: argparse.Namespace) -> None:
     """Fit and save a map, and print its quality."""
     from countbridge._bridge.api import fit
     from countbridge._bridge.calibration import advice
-    from countbridge._bridge.stored import check_map_destination
+    from countbridge._bridge.stored import MAP
+    from countbridge._io.folders import check_destination
 
-    check_map_destination(arguments.out)
+    check_destination(arguments.out, MAP)
     bridge = fit(
         given_corpus(arguments, [arguments.out], arguments.vectors),
         given_vectors(arguments.vectors, arguments),

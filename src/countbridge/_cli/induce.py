@@ -100,10 +100,10 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _induce(arguments: argparse.Namespace, corpus: list[Path]) -> "Induced":
-    from countbridge._bridge.api import load
+    from countbridge._bridge.api import load_map
     from countbridge._text.word_lists import read_word_list
 
-    induced = load(arguments.map).induce(
+    induced = load_map(arguments.map).induce(
         corpus,
         None if arguments.new_words else read_word_list(arguments.words),
         min_count=arguments.min_count or 1,

@@ -21,6 +21,7 @@ _COMMANDS = {
     "train": "train word vectors on a corpus",
     "fit": "learn a map from a corpus to pretrained vectors",
     "induce": "give vectors to new words with a fitted map",
+    "distill": "learn a static sentence encoder from an encoder or its embeddings",
     "neighbours": "list the nearest words to a word",
     "explain": "read a dimension, a word or a context through a map",
     "compare": "measure how well two spaces map onto each other",

@@ -67,10 +67,15 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "countbridge", "data")
 
 
+def is_offline() -> bool:
+    """Tell whether the user has turned downloads off."""
+    return os.environ.get("COUNTBRIDGE_OFFLINE", "").lower() not in ("", "0", "false", "no")
+
+
 def _download(file: RemoteFile) -> str | None:
     """Fetch into the cache, or else say why not."""
     host = urlsplit(file.url).netloc
-    if os.environ.get("COUNTBRIDGE_OFFLINE", "").lower() not in ("", "0", "false", "no"):
+    if is_offline():
         return "downloads are off (COUNTBRIDGE_OFFLINE is set)"
     if host in _failed_hosts:
         return _failed_hosts[host]

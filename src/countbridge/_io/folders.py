@@ -143,6 +143,23 @@ def read_folder(path: StrPath, format: Format) -> FolderReader:
     raise CountbridgeError(f"{folder / MANIFEST}: is damaged; {_REMEDY}")
 
 
+def is_stored(path: StrPath, format: Format) -> bool:
+    """Tell whether a folder says that it is an artefact of this kind."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        manifest = json.loads((user_path(path) / MANIFEST).read_bytes())
+        return bool(manifest["format"] == f"countbridge.{format.kind}")
+    return False
+
+
+def check_destination(path: StrPath, format: Format) -> None:
+    """Refuse now what `write_folder` would refuse after long work."""
+    if user_path(path).is_file():
+        raise CountbridgeError(
+            f"{path}: is a file, and a {format.kind} is a folder; give a new name"
+        )
+    check_replaceable(path, format)
+
+
 def check_replaceable(path: StrPath, format: Format) -> None:
     """Refuse a destination whose replacement would lose a user's files."""
     folder = user_path(path)

@@ -89,9 +89,17 @@ def _whole_words(folder: Path) -> tuple[dict[str, int], int]:
     }, len(ids)
 
 
-def _tokenizer(folder: Path) -> Any:
+def build_tokenizer(description: dict[str, Any]) -> Any:
+    """Make a tokeniser that neither pads nor truncates, from the content of a tokenizer.json."""
     from tokenizers import Tokenizer
 
+    unbounded = description | {"padding": None, "truncation": None}
+    tokenizer: Any = Tokenizer.from_str(json.dumps(unbounded))
+    # From tokenizers 1.0 on, only a compiled one encodes.
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+
+
+def _tokenizer(folder: Path) -> Any:
     readers: dict[tuple[str, ...], Callable[..., dict[str, Any]]] = {
         ("tokenizer.json",): json.loads,
         ("vocab.txt",): _wordpiece,
@@ -101,11 +109,7 @@ def _tokenizer(folder: Path) -> Any:
         paths = [folder / name for name in names]
         if all(map(Path.is_file, paths)):
             with reporting_damage(str(paths[0])):
-                described = read(*(path.read_text("utf-8") for path in paths))
-                unbounded = described | {"padding": None, "truncation": None}
-                tokenizer: Any = Tokenizer.from_str(json.dumps(unbounded))
-                # From tokenizers 1.0 on, only a compiled one encodes.
-                return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+                return build_tokenizer(read(*(path.read_text("utf-8") for path in paths)))
     raise CountbridgeError(
         f"{folder}: has no tokenizer.json; download it with the model, or write it in "
         "transformers with AutoTokenizer.from_pretrained(folder).save_pretrained(folder)"

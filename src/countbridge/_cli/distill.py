@@ -1,0 +1,89 @@
+"""`countbridge distill`: a static sentence encoder from an encoder or its embeddings."""
+
+import argparse
+import os
+from contextlib import suppress
+
+from countbridge._cli.options import (
+    add_corpus,
+    add_running,
+    add_text_options,
+    given_corpus,
+    positive_int,
+    text_options,
+)
+from countbridge._errors import printable
+from countbridge._io.paths import user_path
+
+PURPOSE = (
+    "Learn a vector for each token, so that their sum matches a sentence encoder on texts like "
+    "yours. It prints how well it does on held-out texts. The saved folder needs no neural "
+    "network, and model2vec and sentence-transformers load it too."
+)
+EXAMPLE = "countbridge distill --corpus notes.txt --encoder all-MiniLM-L6-v2 --out encoder"
+
+_SHOWN_TEXTS, _SHOWN_CHARACTERS = 5, 80
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the corpus, the teacher and the options."""
+    add = parser.add_argument_group("required").add_argument
+    add_corpus(add)
+    add("--out", required=True, metavar="FOLDER", help="the folder to save the encoder in")
+    group = parser.add_argument_group("the teacher (give one)")
+    add = group.add_mutually_exclusive_group(required=True).add_argument
+    add("--encoder", metavar="MODEL", help="the name or folder of a sentence-transformers model")
+    add(
+        "--embeddings",
+        metavar="FILE_OR_COLUMN",
+        help="a .npy file with a row for each text, or the corpus's column of embeddings",
+    )
+    add = parser.add_argument_group("the method").add_argument
+    add(
+        "--tokenizer",
+        metavar="FOLDER",
+        help="a folder with a tokenizer.json (default: the encoder's, or else one is trained)",
+    )
+    add("--dim", type=positive_int, metavar="N", help="dimensions to keep (default: all)")
+    add_text_options(parser)
+    add_running(parser, "which texts are held out")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    """Fit and save an encoder, and print its quality."""
+    if arguments.threads:  # for tokenizers and torch
+        os.environ["RAYON_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = str(arguments.threads)
+    from countbridge._distill.api import distill
+    from countbridge._distill.stored import ENCODER
+    from countbridge._io.folders import check_destination
+
+    check_destination(arguments.out, ENCODER)
+    checkpoint = f"{user_path(arguments.out).absolute()}.checkpoint"
+    inputs = arguments.embeddings, arguments.encoder, arguments.tokenizer
+    static = distill(
+        given_corpus(arguments, [arguments.out], checkpoint, *inputs),
+        arguments.encoder,
+        embeddings=arguments.embeddings,
+        tokenizer=arguments.tokenizer,
+        dim=arguments.dim,
+        checkpoint=checkpoint,
+        seed=arguments.seed,
+        threads=arguments.threads,
+        **text_options(arguments),
+    )
+    static.save(arguments.out)
+    with suppress(OSError):
+        os.rmdir(checkpoint)
+    tokens, width = static.vectors.shape
+    print(
+        f"Fitted {tokens:,} tokens in {width:,} dimensions on {static.summary['texts']:,} "
+        f"different texts.\n\nOn {static.summary['held_out']:,} held-out texts, by the number of "
+        "training texts:"
+    )
+    print(static.quality.to_string(index=False, float_format="{:z.3f}".format))
+    print("\nThe held-out texts with the lowest cosine:")
+    assert static.worst is not None
+    for row in static.worst.head(_SHOWN_TEXTS).itertuples():
+        text = " ".join(row.text.split())
+        cut = text if len(text) <= _SHOWN_CHARACTERS else f"{text[:_SHOWN_CHARACTERS]}..."
+        print(printable(f"{row.cosine:z.2f}  {row.file}, line {row.line}: {cut}"))

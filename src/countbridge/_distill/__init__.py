@@ -1,0 +1,1 @@
+"""Static sentence encoders: a linear map from token counts to sentence embeddings."""

@@ -1,0 +1,112 @@
+"""With a real sentence-transformers model, in an environment of its own that has torch."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from gensim.test.utils import datapath
+from huggingface_hub import snapshot_download
+from manual import ROOT, assert_alike, follow
+
+import countbridge as cb
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("torch")]
+
+MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+HOME = Path(os.environ["COUNTBRIDGE_HOME"])
+LOADER = """
+import json, sys, numpy
+from sentence_transformers import SentenceTransformer
+numpy.save(sys.argv[2], SentenceTransformer(sys.argv[1]).encode(json.load(sys.stdin)))
+"""
+
+
+@pytest.fixture(scope="module")
+def python(tmp_path_factory):
+    """conda-forge's torch is for the processor alone, and a tenth of the size of PyPI's."""
+    prefix = tmp_path_factory.mktemp("torch") / "env"
+    create = "create", "-yq", "-p", prefix, "--override-channels", "-c", "conda-forge"
+    subprocess.run([HOME / "launcher/bin/conda", *create, "python=3.13", "pytorch-cpu"], check=True)
+    install = "pip", "install", "--python", prefix / "bin/python", f"{ROOT}[encoders]"
+    subprocess.run([sys.executable, "-m", "uv", *install], check=True)
+    yield str(prefix / "bin/python")
+    shutil.rmtree(prefix)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return Path(snapshot_download(MODEL, allow_patterns=["*.json", "*.txt", "*.safetensors"]))
+
+
+@pytest.fixture
+def distill(python, tmp_path):
+    sentences = Path(datapath("lee_background.cor")).read_text().replace(". ", ".\n").splitlines()
+    (tmp_path / "a.txt").write_text("\n".join(sentences[200:]))
+
+    def run(encoder):
+        options = "--corpus", "a.txt", "--encoder", encoder, "--out", "static"
+        command = python, "-m", "countbridge", "distill", *options
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+
+    run.held_out = sentences[:200]
+    return run
+
+
+def embed(python, model, texts, file):
+    subprocess.run(
+        [python, "-c", LOADER, model, file], input=json.dumps(texts).encode(), check=True
+    )
+    return np.load(file)
+
+
+def test_it_follows_the_teacher_and_loads_in_sentence_transformers(
+    python, model, distill, tmp_path
+):
+    done = distill(MODEL)
+    assert done.returncode == 0, done.stderr
+    static, texts = cb.load(tmp_path / "static"), distill.held_out
+    taught = embed(python, model, texts, tmp_path / "taught.npy")
+    assert np.mean(np.sum(static.encode(texts) * taught, axis=1)) > 0.75
+    texts = [*texts, " ".join(texts), "a ☃ [UNK] [SEP] Café"]
+    theirs = embed(python, tmp_path / "static", texts, tmp_path / "theirs.npy")
+    np.testing.assert_allclose(theirs, static.encode(texts), atol=1e-4)
+
+
+def test_pickled_weights_are_refused(model, distill, tmp_path):
+    copy = shutil.copytree(model, tmp_path / "model")
+    (copy / "model.safetensors").rename(copy / "pytorch_model.bin")
+    assert "are a pickle" in distill(copy).stderr
+
+
+@pytest.mark.parametrize("named_in", ["modules.json", "config.json"])
+def test_a_models_own_code_is_not_run(model, distill, tmp_path, named_in):
+    copy = shutil.copytree(model, tmp_path / "model")
+    (copy / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    settings = json.loads((copy / named_in).read_text())
+    if named_in == "modules.json":
+        settings[0]["type"] = "own.Own"
+    else:
+        settings |= {"model_type": "own", "auto_map": {"AutoConfig": "own.Own"}}
+        trusting = {key: {"trust_remote_code": True} for key in ("model_args", "config_args")}
+        (copy / "sentence_bert_config.json").write_text(json.dumps(trusting))
+    (copy / named_in).write_text(json.dumps(settings))
+    assert "countbridge: error:" in distill(copy).stderr
+    assert not (tmp_path / "ran").exists()
+
+
+def test_an_unknown_model_gets_one_line(distill):
+    [line] = distill("no/such-model").stderr.splitlines()
+    assert "is no folder, and no model that can be downloaded" in line
+
+
+@pytest.mark.usefixtures("model")
+def test_the_tutorial_runs(python, tmp_path, monkeypatch, nltk_data):
+    monkeypatch.setenv("NLTK_DATA", str(nltk_data))
+    monkeypatch.setattr(sys, "executable", python)
+    assert_alike(*follow("docs/tutorials/distill.md", tmp_path))
+    assert cb.load(tmp_path / "encoder").quality["r2"].iloc[-1] > 0.5
