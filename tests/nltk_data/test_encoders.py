@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -45,8 +46,8 @@ def model():
 
 @pytest.fixture
 def distill(python, tmp_path):
-    sentences = Path(datapath("lee_background.cor")).read_text().replace(". ", ".\n").splitlines()
-    (tmp_path / "a.txt").write_text("\n".join(sentences[200:]))
+    sentences = re.split(r"(?<=\.)\s+", Path(datapath("lee_background.cor")).read_text().strip())
+    (tmp_path / "a.txt").write_text("\n".join(sentences[200:1200]))
 
     def run(encoder):
         options = "--corpus", "a.txt", "--encoder", encoder, "--out", "static"

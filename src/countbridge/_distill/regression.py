@@ -124,7 +124,8 @@ class _Problem:
             return _rescaled(tokens * idf[:, None], source, targets)
         # The mean gets a scale of its own, since some encoders put all texts near it.
         is_known = tokens.any(axis=1, keepdims=True)
-        mean = is_known * (tokens.sum(axis=0) / np.float32(max(is_known.sum(), 1)))
+        average = tokens.sum(axis=0) / max(int(is_known.sum()), 1)
+        mean: Floats = np.where(is_known, average, 0)
         common = _rescaled(mean * idf[:, None], source, targets)
         targets = targets - source @ common
         own = _rescaled((tokens - mean) * idf[:, None], source, targets)
