@@ -1,7 +1,7 @@
 """A rough model of each job's time and disk.
 
-The rates are for 100 dimensions. They are fitted to runs on ECCO-TCP, and those of steps that were
-not run there to the default corpus. docs/explanation/performance.md has those runs.
+The rates are for 100 dimensions. They are fitted to scale.py's run on 400 million tokens, and those
+of steps that it does not run to smaller corpora. docs/explanation/performance.md has that run.
 """
 
 from collections.abc import Mapping
@@ -13,26 +13,26 @@ from countbridge._workflow.plan import Plan
 _START_SECONDS = 1.2
 _USUAL_PASSES = 16  # where tuning stops, on average
 # Seconds for each million non-zeros
-_SGD_PASS = 0.03
-_TUNING = 0.6  # on 16 columns
-_COUNTING = 0.3
+_SGD_PASS = 0.035
+_TUNING = 0.7  # on 16 columns
+_COUNTING = 0.14
 _READING = {"merge_counts": 0.3, "weigh": 0.07, "save_map": 0.05, "levy_map": 0.5}
 _SOLVING = {
-    "fit_exact": 0.8,
-    "fit_unit": 0.8,
-    "errors": 0.2,
-    "score_predicted": 0.13,
+    "fit_exact": 1.2,
+    "fit_unit": 0.37,
+    "errors": 0.08,
+    "score_predicted": 0.07,
     "levy_score": 0.3,
     "beyond_pair": 8,
     "beyond_shared": 5,
 }
 # Seconds of an epoch: for each million tokens in word2vec, and otherwise each million non-zeros
 _TRAINING = {
-    ("sgns", "native"): 0.41,
+    ("sgns", "native"): 0.21,
     ("sgns", "gensim"): 5.5,
-    ("cbow", "native"): 0.32,
+    ("cbow", "native"): 0.16,
     ("cbow", "gensim"): 1.6,
-    ("glove", "native"): 0.06,
+    ("glove", "native"): 0.04,
     ("glove", "glove-python"): 1.4,
     ("svd", "native"): 0.25,
 }
@@ -52,8 +52,8 @@ def size_of(tokens: float, plan: Plan) -> Size:
     """By power laws, from the number of tokens in the whole corpus."""
     config = plan.config
     millions = tokens * config.corpus_share / 1e6
-    words = 0.029 * (millions / config.min_count) ** 0.53
-    return Size(millions, words, 2.05 * millions**0.775 * (config.window / 5) ** 0.7)
+    words = 0.0435 * (millions / config.min_count) ** 0.5
+    return Size(millions, words, 2.2 * millions**0.775 * (config.window / 5) ** 0.7)
 
 
 def job_seconds(rule: str, wildcards: Mapping[str, str], plan: Plan, size: Size) -> float:
@@ -86,7 +86,7 @@ def job_megabytes(rule: str, plan: Plan, size: Size) -> float:
         "sample_corpus": 4.2 * size.tokens,
         "count": 10 * size.nonzeros,  # a context shares its indices with the other
         "merge_counts": 10 * size.nonzeros,
-        "weigh": 4.3 * size.nonzeros,
+        "weigh": 5 * size.nonzeros,
         "save_map": matrix / 12 + 0.4 * size.nonzeros,
     }.get(rule, 0)
 

@@ -1,6 +1,6 @@
 """What each preset should cost, by a model of each job. Nothing is measured here.
 
-A dry run lists the jobs. Memory is that of the largest on ECCO-TCP, which trains GloVe.
+A dry run lists the jobs. Memory is that of the largest in scale.py, which trains GloVe.
 """
 
 import re
@@ -14,7 +14,7 @@ from countbridge._workflow.plan import make_plan
 from countbridge._workflow.sweep import Sweep
 
 TOKENS = {"text8": 17e6, "ecco": 68.5e6, "wikitext103": 103e6, "paper": 2e9}
-GLOVE_MB, GLOVE_BYTES_PER_NONZERO, GLOVE_BYTES_PER_WEIGHT = 200, 25, 16
+GLOVE_MB, GLOVE_BYTES_PER_NONZERO, GLOVE_BYTES_PER_WEIGHT = 200, 27, 16
 
 
 def estimate(preset: str) -> dict[str, object]:
