@@ -49,6 +49,11 @@ def describe(error: CountbridgeError | OSError | MemoryError) -> str:
     return printable(text)
 
 
+def first_line(error: Exception) -> str:
+    """Shorten a library's error to a cause that fits within one of our messages."""
+    return str(error).strip().partition("\n")[0][:200] or type(error).__name__
+
+
 def printable(text: str) -> str:
     """Escape control characters, and the stray bytes of a file's name, so that any text is safe."""
     return _UNPRINTABLE.sub(lambda found: repr(found[0])[1:-1], text)

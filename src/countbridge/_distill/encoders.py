@@ -14,7 +14,7 @@ from numpy.linalg import norm
 from numpy.typing import NDArray
 
 from countbridge._distill.texts import as_vector
-from countbridge._errors import CountbridgeError, require_extra
+from countbridge._errors import CountbridgeError, first_line, require_extra
 from countbridge._io.checkpoints import CHECKPOINT
 from countbridge._io.downloads import is_offline
 from countbridge._io.folders import read_folder, write_folder
@@ -57,7 +57,7 @@ def open_encoder(encoder: Any) -> Any:
         )
     except Exception as error:  # each of its modules has errors of its own
         raise CountbridgeError(
-            f"{name}: cannot be loaded ({_first_line(error)}); give a sentence-transformers model "
+            f"{name}: cannot be loaded ({first_line(error)}); give a sentence-transformers model "
             "that is saved as safetensors and needs no code of its own"
         ) from None
 
@@ -75,12 +75,8 @@ def _download(name: str) -> Path:
         )
     except (OSError, ValueError) as error:
         raise CountbridgeError(
-            f"{name}: is no folder, and no model that can be downloaded ({_first_line(error)})"
+            f"{name}: is no folder, and no model that can be downloaded ({first_line(error)})"
         ) from None
-
-
-def _first_line(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0][:200]
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from scipy import sparse
 from countbridge._native.lanes import TILE
 from countbridge._native.matrices import row_norms, unit_rows
 from countbridge._native.threads import spans
-from countbridge._solvers.exact import MOST_ITERATIONS, ExactSolver
+from countbridge._solvers.exact import MAX_FINAL_ITERATIONS, ExactSolver
 from countbridge._solvers.tall import fill_blocks, spectrum
 from countbridge._solvers.tuning import PenaltySearch
 
@@ -102,7 +102,7 @@ class _Problem:
         for columns in spans(weights.shape[1], TILE * max(1, _VALUES_AT_ONCE // (size * TILE))):
             residuals, l2 = self._residuals(columns), penalty / size
             solution = self._solver.solve(
-                residuals, l2, tolerance=_TOLERANCE, max_iterations=MOST_ITERATIONS
+                residuals, l2, tolerance=_TOLERANCE, max_iterations=MAX_FINAL_ITERATIONS
             )
             weights[self._seen, columns] += solution.weights * self._factors
         return weights

@@ -14,7 +14,7 @@ from typing import IO, Any, Literal
 
 from xopen import xopen
 
-from countbridge._errors import CountbridgeError
+from countbridge._errors import CountbridgeError, first_line
 from countbridge._io.atomic import atomic_file
 from countbridge._io.paths import StrPath, is_clutter, user_path
 
@@ -305,7 +305,6 @@ def reporting_damage(name: str) -> Iterator[None]:
     except (CountbridgeError, MemoryError):
         raise
     except Exception as error:  # each codec and each reader has error classes of its own
-        cause = str(error).strip().partition("\n")[0][:200] or type(error).__name__
         raise CountbridgeError(
-            f"{name}: is cut short or damaged ({cause}); download or copy it again"
+            f"{name}: is cut short or damaged ({first_line(error)}); download or copy it again"
         ) from None

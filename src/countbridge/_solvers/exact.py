@@ -32,7 +32,7 @@ _RANK = 256
 _Matrix = NDArray[np.float32]
 
 _SEARCH_TOLERANCE = 1e-2  # enough to rank penalties half a decade apart
-MOST_ITERATIONS = 2000
+MAX_FINAL_ITERATIONS = 2000  # for a solution that is kept, and not only ranked
 _HALF_DECADE = math.sqrt(10)
 
 
@@ -170,7 +170,7 @@ def tune_exact(
     """The l2 that is best for a sample of the columns, and its converged solution for all."""
     solver = ExactSolver(problem.source, problem.split.train, threads=threads, seed=seed)
     l2, targets = best_l2(solver, problem, columns, seed, checkpoint), problem.targets
-    return l2, solver.solve(targets[problem.split.train], l2, max_iterations=MOST_ITERATIONS)
+    return l2, solver.solve(targets[problem.split.train], l2, max_iterations=MAX_FINAL_ITERATIONS)
 
 
 def best_l2(

@@ -13,7 +13,7 @@ from scipy import sparse
 from countbridge._errors import CountbridgeError, require_whole
 from countbridge._native.matrices import dense, is_sparse, row_norms
 from countbridge._native.threads import one_blas_thread, thread_count
-from countbridge._solvers.exact import MOST_ITERATIONS, TOLERANCE, ExactSolver
+from countbridge._solvers.exact import MAX_FINAL_ITERATIONS, TOLERANCE, ExactSolver
 from countbridge._solvers.sgd import Descent
 from countbridge._solvers.tuning import search_by_factors
 
@@ -89,7 +89,11 @@ def solve(
         scale = np.float32(2.0 ** -np.frexp(abs(source).max())[1].clip(-126))
         l2 = _exact_l2(source := source * scale, targets, seed, workers)
     solution = ExactSolver(source, threads=workers, seed=seed).solve(
-        targets, l2, tolerance=tolerance, max_iterations=MOST_ITERATIONS, must_converge=is_strict
+        targets,
+        l2,
+        tolerance=tolerance,
+        max_iterations=MAX_FINAL_ITERATIONS,
+        must_converge=is_strict,
     )
     return solution.weights * scale
 
