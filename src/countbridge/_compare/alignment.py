@@ -2,36 +2,73 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from countbridge._compare.alignment_maps import Map, candidate_maps
-from countbridge._compare.pairs import Pair, comparable_words, shared_words, translated_words
+from countbridge._compare.alignment_choice import choose_map
+from countbridge._compare.alignment_maps import Map
+from countbridge._compare.csls import hubness, hubness_sample, nearest_by_csls
+from countbridge._compare.pairs import comparable_words, listed_as, shared_words, translated_words
 from countbridge._errors import CountbridgeError, require_whole, warn
 from countbridge._io.notebooks import summary_html
 from countbridge._io.progress import track
 from countbridge._native.matrices import is_sparse, row_norms, unit_rows
-from countbridge._native.threads import one_blas_thread, thread_count
-from countbridge._spaces.matching import Matching, matching_for
-from countbridge._spaces.space import Space, neighbour_ranks, word_rows
+from countbridge._native.threads import one_blas_thread, spans, thread_count
+from countbridge._spaces.matching import Matching, NamedWords, matching_for
+from countbridge._spaces.space import Space, nearest_rows, word_rows
 from countbridge._spaces.vector_files import Vectors, as_space, name_of
+from countbridge._text.word_lists import word_list
 
 if TYPE_CHECKING:
     from countbridge._report.style import Figure
 
-_MOST_PAIRS = 50_000
-_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.15, 1500  # source words, to choose on and again to report on
-_RANKED_AMONG = 50_000  # of the target's first words, beside those that are paired
-_NEAR_TIE = 0.002  # of mean reciprocal ranks
+INDUCE_ADVICE = (
+    "The added vectors are rough. If you have the text that the source was trained on, `fit` and "
+    "`induce` give better ones."
+)
+
+_MAX_PAIRS = 50_000
+_HUBNESS_SAMPLE = 10_000
+_RESIDUAL_NEIGHBOURS = 15
 _ROWS_AT_ONCE = 1 << 14
 
 _Matrix = NDArray[np.float32]
+
+
+class _Translator:
+    """Retrieves target words for source words, by CSLS."""
+
+    def __init__(
+        self, source: Space, listed: NamedWords, target: Space, move: Map, threads: int
+    ) -> None:
+        self.source, self.listed, self.target = source, listed, target
+        self.move, self.threads = move, threads
+
+    @cached_property
+    def target_hubness(self) -> _Matrix:
+        sample = _moved(self.move, hubness_sample(self.source.vectors, _HUBNESS_SAMPLE))
+        return hubness(self.target.vectors, sample, self.threads)
+
+    def table(self, words: list[str], top: int) -> pd.DataFrame:
+        listed = listed_as(words, self.listed)
+        source_rows = [word_rows(self.source)[word] for word in listed.values()]
+        queries = _moved(self.move, self.source.vectors, source_rows)
+        rows, scores = nearest_by_csls(
+            queries, self.target.vectors, self.target_hubness, top, self.threads
+        )
+        return pd.DataFrame(
+            {
+                "word": [word for word in listed for _ in range(rows.shape[1])],
+                "rank": np.tile(np.arange(1, rows.shape[1] + 1), len(rows)),
+                "translation": [self.target.words[row] for row in rows.ravel()],
+                "score": scores.ravel().astype(float),
+            }
+        )
 
 
 class Alignment:
@@ -45,10 +82,14 @@ class Alignment:
         quality: A row for each `method`, on so many `words` that took no part in a fit or a choice.
             `top1` and `top10` are the shares whose true word is the nearest in the target, or among
             the ten nearest. `median_rank` and the mean `cosine` are also of the true word.
+            `top1_csls` is `top1` with retrieval by CSLS, as in `translate`.
     """
 
-    def __init__(self, space: Space, move: Map, quality: pd.DataFrame, pairs: int) -> None:
-        self.space, self._move, self.quality, self.pairs = space, move, quality, pairs
+    def __init__(
+        self, space: Space, translator: _Translator, quality: pd.DataFrame, pairs: int, extend: bool
+    ) -> None:
+        self.space, self.quality, self.pairs = space, quality, pairs
+        self._translator, self._move, self._is_extended = translator, translator.move, extend
         self.method: str = quality["method"][quality["chosen"]].item()
 
     def __repr__(self) -> str:
@@ -56,6 +97,7 @@ class Alignment:
 
     def _repr_html_(self) -> str:
         note = "The scores are of held-out words. The moved vectors are in .space."
+        note = f"{note} {INDUCE_ADVICE}" if self._is_extended else note
         return summary_html(self._title(), self.quality, note)
 
     def _title(self) -> str:
@@ -79,6 +121,27 @@ class Alignment:
             raise CountbridgeError(f"give a Space or dense vectors, of {width} finite numbers each")
         return _moved(self._move, np.atleast_2d(rows)).reshape(*rows.shape[:-1], -1)
 
+    def translate(self, words: Iterable[str], top: int = 5) -> pd.DataFrame:
+        """Find the best matches in the target for words of the source.
+
+        Matches are ranked by cross-domain similarity local scaling (CSLS; Conneau et al. 2018),
+        which discounts the target words that are near everything.
+
+        Args:
+            words: Words of the source. Those that it lacks are named in a warning. It is an error
+                if it lacks them all.
+            top: The number of matches for each word.
+
+        Returns:
+            A table of `word`, `rank` (from 1), `translation` and `score`, which is the CSLS.
+
+        Example:
+            >>> alignment.translate(["w7"], top=1)[["word", "translation"]].to_dict("records")
+            [{'word': 'w7', 'translation': 'w7'}]
+        """
+        require_whole("top", top, 1)
+        return self._translator.table(word_list(words), top)
+
     def plot(self) -> Figure:
         """A matplotlib figure of `quality`.
 
@@ -101,15 +164,16 @@ def align(
 ) -> Alignment:
     """Move every vector of one space into another.
 
-    Several maps are fitted on pairs of words. The one that best finds held-out words' partners is
-    scored on further words, and then fitted again on all pairs.
+    Several maps are fitted on pairs of words. The one that most often finds held-out words'
+    partners by CSLS is scored on further words, and then fitted again on all pairs.
 
     Args:
         source, target: Each a dense `Space`, gensim's `KeyedVectors`, or a vector file.
         dictionary: Pairs of a source word and a target word: a file of two columns, a dict, a list
             of pairs or a frame. By default, the words that are spelt alike. At least 20 are needed.
         extend: Keep the target's vectors, and add only the words that it lacks. If the source has
-            no capitals, a word such as `london` gets a copy of the target's `London`.
+            no capitals, a word such as `london` gets a copy of the target's `London`. If you
+            have the source's corpus, `fit` and `Bridge.induce` give new words better vectors.
         seed: Picks the held-out words.
         threads: By default all cores. The result does not depend on it.
 
@@ -128,103 +192,48 @@ def align(
         raise CountbridgeError("align takes dense vectors; to map from counts, use `fit`")
     sides = comparable_words(source, names[0]), comparable_words(target, names[1])
     if dictionary is None:
-        pairs = [(word, word) for word in shared_words(*sides)][:_MOST_PAIRS]
+        pairs = [(word, word) for word in shared_words(*sides)][:_MAX_PAIRS]
     else:
-        pairs = translated_words(dictionary, *sides)[:_MOST_PAIRS]
+        pairs = translated_words(dictionary, *sides)[:_MAX_PAIRS]
     if len(pairs) < (width := min(source.vectors.shape[1], target.vectors.shape[1])):
         warn(f"{len(pairs):,} pairs of words cannot fix a map of {width:,} dimensions; give more")
+    rows = np.array([(word_rows(source)[one], word_rows(target)[other]) for one, other in pairs])
     with one_blas_thread():  # so that the result is the same for any `threads`
-        paired = _Paired.of(source, target, pairs, workers)
-        chosen, quality = _choose(paired, seed)
-        [(_, move)] = islice(paired.candidates(np.ones(len(pairs), bool)), chosen, chosen + 1)
+        move, quality = choose_map(source.vectors, target.vectors, rows, seed, workers)
     known = set(sides[1].words if extend else ())
     words = [word for word in sides[0].words if word not in known]
     moved = Space(words, _moved(move, source.vectors, [word_rows(source)[word] for word in words]))
-    if extend and dictionary is None:
-        _copy_from_capitals(moved, target, sides[1].words, matching_for(source.words))
-    return Alignment(_extended(target, moved) if extend else moved, move, quality, len(pairs))
-
-
-@dataclass(frozen=True, eq=False)
-class _Paired:
-    """A row for each pair, and the target vectors among which a partner is looked for."""
-
-    words: NDArray[np.int64]  # the source's row, which several pairs may share
-    source: _Matrix
-    partners: NDArray[np.int64]  # among `targets`
-    targets: _Matrix
-    threads: int
-
-    @classmethod
-    def of(cls, source: Space, target: Space, pairs: Sequence[Pair], threads: int) -> _Paired:
-        words = np.array([word_rows(source)[word] for word, _ in pairs])
-        partners = np.array([word_rows(target)[word] for _, word in pairs])
-        among = np.union1d(np.arange(min(len(target), _RANKED_AMONG)), partners)
-        return cls(
-            words,
-            source.vectors[words],
-            among.searchsorted(partners),
-            target.vectors[among],
-            threads,
-        )
-
-    def candidates(self, used: NDArray[np.bool_]) -> Iterator[tuple[str, Map]]:
-        return candidate_maps(self.source[used], self.targets[self.partners[used]])
-
-    def scores(self, move: Map, held_out: NDArray[np.bool_]) -> dict[str, float]:
-        """A word with several translations counts once, by the one that it comes nearest to."""
-        moved, partners = move(self.source[held_out]), self.partners[held_out]
-        truth = self.targets[partners]
-        columns = {
-            "word": self.words[held_out],
-            "rank": neighbour_ranks(moved, self.targets, partners, self.threads),
-            "cosine": np.einsum("ij,ij->i", unit_rows(moved), unit_rows(truth), dtype=np.float64),
-            "error": row_norms(moved - truth),
-        }
-        best = pd.DataFrame(columns).sort_values("rank", kind="stable").drop_duplicates("word")
-        return {
-            "top1": (best["rank"] == 1).mean(),
-            "top10": (best["rank"] <= 10).mean(),
-            "median_rank": best["rank"].median(),
-            "cosine": best["cosine"].mean(),
-            "words": len(best),
-            "mrr": (1 / best["rank"]).mean(),
-            "error": best["error"].mean(),
-        }
-
-
-def _choose(paired: _Paired, seed: int) -> tuple[int, pd.DataFrame]:
-    """The number of the best candidate, and the scores of each method's best on the test words."""
-    words = np.random.default_rng(seed).permutation(np.unique(paired.words))
-    size = min(int(_HELD_OUT_SHARE * len(words)), _MOST_HELD_OUT)
-    test, validation = (np.isin(paired.words, words[at : at + size]) for at in (0, size))
-    candidates = track(paired.candidates(~test & ~validation), "aligning", unit="map")
-    tried = pd.DataFrame(
-        {"method": name, **paired.scores(move, validation)} for name, move in candidates
-    )
-
-    def winner(rows: pd.DataFrame) -> int:
-        """Of maps that find the right words equally often, the one that comes nearest to them."""
-        return int(rows["error"][rows["mrr"] >= rows["mrr"].max() - _NEAR_TIE].idxmin())
-
-    finalists = [winner(rows) for _, rows in tried.groupby("method")]
-    chosen = winner(tried.loc[finalists])
-    quality = pd.DataFrame(
-        {"method": name, "chosen": number == chosen, **paired.scores(move, test)}
-        for number, (name, move) in enumerate(paired.candidates(~test))
-        if number in finalists
-    )
-    return chosen, quality.drop(columns=["mrr", "error"])
+    if extend:
+        anchors = _moved(move, source.vectors[rows[:, 0]])
+        _add_local_residuals(moved.vectors, anchors, target.vectors[rows[:, 1]] - anchors, workers)
+        if dictionary is None:
+            _copy_from_capitals(moved, target, sides[1].words, matching_for(source.words))
+        moved = _extended(target, moved)
+    translator = _Translator(source, sides[0], target, move, workers)
+    return Alignment(moved, translator, quality, len(pairs), extend)
 
 
 def _moved(move: Map, vectors: _Matrix, rows: Sequence[int] | None = None) -> _Matrix:
     rows = range(len(vectors)) if rows is None else rows
     moved = np.empty((len(rows), move.matrix.shape[1]), np.float32)
     with one_blas_thread():
-        for start in track(range(0, len(rows), _ROWS_AT_ONCE), "moving", unit="block"):
-            block = slice(start, start + _ROWS_AT_ONCE)
+        for block in track(spans(len(rows), _ROWS_AT_ONCE), "moving", unit="block"):
             moved[block] = move(vectors[rows[block]])
     return moved
+
+
+def _add_local_residuals(
+    moved: _Matrix, anchors: _Matrix, residuals: _Matrix, threads: int
+) -> None:
+    """Correct each moved row by the mean residual of its nearest anchors, and keep its length.
+
+    Moved rows have only what the map can predict, and so would be each other's neighbours. The
+    residuals of the paired words nearby restore part of the rest.
+    """
+    nearest, _ = nearest_rows(moved, anchors, _RESIDUAL_NEIGHBOURS, threads)
+    for block in spans(len(moved), _ROWS_AT_ONCE):
+        mean = sum(residuals[rows] for rows in nearest[block].T) / nearest.shape[1]
+        moved[block] = unit_rows(moved[block] + mean) * row_norms(moved[block])[:, None]
 
 
 def _copy_from_capitals(

@@ -1,18 +1,25 @@
 """The maps among which `align` chooses. Each takes dense source rows to the target's space."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import product
+from itertools import groupby, product
+from operator import itemgetter
 
 import numpy as np
 from numpy.typing import NDArray
 
+from countbridge._compare.csls import mutual_neighbours
 from countbridge._native.matrices import row_norms, unit_rows
 from countbridge._solvers.direct import DirectRidge, covariance_power, procrustes
 
 _SHRINKAGES = (0.03, 0.3, 3.0)  # added to each eigenvalue of a covariance, as a share of their mean
 _POWERS = (0.5, 0.3, 0.1)  # of the target's covariance; under 0.5, its common directions are damped
+_WEIGHTS = (0.5, 1)  # the power of the canonical correlations
+
+_ROUNDS, _INDUCED_AMONG = 3, 10_000  # of self-learning, and the first words of each space
+_HUBNESS_SAMPLE = 1000
+_SELF_LEARNT_WHITENING = (0.3, 0.5, 0.3)  # the shrinkage, the weight and the power
 
 _Matrix = NDArray[np.float32]
 
@@ -55,7 +62,35 @@ def candidate_maps(source: _Matrix, target: _Matrix) -> Iterator[tuple[str, Map]
     scale = best.scale(source @ best.left)
     yield "procrustes", LinearMap((scale * best.left @ best.right).astype(np.float32))
     yield "least squares", LinearMap(DirectRidge(source).solve(target, 0)[0])
+    yield from _direction_maps(source, target, list(product(_SHRINKAGES, _WEIGHTS, _POWERS)))
 
+
+def self_learnt_map(
+    source: _Matrix, target: _Matrix, seeds: NDArray[np.intp], threads: int
+) -> DirectionMap:
+    """Grow a small dictionary by self-learning (Artetxe et al. 2017), and fit a whitened map to it.
+
+    `seeds` has a source row and a target row for each pair. Each round fits a rotation, and adds to
+    the seeds the frequent words that are then mutual nearest neighbours.
+    """
+    rows = [
+        np.union1d(np.flatnonzero(row_norms(side[:_INDUCED_AMONG])), paired)
+        for side, paired in zip((source, target), seeds.T, strict=True)
+    ]
+    source, target = source[rows[0]], target[rows[1]]
+    pairs = seeds = np.column_stack([rows[at].searchsorted(seeds[:, at]) for at in (0, 1)])
+    centred = [unit_rows(side - side.mean(axis=0)) for side in map(unit_rows, (source, target))]
+    for _ in range(_ROUNDS):
+        left, right, _ = procrustes(centred[0][pairs[:, 0]].T @ centred[1][pairs[:, 1]])
+        found = mutual_neighbours(centred[0] @ (left @ right), centred[1], _HUBNESS_SAMPLE, threads)
+        pairs = np.vstack([seeds, found[~np.isin(found[:, 0], seeds[:, 0])]])
+    maps = _direction_maps(source[pairs[:, 0]], target[pairs[:, 1]], [_SELF_LEARNT_WHITENING])
+    return dict(maps)["whitened"]
+
+
+def _direction_maps(
+    source: _Matrix, target: _Matrix, whitenings: Sequence[tuple[float, float, float]]
+) -> Iterator[tuple[str, DirectionMap]]:
     logs, target_logs = np.log(row_norms(source)), np.log(row_norms(target))
     slope = np.mean((logs - logs.mean()) * target_logs) / (logs.var() + 1e-6)
     line = np.array([slope, target_logs.mean() - slope * logs.mean()])
@@ -68,11 +103,11 @@ def candidate_maps(source: _Matrix, target: _Matrix) -> Iterator[tuple[str, Map]
 
     # Artetxe et al. (2018): whiten both, rotate, weigh by the correlations, and undo the whitening.
     spectra = [np.linalg.eigh(_products(side, side)) for side in (source, target)]
-    for shrinkage in _SHRINKAGES:
+    for shrinkage, settings in groupby(whitenings, itemgetter(0)):
         raised = partial(covariance_power, shrinkage=shrinkage)
         whitener, target_whitener = (raised(each, -0.5) for each in spectra)
         left, correlations, right = np.linalg.svd(whitener @ cross @ target_whitener, False)
-        for weight, power in product((0.5, 1), _POWERS):
+        for _, weight, power in settings:
             rotation = (left * correlations**weight) @ right
             matrix = whitener @ rotation @ raised(spectra[1], power)
             yield "whitened", DirectionMap(matrix.astype(np.float32), *centres, line)

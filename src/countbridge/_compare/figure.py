@@ -35,15 +35,16 @@ def draw_comparison(
 def draw_alignment(quality: pd.DataFrame) -> Figure:
     """How often each method finds a held-out word's partner."""
     names = quality["method"] + np.where(quality["chosen"], " (chosen)", "")
-    with drawing(6, 2.8) as figure:
+    measures = {"top1": "rank 1", "top1_csls": "rank 1 by CSLS", "top10": "rank ≤ 10"}
+    with drawing(6, 3.4) as figure:
         axes, positions = figure.subplots(), np.arange(len(quality))
-        for offset, measure in (-0.2, "top1"), (0.2, "top10"):
-            bars = axes.barh(positions + offset, quality[measure], 0.38, label=_MEASURES[measure])
+        for at, (measure, name) in enumerate(measures.items()):
+            bars = axes.barh(positions + 0.28 * (at - 1), quality[measure], 0.27, label=name)
             axes.bar_label(bars, fmt="{:.2f}", fontsize=8, padding=2)
         axes.set_yticks(positions, names)
         axes.invert_yaxis()
         axes.set(xlim=(0, 1.08), xlabel="share of held-out words whose partner has this rank")
-        figure.legend(loc="outside upper right", ncols=2)
+        figure.legend(loc="outside upper right", ncols=3)
     return figure
 
 

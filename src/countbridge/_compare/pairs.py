@@ -16,7 +16,7 @@ from countbridge._io.frames import as_frame, is_frame, rows_of
 from countbridge._io.spreadsheets import MAX_TITLE_LINES, Cells, open_sheet, small_file_lines
 from countbridge._io.workbooks import open_workbook
 from countbridge._native.matrices import is_sparse
-from countbridge._spaces.matching import NamedWords, mendable_cause, require_overlap
+from countbridge._spaces.matching import NamedWords, examples, mendable_cause, require_overlap
 from countbridge._spaces.space import Space, finite_norms
 
 FEWEST_WORDS = 20
@@ -79,6 +79,22 @@ def translated_words(dictionary: Any, source: NamedWords, target: NamedWords) ->
     if len(usable) < len(pairs):
         warn(f"{name}: {len(pairs) - len(usable):,} of {len(pairs):,} pairs lack a vector")
     return list(dict.fromkeys(usable))
+
+
+def listed_as(words: list[str], side: NamedWords) -> dict[str, str]:
+    """Look up each word as a dictionary's is. Warn of those that are missing, unless all are."""
+    spellings = _spellings(side)
+    found = {word: _spelt(word, spellings) for word in words}
+    missing = [word for word in words if not found[word]]
+    if len(missing) == len(words):
+        raise CountbridgeError(
+            f"{side.name}: has no vector for {examples(missing)}; give words of the source, such "
+            f"as {examples(side.words)}"
+        )
+    if missing:
+        count = f"{len(missing):,} of {len(words):,} words"
+        warn(f"{side.name}: has no vector for {count}, such as {examples(missing)}")
+    return {word: spelling for word, spelling in found.items() if spelling}
 
 
 def _spellings(side: NamedWords) -> dict[str, str]:

@@ -230,11 +230,16 @@ def _subspace(space: Space, among: Iterable[str], name: str) -> Space:
 
 
 def nearest_rows(
-    queries: Any, targets: Any, top: int, threads: int | None = None
+    queries: Any,
+    targets: Any,
+    top: int,
+    threads: int | None = None,
+    penalties: NDArray[np.float32] | None = None,
 ) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
     """Each query's `top` nearest targets, nearest first, and their cosines.
 
     A target of zeros is no vector, so there may be fewer. Either matrix may be sparse.
+    With `penalties`, targets are ranked by their cosine minus their own penalty.
     """
     norms = row_norms(targets)
     empty = np.flatnonzero(norms == 0)
@@ -247,9 +252,13 @@ def nearest_rows(
         block = slice(first, first + step)
         every = dense(unit_rows(queries[block]) @ targets.T)
         every *= -scales
-        every[:, empty] = np.inf
-        chosen = np.sort(np.argpartition(every, top - 1)[:, :top])
-        order = np.argsort(np.take_along_axis(every, chosen, axis=1), kind="stable")
+        keys = every if penalties is None else every + penalties
+        keys[:, empty] = np.inf
+        if top == 1:  # several times as fast as a partition
+            chosen = keys.argmin(axis=1, keepdims=True)
+        else:
+            chosen = np.sort(np.argpartition(keys, top - 1)[:, :top])
+        order = np.argsort(np.take_along_axis(keys, chosen, axis=1), kind="stable")
         rows[block] = np.take_along_axis(chosen, order, axis=1)
         cosines[block] = -np.take_along_axis(every, rows[block], axis=1).clip(-1, 1)
 
@@ -261,11 +270,16 @@ def nearest_rows(
 
 
 def neighbour_ranks(
-    predicted: Any, targets: Any, true_rows: ArrayLike, threads: int | None = None
+    predicted: Any,
+    targets: Any,
+    true_rows: ArrayLike,
+    threads: int | None = None,
+    penalties: NDArray[np.float32] | None = None,
 ) -> NDArray[np.int64]:
     """The rank by cosine, from 1, of `targets[true_rows[i]]` among all targets for `predicted[i]`.
 
     Ties count against the prediction, so a zero vector ranks last. Either matrix may be sparse.
+    `penalties` are as for `nearest_rows`.
     """
     truths, workers = np.asarray(true_rows, dtype=np.int64), thread_count(threads)
     norms, ranks = row_norms(targets), np.ones(len(truths), dtype=np.int64)
@@ -274,6 +288,8 @@ def neighbour_ranks(
     def rivals(block: Any, own: NDArray[np.int64], to_beat: NDArray[Any], some: slice) -> Any:
         cosines = dense(block @ targets[some].T)
         cosines *= scales[some]
+        if penalties is not None:
+            cosines -= penalties[some]
         lower = cosines < to_beat[:, None]
         here = np.flatnonzero((some.start <= own) & (own < some.stop))
         lower[here, own[here] - some.start] = True
@@ -283,6 +299,8 @@ def neighbour_ranks(
         for rows in track(spans(len(truths), _PREDICTIONS), "neighbour ranks", unit="block"):
             block, own = unit_rows(predicted[rows]), truths[rows]
             to_beat = np.diag(dense(block @ targets[own].T)) * scales[own]
+            if penalties is not None:
+                to_beat -= penalties[own]
             count = partial(rivals, block, own, to_beat)
             for found in run_in_threads(count, spans(len(norms), _TARGETS), workers):
                 ranks[rows] += found

@@ -1,0 +1,107 @@
+"""Chooses among `align`'s maps on held-out pairs of words, and scores them on further ones."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from countbridge._compare.alignment_maps import Map, candidate_maps, self_learnt_map
+from countbridge._compare.csls import hubness, hubness_sample
+from countbridge._io.progress import track
+from countbridge._native.matrices import row_norms, unit_rows
+from countbridge._spaces.space import neighbour_ranks
+
+_HELD_OUT_SHARE, _MAX_HELD_OUT = 0.15, 1500  # source words, to choose on and again to report on
+_RANKED_AMONG = 50_000  # of the target's first words, beside those that are paired
+_HUBNESS_SAMPLE = 2000
+_MAX_SEED_WORDS = 5000  # a larger dictionary leaves self-learning little to add
+_NEAR_TIE = 0.002
+_QUALITY = ["method", "chosen", "top1", "top10", "median_rank", "cosine", "words", "top1_csls"]
+
+_Matrix = NDArray[np.float32]
+_Mask = NDArray[np.bool_]
+
+
+def choose_map(
+    source: _Matrix, target: _Matrix, pairs: NDArray[np.intp], seed: int, threads: int
+) -> tuple[Map, pd.DataFrame]:
+    """Return the best map, refitted on all pairs, and each method's scores on the test words.
+
+    `pairs` has a source row and a target row for each. The method is chosen by CSLS. Its settings
+    are chosen by cosine, which is far cheaper and ranks them much alike.
+    """
+    task = _Task(source, target, pairs, threads)
+    words = np.random.default_rng(seed).permutation(np.unique(pairs[:, 0]))
+    size = min(int(_HELD_OUT_SHARE * len(words)), _MAX_HELD_OUT)
+    test, validation = (np.isin(pairs[:, 0], words[at : at + size]) for at in (0, size))
+    candidates = list(task.candidates(~test & ~validation))
+    tried = pd.DataFrame(
+        {"method": name, **task.scores(move, validation)}
+        for name, move in track(candidates, "aligning", unit="map")
+    )
+    finalists = [_winner(rows, ["mrr"]) for _, rows in tried.groupby("method")]
+    by_csls = {at: task.top1_by_csls(candidates[at][1], validation) for at in finalists}
+    chosen = _winner(tried.loc[finalists].assign(top1_csls=by_csls), ["top1_csls", "mrr"])
+    quality = pd.DataFrame(
+        {"method": name, "chosen": at == chosen, "top1_csls": task.top1_by_csls(move, test)}
+        | task.scores(move, test)
+        for at, (name, move) in enumerate(task.candidates(~test))
+        if at in finalists
+    )
+    [(_, move)] = islice(task.candidates(np.ones(len(pairs), bool)), chosen, chosen + 1)
+    return move, quality[_QUALITY]
+
+
+def _winner(rows: pd.DataFrame, scores: Sequence[str]) -> int:
+    """Pick the best row by each score in turn. The smallest error breaks a tie that is left."""
+    for score in scores:
+        rows = rows[rows[score] >= rows[score].max() - _NEAR_TIE]
+    return int(rows["error"].idxmin())
+
+
+class _Task:
+    """Fits maps on some of the pairs, and retrieves the partners of the others."""
+
+    def __init__(
+        self, source: _Matrix, target: _Matrix, pairs: NDArray[np.intp], threads: int
+    ) -> None:
+        self._source, self._target, self._pairs, self._threads = source, target, pairs, threads
+        among = np.union1d(np.arange(min(len(target), _RANKED_AMONG)), pairs[:, 1])
+        self._rivals, self._partners = target[among], among.searchsorted(pairs[:, 1])
+        self._sample = hubness_sample(source, _HUBNESS_SAMPLE)
+
+    def candidates(self, used: _Mask) -> Iterator[tuple[str, Map]]:
+        pairs = self._pairs[used]
+        yield from candidate_maps(self._source[pairs[:, 0]], self._target[pairs[:, 1]])
+        if len(np.unique(self._pairs[:, 0])) < _MAX_SEED_WORDS:
+            yield "self-learning", self_learnt_map(self._source, self._target, pairs, self._threads)
+
+    def scores(self, move: Map, held_out: _Mask) -> dict[str, float]:
+        best = self._retrieved(move, held_out, None)
+        return {
+            "top1": (best["rank"] == 1).mean(),
+            "top10": (best["rank"] <= 10).mean(),
+            "median_rank": best["rank"].median(),
+            "cosine": best["cosine"].mean(),
+            "words": len(best),
+            "mrr": (1 / best["rank"]).mean(),
+            "error": best["error"].mean(),
+        }
+
+    def top1_by_csls(self, move: Map, held_out: _Mask) -> float:
+        penalties = hubness(self._rivals, move(self._sample), self._threads) / 2
+        return float((self._retrieved(move, held_out, penalties)["rank"] == 1).mean())
+
+    def _retrieved(self, move: Map, held_out: _Mask, penalties: _Matrix | None) -> pd.DataFrame:
+        """A word with several translations has one row, for the one that it ranks highest."""
+        words, partners = self._pairs[held_out, 0], self._partners[held_out]
+        moved, truth = move(self._source[words]), self._rivals[partners]
+        columns = {
+            "word": words,
+            "rank": neighbour_ranks(moved, self._rivals, partners, self._threads, penalties),
+            "cosine": np.einsum("ij,ij->i", unit_rows(moved), unit_rows(truth), dtype=np.float64),
+            "error": row_norms(moved - truth),
+        }
+        return pd.DataFrame(columns).sort_values("rank", kind="stable").drop_duplicates("word")
