@@ -23,6 +23,7 @@ dependencies:
       - python-calamine==0.12.0
       - requests
       - safetensors==0.8.0
+      - scikit-learn==1.10.0
       - scipy==1.17.1
       - threadpoolctl==3.7.0
       - tokenizers==0.23.3

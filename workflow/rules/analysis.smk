@@ -56,6 +56,7 @@ rule group_tables:
     input:
         vocab=shared("<results>/{run}vocab.tsv"),
         fits=of_each_pair("<results>/{run}{seed}pairs/{source}/{target}/fits/in_sample"),
+        targets=each_target(target_vectors),
         methods="<results>/methods.json",
     output:
         expand("<results>/{run}{seed}tables/{name}.tsv", name=GROUP_TABLES, allow_missing=True),
@@ -72,6 +73,7 @@ rule group_tables:
     params:
         groups=setting("groups"),
         figures=setting("group_figures"),
+        targets=setting("target_names"),
         pairs=lambda wildcards: plan(wildcards).pairs,
         seed=job_seed,
         version=version("tables"),

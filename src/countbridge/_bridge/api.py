@@ -25,6 +25,7 @@ from countbridge._io.notebooks import summary_html
 from countbridge._io.paths import StrPath
 from countbridge._native.threads import thread_count
 from countbridge._spaces.matching import matched_tokens
+from countbridge._spaces.space import Components
 from countbridge._spaces.vector_files import Vectors, as_space, name_of
 from countbridge._text.corpus import Corpus
 from countbridge._text.spec import TextSpec
@@ -147,6 +148,23 @@ class Bridge:
             threads=threads,
         )
 
+    def components(self, n: int | None = None, seed: int = 0, *, top: int = 10) -> Components:
+        """Find the independent components of the map's vectors, and the contexts that drive each.
+
+        The arguments are those of `Space.components`.
+
+        Example:
+            >>> list(bridge.components().contexts)
+            ['component', 'rank', 'context', 'influence']
+        """
+        if not self.fitted.target_words:
+            raise CountbridgeError(
+                f"{self.name}: keeps no vectors, as it is from release 0.1.0; fit it again"
+            )
+        found = self.fitted.target_space().components(n, seed, top=top)
+        found.contexts = explain.driving_contexts(self.fitted, found, top)
+        return found
+
     def explain(
         self,
         *,
@@ -160,7 +178,8 @@ class Bridge:
         """Read a dimension, a word or a context through the map. Give exactly one.
 
         Args:
-            dimension: From 0. The table has the contexts that push it up, and then down.
+            dimension: From 0. The table has the contexts that push it up, and then down. A
+                trained space's dimensions seldom have a meaning, so try `components` first.
             word: The table has the parts of its predicted vector. The column `vector` sums to the
                 prediction, and `share` to 1. The listed contexts' is `attrs["listed_share"]`.
             context: The table has the dimensions that this context word drives.

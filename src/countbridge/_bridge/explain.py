@@ -1,4 +1,4 @@
-"""Reads a dimension, a word or a context through a map."""
+"""Reads a component, a dimension, a word or a context through a map."""
 
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -13,6 +13,8 @@ from countbridge._bridge.model import FittedMap
 from countbridge._bridge.phrases import EntryRows
 from countbridge._bridge.predict import predict
 from countbridge._errors import CountbridgeError
+from countbridge._native.threads import one_blas_thread
+from countbridge._spaces.space import Components, top_rows
 
 _VALUES_AT_ONCE = 1 << 22
 _COMMON_SHARE, _MOST_COMMON = 0.1, 2000
@@ -56,6 +58,15 @@ def explain_dimension(fitted: FittedMap, dimension: int, top: int) -> Explanatio
     alike = np.abs(influence[shown] @ vectors)
     alike[dimension] = np.inf
     return Explanation(pd.DataFrame(table), labels, vectors, _falling(alike))
+
+
+def driving_contexts(fitted: FittedMap, components: Components, top: int) -> pd.DataFrame:
+    """List the contexts that raise each component most. Influence is as for a dimension."""
+    window = slice(len(fitted.features.vocab))
+    with one_blas_thread():
+        weights = fitted.weights.take(window) @ components.unmixing.matrix
+    weights *= _exposure(fitted.rows, window)[:, None]
+    return top_rows(weights, fitted.features.vocab.words, top, "context", "influence")
 
 
 def explain_context(fitted: FittedMap, word: str, top: int) -> Explanation:

@@ -52,9 +52,14 @@ def draw_induced(table: pd.DataFrame) -> Figure:
 
 
 def draw_heatmap(
-    title: str, labels: Sequence[str], vectors: NDArray[Any], dimensions: NDArray[Any], suffix: str
+    title: str,
+    labels: Sequence[str],
+    vectors: NDArray[Any],
+    dimensions: NDArray[Any],
+    suffix: str,
+    are_loadings: bool = False,
 ) -> bytes:
-    """A row for each label's vector, over the first of `dimensions`."""
+    """A row for each label's vector, over the first of `dimensions`, which may be components."""
     labels, dimensions = labels[:_MOST_ROWS], dimensions[:_MOST_DIMENSIONS]
     cells = vectors[: len(labels), dimensions]
     with style.drawing(9, 1.6 + 0.22 * len(labels)) as figure:
@@ -64,12 +69,16 @@ def draw_heatmap(
             style.say_empty(axes, "Every value is zero.")
             return style.rendered(figure, suffix)
         # A few summary rows would otherwise wash out all the others.
-        limit = float(np.quantile(np.abs(cells[cells != 0]), 0.9 if len(labels) > 1 else 1))
+        quantile = 1 if are_loadings or len(labels) == 1 else 0.9
+        limit = float(np.quantile(np.abs(cells[cells != 0]), quantile))
         image = axes.imshow(cells, cmap=style.DIVERGING, vmin=-limit, vmax=limit, aspect="auto")
         axes.set_xticks(range(len(dimensions)), [str(number) for number in dimensions], fontsize=7)
         axes.set_yticks(range(len(labels)), [style.label(word) for word in labels])
-        axes.set_xlabel("dimension")
+        axes.set_xlabel("component" if are_loadings else "dimension")
         axes.spines[:].set_visible(False)
         axes.tick_params(length=0)
-        figure.colorbar(image, ax=axes, extend="both", label="effect", pad=0.02)
+        name = "loading" if are_loadings else "effect"
+        figure.colorbar(
+            image, ax=axes, extend="both", label=name, pad=0.02, aspect=max(20, len(labels))
+        )
         return style.rendered(figure, suffix)

@@ -1,4 +1,4 @@
-"""`countbridge explain`: a dimension, a word or a context, read through a map, or two texts."""
+"""`countbridge explain`: reads a space, a map or a static encoder in words."""
 
 import argparse
 import json
@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 from countbridge._cli.options import (
     add_corpus,
     add_text_options,
+    add_vector_options,
     given_corpus,
+    given_vectors,
     natural_int,
     positive_int,
     text_options,
@@ -20,12 +22,14 @@ if TYPE_CHECKING:
     from countbridge._bridge.explain import Explanation
 
 PURPOSE = (
-    "Read a map in words: which contexts build a word's vector, which contexts move a dimension, "
-    "or which dimensions a context moves. With a static encoder, split the cosine of two texts "
-    "into pairs of tokens."
+    "Read vectors in words: list the top words of their independent components. With a map, list "
+    "the contexts that drive a component, build a word's vector or move a dimension. With a static "
+    "encoder, split the cosine of two texts into pairs of tokens."
 )
 EXAMPLE = "countbridge explain map --word harbour --heatmap harbour.png"
 
+_ALL_COMPONENTS = 0
+_DRAWN_WORDS = 2  # of each component
 _HEADINGS = {
     "dimension": "Contexts that push dimension {} up and down",
     "word": "Parts of the predicted vector of {!r}",
@@ -36,9 +40,21 @@ _HEADINGS = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the map, the thing to explain and the options."""
     add = parser.add_argument_group("required").add_argument
-    add("map", metavar="MAP", help="a folder that `countbridge fit` or `distill` wrote")
+    add(
+        "map",
+        metavar="MAP",
+        help="a folder that `countbridge fit` or `distill` wrote; for --components, also vectors",
+    )
     group = parser.add_argument_group("what to explain (give one)")
     add = group.add_mutually_exclusive_group(required=True).add_argument
+    add(
+        "--components",
+        nargs="?",
+        const=_ALL_COMPONENTS,
+        type=positive_int,
+        metavar="N",
+        help="list the top words of N independent components (default: one for each dimension)",
+    )
     add("--word", metavar="W", help="list the contexts that build this word's vector")
     add(
         "--dimension",
@@ -57,6 +73,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         required=False,
     )
     add_text_options(parser)
+    add_vector_options(parser)
+    parser.add_argument_group("running").add_argument(
+        "--seed", type=natural_int, default=0, metavar="N", help="fixes the components (default: 0)"
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -69,6 +89,8 @@ def run(arguments: argparse.Namespace) -> None:
         raise CountbridgeError(f"{arguments.heatmap}: give a name that ends in .png, .svg or .pdf")
     if arguments.texts:
         return _explain_texts(arguments, suffix)
+    if arguments.components is not None:
+        return _explain_components(arguments, suffix)
     asked = {kind: value for kind in _HEADINGS if (value := getattr(arguments, kind)) is not None}
     corpus = given_corpus(arguments, [arguments.heatmap], arguments.map) or None
     found = explain_one(
@@ -83,6 +105,38 @@ def run(arguments: argparse.Namespace) -> None:
         image = draw_heatmap(heading, found.labels, found.vectors, found.dimensions, suffix)
         write_bytes(arguments.heatmap, image)
     print(_json(found, asked) if arguments.json else f"{heading}:\n{_text(found)}")
+
+
+def _explain_components(arguments: argparse.Namespace, suffix: str) -> None:
+    import numpy as np
+
+    from countbridge._bridge.api import load_map
+    from countbridge._bridge.stored import MAP
+    from countbridge._io.folders import is_stored
+    from countbridge._spaces.vector_files import as_space
+
+    if given_corpus(arguments, [arguments.heatmap], arguments.map):
+        raise CountbridgeError("a corpus serves only to explain a word; leave it out")
+    is_map = is_stored(arguments.map, MAP)
+    owner = load_map(arguments.map) if is_map else as_space(given_vectors(arguments.map, arguments))
+    found = owner.components(arguments.components or None, arguments.seed, top=arguments.top)
+    if arguments.heatmap:
+        from countbridge._bridge.figures import draw_heatmap
+        from countbridge._io.atomic import write_bytes
+
+        words = list(found.table["word"][found.table["rank"] <= _DRAWN_WORDS])
+        loadings = np.array([found.space[word] for word in words])
+        title, order = "The top words of the first components", np.arange(loadings.shape[1])
+        write_bytes(arguments.heatmap, draw_heatmap(title, words, loadings, order, suffix, True))
+    tables = {"word": found.table} | ({"context": found.contexts} if is_map else {})
+    if arguments.json:
+        print(json.dumps({f"{kind}s": rows.to_dict("records") for kind, rows in tables.items()}))
+        return
+    lists = {kind: rows.groupby("component")[kind].agg(", ".join) for kind, rows in tables.items()}
+    for component, words in lists["word"].items():
+        print(f"{component:>3}  {printable(words)}")
+        if is_map:
+            print(f"     contexts: {printable(lists['context'][component])}")
 
 
 def _explain_texts(arguments: argparse.Namespace, suffix: str) -> None:

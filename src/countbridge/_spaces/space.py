@@ -1,11 +1,11 @@
-"""Words with their vectors, and their neighbours by cosine."""
+"""Words with their vectors, their neighbours by cosine, and their independent components."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
 from difflib import get_close_matches
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -22,6 +22,7 @@ from countbridge._native.threads import (
     spans,
     thread_count,
 )
+from countbridge._spaces.ica import FITTED_WORDS, Unmixing, fit_ica
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -102,6 +103,28 @@ class Space:
         """
         return neighbours_of(self, word, top, among, "the space")
 
+    def components(self, n: int | None = None, seed: int = 0, *, top: int = 10) -> Components:
+        """Find directions that can be read, by independent component analysis (ICA).
+
+        It runs scikit-learn's FastICA on the first 30,000 vectors, scaled to length 1, and so needs
+        the extra `sklearn`. The top words are taken from those too.
+
+        Args:
+            n: The number of components. By default it is that of the dimensions. With fewer, the
+                space is first reduced by PCA.
+            seed: Of FastICA's start. Trust a component that returns under another seed.
+            top: The number of words to list for each component.
+
+        Example:
+            >>> sparse = np.random.default_rng(0).exponential(size=(500, 3)) ** 2
+            >>> found = cb.Space([f"w{number}" for number in range(500)], sparse).components()
+            >>> list(found.table), found.space
+            (['component', 'rank', 'word', 'loading'], <Space of 500 words in 3 dimensions>)
+        """
+        require_whole("top", top, 1)
+        finite_norms(self, "the space")
+        return Components(self, fit_ica(self.vectors, n, seed), top)
+
     @classmethod
     def from_gensim(cls, keyed_vectors: KeyedVectors) -> Space:
         """A copy of gensim's `KeyedVectors`.
@@ -130,6 +153,58 @@ class Space:
         keyed_vectors = KeyedVectors(self.vectors.shape[1])
         keyed_vectors.add_vectors(self.words, self.vectors)
         return keyed_vectors
+
+
+class Components:
+    """The independent components of a space. Get them from `Space.components` or `Bridge`'s.
+
+    Components are numbered from 0, with the most skewed first. Each has the sign that makes its
+    long tail positive.
+
+    Attributes:
+        table: The top words of each `component`, with their `rank` (from 1) and their `loading`, in
+            standard deviations.
+        contexts: With a map, the contexts that raise each `component` most, with their `rank` and
+            `influence`. Otherwise None.
+    """
+
+    def __init__(self, source: Space, unmixing: Unmixing, top: int) -> None:
+        self._source, self.unmixing = source, unmixing
+        loadings = unmixing(source.vectors[:FITTED_WORDS])
+        self.table = top_rows(loadings, source.words, top, "word", "loading")
+        self.contexts: pd.DataFrame | None = None
+
+    def __repr__(self) -> str:
+        return f"<{self.unmixing.matrix.shape[1]:,} components of {len(self._source):,} words>"
+
+    def _repr_html_(self) -> str:
+        words = self.table.groupby("component")["word"].agg(", ".join).reset_index(name="words")
+        return summary_html(repr(self)[1:-1], words, "The loadings are in .table and .space.")
+
+    @cached_property
+    def space(self) -> Space:
+        """Every word's loadings, with a dimension for each component.
+
+        Example:
+            >>> found.space["w7"].shape
+            (3,)
+        """
+        return Space(self._source.words, self.unmixing(self._source.vectors))
+
+
+def top_rows(
+    values: NDArray[Any], labels: list[str], top: int, label_name: str, value_name: str
+) -> pd.DataFrame:
+    """List the labels of the rows with the largest values, for each component (column)."""
+    import pandas as pd
+
+    top = min(top, len(values))
+    cells = []
+    for component, column in enumerate(values.T):
+        rows = np.sort(np.argpartition(-column, top - 1)[:top])
+        for rank, row in enumerate(rows[np.argsort(-column[rows], kind="stable")], 1):
+            cells.append((component, rank, labels[row], float(column[row])))
+    return pd.DataFrame(cells, columns=["component", "rank", label_name, value_name])
 
 
 def word_rows(space: Space) -> dict[str, int]:

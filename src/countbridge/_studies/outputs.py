@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-USERS_TEXT = ("word", "group", "benchmark", "target")  # columns in which `NA` or `1` is a name
+# Columns in which `NA` or `1` is a name
+USERS_TEXT = ("word", "top_words", "group", "benchmark", "target")
 
 ERROR_TABLES = (
     "rmse",
@@ -29,7 +30,7 @@ WORD_TABLES = (
     *(f"further_{name}" for name in _UNSEEN_TABLES),
     *SOLVER_TABLES,
 )
-GROUP_TABLES = ("group_tests", "group_rows", "group_effect")
+GROUP_TABLES = ("group_tests", "group_rows", "group_effect", "group_components")
 # All that the first study makes for each seed, but for the claims, which are judged by these.
 MAPPING_TABLES = (
     *ERROR_TABLES,
@@ -52,6 +53,7 @@ FIGURE_CATEGORIES = {
     "analogy": "Benchmark scores",
     "fig1_words": "Words",
     "groups": "Words",
+    "components": "Words",
     "levy": "Hyperparameters",
     "beyond": "Past the linear map",
     "sweep": "The sweep",
@@ -61,6 +63,7 @@ RELATIVE_FIGURE = "relative_errors"
 R2_FIGURE = "r2"
 ERROR_HEATMAP = "test_errors"
 WORD_FIGURE = "fig1_words"
+COMPONENT_FIGURE = "components"
 LATEX_TABLES = (
     "table1_hyperparameters",
     "table2_rmse",
@@ -132,7 +135,7 @@ def group_figure(position: int) -> str:
 def figure_names(targets: Iterable[str], group_figures: int) -> list[str]:
     """The stems of the first study's figures, for these targets and so many pairs of groups."""
     curves = [curve_figure(kind, target) for target in targets for kind in _FIRST_CURVE_FIGURE]
-    groups = map(group_figure, range(group_figures))
+    groups = [*map(group_figure, range(group_figures)), COMPONENT_FIGURE]
     return [RELATIVE_FIGURE, R2_FIGURE, ERROR_HEATMAP, WORD_FIGURE, *curves, *groups]
 
 

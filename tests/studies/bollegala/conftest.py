@@ -9,9 +9,11 @@ import pytest
 from scripts import run_script
 
 from countbridge._evaluation.catalogue import CATALOGUE, METRICS
+from countbridge._io.folders import write_folder
 from countbridge._io.tsv import write_table
 from countbridge._solvers.linear_map import LinearMap, write_fit
 from countbridge._studies.bollegala.tables import read_tables
+from countbridge._training.model import TRAINED
 
 AWKWARD = ["null", "NA", "nan", '"', "=sum(a)", "</script><script>alert(1)", "$x$", "$\\no{$", "漢"]
 DIMENSIONS = 16
@@ -91,8 +93,12 @@ def _write_groups(root, pairs, words, english, random):
         groups = {name: ["absent"] for name in groups}
     write_fit(root / "fit", [(8, LinearMap(weights))], 1e-4, 8)
     inputs = {"vocab": root / "vocab.tsv", "fits": [root / "fit"] * len(pairs)}
+    targets = sorted({target for _, target in pairs})
+    with write_folder(root / "target", TRAINED) as folder:
+        folder.array("vectors", random.exponential(size=weights.shape).astype(np.float32) ** 2)
+    inputs["targets"] = [root / "target"] * len(targets)
     params = {"pairs": pairs, "groups": groups, "figures": [list(groups)], "seed": 0}
-    run_script("group_tables", inputs, root / "tables/group_rows.tsv", **params)
+    run_script("group_tables", inputs, root / "tables/group_rows.tsv", targets=targets, **params)
 
 
 def _tuning(source):

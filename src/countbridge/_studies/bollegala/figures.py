@@ -1,6 +1,7 @@
 """The first study's figures: 1 to 9 as in the paper, and ours of errors and R²."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import product
 from textwrap import fill
 from typing import Any
@@ -17,6 +18,7 @@ from countbridge._report.style import (
     INK,
     SKY,
     VERMILION,
+    Figure,
     Images,
     column_drawing,
     empty_figure,
@@ -238,14 +240,35 @@ def draw_groups(cells: pd.DataFrame, names: Sequence[str]) -> Images:
         return rendered_formats(
             empty_figure(f"No word of {' or '.join(map(label, names))} is in the vocabulary.")
         )
+    with _rows_by_group(cells, "unit_weight", 1.3) as (figure, axes):
+        first, second = map(label, names)
+        axes.set_xlabel(fill(f"target dimensions, from those of {first} to those of {second}", 40))
+        return rendered_formats(figure)
+
+
+def draw_components(cells: pd.DataFrame) -> Images:
+    """Draw the same rows on the target's independent components, from group_components.tsv."""
+    if cells.empty:
+        return rendered_formats(empty_figure("There are no groups or no components to draw."))
+    with _rows_by_group(cells, "weight", 2.6) as (figure, axes):
+        top_words = cells.drop_duplicates("position")["top_words"]
+        names = [", ".join(map(label, words.split(" "))) for words in top_words]
+        axes.set_xticks(range(len(names)), names, rotation=90)
+        axes.set_xlabel("independent components of the target")
+        return rendered_formats(figure)
+
+
+@contextmanager
+def _rows_by_group(cells: pd.DataFrame, value: str, margin: float) -> Iterator[tuple[Figure, Any]]:
+    """Draw a heatmap for each group. Yield the figure and its last panel, for labelling."""
     groups = {name: where(cells, group=name) for name in cells["group"].unique()}
     heights = [min(rows["word"].nunique(), _MOST_LABELLED_ROWS) for rows in groups.values()]
-    limit = cells["unit_weight"].abs().quantile(_CLIPPED_QUANTILE) or 1
-    with column_drawing(1.3 + 0.115 * max(sum(heights), 6)) as figure:
+    limit = cells[value].abs().quantile(_CLIPPED_QUANTILE) or 1
+    with column_drawing(margin + 0.115 * max(sum(heights), 6)) as figure:
         panels = figure.subplots(len(groups), squeeze=False, sharex=True, height_ratios=heights)
         for [axes], (name, rows) in zip(panels, groups.items(), strict=True):
             words = rows["word"].unique()
-            weights = rows.pivot(index="word", columns="position", values="unit_weight").loc[words]
+            weights = rows.pivot(index="word", columns="position", values=value).loc[words]
             image = axes.imshow(
                 weights,
                 cmap=DIVERGING,
@@ -259,10 +282,6 @@ def draw_groups(cells: pd.DataFrame, names: Sequence[str]) -> Images:
             axes.set_ylabel(label(name), fontweight="bold", color=INK)
             axes.tick_params(axis="y", length=0)
             axes.spines[:].set_visible(False)
-        first, second = map(label, names)
-        panels[-1, 0].set_xlabel(
-            fill(f"target dimensions, from those of {first} to those of {second}", 40)
-        )
         panels[0, 0].set_title(
             f"Rows of C, {label(pair_title(*cells[['source', 'target']].iloc[0]))}"
         )
@@ -274,4 +293,4 @@ def draw_groups(cells: pd.DataFrame, names: Sequence[str]) -> Images:
             label="weight, in a row of unit length",
             extend="both",
         )
-        return rendered_formats(figure)
+        yield figure, panels[-1, 0]

@@ -28,6 +28,7 @@ from countbridge._report.style import Images
 from countbridge._studies import outputs
 from countbridge._studies.bollegala import answers, layouts, paper
 from countbridge._studies.bollegala.figures import (
+    draw_components,
     draw_curves,
     draw_errors,
     draw_groups,
@@ -87,6 +88,7 @@ def _figures(study: StudyTables, setup: Setup, processes: int) -> _Figures:
     for position, names in enumerate(setup.group_figures):
         cells = where(study.group_rows, figure=outputs.FIRST_GROUP_FIGURE + position)
         drawings[outputs.group_figure(position)] = partial(draw_groups, cells, names)
+    drawings[outputs.COMPONENT_FIGURE] = partial(draw_components, study.group_components)
     if processes == 1:
         return {name: draw() for name, draw in drawings.items()}
     # A spawned process would run the rule's script again.
@@ -216,6 +218,18 @@ def _groups(study: StudyTables, setup: Setup, figures: _Figures) -> Iterator[Blo
         if len(where(study.group_rows, figure=number)):
             svg = figures[outputs.group_figure(position)]["svg"]
             yield Picture(svg, f"Figure {number}. The rows of C for {first} and {second}.")
+    if len(study.group_components):
+        yield Paragraph(
+            "A trained space's dimensions are arbitrary, so those columns have no names. We add "
+            "the same rows on the target's independent components, which do. They were found from "
+            "the target's vectors alone. If C can be read, a group raises components whose top "
+            "words are related to it."
+        )
+        yield Picture(
+            figures[outputs.COMPONENT_FIGURE]["svg"],
+            "The same rows of C, on the three independent components that each group raises most. "
+            "A component is named by its top words.",
+        )
 
 
 def _methods(study: StudyTables, figures: _Figures, tables: _Tables) -> Iterator[Block]:

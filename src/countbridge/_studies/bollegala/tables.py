@@ -47,6 +47,7 @@ class StudyTables:
     paired: pd.DataFrame
     group_tests: pd.DataFrame
     group_rows: pd.DataFrame
+    group_components: pd.DataFrame
     further_rmse: pd.DataFrame
     further_pos: pd.DataFrame
     further_pos_anova: pd.DataFrame
