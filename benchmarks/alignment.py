@@ -3,6 +3,9 @@
 One space is nltk_data's sample of Google News. The others are trained on the default corpus, or
 named with --vectors. 2,000 shared words are hidden from every method. Top-1 is the share of them
 whose own vector is the nearest to the moved one, among all of the target's words.
+
+A second table removes the hidden words from the target, and has `extend` add them again. Crowding
+is the share of added words among an added word's ten nearest neighbours.
 """
 
 from itertools import permutations
@@ -13,7 +16,7 @@ import numpy as np
 from scipy.linalg import orthogonal_procrustes
 
 import countbridge as cb
-from countbridge._spaces.space import neighbour_ranks, word_rows
+from countbridge._spaces.space import nearest_rows, neighbour_ranks, word_rows
 
 HIDDEN = 2000
 
@@ -43,6 +46,27 @@ def scores(source: cb.Space, target: cb.Space, pairs: int | None) -> dict[str, o
     return {"pairs": len(known), "method": found.method, "reported": reported, **top1}
 
 
+def extension(source: cb.Space, target: cb.Space) -> list[dict[str, object]]:
+    shared = np.random.default_rng(0).permutation([w for w in source.words if w in target]).tolist()
+    hidden = set(shared[:HIDDEN])
+    words = [word for word in target.words if word not in hidden]
+    known = cb.Space(words, [target[word] for word in words])
+    pairs = [(word, word) for word in shared[HIDDEN:]]
+    found = cb.align(cb.Space(shared, [source[word] for word in shared]), known, pairs, extend=True)
+    added = found.space.words[len(known) :]
+    versions = {
+        "the map alone": found.transform([source[word] for word in added]),
+        "with residuals": found.space.vectors[len(known) :],
+        "true vectors": np.array([target[word] for word in added]),
+    }
+    rows, truths = [], [word_rows(target)[word] for word in added]
+    for name, vectors in versions.items():
+        nearest, _ = nearest_rows(vectors, np.vstack([known.vectors, vectors]), 11)
+        mrr = np.mean(1 / neighbour_ranks(vectors, target.vectors, truths))
+        rows.append({"added": name, "mrr": mrr, "crowding": np.mean(nearest[:, 1:] >= len(known))})
+    return rows
+
+
 def main() -> None:
     parser = _common.parser(__doc__)
     _common.add_nltk_data(parser)
@@ -57,6 +81,7 @@ def main() -> None:
             for pairs in (None, 500):
                 rows.append({"from": first, "to": second, **scores(source, target, pairs)})
     _common.show(rows)
+    _common.show([{"from": name} | row for name in others for row in extension(others[name], news)])
 
 
 if __name__ == "__main__":

@@ -1,11 +1,13 @@
-"""Vectors for unseen words: `fit` and `induce` against à la carte.
+"""Vectors for unseen words: `fit` and `induce` against à la carte, alone and with spelling.
 
 The target is nltk_data's sample of the Google News vectors. 1,000 words seen at least 32 times, and
 all words of MEN and WordSim-353, are removed from the vectors and from the fitting corpus. They are
 then induced from 2, 8, 32 or all of their occurrences. MRR is of a word's true vector among those
 of all words seen at least 10 times, with every vector at unit length and centred.
 
-À la carte gets, in each column, whichever of its settings scores best on the scored words
+Two peers add spelling to à la carte: the mean vector of the nearest-spelt known words, and the
+subword vector of a fastText model that is trained on the fitting corpus and aligned to the target.
+Every peer gets, in each column, whichever of its settings scores best on the scored words
 themselves. The recipe was developed with `--words develop`, whose words and MEN pairs are disjoint
 from those of `--words report`.
 """
@@ -15,16 +17,18 @@ import sys
 import tempfile
 import warnings
 import zlib
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import product
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import _common
 import numpy as np
 from _a_la_carte import Matrix, context_sums, learn_transform
+from gensim.models import FastText
 from gensim.parsing.porter import PorterStemmer
 from numpy.typing import NDArray
+from sklearn.feature_extraction.text import TfidfVectorizer
 from threadpoolctl import threadpool_limits
 
 import countbridge as cb
@@ -40,7 +44,7 @@ from countbridge._evaluation.scores import Scored, compare_scores
 from countbridge._evaluation.scoring import score_benchmarks
 from countbridge._native.matrices import unit_rows
 from countbridge._spaces.matching import Matching
-from countbridge._spaces.space import neighbour_ranks
+from countbridge._spaces.space import nearest_rows, neighbour_ranks
 from countbridge._stats.bootstrap import resampled_means
 from countbridge._text.spec import TextSpec
 from countbridge._text.tokenizer import tokenize_corpus
@@ -51,13 +55,14 @@ WORDS, DRAWS, REACH = 1000, 5, 10
 SAMPLED = (2, 8, 32)
 COLUMNS = (*SAMPLED, "all")
 WINDOWS, THRESHOLDS = (2, 3, 5, 10), (10, 30, 100, 300)
-TARGETS = {"no spelling": (1.5, 1.4, 1.2, 1.0, 0.10), "default": (7, 2.5, 1.2, 1.1, 0.12)}
+SPELLING_WEIGHTS, NEAREST_SPELT = (0.25, 0.5, 1, 2, 4), (3, 10)
 
 
 @dataclass
 class Outcome:
     reciprocal_ranks: dict[int | str, NDArray[np.float64]]  # of each word, averaged over draws
     men: Scored
+    vectors: dict[int | str, list[Matrix]] = field(default_factory=dict)  # each draw's, and MEN's
 
 
 def one_document(types: list[str], counts: np.ndarray, ids: np.ndarray) -> Tokens:
@@ -154,23 +159,88 @@ def a_la_carte(test: Experiment) -> Iterator[tuple[str, Outcome]]:
         sums["all"] = [whole[[small.index[word] for word in test.words]]]
         for threshold in THRESHOLDS:
             transform = learn_transform(training, small.counts, vectors[ids], threshold)
-            ranks = {
-                column: test.reciprocal_ranks([draw @ transform for draw in draws])
-                for column, draws in sums.items()
+            induced = {
+                column: [draw @ transform for draw in draws] for column, draws in sums.items()
             }
-            men = test.men_score(whole[[small.index[word] for word in test.men_words]] @ transform)
-            yield f"{window}/{threshold}", Outcome(ranks, men)
+            induced["MEN"] = [whole[[small.index[word] for word in test.men_words]] @ transform]
+            yield f"{window}/{threshold}", outcome_of(test, induced)
 
 
-def best_of(settings: dict[str, Outcome]) -> Outcome:
-    chosen = {
-        column: max(settings, key=lambda name: settings[name].reciprocal_ranks[column].mean())
+def outcome_of(test: Experiment, vectors: dict[int | str, list[Matrix]]) -> Outcome:
+    ranks = {column: test.reciprocal_ranks(vectors[column]) for column in COLUMNS}
+    return Outcome(ranks, test.men_score(vectors["MEN"][0]), vectors)
+
+
+def best_of(name: str, settings: dict[str, Outcome]) -> Outcome:
+    chosen: dict[int | str, str] = {
+        column: max(settings, key=lambda each: settings[each].reciprocal_ranks[column].mean())
         for column in COLUMNS
     }
-    men = max(settings, key=lambda name: settings[name].men.score)
-    print("À la carte's best window/threshold:", chosen | {"MEN": men})
-    ranks = {column: settings[name].reciprocal_ranks[column] for column, name in chosen.items()}
-    return Outcome(ranks, settings[men].men)
+    ranks = {column: settings[each].reciprocal_ranks[column] for column, each in chosen.items()}
+    chosen["MEN"] = max(settings, key=lambda each: settings[each].men.score)
+    print(f"The best settings of {name}:", chosen)
+    vectors = {column: settings[each].vectors[column] for column, each in chosen.items()}
+    return Outcome(ranks, settings[chosen["MEN"]].men, vectors)
+
+
+Speller = Callable[[list[str]], Matrix]  # gives words centred vectors, from their spelling alone
+
+
+def nearest_spelt(test: Experiment, count: int) -> Speller:
+    """Average the known words with the most similar character n-grams, weighted by similarity."""
+    known = [word for word in test.row_of if word not in test.held_out]
+    ngrams = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 5), dtype=np.float32)
+    spellings, vectors = ngrams.fit_transform(known), test.unit_vectors(known) - test.centre
+
+    def spell(words: list[str]) -> Matrix:
+        rows, cosines = nearest_rows(ngrams.transform(words), spellings, count, test.threads)
+        return np.einsum("ij,ijk->ik", cosines**2, vectors[rows])
+
+    return spell
+
+
+def fasttext(test: Experiment) -> Speller:
+    """Train gensim's fastText on the fitting corpus, and align its vectors to the target's."""
+    tokens = test.fitting_tokens()
+    lines = np.split(tokens.ids, np.flatnonzero(tokens.ids == LINE_END))
+    sentences = [[tokens.types[word] for word in line if word != LINE_END] for line in lines]
+    model = FastText(sentences, sg=1, sample=1e-4, workers=test.threads).wv
+    shared = [word for word in model.index_to_key if word in test.row_of]
+    target = cb.Space(shared, test.unit_vectors(shared) - test.centre)
+    alignment = cb.align(cb.Space(shared, model[shared]), target, threads=test.threads)
+    return lambda words: alignment.transform(model[words])
+
+
+def with_spelling(
+    test: Experiment, contexts: Outcome, spellers: dict[str, Speller]
+) -> Iterator[tuple[str, Outcome]]:
+    for name, spell in spellers.items():
+        words, men = (unit_rows(spell(each)) for each in (test.words, test.men_words))
+        for weight in SPELLING_WEIGHTS:
+            mixed = {
+                column: [
+                    unit_rows(draw) + weight * (men if column == "MEN" else words) for draw in draws
+                ]
+                for column, draws in contexts.vectors.items()
+            }
+            yield f"{name}×{weight}", outcome_of(test, mixed)
+
+
+def peers(test: Experiment) -> dict[str, Outcome]:
+    plain, subwords = best_of("à la carte", dict(a_la_carte(test))), fasttext(test)
+    alone = {column: [subwords(test.words)] for column in COLUMNS}
+    spellers = {
+        "à la carte + nearest-spelt": {f"{n}": nearest_spelt(test, n) for n in NEAREST_SPELT},
+        "à la carte + fastText": {"": subwords},
+    }
+    return {
+        "à la carte": plain,
+        "fastText": outcome_of(test, alone | {"MEN": [subwords(test.men_words)]}),
+        **{
+            name: best_of(name, dict(with_spelling(test, plain, each)))
+            for name, each in spellers.items()
+        },
+    }
 
 
 def bridge_outcome(
@@ -203,45 +273,42 @@ def bridge_outcome(
     return Outcome(ranks, test.men_score(centred(men, test.men_words))), calibration
 
 
-def without_relative(test: Experiment) -> NDArray[np.bool_]:
-    """No known word has the word's stem or first five letters, or is four or more letters of it."""
-    known, stem = set(test.row_of) - test.held_out, PorterStemmer().stem
-    stems = set(map(stem, known))
-    starts = {word[:length] for word in known for length in range(1, 6)}
+def like_missing_words(test: Experiment, nltk_data: Path) -> NDArray[np.float64]:
+    """Weigh the words so that as many share a stem with a known word as of those Reuters lacks."""
+    stem = PorterStemmer().stem
+    counts = Counter(word for story in _common.reuters(nltk_data) for word in cb.tokenize(story))
+    missing = [word for word in counts if word.isalpha() and word not in test.row_of]
+    every_stem = set(map(stem, test.row_of))
+    share = np.mean([stem(word) in every_stem for word in missing if counts[word] > 1])
+    known_stems = set(map(stem, set(test.row_of) - test.held_out))
+    has_stem = np.array([stem(word) in known_stems for word in test.words])
+    print(f"\nKnown stems: {has_stem.mean():.0%} of the words, {share:.0%} of Reuters' missing")
+    return np.where(has_stem, share / has_stem.mean(), (1 - share) / (1 - has_stem.mean()))
 
-    def has_relative(word: str) -> bool:
-        spans = product(range(len(word)), range(4, len(word)))
-        parts = (word[at : at + size] for at, size in spans if at + size <= len(word))
-        return stem(word) in stems or word[:5] in starts or not known.isdisjoint(parts)
 
-    return ~np.array([has_relative(word) for word in test.words])
-
-
-def show_scores(outcomes: dict[str, Outcome], words: NDArray[np.bool_], men: bool) -> None:
+def show_scores(outcomes: dict[str, Outcome], weights: NDArray[np.float64], men: bool) -> None:
     rows = []
     for name, outcome in outcomes.items():
-        scores = {column: outcome.reciprocal_ranks[column][words].mean() for column in COLUMNS}
+        ranks = outcome.reciprocal_ranks
+        scores = {column: np.average(ranks[column], weights=weights) for column in COLUMNS}
         rows.append({"method": name, **scores, **({"MEN": outcome.men.score} if men else {})})
     _common.show(rows)
 
 
-def show_gains(outcomes: dict[str, Outcome], peer: Outcome) -> None:
+def show_gains(
+    ours: Outcome, rivals: list[Outcome], weights: NDArray[np.float64], name: str
+) -> None:
+    """Compare with the strongest rival of each column: MRR as a ratio, and MEN as a difference."""
     rows = []
-    for name, targets in TARGETS.items():
-        gains = []
-        for column in COLUMNS:
-            ours, theirs = (each.reciprocal_ranks[column] for each in (outcomes[name], peer))
-            ratios = resampled_means(ours) / resampled_means(theirs)
-            gains.append((ours.mean() / theirs.mean(), *np.quantile(ratios, [0.025, 0.975])))
-        men = compare_scores(outcomes[name].men, peer.men)
-        gains.append((men.difference, men.low, men.high))
-        for column, (gain, low, high), target in zip(
-            [*COLUMNS, "MEN"], gains, targets, strict=True
-        ):
-            cells = name, column, gain, low, high, target, gain >= target
-            names = "method", "contexts", "gain", "low", "high", "target", "met"
-            rows.append(dict(zip(names, cells, strict=True)))
-    _common.show(rows)
+    for column in COLUMNS:
+        own = weights * ours.reciprocal_ranks[column]
+        theirs = max((weights * each.reciprocal_ranks[column] for each in rivals), key=np.mean)
+        low, high = np.quantile(resampled_means(own) / resampled_means(theirs), [0.025, 0.975])
+        rows.append((column, own.mean() / theirs.mean(), low, high))
+    men = compare_scores(ours.men, max((each.men for each in rivals), key=lambda men: men.score))
+    rows.append(("MEN", men.difference, men.low, men.high))
+    print(f"\n{name}, with 95% intervals")
+    _common.show([dict(zip(("contexts", "gain", "low", "high"), row, strict=True)) for row in rows])
 
 
 def induce_seconds(fitted: FittedMap, words: list[str]) -> float:
@@ -267,7 +334,8 @@ def main() -> None:
     tokens = tokenize_corpus(arguments.corpus)
     with threadpool_limits(1):
         test = Experiment(tokens, space, arguments.words == "report", threads)
-        outcomes = {"à la carte": best_of(dict(a_la_carte(test)))}
+        rivals = peers(test)
+        outcomes = dict(rivals)
         fit_seconds, fitted = _common.timed(
             lambda: fit_map(test.fitting_tokens(), test.known, MapSpec(TextSpec()), threads=threads)
         )
@@ -284,16 +352,13 @@ def main() -> None:
         f"\nMRR of {len(test.words):,} {arguments.words} words among {len(test.candidates):,}, "
         f"over {DRAWS} draws; Spearman on {alone.men.covered:,} MEN pairs"
     )
-    show_scores(outcomes, np.ones(len(test.words), bool), men=True)
-    groups = {
-        "with no known relative": without_relative(test),
-        "listed only with a capital": np.array([word not in space for word in test.words]),
-    }
-    for name, members in groups.items():
-        print(f"\nMRR of the {members.sum()} words {name}")
-        show_scores(outcomes, members, men=False)
-    print("\nAgainst à la carte: MRR as a ratio and MEN as a difference, with 95% intervals")
-    show_gains(outcomes, outcomes["à la carte"])
+    even = np.ones(len(test.words))
+    show_scores(outcomes, even, men=True)
+    show_gains(outcomes["no spelling"], [rivals["à la carte"]], even, "No spelling, to à la carte")
+    show_gains(outcomes["default"], list(rivals.values()), even, "Default, to the strongest peer")
+    weights = like_missing_words(test, arguments.nltk_data)
+    show_scores(outcomes, weights, men=False)
+    show_gains(outcomes["default"], list(rivals.values()), weights, "The same, with those weights")
     print("\nCalibration of the default recipe")
     _common.show(calibration)
     print(f"\nfit, from tokens and vectors in memory: {fit_seconds:.0f} s")

@@ -12,6 +12,7 @@ import countbridge as cb
 from countbridge._compare.alignment import Alignment
 from countbridge._compare.api import Comparison
 from countbridge._contrast.api import Contrast
+from countbridge._spaces.space import Components
 
 DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
 
@@ -34,7 +35,7 @@ def public_objects():
     """In an order in which an example may use what an earlier one made."""
     first = [cb.fit, cb.Space, cb.compare, cb.align, cb.distill]
     # The examples of functions make these.
-    results = [cb.Bridge, cb.StaticEncoder, Comparison, Contrast, Alignment]
+    results = [cb.Bridge, cb.StaticEncoder, Comparison, Contrast, Alignment, Components]
     for each in dict.fromkeys([*first, *(getattr(cb, name) for name in cb.__all__), *results]):
         if each not in results:
             yield each

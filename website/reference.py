@@ -26,12 +26,13 @@ from countbridge._compare.api import Comparison
 from countbridge._config import Config, config_values
 from countbridge._contrast.api import Contrast
 from countbridge._contrast.export import WordVectors
+from countbridge._spaces.space import Components
 from countbridge._text.spec import TextSpec, flag_of
 
 ROOT = Path(__file__).resolve().parents[1]
 START, END = "<!-- website/reference.py writes from here -->", "<!-- to here -->"
 PUBLIC: dict[str, list[Any]] = {
-    "Vectors": [cb.Space, cb.read_vectors, cb.write_vectors, cb.train, cb.count],
+    "Vectors": [cb.Space, Components, cb.read_vectors, cb.write_vectors, cb.train, cb.count],
     "Maps": [cb.fit, cb.load, cb.Bridge, Induced, cb.solve],
     "Texts": [cb.tokenize, cb.TextVectorizer],
     "Static sentence encoders": [cb.distill, cb.StaticEncoder],

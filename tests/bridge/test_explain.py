@@ -105,3 +105,13 @@ def test_odd_words_stay_text_in_the_heatmap(world, files, command, tmp_path):
     shown = " ".join(ElementTree.parse(tmp_path / "word.svg").getroot().itertext())
     assert "frac$<script>" in shown
     assert world.known.words[0] in shown
+
+
+def test_the_contexts_that_drive_a_component_load_highly_on_it(world, bridge, files, command):
+    """In this language a word occurs beside words like itself."""
+    found = bridge.components(top=5)
+    rows = found.contexts[found.contexts["context"].isin(found.space.words)]
+    assert np.mean([found.space[row.context][row.component] for row in rows.itertuples()]) > 1
+    assert world.known.components().contexts is None
+    printed = command("explain", files / "map", "--components", "--top", "5")[1].splitlines()
+    assert printed[1] == f"     contexts: {', '.join(found.contexts['context'][:5])}"

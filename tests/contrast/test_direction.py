@@ -206,8 +206,8 @@ def test_findings_and_figures_go_by_the_test_against_ordinary_words(ask, common,
     assert panels[0].get_ylim() == panels[1].get_ylim()
     assert all(any(each.get_alpha() for each in panel.collections) for panel in panels)
     findings = ask(**options)._saved(tmp_path, "group")
-    assert findings[2].startswith("“bank” lies further")
-    assert "Of 2 differences in place on an axis, 1 stands out" in findings[2]
+    assert findings[0].startswith("“bank” lies further")
+    assert "Of 2 differences in place on an axis, 1 stands out" in findings[0]
 
 
 @pytest.mark.filterwarnings("ignore::countbridge.CountbridgeWarning")

@@ -121,3 +121,19 @@ def test_wrapped_files_with_no_blank_line_still_fall_into_stretches(ask, speeche
         (tmp_path / party).write_text(textwrap.fill(". ".join(texts), 70))
     row = ask(tmp_path, by="file").table.iloc[0]
     assert (row["units"], row["p"] < 0.001) == (24, True)
+
+
+def test_uses_within_an_excluded_phrase_are_left_out(ask, speeches, common):
+    padded = speeches["text"] + f"\n\n{common[0]} river bank {common[1]}\n\nbank notes {common[2]}"
+    frame = speeches.assign(text=padded.where(speeches["party"] == "R", speeches["text"]))
+    rows = ask(frame, words=["bank", "river"], exclude=["River Bank", "bank note*"])
+    assert rows.table["occurrences"].tolist() == [speeches["text"].str.count("bank").sum(), 0]
+    assert rows.table["note"][1] == "not in the corpus, outside the excluded phrases"
+    assert (
+        rows.vectors("bank", "use").table["line"].equals(ask().vectors("bank", "use").table["line"])
+    )
+
+
+def test_an_excluded_phrase_that_never_occurs_is_warned_of(ask):
+    with pytest.warns(cb.CountbridgeWarning, match="'bank holiday' is not in the corpus"):
+        ask(exclude="bank holiday")

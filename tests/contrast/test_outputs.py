@@ -13,6 +13,7 @@ import countbridge as cb
 from countbridge._io.tsv import read_table
 
 HOSTILE = "</script><img src=x onerror=alert(1)>$\\frac$"
+KEPT = "word_vectors.bin"
 ALWAYS = {"contrasts.tsv", "neighbours.tsv", "passages.tsv", "report.html", "settings.json"}
 ALWAYS |= {"intervals.png", "intervals.svg", "intervals.pdf", "vectors.tsv", ".countbridge.json"}
 
@@ -50,7 +51,7 @@ def test_a_number_gets_a_timeline_that_a_later_run_does_not_leave_behind(run, sp
     assert len(Page((tmp_path / "out/report.html").read_text()).values("src")) == 2
     (tmp_path / "out/notes.txt").write_text("mine")
     assert run("--by party --unit speaker --word bank --out out")[0] == 0
-    assert {path.name for path in (tmp_path / "out").iterdir()} == ALWAYS | {"notes.txt"}
+    assert {path.name for path in (tmp_path / "out").iterdir()} == ALWAYS | {"notes.txt", KEPT}
 
 
 def test_a_map_of_the_first_release_serves_as_vectors(command, pytestconfig, tmp_path):
@@ -228,3 +229,31 @@ def test_an_edited_table_is_neither_replaced_nor_deleted(ask, by_party, tmp_path
     with pytest.raises(cb.CountbridgeError, match=f"'{name}', which was edited"):
         by_party.save(tmp_path)
     assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+
+
+def test_kept_vectors_give_the_same_result_and_outlast_the_run_that_uses_them(run, tmp_path):
+    assert run("--by party --word bank --out out")[0] == 0
+    first = {name: (tmp_path / "out" / name).read_bytes() for name in ("contrasts.tsv", KEPT)}
+    assert run(f"--by party --word bank --vectors out/{KEPT} --out out")[0] == 0
+    assert first == {name: (tmp_path / "out" / name).read_bytes() for name in first}
+    assert run("--by party --word bank --vectors vectors.txt --out out")[0] == 0
+    assert not (tmp_path / "out" / KEPT).exists()
+
+
+def test_passages_have_the_covariates_of_their_documents(ask, speeches, tmp_path):
+    result = ask(speeches.assign(rank=speeches["year"]), control="rank", unit="speaker")
+    passages = result.passages("bank")
+    expected = speeches.iloc[passages["line"] - 1][["party", "year", "speaker"]].astype(str)
+    assert (
+        passages[["party", "rank_", "speaker"]].to_numpy().tolist() == expected.to_numpy().tolist()
+    )
+    result.save(tmp_path)
+    party, year, speaker = expected.iloc[0]
+    shown = f"party: {party}, rank_: {year}, speaker: {speaker}"
+    assert shown in Page((tmp_path / "report.html").read_text()).text
+
+
+def test_the_lead_figure_starts_with_the_word_of_the_headline(ask, common, senses, tmp_path):
+    result = ask(words=[*common[:50], "bank"], axis=senses)
+    assert result._saved(tmp_path, "group")[0].startswith("“bank” lies further")
+    assert result.plot("axes").axes[0].get_yticklabels()[0].get_text() == "bank"

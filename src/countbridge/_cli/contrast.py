@@ -49,8 +49,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--out", required=True, metavar="DIR", help="the folder for the tables and report.html")
 
-    group = parser.add_argument_group("which words (give one)")
-    add = group.add_mutually_exclusive_group(required=True).add_argument
+    group = parser.add_argument_group("which words (give one, or --word-sets)")
+    add = group.add_mutually_exclusive_group().add_argument
     add(
         "--word",
         **many,
@@ -84,6 +84,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="how many periods a number is cut into (default: 5), or the values that start them",
     )
     add(
+        "--exclude",
+        **many,
+        metavar="PHRASE",
+        help="leave out the uses within these phrases, such as 'security council'",
+    )
+    add(
         "--min-count",
         type=positive_int,
         metavar="N",
@@ -97,6 +103,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         **many,
         metavar="AXIS",
         help="place each group on a scale between words, such as good,fine:bad,poor",
+    )
+    add(
+        "--word-sets",
+        metavar="FILE",
+        help="a word and its set on each line; --near and --axis then describe each set, and each "
+        "difference of two",
     )
     add(
         "--export",
@@ -143,12 +155,15 @@ def run(arguments: argparse.Namespace) -> None:
     from countbridge._report.numbers import p_value
     from countbridge._text.word_lists import read_word_list
 
+    if not (arguments.word or arguments.words or arguments.all_words or arguments.word_sets):
+        raise CountbridgeError("say which words, with --word, --words, --all-words or --word-sets")
+    if arguments.all_words and arguments.word_sets:
+        raise CountbridgeError("--word-sets does not go with --all-words; leave one out")
     if arguments.min_count and not arguments.all_words:
         raise CountbridgeError("--min-count goes with --all-words; leave it out")
     outputs = [user_path(arguments.out) / name for name in FILES]
-    corpus = given_corpus(
-        arguments, outputs, arguments.map, arguments.vectors, arguments.words, arguments.metadata
-    )
+    lists = arguments.words, arguments.word_sets, arguments.metadata
+    corpus = given_corpus(arguments, outputs, arguments.map, arguments.vectors, *lists)
     claim_outputs(arguments.out, "contrast", FILES)
     vectors: Any = None
     if arguments.map is not None:
@@ -171,6 +186,8 @@ def run(arguments: argparse.Namespace) -> None:
         metadata=arguments.metadata,
         near=arguments.near,
         axis=arguments.axis and [Axis.parse(text).name for text in arguments.axis],
+        word_sets=arguments.word_sets,
+        exclude=arguments.exclude,
         window=arguments.window,
         periods=_periods(arguments.periods),
         min_count=arguments.min_count or ContrastSpec.min_count,

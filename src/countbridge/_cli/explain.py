@@ -128,7 +128,7 @@ def _explain_components(arguments: argparse.Namespace, suffix: str) -> None:
         loadings = np.array([found.space[word] for word in words])
         title, order = "The top words of the first components", np.arange(loadings.shape[1])
         write_bytes(arguments.heatmap, draw_heatmap(title, words, loadings, order, suffix, True))
-    tables = {"word": found.table} | ({"context": found.contexts} if is_map else {})
+    tables = {"word": found.table} | ({} if found.contexts is None else {"context": found.contexts})
     if arguments.json:
         print(json.dumps({f"{kind}s": rows.to_dict("records") for kind, rows in tables.items()}))
         return

@@ -1,6 +1,6 @@
 """Chooses among `align`'s maps on held-out pairs of words, and scores them on further ones."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
@@ -17,7 +17,7 @@ _HELD_OUT_SHARE, _MAX_HELD_OUT = 0.15, 1500  # source words, to choose on and ag
 _RANKED_AMONG = 50_000  # of the target's first words, beside those that are paired
 _HUBNESS_SAMPLE = 2000
 _MAX_SEED_WORDS = 5000  # a larger dictionary leaves self-learning little to add
-_NEAR_TIE = 0.002
+_NEAR_TIE = 0.002  # of mean reciprocal ranks
 _QUALITY = ["method", "chosen", "top1", "top10", "median_rank", "cosine", "words", "top1_csls"]
 
 _Matrix = NDArray[np.float32]
@@ -41,9 +41,11 @@ def choose_map(
         {"method": name, **task.scores(move, validation)}
         for name, move in track(candidates, "aligning", unit="map")
     )
-    finalists = [_winner(rows, ["mrr"]) for _, rows in tried.groupby("method")]
-    by_csls = {at: task.top1_by_csls(candidates[at][1], validation) for at in finalists}
-    chosen = _winner(tried.loc[finalists].assign(top1_csls=by_csls), ["top1_csls", "mrr"])
+    finalists = [_winner(rows) for _, rows in tried.groupby("method")]
+    by_csls = pd.Series({at: task.top1_by_csls(candidates[at][1], validation) for at in finalists})
+    # Methods within one standard error of the best are tied, and the cosine decides among them.
+    is_tied = by_csls >= by_csls.max() - 0.5 / size**0.5
+    chosen = _winner(tried.loc[by_csls.index[is_tied]])
     quality = pd.DataFrame(
         {"method": name, "chosen": at == chosen, "top1_csls": task.top1_by_csls(move, test)}
         | task.scores(move, test)
@@ -54,11 +56,9 @@ def choose_map(
     return move, quality[_QUALITY]
 
 
-def _winner(rows: pd.DataFrame, scores: Sequence[str]) -> int:
-    """Pick the best row by each score in turn. The smallest error breaks a tie that is left."""
-    for score in scores:
-        rows = rows[rows[score] >= rows[score].max() - _NEAR_TIE]
-    return int(rows["error"].idxmin())
+def _winner(rows: pd.DataFrame) -> int:
+    """Of maps that rank the right words equally high, pick the one that comes nearest to them."""
+    return int(rows["error"][rows["mrr"] >= rows["mrr"].max() - _NEAR_TIE].idxmin())
 
 
 class _Task:
@@ -94,7 +94,9 @@ class _Task:
         penalties = hubness(self._rivals, move(self._sample), self._threads) / 2
         return float((self._retrieved(move, held_out, penalties)["rank"] == 1).mean())
 
-    def _retrieved(self, move: Map, held_out: _Mask, penalties: _Matrix | None) -> pd.DataFrame:
+    def _retrieved(
+        self, move: Map, held_out: _Mask, penalties: NDArray[np.floating] | None
+    ) -> pd.DataFrame:
         """A word with several translations has one row, for the one that it ranks highest."""
         words, partners = self._pairs[held_out, 0], self._partners[held_out]
         moved, truth = move(self._source[words]), self._rivals[partners]

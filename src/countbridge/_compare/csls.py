@@ -48,4 +48,4 @@ def mutual_neighbours(
     matches = best(source, target, source)
     matched = np.unique(matches)
     returns = best(target[matched], source, target)
-    return np.column_stack([returns, matched])[matches[returns] == matched]
+    return np.asarray(np.column_stack([returns, matched])[matches[returns] == matched])

@@ -1,30 +1,27 @@
 """Which words of two spaces belong together: those spelt alike, or the pairs of a dictionary."""
 
 import os
-import re
 import unicodedata
-from bisect import bisect
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from countbridge._errors import CountbridgeError, warn
-from countbridge._io.cells import is_number
-from countbridge._io.compression import BLOCK_BYTES, Member, only_member, require_kind_as_named
 from countbridge._io.frames import as_frame, is_frame, rows_of
-from countbridge._io.spreadsheets import MAX_TITLE_LINES, Cells, open_sheet, small_file_lines
-from countbridge._io.workbooks import open_workbook
 from countbridge._native.matrices import is_sparse
 from countbridge._spaces.matching import NamedWords, examples, mendable_cause, require_overlap
 from countbridge._spaces.space import Space, finite_norms
+from countbridge._text.word_pairs import Pair, PairLayout, read_pairs
 
 FEWEST_WORDS = 20
 _WIDEST_DENSE = 4096  # time grows with the cube of the width
-_HEADERS = {"source", "src", "target", "tgt", "trg", "translation"}
-_COMMENT = re.compile(r"(#+|;+|%+|//) +\S+ +\S")  # unlike the pair `% pourcent`
-
-Pair = tuple[str, str]
+_DICTIONARY = PairLayout(
+    ("source", "src"),
+    ("target", "tgt", "trg", "translation"),
+    "give a source word and its translation on each line, or call two columns `source` and "
+    "`target`",
+)
 
 
 def comparable_words(space: Space, name: str) -> NamedWords:
@@ -56,7 +53,7 @@ def shared_words(first: NamedWords, second: NamedWords) -> list[str]:
 def translated_words(dictionary: Any, source: NamedWords, target: NamedWords) -> list[Pair]:
     """The distinct pairs that have both vectors, as the spaces spell them."""
     if isinstance(dictionary, str | os.PathLike):
-        name, [pairs] = os.fspath(dictionary), map(_file_pairs, only_member(dictionary))
+        name, (pairs, _) = os.fspath(dictionary), read_pairs(dictionary, _DICTIONARY)
     else:
         name, pairs = "the dictionary", _given_pairs(dictionary)
     in_source, in_target = _spellings(source), _spellings(target)
@@ -107,49 +104,6 @@ def _spelt(word: str, spellings: Mapping[str, str]) -> str:
     plain = unicodedata.normalize("NFC", word).replace(" ", "_")
     forms = word, word.lower(), plain, plain.lower()
     return next((spellings[form] for form in forms if form in spellings), "")
-
-
-def _file_pairs(member: Member) -> list[Pair]:
-    def is_header(cells: Cells) -> bool:
-        return len(_HEADERS.intersection(map(str.lower, cells))) > 1
-
-    require_kind_as_named(member)
-    if member.kind == "Excel":
-        lines, rows = {}, list((sheet := open_workbook(member, is_header)).rows())
-    else:
-        every = small_file_lines(member.name, member.blocks(BLOCK_BYTES))
-        lines = {number: line for number, line in every if not _COMMENT.match(line)}
-        rows = (sheet := open_sheet(member.name, lines.items(), "\t,; ", is_header)).line_rows()
-    columns = [at for at, kind in enumerate(sheet.kinds) if kind == "text"]
-    named = [at for at, name in enumerate(sheet.header) if name.lower() in _HEADERS]
-    if len(named) == 2:
-        columns = sorted(named, key=lambda at: sheet.header[at].lower() not in ("source", "src"))
-    if len(columns) != 2:
-        raise CountbridgeError(
-            f"{member.name}: has {len(columns)} columns of words; give a source word and its "
-            "translation on each line, or call two columns `source` and `target`"
-        )
-    sheet.require_values(columns)
-    pairs = {
-        number: (row[columns[0]], row[columns[1]])
-        for number, row in rows
-        if len(row) > max(columns) and all(map(is_number, filter(None, row[sheet.width :])))
-    }
-    # A word that is yet to be translated has no second cell, and is no odd line.
-    odd = {number: " | ".join(row) for number, row in rows if len(row) > sheet.width}
-    odd |= {
-        number: line
-        for number, line in lines.items()
-        if number in odd or (sheet.separator not in line and re.search(r"\S[\s,;]+\S", line))
-    }
-    numbers = sorted(odd.keys() - pairs.keys())
-    titles = bisect(numbers, min(pairs, default=0))
-    if numbers := numbers[titles:] if titles <= MAX_TITLE_LINES else numbers:
-        raise CountbridgeError(
-            f"{member.name}, line {numbers[0]}: {odd[numbers[0]]!r:.60} is not laid out like the "
-            "other pairs; give one pair a line, with the same separator throughout"
-        )
-    return list(pairs.values())
 
 
 def _given_pairs(dictionary: Any) -> list[Pair]:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, partial
+from itertools import chain
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -11,13 +12,15 @@ import pandas as pd
 
 from countbridge._bridge.api import Bridge
 from countbridge._contrast import details
-from countbridge._contrast.concepts import Asked, axis_for, concepts_for
+from countbridge._contrast.concepts import Asked, Direction, axis_for, concepts_for
 from countbridge._contrast.corpus import DocumentMeans, EmbeddedCorpus, embed_corpus
-from countbridge._contrast.direction import BAND, axis_table, similarity_table
+from countbridge._contrast.direction import BAND, axis_table, set_table, similarity_table
 from countbridge._contrast.export import Level, WordVectors, word_vectors
 from countbridge._contrast.findings import assumptions, shown_rows, standing_out
 from countbridge._contrast.spec import Axis, ContrastSpec
 from countbridge._contrast.table import contrast_table
+from countbridge._contrast.timeline import listed_rows, step_table, timeline
+from countbridge._contrast.word_sets import as_word_sets, known_words
 from countbridge._errors import CountbridgeError, require_whole, warn
 from countbridge._io.notebooks import summary_html
 from countbridge._io.paths import StrPath
@@ -43,8 +46,10 @@ class Contrast:
             over all rows. A word with too few `units` has NA, and a `note`.
     """
 
-    def __init__(self, embedded: EmbeddedCorpus, table: pd.DataFrame, asked: Asked) -> None:
-        self._embedded, self.table, self._asked = embedded, table, asked
+    def __init__(
+        self, embedded: EmbeddedCorpus, table: pd.DataFrame, asked: Asked, threads: int
+    ) -> None:
+        self._embedded, self.table, self._asked, self._threads = embedded, table, asked, threads
 
     def __repr__(self) -> str:
         spec, unit = self._embedded.spec, self._embedded.design.unit
@@ -69,12 +74,8 @@ class Contrast:
         """
         from countbridge._contrast.figures import draw_figures  # matplotlib is slow to import
 
-        shown, tables = shown_rows(self.table), {}
-        if figure != "intervals":
-            words = list(shown["word"].unique())
-            with one_blas_thread():
-                tables = details.detail_tables(self._embedded, words, self._asked)
-        figures = draw_figures(self._embedded.design, tables, shown)
+        tables = {} if figure == "intervals" else self._tables()[0]
+        figures = draw_figures(self._embedded.design, tables, shown_rows(self.table))
         if figure not in figures:
             raise CountbridgeError(
                 f"this contrast has no figure {figure!r:.40}; it has {', '.join(figures)}"
@@ -94,7 +95,9 @@ class Contrast:
         return details.neighbours(self._embedded, word, self._sample(word, top), top)
 
     def passages(self, word: str, top: int = 3) -> pd.DataFrame:
-        """The passages that are most typical of each group, as written, with `file` and `line`.
+        """The passages that are most typical of each group, as written.
+
+        Each has its `file` and `line`, and a column for each covariate.
 
         Example:
             >>> result.passages("police", top=1)["group"].tolist()
@@ -102,37 +105,65 @@ class Contrast:
         """
         return details.passages(self._embedded, word, self._sample(word, top), top)
 
-    def similarity(self, word: str, concepts: str | Iterable[str]) -> pd.DataFrame:
+    def similarity(
+        self, word: str | Mapping[str, Iterable[str]], concepts: str | Iterable[str]
+    ) -> pd.DataFrame:
         """Each group's `cosine` of a word with each concept, between `low` and `high` at 95%.
 
         `difference` is from the reference group, and `p` tests it. `ordinary` is the difference
         that style gives an ordinary word, and `excess_p` tests whether this word goes beyond it.
         Sampling noise is taken out, so a small group's cosines are not lower because it is small.
 
+        In place of a word, give named sets of words, as {"feeling": [...], "reason": [...]}. There
+        are then rows for each set's mean, and for each difference such as `feeling − reason`.
+
         Example:
             >>> result.similarity("police", ["arrested"])["group"].tolist()
             ['abroad', 'home']
         """
-        sample, directions = self._sample(word), concepts_for(self._embedded, _words(concepts))
-        with one_blas_thread():
-            return similarity_table(self._embedded, word, sample, directions).drop(columns=BAND)
+        return self._along(word, concepts_for(self._embedded, _words(concepts)), "cosine")
 
     def axis(
-        self, word: str, positive: str | Iterable[str], negative: str | Iterable[str]
+        self,
+        word: str | Mapping[str, Iterable[str]],
+        positive: str | Iterable[str],
+        negative: str | Iterable[str],
     ) -> pd.DataFrame:
         """Each group's `score` for a word, on a scale from the negative words to the positive.
 
-        It is the mean cosine of the word's uses with that axis. The other columns are as for
-        `similarity`.
+        It is the mean cosine of the word's uses with that axis. The other columns, and sets of
+        words, are as for `similarity`.
 
         Example:
             >>> result.axis("police", ["peace"], ["war", "attack"])["group"].tolist()
             ['abroad', 'home']
         """
-        sample = self._sample(word)
         direction = axis_for(self._embedded, Axis(_words(positive), _words(negative)))
+        return self._along(word, [direction], "axis")
+
+    def timeline(self, word: str) -> pd.DataFrame:
+        """Follow a word over the periods of a number, such as the year.
+
+        Returns:
+            The word's rows of timeline.tsv. `distance` is from the `reference` period. `step` is
+            the distance from the period before, and `step_ordinary` is an ordinary word's.
+            `step_excess_q` tests whether the step stands out. It is adjusted over the steps of all
+            words in `table`, or over the word's own if it is not among them.
+
+        Example:
+            >>> by_day = cb.contrast(news.assign(day=news.index), by="day", words=["police"])
+            >>> list(by_day.timeline("police"))[-3:]
+            ['step', 'step_ordinary', 'step_excess_q']
+        """
+        corpus, sample = self._embedded, self._sample(word)
+        if corpus.design.numbers is None:
+            raise CountbridgeError(
+                f"{corpus.spec.title!r} holds groups, and a timeline needs a number or a date"
+            )
         with one_blas_thread():
-            return axis_table(self._embedded, word, sample, [direction]).drop(columns=BAND)
+            is_tested = (self.table["word"] == word).any()
+            steps = self._steps if is_tested else step_table(corpus, [word], self._threads)
+            return listed_rows(timeline(corpus, word, sample, steps, self._threads))
 
     def vectors(self, word: str, level: Level = "group") -> WordVectors:
         """A word's vector in each "group" or "unit", or at each "use", as a `Space`.
@@ -171,6 +202,9 @@ class Contrast:
     def save(self, folder: StrPath, export: Level = "group") -> None:
         """Write the tables, the figures and `report.html`. Other files in the folder are kept.
 
+        Vectors that were trained on the corpus are written as `word_vectors.bin`. Give that file as
+        `vectors`, and the next call need not train.
+
         Args:
             folder: It is made if it is missing.
             export: Whether `vectors.tsv` has a row for each "group", "unit" or "use".
@@ -185,8 +219,29 @@ class Contrast:
         from countbridge._contrast.stored import write_contrast  # it loads matplotlib
 
         _require_level(export)
+        tables, words = self._tables()
         with one_blas_thread():
-            return write_contrast(folder, self._embedded, self.table, self._asked, export)
+            return write_contrast(folder, self._embedded, tables, words, self._asked, export)
+
+    def _tables(self) -> tuple[dict[str, pd.DataFrame], list[str]]:
+        from countbridge._contrast.stored import all_tables
+
+        with one_blas_thread():
+            steps = None if self._embedded.design.numbers is None else self._steps
+            return all_tables(self._embedded, self.table, steps, self._asked, self._threads)
+
+    @cached_property
+    def _steps(self) -> pd.DataFrame:
+        return step_table(self._embedded, list(self.table["word"].unique()), self._threads)
+
+    def _along(self, word: Any, directions: list[Direction], kind: str) -> pd.DataFrame:
+        corpus = self._embedded
+        with one_blas_thread():
+            if isinstance(word, Mapping):
+                sets = known_words(corpus, as_word_sets(word))
+                return set_table(corpus, sets, directions, kind).drop(columns=BAND)
+            tabulate = axis_table if kind == "axis" else similarity_table
+            return tabulate(corpus, word, self._sample(word), directions).drop(columns=BAND)
 
     def _sample(self, word: str, top: int = 1) -> DocumentMeans:
         require_whole("top", top, 1)
@@ -214,6 +269,8 @@ def contrast(
     metadata: Any = None,
     near: str | Iterable[str] | None = None,
     axis: Any = None,
+    word_sets: StrPath | Mapping[str, Iterable[str]] | None = None,
+    exclude: str | Iterable[str] | None = None,
     window: int = 10,
     periods: int | Iterable[object] | None = None,
     min_count: int = 10,
@@ -245,6 +302,10 @@ def contrast(
             corpus's own table has too.
         near: Concepts, whose `similarity` to each word goes into what is saved.
         axis: The same for an `axis`, as "good,fine:bad,poor" or as a pair of lists; or several.
+        word_sets: Named sets of words, as a dict of lists or a file with a word and its set on each
+            line. `near` and `axis` then also describe each set, and each difference of two. Without
+            `words`, the sets' words are those that are tested.
+        exclude: Phrases, such as "security council", within which a word's uses are left out.
         window: The words on each side that make a use's vector.
         periods: How many periods a number is cut into, or the values at which they start.
         min_count: Without `words`, leave out those that occur fewer times.
@@ -277,7 +338,11 @@ def contrast(
         periods=_periods(periods),
         near=() if near is None else _words(near),
         axes=_axes(axis),
+        exclude=tuple(word_list(_one_or_more(exclude))),
     )
+    sets = {} if word_sets is None else as_word_sets(word_sets)
+    if sets and not (spec.near or spec.axes):
+        raise CountbridgeError("word sets need a direction to be compared in; give an axis or near")
     words, reading = None if words is None else word_list(words), TextSpec(**text)
     if words == []:
         raise CountbridgeError("words is empty; list some, or leave it out to compare all")
@@ -293,7 +358,10 @@ def contrast(
     with one_blas_thread():  # so that the result is the same for any `threads`
         embedded = embed_corpus(corpus, spec, metadata, reading, read_vectors, origin, workers)
         concepts = concepts_for(embedded, spec.near) if spec.near else []
-        asked = Asked(concepts, [axis_for(embedded, each) for each in spec.axes])
+        sets = known_words(embedded, sets)
+        asked = Asked(concepts, [axis_for(embedded, each) for each in spec.axes], sets)
+        if sets and words is None:
+            words = word_list(chain(*sets.values()))
         table = contrast_table(embedded, words or _common_words(embedded), workers)
     if words is None:
         table = table.sort_values("change", ascending=False, kind="stable", ignore_index=True)
@@ -303,7 +371,7 @@ def contrast(
         count = f"{len(untested):,} of {len(table):,} rows have no result"
         warn(f"{count} of the test, such as {_example(untested)}")
     table["note"] = [_with_matches(embedded, *row) for row in table[["word", "note"]].to_numpy()]
-    return Contrast(embedded, table, asked)
+    return Contrast(embedded, table, asked, workers)
 
 
 def _one_or_more(value: Any) -> tuple[Any, ...]:

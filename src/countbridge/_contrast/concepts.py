@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from countbridge._contrast.corpus import EmbeddedCorpus
 from countbridge._contrast.spec import Axis
+from countbridge._contrast.word_sets import WordSets
 from countbridge._errors import CountbridgeError, warn
 from countbridge._native.matrices import unit_rows
 
@@ -25,10 +26,11 @@ class Direction:
 
 @dataclass(frozen=True, eq=False)
 class Asked:
-    """The directions that a saved report shows."""
+    """The directions and the word sets that a saved report shows."""
 
     concepts: Sequence[Direction]
     axes: Sequence[Direction]
+    sets: WordSets
 
 
 def concepts_for(corpus: EmbeddedCorpus, words: Sequence[str]) -> list[Direction]:

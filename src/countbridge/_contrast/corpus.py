@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from countbridge._contrast.documents import Documents, read_documents
 from countbridge._contrast.embedding import Embedder, Uses, learn_embedder
 from countbridge._contrast.metadata import MetadataTable
 from countbridge._contrast.spec import ContrastSpec
-from countbridge._errors import CountbridgeError
+from countbridge._errors import CountbridgeError, warn
 from countbridge._io.frames import is_frame
 from countbridge._io.paths import user_path
 from countbridge._native.matrices import unit_rows
@@ -26,7 +27,7 @@ from countbridge._text.corpus import Corpus, member_names
 from countbridge._text.covariates import Covariates
 from countbridge._text.files import corpus_files
 from countbridge._text.spec import TextSpec
-from countbridge._text.tokens import Tokens
+from countbridge._text.tokens import LINE_END, Tokens
 from countbridge._text.vocabulary import build_vocabulary
 from countbridge._text.word_lists import variants_of
 from countbridge._training.spec import ViewSpec, paper_spec
@@ -63,6 +64,7 @@ class EmbeddedCorpus:
     is_trained_here: bool
     # Ordinary words' differences along each set of directions, which all words' tests share
     ordinary_shifts: dict[Any, Any] = field(default_factory=dict, init=False)
+    ordinary_distances: dict[Any, Any] = field(default_factory=dict, init=False)  # by term
 
     @property
     def counts(self) -> Counter[str]:
@@ -73,6 +75,22 @@ class EmbeddedCorpus:
     def matching(self) -> Matching:
         """How a word is brought into the corpus's form."""
         return self.overlap.matching
+
+    @cached_property
+    def cell_tokens(self) -> NDArray[np.float64]:
+        """The number of tokens in each cell of the design."""
+        ids, design = self.documents.tokens.ids, self.design
+        sizes = np.diff(self.starts, append=len(ids))
+        line_ends = self.starts.searchsorted(np.flatnonzero(ids == LINE_END), side="right") - 1
+        sizes -= np.bincount(line_ends, minlength=len(sizes))
+        cells = design.cells(np.arange(len(sizes)))
+        return np.bincount(cells, sizes, len(design.cell_names)).astype(np.float64)
+
+    @cached_property
+    def excluded(self) -> Uses:
+        """The occurrences of the phrases that `exclude` lists."""
+        phrases = [variant for phrase in self.spec.exclude for variant in self.variants(phrase)]
+        return self.embedder.concordance.find(phrases)
 
     def with_merged_labels(self, note: str) -> str:
         """A table's note, followed by the spellings that were merged into its groups' labels."""
@@ -91,9 +109,17 @@ class EmbeddedCorpus:
             return [(form,)]
         return variants_of(form, self.matching.folded, self.documents.spec.social, self.counts)
 
+    def uses(self, word: str) -> Uses:
+        """Find a word's uses, apart from those that overlap an excluded phrase."""
+        uses, excluded = self.embedder.concordance.find(self.variants(word)), self.excluded
+        if not len(excluded):
+            return uses
+        last = excluded.starts.searchsorted(uses.ends) - 1  # to start before each use ends
+        return uses[(last < 0) | (excluded.ends[last] <= uses.starts)]
+
     def document_means(self, word: str) -> DocumentMeans:
         """Find a word's uses, and embed them."""
-        return self.means_of(self.embedder.concordance.find(self.variants(word)))
+        return self.means_of(self.uses(word))
 
     def means_of(self, uses: Uses) -> DocumentMeans:
         """Embed these uses."""
@@ -144,9 +170,13 @@ def embed_corpus(
     tokens, overlap = match_corpus(documents.tokens, space, origin, _FEWEST_SHARED)
     starts = tokens.documents["start"].copy()
     embedder = learn_embedder(tokens, overlap, spec.window, threads)
-    return EmbeddedCorpus(
+    embedded = EmbeddedCorpus(
         spec, documents, starts, design, embedder, overlap, origin, not read_vectors
     )
+    for phrase in spec.exclude:
+        if not len(embedder.concordance.find(embedded.variants(phrase))):
+            warn(f"the phrase {phrase!r:.60} is not in the corpus, so it excludes nothing")
+    return embedded
 
 
 def _files_beside(corpus: Any, metadata: Any) -> list[Path]:

@@ -1,4 +1,4 @@
-"""How a word's meaning differs: each group's neighbours and passages, and its course over time."""
+"""How a word's meaning differs: each group's neighbours and passages, and all tables of details."""
 
 from collections import defaultdict
 
@@ -8,16 +8,15 @@ from numpy.typing import NDArray
 
 from countbridge._contrast.concepts import Asked
 from countbridge._contrast.corpus import USES_AT_ONCE, DocumentMeans, EmbeddedCorpus
-from countbridge._contrast.design import Term, reference_group
-from countbridge._contrast.direction import axis_table, similarity_table, with_q
+from countbridge._contrast.direction import axis_table, set_table, similarity_table, with_q
+from countbridge._contrast.export import covariates_of
 from countbridge._contrast.regression import unit_means
-from countbridge._contrast.table import measure
+from countbridge._contrast.timeline import timeline
 from countbridge._io.progress import track
 from countbridge._native.matrices import unit_rows
 
 NEIGHBOURS = ["word", "group", "kind", "rank", "neighbour", "cosine", "margin"]
 PASSAGES = ["word", "group", "rank", "margin", "file", "line", "passage"]
-TIMELINE = ["word", "group", "distance", "low", "high", "occurrences", "units", "reference"]
 
 _NEIGHBOUR_COUNT = 5  # a rarer word of the corpus is no neighbour
 _CANDIDATES = 10  # times as many as are listed: the nearest words, of which some are distinctive
@@ -52,7 +51,7 @@ def neighbours(corpus: EmbeddedCorpus, word: str, sample: DocumentMeans, top: in
 
 def passages(corpus: EmbeddedCorpus, word: str, sample: DocumentMeans, top: int) -> pd.DataFrame:
     """The uses with the widest margin over the other groups, each from another document."""
-    tokens, files, rows = corpus.documents.tokens, corpus.documents.file_names, []
+    tokens, files, rows, documents = corpus.documents.tokens, corpus.documents.file_names, [], []
     for group, (meaning, others) in _meanings(corpus, sample).items():
         mine = (corpus.design.cells(sample.use_documents) == group) & corpus.design.is_original[
             sample.use_documents
@@ -67,24 +66,9 @@ def passages(corpus: EmbeddedCorpus, word: str, sample: DocumentMeans, top: int)
             text = corpus.documents.passage(uses.starts[at], uses.ends[at])
             name = corpus.design.cell_names[group]
             rows.append((word, name, rank, float(margins[at]), files[file], line, text))
-    return pd.DataFrame(rows, columns=PASSAGES)
-
-
-def timeline(corpus: EmbeddedCorpus, word: str, sample: DocumentMeans) -> pd.DataFrame:
-    """Each period's distance from the reference: by default the first with enough uses."""
-    design, rows = corpus.design, []
-    periods = len(design.group_names)
-    for stratum in range(len(design.stratum_names) or 1):
-        documents = sample.documents[design.strata[sample.documents] == stratum]
-        first, start = design.reference, 0
-        if first is None:
-            first = start = reference_group(design.groups[documents], design.units[documents])
-        names = design.cell_names[stratum * periods :]
-        for group in (group for group in range(start, periods) if group != first):
-            term = Term(names[group], group, first, stratum if design.stratum_names else None)
-            found = vars(measure(corpus, word, sample, term))
-            rows.append(found | {"group": names[group], "reference": names[first]})
-    return pd.DataFrame(rows, columns=TIMELINE)
+            documents.append(use_documents[at])
+    covariates = covariates_of(corpus, np.array(documents, np.intp), "|".join(PASSAGES))
+    return pd.DataFrame(rows, columns=PASSAGES).join(pd.DataFrame(covariates))
 
 
 def copies(corpus: EmbeddedCorpus) -> pd.DataFrame:
@@ -114,16 +98,20 @@ def _meanings(corpus: EmbeddedCorpus, sample: DocumentMeans) -> dict[int, tuple[
 
 
 def detail_tables(
-    corpus: EmbeddedCorpus, words: list[str], asked: Asked
+    corpus: EmbeddedCorpus, words: list[str], asked: Asked, steps: pd.DataFrame | None, threads: int
 ) -> dict[str, pd.DataFrame]:
     """All that is told of these words beside their contrasts, by the stem of its file."""
     parts = defaultdict(list)
+    if asked.sets and asked.concepts:
+        parts["similarity"].append(set_table(corpus, asked.sets, asked.concepts, "cosine"))
+    if asked.sets and asked.axes:
+        parts["axes"].append(set_table(corpus, asked.sets, asked.axes, "axis"))
     for word in track(words, "describing", unit="word"):
         sample = corpus.document_means(word)
         parts["neighbours"].append(neighbours(corpus, word, sample, _NEIGHBOURS))
         parts["passages"].append(passages(corpus, word, sample, _PASSAGES))
-        if corpus.design.numbers is not None:
-            parts["timeline"].append(timeline(corpus, word, sample))
+        if steps is not None:
+            parts["timeline"].append(timeline(corpus, word, sample, steps, threads))
         if asked.concepts:
             parts["similarity"].append(similarity_table(corpus, word, sample, asked.concepts))
         if asked.axes:

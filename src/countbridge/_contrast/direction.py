@@ -2,12 +2,15 @@
 
 Style moves every word along an axis. So each difference between groups is tested twice: against
 zero, and against the differences of the corpus's ordinary words, as an empirical null (Efron 2004).
+
+A set of words is measured by the mean of its words' values, as in Garg et al. (2018).
 """
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -19,7 +22,9 @@ from countbridge._contrast.corpus import DocumentMeans, EmbeddedCorpus
 from countbridge._contrast.design import FEWEST_UNITS
 from countbridge._contrast.group_means import GroupRegression
 from countbridge._contrast.table import MIN_ORDINARY, ordinary_words, stretch_inflation
+from countbridge._contrast.word_sets import WordSets
 from countbridge._io.progress import track
+from countbridge._spaces.matching import examples
 from countbridge._stats.corrections import Z_95, false_discovery_rates
 
 _COMMON = "low high difference p q difference_low difference_high reference units note"
@@ -71,22 +76,65 @@ class _Ordinary:
     distance: float  # their median
 
 
+@dataclass(frozen=True, eq=False)
+class _Word:
+    """One word's scores, in the cells that have any."""
+
+    name: str
+    model: GroupRegression
+    scores: dict[int, _Scores]
+    units: dict[int, NDArray[np.intp]]  # those that use the word, by cell
+
+
+@dataclass(frozen=True, eq=False)
+class _Subject:
+    """What a table's row is about: the mean of some words, less that of others if there are any."""
+
+    name: str
+    sides: Sequence[Sequence[_Word]]
+    notes: dict[int, str]  # by cell
+    cells: set[int]  # that have a result
+
+    @property
+    def weighted(self) -> list[tuple[float, _Word]]:
+        return [
+            (sign / len(side), word)
+            for sign, side in zip((1, -1), self.sides, strict=False)
+            for word in side
+        ]
+
+    def units(self, cell: int) -> int:
+        found = [word.units.get(cell, ()) for _, word in self.weighted]
+        return len(np.unique(np.concatenate([(), *found])))
+
+
 def similarity_table(
     corpus: EmbeddedCorpus, word: str, sample: DocumentMeans, concepts: Sequence[Direction]
 ) -> pd.DataFrame:
     """A row for each concept and group."""
-    table = _table(corpus, word, sample, concepts, "cosine")
-    occurrences = {concept.name: concept.occurrences for concept in concepts}
-    table["concept_occurrences"] = table["name"].map(occurrences)
-    return _in_order(table.rename(columns={"name": "concept", "value": "cosine"}), SIMILARITY)
+    return _table(corpus, [_one_word(corpus, word, sample, concepts, "cosine")], concepts, "cosine")
 
 
 def axis_table(
     corpus: EmbeddedCorpus, word: str, sample: DocumentMeans, axes: Sequence[Direction]
 ) -> pd.DataFrame:
     """A row for each axis and group."""
-    table = _table(corpus, word, sample, axes, "axis")
-    return _in_order(table.rename(columns={"name": "axis", "value": "score"}), AXES)
+    return _table(corpus, [_one_word(corpus, word, sample, axes, "axis")], axes, "axis")
+
+
+def set_table(
+    corpus: EmbeddedCorpus, sets: WordSets, directions: Sequence[Direction], kind: str
+) -> pd.DataFrame:
+    """Make the table of the `kind` "axis" or "cosine", for each set and each difference of two."""
+    subjects = []
+    for name, words in sets.items():
+        members = [
+            _one_word(corpus, word, corpus.document_means(word), directions, kind)
+            for word in track(words, "measuring a set", unit="word")
+        ]
+        subjects.append(_mean_of(name, members))
+    differences = [_difference_of(*pair) for pair in combinations(subjects, 2)]
+    return _table(corpus, differences + subjects, directions, kind)
 
 
 def with_q(table: pd.DataFrame) -> pd.DataFrame:
@@ -96,54 +144,95 @@ def with_q(table: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _in_order(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
-    parts = table.filter(["period", "within"])
-    return with_q(table.reindex(columns=[*columns, *parts, *_EXCESS, *BAND]))
-
-
-def _table(
+def _one_word(
     corpus: EmbeddedCorpus,
     word: str,
     sample: DocumentMeans,
     directions: Sequence[Direction],
     kind: str,
-) -> pd.DataFrame:
-    design, names = corpus.design, corpus.design.cell_names
-    notes = [f"too few units: 0, of {FEWEST_UNITS} needed"] * len(names)
-    units, scores = np.zeros(len(names), int), {}
-    vectors = np.array([direction.vector for direction in directions], np.float64)
-    if len(sample.documents):
-        model = GroupRegression(corpus, sample)
-        inflation, units[model.cells] = stretch_inflation(corpus, word, sample), model.units
-        for at, cell in enumerate(model.cells):
-            found = _scores(model, at, vectors, kind, inflation)
-            if isinstance(found, str):
-                notes[cell] = found
-            else:
-                notes[cell], scores[cell] = "", found
+) -> _Subject:
+    cells = range(len(corpus.design.cell_names))
+    notes = dict.fromkeys(cells, f"too few units: 0, of {FEWEST_UNITS} needed")
+    if not len(sample.documents):
+        return _Subject(word, [[]], notes, set())
+    model, inflation = GroupRegression(corpus, sample), stretch_inflation(corpus, word, sample)
+    vectors, scores, units = _vectors(directions), {}, {}
+    for at, cell in enumerate(model.cells.tolist()):
+        units[cell] = model.units_in(at)
+        if isinstance(found := _scores(model, at, vectors, kind, inflation), str):
+            notes[cell] = found
+        else:
+            notes[cell], scores[cell] = "", found
+    return _Subject(word, [[_Word(word, model, scores, units)]], notes, set(scores))
 
-    rows = []
+
+def _mean_of(name: str, members: Sequence[_Subject]) -> _Subject:
+    """Average the same words in every cell, so that no difference comes from a change of words.
+
+    A cell is given up if it has results for under half as many words as the best cell.
+    """
+    counts = Counter(cell for member in members for cell in member.cells)
+    cells = {cell for cell, count in counts.items() if 2 * count >= max(counts.values())}
+    kept = [member for member in members if cells and cells <= member.cells]
+    lost = [member.name for member in members if member not in kept]
+    note = f"without {len(lost)} of its words, such as {examples(lost)}" if lost else ""
+    cells = cells if kept else set()
+    lack = "too few units use the set's words"
+    notes = {cell: note if cell in cells else lack for cell in members[0].notes}
+    return _Subject(name, [[word for each in kept for word in each.sides[0]]], notes, cells)
+
+
+def _difference_of(first: _Subject, second: _Subject) -> _Subject:
+    cells = first.cells & second.cells
+    notes = {cell: "" if cell in cells else "one set has no result" for cell in first.notes}
+    return _Subject(f"{first.name} − {second.name}", [*first.sides, *second.sides], notes, cells)
+
+
+def _vectors(directions: Sequence[Direction]) -> _Floats:
+    return np.array([direction.vector for direction in directions], np.float64)
+
+
+def _table(
+    corpus: EmbeddedCorpus, subjects: Sequence[_Subject], directions: Sequence[Direction], kind: str
+) -> pd.DataFrame:
+    table = pd.DataFrame(row for each in subjects for row in _rows(corpus, each, directions, kind))
+    table["note"] = [corpus.with_merged_labels(note) for note in table["note"]]
+    if kind == "axis":
+        table, columns = table.rename(columns={"name": "axis", "value": "score"}), AXES
+    else:
+        occurrences = {concept.name: concept.occurrences for concept in directions}
+        table["concept_occurrences"] = table["name"].map(occurrences)
+        table, columns = table.rename(columns={"name": "concept", "value": "cosine"}), SIMILARITY
+    parts = table.filter(["period", "within"])
+    return with_q(table.reindex(columns=[*columns, *parts, *_EXCESS, *BAND]))
+
+
+def _rows(
+    corpus: EmbeddedCorpus, subject: _Subject, directions: Sequence[Direction], kind: str
+) -> list[dict[str, object]]:
+    """Return a row for each direction and cell, in that order."""
+    design, names, rows = corpus.design, corpus.design.cell_names, []
     for cell, name in enumerate(names):
-        reference = design.reference_cell(cell, scores)
-        common = {"word": word, "group": name, "reference": names[reference], "units": units[cell]}
-        common |= design.cell_parts(cell) | {"note": notes[cell]}
+        reference = design.reference_cell(cell, subject.cells)
+        common: dict[str, object] = {"word": subject.name, "group": name}
+        common |= {"reference": names[reference], "units": subject.units(cell)}
+        common |= design.cell_parts(cell) | {"note": subject.notes[cell]}
         figures: dict[str, _Floats] = {}
-        if cell in scores:
-            figures = _level(model, scores[cell])
-            if reference not in scores:
+        if cell in subject.cells:
+            figures = _level(subject, cell)
+            if reference not in subject.cells:
                 common["note"] = f"no difference, since {names[reference]} has no result"
             elif reference == cell:
                 figures["difference"] = np.zeros(len(directions))
             else:
-                ordinary = _ordinary_shifts(corpus, vectors, kind, reference).get(cell)
-                figures |= _tests(model, scores[cell], scores[reference], ordinary, kind)
+                ordinary = _ordinary_shifts(corpus, _vectors(directions), kind, reference).get(cell)
+                figures |= _tests(subject, cell, reference, ordinary, kind)
         for at, direction in enumerate(directions):
             own = {column: values[at] for column, values in figures.items()}
             if not direction.vector.any():
                 own = {"note": f"{direction.name} has no vector"}
             rows.append((at, {"name": direction.name, "p": math.nan} | common | own))
-    table = pd.DataFrame(row for _, row in sorted(rows, key=lambda each: each[0]))
-    return table.assign(note=[corpus.with_merged_labels(note) for note in table["note"]])
+    return [row for _, row in sorted(rows, key=lambda each: each[0])]
 
 
 def _scores(
@@ -166,10 +255,37 @@ def _scores(
     return _Scores(cell, values.clip(-1, 1), influences * np.sqrt(inflation), math.sqrt(squared))
 
 
-def _level(model: GroupRegression, own: _Scores) -> dict[str, _Floats]:
-    margin = stdtrit(model.degrees(own.cell), 0.975) * np.linalg.norm(own.influences, axis=0)
-    low, high = (own.values - margin).clip(-1), (own.values + margin).clip(max=1)
-    return {"value": own.values, "low": low, "high": high}
+def _estimate(
+    subject: _Subject, cell: int, reference: int | None = None
+) -> tuple[_Floats, _Floats, _Floats]:
+    """Estimate a cell's values, or their difference from the reference's.
+
+    Returns them with their standard errors and degrees of freedom. A unit's influences on all the
+    words are summed before they are squared, so the errors allow for units that the words share.
+    """
+    values, influences, degrees, parts = [], [], [], []
+    for weight, word in subject.weighted:
+        own, base = word.scores[cell], None if reference is None else word.scores[reference]
+        values.append(weight * (own.values - (base.values if base else 0)))
+        influences.append(weight * (own.influences - (base.influences if base else 0)))
+        degrees.append(word.model.degrees(own.cell, base.cell if base else None))
+        parts.append(weight**2 * word.model.unit_variances(own.cell, base.cell if base else None))
+    ids = np.concatenate([word.model.unit_ids for _, word in subject.weighted])
+    units = np.unique(ids, return_inverse=True)[1]
+    by_unit = np.array([np.bincount(units, column) for column in np.vstack(influences).T])
+    # Welch–Satterthwaite takes the words to be independent. The effective number of units caps it.
+    variances = np.array([np.sum(each**2, axis=0) + _TINY**2 for each in influences])
+    pooled = variances.sum(axis=0) ** 2 / (1 / np.array(degrees) @ variances**2)
+    sizes = np.bincount(units, np.concatenate(parts))
+    cap = max(sizes.sum() ** 2 / (sizes @ sizes) - 1, min(degrees))
+    return np.sum(values, axis=0), np.linalg.norm(by_unit, axis=1) + _TINY, np.minimum(pooled, cap)
+
+
+def _level(subject: _Subject, cell: int) -> dict[str, _Floats]:
+    values, error, degrees = _estimate(subject, cell)
+    margin, limit = stdtrit(degrees, 0.975) * error, len(subject.sides)
+    low, high = (values - margin).clip(-limit), (values + margin).clip(max=limit)
+    return {"value": values, "low": low, "high": high}
 
 
 def _shift(model: GroupRegression, own: _Scores, reference: _Scores) -> _Shift:
@@ -182,10 +298,9 @@ def _shift(model: GroupRegression, own: _Scores, reference: _Scores) -> _Shift:
 
 
 def _tests(
-    model: GroupRegression, own: _Scores, reference: _Scores, ordinary: _Ordinary | None, kind: str
+    subject: _Subject, cell: int, reference: int, ordinary: _Ordinary | None, kind: str
 ) -> dict[str, _Floats]:
-    shift, degrees = _shift(model, own, reference), model.degrees(own.cell, reference.cell)
-    difference, error = shift.difference, shift.error
+    difference, error, degrees = _estimate(subject, cell, reference)
     margin, p = stdtrit(degrees, 0.975) * error, 2 * stdtr(degrees, -np.abs(difference) / error)
     figures = {
         "difference": difference,
@@ -195,18 +310,27 @@ def _tests(
     }
     if ordinary is None:
         return figures
-    median, variance = ordinary.median / shift.length, ordinary.variance / shift.length**2
+    # Related words shift together, so a set is taken to vary as much as one ordinary word.
+    shifts = [
+        [_shift(word.model, word.scores[cell], word.scores[reference]) for word in side]
+        for side in subject.sides
+    ]
+    scales = np.array([np.mean([1 / shift.length for shift in side]) for side in shifts])
+    median = ordinary.median * scales[0] - ordinary.median * scales[1:].sum()
+    variance = ordinary.variance * (scales @ scales)
+    distance = max(np.mean([shift.distance for shift in side]) for side in shifts)
     # A word that lags behind the ordinary ones, or that has hardly moved, does not stand out.
     lags = (difference * median > 0) & (np.abs(difference) < np.abs(median))
-    has_moved = shift.distance >= _MIN_DISTANCE_RATIO[kind] * ordinary.distance
+    has_moved = distance >= _MIN_DISTANCE_RATIO[kind] * ordinary.distance
     excess, total = np.abs(difference - median) * (has_moved & ~lags), error**2 + variance
     pooled = total**2 / (error**4 / degrees + variance**2 / _SPREAD_DEGREES)  # Welch–Satterthwaite
-    centre, reach = reference.values + median, Z_95 * np.sqrt(variance)
+    start = sum(weight * word.scores[reference].values for weight, word in subject.weighted)
+    centre, reach, limit = start + median, Z_95 * np.sqrt(variance), len(subject.sides)
     return figures | {
         "ordinary": median,
         "excess_p": np.maximum(2 * stdtr(pooled, -excess / np.sqrt(total)), p),
-        "band_low": (centre - reach).clip(-1, 1),
-        "band_high": (centre + reach).clip(-1, 1),
+        "band_low": (centre - reach).clip(-limit, limit),
+        "band_high": (centre + reach).clip(-limit, limit),
     }
 
 

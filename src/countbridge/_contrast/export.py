@@ -22,7 +22,7 @@ from countbridge._text.covariates import FILE, LINE
 Level = Literal["group", "unit", "use"]
 
 _ROWS_AT_ONCE = 4096
-_OWN_COLUMN = re.compile(r"word|key|group|unit|file|line|uses|d\d+")
+_OWN_COLUMNS = r"word|key|group|unit|file|line|uses|d\d+"
 
 _Rows = tuple[pd.DataFrame, NDArray[Any]]  # a table that starts with `key`, and its vectors
 
@@ -126,17 +126,25 @@ def _described(corpus: EmbeddedCorpus, documents: NDArray[np.intp]) -> pd.DataFr
         "file": np.array(corpus.documents.file_names, object)[places["file"]],
         "line": places["line"],
     }
-    for column, labels in _covariates(corpus).items():
-        columns[column] = np.array(labels.names, object)[labels.codes[documents]]
-    return pd.DataFrame(columns)
+    return pd.DataFrame(columns | covariates_of(corpus, documents))
 
 
-def _covariates(corpus: EmbeddedCorpus) -> dict[str, Labels]:
+def covariates_of(
+    corpus: EmbeddedCorpus, documents: NDArray[np.intp], own_columns: str = _OWN_COLUMNS
+) -> dict[str, NDArray[Any]]:
+    """Return these documents' covariates, under names that the regex `own_columns` leaves free."""
+    return {
+        column: np.array(labels.names, object)[labels.codes[documents]]
+        for column, labels in _covariates(corpus, own_columns).items()
+    }
+
+
+def _covariates(corpus: EmbeddedCorpus, own_columns: str = _OWN_COLUMNS) -> dict[str, Labels]:
     """By their columns' names. One that has the name of a column of ours gains an underscore."""
     given, found = corpus.design.covariates, {}
     for name, labels in given.items():
         column = name
-        while _OWN_COLUMN.fullmatch(column) or (column != name and column in given):
+        while re.fullmatch(own_columns, column) or (column != name and column in given):
             column += "_"
         if name not in (FILE, LINE) or not is_built_in(corpus.documents, name):
             found[column] = labels

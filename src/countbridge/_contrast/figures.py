@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from countbridge._contrast.design import Design
 from countbridge._contrast.direction import BAND
-from countbridge._contrast.findings import LEVEL
+from countbridge._contrast.findings import LEVEL, clear_steps, clearest
 from countbridge._report import style
 from countbridge._report.dot_plot import dot_plot
 from countbridge._report.style import Figure, label
@@ -32,24 +32,21 @@ def draw_figures(
     """By the stem of their files. `shown` has the rows of the contrasts that are drawn."""
     figures = {"intervals": _draw_intervals(shown)}
     if "timeline" in tables:
-        lines = tables["timeline"].rename(columns={"distance": "value"}).dropna(subset="value")
-        starts = (
-            lines[["word", "reference"]].drop_duplicates().rename(columns={"reference": "group"})
-        )
-        lines = pd.concat([lines, starts.assign(value=0.0)])
-        words = [word for word in shown["word"].unique() if word in set(lines["word"])]
-        panels = {label(word): lines[lines["word"] == word] for word in words}
+        lines = tables["timeline"].rename(columns={"distance": "value"})
+        measured = set(lines.loc[lines["is_listed"] & lines["value"].notna(), "word"])
+        words = pd.concat([clear_steps(tables["steps"]), shown])["word"].unique()
+        panels = {label(word): lines[lines["word"] == word] for word in words if word in measured}
         figures["timeline"] = _draw_lines(design, panels, "distance from the reference period")
     draw = _draw_groups if design.numbers is None else _draw_lines
     if "similarity" in tables:
-        rows = tables["similarity"].rename(columns={"cosine": "value"}).dropna(subset="value")
+        rows = _drawn_rows(tables["similarity"], "concept", "cosine")
         panels = {
             f"{label(word)} to {label(concept)}": some
             for (word, concept), some in rows.groupby(["word", "concept"], sort=False)
         }
         figures["similarity"] = draw(design, panels, "cosine with the concept")
     if "axes" in tables:
-        rows = tables["axes"].rename(columns={"score": "value"}).dropna(subset="value")
+        rows = _drawn_rows(tables["axes"], "axis", "score")
         axes = list(map(_scale, rows["axis"].unique()))
         panels = {
             label(word) + (f": {_scale(axis)}" if len(axes) > 1 else ""): some
@@ -57,6 +54,14 @@ def draw_figures(
         }
         figures["axes"] = draw(design, panels, axes[0] if len(axes) == 1 else "score on the axis")
     return figures
+
+
+def _drawn_rows(table: pd.DataFrame, direction: str, value: str) -> pd.DataFrame:
+    """Put the panel that the findings name first, since only the first few are drawn."""
+    if (named := clearest(table)) is not None:
+        is_named = (table["word"] == named["word"]) & (table[direction] == named[direction])
+        table = pd.concat([table[is_named], table[~is_named]])
+    return table.rename(columns={value: "value"}).dropna(subset="value")
 
 
 def _scale(axis: str) -> str:
@@ -142,7 +147,7 @@ def _draw_lines(design: Design, panels: _Panels, what: str) -> Figure:
             by_stratum = figures.reshape(len(strata), len(periods), -1).transpose(0, 2, 1)
             marks = []
             for index, (values, lows, highs, *band, q) in enumerate(by_stratum):
-                x = np.arange(len(periods)) + 0.3 * ((index + 0.5) / len(strata) - 0.5)
+                x = _positions(len(periods), index, len(strata))
                 look, known = style.series_style(index), ~np.isnan(values)
                 axes.vlines(x, lows, highs, color=look["color"], linewidth=0.8)
                 dashes = style.DASHES[index % len(style.DASHES)]
@@ -152,6 +157,8 @@ def _draw_lines(design: Design, panels: _Panels, what: str) -> Figure:
                     ends = np.where(is_start[index], values, band)[:, known]
                     axes.fill_between(x[known], *ends, color=look["color"], alpha=_BAND_ALPHA, lw=0)
                     _ring(axes, x, values, q, look["color"])
+            if "per_million" in rows:
+                _mark_steps_and_frequency(axes, rows, len(strata))
             ticks = range(0, len(periods), -(-len(periods) // _MOST_TICKS))
             names = [label(periods[tick]).replace(" to ", "–\n") for tick in ticks]
             is_crowded = across * sum(len(name.partition("\n")[0]) + 1 for name in names) > 44
@@ -164,9 +171,32 @@ def _draw_lines(design: Design, panels: _Panels, what: str) -> Figure:
         for axes in grid[len(titles) :]:
             axes.remove()
         figure.supylabel(fill(what, 34 if down == 1 else 70), fontsize=7)
+        if "per_million" in rows:
+            figure.supxlabel("bars, on the right scale: uses per million words", fontsize=7)
         if design.stratum_names:
             figure.legend(marks, map(label, strata), loc="outside upper center", ncols=2)
     return figure
+
+
+def _positions(periods: int, stratum: int, strata: int) -> NDArray[np.float64]:
+    return np.asarray(np.arange(periods) + 0.3 * ((stratum + 0.5) / strata - 0.5))
+
+
+def _mark_steps_and_frequency(axes: Any, rows: pd.DataFrame, strata: int) -> None:
+    """Thicken the steps that stand out, and draw the word's frequency as bars behind the lines."""
+    columns = rows[["value", "step_excess_q", "per_million"]].to_numpy(float)
+    bars = axes.twinx()
+    for index, (values, q, rates) in enumerate(columns.reshape(strata, -1, 3).transpose(0, 2, 1)):
+        x, colour = _positions(len(values), index, strata), style.series_style(index)["color"]
+        for end in np.flatnonzero(q <= LEVEL):
+            step = slice(end - 1, end + 1)
+            axes.plot(x[step], values[step], color=colour, linewidth=3.5, solid_capstyle="round")
+        bars.bar(x, rates, 0.3 / strata, color=style.GREY, alpha=0.3, linewidth=0)
+    bars.tick_params(labelsize=6, colors=style.GREY, length=2)
+    bars.locator_params(axis="y", nbins=3)
+    bars.spines[:].set_visible(False)
+    axes.set_zorder(bars.get_zorder() + 1)
+    axes.patch.set_visible(False)
 
 
 def _ring(axes: Any, x: ArrayLike, y: ArrayLike, excess_q: ArrayLike, colour: str) -> None:

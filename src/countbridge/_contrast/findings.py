@@ -1,6 +1,7 @@
 """What a contrast found, and how, in plain sentences. Users' words stay plain text."""
 
 from collections.abc import Iterable, Mapping
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -17,16 +18,34 @@ _NAMED = 5  # words in a sentence
 
 
 def main_findings(corpus: EmbeddedCorpus, tables: Mapping[str, pd.DataFrame]) -> list[str]:
-    """The findings, and then what was assumed on the way to them."""
+    """List the findings, starting with the headline, and then what was assumed on the way."""
     table = tables["contrasts"]
-    findings = [standing_out(table), differing(table)]
+    by_figure = {"intervals": [standing_out(table), differing(table)]}
     if corpus.spec.within:
-        findings.append(_interactions(corpus, table))
+        by_figure["intervals"].append(_interactions(corpus, table))
+    if "steps" in tables:
+        by_figure["timeline"] = [breaks(tables["steps"])]
     if "similarity" in tables:
-        findings.append(nearness(tables["similarity"]))
+        by_figure["similarity"] = [nearness(tables["similarity"])]
     if "axes" in tables:
-        findings.append(leaning(tables["axes"]))
-    return findings + assumptions(corpus)
+        by_figure["axes"] = [leaning(tables["axes"])]
+    headline = by_figure.pop(lead_figure(tables))
+    return [*headline, *chain(*by_figure.values()), *assumptions(corpus)]
+
+
+def lead_figure(tables: Mapping[str, pd.DataFrame]) -> str:
+    """Choose the figure of the headline: the first whose finding names a word, if any does."""
+    tests = {
+        figure: tables[table][column]
+        for figure, table, column in (
+            ("axes", "axes", "excess_q"),
+            ("similarity", "similarity", "excess_q"),
+            ("intervals", "contrasts", "excess_q"),
+            ("timeline", "steps", "step_excess_q"),
+        )
+        if table in tables
+    }
+    return next((figure for figure, q in tests.items() if (q <= LEVEL).any()), next(iter(tests)))
 
 
 def assumptions(corpus: EmbeddedCorpus) -> list[str]:
@@ -55,6 +74,12 @@ def shown_rows(table: pd.DataFrame) -> pd.DataFrame:
     return leading(measured, _SHOWN_ROWS) if len(measured) > _SHOWN_ROWS else measured
 
 
+def described_first(tables: Mapping[str, pd.DataFrame], shown: pd.DataFrame) -> list[str]:
+    """List the words of the shown rows, and then those with the clearest steps."""
+    stepping = clear_steps(tables["steps"])["word"].unique() if "steps" in tables else []
+    return list(dict.fromkeys([*shown["word"], *stepping[:_SHOWN_ROWS]]))
+
+
 def leading(table: pd.DataFrame, count: int) -> pd.DataFrame:
     """The rows that stand out and then the others, each by falling `change`."""
     ranked = table.sort_values("change", ascending=False, kind="stable")
@@ -80,9 +105,35 @@ def differing(table: pd.DataFrame) -> str:
     )
 
 
+def clear_steps(steps: pd.DataFrame) -> pd.DataFrame:
+    """Return the steps that stand out, by falling `change`."""
+    clear = steps[steps["step_excess_q"] <= LEVEL]
+    return clear.sort_values("change", ascending=False, kind="stable")
+
+
+def breaks(steps: pd.DataFrame) -> str:
+    """Name the words that stand out from one period to the next, and those periods."""
+    clear, tests = clear_steps(steps), steps["step_excess_q"].count()
+    if not tests:
+        return "No step from one period to the next could be compared with ordinary words'."
+    verb = "stands" if len(clear) == 1 else "stand"
+    sentences = [f"{len(clear):,} of {tests:,} steps from one period to the next {verb} out."]
+    words = clear["word"].unique()
+    for word in words[:_NAMED]:
+        own = clear[clear["word"] == word].sort_index()
+        spans = [
+            f"from {_quoted(row.previous)} to {_quoted(row.group)}" for row in own.itertuples()
+        ]
+        more = [f"in {len(spans) - _NAMED:,} more steps"] if len(spans) > _NAMED else []
+        sentences.append(f"{_quoted(word)} changes {listed(spans[:_NAMED] + more)}.")
+    if len(words) > _NAMED:
+        sentences.append(f"The timeline has more: {_some(words[_NAMED:])}.")
+    return " ".join(sentences)
+
+
 def nearness(table: pd.DataFrame) -> str:
     """The difference in a table of similarities that stands out most."""
-    if (row := _clearest(table)) is None:
+    if (row := clearest(table)) is None:
         return _none_is_clear(table, "nearness to a concept")
     way = "nearer to" if row["difference"] > 0 else "further from"
     return (
@@ -93,7 +144,7 @@ def nearness(table: pd.DataFrame) -> str:
 
 def leaning(table: pd.DataFrame) -> str:
     """The difference in a table of scores on axes that stands out most."""
-    if (row := _clearest(table)) is None:
+    if (row := clearest(table)) is None:
         return _none_is_clear(table, "place on an axis")
     positive, _, negative = row["axis"].replace(",", ", ").partition(":")
     towards, away = (positive, negative) if row["difference"] > 0 else (negative, positive)
@@ -134,7 +185,8 @@ def _quoted(text: str) -> str:
     return f"“{printable(text)}”"
 
 
-def _clearest(table: pd.DataFrame) -> Any:
+def clearest(table: pd.DataFrame) -> Any:
+    """Return the row of an axis or a concept that stands out most, or None."""
     clear = table[table["excess_q"] <= LEVEL]
     return clear.loc[clear["excess_p"].idxmin()] if len(clear) else None
 
@@ -203,7 +255,12 @@ def method(corpus: EmbeddedCorpus, settings: Mapping[str, Any]) -> tuple[str, li
         "ordinary words, which were up to 200 of the corpus's 2,000 commonest (Efron 2004).",
     ]
     if design.numbers is not None:
-        sentences.append(f"Figures over {spec.title} use the periods {listed(design.group_names)}.")
+        sentences.append(
+            f"Each of the periods {listed(design.group_names)} was compared with the one before "
+            "it in the same way."
+        )
+    if spec.exclude:
+        sentences.append(f"Uses within {listed(map(_quoted, spec.exclude))} were left out.")
     if spec.near:
         sentences.append(
             f"Nearness to {listed(map(_quoted, settings['near']))} is the cosine with a group's "
@@ -215,6 +272,8 @@ def method(corpus: EmbeddedCorpus, settings: Mapping[str, Any]) -> tuple[str, li
             "cosine of the uses with the difference between its poles' mean vectors (An et al. "
             "2018; Kozlowski et al. 2019)."
         )
+    if settings["word sets"]:
+        sentences.append("A set's value is the mean of its words' values (Garg et al. 2018).")
     if spec.near or spec.axes:
         sentences.append(
             "Their intervals and tests use errors that are clustered by unit, with the "
@@ -240,6 +299,8 @@ _WORKS = {
     "B 57(1).",
     "Efron 2004": "Efron (2004). Large-scale simultaneous hypothesis testing: the choice of a null "
     "hypothesis. Journal of the American Statistical Association 99(465).",
+    "Garg et al.": "Garg, Schiebinger, Jurafsky and Zou (2018). Word embeddings quantify 100 years "
+    "of gender and ethnic stereotypes. Proceedings of the National Academy of Sciences 115(16).",
     "Green et al.": "Green, Hobbs, Avila, Rodriguez, Spirling and Stewart (2025). Measuring "
     "distances in high dimensional spaces: why average group vector comparisons exhibit bias, and "
     "what to do about it. Political Analysis.",

@@ -22,11 +22,11 @@ class GroupRegression:
     def __init__(self, corpus: EmbeddedCorpus, sample: DocumentMeans) -> None:
         design, documents = corpus.design, sample.documents
         self.cells, cells = np.unique(design.cells(documents), return_inverse=True)
-        units = np.unique(design.units[documents], return_inverse=True)[1]
+        self.unit_ids, units = np.unique(design.units[documents], return_inverse=True)
         pairs, of_pair = np.unique(units * len(self.cells) + cells, return_inverse=True)
         uses = np.bincount(of_pair, sample.counts)
         weights = sample.counts * (unit_weights(uses) / uses)[of_pair]
-        self.units = np.bincount(pairs % len(self.cells))
+        self._pairs, self.units = pairs, np.bincount(pairs % len(self.cells))
         self.uses = np.bincount(cells, sample.counts)
 
         scales = np.sqrt(weights)[:, None]
@@ -44,6 +44,11 @@ class GroupRegression:
         self._residuals = vectors - narrow @ (narrow.T @ vectors)
         self._by_unit = sparse.csr_array((np.ones(len(units)), (units, np.arange(len(units)))))
 
+    def units_in(self, cell: int) -> NDArray[np.intp]:
+        """Return the design's numbers for the units that use the word in this cell."""
+        units, cells = np.divmod(self._pairs, len(self.cells))
+        return np.asarray(self.unit_ids[units[cells == cell]])
+
     def influences(self, cell: int, reference: int | None = None) -> _Floats:
         """Each unit's pull on a mean or a difference. Their squares sum to its variance."""
         shares = self._contrast(cell, reference)
@@ -56,6 +61,10 @@ class GroupRegression:
         fitted /= np.sqrt(free)[:, None]
         spread = sizes @ sizes + np.sum((fitted.T @ fitted) ** 2) - np.sum(squares(fitted) ** 2)
         return float(sizes.sum() ** 2 / spread)
+
+    def unit_variances(self, cell: int, reference: int | None = None) -> _Floats:
+        """Return each unit's part in the variance, if all documents were equally noisy."""
+        return np.asarray(self._by_unit @ self._contrast(cell, reference) ** 2)
 
     def distance(self, cell: int, reference: int) -> float:
         """The squared distance between two cells' means, less what sampling noise adds."""

@@ -7,6 +7,7 @@ import pandas as pd
 
 from countbridge._contrast import findings
 from countbridge._contrast.corpus import EmbeddedCorpus
+from countbridge._contrast.details import PASSAGES
 from countbridge._contrast.figures import MOST_PANELS
 from countbridge._errors import printable
 from countbridge._report.blocks import (
@@ -50,8 +51,14 @@ _CAPTIONS = {
     "axes": f"Where each word lies between the two ends of an axis. {_BAND}",
     "similarity": f"How near each word lies to each concept. Higher is nearer. {_BAND}",
     "intervals": f"How far each word's meanings lie apart, beside an ordinary word's. {_INTERVALS}",
-    "timeline": f"How far each word has moved, for up to {MOST_PANELS} words. {_INTERVALS}",
+    "timeline": f"How far each word has moved, for up to {MOST_PANELS} words. {_INTERVALS} A band "
+    "shows how far 95% of ordinary words have. A thick line marks a step from one period to the "
+    "next that stands out.",
 }
+_STEPS = (
+    "A trend misses a word that changes once, or that changes and returns. So each period is also "
+    "compared with the one before it. `timeline.tsv` has these steps."
+)
 _NEARNESS = (
     "A cosine is 1 for the same direction and 0 for an unrelated one. Sampling noise is taken out, "
     "so a small group's is not lower merely because it is small. The vector of a rare concept is "
@@ -82,15 +89,20 @@ def contrast_page(
     summary = Summary(
         findings.what_was_compared(corpus, table),
         findings.main_findings(corpus, tables),
-        pictures.pop(next(iter(pictures))),
+        pictures.pop(findings.lead_figure(tables)),
     )
 
     def drawn(*names: str) -> list[Block]:
         return [pictures[name] for name in names if name in pictures]
 
-    chapters = {
-        "Which words differ?": list(_contrasts(table, shown, drawn("intervals", "timeline")))
-    }
+    chapters = {"Which words differ?": list(_contrasts(table, shown, drawn("intervals")))}
+    if "steps" in tables:
+        chapters["When does a word change?"] = [
+            Answer(findings.breaks(tables["steps"])),
+            Paragraph(_STEPS),
+            *drawn("timeline"),
+            *_steps(findings.clear_steps(tables["steps"])),
+        ]
     if "similarity" in tables:
         chapters["Which concepts is a word near to?"] = [
             Answer(findings.nearness(tables["similarity"])),
@@ -102,9 +114,11 @@ def contrast_page(
         chapters["Where does a word lie on an axis?"] = [
             Answer(findings.leaning(tables["axes"])),
             Paragraph(_AXES),
+            *drawn("axes"),
             _directions("All scores", tables["axes"], "axis", "score"),
         ]
-    words = [_neighbours_and_passages(word, tables) for word in shown["word"].unique()]
+    described = findings.described_first(tables, shown)
+    words = [_neighbours_and_passages(word, tables) for word in described]
     chapters["What is said around each word?"] = [Paragraph(_CAVEAT), *words]
     section = Section(
         printable(f"Meaning by {corpus.spec.title}"),
@@ -142,6 +156,20 @@ def _contrasts(table: pd.DataFrame, shown: pd.DataFrame, pictures: list[Block]) 
         )
         cells = rounded.astype(object).where(table.notna(), None).to_numpy().tolist()
         yield Fold("All rows", [SortableTable("Click a heading to sort.", list(table), cells)])
+
+
+def _steps(clear: pd.DataFrame) -> Iterator[Table]:
+    rows = [
+        [
+            *map(printable, (row.word, row.previous, row.group)),
+            *(fixed(row.step), fixed(row.step_ordinary), p_value(row.step_excess_q)),
+        ]
+        for row in clear.head(_MOST_ROWS).itertuples()
+    ]
+    if rows:
+        header = ["word", "from", "to", "step", "ordinary", "excess_q"]
+        note = f"These are the first {_MOST_ROWS}." if len(clear) > _MOST_ROWS else ""
+        yield Table("The steps that stand out", header, rows, labels=3, note=note, folded=True)
 
 
 def _directions(caption: str, table: pd.DataFrame, kind: str, value: str) -> Table:
@@ -183,9 +211,15 @@ def _neighbours_and_passages(word: str, tables: _Tables) -> Fold:
         ]
         for group, rows in near.groupby("group", sort=False)
     ]
+    covariates = list(quoted.columns[len(PASSAGES) :])
     passages = [
-        [printable(row.group), f"… {printable(row.passage)} …", printable(f"{row.file}:{row.line}")]
-        for row in quoted.itertuples()
+        [
+            printable(row["group"]),
+            f"… {printable(row['passage'])} …",
+            printable(", ".join(f"{name}: {row[name]}" for name in covariates)),
+            printable(f"{row['file']}:{row['line']}"),
+        ]
+        for row in quoted.to_dict("records")
     ]
     name = printable(word)
     blocks = [
@@ -195,7 +229,12 @@ def _neighbours_and_passages(word: str, tables: _Tables) -> Fold:
             neighbours,
             3,
         ),
-        Table(f"Typical passages with {name}", ["Group", "Passage", "File and line"], passages, 3),
+        Table(
+            f"Typical passages with {name}",
+            ["Group", "Passage", "Covariates", "File and line"],
+            passages,
+            4,
+        ),
     ]
     return Fold(name, blocks)
 

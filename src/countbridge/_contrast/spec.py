@@ -62,6 +62,7 @@ class ContrastSpec:
     periods: int | tuple[str, ...] | None = None  # their number, or the values at which they start
     near: tuple[str, ...] = ()
     axes: tuple[Axis, ...] = ()
+    exclude: tuple[str, ...] = ()  # phrases, within which no use counts
 
     def __post_init__(self) -> None:
         optional = (name for name in (self.unit, self.within) if name is not None)

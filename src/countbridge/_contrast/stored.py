@@ -12,39 +12,65 @@ from countbridge._contrast.details import copies, detail_tables
 from countbridge._contrast.direction import BAND
 from countbridge._contrast.export import Level, vectors_text
 from countbridge._contrast.figures import draw_figures
-from countbridge._contrast.findings import main_findings, shown_rows
+from countbridge._contrast.findings import described_first, main_findings, shown_rows
 from countbridge._contrast.report import contrast_page
-from countbridge._io.outputs import writing_outputs
+from countbridge._contrast.timeline import listed_rows
+from countbridge._io.outputs import own_files, writing_outputs
 from countbridge._io.paths import StrPath, protect_inputs, public_name, user_path
 from countbridge._io.tsv import table_text
 from countbridge._report.style import rendered_formats
+from countbridge._spaces.space import Space
+from countbridge._spaces.vector_files import read_vectors, write_vectors
+
+WORD_VECTORS = "word_vectors.bin"
 
 _VERSION = 3
 _DESCRIBED_WORDS = 100
 
 
+def all_tables(
+    corpus: EmbeddedCorpus,
+    table: pd.DataFrame,
+    steps: pd.DataFrame | None,
+    asked: Asked,
+    threads: int,
+) -> tuple[dict[str, pd.DataFrame], list[str]]:
+    """Make the tables behind the files and the figures. Returns the words described, too."""
+    tables = {"contrasts": table} | ({} if steps is None else {"steps": steps})
+    ranked = table.sort_values("change", ascending=False, kind="stable")["word"]
+    words = list(dict.fromkeys([*described_first(tables, shown_rows(table)), *ranked]))
+    described = list(table["word"][table["word"].isin(words[:_DESCRIBED_WORDS])].unique())
+    return tables | detail_tables(corpus, described, asked, steps, threads), described
+
+
 def write_contrast(
-    folder: StrPath, corpus: EmbeddedCorpus, table: pd.DataFrame, asked: Asked, export: Level
+    folder: StrPath,
+    corpus: EmbeddedCorpus,
+    tables: dict[str, pd.DataFrame],
+    described: list[str],
+    asked: Asked,
+    export: Level,
 ) -> list[str]:
     """Replace all files together, if they are those of an earlier run. Returns the findings."""
-    shown = shown_rows(table)
-    ranked = pd.concat([shown, table.sort_values("change", ascending=False, kind="stable")])["word"]
-    described = table["word"][table["word"].isin(ranked.unique()[:_DESCRIBED_WORDS])].unique()
-    tables = {"contrasts": table, **detail_tables(corpus, list(described), asked)}
+    shown = shown_rows(tables["contrasts"])
     if not corpus.design.is_original.all():
         tables["copies"] = copies(corpus)
     drawn, settings = draw_figures(corpus.design, tables, shown), _settings(corpus, asked)
     figures = {name: rendered_formats(figure) for name, figure in drawn.items()}
     texts = {
-        f"{name}.tsv": table_text(each.drop(columns=BAND, errors="ignore"))
+        f"{name}.tsv": table_text(
+            listed_rows(each) if name == "timeline" else each.drop(columns=BAND, errors="ignore")
+        )
         for name, each in tables.items()
+        if name != "steps"  # they are columns of the timeline
     }
     texts["report.html"] = contrast_page(corpus, tables, shown, figures, settings)
     stamp = {"format": "countbridge.contrast", "version": _VERSION}
     texts["settings.json"] = json.dumps(stamp | settings, indent=1) + "\n"
     files = {name: text.encode(errors="backslashreplace") for name, text in texts.items()}
     files |= {f"{name}.{end}": each[end] for name, each in figures.items() for end in each}
-    names = [*files, "vectors.tsv"]
+    keeps_vectors = corpus.is_trained_here or _holds_these_vectors(folder, corpus.overlap.space)
+    names = [*files, "vectors.tsv", *[WORD_VECTORS] * keeps_vectors]
     protect_inputs([user_path(folder) / name for name in names], corpus.documents.tokens.files)
     with writing_outputs(folder, "contrast", names) as drafts:
         for name, content in files.items():
@@ -52,7 +78,18 @@ def write_contrast(
         with drafts["vectors.tsv"].open("wb") as file:
             for text in vectors_text(corpus, described, export):
                 file.write(text.encode(errors="backslashreplace"))
+        if keeps_vectors:
+            write_vectors(corpus.overlap.space, drafts[WORD_VECTORS], format="binary")
     return main_findings(corpus, tables)
+
+
+def _holds_these_vectors(folder: StrPath, space: Space) -> bool:
+    """Tell whether the run built on the vectors that an earlier one kept here. They must stay."""
+    file = user_path(folder) / WORD_VECTORS
+    if not file.is_file() or file not in own_files(user_path(folder)):
+        return False
+    kept = read_vectors(file)
+    return kept.words == space.words and np.array_equal(kept.vectors, space.vectors)
 
 
 def _settings(corpus: EmbeddedCorpus, asked: Asked) -> dict[str, object]:
@@ -78,6 +115,8 @@ def _settings(corpus: EmbeddedCorpus, asked: Asked) -> dict[str, object]:
         "window": int(spec.window),
         "near": [concept.name for concept in asked.concepts if concept.vector.any()],
         "axes": [axis.name for axis in asked.axes],
+        "word sets": [f"{name} ({', '.join(words)})" for name, words in asked.sets.items()],
+        "excluded phrases": list(spec.exclude),
         "merged labels": design.merged_labels(design.covariates),
         "metadata joined on": metadata.joined_on if metadata else [],
         "seed": int(spec.seed),

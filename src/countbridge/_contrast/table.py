@@ -30,7 +30,7 @@ from countbridge._contrast.regression import (
 )
 from countbridge._io.progress import progress
 from countbridge._native.threads import Allowance, run_in_threads
-from countbridge._stats.corrections import false_discovery_rates
+from countbridge._stats.corrections import Z_95, false_discovery_rates
 
 _FARTHEST = 4.0  # the squared distance between opposite vectors of length 1
 _UNSEEN_INFLATION = 1.5  # even where neighbouring stretches show no likeness
@@ -102,7 +102,8 @@ def measure(
     occurrences = int(np.count_nonzero(np.isfinite(design.predictor(term, sample.use_documents))))
     found = Measurement(word, term, occurrences, count_distinct(units))
     if not len(sample.uses):
-        return replace(found, note="not in the corpus")
+        outside = ", outside the excluded phrases" if corpus.spec.exclude else ""
+        return replace(found, note=f"not in the corpus{outside}")
     if note := _shortage(design, term, documents, x):
         return replace(found, note=note)
     counts = sample.counts[kept]
@@ -202,12 +203,13 @@ def likeness(rows: Observations) -> float:
 
 def contrast_table(corpus: EmbeddedCorpus, words: Sequence[str], threads: int) -> pd.DataFrame:
     """Of a row's values, only `q` and `excess_q` depend on the other words."""
-    table = _compared(corpus, words, None, threads)
+    terms = corpus.design.terms
+    table = against_ordinary(corpus, words, terms, None, threads)
     if corpus.design.has_stretches:
         # Single lines serve no test. But they rank words better, and always give a distance.
         lines = np.arange(len(corpus.design.units))
         by_line = replace(corpus, design=replace(corpus.design, units=lines, has_stretches=False))
-        finer = _compared(by_line, words, _SHUFFLES_FOR_ERRORS, threads)
+        finer = against_ordinary(by_line, words, terms, _SHUFFLES_FOR_ERRORS, threads)
         is_untested = table["distance"].isna() & finer["distance"].notna()
         table["change"], table["distance"] = (
             finer["change"],
@@ -215,50 +217,69 @@ def contrast_table(corpus: EmbeddedCorpus, words: Sequence[str], threads: int) -
         )
         table.loc[is_untested, "note"] = _TOO_FEW_STRETCHES
     # Most trends are real, and among them false interactions would pass too easily.
-    interactions = [term.name for term in corpus.design.terms if term.rival is not None]
+    interactions = [term.name for term in terms if term.rival is not None]
     families = table.groupby(table["term"].isin(interactions))
     for p, q in ("p", "q"), ("excess_p", "excess_q"):
         table[q] = families[p].transform(false_discovery_rates)
     return table[COLUMNS]
 
 
-def _compared(
-    corpus: EmbeddedCorpus, words: Sequence[str], shuffles: int | None, threads: int
+def against_ordinary(
+    corpus: EmbeddedCorpus,
+    words: Sequence[str],
+    terms: Sequence[Term],
+    shuffles: int | None,
+    threads: int,
 ) -> pd.DataFrame:
-    """The words' measurements, each set against the ordinary words'."""
-    names = [term.name for term in corpus.design.terms]
-    measured = _measure_words(
-        corpus, ordinary_words(corpus), _SHUFFLES_FOR_ERRORS, dict.fromkeys(names, 1), threads
-    )
-    measured = measured.dropna(subset="distance")
-    ordinary = {name: measured[measured["term"] == name] for name in names}
-    limits = {name: _inflation_limit(rows) for name, rows in ordinary.items()}
+    """Measure each word in each term, and compare it with the ordinary words."""
+    ordinary = _ordinary_measurements(corpus, terms, threads)
+    limits = {term: _inflation_limit(rows) for term, rows in ordinary.items()}
     table = _measure_words(corpus, words, shuffles, limits, threads)
-    for term, rows in table.groupby("term"):
-        table.loc[rows.index, "change"] = _change_scores(rows, ordinary[term])
-        table.loc[rows.index, ["ordinary", "excess_p"]] = excess_test(rows, ordinary[term])
+    for term, usual in ordinary.items():
+        rows = table[table["term"] == term.name]
+        table.loc[rows.index, "change"] = _change_scores(rows, usual)
+        table.loc[rows.index, ["ordinary", "excess_p"]] = excess_test(rows, usual)
     return table
+
+
+def ordinary_range(corpus: EmbeddedCorpus, term: Term, threads: int) -> tuple[float, float]:
+    """Return the range of 95% of ordinary words' true distances, as `excess_test` models it."""
+    [ordinary] = _ordinary_measurements(corpus, [term], threads).values()
+    if len(ordinary) < MIN_ORDINARY:
+        return math.nan, math.nan
+    typical, spread = _empirical_null(ordinary)
+    return max(0, typical - Z_95 * spread), typical + Z_95 * spread
+
+
+def _ordinary_measurements(
+    corpus: EmbeddedCorpus, terms: Sequence[Term], threads: int
+) -> dict[Term, pd.DataFrame]:
+    known = corpus.ordinary_distances
+    if new := {term: 1.0 for term in terms if term not in known}:
+        table = _measure_words(corpus, ordinary_words(corpus), _SHUFFLES_FOR_ERRORS, new, threads)
+        table = table.dropna(subset="distance")
+        known.update({term: table[table["term"] == term.name] for term in new})
+    return {term: known[term] for term in terms}
 
 
 def _measure_words(
     corpus: EmbeddedCorpus,
     words: Sequence[str],
     shuffles: int | None,
-    inflation_limits: Mapping[str, float],
+    inflation_limits: Mapping[Term, float],
     threads: int,
 ) -> pd.DataFrame:
-    terms, documents = corpus.design.terms, len(corpus.design.units)
-    limits = [inflation_limits[term.name] for term in terms]
+    terms, documents = list(inflation_limits), len(corpus.design.units)
     # The commonest words have a mean in nearly every document, so few of them are held at once.
     memory = Allowance(max(documents, _MEANS_AT_ONCE))
 
     def measure_word(word: str) -> list[Measurement]:
-        uses = corpus.embedder.concordance.find(corpus.variants(word))
+        uses = corpus.uses(word)
         with memory.holding(min(len(uses), documents)):
             sample = corpus.means_of(uses)
             found = [
                 measure(corpus, word, sample, term, shuffles, limit, is_last=term is terms[-1])
-                for term, limit in zip(terms, limits, strict=True)
+                for term, limit in inflation_limits.items()
             ]
         advance(1)
         return found
@@ -317,12 +338,17 @@ def excess_test(rows: pd.DataFrame, ordinary: pd.DataFrame) -> _Floats:
     """
     if len(ordinary) < MIN_ORDINARY:
         return np.full((len(rows), 2), np.nan)
-    typical = max(0, ordinary["distance"].median())
-    spread = max(_true_spread(*_excess(ordinary, typical)), _LEAST_SPREAD * typical)
+    typical, spread = _empirical_null(ordinary)
     excess, error = _excess(rows, typical)
     # A word that does not surely differ at all cannot differ by more than others.
     p = np.maximum(ndtr(-excess / np.hypot(error, spread)), rows["p"])
     return np.column_stack([np.where(rows["distance"].isna(), np.nan, typical), p])
+
+
+def _empirical_null(ordinary: pd.DataFrame) -> tuple[float, float]:
+    """Estimate the median and the standard deviation of ordinary words' true distances."""
+    typical = max(0, ordinary["distance"].median())
+    return typical, max(_true_spread(*_excess(ordinary, typical)), _LEAST_SPREAD * typical)
 
 
 def _excess(rows: pd.DataFrame, typical: float) -> tuple[_Floats, _Floats]:

@@ -309,7 +309,7 @@ def nearest_rows(
     targets: Any,
     top: int,
     threads: int | None = None,
-    penalties: NDArray[np.float32] | None = None,
+    penalties: NDArray[np.floating] | None = None,
 ) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
     """Each query's `top` nearest targets, nearest first, and their cosines.
 
@@ -349,7 +349,7 @@ def neighbour_ranks(
     targets: Any,
     true_rows: ArrayLike,
     threads: int | None = None,
-    penalties: NDArray[np.float32] | None = None,
+    penalties: NDArray[np.floating] | None = None,
 ) -> NDArray[np.int64]:
     """The rank by cosine, from 1, of `targets[true_rows[i]]` among all targets for `predicted[i]`.
 

@@ -14,7 +14,7 @@ from countbridge._io.tsv import read_table, write_table
 from countbridge._report.blocks import Chapter, Paragraph, Section
 from countbridge._studies.bollegala.layouts import MOST_ROWS, word_table
 from countbridge._studies.bollegala.tables import only
-from countbridge._studies.outputs import LATEX_TABLES, Setup, figure_names
+from countbridge._studies.outputs import GROUP_TABLES, LATEX_TABLES, Setup, figure_names
 from countbridge._studies.page import Report, publish
 
 pytestmark = pytest.mark.slow
@@ -167,7 +167,7 @@ def test_a_browser_sorts_and_searches_the_words(reported, study, tmp_path):
 
 def test_a_run_may_have_no_benchmark_and_no_word_group(make, tmp_path):
     tables = make(tmp_path, ["log"], ["glove"], size=30) / "tables"
-    for name in ("benchmarks", "availability", "group_tests", "group_rows", "group_effect"):
+    for name in ("benchmarks", "availability", *GROUP_TABLES):
         write_table(tables / f"{name}.tsv", read_table(tables / f"{name}.tsv").head(0))
     run_script("claims", [], tables / "claims.tsv")
     write_report(tmp_path, replace(SETUP, group_figures=[]))

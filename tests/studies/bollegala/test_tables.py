@@ -1,12 +1,15 @@
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 from scripts import run_script
 
 from countbridge import CountbridgeError
 from countbridge._io.tsv import read_table, write_table
+from countbridge._spaces.space import Space
+from countbridge._studies.bollegala.components import component_rows
 from countbridge._studies.bollegala.tables import only, read_tables
 from countbridge._studies.bollegala.word_tables import ordered_cells
 
@@ -113,3 +116,18 @@ def test_dimensions_run_from_the_first_group_to_the_second():
     weights = np.array([[0, 0, 5], [0, 1, 9], [3, 0, 0]], np.float32)
     cells = list(ordered_cells(weights, {"a": np.array([0, 1]), "b": np.array([2])}, "xyz"))
     assert cells[:3] == [("a", "x", 0, 2, 5, 1), ("a", "x", 1, 1, 0, 0), ("a", "x", 2, 0, 0, 0)]
+
+
+def test_a_group_is_shown_on_the_component_that_its_rows_of_c_point_along():
+    rng, words = np.random.default_rng(0), [f"w{at}" for at in range(1000)]
+    mixing, topics = np.linalg.qr(rng.normal(size=(30, 30)))[0], np.arange(1000) % 20
+    target = (
+        rng.normal(0, 0.3, (1000, 30)) + 3 * np.eye(20, 30)[topics] * (topics < 5)[:, None]
+    ) @ mixing
+    weights = rng.normal(0, 0.02, (1000, 30))
+    weights[:3] += mixing[4]
+    rows = pd.DataFrame({"source": "log", "target": "sgns", "group": "g", "word": words[:3]})
+    first = component_rows(rows, weights, Space(words, target), 0).query("position == 0")
+    assert first["word"].tolist() == words[:3]
+    assert {int(word[1:]) % 20 for word in first["top_words"].iloc[0].split()} == {4}
+    assert first["weight"].min() > 0.7

@@ -1,0 +1,91 @@
+"""Bilingual lexicon induction: `align` and `translate` against vecmap.
+
+Give two files of vectors with the most frequent words first, and dictionaries with a source word
+and its translation on each line. Top-1 is the share of the test dictionary's words whose best match
+among all target words is a listed translation. With --vecmap, the folder of that program, its
+supervised and semi-supervised modes are run too, and scored with CSLS over all words.
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import warnings
+from collections import defaultdict
+from pathlib import Path
+
+import _common
+import numpy as np
+
+import countbridge as cb
+from countbridge._compare.csls import hubness, nearest_by_csls
+from countbridge._spaces.space import nearest_rows
+
+THREADS = 2
+
+
+def top1(found: list[str], test: dict[str, set[str]]) -> float:
+    return float(np.mean([word in right for word, right in zip(found, test.values(), strict=True)]))
+
+
+def by_cosine(moved: cb.Space, target: cb.Space, test: dict[str, set[str]]) -> float:
+    rows, _ = nearest_rows(np.array([moved[word] for word in test]), target.vectors, 1)
+    return top1([target.words[row] for row in rows[:, 0]], test)
+
+
+def ours(files: list[Path], dictionary: Path, test: dict[str, set[str]]) -> dict[str, object]:
+    def run() -> tuple[object, list[str]]:
+        alignment = cb.align(*files, dictionary, threads=THREADS)
+        return alignment, list(alignment.translate(test, top=1)["translation"])
+
+    seconds, (alignment, found) = _common.timed(run)
+    cosine = by_cosine(alignment.space, cb.read_vectors(files[1]), test)
+    row = {"method": f"ours: {alignment.method}", "cosine": cosine, "csls": top1(found, test)}
+    return row | {"seconds": seconds}
+
+
+def vecmap(
+    program: Path, mode: str, files: list[Path], dictionary: Path, test: dict[str, set[str]]
+) -> dict[str, object]:
+    outputs = [file.with_suffix(".mapped") for file in files]
+    command = [sys.executable, program / "map_embeddings.py", f"--{mode}", dictionary]
+    seconds, _ = _common.timed(
+        lambda: subprocess.run([*command, *files, *outputs], check=True, capture_output=True)
+    )
+    source, target = map(cb.read_vectors, outputs)
+    queries = np.array([source[word] for word in test])
+    hubs = hubness(target.vectors, source.vectors, THREADS)
+    rows, _ = nearest_by_csls(queries, target.vectors, hubs, 1, THREADS)
+    csls = top1([target.words[row] for row in rows[:, 0]], test)
+    cosine = by_cosine(source, target, test)
+    return {"method": f"vecmap: {mode}", "cosine": cosine, "csls": csls, "seconds": seconds}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("vectors", type=Path, nargs=2, help="the source's and the target's")
+    parser.add_argument("--train", type=Path, nargs="+", required=True)
+    parser.add_argument("--test", type=Path, required=True)
+    parser.add_argument("--vecmap", type=Path)
+    parser.add_argument("--modes", nargs="+", default=["supervised", "semi_supervised"])
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore", cb.CountbridgeWarning)
+    source, target = spaces = list(map(cb.read_vectors, arguments.vectors))
+    test = defaultdict(set)
+    for word, translation in map(str.split, arguments.test.read_text("utf-8").splitlines()):
+        if word in source and translation in target:
+            test[word].add(translation)
+    print(f"{len(test):,} test words, among {len(target):,}")
+    with tempfile.TemporaryDirectory() as folder:
+        files = [Path(folder, "source.txt"), Path(folder, "target.txt")]  # vecmap reads only text
+        for space, file in zip(spaces, files, strict=True):
+            cb.write_vectors(space, file)
+        for dictionary in arguments.train:
+            rows = [ours(files, dictionary, test)]
+            for mode in arguments.modes if arguments.vecmap else ():
+                rows.append(vecmap(arguments.vecmap, mode, files, dictionary, test))
+            _common.show([{"dictionary": dictionary.name} | row for row in rows])
+
+
+if __name__ == "__main__":
+    main()
