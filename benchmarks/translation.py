@@ -3,7 +3,8 @@
 Give two files of vectors with the most frequent words first, and dictionaries with a source word
 and its translation on each line. Top-1 is the share of the test dictionary's words whose best match
 among all target words is a listed translation. With --vecmap, the folder of that program, its
-supervised and semi-supervised modes are run too, and scored with CSLS over all words.
+supervised and semi-supervised modes are run too, and scored with CSLS over all words. The second
+runs without its stochastic dictionary induction, which takes hundreds of iterations.
 """
 
 import argparse
@@ -22,6 +23,7 @@ from countbridge._compare.csls import hubness, nearest_by_csls
 from countbridge._spaces.space import nearest_rows
 
 THREADS = 2
+NO_DROPOUT = ["--stochastic_initial", "1", "--stochastic_interval", "1", "--threshold", "1e-4"]
 
 
 def top1(found: list[str], test: dict[str, set[str]]) -> float:
@@ -48,7 +50,7 @@ def vecmap(
     program: Path, mode: str, files: list[Path], dictionary: Path, test: dict[str, set[str]]
 ) -> dict[str, object]:
     outputs = [file.with_suffix(".mapped") for file in files]
-    command = [sys.executable, program / "map_embeddings.py", f"--{mode}", dictionary]
+    command = [sys.executable, program / "map_embeddings.py", f"--{mode}", dictionary, *NO_DROPOUT]
     seconds, _ = _common.timed(
         lambda: subprocess.run([*command, *files, *outputs], check=True, capture_output=True)
     )

@@ -199,7 +199,9 @@ def align(
         warn(f"{len(pairs):,} pairs of words cannot fix a map of {width:,} dimensions; give more")
     rows = np.array([(word_rows(source)[one], word_rows(target)[other]) for one, other in pairs])
     with one_blas_thread():  # so that the result is the same for any `threads`
-        move, quality = choose_map(source.vectors, target.vectors, rows, seed, workers)
+        move, quality = choose_map(
+            source.vectors, target.vectors, rows, dictionary is not None, seed, workers
+        )
     known = set(sides[1].words if extend else ())
     words = [word for word in sides[0].words if word not in known]
     moved = Space(words, _moved(move, source.vectors, [word_rows(source)[word] for word in words]))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from countbridge._compare.alignment_maps import Map, candidate_maps, self_learnt_map
+from countbridge._compare.alignment_maps import Centres, Map, candidate_maps, self_learnt_map
 from countbridge._compare.csls import hubness, hubness_sample
 from countbridge._io.progress import track
 from countbridge._native.matrices import row_norms, unit_rows
@@ -25,14 +25,21 @@ _Mask = NDArray[np.bool_]
 
 
 def choose_map(
-    source: _Matrix, target: _Matrix, pairs: NDArray[np.intp], seed: int, threads: int
+    source: _Matrix,
+    target: _Matrix,
+    pairs: NDArray[np.intp],
+    from_dictionary: bool,
+    seed: int,
+    threads: int,
 ) -> tuple[Map, pd.DataFrame]:
     """Return the best map, refitted on all pairs, and each method's scores on the test words.
 
     `pairs` has a source row and a target row for each. The method is chosen by CSLS. Its settings
     are chosen by cosine, which is far cheaper and ranks them much alike.
     """
-    task = _Task(source, target, pairs, threads)
+    # A dictionary's words are mostly frequent ones, whose mean lies far from that of the space.
+    centres = (_centre(source), _centre(target)) if from_dictionary else None
+    task = _Task(source, target, pairs, centres, threads)
     words = np.random.default_rng(seed).permutation(np.unique(pairs[:, 0]))
     size = min(int(_HELD_OUT_SHARE * len(words)), _MAX_HELD_OUT)
     test, validation = (np.isin(pairs[:, 0], words[at : at + size]) for at in (0, size))
@@ -56,6 +63,11 @@ def choose_map(
     return move, quality[_QUALITY]
 
 
+def _centre(vectors: _Matrix) -> _Matrix:
+    rows = vectors[:_RANKED_AMONG]
+    return np.asarray(unit_rows(rows[rows.any(axis=1)]).mean(axis=0))
+
+
 def _winner(rows: pd.DataFrame) -> int:
     """Of maps that rank the right words equally high, pick the one that comes nearest to them."""
     return int(rows["error"][rows["mrr"] >= rows["mrr"].max() - _NEAR_TIE].idxmin())
@@ -65,18 +77,27 @@ class _Task:
     """Fits maps on some of the pairs, and retrieves the partners of the others."""
 
     def __init__(
-        self, source: _Matrix, target: _Matrix, pairs: NDArray[np.intp], threads: int
+        self,
+        source: _Matrix,
+        target: _Matrix,
+        pairs: NDArray[np.intp],
+        centres: Centres | None,
+        threads: int,
     ) -> None:
+        self._centres = centres
         self._source, self._target, self._pairs, self._threads = source, target, pairs, threads
         among = np.union1d(np.arange(min(len(target), _RANKED_AMONG)), pairs[:, 1])
         self._rivals, self._partners = target[among], among.searchsorted(pairs[:, 1])
         self._sample = hubness_sample(source, _HUBNESS_SAMPLE)
 
     def candidates(self, used: _Mask) -> Iterator[tuple[str, Map]]:
-        pairs = self._pairs[used]
-        yield from candidate_maps(self._source[pairs[:, 0]], self._target[pairs[:, 1]])
+        source, target, pairs = self._source, self._target, self._pairs[used]
+        yield from candidate_maps(source[pairs[:, 0]], target[pairs[:, 1]], self._centres)
         if len(np.unique(self._pairs[:, 0])) < _MAX_SEED_WORDS:
-            yield "self-learning", self_learnt_map(self._source, self._target, pairs, self._threads)
+            yield (
+                "self-learning",
+                self_learnt_map(source, target, pairs, self._centres, self._threads),
+            )
 
     def scores(self, move: Map, held_out: _Mask) -> dict[str, float]:
         best = self._retrieved(move, held_out, None)

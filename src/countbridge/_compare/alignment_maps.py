@@ -22,6 +22,7 @@ _HUBNESS_SAMPLE = 1000
 _SELF_LEARNT_WHITENING = (0.3, 0.5, 0.3)  # the shrinkage, the weight and the power
 
 _Matrix = NDArray[np.float32]
+Centres = tuple[_Matrix, _Matrix]  # the mean unit vectors of the source and of the target
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,17 +57,23 @@ class DirectionMap:
 Map = LinearMap | DirectionMap
 
 
-def candidate_maps(source: _Matrix, target: _Matrix) -> Iterator[tuple[str, Map]]:
-    """Each with the name of its method, always in the same order. The rows are paired."""
+def candidate_maps(
+    source: _Matrix, target: _Matrix, centres: Centres | None = None
+) -> Iterator[tuple[str, Map]]:
+    """Yield each map with the name of its method, always in the same order.
+
+    The rows are paired. Without `centres`, the maps that subtract a mean take that of these rows.
+    """
     best = procrustes(_products(source, target))
     scale = best.scale(source @ best.left)
     yield "procrustes", LinearMap((scale * best.left @ best.right).astype(np.float32))
     yield "least squares", LinearMap(DirectRidge(source).solve(target, 0)[0])
-    yield from _direction_maps(source, target, list(product(_SHRINKAGES, _WEIGHTS, _POWERS)))
+    whitenings = list(product(_SHRINKAGES, _WEIGHTS, _POWERS))
+    yield from _direction_maps(source, target, centres, whitenings)
 
 
 def self_learnt_map(
-    source: _Matrix, target: _Matrix, seeds: NDArray[np.intp], threads: int
+    source: _Matrix, target: _Matrix, seeds: NDArray[np.intp], centres: Centres | None, threads: int
 ) -> DirectionMap:
     """Grow a small dictionary by self-learning (Artetxe et al. 2017), and fit a whitened map to it.
 
@@ -84,18 +91,22 @@ def self_learnt_map(
         left, right, _ = procrustes(centred[0][pairs[:, 0]].T @ centred[1][pairs[:, 1]])
         found = mutual_neighbours(centred[0] @ (left @ right), centred[1], _HUBNESS_SAMPLE, threads)
         pairs = np.vstack([seeds, found[~np.isin(found[:, 0], seeds[:, 0])]])
-    maps = _direction_maps(source[pairs[:, 0]], target[pairs[:, 1]], [_SELF_LEARNT_WHITENING])
+    source, target = source[pairs[:, 0]], target[pairs[:, 1]]
+    maps = _direction_maps(source, target, centres, [_SELF_LEARNT_WHITENING])
     return dict(maps)["whitened"]
 
 
 def _direction_maps(
-    source: _Matrix, target: _Matrix, whitenings: Sequence[tuple[float, float, float]]
+    source: _Matrix,
+    target: _Matrix,
+    centres: Centres | None,
+    whitenings: Sequence[tuple[float, float, float]],
 ) -> Iterator[tuple[str, DirectionMap]]:
     logs, target_logs = np.log(row_norms(source)), np.log(row_norms(target))
     slope = np.mean((logs - logs.mean()) * target_logs) / (logs.var() + 1e-6)
     line = np.array([slope, target_logs.mean() - slope * logs.mean()])
     source, target = unit_rows(source), unit_rows(target)
-    centres = source.mean(axis=0), target.mean(axis=0)
+    centres = centres or (source.mean(axis=0), target.mean(axis=0))
     source, target = source - centres[0], target - centres[1]
     cross = _products(source, target)
     left, right, _ = procrustes(cross)
