@@ -37,6 +37,8 @@ nav:
       - docs/how-to/install.md
       - docs/how-to/read-a-corpus.md
       - docs/how-to/use-vectors.md
+      - docs/how-to/interpret-a-space.md
+      - docs/how-to/choose-features.md
       - docs/how-to/score-vectors.md
       - docs/how-to/design-a-contrast.md
       - docs/how-to/run-the-studies.md
@@ -47,6 +49,7 @@ nav:
       - docs/explanation/new-words.md
       - docs/explanation/contrast.md
       - docs/explanation/aligning.md
+      - docs/explanation/components.md
       - docs/explanation/distillation.md
       - docs/explanation/study.md
       - docs/explanation/findings.md

@@ -19,7 +19,8 @@ def follow(name, folder, **options):
     assert not re.search(r"\wWarning", now)
     if name != "README.md":
         made = TUTORIALS["pictures"](ROOT / name, folder)
-        assert 0 < len(made) == len(TUTORIALS["PICTURE"].findall(page))
+        assert made or "how-to" in name
+        assert len(made) == len(TUTORIALS["PICTURE"].findall(page))
     return [
         "".join(body for kind, body in TUTORIALS["BLOCK"].findall(text) if kind == "text")
         for text in (page, now)

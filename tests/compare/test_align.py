@@ -64,7 +64,7 @@ def test_extending_keeps_the_target_and_adds_only_what_it_lacks(tmp_path, comman
     cb.write_vectors(SOURCE, source := tmp_path / "a.txt")
     cb.write_vectors(cb.Space([*WORDS[99:400], "own"], kept), target := tmp_path / "b.bin")
     status, printed, _ = command("align", source, target, "--extend", "--out", tmp_path / "c.bin")
-    assert (status, "For 100% of them" in printed) == (0, True)
+    assert (status, "for 100% of them" in printed) == (0, True)
     both = cb.read_vectors(tmp_path / "c.bin")
     assert both.words == [*WORDS[99:400], "own", *WORDS[:99], *WORDS[400:]]
     assert np.array_equal(both.vectors[1:302], kept[1:].astype(np.float32))

@@ -33,7 +33,7 @@ def python(tmp_path_factory):
     prefix = tmp_path_factory.mktemp("torch") / "env"
     create = "create", "-yq", "-p", prefix, "--override-channels", "-c", "conda-forge"
     subprocess.run([HOME / "launcher/bin/conda", *create, "python=3.13", "pytorch-cpu"], check=True)
-    install = "pip", "install", "--python", prefix / "bin/python", f"{ROOT}[encoders]"
+    install = "pip", "install", "--python", prefix / "bin/python", f"{ROOT}[encoders,sklearn]"
     subprocess.run([sys.executable, "-m", "uv", *install], check=True)
     yield str(prefix / "bin/python")
     shutil.rmtree(prefix)
@@ -111,3 +111,9 @@ def test_the_tutorial_runs(python, tmp_path, monkeypatch, nltk_data):
     monkeypatch.setattr(sys, "executable", python)
     assert_alike(*follow("docs/tutorials/distill.md", tmp_path))
     assert cb.load(tmp_path / "encoder").quality["r2"].iloc[-1] > 0.5
+
+
+def test_the_how_to_on_features_shows_what_it_prints(python, nltk_data, tmp_path, monkeypatch):
+    monkeypatch.setenv("NLTK_DATA", str(nltk_data))
+    monkeypatch.setattr(sys, "executable", python)
+    assert_alike(*follow("docs/how-to/choose-features.md", tmp_path))

@@ -57,6 +57,13 @@ def test_film_vectors_are_moved_among_the_news(tmp_path):
     assert (both.vectors[: len(google)] == google.vectors).all()
 
 
+def test_the_components_of_film_vectors_are_listed(tmp_path):
+    shown, printed = follow("docs/how-to/interpret-a-space.md", tmp_path)
+    # FastICA's later components depend on how a processor rounds.
+    assert_alike(*("\n".join(each.splitlines()[:3]) for each in (shown, printed)))
+    assert len((tmp_path / "components.txt").read_text().splitlines()) == 200
+
+
 def test_the_study_runs_on_film_reviews(tmp_path):
     assert_alike(*follow("docs/tutorials/study.md", tmp_path))
     errors = read_table(tmp_path / "study/results/reviews/tables/further_rmse.tsv")

@@ -2,9 +2,11 @@
 
 calls:
   Space: (words, vectors)
+  Space.components: (self, n=None, seed=0, *, top=10)
   Space.from_gensim: (keyed_vectors)
   Space.neighbours: (self, word, top=10, *, among=None)
   Space.to_gensim: (self)
+  Bridge.components: (self, n=None, seed=0, *, top=10)
   Bridge.explain: (self, *, dimension=None, word=None, context=None, top=10, corpus=None, **text)
   Bridge.induce: >-
     (self, corpus, words=None, *, min_count=1, extend=None, spelling=True,
@@ -22,7 +24,8 @@ calls:
   contrast: >-
     (corpus, *, by, words=None, vectors=None, control=None, unit=None, as_groups=None,
     as_number=None, missing=None, reference=None, all_pairs=False, within=None, metadata=None,
-    near=None, axis=None, window=10, periods=None, min_count=10, seed=0, threads=None, **text)
+    near=None, axis=None, word_sets=None, exclude=None, window=10, periods=None, min_count=10,
+    seed=0, threads=None, **text)
   count: (corpus, *, window=5, min_count=5, threads=None, **text)
   distill: >-
     (corpus, encoder=None, *, embeddings=None, tokenizer=None, dim=None, checkpoint=None, seed=0,
@@ -73,9 +76,12 @@ results:
   contrast.vectors("w0", level="group").table: key group units uses
   contrast.vectors("w0", level="use").to_frame(): key group unit file line
   contrast.space.words:
-  contrast.save:
+  contrast.save, contrast.timeline:
   contrast.plot, comparison.plot, bridge.induce(text, ["w0"]).plot:
-  cb.align(space, space).quality: method chosen top1 top10 median_rank cosine words
+  cb.align(space, space).quality: method chosen top1 top10 median_rank cosine words top1_csls
+  cb.align(space, space).translate(["w0"], top=5): word rank translation score
+  space.components().table: component rank word loading
+  space.components().space.words:
   "[getattr(cb.align(space, space), each) for each in 'space transform method pairs plot'.split()]":
 
 # CORPUS stands for these. After = come a flag's choices.
@@ -86,7 +92,7 @@ corpus_flags: >-
 commands:
   align: >-
     SOURCE TARGET --dictionary --extend --out --format=text,binary,glove,csv --seed --skip-bad-rows
-    --vectors-encoding --vectors-words --threads
+    --vectors-encoding --vectors-words --threads --translate --top
   count: CORPUS --out --window --min-count --threads --memory
   train: >-
     CORPUS --model=sgns,cbow,glove,svd --out --format=text,binary,glove,csv --dim --epochs --window
@@ -102,7 +108,9 @@ commands:
     --min-expected-cosine
   neighbours: >-
     VECTORS --word --top --among --json --skip-bad-rows --vectors-encoding --vectors-words
-  explain: MAP CORPUS --dimension --word --context --texts --top --json --heatmap
+  explain: >-
+    MAP CORPUS --components --dimension --word --context --texts --top --json --heatmap --seed
+    --skip-bad-rows --vectors-encoding --vectors-words
   distill: CORPUS --encoder --embeddings --tokenizer --dim --out --seed --threads
   compare: >-
     VECTORS_A VECTORS_B --out --json --skip-bad-rows --seed --threads --vectors-encoding
@@ -111,7 +119,7 @@ commands:
     CORPUS --by --control --unit --out --word --words --all-words --min-count --vectors --map --seed
     --threads --skip-bad-rows --vectors-encoding --vectors-words --as-groups --as-number --missing
     --metadata --reference --all-pairs --within --near --axis --window --periods
-    --export=group,unit,use
+    --export=group,unit,use --word-sets --exclude
   evaluate: >-
     VECTORS --benchmarks --data-dir --json --skip-bad-rows --threads --vectors-encoding
     --vectors-words
@@ -184,6 +192,7 @@ tables:
     delta_low delta_high p
   tables/claims.tsv: claim published measured verdict rule id
   tables/corpus.tsv: tokens words least_count median_count train validation test held_out wordnet
+  tables/group_components.tsv: source target group word position component top_words weight
   tables/group_rows.tsv: figure source target group word position dimension weight unit_weight
   tables/group_tests.tsv: source target group words listed cosine chance chance_high p
   tables/hyperparameters.tsv: source target l2 passes exact_l2 exact_residual

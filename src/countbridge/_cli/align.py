@@ -99,8 +99,8 @@ def _summary(found: "Alignment") -> list[str]:
     )
     return [
         f"{table}\n",
-        f"The table is of {best['words']:,} held-out words. For {best['top1']:.0%} of them, the "
-        f"method {found.method!r} put the true word nearest, and for {best['top1_csls']:.0%} by "
-        "CSLS.",
+        f"The table is of {best['words']:,} held-out words. The method {found.method!r} put the "
+        "true word nearest",
+        f"for {best['top1']:.0%} of them by cosine, and for {best['top1_csls']:.0%} by CSLS.",
         f"That method was chosen on other words, and then fitted on all {found.pairs:,} pairs.",
     ]
