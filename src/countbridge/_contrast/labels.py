@@ -45,9 +45,11 @@ def labels_of(cells: list[str], declared: Sequence[str] = ()) -> Labels:
     The labels are in their `declared` order, and otherwise sorted.
     """
     names: dict[str, str] = {}
-    merged = {cell: names.setdefault(_key(cell), cell) for cell, _ in Counter(cells).most_common()}
+    merged = {
+        cell: names.setdefault(label_key(cell), cell) for cell, _ in Counter(cells).most_common()
+    }
     pairs = (f"{cell!r:.40} as {name!r:.40}" for cell, name in merged.items() if cell != name)
-    order = [*map(_key, declared), *sorted(names)]
+    order = [*map(label_key, declared), *sorted(names)]
     ordered = [names[key] for key in dict.fromkeys(order) if key in names]
     indices = {name: at for at, name in enumerate(ordered)}
     codes = np.array([indices[merged[cell]] for cell in cells], np.intp)
@@ -127,11 +129,11 @@ def read_times(cells: list[str]) -> NDArray[np.float64] | None:
 
 def position_of(label: str, names: Sequence[str]) -> int | None:
     """Where a label that the user typed is among these names."""
-    keys = list(map(_key, names))
-    return keys.index(_key(label)) if _key(label) in keys else None
+    keys = list(map(label_key, names))
+    return keys.index(label_key(label)) if label_key(label) in keys else None
 
 
-def _key(cell: str) -> str:
+def label_key(cell: str) -> str:
     """What is the same for labels that differ only in case, spaces or a final full stop."""
     return " ".join(unicodedata.normalize("NFKC", cell).casefold().split()).removesuffix(".")
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from countbridge._contrast.corpus import EmbeddedCorpus
+from countbridge._contrast.labels import label_key
 from countbridge._errors import CountbridgeError, warn
 from countbridge._io.paths import StrPath
 from countbridge._spaces.matching import examples
@@ -57,7 +58,7 @@ def _read(path: StrPath) -> WordSets:
     names: dict[str, str] = {}
     sets = defaultdict(list)
     for word, name in pairs:
-        sets[names.setdefault(name.casefold(), name)].append(word)
+        sets[names.setdefault(label_key(name), name)].append(word)
     if not pairs or (not has_header and len(sets) >= len({word for word, _ in pairs})):
         raise CountbridgeError(f"{path}: has no more words than sets; {_ADVICE}")
     return sets
