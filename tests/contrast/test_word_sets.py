@@ -147,3 +147,9 @@ def test_the_command_tests_the_sets_and_their_words(
     for name in "axes", "similarity":
         listed = read_table(f"out/{name}.tsv")["word"].unique().tolist()
         assert listed == ["a − b", "a", "b", *sets["a"], *sets["b"]]
+
+
+def test_a_word_with_the_name_of_its_set_keeps_rows_of_its_own(ask, common, senses, tmp_path):
+    ask(by="year", words=None, word_sets={"bank": ["bank", common[0]]}, axis=senses).save(tmp_path)
+    listed = read_table(tmp_path / "axes.tsv")["word"].unique().tolist()
+    assert listed == ["bank", "bank (word)", common[0]]

@@ -112,10 +112,11 @@ def detail_tables(
         parts["passages"].append(passages(corpus, word, sample, _PASSAGES))
         if steps is not None:
             parts["timeline"].append(timeline(corpus, word, sample, steps, threads))
+        name = f"{word} (word)" if word in asked.sets else word  # unlike the set of that name
         if asked.concepts:
-            parts["similarity"].append(similarity_table(corpus, word, sample, asked.concepts))
+            parts["similarity"].append(similarity_table(corpus, name, sample, asked.concepts))
         if asked.axes:
-            parts["axes"].append(axis_table(corpus, word, sample, asked.axes))
+            parts["axes"].append(axis_table(corpus, name, sample, asked.axes))
     tables = {
         name: pd.concat([each for each in tables if len(each)] or tables, ignore_index=True)
         for name, tables in parts.items()

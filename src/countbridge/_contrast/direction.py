@@ -80,7 +80,6 @@ class _Ordinary:
 class _Word:
     """One word's scores, in the cells that have any."""
 
-    name: str
     model: GroupRegression
     scores: dict[int, _Scores]
     units: dict[int, NDArray[np.intp]]  # those that use the word, by cell
@@ -163,7 +162,7 @@ def _one_word(
             notes[cell] = found
         else:
             notes[cell], scores[cell] = "", found
-    return _Subject(word, [[_Word(word, model, scores, units)]], notes, set(scores))
+    return _Subject(word, [[_Word(model, scores, units)]], notes, set(scores))
 
 
 def _mean_of(name: str, members: Sequence[_Subject]) -> _Subject:
@@ -277,7 +276,7 @@ def _estimate(
     variances = np.array([np.sum(each**2, axis=0) + _TINY**2 for each in influences])
     pooled = variances.sum(axis=0) ** 2 / (1 / np.array(degrees) @ variances**2)
     sizes = np.bincount(units, np.concatenate(parts))
-    cap = max(sizes.sum() ** 2 / (sizes @ sizes) - 1, min(degrees))
+    cap = max(float(sizes.sum() ** 2 / (sizes @ sizes)) - 1, min(degrees))
     return np.sum(values, axis=0), np.linalg.norm(by_unit, axis=1) + _TINY, np.minimum(pooled, cap)
 
 

@@ -127,7 +127,7 @@ def breaks(steps: pd.DataFrame) -> str:
         more = [f"in {len(spans) - _NAMED:,} more steps"] if len(spans) > _NAMED else []
         sentences.append(f"{_quoted(word)} changes {listed(spans[:_NAMED] + more)}.")
     if len(words) > _NAMED:
-        sentences.append(f"The timeline has more: {_some(words[_NAMED:])}.")
+        sentences.append(f"Steps also stand out for {_some(words[_NAMED:])}.")
     return " ".join(sentences)
 
 
