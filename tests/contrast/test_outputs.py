@@ -257,3 +257,9 @@ def test_the_lead_figure_starts_with_the_word_of_the_headline(ask, common, sense
     result = ask(words=[*common[:50], "bank"], axis=senses)
     assert result._saved(tmp_path, "group")[0].startswith("“bank” lies further")
     assert result.plot("axes").axes[0].get_yticklabels()[0].get_text() == "bank"
+
+
+def test_a_token_too_long_for_a_vector_file_does_not_stop_the_saving(ask, speeches, tmp_path):
+    texts = speeches["text"].where(speeches.index >= 6, speeches["text"] + " " + "x" * 20_000)
+    ask(speeches.assign(text=texts), vectors=None).save(tmp_path)
+    assert max(map(len, cb.read_vectors(tmp_path / KEPT).words)) < 10

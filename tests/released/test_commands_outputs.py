@@ -84,7 +84,8 @@ def test_a_new_run_replaces_an_old_folder_and_keeps_its_columns(folder, command,
     assert command(*line.split(), "--out", out)[0] == 0
     added = {file.name for file in set((folder / out).iterdir()) ^ set(before)}
     figures = product(("axes", "similarity", "intervals", "timeline"), ("tsv", "png", "svg", "pdf"))
-    assert added <= {".countbridge.json", "before-0.3.0", "vectors.tsv", *map(".".join, figures)}
+    new = {".countbridge.json", "before-0.3.0", "vectors.tsv", "word_vectors.bin"}
+    assert added <= {*new, *map(".".join, figures)}
     # No checksum tells whether the old files were edited, so they are kept.
     kept = {file.name: file.read_bytes() for file in (folder / out / "before-0.3.0").iterdir()}
     assert kept == {file.name: old for file, old in before.items() if file.suffix != ".npz"}

@@ -19,6 +19,7 @@ from countbridge._io.outputs import own_files, writing_outputs
 from countbridge._io.paths import StrPath, protect_inputs, public_name, user_path
 from countbridge._io.tsv import table_text
 from countbridge._report.style import rendered_formats
+from countbridge._spaces.row_collector import MAX_WORD_BYTES
 from countbridge._spaces.space import Space
 from countbridge._spaces.vector_files import read_vectors, write_vectors
 
@@ -79,8 +80,14 @@ def write_contrast(
             for text in vectors_text(corpus, described, export):
                 file.write(text.encode(errors="backslashreplace"))
         if keeps_vectors:
-            write_vectors(corpus.overlap.space, drafts[WORD_VECTORS], format="binary")
+            write_vectors(_writable(corpus.overlap.space), drafts[WORD_VECTORS], format="binary")
     return main_findings(corpus, tables)
+
+
+def _writable(space: Space) -> Space:
+    """Leave out any token that is too long for a vector file, such as an encoded image."""
+    rows = [row for row, word in enumerate(space.words) if len(word.encode()) <= MAX_WORD_BYTES]
+    return Space([space.words[row] for row in rows], space.vectors[rows])
 
 
 def _holds_these_vectors(folder: StrPath, space: Space) -> bool:

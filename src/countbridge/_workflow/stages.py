@@ -163,7 +163,7 @@ STAGES = {
     "levy_tables": Stage(1, r"tables/levy\w*\.tsv"),
     "beyond_tables": Stage(1, r"tables/beyond\w*\.tsv"),
     "sweep_tables": Stage(1, r"tables/sweep\w*\.tsv"),
-    "tables": Stage(1, r"tables/\w+\.tsv"),
+    "tables": Stage(2, r"tables/\w+\.tsv"),
     "report": Stage(1, r"sections/\w+"),
 }
 
