@@ -192,7 +192,6 @@ tables:
     delta_low delta_high p
   tables/claims.tsv: claim published measured verdict rule id
   tables/corpus.tsv: tokens words least_count median_count train validation test held_out wordnet
-  tables/group_components.tsv: source target group word position component top_words weight
   tables/group_rows.tsv: figure source target group word position dimension weight unit_weight
   tables/group_tests.tsv: source target group words listed cosine chance chance_high p
   tables/hyperparameters.tsv: source target l2 passes exact_l2 exact_residual

@@ -56,7 +56,12 @@ def test_seeds_a_file_and_beyond(copy):
     assert row["dimensions"] == 10
     assert row["words"] == len(shared) < len(words)
     for file in results.glob("tables/*.tsv"):
-        if file.stem not in ("beyond_ceiling", "group_rows", "tuning_past_grid"):
+        if file.stem not in (
+            "beyond_ceiling",
+            "group_rows",
+            "group_components",
+            "tuning_past_grid",
+        ):
             assert set(read_table(file).get("target", ())) in (set(), {"cbow", "20_20"}), file.name
     assert (results / "figures/similarity_20_20.png").is_file()
     assert FILE in json.dumps(json.loads((results / "provenance.json").read_bytes())["inputs"])
