@@ -81,6 +81,11 @@ def jobs() -> dict[str, Job]:
         "explain": Job(
             f"explain map --word {WORD}", lambda: cb.load("map").explain(word=WORD), gensim_loads
         ),
+        "components": Job(
+            "explain sgns.txt --components",
+            lambda: cb.read_vectors("sgns.txt").components(),
+            gensim_loads,
+        ),
         "compare": Job(
             f"compare sgns.txt {VECTORS} --out compared",
             partial(cb.compare, "sgns.txt", VECTORS),
