@@ -16,7 +16,8 @@ from countbridge._io.folders import MANIFEST, Format, read_folder, write_folder
 
 CHECKPOINT = Format("checkpoint", 1)
 _LEAST_SECONDS = 5.0
-_WORK_PER_SAVE = 50  # so saving takes about 2% of the time, at any size
+_MAX_SECONDS = 900.0  # one save that a busy disk held up must not put off the next for hours
+_WORK_PER_SAVE = 50  # so saving takes about 2% of the time
 
 
 class Checkpoint:
@@ -56,7 +57,7 @@ class Checkpoint:
             for name, values in arrays.items():
                 folder.array(name, values)
         now = time.monotonic()
-        self._due = now + max(_LEAST_SECONDS, _WORK_PER_SAVE * (now - start))
+        self._due = now + min(max(_LEAST_SECONDS, _WORK_PER_SAVE * (now - start)), _MAX_SECONDS)
 
 
 @contextmanager
