@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.spatial.distance import jensenshannon
 
 GENRES = {"fiction": "klmnpr", "learned": "hj", "press and lore": "abcdef"}  # the Brown Corpus's
-FEWEST_USES = 25  # in each group
+MIN_USES = 25  # in each group
 
 
 def genre_contrasts(nltk_data: Path) -> Iterator[tuple[str, pd.DataFrame, dict[str, float]]]:
@@ -30,11 +30,11 @@ def genre_contrasts(nltk_data: Path) -> Iterator[tuple[str, pd.DataFrame, dict[s
             rows.append((" ".join(words), file.name[3]))
     sentences = pd.DataFrame(rows, columns=["text", "genre"])
     uses = pd.DataFrame(senses, columns=["word", "genre", "sense"])
-    uses = uses[uses.groupby("word")["sense"].transform("size") >= 2 * FEWEST_USES]
+    uses = uses[uses.groupby("word")["sense"].transform("size") >= 2 * MIN_USES]
     for name, letters in GENRES.items():
         grades = {}
         for word, some in uses.groupby("word"):
             counts = pd.crosstab(some["genre"].isin(list(letters)), some["sense"]).to_numpy()
-            if len(counts) == 2 and counts.sum(axis=1).min() >= FEWEST_USES:
+            if len(counts) == 2 and counts.sum(axis=1).min() >= MIN_USES:
                 grades[word] = jensenshannon(*counts)
         yield name, sentences.assign(group=sentences["genre"].isin(list(letters))), grades

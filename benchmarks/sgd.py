@@ -12,7 +12,7 @@ import numpy as np
 from _common import RESULTS, one_core, show, timed
 from _vowpal import Column, feature_lines
 
-from countbridge._solvers.sgd import Descent
+from countbridge._solvers.sgd import SGDSolver
 from countbridge._studies.bollegala.pair import read_pair
 
 L2, PASSES, FEW_PASSES = 1e-4, 8, 2
@@ -23,8 +23,8 @@ def compare(results: Path, weighting: str, target: str, columns: int) -> dict[st
     problem = read_pair(*(results / name for name in folders))
     source, targets, split = problem.source, problem.targets, problem.split
 
-    def start() -> Descent:
-        return Descent(source, targets, split.train, L2, seed=0)
+    def start() -> SGDSolver:
+        return SGDSolver(source, targets, split.train, L2, seed=0)
 
     seconds, fitted = timed(lambda: start().after(PASSES), repeats=2)
     ours, predicted = seconds / PASSES / targets.shape[1], fitted.predict(source[split.test])

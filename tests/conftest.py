@@ -80,4 +80,4 @@ def first_study(tmp_path_factory):
 @pytest.fixture
 def our_products(monkeypatch):
     """Send small sparse matrices through the kernels, as large ones go."""
-    monkeypatch.setattr("countbridge._solvers.products._FEWEST_ENTRIES", 0)
+    monkeypatch.setattr("countbridge._solvers.products._MIN_ENTRIES", 0)

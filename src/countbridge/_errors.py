@@ -1,9 +1,12 @@
 """The one error and the one warning that are meant for users."""
 
+import inspect
 import re
+import traceback
 import warnings
 from collections.abc import Sequence
 from importlib.util import find_spec
+from itertools import takewhile
 from numbers import Integral
 
 ERROR_PREFIX = "countbridge: error: "
@@ -34,8 +37,11 @@ class CountbridgeWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    """Tell the user something, as a CountbridgeWarning."""
-    warnings.warn(message, CountbridgeWarning, stacklevel=3)
+    """Issue a CountbridgeWarning, attributed to the first caller outside this package."""
+    frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
+    modules = (frame.f_globals.get("__name__", "") for frame in frames)
+    depth = len(list(takewhile(lambda name: name.startswith("countbridge."), modules)))
+    warnings.warn(message, CountbridgeWarning, stacklevel=depth + 1)
 
 
 def describe(error: CountbridgeError | OSError | MemoryError) -> str:
@@ -59,7 +65,7 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: repr(found[0])[1:-1], text)
 
 
-def require_whole(name: str, value: object, least: int) -> None:
+def require_int(name: str, value: object, least: int) -> None:
     """Refuse an argument that is not a whole number of at least `least`."""
     if not isinstance(value, Integral) or int(value) < least:
         raise CountbridgeError(f"{name} must be a whole number of at least {least}, not {value!r}")

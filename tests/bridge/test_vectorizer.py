@@ -86,7 +86,7 @@ def test_without_scikit_learn_only_the_call_fails(pytestconfig):
 
 
 def test_a_map_that_lacks_some_vectors_needs_them_beside_it(world, monkeypatch):
-    monkeypatch.setattr("countbridge._bridge.fit._MOST_TARGET_WORDS", 50)
+    monkeypatch.setattr("countbridge._bridge.fit._MAX_TARGET_WORDS", 50)
     bridge, words = cb.fit(world.lines, world.known), world.known.words
     with pytest.raises(cb.CountbridgeError, match=r"keeps only 50 of .* pretrained="):
         cb.TextVectorizer(bridge).fit(words)

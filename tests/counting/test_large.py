@@ -12,7 +12,7 @@ from countbridge._counting.stored import read_counts, read_explicit, write_count
 from countbridge._counting.weighting import weigh, weigh_in_blocks
 from countbridge._native.matrices import row_norms, row_offsets
 from countbridge._solvers.products import multiply
-from countbridge._solvers.sgd import Descent, descend
+from countbridge._solvers.sgd import SGDSolver, run_epochs
 from countbridge._text.tokens import DOCUMENT, LINE_END, Tokens
 from countbridge._text.vocabulary import Vocabulary
 
@@ -70,6 +70,6 @@ def test_a_source_is_stored_multiplied_and_fitted(corpus, last_counts, folder):
     np.testing.assert_allclose(row_norms(source)[LAST], row_norms(last), rtol=1e-6)
     dense = np.random.default_rng(0).standard_normal((WORDS, 4), np.float32)
     np.testing.assert_allclose(multiply(source, dense)[LAST], last @ dense, atol=0.01)
-    in_place = Descent(source, dense, LAST, 1e-3, 0)
-    alone = Descent(sparse.csr_array(last), dense[LAST], np.arange(len(LAST)), 1e-3, 0)
-    np.testing.assert_array_equal(descend(in_place, [2])[2], descend(alone, [2])[2])
+    in_place = SGDSolver(source, dense, LAST, 1e-3, 0)
+    alone = SGDSolver(sparse.csr_array(last), dense[LAST], np.arange(len(LAST)), 1e-3, 0)
+    np.testing.assert_array_equal(run_epochs(in_place, [2])[2], run_epochs(alone, [2])[2])

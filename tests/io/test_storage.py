@@ -64,7 +64,7 @@ def test_tables_keep_words_and_refuse_a_cut_row(tmp_path):
 
 
 def test_a_checkpoint_serves_only_its_own_undamaged_fit(tmp_path, monkeypatch):
-    monkeypatch.setattr(checkpoints, "_LEAST_SECONDS", 0)
+    monkeypatch.setattr(checkpoints, "_MIN_SECONDS", 0)
     checkpoints.Checkpoint(tmp_path / "saved", "a").offer({"state": np.ones(3)})
     assert checkpoints.Checkpoint(tmp_path / "saved", "a").load()["state"].sum() == 3
     assert not checkpoints.Checkpoint(tmp_path / "saved", "b").load()

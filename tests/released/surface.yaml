@@ -39,6 +39,9 @@ calls:
   train: (corpus, model='sgns', dimensions=100, *, window=5, min_count=5, seed=0, **options)
   write_vectors: (space, path, *, format=None)
 
+# Classes of results, which users receive and do not construct.
+result_classes: Alignment Comparison Components Contrast Induced WordVectors
+
 exceptions:
   CountbridgeError: ValueError
   CountbridgeWarning: UserWarning

@@ -16,7 +16,7 @@ from countbridge._text.vocabulary import read_vocab
 
 def test_every_public_name_is_listed_and_loads(surface):
     listed = {name.partition(".")[0] for name in [*surface["calls"], *surface["exceptions"]]}
-    assert listed == set(cb.__all__)
+    assert listed | set(surface["result_classes"].split()) == set(cb.__all__)
     for name, base in surface["exceptions"].items():
         assert issubclass(getattr(cb, name), getattr(builtins, base))
 

@@ -96,7 +96,7 @@ def write_what_a_finished_run_lacks():
     choices = np.array([[0, 1, 2, 3]])
     category = Category("1a", [("w5", "w6")], pairs, np.arange(4.0), choices, votes[:1], votes[3:])
     write_benchmarks("relations", [Relations("made_up", [category])])
-    checkpoints._LEAST_SECONDS = 0
+    checkpoints._MIN_SECONDS = 0
     state = {"state": np.arange(6, dtype=np.float32).reshape(2, 3), "passes": np.array([2])}
     checkpoints.Checkpoint(Path("checkpoint"), "key").offer(state)
     return ["relations", "checkpoint"]

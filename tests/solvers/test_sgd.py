@@ -7,7 +7,7 @@ from vowpalwabbit import Workspace
 
 import countbridge as cb
 from countbridge._solvers.linear_map import LinearMap, side_by_side
-from countbridge._solvers.sgd import Descent, column_shard, descend, tune_sgd
+from countbridge._solvers.sgd import SGDSolver, column_shard, run_epochs, tune_sgd
 from countbridge._solvers.spec import Grid
 from countbridge._solvers.tuning import Problem, Split
 
@@ -54,7 +54,7 @@ def vowpal_wabbit(source, labels, order, passes, *options):
 def test_predictions_are_vowpal_wabbits(weighting, l2):
     """Clipping makes VW skip some rows, and other ones in each column."""
     source, targets = weighted_counts(weighting)
-    descent = Descent(source, targets, np.flatnonzero(np.arange(250) % 5), l2, seed=0)
+    descent = SGDSolver(source, targets, np.flatnonzero(np.arange(250) % 5), l2, seed=0)
     ours = descent.after(3).predict(source)
     for found, labels in zip(ours.T, targets.T, strict=True):
         expected = vowpal_wabbit(source, labels, descent.order, 3, "--l2", str(l2))
@@ -96,7 +96,7 @@ def test_joined_shards_equal_the_whole_exactly(columns, shards, threads):
     source, targets = problem(rows=60, columns=columns)
 
     def fitted(part, threads):
-        return Descent(source, part, np.arange(60), 0.01, 0, threads).after(3)
+        return SGDSolver(source, part, np.arange(60), 0.01, 0, threads).after(3)
 
     parts = [targets[:, column_shard(columns, shard, shards)] for shard in range(shards)]
     joined, whole = side_by_side([fitted(part, threads) for part in parts]), fitted(targets, 1)
@@ -115,7 +115,7 @@ def test_every_form_of_source_gives_the_same_map():
 def test_a_subset_of_rows_equals_a_copy_of_them():
     source, targets = problem()
     rows = np.arange(0, 300, 3)
-    found = Descent(source, targets, rows, 1e-2, seed=0, bare=True).after(4).weights
+    found = SGDSolver(source, targets, rows, 1e-2, seed=0, bare=True).after(4).weights
     assert np.array_equal(found, adagrad(source[rows], targets[rows], 0.01, passes=4))
 
 
@@ -143,8 +143,8 @@ def test_a_resumed_run_equals_an_unbroken_one(threads):
     source, targets = problem(columns=70)
 
     def run(checkpoint, threads=1):
-        descent = Descent(source, targets, np.arange(300), 1e-3, 3, threads)
-        return descend(descent, [2, 8], checkpoint=checkpoint)
+        descent = SGDSolver(source, targets, np.arange(300), 1e-3, 3, threads)
+        return run_epochs(descent, [2, 8], checkpoint=checkpoint)
 
     memory = Memory()
     with pytest.raises(KeyboardInterrupt):
@@ -161,7 +161,7 @@ def test_tuning_reports_the_error_of_each_separate_fit():
     split = Split(train, validation, validation[:0])
     trials, best = tune_sgd(Problem(source, targets, split), Grid((1e-3, 10), (1, 32), 99))
     for l2, passes, rmse in trials:
-        fitted = Descent(source, targets, train, l2, seed=0).after(passes)
+        fitted = SGDSolver(source, targets, train, l2, seed=0).after(passes)
         error = fitted.predict(source[validation]) - targets[validation]
         assert rmse == pytest.approx(np.sqrt((error**2).sum(axis=1).mean()), rel=1e-5)
     assert best[:2] == (1e-3, 32)
@@ -173,7 +173,7 @@ def test_tuning_stops_early_and_finds_what_the_whole_grid_finds(seed, noise):
     train, validation, grid = np.arange(250), np.arange(250, 300), Grid((1, 1e-2, 1e-3, 1e-5))
 
     def rmse(l2, passes):
-        fitted = Descent(source, targets, train, l2, seed=0).after(passes)
+        fitted = SGDSolver(source, targets, train, l2, seed=0).after(passes)
         return np.linalg.norm(fitted.predict(source[validation]) - targets[validation]) / 50**0.5
 
     whole = {l2: min(rmse(l2, passes) for passes in grid.passes) for l2 in grid.l2}
@@ -188,7 +188,7 @@ def test_tuning_stops_early_and_finds_what_the_whole_grid_finds(seed, noise):
 def test_tuning_outlasts_an_early_rise_in_the_error(monkeypatch):
     errors = {1: 1.0, 2: 1.01, 4: 0.99, 8: 0.98, 16: 0.97, 32: 0.96, 64: 0.95}
     monkeypatch.setattr(
-        Descent, "as_map", lambda self, _: LinearMap(np.array([[errors[self.passes]]]))
+        SGDSolver, "as_map", lambda self, _: LinearMap(np.array([[errors[self.passes]]]))
     )
     source, rows = sparse.csr_array(np.ones((2, 1), np.float32)), np.arange(2)
     trials, best = tune_sgd(Problem(source, np.zeros((2, 1)), Split(rows, rows, rows)), Grid())

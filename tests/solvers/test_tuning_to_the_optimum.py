@@ -10,7 +10,7 @@ from sklearn.linear_model import Ridge
 from countbridge._io.checkpoints import Checkpoint
 from countbridge._solvers.exact import ExactSolver, tune_exact
 from countbridge._solvers.scaled import ScaledProblem
-from countbridge._solvers.sgd import Descent, Tuner
+from countbridge._solvers.sgd import SGDSolver, Tuner
 from countbridge._solvers.spec import Grid
 from countbridge._solvers.tuning import Problem, Split, search_by_factors
 
@@ -43,7 +43,7 @@ def test_sgd_keeps_the_grids_choice_and_finds_the_optimum_past_it():
     assert (chosen.l2, len(trials)) == (grid[-1], len(grid))
 
     def miss(l2):
-        fitted = Descent(problem.source, problem.targets, problem.split.train, l2, 0).after(32)
+        fitted = SGDSolver(problem.source, problem.targets, problem.split.train, l2, 0).after(32)
         return np.linalg.norm(fitted.predict(problem.source[:200]) - problem.targets[:200])
 
     assert optimum.l2 == pytest.approx(min(10.0 ** np.arange(-7, 2), key=miss))

@@ -41,3 +41,7 @@ def test_the_command_looks_among_listed_words(cli, tmp_path):
     assert {row["word"] for row in found["w1"]} == {"w5", "w9", "new_york"}
     lines = cli(*arguments, "--top", 1, cwd=tmp_path).stdout.splitlines()
     assert [line.split("\t")[1] for line in lines[1:]] == [row[0]["word"] for row in found.values()]
+
+
+def test_space_iterates_over_its_words():
+    assert list(cb.Space(["dog", "cat"], [[1], [2]])) == ["dog", "cat"]

@@ -135,7 +135,7 @@ def test_a_stopped_training_resumes_on_the_same_text_alone(train, tmp_path, monk
                 train(f"sgns {options}")
 
     whole, offer = trained()[0], Checkpoint.offer
-    monkeypatch.setattr("countbridge._io.checkpoints._LEAST_SECONDS", 0)
+    monkeypatch.setattr("countbridge._io.checkpoints._MIN_SECONDS", 0)
     stopped("--threads 2")
     assert trained("--threads 1") == (whole, True)
     stopped("--seed 1")

@@ -12,7 +12,7 @@ from countbridge._counting.spec import WeightSpec
 from countbridge._counting.stored import write_explicit
 from countbridge._io import checkpoints
 from countbridge._solvers.exact import ExactSolver
-from countbridge._solvers.sgd import Descent
+from countbridge._solvers.sgd import SGDSolver
 from countbridge._studies.bollegala.pair import WordSplit, write_split
 from countbridge._training.model import TrainedModel, write_trained
 from countbridge._training.spec import paper_spec
@@ -33,7 +33,7 @@ STEPS = {
 @pytest.fixture(autouse=True)
 def pair(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(checkpoints, "_LEAST_SECONDS", 0)
+    monkeypatch.setattr(checkpoints, "_MIN_SECONDS", 0)
     monkeypatch.setattr(checkpoints, "_WORK_PER_SAVE", 0)
     rng, rows = np.random.default_rng(0), np.arange(200)
     source = sparse.csr_array(rng.poisson(0.5, (200, 30)).astype(np.float32))
@@ -51,7 +51,7 @@ def contents(path):
 
 @pytest.mark.parametrize("step", STEPS)
 def test_no_work_before_the_checkpoint_is_repeated(step, tmp_path, monkeypatch):
-    owner, name = (ExactSolver, "solve") if step in ("exact", "unit") else (Descent, "advance")
+    owner, name = (ExactSolver, "solve") if step in ("exact", "unit") else (SGDSolver, "advance")
     unit_of_work = getattr(owner, name)
 
     def run(out, most=None):

@@ -12,7 +12,7 @@ from projects import AWKWARD_WORDS
 from scipy import sparse
 
 from countbridge._evaluation.catalogue import benchmark_words
-from countbridge._solvers.sgd import Descent
+from countbridge._solvers.sgd import SGDSolver
 from countbridge._training.spec import GLOVE
 
 pytestmark = [pytest.mark.workflow, pytest.mark.slow]
@@ -71,7 +71,7 @@ def test_the_log_glove_row_equals_a_plain_recount_and_refit(study):
         error = np.sqrt(((source[test] @ weights - targets[test]) ** 2).sum(axis=1).mean())
         assert reported[method] == pytest.approx(error, rel=1e-3)
     rows = sparse.csr_array(source.astype(np.float32))
-    fitted = Descent(rows, targets, np.flatnonzero(train), chosen.l2, 0).after(chosen.passes)
+    fitted = SGDSolver(rows, targets, np.flatnonzero(train), chosen.l2, 0).after(chosen.passes)
     error = np.sqrt(((fitted.predict(rows)[test] - targets[test]) ** 2).sum(axis=1).mean())
     assert reported["sgd"] == pytest.approx(error, rel=1e-3)
     assert reported["rand"] == pytest.approx(reported["zero"], rel=0.05)

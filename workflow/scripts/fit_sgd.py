@@ -2,7 +2,7 @@
 
 from countbridge._io.checkpoints import checkpointed
 from countbridge._solvers.linear_map import write_fit
-from countbridge._solvers.sgd import Descent, column_shard, descend
+from countbridge._solvers.sgd import SGDSolver, column_shard, run_epochs
 from countbridge._studies.bollegala.pair import read_chosen, read_pair
 from countbridge._workflow.step import step
 
@@ -13,9 +13,9 @@ with step(snakemake):
     l2, passes = read_chosen(files.tuning)
     targets = problem.targets[:, column_shard(problem.targets.shape[1], *params.shard)]
     rows = problem.training_rows(variant)
-    descent = Descent(problem.source, targets, rows, l2, params.seed, snakemake.threads)
+    descent = SGDSolver(problem.source, targets, rows, l2, params.seed, snakemake.threads)
     with checkpointed(out[0], files, repr(list(params))) as checkpoint:
-        weights = descend(descent, {passes, *params.curve["passes"]}, checkpoint=checkpoint)
+        weights = run_epochs(descent, {passes, *params.curve["passes"]}, checkpoint=checkpoint)
         maps = ((stop, descent.as_map(weights[stop])) for stop in sorted(weights))
         write_fit(out.curve, maps, l2, passes)
         if out.get("fit"):  # a shard has none

@@ -19,11 +19,12 @@ from countbridge._bridge.spec import MapSpec, Recipe
 from countbridge._bridge.stored import read_map, write_map
 from countbridge._distill.api import StaticEncoder, load_encoder
 from countbridge._distill.stored import ENCODER
-from countbridge._errors import CountbridgeError, require_whole
+from countbridge._errors import CountbridgeError, require_int
 from countbridge._io.folders import is_stored
 from countbridge._io.notebooks import summary_html
 from countbridge._io.paths import StrPath
 from countbridge._native.threads import thread_count
+from countbridge._options import check_keywords
 from countbridge._spaces.matching import matched_tokens
 from countbridge._spaces.space import Components
 from countbridge._spaces.vector_files import Vectors, as_space, name_of
@@ -83,6 +84,7 @@ class Bridge:
         rows = [[getattr(bin_, name) for name in _QUALITY] for bin_ in self.fitted.bins]
         return pd.DataFrame(rows, columns=_QUALITY)
 
+    @check_keywords()
     def save(self, folder: StrPath) -> None:
         """Write the map as a folder, which needs neither the corpus nor the vectors.
 
@@ -93,6 +95,7 @@ class Bridge:
         """
         write_map(folder, self.fitted)
 
+    @check_keywords(TextSpec)
     def induce(
         self,
         corpus: Corpus,
@@ -130,7 +133,7 @@ class Bridge:
             >>> new.words, new.vectors.shape, new.table["occurrences"].tolist()
             (['zarvin'], (1, 10), [1])
         """
-        require_whole("min_count", min_count, 1)
+        require_int("min_count", min_count, 1)
         asked = None if words is None else word_list(words)
         require_cosine("min_expected_cosine", min_expected_cosine)
         fitted = self.fitted if spelling else self.fitted.without_spelling()
@@ -148,6 +151,7 @@ class Bridge:
             threads=threads,
         )
 
+    @check_keywords()
     def components(self, n: int | None = None, seed: int = 0, *, top: int = 10) -> Components:
         """Find the independent components of the map's vectors, and the contexts that drive each.
 
@@ -165,6 +169,7 @@ class Bridge:
         found.contexts = explain.driving_contexts(self.fitted, found, top)
         return found
 
+    @check_keywords(TextSpec)
     def explain(
         self,
         *,
@@ -199,6 +204,7 @@ class Bridge:
         ).table
 
 
+@check_keywords(TextSpec)
 def fit(
     corpus: Corpus,
     vectors: Vectors,
@@ -234,6 +240,7 @@ def fit(
     return Bridge(fit_map(tokenize_corpus(corpus, spec.text, threads), space, spec, name, threads))
 
 
+@check_keywords()
 def load(folder: StrPath) -> Bridge | StaticEncoder:
     """Open a saved map or a saved static encoder.
 
@@ -263,7 +270,7 @@ def explain_one(
     context: object = None,
 ) -> explain.Explanation:
     """Check the arguments of `Bridge.explain`, and explain the one thing that they name."""
-    require_whole("top", top, 1)
+    require_int("top", top, 1)
     if corpus is not None and word is None:
         raise CountbridgeError("a corpus serves only to explain a word; leave it out")
     match dimension, word, context:

@@ -17,7 +17,7 @@ from countbridge._native.threads import one_blas_thread
 from countbridge._spaces.space import Components, top_rows
 
 _VALUES_AT_ONCE = 1 << 22
-_COMMON_SHARE, _MOST_COMMON = 0.1, 2000
+_COMMON_SHARE, _MAX_COMMON = 0.1, 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,7 +158,7 @@ def _exposure(rows: sparse.csr_array, columns: slice) -> NDArray[np.float64]:
         part = slice(start, start + _VALUES_AT_ONCE)
         squares += np.bincount(rows.indices[part], rows.data[part] ** 2, len(squares))
     squares = squares[columns]
-    common = min(_MOST_COMMON, int(_COMMON_SHARE * np.count_nonzero(squares)))
+    common = min(_MAX_COMMON, int(_COMMON_SHARE * np.count_nonzero(squares)))
     return np.asarray(np.sqrt(np.minimum(1, squares / (np.sort(squares)[-1 - common] or 1))))
 
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from countbridge._report import style
 from countbridge._report.style import Figure
 
-_MOST_LABELS = 12
-_MOST_ROWS, _MOST_DIMENSIONS = 60, 30
+_MAX_LABELS = 12
+_MAX_ROWS, _MAX_DIMENSIONS = 60, 30
 
 
 def draw_quality(quality: pd.DataFrame) -> Figure:
@@ -40,7 +40,7 @@ def draw_induced(table: pd.DataFrame) -> Figure:
         if rows.empty:
             style.say_empty(axes, "No word has an expected cosine.")
             return figure
-        is_few = len(rows) <= _MOST_LABELS
+        is_few = len(rows) <= _MAX_LABELS
         axes.plot(rows["occurrences"], rows["expected_cosine"], "o", alpha=1 if is_few else 0.3)
         for row in rows.itertuples() if is_few else ():
             place = row.occurrences, row.expected_cosine
@@ -60,7 +60,7 @@ def draw_heatmap(
     are_loadings: bool = False,
 ) -> bytes:
     """A row for each label's vector, over the first of `dimensions`, which may be components."""
-    labels, dimensions = labels[:_MOST_ROWS], dimensions[:_MOST_DIMENSIONS]
+    labels, dimensions = labels[:_MAX_ROWS], dimensions[:_MAX_DIMENSIONS]
     cells = vectors[: len(labels), dimensions]
     with style.drawing(9, 1.6 + 0.22 * len(labels)) as figure:
         axes = figure.subplots()

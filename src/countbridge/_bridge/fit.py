@@ -31,7 +31,7 @@ from countbridge._bridge.privacy import MIN_STORED_COUNT, drop_rare_rows
 from countbridge._bridge.spec import MapSpec, Recipe
 from countbridge._bridge.spelling import Ngrams, learn_spelling
 from countbridge._bridge.training_data import (
-    FEWEST_WORDS,
+    MIN_WORDS,
     OCCURRENCES,
     Scorer,
     TrainingData,
@@ -50,7 +50,7 @@ from countbridge._native.threads import (
     thread_count,
 )
 from countbridge._solvers.linear_map import Fit, LinearMap
-from countbridge._solvers.sgd import Descent, tune_sgd
+from countbridge._solvers.sgd import SGDSolver, tune_sgd
 from countbridge._solvers.spec import Grid
 from countbridge._solvers.tuning import Problem, Split
 from countbridge._spaces.matching import Matching, Overlap, match_corpus
@@ -59,7 +59,7 @@ from countbridge._text.spec import TextSpec
 from countbridge._text.tokens import Tokens
 
 _ANCHORS = 8
-_MOST_TARGET_WORDS = 50_000
+_MAX_TARGET_WORDS = 50_000
 
 _TUNING_OCCURRENCES = 8
 
@@ -153,7 +153,7 @@ def map_from_fit(
     overlap = Overlap(counts, space, dict(word_rows(space)), space.words, matching)
     bin_of, samples = np.digitize(vocab.counts[held_out], OCCURRENCES), []
     for rows in (held_out[bin_of == number] for number in np.unique(bin_of)):
-        if len(rows) >= FEWEST_WORDS:
+        if len(rows) >= MIN_WORDS:
             # With no spelling to mix in, to learn from the scored words cannot flatter them.
             every, least = np.ones(len(rows), bool), int(vocab.counts[rows].min())
             positions = known.searchsorted(rows)
@@ -191,7 +191,7 @@ def _assemble(
     is_name = np.array([overlap.is_name(form) for form in scorer.words])
     trial = HeldOutModel(result.trial, result.trial_spelling, scorer, is_name, result.trial_offset)
     calibrator, bins = calibrate(trial, samples, spec.seed)
-    old = list(dict.fromkeys([*shared, *overlap.listed]))[:_MOST_TARGET_WORDS]
+    old = list(dict.fromkeys([*shared, *overlap.listed]))[:_MAX_TARGET_WORDS]
     return FittedMap(
         features=features,
         weights=result.final,
@@ -258,7 +258,7 @@ def _samples(
     def sample(occurrences: int) -> HeldOutRows | None:
         rows = unseen[vocab.counts[words[unseen]] >= occurrences]
         scored = np.isin(rows, split.test)
-        if min(scored.sum(), np.isin(rows, split.validation).sum()) < FEWEST_WORDS:
+        if min(scored.sum(), np.isin(rows, split.validation).sum()) < MIN_WORDS:
             return None
         source = drawn.rows(words[rows], occurrences, features)
         source = with_fading(source, np.full(len(rows), occurrences), features)
@@ -274,7 +274,7 @@ def _learn_as_the_paper(data: TrainingData, spelling: bool) -> FitResult:
     problem = Problem(data.rows[words], targets, data.split)
     _, (l2, passes, _) = tune_sgd(problem, _PAPER_GRID, seed, threads)
     trial, final = (
-        Descent(problem.source, targets, rows, l2, seed, threads).after(passes)
+        SGDSolver(problem.source, targets, rows, l2, seed, threads).after(passes)
         for rows in (problem.split.train, np.arange(len(words)))
     )
     return FitResult.of_sgd(trial, final, l2, passes, len(words))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from countbridge._errors import CountbridgeError, require_whole
+from countbridge._errors import CountbridgeError, require_int
 from countbridge._text.spec import TextSpec
 
 Recipe = Literal["best", "paper"]
@@ -21,4 +21,4 @@ class MapSpec:
     def __post_init__(self) -> None:
         if self.recipe not in get_args(Recipe):
             raise CountbridgeError(f"recipe must be 'best' or 'paper', not {self.recipe!r}")
-        require_whole("seed", self.seed, 0)
+        require_int("seed", self.seed, 0)

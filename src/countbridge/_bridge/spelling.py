@@ -17,7 +17,7 @@ from countbridge._native.threads import spans
 SIGNS = 5  # that `spelling_part` gives for each word
 
 _LENGTHS = (3, 4, 5)
-_MOST_NGRAMS = 200_000
+_MAX_NGRAMS = 200_000
 _SHORTEST_STEM, _LONGEST_STEM = 3, 30
 
 _PENALTY = 0.5  # n·l2
@@ -46,7 +46,7 @@ class Ngrams:
         found = self._found[rows]
         frequencies = np.bincount(found.indices, minlength=len(self.names))
         common = np.argsort(-frequencies, kind="stable")[
-            : min(np.count_nonzero(frequencies), _MOST_NGRAMS)
+            : min(np.count_nonzero(frequencies), _MAX_NGRAMS)
         ]
         idf = (1 + np.log((1 + len(rows)) / (1 + frequencies[common]))).astype(np.float32)
         columns = np.full(len(self.names), len(common), np.int32)

@@ -13,20 +13,20 @@ from countbridge._native.matrices import row_norms, unit_rows
 from countbridge._solvers.exact import ExactSolver
 from countbridge._solvers.products import column_tiles
 from countbridge._solvers.tuning import Split
-from countbridge._spaces.matching import FEWEST_SHARED, Overlap
+from countbridge._spaces.matching import MIN_SHARED, Overlap
 from countbridge._spaces.space import neighbour_ranks
 from countbridge._text.vocabulary import Vocabulary
 
-_MOST_CONTEXTS = 100_000
+_MAX_CONTEXTS = 100_000
 _RELIABLE_COUNT = 10
-_ENOUGH_TRAINING, _MOST_TRAINING = 5000, 50_000
-_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.3, 2400
-_MOST_RARE = 1500  # of names, and of other words
+_ENOUGH_TRAINING, _MAX_TRAINING = 5000, 50_000
+_HELD_OUT_SHARE, _MAX_HELD_OUT = 0.3, 2400
+_MAX_RARE = 1500  # of names, and of other words
 
 _Rows = NDArray[np.int64]
 
 OCCURRENCES = (1, 2, 4, 8, 16, 32, 128, 512)
-FEWEST_WORDS = 10  # in a bin
+MIN_WORDS = 10  # in a bin
 
 # The objective is then within 1% of ‖T‖² of its minimum, far below the noise between words.
 _TOLERANCE = 0.1
@@ -37,12 +37,12 @@ _SKETCH_RANK = 64  # rows of unit length under such penalties need little precon
 def context_vocabulary(overlap: Overlap, with_unseen: bool) -> Vocabulary:
     """`with_unseen` adds words that only the vectors have, for the sake of fresh text."""
     counts = overlap.counts
-    trained = set(overlap.shared[:_MOST_TRAINING])
+    trained = set(overlap.shared[:_MAX_TRAINING])
     forms = {form for form, count in counts.items() if count >= MIN_STORED_COUNT} | trained
     if with_unseen:
         forms.update(overlap.shared, overlap.listed)
     kept = sorted(forms, key=lambda form: (form not in trained, -counts[form], form))
-    words = sorted(kept[:_MOST_CONTEXTS], key=lambda form: (-counts[form], form))
+    words = sorted(kept[:_MAX_CONTEXTS], key=lambda form: (-counts[form], form))
     return Vocabulary(words, np.array([counts[word] for word in words], np.int64))
 
 
@@ -50,15 +50,15 @@ def choose_training_words(
     overlap: Overlap, vocab: Vocabulary, has_context: NDArray[np.bool_], rng: np.random.Generator
 ) -> tuple[_Rows, Split]:
     """The vocabulary ids of the words to learn from, and a split of the positions among those."""
-    ids = np.array([vocab.index[form] for form in overlap.shared[:_MOST_TRAINING]])
+    ids = np.array([vocab.index[form] for form in overlap.shared[:_MAX_TRAINING]])
     ids = ids[has_context[ids]]
-    if len(ids) < FEWEST_SHARED:
+    if len(ids) < MIN_SHARED:
         raise CountbridgeError(
             f"only {len(ids):,} words of the corpus have both a vector and another word on their "
-            f"line, and at least {FEWEST_SHARED} are needed; give running text, not a word list"
+            f"line, and at least {MIN_SHARED} are needed; give running text, not a word list"
         )
     ids = ids[: max(_ENOUGH_TRAINING, np.sum(vocab.counts[ids] >= _RELIABLE_COUNT))]
-    half = min(int(_HELD_OUT_SHARE * len(ids)), _MOST_HELD_OUT) // 2
+    half = min(int(_HELD_OUT_SHARE * len(ids)), _MAX_HELD_OUT) // 2
     validation, test, train = map(np.sort, np.split(rng.permutation(len(ids)), [half, 2 * half]))
     return ids, Split(train, validation, test)
 
@@ -74,7 +74,7 @@ def choose_rare_words(
         [at for at in np.flatnonzero(unused) if vocab.words[at] in overlap.row_of]
     )
     is_name = np.array([overlap.is_name(vocab.words[at]) for at in ids], bool)
-    chosen = np.append(ids[is_name][:_MOST_RARE], ids[~is_name][:_MOST_RARE])
+    chosen = np.append(ids[is_name][:_MAX_RARE], ids[~is_name][:_MAX_RARE])
     return np.sort(chosen).astype(np.int64)
 
 

@@ -23,6 +23,7 @@ from countbridge._io.folders import is_stored
 from countbridge._io.frames import is_pandas
 from countbridge._io.progress import track
 from countbridge._native.matrices import row_offsets
+from countbridge._options import check_keywords
 from countbridge._spaces.matching import Matching
 from countbridge._spaces.space import Space, without_zero_rows
 from countbridge._spaces.vector_files import Vectors, as_space, name_of
@@ -62,6 +63,7 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
         [[0.5, 0.5], [1.0, 0.0]]
     """
 
+    @check_keywords()
     def __init__(
         self,
         vectors: "Vectors | Bridge | StaticEncoder",
@@ -79,6 +81,7 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
         return tags
 
+    @check_keywords()
     def fit(self, X: Iterable[str], y: object = None) -> Self:
         """Read the vectors. With a `Bridge`, add those of the new words in these texts.
 
@@ -110,6 +113,7 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
             raise self._no_vectors(strings)
         return self
 
+    @check_keywords()
     def transform(self, X: Iterable[str]) -> Any:
         """A float32 row for each text. It is sparse if the vectors are.
 
@@ -127,6 +131,7 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
             raise self._no_vectors(strings)
         return sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.vstack(parts)
 
+    @check_keywords()
     def fit_transform(self, X: Iterable[str], y: object = None) -> Any:
         """`fit` and then `transform`, also for texts that can be passed over only once.
 
@@ -137,6 +142,7 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
         strings = as_strings(X, "TextVectorizer")
         return self.fit(strings).transform(X if is_pandas(X) else strings)
 
+    @check_keywords()
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
         """The names of the columns.
 

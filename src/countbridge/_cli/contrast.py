@@ -15,7 +15,7 @@ from countbridge._cli.options import (
     positive_int,
     text_options,
 )
-from countbridge._contrast.spec import FILES, MOST_LABELS, Axis, ContrastSpec
+from countbridge._contrast.spec import FILES, MAX_LABELS, Axis, ContrastSpec
 from countbridge._errors import CountbridgeError, printable
 from countbridge._io.outputs import claim_outputs
 from countbridge._io.paths import user_path
@@ -210,6 +210,6 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _periods(given: list[str] | None) -> int | list[str] | None:
     """One small whole number counts the periods. Anything else is their edges."""
-    if given and len(given) == 1 and given[0] in map(str, range(MOST_LABELS + 1)):
+    if given and len(given) == 1 and given[0] in map(str, range(MAX_LABELS + 1)):
         return int(given[0])
     return given

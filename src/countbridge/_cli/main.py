@@ -14,6 +14,7 @@ from typing import Any, NoReturn
 
 from countbridge import __version__
 from countbridge._errors import ERROR_PREFIX, CountbridgeError, describe, printable
+from countbridge._options import using_interface
 
 # Each is a module of this package with PURPOSE, EXAMPLE, add_arguments(parser) and run(arguments).
 _COMMANDS = {
@@ -66,7 +67,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments, unknown = _parser(words).parse_known_args(words)
         if unknown:  # argparse would point to the help of the whole program
             arguments.refuse(f"unrecognized arguments: {' '.join(unknown)}")
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), using_interface("cli"):
             warnings.showwarning = _show_warning
             arguments.run(arguments)
         sys.stdout.flush()

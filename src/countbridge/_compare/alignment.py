@@ -14,11 +14,12 @@ from countbridge._compare.alignment_choice import choose_map
 from countbridge._compare.alignment_maps import Map
 from countbridge._compare.csls import hubness, hubness_sample, nearest_by_csls
 from countbridge._compare.pairs import comparable_words, listed_as, shared_words, translated_words
-from countbridge._errors import CountbridgeError, require_whole, warn
+from countbridge._errors import CountbridgeError, require_int, warn
 from countbridge._io.notebooks import summary_html
 from countbridge._io.progress import track
 from countbridge._native.matrices import is_sparse, row_norms, unit_rows
 from countbridge._native.threads import one_blas_thread, spans, thread_count
+from countbridge._options import check_keywords
 from countbridge._spaces.matching import Matching, NamedWords, matching_for
 from countbridge._spaces.space import Space, nearest_rows, word_rows
 from countbridge._spaces.vector_files import Vectors, as_space, name_of
@@ -103,6 +104,7 @@ class Alignment:
     def _title(self) -> str:
         return f"Alignment by the method {self.method!r}, on {self.pairs:,} pairs of words"
 
+    @check_keywords()
     def transform(self, vectors: Any) -> Any:
         """Move further vectors of the source's kind: one, a matrix of them, or a `Space`.
 
@@ -121,6 +123,7 @@ class Alignment:
             raise CountbridgeError(f"give a Space or dense vectors, of {width} finite numbers each")
         return _moved(self._move, np.atleast_2d(rows)).reshape(*rows.shape[:-1], -1)
 
+    @check_keywords()
     def translate(self, words: Iterable[str], top: int = 5) -> pd.DataFrame:
         """Find the best matches in the target for words of the source.
 
@@ -139,7 +142,7 @@ class Alignment:
             >>> alignment.translate(["w7"], top=1)[["word", "translation"]].to_dict("records")
             [{'word': 'w7', 'translation': 'w7'}]
         """
-        require_whole("top", top, 1)
+        require_int("top", top, 1)
         return self._translator.table(word_list(words), top)
 
     def plot(self) -> Figure:
@@ -153,6 +156,7 @@ class Alignment:
         return draw_alignment(self.quality)
 
 
+@check_keywords()
 def align(
     source: Vectors,
     target: Vectors,
@@ -186,7 +190,7 @@ def align(
         ('least squares', <Space of 200 words in 8 dimensions>)
     """
     names = name_of(source, "the source"), name_of(target, "the target")
-    require_whole("seed", seed, 0)
+    require_int("seed", seed, 0)
     source, target, workers = as_space(source), as_space(target), thread_count(threads)
     if is_sparse(source.vectors) or is_sparse(target.vectors):
         raise CountbridgeError("align takes dense vectors; to map from counts, use `fit`")

@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from countbridge._compare.maps import Predictor, Ridge, column_means, scaled_rotation
 from countbridge._compare.pairs import comparable_words, shared_words
-from countbridge._errors import CountbridgeError, require_whole, warn
+from countbridge._errors import CountbridgeError, require_int, warn
 from countbridge._io.notebooks import summary_html
 from countbridge._io.progress import track
 from countbridge._native.matrices import dense, is_sparse, row_norms
 from countbridge._native.threads import thread_count
+from countbridge._options import check_keywords
 from countbridge._spaces.space import Space, neighbour_ranks, word_rows
 from countbridge._spaces.vector_files import as_space, name_of
 
@@ -91,6 +92,7 @@ class Comparison:
 
         return draw_comparison(self.summary, self.words, self.worst(), ("A", "B"))
 
+    @check_keywords()
     def worst(self, n: int = WORST_WORDS) -> pd.DataFrame:
         """The `n` held-out words in each direction that the ridge map fits worst, by cosine.
 
@@ -102,6 +104,7 @@ class Comparison:
         columns = ["direction", "word", "cosine", "neighbour_rank"]
         return ordered.groupby("direction").head(n)[columns].reset_index(drop=True)
 
+    @check_keywords()
     def likely_contexts(self, vector: str | ArrayLike, n: int = 10) -> pd.DataFrame:
         """Read a vector of the dense space, or a word's, as the sparse columns that it predicts.
 
@@ -130,6 +133,7 @@ class Comparison:
         return pd.DataFrame({"context": contexts, "column": columns, "value": values[columns]})
 
 
+@check_keywords()
 def compare(a: Any, b: Any, *, seed: int = 0, threads: int | None = None) -> Comparison:
     """Fit linear maps both ways between two spaces, and score them on held-out words.
 
@@ -154,7 +158,7 @@ def compare(a: Any, b: Any, *, seed: int = 0, threads: int | None = None) -> Com
         [1.0, 1.0]
     """
     names = name_of(a, "space A"), name_of(b, "space B")
-    require_whole("seed", seed, 0)
+    require_int("seed", seed, 0)
     a, b = as_space(a), as_space(b)
     return Comparison(a, b, *_compare_spaces(a, b, names, seed, thread_count(threads)))
 

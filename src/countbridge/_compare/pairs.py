@@ -14,7 +14,7 @@ from countbridge._spaces.matching import NamedWords, examples, mendable_cause, r
 from countbridge._spaces.space import Space, finite_norms
 from countbridge._text.word_pairs import Pair, PairLayout, read_pairs
 
-FEWEST_WORDS = 20
+MIN_WORDS = 20
 _WIDEST_DENSE = 4096  # time grows with the cube of the width
 _DICTIONARY = PairLayout(
     ("source", "src"),
@@ -42,7 +42,7 @@ def shared_words(first: NamedWords, second: NamedWords) -> list[str]:
     """Words spelt alike in both, in the order of the first."""
     known = set(second.words)
     shared = [word for word in first.words if word in known]
-    require_overlap(len(shared), FEWEST_WORDS, first, second)
+    require_overlap(len(shared), MIN_WORDS, first, second)
     if 2 * len(shared) <= min(len(first.words), len(second.words)) and (
         cause := mendable_cause(2 * len(shared), first, second)
     ):
@@ -63,15 +63,15 @@ def translated_words(dictionary: Any, source: NamedWords, target: NamedWords) ->
         return [pair for pair in spelt if all(pair)]
 
     usable, turned = found(pairs), found((other, one) for one, other in pairs)
-    if len(turned) > 2 * len(usable) and len(turned) >= FEWEST_WORDS:
+    if len(turned) > 2 * len(usable) and len(turned) >= MIN_WORDS:
         raise CountbridgeError(
             f"{name}: {len(usable):,} of its pairs have both vectors, and {len(turned):,} would "
             "the other way round; put the source's word first"
         )
-    if (words := len({one for one, _ in usable})) < FEWEST_WORDS:
+    if (words := len({one for one, _ in usable})) < MIN_WORDS:
         raise CountbridgeError(
             f"{name}: only {words} words of its {len(pairs):,} pairs have a vector in "
-            f"{source.name} and a translation in {target.name}; {FEWEST_WORDS} are needed"
+            f"{source.name} and a translation in {target.name}; {MIN_WORDS} are needed"
         )
     if len(usable) < len(pairs):
         warn(f"{name}: {len(pairs) - len(usable):,} of {len(pairs):,} pairs lack a vector")

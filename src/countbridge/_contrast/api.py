@@ -21,10 +21,11 @@ from countbridge._contrast.spec import Axis, ContrastSpec
 from countbridge._contrast.table import contrast_table
 from countbridge._contrast.timeline import listed_rows, step_table, timeline
 from countbridge._contrast.word_sets import as_word_sets, known_words
-from countbridge._errors import CountbridgeError, require_whole, warn
+from countbridge._errors import CountbridgeError, require_int, warn
 from countbridge._io.notebooks import summary_html
 from countbridge._io.paths import StrPath
 from countbridge._native.threads import one_blas_thread, thread_count
+from countbridge._options import check_keywords
 from countbridge._spaces.space import Space
 from countbridge._spaces.vector_files import Vectors, as_space, name_of
 from countbridge._text.corpus import Corpus
@@ -62,6 +63,7 @@ class Contrast:
         note = " ".join([standing_out(self.table), *assumptions(self._embedded)])
         return summary_html(repr(self)[1:-1], rows[columns], note)
 
+    @check_keywords()
     def plot(self, figure: str = "intervals") -> Figure:
         """One of the figures that `save` writes, as a matplotlib figure.
 
@@ -82,6 +84,7 @@ class Contrast:
             )
         return figures[figure]
 
+    @check_keywords()
     def neighbours(self, word: str, top: int = 10) -> pd.DataFrame:
         """Each group's neighbours of any word of the corpus. A number's groups are its periods.
 
@@ -94,6 +97,7 @@ class Contrast:
         """
         return details.neighbours(self._embedded, word, self._sample(word, top), top)
 
+    @check_keywords()
     def passages(self, word: str, top: int = 3) -> pd.DataFrame:
         """The passages that are most typical of each group, as written.
 
@@ -105,6 +109,7 @@ class Contrast:
         """
         return details.passages(self._embedded, word, self._sample(word, top), top)
 
+    @check_keywords()
     def similarity(
         self, word: str | Mapping[str, Iterable[str]], concepts: str | Iterable[str]
     ) -> pd.DataFrame:
@@ -123,6 +128,7 @@ class Contrast:
         """
         return self._along(word, concepts_for(self._embedded, _words(concepts)), "cosine")
 
+    @check_keywords()
     def axis(
         self,
         word: str | Mapping[str, Iterable[str]],
@@ -141,6 +147,7 @@ class Contrast:
         direction = axis_for(self._embedded, Axis(_words(positive), _words(negative)))
         return self._along(word, [direction], "axis")
 
+    @check_keywords()
     def timeline(self, word: str) -> pd.DataFrame:
         """Follow a word over the periods of a number, such as the year.
 
@@ -165,6 +172,7 @@ class Contrast:
             steps = self._steps if is_tested else step_table(corpus, [word], self._threads)
             return listed_rows(timeline(corpus, word, sample, steps, self._threads))
 
+    @check_keywords()
     def vectors(self, word: str, level: Level = "group") -> WordVectors:
         """A word's vector in each "group" or "unit", or at each "use", as a `Space`.
 
@@ -199,6 +207,7 @@ class Contrast:
         """
         return Space(self._embedded.embedder.words, self._embedded.embedder.vectors.copy())
 
+    @check_keywords()
     def save(self, folder: StrPath, export: Level = "group") -> None:
         """Write the tables, the figures and `report.html`. Other files in the folder are kept.
 
@@ -244,7 +253,7 @@ class Contrast:
             return tabulate(corpus, word, self._sample(word), directions).drop(columns=BAND)
 
     def _sample(self, word: str, top: int = 1) -> DocumentMeans:
-        require_whole("top", top, 1)
+        require_int("top", top, 1)
         if not isinstance(word, str) or not len(
             (sample := self._embedded.document_means(word)).uses
         ):
@@ -252,6 +261,7 @@ class Contrast:
         return sample
 
 
+@check_keywords(TextSpec)
 def contrast(
     corpus: Corpus,
     *,

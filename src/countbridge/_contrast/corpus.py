@@ -33,10 +33,10 @@ from countbridge._text.word_lists import variants_of
 from countbridge._training.spec import ViewSpec, paper_spec
 from countbridge._training.train import train_vectors
 
-_DIMENSIONS, _MIN_COUNT, _FEWEST_WORDS = 100, 5, 20
+_DIMENSIONS, _MIN_COUNT, _MIN_WORDS = 100, 5, 20
 
 USES_AT_ONCE = 1 << 14
-_FEWEST_SHARED = 20  # words, between the corpus and the vectors
+_MIN_SHARED = 20  # words, between the corpus and the vectors
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,7 +167,7 @@ def embed_corpus(
     documents = read_documents(corpus, text, covariates, threads)
     design = build_design(documents, spec)
     space = read_vectors() if read_vectors else _trained(documents.tokens, spec.seed, threads)
-    tokens, overlap = match_corpus(documents.tokens, space, origin, _FEWEST_SHARED)
+    tokens, overlap = match_corpus(documents.tokens, space, origin, _MIN_SHARED)
     starts = tokens.documents["start"].copy()
     embedder = learn_embedder(tokens, overlap, spec.window, threads)
     embedded = EmbeddedCorpus(
@@ -192,7 +192,7 @@ def _files_beside(corpus: Any, metadata: Any) -> list[Path]:
 
 def _trained(tokens: Tokens, seed: int, threads: int) -> Space:
     """The SVD of the pooled text's PPMI, which never sees the covariates."""
-    if (words := int(np.sum(tokens.counts >= _MIN_COUNT))) < _FEWEST_WORDS:
+    if (words := int(np.sum(tokens.counts >= _MIN_COUNT))) < _MIN_WORDS:
         raise CountbridgeError(
             f"only {words} words of the corpus occur {_MIN_COUNT} times or more, which is too few "
             "to train on; give pretrained vectors, or more text"

@@ -14,18 +14,18 @@ from countbridge._contrast.copies import find_originals
 from countbridge._contrast.documents import Documents, neighbours_are_alike, stretches
 from countbridge._contrast.labels import Labels, position_of, read_covariate, read_labels
 from countbridge._contrast.regression import basis_of
-from countbridge._contrast.spec import MOST_LABELS, ContrastSpec
+from countbridge._contrast.spec import MAX_LABELS, ContrastSpec
 from countbridge._contrast.units import infer_unit
 from countbridge._errors import CountbridgeError
 from countbridge._io.cells import is_number, read_dates, read_numbers
 from countbridge._io.paths import short_names
 from countbridge._text.covariates import BUILT_IN, FILE, LINE
 
-FEWEST_UNITS = 3  # in a group
+MIN_UNITS = 3  # in a group
 
 _USUAL_PERIODS = 5
 _MAX_MERGED = 10  # spellings that a note names
-_MOST_STRATA, _MOST_TERMS = 20, 200
+_MAX_STRATA, _MAX_TERMS = 20, 200
 
 
 @dataclass(frozen=True)
@@ -148,10 +148,10 @@ def build_design(documents: Documents, spec: ContrastSpec) -> Design:
         units = covariates[unit].codes
     else:
         units = stretches(tokens, labels, cells) if has_stretches else np.arange(len(cells))
-    if (count := len(np.unique(units[is_original]))) < FEWEST_UNITS:
+    if (count := len(np.unique(units[is_original]))) < MIN_UNITS:
         what = f"column {unit!r}" if unit else documents.name
         raise CountbridgeError(
-            f"{what}: has only {count} units, and each group needs {FEWEST_UNITS}; "
+            f"{what}: has only {count} units, and each group needs {MIN_UNITS}; "
             "a unit is one independent source of text, such as a speech or a speaker"
         )
 
@@ -178,10 +178,10 @@ def build_design(documents: Documents, spec: ContrastSpec) -> Design:
         originals=originals,
         covariates=covariates,
     )
-    if len(design.terms) > _MOST_TERMS:
+    if len(design.terms) > _MAX_TERMS:
         raise CountbridgeError(
             f"that makes {len(design.terms):,} comparisons for each word, and the limit is "
-            f"{_MOST_TERMS}; merge some groups, or compare them with one --reference"
+            f"{_MAX_TERMS}; merge some groups, or compare them with one --reference"
         )
     _require_free_terms(design, pooled, controls, spec.title)
     return design
@@ -197,10 +197,10 @@ def _require_two(column: str, labels: Labels) -> None:
 
 def _strata(labels: Labels, column: str) -> Labels:
     _require_two(column, labels)
-    if len(labels.names) > _MOST_STRATA:
+    if len(labels.names) > _MAX_STRATA:
         raise CountbridgeError(
             f"column {column!r}: has {len(labels.names):,} labels, and the limit for --within is "
-            f"{_MOST_STRATA}; merge some"
+            f"{_MAX_STRATA}; merge some"
         )
     return labels
 
@@ -255,8 +255,8 @@ def _within_strata(
 
 def reference_group(groups: NDArray[np.intp], units: NDArray[np.intp]) -> int:
     """The first group that has enough units, or else the very first."""
-    pairs = np.unique(units * MOST_LABELS + groups)
-    return int(np.argmax(np.bincount(pairs % MOST_LABELS, minlength=1) >= FEWEST_UNITS))
+    pairs = np.unique(units * MAX_LABELS + groups)
+    return int(np.argmax(np.bincount(pairs % MAX_LABELS, minlength=1) >= MIN_UNITS))
 
 
 def _covariate(documents: Documents, column: str, spec: ContrastSpec) -> Labels:
@@ -310,10 +310,10 @@ def _as_number(column: str, labels: Labels) -> NDArray[np.float64] | None:
     if labels.numbers is not None:
         values = labels.numbers[labels.codes] / np.abs(labels.numbers).max()
         return np.asarray((values - values.mean()) / (2 * values.std()))
-    if len(labels.names) > MOST_LABELS:
+    if len(labels.names) > MAX_LABELS:
         raise CountbridgeError(
             f"column {column!r}: has {len(labels.names):,} labels, such as {labels.names[0]!r:.40}"
-            f", and the limit is {MOST_LABELS}; merge some, or give numbers or dates as 1999-12-31"
+            f", and the limit is {MAX_LABELS}; merge some, or give numbers or dates as 1999-12-31"
         )
     return None
 
@@ -328,10 +328,10 @@ def _periods(labels: Labels, spec: ContrastSpec) -> Labels:
     elif len(counts) > wanted:
         periods = ((np.cumsum(counts) - counts / 2) / counts.sum() * wanted).astype(np.intp)
     periods = np.unique(periods, return_inverse=True)[1]
-    if not 1 <= periods[-1] < MOST_LABELS:
+    if not 1 <= periods[-1] < MAX_LABELS:
         raise CountbridgeError(
             f"column {spec.title!r}: runs from {labels.names[0]:.40} to {labels.names[-1]:.40}, "
-            f"and those edges must cut it into 2 to {MOST_LABELS} periods"
+            f"and those edges must cut it into 2 to {MAX_LABELS} periods"
         )
     ends = (np.flatnonzero(periods == period)[[0, -1]] for period in range(periods[-1] + 1))
     names = [" to ".join(dict.fromkeys(labels.names[at] for at in pair)) for pair in ends]
@@ -368,7 +368,7 @@ def _require_free_terms(
         if (
             term.group is not None
             and len(terms) > 1
-            and min(np.sum(x == 0), np.sum(x == 1)) < FEWEST_UNITS
+            and min(np.sum(x == 0), np.sum(x == 1)) < MIN_UNITS
         ):
             continue  # its rows will say that the group is too small
         for names in choices:

@@ -19,7 +19,7 @@ from scipy.special import ndtri, stdtr, stdtrit
 
 from countbridge._contrast.concepts import Direction
 from countbridge._contrast.corpus import DocumentMeans, EmbeddedCorpus
-from countbridge._contrast.design import FEWEST_UNITS
+from countbridge._contrast.design import MIN_UNITS
 from countbridge._contrast.group_means import GroupRegression
 from countbridge._contrast.table import MIN_ORDINARY, ordinary_words, stretch_inflation
 from countbridge._contrast.word_sets import WordSets
@@ -151,7 +151,7 @@ def _one_word(
     kind: str,
 ) -> _Subject:
     cells = range(len(corpus.design.cell_names))
-    notes = dict.fromkeys(cells, f"too few units: 0, of {FEWEST_UNITS} needed")
+    notes = dict.fromkeys(cells, f"too few units: 0, of {MIN_UNITS} needed")
     if not len(sample.documents):
         return _Subject(word, [[]], notes, set())
     model, inflation = GroupRegression(corpus, sample), stretch_inflation(corpus, word, sample)
@@ -238,8 +238,8 @@ def _scores(
     model: GroupRegression, cell: int, vectors: _Floats, kind: str, inflation: float = 1
 ) -> _Scores | str:
     """One cell's scores, or the reason why there are none."""
-    if model.units[cell] < FEWEST_UNITS:
-        return f"too few units: {model.units[cell]}, of {FEWEST_UNITS} needed"
+    if model.units[cell] < MIN_UNITS:
+        return f"too few units: {model.units[cell]}, of {MIN_UNITS} needed"
     if not model.is_estimable[cell]:
         return "the group cannot be told from the controls"
     mean, pulls, squared = model.means[cell], model.influences(cell), 1.0

@@ -28,7 +28,7 @@ from countbridge._solvers.tall import times
 from countbridge._spaces.matching import Overlap
 from countbridge._text.tokens import LINE_END, Tokens
 
-_MOST_CONTEXTS = 100_000
+_MAX_CONTEXTS = 100_000
 _TRAINING_WORDS, _TRAINING_USES = 5000, 100
 
 _AHEAD = 4  # uses whose text is prefetched
@@ -126,7 +126,7 @@ class Embedder:
 
 def learn_embedder(tokens: Tokens, overlap: Overlap, window: int, threads: int) -> Embedder:
     """Regress the commonest words' vectors on the mean vectors of their windows."""
-    words = overlap.shared[:_MOST_CONTEXTS]
+    words = overlap.shared[:_MAX_CONTEXTS]
     concordance = Concordance(tokens, list(dict.fromkeys([*words, *overlap.counts])), window)
     counts = np.array([overlap.counts[word] for word in words])
     vectors = unit_rows(overlap.vectors(words))

@@ -15,11 +15,11 @@ from countbridge._report import style
 from countbridge._report.dot_plot import dot_plot
 from countbridge._report.style import Figure, label
 
-MOST_PANELS = 12
+MAX_PANELS = 12
 
-_MOST_ROWS = 40
-_MOST_SERIES = 4
-_MOST_TICKS = 6
+_MAX_ROWS = 40
+_MAX_SERIES = 4
+_MAX_TICKS = 6
 _COLUMNS = ["value", "low", "high", *BAND, "excess_q"]
 _BAND_ALPHA = 0.16
 
@@ -111,11 +111,11 @@ def _draw_groups(design: Design, panels: _Panels, what: str) -> Figure:
         return style.empty_figure("No group has enough units.")
     figures = pd.concat({name: rows.set_index("group")[_COLUMNS] for name, rows in panels.items()})
     groups = [name for name in design.cell_names if name in figures.index.levels[1]]
-    if len(groups) <= _MOST_SERIES:
-        names, row_inches = list(panels)[:_MOST_ROWS], 0.14 + 0.05 * len(groups)
+    if len(groups) <= _MAX_SERIES:
+        names, row_inches = list(panels)[:_MAX_ROWS], 0.14 + 0.05 * len(groups)
         series = {group: figures.xs(group, level=1).reindex(names) for group in groups}
     else:
-        figures, row_inches = figures.head(max(_MOST_ROWS, len(groups))), 0.2
+        figures, row_inches = figures.head(max(_MAX_ROWS, len(groups))), 0.2
         names, series = [f"{name}, {label(group)}" for name, group in figures.index], {"": figures}
     with style.column_drawing(0.95 + row_inches * len(names)) as figure:
         axes = figure.subplots()
@@ -136,7 +136,7 @@ def _draw_lines(design: Design, panels: _Panels, what: str) -> Figure:
     """A panel for each, with a line over the periods for each stratum."""
     if not panels:
         return style.empty_figure("No word has enough units in two periods.")
-    titles, periods = list(panels)[:MOST_PANELS], design.group_names
+    titles, periods = list(panels)[:MAX_PANELS], design.group_names
     across = 1 if len(titles) <= 3 else 2
     down, strata = -(-len(titles) // across), design.stratum_names or [""]
     with style.column_drawing(1 + (1.25 if across == 1 else 0.95) * down) as figure:
@@ -159,7 +159,7 @@ def _draw_lines(design: Design, panels: _Panels, what: str) -> Figure:
                     _ring(axes, x, values, q, look["color"])
             if "per_million" in rows:
                 _mark_steps_and_frequency(axes, rows, len(strata))
-            ticks = range(0, len(periods), -(-len(periods) // _MOST_TICKS))
+            ticks = range(0, len(periods), -(-len(periods) // _MAX_TICKS))
             names = [label(periods[tick]).replace(" to ", "–\n") for tick in ticks]
             is_crowded = across * sum(len(name.partition("\n")[0]) + 1 for name in names) > 44
             if is_crowded:

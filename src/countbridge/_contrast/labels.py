@@ -15,7 +15,7 @@ from countbridge._errors import CountbridgeError, warn
 from countbridge._io.cells import is_number, mostly, read_dates, read_numbers
 from countbridge._text.covariates import Covariates
 
-_MOST_CODES = 12  # so few whole numbers may be codes for groups
+_MAX_CODES = 12  # so few whole numbers may be codes for groups
 _YEARS = (1500, 2100)
 _YEAR = re.compile(r"(1[5-9]|20)\d\d")
 _YEAR_OR_UNIX_TIME = re.compile(
@@ -94,7 +94,7 @@ def read_covariate(covariates: Covariates, column: str, spec: ContrastSpec) -> L
         return scale
     code = _MISSING_YEAR if _are_years(scale.numbers[1:]) else _MISSING_CODE
     _require_no_missing_code(place, scale, code, covariates, spec)
-    is_coded = len(scale.names) <= _MOST_CODES and not np.any(scale.numbers % 1)
+    is_coded = len(scale.names) <= _MAX_CODES and not np.any(scale.numbers % 1)
     if not is_coded or is_number_by_request or _are_years(scale.numbers):
         return scale
     if column not in spec.by:

@@ -26,17 +26,17 @@ from countbridge._stats.corrections import Z_95
 
 _Floats = NDArray[np.floating[Any]]
 _TINY = 1e-6
-_MOST_CORRELATION = 0.9
+_MAX_CORRELATION = 0.9
 _INTRACLASS = 0.2  # the correlation of uses in a unit that weights assume; errors do not rest on it
 
 # Of shuffles in all, until enough have done as well as the data.
 _ROUNDS = (199, 399, 999, 1_999, 4_999)
-_ENOUGH_HITS, _FEWEST_HITS = 20, 10
+_ENOUGH_HITS, _MIN_HITS = 20, 10
 _FEW_UNITS = 100  # whose shuffles cost so little that they start with many
 _MANY_SHUFFLES = 999
 _SURE = 1e-8  # a p that no further shuffles need to sharpen
 _TAIL_SHARE = 0.05
-_ENTRIES, _FEWEST_AT_ONCE = 1 << 17, 50  # of the shuffles; each batch reads all the vectors
+_ENTRIES, _MIN_AT_ONCE = 1 << 17, 50  # of the shuffles; each batch reads all the vectors
 _BLOCK_ROWS = 512
 _TIE = 1e-4  # float32 gives equal shuffles slightly different statistics
 _TINY_SQUARE = 1e-12
@@ -200,7 +200,7 @@ def serial_inflation(model: Residualized, follows: NDArray[np.bool_]) -> float:
     found = products[follows].sum() / max(float(squares(residuals).sum()), _TINY)
     # A fitted mean takes away some correlation, and the more so the more there is.
     fitted = (model.basis.shape[1] + 1) / len(x)
-    correlation = np.clip(found + fitted * (follows.mean() + 4 * found), 0, _MOST_CORRELATION)
+    correlation = np.clip(found + fitted * (follows.mean() + 4 * found), 0, _MAX_CORRELATION)
     return float((1 + correlation) / (1 - correlation))
 
 
@@ -237,7 +237,7 @@ def permutation_test(
         null = np.concatenate([null, *statistic.shuffled(total - len(null), rng)])
         hits = int(np.count_nonzero(null >= observed * (1 - _TIE)))
         p = (1 + hits) / (1 + total)
-        if hits < _FEWEST_HITS:
+        if hits < _MIN_HITS:
             p = max(_tail_p(null, observed), _least_p(model))
         if hits >= _ENOUGH_HITS or (p < _SURE and total >= _MANY_SHUFFLES):
             break
@@ -268,7 +268,7 @@ def _tail_p(null: NDArray[np.float64], observed: float) -> float:
     top = np.sort(null)[-count - 1 :]
     scale = float(np.mean(top[1:] - top[0])) + _TINY_SQUARE
     p = count / len(null) * np.exp(-min((observed - top[0]) / scale, 690))
-    return float(min(p, (1 + _FEWEST_HITS) / (1 + len(null))))
+    return float(min(p, (1 + _MIN_HITS) / (1 + len(null))))
 
 
 def _least_p(model: Residualized) -> float:
@@ -308,7 +308,7 @@ class _Statistic:
     def shuffled(self, count: int, rng: np.random.Generator) -> Iterator[NDArray[np.float64]]:
         """The statistic of so many shuffles, in batches."""
         swapped = 2 * self._units - len(self._x)
-        for batch in spans(count, max(_FEWEST_AT_ONCE, _ENTRIES // len(self._x))):
+        for batch in spans(count, max(_MIN_AT_ONCE, _ENTRIES // len(self._x))):
             rows = np.empty((batch.stop - batch.start, len(self._x)), np.float32)
             shuffle_units(
                 self._x, swapped, self._scales, np.uint64(rng.bit_generator.random_raw()), rows

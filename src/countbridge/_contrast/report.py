@@ -8,7 +8,7 @@ import pandas as pd
 from countbridge._contrast import findings
 from countbridge._contrast.corpus import EmbeddedCorpus
 from countbridge._contrast.details import PASSAGES
-from countbridge._contrast.figures import MOST_PANELS
+from countbridge._contrast.figures import MAX_PANELS
 from countbridge._errors import printable
 from countbridge._report.blocks import (
     Answer,
@@ -30,7 +30,7 @@ from countbridge._report.style import Images
 
 _Tables = Mapping[str, pd.DataFrame]
 
-_MOST_ROWS = 500
+_MAX_ROWS = 500
 _KEY = (
     "`distance` is the squared distance between the groups' mean vectors, less what sampling noise "
     "adds. Without a difference it is near 0, on either side. `ordinary` is the distance of an "
@@ -51,7 +51,7 @@ _CAPTIONS = {
     "axes": f"Where each word lies between the two ends of an axis. {_BAND}",
     "similarity": f"How near each word lies to each concept. Higher is nearer. {_BAND}",
     "intervals": f"How far each word's meanings lie apart, beside an ordinary word's. {_INTERVALS}",
-    "timeline": f"How far each word has moved, for up to {MOST_PANELS} words. {_INTERVALS} A band "
+    "timeline": f"How far each word has moved, for up to {MAX_PANELS} words. {_INTERVALS} A band "
     "shows how far 95% of ordinary words have. A thick line marks a step from one period to the "
     "next that stands out.",
 }
@@ -164,11 +164,11 @@ def _steps(clear: pd.DataFrame) -> Iterator[Table]:
             *map(printable, (row.word, row.previous, row.group)),
             *(fixed(row.step), fixed(row.step_ordinary), p_value(row.step_excess_q)),
         ]
-        for row in clear.head(_MOST_ROWS).itertuples()
+        for row in clear.head(_MAX_ROWS).itertuples()
     ]
     if rows:
         header = ["word", "from", "to", "step", "ordinary", "excess_q"]
-        note = f"These are the first {_MOST_ROWS}." if len(clear) > _MOST_ROWS else ""
+        note = f"These are the first {_MAX_ROWS}." if len(clear) > _MAX_ROWS else ""
         yield Table("The steps that stand out", header, rows, labels=3, note=note, folded=True)
 
 
@@ -182,7 +182,7 @@ def _directions(caption: str, table: pd.DataFrame, kind: str, value: str) -> Tab
             *(fixed(row["ordinary"]), p_value(row["excess_q"]), p_value(row["q"])),
             *(whole(row[count]) for count in counts),
         ]
-        for row in table.head(_MOST_ROWS).to_dict("records")
+        for row in table.head(_MAX_ROWS).to_dict("records")
     ]
     header = ["word", kind, "group", "note", f"{value} [95%]", "difference [95%]"]
     header += ["ordinary", "excess_q", "q"]
@@ -191,8 +191,8 @@ def _directions(caption: str, table: pd.DataFrame, kind: str, value: str) -> Tab
         "word's. `excess_q` tests whether the difference stands out from that, and `q` whether "
         "there is one at all."
     )
-    if len(table) > _MOST_ROWS:
-        note += f" These are the first {_MOST_ROWS} of {len(table):,} rows."
+    if len(table) > _MAX_ROWS:
+        note += f" These are the first {_MAX_ROWS} of {len(table):,} rows."
     header += [count.replace("_", " ") for count in counts]
     return Table(caption, header, rows, labels=4, note=note, folded=True)
 

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from countbridge._errors import CountbridgeError, require_whole
+from countbridge._errors import CountbridgeError, require_int
 
-MOST_LABELS = 100  # of `by`, and of each control
+MAX_LABELS = 100  # of `by`, and of each control
 _WIDEST_WINDOW = 100
 
 # What every run writes
@@ -85,14 +85,14 @@ class ContrastSpec:
                     f"several columns of --by are combined into groups, so {name!r:.60} cannot be "
                     "a number; give it alone, and the others as controls"
                 )
-        require_whole("min_count", self.min_count, 1)
-        require_whole("seed", self.seed, 0)
-        require_whole("window", self.window, 1)
+        require_int("min_count", self.min_count, 1)
+        require_int("seed", self.seed, 0)
+        require_int("window", self.window, 1)
         if self.window > _WIDEST_WINDOW:
             raise CountbridgeError(f"window is {self.window:,}, and the limit is {_WIDEST_WINDOW}")
-        if isinstance(self.periods, int) and not 2 <= self.periods <= MOST_LABELS:
+        if isinstance(self.periods, int) and not 2 <= self.periods <= MAX_LABELS:
             raise CountbridgeError(
-                f"periods is {self.periods}; give a number from 2 to {MOST_LABELS}, or a list of "
+                f"periods is {self.periods}; give a number from 2 to {MAX_LABELS}, or a list of "
                 "the values at which periods start"
             )
         if self.all_pairs and self.reference is not None:

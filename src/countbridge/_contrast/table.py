@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtr
 
 from countbridge._contrast.corpus import DocumentMeans, EmbeddedCorpus
-from countbridge._contrast.design import FEWEST_UNITS, Design, Term
+from countbridge._contrast.design import MIN_UNITS, Design, Term
 from countbridge._contrast.regression import (
     Observations,
     count_distinct,
@@ -49,7 +49,7 @@ _WEIGHT_OF_USES = 2  # their score has no long upper tail, and would otherwise h
 _QUARTILE = 0.6745  # of the standard normal distribution
 # Of ordinary words' true distances, as a share of their median. Noise can hide it, and the most
 # frequent words, whose errors are tiny, would then pass the test.
-_LEAST_SPREAD = 0.5
+_MIN_SPREAD = 0.5
 _TINY = 1e-12
 _MEANS_AT_ONCE = 1 << 19
 _FEW_USES = 150
@@ -156,14 +156,14 @@ def _shortage(design: Design, term: Term, documents: NDArray[np.intp], x: _Float
         inside = design.strata[documents] == stratum if term.strata else slice(None)
         units, first = design.units[documents[inside]], stratum * len(design.group_names)
         if term.group is None:
-            if count_distinct(units) < 2 * FEWEST_UNITS:
+            if count_distinct(units) < 2 * MIN_UNITS:
                 place = f" in {design.stratum_names[stratum]}" if term.strata else ""
-                return f"too few units: {2 * FEWEST_UNITS} are needed{place}"
+                return f"too few units: {2 * MIN_UNITS} are needed{place}"
             continue
         for value, group in enumerate([term.reference, term.group]):
-            if (count := count_distinct(units[x[inside] == value])) < FEWEST_UNITS:
+            if (count := count_distinct(units[x[inside] == value])) < MIN_UNITS:
                 name = design.cell_names[first + group]
-                return f"too few units: {count} in {name}, of {FEWEST_UNITS} needed"
+                return f"too few units: {count} in {name}, of {MIN_UNITS} needed"
     return ""
 
 
@@ -348,7 +348,7 @@ def excess_test(rows: pd.DataFrame, ordinary: pd.DataFrame) -> _Floats:
 def _empirical_null(ordinary: pd.DataFrame) -> tuple[float, float]:
     """Estimate the median and the standard deviation of ordinary words' true distances."""
     typical = max(0, ordinary["distance"].median())
-    return typical, max(_true_spread(*_excess(ordinary, typical)), _LEAST_SPREAD * typical)
+    return typical, max(_true_spread(*_excess(ordinary, typical)), _MIN_SPREAD * typical)
 
 
 def _excess(rows: pd.DataFrame, typical: float) -> tuple[_Floats, _Floats]:

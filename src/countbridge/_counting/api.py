@@ -4,7 +4,8 @@ from typing import Any
 
 from countbridge._counting.cooccurrence import count_cooccurrences, require_pairs
 from countbridge._counting.spec import ContextSpec
-from countbridge._errors import require_whole
+from countbridge._errors import require_int
+from countbridge._options import check_keywords
 from countbridge._spaces.space import Space
 from countbridge._text.corpus import Corpus
 from countbridge._text.spec import TextSpec
@@ -12,6 +13,7 @@ from countbridge._text.tokenizer import tokenize_corpus
 from countbridge._text.vocabulary import build_vocabulary
 
 
+@check_keywords(TextSpec)
 def count(
     corpus: Corpus, *, window: int = 5, min_count: int = 5, threads: int | None = None, **text: Any
 ) -> Space:
@@ -33,8 +35,8 @@ def count(
         >>> counts.words, counts["a"].tolist()
         (['a', 'b'], [0.0, 2.0])
     """
-    require_whole("window", window, 1)
-    require_whole("min_count", min_count, 1)
+    require_int("window", window, 1)
+    require_int("min_count", min_count, 1)
     context, tokens = ContextSpec(window), tokenize_corpus(corpus, TextSpec(**text), threads)
     vocab = build_vocabulary(tokens, min_count)
     counts = count_cooccurrences(tokens, vocab, context, threads)

@@ -16,13 +16,14 @@ from countbridge._distill.regression import Floats
 from countbridge._distill.stored import read_encoder, require_libraries, write_encoder
 from countbridge._distill.subwords import Subwords, given_subwords
 from countbridge._distill.texts import as_strings, read_embedded_texts, read_texts
-from countbridge._errors import CountbridgeError, require_whole, warn
+from countbridge._errors import CountbridgeError, require_int, warn
 from countbridge._io.downloads import cache_folder
 from countbridge._io.notebooks import summary_html
 from countbridge._io.paths import StrPath, user_path
 from countbridge._io.progress import track
 from countbridge._native.matrices import unit_rows
 from countbridge._native.threads import spans, thread_count
+from countbridge._options import check_keywords
 from countbridge._text.spec import TextSpec
 
 if TYPE_CHECKING:
@@ -67,6 +68,7 @@ class StaticEncoder:
     def _repr_html_(self) -> str:
         return summary_html(repr(self)[1:-1], self.quality)
 
+    @check_keywords()
     def encode(self, texts: Iterable[str] | str) -> Floats:
         """Embed texts of any length.
 
@@ -94,6 +96,7 @@ class StaticEncoder:
             )
         return vectors
 
+    @check_keywords()
     def explain(self, text: str, other: str) -> pd.DataFrame:
         """Split the cosine of two texts into a part for each pair of their tokens.
 
@@ -112,6 +115,7 @@ class StaticEncoder:
         """
         return self._pairs(text, other)[0]
 
+    @check_keywords()
     def plot_explanation(self, text: str, other: str) -> Figure:
         """Draw the table of `explain` as a heatmap, in a matplotlib figure.
 
@@ -132,6 +136,7 @@ class StaticEncoder:
 
         return draw_learning_curve(self.quality)
 
+    @check_keywords()
     def save(self, folder: StrPath) -> None:
         """Write a folder that `load`, model2vec and sentence-transformers open.
 
@@ -166,6 +171,7 @@ class StaticEncoder:
         return [self.tokens[at] for at in counts], parts / np.linalg.norm(parts.sum(axis=0))
 
 
+@check_keywords(TextSpec)
 def distill(
     corpus: Any,
     encoder: Any = None,
@@ -210,8 +216,8 @@ def distill(
     """
     if (encoder is None) == (embeddings is None):
         raise CountbridgeError("give either an encoder or embeddings, and not both")
-    require_whole("dim", 1 if dim is None else dim, 1)
-    require_whole("seed", seed, 0)
+    require_int("dim", 1 if dim is None else dim, 1)
+    require_int("seed", seed, 0)
     require_libraries("distill")
     spec, workers = TextSpec(**text), thread_count(threads)
     subwords = None if tokenizer is None else given_subwords(tokenizer)

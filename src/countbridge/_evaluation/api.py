@@ -21,6 +21,7 @@ from countbridge._evaluation.catalogue import (
 from countbridge._evaluation.scoring import score_each
 from countbridge._io.downloads import Unavailable
 from countbridge._io.paths import StrPath, public_names, user_path
+from countbridge._options import check_keywords
 from countbridge._spaces.matching import examples
 from countbridge._spaces.space import Space, without_zero_rows
 from countbridge._spaces.vector_files import Vectors, as_space
@@ -34,6 +35,7 @@ class _Missing:
     reason: str
 
 
+@check_keywords()
 def evaluate(
     vectors: Vectors,
     benchmarks: StrPath | Iterable[StrPath] | None = None,

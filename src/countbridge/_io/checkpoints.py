@@ -15,7 +15,7 @@ from countbridge._errors import CountbridgeError, warn
 from countbridge._io.folders import MANIFEST, Format, read_folder, write_folder
 
 CHECKPOINT = Format("checkpoint", 1)
-_LEAST_SECONDS = 5.0
+_MIN_SECONDS = 5.0
 _MAX_SECONDS = 900.0  # one save that a busy disk held up must not put off the next for hours
 _WORK_PER_SAVE = 50  # so saving takes about 2% of the time
 
@@ -25,7 +25,7 @@ class Checkpoint:
 
     def __init__(self, path: Path, key: str) -> None:
         self._path, self._key = path, key
-        self._due = time.monotonic() + _LEAST_SECONDS
+        self._due = time.monotonic() + _MIN_SECONDS
 
     def part(self, name: str) -> "Checkpoint":
         """A checkpoint of its own, for one of several runs that make up the work."""
@@ -57,7 +57,7 @@ class Checkpoint:
             for name, values in arrays.items():
                 folder.array(name, values)
         now = time.monotonic()
-        self._due = now + min(max(_LEAST_SECONDS, _WORK_PER_SAVE * (now - start)), _MAX_SECONDS)
+        self._due = now + min(max(_MIN_SECONDS, _WORK_PER_SAVE * (now - start)), _MAX_SECONDS)
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from countbridge._errors import CountbridgeError
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
-_MOST_THREADS = 1024
+_MAX_THREADS = 1024
 
 # The limit is the whole process's, so only the last of its users may lift it.
 _guard, _limits, _users = threading.Lock(), ExitStack(), 0
@@ -29,7 +29,7 @@ def thread_count(requested: int | None) -> int:
         return os.cpu_count() or 1
     if requested < 1:
         raise CountbridgeError(f"threads must be at least 1, not {requested}")
-    return min(requested, _MOST_THREADS)
+    return min(requested, _MAX_THREADS)
 
 
 def map_in_threads(
@@ -93,7 +93,7 @@ def _next_of(waiting: deque[_Item]) -> _Item | None:
 @cache
 def _helpers(process: int) -> ThreadPoolExecutor:
     """A forked process needs its own."""
-    return ThreadPoolExecutor(_MOST_THREADS)
+    return ThreadPoolExecutor(_MAX_THREADS)
 
 
 def spans(size: int, step: int) -> list[slice]:

@@ -32,7 +32,7 @@ from countbridge._solvers.tall import each_block
 _RUN = 64  # values of a row in a panel, on average; fewer do not repay the visit
 _VALUES_PER_JOB = 1 << 21
 _SAMPLING, _SAMPLED_ROWS = 16, 2000
-_FEWEST_ENTRIES = 1 << 19
+_MIN_ENTRIES = 1 << 19
 
 _AHEAD, _FETCHED = 6, 256  # so many rows ahead, up to so many entries are prefetched
 
@@ -117,7 +117,7 @@ def for_products(matrix: Any, rows: NDArray[np.int64] | None = None, threads: in
 
     scipy is done with a small one before our kernels would be compiled.
     """
-    if matrix.nnz >= _FEWEST_ENTRIES:
+    if matrix.nnz >= _MIN_ENTRIES:
         return Panels(matrix, rows, threads)
     return (matrix if rows is None else matrix[rows]).astype(np.float32, copy=False)
 

@@ -36,7 +36,7 @@ class _Tile(NamedTuple):
     state: State
 
 
-class Descent:
+class SGDSolver:
     """A run on some `rows` of a CSR source. No row is copied, so the source may be mapped.
 
     The order of the rows is drawn once, from the seed. A `bare` run has no constant feature and
@@ -94,7 +94,7 @@ class Descent:
 
     def after(self, passes: int) -> LinearMap:
         """Go on until this number of passes."""
-        return self.as_map(descend(self, [passes])[passes])
+        return self.as_map(run_epochs(self, [passes])[passes])
 
     def state(self) -> dict[str, _Array]:
         """All that `restore` needs, as views."""
@@ -119,8 +119,8 @@ class Descent:
         return np.hstack([getattr(state, name) for state in states])[:, : self._columns]
 
 
-def descend(
-    descent: Descent,
+def run_epochs(
+    descent: SGDSolver,
     stops: Collection[int],
     observe: Callable[[NDArray[np.float32]], _Array] = np.asarray,
     checkpoint: Checkpoint | None = None,
@@ -209,14 +209,14 @@ class Tuner:
     def _run(self, l2: float) -> list[Trial]:
         if l2 not in self._runs:
             source, rows = self._problem.source, self._problem.split.train
-            descent = Descent(source, self._sample, rows, l2, self._seed, self._threads)
+            descent = SGDSolver(source, self._sample, rows, l2, self._seed, self._threads)
             part = self._checkpoint and self._checkpoint.part(repr(l2))
             observe = partial(self._rmse, descent)
-            errors = descend(descent, self._grid.passes, observe, part, self._has_lost)
+            errors = run_epochs(descent, self._grid.passes, observe, part, self._has_lost)
             self._runs[l2] = [Trial(l2, stop, float(errors[stop][0])) for stop in sorted(errors)]
         return self._runs[l2]
 
-    def _rmse(self, descent: Descent, weights: NDArray[np.float32]) -> NDArray[np.float64]:
+    def _rmse(self, descent: SGDSolver, weights: NDArray[np.float32]) -> NDArray[np.float64]:
         misses = descent.as_map(weights).predict(self._asked, threads=1) - self._expected
         return np.sqrt([self._problem.targets.shape[1] * np.mean(misses**2)])
 

@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from countbridge._errors import CountbridgeError, require_whole
+from countbridge._errors import CountbridgeError, require_int
 from countbridge._native.matrices import dense, is_sparse, row_norms
 from countbridge._native.threads import one_blas_thread, thread_count
+from countbridge._options import check_keywords
 from countbridge._solvers.exact import MAX_FINAL_ITERATIONS, TOLERANCE, ExactSolver
-from countbridge._solvers.sgd import Descent
+from countbridge._solvers.sgd import SGDSolver
 from countbridge._solvers.tuning import search_by_factors
 
 _LARGEST_VALUE = 1e15  # its square must fit in float32, with room for sums
@@ -25,6 +26,7 @@ _USUAL_ADAGRAD_L2 = 1e-4
 _DECADES = 10.0 ** np.arange(3, -13, -1)
 
 
+@check_keywords()
 def solve(
     S: Any,
     T: Any,
@@ -70,8 +72,8 @@ def solve(
         raise CountbridgeError(f"l2 must be a finite number of at least 0, not {l2!r}")
     if not isinstance(tolerance, Real) or not tolerance > 0:
         raise CountbridgeError(f"tolerance must be a number above 0, not {tolerance!r}")
-    require_whole("passes", passes, 1)
-    require_whole("seed", seed, 0)
+    require_int("passes", passes, 1)
+    require_int("seed", seed, 0)
     source, targets = _matrix("S", S), dense(_matrix("T", T))
     if source.shape[0] != targets.shape[0]:
         raise CountbridgeError(
@@ -82,7 +84,7 @@ def solve(
         source = sparse.csr_array(source)
         l2 = _adagrad_l2(source, targets, passes, seed, workers) if l2 is None else l2
         rows = np.arange(len(targets))
-        return Descent(source, targets, rows, l2, seed, workers, bare=True).after(passes).weights
+        return SGDSolver(source, targets, rows, l2, seed, workers, bare=True).after(passes).weights
     is_strict = solver == "exact" or l2 is None
     if l2 is None:
         # A power of two loses nothing, and keeps every square within float32.
@@ -125,7 +127,7 @@ def _adagrad_l2(source: Any, targets: NDArray[Any], passes: int, seed: int, thre
 
     def error(l2: float) -> float:
         runs = (
-            Descent(source, folds.targets, rows, l2, seed, threads, bare=True)
+            SGDSolver(source, folds.targets, rows, l2, seed, threads, bare=True)
             for rows in folds.trained
         )
         return folds.error(run.after(passes).weights for run in runs)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from countbridge._errors import CountbridgeError, require_extra, require_whole
+from countbridge._errors import CountbridgeError, require_extra, require_int
 from countbridge._io.progress import progress
 from countbridge._native.matrices import is_sparse, unit_rows
 from countbridge._native.threads import one_blas_thread
@@ -41,7 +41,7 @@ class Unmixing:
 
 def fit_ica(vectors: Any, n: int | None, seed: int) -> Unmixing:
     """Run FastICA. Components get a positive skew, and are sorted with the most skewed first."""
-    require_whole("seed", seed, 0)
+    require_int("seed", seed, 0)
     require_extra("sklearn", "sklearn", "finding components")
     from sklearn.decomposition import FastICA
 
@@ -74,7 +74,7 @@ def _number_of_components(rows: NDArray[np.float64], n: int | None) -> int:
     """Check the number that was asked for. By default it is the rank of the centred rows."""
     dimensions = rows.shape[1]
     if n is not None:
-        require_whole("the number of components", n, 1)
+        require_int("the number of components", n, 1)
         if n > dimensions:
             raise CountbridgeError(
                 f"{n:,} components were asked for, but the vectors have {dimensions:,} dimensions; "

@@ -21,8 +21,8 @@ from countbridge._spaces.space import Space, finite_norms
 from countbridge._text.characters import normalize_word
 from countbridge._text.tokens import Tokens
 
-FEWEST_SHARED = 100
-_MOST_LISTED = 50_000  # vectors, from the top of their file, that are used although never seen
+MIN_SHARED = 100
+_MAX_LISTED = 50_000  # vectors, from the top of their file, that are used although never seen
 
 _WORDS_EXAMINED = 200_000
 _TAG = re.compile(r"^(/c/)?/?[a-z]{2,3}/|^[▁Ġ]|[_|/#][A-Za-z$]+$|</w>$")
@@ -75,7 +75,7 @@ class Overlap:
     @property
     def listed(self) -> list[str]:
         """The forms at the top of the vectors' file, whether or not the corpus has them."""
-        return list(islice(self.row_of, _MOST_LISTED))
+        return list(islice(self.row_of, _MAX_LISTED))
 
     def spelt(self, form: str) -> str:
         """A form as the vectors list it."""
@@ -94,7 +94,7 @@ class Overlap:
 
 
 def match_corpus(
-    tokens: Tokens, space: Space, vectors_name: str, fewest: int = FEWEST_SHARED
+    tokens: Tokens, space: Space, vectors_name: str, fewest: int = MIN_SHARED
 ) -> tuple[Tokens, Overlap]:
     """The tokens with their types in matched form, and what they share with the vectors."""
     norms = _norms(space, vectors_name)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from countbridge._errors import CountbridgeError, require_gensim, require_whole
+from countbridge._errors import CountbridgeError, require_gensim, require_int
 from countbridge._io.notebooks import summary_html
 from countbridge._io.progress import track
 from countbridge._native.matrices import dense, is_sparse, row_norms, unit_rows
@@ -22,6 +22,7 @@ from countbridge._native.threads import (
     spans,
     thread_count,
 )
+from countbridge._options import check_keywords
 from countbridge._spaces.ica import FITTED_WORDS, Unmixing, fit_ica
 
 if TYPE_CHECKING:
@@ -53,6 +54,7 @@ class Space:
         (2, True, [0.5, 0.5])
     """
 
+    @check_keywords()
     def __init__(self, words: Iterable[str], vectors: Any) -> None:
         self.words: list[str] = _as_words(words)
         self.vectors: Any = _as_float32(vectors)
@@ -68,6 +70,9 @@ class Space:
 
     def __len__(self) -> int:
         return len(self.words)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.words)
 
     def __contains__(self, word: object) -> bool:
         return word in self._index
@@ -87,6 +92,7 @@ class Space:
         table.insert(0, "word", self.words[:_SHOWN_ROWS])
         return summary_html(repr(self)[1:-1], table, "Its first words and dimensions.")
 
+    @check_keywords()
     def neighbours(
         self, word: str | ArrayLike, top: int = 10, *, among: Iterable[str] | None = None
     ) -> pd.DataFrame:
@@ -103,6 +109,7 @@ class Space:
         """
         return neighbours_of(self, word, top, among, "the space")
 
+    @check_keywords()
     def components(self, n: int | None = None, seed: int = 0, *, top: int = 10) -> Components:
         """Find directions that can be read, by independent component analysis (ICA).
 
@@ -121,11 +128,12 @@ class Space:
             >>> list(found.table), found.space
             (['component', 'rank', 'word', 'loading'], <Space of 500 words in 3 dimensions>)
         """
-        require_whole("top", top, 1)
+        require_int("top", top, 1)
         finite_norms(self, "the space")
         return Components(self, fit_ica(self.vectors, n, seed), top)
 
     @classmethod
+    @check_keywords()
     def from_gensim(cls, keyed_vectors: KeyedVectors) -> Space:
         """A copy of gensim's `KeyedVectors`.
 
@@ -258,7 +266,7 @@ def neighbours_of(
     """`Space.neighbours`, where `name` stands for the space in errors."""
     import pandas as pd  # slow to import, and most users of a Space need none
 
-    require_whole("top", top, 1)
+    require_int("top", top, 1)
     own = _as_listed(space, word, name) if isinstance(word, str) else None
     query = _query_vector(word, space.vectors.shape[1]) if own is None else space[own]
     if not query.any():

@@ -25,6 +25,7 @@ from countbridge._io.paths import StrPath, user_path
 from countbridge._io.progress import progress
 from countbridge._io.spreadsheets import Sheet
 from countbridge._native.matrices import dense
+from countbridge._options import check_keywords
 from countbridge._spaces.model_files import read_fasttext, read_model_folder
 from countbridge._spaces.row_collector import (
     FORMS,
@@ -74,6 +75,7 @@ _SAMPLE_BYTES = 1 << 16
 _WEB_PAGE = re.compile(rb"\s*<(?i:!doctype html|html)")
 
 
+@check_keywords()
 def read_vectors(
     path: StrPath,
     *,
@@ -111,6 +113,7 @@ def read_vectors(
     return space
 
 
+@check_keywords()
 def write_vectors(space: Space, path: StrPath, *, format: VectorFormat | None = None) -> None:
     """Write a space atomically, so that its values read back exactly.
 

@@ -36,7 +36,7 @@ _PADDING = b" \t\r"
 _NUMPY_SPACES = b" \r\x0b\x0c\x1c\x1d\x1e\x1f"
 
 _OUT_OF_STEP = "the header's width is wrong, or the file is damaged; export the vectors again"
-_MOST_PARTS = 50  # of one word, between its spaces
+_MAX_PARTS = 50  # of one word, between its spaces
 _CHARACTER = (
     rb"(?:[!-~]|[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3})"
 )
@@ -250,7 +250,7 @@ def _start_of_values(data: bytes, first: int, size: int, ends_line: bool) -> int
     a newline if the record before it did.
     """
     starts = [first]
-    while len(starts) < _MOST_PARTS and (more := _MORE_OF_THE_WORD.match(data, starts[-1])):
+    while len(starts) < _MAX_PARTS and (more := _MORE_OF_THE_WORD.match(data, starts[-1])):
         starts.append(more.end())
 
     def merit(start: int) -> int:

@@ -13,7 +13,7 @@ from countbridge._stats.bootstrap import Floats, Interval, interval_from, resamp
 from countbridge._stats.corrections import Z_95
 
 _STRATUM_SIZE = 20
-_MOST_STRATA = 100
+_MAX_STRATA = 100
 
 DRAWS = 9999
 BAND = 50
@@ -81,7 +81,7 @@ def pooled_eta_squared(
 
 
 def _bands(items: int) -> int:
-    return int(np.clip(items // _STRATUM_SIZE, 1, _MOST_STRATA))
+    return int(np.clip(items // _STRATUM_SIZE, 1, _MAX_STRATA))
 
 
 def _within_bands(values: Floats) -> Floats:

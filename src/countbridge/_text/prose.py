@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from countbridge._errors import CountbridgeError
 from countbridge._io.cells import is_number
 from countbridge._text import vertical
-from countbridge._text.spec import TextSpec, option
+from countbridge._text.spec import TextSpec, text_option
 
 HOLDS_VECTORS = "holds word vectors, and not text; move it out of the corpus"
 
@@ -53,12 +53,12 @@ def require_prose(name: str, preview: str, spec: TextSpec) -> None:
     elif is_regular and (vertical.has_tags(lines) or vertical.has_word_columns(lines)):
         advice = (
             f"has a word and its tags on each line, as in {start.strip()[:30]!r}; read the words "
-            f"with {option('format', 'vertical')}"
+            f"with {text_option('format', 'vertical')}"
         )
     elif has_columns(preview):
         advice = (
             f"has columns, as in {start.strip()[:30]!r}; number the one that holds the text with "
-            f"{option('column')}, or name it with --field"
+            f"{text_option('column')}, or name it with --field"
         )
     if advice:
         raise CountbridgeError(f"{name}: {advice}, or count all of it with --corpus-format text")
@@ -73,7 +73,7 @@ def require_rows(name: str, preview: str) -> None:
     if is_tagged or vertical.is_vertical(lines) or vertical.is_conllu(lines):
         format = "conllu" if vertical.is_conllu(lines) else "vertical"
         raise CountbridgeError(
-            f"{name}: has a token on each line; read it with {option('format', format)}, or as a "
+            f"{name}: has a token on each line; read it with {text_option('format', format)}, or as a "
             "table with --corpus-format csv"
         )
 
@@ -88,7 +88,7 @@ def require_bare_words(name: str, preview: str, spec: TextSpec) -> None:
     if len(tagged) > 1 and 3 * len(tagged) > 2 * len(words):
         raise CountbridgeError(
             f"{name}: has a tag on each word, as in {tagged[0][:30]!r}; remove the tags, or keep "
-            f"each with its word by {option('tokenized')}"
+            f"each with its word by {text_option('tokenized')}"
         )
 
 

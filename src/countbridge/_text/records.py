@@ -14,7 +14,7 @@ from countbridge._io.decoding import Decoding
 from countbridge._io.frames import Frame, rows_of
 from countbridge._io.spreadsheets import Cells, Line, Sheet, below_import_ids, open_sheet
 from countbridge._text.covariates import Covariates, column_position
-from countbridge._text.spec import TextSpec, option
+from countbridge._text.spec import TextSpec, text_option
 
 MAX_RECORD_CHARACTERS = 50_000_000
 
@@ -234,8 +234,8 @@ def decoding_for(spec: TextSpec) -> Decoding:
     """How a corpus's bytes become text."""
     return Decoding(
         spec.encoding,
-        remedy=f"name the file's encoding, such as cp1252 or latin-1, with {option('encoding')}",
-        skip_option=option("skip_bad_bytes"),
+        remedy=f"name the file's encoding, such as cp1252 or latin-1, with {text_option('encoding')}",
+        skip_option=text_option("skip_bad_bytes"),
         skips=spec.skip_bad_bytes,
     )
 
@@ -244,6 +244,6 @@ def _no_field(place: str, names: list[str], field: str | None) -> CountbridgeErr
     listed = ", ".join(repr(name[:40]) for name in names[:30]) or "none"
     fault = "has fields" if field is None else f"has no field {field!r}"
     return CountbridgeError(
-        f"{place}: {fault}; name the one that holds the text with {option('field')}, or number "
+        f"{place}: {fault}; name the one that holds the text with {text_option('field')}, or number "
         f"it with --column in a table that has no header. Its fields are {listed}"
     )

@@ -4,10 +4,11 @@ import dataclasses
 from typing import Any, Literal, get_args
 
 from countbridge._errors import CountbridgeError, require_encoding
+from countbridge._options import option
 
 TextFormat = Literal["auto", "text", "vertical", "conllu", "jsonl", "csv"]
 
-_MOST_COLUMNS = 100_000
+_MAX_COLUMNS = 100_000
 
 
 def _option(default: Any, description: str) -> Any:
@@ -66,9 +67,9 @@ class TextSpec:
             raise CountbridgeError(
                 f"format must be one of {', '.join(get_args(TextFormat))}, not {self.format!r}"
             )
-        if self.column is not None and self.column not in range(1, _MOST_COLUMNS + 1):
+        if self.column is not None and self.column not in range(1, _MAX_COLUMNS + 1):
             raise CountbridgeError(
-                f"column counts from 1 to {_MOST_COLUMNS:,}, so it cannot be {self.column!r}"
+                f"column counts from 1 to {_MAX_COLUMNS:,}, so it cannot be {self.column!r}"
             )
         if not isinstance(self.field, str | None):
             raise CountbridgeError(
@@ -82,7 +83,6 @@ def flag_of(name: str) -> str:
     return "--corpus-format" if name == "format" else f"--{name.replace('_', '-')}"
 
 
-def option(name: str, value: str = "") -> str:
-    """How a message names a field of TextSpec, whichever way it was given."""
-    flag, key = (f"{flag_of(name)} {value}", f"{name}: {value}") if value else (flag_of(name), name)
-    return f"{flag} (`{key}` in Python and in the config)"
+def text_option(name: str, value: object = None) -> str:
+    """Format a field of TextSpec for a message, as its keyword, flag or config key."""
+    return option(name, value, flag=flag_of(name), key=f"text.{name}")

@@ -20,6 +20,7 @@ from countbridge._io.paths import StrPath
 from countbridge._native.jit import kernel
 from countbridge._native.lanes import prefetch
 from countbridge._native.threads import map_in_threads, thread_count
+from countbridge._options import check_keywords
 from countbridge._text.characters import (
     normalize_word,
     post_class,
@@ -31,14 +32,14 @@ from countbridge._text.corpus import Corpus, OpenCorpus, TextBlock, open_corpus
 from countbridge._text.markup import without_markup
 from countbridge._text.prose import looks_unsegmented
 from countbridge._text.scanner import LINE_KEY, LONGEST_EXACT_KEY, Scanner, Spans
-from countbridge._text.spec import TextSpec, option
+from countbridge._text.spec import TextSpec, text_option
 from countbridge._text.tokens import DOCUMENT, LINE_END, Tokens
 from countbridge._text.wrapping import WORD_BREAK, dehyphenated, normalize_broken_word
 
 MAX_TOKEN_BYTES = 100_000
 
 _PLAIN_TEXT = TextSpec()
-_MOST_THREADS = 4  # reading and looking up are serial, so more would only wait
+_MAX_THREADS = 4  # reading and looking up are serial, so more would only wait
 _BATCH_BYTES = 1 << 21  # with less, threads mostly wait for the GIL
 _IDS_AT_ONCE = 1 << 20
 _AHEAD = 16  # tokens whose place in a table is prefetched
@@ -65,7 +66,7 @@ def tokenize_opened(
     opened: OpenCorpus, text: TextSpec, threads: int | None, near: StrPath | None
 ) -> Tokens:
     """`tokenize_corpus`, for a corpus that is open."""
-    workers = min(thread_count(threads), _MOST_THREADS)
+    workers = min(thread_count(threads), _MAX_THREADS)
     scanner = Scanner(tab_class) if opened.is_token_lists else scanner_for(text)
     is_as_cut = opened.is_token_lists or text.tokenized
     lexicon = Lexicon(None if is_as_cut else normalize_broken_word)
@@ -108,7 +109,7 @@ def tokenize_opened(
         raise CountbridgeError(
             f"{opened.name}: seems to have no spaces between its words; segment it first, as with "
             "jieba, MeCab or PyThaiNLP, or take plain text as it is with "
-            + option("format", "text")
+            + text_option("format", "text")
         )
     return tokens
 
@@ -146,6 +147,7 @@ def _without_word_breaks(tokens: Tokens, near: StrPath | None) -> Tokens:
         return replace(tokens, types=types, counts=counts, ids=ids.mapped())
 
 
+@check_keywords()
 def tokenize(text: str, *, social: bool = False) -> list[str]:
     """Cut a text into lower-case words without its markup, as every command does.
 

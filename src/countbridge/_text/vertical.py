@@ -21,7 +21,7 @@ _TAG_NAME = re.compile(r"<(/?)([A-Za-z_][\w:.-]*+)[^<>]*+(?:(?<=/)>())?")
 _INLINE = {"c", "em", "entity", "g", "hi", "lb", "mw", "mwe", "name", "ne", "pb", "pc", "phr", "w"}
 _GLUE = "<g/>"  # Sketch Engine's "no space here", which ends no sentence
 _MOST = 0.9
-_MOST_COLUMNS = 15  # a longer row is prose
+_MAX_COLUMNS = 15  # a longer row is prose
 
 
 def is_conllu(lines: list[str]) -> bool:
@@ -128,9 +128,9 @@ def _rows(lines: list[str]) -> list[str]:
 
 def _columns(rows: list[str]) -> list[tuple[str, ...]]:
     """The columns between white space, if nearly all rows have the same number of them."""
-    cells = [row.split(None, _MOST_COLUMNS) for row in rows[:200]]
+    cells = [row.split(None, _MAX_COLUMNS) for row in rows[:200]]
     [(width, count)] = Counter(map(len, cells)).most_common(1) or [(0, 0)]
-    is_regular = count >= _MOST * len(cells) and width <= _MOST_COLUMNS
+    is_regular = count >= _MOST * len(cells) and width <= _MAX_COLUMNS
     regular = (row for row in cells if len(row) == width)
     return list(zip(*regular, strict=True)) if is_regular else []
 

@@ -14,7 +14,7 @@ from countbridge._text.tokens import Tokens
 
 GAP = -2  # among vocabulary ids: a token that keeps its place in the window but is not counted
 
-_FEWEST_WORDS = 10
+_MIN_WORDS = 10
 _COLUMNS = ["word", "count", "rank"]
 
 
@@ -56,10 +56,10 @@ def require_enough(tokens: Tokens, vocab: Vocabulary, min_count: int) -> None:
         raise CountbridgeError(
             "the corpus has no pairs, since each line has one word; set `text.join_lines`"
         )
-    if len(vocab) < _FEWEST_WORDS:
+    if len(vocab) < _MIN_WORDS:
         raise CountbridgeError(
             f"only {len(vocab)} words occur {min_count} times or more, and the study needs "
-            f"{_FEWEST_WORDS}; lower `min_count` or add text"
+            f"{_MIN_WORDS}; lower `min_count` or add text"
         )
 
 

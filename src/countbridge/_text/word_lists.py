@@ -19,8 +19,8 @@ MAX_WORD_CHARACTERS = 1000
 
 _HEADERS = {"word", "words", "term", "terms", "token", "tokens", "lemma", "lemmas"}
 _COMMENT = re.compile(r'\s*+"?(?:(?:#++|;++|%++|//++)(?:\s|$)|#.*\w \w)')  # `#tag` is a word
-_FEWEST_COUNTED = 5
-_MOST_VARIANTS = 1000
+_MIN_COUNTED = 5
+_MAX_VARIANTS = 1000
 
 
 def read_word_list(path: StrPath) -> list[str]:
@@ -93,7 +93,7 @@ def _has_numbers_beside(path: StrPath, lines: list[Line]) -> bool:
         return False
     is_numbered = [row[0].rstrip(".") for row in body] == [str(at + 1) for at in range(len(body))]
     counts = [float(row[-1]) for row in body if re.fullmatch(r"\d++\.?\d*+", row[-1])]
-    is_falling = len(counts) == len(body) >= _FEWEST_COUNTED and counts == sorted(counts)[::-1]
+    is_falling = len(counts) == len(body) >= _MIN_COUNTED and counts == sorted(counts)[::-1]
     is_regular = len({row[0] for row in body}) == len(body) > 1 and {*map(len, body)} == {2}
     if has_header or (is_regular and is_numbered):
         return True
@@ -138,9 +138,9 @@ def variants_of(
                 choices += [[part] for part in tokenize(word, social=social)]
             else:
                 choices.append([word])
-        if prod(map(len, choices)) > _MOST_VARIANTS:
+        if prod(map(len, choices)) > _MAX_VARIANTS:
             raise CountbridgeError(
-                f"{form!r:.60} stands for over {_MOST_VARIANTS:,} variants; give more letters"
+                f"{form!r:.60} stands for over {_MAX_VARIANTS:,} variants; give more letters"
             )
         variants += product(*choices)
     return list(filter(None, dict.fromkeys(variants)))

@@ -8,6 +8,7 @@ from typing import Any
 
 from countbridge._errors import warn
 from countbridge._native.threads import thread_count
+from countbridge._options import check_keywords
 from countbridge._spaces.space import Space
 from countbridge._text.corpus import Corpus
 from countbridge._text.spec import TextSpec
@@ -19,6 +20,7 @@ from countbridge._training.spec import Model
 from countbridge._training.train import checkpoint_beside, train_vectors
 
 
+@check_keywords(TrainOptions, TextSpec)
 def train(
     corpus: Corpus,
     model: Model = "sgns",

@@ -28,8 +28,8 @@ from countbridge._training.word2vec_kernels import (
 )
 from countbridge._training.word2vec_merge import common_directions, copy_rows, mark_rows, merge
 
-_BLOCKS_AT_ONCE, _FEWEST_ROUNDS = (4, 8, 16, 32), 128  # fewer rounds in an epoch learn less
-_SHORTEST_BLOCK, _USUAL_BLOCK, _FEWEST_BLOCKS = 64, 16_384, 512
+_BLOCKS_AT_ONCE, _MIN_ROUNDS = (4, 8, 16, 32), 128  # fewer rounds in an epoch learn less
+_SHORTEST_BLOCK, _USUAL_BLOCK, _MIN_BLOCKS = 64, 16_384, 512
 _HARMLESS = 0.1  # see `merge`; it falls with the learning rate, so that the vectors settle
 _DIVERGED = 1e3  # values are seldom above 10
 _POOL_REUSE = 32  # a block draws each negative of its pool about so often, and copies it once
@@ -80,10 +80,10 @@ class _Training:
         )
         # A block looks through the whole vocabulary, so a large one needs long blocks.
         longest = max(_USUAL_BLOCK, words // 4)
-        self._block = min(max(self._stream.size // _FEWEST_BLOCKS, _SHORTEST_BLOCK), longest)
+        self._block = min(max(self._stream.size // _MIN_BLOCKS, _SHORTEST_BLOCK), longest)
         self._pool_size = max(self._block * spec.neg // _POOL_REUSE, _SHORTEST_BLOCK)
         most_rows = min(2 * words, 2 * (self._block + 2 * context.window) + self._pool_size)
-        room = self._stream.size // self._block // _FEWEST_ROUNDS
+        room = self._stream.size // self._block // _MIN_ROUNDS
         at_once = max(
             (each for each in _BLOCKS_AT_ONCE if each <= room), default=_BLOCKS_AT_ONCE[0]
         )

@@ -10,6 +10,7 @@ from logging.handlers import QueueHandler
 from pathlib import Path
 
 from countbridge._errors import ERROR_PREFIX, CountbridgeError, describe, printable
+from countbridge._options import using_interface
 
 LOGGED_ERROR = "error: "  # starts the line in a job's log
 
@@ -23,7 +24,7 @@ def show(*lines: str) -> None:
 def one_line_errors() -> Iterator[None]:
     """End the run with one line, and no traceback, if the user has something to fix."""
     try:
-        with warnings.catch_warnings(record=True) as caught:
+        with warnings.catch_warnings(record=True) as caught, using_interface("config"):
             yield
     except (CountbridgeError, OSError) as error:
         sys.exit(f"{ERROR_PREFIX}{describe(error)}")

@@ -13,6 +13,7 @@ from typing import Protocol
 from countbridge._errors import ERROR_PREFIX, CountbridgeError, describe
 from countbridge._io.checksums import Checksums
 from countbridge._io.progress import report_progress_to_log
+from countbridge._options import using_interface
 from countbridge._workflow.outcome import LOGGED_ERROR
 
 
@@ -44,7 +45,8 @@ def step(job: Job) -> Iterator[None]:
     try:
         checksums.verify(job.input)
         checksums.forget(job.output)
-        yield
+        with using_interface("config"):
+            yield
         checksums.record(job.output)
         gc.freeze()  # or else the exit would search all that was imported for garbage
     except (CountbridgeError, OSError, MemoryError) as error:

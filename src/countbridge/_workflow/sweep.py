@@ -13,7 +13,7 @@ from typing import Any
 from countbridge._config import SECTIONS, Config, config_values, parse_config, public_value
 from countbridge._errors import CountbridgeError
 
-MOST_RUNS = 256
+MAX_RUNS = 256
 
 _LONGEST_NAME = 40
 _NOT_SWEPT = {
@@ -109,9 +109,9 @@ class Sweep:
                 raise CountbridgeError(f"config: `sweep` lists no value for `{key}`")
         if "seed" in self.keys and self.config.seeds:
             raise CountbridgeError("config: `sweep` varies `seed`, but `seeds` takes its place")
-        if (runs := math.prod(map(len, self.config.sweep.values()))) > MOST_RUNS:
+        if (runs := math.prod(map(len, self.config.sweep.values()))) > MAX_RUNS:
             raise CountbridgeError(
-                f"config: `sweep` makes {runs:,} runs, and the limit is {MOST_RUNS}; list fewer "
+                f"config: `sweep` makes {runs:,} runs, and the limit is {MAX_RUNS}; list fewer "
                 "values, or make several sweeps"
             )
 

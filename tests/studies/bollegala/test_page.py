@@ -12,7 +12,7 @@ from scripts import run_script
 
 from countbridge._io.tsv import read_table, write_table
 from countbridge._report.blocks import Chapter, Paragraph, Section
-from countbridge._studies.bollegala.layouts import MOST_ROWS, word_table
+from countbridge._studies.bollegala.layouts import MAX_ROWS, word_table
 from countbridge._studies.bollegala.tables import only
 from countbridge._studies.outputs import GROUP_TABLES, LATEX_TABLES, Setup, figure_names
 from countbridge._studies.page import Report, publish
@@ -145,7 +145,7 @@ def test_the_word_table_is_bounded_and_keeps_the_words_that_matter(study):
     words = words.assign(rank=words.index + 1, split="train")
     words.loc[400_001, "split"], words.loc[300_001, "error"] = "test", 99
     ranks = pd.Series(row[1] for row in word_table(replace(study, words=words)).rows)
-    assert ranks.nunique() == len(ranks) == MOST_ROWS
+    assert ranks.nunique() == len(ranks) == MAX_ROWS
     assert {1, 10_000, 300_002, 400_002, 434_804} <= set(ranks)
 
 

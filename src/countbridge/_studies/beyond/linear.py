@@ -26,7 +26,7 @@ _PENALTY = 1e-4  # of the features' mean square; there are far more words than f
 Matrix = NDArray[np.float32]
 
 _ROUNDS = 10
-_FEWEST_WORDS = 10
+_MIN_WORDS = 10
 
 
 class Predictions(NamedTuple):
@@ -106,7 +106,7 @@ def shared_map(
 ) -> dict[str, Predictions]:
     """The map as each target sees it. The problems have one source, and tuning uses `columns`."""
     split, source = _common_split(problems), next(iter(problems.values())).source
-    if len(split.train) < _FEWEST_WORDS or not len(split.validation):
+    if len(split.train) < _MIN_WORDS or not len(split.validation):
         warn("the targets have too few words in common to share a map")
         return {}
     offsets = {name: each.targets[split.train].mean(axis=0) for name, each in problems.items()}

@@ -16,7 +16,7 @@ from countbridge._studies.beyond.linear import (
 )
 
 _HIDDEN = 512
-_EPOCHS, _BATCH, _FEWEST_STEPS = 20, 256, 200
+_EPOCHS, _BATCH, _MIN_STEPS = 20, 256, 200
 _STEP, _WARM_UP = 2e-3, 50
 _DECAYS = (0.1, 0.5)
 _STRENGTHS = (0.25, 0.5, 0.75, 1)  # with few words, the network is too sure of itself
@@ -36,7 +36,7 @@ def with_network(
     )
     residuals = problem.targets - start.predicted
     scale = float(residuals[train].std()) or 1
-    steps = max(_FEWEST_STEPS, _EPOCHS * len(train) // _BATCH)
+    steps = max(_MIN_STEPS, _EPOCHS * len(train) // _BATCH)
 
     def maps(decay: float) -> Iterator[Predictions]:
         random = np.random.default_rng(seed)

@@ -33,7 +33,7 @@ from countbridge._studies.outputs import (
 )
 from countbridge._studies.page import Report
 
-_MOST_WORDS = 15_000
+_MAX_WORDS = 15_000
 _MAPS = {
     "nonlinear": "A nonlinear map, which adds a small neural network,",
     "local": "A local map, which is adjusted for each neighbourhood of words,",
@@ -221,7 +221,7 @@ def _factors(frames: Frames) -> Table:
 
 def _words(frames: Frames) -> SortableTable:
     every = frames["beyond_words"]
-    words = every.iloc[:: -(-len(every) // _MOST_WORDS)]
+    words = every.iloc[:: -(-len(every) // _MAX_WORDS)]
     roots = words["target"].map(dimensions_of(frames["coverage"])) ** 0.5
     words = words.assign(
         target=words["target"].map(title),

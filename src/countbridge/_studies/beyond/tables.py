@@ -32,7 +32,7 @@ _PAIRED = "target source method words r2 rival_r2 cut low high chosen_source riv
 
 _FACTORS = {"frequency": "count", "senses": "senses", "instability": "instability"}
 _DEGREE = 3
-_FEWEST_WORDS = 50
+_MIN_WORDS = 50
 _FACTOR_COLUMNS = "target factor words alone alone_low alone_high added added_low added_high"
 
 
@@ -165,7 +165,7 @@ def factor_table(words: pd.DataFrame, seed: int) -> pd.DataFrame:
             factors = {name: column for name, column in _FACTORS.items() if own[column].count()}
             values = own[["error", *factors.values()]].astype(float)
             logs = np.log(values[(values > 0).all(axis=1)])
-            if len(logs) < _FEWEST_WORDS:
+            if len(logs) < _MIN_WORDS:
                 continue
             terms = {name: _powers(logs[column].to_numpy()) for name, column in factors.items()}
             share = explained_shares(logs["error"].to_numpy(), terms, seed)

@@ -110,7 +110,7 @@ def best_sources(study: StudyTables, method: str) -> str | None:
     return f"With `{method}`, {'; '.join(parts)}."
 
 
-def swaying_words(study: StudyTables) -> Iterator[str]:
+def influential_word_notes(study: StudyTables) -> Iterator[str]:
     """A caution wherever a single word makes much of a map's error."""
     for name, worst in {"test words": study.outliers, study.judges: study.further_outliers}.items():
         if len(swayed := worst[worst["share"] > _LARGE_SHARE]):

@@ -12,7 +12,7 @@ from countbridge._stats.effects import BAND
 from countbridge._studies.bollegala import paper
 from countbridge._studies.bollegala.paper import FREQUENT_WORDS, WORDS, pair_title, title
 from countbridge._studies.bollegala.tables import (
-    FEWEST_ITEMS,
+    MIN_ITEMS,
     StudyTables,
     as_solved_by,
     last_scores,
@@ -45,13 +45,13 @@ _RATIO = "log_ratio_low log_ratio_high"
 
 _SMALL_CORRELATION = 0.1
 _SMALL_SHARE = 0.01  # of variance: that correlation's square, and Cohen's small effect
-_MOST_WORDS = 0.9
+_MAX_WORDS = 0.9
 _SMALLEST_VOCABULARY = 1000
 
 _SLACK = 0.01
 _DELTA = "delta_low delta_high"
 _NO_SCORES = (
-    f"it needs the vocabulary to cover {FEWEST_ITEMS} items of one of the paper's benchmarks, "
+    f"it needs the vocabulary to cover {MIN_ITEMS} items of one of the paper's benchmarks, "
     "which are English, and a map from LOG to one of its targets"
 )
 
@@ -265,7 +265,7 @@ def _frequent_words_rank_high(study: StudyTables) -> Outcome:
     frequent = where(study.ranks, source=source, band="frequent")
     shares, unseen = (where(frequent, split=part)["top100"] for part in ("train", "test"))
     return Outcome(
-        jointly(verdict(share >= _MOST_WORDS, share < _MOST_WORDS) for share in shares),
+        jointly(verdict(share >= _MAX_WORDS, share < _MAX_WORDS) for share in shares),
         f"From {title(source)}, among the {frequent['up_to'].max():,} most frequent words: "
         f"{span(shares, percent)} of training words, and {span(unseen, percent)} of test words.",
     )
@@ -308,7 +308,7 @@ _WORD_CLAIMS = (
         "Frequent words rank in the top 100 neighbours of their prediction",
         f"From LOG, training words up to rank {FREQUENT_WORDS:,} of {WORDS:,} do.",
         f"Take the training words in the most frequent {FREQUENT_WORDS / WORDS:.0%} of the "
-        f"vocabulary, the paper's share. Holds if at least {_MOST_WORDS:.0%} of them rank in the "
+        f"vocabulary, the paper's share. Holds if at least {_MAX_WORDS:.0%} of them rank in the "
         "top 100 for every target, and otherwise fails.",
         _frequent_words_rank_high,
         without_interval=True,

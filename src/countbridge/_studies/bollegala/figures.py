@@ -29,7 +29,7 @@ from countbridge._report.style import (
 )
 from countbridge._studies.bollegala import paper
 from countbridge._studies.bollegala.paper import pair_title, title
-from countbridge._studies.bollegala.tables import FEWEST_ITEMS, StudyTables, only, where
+from countbridge._studies.bollegala.tables import MIN_ITEMS, StudyTables, only, where
 
 METRICS = {
     "spearman": "Spearman's ρ",
@@ -56,7 +56,7 @@ SOLVERS = {"sgd": "sgd (the paper)", "exact": "exact", "unit": "unit"}
 LOWEST_R2 = -0.1  # what is drawn
 
 _CLIPPED_QUANTILE = 0.99
-_MOST_LABELLED_ROWS = 200
+_MAX_LABELLED_ROWS = 200
 
 
 def draw_relative_errors(study: StudyTables) -> Images:
@@ -149,7 +149,7 @@ def _scatter(axes: Any, words: pd.DataFrame, profile: pd.DataFrame, column: str)
 def scored_panels(study: StudyTables, kind: str, target: str) -> list[tuple[str, str]]:
     """The benchmarks and metrics of this kind for which LOG has a curve to this target."""
     scores = where(study.benchmarks, source="log", target=target).dropna(subset="score")
-    scored = scores[scores["covered"] >= FEWEST_ITEMS]
+    scored = scores[scores["covered"] >= MIN_ITEMS]
     found = set(zip(scored["benchmark"], scored["metric"], strict=True))
     return [panel for panel in _PANELS[kind] if panel in found]
 
@@ -262,7 +262,7 @@ def draw_components(cells: pd.DataFrame) -> Images:
 def _rows_by_group(cells: pd.DataFrame, value: str, margin: float) -> Iterator[tuple[Figure, Any]]:
     """Draw a heatmap for each group. Yield the figure and its last panel, for labelling."""
     groups = {name: where(cells, group=name) for name in cells["group"].unique()}
-    heights = [min(rows["word"].nunique(), _MOST_LABELLED_ROWS) for rows in groups.values()]
+    heights = [min(rows["word"].nunique(), _MAX_LABELLED_ROWS) for rows in groups.values()]
     limit = cells[value].abs().quantile(_CLIPPED_QUANTILE) or 1
     with column_drawing(margin + 0.115 * max(sum(heights), 6)) as figure:
         panels = figure.subplots(len(groups), squeeze=False, sharex=True, height_ratios=heights)
@@ -277,7 +277,7 @@ def _rows_by_group(cells: pd.DataFrame, value: str, margin: float) -> Iterator[t
                 aspect="auto",
                 interpolation="none",
             )
-            shown = np.arange(0, len(words), -(-len(words) // _MOST_LABELLED_ROWS))
+            shown = np.arange(0, len(words), -(-len(words) // _MAX_LABELLED_ROWS))
             axes.set_yticks(shown, [label(word) for word in words[shown]])
             axes.set_ylabel(label(name), fontweight="bold", color=INK)
             axes.tick_params(axis="y", length=0)

@@ -10,7 +10,7 @@ from countbridge._report.blocks import SortableTable, Table
 from countbridge._report.numbers import BLANK, fixed, interval, p_value, percent, power, whole
 from countbridge._studies.bollegala import paper
 from countbridge._studies.bollegala.paper import pair_title, title
-from countbridge._studies.bollegala.tables import FEWEST_ITEMS, StudyTables, only, where
+from countbridge._studies.bollegala.tables import MIN_ITEMS, StudyTables, only, where
 
 PAIR = ("Target", "Source")
 UNPUBLISHED = (math.nan,) * 4
@@ -33,7 +33,7 @@ _METRIC_NAMES = {
 }
 _SETTINGS = {"in_sample": "in-sample", "held_out": "held out"}
 
-MOST_ROWS = 30_000
+MAX_ROWS = 30_000
 
 _WORD_COLUMNS = {
     "word": "Word",
@@ -219,7 +219,7 @@ def _difference(test: Any) -> tuple[str, str, str]:
 def scores(study: StudyTables, target: str) -> Table:
     """Every source at its chosen passes. A table without rows if nothing is covered."""
     of_target = where(study.benchmarks, target=target)
-    covered = of_target[of_target["covered"] >= FEWEST_ITEMS]
+    covered = of_target[of_target["covered"] >= MIN_ITEMS]
     chosen = covered[covered["chosen"].astype(bool)]
     rows = []
     for original in where(covered, setting="original").to_dict("records"):
@@ -244,7 +244,7 @@ def scores(study: StudyTables, target: str) -> Table:
         labels=2,
         spans=(("", 4), *((f"From {title(source)}", 2) for source in study.sources)),
         note="Brackets are a 95% bootstrap interval over items. A star marks a score whose paired "
-        f"95% interval against the original leaves out 0. A benchmark with under {FEWEST_ITEMS} "
+        f"95% interval against the original leaves out 0. A benchmark with under {MIN_ITEMS} "
         "covered items is left out.",
     )
 
@@ -390,12 +390,12 @@ def groups(study: StudyTables) -> Table:
 
 
 def word_table(study: StudyTables) -> SortableTable:
-    """The words of Figure 1, or a selection of MOST_ROWS of them."""
+    """The words of Figure 1, or a selection of MAX_ROWS of them."""
     words = study.words[list(_WORD_COLUMNS)].dropna(axis="columns", how="all")
     note = "`tables/words.tsv` has the same words."
-    if len(words) > MOST_ROWS:
+    if len(words) > MAX_ROWS:
         note = (
-            f"These are {MOST_ROWS:,} of {len(words):,} words: all that are held out, the "
+            f"These are {MAX_ROWS:,} of {len(words):,} words: all that are held out, the "
             "most frequent, those with the largest errors, and an even spread of the rest. "
             "`tables/words.tsv` has them all."
         )
@@ -414,11 +414,11 @@ def _selection(words: pd.DataFrame) -> list[int]:
     by_priority = np.concatenate(
         [
             np.flatnonzero(words["split"] != "train"),
-            np.arange(MOST_ROWS // 3),
-            np.argsort(-words["error"].to_numpy(), kind="stable")[: MOST_ROWS // 30],
+            np.arange(MAX_ROWS // 3),
+            np.argsort(-words["error"].to_numpy(), kind="stable")[: MAX_ROWS // 30],
         ]
     )
-    first = pd.unique(by_priority)[:MOST_ROWS]
+    first = pd.unique(by_priority)[:MAX_ROWS]
     rest = np.setdiff1d(np.arange(len(words)), first)
-    spread = rest[np.linspace(0, len(rest) - 1, MOST_ROWS - len(first)).astype(int)]
+    spread = rest[np.linspace(0, len(rest) - 1, MAX_ROWS - len(first)).astype(int)]
     return sorted([*first, *spread])

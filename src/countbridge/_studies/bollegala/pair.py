@@ -16,7 +16,7 @@ from countbridge._studies.bollegala.paper import TEST_RANKS
 from countbridge._text.characters import normalize_word
 from countbridge._training.model import read_trained
 
-FEWEST_FREE_WORDS = 10
+MIN_FREE_WORDS = 10
 FURTHER = "further"  # more test words than the paper's, to judge its claims by
 ABSENT = "absent"  # words that a file of vectors lacks
 
@@ -75,10 +75,10 @@ def split_words(
     """
     free = outside_benchmarks(words, in_benchmark)
     benchmark = np.flatnonzero(~free)
-    if free.sum() < FEWEST_FREE_WORDS:
+    if free.sum() < MIN_FREE_WORDS:
         raise CountbridgeError(
             f"the vocabulary has {len(words)} words, {free.sum()} of them outside the benchmarks, "
-            f"and validation and testing need {FEWEST_FREE_WORDS}; lower min_count or add text"
+            f"and validation and testing need {MIN_FREE_WORDS}; lower min_count or add text"
         )
     most = max(_BANDS, min(int(len(words) * _LARGEST_SHARE), int(free.sum()) // 3))
     by_rank = np.array_split(np.arange(min(len(words), TEST_RANKS)), _BANDS)

@@ -20,7 +20,7 @@ from countbridge._studies.bollegala.pair import PairProblem
 from countbridge._studies.bollegala.paper import Pair
 from countbridge._studies.claims import judging_set
 
-_MOST_RANKED = 40_000  # each is compared with the whole vocabulary
+_MAX_RANKED = 40_000  # each is compared with the whole vocabulary
 
 _METHODS = ("sgd", "exact", "rand", "zero", "mean")
 ALL_METHODS = (*_METHODS, "unit")
@@ -70,7 +70,7 @@ def word_errors(
 
 
 def _spread(words: int) -> NDArray[np.int64]:
-    return np.linspace(0, words - 1, min(words, _MOST_RANKED)).round().astype(np.int64)
+    return np.linspace(0, words - 1, min(words, _MAX_RANKED)).round().astype(np.int64)
 
 
 def rmse_tables(

@@ -151,7 +151,7 @@ def _errors(study: StudyTables, claims: pd.DataFrame, tables: _Tables) -> Iterat
     )
     yield Paragraph(seeds_note(claims))
     yield from tables["coverage"] + tables["table1_hyperparameters"] + tables["table2_rmse"]
-    yield from map(Notice, answers.swaying_words(study))
+    yield from map(Notice, answers.influential_word_notes(study))
 
 
 def _words(study: StudyTables, figures: _Figures, tables: _Tables) -> Iterator[Block]:

@@ -14,7 +14,7 @@ from countbridge._io.tsv import read_table
 from countbridge._studies.bollegala.paper import TARGETS, Pair, featured_pair, in_order
 from countbridge._studies.outputs import SOLVER_TABLES, USERS_TEXT
 
-FEWEST_ITEMS = 20  # a score on fewer covered items is in benchmarks.tsv, and nowhere else
+MIN_ITEMS = 20  # a score on fewer covered items is in benchmarks.tsv, and nowhere else
 
 _DISTANCES = ("rmse", "rmse_low", "rmse_high", "error", "median_error", "difference")
 _EVERY_PAIR = ("rmse_unit", "hyperparameters", "tuning", "paired", "ranks")
@@ -173,7 +173,7 @@ def last_scores(
     drawn = pd.MultiIndex.from_frame(scores[["benchmark", "metric"]]).isin(measures)
     scores = scores[drawn & scores["target"].isin(TARGETS)]
     last = scores.groupby("target")["passes"].transform("max")
-    return scores[(scores["passes"] == last) & (scores["covered"] >= FEWEST_ITEMS)]
+    return scores[(scores["passes"] == last) & (scores["covered"] >= MIN_ITEMS)]
 
 
 def mean_difference(scores: pd.DataFrame) -> float:

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from countbridge._errors import CountbridgeError
 from countbridge._evaluation.catalogue import benchmark_words
 from countbridge._io.paths import StrPath
-from countbridge._spaces.matching import FEWEST_SHARED, NamedWords, matching_for, require_overlap
+from countbridge._spaces.matching import MIN_SHARED, NamedWords, matching_for, require_overlap
 from countbridge._spaces.space import without_zero_rows
 from countbridge._spaces.vector_files import read_vectors
-from countbridge._studies.bollegala.pair import FEWEST_FREE_WORDS, outside_benchmarks
+from countbridge._studies.bollegala.pair import MIN_FREE_WORDS, outside_benchmarks
 from countbridge._text.vocabulary import Vocabulary
 
 
@@ -25,11 +25,11 @@ def vectors_for(words: list[str], file: StrPath) -> NDArray[np.float32]:
     rows = np.array([row_of.get(form, -1) for form in matching.forms(words)], np.int64)
     shared = list(compress(words, rows >= 0))
     sides = NamedWords("the corpus's vocabulary", words), NamedWords(str(file), space.words)
-    require_overlap(len(shared), FEWEST_SHARED, *sides)
-    if (free := outside_benchmarks(shared, benchmark_words()).sum()) < FEWEST_FREE_WORDS:
+    require_overlap(len(shared), MIN_SHARED, *sides)
+    if (free := outside_benchmarks(shared, benchmark_words()).sum()) < MIN_FREE_WORDS:
         raise CountbridgeError(
             f"{file}: shares {len(shared):,} words with the corpus, but only {free} outside the "
-            f"benchmarks, and validation and testing need {FEWEST_FREE_WORDS}; give more vectors"
+            f"benchmarks, and validation and testing need {MIN_FREE_WORDS}; give more vectors"
         )
     vectors: NDArray[np.float32] = space.vectors[rows]
     if not np.ptp(vectors[rows >= 0], axis=0).any():

@@ -36,14 +36,14 @@ from countbridge._text.vocabulary import Vocabulary
 _PROFILE_BANDS = 20
 _FIRST_BAND = 30
 _COMMONEST_WORDS = 1000
-_LEAST_WORDNET_SHARE = 0.5  # of the commonest words; other languages match fewer, by accident
+_MIN_WORDNET_SHARE = 0.5  # of the commonest words; other languages match fewer, by accident
 
 _Record = dict[str, Any]
 _Errors = Mapping[paper.Pair, pd.DataFrame]
 
 _RIVALS = ("rand", "zero", "mean", "exact", "unit")
 
-_FEWEST_WORDS = 3
+_MIN_WORDS = 3
 
 _TEST_COLUMNS = "source target group words listed cosine chance chance_high p"
 _EFFECT_COLUMNS = "source target groups cosine chance chance_high p"
@@ -176,7 +176,7 @@ def with_senses(words: pd.DataFrame, senses: pd.DataFrame | None) -> tuple[pd.Da
     blank = words.assign(pos=None, senses=pd.Series(dtype="Int64"))
     if senses is None:
         return blank, "off"
-    if words["word"].head(_COMMONEST_WORDS).isin(senses["word"]).mean() < _LEAST_WORDNET_SHARE:
+    if words["word"].head(_COMMONEST_WORDS).isin(senses["word"]).mean() < _MIN_WORDNET_SHARE:
         return blank, "uncovered"
     return words.merge(senses.astype({"senses": "Int64"}), on="word", how="left"), "used"
 
@@ -288,7 +288,7 @@ def group_tables(
 ) -> dict[str, pd.DataFrame]:
     """`group_tests` and `group_effect` for every pair, and `group_rows` for the featured one."""
     rows = {name: _known_rows(words, vocabulary.index) for name, words in groups.items()}
-    testable = [members for members in rows.values() if len(members) >= _FEWEST_WORDS]
+    testable = [members for members in rows.values() if len(members) >= _MIN_WORDS]
     tests, effects, drawn = [], [], []
     for pair in in_order(fits):
         weights = fits[pair].at().weights
@@ -298,7 +298,7 @@ def group_tables(
             )
         for name, members in rows.items():
             likeness = Likeness(np.nan, np.nan, np.nan, np.nan)
-            if len(members) >= _FEWEST_WORDS:
+            if len(members) >= _MIN_WORDS:
                 likeness = group_likeness(weights, [members], seed)
             tests.append((*pair, name, len(members), len(set(groups[name])), *astuple(likeness)))
         if pair == featured_pair(fits):

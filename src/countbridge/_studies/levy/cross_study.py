@@ -20,7 +20,7 @@ from countbridge._training.spec import Hyperparameter
 
 _HELD_OUT = ("validation", "test")
 _TOLERANCE = 3e-3
-_MOST_STEPS = 5  # of half a decade, each way
+_MAX_STEPS = 5  # of half a decade, each way
 _WORTHWHILE = 0.002  # a step must cut the validation RMSE by this share, or the search ends
 
 Errors = NDArray[np.float64]  # Euclidean, for each held-out word
@@ -84,7 +84,7 @@ def fit_targets(
     try_together(start, list(targets))
     for direction in (-1, 1):
         walking = [name for name in targets if searches[name].best.l2 == 10 ** (start / 2)]
-        for distance in range(1, 1 + _MOST_STEPS):
+        for distance in range(1, 1 + _MAX_STEPS):
             if walking:
                 try_together(start + direction * distance, walking)
             walking = [name for name in walking if not searches[name].is_over]

@@ -23,7 +23,7 @@ from countbridge._studies.outputs import sweep_figure
 from countbridge._studies.page import Report
 from countbridge._studies.sweep.figure import SweepTables, draw_sweep
 
-_MOST_KEYS_IN_SUMMARY = 3
+_MAX_KEYS_IN_SUMMARY = 3
 _FEW_WORDS = 100
 
 
@@ -52,9 +52,9 @@ def _summary(tables: SweepTables, keys: Sequence[str], picture: Picture) -> Iter
     words, same = tables.errors["words"], "" if "seed" in keys else "the same "
     findings = [
         _best_run(tables, keys),
-        *(_effect(tables, key) for key in keys[:_MOST_KEYS_IN_SUMMARY]),
+        *(_effect(tables, key) for key in keys[:_MAX_KEYS_IN_SUMMARY]),
     ]
-    if len(keys) < _MOST_KEYS_IN_SUMMARY and len(tables.sweep_scores):
+    if len(keys) < _MAX_KEYS_IN_SUMMARY and len(tables.sweep_scores):
         findings.append(_shortfall(tables, keys[0]))
     yield Summary(
         f"This sweep has {len(tables.sweep_runs)} runs of the study of Bollegala et al. (2017), "

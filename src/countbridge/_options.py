@@ -1,0 +1,80 @@
+"""Name options as the user spelt them: as Python keywords, command-line flags or config keys."""
+
+import dataclasses
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+from functools import wraps
+from typing import Literal, ParamSpec, TypeVar
+
+Interface = Literal["python", "cli", "config"]
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+
+# Not a ContextVar, because worker threads raise errors too and would not inherit one.
+_interface: Interface = "python"
+
+
+@contextmanager
+def using_interface(interface: Interface) -> Iterator[None]:
+    """Word the messages that are built inside this block for the given interface."""
+    global _interface
+    previous, _interface = _interface, interface
+    try:
+        yield
+    finally:
+        _interface = previous
+
+
+def by_interface(*, python: str, cli: str, config: str | None = None) -> str:
+    """Return the wording for the active interface. `config` defaults to `python`."""
+    return {"python": python, "cli": cli, "config": config or python}[_interface]
+
+
+def option(
+    keyword: str, value: object = None, *, flag: str | None = None, key: str | None = None
+) -> str:
+    """Format an option, and optionally its value, for an error message or a warning.
+
+    `option("min_count", 2)` gives `min_count=2` in Python, `--min-count 2` on the command line
+    and `min_count: 2` in the workflow. Pass `flag` or `key` if it is not named like the keyword.
+    """
+    flag, key = flag or f"--{keyword.rstrip('_').replace('_', '-')}", key or keyword
+    if value is None:
+        return by_interface(python=f"`{keyword}`", cli=flag, config=f"`{key}`")
+    return by_interface(
+        python=f"`{keyword}={value!r}`",
+        cli=flag if value is True else f"{flag} {value}",
+        config=f"`{key}: {str(value).lower() if isinstance(value, bool) else value}`",
+    )
+
+
+def check_keywords(*specs: type) -> Callable[[Callable[_P, _R]], Callable[_P, _R]]:
+    """Make a public function reject an unknown keyword and suggest the closest valid one.
+
+    `specs` are the dataclasses whose fields the function accepts through `**kwargs`.
+    """
+
+    def decorate(function: Callable[_P, _R]) -> Callable[_P, _R]:
+        parameters = inspect.signature(function).parameters.values()
+        valid = {each.name for each in parameters if each.kind is not each.VAR_KEYWORD}
+        valid |= {field.name for spec in specs for field in dataclasses.fields(spec)}
+        name = function.__qualname__.removesuffix(".__init__")
+
+        @wraps(function)
+        def checked(*args: _P.args, **kwargs: _P.kwargs) -> _R:
+            for keyword in kwargs:
+                if keyword not in valid:
+                    choices = sorted(valid - {"self", "cls"})
+                    [closest] = get_close_matches(keyword, choices, n=1, cutoff=0)
+                    raise TypeError(
+                        f"{name}() got an unexpected keyword argument {keyword!r}; "
+                        f"did you mean {closest!r}?"
+                    )
+            return function(*args, **kwargs)
+
+        return checked
+
+    return decorate
