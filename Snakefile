@@ -1,6 +1,7 @@
-"""Two studies of word vectors. `all` is Bollegala et al. (2017); `levy` is Levy et al. (2015).
+"""Two studies of word embeddings: Bollegala et al. (2017) and Levy et al. (2015).
 
-`beyond` takes up the questions that the first leaves open. common.smk explains the paths.
+The target `all` runs the first study, and `levy` runs the second. `beyond` addresses the first
+study's open questions. workflow/rules/common.smk explains the paths and wildcards.
 """
 
 from snakemake.utils import min_version
@@ -31,7 +32,7 @@ include: "workflow/rules/pool.smk"
 rule all:
     default_target: True
     input:
-        [of_each_pair("<results>/{run}pairs/{source}/{target}/map", run=run) for run in RUNS],
+        [pair_paths("<results>/{run}pairs/{source}/{target}/map", run=run) for run in RUNS],
         expand(
             "<results>/{run}tables/{name}.tsv",
             run=RUNS,
@@ -56,12 +57,12 @@ rule beyond:
         "<results>/methods.json",
 
 
-# Every environment and download, for a cluster whose nodes have no network.
+# Build all environments and download all data, for clusters whose nodes have no network access.
 rule prepare:
     input:
         expand(
             "<results>/environments/{name}.json",
-            name=sorted({name for run in ["", *RUNS] for name in environments({"run": run})}),
+            name=sorted({name for run in ["", *RUNS] for name in environment_names({"run": run})}),
         ),
         [shared("<results>/{run}benchmarks", run=run) for run in ["", *RUNS]],
         [files for corpus, files in INPUTS.corpora.items() if known_corpus(corpus) in DOWNLOADS],

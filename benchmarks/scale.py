@@ -1,7 +1,7 @@
-"""Time, peak memory and disk of each stage of the first study, on a large corpus of real text.
+"""Measure time, peak memory and disk usage of each stage of the first study on a large corpus.
 
-It runs the workflow at the paper's settings, but with one pair, one epoch of each trainer, and a
-few passes of SGD. It needs Linux, git, and 25 GB of disk for 400 million tokens.
+The workflow runs with the paper's settings, but with only one pair, one epoch per model and a few
+SGD passes. This needs Linux, git, and 25 GB of disk for 400 million tokens.
 """
 
 import argparse

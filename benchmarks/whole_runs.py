@@ -1,7 +1,7 @@
-"""Whole runs of the first study on 2 cores, beside those of an earlier revision.
+"""Time end-to-end runs of the first study on 2 cores, and compare with an earlier revision.
 
-Each starts from a fresh copy of its commit, so compiling the kernels is timed. Installing the
-environments is not. It needs Linux, git, a network and 15 GB of disk.
+Each run starts from a fresh copy of its commit, so the time includes compiling the kernels. It
+excludes installing the environments. This needs Linux, git, network access and 15 GB of disk.
 """
 
 import argparse
@@ -24,26 +24,27 @@ RUNS = {
 SECONDS_BETWEEN_SAMPLES = 2
 
 
-def shared_memory_once(process: psutil.Process) -> int:
-    """Bytes in use by a process's descendants, with each shared page counted once."""
+def descendants_memory(process: psutil.Process) -> int:
+    """Return the total proportional set size (PSS) of a process's descendants, in bytes."""
     total = 0
     for child in process.children(recursive=True):
-        with suppress(psutil.Error):  # a job may end while it is read
+        with suppress(psutil.Error):  # a job may exit while it is being sampled
             total += child.memory_full_info().pss
     return total
 
 
-def whole_run(revision: str, options: list[str], folder: Path, tools: Path) -> dict[str, float]:
+def measure_run(revision: str, options: list[str], folder: Path, tools: Path) -> dict[str, float]:
+    """Run a revision's workflow, and return its time, peak memory and test RMSE by source."""
     _common.unpack(revision, folder)
     command = [str(folder / "run"), "--cores", "2", *options]
-    variables = os.environ | {"COUNTBRIDGE_HOME": str(tools)}
+    env = os.environ | {"COUNTBRIDGE_HOME": str(tools)}
     with (folder / "run.log").open("w") as log:
         streams = {"stdout": log, "stderr": log}
-        subprocess.check_call([*command, "--conda-create-envs-only"], env=variables, **streams)
+        subprocess.check_call([*command, "--conda-create-envs-only"], env=env, **streams)
         start, peak = time.perf_counter(), 0
-        run = subprocess.Popen(command, env=variables, **streams)
+        run = subprocess.Popen(command, env=env, **streams)
         while run.returncode is None:
-            peak = max(peak, shared_memory_once(psutil.Process()))
+            peak = max(peak, descendants_memory(psutil.Process()))
             with suppress(subprocess.TimeoutExpired):
                 run.wait(SECONDS_BETWEEN_SAMPLES)
     seconds = time.perf_counter() - start
@@ -57,19 +58,21 @@ def whole_run(revision: str, options: list[str], folder: Path, tools: Path) -> d
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peer", help="a git revision")
+    parser.add_argument("--peer", help="git revision to compare with")
     parser.add_argument("--runs", nargs="+", choices=RUNS, default=RUNS)
-    parser.add_argument("--keep", type=Path, help="a new folder in which to leave the runs")
+    parser.add_argument("--keep", type=Path, help="new folder in which to keep the runs")
     arguments, rows = parser.parse_args(), []
     with tempfile.TemporaryDirectory() as name:
         folder = (arguments.keep or Path(name)).resolve()
         for run in arguments.runs:
-            ours = whole_run("HEAD", RUNS[run], folder / run, _common.TOOLS)
-            rows.append({"run": run, "by": "HEAD", **ours})
-            if peer := arguments.peer:
-                theirs = whole_run(peer, RUNS[run], folder / f"{run}_{peer}", folder / "tools")
-                rows[-1]["ratio"] = ours["seconds"] / theirs["seconds"]
-                rows.append({"run": run, "by": peer, **theirs})
+            current = measure_run("HEAD", RUNS[run], folder / run, _common.TOOLS)
+            rows.append({"run": run, "by": "HEAD", **current})
+            if revision := arguments.peer:
+                baseline = measure_run(
+                    revision, RUNS[run], folder / f"{run}_{revision}", folder / "tools"
+                )
+                rows[-1]["ratio"] = current["seconds"] / baseline["seconds"]
+                rows.append({"run": run, "by": revision, **baseline})
     _common.show(rows)
 
 

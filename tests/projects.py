@@ -16,8 +16,8 @@ import yaml
 
 from countbridge._cli.init import write_project
 
-AWKWARD_WORDS = ["null", "nan", "NA", '"', "=sum(a)", "<script>", "$x$", "<unk>"]
-SMALL = {
+TRICKY_WORDS = ["null", "nan", "NA", '"', "=sum(a)", "<script>", "$x$", "<unk>"]
+SMALL_CONFIG = {
     "corpus": "mes textes/Lee é.txt",
     "text": {"tokenized": True},
     "min_count": 8,
@@ -29,21 +29,22 @@ SMALL = {
 
 
 def small_text():
-    """Sixty thousand words of news, with words in it that tables and pages tend to mangle."""
+    """Return 60,000 words of news text, mixed with words that can break TSV or HTML output."""
     news = Path(gensim.__file__).parent / "test" / "test_data" / "lee_background.cor"
     lines = [re.findall(r"[a-z]+", line) for line in news.read_text().lower().splitlines()]
     for number, line in enumerate(lines):
-        line.insert(number % len(line), AWKWARD_WORDS[number % len(AWKWARD_WORDS)])
+        line.insert(number % len(line), TRICKY_WORDS[number % len(TRICKY_WORDS)])
     return "".join(" ".join(line) + "\n" for line in lines)
 
 
-def jobs_in(log):
+def count_jobs(log):
+    """Count the jobs of each rule in Snakemake's output."""
     return Counter(re.findall(r"(?m)^\s*(?:local)?rule (\w+):", log))
 
 
 @contextmanager
 def building_environments():
-    """The tests' processes share one conda, which must build one environment at a time."""
+    """Hold a lock while environments are built, because all test processes share one conda."""
     home = Path(os.environ["COUNTBRIDGE_HOME"])
     home.mkdir(parents=True, exist_ok=True)
     with (home / "tests.lock").open("w") as file:
@@ -53,9 +54,11 @@ def building_environments():
 
 @dataclass
 class Project:
+    """A workflow project folder with a small corpus."""
+
     folder: Path
     name: str = "lee_e"
-    settings: dict = field(default_factory=dict)  # what every `configure` changes in SMALL
+    settings: dict = field(default_factory=dict)  # overrides that every `configure` call applies
 
     @classmethod
     def create(cls, folder, **settings):
@@ -68,16 +71,20 @@ class Project:
 
     @property
     def corpus(self):
-        return self.folder / SMALL["corpus"]
+        return self.folder / SMALL_CONFIG["corpus"]
 
     @property
     def results(self):
         return self.folder / "results" / self.name
 
     def copy(self, folder, results=True):
-        """Times are kept, so Snakemake's records hold, and all copies can share numba's cache."""
-        left_out = ["__pycache__"] + ["results", ".snakemake"] * (not results)
-        shutil.copytree(self.folder, folder, ignore=shutil.ignore_patterns(*left_out))
+        """Copy the project, with or without its results.
+
+        Modification times are preserved, so Snakemake's metadata stays valid and all copies can
+        share numba's cache.
+        """
+        excluded = ["__pycache__"] + ["results", ".snakemake"] * (not results)
+        shutil.copytree(self.folder, folder, ignore=shutil.ignore_patterns(*excluded))
         for package in self.folder.glob("src/**/__init__.py"):
             cache = package.with_name("__pycache__")
             cache.mkdir(exist_ok=True)
@@ -85,8 +92,9 @@ class Project:
         return Project(folder, self.name, self.settings)
 
     def configure(self, **changes):
-        config = SMALL | self.settings | changes
-        for key, section in SMALL.items():
+        """Write config.yaml: SMALL_CONFIG, overridden by `settings` and then by `changes`."""
+        config = SMALL_CONFIG | self.settings | changes
+        for key, section in SMALL_CONFIG.items():
             if isinstance(section, dict):
                 config[key] = section | changes.get(key, {})
         (self.folder / "config.yaml").write_text(yaml.safe_dump(config))
@@ -95,28 +103,29 @@ class Project:
         return [str(self.folder / "run"), *map(str, arguments), "--cores", "2"]
 
     def run(self, *arguments, succeeds=True, **options):
-        done = subprocess.run(
+        """Call ./run, assert that it succeeds (or fails), and return its output."""
+        result = subprocess.run(
             self.command(*arguments),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
             **options,
         )
-        assert (done.returncode == 0) == succeeds, done.stdout[-5000:]
-        return done.stdout
+        assert (result.returncode == 0) == succeeds, result.stdout[-5000:]
+        return result.stdout
 
     def planned(self, *arguments, **options):
-        """How many jobs of each rule a run would start."""
-        return jobs_in(self.run(*arguments, "--dry-run", **options))
+        """Count the jobs of each rule that a dry run lists."""
+        return count_jobs(self.run(*arguments, "--dry-run", **options))
 
     def log(self):
-        """Snakemake's full log of the last run."""
+        """Return Snakemake's full log of the last run."""
         return max(self.folder.glob(".snakemake/log/*.log")).read_text()
 
     def environment(self, name, *arguments):
-        """The folder of one of the conda environments that this config needs."""
-        listed = self.run("--list-conda-envs", *arguments)
-        return (self.folder / re.search(rf"envs/{name}\.yaml\s+(\S+)", listed)[1]).resolve()
+        """Return the folder of a conda environment that this config needs."""
+        listing = self.run("--list-conda-envs", *arguments)
+        return (self.folder / re.search(rf"envs/{name}\.yaml\s+(\S+)", listing)[1]).resolve()
 
     def table(self, name):
         return pd.read_csv(self.results / "tables" / f"{name}.tsv", sep="\t", quoting=3)

@@ -1,4 +1,4 @@
-"""Runs a rule's script in this process, without Snakemake."""
+"""Run a rule's script in the test process, without Snakemake."""
 
 import runpy
 from contextlib import nullcontext
@@ -10,10 +10,10 @@ SCRIPTS = Path(__file__).resolve().parents[1] / "workflow" / "scripts"
 
 
 class Files(list):
-    """Like Snakemake's inputs and outputs: a flat list, whose parts may have names."""
+    """A stand-in for Snakemake's `input` and `output`: a flat list with named items."""
 
-    def __init__(self, given):
-        named = given if isinstance(given, dict) else {"files": given}
+    def __init__(self, files):
+        named = files if isinstance(files, dict) else {"files": files}
         for name, value in named.items():
             paths = list(map(str, value if isinstance(value, list) else [value]))
             setattr(self, name, paths if isinstance(value, list) else paths[0])

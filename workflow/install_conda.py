@@ -1,4 +1,7 @@
-"""Install conda with nothing but Python and pip: install_conda.py HOME PREFIX SPEC..."""
+"""Install conda using only Python and pip.
+
+Usage: install_conda.py HOME PREFIX SPEC...
+"""
 
 import asyncio
 import subprocess
@@ -11,7 +14,8 @@ from pathlib import Path
 RATTLER = "py-rattler==0.30.0"
 
 
-def make_rattler_importable(scratch: Path) -> None:
+def bootstrap_rattler(scratch: Path) -> None:
+    """Install py-rattler into `scratch` and add it to `sys.path`."""
     python = Path(sys.executable)
     if find_spec("pip") is None:
         venv.create(scratch / "venv", with_pip=True)
@@ -32,12 +36,12 @@ async def install(prefix: Path, specs: list[str], cache: Path) -> None:
         virtual_packages=rattler.VirtualPackage.detect(),
     )
     await rattler.install(
-        records, prefix, cache_dir=cache / "downloads", show_progress=sys.stderr.isatty()
+        records, prefix, cache_dir=cache / "downloads", add_progress_handler=sys.stderr.isatty()
     )
 
 
 if __name__ == "__main__":
     home, prefix, *specs = sys.argv[1:]
     with tempfile.TemporaryDirectory(dir=home) as scratch:
-        make_rattler_importable(Path(scratch))
+        bootstrap_rattler(Path(scratch))
         asyncio.run(install(Path(prefix), specs, Path(scratch)))

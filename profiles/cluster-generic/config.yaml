@@ -1,12 +1,12 @@
 # ./run --profile profiles/cluster-generic
-# PBS, Torque, SGE or LSF, whichever is found. Set COUNTBRIDGE_SCHEDULER to choose.
+# Detects PBS, Torque, SGE or LSF automatically. Set COUNTBRIDGE_SCHEDULER to override.
 default-resources:
-  # The two lines to edit. Left out, the cluster's defaults apply.
+  # Uncomment and edit these two lines, or leave them to use the cluster's defaults.
   # account: my_account
   # queue: my_queue
   mem_mb: 1000
 
-# Set this to a node's cores. Native training asks for that many, and no job asks for more.
+# Set this to the number of cores per node. Native training requests that many; no job gets more.
 max-threads: 16
 set-threads:
   fit_exact: 32
@@ -17,7 +17,7 @@ set-threads:
 executor: cluster-generic
 jobs: 100
 local-cores: 1
-retries: 2 # each asks for more memory and time
+retries: 2 # each retry requests more memory and time
 latency-wait: 60
 max-status-checks-per-second: 4
 cluster-generic-submit-cmd: submit.py

@@ -1,20 +1,21 @@
 #!/usr/bin/env python3
-"""Say whether a job is running, or was a success, or failed."""
+"""Print a job's status for Snakemake: running, success or failed."""
 
 import sys
 import time
 
-from schedulers import JOBS, scheduler
+from schedulers import JOBS_FOLDER, get_scheduler
 
-GRACE_SECONDS = 60  # a shared file system may show a job's last file late
+GRACE_SECONDS = 60  # on a shared file system, the exit status file can appear late
 
 job, _, name = sys.argv[1].rpartition("@")
-exit_status, gone = JOBS / f"{name}.exit", JOBS / f"{name}.gone"
-if exit_status.exists():
-    print("success" if exit_status.read_text().strip() == "0" else "failed")
-elif gone.exists():
-    print("failed" if time.time() > float(gone.read_text()) + GRACE_SECONDS else "running")
+exit_file, gone_marker = JOBS_FOLDER / f"{name}.exit", JOBS_FOLDER / f"{name}.gone"
+if exit_file.exists():
+    print("success" if exit_file.read_text().strip() == "0" else "failed")
+elif gone_marker.exists():
+    print("failed" if time.time() > float(gone_marker.read_text()) + GRACE_SECONDS else "running")
 else:
-    if not scheduler().is_alive(job):  # perhaps killed for its memory or time
-        gone.write_text(str(time.time()))
+    # A job that was killed for exceeding its memory or time limit writes no exit status.
+    if not get_scheduler().is_alive(job):
+        gone_marker.write_text(str(time.time()))
     print("running")

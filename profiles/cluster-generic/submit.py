@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Submit one of Snakemake's job scripts. Prints the scheduler's id, @, and a name for its files."""
+"""Submit a Snakemake job script, and print ID@NAME.
+
+ID is the scheduler's job id, and NAME is the stem of the job's files in .snakemake/cluster/.
+"""
 
 import json
 import os
@@ -10,14 +13,14 @@ import subprocess
 import sys
 from pathlib import Path
 
-from schedulers import JOBS, Request, scheduler
+from schedulers import JOBS_FOLDER, Request, get_scheduler
 
 script = Path(sys.argv[1]).read_text()
 [properties] = map(json.loads, re.findall(r"(?m)^# properties = (.*)$", script))
 resources = properties["resources"]
 name = secrets.token_hex(6)
-JOBS.mkdir(parents=True, exist_ok=True)
-(JOBS / f"{name}.sh").write_text(script)
+JOBS_FOLDER.mkdir(parents=True, exist_ok=True)
+(JOBS_FOLDER / f"{name}.sh").write_text(script)
 
 request = Request(
     threads=int(properties["threads"]),
@@ -25,17 +28,17 @@ request = Request(
     minutes=int(resources["runtime"]),
     account=resources.get("account"),
     queue=resources.get("queue"),
-    log=str(JOBS / f"{name}.log"),
+    log=str(JOBS_FOLDER / f"{name}.log"),
 )
-stem = shlex.quote(str(JOBS / name))
+stem = shlex.quote(str(JOBS_FOLDER / name))
 wrapper = f"""#!/bin/sh
 cd {shlex.quote(os.getcwd())} && PATH={shlex.quote(os.environ["PATH"])} bash {stem}.sh
 echo $? > {stem}.partial && mv {stem}.partial {stem}.exit
 """
-system = scheduler()
-answer = subprocess.run(system.submit(request), input=wrapper, stdout=subprocess.PIPE, text=True)
-job = re.search(system.job_id, answer.stdout)
-if answer.returncode or not job:
-    sys.exit(f"countbridge: error: the scheduler refused the job. {answer.stdout.strip()}")
-(JOBS / f"{name}.id").write_text(f"{system.name} {job[1]}")  # for cancel_orphans.py
-print(f"{job[1]}@{name}")
+scheduler = get_scheduler()
+result = subprocess.run(scheduler.submit(request), input=wrapper, stdout=subprocess.PIPE, text=True)
+match = re.search(scheduler.job_id, result.stdout)
+if result.returncode or not match:
+    sys.exit(f"countbridge: error: the scheduler rejected the job. {result.stdout.strip()}")
+(JOBS_FOLDER / f"{name}.id").write_text(f"{scheduler.name} {match[1]}")  # for cancel_orphans.py
+print(f"{match[1]}@{name}")

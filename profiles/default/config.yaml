@@ -1,6 +1,6 @@
-# Snakemake reads this on every run, beside any --profile.
+# Snakemake reads this on every run, in addition to any --profile.
 software-deployment-method: conda
 rerun-incomplete: true
 scheduler: greedy # the default solves an integer program before each job
-# Not `code` or `software-env`: each rule has a version among its params instead.
+# `code` and `software-env` are omitted, because each rule has a version param instead.
 rerun-triggers: [mtime, params, input]

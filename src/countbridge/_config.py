@@ -1,7 +1,7 @@
-"""The one model of config.yaml: every key, with its type, bounds, default and description.
+"""The pydantic model of config.yaml: each key's type, bounds, default and description.
 
-website/reference.py makes the JSON schema and the docs' tables of keys from it. The Snakefile
-imports this, so it needs no numpy.
+website/reference.py generates the JSON schema and the config reference from this model. The
+Snakefile imports this module, so it must not import numpy.
 """
 
 import re
@@ -52,7 +52,7 @@ from countbridge._training.spec import (
 PATH_KEYS = ("corpus", "targets", "benchmarks")
 SECTIONS = ("text", "counts", "training", "fit", "levy")
 
-_GROUPS = {
+_DEFAULT_GROUPS = {
     "fruits": "apple banana cherry grape lemon melon olive peach pear pineapple plum strawberry",
     "colours": "black blue brown green grey pink purple red scarlet violet white yellow",
     "animals": "cat cow deer dog elephant goat horse lion monkey rabbit sheep wolf",
@@ -60,13 +60,13 @@ _GROUPS = {
 }
 
 
-def _listed(value: Any) -> Any:
+def _as_list(value: Any) -> Any:
     if value is None:
         return []
     return value if isinstance(value, list | tuple) else [value]
 
 
-def _lowered(value: Any) -> Any:
+def _lowercase(value: Any) -> Any:
     return str(value).strip().lower() if isinstance(value, str | None) else value
 
 
@@ -74,30 +74,35 @@ def _none_if_blank(value: Any) -> Any:
     return None if value in ("", "null", "~", "None") else value
 
 
-def _as_number(value: Any) -> Any:
-    """YAML reads `1e3` as text. It reads `yes` as true, which must not pass for 1."""
+def _parse_number(value: Any) -> Any:
+    """Parse scientific notation such as `1e3`, which YAML reads as a string.
+
+    YAML reads `yes` as True. Booleans become strings, so that they are not accepted as 0 or 1.
+    """
     if isinstance(value, bool):
         return str(value)
     return float(value) if re.fullmatch(r"\d++\.?\d*+[eE]\+?\d+", str(value)) else value
 
 
-# These allow for how people type: one value for a list, any letter case, a word for nothing.
+# Lenient types. They accept a scalar for a list, any letter case, "null" for None, and "1e3".
 _T = TypeVar("_T")
-_Many = Annotated[tuple[_T, ...], BeforeValidator(_listed)]
-_AnyCase = Annotated[_T, BeforeValidator(_lowered)]
+_OneOrMany = Annotated[tuple[_T, ...], BeforeValidator(_as_list)]
+_AnyCase = Annotated[_T, BeforeValidator(_lowercase)]
 _Optional = Annotated[_T | None, BeforeValidator(_none_if_blank)]
-_Number = Annotated[_T, BeforeValidator(_as_number)]
+_Number = Annotated[_T, BeforeValidator(_parse_number)]
 
 
-_Count = _Number[Annotated[int, Field(ge=1, le=2**31 - 1)]]
+_PositiveInt = _Number[Annotated[int, Field(ge=1, le=2**31 - 1)]]
 _Seed = _Number[Annotated[int, Field(ge=0, le=2**31 - 1)]]
 _Shards = _Number[Annotated[int, Field(ge=1, le=1000)]]
 _Epochs = _Number[Annotated[int, Field(ge=1, le=10_000)]]
 _Threshold = _Number[Annotated[float, Field(ge=1e-12, le=1)]]
-_Power = _Number[Annotated[float, Field(ge=0.01, le=1)]]
+_Exponent = _Number[Annotated[float, Field(ge=0.01, le=1)]]
 
 
 class _Section(BaseModel):
+    """A config section. It is immutable and rejects unknown keys."""
+
     model_config = ConfigDict(
         extra="forbid",
         frozen=True,
@@ -108,94 +113,100 @@ class _Section(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _may_be_empty(cls, values: Any) -> Any:
+    def _allow_empty_section(cls, values: Any) -> Any:
         return {} if values is None else values
 
 
 class CountsConfig(_Section):
-    """How the first study's source matrices are made."""
+    """Options for building the first study's source matrices."""
 
     dyn: _AnyCase[DistanceWeight] = Field(
         default=ContextSpec.dyn,
-        description="How much a context word at distance k counts: 1 for `none`, "
-        "(window − k + 1)/window for `linear`, and 1/k for `harmonic`",
+        description="Weight of a context word at distance k (dynamic context window): 1 for "
+        "`none`, (window − k + 1)/window for `linear`, and 1/k for `harmonic`",
     )
     sub: _AnyCase[Subsampling] = Field(
         default=ContextSpec.sub,
-        description="Drop frequent tokens at random, as word2vec does. With `dirty` they go before "
-        "windows are taken, so windows reach further. With `clean` they keep their places but are "
-        "not counted",
+        description="Subsample frequent words, as word2vec does. `dirty` removes tokens before "
+        "context windows are built, which widens the windows. With `clean`, removed tokens keep "
+        "their positions but are not counted",
     )
     sub_threshold: _Threshold = Field(
         default=ContextSpec.sub_threshold,
-        description="Subsampling thins the words that make up more than this share of the text",
+        description="Subsampling threshold. Words with a higher relative frequency are subsampled",
     )
     del_: bool = Field(
         default=ContextSpec.delete_rare,
         alias="del",
-        description="Remove rare words before windows are taken",
+        description="Remove rare words before context windows are built",
     )
-    cds: _Power = Field(
-        default=WeightSpec.cds, description="For PPMI only: context counts are raised to this power"
+    cds: _Exponent = Field(
+        default=WeightSpec.cds,
+        description="Context distribution smoothing, for PPMI only: context counts are raised to "
+        "this power",
     )
-    neg: _Count = Field(
-        default=WeightSpec.neg, description="For PPMI only: log(`neg`) is subtracted from each PMI"
+    neg: _PositiveInt = Field(
+        default=WeightSpec.neg,
+        description="Shift, for PPMI only: log(`neg`) is subtracted from each PMI value",
     )
-    unit_rows: bool = Field(default=WeightSpec.unit_rows, description="Scale each row to length 1")
+    unit_rows: bool = Field(default=WeightSpec.unit_rows, description="L2-normalise each row")
     shards: _Shards = Field(
-        default=1, description="Split the counting into so many jobs. It changes no result"
+        default=1,
+        description="Number of jobs to split the counting into. Does not affect the result",
     )
     memory: str = Field(
         default="2GB",
-        description="How much each counting job may hold. What does not fit goes to temporary "
-        "files",
+        description="Memory budget of each counting job. Counts that do not fit spill to "
+        "temporary files",
     )
 
     @field_validator("memory")
     @classmethod
-    def _is_a_size(cls, memory: str) -> str:
+    def _check_memory(cls, memory: str) -> str:
         parse_size(memory)
         return memory
 
     def context(self, window: int, seed: int) -> ContextSpec:
-        """What counts as a word's context, which is the same for every source."""
-        asked = ContextSpec(window, self.dyn, self.sub, self.sub_threshold, self.del_, seed)
-        return asked.canonical()
+        """Return the context spec, which all sources share."""
+        spec = ContextSpec(window, self.dyn, self.sub, self.sub_threshold, self.del_, seed)
+        return spec.canonical()
 
     def weight(self, source: Weighting, unit_rows: bool = False) -> WeightSpec:
-        """How a source is weighted. `unit_rows` scales its rows whatever the config says."""
+        """Return a source's weighting spec. Pass `unit_rows` to force L2-normalised rows."""
         if source == "ppmi":
             return WeightSpec(source, self.cds, self.neg, self.unit_rows or unit_rows)
         return WeightSpec(source, unit_rows=self.unit_rows or unit_rows)
 
 
 class TrainingConfig(_Section):
-    """How the first study's targets are trained."""
+    """Options for training the first study's target embeddings."""
 
     backend: _AnyCase[Literal["packages", "native"]] = Field(
         default="packages",
-        description="Who trains the first study's targets: gensim and glove-python, or our own, "
-        "faster code, [`native`](../explanation/algorithms.md#training). The two give different "
-        "vectors. The second study is always native",
+        description="Implementation that trains the first study's targets: `packages` (gensim and "
+        "glove-python) or countbridge's faster [`native`](../explanation/algorithms.md#training) "
+        "code. The two give different vectors. The second study always uses `native`",
     )
-    epochs: _Optional[_Count] = Field(
+    epochs: _Optional[_PositiveInt] = Field(
         default=None,
-        description="Passes over the corpus, for every target. By default GloVe makes 15, and the "
-        "others 5",
+        description="Number of training epochs for every target. Defaults to 15 for GloVe and 5 "
+        "for the other models",
     )
     glove_backend: _AnyCase[Literal["auto", "glove-python", "native"]] = Field(
         default="auto",
-        description="`glove-python` or `native`, for GloVe alone. `auto` follows `backend`, but "
-        "glove-python installs on x86-64 Linux only, so elsewhere it is `native`",
+        description="Backend for GloVe only: `glove-python` or `native`. `auto` follows `backend` "
+        "on x86-64 Linux. glove-python cannot be installed on other platforms, so there `auto` "
+        "means `native`",
     )
     reproducible: bool = Field(
         default=True,
-        description="`false` lets the packages train on several cores, and two runs then differ",
+        description="If `false`, gensim and glove-python train on several threads, and results "
+        "vary between runs",
     )
 
     @field_validator("glove_backend")
     @classmethod
-    def _installs_here(cls, backend: str) -> str:
+    def _check_platform(cls, backend: str) -> str:
         if backend == "glove-python" and default_glove_backend() != backend:
             raise CountbridgeError(
                 "`training.glove_backend` is glove-python, which installs on x86-64 Linux only; "
@@ -204,96 +215,101 @@ class TrainingConfig(_Section):
         return backend
 
     def spec(self, model: Model, dimensions: int, window: int, seed: int) -> TrainSpec:
-        """The paper's settings for one target, as far as this section leaves them."""
+        """Return a target's training spec: the paper's settings, overridden by this section."""
         is_native = self.backend == "native"
-        automatic = "native" if is_native else default_glove_backend()
+        default_backend = "native" if is_native else default_glove_backend()
         return paper_spec(
             model,
             dimensions,
             window,
             seed,
             epochs=self.epochs,
-            glove_backend=automatic if self.glove_backend == "auto" else self.glove_backend,
+            glove_backend=default_backend if self.glove_backend == "auto" else self.glove_backend,
             word2vec_backend="native" if is_native else "gensim",
             reproducible=self.reproducible,
         )
 
 
 class FitConfig(_Section):
-    """The grid to tune on, and how each pair is fitted."""
+    """Options for tuning and fitting the map of each source-target pair."""
 
-    l2: _Many[_Number[Annotated[float, Field(ge=1e-12, le=1e6)]]] = Field(
+    l2: _OneOrMany[_Number[Annotated[float, Field(ge=1e-12, le=1e6)]]] = Field(
         default=Grid.l2,
-        description="The values of Vowpal Wabbit's `--l2` to try. The best on the validation "
-        "words is used",
+        description="L2 penalties to try, in the units of Vowpal Wabbit's `--l2`. The one with "
+        "the lowest validation error is used",
     )
-    passes: _Many[_Count] = Field(
-        default=Grid.passes, description="The numbers of SGD passes to try"
+    passes: _OneOrMany[_PositiveInt] = Field(
+        default=Grid.passes, description="Numbers of SGD passes to try"
     )
     published: bool = Field(
         default=False,
-        description="Take each pair's penalty and passes from the paper's Table 1. A pair that is "
-        "not in that table is still tuned",
+        description="Use each pair's L2 penalty and number of passes from the paper's Table 1. "
+        "Pairs that are not in that table are still tuned",
     )
-    curve_passes: _Count = Field(
+    curve_passes: _PositiveInt = Field(
         default=512,
-        description="Figures 2 to 7 show scores after 1, 2, 4 … passes, up to this many",
+        description="Maximum number of passes in the learning curves of Figures 2 to 7, which "
+        "show scores after 1, 2, 4 … passes",
     )
-    tuning_columns: _Count = Field(
+    tuning_columns: _PositiveInt = Field(
         default=Grid.tuning_columns,
-        description="To save time, tuning fits only so many of the target's dimensions",
+        description="Number of target dimensions that are fitted during tuning. Fewer is faster",
     )
     validation_words: _Number[int] = Field(
         default=300,
         ge=3,
-        description="Words that are kept out of the fit, to choose its settings. They take at most "
-        "a tenth of the vocabulary",
+        description="Number of held-out words for choosing hyperparameters. Capped at a tenth of "
+        "the vocabulary",
     )
     test_words: _Number[int] = Field(
         default=300,
         ge=3,
-        description="Words that are kept out, to measure the errors of the paper's tables. They "
-        "too take at most a tenth",
+        description="Number of held-out words for measuring the errors in the paper's tables. "
+        "Capped at a tenth of the vocabulary",
     )
     further_words: _Number[int] = Field(
         default=3000,
         ge=0,
-        description="More words that are kept out, to [judge the claims]"
-        "(glossary.md#further-words) by. They too take at most a tenth. With 0, the test words "
-        "judge",
+        description="Size of the [extended test set](glossary.md#further-words), on which the "
+        "claims are evaluated. Capped at a tenth of the vocabulary. If 0, the claims are "
+        "evaluated on the test words",
     )
     shards: _Shards = Field(
         default=1,
-        description="Split each fit into so many jobs, by target dimensions. It changes no result",
+        description="Number of jobs to split each fit into, by target dimension. Does not affect "
+        "the result",
     )
     exact: bool = Field(
-        default=True, description="Also solve the paper's equation 4 exactly, as the method `exact`"
+        default=True,
+        description="Also solve the paper's equation 4 (ridge regression) exactly, and report it "
+        "as the method `exact`",
     )
 
     @model_validator(mode="after")
-    def _has_a_grid(self) -> Self:
+    def _check_grid(self) -> Self:
         require_distinct("fit.l2", self.l2)
         require_distinct("fit.passes", self.passes)
         return self
 
     @property
     def grid(self) -> Grid:
-        """The grid alone, so that a change to another key tunes nothing again."""
+        """The tuning grid. It is a separate param, so that other keys do not trigger retuning."""
         return Grid(self.l2, self.passes, self.tuning_columns)
 
     @property
     def split_sizes(self) -> dict[str, int]:
-        """How many words each held-out set asks for."""
+        """The requested number of words in each held-out set."""
         return {
             "validation": self.validation_words,
             "test": self.test_words,
             "further": self.further_words,
         }
 
-    def curve(self, source: str, variant: str = "in_sample") -> list[int]:
-        """The checkpoints of Figures 2 to 7, which are of LOG: powers of two, and the last pass.
+    def curve_checkpoints(self, source: str, variant: str = "in_sample") -> list[int]:
+        """Return the numbers of passes at which the learning curves of Figures 2 to 7 are scored.
 
-        The fit `held_out` cannot gain by memorising, so it goes no further than tuning does.
+        These are the powers of two and the last pass. Only the source `log` has a curve. The
+        `held_out` variant cannot gain by memorising, so it stops at the grid's largest value.
         """
         last = self.curve_passes
         if variant == "held_out":
@@ -303,91 +319,102 @@ class FitConfig(_Section):
 
 
 class ExtraSetting(_Section):
-    """A user's own setting for the second study. What it leaves out is as in the baseline."""
+    """A user-defined setting for the second study. Omitted keys keep their baseline values."""
 
-    method: _AnyCase[Method] = Field(description="The method that it is a setting of")
+    method: _AnyCase[Method] = Field(description="Method that this setting applies to")
     win: _Optional[_Number[Annotated[int, Field(ge=1, le=20)]]] = Field(
-        default=None, description="Words on each side"
+        default=None, description="Context window size, in words on each side"
     )
-    dyn: _Optional[_AnyCase[Switch]] = Field(default=None, description="Weigh contexts by distance")
-    sub: _Optional[_AnyCase[Subsampling]] = Field(default=None, description="Drop frequent tokens")
+    dyn: _Optional[_AnyCase[Switch]] = Field(
+        default=None, description="Weight context words by distance"
+    )
+    sub: _Optional[_AnyCase[Subsampling]] = Field(
+        default=None, description="Subsample frequent words"
+    )
     del_: _Optional[_AnyCase[Switch]] = Field(
         default=None, alias="del", description="Remove rare words"
     )
     neg: _Optional[_Number[Annotated[int, Field(ge=1, le=1000)]]] = Field(
-        default=None, description="The number of negatives, or the shift of PMI"
+        default=None, description="Number of negative samples, or the PMI shift"
     )
-    cds: _Optional[_Power] = Field(default=None, description="The power on context counts")
+    cds: _Optional[_Exponent] = Field(
+        default=None, description="Exponent for context distribution smoothing"
+    )
     wc: _Optional[_AnyCase[WordPlusContext]] = Field(
-        default=None, description="Add context vectors"
+        default=None, description="Add context vectors to word vectors"
     )
     eig: _Optional[_Number[Annotated[float, Field(ge=0, le=1)]]] = Field(
-        default=None, description="The power on singular values"
+        default=None, description="Exponent on the singular values"
     )
     nrm: _Optional[_AnyCase[Normalization]] = Field(
-        default=None, description="What gets unit length"
+        default=None, description="Whether to L2-normalise rows, columns, both or neither"
     )
 
     @model_validator(mode="after")
-    def _applies(self) -> Self:
+    def _check_hyperparameters(self) -> Self:
         check_applies(self.changes, self.method, "`levy.extra`: ")
         return self
 
     @property
     def changes(self) -> dict[Any, Any]:
-        """The hyperparameters that it gives, with their values."""
+        """The hyperparameters that the user has set, by name."""
         return self.model_dump(by_alias=True, exclude_none=True, exclude={"method"})
 
 
 class LevyConfig(_Section):
-    """Which settings the second study runs."""
+    """Options for the second study, which compares hyperparameters (Levy et al. 2015)."""
 
-    methods: _Many[_AnyCase[Method]] = Field(
-        default=get_args(Method), description="The methods to compare"
+    methods: _OneOrMany[_AnyCase[Method]] = Field(
+        default=get_args(Method), description="Methods to compare"
     )
-    vary: _Many[_AnyCase[Hyperparameter]] = Field(
-        default=get_args(Hyperparameter), description="The hyperparameters to vary"
+    vary: _OneOrMany[_AnyCase[Hyperparameter]] = Field(
+        default=get_args(Hyperparameter), description="Hyperparameters to vary"
     )
     full_grid: bool = Field(
         default=False,
-        description="Every combination of those in `vary`: 8,064 settings of 684 models, and tens "
-        "of gigabytes on the default corpus. `./run -n levy` lists the jobs",
+        description="Run every combination of the hyperparameters in `vary`. With the defaults "
+        "that is 8,064 settings of 684 models, and tens of gigabytes. `./run -n levy` lists the "
+        "jobs",
     )
-    extra: _Many[ExtraSetting] = Field(
+    extra: _OneOrMany[ExtraSetting] = Field(
         default=(),
-        description="Your own settings, such as `[{method: ppmi, win: 3, neg: 2}]`. One that does "
-        "not apply to its method is refused",
+        description="Additional settings, such as `[{method: ppmi, win: 3, neg: 2}]`. A "
+        "hyperparameter that does not apply to the method is an error",
     )
     sub_threshold: _Threshold = Field(
         default=1e-4,
-        description="The t of subsampling. Levy et al.'s `1e-5` leaves little of a small corpus",
+        description="Subsampling threshold t. Levy et al. use `1e-5`, which discards most of a "
+        "small corpus",
     )
-    sgns_epochs: _Epochs = Field(default=3, description="SGNS's passes over the corpus")
-    glove_epochs: _Epochs = Field(default=15, description="GloVe's passes over the corpus")
+    sgns_epochs: _Epochs = Field(default=3, description="Number of training epochs for SGNS")
+    glove_epochs: _Epochs = Field(default=15, description="Number of training epochs for GloVe")
     sgns_step: _Number[float] = Field(
         default=0.075,
         ge=0.001,
         le=0.5,
-        description="SGNS's first learning rate. On billions of tokens, use word2vec's 0.025",
+        description="Initial learning rate of SGNS. On billions of tokens, use word2vec's 0.025",
     )
     part: _Number[float] = Field(
         default=0.25,
         ge=0.001,
         le=1,
-        description="To measure what more data gives, each method is also run on this share of the "
-        "corpus. 1 turns that off",
+        description="Each method is also run on this fraction of the corpus, to measure the "
+        "effect of corpus size. Set to 1 to disable",
     )
     map_columns: _Number[int] = Field(
         default=16,
         ge=0,
         le=10_000,
-        description="How many of each target's dimensions the cross-study fits. 0 turns that off",
+        description="Number of target dimensions fitted in the cross-study, which maps PPMI "
+        "matrices to trained embeddings. Set to 0 to disable",
     )
 
     @model_validator(mode="after")
-    def _fits_its_methods(self) -> Self:
+    def _check_methods(self) -> Self:
         if not self.methods:
-            raise CountbridgeError(f"`levy.methods` needs some of {', '.join(get_args(Method))}")
+            raise CountbridgeError(
+                f"`levy.methods` is empty; choose from {', '.join(get_args(Method))}"
+            )
         if set(self.vary) != set(get_args(Hyperparameter)):
             for name in self.vary:
                 if not any(applies(name, method) for method in self.methods):
@@ -395,217 +422,236 @@ class LevyConfig(_Section):
         for extra in self.extra:
             if extra.method not in self.methods:
                 raise CountbridgeError(
-                    f"`levy.extra` names {extra.method}, which `levy.methods` lacks"
+                    f"`levy.extra` uses {extra.method}, which is not in `levy.methods`; add it"
                 )
         return self
 
 
 class Config(_Section):
-    """The settings of a run of the workflow."""
+    """The workflow's configuration."""
 
-    corpus: _Many[str] = Field(
+    corpus: _OneOrMany[str] = Field(
         default=("nltk",),
-        description="A file, folder, glob or list of them; or `nltk`, `quick`, `text8`, "
-        "`wikitext103`",
+        description="A file, folder, glob or list of those, or a built-in corpus: `nltk`, "
+        "`quick`, `text8` or `wikitext103`",
     )
     name: _Optional[str] = Field(
         default=None,
-        description="The folder under `results/`, which by default is named after the corpus. Set "
-        "it to keep runs with other settings apart. Put a name or a path of digits in quotes. On "
-        "the command line, write `--config 'name=!!str 2020_01'`",
+        description="Name of the folder under `results/`. Defaults to the name of the corpus. Set "
+        "it to keep runs with different settings separate. Quote a name or path that looks like a "
+        "number; on the command line, write `--config 'name=!!str 2020_01'`",
     )
     text: TextSpec = Field(
         default=TextSpec(),
-        description="How the corpus's files are read",
+        description="Options for reading the corpus",
     )
     corpus_share: _Number[float] = Field(
         default=1.0,
         ge=1e-6,
         le=1,
-        description="Keep only this share of the text, as lines that the seed draws at random. A "
-        "smaller share lies inside a larger one",
+        description="Fraction of the corpus to keep, as a random sample of lines. For a given "
+        "seed, a smaller sample is a subset of a larger one",
     )
-    min_count: _Count = Field(default=10, description="Rarer words get no vector")
+    min_count: _PositiveInt = Field(
+        default=10, description="Minimum frequency of a vocabulary word"
+    )
     window: _Number[int] = Field(
-        default=ContextSpec.window, ge=1, le=100, description="Words on each side"
+        default=ContextSpec.window,
+        ge=1,
+        le=100,
+        description="Context window size, in words on each side",
     )
     dimensions: _Number[int] = Field(
-        default=100, ge=1, le=10_000, description="The length of each trained vector"
+        default=100, ge=1, le=10_000, description="Dimensionality of the trained embeddings"
     )
     seed: _Seed = Field(
         default=0,
-        description="Fixes all that is random: the choice of test words, subsampling, training, "
-        "SGD and the bootstrap",
+        description="Random seed for the data split, subsampling, training, SGD and the bootstrap",
     )
-    seeds: _Many[_Seed] = Field(
+    seeds: _OneOrMany[_Seed] = Field(
         default=(),
-        description="A list such as `[0, 1, 2]`, in place of `seed`. Training, the split and the "
-        "fits are [repeated for each](../explanation/study.md#several-seeds), so it takes that "
-        "many times as long",
+        description="Several seeds, such as `[0, 1, 2]`. Overrides `seed`. Training, the split "
+        "and the fits are [repeated for each seed](../explanation/study.md#several-seeds), so run "
+        "time grows in proportion",
     )
     threads: _Number[int] = Field(
         default=1,
         ge=1,
         le=1024,
-        description="The most cores that a heavy job may use. Each takes only as many as it can "
-        "keep busy. It changes no result",
+        description="Maximum number of threads per job. A job requests only as many as it can "
+        "use. Does not affect the result",
     )
-    sources: _Many[_AnyCase[Weighting]] = Field(
-        default=("raw", "log", "ppmi"), description="The kinds of count vector to map from"
+    sources: _OneOrMany[_AnyCase[Weighting]] = Field(
+        default=("raw", "log", "ppmi"), description="Count weightings to map from"
     )
-    targets: _Many[str] = Field(
+    targets: _OneOrMany[str] = Field(
         default=("sgns", "cbow", "glove"),
-        description="The kinds of trained vector to map to. `svd` may be added, and so may "
-        "[files of your own](../how-to/run-the-studies.md#use-your-own-vectors-as-a-target)",
+        description="Embedding models to map to. You can also list `svd`, and [your own vector "
+        "files](../how-to/run-the-studies.md#use-your-own-vectors-as-a-target)",
     )
     counts: CountsConfig = Field(
-        default=CountsConfig(), description="How the source matrices are made"
+        default=CountsConfig(), description="Options for building the source matrices"
     )
     training: TrainingConfig = Field(
-        default=TrainingConfig(), description="How the targets are trained"
+        default=TrainingConfig(), description="Options for training the targets"
     )
-    fit: FitConfig = Field(default=FitConfig(), description="How each map is tuned and fitted")
-    benchmarks: _Many[str] = Field(
+    fit: FitConfig = Field(
+        default=FitConfig(), description="Options for tuning and fitting each map"
+    )
+    benchmarks: _OneOrMany[str] = Field(
         default=("all",),
-        description="[Names](benchmarks.md), and paths of your own files. Their words never serve "
-        "as validation or test words",
+        description="[Benchmark names](benchmarks.md), or paths to your own benchmark files. "
+        "Their words are excluded from the validation and test sets",
     )
     require_benchmarks: bool = Field(
         default=False,
-        description="Stop if a benchmark can be neither found nor downloaded. By default the run "
-        "goes on without it",
+        description="Fail if a benchmark is missing and cannot be downloaded. By default it is "
+        "skipped",
     )
     wordnet: bool = Field(
         default=True, description="Also break errors down by part of speech and by number of senses"
     )
-    groups: dict[str, _Many[str]] = Field(
-        default_factory=lambda: {name: tuple(words.split()) for name, words in _GROUPS.items()},
-        description="Related words, such as `{tools: [saw, axe, drill]}`. The study tests whether "
-        "the map treats them alike as contexts. Yours replace ours, which are English fruits, "
-        "colours, animals and countries",
+    groups: dict[str, _OneOrMany[str]] = Field(
+        default_factory=lambda: {
+            name: tuple(words.split()) for name, words in _DEFAULT_GROUPS.items()
+        },
+        description="Groups of related words, such as `{tools: [saw, axe, drill]}`. The study "
+        "tests whether the words in a group have similar rows in the map. Setting this replaces "
+        "the default groups: English fruits, colours, animals and countries",
     )
-    group_figures: _Many[tuple[str, str]] = Field(
+    group_figures: _OneOrMany[tuple[str, str]] = Field(
         default=(),
         validate_default=True,
-        description="The pairs drawn as Figures 8 and 9, such as `[[fruits, animals]]`. By default "
-        "they are the groups, two by two",
+        description="Pairs of groups to plot as Figures 8 and 9, such as `[[fruits, animals]]`. "
+        "By default, consecutive groups are paired",
     )
     levy: LevyConfig = Field(
         default=LevyConfig(),
-        description="How [the second study](../explanation/hyperparameters.md) is run",
+        description="Options for [the second study](../explanation/hyperparameters.md)",
     )
-    sweep: dict[str, _Many[Any]] = Field(
+    sweep: dict[str, _OneOrMany[Any]] = Field(
         default={},
-        description="Values for other keys, such as `{window: [2, 5], counts.cds: [0.75, 1]}`. "
-        "[Every combination is run](../tutorials/sweep.md)",
+        description="Lists of values for other keys, such as `{window: [2, 5], counts.cds: [0.75, "
+        "1]}`. [Every combination is run](../tutorials/sweep.md)",
     )
 
     @field_validator("name", *PATH_KEYS, mode="before")
     @classmethod
-    def _is_quoted(cls, given: Any, info: ValidationInfo) -> Any:
-        """Snakemake and YAML read `2020_01` as 202001, and `1.10` as 1.1. The text is then lost."""
-        for value in _listed(given):
+    def _reject_numbers(cls, raw: Any, info: ValidationInfo) -> Any:
+        """Reject a name or path that was parsed as a number.
+
+        Snakemake and YAML read `2020_01` as 202001 and `1.10` as 1.1, so the original string cannot
+        be recovered.
+        """
+        for value in _as_list(raw):
             if isinstance(value, int | float) and not isinstance(value, bool):
                 key = info.field_name
                 raise CountbridgeError(
                     f"`{key}` was read as the number {value}, which may not be what you typed; put "
-                    f'it in quotes in a config file, as `{key}: "2020_01"`, or give '
+                    f'it in quotes in a config file, as `{key}: "2020_01"`, or pass '
                     f"--config '{key}=!!str 2020_01'"
                 )
-        return given
+        return raw
 
     @field_validator("text", mode="before")
     @classmethod
-    def _text_as_typed(cls, given: Any) -> Any:
-        if not isinstance(given, Mapping | None):
-            return given
-        mends = {"format": _lowered, "column": _as_number}
-        options = (given or {}).items()
-        return {key: mends.get(key, _none_if_blank)(_none_if_blank(each)) for key, each in options}
+    def _parse_text_options(cls, raw: Any) -> Any:
+        """Apply the same lenient parsing to the `text` section as to the other sections."""
+        if not isinstance(raw, Mapping | None):
+            return raw
+        parsers = {"format": _lowercase, "column": _parse_number}
+        options = (raw or {}).items()
+        return {
+            key: parsers.get(key, _none_if_blank)(_none_if_blank(value)) for key, value in options
+        }
 
     @field_validator("sweep", mode="before")
     @classmethod
-    def _with_dotted_keys(cls, given: Any) -> Any:
-        """A section's keys may also be nested, as they are in the rest of the config."""
-        if not isinstance(given, Mapping):
-            return _none_if_blank(given) or {}
+    def _flatten_sweep_keys(cls, raw: Any) -> Any:
+        """Flatten nested sections into dotted keys, such as `counts.cds`."""
+        if not isinstance(raw, Mapping):
+            return _none_if_blank(raw) or {}
         dotted: dict[Any, Any] = {}
-        for key, values in given.items():
+        for key, values in raw.items():
             if key in SECTIONS and isinstance(values, Mapping) and values:
-                dotted |= {f"{key}.{inner}": each for inner, each in values.items()}
+                dotted |= {f"{key}.{subkey}": nested for subkey, nested in values.items()}
             else:
                 dotted[key] = values
         return dotted
 
     @field_validator("targets")
     @classmethod
-    def _models_in_any_case(cls, targets: tuple[str, ...]) -> tuple[str, ...]:
+    def _lowercase_model_names(cls, targets: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(
-            _lowered(entry) if _lowered(entry) in get_args(Model) else entry for entry in targets
+            _lowercase(entry) if _lowercase(entry) in get_args(Model) else entry
+            for entry in targets
         )
 
     @field_validator("group_figures")
     @classmethod
-    def _among_groups(cls, figures: tuple[Any, ...], info: ValidationInfo) -> tuple[Any, ...]:
+    def _resolve_group_figures(
+        cls, figures: tuple[Any, ...], info: ValidationInfo
+    ) -> tuple[Any, ...]:
+        """Check that the figures name known groups, or by default pair up consecutive groups."""
         names = list(info.data.get("groups", ()))
         if not figures and len(names) > 1:
             return tuple(zip(names[::2], [*names[1::2], names[0]], strict=False))
         if unknown := [name for figure in figures for name in figure if name not in names]:
             raise CountbridgeError(
-                f"`group_figures` names {unknown[0]!r}, which is not among `groups`"
+                f"`group_figures` names {unknown[0]!r}, which is not defined in `groups`"
             )
         return figures
 
     @model_validator(mode="after")
-    def _is_consistent(self) -> Self:
+    def _check_consistency(self) -> Self:
         if not self.corpus:
             raise CountbridgeError("`corpus` is empty; set it to the path of your text")
         if self.name is not None and not re.fullmatch(r"\w[\w.-]*", self.name):
             raise CountbridgeError(
-                f"`name` is {self.name!r}, but may hold only letters, digits, _ . and -"
+                f"`name` is {self.name!r}, but may contain only letters, digits, _ . and -"
             )
         require_distinct("sources", self.sources)
         require_distinct("targets", self.targets)
         require_distinct("seeds", self.all_seeds)
-        # Some file systems do not tell letter cases apart.
-        [(name, uses)] = Counter(map(str.lower, self.target_names)).most_common(1)
-        if uses > 1:
-            raise CountbridgeError(f"two of `targets` would be called {name!r}; rename a file")
+        # Compare in lower case, because some file systems are case-insensitive.
+        [(name, count)] = Counter(map(str.lower, self.target_names)).most_common(1)
+        if count > 1:
+            raise CountbridgeError(f"`targets` has two entries named {name!r}; rename a file")
         if "ppmi" not in self.sources and (self.counts.cds, self.counts.neg) != (1, 1):
             raise CountbridgeError(
-                "`counts.cds` and `counts.neg` change PPMI alone, which `sources` lacks"
+                "`counts.cds` and `counts.neg` apply only to PPMI; add ppmi to `sources`"
             )
         return self
 
     @property
     def all_seeds(self) -> tuple[int, ...]:
-        """The seeds to run, whether `seeds` or `seed` gives them."""
+        """The seeds to run: `seeds` if it is set, and otherwise just `seed`."""
         return self.seeds or (self.seed,)
 
     @property
     def models(self) -> list[Model]:
-        """The targets that are trained here, and do not come from a file."""
+        """The targets that the workflow trains, as opposed to those imported from files."""
         return [cast(Model, entry) for entry in self.targets if entry in get_args(Model)]
 
     @property
     def vector_files(self) -> dict[str, str]:
-        """The paths of the other targets, by their names."""
+        """The path of each imported target, by target name."""
         return {_target_name(entry): entry for entry in self.targets if entry not in self.models}
 
     @property
-    def own_benchmarks(self) -> list[str]:
-        """The paths among `benchmarks`."""
+    def benchmark_paths(self) -> list[str]:
+        """The entries of `benchmarks` that are file paths, not built-in names."""
         entries = map(str, requested_benchmarks(self.benchmarks))
         return [entry for entry in entries if entry not in BENCHMARK_NAMES]
 
     @property
     def target_names(self) -> list[str]:
-        """What each target is called in paths and tables."""
+        """The name of each target in paths and tables."""
         return list(map(_target_name, self.targets))
 
 
 def parse_config(values: Mapping[str, Any]) -> Config:
-    """Check the values of config.yaml and `--config`."""
+    """Validate the merged values of config.yaml and `--config`."""
     try:
         config = validated(Config, values)
     except CountbridgeError as error:
@@ -614,27 +660,30 @@ def parse_config(values: Mapping[str, Any]) -> Config:
 
 
 def config_values(config: Config) -> dict[str, Any]:
-    """Every key with its value, as config.yaml would have it."""
+    """Return the config as plain values, with the keys of config.yaml."""
     return config.model_dump(mode="json", by_alias=True)
 
 
-def public_values(config: Config) -> dict[str, Any]:
-    """As `config_values`, with paths that show none of the user's folders."""
+def redacted_config_values(config: Config) -> dict[str, Any]:
+    """Return the config as plain values, with the user's folders removed from paths."""
     values = config_values(config)
     values["sweep"] = {
-        key: [public_value(key, value) for value in listed]
-        for key, listed in values["sweep"].items()
+        key: [redact_value(key, value) for value in swept_values]
+        for key, swept_values in values["sweep"].items()
     }
-    return {key: public_value(key, value) for key, value in values.items()}
+    return {key: redact_value(key, value) for key, value in values.items()}
 
 
-def public_value(key: str, value: Any) -> Any:
-    """One key's value, with paths that show none of the user's folders."""
-    return public_names(_listed(value)) if key in PATH_KEYS else value
+def redact_value(key: str, value: Any) -> Any:
+    """Remove the user's folders from a value if its key holds paths."""
+    return public_names(_as_list(value)) if key in PATH_KEYS else value
 
 
 def _target_name(entry: str) -> str:
-    """A file's stem, made fit for paths and schedulers: `my vectors.txt.gz` is my_vectors."""
-    plain = re.sub(r"(?i)\.(gz|bz2|xz|zst|zip)$", "", entry)
-    stem = unicodedata.normalize("NFC", PurePath(plain).stem)
+    """Return a target's name, which is safe to use in paths and scheduler commands.
+
+    A file is named after its stem, so `my vectors.txt.gz` becomes `my_vectors`.
+    """
+    uncompressed = re.sub(r"(?i)\.(gz|bz2|xz|zst|zip)$", "", entry)
+    stem = unicodedata.normalize("NFC", PurePath(uncompressed).stem)
     return re.sub(r"[^\w.-]+", "_", stem).strip(".-") or "vectors"

@@ -13,13 +13,13 @@ def study(first_study):
 
 
 @pytest.fixture
-def copy(study, tmp_path):
+def study_copy(study, tmp_path):
     return study.copy(tmp_path / "project")
 
 
 @pytest.fixture(scope="session")
 def one_pair(tmp_path_factory):
-    """The quick tier's run, from text to the report. Tests that change anything work on a copy."""
+    """Run the workflow on one pair. Tests that modify the project must use `pair_copy`."""
     project = Project.create(tmp_path_factory.mktemp("pair") / "project", **ONE_PAIR)
     with building_environments():
         (project.folder / "output.txt").write_text(project.run())
@@ -27,13 +27,13 @@ def one_pair(tmp_path_factory):
 
 
 @pytest.fixture
-def tiny(one_pair, tmp_path):
+def pair_copy(one_pair, tmp_path):
     return one_pair.copy(tmp_path / "project")
 
 
 @pytest.fixture(scope="session")
 def write_vectors(one_pair):
-    """Write random vectors for the corpus's words. Every seed gives a file of the same size."""
+    """Return a function that writes random vectors. The file size is the same for any seed."""
     words = sorted(set(filter(str.isalpha, one_pair.corpus.read_text().split())))
 
     def write(path, seed):

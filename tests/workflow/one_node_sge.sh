@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# one_node_sge.sh STATE COMMAND...: run a command beside a one-node Grid Engine of its own.
-# Everything lives in new namespaces: only loopback, no change to /var, and no process left over.
+# one_node_sge.sh STATE COMMAND...: run a command against a private one-node Grid Engine.
+# It runs in new namespaces, so it has only loopback, leaves /var unchanged, and leaks no processes.
 set -euo pipefail
 if [[ $$ != 1 ]]; then
     for program in sge_qmaster sge_execd qconf csh ip unshare; do
@@ -32,7 +32,7 @@ for _ in $(seq 30); do
     sleep 1
 done
 
-# edit OPTION SED-SCRIPT [NAME]: qconf opens an editor, and takes the file only if its date changes.
+# edit OPTION SED-SCRIPT [NAME]: qconf opens an editor, and ignores a file with an unchanged mtime.
 edit() {
     printf '#!/bin/sh\nsleep 1; sed -i -E "%s" "$1"\n' "$2" >"$state/editor"
     chmod +x "$state/editor"

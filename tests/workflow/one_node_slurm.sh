@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# one_node_slurm.sh STATE COMMAND...: run a command beside a one-node Slurm of its own.
-# Everything lives in new namespaces: only loopback, no change to /etc, and no process left over.
+# one_node_slurm.sh STATE COMMAND...: run a command against a private one-node Slurm.
+# It runs in new namespaces, so it has only loopback, leaves /etc unchanged, and leaks no processes.
 set -euo pipefail
 if [[ $$ != 1 ]]; then
     for program in slurmctld slurmd munged ip unshare; do

@@ -1,4 +1,4 @@
-"""The generic profile against stand-ins for each scheduler's commands."""
+"""Tests of the generic cluster profile, with fake scheduler commands."""
 
 import json
 import os
@@ -11,7 +11,7 @@ import pytest
 
 PROFILE = Path(__file__).resolve().parents[2] / "profiles" / "cluster-generic"
 RESOURCES = {"mem_mb": 3000, "runtime": 90, "account": "lab", "queue": "long"}
-# The submit command, its answer, what it must be asked, the query, and its word for a lost job.
+# (submit command, its output, its expected arguments, query command, its output for a lost job)
 SCHEDULERS = {
     "pbs": (
         "qsub",
@@ -45,7 +45,7 @@ SCHEDULERS = {
 
 
 @pytest.fixture
-def stand_in(tmp_path):
+def fake_command(tmp_path):
     def write(program, body):
         (tmp_path / program).write_text(f"#!/bin/sh\nPATH={os.defpath}\n{body}\n")
         (tmp_path / program).chmod(0o755)
@@ -54,8 +54,8 @@ def stand_in(tmp_path):
 
 
 @pytest.fixture
-def call(tmp_path):
-    """Run one of the profile's scripts, with no program in reach but the stand-ins."""
+def run_profile_script(tmp_path):
+    """Return a function that runs a profile script, with only the fake commands on PATH."""
     properties = json.dumps({"threads": 2, "resources": RESOURCES})
     (tmp_path / "job.sh").write_text(f"#!/bin/sh\n# properties = {properties}\ntest -e input\n")
     (tmp_path / "bash").symlink_to(shutil.which("bash"))
@@ -67,13 +67,13 @@ def call(tmp_path):
     return run
 
 
-def test_an_sge_job_runs_under_sh_and_is_cancelled_if_it_cannot_start(stand_in, call, tmp_path):
-    stand_in("qconf", "")
-    stand_in("qsub", 'echo "$@" > asked; echo 17')
-    stand_in("qstat", "echo 'error reason 1: cannot chdir'")
-    stand_in("qdel", 'echo "$@" > cancelled')
-    call("status.py", call("submit.py", "job.sh"))
-    assert "-S /bin/sh" in (tmp_path / "asked").read_text()
+def test_sge_job_uses_sh_and_is_cancelled_when_stuck(fake_command, run_profile_script, tmp_path):
+    fake_command("qconf", "")
+    fake_command("qsub", 'echo "$@" > arguments; echo 17')
+    fake_command("qstat", "echo 'error reason 1: cannot chdir'")
+    fake_command("qdel", 'echo "$@" > cancelled')
+    run_profile_script("status.py", run_profile_script("submit.py", "job.sh"))
+    assert "-S /bin/sh" in (tmp_path / "arguments").read_text()
     assert (tmp_path / "cancelled").read_text() == "17\n"
     assert "cannot chdir" in (tmp_path / ".snakemake/cluster/stuck.log").read_text()
 
@@ -81,36 +81,39 @@ def test_an_sge_job_runs_under_sh_and_is_cancelled_if_it_cannot_start(stand_in, 
 @pytest.mark.parametrize(
     ("comment", "is_stuck"), [("job held, too many failed attempts to run", True), ("mine", False)]
 )
-def test_a_pbs_job_that_is_held_for_failed_starts_has_failed(
-    stand_in, call, tmp_path, comment, is_stuck
+def test_pbs_job_held_for_failed_starts_is_cancelled(
+    fake_command, run_profile_script, tmp_path, comment, is_stuck
 ):
-    stand_in("qsub", "echo 17.head")
-    stand_in("qstat", f"echo '    job_state = H'; echo '    comment = {comment}'")
-    stand_in("qdel", 'echo "$@" > cancelled')
-    call("status.py", call("submit.py", "job.sh"))
+    fake_command("qsub", "echo 17.head")
+    fake_command("qstat", f"echo '    job_state = H'; echo '    comment = {comment}'")
+    fake_command("qdel", 'echo "$@" > cancelled')
+    run_profile_script("status.py", run_profile_script("submit.py", "job.sh"))
     assert (tmp_path / "cancelled").exists() == is_stuck
     assert bool(list(tmp_path.glob(".snakemake/cluster/*.gone"))) == is_stuck
 
 
 @pytest.mark.parametrize("name", SCHEDULERS)
-def test_a_job_is_submitted_followed_and_found_lost(name, stand_in, call, tmp_path):
-    submit, answer, asked, query, lost = SCHEDULERS[name]
+def test_status_tracks_running_lost_and_finished_jobs(
+    name, fake_command, run_profile_script, tmp_path
+):
+    submit, submit_output, expected_args, query, lost_output = SCHEDULERS[name]
     version = "echo Version: 6.1.3" if name == "torque" else "echo pbs_version = 20.0.1"
     if name == "sge":
-        stand_in("qconf", "")
-    stand_in(submit, f'echo "$@" > asked; cat > queued; echo "{answer}"')
-    stand_in(query, version)
-    job = call("submit.py", "job.sh")
+        fake_command("qconf", "")
+    fake_command(submit, f'echo "$@" > arguments; cat > queued; echo "{submit_output}"')
+    fake_command(query, version)
+    job = run_profile_script("submit.py", "job.sh")
     assert job.startswith("17")
-    assert asked in (tmp_path / "asked").read_text()
-    assert call("status.py", job) == "running"
+    assert expected_args in (tmp_path / "arguments").read_text()
+    assert run_profile_script("status.py", job) == "running"
 
-    stand_in(query, f"{version}; echo {lost} >&2")
-    assert call("status.py", job) == "running"  # its last file may yet appear
+    fake_command(query, f"{version}; echo {lost_output} >&2")
+    # The job stays "running" for a grace period, since its exit status file may still appear.
+    assert run_profile_script("status.py", job) == "running"
     [gone] = tmp_path.glob(".snakemake/cluster/*.gone")
     gone.write_text("0")
-    assert call("status.py", job) == "failed"
+    assert run_profile_script("status.py", job) == "failed"
 
     (tmp_path / "input").touch()
     subprocess.run(["sh", tmp_path / "queued"], check=True)
-    assert call("status.py", job) == "success"
+    assert run_profile_script("status.py", job) == "success"

@@ -7,19 +7,19 @@ from hypothesis import strategies as st
 
 from countbridge import CountbridgeError
 from countbridge._config import Config, config_values, parse_config
-from countbridge._workflow.config_file import named_files, read_config
-from countbridge._workflow.plan import make_plan, results_name
+from countbridge._workflow.config_file import find_configfile_args, read_config
+from countbridge._workflow.plan import default_results_name, make_plan
 from countbridge._workflow.stages import shared_folder
 from countbridge._workflow.sweep import Sweep
 
 DEFAULTS = config_values(Config())
 
 
-def test_config_yaml_states_the_defaults(pytestconfig):
+def test_config_yaml_matches_defaults(pytestconfig):
     assert parse_config(read_config(pytestconfig.rootpath / "config.yaml")) == Config()
 
 
-def test_every_key_is_described(pytestconfig):
+def test_every_key_has_a_description(pytestconfig):
     schema = json.loads((pytestconfig.rootpath / "workflow/schemas/config.schema.json").read_text())
     assert set(schema["properties"]) == set(DEFAULTS)
     for model in (schema, *schema["$defs"].values()):
@@ -38,19 +38,19 @@ def test_loose_values_are_coerced():
     assert (config.text.format, config.text.field, config.levy) == ("csv", "2", Config().levy)
 
 
-def test_groups_are_drawn_two_by_two_unless_figures_are_named():
+def test_group_figures_default_to_consecutive_pairs():
     assert Config().group_figures == (("fruits", "colours"), ("animals", "countries"))
     groups = {name: ["word"] for name in "cab"}
     assert parse_config({"groups": groups}).group_figures == (("c", "a"), ("b", "c"))
 
 
-def test_a_target_is_a_model_or_a_file_named_by_its_stem():
+def test_targets_are_named_by_model_or_file_stem():
     config = parse_config({"targets": [" SGNS", "a/glove.6B.100d.txt.gz", "my $x.bin", "cbow.vec"]})
     assert config.target_names == ["sgns", "glove.6B.100d", "my_x", "cbow"]
     assert config.models == ["sgns"]
 
 
-def test_seeds_share_what_is_not_random():
+def test_seeds_share_deterministic_outputs():
     first = make_plan(Sweep({"seed": 9, "seeds": [3, 0], "name": "x"}))
     second = make_plan(first.sweep, seed=0)
     assert (first.replicate_seed, second.replicate_seed) == (0, 3)
@@ -61,16 +61,16 @@ def test_seeds_share_what_is_not_random():
     assert shared_folder(second, f"explicit/{context.name}/{weight.name}") == "seeds/0/"
 
 
-def test_the_plan_cannot_be_changed():
+def test_plan_is_immutable():
     plan = make_plan(Sweep({}))
     with pytest.raises(AttributeError):
         plan.seed = 1
-    for names in (plan.contexts, plan.weights, plan.trainings, plan.levy.views):
+    for mapping in (plan.contexts, plan.weights, plan.trainings, plan.levy.views):
         with pytest.raises(TypeError):
-            names["new"] = None
+            mapping["new"] = None
 
 
-def test_recorded_values_turn_back_into_the_same_settings():
+def test_config_values_round_trip():
     assert parse_config(DEFAULTS) == Config()
 
 
@@ -95,15 +95,15 @@ def test_recorded_values_turn_back_into_the_same_settings():
         ("sources: [tfidf]", "one of raw, log, ppmi"),
         ("sources: [log, LOG]", "each once"),
         ("seeds: [1, 1]", "each once"),
-        ("targets: [glove, old/GloVe.txt]", "two of `targets` would be called 'glove'"),
+        ("targets: [glove, old/GloVe.txt]", "`targets` has two entries named 'glove'"),
         ("counts: {memory: lots}", "`counts.memory`"),
-        ("{sources: [log], counts: {neg: 5}}", "PPMI alone"),
+        ("{sources: [log], counts: {neg: 5}}", "apply only to PPMI"),
         ("text: {encoding: klingon}", "`text`: 'klingon' is not a known encoding"),
         ("groups: {answers: [yes, no]}", "quotes"),
         ("group_figures: [[fruits, tools]]", "'tools'"),
     ],
 )
-def test_a_wrong_value_is_named(text, message):
+def test_invalid_value_is_named_in_error(text, message):
     with pytest.raises(CountbridgeError, match=message):
         parse_config(yaml.safe_load(text))
 
@@ -114,15 +114,17 @@ values = st.recursive(scalars, lambda inner: st.lists(inner) | st.dictionaries(k
 
 
 @given(st.dictionaries(keys, values, max_size=2))
-def test_any_config_is_accepted_or_refused_in_one_line(values):
+def test_arbitrary_config_parses_or_raises_one_line(values):
     try:
-        outcome = parse_config(values)
+        result = parse_config(values)
     except CountbridgeError as error:
-        outcome = str(error)
-    assert isinstance(outcome, Config) or (outcome.startswith("config: ") and "\n" not in outcome)
+        result = str(error)
+    assert isinstance(result, Config) or (result.startswith("config: ") and "\n" not in result)
 
 
-LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
+BILLION_LAUGHS = "a0: &a0 [x, x]\n" + "".join(
+    f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)
+)
 
 
 @pytest.mark.parametrize(
@@ -132,28 +134,28 @@ LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" fo
         (b"corpus: caf\xe9", "UTF-8"),
         (b"- window", "key: value"),
         (b"a: " + b"[" * 100_000, "limit"),
-        (LAUGHS.encode(), "limit"),
+        (BILLION_LAUGHS.encode(), "limit"),
         (b"a: &a [*a]", "limit"),
         (b"#" * 2**21, "1 MiB"),
-        (b"a: !!python/object/apply:os.getcwd []", "is not YAML"),
+        (b"a: !!python/object/apply:os.getcwd []", "invalid YAML"),
     ],
     ids=lambda value: str(value)[:20],
 )
-def test_a_bad_file_is_refused(tmp_path, content, message):
+def test_invalid_config_file_raises(tmp_path, content, message):
     (tmp_path / "config.yaml").write_bytes(content)
     with pytest.raises(CountbridgeError, match=message):
         read_config(tmp_path / "config.yaml")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_windows_files_read_the_same(tmp_path, encoding):
+def test_windows_encodings_are_read(tmp_path, encoding):
     (tmp_path / "config.yaml").write_bytes("corpus: é.txt\r\nseed: 3".encode(encoding))
     assert read_config(tmp_path / "config.yaml") == {"corpus": "é.txt", "seed": 3}
 
 
-def test_config_files_are_found_on_the_command_line():
+def test_configfile_arguments_are_found():
     arguments = ["levy", "--configfile", "a", "b", "--cores", "2", "--configfile=c"]
-    assert list(map(str, named_files(arguments))) == ["a", "b", "c"]
+    assert list(map(str, find_configfile_args(arguments))) == ["a", "b", "c"]
 
 
 @pytest.mark.parametrize(
@@ -166,11 +168,11 @@ def test_config_files_are_found_on_the_command_line():
         ("data/nltk.txt", "nltk_own"),
     ],
 )
-def test_results_are_named_after_the_corpus(corpus, name):
-    assert results_name([corpus]) == name
+def test_results_folder_is_named_after_corpus(corpus, name):
+    assert default_results_name([corpus]) == name
 
 
 @pytest.mark.parametrize("values", [{"name": 202001}, {"corpus": 1.1}, {"targets": ["sgns", 7]}])
-def test_a_name_or_path_that_arrives_as_a_number_is_refused(values):
+def test_numeric_name_or_path_raises(values):
     with pytest.raises(CountbridgeError, match=r"was read as the number .* in quotes"):
         parse_config(values)

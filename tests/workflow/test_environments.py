@@ -1,4 +1,7 @@
-"""Snakemake lends its own packages to scripts, which would hide one that an environment lacks."""
+"""Check that each environment lists the packages that its scripts import.
+
+Snakemake adds its own site-packages to a script's path, which would hide a missing package.
+"""
 
 import re
 import sys
@@ -11,6 +14,7 @@ import yaml
 from imports import LIBRARY, outside_imports
 
 ROOT = Path(__file__).resolve().parents[2]
+SCRIPTS = {script.stem for script in (ROOT / "workflow/scripts").glob("*.py")}
 RULES = [
     (script[1], name)
     for file in sorted((ROOT / "workflow/rules").glob("*.smk"))
@@ -20,40 +24,46 @@ RULES = [
 ]
 
 
-def third_party(*files):
+def third_party_imports(*files):
     names = outside_imports(*files) - sys.stdlib_module_names
     packages = {"yaml": "pyyaml", "sklearn": "scikit-learn"}
     return {packages.get(name, name.replace("_", "-")) for name in names}
 
 
-def declared(requirements):
+def package_names(requirements):
     return {re.match(r"[\w-]*", line)[0] for line in requirements}
 
 
 @pytest.mark.parametrize(("script", "environment"), RULES)
-def test_a_step_imports_only_what_its_environment_lists(script, environment):
-    listed = yaml.safe_load((ROOT / "envs" / f"{environment}.yaml").read_text())["dependencies"]
-    assert third_party(ROOT / "workflow/scripts" / script) <= declared(listed[-1]["pip"])
+def test_script_imports_are_listed_in_its_environment(script, environment):
+    definition = yaml.safe_load((ROOT / "envs" / f"{environment}.yaml").read_text())
+    packages = package_names(definition["dependencies"][-1]["pip"])
+    assert third_party_imports(ROOT / "workflow/scripts" / script) <= packages
 
 
-def test_the_launcher_lists_what_the_snakefile_imports_and_pins_the_plugins():
+def test_launcher_lists_snakefile_imports_and_pins_plugins():
     rules = "".join(file.read_text() for file in (ROOT / "workflow/rules").glob("*.smk"))
     modules = re.findall(r"from countbridge\.(\w+\.[\w.]+|_config) import", rules)
     files = [LIBRARY / f"{module.replace('.', '/')}.py" for module in modules]
-    listed = (ROOT / "envs/launcher.txt").read_text().splitlines()
-    # Only jobs download, and those have environments of their own.
-    assert third_party(*files) - {"pooch", "requests", "urllib3"} <= declared(listed)
-    assert all("==" in line for line in listed if line.startswith("snakemake"))
+    requirements = (ROOT / "envs/launcher.txt").read_text().splitlines()
+    # Downloads happen only inside jobs, which run in their own environments.
+    imports = third_party_imports(*files) - {"pooch", "requests", "urllib3"}
+    assert imports <= package_names(requirements)
+    assert all("==" in line for line in requirements if line.startswith("snakemake"))
 
 
-def test_the_package_declares_all_that_it_imports():
+def test_package_declares_all_its_imports():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    listed = declared(chain(project["dependencies"], *project["optional-dependencies"].values()))
-    # glove_python_step.py alone imports glove, and runs in envs/glove.yaml.
-    assert third_party(*LIBRARY.rglob("*.py")) - {"glove"} == listed
+    requirements = package_names(
+        chain(project["dependencies"], *project["optional-dependencies"].values())
+    )
+    # Only glove_python_step.py imports glove, and it runs in envs/glove.yaml.
+    assert third_party_imports(*LIBRARY.rglob("*.py")) - {"glove"} == requirements
 
 
-def test_every_script_is_checked_and_hides_no_module_of_the_standard_library():
-    scripts = {script.stem for script in (ROOT / "workflow/scripts").glob("*.py")}
-    assert scripts == {Path(script).stem for script, _ in RULES} | {"record_environment"}
-    assert not scripts & {*sys.stdlib_module_names, "coverage"}  # numba looks for the last
+def test_every_script_is_checked():
+    assert {Path(script).stem for script, _ in RULES} | {"record_environment"} == SCRIPTS
+
+
+def test_script_names_do_not_shadow_modules():
+    assert not SCRIPTS & {*sys.stdlib_module_names, "coverage"}  # numba tries to import coverage

@@ -1,4 +1,4 @@
-"""Bad input, damaged files and killed runs."""
+"""Tests of bad input, damaged files and killed runs."""
 
 import os
 import re
@@ -14,11 +14,11 @@ import pytest
 pytestmark = [pytest.mark.workflow, pytest.mark.slow]
 
 
-def errors_in(output):
+def error_lines(output):
     return [line for line in output.splitlines() if line.startswith("countbridge: error: ")]
 
 
-def kept_files(project):
+def result_files(project):
     files = (file for file in project.results.rglob("*") if file.is_file())
     scratch = {"logs", "timings", "drafts", "settings.json"}
     return {file: file.read_bytes() for file in files if not scratch & set(file.parts)}
@@ -35,58 +35,60 @@ def kept_files(project):
         (None, {"min_count": 10**6}, "min"),
     ],
 )
-def test_bad_input_gives_one_error_and_loses_nothing(copy, text, changes, cause):
-    before = kept_files(copy)
+def test_bad_input_gives_one_error_and_preserves_results(study_copy, text, changes, cause):
+    before = result_files(study_copy)
     if text is not None:
-        copy.corpus.write_bytes(text)
-    copy.configure(**changes)
-    output = copy.run(succeeds=False)
-    [error] = errors_in(output)
+        study_copy.corpus.write_bytes(text)
+    study_copy.configure(**changes)
+    output = study_copy.run(succeeds=False)
+    [error] = error_lines(output)
     assert cause in error
     assert "Traceback" not in output
-    assert before.items() <= kept_files(copy).items()
+    assert before.items() <= result_files(study_copy).items()
 
 
 @pytest.mark.parametrize("damaged", ["explicit/win5/log/data.npy", "vocab.tsv"])
-def test_a_damaged_file_is_named(copy, damaged):
-    file = copy.results / damaged
+def test_damaged_file_is_named_in_error(study_copy, damaged):
+    file = study_copy.results / damaged
     content, before = bytearray(file.read_bytes()), file.stat()
     content[content.rindex(b"e")] ^= 1
     file.write_bytes(content)
     os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
-    output = copy.run("results/lee_e/pairs/log/sgns/errors.tsv", "--force", succeeds=False)
-    [error] = errors_in(output)
+    output = study_copy.run("results/lee_e/pairs/log/sgns/errors.tsv", "--force", succeeds=False)
+    [error] = error_lines(output)
     assert f"{damaged}: is damaged" in error
 
 
-def test_a_full_disk_names_the_output_and_leaves_no_part_of_it(copy):
-    """A limit on the size of files stands in for the disk."""
+def test_full_disk_gives_error_and_no_partial_output(study_copy):
+    """A file size limit simulates the full disk."""
     target = "results/lee_e/explicit/win5/log"
-    whole = (copy.folder / target / "data.npy").read_bytes()
+    expected_bytes = (study_copy.folder / target / "data.npy").read_bytes()
 
-    def error_with_room_for(size):
+    def error_at_size_limit(size):
         limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (size, size))
-        [error] = errors_in(copy.run(target, "--force", succeeds=False, preexec_fn=limit))
+        [error] = error_lines(study_copy.run(target, "--force", succeeds=False, preexec_fn=limit))
         return error
 
-    assert ".snakemake: cannot be written" in error_with_room_for(0)
-    assert re.search(f"{target}: .*cannot be written", error_with_room_for(len(whole) // 2))
-    assert not (copy.folder / target).exists()
-    assert not list(copy.results.rglob(".partial-*"))
-    copy.run(target)
-    assert (copy.folder / target / "data.npy").read_bytes() == whole
+    assert ".snakemake: cannot be written" in error_at_size_limit(0)
+    assert re.search(
+        f"{target}: .*cannot be written", error_at_size_limit(len(expected_bytes) // 2)
+    )
+    assert not (study_copy.folder / target).exists()
+    assert not list(study_copy.results.rglob(".partial-*"))
+    study_copy.run(target)
+    assert (study_copy.folder / target / "data.npy").read_bytes() == expected_bytes
 
 
-def next_to_start(run, logs, stages):
-    """Snakemake may count first or train first."""
+def wait_for_stage(run, logs, stages):
+    """Wait for any of these stages to start, and return those that have. Their order varies."""
     while not (started := {stage for stage in stages if any(logs.glob(stage))}):
         assert run.poll() is None, f"the run ended before {stages}"
         time.sleep(0.02)
     return started
 
 
-def test_a_run_killed_in_each_stage_finishes_with_the_same_tables(study, tmp_path):
-    """With other numbers of shards and threads too, and in a folder with a space in its name."""
+def test_run_killed_in_each_stage_gives_same_tables(study, tmp_path):
+    """The run also uses different shard and thread counts, and a folder name with a space."""
     project = study.copy(tmp_path / "my project", results=False)
     project.configure(
         sources=["log"], targets=["sgns"], threads=2, counts={"shards": 2}, fit={"shards": 3}
@@ -97,9 +99,9 @@ def test_a_run_killed_in_each_stage_finishes_with_the_same_tables(study, tmp_pat
     while stages:
         run = subprocess.Popen(project.command(*targets), start_new_session=True, **quiet)
         try:
-            stages -= next_to_start(run, project.results / "logs", stages)
+            stages -= wait_for_stage(run, project.results / "logs", stages)
             if not stages:
-                os.killpg(run.pid, signal.SIGSTOP)  # alive, however long the next run takes
+                os.killpg(run.pid, signal.SIGSTOP)  # keep it alive while the next run starts
                 assert "cannot be locked" in project.run(*targets, succeeds=False)
         finally:
             os.killpg(run.pid, signal.SIGKILL)
@@ -115,7 +117,7 @@ def test_a_run_killed_in_each_stage_finishes_with_the_same_tables(study, tmp_pat
     assert not list(project.results.rglob(".partial-*"))
 
 
-def test_a_name_of_digits_keeps_its_text_once_it_is_given_as_advised(first_study):
+def test_numeric_name_works_with_suggested_quoting(first_study):
     error = first_study.run("-n", "--config", "name=2020_01", succeeds=False)
     assert "--config 'name=!!str 2020_01'" in error
     assert "results/2020_01/" in first_study.run("-n", "--config", "name=!!str 2020_01")

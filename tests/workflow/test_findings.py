@@ -1,4 +1,4 @@
-"""A run with other settings or other text keeps the findings that it would replace."""
+"""Tests that previous results are archived in earlier/ when the settings or the corpus change."""
 
 import json
 import os
@@ -8,21 +8,24 @@ import pytest
 
 from countbridge import CountbridgeError
 from countbridge._workflow.findings import (
-    keep_earlier_findings,
+    archive_previous_results,
+    check_same_corpus,
     record_success,
-    refuse_another_corpus,
 )
 from countbridge._workflow.inputs import find_inputs
 from countbridge._workflow.settings import InputChecksums
 from countbridge._workflow.sweep import Sweep
 
 RESULTS = Path("results/talks")
-FINDINGS = ["tables/rmse.tsv", "seeds/1/tables/rmse.tsv", "figures/a.png", "report.html"]
+RESULT_FILES = ["tables/rmse.tsv", "seeds/1/tables/rmse.tsv", "figures/a.png", "report.html"]
 
 
 @pytest.fixture
-def start(tmp_path, monkeypatch, capsys):
-    """Do what a run does before its first job. Returns what that printed."""
+def start_run(tmp_path, monkeypatch, capsys):
+    """Return a function that performs a run's start-up steps and returns their output.
+
+    The results folder starts out with one finished run.
+    """
     monkeypatch.chdir(tmp_path)
     for year in ("1900", "2000"):
         Path(year).mkdir()
@@ -31,127 +34,133 @@ def start(tmp_path, monkeypatch, capsys):
     def run(**config):
         sweep = Sweep({"corpus": "1900/talks.txt", "benchmarks": "ws", **config})
         inputs, checksums = find_inputs(sweep, RESULTS), InputChecksums(RESULTS)
-        refuse_another_corpus(RESULTS, sweep.config, inputs, checksums)
-        keep_earlier_findings(RESULTS, sweep, inputs, checksums)
+        check_same_corpus(RESULTS, sweep.config, inputs, checksums)
+        archive_previous_results(RESULTS, sweep, inputs, checksums)
         return capsys.readouterr().err
 
     assert not run()
-    finish("first", when=2e9)
+    write_results("first", mtime=2e9)
     return run
 
 
-def finish(content, when, names=(*FINDINGS, "vocab.tsv", "sections/mapping/meta.json")):
+def write_results(content, mtime, names=(*RESULT_FILES, "vocab.tsv", "sections/mapping/meta.json")):
+    """Write fake result files with this content and modification time."""
     for name in names:
         (RESULTS / name).parent.mkdir(parents=True, exist_ok=True)
         (RESULTS / name).write_text(content)
-        os.utime(RESULTS / name, (when, when))
+        os.utime(RESULTS / name, (mtime, mtime))
 
 
-def kept():
+def archived_contents():
+    """Return the set of file contents in each archive folder, oldest first."""
     folders = sorted(RESULTS.glob("earlier/*"))
-    return [{(folder / name).read_text() for name in FINDINGS} for folder in folders]
+    return [{(folder / name).read_text() for name in RESULT_FILES} for folder in folders]
 
 
-def kept_files():
+def archived_files():
     files = RESULTS.glob("earlier/*/**/*.*")
     return {"/".join(file.parts[4:]) for file in files} - {"settings.json"}
 
 
-def test_each_settings_findings_are_kept_once(start):
-    line = start(window=2)
+def test_results_are_archived_once_per_settings_change(start_run):
+    line = start_run(window=2)
     [folder] = RESULTS.glob("earlier/2033-05-1*")
-    assert line == f"countbridge: the findings of other settings (window) are kept in {folder}\n"
+    assert (
+        line == f"countbridge: settings changed (window); previous results archived in {folder}\n"
+    )
     assert json.loads((folder / "settings.json").read_text())["config"]["window"] == 5
     assert not (folder / "vocab.tsv").exists()
-    assert not start(window=2)  # after a kill
-    start(window=3)
-    assert kept() == [{"first"}]
-    finish("second", when=2.1e9)
-    assert "(window, fit.exact)" in start(fit={"exact": False})
-    assert kept() == [{"first"}, {"second"}]
+    assert not start_run(window=2)  # as if restarted after being killed
+    start_run(window=3)
+    assert archived_contents() == [{"first"}]
+    write_results("second", mtime=2.1e9)
+    assert "(window, fit.exact)" in start_run(fit={"exact": False})
+    assert archived_contents() == [{"first"}, {"second"}]
 
 
 @pytest.mark.parametrize("succeeded", [False, True])
-def test_a_run_without_a_report_is_never_mixed_with_the_one_before(start, succeeded):
-    start(window=2)
-    finish("first", when=1e9)  # older than the run that has just started
-    finish("second", 2.1e9, ["tables/rmse.tsv"])
+def test_unfinished_run_is_not_mixed_with_previous_run(start_run, succeeded):
+    start_run(window=2)
+    write_results("first", mtime=1e9)  # older than the run that has just started
+    write_results("second", 2.1e9, ["tables/rmse.tsv"])
     if succeeded:
         record_success(RESULTS, Sweep({"benchmarks": "ws"}))
-    start(window=3)
+    start_run(window=3)
     first, *second = sorted(RESULTS.glob("earlier/*"))
-    assert {(first / name).read_text() for name in FINDINGS} == {"first"}
-    own = [file.name for folder in second for file in sorted(folder.rglob("*.*"))]
-    assert own == ["settings.json", "rmse.tsv"] * succeeded
+    assert {(first / name).read_text() for name in RESULT_FILES} == {"first"}
+    second_files = [file.name for folder in second for file in sorted(folder.rglob("*.*"))]
+    assert second_files == ["settings.json", "rmse.tsv"] * succeeded
 
 
-def test_findings_are_kept_when_a_benchmark_goes_missing(start, monkeypatch):
+def test_missing_benchmark_triggers_archiving(start_run, monkeypatch):
     Path("men.txt").write_text("a b 1")
     monkeypatch.setenv("COUNTBRIDGE_DATA", ".")
     monkeypatch.setenv("COUNTBRIDGE_HOME", ".")
-    start(benchmarks="men")
-    finish("second", when=2.1e9)
-    assert not start(benchmarks="men")
+    start_run(benchmarks="men")
+    write_results("second", mtime=2.1e9)
+    assert not start_run(benchmarks="men")
     Path("men.txt").unlink()
-    assert "(the benchmarks at hand)" in start(benchmarks="men")
-    assert kept() == [{"first"}, {"second"}]
+    assert "(available benchmarks)" in start_run(benchmarks="men")
+    assert archived_contents() == [{"first"}, {"second"}]
 
 
-def test_what_changes_no_finding_keeps_nothing(start):
+def test_irrelevant_changes_archive_nothing(start_run):
     os.utime("1900/talks.txt")
-    assert not start(threads=4, name="talks", counts={"memory": "1GB"}, fit={"shards": 3})
-    assert not kept()
+    assert not start_run(threads=4, name="talks", counts={"memory": "1GB"}, fit={"shards": 3})
+    assert not archived_contents()
 
 
-def test_edited_text_and_a_damaged_record_count_as_changes(start):
+def test_edited_corpus_or_damaged_settings_triggers_archiving(start_run):
     Path("1900/talks.txt").write_text("the chats of 1900")
-    assert "(the text)" in start()
-    finish("second", when=2.1e9)
+    assert "(corpus text)" in start_run()
+    write_results("second", mtime=2.1e9)
     (RESULTS / "settings.json").write_text("{")
-    start()
-    assert kept() == [{"first"}, {"second"}]
+    start_run()
+    assert archived_contents() == [{"first"}, {"second"}]
 
 
-def test_another_corpus_of_the_same_name_is_refused_unless_it_is_named(start):
-    with pytest.raises(CountbridgeError, match=r"another corpus of that name.* name=talks_b"):
-        start(corpus="2000/talks.txt")
-    assert not kept()
-    assert "the text" in start(corpus="2000/talks.txt", name="talks")
-    assert kept() == [{"first"}]
+def test_different_corpus_with_same_name_needs_explicit_name(start_run):
+    with pytest.raises(
+        CountbridgeError, match=r"different corpus with the same name.* name=talks_b"
+    ):
+        start_run(corpus="2000/talks.txt")
+    assert not archived_contents()
+    assert "corpus text" in start_run(corpus="2000/talks.txt", name="talks")
+    assert archived_contents() == [{"first"}]
 
 
-def test_a_corpus_may_move_and_no_folder_of_it_is_recorded(start, tmp_path_factory):
+def test_moved_corpus_is_accepted_without_recording_its_folder(start_run, tmp_path_factory):
     moved = Path("1900/talks.txt").rename(tmp_path_factory.mktemp("private") / "talks.txt")
-    start(corpus=str(moved))
+    start_run(corpus=str(moved))
     assert "private" not in (RESULTS / "settings.json").read_text()
 
 
 @pytest.mark.workflow
 @pytest.mark.slow
-def test_a_real_run_keeps_the_findings_and_a_dry_one_moves_nothing(copy):
-    tables, page = copy.tables(), (copy.results / "report.html").read_bytes()
-    copy.configure(counts={"cds": 0.75}, sources=["ppmi"], targets=["sgns"])
-    copy.planned()
-    assert not (copy.results / "earlier").exists()
-    output = copy.run()
-    [folder] = (copy.results / "earlier").iterdir()
+def test_real_run_archives_and_dry_run_does_not(study_copy):
+    tables, page = study_copy.tables(), (study_copy.results / "report.html").read_bytes()
+    study_copy.configure(counts={"cds": 0.75}, sources=["ppmi"], targets=["sgns"])
+    study_copy.planned()
+    assert not (study_copy.results / "earlier").exists()
+    output = study_copy.run()
+    [folder] = (study_copy.results / "earlier").iterdir()
     assert output.count(f"earlier/{folder.name}") == 1
     assert {file.name: file.read_text() for file in folder.glob("tables/*.tsv")} == tables
     assert (folder / "report.html").read_bytes() == page
     assert json.loads((folder / "provenance.json").read_text())["config"]["counts"]["cds"] == 1
-    assert copy.tables()["rmse.tsv"] != tables["rmse.tsv"]
+    assert study_copy.tables()["rmse.tsv"] != tables["rmse.tsv"]
 
 
-def test_a_sweep_keeps_what_its_runs_found_unless_only_its_lists_change(start):
-    start(sweep={"window": [2]})
-    assert not kept_files()
-    finish("found", 2.05e9, ["tables/sweep.tsv", "sections/sweep/meta.json"])
-    finish(
+def test_changing_only_sweep_archives_only_its_summary(start_run):
+    start_run(sweep={"window": [2]})
+    assert not archived_files()
+    write_results("found", 2.05e9, ["tables/sweep.tsv", "sections/sweep/meta.json"])
+    write_results(
         "found",
         2.05e9,
         [f"runs/window-2/{name}" for name in ("tables/rmse.tsv", "sections/mapping/meta.json")],
     )
-    start(sweep={"window": [2, 3]})
-    assert kept_files() == {"tables/sweep.tsv"}
-    start(sweep={"window": [2, 3]}, dimensions=50)
-    assert {"runs/window-2/tables/rmse.tsv", "report.html"} <= kept_files()
+    start_run(sweep={"window": [2, 3]})
+    assert archived_files() == {"tables/sweep.tsv"}
+    start_run(sweep={"window": [2, 3]}, dimensions=50)
+    assert {"runs/window-2/tables/rmse.tsv", "report.html"} <= archived_files()

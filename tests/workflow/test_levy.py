@@ -1,4 +1,4 @@
-"""The second study, run after the first."""
+"""An end-to-end test of the second study, run after the first."""
 
 import json
 
@@ -21,35 +21,36 @@ LEVY = {
 }
 
 
-def test_the_second_study_builds_on_the_first_and_shares_its_report(copy):
-    copy.configure(levy=LEVY)
-    results = copy.results
+def test_second_study_reuses_first_and_shares_its_report(study_copy):
+    study_copy.configure(levy=LEVY)
+    results = study_copy.results
     shared = ["tokens/meta.json", "trained/sgns/meta.json", "explicit/win5/ppmi/meta.json"]
-    times = [(results / name).stat().st_mtime_ns for name in shared]
-    copy.run("levy")
-    assert [(results / name).stat().st_mtime_ns for name in shared] == times
-    assert not copy.planned("all", "levy")
+    mtimes = [(results / name).stat().st_mtime_ns for name in shared]
+    study_copy.run("levy")
+    assert [(results / name).stat().st_mtime_ns for name in shared] == mtimes
+    assert not study_copy.planned("all", "levy")
 
-    simlex = copy.table("levy").query("benchmark == 'simlex'")
+    simlex = study_copy.table("levy").query("benchmark == 'simlex'")
     assert simlex["method"].value_counts().to_dict() == {"ppmi": 6, "sgns": 6, "glove": 4}
     assert simlex["score"].is_unique
     index, benchmark = read_vocab(results / "vocab.tsv").index, load_benchmark("simlex")
     ppmi = read_explicit(results / "explicit/win5-linear-dirty0.001-del/ppmi-cds0.75").toarray()
-    known = [at for at, pair in enumerate(benchmark.pairs) if set(pair) <= set(index)]
-    products = [np.dot(*(ppmi[index[word]] for word in benchmark.pairs[at])) for at in known]
-    [found] = simlex.query("method == 'ppmi' and nrm == 'none'")["score"]
-    assert found == pytest.approx(spearmanr(products, benchmark.gold[known]).statistic, abs=1e-4)
+    covered = [i for i, pair in enumerate(benchmark.pairs) if set(pair) <= set(index)]
+    products = [np.dot(*(ppmi[index[word]] for word in benchmark.pairs[i])) for i in covered]
+    [score] = simlex.query("method == 'ppmi' and nrm == 'none'")["score"]
+    assert score == pytest.approx(spearmanr(products, benchmark.gold[covered]).statistic, abs=1e-4)
 
-    assert len(copy.table("levy_shift")) == 9
-    assert {"sgns", "svd", "sgns-neg_15"} <= set(copy.table("levy_maps")["target"])
+    assert len(study_copy.table("levy_shift")) == 9
+    assert {"sgns", "svd", "sgns-neg_15"} <= set(study_copy.table("levy_maps")["target"])
     log = (results / "logs" / "train" / "glove-baseline.log").read_text()
     assert "native backend" in log
     assert "WordSim-353: Spearman" in log
     trained = json.loads((results / "levy_provenance.json").read_bytes())["trained"]
     assert trained["sgns-neg_15"]["neg"] == 15
 
-    verdicts = len(copy.table("claims")) + len(copy.table("levy_claims")) + 1  # and the shift's
-    assert (results / "report.html").read_text().count('class="verdict ') == verdicts
+    # The shift experiment adds one more verdict.
+    n_verdicts = len(study_copy.table("claims")) + len(study_copy.table("levy_claims")) + 1
+    assert (results / "report.html").read_text().count('class="verdict ') == n_verdicts
     (results / "report.html").unlink()
-    copy.run()
-    assert (results / "report.html").read_text().count('class="verdict ') == verdicts
+    study_copy.run()
+    assert (results / "report.html").read_text().count('class="verdict ') == n_verdicts

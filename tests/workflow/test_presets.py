@@ -25,7 +25,7 @@ def vocabulary(project, name):
     return {word: int(count) for word, count, _ in (line.split("\t") for line in lines[1:])}
 
 
-def test_paper_reads_ukwac_files(project, benchmark_data):
+def test_paper_preset_reads_ukwac_files(project, benchmark_data):
     assert "`corpus` is empty" in project.run(*preset("paper"), succeeds=False)
     sentences = "".join(
         '<text id="ukwac:x">\n<s>\n'
@@ -42,13 +42,13 @@ def test_paper_reads_ukwac_files(project, benchmark_data):
     assert project.planned(*arguments)["fit_sgd"] == 9 * 2
 
 
-def test_only_paper_stops_for_a_missing_benchmark(project, tmp_path):
+def test_paper_preset_fails_on_missing_benchmark(project, tmp_path):
     env = os.environ | {"COUNTBRIDGE_DATA": str(tmp_path)}
     corpus = ("--config", f"corpus={project.corpus}")
     assert "rg.txt" in project.run(*preset("paper"), *corpus, env=env, succeeds=False)
 
 
-def test_text8_comes_from_the_data_folder_or_says_how(project, tmp_path):
+def test_text8_is_read_from_data_folder(project, tmp_path):
     env = os.environ | {"COUNTBRIDGE_DATA": str(tmp_path)}
     assert project.planned(*preset("text8"), env=env)["tokenize"] == 1  # a dry run fetches nothing
     assert "text8.zip" in project.run(*preset("text8"), env=env, succeeds=False)
@@ -71,11 +71,11 @@ def test_wikitext_is_read_from_its_archive(project, tmp_path):
     assert not {"=", "@-@", "."} & set(words)
 
 
-def test_quick_needs_no_large_download(project):
+def test_quick_preset_needs_no_nltk_environment(project):
     assert "nltk" not in project.run(*preset("quick"), "--list-conda-envs").replace("nltk/", "")
 
 
-def test_ecco_takes_the_books_alone_as_they_are(project):
+def test_ecco_preset_reads_raw_books_without_duplicates(project):
     clone = project.folder / "TCP-ECCO-texts"
     clone.mkdir()
     for name in ("K000039.000.txt", "TCPECCOcombined-01.txt"):
@@ -85,7 +85,7 @@ def test_ecco_takes_the_books_alone_as_they_are(project):
     assert vocabulary(project, "ecco")["language"] == 20 + small_text().split().count("language")
 
 
-def test_the_manual_shows_the_default_runs_rules(project, pytestconfig):
-    picture = (pytestconfig.rootpath / "docs/explanation/images/rules.svg").read_text()
-    drawn = re.findall(r'label = "(\w+)"', project.run("--rulegraph"))
-    assert sorted(re.findall(r">(\w+)</text>", picture)) == sorted(drawn)
+def test_documented_rule_graph_matches_default_run(project, pytestconfig):
+    svg = (pytestconfig.rootpath / "docs/explanation/images/rules.svg").read_text()
+    rules = re.findall(r'label = "(\w+)"', project.run("--rulegraph"))
+    assert sorted(re.findall(r">(\w+)</text>", svg)) == sorted(rules)

@@ -1,10 +1,10 @@
-"""The report of a real run."""
+"""Tests of the report that a real run writes."""
 
 import json
 import re
 
 import pytest
-from projects import AWKWARD_WORDS
+from projects import TRICKY_WORDS
 
 from countbridge._io.tsv import read_table
 
@@ -13,7 +13,7 @@ pytestmark = [pytest.mark.workflow, pytest.mark.slow]
 GREEK = str.maketrans("abcdefghijklmnopqrstuvwxyz", "αβψδεφγηιξκλμνοπϙρστθωςχυζ")
 
 
-def test_the_page_has_every_figure_and_verdict(study):
+def test_report_has_every_figure_and_verdict(study):
     page = (study.results / "report.html").read_text()
     numbers = {int(n) for n in re.findall(r"<figcaption>Figure (\d)\.", page)}
     assert numbers >= set(range(1, 8))
@@ -25,7 +25,7 @@ def test_the_page_has_every_figure_and_verdict(study):
     assert not re.search(r'(src|href)="(?!data:|#)', page)
 
 
-def test_the_verdict_on_rand_follows_from_the_errors(study):
+def test_beats_rand_verdict_agrees_with_errors(study):
     test = study.table("rmse").query("split == 'test'").set_index(["method", "source", "target"])
     test = test.sort_index()
     paired = study.table("paired").query("rival_method == 'rand'").set_index(["source", "target"])
@@ -34,23 +34,23 @@ def test_the_verdict_on_rand_follows_from_the_errors(study):
     assert study.table("claims").set_index("id").loc["beats_rand", "verdict"] == "holds"
 
 
-def test_awkward_words_reach_the_page_as_text(study):
+def test_tricky_words_are_escaped_in_report(study):
     page = (study.results / "report.html").read_text()
     [data] = re.findall(r'<script type="application/json">(.*?)</script>', page)
-    assert set(AWKWARD_WORDS) <= {row[0] for row in json.loads(data)}
-    assert set(AWKWARD_WORDS) <= set(read_table(study.results / "tables" / "words.tsv")["word"])
+    assert set(TRICKY_WORDS) <= {row[0] for row in json.loads(data)}
+    assert set(TRICKY_WORDS) <= set(read_table(study.results / "tables" / "words.tsv")["word"])
     assert page.count("<script") == 2
 
 
-def test_redrawing_a_figure_or_changing_a_group_refits_nothing(copy):
-    (copy.results / "figures" / "fig1_words.png").unlink()
-    assert set(copy.planned()) == {"report", "all"}
+def test_figure_or_group_change_refits_nothing(study_copy):
+    (study_copy.results / "figures" / "fig1_words.png").unlink()
+    assert set(study_copy.planned()) == {"report", "all"}
     groups = {"elements": ["fire", "water", "air"], "days": ["monday", "friday", "sunday"]}
-    copy.configure(groups=groups, group_figures=[list(groups)])
-    assert set(copy.planned()) == {"group_tables", "claims", "provenance", "report", "all"}
+    study_copy.configure(groups=groups, group_figures=[list(groups)])
+    assert set(study_copy.planned()) == {"group_tables", "claims", "provenance", "report", "all"}
 
 
-def test_one_pair_in_another_language_finishes_and_says_what_does_not_apply(study, tmp_path):
+def test_non_english_report_marks_inapplicable_parts(study, tmp_path):
     project = study.copy(tmp_path / "project", results=False)
     project.corpus.write_text(project.corpus.read_text().translate(GREEK))
     project.configure(sources=["log"], targets=["cbow"])
@@ -64,13 +64,13 @@ def test_one_pair_in_another_language_finishes_and_says_what_does_not_apply(stud
     assert claims.loc["beats_rand", "verdict"] == "holds"
 
 
-def test_snakemakes_own_report_has_every_figure_with_a_caption_and_a_category(copy):
-    figures = copy.results / "figures"
+def test_snakemake_report_has_figures_captions_and_categories(study_copy):
+    figures = study_copy.results / "figures"
     for file in list(figures.glob("r2.*")):
         file.with_stem("levy_effects").write_bytes(file.read_bytes())
-    copy.configure(levy={"methods": ["ppmi"], "vary": ["win"]})
-    copy.run("--report", "all.html")
-    page = (copy.folder / "all.html").read_text()
+    study_copy.configure(levy={"methods": ["ppmi"], "vary": ["win"]})
+    study_copy.run("--report", "all.html")
+    page = (study_copy.folder / "all.html").read_text()
     assert [file.name for file in figures.iterdir() if f'"{file.name}"' not in page] == []
     for text in ("How well each map predicts", "Hyperparameters", "number of senses"):
         assert text in page

@@ -6,23 +6,28 @@ from countbridge._workflow.resources import memory, runtime, sgd_runtime, traini
 
 
 @pytest.fixture
-def gigabyte(tmp_path):
+def gigabyte_input(tmp_path):
     with (tmp_path / "matrix").open("wb") as file:
         file.truncate(10**9)
     return [str(tmp_path / "matrix")]
 
 
-def test_requests_follow_input_size_and_grow_on_a_retry(gigabyte, tmp_path):
-    assert [memory(100, 2)(None, gigabyte, attempt) for attempt in (1, 2)] == [2400, 3600]
-    assert [runtime(5, 10)(None, gigabyte, attempt) for attempt in (1, 2)] == [15, 30]
+def test_requests_grow_with_input_size_and_attempt(gigabyte_input, tmp_path):
+    assert [memory(100, 2)(None, gigabyte_input, attempt) for attempt in (1, 2)] == [2400, 3600]
+    assert [runtime(5, 10)(None, gigabyte_input, attempt) for attempt in (1, 2)] == [15, 30]
     assert memory(100, 2)(None, [str(tmp_path)], 1) == pytest.approx(2400, abs=1)
 
 
-def test_threads_shorten_sgd_until_each_has_one_tile(gigabyte):
+def test_threads_reduce_sgd_runtime_until_one_tile_each(gigabyte_input):
     request = sgd_runtime(100, 4 * LANES)
-    assert [request(None, gigabyte, 1, threads) for threads in (1, 2, 4, 8)] == [117, 64, 37, 37]
+    assert [request(None, gigabyte_input, 1, threads) for threads in (1, 2, 4, 8)] == [
+        117,
+        64,
+        37,
+        37,
+    ]
 
 
-def test_racing_threads_shorten_training(gigabyte):
+def test_threads_reduce_training_runtime(gigabyte_input):
     request = training_runtime(lambda wildcards: paper_spec("sgns", 300))
-    assert request(None, gigabyte, 1, 8) < request(None, gigabyte, 1, 1) / 3
+    assert request(None, gigabyte_input, 1, 8) < request(None, gigabyte_input, 1, 1) / 3

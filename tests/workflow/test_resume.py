@@ -1,4 +1,4 @@
-"""A fit that is cut off goes on from its checkpoint, to the same bits."""
+"""Tests that an interrupted fit resumes from its checkpoint, with bit-identical results."""
 
 import itertools
 from functools import partial
@@ -50,26 +50,28 @@ def contents(path):
 
 
 @pytest.mark.parametrize("step", STEPS)
-def test_no_work_before_the_checkpoint_is_repeated(step, tmp_path, monkeypatch):
-    owner, name = (ExactSolver, "solve") if step in ("exact", "unit") else (SGDSolver, "advance")
-    unit_of_work = getattr(owner, name)
+def test_resumed_fit_repeats_no_work(step, tmp_path, monkeypatch):
+    solver_class, name = (
+        (ExactSolver, "solve") if step in ("exact", "unit") else (SGDSolver, "advance")
+    )
+    original = getattr(solver_class, name)
 
-    def run(out, most=None):
+    def run(out, interrupt_at=None):
         calls = itertools.count()
 
-        def counted(*arguments, **options):
-            if next(calls) == most:
+        def counting_wrapper(*arguments, **options):
+            if next(calls) == interrupt_at:
                 raise KeyboardInterrupt
-            return unit_of_work(*arguments, **options)
+            return original(*arguments, **options)
 
-        monkeypatch.setattr(owner, name, counted)
+        monkeypatch.setattr(solver_class, name, counting_wrapper)
         STEPS[step](out)
         return next(calls)
 
-    whole = run("whole")
+    n_calls = run("uninterrupted")
     with pytest.raises(KeyboardInterrupt):
-        run("resumed", most=3)
+        run("resumed", interrupt_at=3)
     assert not (tmp_path / "resumed").exists()
-    assert run("resumed") == whole - 3
-    assert contents(tmp_path / "resumed") == contents(tmp_path / "whole")
+    assert run("resumed") == n_calls - 3
+    assert contents(tmp_path / "resumed") == contents(tmp_path / "uninterrupted")
     assert not list(tmp_path.glob("*.checkpoint"))

@@ -1,4 +1,7 @@
-"""`./run test -m slurm`: both cluster profiles, on a real Slurm that enforces memory requests."""
+"""Tests of both cluster profiles on a real Slurm that enforces memory requests.
+
+Run them with `./run test -m slurm`.
+"""
 
 import os
 import signal
@@ -20,20 +23,22 @@ pytestmark = [
 ]
 
 QUICK = ("--configfile", "workflow/presets/quick.yaml")
-IMPATIENT = ("--latency-wait=5", "--slurm-init-seconds-before-status-checks=2")
+SHORT_WAITS = ("--latency-wait=5", "--slurm-init-seconds-before-status-checks=2")
 VECTORS = "results/lee_e/trained/sgns"
 
 
 @dataclass
 class Cluster:
-    enter: list[str]
+    prefix: list[str]  # the command prefix that enters the cluster's namespaces
 
-    def ask(self, *command):
-        return subprocess.check_output([*self.enter, *command], text=True)
+    def execute(self, *command):
+        return subprocess.check_output([*self.prefix, *command], text=True)
 
     def jobs(self, fields, states="all"):
-        listed = self.ask("squeue", "-h", "--sort=i", f"--states={states}", f"--format={fields}")
-        return [line.split() for line in listed.splitlines()]
+        listing = self.execute(
+            "squeue", "-h", "--sort=i", f"--states={states}", f"--format={fields}"
+        )
+        return [line.split() for line in listing.splitlines()]
 
     @contextmanager
     def running(self, project, profile, *arguments):
@@ -43,11 +48,11 @@ class Cluster:
             "--profile",
             f"profiles/{profile}",
             "--max-threads=2",
-            *IMPATIENT,
+            *SHORT_WAITS,
         ]
         with (project.folder / "run.log").open("w") as log:
             run = subprocess.Popen(
-                [*self.enter, *command], stdout=log, stderr=log, start_new_session=True
+                [*self.prefix, *command], stdout=log, stderr=log, start_new_session=True
             )
         try:
             yield run
@@ -58,10 +63,10 @@ class Cluster:
 
     def run(self, project, profile, *arguments):
         with self.running(project, profile, *arguments) as run:
-            return finished(run, project)
+            return wait_for_success(run, project)
 
 
-def finished(run, project):
+def wait_for_success(run, project):
     status, output = run.wait(timeout=3 * 3600), (project.folder / "run.log").read_text()
     assert status == 0, output[-5000:]
     return output
@@ -69,39 +74,42 @@ def finished(run, project):
 
 def wait_for(condition):
     deadline = time.monotonic() + 600
-    while not (found := condition()):
+    while not (result := condition()):
         assert time.monotonic() < deadline
         time.sleep(0.1)
-    return found
+    return result
 
 
 @pytest.fixture
 def cluster(tmp_path):
-    """It stops when its input is closed, so it cannot outlive the tests."""
+    """Start a one-node Slurm. It exits when its stdin closes, so it cannot outlive the tests."""
     script = Path(__file__).with_name("one_node_slurm.sh")
     command = [script, tmp_path / "slurm", "sh", "-c", "echo ready; cat"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as daemons:
         assert daemons.stdout.readline() == b"ready\n", "Slurm did not start"
-        spaces = {"net": "net", "mount": "mnt", "uts": "uts", "pid": "pid_for_children"}
-        flags = (f"--{flag}=/proc/{daemons.pid}/ns/{name}" for flag, name in spaces.items())
+        namespaces = {"net": "net", "mount": "mnt", "uts": "uts", "pid": "pid_for_children"}
+        flags = (f"--{flag}=/proc/{daemons.pid}/ns/{name}" for flag, name in namespaces.items())
         yield Cluster(["nsenter", *flags])
 
 
 @pytest.fixture
-def small(tmp_path):
-    """Tokenised, with a training job of some seconds ahead. The cluster has no network."""
+def small_project(tmp_path):
+    """Create a tokenised project whose next job is a few seconds of training.
+
+    Its environments are built in advance, because the cluster has no network access.
+    """
     project = Project.create(tmp_path / "my project")
     project.configure(training={"epochs": 40})
     project.run("prepare", "results/lee_e/vocab.tsv")
     return project
 
 
-def trained_locally(project):
+def train_locally(project):
     project.run(VECTORS, "--force")
-    return vectors(project)
+    return vector_bytes(project)
 
 
-def vectors(project):
+def vector_bytes(project):
     return (project.folder / VECTORS / "vectors.npy").read_bytes()
 
 
@@ -109,11 +117,11 @@ def training_has_started(project):
     return (project.results / "logs/train/sgns.log").exists()
 
 
-def test_a_retry_asks_for_more(cluster, small, profile):
-    with cluster.running(small, profile, VECTORS) as run:
+def test_retry_requests_more_memory_and_time(cluster, small_project, profile):
+    with cluster.running(small_project, profile, VECTORS) as run:
         [[job]] = wait_for(lambda: cluster.jobs("%i", "running"))
-        cluster.ask("scancel", job)
-        finished(run, small)
+        cluster.execute("scancel", job)
+        wait_for_success(run, small_project)
     first, second = (
         (int(memory.removesuffix("M")), int(time.partition(":")[0]))
         for memory, time in cluster.jobs("%m %l")
@@ -121,32 +129,34 @@ def test_a_retry_asks_for_more(cluster, small, profile):
     assert second == pytest.approx((1.5 * first[0], 2 * first[1]), abs=2)
 
 
-def test_native_training_asks_for_all_the_threads_that_it_may(cluster, small, profile):
-    small.configure(training={"backend": "native"})
-    cluster.run(small, profile, VECTORS)
+def test_native_training_requests_max_threads(cluster, small_project, profile):
+    small_project.configure(training={"backend": "native"})
+    cluster.run(small_project, profile, VECTORS)
     assert cluster.jobs("%C") == [["2"]]
-    assert vectors(small) == trained_locally(small)
+    assert vector_bytes(small_project) == train_locally(small_project)
 
 
-def test_a_killed_runs_jobs_are_cancelled_and_no_others(cluster, small, profile):
-    other = ["sbatch", "--hold", "--chdir", small.folder, "--wrap", "true"]
-    cluster.ask(*other)
-    with cluster.running(small, profile, VECTORS):
-        wait_for(lambda: training_has_started(small))
-        cluster.ask("scontrol", "suspend", "2")  # still there, however long the next start takes
-    assert "cancelling the jobs of a killed run: 2\n" in cluster.run(small, profile, VECTORS)
+def test_only_killed_runs_jobs_are_cancelled(cluster, small_project, profile):
+    unrelated_job = ["sbatch", "--hold", "--chdir", small_project.folder, "--wrap", "true"]
+    cluster.execute(*unrelated_job)
+    with cluster.running(small_project, profile, VECTORS):
+        wait_for(lambda: training_has_started(small_project))
+        cluster.execute("scontrol", "suspend", "2")  # keep the job alive until the next run
+    assert "cancelling the jobs of a killed run: 2\n" in cluster.run(
+        small_project, profile, VECTORS
+    )
     assert cluster.jobs("%T") == [["PENDING"], ["CANCELLED"], ["COMPLETED"]]
-    assert vectors(small) == trained_locally(small)
+    assert vector_bytes(small_project) == train_locally(small_project)
 
 
-def test_what_a_killed_run_finished_unwatched_follows_the_config(cluster, small, profile):
-    with cluster.running(small, profile, VECTORS):
-        wait_for(lambda: training_has_started(small))
+def test_output_finished_after_kill_tracks_config_changes(cluster, small_project, profile):
+    with cluster.running(small_project, profile, VECTORS):
+        wait_for(lambda: training_has_started(small_project))
     wait_for(lambda: cluster.jobs("%T") == [["COMPLETED"]])
-    before = vectors(small)
-    small.configure(training={"epochs": 2})
-    cluster.run(small, profile, VECTORS)
-    assert before != vectors(small) == trained_locally(small)
+    before = vector_bytes(small_project)
+    small_project.configure(training={"epochs": 2})
+    cluster.run(small_project, profile, VECTORS)
+    assert before != vector_bytes(small_project) == train_locally(small_project)
 
 
 @pytest.fixture(scope="module")
@@ -157,7 +167,7 @@ def local(tmp_path_factory):
     return project
 
 
-def test_quicks_tables_equal_a_local_runs(cluster, local, profile, tmp_path):
+def test_quick_preset_tables_equal_local_run(cluster, local, profile, tmp_path):
     project = local.copy(tmp_path / "project", results=False)
     project.run("prepare", *QUICK)
     cluster.run(project, profile, *QUICK)
@@ -168,31 +178,31 @@ def test_quicks_tables_equal_a_local_runs(cluster, local, profile, tmp_path):
     assert project.tables() == local.tables()
 
 
-def test_a_sweep_that_is_killed_ends_with_the_tables_of_a_local_one(cluster, small, profile):
-    small.configure(
+def test_killed_sweep_tables_equal_local_run(cluster, small_project, profile):
+    small_project.configure(
         sources="ppmi",
         targets="cbow",
         benchmarks="ws",
         fit={"exact": False},
         sweep={"counts.cds": [0.75, 1]},
     )
-    small.run("prepare")
-    local = small.copy(small.folder.with_name("local"))
-    with cluster.running(small, profile):
-        wait_for(lambda: list(small.results.glob("runs/*/logs/weigh")))
-    cluster.run(small, profile)
+    small_project.run("prepare")
+    local = small_project.copy(small_project.folder.with_name("local"))
+    with cluster.running(small_project, profile):
+        wait_for(lambda: list(small_project.results.glob("runs/*/logs/weigh")))
+    cluster.run(small_project, profile)
     local.run()
-    assert small.tables() == local.tables()
-    assert small.table("sweep")["run"].nunique() == 2
+    assert small_project.tables() == local.tables()
+    assert small_project.table("sweep")["run"].nunique() == 2
 
 
-def test_the_tutorial_on_sweeps(cluster, profile, tmp_path, monkeypatch):
+def test_sweep_tutorial_runs_on_cluster(cluster, profile, tmp_path, monkeypatch):
     project = Project.create(tmp_path / "data")
     project.configure(corpus="nltk")
     project.run("prepare")
     data = project.environment("nltk", "results/nltk/corpus.txt") / "lib" / "nltk_data"
     monkeypatch.setenv("NLTK_DATA", str(data))
-    options = " ".join([f"--profile profiles/{profile}", "--max-threads=2", *IMPATIENT])
-    shell = [*cluster.enter, f"--wd={tmp_path}", "bash"]
+    options = " ".join([f"--profile profiles/{profile}", "--max-threads=2", *SHORT_WAITS])
+    shell = [*cluster.prefix, f"--wd={tmp_path}", "bash"]
     assert_alike(*follow("docs/tutorials/sweep.md", tmp_path, cluster=options, shell=shell))
     assert {state for [state] in cluster.jobs("%T")} == {"COMPLETED"}

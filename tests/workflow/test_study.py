@@ -1,4 +1,4 @@
-"""The first study from text to tables, in real conda environments."""
+"""End-to-end tests of the first study, in real conda environments."""
 
 import hashlib
 import json
@@ -8,7 +8,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-from projects import AWKWARD_WORDS
+from projects import TRICKY_WORDS
 from scipy import sparse
 
 from countbridge._evaluation.catalogue import benchmark_words
@@ -20,11 +20,11 @@ pytestmark = [pytest.mark.workflow, pytest.mark.slow]
 PAIRS = set(product(["raw", "log", "ppmi"], ["sgns", "cbow", "glove"]))
 
 
-def words_table(path):
+def read_tsv(path):
     return pd.read_csv(path, sep="\t", quoting=3, keep_default_na=False)
 
 
-def test_all_nine_pairs_have_every_method_and_a_map(study):
+def test_all_nine_pairs_have_every_method_and_map(study):
     rmse = study.table("rmse")
     assert set(rmse[["source", "target", "method", "split"]].itertuples(index=False)) == {
         (*pair, method, split)
@@ -37,24 +37,24 @@ def test_all_nine_pairs_have_every_method_and_a_map(study):
     assert all((study.results / "pairs" / s / t / "map").is_dir() for s, t in PAIRS)
 
 
-def test_the_maps_have_learnt(study):
+def test_maps_beat_trivial_baselines(study):
     test = study.table("rmse").query("split == 'test'")
     errors = test.pivot(index=["source", "target"], columns="method", values="rmse")
     assert errors.drop("raw").eval("sgd < mean < zero").all()
-    # From RAW, one frequent test word such as `the` can outweigh all the others.
+    # With raw counts, one frequent test word such as `the` can dominate RMSE, so compare by word.
     for file in study.results.glob("pairs/raw/*/errors.tsv"):
-        words = words_table(file).query("split == 'test'")
+        words = read_tsv(file).query("split == 'test'")
         assert (words["sgd"] < words["zero"]).mean() > 0.5
 
 
-def test_the_log_glove_row_equals_a_plain_recount_and_refit(study):
-    split = words_table(study.results / "split.tsv")
+def test_log_glove_errors_match_naive_reimplementation(study):
+    split = read_tsv(study.results / "split.tsv")
     index = {word: row for row, word in enumerate(split["word"])}
     counts = np.zeros((len(index), len(index)))
     for line in study.corpus.read_text().splitlines():
         rows = [index.get(word) for word in line.split()]
-        for at, row in enumerate(rows):
-            for other in rows[max(0, at - 5) : at] + rows[at + 1 : at + 6]:
+        for i, row in enumerate(rows):
+            for other in rows[max(0, i - 5) : i] + rows[i + 1 : i + 6]:
                 if row is not None and other is not None:
                     counts[row, other] += 1
     source, targets = np.log1p(counts), np.load(study.results / "trained/glove/vectors.npy")
@@ -78,52 +78,54 @@ def test_the_log_glove_row_equals_a_plain_recount_and_refit(study):
     relative = study.table("rmse").query(f"{pair} and split == 'test'").iloc[:, -1]
     assert relative.tolist() == pytest.approx((reported / reported["zero"]).tolist(), rel=1e-4)
     curve = study.table("curves").query(f"{pair} and passes == {chosen.passes}").set_index("split")
-    unseen = study.table("further_rmse").query(f"{pair} and method == 'sgd'")["relative"].item()
-    assert curve["relative"]["further"] == pytest.approx(unseen, rel=1e-4)
+    extended_error = (
+        study.table("further_rmse").query(f"{pair} and method == 'sgd'")["relative"].item()
+    )
+    assert curve["relative"]["further"] == pytest.approx(extended_error, rel=1e-4)
 
 
-def test_published_settings_are_table_1(copy):
-    copy.configure(sources=["ppmi"], targets=["glove", "svd"], fit={"published": True})
-    copy.run()
-    chosen = copy.table("hyperparameters").set_index("target")
+def test_published_option_uses_table_1(study_copy):
+    study_copy.configure(sources=["ppmi"], targets=["glove", "svd"], fit={"published": True})
+    study_copy.run()
+    chosen = study_copy.table("hyperparameters").set_index("target")
     assert chosen.loc["glove", ["l2", "passes", "published"]].tolist() == [1e-2, 16, True]
     assert not chosen["published"]["svd"]
-    assert copy.table("tuning").query("target == 'svd'")["l2"].nunique() == 2
-    verdicts = copy.table("claims").set_index("id")["verdict"]
+    assert study_copy.table("tuning").query("target == 'svd'")["l2"].nunique() == 2
+    verdicts = study_copy.table("claims").set_index("id")["verdict"]
     assert set(verdicts[["l2_matters_little", "raw_few_passes"]]) == {"not applicable"}
 
 
-def test_provenance_gives_the_step_of_glove_python(study):
+def test_provenance_records_glove_learning_rate(study):
     trained = json.loads((study.results / "provenance.json").read_text())["trained"]
     assert (trained["glove"]["step"], trained["sgns"]["step"]) == (GLOVE.step, 0.025)
 
 
-def test_settings_are_the_best_on_validation_words(study):
+def test_chosen_hyperparameters_minimise_validation_error(study):
     tuning = study.table("tuning")
     lowest = tuning.groupby(["source", "target"])["rmse"].min()
     chosen = study.table("hyperparameters").merge(tuning).set_index(["source", "target"])["rmse"]
     assert chosen.sort_index().equals(lowest)
 
 
-def test_the_vocabulary_is_exact_and_keeps_awkward_words(study):
-    counted = Counter(study.corpus.read_text().split())
-    vocab = words_table(study.results / "vocab.tsv")
+def test_vocabulary_is_exact_and_keeps_tricky_words(study):
+    counts = Counter(study.corpus.read_text().split())
+    vocab = read_tsv(study.results / "vocab.tsv")
     assert dict(zip(vocab["word"], vocab["count"], strict=True)) == {
-        word: count for word, count in counted.items() if count >= 8
+        word: count for word, count in counts.items() if count >= 8
     }
-    assert set(AWKWARD_WORDS) <= set(words_table(study.results / "split.tsv")["word"])
-    for_people = set(AWKWARD_WORDS) - {"=sum(a)"} | {"'=sum(a)"}
+    assert set(TRICKY_WORDS) <= set(read_tsv(study.results / "split.tsv")["word"])
+    escaped = set(TRICKY_WORDS) - {"=sum(a)"} | {"'=sum(a)"}
     for file in ("pairs/ppmi/sgns/errors.tsv", "tables/words.tsv"):
-        assert for_people <= set(words_table(study.results / file)["word"])
+        assert escaped <= set(read_tsv(study.results / file)["word"])
 
 
-def test_no_benchmark_word_is_validated_or_tested(study):
-    held_out = words_table(study.results / "split.tsv").query("split != 'train'")["word"]
+def test_benchmark_words_are_never_held_out(study):
+    held_out = read_tsv(study.results / "split.tsv").query("split != 'train'")["word"]
     assert len(held_out) > 100
     assert not benchmark_words() & set(held_out)
 
 
-def test_scores_cover_the_same_items_in_every_setting(study):
+def test_all_settings_score_same_benchmark_items(study):
     scores = study.table("benchmarks")
     assert set(scores["setting"]) == {"original", "in_sample", "held_out"}
     assert {"ws", "simlex", "google"} <= set(scores["benchmark"])
@@ -131,13 +133,13 @@ def test_scores_cover_the_same_items_in_every_setting(study):
     assert {1, 2, 4} <= set(scores.query("source == 'log'")["passes"])
 
 
-def test_each_trained_space_logs_wordsim(study):
+def test_each_trained_model_logs_wordsim_score(study):
     for model in ("sgns", "cbow", "glove"):
         logs = (study.results / "logs").rglob(f"{model}.log")
         assert any("WordSim-353" in log.read_text() for log in logs)
 
 
-def test_provenance_names_inputs_and_packages_but_no_address(study):
+def test_provenance_records_inputs_and_packages_without_urls(study):
     text = (study.results / "provenance.json").read_text()
     provenance = json.loads(text)
     assert (
@@ -148,7 +150,7 @@ def test_provenance_names_inputs_and_packages_but_no_address(study):
     assert "://" not in text
 
 
-def test_the_cli_opens_a_pairs_map(study, cli):
-    done = cli("explain", study.results / "pairs/log/sgns/map", "--word", "police", "--json")
-    assert done.returncode == 0, done.stderr
-    assert "police" in json.dumps(json.loads(done.stdout))
+def test_cli_opens_workflow_map(study, cli):
+    result = cli("explain", study.results / "pairs/log/sgns/map", "--word", "police", "--json")
+    assert result.returncode == 0, result.stderr
+    assert "police" in json.dumps(json.loads(result.stdout))

@@ -1,4 +1,4 @@
-# The settings of Bollegala et al. (2017). Add your copy of ukWaC:
+# The settings of Bollegala et al. (2017). Pass the path to your copy of ukWaC:
 #   ./run --profile profiles/slurm --configfile workflow/presets/paper.yaml --config 'corpus=ukwac/*.gz'
 corpus: []
 name: ukwac

@@ -1,4 +1,4 @@
-# A first look in a few minutes, on half a million words that ship in gensim.
+# A trial run that takes a few minutes, on half a million tokens that ship with gensim.
 corpus: quick
 min_count: 10
 dimensions: 48

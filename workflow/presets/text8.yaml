@@ -1,4 +1,4 @@
-# 17 million tokens of Wikipedia in one line. A 31 MB download.
+# 17 million tokens of Wikipedia on a single line (a 31 MB download).
 corpus: text8
 text:
   tokenized: true

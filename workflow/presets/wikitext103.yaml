@@ -1,4 +1,4 @@
-# 103 million tokens of Wikipedia. A 190 MB download. Its <unk> becomes the word unk.
+# 103 million tokens of Wikipedia (a 190 MB download). The token <unk> is read as "unk".
 corpus: wikitext103
 min_count: 20
 dimensions: 300

@@ -1,4 +1,4 @@
-"""Reads the pairs' errors and fits. Writes the tables about words and groups, and claims.tsv."""
+"""Rules that analyse errors by word and by word group, and evaluate the paper's claims."""
 
 from countbridge._studies.outputs import GROUP_TABLES, MAPPING_TABLES, WORD_TABLES
 
@@ -30,7 +30,7 @@ rule word_tables:
         split=shared("<results>/{run}{seed}split.tsv"),
         senses=branch(setting("wordnet"), then=shared("<results>/{run}wordnet.tsv")),
         coverage="<results>/{run}{seed}tables/coverage.tsv",
-        errors=of_each_pair("<results>/{run}{seed}pairs/{source}/{target}/errors.tsv"),
+        errors=pair_paths("<results>/{run}{seed}pairs/{source}/{target}/errors.tsv"),
         methods="<results>/methods.json",
     output:
         expand("<results>/{run}{seed}tables/{name}.tsv", name=WORD_TABLES, allow_missing=True),
@@ -45,7 +45,7 @@ rule word_tables:
         mem_mb=memory(800, per_input_mb=6),
         runtime=runtime(10, per_input_gb=10),
     params:
-        pairs=lambda wildcards: plan(wildcards).pairs,
+        pairs=lambda wildcards: get_plan(wildcards).pairs,
         seed=job_seed,
         version=version("tables"),
     script:
@@ -55,8 +55,8 @@ rule word_tables:
 rule group_tables:
     input:
         vocab=shared("<results>/{run}vocab.tsv"),
-        fits=of_each_pair("<results>/{run}{seed}pairs/{source}/{target}/fits/in_sample"),
-        targets=each_target(target_vectors),
+        fits=pair_paths("<results>/{run}{seed}pairs/{source}/{target}/fits/in_sample"),
+        targets=for_each_target(target_vectors),
         methods="<results>/methods.json",
     output:
         expand("<results>/{run}{seed}tables/{name}.tsv", name=GROUP_TABLES, allow_missing=True),
@@ -74,7 +74,7 @@ rule group_tables:
         groups=setting("groups"),
         figures=setting("group_figures"),
         targets=setting("target_names"),
-        pairs=lambda wildcards: plan(wildcards).pairs,
+        pairs=lambda wildcards: get_plan(wildcards).pairs,
         seed=job_seed,
         version=version("tables"),
     script:

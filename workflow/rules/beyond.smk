@@ -1,16 +1,17 @@
-"""The paper's open questions. Reads the first study's fits, and targets of another seed.
+"""Rules for the paper's open questions, built on the first study's fits and replicate targets.
 
-Writes beyond/, tables/beyond*.tsv and its section of the report.
+They write beyond/, tables/beyond*.tsv and a section of the report.
 """
 
 from countbridge._studies.outputs import BEYOND_FIGURE, BEYOND_LATEX, BEYOND_TABLES
 
-BEYOND_PASSES = 500  # five exact solutions and what follows take no longer than this much SGD
+# For `runtime` only: five exact solves plus scoring take at most as long as this many SGD passes.
+EQUIVALENT_SGD_PASSES = 500
 
 
 rule beyond_pair:
     input:
-        source=of_source("<results>/{seed}explicit/{context}/{weighting}"),
+        source=source_path("<results>/{seed}explicit/{context}/{weighting}"),
         target=target_vectors,
         split=target_split,
         sgd=shared("<results>/{seed}pairs/{source}/{target}/fits/in_sample"),
@@ -31,7 +32,7 @@ rule beyond_pair:
     threads: min(CONFIG.threads, 8)
     resources:
         mem_mb=memory(1200, per_input_mb=4),
-        runtime=sgd_runtime(BEYOND_PASSES, CONFIG.dimensions),
+        runtime=sgd_runtime(EQUIVALENT_SGD_PASSES, CONFIG.dimensions),
     params:
         seed=job_seed,
         version=version("beyond"),
@@ -41,9 +42,9 @@ rule beyond_pair:
 
 rule beyond_shared:
     input:
-        source=of_source("<results>/{seed}explicit/{context}/{weighting}"),
-        targets=each_target(target_vectors),
-        splits=each_target(target_split),
+        source=source_path("<results>/{seed}explicit/{context}/{weighting}"),
+        targets=for_each_target(target_vectors),
+        splits=for_each_target(target_split),
         vocab="<results>/vocab.tsv",
         methods="<results>/methods.json",
     output:
@@ -57,7 +58,7 @@ rule beyond_shared:
     threads: min(CONFIG.threads, 8)
     resources:
         mem_mb=memory(1200, per_input_mb=6),
-        runtime=sgd_runtime(BEYOND_PASSES, CONFIG.dimensions),
+        runtime=sgd_runtime(EQUIVALENT_SGD_PASSES, CONFIG.dimensions),
     params:
         tuning=tuning_columns,
         seed=job_seed,
@@ -92,7 +93,7 @@ rule beyond_replicate:
 
 rule beyond_tables:
     input:
-        pairs=of_each_pair("<results>/{seed}beyond/pairs/{source}/{target}.tsv"),
+        pairs=pair_paths("<results>/{seed}beyond/pairs/{source}/{target}.tsv"),
         shared=shared("<results>/{seed}beyond/shared/{source}.tsv", source=CONFIG.sources),
         twins=shared("<results>/{seed}beyond/twins/{target}.tsv", target=CONFIG.models),
         senses=branch(CONFIG.wordnet, then="<results>/wordnet.tsv"),

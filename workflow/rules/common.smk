@@ -1,28 +1,28 @@
-"""The config, the wildcards, and the helpers that all rules use. Reading this writes nothing.
+"""Config loading, wildcard constraints and helpers for all rules. Parsing this writes no files.
 
-Paths are made of:
+Paths are built from these parts:
 
-    <results>   results/NAME, the folder of this corpus
-    {run}       a sweep's folder, such as `runs/window-2/`; empty outside a sweep
+    <results>   results/NAME, the results folder of this corpus
+    {run}       a sweep run's folder, such as `runs/window-2/`; empty if there is no sweep
     {seed}      a seed's folder, such as `seeds/1/`; empty for the first seed, except that with
-                several seeds its tables/ also lie in a folder (see pool.smk)
+                several seeds the first seed's tables/ also go in a seed folder (see pool.smk)
     {source}    raw, log or ppmi
-    {target}    sgns, cbow, glove, svd, or the name of a file of vectors
-    {context}   what is counted, such as `win5`
-    {weighting} how counts are weighted, such as `log` or `ppmi-cds0.75-unit`
+    {target}    sgns, cbow, glove, svd, or the name of an imported vector file
+    {context}   the context settings used for counting, such as `win5`
+    {weighting} the weighting applied to counts, such as `log` or `ppmi-cds0.75-unit`
 
-To add a rule that makes a table, take these steps.
+Follow these steps to add a rule that writes a table.
 
-1. Copy a rule such as `word_tables` in analysis.smk, and its script in ../scripts/. There,
-   `with step(snakemake):` sends all output to the log.
-2. Name each input by the path that another rule has as its output. Wrap it in `shared()`, or in
-   `of_each_pair()` for all pairs (see inputs.smk). Files in tables/ need neither.
-3. Give it params of built-in types. Snakemake ignores their names and order, so it would not notice
-   two numbers that swap. Wrap any number but the seed, as in `{"columns": 8}`.
-4. Keep `version("tables")`. Raising a stage's version in src/countbridge/_workflow/stages.py reruns
-   its rules. An output that other rules name in `shared()` needs a stage there.
-5. Add the table's name to MAPPING_TABLES in src/countbridge/_studies/outputs.py, and the rule to
-   the `ruleorder` in pool.smk. A plain run then makes it, and a run with several seeds pools it.
+1. Copy a rule such as `word_tables` in analysis.smk, and its script in ../scripts/. In the script,
+   `with step(snakemake):` redirects all output to the log.
+2. Write each input exactly as the rule that produces it writes its output. Wrap it in `shared()`,
+   or in `pair_paths()` to get one path per pair (see inputs.smk). Files in tables/ need neither.
+3. Use only built-in types as params. Snakemake ignores the names and order of params, so it would
+   miss two numbers being swapped. Wrap every number except the seed in a dict: `{"columns": 8}`.
+4. Keep `version("tables")`. Incrementing a stage's version in src/countbridge/_workflow/stages.py
+   reruns its rules. Any output that other rules pass to `shared()` needs a stage in that file.
+5. Add the table's name to MAPPING_TABLES in src/countbridge/_studies/outputs.py, and add the rule
+   to the `ruleorder` in pool.smk. The default target then builds it, and pools it across seeds.
 """
 
 import re
@@ -33,19 +33,25 @@ from pathlib import Path
 
 from snakemake.logging import logger
 
-from countbridge._config import public_values
+from countbridge._config import redacted_config_values
 from countbridge._io.downloads import cache_folder
 from countbridge._studies.outputs import FIGURE_CATEGORIES, FIGURE_FORMATS, figure_kind
 from countbridge._text.files import DOWNLOADS, known_corpus
-from countbridge._workflow import outcome
 from countbridge._workflow.config_file import read_config
 from countbridge._workflow.findings import (
-    keep_earlier_findings,
+    archive_previous_results,
+    check_same_corpus,
     record_success,
-    refuse_another_corpus,
 )
 from countbridge._workflow.inputs import find_inputs
-from countbridge._workflow.plan import as_param, make_plan, results_name
+from countbridge._workflow.outcome import (
+    add_progress_handler,
+    exit_on_user_error,
+    format_main_findings,
+    print_lines,
+    read_logged_errors,
+)
+from countbridge._workflow.plan import as_param, default_results_name, make_plan
 from countbridge._workflow.preflight import mark_alive
 from countbridge._workflow.resources import memory, runtime, sgd_runtime
 from countbridge._workflow.settings import InputChecksums
@@ -53,34 +59,34 @@ from countbridge._workflow.snakemake_internals import add_handlers_in_module
 from countbridge._workflow.stages import shared_folder, version
 from countbridge._workflow.sweep import Sweep, run_name
 
-STARTED = time.time()
+START_TIME = time.time()
 CONFIG_FILE = Path("config.yaml") if Path("config.yaml").exists() else PROJECT / "config.yaml"
-with outcome.one_line_errors():
+with exit_on_user_error():
     read_config(CONFIG_FILE)
 
 
 configfile: CONFIG_FILE
 
 
-with outcome.one_line_errors():
+with exit_on_user_error():
     SWEEP = Sweep(config)
     PLAN = make_plan(SWEEP)
-    CONFIG = PLAN.config  # the checked config, whatever a sweep changes
-    RESULTS = Path("results", CONFIG.name or results_name(CONFIG.corpus))
+    CONFIG = PLAN.config  # the validated base config, with no sweep values applied
+    RESULTS = Path("results", CONFIG.name or default_results_name(CONFIG.corpus))
     INPUTS, CHECKSUMS = find_inputs(SWEEP, RESULTS), InputChecksums(RESULTS)
-    refuse_another_corpus(RESULTS, CONFIG, INPUTS, CHECKSUMS)
+    check_same_corpus(RESULTS, CONFIG, INPUTS, CHECKSUMS)
 
-# The values of {run} that `all` asks for
+# The values of {run} that the target `all` requests.
 RUNS = [f"runs/{run_name(run)}/" for run in SWEEP.runs] or [""]
-# The values of {seed} in the paths of each seed's own tables. See pool.smk.
+# The values of {seed} in the paths of the per-seed tables. See pool.smk.
 SEED_FOLDERS = [f"seeds/{seed}/" for seed in CONFIG.seeds] if len(CONFIG.seeds) > 1 else [""]
 
 # Snakemake strips PYTHONPATH from conda jobs.
 shell.prefix(f"set -euo pipefail; export PYTHONPATH={shlex.quote(str(PROJECT/ 'src'))}; ")
 
 
-def any_of(names):
-    """Return a regex that matches these names, and nothing if there is none."""
+def regex_any_of(names):
+    """Return a regex that matches any of these names. With no names, it never matches."""
     return "|".join(map(re.escape, dict.fromkeys(names))) or "(?!)"
 
 
@@ -90,10 +96,10 @@ pathvars:
 
 
 wildcard_constraints:
-    run=f"(?:runs/(?:(?:{any_of(SWEEP.choices)})/)+)?",
+    run=f"(?:runs/(?:(?:{regex_any_of(SWEEP.choices)})/)+)?",
     seed=r"(?:seeds/\d+/)?",
-    source=any_of(name for each in SWEEP.configs for name in each.sources),
-    target=any_of(name for each in SWEEP.configs for name in each.target_names),
+    source=regex_any_of(name for run_config in SWEEP.configs for name in run_config.sources),
+    target=regex_any_of(name for run_config in SWEEP.configs for name in run_config.target_names),
     variant="in_sample|held_out",
     context="[^/]+",
     weighting="[^/]+",
@@ -101,37 +107,37 @@ wildcard_constraints:
     shard=r"\d+",
 
 
-# This limits each cluster job. Otherwise, all running jobs would share `--resources runtime=N`.
+# Make `--resources runtime=N` a limit per cluster job, not a budget shared by all running jobs.
 resource_scopes:
     runtime="local",
 
 
-def plan(wildcards):
-    """Return the settings of a job's run and seed. `plan(wildcards).config` is its config."""
+def get_plan(wildcards):
+    """Return the `Plan` for a job's run and seed. Its `config` has the sweep values applied."""
     seed = int(Path(wildcards["seed"]).name) if wildcards.get("seed") else None
-    return make_plan(SWEEP, SWEEP.run_at(wildcards.get("run", "")), seed)
+    return make_plan(SWEEP, SWEEP.parse_run_folder(wildcards.get("run", "")), seed)
 
 
 def setting(key):
-    """Look up a key such as `fit.l2` in the job's own config, since a sweep may change it."""
-    return lambda wildcards: as_param(attrgetter(key)(plan(wildcards).config))
+    """Return a function that looks up a key such as `fit.l2` in the config of a job's run."""
+    return lambda wildcards: as_param(attrgetter(key)(get_plan(wildcards).config))
 
 
 def job_seed(wildcards):
-    return plan(wildcards).seed
+    return get_plan(wildcards).seed
 
 
-def by_config(request_for):
-    """Make a request for memory or time from the job's own config."""
+def from_config(make_resource):
+    """Return a resource callable that depends on the config of a job's run."""
 
-    def request(wildcards, input, attempt, threads):
-        return request_for(plan(wildcards).config)(wildcards, input, attempt, threads)
+    def resource(wildcards, input, attempt, threads):
+        return make_resource(get_plan(wildcards).config)(wildcards, input, attempt, threads)
 
-    return request
+    return resource
 
 
-def for_report(name, suffix):
-    """Mark a figure for Snakemake's `--report`. Each kind of figure has a caption in ../report/."""
+def report_figure(name, suffix):
+    """Flag a figure for Snakemake's `--report`, with the caption for its kind from ../report/."""
     return report(
         f"<results>/figures/{name}.{suffix}",
         caption=f"../report/{figure_kind(name)}.rst",
@@ -141,19 +147,19 @@ def for_report(name, suffix):
 
 
 def figure_files(names):
-    return [for_report(name, suffix) for name in names for suffix in FIGURE_FORMATS]
+    return [report_figure(name, suffix) for name in names for suffix in FIGURE_FORMATS]
 
 
 def start_run():
     mark_alive()
-    outcome.show_progress(logger)
-    with outcome.one_line_errors():
-        keep_earlier_findings(RESULTS, SWEEP, INPUTS, CHECKSUMS)
+    add_progress_handler(logger)
+    with exit_on_user_error():
+        archive_previous_results(RESULTS, SWEEP, INPUTS, CHECKSUMS)
 
 
 def finish_run():
     record_success(RESULTS, SWEEP)
-    outcome.show(*outcome.main_findings(RESULTS, STARTED))
+    print_lines(*format_main_findings(RESULTS, START_TIME))
 
 
 onstart:
@@ -165,7 +171,7 @@ onsuccess:
 
 
 onerror:
-    outcome.show(*outcome.logged_errors(RESULTS, STARTED))
+    print_lines(*read_logged_errors(RESULTS, START_TIME))
 
 
 add_handlers_in_module(workflow, onstart=start_run, onsuccess=finish_run)

@@ -1,11 +1,12 @@
-"""Reads the corpus. Writes tokens/ and vocab.tsv.
+"""Rules that tokenise the corpus and build the vocabulary. They write tokens/ and vocab.tsv.
 
-Snakemake deletes a rule's outputs before it runs. So the steps that a bad corpus can fail write
-into drafts/, and earlier results give way only when they have passed.
+Snakemake deletes a rule's outputs before running it. The rules that can fail on a bad corpus
+therefore write to drafts/, and `accept_corpus` replaces the previous results only after they have
+succeeded.
 """
 
-kept_tokens = branch(
-    lambda wildcards: plan(wildcards).config.corpus_share < 1,
+corpus_tokens = branch(
+    lambda wildcards: get_plan(wildcards).config.corpus_share < 1,
     then=shared("<results>/{run}drafts/share"),
     otherwise=shared("<results>/{run}drafts/tokens"),
 )
@@ -60,7 +61,7 @@ rule sample_corpus:
 
 rule vocabulary:
     input:
-        kept_tokens,
+        corpus_tokens,
     output:
         "<results>/{run}drafts/vocab.tsv",
     log:
@@ -82,7 +83,7 @@ rule vocabulary:
 
 rule accept_corpus:
     input:
-        tokens=kept_tokens,
+        tokens=corpus_tokens,
         vocab="<results>/{run}drafts/vocab.tsv",
     output:
         tokens=directory("<results>/{run}tokens"),

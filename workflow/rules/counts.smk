@@ -1,8 +1,8 @@
-"""Reads tokens/ and vocab.tsv. Writes counts/{context}/ and explicit/{context}/{weighting}/."""
+"""Rules that count co-occurrences into counts/, and weight them into explicit/."""
 
 from countbridge._counting.spec import parse_size
 
-# Steps get it as a resource. As a param, changing it would count everything again.
+# Passed as a resource, because changing a param would trigger a recount.
 COUNTING_BYTES = parse_size(CONFIG.counts.memory)
 
 
@@ -16,7 +16,7 @@ rule count:
         "<results>/{run}{seed}logs/count/{context}.log",
     benchmark:
         "<results>/{run}{seed}timings/count/{context}.tsv"
-    # GloVe, the longest job, waits for its counts.
+    # GloVe training is the longest job, and it needs these counts.
     priority: 2
     conda:
         "../../envs/compute.yaml"
@@ -27,13 +27,13 @@ rule count:
         runtime=runtime(10, per_input_gb=30 / CONFIG.counts.shards),
     params:
         context=context_spec,
-        shard=[0, 1],  # its index, and the number of shards
+        shard=[0, 1],  # [index, number of shards]
         version=version("count"),
     script:
         "../scripts/count.py"
 
 
-# With `counts.shards`, this rule and the next take the place of `count`.
+# If `counts.shards` is above 1, `count_shard` and `merge_counts` replace `count`.
 use rule count as count_shard with:
     output:
         temp(directory("<results>/{run}{seed}counts/shards/{context}-{shard}")),
@@ -101,7 +101,7 @@ rule weigh:
         mem_mb=memory(500),
         runtime=runtime(5, per_input_gb=3),
     params:
-        weight=lambda wildcards: as_param(plan(wildcards).weights[wildcards.weighting]),
+        weight=lambda wildcards: as_param(get_plan(wildcards).weights[wildcards.weighting]),
         version=version("weigh"),
     script:
         "../scripts/weigh.py"

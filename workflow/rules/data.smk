@@ -1,4 +1,7 @@
-"""Makes or downloads the built-in corpora and the benchmarks. Downloads run on the login node."""
+"""Rules that build or download the built-in corpora and the benchmarks.
+
+The download rules are local, so on a cluster they run on the login node.
+"""
 
 from countbridge._workflow.inputs import available_benchmarks
 
@@ -41,7 +44,7 @@ rule quick_corpus:
         "../scripts/quick_corpus.py"
 
 
-# <downloads> is a cache that all projects share. A file in COUNTBRIDGE_DATA is used in its place.
+# <downloads> is a cache shared by all projects. A file in COUNTBRIDGE_DATA takes precedence.
 rule download_corpus:
     output:
         "<downloads>/{file}.zip",
@@ -60,7 +63,7 @@ rule download_corpus:
         "../scripts/download_corpus.py"
 
 
-# The run goes on without a benchmark that cannot be fetched, so the files are not the outputs.
+# The output is a flag file, because a benchmark that cannot be downloaded must not fail the run.
 rule download_benchmarks:
     output:
         temp(touch("<results>/{run}drafts/benchmarks_downloaded")),
@@ -100,7 +103,7 @@ rule benchmark_sets:
         mem_mb=memory(600),
         runtime=runtime(5),
     params:
-        available=lambda wildcards: available_benchmarks(plan(wildcards).config),
+        available=lambda wildcards: available_benchmarks(get_plan(wildcards).config),
         version=version("benchmarks"),
     script:
         "../scripts/benchmark_sets.py"

@@ -1,4 +1,4 @@
-"""Reads the fits. Writes each pair's errors and scores, and the tables that gather them."""
+"""Rules that compute each pair's errors and benchmark scores, and collect them into tables."""
 
 from countbridge._studies.outputs import ERROR_TABLES
 
@@ -8,7 +8,7 @@ rule coverage:
         vocab=shared("<results>/{run}vocab.tsv"),
         vectors=shared(
             "<results>/{run}vectors/{target}",
-            target=lambda wildcards: list(plan(wildcards).config.vector_files),
+            target=lambda wildcards: list(get_plan(wildcards).config.vector_files),
         ),
         benchmarks=shared("<results>/{run}benchmarks"),
     output:
@@ -36,10 +36,10 @@ rule coverage:
 
 rule errors:
     input:
-        source=of_source("<results>/{run}{seed}explicit/{context}/{weighting}"),
+        source=source_path("<results>/{run}{seed}explicit/{context}/{weighting}"),
         target=target_vectors,
         split=target_split,
-        unit_source=of_unit_source("<results>/{run}{seed}explicit/{context}/{weighting}"),
+        unit_source=unit_source_path("<results>/{run}{seed}explicit/{context}/{weighting}"),
         sgd=shared("<results>/{run}{seed}pairs/{source}/{target}/fits/in_sample"),
         exact=branch(
             setting("fit.exact"),
@@ -69,11 +69,11 @@ rule errors:
 
 rule error_tables:
     input:
-        errors=of_each_pair("<results>/{run}{seed}pairs/{source}/{target}/errors.tsv"),
-        tunings=of_each_pair("<results>/{run}{seed}pairs/{source}/{target}/tuning/in_sample.tsv"),
+        errors=pair_paths("<results>/{run}{seed}pairs/{source}/{target}/errors.tsv"),
+        tunings=pair_paths("<results>/{run}{seed}pairs/{source}/{target}/tuning/in_sample.tsv"),
         exact=branch(
             setting("fit.exact"),
-            then=of_each_pair("<results>/{run}{seed}pairs/{source}/{target}/fits/exact"),
+            then=pair_paths("<results>/{run}{seed}pairs/{source}/{target}/fits/exact"),
         ),
         coverage="<results>/{run}{seed}tables/coverage.tsv",
         vocab=shared("<results>/{run}vocab.tsv"),
@@ -91,7 +91,7 @@ rule error_tables:
         mem_mb=memory(1000, per_input_mb=0.5),
         runtime=runtime(10, per_input_gb=5),
     params:
-        pairs=lambda wildcards: plan(wildcards).pairs,
+        pairs=lambda wildcards: get_plan(wildcards).pairs,
         seed=job_seed,
         version=version("tables"),
     script:
@@ -124,7 +124,7 @@ rule score_original:
 
 rule score_predicted:
     input:
-        source=of_source("<results>/{run}{seed}explicit/{context}/{weighting}"),
+        source=source_path("<results>/{run}{seed}explicit/{context}/{weighting}"),
         target=target_vectors,
         split=target_split,
         in_sample=branch(
@@ -147,7 +147,7 @@ rule score_predicted:
         "<results>/{run}{seed}logs/score_predicted/{source}-{target}.log",
     benchmark:
         "<results>/{run}{seed}timings/score_predicted/{source}-{target}.tsv"
-    # The sooner this runs, the sooner curve_fits/ is deleted.
+    # Run early, so that the temporary curve_fits/ can be deleted sooner.
     priority: 1
     conda:
         "../../envs/compute.yaml"
@@ -164,8 +164,8 @@ rule score_predicted:
 rule score_table:
     input:
         originals=shared("<results>/{run}{seed}scores/{target}", target=setting("target_names")),
-        pairs=of_each_pair("<results>/{run}{seed}pairs/{source}/{target}/scores"),
-        curves=of_each_pair("<results>/{run}{seed}pairs/{source}/{target}/curve.tsv"),
+        pairs=pair_paths("<results>/{run}{seed}pairs/{source}/{target}/scores"),
+        curves=pair_paths("<results>/{run}{seed}pairs/{source}/{target}/curve.tsv"),
     output:
         scores="<results>/{run}{seed}tables/benchmarks.tsv",
         curves="<results>/{run}{seed}tables/curves.tsv",
@@ -180,7 +180,7 @@ rule score_table:
         mem_mb=memory(1000, per_input_mb=2),
         runtime=runtime(15, per_input_gb=10),
     params:
-        pairs=lambda wildcards: plan(wildcards).pairs,
+        pairs=lambda wildcards: get_plan(wildcards).pairs,
         seed=job_seed,
         version=version("tables"),
     script:

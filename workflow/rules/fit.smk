@@ -1,12 +1,14 @@
-"""Reads explicit/, trained/ and split.tsv. Writes tuning/, fits/ and map/ in each pair's folder.
+"""Rules that tune, fit and save the linear map C of each source-target pair.
 
-The paper's SGD fits each pair in two variants: `in_sample` as published, and `held_out` without any
-benchmark word. Ridge regression fits `exact` on the same rows, and `unit` on rows of unit length.
+They read explicit/, trained/ and split.tsv, and write tuning/, fits/ and map/ in each pair's
+folder. The paper's SGD has two variants: `in_sample`, as published, and `held_out`, which excludes
+benchmark words from training. Ridge regression gives `exact`, on the same source matrix, and
+`unit`, on L2-normalised rows.
 """
 
 
-# Rules whose method changed in 0.3.0 ask for this file, and new rules need not. An older folder has
-# none, so their outputs are made again, even by a run that goes by dates alone.
+# Rules whose method changed in 0.3.0 take this file as an input; new rules do not need it. Older
+# results folders do not have it, so those rules rerun there, even with `--rerun-triggers mtime`.
 rule methods:
     output:
         "<results>/methods.json",
@@ -25,10 +27,10 @@ rule methods:
         "../scripts/methods.py"
 
 
-# Both variants use this one tuning.
+# Both SGD variants use the hyperparameters chosen here.
 rule tune:
     input:
-        source=of_source("<results>/{run}{seed}explicit/{context}/{weighting}"),
+        source=source_path("<results>/{run}{seed}explicit/{context}/{weighting}"),
         target=target_vectors,
         split=target_split,
         methods="<results>/methods.json",
@@ -44,25 +46,27 @@ rule tune:
     threads: sgd_threads(min(CONFIG.fit.tuning_columns, CONFIG.dimensions))
     resources:
         mem_mb=memory(600, per_input_mb=3),
-        runtime=by_config(
+        runtime=from_config(
             lambda config: sgd_runtime(
                 config.fit.grid.total_passes, min(config.fit.tuning_columns, config.dimensions)
             )
         ),
     params:
         grid=setting("fit.grid"),
-        published=lambda wildcards: plan(wildcards).published(wildcards.source, wildcards.target),
+        published=lambda wildcards: get_plan(wildcards).published_hyperparameters(
+            wildcards.source, wildcards.target
+        ),
         seed=job_seed,
         version=version("tune"),
     script:
         "../scripts/tune.py"
 
 
-# `fit` has C after the chosen number of passes. `curve` also has C at each point of Figures 2 to 7,
-# and is deleted once those are scored.
+# The output `fit` holds C after the chosen number of passes. `curve` also holds C at each point of
+# the learning curves (Figures 2 to 7), and is deleted once those have been scored.
 rule fit_sgd:
     input:
-        source=of_source("<results>/{run}{seed}explicit/{context}/{weighting}"),
+        source=source_path("<results>/{run}{seed}explicit/{context}/{weighting}"),
         target=target_vectors,
         split=target_split,
         tuning=shared("<results>/{run}{seed}pairs/{source}/{target}/tuning/in_sample.tsv"),
@@ -74,21 +78,21 @@ rule fit_sgd:
         "<results>/{run}{seed}logs/fit_sgd/{source}-{target}-{variant}.log",
     benchmark:
         "<results>/{run}{seed}timings/fit_sgd/{source}-{target}-{variant}.tsv"
-    # Fits along a curve take longest. Started last, they would leave the other cores idle.
+    # Fits with a learning curve take longest, so start them first to avoid idle cores at the end.
     priority: lambda wildcards: int(bool(has_curve(wildcards)))
     conda:
         "../../envs/compute.yaml"
     threads: sgd_threads(CONFIG.dimensions / CONFIG.fit.shards)
     resources:
         mem_mb=memory(600, per_input_mb=1.2 + 10 / CONFIG.fit.shards),
-        runtime=by_config(
+        runtime=from_config(
             lambda config: sgd_runtime(
                 max(config.fit.curve_passes, *config.fit.passes),
                 config.dimensions / CONFIG.fit.shards,
             )
         ),
     params:
-        shard=[0, 1],  # its index, and the number of shards
+        shard=[0, 1],  # [index, number of shards]
         curve=curve_passes,
         seed=job_seed,
         version=version("sgd"),
@@ -96,7 +100,7 @@ rule fit_sgd:
         "../scripts/fit_sgd.py"
 
 
-# With `fit.shards`, this rule and the next take the place of `fit_sgd`.
+# If `fit.shards` is above 1, `fit_shard` and `join_shards` replace `fit_sgd`.
 use rule fit_sgd as fit_shard with:
     output:
         curve=temp(
@@ -152,7 +156,7 @@ else:
 
 rule fit_exact:
     input:
-        source=of_source("<results>/{run}{seed}explicit/{context}/{weighting}"),
+        source=source_path("<results>/{run}{seed}explicit/{context}/{weighting}"),
         target=target_vectors,
         split=target_split,
     output:
@@ -166,7 +170,7 @@ rule fit_exact:
     threads: min(CONFIG.threads, 32)
     resources:
         mem_mb=memory(1000, per_input_mb=8),
-        runtime=by_config(lambda config: sgd_runtime(400, config.dimensions)),
+        runtime=from_config(lambda config: sgd_runtime(400, config.dimensions)),
     params:
         tuning=tuning_columns,
         seed=job_seed,
@@ -177,7 +181,7 @@ rule fit_exact:
 
 rule fit_unit:
     input:
-        source=of_unit_source("<results>/{run}{seed}explicit/{context}/{weighting}"),
+        source=unit_source_path("<results>/{run}{seed}explicit/{context}/{weighting}"),
         target=target_vectors,
         split=target_split,
         methods="<results>/methods.json",
@@ -192,7 +196,7 @@ rule fit_unit:
     threads: min(CONFIG.threads, 32)
     resources:
         mem_mb=memory(1000, per_input_mb=10),
-        runtime=by_config(lambda config: sgd_runtime(400, config.dimensions)),
+        runtime=from_config(lambda config: sgd_runtime(400, config.dimensions)),
     params:
         tuning=tuning_columns,
         seed=job_seed,
@@ -203,11 +207,11 @@ rule fit_unit:
 
 rule save_map:
     input:
-        source=of_source("<results>/{run}{seed}explicit/{context}/{weighting}"),
+        source=source_path("<results>/{run}{seed}explicit/{context}/{weighting}"),
         target=target_vectors,
         split=target_split,
         fit=shared("<results>/{run}{seed}pairs/{source}/{target}/fits/in_sample"),
-        counts=of_source("<results>/{run}{seed}counts/{context}"),
+        counts=source_path("<results>/{run}{seed}counts/{context}"),
         vocab=shared("<results>/{run}vocab.tsv"),
         methods="<results>/methods.json",
     output:
@@ -224,8 +228,10 @@ rule save_map:
         runtime=runtime(5, per_input_gb=5),
     params:
         text=setting("text"),
-        context=lambda wildcards: as_param(plan(wildcards).source_context),
-        weight=lambda wildcards: as_param(plan(wildcards).config.counts.weight(wildcards.source)),
+        context=lambda wildcards: as_param(get_plan(wildcards).source_context),
+        weight=lambda wildcards: as_param(
+            get_plan(wildcards).config.counts.weight(wildcards.source)
+        ),
         version=version("map"),
     script:
         "../scripts/save_map.py"

@@ -1,83 +1,85 @@
-"""The input functions."""
+"""Input functions."""
 
 from functools import partial
 
 
 def shared(path, **values):
-    """Name an input that runs and seeds may share.
+    """Return an input function for a file that runs and seeds may share.
 
-    `{run}` and `{seed}` keep only the folders that the input depends on. So every seed finds the
-    same counts, and every `window` of a sweep finds the same vocabulary. Outside a sweep, and for
-    the first seed, this changes nothing. stages.py lists what each path depends on.
+    `{run}` and `{seed}` are reduced to the folders that the file depends on, as listed in
+    stages.py. For example, all seeds use the same counts, and all values of `window` in a sweep use
+    the same vocabulary. For the first seed of a run without a sweep, both are empty.
 
-    Keywords fill other placeholders, as in `expand`, and may be functions of the wildcards.
+    Keyword arguments fill in other placeholders, as in `expand`, and may be functions of the
+    wildcards. If any value is a list, the input function returns a list of paths.
     """
-    within = re.sub(r"^<results>/(\{run\})?(\{seed\})?", "", path)
+    pattern = re.sub(r"^<results>/(\{run\})?(\{seed\})?", "", path)
 
-    def find(wildcards):
-        names = dict(wildcards.items()) | values
-        names |= {name: each(names) for name, each in values.items() if callable(each)}
-        found = [
-            f"<results>/{shared_folder(plan(names), each)}{each}"
-            for each in expand(within, **names)
+    def resolve(wildcards):
+        fields = dict(wildcards.items()) | values
+        fields |= {name: value(fields) for name, value in values.items() if callable(value)}
+        paths = [
+            f"<results>/{shared_folder(get_plan(fields), relative)}{relative}"
+            for relative in expand(pattern, **fields)
         ]
-        return found if any(isinstance(each, list | tuple) for each in names.values()) else found[0]
+        return paths if any(isinstance(v, list | tuple) for v in fields.values()) else paths[0]
 
-    return find
+    return resolve
 
 
 def source_context(wildcards):
-    return plan(wildcards).source_context.name
+    return get_plan(wildcards).source_context.name
 
 
 def source_weighting(wildcards, unit_rows=False):
-    return plan(wildcards).config.counts.weight(wildcards["source"], unit_rows).name
+    return get_plan(wildcards).config.counts.weight(wildcards["source"], unit_rows).name
 
 
-# `shared`, with the {context} and {weighting} that the config gives the job's {source}
-of_source = partial(shared, context=source_context, weighting=source_weighting)
-# The same with rows of unit length, whose weighting ends in `-unit`
-of_unit_source = partial(of_source, weighting=partial(source_weighting, unit_rows=True))
-# `shared`, for every {source} and {target}, in the order of the tuples in `plan(wildcards).pairs`
-of_each_pair = partial(shared, source=setting("sources"), target=setting("target_names"))
+# Like `shared`, with {context} and {weighting} filled in from the config for the job's {source}.
+source_path = partial(shared, context=source_context, weighting=source_weighting)
+# Like `source_path`, for the matrix with L2-normalised rows. Its weighting ends in `-unit`.
+unit_source_path = partial(source_path, weighting=partial(source_weighting, unit_rows=True))
+# Like `shared`, with one path per ({source}, {target}) pair, in the order of `Plan.pairs`.
+pair_paths = partial(shared, source=setting("sources"), target=setting("target_names"))
 
 
-def is_from_file(wildcards):
-    return wildcards["target"] in plan(wildcards).config.vector_files
+def is_imported_target(wildcards):
+    return wildcards["target"] in get_plan(wildcards).config.vector_files
 
 
 target_vectors = branch(
-    is_from_file,
+    is_imported_target,
     then=shared("<results>/{run}vectors/{target}"),  # rule import_vectors
     otherwise=shared("<results>/{run}{seed}trained/{target}"),  # rules train_*
 )
 target_split = branch(
-    is_from_file,
+    is_imported_target,
     then=shared("<results>/{run}{seed}splits/{target}.tsv"),  # rule split_imported
     otherwise=shared("<results>/{run}{seed}split.tsv"),  # rule split
 )
 
 
-def each_target(input_function, names=setting("target_names")):
-    """Apply an input function to each of several targets."""
+def for_each_target(input_function, names=setting("target_names")):
+    """Return an input function that applies `input_function` to each target in `names`."""
     return lambda wildcards: [
         input_function(dict(wildcards.items(), target=name)) for name in names(wildcards)
     ]
 
 
 def corpus_files(wildcards):
-    return INPUTS.corpora[plan(wildcards).config.corpus]
+    return INPUTS.corpora[get_plan(wildcards).config.corpus]
 
 
 def vector_files(wildcards):
-    return INPUTS.vector_files(plan(wildcards).config)
+    return INPUTS.vector_files(get_plan(wildcards).config)
 
 
 def user_files(paths):
-    """Declare the user's files as inputs. The rule also needs `checksum(paths)` as a param.
+    """Return an input function for the user's files. Also add `checksum(paths)` as a param.
 
-    That param tracks their content, so a file that was only touched is marked `ancient`. A name
-    with braces or angle brackets cannot be declared, and is tracked by the param alone.
+    That param tracks their content, so unchanged files are marked `ancient` and touching one
+    triggers no rerun. Snakemake would parse braces or angle brackets in a file name as
+    placeholders, so such files are tracked by the param only.
     """
     return lambda wildcards: [
         ancient(path) if CHECKSUMS.is_unchanged(path) else path
@@ -87,42 +89,43 @@ def user_files(paths):
 
 
 def checksum(paths):
-    """Return the SHA-256 of the user's files. A built-in corpus is fixed, and needs none."""
+    """Return a params function for the SHA-256 of the user's files. It skips built-in corpora."""
     built_in = [files[0] for corpus, files in INPUTS.corpora.items() if known_corpus(corpus)]
     return lambda wildcards: CHECKSUMS.digest([p for p in paths(wildcards) if p not in built_in])
 
 
-def recorded_files(wildcards):
+def provenance_files(wildcards):
     return corpus_files(wildcards) + vector_files(wildcards)
 
 
-def files_of_target(wildcards):
-    return INPUTS.vectors[vector_entry(wildcards)]
+def imported_target_files(wildcards):
+    return INPUTS.vectors[imported_target_path(wildcards)]
 
 
 def training_context(wildcards):
-    return training(wildcards).context.name
+    return get_train_spec(wildcards).context.name
 
 
 def has_curve(wildcards):
-    return plan(wildcards).config.fit.curve(wildcards.source)
+    return get_plan(wildcards).config.fit.curve_checkpoints(wildcards.source)
 
 
 def replicate_vectors(wildcards):
-    other = f"seeds/{plan(wildcards).replicate_seed}/"
-    return shared("<results>/{seed}trained/{target}", seed=other)
+    seed_folder = f"seeds/{get_plan(wildcards).replicate_seed}/"
+    return shared("<results>/{seed}trained/{target}", seed=seed_folder)
 
 
-def environments(wildcards):
-    """Name the conda environments that a run's first study needs."""
-    config, names = plan(wildcards).config, ["compute", "report"]
-    if "glove" in config.models and plan(wildcards).trainings["glove"].backend == "glove-python":
+def environment_names(wildcards):
+    """List the conda environments that the first study needs in this run."""
+    plan = get_plan(wildcards)
+    config, names = plan.config, ["compute", "report"]
+    if "glove" in config.models and plan.trainings["glove"].backend == "glove-python":
         names.append("glove")
     if config.wordnet or known_corpus(config.corpus) == "nltk":
         names.append("nltk")
     return names
 
 
-def levy_environments(wildcards):
+def levy_environment_names(wildcards):
     needs_glove = "glove" in PLAN.levy_targets and PLAN.trainings["glove"].backend == "glove-python"
     return ["compute", "report"] + ["glove"] * needs_glove

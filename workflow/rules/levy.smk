@@ -1,6 +1,8 @@
-"""The second study. Reads explicit/ and trained/. Writes levy/, tables/levy*.tsv and its section.
+"""Rules for the second study (Levy et al. 2015).
 
-A `model` is a setting up to w+c, eig and nrm, which are applied when it is scored.
+They read explicit/ and trained/, and write levy/, tables/levy*.tsv and a section of the report.
+Settings that differ only in w+c, eig and nrm share one `{model}`, because those hyperparameters are
+applied at scoring time.
 """
 
 from countbridge._studies.outputs import (
@@ -79,8 +81,8 @@ rule levy_tables:
 rule levy_map:
     input:
         source=levy_model,
-        targets=each_target(target_vectors, lambda _: PLAN.levy_targets),
-        splits=each_target(target_split, lambda _: PLAN.levy_targets),
+        targets=for_each_target(target_vectors, lambda _: PLAN.levy_targets),
+        splits=for_each_target(target_split, lambda _: PLAN.levy_targets),
     output:
         "<results>/{seed}levy/maps/{model}.tsv",
     log:
@@ -126,12 +128,12 @@ rule levy_map_tables:
 
 use rule provenance as levy_provenance with:
     input:
-        files=user_files(recorded_files),
+        files=user_files(provenance_files),
         benchmarks="<results>/benchmarks",
-        trained=each_target(
+        trained=for_each_target(
             target_vectors, lambda _: dict.fromkeys([*LEVY.trainings, *PLAN.levy_targets])
         ),
-        environments=expand("<results>/environments/{name}.json", name=levy_environments),
+        environments=expand("<results>/environments/{name}.json", name=levy_environment_names),
         results=expand("<results>/tables/{name}.tsv", name=[*LEVY_TABLES, "levy_claims"]),
     output:
         "<results>/levy_provenance.json",
@@ -140,9 +142,9 @@ use rule provenance as levy_provenance with:
     benchmark:
         "<results>/timings/levy_provenance.tsv"
     params:
-        files=recorded_files,
-        sha256=checksum(recorded_files),
-        config=public_values(CONFIG),
+        files=provenance_files,
+        sha256=checksum(provenance_files),
+        config=redacted_config_values(CONFIG),
         snakemake_version=SNAKEMAKE_VERSION,
         version=version("report"),
 

@@ -1,8 +1,8 @@
-"""With several seeds: reads seeds/*/tables/. Writes the final tables, and judges claims by them.
+"""Rules that pool the tables of several seeds, and evaluate the claims on the pooled tables.
 
-Each seed's own tables then lie in its folder, even the first seed's, and these rules take tables/
-over from the rules that make one seed's. A lone seed has nothing to pool, and then <pooled> is a
-folder that no rule asks for.
+With several seeds, every seed (including the first) writes its tables to seeds/N/tables/, and these
+rules produce tables/ instead of the single-seed rules. With one seed, <pooled> points to a folder
+that no rule requests, so these rules never run.
 """
 
 from countbridge._studies.outputs import BEYOND_TABLES, LEVY_TABLES, MAPPING_TABLES

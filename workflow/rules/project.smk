@@ -1,7 +1,7 @@
-"""Finds the folder with this workflow's library, scripts and environments, and sets PROJECT.
+"""Set PROJECT to the folder that holds this workflow's library, scripts and environments.
 
-Under `module`, that is not the user's folder. A module from GitHub or GitLab has no folder at all,
-so its commit is unpacked from Snakemake's own clone.
+When the workflow is used as a `module`, this is not the working directory. A module hosted on
+GitHub or GitLab has no local folder, so its commit is extracted from Snakemake's clone.
 """
 
 import io
@@ -15,22 +15,22 @@ if sys.platform == "win32":
     sys.exit("countbridge: error: on Windows, run the workflow inside WSL (see: wsl --install)")
 
 
-def project_folder(rules):
-    if not hasattr(rules, "hosted_repo"):
-        return Path(os.path.abspath(rules)).parents[1]
-    repository = rules.hosted_repo.repo
-    commit = repository.commit(rules.ref).hexsha
+def find_project_folder(rules_folder):
+    if not hasattr(rules_folder, "hosted_repo"):
+        return Path(os.path.abspath(rules_folder)).parents[1]
+    repository = rules_folder.hosted_repo.repo
+    commit = repository.commit(rules_folder.ref).hexsha
     folder = Path(".snakemake", "countbridge", commit).absolute()
     if not folder.is_dir():
         folder.parent.mkdir(parents=True, exist_ok=True)
-        packed, draft = io.BytesIO(), tempfile.mkdtemp(dir=folder.parent)
-        repository.archive(packed, commit)
-        packed.seek(0)
-        with tarfile.open(fileobj=packed) as archive:
-            archive.extractall(draft, filter="data")
-        os.rename(draft, folder)
+        tar_bytes, staging = io.BytesIO(), tempfile.mkdtemp(dir=folder.parent)
+        repository.archive(tar_bytes, commit)
+        tar_bytes.seek(0)
+        with tarfile.open(fileobj=tar_bytes) as archive:
+            archive.extractall(staging, filter="data")
+        os.rename(staging, folder)
     return folder
 
 
-PROJECT = project_folder(workflow.current_basedir)
+PROJECT = find_project_folder(workflow.current_basedir)
 sys.path.insert(0, str(PROJECT / "src"))

@@ -1,9 +1,9 @@
-"""Reads the inputs and the environments. Writes provenance.json."""
+"""Rules that record the config, input checksums and package versions in provenance.json."""
 
 from snakemake import __version__ as SNAKEMAKE_VERSION
 
 
-# `shell`, because `script` cannot run on the Python 3.8 of the glove environment.
+# This uses `shell`, because `script` does not work with the glove environment's Python 3.8.
 rule environment:
     output:
         "<results>/environments/{name}.json",
@@ -26,10 +26,10 @@ rule environment:
 
 rule provenance:
     input:
-        files=user_files(recorded_files),
+        files=user_files(provenance_files),
         benchmarks=shared("<results>/{run}benchmarks"),
-        trained=each_target(target_vectors),
-        environments=expand("<results>/environments/{name}.json", name=environments),
+        trained=for_each_target(target_vectors),
+        environments=expand("<results>/environments/{name}.json", name=environment_names),
         results=["<results>/{run}tables/rmse.tsv", "<results>/{run}tables/benchmarks.tsv"],
     output:
         "<results>/{run}provenance.json",
@@ -45,8 +45,8 @@ rule provenance:
         mem_mb=memory(600),
         runtime=runtime(5, per_input_gb=2),
     params:
-        files=recorded_files,
-        sha256=checksum(recorded_files),
+        files=provenance_files,
+        sha256=checksum(provenance_files),
         config=first_study_config,
         snakemake_version=SNAKEMAKE_VERSION,
         version=version("report"),

@@ -1,7 +1,7 @@
-"""Reads tables/ and provenance.json. Writes figures/, tables/latex/ and report.html.
+"""Rules that build figures/, tables/latex/ and report.html from the tables and provenance.
 
-The page also shows the other studies' sections/ if they are there. They are not inputs, so that a
-plain run never starts another study.
+The report also includes the other studies' sections/ if they exist. They are not declared as
+inputs, so that the default target never starts another study.
 """
 
 from countbridge._studies.outputs import LATEX_TABLES, MAPPING_TABLES, figure_names
@@ -36,11 +36,12 @@ rule report:
         "../scripts/report.py"
 
 
-# `--report` shows only what its targets need. `./run --report` adds this one, for every study.
+# Snakemake's `--report` includes only files that the requested targets need. `./run --report` adds
+# this target, so that the existing figures of every study are included.
 rule figures:
     input:
         [
-            for_report(file.stem, file.suffix[1:])
+            report_figure(file.stem, file.suffix[1:])
             for file in sorted(RESULTS.glob("figures/*.*"))
             if figure_kind(file.stem)
         ],

@@ -1,12 +1,12 @@
-"""With `sweep` in the config: reads each run's tables and errors. Writes sweep.html and its tables.
+"""Rules that summarise a parameter sweep in sweep.html and tables/sweep*.tsv.
 
-The other rules make the runs themselves, through the wildcard `run`.
+The runs themselves are built by the other rules, through the `run` wildcard.
 """
 
 from countbridge._studies.outputs import MAPPING_TABLES, SWEEP_TABLES, sweep_figure
 
 
-# Which figures a run has depends on its config, so they cannot be listed here.
+# A run's figures depend on its config, so they cannot be declared as outputs here.
 use rule report as run_report with:
     input:
         tables=expand("<results>/{run}tables/{name}.tsv", name=MAPPING_TABLES, allow_missing=True),
@@ -21,7 +21,7 @@ use rule report as run_report with:
     benchmark:
         "<results>/{run}timings/report.tsv"
     wildcard_constraints:
-        run=any_of(filter(None, RUNS)),
+        run=regex_any_of(filter(None, RUNS)),
 
 
 rule sweep_tables:

@@ -1,6 +1,6 @@
-"""Reads tokens/, counts/ or explicit/. Writes trained/{name}/, for both studies.
+"""Rules that train the embeddings of both studies, and write them to trained/{name}/.
 
-A name is that of a model, such as `sgns`. The second study adds settings, as in `sgns-win_2`.
+`{name}` is a model, such as `sgns`. The second study appends hyperparameters, as in `sgns-win_2`.
 """
 
 from countbridge._workflow.resources import training_runtime
@@ -18,16 +18,16 @@ rule train_sgns:
         "<results>/{run}{seed}timings/train/{name}.tsv"
     wildcard_constraints:
         name="sgns(-[^/]+)?",
-    # Jobs that may have to stay on one thread are the longest, and start first.
+    # These jobs may be limited to one thread and then take longest, so start them first.
     priority: 1
     conda:
         "../../envs/compute.yaml"
     threads: training_threads
     resources:
         mem_mb=memory(1000, per_input_mb=0.7),
-        runtime=training_runtime(training),
+        runtime=training_runtime(get_train_spec),
     params:
-        spec=training_param,
+        spec=train_spec_param,
         version=training_version,
     script:
         "../scripts/train_word2vec.py"
@@ -43,7 +43,7 @@ rule train_svd:
         ppmi=shared(
             "<results>/{run}{seed}explicit/{context}/{weighting}",
             context=training_context,
-            weighting=lambda wildcards: training(wildcards).weight.name,
+            weighting=lambda wildcards: get_train_spec(wildcards).weight.name,
         ),
         vocab=shared("<results>/{run}vocab.tsv"),
     output:
@@ -58,20 +58,21 @@ rule train_svd:
         "../../envs/compute.yaml"
     threads: min(CONFIG.threads, 8)
     resources:
-        mem_mb=by_config(lambda config: memory(1000, per_input_mb=1.5 + config.dimensions / 100)),
-        runtime=training_runtime(training),
+        mem_mb=from_config(lambda config: memory(1000, per_input_mb=1.5 + config.dimensions / 100)),
+        runtime=training_runtime(get_train_spec),
     params:
-        spec=training_param,
+        spec=train_spec_param,
         version=training_version,
     script:
         "../scripts/train_svd.py"
 
 
-# The native backend trains from the counts. For glove-python, this stores what the next two made.
+# The native backend trains here, from the counts. With glove-python, the next two rules do the
+# training, and this rule only stores their result.
 rule train_glove:
     input:
         data=branch(
-            lambda wildcards: training(wildcards).backend == "native",
+            lambda wildcards: get_train_spec(wildcards).backend == "native",
             then=shared("<results>/{run}{seed}counts/{context}", context=training_context),
             otherwise="<results>/{run}{seed}drafts/{name}_vectors.npz",
         ),
@@ -88,10 +89,10 @@ rule train_glove:
         "../../envs/compute.yaml"
     threads: training_threads
     resources:
-        mem_mb=by_config(lambda config: memory(1000, per_input_mb=2.5 + config.dimensions / 200)),
-        runtime=training_runtime(training),
+        mem_mb=from_config(lambda config: memory(1000, per_input_mb=2.5 + config.dimensions / 200)),
+        runtime=training_runtime(get_train_spec),
     params:
-        spec=training_param,
+        spec=train_spec_param,
         version=training_version,
     script:
         "../scripts/train_glove.py"
@@ -114,13 +115,13 @@ rule glove_python_problem:
         mem_mb=memory(600, per_input_mb=4),
         runtime=runtime(5, per_input_gb=3),
     params:
-        spec=training_param,
+        spec=train_spec_param,
         version=training_version,
     script:
         "../scripts/glove_python_problem.py"
 
 
-# glove-python needs Python 3.8, on which `script` cannot run.
+# This uses `shell`, because glove-python needs Python 3.8, where `script` does not work.
 rule glove_python:
     input:
         "<results>/{run}{seed}drafts/{name}_problem.npz",
@@ -135,8 +136,8 @@ rule glove_python:
         "../../envs/glove.yaml"
     threads: training_threads
     resources:
-        mem_mb=by_config(lambda config: memory(600, per_input_mb=2 + config.dimensions / 200)),
-        runtime=training_runtime(training),
+        mem_mb=from_config(lambda config: memory(600, per_input_mb=2 + config.dimensions / 200)),
+        runtime=training_runtime(get_train_spec),
     params:
         version=training_version,
     shell:

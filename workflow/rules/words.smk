@@ -1,17 +1,17 @@
-"""Reads vocab.tsv and the targets that are files. Writes vectors/, split.tsv and splits/."""
+"""Rules that import the user's vector files, and split the vocabulary for training and testing."""
 
 
 rule import_vectors:
     input:
         vocab=shared("<results>/{run}vocab.tsv"),
-        files=user_files(files_of_target),
+        files=user_files(imported_target_files),
     output:
         directory("<results>/{run}vectors/{target}"),
     log:
         "<results>/{run}logs/import_vectors/{target}.log",
     benchmark:
         "<results>/{run}timings/import_vectors/{target}.tsv"
-    # A file that cannot serve should stop the run before the costly jobs.
+    # Run early, so that an unusable file fails before the expensive jobs start.
     priority: 3
     conda:
         "../../envs/compute.yaml"
@@ -20,19 +20,19 @@ rule import_vectors:
         mem_mb=memory(600, per_input_mb=3),
         runtime=runtime(5, per_input_gb=5),
     params:
-        path=vector_entry,
-        sha256=checksum(files_of_target),
+        path=imported_target_path,
+        sha256=checksum(imported_target_files),
         version=version("import"),
     script:
         "../scripts/import_vectors.py"
 
 
-# `update` leaves the old split in place for the script, so that an upgrade never redraws it.
+# `update` lets the script read the previous split, so that an upgrade keeps the held-out words.
 rule split:
     input:
         vocab=shared("<results>/{run}vocab.tsv"),
         vectors=[],
-        own_benchmarks=user_files(setting("own_benchmarks")),
+        own_benchmarks=user_files(setting("benchmark_paths")),
     output:
         update("<results>/{run}{seed}split.tsv"),
     log:
@@ -46,8 +46,8 @@ rule split:
         mem_mb=memory(1000),
         runtime=runtime(5),
     params:
-        own_benchmarks=setting("own_benchmarks"),
-        sha256=checksum(setting("own_benchmarks")),
+        own_benchmarks=setting("benchmark_paths"),
+        sha256=checksum(setting("benchmark_paths")),
         sizes=setting("fit.split_sizes"),
         seed=job_seed,
         version=version("split"),
@@ -55,12 +55,12 @@ rule split:
         "../scripts/split.py"
 
 
-# A file of vectors has a split of its own, of the words that it shares with the corpus.
+# An imported target gets a separate split, restricted to the words that it shares with the corpus.
 use rule split as split_imported with:
     input:
         vocab=shared("<results>/{run}vocab.tsv"),
         vectors=shared("<results>/{run}vectors/{target}"),
-        own_benchmarks=user_files(setting("own_benchmarks")),
+        own_benchmarks=user_files(setting("benchmark_paths")),
     output:
         update("<results>/{run}{seed}splits/{target}.tsv"),
     log:

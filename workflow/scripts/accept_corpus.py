@@ -1,4 +1,4 @@
-"""Put a corpus in place, now that it has proved usable."""
+"""Publish the draft tokens and vocabulary, now that the corpus has passed its checks."""
 
 from pathlib import Path
 
@@ -7,7 +7,8 @@ from countbridge._text.tokens import read_tokens
 from countbridge._workflow.step import step
 
 with step(snakemake):
-    files = snakemake.input
-    read_tokens(files.tokens)  # through their links, damage to the accepted tokens is damage here
-    link_folder(files.tokens, snakemake.output.tokens)
-    write_bytes(snakemake.output.vocab, Path(files.vocab).read_bytes())
+    inputs = snakemake.input
+    # Verify the draft: it is hard-linked to the published tokens, so damage to them affects it.
+    read_tokens(inputs.tokens)
+    link_folder(inputs.tokens, snakemake.output.tokens)
+    write_bytes(snakemake.output.vocab, Path(inputs.vocab).read_bytes())

@@ -1,4 +1,4 @@
-"""Parse the benchmarks at hand, so that later jobs need no data folder."""
+"""Parse and store the available benchmarks, so that later jobs do not need the data folder."""
 
 from countbridge._evaluation.benchmark_files import load_benchmark
 from countbridge._evaluation.benchmarks import write_benchmarks

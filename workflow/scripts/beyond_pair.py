@@ -9,11 +9,11 @@ from countbridge._text.vocabulary import read_vocab
 from countbridge._workflow.step import step
 
 with step(snakemake), one_blas_thread():
-    files, pair, threads = snakemake.input, snakemake.wildcards, snakemake.threads
-    problem = read_pair(files.source, files.target, files.split)
-    paths = {"sgd": files.sgd, "unit": files.unit, "exact": files.exact}
+    inputs, pair, threads = snakemake.input, snakemake.wildcards, snakemake.threads
+    problem = read_pair(inputs.source, inputs.target, inputs.split)
+    paths = {"sgd": inputs.sgd, "unit": inputs.unit, "exact": inputs.exact}
     fits = {method: read_fit(path) for method, path in paths.items() if path}
     maps = pair_maps(problem, fits, snakemake.params.seed, threads)
-    words = read_vocab(files.vocab).words
+    words = read_vocab(inputs.vocab).words
     table = word_outcomes(pair.target, problem.targets, problem.split, words, maps, threads)
     write_table(snakemake.output[0], table.assign(source=pair.source))

@@ -1,4 +1,4 @@
-"""Predict a target from the same training with another seed, to see how stable each word is."""
+"""Predict a target from a replicate trained with another seed, to measure word stability."""
 
 from countbridge._io.tsv import write_table
 from countbridge._native.threads import one_blas_thread
@@ -11,12 +11,12 @@ from countbridge._training.model import read_trained
 from countbridge._workflow.step import step
 
 with step(snakemake), one_blas_thread():
-    files, target = snakemake.input, snakemake.wildcards.target
-    words, vectors = read_vocab(files.vocab).words, read_trained(files.target)
-    split = read_split(files.split, len(words))
+    inputs, target = snakemake.input, snakemake.wildcards.target
+    words, vectors = read_vocab(inputs.vocab).words, read_trained(inputs.target)
+    split = read_split(inputs.split, len(words))
     maps = {
         REPLICATE: Predictions(
-            "none", regressed(read_trained(files.replicate), vectors, split.train)
+            "none", regressed(read_trained(inputs.replicate), vectors, split.train)
         )
     }
     table = word_outcomes(target, vectors, split, words, maps, snakemake.threads)

@@ -1,4 +1,4 @@
-"""Fit one map from a source to all targets, and score it on each one's held-out words."""
+"""Fit one map from a source to all targets, and score it on each target's held-out words."""
 
 from pathlib import Path
 
@@ -13,14 +13,15 @@ from countbridge._text.vocabulary import read_vocab
 from countbridge._workflow.step import step
 
 with step(snakemake), one_blas_thread():
-    files, params, threads = snakemake.input, snakemake.params, snakemake.threads
+    inputs, params, threads = snakemake.input, snakemake.params, snakemake.threads
     problems = {
-        Path(target).name: read_pair(files.source, target, split)
-        for target, split in zip(files.targets, files.splits, strict=True)
+        Path(target).name: read_pair(inputs.source, target, split)
+        for target, split in zip(inputs.targets, inputs.splits, strict=True)
     }
-    words, tables = read_vocab(files.vocab).words, []
-    for name, found in shared_map(problems, params.tuning["columns"], params.seed, threads).items():
+    words, tables = read_vocab(inputs.vocab).words, []
+    by_target = shared_map(problems, params.tuning["columns"], params.seed, threads)
+    for name, predictions in by_target.items():
         vectors, split = problems[name].targets, problems[name].split
-        tables.append(word_outcomes(name, vectors, split, words, {"shared": found}, threads))
+        tables.append(word_outcomes(name, vectors, split, words, {"shared": predictions}, threads))
     table = pd.concat(tables or [pd.DataFrame(columns=COLUMNS)])
     write_table(snakemake.output[0], table.assign(source=snakemake.wildcards.source))

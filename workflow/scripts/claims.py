@@ -1,4 +1,4 @@
-"""Judge the paper's claims by the other tables."""
+"""Evaluate the paper's claims from the other tables."""
 
 from pathlib import Path
 

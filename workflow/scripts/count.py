@@ -1,4 +1,4 @@
-"""Count the corpus, or one shard of it."""
+"""Count co-occurrences in the corpus, or in one shard of it."""
 
 from pathlib import Path
 
@@ -11,10 +11,10 @@ from countbridge._text.vocabulary import read_vocab
 from countbridge._workflow.step import step
 
 with step(snakemake):
-    files, params = snakemake.input, snakemake.params
+    inputs, params = snakemake.input, snakemake.params
     [out] = snakemake.output
     scratch = Scratch(out, snakemake.resources.counting_bytes, snakemake.threads)
     context, shard = ContextSpec(**params.context), tuple(params.shard)
-    tokens, vocab = read_tokens(files.tokens), read_vocab(files.vocab)
+    tokens, vocab = read_tokens(inputs.tokens), read_vocab(inputs.vocab)
     write_counts(out, count_on_disk(tokens, vocab, context, scratch, shard))
     link_duplicates(out, Path(out).parent.iterdir())

@@ -1,4 +1,4 @@
-"""Say how much of the corpus each target covers, and which benchmarks are at hand."""
+"""Tabulate each target's coverage of the corpus, and which benchmarks are available."""
 
 from pathlib import Path
 
@@ -13,12 +13,12 @@ from countbridge._training.model import read_trained
 from countbridge._workflow.step import step
 
 with step(snakemake):
-    files, params, out = snakemake.input, snakemake.params, snakemake.output
-    given = {Path(path).name: read_trained(path) for path in files.vectors}
-    table = coverage_table(read_vocab(files.vocab), params.targets, params.dimensions, given)
+    inputs, params, out = snakemake.input, snakemake.params, snakemake.output
+    imported = {Path(path).name: read_trained(path) for path in inputs.vectors}
+    table = coverage_table(read_vocab(inputs.vocab), params.targets, params.dimensions, imported)
     write_table(out.coverage, table)
 
-    rows = [(benchmark.name, True, None) for benchmark in read_benchmarks(files.benchmarks)]
+    rows = [(benchmark.name, True, None) for benchmark in read_benchmarks(inputs.benchmarks)]
     missing = missing_benchmarks(params.benchmarks, download=False)
     rows += [(name, False, note) for name, note in missing.items()]
     write_table(out.availability, pd.DataFrame(rows, columns=["benchmark", "available", "note"]))

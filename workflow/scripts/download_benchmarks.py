@@ -1,4 +1,4 @@
-"""Download the benchmarks that are not on disk, and warn of any that cannot be fetched."""
+"""Download the missing benchmarks, and warn about any that cannot be downloaded."""
 
 from countbridge._errors import warn
 from countbridge._evaluation.downloads import missing_benchmarks
@@ -7,4 +7,4 @@ from countbridge._workflow.step import step
 with step(snakemake):
     if missing := missing_benchmarks(snakemake.params.benchmarks, download=True):
         print(*missing.values(), sep="\n")
-        warn(f"could not get {', '.join(missing)}; {snakemake.log[0]} says how to supply them")
+        warn(f"could not download {', '.join(missing)}; see {snakemake.log[0]} for instructions")

@@ -1,4 +1,4 @@
-"""Download a public corpus into the cache, and check it."""
+"""Download a public corpus into the cache, and verify its checksum."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Gather the pairs' errors and chosen settings."""
+"""Collect the errors and chosen hyperparameters of all pairs into tables."""
 
 from pathlib import Path
 
@@ -10,14 +10,14 @@ from countbridge._text.vocabulary import read_vocab
 from countbridge._workflow.step import step
 
 with step(snakemake):
-    files, params = snakemake.input, snakemake.params
-    words = read_vocab(files.vocab).words
+    inputs, params = snakemake.input, snakemake.params
+    words = read_vocab(inputs.vocab).words
     errors = {
         pair: read_word_table(path, words)
-        for pair, path in zip(params.pairs, files.errors, strict=True)
+        for pair, path in zip(params.pairs, inputs.errors, strict=True)
     }
-    tunings = dict(zip(params.pairs, map(read_table, files.tunings), strict=True))
-    dimensions = dimensions_of(read_table(files.coverage, ["target"]))
+    tunings = dict(zip(params.pairs, map(read_table, inputs.tunings), strict=True))
+    dimensions = dimensions_of(read_table(inputs.coverage, ["target"]))
     tables = rmse_tables(errors, dimensions, params.seed)
-    tables |= tuning_tables(tunings, [read_fit(path) for path in files.exact], params.seed)
+    tables |= tuning_tables(tunings, [read_fit(path) for path in inputs.exact], params.seed)
     write_tables(Path(snakemake.output[0]).parent, tables)

@@ -9,11 +9,11 @@ from countbridge._text.vocabulary import read_vocab
 from countbridge._workflow.step import step
 
 with step(snakemake):
-    files, params = snakemake.input, snakemake.params
-    problem = read_pair(files.source, files.target, files.split)
-    fits = {"sgd": files.sgd, "unit": files.unit, "exact": files.exact}
+    inputs, params = snakemake.input, snakemake.params
+    problem = read_pair(inputs.source, inputs.target, inputs.split)
+    fits = {"sgd": inputs.sgd, "unit": inputs.unit, "exact": inputs.exact}
     maps = {method: read_fit(path).at() for method, path in fits.items() if path}
-    unit_source = read_explicit(files.unit_source)
+    unit_source = read_explicit(inputs.unit_source)
     table = word_errors(problem, maps, unit_source, params.seed, snakemake.threads)
-    table.insert(0, "word", read_vocab(files.vocab).words)
+    table.insert(0, "word", read_vocab(inputs.vocab).words)
     write_table(snakemake.output[0], table)

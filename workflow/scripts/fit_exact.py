@@ -1,4 +1,4 @@
-"""Solve one pair exactly, at the penalty that suits the validation words."""
+"""Fit one pair by exact ridge regression, with the L2 penalty tuned on the validation words."""
 
 from countbridge._io.checkpoints import checkpointed
 from countbridge._solvers.exact import tune_exact
@@ -7,10 +7,10 @@ from countbridge._studies.bollegala.pair import read_pair
 from countbridge._workflow.step import step
 
 with step(snakemake):
-    files, params = snakemake.input, snakemake.params
+    inputs, params = snakemake.input, snakemake.params
     [out] = snakemake.output
-    problem = read_pair(files.source, files.target, files.split)
-    with checkpointed(out, files, repr(list(params))) as checkpoint:
+    problem = read_pair(inputs.source, inputs.target, inputs.split)
+    with checkpointed(out, inputs, repr(list(params))) as checkpoint:
         l2, solution = tune_exact(
             problem, params.tuning["columns"], params.seed, snakemake.threads, checkpoint
         )

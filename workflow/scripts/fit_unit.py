@@ -1,4 +1,4 @@
-"""Solve one pair exactly, on rows of unit length, with an intercept and scaled columns."""
+"""Fit one pair by ridge regression on L2-normalised rows, with an intercept and scaled columns."""
 
 from countbridge._io.checkpoints import checkpointed
 from countbridge._solvers.exact import tune_exact
@@ -8,10 +8,10 @@ from countbridge._studies.bollegala.pair import read_pair
 from countbridge._workflow.step import step
 
 with step(snakemake):
-    files, params = snakemake.input, snakemake.params
+    inputs, params = snakemake.input, snakemake.params
     [out] = snakemake.output
-    scaled = ScaledProblem(read_pair(files.source, files.target, files.split))
-    with checkpointed(out, files, repr(list(params))) as checkpoint:
+    scaled = ScaledProblem(read_pair(inputs.source, inputs.target, inputs.split))
+    with checkpointed(out, inputs, repr(list(params))) as checkpoint:
         l2, solution = tune_exact(
             scaled.problem, params.tuning["columns"], params.seed, snakemake.threads, checkpoint
         )

@@ -1,4 +1,4 @@
-"""Write the counts in a form that Python 3.8 can read."""
+"""Export the counts in a format that the glove-python environment (Python 3.8) can read."""
 
 from countbridge._counting.stored import read_counts
 from countbridge._io.records import validated

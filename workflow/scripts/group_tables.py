@@ -1,4 +1,4 @@
-"""Test whether related context words have similar rows of C, and tabulate those rows."""
+"""Test whether related context words have similar rows in the map C, and tabulate those rows."""
 
 from pathlib import Path
 
@@ -13,12 +13,12 @@ from countbridge._training.model import read_trained
 from countbridge._workflow.step import step
 
 with step(snakemake):
-    files, params = snakemake.input, snakemake.params
-    fits = dict(zip(params.pairs, map(read_fit, files.fits), strict=True))
-    vocab = read_vocab(files.vocab)
+    inputs, params = snakemake.input, snakemake.params
+    fits = dict(zip(params.pairs, map(read_fit, inputs.fits), strict=True))
+    vocab = read_vocab(inputs.vocab)
     tables = group_tables(vocab, fits, params.groups, params.figures, params.seed)
     pair = featured_pair(fits)
-    target = Space(vocab.words, read_trained(files.targets[params.targets.index(pair[1])]))
+    target = Space(vocab.words, read_trained(inputs.targets[params.targets.index(pair[1])]))
     tables["group_components"] = component_rows(
         tables["group_rows"], fits[pair].at().weights, target, params.seed
     )

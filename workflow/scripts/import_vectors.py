@@ -1,4 +1,4 @@
-"""Store a file's vectors in the order of the vocabulary."""
+"""Import a vector file, with its rows in vocabulary order."""
 
 from countbridge._io.paths import user_path
 from countbridge._studies.bollegala.targets import vectors_for

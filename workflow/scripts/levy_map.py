@@ -1,4 +1,4 @@
-"""Map one PPMI matrix to a sample of every trained space's columns."""
+"""Fit maps from one PPMI matrix to a sample of each target's dimensions."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -12,12 +12,12 @@ from countbridge._training.model import read_trained
 from countbridge._workflow.step import step
 
 with step(snakemake):
-    files, params = snakemake.input, snakemake.params
+    inputs, params = snakemake.input, snakemake.params
     columns = params.sample["columns"]
-    by_split = defaultdict(dict)  # targets that share their words are solved together
-    for path, split in zip(files.targets, files.splits, strict=True):
+    by_split = defaultdict(dict)  # targets with the same split are solved together
+    for path, split in zip(inputs.targets, inputs.splits, strict=True):
         by_split[split][Path(path).name] = column_sample(read_trained(path), columns)
-    source = read_explicit(files.source)
+    source = read_explicit(inputs.source)
     tables = (
         source_errors(
             source, targets, read_table(split, escapes=False), params.seed, snakemake.threads

@@ -1,4 +1,4 @@
-"""Find the best PPMI matrix for each trained space."""
+"""Tabulate which PPMI matrix best predicts each target."""
 
 from countbridge._io.tsv import read_table, write_table
 from countbridge._studies.levy.cross_study import MapErrors, map_table, shift_table, source_table
@@ -9,7 +9,7 @@ from countbridge._workflow.step import step
 with step(snakemake):
     params = snakemake.params
     tables = (read_table(path, USERS_TEXT) for path in snakemake.input)
-    fits = {Setting(**each): table for each, table in zip(params.sources, tables, strict=True)}
+    fits = {Setting(**fields): table for fields, table in zip(params.sources, tables, strict=True)}
     errors = MapErrors(fits, params.seed)
     maps, sources, shift = snakemake.output
     write_table(maps, map_table(errors))

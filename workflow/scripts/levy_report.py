@@ -1,4 +1,4 @@
-"""Draw the second study's tables, and add its section to report.html."""
+"""Render the second study's tables and figure, and add its section to report.html."""
 
 from countbridge._config import LevyConfig
 from countbridge._studies.levy.report import levy_report, read_frames
@@ -6,6 +6,6 @@ from countbridge._studies.page import publish
 from countbridge._workflow.step import step
 
 with step(snakemake):
-    files, params = snakemake.input, snakemake.params
-    report = levy_report(read_frames(files.tables), LevyConfig(**params.config), params.dimensions)
-    publish(snakemake.output.section, report, files.vocab)
+    inputs, params = snakemake.input, snakemake.params
+    report = levy_report(read_frames(inputs.tables), LevyConfig(**params.config), params.dimensions)
+    publish(snakemake.output.section, report, inputs.vocab)

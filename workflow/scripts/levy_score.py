@@ -1,4 +1,4 @@
-"""Score one matrix or trained model under each of the settings that share it."""
+"""Score one PPMI matrix or trained model under each setting that shares it."""
 
 from countbridge._counting.stored import read_explicit
 from countbridge._evaluation.benchmarks import read_benchmarks
@@ -10,8 +10,8 @@ from countbridge._training.model import read_model
 from countbridge._workflow.step import step
 
 with step(snakemake):
-    files, views = snakemake.input, [Setting(**each) for each in snakemake.params.views]
-    model = (read_explicit if views[0].method == "ppmi" else read_model)(files.model)
-    words, benchmarks = read_vocab(files.vocab).words, read_benchmarks(files.benchmarks)
-    scores = score_settings(model, views, words, benchmarks, snakemake.threads)
+    inputs, settings = snakemake.input, [Setting(**fields) for fields in snakemake.params.views]
+    model = (read_explicit if settings[0].method == "ppmi" else read_model)(inputs.model)
+    words, benchmarks = read_vocab(inputs.vocab).words, read_benchmarks(inputs.benchmarks)
+    scores = score_settings(model, settings, words, benchmarks, snakemake.threads)
     write_scores(snakemake.output[0], scores)

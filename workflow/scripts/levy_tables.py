@@ -1,4 +1,4 @@
-"""Compare the settings' scores, and judge the slides' claims."""
+"""Compare the scores of all settings, and evaluate the claims of Levy et al."""
 
 from pathlib import Path
 
@@ -12,8 +12,8 @@ from countbridge._workflow.step import step
 with step(snakemake):
     params = snakemake.params
     scores = dict(compacted(map(read_scores, snakemake.input)))
-    grid = [Setting(**each) for each in params.grid]
-    book = ScoreBook({setting: scores[setting.name] for setting in grid}, params.seed)
-    cases = case_table(book)
-    tables = score_tables(book) | {"levy_cases": cases, "levy_claims": claim_table(cases)}
+    grid = [Setting(**fields) for fields in params.grid]
+    score_book = ScoreBook({setting: scores[setting.name] for setting in grid}, params.seed)
+    cases = case_table(score_book)
+    tables = score_tables(score_book) | {"levy_cases": cases, "levy_claims": claim_table(cases)}
     write_tables(Path(snakemake.output[0]).parent, tables)

@@ -1,4 +1,4 @@
-"""Sum the shards of one count."""
+"""Sum the shards of a co-occurrence matrix."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Note the methods of this folder's results, and drop what earlier ones left unfinished."""
+"""Write methods.json, and delete any checkpoints left by the methods of older releases."""
 
 import json
 import shutil
@@ -19,6 +19,6 @@ RECORD = {
 with step(snakemake):
     out = Path(snakemake.output[0])
     for checkpoint in list(out.parent.glob("**/pairs/*/*/*/*.checkpoint")):
-        if checkpoint.stem != "exact":  # that solver is unchanged, and may be running now
+        if checkpoint.stem != "exact":  # the exact solver is unchanged, and may be running
             shutil.rmtree(checkpoint)
     write_text(out, json.dumps(RECORD, indent=1) + "\n")

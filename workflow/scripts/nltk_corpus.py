@@ -1,4 +1,4 @@
-"""Write the default corpus, from this environment's nltk_data."""
+"""Build the default corpus from this environment's nltk_data."""
 
 import sys
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Pool the seeds' tables of `beyond`, and judge its claims by them."""
+"""Pool the `beyond` tables across seeds, and evaluate the claims on the pooled tables."""
 
 from pathlib import Path
 
@@ -9,8 +9,8 @@ from countbridge._studies.pooling import pool_tables
 from countbridge._workflow.step import step
 
 with step(snakemake):
-    files, out = snakemake.input, snakemake.output
-    pool_tables(files.tables, out.tables)
-    by_seed = [read_table(path) for path in files.claims]
+    inputs, out = snakemake.input, snakemake.output
+    pool_tables(inputs.tables, out.tables)
+    by_seed = [read_table(path) for path in inputs.claims]
     tables = {Path(path).stem: read_table(path, USERS_TEXT) for path in out.tables}
     write_table(out.claims, claims_table(tables, by_seed))

@@ -1,4 +1,4 @@
-"""Pool the seeds' tables of the first study, and judge its claims by them."""
+"""Pool the first study's tables across seeds, and evaluate the claims on the pooled tables."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from countbridge._studies.pooling import pool_tables
 from countbridge._workflow.step import step
 
 with step(snakemake):
-    files, out = snakemake.input, snakemake.output
-    pool_tables(files.tables, out.tables)
-    by_seed = [read_table(path) for path in files.claims]
+    inputs, out = snakemake.input, snakemake.output
+    pool_tables(inputs.tables, out.tables)
+    by_seed = [read_table(path) for path in inputs.claims]
     write_table(out.claims, claims_table(read_tables(Path(out.claims).parent), by_seed))

@@ -1,4 +1,4 @@
-"""A script that records the packages of its conda environment. It must run on Python 3.8."""
+"""Record the package versions of the active conda environment. This must run on Python 3.8."""
 
 import json
 import sys
@@ -13,6 +13,6 @@ for distribution in metadata.distributions():
     if (distribution.read_text("INSTALLER") or "").strip() == "pip":
         packages.setdefault(distribution.metadata["Name"], f"{distribution.version} pip")
 
-draft = Path(f"{sys.argv[1]}.partial")
-draft.write_text(json.dumps(packages, indent=1, sort_keys=True) + "\n")
-draft.replace(sys.argv[1])
+partial = Path(f"{sys.argv[1]}.partial")
+partial.write_text(json.dumps(packages, indent=1, sort_keys=True) + "\n")
+partial.replace(sys.argv[1])

@@ -1,4 +1,4 @@
-"""Draw the first study's tables, and write report.html. Nothing is fitted here."""
+"""Render the first study's tables and figures, and write report.html. Nothing is fitted here."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from countbridge._studies.page import publish
 from countbridge._workflow.step import step
 
 with step(snakemake):
-    files, params = snakemake.input, snakemake.params
-    study, claims = read_tables(Path(files.claims).parent), read_table(files.claims)
+    inputs, params = snakemake.input, snakemake.params
+    study, claims = read_tables(Path(inputs.claims).parent), read_table(inputs.claims)
     report = build_report(study, claims, Setup(**params.setup), snakemake.threads)
-    publish(snakemake.output.section, report, files.vocab)
+    publish(snakemake.output.section, report, inputs.vocab)

@@ -1,4 +1,4 @@
-"""Keep a share of the corpus."""
+"""Sample a fraction of the corpus."""
 
 from countbridge._text.share import share_of
 from countbridge._text.tokens import read_tokens, write_tokens

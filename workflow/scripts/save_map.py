@@ -1,4 +1,4 @@
-"""Save one pair's C as a map that the command line can open."""
+"""Save one pair's fitted map in the format that the command line and `cb.load` read."""
 
 from pathlib import Path
 
@@ -16,10 +16,10 @@ from countbridge._text.vocabulary import read_vocab
 from countbridge._workflow.step import step
 
 with step(snakemake):
-    files, params = snakemake.input, snakemake.params
-    [out], (counts, _) = snakemake.output, read_counts(files.counts)
+    inputs, params = snakemake.input, snakemake.params
+    [out], (counts, _) = snakemake.output, read_counts(inputs.counts)
     context, weight = ContextSpec(**params.context), WeightSpec(**params.weight)
-    features = Features(read_vocab(files.vocab), column_totals(counts), context, weight)
-    problem, text = read_pair(files.source, files.target, files.split), TextSpec(**params.text)
-    write_map(out, map_from_fit(problem, read_fit(files.fit), problem.split.known, features, text))
-    link_duplicates(out, [files.source, files.fit, *Path(out).parents[2].glob("*/*/map")])
+    features = Features(read_vocab(inputs.vocab), column_totals(counts), context, weight)
+    problem, text = read_pair(inputs.source, inputs.target, inputs.split), TextSpec(**params.text)
+    write_map(out, map_from_fit(problem, read_fit(inputs.fit), problem.split.known, features, text))
+    link_duplicates(out, [inputs.source, inputs.fit, *Path(out).parents[2].glob("*/*/map")])

@@ -1,4 +1,4 @@
-"""Score one trained space on the benchmarks."""
+"""Score one target's original vectors on the benchmarks."""
 
 from countbridge._evaluation.benchmarks import read_benchmarks
 from countbridge._evaluation.scores import write_scores
@@ -10,9 +10,9 @@ from countbridge._training.model import read_trained
 from countbridge._workflow.step import step
 
 with step(snakemake):
-    files = snakemake.input
-    words = read_vocab(files.vocab).words
-    known = read_split(files.split, len(words)).known
-    space = Space([words[row] for row in known], read_trained(files.target)[known])
-    scores = score_benchmarks(space, read_benchmarks(files.benchmarks), snakemake.threads)
+    inputs = snakemake.input
+    words = read_vocab(inputs.vocab).words
+    known_rows = read_split(inputs.split, len(words)).known
+    space = Space([words[row] for row in known_rows], read_trained(inputs.target)[known_rows])
+    scores = score_benchmarks(space, read_benchmarks(inputs.benchmarks), snakemake.threads)
     write_scores(snakemake.output[0], {"original": scores})

@@ -1,4 +1,4 @@
-"""Score one pair's predicted vectors and measure their errors, at each stop of its fits."""
+"""Score one pair's predicted vectors and measure their errors, at each saved number of passes."""
 
 from pathlib import Path
 
@@ -19,22 +19,21 @@ from countbridge._text.vocabulary import read_vocab
 from countbridge._workflow.step import step
 
 with step(snakemake):
-    files, out, threads = snakemake.input, snakemake.output, snakemake.threads
-    problem, words = (
-        read_pair(files.source, files.target, files.split),
-        read_vocab(files.vocab).words,
-    )
-    known = problem.split.known
-    words, source = [words[row] for row in known], for_products(problem.source, known, threads)
-    benchmarks, scores, curve = read_benchmarks(files.benchmarks), {}, []
-    for setting, path in (("in_sample", files.in_sample), ("held_out", files.held_out)):
+    inputs, out, threads = snakemake.input, snakemake.output, snakemake.threads
+    problem = read_pair(inputs.source, inputs.target, inputs.split)
+    words = read_vocab(inputs.vocab).words
+    known_rows = problem.split.known
+    words = [words[row] for row in known_rows]
+    source = for_products(problem.source, known_rows, threads)
+    benchmarks, scores, curve = read_benchmarks(inputs.benchmarks), {}, []
+    for variant, path in (("in_sample", inputs.in_sample), ("held_out", inputs.held_out)):
         fit = read_fit(path)
-        for stop in track(fit.stops, setting, unit="checkpoint"):
-            space = Space(words, fit.at(stop).predict(source, threads))
-            name = f"{setting}/{stop}" + "/chosen" * (stop == fit.passes)
+        for passes in track(fit.stops, variant, unit="checkpoint"):
+            space = Space(words, fit.at(passes).predict(source, threads))
+            name = f"{variant}/{passes}" + "/chosen" * (passes == fit.passes)
             scores[name] = score_benchmarks(space, benchmarks, threads)
-            if setting == "in_sample":
-                curve += curve_rows(problem, space.vectors, stop)
+            if variant == "in_sample":
+                curve += curve_rows(problem, space.vectors, passes)
     write_scores(out.scores, scores)
     link_duplicates(out.scores, Path(out.scores).parents[1].glob("*/scores"))
     write_table(out.curve, pd.DataFrame(curve))

@@ -1,4 +1,7 @@
-"""Gather all scores, with intervals and paired tests against the original vectors, and curves."""
+"""Tabulate the learning curves and all benchmark scores.
+
+Scores get confidence intervals, and paired tests against the original vectors.
+"""
 
 from pathlib import Path
 
@@ -9,10 +12,10 @@ from countbridge._studies.bollegala.pair_tables import score_table, stacked
 from countbridge._workflow.step import step
 
 with step(snakemake):
-    files, params = snakemake.input, snakemake.params
-    originals = {Path(path).name: read_scores(path)["original"] for path in files.originals}
-    predicted = map(read_scores, track(files.pairs, "intervals", unit="pair"))
+    inputs, params = snakemake.input, snakemake.params
+    originals = {Path(path).name: read_scores(path)["original"] for path in inputs.originals}
+    predicted = map(read_scores, track(inputs.pairs, "confidence intervals", unit="pair"))
     table = score_table(originals, zip(params.pairs, predicted, strict=True), params.seed)
     write_table(snakemake.output.scores, table)
-    curves = dict(zip(params.pairs, map(read_table, files.curves), strict=True))
+    curves = dict(zip(params.pairs, map(read_table, inputs.curves), strict=True))
     write_table(snakemake.output.curves, stacked(curves))

@@ -1,4 +1,8 @@
-"""Pick the held-out words outside every benchmark, and for a file of vectors among its own."""
+"""Split the vocabulary into training and held-out words.
+
+Benchmark words are never used as validation or test words. For an imported target, only words that
+have a vector are used.
+"""
 
 import numpy as np
 
@@ -11,18 +15,18 @@ from countbridge._training.model import read_trained
 from countbridge._workflow.step import step
 
 with step(snakemake):
-    files, params = snakemake.input, snakemake.params
-    words = read_vocab(files.vocab).words
-    own = map(load_benchmark, params.own_benchmarks)
-    reserved = benchmark_words().union(*(benchmark.words for benchmark in own))
+    inputs, params = snakemake.input, snakemake.params
+    words = read_vocab(inputs.vocab).words
+    user_benchmarks = map(load_benchmark, params.own_benchmarks)
+    reserved = benchmark_words().union(*(benchmark.words for benchmark in user_benchmarks))
     rows = np.arange(len(words))
-    if files.vectors:
-        rows = rows[read_trained(files.vectors).any(axis=1)]
+    if inputs.vectors:
+        rows = rows[read_trained(inputs.vectors).any(axis=1)]
 
-    def draw(order: WordOrder | None = None) -> WordSplit:
-        known = [words[row] for row in rows]
-        split = split_words(known, reserved, **params.sizes, seed=params.seed, order=order)
+    def make_split(order: WordOrder | None = None) -> WordSplit:
+        covered_words = [words[row] for row in rows]
+        split = split_words(covered_words, reserved, **params.sizes, seed=params.seed, order=order)
         return split.within(rows, len(words))
 
     [out] = snakemake.output
-    write_split(out, words, shuffled_split(out, draw, params.seed) or draw())
+    write_split(out, words, shuffled_split(out, make_split, params.seed) or make_split())

@@ -1,4 +1,4 @@
-"""Draw a figure for each swept key, and write sweep.html."""
+"""Plot a figure for each swept key, and write sweep.html."""
 
 from pathlib import Path
 

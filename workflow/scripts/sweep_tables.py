@@ -1,4 +1,4 @@
-"""Join the tables of a sweep's runs, and measure every map on the words that all hold out."""
+"""Join the tables of a sweep's runs, and score every map on the words held out by all runs."""
 
 from pathlib import Path
 
@@ -8,5 +8,5 @@ from countbridge._studies.sweep.tables import sweep_tables
 from countbridge._workflow.step import step
 
 with step(snakemake):
-    runs = [SweptRun(**each) for each in snakemake.params.runs]
+    runs = [SweptRun(**fields) for fields in snakemake.params.runs]
     write_tables(Path(snakemake.output[0]).parent, sweep_tables(runs))

@@ -1,4 +1,4 @@
-"""Turn the corpus into ids."""
+"""Tokenise the corpus, and store it as token ids."""
 
 from countbridge._text.spec import TextSpec
 from countbridge._text.tokenizer import tokenize_corpus

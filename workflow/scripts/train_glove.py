@@ -1,4 +1,4 @@
-"""Train GloVe with our own code, or store what glove-python has trained."""
+"""Train GloVe with the native backend, or store the vectors that glove-python has trained."""
 
 from countbridge._counting.stored import read_counts
 from countbridge._io.records import validated
@@ -10,11 +10,11 @@ from countbridge._training.spec import TrainSpec
 from countbridge._workflow.step import step
 
 with step(snakemake):
-    files, spec = snakemake.input, validated(TrainSpec, snakemake.params.spec)
-    [out], vocab = snakemake.output, read_vocab(files.vocab)
+    inputs, spec = snakemake.input, validated(TrainSpec, snakemake.params.spec)
+    [out], vocab = snakemake.output, read_vocab(inputs.vocab)
     if spec.backend == "native":
-        model = train(*read_counts(files.data), spec, snakemake.threads)
+        model = train(*read_counts(inputs.data), spec, snakemake.threads)
     else:
-        model = read_solution(files.data, len(vocab), spec.dim)
+        model = read_solution(inputs.data, len(vocab), spec.dim)
     write_trained(out, model, spec)
     print(training_summary(vocab.words, out, spec))

@@ -1,4 +1,4 @@
-"""Factorise a PPMI matrix."""
+"""Factorise a PPMI matrix by truncated SVD."""
 
 from countbridge._counting.stored import read_explicit
 from countbridge._io.records import validated
@@ -9,8 +9,8 @@ from countbridge._training.svd import decompose
 from countbridge._workflow.step import step
 
 with step(snakemake):
-    files, spec = snakemake.input, validated(TrainSpec, snakemake.params.spec)
-    [out], vocab = snakemake.output, read_vocab(files.vocab)
-    model = decompose(read_explicit(files.ppmi), spec.dim, spec.seed, snakemake.threads)
+    inputs, spec = snakemake.input, validated(TrainSpec, snakemake.params.spec)
+    [out], vocab = snakemake.output, read_vocab(inputs.vocab)
+    model = decompose(read_explicit(inputs.ppmi), spec.dim, spec.seed, snakemake.threads)
     write_trained(out, model, spec)
     print(training_summary(vocab.words, out, spec))

@@ -1,4 +1,4 @@
-"""Train SGNS or CBOW. Under the native backend, a killed job goes on from its last epoch."""
+"""Train SGNS or CBOW. With the native backend, a killed job resumes from its last epoch."""
 
 from countbridge._io.checkpoints import checkpointed
 from countbridge._io.records import validated
@@ -10,10 +10,10 @@ from countbridge._training.train import train_word2vec_model
 from countbridge._workflow.step import step
 
 with step(snakemake):
-    files, params = snakemake.input, snakemake.params
+    inputs, params = snakemake.input, snakemake.params
     [out], spec = snakemake.output, validated(TrainSpec, params.spec)
-    tokens, vocab = read_tokens(files.tokens), read_vocab(files.vocab)
-    with checkpointed(out, files, repr(list(params))) as checkpoint:
+    tokens, vocab = read_tokens(inputs.tokens), read_vocab(inputs.vocab)
+    with checkpointed(out, inputs, repr(list(params))) as checkpoint:
         model = train_word2vec_model(tokens, vocab, spec, snakemake.threads, checkpoint)
         write_trained(out, model, spec)
     print(training_summary(vocab.words, out, spec))

@@ -1,4 +1,8 @@
-"""Try the grid on one pair's validation words, mark the best, and search on past the grid."""
+"""Grid-search one pair's hyperparameters on the validation words.
+
+If the best L2 penalty is at an end of the grid, the search continues beyond it. The table marks the
+best trial in the grid as `chosen`, and the best overall as `optimum`.
+"""
 
 from dataclasses import replace
 
@@ -10,20 +14,20 @@ from countbridge._studies.bollegala.pair import read_pair
 from countbridge._workflow.step import step
 
 with step(snakemake):
-    files, params = snakemake.input, snakemake.params
+    inputs, params = snakemake.input, snakemake.params
     [out] = snakemake.output
-    problem = read_pair(files.source, files.target, files.split)
+    problem = read_pair(inputs.source, inputs.target, inputs.split)
     grid, is_published = Grid(**params.grid), bool(params.published)
     if is_published:
         l2, passes = params.published
         grid = replace(grid, l2=(l2,), passes=(passes,))
-    with checkpointed(out, files, repr(list(params))) as checkpoint:
+    with checkpointed(out, inputs, repr(list(params))) as checkpoint:
         tuner = Tuner(problem, grid, params.seed, snakemake.threads, checkpoint)
         trials, best = tuner.over_grid()
-        further, optimum = ([], None) if is_published else tuner.past_grid()
+        extra_trials, optimum = ([], None) if is_published else tuner.past_grid()
         rows = [
-            (*each, each is best, each in further, each is optimum, is_published)
-            for each in trials + further
+            (*trial, trial is best, trial in extra_trials, trial is optimum, is_published)
+            for trial in trials + extra_trials
         ]
         write_rows(out, [*best._fields, "chosen", "past_grid", "optimum", "published"], rows)
     print(best)

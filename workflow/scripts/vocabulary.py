@@ -1,4 +1,4 @@
-"""Cut the vocabulary, and refuse a corpus that is too small."""
+"""Build the vocabulary, and reject a corpus that is too small."""
 
 from countbridge._text.tokens import read_tokens
 from countbridge._text.vocabulary import build_vocabulary, require_enough, write_vocab

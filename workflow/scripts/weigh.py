@@ -1,4 +1,4 @@
-"""Weigh counts as RAW, LOG or PPMI."""
+"""Apply the raw, log or PPMI weighting to a co-occurrence matrix."""
 
 from pathlib import Path
 

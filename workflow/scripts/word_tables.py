@@ -1,4 +1,4 @@
-"""Relate each word's error to its frequency, part of speech and senses."""
+"""Relate each word's error to its frequency, part of speech and number of senses."""
 
 from pathlib import Path
 
@@ -9,14 +9,14 @@ from countbridge._text.vocabulary import read_vocab
 from countbridge._workflow.step import step
 
 with step(snakemake):
-    files, params = snakemake.input, snakemake.params
-    vocab = read_vocab(files.vocab)
-    split = read_word_table(files.split, vocab.words, escapes=False)
-    senses = read_table(files.senses) if files.senses else None
+    inputs, params = snakemake.input, snakemake.params
+    vocab = read_vocab(inputs.vocab)
+    split = read_word_table(inputs.split, vocab.words, escapes=False)
+    senses = read_table(inputs.senses) if inputs.senses else None
     errors = {
         pair: read_word_table(path, vocab.words)
-        for pair, path in zip(params.pairs, files.errors, strict=True)
+        for pair, path in zip(params.pairs, inputs.errors, strict=True)
     }
-    dimensions = dimensions_of(read_table(files.coverage, ["target"]))
+    dimensions = dimensions_of(read_table(inputs.coverage, ["target"]))
     tables = word_tables(vocab, split, senses, errors, dimensions, params.seed)
     write_tables(Path(snakemake.output[0]).parent, tables)

@@ -1,4 +1,4 @@
-"""Look the vocabulary up in this environment's WordNet."""
+"""Look up each vocabulary word in this environment's WordNet."""
 
 import sys
 from pathlib import Path

@@ -1,1 +1,1 @@
-"""What the Snakefile and its scripts share: config, paths, the step wrapper and provenance."""
+"""Support code for the Snakefile and its scripts: config, paths, job set-up and provenance."""

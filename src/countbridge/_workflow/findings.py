@@ -1,4 +1,7 @@
-"""Keep a run's findings in earlier/ before a run with other settings replaces them."""
+"""Archive a run's results in earlier/ before a run with different settings overwrites them.
+
+Only tables, figures, reports and provenance are archived, not models or intermediate files.
+"""
 
 import shutil
 from collections.abc import Mapping, Sequence
@@ -8,162 +11,185 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from countbridge._config import SECTIONS, Config, public_values
+from countbridge._config import SECTIONS, Config, redacted_config_values
 from countbridge._errors import CountbridgeError
 from countbridge._io.atomic import atomic_folder
 from countbridge._text.files import known_corpus
 from countbridge._workflow.inputs import Inputs, available_benchmarks
-from countbridge._workflow.outcome import show
+from countbridge._workflow.outcome import print_lines
 from countbridge._workflow.settings import (
-    SETTINGS,
+    SETTINGS_FILE,
     InputChecksums,
     InputFile,
     Settings,
-    place_of,
+    hash_path,
     read_settings,
     write_settings,
 )
 from countbridge._workflow.stages import STAGES
 from countbridge._workflow.sweep import Sweep
 
-_OF_A_RUN = ("tables", "seeds/*/tables", "figures", "*.html", "*provenance.json")
-_OF_THE_SWEEP = ("tables/sweep*", "figures/sweep*", "sweep.html")
-_OTHER_STUDIES = ("levy", "beyond", "sweep")  # the names of their files start with these
-_CHANGE_NO_FINDING = {
+_RUN_PATTERNS = ("tables", "seeds/*/tables", "figures", "*.html", "*provenance.json")
+_SWEEP_PATTERNS = ("tables/sweep*", "figures/sweep*", "sweep.html")
+_STUDY_PREFIXES = ("levy", "beyond", "sweep")  # other files belong to the first study
+_KEYS_NOT_AFFECTING_RESULTS = {
     *("name", "threads", "require_benchmarks"),
     *("counts.shards", "counts.memory", "fit.shards"),
 }
 
 
-def refuse_another_corpus(
+def check_same_corpus(
     results: Path, config: Config, inputs: Inputs, checksums: InputChecksums
 ) -> None:
-    """Stop a corpus whose default name is that of another's results.
+    """Raise if the default results folder already holds results for a different corpus.
 
-    It is the same corpus if one of its files is where it was, or if its text is unchanged.
+    The corpus counts as the same if any of its files has the same path as in the previous run, or
+    if its content is unchanged.
     """
-    is_used = (results / "vocab.tsv").exists() or any(results.glob("runs/**/vocab.tsv"))
-    if config.name or known_corpus(config.corpus) or not is_used:
+    has_results = (results / "vocab.tsv").exists() or any(results.glob("runs/**/vocab.tsv"))
+    if config.name or known_corpus(config.corpus) or not has_results:
         return
-    earlier, corpus = read_settings(results), inputs.corpora[config.corpus]
-    if not earlier or {file.place for file in earlier.corpus} & set(map(place_of, corpus)):
+    previous, corpus = read_settings(results), inputs.corpora[config.corpus]
+    if not previous or {file.place for file in previous.corpus} & set(map(hash_path, corpus)):
         return
-    if _contents(earlier.corpus) != _contents(checksums.of(corpus)):
+    if _sha256_list(previous.corpus) != _sha256_list(checksums.records(corpus)):
         raise CountbridgeError(
-            f"{results} holds the results of another corpus of that name; give this one a folder "
-            f"of its own, as in --config name={results.name}_b, or name={results.name} to reuse it"
+            f"{results} holds results for a different corpus with the same name; pass --config "
+            f"name={results.name}_b to use a new folder, or name={results.name} to reuse this one"
         )
 
 
-def keep_earlier_findings(
+def archive_previous_results(
     results: Path, sweep: Sweep, inputs: Inputs, checksums: InputChecksums
 ) -> None:
-    """Copy findings that were made with other settings, and record this run's settings."""
-    earlier, now = read_settings(results), _settings(sweep, inputs, checksums)
-    changes = _changes(earlier, now) if earlier else ["unknown"]
-    # New lists in `sweep` leave each run's own findings as they are.
-    only_sweep = changes == ["sweep"]
-    if changes and (folder := _copy_findings(results, earlier or now, only_sweep)):
-        named = ", ".join(changes)
-        show(f"countbridge: the findings of other settings ({named}) are kept in {folder}")
-    if earlier and (only_sweep or not changes):
-        write_settings(results, replace(now, since=earlier.since, finished=earlier.finished))
+    """Archive the previous results if the settings have changed, and record the new settings."""
+    previous, current = read_settings(results), _current_settings(sweep, inputs, checksums)
+    changes = _list_changes(previous, current) if previous else ["previous settings unknown"]
+    # A change to `sweep` alone affects the sweep's summary, but not the individual runs.
+    sweep_only = changes == ["sweep"]
+    if changes and (folder := _copy_results(results, previous or current, sweep_only)):
+        summary = ", ".join(changes)
+        print_lines(
+            f"countbridge: settings changed ({summary}); previous results archived in {folder}"
+        )
+    if previous and (sweep_only or not changes):
+        write_settings(results, replace(current, since=previous.since, finished=previous.finished))
     else:
-        write_settings(results, now)  # for its date: a cluster's disk has a clock of its own
-        since = _modified(results / SETTINGS)
-        write_settings(results, replace(now, since=since, finished=False))
+        # Take `since` from the file's mtime, because a file server's clock may differ from ours.
+        write_settings(results, current)
+        since = _mtime(results / SETTINGS_FILE)
+        write_settings(results, replace(current, since=since, finished=False))
 
 
 def record_success(results: Path, sweep: Sweep) -> None:
-    """Mark the recorded settings as those of a run that has ended well."""
+    """Record in settings.json that the run has succeeded."""
     if settings := read_settings(results):
         # The run may have downloaded benchmarks.
-        write_settings(results, replace(settings, benchmarks=_benchmarks(sweep), finished=True))
+        write_settings(
+            results, replace(settings, benchmarks=_benchmark_checksums(sweep), finished=True)
+        )
 
 
-def _settings(sweep: Sweep, inputs: Inputs, checksums: InputChecksums) -> Settings:
-    own = {corpus: files for corpus, files in inputs.corpora.items() if not known_corpus(corpus)}
-    text = own.pop(sweep.config.corpus, [])
-    benchmarks = dict.fromkeys(path for config in sweep.configs for path in config.own_benchmarks)
-    others = [*chain(*inputs.vectors.values()), *benchmarks, *chain(*own.values())]
+def _current_settings(sweep: Sweep, inputs: Inputs, checksums: InputChecksums) -> Settings:
+    user_corpora = {
+        corpus: files for corpus, files in inputs.corpora.items() if not known_corpus(corpus)
+    }
+    corpus_files = user_corpora.pop(sweep.config.corpus, [])
+    benchmarks = dict.fromkeys(path for config in sweep.configs for path in config.benchmark_paths)
+    other_files = [*chain(*inputs.vectors.values()), *benchmarks, *chain(*user_corpora.values())]
     return Settings(
-        public_values(sweep.config),
-        checksums.of(text),
-        checksums.of(others),
-        _benchmarks(sweep),
+        redacted_config_values(sweep.config),
+        checksums.records(corpus_files),
+        checksums.records(other_files),
+        _benchmark_checksums(sweep),
         {name: stage.version for name, stage in STAGES.items()},
     )
 
 
-def _benchmarks(sweep: Sweep) -> list[int]:
+def _benchmark_checksums(sweep: Sweep) -> list[int]:
+    """Return the sorted checksums of the benchmarks that are available on disk."""
     configs = {config.benchmarks: config for config in sweep.configs}.values()
-    found = (checksum for config in configs for checksum in available_benchmarks(config).values())
-    return sorted(set(filter(None, found)))
+    checksums = (
+        checksum for config in configs for checksum in available_benchmarks(config).values()
+    )
+    return sorted(set(filter(None, checksums)))
 
 
-def _changes(earlier: Settings, now: Settings) -> list[str]:
-    """List what differs. A key that did not exist yet had its default."""
-    old = _dotted(public_values(Config())) | _dotted(earlier.config)
-    new = _dotted(now.config)
-    changes = [key for key in new if key not in _CHANGE_NO_FINDING and new[key] != old[key]]
-    if _contents(earlier.corpus) != _contents(now.corpus):
-        changes.append("the text")
-    if _contents(earlier.other_files) != _contents(now.other_files):
+def _list_changes(previous: Settings, current: Settings) -> list[str]:
+    """List the differences that can affect results.
+
+    A key that is missing from the previous config was added later, and is taken to have had its
+    default value.
+    """
+    old = _flatten(redacted_config_values(Config())) | _flatten(previous.config)
+    new = _flatten(current.config)
+    changes = [
+        key for key in new if key not in _KEYS_NOT_AFFECTING_RESULTS and new[key] != old[key]
+    ]
+    if _sha256_list(previous.corpus) != _sha256_list(current.corpus):
+        changes.append("corpus text")
+    if _sha256_list(previous.other_files) != _sha256_list(current.other_files):
         changes.append("other input files")
-    if earlier.stages != now.stages:
-        changes.append("the version of countbridge")
-    elif earlier.benchmarks != now.benchmarks and "benchmarks" not in changes:
-        changes.append("the benchmarks at hand")
+    if previous.stages != current.stages:
+        changes.append("countbridge version")
+    elif previous.benchmarks != current.benchmarks and "benchmarks" not in changes:
+        changes.append("available benchmarks")
     return changes
 
 
-def _dotted(config: Mapping[str, Any]) -> dict[str, Any]:
+def _flatten(config: Mapping[str, Any]) -> dict[str, Any]:
+    """Flatten a config's sections into dotted keys, such as `fit.l2`."""
     values = {key: value for key, value in config.items() if key not in SECTIONS}
     for section in SECTIONS:
         values |= {f"{section}.{key}": value for key, value in config.get(section, {}).items()}
     return values
 
 
-def _copy_findings(results: Path, settings: Settings, only_sweep: bool) -> Path | None:
-    """Copy the findings into a folder that is dated as the newest of them, so none goes twice."""
-    if only_sweep:
-        files = _findings(results, _OF_THE_SWEEP, settings)
+def _copy_results(results: Path, settings: Settings, sweep_only: bool) -> Path | None:
+    """Copy the results into earlier/ and return the new folder, or None if there are no results.
+
+    The folder is named after the newest file's modification time, so the same results are never
+    archived twice.
+    """
+    if sweep_only:
+        files = _list_results(results, _SWEEP_PATTERNS, settings)
     else:
         runs = [results, *results.glob("runs/**/")]
-        files = [file for run in runs for file in _findings(run, _OF_A_RUN, settings)]
+        files = [file for run in runs for file in _list_results(run, _RUN_PATTERNS, settings)]
     if not files:
         return None
-    made = datetime.fromtimestamp(max(map(_modified, files)))
-    folder = results / "earlier" / f"{made:%Y-%m-%d_%H-%M-%S}{'_sweep' * only_sweep}"
+    newest = datetime.fromtimestamp(max(map(_mtime, files)))
+    folder = results / "earlier" / f"{newest:%Y-%m-%d_%H-%M-%S}{'_sweep' * sweep_only}"
     if not folder.exists():
-        with atomic_folder(folder) as draft:
-            for file in [*files, *results.glob(SETTINGS)]:
-                copy = draft / file.relative_to(results)
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy2(file, copy)
+        with atomic_folder(folder) as staging:
+            for file in [*files, *results.glob(SETTINGS_FILE)]:
+                destination = staging / file.relative_to(results)
+                destination.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy2(file, destination)
     return folder
 
 
-def _findings(run: Path, patterns: Sequence[str], settings: Settings) -> list[Path]:
-    """List the findings that belong to these settings.
+def _list_results(run: Path, patterns: Sequence[str], settings: Settings) -> list[Path]:
+    """List the result files in a run's folder that were produced with these settings.
 
-    A study that reached its report is whole. Otherwise its older files are an earlier run's, which
-    are kept already, and its newer ones count only if their run was not cut short.
+    If a study's report was written with these settings, all of that study's files are included.
+    Otherwise, only files newer than `settings.since` are included, and only if the run succeeded.
+    The older ones come from a previous run, and are already archived.
     """
 
-    def belongs(file: Path) -> bool:
-        study = next((name for name in _OTHER_STUDIES if file.name.startswith(name)), "mapping")
-        is_whole = _modified(run / "sections" / study / "meta.json") >= settings.since
-        return is_whole or (settings.finished and _modified(file) >= settings.since)
+    def matches_settings(file: Path) -> bool:
+        study = next((name for name in _STUDY_PREFIXES if file.name.startswith(name)), "mapping")
+        is_complete = _mtime(run / "sections" / study / "meta.json") >= settings.since
+        return is_complete or (settings.finished and _mtime(file) >= settings.since)
 
-    found = [path for pattern in patterns for path in run.glob(pattern)]
-    files = (file for path in found for file in (path, *path.rglob("*")) if file.is_file())
-    return list(filter(belongs, files))
+    matches = [path for pattern in patterns for path in run.glob(pattern)]
+    files = (file for path in matches for file in (path, *path.rglob("*")) if file.is_file())
+    return list(filter(matches_settings, files))
 
 
-def _modified(file: Path) -> float:
+def _mtime(file: Path) -> float:
     return file.stat().st_mtime if file.exists() else 0
 
 
-def _contents(files: Sequence[InputFile]) -> list[str]:
+def _sha256_list(files: Sequence[InputFile]) -> list[str]:
     return [file.sha256 for file in files]

@@ -1,4 +1,4 @@
-"""Find and check the files that the config names. Nothing is downloaded or written here."""
+"""Find and validate the input files named in the config, without downloading or writing any."""
 
 import os
 from collections.abc import Sequence
@@ -18,75 +18,81 @@ from countbridge._text.files import DOWNLOADS, PACKAGED, corpus_files, known_cor
 from countbridge._training.spec import Model
 from countbridge._workflow.sweep import Sweep
 
-_MODEL_FILES = ("*.safetensors", "tokenizer.json", "vocab.txt", "vocab.json", "merges.txt")
+_MODEL_FILE_PATTERNS = ("*.safetensors", "tokenizer.json", "vocab.txt", "vocab.json", "merges.txt")
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """The files that each value in the config stands for. A sweep may list several values."""
+    """The files that each `corpus` value and each imported target resolve to.
+
+    There can be several corpora, because a sweep may vary `corpus`.
+    """
 
     corpora: dict[tuple[str, ...], list[str]]
     vectors: dict[str, list[str]]
 
     def vector_files(self, config: Config) -> list[str]:
-        """List the files of all the targets that are not trained."""
+        """List the files of all imported targets."""
         return [file for entry in config.vector_files.values() for file in self.vectors[entry]]
 
 
 def find_inputs(sweep: Sweep, results: Path) -> Inputs:
-    """Find the corpora and the vector files, and refuse a missing file before any job starts."""
+    """Resolve the corpora and vector files, so that a missing file fails before any job starts."""
     configs = sweep.configs
     vectors = dict.fromkeys(entry for config in configs for entry in config.vector_files.values())
     corpora = {
         corpus: _corpus_files(corpus, [results, *vectors])
         for corpus in dict.fromkeys(config.corpus for config in configs)
     }
-    for entry in (entry for config in configs for entry in config.own_benchmarks):
+    for entry in (entry for config in configs for entry in config.benchmark_paths):
         if not Path(entry).is_file():
             raise CountbridgeError(
-                f"config: `benchmarks` names {entry!r}, which is neither a file nor one of all, "
+                f"config: {entry!r} in `benchmarks` is not a file or known name; choose from all, "
                 + ", ".join(BENCHMARK_NAMES)
             )
     return Inputs(corpora, {entry: _vector_files(entry) for entry in vectors})
 
 
 def available_benchmarks(config: Config) -> dict[str, int | None]:
-    """Map each benchmark that is on disk to its checksum.
+    """Map each available benchmark to its checksum, or to None if it ships with gensim.
 
-    Under `require_benchmarks`, a missing one is listed too, so that loading it fails.
+    With `require_benchmarks`, a missing benchmark is also mapped to None, so that loading it fails.
     """
-    found: dict[str, int | None] = {}
+    checksums: dict[str, int | None] = {}
     for entry in map(str, requested_benchmarks(config.benchmarks)):
         if entry in GENSIM_FILES or config.require_benchmarks:
-            found[entry] = None
+            checksums[entry] = None
         if entry not in BENCHMARK_NAMES:
-            found[entry] = crc32_of(Path(entry))
+            checksums[entry] = crc32_of(Path(entry))
         elif entry not in GENSIM_FILES:
             with suppress(Unavailable):
-                found[entry] = crc32_of(*locate_benchmark(entry, download=False))
-    return found
+                checksums[entry] = crc32_of(*locate_benchmark(entry, download=False))
+    return checksums
 
 
-def _corpus_files(corpus: Sequence[str], leave_out: Sequence[str | Path]) -> list[str]:
-    if known := known_corpus(corpus):  # a rule makes or downloads it
-        is_packaged = known in PACKAGED
-        return [f"results/{known}/corpus.txt" if is_packaged else str(local_path(DOWNLOADS[known]))]
-    files = corpus_files(corpus, leave_out)
+def _corpus_files(corpus: Sequence[str], exclude: Sequence[str | Path]) -> list[str]:
+    if builtin := known_corpus(corpus):  # a rule builds or downloads it
+        is_packaged = builtin in PACKAGED
+        return [
+            f"results/{builtin}/corpus.txt" if is_packaged else str(local_path(DOWNLOADS[builtin]))
+        ]
+    files = corpus_files(corpus, exclude)
     for file in files:
         if not file.is_file() or not os.access(file, os.R_OK):
-            raise CountbridgeError(f"{file}: is not a file that can be read; check `corpus`")
+            raise CountbridgeError(f"{file}: is not a readable file; check `corpus`")
     if not any(file.stat().st_size for file in files):
-        raise CountbridgeError(f"{files[0]}: is empty: it has no words; give text")
+        raise CountbridgeError(f"{files[0]}: is empty; set `corpus` to a file that contains text")
     return list(map(str, files))
 
 
 def _vector_files(entry: str) -> list[str]:
+    """List an imported target's files: a vector file, or a model's weights and tokeniser."""
     path = user_path(entry)
-    of_model = (file for pattern in _MODEL_FILES for file in sorted(path.glob(pattern)))
-    files = list(of_model) if path.is_dir() else [path]
+    model_files = (file for pattern in _MODEL_FILE_PATTERNS for file in sorted(path.glob(pattern)))
+    files = list(model_files) if path.is_dir() else [path]
     if not files or not all(file.is_file() and os.access(file, os.R_OK) for file in files):
         raise CountbridgeError(
-            f"config: `targets` names {entry!r}, which is neither a file that can be read, nor a "
-            f"model's folder, nor one of {', '.join(get_args(Model))}"
+            f"config: {entry!r} in `targets` is not a readable file, a model folder or a known "
+            f"model; choose from {', '.join(get_args(Model))}"
         )
     return list(map(str, files))

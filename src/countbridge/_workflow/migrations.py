@@ -1,4 +1,4 @@
-"""Results folders from before settings.json, whose provenance says how they were made."""
+"""Reconstruct the settings of a results folder that predates settings.json."""
 
 import json
 from collections.abc import Callable
@@ -9,18 +9,21 @@ from countbridge._config import PATH_KEYS
 from countbridge._io.paths import public_names
 from countbridge._text.files import known_corpus
 
-# What `text` held by default, where the default is now None.
+# Former defaults of the `text` options that now default to None.
 _OLD_DEFAULTS = {"join_lines": False, "column": 1}
 
 
-def settings_from_provenance(results: Path, place: Callable[[str], str]) -> dict[str, Any]:
-    """The values of a `Settings`, from the newer of the two studies' records."""
+def settings_from_provenance(results: Path, hash_path: Callable[[str], str]) -> dict[str, Any]:
+    """Return the fields of a `Settings`, read from the studies' provenance files.
+
+    If both studies have a provenance file, the newer one takes precedence.
+    """
     files = sorted(results.glob("*provenance.json"), key=lambda file: file.stat().st_mtime)
     records = [json.loads(file.read_bytes()) for file in files]
     config = {key: value for record in records for key, value in record["config"].items()}
     corpus, vectors = [], []
-    for file in records[-1]["inputs"][:-1]:  # the last is the parsed benchmarks
-        entry = {"place": place(file["path"]), "sha256": file["sha256"]}
+    for file in records[-1]["inputs"][:-1]:  # the last input is benchmarks.json
+        entry = {"place": hash_path(file["path"]), "sha256": file["sha256"]}
         if file["path"] in config["targets"]:
             vectors.append(entry)
         elif not known_corpus(config["corpus"]):

@@ -1,4 +1,4 @@
-"""The settings of one run and one seed: what it counts, weighs, trains and fits."""
+"""Derive the counting, weighting and training specs of one run and seed from the config."""
 
 import re
 import unicodedata
@@ -18,12 +18,12 @@ from countbridge._text.files import DOWNLOADS, PACKAGED, known_corpus
 from countbridge._training.spec import Model, TrainSpec
 from countbridge._workflow.sweep import Run, Sweep
 
-_plan_levy = cache(plan_levy)  # most runs of a sweep have the same
+_plan_levy = cache(plan_levy)  # most runs of a sweep share one plan
 
 
 @dataclass(frozen=True)
 class Plan:
-    """The settings of one run and one seed. A job finds its plan by its wildcards."""
+    """The resolved settings of one run and seed. A job looks up its plan from its wildcards."""
 
     sweep: Sweep
     run: Run
@@ -31,15 +31,13 @@ class Plan:
     seed: int
 
     @property
-    def unswept(self) -> "Plan":
-        """The plan of the config as it is, whatever a sweep changes."""
+    def base(self) -> "Plan":
+        """The plan for the base config, with no sweep values applied."""
         return make_plan(self.sweep)
-
-    # What may be counted, weighted and trained, by the name that stands in its path
 
     @property
     def pairs(self) -> list[tuple[Weighting, str]]:
-        """The first study's sources, each with every target."""
+        """The (source, target) pairs of the first study."""
         return list(product(self.config.sources, self.config.target_names))
 
     @property
@@ -49,82 +47,93 @@ class Plan:
 
     @property
     def levy_targets(self) -> list[str]:
-        """The names of the spaces that the second study maps its PPMI matrices to."""
+        """The names of the embeddings that the second study maps its PPMI matrices to."""
         names = [*self.config.target_names, "svd", *self.levy.map_targets]
         return list(dict.fromkeys(names)) if self.levy.map_sources else []
 
     @cached_property
     def source_context(self) -> ContextSpec:
-        """What is counted for the first study's sources."""
+        """The context spec of the first study's sources."""
         return self.config.counts.context(self.config.window, self.seed)
 
     @cached_property
     def trainings(self) -> Mapping[str, TrainSpec]:
-        """The trained spaces of both studies."""
-        shared = self.config.dimensions, self.config.window, self.seed
-        own = {model: self.config.training.spec(model, *shared) for model in get_args(Model)}
-        return MappingProxyType({**self.levy.trainings, **own})
+        """The training specs of both studies, keyed by the name used in paths."""
+        common_args = self.config.dimensions, self.config.window, self.seed
+        first_study = {
+            model: self.config.training.spec(model, *common_args) for model in get_args(Model)
+        }
+        return MappingProxyType({**self.levy.trainings, **first_study})
 
     @cached_property
     def contexts(self) -> Mapping[str, ContextSpec]:
-        """The ways to count."""
+        """All context specs, keyed by the `context` wildcard."""
         return MappingProxyType({context.name: context for context, _ in self._matrices})
 
     @cached_property
     def weights(self) -> Mapping[str, WeightSpec]:
-        """The ways to weigh counts."""
+        """All weighting specs, keyed by the `weighting` wildcard."""
         return MappingProxyType({weight.name: weight for _, weight in self._matrices})
 
     @property
     def _matrices(self) -> list[tuple[ContextSpec, WeightSpec]]:
-        sources = product(get_args(Weighting), (False, True))
+        weight_args = product(get_args(Weighting), (False, True))  # (source, unit_rows)
         return [
-            *((self.source_context, self.config.counts.weight(*each)) for each in sources),
+            *((self.source_context, self.config.counts.weight(*args)) for args in weight_args),
             *self.levy.matrices.values(),
             *((spec.context, spec.weight) for spec in self.trainings.values()),
         ]
 
     @property
     def replicate_seed(self) -> int:
-        """The seed whose targets `beyond` compares with this one's: the next in the list.
+        """The seed of the replicate embeddings that `beyond` compares with this seed's.
 
-        A lone seed has no next, so one more is trained for it.
+        It is the next seed in `seeds`, cyclically. With a single seed, an extra model is trained
+        with seed + 1.
         """
         seeds = self.config.all_seeds
         if len(seeds) == 1 or self.seed not in seeds:
             return self.seed + 1
         return seeds[(seeds.index(self.seed) + 1) % len(seeds)]
 
-    def published(self, source: str, target: str) -> tuple[float, int] | None:
-        """The paper's l2 and passes for a pair, if they are to be used."""
+    def published_hyperparameters(self, source: str, target: str) -> tuple[float, int] | None:
+        """Return a pair's (l2, passes) from the paper's Table 1, or None if it should be tuned."""
         return HYPERPARAMETERS.get((source, target)) if self.config.fit.published else None
 
 
 @cache
 def make_plan(sweep: Sweep, run: Run = (), seed: int | None = None) -> Plan:
-    """The plan of a run, by default for its first seed."""
-    config = sweep.config_of(run)
+    """Return the plan for a run and seed. The seed defaults to the run's first."""
+    config = sweep.get_config(run)
     return Plan(sweep, run, config, config.seed if seed is None else seed)
 
 
 def as_param(value: Any) -> Any:
-    """Turn a spec into a dict, since Snakemake tracks only params of built-in types.
+    """Convert a spec to a dict, because Snakemake only tracks params of built-in types.
 
-    Fields at their defaults are left out, so a release that adds a field reruns nothing.
+    Fields with default values are omitted, so that adding a field in a new release triggers no
+    rerun.
     """
     if not is_dataclass(value):
         return value
     values = ((field, getattr(value, field.name)) for field in fields(value))
-    return {field.name: as_param(each) for field, each in values if each != field.default}
+    return {
+        field.name: as_param(field_value)
+        for field, field_value in values
+        if field_value != field.default
+    }
 
 
-def results_name(corpus: Sequence[str]) -> str:
-    """The first path's last plain part: `Les Misérables.txt` is les_miserables."""
-    if known := known_corpus(corpus):
-        return known
+def default_results_name(corpus: Sequence[str]) -> str:
+    """Derive the name of the results folder from the first corpus path.
+
+    The last path component without a glob is used: `Les Misérables.txt` gives `les_miserables`.
+    """
+    if builtin := known_corpus(corpus):
+        return builtin
     parts = [part for part in PurePath(corpus[0]).parts if not re.search(r"[*?]", part)]
     stem = unicodedata.normalize("NFKD", parts[-1].partition(".")[0] if parts else "")
     stem = "".join(char for char in stem if not unicodedata.combining(char))
-    derived = re.sub(r"[^\w-]+", "_", stem).strip("_-").lower() or "corpus"
-    # A file called nltk.txt must not take over the default corpus's results.
-    return f"{derived}_own" if derived in (*PACKAGED, *DOWNLOADS) else derived
+    name = re.sub(r"[^\w-]+", "_", stem).strip("_-").lower() or "corpus"
+    # A file called nltk.txt must not overwrite the built-in corpus's results.
+    return f"{name}_own" if name in (*PACKAGED, *DOWNLOADS) else name

@@ -1,4 +1,4 @@
-"""Clear up after a killed run, and never after one that is still alive.
+"""Clean up after a killed run, without disturbing a run that is still alive.
 
 ./run starts Snakemake through this module: python -m countbridge._workflow.preflight COMMAND...
 """
@@ -15,73 +15,80 @@ from pathlib import Path
 from urllib.parse import quote
 
 from countbridge._errors import CountbridgeError
-from countbridge._workflow.outcome import one_line_errors
+from countbridge._workflow.outcome import exit_on_user_error
 from countbridge._workflow.snakemake_internals import (
-    STATE,
+    STATE_FOLDER,
     has_used_a_cluster,
     lock_files,
     locked_outputs,
     mark_incomplete,
-    settings_record,
+    metadata_path,
 )
 
 _CANCEL_ORPHANS = Path("profiles/cluster-generic/cancel_orphans.py")
 _MOUNTS = Path("/proc/mounts")
-# NFS and Lustre can be mounted so that each host sees only its own locks.
-_LOCAL_LOCKS = {"nolock", "local_lock=all", "local_lock=posix", "localflock"}
+# NFS and Lustre mount options under which each host sees only its own locks.
+_LOCAL_LOCK_OPTIONS = {"nolock", "local_lock=all", "local_lock=posix", "localflock"}
 
 
-def clear_dead_runs() -> None:
-    """Mark this process as a live run. If there is no other, clean up first.
+def clean_up_dead_runs() -> None:
+    """Clean up after dead runs if no other run is alive, then register this process as alive.
 
-    The kernel drops a lock however its process ends. So getting the lock alone proves that
-    Snakemake's own lock files, and any half-written drafts, were left by a dead run.
+    Every live run holds a shared lock, which the kernel releases however the process ends. If an
+    exclusive lock can be acquired, Snakemake's lock files and any partial outputs must therefore
+    come from a dead run.
     """
-    runs = _open_list_of_runs()
+    registry = _open_run_registry()
     try:
-        fcntl.lockf(runs, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.lockf(registry, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except OSError as error:
         if error.errno not in (errno.EACCES, errno.EAGAIN):
-            return  # a file system without locks proves nothing
+            return  # without file locking, other runs cannot be ruled out
     else:
-        host, folder = _this_run()
-        listed = os.pread(runs, 1 << 20, 0).decode(errors="replace").split()
-        hosts, folders = set(listed[::2]), set(listed[1::2])
-        stale = lock_files()
-        if not stale or hosts == {host} or not _locks_are_local():
-            # A copy of a running project has no jobs of its own.
-            if stale and folder in folders and has_used_a_cluster():
-                _disown_cluster_jobs(stale)
-            _remove(stale)
-            os.ftruncate(runs, 0)
+        host, folder = _host_and_folder()
+        entries = os.pread(registry, 1 << 20, 0).decode(errors="replace").split()
+        hosts, folders = set(entries[::2]), set(entries[1::2])
+        stale_locks = lock_files()
+        if not stale_locks or hosts == {host} or not _locks_are_local():
+            # In a copied project, the recorded jobs belong to the original and must keep running.
+            if stale_locks and folder in folders and has_used_a_cluster():
+                _clean_up_cluster_jobs(stale_locks)
+            _remove_stale_files(stale_locks)
+            os.ftruncate(registry, 0)
     mark_alive()
 
 
 def mark_alive() -> None:
-    """Hold a shared lock until this process ends. `onstart` calls this for a bare `snakemake`."""
-    runs = _open_list_of_runs()
-    with suppress(OSError):  # the file system has no locks
-        fcntl.lockf(runs, fcntl.LOCK_SH)
-        os.write(runs, f"{' '.join(_this_run())}\n".encode())
+    """Register this run, and hold a shared lock until the process ends.
 
-
-def _open_list_of_runs() -> int:
-    """Open the file with the host and folder of each run since the last clean start.
-
-    Closing any descriptor of it would drop the lock, so none is ever closed, not even by `exec`.
+    `onstart` also calls this, in case Snakemake was started without ./run.
     """
-    STATE.mkdir(exist_ok=True)
-    runs = os.open(STATE / "countbridge.alive", os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o666)
-    os.set_inheritable(runs, True)
-    return runs
+    registry = _open_run_registry()
+    with suppress(OSError):  # the file system may not support locks
+        fcntl.lockf(registry, fcntl.LOCK_SH)
+        os.write(registry, f"{' '.join(_host_and_folder())}\n".encode())
 
 
-def _this_run() -> tuple[str, str]:
+def _open_run_registry() -> int:
+    """Open the file that lists the host and folder of each run since the last clean-up.
+
+    Closing any descriptor of the file would release the lock, so descriptors are never closed, and
+    are inherited across `exec`.
+    """
+    STATE_FOLDER.mkdir(exist_ok=True)
+    registry = os.open(
+        STATE_FOLDER / "countbridge.alive", os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o666
+    )
+    os.set_inheritable(registry, True)
+    return registry
+
+
+def _host_and_folder() -> tuple[str, str]:
     return quote(socket.gethostname()), quote(os.getcwdb())
 
 
-def _disown_cluster_jobs(locks: list[Path]) -> None:
-    """A killed run's jobs live on. Stop them, and distrust what they finished unwatched."""
+def _clean_up_cluster_jobs(locks: list[Path]) -> None:
+    """Cancel a killed run's cluster jobs, and mark their unrecorded outputs as incomplete."""
     started = min(lock.stat().st_mtime for lock in locks)
     command = [sys.executable, str(_CANCEL_ORPHANS), str(started)]
     if _CANCEL_ORPHANS.is_file() and subprocess.run(command).returncode:
@@ -90,38 +97,42 @@ def _disown_cluster_jobs(locks: list[Path]) -> None:
             f"delete {locks[0].parent}"
         )
     for output in locked_outputs(locks):
-        # Only the main process records an output's settings. Without that record, no later change
-        # to the config would rebuild it.
-        if _modified(Path(output)) > max(started, _modified(settings_record(output))):
+        # Only the main Snakemake process records an output's params. Without that metadata, a
+        # later config change would not trigger a rerun.
+        if _mtime(Path(output)) > max(started, _mtime(metadata_path(output))):
             mark_incomplete(output)
 
 
-def _modified(path: Path) -> float:
+def _mtime(path: Path) -> float:
     return path.stat().st_mtime if path.exists() else 0
 
 
-def _remove(stale: list[Path]) -> None:
-    if not stale:
+def _remove_stale_files(stale_locks: list[Path]) -> None:
+    """Delete the stale lock files and, if there were any, all partial outputs."""
+    if not stale_locks:
         return
-    for draft in list(Path("results").rglob(".partial-*")):
-        shutil.rmtree(draft, ignore_errors=True)
-    for lock in stale:
+    for partial in list(Path("results").rglob(".partial-*")):
+        shutil.rmtree(partial, ignore_errors=True)
+    for lock in stale_locks:
         lock.unlink()
 
 
 def _locks_are_local() -> bool:
+    """Return whether the project is on a mount whose locks are invisible to other hosts."""
     lines = _MOUNTS.read_text(errors="replace").splitlines() if _MOUNTS.exists() else []
     mounts = {
-        Path(point.replace("\\040", " ")): options.split(",")
-        for _, point, _, options, *_ in map(str.split, lines)
+        Path(mount_point.replace("\\040", " ")): options.split(",")
+        for _, mount_point, _, options, *_ in map(str.split, lines)
     }
-    state = STATE.resolve()
-    nearest = next((mounts[folder] for folder in (state, *state.parents) if folder in mounts), [])
-    return not _LOCAL_LOCKS.isdisjoint(nearest)
+    state_folder = STATE_FOLDER.resolve()
+    mount_options = next(
+        (mounts[folder] for folder in (state_folder, *state_folder.parents) if folder in mounts), []
+    )
+    return not _LOCAL_LOCK_OPTIONS.isdisjoint(mount_options)
 
 
 if __name__ == "__main__":
-    with one_line_errors():
-        clear_dead_runs()
+    with exit_on_user_error():
+        clean_up_dead_runs()
     os.environ.pop("PYTHONPATH", None)
     os.execvp(sys.argv[1], sys.argv[1:])

@@ -1,4 +1,4 @@
-"""provenance.json: how a run was made."""
+"""Build provenance.json, which records how a run's results were produced."""
 
 import platform
 import subprocess
@@ -13,24 +13,28 @@ from countbridge._io.checksums import sha256_of
 from countbridge._io.paths import public_names
 from countbridge._training.spec import GLOVE
 
-RESULTS_VERSION = 4  # of this file, and of the TSV tables beside it
+RESULTS_VERSION = 4  # format version of provenance.json and the TSV tables
 
 
-def provenance(
+def build_provenance(
     config: Mapping[str, Any],
     inputs: Iterable[Path],
     trained: Mapping[str, Any],
     packages: Mapping[str, Any],
     snakemake_version: str,
 ) -> dict[str, Any]:
-    """The record. `trained` has each model's settings, and `packages` each environment's."""
+    """Return the contents of provenance.json.
+
+    `trained` maps each model to its settings, and `packages` maps each conda environment to its
+    package versions.
+    """
     files = list(inputs)
     return {
         "format": "countbridge.results",
         "version": RESULTS_VERSION,
         "countbridge": __version__,
-        "commit": _git("rev-parse", "HEAD"),
-        "uncommitted_changes": bool(_git("status", "--porcelain", "--untracked-files=no")),
+        "commit": _run_git("rev-parse", "HEAD"),
+        "uncommitted_changes": bool(_run_git("status", "--porcelain", "--untracked-files=no")),
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "platform": f"{platform.system()} {platform.machine()}",
         "snakemake": snakemake_version,
@@ -42,25 +46,25 @@ def provenance(
             {"path": name, "bytes": file.stat().st_size, "sha256": sha256_of(file)}
             for file, name in zip(files, public_names(files), strict=True)
         ],
-        "trained": {name: _as_trained(meta) for name, meta in trained.items()},
+        "trained": {name: _effective_settings(meta) for name, meta in trained.items()},
         "packages": packages,
     }
 
 
-def _as_trained(meta: Mapping[str, Any]) -> Mapping[str, Any]:
-    """A model's settings. GloVe takes the step of its backend, and not word2vec's."""
-    if meta.get("model") != "glove":  # vectors from a file have no model
+def _effective_settings(meta: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Return a model's settings, replacing word2vec's defaults with GloVe's for a GloVe model."""
+    if meta.get("model") != "glove":  # imported vectors have no "model" key
         return meta
     return {**meta, **asdict(GLOVE)}
 
 
-def _git(*arguments: str) -> str | None:
-    """Git's answer about the project that this code is in, if that is a checkout."""
+def _run_git(*arguments: str) -> str | None:
+    """Run git in this code's checkout and return its output, or None if that is not possible."""
     project = Path(__file__).resolve().parents[3]
     if not (project / ".git").exists():
         return None
     try:
-        answer = subprocess.run(["git", *arguments], cwd=project, capture_output=True, check=True)
+        result = subprocess.run(["git", *arguments], cwd=project, capture_output=True, check=True)
     except (OSError, subprocess.CalledProcessError):
         return None
-    return answer.stdout.decode(errors="replace").strip()
+    return result.stdout.decode(errors="replace").strip()

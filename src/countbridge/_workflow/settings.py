@@ -1,4 +1,4 @@
-"""settings.json: the config, input checksums and stage versions of the last run that started."""
+"""Read and write settings.json: the config, input checksums and stage versions of the last run."""
 
 import hashlib
 import json
@@ -14,54 +14,57 @@ from countbridge._io.progress import track
 from countbridge._io.records import validated
 from countbridge._workflow.migrations import settings_from_provenance
 
-SETTINGS = "settings.json"
+SETTINGS_FILE = "settings.json"
 
 
 @dataclass(frozen=True)
 class InputFile:
-    """`place` is a digest of the path, which must not show in what users pass on."""
+    """The checksum of one input file."""
 
-    place: str
+    place: str  # a hash of the path, so that shared results do not reveal the path
     sha256: str
-    stamp: str = ""  # size and dates: while they stay, the file need not be read again
+    stamp: str = ""  # size, mtime and ctime; the file is read again only if they change
 
 
 @dataclass(frozen=True)
 class Settings:
-    """All that a run's findings depend on. Version 1 has only the first three fields."""
+    """Everything that a run's results depend on.
+
+    Format version 1 has only the first three fields.
+    """
 
     config: dict[str, Any]
     corpus: list[InputFile]
-    other_files: list[InputFile] = field(default_factory=list)  # vectors, benchmarks, swept text
-    benchmarks: list[int] = field(default_factory=list)  # checksums of those that were on disk
-    stages: dict[str, int] = field(default_factory=dict)
-    since: float = 0  # files that are newer were made with these settings
-    finished: bool = True  # whether a run with them has succeeded
+    # Imported vectors, benchmark files and the other corpora of a sweep.
+    other_files: list[InputFile] = field(default_factory=list)
+    benchmarks: list[int] = field(default_factory=list)  # checksums of the available benchmarks
+    stages: dict[str, int] = field(default_factory=dict)  # the version of each stage
+    since: float = 0  # a timestamp; newer files were produced with these settings
+    finished: bool = True  # whether a run with these settings has succeeded
     version: int = 2
 
 
 def read_settings(results: Path) -> Settings | None:
-    """Read a folder's settings, or return None if it has no sound record."""
+    """Read a results folder's settings, or return None if they are missing or invalid."""
     try:
-        if (results / SETTINGS).exists():
-            return validated(Settings, json.loads((results / SETTINGS).read_bytes()))
-        return validated(Settings, settings_from_provenance(results, place_of))
+        if (results / SETTINGS_FILE).exists():
+            return validated(Settings, json.loads((results / SETTINGS_FILE).read_bytes()))
+        return validated(Settings, settings_from_provenance(results, hash_path))
     except (OSError, ValueError, LookupError, TypeError):
         return None
 
 
 def write_settings(results: Path, settings: Settings) -> None:
-    """Replace a folder's record."""
-    write_text(results / SETTINGS, json.dumps(asdict(settings), indent=1) + "\n")
+    write_text(results / SETTINGS_FILE, json.dumps(asdict(settings), indent=1) + "\n")
 
 
-def place_of(path: str) -> str:
-    """Return the digest that stands for a path."""
+def hash_path(path: str) -> str:
+    """Return a short hash that identifies a path without revealing it."""
     return hashlib.sha256(os.fsencode(os.path.relpath(path))).hexdigest()[:16]
 
 
 class InputChecksums:
-    """The SHA-256 of users' files, with a folder's settings.json as the cache."""
+    """SHA-256 checksums of the user's input files, cached in settings.json."""
 
     def __init__(self, results: Path) -> None:
         settings = read_settings(results)
@@ -69,23 +72,24 @@ class InputChecksums:
         self._recorded = {file.place: file.sha256 for file in files}
         self._cache = {(file.place, file.stamp): file.sha256 for file in files}
 
-    def of(self, paths: Sequence[str]) -> list[InputFile]:
-        """Return each file's record, reading only the files that may have changed."""
+    def records(self, paths: Sequence[str]) -> list[InputFile]:
+        """Return each file's checksum record, reading only files that may have changed."""
         return [self._record(path) for path in track(paths, "checksums", unit="file")]
 
     def digest(self, paths: Sequence[str]) -> str:
-        """Return one checksum for the contents of several files."""
-        return hashlib.sha256(" ".join(file.sha256 for file in self.of(paths)).encode()).hexdigest()
+        """Return one combined checksum for the contents of several files."""
+        joined = " ".join(file.sha256 for file in self.records(paths))
+        return hashlib.sha256(joined.encode()).hexdigest()
 
     def is_unchanged(self, path: str) -> bool:
-        """Tell whether a file has the content that the last run saw."""
-        recorded = self._recorded.get(place_of(path))
+        """Return whether a file has the same content as in the last run."""
+        recorded = self._recorded.get(hash_path(path))
         return recorded is not None and recorded == self._record(path).sha256
 
     def _record(self, path: str) -> InputFile:
-        status = os.stat(path)
-        # A program can set the modification time back, but not the change time.
-        key = place_of(path), f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+        stat = os.stat(path)
+        # ctime is included because a program can reset mtime, but not ctime.
+        key = hash_path(path), f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
         if key not in self._cache:
             self._cache[key] = sha256_of(Path(path))
         return InputFile(key[0], self._cache[key], key[1])

@@ -1,7 +1,7 @@
-"""All that leans on what Snakemake does not promise: its `workflow` object, and `.snakemake/`.
+"""Helpers that rely on Snakemake's internals: the `workflow` object and `.snakemake/`.
 
-envs/launcher.txt pins the version. tests/workflow/test_internals.py runs each of these against the
-real Snakemake, and fails when one has moved.
+envs/launcher.txt pins Snakemake's version. tests/workflow/test_internals.py runs these helpers
+against the real Snakemake, and fails if an internal has changed.
 """
 
 import os
@@ -10,52 +10,63 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, cast
 
-STATE = Path(".snakemake")
+STATE_FOLDER = Path(".snakemake")
 
 
 def add_handlers_in_module(workflow: Any, **handlers: Callable[[], None]) -> None:
-    """Have `onstart` and the like called under `module`, where Snakemake ignores them."""
+    """Register handlers such as `onstart` under `module`, where Snakemake would ignore them."""
     if workflow.modifier.is_main_snakefile():
         return
-    for name, ours in handlers.items():
-        theirs = getattr(workflow, f"_{name}")
-        setattr(workflow, f"_{name}", lambda log, ours=ours, theirs=theirs: (ours(), theirs(log)))
+    for name, handler in handlers.items():
+        existing = getattr(workflow, f"_{name}")
+        setattr(
+            workflow,
+            f"_{name}",
+            lambda log, handler=handler, existing=existing: (handler(), existing(log)),
+        )
 
 
 def max_threads(workflow: Any) -> int | None:
-    """Return `--max-threads`, which the cluster profiles set to the cores of a node."""
+    """Return `--max-threads`, which the cluster profiles set to the number of cores per node."""
     return cast(int | None, workflow.resource_settings.max_threads)
 
 
 def lock_files() -> list[Path]:
-    """The locks of runs that are alive, or were killed. Each dates from the start of its run."""
-    return list(STATE.glob("locks/*.lock"))
+    """List the lock files of live and killed runs. A lock's mtime is the start time of its run."""
+    return list(STATE_FOLDER.glob("locks/*.lock"))
 
 
 def locked_outputs(locks: Iterable[Path]) -> list[str]:
-    """What the runs that hold these locks set out to make."""
-    of_outputs = (lock for lock in locks if lock.name.endswith(".output.lock"))
-    return [output for lock in of_outputs for output in lock.read_text().splitlines()]
+    """List the outputs that the runs holding these locks were going to produce."""
+    output_locks = (lock for lock in locks if lock.name.endswith(".output.lock"))
+    return [output for lock in output_locks for output in lock.read_text().splitlines()]
 
 
 def has_used_a_cluster() -> bool:
-    """Whether the Slurm executor or our generic profile has ever submitted a job from here."""
-    return any((STATE / logs).is_dir() for logs in ("slurm_logs", "cluster"))
+    """Return whether the Slurm executor or the generic profile has ever submitted a job here."""
+    return any((STATE_FOLDER / logs).is_dir() for logs in ("slurm_logs", "cluster"))
 
 
-def settings_record(output: str) -> Path:
-    """The file in which Snakemake notes how an output was made, once it has seen the job end."""
-    return _record("metadata", output)
+def metadata_path(output: str) -> Path:
+    """Return the path of an output's metadata, which Snakemake writes when its job finishes."""
+    return _record_path("metadata", output)
 
 
 def mark_incomplete(output: str) -> None:
-    """Have the next run make this output again."""
-    marker = _record("incomplete", output)
+    """Mark an output as incomplete, so that the next run rebuilds it."""
+    marker = _record_path("incomplete", output)
     marker.parent.mkdir(parents=True, exist_ok=True)
     marker.write_text("{}")
 
 
-def _record(kind: str, output: str) -> Path:
-    name, width = urlsafe_b64encode(output.encode()).decode(), os.pathconf(STATE, "PC_NAME_MAX") - 1
+def _record_path(kind: str, output: str) -> Path:
+    """Return the path of an output's record under `.snakemake/<kind>/`.
+
+    Snakemake encodes the output's path in base64, and splits a long name into nested folders.
+    """
+    name, width = (
+        urlsafe_b64encode(output.encode()).decode(),
+        os.pathconf(STATE_FOLDER, "PC_NAME_MAX") - 1,
+    )
     *folders, file = (name[start : start + width] for start in range(0, len(name), width))
-    return STATE.joinpath(kind, *(f"@{folder}" for folder in folders), file)
+    return STATE_FOLDER.joinpath(kind, *(f"@{folder}" for folder in folders), file)

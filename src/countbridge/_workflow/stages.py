@@ -1,10 +1,10 @@
-"""The workflow's stages, each with its version and the config keys that it depends on.
+"""The workflow's stages, each with a version and the config keys that it depends on.
 
-The version is a param of the stage's rules. Raise it when a change to the code changes the stage's
-output, and Snakemake reruns it. tests/workflow/test_stages.py fails if you forget.
+The version is a param of the stage's rules. Increment it whenever a code change alters the stage's
+output, so that Snakemake reruns those rules. tests/workflow/test_stages.py fails if you forget.
 
-The keys decide what runs and seeds share. An output lies in the folder of only the swept keys that
-its stage lists, itself or through the stages that it reads.
+The keys determine which outputs are shared between runs and seeds. An output's path includes only
+the swept keys that its stage depends on, directly or through upstream stages.
 """
 
 import re
@@ -13,78 +13,85 @@ from dataclasses import dataclass, field
 
 from countbridge._workflow.plan import Plan
 
-_Names = Mapping[str, str]  # the named groups of a stage's `outputs`
-_Condition = Callable[[Plan, _Names], bool]
+_Wildcards = Mapping[str, str]  # the named groups of a stage's `outputs`
+_Condition = Callable[[Plan, _Wildcards], bool]
 
 
 @dataclass(frozen=True)
 class Stage:
-    """A group of rules with one version. Lists of names are separated by spaces."""
+    """A group of rules that share a version. Lists of names are space-separated strings."""
 
     version: int
-    outputs: str = "(?!)"  # a regex for paths within the folder of a run or a seed
-    reads: str = ""  # other stages; `target` is the one that makes the target in the path
-    keys: str = ""  # `seeds` marks a stage that each seed repeats
-    keys_if: Mapping[str, _Condition] = field(default_factory=dict)
+    outputs: str = "(?!)"  # a regex for output paths, relative to a run's or seed's folder
+    upstream: str = ""  # input stages; `target` means the stage that produces the path's target
+    keys: str = ""  # config keys; `seeds` marks a stage that is repeated for each seed
+    conditional_keys: Mapping[str, _Condition] = field(default_factory=dict)
 
 
-def _is_sampled(plan: Plan, names: _Names) -> bool:
+def _is_sampled(plan: Plan, wildcards: _Wildcards) -> bool:
     return plan.config.corpus_share < 1
 
 
-def _is_subsampled(plan: Plan, names: _Names) -> bool:
-    return plan.contexts[names.get("context", plan.source_context.name)].sub != "none"
+def _is_subsampled(plan: Plan, wildcards: _Wildcards) -> bool:
+    return plan.contexts[wildcards.get("context", plan.source_context.name)].sub != "none"
 
 
-def _is_log(plan: Plan, names: _Names) -> bool:
-    return names["source"] == "log"
+def _is_log(plan: Plan, wildcards: _Wildcards) -> bool:
+    return wildcards["source"] == "log"
 
 
-# A path that spells out its settings needs no folder of its own if the unswept config has it too.
-def _is_new_context(plan: Plan, names: _Names) -> bool:
-    return names.get("context") not in plan.unswept.contexts
+# In the conditions below, "new" means absent from the base config's plan. A path such as
+# `counts/win5` encodes its settings, so it needs a run folder only if it is new.
+def _is_new_context(plan: Plan, wildcards: _Wildcards) -> bool:
+    return wildcards.get("context") not in plan.base.contexts
 
 
-def _is_new_threshold(plan: Plan, names: _Names) -> bool:
-    return _is_new_context(plan, names) and _is_subsampled(plan, names)
+def _is_new_threshold(plan: Plan, wildcards: _Wildcards) -> bool:
+    return _is_new_context(plan, wildcards) and _is_subsampled(plan, wildcards)
 
 
-def _is_new_weighting(plan: Plan, names: _Names) -> bool:
-    return names.get("weighting") not in plan.unswept.weights
+def _is_new_weighting(plan: Plan, wildcards: _Wildcards) -> bool:
+    return wildcards.get("weighting") not in plan.base.weights
 
 
-def _is_new_ppmi(plan: Plan, names: _Names) -> bool:
-    weighting = names.get("weighting") or names["source"]
-    return weighting.startswith("ppmi") and _is_new_weighting(plan, names)
+def _is_new_ppmi(plan: Plan, wildcards: _Wildcards) -> bool:
+    weighting = wildcards.get("weighting") or wildcards["source"]
+    return weighting.startswith("ppmi") and _is_new_weighting(plan, wildcards)
 
 
-def _needs_ppmi_added(plan: Plan, names: _Names) -> bool:
-    """`counts.cds` and `counts.neg` are valid only if `sources` has PPMI."""
-    return _is_new_ppmi(plan, names) and "ppmi" not in plan.unswept.config.sources
+def _needs_swept_sources(plan: Plan, wildcards: _Wildcards) -> bool:
+    """Return whether the output also depends on the swept value of `sources`.
+
+    `counts.cds` and `counts.neg` are valid only if `sources` includes PPMI. If the base config's
+    `sources` does not, the swept value is needed to make them valid.
+    """
+    return _is_new_ppmi(plan, wildcards) and "ppmi" not in plan.base.config.sources
 
 
-def _is_new_file(plan: Plan, names: _Names) -> bool:
-    target = names.get("target", "")
-    return plan.config.vector_files.get(target) != plan.unswept.config.vector_files.get(target)
+def _is_new_vector_file(plan: Plan, wildcards: _Wildcards) -> bool:
+    target = wildcards.get("target", "")
+    return plan.config.vector_files.get(target) != plan.base.config.vector_files.get(target)
 
 
-def _is_new_glove_backend(plan: Plan, names: _Names) -> bool:
-    return plan.trainings["glove"].backend != plan.unswept.trainings["glove"].backend
+def _is_new_glove_backend(plan: Plan, wildcards: _Wildcards) -> bool:
+    return plan.trainings["glove"].backend != plan.base.trainings["glove"].backend
 
 
-def _is_new_glove_context(plan: Plan, names: _Names) -> bool:
-    """The two backends count differently."""
-    is_for_glove = names.get("context") == plan.trainings["glove"].context.name
-    return is_for_glove and _is_new_context(plan, names) and _is_new_glove_backend(plan, names)
+def _is_new_glove_context(plan: Plan, wildcards: _Wildcards) -> bool:
+    """Return whether these counts are for a swept GloVe backend, which counts differently."""
+    is_for_glove = wildcards.get("context") == plan.trainings["glove"].context.name
+    return (
+        is_for_glove and _is_new_context(plan, wildcards) and _is_new_glove_backend(plan, wildcards)
+    )
 
 
-def _has_new_benchmark_files(plan: Plan, names: _Names) -> bool:
-    return plan.config.own_benchmarks != plan.unswept.config.own_benchmarks
+def _has_new_benchmark_files(plan: Plan, wildcards: _Wildcards) -> bool:
+    return plan.config.benchmark_paths != plan.base.config.benchmark_paths
 
 
-_PAIR = "pairs/(?P<source>[^/]+)/(?P<target>[^/]+)"
-_MODEL = "window dimensions seed seeds"
-_ITERATIVE_MODEL = f"{_MODEL} training.epochs training.reproducible"
+_PAIR_PATH = "pairs/(?P<source>[^/]+)/(?P<target>[^/]+)"
+_MODEL_KEYS = "window dimensions seed seeds"
+_ITERATIVE_MODEL_KEYS = f"{_MODEL_KEYS} training.epochs training.reproducible"
 
 STAGES = {
     # Data
@@ -99,14 +106,14 @@ STAGES = {
         r"split\.tsv|splits/(?P<target>.+)\.tsv",
         "vocabulary",
         "fit.validation_words fit.test_words fit.further_words seed seeds",
-        {"targets": _is_new_file, "benchmarks": _has_new_benchmark_files},
+        {"targets": _is_new_vector_file, "benchmarks": _has_new_benchmark_files},
     ),
     # Sources
     "count": Stage(
         1,
         "counts/(?P<context>[^/]+)",
         "vocabulary",
-        keys_if={
+        conditional_keys={
             "window counts.dyn counts.sub counts.del": _is_new_context,
             "counts.sub_threshold": _is_new_threshold,
             "training.backend training.glove_backend": _is_new_glove_context,
@@ -117,49 +124,55 @@ STAGES = {
         1,
         "explicit/(?P<context>[^/]+)/(?P<weighting>[^/]+)",
         "count",
-        keys_if={
+        conditional_keys={
             "counts.unit_rows": _is_new_weighting,
             "counts.cds counts.neg": _is_new_ppmi,
-            "sources": _needs_ppmi_added,
+            "sources": _needs_swept_sources,
         },
     ),
-    # Targets. A model's version is that of its native trainer, and each package has its own.
-    "sgns": Stage(2, "trained/sgns(-[^/]+)?", "vocabulary", f"{_ITERATIVE_MODEL} training.backend"),
-    "cbow": Stage(2, "trained/cbow", "vocabulary", f"{_ITERATIVE_MODEL} training.backend"),
+    # Targets. A model's version covers its native trainer; each package has a separate version.
+    "sgns": Stage(
+        2, "trained/sgns(-[^/]+)?", "vocabulary", f"{_ITERATIVE_MODEL_KEYS} training.backend"
+    ),
+    "cbow": Stage(2, "trained/cbow", "vocabulary", f"{_ITERATIVE_MODEL_KEYS} training.backend"),
     "glove": Stage(
         2,
         "trained/glove(-[^/]+)?",
         "vocabulary",
-        _ITERATIVE_MODEL,
+        _ITERATIVE_MODEL_KEYS,
         {"training.backend training.glove_backend": _is_new_glove_backend},
     ),
-    "svd": Stage(1, "trained/svd(-[^/]+)?", "vocabulary", _MODEL),
+    "svd": Stage(1, "trained/svd(-[^/]+)?", "vocabulary", _MODEL_KEYS),
     "gensim": Stage(1),
     "glove-python": Stage(1),
-    "import": Stage(1, "vectors/(?P<target>[^/]+)", "vocabulary", "", {"targets": _is_new_file}),
+    "import": Stage(
+        1, "vectors/(?P<target>[^/]+)", "vocabulary", "", {"targets": _is_new_vector_file}
+    ),
     "score_original": Stage(1, "scores/(?P<target>[^/]+)", "target split benchmarks"),
     # Pairs
     "tune": Stage(
         1,
-        rf"{_PAIR}/tuning/in_sample\.tsv",
+        rf"{_PAIR_PATH}/tuning/in_sample\.tsv",
         "weigh target split",
         "fit.l2 fit.passes fit.tuning_columns fit.published",
     ),
     "sgd": Stage(
         1,
-        f"{_PAIR}/(curve_)?fits/(in_sample|held_out)",
+        f"{_PAIR_PATH}/(curve_)?fits/(in_sample|held_out)",
         "tune",
-        keys_if={"fit.curve_passes": _is_log},
+        conditional_keys={"fit.curve_passes": _is_log},
     ),
-    "ridge": Stage(1, f"{_PAIR}/fits/(exact|unit)", "weigh target split", "fit.tuning_columns"),
-    "map": Stage(1, f"{_PAIR}/map", "sgd"),
-    "errors": Stage(1, rf"{_PAIR}/errors\.tsv", "sgd ridge", "fit.exact"),
-    "score_predicted": Stage(1, rf"{_PAIR}/(scores|curve\.tsv)", "sgd benchmarks"),
+    "ridge": Stage(
+        1, f"{_PAIR_PATH}/fits/(exact|unit)", "weigh target split", "fit.tuning_columns"
+    ),
+    "map": Stage(1, f"{_PAIR_PATH}/map", "sgd"),
+    "errors": Stage(1, rf"{_PAIR_PATH}/errors\.tsv", "sgd ridge", "fit.exact"),
+    "score_predicted": Stage(1, rf"{_PAIR_PATH}/(scores|curve\.tsv)", "sgd benchmarks"),
     # The other studies, which are not swept
     "levy_scores": Stage(1, "levy/scores/[^/]+", keys="seeds"),
     "levy_maps": Stage(1, r"levy/maps/.+\.tsv", keys="seeds"),
     "beyond": Stage(1, r"beyond/.+\.tsv", keys="seeds"),
-    # Tables and reports, which every run and seed has for itself
+    # Tables and reports, which are never shared between runs or seeds
     "levy_tables": Stage(1, r"tables/levy\w*\.tsv"),
     "beyond_tables": Stage(1, r"tables/beyond\w*\.tsv"),
     "sweep_tables": Stage(1, r"tables/sweep\w*\.tsv"),
@@ -173,8 +186,8 @@ def version(stage: str) -> str:
     return f"{stage} {STAGES[stage].version}"
 
 
-def stage_of(path: str) -> tuple[str, _Names]:
-    """Find the stage that writes a path, and the names in that path."""
+def find_stage(path: str) -> tuple[str, _Wildcards]:
+    """Return the stage that writes a path, and the wildcard values in that path."""
     for name, stage in STAGES.items():
         if match := re.fullmatch(stage.outputs, path):
             return name, {group: text for group, text in match.groupdict().items() if text}
@@ -182,29 +195,31 @@ def stage_of(path: str) -> tuple[str, _Names]:
 
 
 def shared_folder(plan: Plan, path: str) -> str:
-    """Return the folder in which a run and seed find a path, such as `runs/window-2/seeds/1/`.
+    """Return the folder that holds `path` for a run and seed, such as `runs/window-2/seeds/1/`.
 
-    A swept value that the config has anyway adds no folder, and neither does the first seed.
+    Swept values that equal the base config's add no folder, and neither does the first seed.
     """
-    stage, names = stage_of(path)
-    keys = set(_keys(stage, plan, names))
+    stage, wildcards = find_stage(path)
+    keys = set(_dependency_keys(stage, plan, wildcards))
     folders = [
         choice.name
         for choice in plan.run
-        if keys & {choice.key, choice.key.partition(".")[0]} and plan.sweep.changes(choice)
+        if keys & {choice.key, choice.key.partition(".")[0]}
+        and plan.sweep.differs_from_base(choice)
     ]
     run = f"runs/{'/'.join(folders)}/" if folders else ""
-    is_repeated = "seeds" in keys and plan.seed != plan.config.seed
-    return f"{run}seeds/{plan.seed}/" if is_repeated else run
+    is_per_seed = "seeds" in keys and plan.seed != plan.config.seed
+    return f"{run}seeds/{plan.seed}/" if is_per_seed else run
 
 
-def _keys(name: str, plan: Plan, names: _Names) -> Iterator[str]:
+def _dependency_keys(name: str, plan: Plan, wildcards: _Wildcards) -> Iterator[str]:
+    """Yield the config keys that a stage depends on, including those of its upstream stages."""
     if name == "target":
-        name = "import" if names["target"] in plan.config.vector_files else names["target"]
+        name = "import" if wildcards["target"] in plan.config.vector_files else wildcards["target"]
     stage = STAGES[name]
     yield from stage.keys.split()
-    for keys, applies in stage.keys_if.items():
-        if applies(plan, names):
+    for keys, condition in stage.conditional_keys.items():
+        if condition(plan, wildcards):
             yield from keys.split()
-    for earlier in stage.reads.split():
-        yield from _keys(earlier, plan, names)
+    for upstream in stage.upstream.split():
+        yield from _dependency_keys(upstream, plan, wildcards)

@@ -1,4 +1,4 @@
-"""What every rule's script runs inside."""
+"""The context manager that wraps every rule's script."""
 
 import gc
 import os
@@ -14,11 +14,11 @@ from countbridge._errors import ERROR_PREFIX, CountbridgeError, describe
 from countbridge._io.checksums import Checksums
 from countbridge._io.progress import report_progress_to_log
 from countbridge._options import using_interface
-from countbridge._workflow.outcome import LOGGED_ERROR
+from countbridge._workflow.outcome import LOG_ERROR_PREFIX
 
 
 class Job(Protocol):
-    """The `snakemake` object of a script."""
+    """The `snakemake` object that Snakemake passes to a script."""
 
     input: Sequence[str]
     output: Sequence[str]
@@ -27,7 +27,11 @@ class Job(Protocol):
 
 @contextmanager
 def step(job: Job) -> Iterator[None]:
-    """Check the inputs, send all output to the log, and turn a user's mistake into one line."""
+    """Run a job's body, verifying its inputs' checksums and recording its outputs' checksums.
+
+    stdout and stderr are redirected to the job's log. An error that the user can fix is reported as
+    one line, without a traceback.
+    """
     log = Path(job.log[0])
     checksums = Checksums(Path(*log.parts[:2]))  # results/{corpus}
     console = os.fdopen(os.dup(sys.stderr.fileno()), "w", buffering=1, errors="backslashreplace")
@@ -37,8 +41,8 @@ def step(job: Job) -> Iterator[None]:
     report_progress_to_log()
 
     def show_warning(message: Warning | str, category: type[Warning], *_: object) -> None:
-        is_ours = category.__module__.startswith("countbridge")
-        for stream in (sys.stderr, console) if is_ours else (sys.stderr,):
+        is_countbridge_warning = category.__module__.startswith("countbridge")
+        for stream in (sys.stderr, console) if is_countbridge_warning else (sys.stderr,):
             print(f"countbridge: warning: {message}", file=stream)
 
     warnings.showwarning = show_warning  # type: ignore[assignment]
@@ -48,10 +52,10 @@ def step(job: Job) -> Iterator[None]:
         with using_interface("config"):
             yield
         checksums.record(job.output)
-        gc.freeze()  # or else the exit would search all that was imported for garbage
+        gc.freeze()  # speeds up exit, by skipping garbage collection of imported modules
     except (CountbridgeError, OSError, MemoryError) as error:
         try:
-            print(f"\n{LOGGED_ERROR}{describe(error)}", file=sys.stderr, flush=True)
+            print(f"\n{LOG_ERROR_PREFIX}{describe(error)}", file=sys.stderr, flush=True)
         except OSError:  # the disk that holds the log is full
             print(f"{ERROR_PREFIX}{describe(error)}", file=console)
         raise SystemExit(1) from None

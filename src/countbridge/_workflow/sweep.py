@@ -1,4 +1,4 @@
-"""The runs of a sweep: every combination of the values that `sweep` lists, each with its config."""
+"""Expand the config's `sweep` key into runs, one per combination of the listed values."""
 
 import hashlib
 import json
@@ -10,17 +10,17 @@ from functools import cached_property
 from itertools import product
 from typing import Any
 
-from countbridge._config import SECTIONS, Config, config_values, parse_config, public_value
+from countbridge._config import SECTIONS, Config, config_values, parse_config, redact_value
 from countbridge._errors import CountbridgeError
 
 MAX_RUNS = 256
 
-_LONGEST_NAME = 40
-_NOT_SWEPT = {
-    "name": "all runs lie in one results folder",
-    "seeds": "it repeats every run. Give it outside `sweep`, or sweep `seed`",
-    "sweep": "list all the keys in one",
-    "levy": "a sweep runs the first study. `levy.extra` adds settings to the second",
+_MAX_NAME_LENGTH = 40
+_UNSWEEPABLE_KEYS = {  # with the reason to show in the error
+    "name": "all runs share one results folder",
+    "seeds": "it applies to every run; set it outside `sweep`, or sweep `seed`",
+    "sweep": "sweeps cannot be nested; list all keys in one sweep",
+    "levy": "sweeps cover only the first study; use `levy.extra` for the second",
 }
 
 
@@ -29,120 +29,126 @@ class Choice:
     """One value of a swept key."""
 
     key: str
-    value: str  # as JSON, so that a run can be the key of a dictionary
+    value: str  # JSON-encoded, so that a run is hashable
 
     @cached_property
-    def shown(self) -> str:
-        """The value as tables and figures give it."""
-        return _text(public_value(self.key, json.loads(self.value)))
+    def label(self) -> str:
+        """The value as displayed in tables and figures."""
+        return _format_value(redact_value(self.key, json.loads(self.value)))
 
     @cached_property
     def name(self) -> str:
-        """Its folder, such as `window-2`. If that cannot spell the value, it ends in a digest."""
-        typed = _text(json.loads(self.value)).replace(", ", "_")
-        if re.fullmatch(rf"[a-z0-9_.-]{{1,{_LONGEST_NAME}}}", typed):
-            return f"{self.key}-{typed}"
-        plain = re.sub(r"[^a-z0-9.]+", "_", self.shown.lower())[-_LONGEST_NAME:].strip("_")
-        return f"{self.key}-{plain}-{hashlib.sha256(self.value.encode()).hexdigest()[:6]}"
+        """The folder name, such as `window-2`. A long or unsafe value gets a hash suffix."""
+        text = _format_value(json.loads(self.value)).replace(", ", "_")
+        if re.fullmatch(rf"[a-z0-9_.-]{{1,{_MAX_NAME_LENGTH}}}", text):
+            return f"{self.key}-{text}"
+        slug = re.sub(r"[^a-z0-9.]+", "_", self.label.lower())[-_MAX_NAME_LENGTH:].strip("_")
+        return f"{self.key}-{slug}-{hashlib.sha256(self.value.encode()).hexdigest()[:6]}"
 
 
-Run = tuple[Choice, ...]  # in the order of the keys' names. The empty run is the config as it is
+Run = tuple[Choice, ...]  # sorted by key; the empty run is the base config
 
 
 def run_name(run: Run) -> str:
-    """Its path under runs/, with a level for each key."""
+    """Return a run's path under runs/, which has one folder level per swept key."""
     return "/".join(choice.name for choice in run)
 
 
 class Sweep:
-    """A config with the runs that it lists. Without the key `sweep` there are none."""
+    """A base config and the runs that its `sweep` key defines, if any."""
 
     def __init__(self, values: Mapping[str, Any]) -> None:
         self.config = parse_config(values)
         self.keys = list(self.config.sweep)
         self._values = {key: value for key, value in values.items() if key != "sweep"}
         self._configs: dict[Run, Config] = {}
-        self._check_lists()
+        self._check_swept_keys()
         combinations = product(*self.config.sweep.values()) if self.keys else ()
         self.runs = [
-            self._checked(dict(zip(self.keys, each, strict=True))) for each in combinations
+            self._make_run(dict(zip(self.keys, combination, strict=True)))
+            for combination in combinations
         ]
         self.choices = {choice.name: choice for run in self.runs for choice in run}
-        for key, listed in self.config.sweep.items():
-            if sum(choice.key == key for choice in self.choices.values()) < len(listed):
+        for key, swept_values in self.config.sweep.items():
+            if sum(choice.key == key for choice in self.choices.values()) < len(swept_values):
                 raise CountbridgeError(f"config: `sweep` lists a value of `{key}` twice")
 
-    def config_of(self, run: Run) -> Config:
-        """The config with these choices, which may be any part of a run's."""
+    def get_config(self, run: Run) -> Config:
+        """Return the base config with these choices applied. They may be a subset of a run's."""
         if run not in self._configs:
-            changes = {choice.key: json.loads(choice.value) for choice in run}
-            self._configs[run] = self._changed(changes)
+            overrides = {choice.key: json.loads(choice.value) for choice in run}
+            self._configs[run] = self._apply_overrides(overrides)
         return self._configs[run]
 
     @property
     def configs(self) -> list[Config]:
-        """The config as it is, and that of each run."""
-        return [self.config_of(run) for run in ((), *self.runs)]
+        """The base config, followed by each run's config."""
+        return [self.get_config(run) for run in ((), *self.runs)]
 
-    def changes(self, choice: Choice) -> bool:
-        """Tell whether a choice differs from the value that the config has anyway."""
-        return choice != _choice(choice.key, self._unswept_values)
+    def differs_from_base(self, choice: Choice) -> bool:
+        """Return whether a choice differs from the base config's value."""
+        return choice != _make_choice(choice.key, self._base_values)
 
     @cached_property
-    def _unswept_values(self) -> dict[str, Any]:
+    def _base_values(self) -> dict[str, Any]:
         return config_values(self.config)
 
-    def run_at(self, folder: str) -> Run:
-        """The choices that a folder such as `runs/window-2/` stands for."""
+    def parse_run_folder(self, folder: str) -> Run:
+        """Return the choices encoded in a folder path such as `runs/window-2/`."""
         return tuple(self.choices[name] for name in folder.split("/")[1:-1])
 
-    def _check_lists(self) -> None:
-        for key, listed in self.config.sweep.items():
-            if reason := _NOT_SWEPT.get(key.partition(".")[0]):
+    def _check_swept_keys(self) -> None:
+        for key, swept_values in self.config.sweep.items():
+            if reason := _UNSWEEPABLE_KEYS.get(key.partition(".")[0]):
                 raise CountbridgeError(f"config: `sweep` cannot vary `{key}`: {reason}")
             if key in SECTIONS:
                 raise CountbridgeError(
                     f"config: `sweep` names the section `{key}`; name one of its keys, as in "
                     "`counts.cds: [0.75, 1]`"
                 )
-            if not listed:
+            if not swept_values:
                 raise CountbridgeError(f"config: `sweep` lists no value for `{key}`")
         if "seed" in self.keys and self.config.seeds:
-            raise CountbridgeError("config: `sweep` varies `seed`, but `seeds` takes its place")
-        if (runs := math.prod(map(len, self.config.sweep.values()))) > MAX_RUNS:
             raise CountbridgeError(
-                f"config: `sweep` makes {runs:,} runs, and the limit is {MAX_RUNS}; list fewer "
-                "values, or make several sweeps"
+                "config: `sweep` varies `seed`, but `seeds` overrides it; remove one"
+            )
+        if (n_runs := math.prod(map(len, self.config.sweep.values()))) > MAX_RUNS:
+            raise CountbridgeError(
+                f"config: `sweep` has {n_runs:,} runs, but the limit is {MAX_RUNS}; list fewer "
+                "values, or split it into several sweeps"
             )
 
-    def _checked(self, changes: Mapping[str, Any]) -> Run:
-        """The run for values as they were typed. `1e-1` and `0.1` give the same."""
-        try:
-            values = config_values(self._changed(changes))
-        except CountbridgeError as error:
-            fault = str(error).removeprefix("config: ")
-            raise CountbridgeError(f"config: in `sweep`, {fault}") from None
-        return tuple(_choice(key, values) for key in sorted(changes))
+    def _make_run(self, overrides: Mapping[str, Any]) -> Run:
+        """Validate one combination of values, and return it as a run.
 
-    def _changed(self, changes: Mapping[str, Any]) -> Config:
+        Values are normalised, so `1e-1` and `0.1` give the same run.
+        """
+        try:
+            values = config_values(self._apply_overrides(overrides))
+        except CountbridgeError as error:
+            message = str(error).removeprefix("config: ")
+            raise CountbridgeError(f"config: in `sweep`, {message}") from None
+        return tuple(_make_choice(key, values) for key in sorted(overrides))
+
+    def _apply_overrides(self, overrides: Mapping[str, Any]) -> Config:
         values = dict(self._values)
-        for key, value in changes.items():
-            section, _, inner = key.partition(".")
+        for key, value in overrides.items():
+            section, _, subkey = key.partition(".")
             if section in SECTIONS:
-                values[section] = {**(values.get(section) or {}), inner: value}
+                values[section] = {**(values.get(section) or {}), subkey: value}
             else:
                 values[key] = value
         return parse_config(values)
 
 
-def _choice(key: str, values: Mapping[str, Any]) -> Choice:
-    section, _, inner = key.partition(".")
-    return Choice(key, json.dumps(values[section][inner] if inner else values[key]))
+def _make_choice(key: str, values: Mapping[str, Any]) -> Choice:
+    section, _, subkey = key.partition(".")
+    return Choice(key, json.dumps(values[section][subkey] if subkey else values[key]))
 
 
-def _text(value: Any) -> str:
+def _format_value(value: Any) -> str:
     if isinstance(value, list):
-        return ", ".join(map(_text, value)) or "none"
+        return ", ".join(map(_format_value, value)) or "none"
     if isinstance(value, str):
         return value
     return json.dumps(value, ensure_ascii=False).removesuffix(".0")
