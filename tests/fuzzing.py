@@ -1,6 +1,7 @@
-"""Damages sound files at random, and checks that each parser answers in one of two ways.
+"""A mutation fuzzer for the file parsers.
 
-It gives a sound result, or else one error that names the file; and it never stalls.
+Given a randomly corrupted file, a parser must either return a valid result or raise a
+CountbridgeError that names the file. It must never hang.
 tests/test_fuzzing.py runs a few seeded rounds. For more: python tests/fuzzing.py PARSER SECONDS
 """
 
@@ -23,7 +24,7 @@ from countbridge._text.tokenizer import tokenize_corpus
 from countbridge._text.word_lists import read_word_list
 from countbridge._workflow.config_file import read_config
 
-PIECES = [
+FRAGMENTS = [
     *(bytes([byte]) for byte in b" \t\n\r\0\x0b\x1c\x1a\xff\xe9\"'`,;|:#@_-+.<>/=&[]{}!?*%\\019eA"),
     *(text.encode() for text in "é\xad\u200c\u200d\u0301İﬁ😀🇦²٣\ufeff\xa0\u2028\x85"),
     *b"nan NA 1e99 word score text <s> </s> <!-- <script> &amp; &#0; __label__ <unk> null".split(),
@@ -34,17 +35,17 @@ VALUES = np.array([[1, 0.5], [-2, 0.25]], "<f4")
 np.save(NPY := io.BytesIO(), VALUES)
 
 
-def corpus(file, chance):
+def corpus(file, rng):
     switches = ("tokenized", "join_lines", "social", "strip_markup", "skip_bad_bytes")
     spec = TextSpec(
-        chance.choice(["auto"] * 9 + ["text", "vertical", "conllu", "jsonl", "csv"]),
-        chance.choice([None] * 9 + ["latin-1", "utf-16", "shift_jis"]),
-        field=chance.choice([None, None, "text", "text", "2"]),
-        column=chance.choice([None] * 4 + [1, 2, 3]),
-        **{name: chance.random() < 0.3 for name in switches},
+        rng.choice(["auto"] * 9 + ["text", "vertical", "conllu", "jsonl", "csv"]),
+        rng.choice([None] * 9 + ["latin-1", "utf-16", "shift_jis"]),
+        field=rng.choice([None, None, "text", "text", "2"]),
+        column=rng.choice([None] * 4 + [1, 2, 3]),
+        **{name: rng.random() < 0.3 for name in switches},
     )
     tokens = tokenize_corpus(file, spec, 1)
-    # Only ASCII's white space splits tokenised text, and that is what splits bytes.
+    # Pre-tokenised text is split on ASCII whitespace only, which is what bytes.split() does.
     words = [word.encode() for word in tokens.types] if spec.tokenized else tokens.types
     assert all(word.split() == [word] for word in words)
     assert "\0" not in "".join(tokens.types)
@@ -53,12 +54,12 @@ def corpus(file, chance):
     assert np.all(np.diff(tokens.documents["start"]) >= 0)
 
 
-def vectors(file, chance):
+def vectors(file, rng):
     space = cb.read_vectors(
         file,
-        skip_bad_rows=chance.random() < 0.3,
-        encoding=chance.choice([None] * 4 + ["latin-1"]),
-        words=chance.choice([None, None, ["a", "b"]]),
+        skip_bad_rows=rng.random() < 0.3,
+        encoding=rng.choice([None] * 4 + ["latin-1"]),
+        words=rng.choice([None, None, ["a", "b"]]),
     )
     assert all(space.words)
     assert np.isfinite(space.vectors).all()
@@ -81,7 +82,7 @@ def config(file, _):
     assert parse_config(read_config(file)).window >= 1
 
 
-SOUND_FILES = {
+VALID_FILES = {
     corpus: [
         "The gov-\nernment's #tag 😀\n\ndon’t\n".encode(),
         "café ok\n".encode("utf-16"),
@@ -118,29 +119,30 @@ SOUND_FILES = {
         b"text: {column: 2, field: a, encoding: latin-1}\ngroups: {a: &x [b], d: *x}\nwindow: 1e1",
     ],
 }
-PARSERS = {parser.__name__: parser for parser in SOUND_FILES}
+PARSERS = {parser.__name__: parser for parser in VALID_FILES}
 
 
-def damaged(content, chance):
+def mutate(content, rng):
+    """Insert or overwrite up to five random fragments."""
     content = bytearray(content)
-    for _ in range(chance.randint(0, 5)):
-        at, other = chance.randint(0, len(content)), chance.randint(0, len(content))
-        piece = chance.choice([*PIECES, *[content[other : other + chance.randint(1, 20)]] * 9])
-        repeats = chance.choice([1] * 200 + [3] * 20 + [20_000])  # shows what is quadratic
-        content[at : at + chance.choice([0, 0, 1, 1, 2, 9])] = piece * repeats
+    for _ in range(rng.randint(0, 5)):
+        position, source = rng.randint(0, len(content)), rng.randint(0, len(content))
+        fragment = rng.choice([*FRAGMENTS, *[content[source : source + rng.randint(1, 20)]] * 9])
+        repeats = rng.choice([1] * 200 + [3] * 20 + [20_000])  # exposes quadratic run time
+        content[position : position + rng.choice([0, 0, 1, 1, 2, 9])] = fragment * repeats
     return bytes(content)
 
 
 def fuzz_once(name, seed, folder):
-    """Whether the file was read."""
-    chance, parser = random.Random(seed), PARSERS[name]
-    file = Path(folder, chance.choice(["mine.txt"] * 4 + ["mine.tsv", "mine.vert"]))
-    file.write_bytes(damaged(chance.choice(SOUND_FILES[parser]), chance))
+    """Run a parser on one mutated file, and return whether it accepted the file."""
+    rng, parser = random.Random(seed), PARSERS[name]
+    file = Path(folder, rng.choice(["mine.txt"] * 4 + ["mine.tsv", "mine.vert"]))
+    file.write_bytes(mutate(rng.choice(VALID_FILES[parser]), rng))
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         warnings.simplefilter("ignore", cb.CountbridgeWarning)
         try:
-            parser(file, chance)
+            parser(file, rng)
         except cb.CountbridgeError as error:
             message = str(error)
         else:
@@ -150,15 +152,15 @@ def fuzz_once(name, seed, folder):
 
 
 if __name__ == "__main__":
-    end, read = time.process_time() + float(sys.argv[2]), 0
+    end, n_accepted = time.process_time() + float(sys.argv[2]), 0
     with tempfile.TemporaryDirectory() as scratch:
         for seed in count():
             if (start := time.process_time()) > end:
                 break
             try:
-                read += fuzz_once(sys.argv[1], seed, scratch)
+                n_accepted += fuzz_once(sys.argv[1], seed, scratch)
             except Exception as error:
                 print(f"seed {seed}: {error!r:.200}", flush=True)
             if time.process_time() - start > 2:
                 print(f"seed {seed}: took {time.process_time() - start:.0f} s", flush=True)
-    print(f"{seed:,} files, of which {read:,} were read")
+    print(f"{seed:,} files, of which {n_accepted:,} were accepted")

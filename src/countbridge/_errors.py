@@ -1,4 +1,4 @@
-"""The one error and the one warning that are meant for users."""
+"""The user-facing exception and warning classes, and helpers that raise or format them."""
 
 import inspect
 import re
@@ -9,6 +9,8 @@ from importlib.util import find_spec
 from itertools import takewhile
 from numbers import Integral
 
+from countbridge._options import option
+
 ERROR_PREFIX = "countbridge: error: "
 NEEDS_GENSIM = "needs gensim, which is not installed; it has wheels for Python 3.11 to 3.13"
 
@@ -16,7 +18,10 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 class CountbridgeError(ValueError):
-    """A fault that the user can mend. Its message is one line: the file, the place, the mend.
+    """Raised for invalid input, or any other problem that the user can fix.
+
+    The message is a single line that gives the file or option, the cause and the fix. This is a
+    subclass of `ValueError`.
 
     Example:
         >>> try:
@@ -28,11 +33,11 @@ class CountbridgeError(ValueError):
 
 
 class CountbridgeWarning(UserWarning):
-    """The work went on, but the user should know what was assumed or left out.
+    """Issued when countbridge makes an assumption or skips some input, and then continues.
 
     Example:
         >>> import warnings
-        >>> warnings.simplefilter("error", cb.CountbridgeWarning)  # stop instead
+        >>> warnings.simplefilter("error", cb.CountbridgeWarning)  # raise it as an error
     """
 
 
@@ -45,7 +50,7 @@ def warn(message: str) -> None:
 
 
 def describe(error: CountbridgeError | OSError | MemoryError) -> str:
-    """The single line that the CLI and the workflow show in place of a traceback."""
+    """Format an error as the one line that the CLI and the workflow show instead of a traceback."""
     if isinstance(error, MemoryError):
         text = f"out of memory. {error}"
     elif isinstance(error, OSError) and error.filename is not None:
@@ -56,51 +61,56 @@ def describe(error: CountbridgeError | OSError | MemoryError) -> str:
 
 
 def first_line(error: Exception) -> str:
-    """Shorten a library's error to a cause that fits within one of our messages."""
+    """Return the first line of an error's message, shortened to fit inside another message."""
     return str(error).strip().partition("\n")[0][:200] or type(error).__name__
 
 
 def printable(text: str) -> str:
-    """Escape control characters, and the stray bytes of a file's name, so that any text is safe."""
-    return _UNPRINTABLE.sub(lambda found: repr(found[0])[1:-1], text)
+    """Escape control characters and surrogates (undecodable bytes in file names)."""
+    return _UNPRINTABLE.sub(lambda match: repr(match[0])[1:-1], text)
 
 
-def require_int(name: str, value: object, least: int) -> None:
-    """Refuse an argument that is not a whole number of at least `least`."""
-    if not isinstance(value, Integral) or int(value) < least:
-        raise CountbridgeError(f"{name} must be a whole number of at least {least}, not {value!r}")
+def require_int(name: str, value: object, minimum: int) -> None:
+    """Raise unless `value` is an integer of at least `minimum`.
+
+    `name` is usually the option's keyword, and is formatted for the active interface. Anything that
+    is not an identifier, such as a phrase or the result of `option`, is used unchanged.
+    """
+    if not isinstance(value, Integral) or int(value) < minimum:
+        subject = option(name) if name.isidentifier() else name
+        raise CountbridgeError(f"{subject} must be an integer of at least {minimum}, not {value!r}")
 
 
 def require_distinct(key: str, values: Sequence[object]) -> None:
-    """Refuse a list of the config that is empty, or that repeats a value."""
+    """Raise if the list under a config key is empty or contains duplicates."""
     if not values or len(set(values)) < len(values):
-        raise CountbridgeError(f"`{key}` needs one or more values, each once")
+        raise CountbridgeError(f"`{key}` needs one or more values, without duplicates")
 
 
 def require_encoding(name: str | None) -> None:
-    """Refuse what is not the name of an encoding of text."""
+    """Raise unless `name` is None or the name of a text encoding."""
     try:
-        "a".encode(name or "utf-8")  # refuses codecs that are not for text, as zlib
+        "a".encode(name or "utf-8")  # also rejects non-text codecs such as zlib
     except (LookupError, TypeError, ValueError):
         raise CountbridgeError(
             f"{name!r} is not a known encoding; try utf-8, cp1252, latin-1 or utf-16"
         ) from None
 
 
-def require_gensim(user: str) -> None:
-    """Refuse the work of `user` where gensim is not installed."""
+def require_gensim(feature: str) -> None:
+    """Raise if gensim is not installed. `feature` names what needs it, and starts the message."""
     if not find_spec("gensim"):
-        raise CountbridgeError(f"{user} {NEEDS_GENSIM}")
+        raise CountbridgeError(f"{feature} {NEEDS_GENSIM}")
 
 
-def require_extra(module: str, extra: str, user: str) -> None:
-    """Refuse the work of `user` where a module of one of the package's extras is not installed."""
+def require_extra(module: str, extra: str, feature: str) -> None:
+    """Raise if an optional dependency is missing, naming the `feature` and the extra to install."""
     if not find_spec(module):
         raise CountbridgeError(
-            f"{user} needs {module}; install it with: pip install 'countbridge[{extra}]'"
+            f"{feature} needs {module}; install it with: pip install 'countbridge[{extra}]'"
         )
 
 
 def damaged(path: object, cause: str) -> CountbridgeError:
-    """The error for a file that the workflow wrote, and can write again."""
+    """Build the error for a corrupt file that the workflow can regenerate."""
     return CountbridgeError(f"{path}: is damaged ({cause}); delete it and run again")

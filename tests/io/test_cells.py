@@ -1,4 +1,4 @@
-"""Numbers and dates in a column, against Python's own writing of them."""
+"""Parsing of number and date columns, checked against Python's own formatting."""
 
 from datetime import datetime, timedelta
 
@@ -11,27 +11,27 @@ from countbridge import CountbridgeError
 from countbridge._io.cells import read_dates, read_numbers
 
 
-def numbers(*cells):
+def parse(*cells):
     return read_numbers(cells, "cell {}".format)
 
 
 @given(st.lists(st.floats(-1e7, 1e7), min_size=1), st.sampled_from([",.", ".,", "\xa0,", "'."]))
-def test_numbers_read_back_in_any_countrys_spelling(values, marks):
-    cells = [f"{value:,.2f}".translate(str.maketrans(",.", marks)) for value in values]
-    assert numbers(*cells) == pytest.approx(values, abs=0.0051)
+def test_numbers_round_trip_in_any_locale(values, separators):
+    cells = [f"{value:,.2f}".translate(str.maketrans(",.", separators)) for value in values]
+    assert parse(*cells) == pytest.approx(values, abs=0.0051)
 
 
-def test_one_cell_may_settle_the_reading_of_the_others():
-    assert numbers("1.200", "500", "0.5") == [1.2, 500, 0.5]
-    assert numbers("1.200", "500", "0,5") == [1200, 500, 0.5]
-    assert numbers("1,200", "500", "1,000,000") == [1200, 500, 1e6]
-    assert numbers("−1e3", "５", "50%") == [-1000, 5, 0.5]
+def test_one_cell_disambiguates_decimal_separator():
+    assert parse("1.200", "500", "0.5") == [1.2, 500, 0.5]
+    assert parse("1.200", "500", "0,5") == [1200, 500, 0.5]
+    assert parse("1,200", "500", "1,000,000") == [1200, 500, 1e6]
+    assert parse("−1e3", "５", "50%") == [-1000, 5, 0.5]
 
 
 @pytest.mark.parametrize("cells", [("500", "1.200"), ("2", "1,125"), ("0.5", "1,125")])
-def test_a_mark_that_may_be_of_either_kind_is_refused(cells):
+def test_ambiguous_decimal_separator_raises(cells):
     with pytest.raises(CountbridgeError, match=rf"cell 1: '{cells[1]}' may be 1\.\d+ or 1\d+"):
-        numbers(*cells)
+        parse(*cells)
 
 
 DATES = [datetime(1999, 1, 31, 12, 41) + timedelta(days=days) for days in (0, 70, 400, 6000)]
@@ -46,7 +46,7 @@ DATES = [datetime(1999, 1, 31, 12, 41) + timedelta(days=days) for days in (0, 70
         *("%b-%y", "%d%b%Y", "%Ym%m", "%A, %B %d, %Y", "%Y-%m-%d %H:%M:%S UTC"),
     ],
 )
-def test_dates_in_any_one_format(format):
+def test_dates_are_parsed_in_each_supported_format(format):
     years = read_dates("c", [date.strftime(format) for date in DATES])
     expected = [
         d.year + (d.day_of_year - 1) / (365 + d.is_leap_year) for d in pd.to_datetime(DATES)
@@ -54,7 +54,7 @@ def test_dates_in_any_one_format(format):
     assert years == pytest.approx(expected, abs=(0.9 if "%d" in format else 31) / 365)
 
 
-def test_quarters_and_sessions():
+def test_quarters_and_year_ranges_are_parsed():
     assert read_dates("c", ["Q4 2019", "2020q1", "2020-Q3"]) == [2019.75, 2020, 2020.5]
     assert read_dates("c", ["2012-13", "1999-00", "2001/2002"]) == [2012, 1999, 2001]
 
@@ -63,19 +63,19 @@ def test_quarters_and_sessions():
     "cells",
     [["1999", "2000"], ["D", "R"], ["May", "June"], ["18-24", "25-34"], ["1900-49", "1950-1999"]],
 )
-def test_other_cells_are_no_dates(cells):
+def test_non_date_columns_return_none(cells):
     assert read_dates("c", cells) is None
 
 
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
-        (["9/3/16 12:41", "10/4/16 8:00"], "day and month cannot be told apart"),
+        (["9/3/16 12:41", "10/4/16 8:00"], "the order of day and month is ambiguous"),
         (["31/01/1999", "30/01/1999", "01/31/1999"], "but also '01/31/1999'"),
         (["1999-01-31", "2000-01-31", "soon"], "but also 'soon'"),
         (["31/01/68", "31/01/99"], "the century of '31/01/68'"),
     ],
 )
-def test_dates_that_have_no_one_reading_are_refused(cells, message):
+def test_ambiguous_or_inconsistent_dates_raise(cells, message):
     with pytest.raises(CountbridgeError, match=message):
         read_dates("c", cells)

@@ -24,7 +24,7 @@ SHA256 = hashlib.sha256(BODY).hexdigest()
 
 @pytest.fixture
 def server(monkeypatch, tmp_path):
-    """A loopback server that gives its `replies` in turn. None hangs up."""
+    """Run a loopback server that sends its `replies` in order. None closes the connection."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -41,15 +41,18 @@ def server(monkeypatch, tmp_path):
     clock = SimpleNamespace(sleep=(waits := []).append)
     monkeypatch.setattr("urllib3.util.retry.time", clock)
     monkeypatch.setattr(downloads, "_failed_hosts", {})
-    with HTTPServer(("127.0.0.1", 0), Handler) as running:
-        running.agents, running.url = [], f"http://127.0.0.1:{running.server_port}/x.txt"
-        running.waits = waits
-        threading.Thread(target=running.serve_forever, args=(0.01,)).start()
-        yield running
-        running.shutdown()
+    with HTTPServer(("127.0.0.1", 0), Handler) as http_server:
+        http_server.agents, http_server.url = (
+            [],
+            f"http://127.0.0.1:{http_server.server_port}/x.txt",
+        )
+        http_server.waits = waits
+        threading.Thread(target=http_server.serve_forever, args=(0.01,)).start()
+        yield http_server
+        http_server.shutdown()
 
 
-def test_retries_then_caches_outside_the_data_folder(server, tmp_path):
+def test_download_is_retried_and_cached_outside_data_folder(server, tmp_path):
     server.replies = [(503, b""), None, (200, BODY), (200, BODY)]
     for _ in range(2):
         path = locate(RemoteFile("x.txt", SHA256, server.url), tmp_path / "mine")
@@ -62,7 +65,7 @@ def test_retries_then_caches_outside_the_data_folder(server, tmp_path):
 @pytest.mark.parametrize(
     ("replies", "cause"), [([(200, b"other")], "checksum"), ([(404, b"")], "404")]
 )
-def test_a_failure_leaves_nothing(server, tmp_path, replies, cause):
+def test_failed_download_leaves_no_file(server, tmp_path, replies, cause):
     server.replies = list(replies)
     with pytest.raises(CountbridgeError, match=cause):
         locate(RemoteFile("x.txt", SHA256, server.url))
@@ -71,7 +74,7 @@ def test_a_failure_leaves_nothing(server, tmp_path, replies, cause):
 
 
 @pytest.mark.parametrize("preset", ["text8", "wikitext103"])
-def test_a_preset_is_fetched_by_checksum(server, monkeypatch, preset):
+def test_preset_corpus_download_verifies_checksum(server, monkeypatch, preset):
     monkeypatch.delenv("COUNTBRIDGE_DATA", raising=False)
     monkeypatch.setitem(DOWNLOADS, preset, replace(DOWNLOADS[preset], url=server.url))
     server.replies, out = [(200, BODY)] * 2, local_path(DOWNLOADS[preset])
@@ -82,7 +85,7 @@ def test_a_preset_is_fetched_by_checksum(server, monkeypatch, preset):
     assert out.read_bytes() == BODY
 
 
-def test_an_unreachable_host_is_tried_for_one_file(server, tmp_path):
+def test_unreachable_host_is_skipped_for_later_files(server, tmp_path):
     server.replies = [None] * 6
     for name in "ab":
         with pytest.raises(CountbridgeError, match="cannot be reached"):
@@ -90,7 +93,7 @@ def test_an_unreachable_host_is_tried_for_one_file(server, tmp_path):
     assert len(server.agents) == 3
 
 
-def test_a_host_that_asks_for_a_wait_gets_it_and_is_not_asked_for_ever(server):
+def test_retry_after_is_honoured_with_limited_retries(server):
     server.replies = [(429, b""), (200, BODY), *[(429, b"")] * 9]
     assert locate(RemoteFile("a", SHA256, server.url)).read_bytes() == BODY
     assert server.waits == [7]
@@ -100,11 +103,11 @@ def test_a_host_that_asks_for_a_wait_gets_it_and_is_not_asked_for_ever(server):
     assert len(server.agents) == 5
 
 
-def test_a_repositorys_files_take_one_request_and_each_is_checked(server):
-    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+def test_archive_is_fetched_once_and_files_are_verified(server):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
         for name, content in {"a": BODY, "b": BODY, "c": b"other"}.items():
             archive.writestr(f"repository-commit/data/{name}", content)
-    server.replies = [(200, packed.getvalue())]
+    server.replies = [(200, buffer.getvalue())]
     a, b, c = (RemoteFile(f"set/{name}", SHA256, f"{server.url}#data/{name}") for name in "abc")
     assert locate(a).read_bytes() == locate(b).read_bytes() == BODY
     with pytest.raises(
@@ -116,16 +119,16 @@ def test_a_repositorys_files_take_one_request_and_each_is_checked(server):
     assert len(urls) < 10
 
 
-def test_a_certificate_that_is_not_trusted_is_named(server, monkeypatch):
-    def refuse(*_, **__):
+def test_untrusted_certificate_error_names_host_and_fix(server, monkeypatch):
+    def raise_ssl_error(*_, **__):
         raise requests.exceptions.SSLError("CERTIFICATE_VERIFY_FAILED")
 
-    monkeypatch.setattr(requests.Session, "get", refuse)
+    monkeypatch.setattr(requests.Session, "get", raise_ssl_error)
     with pytest.raises(CountbridgeError, match=r"certificate of 127\.0\.0\.1.*REQUESTS_CA_BUNDLE"):
         locate(RemoteFile("a", SHA256, server.url))
 
 
-def test_offline_asks_nobody_and_says_what_to_do(server, tmp_path, monkeypatch):
+def test_offline_mode_gives_instructions_without_any_request(server, tmp_path, monkeypatch):
     monkeypatch.setenv("COUNTBRIDGE_OFFLINE", "1")
     with pytest.raises(CountbridgeError, match=f"save {server.url} as"):
         locate(RemoteFile("x.txt", SHA256, server.url), tmp_path)
@@ -134,6 +137,6 @@ def test_offline_asks_nobody_and_says_what_to_do(server, tmp_path, monkeypatch):
     assert not server.agents
 
 
-def test_the_manifest_matches_the_data(benchmark_data):
+def test_manifest_checksums_match_benchmark_data(benchmark_data):
     for file in remote_files("semeval") + remote_files("men"):
         assert sha256_of(benchmark_data / file.name) == file.sha256

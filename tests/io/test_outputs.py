@@ -1,4 +1,4 @@
-"""Writing loses nothing: not an old output, its permissions, or what a log already holds."""
+"""Atomic writes, crash recovery, formula escaping and path anonymisation."""
 
 import os
 import subprocess
@@ -20,19 +20,19 @@ def contents(folder):
     return {file.name: file.read_text() for file in folder.iterdir()}
 
 
-def python(program, **options):
+def run_python(program, **options):
     imports = "import os; from countbridge._io.atomic import *\n"
     return subprocess.run([sys.executable, "-c", imports + program], **options)
 
 
-def test_standard_output_is_appended_to(tmp_path):
+def test_writing_to_stdout_appends(tmp_path):
     (tmp_path / "log").write_text("old\n")
     with (tmp_path / "log").open("a") as log:
-        python("write_text('/dev/stdout', 'new\\n'); print('last')", stdout=log, check=True)
+        run_python("write_text('/dev/stdout', 'new\\n'); print('last')", stdout=log, check=True)
     assert contents(tmp_path) == {"log": "old\nnew\nlast\n"}
 
 
-def test_permissions_are_kept(tmp_path):
+def test_overwriting_preserves_permissions(tmp_path):
     for _ in range(2):
         with atomic_folder(tmp_path / "map") as draft:
             (draft / "a").touch()
@@ -44,16 +44,16 @@ def test_permissions_are_kept(tmp_path):
     assert modes == [0o600, 0o700, 0o640]
 
 
-@pytest.mark.parametrize("has_moved", [False, True])
-@pytest.mark.parametrize("moves", range(4))
-def test_an_interrupt_leaves_both_old_files(tmp_path, monkeypatch, moves, has_moved):
-    turns, replace = iter(range(99)), Path.replace
+@pytest.mark.parametrize("after_rename", [False, True])
+@pytest.mark.parametrize("n_renames", range(4))
+def test_interrupt_rolls_back_all_files(tmp_path, monkeypatch, n_renames, after_rename):
+    counter, replace = iter(range(99)), Path.replace
 
     def interrupted(source, destination):
-        is_now = next(turns) == moves
-        if has_moved or not is_now:
+        should_interrupt = next(counter) == n_renames
+        if after_rename or not should_interrupt:
             replace(source, destination)
-        if is_now:
+        if should_interrupt:
             raise KeyboardInterrupt
 
     def write(text):
@@ -68,16 +68,16 @@ def test_an_interrupt_leaves_both_old_files(tmp_path, monkeypatch, moves, has_mo
     assert contents(tmp_path) == {"a": "old", "b": "old"}
 
 
-def test_a_killed_writers_draft_is_cleared_and_a_live_ones_is_not(tmp_path):
+def test_only_abandoned_drafts_are_removed(tmp_path):
     with atomic_file(tmp_path / "live") as draft:
         draft.write_text("whole")
-        python("with atomic_file('a') as d: d.write_text('half'); os._exit(9)", cwd=tmp_path)
+        run_python("with atomic_file('a') as d: d.write_text('half'); os._exit(9)", cwd=tmp_path)
         assert len(list(tmp_path.glob(".partial-*"))) == 2
         write_text(tmp_path / "b", "next")
     assert contents(tmp_path) == {"live": "whole", "b": "next"}
 
 
-def test_another_hosts_draft_is_cleared_only_when_it_is_old(tmp_path):
+def test_draft_from_another_host_is_removed_after_timeout(tmp_path):
     (tmp_path / ".partial-young").mkdir()
     (tmp_path / ".partial-old").mkdir()
     os.utime(tmp_path / ".partial-old", (0, 0))
@@ -85,49 +85,49 @@ def test_another_hosts_draft_is_cleared_only_when_it_is_old(tmp_path):
     assert sorted(os.listdir(tmp_path)) == [".partial-young", "a"]
 
 
-KILLED = """
+KILL_AT_RENAME = """
 from pathlib import Path
 renames, replace = iter(range(99)), Path.replace
 Path.replace = lambda *paths: os._exit(9) if next(renames) == {} else replace(*paths)
 """
 
 
-@pytest.mark.parametrize("renames", range(5))
-def test_the_next_run_finishes_a_change_that_was_killed_between_two_renames(tmp_path, renames):
+@pytest.mark.parametrize("n_renames", range(5))
+def test_next_write_completes_killed_swap(tmp_path, n_renames):
     for name in "abc":
         (tmp_path / name).write_text("old")
     program = (
         "with atomic_files('a', 'b', stale=[Path('c')]) as d: [f.write_text('new') for f in d]"
     )
-    assert python(KILLED.format(renames) + program, cwd=tmp_path).returncode == 9
+    assert run_python(KILL_AT_RENAME.format(n_renames) + program, cwd=tmp_path).returncode == 9
     write_text(tmp_path / "d", "next")
     assert contents(tmp_path) == {"a": "new", "b": "new", "d": "next"}
 
 
-def test_a_reader_finds_the_folder_that_a_killed_run_was_replacing(tmp_path):
+def test_reading_recovers_folder_after_killed_swap(tmp_path):
     program = """
 from countbridge._io.folders import Format, write_folder
 with write_folder('map', Format('map', 1)) as folder: folder.meta['run'] = {}
 """
-    python(program.format(1), cwd=tmp_path, check=True)
-    assert python(KILLED.format(1) + program.format(2), cwd=tmp_path).returncode == 9
+    run_python(program.format(1), cwd=tmp_path, check=True)
+    assert run_python(KILL_AT_RENAME.format(1) + program.format(2), cwd=tmp_path).returncode == 9
     assert not (tmp_path / "map").exists()
     assert read_folder(tmp_path / "map", Format("map", 1)).meta == {"run": 2}
     assert os.listdir(tmp_path) == ["map"]
 
 
-def test_finishing_a_killed_change_overwrites_nothing_newer(tmp_path):
+def test_recovery_does_not_overwrite_newer_file(tmp_path):
     for name in "ab":
         (tmp_path / name).write_text("old")
     program = "with atomic_files('a', 'b') as d: [f.write_text('new') for f in d]"
-    python(KILLED.format(2) + program, cwd=tmp_path)
+    run_python(KILL_AT_RENAME.format(2) + program, cwd=tmp_path)
     (tmp_path / "a").write_text("mine")
     write_text(tmp_path / "c", "next")
     assert (tmp_path / "a").read_text() == "mine"
 
 
 @pytest.mark.parametrize("word", ["=1+1", "@SUM(A1)", "-2+3", "+cmd|x", '"=1"', " =A1", "'=1+1"])
-def test_a_word_that_a_spreadsheet_would_run_is_inert(word, tmp_path):
+def test_spreadsheet_formulas_are_escaped(word, tmp_path):
     plain = pd.DataFrame({"word": ["-", "--", "=", "-5", "'tis", "a=b"]})
     assert table_text(plain).split()[1:] == plain["word"].tolist()
     assert table_text(pd.DataFrame({"word": [word]})) == f"word\n'{word}\n"
@@ -137,14 +137,14 @@ def test_a_word_that_a_spreadsheet_would_run_is_inert(word, tmp_path):
 
 
 @given(st.lists(st.tuples(*[st.text("'\"=-@ a1.", min_size=1)] * 2), min_size=1))
-def test_any_text_reads_back_from_a_table(tmp_path_factory, rows):
+def test_any_text_round_trips_through_tsv(tmp_path_factory, rows):
     path = tmp_path_factory.mktemp("table") / "words.tsv"
     write_table(path, pd.DataFrame([(*row, 1) for row in rows], columns=["a", "b", "n"]))
     assert list(read_table(path, "ab")[["a", "b"]].itertuples(index=False)) == rows
 
 
-def test_names_that_are_passed_on_show_none_of_the_users_folders(tmp_path, monkeypatch):
+def test_anonymised_paths_hide_user_folders(tmp_path, monkeypatch):
     (tmp_path / "project").mkdir()
     monkeypatch.chdir(tmp_path / "project")
-    paths = [tmp_path / each for each in ("project/texts/a.txt", "1900/b.txt", "2000/b.txt")]
+    paths = [tmp_path / name for name in ("project/texts/a.txt", "1900/b.txt", "2000/b.txt")]
     assert public_names([*paths, "c/d"]) == ["texts/a.txt", "1900/b.txt", "2000/b.txt", "c/d"]

@@ -19,7 +19,7 @@ def save(path, format=THING):
         folder.array("values", np.arange(100))
 
 
-def test_a_full_disk_names_the_file_and_keeps_the_old_one(tmp_path):
+def test_full_disk_raises_and_keeps_old_file(tmp_path):
     def fill_the_disk():
         with atomic_file(tmp_path / "out.txt") as draft:
             draft.write_text("half")
@@ -31,7 +31,7 @@ def test_a_full_disk_names_the_file_and_keeps_the_old_one(tmp_path):
     assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {"out.txt": "old"}
 
 
-def test_a_folder_of_users_files_is_not_replaced(tmp_path):
+def test_folder_with_user_files_is_not_replaced(tmp_path):
     save(tmp_path / "thing")
     save(tmp_path / "thing")
     (tmp_path / "thing" / "notes.txt").write_text("mine")
@@ -40,10 +40,13 @@ def test_a_folder_of_users_files_is_not_replaced(tmp_path):
     assert (tmp_path / "thing" / "notes.txt").read_text() == "mine"
 
 
-def test_damage_and_later_versions_are_named(tmp_path):
+def test_newer_format_version_raises(tmp_path):
     save(tmp_path / "later", Format("thing", 2))
     with pytest.raises(CountbridgeError, match="upgrade"):
         read_folder(tmp_path / "later", THING)
+
+
+def test_corrupt_array_or_manifest_raises(tmp_path):
     save(tmp_path / "cut")
     (tmp_path / "cut/values.npy").write_bytes((tmp_path / "cut/values.npy").read_bytes()[:-8])
     with pytest.raises(CountbridgeError, match=r"values\.npy: is damaged"):
@@ -54,7 +57,7 @@ def test_damage_and_later_versions_are_named(tmp_path):
         read_folder(tmp_path / "cut", THING)
 
 
-def test_tables_keep_words_and_refuse_a_cut_row(tmp_path):
+def test_table_round_trips_and_truncation_is_detected(tmp_path):
     table = pd.DataFrame({"word": ["NA", '"', "1", "null"], "score": [0.5, np.nan, 1e-7, 2]})
     write_table(tmp_path / "t.tsv", table)
     assert read_table(tmp_path / "t.tsv").equals(table)
@@ -63,11 +66,11 @@ def test_tables_keep_words_and_refuse_a_cut_row(tmp_path):
         read_table(tmp_path / "t.tsv")
 
 
-def test_a_checkpoint_serves_only_its_own_undamaged_fit(tmp_path, monkeypatch):
+def test_mismatched_or_corrupt_checkpoint_is_ignored(tmp_path, monkeypatch):
     monkeypatch.setattr(checkpoints, "_MIN_SECONDS", 0)
     checkpoints.Checkpoint(tmp_path / "saved", "a").offer({"state": np.ones(3)})
     assert checkpoints.Checkpoint(tmp_path / "saved", "a").load()["state"].sum() == 3
     assert not checkpoints.Checkpoint(tmp_path / "saved", "b").load()
     (tmp_path / "saved/state.npy").write_bytes(b"")
-    with pytest.warns(CountbridgeWarning, match="afresh"):
+    with pytest.warns(CountbridgeWarning, match="from scratch"):
         assert not checkpoints.Checkpoint(tmp_path / "saved", "a").load()

@@ -1,4 +1,4 @@
-"""Each token knows its document, and each document its file and line."""
+"""The mapping from tokens to documents, and from documents to files and lines."""
 
 import csv
 import json
@@ -14,25 +14,25 @@ from countbridge._text.tokenizer import tokenize_corpus
 from countbridge._text.tokens import LINE_END, read_tokens, write_tokens
 
 
-def documents(tokens):
+def words_by_document(tokens):
     words = np.flatnonzero(tokens.ids != LINE_END)
-    found = [[] for _ in tokens.documents]
+    result = [[] for _ in tokens.documents]
     for position, document in zip(words, tokens.documents_at(words), strict=True):
-        found[document].append(tokens.types[tokens.ids[position]])
-    return found
+        result[document].append(tokens.types[tokens.ids[position]])
+    return result
 
 
-def test_files_rows_and_records_are_documents_and_are_stored(tmp_path):
+def test_document_index_survives_saving_and_loading(tmp_path):
     (tmp_path / "a.txt").write_text("one two\n\nthree")
     (tmp_path / "b.csv").write_text('A title\nid,text\n1,"four\nfive"\n\n2,\n3,six\n')
     with zipfile.ZipFile(tmp_path / "c.zip", "w") as archive:
         archive.writestr("d.jsonl", '{"text": null}\n\n{"text": "seven"}\n')
     corpus = [(tmp_path / "a.txt", TextSpec()), (tmp_path / "*.[cz]*", TextSpec(field="text"))]
-    plain, records = (tokenize_corpus(*each) for each in corpus)
-    assert documents(plain) == [["one", "two", "three"]]
+    plain, records = (tokenize_corpus(*arguments) for arguments in corpus)
+    assert words_by_document(plain) == [["one", "two", "three"]]
     write_tokens(tmp_path / "tokens", records)
     stored = read_tokens(tmp_path / "tokens")
-    assert documents(stored) == [["four", "five"], [], ["six"], [], ["seven"]]
+    assert words_by_document(stored) == [["four", "five"], [], ["six"], [], ["seven"]]
     assert stored.files == ["b.csv", "d.jsonl"]
     assert stored.documents[["file", "line"]].tolist() == [(0, 3), (0, 6), (0, 7), (1, 1), (1, 3)]
 
@@ -43,7 +43,7 @@ def test_files_rows_and_records_are_documents_and_are_stored(tmp_path):
     st.integers(1, 30),
     st.booleans(),
 )
-def test_each_document_has_its_own_words_at_any_block_size(
+def test_document_boundaries_do_not_depend_on_block_size(
     tmp_path_factory, texts, form, size, join_lines
 ):
     texts = [*texts, "last"]
@@ -58,4 +58,4 @@ def test_each_document_has_its_own_words_at_any_block_size(
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("countbridge._text.corpus._BLOCK_CHARACTERS", size)
         spec = TextSpec(field="text", tokenized=True, join_lines=join_lines)
-        assert documents(tokenize_corpus(corpus, spec)) == [text.split() for text in texts]
+        assert words_by_document(tokenize_corpus(corpus, spec)) == [text.split() for text in texts]

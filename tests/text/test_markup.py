@@ -1,4 +1,4 @@
-"""Tags, labels and columns of annotation are not words, and the text among them is never lost."""
+"""Markup, labels and annotation columns are removed without losing the surrounding text."""
 
 import html
 import json
@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from countbridge import CountbridgeError, tokenize
-from countbridge._text.markup import gutenberg_text, pieces_without_markup
+from countbridge._text.markup import remove_markup_streaming, strip_gutenberg_boilerplate
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -18,14 +18,20 @@ CONLLU = (
 )
 
 
-def row(number, form):
+def conllu_row(number, form):
     return f"{number}\t{form}" + "\t_" * 8 + "\n"
 
 
-def test_conllu(read):
+def test_conllu_yields_each_syntactic_word_once(read):
     assert read(CONLLU) == read(CONLLU, "a.conllu", column=2) == "cats sat |"
     assert read(CONLLU, column=3) == "cat sit |"
-    more = row("1-2", "del") + row(1, "de") + row(2, "el") + row("2.1", "ghost") + row(3, "#mar")
+    more = (
+        conllu_row("1-2", "del")
+        + conllu_row(1, "de")
+        + conllu_row(2, "el")
+        + conllu_row("2.1", "ghost")
+        + conllu_row(3, "#mar")
+    )
     assert read(f"{CONLLU}\n# sent_id = 2\n{more}") == "cats sat | de el mar |"
 
 
@@ -45,7 +51,7 @@ def test_conllu(read):
         "<s>\nThe DT\ncat NN\nsat VBD\n</s>\n<s>\nyak NN\n</s>\n",
     ],
 )
-def test_a_file_that_starts_with_markup_gives_its_text(read, text):
+def test_text_is_extracted_from_marked_up_file(read, text):
     name = "a.vert" if "<head>" in text else "a.txt"
     assert read(text, name) == "the cat sat | yak |"
 
@@ -66,34 +72,34 @@ def test_markup_is_removed_anywhere(read, text):
     assert read("a b.\n" * 80_000 + text).endswith("a b | cats sleep |")
 
 
-def test_tokenised_text_keeps_its_markup_unless_asked(read):
+def test_pretokenised_text_keeps_markup_by_default(read):
     assert read("<s> cats </s>", tokenized=True) == "<s> cats </s> |"
     assert read("<s> cats </s>", tokenized=True, strip_markup=True) == "cats |"
 
 
 @pytest.mark.parametrize(
-    ("text", "option", "mended"),
+    ("text", "option", "settings"),
     [
-        ("cats\tNNS\nsleep\tVBP\n\n", "--corpus-format vertical", {"format": "vertical"}),
-        ("cats\tnoun\nsleep\tverb\n", "--corpus-format vertical", {"format": "vertical"}),
-        ("Cats NNS\nsleep VBP\n", "--corpus-format vertical", {"format": "vertical"}),
-        ("Cats NNS B-NP O\nsleep VBP B-VP O\n", "--corpus-format vertical", {"column": 1}),
-        ("1\tpos\tcats sleep\n2\tneg\t! ?\n", "--column", {"column": 3}),
-        ("1,pos,cats sleep\n2,neg,! ?\n3,neg,! ?\n", "--column", {"column": 3}),
+        ("cats\tNNS\nsleep\tVBP\n\n", "`format='vertical'`", {"format": "vertical"}),
+        ("cats\tnoun\nsleep\tverb\n", "`format='vertical'`", {"format": "vertical"}),
+        ("Cats NNS\nsleep VBP\n", "`format='vertical'`", {"format": "vertical"}),
+        ("Cats NNS B-NP O\nsleep VBP B-VP O\n", "`format='vertical'`", {"column": 1}),
+        ("1\tpos\tcats sleep\n2\tneg\t! ?\n", "`column`", {"column": 3}),
+        ("1,pos,cats sleep\n2,neg,! ?\n3,neg,! ?\n", "`column`", {"column": 3}),
     ],
 )
-def test_columns_of_tags_and_ids_are_refused_with_the_option_for_them(read, text, option, mended):
+def test_annotation_columns_error_names_the_right_option(read, text, option, settings):
     with pytest.raises(CountbridgeError, match=option):
         read(text)
-    assert read(text, **mended) == "cats sleep |"
+    assert read(text, **settings) == "cats sleep |"
 
 
 @pytest.mark.parametrize(
     "text", ["cats/NNS sleep/VBP ./.", "The/at jury/nn", "cats_NNS nap_VBP", "a#DT cat#NN"]
 )
-def test_tags_on_words_are_refused(read, text):
+def test_pos_tagged_words_are_rejected(read, text):
     for name, content, options in ("a.txt", text, {}), ("a.csv", f"t\n{text}", {"field": "t"}):
-        with pytest.raises(CountbridgeError, match=f"{text.split()[0]}.*--tokenized"):
+        with pytest.raises(CountbridgeError, match=f"{text.split()[0]}.*`tokenized=True`"):
             read(content, name, **options)
     assert read(text, tokenized=True) == f"{text} |"
 
@@ -106,7 +112,7 @@ def test_tags_on_words_are_refused(read, text):
         "(S (NP (DT The) (NN cat)) (VP (VBD sat)))",
     ],
 )
-def test_other_lines_with_ids_or_tags_are_refused(read, line):
+def test_delimited_rows_and_parse_trees_are_rejected(read, line):
     with pytest.raises(CountbridgeError, match=r"has columns|parse trees"):
         read(f"{line}\n" * 5)
     assert read("Well, 1,000 cats sat, he said.\n" * 5).startswith("well 1,000 cats sat he said |")
@@ -121,13 +127,13 @@ def test_other_lines_with_ids_or_tags_are_refused(read, line):
         "a &notice; from <Alice> and/or bob_smith, who met NATO",
     ],
 )
-def test_words_between_brackets_stay(read, prose):
+def test_prose_between_angle_brackets_is_kept(read, prose):
     words = [word for word in read(prose, format="text").split() if word != "script"]
     assert [word for word in read(prose).split() if word != "script"] == words
     assert set(words) - {"alice"} <= set(read(f"<p>{prose}</p>").split())
 
 
-def test_what_only_looks_like_markup_is_text(read):
+def test_text_resembling_markup_is_kept(read):
     assert read("<unk> a <b and c> d & e; R&D") == "unk a b and c d e r d |"
     assert read("<p>a <b and c> d <!-- e <i>f</i>", strip_markup=True) == "a b and c d e f |"
     assert read("<p>a</p>", format="text") == "p a p |"
@@ -145,11 +151,11 @@ MARKUP = [
 
 
 @given(st.lists(st.tuples(st.sampled_from(MARKUP), st.text("ab<>& \n;"))), st.integers(1, 9))
-def test_text_survives_any_markup_and_any_cut(parts, size):
+def test_streaming_removal_preserves_text_at_any_piece_size(parts, size):
     marked = "".join(tag + html.escape(text) for tag, text in parts)
     pieces = (marked[start : start + size] for start in range(0, len(marked), size))
     assert (
-        "".join(pieces_without_markup(pieces, True)).split()
+        "".join(remove_markup_streaming(pieces, True)).split()
         == " ".join(text for _, text in parts).split()
     )
 
@@ -179,11 +185,11 @@ def test_text_survives_any_markup_and_any_cut(parts, size):
         ),
     ],
 )
-def test_only_a_sentence_or_a_larger_element_ends_a_context(read, name, text):
+def test_only_block_elements_end_a_context(read, name, text):
     assert read(text, name) == "he met cabinet colleagues | yak |"
 
 
-def test_the_lines_of_an_element_are_kept_on_request(read):
+def test_join_lines_false_keeps_breaks_inside_elements(read):
     assert read("<p>he\nmet</p>", join_lines=False) == "he | met |"
 
 
@@ -193,18 +199,18 @@ BOOK = (
 )
 
 
-def test_project_gutenbergs_header_and_licence_are_left_out(read):
+def test_gutenberg_header_and_licence_are_removed(read):
     assert read(BOOK) == read(json.dumps({"text": BOOK}), field="text") == "cat sat |"
     assert read(BOOK * 2) == "cat sat | cat sat |"
     assert read(BOOK, format="text").endswith("the licence |")
     for size in 1, 7, 450:
-        pieces = [(BOOK * 9)[at : at + size] for at in range(0, 9 * len(BOOK), size)]
-        assert "".join(gutenberg_text(pieces)).split() == ["cat", "sat"] * 9
+        pieces = [(BOOK * 9)[start : start + size] for start in range(0, 9 * len(BOOK), size)]
+        assert "".join(strip_gutenberg_boilerplate(pieces)).split() == ["cat", "sat"] * 9
 
 
 @pytest.mark.parametrize("text", ["<s>\ncats\tNNS\nsleep\tVBP\n</s>", "cats\tNNS\nsleep\tVBP\n"])
 @pytest.mark.parametrize("column", [None, 1])
-def test_vertical_text_under_a_tables_name_gets_the_right_advice(read, text, column):
-    with pytest.raises(CountbridgeError, match="--corpus-format vertical"):
+def test_vertical_text_named_tsv_suggests_vertical_format(read, text, column):
+    with pytest.raises(CountbridgeError, match="`format='vertical'`"):
         read(text, "a.tsv", column=column)
     assert read(text, "a.tsv", format="vertical") == "cats sleep |"

@@ -1,4 +1,4 @@
-"""Where words start and end, and which spellings are one word."""
+"""Token boundaries and word normalisation."""
 
 import re
 import sys
@@ -12,7 +12,7 @@ from countbridge import CountbridgeError
 from countbridge._text.characters import normalize_word
 
 PERSIAN = "\u0645\u06cc\u200c\u0631\u0648\u0645"
-FAMILY = "👩\u200d👩🏽\u200d👧"
+FAMILY_EMOJI = "👩\u200d👩🏽\u200d👧"
 
 
 @pytest.mark.parametrize(
@@ -32,19 +32,19 @@ FAMILY = "👩\u200d👩🏽\u200d👧"
         ("བོད་ཡིག་ སློབ་མ་ རེད།", "བོད་ཡིག སློབ་མ རེད"),
     ],
 )
-def test_words(read, text, words):
+def test_tokens_are_split_and_normalised(read, text, words):
     assert read(text) == f"{words} |"
 
 
-def test_tokenised_text_is_left_as_it_is(read):
-    odd = 'a <unk> Cat, cafe\u0301 NA " =sum(a) <script> $x$ hy\xadphen 2\xa01/2 a\u3000b gov-'
-    assert read(f"{odd}\nern", tokenized=True, join_lines=True) == f"{odd} ern |"
+def test_pretokenised_text_is_unchanged(read):
+    text = 'a <unk> Cat, cafe\u0301 NA " =sum(a) <script> $x$ hy\xadphen 2\xa01/2 a\u3000b gov-'
+    assert read(f"{text}\nern", tokenized=True, join_lines=True) == f"{text} ern |"
 
 
 @pytest.mark.parametrize(
     "text", ["我们今天去北京看长城。他们明天来上海工作。", "私は昨日友達と映画を見に行きました。"]
 )
-def test_text_without_spaces_is_refused(read, text):
+def test_unsegmented_text_is_rejected(read, text):
     for tokenized in False, True:
         with pytest.raises(CountbridgeError, match="segment it first"):
             read(text, tokenized=tokenized)
@@ -52,7 +52,7 @@ def test_text_without_spaces_is_refused(read, text):
     assert read("我们 今天 去 北京") == "我们 今天 去 北京 |"
 
 
-def test_joined_lines_mend_broken_words(read):
+def test_joining_lines_rejoins_hyphenated_words(read):
     text = "govern-\nment govern\xad \r\n  ment Anglo-\nSaxon covid-\n19 a -\nb end-\n\nnew"
     assert (
         read(text, join_lines=True) == "government government anglo-saxon covid-19 a b end | new |"
@@ -60,13 +60,13 @@ def test_joined_lines_mend_broken_words(read):
     assert read("govern-\nment") == "govern | ment |"
 
 
-def test_posts_keep_their_tags_and_emoji(read):
-    text = f"#AusPol#qt @a_b's me@x.org C# # _ #भारत wow😀😀{FAMILY} 🇦🇺🇳🇿 ❤\ufe0f"
-    words = f"#auspol #qt @a_b s me x org c #भारत wow 😀 😀 {FAMILY} 🇦🇺 🇳🇿 ❤\ufe0f |"
+def test_social_mode_keeps_hashtags_mentions_and_emoji(read):
+    text = f"#AusPol#qt @a_b's me@x.org C# # _ #भारत wow😀😀{FAMILY_EMOJI} 🇦🇺🇳🇿 ❤\ufe0f"
+    words = f"#auspol #qt @a_b s me x org c #भारत wow 😀 😀 {FAMILY_EMOJI} 🇦🇺 🇳🇿 ❤\ufe0f |"
     assert read(text, social=True) == words
 
 
-def test_the_normal_form_of_any_letter_is_final():
+def test_normalisation_is_idempotent_for_every_letter():
     for char in filter(str.isalnum, map(chr, range(sys.maxunicode + 1))):
         if unicodedata.decomposition(char) or char != char.lower():
             once = normalize_word(f"a{char}")
@@ -75,10 +75,10 @@ def test_the_normal_form_of_any_letter_is_final():
 
 
 @given(st.text("aBé7\u0301'’`-·\xad\u200c .,\n", max_size=40))
-def test_the_scanner_agrees_with_a_regular_expression(read, text):
-    letter, hidden = "[aBé7]", "[\xad\u200c]"
-    point = f"(?<=7)[.,](?={hidden}*7)"
-    word = f"{letter}(?:{letter}|\u0301|{hidden}|['’`·-](?={hidden}*{letter})|{point})*"
-    found = (re.findall(word, line) for line in f"a\n{text}".split("\n"))
-    expected = " ".join(" ".join([*map(normalize_word, line), "|"]) for line in found if line)
+def test_scanner_matches_reference_regex(read, text):
+    letter, invisible = "[aBé7]", "[\xad\u200c]"
+    point = f"(?<=7)[.,](?={invisible}*7)"
+    word = f"{letter}(?:{letter}|\u0301|{invisible}|['’`·-](?={invisible}*{letter})|{point})*"
+    matches = (re.findall(word, line) for line in f"a\n{text}".split("\n"))
+    expected = " ".join(" ".join([*map(normalize_word, line), "|"]) for line in matches if line)
     assert read(f"a\n{text}") == expected

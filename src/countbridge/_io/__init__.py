@@ -1,1 +1,1 @@
-"""Plumbing: opening, decoding and downloading files, tables, and atomic, versioned outputs."""
+"""File input and output: decompression, decoding, downloads, tables and atomic writes."""

@@ -1,8 +1,9 @@
-"""Outputs that appear whole or not at all.
+"""Atomic writes of files and folders, with recovery after a crash.
 
-They are written in a hidden folder, the stage, which holds the drafts in NEW. Once those are whole
-it gains OLD, for what they replace. So a killed run's change is dropped if its stage lacks OLD, and
-is finished by the next run if it has it.
+Outputs are first written as drafts to the subfolder NEW of a hidden staging folder. When all drafts
+are complete, the subfolder OLD is created to receive the files that they replace. OLD thus marks
+the commit point: after a crash, the next run completes the write if OLD exists, and discards it
+otherwise.
 """
 
 import os
@@ -25,22 +26,22 @@ from countbridge._io.paths import StrPath, user_path
 _DESCRIPTOR = re.compile(r"/dev/std(out|err)|/(?:dev|proc/self)/fd/(\d{1,9})")
 
 NEW, OLD = "new", "old"
-GONE = "gone"  # has an empty file for each output that goes without a successor
+DELETED = "gone"  # contains an empty marker file for each output to delete
 
-_OURS = f".partial-{zlib.crc32(os.fsencode(socket.gethostname())):08x}-"
+_LOCAL_STAGING_PREFIX = f".partial-{zlib.crc32(os.fsencode(socket.gethostname())):08x}-"
 _LOCK = "lock"
-_DAY_SECONDS, _SWAP_SECONDS = 86_400, 60
+_WRITE_TIMEOUT_SECONDS, _SWAP_TIMEOUT_SECONDS = 86_400, 60
 
 
 @contextmanager
 def atomic_file(path: StrPath) -> Iterator[Path]:
-    """Yield a path to write to, which replaces `path` if the block succeeds."""
+    """Yield a temporary path, which replaces `path` if the block succeeds."""
     target = user_path(path)
     if target.exists() and not target.is_file() and not target.is_dir():
         yield target  # a pipe or a device must not be replaced
-    elif named := _DESCRIPTOR.fullmatch(target.as_posix()):
-        # The shell has opened this file, perhaps to append. Opening it again would empty it.
-        descriptor = {"out": 1, "err": 2}[named[1]] if named[1] else int(named[2])
+    elif match := _DESCRIPTOR.fullmatch(target.as_posix()):
+        # The shell may have opened this file for appending, and reopening it would truncate it.
+        descriptor = {"out": 1, "err": 2}[match[1]] if match[1] else int(match[2])
         with tempfile.TemporaryDirectory() as scratch, open(descriptor, "wb", closefd=False) as out:
             yield Path(scratch, "draft")
             with Path(scratch, "draft").open("rb") as written:
@@ -52,24 +53,24 @@ def atomic_file(path: StrPath) -> Iterator[Path]:
 
 @contextmanager
 def atomic_files(*paths: StrPath, stale: Iterable[Path] = ()) -> Iterator[list[Path]]:
-    """Yield a path to write to for each of these. All are replaced together, or none is.
+    """Yield a temporary path for each of `paths`. Either all are replaced, or none is.
 
-    The `stale` files beside them go at the same time.
+    The `stale` files are deleted in the same transaction.
     """
     targets = list(map(user_path, paths))
     if folders := list(filter(Path.is_dir, targets)):
-        raise CountbridgeError(f"{folders[0]}: is a folder; give the name of a file")
-    with _replacing(targets, stale) as drafts:
+        raise CountbridgeError(f"{folders[0]}: is a folder; specify a file")
+    with _replace_atomically(targets, stale) as drafts:
         yield drafts
 
 
 @contextmanager
 def atomic_folder(path: StrPath) -> Iterator[Path]:
-    """Yield an empty folder, which replaces `path` and all in it if the block succeeds."""
+    """Yield an empty folder, which replaces `path` and its contents if the block succeeds."""
     target = user_path(path)
     if target.exists() and not target.is_dir():
-        raise CountbridgeError(f"{target}: is a file; give the name of a folder")
-    with _replacing([target]) as [draft]:
+        raise CountbridgeError(f"{target}: is a file; specify a folder")
+    with _replace_atomically([target]) as [draft]:
         draft.mkdir()
         yield draft
 
@@ -81,7 +82,7 @@ def write_bytes(path: StrPath, content: bytes) -> None:
 
 
 def write_text(path: StrPath, text: str) -> None:
-    """Write a whole file atomically, as UTF-8 with its line ends as they are."""
+    """Write a whole file atomically as UTF-8, without translating newlines."""
     write_bytes(path, text.encode())
 
 
@@ -92,7 +93,7 @@ def write_images(stem: StrPath, images: Mapping[str, bytes]) -> None:
 
 
 def link_folder(source: StrPath, path: StrPath) -> None:
-    """Copy a flat folder atomically. Where hard links work, the copy takes no more disk."""
+    """Copy a flat folder atomically, using hard links where possible to save disk space."""
     with atomic_folder(path) as draft:
         for file in Path(source).glob("[!.]*"):
             try:
@@ -102,53 +103,64 @@ def link_folder(source: StrPath, path: StrPath) -> None:
 
 
 @contextmanager
-def _replacing(targets: list[Path], stale: Iterable[Path] = ()) -> Iterator[list[Path]]:
-    finals = [Path(os.path.realpath(target)) for target in targets]  # links are followed
+def _replace_atomically(targets: list[Path], stale: Iterable[Path] = ()) -> Iterator[list[Path]]:
+    """Yield a draft path for each target, and move the drafts into place if the block succeeds."""
+    destinations = [Path(os.path.realpath(target)) for target in targets]  # follow symlinks
     try:
         with ExitStack() as stack:
-            gone = [file.parent.resolve() / file.name for file in stale]
-            folders = dict.fromkeys(file.parent for file in finals + gone)
-            stages = {folder: stack.enter_context(stage_in(folder)) for folder in folders}
-            drafts = [stages[final.parent] / NEW / final.name for final in finals]
+            to_delete = [file.parent.resolve() / file.name for file in stale]
+            folders = dict.fromkeys(file.parent for file in destinations + to_delete)
+            staging_folders = {
+                folder: stack.enter_context(staging_folder(folder)) for folder in folders
+            }
+            drafts = [
+                staging_folders[destination.parent] / NEW / destination.name
+                for destination in destinations
+            ]
             yield drafts
-            for draft, final in zip(drafts, finals, strict=True):
-                _finish(draft, final)
-            for file in gone:
-                (stages[file.parent] / GONE).mkdir(exist_ok=True)
-                (stages[file.parent] / GONE / file.name).touch()
-            if len(drafts) == 1 and drafts[0].is_file() and not gone:
-                drafts[0].replace(finals[0])
+            for draft, destination in zip(drafts, destinations, strict=True):
+                _finalize_draft(draft, destination)
+            for file in to_delete:
+                (staging_folders[file.parent] / DELETED).mkdir(exist_ok=True)
+                (staging_folders[file.parent] / DELETED / file.name).touch()
+            if len(drafts) == 1 and drafts[0].is_file() and not to_delete:
+                drafts[0].replace(destinations[0])
             else:
-                _swap(list(stages.values()))
+                _swap(list(staging_folders.values()))
     except OSError as error:
-        named = Path(os.fsdecode(error.filename or finals[0]))
-        is_staged = any(part.startswith(".partial-") for part in named.parts)
-        if not is_staged and not any(final.is_relative_to(named) for final in finals):
-            raise  # about some file that the block was reading
+        failed_path = Path(os.fsdecode(error.filename or destinations[0]))
+        is_staged = any(part.startswith(".partial-") for part in failed_path.parts)
+        if not is_staged and not any(
+            destination.is_relative_to(failed_path) for destination in destinations
+        ):
+            raise  # the error concerns an input file, not an output
         cause = error.strerror or f"{error} (is the disk full?)"
         names = " and ".join(map(str, targets))
         raise CountbridgeError(f"{names}: cannot be written: {cause}") from error
 
 
-def _finish(draft: Path, final: Path) -> None:
-    """Put a draft on the disk, and give it the permissions of what it replaces."""
+def _finalize_draft(draft: Path, destination: Path) -> None:
+    """Flush a draft to disk, and copy the permissions of the file that it replaces."""
     if draft.is_dir():
         for entry in draft.iterdir():
-            _finish(entry, final / entry.name)
+            _finalize_draft(entry, destination / entry.name)
     else:
-        # Network file systems report a full disk only now. Windows needs write access to flush.
+        # Network file systems may report a full disk only on fsync. Windows needs write access.
         with draft.open("r+b" if sys.platform == "win32" else "rb") as handle:
             os.fsync(handle.fileno())
     with suppress(OSError):  # there is nothing to replace, or the file system has no permissions
-        shutil.copymode(final, draft)
+        shutil.copymode(destination, draft)
 
 
-def _swap(stages: list[Path]) -> None:
-    """An error or an interrupt undoes this. After a kill, the next run finishes it."""
-    planned = [move for stage in stages for move in moves(stage)]
+def _swap(staging_folders: list[Path]) -> None:
+    """Move the drafts into place, and roll back on an error or interrupt.
+
+    If the process is killed instead, the next run completes the swap.
+    """
+    planned = [move for staging in staging_folders for move in _pending_renames(staging)]
     try:
-        for stage in stages:
-            (stage / OLD).mkdir()
+        for staging in staging_folders:
+            (staging / OLD).mkdir()
         for source, destination in planned:
             source.replace(destination)
     except BaseException:
@@ -159,57 +171,62 @@ def _swap(stages: list[Path]) -> None:
 
 
 @contextmanager
-def stage_in(folder: Path) -> Iterator[Path]:
-    """Yield a private stage. It is locked for as long as it is in use, however the process ends."""
-    recover(folder)
-    stage = folder / f"{_OURS}{secrets.token_hex(6)}"
+def staging_folder(folder: Path) -> Iterator[Path]:
+    """Yield a private staging folder in `folder`, locked until the block or the process ends."""
+    recover_interrupted_writes(folder)
+    staging = folder / f"{_LOCAL_STAGING_PREFIX}{secrets.token_hex(6)}"
     try:
-        # On Windows, files would keep the private rights of the folder that they were made in.
-        stage.mkdir(0o777 if sys.platform == "win32" else 0o700, parents=True)
-        with (stage / _LOCK).open("wb") as handle:
-            with suppress(OSError):  # where nothing can be locked, nothing is cleared either
+        # On Windows, outputs would inherit and keep the permissions of a private staging folder.
+        staging.mkdir(0o777 if sys.platform == "win32" else 0o700, parents=True)
+        with (staging / _LOCK).open("wb") as handle:
+            with suppress(OSError):  # if locks are unsupported, recovery skips this folder too
                 lock(handle)
-            (stage / NEW).mkdir()
-            yield stage
+            (staging / NEW).mkdir()
+            yield staging
     finally:
-        shutil.rmtree(stage, ignore_errors=True)
+        shutil.rmtree(staging, ignore_errors=True)
 
 
-def moves(stage: Path) -> list[tuple[Path, Path]]:
-    """The renames that remain: first all that is replaced goes out, and then the drafts come in."""
-    drafts, folder = sorted(stage.glob(f"{NEW}/*")), stage.parent
-    names = [each.name for each in (*drafts, *stage.glob(f"{GONE}/*"))]
-    leaving = [(folder / name, stage / OLD / name) for name in names if (folder / name).exists()]
-    return leaving + [(draft, folder / draft.name) for draft in drafts]
+def _pending_renames(staging: Path) -> list[tuple[Path, Path]]:
+    """List the remaining (source, destination) renames: old files out, then drafts in."""
+    drafts, folder = sorted(staging.glob(f"{NEW}/*")), staging.parent
+    names = [path.name for path in (*drafts, *staging.glob(f"{DELETED}/*"))]
+    outgoing = [(folder / name, staging / OLD / name) for name in names if (folder / name).exists()]
+    return outgoing + [(draft, folder / draft.name) for draft in drafts]
 
 
-def recover(folder: Path) -> None:
-    """Finish or drop the changes of the runs that were killed in this folder."""
-    for stage in folder.glob(".partial-*"):
-        with suppress(OSError):  # it is locked, or is another user's
-            _recover(stage)
+def recover_interrupted_writes(folder: Path) -> None:
+    """Complete or discard the writes of any process that was killed in this folder."""
+    for staging in folder.glob(".partial-*"):
+        with suppress(OSError):  # it is locked, or belongs to another user
+            _recover_staging_folder(staging)
 
 
 def lock(file: IO[bytes]) -> None:
-    """Hold an open file until it is closed. Raises OSError if another process holds it."""
-    if sys.platform != "win32":  # where a file that is open cannot be deleted, which does as well
+    """Lock an open file until it is closed. Raise OSError if another process holds the lock."""
+    if sys.platform != "win32":  # Windows needs no lock, since open files cannot be deleted
         import fcntl
 
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
-def _recover(stage: Path) -> None:
-    # Another host's lock may not show here, and a stage that is just being made has none yet.
-    shows_lock = stage.name.startswith(_OURS) and (stage / NEW).is_dir()
-    patience = _SWAP_SECONDS if (stage / OLD).is_dir() else _DAY_SECONDS
-    if not shows_lock and time.time() - stage.stat().st_mtime < patience:
+def _recover_staging_folder(staging: Path) -> None:
+    # Another host's lock may be invisible here, and a brand-new staging folder is not locked yet.
+    # In those cases, treat the folder as abandoned only after a timeout.
+    is_lock_reliable = staging.name.startswith(_LOCAL_STAGING_PREFIX) and (staging / NEW).is_dir()
+    timeout = _SWAP_TIMEOUT_SECONDS if (staging / OLD).is_dir() else _WRITE_TIMEOUT_SECONDS
+    if not is_lock_reliable and time.time() - staging.stat().st_mtime < timeout:
         return
-    with (stage / _LOCK).open("ab") as handle:
+    with (staging / _LOCK).open("ab") as handle:
         lock(handle)
-        remaining = moves(stage) if (stage / OLD).is_dir() and any(stage.glob(f"{NEW}/*")) else []
-        if any(to.parent.name == OLD and to.exists() for _, to in remaining):
-            return  # something else has taken an output's place since, and must not be lost
+        remaining = (
+            _pending_renames(staging)
+            if (staging / OLD).is_dir() and any(staging.glob(f"{NEW}/*"))
+            else []
+        )
+        if any(target.parent.name == OLD and target.exists() for _, target in remaining):
+            return  # a newer file now exists at an output's path, and must not be overwritten
         for source, destination in remaining:
             source.replace(destination)
-    (stage / _LOCK).unlink()
-    shutil.rmtree(stage)
+    (staging / _LOCK).unlink()
+    shutil.rmtree(staging)

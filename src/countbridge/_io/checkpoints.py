@@ -1,4 +1,4 @@
-"""The state of a long fit, saved now and then so that a killed job resumes."""
+"""Periodic checkpoints of a long fit, so that a killed job can resume."""
 
 import hashlib
 import shutil
@@ -16,23 +16,26 @@ from countbridge._io.folders import MANIFEST, Format, read_folder, write_folder
 
 CHECKPOINT = Format("checkpoint", 1)
 _MIN_SECONDS = 5.0
-_MAX_SECONDS = 900.0  # one save that a busy disk held up must not put off the next for hours
-_WORK_PER_SAVE = 50  # so saving takes about 2% of the time
+_MAX_SECONDS = 900.0  # one slow save on a busy disk must not delay the next by hours
+_WORK_PER_SAVE = 50  # ratio of computing time to saving time, so saving costs about 2%
 
 
 class Checkpoint:
-    """`key` stands for all that the fit depends on. A state saved under another is ignored."""
+    """A folder that stores the arrays of a fit in progress.
+
+    `key` identifies the fit's inputs and settings. A state saved under a different key is ignored.
+    """
 
     def __init__(self, path: Path, key: str) -> None:
         self._path, self._key = path, key
-        self._due = time.monotonic() + _MIN_SECONDS
+        self._next_save_time = time.monotonic() + _MIN_SECONDS
 
     def part(self, name: str) -> "Checkpoint":
-        """A checkpoint of its own, for one of several runs that make up the work."""
+        """Return a separate checkpoint in a subfolder, for one of several runs within a job."""
         return Checkpoint(self._path / name, self._key)
 
     def load(self) -> Mapping[str, NDArray[Any]]:
-        """What was last saved, or nothing."""
+        """Return the last saved arrays, or an empty mapping if there is no usable checkpoint."""
         if not self._path.exists():
             return {}
         try:
@@ -41,28 +44,30 @@ class Checkpoint:
                 return {}
             arrays = {name: folder.array(name) for name in folder.meta["arrays"]}
         except CountbridgeError as error:
-            warn(f"starting this fit afresh, since {str(error).partition(';')[0]}")
+            warn(f"restarting this fit from scratch, because {str(error).partition(';')[0]}")
             shutil.rmtree(self._path)
             return {}
         print(f"resuming from {self._path}", file=sys.stderr, flush=True)
         return arrays
 
     def offer(self, arrays: Mapping[str, NDArray[Any]]) -> None:
-        """Save these if a save is due."""
+        """Save the arrays if enough time has passed since the last save."""
         start = time.monotonic()
-        if start < self._due:
+        if start < self._next_save_time:
             return
         with write_folder(self._path, CHECKPOINT) as folder:
             folder.meta.update(key=self._key, arrays=list(arrays))
             for name, values in arrays.items():
                 folder.array(name, values)
         now = time.monotonic()
-        self._due = now + min(max(_MIN_SECONDS, _WORK_PER_SAVE * (now - start)), _MAX_SECONDS)
+        self._next_save_time = now + min(
+            max(_MIN_SECONDS, _WORK_PER_SAVE * (now - start)), _MAX_SECONDS
+        )
 
 
 @contextmanager
 def checkpointed(out: str, inputs: Iterable[str], settings: str) -> Iterator[Checkpoint]:
-    """A checkpoint beside the output, for these inputs and settings. Success removes it."""
+    """Yield a checkpoint next to `out`, keyed by the inputs and settings. Delete it on success."""
     digest = hashlib.sha256(settings.encode())
     for path in map(Path, inputs):
         digest.update((path / MANIFEST if path.is_dir() else path).read_bytes())

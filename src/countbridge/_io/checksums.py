@@ -1,4 +1,4 @@
-"""Checksums of files, and the records by which a step knows that a table is as it was written."""
+"""File checksums, and the stored records that detect an edited or corrupt results table."""
 
 import hashlib
 import json
@@ -14,13 +14,13 @@ _FOLDER = ".checksums"
 
 
 def sha256_of(path: Path) -> str:
-    """A file's SHA-256, in hexadecimal."""
+    """Return a file's SHA-256 digest in hexadecimal."""
     with path.open("rb") as handle:
         return hashlib.file_digest(handle, "sha256").hexdigest()
 
 
 def crc32_of(*files: Path) -> int:
-    """The CRC-32 of these files, end to end."""
+    """Return the CRC-32 of the concatenated files."""
     checksum = 0
     for file in files:
         with file.open("rb") as handle:
@@ -30,27 +30,30 @@ def crc32_of(*files: Path) -> int:
 
 
 class Checksums:
-    """Kept under `results`, so that they travel with it. A file that has none passes."""
+    """The checksums of the TSV and JSON files in a results folder.
+
+    They are stored inside that folder, so that they are copied along with it.
+    """
 
     def __init__(self, results: Path) -> None:
         self._results = results
 
     def verify(self, paths: Iterable[str]) -> None:
-        """Refuse a file that has changed since it was recorded."""
+        """Raise if a file has changed since its checksum was recorded. Skip files without one."""
         for file, record in self._records(paths):
-            if record.is_file() and read_record(record).get("crc32") != crc32_of(file):
+            if record.is_file() and read_checksum_record(record).get("crc32") != crc32_of(file):
                 raise CountbridgeError(
                     f"{file}: is damaged or was edited (its checksum differs); "
                     "delete it and run again"
                 )
 
     def forget(self, paths: Iterable[str]) -> None:
-        """Drop the records of files that are about to be written again."""
+        """Delete the checksums of files that are about to be rewritten."""
         for _, record in self._records(paths):
             record.unlink(missing_ok=True)
 
     def record(self, paths: Iterable[str]) -> None:
-        """Note the checksums of files that have just been written."""
+        """Record the checksums of files that have just been written."""
         for file, record in self._records(paths):
             if file.is_file():
                 write_text(
@@ -58,18 +61,19 @@ class Checksums:
                 )
 
     def _records(self, paths: Iterable[str]) -> Iterator[tuple[Path, Path]]:
+        """Yield (file, checksum path) for each TSV or JSON file in the results folder."""
         for file in map(Path, paths):
             if file.is_relative_to(self._results) and file.suffix in (".tsv", ".json"):
-                yield file, record_of(file, self._results)
+                yield file, checksum_path(file, self._results)
 
 
-def record_of(file: Path, results: Path) -> Path:
-    """Where the checksum of a file in this results folder is kept."""
+def checksum_path(file: Path, results: Path) -> Path:
+    """Return the path at which the checksum of a file in `results` is stored."""
     return (results / _FOLDER / file.relative_to(results)).with_name(f"{file.name}.crc32")
 
 
-def read_record(record: Path) -> dict[str, object]:
-    """A checksum with its version. A damaged record is empty, and so matches no file."""
+def read_checksum_record(record: Path) -> dict[str, object]:
+    """Read a versioned checksum record. A corrupt one is returned empty, so no file matches it."""
     try:
         return dict(json.loads(record.read_bytes()))
     except (ValueError, TypeError, RecursionError):

@@ -1,4 +1,7 @@
-"""Compressed files and archives. Reading goes by a file's content, and writing by its name."""
+"""Compressed files and archives.
+
+The compression format is detected from the content when reading, and from the suffix when writing.
+"""
 
 import io
 import re
@@ -16,20 +19,20 @@ from xopen import xopen
 
 from countbridge._errors import CountbridgeError, first_line
 from countbridge._io.atomic import atomic_file
-from countbridge._io.paths import StrPath, is_clutter, user_path
+from countbridge._io.paths import StrPath, is_hidden_or_system_file, user_path
 
 MAX_LAYERS = 3  # a gzipped tar of gzipped files has three
-MAX_EXPANSION = 200  # times the bytes read, beyond an allowance; real files stay under 10
-SINGLE_FILE_ALLOWANCE = 1 << 24
+MAX_EXPANSION = 200  # maximum compression ratio; real files stay under 10
+SINGLE_FILE_ALLOWANCE = 1 << 24  # decompressed bytes allowed at any compression ratio
 BLOCK_BYTES = 1 << 22
 
-Advance = Callable[[int], object]  # is told how many more bytes have been read
-Kind = Literal["Parquet", "Arrow", "Excel", "Stata", "fastText"]  # of binary files that are read
+ProgressCallback = Callable[[int], object]  # called with the number of bytes just read
+BinaryKind = Literal["Parquet", "Arrow", "Excel", "Stata", "fastText"]  # supported binary formats
 
-_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip")
+_COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip")
 _OFFICE_MEMBERS = {"[Content_Types].xml", "META-INF/container.xml", "META-INF/manifest.xml"}
-_OLD_OFFICE = rb"\xd0\xcf\x11\xe0"
-_SIGNATURES: dict[Kind, bytes] = {
+_LEGACY_OFFICE_SIGNATURE = rb"\xd0\xcf\x11\xe0"
+_SIGNATURES: dict[BinaryKind, bytes] = {
     "Parquet": rb"PAR1\x15",
     "Arrow": rb"ARROW1|\xff{4}..\0\0",
     "Stata": rb"<stata_dta>|[n-s][\x01\x02]\x01\0",
@@ -39,60 +42,71 @@ _KIND_BY_SUFFIX = {
     **{".parquet": "Parquet", ".arrow": "Arrow", ".feather": "Arrow", ".dta": "Stata"},
     **{".xlsx": "Excel", ".xls": "Excel"},
 }
-_EXPORT = "save_word2vec_format('vectors.txt')"
-_PICKLE = "is a pickle, and is never unpickled; if you trust it,"
-_UNREADABLE = {
-    rb"%PDF-": "is a PDF, not text; extract its text first, as with pdftotext",
+_GENSIM_EXPORT_CALL = "save_word2vec_format('vectors.txt')"
+_PICKLE_MESSAGE = "is a pickle, and for safety is never unpickled; if you trust it,"
+_UNSUPPORTED_SIGNATURES = {
+    rb"%PDF-": "is a PDF, not text; extract its text first, for example with pdftotext",
     rb"\{\\rtf": "is an RTF document; save it as plain text",
-    _OLD_OFFICE: "is a Word or Excel file; save it as plain text, CSV or .xlsx",
-    rb"7z\xbc\xaf|Rar!\x1a": "is an archive of 7-Zip or RAR; unpack it first",
+    _LEGACY_OFFICE_SIGNATURE: "is a Word or Excel file; save it as plain text, CSV or .xlsx",
+    rb"7z\xbc\xaf|Rar!\x1a": "is a 7-Zip or RAR archive; unpack it first",
     rb"\x89HDF": "is an HDF5 file; export it as text",
     rb"SQLite format 3\0": "is an SQLite database; export it as CSV",
     rb"\$FL[23]@": "is an SPSS file; export it as CSV",
     rb"RD[XA][23]\n|X\n\0\0\0[\x02\x03]": "is an R data file; export it as CSV",
-    rb'...\0{5}\{\s*"': "is a safetensors file; for a model's vectors, give its whole folder",
+    rb'...\0{5}\{\s*"': "is a safetensors file; for a model's vectors, specify its whole folder",
     rb"\x80[\x02-\x05].{0,20}gensim.{0,50}KeyedVectors": "is a gensim model's vectors. It "
-    f"{_PICKLE} export them in gensim: KeyedVectors.load(path).{_EXPORT}",
-    rb"\x80[\x02-\x05].{0,20}gensim": f"is a gensim model. It {_PICKLE} load it in gensim and call "
-    f"model.wv.{_EXPORT}",
-    rb"\x80[\x02-\x05]|\([dl]p[01]\n|c[\w.]+\n\w+\n(p[01]\n|q\0)|[}\]]q\0": f"{_PICKLE} load it in "
-    "Python and save it as text",
-    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "is an image, not text; leave it out",
+    f"{_PICKLE_MESSAGE} export them in gensim: KeyedVectors.load(path).{_GENSIM_EXPORT_CALL}",
+    rb"\x80[\x02-\x05].{0,20}gensim": f"is a gensim model. It {_PICKLE_MESSAGE} load it in "
+    f"gensim and call model.wv.{_GENSIM_EXPORT_CALL}",
+    rb"\x80[\x02-\x05]|\([dl]p[01]\n|c[\w.]+\n\w+\n(p[01]\n|q\0)|[}\]]q\0": (
+        f"{_PICKLE_MESSAGE} load it in Python and save it as text"
+    ),
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "is an image, not text; exclude it",
     rb"version https://git-lfs": "is a Git LFS pointer, not the file itself; run `git lfs pull`",
 }
 
 
 class Member:
-    """A named stream of bytes: a file, what it decompresses to, or an entry of an archive."""
+    """A named byte stream: a file, its decompressed content, or an entry of an archive.
 
-    def __init__(self, name: str, stream: Any, meter: "_Meter", is_packed: bool = True) -> None:
-        self.name, self._meter = name, meter
-        on_read = meter.unpacked if is_packed else meter.packed
-        self.stream = io.BufferedReader(_Metered(name, stream, on_read))
+    `head` contains its first bytes. `kind` is its binary format, or None if it has no known one.
+    """
+
+    def __init__(
+        self, name: str, stream: Any, guard: "_ExpansionGuard", is_extracted: bool = True
+    ) -> None:
+        self.name, self._guard = name, guard
+        on_read = guard.add_decompressed if is_extracted else guard.add_compressed
+        self.stream = io.BufferedReader(_CountingStream(name, stream, on_read))
         self.head = self.stream.peek()
-        self._is_on_disk = not is_packed and meter.path.is_file()
-        kinds = (kind for kind, start in _SIGNATURES.items() if re.match(start, self.head, re.S))
-        self.kind: Kind | None = next(kinds, None)
-        if name.lower().endswith(".xls") and re.match(_OLD_OFFICE, self.head):
+        self._is_on_disk = not is_extracted and guard.path.is_file()
+        kinds = (
+            kind for kind, signature in _SIGNATURES.items() if re.match(signature, self.head, re.S)
+        )
+        self.kind: BinaryKind | None = next(kinds, None)
+        if name.lower().endswith(".xls") and re.match(_LEGACY_OFFICE_SIGNATURE, self.head):
             self.kind = "Excel"
 
-    def require_within_limit(self, size: int) -> None:
-        """For a reader that does its own unpacking, to so many bytes."""
-        self._meter.check(size, self._meter.limit)
+    def check_expanded_size(self, size: int) -> None:
+        """Raise if `size` bytes exceed the expansion limit.
+
+        Readers that decompress the content themselves must call this.
+        """
+        self._guard.check(size, self._guard.limit)
 
     def blocks(self, size: int) -> Iterator[bytes]:
-        """The content, in full blocks but for the last. It must be of no binary `kind`."""
+        """Iterate over the content in blocks of `size` bytes. Raise for binary formats."""
         if self.kind:
             raise CountbridgeError(
-                f"{self.name}: {self.kind} files cannot serve here; export it as CSV or text"
+                f"{self.name}: {self.kind} files are not supported here; export it as CSV or text"
             )
         return iter(partial(self.stream.read, size), b"")
 
     @contextmanager
     def on_disk(self) -> Iterator[Path]:
-        """The file itself, or else a temporary copy, for a reader that does not read in order."""
+        """Yield a path for random access: the file itself, or a temporary decompressed copy."""
         if self._is_on_disk:
-            yield self._meter.path
+            yield self._guard.path
             return
         with tempfile.TemporaryDirectory(prefix="countbridge") as folder:
             with (copy := Path(folder, "unpacked")).open("wb") as file:
@@ -100,57 +114,67 @@ class Member:
             yield copy
 
 
-def members(
-    path: Path, allowance: int, advance: Advance, *, only_one: bool = False
+def iter_members(
+    path: Path, allowance: int, advance: ProgressCallback, *, expect_single: bool = False
 ) -> Iterator[Member]:
-    """Each plain file within `path`, however it is packed.
+    """Yield each file inside `path`, after decompressing it and extracting any archives.
 
-    In all they may hold `allowance` bytes, plus MAX_EXPANSION times the bytes read from `path`.
+    To guard against decompression bombs, their total size is limited to `allowance` bytes plus
+    MAX_EXPANSION times the number of bytes read from `path`.
     """
-    meter = _Meter(path, allowance, advance)
+    guard = _ExpansionGuard(path, allowance, advance)
     with path.open("rb") as handle:
-        file = Member(str(path), handle, meter, is_packed=False)
+        file = Member(str(path), handle, guard, is_extracted=False)
         if _is_zip(file) and handle.seekable():
-            yield from _zip_members(file, meter, only_one)
+            yield from _zip_members(file, guard, expect_single)
         else:
-            yield from _unpack(file, meter, 0)
+            yield from _unpack(file, guard, 0)
 
 
-def only_member(path: StrPath, advance: Advance = lambda _: None) -> Iterator[Member]:
-    """The one file within `path`. Read on after it, so that a second one is refused."""
+def only_member(path: StrPath, advance: ProgressCallback = lambda _: None) -> Iterator[Member]:
+    """Yield the single file inside `path`, which may be compressed or an archive.
+
+    Callers must exhaust the iterator, because a second file is only detected after the first.
+    """
     file = user_path(path)
     if file.is_dir():
-        raise CountbridgeError(f"{file}: is a folder; give the name of a file")
+        raise CountbridgeError(f"{file}: is a folder; specify a file")
     if not file.exists():
         raise CountbridgeError(f"{file}: no such file")
     names = []
-    for member in members(file, SINGLE_FILE_ALLOWANCE, advance, only_one=True):
+    for member in iter_members(file, SINGLE_FILE_ALLOWANCE, advance, expect_single=True):
         names.append(member.name)
         if len(names) > 1:
-            _require_one(file, names)
+            _require_single_file(file, names)
         yield member
-    _require_one(file, names)
+    _require_single_file(file, names)
 
 
 def read_blocks(path: StrPath) -> Iterator[bytes]:
-    """The content of a single file, compressed or not, in full blocks but for the last."""
+    """Yield the decompressed content of a single file in blocks of BLOCK_BYTES."""
     for member in only_member(path):
         yield from member.blocks(BLOCK_BYTES)
 
 
 def require_kind_as_named(member: Member) -> None:
-    """Refuse text under the name of a binary table, such as a web page that a download left."""
-    named = _KIND_BY_SUFFIX.get(plain_name(Path(member.name.lower())).suffix)
-    if named and not member.kind:
+    """Raise if a file has the suffix of a binary table format but not its content.
+
+    A typical cause is a failed download that saved an HTML error page.
+    """
+    expected_kind = _KIND_BY_SUFFIX.get(plain_name(Path(member.name.lower())).suffix)
+    if expected_kind and not member.kind:
         raise CountbridgeError(
-            f"{member.name}: has the name of {named}, but starts with {member.head[:20]!r}; "
-            "download or save it again, or rename it"
+            f"{member.name}: its suffix indicates {expected_kind}, but it starts with "
+            f"{member.head[:20]!r}; download or save it again, or rename it"
         )
 
 
 @contextmanager
 def write_compressed(path: StrPath) -> Iterator[IO[bytes]]:
-    """Write atomically, compressed as the name says. The same content gives the same bytes."""
+    """Yield a stream that writes atomically, compressing according to the file's suffix.
+
+    The output is reproducible: the same content always gives the same bytes.
+    """
     target = Path(path)
     suffix = target.suffix.lower()
     with atomic_file(target) as draft, ExitStack() as stack:
@@ -160,7 +184,7 @@ def write_compressed(path: StrPath) -> Iterator[IO[bytes]]:
             member.compress_type = zipfile.ZIP_DEFLATED
             archive = stack.enter_context(zipfile.ZipFile(stream, "w"))
             stream = archive.open(member, "w", force_zip64=True)
-        elif suffix in _SUFFIXES:
+        elif suffix in _COMPRESSION_SUFFIXES:
             level = 1 if suffix == ".xz" else 6  # higher levels of xz are slow, and gain little
             stream = xopen(stream, "wb", level, threads=0, format=suffix[1:])
         with stream:
@@ -168,14 +192,14 @@ def write_compressed(path: StrPath) -> Iterator[IO[bytes]]:
 
 
 def plain_name(path: Path) -> Path:
-    """The path without its compression suffix."""
-    return path.with_suffix("") if path.suffix.lower() in _SUFFIXES else path
+    """Return the path without its compression suffix."""
+    return path.with_suffix("") if path.suffix.lower() in _COMPRESSION_SUFFIXES else path
 
 
-class _Metered(io.RawIOBase):
-    """Reports what is read, since a pipe has neither a size nor a position."""
+class _CountingStream(io.RawIOBase):
+    """A stream that reports the size of each read, since a pipe has no size or position."""
 
-    def __init__(self, name: str, stream: Any, on_read: Advance) -> None:
+    def __init__(self, name: str, stream: Any, on_read: ProgressCallback) -> None:
         self._name, self._stream, self._on_read = name, stream, on_read
 
     def readable(self) -> bool:
@@ -194,34 +218,35 @@ class _Metered(io.RawIOBase):
         return size
 
 
-class _Meter:
-    """Compares the bytes that come out of a file with those read from it."""
+class _ExpansionGuard:
+    """Guards against decompression bombs by comparing decompressed and compressed byte counts."""
 
-    def __init__(self, path: Path, allowance: int, advance: Advance) -> None:
+    def __init__(self, path: Path, allowance: int, advance: ProgressCallback) -> None:
         self.path, self._allowance, self._advance = path, allowance, advance
-        self._packed = self._unpacked = 0
+        self._n_compressed = self._n_decompressed = 0
 
-    def packed(self, size: int) -> None:
-        self._packed += size
+    def add_compressed(self, size: int) -> None:
+        self._n_compressed += size
         self._advance(size)
 
-    def unpacked(self, size: int) -> None:
-        self._unpacked += size
-        self.check(self._unpacked, self._allowance + MAX_EXPANSION * self._packed)
+    def add_decompressed(self, size: int) -> None:
+        self._n_decompressed += size
+        self.check(self._n_decompressed, self._allowance + MAX_EXPANSION * self._n_compressed)
 
     @cached_property
     def limit(self) -> int:
-        return self._allowance + MAX_EXPANSION * max(self._packed, self.path.stat().st_size)
+        return self._allowance + MAX_EXPANSION * max(self._n_compressed, self.path.stat().st_size)
 
-    def check(self, unpacked: int, limit: int) -> None:
-        if unpacked > limit:
+    def check(self, size: int, limit: int) -> None:
+        if size > limit:
             raise CountbridgeError(
                 f"{self.path}: expands to over {MAX_EXPANSION} times its size; "
                 "if you trust it, unpack it yourself, or save it as plain CSV"
             )
 
 
-def _unpack(member: Member, meter: _Meter, layers: int) -> Iterator[Member]:
+def _unpack(member: Member, guard: _ExpansionGuard, layers: int) -> Iterator[Member]:
+    """Recursively decompress and extract a member. `layers` is the current nesting depth."""
     if layers > MAX_LAYERS or _is_zip(member):
         raise CountbridgeError(
             f"{member.name}: archives are nested too deeply (over {MAX_LAYERS} layers, or a zip "
@@ -229,17 +254,17 @@ def _unpack(member: Member, meter: _Meter, layers: int) -> Iterator[Member]:
         )
     if (inner := xopen(member.stream, "rb", threads=0)) is not member.stream:
         with inner:
-            yield from _unpack(Member(member.name, inner, meter), meter, layers + 1)
+            yield from _unpack(Member(member.name, inner, guard), guard, layers + 1)
     elif member.head[257:265] in (b"ustar\x0000", b"ustar  \x00"):
-        yield from _tar_members(member, meter, layers)
+        yield from _tar_members(member, guard, layers)
     else:
-        for signature, fault in _UNREADABLE.items():
+        for signature, message in _UNSUPPORTED_SIGNATURES.items():
             if not member.kind and re.match(signature, member.head, re.DOTALL):
-                raise CountbridgeError(f"{member.name}: {fault}")
+                raise CountbridgeError(f"{member.name}: {message}")
         yield member
 
 
-def _zip_members(file: Member, meter: _Meter, only_one: bool) -> Iterator[Member]:
+def _zip_members(file: Member, guard: _ExpansionGuard, expect_single: bool) -> Iterator[Member]:
     with reporting_damage(file.name), zipfile.ZipFile(file.stream) as archive:
         if "xl/workbook.xml" in archive.namelist():
             file.kind = "Excel"
@@ -249,30 +274,30 @@ def _zip_members(file: Member, meter: _Meter, only_one: bool) -> Iterator[Member
             raise CountbridgeError(
                 f"{file.name}: is an office document or an e-book; save it as plain text or CSV"
             )
-        entries = [entry for entry in archive.infolist() if _is_wanted(entry.filename)]
-        if only_one:
-            _require_one(meter.path, [entry.filename for entry in entries])
-        file.require_within_limit(sum(entry.file_size for entry in entries))
-        # The order in which the unpacked folder would be read.
+        entries = [entry for entry in archive.infolist() if _is_data_file(entry.filename)]
+        if expect_single:
+            _require_single_file(guard.path, [entry.filename for entry in entries])
+        file.check_expanded_size(sum(entry.file_size for entry in entries))
+        # Use the order in which the extracted folder would be read.
         for entry in sorted(entries, key=lambda entry: entry.filename.split("/")):
             name = f"{file.name}/{entry.filename}"
-            # zipfile inflates its other methods with no bound on memory.
-            plain = entry.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
-            if entry.flag_bits & 1 or not plain:
+            # With other compression methods, zipfile's memory use is unbounded.
+            is_supported = entry.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+            if entry.flag_bits & 1 or not is_supported:
                 raise CountbridgeError(
-                    f"{name}: is encrypted, or not packed with deflate; unpack the zip first"
+                    f"{name}: is encrypted, or not compressed with deflate; unpack the zip first"
                 )
             with archive.open(entry) as stream:
-                yield from _unpack(Member(name, stream, meter), meter, 1)
+                yield from _unpack(Member(name, stream, guard), guard, 1)
 
 
-def _tar_members(member: Member, meter: _Meter, layers: int) -> Iterator[Member]:
+def _tar_members(member: Member, guard: _ExpansionGuard, layers: int) -> Iterator[Member]:
     with reporting_damage(member.name), tarfile.open(fileobj=member.stream, mode="r|") as archive:
         for entry in archive:
-            if entry.isfile() and _is_wanted(entry.name):
+            if entry.isfile() and _is_data_file(entry.name):
                 name, stream = f"{member.name}/{entry.name}", archive.extractfile(entry)
-                yield from _unpack(Member(name, stream, meter), meter, layers + 1)
-    while member.stream.read(1 << 20):  # a compressor checks its checksum at the very end
+                yield from _unpack(Member(name, stream, guard), guard, layers + 1)
+    while member.stream.read(1 << 20):  # decompressors verify the checksum only at the end
         pass
 
 
@@ -280,31 +305,31 @@ def _is_zip(member: Member) -> bool:
     return member.head.startswith((b"PK\x03\x04", b"PK\x05\x06"))
 
 
-def _is_wanted(name: str) -> bool:
-    return not name.endswith("/") and not any(map(is_clutter, name.split("/")))
+def _is_data_file(name: str) -> bool:
+    return not name.endswith("/") and not any(map(is_hidden_or_system_file, name.split("/")))
 
 
-def _require_one(archive: Path, names: list[str]) -> None:
+def _require_single_file(archive: Path, names: list[str]) -> None:
     if any(name.endswith(".pkl") for name in names):
         raise CountbridgeError(
-            f"{archive}: is an archive of pickles, such as PyTorch saves, and is never "
-            "unpickled; export its vectors as word2vec text"
+            f"{archive}: is an archive of pickles, such as a PyTorch file, and for safety is "
+            "never unpickled; export its vectors as word2vec text"
         )
     if len(names) != 1:
-        listed = ", ".join([*names[:4], "..."] if len(names) > 4 else names) or "nothing"
+        contents = ", ".join([*names[:4], "..."] if len(names) > 4 else names) or "nothing"
         raise CountbridgeError(
-            f"{archive}: is an archive that holds {listed}; unpack the file that you want"
+            f"{archive}: is an archive that contains {contents}; unpack the file that you want"
         )
 
 
 @contextmanager
 def reporting_damage(name: str) -> Iterator[None]:
-    """Turn whatever a library raises as it reads this file into our one error."""
+    """Convert any error that a library raises while reading a file into a CountbridgeError."""
     try:
         yield
     except (CountbridgeError, MemoryError):
         raise
-    except Exception as error:  # each codec and each reader has error classes of its own
+    except Exception as error:  # every codec and reader raises different exception classes
         raise CountbridgeError(
-            f"{name}: is cut short or damaged ({first_line(error)}); download or copy it again"
+            f"{name}: is truncated or damaged ({first_line(error)}); download or copy it again"
         ) from None

@@ -1,4 +1,4 @@
-"""Bytes to text, by one policy for every file that a user gives: Unicode, unless they say else."""
+"""Decoding of user-supplied files, which must be Unicode unless an encoding is specified."""
 
 import codecs
 import io
@@ -9,69 +9,76 @@ from itertools import chain
 
 from countbridge._errors import CountbridgeError, warn
 
-MARKED = ("utf-8-sig", "utf-16", "utf-32")  # the encodings that a byte-order mark shows
+_BOM_ENCODINGS = ("utf-8-sig", "utf-16", "utf-32")  # encodings identified by a byte-order mark
 
-_AS_NUL = "countbridge-nul"
-codecs.register_error(_AS_NUL, lambda bad: ("\0" * (bad.end - bad.start), bad.end))
+_REPLACE_WITH_NUL = "countbridge-nul"
+codecs.register_error(
+    _REPLACE_WITH_NUL, lambda error: ("\0" * (error.end - error.start), error.end)
+)
 
 
 @dataclass(frozen=True)
 class Decoding:
-    """The user's options, and what to advise if a byte is not valid."""
+    """An incremental text decoder, with advice for the error that an invalid byte raises."""
 
-    stated: str | None = None  # a byte-order mark outranks it, so that files may mix
+    encoding: str | None = None  # a byte-order mark overrides this, so a corpus can mix encodings
     remedy: str = "save the file as UTF-8 text"
-    skip_option: str | None = None  # how a user turns `skips` on, if that is possible
-    skips: bool = False  # read a bad byte or a NUL as a space, and warn
+    skip_option: str | None = None  # the user-facing option for `skip_bad_bytes`, if there is one
+    skip_bad_bytes: bool = False  # replace invalid bytes and NULs with spaces, and warn
 
-    def encoding_of(self, start: bytes) -> str:
-        """The encoding of a file that starts so."""
-        found = json.detect_encoding(start)  # it tells UTF-8, UTF-16 and UTF-32 apart, in any text
-        return found if found in MARKED else self.stated or found
+    def encoding_of(self, head: bytes) -> str:
+        """Return the encoding of a file, given its first bytes."""
+        detected = json.detect_encoding(head)  # detects UTF-8, UTF-16 and UTF-32 in non-JSON too
+        return detected if detected in _BOM_ENCODINGS else self.encoding or detected
 
     def text(self, name: str, blocks: Iterable[bytes]) -> Iterator[str]:
-        """The text of each block, without byte-order marks, and with a newline at each line end."""
+        """Decode each block, removing byte-order marks and normalising line endings."""
         rest = iter(blocks)
         first = next(rest, b"")
         encoding = self.encoding_of(first)
-        decoder = codecs.getincrementaldecoder(encoding)(_AS_NUL if self.skips else "strict")
+        decoder = codecs.getincrementaldecoder(encoding)(
+            _REPLACE_WITH_NUL if self.skip_bad_bytes else "strict"
+        )
         newlines, line = io.IncrementalNewlineDecoder(None, translate=True), 1
-        skipped = first_skipped = 0
+        n_skipped = first_skipped_line = 0
         for block in chain([first], rest, [b""]):
             try:
                 text = newlines.decode(decoder.decode(block, final=not block), final=not block)
             except UnicodeDecodeError as error:
                 before = error.object[: error.start].decode(encoding, errors="replace")
-                fault = f"byte 0x{error.object[error.start]:02x} is not valid {encoding.upper()}"
-                raise self._error(name, line, before, fault) from None
+                problem = f"byte 0x{error.object[error.start]:02x} is not valid {encoding.upper()}"
+                raise self._build_error(name, line, before, problem) from None
             except UnicodeError as error:
-                raise self._error(name, line, "", str(error)) from None
+                raise self._build_error(name, line, "", str(error)) from None
             if (nul := text.find("\0")) >= 0:
-                if not self.skips:
-                    fault = "has the control character NUL, as binary files do"
-                    raise self._error(name, line, text[:nul], fault)
-                first_skipped = first_skipped or line + text.count("\n", 0, nul)
-                skipped += text.count("\0")
+                if not self.skip_bad_bytes:
+                    problem = "contains a NUL character, so the file may be binary"
+                    raise self._build_error(name, line, text[:nul], problem)
+                first_skipped_line = first_skipped_line or line + text.count("\n", 0, nul)
+                n_skipped += text.count("\0")
                 text = text.replace("\0", " ")
             line += text.count("\n")
-            yield text.replace("\ufeff", "")  # files joined by `cat` have marks within
-        if skipped:
-            count = "1 bad byte was" if skipped == 1 else f"{skipped:,} bad bytes were"
-            warn(f"{name}: {count} skipped, from line {first_skipped} on")
+            yield text.replace("\ufeff", "")  # concatenated files have marks in the middle
+        if n_skipped:
+            count = "1 bad byte was" if n_skipped == 1 else f"{n_skipped:,} bad bytes were"
+            warn(f"{name}: {count} skipped, starting at line {first_skipped_line}")
 
-    def _error(self, name: str, line: int, before: str, fault: str) -> CountbridgeError:
+    def _build_error(self, name: str, line: int, before: str, problem: str) -> CountbridgeError:
         line += before.count("\n") + before.count("\r") - before.count("\r\n")
-        remedy = self.remedy
+        advice = self.remedy
         if self.skip_option:
-            skipping = f"skip such bytes with {self.skip_option}"
-            # Where the text so far is sound, another encoding would only garble it.
-            is_sound = "NUL" in fault or not before.isascii()
-            remedy = skipping if is_sound else f"{remedy}, or {skipping}"
-        return CountbridgeError(f"{name}, line {line}: {fault}; {remedy}")
+            skip_advice = f"skip such bytes with {self.skip_option}"
+            # Another encoding would not fix a NUL, and would garble earlier non-ASCII text.
+            is_encoding_correct = "NUL" in problem or not before.isascii()
+            advice = skip_advice if is_encoding_correct else f"{advice}, or {skip_advice}"
+        return CountbridgeError(f"{name}, line {line}: {problem}; {advice}")
 
 
-def line_batches(name: str, text: Iterable[str], limit: int, remedy: str) -> Iterator[list[str]]:
-    """Regroup blocks of text as whole lines, of at most `limit` characters each."""
+def line_batches(name: str, text: Iterable[str], limit: int, advice: str) -> Iterator[list[str]]:
+    """Regroup blocks of text into batches of complete lines.
+
+    A line longer than `limit` characters raises an error that ends with `advice`.
+    """
     unfinished: list[str] = []
     number = 1
     for block in chain(text, ["\n"]):
@@ -79,13 +86,13 @@ def line_batches(name: str, text: Iterable[str], limit: int, remedy: str) -> Ite
         if lines:
             lines[0], unfinished = "".join([*unfinished, lines[0]]), []
         unfinished.append(rest)
-        # Within a block that is under the limit, only the first line can have grown past it.
+        # In a block shorter than the limit, only the first line (a continuation) can exceed it.
         lengths = dict(enumerate(map(len, lines if len(block) > limit else lines[:1])))
         lengths[len(lines)] = sum(map(len, unfinished))
-        if too_long := [number + at for at, length in lengths.items() if length > limit]:
+        if too_long := [number + i for i, length in lengths.items() if length > limit]:
             raise CountbridgeError(
                 f"{name}, line {too_long[0]}: has over {limit:,} characters, the limit for a line; "
-                + remedy
+                + advice
             )
         number += len(lines)
         yield lines

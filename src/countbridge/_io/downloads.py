@@ -1,4 +1,4 @@
-"""Public data: from the data folder, which is only ever read, or else by a checked download."""
+"""Access to public data files, from the read-only data folder or by a verified download."""
 
 import hashlib
 import os
@@ -17,19 +17,20 @@ from countbridge._io.progress import progress
 _RETRIES = 2
 _TIMEOUT_SECONDS, _MAX_WAIT_SECONDS = 15, 120
 
-# Why each host has failed. Without a network, every benchmark would wait for its own time-outs.
+# Maps each failed host to the reason. Otherwise, without a network, every file would time out.
 _failed_hosts: dict[str, str] = {}
 
 
 class Unavailable(CountbridgeError):
-    """Data is not at hand. The message says how to supply it."""
+    """Raised when a data file is missing and cannot be downloaded. The message gives the fix."""
 
 
 @dataclass(frozen=True)
 class RemoteFile:
-    """A public file. `name` is relative to the data folder.
+    """A downloadable public file. `name` is relative to the data folder.
 
-    A `url` with `#PATH` names a file within a repository's zip, so that many take one request.
+    A `url` ending in `#PATH` refers to a file inside a repository's zip archive, so that several
+    files need only one request.
     """
 
     name: str
@@ -38,42 +39,44 @@ class RemoteFile:
 
 
 def locate(file: RemoteFile, data_dir: StrPath | None = None, download: bool = True) -> Path:
-    """The data folder's file of this name, or else the cache's. Raises Unavailable."""
-    chosen = data_dir or os.environ.get("COUNTBRIDGE_DATA")
-    folder = user_path(chosen) if chosen else None
+    """Return a file's path in the data folder or the cache, downloading it if necessary.
+
+    Raises Unavailable if the file cannot be obtained.
+    """
+    data_path = data_dir or os.environ.get("COUNTBRIDGE_DATA")
+    folder = user_path(data_path) if data_path else None
     if folder and (folder / file.name).is_file():
         return folder / file.name
     cached = cache_folder() / file.name
     if cached.is_file() and sha256_of(cached) == file.sha256:
         return cached
-    if fault := _download(file) if download else "it has not been downloaded":
-        raise Unavailable(
-            f"{file.name} is missing, and {fault}; {_mend(file, is_folder_set=bool(folder))}"
-        )
+    if reason := _download(file) if download else "it has not been downloaded":
+        advice = _manual_download_advice(file, is_folder_set=bool(folder))
+        raise Unavailable(f"{file.name} is missing, and {reason}; {advice}")
     return cached
 
 
 def local_path(file: RemoteFile) -> Path:
-    """Return the data folder's file of this name, or else the path that a download would have."""
+    """Return a file's path in the data folder if it exists there, otherwise its cache path."""
     folder = os.environ.get("COUNTBRIDGE_DATA")
     is_supplied = folder and (user_path(folder) / file.name).is_file()
     return (user_path(folder or "") if is_supplied else cache_folder()) / file.name
 
 
 def cache_folder() -> Path:
-    """Return the folder that downloads go to."""
+    """Return the folder in which downloads are cached."""
     if home := os.environ.get("COUNTBRIDGE_HOME"):
         return Path(home, "data")
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "countbridge", "data")
 
 
 def is_offline() -> bool:
-    """Tell whether the user has turned downloads off."""
+    """Return whether the user has disabled downloads."""
     return os.environ.get("COUNTBRIDGE_OFFLINE", "").lower() not in ("", "0", "false", "no")
 
 
 def _download(file: RemoteFile) -> str | None:
-    """Fetch into the cache, or else say why not."""
+    """Download a file into the cache. Return None on success, or the reason for the failure."""
     host = urlsplit(file.url).netloc
     if is_offline():
         return "downloads are off (COUNTBRIDGE_OFFLINE is set)"
@@ -81,10 +84,10 @@ def _download(file: RemoteFile) -> str | None:
         return _failed_hosts[host]
     import requests  # slow to import, and seldom needed
 
-    url, _, inside = file.url.partition("#")
+    url, _, inner_path = file.url.partition("#")
     try:
-        if inside:
-            _extract(_fetch(url.rpartition("/")[2], None, url), inside, file)
+        if inner_path:
+            _extract(_fetch(url.rpartition("/")[2], None, url), inner_path, file)
         else:
             _fetch(file.name, file.sha256, url)
         return None
@@ -100,7 +103,7 @@ def _download(file: RemoteFile) -> str | None:
     except OSError as error:
         return f"it could not be downloaded ({error})"
     except ValueError:
-        return "the checksum of its download is not the expected one"
+        return "the downloaded file has the wrong checksum"
     return _failed_hosts[host]
 
 
@@ -109,22 +112,25 @@ def _fetch(name: str, sha256: str | None, url: str) -> Path:
 
     pooch.get_logger().setLevel("WARNING")
     cache = pooch.Pooch(cache_folder(), "", registry={name: sha256}, urls={name: url})
-    return Path(cache.fetch(name, downloader=_get))
+    return Path(cache.fetch(name, downloader=_http_download))
 
 
-def _get(url: str, path: str, _: object) -> None:
-    """Download for pooch, whose own downloader takes no `Retry` and so ignores Retry-After."""
+def _http_download(url: str, path: str, _: object) -> None:
+    """Download a URL for pooch, whose default downloader ignores the Retry-After header."""
     import requests
     from urllib3 import Retry
 
-    busy = (429, 500, 502, 503, 504)
+    retry_statuses = (429, 500, 502, 503, 504)
     retry = Retry(
-        _RETRIES, status_forcelist=busy, backoff_factor=5, retry_after_max=_MAX_WAIT_SECONDS
+        _RETRIES,
+        status_forcelist=retry_statuses,
+        backoff_factor=5,
+        retry_after_max=_MAX_WAIT_SECONDS,
     )
     with requests.Session() as session, open(path, "wb") as file:
         for scheme in ("http://", "https://"):
             session.mount(scheme, requests.adapters.HTTPAdapter(max_retries=retry))
-        headers = {"User-Agent": "countbridge"}  # some hosts refuse those of libraries
+        headers = {"User-Agent": "countbridge"}  # some hosts block library user agents
         response = session.get(url, headers=headers, stream=True, timeout=_TIMEOUT_SECONDS)
         response.raise_for_status()
         size = int(response.headers.get("Content-Length", 0))
@@ -133,12 +139,15 @@ def _get(url: str, path: str, _: object) -> None:
                 advance(file.write(block))
 
 
-def _extract(archive: Path, inside: str, file: RemoteFile) -> None:
-    """A host may pack a commit in another way tomorrow, so it is each file that is checked."""
+def _extract(archive: Path, inner_path: str, file: RemoteFile) -> None:
+    """Extract one file from a repository's zip archive into the cache, and verify its checksum.
+
+    The archive itself has no fixed checksum, because the host may repack the same commit.
+    """
     try:
-        with zipfile.ZipFile(archive) as opened:
-            top = opened.namelist()[0].partition("/")[0]
-            content = opened.read(f"{top}/{inside}")
+        with zipfile.ZipFile(archive) as zip_file:
+            root = zip_file.namelist()[0].partition("/")[0]
+            content = zip_file.read(f"{root}/{inner_path}")
     except (zipfile.BadZipFile, zlib.error, LookupError):
         content = b""
     if hashlib.sha256(content).hexdigest() != file.sha256:
@@ -147,12 +156,13 @@ def _extract(archive: Path, inside: str, file: RemoteFile) -> None:
     write_bytes(cache_folder() / file.name, content)
 
 
-def _mend(file: RemoteFile, is_folder_set: bool) -> str:
-    (url, _, inside), name = file.url.partition("#"), file.name
-    if "/" in name:  # one of a folder of files
+def _manual_download_advice(file: RemoteFile, is_folder_set: bool) -> str:
+    """Return instructions for downloading a file manually."""
+    (url, _, inner_path), name = file.url.partition("#"), file.name
+    if "/" in name:  # the file belongs to a folder, so ask for the whole folder
         name, rest = name.split("/", 1)
-        inside = f"folder {inside.removesuffix(rest)}"
-    source = f"unpack {url}, and save its {inside}" if inside else f"save {url}"
+        inner_path = f"folder {inner_path.removesuffix(rest)}"
+    action = f"unpack {url}, and save its {inner_path}" if inner_path else f"save {url}"
     if is_folder_set:
-        return f"{source} as {name} in the data folder (COUNTBRIDGE_DATA or --data-dir)"
-    return f"{source} as {name} in a folder, and set COUNTBRIDGE_DATA to that folder"
+        return f"{action} as {name} in the data folder (by default, COUNTBRIDGE_DATA)"
+    return f"{action} as {name} in a folder, and set COUNTBRIDGE_DATA to that folder"

@@ -1,7 +1,7 @@
-"""The container of every stored artefact: a folder of arrays and JSON, with a versioned manifest.
+"""The storage format of every artefact: a folder of arrays and JSON with a versioned manifest.
 
-`meta.json` names the kind of artefact and its format version, and gives each file's size and
-CRC-32, so that a damaged file is found before it is used. Long arrays are written in pieces,
+The manifest, `meta.json`, records the kind of artefact, its format version, and each file's size
+and CRC-32, so that corruption is detected before a file is used. Long arrays are written in chunks,
 because they may not fit in memory.
 """
 
@@ -22,19 +22,19 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from countbridge._errors import CountbridgeError
-from countbridge._io.atomic import atomic_folder, recover, stage_in
+from countbridge._io.atomic import atomic_folder, recover_interrupted_writes, staging_folder
 from countbridge._io.checksums import crc32_of
 from countbridge._io.paths import StrPath, user_path
 
 MANIFEST = "meta.json"
-_REMEDY = "restore it, or delete its folder and make that again"
+_REMEDY = "restore it, or delete its folder and create it again"
 
-_PIECE = 1 << 20
+_CHUNK_SIZE = 1 << 20
 
 
 @dataclass(frozen=True)
 class Format:
-    """A kind of artefact, and the version of it that this release writes."""
+    """A kind of artefact, and the format version that this release writes."""
 
     kind: str
     version: int
@@ -42,13 +42,16 @@ class Format:
 
 @dataclass
 class FolderWriter:
-    """Files may also be written straight into `path`. `meta` is saved last."""
+    """Writes the files of an artefact.
+
+    Callers may also write files directly into `path`. `meta` is saved in the manifest at the end.
+    """
 
     path: Path
     meta: dict[str, Any] = field(default_factory=dict)
 
     def array(self, name: str, values: NDArray[Any], dtype: DTypeLike | None = None) -> None:
-        """Write NAME.npy. A long, memory-mapped vector is copied a piece at a time."""
+        """Write NAME.npy. A 1-D array is copied in chunks, since it may be memory-mapped."""
         with (self.path / f"{name}.npy").open("wb") as file:
             if values.ndim == 1:
                 write_npy(file, values, values.dtype if dtype is None else dtype)
@@ -62,9 +65,10 @@ class FolderWriter:
 
 @dataclass(frozen=True)
 class FolderReader:
-    """A stored artefact. Each file is checked as it is asked for.
+    """Reads a stored artefact, verifying each file's checksum on access.
 
-    A migration puts what an old version lacks into `supplied`, by the stem of the missing file.
+    Migrations use `supplied` to provide the content of files that older versions did not store. Its
+    keys are file stems.
     """
 
     path: Path
@@ -74,7 +78,7 @@ class FolderReader:
     supplied: Mapping[str, Any] = field(default_factory=dict)
 
     def file(self, name: str) -> Path:
-        """The path of a member, once it has passed its checksum."""
+        """Verify the checksum of a file in the folder, and return its path."""
         member = self.path / name
         if name not in self.files or not member.is_file():
             raise CountbridgeError(f"{member}: is missing; {_REMEDY}")
@@ -83,19 +87,19 @@ class FolderReader:
         return member
 
     def array(self, name: str) -> NDArray[Any]:
-        """A read-only, memory-mapped array."""
+        """Open NAME.npy as a read-only, memory-mapped array."""
         if name in self.supplied:
             return np.asarray(self.supplied[name])
         member = self.file(f"{name}.npy")
         try:
             mapped = np.lib.format.open_memmap(member, mode="r")
-            # Windows could not replace the folder for as long as a file of it was mapped.
+            # Copy on Windows, which cannot replace a folder while one of its files is mapped.
             return np.array(mapped) if sys.platform == "win32" else np.asarray(mapped)
         except (ValueError, EOFError, OverflowError) as error:
             raise CountbridgeError(f"{member}: is not a plain array ({error}); {_REMEDY}") from None
 
     def json(self, name: str) -> Any:
-        """The content of NAME.json."""
+        """Read NAME.json."""
         if name in self.supplied:
             return self.supplied[name]
         return read_json(self.file(f"{name}.json"), _REMEDY)
@@ -103,7 +107,7 @@ class FolderReader:
 
 @contextmanager
 def write_folder(path: StrPath, format: Format) -> Iterator[FolderWriter]:
-    """Write an artefact atomically. It replaces only an empty folder or one of its own kind."""
+    """Write an artefact atomically, replacing only an empty folder or one of the same kind."""
     check_replaceable(path, format)
     with atomic_folder(path) as draft:
         writer = FolderWriter(draft)
@@ -119,10 +123,11 @@ def write_folder(path: StrPath, format: Format) -> Iterator[FolderWriter]:
 
 
 def read_folder(path: StrPath, format: Format) -> FolderReader:
-    """Open an artefact of this version or an earlier one."""
+    """Open an artefact of the current or an earlier format version."""
     folder = user_path(path)
     if not folder.exists():
-        recover(folder.resolve().parent)  # a run may have been killed as it replaced the folder
+        # A killed run may have been in the middle of replacing it.
+        recover_interrupted_writes(folder.resolve().parent)
     if not folder.exists():
         raise CountbridgeError(f"{folder}: no such folder")
     if not (folder / MANIFEST).is_file():
@@ -144,7 +149,7 @@ def read_folder(path: StrPath, format: Format) -> FolderReader:
 
 
 def is_stored(path: StrPath, format: Format) -> bool:
-    """Tell whether a folder says that it is an artefact of this kind."""
+    """Return whether a folder's manifest declares an artefact of this kind."""
     with suppress(OSError, ValueError, KeyError, TypeError):
         manifest = json.loads((user_path(path) / MANIFEST).read_bytes())
         return bool(manifest["format"] == f"countbridge.{format.kind}")
@@ -152,46 +157,46 @@ def is_stored(path: StrPath, format: Format) -> bool:
 
 
 def check_destination(path: StrPath, format: Format) -> None:
-    """Refuse now what `write_folder` would refuse after long work."""
+    """Raise if `write_folder` would reject this path, so that a long job can fail early."""
     if user_path(path).is_file():
         raise CountbridgeError(
-            f"{path}: is a file, and a {format.kind} is a folder; give a new name"
+            f"{path}: is a file, but a {format.kind} is saved as a folder; choose another name"
         )
     check_replaceable(path, format)
 
 
 def check_replaceable(path: StrPath, format: Format) -> None:
-    """Refuse a destination whose replacement would lose a user's files."""
+    """Raise if replacing this folder would delete files that are not part of the artefact."""
     folder = user_path(path)
     if not folder.is_dir():
         return
-    present = {entry.name for entry in folder.iterdir()} - {".snakemake_timestamp", ".DS_Store"}
+    foreign = {entry.name for entry in folder.iterdir()} - {".snakemake_timestamp", ".DS_Store"}
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         if manifest["format"] == f"countbridge.{format.kind}":
-            present -= {MANIFEST, *manifest["files"]}
+            foreign -= {MANIFEST, *manifest["files"]}
     except (OSError, ValueError, KeyError, TypeError):
         pass
-    if present:
+    if foreign:
         raise CountbridgeError(
-            f"{folder}: holds {min(present)!r}, which is no part of a saved {format.kind}; "
+            f"{folder}: contains {min(foreign)!r}, which is not part of a saved {format.kind}; "
             "choose a new or empty folder"
         )
 
 
 def link_duplicates(path: StrPath, others: Iterable[StrPath]) -> None:
-    """Replace each array that one of the other folders has too by a hard link to that one.
+    """Save disk space by hard-linking each array in `path` to an identical one in `others`.
 
-    No stored file is changed in place, so each folder stays whole whatever happens to the rest.
+    This is safe because stored files are never modified in place.
     """
     candidates = [file for other in others for file in Path(other).glob("*.npy")]
     for file in Path(path).glob("*.npy"):
-        for twin in (each for each in candidates if each.parent != file.parent):
-            with suppress(OSError):  # it has just been deleted, or the disk has no hard links
-                if filecmp.cmp(file, twin, shallow=False):
-                    with stage_in(file.parent.parent) as stage:
-                        os.link(twin, stage / file.name)
-                        (stage / file.name).replace(file)
+        for candidate in (array for array in candidates if array.parent != file.parent):
+            with suppress(OSError):  # it was just deleted, or hard links are not supported
+                if filecmp.cmp(file, candidate, shallow=False):
+                    with staging_folder(file.parent.parent) as staging:
+                        os.link(candidate, staging / file.name)
+                        (staging / file.name).replace(file)
                     break
 
 
@@ -204,86 +209,93 @@ def _fingerprint(file: Path) -> dict[str, int]:
     return {"bytes": file.stat().st_size, "crc32": crc32_of(file)}
 
 
-def read_json(file: Path, remedy: str = "delete it and run again") -> Any:
-    """Parse a JSON file. `remedy` ends the message if it is damaged."""
+def read_json(file: Path, advice: str = "delete it and run again") -> Any:
+    """Parse a JSON file. If it is invalid, raise an error that ends with `advice`."""
     try:
         return json.loads(file.read_bytes())
     except (ValueError, RecursionError):
-        raise CountbridgeError(f"{file}: is damaged (not valid JSON); {remedy}") from None
+        raise CountbridgeError(f"{file}: is damaged (not valid JSON); {advice}") from None
 
 
 class ScratchArray:
-    """Grows in a temporary file. The file has no name, so a killed process leaves none behind."""
+    """An append-only array in a temporary file.
 
-    def __init__(self, dtype: DTypeLike, near: StrPath | None) -> None:
+    The file is created on the same disk as `scratch_path`, or in TMPDIR if that is None. It is
+    anonymous, so a killed process leaves nothing behind.
+    """
+
+    def __init__(self, dtype: DTypeLike, scratch_path: StrPath | None) -> None:
         self._dtype = np.dtype(dtype)
         self._length = 0
-        self._folder = tempfile.gettempdir() if near is None else _existing_folder(near)
-        self._owner = "TMPDIR" if near is None else os.fspath(near)
-        with self._reporting():
+        self._folder = (
+            tempfile.gettempdir()
+            if scratch_path is None
+            else _nearest_existing_folder(scratch_path)
+        )
+        self._label = "TMPDIR" if scratch_path is None else os.fspath(scratch_path)
+        with self._wrap_os_errors():
             self._file = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115
 
     def __enter__(self) -> "ScratchArray":
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._reporting():
+        with self._wrap_os_errors():
             self._file.close()
 
     def __len__(self) -> int:
         return self._length
 
     def append(self, values: NDArray[Any]) -> None:
-        """Add values at the end."""
-        with self._reporting():
+        with self._wrap_os_errors():
             self._file.write(np.ascontiguousarray(values, self._dtype).data)
         self._length += len(values)
 
     def mapped(self) -> NDArray[Any]:
-        """All that was appended, read-only. The file lives as long as this array."""
+        """Return the contents as a read-only memory map, which keeps the file alive."""
         if not self._length:
             return np.empty(0, self._dtype)
-        with self._reporting():
+        with self._wrap_os_errors():
             self._file.flush()
             return np.asarray(np.memmap(self._file, self._dtype, "r", shape=(self._length,)))
 
     @contextmanager
-    def _reporting(self) -> Iterator[None]:
+    def _wrap_os_errors(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
             raise CountbridgeError(
-                f"{self._owner}: a temporary file in {self._folder} cannot be written: "
-                f"{error.strerror}; make room there, or choose another place"
+                f"{self._label}: a temporary file in {self._folder} cannot be written: "
+                f"{error.strerror}; free some space there, or choose another location"
             ) from None
 
 
 def release_pages(array: NDArray[Any]) -> None:
-    """Give back the pages of a read-only map. They are read again if they are needed again."""
+    """Release the resident pages of a read-only memory map. They are reloaded on demand."""
     owner: Any = array
     while isinstance(owner, np.ndarray):
         owner = owner.base
-    can_release = hasattr(mmap, "MADV_DONTNEED")  # Windows cannot
+    can_release = hasattr(mmap, "MADV_DONTNEED")  # not available on Windows
     if can_release and isinstance(owner, mmap.mmap) and memoryview(owner).readonly:
         owner.madvise(mmap.MADV_DONTNEED)
 
 
 def write_npy(file: IO[bytes], values: NDArray[Any], dtype: DTypeLike) -> None:
-    """Write in numpy's format, with little of a mapped array resident at a time."""
+    """Write a 1-D array in .npy format, in chunks so that a memory map is never fully resident."""
     _write_header(file, dtype, len(values))
-    for start in range(0, len(values), _PIECE):
-        file.write(np.ascontiguousarray(values[start : start + _PIECE], dtype).data)
+    for start in range(0, len(values), _CHUNK_SIZE):
+        file.write(np.ascontiguousarray(values[start : start + _CHUNK_SIZE], dtype).data)
         release_pages(values)
 
 
-def stream_npy(path: Path, pieces: Iterable[NDArray[Any]], dtype: DTypeLike) -> None:
-    """Write an array whose length is known only at its end."""
+def stream_npy(path: Path, chunks: Iterable[NDArray[Any]], dtype: DTypeLike) -> None:
+    """Write a 1-D .npy file from chunks whose total length is not known in advance."""
     with path.open("wb") as file:
         _write_header(file, dtype, 0)  # numpy pads the header to leave room for any length
         length = 0
-        for piece in pieces:
-            file.write(np.ascontiguousarray(piece, dtype).data)
-            length += len(piece)
+        for chunk in chunks:
+            file.write(np.ascontiguousarray(chunk, dtype).data)
+            length += len(chunk)
         file.seek(0)
         _write_header(file, dtype, length)
 
@@ -293,6 +305,6 @@ def _write_header(file: IO[bytes], dtype: DTypeLike, length: int) -> None:
     np.lib.format.write_array_header_1_0(file, header | {"shape": (length,)})
 
 
-def _existing_folder(path: StrPath) -> str:
+def _nearest_existing_folder(path: StrPath) -> str:
     absolute = Path(os.path.realpath(path))
     return str(next(folder for folder in (absolute, *absolute.parents) if folder.is_dir()))

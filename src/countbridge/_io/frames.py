@@ -1,4 +1,4 @@
-"""Tables whose columns have types: frames in memory, and files of Parquet, Arrow and Stata."""
+"""Typed tables: in-memory data frames and datasets, and Parquet, Arrow and Stata files."""
 
 import json
 import os
@@ -18,36 +18,37 @@ from countbridge._io.compression import BLOCK_BYTES, MAX_EXPANSION, Member, repo
 from countbridge._io.progress import progress
 
 _CHUNK_ROWS = 1024
-# The magic number of LZ4 or of zstd. In an Arrow file, the size that it unpacks to comes before it.
-_PACKED_BUFFER = re.compile(rb"\0\0\0(?:\x04\x22\x4d\x18|\x28\xb5\x2f\xfd)")
+# Matches the magic number of LZ4 or zstd. In an Arrow file, the decompressed size precedes it.
+_COMPRESSED_BUFFER = re.compile(rb"\0\0\0(?:\x04\x22\x4d\x18|\x28\xb5\x2f\xfd)")
 
-# Takes the positions of some of a schema's fields, and gives each one's Arrow arrays.
-_Arrays = Callable[[list[int]], Iterable[Iterable[Any]]]
+# Maps a list of field positions in a schema to a stream of Arrow arrays for each field.
+_ArrayReader = Callable[[list[int]], Iterable[Iterable[Any]]]
 
 
 @dataclass(frozen=True)
 class Column:
-    """A column's cells in chunks of rows, with None for an empty one.
+    """A column's values, streamed in chunks of rows. Missing values are None.
 
-    A categorical column has `orders`, which gains each list of categories as it is read.
+    `orders` is None unless the column is categorical. Each list of categories is appended to it as
+    the chunks are read, because different chunks may declare different categories.
     """
 
     chunks: Iterable[list[Any]]
     orders: list[list[str]] | None = None
-    is_text: bool = False  # whether its type says that even digits are text
+    is_text: bool = False  # whether it has a declared string type, so digits are not numbers
 
 
 @dataclass(frozen=True)
 class Frame:
-    """A table that is read by column. A field of a struct is a column too, named `user.age`."""
+    """A table that is read by column. Struct fields are columns too, with names like `user.age`."""
 
     header: list[str]
-    columns: Callable[[Sequence[int]], list[Column]]
-    nested: Sequence[int] = ()  # the positions of lists and structs
+    columns: Callable[[Sequence[int]], list[Column]]  # reads the columns at the given positions
+    nested: Sequence[int] = ()  # positions of the list and struct columns
 
 
-class Labelled(str):
-    """A Stata value label, with the code that it stands for."""
+class ValueLabel(str):
+    """A Stata value label, with its numeric code."""
 
     code: int
 
@@ -57,165 +58,187 @@ def rows_of(columns: Iterable[Column]) -> Iterator[tuple[Any, ...]]:
     return zip(*(chain.from_iterable(column.chunks) for column in columns), strict=True)
 
 
-def is_frame(given: Any) -> bool:
-    """Whether this is a data frame, a stream of Arrow batches or a Hugging Face dataset."""
-    if isinstance(given, str | os.PathLike | list):
-        return False  # spares the import
+def is_frame(data: Any) -> bool:
+    """Return whether `data` is a data frame, an Arrow batch stream or a Hugging Face dataset."""
+    if isinstance(data, str | os.PathLike | list):
+        return False  # avoid importing narwhals
     import narwhals as nw
 
-    if nw.dependencies.is_pandas_dataframe(given) or _is_stream(given):
+    if nw.dependencies.is_pandas_dataframe(data) or _is_stream(data):
         return True
-    return isinstance(nw.from_native(given, pass_through=True), nw.DataFrame | nw.LazyFrame)
+    return isinstance(nw.from_native(data, pass_through=True), nw.DataFrame | nw.LazyFrame)
 
 
-def is_pandas(given: Any) -> bool:
-    """Tell whether this is a pandas DataFrame or Series, and so has an index."""
+def is_pandas(data: Any) -> bool:
+    """Return whether `data` is a pandas DataFrame or Series, and therefore has an index."""
     from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
 
-    return is_pandas_dataframe(given) or is_pandas_series(given)
+    return is_pandas_dataframe(data) or is_pandas_series(data)
 
 
-def as_frame(name: str, given: Any) -> Frame:
+def as_frame(name: str, data: Any) -> Frame:
     """Open any table that `is_frame` accepts."""
     import narwhals as nw
 
-    if nw.dependencies.is_pandas_dataframe(given):
-        if levels := [at for at, level in enumerate(given.index.names) if level is not None]:
-            levels = [at for at in levels if given.index.names[at] not in given.columns]
-            given = given.reset_index(levels, allow_duplicates=True)
-        header = list(map(str, given.columns))
-        return Frame(header, lambda wanted: [_of_pandas(given.iloc[:, at]) for at in wanted])
-    require_extra("pyarrow", "tables", f"{name}: reading a {type(given).__name__}")
+    if nw.dependencies.is_pandas_dataframe(data):
+        if levels := [i for i, level in enumerate(data.index.names) if level is not None]:
+            levels = [i for i in levels if data.index.names[i] not in data.columns]
+            data = data.reset_index(levels, allow_duplicates=True)
+        header = list(map(str, data.columns))
+        return Frame(
+            header, lambda positions: [_series_to_column(data.iloc[:, i]) for i in positions]
+        )
+    require_extra("pyarrow", "tables", f"{name}: reading a {type(data).__name__}")
     import pyarrow
 
-    if _is_dataset(given):
-        in_arrow = given.with_format("arrow")
-        # A dataset that is streamed may not know its columns before its first rows.
-        schema = given.features.arrow_schema if given.features else next(in_arrow.iter(1)).schema
-        tables = in_arrow.iter(_CHUNK_ROWS)
-        return _batched(schema, (each for table in tables for each in table.to_batches()))
-    if not _is_stream(given):
-        frame = nw.from_native(given)
+    if _is_dataset(data):
+        arrow_dataset = data.with_format("arrow")
+        # A streaming dataset may have no schema until its first row is read.
+        schema = data.features.arrow_schema if data.features else next(arrow_dataset.iter(1)).schema
+        tables = arrow_dataset.iter(_CHUNK_ROWS)
+        return _frame_from_batches(
+            schema, (batch for table in tables for batch in table.to_batches())
+        )
+    if not _is_stream(data):
+        frame = nw.from_native(data)
         frame = frame.collect() if isinstance(frame, nw.LazyFrame) else frame
-        wide = [column for column, kind in frame.schema.items() if kind in (nw.Int128, nw.UInt128)]
-        given = frame.with_columns(*(nw.col(each).cast(nw.String) for each in wide))  # not in Arrow
-    reader = pyarrow.RecordBatchReader.from_stream(given)
-    return _batched(reader.schema, reader)
+        # Arrow has no 128-bit integers, so convert them to strings.
+        int128_columns = [
+            column for column, kind in frame.schema.items() if kind in (nw.Int128, nw.UInt128)
+        ]
+        data = frame.with_columns(*(nw.col(column).cast(nw.String) for column in int128_columns))
+    reader = pyarrow.RecordBatchReader.from_stream(data)
+    return _frame_from_batches(reader.schema, reader)
 
 
 @contextmanager
 def open_frame(member: Member, encoding: str | None = None) -> Iterator[Frame]:
-    """Open a Parquet, Arrow or Stata file. `encoding` is that of Stata's formats before Unicode."""
+    """Open a Parquet, Arrow or Stata file. `encoding` applies only to pre-Unicode Stata files."""
     if member.kind != "Stata":
         require_extra("pyarrow", "tables", f"{member.name}: reading {member.kind}")
-    readers = {"Parquet": _parquet, "Arrow": _arrow_file}
+    readers = {"Parquet": _open_parquet, "Arrow": _open_arrow}
     size = 0
 
-    def metered(column: Column, is_first: bool) -> Iterator[list[Any]]:
-        """A value that is stored once may stand in any number of rows."""
+    def checked_chunks(column: Column, is_first: bool) -> Iterator[list[Any]]:
+        """Yield a column's chunks, reporting progress and enforcing the expansion limit.
+
+        The limit is needed here because a value that is stored once may be repeated in any number
+        of rows.
+        """
         nonlocal size
         with reporting_damage(member.name):
             for cells in column.chunks:
                 size += sum(map(sys.getsizeof, cells))
-                member.require_within_limit(size)
+                member.check_expanded_size(size)
                 yield cells
                 advance(is_first * len(cells))
 
-    def columns(wanted: Sequence[int]) -> list[Column]:
+    def columns(positions: Sequence[int]) -> list[Column]:
         with reporting_damage(member.name):
-            found = frame.columns(wanted)
-        return [replace(each, chunks=metered(each, not at)) for at, each in enumerate(found)]
+            unchecked = frame.columns(positions)
+        return [
+            replace(column, chunks=checked_chunks(column, not i))
+            for i, column in enumerate(unchecked)
+        ]
 
     with member.on_disk() as path, progress("reading", unit="row") as advance:
         with reporting_damage(member.name):
             reader = readers.get(str(member.kind))
-            frame = reader(path, member) if reader else _stata(path, encoding or "cp1252")
+            frame = reader(path, member) if reader else _open_stata(path, encoding or "cp1252")
         yield replace(frame, columns=columns)
 
 
-def _is_dataset(given: Any) -> bool:
-    """A dataset with a transform is read as records instead, since Arrow would bypass it."""
-    is_dataset = hasattr(type(given), "with_format") and hasattr(type(given), "iter")
-    return is_dataset and getattr(given, "format", {}).get("type") != "custom"
+def _is_dataset(data: Any) -> bool:
+    """Return whether `data` is a Hugging Face dataset that can be read through Arrow.
+
+    A dataset with a transform must be read as records instead, because Arrow would bypass it.
+    """
+    is_dataset = hasattr(type(data), "with_format") and hasattr(type(data), "iter")
+    return is_dataset and getattr(data, "format", {}).get("type") != "custom"
 
 
-def _is_stream(given: Any) -> bool:
-    return type(given).__name__ in ("RecordBatch", "RecordBatchReader") or _is_dataset(given)
+def _is_stream(data: Any) -> bool:
+    return type(data).__name__ in ("RecordBatch", "RecordBatchReader") or _is_dataset(data)
 
 
-def _of_pandas(series: Any) -> Column:
+def _series_to_column(series: Any) -> Column:
     """Convert a Series. Object dtype may hold unparsed numbers, so it is not marked as text."""
     cells = series.astype(object).where(series.notna(), None).tolist()
     is_category = series.dtype.name == "category"
     return Column([cells], [list(map(str, series.dtype.categories))] if is_category else None)
 
 
-def _stata(path: Path, encoding: str) -> Frame:
+def _open_stata(path: Path, encoding: str) -> Frame:
     import pandas as pd
 
-    # From a file, pandas would allocate all that a damaged header promises.
+    # Read from memory: given a file, pandas would allocate whatever size a corrupt header declares.
     with pd.read_stata(BytesIO(path.read_bytes()), iterator=True, compression=None) as reader:
         table, label_sets = reader.read(convert_categoricals=False), reader.value_labels()
         set_names, is_unicode = reader._lbllist, reader._format_version >= 118
 
-    def decoded(text: str) -> str:
-        """pandas takes all older files to be in Latin-1."""
+    def decode(text: str) -> str:
+        """Re-decode a string, because pandas assumes Latin-1 for all pre-Unicode files."""
         return text if is_unicode or text.isascii() else text.encode("latin-1").decode(encoding)
 
-    def column(at: int) -> Column:
-        [cells], labels = _of_pandas(table.iloc[:, at]).chunks, {}
-        if table.dtypes.iloc[at].kind == "O":
-            return Column([[cell and decoded(cell) for cell in cells]], is_text=True)
-        for code, text in sorted(label_sets.get(set_names[at], {}).items()):
-            labels[code] = Labelled(decoded(text))
+    def read_column(i: int) -> Column:
+        [cells], labels = _series_to_column(table.iloc[:, i]).chunks, {}
+        if table.dtypes.iloc[i].kind == "O":
+            return Column([[cell and decode(cell) for cell in cells]], is_text=True)
+        for code, text in sorted(label_sets.get(set_names[i], {}).items()):
+            labels[code] = ValueLabel(decode(text))
             labels[code].code = int(code)
-        # A number with a label for only some values, such as 99 for "refused", is no category.
+        # A column is not categorical if only some values have labels, such as 99 for "refused".
         is_category = labels and labels.keys() >= set(cells) - {None}
         orders = [list(map(str, labels.values()))] if is_category else None
         return Column([[labels.get(cell, cell) for cell in cells]], orders)
 
-    return Frame(list(map(decoded, table.columns)), lambda wanted: list(map(column, wanted)))
+    return Frame(
+        list(map(decode, table.columns)), lambda positions: list(map(read_column, positions))
+    )
 
 
-def _parquet(path: Path, member: Member) -> Frame:
+def _open_parquet(path: Path, member: Member) -> Frame:
     import pyarrow
     from pyarrow import parquet
 
     try:
         footer = parquet.read_metadata(pyarrow.OSFile(os.fsencode(path)))
-    except pyarrow.ArrowNotImplementedError:  # such as polars' Int128; Parquet's own types will do
+    except pyarrow.ArrowNotImplementedError:
+        # The embedded Arrow schema has an unsupported type, such as polars' Int128. Hide that
+        # schema, so that pyarrow falls back to the Parquet types.
         with path.open("rb") as file:
             file.seek(-8, os.SEEK_END)
             file.seek(-8 - int.from_bytes(file.read(4), "little"), os.SEEK_END)
             footer = parquet.read_metadata(
                 BytesIO(file.read().replace(b"ARROW:schema", b"ARROW:unused"))
             )
-    schema = _with_pandas_types(footer.schema.to_arrow_schema)
-    sizes = [footer.row_group(at).total_byte_size for at in range(footer.num_row_groups)]
-    member.require_within_limit(sum(sizes))
-    # No value is longer than its row group, so the file's size bounds a batch of this many rows.
+    schema = _read_schema_with_pandas_types(footer.schema.to_arrow_schema)
+    row_group_sizes = [footer.row_group(i).total_byte_size for i in range(footer.num_row_groups)]
+    member.check_expanded_size(sum(row_group_sizes))
+    # No value is larger than its row group, so a batch of `batch_rows` rows fits in `max_bytes`.
     max_bytes = BLOCK_BYTES + MAX_EXPANSION * path.stat().st_size
-    rows = max(1, min(_CHUNK_ROWS, max_bytes // max([1, *sizes])))
+    batch_rows = max(1, min(_CHUNK_ROWS, max_bytes // max([1, *row_group_sizes])))
 
-    def arrays(at: int) -> Iterator[Any]:
-        field = schema.field(at)
-        # Each batch brings the whole dictionary, and holds only codes.
-        size = _CHUNK_ROWS**2 if pyarrow.types.is_dictionary(field.type) else rows
+    def read_arrays(i: int) -> Iterator[Any]:
+        field = schema.field(i)
+        # Use large batches for dictionary columns: every batch repeats the whole dictionary, and
+        # its rows are only integer codes.
+        batch_size = _CHUNK_ROWS**2 if pyarrow.types.is_dictionary(field.type) else batch_rows
         with pyarrow.OSFile(os.fsencode(path)) as file:
             reader = parquet.ParquetFile(
                 file, metadata=footer, buffer_size=1 << 20, pre_buffer=False
             )
-            for batch in reader.iter_batches(size, columns=[field.name], use_threads=False):
+            for batch in reader.iter_batches(batch_size, columns=[field.name], use_threads=False):
                 yield batch.column(field.name)
 
-    return _with_range_index(_arrow_frame(schema, partial(map, arrays)), schema)
+    return _add_range_index(_frame_from_arrays(schema, partial(map, read_arrays)), schema)
 
 
-def _arrow_file(path: Path, member: Member) -> Frame:
+def _open_arrow(path: Path, member: Member) -> Frame:
     import pyarrow
     from pyarrow import ipc
 
-    member.require_within_limit(_unpacked_size(path))
+    member.check_expanded_size(_decompressed_size(path))
     is_stream = not member.head.startswith(b"ARROW1")
 
     def open_reader(file: Any, **options: Any) -> Any:
@@ -223,10 +246,10 @@ def _arrow_file(path: Path, member: Member) -> Frame:
             return (ipc.open_stream if is_stream else ipc.open_file)(file, **options)
 
     with pyarrow.OSFile(os.fsencode(path)) as file:
-        schema = _with_pandas_types(lambda: file.seek(0) or open_reader(file).schema)
+        schema = _read_schema_with_pandas_types(lambda: file.seek(0) or open_reader(file).schema)
 
-    def arrays(at: int) -> Iterator[Any]:
-        options = ipc.IpcReadOptions(use_threads=False, included_fields=[at])
+    def read_arrays(i: int) -> Iterator[Any]:
+        options = ipc.IpcReadOptions(use_threads=False, included_fields=[i])
         with pyarrow.OSFile(os.fsencode(path)) as file:
             reader = open_reader(file, options=options)
             batches = (
@@ -234,35 +257,38 @@ def _arrow_file(path: Path, member: Member) -> Frame:
             )
             yield from (batch.column(0) for batch in batches)
 
-    return _with_range_index(_arrow_frame(schema, partial(map, arrays)), schema)
+    return _add_range_index(_frame_from_arrays(schema, partial(map, read_arrays)), schema)
 
 
 @contextmanager
 def _intervals_as_structs() -> Iterator[None]:
-    """pandas cannot read back the categories of `pd.cut`, so they are read without its help."""
+    """Temporarily read pandas intervals as plain structs.
+
+    The pandas extension type cannot read back the categories that `pd.cut` produces.
+    """
     import pyarrow
 
-    if known := sys.modules.get("pandas.core.arrays.arrow.extension_types"):
+    if pandas_types := sys.modules.get("pandas.core.arrays.arrow.extension_types"):
         pyarrow.unregister_extension_type("pandas.interval")
     try:
         yield
     finally:
-        if known:
-            pyarrow.register_extension_type(known.ArrowIntervalType(pyarrow.int64(), "left"))
+        if pandas_types:
+            pyarrow.register_extension_type(pandas_types.ArrowIntervalType(pyarrow.int64(), "left"))
 
 
-def _unpacked_size(path: Path) -> int:
-    """Sum the sizes of an Arrow file's compressed buffers, which pyarrow learns by unpacking."""
+def _decompressed_size(path: Path) -> int:
+    """Sum the declared sizes of an Arrow file's compressed buffers, without decompressing them."""
     size = 0
     with path.open("rb") as file:
         for block in iter(partial(file.read, BLOCK_BYTES), b""):
-            starts = (found.start() - 5 for found in _PACKED_BUFFER.finditer(block))
-            size += sum(int.from_bytes(block[at : at + 8], "little") for at in starts if not at % 8)
+            starts = (match.start() - 5 for match in _COMPRESSED_BUFFER.finditer(block))
+            size += sum(int.from_bytes(block[i : i + 8], "little") for i in starts if not i % 8)
     return size
 
 
-def _with_pandas_types(read_schema: Callable[[], Any]) -> Any:
-    """Read a schema. Periods need pandas, which is slow to import."""
+def _read_schema_with_pandas_types(read_schema: Callable[[], Any]) -> Any:
+    """Read a schema, importing pandas (which is slow) only if a column contains periods."""
     schema = read_schema()
     if not any(b"pandas.period" in (field.metadata or {}).values() for field in schema):
         return schema
@@ -271,93 +297,98 @@ def _with_pandas_types(read_schema: Callable[[], Any]) -> Any:
     return read_schema()
 
 
-def _with_range_index(frame: Frame, schema: Any) -> Frame:
-    """pandas stores a named index of evenly spaced numbers as a description alone."""
+def _add_range_index(frame: Frame, schema: Any) -> Frame:
+    """Add a named RangeIndex as a column, since pandas stores it only in the metadata."""
     [index, *_] = (schema.pandas_metadata or {}).get("index_columns") or [None]
     if not isinstance(index, dict) or index["name"] in (None, *frame.header):
         return frame
     numbers = range(index["start"], index["stop"], index["step"])
 
-    def columns(wanted: Sequence[int]) -> list[Column]:
-        stored = iter(frame.columns([at for at in wanted if at < len(frame.header)]))
-        own = Column([number] for number in numbers)
-        return [next(stored) if at < len(frame.header) else own for at in wanted]
+    def columns(positions: Sequence[int]) -> list[Column]:
+        stored = iter(frame.columns([i for i in positions if i < len(frame.header)]))
+        index_column = Column([number] for number in numbers)
+        return [next(stored) if i < len(frame.header) else index_column for i in positions]
 
     return Frame([*frame.header, str(index["name"])], columns, frame.nested)
 
 
-def _batched(schema: Any, batches: Iterable[Any]) -> Frame:
-    def arrays(stream: Iterable[Any], at: int) -> Iterator[Any]:
-        return (batch.column(at) for batch in stream)
+def _frame_from_batches(schema: Any, batches: Iterable[Any]) -> Frame:
+    def read_arrays(stream: Iterable[Any], i: int) -> Iterator[Any]:
+        return (batch.column(i) for batch in stream)
 
-    return _arrow_frame(schema, lambda wanted: map(arrays, tee(batches, len(wanted)), wanted))
+    return _frame_from_arrays(
+        schema, lambda positions: map(read_arrays, tee(batches, len(positions)), positions)
+    )
 
 
-def _arrow_frame(schema: Any, arrays: _Arrays) -> Frame:
+def _frame_from_arrays(schema: Any, read_arrays: _ArrayReader) -> Frame:
+    """Build a Frame from an Arrow schema and a function that streams its fields' arrays."""
     from pyarrow import types
 
     metadata = schema.metadata or {}
     features = json.loads(metadata.get(b"huggingface", "{}")).get("info", {}).get("features", {})
-    described = (schema.pandas_metadata or {}).get("columns", [])
-    categorical = {each["field_name"] for each in described if each["pandas_type"] == "categorical"}
-    has_own_order = b"pandas" in metadata or b"r" in metadata
-    # Each field, with its path: its position in the schema, and then in each struct.
-    fields = [(field, [at]) for at, field in enumerate(schema)]
+    pandas_columns = (schema.pandas_metadata or {}).get("columns", [])
+    categorical = {
+        entry["field_name"] for entry in pandas_columns if entry["pandas_type"] == "categorical"
+    }
+    has_declared_order = b"pandas" in metadata or b"r" in metadata
+    # Pair each field with its path: its index in the schema, then its index in each nested struct.
+    fields = [(field, [i]) for i, field in enumerate(schema)]
     for field, path in fields:
         if types.is_struct(field.type):
-            fields += [(inner, [*path, at]) for at, inner in enumerate(field.flatten())]
+            fields += [(inner, [*path, i]) for i, inner in enumerate(field.flatten())]
 
-    def column(field: Any, path: list[int], stored: Iterable[Any]) -> Column:
+    def build_column(field: Any, path: list[int], arrays: Iterable[Any]) -> Column:
         feature = features.get(field.name)
-        labels = feature.get("names") if isinstance(feature, dict) else None  # of a ClassLabel
-        # Parquet has no categories of numbers, so their order is not known.
+        labels = feature.get("names") if isinstance(feature, dict) else None  # ClassLabel names
+        # Parquet stores numeric categoricals as plain numbers, so their declared order is lost.
         is_category = labels or types.is_dictionary(field.type) or field.name in categorical
         orders = [labels or []] if is_category else None
 
         def chunks(labels: list[Any] | None) -> Iterator[list[Any]]:
             dictionary = None
-            for array in stored:
+            for array in arrays:
                 array.validate(full=True)  # damaged offsets would crash the process
-                for at in path[1:]:
-                    array = array.flatten()[at]
+                for i in path[1:]:
+                    array = array.flatten()[i]
                 if orders and types.is_dictionary(array.type):
                     if dictionary is None or not dictionary.equals(array.dictionary):
-                        labels = _labels(field, dictionary := array.dictionary)
+                        labels = _category_labels(field, dictionary := array.dictionary)
                         order = list(map(str, labels))
-                        # Other programs list the labels as they happen to meet them.
+                        # Writers other than pandas and R list labels in order of appearance.
                         orders.append(
-                            order if has_own_order or array.type.ordered else sorted(order)
+                            order if has_declared_order or array.type.ordered else sorted(order)
                         )
                     array = array.indices
                 for start in range(0, len(array), _CHUNK_ROWS):
-                    cells = _cells(array.slice(start, _CHUNK_ROWS))
+                    cells = _to_list(array.slice(start, _CHUNK_ROWS))
                     if labels:
-                        cells = [None if at is None or at < 0 else labels[at] for at in cells]
+                        cells = [None if i is None or i < 0 else labels[i] for i in cells]
                     yield cells
 
         is_text = str(field.type).removeprefix("large_").startswith(("string", "binary"))
         return Column(chunks(labels), orders, is_text)
 
-    def columns(wanted: Sequence[int]) -> list[Column]:
-        stored = arrays([fields[at][1][0] for at in wanted])
-        return [column(*fields[at], each) for at, each in zip(wanted, stored, strict=True)]
+    def columns(positions: Sequence[int]) -> list[Column]:
+        arrays = read_arrays([fields[i][1][0] for i in positions])
+        return [build_column(*fields[i], entry) for i, entry in zip(positions, arrays, strict=True)]
 
-    nested = [at for at, (field, _) in enumerate(fields) if types.is_nested(field.type)]
+    nested = [i for i, (field, _) in enumerate(fields) if types.is_nested(field.type)]
     return Frame([field.name for field, _ in fields], columns, nested)
 
 
-def _labels(field: Any, dictionary: Any) -> list[Any]:
-    labels, metadata = _cells(dictionary), field.metadata or {}
+def _category_labels(field: Any, dictionary: Any) -> list[Any]:
+    labels, metadata = _to_list(dictionary), field.metadata or {}
     if b"pandas.interval" not in metadata.values():
         return labels
     import pandas as pd
 
     closed = json.loads(metadata[b"ARROW:extension:metadata"])["closed"]
-    return [pd.Interval(**ends, closed=closed) for ends in labels]
+    return [pd.Interval(**bounds, closed=closed) for bounds in labels]
 
 
-def _cells(array: Any) -> list[Any]:
+def _to_list(array: Any) -> list[Any]:
     if getattr(array.type, "extension_name", "").startswith("pandas."):
-        [cells] = _of_pandas(array.to_pandas()).chunks
+        [cells] = _series_to_column(array.to_pandas()).chunks
         return cells
     return list(array.to_pylist())

@@ -1,16 +1,17 @@
-"""Tables of versions 1 and 2, and the output folders that releases before 0.3.0 wrote."""
+"""Support for tables of format versions 1 and 2, and output folders from releases before 0.3.0."""
 
 import re
 import shutil
 from collections.abc import Collection
 from pathlib import Path
 
-from countbridge._io.checksums import read_record, record_of
+from countbridge._io.checksums import checksum_path, read_checksum_record
 
-COPIES = "before-0.3.0"
+BACKUP_FOLDER = "before-0.3.0"
 _FIGURES = ("intervals", "timeline", "similarity", "axes")
-# For each command, how its files start. The first one shows that the command has run in a folder.
-_STARTS = {
+# For each command, patterns that match the start of its output files. The first file is the
+# evidence that the command has run in a folder.
+_FILE_SIGNATURES = {
     "count": {"vocab.tsv": rb"word\tcount\trank\r?\n", "counts.npz": rb"PK"},
     "compare": {
         "summary.tsv": rb"direction\tmethod\tr2\t",
@@ -29,37 +30,46 @@ _STARTS = {
 }
 
 
-def outputs_without_manifest(folder: Path, listed: Collection[str], command: str = "") -> list[str]:
-    """The names of the files that an earlier release of this command, or of any, wrote here."""
+def find_legacy_outputs(folder: Path, listed: Collection[str], command: str = "") -> list[str]:
+    """Return the names of the files that an earlier release wrote here without a manifest.
+
+    `listed` names the files that the manifest does list. By default, all commands are considered.
+    """
     names = []
-    for starts in [_STARTS[command]] if command else _STARTS.values():
-        first = next(iter(starts))
-        if first not in listed and _starts_with(folder / first, starts[first]):
-            found = [name for name, start in starts.items() if _starts_with(folder / name, start)]
-            names += found if len(found) > 1 else []
+    for signatures in [_FILE_SIGNATURES[command]] if command else _FILE_SIGNATURES.values():
+        first = next(iter(signatures))
+        if first not in listed and _starts_with(folder / first, signatures[first]):
+            matches = [
+                name
+                for name, signature in signatures.items()
+                if _starts_with(folder / name, signature)
+            ]
+            names += matches if len(matches) > 1 else []
     return names
 
 
-def keep_copies(folder: Path, names: Collection[str]) -> None:
-    """Copy such files into a subfolder, since no checksum tells whether they were edited."""
-    copies = folder / COPIES
+def back_up_legacy_outputs(folder: Path, names: Collection[str]) -> None:
+    """Copy legacy outputs to a subfolder, since without checksums any edits are undetectable."""
+    backup = folder / BACKUP_FOLDER
     for name in names:
-        if not name.endswith(".npz") and not (copies / name).exists():
-            copies.mkdir(exist_ok=True)
-            shutil.copy2(folder / name, copies)
+        if not name.endswith(".npz") and not (backup / name).exists():
+            backup.mkdir(exist_ok=True)
+            shutil.copy2(folder / name, backup)
 
 
-def _starts_with(file: Path, start: bytes) -> bool:
+def _starts_with(file: Path, signature: bytes) -> bool:
     if not file.is_file():
         return False
     with file.open("rb") as handle:
-        return bool(re.match(start, handle.read(1000), re.DOTALL))
+        return bool(re.match(signature, handle.read(1000), re.DOTALL))
 
 
-def is_from_before_escapes(table: Path) -> bool:
-    """Whether a table in a results folder was written with its words just as they are.
+def predates_formula_escaping(table: Path) -> bool:
+    """Return whether a table in a results folder was written before formulas were escaped.
 
-    A table does not state its version, but its checksum was then recorded as version 1.
+    Tables do not store a version, but such a table has a checksum record of version 1.
     """
-    records = (record_of(table, results) for results in table.parents)
-    return any(record.is_file() and read_record(record).get("version") == 1 for record in records)
+    records = (checksum_path(table, results) for results in table.parents)
+    return any(
+        record.is_file() and read_checksum_record(record).get("version") == 1 for record in records
+    )

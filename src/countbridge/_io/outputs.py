@@ -1,7 +1,7 @@
-"""The files that commands write into a folder which may hold the user's own files too.
+"""Safe writing of a command's outputs to a folder that may also contain the user's files.
 
-A hidden manifest lists each command's files with their checksums. Only a file that still matches
-its checksum is ever replaced or deleted.
+A hidden manifest lists each command's files with their checksums. A file is replaced or deleted
+only if it still matches its checksum.
 """
 
 import json
@@ -12,67 +12,74 @@ from typing import Any
 
 from countbridge._errors import CountbridgeError
 from countbridge._io import migrations
-from countbridge._io.atomic import atomic_files, recover
-from countbridge._io.checksums import crc32_of, read_record
+from countbridge._io.atomic import atomic_files, recover_interrupted_writes
+from countbridge._io.checksums import crc32_of, read_checksum_record
 from countbridge._io.paths import StrPath, user_path
 
 MANIFEST = ".countbridge.json"
 
 _FORMAT, _VERSION = "countbridge.outputs", 1
 
-_Checksums = dict[str, dict[str, int]]  # by command and by file
+_Checksums = dict[str, dict[str, int]]  # keyed by command, then by file name
 
 
 def own_files(folder: Path) -> list[Path]:
-    """The files that any command wrote here, even if they were edited since."""
+    """Return the files that any command wrote to this folder, including those edited since."""
     listed = [name for files in _read_manifest(folder).values() for name in files]
-    unlisted = migrations.outputs_without_manifest(folder, listed)
-    return [folder / name for name in (*listed, *unlisted)]
+    legacy = migrations.find_legacy_outputs(folder, listed)
+    return [folder / name for name in (*listed, *legacy)]
 
 
 def claim_outputs(folder: StrPath, command: str, names: Iterable[str]) -> None:
-    """Refuse a folder in which a run that writes these files would destroy the user's work."""
+    """Raise if writing these outputs would destroy a file that the user created or edited."""
     path = user_path(folder)
     if path.exists() and not path.is_dir():
-        raise CountbridgeError(f"{folder}: is a file; give the name of a folder")
-    recover(path)
-    checksums, ours = _read_manifest(path).get(command, {}), own_files(path)
+        raise CountbridgeError(f"{folder}: is a file; specify a folder")
+    recover_interrupted_writes(path)
+    checksums, outputs = _read_manifest(path).get(command, {}), own_files(path)
     for file in (path / name for name in dict.fromkeys([*names, *checksums])):
         is_edited = file.name in checksums and (
             not file.is_file() or crc32_of(file) != checksums[file.name]
         )
-        if file.exists() and (is_edited or file not in ours):
-            fault = "was edited since it was written" if is_edited else "this command did not write"
+        if file.exists() and (is_edited or file not in outputs):
+            problem = (
+                "was edited since it was written" if is_edited else "this command did not write"
+            )
             raise CountbridgeError(
-                f"{folder}: holds {file.name!r}, which {fault}, and would be lost; move it, or "
-                "choose a new or empty folder"
+                f"{folder}: contains {file.name!r}, which {problem}, and would be lost; move it, "
+                "or choose a new or empty folder"
             )
 
 
 @contextmanager
 def writing_outputs(folder: StrPath, command: str, names: list[str]) -> Iterator[dict[str, Path]]:
-    """Yield a draft for each name. Together they replace all that the command last wrote here."""
+    """Yield a draft path for each name. On success, they replace the command's last outputs."""
     claim_outputs(folder, command, names)
     path = user_path(folder)
     manifest = _read_manifest(path)
     listed = [name for files in manifest.values() for name in files]
-    unlisted = migrations.outputs_without_manifest(path, listed, command)
-    stale = [path / name for name in (*manifest.get(command, ()), *unlisted) if name not in names]
+    legacy = migrations.find_legacy_outputs(path, listed, command)
+    stale = [path / name for name in (*manifest.get(command, ()), *legacy) if name not in names]
     with atomic_files(*(path / name for name in (*names, MANIFEST)), stale=stale) as files:
         drafts = dict(zip(names, files, strict=False))
         yield drafts
-        migrations.keep_copies(path, unlisted)
+        migrations.back_up_legacy_outputs(path, legacy)
         manifest[command] = {name: crc32_of(draft) for name, draft in drafts.items()}
         record = {"format": _FORMAT, "version": _VERSION, "crc32": manifest}
         files[-1].write_text(json.dumps(record, indent=1) + "\n")
 
 
 def _read_manifest(folder: Path) -> _Checksums:
-    """A missing or damaged manifest lists nothing. Only plain names count, as they are deleted."""
+    """Read a folder's manifest, treating a missing or corrupt one as empty.
+
+    Entries with a folder component are ignored for safety, because listed files may be deleted.
+    """
     with suppress(OSError, KeyError, AttributeError, TypeError):
-        record: Any = read_record(folder / MANIFEST)
+        record: Any = read_checksum_record(folder / MANIFEST)
         if record["version"] > _VERSION:
-            raise CountbridgeError(f"{folder}: a later countbridge wrote here; upgrade countbridge")
+            raise CountbridgeError(
+                f"{folder}: was written by a newer version of countbridge; upgrade countbridge"
+            )
         return {
             command: {name: crc32 for name, crc32 in files.items() if name == Path(name).name}
             for command, files in record["crc32"].items()

@@ -1,4 +1,4 @@
-"""Paths as users give them, and as they may be shown to others."""
+"""Handling of user-supplied paths, and their anonymisation for saved outputs."""
 
 import os
 import re
@@ -9,7 +9,7 @@ from countbridge._errors import CountbridgeError
 
 StrPath = str | os.PathLike[str]
 
-# What operating systems, Office, Spark and Hugging Face's `datasets` leave beside the data
+# Files that operating systems, Office, Spark and Hugging Face `datasets` leave next to the data.
 SYSTEM_FILE = re.compile(
     r"__MACOSX|Thumbs\.db|desktop\.ini|~\$.*|_SUCCESS|_(common_)?metadata|_(committed|started)_\d+"
     r"|dataset_(dict|infos?)\.json"
@@ -17,22 +17,23 @@ SYSTEM_FILE = re.compile(
 
 
 def user_path(path: StrPath) -> Path:
-    """With `~` as the home folder, unless there is a file of just this name."""
+    """Validate a path and expand `~`, unless a file with that literal name exists."""
     if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
         raise CountbridgeError(f"{path!r:.60} is not a path")
     return Path(path if os.path.lexists(path) else os.path.expanduser(path))
 
 
 def public_names(paths: Sequence[StrPath]) -> list[str]:
-    """Names for files in what is passed on, which must not show the user's folders.
+    """Anonymise paths for outputs that may be shared, so that they hide the user's folders.
 
-    A full path becomes relative to the working folder. Those that lie elsewhere get short names.
+    An absolute path becomes relative to the working folder. If it is outside that folder, it is
+    shortened to its last components.
     """
-    names, here = [os.fspath(path) for path in paths], Path.cwd()
+    names, cwd = [os.fspath(path) for path in paths], Path.cwd()
     outside = []
-    for at, name in enumerate(names):
-        if Path(name).is_relative_to(here):
-            names[at] = Path(name).relative_to(here).as_posix()
+    for i, name in enumerate(names):
+        if Path(name).is_relative_to(cwd):
+            names[i] = Path(name).relative_to(cwd).as_posix()
         elif os.path.isabs(name):
             outside.append(name)
     short = dict(zip(outside, short_names(outside), strict=True))
@@ -40,43 +41,47 @@ def public_names(paths: Sequence[StrPath]) -> list[str]:
 
 
 def public_name(path: StrPath) -> str:
-    """A name for one file that shows none of the user's folders. See `public_names`."""
+    """Anonymise a single path. See `public_names`."""
     return public_names([path])[0]
 
 
 def short_names(paths: Sequence[str]) -> list[str]:
-    """The files' own names, with only as many of their folders as tell them apart."""
-    parts = [Path(path).parts for path in paths]
+    """Return the file names, with just enough parent folders to make them distinct."""
+    split_paths = [Path(path).parts for path in paths]
     depth = 1
-    while len({each[-depth:] for each in parts}) < len(set(parts)):
+    while len({parts[-depth:] for parts in split_paths}) < len(set(split_paths)):
         depth += 1
-    return [Path(*each[-depth:]).as_posix() for each in parts]
+    return [Path(*parts[-depth:]).as_posix() for parts in split_paths]
 
 
 def protect_inputs(outputs: Iterable[StrPath | None], inputs: Iterable[StrPath | None]) -> None:
-    """Refuse an output that is also an input, by any name. A folder stands for its files."""
+    """Raise if an output is the same file as an input, even through a link.
+
+    A folder is treated as the files that it contains.
+    """
     written = {_identity(file): file for file in _existing_files(outputs)}
     if not written:
         return
     for file in _existing_files(inputs):
         if output := written.get(_identity(file)):
             raise CountbridgeError(
-                f"{output}: is also an input, and would be lost; give the output a new name"
+                f"{output}: is also an input, and would be overwritten; choose another output path"
             )
 
 
 def _existing_files(paths: Iterable[StrPath | None]) -> list[Path]:
-    found: list[Path] = []
+    candidates: list[Path] = []
     for path in map(user_path, filter(None, paths)):
-        found += path.iterdir() if path.is_dir() else [path]
-    return [file for file in found if file.is_file()]
+        candidates += path.iterdir() if path.is_dir() else [path]
+    return [file for file in candidates if file.is_file()]
 
 
 def _identity(file: Path) -> object:
     status = file.stat()
-    return (status.st_dev, status.st_ino or os.path.realpath(file))  # some shares number no files
+    # Some network drives have no inode numbers.
+    return (status.st_dev, status.st_ino or os.path.realpath(file))
 
 
-def is_clutter(name: str) -> bool:
-    """Whether a file or folder is hidden, or is a program's own bookkeeping."""
+def is_hidden_or_system_file(name: str) -> bool:
+    """Return whether a file or folder name is hidden, or matches SYSTEM_FILE."""
     return bool(SYSTEM_FILE.fullmatch(name)) or (name.startswith(".") and name not in {".", ".."})

@@ -1,4 +1,4 @@
-"""Progress on standard error: a bar on a terminal or in Jupyter, a line now and then in a log."""
+"""Progress reporting on standard error: a bar in a terminal or Jupyter, periodic lines in a log."""
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sized
@@ -12,7 +12,7 @@ _to_log = False
 
 
 def report_progress_to_log() -> None:
-    """Show progress although standard error is not a terminal."""
+    """Enable progress output even though standard error is not a terminal."""
     global _to_log
     _to_log = True
 
@@ -21,10 +21,10 @@ def report_progress_to_log() -> None:
 def progress(
     label: str, total: int | None = None, unit: str = "it"
 ) -> Iterator[Callable[[int], object]]:
-    """Yield a function that takes the number of units just finished."""
+    """Yield a callback that advances the progress bar by a number of units."""
     is_notebook = type(sys.stderr).__module__.startswith("ipykernel")
-    wanted = _to_log or is_notebook or (sys.stderr and sys.stderr.isatty())
-    if not wanted or not find_spec("tqdm"):  # Snakemake's own Python may lack it
+    is_enabled = _to_log or is_notebook or (sys.stderr and sys.stderr.isatty())
+    if not is_enabled or not find_spec("tqdm"):  # Snakemake's environment may not have tqdm
         yield lambda _: None
         return
     from tqdm import tqdm
@@ -36,7 +36,7 @@ def progress(
         unit_scale=total is None or total >= 10_000,
         leave=_to_log,
         delay=_DELAY_SECONDS,
-        position=0 if is_notebook else None,  # a cell cannot move its cursor up a line
+        position=0 if is_notebook else None,  # notebooks cannot display nested bars
         mininterval=_LOG_INTERVAL_SECONDS if _to_log else 0.2,
         maxinterval=2 * _LOG_INTERVAL_SECONDS,
     ) as bar:
@@ -46,7 +46,7 @@ def progress(
 def track(
     items: Iterable[_Item], label: str, total: int | None = None, unit: str = "it"
 ) -> Iterator[_Item]:
-    """The same items, with progress shown as they are used."""
+    """Iterate over `items` while showing progress."""
     if total is None and isinstance(items, Sized):
         total = len(items)
     with progress(label, total, unit) as advance:

@@ -1,4 +1,4 @@
-"""Plain values to typed records, checked by pydantic, with one line for whatever is wrong."""
+"""Validation of plain values into typed records with pydantic, with one-line error messages."""
 
 import difflib
 import reprlib
@@ -9,11 +9,11 @@ from typing import Any, TypeVar, get_args
 from countbridge._errors import CountbridgeError
 
 _Record = TypeVar("_Record")
-_EXPECTED = {
+_EXPECTED_BY_ERROR_TYPE = {
     "greater_than_equal": "at least {ge:g}",
     "less_than_equal": "at most {le:g}",
     "literal_error": "one of {expected}",
-    "int": "a whole number",
+    "int": "an integer",
     "float": "a number",
     "finite": "a number",
     "bool": "true or false",
@@ -25,57 +25,64 @@ _EXPECTED = {
 }
 
 
-def validated(kind: type[_Record], values: Any) -> _Record:
-    """An instance of `kind`, a model or a dataclass, whose config also rules dataclasses within.
+def validated(record_type: type[_Record], values: Any) -> _Record:
+    """Validate `values` as an instance of a pydantic model or a dataclass.
 
-    By default a missing field takes its default and an unknown one is ignored. So a stored record
-    opens in a release that has added a field, provided that the field has a default.
+    A model's config also applies to the dataclasses nested in it. By default, a missing field takes
+    its default and an unknown field is ignored. A stored record therefore still loads after a
+    release adds a field, provided that the field has a default.
     """
-    from pydantic import TypeAdapter, ValidationError  # slow to import, and writers need none
+    from pydantic import TypeAdapter, ValidationError  # slow to import; only readers need it
 
     try:
-        return TypeAdapter(kind).validate_python(values)
+        return TypeAdapter(record_type).validate_python(values)
     except ValidationError as error:
-        # A misspelt key also leaves one missing, and the spelling is what to mend.
-        first = min(error.errors(), key=lambda fault: fault["type"] == "missing")
-        raise CountbridgeError(_one_line(first, kind)) from None
+        # A misspelt key also causes a "missing" error. Report the misspelling, which is the cause.
+        first = min(error.errors(), key=lambda detail: detail["type"] == "missing")
+        raise CountbridgeError(_format_error(first, record_type)) from None
 
 
-def _one_line(error: Mapping[str, Any], kind: Any) -> str:
-    fault, details = error["type"], error.get("ctx", {})
+def _format_error(error: Mapping[str, Any], record_type: Any) -> str:
+    """Format a pydantic error as one line that names the key and the expected value."""
+    error_type, details = error["type"], error.get("ctx", {})
     key = ".".join(part for part in error["loc"] if isinstance(part, str))
-    if fault == "invalid_key":  # a number, which the line above took for a place in a list
+    if error_type == "invalid_key":  # a numeric key, which was dropped above as a list index
         key = f"{key}.{error['input']}".lstrip(".")
-    if fault == "value_error":  # raised by a check of ours
+    if error_type == "value_error":  # raised by one of countbridge's validators
         message = str(details["error"])
         return message if "`" in message or not key else f"`{key}`: {message}"
-    if fault == "missing":
-        return f"`{key}` lacks a value"
-    if fault in ("extra_forbidden", "unexpected_keyword_argument", "invalid_key"):
-        return f"unknown key `{key}`; the nearest known key is `{_nearest(key, kind)}`"
-    expected = _EXPECTED.get(fault) or _EXPECTED.get(fault.partition("_")[0], "of another form")
-    shown = "empty" if error["input"] is None else reprlib.repr(error["input"])
-    wanted = expected.format(**details).replace("'", "").replace(" or ", ", ", "one of" in expected)
-    return f"`{key or 'the file'}` is {shown}, but must be {wanted}"
+    if error_type == "missing":
+        return f"`{key}` is missing a value"
+    if error_type in ("extra_forbidden", "unexpected_keyword_argument", "invalid_key"):
+        return f"unknown key `{key}`; the nearest known key is `{_nearest_key(key, record_type)}`"
+    expected = _EXPECTED_BY_ERROR_TYPE.get(error_type) or _EXPECTED_BY_ERROR_TYPE.get(
+        error_type.partition("_")[0], "of a different type"
+    )
+    actual = "empty" if error["input"] is None else reprlib.repr(error["input"])
+    requirement = (
+        expected.format(**details).replace("'", "").replace(" or ", ", ", "one of" in expected)
+    )
+    return f"`{key or 'the file'}` is {actual}, but must be {requirement}"
 
 
-def _nearest(unknown: str, kind: Any) -> str:
-    section, _, typed = unknown.rpartition(".")
+def _nearest_key(unknown: str, record_type: Any) -> str:
+    """Return the valid key most similar to `unknown`, preferring keys in the same section."""
+    section, _, name = unknown.rpartition(".")
 
-    def likeness(key: str) -> float:
-        return difflib.SequenceMatcher(None, typed.lower(), key.rpartition(".")[2]).ratio()
+    def similarity(key: str) -> float:
+        return difflib.SequenceMatcher(None, name.lower(), key.rpartition(".")[2]).ratio()
 
-    keys = list(_all_keys(kind, ""))
-    return max([key for key in keys if key.startswith(section)] or keys, key=likeness)
+    keys = list(_all_keys(record_type, ""))
+    return max([key for key in keys if key.startswith(section)] or keys, key=similarity)
 
 
-def _all_keys(kind: Any, prefix: str) -> Iterator[str]:
-    """A section's own keys first, so that they win ties."""
-    if is_dataclass(kind):
-        yield from (prefix + field.name for field in fields(kind))
+def _all_keys(record_type: Any, prefix: str) -> Iterator[str]:
+    """Yield all dotted keys. A section's keys precede its subsections', so that they win ties."""
+    if is_dataclass(record_type):
+        yield from (prefix + field.name for field in fields(record_type))
     hints = {
         field.alias or name: field.annotation
-        for name, field in getattr(kind, "model_fields", {}).items()
+        for name, field in getattr(record_type, "model_fields", {}).items()
     }
     yield from (prefix + key for key in hints)
     for key, hint in hints.items():

@@ -1,7 +1,8 @@
-"""Tidy TSV tables. Nothing is quoted.
+"""Reading and writing of tidy, unquoted TSV tables.
 
-A text that a spreadsheet would run as a formula gets an apostrophe before it, which reading takes
-off again. A table that is meant for programs is written and read without these `escapes`.
+To prevent CSV injection, text that a spreadsheet would evaluate as a formula is prefixed with an
+apostrophe, which is removed on reading. Tables meant for other programs are written and read with
+`escapes=False`.
 """
 
 from __future__ import annotations
@@ -15,24 +16,24 @@ from typing import TYPE_CHECKING
 
 from countbridge._errors import CountbridgeError, damaged
 from countbridge._io.atomic import write_text
-from countbridge._io.migrations import is_from_before_escapes
+from countbridge._io.migrations import predates_formula_escaping
 from countbridge._io.paths import StrPath
 
 if TYPE_CHECKING:
-    import pandas as pd  # a short job that needs no frame starts a fifth sooner without it
+    import pandas as pd  # imported lazily: short jobs start about 20% faster without it
 
 MISSING = "NA"
-_BREAKS = str.maketrans({"\t": "\\t", "\n": "\\n", "\r": "\\r"})
-# A plain number is none. An apostrophe of the text's own gets another, so that it reads back.
+_WHITESPACE_ESCAPES = str.maketrans({"\t": "\\t", "\n": "\\n", "\r": "\\r"})
+# Plain numbers do not match. Leading apostrophes do, so that already escaped text round-trips.
 _FORMULA = r"""'*+[" ]*+(?![-+][\d.]++(?:e[-+]?\d++)?(?:$|\t))[-=+@][^\t\n]*?[\w"]"""
 _NEEDS_ESCAPE = re.compile(_FORMULA)
 _ESCAPE = re.compile(rf"(?<![^\t\n])'(?={_FORMULA})", re.MULTILINE)
 
 
 def table_text(table: pd.DataFrame, escapes: bool = True) -> str:
-    """A table as TSV: six significant digits, and NA for what is missing."""
+    """Format a table as TSV, with six significant digits and NA for missing values."""
     filled = table.astype(object).where(table.notna(), None)
-    return _text([list(map(str, table.columns)), *filled.itertuples(index=False)], escapes)
+    return _format_rows([list(map(str, table.columns)), *filled.itertuples(index=False)], escapes)
 
 
 def write_table(path: StrPath, table: pd.DataFrame, escapes: bool = True) -> None:
@@ -43,8 +44,8 @@ def write_table(path: StrPath, table: pd.DataFrame, escapes: bool = True) -> Non
 def write_rows(
     path: StrPath, columns: Sequence[str], rows: Iterable[Iterable[object]], escapes: bool = True
 ) -> None:
-    """As `write_table`, from plain rows."""
-    write_text(path, _text([columns, *rows], escapes))
+    """Write a table atomically from column names and rows, without importing pandas."""
+    write_text(path, _format_rows([columns, *rows], escapes))
 
 
 def write_tables(folder: StrPath, tables: Mapping[str, pd.DataFrame]) -> None:
@@ -56,10 +57,10 @@ def write_tables(folder: StrPath, tables: Mapping[str, pd.DataFrame]) -> None:
 def read_table(
     path: StrPath, text_columns: Collection[str] = ("word",), escapes: bool = True
 ) -> pd.DataFrame:
-    """Read a table. In `text_columns`, `NA` and `1` are words like any other."""
+    """Read a table. Values in `text_columns` stay strings, even `NA` and `1`."""
     import pandas as pd
 
-    lines = _lines(path, escapes)
+    lines = _read_lines(path, escapes)
     names = lines[0].split("\t")
     try:
         return pd.read_csv(
@@ -75,42 +76,42 @@ def read_table(
 
 
 def read_columns(path: StrPath, *names: str) -> list[list[str]]:
-    """These columns of a table, with each cell's text as it was written."""
-    header, *rows = (line.split("\t") for line in _lines(path, escapes=False))
+    """Return the named columns of a table as lists of raw strings."""
+    header, *rows = (line.split("\t") for line in _read_lines(path, escapes=False))
     if missing := [name for name in names if name not in header]:
         raise damaged(path, f"it has no column {missing[0]}")
     return [[row[index] for row in rows] for index in map(header.index, names)]
 
 
 def read_word_table(path: StrPath, words: Sequence[str], escapes: bool = True) -> pd.DataFrame:
-    """Read a table that must have a row for each of these words, in their order."""
+    """Read a table, and check that its `word` column equals `words`."""
     table = read_table(path, escapes=escapes)
     if table["word"].tolist() != list(words):
-        raise CountbridgeError(f"{path}: does not follow vocab.tsv; delete it and run again")
+        raise CountbridgeError(f"{path}: does not match vocab.tsv; delete it and run again")
     return table
 
 
-def _lines(path: StrPath, escapes: bool) -> list[str]:
-    """The header and the rows, once it is certain that none is cut short."""
+def _read_lines(path: StrPath, escapes: bool) -> list[str]:
+    """Return the lines of a table, including the header, after checking that none is truncated."""
     try:
         text = Path(path).read_bytes().decode("utf-8")
     except ValueError as error:
         raise damaged(path, str(error)) from None
-    if escapes and _ESCAPE.search(text) and not is_from_before_escapes(Path(path)):
+    if escapes and _ESCAPE.search(text) and not predates_formula_escaping(Path(path)):
         text = _ESCAPE.sub("", text)
     *lines, rest = text.split("\n")
     if rest or len({line.count("\t") for line in lines}) != 1:
-        raise damaged(path, "a row is cut short")
+        raise damaged(path, "a row is truncated")
     return lines
 
 
-def _text(rows: Iterable[Iterable[object]], escapes: bool) -> str:
-    return "".join("\t".join(_cell(value, escapes) for value in row) + "\n" for row in rows)
+def _format_rows(rows: Iterable[Iterable[object]], escapes: bool) -> str:
+    return "".join("\t".join(_format_cell(value, escapes) for value in row) + "\n" for row in rows)
 
 
-def _cell(value: object, escapes: bool) -> str:
+def _format_cell(value: object, escapes: bool) -> str:
     if isinstance(value, str):
-        text = value.translate(_BREAKS)
+        text = value.translate(_WHITESPACE_ESCAPES)
         return f"'{text}" if escapes and _NEEDS_ESCAPE.match(text) else text
     if value is None or value != value:  # only NaN differs from itself
         return MISSING

@@ -1,1 +1,1 @@
-"""From a corpus in any accepted form to tokens, their documents and a vocabulary."""
+"""Corpus reading, tokenisation and vocabulary building."""

@@ -1,4 +1,4 @@
-"""What part each character plays in a token, and the normal form of a word."""
+"""Character classes for the tokeniser, and Unicode normalisation of words."""
 
 import re
 import unicodedata
@@ -6,27 +6,29 @@ from functools import cache
 
 HYPHENS = "-\u2010\u2011"
 _APOSTROPHES = "'\u2019\u02bc\u00b4`\u2018\u2032\uff07"
-# These stay in a word if they stand between two letters. The last are Catalan's dot, Hebrew's
-# marks of abbreviation, and the dots between Tibetan's syllables.
+# These are part of a word when they occur between two letters. The last are the Catalan middle
+# dot, the Hebrew abbreviation marks and the Tibetan syllable separators.
 JOINERS = _APOSTROPHES + HYPHENS + "\u00b7\u05f3\u05f4\u0f0b\u0f0c"
-POINTS = ".,\u066b\u066c"  # these stay between two digits; the last two are Arabic
+NUMBER_SEPARATORS = ".,\u066b\u066c"  # Western and Arabic; kept between two digits
 
-_SPELLING_MARKS = "\u200c\u200d"  # invisible, but part of the word in Persian, Sinhala and others
-_LINE_END_HYPHEN = "\u2223"  # the soft hyphen of the Text Creation Partnership's old books
-_FLAG_LETTERS = range(0xE0020, 0xE0080)  # invisible, but they tell one emoji from another
-_STYLES = ("<font>", "<wide>", "<narrow>", "<isolated>", "<initial>", "<medial>", "<final>")
-_DOTTED_I = re.compile("i\u0307+")  # the lower case of Turkish İ
+_ZERO_WIDTH_JOINERS = "\u200c\u200d"  # part of the spelling in Persian, Sinhala and others
+_TCP_SOFT_HYPHEN = "\u2223"  # line-end hyphen in Text Creation Partnership transcriptions
+_EMOJI_TAG_CHARACTERS = range(0xE0020, 0xE0080)  # invisible, but they distinguish flag emoji
+# Unicode decomposition tags that mark a purely typographic variant of a character.
+_STYLE_TAGS = ("<font>", "<wide>", "<narrow>", "<isolated>", "<initial>", "<medial>", "<final>")
+_DOTTED_I = re.compile("i\u0307+")  # what str.lower() makes of the Turkish İ
 
 ASCII_SPACES = " \t\n\r\v\f"
 
-# A word starts at a LETTER or a DIGIT, and takes in all classes up to INVISIBLE. A JOINER stays
-# only before one of those two, and a POINT only between DIGITs. The last four are for posts alone.
-UNKNOWN, LETTER, DIGIT, MARK, INVISIBLE, JOINER, POINT, SEPARATOR, NEWLINE = range(9)
-TAG_SIGN, UNDERSCORE, EMOJI, HALF_FLAG = range(9, 13)
+# Character classes. The scanner relies on their order. A word starts at a LETTER or DIGIT, and
+# continues through any class up to INVISIBLE. It includes a JOINER only before a LETTER or DIGIT,
+# and a NUMBER_SEPARATOR only between two DIGITs. The last four classes are for social media text.
+UNKNOWN, LETTER, DIGIT, MARK, INVISIBLE, JOINER, NUMBER_SEPARATOR, SEPARATOR, NEWLINE = range(9)
+TAG_PREFIX, UNDERSCORE, EMOJI, REGIONAL_INDICATOR = range(9, 13)
 
-_POST_RANGES = (
+_EMOJI_RANGES = (
     (0x1F3FB, 0x1F3FF, MARK),  # skin tones
-    (0x1F1E6, 0x1F1FF, HALF_FLAG),
+    (0x1F1E6, 0x1F1FF, REGIONAL_INDICATOR),
     (0x1F000, 0x1FAFF, EMOJI),
     (0x2600, 0x27BF, EMOJI),
     (0x2B00, 0x2BFF, EMOJI),
@@ -37,44 +39,55 @@ _POST_RANGES = (
 
 
 def normalize_word(word: str) -> str:
-    """NFC and lower case, with plain letters, one apostrophe, one hyphen and no soft hyphen."""
+    """Lower-case a word and convert it to Unicode NFC.
+
+    Ligatures and styled letters become plain letters, apostrophes and hyphens become ASCII, and
+    invisible characters such as soft hyphens are removed.
+    """
     if word.isascii():
         return word.lower().replace("`", "'")
     is_plain = word.isalpha() and "\u02bc" not in word and unicodedata.is_normalized("NFKC", word)
-    plain = word if is_plain else "".join(map(_plain_form, word))
+    plain = word if is_plain else "".join(map(_normalize_char, word))
     plain = unicodedata.normalize("NFC", plain.lower())
     if "\u0307" in plain:
         plain = unicodedata.normalize("NFC", _DOTTED_I.sub("i", plain))
-    return plain.strip(_SPELLING_MARKS) or word
+    return plain.strip(_ZERO_WIDTH_JOINERS) or word
 
 
 def is_invisible(char: str) -> bool:
-    """Whether this is a soft hyphen, a mark of direction or the like. A zero-width space is not."""
-    return char == _LINE_END_HYPHEN or (unicodedata.category(char) == "Cf" and char != "\u200b")
+    """Return whether a character is an invisible format character, such as a soft hyphen.
+
+    The zero-width space is excluded, because it separates words.
+    """
+    return char == _TCP_SOFT_HYPHEN or (unicodedata.category(char) == "Cf" and char != "\u200b")
 
 
 @cache
-def _plain_form(char: str) -> str:
+def _normalize_char(char: str) -> str:
     if char in _APOSTROPHES:
         return "'"
     if char in HYPHENS:
         return "-"
     if is_invisible(char):
-        return char if char in _SPELLING_MARKS or ord(char) in _FLAG_LETTERS else ""
-    # NFKC as a whole would also turn m² into m2, and take Thai vowels apart.
+        return char if char in _ZERO_WIDTH_JOINERS or ord(char) in _EMOJI_TAG_CHARACTERS else ""
+    # Apply NFKC selectively: in full, it would also turn m² into m2 and decompose Thai vowels.
     category, plain = unicodedata.category(char), unicodedata.normalize("NFKC", char)
     is_variant = category in ("Lu", "Ll", "Lt") or (
-        category[0] in "LN" and unicodedata.decomposition(char).startswith(_STYLES)
+        category[0] in "LN" and unicodedata.decomposition(char).startswith(_STYLE_TAGS)
     )
     return plain.replace("\u02bc", "'") if is_variant and " " not in plain else char
 
 
-def word_class(char: str) -> int:
-    """Runs of letters, marks and digits, with inner apostrophes, hyphens and decimal points."""
+def classify_default(char: str) -> int:
+    """Classify a character for the default tokeniser.
+
+    A token is a run of letters, combining marks and digits, and may contain apostrophes, hyphens
+    and decimal separators.
+    """
     if char in JOINERS:
         return JOINER
-    if char in POINTS:
-        return POINT
+    if char in NUMBER_SEPARATORS:
+        return NUMBER_SEPARATOR
     if char.isdecimal():
         return DIGIT
     if is_invisible(char):
@@ -82,19 +95,22 @@ def word_class(char: str) -> int:
     return {"L": LETTER, "N": LETTER, "M": MARK}.get(unicodedata.category(char)[0], SEPARATOR)
 
 
-def post_class(char: str) -> int:
-    """The same, and also hashtags, mentions and emoji."""
+def classify_social(char: str) -> int:
+    """Classify a character for social media text, where hashtags, mentions and emoji are tokens."""
     if char in "#@_":
-        return UNDERSCORE if char == "_" else TAG_SIGN
-    found = (kind for first, last, kind in _POST_RANGES if first <= ord(char) <= last)
-    return next(found, word_class(char))
+        return UNDERSCORE if char == "_" else TAG_PREFIX
+    matches = (kind for first, last, kind in _EMOJI_RANGES if first <= ord(char) <= last)
+    return next(matches, classify_default(char))
 
 
-def space_class(char: str) -> int:
-    """Runs of anything but ASCII's white space. Treebanks put no-break spaces within tokens."""
+def classify_pretokenized(char: str) -> int:
+    """Classify a character for pre-tokenised text, which is split on ASCII whitespace only.
+
+    Other whitespace is kept, because treebanks use no-break spaces inside tokens.
+    """
     return SEPARATOR if char in ASCII_SPACES else LETTER
 
 
-def tab_class(char: str) -> int:
-    """Runs of anything but tabs."""
+def classify_tab_separated(char: str) -> int:
+    """Classify a character for text whose tokens are separated by tabs."""
     return SEPARATOR if char == "\t" else LETTER

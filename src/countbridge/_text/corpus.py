@@ -1,4 +1,4 @@
-"""Reads a corpus of any accepted form as bounded blocks of UTF-8 that split no token."""
+"""Streaming of a corpus in any supported form, as UTF-8 blocks that end at token boundaries."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from countbridge._errors import CountbridgeError
-from countbridge._io.compression import members
+from countbridge._io.compression import iter_members
 from countbridge._io.frames import is_frame
 from countbridge._io.paths import StrPath
 from countbridge._io.progress import progress
@@ -18,41 +18,41 @@ from countbridge._text.files import corpus_files
 from countbridge._text.formats import Document, OpenFile, open_file, open_records
 from countbridge._text.spec import TextSpec
 from countbridge._text.wrapping import (
-    BREAK,
     LINE_END_HYPHENS,
-    with_lines_joined,
-    with_words_rejoined,
+    PARAGRAPH_BREAK,
+    join_wrapped_lines,
+    rejoin_hyphenated_words,
 )
 
-Corpus = StrPath | Sequence[StrPath] | Iterable[Sequence[str] | Mapping[str, Any]]  # or a frame
+Corpus = StrPath | Sequence[StrPath] | Iterable[Sequence[str] | Mapping[str, Any]]  # or a DataFrame
 
 MAX_UNSPACED_CHARACTERS = 4_000_000
-EXPANSION_ALLOWANCE = 256 * 10**6  # bytes that any file may unpack to
+EXPANSION_ALLOWANCE = 256 * 10**6  # decompressed bytes allowed at any compression ratio
 _BLOCK_CHARACTERS = 1 << 17
-_TOKEN_LISTS, _FRAME = "the corpus", "the DataFrame"
-_TEXTS = (
-    "Strings are taken as paths, so give texts as pd.DataFrame({'text': texts}) with "
+_ITERABLE_NAME, _FRAME_NAME = "the corpus", "the DataFrame"
+_RAW_TEXT_ADVICE = (
+    "Strings are treated as paths, so pass texts as pd.DataFrame({'text': texts}) with "
     "field='text', or as lists of words from cb.tokenize"
 )
 
 
 @dataclass(frozen=True)
 class TextBlock:
-    """Text of one file. A NUL, which no text holds, marks the start of each document in it."""
+    """A block of text from one file. A NUL byte marks the start of each document in it."""
 
-    file: int  # a position in OpenCorpus.files
+    file: int  # index into OpenCorpus.files
     text: bytes
-    document_lines: list[int]  # for each NUL, the line of the file on which that document starts
+    document_lines: list[int]  # for each NUL, the line number at which that document starts
 
 
 @dataclass(frozen=True)
 class OpenCorpus:
-    """A corpus that is being read. If `is_token_lists`, tabs alone part the blocks' tokens."""
+    """A corpus that is being streamed."""
 
     name: str
-    files: list[str]  # grows with `blocks`, since an archive holds files of its own
+    files: list[str]  # grows as `blocks` is consumed, because archives are listed lazily
     blocks: Iterator[TextBlock]
-    is_token_lists: bool
+    is_token_lists: bool  # if true, the tokens in each block are separated by tabs only
 
 
 def open_corpus(
@@ -60,121 +60,128 @@ def open_corpus(
     spec: TextSpec,
     covariates: Covariates | None = None,
 ) -> OpenCorpus:
-    """The corpus is passed over once, so it may be a generator. That pass fills `covariates`."""
+    """Open a corpus for streaming.
+
+    The corpus is read only once, so it may be a generator. `covariates` is filled in as the blocks
+    are consumed.
+    """
     files: list[str] = []
 
-    def of_records(name: str, records: Any) -> OpenCorpus:
+    def from_records(name: str, records: Any) -> OpenCorpus:
         opened = [(name, open_records(name, records, spec, covariates))]
         return OpenCorpus(name, files, _text_blocks(opened, spec, files), False)
 
     if is_frame(corpus):
-        return of_records(_FRAME, corpus)
+        return from_records(_FRAME_NAME, corpus)
     if isinstance(corpus, Mapping) and corpus and all(map(is_frame, corpus.values())):
         raise CountbridgeError(
-            f"the corpus has several parts; choose one, as with corpus[{next(iter(corpus))!r:.40}]"
+            f"the corpus has several splits; choose one, such as corpus[{next(iter(corpus))!r:.40}]"
         )
-    is_other = isinstance(corpus, Mapping) or {"read", "columns"}.intersection(dir(corpus))
-    if is_other or not isinstance(corpus, os.PathLike | Iterable):
+    is_unsupported = isinstance(corpus, Mapping) or {"read", "columns"}.intersection(dir(corpus))
+    if is_unsupported or not isinstance(corpus, os.PathLike | Iterable):
         raise CountbridgeError(
-            "a corpus is a path, a list of paths, a DataFrame, a dataset, or an iterable of token "
-            f"lists or of records, not a {type(corpus).__name__}"
+            "the corpus must be a path, a list of paths, a DataFrame, a dataset, or an iterable of "
+            f"token lists or records, not a {type(corpus).__name__}"
         )
     items: Iterator[Any] = iter([corpus] if isinstance(corpus, str | os.PathLike) else corpus)
     first = next(items, ())
     if isinstance(first, Mapping) or hasattr(first, "_asdict"):
-        return of_records(_TOKEN_LISTS, chain([first], items))
+        return from_records(_ITERABLE_NAME, chain([first], items))
     if not isinstance(first, str | os.PathLike):
         if covariates:
-            raise CountbridgeError(f"{_TOKEN_LISTS}: has no columns; give a DataFrame or files")
+            raise CountbridgeError(f"{_ITERABLE_NAME}: has no columns; pass a DataFrame or files")
         blocks = _token_list_blocks(chain([first], items))
-        return OpenCorpus(_TOKEN_LISTS, [_TOKEN_LISTS], blocks, True)
-    given = [first, *items]
-    if not all(isinstance(path, str | os.PathLike) for path in given):
+        return OpenCorpus(_ITERABLE_NAME, [_ITERABLE_NAME], blocks, True)
+    patterns = [first, *items]
+    if not all(isinstance(path, str | os.PathLike) for path in patterns):
         raise CountbridgeError(
-            f"the corpus mixes paths with other things; give only paths. {_TEXTS}"
+            f"the corpus mixes paths with other values; pass only paths. {_RAW_TEXT_ADVICE}"
         )
     try:
-        paths = corpus_files(given)
+        paths = corpus_files(patterns)
     except CountbridgeError as error:
-        if hasattr(corpus, "dtype") or any(isinstance(each, str) and " " in each for each in given):
-            raise CountbridgeError(f"{error}. {_TEXTS}") from None
+        if hasattr(corpus, "dtype") or any(
+            isinstance(path, str) and " " in path for path in patterns
+        ):
+            raise CountbridgeError(f"{error}. {_RAW_TEXT_ADVICE}") from None
         raise
     name = str(paths[0]) if len(paths) == 1 else f"{paths[0]} and {len(paths) - 1} more"
-    blocks = _text_blocks(_opened(paths, spec, covariates), spec, files)
+    blocks = _text_blocks(_open_files(paths, spec, covariates), spec, files)
     return OpenCorpus(name, files, blocks, False)
 
 
 def member_names(paths: Sequence[Path]) -> list[str]:
-    """The names under which these files, and those within archives, will be read."""
-    within = (members(path, EXPANSION_ALLOWANCE, lambda _: None) for path in paths)
-    return [member.name for member in chain.from_iterable(within)]
+    """Return the names of these files, with each archive replaced by the files inside it."""
+    members = (iter_members(path, EXPANSION_ALLOWANCE, lambda _: None) for path in paths)
+    return [member.name for member in chain.from_iterable(members)]
 
 
-def _opened(
+def _open_files(
     paths: list[Path], spec: TextSpec, covariates: Covariates | None
 ) -> Iterator[tuple[str, OpenFile]]:
     with progress("reading", sum(path.stat().st_size for path in paths) or None, "B") as advance:
-        for member in chain.from_iterable(members(p, EXPANSION_ALLOWANCE, advance) for p in paths):
+        members = (iter_members(path, EXPANSION_ALLOWANCE, advance) for path in paths)
+        for member in chain.from_iterable(members):
             yield member.name, open_file(member, spec, covariates)
 
 
 def _text_blocks(
     opened: Iterable[tuple[str, OpenFile]], spec: TextSpec, files: list[str]
 ) -> Iterator[TextBlock]:
+    """Yield the blocks of each open file, and append the file's name to `files`."""
     for name, (documents, joins_lines) in opened:
         files.append(name)
-        lines: list[int] = []  # of the documents that have been read, but are in no block yet
-        for text in _whole_words(
-            name, _marked(documents, lines), joins_lines and not spec.tokenized
-        ):
-            joined = with_lines_joined(text) if joins_lines else text
-            starting = lines[: text.count("\0")] if lines else []
-            del lines[: len(starting)]
-            # JSON can hold half of a surrogate pair, which is no character.
-            yield TextBlock(len(files) - 1, joined.encode(errors="replace"), starting)
+        pending_lines: list[int] = []  # start lines of documents not yet assigned to a block
+        pieces = _mark_document_starts(documents, pending_lines)
+        for text in _split_at_whitespace(name, pieces, joins_lines and not spec.tokenized):
+            joined = join_wrapped_lines(text) if joins_lines else text
+            block_lines = pending_lines[: text.count("\0")] if pending_lines else []
+            del pending_lines[: len(block_lines)]
+            # JSON may contain lone surrogates, which cannot be encoded.
+            yield TextBlock(len(files) - 1, joined.encode(errors="replace"), block_lines)
 
 
-def _marked(documents: Iterable[Document], lines: list[int]) -> Iterator[str]:
-    """The documents' text, each after its mark. `lines` gains the line of each."""
-    batch, size = [""], 0  # rows go on in batches, since each step costs time for each piece
+def _mark_document_starts(documents: Iterable[Document], lines: list[int]) -> Iterator[str]:
+    """Yield the text with a NUL before each document, appending each start line to `lines`."""
+    batch, size = [""], 0  # batch short documents, because later steps have a per-piece cost
     for line, text in documents:
         lines.append(line)
-        if is_whole := isinstance(text, str):
+        if is_string := isinstance(text, str):
             batch.append(text)
             size += len(text) + 1
-        if size >= _BLOCK_CHARACTERS or not is_whole:
-            yield f"{BREAK}\0 ".join(batch)
+        if size >= _BLOCK_CHARACTERS or not is_string:
+            yield f"{PARAGRAPH_BREAK}\0 ".join(batch)
             batch, size = [""], 0
-        if not is_whole:
-            yield from chain([f"{BREAK}\0 "], text)
-    yield f"{BREAK}\0 ".join(batch) + BREAK
+        if not is_string:
+            yield from chain([f"{PARAGRAPH_BREAK}\0 "], text)
+    yield f"{PARAGRAPH_BREAK}\0 ".join(batch) + PARAGRAPH_BREAK
 
 
-def _whole_words(name: str, pieces: Iterable[str], rejoins_words: bool) -> Iterator[str]:
-    """Cut anew where white space starts, so that neither a word nor a blank line is split."""
-    whole = carried = ""
-    for piece in _evened(pieces):
-        if whole:
-            yield whole
-        text, end = carried + piece, None
+def _split_at_whitespace(name: str, pieces: Iterable[str], rejoins_words: bool) -> Iterator[str]:
+    """Re-split text where whitespace starts, so that no word or blank line spans two pieces."""
+    complete = remainder = ""
+    for piece in _rechunk(pieces):
+        if complete:
+            yield complete
+        text, end = remainder + piece, None
         if rejoins_words:
-            text = with_words_rejoined(text)
+            text = rejoin_hyphenated_words(text)
             if (tail := text[-120:].rstrip()).endswith(LINE_END_HYPHENS):
-                end = len(text) - len(text[-120:]) + len(tail)  # its other half may follow
-        space = max(text.rfind(each, 0, end) for each in " \n\t")
-        whole = text[: space + 1].rstrip(ASCII_SPACES)
-        gap, word = text[len(whole) : space + 1], text[space + 1 :]
+                end = len(text) - len(text[-120:]) + len(tail)  # the word may continue
+        last_space = max(text.rfind(char, 0, end) for char in " \n\t")
+        complete = text[: last_space + 1].rstrip(ASCII_SPACES)
+        gap, word = text[len(complete) : last_space + 1], text[last_space + 1 :]
         if len(word) > MAX_UNSPACED_CHARACTERS:
             raise CountbridgeError(
-                f"{name}: has over {MAX_UNSPACED_CHARACTERS:,} characters with no white space, "
-                f"from {word[:30]!r} on; put spaces between its words"
+                f"{name}: has over {MAX_UNSPACED_CHARACTERS:,} characters with no whitespace, "
+                f"starting at {word[:30]!r}; put spaces between its words"
             )
-        carried = " " + "\n" * min(gap.count("\n"), len(BREAK)) + word
-    yield whole + carried
+        remainder = " " + "\n" * min(gap.count("\n"), len(PARAGRAPH_BREAK)) + word
+    yield complete + remainder
 
 
-def _evened(pieces: Iterable[str]) -> Iterator[str]:
-    """The same text in pieces that are neither tiny nor huge."""
+def _rechunk(pieces: Iterable[str]) -> Iterator[str]:
+    """Merge small pieces of text and split large ones, so that all are near the block size."""
     batch, size = [], 0
     for piece in pieces:
         batch.append(piece)
@@ -186,6 +193,7 @@ def _evened(pieces: Iterable[str]) -> Iterator[str]:
 
 
 def _token_list_blocks(sentences: Iterable[Any]) -> Iterator[TextBlock]:
+    """Yield blocks in which each token list is one document, on one line."""
     batch, numbers, size = [], [], 0
     with progress("reading", unit="line") as advance:
         for number, sentence in enumerate(sentences, 1):
@@ -201,22 +209,25 @@ def _token_list_blocks(sentences: Iterable[Any]) -> Iterator[TextBlock]:
 
 
 def _token_list_pieces(number: int, sentence: Any) -> Iterator[bytes]:
-    place = f"{_TOKEN_LISTS}, item {number}"
+    """Validate one token list, and yield it in pieces as tab-separated UTF-8."""
+    location = f"{_ITERABLE_NAME}, item {number}"
     if isinstance(sentence, str | bytes | Mapping) or not isinstance(sentence, Iterable):
         raise CountbridgeError(
-            f"{place}: is a {type(sentence).__name__}, not a list of tokens; split it into words"
+            f"{location}: is a {type(sentence).__name__}, not a list of tokens; split it into words"
         )
     if getattr(sentence, "dtype", None) == "O" and any(
         str(cell).count(" ") > 1 for cell in sentence
     ):
-        raise CountbridgeError(f"{place}: is a row of a table; give a list of words for each text")
+        raise CountbridgeError(
+            f"{location}: is a row of a table; pass a list of words for each text"
+        )
     remaining = iter(sentence)
     while tokens := list(islice(remaining, 1 << 15)):
         try:
             piece = "\t".join(tokens).encode()
         except (TypeError, UnicodeEncodeError):
-            raise CountbridgeError(f"{place}: has a token that is not a valid string") from None
+            raise CountbridgeError(f"{location}: has a token that is not a valid string") from None
         if len(piece) - len(piece.translate(None, b"\t\n\r\0")) >= len(tokens):
-            raise CountbridgeError(f"{place}: a token holds a tab, a line end or NUL; strip it")
+            raise CountbridgeError(f"{location}: a token contains a tab, newline or NUL; remove it")
         yield piece + b"\t"
     yield b"\n"

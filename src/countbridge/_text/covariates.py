@@ -1,4 +1,4 @@
-"""Collects what is known of each document as a corpus is read: its row, its folders, its file."""
+"""Per-document covariates, collected from table rows and file paths as a corpus is read."""
 
 import re
 import sys
@@ -14,13 +14,15 @@ from urllib.parse import unquote
 
 from countbridge._errors import CountbridgeError
 from countbridge._io.cells import MISSING, is_number
-from countbridge._io.frames import Column, Labelled
+from countbridge._io.frames import Column, ValueLabel
+from countbridge._options import option
+from countbridge._text.spec import text_option
 
-# Columns that every document has, unless its table has one of that name.
+# Columns that every document has, unless a column of its table has the same name.
 BUILT_IN = FILE, LINE, FOLDER = "file", "line", "folder"
 
-_NOTHING = ("None", "nan", "<NA>", "NaT")  # as Python, numpy and pandas print it
-_ZEROS = re.compile(r"(?<=\d)[.,]0+$")
+_NULL_STRINGS = ("None", "nan", "<NA>", "NaT")  # null values in Python, numpy and pandas
+_ZERO_DECIMALS = re.compile(r"(?<=\d)[.,]0+$")
 _PARTITION = re.compile(r"(\w+)=(.*)")
 _MAX_LABEL_CHARACTERS = 200
 
@@ -28,21 +30,22 @@ Fields = Mapping[str, Any]
 
 
 class Metadata(Protocol):
-    """A second table, which gives each document more cells."""
+    """A separate table that supplies extra covariates for each document."""
 
     name: str
     header: list[str]
-    joined_on: list[str]  # the columns by which its rows were matched
+    joined_on: list[str]  # the columns used to match its rows to documents
 
     def row_of(self, file: str, line: int, cells: Fields) -> Fields:
-        """The row for the document that has these cells of its own."""
+        """Return the metadata row that matches a document's file, line and cells."""
 
 
 class Covariates:
-    """The named columns, and all the others, with a cell of each for each document.
+    """Collects the value of each covariate for each document.
 
-    `missing` has the values that stand for an empty cell, if they are not the usual ones. In the
-    columns `as_number`, a value label stands for its code.
+    `names` lists the requested columns; any other columns are collected separately. `missing`
+    replaces the default markers of a missing value. In the columns `as_number`, Stata value labels
+    are replaced by their numeric codes.
     """
 
     def __init__(
@@ -53,131 +56,144 @@ class Covariates:
     ) -> None:
         self.names = list(names)
         self.columns: dict[str, list[str]] = {name: [] for name in names}
-        self.texts: set[str] = set()  # the columns whose type is text
-        self.fractions: set[str] = set()  # the columns that came with floats, and not as text
-        self.gaps: dict[str, set[str]] = defaultdict(set)  # the values that were taken as missing
-        self.left_out = 0  # documents with an empty cell
-        self.first_gap = ""  # where the first such cell is
-        self.has_lines = False  # whether some documents are mere lines of a file
+        self.texts: set[str] = set()  # columns with a declared string type
+        self.fractions: set[str] = set()  # columns that contained float or Decimal values
+        self.gaps: dict[str, set[str]] = defaultdict(set)  # values treated as missing
+        self.left_out = 0  # number of documents dropped because of a missing value
+        self.first_gap = ""  # location of the first missing value
+        self.has_lines = False  # whether any plain text file was split into lines or paragraphs
         self.metadata: Metadata | None = None
-        self._missing = MISSING if missing is None else {"", *map(_key, missing)}
+        self._missing_markers = (
+            MISSING if missing is None else {"", *map(_normalize_value, missing)}
+        )
         self._as_number = as_number
-        self._orders: dict[str, list[list[list[str]]]] = defaultdict(list)  # of categories, by file
-        self._others: dict[str, list[str]] = defaultdict(list)
-        self._taken = {name.strip().lower() for name in names}
-        self._spellings: dict[str, str] = {}  # each name as the last table had it
+        # For each categorical column, the `Column.orders` from each file.
+        self._category_orders: dict[str, list[list[list[str]]]] = defaultdict(list)
+        self._other_columns: dict[str, list[str]] = defaultdict(list)
+        self._excluded_names = {name.strip().lower() for name in names}
+        self._matched_keys: dict[str, str] = {}  # caches the case-insensitive column lookup
 
     @property
-    def takes_whole_files(self) -> bool:
-        """Whether a plain file is one document, and not one for each line."""
+    def one_document_per_file(self) -> bool:
+        """Whether each plain text file is a single document, instead of one document per line."""
         return bool(self.metadata or FOLDER in self.names) and LINE not in self.names
 
     def admits(self, file: str, line: int, cells: Fields, text: str) -> bool:
-        """Whether a document has text and every covariate. If so, its cells are kept."""
+        """Record a document's covariates, and return whether to keep the document.
+
+        A document is dropped if its text is blank or a requested covariate is missing.
+        """
         if not text or text.isspace():
             return False
         if "=" in file:
             cells = {**partitions(file), **cells}
         if self.metadata:
             cells = {**cells, **self.metadata.row_of(file, line, cells)}
-        row = [self._cell(file, line, name, cells) for name in self.names]
-        gaps = [at for at, cell in enumerate(row) if self._is_missing(self.names[at], cell)]
-        for at in gaps:
-            self.gaps[self.names[at]].add(row[at])
-            self.first_gap = self.first_gap or f"{self.names[at]!r} in {file}, line {line}"
-        if gaps:
+        row = [self._get_cell(file, line, name, cells) for name in self.names]
+        missing_indices = [i for i, cell in enumerate(row) if self._is_missing(self.names[i], cell)]
+        for i in missing_indices:
+            self.gaps[self.names[i]].add(row[i])
+            self.first_gap = self.first_gap or f"{self.names[i]!r} in {file}, line {line}"
+        if missing_indices:
             self.left_out += 1
             return False
-        count = len(self.columns[self.names[0]])
+        n_documents = len(self.columns[self.names[0]])
         for column, cell in zip(self.columns.values(), row, strict=True):
             column.append(cell)
         for name, cell in cells.items():
-            is_value = isinstance(cell, str | bytes) or not isinstance(cell, Sized)
-            if is_value and name.strip().lower() not in self._taken:
-                if len(column := self._others[name]) < count:
-                    column += [""] * (count - len(column))
+            is_scalar = isinstance(cell, str | bytes) or not isinstance(cell, Sized)
+            if is_scalar and name.strip().lower() not in self._excluded_names:
+                if len(column := self._other_columns[name]) < n_documents:
+                    column += [""] * (n_documents - len(column))
                 column.append(sys.intern(cell_text(cell)[:_MAX_LABEL_CHARACTERS]))
         return True
 
     def others(self) -> dict[str, list[str]]:
-        """The columns that were not named, with "" for each missing value.
+        """Return the columns that were not requested, with "" for each missing value.
 
-        A numeric code such as 99 was given for another column, and may well be an id here.
+        Numeric missing-value codes such as 99 are not applied. They were meant for the requested
+        columns, and may be valid ids here.
         """
-        count, found = len(self.columns[self.names[0]]), {}
-        for name, cells in self._others.items():
-            gaps = {
+        n_documents, columns = len(self.columns[self.names[0]]), {}
+        for name, cells in self._other_columns.items():
+            missing = {
                 cell
                 for cell in set(cells)
                 if not any(map(str.isalnum, cell))
                 or (self._is_missing(name, cell) and not is_number(cell))
             }
-            found[name] = ["" if cell in gaps else cell for cell in cells]
-            found[name] += [""] * (count - len(cells))
-        return found
+            columns[name] = ["" if cell in missing else cell for cell in cells]
+            columns[name] += [""] * (n_documents - len(cells))
+        return columns
 
     def categories(self, name: str) -> list[str] | None:
-        """The declared order of a categorical column, or None for any other."""
-        if name not in self._orders:
+        """Return the declared category order of a column, or None if it is not categorical."""
+        if name not in self._category_orders:
             return None
-        orders = list(chain(*self._orders[name]))
+        orders = list(chain(*self._category_orders[name]))
         merged = list(dict.fromkeys(chain(*orders)))
-        return sorted(merged) if all(each == sorted(each) for each in orders) else merged
+        return sorted(merged) if all(order == sorted(order) for order in orders) else merged
 
-    def require(self, place: str, header: Sequence[str]) -> None:
-        """Refuse a file that lacks a named column. Plain text has no `header`."""
-        columns = [*header, *partitions(place)]
+    def require(self, location: str, header: Sequence[str]) -> None:
+        """Raise if a file is missing a requested column. `header` is empty for plain text."""
+        columns = [*header, *partitions(location)]
         if self.metadata:
-            columns += [each for each in self.metadata.header if each not in columns]
-            place = place if header else self.metadata.name
+            columns += [column for column in self.metadata.header if column not in columns]
+            location = location if header else self.metadata.name
         for name in self.names:
-            if column_position(place, columns, name) is None and name not in BUILT_IN:
-                listed = ", ".join(repr(column[:40]) for column in columns[:30])
+            if column_position(location, columns, name) is None and name not in BUILT_IN:
+                available = ", ".join(repr(column[:40]) for column in columns[:30])
                 raise CountbridgeError(
-                    f"{place}: has no column {name!r}; "
+                    f"{location}: has no column {name!r}; "
                     + (
-                        f"its columns are {listed}"
+                        f"its columns are {available}"
                         if columns
-                        else "it is read as plain text. Give a table with --field or --metadata, "
-                        "or compare whole files with --by file, or subfolders with --by folder"
+                        else f"it is read as plain text. Use a table with {text_option('field')} "
+                        f"or {option('metadata')}, or compare whole files with "
+                        f"{option('by', FILE)}, or subfolders with {option('by', FOLDER)}"
                     )
                 )
 
-    def note_texts(self, column: str) -> None:
-        """Note the column that holds the texts, which is no covariate."""
-        self._taken.add(column.strip().lower())
+    def exclude_text_column(self, column: str) -> None:
+        """Exclude the column that contains the texts from the covariates."""
+        self._excluded_names.add(column.strip().lower())
 
     def note_type(self, name: str, column: Column) -> None:
-        """Note the declared type of a frame's column."""
-        for each in [own for own in self.names if own.lower() == name.strip().lower()] or [name]:
+        """Record whether a column is declared as categorical or as text."""
+        matches = [key for key in self.names if key.lower() == name.strip().lower()]
+        for covariate in matches or [name]:
             if column.orders is not None:
-                self._orders[each].append(column.orders)
+                self._category_orders[covariate].append(column.orders)
             if column.is_text:
-                self.texts.add(each)
+                self.texts.add(covariate)
 
     def _is_missing(self, name: str, cell: str) -> bool:
-        """By default, `NA` is a label in a column of text or of categories."""
-        if _key(cell) not in self._missing:
-            return False
-        is_label = name in self.texts or name in self._orders
-        return not cell or self._missing is not MISSING or not is_label
+        """Return whether a cell counts as a missing value.
 
-    def _cell(self, file: str, line: int, name: str, cells: Fields) -> str:
-        if (key := name if name in cells else self._spellings.get(name, name)) not in cells:
-            if (at := column_position(file, keys := list(cells), name)) is None:
+        With the default markers, `NA` is an ordinary label in a text or categorical column.
+        """
+        if _normalize_value(cell) not in self._missing_markers:
+            return False
+        is_label = name in self.texts or name in self._category_orders
+        return not cell or self._missing_markers is not MISSING or not is_label
+
+    def _get_cell(self, file: str, line: int, name: str, cells: Fields) -> str:
+        """Return a document's value for the covariate `name`, as a string."""
+        if (key := name if name in cells else self._matched_keys.get(name, name)) not in cells:
+            if (position := column_position(file, keys := list(cells), name)) is None:
                 return {FILE: file, LINE: f"{file}:{line}", FOLDER: file}.get(name, "")
-            key = self._spellings[name] = keys[at]
+            key = self._matched_keys[name] = keys[position]
         cell = cells[key]
-        if isinstance(cell, Labelled) and name in self._as_number:
+        if isinstance(cell, ValueLabel) and name in self._as_number:
             return str(cell if self._is_missing(name, cell) else cell.code)
         if isinstance(cell, str):
             return cell.strip()
         if isinstance(cell, Sized) and not isinstance(cell, bytes):
-            remedy = "choose a field with one value"
+            advice = "choose a field with a single value"
             if isinstance(cell, Mapping) and cell:
-                remedy = f"name a field within it, such as {name}.{next(iter(cell))}"
+                advice = f"choose a nested field, such as {name}.{next(iter(cell))}"
             raise CountbridgeError(
-                f"{file}, line {line}: {name!r} is an object or a list; {remedy:.200}"
+                f"{file}, line {line}: {name!r} is an object or a list; {advice:.200}"
             )
         if isinstance(cell, float | Decimal):
             self.fractions.add(name)
@@ -185,35 +201,37 @@ class Covariates:
 
 
 def cell_text(cell: object) -> str:
-    """A single value as text, or "" if it is missing."""
+    """Convert a scalar to a string, which is empty if the value is missing."""
     if isinstance(cell, str):
         return str(cell).strip()
     if isinstance(cell, bytes):
         return cell.decode(errors="backslashreplace").strip()
     text = str(cell).removesuffix(" 00:00:00") if isinstance(cell, datetime) else str(cell)
-    return "" if text in _NOTHING else text
+    return "" if text in _NULL_STRINGS else text
 
 
 @lru_cache(1)
 def partitions(file: str) -> dict[str, str]:
-    """The columns that folders such as `party=R` declare, as Hive, Spark and Arrow write them."""
-    found = filter(None, map(_PARTITION.fullmatch, PurePath(file).parent.parts))
-    return {each[1]: unquote(each[2]).replace("__HIVE_DEFAULT_PARTITION__", "") for each in found}
+    """Parse the Hive-style partition folders in a path, such as `party=R`, into column values."""
+    matches = filter(None, map(_PARTITION.fullmatch, PurePath(file).parent.parts))
+    return {
+        match[1]: unquote(match[2]).replace("__HIVE_DEFAULT_PARTITION__", "") for match in matches
+    }
 
 
-def column_position(place: str, names: list[str], field: str | None) -> int | None:
-    """Where a column is among these names, in any letter case."""
+def column_position(location: str, names: list[str], field: str | None) -> int | None:
+    """Return the index of `field` in `names`, or None. Falls back to a case-insensitive match."""
     if field is None:
         return None
-    found = [at for at, name in enumerate(names) if name == field] or [
-        at for at, name in enumerate(names) if name.strip().lower() == field.strip().lower()
+    matches = [i for i, name in enumerate(names) if name == field] or [
+        i for i, name in enumerate(names) if name.strip().lower() == field.strip().lower()
     ]
-    if len(found) > 1:
-        raise CountbridgeError(f"{place}: has {len(found)} fields named {field!r}; rename one")
-    return found[0] if found else None
+    if len(matches) > 1:
+        raise CountbridgeError(f"{location}: has {len(matches)} fields named {field!r}; rename one")
+    return matches[0] if matches else None
 
 
-def _key(cell: str) -> str:
-    """The same for `NA` and `na`, and for `-99` and `−99.00`."""
+def _normalize_value(cell: str) -> str:
+    """Normalise a value for comparison, so that `NA` equals `na` and `-99` equals `−99.00`."""
     plain = cell.strip().lower().replace("−", "-")
-    return _ZEROS.sub("", plain) if plain.endswith("0") else plain
+    return _ZERO_DECIMALS.sub("", plain) if plain.endswith("0") else plain

@@ -1,4 +1,4 @@
-"""Which files make up a corpus: the user's own, or those of a public one. It needs no numpy."""
+"""Resolution of corpus paths and built-in corpus names to files. This module avoids numpy."""
 
 import glob
 import os
@@ -10,16 +10,16 @@ from pathlib import Path
 
 from countbridge._errors import CountbridgeError, warn
 from countbridge._io.downloads import RemoteFile
-from countbridge._io.migrations import COPIES
+from countbridge._io.migrations import BACKUP_FOLDER
 from countbridge._io.outputs import own_files
-from countbridge._io.paths import SYSTEM_FILE, StrPath, is_clutter
+from countbridge._io.paths import SYSTEM_FILE, StrPath, is_hidden_or_system_file
 
-_MANIFEST = b'{\n "format": "countbridge.'
-_STATE = re.compile(r"state\.json|cache-[\da-f]{16}(_\d+_of_\d+)?\.arrow")
-_CARD = re.compile(r"(README|LICEN[CS]E)(\.md|\.txt)?")
-_TABLE = re.compile(r"\.(parquet|arrow|feather|csv|tsv|jsonl?|ndjson|xlsx?|dta)(\.\w+)?$")
+_MANIFEST_PREFIX = b'{\n "format": "countbridge.'
+_DATASET_STATE_FILE = re.compile(r"state\.json|cache-[\da-f]{16}(_\d+_of_\d+)?\.arrow")
+_DATASET_CARD = re.compile(r"(README|LICEN[CS]E)(\.md|\.txt)?")
+_TABLE_SUFFIX = re.compile(r"\.(parquet|arrow|feather|csv|tsv|jsonl?|ndjson|xlsx?|dta)(\.\w+)?$")
 
-PACKAGED = ("nltk", "quick")
+PACKAGED = ("nltk", "quick")  # corpora that are built from the data in installed packages
 DOWNLOADS = {
     "text8": RemoteFile(
         "text8.zip",
@@ -34,54 +34,64 @@ DOWNLOADS = {
 }
 
 
-def corpus_files(patterns: Sequence[StrPath], leave_out: Iterable[StrPath] = ()) -> list[Path]:
-    """The files that paths, folders and globs name: in the order given, each expansion sorted.
+def corpus_files(patterns: Sequence[StrPath], exclude: Iterable[StrPath] = ()) -> list[Path]:
+    """Expand paths, folders and globs into files, in the order given. Each expansion is sorted.
 
-    A folder or a glob yields neither countbridge's outputs, nor what is at or under `leave_out`.
+    Folders and globs skip countbridge's own outputs, and anything at or under a path in `exclude`.
     """
     if not patterns:
-        raise CountbridgeError("the corpus is empty: give at least one file")
-    unwanted, outputs_in = {Path(os.path.realpath(path)) for path in leave_out}, cache(_outputs_in)
+        raise CountbridgeError("the corpus is empty; specify at least one file")
+    excluded, find_outputs = (
+        {Path(os.path.realpath(path)) for path in exclude},
+        cache(_find_outputs),
+    )
     files: dict[Path, Path] = {}
-    for pattern in (os.fspath(each) for each in patterns):
+    for pattern in map(os.fspath, patterns):
         path = os.path.expanduser(pattern)
-        is_named = os.path.exists(path) and not os.path.isdir(path)
-        for file in [Path(path)] if is_named else _expand(pattern, path):
-            real = Path(os.path.realpath(file))
-            if not is_named and (
-                file in outputs_in(file.parent) or any(map(real.is_relative_to, unwanted))
+        is_explicit_file = os.path.exists(path) and not os.path.isdir(path)
+        for file in [Path(path)] if is_explicit_file else _expand(pattern, path):
+            real_path = Path(os.path.realpath(file))
+            if not is_explicit_file and (
+                file in find_outputs(file.parent) or any(map(real_path.is_relative_to, excluded))
             ):
                 continue
-            if real in files:
-                warn(f"{file}: is in the corpus twice, and is read once")
-            files.setdefault(real, file)
+            if real_path in files:
+                warn(f"{file}: appears in the corpus twice, and is read only once")
+            files.setdefault(real_path, file)
     if not files:
-        raise CountbridgeError(f"{patterns[0]}: holds only countbridge's own files; give text")
+        raise CountbridgeError(
+            f"{patterns[0]}: contains only countbridge's own output files; use a folder of texts"
+        )
     return list(files.values())
 
 
 def _expand(pattern: str, path: str) -> list[Path]:
+    """Return the sorted files of a folder or glob. `path` is `pattern` with `~` expanded."""
     matches = [path] if os.path.exists(path) else _glob(path)
     if not matches:
-        shown = pattern if len(pattern) <= 300 else f"{pattern[:60]}..."
-        fault = "matches no file" if set("*?[") & set(pattern) else "no such file or folder"
-        raise CountbridgeError(f"{shown or repr(shown)}: {fault}; check the corpus's path")
-    found = {
+        label = pattern if len(pattern) <= 300 else f"{pattern[:60]}..."
+        problem = "matches no file" if set("*?[") & set(pattern) else "no such file or folder"
+        raise CountbridgeError(f"{label or repr(label)}: {problem}; check the corpus's path")
+    files = {
         file
         for match in map(Path, matches)
         for file in (_walk(match, frozenset()) if match.is_dir() else [match])
     }
-    if not found:
-        raise CountbridgeError(f"{pattern}: the folder is empty; give one that holds text files")
-    return _data_files(sorted(found))
+    if not files:
+        raise CountbridgeError(f"{pattern}: the folder is empty; use one that contains text files")
+    return _drop_dataset_metadata(sorted(files))
 
 
-def _data_files(files: list[Path]) -> list[Path]:
-    """Leave out what describes a dataset: its card, and the state and caches of `save_to_disk`."""
-    saved = {file.parent for file in files if file.suffix == ".arrow"}
-    files = [file for file in files if not (file.parent in saved and _STATE.fullmatch(file.name))]
-    data = [file for file in files if not _CARD.fullmatch(file.name)]
-    return data if data and all(_TABLE.search(file.name) for file in data) else files
+def _drop_dataset_metadata(files: list[Path]) -> list[Path]:
+    """Drop the card of a Hugging Face dataset, and the state and cache files of `save_to_disk`."""
+    arrow_folders = {file.parent for file in files if file.suffix == ".arrow"}
+    files = [
+        file
+        for file in files
+        if not (file.parent in arrow_folders and _DATASET_STATE_FILE.fullmatch(file.name))
+    ]
+    data = [file for file in files if not _DATASET_CARD.fullmatch(file.name)]
+    return data if data and all(_TABLE_SUFFIX.search(file.name) for file in data) else files
 
 
 def _glob(pattern: str) -> list[str]:
@@ -90,24 +100,25 @@ def _glob(pattern: str) -> list[str]:
 
 
 def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
-    if (real := folder.resolve()) in ancestors:  # a link back up
+    if (real := folder.resolve()) in ancestors:  # symbolic link cycle
         return
     for entry in folder.iterdir():
-        if not is_clutter(entry.name):
+        if not is_hidden_or_system_file(entry.name):
             yield from _walk(entry, ancestors | {real}) if entry.is_dir() else [entry]
 
 
-def _outputs_in(folder: Path) -> set[Path]:
-    found: set[Path] = set()
+def _find_outputs(folder: Path) -> set[Path]:
+    """Return the files in a folder that countbridge wrote."""
+    outputs: set[Path] = set()
     with suppress(OSError):
-        found.update(folder.iterdir() if folder.name == COPIES else own_files(folder))
+        outputs.update(folder.iterdir() if folder.name == BACKUP_FOLDER else own_files(folder))
         with (folder / "meta.json").open("rb") as file:
-            if file.read(40).replace(b"\r", b"").startswith(_MANIFEST):
-                found.update(folder.glob("*.npy"), folder.glob("*.json"))
-    return found
+            if file.read(40).replace(b"\r", b"").startswith(_MANIFEST_PREFIX):
+                outputs.update(folder.glob("*.npy"), folder.glob("*.json"))
+    return outputs
 
 
 def known_corpus(corpus: Sequence[str]) -> str | None:
-    """The public corpus that the config's `corpus` names, if it does."""
+    """Return the name of the built-in corpus that the config key `corpus` selects, or None."""
     name = corpus[0].lower()
     return name if len(corpus) == 1 and name in (*PACKAGED, *DOWNLOADS) else None

@@ -1,4 +1,4 @@
-"""Tells the format of a corpus's file, and hands it to the reader that finds its documents."""
+"""Format detection for corpus files, and dispatch to the reader of each format."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -17,102 +17,112 @@ from countbridge._io.workbooks import open_workbook
 from countbridge._text import prose, records, vertical
 from countbridge._text.covariates import Covariates
 from countbridge._text.markup import (
-    gutenberg_text,
     is_gutenberg_book,
-    pieces_without_markup,
+    remove_markup_streaming,
     starts_with_markup,
+    strip_gutenberg_boilerplate,
     without_markup,
 )
-from countbridge._text.spec import TextFormat, TextSpec
-from countbridge._text.wrapping import BREAK, is_wrapped, with_lines_joined, with_words_rejoined
+from countbridge._text.spec import TextFormat, TextSpec, text_option
+from countbridge._text.wrapping import (
+    PARAGRAPH_BREAK,
+    is_hard_wrapped,
+    join_wrapped_lines,
+    rejoin_hyphenated_words,
+)
 
 BLOCK_BYTES = 1 << 18
 
-# The line of its file on which a document starts, and its text, whole or in pieces.
+# The line number at which a document starts, and its text as one string or a stream of pieces.
 Document = tuple[int, str | Iterable[str]]
 
 _PREVIEW_CHARACTERS = 1 << 16
-_PARAGRAPH_LINES = 40
+_MAX_PARAGRAPH_LINES = 40
 _MARKUP_SUFFIXES = (".htm", ".html", ".sgm", ".sgml", ".tei", ".xhtml", ".xml")
 _BINARY_VECTORS = re.compile(rb"\x93NUMPY|\d++ \d++\n\S++ .{0,999}[\0-\x08\x0e-\x1a]", re.DOTALL)
 STARTS_JSON = re.compile(r'\s*+(\[\s*+)?\{\s*+"[^"\n]*+"\s*+:')
 
 
 class OpenFile(NamedTuple):
-    """A file's documents, and whether their lines are yet to be joined into paragraphs."""
+    """A file's documents, and whether their lines still need to be joined into paragraphs."""
 
     documents: Iterable[Document]
     joins_lines: bool = False
 
 
 def open_file(member: Member, spec: TextSpec, covariates: Covariates | None = None) -> OpenFile:
-    """The rows or records of a file, or else the whole file as one document.
+    """Open a file as a stream of documents.
 
-    With `covariates`, a file that has no rows usually has a document on each line.
+    Each table row or JSON record is a document. Any other file is a single document, except that
+    with `covariates` it is usually split into one document per line or paragraph.
     """
     name, suffix = member.name, plain_name(Path(member.name.lower())).suffix
     if member.kind == "fastText" or _BINARY_VECTORS.match(member.head):
-        raise CountbridgeError(f"{name}: {prose.HOLDS_VECTORS}")
+        raise CountbridgeError(f"{name}: {prose.VECTOR_FILE_MESSAGE}")
     if member.kind:
-        texts = _binary_texts(member, _with_field(spec, covariates), covariates)
+        texts = _read_binary_table(member, _apply_default_field(spec, covariates), covariates)
         return _open_texts(name, texts, spec)
     if spec.format == "auto":
         require_kind_as_named(member)
-    rest = records.decoding_for(spec).text(name, member.blocks(BLOCK_BYTES))
-    first = next(rest)
-    text, preview = chain([first], rest), first[:_PREVIEW_CHARACTERS]
-    format = _format_of(suffix, preview, spec)
+    blocks = records.build_decoder(spec).text(name, member.blocks(BLOCK_BYTES))
+    first = next(blocks)
+    text, preview = chain([first], blocks), first[:_PREVIEW_CHARACTERS]
+    format = _detect_format(suffix, preview, spec)
     if (spec.format, format, spec.field) == ("auto", "csv", None):
-        prose.require_rows(name, preview)
+        prose.reject_vertical_text(name, preview)
     reader = _FORMATS[format]
     if reader.has_records:
-        texts = reader.read(name, text, _with_field(spec, covariates), covariates)
+        texts = reader.read(name, text, _apply_default_field(spec, covariates), covariates)
         return _open_texts(name, texts, spec)
     pieces = reader.read(name, text, spec)
-    if is_guessed_text := (spec.format, format) == ("auto", "text"):
+    if is_detected_text := (spec.format, format) == ("auto", "text"):
         prose.require_prose(name, preview, spec)
-    is_prose = is_guessed_text and not spec.tokenized
+    is_prose = is_detected_text and not spec.tokenized
     if spec.strip_markup or is_prose:
         is_marked_up = suffix in _MARKUP_SUFFIXES or starts_with_markup(preview)
-        unwraps = is_marked_up and not spec.tokenized and spec.join_lines is not False
-        pieces = pieces_without_markup(pieces, is_marked_up or spec.strip_markup, unwraps)
+        unwrap = is_marked_up and not spec.tokenized and spec.join_lines is not False
+        pieces = remove_markup_streaming(pieces, is_marked_up or spec.strip_markup, unwrap)
     if is_prose and is_gutenberg_book(preview):
-        pieces = gutenberg_text(pieces)
-    is_whole = bool(covariates and covariates.takes_whole_files)
-    if (joins := spec.join_lines) is None:
+        pieces = strip_gutenberg_boilerplate(pieces)
+    is_one_document = bool(covariates and covariates.one_document_per_file)
+    if (joins_lines := spec.join_lines) is None:
         is_running_text = format == "text" and not spec.tokenized
-        joins = is_running_text if is_whole else is_prose and is_wrapped(preview)
+        joins_lines = is_running_text if is_one_document else is_prose and is_hard_wrapped(preview)
     if not covariates:
-        return OpenFile([(1, pieces)], joins)
+        return OpenFile([(1, pieces)], joins_lines)
     covariates.require(name, header=())
-    if is_whole:
-        whole = "".join(pieces)
-        return OpenFile([(1, whole)] if covariates.admits(name, 1, {}, whole) else [], joins)
-    return OpenFile(_by_line(name, pieces, joins, covariates), joins)
+    if is_one_document:
+        whole_text = "".join(pieces)
+        is_kept = covariates.admits(name, 1, {}, whole_text)
+        return OpenFile([(1, whole_text)] if is_kept else [], joins_lines)
+    return OpenFile(_split_into_documents(name, pieces, joins_lines, covariates), joins_lines)
 
 
-def open_records(name: str, given: Any, spec: TextSpec, covariates: Covariates | None) -> OpenFile:
-    """The rows of a frame, or an iterable of dictionaries or named tuples."""
+def open_records(name: str, data: Any, spec: TextSpec, covariates: Covariates | None) -> OpenFile:
+    """Open a data frame, or an iterable of dictionaries or named tuples, as documents."""
     spec = replace(spec, field="text") if spec.field is None else spec
-    if is_frame(given):
-        rows = records.frame_records(name, as_frame(name, given), spec.field, covariates)
+    if is_frame(data):
+        rows = records.frame_records(name, as_frame(name, data), spec.field, covariates)
     else:
-        rows = ((number, _as_record(name, number, each)) for number, each in enumerate(given, 1))
+        rows = ((number, _as_record(name, number, item)) for number, item in enumerate(data, 1))
     return _open_texts(name, records.record_texts(name, rows, spec, covariates), spec)
 
 
 def json_records(name: str, text: Iterable[str]) -> Iterator[records.Record]:
-    """The objects of a file of JSON: one on each line, or all in one array."""
+    """Stream the objects of a JSON Lines file or a JSON array."""
     blocks = iter(text)
     first = next(blocks, "")
     if first.lstrip().startswith("["):
         return records.json_array(name, chain([first], blocks))
-    return records.json_lines(name, _lines(name, chain([first], blocks)))
+    return records.json_lines(name, _numbered_lines(name, chain([first], blocks)))
 
 
-def _binary_texts(member: Member, spec: TextSpec, covariates: Covariates | None) -> Iterator[Line]:
+def _read_binary_table(
+    member: Member, spec: TextSpec, covariates: Covariates | None
+) -> Iterator[Line]:
+    """Yield the row number and text of each row of an Excel, Parquet, Arrow or Stata file."""
     if member.kind == "Excel":
-        sheet = open_workbook(member, records.names_field(spec))
+        sheet = open_workbook(member, records.build_header_predicate(spec))
         yield from records.sheet_texts(sheet, spec, covariates)
         return
     with open_frame(member, spec.encoding) as frame:
@@ -125,67 +135,76 @@ def _binary_texts(member: Member, spec: TextSpec, covariates: Covariates | None)
 def _as_record(name: str, number: int, item: Any) -> Mapping[Any, Any]:
     record = item._asdict() if hasattr(item, "_asdict") else item
     if not isinstance(record, Mapping):
-        raise CountbridgeError(f"{name}, item {number}: is no record, though the first one is")
+        raise CountbridgeError(f"{name}, item {number}: is not a record, unlike the first item")
     return record
 
 
 def _open_texts(name: str, texts: Iterator[Line], spec: TextSpec) -> OpenFile:
-    """Within a cell or a record, a single line break is white space."""
-    joins = not spec.tokenized if spec.join_lines is None else spec.join_lines
+    """Open the texts of rows or records as documents, after checking the first few for POS tags.
 
-    texts = _cleaned(texts, spec, joins)
-    first, size = [], 0
+    By default, a single line break inside a text counts as a space.
+    """
+    joins_lines = not spec.tokenized if spec.join_lines is None else spec.join_lines
+
+    texts = _clean_texts(texts, spec, joins_lines)
+    first_documents, size = [], 0
     while size < _PREVIEW_CHARACTERS and (document := next(texts, None)):
-        first.append(document)
-        size += len(document[1]) + len(BREAK)
-    preview = BREAK.join(text[:_PREVIEW_CHARACTERS] for _, text in first)
-    prose.require_bare_words(name, preview, spec)
-    return OpenFile(chain(first, texts))
+        first_documents.append(document)
+        size += len(document[1]) + len(PARAGRAPH_BREAK)
+    preview = PARAGRAPH_BREAK.join(text[:_PREVIEW_CHARACTERS] for _, text in first_documents)
+    prose.reject_tagged_words(name, preview, spec)
+    return OpenFile(chain(first_documents, texts))
 
 
-def _cleaned(texts: Iterable[Line], spec: TextSpec, joins_lines: bool) -> Iterator[Line]:
+def _clean_texts(texts: Iterable[Line], spec: TextSpec, joins_lines: bool) -> Iterator[Line]:
+    """Remove markup and Project Gutenberg boilerplate from each text, and join its lines."""
     is_prose, strips_markup = not spec.tokenized, spec.strip_markup
     for line, text in texts:
-        # Most rows have no markup, and a call for each would slow a table by a twentieth.
-        may_be_marked = "<" in text or "&" in text or "_" in text or "\x1b" in text
-        if strips_markup or (is_prose and may_be_marked):
+        # Most rows have no markup, and skipping the call for them saves about 5% of the time.
+        may_have_markup = "<" in text or "&" in text or "_" in text or "\x1b" in text
+        if strips_markup or (is_prose and may_have_markup):
             text = without_markup(text, strips_markup)
         if "\n" in text:
             if is_prose and is_gutenberg_book(text):
-                text = "".join(gutenberg_text([text]))
+                text = "".join(strip_gutenberg_boilerplate([text]))
             if joins_lines:
-                text = with_lines_joined(with_words_rejoined(text) if is_prose else text)
+                text = join_wrapped_lines(rejoin_hyphenated_words(text) if is_prose else text)
         yield line, text
 
 
-def _with_field(spec: TextSpec, covariates: Covariates | None) -> TextSpec:
-    is_unsaid = covariates and spec.field is None and spec.column is None
-    return replace(spec, field="text") if is_unsaid else spec
+def _apply_default_field(spec: TextSpec, covariates: Covariates | None) -> TextSpec:
+    """Default `field` to "text" if covariates are read and no text column was specified."""
+    needs_default = covariates and spec.field is None and spec.column is None
+    return replace(spec, field="text") if needs_default else spec
 
 
-def _by_line(
+def _split_into_documents(
     name: str, pieces: Iterable[str], joins_lines: bool, covariates: Covariates
 ) -> Iterator[Document]:
+    """Yield each line of plain text as a document, or each paragraph if `joins_lines` is set."""
     covariates.has_lines = True
-    lines = _lines(name, pieces)
-    for number, text in _paragraphs(lines) if joins_lines else lines:
+    lines = _numbered_lines(name, pieces)
+    for number, text in _group_paragraphs(lines) if joins_lines else lines:
         if covariates.admits(name, number, {}, text):
             yield number, text
 
 
-def _paragraphs(lines: Iterable[Line]) -> Iterator[Line]:
-    """A book with no blank lines must still fall into many documents, so a long run is cut."""
+def _group_paragraphs(lines: Iterable[Line]) -> Iterator[Line]:
+    """Group lines into paragraphs, which end at blank lines.
+
+    Their length is capped, so that a book without blank lines still yields many documents.
+    """
     for _, run in groupby(lines, lambda line: bool(line[1].strip())):
-        while some := list(islice(run, _PARAGRAPH_LINES)):
-            yield some[0][0], "\n".join(text for _, text in some)
+        while paragraph := list(islice(run, _MAX_PARAGRAPH_LINES)):
+            yield paragraph[0][0], "\n".join(text for _, text in paragraph)
 
 
-def _format_of(suffix: str, preview: str, spec: TextSpec) -> TextFormat:
+def _detect_format(suffix: str, preview: str, spec: TextSpec) -> TextFormat:
     if spec.format != "auto":
         return spec.format
-    for known, format in _FORMATS.items():
+    for name, format in _FORMATS.items():
         if suffix in format.suffixes:
-            return known
+            return name
     if STARTS_JSON.match(preview):
         return "jsonl"
     if spec.field is not None:
@@ -197,7 +216,7 @@ def _format_of(suffix: str, preview: str, spec: TextSpec) -> TextFormat:
         return "vertical"
     if spec.column is None:
         return "text"
-    if spec.column == 1 and not (prose.has_columns(preview) or vertical.has_tags(lines)):
+    if spec.column == 1 and not (prose.has_columns(preview) or vertical.has_tag_column(lines)):
         return "text"
     if "\t" not in preview:
         return "csv" if prose.has_columns(preview) else "vertical"
@@ -226,22 +245,26 @@ def _read_json(
 def _read_csv(
     name: str, text: Iterable[str], spec: TextSpec, covariates: Covariates | None
 ) -> Iterator[Line]:
-    return records.sheet_texts(records.open_csv(name, _lines(name, text), spec), spec, covariates)
+    sheet = records.open_csv(name, _numbered_lines(name, text), spec)
+    return records.sheet_texts(sheet, spec, covariates)
 
 
 def _line_batches(name: str, text: Iterable[str]) -> Iterator[list[str]]:
-    remedy = "split the record, or read plain text with --corpus-format text"
-    return line_batches(name, text, records.MAX_RECORD_CHARACTERS, remedy)
+    advice = (
+        f"split the record, or read the file as plain text with {text_option('format', 'text')}"
+    )
+    return line_batches(name, text, records.MAX_RECORD_CHARACTERS, advice)
 
 
-def _lines(name: str, text: Iterable[str]) -> Iterator[Line]:
+def _numbered_lines(name: str, text: Iterable[str]) -> Iterator[Line]:
     return enumerate(chain.from_iterable(_line_batches(name, text)), 1)
 
 
 class _Format(NamedTuple):
-    """`read` takes a name, the text and the spec, and gives the text in pieces.
+    """The reader and file suffixes of a corpus format.
 
-    With records, it takes covariates too, and gives each record's line and text.
+    `read(name, text, spec)` yields the text in pieces. If `has_records` is set, it also takes
+    `covariates`, and yields the line number and text of each record.
     """
 
     read: Callable[..., Any]

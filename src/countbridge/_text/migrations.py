@@ -1,4 +1,4 @@
-"""Stored tokens of version 1, brought into today's form as they load."""
+"""Migration of stored tokens from format version 1, applied on loading."""
 
 from dataclasses import replace
 
@@ -9,8 +9,8 @@ from countbridge._io.folders import FolderReader
 _ONE_DOCUMENT = np.array([(0, 0, 1)], [("start", "<i8"), ("file", "<i4"), ("line", "<i8")])
 
 
-def with_documents(folder: FolderReader) -> FolderReader:
-    """Version 1 has no documents. Its text counts as a single one, of a file with no name."""
+def add_missing_documents(folder: FolderReader) -> FolderReader:
+    """Supply the document index, which version 1 did not store, as one unnamed document."""
     if folder.version > 1:
         return folder
     return replace(folder, supplied={"documents": _ONE_DOCUMENT, "files": [""]})

@@ -1,4 +1,4 @@
-"""The default corpus, from the files of nltk_data."""
+"""The default corpus, built from the English corpora in nltk_data."""
 
 import html
 import re
@@ -10,43 +10,45 @@ from countbridge._errors import CountbridgeError
 
 
 @dataclass(frozen=True)
-class _Part:
-    files: str
-    tag_mark: str | None = None  # stands between a word and its part-of-speech tag
+class _Subcorpus:
+    pattern: str
+    tag_separator: str | None = None  # between a word and its part-of-speech tag
     paragraph_break: str = r"\n"
 
 
-_NLTK_PARTS = (
-    _Part("abc/*.txt"),
-    _Part("brown/c[a-r][0-9][0-9]", tag_mark="/"),
-    _Part("europarl_raw/english/*.en"),
-    _Part("gutenberg/*.txt", paragraph_break=r"\n\s*\n"),
-    _Part("inaugural/*.txt"),
-    _Part("masc_tagged/*/**/*.txt", tag_mark="_"),
-    _Part("movie_reviews/*/*.txt"),
-    _Part("reuters/t*/*", paragraph_break=r"\n {4,}"),
-    _Part("state_union/*.txt"),
-    _Part("webtext/*.txt"),
+_SUBCORPORA = (
+    _Subcorpus("abc/*.txt"),
+    _Subcorpus("brown/c[a-r][0-9][0-9]", tag_separator="/"),
+    _Subcorpus("europarl_raw/english/*.en"),
+    _Subcorpus("gutenberg/*.txt", paragraph_break=r"\n\s*\n"),
+    _Subcorpus("inaugural/*.txt"),
+    _Subcorpus("masc_tagged/*/**/*.txt", tag_separator="_"),
+    _Subcorpus("movie_reviews/*/*.txt"),
+    _Subcorpus("reuters/t*/*", paragraph_break=r"\n {4,}"),
+    _Subcorpus("state_union/*.txt"),
+    _Subcorpus("webtext/*.txt"),
 )
 
 
 def nltk_lines(nltk_data: Path) -> Iterator[str]:
-    """The English text of nltk_data, without tags, and with hard-wrapped lines joined."""
-    for part in _NLTK_PARTS:
-        files = sorted((nltk_data / "corpora").glob(part.files))
+    """Yield the corpus's paragraphs, with POS tags removed and hard-wrapped lines joined."""
+    for subcorpus in _SUBCORPORA:
+        files = sorted((nltk_data / "corpora").glob(subcorpus.pattern))
         if not files:
-            raise CountbridgeError(f"{nltk_data}: has no corpora/{part.files}; reinstall nltk_data")
+            raise CountbridgeError(
+                f"{nltk_data}: has no corpora/{subcorpus.pattern}; reinstall nltk_data"
+            )
         for file in files:
-            for paragraph in re.split(part.paragraph_break, html.unescape(_decode(file))):
+            for paragraph in re.split(subcorpus.paragraph_break, html.unescape(_decode(file))):
                 words = paragraph.split()
-                if part.tag_mark:
-                    words = [word.rsplit(part.tag_mark, 1)[0] for word in words]
+                if subcorpus.tag_separator:
+                    words = [word.rsplit(subcorpus.tag_separator, 1)[0] for word in words]
                 if words:
                     yield " ".join(words)
 
 
 def _decode(file: Path) -> str:
-    # The parts are a mixture of UTF-8 and Latin-1, and a few files have stray control bytes.
+    # The subcorpora mix UTF-8 and Latin-1, and a few files have stray control bytes.
     content = file.read_bytes()
     try:
         text = content.decode()

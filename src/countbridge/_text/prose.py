@@ -1,4 +1,4 @@
-"""What a text shows of itself: whether it is running text, and has spaces."""
+"""Heuristics that detect input which is not running text, or is not segmented into words."""
 
 import re
 
@@ -10,125 +10,141 @@ from countbridge._io.cells import is_number
 from countbridge._text import vertical
 from countbridge._text.spec import TextSpec, text_option
 
-HOLDS_VECTORS = "holds word vectors, and not text; move it out of the corpus"
+VECTOR_FILE_MESSAGE = "contains word vectors, not text; move it out of the corpus"
 
 _SAMPLE_CHARACTERS = 2000
 _MIN_LINES = 3
-_REGULAR_SHARE = 0.9  # of the lines
+_MIN_MATCHING_FRACTION = 0.9  # of lines that must match for a file to count as a table
 _WORD_WITH_TAG = re.compile(r"\S(?:[/|#][A-Za-z][A-Za-z$*+-]{0,8}|_[A-Za-z][A-Za-z$]{0,4})\d?$")
-# A first or a last cell. In prose, a space follows a comma, unless that parts a number.
-_CELL = re.compile(
+# Matches a line that starts or ends with a short delimited cell. Prose does not match, because its
+# commas are followed by a space or are thousands separators.
+_DELIMITED_LINE = re.compile(
     r'[^,;|]{1,50}+[,;|](?!\d{3}(?![\d,]))"?\w|\d++[,;] |[^|]{1,50}+\||.*\D[,;][^\s,;]{1,30}$'
 )
 _SUBTITLE_TIMES = re.compile(r"^[\d:]++[.,]\d++ --> \d\d:", re.MULTILINE)
-_TREE = re.compile(r"\([A-Z]{1,4}\$? [^\s()]++\)")
+_PARSE_TREE_LEAF = re.compile(r"\([A-Z]{1,4}\$? [^\s()]++\)")
 
-# Each script, with a mean token length that its real words stay under.
-_SCRIPTS = (
+# Scripts written without spaces, each with an upper bound on the mean length of segmented words.
+_UNSPACED_SCRIPTS = (
     ("[\u3040-\u30ff\u3400-\u9fff]", 4),  # Chinese and Japanese
     ("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]", 10),  # Thai, Lao, Burmese and Khmer
     ("[\u0f40-\u0fbc]", 16),  # Tibetan
 )
-_SHARE_OF_TEXT, _USUAL_LENGTH = 0.1, 5
+_MIN_SCRIPT_FRACTION = 0.1  # a script is ignored if it makes up less of the text than this
+_TYPICAL_WORD_LENGTH = 5
 
 
 def require_prose(name: str, preview: str, spec: TextSpec) -> None:
-    """Refuse a file that was taken for plain text, if its ids, tags or values would be words."""
-    start = preview[:_SAMPLE_CHARACTERS]
-    lines, advice = start.split("\n"), None
-    # Prose shows itself within a few lines, which spares a folder of small files the rest.
+    """Raise if a file that was detected as plain text looks like structured data.
+
+    Its ids, tags or numbers would otherwise be counted as words.
+    """
+    sample = preview[:_SAMPLE_CHARACTERS]
+    lines, problem = sample.split("\n"), None
+    # Lines of prose vary in word count, so this cheap test lets most files skip the slower ones.
     is_regular = len({len(line.split()) for line in lines[:10] if line[:1] not in "#<"}) < 4
-    if "<mediawiki" in start:
-        advice = "is a Wikipedia dump; extract its text first, as with WikiExtractor"
-    elif " --> " in start and _SUBTITLE_TIMES.search(start):
-        advice = "holds subtitles with their times; extract their text first"
+    if "<mediawiki" in sample:
+        problem = "is a Wikipedia dump; extract its text first, for example with WikiExtractor"
+    elif " --> " in sample and _SUBTITLE_TIMES.search(sample):
+        problem = "contains subtitles with timestamps; extract their text first"
     elif (
-        start.lstrip()[:1] == "("
-        and "))" in start
-        and 3 * len(_TREE.findall(start)) > start.count("(")
+        sample.lstrip()[:1] == "("
+        and "))" in sample
+        and 3 * len(_PARSE_TREE_LEAF.findall(sample)) > sample.count("(")
     ):
-        advice = "holds parse trees; extract their words first"
-    elif is_regular and _holds_vectors(preview):
-        advice = HOLDS_VECTORS
-    elif is_regular and (vertical.has_tags(lines) or vertical.has_word_columns(lines)):
-        advice = (
-            f"has a word and its tags on each line, as in {start.strip()[:30]!r}; read the words "
+        problem = "contains parse trees; extract their words first"
+    elif is_regular and _looks_like_vectors(preview):
+        problem = VECTOR_FILE_MESSAGE
+    elif is_regular and (vertical.has_tag_column(lines) or vertical.has_word_columns(lines)):
+        problem = (
+            f"has a word and its tags on each line, as in {sample.strip()[:30]!r}; read the words "
             f"with {text_option('format', 'vertical')}"
         )
     elif has_columns(preview):
-        advice = (
-            f"has columns, as in {start.strip()[:30]!r}; number the one that holds the text with "
-            f"{text_option('column')}, or name it with --field"
+        problem = (
+            f"has columns, as in {sample.strip()[:30]!r}; select the text column by number with "
+            f"{text_option('column')} or by name with {text_option('field')}"
         )
-    if advice:
-        raise CountbridgeError(f"{name}: {advice}, or count all of it with --corpus-format text")
-    require_bare_words(name, start, spec)
+    if problem:
+        raise CountbridgeError(
+            f"{name}: {problem}, or read it all as plain text with {text_option('format', 'text')}"
+        )
+    reject_tagged_words(name, sample, spec)
 
 
-def require_rows(name: str, preview: str) -> None:
-    """Refuse vertical text under the name of a table, in which each token would be a document."""
+def reject_vertical_text(name: str, preview: str) -> None:
+    """Raise if a file named like a table contains vertical text.
+
+    Each token would otherwise become a separate document.
+    """
     lines = preview[:_SAMPLE_CHARACTERS].split("\n")
     has_spaces = any(" " in line for line in lines if "\t" in line or "," in line)
-    is_tagged = (vertical.has_tags(lines) or vertical.has_word_columns(lines)) and not has_spaces
-    if is_tagged or vertical.is_vertical(lines) or vertical.is_conllu(lines):
+    has_tags = vertical.has_tag_column(lines) or vertical.has_word_columns(lines)
+    if (has_tags and not has_spaces) or vertical.is_vertical(lines) or vertical.is_conllu(lines):
         format = "conllu" if vertical.is_conllu(lines) else "vertical"
         raise CountbridgeError(
-            f"{name}: has a token on each line; read it with {text_option('format', format)}, or as a "
-            "table with --corpus-format csv"
+            f"{name}: has a token on each line; read it with {text_option('format', format)}, "
+            f"or as a table with {text_option('format', 'csv')}"
         )
 
 
-def require_bare_words(name: str, preview: str, spec: TextSpec) -> None:
-    """Refuse a text in which nearly every word carries a tag, as `cats/NNS`."""
-    start = preview[:_SAMPLE_CHARACTERS]
-    if spec.tokenized or 2 * sum(map(start.count, "/_|#")) <= start.count(" "):
+def reject_tagged_words(name: str, preview: str, spec: TextSpec) -> None:
+    """Raise if most words have a part-of-speech tag attached, as in `cats/NNS`."""
+    sample = preview[:_SAMPLE_CHARACTERS]
+    if spec.tokenized or 2 * sum(map(sample.count, "/_|#")) <= sample.count(" "):
         return
-    words = [word for word in start.split() if word[0].isalnum() and "://" not in word]
+    words = [word for word in sample.split() if word[0].isalnum() and "://" not in word]
     tagged = list(filter(_WORD_WITH_TAG.search, words))
     if len(tagged) > 1 and 3 * len(tagged) > 2 * len(words):
         raise CountbridgeError(
             f"{name}: has a tag on each word, as in {tagged[0][:30]!r}; remove the tags, or keep "
-            f"each with its word by {text_option('tokenized')}"
+            f"them attached with {text_option('tokenized', True)}"
         )
 
 
 def has_columns(preview: str) -> bool:
-    """Whether nearly all lines have equally many tabs, or a cell at either end."""
+    """Return whether nearly all lines have the same number of tabs, or look like delimited rows."""
     lines = list(filter(str.strip, preview.split("\n", 20)[:20]))
     if len(lines) > _MIN_LINES:
-        del lines[-1]  # the preview may end within it
+        del lines[-1]  # the last line of the preview may be incomplete
     if len(lines) > 1 and "\t" in lines[-1]:
-        tabs = [line.strip().count("\t") for line in lines]
-        return tabs[-1] > 0 and tabs.count(tabs[-1]) >= _REGULAR_SHARE * len(tabs)
-    if len(lines) < _MIN_LINES or not _CELL.match(lines[-1]):
+        tab_counts = [line.strip().count("\t") for line in lines]
+        n_tabs = tab_counts[-1]
+        return n_tabs > 0 and tab_counts.count(n_tabs) >= _MIN_MATCHING_FRACTION * len(tab_counts)
+    if len(lines) < _MIN_LINES or not _DELIMITED_LINE.match(lines[-1]):
         return False
-    cells = sum(bool(_CELL.match(line)) for line in lines)
-    return cells >= _REGULAR_SHARE * len(lines) and any(" " in line for line in lines)
+    n_delimited = sum(bool(_DELIMITED_LINE.match(line)) for line in lines)
+    return n_delimited >= _MIN_MATCHING_FRACTION * len(lines) and any(" " in line for line in lines)
 
 
-def _holds_vectors(preview: str) -> bool:
+def _looks_like_vectors(preview: str) -> bool:
     rows = [line.split() for line in preview.split("\n", 4)[:4] if line.strip()]
     rows = rows[1:] if rows and len(rows[0]) == 2 else rows  # word2vec's header
-    has_fractions = any("." in cell for row in rows for cell in row[1:])  # ids may be words
+    # Rows of integers could be a corpus of token ids.
+    has_decimals = any("." in cell for row in rows for cell in row[1:])
     return (
         len(rows) > 1
-        and has_fractions
+        and has_decimals
         and all(len(row) == len(rows[0]) > 2 and all(map(is_number, row[1:])) for row in rows)
     )
 
 
 def looks_unsegmented(types: list[str], counts: NDArray[np.int64]) -> bool:
-    """Whether much of the text is in such a script, in tokens far longer than its words."""
+    """Return whether a corpus seems to need word segmentation.
+
+    It does if much of it is in a script written without spaces, such as Chinese or Thai, and those
+    tokens are much longer than real words.
+    """
     is_ascii = np.fromiter(map(str.isascii, types), bool, len(types))
-    wide = [(int(counts[id]), types[id]) for id in np.flatnonzero(~is_ascii).tolist()]
-    enough = _SHARE_OF_TEXT * _USUAL_LENGTH * counts.sum()  # in characters
-    if sum(count * len(word) for count, word in wide) < enough:
+    non_ascii = [(int(counts[i]), types[i]) for i in np.flatnonzero(~is_ascii).tolist()]
+    min_characters = _MIN_SCRIPT_FRACTION * _TYPICAL_WORD_LENGTH * counts.sum()
+    if sum(count * len(word) for count, word in non_ascii) < min_characters:
         return False
-    for pattern, longest_mean in _SCRIPTS:
+    for pattern, max_mean_length in _UNSPACED_SCRIPTS:
         script = re.compile(pattern)
-        found = [(count, len(word)) for count, word in wide if script.search(word)]
-        occurrences = sum(count for count, _ in found) + 1  # with room for one long name
-        characters = sum(count * length for count, length in found)
-        if characters >= enough and characters > longest_mean * occurrences:
+        in_script = [(count, len(word)) for count, word in non_ascii if script.search(word)]
+        n_tokens = sum(count for count, _ in in_script) + 1  # + 1 tolerates a single long name
+        n_characters = sum(count * length for count, length in in_script)
+        if n_characters >= min_characters and n_characters > max_mean_length * n_tokens:
             return True
     return False

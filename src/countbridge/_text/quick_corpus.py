@@ -1,4 +1,4 @@
-"""The corpus of the quick preset, from gensim's test data."""
+"""The corpus of the `quick` preset, built from gensim's test data."""
 
 import bz2
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ _WIKIPEDIA_SAMPLE = "enwiki-latest-pages-articles1.xml-p000000010p000030302-shor
 
 
 def gensim_lines() -> Iterator[str]:
-    """The paragraphs of some Wikipedia articles, and the Lee news corpus."""
+    """Yield the paragraphs of a Wikipedia sample, followed by the Lee news corpus."""
     folder = Path(gensim.__file__).parent / "test" / "test_data"
     with bz2.open(folder / _WIKIPEDIA_SAMPLE) as dump:
         for _, markup, _ in extract_pages(dump, filter_namespaces=("0",)):

@@ -1,4 +1,4 @@
-"""Corpora of records with a text and its covariates: JSON, sheets and frames."""
+"""Readers for corpora of records (JSON, CSV, spreadsheets and data frames) with a text field."""
 
 import csv
 import json
@@ -18,28 +18,28 @@ from countbridge._text.spec import TextSpec, text_option
 
 MAX_RECORD_CHARACTERS = 50_000_000
 
-Record = tuple[int, Mapping[Any, Any]]  # its line or its number, from 1, and its fields
+Record = tuple[int, Mapping[Any, Any]]  # line or item number (from 1), and fields
 
-_JSON = json.JSONDecoder(strict=False)
-_BEFORE_ITEM = re.compile(r"\s*+([\[,])\s*+")
+_JSON_DECODER = json.JSONDecoder(strict=False)
+_ITEM_START = re.compile(r"\s*+([\[,])\s*+")
 
 
 def frame_records(
     name: str, frame: Frame, field: str | None, covariates: Covariates | None
 ) -> Iterator[Record]:
-    """The rows of a frame. Without `covariates`, only the column `field` is read."""
+    """Stream the rows of a frame as records. Without `covariates`, only `field` is read."""
     header = frame.header
-    at = column_position(name, header, field)
-    if at is None and field:  # `user.bio` may lie within a column of dictionaries
-        at = column_position(name, header, field.partition(".")[0])
-    if at is None:
-        raise _no_field(name, header, field)
-    wanted = {at}
+    position = column_position(name, header, field)
+    if position is None and field:  # `user.bio` may be a key in a column of dictionaries
+        position = column_position(name, header, field.partition(".")[0])
+    if position is None:
+        raise _missing_field_error(name, header, field)
+    positions = {position}
     if covariates:
-        wanted |= set(range(len(header))) - set(frame.nested)
-        named = (column_position(name, header, each) for each in covariates.names)
-        wanted |= {each for each in named if each is not None}
-    keys, columns = [header[at] for at in sorted(wanted)], frame.columns(sorted(wanted))
+        positions |= set(range(len(header))) - set(frame.nested)
+        requested = (column_position(name, header, key) for key in covariates.names)
+        positions |= {i for i in requested if i is not None}
+    keys, columns = [header[i] for i in sorted(positions)], frame.columns(sorted(positions))
     for key, column in zip(keys, columns, strict=True):
         if covariates:
             covariates.note_type(key, column)
@@ -49,38 +49,43 @@ def frame_records(
 def record_texts(
     name: str, records: Iterable[Record], spec: TextSpec, covariates: Covariates | None
 ) -> Iterator[Line]:
-    """The text of each record, with its number."""
-    field, keys = spec.field, dict[str, Any]()  # of all records, since some may lack a covariate
+    """Yield the number and text of each record, and add its other fields to `covariates`."""
+    # Collect the keys of all records, because a covariate may be missing from some of them.
+    field, seen_keys = spec.field, dict[str, Any]()
     if covariates and field:
-        covariates.note_texts(field)
+        covariates.exclude_text_column(field)
     if field and "." in field:
-        records = _listed_records(records, field.lower())
+        records = _explode_lists(records, field.lower())
     for number, record in below_import_ids(records):
         if covariates or not isinstance(text := record.get(field), str):
             record = flattened(record)
-            text = _text_of(f"{name}, line {number}", record, spec)
+            text = _extract_text(f"{name}, line {number}", record, spec)
         if "\r" in text or "\0" in text:
             text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", " ")
         if covariates:
-            keys.update(record)
+            seen_keys.update(record)
             if not covariates.admits(name, number, record, text):
                 continue
         yield number, text
-    if covariates and keys:
-        covariates.require(name, list(keys))
+    if covariates and seen_keys:
+        covariates.require(name, list(seen_keys))
 
 
 def flattened(record: Mapping[Any, Any]) -> dict[str, Any]:
-    """A record's fields, and those of the objects within it under names such as `user.id`."""
+    """Return a record's fields, adding nested fields under dotted names such as `user.id`."""
     fields = [(str(key), value) for key, value in record.items()]
     for key, value in fields:
         if isinstance(value, dict):
-            fields += [(f"{key}.{inner}", each) for inner, each in value.items()]
+            fields += [(f"{key}.{subkey}", subvalue) for subkey, subvalue in value.items()]
     return dict(fields)
 
 
-def _listed_records(records: Iterable[Record], field: str) -> Iterator[Record]:
-    """If the field lies within a list, as `data.text` may, each item is a numbered record."""
+def _explode_lists(records: Iterable[Record], field: str) -> Iterator[Record]:
+    """Expand each record into one per list item, if `field` refers to the items of a list.
+
+    For example, `data.text` selects the `text` of each object in the list `data`. The new records
+    are numbered consecutively.
+    """
     count = 0
     for number, record in records:
         lists = [
@@ -92,66 +97,74 @@ def _listed_records(records: Iterable[Record], field: str) -> Iterator[Record]:
             yield number, record
         for key, items in lists[-1:]:
             if not all(isinstance(item, dict) for item in items):
-                yield number, record  # it is refused for lack of the field
-            within = ((0, {**record, key: item}) for item in items)
-            for _, each in _listed_records(within, field):
-                yield (count := count + 1), each
+                yield number, record  # the caller will report the missing field
+            item_records = ((0, {**record, key: item}) for item in items)
+            for _, item_record in _explode_lists(item_records, field):
+                yield (count := count + 1), item_record
 
 
-def names_field(spec: TextSpec) -> Callable[[Cells], bool]:
-    """What knows a table's header, by the name of its texts."""
-    field, column = spec.field or "", _numbered_column(spec)
+def build_header_predicate(spec: TextSpec) -> Callable[[Cells], bool]:
+    """Return a predicate that recognises the header row by the name of the text column."""
+    field, column = spec.field or "", _column_number(spec)
 
     def is_header(cells: Cells) -> bool:
-        # A small number is a mere cell, except among the numbers that pandas gives to columns.
-        is_place = field.isdecimal() and column <= len(cells) and not "".join(cells).isdecimal()
-        return bool(field) and not is_place and field.strip().lower() in map(str.lower, cells)
+        # A small integer `field` is a column number, not a name, unless the whole row is numeric
+        # like the default header of pandas.
+        is_column_number = (
+            field.isdecimal() and column <= len(cells) and not "".join(cells).isdecimal()
+        )
+        return (
+            bool(field) and not is_column_number and field.strip().lower() in map(str.lower, cells)
+        )
 
     return is_header
 
 
-def _numbered_column(spec: TextSpec) -> int:
+def _column_number(spec: TextSpec) -> int:
+    """Return the column number (from 1) that `field` or `column` specifies, or 0."""
     field = spec.field or ""
     return int(field) if field.isdecimal() and len(field) < 7 else spec.column or 0
 
 
 def open_csv(name: str, lines: Iterable[Line], spec: TextSpec) -> Sheet:
-    """A corpus in CSV or TSV."""
+    """Open a CSV or TSV corpus."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARACTERS))
-    separators = "\t,;|" if ".tsv" in name.lower() else ",;\t|"  # the first serves a lone column
-    return open_sheet(name, lines, separators, names_field(spec))
+    # A table with a single column is read with the first separator.
+    separators = "\t,;|" if ".tsv" in name.lower() else ",;\t|"
+    return open_sheet(name, lines, separators, build_header_predicate(spec))
 
 
 def sheet_texts(sheet: Sheet, spec: TextSpec, covariates: Covariates | None) -> Iterator[Line]:
-    """The text of each row, with the number of the line on which it starts."""
-    name, field, column = sheet.name, spec.field or "", _numbered_column(spec)
+    """Yield the line number and text of each row, and add its other cells to `covariates`."""
+    name, field, column = sheet.name, spec.field or "", _column_number(spec)
     names = sheet.header or next(iter(sheet.top), [])
     if not names:
         return
     position = column_position(name, sheet.header, spec.field)
     if position is None:
         if not column or (field and not field.isdecimal()):
-            raise _no_field(name, names, spec.field)
+            raise _missing_field_error(name, names, spec.field)
         if column > sheet.width:
             raise CountbridgeError(f"{name}: has no column {column}, only {sheet.width}")
-        position, names = column - 1, [str(at + 1) for at in range(sheet.width)]
-    used = [position]
+        position, names = column - 1, [str(i + 1) for i in range(sheet.width)]
+    used_columns = [position]
     if covariates:
         covariates.require(name, names)
-        covariates.note_texts(names[position])
-        found = (column_position(name, names, each) for each in covariates.names)
-        used += [at for at in found if at is not None]
-    sheet.require_values(used)
+        covariates.exclude_text_column(names[position])
+        requested = (column_position(name, names, key) for key in covariates.names)
+        used_columns += [i for i in requested if i is not None]
+    sheet.require_values(used_columns)
     for number, cells in sheet.rows():
         text = cells[position] if position < len(cells) else ""
         if text.strip() in ("", names[position]):
-            filled = list(filter(None, map(str.strip, cells)))
-            if not filled or filled == list(filter(None, sheet.header)):  # `cat` repeats a header
+            non_empty = list(filter(None, map(str.strip, cells)))
+            # Skip blank rows, and the repeated headers of concatenated files.
+            if not non_empty or non_empty == list(filter(None, sheet.header)):
                 continue
             if position >= len(cells):
                 raise CountbridgeError(
                     f"{name}, line {number}: ends before the field {names[position]!r}; correct "
-                    "or delete the line, and put a text that spans lines within quotes"
+                    "or delete the line, and quote any text that spans several lines"
                 )
         if covariates:
             row = dict(zip(names, chain(cells, repeat("")), strict=False))
@@ -161,89 +174,92 @@ def sheet_texts(sheet: Sheet, spec: TextSpec, covariates: Covariates | None) -> 
 
 
 def json_lines(name: str, lines: Iterable[Line]) -> Iterator[Record]:
-    """The object on each line, or one object that spans all the lines."""
-    filled = (line for line in lines if line[1] and not line[1].isspace())
-    for at, (number, line) in enumerate(filled):
-        record = _json_object(line)
-        if record is None and not at:
+    """Yield the JSON object on each line, or a single object that spans the whole file."""
+    non_blank = (line for line in lines if line[1] and not line[1].isspace())
+    for i, (number, line) in enumerate(non_blank):
+        record = _parse_json_object(line)
+        if record is None and not i:
             size, parts = 0, [line]
-            while size <= MAX_RECORD_CHARACTERS and (following := next(filled, None)):
-                parts.append(following[1])
-                size += len(following[1])
-            record = _json_object("\n".join(parts))
+            while size <= MAX_RECORD_CHARACTERS and (next_line := next(non_blank, None)):
+                parts.append(next_line[1])
+                size += len(next_line[1])
+            record = _parse_json_object("\n".join(parts))
         if record is None:
             raise CountbridgeError(
-                f"{name}, line {number}: is not one whole JSON object; write an object a line, "
-                "or one array of objects, or read plain text with --corpus-format text"
+                f"{name}, line {number}: is not a complete JSON object; use one object per line "
+                "or one array of objects, or read the file as plain text with "
+                f"{text_option('format', 'text')}"
             )
         yield number, record
 
 
-def _json_object(text: str) -> dict[str, Any] | None:
+def _parse_json_object(text: str) -> dict[str, Any] | None:
     try:
-        value = _JSON.decode(text)
+        value = _JSON_DECODER.decode(text)
     except (ValueError, RecursionError):
         return None
     return value if isinstance(value, dict) else None
 
 
 def json_array(name: str, text: Iterable[str]) -> Iterator[Record]:
-    """The objects of one array, which is never held whole."""
-    rest, number, tried = "", 0, 0
+    """Stream the objects of a JSON array, without loading the whole array into memory."""
+    buffer, number, unparsed_length = "", 0, 0
     for block in chain(text, [None]):
-        rest += block or ""
-        if block is not None and len(rest) < 2 * tried:  # or a long item would take square time
+        buffer += block or ""
+        # Retry only once the buffer has doubled, or a long item would take quadratic time.
+        if block is not None and len(buffer) < 2 * unparsed_length:
             continue
         end = 0
-        with suppress(ValueError, RecursionError):  # the item may go on in the next block
-            while (mark := _BEFORE_ITEM.match(rest, end)) and (mark[1] == ",") == bool(number):
-                record, following = _JSON.raw_decode(rest, mark.end())
+        with suppress(ValueError, RecursionError):  # the item may continue in the next block
+            while (match := _ITEM_START.match(buffer, end)) and (match[1] == ",") == bool(number):
+                record, item_end = _JSON_DECODER.raw_decode(buffer, match.end())
                 if not isinstance(record, dict):
                     break
-                number, end = number + 1, following
+                number, end = number + 1, item_end
                 yield number, record
-        rest = rest[end:]
-        if (tried := len(rest)) > MAX_RECORD_CHARACTERS:
+        buffer = buffer[end:]
+        if (unparsed_length := len(buffer)) > MAX_RECORD_CHARACTERS:
             break
-    if "".join(rest[:1000].split()) != ("]" if number else "[]"):
+    if "".join(buffer[:1000].split()) != ("]" if number else "[]"):
         raise CountbridgeError(
-            f"{name}, item {number + 1}: is cut short, or is not a JSON object of up to "
-            f"{MAX_RECORD_CHARACTERS:,} characters; give an array of objects, such as "
+            f"{name}, item {number + 1}: is truncated, or is not a JSON object of up to "
+            f"{MAX_RECORD_CHARACTERS:,} characters; use an array of objects, such as "
             '[{"text": "..."}]'
         )
 
 
-def _text_of(place: str, record: dict[str, Any], spec: TextSpec) -> str:
+def _extract_text(location: str, record: dict[str, Any], spec: TextSpec) -> str:
+    """Return a record's text field as a string. A list of strings is joined with spaces."""
     if (key := spec.field) not in record:
-        if (at := column_position(place, keys := list(record), key)) is None:
-            raise _no_field(place, keys, key)
-        key = keys[at]
+        if (position := column_position(location, keys := list(record), key)) is None:
+            raise _missing_field_error(location, keys, key)
+        key = keys[position]
     value = record[key]
     if value is None or (isinstance(value, float) and isnan(value)):
         return ""
     if isinstance(value, str | int | float) and not isinstance(value, bool):
         return str(value)
     if isinstance(value, bytes):
-        return "".join(decoding_for(spec).text(place, [value] if value else []))
+        return "".join(build_decoder(spec).text(location, [value] if value else []))
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return " ".join(value)
-    raise CountbridgeError(f"{place}: {key!r} is not text; choose another field")
+    raise CountbridgeError(f"{location}: {key!r} is not text; choose another field")
 
 
-def decoding_for(spec: TextSpec) -> Decoding:
-    """How a corpus's bytes become text."""
+def build_decoder(spec: TextSpec) -> Decoding:
+    """Build the decoder for a corpus, with error messages that name the relevant options."""
     return Decoding(
         spec.encoding,
-        remedy=f"name the file's encoding, such as cp1252 or latin-1, with {text_option('encoding')}",
-        skip_option=text_option("skip_bad_bytes"),
-        skips=spec.skip_bad_bytes,
+        remedy=f"specify the encoding, such as cp1252 or latin-1, with {text_option('encoding')}",
+        skip_option=text_option("skip_bad_bytes", True),
+        skip_bad_bytes=spec.skip_bad_bytes,
     )
 
 
-def _no_field(place: str, names: list[str], field: str | None) -> CountbridgeError:
-    listed = ", ".join(repr(name[:40]) for name in names[:30]) or "none"
-    fault = "has fields" if field is None else f"has no field {field!r}"
+def _missing_field_error(location: str, names: list[str], field: str | None) -> CountbridgeError:
+    available = ", ".join(repr(name[:40]) for name in names[:30]) or "none"
+    problem = "no text field was specified" if field is None else f"has no field {field!r}"
     return CountbridgeError(
-        f"{place}: {fault}; name the one that holds the text with {text_option('field')}, or number "
-        f"it with --column in a table that has no header. Its fields are {listed}"
+        f"{location}: {problem}; select the text field with {text_option('field')}, or "
+        f"with {text_option('column')} if the table has no header. Its fields are {available}"
     )

@@ -1,4 +1,4 @@
-"""Finds the tokens in a block of UTF-8."""
+"""A compiled scanner that finds token boundaries in a block of UTF-8."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,26 +10,27 @@ from countbridge._native.jit import kernel
 from countbridge._text.characters import (
     DIGIT,
     EMOJI,
-    HALF_FLAG,
     INVISIBLE,
     JOINER,
     LETTER,
     MARK,
     NEWLINE,
-    POINT,
+    NUMBER_SEPARATOR,
+    REGIONAL_INDICATOR,
     SEPARATOR,
-    TAG_SIGN,
+    TAG_PREFIX,
     UNDERSCORE,
     UNKNOWN,
 )
 
-LINE_KEY = 0
-LONGEST_EXACT_KEY = 7  # a token of up to so many bytes is its own key; a longer one's is a hash
+LINE_KEY = 0  # the key of a line end
+# A token of up to this many bytes is packed into its 64-bit key. Longer tokens are hashed.
+MAX_EXACT_KEY_BYTES = 7
 
 
 @dataclass(frozen=True)
 class Spans:
-    """Tokens as byte ranges of `text`. A line end is an entry whose key is LINE_KEY."""
+    """Tokens as byte ranges of `text`, each with a hash key. Line ends have the key LINE_KEY."""
 
     text: NDArray[np.uint8]
     starts: NDArray[np.uint32]
@@ -38,40 +39,43 @@ class Spans:
 
 
 class Scanner:
-    """Splits by a rule that classes characters. Each character is classed when it is first met."""
+    """Splits UTF-8 text into tokens, given a function that classifies characters.
+
+    The classes are cached in a lookup table. Non-ASCII characters are added when first seen.
+    """
 
     def __init__(self, classify: Callable[[str], int], *, lower_ascii: bool = False) -> None:
         self._classify = classify
         self._classes = np.zeros(0x110000, np.uint8)
-        self._classes[:128] = [classify(chr(point)) for point in range(128)]
+        self._classes[:128] = [classify(chr(code_point)) for code_point in range(128)]
         self._classes[ord("\n")] = NEWLINE
-        self._classes[0] = SEPARATOR  # it marks the start of a document
+        self._classes[0] = SEPARATOR  # NUL marks the start of a document
         self._lower_ascii = lower_ascii
 
     def __call__(self, block: bytes) -> Spans:
         text = np.frombuffer(bytearray(block.lower() if self._lower_ascii else block), np.uint8)
         if not block.isascii():
-            wide = text[text >= 128].tobytes().decode()
-            points = np.frombuffer(wide.encode("utf-32-le"), "<u4")
-            for point in set(points[self._classes[points] == UNKNOWN].tolist()):
-                self._classes[point] = self._classify(chr(point))
+            non_ascii = text[text >= 128].tobytes().decode()
+            code_points = np.frombuffer(non_ascii.encode("utf-32-le"), "<u4")
+            for code_point in set(code_points[self._classes[code_points] == UNKNOWN].tolist()):
+                self._classes[code_point] = self._classify(chr(code_point))
         starts, lengths = np.empty((2, len(text)), np.uint32)
         keys = np.empty(len(text), np.uint64)
-        found = _scan(text, self._classes, starts, lengths, keys)
-        return Spans(text, starts[:found], lengths[:found], keys[:found])
+        n_spans = _scan(text, self._classes, starts, lengths, keys)
+        return Spans(text, starts[:n_spans], lengths[:n_spans], keys[:n_spans])
 
 
 @kernel(allocates=False, forceinline=True)
-def _character(text: NDArray[np.uint8], classes: NDArray[np.uint8], at: int) -> tuple[int, int]:
-    """The class and the width in bytes of the character at `at`. The text is valid UTF-8."""
-    point = int(text[np.uint64(at)])
-    if point < 0x80:
-        return int(classes[np.uint64(point)]), 1
-    width = 2 if point < 0xE0 else 3 if point < 0xF0 else 4
-    point &= 0x7F >> width
+def _classify_at(text: NDArray[np.uint8], classes: NDArray[np.uint8], pos: int) -> tuple[int, int]:
+    """Return the class and byte width of the character at `pos`. Assumes valid UTF-8."""
+    code_point = int(text[np.uint64(pos)])
+    if code_point < 0x80:
+        return int(classes[np.uint64(code_point)]), 1
+    width = 2 if code_point < 0xE0 else 3 if code_point < 0xF0 else 4
+    code_point &= 0x7F >> width
     for step in range(1, width):
-        point = (point << 6) | (int(text[at + step]) & 0x3F)
-    return int(classes[point]), width
+        code_point = (code_point << 6) | (int(text[pos + step]) & 0x3F)
+    return int(classes[code_point]), width
 
 
 @kernel()
@@ -82,87 +86,96 @@ def _scan(
     lengths: NDArray[np.uint32],
     keys: NDArray[np.uint64],
 ) -> int:
+    """Fill `starts`, `lengths` and `keys` for each token and line end, and return their number."""
     size = len(text)
-    found = at = 0
+    n_spans = pos = 0
     word_end = -1
-    while at < size:
-        kind, width = _character(text, classes, at)
-        start = at
-        at += width
+    while pos < size:
+        kind, width = _classify_at(text, classes, pos)
+        start = pos
+        pos += width
         if kind in (LETTER, DIGIT):
-            while at < size:
-                previous = kind
-                kind, width = _character(text, classes, at)
+            while pos < size:
+                previous_kind = kind
+                kind, width = _classify_at(text, classes, pos)
                 if kind > INVISIBLE:
-                    if kind != JOINER and not (kind == POINT and previous == DIGIT):
+                    if kind != JOINER and not (kind == NUMBER_SEPARATOR and previous_kind == DIGIT):
                         break
-                    following = _next_visible(text, classes, at + width)
-                    if following != DIGIT and not (kind == JOINER and following == LETTER):
+                    next_kind = _next_visible_class(text, classes, pos + width)
+                    if next_kind != DIGIT and not (kind == JOINER and next_kind == LETTER):
                         break
-                at += width
-            word_end = at
+                pos += width
+            word_end = pos
         elif kind < NEWLINE:
             continue
         elif kind == NEWLINE:
-            starts[found], lengths[found], keys[found] = start, 0, LINE_KEY
-            found += 1
+            starts[n_spans], lengths[n_spans], keys[n_spans] = start, 0, LINE_KEY
+            n_spans += 1
             continue
         elif kind >= EMOJI:
-            at = _emoji_end(text, classes, at, kind)
-        elif kind == TAG_SIGN and start != word_end:  # not the @ of an address
-            at = _tag_end(text, classes, at)
-            if at == start + width:
+            pos = _emoji_end(text, classes, pos, kind)
+        elif kind == TAG_PREFIX and start != word_end:  # skip the @ in an email address
+            pos = _tag_end(text, classes, pos)
+            if pos == start + width:
                 continue
         else:
             continue
-        starts[found], lengths[found], keys[found] = start, at - start, _key(text, start, at)
-        found += 1
-    return found
+        starts[n_spans], lengths[n_spans], keys[n_spans] = (
+            start,
+            pos - start,
+            _token_key(text, start, pos),
+        )
+        n_spans += 1
+    return n_spans
 
 
 @kernel()
-def _next_visible(text: NDArray[np.uint8], classes: NDArray[np.uint8], at: int) -> int:
-    while at < len(text):
-        kind, width = _character(text, classes, at)
+def _next_visible_class(text: NDArray[np.uint8], classes: NDArray[np.uint8], pos: int) -> int:
+    while pos < len(text):
+        kind, width = _classify_at(text, classes, pos)
         if kind != INVISIBLE:
             return kind
-        at += width
+        pos += width
     return SEPARATOR
 
 
 @kernel()
 def _tag_end(text: NDArray[np.uint8], classes: NDArray[np.uint8], start: int) -> int:
-    at = start
-    while at < len(text):
-        kind, width = _character(text, classes, at)
-        if not (kind in (LETTER, DIGIT, UNDERSCORE) or (kind <= INVISIBLE and at > start)):
+    """Return the end position of a hashtag or mention whose name begins at `start`."""
+    pos = start
+    while pos < len(text):
+        kind, width = _classify_at(text, classes, pos)
+        if not (kind in (LETTER, DIGIT, UNDERSCORE) or (kind <= INVISIBLE and pos > start)):
             break
-        at += width
-    return at
+        pos += width
+    return pos
 
 
 @kernel()
-def _emoji_end(text: NDArray[np.uint8], classes: NDArray[np.uint8], at: int, first: int) -> int:
-    """An emoji takes in its modifiers, and those that a zero-width joiner ties to it."""
-    awaited = HALF_FLAG if first == HALF_FLAG else MARK
-    while at < len(text):
-        kind, width = _character(text, classes, at)
-        if kind not in (MARK, INVISIBLE, awaited):
+def _emoji_end(
+    text: NDArray[np.uint8], classes: NDArray[np.uint8], pos: int, first_kind: int
+) -> int:
+    """Return the end position of an emoji, including modifiers and zero-width joiner sequences."""
+    expected = REGIONAL_INDICATOR if first_kind == REGIONAL_INDICATOR else MARK
+    while pos < len(text):
+        kind, width = _classify_at(text, classes, pos)
+        if kind not in (MARK, INVISIBLE, expected):
             break
-        is_tie = kind == INVISIBLE and width == 3 and text[at + 2] == 0x8D  # U+200D is E2 80 8D
-        awaited = EMOJI if is_tie else MARK
-        at += width
-    return at
+        is_zwj = kind == INVISIBLE and width == 3 and text[pos + 2] == 0x8D  # U+200D is E2 80 8D
+        expected = EMOJI if is_zwj else MARK
+        pos += width
+    return pos
 
 
 @kernel(inline="always")
-def _key(text: NDArray[np.uint8], start: int, stop: int) -> np.uint64:
+def _token_key(text: NDArray[np.uint8], start: int, stop: int) -> np.uint64:
+    """Return a token's key: its packed bytes if short, otherwise a hash with the top bit set."""
     key = np.uint64(0)
-    if stop - start > LONGEST_EXACT_KEY:
-        for at in range(start, stop):
-            key = (key ^ np.uint64(text[np.uint64(at)])) * np.uint64(0x100000001B3)  # FNV-1a
+    if stop - start > MAX_EXACT_KEY_BYTES:
+        for pos in range(start, stop):
+            key = (key ^ np.uint64(text[np.uint64(pos)])) * np.uint64(0x100000001B3)  # FNV-1a
         return key | np.uint64(1 << 63)
-    if start + 8 <= len(text):  # eight bytes compile to one load, and no branch to mispredict
+    if start + 8 <= len(text):  # a fixed 8-byte read compiles to a single branch-free load
         for step in range(8):
             key |= np.uint64(text[np.uint64(start + step)]) << np.uint64(8 * step)
         return key & np.uint64((1 << 8 * (stop - start)) - 1)

@@ -1,4 +1,4 @@
-"""How a corpus is read. The Snakefile and `--help` import this, so it needs no numpy."""
+"""Options for reading a corpus. The Snakefile and `--help` import this, so it avoids numpy."""
 
 import dataclasses
 from typing import Any, Literal, get_args
@@ -11,75 +11,81 @@ TextFormat = Literal["auto", "text", "vertical", "conllu", "jsonl", "csv"]
 _MAX_COLUMNS = 100_000
 
 
-def _option(default: Any, description: str) -> Any:
+def _field(default: Any, description: str) -> Any:
     return dataclasses.field(default=default, metadata={"description": description})
 
 
 @dataclasses.dataclass(frozen=True)
 class TextSpec:
-    """How files become lines of tokens.
+    """Options for reading and tokenising a corpus.
 
-    Each field is a key under `text` in the config, a flag, and a keyword in Python.
+    Each field is a config key under `text`, a command-line flag and a Python keyword.
     """
 
-    format: TextFormat = _option(  # noqa: RUF009
+    format: TextFormat = _field(  # noqa: RUF009
         "auto",
-        "`text`, `vertical`, `conllu`, `jsonl` or `csv`. `auto` goes by a file's name and content. "
-        "`jsonl` also reads a JSON array, and Parquet, Arrow, Excel and Stata need no format",
+        "`text`, `vertical`, `conllu`, `jsonl` or `csv`. `auto` detects it from the file's name "
+        "and content. `jsonl` also reads a JSON array. Parquet, Arrow, Excel and Stata files are "
+        "always detected",
     )
-    encoding: str | None = _option(
+    encoding: str | None = _field(
         None,
-        "Needed only for text that is not Unicode, such as `cp1252` or `latin-1`. UTF-8, UTF-16 "
-        "and UTF-32 are told apart for you",
+        "The encoding of non-Unicode text, such as `cp1252` or `latin-1`. UTF-8, UTF-16 and UTF-32 "
+        "are detected automatically",
     )
-    tokenized: bool = _option(
+    tokenized: bool = _field(
         False,
-        "For text that is tokenised already: split at ASCII white space, and keep capitals, "
+        "Treat the text as already tokenised: split on ASCII whitespace, and keep case, "
         "punctuation and markup",
     )
-    join_lines: bool | None = _option(
+    join_lines: bool | None = _field(
         None,
         "Always join lines into paragraphs, or never with `--no-join-lines`. By default, "
-        "lines are joined within a table's cells and in hard-wrapped files",
+        "lines are joined in table cells and in hard-wrapped files",
     )
-    field: str | None = _option(
+    field: str | None = _field(
         None,
-        "The column of a table that holds the texts. Without it, the error lists the columns. "
-        "`post.body` is the field `body` within the object `post`",
+        "The name of the table column that contains the texts. If it is omitted, an error lists "
+        "the columns. `post.body` selects the field `body` of the nested object `post`",
     )
-    column: int | None = _option(
+    column: int | None = _field(
         None,
-        "The column that holds the words, counted from 1: in vertical text, in CoNLL-U, or in a "
-        "table that has no header",
+        "The number (from 1) of the column that contains the words, in vertical text, CoNLL-U or "
+        "a table without a header",
     )
-    social: bool = _option(False, "For posts: keep each `#hashtag`, `@mention` and emoji as a word")
-    strip_markup: bool = _option(
-        False, "Remove all that may be markup, also from text that is tokenised already"
+    social: bool = _field(
+        False, "For social media text: keep each `#hashtag`, `@mention` and emoji as a token"
     )
-    skip_bad_bytes: bool = _option(
+    strip_markup: bool = _field(
+        False, "Remove anything that looks like markup, even from already tokenised text"
+    )
+    skip_bad_bytes: bool = _field(
         False,
-        "Read a byte that is not valid in the encoding, or a NUL, as a space. A warning counts "
-        "them. By default such a byte is an error that gives its line",
+        "Replace NULs and bytes that are invalid in the encoding with spaces, and report their "
+        "number in a warning. By default they raise an error that gives the line number",
     )
 
     def __post_init__(self) -> None:
         if self.format not in get_args(TextFormat):
             raise CountbridgeError(
-                f"format must be one of {', '.join(get_args(TextFormat))}, not {self.format!r}"
+                f"{text_option('format')} must be one of {', '.join(get_args(TextFormat))}, "
+                f"not {self.format!r}"
             )
         if self.column is not None and self.column not in range(1, _MAX_COLUMNS + 1):
             raise CountbridgeError(
-                f"column counts from 1 to {_MAX_COLUMNS:,}, so it cannot be {self.column!r}"
+                f"{text_option('column')} must be between 1 and {_MAX_COLUMNS:,}, "
+                f"not {self.column!r}"
             )
         if not isinstance(self.field, str | None):
             raise CountbridgeError(
-                f"field is a name, not {self.field!r}; for a number, give column"
+                f"{text_option('field')} must be a column name, not {self.field!r}; "
+                f"to select a column by number, use {text_option('column')}"
             )
         require_encoding(self.encoding)
 
 
 def flag_of(name: str) -> str:
-    """The command line's flag for a field of TextSpec. `--format` is that of vector files."""
+    """Return the command-line flag for a TextSpec field. `--format` is taken by vector files."""
     return "--corpus-format" if name == "format" else f"--{name.replace('_', '-')}"
 
 

@@ -1,7 +1,8 @@
-"""From a corpus in any accepted form to token ids, in one streamed pass.
+"""Conversion of a corpus to token ids in a single streaming pass.
 
-Tokens are looked up as they are spelt, in a hash table over bytes. Unicode normalisation then runs
-once for each distinct spelling, not once for each token.
+Tokens are looked up by their surface form (their raw bytes) in an open-addressing hash table.
+Unicode normalisation, which maps a form to its word type, then runs once per distinct form instead
+of once per token.
 """
 
 from collections import deque
@@ -22,93 +23,99 @@ from countbridge._native.lanes import prefetch
 from countbridge._native.threads import map_in_threads, thread_count
 from countbridge._options import check_keywords
 from countbridge._text.characters import (
+    classify_default,
+    classify_pretokenized,
+    classify_social,
+    classify_tab_separated,
     normalize_word,
-    post_class,
-    space_class,
-    tab_class,
-    word_class,
 )
 from countbridge._text.corpus import Corpus, OpenCorpus, TextBlock, open_corpus
 from countbridge._text.markup import without_markup
 from countbridge._text.prose import looks_unsegmented
-from countbridge._text.scanner import LINE_KEY, LONGEST_EXACT_KEY, Scanner, Spans
+from countbridge._text.scanner import LINE_KEY, MAX_EXACT_KEY_BYTES, Scanner, Spans
 from countbridge._text.spec import TextSpec, text_option
 from countbridge._text.tokens import DOCUMENT, LINE_END, Tokens
-from countbridge._text.wrapping import WORD_BREAK, dehyphenated, normalize_broken_word
+from countbridge._text.wrapping import WORD_BREAK, normalize_broken_word, resolve_word_breaks
 
 MAX_TOKEN_BYTES = 100_000
 
-_PLAIN_TEXT = TextSpec()
-_MAX_THREADS = 4  # reading and looking up are serial, so more would only wait
-_BATCH_BYTES = 1 << 21  # with less, threads mostly wait for the GIL
-_IDS_AT_ONCE = 1 << 20
-_AHEAD = 16  # tokens whose place in a table is prefetched
+_DEFAULT_SPEC = TextSpec()
+_MAX_THREADS = 4  # reading and lookup are serial, so more threads would be idle
+_BATCH_BYTES = 1 << 21  # with smaller batches, threads mostly wait for the GIL
+_ID_BATCH_SIZE = 1 << 20
+_PREFETCH_DISTANCE = 16  # in tokens
 
 _NEWLINE = ord("\n")
-_split_words = Scanner(tab_class)
+_tab_scanner = Scanner(classify_tab_separated)
 
 
 def tokenize_corpus(
     corpus: Corpus,
-    text: TextSpec = _PLAIN_TEXT,
+    text: TextSpec = _DEFAULT_SPEC,
     threads: int | None = None,
     *,
     near: StrPath | None = None,
 ) -> Tokens:
-    """Tokens in temporary files that last as long as they do, on the disk of `near` or in TMPDIR.
+    """Tokenise a corpus. Token lists are used unchanged, regardless of `text`.
 
-    Token lists are taken as they are, whatever `text` says.
+    The ids are memory-mapped from temporary files, which exist for as long as the result does. The
+    files are created on the same disk as `near`, or in TMPDIR by default.
     """
     return tokenize_opened(open_corpus(corpus, text), text, threads, near)
 
 
 def tokenize_opened(
-    opened: OpenCorpus, text: TextSpec, threads: int | None, near: StrPath | None
+    opened: OpenCorpus, text: TextSpec, threads: int | None, scratch_path: StrPath | None
 ) -> Tokens:
-    """`tokenize_corpus`, for a corpus that is open."""
-    workers = min(thread_count(threads), _MAX_THREADS)
-    scanner = Scanner(tab_class) if opened.is_token_lists else scanner_for(text)
-    is_as_cut = opened.is_token_lists or text.tokenized
-    lexicon = Lexicon(None if is_as_cut else normalize_broken_word)
+    """Tokenise a corpus that `open_corpus` has opened."""
+    n_workers = min(thread_count(threads), _MAX_THREADS)
+    scanner = Scanner(classify_tab_separated) if opened.is_token_lists else scanner_for(text)
+    is_pretokenized = opened.is_token_lists or text.tokenized
+    lexicon = Lexicon(None if is_pretokenized else normalize_broken_word)
 
     def scan(blocks: list[TextBlock]) -> tuple[list[TextBlock], Spans]:
         spans = scanner(b"".join(block.text for block in blocks))
         _check_lengths(opened.files, blocks, spans)
         return blocks, spans
 
-    with ScratchArray(np.int32, near) as ids, ScratchArray(DOCUMENT, near) as documents:
+    with (
+        ScratchArray(np.int32, scratch_path) as ids,
+        ScratchArray(DOCUMENT, scratch_path) as documents,
+    ):
 
         def store(blocks: list[TextBlock], spans: Spans) -> None:
             encoded = lexicon.encode(spans)
             if any(block.document_lines for block in blocks):
-                documents.append(_documents(blocks, spans, encoded, len(ids)))
+                documents.append(_index_documents(blocks, spans, encoded, len(ids)))
             ids.append(encoded)
 
-        # A pipeline: this thread reads, another looks tokens up, and any further ones scan.
-        batches, ahead = _batches(opened.blocks), int(workers > 1)
-        if workers > 2:
-            scanned = map_in_threads(scan, batches, workers - 2, ahead)
-            stored = map_in_threads(lambda each: store(*each), scanned, 1, ahead)
+        # A pipeline: this thread reads, a second looks up the tokens, and any others scan.
+        batches, lookahead = _batches(opened.blocks), int(n_workers > 1)
+        if n_workers > 2:
+            scanned = map_in_threads(scan, batches, n_workers - 2, lookahead)
+            stored = map_in_threads(lambda pair: store(*pair), scanned, 1, lookahead)
         else:
-            stored = map_in_threads(lambda batch: store(*scan(batch)), batches, 1, ahead)
+            stored = map_in_threads(lambda batch: store(*scan(batch)), batches, 1, lookahead)
         deque(stored, maxlen=0)
         types, counts = lexicon.types(), lexicon.counts()
         tokens = Tokens(types, counts, ids.mapped(), documents.mapped(), opened.files)
     if not types:
-        raise CountbridgeError(f"{opened.name}: is empty: it has no words; give text")
-    if not is_as_cut and WORD_BREAK in "".join(types):
-        tokens = _without_word_breaks(tokens, near)
-    is_one_token_a_line = len(tokens.ids) == 2 * counts.sum()
-    if is_one_token_a_line and (text_as_token := next((t for t in types if " " in t), None)):
+        raise CountbridgeError(
+            f"{opened.name}: is empty: it contains no words; use a corpus of text"
+        )
+    if not is_pretokenized and WORD_BREAK in "".join(types):
+        tokens = _merge_broken_words(tokens, scratch_path)
+    is_one_token_per_line = len(tokens.ids) == 2 * counts.sum()
+    if is_one_token_per_line and (text_as_token := next((t for t in types if " " in t), None)):
         raise CountbridgeError(
             f"{opened.name}: each item is one token, such as {text_as_token[:40]!r}; "
             "split each text into a list of its words"
         )
-    is_as_given = opened.is_token_lists or text.format == "text"
-    if not is_as_given and looks_unsegmented(types, counts):
+    skip_segmentation_check = opened.is_token_lists or text.format == "text"
+    if not skip_segmentation_check and looks_unsegmented(types, counts):
         raise CountbridgeError(
-            f"{opened.name}: seems to have no spaces between its words; segment it first, as with "
-            "jieba, MeCab or PyThaiNLP, or take plain text as it is with "
+            f"{opened.name}: seems to have no spaces between its words; segment it first, for "
+            "example with jieba, MeCab or PyThaiNLP, or read plain text unchanged with "
             + text_option("format", "text")
         )
     return tokens
@@ -124,36 +131,47 @@ def _batches(blocks: Iterable[TextBlock]) -> Iterator[list[TextBlock]]:
     yield batch
 
 
-def _without_word_breaks(tokens: Tokens, near: StrPath | None) -> Tokens:
-    """Merge each word that was broken at a line's end with its usual spelling."""
-    broken = [at for at, word in enumerate(tokens.types) if WORD_BREAK in word]
-    numbers = dict(zip(tokens.types, range(len(tokens.types)), strict=True))
-    types, merged = tokens.types.copy(), np.arange(len(tokens.types))
+def _merge_broken_words(tokens: Tokens, scratch_path: StrPath | None) -> Tokens:
+    """Merge each type that was hyphenated at a line end into its unbroken form."""
+    broken_ids = [i for i, word in enumerate(tokens.types) if WORD_BREAK in word]
+    type_ids = dict(zip(tokens.types, range(len(tokens.types)), strict=True))
+    types, merged_ids = tokens.types.copy(), np.arange(len(tokens.types))
 
     def count(word: str) -> int:
-        return int(tokens.counts[numbers[word]]) if word in numbers else 0
+        return int(tokens.counts[type_ids[word]]) if word in type_ids else 0
 
-    for at, word in zip(broken, dehyphenated((types[at] for at in broken), count), strict=True):
-        types[at], merged[at] = word, numbers.setdefault(word, at)
-    is_kept = merged == np.arange(len(merged))
+    for i, word in zip(
+        broken_ids, resolve_word_breaks((types[i] for i in broken_ids), count), strict=True
+    ):
+        types[i], merged_ids[i] = word, type_ids.setdefault(word, i)
+    is_kept = merged_ids == np.arange(len(merged_ids))
     # LINE_END is -1, so it looks up the last entry.
-    new_ids = np.append(np.cumsum(is_kept)[merged] - 1, LINE_END).astype(np.int32)
+    new_ids = np.append(np.cumsum(is_kept)[merged_ids] - 1, LINE_END).astype(np.int32)
     counts = np.bincount(new_ids[:-1], tokens.counts).astype(np.int64)
     types = list(compress(types, is_kept.tolist()))
-    with ScratchArray(np.int32, near) as ids:
-        for start in range(0, len(tokens.ids), _IDS_AT_ONCE):
-            ids.append(new_ids.take(tokens.ids[start : start + _IDS_AT_ONCE]))
+    with ScratchArray(np.int32, scratch_path) as ids:
+        for start in range(0, len(tokens.ids), _ID_BATCH_SIZE):
+            ids.append(new_ids.take(tokens.ids[start : start + _ID_BATCH_SIZE]))
             release_pages(tokens.ids)
         return replace(tokens, types=types, counts=counts, ids=ids.mapped())
 
 
 @check_keywords()
 def tokenize(text: str, *, social: bool = False) -> list[str]:
-    """Cut a text into lower-case words without its markup, as every command does.
+    """Split a text into lower-case tokens, using the default tokeniser of every command.
+
+    Markup is removed and Unicode is normalised. Apostrophes and hyphens inside a word and decimal
+    separators inside a number are kept. All other punctuation is dropped.
 
     Args:
-        text: One text. For a column of a table, use `frame["text"].map(cb.tokenize)`.
-        social: Keep hashtags, mentions and emoji as words.
+        text: The text to tokenise. For a table column, use `frame["text"].map(cb.tokenize)`.
+        social: Whether to keep hashtags, mentions and emoji as tokens.
+
+    Returns:
+        The tokens, in order.
+
+    Raises:
+        CountbridgeError: If `text` is not a string.
 
     Example:
         >>> cb.tokenize("Don't re-read the U.S. news!")
@@ -161,135 +179,150 @@ def tokenize(text: str, *, social: bool = False) -> list[str]:
     """
     if not isinstance(text, str):
         raise CountbridgeError(
-            f"tokenize takes one string, not the {type(text).__name__} {text!r:.40}"
+            f"tokenize takes a single string, not the {type(text).__name__} {text!r:.40}"
         )
     spans = _word_scanner(social)(without_markup(text, is_marked_up=False).encode(errors="replace"))
     encoded = spans.text.tobytes()
     positions = zip(spans.starts.tolist(), spans.lengths.tolist(), strict=True)
-    return [normalize_word(encoded[at : at + size].decode()) for at, size in positions if size]
+    return [
+        normalize_word(encoded[start : start + size].decode()) for start, size in positions if size
+    ]
 
 
 def scanner_for(text: TextSpec) -> Scanner:
-    """What finds the tokens of a text that is read so."""
-    return Scanner(space_class) if text.tokenized else _word_scanner(text.social)
+    """Return the scanner for these text options."""
+    return Scanner(classify_pretokenized) if text.tokenized else _word_scanner(text.social)
 
 
 @cache
 def _word_scanner(social: bool) -> Scanner:
-    return Scanner(post_class if social else word_class, lower_ascii=True)
+    return Scanner(classify_social if social else classify_default, lower_ascii=True)
 
 
-def _documents(
+def _index_documents(
     blocks: list[TextBlock], spans: Spans, ids: NDArray[np.int32], offset: int
 ) -> NDArray[np.void]:
-    """Each document that the blocks open starts at the first word after its mark."""
-    marks = np.flatnonzero(spans.text == 0)
-    words_before = np.searchsorted(spans.starts[spans.keys != LINE_KEY], marks)
-    found = np.empty(len(marks), DOCUMENT)
-    found["start"] = offset + np.append(np.flatnonzero(ids != LINE_END), len(ids))[words_before]
-    found["file"] = [block.file for block in blocks for _ in block.document_lines]
-    found["line"] = [line for block in blocks for line in block.document_lines]
-    return found
+    """Return a DOCUMENT record for each NUL marker in the blocks.
+
+    A document starts at the first word after its marker. `offset` is the position of `ids` in the
+    whole corpus.
+    """
+    markers = np.flatnonzero(spans.text == 0)
+    words_before = np.searchsorted(spans.starts[spans.keys != LINE_KEY], markers)
+    documents = np.empty(len(markers), DOCUMENT)
+    documents["start"] = offset + np.append(np.flatnonzero(ids != LINE_END), len(ids))[words_before]
+    documents["file"] = [block.file for block in blocks for _ in block.document_lines]
+    documents["line"] = [line for block in blocks for line in block.document_lines]
+    return documents
 
 
 def _check_lengths(names: list[str], blocks: list[TextBlock], spans: Spans) -> None:
+    """Raise if a token exceeds MAX_TOKEN_BYTES, naming the file that contains it."""
     if spans.lengths.max(initial=0) > MAX_TOKEN_BYTES:
         start = int(spans.starts[spans.lengths.argmax()])
         for block in blocks:
             if start < len(block.text):
                 break
             start -= len(block.text)
-        name, opening = names[block.file], block.text[start : start + 30].decode(errors="ignore")
+        name, prefix = names[block.file], block.text[start : start + 30].decode(errors="ignore")
         raise CountbridgeError(
-            f"{name}: the token that starts {opening!r} is over the limit of "
+            f"{name}: the token that starts with {prefix!r} exceeds the limit of "
             f"{MAX_TOKEN_BYTES:,} bytes; remove it, or put spaces between its words"
         )
 
 
 class Lexicon:
-    """The types met so far, with their counts. With `normalize`, a type has several spellings."""
+    """The word types seen so far, with their ids and counts.
+
+    With `normalize`, several surface forms may map to the same type.
+    """
 
     def __init__(self, normalize: Callable[[str], str] | None) -> None:
         self._normalize = normalize
-        self._size = 0  # spellings
-        self._table = np.zeros((1 << 12, 2), np.uint64)  # key and spelling; at most half full
-        self._pool = np.empty(0, np.uint8)  # the spellings, a line each
-        self._offsets = np.zeros(1, np.int64)
-        self._type_of = np.empty(0, np.int32)  # for each spelling
-        self._is_type: list[bool] = []  # false for a spelling that normalises to another
-        self._types = 0
+        self._n_forms = 0
+        self._table = np.zeros((1 << 12, 2), np.uint64)  # rows of (key, form id); at most half full
+        self._pool = np.empty(0, np.uint8)  # the bytes of all forms, separated by newlines
+        self._offsets = np.zeros(1, np.int64)  # where each form starts in the pool
+        self._type_ids = np.empty(0, np.int32)  # indexed by form id
+        self._is_type: list[bool] = []  # false for a form that normalises to a different one
+        self._n_types = 0
         self._counts = np.zeros(0, np.int64)
         self._line_is_open = False
 
     def encode(self, spans: Spans) -> NDArray[np.int32]:
-        """The next block's type ids, with one LINE_END after each line that has a token."""
-        known = self._size
-        ids = self._spellings(spans)
-        if self._size > known:
-            self._assign_types(known)
-        if not self._size:
+        """Return the type ids of the next block, with one LINE_END after each non-empty line."""
+        n_known = self._n_forms
+        ids = self._intern_forms(spans)
+        if self._n_forms > n_known:
+            self._assign_types(n_known)
+        if not self._n_forms:
             return ids[:0]
-        length = _to_types(ids, self._type_of, self._counts, self._line_is_open)
+        length = _forms_to_types(ids, self._type_ids, self._counts, self._line_is_open)
         if length:
             self._line_is_open = bool(ids[length - 1] != LINE_END)
         return ids[:length]
 
     def types(self) -> list[str]:
-        """The types, in the order of their ids."""
-        return list(compress(self._words(0), self._is_type))
+        """Return the types, ordered by id."""
+        return list(compress(self._decode_forms(0), self._is_type))
 
     def counts(self) -> NDArray[np.int64]:
-        """How often each type has occurred."""
-        return self._counts[: self._types].copy()
+        """Return the number of occurrences of each type."""
+        return self._counts[: self._n_types].copy()
 
-    def _words(self, first: int) -> list[str]:
-        lines = self._pool[self._offsets[first] : self._offsets[self._size]]
+    def _decode_forms(self, first: int) -> list[str]:
+        """Return the forms whose id is at least `first`, as strings."""
+        lines = self._pool[self._offsets[first] : self._offsets[self._n_forms]]
         return str(lines.data, "utf-8").split("\n")[:-1]
 
-    def _spellings(self, spans: Spans) -> NDArray[np.int32]:
+    def _intern_forms(self, spans: Spans) -> NDArray[np.int32]:
+        """Return the form id of each token, adding unseen forms to the hash table."""
         ids = np.empty(len(spans.keys), np.int32)
-        self._pool = _grown(self._pool, self._offsets[self._size] + len(spans.text) + 1)
-        self._offsets = _grown(self._offsets, self._size + len(ids) + 1)
+        self._pool = _ensure_capacity(
+            self._pool, self._offsets[self._n_forms] + len(spans.text) + 1
+        )
+        self._offsets = _ensure_capacity(self._offsets, self._n_forms + len(ids) + 1)
         tokens = (spans.text, spans.starts, spans.lengths, spans.keys)
-        done = 0
+        n_done = 0
         while True:
-            done, self._size = _intern(
-                *tokens, ids, done, self._table, self._pool, self._offsets, self._size
+            n_done, self._n_forms = _intern(
+                *tokens, ids, n_done, self._table, self._pool, self._offsets, self._n_forms
             )
-            if done == len(ids):
+            if n_done == len(ids):
                 return ids
             larger = np.zeros((2 * len(self._table), 2), np.uint64)
             _rehash(self._table, larger)
             self._table = larger
 
     def _assign_types(self, first: int) -> None:
-        # The scanner has already put ASCII in lower case.
-        letters = self._pool[self._offsets[first] : self._offsets[self._size]].tobytes()
+        """Normalise the new forms, whose ids start at `first`, and assign each to a type."""
+        # The scanner has lower-cased ASCII, so only non-ASCII bytes and backticks need normalising.
+        form_bytes = self._pool[self._offsets[first] : self._offsets[self._n_forms]].tobytes()
         normal_forms = {}
-        if self._normalize and (not letters.isascii() or b"`" in letters):
-            codes = np.frombuffer(letters, np.uint8)
-            unusual = np.flatnonzero((codes > 127) | (codes == ord("`")))
-            words, ends = self._words(first), self._offsets[first + 1 : self._size + 1]
-            for at in np.unique(
-                ends.searchsorted(unusual + self._offsets[first], "right")
+        if self._normalize and (not form_bytes.isascii() or b"`" in form_bytes):
+            codes = np.frombuffer(form_bytes, np.uint8)
+            special_bytes = np.flatnonzero((codes > 127) | (codes == ord("`")))
+            words, ends = self._decode_forms(first), self._offsets[first + 1 : self._n_forms + 1]
+            for i in np.unique(
+                ends.searchsorted(special_bytes + self._offsets[first], "right")
             ).tolist():
-                if (normal := self._normalize(words[at])) != words[at]:
-                    normal_forms[first + at] = normal
-        variants = np.fromiter(normal_forms, np.int64)
-        normals = np.zeros(0, np.int32)
+                if (normal := self._normalize(words[i])) != words[i]:
+                    normal_forms[first + i] = normal
+        variant_ids = np.fromiter(normal_forms, np.int64)
+        normal_ids = np.zeros(0, np.int32)
         if normal_forms:
-            normals = self._spellings(_split_words("\t".join(normal_forms.values()).encode()))
-        is_type = np.ones(self._size - first, bool)
-        is_type[variants - first] = False
+            normal_ids = self._intern_forms(_tab_scanner("\t".join(normal_forms.values()).encode()))
+        is_type = np.ones(self._n_forms - first, bool)
+        is_type[variant_ids - first] = False
         self._is_type += is_type.tolist()
-        self._type_of = _grown(self._type_of, self._size)
-        self._type_of[first : self._size] = self._types + np.cumsum(is_type) - 1
-        self._type_of[variants] = self._type_of[normals]
-        self._types += int(is_type.sum())
-        self._counts = _grown(self._counts, self._types)
+        self._type_ids = _ensure_capacity(self._type_ids, self._n_forms)
+        self._type_ids[first : self._n_forms] = self._n_types + np.cumsum(is_type) - 1
+        self._type_ids[variant_ids] = self._type_ids[normal_ids]
+        self._n_types += int(is_type.sum())
+        self._counts = _ensure_capacity(self._counts, self._n_types)
 
 
-def _grown(array: NDArray[Any], size: int) -> NDArray[Any]:
+def _ensure_capacity(array: NDArray[Any], size: int) -> NDArray[Any]:
     if size <= len(array):
         return array
     larger = np.zeros(2 * size, array.dtype)
@@ -299,6 +332,7 @@ def _grown(array: NDArray[Any], size: int) -> NDArray[Any]:
 
 @kernel(inline="always")
 def _first_slot(key: np.uint64, mask: np.uint64) -> np.uint64:
+    """Return the slot at which linear probing for a key starts (Fibonacci hashing)."""
     mixed = (key ^ (key >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
     return (mixed >> np.uint64(32)) & mask
 
@@ -314,72 +348,82 @@ def _intern(
     table: NDArray[np.uint64],
     pool: NDArray[np.uint8],
     offsets: NDArray[np.int64],
-    size: int,
+    n_forms: int,
 ) -> tuple[int, int]:
-    """Fill `ids` from `first` on, until the table is half full. Return how far, and its size."""
+    """Write the form id of each token from index `first` onwards to `ids`, adding unseen forms.
+
+    Stops early if the table becomes half full. Returns the index of the next token to process, and
+    the new number of forms.
+    """
     mask = np.uint64(len(table) - 1)
     for token in range(first, len(keys)):
         key, start, length = keys[token], np.int64(starts[token]), np.int64(lengths[token])
-        prefetch(table, 2 * _first_slot(keys[min(token + _AHEAD, len(keys) - 1)], mask))
+        prefetch(table, 2 * _first_slot(keys[min(token + _PREFETCH_DISTANCE, len(keys) - 1)], mask))
         if key == LINE_KEY:
             ids[token] = LINE_END
             continue
         slot = _first_slot(key, mask)
         while table[slot, 0] != 0:
             if table[slot, 0] == key:
-                if length <= LONGEST_EXACT_KEY:
+                if length <= MAX_EXACT_KEY_BYTES:
                     break
-                spelling = np.int64(table[slot, 1])
-                stored = offsets[spelling]
-                if offsets[spelling + 1] - stored == length + 1:
+                form_id = np.int64(table[slot, 1])
+                offset = offsets[form_id]
+                if offsets[form_id + 1] - offset == length + 1:
                     differences = 0
-                    for at in range(length):
-                        differences += pool[np.uint64(stored + at)] != text[np.uint64(start + at)]
+                    for i in range(length):
+                        differences += pool[np.uint64(offset + i)] != text[np.uint64(start + i)]
                     if not differences:
                         break
             slot = (slot + np.uint64(1)) & mask
         if table[slot, 0] == 0:
-            if 2 * size >= len(table):
-                return token, size
-            stored = offsets[size]
-            for at in range(length):
-                pool[stored + at] = text[start + at]
-            pool[stored + length] = _NEWLINE
-            offsets[size + 1] = stored + length + 1
+            if 2 * n_forms >= len(table):
+                return token, n_forms
+            offset = offsets[n_forms]
+            for i in range(length):
+                pool[offset + i] = text[start + i]
+            pool[offset + length] = _NEWLINE
+            offsets[n_forms + 1] = offset + length + 1
             table[slot, 0] = key
-            table[slot, 1] = size
-            size += 1
+            table[slot, 1] = n_forms
+            n_forms += 1
         ids[token] = table[slot, 1]
-    return len(keys), size
+    return len(keys), n_forms
 
 
 @kernel()
 def _rehash(table: NDArray[np.uint64], larger: NDArray[np.uint64]) -> None:
     mask = np.uint64(len(larger) - 1)
-    for old in range(len(table)):
-        if table[old, 0] != 0:
-            slot = _first_slot(table[old, 0], mask)
+    for old_slot in range(len(table)):
+        if table[old_slot, 0] != 0:
+            slot = _first_slot(table[old_slot, 0], mask)
             while larger[slot, 0] != 0:
                 slot = (slot + np.uint64(1)) & mask
-            larger[slot, 0] = table[old, 0]
-            larger[slot, 1] = table[old, 1]
+            larger[slot, 0] = table[old_slot, 0]
+            larger[slot, 1] = table[old_slot, 1]
 
 
 @kernel(allocates=False)
-def _to_types(
-    ids: NDArray[np.int32], type_of: NDArray[np.int32], counts: NDArray[np.int64], is_open: bool
+def _forms_to_types(
+    ids: NDArray[np.int32],
+    type_ids: NDArray[np.int32],
+    counts: NDArray[np.int64],
+    line_is_open: bool,
 ) -> int:
-    """Turn spellings into types in place, count them, and drop empty lines. Return the length."""
+    """Convert form ids to type ids in place, update `counts`, and drop empty lines.
+
+    Returns the new length of `ids`. `line_is_open` says whether the previous block ended mid-line.
+    """
     length = 0
-    for at, spelling in enumerate(ids):
-        prefetch(type_of, ids[min(at + 2 * _AHEAD, len(ids) - 1)])
-        prefetch(counts, type_of[max(ids[min(at + _AHEAD, len(ids) - 1)], 0)])
-        if spelling != LINE_END:
-            ids[length] = type_of[spelling]
-            counts[type_of[spelling]] += 1
+    for i, form_id in enumerate(ids):
+        prefetch(type_ids, ids[min(i + 2 * _PREFETCH_DISTANCE, len(ids) - 1)])
+        prefetch(counts, type_ids[max(ids[min(i + _PREFETCH_DISTANCE, len(ids) - 1)], 0)])
+        if form_id != LINE_END:
+            ids[length] = type_ids[form_id]
+            counts[type_ids[form_id]] += 1
             length += 1
-        elif is_open:
+        elif line_is_open:
             ids[length] = LINE_END
             length += 1
-        is_open = spelling != LINE_END
+        line_is_open = form_id != LINE_END
     return length

@@ -1,4 +1,4 @@
-"""Text with a token on each line and its annotations in columns: ukWaC's form, and CoNLL-U."""
+"""Vertical text (as in ukWaC) and CoNLL-U: one token per line, with annotations in columns."""
 
 import re
 from collections import Counter
@@ -6,135 +6,165 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from countbridge._errors import CountbridgeError
-from countbridge._text.markup import Elements, without_markup
-from countbridge._text.wrapping import BREAK
+from countbridge._text.markup import ElementStack, without_markup
+from countbridge._text.spec import text_option
+from countbridge._text.wrapping import PARAGRAPH_BREAK
 
 _TAG = re.compile(r"\s*+<[/?!]?[A-Za-z_-][^\t]*>\s*+")
 _QUOTED_VALUE = re.compile(r'="[^"]*+"')
 _TEXT_BETWEEN_TAGS = re.compile(r">\s*+[^<>]++<")
-_STRUCTURE = re.compile(r"\s*+</?(s|p|text|doc|corpus|sentence)[\s>]")
+_STRUCTURAL_TAG = re.compile(r"\s*+</?(s|p|text|doc|corpus|sentence)[\s>]")
 _ROW = re.compile(r"\S++(\t.*| *+)")
 _CONLLU_ROW = re.compile(r"\d++(?:[-.]\d++)?\t(?:[^\t]++\t){5}(?:\d++|_)(?:\t[^\t]++){3}")
-_NO_WORD_OF_ITS_OWN = re.compile(r"#|\d++[-.]\d++\s")  # a comment, a range or an empty node
+_CONLLU_NON_WORD = re.compile(r"#|\d++[-.]\d++\s")  # a comment, a range or an empty node
 _TAG_NAME = re.compile(r"<(/?)([A-Za-z_][\w:.-]*+)[^<>]*+(?:(?<=/)>())?")
-# Smaller than a sentence, also where no sentence is marked
-_INLINE = {"c", "em", "entity", "g", "hi", "lb", "mw", "mwe", "name", "ne", "pb", "pc", "phr", "w"}
-_GLUE = "<g/>"  # Sketch Engine's "no space here", which ends no sentence
-_MOST = 0.9
-_MAX_COLUMNS = 15  # a longer row is prose
+# These elements never end a sentence, even in a file without sentence tags.
+_INLINE_ELEMENTS = {
+    "c",
+    "em",
+    "entity",
+    "g",
+    "hi",
+    "lb",
+    "mw",
+    "mwe",
+    "name",
+    "ne",
+    "pb",
+    "pc",
+    "phr",
+    "w",
+}
+_GLUE_TAG = "<g/>"  # Sketch Engine's tag for "no space here"; it produces no token and no break
+_MIN_MATCHING_FRACTION = 0.9  # of lines that must match a pattern for it to count as detected
+_MAX_COLUMNS = 15  # a line with more is assumed to be prose
 
 
 def is_conllu(lines: list[str]) -> bool:
-    """Whether most lines that are no comments are rows of CoNLL-U."""
+    """Return whether most non-comment lines are CoNLL-U rows."""
     rows = [line for line in lines[:200] if line.strip() and not line.startswith("#")]
-    return _share(bool(_CONLLU_ROW.match(row)) for row in rows) > 0.5
+    return _fraction_true(bool(_CONLLU_ROW.match(row)) for row in rows) > 0.5
 
 
 def is_vertical(lines: list[str]) -> bool:
-    """Whether tags such as <s> stand on lines of their own, with a token on most other lines."""
-    if not any(_STRUCTURE.match(line) and _is_tag(line) for line in lines):
+    """Return whether tags such as <s> are on separate lines, and most other lines are tokens."""
+    if not any(_STRUCTURAL_TAG.match(line) and _is_tag(line) for line in lines):
         return False
-    rows = _rows(lines)
-    tokens = sum(bool(_ROW.fullmatch(row)) and not _holds_text(row) for row in rows)
-    return tokens >= _MOST * len(rows) or has_tags(lines)
+    rows = _token_rows(lines)
+    n_token_rows = sum(
+        bool(_ROW.fullmatch(row)) and not _has_text_between_tags(row) for row in rows
+    )
+    return n_token_rows >= _MIN_MATCHING_FRACTION * len(rows) or has_tag_column(lines)
 
 
-def has_tags(lines: list[str]) -> bool:
-    """Whether the lines have the same columns, and one holds tags in capitals, as `cats NNS`."""
-    first, *others = _columns([row for row in _rows(lines) if row[:2] != "# "]) or [()]
-    tagged = [
-        _share(map(str.isupper, column)) > 0.5 and _share(c == c.upper() for c in column) >= _MOST
+def has_tag_column(lines: list[str]) -> bool:
+    """Return whether the lines form columns, and one contains upper-case tags, as in `cats NNS`."""
+    first, *others = _split_columns([row for row in _token_rows(lines) if row[:2] != "# "]) or [()]
+    is_tag_column = [
+        _fraction_true(map(str.isupper, column)) > 0.5
+        and _fraction_true(c == c.upper() for c in column) >= _MIN_MATCHING_FRACTION
         for column in others
     ]
-    if len(first) == 1:  # so it may be a sentence that ends in a name
-        return len(tagged) > 1 and all(tagged) and not first[0].isupper()
-    # Sentences of equal length may all have one name in one place.
-    return sum(tagged) > (len(others) > 4) and _share(map(str.isupper, first)) <= 0.5
+    if len(first) == 1:  # a single line could be a sentence that ends in an acronym
+        return len(is_tag_column) > 1 and all(is_tag_column) and not first[0].isupper()
+    # Wide rows need two tag columns: equally long sentences could have an acronym in one position.
+    return sum(is_tag_column) > (len(others) > 4) and _fraction_true(map(str.isupper, first)) <= 0.5
 
 
 def has_word_columns(lines: list[str]) -> bool:
-    """Whether tabs alone part the lines into the same few columns, as in a tagger's output."""
-    rows = _rows(lines)
+    """Return whether the lines have two to four tab-separated columns, like a tagger's output."""
+    rows = _token_rows(lines)
     is_tabbed = all("\t" in row and " " not in row for row in rows[:-1] or rows)
-    return is_tabbed and 1 < len(_columns(rows)) < 5
+    return is_tabbed and 1 < len(_split_columns(rows)) < 5
 
 
 def conllu_text(name: str, batches: Iterable[list[str]], column: int) -> Iterator[str]:
-    """Each syntactic word once. Other rows become glue, which keeps the lines' numbers."""
-    is_other = _NO_WORD_OF_ITS_OWN.match
-    kept = ([_GLUE if is_other(line) else line for line in lines] for lines in batches)
-    return vertical_text(name, kept, column)
+    """Yield the syntactic words of a CoNLL-U file as running text.
+
+    Comments, multiword ranges and empty nodes are replaced by a glue tag instead of being dropped,
+    so that line numbers in errors stay correct.
+    """
+    is_non_word = _CONLLU_NON_WORD.match
+    word_batches = (
+        [_GLUE_TAG if is_non_word(line) else line for line in lines] for lines in batches
+    )
+    return vertical_text(name, word_batches, column)
 
 
 def vertical_text(name: str, batches: Iterable[list[str]], column: int) -> Iterator[str]:
-    """A sentence ends at a blank line, at its own tag or at a larger element's.
+    """Yield the tokens in one column of vertical text as running text.
 
-    Tags are not parsed as XML, which ukWaC is not.
+    A sentence ends at a blank line, a sentence tag or the tag of a larger element. No XML parser is
+    used, because ukWaC is not well-formed XML.
     """
-    done, index, separator, is_settled = 0, column - 1, None, False
-    elements, is_in_header = Elements(), False
+    n_lines_read, index, separator, is_separator_known = 0, column - 1, None, False
+    elements, is_in_header = ElementStack(), False
     for lines in batches:
-        if not is_settled and (rows := _rows(lines[:1000])):
-            is_spaced = "\t" not in "".join(rows) and len(_columns(rows)) > 1
-            separator, is_settled = None if is_spaced else "\t", True
-        if "-DOCSTART-" in "".join(lines):  # CoNLL's mark between documents
+        if not is_separator_known and (rows := _token_rows(lines[:1000])):
+            is_space_separated = "\t" not in "".join(rows) and len(_split_columns(rows)) > 1
+            separator, is_separator_known = None if is_space_separated else "\t", True
+        if "-DOCSTART-" in "".join(lines):  # CoNLL's document separator
             lines = ["" if line.startswith("-DOCSTART-") else line for line in lines]
         tokens = []
-        for number, line in enumerate(lines, done + 1):
-            if "<" in line and (found := _tag_line(line)):
-                tags, text = found
+        for number, line in enumerate(lines, n_lines_read + 1):
+            if "<" in line and (parsed := _parse_tag_line(line)):
+                tags, text = parsed
                 gap = ""
-                for tag, opens in tags:
-                    is_in_header = opens if tag == "teiheader" else is_in_header
-                    is_inline = elements.is_flowing or tag in _INLINE
-                    gap = BREAK if elements.enter(tag, opens) or not is_inline else gap
+                for tag, is_start_tag in tags:
+                    is_in_header = is_start_tag if tag == "teiheader" else is_in_header
+                    is_inline = elements.in_running_text or tag in _INLINE_ELEMENTS
+                    if elements.update(tag, is_start_tag) or not is_inline:
+                        gap = PARAGRAPH_BREAK
                 tokens.append(f"{gap}{text}{gap}" if text and not is_in_header else gap)
             elif not line or line.isspace() or is_in_header:
-                tokens.append(BREAK)
+                tokens.append(PARAGRAPH_BREAK)
             else:
                 try:
                     tokens.append(line.split(separator, column)[index])
                 except IndexError:
                     raise CountbridgeError(
                         f"{name}, line {number}: has no column {column}, only "
-                        f"{len(line.split(separator))} between "
+                        f"{len(line.split(separator))} separated by "
                         f"{'tabs' if separator else 'spaces'}; "
-                        "correct the line, or choose another column with --column"
+                        f"correct the line, or choose another column with {text_option('column')}"
                     ) from None
-        done += len(lines)
+        n_lines_read += len(lines)
         yield " ".join(tokens) + " "
 
 
 @lru_cache(1024)
-def _tag_line(line: str) -> tuple[list[tuple[str, bool]], str] | None:
-    """The tags of a line that has no token, with whether each opens, and any text between them."""
+def _parse_tag_line(line: str) -> tuple[list[tuple[str, bool]], str] | None:
+    """Parse a line of markup, or return None if the line is a token row.
+
+    Returns a `(name, is_start_tag)` pair for each tag, and any text between the tags.
+    """
     if not _TAG.fullmatch(line):
         return None
     tags = [(tag[2].lower(), not tag[1] and tag[3] is None) for tag in _TAG_NAME.finditer(line)]
-    return tags, without_markup(line, is_marked_up=True) if _holds_text(line) else ""
+    return tags, without_markup(line, is_marked_up=True) if _has_text_between_tags(line) else ""
 
 
 def _is_tag(line: str) -> bool:
-    return "<" in line and bool(_TAG.fullmatch(line)) and not _holds_text(line)
+    return "<" in line and bool(_TAG.fullmatch(line)) and not _has_text_between_tags(line)
 
 
-def _holds_text(line: str) -> bool:
+def _has_text_between_tags(line: str) -> bool:
     return line.count("<") > 1 and bool(_TEXT_BETWEEN_TAGS.search(_QUOTED_VALUE.sub("", line)))
 
 
-def _rows(lines: list[str]) -> list[str]:
+def _token_rows(lines: list[str]) -> list[str]:
     return [line for line in lines if line.strip() and not _is_tag(line)]
 
 
-def _columns(rows: list[str]) -> list[tuple[str, ...]]:
-    """The columns between white space, if nearly all rows have the same number of them."""
+def _split_columns(rows: list[str]) -> list[tuple[str, ...]]:
+    """Split rows on whitespace into columns. Returns [] unless nearly all have the same width."""
     cells = [row.split(None, _MAX_COLUMNS) for row in rows[:200]]
     [(width, count)] = Counter(map(len, cells)).most_common(1) or [(0, 0)]
-    is_regular = count >= _MOST * len(cells) and width <= _MAX_COLUMNS
+    is_regular = count >= _MIN_MATCHING_FRACTION * len(cells) and width <= _MAX_COLUMNS
     regular = (row for row in cells if len(row) == width)
     return list(zip(*regular, strict=True)) if is_regular else []
 
 
-def _share(flags: Iterable[bool]) -> float:
+def _fraction_true(flags: Iterable[bool]) -> float:
     values = list(flags)
     return sum(values) / max(len(values), 1)

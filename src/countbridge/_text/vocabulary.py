@@ -1,4 +1,4 @@
-"""The vocabulary that is cut from a tokenised corpus, and vocab.tsv."""
+"""The vocabulary of a tokenised corpus, and its file vocab.tsv."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,9 +10,12 @@ from numpy.typing import NDArray
 from countbridge._errors import CountbridgeError, damaged
 from countbridge._io.atomic import write_text
 from countbridge._io.paths import StrPath
+from countbridge._options import option
+from countbridge._text.spec import text_option
 from countbridge._text.tokens import Tokens
 
-GAP = -2  # among vocabulary ids: a token that keeps its place in the window but is not counted
+# The vocabulary id of a token that occupies a position in the context window but is not counted.
+GAP = -2
 
 _MIN_WORDS = 10
 _COLUMNS = ["word", "count", "rank"]
@@ -20,7 +23,7 @@ _COLUMNS = ["word", "count", "rank"]
 
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
-    """Words by falling count, ties by word. A word's id is its position."""
+    """Words sorted by descending count, then by code point. A word's id is its position."""
 
     words: list[str]
     counts: NDArray[np.int64]
@@ -30,48 +33,49 @@ class Vocabulary:
 
     @cached_property
     def index(self) -> dict[str, int]:
-        """Each word's id."""
+        """The mapping from word to id."""
         return {word: position for position, word in enumerate(self.words)}
 
 
 def build_vocabulary(tokens: Tokens, min_count: int) -> Vocabulary:
-    """The words seen at least `min_count` times, by falling count, ties by code point."""
+    """Build the vocabulary of the words that occur at least `min_count` times."""
     if min_count < 1:
-        raise CountbridgeError(f"min-count must be at least 1, not {min_count}")
-    highest = int(tokens.counts.max(initial=0))
-    if highest < min_count:
+        raise CountbridgeError(f"{option('min_count')} must be at least 1, not {min_count}")
+    max_count = int(tokens.counts.max(initial=0))
+    if max_count < min_count:
         raise CountbridgeError(
-            f"no word of the corpus reaches min-count {min_count}: the highest count is "
-            f"{highest}; lower min-count or give more text"
+            f"no word in the corpus occurs at least {min_count} times (the highest count is "
+            f"{max_count}); lower {option('min_count')} or use more text"
         )
     kept = np.flatnonzero(tokens.counts >= min_count).tolist()
     by_word = np.array(sorted(kept, key=tokens.types.__getitem__))
     order = by_word[np.argsort(-tokens.counts[by_word], kind="stable")]
-    return Vocabulary([tokens.types[id] for id in order.tolist()], tokens.counts[order])
+    return Vocabulary([tokens.types[i] for i in order.tolist()], tokens.counts[order])
 
 
 def require_enough(tokens: Tokens, vocab: Vocabulary, min_count: int) -> None:
-    """Refuse a corpus that no study could use."""
+    """Raise if the corpus has no co-occurrences, or too small a vocabulary for a study."""
     if len(tokens.ids) == 2 * tokens.counts.sum():
         raise CountbridgeError(
-            "the corpus has no pairs, since each line has one word; set `text.join_lines`"
+            "the corpus has no co-occurrences, because each line has only one word; "
+            f"set {text_option('join_lines', True)}"
         )
     if len(vocab) < _MIN_WORDS:
         raise CountbridgeError(
             f"only {len(vocab)} words occur {min_count} times or more, and the study needs "
-            f"{_MIN_WORDS}; lower `min_count` or add text"
+            f"{_MIN_WORDS}; lower {option('min_count')} or add text"
         )
 
 
 def vocab_text(vocab: Vocabulary) -> str:
-    """Each word, its count and its rank from 1. Nothing is quoted."""
+    """Format a vocabulary as unquoted TSV with the columns word, count and rank (from 1)."""
     rows = enumerate(zip(vocab.words, vocab.counts.tolist(), strict=True), 1)
     lines = [f"{word}\t{count}\t{rank}\n" for rank, (word, count) in rows]
     return "\t".join(_COLUMNS) + "\n" + "".join(lines)
 
 
 def write_vocab(path: StrPath, vocab: Vocabulary) -> None:
-    """Write vocab.tsv atomically. Its words stand just as they are."""
+    """Write vocab.tsv atomically, without escaping any word."""
     write_text(path, vocab_text(vocab))
 
 
@@ -81,10 +85,10 @@ def read_vocab(path: StrPath) -> Vocabulary:
     try:
         header, *lines = Path(path).read_bytes().decode().split("\n")
         if header.split("\t")[:3] != _COLUMNS or len(lines) < 2 or lines.pop():
-            raise ValueError("its header or its end is missing")
+            raise ValueError("it has no header or is truncated")
         for rank, line in enumerate(lines, 1):
             match line.split("\t"):
-                case word, count, stated, *_ if stated == str(rank) and count.isdecimal():
+                case word, count, stored_rank, *_ if stored_rank == str(rank) and count.isdecimal():
                     words.append(word)
                     counts.append(int(count))
                 case _:

@@ -1,4 +1,4 @@
-"""Files with a pair on each line: a bilingual dictionary, or words with their sets."""
+"""Files with one pair per line, such as bilingual dictionaries and word-set assignments."""
 
 import re
 from bisect import bisect
@@ -12,45 +12,45 @@ from countbridge._io.paths import StrPath
 from countbridge._io.spreadsheets import MAX_TITLE_LINES, Cells, open_sheet, small_file_lines
 from countbridge._io.workbooks import open_workbook
 
-_COMMENT = re.compile(r"(#+|;+|%+|//) +\S+ +\S")  # unlike the pair `% pourcent`
+_COMMENT = re.compile(r"(#+|;+|%+|//) +\S+ +\S")  # does not match the pair `% pourcent`
 
 Pair = tuple[str, str]
 
 
 @dataclass(frozen=True)
 class PairLayout:
-    """The names that a header may give each column, in lower case, and advice for errors."""
+    """The accepted header names (in lower case) of each column, and advice for error messages."""
 
     first: Collection[str]
     second: Collection[str]
     advice: str
 
     def named_columns(self, header: Cells) -> list[int]:
-        """Find the columns with these names, the first's before the second's."""
+        """Return the indices of the header cells that match `first`, and then `second`."""
         sides = self.first, self.second
-        return [at for side in sides for at, name in enumerate(header) if name.lower() in side]
+        return [i for side in sides for i, name in enumerate(header) if name.lower() in side]
 
 
 def read_pairs(path: StrPath, layout: PairLayout) -> tuple[list[Pair], bool]:
     """Return the pairs of a text file or a spreadsheet, and whether a header named the columns."""
-    [found] = (_read_member(member, layout) for member in only_member(path))
-    return found
+    [result] = (_read_member(member, layout) for member in only_member(path))
+    return result
 
 
 def _read_member(member: Member, layout: PairLayout) -> tuple[list[Pair], bool]:
     def is_header(cells: Cells) -> bool:
-        return len({cells[at].lower() for at in layout.named_columns(cells)}) > 1
+        return len({cells[i].lower() for i in layout.named_columns(cells)}) > 1
 
     require_kind_as_named(member)
     if member.kind == "Excel":
         lines, rows = {}, list((sheet := open_workbook(member, is_header)).rows())
     else:
-        every = small_file_lines(member.name, member.blocks(BLOCK_BYTES))
-        lines = {number: line for number, line in every if not _COMMENT.match(line)}
+        all_lines = small_file_lines(member.name, member.blocks(BLOCK_BYTES))
+        lines = {number: line for number, line in all_lines if not _COMMENT.match(line)}
         rows = (sheet := open_sheet(member.name, lines.items(), "\t,; ", is_header)).line_rows()
     is_named = len(columns := layout.named_columns(sheet.header)) == 2
     if not is_named:
-        columns = [at for at, kind in enumerate(sheet.kinds) if kind == "text"]
+        columns = [i for i, kind in enumerate(sheet.kinds) if kind == "text"]
     if len(columns) != 2:
         raise CountbridgeError(
             f"{member.name}: has {len(columns)} columns of words; {layout.advice}"
@@ -61,18 +61,20 @@ def _read_member(member: Member, layout: PairLayout) -> tuple[list[Pair], bool]:
         for number, row in rows
         if len(row) > max(columns) and all(map(is_number, filter(None, row[sheet.width :])))
     }
-    # A word that is yet to be translated has no second cell, and is no odd line.
-    odd = {number: " | ".join(row) for number, row in rows if len(row) > sheet.width}
-    odd |= {
+    # A line with a single word is an untranslated entry, so it does not count as malformed.
+    malformed = {number: " | ".join(row) for number, row in rows if len(row) > sheet.width}
+    malformed |= {
         number: line
         for number, line in lines.items()
-        if number in odd or (sheet.separator not in line and re.search(r"\S[\s,;]+\S", line))
+        if number in malformed or (sheet.separator not in line and re.search(r"\S[\s,;]+\S", line))
     }
-    numbers = sorted(odd.keys() - pairs.keys())
-    titles = bisect(numbers, min(pairs, default=0))
-    if numbers := numbers[titles:] if titles <= MAX_TITLE_LINES else numbers:
+    bad_lines = sorted(malformed.keys() - pairs.keys())
+    # Tolerate a few malformed lines above the first pair, which are probably a title.
+    n_title_lines = bisect(bad_lines, min(pairs, default=0))
+    if bad_lines := bad_lines[n_title_lines:] if n_title_lines <= MAX_TITLE_LINES else bad_lines:
         raise CountbridgeError(
-            f"{member.name}, line {numbers[0]}: {odd[numbers[0]]!r:.60} is not laid out like the "
-            "other pairs; give one pair a line, with the same separator throughout"
+            f"{member.name}, line {bad_lines[0]}: {malformed[bad_lines[0]]!r:.60} is not "
+            "formatted like the other pairs; put one pair on each line, with the same separator "
+            "throughout"
         )
     return list(pairs.values()), is_named

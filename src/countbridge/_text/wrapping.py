@@ -1,4 +1,4 @@
-"""Hard-wrapped text: detects it, joins its lines, and rejoins the words that its hyphens break."""
+"""Detection and unwrapping of hard-wrapped text, including words hyphenated at line ends."""
 
 import re
 import unicodedata
@@ -9,69 +9,80 @@ from itertools import compress, islice, pairwise, repeat
 from countbridge._io.cells import mostly
 from countbridge._text.characters import HYPHENS, normalize_word
 
-BREAK = "\n\n"  # ends a line even where single newlines are joined
+PARAGRAPH_BREAK = "\n\n"  # ends a line even when single newlines are joined
 LINE_END_HYPHENS = (*HYPHENS, "\xad")
-# Marks a line-end hyphen within a word, until `dehyphenated` has seen the corpus. It is invisible.
+# An invisible placeholder for a hyphen that splits a word at a line end. `resolve_word_breaks`
+# replaces it once the corpus counts are known.
 WORD_BREAK = "\u206f"
 
 _BLANK_LINE = re.compile(r"\n[^\S\n]*+\n")
-_BROKEN_WORDS = {  # one for each hyphen, since a fixed first character is much quicker to find
+_BROKEN_WORD_PATTERNS = {  # one per hyphen: a literal first character searches much faster
     hyphen: re.compile(hyphen + r"[^\S\n]{0,9}\n[^\S\n]{0,99}(?=\w)") for hyphen in LINE_END_HYPHENS
 }
-_SHORT_PREVIEW = 2000  # characters; a longer one may end within a line
+_MAX_COMPLETE_PREVIEW = 2000  # characters; a longer preview may end mid-line
 _MIN_LINES = 3
-_MOST, _MANY, _FEW = 0.9, 0.6, 0.1  # shares of the lines
-_STOPS, _CLOSERS = tuple(".!?…।"), "\"'”’»)"
-_SENTENCE_END = re.compile(r"[.!?…।](?<=[^\s.]{3}.)[\"'”’»)]*+\s")  # and not `Mr.` or `U.S.`
+_NEARLY_ALL, _MAJORITY, _FEW = 0.9, 0.6, 0.1  # fractions of the lines
+_FINAL_PUNCTUATION, _CLOSING_PUNCTUATION = tuple(".!?…।"), "\"'”’»)"
+_SENTENCE_END = re.compile(r"[.!?…।](?<=[^\s.]{3}.)[\"'”’»)]*+\s")  # excludes `Mr.` and `U.S.`
 _WRAP_WIDTHS = range(30, 131)
-_WRAP_SLACK = 10  # characters; a printer's lines are equal in inches, and not in letters
+_WRAP_SLACK = 10  # characters; typeset lines have equal widths but unequal character counts
 
 
-def is_wrapped(preview: str) -> bool:
-    """Whether most lines end only because the next word would not have fitted."""
-    lines = preview.split("\n")[:-1] if len(preview) > _SHORT_PREVIEW else preview.split("\n")
+def is_hard_wrapped(preview: str) -> bool:
+    """Return whether most lines end only because the next word would not have fitted."""
+    lines = (
+        preview.split("\n")[:-1] if len(preview) > _MAX_COMPLETE_PREVIEW else preview.split("\n")
+    )
     lengths = sorted(filter(None, map(len, lines)))
     width = lengths[int(0.95 * len(lengths))] if lengths else 0
     if width not in _WRAP_WIDTHS:
         return False
     stripped = list(map(str.rstrip, lines))
-    is_broken = list(map(all, pairwise(stripped)))
-    broken = list(compress(stripped, is_broken))
-    if len(broken) < _MIN_LINES:
+    is_continued = list(map(all, pairwise(stripped)))
+    continued = list(compress(stripped, is_continued))
+    if len(continued) < _MIN_LINES:
         return False
-    next_words = [line.split(None, 1)[0] for line in compress(stripped[1:], is_broken)]
-    ends = [line[-9:].rstrip(_CLOSERS).endswith(_STOPS) for line in broken]
-    if mostly(ends) or sum(map(str.istitle, next_words)) >= _MOST * len(broken):
+    next_words = [line.split(None, 1)[0] for line in compress(stripped[1:], is_continued)]
+    ends_sentence = [
+        line[-9:].rstrip(_CLOSING_PUNCTUATION).endswith(_FINAL_PUNCTUATION) for line in continued
+    ]
+    if mostly(ends_sentence) or sum(map(str.istitle, next_words)) >= _NEARLY_ALL * len(continued):
         return False
-    room = [width - len(line) - len(word) for line, word in zip(broken, next_words, strict=True)]
-    # Lines of equally many words are about equally long too, and are not wrapped.
-    [(usual, count)] = Counter(map(str.count, broken, repeat(" "))).most_common(1)
-    sentences = islice(_SENTENCE_END.finditer(preview), int(_FEW * len(broken)), None)
-    if any(sentences) and count < _MOST * len(broken):
-        within = [
-            each <= _WRAP_SLACK for each, is_end in zip(room, ends, strict=True) if not is_end
+    spare_widths = [
+        width - len(line) - len(word) for line, word in zip(continued, next_words, strict=True)
+    ]
+    # Lines with a fixed number of words also have similar lengths, but are not wrapped.
+    [(modal_spaces, n_modal)] = Counter(map(str.count, continued, repeat(" "))).most_common(1)
+    extra_sentence_ends = islice(_SENTENCE_END.finditer(preview), int(_FEW * len(continued)), None)
+    if any(extra_sentence_ends) and n_modal < _NEARLY_ALL * len(continued):
+        is_nearly_full = [
+            spare <= _WRAP_SLACK
+            for spare, is_end in zip(spare_widths, ends_sentence, strict=True)
+            if not is_end
         ]
-        return sum(within) > _MANY * len(within)
-    # With no sentences to go by, the fit must be exact. A paragraph's last line has fewer words.
-    last_lines = (line for line, following in pairwise(stripped) if line and not following)
-    is_shorter = mostly(line.count(" ") < usual - 1 for line in last_lines)
-    is_full = sum(each <= 0 for each in room) >= _MOST * len(room)
-    return is_full and (is_shorter or count <= _MANY * len(room))
+        return sum(is_nearly_full) > _MAJORITY * len(is_nearly_full)
+    # Without sentence punctuation as evidence, the lines must be completely full. Their word counts
+    # must also vary, or else the last line of most paragraphs must be shorter.
+    last_lines = (line for line, next_line in pairwise(stripped) if line and not next_line)
+    last_lines_are_short = mostly(line.count(" ") < modal_spaces - 1 for line in last_lines)
+    is_full = sum(spare <= 0 for spare in spare_widths) >= _NEARLY_ALL * len(spare_widths)
+    return is_full and (last_lines_are_short or n_modal <= _MAJORITY * len(spare_widths))
 
 
-def with_lines_joined(text: str) -> str:
-    """Turn each single line break into a space. A blank line still ends a paragraph."""
+def join_wrapped_lines(text: str) -> str:
+    """Replace each single line break with a space, and each blank line with one line break."""
     return "\n".join([part.replace("\n", " ") for part in _BLANK_LINE.split(text)])
 
 
-def with_words_rejoined(text: str) -> str:
-    """Join the halves of each word that a hyphen breaks at a line's end."""
-    for hyphen, broken in _BROKEN_WORDS.items():
-        text = broken.sub(_joint, text) if hyphen in text else text
+def rejoin_hyphenated_words(text: str) -> str:
+    """Rejoin the words that are hyphenated across a line break."""
+    for hyphen, pattern in _BROKEN_WORD_PATTERNS.items():
+        text = pattern.sub(_replace_line_end_hyphen, text) if hyphen in text else text
     return text
 
 
-def _joint(match: re.Match[str]) -> str:
+def _replace_line_end_hyphen(match: re.Match[str]) -> str:
+    """Replace a hyphen and line break with the hyphen alone, or with WORD_BREAK if ambiguous."""
     before, after = match.string[match.start() - 1 : match.start()], match.string[match.end()]
     if not before or unicodedata.category(before)[0] not in "LMN":
         return match[0]
@@ -80,26 +91,26 @@ def _joint(match: re.Match[str]) -> str:
 
 
 def normalize_broken_word(word: str) -> str:
-    """Like `normalize_word`, but keeping each WORD_BREAK."""
+    """Normalise a word with `normalize_word`, preserving each WORD_BREAK."""
     if WORD_BREAK not in word:
         return normalize_word(word)
     return WORD_BREAK.join(map(normalize_word, filter(None, word.split(WORD_BREAK))))
 
 
-def dehyphenated(words: Iterable[str], count: Callable[[str], int]) -> list[str]:
-    """Spell each word without its WORD_BREAK: solid like `government`, or like `well-known`.
+def resolve_word_breaks(words: Iterable[str], count: Callable[[str], int]) -> list[str]:
+    """Resolve each word's WORD_BREAK to a closed form (`government`) or a hyphen (`well-known`).
 
-    A word takes the spelling that has the higher `count` in the corpus. If neither has, it follows
-    the majority of the broken words, among which it counts as hyphenated if a half is a word.
+    Each word takes the form with the higher `count` in the corpus. Ties follow a majority vote of
+    all the broken words, in which a tied word votes for the hyphen if one of its parts is a word.
     """
-    halves = [word.split(WORD_BREAK) for word in words]
-    forms = [(normalize_word("".join(each)), "-".join(each)) for each in halves]
-    leads = [count(solid) - count(hyphenated) for solid, hyphenated in forms]
-    is_usually_solid = mostly(
-        lead > 0 if lead else not any(map(count, each))
-        for lead, each in zip(leads, halves, strict=True)
+    split_words = [word.split(WORD_BREAK) for word in words]
+    forms = [(normalize_word("".join(parts)), "-".join(parts)) for parts in split_words]
+    margins = [count(closed) - count(hyphenated) for closed, hyphenated in forms]
+    is_usually_closed = mostly(
+        margin > 0 if margin else not any(map(count, parts))
+        for margin, parts in zip(margins, split_words, strict=True)
     )
     return [
-        solid if (lead > 0 if lead else is_usually_solid) else hyphenated
-        for lead, (solid, hyphenated) in zip(leads, forms, strict=True)
+        closed if (margin > 0 if margin else is_usually_closed) else hyphenated
+        for margin, (closed, hyphenated) in zip(margins, forms, strict=True)
     ]
