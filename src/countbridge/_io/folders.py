@@ -27,7 +27,7 @@ from countbridge._io.checksums import crc32_of
 from countbridge._io.paths import StrPath, user_path
 
 MANIFEST = "meta.json"
-_REMEDY = "restore it, or delete its folder and create it again"
+_ADVICE = "restore it, or delete its folder and create it again"
 
 _CHUNK_SIZE = 1 << 20
 
@@ -81,9 +81,9 @@ class FolderReader:
         """Verify the checksum of a file in the folder, and return its path."""
         member = self.path / name
         if name not in self.files or not member.is_file():
-            raise CountbridgeError(f"{member}: is missing; {_REMEDY}")
+            raise CountbridgeError(f"{member}: is missing; {_ADVICE}")
         if not _fingerprint(member).items() <= self.files[name].items():
-            raise CountbridgeError(f"{member}: is damaged (its checksum differs); {_REMEDY}")
+            raise CountbridgeError(f"{member}: is damaged (its checksum differs); {_ADVICE}")
         return member
 
     def array(self, name: str) -> NDArray[Any]:
@@ -96,13 +96,13 @@ class FolderReader:
             # Copy on Windows, which cannot replace a folder while one of its files is mapped.
             return np.array(mapped) if sys.platform == "win32" else np.asarray(mapped)
         except (ValueError, EOFError, OverflowError) as error:
-            raise CountbridgeError(f"{member}: is not a plain array ({error}); {_REMEDY}") from None
+            raise CountbridgeError(f"{member}: is not a plain array ({error}); {_ADVICE}") from None
 
     def json(self, name: str) -> Any:
         """Read NAME.json."""
         if name in self.supplied:
             return self.supplied[name]
-        return read_json(self.file(f"{name}.json"), _REMEDY)
+        return read_json(self.file(f"{name}.json"), _ADVICE)
 
 
 @contextmanager
@@ -132,7 +132,7 @@ def read_folder(path: StrPath, format: Format) -> FolderReader:
         raise CountbridgeError(f"{folder}: no such folder")
     if not (folder / MANIFEST).is_file():
         raise CountbridgeError(f"{folder}: is not a saved {format.kind}: it has no {MANIFEST}")
-    manifest = read_json(folder / MANIFEST, _REMEDY)
+    manifest = read_json(folder / MANIFEST, _ADVICE)
     match manifest:
         case {"format": str(kind)} if kind != f"countbridge.{format.kind}":
             raise CountbridgeError(f"{folder / MANIFEST}: describes {kind}, not a {format.kind}")
@@ -145,7 +145,7 @@ def read_folder(path: StrPath, format: Format) -> FolderReader:
             crc == _manifest_checksum(manifest)
         ):
             return FolderReader(folder, version, meta, files)
-    raise CountbridgeError(f"{folder / MANIFEST}: is damaged; {_REMEDY}")
+    raise CountbridgeError(f"{folder / MANIFEST}: is damaged; {_ADVICE}")
 
 
 def is_stored(path: StrPath, format: Format) -> bool:

@@ -46,7 +46,7 @@ def corpus_files(patterns: Sequence[StrPath], exclude: Iterable[StrPath] = ()) -
         cache(_find_outputs),
     )
     files: dict[Path, Path] = {}
-    for pattern in map(os.fspath, patterns):
+    for pattern in (os.fspath(item) for item in patterns):
         path = os.path.expanduser(pattern)
         is_explicit_file = os.path.exists(path) and not os.path.isdir(path)
         for file in [Path(path)] if is_explicit_file else _expand(pattern, path):
