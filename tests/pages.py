@@ -1,4 +1,4 @@
-"""Reads a report as text, or in a real browser."""
+"""Test helpers that parse an HTML report or load it in headless Chromium."""
 
 import json
 import os
@@ -10,6 +10,8 @@ import pytest
 
 
 class Page(HTMLParser):
+    """The elements, visible text and scripts of an HTML page."""
+
     def __init__(self, html):
         super().__init__()
         self.elements, self.text, self.scripts = [], "", []
@@ -25,11 +27,12 @@ class Page(HTMLParser):
             self.text += data
 
     def values(self, attribute):
-        return [found[attribute] for _, found in self.elements if attribute in found]
+        """Return the value of this attribute for every element that has it."""
+        return [attributes[attribute] for _, attributes in self.elements if attribute in attributes]
 
 
 def in_browser(report, script, folder):
-    """Run a script on the page. It must replace the body with JSON, which is returned."""
+    """Run `script` on the report in Chromium, and return the JSON that it writes to the body."""
     if not shutil.which("chromium"):
         pytest.skip("needs chromium on PATH")
     (folder / "page.html").write_text(report.read_text() + script)
@@ -37,8 +40,8 @@ def in_browser(report, script, folder):
         "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
         "--disable-component-update --disable-sync --dump-dom"
     ) + " --no-sandbox" * (os.geteuid() == 0)
-    profile, address = f"--user-data-dir={folder / 'profile'}", (folder / "page.html").as_uri()
-    done = subprocess.run(
-        ["chromium", *flags.split(), profile, address], capture_output=True, text=True, timeout=120
+    profile, url = f"--user-data-dir={folder / 'profile'}", (folder / "page.html").as_uri()
+    process = subprocess.run(
+        ["chromium", *flags.split(), profile, url], capture_output=True, text=True, timeout=120
     )
-    return json.loads(Page(done.stdout).text.strip().splitlines()[-1])
+    return json.loads(Page(process.stdout).text.strip().splitlines()[-1])

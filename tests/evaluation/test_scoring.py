@@ -18,7 +18,7 @@ from countbridge._evaluation.benchmarks import (
     write_benchmarks,
 )
 from countbridge._evaluation.catalogue import BENCHMARK_NAMES, CATALOGUE, benchmark_words
-from countbridge._evaluation.cosines import Cosines, WordMatcher
+from countbridge._evaluation.cosines import CosineSimilarity, WordMatcher
 from countbridge._evaluation.downloads import locate_benchmark
 from countbridge._evaluation.scores import read_scores, write_scores
 from countbridge._evaluation.scoring import (
@@ -30,7 +30,7 @@ from countbridge._evaluation.scoring import (
 from countbridge._spaces.space import neighbour_ranks
 
 
-def unit(matrix):
+def l2_normalise(matrix):
     return matrix / np.linalg.norm(matrix, axis=-1, keepdims=True)
 
 
@@ -41,27 +41,27 @@ def published(benchmark_data):
 
 @pytest.mark.parametrize("kind", ["dense", "sparse", "dot"])
 @pytest.mark.parametrize("threads", [1, 3])
-def test_analogies_equal_brute_force(kind, threads):
+def test_analogy_answers_match_brute_force(kind, threads):
     rng = np.random.default_rng(0)
     matrix = rng.normal(size=(700, 60))
-    if kind == "sparse":  # common and rare contexts take different paths
+    if kind == "sparse":  # frequent and rare contexts take different code paths
         matrix = np.abs(matrix) * (rng.random(matrix.shape) < np.geomspace(1, 0.01, 60))
     if kind == "dot":
         matrix /= np.linalg.norm(matrix, axis=1).max()
     questions = rng.integers(700, size=(150, 3))
-    given = Space(map(str, range(700)), sparse.csr_array(matrix) if kind == "sparse" else matrix)
-    rows = Cosines(given.vectors, normalise=kind != "dot")
-    answers = answer_analogies(rows, questions, np.arange(700), threads)
-    scaled = matrix if kind == "dot" else unit(matrix)
-    for question, found in zip(questions, answers.T, strict=True):
+    space = Space(map(str, range(700)), sparse.csr_array(matrix) if kind == "sparse" else matrix)
+    similarity = CosineSimilarity(space.vectors, normalise=kind != "dot")
+    answers = answer_analogies(similarity, questions, np.arange(700), threads)
+    scaled = matrix if kind == "dot" else l2_normalise(matrix)
+    for question, answer in zip(questions, answers.T, strict=True):
         a, b, c = cosines = scaled[question] @ scaled.T
         x, y, z = cosines if kind == "sparse" else (cosines + 1) / 2
         scores = np.array([b - a + c, y * z / (x + 0.001)])
         scores[:, question] = -np.inf
-        assert list(found) == list(scores.argmax(axis=1))
+        assert list(answer) == list(scores.argmax(axis=1))
 
 
-def test_cased_vectors_agree_with_gensim(tmp_path):
+def test_scores_of_cased_vectors_match_gensim(tmp_path):
     rng = np.random.default_rng(1)
     words, vectors = [], []
     for number, base in enumerate(rng.normal(size=(30, 12))):
@@ -84,7 +84,7 @@ def test_cased_vectors_agree_with_gensim(tmp_path):
     assert similarity.covered / similarity.total == pytest.approx(1 - missing / 100)
 
 
-def test_wordsim_agrees_with_gensim_dense_and_sparse():
+def test_dense_and_sparse_wordsim_scores_match_gensim():
     benchmark = load_benchmark("ws")
     words = sorted(benchmark.words)[20:]
     matrix = np.random.default_rng(2).normal(size=(len(words), 9))
@@ -95,52 +95,54 @@ def test_wordsim_agrees_with_gensim_dense_and_sparse():
         assert scored.score == pytest.approx(expected, abs=1e-4)
 
 
-def test_self_pairs_tie_and_zero_vectors_have_cosine_zero():
+def test_cosines_of_self_pairs_and_zero_vectors_are_exact():
     space = Space("abz", [[0.1, 0.7, 0.3], [0.3, 0.9, 1.1], [0, 0, 0]])
     pairs = Similarity("x", [("a", "a"), ("b", "b"), ("a", "z"), ("z", "z")], np.arange(4.0))
     assert list(score_benchmarks(space, [pairs])[0].values) == [1, 1, 0, 0]
 
 
 @pytest.mark.parametrize(
-    ("asked", "listed"),
+    ("benchmark_word", "space_word"),
     [("Cafe\u0301’S", "café's"), ("Ilık", "ılık"), ("ılık", "ILIK"), ("İyi", "iyi")],
 )
-def test_benchmark_words_are_folded_as_the_tokeniser_does_it(tmp_path, asked, listed):
-    (tmp_path / "a.txt").write_text(f"{asked} su 3\nsu su 1\n")
-    space = Space([listed, "su"], np.eye(2))
+def test_benchmark_words_are_normalised_like_tokens(tmp_path, benchmark_word, space_word):
+    (tmp_path / "a.txt").write_text(f"{benchmark_word} su 3\nsu su 1\n")
+    space = Space([space_word, "su"], np.eye(2))
     assert evaluate(space, tmp_path / "a.txt")["covered"].tolist() == [2]
 
 
-def test_a_question_word_is_never_the_answer():
+def test_question_word_is_never_the_answer():
     questions = Analogies("x", [("a", "b", "c", "c")])
     assert [s.score for s in score_benchmarks(Space("abc", np.eye(3)), [questions])] == [0, 0]
 
 
-def test_vectors_that_are_not_finite_are_refused():
-    with pytest.raises(CountbridgeError, match="'b' holds nan"):
+def test_non_finite_vectors_raise():
+    with pytest.raises(CountbridgeError, match="'b' contains nan"):
         score_benchmarks(Space("ab", [[1], [np.nan]]), [])
 
 
-def test_analogies_never_hold_all_cosines():
+def test_analogy_search_uses_bounded_memory():
     rng = np.random.default_rng(3)
-    rows = Cosines(rng.normal(size=(60_000, 4)).astype(np.float32))
+    similarity = CosineSimilarity(rng.normal(size=(60_000, 4)).astype(np.float32))
     questions = rng.integers(60_000, size=(300, 3))
-    answer_analogies(rows, questions[:1], np.arange(60_000), 1)
+    answer_analogies(similarity, questions[:1], np.arange(60_000), 1)
     tracemalloc.start()
-    answer_analogies(rows, questions, np.arange(60_000), 1)
+    answer_analogies(similarity, questions, np.arange(60_000), 1)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 900 * 60_000 * 4 / 20
 
 
-def test_pair_ratings_follow_their_definition():
+def test_semeval_pair_ratings_match_definition():
     matrix = np.random.default_rng(4).normal(size=(6, 5))
-    a, b, c, d, e, f = unit(matrix)
+    a, b, c, d, e, f = l2_normalise(matrix)
     empty = np.zeros(0)
     prototypes, pairs = [("a", "b"), ("c", "d"), ("a", "?")], [("e", "f"), ("e", "?"), ("e", "e")]
     category = Category("1a", prototypes, pairs, empty, empty, empty, empty)
-    expected = np.mean([unit(f - e) @ unit(b - a), unit(f - e) @ unit(d - c)])
-    assert rate_pairs(Cosines(matrix), WordMatcher("abcdef"), category) == pytest.approx(
+    expected = np.mean(
+        [l2_normalise(f - e) @ l2_normalise(b - a), l2_normalise(f - e) @ l2_normalise(d - c)]
+    )
+    assert rate_pairs(CosineSimilarity(matrix), WordMatcher("abcdef"), category) == pytest.approx(
         [expected, 0, 0]
     )
     unknown = Relations("x", [replace(category, prototypes=[("a", "?")])])
@@ -148,27 +150,29 @@ def test_pair_ratings_follow_their_definition():
     assert (scored.covered, scored.total) == (0, 1)
 
 
-def test_semeval_agrees_with_the_official_scorer(published, benchmark_data):
+def test_semeval_scores_match_official_scorer(published, benchmark_data):
     folder = benchmark_data.parent / "expected"
     if not folder.is_dir():
-        pytest.skip("needs the official scorer's results beside the benchmark folder")
-    given = pd.read_csv(folder / "semeval-ratings.tsv", sep="\t")
-    rating = {(row.category, row.pair.lower()): row.rating for row in given.itertuples()}
-    official = pd.read_csv(folder / "semeval-scores.tsv", sep="\t", index_col="category")
+        pytest.skip("needs the official scorer's results next to the benchmark folder")
+    official_ratings = pd.read_csv(folder / "semeval-ratings.tsv", sep="\t")
+    rating = {(row.category, row.pair.lower()): row.rating for row in official_ratings.itertuples()}
+    official_scores = pd.read_csv(folder / "semeval-scores.tsv", sep="\t", index_col="category")
     for category in published[-1].categories:
         ratings = np.array([rating[category.name, ":".join(pair)] for pair in category.pairs])
-        percent, spearman = official.loc[category.name]
+        percent, spearman = official_scores.loc[category.name]
         assert 100 * maxdiff_accuracy(category, ratings) == pytest.approx(percent, abs=0.0501)
         assert rating_correlation(category, ratings) == pytest.approx(spearman, abs=1e-6)
 
 
-def test_the_catalogue_matches_the_data(published):
-    assert [len(each) for each in published] == [entry.items for entry in CATALOGUE.values()]
-    assert frozenset().union(*(each.words for each in published)) == benchmark_words()
+def test_catalogue_matches_benchmark_files(published):
+    assert [len(benchmark) for benchmark in published] == [
+        entry.items for entry in CATALOGUE.values()
+    ]
+    assert frozenset().union(*(benchmark.words for benchmark in published)) == benchmark_words()
     assert [len(part) for part in published[-3].parts.values()] == [8869, 10675]
 
 
-def test_benchmarks_and_scores_survive_storage(published, tmp_path):
+def test_benchmarks_and_scores_round_trip(published, tmp_path):
     words = sorted(benchmark_words())[::2]
     space = Space(words, np.random.default_rng(5).normal(size=(len(words), 4)))
     write_benchmarks(tmp_path / "b", published)
@@ -178,12 +182,14 @@ def test_benchmarks_and_scores_survive_storage(published, tmp_path):
         np.testing.assert_equal(vars(a), vars(b))
 
 
-@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
-def test_neighbour_ranks_equal_a_full_sort(form):
+@pytest.mark.parametrize("make_matrix", [np.asarray, sparse.csr_array])
+def test_neighbour_ranks_match_full_sort(make_matrix):
     rng = np.random.default_rng(6)
     targets = rng.normal(size=(1300, 8)).astype(np.float32)
     rows = rng.integers(1300, size=600)
     predicted = targets[rows] + rng.normal(size=(600, 8)).astype(np.float32)
-    expected = stats.rankdata(-unit(predicted) @ unit(targets).T, axis=1)[np.arange(600), rows]
+    expected = stats.rankdata(-l2_normalise(predicted) @ l2_normalise(targets).T, axis=1)[
+        np.arange(600), rows
+    ]
     predicted[0], expected[0] = 0, 1300
-    assert list(neighbour_ranks(predicted, form(targets), rows)) == list(expected)
+    assert list(neighbour_ranks(predicted, make_matrix(targets), rows)) == list(expected)

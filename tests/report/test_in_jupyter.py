@@ -1,4 +1,4 @@
-"""What objects show of themselves in a notebook."""
+"""Result objects display as HTML summaries and figures in Jupyter."""
 
 import io
 import sys
@@ -10,35 +10,46 @@ from matplotlib.figure import Figure
 import countbridge as cb
 from countbridge._io.progress import track
 
-ODD = "<b>$\\x$</b>"
+MARKUP_WORD = "<b>$\\x$</b>"
 
 
 @pytest.fixture(scope="module")
 def results(world):
-    lines = [[*words, ODD] for words in world.lines[:3]] + list(world.lines[3:])
+    lines = [[*words, MARKUP_WORD] for words in world.lines[:3]] + list(world.lines[3:])
     bridge = cb.fit(lines, world.truth, spelling=False)
     frame = pd.DataFrame({"text": map(" ".join, world.lines[:900]), "year": range(1100, 2000)})
-    frame["side"], word = [ODD, "plain"] * 450, frame["text"].str.split().explode().mode()[0]
-    asked = {"words": [word], "vectors": world.truth}
+    frame["side"], word = (
+        [MARKUP_WORD, "plain"] * 450,
+        frame["text"].str.split().explode().mode()[0],
+    )
+    options = {"words": [word], "vectors": world.truth}
     return {
         "bridge": bridge,
-        "induced": bridge.induce(lines, [ODD]),
+        "induced": bridge.induce(lines, [MARKUP_WORD]),
         "comparison": cb.compare(world.truth, world.truth),
         "alignment": cb.align(world.truth, world.truth),
-        "groups": cb.contrast(frame, by="side", **asked),
-        "trend": cb.contrast(frame, by="year", **asked),
+        "groups": cb.contrast(frame, by="side", **options),
+        "trend": cb.contrast(frame, by="year", **options),
     }
 
 
-def test_summaries_are_short_and_keep_words_as_text(results):
-    shown = {"space": cb.Space([ODD, *map(str, range(999))], [[1] * 300] * 1000), **results}
-    pages = {name: each._repr_html_() for name, each in shown.items()}
-    assert all("<table" in page and len(page) < 4000 and ODD not in page for page in pages.values())
+def test_html_summaries_are_short_and_escaped(results):
+    objects = {
+        "space": cb.Space([MARKUP_WORD, *map(str, range(999))], [[1] * 300] * 1000),
+        **results,
+    }
+    pages = {name: result._repr_html_() for name, result in objects.items()}
+    assert all(
+        "<table" in page and len(page) < 4000 and MARKUP_WORD not in page for page in pages.values()
+    )
     assert all("&lt;b&gt;$" in pages[name] for name in ("space", "induced", "groups"))
 
 
-def test_every_result_has_a_figure_that_shows_without_pyplot(results):
-    for figure in [*(each.plot() for each in results.values()), results["trend"].plot("timeline")]:
+def test_every_result_plots_without_pyplot(results):
+    for figure in [
+        *(result.plot() for result in results.values()),
+        results["trend"].plot("timeline"),
+    ]:
         assert isinstance(figure, Figure)
         assert figure.axes[0].has_data()
         assert figure._repr_png_().startswith(b"\x89PNG")
@@ -46,7 +57,7 @@ def test_every_result_has_a_figure_that_shows_without_pyplot(results):
         results["groups"].plot("timeline")
 
 
-def test_progress_is_shown_in_a_cell(monkeypatch):
+def test_progress_bar_is_shown_in_notebook(monkeypatch):
     cell = type("OutStream", (io.StringIO,), {"__module__": "ipykernel.iostream"})()
     monkeypatch.setattr(sys, "stderr", cell)
     monkeypatch.setattr("countbridge._io.progress._DELAY_SECONDS", 0)

@@ -12,19 +12,19 @@ def test_latex_escapes_every_special_character():
     assert r"\textbf{{[}x{]}\_\#\&} & \textbackslash{}input\{\$y\$\}\textasciicircum{}" in latex
 
 
-def test_latex_tables_have_labels_and_leave_their_numbers_to_latex():
+def test_latex_tables_have_labels_but_no_explicit_numbers():
     latex = latex_file("errors", [Table("RMSE.", ["a"], [["1"]], number=2)] * 2)
     assert latex.count("\\caption{RMSE.}\n\\label{tab:errors") == 2
     assert r"\label{tab:errors2}" in latex
 
 
-def test_figures_ignore_the_users_settings_and_leave_them_alone():
+def test_figures_are_isolated_from_user_rcparams():
     def draw():
         with drawing(2, 2) as figure:
             figure.subplots().plot([0, 1])
             return rendered_formats(figure)
 
-    plain = draw()
+    default_images = draw()
     with mpl.rc_context({"lines.linewidth": 9, "text.usetex": True}):
-        assert draw() == plain
+        assert draw() == default_images
         assert (mpl.rcParams["lines.linewidth"], mpl.rcParams["text.parse_math"]) == (9, True)

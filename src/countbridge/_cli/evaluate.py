@@ -1,4 +1,4 @@
-"""`countbridge evaluate`: scores on similarity and analogy benchmarks."""
+"""The `countbridge evaluate` command, which scores vectors on benchmarks."""
 
 import argparse
 import json
@@ -14,12 +14,11 @@ from countbridge._cli.options import (
 from countbridge._errors import printable
 from countbridge._evaluation.catalogue import BENCHMARK_NAMES
 
-PURPOSE = "Score vectors against people's ratings of word similarity, and on analogy questions."
+PURPOSE = "Evaluate word vectors on word similarity and analogy benchmarks."
 EXAMPLE = "countbridge evaluate vectors.txt --benchmarks ws simlex google my_pairs.csv"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Declare the vectors, the benchmarks and the options."""
     add = parser.add_argument_group("required").add_argument
     add("vectors", metavar="VECTORS", help=VECTORS)
     add = parser.add_argument_group("scoring").add_argument
@@ -33,15 +32,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--data-dir",
         metavar="DIR",
-        help="a folder of benchmarks; what it lacks is downloaded (default: $COUNTBRIDGE_DATA)",
+        help="folder of benchmark files; missing ones are downloaded (default: $COUNTBRIDGE_DATA)",
     )
-    add("--json", action="store_true", help="print JSON in place of a table")
+    add("--json", action="store_true", help="print JSON instead of a table")
     add_vector_options(parser)
     add_running(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    """Print a row for each benchmark and metric."""
+    """Print one row per benchmark and metric, as a table or as JSON."""
     from countbridge._evaluation.api import evaluate
 
     table = evaluate(
@@ -56,16 +55,16 @@ def run(arguments: argparse.Namespace) -> None:
             record["score"] = None
         if not record["note"]:
             del record["note"]
-    print(json.dumps(records, indent=1) if arguments.json else _aligned(records))
+    print(json.dumps(records, indent=1) if arguments.json else _format_table(records))
 
 
-def _aligned(records: list[dict[str, Any]]) -> str:
+def _format_table(records: list[dict[str, Any]]) -> str:
     rows = [("benchmark", "metric", "score", "covered", "total", "")]
     for record in records:
         score = "NA" if record["score"] is None else f"{record['score']:.4f}"
         name, note = printable(record["benchmark"]), record.get("note", "")
         if note.startswith("unavailable"):
-            note = "unavailable"  # a warning has given the rest
+            note = "unavailable"  # the reason was already printed as a warning
         rows.append((name, record["metric"], score, record["covered"], record["total"], note))
     width = max(len(row[0]) for row in rows)
     lines = (

@@ -1,1 +1,1 @@
-"""Similarity and analogy benchmarks: their files, and scores on them."""
+"""Load word similarity and analogy benchmarks, and score word vectors on them."""

@@ -1,76 +1,86 @@
-"""Answers to analogy questions by CosAdd and CosMul (Levy and Goldberg 2014).
+"""Answer analogy questions with 3CosAdd and 3CosMul (Levy and Goldberg 2014).
 
-Thousands of questions share some hundreds of words. Each of those words is compared once with each
-block of candidates, and both rules read their scores from these cosines.
+Thousands of questions share a few hundred words. Each of those words is compared once with each
+block of candidate answers, and both metrics are computed from these cosines.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
-from countbridge._evaluation.cosines import UNKNOWN, Cosines, Probes
+from countbridge._evaluation.cosines import OOV, CosineSimilarity, QueryMatrix
 from countbridge._io.progress import progress
 from countbridge._native.jit import kernel
 from countbridge._native.matrices import is_sparse
 from countbridge._native.threads import map_in_threads
 
-RULES = ("cosadd", "cosmul")
-EPSILON = 0.001  # of CosMul, as Levy and Goldberg (2014) give it
-_BLOCK = 256  # fixed, so that rounding does not depend on the number of threads
+ANALOGY_METRICS = ("cosadd", "cosmul")
+COSMUL_EPSILON = 0.001  # prevents division by zero; the value in the paper
+_BLOCK_SIZE = 256  # constant, so that rounding does not depend on the number of threads
 _BLOCKS_PER_TASK = 64
 
 
 def answer_analogies(
-    space: Cosines,
+    similarity: CosineSimilarity,
     questions: NDArray[np.int64],
-    representatives: NDArray[np.int64],
+    canonical_rows: NDArray[np.int64],
     threads: int,
-    epsilon: float = EPSILON,
+    epsilon: float = COSMUL_EPSILON,
 ) -> NDArray[np.int64]:
-    """For each rule and each question (three rows), the best row; the first one on a tie.
+    """Return the row that best answers each question, with shape (n_metrics, n_questions).
 
-    No row whose representative is in the question is an answer. UNKNOWN if that leaves none.
+    `questions` has shape (n_questions, 3), and holds the rows of a, b and c in "a is to b as c is
+    to ?". Those words and their case variants are excluded, and the answer is OOV if no candidate
+    remains. Ties go to the earliest row.
     """
-    shape = (len(RULES), len(questions))
-    best_scores, best_rows = _no_answers(shape)
+    shape = (len(ANALOGY_METRICS), len(questions))
+    best_scores, best_rows = _initial_answers(shape)
     if not len(questions):
         return best_rows
-    asked, positions = np.unique(questions.ravel(), return_inverse=True)
+    query_rows, positions = np.unique(questions.ravel(), return_inverse=True)
     triples = positions.reshape(-1, 3)
-    probes = Probes(space.scaled(asked))
-    probe_of = np.full(len(representatives), UNKNOWN)
-    probe_of[asked] = np.arange(len(asked))
-    probe_of = probe_of[representatives]
-    # CosMul needs cosines of at least 0. Halving them all would not change the order.
-    shift = 0 if is_sparse(space.vectors) and space.vectors.data.min(initial=0) >= 0 else 1
+    queries = QueryMatrix(similarity.normalised_rows(query_rows))
+    query_index = np.full(len(canonical_rows), OOV)
+    query_index[query_rows] = np.arange(len(query_rows))
+    query_index = query_index[canonical_rows]
+    # 3CosMul needs non-negative similarities, so the paper uses (cos + 1) / 2. Using cos + 1 with
+    # twice the epsilon gives the same ranking.
+    is_non_negative = is_sparse(similarity.vectors) and similarity.vectors.data.min(initial=0) >= 0
+    shift = 0 if is_non_negative else 1
     epsilon *= 1 + shift
 
     def search(starts: range) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
-        scores, rows = _no_answers(shape)
+        scores, rows = _initial_answers(shape)
         for start in starts:
-            cosines = probes.cosines(space.scaled(slice(start, start + _BLOCK)))
-            own = probe_of[start : start + _BLOCK]
-            columns = np.flatnonzero(own != UNKNOWN)
-            cosines[own[columns], columns] = np.nan  # never greater than anything
-            _improve(cosines, triples, start, np.float32(shift), np.float32(epsilon), scores, rows)
+            cosines = queries.cosines(similarity.normalised_rows(slice(start, start + _BLOCK_SIZE)))
+            block_queries = query_index[start : start + _BLOCK_SIZE]
+            columns = np.flatnonzero(block_queries != OOV)
+            # Exclude each question's own words: a NaN score never beats the current best.
+            cosines[block_queries[columns], columns] = np.nan
+            _update_best_answers(
+                cosines, triples, start, np.float32(shift), np.float32(epsilon), scores, rows
+            )
         return scores, rows
 
-    starts = range(0, len(representatives), _BLOCK)
-    step = min(_BLOCKS_PER_TASK, -(-len(starts) // threads))
-    tasks = [starts[first : first + step] for first in range(0, len(starts), step)]
+    starts = range(0, len(canonical_rows), _BLOCK_SIZE)
+    blocks_per_task = min(_BLOCKS_PER_TASK, -(-len(starts) // threads))
+    tasks = [
+        starts[first : first + blocks_per_task] for first in range(0, len(starts), blocks_per_task)
+    ]
     with progress("analogies", len(tasks), "part") as advance:
         for scores, rows in map_in_threads(search, tasks, threads):
-            better = scores > best_scores
-            best_scores[better], best_rows[better] = scores[better], rows[better]
+            is_better = scores > best_scores
+            best_scores[is_better], best_rows[is_better] = scores[is_better], rows[is_better]
             advance(1)
     return best_rows
 
 
-def _no_answers(shape: tuple[int, int]) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
-    return np.full(shape, -np.inf, dtype=np.float32), np.full(shape, UNKNOWN, dtype=np.int64)
+def _initial_answers(shape: tuple[int, int]) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+    """Return the best scores and rows before any candidate has been seen."""
+    return np.full(shape, -np.inf, dtype=np.float32), np.full(shape, OOV, dtype=np.int64)
 
 
 @kernel()
-def _improve(
+def _update_best_answers(
     cosines: NDArray[np.float32],
     triples: NDArray[np.int64],
     first_row: int,
@@ -79,25 +89,31 @@ def _improve(
     scores: NDArray[np.float32],
     rows: NDArray[np.int64],
 ) -> None:
-    width = cosines.shape[1]
-    candidates = np.empty((2, width), dtype=np.float32)
-    added, multiplied = candidates[0], candidates[1]
+    """Update the best `scores` and `rows` in place with one block of candidates.
+
+    `cosines` has shape (n_queries, n_candidates), and its first column is row `first_row` of the
+    space. `triples` holds the query indices of each question's a, b and c.
+    """
+    n_candidates = cosines.shape[1]
+    candidate_scores = np.empty((2, n_candidates), dtype=np.float32)
+    add_scores, mul_scores = candidate_scores[0], candidate_scores[1]
     for question in range(len(triples)):
         a, b, c = triples[question, 0], triples[question, 1], triples[question, 2]
-        best_added, best_multiplied = scores[0, question], scores[1, question]
-        # A search for the maximum would not vectorise. This does, and seldom finds anything.
-        improves_added = improves_multiplied = False
-        for column in range(width):
-            x, y, z = cosines[a, column], cosines[b, column], cosines[c, column]
-            total = y - x + z
-            ratio = (y + shift) * (z + shift) / (x + shift + epsilon)
-            added[column], multiplied[column] = total, ratio
-            improves_added |= total > best_added
-            improves_multiplied |= ratio > best_multiplied
-        for rule in range(2):
-            if improves_multiplied if rule else improves_added:
-                best, where = scores[rule, question], 0
-                for column in range(width):
-                    if candidates[rule, column] > best:
-                        best, where = candidates[rule, column], column
-                scores[rule, question], rows[rule, question] = best, first_row + where
+        best_add, best_mul = scores[0, question], scores[1, question]
+        # An argmax would not vectorise, so first test whether any candidate beats the current
+        # best. That test does vectorise, and is rarely true.
+        improves_add = improves_mul = False
+        for column in range(n_candidates):
+            cos_a, cos_b, cos_c = cosines[a, column], cosines[b, column], cosines[c, column]
+            add_score = cos_b - cos_a + cos_c
+            mul_score = (cos_b + shift) * (cos_c + shift) / (cos_a + shift + epsilon)
+            add_scores[column], mul_scores[column] = add_score, mul_score
+            improves_add |= add_score > best_add
+            improves_mul |= mul_score > best_mul
+        for metric in range(2):
+            if improves_mul if metric else improves_add:
+                best, best_column = scores[metric, question], 0
+                for column in range(n_candidates):
+                    if candidate_scores[metric, column] > best:
+                        best, best_column = candidate_scores[metric, column], column
+                scores[metric, question], rows[metric, question] = best, first_row + best_column

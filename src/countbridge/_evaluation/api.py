@@ -1,4 +1,4 @@
-"""`cb.evaluate`: the scores of one space on benchmarks, as a table."""
+"""The public `evaluate` function, which scores word vectors on benchmarks."""
 
 import os
 from collections import Counter
@@ -18,10 +18,10 @@ from countbridge._evaluation.catalogue import (
     METRICS,
     requested_benchmarks,
 )
-from countbridge._evaluation.scoring import score_each
+from countbridge._evaluation.scoring import score_per_benchmark
 from countbridge._io.downloads import Unavailable
 from countbridge._io.paths import StrPath, public_names, user_path
-from countbridge._options import check_keywords
+from countbridge._options import check_keywords, option
 from countbridge._spaces.matching import examples
 from countbridge._spaces.space import Space, without_zero_rows
 from countbridge._spaces.vector_files import Vectors, as_space
@@ -30,7 +30,7 @@ _COLUMNS = ["benchmark", "metric", "score", "covered", "total", "note"]
 
 
 @dataclass(frozen=True)
-class _Missing:
+class _UnavailableBenchmark:
     name: str
     reason: str
 
@@ -44,84 +44,113 @@ def evaluate(
     threads: int | None = None,
     skip_bad_rows: bool = False,
 ) -> pd.DataFrame:
-    """Score vectors on word-similarity and analogy benchmarks.
+    """Evaluate word vectors on word similarity and analogy benchmarks.
+
+    Similarity is scored by the Spearman correlation between cosine similarities and human ratings.
+    Analogies are scored by accuracy, under both 3CosAdd and 3CosMul. Matching is case-insensitive,
+    and items with an out-of-vocabulary word are excluded.
 
     Args:
-        vectors: A `Space` (dense or sparse), gensim's `KeyedVectors`, or a vector file.
-        benchmarks: Names such as "men", or files of word pairs or analogies. By default, all
-            thirteen.
-        data_dir: A folder of benchmark files; by default `$COUNTBRIDGE_DATA`. What it lacks is
+        vectors: A `Space` (dense or sparse), gensim `KeyedVectors`, or the path to a vector file.
+        benchmarks: One or more benchmark names, such as "men", or paths to files of word pairs or
+            analogies. Defaults to all thirteen published benchmarks.
+        data_dir: Folder of benchmark files. Defaults to `$COUNTBRIDGE_DATA`. Missing files are
             downloaded.
-        threads: By default all cores. The scores do not depend on it.
-        skip_bad_rows: As for `read_vectors`.
+        threads: Number of threads. Defaults to all cores, and does not affect the result.
+        skip_bad_rows: When reading a vector file, skip rows that contain NaN, infinity or a word
+            that cannot be decoded, instead of raising an error.
 
     Returns:
-        A row for each `benchmark` and `metric`. `score` is Spearman's correlation (-1 to 1) or an
-        accuracy (0 to 1), on the `covered` items of the `total`. It is NaN if none is covered or
-        the benchmark is unavailable, and `note` then says so. If all are unavailable, that is an
-        error.
+        A data frame with one row per `benchmark` and `metric`. `score` is a Spearman correlation
+        (-1 to 1) or an accuracy (0 to 1), computed on the `covered` items out of `total`. It is
+        NaN if the benchmark is unavailable or no item is covered, and `note` then explains why.
+
+    Raises:
+        CountbridgeError: If a benchmark is unknown or malformed, if every requested benchmark is
+            unavailable, or if the vectors cannot be read or are not finite.
 
     Example:
         >>> space = cb.Space(["tiger", "cat", "book", "paper"], [[1, 0], [9, 1], [0, 1], [1, 3]])
         >>> cb.evaluate(space, "ws")[["metric", "covered", "total"]]
              metric  covered  total
         0  spearman        3    353
+
+    References:
+        - Mikolov et al. (2013). Linguistic regularities in continuous space word representations.
+          NAACL.
+        - Levy and Goldberg (2014). Linguistic regularities in sparse and explicit word
+          representations. CoNLL.
     """
-    wanted = _load_requested(benchmarks, data_dir)  # first, since the vectors are slower
+    # Load the benchmarks first, so that a bad name fails before the slow read of the vectors.
+    requested = _load_requested(benchmarks, data_dir)
     space = as_space(vectors, skip_bad_rows=skip_bad_rows)
-    at_hand = [each for each in wanted if not isinstance(each, _Missing)]
+    available = [item for item in requested if not isinstance(item, _UnavailableBenchmark)]
     space = without_zero_rows(space, "the space")
-    results = iter(score_each(space, at_hand, threads))
+    results = iter(score_per_benchmark(space, available, threads))
     rows = []
-    for each in wanted:
-        if isinstance(each, _Missing):
-            entry, note = CATALOGUE[each.name], f"unavailable: {each.reason}"
-            warn(f"{each.name} is {note}")
-            rows += [(each.name, name, nan, 0, entry.items, note) for name in METRICS[entry.kind]]
+    for benchmark in requested:
+        if isinstance(benchmark, _UnavailableBenchmark):
+            entry, note = CATALOGUE[benchmark.name], f"unavailable: {benchmark.reason}"
+            warn(f"{benchmark.name} is {note}")
+            rows += [
+                (benchmark.name, metric, nan, 0, entry.items, note)
+                for metric in METRICS[entry.kind]
+            ]
             continue
-        for scored in next(results):
-            note = "" if scored.covered else _why_uncovered(each, space)
+        for result in next(results):
+            note = "" if result.covered else _no_coverage_note(benchmark, space)
             rows.append(
-                (scored.benchmark, scored.metric, scored.score, scored.covered, scored.total, note)
+                (result.benchmark, result.metric, result.score, result.covered, result.total, note)
             )
     return pd.DataFrame(rows, columns=_COLUMNS)
 
 
-def _why_uncovered(benchmark: Benchmark, space: Space) -> str:
-    lacking = sorted(benchmark.words.difference(space.words))
-    middle = space.words[len(space) // 100 :]  # the very first are often punctuation
+def _no_coverage_note(benchmark: Benchmark, space: Space) -> str:
+    """Return a note with example words from both sides, to reveal a mismatch in word forms."""
+    oov_words = sorted(benchmark.words.difference(space.words))
+    typical_words = space.words[len(space) // 100 :]  # the top 1% is often punctuation
     return (
-        f"no item is covered; it has {examples(lacking)}, and the vectors have {examples(middle)}"
+        f"no item is covered; the benchmark has words such as {examples(oov_words)}, "
+        f"but the vectors have {examples(typical_words)}"
     )
 
 
-def _requested(benchmarks: StrPath | Iterable[StrPath] | None) -> list[StrPath]:
-    given = "all" if benchmarks is None else benchmarks
-    requested = requested_benchmarks([given] if isinstance(given, str | os.PathLike) else given)
+def _resolve_names(benchmarks: StrPath | Iterable[StrPath] | None) -> list[StrPath]:
+    """Return the distinct requested benchmarks, as catalogue names or as `Path` objects."""
+    entries = "all" if benchmarks is None else benchmarks
+    requested = requested_benchmarks(
+        [entries] if isinstance(entries, str | os.PathLike) else entries
+    )
     if not requested:
-        raise CountbridgeError(f"name a file or a benchmark: {', '.join(BENCHMARK_NAMES)}")
-    return list(dict.fromkeys(each if each in CATALOGUE else Path(each) for each in requested))
+        raise CountbridgeError(
+            f"{option('benchmarks')} is empty; pass a file or choose from "
+            f"{', '.join(BENCHMARK_NAMES)}"
+        )
+    return list(dict.fromkeys(entry if entry in CATALOGUE else Path(entry) for entry in requested))
 
 
 def _load_requested(
     benchmarks: StrPath | Iterable[StrPath] | None, data_dir: StrPath | None
-) -> list[Benchmark | _Missing]:
-    requested = _requested(benchmarks)
+) -> list[Benchmark | _UnavailableBenchmark]:
+    """Load the requested benchmarks, and raise an error only if all are unavailable."""
+    requested = _resolve_names(benchmarks)
     if data_dir is not None and not user_path(data_dir).is_dir():
         warn(f"{data_dir}: the data folder does not exist")
-    loaded: list[Benchmark | _Missing] = []
-    for each in requested:
+    loaded: list[Benchmark | _UnavailableBenchmark] = []
+    for entry in requested:
         try:
-            loaded.append(load_benchmark(each, data_dir))
+            loaded.append(load_benchmark(entry, data_dir))
         except Unavailable as error:
-            loaded.append(_Missing(str(each), str(error)))
-    missing = [each for each in loaded if isinstance(each, _Missing)]
-    if len(missing) == len(loaded):
-        names = ", ".join(each.name for each in missing)
-        raise CountbridgeError(f"{names}: unavailable: {missing[0].reason}")
-    # A file is named by its stem, unless that would give two benchmarks one name.
-    uses = Counter(each.name for each in loaded)
+            loaded.append(_UnavailableBenchmark(str(entry), str(error)))
+    unavailable = [
+        benchmark for benchmark in loaded if isinstance(benchmark, _UnavailableBenchmark)
+    ]
+    if len(unavailable) == len(loaded):
+        names = ", ".join(benchmark.name for benchmark in unavailable)
+        raise CountbridgeError(f"{names}: unavailable: {unavailable[0].reason}")
+    # A file's benchmark is named after its stem, or gets a longer name if that is ambiguous.
+    name_counts = Counter(benchmark.name for benchmark in loaded)
     return [
-        replace(each, name=name) if uses[each.name] > 1 else each
-        for each, name in zip(loaded, public_names(requested), strict=True)
+        replace(benchmark, name=name) if name_counts[benchmark.name] > 1 else benchmark
+        for benchmark, name in zip(loaded, public_names(requested), strict=True)
     ]

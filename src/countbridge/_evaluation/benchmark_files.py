@@ -1,4 +1,4 @@
-"""Reads a benchmark: a table of pairs or analogies however it was saved, or SemEval's files."""
+"""Read benchmarks from tables of word pairs or analogies, and from SemEval-2012 files."""
 
 import re
 from bisect import bisect
@@ -38,34 +38,42 @@ from countbridge._io.spreadsheets import (
 )
 from countbridge._text.characters import normalize_word
 
-_SECTION = re.compile(r'\s*+"?:(?:[ \t,;]++|(?=\w))([^\t,;"]*+)["\s,;]*+')
-_COMMENT = re.compile(r'[ \t"]*+#++(?: |$)')  # `#tag` may be a word
+_SECTION_HEADER = re.compile(r'\s*+"?:(?:[ \t,;]++|(?=\w))([^\t,;"]*+)["\s,;]*+')
+_COMMENT = re.compile(r'[ \t"]*+#++(?: |$)')  # needs a space, since `#tag` may be a word
 _SYNTACTIC_SECTION = re.compile(r"gram\d", re.IGNORECASE)
-_WORD_NAME = re.compile(r"(word|w|term|item|concept|lemma)[1-4a-d]|[a-d]|left|right|first|second")
-_ANSWER_NAMES = ("answer", "expected", "target")
-_SCORE_NAMES = (  # the likeliest first
+_WORD_COLUMN = re.compile(r"(word|w|term|item|concept|lemma)[1-4a-d]|[a-d]|left|right|first|second")
+_ANSWER_COLUMNS = ("answer", "expected", "target")
+_SCORE_COLUMNS = (  # in order of preference
     *("score", "simlex999", "similarity", "sim", "humanmean", "gold", "mean", "rating"),
     *("relatedness", "human", "average", "avg", "value"),
 )
-_TAG = re.compile(r"[ANV]|noun|verb|adj|adjective|adv", re.IGNORECASE)
+_POS_TAG = re.compile(r"[ANV]|noun|verb|adj|adjective|adv", re.IGNORECASE)
 
 _Record = TypeVar("_Record")
-_MEND = "restore the published file"
+_RESTORE_HINT = "restore the published file"
 
 
 def load_benchmark(name_or_path: StrPath, data_dir: StrPath | None = None) -> Benchmark:
-    """A string that names a benchmark of the catalogue means that one. Anything else is a file."""
+    """Load a published benchmark by name, or a user's benchmark from a file.
+
+    A string that matches a name in the catalogue takes precedence over a file of that name.
+    """
     if isinstance(name_or_path, str) and name_or_path.lower() in CATALOGUE:
-        return _published(name_or_path.lower(), data_dir)
+        return _load_published(name_or_path.lower(), data_dir)
     path = user_path(name_or_path)
     if not path.exists():
-        near = get_close_matches(path.name.lower(), BENCHMARK_NAMES, n=1)
-        hint = f"did you mean {near[0]}?" if near else f"the names are {', '.join(BENCHMARK_NAMES)}"
-        raise CountbridgeError(f"{path}: is neither a file nor the name of a benchmark; {hint}")
+        matches = get_close_matches(path.name.lower(), BENCHMARK_NAMES, n=1)
+        hint = (
+            f"did you mean {matches[0]}?"
+            if matches
+            else f"choose from {', '.join(BENCHMARK_NAMES)}"
+        )
+        raise CountbridgeError(f"{path}: no such file or benchmark; {hint}")
     return read_benchmark_table(path, printable(plain_name(path).stem))
 
 
-def _published(name: str, data_dir: StrPath | None) -> Benchmark:
+def _load_published(name: str, data_dir: StrPath | None) -> Benchmark:
+    """Load a benchmark from the catalogue, and check that it has the published number of items."""
     entry = CATALOGUE[name]
     files = locate_benchmark(name, data_dir)
     benchmark: Benchmark
@@ -75,208 +83,244 @@ def _published(name: str, data_dir: StrPath | None) -> Benchmark:
         benchmark = read_benchmark_table(files[0], name)
     if len(benchmark) != entry.items:
         raise CountbridgeError(
-            f"{files[0]}: has {len(benchmark):,} items, and {entry.title} has {entry.items:,}; "
-            "restore the published file, or give yours by its path"
+            f"{files[0]}: the file has {len(benchmark):,} items, but {entry.title} has "
+            f"{entry.items:,}; restore the published file, or pass your own file by its path"
         )
     return benchmark
 
 
 def read_benchmark_table(path: Path, name: str) -> Similarity | Analogies:
-    """Read a file of pairs or of analogies; its content tells which."""
+    """Read a table of scored word pairs or of analogies, detecting which from its content."""
     lines, sections = [], {}
-    for number, line in small_file_lines(path):
-        section = _SECTION.fullmatch(line) if ":" in line else None
+    for line_number, line in small_file_lines(path):
+        section = _SECTION_HEADER.fullmatch(line) if ":" in line else None
         if section and not is_number(line.split()[-1]):
-            sections[number] = section[1].rstrip()
+            sections[line_number] = section[1].rstrip()
         elif line.strip(' \t,;|"') and not ("#" in line and _COMMENT.match(line)):
-            lines.append((number, line))
+            lines.append((line_number, line))
     sheet = open_sheet(str(path), lines, "\t;,| ", _is_header)
-    words, score = _columns(sheet)
-    rows = [row for row in sheet.line_rows() if _is_item(row[1], sheet, words, score)]
-    rows = _below_title(rows, len(sheet.kinds), score)
-    items = _words(sheet, rows, words)
-    if score is None:
-        parts = _parts([number for number, _ in rows], sections)
-        return Analogies(name, [(a, b, c, d) for a, b, c, d in items], parts)
-    return Similarity(name, [(a, b) for a, b in items], _scores(path, rows, score))
+    word_columns, score_column = _detect_columns(sheet)
+    rows = [row for row in sheet.line_rows() if _is_item(row[1], sheet, word_columns, score_column)]
+    rows = _skip_title(rows, len(sheet.kinds), score_column)
+    items = _parse_words(sheet, rows, word_columns)
+    if score_column is None:
+        subsets = _google_subsets([line_number for line_number, _ in rows], sections)
+        return Analogies(name, [(a, b, c, d) for a, b, c, d in items], subsets)
+    return Similarity(name, [(a, b) for a, b in items], _parse_scores(path, rows, score_column))
 
 
 def _is_header(cells: Cells) -> bool:
-    names = list(map(_key, cells))
-    words = sum(bool(_WORD_NAME.fullmatch(name)) or name in _ANSWER_NAMES for name in names)
-    is_scored = any(name in _SCORE_NAMES for name in names)
-    if any(map(is_number, cells)):  # WordSim-353 numbers its raters
-        return words >= 2 and is_scored
-    return words >= 4 or (len(cells) >= 3 and is_scored and (words >= 2 or len(cells) != 4))
+    """Return whether a row looks like a header of word and score columns."""
+    names = list(map(_normalise_header, cells))
+    n_word_columns = sum(
+        bool(_WORD_COLUMN.fullmatch(name)) or name in _ANSWER_COLUMNS for name in names
+    )
+    has_score = any(name in _SCORE_COLUMNS for name in names)
+    if any(map(is_number, cells)):  # WordSim-353 has a numbered column for each rater
+        return n_word_columns >= 2 and has_score
+    return n_word_columns >= 4 or (
+        len(cells) >= 3 and has_score and (n_word_columns >= 2 or len(cells) != 4)
+    )
 
 
-def _columns(sheet: Sheet) -> tuple[list[int], int | None]:
-    """The columns of the two or four words, and that of the score, which analogies lack."""
+def _detect_columns(sheet: Sheet) -> tuple[list[int], int | None]:
+    """Return the indices of the 2 or 4 word columns, and of the score column if there is one."""
     width = len(sheet.kinds)
     columns = list(zip(*(cells for cells in sheet.top if len(cells) == width), strict=True))
     if width < 3:
         raise CountbridgeError(
-            f"{sheet.name}: holds no benchmark items; give two words and a score on each line, "
+            f"{sheet.name}: contains no benchmark items; each line needs two words and a score, "
             "or four words for an analogy"
         )
-    names = list(map(_key, sheet.header))
-    if len(names) == width - 1 and _is_index(columns[0]):  # R leaves the index unnamed
+    names = list(map(_normalise_header, sheet.header))
+    if len(names) == width - 1 and _is_index(columns[0]):  # R omits the index's header
         names.insert(0, "")
-    texts = [at for at, kind in enumerate(sheet.kinds) if kind == "text"]
-    if width == 3 and len(texts) < 2:  # words that are numerals
+    word_columns = [i for i, kind in enumerate(sheet.kinds) if kind == "text"]
+    if width == 3 and len(word_columns) < 2:  # the words may be numerals
         return [0, 1], 2
-    scores = [at for at, kind in enumerate(sheet.kinds) if kind == "number"]
-    scores = [at for at in scores if not (texts and at < texts[0] and _is_index(columns[at]))]
-    named = [at for at, name in enumerate(names) if _WORD_NAME.fullmatch(name)]
-    named.sort(key=lambda at: names[at][-1] if names[at][-1] in "1234abcd" else "")
-    named += [at for at, name in enumerate(names) if name in _ANSWER_NAMES]
-    if len(named) == (2 if scores else 4):
-        texts = named
-    elif scores and len(texts) > 2:
-        texts = [at for at in texts if not all(map(_TAG.fullmatch, columns[at]))]
-        before = [at for at in texts if at < scores[0]]  # SimVerb has a relation after its score
-        texts = before if len(before) == 2 else texts
-    if len(texts) != (2 if scores else 4):
+    score_columns = [i for i, kind in enumerate(sheet.kinds) if kind == "number"]
+    # A leading row index is not a score.
+    score_columns = [
+        i
+        for i in score_columns
+        if not (word_columns and i < word_columns[0] and _is_index(columns[i]))
+    ]
+    named_columns = [i for i, name in enumerate(names) if _WORD_COLUMN.fullmatch(name)]
+    named_columns.sort(key=lambda i: names[i][-1] if names[i][-1] in "1234abcd" else "")
+    named_columns += [i for i, name in enumerate(names) if name in _ANSWER_COLUMNS]
+    if len(named_columns) == (2 if score_columns else 4):
+        word_columns = named_columns
+    elif score_columns and len(word_columns) > 2:
+        word_columns = [i for i in word_columns if not all(map(_POS_TAG.fullmatch, columns[i]))]
+        # SimVerb has a text column for the lexical relation after the score.
+        before_score = [i for i in word_columns if i < score_columns[0]]
+        word_columns = before_score if len(before_score) == 2 else word_columns
+    if len(word_columns) != (2 if score_columns else 4):
         raise CountbridgeError(
-            f"{sheet.name}: has {len(texts)} columns of words and {len(scores)} of scores; add a "
-            "header that names word1, word2 and score, or word1 to word4 for analogies"
+            f"{sheet.name}: found {len(word_columns)} word columns and {len(score_columns)} score "
+            "columns; add a header with word1, word2 and score, or word1 to word4 for analogies"
         )
-    if len(scores) < 2:
-        return texts, next(iter(scores), None)
-    for name in _SCORE_NAMES:
-        if names.count(name) == 1 and names.index(name) in scores:
-            return texts, names.index(name)
+    if len(score_columns) < 2:
+        return word_columns, next(iter(score_columns), None)
+    for name in _SCORE_COLUMNS:
+        if names.count(name) == 1 and names.index(name) in score_columns:
+            return word_columns, names.index(name)
     raise CountbridgeError(
-        f"{sheet.name}: columns {', '.join(str(at + 1) for at in scores[:8])} all hold numbers; "
-        "add a header that calls the right one `score`"
+        f"{sheet.name}: columns {', '.join(str(i + 1) for i in score_columns[:8])} are all "
+        "numeric; add a header that names one of them `score`"
     )
 
 
-def _is_item(cells: Cells, sheet: Sheet, words: list[int], score: int | None) -> bool:
-    """False for a bare index, and for a comment: a row that starts with `#` and is no item."""
+def _is_item(cells: Cells, sheet: Sheet, word_columns: list[int], score_column: int | None) -> bool:
+    """Return False for a row that is a comment or contains only a row index.
+
+    A row that starts with `#` counts as an item if it is well formed, since `#tag` may be a word.
+    """
     if cells[0].startswith("#"):
-        return len(cells) == len(sheet.kinds) and (score is None or is_number(cells[score]))
-    return len(cells) > min(words) or not cells[0].isdecimal()
+        return len(cells) == len(sheet.kinds) and (
+            score_column is None or is_number(cells[score_column])
+        )
+    return len(cells) > min(word_columns) or not cells[0].isdecimal()
 
 
-def _below_title(rows: list[Row], width: int, score: int | None) -> list[Row]:
-    """Skip the first few lines if they are no items, and an empty line follows them."""
-    for at, ((number, cells), (following, _)) in enumerate(pairwise(rows[: MAX_TITLE_LINES + 1])):
-        if len(cells) == width and (score is None or is_number(cells[score])):
+def _skip_title(rows: list[Row], width: int, score_column: int | None) -> list[Row]:
+    """Drop a title: a few leading rows that are not items and are followed by a blank line."""
+    for i, ((line_number, cells), (next_line_number, _)) in enumerate(
+        pairwise(rows[: MAX_TITLE_LINES + 1])
+    ):
+        if len(cells) == width and (score_column is None or is_number(cells[score_column])):
             break
-        if following > number + 1:
-            return rows[at + 1 :]
+        if next_line_number > line_number + 1:
+            return rows[i + 1 :]
     return rows
 
 
-def _words(sheet: Sheet, rows: list[Row], columns: list[int]) -> list[tuple[str, ...]]:
-    least, width = max(columns) + 1, max(len(sheet.header), len(sheet.kinds))
-    pick, normalize = itemgetter(*columns), cache(normalize_word)
-    for number, cells in rows:
-        if not (least <= len(cells) <= width and all(pick(cells))):
-            wanted = "four words" if len(columns) == 4 else "two words and a score"
+def _parse_words(sheet: Sheet, rows: list[Row], columns: list[int]) -> list[tuple[str, ...]]:
+    """Return the normalised words of each row, and raise an error for a malformed row."""
+    min_width, width = max(columns) + 1, max(len(sheet.header), len(sheet.kinds))
+    select_words, normalize = itemgetter(*columns), cache(normalize_word)
+    for line_number, cells in rows:
+        if not (min_width <= len(cells) <= width and all(select_words(cells))):
+            expected = "four words" if len(columns) == 4 else "two words and a score"
             raise CountbridgeError(
-                f"{sheet.name}, line {number}: expected {wanted} in {width} columns, and found "
-                f"{' '.join(cells)[:60]!r}; correct the line, or start it with `# `"
+                f"{sheet.name}, line {line_number}: expected {expected} in {width} columns, but "
+                f"found {' '.join(cells)[:60]!r}; fix the line, or comment it out with `# `"
             )
-    return [tuple(map(normalize, pick(cells))) for _, cells in rows]
+    return [tuple(map(normalize, select_words(cells))) for _, cells in rows]
 
 
-def _scores(path: Path, rows: list[Row], column: int) -> NDArray[np.float64]:
+def _parse_scores(path: Path, rows: list[Row], column: int) -> NDArray[np.float64]:
     texts = [cells[column] if column < len(cells) else "" for _, cells in rows]
-    scores = np.array(read_numbers(texts, lambda at: f"{path}, line {rows[at][0]}"))
+    scores = np.array(read_numbers(texts, lambda i: f"{path}, line {rows[i][0]}"))
     if not np.isfinite(scores).all():
-        at = np.isfinite(scores).argmin()
-        fault = f"the score {texts[at][:40]!r} is not a number" if texts[at] else "has no score"
+        i = np.isfinite(scores).argmin()
+        problem = f"the score {texts[i][:40]!r} is not a number" if texts[i] else "has no score"
         raise CountbridgeError(
-            f"{path}, line {rows[at][0]}: {fault}; correct the line, or start it with `# `"
+            f"{path}, line {rows[i][0]}: {problem}; fix the line, or comment it out with `# `"
         )
     return scores
 
 
-def _parts(numbers: list[int], sections: dict[int, str]) -> dict[str, list[int]]:
-    """Google's halves, in any file that names its syntactic sections as Google's does."""
+def _google_subsets(line_numbers: list[int], sections: dict[int, str]) -> dict[str, list[int]]:
+    """Return the indices of the semantic and syntactic questions, or {} if either is empty.
+
+    Following the Google analogy set, a section is syntactic if its name starts with `gram` and a
+    digit. `sections` maps the line number of each section header to its name.
+    """
     starts, names = list(sections), ["", *sections.values()]
-    parts: dict[str, list[int]] = {"semantic": [], "syntactic": []}
-    for position, number in enumerate(numbers):
-        syntactic = _SYNTACTIC_SECTION.match(names[bisect(starts, number)])
-        parts["syntactic" if syntactic else "semantic"].append(position)
-    return parts if all(parts.values()) else {}
+    subsets: dict[str, list[int]] = {"semantic": [], "syntactic": []}
+    for index, line_number in enumerate(line_numbers):
+        is_syntactic = _SYNTACTIC_SECTION.match(names[bisect(starts, line_number)])
+        subsets["syntactic" if is_syntactic else "semantic"].append(index)
+    return subsets if all(subsets.values()) else {}
 
 
 def _is_index(column: tuple[str, ...]) -> bool:
-    """Whole numbers that rise from 0 or 1, though rows may have been dropped."""
+    """Return whether a column is a row index: integers that increase from 0 or 1, with any gaps."""
     if not all(cell.isdecimal() and len(cell) < 10 for cell in column):
         return False
     numbers = [int(cell) for cell in column]
     return numbers[0] <= 1 and numbers == sorted(set(numbers))
 
 
-def _key(cell: str) -> str:
+def _normalise_header(cell: str) -> str:
     return re.sub(r"[\W_]", "", cell.lower())
 
 
 def read_semeval(name: str, files: Sequence[Path]) -> Relations:
-    """`files` has the list of prototypes first, then each category's votes and gold ratings."""
+    """Read SemEval-2012 Task 2 (Jurgens et al. 2012).
+
+    `files[0]` lists the prototypes. The other files hold each category's MaxDiff votes and gold
+    ratings.
+    """
     by_name = {f"{file.parent.name}/{file.stem}": file for file in files}
     categories = []
-    for category, prototypes in _records(files[0], _prototypes):
+    for category, prototypes in _parse_lines(files[0], _parse_prototypes):
         votes = by_name.get(f"Phase2Answers/Phase2Answers-{category}")
         ratings = by_name.get(f"Phase2AnswersScaled/Phase2Answers-{category}")
         if not votes or not ratings:
-            raise CountbridgeError(f"{files[0]}: {category!r} is no category of the task; {_MEND}")
-        categories.append(_category(category, prototypes, votes, ratings))
+            raise CountbridgeError(
+                f"{files[0]}: {category!r} is not a SemEval category; {_RESTORE_HINT}"
+            )
+        categories.append(_read_category(category, prototypes, votes, ratings))
     return Relations(name, categories)
 
 
-def _category(name: str, prototypes: list[WordPair], votes: Path, ratings: Path) -> Category:
-    gold = dict(_records(ratings, _rating))
-    position = {label: at for at, label in enumerate(gold)}
+def _read_category(
+    name: str, prototypes: list[WordPair], votes_path: Path, ratings_path: Path
+) -> Category:
+    """Read one relation's gold ratings, and find the majority answers to its MaxDiff questions."""
+    gold = dict(_parse_lines(ratings_path, _parse_rating))
+    pair_index = {label: i for i, label in enumerate(gold)}
 
-    def vote(line: str) -> tuple[tuple[int, ...], int | None, int | None]:
+    def parse_vote(line: str) -> tuple[tuple[int, ...], int | None, int | None]:
         *choices, least, most = (cell.strip('"') for cell in line.split("\t")[:6])
-        a, b, c, d = (position[choice] for choice in choices)
-        return (a, b, c, d), position.get(least), position.get(most)  # a few votes are blank
+        a, b, c, d = (pair_index[choice] for choice in choices)
+        return (a, b, c, d), pair_index.get(least), pair_index.get(most)  # some votes are blank
 
     tallies: dict[tuple[int, ...], Counter[tuple[str, int | None]]] = defaultdict(Counter)
-    for question, least, most in _records(votes, vote):
+    for question, least, most in _parse_lines(votes_path, parse_vote):
         tallies[question].update([("least", least), ("most", most)])
     winners = {}
-    for end in ("least", "most"):
-        counts = np.array([[tally[end, pair] for pair in key] for key, tally in tallies.items()])
-        winners[end] = counts == counts.max(axis=1, keepdims=True)
-    pairs = [_pair(label) for label in gold]
+    for extreme in ("least", "most"):
+        counts = np.array(
+            [[tally[extreme, pair] for pair in key] for key, tally in tallies.items()]
+        )
+        winners[extreme] = counts == counts.max(axis=1, keepdims=True)
+    pairs = [_parse_pair(label) for label in gold]
     scores, choices = np.array(list(gold.values())), np.array(list(tallies))
     return Category(name, prototypes, pairs, scores, choices, **winners)
 
 
-def _records(file: Path, parse: Callable[[str], _Record]) -> list[_Record]:
+def _parse_lines(file: Path, parse: Callable[[str], _Record]) -> list[_Record]:
+    """Apply `parse` to each non-comment line of a SemEval file."""
     records = []
-    for number, line in small_file_lines(file):
+    for line_number, line in small_file_lines(file):
         if line.lstrip(' \t"').startswith("#"):
             continue
         try:
             records.append(parse(line))
         except (ValueError, KeyError):
             raise CountbridgeError(
-                f"{file}, line {number}: is not in the form of SemEval-2012; {_MEND}"
+                f"{file}, line {line_number}: not in SemEval-2012 format; {_RESTORE_HINT}"
             ) from None
     if not records:
-        raise CountbridgeError(f"{file}: is empty; {_MEND}")
+        raise CountbridgeError(f"{file}: the file is empty; {_RESTORE_HINT}")
     return records
 
 
-def _prototypes(line: str) -> tuple[str, list[WordPair]]:
+def _parse_prototypes(line: str) -> tuple[str, list[WordPair]]:
+    """Return a category's ID, such as `1a`, and its prototype pairs."""
     number, letter, _, _, *labels = (cell.strip() for cell in line.split(","))
-    return number + letter, [_pair(label) for label in labels]
+    return number + letter, [_parse_pair(label) for label in labels]
 
 
-def _rating(line: str) -> tuple[str, float]:
+def _parse_rating(line: str) -> tuple[str, float]:
     rating, label = line.split(maxsplit=1)
-    _pair(label)
+    _parse_pair(label)  # raises ValueError if the label is malformed
     return label.strip('" '), float(rating)
 
 
-def _pair(label: str) -> WordPair:
+def _parse_pair(label: str) -> WordPair:
     first, second = normalize_word(label).split(":")
     return first.strip(), second.strip()

@@ -1,4 +1,4 @@
-"""The three kinds of benchmark, with words as the tokeniser leaves them, and their stored form."""
+"""The three kinds of benchmark, and their storage. Words are normalised as by the tokeniser."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -15,14 +15,14 @@ from countbridge._io.folders import Format, read_folder, write_folder
 from countbridge._io.paths import StrPath
 
 WordPair = tuple[str, str]
-Question = tuple[str, str, str, str]  # the first is to the second as the third is to the fourth
+Question = tuple[str, str, str, str]  # a is to b as c is to d
 
 BENCHMARKS = Format("benchmarks", 1)
 
 
 @dataclass(frozen=True, eq=False)
 class Similarity:
-    """Pairs of words, with people's ratings of how alike they are."""
+    """A word similarity benchmark: word pairs with human similarity ratings."""
 
     name: str
     pairs: list[WordPair]
@@ -33,13 +33,16 @@ class Similarity:
 
     @cached_property
     def words(self) -> frozenset[str]:
-        """Every word of every pair."""
+        """The distinct words in the pairs."""
         return frozenset(chain.from_iterable(self.pairs))
 
 
 @dataclass(frozen=True, eq=False)
 class Analogies:
-    """`parts` names subsets of the questions that are also scored apart."""
+    """An analogy benchmark.
+
+    `parts` maps the name of each separately scored subset to the indices of its questions.
+    """
 
     name: str
     questions: list[Question]
@@ -50,16 +53,17 @@ class Analogies:
 
     @cached_property
     def words(self) -> frozenset[str]:
-        """Every word of every question."""
+        """The distinct words in the questions."""
         return frozenset(chain.from_iterable(self.questions))
 
 
 @dataclass(frozen=True, eq=False)
 class Category:
-    """A relation of SemEval-2012 Task 2.
+    """One semantic relation of SemEval-2012 Task 2.
 
-    Each row of `choices` is a question: four positions in `pairs`. `least` and `most` mark the
-    choices that no other choice outvoted.
+    Each row of `choices` is a MaxDiff question, given as four indices into `pairs`. `least` and
+    `most` have the same shape, and mark the choices with the most votes for least and most typical
+    of the relation, including ties.
     """
 
     name: str
@@ -73,7 +77,7 @@ class Category:
 
 @dataclass(frozen=True, eq=False)
 class Relations:
-    """SemEval-2012 Task 2. Each category counts as one item."""
+    """The SemEval-2012 Task 2 relational similarity benchmark. Each category is one item."""
 
     name: str
     categories: list[Category]
@@ -83,11 +87,11 @@ class Relations:
 
     @cached_property
     def words(self) -> frozenset[str]:
-        """Every word of every pair and prototype."""
+        """The distinct words in the pairs and prototypes."""
         return frozenset(
             word
-            for each in self.categories
-            for pair in each.prototypes + each.pairs
+            for category in self.categories
+            for pair in category.prototypes + category.pairs
             for word in pair
         )
 
@@ -96,39 +100,46 @@ Benchmark = Similarity | Analogies | Relations
 
 
 def write_benchmarks(path: StrPath, benchmarks: Sequence[Benchmark]) -> None:
-    """Store parsed benchmarks. Scores are told apart by name, so names must differ."""
-    for name, uses in Counter(benchmark.name for benchmark in benchmarks).items():
-        if uses > 1:
-            raise CountbridgeError(f"two of `benchmarks` are called {name!r}; rename a file")
+    """Write parsed benchmarks. Their names must be unique, because scores are keyed by name."""
+    for name, count in Counter(benchmark.name for benchmark in benchmarks).items():
+        if count > 1:
+            raise CountbridgeError(f"`benchmarks` has two entries named {name!r}; rename a file")
     with write_folder(path, BENCHMARKS) as folder:
-        folder.json("benchmarks", [asdict(each, dict_factory=_plain) for each in benchmarks])
+        folder.json(
+            "benchmarks",
+            [asdict(benchmark, dict_factory=_to_json_dict) for benchmark in benchmarks],
+        )
 
 
 def read_benchmarks(path: StrPath) -> list[Benchmark]:
-    """The stored benchmarks, in their order."""
-    return [_benchmark(record) for record in read_folder(path, BENCHMARKS).json("benchmarks")]
+    """Read stored benchmarks, in the order in which they were written."""
+    return [
+        _benchmark_from_json(record) for record in read_folder(path, BENCHMARKS).json("benchmarks")
+    ]
 
 
-def _plain(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+def _to_json_dict(fields: list[tuple[str, Any]]) -> dict[str, Any]:
     return {
         key: value.tolist() if isinstance(value, np.ndarray) else value for key, value in fields
     }
 
 
-def _benchmark(record: dict[str, Any]) -> Benchmark:
+def _benchmark_from_json(record: dict[str, Any]) -> Benchmark:
     if "questions" in record:
-        return Analogies(record["name"], _tuples(record["questions"]), record["parts"])
+        return Analogies(record["name"], _to_tuples(record["questions"]), record["parts"])
     if "pairs" in record:
-        return Similarity(record["name"], _tuples(record["pairs"]), np.array(record["gold"]))
-    return Relations(record["name"], [_category(each) for each in record["categories"]])
-
-
-def _category(record: dict[str, Any]) -> Category:
-    arrays = {key: np.array(record[key]) for key in ("gold", "choices", "least", "most")}
-    return Category(
-        record["name"], _tuples(record["prototypes"]), _tuples(record["pairs"]), **arrays
+        return Similarity(record["name"], _to_tuples(record["pairs"]), np.array(record["gold"]))
+    return Relations(
+        record["name"], [_category_from_json(category) for category in record["categories"]]
     )
 
 
-def _tuples(items: list[list[str]]) -> list[Any]:
+def _category_from_json(record: dict[str, Any]) -> Category:
+    arrays = {key: np.array(record[key]) for key in ("gold", "choices", "least", "most")}
+    return Category(
+        record["name"], _to_tuples(record["prototypes"]), _to_tuples(record["pairs"]), **arrays
+    )
+
+
+def _to_tuples(items: list[list[str]]) -> list[Any]:
     return [tuple(item) for item in items]

@@ -1,4 +1,4 @@
-"""A space as benchmarks see it: the row of each of their words, and cosines between rows."""
+"""Match benchmark words to the rows of a space, and compute cosine similarities between rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,132 +12,155 @@ from countbridge._native.jit import kernel
 from countbridge._native.matrices import dense, is_sparse, row_norms, unit_rows
 from countbridge._text.characters import normalize_word
 
-UNKNOWN = -1
+OOV = -1  # row index of an out-of-vocabulary word
 
-_PAIR_BLOCK = 512
-# A context that one probe in this many has is cheaper as a vectorised row than as a list.
-_DENSE_SHARE = 16
-_DENSE_BYTES = 1 << 28
+_PAIR_BATCH_SIZE = 512
+# A context that is non-zero in at least 1 in 16 queries is faster to multiply in dense form (SIMD).
+_DENSE_ONE_IN = 16
+_MAX_DENSE_BYTES = 1 << 28
 
 
 class WordMatcher:
-    """Of the words that the tokeniser would make alike, the first stands for all, as in gensim."""
+    """A case-insensitive lookup from benchmark words to the rows of a space.
+
+    If several words have the same normalised form, the first represents them all, as in gensim.
+    `canonical_rows[i]` is the row that represents row i.
+    """
 
     def __init__(self, words: Sequence[str]) -> None:
-        self._first: dict[str, int] = {}
-        firsts = (
-            self._first.setdefault(normalize_word(word), row) for row, word in enumerate(words)
+        self._first_row: dict[str, int] = {}
+        first_rows = (
+            self._first_row.setdefault(normalize_word(word), row) for row, word in enumerate(words)
         )
-        self.representatives = np.fromiter(firsts, np.int64, len(words))
-        # In Turkish, I is the capital of ı, but lower case has made it i.
-        self._dotless = {w.replace("ı", "i"): row for w, row in self._first.items() if "ı" in w}
+        self.canonical_rows = np.fromiter(first_rows, np.int64, len(words))
+        # In Turkish, I is the capital of dotless ı, but lower-casing turns it into i.
+        self._turkish_rows = {
+            w.replace("ı", "i"): row for w, row in self._first_row.items() if "ı" in w
+        }
 
-    def rows(self, items: Sequence[Sequence[str]], width: int) -> NDArray[np.int64]:
-        """The row of each word of each item, or UNKNOWN."""
+    def find_rows(self, items: Sequence[Sequence[str]], words_per_item: int) -> NDArray[np.int64]:
+        """Return the row of each word, or OOV, in an array of shape (n_items, words_per_item)."""
         words = list(chain.from_iterable(items))
-        row_of = {word: self._row(word) for word in set(words)}  # analogies repeat few words
-        return np.fromiter(map(row_of.get, words), np.int64, len(words)).reshape(-1, width)
+        # Look up each distinct word once, because analogy sets reuse a small vocabulary.
+        row_of = {word: self._find_row(word) for word in set(words)}
+        return np.fromiter(map(row_of.get, words), np.int64, len(words)).reshape(-1, words_per_item)
 
-    def _row(self, word: str) -> int:
-        for form in (word, word.replace(" ", "_"), word.replace("_", " ")):  # `ice cream`
-            if form in self._first:
-                return self._first[form]
+    def _find_row(self, word: str) -> int:
+        # A phrase may be written as `ice cream` or `ice_cream`.
+        for form in (word, word.replace(" ", "_"), word.replace("_", " ")):
+            if form in self._first_row:
+                return self._first_row[form]
         dotted = word.replace("ı", "i")
-        return self._dotless.get(dotted, self._first.get(dotted, UNKNOWN))
+        return self._turkish_rows.get(dotted, self._first_row.get(dotted, OOV))
 
 
-def all_known(rows: NDArray[np.int64]) -> NDArray[np.int64]:
-    """The positions of the items that have no unknown word."""
-    return np.flatnonzero((rows != UNKNOWN).all(axis=1))
+def covered_items(rows: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Return the indices of the items that have no out-of-vocabulary word."""
+    return np.flatnonzero((rows != OOV).all(axis=1))
 
 
 @dataclass(frozen=True, eq=False)
-class Cosines:
-    """A matrix whose rows are compared by cosine or, without `normalise`, by dot product."""
+class CosineSimilarity:
+    """Cosine similarity between the rows of a matrix, or dot product if `normalise` is False."""
 
     vectors: Any
     normalise: bool = True
 
     def pair_cosines(self, pairs: NDArray[np.int64]) -> NDArray[np.float64]:
-        """The cosine of each pair, given as two row numbers."""
+        """Return the similarity of each pair of rows. `pairs` has shape (n_pairs, 2)."""
         cosines = np.zeros(len(pairs))
-        for start in range(0, len(pairs), _PAIR_BLOCK):
-            # In one order, so that a pair ties exactly with its reverse.
-            first, second = np.sort(pairs[start : start + _PAIR_BLOCK]).T
+        for start in range(0, len(pairs), _PAIR_BATCH_SIZE):
+            # Sort within each pair, so that (a, b) and (b, a) give exactly the same value.
+            first, second = np.sort(pairs[start : start + _PAIR_BATCH_SIZE]).T
             left, right = (self.vectors[rows].astype(np.float64) for rows in (first, second))
-            block = (left * right).sum(axis=1) / (self._lengths(left) * self._lengths(right))
-            if self.normalise:  # rounding must not rank the pairs of a word with itself
-                block = np.where(first == second, block.round(), block)
-            cosines[start : start + _PAIR_BLOCK] = block
+            batch = (left * right).sum(axis=1) / (self._norms(left) * self._norms(right))
+            if self.normalise:  # make self-similarities tie exactly, despite rounding error
+                batch = np.where(first == second, batch.round(), batch)
+            cosines[start : start + _PAIR_BATCH_SIZE] = batch
         return cosines
 
     def gram(self, rows: NDArray[np.int64]) -> NDArray[np.float64]:
-        """The cosines of a few rows with each other."""
-        chosen = self.vectors[rows].astype(np.float64)
-        lengths = self._lengths(chosen)
-        return np.asarray(dense(chosen @ chosen.T) / np.outer(lengths, lengths))
+        """Return the dense matrix of pairwise similarities between the given rows."""
+        vectors = self.vectors[rows].astype(np.float64)
+        norms = self._norms(vectors)
+        return np.asarray(dense(vectors @ vectors.T) / np.outer(norms, norms))
 
-    def scaled(self, rows: NDArray[np.int64] | slice) -> Any:
-        """These rows, such that their dot products are their cosines."""
+    def normalised_rows(self, rows: NDArray[np.int64] | slice) -> Any:
+        """Return the given rows, L2-normalised unless `normalise` is False."""
         return unit_rows(self.vectors[rows]) if self.normalise else self.vectors[rows]
 
-    def _lengths(self, chosen: Any) -> NDArray[np.float64]:
-        norms = row_norms(chosen) if self.normalise else np.ones(chosen.shape[0])
+    def _norms(self, vectors: Any) -> NDArray[np.float64]:
+        """Return the divisor of each row: its L2 norm, or 1 for a zero row or a dot product."""
+        norms = row_norms(vectors) if self.normalise else np.ones(vectors.shape[0])
         return np.where(norms > 0, norms, 1)
 
 
-class Probes:
-    """Some scaled rows, made ready to be multiplied with block after block of others."""
+class QueryMatrix:
+    """Query vectors, preprocessed for repeated multiplication with blocks of candidate vectors.
+
+    Sparse queries are indexed by context, and their most frequent contexts are stored densely.
+    """
 
     def __init__(self, rows: Any) -> None:
         self._rows = rows
         if is_sparse(rows):
             self._by_context = self._rows.T.tocsr()
-            filled = np.diff(self._by_context.indptr)
-            wanted = np.count_nonzero(filled * _DENSE_SHARE >= rows.shape[0])
-            allowed = _DENSE_BYTES // (4 * rows.shape[0])
-            common = np.argsort(-filled, kind="stable")[: min(int(wanted), allowed)]
-            self._common = self._by_context[common].toarray()
-            self._slots = np.full(len(filled), -1, dtype=np.int32)
-            self._slots[common] = np.arange(len(common))
+            nonzeros_per_context = np.diff(self._by_context.indptr)
+            n_frequent = np.count_nonzero(nonzeros_per_context * _DENSE_ONE_IN >= rows.shape[0])
+            max_dense = _MAX_DENSE_BYTES // (4 * rows.shape[0])
+            n_dense = min(int(n_frequent), max_dense)
+            dense_contexts = np.argsort(-nonzeros_per_context, kind="stable")[:n_dense]
+            self._dense_rows = self._by_context[dense_contexts].toarray()
+            self._dense_index = np.full(len(nonzeros_per_context), -1, dtype=np.int32)
+            self._dense_index[dense_contexts] = np.arange(len(dense_contexts))
 
     def cosines(self, block: Any) -> NDArray[np.float32]:
-        """A row for each probe, and a column for each row of `block`."""
+        """Return the dot products with `block`, with shape (n_queries, n_candidates)."""
         if not is_sparse(block):
             return np.asarray(self._rows @ block.T)
         out = np.empty((self._rows.shape[0], block.shape[0]), dtype=np.float32)
-        _sparse_products(_parts(block), _parts(self._by_context), self._slots, self._common, out)
+        _sparse_products(
+            _csr_arrays(block),
+            _csr_arrays(self._by_context),
+            self._dense_index,
+            self._dense_rows,
+            out,
+        )
         return out
 
 
-_Parts = tuple[NDArray[Any], NDArray[Any], NDArray[np.float32]]
+_CsrArrays = tuple[NDArray[Any], NDArray[Any], NDArray[np.float32]]
 
 
-def _parts(matrix: Any) -> _Parts:
+def _csr_arrays(matrix: Any) -> _CsrArrays:
     return matrix.indptr, matrix.indices, matrix.data
 
 
 @kernel(fastmath={"contract"})
 def _sparse_products(
-    block: _Parts,
-    by_context: _Parts,
-    slots: NDArray[np.int32],
-    common: NDArray[np.float32],
+    block: _CsrArrays,
+    by_context: _CsrArrays,
+    dense_index: NDArray[np.int32],
+    dense_rows: NDArray[np.float32],
     out: NDArray[np.float32],
 ) -> None:
+    """Write `queries @ block.T` to `out`, given the transposed queries in `by_context`.
+
+    `dense_index[context]` is the context's row in `dense_rows`, or -1 if it has no dense copy.
+    """
     row_starts, contexts, values = block
-    context_starts, probes, weights = by_context
+    context_starts, queries, query_values = by_context
     sums = np.empty(out.shape[0], dtype=np.float32)
     for row in range(out.shape[1]):
         sums[:] = 0
         for entry in range(row_starts[row], row_starts[row + 1]):
             context, value = contexts[entry], values[entry]
-            if slots[context] >= 0:
-                line = common[slots[context]]
-                for probe in range(len(sums)):
-                    sums[probe] += value * line[probe]
+            if dense_index[context] >= 0:
+                dense_row = dense_rows[dense_index[context]]
+                for query in range(len(sums)):
+                    sums[query] += value * dense_row[query]
             else:
                 start, stop = context_starts[context], context_starts[context + 1]
-                for at in range(np.uint64(start), np.uint64(stop)):
-                    sums[np.uint32(probes[at])] += value * weights[at]
+                for i in range(np.uint64(start), np.uint64(stop)):
+                    sums[np.uint32(queries[i])] += value * query_values[i]
         out[:, row] = sums

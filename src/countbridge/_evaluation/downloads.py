@@ -1,4 +1,4 @@
-"""Where each benchmark's files are: in gensim, in the data folder, or at a download address."""
+"""Locate benchmark files in gensim or the data folder, or download them."""
 
 from collections.abc import Iterable
 from importlib.util import find_spec
@@ -9,34 +9,34 @@ from countbridge._evaluation.catalogue import BENCHMARK_NAMES, requested_benchma
 from countbridge._io.downloads import RemoteFile, Unavailable, locate
 from countbridge._io.paths import StrPath
 
-# Under gensim/test/test_data/.
+# Benchmarks that ship with gensim, in gensim/test/test_data/.
 GENSIM_FILES = {"ws": "wordsim353.tsv", "simlex": "simlex999.txt", "google": "questions-words.txt"}
 
 
 def remote_files(benchmark: str) -> list[RemoteFile]:
-    """The files of a benchmark that gensim does not ship."""
+    """Return the downloadable files of a benchmark that does not ship with gensim."""
     lines = Path(__file__).with_name("downloads.tsv").read_text(encoding="utf-8").splitlines()
-    return [RemoteFile(*rest) for owner, *rest in map(str.split, lines) if owner == benchmark]
+    return [RemoteFile(*fields) for name, *fields in map(str.split, lines) if name == benchmark]
 
 
 def locate_benchmark(
     name: str, data_dir: StrPath | None = None, download: bool = True
 ) -> list[Path]:
-    """The files of a benchmark in the catalogue. Raises Unavailable."""
+    """Return the local paths of a published benchmark's files, or raise `Unavailable`."""
     if name not in GENSIM_FILES:
         return [locate(file, data_dir, download) for file in remote_files(name)]
-    gensim = find_spec("gensim")  # importing it takes a second
-    if gensim and gensim.origin:
-        path = Path(gensim.origin).parent / "test" / "test_data" / GENSIM_FILES[name]
+    gensim_spec = find_spec("gensim")  # avoids importing gensim, which takes a second
+    if gensim_spec and gensim_spec.origin:
+        path = Path(gensim_spec.origin).parent / "test" / "test_data" / GENSIM_FILES[name]
         if path.is_file():
             return [path]
-    raise Unavailable(f"its file {GENSIM_FILES[name]} {NEEDS_GENSIM}")
+    raise Unavailable(f"the file {GENSIM_FILES[name]} {NEEDS_GENSIM}")
 
 
 def missing_benchmarks(entries: Iterable[str], download: bool) -> dict[str, str]:
-    """Map each of these published benchmarks that is not at hand to advice on supplying it."""
+    """Map each requested benchmark that is unavailable to advice on how to supply it."""
     missing = {}
-    for name in (each for each in requested_benchmarks(entries) if each in BENCHMARK_NAMES):
+    for name in (entry for entry in requested_benchmarks(entries) if entry in BENCHMARK_NAMES):
         try:
             locate_benchmark(str(name), download=download)
         except Unavailable as error:

@@ -1,4 +1,4 @@
-"""A score with the outcome of each item behind it, its bootstrap interval, and its stored form."""
+"""Benchmark scores with per-item results, bootstrap confidence intervals and storage."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -27,9 +27,11 @@ SCORES = Format("scores", 1)
 
 @dataclass(frozen=True, eq=False)
 class Scored:
-    """`items` are the positions of the covered items in the benchmark, in rising order.
+    """The score on one benchmark and metric, with the per-item values behind it.
 
-    With `gold`, the score is Spearman's correlation of `values` with it. Without, it is their mean.
+    `items` holds the indices of the covered items in ascending order, and `total` counts all items.
+    The score is the Spearman correlation of `values` with `gold`, or the mean of `values` if `gold`
+    is None.
     """
 
     benchmark: str
@@ -50,7 +52,7 @@ class Scored:
         return self.on(np.arange(self.covered))
 
     def on(self, indices: ArrayLike) -> float:
-        """The score on a subset or resample of range(covered). NaN where it is undefined."""
+        """Return the score on a subset or resample of range(covered), or NaN if undefined."""
         values = self.values[np.asarray(indices)] if np.size(indices) else self.values[:0]
         if not len(values):
             return nan
@@ -58,59 +60,64 @@ class Scored:
             return float(values.mean())
         return spearman(values, self.gold[np.asarray(indices)])
 
-    def shared_with(self, other: "Scored") -> "Scored":
-        """This score on the items that `other` covers too."""
+    def restrict_to_common_items(self, other: "Scored") -> "Scored":
+        """Return this score restricted to the items that `other` also covers."""
         if np.array_equal(self.items, other.items):
             return self
-        kept = np.isin(self.items, other.items)
-        gold = None if self.gold is None else self.gold[kept]
-        return replace(self, items=self.items[kept], values=self.values[kept], gold=gold)
+        is_common = np.isin(self.items, other.items)
+        gold = None if self.gold is None else self.gold[is_common]
+        return replace(self, items=self.items[is_common], values=self.values[is_common], gold=gold)
 
 
-@lru_cache(maxsize=256)  # one baseline is compared with many others
+@lru_cache(maxsize=256)  # the same baseline is compared with many other scores
 def resampled_scores(scored: Scored, draws: int = DRAWS, seed: int = 0) -> Floats:
-    """The score on each resample of the covered items. The array is shared: do not change it."""
+    """Return the score on each bootstrap resample. The array is cached, so do not modify it."""
     if scored.gold is None:
         return resampled_means(scored.values, draws, seed)
     return resampled_correlations(scored.values, scored.gold, draws, seed)
 
 
 def score_interval(scored: Scored, draws: int = DRAWS, seed: int = 0) -> Interval:
-    """The score, with its 95% interval."""
+    """Return the score with its 95% bootstrap confidence interval."""
     return interval_from(scored.score, resampled_scores(scored, draws, seed))
 
 
 def compare_scores(a: Scored, b: Scored, draws: int = DRAWS, seed: int = 0) -> Difference:
-    """The first score minus the second, on the items that both cover."""
-    a, b = a.shared_with(b), b.shared_with(a)
+    """Return `a` minus `b` on the items that both cover, with a paired bootstrap interval."""
+    a, b = a.restrict_to_common_items(b), b.restrict_to_common_items(a)
     differences = resampled_scores(a, draws, seed) - resampled_scores(b, draws, seed)
     return difference_from(a.score - b.score, differences)
 
 
 def write_scores(path: StrPath, scores: Mapping[str, Sequence[Scored]]) -> None:
-    """Store the results of named spaces. Their arrays are joined in the order of the index."""
-    results = [scored for each in scores.values() for scored in each]
-    golds = [scored.gold for scored in results if scored.gold is not None]
+    """Write the scores of several named spaces, concatenating their arrays in index order."""
+    results = [scored for space_scores in scores.values() for scored in space_scores]
+    gold_arrays = [scored.gold for scored in results if scored.gold is not None]
     index = {
-        space: [[s.benchmark, s.metric, s.total, s.covered, s.gold is not None] for s in each]
-        for space, each in scores.items()
+        space: [
+            [s.benchmark, s.metric, s.total, s.covered, s.gold is not None] for s in space_scores
+        ]
+        for space, space_scores in scores.items()
     }
     with write_folder(path, SCORES) as folder:
         folder.json("index", index)
         folder.array("items", np.concatenate([np.zeros(0, np.int64), *(s.items for s in results)]))
         folder.array("values", np.concatenate([np.zeros(0), *(s.values for s in results)]))
-        folder.array("gold", np.concatenate([np.zeros(0), *golds]))
+        folder.array("gold", np.concatenate([np.zeros(0), *gold_arrays]))
 
 
 def read_scores(path: StrPath) -> dict[str, list[Scored]]:
-    """The stored results, by the name of their space."""
+    """Read stored scores, keyed by the name of the space."""
     folder = read_folder(path, SCORES)
-    items, values, golds = (np.array(folder.array(name)) for name in ("items", "values", "gold"))
+    items, values, all_gold = (np.array(folder.array(name)) for name in ("items", "values", "gold"))
+    # Each score consumes its slice from the front of these arrays.
     scores: dict[str, list[Scored]] = {}
     for space, entries in folder.json("index").items():
         scores[space] = []
         for benchmark, metric, total, covered, has_gold, *_ in entries:
-            gold, golds = (golds[:covered], golds[covered:]) if has_gold else (None, golds)
+            gold, all_gold = (
+                (all_gold[:covered], all_gold[covered:]) if has_gold else (None, all_gold)
+            )
             scored = Scored(benchmark, metric, total, items[:covered], values[:covered], gold)
             scores[space].append(scored)
             items, values = items[covered:], values[covered:]

@@ -1,20 +1,20 @@
-"""Scores a dense or sparse space on similarities, analogies and SemEval's relations."""
+"""Score a dense or sparse space on word similarity, analogies and SemEval-2012 relations."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from countbridge._evaluation.analogies import EPSILON, RULES, answer_analogies
+from countbridge._evaluation.analogies import ANALOGY_METRICS, COSMUL_EPSILON, answer_analogies
 from countbridge._evaluation.benchmarks import Analogies, Benchmark, Category, Relations, Similarity
-from countbridge._evaluation.cosines import UNKNOWN, Cosines, WordMatcher, all_known
+from countbridge._evaluation.cosines import OOV, CosineSimilarity, WordMatcher, covered_items
 from countbridge._evaluation.scores import Scored
 from countbridge._native.threads import one_blas_thread, thread_count
 from countbridge._spaces.space import Space, finite_norms
 from countbridge._stats.bootstrap import spearman
 
-_NO_OFFSET = 1e-12  # a squared length that only rounding can give
-_DECIMALS = 12
+_MIN_SQUARED_OFFSET = 1e-12  # an offset with a smaller squared norm is only rounding error
+_RATING_DECIMALS = 12
 
 
 def score_benchmarks(
@@ -23,130 +23,150 @@ def score_benchmarks(
     threads: int | None = None,
     *,
     cosine: bool = True,
-    epsilon: float = EPSILON,
+    epsilon: float = COSMUL_EPSILON,
 ) -> list[Scored]:
-    """A result for each benchmark, part and metric, in the order of `benchmarks`.
+    """Return one score per benchmark, subset and metric, in the order of `benchmarks`.
 
-    Which items are covered depends on the words alone. No result depends on `threads`.
-    Without `cosine`, rows are compared by dot product, and none may be longer than 1.
-    `epsilon` is CosMul's.
+    Coverage depends only on the vocabulary, and `threads` does not affect the result. If `cosine`
+    is False, rows are compared by dot product and their norms must be at most 1. `epsilon` is added
+    to the denominator of 3CosMul.
     """
-    grouped = score_each(space, list(benchmarks), threads, cosine=cosine, epsilon=epsilon)
+    grouped = score_per_benchmark(space, list(benchmarks), threads, cosine=cosine, epsilon=epsilon)
     return [scored for results in grouped for scored in results]
 
 
-def score_each(
+def score_per_benchmark(
     space: Space,
     benchmarks: Sequence[Benchmark],
     threads: int | None = None,
     *,
     cosine: bool = True,
-    epsilon: float = EPSILON,
+    epsilon: float = COSMUL_EPSILON,
 ) -> list[list[Scored]]:
-    """The same results, in a list for each benchmark."""
+    """Score the space like `score_benchmarks`, but return a separate list for each benchmark."""
     finite_norms(space, "the space")
-    rows, matcher = Cosines(space.vectors, normalise=cosine), WordMatcher(space.words)
-    analogy_sets = [each for each in benchmarks if isinstance(each, Analogies)]
+    similarity = CosineSimilarity(space.vectors, normalise=cosine)
+    matcher = WordMatcher(space.words)
+    analogy_sets = [benchmark for benchmark in benchmarks if isinstance(benchmark, Analogies)]
     results = []
     with one_blas_thread():
-        outcomes = _analogy_outcomes(rows, matcher, analogy_sets, thread_count(threads), epsilon)
+        outcomes = _analogy_outcomes(
+            similarity, matcher, analogy_sets, thread_count(threads), epsilon
+        )
         for benchmark in benchmarks:
             match benchmark:
                 case Similarity():
-                    results.append([_score_similarity(rows, matcher, benchmark)])
+                    results.append([_score_similarity(similarity, matcher, benchmark)])
                 case Analogies():
                     results.append(list(_score_analogies(benchmark, next(outcomes))))
                 case Relations():
-                    results.append(list(_score_relations(rows, matcher, benchmark)))
+                    results.append(list(_score_relations(similarity, matcher, benchmark)))
     return results
 
 
-def _score_similarity(rows: Cosines, matcher: WordMatcher, benchmark: Similarity) -> Scored:
-    pairs = matcher.rows(benchmark.pairs, 2)
-    items = all_known(pairs)
-    cosines = rows.pair_cosines(pairs[items])
+def _score_similarity(
+    similarity: CosineSimilarity, matcher: WordMatcher, benchmark: Similarity
+) -> Scored:
+    pairs = matcher.find_rows(benchmark.pairs, 2)
+    items = covered_items(pairs)
+    cosines = similarity.pair_cosines(pairs[items])
     return Scored(benchmark.name, "spearman", len(benchmark), items, cosines, benchmark.gold[items])
 
 
 def _analogy_outcomes(
-    rows: Cosines,
+    similarity: CosineSimilarity,
     matcher: WordMatcher,
     benchmarks: Sequence[Analogies],
     threads: int,
     epsilon: float,
 ) -> Iterator[NDArray[np.float64]]:
-    """For each set, rules by questions: 1 if right, 0 if wrong, NaN if not covered.
+    """Yield an array of shape (n_metrics, n_questions) for each analogy benchmark.
 
-    The sets are answered together, since they share words.
+    An entry is 1 if the answer is correct, 0 if it is wrong, and NaN if the question is not
+    covered. All benchmarks are answered in one pass, because they share words.
     """
-    questions = matcher.rows([question for each in benchmarks for question in each.questions], 4)
-    items = all_known(questions)
-    answers = answer_analogies(
-        rows, questions[items, :3], matcher.representatives, threads, epsilon
+    questions = matcher.find_rows(
+        [question for benchmark in benchmarks for question in benchmark.questions], 4
     )
-    outcomes = np.full((len(RULES), len(questions)), np.nan)
-    right = matcher.representatives[answers] == questions[items, 3]
-    outcomes[:, items] = right & (answers != UNKNOWN)
-    yield from np.split(outcomes, np.cumsum([len(each) for each in benchmarks])[:-1], axis=1)
+    items = covered_items(questions)
+    answers = answer_analogies(
+        similarity, questions[items, :3], matcher.canonical_rows, threads, epsilon
+    )
+    outcomes = np.full((len(ANALOGY_METRICS), len(questions)), np.nan)
+    is_correct = matcher.canonical_rows[answers] == questions[items, 3]
+    outcomes[:, items] = is_correct & (answers != OOV)
+    yield from np.split(
+        outcomes, np.cumsum([len(benchmark) for benchmark in benchmarks])[:-1], axis=1
+    )
 
 
 def _score_analogies(benchmark: Analogies, outcomes: NDArray[np.float64]) -> Iterator[Scored]:
+    """Yield the accuracy under each metric, for the whole benchmark and then for each subset."""
     subsets = {benchmark.name: outcomes}
     for part, questions in benchmark.parts.items():
         subsets[f"{benchmark.name}_{part}"] = outcomes[:, questions]
     for name, subset in subsets.items():
         items = np.flatnonzero(~np.isnan(subset[0]))
-        for rule, values in zip(RULES, subset, strict=True):
-            yield Scored(name, rule, len(values), items, values[items])
+        for metric, values in zip(ANALOGY_METRICS, subset, strict=True):
+            yield Scored(name, metric, len(values), items, values[items])
 
 
-def _score_relations(rows: Cosines, matcher: WordMatcher, benchmark: Relations) -> Iterator[Scored]:
-    rated = {
-        position: ratings
-        for position, category in enumerate(benchmark.categories)
-        if (ratings := rate_pairs(rows, matcher, category)) is not None
+def _score_relations(
+    similarity: CosineSimilarity, matcher: WordMatcher, benchmark: Relations
+) -> Iterator[Scored]:
+    """Yield the MaxDiff and Spearman scores, on the categories with a covered prototype."""
+    ratings_by_category = {
+        index: ratings
+        for index, category in enumerate(benchmark.categories)
+        if (ratings := rate_pairs(similarity, matcher, category)) is not None
     }
-    items = np.array(list(rated), dtype=np.int64)
-    for metric, measure in (("maxdiff", maxdiff_accuracy), ("spearman", rating_correlation)):
-        values = [measure(benchmark.categories[item], ratings) for item, ratings in rated.items()]
+    items = np.array(list(ratings_by_category), dtype=np.int64)
+    for metric, compute_metric in (("maxdiff", maxdiff_accuracy), ("spearman", rating_correlation)):
+        values = [
+            compute_metric(benchmark.categories[item], ratings)
+            for item, ratings in ratings_by_category.items()
+        ]
         yield Scored(benchmark.name, metric, len(benchmark), items, np.array(values))
 
 
 def rate_pairs(
-    space: Cosines, matcher: WordMatcher, category: Category
+    similarity: CosineSimilarity, matcher: WordMatcher, category: Category
 ) -> NDArray[np.float64] | None:
-    """The mean cosine of each pair's offset with the prototypes' offsets, of unit vectors.
+    """Rate each word pair by the mean cosine between its offset and the prototypes' offsets.
 
-    A pair with an unknown word gets 0. None if no prototype is known.
+    An offset is the difference between the two L2-normalised word vectors. A pair with an
+    out-of-vocabulary word is rated 0. The result is None if no prototype is covered.
     """
-    prototypes = matcher.rows(category.prototypes, 2)
-    prototypes = prototypes[all_known(prototypes)]
+    prototypes = matcher.find_rows(category.prototypes, 2)
+    prototypes = prototypes[covered_items(prototypes)]
     if not len(prototypes):
         return None
-    pairs = matcher.rows(category.pairs, 2)
-    known = all_known(pairs)
-    rows, positions = np.unique(np.vstack([prototypes, pairs[known]]).ravel(), return_inverse=True)
+    pairs = matcher.find_rows(category.pairs, 2)
+    covered = covered_items(pairs)
+    rows, positions = np.unique(
+        np.vstack([prototypes, pairs[covered]]).ravel(), return_inverse=True
+    )
     first, second = positions.reshape(-1, 2).T
-    cosines = space.gram(rows)
-    word_by_offset = cosines[:, second] - cosines[:, first]
-    products = word_by_offset[second] - word_by_offset[first]
-    squares = np.diag(products)
-    lengths = np.sqrt(np.where(squares > _NO_OFFSET, squares, np.inf))
-    between = products / np.outer(lengths, lengths)
+    cosines = similarity.gram(rows)
+    word_offset_products = cosines[:, second] - cosines[:, first]
+    offset_products = word_offset_products[second] - word_offset_products[first]
+    squared_norms = np.diag(offset_products)
+    norms = np.sqrt(np.where(squared_norms > _MIN_SQUARED_OFFSET, squared_norms, np.inf))
+    offset_cosines = offset_products / np.outer(norms, norms)
     ratings = np.zeros(len(pairs))
-    ratings[known] = between[len(prototypes) :, : len(prototypes)].mean(axis=1)
-    return ratings.round(_DECIMALS)  # ties stay ties
+    ratings[covered] = offset_cosines[len(prototypes) :, : len(prototypes)].mean(axis=1)
+    return ratings.round(_RATING_DECIMALS)  # so that rounding error does not break ties
 
 
 def maxdiff_accuracy(category: Category, ratings: NDArray[np.float64]) -> float:
-    """How often the highest and the lowest rated choice are those that people voted for."""
-    rated = ratings[category.choices]
-    questions = np.arange(len(rated))
-    least = category.least[questions, rated.argmin(axis=1)]
-    most = category.most[questions, rated.argmax(axis=1)]
-    return float((least.mean() + most.mean()) / 2)
+    """Return how often the highest- and lowest-rated choices match the human majority vote."""
+    choice_ratings = ratings[category.choices]
+    questions = np.arange(len(choice_ratings))
+    least_correct = category.least[questions, choice_ratings.argmin(axis=1)]
+    most_correct = category.most[questions, choice_ratings.argmax(axis=1)]
+    return float((least_correct.mean() + most_correct.mean()) / 2)
 
 
 def rating_correlation(category: Category, ratings: NDArray[np.float64]) -> float:
-    """Ratings that are all alike tell nothing, and count as 0."""
+    """Return the Spearman correlation with the gold ratings, or 0 if the ratings are constant."""
     return float(np.nan_to_num(spearman(ratings, category.gold)))

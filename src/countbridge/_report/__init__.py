@@ -1,1 +1,1 @@
-"""The page, LaTeX tables and the style of figures. No study is known here."""
+"""HTML pages, LaTeX tables and figure styling, independent of any study."""

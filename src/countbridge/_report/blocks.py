@@ -1,4 +1,4 @@
-"""What a study's section of the report is made of. Every string is plain text, never markup."""
+"""The building blocks of a report. Every string is plain text, never markup."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -6,51 +6,51 @@ from dataclasses import dataclass, replace
 
 @dataclass(frozen=True)
 class Paragraph:
-    """Text between backticks is set as code."""
+    """A paragraph. Text between backticks is rendered as code."""
 
     text: str
 
 
 @dataclass(frozen=True)
 class Answer:
-    """Opens a chapter whose title is a question."""
+    """A highlighted paragraph that answers the question in a chapter's title."""
 
     text: str
 
 
 @dataclass(frozen=True)
 class Notice:
-    """Says that something does not apply, or needs the reader's care."""
+    """A highlighted warning, or a note that something does not apply."""
 
     text: str
 
 
 @dataclass(frozen=True)
 class Bullets:
-    """A list of short paragraphs."""
+    """A bulleted list."""
 
     items: Sequence[str]
 
 
 @dataclass(frozen=True)
 class Table:
-    """Cells are formatted already. The same table goes to the page and to LaTeX."""
+    """A table of preformatted cells, which can be rendered as HTML or LaTeX."""
 
     caption: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
-    labels: int = 1  # this many leading columns are text, and the rest are numbers
-    spans: Sequence[tuple[str, int]] = ()  # a row above the header: (title, columns), all columns
-    bold: Collection[tuple[int, int]] = ()  # (row, column)
-    published: Collection[int] = ()  # columns that hold a paper's values, which are set apart
+    labels: int = 1  # number of leading text columns; the rest are numeric
+    spans: Sequence[tuple[str, int]] = ()  # (title, n_columns) above the header, for all columns
+    bold: Collection[tuple[int, int]] = ()  # (row, column) of each bold cell
+    published: Collection[int] = ()  # columns of published values, shown in italics
     note: str = ""
-    folded: bool = False  # shown when the reader asks
-    number: int | None = None  # in the paper. The page shows it, and LaTeX counts for itself
+    folded: bool = False  # collapsed until the reader clicks the caption
+    number: int | None = None  # table number in the paper; HTML only, as LaTeX numbers tables
 
 
 @dataclass(frozen=True)
 class Picture:
-    """A figure with its caption."""
+    """An SVG figure with a caption."""
 
     svg: bytes
     caption: str
@@ -58,47 +58,47 @@ class Picture:
 
 @dataclass(frozen=True)
 class Links:
-    """A list of other pages."""
+    """A list of links to other pages."""
 
-    paths: Mapping[str, str]  # relative to this page, by the text that is shown
+    paths: Mapping[str, str]  # link text -> path relative to this page
 
 
 @dataclass(frozen=True)
 class Fold:
-    """Details, which are shown when the reader asks."""
+    """A collapsible group of blocks, rendered as an HTML `<details>` element."""
 
     title: str
     blocks: Sequence["Block"]
 
 
-def folded(title: str, tables: Iterable[Table]) -> list[Fold]:
-    """One fold for all these tables, or none if there are none."""
-    shown = [replace(table, folded=False) for table in tables]
-    return [Fold(title, shown)] if shown else []
+def collapse_tables(title: str, tables: Iterable[Table]) -> list[Fold]:
+    """Wrap the tables in one collapsible block, or return an empty list if there are none."""
+    expanded = [replace(table, folded=False) for table in tables]
+    return [Fold(title, expanded)] if expanded else []
 
 
 @dataclass(frozen=True)
 class Finding:
-    """A claim with its verdict."""
+    """A claim with its published result, measured result and verdict."""
 
     claim: str
     published: str
     measured: str
     verdict: str  # holds, fails, unclear or not applicable
     rule: str = ""
-    support: str = ""  # a few words after the claim
+    support: str = ""  # a short qualifier, such as "Holds on 3 of 5 seeds."
 
 
 @dataclass(frozen=True)
 class Findings:
-    """A list of claims, each of which unfolds."""
+    """A list of claims, each of which expands to show its evidence."""
 
     items: Sequence[Finding]
 
 
 @dataclass(frozen=True)
 class Summary:
-    """A study's first screen: what was run, a few findings in plain sentences, and one figure."""
+    """The top of a study's section: an introduction, the main findings and one figure."""
 
     opening: str
     findings: Sequence[str]
@@ -108,7 +108,7 @@ class Summary:
 
 @dataclass(frozen=True)
 class SortableTable:
-    """Many rows of raw values, which the reader sorts and searches by the first column."""
+    """A paginated table of raw values, sortable by any column and searchable by the first."""
 
     caption: str
     header: Sequence[str]
@@ -133,7 +133,7 @@ Block = (
 
 @dataclass(frozen=True)
 class Chapter:
-    """Blocks under a heading, which the page's contents list."""
+    """A titled group of blocks, listed in the table of contents."""
 
     title: str
     blocks: Sequence[Block]
@@ -141,7 +141,7 @@ class Chapter:
 
 @dataclass(frozen=True)
 class Section:
-    """One study: its findings, and then its chapters."""
+    """The report of one study: its summary blocks, followed by its chapters."""
 
     title: str
     findings: Sequence[Block]

@@ -1,4 +1,4 @@
-"""Estimates with their intervals, in labelled rows. Markers tell series apart without colour."""
+"""Dot plots of estimates with confidence intervals."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,28 +8,29 @@ from numpy.typing import ArrayLike, NDArray
 
 from countbridge._report.style import GREY, series_style
 
-_ROW_SHARE = 0.7  # of a row's height, over which its series are spread
+_SERIES_SPREAD = 0.7  # fraction of a row's height over which its markers are spread
 
 
 def dot_plot(
     axes: Any, rows: Sequence[str], series: Mapping[str, ArrayLike], floor: float = -np.inf
 ) -> list[NDArray[np.floating]]:
-    """Each series has a row of estimate, low and high for each of `rows`, from the top down.
+    """Draw a dot plot with `rows` from top to bottom, and return each series' y positions.
 
-    An estimate under `floor` is drawn there as an arrow, so that it does not squeeze the others.
-    Returns the heights at which each series is drawn.
+    Each series has shape (n_rows, 3): the estimate and its lower and upper bounds. Series differ in
+    marker as well as colour. An estimate below `floor` is drawn as an arrow at `floor`, so that it
+    does not stretch the axis.
     """
     axes.axvline(0, color=GREY, linewidth=0.6)
-    drawn = []
+    series_positions = []
     for index, (name, values) in enumerate(series.items()):
         estimates, lows, highs = np.asarray(values, float).T
-        heights = np.arange(len(rows)) + _ROW_SHARE * ((index + 0.5) / len(series) - 0.5)
-        drawn.append(heights)
-        style, is_off = series_style(index), estimates < floor
-        axes.hlines(heights, lows.clip(floor), highs.clip(floor), color=style["color"], lw=0.8)
-        axes.plot(estimates[~is_off], heights[~is_off], linestyle="", label=name, **style)
-        arrows = style | {"marker": "<", "linestyle": ""}
-        axes.plot(np.full(is_off.sum(), floor), heights[is_off], **arrows)
+        y = np.arange(len(rows)) + _SERIES_SPREAD * ((index + 0.5) / len(series) - 0.5)
+        series_positions.append(y)
+        style, is_clipped = series_style(index), estimates < floor
+        axes.hlines(y, lows.clip(floor), highs.clip(floor), color=style["color"], lw=0.8)
+        axes.plot(estimates[~is_clipped], y[~is_clipped], linestyle="", label=name, **style)
+        arrow_style = style | {"marker": "<", "linestyle": ""}
+        axes.plot(np.full(is_clipped.sum(), floor), y[is_clipped], **arrow_style)
     for row in range(1, len(rows), 2):
         axes.axhspan(row - 0.5, row + 0.5, color="#f2f2f2", linewidth=0, zorder=0)
     axes.set_yticks(range(len(rows)), rows)
@@ -37,4 +38,4 @@ def dot_plot(
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
     axes.grid(axis="x")
-    return drawn
+    return series_positions

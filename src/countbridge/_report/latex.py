@@ -1,4 +1,4 @@
-"""Tables as LaTeX. They need the booktabs and graphicx packages."""
+"""Render tables as LaTeX. The output needs the booktabs and graphicx packages."""
 
 from collections.abc import Iterable, Sequence
 
@@ -14,8 +14,8 @@ _ESCAPES = str.maketrans(
         "<": r"\textless{}",
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
-        "`": "",  # marks code in a caption
-        # After a row's \\, a bracket or a star would be read as its argument.
+        "`": "",  # backticks only mark code in the HTML report
+        # LaTeX would parse a bracket or star after a row's \\ as an argument of that command.
         "[": "{[}",
         "]": "{]}",
         "*": "{*}",
@@ -38,17 +38,17 @@ _ESCAPES = str.maketrans(
 
 
 def latex_file(name: str, tables: Sequence[Table]) -> str:
-    """The file of this name. Its first table has the label `tab:name`, and its next `tab:name2`."""
-    parts = (
+    """Return the LaTeX source of the tables, labelled `tab:{name}`, `tab:{name}2` and so on."""
+    rendered_tables = (
         latex_table(table, f"tab:{name}{number if number > 1 else ''}")
         for number, table in enumerate(tables, 1)
     )
-    return "\n".join(parts) or "% This table does not apply to this run.\n"
+    return "\n".join(rendered_tables) or "% This table does not apply to this run.\n"
 
 
 def latex_table(table: Table, label: str) -> str:
-    """A floating table, shrunk to the line's width if it must be."""
-    columns = "l" * table.labels + "r" * (len(table.header) - table.labels)
+    """Return a table float that is scaled down if it is wider than the line."""
+    alignments = "l" * table.labels + "r" * (len(table.header) - table.labels)
     lines = [
         r"% Needs \usepackage{booktabs,graphicx}",
         r"\begin{table}",
@@ -56,40 +56,45 @@ def latex_table(table: Table, label: str) -> str:
         rf"\caption{{{escape(f'{table.caption} {table.note}'.strip())}}}",
         rf"\label{{{label}}}",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-        rf"\begin{{tabular}}{{{columns}}}",
+        rf"\begin{{tabular}}{{{alignments}}}",
         r"\toprule",
-        *_spans(table),
-        _row(map(escape, table.header)),
+        *_format_column_groups(table),
+        _format_row(map(escape, table.header)),
         r"\midrule",
     ]
     for row, cells in enumerate(table.rows):
-        lines.append(_row(_cell(table, row, column, text) for column, text in enumerate(cells)))
+        lines.append(
+            _format_row(_format_cell(table, row, column, text) for column, text in enumerate(cells))
+        )
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}}", r"\end{table}", ""])
 
 
 def escape(text: str) -> str:
-    """Text that LaTeX prints as it is."""
+    """Escape special characters so that LaTeX prints the text literally."""
     return printable(text).translate(_ESCAPES)
 
 
-def _cell(table: Table, row: int, column: int, text: str) -> str:
+def _format_cell(table: Table, row: int, column: int, text: str) -> str:
     content = escape(text)
     if column in table.published:
         content = rf"\textit{{{content}}}"
     return rf"\textbf{{{content}}}" if (row, column) in table.bold else content
 
 
-def _row(cells: Iterable[str]) -> str:
+def _format_row(cells: Iterable[str]) -> str:
     return " & ".join(cells) + r" \\"
 
 
-def _spans(table: Table) -> list[str]:
+def _format_column_groups(table: Table) -> list[str]:
+    """Return the row of column-group titles and the rules under them, if the table has any."""
     if not table.spans:
         return []
-    rules, first = "", 1
-    for title, width in table.spans:
+    rules, first_column = "", 1
+    for title, n_columns in table.spans:
         if title:
-            rules += rf"\cmidrule(lr){{{first}-{first + width - 1}}}"
-        first += width
-    titles = (rf"\multicolumn{{{width}}}{{c}}{{{escape(title)}}}" for title, width in table.spans)
-    return [_row(titles), rules]
+            rules += rf"\cmidrule(lr){{{first_column}-{first_column + n_columns - 1}}}"
+        first_column += n_columns
+    titles = (
+        rf"\multicolumn{{{n_columns}}}{{c}}{{{escape(title)}}}" for title, n_columns in table.spans
+    )
+    return [_format_row(titles), rules]

@@ -1,4 +1,4 @@
-"""Sections as HTML, and the one self-contained page that holds them."""
+"""Render report sections as HTML and assemble them into one self-contained page."""
 
 import base64
 import re
@@ -15,7 +15,7 @@ from countbridge._report.blocks import Block, Chapter, Section
 
 @dataclass(frozen=True)
 class RenderedChapter:
-    """A chapter whose blocks have become HTML."""
+    """A chapter whose blocks have been rendered as HTML."""
 
     title: str
     html: str
@@ -23,7 +23,7 @@ class RenderedChapter:
 
 @dataclass(frozen=True)
 class RenderedSection:
-    """A section in the form that is stored, so that either study can rebuild the page alone."""
+    """A section rendered as HTML. It is stored so that any study can rebuild the whole page."""
 
     title: str
     findings: str
@@ -32,20 +32,19 @@ class RenderedSection:
 
 
 def render_section(section: Section) -> RenderedSection:
-    """Turn a section's blocks into HTML."""
     chapters = [_render_chapter(chapter) for chapter in section.chapters]
     return RenderedSection(section.title, _render_blocks(section.findings), chapters)
 
 
-def render_page(corpus: str, sections: Sequence[RenderedSection], making: Chapter) -> str:
-    """The whole page. `making` is its last chapter."""
-    template = _templates().get_template("page.html.j2")
+def render_page(corpus: str, sections: Sequence[RenderedSection], appendix: Chapter) -> str:
+    """Return the HTML of the whole page, with `appendix` as its last chapter."""
+    template = _jinja_environment().get_template("page.html.j2")
     return template.render(
         corpus=corpus,
         sections=sections,
-        making=_render_chapter(making),
-        style=Markup(_asset("page.css")),
-        script=Markup(_asset("page.js")),
+        appendix=_render_chapter(appendix),
+        style=Markup(_read_asset("page.css")),
+        script=Markup(_read_asset("page.js")),
     )
 
 
@@ -54,33 +53,33 @@ def _render_chapter(chapter: Chapter) -> RenderedChapter:
 
 
 def _render_blocks(blocks: Sequence[Block]) -> str:
-    return _templates().get_template("blocks.html.j2").render(blocks=blocks)
+    return _jinja_environment().get_template("blocks.html.j2").render(blocks=blocks)
 
 
 @cache
-def _templates() -> jinja2.Environment:
-    templates = jinja2.Environment(
-        loader=jinja2.FunctionLoader(_asset),
+def _jinja_environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(_read_asset),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    templates.filters.update(
-        kind=lambda block: type(block).__name__,
-        prose=_prose,
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    environment.filters.update(
+        block_type=lambda block: type(block).__name__,
+        inline_code=_render_inline_code,
         base64=lambda content: base64.b64encode(content).decode(),
     )
-    return templates
+    return environment
 
 
-def _asset(name: str) -> str:
+def _read_asset(name: str) -> str:
     return (files("countbridge._report") / "templates" / name).read_text(encoding="utf-8")
 
 
-def _prose(text: str) -> Markup:
-    """Escaped text, with what stands between backticks set as code."""
+def _render_inline_code(text: str) -> Markup:
+    """Escape text for HTML, and wrap each span between backticks in `<code>` tags."""
     parts = re.split(r"`([^`]+)`", text)
     return Markup().join(
         Markup("<code>{}</code>").format(part) if position % 2 else part

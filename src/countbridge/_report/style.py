@@ -1,6 +1,6 @@
-"""The look of every figure, and how it becomes bytes.
+"""The matplotlib style shared by all figures, and helpers to create and render them.
 
-Nothing here goes through pyplot, so a library user's backend and open figures are left alone.
+This module does not use pyplot, so it leaves the user's backend and open figures untouched.
 """
 
 import io
@@ -10,14 +10,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-from matplotlib import figure as plain
+from matplotlib import figure as mpl_figure
 from matplotlib import style
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.rcsetup import cycler
 
 from countbridge._errors import printable
 
-# Okabe and Ito's palette. Pair a colour with a marker, so that grey-scale prints read too.
+# The Okabe-Ito colour-blind-safe palette. Pair each colour with a marker for greyscale printing.
 BLUE, VERMILION, GREEN = "#0072B2", "#D55E00", "#009E73"
 ORANGE, PURPLE, SKY = "#E69F00", "#CC79A7", "#56B4E9"
 INK, GREY = "#222222", "#777777"
@@ -27,11 +27,11 @@ DASHES = ("-", "--", ":", "-.")
 SEQUENTIAL = "cividis"
 DIVERGING = "RdBu_r"
 
-Images = dict[str, bytes]  # a figure's bytes by suffix
+Images = dict[str, bytes]  # file suffix -> encoded figure
 
-_LONGEST_LABEL = 28
-_SETTINGS: dict[Any, Any] = {
-    "text.parse_math": False,  # `$x$` is a word; `log_axis` labels ticks without mathtext
+_MAX_LABEL_LENGTH = 28
+_RC_PARAMS: dict[Any, Any] = {
+    "text.parse_math": False,  # a user's word may look like mathtext, as `$x$` does
     "figure.constrained_layout.wspace": 0.05,
     "figure.constrained_layout.hspace": 0.05,
     "font.size": 9,
@@ -47,12 +47,12 @@ _SETTINGS: dict[Any, Any] = {
     "lines.markersize": 4,
     "image.cmap": SEQUENTIAL,
     "savefig.dpi": 160,
-    "svg.fonttype": "none",  # text stays text, and a browser finds a font for any script
+    "svg.fonttype": "none",  # keep text as text, so the browser can pick a font for any script
     "svg.hashsalt": "countbridge",
-    "pdf.fonttype": 42,  # many journals refuse the default, Type 3
+    "pdf.fonttype": 42,  # TrueType; many journals reject the default Type 3 fonts
 }
-COLUMN_INCHES = 3.3
-_IN_A_COLUMN: dict[Any, Any] = {
+COLUMN_WIDTH_INCHES = 3.3
+_COLUMN_RC_PARAMS: dict[Any, Any] = {
     "font.size": 7,
     "axes.titlesize": 7.5,
     "figure.titlesize": 8,
@@ -75,17 +75,17 @@ _IN_A_COLUMN: dict[Any, Any] = {
 }
 
 
-class Figure(plain.Figure):
-    """A figure that keeps its look whenever it is saved, and that Jupyter shows without pyplot."""
+class Figure(mpl_figure.Figure):
+    """A figure that is always saved in its own style, and displays in Jupyter without pyplot."""
 
-    look: dict[Any, Any] = _SETTINGS
+    rc_params: dict[Any, Any] = _RC_PARAMS
 
-    def savefig(self, *arguments: Any, **options: Any) -> None:
-        """As matplotlib's own."""
-        with style.context(["default", self.look]), warnings.catch_warnings():
-            # The bundled font lacks some scripts. An SVG leaves the font to its viewer.
+    def savefig(self, *args: Any, **kwargs: Any) -> None:
+        """Save the figure under its own rcParams. Arguments are passed on to matplotlib."""
+        with style.context(["default", self.rc_params]), warnings.catch_warnings():
+            # The bundled font does not cover every script, but an SVG viewer uses its own fonts.
             warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
-            super().savefig(*arguments, **options)
+            super().savefig(*args, **kwargs)
 
     def _repr_png_(self) -> bytes:
         self.savefig(content := io.BytesIO(), format="png", dpi=self.dpi)
@@ -93,49 +93,51 @@ class Figure(plain.Figure):
 
 
 @contextmanager
-def drawing(width: float, height: float, look: dict[Any, Any] = _SETTINGS) -> Iterator[Figure]:
-    """Yield an empty figure, sized in inches. Draw it inside the block."""
-    with style.context(["default", look]):
+def drawing(
+    width: float, height: float, rc_params: dict[Any, Any] = _RC_PARAMS
+) -> Iterator[Figure]:
+    """Yield an empty figure of this size in inches. The style applies inside the `with` block."""
+    with style.context(["default", rc_params]):
         figure = Figure(figsize=(width, height), layout="constrained")
-        figure.look = look
+        figure.rc_params = rc_params
         FigureCanvasAgg(figure)
         yield figure
 
 
 def column_drawing(height: float) -> AbstractContextManager[Figure]:
-    """The same, as wide as a journal's column, so that it is printed without being shrunk."""
-    return drawing(COLUMN_INCHES, height, _SETTINGS | _IN_A_COLUMN)
+    """Return a context manager for a figure as wide as a journal column, to print unscaled."""
+    return drawing(COLUMN_WIDTH_INCHES, height, _RC_PARAMS | _COLUMN_RC_PARAMS)
 
 
 def series_style(index: int) -> dict[str, Any]:
-    """A colour and a marker. Every second marker is hollow."""
+    """Return the colour and marker of the series at `index`. Every second marker is hollow."""
     colour, marker = COLOURS[index % len(COLOURS)], MARKERS[index % len(MARKERS)]
     return {"color": colour, "marker": marker, "markerfacecolor": "white" if index % 2 else colour}
 
 
 def rendered(figure: Figure, suffix: str) -> bytes:
-    """The figure as "png", "svg" or "pdf". The same figure always gives the same bytes."""
-    undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+    """Render a figure as "png", "svg" or "pdf". The output is byte-for-byte reproducible."""
+    metadata_without_date = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
     content = io.BytesIO()
-    figure.savefig(content, format=suffix, metadata=undated.get(suffix))
+    figure.savefig(content, format=suffix, metadata=metadata_without_date.get(suffix))
     return content.getvalue()
 
 
-def rendered_formats(figure: Figure, others: Sequence[str] = ("svg", "pdf")) -> Images:
-    """The figure as PNG, and in these other formats."""
+def rendered_formats(figure: Figure, other_formats: Sequence[str] = ("svg", "pdf")) -> Images:
+    """Render a figure as PNG and in each of `other_formats`."""
     png = rendered(figure, "png")
-    figure.set_layout_engine("none")  # laying out is half of the work, and once is enough
-    return {"png": png} | {suffix: rendered(figure, suffix) for suffix in others}
+    figure.set_layout_engine("none")  # reuse the layout, which takes half the rendering time
+    return {"png": png} | {suffix: rendered(figure, suffix) for suffix in other_formats}
 
 
 def label(word: str) -> str:
-    """A user's word, fit for an axis: no control characters, and not too long."""
+    """Format a user's word as an axis label: make it printable and truncate it if it is long."""
     text = printable(word).replace("\ufffe", "\ufffd").replace("\uffff", "\ufffd")
-    return text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…"
+    return text if len(text) <= _MAX_LABEL_LENGTH else text[: _MAX_LABEL_LENGTH - 1] + "…"
 
 
 def log_axis(axes: Any, which: str, base: int = 10) -> None:
-    """Make the "x" or "y" axis logarithmic, with plain numbers on its ticks."""
+    """Make the "x" or "y" axis logarithmic, with plain tick labels since mathtext is off."""
     getattr(axes, f"set_{which}scale")("log", base=base)
     axis = getattr(axes, f"{which}axis")
     axis.set_major_formatter(lambda value, _: f"{value:,.0f}" if value >= 1 else f"{value:g}")
@@ -143,13 +145,13 @@ def log_axis(axes: Any, which: str, base: int = 10) -> None:
 
 
 def say_empty(axes: Any, reason: str) -> None:
-    """Fill a panel that has nothing to show with the reason."""
+    """Hide the axes of an empty panel and show the reason instead."""
     axes.set_axis_off()
     axes.text(0.5, 0.5, reason, ha="center", va="center", color=GREY, transform=axes.transAxes)
 
 
 def empty_figure(reason: str) -> Figure:
-    """What stands in place of a figure that does not apply."""
+    """Return a placeholder figure that explains why there is nothing to plot."""
     with column_drawing(0.8) as figure:
         say_empty(figure.subplots(), textwrap.fill(reason, 50))
     return figure

@@ -1,4 +1,4 @@
-"""Outcomes with planted sizes go in, and the tables, verdicts and page must find them."""
+"""The study's tables, verdicts and report recover effects planted in simulated errors."""
 
 import numpy as np
 import pandas as pd
@@ -14,21 +14,29 @@ SPLITS = np.repeat(["validation", "test", "further"], [100, 100, 800])
 WORDS = ["NA", "</script>", *(f"w{row}" for row in range(998))]
 
 
-def run_study(root, left, targets=("cbow", "2020")):
-    """`left` is the share of the linear map's squared error that each method leaves."""
-    random = np.random.default_rng(0)
-    counts, instability = random.integers(10, 9999, 1000), random.lognormal(0, 0.3, 1000)
-    linear = instability * counts**-0.1 * random.lognormal(0, 0.05, 1000)
+def run_study(root, error_ratios, targets=("cbow", "2020")):
+    """Build the tables from simulated errors, and return them with the linear map's errors.
+
+    `error_ratios` gives each method's squared error relative to the linear map's.
+    """
+    rng = np.random.default_rng(0)
+    counts, instability = rng.integers(10, 9999, 1000), rng.lognormal(0, 0.3, 1000)
+    linear_errors = instability * counts**-0.1 * rng.lognormal(0, 0.05, 1000)
     base = pd.DataFrame(
         {"word": WORDS, "split": SPLITS, "mean_error": 2, "rank": 4, "settings": "s"}
     )
-    # RAW looks the better on all but the validation words, which alone may choose.
+    # RAW is better on every split except validation, so a correct selection picks LOG.
     sources = {"log": 1, "raw": np.where(SPLITS == "validation", 2, 0.5)}
     outcomes = [
-        base.assign(source=source, target=target, method=method, error=linear * worse * share**0.5)
-        for source, worse in sources.items()
+        base.assign(
+            source=source,
+            target=target,
+            method=method,
+            error=linear_errors * source_factor * ratio**0.5,
+        )
+        for source, source_factor in sources.items()
         for target in targets
-        for method, share in ({"linear": 1} | left).items()
+        for method, ratio in ({"linear": 1} | error_ratios).items()
     ]
     outcomes.append(base.assign(source="none", target="cbow", method="twin", error=instability))
     write_table(root / "outcomes.tsv", pd.concat(outcomes))
@@ -41,17 +49,15 @@ def run_study(root, left, targets=("cbow", "2020")):
     run_script("beyond_tables", inputs, outputs, seed=0)
     return {
         file.stem: read_table(file, ["word", "target"]) for file in root.glob("tables/*.tsv")
-    }, linear
+    }, linear_errors
 
 
-def test_the_tables_recover_the_planted_sizes(tmp_path):
-    tables, linear = run_study(tmp_path, {"nonlinear": 0.8, "local": 0.95, "shared": 1.3})
+def test_tables_and_report_recover_planted_effects(tmp_path):
+    tables, linear_errors = run_study(tmp_path, {"nonlinear": 0.8, "local": 0.95, "shared": 1.3})
     assert list(tables["beyond"]) == ["source", "target", "method", "split", "rmse", "r2", "mrr"]
-    square = np.mean(linear[SPLITS == "test"] ** 2)
+    mse = np.mean(linear_errors[SPLITS == "test"] ** 2)
     row = only(tables["beyond"], source="log", target="2020", method="linear", split="test")
-    assert row[["rmse", "r2", "mrr"]].tolist() == pytest.approx(
-        [square**0.5, 1 - square / 4, 0.25], 1e-4
-    )
+    assert row[["rmse", "r2", "mrr"]].tolist() == pytest.approx([mse**0.5, 1 - mse / 4, 0.25], 1e-4)
     best = tables["beyond_paired"].query("source == 'best' and target == 'cbow'")
     assert best["cut"].tolist() == pytest.approx([0.2, 0.05, -0.3], abs=1e-4)
     assert {*best["chosen_source"], *best["rival_source"], *tables["beyond_words"]["source"]} == {
@@ -69,11 +75,12 @@ def test_the_tables_recover_the_planted_sizes(tmp_path):
     ceiling = only(tables["beyond_ceiling"], target="cbow", split="further")["r2"]
     assert f"{ceiling:.3f}" in (tmp_path / "tables/latex/beyond_scores.tex").read_text()
     assert (
-        "It cuts 20.0% [20.0%, 20.0%] for CBOW" in Page((tmp_path / "report.html").read_text()).text
+        "The error reduction is 20.0% [20.0%, 20.0%] for CBOW"
+        in Page((tmp_path / "report.html").read_text()).text
     )
 
 
-def test_the_other_verdicts(tmp_path):
+def test_verdicts_for_small_gains_and_single_target(tmp_path):
     tables, _ = run_study(tmp_path, {"nonlinear": 0.95, "local": 1.1, "shared": 1}, ["cbow"])
     claims = tables["beyond_claims"]
     assert claims["verdict"].tolist() == ["holds", "fails", "fails", "not applicable", "holds"]

@@ -1,4 +1,4 @@
-"""Scores with planted effects go in, and the tables must find them."""
+"""The study's tables and verdicts recover effects that are planted in simulated scores."""
 
 import numpy as np
 import pytest
@@ -10,7 +10,7 @@ from countbridge._io.tsv import read_table, write_table, write_tables
 from countbridge._stats.bootstrap import Interval
 from countbridge._studies.levy.claims import case_table, claim_table
 from countbridge._studies.levy.design import study_settings
-from countbridge._studies.levy.scores import ScoreBook, interval, score_tables
+from countbridge._studies.levy.scores import ScoreBook, score_tables, to_interval
 from countbridge._studies.levy.setting import baseline
 from countbridge._studies.outputs import LEVY_MAP_TABLES, LEVY_SCORE_TABLES
 
@@ -18,36 +18,41 @@ GOOGLE = ("google", "cosmul")
 MEASURES = [(name, metric) for name in ("google", "msr") for metric in ("cosadd", "cosmul")]
 
 
-def scored(values, measure=GOOGLE):
+def make_score(values, measure=GOOGLE):
     return Scored(*measure, len(values), np.arange(len(values)), np.asarray(values, float))
 
 
-def planted_book(accuracy, items=400, config=None):
-    """An item is right when its difficulty is below the setting's accuracy."""
+def simulate_scores(accuracy, items=400, config=None):
+    """Simulate every setting's scores: an item is correct if its difficulty is below accuracy."""
     difficulty = (np.arange(items) + 0.5) / items
     settings = study_settings(config or LevyConfig())
     return ScoreBook(
-        {s: [scored(difficulty < accuracy(s, *each), each) for each in MEASURES] for s in settings},
+        {
+            s: [make_score(difficulty < accuracy(s, *measure), measure) for measure in MEASURES]
+            for s in settings
+        },
         0,
     )
 
 
-def as_in_the_slides(s, benchmark, metric):
-    counts = s.method in ("ppmi", "svd")
+def supporting_accuracy(s, benchmark, metric):
+    """Return an accuracy under which every published claim holds."""
+    is_count_based = s.method in ("ppmi", "svd")
     return (
         0.6
         - 0.2 * (s.cds == 1)
         - 0.2 * (s.eig == 1)
-        - 0.2 * (s.neg > 1 if counts else s.method == "sgns" and s.neg == 1)
+        - 0.2 * (s.neg > 1 if is_count_based else s.method == "sgns" and s.neg == 1)
         - 0.1 * (s.method == "glove")
         - 0.05 * (s.part < 1)
         + 0.05 * (metric == "cosmul")
-        + 0.05 * (counts == (benchmark == "msr"))
+        + 0.05 * (is_count_based == (benchmark == "msr"))
         - 0.2 * (s.sub == "none")
     )
 
 
-def against_the_slides(s, benchmark, metric):
+def contradicting_accuracy(s, benchmark, metric):
+    """Return an accuracy under which every published claim fails."""
     return (
         0.3
         + 0.05 * ((s.cds == 1) + (s.eig == 1) + (s.sub == "clean") + (metric == "cosadd"))
@@ -58,10 +63,10 @@ def against_the_slides(s, benchmark, metric):
 
 
 @pytest.mark.parametrize(
-    ("accuracy", "verdict"), [(as_in_the_slides, "holds"), (against_the_slides, "fails")]
+    ("accuracy", "verdict"), [(supporting_accuracy, "holds"), (contradicting_accuracy, "fails")]
 )
-def test_every_claim_can_hold_and_can_fail(accuracy, verdict):
-    claims = claim_table(case_table(planted_book(accuracy)))
+def test_every_claim_can_hold_or_fail(accuracy, verdict):
+    claims = claim_table(case_table(simulate_scores(accuracy)))
     assert dict(zip(claims["claim"], claims["verdict"], strict=True)) == dict.fromkeys(
         claims["claim"], verdict
     )
@@ -85,33 +90,36 @@ def test_every_claim_can_hold_and_can_fail(accuracy, verdict):
         ),
     ],
 )
-def test_a_claim_is_judged_for_the_methods_that_the_slides_name_and_not_on_their_mean(
-    claim, effect, expected
-):
-    claims = claim_table(case_table(planted_book(lambda s, *_: 0.5 + effect(s))))
+def test_claims_are_judged_per_method_not_on_average(claim, effect, expected):
+    claims = claim_table(case_table(simulate_scores(lambda s, *_: 0.5 + effect(s))))
     assert claims.set_index("id")["verdict"][claim] == expected
 
 
-def test_seeds_that_disagree_leave_a_claim_unclear(tmp_path):
+def test_disagreeing_seeds_make_claim_unclear(tmp_path):
     by_seed = []
     for seed, gain in enumerate([0.1, 0.1, -0.1]):
-        book = planted_book(lambda s, *_, gain=gain: 0.5 + gain * (s.cds < 1) - 0.1 * (s.eig == 1))
-        write_tables(tmp_path / str(seed), score_tables(book) | {"levy_cases": case_table(book)})
-        write_table(tmp_path / f"{seed}.tsv", claim_table(case_table(book)))
+        study_scores = simulate_scores(
+            lambda s, *_, gain=gain: 0.5 + gain * (s.cds < 1) - 0.1 * (s.eig == 1)
+        )
+        write_tables(
+            tmp_path / str(seed),
+            score_tables(study_scores) | {"levy_cases": case_table(study_scores)},
+        )
+        write_table(tmp_path / f"{seed}.tsv", claim_table(case_table(study_scores)))
         by_seed.append(tmp_path / f"{seed}.tsv")
     outputs = [tmp_path / f"{name}.tsv" for name in LEVY_SCORE_TABLES]
     inputs = {"tables": sorted(tmp_path.glob("?/*.tsv")), "claims": by_seed}
     run_script("pool_levy", inputs, {"tables": outputs, "claims": tmp_path / "out.tsv"})
     claims = read_table(tmp_path / "out.tsv").set_index("id")
-    found = claims.loc[["smoothing_helps", "eig_hurts"], ["verdict", "seeds_holding"]]
-    assert found.to_numpy().tolist() == [["unclear", 2], ["holds", 3]]
+    verdicts = claims.loc[["smoothing_helps", "eig_hurts"], ["verdict", "seeds_holding"]]
+    assert verdicts.to_numpy().tolist() == [["unclear", 2], ["holds", 3]]
     for pooled in outputs:
-        own = read_table(tmp_path / "0" / pooled.name)
-        assert read_table(pooled)[own.columns].shape == own.shape
+        first_seed = read_table(tmp_path / "0" / pooled.name)
+        assert read_table(pooled)[first_seed.columns].shape == first_seed.shape
 
 
-def test_tables_recover_the_planted_sizes():
-    tables = score_tables(planted_book(as_in_the_slides))
+def test_tables_recover_planted_effect_sizes():
+    tables = score_tables(simulate_scores(supporting_accuracy))
     effects = tables["levy_effects"].query("benchmark == 'average'")
     changes = effects.set_index(["method", "hyperparameter", "value"])["change"]
     assert changes["svd", "eig", "1"] == changes["ppmi", "cds", "1"] == pytest.approx(-0.2)
@@ -124,47 +132,56 @@ def test_tables_recover_the_planted_sizes():
     assert scores.query("method == 'glove'")[["neg", "cds", "eig"]].isna().all(axis=None)
 
 
-def test_a_setting_is_never_scored_on_the_items_that_chose_it():
+def test_cross_validation_scores_on_held_out_fold():
     first, second = baseline("svd"), baseline("svd", 2)
-    half = ScoreBook({first: [scored(np.zeros(100))]}, 0).folds(GOOGLE)[0]
-    right = np.isin(np.arange(100), half)
-    book = ScoreBook({first: [scored(right)], second: [scored(~right)]}, 0)
-    choice = book.cross_validate([first, second], GOOGLE)
+    half = ScoreBook({first: [make_score(np.zeros(100))]}, 0).folds(GOOGLE)[0]
+    is_correct = np.isin(np.arange(100), half)
+    study_scores = ScoreBook(
+        {first: [make_score(is_correct)], second: [make_score(~is_correct)]}, 0
+    )
+    choice = study_scores.cross_validate([first, second], GOOGLE)
     assert choice.settings == (second, first)
-    assert interval(choice.estimate) == Interval(0, 0, 0)
+    assert to_interval(choice.estimate) == Interval(0, 0, 0)
 
 
-def test_choosing_among_equal_settings_gains_nothing():
+def test_cross_validation_has_no_selection_bias():
     rng = np.random.default_rng(0)
     settings = [baseline("svd", win) for win in range(1, 200)]
-    book = ScoreBook({each: [scored(rng.random(400) < 0.5)] for each in settings}, 0)
-    found = interval(book.cross_validate(settings, GOOGLE).estimate)
-    assert found.low < 0.5 < found.high < max(book.scores[s][GOOGLE].score for s in settings)
-    assert found.high - found.low == pytest.approx(2 * 1.96 * 0.5 / 20, rel=0.15)
+    study_scores = ScoreBook(
+        {setting: [make_score(rng.random(400) < 0.5)] for setting in settings}, 0
+    )
+    result = to_interval(study_scores.cross_validate(settings, GOOGLE).estimate)
+    assert (
+        result.low < 0.5 < result.high < max(study_scores.scores[s][GOOGLE].score for s in settings)
+    )
+    assert result.high - result.low == pytest.approx(2 * 1.96 * 0.5 / 20, rel=0.15)
 
 
 @pytest.mark.parametrize(
     ("items", "config", "reason"),
     [
-        (3, LevyConfig(), "covers under"),
-        (50, LevyConfig(methods="ppmi", vary=(), part=1), "leaves out"),
+        (3, LevyConfig(), "covers fewer"),
+        (50, LevyConfig(methods="ppmi", vary=(), part=1), "excludes"),
     ],
 )
-def test_what_was_not_measured_is_not_applicable_and_says_why(items, config, reason):
-    claims = claim_table(case_table(planted_book(as_in_the_slides, items, config)))
+def test_unmeasured_claims_are_not_applicable_with_reason(items, config, reason):
+    claims = claim_table(case_table(simulate_scores(supporting_accuracy, items, config)))
     claims = claims[~claims["claim"].str.startswith("CosMul")]
     assert set(claims["verdict"]) == {"not applicable"}
-    assert set(claims["measured"].str.findall("covers under|leaves out").sum()) == {reason}
+    assert set(claims["measured"].str.findall("covers fewer|excludes").sum()) == {reason}
 
 
 @pytest.mark.parametrize("items", [0, 40])
-def test_the_report_shows_what_was_measured_and_names_what_was_not(tmp_path, items):
+def test_report_shows_scores_and_names_missing_benchmarks(tmp_path, items):
     settings = study_settings(
         LevyConfig(vary=("win", "eig", "cds"), extra=[{"method": "ppmi", "win": 3}])
     )
     difficulty = np.arange(items) / 40
     scores = {
-        s.name: [scored(difficulty < as_in_the_slides(s, *each), each) for each in MEASURES]
+        s.name: [
+            make_score(difficulty < supporting_accuracy(s, *measure), measure)
+            for measure in MEASURES
+        ]
         for s in settings
     }
     write_scores(tmp_path / "scores", scores)
@@ -181,7 +198,7 @@ def test_the_report_shows_what_was_measured_and_names_what_was_not(tmp_path, ite
 
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     latex = (tmp_path / "tables" / "latex" / "levy_analogies.tex").read_text()
-    assert "this run lacks ws_sim" in page
+    assert "this run is missing ws_sim" in page
     assert ("win = 3" in (tmp_path / "figures/levy_effects.svg").read_text()) == bool(items)
     assert ("covers too few benchmark items" in page) == (not items)
     assert (r"2 & SGNS & .650 & \textbf{.650} & \textit{.676}" in latex) == bool(items)

@@ -3,47 +3,49 @@ from collections import Counter
 import pytest
 
 from countbridge._errors import CountbridgeError
-from countbridge._studies.levy.setting import METHODS, VALUES, Setting, baseline
+from countbridge._studies.levy.setting import HYPERPARAMETER_VALUES, METHODS, Setting, baseline
 from countbridge._workflow.plan import make_plan
 from countbridge._workflow.sweep import Sweep
 
 
-def plans(**levy):
+def make_plans(**levy):
     plan = make_plan(Sweep({"levy": levy}))
     return plan, plan.levy
 
 
-def test_the_default_varies_everything_that_the_slides_table_allows():
-    allowed = {
+def test_default_varies_every_applicable_hyperparameter():
+    applicable = {
         "ppmi": "win dyn sub del neg cds nrm",
         "svd": "win dyn sub del neg cds wc eig nrm",
         "sgns": "win dyn sub del neg cds wc nrm",
         "glove": "win dyn sub del wc nrm",
     }
-    settings = plans()[1].settings
-    for method, names in allowed.items():
-        alone = [s for s in settings if s.method == method and len(s.changes) <= 1 and s.part == 1]
-        assert set(alone) == {
-            baseline(method).changed(name, value)
+    settings = make_plans()[1].settings
+    for method, names in applicable.items():
+        single_changes = [
+            s for s in settings if s.method == method and len(s.changes) <= 1 and s.part == 1
+        ]
+        assert set(single_changes) == {
+            baseline(method).with_value(name, value)
             for name in names.split()
-            for value in VALUES[name]
+            for value in HYPERPARAMETER_VALUES[name]
         }
 
 
-def test_the_full_grid_is_the_product_of_the_values():
-    settings = plans(full_grid=True, part=1)[1].settings
-    common = 3 * 2 * 3 * 2 * 4
+def test_full_grid_is_cartesian_product():
+    settings = make_plans(full_grid=True, part=1)[1].settings
+    n_common = 3 * 2 * 3 * 2 * 4
     assert Counter(setting.method for setting in settings) == {
-        "ppmi": common * 3 * 2,
-        "svd": common * 3 * 2 * 2 * 3,
-        "sgns": common * 3 * 2 * 2,
-        "glove": common * 2,
+        "ppmi": n_common * 3 * 2,
+        "svd": n_common * 3 * 2 * 2 * 3,
+        "sgns": n_common * 3 * 2 * 2,
+        "glove": n_common * 2,
     }
     assert len({setting.name for setting in settings}) == len(settings)
 
 
-def test_every_setting_reaches_a_computation_of_its_own():
-    plan, levy = plans(full_grid=True)
+def test_distinct_settings_have_distinct_computations():
+    plan, levy = make_plans(full_grid=True)
 
     def computation(setting):
         if setting.method == "ppmi":
@@ -53,8 +55,8 @@ def test_every_setting_reaches_a_computation_of_its_own():
     assert len(set(map(computation, levy.settings))) == len(levy.settings)
 
 
-def test_artefacts_are_shared_within_and_between_the_studies():
-    plan, levy = plans()
+def test_artefacts_are_shared_within_and_between_studies():
+    plan, levy = make_plans()
     svd = plan.trainings["svd-baseline"]
     folders = {
         name: (context.name, weight.name) for name, (context, weight) in levy.matrices.items()
@@ -66,13 +68,13 @@ def test_artefacts_are_shared_within_and_between_the_studies():
     assert plan.levy_targets[:4] == ["sgns", "cbow", "glove", "svd"]
 
 
-def test_dyn_is_one_over_distance_for_glove_alone():
+def test_only_glove_uses_harmonic_distance_weights():
     weights = [baseline(method).context(1e-5, 0).dyn for method in METHODS]
     assert weights == ["linear", "linear", "linear", "harmonic"]
 
 
-def test_a_users_count_setting_is_scored_and_mapped():
-    _, levy = plans(extra=[{"method": "PPMI", "win": "3", "del": "none"}])
+def test_extra_ppmi_setting_is_scored_and_mapped():
+    _, levy = make_plans(extra=[{"method": "PPMI", "win": "3", "del": "none"}])
     setting = Setting("ppmi", win=3, del_="none")
     assert setting in levy.settings
     assert levy.map_sources["ppmi-win_3-del_none"] == setting
@@ -83,13 +85,13 @@ def test_a_users_count_setting_is_scored_and_mapped():
     [
         ({"extra": [{"method": "ppmi", "wc": "w+c"}]}, "wc does not apply to ppmi: its contexts"),
         ({"extra": [{"method": "sgns", "eig": 0}]}, "only svd has singular values"),
-        ({"extra": [{"method": "glove", "neg": 1}]}, "draws no negatives"),
-        ({"extra": [{"win": 3}]}, "`levy.extra.method` lacks a value"),
-        ({"extra": [{"method": "svd"}], "methods": ["sgns"]}, "`levy.methods` lacks"),
+        ({"extra": [{"method": "glove", "neg": 1}]}, "uses no negative sampling"),
+        ({"extra": [{"win": 3}]}, "`levy.extra.method` is missing a value"),
+        ({"extra": [{"method": "svd"}], "methods": ["sgns"]}, "not in `levy.methods`"),
         ({"methods": ["glove"], "vary": ["eig"]}, "only svd has singular values"),
-        ({"methods": []}, "needs some of"),
+        ({"methods": []}, "is empty; choose from"),
     ],
 )
-def test_refusals_give_the_reason(levy, reason):
+def test_invalid_levy_config_raises_with_reason(levy, reason):
     with pytest.raises(CountbridgeError, match=reason):
-        plans(**levy)
+        make_plans(**levy)

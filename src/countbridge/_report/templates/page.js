@@ -1,8 +1,8 @@
 "use strict";
-// Only one page of rows is in the document at a time, so tens of thousands sort at once.
-const PAGE_ROWS = 20;
+// Only one page of rows is in the DOM at a time, which keeps sorting fast for large tables.
+const ROWS_PER_PAGE = 20;
 
-function cell(value, digits) {
+function createCell(value, digits) {
   const element = document.createElement("td");
   const isNumber = typeof value === "number";
   element.className = isNumber ? "number" : "text";
@@ -11,10 +11,10 @@ function cell(value, digits) {
   return element;
 }
 
-function byColumn(column, direction) {
+function compareByColumn(column, direction) {
   return (first, second) => {
     const [a, b] = [first[column], second[column]];
-    if (a === null || b === null) return (a === null) - (b === null); // blanks go last
+    if (a === null || b === null) return (a === null) - (b === null); // sort missing values last
     return direction * ((a > b) - (a < b));
   };
 }
@@ -23,24 +23,26 @@ for (const figure of document.querySelectorAll(".sortable")) {
   const rows = JSON.parse(figure.querySelector("script").textContent);
   const headers = [...figure.querySelectorAll("th")];
   const search = figure.querySelector("input");
-  // All numbers of a column get as many decimals as the longest needs.
-  const needs = (column, decimals) =>
+  // Use the same number of decimals throughout a column: enough for its most precise value.
+  const exceedsPrecision = (column, decimals) =>
     rows.some((row) => typeof row[column] === "number" && +row[column].toFixed(decimals) !== row[column]);
-  const digits = headers.map((_, column) => [0, 3, 4].find((count) => !needs(column, count)) ?? 6);
-  let first = 0;
+  const digits = headers.map(
+    (_, column) => [0, 3, 4].find((count) => !exceedsPrecision(column, count)) ?? 6,
+  );
+  let firstRow = 0;
 
-  const show = (start) => {
-    const wanted = search.value.trim().normalize().toLowerCase();
-    const found = rows.filter((row) => row[0].toLowerCase().includes(wanted));
-    if (start === 0 || (start > 0 && start < found.length)) first = start;
-    const lines = found.slice(first, first + PAGE_ROWS).map((row) => {
-      const line = document.createElement("tr");
-      line.append(...row.map((value, column) => cell(value, digits[column])));
-      return line;
+  const showPage = (start) => {
+    const query = search.value.trim().normalize().toLowerCase();
+    const matches = rows.filter((row) => row[0].toLowerCase().includes(query));
+    if (start === 0 || (start > 0 && start < matches.length)) firstRow = start;
+    const tableRows = matches.slice(firstRow, firstRow + ROWS_PER_PAGE).map((row) => {
+      const tableRow = document.createElement("tr");
+      tableRow.append(...row.map((value, column) => createCell(value, digits[column])));
+      return tableRow;
     });
-    figure.querySelector("tbody").replaceChildren(...lines);
-    figure.querySelector("output").textContent = found.length
-      ? `${first + 1} to ${first + lines.length} of ${found.length.toLocaleString("en")}`
+    figure.querySelector("tbody").replaceChildren(...tableRows);
+    figure.querySelector("output").textContent = matches.length
+      ? `${firstRow + 1} to ${firstRow + tableRows.length} of ${matches.length.toLocaleString("en")}`
       : "No match";
   };
 
@@ -50,13 +52,13 @@ for (const figure of document.querySelectorAll(".sortable")) {
       const ascending = header.getAttribute("aria-sort") !== "ascending";
       headers.forEach((other) => other.removeAttribute("aria-sort"));
       header.setAttribute("aria-sort", ascending ? "ascending" : "descending");
-      rows.sort(byColumn(column, ascending ? 1 : -1));
-      show(0);
+      rows.sort(compareByColumn(column, ascending ? 1 : -1));
+      showPage(0);
     });
   });
   for (const button of figure.querySelectorAll("[data-step]")) {
-    button.addEventListener("click", () => show(first + button.dataset.step * PAGE_ROWS));
+    button.addEventListener("click", () => showPage(firstRow + button.dataset.step * ROWS_PER_PAGE));
   }
-  search.addEventListener("input", () => show(0));
-  show(0);
+  search.addEventListener("input", () => showPage(0));
+  showPage(0);
 }

@@ -1,1 +1,5 @@
-"""The open questions of Bollegala et al.: nonlinear, local and shared maps, and which words."""
+"""The `beyond` study, on the open questions of Bollegala et al. (2017).
+
+It compares nonlinear, locally linear and shared maps with the linear map, and asks which words
+are hard to predict.
+"""

@@ -1,4 +1,4 @@
-"""The linear maps that the other methods start from and have to beat, and one for all targets."""
+"""The stacked linear map that other methods build on, and a linear map shared by all targets."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -19,132 +19,165 @@ from countbridge._solvers.scaled import ScaledProblem
 from countbridge._solvers.tuning import Problem, Split
 from countbridge._studies.bollegala.pair import PairProblem
 
-_FOLDS = 5
-_TOLERANCE = 1e-2  # a closer solution predicts no better
-_PENALTY = 1e-4  # of the features' mean square; there are far more words than features
+_N_FOLDS = 5
+_SOLVER_TOLERANCE = 1e-2  # a tighter tolerance does not improve the predictions
+_STACKING_PENALTY = 1e-4  # per training word; small, as words far outnumber features
 
 Matrix = NDArray[np.float32]
 
-_ROUNDS = 10
-_MIN_WORDS = 10
+_PROCRUSTES_ITERATIONS = 10
+_MIN_TRAIN_WORDS = 10
 
 
 class Predictions(NamedTuple):
-    """A fitted map, as its predictions for the whole vocabulary."""
+    """A fitted map, represented by its predictions for the whole vocabulary."""
 
-    settings: str
+    settings: str  # describes the selected hyperparameters
     predicted: Matrix
 
 
 @dataclass(frozen=True, eq=False)
 class WordFeatures:
-    """What is known of each word from its row alone, in few columns.
+    """Low-dimensional features of each word, computed from its source row.
 
-    A training word's `features` owe nothing to its own target, so a second model can learn from
-    them what it will meet on unseen words.
+    A training word's features do not depend on its own target vector, so a second-stage model that
+    is trained on them generalises to unseen words.
     """
 
-    features: Matrix  # linear in the row at unit length
-    lengths: NDArray[np.float64]  # of the row as it is
-    contexts: NDArray[np.float64]  # the logarithm of their number, which grows with frequency
+    features: Matrix  # linear functions of the L2-normalised source row
+    source_norms: NDArray[np.float64]  # L2 norm of the raw source row
+    contexts: NDArray[np.float64]  # log of the number of distinct contexts, a proxy for frequency
 
 
-def word_features(problem: Problem, l2: float, seed: int, threads: int) -> WordFeatures:
-    """The features are `unit`'s predictions out of fold, and the sums of the contexts' vectors."""
+def compute_word_features(problem: Problem, l2: float, seed: int, threads: int) -> WordFeatures:
+    """Compute the features for stacking: out-of-fold predictions and context-vector sums.
+
+    The predictions come from ridge regression on L2-normalised rows (the method `unit`). Each sum
+    weights the target vectors of a word's contexts by its source row, using training words only.
+    """
     source, train = unit_rows(problem.source), problem.split.train
-    panels, vectors = Panels(source), np.zeros(problem.targets.shape, np.float32)
-    folds = np.array_split(np.random.default_rng(seed).permutation(train), _FOLDS)
-    predicted, out_of_fold = np.zeros_like(vectors), []
+    panels, train_vectors = Panels(source), np.zeros(problem.targets.shape, np.float32)
+    folds = np.array_split(np.random.default_rng(seed).permutation(train), _N_FOLDS)
+    predicted, out_of_fold = np.zeros_like(train_vectors), []
     for fold in track(folds, "linear maps", unit="fold"):
-        rows = np.setdiff1d(train, fold)
-        scaled = ScaledProblem(Problem(source, problem.targets, Split(rows, fold, fold[:0])))
-        solver = ExactSolver(scaled.problem.source, rows, threads=threads, seed=seed)
-        solution = solver.solve(scaled.problem.targets[rows], l2, tolerance=_TOLERANCE)
-        each = scaled.as_map(solution.weights).predict(panels, threads)
-        predicted += each / _FOLDS
-        out_of_fold.append(each[fold])
+        fit_rows = np.setdiff1d(train, fold)
+        scaled = ScaledProblem(Problem(source, problem.targets, Split(fit_rows, fold, fold[:0])))
+        solver = ExactSolver(scaled.problem.source, fit_rows, threads=threads, seed=seed)
+        solution = solver.solve(scaled.problem.targets[fit_rows], l2, tolerance=_SOLVER_TOLERANCE)
+        fold_predictions = scaled.as_map(solution.weights).predict(panels, threads)
+        predicted += fold_predictions / _N_FOLDS
+        out_of_fold.append(fold_predictions[fold])
     predicted[np.concatenate(folds)] = np.vstack(out_of_fold)
-    vectors[train] = problem.targets[train] - problem.targets[train].mean(axis=0)
-    # A word that is its own context would otherwise be told its answer.
-    sums = multiply(panels, vectors, threads) - source.diagonal()[:, None] * vectors
-    contexts = np.log1p(np.diff(source.indptr))
-    return WordFeatures(np.hstack([predicted, sums]), row_norms(problem.source), contexts)
+    train_vectors[train] = problem.targets[train] - problem.targets[train].mean(axis=0)
+    # Subtract the diagonal, or a word that is its own context would leak its target vector.
+    context_sums = (
+        multiply(panels, train_vectors, threads) - source.diagonal()[:, None] * train_vectors
+    )
+    log_n_contexts = np.log1p(np.diff(source.indptr))
+    return WordFeatures(
+        np.hstack([predicted, context_sums]), row_norms(problem.source), log_n_contexts
+    )
 
 
-def stacked_map(problem: Problem, known: WordFeatures) -> Predictions:
-    """A regression on the features: the better of one for unit rows and one for plain rows."""
-    plain: NDArray[Any] = known.features * known.lengths[:, None]
-    forms = {"stacked_unit": known.features, "stacked": plain}
+def fit_stacked_map(problem: Problem, word_features: WordFeatures) -> Predictions:
+    """Regress the targets on the word features.
+
+    The features are tried both as they are and multiplied by the source row norms, and the variant
+    with the lower validation error is returned.
+    """
+    rescaled: NDArray[Any] = word_features.features * word_features.source_norms[:, None]
+    variants = {"stacked_unit": word_features.features, "stacked": rescaled}
     targets, train = problem.targets, problem.split.train
-    return best_of(
-        problem, (Predictions(name, regressed(forms[name], targets, train)) for name in forms)
+    return select_best(
+        problem, (Predictions(name, regressed(variants[name], targets, train)) for name in variants)
     )
 
 
 def regressed(features: NDArray[Any], targets: Matrix, train: NDArray[np.int64]) -> Matrix:
-    """Predictions for all words, by a linear regression with an intercept on the training words."""
-    standard, centre = standardized(features, train), targets[train].mean(axis=0)
-    weights, _ = DirectRidge(standard[train]).solve(targets[train] - centre, _PENALTY * len(train))
-    return np.asarray(standard @ weights + centre)
+    """Fit a linear regression with an intercept on the `train` rows, and predict all rows."""
+    standardized, intercept = standardize(features, train), targets[train].mean(axis=0)
+    weights, _ = DirectRidge(standardized[train]).solve(
+        targets[train] - intercept, _STACKING_PENALTY * len(train)
+    )
+    return np.asarray(standardized @ weights + intercept)
 
 
-def standardized(features: NDArray[Any], rows: NDArray[np.int64]) -> Matrix:
-    """With each column's mean 0 and its variance 1 over these rows."""
-    spreads = features[rows].std(axis=0, dtype=np.float64)
+def standardize(features: NDArray[Any], rows: NDArray[np.int64]) -> Matrix:
+    """Scale each column to zero mean and unit variance, as measured on the given rows."""
+    stds = features[rows].std(axis=0, dtype=np.float64)
     centred = features - features[rows].mean(axis=0, dtype=np.float64)
-    return np.asarray(centred / np.where(spreads > 0, spreads, 1), np.float32)
+    return np.asarray(centred / np.where(stds > 0, stds, 1), np.float32)
 
 
-def best_of(problem: Problem, maps: Iterable[Predictions]) -> Predictions:
-    """The map with the least squared error on the validation words, and of equal ones the first."""
+def select_best(problem: Problem, candidates: Iterable[Predictions]) -> Predictions:
+    """Return the candidate with the lowest squared validation error. Ties go to the first."""
     rows = problem.split.validation
-    return min(maps, key=lambda each: np.sum((each.predicted[rows] - problem.targets[rows]) ** 2))
+    return min(
+        candidates, key=lambda fit: np.sum((fit.predicted[rows] - problem.targets[rows]) ** 2)
+    )
 
 
 def shared_map(
     problems: Mapping[str, PairProblem], columns: int, seed: int, threads: int
 ) -> dict[str, Predictions]:
-    """The map as each target sees it. The problems have one source, and tuning uses `columns`."""
+    """Fit one map to the consensus of all targets, and return its predictions for each target.
+
+    Each target keeps only its own rotation, scale and offset. All problems must have the same
+    source. The L2 penalty is tuned on a sample of `columns` dimensions.
+    """
     split, source = _common_split(problems), next(iter(problems.values())).source
-    if len(split.train) < _MIN_WORDS or not len(split.validation):
+    if len(split.train) < _MIN_TRAIN_WORDS or not len(split.validation):
         warn("the targets have too few words in common to share a map")
         return {}
-    offsets = {name: each.targets[split.train].mean(axis=0) for name, each in problems.items()}
-    spaces = {name: each.targets - offsets[name] for name, each in problems.items()}
-    consensus, own_rotations = _aligned(list(spaces.values()), split.train)
+    offsets = {name: pair.targets[split.train].mean(axis=0) for name, pair in problems.items()}
+    spaces = {name: pair.targets - offsets[name] for name, pair in problems.items()}
+    consensus, rotations = _generalised_procrustes(list(spaces.values()), split.train)
     scaled = ScaledProblem(Problem(unit_rows(source), consensus, split)).problem
     solver = ExactSolver(scaled.source, split.train, threads=threads, seed=seed)
     problem = Problem(source, consensus, split)
-    known = word_features(problem, best_l2(solver, scaled, columns, seed), seed, threads)
-    settings, predicted = stacked_map(problem, known)
+    word_features = compute_word_features(
+        problem, best_l2(solver, scaled, columns, seed), seed, threads
+    )
+    settings, predicted = fit_stacked_map(problem, word_features)
     maps = {}
-    for (name, space), rotation in zip(spaces.items(), own_rotations, strict=True):
+    for (name, space), rotation in zip(spaces.items(), rotations, strict=True):
         rotated = predicted @ rotation.T
-        seen = rotated[split.train].astype(np.float64)
-        scale = float(np.vdot(seen, space[split.train]) / (np.vdot(seen, seen) or 1))
+        rotated_train = rotated[split.train].astype(np.float64)
+        scale = float(
+            np.vdot(rotated_train, space[split.train])
+            / (np.vdot(rotated_train, rotated_train) or 1)
+        )
         maps[name] = Predictions(settings, scale * rotated + offsets[name])
     return maps
 
 
-def _aligned(spaces: list[Matrix], rows: NDArray[np.int64]) -> tuple[Matrix, list[Matrix]]:
-    """The mean of centred spaces once they are rotated to agree on these rows, and each rotation.
+def _generalised_procrustes(
+    spaces: list[Matrix], rows: NDArray[np.int64]
+) -> tuple[Matrix, list[Matrix]]:
+    """Align centred spaces on the given rows, and return their mean and their rotations.
 
-    This is generalised Procrustes analysis. Each space counts alike, whatever its scale.
+    This is generalised Procrustes analysis (Gower 1975). The spaces are first scaled to the same
+    norm, so that they have equal weight, and zero-padded to the same width.
     """
     width = max(space.shape[1] for space in spaces)
     scaled = [space / (np.linalg.norm(space[rows]) / len(rows) ** 0.5 or 1) for space in spaces]
     padded = [np.pad(space[rows], ((0, 0), (0, width - space.shape[1]))) for space in scaled]
     mean = padded[0]
-    for _ in range(_ROUNDS):
+    for _ in range(_PROCRUSTES_ITERATIONS):
         rotations = [orthogonal_procrustes(space, mean)[0] for space in padded]
         mean = np.mean(list(map(np.matmul, padded, rotations)), axis=0)
-    rotations = [each[: space.shape[1]] for space, each in zip(spaces, rotations, strict=True)]
+    rotations = [
+        rotation[: space.shape[1]] for space, rotation in zip(spaces, rotations, strict=True)
+    ]
     return np.mean(list(map(np.matmul, scaled, rotations)), axis=0), rotations
 
 
 def _common_split(problems: Mapping[str, PairProblem]) -> Split:
-    """Targets from files have splits of their own, and no target's test word may be seen."""
+    """Return a split that excludes every target's test words.
+
+    Targets that are read from files have their own splits, so the splits can differ.
+    """
     splits = [problem.split for problem in problems.values()]
     train = reduce(np.intersect1d, (split.train for split in splits))
-    usable = reduce(np.intersect1d, (np.union1d(each.train, each.validation) for each in splits))
-    return Split(train, np.setdiff1d(usable, train), train[:0])
+    non_test = reduce(np.intersect1d, (np.union1d(s.train, s.validation) for s in splits))
+    return Split(train, np.setdiff1d(non_test, train), train[:0])

@@ -1,6 +1,6 @@
-"""A locally linear map: the linear one, corrected apart in each region of the source.
+"""A locally linear map: the linear map plus a separate ridge correction for each region.
 
-The regions are bands of frequency, and then neighbourhoods of words with like predictions.
+The regions are first frequency bins, and then neighbourhoods: k-means clusters of the predictions.
 """
 
 from collections.abc import Iterable, Iterator
@@ -16,83 +16,102 @@ from countbridge._studies.beyond.linear import (
     Matrix,
     Predictions,
     WordFeatures,
-    best_of,
-    standardized,
+    select_best,
+    standardize,
 )
 
-_BANDS = (2, 4, 8, 16, 32)
-_NEIGHBOURHOODS = (4, 16, 64)
-_PENALTIES = (0.1, 1, 10, 100, 1000, 10_000)  # in words, since the features have variance 1
-_DRAWS = 4  # of neighbourhoods; their mean has softer borders than any one
-_ROUNDS = 10  # of k-means
+_BIN_COUNTS = (2, 4, 8, 16, 32)
+_CLUSTER_COUNTS = (4, 16, 64)
+# The features have unit variance, so a penalty of p weighs as much as p training words.
+_PENALTIES = (0.1, 1, 10, 100, 1000, 10_000)
+_N_CLUSTERINGS = 4  # averaging several clusterings smooths the cluster boundaries
+_KMEANS_ITERATIONS = 10
 
-_Shares = NDArray[np.float32]  # words by regions; a word's sum to 1
+_Memberships = NDArray[np.float32]  # shape (n_words, n_regions); each row sums to 1
 
 
-def by_frequency(problem: Problem, known: WordFeatures, start: Predictions) -> Predictions:
-    """A map with a correction for each band of frequency, as suits the validation words."""
-    maps = (
-        _corrected(problem, known, start, f"{count} bands", [_bands(problem, known, count)])
-        for count in _BANDS
+def by_frequency(problem: Problem, word_features: WordFeatures, base: Predictions) -> Predictions:
+    """Add a correction per frequency bin to `base`, tuned on the validation words."""
+    candidates = (
+        _fit_corrections(
+            problem,
+            word_features,
+            base,
+            f"{n_bins} bins",
+            [_frequency_bins(problem, word_features, n_bins)],
+        )
+        for n_bins in _BIN_COUNTS
     )
-    return best_of(problem, chain([start], chain.from_iterable(maps)))
+    return select_best(problem, chain([base], chain.from_iterable(candidates)))
 
 
 def by_neighbourhood(
-    problem: Problem, known: WordFeatures, start: Predictions, seed: int
+    problem: Problem, word_features: WordFeatures, base: Predictions, seed: int
 ) -> Predictions:
-    """A map with a correction for each neighbourhood, as suits the validation words."""
-    train, random = problem.split.train, np.random.default_rng(seed)
-    directions = unit_rows(start.predicted - start.predicted[train].mean(axis=0))
+    """Add a correction per cluster of predictions to `base`, tuned on the validation words."""
+    train, rng = problem.split.train, np.random.default_rng(seed)
+    directions = unit_rows(base.predicted - base.predicted[train].mean(axis=0))
 
-    def maps(count: int) -> Iterator[Predictions]:
-        draws = (_neighbourhoods(directions, train, count, random) for _ in range(_DRAWS))
-        return _corrected(problem, known, start, f"{count} neighbourhoods", draws)
+    def candidates(n_clusters: int) -> Iterator[Predictions]:
+        partitions = (
+            _spherical_kmeans(directions, train, n_clusters, rng) for _ in range(_N_CLUSTERINGS)
+        )
+        return _fit_corrections(
+            problem, word_features, base, f"{n_clusters} neighbourhoods", partitions
+        )
 
-    return best_of(problem, chain([start], *map(maps, _NEIGHBOURHOODS)))
+    return select_best(problem, chain([base], *map(candidates, _CLUSTER_COUNTS)))
 
 
-def _corrected(
+def _fit_corrections(
     problem: Problem,
-    known: WordFeatures,
-    start: Predictions,
-    regions: str,
-    draws: Iterable[_Shares],
+    word_features: WordFeatures,
+    base: Predictions,
+    description: str,
+    partitions: Iterable[_Memberships],
 ) -> Iterator[Predictions]:
-    """For each penalty: the weighted mean of each region's ridge regression on what is left."""
-    train, residuals = problem.split.train, problem.targets - start.predicted
-    features = np.pad(standardized(known.features, train), ((0, 0), (0, 1)), constant_values=1)
-    sums = np.zeros((len(_PENALTIES), *residuals.shape), np.float32)
-    totals = np.zeros((len(residuals), 1), np.float32)
-    for shares in (region[:, None] for draw in draws for region in draw.T):
-        rows = np.flatnonzero(shares)
-        learnt = np.intersect1d(rows, train, assume_unique=True)
-        roots = np.sqrt(shares[learnt])
-        ridge, left = DirectRidge(features[learnt] * roots), residuals[learnt] * roots
-        weights = list(ridge.path(left, _PENALTIES))
-        sums[:, rows] += (features[rows] * shares[rows]) @ np.array(weights)
-        totals += shares
-    for penalty, correction in zip(_PENALTIES, sums, strict=True):
-        settings = f"{start.settings}, {regions} at a shift of {penalty}"
-        yield Predictions(settings, start.predicted + correction / totals)
+    """Yield the corrected predictions for each L2 penalty.
+
+    Each region fits a ridge regression to the residuals of `base`, weighted by membership. A word's
+    correction is the membership-weighted mean over the regions of all partitions.
+    """
+    train, residuals = problem.split.train, problem.targets - base.predicted
+    features = np.pad(
+        standardize(word_features.features, train), ((0, 0), (0, 1)), constant_values=1
+    )
+    corrections = np.zeros((len(_PENALTIES), *residuals.shape), np.float32)
+    total_membership = np.zeros((len(residuals), 1), np.float32)
+    for membership in (region[:, None] for partition in partitions for region in partition.T):
+        rows = np.flatnonzero(membership)
+        fit_rows = np.intersect1d(rows, train, assume_unique=True)
+        sqrt_weights = np.sqrt(membership[fit_rows])
+        ridge = DirectRidge(features[fit_rows] * sqrt_weights)
+        weighted_residuals = residuals[fit_rows] * sqrt_weights
+        coefficients = list(ridge.path(weighted_residuals, _PENALTIES))
+        corrections[:, rows] += (features[rows] * membership[rows]) @ np.array(coefficients)
+        total_membership += membership
+    for penalty, correction in zip(_PENALTIES, corrections, strict=True):
+        settings = f"{base.settings}, {description} with L2 penalty {penalty}"
+        yield Predictions(settings, base.predicted + correction / total_membership)
 
 
-def _bands(problem: Problem, known: WordFeatures, count: int) -> _Shares:
-    """A word between the centres of two bands belongs partly to each."""
-    seen = known.contexts[problem.split.train]
-    centres = np.linspace(seen.min(), seen.max(), count)
+def _frequency_bins(problem: Problem, word_features: WordFeatures, n_bins: int) -> _Memberships:
+    """Return soft memberships of frequency bins, interpolated linearly between bin centres."""
+    train_values = word_features.contexts[problem.split.train]
+    centres = np.linspace(train_values.min(), train_values.max(), n_bins)
     return np.array(
-        [np.interp(known.contexts, centres, one) for one in np.eye(count)], np.float32
+        [np.interp(word_features.contexts, centres, one_hot) for one_hot in np.eye(n_bins)],
+        np.float32,
     ).T
 
 
-def _neighbourhoods(
-    directions: Matrix, train: NDArray[np.int64], count: int, random: np.random.Generator
-) -> _Shares:
-    """Spherical k-means on the training words. Every word joins the nearest centre."""
-    centres = directions[random.permutation(train)[:count]]
-    for _ in range(_ROUNDS):
+def _spherical_kmeans(
+    directions: Matrix, train: NDArray[np.int64], n_clusters: int, rng: np.random.Generator
+) -> _Memberships:
+    """Fit spherical k-means on the training words, and return one-hot memberships of all words."""
+    centres = directions[rng.permutation(train)[:n_clusters]]
+    for _ in range(_KMEANS_ITERATIONS):
         nearest = (directions @ centres.T).argmax(axis=1)
-        members: _Shares = np.eye(len(centres), dtype=np.float32)[nearest]
-        centres = unit_rows(members[train].T @ directions[train])
-    return members
+        memberships: _Memberships = np.eye(len(centres), dtype=np.float32)[nearest]
+        centres = unit_rows(memberships[train].T @ directions[train])
+    return memberships

@@ -1,4 +1,4 @@
-"""A nonlinear map: a small neural network learns what a simpler map leaves."""
+"""A nonlinear map: a small neural network that is fitted to the residuals of a simpler map."""
 
 from collections.abc import Iterator
 from itertools import chain, pairwise
@@ -11,91 +11,103 @@ from countbridge._studies.beyond.linear import (
     Matrix,
     Predictions,
     WordFeatures,
-    best_of,
-    standardized,
+    select_best,
+    standardize,
 )
 
-_HIDDEN = 512
-_EPOCHS, _BATCH, _MIN_STEPS = 20, 256, 200
-_STEP, _WARM_UP = 2e-3, 50
-_DECAYS = (0.1, 0.5)
-_STRENGTHS = (0.25, 0.5, 0.75, 1)  # with few words, the network is too sure of itself
-_EMPHASIS = 4  # of the two measures of frequency, which would be lost among the features
+_HIDDEN_UNITS = 512
+_EPOCHS, _BATCH_SIZE, _MIN_STEPS = 20, 256, 200
+_LEARNING_RATE, _WARMUP_STEPS = 2e-3, 50
+_WEIGHT_DECAYS = (0.1, 0.5)
+_SHRINKAGE_FACTORS = (0.25, 0.5, 0.75, 1)  # the network overfits when there are few words
+_FREQUENCY_WEIGHT = 4  # upweights the two frequency features, which the others would swamp
 
-_MOMENTUM, _MEMORY = 0.9, 0.99  # Adam's
+_BETA1, _BETA2 = 0.9, 0.99  # Adam's decay rates for the first and second moments
 
 
 def with_network(
-    problem: Problem, known: WordFeatures, start: Predictions, seed: int
+    problem: Problem, word_features: WordFeatures, base: Predictions, seed: int
 ) -> Predictions:
-    """A map with a network's correction, at the decay and strength that suit validation words."""
+    """Add a neural network's correction to `base`.
+
+    The weight decay and the shrinkage of the correction are tuned on the validation words.
+    """
     train = problem.split.train
-    frequency = np.column_stack([known.contexts, np.log1p(known.lengths)])
-    inputs = np.hstack(
-        [standardized(known.features, train), _EMPHASIS * standardized(frequency, train)]
+    frequency_features = np.column_stack(
+        [word_features.contexts, np.log1p(word_features.source_norms)]
     )
-    residuals = problem.targets - start.predicted
+    inputs = np.hstack(
+        [
+            standardize(word_features.features, train),
+            _FREQUENCY_WEIGHT * standardize(frequency_features, train),
+        ]
+    )
+    residuals = problem.targets - base.predicted
     scale = float(residuals[train].std()) or 1
-    steps = max(_MIN_STEPS, _EPOCHS * len(train) // _BATCH)
+    n_steps = max(_MIN_STEPS, _EPOCHS * len(train) // _BATCH_SIZE)
 
-    def maps(decay: float) -> Iterator[Predictions]:
-        random = np.random.default_rng(seed)
-        network = Network([inputs.shape[1], _HIDDEN, residuals.shape[1]], random)
-        epochs = [random.permutation(train) for _ in range(-(-steps * _BATCH // len(train)))]
-        for step, rows in enumerate(
-            track(np.array_split(np.concatenate(epochs), steps), "network")
-        ):
-            size = _STEP * min((step + 1) / _WARM_UP, 1 - step / steps)
-            network.learn(inputs[rows], residuals[rows] / scale, size, decay)
+    def candidates(weight_decay: float) -> Iterator[Predictions]:
+        rng = np.random.default_rng(seed)
+        network = MLP([inputs.shape[1], _HIDDEN_UNITS, residuals.shape[1]], rng)
+        epochs = [rng.permutation(train) for _ in range(-(-n_steps * _BATCH_SIZE // len(train)))]
+        batches = np.array_split(np.concatenate(epochs), n_steps)
+        for step, batch in enumerate(track(batches, "network")):
+            # Linear warm-up, then linear decay.
+            learning_rate = _LEARNING_RATE * min((step + 1) / _WARMUP_STEPS, 1 - step / n_steps)
+            network.train_step(inputs[batch], residuals[batch] / scale, learning_rate, weight_decay)
         correction = scale * network.activations(inputs)[-1]
-        for strength in _STRENGTHS:
+        for shrinkage in _SHRINKAGE_FACTORS:
             settings = (
-                f"{start.settings}, network at a decay of {decay} and a strength of {strength}"
+                f"{base.settings}, network with weight decay {weight_decay} "
+                f"and shrinkage {shrinkage}"
             )
-            yield Predictions(settings, start.predicted + strength * correction)
+            yield Predictions(settings, base.predicted + shrinkage * correction)
 
-    return best_of(problem, chain([start], *map(maps, _DECAYS)))
+    return select_best(problem, chain([base], *map(candidates, _WEIGHT_DECAYS)))
 
 
-class Network:
-    """Rectified layers, each a matrix whose last row is the bias. It starts by predicting zero."""
+class MLP:
+    """A multilayer perceptron with ReLU activations, initialised to predict zero.
 
-    def __init__(self, widths: list[int], random: np.random.Generator) -> None:
+    Each layer is a weight matrix whose last row is the bias.
+    """
+
+    def __init__(self, widths: list[int], rng: np.random.Generator) -> None:
         self.layers = [
-            random.standard_normal((inputs + 1, outputs), np.float32) / np.float32(inputs**0.5)
-            for inputs, outputs in pairwise(widths)
+            rng.standard_normal((n_in + 1, n_out), np.float32) / np.float32(n_in**0.5)
+            for n_in, n_out in pairwise(widths)
         ]
         self.layers[-1][:] = 0
         self._moments = [np.zeros((2, *layer.shape), np.float32) for layer in self.layers]
-        self._steps = 0
+        self._n_steps = 0
 
     def activations(self, inputs: Matrix) -> list[Matrix]:
-        """The inputs, each hidden layer's values, and the outputs."""
+        """Run the forward pass, and return the inputs, hidden activations and outputs."""
         values = [inputs]
         for layer in self.layers:
-            sums = values[-1] @ layer[:-1] + layer[-1]
-            values.append(sums if layer is self.layers[-1] else np.maximum(sums, 0, out=sums))
+            z = values[-1] @ layer[:-1] + layer[-1]
+            values.append(z if layer is self.layers[-1] else np.maximum(z, 0, out=z))
         return values
 
-    def gradients(self, inputs: Matrix, wanted: Matrix) -> list[Matrix]:
-        """Of half the squared error, averaged over the rows."""
+    def gradients(self, inputs: Matrix, targets: Matrix) -> list[Matrix]:
+        """Return each layer's gradient of half the squared error, averaged over the batch."""
         *values, outputs = self.activations(inputs)
-        error, found = (outputs - wanted) / len(inputs), []
-        for layer, below in zip(self.layers[::-1], values[::-1], strict=True):
-            found.append(np.vstack([below.T @ error, error.sum(axis=0)]))
-            if below is not inputs:
-                error = (error @ layer[:-1].T) * (below > 0)
-        return found[::-1]
+        delta, gradients = (outputs - targets) / len(inputs), []
+        for layer, layer_input in zip(self.layers[::-1], values[::-1], strict=True):
+            gradients.append(np.vstack([layer_input.T @ delta, delta.sum(axis=0)]))
+            if layer_input is not inputs:
+                delta = (delta @ layer[:-1].T) * (layer_input > 0)
+        return gradients[::-1]
 
-    def learn(self, inputs: Matrix, wanted: Matrix, step: float, decay: float) -> None:
-        """One step of Adam, with decoupled weight decay."""
-        self._steps += 1
-        size = step * (1 - _MEMORY**self._steps) ** 0.5 / (1 - _MOMENTUM**self._steps)
-        gradients = self.gradients(inputs, wanted)
-        for layer, (mean, square), gradient in zip(
-            self.layers, self._moments, gradients, strict=True
-        ):
-            mean += (1 - _MOMENTUM) * (gradient - mean)
-            square += (1 - _MEMORY) * (gradient * gradient - square)
-            layer *= 1 - step * decay
-            layer -= size * mean / (np.sqrt(square) + 1e-8)
+    def train_step(
+        self, inputs: Matrix, targets: Matrix, learning_rate: float, weight_decay: float
+    ) -> None:
+        """Take one AdamW step (Loshchilov and Hutter 2019)."""
+        self._n_steps += 1
+        step_size = learning_rate * (1 - _BETA2**self._n_steps) ** 0.5 / (1 - _BETA1**self._n_steps)
+        gradients = self.gradients(inputs, targets)
+        for layer, (m, v), gradient in zip(self.layers, self._moments, gradients, strict=True):
+            m += (1 - _BETA1) * (gradient - m)
+            v += (1 - _BETA2) * (gradient * gradient - v)
+            layer *= 1 - learning_rate * weight_decay
+            layer -= step_size * m / (np.sqrt(v) + 1e-8)

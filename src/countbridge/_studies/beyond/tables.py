@@ -1,7 +1,8 @@
-"""How each map does on each held-out word, and the tables that are made from that."""
+"""Score each map on the held-out words, and build the tables of the `beyond` study."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -15,9 +16,9 @@ from countbridge._stats.effects import explained_shares
 from countbridge._studies.beyond.linear import (
     Matrix,
     Predictions,
-    best_of,
-    stacked_map,
-    word_features,
+    compute_word_features,
+    fit_stacked_map,
+    select_best,
 )
 from countbridge._studies.beyond.local import by_frequency, by_neighbourhood
 from countbridge._studies.beyond.nonlinear import with_network
@@ -27,11 +28,14 @@ from countbridge._studies.outputs import ALL_FACTORS, BEST, BEYOND_METHODS, REPL
 
 COLUMNS = ["target", "method", "settings", "word", "split", "error", "mean_error", "rank"]
 
-_MAP = ["source", "target", "method"]
-_PAIRED = "target source method words r2 rival_r2 cut low high chosen_source rival_source settings"
+_MAP_KEYS = ["source", "target", "method"]
+_PAIRED_COLUMNS = (
+    "target source method words r2 rival_r2 cut low high chosen_source rival_source settings"
+)
 
-_FACTORS = {"frequency": "count", "senses": "senses", "instability": "instability"}
-_DEGREE = 3
+# Factor name -> column of beyond_words.tsv.
+_FACTOR_VARIABLES = {"frequency": "count", "senses": "senses", "instability": "instability"}
+_POLYNOMIAL_DEGREE = 3
 _MIN_WORDS = 50
 _FACTOR_COLUMNS = "target factor words alone alone_low alone_high added added_low added_high"
 
@@ -39,18 +43,22 @@ _FACTOR_COLUMNS = "target factor words alone alone_low alone_high added added_lo
 def pair_maps(
     problem: Problem, fits: Mapping[str, Fit], seed: int, threads: int
 ) -> dict[str, Predictions]:
-    """The maps by method. `fits` are the first study's, by the names of their methods."""
-    known = word_features(problem, fits["unit"].l2, seed, threads)
-    linear = [stacked := stacked_map(problem, known)]
+    """Fit the linear, nonlinear and local maps for one source and target, keyed by method.
+
+    `fits` holds the linear fits of the Bollegala study, keyed by method.
+    """
+    features = compute_word_features(problem, fits["unit"].l2, seed, threads)
+    linear_maps = [stacked := fit_stacked_map(problem, features)]
     for method, fit in fits.items():
         source = unit_rows(problem.source) if method == "unit" else problem.source
-        linear.append(Predictions(method, fit.at().predict(source, threads)))
-    # The study's own fits have seen their training words, so nothing can be learnt on top of them.
-    banded = by_frequency(problem, known, stacked)
+        linear_maps.append(Predictions(method, fit.at().predict(source, threads)))
+    # Correct only the stacked map. The other fits have in-sample residuals on the training words,
+    # so a correction learnt from them would not generalise.
+    binned = by_frequency(problem, features, stacked)
     return {
-        "linear": best_of(problem, linear),
-        "nonlinear": with_network(problem, known, banded, seed),
-        "local": by_neighbourhood(problem, known, banded, seed),
+        "linear": select_best(problem, linear_maps),
+        "nonlinear": with_network(problem, features, binned, seed),
+        "local": by_neighbourhood(problem, features, binned, seed),
     }
 
 
@@ -62,9 +70,9 @@ def word_outcomes(
     maps: Mapping[str, Predictions],
     threads: int,
 ) -> pd.DataFrame:
-    """A row for each method of `maps`, and each word that is held out from this target."""
-    known = split.known
-    rows = np.setdiff1d(known, split.train)
+    """Return the error and neighbour rank of each held-out word under each map."""
+    covered = split.known
+    rows = np.setdiff1d(covered, split.train)
     held_out = pd.DataFrame(
         {"word": [words[row] for row in rows.tolist()], "split": split.labels()[rows]}
     )
@@ -74,19 +82,24 @@ def word_outcomes(
             target=target,
             method=method,
             settings=settings,
-            error=row_norms(found[rows] - vectors[rows]),
-            rank=neighbour_ranks(found[rows], vectors[known], known.searchsorted(rows), threads),
+            error=row_norms(predicted[rows] - vectors[rows]),
+            rank=neighbour_ranks(
+                predicted[rows], vectors[covered], covered.searchsorted(rows), threads
+            ),
         )[COLUMNS]
-        for method, (settings, found) in maps.items()
+        for method, (settings, predicted) in maps.items()
     )
 
 
 def score_tables(outcomes: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """`beyond`, and `beyond_ceiling`, which has the same figures for another seed's vectors."""
+    """Build beyond.tsv and beyond_ceiling.tsv, with the RMSE, R² and MRR of each split.
+
+    The ceiling comes from predicting a target from a replicate trained with another seed.
+    """
     squares = outcomes.assign(
         error=outcomes["error"] ** 2, mean=outcomes["mean_error"] ** 2, mrr=1 / outcomes["rank"]
     )
-    means = squares.groupby([*_MAP, "split"], sort=False)[["error", "mean", "mrr"]].mean()
+    means = squares.groupby([*_MAP_KEYS, "split"], sort=False)[["error", "mean", "mrr"]].mean()
     scores = pd.DataFrame(
         {
             "rmse": means["error"] ** 0.5,
@@ -102,29 +115,36 @@ def score_tables(outcomes: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 
 def best_source(outcomes: pd.DataFrame, method: str) -> str:
-    """Among one target's outcomes, the source that serves this method best on validation words."""
+    """Return the source with the lowest validation error, given the outcomes of one target."""
     rows = outcomes[(outcomes["method"] == method) & (outcomes["split"] == "validation")]
     return str((rows["error"] ** 2).groupby(rows["source"], sort=False).mean().idxmin())
 
 
 def paired_table(outcomes: pd.DataFrame, seed: int) -> pd.DataFrame:
-    """The share of the linear map's unexplained variance that each method cuts, on unseen words.
+    """Build beyond_paired.tsv: each method's error reduction relative to the linear map.
 
-    In the rows of the source `best`, each side has the source that it does best from.
+    The column `cut` is the relative reduction in squared error on unseen words, and the `rival`
+    columns describe the linear map. Where the source is `best`, each map uses its own best source.
     """
 
     def rows() -> Iterator[tuple[object, ...]]:
-        for target, own in outcomes[outcomes["method"] != REPLICATE].groupby("target", sort=False):
-            unseen = dict(list(own[own["split"] == judging_set(own["split"])].groupby(_MAP)))
-            for method in (each for each in BEYOND_METHODS[1:] if each in set(own["method"])):
-                contests = {BEST: (best_source(own, method), best_source(own, "linear"))}
-                contests |= {source: (source, source) for source in own["source"].unique()}
-                for name, (source, rival) in contests.items():
-                    ours, theirs = unseen[source, target, method], unseen[rival, target, "linear"]
-                    found = len(ours), _r2(ours), _r2(theirs), *_error_reduction(ours, theirs, seed)
-                    yield target, name, method, *found, source, rival, ours["settings"].iloc[0]
+        fitted = outcomes[outcomes["method"] != REPLICATE]
+        for target, group in fitted.groupby("target", sort=False):
+            is_unseen = group["split"] == judging_set(group["split"])
+            unseen = dict(list(group[is_unseen].groupby(_MAP_KEYS)))
+            for method in (m for m in BEYOND_METHODS[1:] if m in set(group["method"])):
+                comparisons = {BEST: (best_source(group, method), best_source(group, "linear"))}
+                comparisons |= {source: (source, source) for source in group["source"].unique()}
+                for name, (source, linear_source) in comparisons.items():
+                    candidate = unseen[source, target, method]
+                    linear = unseen[linear_source, target, "linear"]
+                    yield (
+                        *(target, name, method, len(candidate), _r2(candidate), _r2(linear)),
+                        *_error_reduction(candidate, linear, seed),
+                        *(source, linear_source, candidate["settings"].iloc[0]),
+                    )
 
-    return pd.DataFrame(rows(), columns=_PAIRED.split())
+    return pd.DataFrame(rows(), columns=_PAIRED_COLUMNS.split())
 
 
 def _r2(words: pd.DataFrame) -> float:
@@ -132,20 +152,27 @@ def _r2(words: pd.DataFrame) -> float:
 
 
 def _error_reduction(
-    ours: pd.DataFrame, theirs: pd.DataFrame, seed: int
+    candidate: pd.DataFrame, linear: pd.DataFrame, seed: int
 ) -> tuple[float, float, float]:
-    left, before = ours["error"] ** 2, theirs["error"] ** 2
-    draws = resampled_means(left, seed=seed) / resampled_means(before, seed=seed)
-    found = interval_from(1 - left.mean() / before.mean(), 1 - draws)
-    return found.estimate, found.low, found.high
+    """Return the relative reduction in squared error, with its paired bootstrap bounds."""
+    candidate_errors, linear_errors = candidate["error"] ** 2, linear["error"] ** 2
+    ratios = resampled_means(candidate_errors, seed=seed)
+    ratios = ratios / resampled_means(linear_errors, seed=seed)
+    result = interval_from(1 - candidate_errors.mean() / linear_errors.mean(), 1 - ratios)
+    return result.estimate, result.low, result.high
 
 
 def word_table(outcomes: pd.DataFrame, vocabulary: pd.DataFrame) -> pd.DataFrame:
-    """Each unseen word under its target's best linear map. `vocabulary` has counts and senses."""
+    """Build beyond_words.tsv: each unseen word's results under its target's best linear map.
+
+    `vocabulary` supplies each word's count and number of senses.
+    """
     tables = []
-    for _, own in outcomes.groupby("target", sort=False):
-        linear = own[(own["method"] == "linear") & (own["source"] == best_source(own, "linear"))]
-        replicate = own[own["method"] == REPLICATE].set_index("word")["error"]
+    for _, group in outcomes.groupby("target", sort=False):
+        linear = group[
+            (group["method"] == "linear") & (group["source"] == best_source(group, "linear"))
+        ]
+        replicate = group[group["method"] == REPLICATE].set_index("word")["error"]
         unseen = linear[linear["split"] != "validation"]
         tables.append(unseen.assign(instability=unseen["word"].map(replicate).astype(float)))
     table = pd.concat(tables).merge(vocabulary[["word", "count", "senses"]], on="word", how="left")
@@ -155,28 +182,36 @@ def word_table(outcomes: pd.DataFrame, vocabulary: pd.DataFrame) -> pd.DataFrame
 
 
 def factor_table(words: pd.DataFrame, seed: int) -> pd.DataFrame:
-    """The share of the variance in log error that each factor explains: alone, and after the rest.
+    """Build beyond_factors.tsv: the fraction of variance in log error that each factor explains.
 
-    A factor enters as a cubic in its logarithm. Only words that have every factor count.
+    `alone` is the R² of a factor by itself, and `added` is its gain in R² over the other factors.
+    Each factor enters as a cubic in its logarithm. Words with a missing factor are excluded.
     """
 
     def rows() -> Iterator[tuple[object, ...]]:
-        for target, own in words.groupby("target", sort=False):
-            factors = {name: column for name, column in _FACTORS.items() if own[column].count()}
-            values = own[["error", *factors.values()]].astype(float)
+        for target, group in words.groupby("target", sort=False):
+            factors = {
+                name: column for name, column in _FACTOR_VARIABLES.items() if group[column].count()
+            }
+            values = group[["error", *factors.values()]].astype(float)
             logs = np.log(values[(values > 0).all(axis=1)])
             if len(logs) < _MIN_WORDS:
                 continue
-            terms = {name: _powers(logs[column].to_numpy()) for name, column in factors.items()}
-            share = explained_shares(logs["error"].to_numpy(), terms, seed)
-            for name, some in ({name: {name} for name in terms} | {ALL_FACTORS: {*terms}}).items():
-                alone, added = share(some), share(terms) - share(set(terms) - some)
-                cells = (astuple(interval_from(each[0], each[1:])) for each in (alone, added))
-                yield target, name, len(logs), *(cell for each in cells for cell in each)
+            terms = {
+                name: _polynomial_features(logs[column].to_numpy())
+                for name, column in factors.items()
+            }
+            r2_of = explained_shares(logs["error"].to_numpy(), terms, seed)
+            subsets = {name: {name} for name in terms} | {ALL_FACTORS: {*terms}}
+            for name, subset in subsets.items():
+                alone, added = r2_of(subset), r2_of(terms) - r2_of(set(terms) - subset)
+                intervals = (astuple(interval_from(r2[0], r2[1:])) for r2 in (alone, added))
+                yield (target, name, len(logs), *chain.from_iterable(intervals))
 
     return pd.DataFrame(rows(), columns=_FACTOR_COLUMNS.split())
 
 
-def _powers(values: Floats) -> Floats:
-    standard = (values - values.mean()) / (values.std() or 1)
-    return np.asarray(standard ** np.arange(1, 1 + _DEGREE)[:, None])
+def _polynomial_features(values: Floats) -> Floats:
+    """Return the powers of the standardised values, with shape (degree, n_values)."""
+    standardized = (values - values.mean()) / (values.std() or 1)
+    return np.asarray(standardized ** np.arange(1, 1 + _POLYNOMIAL_DEGREE)[:, None])

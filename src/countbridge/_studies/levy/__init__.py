@@ -1,1 +1,1 @@
-"""The second study, of Levy et al. (2015): which hyperparameters matter."""
+"""The hyperparameter study, which replicates Levy, Goldberg and Dagan (2015)."""

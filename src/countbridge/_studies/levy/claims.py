@@ -1,4 +1,7 @@
-"""The slides' claims, and the paired differences in score by which each is judged."""
+"""The claims of Levy et al. (2015), and the paired score differences that test them.
+
+Each claim is judged separately for several cases, such as methods or window sizes.
+"""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import astuple, replace
@@ -8,7 +11,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from countbridge._report.numbers import change_text
+from countbridge._report.numbers import format_difference
 from countbridge._studies.claims import (
     ABOVE,
     BELOW,
@@ -30,321 +33,362 @@ from countbridge._studies.levy.scores import (
     MIN_ITEMS,
     Estimate,
     ScoreBook,
-    frame,
-    interval,
-    mean,
+    build_table,
+    mean_estimate,
+    to_interval,
     window_baselines,
 )
 from countbridge._studies.levy.setting import METHODS, Setting, Value, baseline
 from countbridge._training.spec import Hyperparameter, Method
 
-Cases = dict[str, Estimate]  # by name
+Cases = dict[str, Estimate]  # case name (a method, window size or benchmark) -> difference in score
 
-COUNTING: tuple[Method, ...] = ("ppmi", "svd")
-PREDICTING: tuple[Method, ...] = ("sgns", "glove")
+COUNT_BASED: tuple[Method, ...] = ("ppmi", "svd")
+PREDICTION_BASED: tuple[Method, ...] = ("sgns", "glove")
 WINDOWS = (2, 5, 10)
 AVERAGE = "average"
 
 _PUBLISHED_MEASURES = [measure for measure in published.MEASURES if measure[1] != "cosadd"]
-_INTERVAL = ["difference", "low", "high"]
-_SPREAD = (
-    "A spread is the best minus the worst, both picked by cross-validation. That of settings is "
-    "within a method, with nrm = row."
+_INTERVAL_COLUMNS = ["difference", "low", "high"]
+_SPREAD_DEFINITION = (
+    "A spread is the cross-validated best score minus the cross-validated worst. The spread over "
+    "hyperparameters is taken within one method, with nrm = row."
 )
 
 
-def contrast(
+def contrast_values(
     name: Hyperparameter,
-    these: Sequence[Value],
-    those: Sequence[Value],
-    book: ScoreBook,
+    values: Sequence[Value],
+    reference_values: Sequence[Value],
+    results: ScoreBook,
     methods: Sequence[Method] = METHODS,
 ) -> Cases:
-    """Some values of a hyperparameter minus others, for each method that was run at them all."""
-    return _contrasts(book, {method: baseline(method) for method in methods}, name, these, those)
+    """Return each method's mean score at `values` minus its mean score at `reference_values`.
+
+    `name` is the hyperparameter to vary. A method that was not run at every value is skipped.
+    """
+    return _contrast_by_case(
+        results, {method: baseline(method) for method in methods}, name, values, reference_values
+    )
 
 
-def eig_by_window(book: ScoreBook) -> Cases:
-    """SVD with eig 0 and 0.5, minus eig 1."""
+def contrast_eig(results: ScoreBook) -> Cases:
+    """Return SVD's mean score at eig 0 and 0.5 minus its score at eig 1, for each window size."""
     bases = {f"win {win}": baseline("svd", win) for win in WINDOWS}
-    return _contrasts(book, bases, "eig", [0.0, 0.5], [1.0])
+    return _contrast_by_case(results, bases, "eig", [0.0, 0.5], [1.0])
 
 
-def sgns_against_glove(book: ScoreBook) -> Cases:
-    """SGNS minus GloVe at each window, each with its cross-validated best setting."""
+def sgns_vs_glove(results: ScoreBook) -> Cases:
+    """Return the cross-validated best score of SGNS minus that of GloVe, for each window size."""
     cases = {}
     for win in WINDOWS:
-        sgns, glove = book.candidates("sgns", win=win), book.candidates("glove", win=win)
+        sgns = results.candidates("sgns", win=win)
+        glove = results.candidates("glove", win=win)
         if sgns and glove:
-            cases[f"win {win}"] = book.over_benchmarks(partial(_tuned_gap, book, sgns, glove))
+            cases[f"win {win}"] = results.average_over_benchmarks(
+                partial(_tuned_difference, results, sgns, glove)
+            )
     return cases
 
 
-def counting_against_predicting(book: ScoreBook) -> Cases:
-    """Each family at its best, by benchmark and on average."""
-    counting, predicting = book.candidates(*COUNTING), book.candidates(*PREDICTING)
-    measures = book.averaged if counting and predicting else []
-    gaps = {each[0]: _tuned_gap(book, counting, predicting, each) for each in measures}
-    return gaps | {AVERAGE: mean(gaps.values())}
+def count_vs_predict(results: ScoreBook) -> Cases:
+    """Return the best count-based score minus the best prediction-based score.
+
+    There is one case for each benchmark, and one for their average.
+    """
+    count_based = results.candidates(*COUNT_BASED)
+    prediction_based = results.candidates(*PREDICTION_BASED)
+    measures = results.averaged_measures if count_based and prediction_based else []
+    gaps = {
+        measure[0]: _tuned_difference(results, count_based, prediction_based, measure)
+        for measure in measures
+    }
+    return gaps | {AVERAGE: mean_estimate(gaps.values())}
 
 
-def cosmul_against_cosadd(book: ScoreBook) -> Cases:
-    """For each method, over the baselines of its windows."""
+def cosmul_vs_cosadd(results: ScoreBook) -> Cases:
+    """Return each method's 3CosMul minus 3CosAdd accuracy, averaged over its window baselines."""
     return {
-        method: mean(
-            book.estimate(base, (name, "cosmul")) - book.estimate(base, (name, "cosadd"))
-            for base in window_baselines(book)
-            for name, metric in book.measures
+        method: mean_estimate(
+            results.estimate(base, (name, "cosmul")) - results.estimate(base, (name, "cosadd"))
+            for base in window_baselines(results)
+            for name, metric in results.measures
             if base.method == method and metric == "cosmul"
         )
         for method in METHODS
     }
 
 
-def settings_against_methods(book: ScoreBook) -> Cases:
-    """Each method's spread of settings, minus the spread between the methods' baselines."""
-    bases = [baseline(method) for method in METHODS if baseline(method) in book]
-    methods = _spread(book, bases)
-    return {base.method: _spread_of_settings(book, base.method) - methods for base in bases}
-
-
-def settings_against_data(book: ScoreBook) -> Cases:
-    """Each method's spread of settings, minus its gain from a part of the corpus to the whole."""
+def settings_vs_methods(results: ScoreBook) -> Cases:
+    """Return each method's spread over hyperparameters minus the spread over methods."""
+    bases = [baseline(method) for method in METHODS if baseline(method) in results]
+    method_spread = _spread(results, bases)
     return {
-        part.method: _spread_of_settings(book, part.method)
-        - (book.average(replace(part, part=1.0)) - book.average(part))
-        for part in book.scores
-        if part.part < 1
+        base.method: _hyperparameter_spread(results, base.method) - method_spread for base in bases
     }
 
 
-def _contrasts(
-    book: ScoreBook,
+def settings_vs_data(results: ScoreBook) -> Cases:
+    """Return each method's spread over hyperparameters minus its gain from the full corpus."""
+    return {
+        setting.method: _hyperparameter_spread(results, setting.method)
+        - (results.average(replace(setting, part=1.0)) - results.average(setting))
+        for setting in results.scores
+        if setting.part < 1
+    }
+
+
+def _contrast_by_case(
+    results: ScoreBook,
     bases: dict[str, Setting],
     name: Hyperparameter,
-    these: Sequence[Value],
-    those: Sequence[Value],
+    values: Sequence[Value],
+    reference_values: Sequence[Value],
 ) -> Cases:
+    """Contrast two sets of hyperparameter values, starting from each case's base setting."""
     cases: Cases = {}
     for case, base in bases.items():
-        first, second = ([base.changed(name, value) for value in side] for side in (these, those))
-        if all(setting in book for setting in first + second):
-            cases[case] = mean(map(book.average, first)) - mean(map(book.average, second))
+        first, second = (
+            [base.with_value(name, value) for value in side] for side in (values, reference_values)
+        )
+        if all(setting in results for setting in first + second):
+            score, reference = (mean_estimate(map(results.average, s)) for s in (first, second))
+            cases[case] = score - reference
     return cases
 
 
-def _tuned_gap(
-    book: ScoreBook, first: Sequence[Setting], second: Sequence[Setting], measure: Measure
+def _tuned_difference(
+    results: ScoreBook, first: Sequence[Setting], second: Sequence[Setting], measure: Measure
 ) -> Estimate:
-    ours, theirs = book.cross_validate(first, measure), book.cross_validate(second, measure)
-    return ours.estimate - theirs.estimate
+    """Return the cross-validated best score among `first` minus that among `second`."""
+    first_best = results.cross_validate(first, measure)
+    second_best = results.cross_validate(second, measure)
+    return first_best.estimate - second_best.estimate
 
 
-def _spread_of_settings(book: ScoreBook, method: Method) -> Estimate:
-    # The slides set the other normalisations aside, and they would make any spread large.
-    return _spread(book, [setting for setting in book.candidates(method) if setting.nrm == "row"])
+def _hyperparameter_spread(results: ScoreBook, method: Method) -> Estimate:
+    # The published results use only row normalisation, and the others would inflate the spread.
+    return _spread(
+        results, [setting for setting in results.candidates(method) if setting.nrm == "row"]
+    )
 
 
-def _spread(book: ScoreBook, settings: Sequence[Setting]) -> Estimate:
-    return mean(
-        book.cross_validate(settings, measure).estimate
-        - book.cross_validate(settings, measure, worst=True).estimate
-        for measure in (book.averaged if len(settings) > 1 else [])
+def _spread(results: ScoreBook, settings: Sequence[Setting]) -> Estimate:
+    """Return the cross-validated best score minus the worst, averaged over benchmarks."""
+    return mean_estimate(
+        results.cross_validate(settings, measure).estimate
+        - results.cross_validate(settings, measure, worst=True).estimate
+        for measure in (results.averaged_measures if len(settings) > 1 else [])
     )
 
 
 class _Comparison(NamedTuple):
-    """A claim is judged from levy_cases.tsv, and so as well from one that pools several seeds."""
+    """A claim, with the function that computes its cases.
+
+    The claim is judged only from levy_cases.tsv, so the same rule applies when seeds are pooled.
+    """
 
     claim: Claim[pd.DataFrame]
     cases: Callable[[ScoreBook], Cases]
 
 
-def case_table(book: ScoreBook) -> pd.DataFrame:
-    """levy_cases.tsv: each difference that a claim rests on, if it was measured."""
+def case_table(results: ScoreBook) -> pd.DataFrame:
+    """Build levy_cases.tsv: the measured difference for each case of each claim."""
     rows = [
-        (each.claim.id, case, *astuple(interval(estimate)))
-        for each in _COMPARISONS
-        for case, estimate in each.cases(book).items()
+        (comparison.claim.id, case, *astuple(to_interval(estimate)))
+        for comparison in _COMPARISONS
+        for case, estimate in comparison.cases(results).items()
     ]
-    return frame(rows, "id case difference low high").dropna()
+    return build_table(rows, "id case difference low high").dropna()
 
 
-def claim_table(measured: pd.DataFrame, by_seed: Sequence[pd.DataFrame] = ()) -> pd.DataFrame:
-    """levy_claims.tsv, from levy_cases.tsv. If that is pooled, `by_seed` has each seed's claims."""
+def claim_table(differences: pd.DataFrame, by_seed: Sequence[pd.DataFrame] = ()) -> pd.DataFrame:
+    """Build levy_claims.tsv by judging the `differences` in levy_cases.tsv.
+
+    If the differences are pooled over seeds, `by_seed` holds each seed's table of claims.
+    """
     columns = "claim published measured verdict difference low high rule id"
-    return judged((each.claim for each in _COMPARISONS), measured, columns, by_seed)
+    return judged((comparison.claim for comparison in _COMPARISONS), differences, columns, by_seed)
 
 
-def _each_case(
+def _per_case_claim(
     id: str,
     claim: str,
-    stated: str,
-    what: str,
+    published_result: str,
+    statistic: str,
     rule: Rule,
-    measure: Callable[[ScoreBook], Cases],
-    named: Collection[Method] = (),
+    compute_cases: Callable[[ScoreBook], Cases],
+    judged_methods: Collection[Method] = (),
 ) -> _Comparison:
-    """A claim that must hold for each method `named`, or else in every case."""
+    """Build a claim that must hold for each of `judged_methods`, or by default for every case."""
 
-    def judge(measured: pd.DataFrame) -> Outcome:
-        rows = measured[measured["id"] == id].set_index("case")
-        deciding = rows[rows.index.isin(named)] if named else rows
-        if deciding.empty:
-            return _not_measured(measured)
-        verdicts, text = rule.judge_each(deciding), _listed(deciding)
-        if len(others := rows.drop(deciding.index)):
-            text += f". Not judged: {_listed(others)}"
-        found = jointly(verdicts)
-        return Outcome(found, text, *deciding[_INTERVAL].iloc[verdicts.index(found)])
+    def judge(differences: pd.DataFrame) -> Outcome:
+        rows = differences[differences["id"] == id].set_index("case")
+        judged_rows = rows[rows.index.isin(judged_methods)] if judged_methods else rows
+        if judged_rows.empty:
+            return _not_measured(differences)
+        verdicts, text = rule.judge_each(judged_rows), _format_cases(judged_rows)
+        if len(others := rows.drop(judged_rows.index)):
+            text += f". Not judged: {_format_cases(others)}"
+        overall = jointly(verdicts)
+        return Outcome(overall, text, *judged_rows[_INTERVAL_COLUMNS].iloc[verdicts.index(overall)])
 
-    scope = f"For {' and '.join(named)}" if named else "For each case listed"
+    scope = f"For {' and '.join(judged_methods)}" if judged_methods else "For each case listed"
     text = (
-        f"{what}, averaged over benchmarks. {scope}, it {rule.text}. The claim holds if all its "
-        "cases do, and fails if one does even after allowing for so many cases."
+        f"{statistic}, averaged over benchmarks. {scope}, the case {rule.text}. The claim holds "
+        "if all cases hold, and fails if any case fails after a Bonferroni correction."
     )
-    return _Comparison(Claim(id, claim, stated, text, judge), measure)
+    return _Comparison(Claim(id, claim, published_result, text, judge), compute_cases)
 
 
-def _not_measured(measured: pd.DataFrame) -> Outcome:
-    reason = "the config leaves out its settings, or a score is undefined"
-    if measured.empty:
+def _not_measured(differences: pd.DataFrame) -> Outcome:
+    """Return a "not applicable" outcome that explains why a claim has no cases."""
+    reason = "the config excludes the required settings, or a score is undefined"
+    if differences.empty:
         reason = (
-            f"the vocabulary covers under {MIN_ITEMS} items of every benchmark, "
+            f"the vocabulary covers fewer than {MIN_ITEMS} items of every benchmark, "
             "or the config has nothing to compare"
         )
     return not_applicable(reason)
 
 
-def _listed(rows: pd.DataFrame) -> str:
-    return "; ".join(f"{case}: {change_text(*row)}" for case, row in rows[_INTERVAL].iterrows())
+def _format_cases(rows: pd.DataFrame) -> str:
+    return "; ".join(
+        f"{case}: {format_difference(*row)}" for case, row in rows[_INTERVAL_COLUMNS].iterrows()
+    )
 
 
-def _neither_family_wins(measured: pd.DataFrame) -> Outcome:
-    rows = measured[measured["id"] == "neither_family_wins"].set_index("case")
+def _judge_neither_family_wins(differences: pd.DataFrame) -> Outcome:
+    rows = differences[differences["id"] == "neither_family_wins"].set_index("case")
     if rows.empty:
-        return _not_measured(measured)
-    gaps, overall = rows.drop(AVERAGE), rows.loc[AVERAGE, _INTERVAL]
-    ahead, behind = gaps.index[gaps["low"] > 0], gaps.index[gaps["high"] < 0]
-    # One lead among several benchmarks may be chance, so each side's must bear the widening.
+        return _not_measured(differences)
+    gaps, overall = rows.drop(AVERAGE), rows.loc[AVERAGE, _INTERVAL_COLUMNS]
+    count_wins, predict_wins = gaps.index[gaps["low"] > 0], gaps.index[gaps["high"] < 0]
+    # One win among several benchmarks may be chance, so each must survive a Bonferroni correction.
     both_lead = all("fails" in rule.judge_each(gaps) for rule in (ABOVE, BELOW))
-    one_wins = len(gaps) > 1 and len(gaps) in (len(ahead), len(behind))
+    one_wins = len(gaps) > 1 and len(gaps) in (len(count_wins), len(predict_wins))
     text = (
-        f"counting leads on {', '.join(ahead) or 'none'}; predicting on "
-        f"{', '.join(behind) or 'none'}; on average {change_text(*overall)}"
+        f"count-based methods win on {', '.join(count_wins) or 'none'}; "
+        f"prediction-based methods win on {', '.join(predict_wins) or 'none'}; "
+        f"mean difference {format_difference(*overall)}"
     )
     return Outcome(verdict(both_lead, one_wins), text, *overall)
 
 
 def _published_best(methods: Sequence[Method], measure: Measure) -> float:
-    return max(published.MAIN[method, win][measure] for method in methods for win in WINDOWS)
+    return max(published.MAIN_SCORES[method, win][measure] for method in methods for win in WINDOWS)
 
 
-_EIG_GAP = fmean(
-    published.EIG[win, eig] - published.EIG[win, 1] for win in WINDOWS for eig in (0, 0.5)
+_PUBLISHED_EIG_GAP = fmean(
+    published.EIG_SCORES[win, eig] - published.EIG_SCORES[win, 1]
+    for win in WINDOWS
+    for eig in (0, 0.5)
 )
-_SGNS_GAP = fmean(
-    published.MAIN["sgns", win][measure] - published.MAIN["glove", win][measure]
+_PUBLISHED_SGNS_GAP = fmean(
+    published.MAIN_SCORES["sgns", win][measure] - published.MAIN_SCORES["glove", win][measure]
     for win in WINDOWS
     for measure in _PUBLISHED_MEASURES
 )
-_COSMUL_GAP = fmean(
+_PUBLISHED_COSMUL_GAP = fmean(
     row[name, "cosmul"] - row[name, "cosadd"]
-    for row in published.MAIN.values()
+    for row in published.MAIN_SCORES.values()
     for name in ("google", "msr")
 )
-_COUNTING_LEADS = sum(
-    _published_best(COUNTING, measure) > _published_best(PREDICTING, measure)
+_PUBLISHED_COUNT_BASED_WINS = sum(
+    _published_best(COUNT_BASED, measure) > _published_best(PREDICTION_BASED, measure)
     for measure in _PUBLISHED_MEASURES
 )
 
 _COMPARISONS = (
-    _each_case(
+    _per_case_claim(
         "smoothing_helps",
         "Context distribution smoothing helps",
-        "recommended for SVD; no figure on the slides",
-        "cds 0.75 minus cds 1",
+        "recommended for SVD; the slides give no effect size",
+        "The score with cds 0.75 minus the score with cds 1",
         ABOVE,
-        partial(contrast, "cds", [0.75], [1.0]),
-        named=["svd"],
+        partial(contrast_values, "cds", [0.75], [1.0]),
+        judged_methods=["svd"],
     ),
-    _each_case(
+    _per_case_claim(
         "eig_hurts",
         "eig = 1 hurts SVD",
-        f"{_EIG_GAP:+.3f}",
-        "eig 0 and 0.5 minus eig 1",
+        f"{_PUBLISHED_EIG_GAP:+.3f}",
+        "The mean score with eig 0 and 0.5 minus the score with eig 1",
         ABOVE,
-        eig_by_window,
+        contrast_eig,
     ),
-    _each_case(
+    _per_case_claim(
         "subsampling_alike",
         "Dirty and clean subsampling perform alike",
-        "similar; no figure on the slides",
-        "Dirty minus clean",
+        "similar performance; the slides give no effect size",
+        "The score with dirty subsampling minus the score with clean subsampling",
         within(MARGIN),
-        partial(contrast, "sub", ["dirty"], ["clean"]),
+        partial(contrast_values, "sub", ["dirty"], ["clean"]),
     ),
-    _each_case(
+    _per_case_claim(
         "negatives_help",
         "More negatives help SGNS",
-        "recommended; no figure on the slides",
-        "neg 5 and 15 minus neg 1",
+        "recommended; the slides give no effect size",
+        "The mean score with neg 5 and 15 minus the score with neg 1",
         ABOVE,
-        partial(contrast, "neg", [5, 15], [1], methods=["sgns"]),
+        partial(contrast_values, "neg", [5, 15], [1], methods=["sgns"]),
     ),
-    _each_case(
+    _per_case_claim(
         "shifting_no_help",
         "Shifting PPMI does not help",
-        "no help; no figure on the slides",
-        "neg 5 and 15 minus neg 1",
+        "no benefit; the slides give no effect size",
+        "The mean score with neg 5 and 15 minus the score with neg 1",
         NOT_ABOVE,
-        partial(contrast, "neg", [5, 15], [1], methods=COUNTING),
-        named=["ppmi"],
+        partial(contrast_values, "neg", [5, 15], [1], methods=COUNT_BASED),
+        judged_methods=["ppmi"],
     ),
-    _each_case(
+    _per_case_claim(
         "sgns_matches_glove",
         "SGNS matches or beats GloVe",
-        f"{_SGNS_GAP:+.3f}",
-        "SGNS minus GloVe, each at its cross-validated best",
+        f"{_PUBLISHED_SGNS_GAP:+.3f}",
+        "The cross-validated best score of SGNS minus that of GloVe",
         NOT_BELOW,
-        sgns_against_glove,
+        sgns_vs_glove,
     ),
     _Comparison(
         Claim(
             "neither_family_wins",
             "Neither counting nor predicting wins throughout",
-            f"counting leads on {_COUNTING_LEADS} of {len(_PUBLISHED_MEASURES)} benchmarks",
-            "The cross-validated best of PPMI and SVD minus that of SGNS and GloVe, for each "
-            "benchmark. A side leads where the interval excludes 0. Holds if each side leads "
-            "somewhere even after allowing for so many tests, and fails if one leads "
-            "on all of two or more benchmarks.",
-            _neither_family_wins,
+            f"count-based methods win on {_PUBLISHED_COUNT_BASED_WINS} of "
+            f"{len(_PUBLISHED_MEASURES)} benchmarks",
+            "The cross-validated best score of PPMI and SVD minus that of SGNS and GloVe, on each "
+            "benchmark. A family wins where the confidence interval excludes 0. The claim holds if "
+            "each family wins on some benchmark after a Bonferroni correction. It fails if there "
+            "are at least two benchmarks and one family wins on all of them.",
+            _judge_neither_family_wins,
         ),
-        counting_against_predicting,
+        count_vs_predict,
     ),
-    _each_case(
+    _per_case_claim(
         "cosmul_beats_cosadd",
         "CosMul beats CosAdd",
-        f"{_COSMUL_GAP:+.3f}",
-        "CosMul minus CosAdd at the baseline of each window",
+        f"{_PUBLISHED_COSMUL_GAP:+.3f}",
+        "3CosMul accuracy minus 3CosAdd accuracy, at the baseline setting of each window size",
         ABOVE,
-        cosmul_against_cosadd,
+        cosmul_vs_cosadd,
     ),
-    _each_case(
+    _per_case_claim(
         "settings_over_method",
         "Settings matter more than the method",
-        "stronger effects; no figure on the slides",
-        f"{_SPREAD} That of methods is between their baselines. The first minus the second",
+        "hyperparameters have the larger effect; the slides give no effect size",
+        f"{_SPREAD_DEFINITION} The spread over methods is taken between their baselines. The "
+        "statistic is the first spread minus the second",
         ABOVE,
-        settings_against_methods,
+        settings_vs_methods,
     ),
-    _each_case(
+    _per_case_claim(
         "settings_over_data",
         "Settings matter more than more data",
-        "stronger effects; only SGNS and GloVe were given more data",
-        f"{_SPREAD} That spread minus the whole corpus's gain over its part",
+        "hyperparameters have the larger effect; only SGNS and GloVe were trained on more data",
+        f"{_SPREAD_DEFINITION} The statistic is that spread minus the gain from using the full "
+        "corpus instead of a subset",
         ABOVE,
-        settings_against_data,
-        named=PREDICTING,
+        settings_vs_data,
+        judged_methods=PREDICTION_BASED,
     ),
 )

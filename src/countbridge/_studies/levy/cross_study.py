@@ -1,4 +1,4 @@
-"""Across the two studies: which PPMI setting is the best source for each trained space."""
+"""The cross-study: which PPMI setting is the best source for a map to each trained space."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple
@@ -14,18 +14,18 @@ from countbridge._solvers.exact import ExactSolver
 from countbridge._solvers.tuning import PenaltySearch
 from countbridge._stats.bootstrap import Interval, compare_rmse, rmse_interval
 from countbridge._studies.claims import ABOVE, jointly
-from countbridge._studies.levy.scores import TableRow, frame
-from countbridge._studies.levy.setting import VALUES, Setting, baseline, value_text
+from countbridge._studies.levy.scores import TableRow, build_table
+from countbridge._studies.levy.setting import HYPERPARAMETER_VALUES, Setting, baseline, format_value
 from countbridge._training.spec import Hyperparameter
 
-_HELD_OUT = ("validation", "test")
-_TOLERANCE = 3e-3
-_MAX_STEPS = 5  # of half a decade, each way
-_WORTHWHILE = 0.002  # a step must cut the validation RMSE by this share, or the search ends
+_HELD_OUT_SPLITS = ("validation", "test")
+_SOLVER_TOLERANCE = 3e-3
+_MAX_STEPS = 5  # in each direction; a step scales l2 by a factor of sqrt(10)
+_MIN_GAIN = 0.002  # stop when a step reduces the validation RMSE by less than this fraction
 
-Errors = NDArray[np.float64]  # Euclidean, for each held-out word
+Errors = NDArray[np.float64]  # Euclidean error of each held-out word
 
-_OF_COUNTS: tuple[Hyperparameter, ...] = ("win", "dyn", "sub", "del", "neg", "cds")
+_COUNT_HYPERPARAMETERS: tuple[Hyperparameter, ...] = ("win", "dyn", "sub", "del", "neg", "cds")
 
 
 def source_errors(
@@ -35,9 +35,13 @@ def source_errors(
     seed: int,
     threads: int = 1,
 ) -> pd.DataFrame:
-    """For each target, each held-out word's error and the mean vector's. `words` is split.tsv."""
+    """Fit a map from `source` to each target, and return the errors of the held-out words.
+
+    `words` is the table in split.tsv. The column `mean_error` is the error of predicting the mean
+    training vector.
+    """
     splits = words["split"].to_numpy()
-    held_out, train = np.isin(splits, _HELD_OUT), splits == "train"
+    held_out, train = np.isin(splits, _HELD_OUT_SPLITS), splits == "train"
     tables = []
     for name, (l2, errors) in fit_targets(source, targets, splits, seed, threads).items():
         mean_errors = row_norms(targets[name][held_out] - targets[name][train].mean(axis=0))
@@ -46,11 +50,11 @@ def source_errors(
     return pd.concat(tables)
 
 
-def column_sample(vectors: NDArray[np.float32], columns: int) -> NDArray[np.float32]:
-    """Evenly spaced, since SVD's columns are ordered by size."""
+def column_sample(vectors: NDArray[np.float32], max_columns: int) -> NDArray[np.float32]:
+    """Return evenly spaced columns, since SVD orders its columns by singular value."""
     width = vectors.shape[1]
-    count = min(columns, width)
-    return vectors[:, (2 * np.arange(count) + 1) * width // (2 * count)]
+    n_columns = min(max_columns, width)
+    return vectors[:, (2 * np.arange(n_columns) + 1) * width // (2 * n_columns)]
 
 
 def fit_targets(
@@ -60,43 +64,47 @@ def fit_targets(
     seed: int,
     threads: int,
 ) -> dict[str, tuple[float, Errors]]:
-    """Each target's best l2 on the validation words, with the errors of all held-out words.
+    """Tune the L2 penalty for each target, and return it with the held-out words' errors.
 
-    Count settings differ in scale, so the search starts where n·l2 is a row's mean squared length,
-    and walks each way while that helps.
+    Sources differ in scale, so the search starts where n_train * l2 equals the mean squared row
+    norm. It then steps in either direction while the validation error improves.
     """
-    train, held_out = np.flatnonzero(splits == "train"), np.flatnonzero(np.isin(splits, _HELD_OUT))
-    validation = splits[held_out] == "validation"
+    train = np.flatnonzero(splits == "train")
+    held_out = np.flatnonzero(np.isin(splits, _HELD_OUT_SPLITS))
+    is_validation = splits[held_out] == "validation"
     solver = ExactSolver(source, train, threads=threads, seed=seed)
     held_out_rows = source[held_out]
-    searches = {name: PenaltySearch[Errors](patience=1, min_gain=_WORTHWHILE) for name in targets}
+    searches = {name: PenaltySearch[Errors](patience=1, min_gain=_MIN_GAIN) for name in targets}
 
-    def try_together(step: int, names: list[str]) -> None:
+    def evaluate_penalty(step: int, names: list[str]) -> None:
+        """Solve for the named targets in one batch, and record their validation errors."""
         l2 = 10 ** (step / 2)
         stacked = np.hstack([targets[name] for name in names])
-        weights = solver.solve(stacked[train], l2, tolerance=_TOLERANCE).weights
-        edges = np.cumsum([targets[name].shape[1] for name in names])[:-1]
-        residuals = np.split(held_out_rows @ weights - stacked[held_out], edges, axis=1)
+        weights = solver.solve(stacked[train], l2, tolerance=_SOLVER_TOLERANCE).weights
+        boundaries = np.cumsum([targets[name].shape[1] for name in names])[:-1]
+        residuals = np.split(held_out_rows @ weights - stacked[held_out], boundaries, axis=1)
         for name, errors in zip(names, map(row_norms, residuals), strict=True):
-            searches[name].record(l2, float(np.linalg.norm(errors[validation])), errors)
+            searches[name].record(l2, float(np.linalg.norm(errors[is_validation])), errors)
 
     start = round(2 * np.log10((np.mean(row_norms(source)[train] ** 2) or 1) / len(train)))
-    try_together(start, list(targets))
+    evaluate_penalty(start, list(targets))
     for direction in (-1, 1):
-        walking = [name for name in targets if searches[name].best.l2 == 10 ** (start / 2)]
+        active = [name for name in targets if searches[name].best.l2 == 10 ** (start / 2)]
         for distance in range(1, 1 + _MAX_STEPS):
-            if walking:
-                try_together(start + direction * distance, walking)
-            walking = [name for name in walking if not searches[name].is_over]
+            if active:
+                evaluate_penalty(start + direction * distance, active)
+            active = [name for name in active if not searches[name].is_over]
     return {name: (search.best.l2, search.best.fit) for name, search in searches.items()}
 
 
 class MapErrors:
-    """The held-out words' errors, from each source's table."""
+    """The held-out errors of the maps from every PPMI source to every target."""
 
     def __init__(self, tables: Mapping[Setting, pd.DataFrame], seed: int) -> None:
         self.sources = sorted(tables, key=lambda source: len(source.changes))
-        self.targets = [*dict.fromkeys(name for each in tables.values() for name in each["target"])]
+        self.targets = [
+            *dict.fromkeys(name for table in tables.values() for name in table["target"])
+        ]
         self.seed = seed
         self._rows = {
             (source, *key): rows
@@ -107,89 +115,95 @@ class MapErrors:
     def column(
         self, source: Setting, target: str, name: str = "error", split: str = "test"
     ) -> NDArray[np.float64]:
-        """One value for each word of the split."""
+        """Return a column of the error table, with one value per word in the split."""
         return np.asarray(self._rows[source, target, split][name], dtype=np.float64)
 
     def rmse(self, source: Setting, target: str, name: str = "error", split: str = "test") -> float:
-        """The root mean square of that column."""
+        """Return the root mean square of a column over the words in the split."""
         return float(np.sqrt(np.mean(self.column(source, target, name, split) ** 2)))
 
-    def best(self, sources: Sequence[Setting], target: str) -> Setting:
-        """The source with the least validation error."""
+    def best_source(self, sources: Sequence[Setting], target: str) -> Setting:
+        """Return the source with the lowest validation RMSE."""
         return min(sources, key=lambda source: self.rmse(source, target, split="validation"))
 
-    def change(self, source: Setting, reference: Setting, target: str) -> Interval:
-        """A source's test RMSE minus the reference's, paired by word."""
-        ours, theirs = self.column(source, target), self.column(reference, target)
-        found = compare_rmse(ours, theirs, seed=self.seed)
-        return Interval(found.difference, found.low, found.high)
+    def rmse_difference(self, source: Setting, reference: Setting, target: str) -> Interval:
+        """Return the test RMSE of `source` minus that of `reference`, paired by word."""
+        errors, reference_errors = self.column(source, target), self.column(reference, target)
+        result = compare_rmse(errors, reference_errors, seed=self.seed)
+        return Interval(result.difference, result.low, result.high)
 
 
 def map_table(errors: MapErrors) -> pd.DataFrame:
-    """levy_maps.tsv: the errors of every source, for every target."""
+    """Build levy_maps.tsv: the errors of the map from every source to every target."""
 
     def rows() -> Iterator[TableRow]:
         for target in errors.targets:
             for source in errors.sources:
-                test, spread = (
-                    errors.column(source, target),
-                    errors.rmse(source, target, "mean_error"),
-                )
-                rmse = rmse_interval(test, seed=errors.seed)
+                test_errors = errors.column(source, target)
+                baseline_rmse = errors.rmse(source, target, "mean_error")
+                rmse = rmse_interval(test_errors, seed=errors.seed)
                 yield (
                     *(target, source.description),
-                    *(value_text(source.value(name)) for name in _OF_COUNTS),
+                    *(format_value(source.value(name)) for name in _COUNT_HYPERPARAMETERS),
                     errors.column(source, target, "l2")[0],
                     errors.rmse(source, target, split="validation"),
                     *astuple(rmse),
-                    1 - (rmse.estimate / spread) ** 2 if spread else np.nan,
-                    len(test),
+                    1 - (rmse.estimate / baseline_rmse) ** 2 if baseline_rmse else np.nan,
+                    len(test_errors),
                 )
 
-    columns = f"target source {' '.join(_OF_COUNTS)} l2 validation_rmse rmse low high r2 words"
-    return frame(list(rows()), columns)
+    columns = (
+        f"target source {' '.join(_COUNT_HYPERPARAMETERS)} "
+        "l2 validation_rmse rmse low high r2 words"
+    )
+    return build_table(list(rows()), columns)
 
 
 def source_table(errors: MapErrors) -> pd.DataFrame:
-    """The best value of each hyperparameter varied alone, and the best source of `all`.
+    """Build levy_sources.tsv: the best value of each hyperparameter, for each target.
 
-    They are chosen on the validation words. `change` is from the baseline, on the test words.
+    Hyperparameters are varied one at a time, and the row `all` has the best source overall. Sources
+    are selected on the validation words. `change` is the difference in test RMSE from the baseline.
     """
     base = baseline("ppmi")
 
     def rows() -> Iterator[TableRow]:
         for target in errors.targets:
-            for name in _OF_COUNTS:
-                rivals = [source for source in errors.sources if set(source.changes) <= {name}]
-                if len(rivals) > 1:
-                    best = errors.best(rivals, target)
-                    change = errors.change(best, base, target)
-                    yield (target, name, value_text(best.value(name)), *astuple(change))
-            best = errors.best(errors.sources, target)
-            yield (target, "all", best.description, *astuple(errors.change(best, base, target)))
+            for name in _COUNT_HYPERPARAMETERS:
+                candidates = [source for source in errors.sources if set(source.changes) <= {name}]
+                if len(candidates) > 1:
+                    best = errors.best_source(candidates, target)
+                    change = errors.rmse_difference(best, base, target)
+                    yield (target, name, format_value(best.value(name)), *astuple(change))
+            best = errors.best_source(errors.sources, target)
+            change = errors.rmse_difference(best, base, target)
+            yield (target, "all", best.description, *astuple(change))
 
-    return frame(list(rows()), "target hyperparameter best change low high")
+    return build_table(list(rows()), "target hyperparameter best change low high")
 
 
 def shift_table(errors: MapErrors) -> pd.DataFrame:
-    """Does PPMI shifted by log k map best to SGNS with k negatives?
+    """Build levy_shift.tsv: whether PPMI shifted by log k maps best to SGNS with k negatives.
 
     `excess` is a shift's test RMSE minus that of the matching shift. For each k, the hypothesis
-    holds if every other shift is clearly worse, and fails if any is clearly better. It holds
-    `overall` only for every k, since one shift that is best for all targets would match once.
+    holds if every other shift is significantly worse, and fails if any is significantly better. It
+    holds `overall` only if it holds for every k, because a shift that is best for all targets would
+    still match one of them.
     """
-    shifted = {neg: baseline("ppmi").changed("neg", neg) for neg in VALUES["neg"]}
+    shifted = {neg: baseline("ppmi").with_value("neg", neg) for neg in HYPERPARAMETER_VALUES["neg"]}
     rows: list[TableRow] = []
     for negatives, matching in shifted.items():
-        target = baseline("sgns").changed("neg", negatives).name
+        target = baseline("sgns").with_value("neg", negatives).name
         if target not in errors.targets or not set(shifted.values()) <= set(errors.sources):
             continue
-        excess = {neg: errors.change(source, matching, target) for neg, source in shifted.items()}
+        excess = {
+            neg: errors.rmse_difference(source, matching, target) for neg, source in shifted.items()
+        }
         others = (excess[neg] for neg in shifted if neg != negatives)
         verdict = jointly(ABOVE.judge(other.low, other.high) for other in others)
         rows += [
             (negatives, neg, errors.rmse(source, target), *astuple(excess[neg]), verdict)
             for neg, source in shifted.items()
         ]
-    table = frame(rows, "negatives shift rmse excess low high verdict")
+    table = build_table(rows, "negatives shift rmse excess low high verdict")
     return table.assign(overall=jointly(table["verdict"]))

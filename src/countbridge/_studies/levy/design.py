@@ -1,4 +1,4 @@
-"""Which settings the second study runs, and what it must count, train and fit for them."""
+"""The experimental design: which settings to evaluate, and which models they need."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -6,59 +6,68 @@ from types import MappingProxyType
 
 from countbridge._config import ExtraSetting, LevyConfig
 from countbridge._counting.spec import ContextSpec, WeightSpec
-from countbridge._studies.levy.setting import APPLIED_ON_LOAD, METHODS, VALUES, Setting, baseline
+from countbridge._studies.levy.setting import (
+    HYPERPARAMETER_VALUES,
+    METHODS,
+    POST_PROCESSING,
+    Setting,
+    baseline,
+)
 from countbridge._training.spec import Hyperparameter, TrainSpec
 
-# With the default config this is the first study's PPMI matrix.
+# With the default config, this is the PPMI matrix of the Bollegala study.
 _PLAIN_PPMI = Setting("ppmi", dyn="none", sub="none", del_="none", cds=1.0)
 
-_LARGE_CORPUS_WINDOW = 10  # that of the slides' large-corpus rows
+_LARGE_CORPUS_WINDOW = 10  # the window size of the published large-corpus results
 
 
 @dataclass(frozen=True)
 class LevyPlan:
-    """A *model* is a setting up to w+c, eig and nrm, which are applied when it is scored.
+    """The settings to evaluate and the models to build. Mappings are keyed by model name.
 
-    The mappings are by the name of a model.
+    Settings that differ only in post-processing (wc, eig and nrm) share one model.
     """
 
     settings: tuple[Setting, ...]
-    views: Mapping[str, tuple[Setting, ...]]  # the settings that share each model
-    matrices: Mapping[str, tuple[ContextSpec, WeightSpec]]  # the models that are PPMI
-    trainings: Mapping[str, TrainSpec]  # the other models
-    map_sources: Mapping[str, Setting]  # of the cross-study; none if that is off
-    map_targets: tuple[str, ...]  # this study's own: SGNS at each number of negatives
+    views: Mapping[str, tuple[Setting, ...]]  # settings that share each model
+    matrices: Mapping[str, tuple[ContextSpec, WeightSpec]]  # PPMI models
+    trainings: Mapping[str, TrainSpec]  # SVD, SGNS and GloVe models
+    map_sources: Mapping[str, Setting]  # PPMI sources for the cross-study; empty if it is disabled
+    map_targets: tuple[str, ...]  # extra cross-study targets: SGNS at each value of neg
 
 
 def plan_levy(config: LevyConfig, dimensions: int, seed: int) -> LevyPlan:
-    """Work out the models behind the config's settings."""
+    """Plan the matrices, training runs and cross-study maps that the config requires."""
     settings = tuple(study_settings(config))
     views: dict[str, tuple[Setting, ...]] = {}
     for setting in settings:
         views[setting.model.name] = (*views.get(setting.model.name, ()), setting)
-    models = [view[0].model for view in views.values()]
-    sources = [model for model in models if model.method == "ppmi" and model.part == 1]
-    mapped = [*sources, _PLAIN_PPMI] if sources and config.map_columns else []
+    models = [group[0].model for group in views.values()]
+    ppmi_models = [model for model in models if model.method == "ppmi" and model.part == 1]
+    map_sources = [*ppmi_models, _PLAIN_PPMI] if ppmi_models and config.map_columns else []
     matrices, trainings = {}, {}
-    for model in models + mapped:
+    for model in models + map_sources:
         context = model.context(config.sub_threshold, seed)
         if model.method == "ppmi":
             matrices[model.name] = context, model.weight
         else:
             spec = TrainSpec(model.method, "native", dimensions, context, seed=seed)
-            trainings[model.name] = _completed(spec, model, config)
-    negatives = (baseline("sgns").changed("neg", neg).name for neg in VALUES["neg"])
+            trainings[model.name] = _add_method_options(spec, model, config)
+    sgns_names = (
+        baseline("sgns").with_value("neg", neg).name for neg in HYPERPARAMETER_VALUES["neg"]
+    )
     return LevyPlan(
         settings,
         MappingProxyType(views),
         MappingProxyType(matrices),
         MappingProxyType(trainings),
-        MappingProxyType({source.name: source for source in mapped}),
-        tuple(name for name in negatives if name in trainings),
+        MappingProxyType({source.name: source for source in map_sources}),
+        tuple(name for name in sgns_names if name in trainings),
     )
 
 
-def _completed(spec: TrainSpec, model: Setting, config: LevyConfig) -> TrainSpec:
+def _add_method_options(spec: TrainSpec, model: Setting, config: LevyConfig) -> TrainSpec:
+    """Return `spec` with the training options specific to the model's method."""
     if model.method == "glove":
         return replace(spec, epochs=config.glove_epochs)
     spec = replace(spec, neg=model.neg, cds=model.cds)
@@ -68,37 +77,46 @@ def _completed(spec: TrainSpec, model: Setting, config: LevyConfig) -> TrainSpec
 
 
 def study_settings(config: LevyConfig) -> list[Setting]:
-    """Each method's baseline and its variations, and then the user's own settings."""
+    """Return each method's baseline and its variations, followed by the user's extra settings."""
     settings = []
     for method in (method for method in METHODS if method in config.methods):
         base = baseline(method)
         names = [name for name in base.hyperparameters if name in config.vary]
-        settings += [base, *(_crossed if config.full_grid else _varied_alone)(base, names)]
+        settings += [base, *(_full_grid if config.full_grid else _vary_one_at_a_time)(base, names)]
         if config.part < 1:
             win = _LARGE_CORPUS_WINDOW if "win" in names else base.win
             settings.append(replace(base, win=win, part=config.part))
-    return list(dict.fromkeys(settings + list(map(_resolved, config.extra))))
+    return list(dict.fromkeys(settings + list(map(_resolve_extra, config.extra))))
 
 
-def _resolved(extra: ExtraSetting) -> Setting:
+def _resolve_extra(extra: ExtraSetting) -> Setting:
+    """Apply the overrides of a `levy.extra` entry to its method's baseline."""
     setting = baseline(extra.method)
     for name, value in extra.changes.items():
-        setting = setting.changed(name, value)
+        setting = setting.with_value(name, value)
     return setting
 
 
-def _varied_alone(base: Setting, names: list[Hyperparameter]) -> Iterator[Setting]:
-    """What is applied on load costs no training, so it is varied at every window."""
+def _vary_one_at_a_time(base: Setting, names: list[Hyperparameter]) -> Iterator[Setting]:
+    """Yield the settings that differ from `base` in one of the named hyperparameters.
+
+    Post-processing needs no retraining, so it is also varied at every window size.
+    """
     for name in names:
-        for value in VALUES[name]:
-            setting = base.changed(name, value)
+        for value in HYPERPARAMETER_VALUES[name]:
+            setting = base.with_value(name, value)
             yield setting
             if name == "win":
-                yield from _varied_alone(setting, [n for n in names if n in APPLIED_ON_LOAD])
+                yield from _vary_one_at_a_time(setting, [n for n in names if n in POST_PROCESSING])
 
 
-def _crossed(base: Setting, names: list[Hyperparameter]) -> list[Setting]:
+def _full_grid(base: Setting, names: list[Hyperparameter]) -> list[Setting]:
+    """Return every combination of values of the named hyperparameters."""
     settings = [base]
     for name in names:
-        settings = [setting.changed(name, value) for setting in settings for value in VALUES[name]]
+        settings = [
+            setting.with_value(name, value)
+            for setting in settings
+            for value in HYPERPARAMETER_VALUES[name]
+        ]
     return settings

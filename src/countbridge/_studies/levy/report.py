@@ -1,4 +1,4 @@
-"""The second study's section of the report, with its figure."""
+"""The hyperparameter study's section of the report, and its figure."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
@@ -23,7 +23,7 @@ from countbridge._report.blocks import (
     Section,
     Summary,
     Table,
-    folded,
+    collapse_tables,
 )
 from countbridge._report.dot_plot import dot_plot
 from countbridge._report.latex import latex_file
@@ -37,223 +37,231 @@ from countbridge._report.style import (
 from countbridge._studies.claims import findings, seeds_note, tally
 from countbridge._studies.levy import layouts
 from countbridge._studies.levy.layouts import METHOD_NAMES
-from countbridge._studies.levy.published import SLIDES_BENCHMARKS
+from countbridge._studies.levy.published import PAPER_BENCHMARKS
 from countbridge._studies.outputs import LEVY_FIGURE, LEVY_LATEX
 from countbridge._studies.page import Report
 
-Frames = Mapping[str, pd.DataFrame]  # by the stem of the file in tables/
+Frames = Mapping[str, pd.DataFrame]  # keyed by the stem of the file in tables/
 
 _TEXT_COLUMNS = {"levy_effects": ("value", "baseline"), "levy_sources": ("target", "best")}
-# The slides' main table, in parts that fit a page
+# The paper's main table, split to fit a page: LaTeX file stem -> (caption, benchmarks).
 _MAIN_TABLES = {
     "levy_similarity": ("Word similarity (Spearman).", ["ws_sim", "rw", "simlex"]),
     "levy_relatedness": ("Word relatedness (Spearman).", ["ws_rel", "men", "mturk"]),
     "levy_analogies": ("Analogies (accuracy).", ["google", "msr"]),
 }
-_SETTINGS = (
-    "`win` is the window: how many words on each side count as a word's contexts.",
-    "`dyn` gives nearer contexts more weight.",
-    "`sub` drops some uses of frequent words: before windows are taken (dirty), or after (clean).",
+_HYPERPARAMETER_GLOSSARY = (
+    "`win` is the window size: the number of words on each side that count as a word's context.",
+    "`dyn`, the dynamic context window, gives nearer context words more weight.",
+    "`sub`, subsampling, drops some occurrences of frequent words, either before windows are taken "
+    "(dirty) or after (clean).",
     "`del` deletes rare words before windows are taken.",
-    "`neg` is the number of random words, or negatives, that SGNS sets against each true context. "
-    "For PPMI and SVD, its logarithm is subtracted from each weight, which is called shifting.",
-    "`cds`, context distribution smoothing, lessens the weight of rare contexts.",
-    "`w+c` adds a word's vector as a context to its own vector.",
-    "`eig` is the power to which SVD raises its singular values.",
-    "`nrm` scales the vectors (rows), the dimensions (columns) or both to length 1.",
+    "`neg` is the number of negative samples: random words that SGNS contrasts with each observed "
+    "context. For PPMI and SVD, log(neg) is subtracted from each PMI value, giving shifted PPMI.",
+    "`cds`, context distribution smoothing, reduces the bias towards rare contexts.",
+    "`w+c` adds each word's context vector to its word vector.",
+    "`eig`, eigenvalue weighting, is the exponent that SVD applies to its singular values.",
+    "`nrm` normalises the vectors (rows), the dimensions (columns) or both to unit L2 norm.",
 )
-_CHANGES = {
-    ("win", "2"): "window of 2 words",
-    ("win", "10"): "window of 10 words",
-    ("dyn", "none"): "all distances weigh alike",
-    ("sub", "none"): "frequent words all kept",
-    ("sub", "clean"): "dropped words leave gaps",
-    ("del", "none"): "rare words leave gaps",
-    ("neg", "1"): "1 negative example",
-    ("neg", "5"): "5 negative examples",
-    ("neg", "15"): "15 negative examples",
-    ("cds", "1"): "no smoothing",
+_CHANGE_LABELS = {
+    ("win", "2"): "window size 2",
+    ("win", "10"): "window size 10",
+    ("dyn", "none"): "no distance weighting",
+    ("sub", "none"): "no subsampling",
+    ("sub", "clean"): "clean subsampling",
+    ("del", "none"): "no rare-word deletion",
+    ("neg", "1"): "1 negative sample",
+    ("neg", "5"): "5 negative samples",
+    ("neg", "15"): "15 negative samples",
+    ("cds", "1"): "no context smoothing",
     ("wc", "w+c"): "context vectors added",
-    ("eig", "0"): "singular values left out",
-    ("eig", "1"): "singular values in full",
-    ("nrm", "none"): "nothing normalised",
-    ("nrm", "col"): "columns normalised",
-    ("nrm", "both"): "rows, columns normalised",
+    ("eig", "0"): "singular value exponent 0",
+    ("eig", "1"): "singular value exponent 1",
+    ("nrm", "none"): "no normalisation",
+    ("nrm", "col"): "column normalisation",
+    ("nrm", "both"): "row + column normalisation",
 }
 
 
 def read_frames(paths: Iterable[StrPath]) -> Frames:
-    """Read the study's tables. Values of hyperparameters stay text."""
+    """Read the study's tables, keeping hyperparameter values as strings."""
     files = map(Path, paths)
     return {file.stem: read_table(file, _TEXT_COLUMNS.get(file.stem, ["target"])) for file in files}
 
 
 def levy_report(frames: Frames, config: LevyConfig, dimensions: int) -> Report:
-    """The study's section, its figure and its LaTeX tables."""
-    images = effects_figure(frames["levy_effects"])
-    tables = _laid_out_tables(frames, min(config.map_columns, dimensions))
+    """Build the study's report section, figure and LaTeX tables."""
+    images = draw_effects(frames["levy_effects"])
+    tables = _lay_out_tables(frames, min(config.map_columns, dimensions))
     latex = {
         name: latex_file(name, [tables[name]] if name in tables else []) for name in LEVY_LATEX
     }
     section = Section(
-        "Which settings make good word vectors?",
-        list(_summary(frames, images["svg"])),
-        _chapters(frames, tables, config, dimensions),
+        "Which hyperparameters make good word vectors?",
+        list(_summary_blocks(frames, images["svg"])),
+        _build_chapters(frames, tables, config, dimensions),
     )
     return Report(section, {LEVY_FIGURE: images}, latex)
 
 
-def _laid_out_tables(frames: Frames, map_columns: int) -> dict[str, Table]:
-    """Those that have rows, by the stem of their LaTeX file."""
+def _lay_out_tables(frames: Frames, map_columns: int) -> dict[str, Table]:
+    """Lay out the non-empty tables, keyed by the stem of their LaTeX file."""
     best = frames["levy_best"]
-    makers: dict[str, tuple[pd.DataFrame, Callable[[pd.DataFrame], Table]]] = {
-        name: (best[best["benchmark"].isin(sets)], partial(layouts.main_table, caption=caption))
-        for name, (caption, sets) in _MAIN_TABLES.items()
+    builders: dict[str, tuple[pd.DataFrame, Callable[[pd.DataFrame], Table]]] = {
+        name: (
+            best[best["benchmark"].isin(benchmarks)],
+            partial(layouts.main_table, caption=caption),
+        )
+        for name, (caption, benchmarks) in _MAIN_TABLES.items()
     }
-    makers |= {
+    builders |= {
         "levy_coverage": (frames["levy"], layouts.coverage_table),
         "levy_choices": (best, layouts.choice_table),
         "levy_eig": (frames["levy_eig"], layouts.eig_table),
         "levy_corpus": (frames["levy_corpus"], layouts.corpus_table),
         "levy_sources": (frames["levy_sources"], layouts.source_table),
         "levy_maps": (frames["levy_maps"], layouts.map_table),
-        "levy_shift": (frames["levy_shift"], partial(layouts.shift_table, columns=map_columns)),
+        "levy_shift": (frames["levy_shift"], partial(layouts.shift_table, n_columns=map_columns)),
     }
-    return {name: lay_out(rows) for name, (rows, lay_out) in makers.items() if len(rows)}
+    return {name: lay_out(rows) for name, (rows, lay_out) in builders.items() if len(rows)}
 
 
-def _summary(frames: Frames, effects_svg: bytes) -> Iterator[Block]:
+def _summary_blocks(frames: Frames, effects_svg: bytes) -> Iterator[Block]:
     yield Summary(
-        "This run repeats the study of Levy, Goldberg and Dagan (2015). Two of its methods count "
-        "which words occur together: PPMI weighs each count by how far it exceeds chance, and SVD "
-        "compresses that. Two train vectors to predict a word's neighbours: word2vec's SGNS, and "
-        "GloVe. Each starts from a baseline of settings, which are then changed one by one. A "
-        "score says how well the vectors agree with people on benchmarks of word similarity and "
-        "analogy, and is at most 1.",
+        "This run replicates the study of Levy, Goldberg and Dagan (2015). Two of its methods are "
+        "count-based: PPMI weights each co-occurrence count by how far it exceeds chance, and SVD "
+        "compresses the PPMI matrix. The other two, word2vec's SGNS and GloVe, are "
+        "prediction-based: they train vectors to predict a word's contexts. Each method starts "
+        "from a baseline setting, and its hyperparameters are then changed one at a time. A score "
+        "measures agreement with human judgements on word similarity and analogy benchmarks, and "
+        "is at most 1.",
         [
-            *_largest_effects(frames["levy_effects"]),
-            _best_method(frames["levy_best"]),
-            _more_data(frames["levy_corpus"]),
+            *_describe_largest_effects(frames["levy_effects"]),
+            _describe_best_method(frames["levy_best"]),
+            _describe_corpus_size_effect(frames["levy_corpus"]),
             tally(frames["levy_claims"], "the authors'"),
         ],
         Picture(
             effects_svg,
-            "What each change of a setting does to the score, with its 95% interval. A method has "
-            "no mark where the setting is its baseline, or does not apply to it.",
+            "The effect of each hyperparameter change on the average score, with its 95% "
+            "confidence interval. A method has no marker where the value is its baseline or does "
+            "not apply to it.",
         ),
     )
-    missing = [name for name in SLIDES_BENCHMARKS if name not in set(frames["levy"]["benchmark"])]
+    missing = [name for name in PAPER_BENCHMARKS if name not in set(frames["levy"]["benchmark"])]
     if missing:
         yield Notice(
-            f"Of the authors' eight benchmarks, this run lacks {', '.join(missing)}. Unless "
-            "`benchmarks` leaves them out, `tables/availability.tsv` says how to supply them."
+            f"Of the paper's eight benchmarks, this run is missing {', '.join(missing)}. Unless "
+            "`benchmarks` excludes them, `tables/availability.tsv` explains how to supply them."
         )
 
 
-def _largest_effects(effects: pd.DataFrame) -> Iterator[str]:
+def _describe_largest_effects(effects: pd.DataFrame) -> Iterator[str]:
+    """Yield a sentence each on the changes that significantly help and hurt the most."""
     averages = effects[effects["benchmark"] == "average"].dropna(subset="change")
     if averages.empty:
-        yield "No change of a setting could be scored."
+        yield "No hyperparameter change could be scored."
         return
-    for way, clear in (("helps", averages["low"] > 0), ("hurts", averages["high"] < 0)):
-        if not clear.any():
-            yield f"No single change clearly {way}."
+    for verb, is_significant in (("helps", averages["low"] > 0), ("hurts", averages["high"] < 0)):
+        if not is_significant.any():
+            yield f"No single change {verb} significantly."
             continue
-        row = averages.loc[averages.loc[clear, "change"].abs().idxmax()]
-        change = _described(row["hyperparameter"], row["value"])
+        row = averages.loc[averages.loc[is_significant, "change"].abs().idxmax()]
+        change = _change_label(row["hyperparameter"], row["value"])
         yield (
-            f"The change that {way} most is “{change}”, which moves the score of "
-            f"{METHOD_NAMES[row['method']]} by {signed(row['change'], 2)}."
+            f"The change that {verb} most is “{change}”, with an effect of "
+            f"{signed(row['change'], 2)} on the score of {METHOD_NAMES[row['method']]}."
         )
 
 
-def _described(hyperparameter: str, value: str) -> str:
-    """`levy.extra` may bring any value."""
-    return _CHANGES.get((hyperparameter, value), f"{hyperparameter} = {value}")
+def _change_label(hyperparameter: str, value: str) -> str:
+    """Return the label of a change, with a fallback for arbitrary values from `levy.extra`."""
+    return _CHANGE_LABELS.get((hyperparameter, value), f"{hyperparameter} = {value}")
 
 
-def _best_method(best: pd.DataFrame) -> str:
+def _describe_best_method(best: pd.DataFrame) -> str:
     if best["score"].isna().all():
         return "The methods cannot be compared: the vocabulary covers too few benchmark items."
     scores = best.groupby("method")["score"].mean().sort_values(ascending=False, kind="stable")
-    each = (f"{fixed(score, 2)} for {METHOD_NAMES[method]}" for method, score in scores.items())
-    return f"With settings chosen for each benchmark, the average score is {listed(each)}."
+    phrases = (f"{fixed(score, 2)} for {METHOD_NAMES[method]}" for method, score in scores.items())
+    return f"With hyperparameters tuned per benchmark, the average score is {listed(phrases)}."
 
 
-def _more_data(corpus: pd.DataFrame) -> str:
+def _describe_corpus_size_effect(corpus: pd.DataFrame) -> str:
     if corpus["gain"].isna().all():
         return (
-            "What more text gives was not measured: it needs benchmarks, and `levy.part` below 1."
+            "The effect of corpus size was not measured, because it requires benchmarks and a "
+            "`levy.part` below 1."
         )
     gains = corpus.groupby("method")["gain"].mean()
     return (
-        f"Going from {corpus['part'].iloc[0]:.0%} of the text to all of it moves a method's score "
-        f"by {span(gains, lambda gain: signed(gain, 2))}."
+        f"Going from {corpus['part'].iloc[0]:.0%} of the corpus to all of it changes a method's "
+        f"score by {span(gains, lambda gain: signed(gain, 2))}."
     )
 
 
-def _best_source(maps: pd.DataFrame) -> str:
+def _describe_best_source(maps: pd.DataFrame) -> str:
     if maps["r2"].isna().all():
-        return "This was not run: `levy.methods` lacks ppmi, or `levy.map_columns` is 0."
+        return "This was not run: `levy.methods` excludes ppmi, or `levy.map_columns` is 0."
     r2 = maps.groupby("source")["r2"].mean()
     best = maps[maps["source"] == r2.idxmax()].iloc[0]
     settings = (f"`{name}` {best[name]}" for name in ("win", "dyn", "sub", "del", "neg", "cds"))
     return (
-        f"PPMI with {listed(settings)}. A linear map from those counts explains {r2.max():.0%} of "
-        f"the variation in trained vectors (R²) on average, against {r2.min():.0%} for the worst."
+        f"The best source is PPMI with {listed(settings)}. On average, a linear map from it "
+        f"explains {r2.max():.0%} of the variance in the trained vectors (R²), compared with "
+        f"{r2.min():.0%} for the worst source."
     )
 
 
-def _chapters(
+def _build_chapters(
     frames: Frames, tables: Mapping[str, Table], config: LevyConfig, dimensions: int
 ) -> list[Chapter]:
-    def fold(title: str, *names: str) -> list[Fold]:
-        return folded(title, (tables[name] for name in names if name in tables))
+    def collapsible(title: str, *names: str) -> list[Fold]:
+        return collapse_tables(title, (tables[name] for name in names if name in tables))
 
     claims = frames["levy_claims"]
     chapters: dict[str, list[Block]] = {
-        "Which settings matter?": [
-            Answer(" ".join(_largest_effects(frames["levy_effects"]))),
-            Paragraph("The tables and claims use the authors' short names for the settings:"),
-            Bullets(_SETTINGS),
+        "Which hyperparameters matter?": [
+            Answer(" ".join(_describe_largest_effects(frames["levy_effects"]))),
+            Paragraph("The tables and claims use the paper's abbreviations:"),
+            Bullets(_HYPERPARAMETER_GLOSSARY),
             Fold(
-                "The baseline, and how the best settings are found",
-                [Paragraph(_design(config, dimensions))],
+                "The baseline and the hyperparameter search",
+                [Paragraph(_describe_design(config, dimensions))],
             ),
-            *fold("SVD's scores at each eig", "levy_eig"),
+            *collapsible("SVD scores by eig", "levy_eig"),
         ],
         "Which method is best?": [
-            Answer(_best_method(frames["levy_best"])),
+            Answer(_describe_best_method(frames["levy_best"])),
             Paragraph(
-                "Settings are chosen on one half of a benchmark and scored on the other, which is "
-                "called cross-validation. Similarity is scored by Spearman's correlation with "
-                "people's ratings. Analogies are scored by the share of right answers, which "
-                "CosAdd and CosMul pick in two ways. Published figures are from the authors' "
-                "slides."
+                "Hyperparameters are tuned by two-fold cross-validation: they are selected on one "
+                "half of a benchmark and scored on the other. Similarity is scored by Spearman's "
+                "correlation with human ratings. Analogies are scored by accuracy, under two rules "
+                "for choosing the answer: 3CosAdd and 3CosMul. Published scores are taken from the "
+                "slides on the paper in Princeton's course COS 584."
             ),
-            *fold("Every score, beside the published one", *_MAIN_TABLES),
-            *fold(
-                "The chosen settings, and the items that were scored",
-                "levy_choices",
-                "levy_coverage",
+            *collapsible("All scores, with the published scores", *_MAIN_TABLES),
+            *collapsible(
+                "Selected settings and benchmark coverage", "levy_choices", "levy_coverage"
             ),
         ],
-        "What does more text give?": [
-            Answer(_more_data(frames["levy_corpus"])),
-            *fold("A part of the text against the whole", "levy_corpus"),
+        "Does a larger corpus help?": [
+            Answer(_describe_corpus_size_effect(frames["levy_corpus"])),
+            *collapsible("Scores by corpus size", "levy_corpus"),
         ],
         "Which counts predict trained vectors best?": [
-            Answer(_best_source(frames["levy_maps"])),
-            Paragraph(_cross_study(config)),
-            *fold("The errors of these maps", "levy_sources", "levy_maps", "levy_shift"),
+            Answer(_describe_best_source(frames["levy_maps"])),
+            Paragraph(_describe_cross_study(config)),
+            *collapsible("Errors by source and target", "levy_sources", "levy_maps", "levy_shift"),
         ],
         "Do the authors' claims hold here?": [
             Answer(tally(claims, "the authors'")),
             Paragraph(
-                "Figures are differences in score, averaged over benchmarks, with 95% intervals "
-                "from resampling their items. A claim is unclear if its interval allows both "
-                f"answers. {seeds_note(claims)} A claim that fails here fails on this corpus, "
-                "which may be far smaller than the authors'. Open a claim to see its figures."
+                "The values are differences in score, averaged over benchmarks, with 95% bootstrap "
+                "confidence intervals over benchmark items. A claim is unclear if its interval is "
+                f"consistent with both answers. {seeds_note(claims)} A verdict applies only to "
+                "this corpus, which may be far smaller than the paper's. Click a claim to see its "
+                "evidence."
             ),
             Findings(findings(claims) + _shift_finding(frames["levy_shift"])),
         ],
@@ -262,53 +270,59 @@ def _chapters(
 
 
 def _shift_finding(shift: pd.DataFrame) -> list[Finding]:
+    """Return the finding on the shifted-PPMI hypothesis, or [] if it was not tested."""
     if shift.empty:
         return []
     cases = shift.drop_duplicates("negatives").itertuples()
     return [
         Finding(
             "PPMI shifted by log k maps best to SGNS with k negatives (our own claim)",
-            "a hypothesis that joins the two studies",
+            "no result; this is our hypothesis, which links the two studies",
             ", ".join(f"k = {row.negatives}: {row.verdict}" for row in cases),
             shift["overall"].iloc[0],
-            "Holds if, for every k, both other shifts have clearly higher test RMSE. Fails if, "
-            "for any k, another has clearly lower. Several seeds must all agree.",
+            "Holds if, for every k, both other shifts have significantly higher test RMSE. Fails "
+            "if, for any k, another shift has significantly lower test RMSE. If there are several "
+            "seeds, they must all agree.",
         )
     ]
 
 
-def _design(config: LevyConfig, dimensions: int) -> str:
-    searched = (
-        "The best setting is chosen from the full grid."
+def _describe_design(config: LevyConfig, dimensions: int) -> str:
+    search = (
+        "The best setting is selected from the full grid."
         if config.full_grid
-        else "The best setting is chosen among changes of one hyperparameter: any of "
-        "`levy.vary` at window 5, and at the other windows only w+c, eig and nrm, which need no "
-        "new training."
+        else "The best setting is selected by changing one hyperparameter at a time. At window "
+        "size 5, all those in `levy.vary` are tried. At the other window sizes, only w+c, eig and "
+        "nrm are tried, because they need no retraining."
     )
     return (
-        "The baseline has dyn, dirty subsampling at a threshold of "
-        f"{config.sub_threshold:g}, del, cds 0.75, neg 5 for SGNS and 1 otherwise, w alone, "
-        f"eig 0.5 and rows of unit length. Dense spaces have {dimensions} dimensions. Epochs are "
-        f"{config.sgns_epochs} for SGNS, from a learning rate of {config.sgns_step:g}, and "
-        f"{config.glove_epochs} for the native GloVe. {searched}"
+        "The baseline uses a dynamic window, dirty subsampling at a threshold of "
+        f"{config.sub_threshold:g}, rare-word deletion, cds 0.75, neg 5 for SGNS and 1 otherwise, "
+        "no context vectors, eig 0.5 and L2-normalised rows. Dense vectors have "
+        f"{dimensions} dimensions. The number of epochs is {config.sgns_epochs} for SGNS, with an "
+        f"initial learning rate of {config.sgns_step:g}, and {config.glove_epochs} for the native "
+        f"GloVe. {search}"
     )
 
 
-def _cross_study(config: LevyConfig) -> str:
+def _describe_cross_study(config: LevyConfig) -> str:
     return (
-        "Neither paper asks this. Each setting of PPMI (a source) is mapped to each kind of "
-        f"trained vector (a target) by ridge regression, on up to {config.map_columns} of its "
-        "dimensions. The penalty λ is chosen on some held-out words, and the error, RMSE, is "
-        "measured on others. Targets with a bare name have the first study's settings. The source "
-        "with no dyn, sub, del or smoothing is plain PPMI."
+        "Neither paper addresses this question. Each PPMI setting (a source) is mapped to each "
+        f"kind of trained vector (a target) by ridge regression, on up to {config.map_columns} of "
+        "the target's dimensions. The L2 penalty λ is tuned on validation words, and the root mean "
+        "square error (RMSE) is measured on test words. Targets labelled without `neg` use the "
+        "settings of the Bollegala study. The source with no dyn, sub, del or smoothing is plain "
+        "PPMI."
     )
 
 
-def effects_figure(effects: pd.DataFrame) -> Images:
-    """A row for each value that a hyperparameter was changed to."""
+def draw_effects(effects: pd.DataFrame) -> Images:
+    """Draw the change in average score, with one row per hyperparameter value."""
     averages = effects[effects["benchmark"] == "average"].set_index(["hyperparameter", "value"])
     rows = [
-        change for change in dict.fromkeys([*_CHANGES, *averages.index]) if change in averages.index
+        change
+        for change in dict.fromkeys([*_CHANGE_LABELS, *averages.index])
+        if change in averages.index
     ]
     if not rows:
         return rendered_formats(empty_figure("No hyperparameter was scored on a benchmark."))
@@ -319,7 +333,7 @@ def effects_figure(effects: pd.DataFrame) -> Images:
     }
     with column_drawing(0.7 + 0.24 * len(rows)) as figure:
         axes = figure.subplots()
-        dot_plot(axes, [_described(*change) for change in rows], series)
+        dot_plot(axes, [_change_label(*change) for change in rows], series)
         axes.set_xlabel("change in average score")
         figure.legend(loc="outside upper center", ncols=4)
         return rendered_formats(figure)

@@ -1,6 +1,6 @@
-"""Scores the settings, and makes the study's tables of scores.
+"""Score each setting on the benchmarks, and build the study's score tables.
 
-The scores are estimates whose bootstrap draws are paired item by item.
+All settings use the same bootstrap resamples of the items, so their differences are paired.
 """
 
 import zlib
@@ -23,16 +23,23 @@ from countbridge._native.matrices import row_norms
 from countbridge._spaces.space import Space
 from countbridge._stats.bootstrap import DRAWS, Interval, interval_from
 from countbridge._studies.levy import published
-from countbridge._studies.levy.published import MEASURES, SLIDES_BENCHMARKS, Measure
-from countbridge._studies.levy.setting import METHODS, VALUES, Setting, baseline, value_text
+from countbridge._studies.levy.published import MEASURES, PAPER_BENCHMARKS, Measure
+from countbridge._studies.levy.setting import (
+    HYPERPARAMETER_VALUES,
+    METHODS,
+    Setting,
+    baseline,
+    format_value,
+)
 from countbridge._training.model import TrainedModel, normalize, word_vectors
 from countbridge._training.spec import Method
 
-_COSMUL_EPSILON = 0.01  # as in hyperwords, the program of Levy et al.
+_COSMUL_EPSILON = 0.01  # as in hyperwords, the reference implementation of Levy et al.
 
-MIN_ITEMS = 10  # a benchmark with fewer covered items takes no part in averages or choices
+MIN_ITEMS = 10  # benchmarks with fewer covered items are excluded from averages and tuning
 
-Estimate = NDArray[np.float64]  # the value, and then its draws; arithmetic keeps them paired
+# A point estimate followed by its bootstrap replicates. Elementwise arithmetic keeps them paired.
+Estimate = NDArray[np.float64]
 
 TableRow = tuple[object, ...]
 
@@ -44,126 +51,153 @@ def score_settings(
     benchmarks: Iterable[Benchmark],
     threads: int = 1,
 ) -> dict[str, list[Scored]]:
-    """Scores on the slides' benchmarks, by setting. `model` may be a PPMI matrix."""
-    wanted = [each for each in benchmarks if each.name in SLIDES_BENCHMARKS]
+    """Score a trained model or PPMI matrix under each setting, keyed by setting name."""
+    selected = [benchmark for benchmark in benchmarks if benchmark.name in PAPER_BENCHMARKS]
     scores = {}
     for setting in track(settings, "settings"):
         if isinstance(model, TrainedModel):
-            space = Space(words, _within_unit_ball(word_vectors(model, setting.view)))
+            space = Space(words, _scale_to_unit_ball(word_vectors(model, setting.view)))
         else:
-            space = Space(words, _within_unit_ball(normalize(model, setting.nrm)))
-        # A cosine would normalise the rows, whatever nrm says.
+            space = Space(words, _scale_to_unit_ball(normalize(model, setting.nrm)))
+        # Use dot products unless nrm is "row", since a cosine would override the setting.
         results = score_benchmarks(
-            space, wanted, threads, cosine=setting.nrm == "row", epsilon=_COSMUL_EPSILON
+            space, selected, threads, cosine=setting.nrm == "row", epsilon=_COSMUL_EPSILON
         )
-        scores[setting.name] = [each for each in results if each.benchmark in SLIDES_BENCHMARKS]
+        scores[setting.name] = [
+            result for result in results if result.benchmark in PAPER_BENCHMARKS
+        ]
     return scores
 
 
-def _within_unit_ball(vectors: Any) -> Any:
-    """CosMul needs products from -1 to 1. One factor for all rows changes no other score."""
+def _scale_to_unit_ball(vectors: Any) -> Any:
+    """Scale all rows by one factor so that the largest L2 norm is 1.
+
+    3CosMul needs dot products in [-1, 1], and uniform scaling does not affect the other metrics.
+    """
     return vectors * np.float32(1 / (row_norms(vectors).max() or 1))
 
 
-def interval(estimate: Estimate) -> Interval:
-    """An estimate's value and 95% interval."""
+def to_interval(estimate: Estimate) -> Interval:
+    """Convert an estimate to its point value and 95% confidence interval."""
     return interval_from(estimate[0], estimate[1:])
 
 
-def mean(estimates: Iterable[Estimate]) -> Estimate:
-    """The mean, draw by draw, so that it stays paired. NaN if there are no estimates."""
-    listed = list(estimates)
-    return np.asarray(np.mean(listed, axis=0)) if listed else np.full(1 + DRAWS, np.nan)
+def mean_estimate(estimates: Iterable[Estimate]) -> Estimate:
+    """Return the elementwise mean of the estimates, or all NaN if there are none."""
+    arrays = list(estimates)
+    return np.asarray(np.mean(arrays, axis=0)) if arrays else np.full(1 + DRAWS, np.nan)
 
 
 @dataclass(frozen=True, eq=False)
-class Choice:
-    """`settings[k]` was chosen without fold k. `estimate` is their mean score, each on its fold."""
+class CrossValidationResult:
+    """The result of selecting a setting by two-fold cross-validation.
+
+    `settings[k]` is selected without fold k and scored on it. `estimate` is the mean of both
+    scores.
+    """
 
     settings: tuple[Setting, Setting]
     estimate: Estimate
 
 
 class ScoreBook:
-    """Every setting has the same vocabulary, and so covers the same items."""
+    """The benchmark scores of all settings, with bootstrap and cross-validation estimates.
+
+    All settings share one vocabulary, so they cover the same items.
+    """
 
     def __init__(self, scores: Mapping[Setting, Sequence[Scored]], seed: int) -> None:
         self.scores = {
-            setting: {(each.benchmark, each.metric): each for each in results}
+            setting: {(result.benchmark, result.metric): result for result in results}
             for setting, results in scores.items()
         }
         self._seed = seed
-        first = next(iter(self.scores.values()))
-        self._covered = {measure: scored.covered for measure, scored in first.items()}
-        self.measures = [each for each in MEASURES if self._covered.get(each, 0) >= MIN_ITEMS]
-        # One for each benchmark, so that analogies do not count twice.
-        self.averaged = [measure for measure in self.measures if measure[1] != "cosadd"]
-        self.folds = cache(self._folds)
+        any_scores = next(iter(self.scores.values()))
+        self._n_covered = {measure: scored.covered for measure, scored in any_scores.items()}
+        self.measures = [m for m in MEASURES if self._n_covered.get(m, 0) >= MIN_ITEMS]
+        # Averages use one metric per benchmark, so that analogies do not count twice.
+        self.averaged_measures = [measure for measure in self.measures if measure[1] != "cosadd"]
+        self.folds = cache(self._split_folds)
         self._fold_score = cache(self._score_on_fold)
 
     def __contains__(self, setting: Setting) -> bool:
         return setting in self.scores
 
     def candidates(self, *methods: Method, win: int | None = None) -> list[Setting]:
-        """Settings on the whole corpus, nearest the baseline first, which therefore wins ties."""
-        found = (s for s in self.scores if s.method in methods and s.part == 1)
-        return sorted((s for s in found if win in (None, s.win)), key=lambda s: len(s.changes))
+        """Return the full-corpus settings of these methods, optionally for one window size.
+
+        They are sorted by the number of changes from the baseline, so ties favour the baseline.
+        """
+        settings = (s for s in self.scores if s.method in methods and s.part == 1)
+        return sorted((s for s in settings if win in (None, s.win)), key=lambda s: len(s.changes))
 
     def estimate(self, setting: Setting, measure: Measure) -> Estimate:
-        """One setting's score on one benchmark."""
+        """Return a setting's score on one benchmark and metric."""
         return self._estimate(self.scores[setting][measure], 0)
 
     def average(self, setting: Setting) -> Estimate:
-        """One setting's mean score over the benchmarks."""
-        return self.over_benchmarks(lambda measure: self.estimate(setting, measure))
+        """Return a setting's mean score over the benchmarks."""
+        return self.average_over_benchmarks(lambda measure: self.estimate(setting, measure))
 
-    def over_benchmarks(self, estimate: Callable[[Measure], Estimate]) -> Estimate:
-        """The mean of anything that is estimated for each benchmark."""
-        return mean(map(estimate, self.averaged))
+    def average_over_benchmarks(self, estimate: Callable[[Measure], Estimate]) -> Estimate:
+        """Return the mean of `estimate(measure)` over the benchmarks."""
+        return mean_estimate(map(estimate, self.averaged_measures))
 
     def cross_validate(
         self, candidates: Sequence[Setting], measure: Measure, worst: bool = False
-    ) -> Choice:
-        """Two-fold. The draws resample each fold's items and keep the choices as they are."""
+    ) -> CrossValidationResult:
+        """Select the best (or worst) candidate by two-fold cross-validation, and score it.
 
-        def chosen_on(fold: int) -> Setting:
-            scores = np.array([self._fold_score(each, measure, fold) for each in candidates])
-            merits = np.nan_to_num(-scores if worst else scores, nan=-np.inf)
-            return candidates[int(merits.argmax())]
+        The bootstrap resamples the items within each fold, and does not repeat the selection.
+        """
 
-        settings = chosen_on(1), chosen_on(0)
+        def select_on(fold: int) -> Setting:
+            scores = np.array([self._fold_score(setting, measure, fold) for setting in candidates])
+            criterion = np.nan_to_num(-scores if worst else scores, nan=-np.inf)
+            return candidates[int(criterion.argmax())]
+
+        settings = select_on(1), select_on(0)
         estimates = (
             self._estimate(_subset(self.scores[setting][measure], self.folds(measure)[k]), 1 + k)
             for k, setting in enumerate(settings)
         )
-        return Choice(settings, mean(estimates))
+        return CrossValidationResult(settings, mean_estimate(estimates))
 
-    def _folds(self, measure: Measure) -> list[NDArray[np.int64]]:
+    def _split_folds(self, measure: Measure) -> list[NDArray[np.int64]]:
+        """Split the indices of a benchmark's covered items into two random halves."""
         rng = np.random.default_rng(self._seed_for(measure[0], 0))
         return [
-            np.sort(half) for half in np.array_split(rng.permutation(self._covered[measure]), 2)
+            np.sort(half) for half in np.array_split(rng.permutation(self._n_covered[measure]), 2)
         ]
 
     def _score_on_fold(self, setting: Setting, measure: Measure, fold: int) -> float:
         return self.scores[setting][measure].on(self.folds(measure)[fold])
 
     def _estimate(self, scored: Scored, stream: int) -> Estimate:
+        """Return a score and its bootstrap replicates. Each `stream` resamples independently."""
         draws = resampled_scores(scored, DRAWS, self._seed_for(scored.benchmark, stream))
         return np.concatenate([[scored.score], draws])
 
     def _seed_for(self, benchmark: str, stream: int) -> int:
+        """Return a seed that is the same for every setting, so that resamples are paired."""
         return zlib.crc32(f"{self._seed} {benchmark} {stream}".encode())
 
 
 def compacted(
     stored: Iterable[Mapping[str, Sequence[Scored]]],
 ) -> Iterator[tuple[str, list[Scored]]]:
-    """The full grid's thousands of settings share their items, and an analogy takes one byte."""
-    first: dict[Measure, Scored] = {}
+    """Yield each setting's name and scores, in a form small enough for the full grid.
+
+    All settings share one copy of the item indices and gold ratings, and each analogy result is
+    stored as a bool.
+    """
+    templates: dict[Measure, Scored] = {}
 
     def compact(scored: Scored) -> Scored:
         values = scored.values.astype(bool if scored.gold is None else float)
-        return replace(first.setdefault((scored.benchmark, scored.metric), scored), values=values)
+        return replace(
+            templates.setdefault((scored.benchmark, scored.metric), scored), values=values
+        )
 
     for scores in stored:
         for name, results in scores.items():
@@ -175,130 +209,142 @@ def _subset(scored: Scored, rows: NDArray[np.int64]) -> Scored:
     return replace(scored, items=scored.items[rows], values=scored.values[rows], gold=gold)
 
 
-def score_tables(book: ScoreBook) -> dict[str, pd.DataFrame]:
-    """Every table of scores, by name."""
-    makers = {
+def score_tables(results: ScoreBook) -> dict[str, pd.DataFrame]:
+    """Build all score tables, keyed by name."""
+    builders = {
         "levy": _score_table,
         "levy_best": _best_table,
         "levy_effects": _effect_table,
         "levy_eig": _eig_table,
         "levy_corpus": _corpus_table,
     }
-    return {name: make(book) for name, make in track(makers.items(), "tables")}
+    return {name: build(results) for name, build in track(builders.items(), "tables")}
 
 
-def _score_table(book: ScoreBook) -> pd.DataFrame:
-    """Every setting on the whole corpus."""
+def _score_table(results: ScoreBook) -> pd.DataFrame:
+    """Build levy.tsv: the scores of every setting on the full corpus."""
     rows = [
         (
             setting.method,
-            *_value_cells(setting),
+            *_hyperparameter_cells(setting),
             *measure,
             scored.score,
             scored.covered,
             scored.total,
-            *_cells(book.estimate(setting, measure))[1:],
+            *_interval_cells(results.estimate(setting, measure))[1:],
         )
-        for setting, scores in book.scores.items()
+        for setting, scores in results.scores.items()
         if setting.part == 1
         for measure, scored in scores.items()
     ]
-    return frame(rows, f"method {' '.join(VALUES)} benchmark metric score covered total low high")
+    return build_table(
+        rows,
+        f"method {' '.join(HYPERPARAMETER_VALUES)} benchmark metric score covered total low high",
+    )
 
 
-def _best_table(book: ScoreBook) -> pd.DataFrame:
-    """The main table. The baseline is scored on the same folds, so that the gain is paired."""
+def _best_table(results: ScoreBook) -> pd.DataFrame:
+    """Build levy_best.tsv: the cross-validated best setting for each method and window size.
+
+    The baseline is scored on the same folds, so that the gain is a paired difference.
+    """
 
     def rows() -> Iterator[TableRow]:
-        for base in window_baselines(book):
-            candidates = book.candidates(base.method, win=base.win)
-            for measure in book.measures:
-                plain = book.cross_validate([base], measure).estimate
-                best = book.cross_validate(candidates, measure)
+        for base in window_baselines(results):
+            candidates = results.candidates(base.method, win=base.win)
+            for measure in results.measures:
+                base_score = results.cross_validate([base], measure).estimate
+                best = results.cross_validate(candidates, measure)
                 yield (
-                    *(base.method, base.win, *measure, plain[0]),
-                    *_cells(best.estimate),
-                    *_cells(best.estimate - plain),
+                    *(base.method, base.win, *measure, base_score[0]),
+                    *_interval_cells(best.estimate),
+                    *_interval_cells(best.estimate - base_score),
                     len(candidates),
                     *(replace(setting, win=Setting.win).description for setting in best.settings),
-                    published.MAIN[base.method, base.win][measure],
+                    published.MAIN_SCORES[base.method, base.win][measure],
                 )
 
-    return frame(
+    return build_table(
         list(rows()),
         "method win benchmark metric baseline score low high gain gain_low gain_high candidates "
         "setting_1 setting_2 published",
     )
 
 
-def _effect_table(book: ScoreBook) -> pd.DataFrame:
-    """Each hyperparameter varied alone: its change from the baseline, by benchmark and overall."""
+def _effect_table(results: ScoreBook) -> pd.DataFrame:
+    """Build levy_effects.tsv: the change in score from varying one hyperparameter at a time."""
 
     def rows() -> Iterator[TableRow]:
-        for setting in book.candidates(*METHODS):
-            if len(setting.changes) != 1 or not book.averaged:
+        for setting in results.candidates(*METHODS):
+            if len(setting.changes) != 1 or not results.averaged_measures:
                 continue
             [(name, value)] = setting.changes.items()
             base = baseline(setting.method)
-            labels = (setting.method, name, value_text(value), value_text(base.value(name)))
-            yield (*labels, "average", "mixed", *_cells(book.average(setting) - book.average(base)))
-            for measure in book.measures:
-                change = book.estimate(setting, measure) - book.estimate(base, measure)
-                yield (*labels, *measure, *_cells(change))
+            labels = (setting.method, name, format_value(value), format_value(base.value(name)))
+            change = results.average(setting) - results.average(base)
+            yield (*labels, "average", "mixed", *_interval_cells(change))
+            for measure in results.measures:
+                change = results.estimate(setting, measure) - results.estimate(base, measure)
+                yield (*labels, *measure, *_interval_cells(change))
 
-    return frame(
+    return build_table(
         list(rows()), "method hyperparameter value baseline benchmark metric change low high"
     )
 
 
-def _eig_table(book: ScoreBook) -> pd.DataFrame:
+def _eig_table(results: ScoreBook) -> pd.DataFrame:
+    """Build levy_eig.tsv: the average score of SVD for each window size and eig."""
     rows = [
-        (win, eig, *_cells(book.average(setting)), value)
-        for (win, eig), value in published.EIG.items()
-        if (setting := replace(baseline("svd", win), eig=eig)) in book and book.averaged
+        (win, eig, *_interval_cells(results.average(setting)), published_score)
+        for (win, eig), published_score in published.EIG_SCORES.items()
+        if (setting := replace(baseline("svd", win), eig=eig)) in results
+        and results.averaged_measures
     ]
-    return frame(rows, "win eig score low high published")
+    return build_table(rows, "win eig score low high published")
 
 
-def _corpus_table(book: ScoreBook) -> pd.DataFrame:
-    """A part of the corpus against the whole, beside the slides' usual and large corpus."""
+def _corpus_table(results: ScoreBook) -> pd.DataFrame:
+    """Build levy_corpus.tsv: scores on a subset and on the full corpus, with published scores."""
 
     def rows() -> Iterator[TableRow]:
-        for setting in (each for each in book.scores if each.part < 1):
+        for setting in (s for s in results.scores if s.part < 1):
             key = (setting.method, setting.win)
-            for measure in book.measures:
-                part = book.estimate(setting, measure)
-                whole = book.estimate(replace(setting, part=1.0), measure)
-                large = published.LARGE_CORPUS.get(key, {}).get(measure, nan)
+            for measure in results.measures:
+                part_score = results.estimate(setting, measure)
+                whole_score = results.estimate(replace(setting, part=1.0), measure)
+                published_large = published.LARGE_CORPUS_SCORES.get(key, {}).get(measure, nan)
                 yield (
-                    *(*key, setting.part, *measure, part[0], whole[0]),
-                    *_cells(whole - part),
-                    *(published.MAIN[key][measure], large),
+                    *(*key, setting.part, *measure, part_score[0], whole_score[0]),
+                    *_interval_cells(whole_score - part_score),
+                    *(published.MAIN_SCORES[key][measure], published_large),
                 )
 
-    return frame(
+    return build_table(
         list(rows()),
         "method win part benchmark metric part_score whole_score gain gain_low gain_high "
         "published published_large",
     )
 
 
-def window_baselines(book: ScoreBook) -> list[Setting]:
-    """The rows of the slides' main table that were run."""
-    baselines = (baseline(method, win) for method, win in published.MAIN)
-    return [each for each in baselines if each in book]
+def window_baselines(results: ScoreBook) -> list[Setting]:
+    """Return the baseline setting of each method and published window size that was run."""
+    baselines = (baseline(method, win) for method, win in published.MAIN_SCORES)
+    return [setting for setting in baselines if setting in results]
 
 
-def _value_cells(setting: Setting) -> list[str | None]:
-    """None where a hyperparameter does not apply."""
-    applying = setting.hyperparameters
-    return [value_text(setting.value(name)) if name in applying else None for name in VALUES]
+def _hyperparameter_cells(setting: Setting) -> list[str | None]:
+    """Return each hyperparameter's value as text, or None if it does not apply."""
+    applicable = setting.hyperparameters
+    return [
+        format_value(setting.value(name)) if name in applicable else None
+        for name in HYPERPARAMETER_VALUES
+    ]
 
 
-def frame(rows: list[TableRow], columns: str) -> pd.DataFrame:
-    """A table whose `columns` are names with spaces between them."""
+def build_table(rows: list[TableRow], columns: str) -> pd.DataFrame:
+    """Build a data frame from rows and space-separated column names."""
     return pd.DataFrame(rows, columns=columns.split())
 
 
-def _cells(estimate: Estimate) -> TableRow:
-    return astuple(interval(estimate))
+def _interval_cells(estimate: Estimate) -> TableRow:
+    return astuple(to_interval(estimate))

@@ -1,4 +1,4 @@
-"""One method with a value for each of its hyperparameters, and the specs that carry them out."""
+"""Hyperparameter settings, and their conversion to counting and training specs."""
 
 from dataclasses import dataclass, replace
 from typing import Any, get_args
@@ -18,7 +18,7 @@ from countbridge._training.spec import (
 Value = str | float
 
 METHODS: tuple[Method, ...] = get_args(Method)
-VALUES: dict[Hyperparameter, tuple[Value, ...]] = {
+HYPERPARAMETER_VALUES: dict[Hyperparameter, tuple[Value, ...]] = {
     "win": (2, 5, 10),
     "dyn": ("none", "with"),
     "sub": ("none", "dirty", "clean"),
@@ -29,91 +29,99 @@ VALUES: dict[Hyperparameter, tuple[Value, ...]] = {
     "eig": (0.0, 0.5, 1.0),
     "nrm": ("none", "row", "col", "both"),
 }
-APPLIED_ON_LOAD: tuple[Hyperparameter, ...] = ("wc", "eig", "nrm")
+# These are applied to a trained model, so varying them needs no retraining.
+POST_PROCESSING: tuple[Hyperparameter, ...] = ("wc", "eig", "nrm")
 
 
 @dataclass(frozen=True)
 class Setting:
-    """A hyperparameter that does not apply to the method keeps its default, and is never read."""
+    """A method and the values of its hyperparameters, named as in Levy et al. (2015).
+
+    A hyperparameter that does not apply to the method keeps its default and is ignored.
+    """
 
     method: Method
-    win: int = 5
-    dyn: Switch = "with"
-    sub: Subsampling = "dirty"
-    del_: Switch = "with"
-    neg: int = 1
-    cds: float = 0.75
-    wc: WordPlusContext = "w"
-    eig: float = 0.5
-    nrm: Normalization = "row"
-    part: float = 1.0  # the share of the corpus
+    win: int = 5  # window size, in words on each side
+    dyn: Switch = "with"  # dynamic window: weight contexts by distance
+    sub: Subsampling = "dirty"  # subsampling of frequent words
+    del_: Switch = "with"  # delete rare words before taking windows
+    neg: int = 1  # number of negative samples; PPMI is shifted by log(neg)
+    cds: float = 0.75  # exponent for context distribution smoothing
+    wc: WordPlusContext = "w"  # "w+c" adds each word's context vector to its word vector
+    eig: float = 0.5  # exponent of the singular values in SVD
+    nrm: Normalization = "row"  # L2 normalisation of rows, columns or both
+    part: float = 1.0  # fraction of the corpus to use
 
     def value(self, name: Hyperparameter) -> Value:
-        """The value of a hyperparameter, by its name on the slides."""
-        value: Value = getattr(self, field_of(name))
+        """Return the value of the named hyperparameter."""
+        value: Value = getattr(self, field_name(name))
         return value
 
-    def changed(self, name: Hyperparameter, value: Any) -> "Setting":
-        """The same, with another value of one hyperparameter."""
-        return replace(self, **{field_of(name): value})
+    def with_value(self, name: Hyperparameter, value: Any) -> "Setting":
+        """Return a copy with one hyperparameter set to `value`."""
+        return replace(self, **{field_name(name): value})
 
     @property
     def hyperparameters(self) -> list[Hyperparameter]:
-        """The names of those that mean something for its method."""
-        return [name for name in VALUES if applies(name, self.method)]
+        """The names of the hyperparameters that apply to this method."""
+        return [name for name in HYPERPARAMETER_VALUES if applies(name, self.method)]
 
     @property
     def changes(self) -> dict[Hyperparameter, Value]:
-        """Where this differs from the method's baseline."""
+        """The hyperparameter values that differ from the method's baseline."""
         base = baseline(self.method)
-        return {name: self.value(name) for name in VALUES if self.value(name) != base.value(name)}
+        return {
+            name: self.value(name)
+            for name in HYPERPARAMETER_VALUES
+            if self.value(name) != base.value(name)
+        }
 
     @property
     def description(self) -> str:
-        """What sets it apart from the baseline, such as `win=2 sub=clean`."""
-        changes = [f"{name}={value_text(value)}" for name, value in self.changes.items()]
+        """The differences from the baseline as text, such as `win=2 sub=clean`."""
+        changes = [f"{name}={format_value(value)}" for name, value in self.changes.items()]
         if self.part != 1:
             changes.append(f"part={self.part!r}")
         return " ".join(changes) or "baseline"
 
     @property
     def name(self) -> str:
-        """Its name in paths, such as `svd-baseline` or `sgns-win_2-sub_clean`."""
+        """The name used in paths, such as `svd-baseline` or `sgns-win_2-sub_clean`."""
         return f"{self.method}-{self.description.replace(' ', '-').replace('=', '_')}"
 
     @property
     def model(self) -> "Setting":
-        """The setting whose counting and training this one shares."""
+        """This setting with default post-processing, which identifies the model to train."""
         return replace(self, wc=Setting.wc, eig=Setting.eig, nrm=Setting.nrm)
 
     @property
     def view(self) -> ViewSpec:
-        """What is applied to the trained model."""
+        """The post-processing to apply to the trained model."""
         return ViewSpec(self.wc == "w+c", self.eig, self.nrm)
 
     @property
     def weight(self) -> WeightSpec:
-        """How counts are weighted, for PPMI and SVD."""
+        """The PPMI weighting of the counts, used by the PPMI and SVD methods."""
         return WeightSpec("ppmi", cds=self.cds, neg=self.neg)
 
     def context(self, sub_threshold: float, seed: int) -> ContextSpec:
-        """How its windows are taken. Settings that count alike get equal specs."""
+        """Return the canonical context spec, so that settings with equal counts share it."""
         dyn = distance_weight(self.dyn, self.method)
         delete_rare = self.del_ == "with"
-        asked = ContextSpec(self.win, dyn, self.sub, sub_threshold, delete_rare, seed, self.part)
-        return asked.canonical()
+        spec = ContextSpec(self.win, dyn, self.sub, sub_threshold, delete_rare, seed, self.part)
+        return spec.canonical()
 
 
 def baseline(method: Method, win: int = Setting.win) -> Setting:
-    """The setting from which a method's hyperparameters are varied."""
+    """Return the method's baseline setting, from which its hyperparameters are varied."""
     return Setting(method, win, neg=5 if method == "sgns" else 1)
 
 
-def value_text(value: Value) -> str:
-    """A value as it stands in names and tables: 1.0 is `1`."""
+def format_value(value: Value) -> str:
+    """Format a hyperparameter value for names and tables, writing 1.0 as `1`."""
     return value if isinstance(value, str) else repr(value).removesuffix(".0")
 
 
-def field_of(name: Hyperparameter) -> str:
-    """The attribute that holds a hyperparameter, since `del` is a keyword."""
+def field_name(name: Hyperparameter) -> str:
+    """Return the `Setting` field for a hyperparameter (`del` is a Python keyword)."""
     return "del_" if name == "del" else name

@@ -1,1 +1,1 @@
-"""The first study over the runs of a sweep."""
+"""Compare the results of the Bollegala study across the runs of a parameter sweep."""

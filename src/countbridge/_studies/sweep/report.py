@@ -1,4 +1,4 @@
-"""sweep.html: what each swept key does to the maps, and to the verdicts."""
+"""Build sweep.html, which shows how each swept key affects the maps and the verdicts."""
 
 from collections.abc import Iterator, Sequence
 
@@ -24,11 +24,11 @@ from countbridge._studies.page import Report
 from countbridge._studies.sweep.figure import SweepTables, draw_sweep
 
 _MAX_KEYS_IN_SUMMARY = 3
-_FEW_WORDS = 100
+_MIN_RELIABLE_WORDS = 100
 
 
 def sweep_report(tables: SweepTables, keys: Sequence[str]) -> Report:
-    """The section, with a figure for each key."""
+    """Build the sweep's report section, with one figure per swept key."""
     figures = {sweep_figure(key): draw_sweep(tables, key) for key in keys}
     pictures = {
         key: Picture(figures[sweep_figure(key)]["svg"], _caption(key, keys)) for key in keys
@@ -41,105 +41,111 @@ def sweep_report(tables: SweepTables, keys: Sequence[str]) -> Report:
         Chapter("Which verdicts change?", list(_verdict_chapter(tables))),
         Chapter("What did each run find?", list(_runs_chapter(tables, keys))),
     ]
-    summary = list(_summary(tables, keys, pictures[keys[0]]))
+    summary = list(_summary_blocks(tables, keys, pictures[keys[0]]))
     return Report(
         Section(f"How do the maps change with {listed(keys)}?", summary, chapters), figures, {}
     )
 
 
-def _summary(tables: SweepTables, keys: Sequence[str], picture: Picture) -> Iterator[Block]:
+def _summary_blocks(tables: SweepTables, keys: Sequence[str], picture: Picture) -> Iterator[Block]:
     sources, targets = map(dict.fromkeys, zip(*tables.pairs, strict=True))
-    words, same = tables.errors["words"], "" if "seed" in keys else "the same "
+    n_words, same = tables.errors["words"], "" if "seed" in keys else "the same "
     findings = [
-        _best_run(tables, keys),
-        *(_effect(tables, key) for key in keys[:_MAX_KEYS_IN_SUMMARY]),
+        _describe_best_run(tables, keys),
+        *(_describe_effect(tables, key) for key in keys[:_MAX_KEYS_IN_SUMMARY]),
     ]
     if len(keys) < _MAX_KEYS_IN_SUMMARY and len(tables.sweep_scores):
-        findings.append(_shortfall(tables, keys[0]))
+        findings.append(_describe_shortfall(tables, keys[0]))
     yield Summary(
         f"This sweep has {len(tables.sweep_runs)} runs of the study of Bollegala et al. (2017), "
         f"with different settings. {vectors_explained(sources, targets)} Each run fitted linear "
-        "maps from the counts to the trained vectors. They are compared on "
-        f"{same}{span(words, whole)} words that they have not seen. R² is the share of the "
-        "variation in those words' vectors that a map explains: 1 is perfect, and 0 is no better "
-        "than guessing the average vector.",
-        [*findings, _changed_verdicts(tables)],
+        "maps from the counts to the trained vectors. The maps are compared on "
+        f"{same}{span(n_words, whole)} unseen words. R² is the fraction of the variance in those "
+        "words' vectors that a map explains: 1 is perfect, and 0 is no better than predicting the "
+        "mean vector.",
+        [*findings, _describe_verdict_changes(tables)],
         picture,
     )
-    if words.min() < _FEW_WORDS:
-        yield Notice(f"As few as {words.min()} words are held out in every run, so R² is rough.")
+    if n_words.min() < _MIN_RELIABLE_WORDS:
+        yield Notice(f"As few as {n_words.min()} words are held out in every run, so R² is noisy.")
 
 
 def _caption(key: str, keys: Sequence[str]) -> str:
     points = (
         "Points are means over the other swept keys."
         if len(keys) > 1
-        else "Bars are 95% intervals."
+        else "Bars are 95% confidence intervals."
     )
     return (
-        f"The results at each value of `{key}`. {points} In (a), an arrow marks a value below the "
-        "edge. In (b), the shortfall is how much worse predicted vectors agree with people's "
-        "ratings of word similarity than the trained ones do. (c) judges the paper's claims, and "
-        "two of our own."
+        f"Results at each value of `{key}`. {points} In (a), an arrow marks a value below the axis "
+        "range. In (b), the shortfall is how much lower the predicted vectors score than the "
+        "trained vectors on word similarity, with the benchmark words either in the map's training "
+        "set (in-sample) or held out. Panel (c) shows the verdicts on the paper's claims and two "
+        "of our own."
     )
 
 
-def _r2(value: float) -> str:
+def _format_r2(value: float) -> str:
     return "below 0" if value < 0 else fixed(value, 2)
 
 
-def _best_run(tables: SweepTables, keys: Sequence[str]) -> str:
+def _describe_best_run(tables: SweepTables, keys: Sequence[str]) -> str:
     errors = tables.errors.dropna(subset="r2")
     if errors.empty:
         return "No word is held out in every run, so their maps cannot be compared."
     best = errors.loc[errors["r2"].idxmax()]
     return (
-        f"The highest R² is {_r2(best['r2'])}, from {title(best['source'])} to "
+        f"The highest R² is {_format_r2(best['r2'])}, from {title(best['source'])} to "
         f"{title(best['target'])}, with {listed(f'{key} {best[key]}' for key in keys)}."
     )
 
 
-def _effect(tables: SweepTables, key: str) -> str:
-    """Each source's R² at the first and the last value, as a mean over all else."""
+def _describe_effect(tables: SweepTables, key: str) -> str:
+    """Return a sentence on how each source's R² changes from a key's first value to its last.
+
+    R² is averaged over the targets and the other swept keys.
+    """
     values = tables.values(key)
     r2 = tables.errors.pivot_table("r2", "source", key, sort=False).reindex(columns=values)
-    ends = r2.iloc[:, [0, -1]].dropna()
-    if len(values) == 1 or ends.empty:
-        each = (f"{_r2(mean)} at {value}" for value, mean in r2.max().items())
-        return f"By {key}, the best source's mean R² is {listed(each)}."
+    endpoints = r2.iloc[:, [0, -1]].dropna()
+    if len(values) == 1 or endpoints.empty:
+        phrases = (f"{_format_r2(mean)} at {value}" for value, mean in r2.max().items())
+        return f"Across values of {key}, the best source's mean R² is {listed(phrases)}."
     changes = []
-    for source, first, last in ends.itertuples():
-        change = f"goes from {_r2(first)} to {_r2(last)}"
-        if _r2(first) == _r2(last):
-            change = f"stays {'at ' * (first >= 0)}{_r2(first)}"
+    for source, first, last in endpoints.itertuples():
+        change = f"goes from {_format_r2(first)} to {_format_r2(last)}"
+        if _format_r2(first) == _format_r2(last):
+            change = f"stays {'at ' * (first >= 0)}{_format_r2(first)}"
         changes.append(f"{change} for {title(source)}")
     return f"As {key} goes from {values[0]} to {values[-1]}, mean R² {listed(changes)}."
 
 
-def _shortfall(tables: SweepTables, key: str) -> str:
+def _describe_shortfall(tables: SweepTables, key: str) -> str:
     means = where(tables.sweep_scores, setting="held_out").groupby(key)["shortfall"].mean()
-    each = (f"{fixed(means[value])} at {value}" for value in tables.values(key) if value in means)
+    phrases = (
+        f"{fixed(means[value])} at {value}" for value in tables.values(key) if value in means
+    )
     return (
-        "Vectors can be scored by their correlation with people's ratings of word similarity. By "
-        f"{key}, LOG's predictions for unseen words fall short of the trained vectors by "
-        f"{listed(each)}."
+        "Word similarity is scored by correlation with human ratings. Across values of "
+        f"{key}, the vectors that LOG predicts for unseen words score below the trained vectors by "
+        f"{listed(phrases)}."
     )
 
 
-def _changed_verdicts(tables: SweepTables) -> str:
-    kinds = tables.sweep_claims.groupby("claim", sort=False)["verdict"].nunique()
-    changed = [f"“{claim}”" for claim in kinds.index[kinds > 1]]
+def _describe_verdict_changes(tables: SweepTables) -> str:
+    n_verdicts = tables.sweep_claims.groupby("claim", sort=False)["verdict"].nunique()
+    changed = [f"“{claim}”" for claim in n_verdicts.index[n_verdicts > 1]]
     if not changed:
-        return f"All {len(kinds)} claims get the same verdict in every run."
-    count = f"{len(changed)} of {len(kinds)} claims"
+        return f"All {len(n_verdicts)} claims get the same verdict in every run."
+    count = f"{len(changed)} of {len(n_verdicts)} claims"
     return f"The verdict changes between runs for {count}: {listed(changed)}."
 
 
 def _key_chapter(
     tables: SweepTables, key: str, keys: Sequence[str], picture: Picture
 ) -> Iterator[Block]:
-    yield Answer(_effect(tables, key))
-    if key != keys[0]:  # the summary has that one
+    yield Answer(_describe_effect(tables, key))
+    if key != keys[0]:  # the first key's figure is already in the summary
         yield picture
     values = tables.values(key)
     r2 = tables.errors.groupby(["source", "target", key])["r2"].mean().unstack(key)
@@ -148,10 +154,10 @@ def _key_chapter(
 
 
 def _verdict_chapter(tables: SweepTables) -> Iterator[Block]:
-    yield Answer(_changed_verdicts(tables))
+    yield Answer(_describe_verdict_changes(tables))
     yield Paragraph(
-        "Each run judges the claims on all its own unseen words, and its report explains them. "
-        "A claim is unclear if the evidence neither meets its rule nor goes against it."
+        "Each run judges the claims on its own full set of unseen words, and its report explains "
+        "them. A claim is unclear if the evidence neither supports nor contradicts it."
     )
     for claim, runs in tables.sweep_claims.groupby("claim", sort=False):
         rows = [
@@ -162,10 +168,10 @@ def _verdict_chapter(tables: SweepTables) -> Iterator[Block]:
 
 
 def _runs_chapter(tables: SweepTables, keys: Sequence[str]) -> Iterator[Block]:
-    yield Answer("Each run has a report of its own, with its tables and figures beside it.")
+    yield Answer("Each run has its own report, tables and figures.")
     links = {}
     for run in tables.sweep_runs.to_dict("records"):
         settings = ", ".join(f"{key} {run[key]}" for key in keys)
-        size = f"{run['tokens']:,} occurrences of {run['words']:,} words"
+        size = f"{run['tokens']:,} tokens, {run['words']:,} word types"
         links[f"{settings} ({size})"] = f"runs/{run['run']}/report.html"
     yield Links(links)

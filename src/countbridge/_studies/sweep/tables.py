@@ -1,4 +1,7 @@
-"""The tables that join a sweep's runs. Each starts with `run` and a column for each swept key."""
+"""Combine the tables of a sweep's runs.
+
+Each combined table starts with the column `run` and one column per swept key.
+"""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -16,31 +19,31 @@ from countbridge._studies.pooling import POOLINGS, pooled
 
 _SCORE_COLUMNS = ["target", "setting", "passes", "items", "shortfall"]
 
-_Words = Mapping[tuple[int, str], set[str]]  # by seed and target
+_WordSets = Mapping[tuple[int, str], set[str]]  # keyed by (seed, target)
 
 
 def sweep_tables(runs: Sequence[SweptRun]) -> dict[str, pd.DataFrame]:
-    """The tables, by name."""
-    shared, parts = shared_words(runs), defaultdict(list)
+    """Build the combined tables, keyed by name."""
+    shared, tables_by_name = shared_words(runs), defaultdict(list)
     for run in track(runs, "joining", unit="run"):
         rmse, claims, scores, corpus = (
             read_table(run.table(name), USERS_TEXT)
             for name in ("rmse", "claims", "benchmarks", "corpus")
         )
-        own = {
+        run_tables = {
             "sweep": pd.concat([rmse, _shared_errors(run, shared)], ignore_index=True),
             "sweep_claims": claims,
             "sweep_scores": _shortfalls(scores),
             "sweep_runs": corpus,
         }
-        for name, table in own.items():
+        for name, table in run_tables.items():
             settings = pd.DataFrame({"run": run.name, **run.values}, index=table.index)
-            parts[name].append(settings.join(table))
-    return {name: pd.concat(tables) for name, tables in parts.items()}
+            tables_by_name[name].append(settings.join(table))
+    return {name: pd.concat(tables) for name, tables in tables_by_name.items()}
 
 
-def shared_words(runs: Sequence[SweptRun]) -> _Words:
-    """The test and further words that all runs have. Each seed draws its own."""
+def shared_words(runs: Sequence[SweptRun]) -> _WordSets:
+    """Return the test and extended test words common to all runs, for each seed and target."""
     splits = {
         (seed, target, run.name): path
         for run in runs
@@ -48,22 +51,24 @@ def shared_words(runs: Sequence[SweptRun]) -> _Words:
     }
     shared: dict[tuple[int, str], set[str]] = {}
     for (seed, target, _), path in track(list(splits.items()), "shared words", unit="split"):
-        words = set(_held_out(path)["word"])
+        words = set(_read_test_errors(path)["word"])
         shared[seed, target] = shared.get((seed, target), words) & words
     return shared
 
 
-def _held_out(errors: str) -> pd.DataFrame:
-    words = read_table(errors)
+def _read_test_errors(path: str) -> pd.DataFrame:
+    """Read the per-word errors of the test set and the extended test set."""
+    words = read_table(path)
     return words[words["split"].isin(["test", FURTHER])]
 
 
-def _shared_errors(run: SweptRun, shared: _Words) -> pd.DataFrame:
+def _shared_errors(run: SweptRun, shared: _WordSets) -> pd.DataFrame:
+    """Return one run's RMSE and R² on the shared words, pooled over seeds."""
     dimensions = dimensions_of(read_table(run.table("coverage"), USERS_TEXT))
     by_seed: dict[int, list[dict[str, object]]] = defaultdict(list)
     for (seed, source, target), path in run.errors.items():
-        words = _held_out(path)
-        # In one order, so that every run's intervals come from the same resamples.
+        words = _read_test_errors(path)
+        # Sort the words, so that every run uses the same bootstrap resamples.
         words = words[words["word"].isin(shared[seed, target])].sort_values("word")
         rows = rmse_rows(
             words.assign(split=SHARED), ALL_METHODS, [SHARED], dimensions[target], seed
@@ -74,11 +79,15 @@ def _shared_errors(run: SweptRun, shared: _Words) -> pd.DataFrame:
 
 
 def _shortfalls(benchmarks: pd.DataFrame) -> pd.DataFrame:
-    """How far LOG's predictions score below the trained vectors, as the claims measure it."""
+    """Return how far the vectors predicted from LOG score below the trained vectors.
+
+    This is the mean difference on the similarity benchmarks, computed as for the claims.
+    """
     rows = []
     for setting in ("in_sample", "held_out"):
         scores = last_scores(benchmarks, setting, paper.SIMILARITY)
-        for target, own in scores.groupby("target", sort=False):
-            shortfall = -mean_difference(own)
-            rows.append((target, setting, own["passes"].min(), own["covered"].sum(), shortfall))
+        for target, target_scores in scores.groupby("target", sort=False):
+            shortfall = -mean_difference(target_scores)
+            passes, n_items = target_scores["passes"].min(), target_scores["covered"].sum()
+            rows.append((target, setting, passes, n_items, shortfall))
     return pd.DataFrame(rows, columns=_SCORE_COLUMNS)
