@@ -1,4 +1,4 @@
-"""Vowpal Wabbit as the paper used it: one regression for each target column."""
+"""Vowpal Wabbit (VW) as used by Bollegala et al. (2017): one regression per target column."""
 
 import time
 from pathlib import Path
@@ -9,7 +9,7 @@ from vowpalwabbit import Workspace
 
 
 def feature_lines(source: sparse.csr_array) -> list[str]:
-    """Rows in VW's text form. It uses a feature's number as its hash, so none collide."""
+    """Format rows as VW input. VW uses a numeric feature name as its hash, so none collide."""
     return [
         "| " + " ".join(map("{}:{:.7g}".format, columns.tolist(), values.tolist()))
         for columns, values in zip(
@@ -21,7 +21,7 @@ def feature_lines(source: sparse.csr_array) -> list[str]:
 
 
 class Column:
-    """One column's examples, parsed once into VW's cache."""
+    """The training examples of one target column, parsed once into VW's cache file."""
 
     def __init__(self, folder: Path, lines: list[str], labels: np.ndarray) -> None:
         text = folder / "examples.txt"
@@ -31,11 +31,11 @@ class Column:
         self._options += ["-b", "20", "--cache_file", f"{text}.cache"]
         Workspace(arg_list=[*self._options, "--kill_cache"]).finish()
 
-    def fit(self, l2: float, passes: int, asked: list[str]) -> tuple[float, np.ndarray]:
-        """Seconds spent on training, and the predictions for the rows asked for."""
+    def fit(self, l2: float, passes: int, test_lines: list[str]) -> tuple[float, np.ndarray]:
+        """Train VW, and return the seconds taken and the predictions for `test_lines`."""
         start = time.perf_counter()
         model = Workspace(arg_list=[*self._options, "--l2", str(l2), "--passes", str(passes)])
         seconds = time.perf_counter() - start
-        predictions = np.array([model.predict(line) for line in asked])
+        predictions = np.array([model.predict(line) for line in test_lines])
         model.finish()
         return seconds, predictions

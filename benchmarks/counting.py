@@ -1,6 +1,6 @@
-"""Time `countbridge count` on real files, beside an earlier revision. It needs Linux and git.
+"""Time `countbridge count` on real files against an earlier revision. Requires Linux and git.
 
-The two take turns, and the shortest time of each counts, so that compiling does not.
+The two revisions run alternately. The fastest run of each is reported, which excludes compilation.
 """
 
 import argparse
@@ -11,27 +11,27 @@ from pathlib import Path
 
 import _common
 
-TURNS = 3
+REPEATS = 3
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("peer", help="a git revision")
-    parser.add_argument("corpora", nargs="+", help="each a file, a folder or a quoted glob")
+    parser.add_argument("baseline", help="git revision to compare with")
+    parser.add_argument("corpora", nargs="+", help="files, folders or quoted globs")
     arguments, rows = parser.parse_args(), []
     for corpus in arguments.corpora:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
-            _common.unpack(arguments.peer, folder)
-            sources, costs = {"ours": _common.ROOT / "src", "peer": folder / "src"}, {}
-            for side in TURNS * list(sources):
-                shutil.rmtree(folder / side, ignore_errors=True)
-                options = "--min-count", 20, "--skip-bad-bytes", "--out", folder / side
-                cost = _common.cost(sources[side], "count", "--corpus", corpus, *options)
-                costs[side] = min(cost, costs.get(side, cost), key=lambda each: each["seconds"])
-            is_same = filecmp.cmp(folder / "ours/counts.npz", folder / "peer/counts.npz", False)
-        ours, peer = costs["ours"], costs["peer"]["seconds"]
-        ratios = {"peer": peer, "ratio": ours["seconds"] / peer, "same counts": is_same}
+            _common.unpack(arguments.baseline, folder)
+            sources, costs = {"ours": _common.ROOT / "src", "baseline": folder / "src"}, {}
+            for version in REPEATS * list(sources):
+                shutil.rmtree(folder / version, ignore_errors=True)
+                options = "--min-count", 20, "--skip-bad-bytes", "--out", folder / version
+                cost = _common.cost(sources[version], "count", "--corpus", corpus, *options)
+                costs[version] = min(cost, costs.get(version, cost), key=lambda run: run["seconds"])
+            is_same = filecmp.cmp(folder / "ours/counts.npz", folder / "baseline/counts.npz", False)
+        ours, baseline = costs["ours"], costs["baseline"]["seconds"]
+        ratios = {"baseline": baseline, "ratio": ours["seconds"] / baseline, "same counts": is_same}
         rows.append({"corpus": corpus, **ours, **ratios})
     _common.show(rows)
 

@@ -1,9 +1,9 @@
-"""The exact solver against scikit-learn's `Ridge(solver="sparse_cg")`, on the default corpus.
+"""Compare the exact solver with scikit-learn's `Ridge(solver="sparse_cg")` on the default corpus.
 
-Both run to their default tolerance of 1e-4, and our time includes the preconditioner. scikit-learn
-solves one column after another on one core, so it is timed on a sample of the columns and scaled.
-Both get float32, and their objectives are compared on that sample in float64. RAW may converge in
-neither, so both have a limit on their iterations.
+Both run to their default tolerance of 1e-4, and our time includes building the preconditioner.
+scikit-learn solves one column at a time on one core, so it is timed on a sample of the columns and
+extrapolated. Both receive float32 input, and their objectives are compared on that sample in
+float64. RAW counts may not converge, so both have an iteration limit.
 """
 
 import warnings
@@ -25,8 +25,8 @@ from countbridge._text.tokenizer import tokenize_corpus
 from countbridge._text.vocabulary import build_vocabulary
 from countbridge._training.model import read_trained
 
-PEER_ITERATIONS = 1000
-PEER_SOLVER = "sklearn.linear_model._ridge._sparse_linalg_cg"
+SKLEARN_MAX_ITERATIONS = 1000
+SKLEARN_SOLVER = "sklearn.linear_model._ridge._sparse_linalg_cg"
 
 
 def objective(
@@ -37,36 +37,45 @@ def objective(
 
 
 def compare(
-    source: sparse.csr_array, targets: np.ndarray, l2: float, sampled: int, threads: int
+    source: sparse.csr_array, targets: np.ndarray, l2: float, n_sampled: int, threads: int
 ) -> dict[str, object]:
-    ExactSolver(source[:2000], threads=threads).solve(targets[:2000, :2], 1)  # compiles
+    ExactSolver(source[:2000], threads=threads).solve(targets[:2000, :2], 1)  # warm-up
     seconds, ours = _common.timed(lambda: ExactSolver(source, threads=threads).solve(targets, l2))
-    sample = np.linspace(0, targets.shape[1] - 1, sampled).astype(int)
-    peer = Ridge(len(targets) * l2, fit_intercept=False, solver="sparse_cg")
-    # Ridge ignores max_iter when there are more columns than rows, and RAW would run on and on.
-    with mock.patch(PEER_SOLVER, partial(cg, maxiter=PEER_ITERATIONS)):
-        peer_seconds, _ = _common.timed(lambda: peer.fit(source, targets[:, sample]))
-    doubles = source.astype(np.float64), targets[:, sample].astype(np.float64)
-    peer_seconds *= targets.shape[1] / sampled
-    mine, theirs = (
-        objective(*doubles, l2, each) for each in (ours.weights[:, sample], peer.coef_.T)
+    sample = np.linspace(0, targets.shape[1] - 1, n_sampled).astype(int)
+    ridge = Ridge(len(targets) * l2, fit_intercept=False, solver="sparse_cg")
+    # Ridge ignores max_iter when there are more columns than rows, so RAW might never finish.
+    with mock.patch(SKLEARN_SOLVER, partial(cg, maxiter=SKLEARN_MAX_ITERATIONS)):
+        sklearn_seconds, _ = _common.timed(lambda: ridge.fit(source, targets[:, sample]))
+    float64_problem = source.astype(np.float64), targets[:, sample].astype(np.float64)
+    sklearn_seconds *= targets.shape[1] / n_sampled
+    our_loss, sklearn_loss = (
+        objective(*float64_problem, l2, weights)
+        for weights in (ours.weights[:, sample], ridge.coef_.T)
     )
     return {
         "seconds": seconds,
         "iterations": ours.iterations,
         "residual": ours.residual,
-        "peer seconds": peer_seconds,
-        "speed-up": peer_seconds / seconds,
-        "objective / peer's - 1": mine / theirs - 1,
+        "sklearn seconds": sklearn_seconds,
+        "speed-up": sklearn_seconds / seconds,
+        "objective / sklearn's - 1": our_loss / sklearn_loss - 1,
     }
 
 
 def main() -> None:
     parser = _common.parser(__doc__)
     trained = [_common.RESULTS / "trained" / name for name in ("sgns", "cbow", "glove")]
-    parser.add_argument("--targets", type=Path, nargs="+", default=trained, help="side by side")
+    parser.add_argument(
+        "--targets",
+        type=Path,
+        nargs="+",
+        default=trained,
+        help="models whose vectors are concatenated",
+    )
     parser.add_argument("--l2", type=float, default=1e-2)
-    parser.add_argument("--peer-columns", type=int, default=3)
+    parser.add_argument(
+        "--peer-columns", type=int, default=3, help="columns to time scikit-learn on"
+    )
     parser.add_argument("--sources", nargs="+", default=["log", "ppmi", "raw"])
     arguments = parser.parse_args()
     tokens = tokenize_corpus(arguments.corpus)
@@ -78,7 +87,7 @@ def main() -> None:
     print(
         f"{len(train):,} rows of {counts.shape[1]:,} contexts to {targets.shape[1]} columns, "
         f"l2 = {arguments.l2:g}, "
-        f"{arguments.threads} threads; the peer is timed on {arguments.peer_columns} columns"
+        f"{arguments.threads} threads; scikit-learn is timed on {arguments.peer_columns} columns"
     )
     rows = []
     for name in arguments.sources:

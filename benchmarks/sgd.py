@@ -1,7 +1,7 @@
-"""Our SGD beside Vowpal Wabbit, whose update it is, on the default run's matrices.
+"""Compare our SGD with Vowpal Wabbit (VW), whose update it implements, on the default run's data.
 
-Both are pinned to one core. VW reads its cache, and its start-up is taken out by timing the
-difference between 8 passes and 2.
+Both are pinned to one core. VW reads from its cache file, and its start-up time is excluded by
+taking the difference between 8 passes and 2 passes.
 """
 
 import argparse
@@ -23,24 +23,24 @@ def compare(results: Path, weighting: str, target: str, columns: int) -> dict[st
     problem = read_pair(*(results / name for name in folders))
     source, targets, split = problem.source, problem.targets, problem.split
 
-    def start() -> SGDSolver:
+    def new_solver() -> SGDSolver:
         return SGDSolver(source, targets, split.train, L2, seed=0)
 
-    seconds, fitted = timed(lambda: start().after(PASSES), repeats=2)
-    ours, predicted = seconds / PASSES / targets.shape[1], fitted.predict(source[split.test])
-    lines, order, theirs, gaps = feature_lines(source), start().order, [], []
+    seconds, fitted = timed(lambda: new_solver().after(PASSES), repeats=2)
+    our_time, predicted = seconds / PASSES / targets.shape[1], fitted.predict(source[split.test])
+    lines, order, vw_times, differences = feature_lines(source), new_solver().order, [], []
     with tempfile.TemporaryDirectory() as folder:
         for column in range(columns):
-            peer = Column(Path(folder), [lines[row] for row in order], targets[order, column])
-            seconds, expected = peer.fit(L2, PASSES, [lines[row] for row in split.test])
-            theirs.append((seconds - peer.fit(L2, FEW_PASSES, [])[0]) / (PASSES - FEW_PASSES))
-            gaps.append(np.abs(predicted[:, column] - expected).max())
+            vw = Column(Path(folder), [lines[row] for row in order], targets[order, column])
+            seconds, expected = vw.fit(L2, PASSES, [lines[row] for row in split.test])
+            vw_times.append((seconds - vw.fit(L2, FEW_PASSES, [])[0]) / (PASSES - FEW_PASSES))
+            differences.append(np.abs(predicted[:, column] - expected).max())
     return {
         "source": weighting,
-        "our_ms_per_column_pass": 1000 * ours,
-        "vw_ms_per_column_pass": 1000 * np.median(theirs),
-        "ratio": np.median(theirs) / ours,
-        "largest_difference": max(gaps),
+        "our_ms_per_column_pass": 1000 * our_time,
+        "vw_ms_per_column_pass": 1000 * np.median(vw_times),
+        "ratio": np.median(vw_times) / our_time,
+        "largest_difference": max(differences),
     }
 
 
@@ -48,7 +48,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--results", type=Path, default=RESULTS)
     parser.add_argument("--target", default="sgns")
-    parser.add_argument("--columns", type=int, default=3, help="that VW fits")
+    parser.add_argument("--columns", type=int, default=3, help="number of columns for VW to fit")
     options = parser.parse_args()
     with one_core():
         show(

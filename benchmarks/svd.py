@@ -1,7 +1,7 @@
-"""The SVD of the default corpus's PPMI, beside scipy's `svds` at its defaults.
+"""Compare our SVD of the default corpus's PPMI matrix with scipy's `svds` at its defaults.
 
-`svds` can use only one core, and ours is timed on one and on --threads. The scores are those of
-the vectors U·√Σ.
+`svds` can use only one core, so ours is timed both on one core and on --threads. The benchmark
+scores are computed on the vectors U·√Σ.
 """
 
 from functools import partial
@@ -27,18 +27,26 @@ def main() -> None:
     matrix, rows = weigh(count_cooccurrences(tokens, vocab, spec.context), 1, spec.weight), []
     for dim in 100, 300:
         seconds, ours = _common.timed(partial(decompose, matrix, dim, 0, arguments.threads), 2)
-        alone, _ = _common.timed(partial(decompose, matrix, dim))
+        one_core_seconds, _ = _common.timed(partial(decompose, matrix, dim))
         with threadpool_limits(1):
-            peer_seconds, (left, values, _) = _common.timed(partial(svds, matrix, dim, rng=0))
-        found = {
-            "svds": (peer_seconds, left, values),
-            "ours, one core": (alone, ours.words, ours.singular_values),
+            svds_seconds, (left, values, _) = _common.timed(partial(svds, matrix, dim, rng=0))
+        results = {
+            "svds": (svds_seconds, left, values),
+            "ours, one core": (one_core_seconds, ours.words, ours.singular_values),
             "ours": (seconds, ours.words, ours.singular_values),
         }
-        for name, (time, words, singular) in found.items():
+        for name, (time, words, singular) in results.items():
             scores = _common.four_scores(cb.Space(vocab.words, words * np.sqrt(singular)))
-            speed = {"seconds": time, "speed-up": peer_seconds / time}
-            rows.append({"dim": dim, "by": name, **speed, "last value": singular.min(), **scores})
+            speed = {"seconds": time, "speed-up": svds_seconds / time}
+            rows.append(
+                {
+                    "dim": dim,
+                    "method": name,
+                    **speed,
+                    "min singular value": singular.min(),
+                    **scores,
+                }
+            )
     _common.show(rows)
 
 

@@ -1,8 +1,8 @@
-"""How far each stage can use a whole node, predicted on any machine.
+"""Predict how each stage scales to a 32-core node, using any machine.
 
-A stage is run once on one thread. It is then run as if on 32, but with its tasks one after another,
-and timed. The prediction deals those tasks to the threads as they fall free, and adds the cost of
-handing each over. It knows nothing of memory's bandwidth, or of Python within the tasks.
+Each stage is first run on one thread. It is then run as if on 32 threads, but with its tasks
+executed and timed sequentially. The prediction simulates dynamic scheduling of those tasks, and
+adds a dispatch cost per task. It ignores memory bandwidth and GIL contention within tasks.
 """
 
 import heapq
@@ -25,16 +25,17 @@ from countbridge._text.vocabulary import build_vocabulary
 from countbridge._training import glove, native_word2vec, svd
 from countbridge._training.spec import paper_spec
 
-NODE, SHARES = 32, (0.5, 1)  # of the node
-HANDOVER_SECONDS = 25e-6  # it holds Python's lock, so no two overlap
+NODE_CORES, NODE_FRACTIONS = 32, (0.5, 1)
+DISPATCH_SECONDS = 25e-6  # dispatch holds the GIL, so it is serial
 
 
 @dataclass
-class Recorder:
-    """Stands in for the threads. A task may itself hand out tasks."""
+class TaskRecorder:
+    """A sequential replacement for the thread helpers that times each task. Tasks may be nested."""
 
-    saved: np.ndarray = field(default_factory=lambda: np.zeros(len(SHARES)))
-    barriers: list[list[float]] = field(default_factory=list)  # the times of innermost tasks
+    # The predicted seconds saved by parallelism, for each fraction of the node.
+    seconds_saved: np.ndarray = field(default_factory=lambda: np.zeros(len(NODE_FRACTIONS)))
+    batches: list[list[float]] = field(default_factory=list)  # task times per innermost batch
 
     def map(
         self, function: Callable[[Any], Any], items: Iterable[Any], threads: int
@@ -42,51 +43,58 @@ class Recorder:
         if threads == 1:
             yield from map(function, items)
             return
-        times, barriers = [], len(self.barriers)
+        times, n_batches = [], len(self.batches)
         for item in items:
-            before = self.saved.copy()
+            before = self.seconds_saved.copy()
             seconds, result = _common.timed(lambda item=item: function(item))
-            times.append(seconds - (self.saved - before))
+            times.append(seconds - (self.seconds_saved - before))
             yield result
-        for at, share in enumerate(SHARES if times else ()):
-            tasks, is_inner = [each[at] for each in times], len(self.barriers) == barriers
-            workers = max(1, int(threads * share)) if is_inner else threads
-            self.saved[at] += sum(tasks) - makespan(tasks, workers) - HANDOVER_SECONDS * len(tasks)
-        if times and len(self.barriers) == barriers:
-            self.barriers.append([each[0] for each in times])
+        for i, fraction in enumerate(NODE_FRACTIONS if times else ()):
+            tasks, is_inner = (
+                [task_times[i] for task_times in times],
+                len(self.batches) == n_batches,
+            )
+            workers = max(1, int(threads * fraction)) if is_inner else threads
+            self.seconds_saved[i] += (
+                sum(tasks) - makespan(tasks, workers) - DISPATCH_SECONDS * len(tasks)
+            )
+        if times and len(self.batches) == n_batches:
+            self.batches.append([task_times[0] for task_times in times])
 
 
 def makespan(tasks: list[float], threads: int) -> float:
+    """Return the time to finish `tasks` if each goes to the first free thread."""
     ends = [0.0] * threads
     for task in tasks:
         heapq.heapreplace(ends, ends[0] + task)
     return max(ends)
 
 
-def predicted(stage: Callable[[int], object]) -> dict[str, float]:
-    recorder, (alone, _) = Recorder(), _common.timed(lambda: stage(1))
-    stand_ins = {
+def predict_scaling(stage: Callable[[int], object]) -> dict[str, float]:
+    """Run a stage, and return its measured task statistics and predicted speed-ups."""
+    recorder, (one_thread_seconds, _) = TaskRecorder(), _common.timed(lambda: stage(1))
+    replacements = {
         "map_in_threads": recorder.map,
         "run_in_threads": lambda *a: list(recorder.map(*a)),
     }
     with ExitStack() as patches:
         for module in [
-            each for name, each in sys.modules.items() if name.startswith("countbridge._")
+            loaded for name, loaded in sys.modules.items() if name.startswith("countbridge._")
         ]:
-            for name in stand_ins.keys() & vars(module).keys():
-                patches.enter_context(mock.patch.object(module, name, stand_ins[name]))
-        seconds, _ = _common.timed(lambda: stage(NODE))
-    work = [sum(tasks) for tasks in recorder.barriers]
+            for name in replacements.keys() & vars(module).keys():
+                patches.enter_context(mock.patch.object(module, name, replacements[name]))
+        seconds, _ = _common.timed(lambda: stage(NODE_CORES))
+    work = [sum(tasks) for tasks in recorder.batches]
     speed_ups = {
-        f"at {NODE * share:.0f}": alone / (seconds - saved)
-        for share, saved in zip(SHARES, recorder.saved, strict=True)
+        f"at {NODE_CORES * fraction:.0f}": one_thread_seconds / (seconds - saved)
+        for fraction, saved in zip(NODE_FRACTIONS, recorder.seconds_saved, strict=True)
     }
     return {
-        "one thread, s": alone,
-        "serial share": 1 - sum(work) / seconds,
-        "tasks": np.average(list(map(len, recorder.barriers)), weights=work),
+        "one thread, s": one_thread_seconds,
+        "serial fraction": 1 - sum(work) / seconds,
+        "tasks": np.average(list(map(len, recorder.batches)), weights=work),
         "longest / mean": np.average(
-            [max(each) / np.mean(each) for each in recorder.barriers], weights=work
+            [max(tasks) / np.mean(tasks) for tasks in recorder.batches], weights=work
         ),
         **speed_ups,
     }
@@ -119,7 +127,7 @@ def main() -> None:
         "exact": lambda threads: ExactSolver(ppmi, threads=threads).solve(targets, 0.01),
     }
     _common.show(
-        [{"stage": name, **predicted(stages[name])} for name in arguments.stages or stages]
+        [{"stage": name, **predict_scaling(stages[name])} for name in arguments.stages or stages]
     )
 
 

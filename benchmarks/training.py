@@ -1,8 +1,8 @@
-"""Time `countbridge train` beside the fastest other trainers, as whole commands.
+"""Compare the end-to-end time of `countbridge train` with the fastest other trainers.
 
-All read the default corpus, cut into words of a to z in shuffled lines of up to 100, and write
-vectors as text. word2vec runs on one core, and GloVe on `--threads`. Ours runs with three seeds,
-before and after the peer, since a machine's speed drifts. It needs Linux.
+All trainers read the default corpus, tokenised into lower-case ASCII words in shuffled lines of up
+to 100 words, and write vectors as text. word2vec runs on one core, and GloVe on `--threads`. Ours
+runs with three seeds, before and after the baseline, because machine speed drifts. Requires Linux.
 """
 
 import random
@@ -35,15 +35,17 @@ OURS = (
     "{python} -m countbridge train --corpus text --tokenized --min-count 10 --out vectors.txt "
     "--model {model} --dim {dim} --threads {threads} --seed {seed}"
 )
-LINE_WORDS = 100
+WORDS_PER_LINE = 100
 
 
 def plain_text(corpus: Path) -> str:
-    """A text that every program cuts into the same words, and reads in no telling order."""
+    """Return the corpus as shuffled lines that every trainer tokenises identically."""
     lines = []
     for line in corpus.read_text("utf-8").lower().split("\n"):
         words = re.findall("[a-z]+", line)
-        lines += [" ".join(words[at : at + LINE_WORDS]) for at in range(0, len(words), LINE_WORDS)]
+        lines += [
+            " ".join(words[i : i + WORDS_PER_LINE]) for i in range(0, len(words), WORDS_PER_LINE)
+        ]
     random.Random(0).shuffle(lines)
     return "\n".join(lines) + "\n"
 
@@ -55,20 +57,21 @@ def measure(command: str, threads: int) -> dict[str, float]:
     return {"seconds": seconds, "score": _common.four_scores("vectors.txt")["mean"]}
 
 
-def against(model: str, dim: int, threads: int, name: str, peer: str) -> dict[str, object]:
+def compare(model: str, dim: int, threads: int, name: str, baseline: str) -> dict[str, object]:
+    """Time and score our trainer and the shell command `baseline`, and return a table row."""
     ours = partial(OURS.format, python=sys.executable, model=model, dim=dim, threads=threads)
-    subprocess.run(["bash", "-c", ours(seed=0) + " --epochs 1"], capture_output=True)  # compiles
-    first, theirs = measure(ours(seed=0), threads), measure(peer, threads)
+    subprocess.run(["bash", "-c", ours(seed=0) + " --epochs 1"], capture_output=True)  # warm-up
+    first, theirs = measure(ours(seed=0), threads), measure(baseline, threads)
     runs = pd.DataFrame([first, *(measure(ours(seed=seed), threads) for seed in (1, 2))])
     row = {"model": model, "dim": dim, **runs.mean(), "range": runs.score.max() - runs.score.min()}
-    row |= {"peer": name, **{f"its {key}": value for key, value in theirs.items()}}
+    row |= {"baseline": name, **{f"baseline {key}": value for key, value in theirs.items()}}
     return row | {"speed-up": theirs["seconds"] / runs.seconds.mean()}
 
 
 def main() -> None:
     parser = _common.parser(__doc__)
-    parser.add_argument("--pword2vec", type=Path, help="the built program of IntelLabs/pWord2Vec")
-    parser.add_argument("--glove", type=Path, help="the folder of stanfordnlp/GloVe's programs")
+    parser.add_argument("--pword2vec", type=Path, help="path to the IntelLabs/pWord2Vec executable")
+    parser.add_argument("--glove", type=Path, help="folder of the stanfordnlp/GloVe executables")
     parser.add_argument("--models", nargs="+", default=["sgns", "cbow", "glove"])
     arguments = parser.parse_args()
     gensim = partial(GENSIM.format, python=sys.executable, dim=100)
@@ -87,7 +90,7 @@ def main() -> None:
     text = plain_text(arguments.corpus)
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         Path("text").write_text(text)
-        _common.show([against(*case) for case in cases if case[0] in arguments.models])
+        _common.show([compare(*case) for case in cases if case[0] in arguments.models])
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Counts and weights against plain references."""
+"""Tests of counting and weighting against naive reference implementations."""
 
 import math
 import re
@@ -30,8 +30,8 @@ from countbridge._text.tokenizer import tokenize_corpus
 from countbridge._text.tokens import DOCUMENT, LINE_END, Tokens
 from countbridge._text.vocabulary import GAP, Vocabulary, build_vocabulary, read_vocab
 
-_random = np.random.default_rng(0)
-LINES = [[f"w{n}" for n in _random.zipf(1.4, size)] for size in [1, 2, 1500, *range(1, 50)]]
+_rng = np.random.default_rng(0)
+LINES = [[f"w{n}" for n in _rng.zipf(1.4, size)] for size in [1, 2, 1500, *range(1, 50)]]
 CONTEXTS = st.builds(
     ContextSpec,
     window=st.integers(1, 10),
@@ -57,7 +57,7 @@ def splitmix(state, step):
     return bits ^ bits >> 31
 
 
-def plain_lines(vocab, context):
+def reference_lines(vocab, context):
     lines = [[]]
     for position, word in enumerate(word for line in LINES for word in [*line, None]):
         if word is None or (context.fraction == 0.5 and position // 1000 % 2):
@@ -65,30 +65,34 @@ def plain_lines(vocab, context):
         elif word not in vocab.index:
             lines[-1] += [] if context.delete_rare else [GAP]
         else:
-            share = vocab.counts[vocab.index[word]] / vocab.counts.sum()
-            draw = splitmix(splitmix(context.seed, 0), position) / 2**64
-            if context.sub == "none" or draw < math.sqrt(context.sub_threshold / share):
+            frequency = vocab.counts[vocab.index[word]] / vocab.counts.sum()
+            uniform = splitmix(splitmix(context.seed, 0), position) / 2**64
+            if context.sub == "none" or uniform < math.sqrt(context.sub_threshold / frequency):
                 lines[-1].append(vocab.index[word])
             elif context.sub == "clean":
                 lines[-1].append(GAP)
     return lines
 
 
-def plain_counts(vocab, context):
+def reference_counts(vocab, context):
     window = context.window
     expected = np.zeros((len(vocab),) * 2, np.int64)
     for k in range(1, window + 1):
-        true = {"none": 1, "linear": Fraction(window - k + 1, window), "harmonic": Fraction(1, k)}
-        weight = true[context.dyn] * weight_scale(context)
+        weights = {
+            "none": 1,
+            "linear": Fraction(window - k + 1, window),
+            "harmonic": Fraction(1, k),
+        }
+        weight = weights[context.dyn] * weight_scale(context)
         assert weight.denominator == 1
         pairs = Counter(
             pair
-            for line in plain_lines(vocab, context)
+            for line in reference_lines(vocab, context)
             for pair in zip(line, line[k:], strict=False)
         )
-        for pair, times in pairs.items():
+        for pair, count in pairs.items():
             if GAP not in pair:
-                expected[pair] += times * int(weight)
+                expected[pair] += count * int(weight)
     return expected + expected.T
 
 
@@ -96,21 +100,21 @@ def plain_counts(vocab, context):
 def test_every_setting_matches_brute_force(corpus, context, threads):
     counts = count_cooccurrences(*corpus, context, threads)
     assert counts.has_canonical_format
-    np.testing.assert_array_equal(counts.toarray(), plain_counts(corpus[1], context))
+    np.testing.assert_array_equal(counts.toarray(), reference_counts(corpus[1], context))
 
 
-def test_prepared_chunks_hold_the_plain_stream(corpus, monkeypatch):
-    monkeypatch.setattr(stream, "_CHUNK", 200)
+def test_prepared_chunks_match_reference_stream(corpus, monkeypatch):
+    monkeypatch.setattr(stream, "_CHUNK_SIZE", 200)
     context = ContextSpec(sub="dirty", sub_threshold=3e-3)
     chunks = list(stream.prepared_chunks(*corpus, context))
-    expected = [id for line in plain_lines(corpus[1], context)[:-1] for id in [*line, LINE_END]]
+    expected = [id for line in reference_lines(corpus[1], context)[:-1] for id in [*line, LINE_END]]
     assert np.concatenate(chunks).tolist() == expected
     assert max(map(len, chunks)) <= 200
 
 
 @pytest.mark.parametrize("shards", [1, 2, 19])
-def test_spilled_shards_merge_to_the_whole(corpus, shards, tmp_path, monkeypatch):
-    monkeypatch.setattr(cooccurrence, "_LARGEST_CHUNK", 97)
+def test_merged_shards_match_reference_counts(corpus, shards, tmp_path, monkeypatch):
+    monkeypatch.setattr(cooccurrence, "_MAX_CHUNK_SIZE", 97)
     monkeypatch.setattr(kernels, "BLOCK_ENTRIES", 500)
     context = ContextSpec(7, "harmonic", "dirty", 3e-3, delete_rare=True)
     scratch = Scratch(tmp_path, memory=10**9)
@@ -120,12 +124,12 @@ def test_spilled_shards_merge_to_the_whole(corpus, shards, tmp_path, monkeypatch
     write_counts(tmp_path / "all", merge_shards(map(read_shard, folders), scratch))
     counts, scale = read_counts(tmp_path / "all")
     assert scale == 420
-    np.testing.assert_array_equal(counts.toarray(), plain_counts(corpus[1], context))
+    np.testing.assert_array_equal(counts.toarray(), reference_counts(corpus[1], context))
     with pytest.raises(CountbridgeError, match="distinct shards"):
         merge_shards(map(read_shard, [*folders, folders[0]]), scratch)
 
 
-def test_a_pair_seen_over_2_to_the_24_times_is_exact():
+def test_counts_beyond_float32_precision_are_exact():
     size = 2**21 + 11
     ids = np.zeros(size + 1, np.int32)
     ids[-1] = LINE_END
@@ -136,7 +140,7 @@ def test_a_pair_seen_over_2_to_the_24_times_is_exact():
     assert count_cooccurrences(tokens, vocab, ContextSpec(10, "harmonic"))[0, 0] == expected > 2**32
 
 
-def test_types_that_share_a_word_do_not_overflow_its_counts():
+def test_types_mapped_to_one_word_do_not_overflow():
     tokens = tokenize_corpus([[f"w{n}" for n in range(2000)]])
     vocab, context = Vocabulary(["w"], np.array([2000])), ContextSpec(15, "harmonic")
     counts = count_cooccurrences(replace(tokens, types=["w"] * 2000), vocab, context)
@@ -144,7 +148,7 @@ def test_types_that_share_a_word_do_not_overflow_its_counts():
     assert counts[0, 0] == expected > 2**31
 
 
-def test_a_vocabulary_of_many_long_words_keeps_sorted_columns():
+def test_large_vocabulary_keeps_columns_sorted():
     words = [f"longish-word-{number:05}" for number in range(9000)]
     tokens = tokenize_corpus([["hub", word] for word in reversed(words)])
     vocab = build_vocabulary(tokens, 1)
@@ -159,11 +163,13 @@ def test_a_vocabulary_of_many_long_words_keeps_sorted_columns():
 )
 def test_weights_match_their_formulas(corpus, name, cds, neg, unit):
     counts = count_cooccurrences(*corpus, ContextSpec(dyn="linear"))
-    true = counts.toarray() / 5
-    contexts = true.sum(0) ** cds / (true.sum(0) ** cds).sum()
+    true_counts = counts.toarray() / 5
+    contexts = true_counts.sum(0) ** cds / (true_counts.sum(0) ** cds).sum()
     with np.errstate(divide="ignore"):
-        pmi = np.log(true / true.sum(1, keepdims=True) / contexts) - np.log(neg)
-    expected = {"raw": true, "log": np.log(1 + true), "ppmi": np.maximum(pmi, 0)}[name]
+        pmi = np.log(true_counts / true_counts.sum(1, keepdims=True) / contexts) - np.log(neg)
+    expected = {"raw": true_counts, "log": np.log(1 + true_counts), "ppmi": np.maximum(pmi, 0)}[
+        name
+    ]
     if unit:
         expected /= np.maximum(np.linalg.norm(expected, axis=1, keepdims=True), 1e-30)
     spec = WeightSpec(name, cds, neg, unit)
@@ -171,31 +177,31 @@ def test_weights_match_their_formulas(corpus, name, cds, neg, unit):
     assert weighted.dtype == np.float32
     assert weighted.data.min() > 0
     np.testing.assert_allclose(weighted.toarray(), expected, rtol=1e-6, atol=1e-9)
-    some = weigh(counts[3:7], 5, spec, column_totals(counts))
-    np.testing.assert_array_equal(some.toarray(), weighted[3:7].toarray())
+    subset = weigh(counts[3:7], 5, spec, column_totals(counts))
+    np.testing.assert_array_equal(subset.toarray(), weighted[3:7].toarray())
 
 
-def test_a_full_disk_names_the_output(tmp_path):
-    def full(_):
+def test_full_disk_error_names_output(tmp_path):
+    def raise_disk_full(_):
         raise OSError(28, "No space left on device")
 
     with ScratchArray(np.int32, tmp_path / "out") as scratch:
-        scratch._file.write = full
+        scratch._file.write = raise_disk_full
         with pytest.raises(CountbridgeError, match=r"out: a temporary file .* No space left"):
             scratch.append(np.arange(3))
 
 
-def test_sizes():
+def test_memory_sizes_are_parsed():
     assert [parse_size(text) for text in ("2GB", "1.5 m", "1KiB")] == [2e9, 1.5e6, 1024]
     with pytest.raises(CountbridgeError, match="like 2GB"):
         parse_size("2")
 
 
-def test_the_command_writes_what_scipy_opens(cli, tmp_path):
+def test_command_output_loads_in_scipy(cli, tmp_path):
     (tmp_path / "a.txt").write_text('null NA "\nNA null')
     flags = ["--tokenized", "--min-count", 1, "--window", 1]
-    done = cli("count", "--corpus", tmp_path / "a.txt", "--out", tmp_path, *flags)
-    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+    result = cli("count", "--corpus", tmp_path / "a.txt", "--out", tmp_path, *flags)
+    assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
     assert read_vocab(tmp_path / "vocab.tsv").words == ["NA", "null", '"']
     counts = sparse.load_npz(tmp_path / "counts.npz")
     assert counts.toarray().tolist() == [[0, 2, 1], [2, 0, 0], [1, 0, 0]]
@@ -203,9 +209,13 @@ def test_the_command_writes_what_scipy_opens(cli, tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("", "is empty"), ("a b", "reaches min-count"), ("a\nb\n" * 2, "no pairs")],
+    [
+        ("", "is empty"),
+        ("a b", "no word .* at least 2 times.*--min-count"),
+        ("a\nb\n" * 2, "no pairs"),
+    ],
 )
-def test_a_useless_corpus_is_explained(tmp_path, text, message, capsys):
+def test_corpus_without_pairs_gives_clear_error(tmp_path, text, message, capsys):
     (tmp_path / "a.txt").write_text(text)
     assert main(["count", f"--corpus={tmp_path}/a.txt", f"--out={tmp_path}/out", "--min-count=2"])
     assert re.search(message, capsys.readouterr().err)

@@ -1,4 +1,7 @@
-"""`./run test -m large`: a real matrix of over 2³¹ non-zeros. It needs 62 GB of temporary disk."""
+"""Tests on a real matrix with over 2³¹ non-zeros.
+
+Run them with `./run test -m large`. They need 62 GB of temporary disk space.
+"""
 
 import shutil
 
@@ -18,16 +21,16 @@ from countbridge._text.vocabulary import Vocabulary
 
 pytestmark = pytest.mark.large
 
-WORDS, TOKENS, CONTEXT = 50_000, 24_900_000, ContextSpec(window=100)
-LAST = np.arange(WORDS - 50, WORDS)  # these rows start past entry 2³¹
+N_WORDS, N_TOKENS, CONTEXT = 50_000, 24_900_000, ContextSpec(window=100)
+LAST_ROWS = np.arange(N_WORDS - 50, N_WORDS)  # these rows start beyond entry 2³¹
 
 
 @pytest.fixture(scope="module")
 def corpus():
-    """Uniform draws fill 86% of the matrix."""
-    ids = np.random.default_rng(0).integers(WORDS, size=TOKENS + 1, dtype=np.int32)
+    """Return a corpus of uniformly sampled words, whose count matrix is 86% dense."""
+    ids = np.random.default_rng(0).integers(N_WORDS, size=N_TOKENS + 1, dtype=np.int32)
     ids[-1] = LINE_END
-    words, counts = [f"w{number}" for number in range(WORDS)], np.bincount(ids[:-1])
+    words, counts = [f"w{number}" for number in range(N_WORDS)], np.bincount(ids[:-1])
     return Tokens(words, counts, ids, np.zeros(1, DOCUMENT), [""]), Vocabulary(words, counts)
 
 
@@ -35,9 +38,9 @@ def corpus():
 def last_counts(corpus):
     ids = corpus[0].ids[:-1]
     distances = np.r_[-CONTEXT.window : 0, 1 : CONTEXT.window + 1]
-    around = (np.add.outer(np.flatnonzero(ids == word), distances).ravel() for word in LAST)
-    inside = (at[(at >= 0) & (at < TOKENS)] for at in around)
-    return np.array([np.bincount(ids[at], minlength=WORDS) for at in inside])
+    windows = (np.add.outer(np.flatnonzero(ids == word), distances).ravel() for word in LAST_ROWS)
+    clipped = (positions[(positions >= 0) & (positions < N_TOKENS)] for positions in windows)
+    return np.array([np.bincount(ids[positions], minlength=N_WORDS) for positions in clipped])
 
 
 @pytest.fixture
@@ -46,30 +49,32 @@ def folder(tmp_path):
     shutil.rmtree(tmp_path)
 
 
-def test_counts_are_stored_and_weighed(corpus, last_counts, folder):
+def test_large_counts_are_stored_and_weighted(corpus, last_counts, folder):
     write_counts(folder, count_on_disk(*corpus, CONTEXT, Scratch(folder, 2 * 10**9)))
     counts, scale = read_counts(folder)
-    assert counts.indptr[LAST[0]] > 2**31
-    assert counts.data.sum() == sum(2 * (TOKENS - k) for k in range(1, CONTEXT.window + 1))
-    assert np.array_equal(counts[LAST].toarray(), last_counts)
-    tail = np.empty((0, WORDS))
+    assert counts.indptr[LAST_ROWS[0]] > 2**31
+    assert counts.data.sum() == sum(2 * (N_TOKENS - k) for k in range(1, CONTEXT.window + 1))
+    assert np.array_equal(counts[LAST_ROWS].toarray(), last_counts)
+    tail = np.empty((0, N_WORDS))
     for block in weigh_in_blocks(counts, scale, WeightSpec("log")):
-        tail = block if block.shape[0] >= len(LAST) else sparse.vstack([tail, block], "csr")
-    np.testing.assert_allclose(tail[-len(LAST) :].toarray(), np.log1p(last_counts), rtol=1e-6)
+        tail = block if block.shape[0] >= len(LAST_ROWS) else sparse.vstack([tail, block], "csr")
+    np.testing.assert_allclose(tail[-len(LAST_ROWS) :].toarray(), np.log1p(last_counts), rtol=1e-6)
 
 
-def test_a_source_is_stored_multiplied_and_fitted(corpus, last_counts, folder):
-    def weighed(rows):
+def test_large_source_is_stored_multiplied_and_fitted(corpus, last_counts, folder):
+    def log_weight(rows):
         parts = rows.counts, rows.columns, row_offsets(rows.lengths)
-        return weigh(sparse.csr_array(parts, (len(rows.lengths), WORDS)), 1, WeightSpec("log"))
+        return weigh(sparse.csr_array(parts, (len(rows.lengths), N_WORDS)), 1, WeightSpec("log"))
 
-    for blocks in count_chunks(*corpus, CONTEXT, 2, chunk_size=2 * TOKENS):
-        write_explicit(folder, map(weighed, blocks), WeightSpec("log"))
+    for blocks in count_chunks(*corpus, CONTEXT, 2, chunk_size=2 * N_TOKENS):
+        write_explicit(folder, map(log_weight, blocks), WeightSpec("log"))
     source, last = read_explicit(folder), np.log1p(last_counts).astype(np.float32)
-    assert source.indptr[LAST[0]] > 2**31
-    np.testing.assert_allclose(row_norms(source)[LAST], row_norms(last), rtol=1e-6)
-    dense = np.random.default_rng(0).standard_normal((WORDS, 4), np.float32)
-    np.testing.assert_allclose(multiply(source, dense)[LAST], last @ dense, atol=0.01)
-    in_place = SGDSolver(source, dense, LAST, 1e-3, 0)
-    alone = SGDSolver(sparse.csr_array(last), dense[LAST], np.arange(len(LAST)), 1e-3, 0)
-    np.testing.assert_array_equal(run_epochs(in_place, [2])[2], run_epochs(alone, [2])[2])
+    assert source.indptr[LAST_ROWS[0]] > 2**31
+    np.testing.assert_allclose(row_norms(source)[LAST_ROWS], row_norms(last), rtol=1e-6)
+    dense = np.random.default_rng(0).standard_normal((N_WORDS, 4), np.float32)
+    np.testing.assert_allclose(multiply(source, dense)[LAST_ROWS], last @ dense, atol=0.01)
+    in_place = SGDSolver(source, dense, LAST_ROWS, 1e-3, 0)
+    on_copy = SGDSolver(
+        sparse.csr_array(last), dense[LAST_ROWS], np.arange(len(LAST_ROWS)), 1e-3, 0
+    )
+    np.testing.assert_array_equal(run_epochs(in_place, [2])[2], run_epochs(on_copy, [2])[2])

@@ -1,3 +1,5 @@
+"""Tests of random number generation in kernels."""
+
 import numpy as np
 from scipy import stats
 
@@ -5,12 +7,13 @@ from countbridge._contrast.regression import shuffle_units
 from countbridge._native.jit import splitmix
 
 
-def test_splitmix_gives_its_published_outputs():
+def test_splitmix_matches_published_outputs():
     outputs = [splitmix(np.uint64(1234567), step) for step in range(2)]
     assert outputs == [6457827717110365317, 3203168211198807973]
 
 
-def test_every_order_is_as_likely_and_a_unit_of_two_rows_flips_both():
+def test_unit_permutations_and_sign_flips_are_uniform():
+    """Four rows are permuted. The last two form one unit, so their signs flip together."""
     rows, x = np.empty((24_000, 6), np.float32), np.arange(6, dtype=np.float32)
     shuffle_units(x, 4, np.ones(6, np.float32), np.uint64(0), rows)
     orders, counts = np.unique(rows, axis=0, return_counts=True)

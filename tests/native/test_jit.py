@@ -1,11 +1,13 @@
+"""Tests of the on-disk cache of compiled kernels."""
+
 import os
 import resource
 import subprocess
 import sys
 
 
-def test_a_kernel_runs_where_its_cache_cannot_be_written(tmp_path):
-    """A limit on the size of files stands in for a full quota."""
+def test_kernel_runs_when_cache_is_unwritable(tmp_path):
+    """A file size limit simulates a full disk quota."""
     (tmp_path / "program.py").write_text(
         "from countbridge._native.jit import kernel\nprint(kernel()(lambda x: x + 1)(1))\n"
     )
@@ -23,7 +25,7 @@ def test_a_kernel_runs_where_its_cache_cannot_be_written(tmp_path):
     assert list(tmp_path.rglob("*.nbc"))
 
 
-def test_a_cached_kernel_allocates_without_loading_the_compiler(tmp_path):
+def test_cached_kernel_allocates_without_importing_compiler(tmp_path):
     (tmp_path / "program.py").write_text(
         "import sys, numpy\nfrom countbridge._native.jit import kernel\n"
         "print(kernel()(lambda n: numpy.ones(n).sum())(3), 'numba.np.npyimpl' in sys.modules)\n"

@@ -1,4 +1,4 @@
-"""Blocks of rows, and entries past what 32 bits can index."""
+"""Tests of blockwise matrix operations, and of matrices that need 64-bit indices."""
 
 import mmap
 
@@ -22,46 +22,46 @@ def random_counts(rows=40, seed=0):
 
 
 @given(st.integers(1, 30), st.integers(1, 100))
-def test_blocks_are_views_within_the_budget_that_stack_to_the_matrix(rows, budget):
-    matrix = random_counts(rows, seed=budget)
-    spans, blocks = zip(*row_blocks(matrix, budget), strict=True)
+def test_row_blocks_are_bounded_views_covering_matrix(rows, max_entries):
+    matrix = random_counts(rows, seed=max_entries)
+    spans, blocks = zip(*row_blocks(matrix, max_entries), strict=True)
     assert [row for span in spans for row in range(span.start, span.stop)] == list(range(rows))
     assert np.array_equal(np.vstack([block.toarray() for block in blocks]), matrix.toarray())
     for block in blocks:
-        assert block.nnz <= budget or block.shape[0] == 1
+        assert block.nnz <= max_entries or block.shape[0] == 1
         assert not block.nnz or np.shares_memory(block.data, matrix.data)
     assert row_norms(matrix) == pytest.approx(np.linalg.norm(matrix.toarray(), axis=1))
 
 
 @pytest.mark.parametrize("spec", [WeightSpec("log"), WeightSpec("ppmi", 0.75, 2, unit_rows=True)])
-def test_weighing_in_blocks_changes_no_bit(spec, tmp_path, monkeypatch):
+def test_blockwise_weighting_is_bitwise_identical(spec, tmp_path, monkeypatch):
     counts = random_counts()
-    whole = weighting.weigh(counts, 2, spec)
+    expected = weighting.weigh(counts, 2, spec)
     monkeypatch.setattr(weighting, "_BLOCK_ENTRIES", 25)
     write_explicit(tmp_path / "out", weighting.weigh_in_blocks(counts, 2, spec), spec)
     stored = read_explicit(tmp_path / "out")
-    assert np.array_equal(stored.toarray(), whole.toarray())
+    assert np.array_equal(stored.toarray(), expected.toarray())
     assert stored.indices.dtype == np.int32
 
 
-def test_multiplying_in_blocks_changes_no_bit(monkeypatch, our_products):
+def test_blockwise_product_is_bitwise_identical(monkeypatch, our_products):
     matrix, dense = random_counts(), np.random.default_rng(0).standard_normal((40, 70))
-    whole = products.multiply(matrix, dense)
-    monkeypatch.setattr(products, "_VALUES_PER_JOB", 25)
-    monkeypatch.setattr(products, "_RUN", 2)
-    assert np.array_equal(products.multiply(matrix, dense), whole)
+    expected = products.multiply(matrix, dense)
+    monkeypatch.setattr(products, "_ENTRIES_PER_TASK", 25)
+    monkeypatch.setattr(products, "_MIN_PANEL_ROW_ENTRIES", 2)
+    assert np.array_equal(products.multiply(matrix, dense), expected)
 
 
-def test_offsets_widen_past_2_to_the_31():
+def test_offsets_beyond_int32_do_not_overflow():
     lengths = np.array([2**30, 2**30, 5], np.int32)
     assert row_offsets(lengths).tolist() == [0, 2**30, 2**31, 2**31 + 5]
 
 
-def test_rows_that_lie_past_2_to_the_32_are_read(tmp_path):
-    """The first row is a hole in a sparse file. test_large.py fills a real one."""
+def test_rows_beyond_32_bit_offsets_are_read(tmp_path):
+    """The huge first row is a hole in a sparse file. test_large.py uses a real matrix."""
     small, skipped = random_counts().astype(np.float32), 2**32 - 100
 
-    def after_a_hole(values, dtype):
+    def map_after_hole(values, dtype):
         with (tmp_path / dtype).open("w+b") as file:
             file.truncate((skipped + len(values)) * np.dtype(dtype).itemsize)
             array = np.frombuffer(mmap.mmap(file.fileno(), 0), dtype)
@@ -69,10 +69,10 @@ def test_rows_that_lie_past_2_to_the_32_are_read(tmp_path):
         return array
 
     offsets = row_offsets(np.array([skipped, *np.diff(small.indptr)]))
-    parts = after_a_hole(small.data, "f4"), after_a_hole(small.indices, "i8"), offsets
+    parts = map_after_hole(small.data, "f4"), map_after_hole(small.indices, "i8"), offsets
     large = sparse.csr_array(parts, shape=(41, 40))
     _, *blocks = (block for _, block in row_blocks(large, 50))
     assert np.array_equal(np.vstack([block.toarray() for block in blocks]), small.toarray())
-    entries, largest, _ = column_statistics(*parts[::-1], np.arange(1, 41), 40)
+    entries, max_abs, _ = column_statistics(*parts[::-1], np.arange(1, 41), 40)
     assert np.array_equal(entries, np.count_nonzero(small.toarray(), axis=0))
-    assert np.array_equal(largest, small.toarray().max(axis=0))
+    assert np.array_equal(max_abs, small.toarray().max(axis=0))

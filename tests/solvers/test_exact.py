@@ -1,3 +1,5 @@
+"""Tests of the exact ridge solver and the sparse matrix products that it uses."""
+
 import tracemalloc
 
 import numpy as np
@@ -17,17 +19,17 @@ def solve_exact(source, targets, l2, threads=None):
 
 
 @pytest.fixture
-def iterative(monkeypatch, our_products):
-    """Send small problems down the path of large ones."""
-    monkeypatch.setattr(exact, "_LARGEST_DIRECT", 0)
-    monkeypatch.setattr(exact, "_RANK", 24)
+def force_iterative(monkeypatch, our_products):
+    """Force small problems to use the iterative solver."""
+    monkeypatch.setattr(exact, "_MAX_DIRECT_SIZE", 0)
+    monkeypatch.setattr(exact, "_NYSTROM_RANK", 24)
     monkeypatch.setattr("countbridge._solvers.tall._BLOCK_ROWS", 128)
 
 
-def zipf_problem(rows, columns, targets=5, weigh=np.log1p):
+def zipf_problem(rows, columns, targets=5, weighting=np.log1p):
     rng = np.random.default_rng(rows)
     rates = 3000 / np.outer(np.arange(1, rows + 1), np.arange(1, columns + 1))
-    source = sparse.csr_array(weigh(rng.poisson(rates + 0.05)).astype(np.float32))
+    source = sparse.csr_array(weighting(rng.poisson(rates + 0.05)).astype(np.float32))
     return source, rng.standard_normal((rows, targets)).astype(np.float32)
 
 
@@ -53,15 +55,15 @@ def test_product_agrees_with_scipy(rows, inner, columns, index_type):
     np.testing.assert_allclose(multiply(matrix, other), matrix @ other, atol=1e-4)
 
 
-def test_product_is_the_same_for_any_threads(monkeypatch):
-    monkeypatch.setattr("countbridge._solvers.products._VALUES_PER_JOB", 50)
+def test_product_is_independent_of_thread_count(monkeypatch):
+    monkeypatch.setattr("countbridge._solvers.products._ENTRIES_PER_TASK", 50)
     source, targets = zipf_problem(200, 200, 70)
     assert np.array_equal(multiply(source, targets, 1), multiply(source, targets, 3))
     np.testing.assert_allclose(multiply(source, targets, 3), source @ targets, atol=1e-3)
 
 
 @given(st.integers(1, 30), st.integers(1, 30), st.sampled_from([0, 1e-6, 1e-2, 10]), st.booleans())
-def test_small_problems_match_the_closed_form(rows, columns, l2, as_dense):
+def test_direct_solver_matches_closed_form(rows, columns, l2, as_dense):
     source, targets = zipf_problem(rows, columns)
     weights = solve_exact(source.toarray() if as_dense else source, targets, l2)
     np.testing.assert_allclose(weights, closed_form(source, targets, l2), rtol=1e-3, atol=1e-3)
@@ -70,7 +72,7 @@ def test_small_problems_match_the_closed_form(rows, columns, l2, as_dense):
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("shape", [(200, 300), (300, 200)])
 @pytest.mark.parametrize("as_dense", [False, True])
-def test_iterations_match_the_closed_form(iterative, shape, as_dense):
+def test_iterative_solver_matches_closed_form(force_iterative, shape, as_dense):
     source, targets = zipf_problem(*shape, targets=70)
     solver = ExactSolver(source.toarray() if as_dense else source)
     for l2 in (1e-3, 1e-1):
@@ -80,23 +82,23 @@ def test_iterations_match_the_closed_form(iterative, shape, as_dense):
         np.testing.assert_allclose(solution.weights, closed_form(source, targets, l2), atol=2e-3)
 
 
-@pytest.mark.parametrize("weigh", [np.log1p, np.asarray])
-def test_the_residual_bounds_the_excess_objective(iterative, weigh):
-    source, targets = zipf_problem(200, 300, weigh=weigh)
+@pytest.mark.parametrize("weighting", [np.log1p, np.asarray])
+def test_residual_bounds_excess_objective(force_iterative, weighting):
+    source, targets = zipf_problem(200, 300, weighting=weighting)
     solution = ExactSolver(source).solve(targets, 1e-2, tolerance=0.05)
     best = objective(source, targets, 1e-2, closed_form(source, targets, 1e-2))
     excess = objective(source, targets, 1e-2, solution.weights) - best
     assert 0 < excess <= solution.residual**2 * np.sum(targets**2)
 
 
-def test_iterations_are_the_same_for_any_threads(iterative):
+def test_iterative_solver_is_independent_of_thread_count(force_iterative):
     source, targets = zipf_problem(200, 300, targets=130)
     one, *many = (solve_exact(source, targets, 1e-2, threads=threads) for threads in (1, 2, 7))
     assert all(np.array_equal(one, other) for other in many)
 
 
 @pytest.mark.filterwarnings("error")
-def test_empty_rows_and_columns_of_any_scale(iterative):
+def test_empty_rows_and_extreme_target_scales_are_handled(force_iterative):
     source, targets = zipf_problem(100, 150, targets=3)
     source = sparse.csr_array(source.toarray() * (np.arange(100) % 7 > 0)[:, None])
     scales = np.array([0, 1e-20, 1e20], np.float32)
@@ -106,22 +108,22 @@ def test_empty_rows_and_columns_of_any_scale(iterative):
     np.testing.assert_allclose(weights[:, 1:] / scales[1:], expected[:, 1:], atol=2e-3)
 
 
-def test_an_empty_source_gives_zero_weights(iterative):
+def test_empty_source_gives_zero_weights(force_iterative):
     assert not solve_exact(sparse.csr_array((30, 40)), np.ones((30, 2)), 0.1).any()
 
 
-def test_warns_when_it_runs_out_of_iterations(iterative):
+def test_iteration_limit_warns_or_raises(force_iterative):
     source, targets = zipf_problem(200, 300)
     with pytest.warns(CountbridgeWarning, match="not converged.*after 2 iterations"):
         solution = ExactSolver(source).solve(targets, 1e-6, max_iterations=2)
     assert solution.residual > 1e-4
-    with pytest.raises(CountbridgeError, match=r"not converged.*larger tolerance"):
+    with pytest.raises(CountbridgeError, match=r"not converged.*larger `tolerance`"):
         ExactSolver(source).solve(targets, 1e-6, max_iterations=2, must_converge=True)
 
 
 @pytest.mark.parametrize("shape", [(300, 300), (301, 300)])
-def test_an_early_stop_never_does_worse_than_zero_weights(iterative, shape):
-    source, targets = zipf_problem(*shape, weigh=np.asarray)
+def test_unconverged_solution_beats_zero_weights(force_iterative, shape):
+    source, targets = zipf_problem(*shape, weighting=np.asarray)
     solver = ExactSolver(source)
     for limit in (1, 5, 25):
         with pytest.warns(CountbridgeWarning):
@@ -129,7 +131,7 @@ def test_an_early_stop_never_does_worse_than_zero_weights(iterative, shape):
         assert objective(source, targets, 1e-8, weights) < np.sum(targets**2)
 
 
-def test_product_across_panels_with_unsorted_and_repeated_entries(our_products):
+def test_product_handles_unsorted_and_duplicate_entries(our_products):
     rng = np.random.default_rng(0)
     entries = rng.random(3000), rng.integers(0, 9000, 3000), np.arange(0, 3001, 300)
     matrix = sparse.csr_array(entries, shape=(10, 9000))
@@ -138,27 +140,27 @@ def test_product_across_panels_with_unsorted_and_repeated_entries(our_products):
 
 
 @given(st.integers(0, 99), st.integers(1, 70), st.integers(1, 4))
-def test_some_rows_and_their_transpose_multiply_as_a_copy_does(seed, columns, threads):
+def test_row_subset_and_its_transpose_multiply_correctly(seed, columns, threads):
     rng = np.random.default_rng(seed)
     matrix = sparse.csr_array(rng.poisson(1, (30, 400)).astype(np.float32))
     rows = np.flatnonzero(rng.random(30) < 0.7)
     panels = Panels(matrix, rows, threads)
-    for ours, copy in ((panels, matrix[rows]), (panels.T, matrix[rows].T)):
+    for view, copy in ((panels, matrix[rows]), (panels.T, matrix[rows].T)):
         other = rng.standard_normal((copy.shape[1], columns))
-        product = multiply(ours, other, threads)
+        product = multiply(view, other, threads)
         np.testing.assert_allclose(product, copy @ other, atol=1e-3)
-        assert np.array_equal(product, multiply(ours, other, 1))
+        assert np.array_equal(product, multiply(view, other, 1))
 
 
 @pytest.mark.parametrize("shape", [(1500, 1600), (1600, 1000)])
-def test_some_rows_are_solved_without_a_copy_of_them(iterative, shape):
+def test_row_subset_is_solved_without_copying(force_iterative, shape):
     rng = np.random.default_rng(0)
     source = sparse.csr_array(rng.poisson(3, shape).astype(np.float32))
     targets, rows = rng.standard_normal((shape[0], 2)), np.flatnonzero(np.arange(shape[0]) % 9)
-    expected = solve_exact(source[rows], targets[rows], 1)  # also compiles
+    expected = solve_exact(source[rows], targets[rows], 1)  # also compiles the kernels
     tracemalloc.start()
-    found = ExactSolver(source, rows).solve(targets[rows], 1).weights
+    actual = ExactSolver(source, rows).solve(targets[rows], 1).weights
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert np.array_equal(found, expected)
+    assert np.array_equal(actual, expected)
     assert peak < source[rows].data.nbytes / 2

@@ -1,3 +1,5 @@
+"""Tests of the early-stopping search for the L2 penalty."""
+
 from math import inf
 
 import pytest
@@ -6,7 +8,7 @@ from countbridge._solvers.tuning import PenaltySearch
 
 
 @pytest.mark.parametrize(
-    ("settings", "losses", "tried", "best"),
+    ("settings", "losses", "n_tried", "best"),
     [
         ({}, [3, 2, 2, 1], 3, 1),
         ({"min_gain": 0}, [3, 2, 2, 4, 1], 4, 1),
@@ -17,13 +19,13 @@ from countbridge._solvers.tuning import PenaltySearch
         ({}, [2, inf, 1], 2, 0),
     ],
 )
-def test_it_stops_as_told_and_keeps_the_first_of_the_lowest(settings, losses, tried, best):
+def test_search_stops_early_and_keeps_first_minimum(settings, losses, n_tried, best):
     search, seen = PenaltySearch(**settings), []
     search.walk(lambda l2: seen.append(l2) or (losses[l2], f"fit {l2}"), 0, range(1, len(losses)))
-    assert seen == list(range(tried))
+    assert seen == list(range(n_tried))
     assert (search.best.l2, search.best.fit) == (best, f"fit {best}")
 
 
-@pytest.mark.parametrize(("losses", "reached"), [([1, 2, 0, 0], 0), ([3, 2, 1, 5], 2)])
-def test_it_follows_the_first_direction_that_helps(losses, reached):
-    assert PenaltySearch().walk(lambda l2: (losses[l2], None), 1, [0], [2, 3]) == reached
+@pytest.mark.parametrize(("losses", "expected"), [([1, 2, 0, 0], 0), ([3, 2, 1, 5], 2)])
+def test_search_follows_first_improving_direction(losses, expected):
+    assert PenaltySearch().walk(lambda l2: (losses[l2], None), 1, [0], [2, 3]) == expected

@@ -4,14 +4,14 @@ import pytest
 
 @pytest.fixture(scope="session")
 def topic_lines():
-    """Lines that mostly keep to one of four topics, with a frequent word and some rare ones."""
+    """Return lines that each favour one of four topics, with one frequent and some rare words."""
     rng = np.random.default_rng(0)
 
     def word(topic):
-        draw = rng.random()
-        if draw < 0.3:
-            return "the" if draw < 0.2 else f"rare{rng.integers(10**6)}"
-        if draw > 0.85:  # GloVe learns nothing from a pair that never occurs
+        uniform = rng.random()
+        if uniform < 0.3:
+            return "the" if uniform < 0.2 else f"rare{rng.integers(10**6)}"
+        if uniform > 0.85:  # mix topics, because GloVe learns nothing from pairs that never occur
             topic = rng.choice(list("abcd"))
         return f"{topic}{rng.integers(10)}"
 
@@ -20,7 +20,7 @@ def topic_lines():
 
 @pytest.fixture(scope="session")
 def topic_accuracy():
-    """The share of topic words whose nearest neighbour is of their own topic."""
+    """Return a scorer: the fraction of topic words whose nearest neighbour has the same topic."""
 
     def accuracy(words, vectors):
         rows = [row for row, word in enumerate(words) if len(word) == 2]

@@ -1,3 +1,5 @@
+"""Tests of the native GloVe trainer, and of the files exchanged with glove-python."""
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -19,7 +21,7 @@ def random_counts(size, seed=0):
 
 
 @pytest.mark.parametrize("width", [LANES, 3 * LANES])
-def test_kernel_takes_plain_adagrad_steps(width):
+def test_kernel_matches_reference_adagrad(width):
     rng = np.random.default_rng(0)
     records = rng.normal(0, 0.2, (2, 6, 2 * width + LANES)).astype(np.float32)
     records[..., width : 2 * width] = rng.uniform(100, 900, (2, 6, width))
@@ -41,23 +43,25 @@ def test_kernel_takes_plain_adagrad_steps(width):
                 record[value] -= gradient / np.sqrt(record[squares])
 
     flat = records[0].ravel(), records[1].ravel()
-    found = train_tile(*flat, tuple(range(width // LANES)), rows, starts, columns, targets, weights)
-    assert found == pytest.approx(loss, rel=1e-3)
+    actual_loss = train_tile(
+        *flat, tuple(range(width // LANES)), rows, starts, columns, targets, weights
+    )
+    assert actual_loss == pytest.approx(loss, rel=1e-3)
     np.testing.assert_allclose(records, expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("size", [3, 500])
-def test_an_epoch_meets_every_pair_once_with_its_weight(size):
+def test_epoch_visits_each_weighted_pair_once(size):
     counts = random_counts(size, seed=1)
     trainer = GloveTrainer(counts, SCALE, 300, 0, TUNING)
-    for records in (trainer._words, trainer._contexts):  # accumulators so large that nothing moves
+    for records in (trainer._words, trainer._contexts):  # huge accumulators freeze the weights
         records[:, 304:608] = records[:, 609] = 1e30
     x = counts.data / SCALE
-    at_zero = np.mean(np.minimum(1, x / 20) ** 0.75 * np.log(x) ** 2)
-    assert trainer.run_epoch(threads=1) == pytest.approx(at_zero, rel=1e-4)
+    initial_loss = np.mean(np.minimum(1, x / 20) ** 0.75 * np.log(x) ** 2)
+    assert trainer.run_epoch(threads=1) == pytest.approx(initial_loss, rel=1e-4)
 
 
-def test_products_converge_to_the_log_counts_up_to_biases():
+def test_dot_products_converge_to_log_counts():
     rng = np.random.default_rng(0)
     left, right = rng.normal(0, 0.5, (2, 40, 3))
     logs = left @ right.T + rng.random((40, 1)) + rng.random(40) + 3
@@ -66,12 +70,12 @@ def test_products_converge_to_the_log_counts_up_to_biases():
     for _ in range(300):
         trainer.run_epoch(threads=1)
     model = trainer.model()
-    rest = logs - model.words @ model.contexts.T
-    rest -= rest.mean(axis=0) + rest.mean(axis=1, keepdims=True) - rest.mean()
-    assert np.abs(rest).max() < 0.02
+    residuals = logs - model.words @ model.contexts.T
+    residuals -= residuals.mean(axis=0) + residuals.mean(axis=1, keepdims=True) - residuals.mean()
+    assert np.abs(residuals).max() < 0.02
 
 
-def test_threads_change_no_bit_and_the_seed_does():
+def test_result_depends_on_seed_but_not_threads():
     def train(threads, seed=0):
         trainer = GloveTrainer(random_counts(1200), SCALE, 20, seed, TUNING)
         losses = [trainer.run_epoch(threads) for _ in range(3)]
@@ -80,29 +84,29 @@ def test_threads_change_no_bit_and_the_seed_does():
     assert train(1) == train(2) == train(5) != train(1, seed=1)
 
 
-def test_a_word_without_pairs_has_no_random_vector():
+def test_word_without_pairs_gets_zero_vector():
     counts = sparse.csr_array(np.array([[0, 0, 3], [0, 0, 0], [3, 0, 0]]))
     trainer = GloveTrainer(counts, 1, 4, 0, TUNING)
     trainer.run_epoch(threads=1)
     assert trainer.model().words.any(axis=1).tolist() == [True, False, True]
 
 
-def test_glove_python_is_given_each_pair_of_distinct_words_once(tmp_path):
+def test_glove_python_input_is_upper_triangle(tmp_path):
     counts = random_counts(20)
     write_problem(tmp_path / "problem.npz", counts, SCALE, paper_spec("glove", 4))
     with np.load(tmp_path / "problem.npz") as problem:
         values, rows, columns = (problem[name] for name in ("counts", "rows", "columns"))
     assert (values.dtype, rows.dtype, columns.dtype) == (np.float64, np.int32, np.int32)
-    given = sparse.coo_array((values, (rows, columns)), counts.shape).toarray()
-    assert np.array_equal(given, np.triu(counts.toarray(), 1) / SCALE)
+    written = sparse.coo_array((values, (rows, columns)), counts.shape).toarray()
+    assert np.array_equal(written, np.triu(counts.toarray(), 1) / SCALE)
 
 
-def test_damaged_vectors_from_glove_python_are_named(tmp_path):
+def test_corrupt_glove_python_output_raises(tmp_path):
     path = tmp_path / "vectors.npz"
     np.savez(path, vectors=np.ones((20, 4), np.float32))
-    whole = path.read_bytes()
+    intact = path.read_bytes()
     assert read_solution(path, 20, 4).words.sum() == 80
-    for damaged in (b"", whole[:-9], whole[:300] + b"\1" + whole[301:]):
-        path.write_bytes(damaged)
+    for corrupt in (b"", intact[:-9], intact[:300] + b"\1" + intact[301:]):
+        path.write_bytes(corrupt)
         with pytest.raises(CountbridgeError, match=r"vectors\.npz: is damaged"):
             read_solution(path, 20, 4)

@@ -1,3 +1,5 @@
+"""Tests of truncated SVD, and of the post-processing and storage of trained models."""
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -20,7 +22,7 @@ def random_matrix(size):
 
 
 @pytest.mark.parametrize(("size", "dim"), [(400, 20), (30, 20), (20, 20), (50, 1)])
-def test_svd_agrees_with_the_exact_one(size, dim):
+def test_small_svd_matches_numpy(size, dim):
     matrix = random_matrix(size)
     left, values, right = np.linalg.svd(matrix.toarray().astype(float))
     model = decompose(matrix, dim)
@@ -33,7 +35,7 @@ def test_svd_agrees_with_the_exact_one(size, dim):
     assert decompose(matrix, dim).words.tobytes() == model.words.tobytes()
 
 
-def test_dimensions_past_the_rank_and_empty_rows_are_zero():
+def test_dimensions_beyond_rank_and_empty_rows_are_zero():
     matrix = np.zeros((60, 60), np.float32)
     matrix[:3, :3] = np.diag([3, 2, 1])
     model = decompose(sparse.csr_array(matrix), 6)
@@ -41,46 +43,51 @@ def test_dimensions_past_the_rank_and_empty_rows_are_zero():
     assert not model.words[3:].any()
 
 
-def test_svd_refuses_what_it_cannot_give():
+def test_svd_rejects_excess_dimensions_and_zero_matrix():
     with pytest.raises(CountbridgeError, match="11 dimensions for 10 words"):
         decompose(random_matrix(10), 11)
-    with pytest.raises(CountbridgeError, match="all zero"):
+    with pytest.raises(CountbridgeError, match="all zeros"):
         decompose(sparse.csr_array((10, 10), dtype=np.float32), 2)
 
 
-def test_one_decomposition_gives_the_slides_three_factorisations():
+def test_eig_selects_each_of_three_factorisations():
     model = decompose(random_matrix(50), 5)
     u, v, s = model.words, model.contexts, np.diag(model.singular_values)
-    slides = {1: (u @ s, v), 0.5: (u @ np.sqrt(s), v @ np.sqrt(s)), 0: (u, v)}
-    for eig, (w, c) in slides.items():
+    factorisations = {1: (u @ s, v), 0.5: (u @ np.sqrt(s), v @ np.sqrt(s)), 0: (u, v)}
+    for eig, (w, c) in factorisations.items():
         np.testing.assert_allclose(word_vectors(model, ViewSpec(False, eig)), w, atol=1e-6)
         np.testing.assert_allclose(word_vectors(model, ViewSpec(True, eig)), w + c, atol=1e-6)
 
 
-@pytest.mark.parametrize("kind", [np.array, sparse.csr_array])
-def test_normalisations_agree_with_their_definitions(kind):
-    def unit(matrix, axis):
-        lengths = np.linalg.norm(matrix, axis=axis, keepdims=True)
-        return matrix / np.where(lengths, lengths, 1)
+@pytest.mark.parametrize("array_type", [np.array, sparse.csr_array])
+def test_normalisations_match_their_definitions(array_type):
+    def unit_norm(matrix, axis):
+        norms = np.linalg.norm(matrix, axis=axis, keepdims=True)
+        return matrix / np.where(norms, norms, 1)
 
     m = random_matrix(12).toarray()
     m[3] = m[:, 5] = 0
-    expected = {"none": m, "row": unit(m, 1), "col": unit(m, 0), "both": unit(unit(m, 1), 0)}
+    expected = {
+        "none": m,
+        "row": unit_norm(m, 1),
+        "col": unit_norm(m, 0),
+        "both": unit_norm(unit_norm(m, 1), 0),
+    }
     for nrm, result in expected.items():
-        found = sparse.csr_array(normalize(kind(m), nrm)).toarray()
-        np.testing.assert_allclose(found, result, atol=1e-6)
+        actual = sparse.csr_array(normalize(array_type(m), nrm)).toarray()
+        np.testing.assert_allclose(actual, result, atol=1e-6)
 
 
-def test_tied_vectors_have_no_sum():
+def test_w_plus_c_without_context_vectors_raises():
     with pytest.raises(CountbridgeError, match="context vectors"):
         word_vectors(TrainedModel(np.ones((2, 2), np.float32)), ViewSpec(wc=True))
 
 
-@pytest.mark.parametrize("parts", [1, 2, 3])
-def test_a_saved_model_gives_the_same_views(tmp_path, parts):
+@pytest.mark.parametrize("n_arrays", [1, 2, 3])
+def test_saved_model_gives_same_views(tmp_path, n_arrays):
     rng = np.random.default_rng(0)
     arrays = [rng.random(shape, np.float32) for shape in [(5, 3), (5, 3), 3]]
-    model, view = TrainedModel(*arrays[:parts]), ViewSpec(wc=parts > 1, eig=1)
+    model, view = TrainedModel(*arrays[:n_arrays]), ViewSpec(wc=n_arrays > 1, eig=1)
     vectors = word_vectors(model, ViewSpec())
     write_trained(tmp_path / "model", model, paper_spec("svd", 3))
     assert np.array_equal(read_trained(tmp_path / "model"), vectors)
@@ -89,12 +96,14 @@ def test_a_saved_model_gives_the_same_views(tmp_path, parts):
 
 
 @pytest.mark.parametrize("rank", [5, 1100])
-def test_a_large_svd_comes_near_the_exact_one_for_any_threads(rank, our_products):
+def test_randomised_svd_is_accurate_and_deterministic(rank, our_products):
     rng = np.random.default_rng(0)
-    sizes = np.arange(1, rank + 1) ** -0.4  # as flat as the spectrum of PPMI
-    matrix = (rng.normal(size=(1100, rank)) * sizes) @ rng.normal(size=(rank, 1100))
+    spectrum = np.arange(1, rank + 1) ** -0.4  # decays as slowly as a PPMI spectrum
+    matrix = (rng.normal(size=(1100, rank)) * spectrum) @ rng.normal(size=(rank, 1100))
     left, values, _ = np.linalg.svd(matrix)
-    one, three = (decompose(sparse.csr_array(matrix, dtype="f4"), 20, 0, each) for each in (1, 3))
+    one, three = (
+        decompose(sparse.csr_array(matrix, dtype="f4"), 20, 0, threads) for threads in (1, 3)
+    )
     np.testing.assert_allclose(one.singular_values, values[:20], rtol=0.005, atol=1e-2)
     assert np.sum((left[:, :20].T @ one.words) ** 2) == pytest.approx(min(rank, 20), rel=0.02)
     assert one.words.tobytes() == three.words.tobytes()

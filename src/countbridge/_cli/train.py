@@ -1,4 +1,4 @@
-"""`countbridge train`: word vectors from a corpus."""
+"""`countbridge train`: train word vectors on a corpus."""
 
 import argparse
 import os
@@ -32,101 +32,114 @@ from countbridge._training.spec import (
 )
 
 PURPOSE = (
-    "Train word vectors on a corpus: word2vec's skip-gram (sgns) or cbow, GloVe, or the SVD of "
-    "the corpus's PPMI matrix."
+    "Train word vectors on a corpus with word2vec (sgns or cbow), GloVe, or truncated SVD of the "
+    "PPMI matrix."
 )
 EXAMPLE = "countbridge train --corpus notes.txt --model sgns --out vectors.txt"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Declare the corpus, the model and its hyperparameters."""
     add = parser.add_argument_group("required").add_argument
     add_corpus(add)
-    add("--model", required=True, choices=get_args(Model), help="svd is the quickest")
-    add("--out", required=True, metavar="FILE", help="the file of vectors to write")
+    add("--model", required=True, choices=get_args(Model), help="model type; svd is the fastest")
+    add("--out", required=True, metavar="FILE", help="output vector file")
 
-    add = parser.add_argument_group("the vectors").add_argument
+    add = parser.add_argument_group("vectors").add_argument
     add(
         "--dim",
         dest="dimensions",
         type=positive_int,
         default=100,
         metavar="N",
-        help="the length of each vector (default: 100)",
+        help="number of dimensions (default: 100)",
     )
     add_counting(add)
     add(
         "--epochs",
         type=positive_int,
         metavar="N",
-        help="passes over the corpus (default: 5, and 15 for glove)",
+        help="passes over the corpus (default: 5, or 15 for glove)",
     )
     add_output_format(add)
 
     add = parser.add_argument_group("hyperparameters of Levy et al. (2015)").add_argument
-    add("--dyn", choices=get_args(Switch), help="let nearer contexts count for more")
+    add("--dyn", choices=get_args(Switch), help="dynamic window: weight contexts by distance")
     add(
         "--sub",
         choices=get_args(Subsampling),
-        help="drop a token of frequency f with probability 1 - sqrt(T/f)",
+        help="subsampling: drop a token of relative frequency f with probability 1 - sqrt(T/f)",
     )
-    add("--sub-threshold", type=float, metavar="T", help="the T of --sub (default: 1e-5)")
+    add("--sub-threshold", type=float, metavar="T", help="threshold T for --sub (default: 1e-5)")
     add(
         "--del",
         dest="del_",
         choices=get_args(Switch),
-        help="remove rare words before taking windows",
+        help="delete rare words before forming context windows",
     )
     add(
         "--neg",
         type=positive_int,
         metavar="K",
-        help="negative samples; for svd, log K is taken off each PMI",
+        help="number of negative samples; for svd, subtract log K from each PMI",
     )
-    add("--cds", type=float, metavar="POWER", help="the power of context counts (default: 0.75)")
+    add(
+        "--cds",
+        type=float,
+        metavar="POWER",
+        help="exponent for context distribution smoothing (default: 0.75)",
+    )
     add(
         "--wc",
         choices=get_args(WordPlusContext),
-        help="w+c adds each word's context vector (default: w, and w+c for the native glove)",
+        help="w+c adds the context vector to each word vector (default: w; w+c for native glove)",
     )
-    add("--eig", type=float, metavar="POWER", help="the power of singular values (default: 0.5)")
-    add("--nrm", choices=get_args(Normalization), help="what to scale to length 1 (default: none)")
+    add(
+        "--eig",
+        type=float,
+        metavar="POWER",
+        help="exponent applied to the singular values (default: 0.5)",
+    )
+    add(
+        "--nrm",
+        choices=get_args(Normalization),
+        help="L2-normalise rows, columns or both (default: none)",
+    )
     add_text_options(parser)
 
     add = parser.add_argument_group("running").add_argument
     add(
         "--backend",
         choices=sorted({*get_args(GloveBackend), *get_args(Word2vecBackend)}),
-        help="whose code trains (default: native, which is ours and much the fastest)",
+        help="training implementation (default: native, which is built in and by far the fastest)",
     )
     add(
         "--glove-python",
         metavar="PYTHON",
-        help="the interpreter that has glove-python-binary (default: python3.8)",
+        help="Python interpreter with glove-python-binary installed (default: python3.8)",
     )
-    add("--seed", type=natural_int, default=0, metavar="N", help="fixes all chance (default: 0)")
+    add("--seed", type=natural_int, default=0, metavar="N", help="random seed (default: 0)")
     add(
         "--threads",
         type=positive_int,
         metavar="N",
-        help="cores to use (default: all, but one for gensim and glove-python, whose reruns "
-        "differ on more)",
+        help="number of threads (default: all cores, or 1 for gensim and glove-python, which are "
+        "not reproducible with more)",
     )
 
 
 def run(arguments: argparse.Namespace) -> None:
-    """Check the settings, train, and write the vectors."""
+    """Validate the options, train the model and write the vectors."""
     options = TrainOptions(
-        **{each.name: getattr(arguments, each.name) for each in fields(TrainOptions)}
+        **{field.name: getattr(arguments, field.name) for field in fields(TrainOptions)}
     )
     out = user_path(arguments.out)
     _check_destination(out)
     corpus = given_corpus(arguments, [out])
 
     from countbridge._spaces.vector_files import write_vectors
-    from countbridge._training.api import training
+    from countbridge._training.api import training_session
 
-    with training(corpus, TextSpec(**text_options(arguments)), options, out) as space:
+    with training_session(corpus, TextSpec(**text_options(arguments)), options, out) as space:
         write_vectors(space, out, format=arguments.format)
     spec = options.spec
     print(
@@ -137,9 +150,11 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _check_destination(out: Path) -> None:
-    """Training is long, so a name that cannot be written is refused first."""
-    nearest = next(path for path in (out, *out.absolute().parents) if path.exists())
+    """Reject an unwritable output path before training, which can take a long time."""
+    existing = next(path for path in (out, *out.absolute().parents) if path.exists())
     if out.is_dir():
-        raise CountbridgeError(f"{out}: is a folder; give the name of a file")
-    if not os.access(nearest, os.W_OK) or not (nearest == out or nearest.is_dir()):
-        raise CountbridgeError(f"{out}: cannot be written, because of {nearest}; choose another")
+        raise CountbridgeError(f"{out}: is a folder; pass a file name to --out")
+    if not os.access(existing, os.W_OK) or not (existing == out or existing.is_dir()):
+        raise CountbridgeError(
+            f"{out}: cannot be written: {existing} is read-only or not a folder; change --out"
+        )

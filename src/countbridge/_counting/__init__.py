@@ -1,1 +1,1 @@
-"""Co-occurrence counts, and their weighting as RAW, LOG or PPMI."""
+"""Co-occurrence counting, and RAW, LOG and PPMI weighting of the counts."""

@@ -1,4 +1,4 @@
-"""`cb.count`: a corpus's co-occurrence counts, as a sparse space."""
+"""`cb.count`, which returns the co-occurrence counts of a corpus as a sparse space."""
 
 from typing import Any
 
@@ -17,18 +17,26 @@ from countbridge._text.vocabulary import build_vocabulary
 def count(
     corpus: Corpus, *, window: int = 5, min_count: int = 5, threads: int | None = None, **text: Any
 ) -> Space:
-    """Count how often each word occurs near each other word, as `countbridge count` does.
+    """Count word co-occurrences within a symmetric context window.
+
+    This is the Python equivalent of `countbridge count`.
 
     Args:
-        corpus: As for `fit`.
-        window: The words on each side that are counted.
-        min_count: Words that occur fewer times are left out.
-        threads: By default all cores. The result does not depend on it.
-        text: As for `fit`.
+        corpus: A path to a file or folder, a glob, a list of those, an iterable of token lists, or
+            a data frame or dataset with one text per row.
+        window: Number of context words on each side of a word.
+        min_count: Words that occur fewer times than this are excluded from the vocabulary.
+        threads: Number of threads. Defaults to all cores, and does not affect the result.
+        **text: Options for reading the corpus: `format`, `encoding`, `tokenized`, `join_lines`,
+            `field`, `column`, `social`, `strip_markup` and `skip_bad_bytes`.
 
     Returns:
-        A sparse `Space`, by falling count of its words. Its columns are the same words. It holds
-        float32, which rounds a count above 16 million; the command keeps those exact.
+        A sparse `Space` with one row and one column per word, most frequent first. Its values are
+        float32, so counts above 16 million are rounded. `countbridge count` keeps them exact.
+
+    Raises:
+        CountbridgeError: If an option is invalid, the corpus cannot be read, no word reaches
+            `min_count`, or no two vocabulary words co-occur.
 
     Example:
         >>> counts = cb.count([["a", "b", "a"]], window=1, min_count=1)

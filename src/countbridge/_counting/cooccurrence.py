@@ -1,6 +1,7 @@
-"""Exact co-occurrence counts, in memory or in bounded memory with spills to disk.
+"""Exact co-occurrence counting, either in memory or within a memory limit by spilling to disk.
 
-Weights are integers, so sums do not depend on their order, nor on how the corpus is cut.
+Distance weights are scaled to integers, so the counts do not depend on the order of summation or on
+how the corpus is partitioned.
 """
 
 from __future__ import annotations
@@ -24,48 +25,50 @@ from countbridge._io.folders import ScratchArray
 from countbridge._io.paths import StrPath
 from countbridge._io.progress import progress, track
 from countbridge._native.threads import thread_count
+from countbridge._options import option
+from countbridge._text.spec import text_option
 from countbridge._text.tokens import Tokens
 from countbridge._text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-# Past this distance 1/k is rounded to a multiple of 1 / 232,792,560. A common denominator for more
-# would overflow 64 bits on a large corpus.
-_LONGEST_EXACT_HARMONIC = 22
-CHUNK_IN_MEMORY = 1 << 27
+# Beyond this distance, the weight 1/k is rounded to a multiple of 1 / 232,792,560. A common
+# denominator for larger distances would overflow 64 bits on a large corpus.
+_MAX_EXACT_HARMONIC_DISTANCE = 22
+CHUNK_IN_MEMORY = 1 << 27  # tokens per chunk when counting in memory
 
-_FAN_IN = 16  # matrices summed at a time
+_FAN_IN = 16  # number of matrices merged at a time
 
-# What the process holds, in bytes, rounded up from measurements.
-_INTERPRETER = 220 * 10**6
-_PER_THREAD = 60 * 10**6
-_PER_TYPE = 100
-_PER_WORD = 150 + 16 * _FAN_IN
-_PER_TOKEN = 9  # of the chunk in hand
-_SMALLEST_CHUNK = 1 << 20
-_LARGEST_CHUNK = 1 << 30  # positions within a chunk are 32-bit
-_NOT_ONE_COUNT = "these are not the distinct shards of one count; delete them and count again"
+# A model of the memory use of the process, rounded up from measurements.
+_INTERPRETER_BYTES = 220 * 10**6
+_BYTES_PER_THREAD = 60 * 10**6
+_BYTES_PER_TYPE = 100
+_BYTES_PER_WORD = 150 + 16 * _FAN_IN
+_BYTES_PER_TOKEN = 9  # per token of the current chunk
+_MIN_CHUNK_SIZE = 1 << 20
+_MAX_CHUNK_SIZE = 1 << 30  # positions within a chunk are 32-bit
+_SHARD_MISMATCH = "expected the distinct shards of one counting run; delete them and count again"
 
 
 def weight_scale(context: ContextSpec) -> int:
-    """Stored counts are the true, weighted counts times this."""
+    """Return the factor by which weighted counts are multiplied to store them as integers."""
     if context.dyn == "harmonic":
-        return math.lcm(*range(1, min(context.window, _LONGEST_EXACT_HARMONIC) + 1))
+        return math.lcm(*range(1, min(context.window, _MAX_EXACT_HARMONIC_DISTANCE) + 1))
     return context.window if context.dyn == "linear" else 1
 
 
 def count_cooccurrences(
     tokens: Tokens, vocab: Vocabulary, context: ContextSpec, threads: int | None = None
 ) -> csr_array:
-    """The symmetric int64 matrix, in memory. It is all zeros if the corpus has no pair."""
+    """Return the symmetric int64 co-occurrence matrix. It is all zeros if no words co-occur."""
     return stacked(cooccurrence_blocks(tokens, vocab, context, thread_count(threads))).as_csr()
 
 
 def cooccurrence_blocks(
     tokens: Tokens, vocab: Vocabulary, context: ContextSpec, threads: int, left_only: bool = False
 ) -> Iterator[CountRows]:
-    """The same matrix in blocks of rows, for a caller that need not hold it whole."""
+    """Return the co-occurrence matrix as an iterator over blocks of rows, to save memory."""
     chunks = count_chunks(tokens, vocab, context, threads, CHUNK_IN_MEMORY, left_only=left_only)
     total = next(chunks)
     for chunk in chunks:
@@ -82,34 +85,39 @@ def count_chunks(
     shard: tuple[int, int] = (0, 1),
     left_only: bool = False,
 ) -> Iterator[Iterator[CountRows]]:
-    """One matrix, as blocks of rows, for each chunk of a shard of the corpus; at least one.
+    """Yield a count matrix, in blocks of rows, for each chunk of one shard of the corpus.
 
-    A pair belongs to the chunk that holds its word, wherever its context lies. With `left_only`,
-    only the contexts before a word are counted.
+    At least one matrix is yielded. A pair is counted in the chunk that contains its centre word,
+    even if the context word lies outside it. With `left_only`, only preceding contexts are counted.
     """
-    number, shards = shard
-    if not 0 <= number < shards:
-        raise CountbridgeError(f"there is no shard {number} among {shards}, numbered from 0")
+    shard_index, n_shards = shard
+    if not 0 <= shard_index < n_shards:
+        raise CountbridgeError(
+            f"shard {shard_index} is out of range for {n_shards} zero-based shards"
+        )
     if not len(vocab):
         raise CountbridgeError("the vocabulary is empty, so there is nothing to count")
     stream, weights = PreparedStream(tokens, vocab, context), _distance_weights(context)
-    bound = 2 * int(weights.sum()) * stream.highest_count
-    if bound >= 2**63:
-        raise CountbridgeError(f"counts at window {context.window} could pass 2^63; narrow it")
-    if bound < 2**31:  # half the cache, and half the disk for spills
+    max_count = 2 * int(weights.sum()) * stream.max_word_count
+    if max_count >= 2**63:
+        raise CountbridgeError(
+            f"counts could overflow 64 bits with a window of {context.window}; use a smaller window"
+        )
+    if max_count < 2**31:  # int32 halves both the cache footprint and the size of spill files
         weights = weights.astype(np.int32)
-    first, last = (stream.size * edge // shards for edge in (number, number + 1))
-    chunks = max(1, math.ceil((last - first) / chunk_size))
-    edges = [first + (last - first) * edge // chunks for edge in range(chunks + 1)]
+    first, last = (stream.size * i // n_shards for i in (shard_index, shard_index + 1))
+    n_chunks = max(1, math.ceil((last - first) / chunk_size))
+    edges = [first + (last - first) * i // n_chunks for i in range(n_chunks + 1)]
     with progress("counting", last - first, "token") as advance:
         for start, stop in pairwise(edges):
-            ids = stream.with_margins(start, stop, context.window, threads)
+            ids = stream.read_with_margins(start, stop, context.window, threads)
             yield count_rows(ids, weights, len(vocab), threads, left_only)
-            del ids  # before the next chunk is read
+            del ids  # free this chunk before reading the next
             advance(stop - start)
 
 
 def _distance_weights(context: ContextSpec) -> NDArray[np.int64]:
+    """Return the integer weight of a context word at each distance from 1 to `window`."""
     scale = weight_scale(context)
     distances = np.arange(1, context.window + 1, dtype=np.int64)
     if context.dyn == "harmonic":
@@ -119,9 +127,9 @@ def _distance_weights(context: ContextSpec) -> NDArray[np.int64]:
 
 @dataclass(frozen=True)
 class Scratch:
-    """What counting may use. None of it changes the result."""
+    """Resource limits for counting. They do not affect the result."""
 
-    near: StrPath  # temporary files go on this path's disk
+    spill_path: StrPath  # temporary files are created on the same disk as this path
     memory: int  # bytes, for the whole process
     threads: int | None = None
 
@@ -133,18 +141,27 @@ def count_on_disk(
     scratch: Scratch,
     shard: tuple[int, int] = (0, 1),
 ) -> Counts:
-    """Count shard (i, n) of the corpus, from 0. Only the sum of all n is symmetric."""
-    fixed = _INTERPRETER + _PER_TYPE * len(tokens.types) + _PER_WORD * len(vocab)
-    workers = _affordable_threads(scratch.threads, scratch.memory - fixed)
-    fixed += workers * _PER_THREAD
-    if scratch.memory < (least := fixed + _SMALLEST_CHUNK * _PER_TOKEN):
+    """Count one shard of the corpus within a memory limit, spilling to temporary files.
+
+    `shard` is (zero-based index, number of shards). Only the sum of all shards is symmetric.
+    """
+    fixed_bytes = (
+        _INTERPRETER_BYTES + _BYTES_PER_TYPE * len(tokens.types) + _BYTES_PER_WORD * len(vocab)
+    )
+    workers = _threads_within_memory(scratch.threads, scratch.memory - fixed_bytes)
+    fixed_bytes += workers * _BYTES_PER_THREAD
+    if scratch.memory < (min_bytes := fixed_bytes + _MIN_CHUNK_SIZE * _BYTES_PER_TOKEN):
         warn(
-            f"counting {len(tokens.types):,} distinct tokens takes up to {least // 10**6:,}MB, "
-            "which is more than the memory setting"
+            f"counting {len(tokens.types):,} word types needs up to {min_bytes // 10**6:,}MB, "
+            f"which exceeds {option('memory', key='counts.memory')}"
         )
-    chunk_size = min(max((scratch.memory - fixed) // _PER_TOKEN, _SMALLEST_CHUNK), _LARGEST_CHUNK)
+    chunk_size = min(
+        max((scratch.memory - fixed_bytes) // _BYTES_PER_TOKEN, _MIN_CHUNK_SIZE), _MAX_CHUNK_SIZE
+    )
     chunks = count_chunks(tokens, vocab, context, workers, chunk_size, shard)
-    matrix = _total((_spill(blocks, scratch.near) for blocks in chunks), scratch.near, workers)
+    matrix = _sum_on_disk(
+        (_spill(blocks, scratch.spill_path) for blocks in chunks), scratch.spill_path, workers
+    )
     if shard[1] == 1:
         require_pairs(len(matrix.counts))
     origin = {
@@ -157,52 +174,57 @@ def count_on_disk(
 
 
 def merge_shards(shards: Iterable[Counts], scratch: Scratch) -> Counts:
-    """Sum every shard of one count. The result is the same for any number of shards."""
+    """Sum all shards of a counting run. The result does not depend on the number of shards."""
     seen: list[tuple[dict[str, Any], tuple[int, int]]] = []
 
-    def matrices() -> Iterator[CountRows]:  # one at a time, as each holds its files open
+    def matrices() -> Iterator[CountRows]:  # lazy, because each shard keeps its files open
         for counts in track(shards, "merging", unit="shard"):
             seen.append((counts.origin, counts.shard))
             if counts.origin != seen[0][0]:
-                raise CountbridgeError(_NOT_ONE_COUNT)
+                raise CountbridgeError(_SHARD_MISMATCH)
             yield counts.matrix
 
-    workers = _affordable_threads(scratch.threads, scratch.memory - _INTERPRETER)
-    total = _total(matrices(), scratch.near, workers)
-    if sorted(shard for _, shard in seen) != [(number, len(seen)) for number in range(len(seen))]:
-        raise CountbridgeError(_NOT_ONE_COUNT)
+    workers = _threads_within_memory(scratch.threads, scratch.memory - _INTERPRETER_BYTES)
+    total = _sum_on_disk(matrices(), scratch.spill_path, workers)
+    if sorted(shard for _, shard in seen) != [(i, len(seen)) for i in range(len(seen))]:
+        raise CountbridgeError(_SHARD_MISMATCH)
     require_pairs(len(total.counts))
     return Counts(total, seen[0][0])
 
 
 def require_pairs(non_zeros: int) -> None:
-    """Refuse counts that are all zero."""
+    """Raise an error if the count matrix is all zeros."""
     if not non_zeros:
         raise CountbridgeError(
-            "the corpus has no pairs: no two vocabulary words share a line within the window; "
-            "lower min-count, or if it has a word a line, use --join-lines (`join_lines`)"
+            "the corpus has no pairs: no two vocabulary words co-occur within a window on one "
+            f"line; lower {option('min_count')}, or use {text_option('join_lines', True)} if the "
+            "corpus has one word per line"
         )
 
 
-def _affordable_threads(threads: int | None, spare: int) -> int:
-    return max(1, min(thread_count(threads), spare // (2 * _PER_THREAD)))
+def _threads_within_memory(threads: int | None, spare_bytes: int) -> int:
+    """Cap the number of threads so that they use at most half of the spare memory."""
+    return max(1, min(thread_count(threads), spare_bytes // (2 * _BYTES_PER_THREAD)))
 
 
-def _total(matrices: Iterable[CountRows], near: StrPath, threads: int) -> CountRows:
-    """Summing in batches bounds the disk space and the open files that spills take."""
+def _sum_on_disk(matrices: Iterable[CountRows], spill_path: StrPath, threads: int) -> CountRows:
+    """Sum count matrices on disk, in batches that bound the disk space and open files used."""
     batch: list[CountRows] = []
     for matrix in matrices:
         if len(batch) == _FAN_IN:
-            batch = [_spill(sum_rows(batch, threads), near)]
+            batch = [_spill(sum_rows(batch, threads), spill_path)]
         batch.append(matrix)
-    return batch[0] if len(batch) == 1 else _spill(sum_rows(batch, threads), near)
+    return batch[0] if len(batch) == 1 else _spill(sum_rows(batch, threads), spill_path)
 
 
-def _spill(blocks: Iterable[CountRows], near: StrPath) -> CountRows:
-    """Join blocks of rows in temporary files on the disk of `near`, and map those."""
+def _spill(blocks: Iterable[CountRows], spill_path: StrPath) -> CountRows:
+    """Concatenate blocks of rows in temporary files, and return them memory-mapped."""
     rest, lengths = iter(blocks), []
     first = next(rest)
-    with ScratchArray(np.int32, near) as columns, ScratchArray(first.counts.dtype, near) as counts:
+    with (
+        ScratchArray(np.int32, spill_path) as columns,
+        ScratchArray(first.counts.dtype, spill_path) as counts,
+    ):
         for block in chain([first], rest):
             lengths.append(block.lengths)
             columns.append(block.columns)

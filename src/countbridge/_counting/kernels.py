@@ -1,7 +1,7 @@
-"""Builds count matrices a block of rows at a time, from tokens or from other count matrices.
+"""Kernels that build count matrices in blocks of rows, from tokens or from other count matrices.
 
-Each row is summed in a dense accumulator and read out in column order. So no pair is ever stored
-or sorted, and threads share nothing: they take different rows.
+Each row is summed in a dense accumulator and then emitted in column order, so individual pairs are
+never stored or sorted. Threads work on different rows and share no mutable state.
 """
 
 from collections.abc import Iterator, Sequence
@@ -20,48 +20,58 @@ from countbridge._native.threads import map_in_threads, run_in_threads
 from countbridge._text.tokens import LINE_END
 
 BLOCK_ENTRIES = 1 << 20
-_AHEAD = 16  # occurrences whose text is prefetched
+_PREFETCH_DISTANCE = 16  # in occurrences
 
 
 def count_rows(
-    ids: NDArray[np.int32], weights: NDArray[Any], words: int, threads: int, left_only: bool
+    ids: NDArray[np.int32], weights: NDArray[Any], n_words: int, threads: int, left_only: bool
 ) -> Iterator[CountRows]:
-    """Count the contexts of a prepared stretch. Its margins, a window wide, are contexts only."""
+    """Count the co-occurrences in one chunk of a `PreparedStream`, in blocks of rows.
+
+    The first and last `len(weights)` ids are margins, which count only as contexts.
+    """
     window = len(weights)
-    starts, positions = positions_by_word(ids, words, window, threads)
-    pairs = np.diff(starts) * 2 * window
-    room = np.minimum(pairs, words)
+    starts, positions = positions_by_word(ids, n_words, window, threads)
+    max_pairs = np.diff(starts) * 2 * window
+    max_entries = np.minimum(max_pairs, n_words)
 
     def count(block: slice) -> CountRows:
-        rows, scratch = _allocate(room[block], words, weights.dtype)
-        filled = _count(ids, weights, left_only, starts[block.start :], positions, rows, scratch)
-        return _trimmed(*rows, filled)
+        rows, scratch = _allocate(max_entries[block], n_words, weights.dtype)
+        n_entries = _count_block(
+            ids, weights, left_only, starts[block.start :], positions, rows, scratch
+        )
+        return _trim_rows(*rows, n_entries)
 
-    # A pair is far cheaper than an entry, but the commonest words have a great many.
-    return map_in_threads(count, _blocks(room + pairs // 8), threads)
+    # A pair costs much less than a matrix entry, but the most frequent words have very many.
+    return map_in_threads(count, _split_by_cost(max_entries + max_pairs // 8), threads)
 
 
 def positions_by_word(
     ids: NDArray[np.int32], words: int, margin: int = 0, threads: int = 1
 ) -> tuple[NDArray[np.int64], NDArray[Any]]:
-    """A counting sort, by which word w stands at positions[starts[w] : starts[w + 1]], in order."""
+    """Build an inverted index of `ids` by counting sort, and return (starts, positions).
+
+    Word w occurs at `positions[starts[w] : starts[w + 1]]`, in ascending order. The `margin` ids at
+    each end are skipped.
+    """
     edges = np.linspace(margin, len(ids) - margin, threads + 1).astype(np.int64)
     positions = np.empty(len(ids) - 2 * margin, np.uint32 if len(ids) < 2**32 else np.uint64)
-    slots = np.zeros((threads, words), np.int64)  # each part's counts, and then its next places
+    # Holds each thread's word counts after the first pass, and its write cursors in the second.
+    cursors = np.zeros((threads, words), np.int64)
 
-    def sort(places: NDArray[Any], part: int) -> None:
-        _sort_positions(ids, edges[part], edges[part + 1], slots[part], places)
+    def sort(out: NDArray[Any], thread: int) -> None:
+        _sort_positions(ids, edges[thread], edges[thread + 1], cursors[thread], out)
 
     run_in_threads(partial(sort, positions[:0]), range(threads), threads)
-    starts = np.append(0, np.cumsum(slots.sum(axis=0)))
-    slots[:] = np.cumsum(slots, axis=0) - slots + starts[:-1]
+    starts = np.append(0, np.cumsum(cursors.sum(axis=0)))
+    cursors[:] = np.cumsum(cursors, axis=0) - cursors + starts[:-1]
     run_in_threads(partial(sort, positions), range(threads), threads)
     return starts, positions
 
 
 def sum_rows(matrices: Sequence[CountRows], threads: int) -> Iterator[CountRows]:
-    """The sum of whole square matrices, which may be memory-mapped."""
-    words = len(matrices[0].lengths)
+    """Sum square count matrices, which may be memory-mapped, and return blocks of rows."""
+    n_words = len(matrices[0].lengths)
     offsets = [np.concatenate([[0], np.cumsum(matrix.lengths)]) for matrix in matrices]
     entries = np.diff(sum(offsets))
 
@@ -75,64 +85,77 @@ def sum_rows(matrices: Sequence[CountRows], threads: int) -> Iterator[CountRows]
             release_pages(matrix.columns)
             release_pages(matrix.counts)
         cursors = np.cumsum([0, *lengths.sum(axis=1)[:-1]])
-        rows, scratch = _allocate(np.minimum(entries[block], words), words, counts.dtype)
-        return _trimmed(*rows, _sum(lengths, columns, counts, cursors, rows, scratch))
+        rows, scratch = _allocate(np.minimum(entries[block], n_words), n_words, counts.dtype)
+        return _trim_rows(*rows, _sum_block(lengths, columns, counts, cursors, rows, scratch))
 
-    return map_in_threads(add, _blocks(entries), threads)
+    return map_in_threads(add, _split_by_cost(entries), threads)
 
 
-def _blocks(costs: NDArray[np.int64]) -> Iterator[slice]:
+def _split_by_cost(costs: NDArray[np.int64]) -> Iterator[slice]:
     return row_spans(row_offsets(costs), BLOCK_ENTRIES)
 
 
-_Three = tuple[NDArray[Any], NDArray[Any], NDArray[Any]]
+_ArrayTriple = tuple[NDArray[Any], NDArray[Any], NDArray[Any]]
 
 
-def _allocate(room: NDArray[np.int64], words: int, dtype: np.dtype[Any]) -> tuple[_Three, _Three]:
-    """The arrays of a Rows, and the accumulator: sums, columns touched, and their bitmap."""
-    size = int(room.sum())
-    rows = np.empty(len(room), np.int64), np.empty(size, np.int32), np.empty(size, dtype)
-    bitmap = np.zeros((2, words // 64 + 1), np.uint64)
-    return rows, (np.zeros(words, dtype), np.empty(words + 1, np.uint32), bitmap)
+def _allocate(
+    max_entries: NDArray[np.int64], n_words: int, dtype: np.dtype[Any]
+) -> tuple[_ArrayTriple, _ArrayTriple]:
+    """Allocate the output arrays of a `CountRows`, and the row accumulator.
+
+    The accumulator is (dense sums, list of touched columns, bitmap of touched columns).
+    """
+    size = int(max_entries.sum())
+    rows = np.empty(len(max_entries), np.int64), np.empty(size, np.int32), np.empty(size, dtype)
+    bitmap = np.zeros((2, n_words // 64 + 1), np.uint64)
+    return rows, (np.zeros(n_words, dtype), np.empty(n_words + 1, np.uint32), bitmap)
 
 
-def _trimmed(
-    lengths: NDArray[np.int64], columns: NDArray[np.int32], counts: NDArray[np.int64], filled: int
+def _trim_rows(
+    lengths: NDArray[np.int64],
+    columns: NDArray[np.int32],
+    counts: NDArray[np.int64],
+    n_entries: int,
 ) -> CountRows:
-    return CountRows(lengths, columns[:filled], counts[:filled])
+    return CountRows(lengths, columns[:n_entries], counts[:n_entries])
 
 
 @kernel(allocates=False)
 def _sort_positions(
-    ids: NDArray[np.int32], first: int, last: int, slots: NDArray[np.int64], positions: NDArray[Any]
+    ids: NDArray[np.int32],
+    first: int,
+    last: int,
+    cursors: NDArray[np.int64],
+    positions: NDArray[Any],
 ) -> None:
-    """Put each position into its word's next slot. With no `positions`, this only counts."""
-    for at, word in enumerate(ids[first:last]):
+    """Write each position to its word's next free slot, or only count if `positions` is empty."""
+    for i, word in enumerate(ids[first:last]):
         if word >= 0:
             if len(positions):
-                positions[np.uint64(slots[np.uint32(word)])] = first + at
-            slots[np.uint32(word)] += 1
+                positions[np.uint64(cursors[np.uint32(word)])] = first + i
+            cursors[np.uint32(word)] += 1
 
 
 @kernel()
-def _count(
+def _count_block(
     ids: NDArray[np.int32],
     weights: NDArray[Any],
     left_only: bool,
     starts: NDArray[np.int64],
     positions: NDArray[np.uint32],
-    rows: _Three,
-    scratch: _Three,
+    rows: _ArrayTriple,
+    scratch: _ArrayTriple,
 ) -> int:
+    """Fill `rows` with the co-occurrence counts of a block of words. Return the entry count."""
     lengths, columns, counts = rows
     sums, touched, bitmap = scratch
     last = starts[len(lengths)] - 1
-    filled: Any = np.int64(0)  # or else numba would compile `_drain` for a literal 0 too
+    n_entries: Any = np.int64(0)  # a literal 0 would make numba compile `_flush_row` twice
     for row in range(len(lengths)):
-        seen: Any = np.int64(0)
+        n_touched: Any = np.int64(0)
         for occurrence in range(starts[row], starts[row + 1]):
             centre = np.int64(positions[np.uint64(occurrence)])
-            upcoming = np.int64(positions[np.uint64(min(occurrence + _AHEAD, last))])
+            upcoming = np.int64(positions[np.uint64(min(occurrence + _PREFETCH_DISTANCE, last))])
             prefetch(ids, upcoming - len(weights))
             prefetch(ids, upcoming + len(weights))
             for side in range(-1, 0 if left_only else 2, 2):
@@ -140,56 +163,60 @@ def _count(
                     word = ids[np.uint64(centre + side * (step + 1))]
                     if word >= 0:
                         column = np.uint32(word)
-                        touched[np.uint64(seen)] = column
-                        seen += sums[column] == 0
+                        touched[np.uint64(n_touched)] = column
+                        n_touched += sums[column] == 0
                         sums[column] += weights[step]
                     elif word == LINE_END:
                         break
-        lengths[row] = seen
-        filled = _drain(sums, touched, seen, bitmap, columns, counts, filled)
-    return int(filled)
+        lengths[row] = n_touched
+        n_entries = _flush_row(sums, touched, n_touched, bitmap, columns, counts, n_entries)
+    return int(n_entries)
 
 
 @kernel()
-def _sum(
+def _sum_block(
     part_lengths: NDArray[np.int64],
     part_columns: NDArray[np.int32],
     part_counts: NDArray[np.int64],
     cursors: NDArray[np.int64],
-    rows: _Three,
-    scratch: _Three,
+    rows: _ArrayTriple,
+    scratch: _ArrayTriple,
 ) -> int:
+    """Fill `rows` with the sum of the same rows of several matrices. Return the entry count."""
     lengths, columns, counts = rows
     sums, touched, bitmap = scratch
-    filled: Any = np.int64(0)
+    n_entries: Any = np.int64(0)
     for row in range(len(lengths)):
-        seen: Any = np.int64(0)
+        n_touched: Any = np.int64(0)
         for part in range(len(cursors)):
             for entry in range(cursors[part], cursors[part] + part_lengths[part, row]):
                 column = np.uint32(part_columns[entry])
-                touched[seen] = column
-                seen += sums[column] == 0
+                touched[n_touched] = column
+                n_touched += sums[column] == 0
                 sums[column] += part_counts[entry]
             cursors[part] += part_lengths[part, row]
-        lengths[row] = seen
-        filled = _drain(sums, touched, seen, bitmap, columns, counts, filled)
-    return int(filled)
+        lengths[row] = n_touched
+        n_entries = _flush_row(sums, touched, n_touched, bitmap, columns, counts, n_entries)
+    return int(n_entries)
 
 
 @kernel()
-def _drain(
+def _flush_row(
     sums: NDArray[np.int64],
     touched: NDArray[np.uint32],
-    seen: int,
+    n_touched: int,
     bitmap: NDArray[np.uint64],
     columns: NDArray[np.int32],
     counts: NDArray[np.int64],
-    filled: int,
+    n_entries: int,
 ) -> int:
-    """Move a row out of the accumulator. A two-level bitmap puts its columns in order."""
+    """Append the accumulated row to the output and clear it. Return the new entry count.
+
+    Scanning a two-level bitmap yields the touched columns in order, without sorting.
+    """
     one = np.uint64(1)
-    for at in range(seen):
-        column = touched[at]
+    for i in range(n_touched):
+        column = touched[i]
         bitmap[0, column >> 6] |= one << np.uint64(column & 63)
         bitmap[1, column >> 12] |= one << np.uint64((column >> 6) & 63)
     for top in range(len(sums) // 4096 + 1):
@@ -201,8 +228,8 @@ def _drain(
             while members:
                 member = np.uint64(64 * group + np.int64(trailing_zeros(members)))
                 members &= members - one
-                columns[np.uint64(filled)] = member
-                counts[np.uint64(filled)] = sums[member]
+                columns[np.uint64(n_entries)] = member
+                counts[np.uint64(n_entries)] = sums[member]
                 sums[member] = 0
-                filled += 1
-    return filled
+                n_entries += 1
+    return n_entries

@@ -1,10 +1,11 @@
-"""What is counted, and how it is weighted. The Snakefile imports this, so it needs no numpy."""
+"""Counting and weighting settings. The Snakefile imports this, so it must not import numpy."""
 
 import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from countbridge._errors import CountbridgeError
+from countbridge._options import option
 
 DistanceWeight = Literal["none", "linear", "harmonic"]
 Subsampling = Literal["none", "dirty", "clean"]
@@ -17,25 +18,34 @@ _SIZE = re.compile(r"\s*(\d{1,15}(?:\.\d+)?)\s*([kmgt])(i?)b?\s*", re.IGNORECASE
 
 @dataclass(frozen=True)
 class ContextSpec:
-    """What counts as a word's context. The defaults are those of Bollegala et al."""
+    """The definition of a word's context. The defaults follow Bollegala et al. (2017).
+
+    `dyn` (dynamic context window) and `sub` (subsampling of frequent words) are named as in Levy et
+    al. (2015). Dirty subsampling removes tokens before windows are formed. Clean subsampling keeps
+    their positions.
+    """
 
     window: int = 5
-    dyn: DistanceWeight = "none"  # at distance k: 1, (window - k + 1) / window, or 1 / k
+    dyn: DistanceWeight = "none"  # weight at distance k: 1, (window - k + 1) / window, or 1 / k
     sub: Subsampling = "none"
     sub_threshold: float = 1e-5
-    delete_rare: bool = False
-    seed: int = 0  # of the subsampling
-    fraction: float = 1.0  # the share of the corpus that is used, spread evenly through it
+    delete_rare: bool = False  # remove out-of-vocabulary tokens before forming windows
+    seed: int = 0  # random seed for subsampling
+    fraction: float = 1.0  # fraction of the corpus to use, in evenly spaced blocks
 
     def __post_init__(self) -> None:
         if not 1 <= self.window <= MAX_WINDOW:
-            raise CountbridgeError(f"window must be from 1 to {MAX_WINDOW:,}, not {self.window}")
+            raise CountbridgeError(
+                f"{option('window')} must be from 1 to {MAX_WINDOW:,}, not {self.window}"
+            )
         if not (self.sub_threshold > 0 and 0 < self.fraction <= 1):
-            raise CountbridgeError("sub_threshold must be above 0, and fraction from above 0 to 1")
+            raise CountbridgeError(
+                f"{option('sub_threshold')} must be positive, and the corpus fraction in (0, 1]"
+            )
 
     @property
     def name(self) -> str:
-        """Its name in paths, such as `win2-linear-dirty1e-05-del`. What is left out is off."""
+        """The name used in paths, such as `win2-linear-dirty1e-05-del`. Omitted options are off."""
         parts = [f"win{self.window}"]
         if self.dyn != "none":
             parts.append(self.dyn)
@@ -48,7 +58,7 @@ class ContextSpec:
         return "-".join(parts)
 
     def canonical(self) -> "ContextSpec":
-        """With defaults for the settings that have no effect, so that equal counts are shared."""
+        """Reset settings that have no effect, so that equivalent specs share the same counts."""
         if self.sub != "none":
             return self
         return replace(self, seed=ContextSpec.seed, sub_threshold=ContextSpec.sub_threshold)
@@ -56,24 +66,26 @@ class ContextSpec:
 
 @dataclass(frozen=True)
 class WeightSpec:
-    """How counts become an explicit vector."""
+    """The weighting that converts counts to explicit (sparse) word vectors."""
 
     weighting: Weighting = "ppmi"
-    cds: float = 1.0  # PPMI only: the power on context counts
-    neg: int = 1  # PPMI only: a shift of log(neg)
-    unit_rows: bool = False
+    cds: float = 1.0  # PPMI only: exponent for context distribution smoothing
+    neg: int = 1  # PPMI only: subtract log(neg) from each PMI (shifted PPMI)
+    unit_rows: bool = False  # L2-normalise each row
 
     def __post_init__(self) -> None:
         if self.weighting != "ppmi" and (self.cds, self.neg) != (1, 1):
             raise CountbridgeError(
-                f"cds and neg change PMI, so they do not apply to {self.weighting}"
+                f"{option('cds')} and {option('neg')} apply only to ppmi, not to {self.weighting}"
             )
         if not (0 <= self.cds <= 1 and self.neg >= 1):
-            raise CountbridgeError("cds must be from 0 to 1, and neg at least 1")
+            raise CountbridgeError(
+                f"{option('cds')} must be from 0 to 1, and {option('neg')} must be at least 1"
+            )
 
     @property
     def name(self) -> str:
-        """Its name in paths, such as `log` or `ppmi-cds0.75-unit`."""
+        """The name used in paths, such as `log` or `ppmi-cds0.75-unit`."""
         parts: list[str] = [self.weighting]
         if self.cds != 1:
             parts.append(f"cds{self.cds!r}")
@@ -85,10 +97,10 @@ class WeightSpec:
 
 
 def parse_size(text: str) -> int:
-    """The bytes in `2GB` or `500M` (powers of 1000), or in `2GiB` (powers of 1024)."""
+    """Parse a size such as `2GB`, `500M` (powers of 1000) or `2GiB` (powers of 1024) into bytes."""
     match = _SIZE.fullmatch(text)
     if not match or float(match[1]) == 0:
-        raise CountbridgeError(f"{text!r} is not an amount of memory; write it like 2GB or 500MB")
+        raise CountbridgeError(f"{text!r} is not a memory size; use a value like 2GB or 500MB")
     number, prefix, binary = match.groups()
     power = 1 + "kmgt".index(prefix.lower())
     return round(float(number) * float((1024 if binary else 1000) ** power))

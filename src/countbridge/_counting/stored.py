@@ -1,4 +1,4 @@
-"""Count matrices as they are built and stored: in blocks of rows, as folders, and as counts.npz."""
+"""Count matrices: their in-memory blocks of rows, their folder formats, and counts.npz."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 COUNTS = Format("counts", 1)
 EXPLICIT = Format("explicit", 1)
 _NPZ_VERSION = 1
-_ORIGIN = ("scale", "context", "positions", "vocab_crc32")
+_ORIGIN_KEYS = ("scale", "context", "positions", "vocab_crc32")
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +38,11 @@ class CountRows:
 
     lengths: NDArray[np.int64]
     columns: NDArray[np.signedinteger[Any]]
-    counts: NDArray[np.signedinteger[Any]]  # of 32 bits only if no sum over the corpus can overflow
+    counts: NDArray[np.signedinteger[Any]]  # int32 only if no corpus-wide sum can overflow it
 
     def as_csr(self, width: int | None = None) -> Any:
-        """As scipy's array, which by default is square. Counts of 64 bits are not copied."""
-        from scipy.sparse import csr_array  # `countbridge count` never needs scipy
+        """Convert to a scipy CSR array, square by default. int64 counts are not copied."""
+        from scipy.sparse import csr_array  # lazy, so that `countbridge count` avoids scipy
 
         offsets = row_offsets(self.lengths)
         columns = self.columns.astype(offsets.dtype, copy=False)
@@ -53,7 +53,7 @@ class CountRows:
 
 
 def stacked(blocks: Iterable[CountRows]) -> CountRows:
-    """Blocks of rows, one below the other, in memory."""
+    """Concatenate blocks of rows in memory."""
     parts = list(blocks)
     return CountRows(
         np.concatenate([part.lengths for part in parts]),
@@ -64,7 +64,10 @@ def stacked(blocks: Iterable[CountRows]) -> CountRows:
 
 @dataclass(frozen=True, eq=False)
 class Counts:
-    """A square matrix of counts, or shard (i, n) of one. All its shards have the same `origin`."""
+    """A square count matrix, or shard (index, number of shards) of one.
+
+    `origin` identifies the corpus and settings, and is the same for all shards of a matrix.
+    """
 
     matrix: CountRows
     origin: dict[str, Any]
@@ -72,7 +75,7 @@ class Counts:
 
 
 def write_counts(path: StrPath, counts: Counts) -> None:
-    """Store counts as a folder, with no need to hold them in memory."""
+    """Write counts to a folder without loading them all into memory."""
     matrix = counts.matrix
     with write_folder(path, COUNTS) as folder:
         folder.meta.update(counts.origin, shard=counts.shard)
@@ -82,41 +85,43 @@ def write_counts(path: StrPath, counts: Counts) -> None:
 
 
 def read_shard(path: StrPath) -> Counts:
-    """Map stored counts, in the form in which shards are merged."""
+    """Memory-map stored counts in the form that `merge_shards` takes."""
     folder = read_folder(path, COUNTS)
     lengths = np.diff(folder.array("indptr")).astype(np.int64)
     matrix = CountRows(lengths, folder.array("indices"), folder.array("data"))
-    return Counts(matrix, {key: folder.meta[key] for key in _ORIGIN}, tuple(folder.meta["shard"]))
+    return Counts(
+        matrix, {key: folder.meta[key] for key in _ORIGIN_KEYS}, tuple(folder.meta["shard"])
+    )
 
 
 def read_counts(path: StrPath) -> tuple[csr_array, int]:
-    """The memory-mapped int64 matrix, and the scale by which it exceeds the true counts."""
+    """Return the memory-mapped int64 matrix and its scale. True counts are matrix / scale."""
     counts = read_shard(path)
     return counts.matrix.as_csr(), int(counts.origin["scale"])
 
 
 def write_counts_npz(path: Path, matrix: CountRows) -> None:
-    """What `scipy.sparse.save_npz` writes, uncompressed, with no need to hold the matrix."""
-    labels = {
+    """Stream a matrix to disk in the uncompressed format of `scipy.sparse.save_npz`."""
+    metadata = {
         "format": b"csr",
         "shape": (len(matrix.lengths),) * 2,
         "_is_array": True,
         "countbridge_format": _NPZ_VERSION,
     }
-    # A bare ZipInfo has a fixed date, so equal counts give equal files.
+    # A default ZipInfo has a fixed timestamp, so identical counts give identical files.
     with zipfile.ZipFile(path, "w") as archive:
-        for name, label in labels.items():
+        for name, value in metadata.items():
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as file:
-                np.lib.format.write_array(file, np.array(label), allow_pickle=False)
+                np.lib.format.write_array(file, np.array(value), allow_pickle=False)
         for name, values, dtype in _csr_parts(matrix):
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as file:
                 write_npy(file, values, dtype)
 
 
 def write_explicit(path: StrPath, blocks: Iterable[csr_array], spec: WeightSpec) -> None:
-    """Store a weighted matrix from blocks of its rows."""
+    """Write a weighted (explicit) matrix to a folder, given blocks of its rows."""
     lengths, widths = [], set()
-    # Columns wait in a scratch file, as their type depends on how many there are in all.
+    # Buffer the column indices on disk, because their dtype depends on the final non-zero count.
     with write_folder(path, EXPLICIT) as folder, ScratchArray(np.int32, path) as columns:
 
         def values() -> Iterator[NDArray[Any]]:
@@ -134,8 +139,8 @@ def write_explicit(path: StrPath, blocks: Iterable[csr_array], spec: WeightSpec)
 
 
 def read_explicit(path: StrPath) -> csr_array:
-    """Map a weighted matrix: float32, with a row and a column for each vocabulary word."""
-    from scipy.sparse import csr_array  # `countbridge count` never needs scipy
+    """Memory-map a float32 weighted matrix, with one row and one column per vocabulary word."""
+    from scipy.sparse import csr_array  # lazy, so that `countbridge count` avoids scipy
 
     folder = read_folder(path, EXPLICIT)
     parts = tuple(folder.array(part) for part in ("data", "indices", "indptr"))
@@ -143,6 +148,7 @@ def read_explicit(path: StrPath) -> csr_array:
 
 
 def _csr_parts(matrix: CountRows) -> list[tuple[str, NDArray[Any], np.dtype[Any]]]:
+    """Return (name, values, dtype on disk) for each of the three CSR arrays."""
     offsets = row_offsets(matrix.lengths)
     return [
         ("indptr", offsets, offsets.dtype),

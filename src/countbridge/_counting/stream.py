@@ -1,7 +1,7 @@
-"""The token stream as the window sees it: after `fraction`, `delete_rare` and `sub`.
+"""The token stream over which windows are formed, after `fraction`, `delete_rare` and `sub`.
 
-A token's fate depends on the seed and its position alone, so any stretch of the corpus can be
-prepared apart from the rest, with the same result.
+Whether a token is kept depends only on its word, its position and the seed. Any range of the corpus
+can therefore be processed independently, with the same result.
 """
 
 from collections.abc import Iterator
@@ -17,12 +17,12 @@ from countbridge._native.threads import map_in_threads, run_in_threads, spans
 from countbridge._text.tokens import LINE_END, Tokens
 from countbridge._text.vocabulary import GAP, Vocabulary
 
-FRACTION_STRETCH = 1000  # `fraction` keeps or drops so many positions at a time
-_CHUNK = 1 << 20
+_FRACTION_BLOCK_SIZE = 1000  # `fraction` keeps or drops whole blocks of this many tokens
+_CHUNK_SIZE = 1 << 20
 
 
 class PreparedStream:
-    """Vocabulary ids, GAP and LINE_END, addressed by position in `tokens.ids`."""
+    """A filtered stream of word ids, GAP and LINE_END, indexed by position in `tokens.ids`."""
 
     def __init__(self, tokens: Tokens, vocab: Vocabulary, context: ContextSpec) -> None:
         self.size = len(tokens.ids)
@@ -30,80 +30,90 @@ class PreparedStream:
         self._context = context
         index = vocab.index
         words = map(index.get, tokens.types, repeat(GAP))
-        self._word_of = np.fromiter(chain([LINE_END], words), np.int32)  # by type id plus 1
-        # Several types may stand for one word.
-        self.highest_count = int(
-            np.bincount(self._word_of[1:] - GAP, tokens.counts, 3)[-GAP:].max()
+        # Indexed by type id + 1, so that LINE_END (-1) maps to itself.
+        self._type_to_word = np.fromiter(chain([LINE_END], words), np.int32)
+        # Several token types may map to the same word, so sum their counts.
+        self.max_word_count = int(
+            np.bincount(self._type_to_word[1:] - GAP, tokens.counts, 3)[-GAP:].max()
         )
-        self._words, self._keep = len(vocab), np.ones(0)  # empty unless tokens are subsampled
-        self._resident = 0  # positions read since the pages were last given back
+        # `_keep_probability` stays empty if subsampling is off.
+        self._n_words, self._keep_probability = len(vocab), np.ones(0)
+        self._n_resident = 0  # positions read since the mapped pages were last released
         if context.sub != "none":
             threshold = context.sub_threshold * float(vocab.counts.sum())
-            self._keep = np.sqrt(threshold / np.maximum(vocab.counts, 1))
+            self._keep_probability = np.sqrt(threshold / np.maximum(vocab.counts, 1))
 
     def read(self, start: int, stop: int) -> NDArray[np.int32]:
-        """What is left of the positions from `start` up to `stop`."""
+        """Return the filtered ids of positions [start, stop)."""
         prepared = np.empty(stop - start, np.int32)
         return prepared[: self._read_into(prepared, start, stop)]
 
     def word_counts(self, threads: int) -> NDArray[np.int64]:
-        """How often each word is left."""
+        """Return the frequency of each word after filtering."""
 
-        def count(some: slice) -> NDArray[np.int64]:
-            return np.bincount(self.read(some.start, some.stop) - GAP, minlength=self._words - GAP)
-
-        return np.asarray(sum(map_in_threads(count, spans(self.size, _CHUNK), threads)))[-GAP:]
-
-    def with_margins(
-        self, start: int, stop: int, width: int, threads: int = 1
-    ) -> NDArray[np.int32]:
-        """A stretch between margins of exactly `width` neighbouring entries."""
-        prepared = np.empty(stop - start + 2 * width, np.int32)
-
-        def read(some: slice) -> int:
-            return self._read_into(
-                prepared[width + some.start :], start + some.start, start + some.stop
+        def count(span: slice) -> NDArray[np.int64]:
+            return np.bincount(
+                self.read(span.start, span.stop) - GAP, minlength=self._n_words - GAP
             )
 
-        parts, length = spans(stop - start, _CHUNK), 0
-        for some, kept in zip(parts, run_in_threads(read, parts, threads), strict=True):
-            if length < some.start:  # close the gap that removed tokens have left
-                prepared[width + length :][:kept] = prepared[width + some.start :][:kept]
-            length += kept
-        prepared[:width] = self._margin(start, width, forwards=False)[::-1]
-        prepared[width + length : 2 * width + length] = self._margin(stop, width, forwards=True)
+        return np.asarray(sum(map_in_threads(count, spans(self.size, _CHUNK_SIZE), threads)))[-GAP:]
+
+    def read_with_margins(
+        self, start: int, stop: int, width: int, threads: int = 1
+    ) -> NDArray[np.int32]:
+        """Return the filtered ids of [start, stop), plus exactly `width` ids on each side."""
+        prepared = np.empty(stop - start + 2 * width, np.int32)
+
+        def read(span: slice) -> int:
+            return self._read_into(
+                prepared[width + span.start :], start + span.start, start + span.stop
+            )
+
+        parts, length = spans(stop - start, _CHUNK_SIZE), 0
+        for span, n_kept in zip(parts, run_in_threads(read, parts, threads), strict=True):
+            if length < span.start:  # compact the array if tokens were removed
+                prepared[width + length :][:n_kept] = prepared[width + span.start :][:n_kept]
+            length += n_kept
+        prepared[:width] = self._read_margin(start, width, forwards=False)[::-1]
+        prepared[width + length : 2 * width + length] = self._read_margin(
+            stop, width, forwards=True
+        )
         return prepared[: 2 * width + length]
 
-    def _margin(self, edge: int, width: int, *, forwards: bool) -> NDArray[np.int32]:
-        """The entries next to `edge`, nearest first. Removed tokens may put them far away."""
-        found = np.empty(0, np.int32)
+    def _read_margin(self, edge: int, width: int, *, forwards: bool) -> NDArray[np.int32]:
+        """Return the `width` filtered ids next to `edge`, nearest first, padded with LINE_END.
+
+        Filtering may remove many tokens, so the range that is read doubles until it has enough.
+        """
+        margin = np.empty(0, np.int32)
         step = width
         end = self.size if forwards else 0
-        while len(found) < width and edge != end and LINE_END not in found:
-            far = min(edge + step, end) if forwards else max(edge - step, end)
-            more = self.read(edge, far) if forwards else self.read(far, edge)[::-1]
-            found = np.concatenate([found, more])
-            edge, step = far, min(2 * step, _CHUNK)
-        return np.concatenate([found, np.full(width, LINE_END, np.int32)])[:width]
+        while len(margin) < width and edge != end and LINE_END not in margin:
+            next_edge = min(edge + step, end) if forwards else max(edge - step, end)
+            more = self.read(edge, next_edge) if forwards else self.read(next_edge, edge)[::-1]
+            margin = np.concatenate([margin, more])
+            edge, step = next_edge, min(2 * step, _CHUNK_SIZE)
+        return np.concatenate([margin, np.full(width, LINE_END, np.int32)])[:width]
 
-    def _read_into(self, prepared: NDArray[np.int32], start: int, stop: int) -> int:
+    def _read_into(self, out: NDArray[np.int32], start: int, stop: int) -> int:
+        """Write the filtered ids of [start, stop) to `out`, and return their number."""
         context = self._context
         length = 0
-        for first in range(start, stop, _CHUNK):
-            length += _prepare(
-                self._ids[first : min(first + _CHUNK, stop)],
+        for first in range(start, stop, _CHUNK_SIZE):
+            length += _filter_tokens(
+                self._ids[first : min(first + _CHUNK_SIZE, stop)],
                 first,
-                self._word_of,
-                self._keep,
+                self._type_to_word,
+                self._keep_probability,
                 np.uint64(context.seed % 2**64),
                 context.sub == "dirty",
                 bool(context.delete_rare),
                 float(context.fraction),
-                prepared[length:],
+                out[length:],
             )
-            self._resident += min(_CHUNK, stop - first)
-            if self._resident >= _CHUNK:  # a release looks through the whole map
-                self._resident = 0
+            self._n_resident += min(_CHUNK_SIZE, stop - first)
+            if self._n_resident >= _CHUNK_SIZE:  # batched, because a release scans the whole map
+                self._n_resident = 0
                 release_pages(self._ids)
         return length
 
@@ -111,14 +121,15 @@ class PreparedStream:
 def prepared_chunks(
     tokens: Tokens, vocab: Vocabulary, context: ContextSpec
 ) -> Iterator[NDArray[np.int32]]:
-    """The whole stream, in bounded chunks that end at a line end unless the line is huge.
+    """Yield the whole filtered stream in chunks of bounded size.
 
-    A line whose tokens were all removed leaves two LINE_END in a row.
+    Chunks end at line boundaries, unless a line is longer than a chunk. A line whose tokens were
+    all removed leaves two consecutive LINE_END ids.
     """
     stream = PreparedStream(tokens, vocab, context)
     start = 0
     while start < stream.size:
-        stop = min(start + _CHUNK, stream.size)
+        stop = min(start + _CHUNK_SIZE, stream.size)
         if stop < stream.size:
             stop -= int(np.argmax(tokens.ids[start:stop][::-1] == LINE_END))
         if len(chunk := stream.read(start, stop)):
@@ -127,36 +138,40 @@ def prepared_chunks(
 
 
 @kernel(allocates=False)
-def _prepare(
+def _filter_tokens(
     ids: NDArray[np.int32],
     offset: int,
-    word_of: NDArray[np.int32],
-    keep: NDArray[np.float64],
+    type_to_word: NDArray[np.int32],
+    keep_probability: NDArray[np.float64],
     seed: np.uint64,
     dirty: bool,
     delete_rare: bool,
     fraction: float,
-    prepared: NDArray[np.int32],
+    out: NDArray[np.int32],
 ) -> int:
+    """Map type ids to word ids, filter them into `out`, and return the number written.
+
+    `offset` is the corpus position of `ids[0]`.
+    """
     state = splitmix(seed, 0)
     length = 0
-    for at in range(len(ids)):
-        position = offset + at
+    for i in range(len(ids)):
+        position = offset + i
         if fraction < 1:
-            stretch = position // FRACTION_STRETCH
-            if np.ceil((stretch + 1) * fraction) == np.ceil(stretch * fraction):
-                if position % FRACTION_STRETCH == 0:  # no window may span what is left out
-                    prepared[length] = LINE_END
+            block = position // _FRACTION_BLOCK_SIZE
+            if np.ceil((block + 1) * fraction) == np.ceil(block * fraction):
+                if position % _FRACTION_BLOCK_SIZE == 0:  # windows must not span a dropped block
+                    out[length] = LINE_END
                     length += 1
                 continue
-        word = word_of[np.uint64(ids[at] + 1)]
-        is_kept = (word != GAP) | (not delete_rare)  # with no branch to mispredict
-        if len(keep) and word >= 0 and keep[word] < 1:
-            draw = (splitmix(state, position) >> np.uint64(11)) * 2.0**-53
-            if draw >= keep[word]:
+        word = type_to_word[np.uint64(ids[i] + 1)]
+        is_kept = (word != GAP) | (not delete_rare)  # branch-free, to avoid mispredictions
+        if len(keep_probability) and word >= 0 and keep_probability[word] < 1:
+            uniform = (splitmix(state, position) >> np.uint64(11)) * 2.0**-53
+            if uniform >= keep_probability[word]:
                 if dirty:
                     continue
                 word = GAP
-        prepared[np.uint64(length)] = word
+        out[np.uint64(length)] = word
         length += is_kept
     return length

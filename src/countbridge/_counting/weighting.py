@@ -1,4 +1,4 @@
-"""Turns counts into explicit vectors: RAW, LOG or PPMI."""
+"""Weighting of co-occurrence counts into explicit (sparse) word vectors: RAW, LOG or PPMI."""
 
 from collections.abc import Iterator
 from typing import Any, get_args
@@ -14,7 +14,7 @@ from countbridge._io.progress import progress
 from countbridge._native.jit import kernel
 from countbridge._native.matrices import row_blocks, row_offsets
 
-# The kernel knows a weighting by its position.
+# The kernel identifies a weighting by its index in `Weighting`.
 _RAW = get_args(Weighting).index("raw")
 _LOG = get_args(Weighting).index("log")
 _PPMI = get_args(Weighting).index("ppmi")
@@ -22,18 +22,18 @@ _BLOCK_ENTRIES = 1 << 22
 
 
 def column_totals(counts: csr_array) -> NDArray[np.float64]:
-    """Each context's total, in the units of `counts`."""
+    """Return the column sums of `counts`, without dividing by their scale."""
     totals = np.zeros(counts.shape[1])
-    for block in _blocks(counts):
-        _add_columns(block.indices, block.data, totals)
+    for block in _iter_blocks(counts):
+        _accumulate_columns(block.indices, block.data, totals)
     return totals
 
 
 def weigh_in_blocks(counts: csr_array, scale: int, spec: WeightSpec) -> Iterator[csr_array]:
-    """The rows of `weigh`, a few at a time, so that neither matrix need fit in memory."""
+    """Yield the weighted matrix in blocks of rows, so that neither matrix has to fit in memory."""
     totals = column_totals(counts) if spec.weighting == "ppmi" else None
-    with progress("weighing", counts.nnz, " counts") as advance:
-        for block in _blocks(counts):
+    with progress("weighting", counts.nnz, " counts") as advance:
+        for block in _iter_blocks(counts):
             yield weigh(block, scale, spec, totals)
             advance(block.nnz)
 
@@ -41,14 +41,16 @@ def weigh_in_blocks(counts: csr_array, scale: int, spec: WeightSpec) -> Iterator
 def weigh(
     counts: csr_array, scale: int, spec: WeightSpec, totals: NDArray[Any] | None = None
 ) -> csr_array:
-    """Float32 rows with sorted columns and no stored zeros. With n = counts / scale:
+    """Weight counts, and return a float32 CSR matrix with sorted columns and no stored zeros.
+
+    With n = counts / scale:
 
     - raw is n, and log is ln(1 + n);
-    - ppmi is max(0, ln(P(context | word) / P(context)) - ln(neg)), where P(context) is in
-      proportion to the context's total to the power `cds`.
+    - ppmi is max(0, ln(P(context | word) / P(context)) - ln(neg)), where P(context) is
+      proportional to the context's total count raised to the power `cds` (Levy et al. 2015).
 
-    To weigh new rows as an earlier matrix was weighed, pass its `column_totals`, in any unit.
-    A context whose total is 0 then has no PPMI.
+    To weight new rows consistently with an earlier matrix, pass its `column_totals` as `totals`,
+    at any scale. A context whose total is 0 gets a PPMI of 0.
     """
     if not counts.has_canonical_format:
         counts = counts.copy()
@@ -57,12 +59,12 @@ def weigh(
     if spec.weighting == "ppmi":
         totals = column_totals(counts) if totals is None else totals
         if len(totals) != counts.shape[1]:
-            raise CountbridgeError(f"{counts.shape[1]} contexts cannot take {len(totals)} totals")
+            raise CountbridgeError(f"expected {counts.shape[1]} context totals, not {len(totals)}")
         smoothed = np.where(totals > 0, np.power(totals, spec.cds, dtype=np.float64), 0.0)
     lengths = np.empty(counts.shape[0], np.int64)
     columns = np.empty(counts.nnz, counts.indices.dtype)
     values = np.empty(counts.nnz, np.float32)
-    filled = _weigh(
+    n_entries = _weight_rows(
         counts.indptr,
         counts.indices,
         counts.data,
@@ -76,14 +78,15 @@ def weigh(
         columns,
         values,
     )
-    columns.resize(filled, refcheck=False)  # in place: a slice would make scipy copy
-    values.resize(filled, refcheck=False)
+    columns.resize(n_entries, refcheck=False)  # in place, because scipy would copy a slice
+    values.resize(n_entries, refcheck=False)
     offsets = row_offsets(lengths)
     parts = (values, columns.astype(offsets.dtype, copy=False), offsets)
     return csr_array(parts, shape=counts.shape)
 
 
-def _blocks(counts: csr_array) -> Iterator[csr_array]:
+def _iter_blocks(counts: csr_array) -> Iterator[csr_array]:
+    """Yield blocks of rows, releasing memory-mapped pages after each one."""
     for _, block in row_blocks(counts, _BLOCK_ENTRIES):
         yield block
         release_pages(counts.indices)
@@ -91,13 +94,15 @@ def _blocks(counts: csr_array) -> Iterator[csr_array]:
 
 
 @kernel()
-def _add_columns(columns: NDArray[Any], counts: NDArray[Any], totals: NDArray[np.float64]) -> None:
+def _accumulate_columns(
+    columns: NDArray[Any], counts: NDArray[Any], totals: NDArray[np.float64]
+) -> None:
     for entry in range(len(counts)):
         totals[columns[entry]] += counts[entry]
 
 
 @kernel()
-def _weigh(
+def _weight_rows(
     indptr: NDArray[Any],
     indices: NDArray[Any],
     counts: NDArray[Any],
@@ -111,10 +116,11 @@ def _weigh(
     columns: NDArray[Any],
     values: NDArray[np.float32],
 ) -> int:
-    filled = 0
+    """Write the positive weights to `lengths`, `columns` and `values`, and return their number."""
+    n_entries = 0
     for row in range(len(lengths)):
-        first = filled
-        row_total = squares = 0.0
+        row_start = n_entries
+        row_total = squared_norm = 0.0
         for entry in range(indptr[row], indptr[row + 1]):
             row_total += counts[entry]
         for entry in range(indptr[row], indptr[row + 1]):
@@ -123,20 +129,20 @@ def _weigh(
             elif weighting == _LOG:
                 value = np.log1p(counts[entry] / scale)
             elif weighting == _PPMI:
-                # Products, not a sum of logarithms, so that independence gives exactly 0.
+                # Use products instead of a sum of logarithms, so that independence gives exactly 0.
                 observed = counts[entry] * smoothed_sum
                 expected = row_total * smoothed[indices[entry]] * neg
                 value = np.log(observed / expected) if observed > expected > 0 else 0.0
             else:
                 raise NotImplementedError
             if value > 0:
-                columns[filled] = indices[entry]
-                values[filled] = value
-                squares += value * value
-                filled += 1
+                columns[n_entries] = indices[entry]
+                values[n_entries] = value
+                squared_norm += value * value
+                n_entries += 1
         if unit_rows:
-            norm = np.sqrt(squares)
-            for entry in range(first, filled):
+            norm = np.sqrt(squared_norm)
+            for entry in range(row_start, n_entries):
                 values[entry] /= norm
-        lengths[row] = filled - first
-    return filled
+        lengths[row] = n_entries - row_start
+    return n_entries

@@ -1,1 +1,1 @@
-"""What hot loops stand on: numba, SIMD lanes, threads and matrix helpers."""
+"""Low-level support for inner loops: numba compilation, SIMD, threads and matrix helpers."""

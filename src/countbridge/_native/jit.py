@@ -1,4 +1,4 @@
-"""How hot loops are compiled, and how they draw random numbers."""
+"""The `kernel` decorator, which compiles with numba, and a random number generator for kernels."""
 
 import os
 from collections.abc import Callable
@@ -13,11 +13,11 @@ from numba.core.runtime import rtsys
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-class _Cache(FunctionCache):  # type: ignore[misc]
-    """numba's cache, which is written at a kernel's first call. A full disk only leaves it out."""
+class _KernelCache(FunctionCache):  # type: ignore[misc]
+    """A numba function cache that loads faster and tolerates write errors, such as a full disk."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        # numba's own first loads all that a compile would need, which slows every short job.
+        # The base method first imports the whole compiler, which slows down every short job.
         rtsys.initialize(context)
         with self._guard_against_spurious_io_errors():
             return self._load_overload(signature, context)
@@ -26,22 +26,25 @@ class _Cache(FunctionCache):  # type: ignore[misc]
         try:
             super().save_overload(*arguments)
         except OSError:
-            with suppress(OSError):  # or else the index might point to an older version's code
+            # Remove the index, because it may now point to code from an older version.
+            with suppress(OSError):
                 os.remove(self._cache_file._index_path)
 
 
 def kernel(allocates: bool = True, **options: Any) -> Callable[[_Function], _Function]:
-    """Compile on first call, release the GIL, and cache wherever a folder is writable.
+    """Return a decorator that compiles a function lazily with numba and releases the GIL.
 
-    One that `allocates` counts references to its arrays, which can quadruple the time of a loop.
+    The compiled code is cached if a writable folder exists. Pass `allocates=False` for a kernel
+    that creates no arrays: this disables reference counting, and can make a loop 4 times faster.
     """
     options = {"nogil": True, "error_model": "numpy", "_nrt": allocates, **options}
-    options["no_cfunc_wrapper"] = True  # nothing calls a kernel from C, and it slows compiling
+    # No kernel is called from C, and generating the wrapper slows compilation.
+    options["no_cfunc_wrapper"] = True
 
     def compile_lazily(function: _Function) -> _Function:
         compiled = numba.njit(**options)(function)
-        with suppress(RuntimeError):  # a read-only install and a read-only home
-            compiled._cache = _Cache(function)
+        with suppress(RuntimeError):  # raised if no cache folder is writable
+            compiled._cache = _KernelCache(function)
         return cast(_Function, compiled)
 
     return compile_lazily
@@ -49,7 +52,7 @@ def kernel(allocates: bool = True, **options: Any) -> Callable[[_Function], _Fun
 
 @kernel(inline="always")
 def splitmix(state: np.uint64, step: int) -> np.uint64:
-    """Output number `step`, from 0, of the SplitMix64 generator."""
+    """Return output number `step` (zero-based) of the SplitMix64 generator seeded by `state`."""
     bits = state + np.uint64(step + 1) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -58,5 +61,5 @@ def splitmix(state: np.uint64, step: int) -> np.uint64:
 
 @kernel(inline="always")
 def below(bits: np.uint64, limit: int) -> np.uint64:
-    """A whole number from 0 up to `limit`, made of the upper 32 of these random bits."""
+    """Map the upper 32 of 64 random bits to an integer in [0, limit)."""
     return ((bits >> np.uint64(32)) * np.uint64(limit)) >> np.uint64(32)

@@ -1,11 +1,13 @@
-"""Sixteen float32 values as one numba value, with `+ - * /`, for kernels that must vectorise.
+"""An explicit SIMD vector type for numba kernels: 16 float32 lanes that support `+ - * /`.
 
-LLVM's loop vectoriser gives up on short loops and leaves scalar remainders that round differently.
-An explicit vector type maps onto whatever SIMD the machine has, and treats every lane alike.
-Offsets count elements of a C-contiguous float32 array, and are not checked.
+LLVM's loop vectoriser skips short loops, and its scalar remainder loops round differently. An
+explicit vector type compiles to the SIMD instructions available and rounds identically in every
+lane. Offsets index the elements of a C-contiguous float32 array, with no bounds checks.
 
-This is the only module that reaches below `numba.njit`. pyproject.toml caps numba's version for
-its sake, and tests/native/test_lanes.py fails if what it uses has moved.
+A *tile* is an aligned float32 matrix whose row length is a multiple of 16.
+
+This module uses numba's code generation internals, so pyproject.toml caps the numba version, and
+tests/native/test_lanes.py fails if they change.
 """
 
 import math
@@ -23,13 +25,14 @@ from numpy.typing import NDArray
 from countbridge._native.jit import kernel
 
 LANES = 16
-TOTALS = 8  # values that `store_totals` writes
+SUMS_PER_STORE = 8  # number of floats that `store_horizontal_sums` writes
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _CACHE_LINE_BYTES = 64
-# Tuned as a set: g = root_guess(x) becomes 1 / sqrt(x), to 0.07%, as g·(OFFSET + SLOPE·x·g²).
-_ROOT_BITS, ROOT_SLOPE, ROOT_OFFSET = 0x5F1FFFF9, -0.703952253, 1.68191409
+# Constants of the fast inverse square root, which were tuned together. With g = rsqrt_estimate(x),
+# g·(OFFSET + SLOPE·x·g²) approximates 1 / sqrt(x) to within 0.07%.
+_RSQRT_MAGIC, RSQRT_SLOPE, RSQRT_OFFSET = 0x5F1FFFF9, -0.703952253, 1.68191409
 
-TILE = 4 * LANES  # the widest row
+TILE = 4 * LANES  # the widest tile that `load_row` and `store_row` support, in columns
 
 Width = tuple[int, ...]
 _Floats = NDArray[np.float32]
@@ -45,16 +48,16 @@ register_model(_LanesType)(lambda manager, type_: models.PrimitiveModel(manager,
 
 
 def aligned_zeros(*shape: int) -> NDArray[np.float32]:
-    """Zeros that start on a cache line, so that no load of lanes straddles two."""
-    return _aligned(np.zeros, shape)
+    """Return float32 zeros aligned to a cache line, so that no vector load spans two lines."""
+    return _allocate_aligned(np.zeros, shape)
 
 
 def aligned_empty(*shape: int) -> NDArray[np.float32]:
-    """The same, for threads that fill it themselves."""
-    return _aligned(np.empty, shape)
+    """Return an uninitialised float32 array aligned to a cache line."""
+    return _allocate_aligned(np.empty, shape)
 
 
-def _aligned(allocate: Callable[..., _Floats], shape: tuple[int, ...]) -> _Floats:
+def _allocate_aligned(allocate: Callable[..., _Floats], shape: tuple[int, ...]) -> _Floats:
     size = math.prod(shape)
     buffer = allocate(size + _CACHE_LINE_BYTES // 4, np.float32)
     start = -buffer.ctypes.data % _CACHE_LINE_BYTES // 4
@@ -62,47 +65,57 @@ def _aligned(allocate: Callable[..., _Floats], shape: tuple[int, ...]) -> _Float
 
 
 def as_tile(dense: NDArray[Any]) -> NDArray[np.float32]:
-    """Aligned rows of whole vectors, padded with zeros. It is copied unless it is that already."""
-    is_whole = dense.dtype == np.float32 and dense.flags.c_contiguous and not dense.shape[1] % LANES
-    if is_whole and not dense.ctypes.data % _CACHE_LINE_BYTES:
+    """Return `dense` as an aligned float32 array, zero-padded to a multiple of LANES columns.
+
+    The input is returned without a copy if it already has that layout.
+    """
+    has_tile_layout = (
+        dense.dtype == np.float32 and dense.flags.c_contiguous and not dense.shape[1] % LANES
+    )
+    if has_tile_layout and not dense.ctypes.data % _CACHE_LINE_BYTES:
         return dense
     tile = aligned_zeros(len(dense), -(-dense.shape[1] // LANES) * LANES)
     tile[:, : dense.shape[1]] = dense
     return tile
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _vector_pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """Emit a pointer to the SIMD vector at the (array, offset) given by the first two arguments."""
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
     return builder.bitcast(builder.gep(data, [arguments[1]]), _VECTOR.as_pointer())
 
 
-def _call(builder: Any, name: str, *operands: Any) -> Any:
-    kind = ir.FunctionType(_VECTOR, [_VECTOR] * len(operands))
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32")
+def _call_llvm(builder: Any, name: str, *operands: Any) -> Any:
+    function_type = ir.FunctionType(_VECTOR, [_VECTOR] * len(operands))
+    function = cgutils.get_or_insert_function(
+        builder.module, function_type, f"llvm.{name}.v{LANES}f32"
+    )
     return builder.call(function, operands)
 
 
 def _load(_: Any, array: Any, offset: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=4)
+        return builder.load(_vector_pointer(context, builder, signature, arguments), align=4)
 
     return _lanes(array, types.intp), generate
 
 
 def _store(_: Any, array: Any, offset: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
+        builder.store(
+            arguments[2], _vector_pointer(context, builder, signature, arguments), align=4
+        )
 
     return types.void(array, types.intp, _lanes), generate
 
 
 def _prefetch(_: Any, array: Any, offset: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        word, pointer = ir.IntType(32), cgutils.voidptr_t
-        kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        address = builder.bitcast(_address(context, builder, signature, arguments), pointer)
-        builder.call(function, [address, word(0), word(3), word(1)])
+        int32, pointer = ir.IntType(32), cgutils.voidptr_t
+        function_type = ir.FunctionType(ir.VoidType(), [pointer, int32, int32, int32])
+        function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
+        address = builder.bitcast(_vector_pointer(context, builder, signature, arguments), pointer)
+        builder.call(function, [address, int32(0), int32(3), int32(1)])
 
     return types.void(array, types.intp), generate
 
@@ -116,20 +129,20 @@ def _splat(_: Any, value: Any) -> Any:
 
 
 def _sqrt(_: Any, value: Any) -> Any:
-    return _lanes(_lanes), lambda _c, builder, _s, operands: _call(builder, "sqrt", *operands)
+    return _lanes(_lanes), lambda _c, builder, _s, operands: _call_llvm(builder, "sqrt", *operands)
 
 
 def _maximum(_: Any, left: Any, right: Any) -> Any:
     signature = _lanes(_lanes, _lanes)
-    return signature, lambda _c, builder, _s, operands: _call(builder, "maxnum", *operands)
+    return signature, lambda _c, builder, _s, operands: _call_llvm(builder, "maxnum", *operands)
 
 
 def _fma(_: Any, left: Any, right: Any, addend: Any) -> Any:
     signature = _lanes(_lanes, _lanes, _lanes)
-    return signature, lambda _c, builder, _s, operands: _call(builder, "fmuladd", *operands)
+    return signature, lambda _c, builder, _s, operands: _call_llvm(builder, "fmuladd", *operands)
 
 
-def _total(_: Any, value: Any) -> Any:
+def _horizontal_sum(_: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector, width = arguments[0], LANES
         while width > 1:
@@ -143,36 +156,43 @@ def _total(_: Any, value: Any) -> Any:
     return types.float32(_lanes), generate
 
 
-def _store_totals(_: Any, array: Any, offset: Any, values: Any) -> Any:
+def _store_horizontal_sums(_: Any, array: Any, offset: Any, values: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        def halve(left: Any, right: Any, run: int) -> Any:
-            """Add neighbouring runs of lanes: `left`'s sums, then `right`'s, in each four."""
-            starts = [at for at in range(2 * LANES) if not at & run]
-            if run < 4:
-                starts.sort(key=lambda at: at % LANES // 4)
-            masks = ([at + shift for at in starts] for shift in (0, run))
-            kind = ir.VectorType(ir.IntType(32), LANES)
-            return builder.fadd(*(builder.shuffle_vector(left, right, kind(m)) for m in masks))
+        def add_pairwise(left: Any, right: Any, group_size: int) -> Any:
+            """Add adjacent groups of `group_size` lanes, and pack both inputs' sums in a vector.
 
-        parts = cgutils.unpack_tuple(builder, arguments[2])
-        parts += parts[-2:] * ((TOTALS - len(parts)) // 2)
+            If `group_size` < 4, every four output lanes hold two sums from `left` and then two from
+            `right`.
+            """
+            starts = [lane for lane in range(2 * LANES) if not lane & group_size]
+            if group_size < 4:
+                starts.sort(key=lambda lane: lane % LANES // 4)
+            masks = ([lane + shift for lane in starts] for shift in (0, group_size))
+            mask_type = ir.VectorType(ir.IntType(32), LANES)
+            return builder.fadd(*(builder.shuffle_vector(left, right, mask_type(m)) for m in masks))
+
+        partial_sums = cgutils.unpack_tuple(builder, arguments[2])
+        partial_sums += partial_sums[-2:] * ((SUMS_PER_STORE - len(partial_sums)) // 2)
         for _ in range(2):
-            parts = [halve(*pair, 1) for pair in zip(parts[::2], parts[1::2], strict=True)]
-        folded = [halve(part, part, 8) for part in parts]
-        kind = ir.VectorType(ir.IntType(32), TOTALS)
-        masks = ([at + shift for at in (0, 1, 2, 3, 16, 17, 18, 19)] for shift in (0, 4))
-        sums = builder.fadd(*(builder.shuffle_vector(*folded, kind(mask)) for mask in masks))
-        address = _address(context, builder, signature, arguments)
+            partial_sums = [
+                add_pairwise(*pair, 1)
+                for pair in zip(partial_sums[::2], partial_sums[1::2], strict=True)
+            ]
+        folded = [add_pairwise(vector, vector, 8) for vector in partial_sums]
+        mask_type = ir.VectorType(ir.IntType(32), SUMS_PER_STORE)
+        masks = ([lane + shift for lane in (0, 1, 2, 3, 16, 17, 18, 19)] for shift in (0, 4))
+        sums = builder.fadd(*(builder.shuffle_vector(*folded, mask_type(mask)) for mask in masks))
+        address = _vector_pointer(context, builder, signature, arguments)
         builder.store(sums, builder.bitcast(address, sums.type.as_pointer()), align=4)
 
     return types.void(array, types.intp, values), generate
 
 
-def _root_guess(_: Any, value: Any) -> Any:
+def _rsqrt_estimate(_: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        words = ir.VectorType(ir.IntType(32), LANES)
-        halved = builder.lshr(builder.bitcast(arguments[0], words), words([1] * LANES))
-        return builder.bitcast(builder.sub(words([_ROOT_BITS] * LANES), halved), _VECTOR)
+        int_vector = ir.VectorType(ir.IntType(32), LANES)
+        halved = builder.lshr(builder.bitcast(arguments[0], int_vector), int_vector([1] * LANES))
+        return builder.bitcast(builder.sub(int_vector([_RSQRT_MAGIC] * LANES), halved), _VECTOR)
 
     return _lanes(_lanes), generate
 
@@ -184,17 +204,20 @@ def _trailing_zeros(_: Any, bits: Any) -> Any:
 load: Callable[[Any, Any], Any] = intrinsic(_load)
 store: Callable[[Any, Any, Any], None] = intrinsic(_store)
 prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)
-splat: Callable[[Any], Any] = intrinsic(_splat)  # one number in every lane
+splat: Callable[[Any], Any] = intrinsic(_splat)  # broadcast a scalar to all lanes
 sqrt: Callable[[Any], Any] = intrinsic(_sqrt)
 maximum: Callable[[Any, Any], Any] = intrinsic(_maximum)
 fma: Callable[[Any, Any, Any], Any] = intrinsic(_fma)  # left * right + addend
-total: Callable[[Any], Any] = intrinsic(_total)  # the sum of the lanes
-store_totals: Callable[[Any, Any, Any], None] = intrinsic(_store_totals)  # of a tuple of 6 or 8
-root_guess: Callable[[Any], Any] = intrinsic(_root_guess)  # a first guess at 1 / sqrt(x)
-trailing_zeros: Callable[[Any], Any] = intrinsic(_trailing_zeros)  # of one integer, not of lanes
+total: Callable[[Any], Any] = intrinsic(_horizontal_sum)  # horizontal sum of the lanes
+# Stores the horizontal sum of each vector in a tuple of 6 or 8 vectors.
+store_horizontal_sums: Callable[[Any, Any, Any], None] = intrinsic(_store_horizontal_sums)
+rsqrt_estimate: Callable[[Any], Any] = intrinsic(_rsqrt_estimate)  # rough 1 / sqrt(x)
+trailing_zeros: Callable[[Any], Any] = intrinsic(_trailing_zeros)  # takes a scalar integer
 
 
-def _define(operation: Callable[[Any, Any], Any], instruction: str) -> None:
+def _overload_operator(operation: Callable[[Any, Any], Any], instruction: str) -> None:
+    """Overload a Python binary operator for SIMD vectors with the given LLVM instruction."""
+
     def apply(_: Any, left: Any, right: Any) -> Any:
         return _lanes(_lanes, _lanes), lambda _c, builder, _s, operands: getattr(
             builder, instruction
@@ -208,54 +231,60 @@ def _define(operation: Callable[[Any, Any], Any], instruction: str) -> None:
     )
 
 
-_define(operator.add, "fadd")
-_define(operator.sub, "fsub")
-_define(operator.mul, "fmul")
-_define(operator.truediv, "fdiv")
+_overload_operator(operator.add, "fadd")
+_overload_operator(operator.sub, "fsub")
+_overload_operator(operator.mul, "fmul")
+_overload_operator(operator.truediv, "fdiv")
 
 
-def width_of(tile: _Floats) -> Width:
-    """An item for each vector of a row. Being a type, it gives each width a kernel of its own."""
+def tile_width(tile: _Floats) -> Width:
+    """Return a tuple with one item per SIMD vector in a row of `tile`.
+
+    A tuple's length is part of its numba type, so kernels are specialised for each width.
+    """
     return tuple(range(tile.shape[1] // LANES))
 
 
 @kernel(inline="always")
 def load_row(tile: _Floats, width: Width, row: Any) -> tuple[Any, Any, Any, Any]:
-    """Four vectors. Those beyond the width are copies of the first, and cost nothing."""
-    at = np.int64(row) * (len(width) * LANES)
-    a = b = c = d = load(tile, at)
+    """Load a row of a tile as four SIMD vectors.
+
+    Vectors beyond the tile's width duplicate the first, and the compiler optimises them away.
+    """
+    offset = np.int64(row) * (len(width) * LANES)
+    a = b = c = d = load(tile, offset)
     if len(width) > 1:
-        b = load(tile, at + LANES)
+        b = load(tile, offset + LANES)
     if len(width) > 2:
-        c = load(tile, at + 2 * LANES)
+        c = load(tile, offset + 2 * LANES)
     if len(width) > 3:
-        d = load(tile, at + 3 * LANES)
+        d = load(tile, offset + 3 * LANES)
     return a, b, c, d
 
 
 @kernel(inline="always")
 def store_row(tile: _Floats, width: Width, row: Any, vectors: tuple[Any, Any, Any, Any]) -> None:
-    """Store as many of the vectors as the width holds."""
-    at = np.int64(row) * (len(width) * LANES)
-    store(tile, at, vectors[0])
+    """Store the first `len(width)` of four SIMD vectors in a row of a tile."""
+    offset = np.int64(row) * (len(width) * LANES)
+    store(tile, offset, vectors[0])
     if len(width) > 1:
-        store(tile, at + LANES, vectors[1])
+        store(tile, offset + LANES, vectors[1])
     if len(width) > 2:
-        store(tile, at + 2 * LANES, vectors[2])
+        store(tile, offset + 2 * LANES, vectors[2])
     if len(width) > 3:
-        store(tile, at + 3 * LANES, vectors[3])
+        store(tile, offset + 3 * LANES, vectors[3])
 
 
 @kernel(inline="always")
-def fetch_entries(indices: NDArray[np.integer], values: _Floats, start: Any, count: Any) -> None:
-    """Start to read so many entries of a CSR matrix."""
-    for at in range(0, np.int64(count), LANES):
-        prefetch(indices, np.int64(start) + at)
-        prefetch(values, np.int64(start) + at)
+def prefetch_entries(indices: NDArray[np.integer], values: _Floats, start: Any, count: Any) -> None:
+    """Prefetch `count` entries of a CSR matrix, beginning at entry `start`."""
+    for offset in range(0, np.int64(count), LANES):
+        prefetch(indices, np.int64(start) + offset)
+        prefetch(values, np.int64(start) + offset)
 
 
 @kernel(inline="always")
-def fetch_row(tile: _Floats, width: Width, row: Any) -> None:
-    """Start to read what `load_row` will."""
+def prefetch_row(tile: _Floats, width: Width, row: Any) -> None:
+    """Prefetch a row of a tile."""
     for vector in range(len(width)):
         prefetch(tile, (np.int64(row) * len(width) + vector) * LANES)

@@ -1,4 +1,4 @@
-"""Threads for kernels that release the GIL, with results that do not depend on their number."""
+"""Thread helpers for kernels that release the GIL. Results never depend on the thread count."""
 
 import os
 import threading
@@ -12,34 +12,36 @@ from typing import TypeVar
 from threadpoolctl import threadpool_limits
 
 from countbridge._errors import CountbridgeError
+from countbridge._options import option
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 _MAX_THREADS = 1024
 
-# The limit is the whole process's, so only the last of its users may lift it.
-_guard, _limits, _users = threading.Lock(), ExitStack(), 0
+# The BLAS thread limit is process-wide, so it is reference-counted and lifted by its last user.
+_blas_lock, _blas_limits, _n_blas_users = threading.Lock(), ExitStack(), 0
 
 
 def thread_count(requested: int | None) -> int:
-    """The requested number, or else every core that this process may use."""
+    """Return the number of threads to use. None means all cores available to this process."""
     if requested is None:
         if hasattr(os, "sched_getaffinity"):
             return len(os.sched_getaffinity(0))
         return os.cpu_count() or 1
     if requested < 1:
-        raise CountbridgeError(f"threads must be at least 1, not {requested}")
+        raise CountbridgeError(f"{option('threads')} must be at least 1, not {requested}")
     return min(requested, _MAX_THREADS)
 
 
 def map_in_threads(
-    function: Callable[[_Item], _Result], items: Iterable[_Item], threads: int, ahead: int = 0
+    function: Callable[[_Item], _Result], items: Iterable[_Item], threads: int, read_ahead: int = 0
 ) -> Iterator[_Result]:
-    """Like `map`, in order, reading only a few items ahead so that memory stays bounded.
+    """Apply `function` to `items` in parallel, and lazily yield the results in order.
 
-    With items `ahead`, even one thread works in the background, and takes them in turn.
+    Only a few items are in flight at a time, which bounds memory. `read_ahead` queues that many
+    extra items. If it is positive, even a single thread runs in the background.
     """
-    if threads == 1 and not ahead:
+    if threads == 1 and not read_ahead:
         yield from map(function, items)
         return
     pool = ThreadPoolExecutor(threads)
@@ -47,7 +49,7 @@ def map_in_threads(
     try:
         for item in items:
             pending.append(pool.submit(function, item))
-            if len(pending) > threads + ahead:
+            if len(pending) > threads + read_ahead:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
@@ -58,81 +60,84 @@ def map_in_threads(
 def run_in_threads(
     function: Callable[[_Item], _Result], items: Iterable[_Item], threads: int
 ) -> list[_Result]:
-    """The results of a few short tasks, in order. Each thread takes the next when it is free.
+    """Run short tasks in parallel with dynamic scheduling, and return their results in order.
 
-    It starts no threads that it has started before, and so may be called thousands of times.
+    The threads come from a persistent pool, so this is cheap enough to call thousands of times.
     """
-    waiting = deque(enumerate(items))
+    queue = deque(enumerate(items))
     results: dict[int, _Result] = {}
 
     def work() -> None:
         try:
-            while task := _next_of(waiting):
+            while task := _pop_or_none(queue):
                 results[task[0]] = function(task[1])
         finally:
-            waiting.clear()  # after an error, the others stop too
+            queue.clear()  # stops the other threads after an error
 
-    helpers = [_helpers(os.getpid()).submit(work) for _ in range(min(threads, len(waiting)) - 1)]
+    futures = [_thread_pool(os.getpid()).submit(work) for _ in range(min(threads, len(queue)) - 1)]
     try:
         work()
     finally:
-        started = [helper for helper in helpers if not helper.cancel()]
+        started = [future for future in futures if not future.cancel()]
         wait(started)
-    for helper in started:
-        helper.result()
-    return [results[at] for at in range(len(results))]
+    for future in started:
+        future.result()
+    return [results[i] for i in range(len(results))]
 
 
-def _next_of(waiting: deque[_Item]) -> _Item | None:
+def _pop_or_none(queue: deque[_Item]) -> _Item | None:
     try:
-        return waiting.popleft()
+        return queue.popleft()
     except IndexError:
         return None
 
 
 @cache
-def _helpers(process: int) -> ThreadPoolExecutor:
-    """A forked process needs its own."""
+def _thread_pool(pid: int) -> ThreadPoolExecutor:
+    """Return the persistent thread pool, cached by process id because forking copies no threads."""
     return ThreadPoolExecutor(_MAX_THREADS)
 
 
 def spans(size: int, step: int) -> list[slice]:
-    """So many items, in runs of `step`."""
+    """Split `range(size)` into consecutive slices of at most `step` items."""
     return [slice(start, min(start + step, size)) for start in range(0, size, step)]
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """Safe to nest, and to enter from several threads at once."""
-    global _users
-    with _guard:
-        # Each user sets it again, since more libraries may have loaded by then.
-        _limits.enter_context(threadpool_limits(1))
-        _users += 1
+    """Limit BLAS to one thread inside the block. This is reentrant and thread-safe."""
+    global _n_blas_users
+    with _blas_lock:
+        # Reapply the limit on every entry, because more BLAS libraries may have been loaded.
+        _blas_limits.enter_context(threadpool_limits(1))
+        _n_blas_users += 1
     try:
         yield
     finally:
-        with _guard:
-            _users -= 1
-            if not _users:
-                _limits.close()
+        with _blas_lock:
+            _n_blas_users -= 1
+            if not _n_blas_users:
+                _blas_limits.close()
 
 
 class Allowance:
-    """An amount, such as of memory, that threads share. None may ask for more than all of it."""
+    """A weighted semaphore that shares a resource, such as memory, among threads.
+
+    A request for more than the total amount blocks forever.
+    """
 
     def __init__(self, amount: int) -> None:
-        self._left, self._changed = amount, threading.Condition()
+        self._available, self._condition = amount, threading.Condition()
 
     @contextmanager
     def holding(self, amount: int) -> Iterator[None]:
-        """Wait until so much is free, and hold it for the block."""
-        with self._changed:
-            self._changed.wait_for(lambda: self._left >= amount)
-            self._left -= amount
+        """Wait until `amount` is available, and reserve it for the duration of the block."""
+        with self._condition:
+            self._condition.wait_for(lambda: self._available >= amount)
+            self._available -= amount
         try:
             yield
         finally:
-            with self._changed:
-                self._left += amount
-                self._changed.notify_all()
+            with self._condition:
+                self._available += amount
+                self._condition.notify_all()

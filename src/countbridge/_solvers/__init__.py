@@ -1,1 +1,1 @@
-"""Linear maps by the paper's SGD or by exact ridge regression, and the search for a penalty."""
+"""Solvers for linear maps (AdaGrad SGD and exact ridge regression), and L2 penalty tuning."""

@@ -1,10 +1,12 @@
-"""Vowpal Wabbit's default update for squared loss, on many target columns at once.
+"""Vowpal Wabbit's (VW's) default update for squared loss, vectorised over target columns.
 
-It is AdaGrad (Duchi et al. 2011), normalised (Ross et al. 2013) and importance-invariant
-(Karampatziakis and Langford 2011). docs/explanation/algorithms.md gives its steps.
+The update is AdaGrad (Duchi et al. 2011) with per-feature normalisation (Ross et al. 2013) and
+importance-invariant steps (Karampatziakis and Langford 2011). docs/explanation/algorithms.md lists
+the steps.
 
-Each feature is held in units of its scale s, its largest magnitude so far: a value as x / s, a
-weight as w·s, and a sum of squared gradients as G / s². A weight then needs no change when s grows.
+A feature's scale s is the largest magnitude seen for it so far. Everything is stored in scaled
+units: a value as x / s, a weight as w·s, and a sum of squared gradients as G / s². A stored weight
+therefore needs no update when s grows.
 """
 
 import math
@@ -17,70 +19,82 @@ from countbridge._native.jit import kernel
 from countbridge._native.lanes import (
     Width,
     aligned_zeros,
-    fetch_entries,
-    fetch_row,
     fma,
     load_row,
-    root_guess,
+    prefetch_entries,
+    prefetch_row,
+    rsqrt_estimate,
     splat,
     store_row,
 )
 
 _LEARNING_RATE = 0.5
-_MIN_DECAY = 1e-9  # a column's lazy factor is multiplied into its weights before it falls below
+# L2 decay is lazy: it accumulates in one factor per column, which is applied to the weights before
+# it can fall below this value.
+_MIN_DECAY = 1e-9
 _TINY = 1e-30
-_AHEAD = 192  # entries that are prefetched
-_ROWS_AHEAD = 40  # entries whose weights are prefetched, since a large vocabulary leaves the cache
-# With g = root_guess(x), this polynomial in x·g², times g, is 1 / sqrt(x) to 1.7e-5.
-_ROOT_POLYNOMIAL = (0.66279567, -1.76035868, 2.10212817)
+_ENTRY_PREFETCH = 192  # prefetch distance for the CSR arrays, in entries
+# Prefetch distance for the weights, in entries. With a large vocabulary they do not fit in cache.
+_WEIGHT_PREFETCH = 40
+# With g = rsqrt_estimate(x), g times this polynomial in x·g² is 1 / sqrt(x) to within 1.7e-5.
+_RSQRT_POLYNOMIAL = (0.66279567, -1.76035868, 2.10212817)
 
 _Floats = NDArray[np.float32]
-_Row = tuple[Any, Any, Any, Any]  # as `load_row` gives it
+_Row = tuple[Any, Any, Any, Any]  # four SIMD vectors, as returned by `load_row`
 
 
 class State(NamedTuple):
-    """What a tile has learnt, with a column for each target. The last feature is the constant."""
+    """The optimiser state of one tile, with a row per feature and a column per target.
+
+    The last feature is the constant, whose weight is the intercept. The field names are keys in
+    checkpoints, so they must not change.
+    """
 
     weights: _Floats
-    gradients: _Floats  # the sums of their squares
+    gradients: _Floats  # AdaGrad accumulators (sums of squared gradients)
     scales: _Floats
-    bounds: _Floats  # the lowest and the highest label so far
-    totals: NDArray[np.float64]  # the number of rows learnt from, and their squared lengths' sum
+    bounds: _Floats  # shape (2, n_columns): minimum and maximum label so far
+    # Shape (2, n_columns): the number of rows trained on, and the sum of their squared norms.
+    totals: NDArray[np.float64]
 
 
 class Scratch(NamedTuple):
-    """Working memory for a tile's passes.
+    """Working memory for training one tile.
 
-    VW skips a row that it predicts exactly, as clipping can make it do, and then no scale grows.
-    So columns may differ in a feature's scale. They seldom do, and one number is quicker to read.
+    VW skips a row that it predicts exactly, which clipping makes possible, and a skipped row does
+    not update the scales. A feature's scale can therefore differ between target columns. This is
+    rare, so `shared_inverse` provides a fast path that reads a single number per feature.
     """
 
-    inverses: _Floats  # of the scales, and 0 for a feature that is yet to be seen
-    common: _Floats  # each feature's inverse if all columns have the same, and otherwise -1
-    smallest: _Floats  # of each feature's scales
-    rates: _Floats  # a row for each entry of the longest row, and one for the constant
-    columns: _Floats  # two rows, through which vectors become numbers and back
+    inverse_scales: _Floats  # 1 / scale, or 0 for a feature that has not been seen yet
+    shared_inverse: _Floats  # per feature: 1 / scale if all columns agree, otherwise -1
+    min_scale: _Floats  # per feature: the minimum scale over the columns
+    rates: _Floats  # one row per entry of the longest source row, plus one for the constant
+    buffer: _Floats  # two rows for passing values between SIMD code and scalar code
     errors: NDArray[np.float64]
-    decay: NDArray[np.float64]  # the lazy factor by which the penalty has shrunk each column
+    decay: NDArray[np.float64]  # per column: L2 decay that has not been applied to the weights yet
 
 
-def initial_state(features: int, columns: int, clips: bool) -> State:
-    """`columns` must fill whole vectors."""
-    weights, gradients, scales = aligned_zeros(3, features + 1, columns)
-    scales[-1], bounds = 1, np.zeros((2, columns), np.float32)
-    if not clips:
+def initial_state(n_features: int, n_columns: int, clip: bool) -> State:
+    """Return the state before training. `n_columns` must be a multiple of LANES."""
+    weights, gradients, scales = aligned_zeros(3, n_features + 1, n_columns)
+    scales[-1], bounds = 1, np.zeros((2, n_columns), np.float32)
+    if not clip:
         bounds[:] = [[-np.inf], [np.inf]]
-    return State(weights, gradients, scales, bounds, np.zeros((2, columns)))
+    return State(weights, gradients, scales, bounds, np.zeros((2, n_columns)))
 
 
-def scratch_for(state: State, longest_row: int) -> Scratch:
-    """`longest_row` is a number of entries."""
-    features, columns = state.scales.shape
-    inverses, rows = aligned_zeros(features, columns), aligned_zeros(longest_row + 3, columns)
-    common, smallest = np.zeros((2, features), np.float32)
-    errors, decay = np.ones((2, columns))
-    scratch = Scratch(inverses, common, smallest, rows[2:], rows[:2], errors, decay)
-    _note_all_scales(state, scratch)
+def allocate_scratch(state: State, max_row_entries: int) -> Scratch:
+    """Allocate working memory for source rows with up to `max_row_entries` non-zeros."""
+    n_features, n_columns = state.scales.shape
+    inverse_scales, rows = (
+        aligned_zeros(n_features, n_columns),
+        aligned_zeros(max_row_entries + 3, n_columns),
+    )
+    shared_inverse, min_scale = np.zeros((2, n_features), np.float32)
+    errors, decay = np.ones((2, n_columns))
+    scratch = Scratch(inverse_scales, shared_inverse, min_scale, rows[2:], rows[:2], errors, decay)
+    _cache_all_scales(state, scratch)
     return scratch
 
 
@@ -97,97 +111,114 @@ def adagrad_pass(
     scratch: Scratch,
     width: Width,
 ) -> None:
-    """Learn from the rows in `order`. `labels` follow that order, and `constant` is 1 or 0."""
+    """Run one pass of SGD over the CSR rows listed in `order`, updating `state` in place.
+
+    `labels[i]` holds the targets of row `order[i]`. `constant` is the value of the constant
+    feature: 1 to fit an intercept, and 0 otherwise.
+    """
     weights, gradients, _, bounds, totals = state
-    inverses, common, smallest, rates, columns, errors, decay = scratch
-    last, zeros = len(weights) - 1, _filled(np.float32(0))
-    period = _decay_period(l2, len(order))
-    for at, row in enumerate(order):
+    inverse_scales, shared_inverse, min_scale, rates, buffer, errors, decay = scratch
+    intercept, zeros = len(weights) - 1, _splat_row(np.float32(0))
+    decay_period = _decay_period(l2, len(order))
+    for i, row in enumerate(order):
+        # Predict, and check whether any feature exceeds its current scale.
         start, stop = np.uintp(indptr[row]), np.uintp(indptr[row + 1])
-        final = np.int64(stop) - 1
-        sums, grows = _fma(_filled(constant), load_row(weights, width, last), zeros), False
+        last_entry = np.int64(stop) - 1
+        sums, scale_grows = (
+            _fma_rows(_splat_row(constant), load_row(weights, width, intercept), zeros),
+            False,
+        )
         for entry in range(start, stop):
             feature = np.uintp(indices[entry])
-            fetch_entries(indices, values, np.int64(entry) + _AHEAD, 1)
-            ahead = min(np.int64(entry) + _ROWS_AHEAD, final)
-            fetch_row(weights, width, indices[np.uintp(ahead)])
-            x = _scaled(values[entry], feature, inverses, common, width)
-            sums = _fma(x, load_row(weights, width, feature), sums)
-            grows |= abs(values[entry]) > smallest[feature]
-        following = order[min(at + 1, len(order) - 1)]
-        length = indptr[following + 1] - indptr[following]
-        fetch_entries(indices, values, indptr[following], min(length, _AHEAD))
+            prefetch_entries(indices, values, np.int64(entry) + _ENTRY_PREFETCH, 1)
+            ahead = min(np.int64(entry) + _WEIGHT_PREFETCH, last_entry)
+            prefetch_row(weights, width, indices[np.uintp(ahead)])
+            x = _scale_value(values[entry], feature, inverse_scales, shared_inverse, width)
+            sums = _fma_rows(x, load_row(weights, width, feature), sums)
+            scale_grows |= abs(values[entry]) > min_scale[feature]
+        next_row = order[min(i + 1, len(order) - 1)]
+        next_length = indptr[next_row + 1] - indptr[next_row]
+        prefetch_entries(indices, values, indptr[next_row], min(next_length, _ENTRY_PREFETCH))
 
-        store_row(columns, width, 0, sums)
-        _note_errors(labels[at], bounds, scratch)
+        store_row(buffer, width, 0, sums)
+        _compute_errors(labels[i], bounds, scratch)
 
-        if grows:  # seldom after the first pass
+        if scale_grows:  # rare after the first pass
             _grow_scales(state, scratch, indices[start:stop], values[start:stop])
 
-        squares, lengths = load_row(columns, width, 0), _filled(constant)
-        sums = _rates(gradients, last, lengths, squares, width)
+        # Update the AdaGrad accumulators, and compute each feature's learning rate.
+        loss_grad_sq, squared_norms = load_row(buffer, width, 0), _splat_row(constant)
+        sums = _adagrad_rates(gradients, intercept, squared_norms, loss_grad_sq, width)
         store_row(rates, width, stop - start, sums)
         for entry in range(start, stop):
             feature = np.uintp(indices[entry])
-            ahead = min(np.int64(entry) + _ROWS_AHEAD, final)
-            fetch_row(gradients, width, indices[np.uintp(ahead)])
-            x = _scaled(values[entry], feature, inverses, common, width)
-            rate = _rates(gradients, feature, x, squares, width)
+            ahead = min(np.int64(entry) + _WEIGHT_PREFETCH, last_entry)
+            prefetch_row(gradients, width, indices[np.uintp(ahead)])
+            x = _scale_value(values[entry], feature, inverse_scales, shared_inverse, width)
+            rate = _adagrad_rates(gradients, feature, x, loss_grad_sq, width)
             store_row(rates, width, entry - start, rate)
-            sums, lengths = _fma(x, rate, sums), _fma(x, x, lengths)
+            sums, squared_norms = _fma_rows(x, rate, sums), _fma_rows(x, x, squared_norms)
 
-        store_row(columns, width, 0, sums)
-        store_row(columns, width, 1, lengths)
-        _find_updates(totals, l2, scratch)
-        if (at + 1) % period == 0:
+        store_row(buffer, width, 0, sums)
+        store_row(buffer, width, 1, squared_norms)
+        _compute_updates(totals, l2, scratch)
+        if (i + 1) % decay_period == 0:
             _apply_decay(weights, decay)
         for column in range(len(errors)):
-            columns[0, column] = errors[column] / decay[column]
+            buffer[0, column] = errors[column] / decay[column]
 
-        steps = load_row(columns, width, 0)
-        _move(weights, last, steps, load_row(rates, width, stop - start), width)
-        for back in range(np.int64(stop - start)):  # the last that were read are in the cache
-            place = stop - np.uintp(back + 1)
-            ahead = max(np.int64(place) - _ROWS_AHEAD, np.int64(start))
-            fetch_row(weights, width, indices[np.uintp(ahead)])
-            rate = load_row(rates, width, place - start)
-            _move(weights, np.uintp(indices[place]), steps, rate, width)
+        # Update the weights.
+        steps = load_row(buffer, width, 0)
+        _update_weights(weights, intercept, steps, load_row(rates, width, stop - start), width)
+        # Go backwards, because the most recently read weights are still in cache.
+        for n_done in range(np.int64(stop - start)):
+            position = stop - np.uintp(n_done + 1)
+            ahead = max(np.int64(position) - _WEIGHT_PREFETCH, np.int64(start))
+            prefetch_row(weights, width, indices[np.uintp(ahead)])
+            rate = load_row(rates, width, position - start)
+            _update_weights(weights, np.uintp(indices[position]), steps, rate, width)
     _apply_decay(weights, decay)
 
 
 @kernel(allocates=False)
-def _note_errors(labels: _Floats, bounds: _Floats, scratch: Scratch) -> None:
-    """Turn the dot products in `scratch.columns` into errors and squared gradients."""
-    lows, highs, columns, errors = bounds[0], bounds[1], scratch.columns[0], scratch.errors
+def _compute_errors(labels: _Floats, bounds: _Floats, scratch: Scratch) -> None:
+    """Compute the errors of the clipped predictions, and widen `bounds` to include `labels`.
+
+    `scratch.buffer[0]` holds the dot products on entry, and the squared loss gradients on exit.
+    """
+    lows, highs, buffer, errors = bounds[0], bounds[1], scratch.buffer[0], scratch.errors
     for column in range(len(labels)):
         lows[column] = min(lows[column], labels[column])
         highs[column] = max(highs[column], labels[column])
     for column in range(len(labels)):
-        prediction = min(max(columns[column] * scratch.decay[column], lows[column]), highs[column])
+        prediction = min(max(buffer[column] * scratch.decay[column], lows[column]), highs[column])
         errors[column] = error = labels[column] - prediction
-        columns[column] = 4 * error * error
+        buffer[column] = 4 * error * error
 
 
 @kernel(allocates=False)
-def _find_updates(totals: NDArray[np.float64], l2: float, scratch: Scratch) -> None:
-    """Turn each error into its importance-invariant update. With no branch, the loop vectorises."""
-    rows, squares, errors, decay = totals[0], totals[1], scratch.errors, scratch.decay
-    sums, lengths = scratch.columns[0], scratch.columns[1]
+def _compute_updates(totals: NDArray[np.float64], l2: float, scratch: Scratch) -> None:
+    """Replace each error with its importance-invariant update, and accumulate the L2 decay.
+
+    The loop is branch-free so that it vectorises.
+    """
+    n_rows, norm_sums, errors, decay = totals[0], totals[1], scratch.errors, scratch.decay
+    sums, squared_norms = scratch.buffer[0], scratch.buffer[1]
     for column in range(len(errors)):
-        learns = np.float64((errors[column] != 0) & (lengths[column] != 0))
-        rows[column] += learns
-        squares[column] += learns * lengths[column]
-        multiplier = math.sqrt(rows[column] / max(squares[column], _TINY))
-        # How far a step of 1 would move the prediction. The step taken never overshoots.
-        reach = max(multiplier * sums[column], _TINY)
-        step = learns * _one_minus_exp(2 * _LEARNING_RATE * reach) / reach
+        is_active = np.float64((errors[column] != 0) & (squared_norms[column] != 0))
+        n_rows[column] += is_active
+        norm_sums[column] += is_active * squared_norms[column]
+        multiplier = math.sqrt(n_rows[column] / max(norm_sums[column], _TINY))
+        # The change in the prediction per unit step. The invariant step never overshoots the label.
+        sensitivity = max(multiplier * sums[column], _TINY)
+        step = is_active * _one_minus_exp(2 * _LEARNING_RATE * sensitivity) / sensitivity
         decay[column] *= max(1 - l2 * step / 2, 0.0)
         errors[column] *= multiplier * step
 
 
 @kernel(inline="always")
 def _one_minus_exp(x: float) -> float:
-    """Return 1 - exp(-x) to 9 digits, by a Taylor series at x / 256 and eight doublings."""
+    """Approximate 1 - exp(-x) to 9 digits with a Taylor series at x / 256 and eight doublings."""
     x = min(x, 40.0) / 256
     y = x * (1 - x * (1 / 2 - x * (1 / 6 - x * (1 / 24 - x * (1 / 120)))))
     for _ in range(8):
@@ -196,13 +227,13 @@ def _one_minus_exp(x: float) -> float:
 
 
 @kernel(allocates=False)
-def _decay_period(l2: float, rows: int) -> int:
-    """The number of rows within which no lazy factor can fall below `_MIN_DECAY`.
+def _decay_period(l2: float, n_rows: int) -> int:
+    """Return how many rows can be processed before a decay factor could fall below `_MIN_DECAY`.
 
-    It is the same for all columns, so that one sweep over the weights serves them all.
+    The bound holds for every column, so all columns are decayed in one loop over the weights.
     """
-    fastest = -math.log1p(-min(l2 * _LEARNING_RATE, 1 - _MIN_DECAY))
-    return max(int(min(-math.log(_MIN_DECAY) / max(fastest, _TINY), rows + 1)), 1)
+    max_decay_rate = -math.log1p(-min(l2 * _LEARNING_RATE, 1 - _MIN_DECAY))
+    return max(int(min(-math.log(_MIN_DECAY) / max(max_decay_rate, _TINY), n_rows + 1)), 1)
 
 
 @kernel(allocates=False)
@@ -217,73 +248,85 @@ def _apply_decay(weights: _Floats, decay: NDArray[np.float64]) -> None:
 def _grow_scales(
     state: State, scratch: Scratch, features: NDArray[np.integer], values: _Floats
 ) -> None:
-    for at, feature in enumerate(features):
-        size = abs(values[at])
-        if size > scratch.smallest[feature]:
+    """Raise every scale that this row's values exceed, and rescale the accumulators to match."""
+    for i, feature in enumerate(features):
+        magnitude = abs(values[i])
+        if magnitude > scratch.min_scale[feature]:
             scales, gradients = state.scales[feature], state.gradients[feature]
             for column, error in enumerate(scratch.errors):
-                if error and size > scales[column]:
-                    gradients[column] *= (scales[column] / size) ** 2
-                    scales[column] = size
-            _note_scales(scales, scratch, np.int64(feature))
+                if error and magnitude > scales[column]:
+                    gradients[column] *= (scales[column] / magnitude) ** 2
+                    scales[column] = magnitude
+            _cache_scales(scales, scratch, np.int64(feature))
 
 
 @kernel(allocates=False)
-def _note_all_scales(state: State, scratch: Scratch) -> None:
+def _cache_all_scales(state: State, scratch: Scratch) -> None:
     for feature, scales in enumerate(state.scales):
-        _note_scales(scales, scratch, feature)
+        _cache_scales(scales, scratch, feature)
 
 
 @kernel(allocates=False)
-def _note_scales(scales: _Floats, scratch: Scratch, feature: Any) -> None:
+def _cache_scales(scales: _Floats, scratch: Scratch, feature: Any) -> None:
+    """Refresh one feature's inverse and minimum scales in `scratch`."""
     low = high = scales[0]
     for column, scale in enumerate(scales):
         low, high = min(low, scale), max(high, scale)
-        scratch.inverses[feature, column] = np.float32(1) / scale if scale else 0
-    scratch.smallest[feature] = low
-    scratch.common[feature] = scratch.inverses[feature, 0] if low == high else -1
+        scratch.inverse_scales[feature, column] = np.float32(1) / scale if scale else 0
+    scratch.min_scale[feature] = low
+    scratch.shared_inverse[feature] = scratch.inverse_scales[feature, 0] if low == high else -1
 
 
 @kernel(inline="always")
-def _scaled(x: Any, feature: Any, inverses: _Floats, common: _Floats, width: Width) -> _Row:
-    if common[feature] >= 0:
-        return _filled(x * common[feature])
-    return _times(_filled(x), load_row(inverses, width, feature))
+def _scale_value(
+    x: Any, feature: Any, inverse_scales: _Floats, shared_inverse: _Floats, width: Width
+) -> _Row:
+    """Return `x` divided by the feature's scale in each target column."""
+    if shared_inverse[feature] >= 0:
+        return _splat_row(x * shared_inverse[feature])
+    return _multiply_rows(_splat_row(x), load_row(inverse_scales, width, feature))
 
 
 @kernel(inline="always")
-def _rates(gradients: _Floats, feature: Any, x: _Row, squares: _Row, width: Width) -> _Row:
-    """Add to a feature's squared gradients G, and return x / sqrt(G)."""
-    a, b, c, d = sums = _fma(_times(x, x), squares, load_row(gradients, width, feature))
+def _adagrad_rates(
+    gradients: _Floats, feature: Any, x: _Row, loss_grad_sq: _Row, width: Width
+) -> _Row:
+    """Add this row's squared gradients to the feature's accumulators G, and return x / sqrt(G)."""
+    a, b, c, d = sums = _fma_rows(
+        _multiply_rows(x, x), loss_grad_sq, load_row(gradients, width, feature)
+    )
     store_row(gradients, width, feature, sums)
-    return _times(x, (_inverse_root(a), _inverse_root(b), _inverse_root(c), _inverse_root(d)))
+    return _multiply_rows(x, (_rsqrt(a), _rsqrt(b), _rsqrt(c), _rsqrt(d)))
 
 
 @kernel(inline="always")
-def _inverse_root(x: Any) -> Any:
-    """Finite at 0, and the same on every processor, unlike their own instructions for it."""
-    a, b, c = _ROOT_POLYNOMIAL
-    guess = root_guess(x)
-    e = x * guess * guess
-    return guess * fma(e, fma(e, splat(np.float32(a)), splat(np.float32(b))), splat(np.float32(c)))
+def _rsqrt(x: Any) -> Any:
+    """Approximate 1 / sqrt(x).
+
+    Unlike the hardware rsqrt instructions, this is finite at 0 and identical on every processor.
+    """
+    a, b, c = _RSQRT_POLYNOMIAL
+    g = rsqrt_estimate(x)
+    e = x * g * g
+    return g * fma(e, fma(e, splat(np.float32(a)), splat(np.float32(b))), splat(np.float32(c)))
 
 
 @kernel(inline="always")
-def _move(weights: _Floats, feature: Any, steps: _Row, rates: _Row, width: Width) -> None:
-    store_row(weights, width, feature, _fma(steps, rates, load_row(weights, width, feature)))
+def _update_weights(weights: _Floats, feature: Any, steps: _Row, rates: _Row, width: Width) -> None:
+    store_row(weights, width, feature, _fma_rows(steps, rates, load_row(weights, width, feature)))
 
 
 @kernel(inline="always")
-def _filled(x: Any) -> _Row:
+def _splat_row(x: Any) -> _Row:
     return splat(x), splat(x), splat(x), splat(x)
 
 
 @kernel(inline="always")
-def _times(x: _Row, y: _Row) -> _Row:
+def _multiply_rows(x: _Row, y: _Row) -> _Row:
     return x[0] * y[0], x[1] * y[1], x[2] * y[2], x[3] * y[3]
 
 
 @kernel(inline="always")
-def _fma(x: _Row, y: _Row, z: _Row) -> _Row:
+def _fma_rows(x: _Row, y: _Row, z: _Row) -> _Row:
     a, b = fma(x[0], y[0], z[0]), fma(x[1], y[1], z[1])
     return a, b, fma(x[2], y[2], z[2]), fma(x[3], y[3], z[3])

@@ -1,6 +1,7 @@
-"""Conjugate gradients for (M Mᵀ + penalty·I)X = B, each column on its own.
+"""Preconditioned conjugate gradients (CG) for (M Mᵀ + penalty·I)X = B.
 
-The preconditioner is a low-rank Nyström part plus the diagonal that it leaves.
+The columns of B are solved independently. The preconditioner is a low-rank Nyström approximation of
+M Mᵀ plus a diagonal correction.
 """
 
 from collections.abc import Callable
@@ -17,91 +18,101 @@ from countbridge._solvers.products import multiply
 from countbridge._solvers.tall import (
     each_block,
     fill_blocks,
-    orthonormal,
+    orthonormalize,
     spectrum,
     sum_blocks,
     times,
 )
 
-# Lower floors let the low-rank part outgrow the diagonal by more than float32 resolves.
-_REMAINDER_FLOOR = 1e-4
+# The minimum diagonal correction, relative to a row's squared norm. With a smaller one, the
+# low-rank term would exceed the diagonal by more than float32 can resolve.
+_MIN_REMAINDER = 1e-4
 
 _Matrix = NDArray[np.float32]
 
 
 @dataclass(frozen=True, eq=False)
 class Preconditioner:
-    """The inverse of the approximation, as diag(`diagonal`) − `basis` `basis`ᵀ."""
+    """An approximate inverse of the system matrix, stored as diag(diagonal) − basis basisᵀ."""
 
     diagonal: _Matrix
     basis: _Matrix
 
     def __call__(self, residual: _Matrix, threads: int) -> _Matrix:
-        basis, size = self.basis, len(residual)
-        inner = sum_blocks(lambda rows: basis[rows].T @ residual[rows], size, threads)
+        basis, n_rows = self.basis, len(residual)
+        coefficients = sum_blocks(lambda rows: basis[rows].T @ residual[rows], n_rows, threads)
         return fill_blocks(
-            lambda rows: self.diagonal[rows, None] * residual[rows] - basis[rows] @ inner,
+            lambda rows: self.diagonal[rows, None] * residual[rows] - basis[rows] @ coefficients,
             residual.shape,
             threads,
         )
 
 
 class Nystrom:
-    """M Mᵀ ≈ `factor` `factor`ᵀ + diag(`remainder`). One sketch serves every penalty."""
+    """A randomised Nyström approximation: M Mᵀ ≈ factor factorᵀ + diag(remainder).
+
+    It does not depend on the penalty, so it is computed once for all penalties. `norms` holds the
+    L2 norms of the rows of M.
+    """
 
     def __init__(
         self, matrix: Any, norms: NDArray[np.float64], rank: int, seed: int, threads: int
     ) -> None:
-        """`norms` are the lengths of M's rows."""
         self._threads = threads
-        # With rows at unit length, the few longest rows do not take up the whole sketch.
+        # Normalise the rows, so that a few rows with large norms do not dominate the sketch.
         scale = (1 / np.where(norms > 0, norms, 1)).astype(np.float32)[:, None]
 
-        def draw(rows: slice) -> _Matrix:
+        def sample_gaussian(rows: slice) -> _Matrix:
             rng = np.random.default_rng([seed, rows.start])
             return rng.standard_normal((rows.stop - rows.start, rank), np.float32)
 
-        self.factor = fill_blocks(draw, (len(norms), rank), threads)
+        self.factor = fill_blocks(sample_gaussian, (len(norms), rank), threads)
         for power in 1, 2:
-            probes = _scaled(self.factor, scale**power, threads)
-            basis = orthonormal(multiply(matrix.T, probes, threads), threads)
+            probes = _scale_rows(self.factor, scale**power, threads)
+            basis = orthonormalize(multiply(matrix.T, probes, threads), threads)
             self.factor = multiply(matrix, basis, threads)
-        squares = np.hstack(
+        factor_diagonal = np.hstack(
             each_block(lambda rows: row_norms(self.factor[rows]) ** 2, len(norms), threads)
         )
-        self.remainder = np.maximum(norms**2 - squares, _REMAINDER_FLOOR * norms**2)
+        self.remainder = np.maximum(norms**2 - factor_diagonal, _MIN_REMAINDER * norms**2)
 
     def preconditioner(self, penalty: float) -> Preconditioner:
-        """The inverse of the approximation plus penalty·I."""
+        """Invert the approximation plus penalty·I, using the Woodbury identity."""
         diagonal = self.remainder + penalty
-        diagonal[diagonal == 0] = 1  # an empty row, with no penalty
-        root = (diagonal**-0.5).astype(np.float32)[:, None]
-        scaled = _scaled(self.factor, root, self._threads)
-        values, vectors = spectrum(scaled, self._threads)
-        basis = times(scaled, vectors / np.sqrt(1 + np.maximum(values, 0)), self._threads)
-        return Preconditioner(root[:, 0] ** 2, _scaled(basis, root, self._threads))
+        diagonal[diagonal == 0] = 1  # avoid dividing by zero for an empty row with no penalty
+        inverse_sqrt = (diagonal**-0.5).astype(np.float32)[:, None]
+        scaled = _scale_rows(self.factor, inverse_sqrt, self._threads)
+        eigenvalues, eigenvectors = spectrum(scaled, self._threads)
+        basis = times(scaled, eigenvectors / np.sqrt(1 + np.maximum(eigenvalues, 0)), self._threads)
+        return Preconditioner(
+            inverse_sqrt[:, 0] ** 2, _scale_rows(basis, inverse_sqrt, self._threads)
+        )
 
 
-def _scaled(matrix: _Matrix, scales: _Matrix, threads: int) -> _Matrix:
+def _scale_rows(matrix: _Matrix, scales: _Matrix, threads: int) -> _Matrix:
     return fill_blocks(lambda rows: matrix[rows] * scales[rows], matrix.shape, threads)
 
 
 @dataclass(frozen=True, eq=False)
 class Iterate:
-    """A point on the way to the solution."""
+    """One CG iterate."""
 
     solution: _Matrix  # X
-    image: _Matrix  # Mᵀ X, summed step by step: computed afresh, it would magnify X's rounding
+    # Mᵀ X, accumulated incrementally because recomputing it would amplify rounding errors in X.
+    image: _Matrix
     residual: _Matrix
 
-    def parts(self) -> tuple[_Matrix, _Matrix, _Matrix]:
-        """The three arrays, for what is done to all alike."""
+    def arrays(self) -> tuple[_Matrix, _Matrix, _Matrix]:
         return self.solution, self.image, self.residual
 
 
 @dataclass(frozen=True, eq=False)
 class RidgeSystem:
-    """In the dual, M = S, B = T and the weights are Mᵀ X. In the primal, M = Sᵀ and B = Sᵀ T."""
+    """A ridge regression from S to T, written as (M Mᵀ + penalty·I)X = B.
+
+    In the dual form, M = S, B = T and the weights are Mᵀ X. In the primal form, M = Sᵀ, B = Sᵀ T
+    and the weights are X.
+    """
 
     matrix: Any
     penalty: float
@@ -110,112 +121,143 @@ class RidgeSystem:
     threads: int
 
     def solve(
-        self, targets: NDArray[Any], tolerance: float, limit: int, advance: Callable[[int], object]
+        self,
+        targets: NDArray[Any],
+        tolerance: float,
+        max_iterations: int,
+        advance: Callable[[int], object],
     ) -> tuple[_Matrix, float, int]:
-        """The weights, the largest relative residual, and the number of iterations."""
-        lengths = row_norms(targets.T)
-        unit = as_tile(targets / np.where(lengths > 0, lengths, 1))
+        """Return the weights, the largest relative residual and the number of iterations.
+
+        `advance` is called after each iteration to report progress.
+        """
+        target_norms = row_norms(targets.T)
+        unit_targets = as_tile(targets / np.where(target_norms > 0, target_norms, 1))
         best = Iterate(
-            aligned_zeros(self.matrix.shape[0], unit.shape[1]),
-            aligned_zeros(self.matrix.shape[1], unit.shape[1]),
-            unit.copy() if self.dual else multiply(self.matrix, unit, self.threads),
+            aligned_zeros(self.matrix.shape[0], unit_targets.shape[1]),
+            aligned_zeros(self.matrix.shape[1], unit_targets.shape[1]),
+            unit_targets.copy() if self.dual else multiply(self.matrix, unit_targets, self.threads),
         )
-        iterations, size = 0, np.inf
+        iterations, residual_norm = 0, np.inf
         while True:
-            iterations += self._descend(best, 0.9 * tolerance, limit - iterations, advance)
-            # The running residual drifts in float32, so check the true one and go on from that.
+            iterations += self._run_cg(best, 0.9 * tolerance, max_iterations - iterations, advance)
+            # The CG residual drifts in float32, so recompute the true residual and restart from it.
             if self.dual:
-                best.residual[:] = unit - multiply(self.matrix, best.image, self.threads)
+                best.residual[:] = unit_targets - multiply(self.matrix, best.image, self.threads)
             else:
                 best.image[:] = multiply(self.matrix.T, best.solution, self.threads)
-                best.residual[:] = multiply(self.matrix, unit - best.image, self.threads)
+                best.residual[:] = multiply(self.matrix, unit_targets - best.image, self.threads)
             best.residual[:] -= self.penalty * best.solution
-            weighed = best.residual if self.dual else self.precondition(best.residual, self.threads)
-            previous, size = size, self._largest_norm(best.residual, weighed)
-            if size <= tolerance or iterations >= limit or not size < previous / 2:
-                weights = (best.image if self.dual else best.solution)[:, : len(lengths)]
-                return weights * lengths.astype(np.float32), size, iterations
+            weighted = (
+                best.residual if self.dual else self.precondition(best.residual, self.threads)
+            )
+            previous_norm, residual_norm = residual_norm, self._max_norm(best.residual, weighted)
+            if (
+                residual_norm <= tolerance
+                or iterations >= max_iterations
+                or not residual_norm < previous_norm / 2
+            ):
+                weights = (best.image if self.dual else best.solution)[:, : len(target_norms)]
+                return weights * target_norms.astype(np.float32), residual_norm, iterations
 
-    def _descend(
-        self, best: Iterate, tolerance: float, limit: int, advance: Callable[[int], object]
+    def _run_cg(
+        self, best: Iterate, tolerance: float, max_iterations: int, advance: Callable[[int], object]
     ) -> int:
-        """Improve `best` in place, and return the number of iterations."""
-        # Primal iterates lower the objective at every step. Dual ones need not, so `best` follows
-        # them only as far as shortens its residual, and an early stop is still a sound answer.
-        current = Iterate(*(part.copy() for part in best.parts())) if self.dual else best
+        """Run CG on `best` in place, and return the number of iterations."""
+        # Primal iterates decrease the objective monotonically, but dual iterates may not. The dual
+        # therefore uses minimal residual smoothing: `best` moves towards `current` only as far as
+        # reduces its residual, so stopping early still gives a usable solution.
+        current = Iterate(*(array.copy() for array in best.arrays())) if self.dual else best
         direction = np.zeros_like(best.residual)
-        applied = np.zeros_like(best.residual)
+        product = np.zeros_like(best.residual)
         curvature = np.zeros(direction.shape[1])
         penalties = np.full(direction.shape[1], self.penalty, np.float32)
-        for iteration in range(limit):
-            if self.dual and self._largest_norm(best.residual, best.residual) <= tolerance:
+        for iteration in range(max_iterations):
+            if self.dual and self._max_norm(best.residual, best.residual) <= tolerance:
                 return iteration
-            guess = self.precondition(current.residual, self.threads)
-            if not self.dual and self._largest_norm(best.residual, guess) <= tolerance:
+            preconditioned = self.precondition(current.residual, self.threads)
+            if not self.dual and self._max_norm(best.residual, preconditioned) <= tolerance:
                 return iteration
-            # This form of the update bears a preconditioner that rounding has made inexact.
-            self._move(guess, -_ratio(self._dots(guess, applied), curvature), direction)
-            direction = guess
-            half = multiply(self.matrix.T, direction, self.threads)
-            applied = multiply(self.matrix, half, self.threads)
-            self._move(applied, penalties, direction)
-            curvature = self._dots(half, half) + self.penalty * self._dots(direction, direction)
-            step = _ratio(self._dots(direction, current.residual), curvature)
-            self._move(current.solution, step, direction)
-            self._move(current.image, step, half)
-            self._move(current.residual, -step, applied)
+            # The flexible CG update tolerates rounding errors in the preconditioner.
+            self._add_scaled(
+                preconditioned,
+                -_safe_divide(self._dots(preconditioned, product), curvature),
+                direction,
+            )
+            direction = preconditioned
+            image = multiply(self.matrix.T, direction, self.threads)
+            product = multiply(self.matrix, image, self.threads)
+            self._add_scaled(product, penalties, direction)
+            curvature = self._dots(image, image) + self.penalty * self._dots(direction, direction)
+            step = _safe_divide(self._dots(direction, current.residual), curvature)
+            self._add_scaled(current.solution, step, direction)
+            self._add_scaled(current.image, step, image)
+            self._add_scaled(current.residual, -step, product)
             if self.dual:
-                gap = _difference(best.residual, current.residual, self.threads)
-                share = _ratio(self._dots(best.residual, gap), self._dots(gap, gap))
-                for follower, leader in zip(best.parts(), current.parts(), strict=True):
-                    self._move(follower, share, leader, towards=True)
+                difference = _subtract(best.residual, current.residual, self.threads)
+                smoothing = _safe_divide(
+                    self._dots(best.residual, difference), self._dots(difference, difference)
+                )
+                for smoothed, latest in zip(best.arrays(), current.arrays(), strict=True):
+                    self._add_scaled(smoothed, smoothing, latest, interpolate=True)
             advance(1)
-        return limit
+        return max_iterations
 
-    def _largest_norm(self, residual: _Matrix, weighed: _Matrix) -> float:
-        return float(np.sqrt(np.abs(self._dots(residual, weighed)).max()))
+    def _max_norm(self, residual: _Matrix, weighted: _Matrix) -> float:
+        """Return the maximum over the columns of sqrt(residual · weighted)."""
+        return float(np.sqrt(np.abs(self._dots(residual, weighted)).max()))
 
     def _dots(self, left: _Matrix, right: _Matrix) -> NDArray[np.float64]:
         return sum_blocks(
             lambda rows: _column_dots(left[rows], right[rows]), len(left), self.threads
         )
 
-    def _move(self, matrix: _Matrix, scales: _Matrix, term: _Matrix, towards: bool = False) -> None:
-        """Add so much of each column of `term`, or go so far `towards` it."""
+    def _add_scaled(
+        self, matrix: _Matrix, scales: _Matrix, term: _Matrix, interpolate: bool = False
+    ) -> None:
+        """Add `scales` × `term` to `matrix` in place, with one scale per column.
+
+        With `interpolate`, add `scales` × (`term` − `matrix`) instead.
+        """
         each_block(
-            lambda rows: _move_columns(matrix[rows], scales, term[rows], np.float32(towards)),
+            lambda rows: _add_scaled_columns(
+                matrix[rows], scales, term[rows], np.float32(interpolate)
+            ),
             len(matrix),
             self.threads,
         )
 
 
-def _difference(left: _Matrix, right: _Matrix, threads: int) -> _Matrix:
+def _subtract(left: _Matrix, right: _Matrix, threads: int) -> _Matrix:
     return fill_blocks(lambda rows: left[rows] - right[rows], left.shape, threads)
 
 
-def _ratio(numerator: NDArray[np.float64], denominator: NDArray[np.float64]) -> _Matrix:
-    """Zero for a column that has nothing left to solve."""
+def _safe_divide(numerator: NDArray[np.float64], denominator: NDArray[np.float64]) -> _Matrix:
+    """Divide elementwise, returning 0 where the denominator vanishes (a converged column)."""
     zeros = np.zeros(len(numerator), np.float32)
     return np.divide(numerator, denominator, out=zeros, where=denominator > 1e-50)
 
 
 def _column_dots(left: _Matrix, right: _Matrix) -> NDArray[np.float64]:
-    _add_products(left, right, totals := np.zeros(left.shape[1]))
+    _accumulate_column_dots(left, right, totals := np.zeros(left.shape[1]))
     return totals
 
 
 @kernel(allocates=False)
-def _add_products(left: _Matrix, right: _Matrix, totals: NDArray[np.float64]) -> None:
+def _accumulate_column_dots(left: _Matrix, right: _Matrix, totals: NDArray[np.float64]) -> None:
     for row in range(left.shape[0]):
         for column in range(left.shape[1]):
             totals[column] += np.float64(left[row, column]) * right[row, column]
 
 
 @kernel(allocates=False)
-def _move_columns(matrix: _Matrix, scales: _Matrix, term: _Matrix, own: np.float32) -> None:
-    """Add `scales` × (`term` − `own` × `matrix`), to rows of whole vectors."""
+def _add_scaled_columns(matrix: _Matrix, scales: _Matrix, term: _Matrix, beta: np.float32) -> None:
+    """Add `scales` × (`term` − `beta` × `matrix`) to `matrix`.
+
+    The number of columns must be a multiple of LANES.
+    """
     for start in range(0, matrix.size, len(scales)):
         for lane in range(0, len(scales), LANES):
             old = load(matrix, start + lane)
-            change = load(term, start + lane) - splat(own) * old
+            change = load(term, start + lane) - splat(beta) * old
             store(matrix, start + lane, fma(load(scales, lane), change, old))

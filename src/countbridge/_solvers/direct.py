@@ -1,4 +1,4 @@
-"""Solvers by one dense decomposition: ridge where a side is small, Procrustes and whitening."""
+"""Direct solvers based on one dense decomposition: ridge, orthogonal Procrustes and whitening."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
@@ -10,78 +10,95 @@ from countbridge._native.matrices import dense, is_sparse, row_norms
 from countbridge._native.threads import map_in_threads, spans
 
 _BLOCK_ROWS = 4096
-_DENSE_SHARE = 0.03  # of non-zeros, above which BLAS beats a sparse product
+_DENSITY_THRESHOLD = 0.03  # above this fraction of non-zeros, dense BLAS is faster
 
 
 class DirectRidge:
-    """One eigendecomposition, in float64, serves every target and penalty."""
+    """Ridge regression by a float64 eigendecomposition of the smaller Gram matrix, SᵀS or SSᵀ.
+
+    The decomposition is computed once and reused for all targets and penalties.
+    """
 
     def __init__(self, source: Any, threads: int = 1) -> None:
         self._dual = source.shape[0] < source.shape[1]
         tall = source.T if self._dual else source
         self._tall = tall.tocsr() if is_sparse(tall) else tall
         self._threads = threads
-        self._gram = self._sum(lambda _, block: dense(block.T @ block))
+        self._gram = self._sum_over_blocks(lambda _, block: dense(block.T @ block))
         values, vectors = np.linalg.eigh(self._gram)
-        # What is lost in the Gram matrix's rounding belongs to the null space, and adds nothing.
+        # Eigenvalues at the level of rounding error belong to the null space, so drop them.
         kept = values > 1e-15 * values.max(initial=0) * len(values) ** 0.5
-        self._values, self._vectors = values[kept, None], vectors[:, kept]
+        self._eigenvalues, self._eigenvectors = values[kept, None], vectors[:, kept]
 
     def solve(self, targets: NDArray[Any], penalty: float) -> tuple[NDArray[np.float32], float]:
-        """The weights, of least norm if there is no penalty, and the relative residual."""
-        right = self._right_side(targets)
-        coordinates = self._vectors.T @ right
-        solution = self._vectors @ (coordinates / (self._values + penalty))
-        error = self._vectors.T @ (self._gram @ solution + penalty * solution) - coordinates
-        return self._weights(solution), float(np.linalg.norm(error) / (np.linalg.norm(right) or 1))
+        """Return the weights and the relative residual.
+
+        With a penalty of 0, this is the minimum-norm least-squares solution.
+        """
+        rhs = self._right_hand_side(targets)
+        coordinates = self._eigenvectors.T @ rhs
+        solution = self._eigenvectors @ (coordinates / (self._eigenvalues + penalty))
+        error = self._eigenvectors.T @ (self._gram @ solution + penalty * solution) - coordinates
+        return self._to_weights(solution), float(np.linalg.norm(error) / (np.linalg.norm(rhs) or 1))
 
     def path(
         self, targets: NDArray[Any], penalties: Iterable[float]
     ) -> Iterator[NDArray[np.float32]]:
-        """The weights at each penalty in turn, for a single pass over the targets."""
-        coordinates = self._vectors.T @ self._right_side(targets)
+        """Yield the weights for each penalty (the regularisation path), reading `targets` once."""
+        coordinates = self._eigenvectors.T @ self._right_hand_side(targets)
         for penalty in penalties:
-            yield self._weights(self._vectors @ (coordinates / (self._values + penalty)))
+            yield self._to_weights(
+                self._eigenvectors @ (coordinates / (self._eigenvalues + penalty))
+            )
 
-    def _right_side(self, targets: NDArray[Any]) -> NDArray[np.float64]:
+    def _right_hand_side(self, targets: NDArray[Any]) -> NDArray[np.float64]:
         if self._dual:
             return np.asarray(targets, np.float64)
-        return self._sum(lambda rows, block: block.T @ targets[rows])
+        return self._sum_over_blocks(lambda rows, block: block.T @ targets[rows])
 
-    def _weights(self, solution: NDArray[Any]) -> NDArray[np.float32]:
+    def _to_weights(self, solution: NDArray[Any]) -> NDArray[np.float32]:
+        """Convert a solution of the primal or dual system to regression weights."""
         if not self._dual:
             return solution.astype(np.float32)
         weights = np.empty((self._tall.shape[0], solution.shape[1]), np.float32)
         for rows in spans(len(weights), _BLOCK_ROWS):
-            weights[rows] = self._block(rows) @ solution
+            weights[rows] = self._read_block(rows) @ solution
         return weights
 
-    def _sum(self, term: Callable[[slice, Any], NDArray[Any]]) -> NDArray[np.float64]:
+    def _sum_over_blocks(self, term: Callable[[slice, Any], NDArray[Any]]) -> NDArray[np.float64]:
         blocks = spans(self._tall.shape[0], _BLOCK_ROWS)
-        terms = map_in_threads(lambda rows: term(rows, self._block(rows)), blocks, self._threads)
+        terms = map_in_threads(
+            lambda rows: term(rows, self._read_block(rows)), blocks, self._threads
+        )
         return np.asarray(sum(terms))
 
-    def _block(self, rows: slice) -> Any:
+    def _read_block(self, rows: slice) -> Any:
         block = self._tall[rows].astype(np.float64)
-        is_full = is_sparse(block) and block.nnz > _DENSE_SHARE * block.shape[0] * block.shape[1]
-        return block.toarray() if is_full else block
+        is_dense = (
+            is_sparse(block) and block.nnz > _DENSITY_THRESHOLD * block.shape[0] * block.shape[1]
+        )
+        return block.toarray() if is_dense else block
 
 
 class Rotation(NamedTuple):
-    """`left @ right` is the rotation. Its factors stay apart, since either side may be wide."""
+    """An orthogonal map, `left @ right`, kept in factored form because it may be very large."""
 
     left: NDArray[Any]
     right: NDArray[Any]
-    agreement: float  # the sum of the rotated source's products with the target
+    inner_product: float  # inner product of the rotated source with the target
 
     def scale(self, projected: NDArray[Any]) -> float:
         """Return the least-squares scale of the rotated source, given the source times `left`."""
-        return self.agreement / (float(np.sum(row_norms(projected) ** 2)) or 1)
+        return self.inner_product / (float(np.sum(row_norms(projected) ** 2)) or 1)
 
 
 def procrustes(cross: NDArray[Any]) -> Rotation:
-    """The rotation that brings a source S nearest to a target T, from `cross` = SᵀT."""
-    # Not scipy's: its own pool of BLAS threads would contend with numpy's.
+    """Solve the orthogonal Procrustes problem (Schönemann 1966), given `cross` = SᵀT.
+
+    The result is the rotation R that minimises ‖SR − T‖.
+    """
+    # Use numpy's SVD, because scipy has a separate BLAS thread pool that would contend with
+    # numpy's.
     left, values, right = np.linalg.svd(cross, full_matrices=False)
     return Rotation(left, right, float(values.sum()))
 
@@ -89,9 +106,10 @@ def procrustes(cross: NDArray[Any]) -> Rotation:
 def covariance_power(
     spectrum: Any, power: float, floor: float = 0, shrinkage: float = 0
 ) -> NDArray[np.float64]:
-    """Raise a covariance to a power, from its `eigh`. With −0.5, that is ZCA whitening.
+    """Raise a covariance matrix to a power, given its `eigh`. A power of −0.5 is ZCA whitening.
 
-    Its eigenvalues are first scaled to a mean of 1, clipped at `floor`, and raised by `shrinkage`.
+    The eigenvalues are first scaled to a mean of 1, clipped below at `floor`, and increased by
+    `shrinkage`.
     """
     values, vectors = spectrum
     relative = np.maximum(values / (values.mean() or 1), floor) + shrinkage

@@ -1,4 +1,4 @@
-"""A fitted linear map, and the folder that stores one for each number of passes."""
+"""Fitted linear maps, and their storage in a folder with one map per saved number of passes."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -18,14 +18,14 @@ _Floats = NDArray[np.float32]
 
 @dataclass(frozen=True, eq=False)
 class LinearMap:
-    """A prediction is a row times `weights`, plus `intercept`, clipped to `bounds`."""
+    """An affine map with optional clipping: clip(x @ weights + intercept, *bounds)."""
 
     weights: _Floats
     intercept: _Floats | None = None
-    bounds: _Floats | None = None  # a row of each column's lowest value, and one of its highest
+    bounds: _Floats | None = None  # shape (2, n_columns): lower and upper limits
 
     def predict(self, source: Any, threads: int | None = None) -> _Floats:
-        """A prediction for each row of a matrix, or of its `Panels`."""
+        """Return a prediction for each row of `source`, which is a matrix or a `Panels`."""
         return shifted_and_clipped(
             multiply(source, self.weights, threads), self.intercept, self.bounds
         )
@@ -34,21 +34,24 @@ class LinearMap:
 def shifted_and_clipped(
     products: _Floats, intercept: _Floats | None, bounds: _Floats | None
 ) -> _Floats:
-    """Turn rows times weights into predictions, in place."""
+    """Add the intercept to `products` and clip the result to `bounds`, in place."""
     if intercept is not None:
         products += intercept
     return products if bounds is None else products.clip(*bounds, out=products)
 
 
 def side_by_side(maps: Sequence[LinearMap]) -> LinearMap:
-    """One map with the columns of all these."""
-    parts = zip(*(vars(each).values() for each in maps), strict=True)
+    """Concatenate maps along their output columns."""
+    parts = zip(*(vars(shard).values() for shard in maps), strict=True)
     return LinearMap(*(np.hstack(part) for part in parts))
 
 
 @dataclass(frozen=True)
 class Fit:
-    """`passes` is the chosen stop. An exact fit has the one stop 0, and a `residual`."""
+    """A stored fit, with a map saved after each number of passes in `stops`.
+
+    `passes` is the number that tuning selected. An exact fit has `stops == [0]` and a `residual`.
+    """
 
     l2: float
     passes: int
@@ -57,11 +60,13 @@ class Fit:
     _folder: FolderReader
 
     def at(self, stop: int | None = None) -> LinearMap:
-        """The map after this number of passes, and by default after the chosen number."""
+        """Load the map saved after `stop` passes, by default the selected number."""
         stop = self.passes if stop is None else stop
-        names = f"intercept{stop}", "bounds"  # version 1 has neither
-        found = (self._folder.array(n) if f"{n}.npy" in self._folder.files else None for n in names)
-        return LinearMap(self._folder.array(f"passes{stop}"), *found)
+        names = f"intercept{stop}", "bounds"  # both are absent in format version 1
+        optional = (
+            self._folder.array(n) if f"{n}.npy" in self._folder.files else None for n in names
+        )
+        return LinearMap(self._folder.array(f"passes{stop}"), *optional)
 
 
 def write_fit(
@@ -71,20 +76,20 @@ def write_fit(
     passes: int,
     residual: float | None = None,
 ) -> None:
-    """`maps` gives each stop's number of passes with its map. All have the same bounds."""
+    """Write a fit from (number of passes, map) pairs. All the maps must have the same bounds."""
     with write_folder(path, FIT) as folder:
         folder.meta.update(l2=l2, passes=passes, residual=residual, stops=[])
-        for stop, each in maps:
-            folder.array(f"passes{stop}", each.weights)
-            if each.intercept is not None:
-                folder.array(f"intercept{stop}", each.intercept)
-            if each.bounds is not None and stop == passes:
-                folder.array("bounds", each.bounds)
+        for stop, linear_map in maps:
+            folder.array(f"passes{stop}", linear_map.weights)
+            if linear_map.intercept is not None:
+                folder.array(f"intercept{stop}", linear_map.intercept)
+            if linear_map.bounds is not None and stop == passes:
+                folder.array("bounds", linear_map.bounds)
             folder.meta["stops"].append(stop)
 
 
 def read_fit(path: StrPath) -> Fit:
-    """Open a stored fit. Its matrices are mapped when they are asked for."""
+    """Open a stored fit. Its matrices are memory-mapped on demand."""
     folder = read_folder(path, FIT)
     meta = folder.meta
     return Fit(meta["l2"], meta["passes"], meta["stops"], meta["residual"], folder)

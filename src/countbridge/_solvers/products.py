@@ -1,7 +1,8 @@
-"""A sparse or dense matrix times a dense one, with the same bits for any number of threads.
+"""Sparse-by-dense matrix products that are bitwise identical for any number of threads.
 
-In the kernels, `starts[panel, row]` is where a row's entries in a panel begin, and those of the
-last panel end. Every sum runs in the order of the entries, whatever the panels.
+The sparse matrix is cache-blocked into *panels*, which are ranges of consecutive columns. In the
+kernels, a row's entries in a panel run from `starts[panel, row]` to `starts[panel + 1, row]`. Sums
+are always accumulated in entry order, so the choice of panels does not affect the result.
 """
 
 from copy import copy
@@ -18,23 +19,25 @@ from countbridge._native.lanes import (
     Width,
     aligned_empty,
     as_tile,
-    fetch_entries,
     fma,
     load_row,
+    prefetch_entries,
     splat,
     store_row,
-    width_of,
+    tile_width,
 )
 from countbridge._native.matrices import is_sparse, row_spans
 from countbridge._native.threads import run_in_threads, spans, thread_count
 from countbridge._solvers.tall import each_block
 
-_RUN = 64  # values of a row in a panel, on average; fewer do not repay the visit
-_VALUES_PER_JOB = 1 << 21
-_SAMPLING, _SAMPLED_ROWS = 16, 2000
-_MIN_ENTRIES = 1 << 19
+# The minimum mean number of entries per row in a panel. With fewer, per-row overhead dominates.
+_MIN_PANEL_ROW_ENTRIES = 64
+_ENTRIES_PER_TASK = 1 << 21
+_MIN_SAMPLE_STRIDE, _TARGET_SAMPLE_ROWS = 16, 2000  # for choosing panel boundaries
+_MIN_ENTRIES = 1 << 19  # matrices with fewer non-zeros are multiplied by scipy
 
-_AHEAD, _FETCHED = 6, 256  # so many rows ahead, up to so many entries are prefetched
+# The prefetch distance in rows, and the maximum number of entries prefetched per row.
+_PREFETCH_ROWS, _MAX_PREFETCH_ENTRIES = 6, 256
 
 _Floats = NDArray[np.float32]
 _Indices = NDArray[np.integer]
@@ -42,80 +45,86 @@ _Starts = NDArray[np.uint64]
 
 
 class Panels:
-    """A sparse matrix, or some of its `rows`, read in bands of columns that suit the cache.
+    """A cache-blocked view of a sparse matrix, or of some of its `rows`, for repeated products.
 
-    A float32 CSR matrix is not copied, so it may be mapped. Make one to multiply by it many times.
+    A float32 CSR matrix is not copied, so it may be memory-mapped. The work is split finely enough
+    to keep `threads` threads busy.
     """
 
     def __init__(
         self, matrix: Any, rows: NDArray[np.int64] | None = None, threads: int = 1
     ) -> None:
-        """It is cut finely enough to keep so many `threads` busy."""
         matrix = matrix.tocsr()
         if not matrix.has_sorted_indices:
             matrix = matrix.sorted_indices()
         rows = np.arange(matrix.shape[0]) if rows is None else rows
         self.shape: tuple[int, int] = len(rows), matrix.shape[1]
         self._entries = matrix.indices, matrix.data.astype(np.float32, copy=False)
-        self._flipped = False
+        self._transposed = False
         offsets = np.append(0, np.cumsum(np.diff(matrix.indptr)[rows]))
-        entries = np.cumsum(_sampled_entries(matrix, rows))
-        panels = max(offsets[-1] // (_RUN * len(rows) + 1) + 1, threads)
-        edges = np.searchsorted(entries, np.linspace(0, entries[-1], panels, False))
+        cumulative_entries = np.cumsum(_sample_column_counts(matrix, rows))
+        n_panels = max(offsets[-1] // (_MIN_PANEL_ROW_ENTRIES * len(rows) + 1) + 1, threads)
+        edges = np.searchsorted(
+            cumulative_entries, np.linspace(0, cumulative_entries[-1], n_panels, False)
+        )
         self._edges = np.unique([0, *edges, matrix.shape[1]]).astype(np.int64)
-        self._spans = list(row_spans(offsets, min(_VALUES_PER_JOB, offsets[-1] // (4 * threads))))
+        self._row_slices = list(
+            row_spans(offsets, min(_ENTRIES_PER_TASK, offsets[-1] // (4 * threads)))
+        )
         self._starts = np.empty((len(self._edges), len(rows)), np.uint64)
-        cut = partial(cut_rows, matrix.indptr, matrix.indices, rows, self._edges, self._starts)
-        run_in_threads(lambda span: cut(span.start, span.stop), self._spans, threads)
+        find_starts = partial(
+            _find_panel_starts, matrix.indptr, matrix.indices, rows, self._edges, self._starts
+        )
+        run_in_threads(lambda span: find_starts(span.start, span.stop), self._row_slices, threads)
 
     @property
     def T(self) -> Self:
-        """The transpose, on the same memory."""
-        flipped = copy(self)
-        flipped.shape, flipped._flipped = self.shape[::-1], not self._flipped
-        return flipped
+        """The transpose, which shares memory with this matrix."""
+        transposed = copy(self)
+        transposed.shape, transposed._transposed = self.shape[::-1], not self._transposed
+        return transposed
 
     def row_norms(self, threads: int) -> NDArray[np.float64]:
-        """The lengths of its rows, before any transposing."""
-        squares = np.zeros(self._starts.shape[1])
+        """Return the L2 norm of each row of the untransposed matrix."""
+        squared_norms = np.zeros(self._starts.shape[1])
 
-        def add(rows: slice) -> None:
-            _add_squares(self._starts, self._entries[1], rows.start, rows.stop, squares)
+        def fill(rows: slice) -> None:
+            _squared_row_norms(self._starts, self._entries[1], rows.start, rows.stop, squared_norms)
 
-        run_in_threads(add, self._spans, threads)
-        return np.sqrt(squares)
+        run_in_threads(fill, self._row_slices, threads)
+        return np.sqrt(squared_norms)
 
-    def times_tile(self, dense: NDArray[Any], threads: int) -> NDArray[np.float32]:
-        """The product with up to TILE dense columns."""
+    def multiply_tile(self, dense: NDArray[Any], threads: int) -> NDArray[np.float32]:
+        """Multiply by a dense matrix of at most TILE columns."""
         tile = as_tile(dense)
-        sums, width = aligned_empty(self.shape[0], tile.shape[1]), width_of(tile)
+        sums, width = aligned_empty(self.shape[0], tile.shape[1]), tile_width(tile)
 
         def sum_rows(rows: slice) -> None:
             sums[rows] = 0
-            gather(self._starts, *self._entries, tile, rows.start, rows.stop, sums, width)
+            _multiply_gather(self._starts, *self._entries, tile, rows.start, rows.stop, sums, width)
 
         def sum_columns(panel: int) -> None:
             sums[self._edges[panel] : self._edges[panel + 1]] = 0
-            scatter(self._starts[panel : panel + 2], *self._entries, tile, sums, width)
+            _multiply_scatter(self._starts[panel : panel + 2], *self._entries, tile, sums, width)
 
-        if self._flipped:  # the last panels are the widest, and so the slowest
+        if self._transposed:  # start with the last panels, which are the widest and slowest
             run_in_threads(sum_columns, reversed(range(len(self._edges) - 1)), threads)
         else:
-            run_in_threads(sum_rows, self._spans, threads)
+            run_in_threads(sum_rows, self._row_slices, threads)
         return sums[:, : dense.shape[1]]
 
 
-def _sampled_entries(matrix: Any, rows: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Each column's number of entries, in enough of these rows to cut even panels by."""
-    sample = rows[:: max(_SAMPLING, len(rows) // _SAMPLED_ROWS)]
+def _sample_column_counts(matrix: Any, rows: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Count the non-zeros per column in a sample of `rows`, in order to balance the panels."""
+    sample = rows[:: max(_MIN_SAMPLE_STRIDE, len(rows) // _TARGET_SAMPLE_ROWS)]
     columns = [matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]] for row in sample]
     return np.bincount(np.concatenate([np.zeros(0, np.int32), *columns]), minlength=matrix.shape[1])
 
 
 def for_products(matrix: Any, rows: NDArray[np.int64] | None = None, threads: int = 1) -> Any:
-    """These rows of a sparse matrix, in the form in which `multiply` takes them best.
+    """Return the given rows of a sparse matrix in the fastest form for `multiply`.
 
-    scipy is done with a small one before our kernels would be compiled.
+    A small matrix stays in scipy's format, because scipy finishes before the kernels would compile.
     """
     if matrix.nnz >= _MIN_ENTRIES:
         return Panels(matrix, rows, threads)
@@ -123,7 +132,10 @@ def for_products(matrix: Any, rows: NDArray[np.int64] | None = None, threads: in
 
 
 def multiply(matrix: Any, dense: NDArray[Any], threads: int | None = None) -> NDArray[np.float32]:
-    """`matrix @ dense` in float32. A dense `matrix` is left to BLAS and its own threads."""
+    """Compute `matrix @ dense` in float32.
+
+    If `matrix` is dense too, the product uses BLAS and its threads.
+    """
     if matrix.shape[1] != dense.shape[0]:
         raise ValueError(f"cannot multiply shapes {matrix.shape} and {dense.shape}")
     workers = thread_count(threads)
@@ -133,17 +145,17 @@ def multiply(matrix: Any, dense: NDArray[Any], threads: int | None = None) -> ND
         left = matrix if is_sparse(matrix) else np.asarray(matrix, np.float32)
         return np.ascontiguousarray(left @ np.asarray(dense, np.float32))
     if 0 < dense.shape[1] <= TILE:
-        return np.ascontiguousarray(matrix.times_tile(dense, workers))
+        return np.ascontiguousarray(matrix.multiply_tile(dense, workers))
     product = np.empty((matrix.shape[0], dense.shape[1]), np.float32)
     for columns in column_tiles(dense.shape[1]):
         tile = aligned_empty(len(dense), -(-(columns.stop - columns.start) // LANES) * LANES)
-        _copy(tile, dense[:, columns], workers)
-        _copy(product[:, columns], matrix.times_tile(tile, workers), workers)
+        _copy_padded(tile, dense[:, columns], workers)
+        _copy_padded(product[:, columns], matrix.multiply_tile(tile, workers), workers)
     return product
 
 
-def _copy(target: _Floats, source: NDArray[Any], threads: int) -> None:
-    """As many columns as both have. Any others of the target become zeros."""
+def _copy_padded(target: _Floats, source: NDArray[Any], threads: int) -> None:
+    """Copy the columns that both arrays have, and zero any remaining columns of `target`."""
     width = min(target.shape[1], source.shape[1])
 
     def copy_rows(rows: slice) -> None:
@@ -153,12 +165,12 @@ def _copy(target: _Floats, source: NDArray[Any], threads: int) -> None:
 
 
 def column_tiles(columns: int) -> list[slice]:
-    """So many columns, in runs of TILE."""
+    """Split `range(columns)` into slices of at most TILE columns."""
     return spans(columns, TILE)
 
 
 @kernel(allocates=False)
-def cut_rows(
+def _find_panel_starts(
     indptr: _Indices,
     indices: _Indices,
     rows: NDArray[np.int64],
@@ -167,18 +179,21 @@ def cut_rows(
     first: int,
     last: int,
 ) -> None:
-    """Note where these rows' entries begin in each panel, for panels between column `edges`."""
-    for at in range(first, last):
-        # Plain loops, since numba takes seconds to compile the same with arrays.
-        entry, end = indptr[rows[at]], indptr[rows[at] + 1]
+    """Fill `starts[:, first:last]` with the offset at which each row enters each panel.
+
+    `edges` holds the column boundaries of the panels.
+    """
+    for i in range(first, last):
+        # Explicit loops, because numba takes seconds to compile the equivalent array operations.
+        entry, end = indptr[rows[i]], indptr[rows[i] + 1]
         for panel in range(len(edges)):
             while entry < end and indices[entry] < edges[panel]:
                 entry += 1
-            starts[panel, at] = entry
+            starts[panel, i] = entry
 
 
 @kernel(allocates=False)
-def gather(
+def _multiply_gather(
     starts: _Starts,
     indices: _Indices,
     values: _Floats,
@@ -188,10 +203,10 @@ def gather(
     sums: _Floats,
     width: Width,
 ) -> None:
-    """Add the rows from `first` up to `last`, times `tile`, to the same rows of `sums`."""
+    """Compute `sums[first:last] += A[first:last] @ tile`, where A is the sparse matrix."""
     for panel in range(len(starts) - 1):
         for row in range(first, last):
-            _fetch_run(starts, indices, values, panel, min(row + _AHEAD, last - 1))
+            _prefetch_panel_row(starts, indices, values, panel, min(row + _PREFETCH_ROWS, last - 1))
             a, b, c, d = load_row(sums, width, row)
             for position in range(starts[panel, row], starts[panel + 1, row]):
                 x = splat(values[position])
@@ -201,12 +216,12 @@ def gather(
 
 
 @kernel(allocates=False)
-def scatter(
+def _multiply_scatter(
     starts: _Starts, indices: _Indices, values: _Floats, tile: _Floats, sums: _Floats, width: Width
 ) -> None:
-    """Add the transpose of the first panel, times `tile`, to `sums`."""
+    """Compute `sums += Aᵀ @ tile`, where A is the first panel in `starts`."""
     for row in range(len(tile)):
-        _fetch_run(starts, indices, values, 0, min(row + _AHEAD, len(tile) - 1))
+        _prefetch_panel_row(starts, indices, values, 0, min(row + _PREFETCH_ROWS, len(tile) - 1))
         e, f, g, h = load_row(tile, width, row)
         for position in range(starts[0, row], starts[1, row]):
             x, column = splat(values[position]), indices[position]
@@ -215,20 +230,24 @@ def scatter(
 
 
 @kernel(allocates=False, fastmath={"reassoc"})
-def _add_squares(
-    starts: _Starts, values: _Floats, first: int, last: int, squares: NDArray[np.float64]
+def _squared_row_norms(
+    starts: _Starts, values: _Floats, first: int, last: int, squared_norms: NDArray[np.float64]
 ) -> None:
     for row in range(first, last):
         total = 0.0
         for position in range(starts[0, row], starts[-1, row]):
             total += np.float64(values[position]) ** 2
-        squares[row] = total
+        squared_norms[row] = total
 
 
 @kernel(inline="always")
-def _fetch_run(starts: _Starts, indices: _Indices, values: _Floats, panel: int, row: int) -> None:
+def _prefetch_panel_row(
+    starts: _Starts, indices: _Indices, values: _Floats, panel: int, row: int
+) -> None:
     length = np.int64(starts[panel + 1, row] - starts[panel, row])
-    fetch_entries(indices, values, starts[panel, row], min(length + LANES - 1, _FETCHED))
+    prefetch_entries(
+        indices, values, starts[panel, row], min(length + LANES - 1, _MAX_PREFETCH_ENTRIES)
+    )
 
 
 @kernel()
@@ -237,15 +256,15 @@ def column_statistics(
     indices: NDArray[np.integer],
     values: NDArray[np.float32],
     rows: NDArray[np.int64],
-    columns: int,
+    n_columns: int,
 ) -> tuple[NDArray[np.int64], NDArray[np.float64], NDArray[np.float64]]:
-    """Over `rows`: each column's number of entries, largest magnitude and sum of squares."""
-    entries = np.zeros(columns, np.int64)
-    largest, squares = np.zeros(columns), np.zeros(columns)
+    """Return each column's non-zero count, maximum magnitude and sum of squares over `rows`."""
+    n_entries = np.zeros(n_columns, np.int64)
+    max_abs, sum_squares = np.zeros(n_columns), np.zeros(n_columns)
     for row in rows:
         for k in range(np.uintp(indptr[row]), np.uintp(indptr[row + 1])):
             column, value = np.uintp(indices[k]), np.float64(values[k])
-            entries[column] += 1
-            largest[column] = max(largest[column], abs(value))
-            squares[column] += value * value
-    return entries, largest, squares
+            n_entries[column] += 1
+            max_abs[column] = max(max_abs[column], abs(value))
+            sum_squares[column] += value * value
+    return n_entries, max_abs, sum_squares

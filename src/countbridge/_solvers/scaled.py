@@ -1,7 +1,7 @@
-"""Ridge regression with an intercept, on columns that are scaled to a largest magnitude of 1.
+"""Ridge regression with an intercept and max-abs scaling of the feature columns.
 
-One penalty then suits common and rare contexts alike. On rows of unit length, this is the method
-`unit` of the studies.
+Scaling lets one L2 penalty suit both frequent and rare contexts. Applied to L2-normalised rows,
+this is the method that the studies call `unit`.
 """
 
 from typing import Any
@@ -16,21 +16,28 @@ from countbridge._solvers.tuning import Problem
 
 
 class ScaledProblem:
-    """`problem` is the given one in the form that the exact solver takes."""
+    """A regression problem rewritten with scaled columns, a constant column and centred targets.
 
-    def __init__(self, given: Problem) -> None:
-        source, train = given.source, given.split.train
-        _, largest, _ = column_statistics(
+    Solve the attribute `problem` with the exact solver, then convert the weights with `as_map`.
+    """
+
+    def __init__(self, original: Problem) -> None:
+        source, train = original.source, original.split.train
+        _, max_abs, _ = column_statistics(
             source.indptr, source.indices, source.data, train, source.shape[1]
         )
-        self._factors = (1 / np.where(largest > 0, largest, 1)).astype(np.float32)
-        self._centre = given.targets[train].mean(axis=0, dtype=np.float64).astype(np.float32)
-        # The constant is penalised too, so the targets are centred to leave it little to do.
+        self._column_scales = (1 / np.where(max_abs > 0, max_abs, 1)).astype(np.float32)
+        self._target_mean = (
+            original.targets[train].mean(axis=0, dtype=np.float64).astype(np.float32)
+        )
+        # The intercept is penalised too, so the targets are centred to keep it near zero.
         constant = sparse.csr_array(np.ones((source.shape[0], 1), np.float32))
         design = sparse.hstack([source, constant], format="csr")
-        design.data *= np.append(self._factors, np.float32(1))[design.indices]
-        self.problem = Problem(design, given.targets - self._centre, given.split)
+        design.data *= np.append(self._column_scales, np.float32(1))[design.indices]
+        self.problem = Problem(design, original.targets - self._target_mean, original.split)
 
     def as_map(self, weights: NDArray[Any]) -> LinearMap:
-        """The map of the given rows, from a solution of `problem`."""
-        return LinearMap(weights[:-1] * self._factors[:, None], weights[-1] + self._centre)
+        """Convert a solution of `problem` to a map that applies to the unscaled rows."""
+        return LinearMap(
+            weights[:-1] * self._column_scales[:, None], weights[-1] + self._target_mean
+        )

@@ -1,7 +1,8 @@
-"""The paper's SGD: a regression for each target column, as Vowpal Wabbit fits it, and its tuning.
+"""SGD as used by Bollegala et al. (2017), and the tuning of its hyperparameters.
 
-A column of C depends on its own column of T, the rows and the seed, and on nothing else. Any split
-of the columns into tiles, threads or jobs therefore gives the same bits.
+Each target column is a separate regression, fitted with Vowpal Wabbit's update. A column of C
+depends only on the same column of T, the source rows and the seed. The result is therefore bitwise
+identical however the columns are split among tiles, threads or jobs.
 """
 
 from collections.abc import Callable, Collection, Mapping
@@ -16,31 +17,35 @@ from scipy import sparse
 from countbridge._errors import CountbridgeError
 from countbridge._io.checkpoints import Checkpoint
 from countbridge._io.progress import progress
-from countbridge._native.lanes import LANES, TILE, width_of
+from countbridge._native.lanes import LANES, TILE, tile_width
 from countbridge._native.threads import map_in_threads
-from countbridge._solvers.adagrad import State, adagrad_pass, initial_state, scratch_for
+from countbridge._solvers.adagrad import State, adagrad_pass, allocate_scratch, initial_state
 from countbridge._solvers.linear_map import LinearMap
 from countbridge._solvers.spec import Grid
 from countbridge._solvers.tuning import Problem, search_by_factors
 
-_MIN_PASSES = 8  # before this an error may rise by chance, and then fall for long
-_MARGIN = 1.002  # errors closer than this may yet change places by chance
-_OUT_OF_REACH = 1.05  # the claim that one l2 suits all needs the errors of any nearer than this
+# Tuning never stops a run before this many passes, because an early rise in the error may be noise.
+_MIN_PASSES = 8
+# Two errors within this ratio may still swap ranks by chance.
+_TIE_RATIO = 1.002
+# A run within this ratio of the best error continues while it improves, because the study needs its
+# error to test the claim that one l2 suits every source and target.
+_COMPETITIVE_RATIO = 1.05
 
 _Array = NDArray[Any]
 
 
 class _Tile(NamedTuple):
     columns: slice
-    labels: NDArray[np.float32]  # in the order of the rows
+    labels: NDArray[np.float32]  # in training order
     state: State
 
 
 class SGDSolver:
-    """A run on some `rows` of a CSR source. No row is copied, so the source may be mapped.
+    """An SGD run on the given `rows` of a CSR source, which is not copied and may be memory-mapped.
 
-    The order of the rows is drawn once, from the seed. A `bare` run has no constant feature and
-    clips no prediction, so that its weights alone are the map.
+    The rows are shuffled once, using the seed. With `weights_only`, there is no intercept and no
+    clipping, so the weight matrix alone defines the map.
     """
 
     def __init__(
@@ -51,53 +56,59 @@ class SGDSolver:
         l2: float,
         seed: int,
         threads: int = 1,
-        bare: bool = False,
+        weights_only: bool = False,
     ) -> None:
-        self._source, self._l2, self._threads, self._bare = source, float(l2), threads, bare
+        self._source, self._l2, self._threads = source, float(l2), threads
+        self._weights_only = weights_only
         self.order = np.random.default_rng(seed).permutation(np.asarray(rows, np.int64))
-        self._columns, self._tiles = targets.shape[1], []
-        self._longest_row = int(np.diff(source.indptr).max())
-        for columns in _tile_columns(self._columns, threads):
-            # The last column is repeated to fill a vector, since labels of 0 take the slow path.
-            filled = np.arange(columns.start, columns.stop).clip(max=self._columns - 1)
-            labels = np.ascontiguousarray(targets[np.ix_(self.order, filled)], np.float32)
-            state = initial_state(source.shape[1], len(filled), clips=not bare)
+        self._n_columns, self._tiles = targets.shape[1], []
+        self._max_row_entries = int(np.diff(source.indptr).max())
+        for columns in _tile_columns(self._n_columns, threads):
+            # Pad the tile by repeating the last column, because all-zero labels take the slow path.
+            padded = np.arange(columns.start, columns.stop).clip(max=self._n_columns - 1)
+            labels = np.ascontiguousarray(targets[np.ix_(self.order, padded)], np.float32)
+            state = initial_state(source.shape[1], len(padded), clip=not weights_only)
             self._tiles.append(_Tile(columns, labels, state))
         self.passes = 0
 
     def advance(self) -> None:
-        """Make one pass over the rows."""
-        source, constant = self._source, np.float32(not self._bare)
+        """Run one pass over the training rows."""
+        source, constant = self._source, np.float32(not self._weights_only)
 
-        def advance_tile(tile: _Tile) -> None:
-            scratch, width = scratch_for(tile.state, self._longest_row), width_of(tile.labels)
-            rows = source.indptr, source.indices, source.data, self.order
-            adagrad_pass(*rows, tile.labels, self._l2, constant, tile.state, scratch, width)
+        def train_tile(tile: _Tile) -> None:
+            scratch = allocate_scratch(tile.state, self._max_row_entries)
+            width = tile_width(tile.labels)
+            source_arrays = source.indptr, source.indices, source.data, self.order
+            adagrad_pass(
+                *source_arrays, tile.labels, self._l2, constant, tile.state, scratch, width
+            )
 
-        list(map_in_threads(advance_tile, self._tiles, self._threads))
+        list(map_in_threads(train_tile, self._tiles, self._threads))
         self.passes += 1
 
     def weights(self) -> NDArray[np.float32]:
-        """C, with the constant's weights as one more row."""
-        weights, scales = self._joined("weights"), self._joined("scales")
+        """Return the current C, with the intercept appended as its last row."""
+        weights, scales = self._concatenate_tiles("weights"), self._concatenate_tiles("scales")
         with np.errstate(over="ignore", invalid="ignore"):
             np.divide(weights, scales, out=weights, where=scales > 0)
         if not np.isfinite(weights).all():
-            raise CountbridgeError("the map overflows float32; scale S and T to be nearer to 1")
+            raise CountbridgeError(
+                "the map overflows float32; rescale S and T to magnitudes near 1"
+            )
         return weights
 
     def as_map(self, weights: NDArray[np.float32]) -> LinearMap:
-        """The map that has these `weights`, from any pass. The bounds are settled by the first."""
-        if self._bare:
+        """Build a map from the `weights` of any pass. The bounds are fixed after the first pass."""
+        if self._weights_only:
             return LinearMap(weights[:-1])
-        return LinearMap(weights[:-1], weights[-1], self._joined("bounds"))
+        return LinearMap(weights[:-1], weights[-1], self._concatenate_tiles("bounds"))
 
     def after(self, passes: int) -> LinearMap:
-        """Go on until this number of passes."""
+        """Train until `passes` passes have been made in total, and return the map."""
         return self.as_map(run_epochs(self, [passes])[passes])
 
     def state(self) -> dict[str, _Array]:
-        """All that `restore` needs, as views."""
+        """Return views of the arrays that `restore` needs."""
         return {"passes": np.array([self.passes])} | {
             f"{name}{tile.columns.start}": values
             for tile in self._tiles
@@ -105,61 +116,74 @@ class SGDSolver:
         }
 
     def restore(self, saved: Mapping[str, _Array]) -> None:
-        """Go on from a state, which may have been saved with other threads, and so other tiles."""
+        """Restore a saved state. It may come from a run with a different number of threads."""
         for name in State._fields if self._tiles else ():
-            parts = (f"{name}{start}" for start in range(0, self._columns, LANES))
-            whole = np.hstack([saved[part] for part in parts if part in saved])
+            keys = (f"{name}{start}" for start in range(0, self._n_columns, LANES))
+            all_columns = np.hstack([saved[key] for key in keys if key in saved])
             for tile in self._tiles:
-                getattr(tile.state, name)[:] = whole[:, tile.columns]
+                getattr(tile.state, name)[:] = all_columns[:, tile.columns]
         self.passes = int(saved["passes"][0])
 
-    def _joined(self, name: str) -> NDArray[np.float32]:
+    def _concatenate_tiles(self, name: str) -> NDArray[np.float32]:
+        """Concatenate one field of `State` across the tiles, and drop the padding columns."""
         states = [tile.state for tile in self._tiles]
-        states = states or [initial_state(self._source.shape[1], 0, clips=True)]  # an empty shard
-        return np.hstack([getattr(state, name) for state in states])[:, : self._columns]
+        # A shard with no columns has no tiles.
+        states = states or [initial_state(self._source.shape[1], 0, clip=True)]
+        return np.hstack([getattr(state, name) for state in states])[:, : self._n_columns]
 
 
 def run_epochs(
-    descent: SGDSolver,
+    solver: SGDSolver,
     stops: Collection[int],
     observe: Callable[[NDArray[np.float32]], _Array] = np.asarray,
     checkpoint: Checkpoint | None = None,
-    is_enough: Callable[[dict[int, _Array]], bool] = lambda _: False,
+    should_stop: Callable[[dict[int, _Array]], bool] = lambda _: False,
 ) -> dict[int, _Array]:
-    """Return `observe(weights)` after each of the passes `stops`, or until that `is_enough`."""
-    seen: dict[int, _Array] = {}
+    """Train, and return {n: observe(weights after n passes)} for each n in `stops`.
+
+    Training ends early once `should_stop` returns True for the observations so far.
+    """
+    observations: dict[int, _Array] = {}
     if checkpoint and (saved := checkpoint.load()):
-        descent.restore(saved)
-        seen = {stop: np.array(saved[f"seen{stop}"]) for stop in stops if stop <= descent.passes}
-    with progress("SGD", max(stops) - descent.passes, "pass") as advance:
-        while descent.passes < max(stops) and not is_enough(seen):
-            descent.advance()
-            if descent.passes in stops:
-                seen[descent.passes] = observe(descent.weights())
+        solver.restore(saved)
+        observations = {
+            stop: np.array(saved[f"seen{stop}"]) for stop in stops if stop <= solver.passes
+        }
+    with progress("SGD", max(stops) - solver.passes, "pass") as advance:
+        while solver.passes < max(stops) and not should_stop(observations):
+            solver.advance()
+            if solver.passes in stops:
+                observations[solver.passes] = observe(solver.weights())
             if checkpoint:
-                checkpoint.offer(descent.state() | {f"seen{stop}": seen[stop] for stop in seen})
+                checkpoint.offer(
+                    solver.state() | {f"seen{stop}": observations[stop] for stop in observations}
+                )
             advance(1)
-    return seen
+    return observations
 
 
 def column_shard(columns: int, shard: int, shards: int) -> slice:
-    """Whole vectors where there are enough to go round: a part-filled one costs a full one."""
-    unit = LANES if -(-columns // LANES) >= shards else 1
-    units = -(-columns // unit)
-    start, stop = (min(columns, unit * (units * k // shards)) for k in (shard, shard + 1))
+    """Return the slice of target columns that belongs to one shard.
+
+    Boundaries are multiples of LANES if there are enough columns, because a partly filled SIMD
+    vector costs as much as a full one.
+    """
+    step = LANES if -(-columns // LANES) >= shards else 1
+    n_steps = -(-columns // step)
+    start, stop = (min(columns, step * (n_steps * k // shards)) for k in (shard, shard + 1))
     return slice(start, stop)
 
 
-def _tile_columns(columns: int, threads: int) -> list[slice]:
-    """Even tiles, as wide as gives every thread the same number."""
-    vectors = -(-columns // LANES)
-    tiles = min(vectors, threads * -(-vectors // (TILE // LANES * threads)))
-    edges = [LANES * (vectors * tile // max(tiles, 1)) for tile in range(tiles + 1)]
+def _tile_columns(n_columns: int, threads: int) -> list[slice]:
+    """Split the columns into the widest near-equal tiles that divide evenly among the threads."""
+    n_vectors = -(-n_columns // LANES)
+    n_tiles = min(n_vectors, threads * -(-n_vectors // (TILE // LANES * threads)))
+    edges = [LANES * (n_vectors * tile // max(n_tiles, 1)) for tile in range(n_tiles + 1)]
     return list(starmap(slice, pairwise(edges)))
 
 
 class Trial(NamedTuple):
-    """A point of the grid, with its validation error."""
+    """A combination of hyperparameters, with its validation error."""
 
     l2: float
     passes: int
@@ -173,66 +197,83 @@ def tune_sgd(
     threads: int = 1,
     checkpoint: Checkpoint | None = None,
 ) -> tuple[list[Trial], Trial]:
-    """Try the grid on the validation words. Returns the trials made, and the best of them."""
+    """Run a grid search on the validation words. Return the trials and the best trial."""
     return Tuner(problem, grid, seed, threads, checkpoint).over_grid()
 
 
 class Tuner:
-    """Each l2 has one run, which ends once it cannot win."""
+    """A search over l2 and the number of passes, with one early-stopped SGD run per l2."""
 
     def __init__(
         self, problem: Problem, grid: Grid, seed: int, threads: int, checkpoint: Checkpoint | None
     ) -> None:
         self._problem, self._grid, self._checkpoint = problem, grid, checkpoint
         self._seed, self._threads = seed, threads
-        self._sample = problem.sample_targets(grid.tuning_columns, seed)
-        self._asked = problem.source[problem.split.validation]
-        self._expected = self._sample[problem.split.validation].astype(np.float64)
+        self._sampled_targets = problem.sample_targets(grid.tuning_columns, seed)
+        self._validation_source = problem.source[problem.split.validation]
+        self._validation_targets = self._sampled_targets[problem.split.validation].astype(
+            np.float64
+        )
         self._runs: dict[float, list[Trial]] = {}
 
     def over_grid(self) -> tuple[list[Trial], Trial]:
-        """The trials within the grid, and the best of them."""
-        # Weak penalties reach their lowest errors soonest, and so set the bar for the rest.
+        """Search the grid. Return the trials and the best trial."""
+        # Run weak penalties first: they converge fastest, so later runs can be stopped sooner.
         for l2 in sorted(self._grid.l2):
             self._run(l2)
         trials = [trial for l2 in self._grid.l2 for trial in self._runs[l2]]
-        return trials, _best(trials)
+        return trials, _best_trial(trials)
 
     def past_grid(self) -> tuple[list[Trial], Trial]:
-        """The further trials, by factors of ten from an end that won, and the best of all."""
+        """Extend the search by factors of ten if the best l2 is at an end of the grid.
+
+        Return the trials outside the grid, and the best trial overall.
+        """
         grid, start = self._grid.l2, self.over_grid()[1].l2
-        outwards = [factor for factor, end in ((10.0, max(grid)), (0.1, min(grid))) if start == end]
-        optimum = search_by_factors(lambda l2: _best(self._run(l2)).rmse, start, outwards)
+        factors = [factor for factor, end in ((10.0, max(grid)), (0.1, min(grid))) if start == end]
+        optimum = search_by_factors(lambda l2: _best_trial(self._run(l2)).rmse, start, factors)
         trials = [trial for l2, run in self._runs.items() if l2 not in grid for trial in run]
-        return trials, _best(self._runs[optimum])
+        return trials, _best_trial(self._runs[optimum])
 
     def _run(self, l2: float) -> list[Trial]:
         if l2 not in self._runs:
             source, rows = self._problem.source, self._problem.split.train
-            descent = SGDSolver(source, self._sample, rows, l2, self._seed, self._threads)
-            part = self._checkpoint and self._checkpoint.part(repr(l2))
-            observe = partial(self._rmse, descent)
-            errors = run_epochs(descent, self._grid.passes, observe, part, self._has_lost)
+            solver = SGDSolver(source, self._sampled_targets, rows, l2, self._seed, self._threads)
+            checkpoint = self._checkpoint and self._checkpoint.part(repr(l2))
+            observe = partial(self._rmse, solver)
+            errors = run_epochs(solver, self._grid.passes, observe, checkpoint, self._should_stop)
             self._runs[l2] = [Trial(l2, stop, float(errors[stop][0])) for stop in sorted(errors)]
         return self._runs[l2]
 
-    def _rmse(self, descent: SGDSolver, weights: NDArray[np.float32]) -> NDArray[np.float64]:
-        misses = descent.as_map(weights).predict(self._asked, threads=1) - self._expected
-        return np.sqrt([self._problem.targets.shape[1] * np.mean(misses**2)])
+    def _rmse(self, solver: SGDSolver, weights: NDArray[np.float32]) -> NDArray[np.float64]:
+        residuals = (
+            solver.as_map(weights).predict(self._validation_source, threads=1)
+            - self._validation_targets
+        )
+        return np.sqrt([self._problem.targets.shape[1] * np.mean(residuals**2)])
 
-    def _has_lost(self, seen: Mapping[int, NDArray[np.float64]]) -> bool:
-        """Whether further passes would tell nothing, even if it kept falling at this rate."""
-        if len(seen) < 2 or max(seen) < _MIN_PASSES:
+    def _should_stop(self, errors: Mapping[int, NDArray[np.float64]]) -> bool:
+        """Return whether to stop a run early, given its validation error by number of passes.
+
+        The error is extrapolated linearly to the last pass of the grid. The run stops if that
+        projection is behind the best error of all runs, and is either far behind it or barely
+        better than this run's own best.
+        """
+        if len(errors) < 2 or max(errors) < _MIN_PASSES:
             return False
-        *_, before, now = sorted(seen)
-        fall = max(seen[before][0] - seen[now][0], 0) / (now - before)
-        hoped = seen[now][0] - fall * (max(self._grid.passes) - now)
-        own = min(error[0] for error in seen.values())
-        lowest = min([own] + [trial.rmse for run in self._runs.values() for trial in run])
-        is_settled = hoped > min(own / _MARGIN, _OUT_OF_REACH * lowest)
-        return bool(is_settled and hoped > _MARGIN * lowest)
+        *_, previous, latest = sorted(errors)
+        drop_per_pass = max(errors[previous][0] - errors[latest][0], 0) / (latest - previous)
+        projected = errors[latest][0] - drop_per_pass * (max(self._grid.passes) - latest)
+        run_best = min(error[0] for error in errors.values())
+        overall_best = min(
+            [run_best] + [trial.rmse for run in self._runs.values() for trial in run]
+        )
+        is_stalled_or_far = projected > min(
+            run_best / _TIE_RATIO, _COMPETITIVE_RATIO * overall_best
+        )
+        return bool(is_stalled_or_far and projected > _TIE_RATIO * overall_best)
 
 
-def _best(trials: list[Trial]) -> Trial:
-    """A tie goes to the cheaper, and then the smoother fit."""
+def _best_trial(trials: list[Trial]) -> Trial:
+    """Return the trial with the lowest error. Ties go to fewer passes, then to the larger l2."""
     return min(trials, key=lambda trial: (trial.rmse, trial.passes, -trial.l2))

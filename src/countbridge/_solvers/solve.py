@@ -1,4 +1,4 @@
-"""`cb.solve`: checks its input, chooses a penalty, and hands both to a solver."""
+"""`cb.solve`: input validation, choice of the L2 penalty, and dispatch to a solver."""
 
 import math
 from collections.abc import Iterable
@@ -14,16 +14,17 @@ from countbridge._errors import CountbridgeError, require_int
 from countbridge._native.matrices import dense, is_sparse, row_norms
 from countbridge._native.threads import one_blas_thread, thread_count
 from countbridge._options import check_keywords
-from countbridge._solvers.exact import MAX_FINAL_ITERATIONS, TOLERANCE, ExactSolver
+from countbridge._solvers.exact import DEFAULT_TOLERANCE, MAX_FINAL_ITERATIONS, ExactSolver
 from countbridge._solvers.sgd import SGDSolver
 from countbridge._solvers.tuning import search_by_factors
 
-_LARGEST_VALUE = 1e15  # its square must fit in float32, with room for sums
-_PASSES = 16
-_FOLDS, _ENOUGH_HELD_OUT = 10, 300  # of the folds, only as many are used as hold so many rows
+_MAX_ABS_VALUE = 1e15  # its square, summed many times, must fit in float32
+_DEFAULT_PASSES = 16
+# Cross-validation uses only as many of the folds as it takes to hold out this many rows.
+_N_FOLDS, _MIN_HELD_OUT_ROWS = 10, 300
 _TUNING_COLUMNS = 32
-_USUAL_ADAGRAD_L2 = 1e-4
-_DECADES = 10.0 ** np.arange(3, -13, -1)
+_INITIAL_ADAGRAD_L2 = 1e-4
+_POWERS_OF_TEN = 10.0 ** np.arange(3, -13, -1)
 
 
 @check_keywords()
@@ -36,45 +37,61 @@ def solve(
     passes: int | None = None,
     seed: int = 0,
     threads: int | None = None,
-    tolerance: float = TOLERANCE,
+    tolerance: float = DEFAULT_TOLERANCE,
 ) -> NDArray[np.float32]:
-    """Ridge regression: the matrix C that minimises ‖SC − T‖² + n·l2·‖C‖², with no intercept.
+    """Solve a ridge regression with no intercept.
+
+    Find the matrix C that minimises ‖SC − T‖² + n·l2·‖C‖², where n is the number of rows.
 
     Args:
-        S: Shape (n, d), scipy sparse or dense. Usually a row of counts for each word.
-        T: Shape (n, p). Usually the same words' trained vectors.
-        l2: The penalty for each row of S. By default, the one that best predicts held-out rows.
-        solver: "exact", the default, finds the minimiser. "adagrad" is the update of Vowpal Wabbit,
-            without its constant and clipping. It does not reach that minimiser, since its `l2` is
-            that program's `--l2`, which shrinks the weights at each step.
-        passes: For "adagrad", how often each row is visited. By default 16 times.
-        seed: Of the held-out rows, of AdaGrad's order, and of the exact solver's preconditioner.
-        threads: By default all cores. The result does not depend on it.
-        tolerance: For "exact", the relative residual to reach. If you name that solver, it is an
-            error not to get there, and otherwise a warning.
+        S: Feature matrix of shape (n, d), scipy sparse or dense. Usually one row of co-occurrence
+            counts per word.
+        T: Target matrix of shape (n, p). Usually the trained vectors of the same words.
+        l2: Regularisation strength, per row of `S`. By default it is chosen by cross-validation.
+        solver: "exact" (the default) finds the minimiser. "adagrad" runs Vowpal Wabbit's SGD
+            update, without its intercept and clipping. It does not converge to the same minimiser,
+            because its `l2` is Vowpal Wabbit's `--l2`, a weight decay applied at each step.
+        passes: Number of passes over the rows for "adagrad". Defaults to 16.
+        seed: Random seed for the cross-validation folds, the row order of "adagrad" and the
+            preconditioner of "exact".
+        threads: Number of threads. Defaults to all cores, and does not affect the result.
+        tolerance: Relative residual at which "exact" stops. Failing to reach it is a warning if
+            you pass `l2` and leave `solver` unset, and an error otherwise.
 
     Returns:
-        C, float32, of shape (d, p). A prediction is a row of S times C.
+        The float32 matrix C, of shape (d, p). Predictions are `S @ C`.
+
+    Raises:
+        CountbridgeError: If `S` or `T` is not a non-empty matrix of finite real numbers, their row
+            counts differ, an option is invalid, or the solver overflows or fails to converge.
 
     Example:
         >>> S = np.array([[1, 0], [0, 1], [1, 1]])
         >>> cb.solve(S, S @ [[2], [-3]]).round(3).tolist()
         [[2.0], [-3.0]]
+
+    References:
+        - Hoerl and Kennard (1970). Ridge Regression: Biased Estimation for Nonorthogonal Problems.
+          Technometrics.
+        - Duchi et al. (2011). Adaptive Subgradient Methods for Online Learning and Stochastic
+          Optimization. JMLR.
+        - Karampatziakis and Langford (2011). Online Importance Weight Aware Updates. UAI.
+        - Ross et al. (2013). Normalized Online Learning. UAI.
     """
     if solver not in (None, "exact", "adagrad") or (passes is not None and solver is None):
-        given = "passes needs a solver" if solver is None else f"there is no solver {solver!r}"
+        cause = "`passes` requires `solver`" if solver is None else f"unknown solver {solver!r}"
         raise CountbridgeError(
-            f"{given}; give solver='exact' for the ridge solution, or solver='adagrad' for Vowpal "
-            "Wabbit's update, whose l2 has another meaning and must be chosen anew"
+            f"{cause}; pass solver='exact' for the ridge solution, or solver='adagrad' for Vowpal "
+            "Wabbit's update, whose `l2` has a different meaning and must be retuned"
         )
-    passes = _PASSES if passes is None else passes
-    if l2 is not None and not (isinstance(l2, Real) and 0 <= l2 < _LARGEST_VALUE):
-        raise CountbridgeError(f"l2 must be a finite number of at least 0, not {l2!r}")
+    passes = _DEFAULT_PASSES if passes is None else passes
+    if l2 is not None and not (isinstance(l2, Real) and 0 <= l2 < _MAX_ABS_VALUE):
+        raise CountbridgeError(f"`l2` must be a finite number of at least 0, not {l2!r}")
     if not isinstance(tolerance, Real) or not tolerance > 0:
-        raise CountbridgeError(f"tolerance must be a number above 0, not {tolerance!r}")
+        raise CountbridgeError(f"`tolerance` must be a positive number, not {tolerance!r}")
     require_int("passes", passes, 1)
     require_int("seed", seed, 0)
-    source, targets = _matrix("S", S), dense(_matrix("T", T))
+    source, targets = _check_matrix("S", S), dense(_check_matrix("T", T))
     if source.shape[0] != targets.shape[0]:
         raise CountbridgeError(
             f"S has {source.shape[0]} rows and T has {targets.shape[0]}; they must match"
@@ -82,103 +99,118 @@ def solve(
     workers, scale = thread_count(threads), np.float32(1)
     if solver == "adagrad":
         source = sparse.csr_array(source)
-        l2 = _adagrad_l2(source, targets, passes, seed, workers) if l2 is None else l2
+        l2 = _tune_adagrad_l2(source, targets, passes, seed, workers) if l2 is None else l2
         rows = np.arange(len(targets))
-        return SGDSolver(source, targets, rows, l2, seed, workers, bare=True).after(passes).weights
-    is_strict = solver == "exact" or l2 is None
+        return (
+            SGDSolver(source, targets, rows, l2, seed, workers, weights_only=True)
+            .after(passes)
+            .weights
+        )
+    must_converge = solver == "exact" or l2 is None
     if l2 is None:
-        # A power of two loses nothing, and keeps every square within float32.
+        # Rescale so that squares fit in float32. A power of two adds no rounding error.
         scale = np.float32(2.0 ** -np.frexp(abs(source).max())[1].clip(-126))
-        l2 = _exact_l2(source := source * scale, targets, seed, workers)
+        l2 = _tune_exact_l2(source := source * scale, targets, seed, workers)
     solution = ExactSolver(source, threads=workers, seed=seed).solve(
         targets,
         l2,
         tolerance=tolerance,
         max_iterations=MAX_FINAL_ITERATIONS,
-        must_converge=is_strict,
+        must_converge=must_converge,
     )
     return solution.weights * scale
 
 
-class _Folds:
-    """Cross-validation, on a sample of the columns."""
+class _CrossValidation:
+    """K-fold cross-validation on a sample of the target columns."""
 
     def __init__(self, source: Any, targets: NDArray[Any], seed: int) -> None:
-        rng, rows = np.random.default_rng(seed), len(targets)
+        rng, n_rows = np.random.default_rng(seed), len(targets)
         self.targets = targets[:, rng.permutation(targets.shape[1])[:_TUNING_COLUMNS]]
-        parts = np.array_split(rng.permutation(rows), min(rows, _FOLDS))
-        self._source, self._held_out = source, parts[: -(-_ENOUGH_HELD_OUT // len(parts[0]))]
-        self.trained = [np.delete(np.arange(rows), part) for part in self._held_out]
+        folds = np.array_split(rng.permutation(n_rows), min(n_rows, _N_FOLDS))
+        self._source, self._held_out = source, folds[: -(-_MIN_HELD_OUT_ROWS // len(folds[0]))]
+        self.train_rows = [np.delete(np.arange(n_rows), fold) for fold in self._held_out]
 
     def error(self, weights: Iterable[NDArray[np.float32] | None]) -> float:
-        """The squared error of each fold's weights. None stands for a fit that failed."""
+        """Return the total held-out squared error, given one weight matrix per fold.
+
+        None marks a fit that failed, which makes the error infinite.
+        """
         total = 0.0
-        for each, test in zip(weights, self._held_out, strict=True):
-            if each is None:
+        for fitted, test in zip(weights, self._held_out, strict=True):
+            if fitted is None:
                 return math.inf
-            total += float(np.sum(row_norms(self._source[test] @ each - self.targets[test]) ** 2))
+            total += float(np.sum(row_norms(self._source[test] @ fitted - self.targets[test]) ** 2))
         return total
 
 
-def _adagrad_l2(source: Any, targets: NDArray[Any], passes: int, seed: int, threads: int) -> float:
+def _tune_adagrad_l2(
+    source: Any, targets: NDArray[Any], passes: int, seed: int, threads: int
+) -> float:
+    """Choose the AdaGrad solver's l2 by cross-validation."""
     if len(targets) < 2:
         return 0.0
-    folds = _Folds(source, targets, seed)
+    folds = _CrossValidation(source, targets, seed)
 
     def error(l2: float) -> float:
         runs = (
-            SGDSolver(source, folds.targets, rows, l2, seed, threads, bare=True)
-            for rows in folds.trained
+            SGDSolver(source, folds.targets, rows, l2, seed, threads, weights_only=True)
+            for rows in folds.train_rows
         )
         return folds.error(run.after(passes).weights for run in runs)
 
-    return search_by_factors(error, _USUAL_ADAGRAD_L2, (10, 0.1))
+    return search_by_factors(error, _INITIAL_ADAGRAD_L2, (10, 0.1))
 
 
-def _exact_l2(source: Any, targets: NDArray[Any], seed: int, threads: int) -> float:
-    eigenvalue = float(np.sum(row_norms(source) ** 2)) / min(source.shape)  # the mean of SᵀS's
-    if len(targets) < 2 or not eigenvalue:
+def _tune_exact_l2(source: Any, targets: NDArray[Any], seed: int, threads: int) -> float:
+    """Choose the exact solver's l2 by cross-validation, with a coarse and then a fine search."""
+    mean_eigenvalue = float(np.sum(row_norms(source) ** 2)) / min(source.shape)
+    if len(targets) < 2 or not mean_eigenvalue:
         return 0.0
-    folds = _Folds(source, targets, seed)
-    solvers = [ExactSolver(source, rows, threads=threads, seed=seed) for rows in folds.trained]
+    folds = _CrossValidation(source, targets, seed)
+    solvers = [ExactSolver(source, rows, threads=threads, seed=seed) for rows in folds.train_rows]
 
     @cache
     def error(penalty: float) -> float:
         solutions = (
-            solver.roughly(folds.targets[rows], penalty / len(rows))
-            for solver, rows in zip(solvers, folds.trained, strict=True)
+            solver.solve_approximately(folds.targets[rows], penalty / len(rows))
+            for solver, rows in zip(solvers, folds.train_rows, strict=True)
         )
-        return folds.error(each.weights if each else None for each in solutions)
+        return folds.error(fit.weights if fit else None for fit in solutions)
 
-    start = eigenvalue
+    start = mean_eigenvalue
     with one_blas_thread():
-        # Columns of unlike scales can give several minima, and here each try costs little.
+        # Columns with very different scales can cause several local minima. Each penalty is cheap
+        # with the direct solver, so scan them all for a starting point.
         if solvers[0].is_direct:
-            start = min(eigenvalue * _DECADES, key=error)
+            start = min(mean_eigenvalue * _POWERS_OF_TEN, key=error)
         best = search_by_factors(error, start, (0.1, 10))
         return search_by_factors(error, best, (10**-0.5, 10**0.5)) / len(targets)
 
 
-def _matrix(name: str, given: Any) -> Any:
-    """A float32 array or canonical CSR array. The caller's own is never changed."""
+def _check_matrix(name: str, value: Any) -> Any:
+    """Validate a matrix, and convert it to a float32 array or canonical CSR array.
+
+    The input is never modified.
+    """
     try:
-        if np.iscomplexobj(given):
+        if np.iscomplexobj(value):
             raise TypeError("it is complex")
         with np.errstate(over="ignore"):
-            if is_sparse(given):
-                matrix = sparse.csr_array(given).astype(np.float32, copy=False)
+            if is_sparse(value):
+                matrix = sparse.csr_array(value).astype(np.float32, copy=False)
                 matrix.check_format(full_check=True)
             else:
-                matrix = np.asarray(given, dtype=np.float32)
+                matrix = np.asarray(value, dtype=np.float32)
     except (TypeError, ValueError) as error:
         raise CountbridgeError(f"{name} must be a matrix of real numbers: {error}") from None
     if matrix.ndim != 2 or 0 in matrix.shape:
-        raise CountbridgeError(f"{name} must have rows and columns, but has shape {matrix.shape}")
+        raise CountbridgeError(f"{name} must be a non-empty 2-D matrix; got shape {matrix.shape}")
     if is_sparse(matrix) and not (matrix.has_canonical_format and matrix.data.all()):
         matrix = matrix.copy()
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
     values = matrix.data if is_sparse(matrix) else matrix
-    if not np.maximum(values.max(initial=0), -values.min(initial=0)) <= _LARGEST_VALUE:
-        raise CountbridgeError(f"{name} holds nan, inf or a value beyond ±{_LARGEST_VALUE:g}")
+    if not np.maximum(values.max(initial=0), -values.min(initial=0)) <= _MAX_ABS_VALUE:
+        raise CountbridgeError(f"{name} contains nan, inf or a value beyond ±{_MAX_ABS_VALUE:g}")
     return matrix

@@ -1,4 +1,7 @@
-"""Dense work on tall matrices, by fixed blocks of rows, so that threads change no result."""
+"""Parallel dense linear algebra on tall matrices.
+
+Rows are processed in blocks of a fixed size, so results do not depend on the number of threads.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -15,19 +18,19 @@ _Matrix = NDArray[np.float32]
 
 
 def each_block(task: Callable[[slice], Any], rows: int, threads: int) -> list[Any]:
-    """What the task gives for each block of so many rows, in order."""
+    """Call `task` on each block's slice of `range(rows)`, and return the results in order."""
     return run_in_threads(task, spans(rows, _BLOCK_ROWS), threads)
 
 
 def sum_blocks(term: Callable[[slice], NDArray[Any]], rows: int, threads: int) -> NDArray[Any]:
-    """The sum of the blocks' terms."""
+    """Sum `term` over the blocks of `range(rows)`, in order."""
     return np.asarray(sum(each_block(term, rows, threads)))
 
 
 def fill_blocks(
     block: Callable[[slice], NDArray[Any]], shape: tuple[int, ...], threads: int
 ) -> _Matrix:
-    """The blocks, one below the other."""
+    """Build a float32 matrix of the given shape, calling `block` to compute each slice of rows."""
     result = aligned_empty(*shape)
 
     def fill(rows: slice) -> None:
@@ -38,12 +41,12 @@ def fill_blocks(
 
 
 def times(tall: _Matrix, small: NDArray[Any], threads: int) -> _Matrix:
-    """`tall @ small`, in the precision of `small`."""
+    """Compute `tall @ small` in the precision of `small`, and return it as float32."""
     return fill_blocks(lambda rows: tall[rows] @ small, (len(tall), small.shape[1]), threads)
 
 
 def spectrum(tall: _Matrix, threads: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """The eigenvalues, rising, and the eigenvectors of the columns' Gram matrix."""
+    """Return the eigenvalues (ascending) and eigenvectors of the Gram matrix `tall.T @ tall`."""
 
     def gram(rows: slice) -> NDArray[np.float64]:
         block = tall[rows].astype(np.float64)
@@ -52,15 +55,15 @@ def spectrum(tall: _Matrix, threads: int) -> tuple[NDArray[np.float64], NDArray[
     return np.linalg.eigh(sum_blocks(gram, len(tall), threads))
 
 
-def orthonormal(tall: _Matrix, threads: int) -> _Matrix:
-    """Orthonormal columns that span these. There are fewer if these are redundant."""
+def orthonormalize(tall: _Matrix, threads: int) -> _Matrix:
+    """Return an orthonormal basis of the column space, with fewer columns if rank-deficient."""
     return times(tall, orthonormalizer(spectrum(tall, threads), 1e-13), threads)
 
 
 def orthonormalizer(spectrum: Any, tolerance: float) -> NDArray[np.float64]:
-    """Return the matrix that makes columns orthonormal, from the `eigh` of their Gram matrix.
+    """Return W such that X @ W has orthonormal columns, given the `eigh` of XᵀX.
 
-    It drops each direction whose eigenvalue is under `tolerance` times the largest.
+    Directions whose eigenvalue is below `tolerance` times the largest are dropped.
     """
     values, vectors = spectrum
     kept = values > tolerance * values.max(initial=0)

@@ -1,1 +1,1 @@
-"""Trained spaces: word2vec, GloVe and SVD."""
+"""Trainers for dense word vectors: word2vec, GloVe and SVD."""

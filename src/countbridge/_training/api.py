@@ -1,4 +1,4 @@
-"""`cb.train`, which the command calls too."""
+"""`cb.train`, and the training pipeline that it shares with `countbridge train`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -8,7 +8,7 @@ from typing import Any
 
 from countbridge._errors import warn
 from countbridge._native.threads import thread_count
-from countbridge._options import check_keywords
+from countbridge._options import check_keywords, option
 from countbridge._spaces.space import Space
 from countbridge._text.corpus import Corpus
 from countbridge._text.spec import TextSpec
@@ -17,7 +17,7 @@ from countbridge._text.vocabulary import build_vocabulary
 from countbridge._training.glove_python import check_glove_python
 from countbridge._training.options import TrainOptions
 from countbridge._training.spec import Model
-from countbridge._training.train import checkpoint_beside, train_vectors
+from countbridge._training.train import open_checkpoint, train_vectors
 
 
 @check_keywords(TrainOptions, TextSpec)
@@ -31,45 +31,71 @@ def train(
     seed: int = 0,
     **options: Any,
 ) -> Space:
-    """Train word vectors on a corpus, just as `countbridge train` does.
+    """Train word vectors on a corpus with word2vec, GloVe or SVD.
+
+    This is the Python equivalent of `countbridge train`, and gives the same vectors.
 
     Args:
-        corpus: As for `fit`.
-        model: "sgns", "cbow", "glove", or "svd" for the SVD of PPMI.
-        dimensions: The length of each vector.
-        window: The words on each side that are a word's context.
-        min_count: Words that occur fewer times get no vector.
-        seed: The same seed gives the same vectors.
-        options: The command's other flags, such as `epochs=10`, `backend="gensim"`, `threads=4`,
-            `cds=1` or `field="body"`. `--del` is `del_`.
+        corpus: A path to a file or folder, a glob, a list of those, an iterable of token lists, or
+            a data frame or dataset with one text per row.
+        model: "sgns" (skip-gram with negative sampling), "cbow", "glove", or "svd" (truncated SVD
+            of the PPMI matrix).
+        dimensions: Number of dimensions of each vector.
+        window: Number of context words on each side of a word.
+        min_count: Words that occur fewer times than this are excluded from the vocabulary.
+        seed: Random seed. The same seed gives the same vectors, unless the gensim or glove-python
+            backend runs on more than one thread.
+        **options: Training options: `epochs`, `threads`, `backend` ("native", "gensim" or
+            "glove-python") and `glove_python` (the interpreter for that backend). Hyperparameters
+            of Levy et al. (2015): `dyn`, `sub`, `sub_threshold`, `del_`, `neg`, `cds`, `wc`, `eig`
+            and `nrm`, with the values listed by `countbridge train --help`. Options for reading
+            the corpus: `format`, `encoding`, `tokenized`, `join_lines`, `field`, `column`,
+            `social`, `strip_markup` and `skip_bad_bytes`.
 
     Returns:
-        A dense `Space`, by falling count of its words.
+        A dense `Space`, with the most frequent words first.
+
+    Raises:
+        CountbridgeError: If an option is invalid or does not apply to the model, the backend is
+            not installed, the corpus cannot be read or is too small, or training diverges.
 
     Example:
         >>> from gensim.test.utils import datapath
         >>> cb.train(datapath("lee_background.cor"), model="svd", dimensions=20)
         <Space of 1,798 words in 20 dimensions>
+
+    References:
+        - Mikolov et al. (2013). Distributed Representations of Words and Phrases and their
+          Compositionality. NIPS.
+        - Pennington et al. (2014). GloVe: Global Vectors for Word Representation. EMNLP.
+        - Levy et al. (2015). Improving Distributional Similarity with Lessons Learned from Word
+          Embeddings. TACL.
     """
-    names = {each.name for each in fields(TextSpec)}
-    text = {name: options.pop(name) for name in names & set(options)}
-    asked = TrainOptions(model, dimensions, window, min_count, seed, **options)
-    with training(corpus, TextSpec(**text), asked) as space:
+    text_keywords = {field.name for field in fields(TextSpec)}
+    text = {name: options.pop(name) for name in text_keywords & set(options)}
+    train_options = TrainOptions(model, dimensions, window, min_count, seed, **options)
+    with training_session(corpus, TextSpec(**text), train_options) as space:
         return space
 
 
 @contextmanager
-def training(
+def training_session(
     corpus: Corpus, text: TextSpec, options: TrainOptions, out: Path | None = None
 ) -> Iterator[Space]:
-    """Yield the vectors. Beside `out`, a checkpoint is kept until the block has ended."""
+    """Train and yield the vectors.
+
+    If `out` is given, a checkpoint is kept next to it until the `with` block exits successfully.
+    """
     spec, threads = options.spec, thread_count(options.threads)
     glove_python = options.glove_python or "python3.8"
     if not spec.reproducible:
-        warn(f"{spec.backend}'s threads race, so reruns will differ; leave out --threads for that")
+        warn(
+            f"multithreaded {spec.backend} is not deterministic, so reruns will differ; "
+            f"omit {option('threads')} for reproducible vectors"
+        )
     if spec.backend == "glove-python":
         check_glove_python(glove_python)
     tokens = tokenize_corpus(corpus, text, threads)
     vocab = build_vocabulary(tokens, options.min_count)
-    with checkpoint_beside(out, tokens, vocab, spec) if out else nullcontext() as checkpoint:
+    with open_checkpoint(out, tokens, vocab, spec) if out else nullcontext() as checkpoint:
         yield train_vectors(tokens, vocab, spec, options.view, threads, glove_python, checkpoint)

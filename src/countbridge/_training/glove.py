@@ -1,8 +1,12 @@
-"""GloVe as Pennington et al. define it: word and context vectors and biases, by AdaGrad.
+"""GloVe (Pennington et al. 2014): word and context vectors and biases, trained with AdaGrad.
 
-Words are dealt into blocks, which cuts the counts into tiles. The tiles of one round share no word
-and no context, so threads never meet and the result is the same for any number of them. A tile's
-contexts also fit in the cache.
+Words are partitioned into blocks, which splits the count matrix into tiles. The tiles trained in
+one round share no words and no contexts, so threads never conflict and the result does not depend
+on their number. The context vectors of a tile also fit in cache.
+
+The parameters of a word or context are stored in one *record*: its vector, the vector's AdaGrad
+accumulators, its bias, and the bias's accumulator. Records are ordered by block, and a word's
+*slot* is the index of its record.
 """
 
 import math
@@ -17,33 +21,33 @@ from countbridge._io.progress import progress
 from countbridge._native.jit import kernel
 from countbridge._native.lanes import (
     LANES,
-    ROOT_OFFSET,
-    ROOT_SLOPE,
+    RSQRT_OFFSET,
+    RSQRT_SLOPE,
     Width,
     aligned_zeros,
     fma,
     load,
     prefetch,
-    root_guess,
+    rsqrt_estimate,
     splat,
     store,
+    tile_width,
     total,
-    width_of,
 )
 from countbridge._native.matrices import row_spans
 from countbridge._native.threads import run_in_threads
 from countbridge._training.model import TrainedModel
 from countbridge._training.spec import GLOVE, GloveTuning, TrainSpec
 
-_ENTRIES_AT_ONCE = 1 << 18
-_ROWS_AHEAD = 2
+_ENTRIES_PER_TASK = 1 << 18
+_PREFETCH_ROWS = 2
 
 Floats = NDArray[np.float32]
 Indices = NDArray[np.int64]
 
 
 def train(counts: sparse.csr_array, scale: int, spec: TrainSpec, threads: int = 1) -> TrainedModel:
-    """`counts` are the true counts times `scale`."""
+    """Train GloVe on `counts`, which holds the true counts multiplied by `scale`."""
     trainer = GloveTrainer(counts, scale, spec.dim, spec.seed, GLOVE, threads)
     with progress("GloVe", spec.epochs, " epochs") as advance:
         for _ in range(spec.epochs):
@@ -53,7 +57,7 @@ def train(counts: sparse.csr_array, scale: int, spec: TrainSpec, threads: int = 
 
 
 class GloveTrainer:
-    """The state of one training, an epoch at a time."""
+    """The state of a GloVe training run, advanced one epoch at a time."""
 
     def __init__(
         self,
@@ -64,39 +68,39 @@ class GloveTrainer:
         tuning: GloveTuning,
         threads: int = 1,
     ) -> None:
-        size = counts.shape[0]
-        self._dim, self._step = dim, tuning.step
+        n_words = counts.shape[0]
+        self._dim, self._learning_rate = dim, tuning.step
         self._width = -(-dim // LANES) * LANES
         self._rng = np.random.default_rng(seed)
-        self._seen = np.diff(counts.indptr) > 0
-        blocks = 1 + math.isqrt(size) // 11  # 16 for 30,000 words
-        # Beyond that, a whole number of tiles for each of 16 or 32 threads.
-        self._blocks = blocks if blocks <= 16 else 32 if blocks <= 32 else 64
-        # Dealing in order of frequency gives every block the same share of the work.
-        block = np.arange(size) % self._blocks
+        self._has_pairs = np.diff(counts.indptr) > 0
+        n_blocks = 1 + math.isqrt(n_words) // 11  # 16 blocks for 30,000 words
+        # Above 16, round to 32 or 64 so that the tiles divide evenly among 16 or 32 threads.
+        self._n_blocks = n_blocks if n_blocks <= 16 else 32 if n_blocks <= 32 else 64
+        # Words are sorted by frequency, so round-robin assignment balances the work across blocks.
+        block = np.arange(n_words) % self._n_blocks
         self._edges = np.concatenate([[0], np.cumsum(np.bincount(block))])
-        self._slots = self._edges[block] + np.arange(size) // self._blocks
-        self._starts, self._columns, self._targets, self._weights = lay_out(
-            counts, scale, tuning, self._slots, self._blocks, threads
+        self._slots = self._edges[block] + np.arange(n_words) // self._n_blocks
+        self._starts, self._columns, self._targets, self._weights = _sort_pairs(
+            counts, scale, tuning, self._slots, self._n_blocks, threads
         )
-        self._words, self._contexts = self._new_records(size), self._new_records(size)
+        self._words, self._contexts = self._new_records(n_words), self._new_records(n_words)
 
     def run_epoch(self, threads: int) -> float:
-        """Visit each pair once. Returns the mean weighted squared error that was met on the way."""
+        """Train on each pair once, and return the mean weighted squared error during the epoch."""
         loss = 0.0
-        partners = self._rng.permutation(self._blocks)
-        for shift in self._rng.permutation(self._blocks):
+        word_blocks = self._rng.permutation(self._n_blocks)
+        for shift in self._rng.permutation(self._n_blocks):
             tiles = [
-                (block, self._shuffled_rows(partner))
-                for block, partner in enumerate(np.roll(partners, shift))
+                (context_block, self._shuffled_rows(word_block))
+                for context_block, word_block in enumerate(np.roll(word_blocks, shift))
             ]
             loss += sum(run_in_threads(self._train_tile, tiles, threads))
         return loss / len(self._targets)
 
     def model(self) -> TrainedModel:
-        """A word that has no pair gets zeros, not its random start."""
+        """Return the current model. Words with no pairs get zeros instead of random vectors."""
         words, contexts = (
-            records[self._slots, : self._dim] * self._seen[:, None]
+            records[self._slots, : self._dim] * self._has_pairs[:, None]
             for records in (self._words, self._contexts)
         )
         return TrainedModel(words, contexts)
@@ -109,7 +113,7 @@ class GloveTrainer:
         return train_tile(
             self._words.ravel(),
             self._contexts.ravel(),
-            width_of(self._words[:, : self._width]),
+            tile_width(self._words[:, : self._width]),
             rows,
             self._starts[context_block * len(self._slots) :],
             self._columns,
@@ -117,65 +121,70 @@ class GloveTrainer:
             self._weights,
         )
 
-    def _new_records(self, size: int) -> NDArray[np.float32]:
+    def _new_records(self, n_words: int) -> NDArray[np.float32]:
         width = self._width
-        records = aligned_zeros(size, 2 * width + LANES)
-        start = self._rng.random((size, self._dim), dtype=np.float32)
-        records[self._slots, : self._dim] = (start - 0.5) / self._dim
-        # As in Stanford's code, the step sets where the vectors' accumulators start. A bias's is 1.
-        records[:, width : 2 * width], records[:, 2 * width + 1] = self._step**-2, 1
+        records = aligned_zeros(n_words, 2 * width + LANES)
+        uniform = self._rng.random((n_words, self._dim), dtype=np.float32)
+        records[self._slots, : self._dim] = (uniform - 0.5) / self._dim
+        # As in Stanford's code, vector accumulators start at 1 / learning_rate², and bias
+        # accumulators at 1.
+        records[:, width : 2 * width], records[:, 2 * width + 1] = self._learning_rate**-2, 1
         return records
 
 
 @kernel(inline="always")
-def _adagrad(records: Floats, at: int, width: int, value: Any, gradient: Any) -> Any:
-    """Update lanes of a vector. The root is right to 0.07%, and far faster than the divider's."""
-    squares = fma(gradient, gradient, load(records, at + width))
-    store(records, at + width, squares)
-    guess = root_guess(squares)
-    slope, offset = splat(np.float32(-ROOT_SLOPE)), splat(np.float32(-ROOT_OFFSET))
-    value = fma(gradient * guess, fma(squares * guess, guess * slope, offset), value)
-    store(records, at, value)
+def _adagrad_step(records: Floats, position: int, width: int, value: Any, gradient: Any) -> Any:
+    """Apply an AdaGrad step to one SIMD vector of a record, and return its new value.
+
+    The approximate inverse square root is accurate to 0.07%, and much faster than dividing by sqrt.
+    """
+    accumulator = fma(gradient, gradient, load(records, position + width))
+    store(records, position + width, accumulator)
+    estimate = rsqrt_estimate(accumulator)
+    slope, offset = splat(np.float32(-RSQRT_SLOPE)), splat(np.float32(-RSQRT_OFFSET))
+    value = fma(gradient * estimate, fma(accumulator * estimate, estimate * slope, offset), value)
+    store(records, position, value)
     return value
 
 
 @kernel(inline="always")
-def _adagrad_bias(records: Floats, at: int, gradient: np.float32) -> None:
-    records[at + 1] += gradient * gradient
-    records[at] -= gradient / np.sqrt(records[at + 1])
+def _adagrad_bias_step(records: Floats, position: int, gradient: np.float32) -> None:
+    records[position + 1] += gradient * gradient
+    records[position] -= gradient / np.sqrt(records[position + 1])
 
 
 @kernel(allocates=False)
 def train_tile(
     words: Floats,
     contexts: Floats,
-    vectors: Width,
+    simd_width: Width,
     rows: Indices,
     starts: Indices,
     columns: NDArray[np.int32],
     targets: Floats,
     weights: Floats,
 ) -> float:
-    """One AdaGrad step for each pair of `rows`, in order. Returns the weighted squared error.
+    """Take one AdaGrad step for each pair in `rows`, and return the total weighted squared error.
 
-    `words` and `contexts` are flat records. A row's pairs lie from starts[row] to starts[row + 1].
+    `words` and `contexts` are flattened records. The pairs of a row run from `starts[row]` to
+    `starts[row + 1]`.
     """
-    width = len(vectors) * LANES
-    size = 2 * width + LANES
+    width = len(simd_width) * LANES
+    record_size = 2 * width + LANES
     loss = 0.0
-    for at, row in enumerate(rows):
-        # Rows come in random order, so their records and their pairs are fetched ahead.
-        ahead = rows[min(at + _ROWS_AHEAD, len(rows) - 1)]
-        for lane in range(0, size, LANES):
-            prefetch(words, ahead * size + lane)
-        for entry in (starts[ahead], starts[ahead] + LANES):
+    for i, row in enumerate(rows):
+        # Rows are visited in random order, so prefetch their records and pairs.
+        later_row = rows[min(i + _PREFETCH_ROWS, len(rows) - 1)]
+        for lane in range(0, record_size, LANES):
+            prefetch(words, later_row * record_size + lane)
+        for entry in (starts[later_row], starts[later_row] + LANES):
             prefetch(columns, entry)
             prefetch(targets, entry)
             prefetch(weights, entry)
         start, stop = starts[row], starts[row + 1]
         if start == stop:
             continue
-        word, context = row * size, columns[start] * size
+        word, context = row * record_size, columns[start] * record_size
         products = splat(np.float32(0))
         for lane in range(0, width, LANES):
             products = fma(load(words, word + lane), load(contexts, context + lane), products)
@@ -184,69 +193,76 @@ def train_tile(
             error = total(products) + (biases - targets[pair])
             gradient = weights[pair] * error
             loss += gradient * error
-            _adagrad_bias(words, word + 2 * width, gradient)
-            _adagrad_bias(contexts, context + 2 * width, gradient)
-            # The same sweep sums the next pair's product and fetches the record after that.
-            following = columns[min(pair + 1, stop - 1)] * size
-            upcoming = columns[min(pair + 2, stop - 1)] * size
-            prefetch(contexts, upcoming + 2 * width)
+            _adagrad_bias_step(words, word + 2 * width, gradient)
+            _adagrad_bias_step(contexts, context + 2 * width, gradient)
+            # The update loop also computes the next pair's dot product, and prefetches the record
+            # of the pair after that.
+            next_context = columns[min(pair + 1, stop - 1)] * record_size
+            later_context = columns[min(pair + 2, stop - 1)] * record_size
+            prefetch(contexts, later_context + 2 * width)
             scale, products = splat(gradient), splat(np.float32(0))
             for lane in range(0, width, LANES):
-                prefetch(contexts, upcoming + lane)
-                prefetch(contexts, upcoming + width + lane)
-                ours, theirs = load(words, word + lane), load(contexts, context + lane)
-                _adagrad(contexts, context + lane, width, theirs, scale * ours)
-                ours = _adagrad(words, word + lane, width, ours, scale * theirs)
-                products = fma(ours, load(contexts, following + lane), products)
-            context = following
+                prefetch(contexts, later_context + lane)
+                prefetch(contexts, later_context + width + lane)
+                w, c = load(words, word + lane), load(contexts, context + lane)
+                _adagrad_step(contexts, context + lane, width, c, scale * w)
+                w = _adagrad_step(words, word + lane, width, w, scale * c)
+                products = fma(w, load(contexts, next_context + lane), products)
+            context = next_context
     return loss
 
 
-def lay_out(
+def _sort_pairs(
     counts: sparse.csr_array,
     scale: int,
     tuning: GloveTuning,
     slots: Indices,
-    blocks: int,
+    n_blocks: int,
     threads: int,
 ) -> tuple[Indices, NDArray[np.int32], Floats, Floats]:
-    """Sort the pairs by context block and word slot: starts, context slots, targets, weights."""
-    parts = list(row_spans(counts.indptr, _ENTRIES_AT_ONCE))
-    free = np.zeros(blocks * len(slots), np.int64)
+    """Sort the pairs by context block and then by word slot, using a counting sort.
+
+    Return each bucket's start offset, and each pair's context slot, log count and loss weight.
+    """
+    row_slices = list(row_spans(counts.indptr, _ENTRIES_PER_TASK))
+    cursors = np.zeros(n_blocks * len(slots), np.int64)
     columns = np.empty(counts.nnz, np.int32)
-    laid = columns, np.empty(counts.nnz, np.float32), np.empty(counts.nnz, np.float32)
+    outputs = columns, np.empty(counts.nnz, np.float32), np.empty(counts.nnz, np.float32)
     matrix = counts.indptr, counts.indices, counts.data
     weighting = float(scale), tuning.cutoff, tuning.alpha
 
-    def deal(fills: bool, words: slice) -> None:
-        _deal(matrix, words.start, words.stop, weighting, slots, free, laid, fills)
+    def bucket(write: bool, words: slice) -> None:
+        _bucket_pairs(matrix, words.start, words.stop, weighting, slots, cursors, outputs, write)
 
-    run_in_threads(partial(deal, False), parts, threads)
-    starts = np.append(0, np.cumsum(free))
-    free[:] = starts[:-1]
-    run_in_threads(partial(deal, True), parts, threads)
-    return starts, *laid
+    run_in_threads(partial(bucket, False), row_slices, threads)
+    starts = np.append(0, np.cumsum(cursors))
+    cursors[:] = starts[:-1]
+    run_in_threads(partial(bucket, True), row_slices, threads)
+    return starts, *outputs
 
 
 @kernel()
-def _deal(
+def _bucket_pairs(
     matrix: tuple[Any, Any, Any],
     first: int,
     last: int,
     weighting: tuple[float, float, float],
     slots: Indices,
-    free: Indices,
-    laid: tuple[Any, Any, Any],
-    fills: bool,
+    cursors: Indices,
+    outputs: tuple[Any, Any, Any],
+    write: bool,
 ) -> None:
-    """Put each pair of these words into the next `free` place of its run, or only count it."""
+    """Write each entry of rows [first, last) at its bucket's cursor, and advance the cursor.
+
+    If `write` is false, only advance the cursors, which counts the pairs in each bucket.
+    """
     (indptr, indices, counts), (scale, cutoff, alpha) = matrix, weighting
-    (columns, targets, weights), blocks = laid, len(free) // len(slots)
+    (columns, targets, weights), n_blocks = outputs, len(cursors) // len(slots)
     for word in range(first, last):
         for entry in range(indptr[word], indptr[word + 1]):
-            run = indices[entry] % blocks * len(slots) + slots[word]
-            at, count = free[run], counts[entry] / scale
-            free[run] += 1
-            if fills:
-                columns[at], targets[at] = slots[indices[entry]], np.log(count)
-                weights[at] = 1.0 if count >= cutoff else (count / cutoff) ** alpha
+            bucket = indices[entry] % n_blocks * len(slots) + slots[word]
+            position, count = cursors[bucket], counts[entry] / scale
+            cursors[bucket] += 1
+            if write:
+                columns[position], targets[position] = slots[indices[entry]], np.log(count)
+                weights[position] = 1.0 if count >= cutoff else (count / cutoff) ** alpha

@@ -1,4 +1,4 @@
-"""GloVe by glove-python, in an interpreter of its own, and the files that cross there and back."""
+"""The glove-python backend, which runs in a separate interpreter and exchanges .npz files."""
 
 import shutil
 import subprocess
@@ -12,23 +12,25 @@ from scipy import sparse
 from countbridge._errors import ERROR_PREFIX, CountbridgeError, damaged
 from countbridge._io.atomic import atomic_file
 from countbridge._io.paths import StrPath
+from countbridge._options import option
 from countbridge._training.model import TrainedModel
 from countbridge._training.spec import GLOVE, TrainSpec
 
-_STEP = Path(__file__).with_name("glove_python_step.py")
-_HOW_TO_GET_IT = (
-    "point --glove-python at a Python 3.8 that has glove-python-binary, or use --backend native"
-)
+_TRAINING_SCRIPT = Path(__file__).with_name("glove_python_step.py")
 
 
 def write_problem(path: StrPath, counts: sparse.csr_array, scale: int, spec: TrainSpec) -> None:
-    """glove-python ties word and context vectors, so it takes each pair of distinct words once."""
+    """Write the input file for glove_python_step.py.
+
+    glove-python ties word and context vectors, so it gets only the strict upper triangle of counts.
+    """
     pairs = sparse.triu(counts, k=1, format="coo")
     if pairs.nnz >= 2**31:
         raise CountbridgeError(
-            f"glove-python takes under 2^31 pairs, not {pairs.nnz:,}; use the native backend"
+            f"glove-python supports fewer than 2^31 pairs, but the corpus has {pairs.nnz:,}; "
+            f"use {option('backend', 'native', key='training.glove_backend')}"
         )
-    with atomic_file(path) as draft, draft.open("wb") as file:
+    with atomic_file(path) as temp_path, temp_path.open("wb") as file:
         np.savez(
             file,
             rows=pairs.row.astype(np.int32, copy=False),
@@ -45,7 +47,7 @@ def write_problem(path: StrPath, counts: sparse.csr_array, scale: int, spec: Tra
 
 
 def read_solution(path: StrPath, size: int, dim: int) -> TrainedModel:
-    """The vectors that glove_python_step.py wrote, for so many words and dimensions."""
+    """Read the vectors written by glove_python_step.py, and check that they are (size, dim)."""
     try:
         with open(path, "rb") as file:
             vectors = np.lib.npyio.NpzFile(file, allow_pickle=False)["vectors"]
@@ -59,29 +61,35 @@ def read_solution(path: StrPath, size: int, dim: int) -> TrainedModel:
 def run_glove_python(
     counts: sparse.csr_array, scale: int, spec: TrainSpec, threads: int, python: str
 ) -> TrainedModel:
-    """Train in the interpreter `python`. `counts` are the true counts times `scale`."""
+    """Train GloVe in the interpreter `python`. `counts` holds the true counts times `scale`."""
     with tempfile.TemporaryDirectory(prefix="countbridge-") as folder:
         problem, solution = Path(folder, "problem.npz"), Path(folder, "vectors.npz")
         write_problem(problem, counts, scale, spec)
         workers = 1 if spec.reproducible else threads
-        finished = subprocess.run(
-            [python, "-I", _STEP, problem, solution, str(workers)],
+        process = subprocess.run(
+            [python, "-I", _TRAINING_SCRIPT, problem, solution, str(workers)],
             capture_output=True,
             text=True,
             errors="replace",
         )
-        if finished.returncode:
-            *_, cause = f"exit status {finished.returncode}\n{finished.stderr}".strip().split("\n")
+        if process.returncode:
+            *_, cause = f"exit status {process.returncode}\n{process.stderr}".strip().split("\n")
             cause = cause.removeprefix(ERROR_PREFIX)
-            raise CountbridgeError(f"glove-python failed ({cause}); try --backend native")
+            raise CountbridgeError(
+                f"glove-python failed ({cause}); try {option('backend', 'native')}"
+            )
         return read_solution(solution, counts.shape[0], spec.dim)
 
 
 def check_glove_python(python: str) -> None:
-    """Refuse an interpreter that lacks glove-python, before any long work."""
+    """Raise an error if `python` cannot import glove-python, before any slow work starts."""
+    fix = (
+        f"set {option('glove_python')} to a Python 3.8 with glove-python-binary installed, "
+        f"or use {option('backend', 'native')}"
+    )
     if not shutil.which(python):
-        raise CountbridgeError(f"{python}: no such program; {_HOW_TO_GET_IT}")
+        raise CountbridgeError(f"{python}: no such program; {fix}")
     if subprocess.run(
         [python, "-I", "-c", "from glove import Glove"], capture_output=True
     ).returncode:
-        raise CountbridgeError(f"{python}: cannot import glove; {_HOW_TO_GET_IT}")
+        raise CountbridgeError(f"{python}: cannot import glove; {fix}")

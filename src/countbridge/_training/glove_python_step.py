@@ -1,4 +1,6 @@
-"""Train with glove-python, whose wheels stop at Python 3.8. It imports nothing of countbridge.
+"""A standalone script that trains GloVe with glove-python.
+
+glove-python has no wheels after Python 3.8, so this must run on 3.8 and not import countbridge.
 
 Usage: python -I glove_python_step.py PROBLEM.npz VECTORS.npz THREADS
 """
@@ -14,10 +16,10 @@ from scipy import sparse
 
 
 def main(problem_path: str, vectors_path: str, threads: str) -> None:
-    """Train on the pairs of one file, and write the vectors to another."""
+    """Train on the pairs in `problem_path`, and write the vectors to `vectors_path`."""
     from glove import Glove  # type: ignore[import-not-found]
 
-    problem = _read(problem_path)
+    problem = _read_problem(problem_path)
     size = int(problem["size"])
     pairs = sparse.coo_matrix(
         (problem["counts"], (problem["rows"], problem["columns"])), (size, size)
@@ -30,10 +32,10 @@ def main(problem_path: str, vectors_path: str, threads: str) -> None:
         random_state=np.random.RandomState(int(problem["seed"])),
     )
     model.fit(pairs, epochs=int(problem["epochs"]), no_threads=int(threads), verbose=True)
-    _write(vectors_path, model.word_vectors.astype(np.float32))
+    _write_vectors(vectors_path, model.word_vectors.astype(np.float32))
 
 
-def _read(path: str) -> Any:
+def _read_problem(path: str) -> Any:
     try:
         with np.load(path, allow_pickle=False) as archive:
             return dict(archive)
@@ -41,12 +43,12 @@ def _read(path: str) -> Any:
         sys.exit(f"countbridge: error: {path}: is damaged; delete it and run again")
 
 
-def _write(path: str, vectors: Any) -> None:
+def _write_vectors(path: str, vectors: Any) -> None:
     try:
-        with tempfile.TemporaryDirectory(prefix=".partial-", dir=os.path.dirname(path)) as stage:
-            draft = os.path.join(stage, "vectors.npz")
-            np.savez(draft, vectors=vectors)
-            os.replace(draft, path)
+        with tempfile.TemporaryDirectory(prefix=".partial-", dir=os.path.dirname(path)) as temp_dir:
+            temp_path = os.path.join(temp_dir, "vectors.npz")
+            np.savez(temp_path, vectors=vectors)
+            os.replace(temp_path, path)
     except OSError as error:
         sys.exit(f"countbridge: error: {path}: cannot be written: {error.strerror}")
 

@@ -1,4 +1,4 @@
-"""What training gives: the model, its vectors, its stored form, and a check that it has learnt."""
+"""Trained models: post-processing into word vectors, storage, and a WordSim-353 sanity check."""
 
 import logging
 import warnings
@@ -13,40 +13,47 @@ from countbridge._errors import CountbridgeError
 from countbridge._io.folders import Format, read_folder, write_folder
 from countbridge._io.paths import StrPath
 from countbridge._native.matrices import is_sparse, unit_rows
+from countbridge._options import option
 from countbridge._spaces.space import Space
 from countbridge._training.spec import Normalization, TrainSpec, ViewSpec, default_view
-
-NO_PAIRS = (
-    "no two words of the vocabulary share a window; use more text, a lower minimum count or a "
-    "higher subsampling threshold"
-)
 
 TRAINED = Format("trained", 1)
 
 
+def no_pairs_error() -> CountbridgeError:
+    """Return the error for a corpus that has no (word, context) pairs to train on."""
+    return CountbridgeError(
+        "no two vocabulary words share a window; use more text, a lower "
+        f"{option('min_count')} or a higher {option('sub_threshold', key='levy.sub_threshold')}"
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class TrainedModel:
-    """Rows follow the vocabulary. For SVD, `words` and `contexts` are U and V."""
+    """The parameters of a trained model, with rows in vocabulary order.
+
+    For SVD, `words` is U and `contexts` is V.
+    """
 
     words: NDArray[np.float32]
-    contexts: NDArray[np.float32] | None = None  # glove-python has none
+    contexts: NDArray[np.float32] | None = None  # None for glove-python, which ties the two
     singular_values: NDArray[np.float32] | None = None
 
 
 def word_vectors(model: TrainedModel, view: ViewSpec) -> NDArray[np.float32]:
-    """A row for each vocabulary word, with eig, w+c and nrm applied in that order."""
-    vectors = _scaled(model.words, model.singular_values, view.eig)
+    """Return the final word vectors, applying `eig`, `wc` and `nrm` in that order."""
+    vectors = _scale_by_singular_values(model.words, model.singular_values, view.eig)
     if view.wc:
         if model.contexts is None:
-            raise CountbridgeError("w+c needs context vectors, and this model has none")
-        # As in the slides: V is scaled for eig = 0.5, and bare for eig = 0 and eig = 1.
+            raise CountbridgeError("w+c requires context vectors, but this model has none")
+        # Following Levy et al., V is scaled for eig = 0.5, and unscaled for eig = 0 and eig = 1.
         power = min(view.eig, 1 - view.eig)
-        vectors = vectors + _scaled(model.contexts, model.singular_values, power)
+        vectors = vectors + _scale_by_singular_values(model.contexts, model.singular_values, power)
     return np.asarray(normalize(vectors, view.nrm))
 
 
 def normalize(matrix: Any, nrm: Normalization) -> Any:
-    """Give unit length to the rows, the columns, or the rows and then the columns."""
+    """L2-normalise the rows, the columns, or the rows and then the columns."""
     if nrm in ("row", "both"):
         matrix = unit_rows(matrix)
     if nrm in ("col", "both"):
@@ -56,7 +63,7 @@ def normalize(matrix: Any, nrm: Normalization) -> Any:
     return matrix
 
 
-def _scaled(
+def _scale_by_singular_values(
     vectors: NDArray[np.float32], singular_values: NDArray[np.float32] | None, power: float
 ) -> NDArray[np.float32]:
     if singular_values is None:
@@ -65,7 +72,7 @@ def _scaled(
 
 
 def write_trained(path: StrPath, model: TrainedModel, spec: TrainSpec) -> None:
-    """Store a model with its settings. `vectors` is its default view."""
+    """Write a model and its settings. The array `vectors` holds its default view."""
     vectors = word_vectors(model, default_view(spec))
     parts = {
         "vectors": vectors,
@@ -81,19 +88,19 @@ def write_trained(path: StrPath, model: TrainedModel, spec: TrainSpec) -> None:
 
 
 def write_given(path: StrPath, vectors: NDArray[np.float32], file: str) -> None:
-    """Store vectors that were trained elsewhere, with the name of their file."""
+    """Write pretrained vectors, and record the name of their source file."""
     with write_folder(path, TRAINED) as folder:
         folder.meta.update(file=file, dim=vectors.shape[1])
         folder.array("vectors", vectors)
 
 
 def read_trained(path: StrPath) -> NDArray[np.float32]:
-    """Map a model's vectors, with a row for each vocabulary word."""
+    """Memory-map a model's default vectors, with one row per vocabulary word."""
     return read_folder(path, TRAINED).array("vectors")
 
 
 def read_model(path: StrPath) -> TrainedModel:
-    """Map all the parts of a model, from which any view can be made."""
+    """Memory-map all of a model's arrays, from which any view can be computed."""
     folder = read_folder(path, TRAINED)
 
     def optional(name: str) -> NDArray[np.float32] | None:
@@ -108,24 +115,28 @@ def read_model(path: StrPath) -> TrainedModel:
 
 
 def training_summary(words: Sequence[str], folder: StrPath, spec: TrainSpec) -> str:
-    """A few lines for the log of the job that wrote this folder."""
+    """Summarise the model in `folder` for the log of its training job."""
     space = Space(words, read_trained(folder))
     lines = [f"Trained {spec.model} with the {spec.backend} backend: {spec}"]
     if not spec.reproducible:
-        lines.append("Its threads raced, so another run will give slightly different vectors.")
-    return "\n".join([*lines, f"WordSim-353: {_word_sim(space)}"])
+        lines.append("Multithreaded training is not deterministic, so reruns will differ slightly.")
+    return "\n".join([*lines, f"WordSim-353: {_format_wordsim_score(space)}"])
 
 
-def _word_sim(space: Space) -> str:
-    """By gensim's scorer and data, so that no change to our evaluation trains anything again."""
-    from gensim.test.utils import datapath  # slow to import, and readers of a model need none
+def _format_wordsim_score(space: Space) -> str:
+    """Format the WordSim-353 score of a space.
+
+    This uses gensim's scorer and data, so that changes to our evaluation code never trigger
+    retraining.
+    """
+    from gensim.test.utils import datapath  # lazy: slow to import, and only needed here
 
     logging.getLogger("gensim").setLevel(logging.ERROR)
     try:
         with warnings.catch_warnings(action="ignore"):
-            _, spearman, unknown = space.to_gensim().evaluate_word_pairs(
+            _, spearman, oov_percent = space.to_gensim().evaluate_word_pairs(
                 datapath("wordsim353.tsv"), restrict_vocab=len(space)
             )
     except ValueError:
-        return "NA, since the vocabulary covers fewer than two of its pairs"
-    return f"Spearman {spearman.statistic:.3f} on {100 - unknown:.0f}% of its pairs"
+        return "NA, because the vocabulary covers fewer than two of its pairs"
+    return f"Spearman {spearman.statistic:.3f} on {100 - oov_percent:.0f}% of its pairs"

@@ -1,8 +1,8 @@
-"""SGNS and CBOW as word2vec defines them, with the same result for any number of threads.
+"""Native SGNS and CBOW (Mikolov et al. 2013), with the same result for any number of threads.
 
-The text is cut into blocks, which each epoch visits in a new order. In a round, several blocks
-train at once, and their changes are then merged. Their number grows with the text, and is the most
-threads that are of use.
+The corpus is split into blocks, which are shuffled every epoch. Each round trains several blocks in
+parallel and then merges their updates. The number of blocks per round grows with the corpus size,
+and is the maximum number of useful threads.
 """
 
 import numpy as np
@@ -14,25 +14,36 @@ from countbridge._io.checkpoints import Checkpoint
 from countbridge._io.progress import track
 from countbridge._native.lanes import LANES, aligned_zeros
 from countbridge._native.threads import run_in_threads, spans
+from countbridge._options import by_interface, option
 from countbridge._text.tokens import Tokens
 from countbridge._text.vocabulary import Vocabulary
-from countbridge._training.model import NO_PAIRS, TrainedModel
+from countbridge._training.model import TrainedModel, no_pairs_error
 from countbridge._training.spec import TrainSpec
 from countbridge._training.word2vec_kernels import (
-    SPARE_ROWS,
+    RESERVED_ROWS,
     Block,
-    Windows,
-    draw_pool,
-    thin,
+    WindowSpec,
+    sample_negative_pool,
+    subsample,
     train_windows,
 )
-from countbridge._training.word2vec_merge import common_directions, copy_rows, mark_rows, merge
+from countbridge._training.word2vec_merge import (
+    common_directions,
+    copy_rows,
+    mark_rows,
+    merge_updates,
+)
 
-_BLOCKS_AT_ONCE, _MIN_ROUNDS = (4, 8, 16, 32), 128  # fewer rounds in an epoch learn less
-_SHORTEST_BLOCK, _USUAL_BLOCK, _MIN_BLOCKS = 64, 16_384, 512
-_HARMLESS = 0.1  # see `merge`; it falls with the learning rate, so that the vectors settle
-_DIVERGED = 1e3  # values are seldom above 10
-_POOL_REUSE = 32  # a block draws each negative of its pool about so often, and copies it once
+# The largest number of blocks per round that leaves enough rounds per epoch is used, because too
+# few rounds give worse vectors.
+_BLOCKS_PER_ROUND, _MIN_ROUNDS_PER_EPOCH = (4, 8, 16, 32), 128
+_MIN_BLOCK_SIZE, _DEFAULT_BLOCK_SIZE, _MIN_BLOCKS = 64, 16_384, 512
+# The initial `min_relative_step` of `merge_updates`. It decays with the learning rate, so that the
+# vectors converge.
+_MIN_RELATIVE_STEP = 0.1
+_DIVERGENCE_THRESHOLD = 1e3  # vector components rarely exceed 10 in a normal run
+# Each negative in a block's pool is copied once, and sampled about this many times.
+_POOL_REUSE = 32
 
 
 def train(
@@ -42,63 +53,75 @@ def train(
     threads: int = 1,
     checkpoint: Checkpoint | None = None,
 ) -> TrainedModel:
-    """SGNS or CBOW, as `spec.model` says. A word that learnt nothing gets zeros."""
-    training, done = _Training(tokens, vocab, spec, threads), 0
-    start = training.shared[: len(vocab), :LANES].copy()  # enough to tell which words have moved
+    """Train SGNS or CBOW, according to `spec.model`. Words that were never updated get zeros."""
+    trainer, epochs_done = _Word2vecTrainer(tokens, vocab, spec, threads), 0
+    # The first few dimensions are enough to detect which words were updated.
+    initial = trainer.shared[: len(vocab), :LANES].copy()
     if checkpoint and (saved := checkpoint.load()):
-        training.shared[:], done = saved["shared"], int(saved["epochs"][0])
-    for epoch in range(done, spec.epochs):
-        training.run_epoch(epoch)
-        if not training.shared.max() < _DIVERGED:
+        trainer.shared[:], epochs_done = saved["shared"], int(saved["epochs"][0])
+    for epoch in range(epochs_done, spec.epochs):
+        trainer.run_epoch(epoch)
+        if not trainer.shared.max() < _DIVERGENCE_THRESHOLD:
+            window_or_neg = f"{option('window')} or {option('neg')}"
+            settings = by_interface(
+                python=window_or_neg,
+                cli=window_or_neg,
+                config="the learning rate, the window size or the number of negative samples",
+            )
             raise CountbridgeError(
-                f"{spec.model} diverged from the learning rate {spec.step}; use a lower one, "
-                "a smaller window or fewer negatives"
+                f"{spec.model} diverged with a learning rate of {spec.step}; lower {settings}"
             )
         if checkpoint:
-            checkpoint.offer({"shared": training.shared, "epochs": np.array([epoch + 1])})
-    words, contexts = np.split(training.shared[:, : spec.dim], 2)
+            checkpoint.offer({"shared": trainer.shared, "epochs": np.array([epoch + 1])})
+    words, contexts = np.split(trainer.shared[:, : spec.dim], 2)
     if not contexts.any():
-        raise CountbridgeError(NO_PAIRS)
-    learnt = (training.shared[: len(vocab), :LANES] != start).any(axis=1, keepdims=True)
-    return TrainedModel(words * learnt, contexts * learnt)
+        raise no_pairs_error()
+    is_trained = (trainer.shared[: len(vocab), :LANES] != initial).any(axis=1, keepdims=True)
+    return TrainedModel(words * is_trained, contexts * is_trained)
 
 
-class _Training:
+class _Word2vecTrainer:
+    """The state of a word2vec run. `shared` holds the word vectors, then the context vectors."""
+
     def __init__(self, tokens: Tokens, vocab: Vocabulary, spec: TrainSpec, threads: int) -> None:
-        words, context, width = len(vocab), spec.context, -(-spec.dim // LANES) * LANES
+        n_words, context, width = len(vocab), spec.context, -(-spec.dim // LANES) * LANES
         self._spec, self._threads = spec, threads
         self._stream = PreparedStream(tokens, vocab, context)
         counts = self._stream.word_counts(threads)
         if not counts.any():
-            raise CountbridgeError(NO_PAIRS)
-        rarity = spec.sample * counts.sum() / np.maximum(counts, 1)
-        self._keep = np.sqrt(rarity) + rarity if spec.sample else np.ones(words)
+            raise no_pairs_error()
+        # word2vec's subsampling formula, and its smoothed unigram noise distribution.
+        ratio = spec.sample * counts.sum() / np.maximum(counts, 1)
+        self._keep_probability = np.sqrt(ratio) + ratio if spec.sample else np.ones(n_words)
         noise = np.cumsum(counts**spec.cds * (counts > 0))
-        self._noise = noise / noise[-1]
-        self._windows = Windows(
+        self._noise_cdf = noise / noise[-1]
+        self._window_spec = WindowSpec(
             context.window, context.dyn == "linear", spec.neg, spec.model == "cbow"
         )
-        # A block looks through the whole vocabulary, so a large one needs long blocks.
-        longest = max(_USUAL_BLOCK, words // 4)
-        self._block = min(max(self._stream.size // _MIN_BLOCKS, _SHORTEST_BLOCK), longest)
-        self._pool_size = max(self._block * spec.neg // _POOL_REUSE, _SHORTEST_BLOCK)
-        most_rows = min(2 * words, 2 * (self._block + 2 * context.window) + self._pool_size)
-        room = self._stream.size // self._block // _MIN_ROUNDS
-        at_once = max(
-            (each for each in _BLOCKS_AT_ONCE if each <= room), default=_BLOCKS_AT_ONCE[0]
+        # Each block scans the whole vocabulary, so a large vocabulary needs larger blocks.
+        max_block_size = max(_DEFAULT_BLOCK_SIZE, n_words // 4)
+        self._block_size = min(
+            max(self._stream.size // _MIN_BLOCKS, _MIN_BLOCK_SIZE), max_block_size
         )
-        # One array, so that a block can address its copies and the shared rows alike.
-        self._rows = aligned_zeros(at_once * (SPARE_ROWS + most_rows) + 2 * words, width)
-        self._copies = self._rows[: -2 * words].reshape(at_once, -1, width)
-        self.shared = self._rows[-2 * words :]
-        self._needs = np.zeros((at_once, 2 * words), np.uint8)
-        self._slots = np.zeros((at_once, 2 * words), np.int32)
-        draws = np.random.default_rng(spec.seed).random((words, spec.dim), np.float32)
-        self.shared[:words, : spec.dim] = (2 * draws - 1) / spec.dim
+        self._pool_size = max(self._block_size * spec.neg // _POOL_REUSE, _MIN_BLOCK_SIZE)
+        max_rows = min(2 * n_words, 2 * (self._block_size + 2 * context.window) + self._pool_size)
+        max_per_round = self._stream.size // self._block_size // _MIN_ROUNDS_PER_EPOCH
+        per_round = max(
+            (n for n in _BLOCKS_PER_ROUND if n <= max_per_round), default=_BLOCKS_PER_ROUND[0]
+        )
+        # One array holds both the private copies and the shared rows, so that a block can address
+        # either by offset.
+        self._rows = aligned_zeros(per_round * (RESERVED_ROWS + max_rows) + 2 * n_words, width)
+        self._copies = self._rows[: -2 * n_words].reshape(per_round, -1, width)
+        self.shared = self._rows[-2 * n_words :]
+        self._is_used = np.zeros((per_round, 2 * n_words), np.uint8)
+        self._slots = np.zeros((per_round, 2 * n_words), np.int32)
+        uniform = np.random.default_rng(spec.seed).random((n_words, spec.dim), np.float32)
+        self.shared[:n_words, : spec.dim] = (2 * uniform - 1) / spec.dim
 
     def run_epoch(self, epoch: int) -> None:
         spec, rng = self._spec, np.random.default_rng([self._spec.seed, epoch + 1])
-        starts = rng.permutation(np.arange(0, self._stream.size, self._block))
+        starts = rng.permutation(np.arange(0, self._stream.size, self._block_size))
         seeds = rng.integers(2**64, size=(len(starts), 3), dtype=np.uint64)
         rates = spec.step * (1 - (epoch + np.arange(len(starts)) / len(starts)) / spec.epochs)
         label = f"{spec.model}, epoch {epoch + 1} of {spec.epochs}"
@@ -108,28 +131,36 @@ class _Training:
     def _run_round(
         self, starts: NDArray[np.int64], rates: NDArray[np.float64], seeds: NDArray[np.uint64]
     ) -> None:
-        blocks, threads, margin = range(len(starts)), self._threads, self._windows.window
+        """Train the blocks that begin at `starts` in parallel, then merge their updates."""
+        blocks, threads, margin = range(len(starts)), self._threads, self._window_spec.window
 
-        def read(at: int) -> tuple[NDArray[np.int32], NDArray[np.int32], tuple[int, int]]:
-            stop = min(starts[at] + self._block, self._stream.size)
-            ids = self._stream.with_margins(starts[at], stop, margin)
-            ids, centres = thin(ids, margin, self._keep, seeds[at, 0])
-            pool = draw_pool(self._noise, self._pool_size, seeds[at, 1])
-            mark_rows(ids, pool, self._needs[at])
+        def read_block(i: int) -> tuple[NDArray[np.int32], NDArray[np.int32], tuple[int, int]]:
+            stop = min(starts[i] + self._block_size, self._stream.size)
+            ids = self._stream.read_with_margins(starts[i], stop, margin)
+            ids, centres = subsample(ids, margin, self._keep_probability, seeds[i, 0])
+            pool = sample_negative_pool(self._noise_cdf, self._pool_size, seeds[i, 1])
+            mark_rows(ids, pool, self._is_used[i])
             return ids, pool, centres
 
-        def learn(at: int) -> None:
-            (ids, pool, centres), rows = texts[at], self._rows[at * self._copies.shape[1] :]
-            offsets = copy_rows(rows, ids, pool, self._needs[at], users, self._slots[at])
-            train_windows(rows, Block(*offsets, *centres), self._windows, rates[at], seeds[at, 2])
+        def train_block(i: int) -> None:
+            (ids, pool, centres), rows = block_data[i], self._rows[i * self._copies.shape[1] :]
+            offsets = copy_rows(rows, ids, pool, self._is_used[i], n_users, self._slots[i])
+            train_windows(rows, Block(*offsets, *centres), self._window_spec, rates[i], seeds[i, 2])
 
-        def merge_part(rows: NDArray[np.int64]) -> None:
-            merge(self.shared, rows, self._slots[: len(starts)], self._copies, directions, harmless)
+        def merge_rows(rows: NDArray[np.int64]) -> None:
+            merge_updates(
+                self.shared,
+                rows,
+                self._slots[: len(starts)],
+                self._copies,
+                directions,
+                min_relative_step,
+            )
 
-        texts = run_in_threads(read, blocks, threads)
-        users = self._needs[: len(starts)].sum(axis=0, dtype=np.uint8)
-        run_in_threads(learn, blocks, threads)
-        harmless = _HARMLESS * rates[-1] / self._spec.step
+        block_data = run_in_threads(read_block, blocks, threads)
+        n_users = self._is_used[: len(starts)].sum(axis=0, dtype=np.uint8)
+        run_in_threads(train_block, blocks, threads)
+        min_relative_step = _MIN_RELATIVE_STEP * rates[-1] / self._spec.step
         directions = common_directions(self.shared)
-        contested = np.flatnonzero(users > 1)
-        run_in_threads(merge_part, np.array_split(contested, 2 * threads), threads)
+        copied_rows = np.flatnonzero(n_users > 1)
+        run_in_threads(merge_rows, np.array_split(copied_rows, 2 * threads), threads)

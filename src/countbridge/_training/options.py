@@ -1,4 +1,4 @@
-"""What a user may ask of `train`, and the settings that follow. It needs no numpy."""
+"""The user-facing options of `train`, and their validation. This must not import numpy."""
 
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
@@ -6,6 +6,7 @@ from typing import get_args
 
 from countbridge._counting.spec import Subsampling
 from countbridge._errors import CountbridgeError, require_gensim
+from countbridge._options import option
 from countbridge._training.spec import (
     GloveBackend,
     Model,
@@ -21,7 +22,7 @@ from countbridge._training.spec import (
     paper_spec,
 )
 
-_RANGES = {
+_INTEGER_RANGES = {
     **{"dimensions": (1, 10_000), "epochs": (1, 1_000_000), "window": (1, 100)},
     **{"min_count": (1, 10**18), "seed": (0, 2**32 - 1), "neg": (1, 1000)},
 }
@@ -33,7 +34,7 @@ _CHOICES = {
 
 @dataclass(frozen=True)
 class TrainOptions:
-    """The flags of the command, and the keywords of `cb.train`. None is the model's default."""
+    """The options of `countbridge train` and `cb.train`. None selects the model's default."""
 
     model: Model
     dimensions: int
@@ -55,21 +56,23 @@ class TrainOptions:
     nrm: Normalization | None = None
 
     def __post_init__(self) -> None:
-        given = {name: value for name, value in vars(self).items() if value is not None}
-        for name, value in given.items():
-            if allowed := _what_it_must_be(name, value):
-                raise CountbridgeError(f"{name.rstrip('_')} must be {allowed}, not {value!r:.40}")
-        check_applies(given, self.model, "--")
+        values = {name: value for name, value in vars(self).items() if value is not None}
+        for name, value in values.items():
+            if allowed := _unmet_constraint(name, value):
+                label = option(name, flag="--dim" if name == "dimensions" else None)
+                raise CountbridgeError(f"{label} must be {allowed}, not {value!r:.40}")
+        check_applies(values, self.model)
         backends = get_args(GloveBackend if self.model == "glove" else Word2vecBackend)
         if self.backend not in (None, *backends):
             raise CountbridgeError(
-                f"--backend {self.backend} cannot train {self.model}; use {' or '.join(backends)}"
+                f"{option('backend', self.backend)} cannot train {self.model}; "
+                f"use {' or '.join(backends)}"
             )
         self._check_combination()
 
     @property
     def spec(self) -> TrainSpec:
-        """The first study's settings, with these options in their place."""
+        """The training settings: the defaults of `paper_spec`, overridden by these options."""
         spec = paper_spec(
             self.model,
             self.dimensions,
@@ -93,47 +96,56 @@ class TrainOptions:
 
     @property
     def view(self) -> ViewSpec:
-        """What is done to the model once it is trained."""
+        """The post-processing to apply to the trained model."""
         view = default_view(self.spec)
         wc = self.wc == "w+c" if self.wc else view.wc
         return ViewSpec(wc, view.eig if self.eig is None else self.eig, self.nrm or view.nrm)
 
     def _check_combination(self) -> None:
+        """Raise an error if options that are valid on their own are incompatible."""
         spec = self.spec
         context = spec.context
         if self.sub_threshold and context.sub == "none":
-            raise CountbridgeError("--sub-threshold needs --sub dirty or --sub clean")
+            raise CountbridgeError(
+                f"{option('sub_threshold')} requires {option('sub', 'dirty')} or "
+                f"{option('sub', 'clean')}"
+            )
         if self.glove_python and spec.backend != "glove-python":
-            raise CountbridgeError("--glove-python needs --model glove and --backend glove-python")
+            raise CountbridgeError(
+                f"{option('glove_python')} requires {option('model', 'glove')} and "
+                f"{option('backend', 'glove-python')}"
+            )
         if self.view.wc and spec.backend == "glove-python":
             raise CountbridgeError(
-                "--wc w+c does not apply to glove-python: it keeps one tied set of vectors; "
-                "leave out --backend"
+                f"{option('wc', 'w+c')} does not apply to glove-python, which ties word and "
+                f"context vectors; omit {option('backend')}"
             )
         if spec.backend != "gensim":
             return
         if spec.model == "cbow" and (context.sub == "clean" or not context.delete_rare):
             raise CountbridgeError(
-                "--sub clean and --del none do not apply to gensim's cbow: it closes every gap, "
-                "and cannot be fed pair by pair; leave out --backend"
+                f"{option('sub', 'clean')} and {option('del_', 'none')} do not apply to gensim's "
+                "cbow, which always removes dropped tokens before forming windows; "
+                f"omit {option('backend')}"
             )
         if spec.sample and not context.delete_rare:
             raise CountbridgeError(
-                "--del none cannot go with gensim's own subsampling, which needs whole sentences; "
-                "add --sub none, dirty or clean, or leave out --backend"
+                f"{option('del_', 'none')} is incompatible with gensim's built-in subsampling, "
+                f"which needs whole sentences; set {option('sub')} to none, dirty or clean, "
+                f"or omit {option('backend')}"
             )
-        require_gensim("--backend gensim")
+        require_gensim(option("backend", "gensim"))
 
 
-def _what_it_must_be(name: str, value: object) -> str:
-    """Nothing, if the value is one that the option may have."""
+def _unmet_constraint(name: str, value: object) -> str:
+    """Return a description of the allowed values, or an empty string if `value` is valid."""
     if name in _CHOICES:
         choices = get_args(_CHOICES[name])
         return "" if value in choices else f"one of {', '.join(choices)}"
-    if name in _RANGES:
-        least, most = _RANGES[name]
-        fits = isinstance(value, Integral) and least <= int(value) <= most
-        return "" if fits else f"a whole number from {least} to {most:,}"
+    if name in _INTEGER_RANGES:
+        low, high = _INTEGER_RANGES[name]
+        is_valid = isinstance(value, Integral) and low <= int(value) <= high
+        return "" if is_valid else f"an integer from {low} to {high:,}"
     if name == "eig":
         return "" if isinstance(value, Real) and 0 <= float(value) <= 1 else "from 0 to 1"
     if name in ("cds", "sub_threshold"):

@@ -1,4 +1,4 @@
-"""Settings of a trained space, and which of them apply to which method. It needs no numpy."""
+"""Training settings, and which of them apply to each method. This must not import numpy."""
 
 import platform
 from collections.abc import Iterable
@@ -7,6 +7,7 @@ from typing import Literal
 
 from countbridge._counting.spec import ContextSpec, DistanceWeight, WeightSpec
 from countbridge._errors import CountbridgeError
+from countbridge._options import option
 
 Model = Literal["sgns", "cbow", "glove", "svd"]
 Backend = Literal["gensim", "glove-python", "native"]
@@ -14,7 +15,7 @@ GloveBackend = Literal["glove-python", "native"]
 Word2vecBackend = Literal["gensim", "native"]
 Normalization = Literal["none", "row", "col", "both"]
 
-# The methods and the hyperparameters of Levy et al.
+# The methods and hyperparameters of Levy et al. (2015).
 Method = Literal["ppmi", "svd", "sgns", "glove"]
 Hyperparameter = Literal["win", "dyn", "sub", "del", "neg", "cds", "wc", "eig", "nrm"]
 Switch = Literal["none", "with"]
@@ -22,17 +23,18 @@ WordPlusContext = Literal["w", "w+c"]
 
 _NO_SINGULAR_VALUES = "only svd has singular values"
 _NO_EPOCHS = "it is computed directly, with no passes over the corpus"
-_REASONS = {
+# For each method, the options that do not apply to it, and why.
+_INAPPLICABLE = {
     "ppmi": {
-        "wc": "its contexts are columns, and have no vectors to add",
+        "wc": "its contexts are matrix columns, so it has no context vectors to add",
         "eig": _NO_SINGULAR_VALUES,
     },
-    "svd": {"epochs": _NO_EPOCHS, "backend": "it has one implementation"},
+    "svd": {"epochs": _NO_EPOCHS, "backend": "it has only one implementation"},
     "sgns": {"eig": _NO_SINGULAR_VALUES},
     "cbow": {"eig": _NO_SINGULAR_VALUES},
     "glove": {
-        "neg": "it draws no negatives, and its biases absorb any shift",
-        "cds": "it has no context distribution to smooth; its biases are learnt",
+        "neg": "it uses no negative sampling, and its biases absorb any PMI shift",
+        "cds": "it has no context distribution to smooth, because it learns context biases",
         "eig": _NO_SINGULAR_VALUES,
     },
 }
@@ -40,47 +42,47 @@ _REASONS = {
 
 @dataclass(frozen=True)
 class TrainSpec:
-    """Everything that decides a trained space, apart from the corpus and its vocabulary."""
+    """All settings that determine a trained model, apart from the corpus and its vocabulary."""
 
     model: Model
     backend: Backend
     dim: int
     context: ContextSpec
-    epochs: int = 0  # SVD has none
-    neg: int = 1  # negatives for word2vec; a shift of log(neg) for SVD
-    cds: float = 1.0  # the power on context counts; not for GloVe
-    sample: float = 0.0  # word2vec's own subsampling threshold; its formula is not `context.sub`'s
-    step: float = 0.025  # word2vec's first learning rate; GloVe's are in GloveTuning
+    epochs: int = 0  # unused by SVD
+    neg: int = 1  # word2vec: number of negative samples; SVD: PMI shift of log(neg)
+    cds: float = 1.0  # exponent for context distribution smoothing; unused by GloVe
+    sample: float = 0.0  # threshold for word2vec's subsampling formula; `context.sub` uses another
+    step: float = 0.025  # word2vec's initial learning rate; see GloveTuning for GloVe's
     seed: int = 0
-    reproducible: bool = True  # False lets gensim's or glove-python's threads race
+    reproducible: bool = True  # False allows Hogwild threads in gensim and glove-python
 
     @property
     def weight(self) -> WeightSpec:
-        """The matrix that SVD decomposes."""
+        """The weighting of the matrix that SVD factorises."""
         return WeightSpec("ppmi", cds=self.cds, neg=self.neg)
 
     @property
     def is_native_word2vec(self) -> bool:
-        """Whether our own SGNS or CBOW trains it. Only that resumes from a checkpoint."""
+        """Whether this is native SGNS or CBOW, the only trainer that supports checkpoints."""
         return self.backend == "native" and self.model in ("sgns", "cbow")
 
 
 @dataclass(frozen=True)
 class ViewSpec:
-    """The cheap settings, which are applied to a model once it is trained."""
+    """A view of a trained model: post-processing settings that can change without retraining."""
 
-    wc: bool = False  # word vector plus context vector
-    eig: float = 0.5  # SVD only: the power on singular values
-    nrm: Normalization = "none"
+    wc: bool = False  # add the context vector to the word vector
+    eig: float = 0.5  # SVD only: exponent applied to the singular values
+    nrm: Normalization = "none"  # which axes to L2-normalise
 
 
 def default_view(spec: TrainSpec) -> ViewSpec:
-    """Pennington et al. publish the sum of GloVe's two vectors."""
+    """Return the default post-processing. Native GloVe uses w+c, as in Pennington et al. (2014)."""
     return ViewSpec(wc=(spec.model, spec.backend) == ("glove", "native"))
 
 
 def default_glove_backend() -> GloveBackend:
-    """glove-python wherever the workflow has a wheel of it."""
+    """Return glove-python on x86-64 Linux, where it has a wheel, and native elsewhere."""
     is_x86_linux = (platform.system(), platform.machine()) == ("Linux", "x86_64")
     return "glove-python" if is_x86_linux else "native"
 
@@ -96,7 +98,10 @@ def paper_spec(
     word2vec_backend: Word2vecBackend = "gensim",
     reproducible: bool = True,
 ) -> TrainSpec:
-    """The first study's settings. `None` stands for the model's or the machine's default."""
+    """Return the training settings of the first study, which replicates Bollegala et al. (2017).
+
+    None selects the default for the model (`epochs`) or for the platform (`glove_backend`).
+    """
     if model == "svd":
         return TrainSpec(model, "native", dim, ContextSpec(window), cds=0.75, seed=seed)
     if model == "glove":
@@ -105,7 +110,7 @@ def paper_spec(
             model,
             backend,
             dim,
-            # Stanford's code removes rare words before it takes windows.
+            # Stanford's code removes rare words before forming windows.
             ContextSpec(window, dyn="harmonic", delete_rare=backend == "native"),
             epochs=epochs or 15,
             seed=seed,
@@ -128,32 +133,37 @@ def paper_spec(
 
 @dataclass(frozen=True)
 class GloveTuning:
-    """A pair with count x weighs min(1, x / cutoff) ** alpha. `step` is the first rate."""
+    """GloVe's hyperparameters. A pair with count x has loss weight min(1, x / cutoff) ** alpha."""
 
-    cutoff: float
-    step: float
+    cutoff: float  # x_max in the GloVe paper
+    step: float  # initial learning rate
     alpha: float = 0.75
 
 
-GLOVE = GloveTuning(cutoff=10.0, step=0.05)  # as in the demonstration of Stanford's code
+GLOVE = GloveTuning(cutoff=10.0, step=0.05)  # as in Stanford's demo script
 
 
 def applies(name: str, method: str) -> bool:
-    """Whether this hyperparameter means anything for this method."""
-    return name not in _REASONS.get(method, {})
+    """Return whether the hyperparameter `name` applies to `method`."""
+    return name not in _INAPPLICABLE.get(method, {})
 
 
 def check_applies(names: Iterable[str], method: str, prefix: str = "") -> None:
-    """`prefix` goes before the name in the message, such as the dashes of a flag."""
+    """Raise an error if any of the named options does not apply to `method`.
+
+    `prefix` says where in the config the names came from. Without it, they are formatted as options
+    of the active interface.
+    """
     for name in names:
         if not applies(name, method):
+            label = f"{prefix}{name}" if prefix else option(name)
             raise CountbridgeError(
-                f"{prefix}{name} does not apply to {method}: {_REASONS[method][name]}; leave it out"
+                f"{label} does not apply to {method}: {_INAPPLICABLE[method][name]}; remove it"
             )
 
 
 def distance_weight(dyn: Switch, method: str) -> DistanceWeight:
-    """The weights that `dyn` stands for: each method has its authors' own."""
+    """Return the distance weighting that `dyn` selects: harmonic for GloVe, otherwise linear."""
     if dyn == "none":
         return "none"
     return "harmonic" if method == "glove" else "linear"

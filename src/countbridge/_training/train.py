@@ -1,4 +1,4 @@
-"""Trains word vectors from tokens, by whichever model and backend the settings name."""
+"""Dispatch from a tokenised corpus and a `TrainSpec` to the right model and backend."""
 
 import zlib
 from contextlib import AbstractContextManager, nullcontext
@@ -8,7 +8,7 @@ from pathlib import Path
 from countbridge._counting.cooccurrence import count_cooccurrences, weight_scale
 from countbridge._counting.stream import prepared_chunks
 from countbridge._counting.weighting import weigh
-from countbridge._errors import CountbridgeError, warn
+from countbridge._errors import warn
 from countbridge._io.checkpoints import Checkpoint, checkpointed
 from countbridge._native.matrices import row_norms
 from countbridge._spaces.space import Space
@@ -16,7 +16,7 @@ from countbridge._text.tokens import Tokens
 from countbridge._text.vocabulary import Vocabulary
 from countbridge._training import glove, native_word2vec, svd
 from countbridge._training.glove_python import run_glove_python
-from countbridge._training.model import NO_PAIRS, TrainedModel, word_vectors
+from countbridge._training.model import TrainedModel, no_pairs_error, word_vectors
 from countbridge._training.spec import TrainSpec, ViewSpec
 
 
@@ -29,26 +29,33 @@ def train_vectors(
     glove_python: str,
     checkpoint: Checkpoint | None = None,
 ) -> Space:
-    """Words without a context are left out. `glove_python` is the interpreter of that backend."""
-    model = _train(tokens, vocab, spec, threads, glove_python, checkpoint)
+    """Train a model and return its vectors, dropping words that have no contexts.
+
+    `glove_python` is the interpreter to use for the glove-python backend.
+    """
+    model = _train_model(tokens, vocab, spec, threads, glove_python, checkpoint)
     vectors = word_vectors(model, view)
-    learnt = row_norms(vectors) > 0
-    if not learnt.all():
+    is_trained = row_norms(vectors) > 0
+    if not is_trained.all():
         warn(
-            f"{len(vocab) - learnt.sum():,} of {len(vocab):,} words have no context to learn from "
-            f"and are left out, such as {vocab.words[learnt.argmin()]!r:.60}"
+            f"{len(vocab) - is_trained.sum():,} of {len(vocab):,} words have no context "
+            f"to learn from and were dropped, such as {vocab.words[is_trained.argmin()]!r:.60}"
         )
-    return Space(compress(vocab.words, learnt), vectors[learnt])
+    return Space(compress(vocab.words, is_trained), vectors[is_trained])
 
 
-def checkpoint_beside(
+def open_checkpoint(
     out: Path, tokens: Tokens, vocab: Vocabulary, spec: TrainSpec
 ) -> AbstractContextManager[Checkpoint | None]:
-    """For just this text and these settings. There is none beside a device, such as /dev/stdout."""
+    """Return a checkpoint next to `out` that is valid only for this corpus and these settings.
+
+    The context manager yields None if the trainer cannot resume, or if `out` is a device such as
+    /dev/stdout.
+    """
     if not spec.is_native_word2vec or any(map(out.is_relative_to, ("/dev", "/proc"))):
         return nullcontext()
-    text = list(map(zlib.crc32, prepared_chunks(tokens, vocab, spec.context)))
-    return checkpointed(f"{out}.countbridge", (), f"{spec} {len(vocab)} {text}")
+    checksums = list(map(zlib.crc32, prepared_chunks(tokens, vocab, spec.context)))
+    return checkpointed(f"{out}.countbridge", (), f"{spec} {len(vocab)} {checksums}")
 
 
 def train_word2vec_model(
@@ -57,12 +64,12 @@ def train_word2vec_model(
     """Train SGNS or CBOW with the spec's backend. gensim ignores the checkpoint."""
     if spec.backend == "native":
         return native_word2vec.train(tokens, vocab, spec, threads, checkpoint)
-    from countbridge._training import word2vec  # gensim is slow to import, and may be missing
+    from countbridge._training import word2vec  # lazy: gensim is optional and slow to import
 
     return word2vec.train(tokens, vocab, spec, threads)
 
 
-def _train(
+def _train_model(
     tokens: Tokens,
     vocab: Vocabulary,
     spec: TrainSpec,
@@ -75,7 +82,7 @@ def _train(
     counts = count_cooccurrences(tokens, vocab, spec.context, threads)
     scale = weight_scale(spec.context)
     if not counts.nnz:
-        raise CountbridgeError(NO_PAIRS)
+        raise no_pairs_error()
     if spec.model == "svd":
         return svd.decompose(weigh(counts, scale, spec.weight), spec.dim, spec.seed, threads)
     if spec.backend == "glove-python":

@@ -1,7 +1,7 @@
-"""SGNS and CBOW by gensim, streamed from a prepared corpus.
+"""The gensim backend for SGNS and CBOW, which streams the filtered corpus.
 
-gensim closes every gap before it takes windows. So where gaps must stay open, each pair of a word
-and a context becomes a sentence of its own.
+gensim always removes dropped tokens before forming windows. When dropped tokens must keep their
+positions (as gaps), each (word, context) pair is passed to gensim as a two-word sentence instead.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,22 +13,21 @@ from numpy.typing import NDArray
 
 from countbridge._counting.spec import ContextSpec
 from countbridge._counting.stream import prepared_chunks
-from countbridge._errors import CountbridgeError
 from countbridge._io.progress import progress
 from countbridge._native.threads import one_blas_thread
 from countbridge._text.tokens import LINE_END, Tokens
 from countbridge._text.vocabulary import Vocabulary
-from countbridge._training.model import NO_PAIRS, TrainedModel
+from countbridge._training.model import TrainedModel, no_pairs_error
 from countbridge._training.spec import TrainSpec
 
-MAX_SENTENCE = 10_000  # gensim silently drops whatever follows
-_SLICE = 1 << 14  # tokens at a time; their pairs become Python lists
+MAX_SENTENCE_LENGTH = 10_000  # gensim silently truncates longer sentences
+_BATCH_SIZE = 1 << 14  # tokens per batch; kept small because their pairs become Python lists
 
 Chunks = Iterable[NDArray[np.int32]]
 
 
 def train(tokens: Tokens, vocab: Vocabulary, spec: TrainSpec, threads: int = 1) -> TrainedModel:
-    """SGNS or CBOW, as `spec.model` says. `threads` serve only if it need not be reproducible."""
+    """Train SGNS or CBOW with gensim. `threads` is ignored if `spec.reproducible` is set."""
     return train_word2vec(
         lambda: prepared_chunks(tokens, vocab, spec.context), len(vocab), spec, threads
     )
@@ -37,14 +36,17 @@ def train(tokens: Tokens, vocab: Vocabulary, spec: TrainSpec, threads: int = 1) 
 def train_word2vec(
     read_chunks: Callable[[], Chunks], vocab_size: int, spec: TrainSpec, threads: int = 1
 ) -> TrainedModel:
-    """`read_chunks` starts a pass over the ids, with `spec.context`'s sub and del applied."""
+    """Train SGNS or CBOW with gensim on a stream of word ids.
+
+    Each call of `read_chunks` starts a new pass over the ids, already filtered by `spec.context`.
+    """
     as_pairs = has_gaps(spec.context)
     if spec.context.dyn == "harmonic" or (as_pairs and (spec.model == "cbow" or spec.sample)):
         raise ValueError(f"gensim cannot train {spec}")
     counts = np.zeros(vocab_size, np.int64)
     for chunk in read_chunks():
         counts += np.bincount(chunk[chunk >= 0], minlength=vocab_size)
-    tokens_in_pass = _tokens_in_pass(read_chunks(), spec, counts)
+    tokens_per_epoch = _count_tokens_per_epoch(read_chunks(), spec, counts)
     model = Word2Vec(
         vector_size=spec.dim,
         sg=int(spec.model == "sgns"),
@@ -59,9 +61,9 @@ def train_word2vec(
         seed=spec.seed,
         workers=1 if spec.reproducible else threads,
     )
-    # gensim takes an integer key for a position, so the keys must run from 0 with no gap.
-    seen, keys = np.flatnonzero(counts), np.cumsum(counts > 0, dtype=np.int32) - 1
-    model.build_vocab_from_freq(dict(enumerate(counts[seen].tolist())))
+    # gensim treats an integer key as an index, so the keys must be consecutive from 0.
+    present, keys = np.flatnonzero(counts), np.cumsum(counts > 0, dtype=np.int32) - 1
+    model.build_vocab_from_freq(dict(enumerate(counts[present].tolist())))
 
     def read_keys() -> Chunks:
         return (np.where(ids < 0, ids, keys[ids.clip(0)]) for ids in read_chunks())
@@ -69,17 +71,20 @@ def train_word2vec(
     total = spec.epochs * int(counts.sum())
     with progress(spec.model, total, " words") as advance, one_blas_thread():
         sentences = _Sentences(read_keys, spec, advance)
-        model.train(sentences, total_words=tokens_in_pass, epochs=spec.epochs)
+        model.train(sentences, total_words=tokens_per_epoch, epochs=spec.epochs)
     if sentences.failure:
         raise sentences.failure
     words, contexts = np.zeros((2, vocab_size, spec.dim), dtype=np.float32)
-    words[seen], contexts[seen] = model.wv.vectors, model.syn1neg
+    words[present], contexts[present] = model.wv.vectors, model.syn1neg
     return TrainedModel(words, contexts)
 
 
 @dataclass
 class _Sentences:
-    """One pass for each iteration. gensim would wait for ever on a failure, so it is kept."""
+    """A restartable iterable of sentences for gensim, which iterates over it once per epoch.
+
+    gensim hangs if the iterable raises, so an exception is stored in `failure` for the caller.
+    """
 
     read_chunks: Callable[[], Chunks]
     spec: TrainSpec
@@ -95,7 +100,7 @@ class _Sentences:
                 return
             rng = np.random.default_rng([self.spec.seed, self.passes])
             for pairs in window_pairs(self._chunks(), self.spec.context, rng):
-                # Tuples, made as they are needed, spare the garbage collector.
+                # Creating tuples lazily reduces the load on the garbage collector.
                 yield from zip(*pairs.T.tolist(), strict=True)
         except Exception as error:
             self.failure = error
@@ -106,37 +111,37 @@ class _Sentences:
             self.advance(int(np.count_nonzero(chunk >= 0)))
 
 
-def _tokens_in_pass(chunks: Chunks, spec: TrainSpec, counts: NDArray[np.int64]) -> int:
-    """What gensim will read in one epoch; it lowers the learning rate by this."""
+def _count_tokens_per_epoch(chunks: Chunks, spec: TrainSpec, counts: NDArray[np.int64]) -> int:
+    """Count the tokens that gensim reads per epoch, which sets its learning rate schedule."""
     if has_gaps(spec.context):
         rng = np.random.default_rng(spec.seed)
         tokens = sum(pairs.size for pairs in window_pairs(chunks, spec.context, rng))
     else:
         tokens = int(counts.sum()) if any(len(line) > 1 for line in line_sentences(chunks)) else 0
     if not tokens:
-        raise CountbridgeError(NO_PAIRS)
+        raise no_pairs_error()
     return tokens
 
 
 def has_gaps(context: ContextSpec) -> bool:
-    """Whether some tokens keep their place in the window without being counted."""
+    """Return whether dropped tokens keep their positions in the context window."""
     return context.sub == "clean" or not context.delete_rare
 
 
 def line_sentences(chunks: Chunks) -> Iterator[list[int]]:
-    """The lines of a stream without gaps. A long one is cut, so that gensim reads it all."""
+    """Yield the lines of a stream that has no gaps, splitting those that gensim would truncate."""
     line: list[int] = []
-    for ids in _slices(chunks):
+    for ids in _iter_batches(chunks):
         values, start = ids.tolist(), 0
         for end in np.flatnonzero(ids == LINE_END).tolist():
             line += values[start:end]
-            for offset in range(0, len(line), MAX_SENTENCE):
-                yield line[offset : offset + MAX_SENTENCE]
+            for offset in range(0, len(line), MAX_SENTENCE_LENGTH):
+                yield line[offset : offset + MAX_SENTENCE_LENGTH]
             line, start = [], end + 1
         line += values[start:]
-        while len(line) > MAX_SENTENCE:
-            yield line[:MAX_SENTENCE]
-            del line[:MAX_SENTENCE]
+        while len(line) > MAX_SENTENCE_LENGTH:
+            yield line[:MAX_SENTENCE_LENGTH]
+            del line[:MAX_SENTENCE_LENGTH]
     if line:
         yield line
 
@@ -144,18 +149,18 @@ def line_sentences(chunks: Chunks) -> Iterator[list[int]]:
 def window_pairs(
     chunks: Chunks, context: ContextSpec, rng: np.random.Generator
 ) -> Iterator[NDArray[np.int32]]:
-    """Arrays of (earlier word, later word), in the text's order.
+    """Yield arrays of (earlier word, later word) pairs, in corpus order.
 
-    With `dyn`, each word draws how far back it reaches, so that a pair at distance k is kept with
+    With a dynamic window, each word samples its window size, so a pair at distance k is kept with
     probability (window - k + 1) / window.
     """
     window = context.window
     distances = np.arange(1, window + 1)
-    before = np.full(window, LINE_END, dtype=np.int32)
-    for piece in _slices(chunks):
-        ids = np.concatenate([before, piece])
-        before = ids[-window:]
-        later = window + np.flatnonzero(piece >= 0)
+    history = np.full(window, LINE_END, dtype=np.int32)
+    for batch in _iter_batches(chunks):
+        ids = np.concatenate([history, batch])
+        history = ids[-window:]
+        later = window + np.flatnonzero(batch >= 0)
         earlier = ids[later[:, None] - distances]
         kept = (earlier >= 0) & ~np.logical_or.accumulate(earlier == LINE_END, axis=1)
         if context.dyn == "linear":
@@ -163,7 +168,7 @@ def window_pairs(
         yield np.column_stack([earlier[kept], np.repeat(ids[later], kept.sum(axis=1))])
 
 
-def _slices(chunks: Chunks) -> Iterator[NDArray[np.int32]]:
+def _iter_batches(chunks: Chunks) -> Iterator[NDArray[np.int32]]:
     for chunk in chunks:
-        for start in range(0, len(chunk), _SLICE):
-            yield chunk[start : start + _SLICE]
+        for start in range(0, len(chunk), _BATCH_SIZE):
+            yield chunk[start : start + _BATCH_SIZE]

@@ -1,8 +1,10 @@
-"""The hot loops of the native SGNS and CBOW: gradient ascent on one block of text.
+"""Inner loops of native SGNS and CBOW: gradient ascent on one block of text.
 
-Several inputs share one draw of negatives (Ji et al. 2016): in SGNS a window's contexts, and in
-CBOW the means of a few windows. That leaves the expected gradient as it is, and makes each step a
-small dense product, which fits in registers.
+Several inputs share one set of negative samples (Ji et al. 2016): the contexts of a window in SGNS,
+and the context means of a few windows in CBOW. This leaves the expected gradient unchanged, and
+turns each step into a small dense matrix product that fits in registers.
+
+All vectors are rows of one array, `rows`, and are addressed by their flat offset in it.
 """
 
 from typing import Any, NamedTuple
@@ -13,7 +15,7 @@ from numpy.typing import NDArray
 from countbridge._native.jit import below, kernel, splitmix
 from countbridge._native.lanes import (
     LANES,
-    TOTALS,
+    SUMS_PER_STORE,
     Width,
     aligned_zeros,
     fma,
@@ -22,16 +24,19 @@ from countbridge._native.lanes import (
     prefetch,
     splat,
     store,
-    store_totals,
+    store_horizontal_sums,
+    tile_width,
     total,
-    width_of,
 )
 from countbridge._text.tokens import LINE_END
 
-_MEANS = 4  # CBOW's windows that share a draw of negatives
-SPARE_ROWS = 1 + 2 * _MEANS  # the first of `rows`: zeros, and each mean after and before its step
-_OUTPUTS = 6  # at a time
-_INPUTS, _SUMMED_RATE = 10, 0.75  # at a time; the summed gradients of more would overshoot
+_CBOW_BATCH_SIZE = 4  # number of CBOW windows that share their negative samples
+# `rows` starts with a row of zeros, then each CBOW context mean after and before its update.
+RESERVED_ROWS = 1 + 2 * _CBOW_BATCH_SIZE
+_GROUP_SIZE = 6  # output vectors processed together
+# Limits on the inputs per batch, and on batch size × learning rate. The summed gradients of a
+# larger batch would overshoot.
+_MAX_INPUTS, _MAX_BATCH_RATE = 10, 0.75
 
 Floats = NDArray[np.float32]
 Offsets = NDArray[np.int64]
@@ -39,131 +44,148 @@ Offsets = NDArray[np.int64]
 _Ids = NDArray[np.int32]
 
 
-class Windows(NamedTuple):
-    """The settings that the kernel needs."""
+class WindowSpec(NamedTuple):
+    """The training settings that the kernels need."""
 
     window: int
-    shrink: bool  # each centre draws how far its window reaches
+    shrink: bool  # dynamic window: sample the window size for each centre word
     negatives: int
     cbow: bool
 
 
 class Block(NamedTuple):
-    """A stretch of text, as offsets in the rows that it trains."""
+    """A block of text, with each token replaced by the offsets of its vectors in `rows`."""
 
-    inputs: Offsets  # of each position's word vector, or else GAP or LINE_END; LINE_END at each end
-    outputs: Offsets  # of its context vector
-    pool: Offsets  # of the negatives
-    first: int  # the positions from `first` up to `last` are centres, and the rest are margins
+    inputs: Offsets  # word vector per position, or GAP or LINE_END; starts and ends with LINE_END
+    outputs: Offsets  # context vector per position
+    pool: Offsets  # context vectors from which negatives are sampled
+    first: int  # positions [first, last) are centre words, and the others are margins
     last: int
 
 
 class _Scratch(NamedTuple):
-    targets: Offsets  # the negatives, and then SGNS's centre, in groups of six; padding is row 0
+    # The negatives, then the centre word for SGNS. Padded with row 0 to a multiple of six.
+    targets: Offsets
     labels: Floats
     rates: Floats
-    upcoming: Offsets  # the next negatives
+    next_targets: Offsets  # negatives for the next step
     gradients: Floats
-    contexts: Offsets  # a row for each window of a batch; SGNS uses the first
-    means: Offsets  # CBOW's: where each window's mean context is kept,
-    counts: Offsets  # its number of contexts,
-    scores: Floats  # and its dot product with the centre, which then becomes the gradient
+    contexts: Offsets  # one row per window in a batch; SGNS uses only the first
+    means: Offsets  # CBOW: offset of each window's context mean
+    counts: Offsets  # CBOW: number of contexts in each window
+    scores: Floats  # CBOW: dot product of each mean with its centre, then the gradient
 
 
-def train_windows(rows: Floats, block: Block, spec: Windows, rate: float, seed: np.uint64) -> None:
-    """Take a step of gradient ascent for each window of the block."""
-    outputs = spec.negatives + (not spec.cbow)
-    groups, each = -(-outputs // _OUTPUTS), np.arange(outputs)
-    # Lanes hold two inputs' scores, so these stand twice.
-    labels, rates = np.zeros((2, groups, 2, TOTALS), np.float32)
-    labels[each // _OUTPUTS, :, each % _OUTPUTS] = each[:, None] == spec.negatives
-    rates[each // _OUTPUTS, :, each % _OUTPUTS] = rate
+def train_windows(
+    rows: Floats, block: Block, spec: WindowSpec, rate: float, seed: np.uint64
+) -> None:
+    """Take one gradient ascent step for each window in the block, updating `rows` in place."""
+    n_outputs = spec.negatives + (not spec.cbow)
+    n_groups, index = -(-n_outputs // _GROUP_SIZE), np.arange(n_outputs)
+    # One SIMD vector holds the scores of two inputs, so labels and rates are stored twice.
+    labels, rates = np.zeros((2, n_groups, 2, SUMS_PER_STORE), np.float32)
+    labels[index // _GROUP_SIZE, :, index % _GROUP_SIZE] = index[:, None] == spec.negatives
+    rates[index // _GROUP_SIZE, :, index % _GROUP_SIZE] = rate
     scratch = _Scratch(
-        np.zeros(groups * _OUTPUTS, np.int64),
+        np.zeros(n_groups * _GROUP_SIZE, np.int64),
         labels,
         rates,
-        upcoming=np.zeros(groups * _OUTPUTS, np.int64),
-        gradients=aligned_zeros(_INPUTS * TOTALS),
-        contexts=np.zeros((_MEANS, 2 * spec.window + 1), np.int64),
-        means=np.arange(1, SPARE_ROWS, 2) * rows.shape[1],
-        counts=np.zeros(_MEANS, np.int64),
+        next_targets=np.zeros(n_groups * _GROUP_SIZE, np.int64),
+        gradients=aligned_zeros(_MAX_INPUTS * SUMS_PER_STORE),
+        contexts=np.zeros((_CBOW_BATCH_SIZE, 2 * spec.window + 1), np.int64),
+        means=np.arange(1, RESERVED_ROWS, 2) * rows.shape[1],
+        counts=np.zeros(_CBOW_BATCH_SIZE, np.int64),
         scores=aligned_zeros(LANES),
     )
-    batch = min(max(int(_SUMMED_RATE / rate), 1), _MEANS if spec.cbow else _INPUTS)
-    (_cbow if spec.cbow else _skip_gram)(rows, width_of(rows), block, spec, scratch, batch, seed)
+    batch_size = min(
+        max(int(_MAX_BATCH_RATE / rate), 1), _CBOW_BATCH_SIZE if spec.cbow else _MAX_INPUTS
+    )
+    (_cbow if spec.cbow else _skip_gram)(
+        rows, tile_width(rows), block, spec, scratch, batch_size, seed
+    )
 
 
 @kernel(allocates=False)
 def _skip_gram(
     rows: Floats,
-    vectors: Width,
+    simd_width: Width,
     block: Block,
-    spec: Windows,
+    spec: WindowSpec,
     scratch: _Scratch,
-    batch: int,
+    batch_size: int,
     seed: np.uint64,
 ) -> None:
-    width, contexts, draws = len(vectors) * LANES, scratch.contexts[0], 0
-    _draw(block.pool, spec.negatives, seed, draws, scratch)
+    width, contexts, step = len(simd_width) * LANES, scratch.contexts[0], 0
+    _sample_negatives(block.pool, spec.negatives, seed, step, scratch)
     for centre in range(block.first, block.last):
-        count = _gather(rows, width, block, centre, spec, seed, contexts)
+        count = _collect_contexts(rows, width, block, centre, spec, seed, contexts)
         scratch.targets[spec.negatives] = block.outputs[centre]
-        for first in range(0, count, batch):
-            draws += 1
-            _draw(block.pool, spec.negatives, seed, draws, scratch)
-            _ascend(rows, width, contexts[first:], min(batch, count - first), scratch)
+        for first in range(0, count, batch_size):
+            step += 1
+            _sample_negatives(block.pool, spec.negatives, seed, step, scratch)
+            _gradient_step(rows, width, contexts[first:], min(batch_size, count - first), scratch)
 
 
 @kernel(allocates=False)
 def _cbow(
     rows: Floats,
-    vectors: Width,
+    simd_width: Width,
     block: Block,
-    spec: Windows,
+    spec: WindowSpec,
     scratch: _Scratch,
-    batch: int,
+    batch_size: int,
     seed: np.uint64,
 ) -> None:
-    """A batch's windows lie far apart, so that their means are not alike."""
-    width = len(vectors) * LANES
+    """Run CBOW on a block. The windows in a batch are far apart, so that their means differ."""
+    width = len(simd_width) * LANES
     contexts, counts = scratch.contexts, scratch.counts
     means, scores = scratch.means, scratch.scores
-    stride, rate = -((block.first - block.last) // batch), splat(scratch.rates[0, 0, 0])
-    _draw(block.pool, spec.negatives, seed, 0, scratch)
+    stride, rate = -((block.first - block.last) // batch_size), splat(scratch.rates[0, 0, 0])
+    _sample_negatives(block.pool, spec.negatives, seed, 0, scratch)
     for first in range(block.first, block.first + stride):
         centres = range(first, block.last, stride)
-        _draw(block.pool, spec.negatives, seed, first, scratch)
+        _sample_negatives(block.pool, spec.negatives, seed, first, scratch)
         for i, centre in enumerate(centres):
-            counts[i] = _gather(rows, width, block, centre, spec, seed, contexts[i])
+            counts[i] = _collect_contexts(rows, width, block, centre, spec, seed, contexts[i])
             output = max(block.outputs[centre], 0)
-            scores[i] = _average(rows, width, contexts[i], counts[i], means[i], output)
+            scores[i] = _average_contexts(rows, width, contexts[i], counts[i], means[i], output)
         store(scores, 0, (splat(1.0) - _sigmoid(load(scores, 0))) * rate)
-        _ascend(rows, width, means, len(centres), scratch)
+        _gradient_step(rows, width, means, len(centres), scratch)
         for i, centre in enumerate(centres):
             if counts[i]:
                 output = block.outputs[centre]
-                _spread(rows, width, contexts[i], counts[i], means[i], output, scores[i])
+                _backpropagate_mean(
+                    rows, width, contexts[i], counts[i], means[i], output, scores[i]
+                )
 
 
 @kernel(inline="always")
-def _draw(pool: Offsets, count: int, seed: np.uint64, step: int, scratch: _Scratch) -> None:
-    """Negatives are drawn a step before their use, so that there is time to prefetch them."""
-    for at in range(count):
-        scratch.targets[at] = scratch.upcoming[at]
-        scratch.upcoming[at] = pool[below(splitmix(~seed, step * count + at), len(pool))]
+def _sample_negatives(
+    pool: Offsets, count: int, seed: np.uint64, step: int, scratch: _Scratch
+) -> None:
+    """Move the pending negatives into `scratch.targets`, and sample the next ones.
+
+    Sampling one step ahead leaves time to prefetch their vectors.
+    """
+    for i in range(count):
+        scratch.targets[i] = scratch.next_targets[i]
+        scratch.next_targets[i] = pool[below(splitmix(~seed, step * count + i), len(pool))]
 
 
 @kernel(inline="always")
-def _gather(
+def _collect_contexts(
     rows: Floats,
     width: int,
     block: Block,
     centre: int,
-    spec: Windows,
+    spec: WindowSpec,
     seed: np.uint64,
     contexts: Offsets,
 ) -> int:
-    """List and count a window's contexts, with no branch on its random reach."""
+    """Write the offsets of a window's contexts to `contexts`, and return their number.
+
+    The loop does not branch on the window size, which is random and would be mispredicted.
+    """
     inputs, outputs = block.inputs, block.outputs
     ahead = min(centre + spec.window + 1, len(inputs) - 1)
     for lane in range(0, width, LANES):
@@ -171,24 +193,27 @@ def _gather(
         prefetch(rows, outputs[centre + 1] + lane)
     if outputs[centre] < 0:
         return 0
-    reach = spec.window - np.int64(below(splitmix(seed, centre), spec.window)) * spec.shrink
+    window_size = spec.window - np.int64(below(splitmix(seed, centre), spec.window)) * spec.shrink
     count = 0
     for side in (-1, 1):
-        at = centre + side
+        position = centre + side
         for distance in range(spec.window):
-            contexts[np.uint64(count)] = context = inputs[np.uint64(at)]
-            count += (context >= 0) & (distance < reach)
-            at += side * (context != LINE_END)
+            contexts[np.uint64(count)] = context = inputs[np.uint64(position)]
+            count += (context >= 0) & (distance < window_size)
+            position += side * (context != LINE_END)
     return count
 
 
 @kernel(inline="always")
-def _ascend(rows: Floats, width: int, inputs: Offsets, count: int, scratch: _Scratch) -> None:
-    """Take a step for `count` inputs, against each group of six outputs in turn."""
+def _gradient_step(
+    rows: Floats, width: int, inputs: Offsets, count: int, scratch: _Scratch
+) -> None:
+    """Take a negative-sampling gradient step for `count` inputs, six outputs at a time."""
     zero, gradients = splat(0.0), scratch.gradients
     for group in range(len(scratch.labels)):
-        oa, ob, oc, od, oe, of = _six(scratch.targets, group * _OUTPUTS)
-        upcoming = _six(scratch.upcoming, group * _OUTPUTS)
+        # The six outputs are unrolled as a to f: o* is an offset, v* a vector and g* a gradient.
+        oa, ob, oc, od, oe, of = _read_six(scratch.targets, group * _GROUP_SIZE)
+        next_targets = _read_six(scratch.next_targets, group * _GROUP_SIZE)
         for i in range(count):
             row = inputs[np.uint64(i)]
             a = b = c = d = e = f = zero
@@ -200,20 +225,20 @@ def _ascend(rows: Floats, width: int, inputs: Offsets, count: int, scratch: _Scr
                 d = fma(x, load(rows, od + lane), d)
                 e = fma(x, load(rows, oe + lane), e)
                 f = fma(x, load(rows, of + lane), f)
-            store_totals(gradients, i * TOTALS, (a, b, c, d, e, f))
+            store_horizontal_sums(gradients, i * SUMS_PER_STORE, (a, b, c, d, e, f))
         label, rate = load(scratch.labels, group * LANES), load(scratch.rates, group * LANES)
-        for i in range(0, count * TOTALS, LANES):
+        for i in range(0, count * SUMS_PER_STORE, LANES):
             store(gradients, i, (label - _sigmoid(load(gradients, i))) * rate)
         for lane in range(0, width, LANES):
             a = b = c = d = e = f = zero
-            for row in upcoming:
+            for row in next_targets:
                 prefetch(rows, row + lane)
             va, vb, vc = load(rows, oa + lane), load(rows, ob + lane), load(rows, oc + lane)
             vd, ve, vf = load(rows, od + lane), load(rows, oe + lane), load(rows, of + lane)
             for i in range(count):
                 row = inputs[np.uint64(i)] + lane
                 x = load(rows, row)
-                ga, gb, gc, gd, ge, gf = _six(gradients, i * TOTALS)
+                ga, gb, gc, gd, ge, gf = _read_six(gradients, i * SUMS_PER_STORE)
                 a, b, c = fma(splat(ga), x, a), fma(splat(gb), x, b), fma(splat(gc), x, c)
                 d, e, f = fma(splat(gd), x, d), fma(splat(ge), x, e), fma(splat(gf), x, f)
                 x = fma(splat(ga), va, fma(splat(gb), vb, fma(splat(gc), vc, x)))
@@ -227,44 +252,47 @@ def _ascend(rows: Floats, width: int, inputs: Offsets, count: int, scratch: _Scr
 
 
 @kernel(inline="always")
-def _six(values: NDArray[Any], start: int) -> tuple[Any, ...]:
-    at, u = np.uint64(start), np.uint64
-    a, b, c = values[at], values[at + u(1)], values[at + u(2)]
-    return a, b, c, values[at + u(3)], values[at + u(4)], values[at + u(5)]
+def _read_six(values: NDArray[Any], start: int) -> tuple[Any, ...]:
+    i, u = np.uint64(start), np.uint64
+    a, b, c = values[i], values[i + u(1)], values[i + u(2)]
+    return a, b, c, values[i + u(3)], values[i + u(4)], values[i + u(5)]
 
 
 @kernel(inline="always")
-def _add(rows: Floats, at: int, change: Any) -> Any:
-    """Add to some lanes of `rows`, and return what stood there before."""
-    old = load(rows, at)
-    store(rows, at, old + change)
+def _add(rows: Floats, offset: int, change: Any) -> Any:
+    """Add `change` to the SIMD vector at `offset`, and return its previous value."""
+    old = load(rows, offset)
+    store(rows, offset, old + change)
     return old
 
 
 @kernel(inline="always")
 def _sigmoid(x: Any) -> Any:
-    """exp(x / 8) is Padé's `rising / falling`. The result is right to 0.0001."""
+    """Approximate the logistic function to within 0.0001.
+
+    exp(x / 8) is computed as the Padé approximant `numerator / denominator`, then squared 3 times.
+    """
     x = maximum(x, splat(-20.0))
     x = splat(0.0) - maximum(splat(0.0) - x, splat(-20.0))
-    even = fma(x * x, splat(1 / 768), splat(1.0))
-    rising, falling = fma(x, splat(1 / 16), even), fma(x, splat(-1 / 16), even)
+    even_terms = fma(x * x, splat(1 / 768), splat(1.0))
+    numerator, denominator = fma(x, splat(1 / 16), even_terms), fma(x, splat(-1 / 16), even_terms)
     for _ in range(3):
-        rising, falling = rising * rising, falling * falling
-    return rising / (rising + falling)
+        numerator, denominator = numerator * numerator, denominator * denominator
+    return numerator / (numerator + denominator)
 
 
 @kernel(inline="always")
-def _average(
+def _average_contexts(
     rows: Floats, width: int, contexts: Offsets, count: int, mean: int, centre: int
 ) -> Any:
-    """Store the contexts' mean in two rows. Return its dot product with the centre's vector."""
+    """Store the mean of the contexts in two rows, and return its dot product with the centre."""
     products = splat(0.0)
-    share = splat(np.float32(1) / np.float32(max(count, 1)))
+    weight = splat(np.float32(1) / np.float32(max(count, 1)))
     for lane in range(0, width, LANES):
         store(rows, mean + lane, splat(0.0))
     for context in contexts[:count]:
         for lane in range(0, width, LANES):
-            _add(rows, mean + lane, load(rows, context + lane) * share)
+            _add(rows, mean + lane, load(rows, context + lane) * weight)
     for lane in range(0, width, LANES):
         store(rows, mean + width + lane, load(rows, mean + lane))
         products = fma(load(rows, mean + lane), load(rows, centre + lane), products)
@@ -272,10 +300,13 @@ def _average(
 
 
 @kernel(inline="always")
-def _spread(
+def _backpropagate_mean(
     rows: Floats, width: int, contexts: Offsets, count: int, mean: int, centre: int, gradient: Any
 ) -> None:
-    """Take the centre's step. As in word2vec, each context takes the whole of their mean's."""
+    """Update the centre's output vector, and pass the update of the mean back to the contexts.
+
+    As in word2vec, each context receives the full update, not divided by the number of contexts.
+    """
     for lane in range(0, width, LANES):
         before = load(rows, mean + width + lane)
         output = _add(rows, centre + lane, splat(gradient) * before)
@@ -286,30 +317,33 @@ def _spread(
 
 
 @kernel()
-def thin(
-    ids: _Ids, margin: int, keep: NDArray[np.float64], seed: np.uint64
+def subsample(
+    ids: _Ids, margin: int, keep_probability: NDArray[np.float64], seed: np.uint64
 ) -> tuple[_Ids, tuple[int, int]]:
-    """The tokens that subsampling keeps, between two LINE_END, and the span inside the margins."""
+    """Subsample frequent tokens, and return (kept ids, (first, last)).
+
+    The kept ids have a LINE_END added at each end. The range [first, last) excludes the margins.
+    """
     kept = np.full(len(ids) + 2, LINE_END, np.int32)
     length = first = last = 1
-    for at, word in enumerate(ids):
+    for i, word in enumerate(ids):
         kept[np.uint64(length)] = word
-        length += (word < 0) | (_uniform(seed, at) < keep[max(word, 0)])
-        first = length if at < margin else first
-        last = length if at < len(ids) - margin else last
+        length += (word < 0) | (_uniform(seed, i) < keep_probability[max(word, 0)])
+        first = length if i < margin else first
+        last = length if i < len(ids) - margin else last
     kept[length] = LINE_END
     return kept[: length + 1], (first, last)
 
 
 @kernel()
-def draw_pool(cumulative: NDArray[np.float64], size: int, seed: np.uint64) -> _Ids:
-    """A block's negatives: one from each of `size` equal slices of their distribution."""
+def sample_negative_pool(noise_cdf: NDArray[np.float64], size: int, seed: np.uint64) -> _Ids:
+    """Sample a block's pool of negatives by stratified sampling from the noise distribution."""
     pool, word = np.empty(size, np.int32), 0
-    for part in range(size):
-        draw = (part + _uniform(seed, part)) / size
-        while cumulative[np.uint64(word)] <= draw:
+    for stratum in range(size):
+        quantile = (stratum + _uniform(seed, stratum)) / size
+        while noise_cdf[np.uint64(word)] <= quantile:
             word += 1
-        pool[part] = word
+        pool[stratum] = word
     return pool
 
 
