@@ -1,4 +1,4 @@
-"""What the benchmark scripts share. Each times countbridge and a peer in the same run."""
+"""Helpers for the benchmark scripts, which time countbridge and a baseline in the same run."""
 
 import argparse
 import html
@@ -15,8 +15,8 @@ ROOT = Path(__file__).resolve().parents[1]
 TOOLS = Path(os.environ.get("COUNTBRIDGE_HOME") or ROOT / ".countbridge")
 RESULTS = ROOT / "results" / "nltk"
 NEWS_VECTORS = "models/word2vec_sample/pruned.word2vec.txt"  # in nltk_data
-# ru_maxrss would include the parent's memory.
-MEASURED_COMMAND = """
+# Runs a command and prints its peak memory (VmHWM). ru_maxrss would include the parent's memory.
+_PEAK_MEMORY_SCRIPT = """
 import atexit, pathlib, runpy
 status = pathlib.Path("/proc/self/status")
 atexit.register(lambda: print(status.read_text().split("VmHWM:")[1].split()[0]))
@@ -26,7 +26,7 @@ _Result = TypeVar("_Result")
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
-    """Arguments with --corpus, which defaults to the text that the default run leaves."""
+    """Return a parser with --threads and --corpus, which defaults to the default run's corpus."""
     arguments = argparse.ArgumentParser(description=description)
     arguments.add_argument("--corpus", type=Path, default=RESULTS / "corpus.txt")
     arguments.add_argument("--threads", type=int, default=2)
@@ -34,46 +34,47 @@ def parser(description: str | None) -> argparse.ArgumentParser:
 
 
 def environment_files(pattern: str) -> list[Path]:
-    """Matches in the conda environments that ./run or plain Snakemake has built."""
+    """Glob for `pattern` in the conda environments that ./run or plain Snakemake has built."""
     return [*TOOLS.glob(f"envs/*/{pattern}"), *ROOT.glob(f".snakemake/conda/*/{pattern}")]
 
 
 def add_nltk_data(arguments: argparse.ArgumentParser) -> None:
-    found = os.environ.get("NLTK_DATA") or next(iter(environment_files("lib/nltk_data")), None)
+    default = os.environ.get("NLTK_DATA") or next(iter(environment_files("lib/nltk_data")), None)
     arguments.add_argument(
         "--nltk-data",
         type=Path,
-        default=found,
-        required=not found,
-        help="its folder (default: NLTK_DATA, or the workflow's)",
+        default=default,
+        required=not default,
+        help="the nltk_data folder (default: NLTK_DATA, or the workflow's copy)",
     )
 
 
 def reuters(nltk_data: Path) -> list[str]:
-    """The 10,788 stories, each on one line."""
+    """Return the 10,788 Reuters stories, each on one line."""
     files = sorted(nltk_data.glob("corpora/reuters/t*/*"))
     return [" ".join(html.unescape(file.read_text("latin-1")).split()) for file in files]
 
 
-def documents(corpus: Path, count: int) -> list[list[str]]:
-    """A corpus's tokens, cut into so many documents of equal length."""
+def documents(corpus: Path, n_documents: int) -> list[list[str]]:
+    """Tokenise a corpus, and split it into `n_documents` documents of equal length."""
     from countbridge import tokenize
 
     tokens = [token for line in corpus.read_text("utf-8").split("\n") for token in tokenize(line)]
     return [
-        tokens[at * len(tokens) // count : (at + 1) * len(tokens) // count] for at in range(count)
+        tokens[i * len(tokens) // n_documents : (i + 1) * len(tokens) // n_documents]
+        for i in range(n_documents)
     ]
 
 
 def unpack(revision: str, folder: Path) -> None:
-    """Write the files of a git revision into a folder."""
+    """Extract the files of a git revision into a folder."""
     folder.mkdir(parents=True, exist_ok=True)
     archive = subprocess.check_output(["git", "archive", revision], cwd=ROOT)
     subprocess.run(["tar", "x"], input=archive, cwd=folder, check=True)
 
 
 def timed(function: Callable[[], _Result], repeats: int = 1) -> tuple[float, _Result]:
-    """The shortest wall time in seconds, and the last result."""
+    """Return the shortest wall time of `repeats` calls, in seconds, and the last result."""
     times = []
     for _ in range(repeats):
         start = time.perf_counter()
@@ -83,13 +84,13 @@ def timed(function: Callable[[], _Result], repeats: int = 1) -> tuple[float, _Re
 
 
 def cost(source: Path, *arguments: object) -> dict[str, float]:
-    """The time and the peak memory of a command, run from this folder of source (Linux)."""
+    """Measure a command's wall time and peak memory, with `source` as PYTHONPATH (Linux only)."""
     start = time.perf_counter()
-    printed = subprocess.check_output(
-        [sys.executable, "-c", MEASURED_COMMAND, *map(str, arguments)],
+    stdout = subprocess.check_output(
+        [sys.executable, "-c", _PEAK_MEMORY_SCRIPT, *map(str, arguments)],
         env=os.environ | {"PYTHONPATH": str(source)},
     )
-    return {"seconds": time.perf_counter() - start, "peak_mb": int(printed.split()[-1]) * 1.024e-3}
+    return {"seconds": time.perf_counter() - start, "peak_mb": int(stdout.split()[-1]) * 1.024e-3}
 
 
 @contextmanager
@@ -104,7 +105,7 @@ def one_core() -> Iterator[None]:
 
 
 def four_scores(vectors: object) -> dict[str, float]:
-    """On MEN, WordSim-353, SimLex and MSR by CosAdd, and their mean."""
+    """Return the scores on MEN, WordSim-353, SimLex and MSR (by CosAdd), and their mean."""
     from countbridge import evaluate
 
     table = evaluate(vectors, ["men", "ws", "simlex", "msr"]).drop_duplicates("benchmark")

@@ -1,9 +1,9 @@
-"""Time every command and its Python call, on a small and a large real input.
+"""Time every command and its Python equivalent, on a small and a large real input.
 
-The small corpus is Reuters, with a sample of the news vectors. The large one is given as a folder
-of text files, with vectors that are trained on it. Each job stands beside a baseline:
-gensim where it does the same, and otherwise plain Python or gensim reading the job's input.
-A command's time includes start-up. A call's includes reading its files, but not imports.
+The small corpus is Reuters, with a sample of the Google News vectors. The large corpus is a folder
+of text files (--large), with vectors trained on it. Each job has a baseline: gensim if it has the
+same feature, and otherwise just reading the job's input with plain Python or gensim. A command's
+time includes start-up. A Python call's time includes reading its files, but not imports.
 """
 
 import os
@@ -25,7 +25,7 @@ from gensim.test.utils import datapath
 import countbridge as cb
 
 CORPUS, VECTORS, WORD = "corpus.csv", "vectors.txt", "government"
-TEXT = f"--corpus {CORPUS} --field text"
+CORPUS_FLAGS = f"--corpus {CORPUS} --field text"
 
 
 class Job(NamedTuple):
@@ -40,77 +40,82 @@ def split_corpus() -> None:
             line.lower().split()
 
 
-def gensim_loads() -> KeyedVectors:
+def load_with_gensim() -> KeyedVectors:
     return KeyedVectors.load_word2vec_format(VECTORS)
 
 
-def gensim_evaluates() -> None:
-    vectors = gensim_loads()
+def evaluate_with_gensim() -> None:
+    vectors = load_with_gensim()
     vectors.evaluate_word_pairs(datapath("wordsim353.tsv"))
     vectors.evaluate_word_analogies(datapath("questions-words.txt"))
 
 
-def jobs() -> dict[str, Job]:
-    """In an order in which each finds its inputs."""
+def make_jobs() -> dict[str, Job]:
+    """Return the jobs, ordered so that each one's inputs are written before it runs."""
     text = {"corpus": CORPUS, "field": "text"}
     return {
-        "count": Job(f"count {TEXT} --out counts", partial(cb.count, **text), split_corpus),
+        "count": Job(f"count {CORPUS_FLAGS} --out counts", partial(cb.count, **text), split_corpus),
         "train": Job(
-            f"train {TEXT} --model sgns --out sgns.txt", partial(cb.train, **text), split_corpus
+            f"train {CORPUS_FLAGS} --model sgns --out sgns.txt",
+            partial(cb.train, **text),
+            split_corpus,
         ),
         "fit": Job(
-            f"fit {TEXT} --vectors {VECTORS} --out map",
+            f"fit {CORPUS_FLAGS} --vectors {VECTORS} --out map",
             partial(cb.fit, vectors=VECTORS, **text),
             split_corpus,
         ),
         "induce, one word": Job(
             "induce map --corpus notes.txt --words words.txt --out one.txt",
             lambda: cb.load("map").induce("notes.txt", ["wugs"]),
-            gensim_loads,
+            load_with_gensim,
         ),
         "induce, all new words": Job(
-            f"induce map {TEXT} --new-words --min-count 5 --out new.txt",
+            f"induce map {CORPUS_FLAGS} --new-words --min-count 5 --out new.txt",
             lambda: cb.load("map").induce(min_count=5, **text),
             split_corpus,
         ),
         "neighbours": Job(
             f"neighbours {VECTORS} --word {WORD}",
             lambda: cb.read_vectors(VECTORS).neighbours(WORD),
-            lambda: gensim_loads().most_similar(WORD),
+            lambda: load_with_gensim().most_similar(WORD),
         ),
         "explain": Job(
-            f"explain map --word {WORD}", lambda: cb.load("map").explain(word=WORD), gensim_loads
+            f"explain map --word {WORD}",
+            lambda: cb.load("map").explain(word=WORD),
+            load_with_gensim,
         ),
         "components": Job(
             "explain sgns.txt --components",
             lambda: cb.read_vectors("sgns.txt").components(),
-            gensim_loads,
+            load_with_gensim,
         ),
         "compare": Job(
             f"compare sgns.txt {VECTORS} --out compared",
             partial(cb.compare, "sgns.txt", VECTORS),
-            gensim_loads,
+            load_with_gensim,
         ),
         "align": Job(
             f"align sgns.txt {VECTORS} --out aligned.txt",
             partial(cb.align, "sgns.txt", VECTORS),
-            gensim_loads,
+            load_with_gensim,
         ),
         "contrast": Job(
-            f"contrast {TEXT} --by half --unit line --word {WORD} --vectors {VECTORS} --out groups",
+            f"contrast {CORPUS_FLAGS} --by half --unit line --word {WORD} "
+            f"--vectors {VECTORS} --out groups",
             partial(cb.contrast, by="half", unit="line", words=[WORD], vectors=VECTORS, **text),
             split_corpus,
         ),
         "evaluate": Job(
             f"evaluate {VECTORS} --benchmarks ws google",
             partial(cb.evaluate, VECTORS, ["ws", "google"]),
-            gensim_evaluates,
+            evaluate_with_gensim,
         ),
         "init": Job("init project", None, partial(subprocess.run, [sys.executable, "-c", ""])),
     }
 
 
-def prepare(texts: list[str], vectors: Path | None) -> None:
+def write_inputs(texts: list[str], vectors: Path | None) -> None:
     """Write the inputs into the working folder."""
     frame = pd.DataFrame({"text": texts})
     frame.assign(half=frame.index % 2).to_csv(CORPUS, index=False)
@@ -127,11 +132,13 @@ def command_cost(job: Job) -> dict[str, float]:
 
 
 def measure(size: str) -> list[dict[str, object]]:
-    baseline, rows = cache(lambda function: _common.timed(function)[0]), []
-    for name, job in jobs().items():
-        cost, peer = command_cost(job), baseline(job.baseline)
-        call = _common.timed(job.call)[0] if job.call else None
-        rows.append({"input": size, "job": name, **cost, "call": call, "baseline": peer})
+    time_baseline, rows = cache(lambda function: _common.timed(function)[0]), []
+    for name, job in make_jobs().items():
+        cost, baseline_seconds = command_cost(job), time_baseline(job.baseline)
+        call_seconds = _common.timed(job.call)[0] if job.call else None
+        rows.append(
+            {"input": size, "job": name, **cost, "call": call_seconds, "baseline": baseline_seconds}
+        )
     return rows
 
 
@@ -153,9 +160,11 @@ def main() -> None:
         for size, (texts, vectors) in inputs.items():
             (folder / size).mkdir(parents=True)
             os.chdir(folder / size)
-            prepare(texts, vectors)
-            if size == "first use":  # each command compiles what those before it did not
-                _common.show([{size: name, **command_cost(job)} for name, job in jobs().items()])
+            write_inputs(texts, vectors)
+            if size == "first use":  # includes compiling the kernels that earlier commands did not
+                _common.show(
+                    [{size: name, **command_cost(job)} for name, job in make_jobs().items()]
+                )
             else:
                 _common.show(measure(size))
 

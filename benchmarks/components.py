@@ -1,9 +1,9 @@
-"""How coherent independent components are, against raw dimensions, and how stable.
+"""Measure the coherence and stability of independent components, compared with raw dimensions.
 
-A list is the ten top words that the judge knows. Its coherence is their mean cosine in the judge,
-nltk_data's sample of the Google News vectors, once those are centred. A component returns if one
-from another seed correlates with it at 0.9 or more. The spaces are SGNS and SVD, trained on the
-default corpus, and those named with --vectors.
+The coherence of an axis is the mean pairwise cosine of its top ten words in a reference space:
+nltk_data's sample of the Google News vectors, centred. Words that the reference is missing are
+skipped. A component is stable if a run with another seed has one that correlates with it at 0.9 or
+more. The spaces are SGNS and SVD, trained on the default corpus, and any passed with --vectors.
 """
 
 from pathlib import Path
@@ -13,17 +13,17 @@ import numpy as np
 
 import countbridge as cb
 from countbridge._native.matrices import unit_rows
-from countbridge._spaces.ica import FITTED_WORDS
+from countbridge._spaces.ica import MAX_FIT_WORDS
 
-TOP, RETURNS = 10, 0.9
+N_TOP, MIN_STABLE_CORRELATION = 10, 0.9
 
 
-def coherence(values: np.ndarray, words: list[str], judge: cb.Space) -> float:
-    """Average over the columns of `values`, which has a row for each word."""
-    rows = [row for row, word in enumerate(words[:FITTED_WORDS]) if word in judge]
-    vectors = np.array([judge[words[row]] for row in rows])
-    sums = vectors[np.argpartition(-values[rows], TOP, axis=0)[:TOP]].sum(axis=0)
-    return float((np.sum(sums**2, axis=1).mean() - TOP) / (TOP * (TOP - 1)))
+def coherence(values: np.ndarray, words: list[str], reference: cb.Space) -> float:
+    """Return the mean coherence of the columns of `values`, which has one row per word."""
+    rows = [row for row, word in enumerate(words[:MAX_FIT_WORDS]) if word in reference]
+    vectors = np.array([reference[words[row]] for row in rows])
+    sums = vectors[np.argpartition(-values[rows], N_TOP, axis=0)[:N_TOP]].sum(axis=0)
+    return float((np.sum(sums**2, axis=1).mean() - N_TOP) / (N_TOP * (N_TOP - 1)))
 
 
 def main() -> None:
@@ -32,8 +32,8 @@ def main() -> None:
     parser.add_argument("--vectors", type=Path, nargs="*", default=[])
     arguments = parser.parse_args()
     news = cb.read_vectors(arguments.nltk_data / _common.NEWS_VECTORS)
-    units = unit_rows(news.vectors)
-    judge = cb.Space(news.words, unit_rows(units - units.mean(axis=0)))
+    normalized = unit_rows(news.vectors)
+    reference = cb.Space(news.words, unit_rows(normalized - normalized.mean(axis=0)))
     spaces = {
         name: cb.train(arguments.corpus, model=name, min_count=10) for name in ("sgns", "svd")
     }
@@ -41,17 +41,21 @@ def main() -> None:
     rows = []
     for name, space in spaces.items():
         first, second = (space.components(seed=seed).space.vectors for seed in (0, 1))
-        random = np.random.default_rng(0).random(first.shape)
-        scores = {
-            kind: coherence(values, space.words, judge)
-            for kind, values in {"random": random, "raw": space.vectors, "ica": first}.items()
-        }
-        fitted = first[:FITTED_WORDS]
-        correlations = fitted.T @ second[:FITTED_WORDS] / len(fitted)
-        returning = int(np.sum(correlations.max(axis=1) >= RETURNS))
+        random_values = np.random.default_rng(0).random(first.shape)
+        axes = {"random": random_values, "raw": space.vectors, "ica": first}
+        scores = {kind: coherence(values, space.words, reference) for kind, values in axes.items()}
+        fitted = first[:MAX_FIT_WORDS]
+        correlations = fitted.T @ second[:MAX_FIT_WORDS] / len(fitted)
+        n_stable = int(np.sum(correlations.max(axis=1) >= MIN_STABLE_CORRELATION))
         ratio = scores["ica"] / scores["raw"]
         rows.append(
-            {"space": name, **scores, "ratio": ratio, "return": returning, "of": len(first.T)}
+            {
+                "space": name,
+                **scores,
+                "ratio": ratio,
+                "stable": n_stable,
+                "components": len(first.T),
+            }
         )
     _common.show(rows)
 

@@ -1,4 +1,7 @@
-"""Why the library has its own Spearman and Benjamini–Hochberg: what scipy.stats would cost."""
+"""Measure the import and call overhead of scipy.stats.
+
+This overhead is why the library implements Spearman correlation and Benjamini–Hochberg itself.
+"""
 
 import subprocess
 import sys
@@ -17,13 +20,18 @@ def import_seconds(modules: str) -> float:
     return min(repeat(partial(subprocess.run, command, check=True), number=1, repeat=7))
 
 
-def row(work: str, ours: float, theirs: float) -> dict[str, object]:
-    return {"work": work, "ours_ms": 1e3 * ours, "scipy_ms": 1e3 * theirs, "ratio": theirs / ours}
+def timing_row(task: str, our_seconds: float, scipy_seconds: float) -> dict[str, object]:
+    return {
+        "task": task,
+        "ours_ms": 1e3 * our_seconds,
+        "scipy_ms": 1e3 * scipy_seconds,
+        "ratio": scipy_seconds / our_seconds,
+    }
 
 
 if __name__ == "__main__":
-    ours = "countbridge._stats.bootstrap, countbridge._stats.corrections"
+    our_modules = "countbridge._stats.bootstrap, countbridge._stats.corrections"
     x, y = np.random.default_rng(0).normal(size=(2, 45))  # as many pairs as a SemEval category has
     calls = (min(repeat(partial(f, x, y), number=200)) / 200 for f in (spearman, stats.spearmanr))
-    imports = import_seconds(ours), import_seconds(f"{ours}, scipy.stats")
-    _common.show([row("import", *imports), row("one correlation", *calls)])
+    imports = import_seconds(our_modules), import_seconds(f"{our_modules}, scipy.stats")
+    _common.show([timing_row("import", *imports), timing_row("one correlation", *calls)])

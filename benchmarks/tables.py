@@ -1,8 +1,8 @@
-"""The memory and time of reading a table as Parquet and as Arrow, beside CSV, as its rows grow.
+"""Measure the time and peak memory of reading a corpus from CSV, Parquet and Arrow (Linux only).
 
-The default corpus is cut into 100,000 rows, and then each is repeated ten times with its words
-shuffled. Each file has its writer's defaults. What is measured is tokenising, in a
-process of its own. It needs Linux.
+The default corpus is split into 100,000 rows. For a larger table, each row is repeated ten times
+with its words shuffled. Files are written with pandas' defaults, and each is tokenised in a
+separate process.
 """
 
 import random
@@ -14,7 +14,7 @@ from pathlib import Path
 import _common
 import pandas as pd
 
-READ = """
+READ_SCRIPT = """
 import pathlib, sys, time
 from countbridge._text.spec import TextSpec
 from countbridge._text.tokenizer import tokenize_corpus
@@ -30,13 +30,15 @@ def main() -> None:
     arguments = _common.parser(__doc__).parse_args()
     documents, rng, rows = _common.documents(arguments.corpus, 100_000), random.Random(0), []
     with tempfile.TemporaryDirectory() as folder:
-        for copies in 1, 10:
-            shuffled = (rng.sample(each, len(each)) for _ in range(copies) for each in documents)
+        for n_copies in 1, 10:
+            shuffled = (
+                rng.sample(tokens, len(tokens)) for _ in range(n_copies) for tokens in documents
+            )
             frame = pd.DataFrame({"text": map(" ".join, shuffled)})
             for suffix, writer in WRITERS.items():
                 getattr(frame, writer)(file := Path(folder, f"corpus.{suffix}"))
-                printed = subprocess.check_output([sys.executable, "-c", READ, file])
-                seconds, peak = map(float, printed.split())
+                stdout = subprocess.check_output([sys.executable, "-c", READ_SCRIPT, file])
+                seconds, peak = map(float, stdout.split())
                 rows.append(
                     {"rows": len(frame), "file": suffix, "seconds": seconds, "peak_mb": peak}
                 )

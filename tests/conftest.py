@@ -21,7 +21,7 @@ settings.load_profile("seeded")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share environments or a costly fixture run in one process, beside all the rest."""
+    """Group the tests that share environments or costly fixtures onto one xdist worker."""
     for item in items:
         is_costly = any(map(item.get_closest_marker, ("workflow", "slurm", "sge", "large")))
         if is_costly and "nltk_project" not in item.fixturenames:
@@ -30,7 +30,7 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session")
 def benchmark_data():
-    """The folder with all thirteen benchmarks."""
+    """Return the folder with all thirteen benchmarks, or skip the test."""
     folder = os.environ.get("COUNTBRIDGE_DATA")
     if not folder or not Path(folder, "men.txt").is_file():
         pytest.skip("needs the benchmark files: set COUNTBRIDGE_DATA to their folder")
@@ -39,7 +39,7 @@ def benchmark_data():
 
 @pytest.fixture(scope="session")
 def cli():
-    """Run `countbridge ARGUMENTS` in a process of its own."""
+    """Return a function that runs `countbridge ARGUMENTS` in a subprocess."""
 
     def run(*arguments, cwd=None, env=None):
         return subprocess.run(
@@ -55,7 +55,7 @@ def cli():
 
 @pytest.fixture
 def command(capsys):
-    """Run the command line in this process: (status, standard output, standard error)."""
+    """Return a function that runs a command in this process and gives (status, stdout, stderr)."""
 
     def run(*arguments):
         return main([str(argument) for argument in arguments]), *capsys.readouterr()
@@ -65,12 +65,13 @@ def command(capsys):
 
 @pytest.fixture(scope="session")
 def world():
+    """Return a synthetic corpus together with its true word vectors."""
     return make_world()
 
 
 @pytest.fixture(scope="session")
 def first_study(tmp_path_factory):
-    """A finished run of all nine pairs. Tests that change anything work on a copy."""
+    """Run the Bollegala study on all nine source-target pairs. Copy the project to modify it."""
     project = Project.create(tmp_path_factory.mktemp("study") / "project")
     with building_environments():
         project.run()
@@ -79,5 +80,5 @@ def first_study(tmp_path_factory):
 
 @pytest.fixture
 def our_products(monkeypatch):
-    """Send small sparse matrices through the kernels, as large ones go."""
+    """Force small sparse matrices through the multiplication kernels that large ones use."""
     monkeypatch.setattr("countbridge._solvers.products._MIN_ENTRIES", 0)

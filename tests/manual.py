@@ -1,4 +1,4 @@
-"""Follows a page of the manual, and checks that it shows what it now prints and draws."""
+"""Helpers that run a page of the manual, and compare its output with what the page shows."""
 
 import re
 import runpy
@@ -13,46 +13,49 @@ NUMBER = r"[-−]?\d+(?:\.\d+)?"
 
 
 def follow(name, folder, **options):
-    """Returns the outputs that the page shows, and those that it gives now."""
+    """Run a page's commands, and return its documented output and its actual output."""
     page = (ROOT / name).read_text("utf-8")
-    now = TUTORIALS["follow"](page, folder, **options)
-    assert not re.search(r"\wWarning", now)
+    rerun_page = TUTORIALS["follow"](page, folder, **options)
+    assert not re.search(r"\wWarning", rerun_page)
     if name != "README.md":
-        made = TUTORIALS["pictures"](ROOT / name, folder)
-        assert made or "how-to" in name
-        assert len(made) == len(TUTORIALS["PICTURE"].findall(page))
+        pictures = TUTORIALS["pictures"](ROOT / name, folder)
+        assert pictures or "how-to" in name
+        assert len(pictures) == len(TUTORIALS["PICTURE"].findall(page))
     return [
         "".join(body for kind, body in TUTORIALS["BLOCK"].findall(text) if kind == "text")
-        for text in (page, now)
+        for text in (page, rerun_page)
     ]
 
 
-def assert_same(shown, printed):
-    """The same words and whole numbers. Processors differ in how they round the others."""
-    fraction = r"[-−]?\d+\.\d+"
-    assert re.sub(fraction, "", shown).split() == re.sub(fraction, "", printed).split()
-    assert _numbers(fraction, shown) == pytest.approx(_numbers(fraction, printed), abs=0.03)
+def assert_same(documented, actual):
+    """Assert that words and integers are equal and decimals are close (CPUs round differently)."""
+    decimal = r"[-−]?\d+\.\d+"
+    assert re.sub(decimal, "", documented).split() == re.sub(decimal, "", actual).split()
+    assert _find_numbers(decimal, documented) == pytest.approx(
+        _find_numbers(decimal, actual), abs=0.03
+    )
 
 
-def _numbers(pattern, text):
-    return [float(each.replace("−", "-")) for each in re.findall(pattern, text)]
+def _find_numbers(pattern, text):
+    return [float(number.replace("−", "-")) for number in re.findall(pattern, text)]
 
 
-def assert_alike(shown, printed):
-    """For outputs in which rounding may also swap a neighbour or a verdict.
+def assert_alike(documented, actual):
+    """Assert that two outputs are similar, where rounding may change a neighbour or a verdict.
 
-    Numbers are compared in every line whose text is the same.
+    Numbers are compared only on lines whose other text is identical.
     """
-    words, real_words = (re.sub(NUMBER, "0", text).split() for text in (shown, printed))
-    likeness = SequenceMatcher(None, words, real_words, autojunk=False).ratio()
-    assert likeness > 0.95, "run: python website/tutorials.py"
-    lines, real_lines = shown.splitlines(), printed.splitlines()
-    masked = ([_masked(line) for line in each] for each in (lines, real_lines))
-    for at, real_at, size in SequenceMatcher(None, *masked, autojunk=False).get_matching_blocks():
-        numbers = _numbers(NUMBER, " ".join(lines[at : at + size]))
-        real_numbers = _numbers(NUMBER, " ".join(real_lines[real_at : real_at + size]))
-        assert numbers == pytest.approx(real_numbers, rel=0.05, abs=0.03), (numbers, real_numbers)
+    words, actual_words = (re.sub(NUMBER, "0", text).split() for text in (documented, actual))
+    similarity = SequenceMatcher(None, words, actual_words, autojunk=False).ratio()
+    assert similarity > 0.95, "run: python website/tutorials.py"
+    lines, actual_lines = documented.splitlines(), actual.splitlines()
+    masked = ([_mask_numbers(line) for line in group] for group in (lines, actual_lines))
+    blocks = SequenceMatcher(None, *masked, autojunk=False).get_matching_blocks()
+    for i, j, size in blocks:
+        numbers = _find_numbers(NUMBER, " ".join(lines[i : i + size]))
+        current = _find_numbers(NUMBER, " ".join(actual_lines[j : j + size]))
+        assert numbers == pytest.approx(current, rel=0.05, abs=0.03), (numbers, current)
 
 
-def _masked(line):
+def _mask_numbers(line):
     return tuple(re.sub(NUMBER, "0", line).split())

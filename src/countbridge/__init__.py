@@ -1,7 +1,7 @@
 """Linear maps from count vectors to word embeddings.
 
 ``__init__.pyi`` lists the public names. Each is imported on first use, so that `--help` and the
-Snakefile need no numpy. Every submodule is private.
+Snakefile do not need numpy. All submodules are private.
 """
 
 from importlib.util import find_spec as _find_spec
@@ -10,7 +10,8 @@ __version__ = "0.3.0"
 
 
 def __getattr__(name: str) -> object:
-    # The workflow's environments lack lazy_loader, and pickle looks for names in every module.
+    # The workflow's environments have no lazy_loader. pickle probes every module for names, so
+    # this must raise AttributeError rather than ImportError.
     if not _find_spec("lazy_loader"):
         raise AttributeError(f"countbridge.{name} needs lazy_loader; install countbridge with pip")
     import lazy_loader

@@ -1,4 +1,4 @@
-"""`python -m countbridge`."""
+"""Entry point for `python -m countbridge`."""
 
 from countbridge._cli.main import main
 

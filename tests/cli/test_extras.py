@@ -1,6 +1,7 @@
-"""The built wheel with all its extras, installed alone, reads a small file of each kind.
+"""Install the built wheel with its extras in a clean environment, and read each file format.
 
-The tests' own environment would hide a fault: model2vec, for one, holds tokenizers back.
+The test environment could hide a broken dependency. For example, model2vec caps the version of
+tokenizers.
 """
 
 import json
@@ -31,9 +32,9 @@ corpora = {file.name: file for file in pathlib.Path("corpora").iterdir()}
 corpora["frame"] = pandas.read_csv(corpora["a.csv"])
 corpora["table"] = pyarrow.parquet.read_table(corpora["a.parquet"])
 spec = TextSpec(field="text")
-found = {name: tokenize_corpus(each, spec).types for name, each in corpora.items()}
+words = {name: tokenize_corpus(corpus, spec).types for name, corpus in corpora.items()}
 for model in pathlib.Path("models").iterdir():
-    found[model.name] = [word for word in cb.read_vectors(model).words if word in ("cat", "sat")]
+    words[model.name] = [word for word in cb.read_vectors(model).words if word in ("cat", "sat")]
 assert cb.TextVectorizer("models/wordpiece").fit_transform(["cat"]).tolist() == [[1, 1]]
 texts = [f"cat {number}" for number in range(200)]
 embeddings = [[1, number % 2] for number in range(200)]
@@ -41,7 +42,7 @@ for tokenizer in None, "models/bpe":
     cb.distill(texts, embeddings=embeddings, tokenizer=tokenizer).save("encoder")
     assert cb.load("encoder").explain("cat", "cat")["contribution"].sum().round(3) == 1
 assert len(cb.read_vectors(sys.argv[1])) > 100
-print(json.dumps(found))
+print(json.dumps(words))
 """
 
 
@@ -69,22 +70,22 @@ def write_files(folder):
 
 def run(*command, **options):
     env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    done = subprocess.run(command, capture_output=True, text=True, env=env, **options)
-    assert done.returncode == 0, done.stderr[-3000:]
-    return done.stdout
+    process = subprocess.run(command, capture_output=True, text=True, env=env, **options)
+    assert process.returncode == 0, process.stderr[-3000:]
+    return process.stdout
 
 
 @pytest.mark.parametrize(
-    "versions", ["highest", pytest.param("lowest-direct", marks=pytest.mark.slow)]
+    "resolution", ["highest", pytest.param("lowest-direct", marks=pytest.mark.slow)]
 )
-def test_every_kind_of_file_is_read(tmp_path, versions):
+def test_clean_install_reads_every_file_format(tmp_path, resolution):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     uv, python = (sys.executable, "-m", "uv"), tmp_path / "env/bin/python"
-    if versions == "highest":
+    if resolution == "highest":
         run(*uv, "venv", tmp_path / "env", "--python", sys.executable)
     else:
         conda = Path(os.environ["COUNTBRIDGE_HOME"], "launcher/bin/conda")
-        oldest = f"python={project['requires-python'].removeprefix('>=')}"
+        oldest_python = f"python={project['requires-python'].removeprefix('>=')}"
         run(
             conda,
             "create",
@@ -94,19 +95,32 @@ def test_every_kind_of_file_is_read(tmp_path, versions):
             "--override-channels",
             "-c",
             "conda-forge",
-            oldest,
+            oldest_python,
         )
     run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT)
     [wheel], extras = tmp_path.glob("*.whl"), project["optional-dependencies"]
-    del extras["encoders"]  # it brings torch; tests/nltk_data/test_encoders.py has it
-    # The requirements are repeated, since only direct ones are lowered.
-    wanted = [f"{wheel}[{','.join(extras)}]", *project["dependencies"], *chain(*extras.values())]
+    del extras["encoders"]  # needs torch; tests/nltk_data/test_encoders.py covers it
+    # List the dependencies explicitly, because `lowest-direct` lowers only direct requirements.
+    requirements = [
+        f"{wheel}[{','.join(extras)}]",
+        *project["dependencies"],
+        *chain(*extras.values()),
+    ]
     run(
-        *uv, "pip", "install", "--python", python, "--no-build", f"--resolution={versions}", *wanted
+        *uv,
+        "pip",
+        "install",
+        "--python",
+        python,
+        "--no-build",
+        f"--resolution={resolution}",
+        *requirements,
     )
     write_files(tmp_path)
-    found = json.loads(run(python, "-c", PROGRAM, datapath("lee_fasttext_new.bin"), cwd=tmp_path))
-    assert len(found) == 12
-    assert {name: sorted(words) for name, words in found.items()} == {
-        name: ["cat", "sat"] for name in found
+    words_read = json.loads(
+        run(python, "-c", PROGRAM, datapath("lee_fasttext_new.bin"), cwd=tmp_path)
+    )
+    assert len(words_read) == 12
+    assert {name: sorted(words) for name, words in words_read.items()} == {
+        name: ["cat", "sat"] for name in words_read
     }

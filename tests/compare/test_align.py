@@ -1,4 +1,4 @@
-"""`align`, against maps that are known, and against scipy's and numpy's own."""
+"""Tests of `align`, against known maps and against scipy and numpy."""
 
 import numpy as np
 import pandas as pd
@@ -10,69 +10,73 @@ from scipy.stats import ortho_group
 import countbridge as cb
 
 RNG = np.random.default_rng(0)
-WORDS = [f"w{at}" for at in range(600)]
+WORDS = [f"w{i}" for i in range(600)]
 SOURCE = cb.Space(WORDS, RNG.normal(size=(600, 12)) * RNG.uniform(0.5, 2, (600, 1)))
 ROTATED = 3 * SOURCE.vectors @ ortho_group.rvs(12, random_state=0)
-FOREIGN = cb.Space([f"f{at}" for at in range(600)], ROTATED)
+FOREIGN = cb.Space([f"f{i}" for i in range(600)], ROTATED)
 PAIRS = pd.DataFrame({"source": WORDS[:200], "target": FOREIGN.words[:200]})
 
 
 @pytest.mark.parametrize("width", [5, 12, 30])
 @pytest.mark.parametrize("scale", [1e-4, 1, 1e4])
-def test_a_linear_map_is_recovered_for_words_that_the_target_lacks(width, scale):
+def test_linear_map_generalises_to_unpaired_words(width, scale):
     truth = scale * SOURCE.vectors @ np.random.default_rng(width).normal(size=(12, width))
-    found = cb.align(SOURCE, cb.Space(WORDS[:400], truth[:400]))
-    assert found.space.words == WORDS
-    assert np.allclose(found.space.vectors, truth, atol=1e-3 * scale)
-    assert np.allclose(found.transform(SOURCE["w500"]), truth[500], atol=1e-3 * scale)
-    assert np.array_equal(found.transform(SOURCE).vectors, found.space.vectors)
-    assert found.quality.set_index("method").loc[found.method, "top1"] == 1
+    alignment = cb.align(SOURCE, cb.Space(WORDS[:400], truth[:400]))
+    assert alignment.space.words == WORDS
+    assert np.allclose(alignment.space.vectors, truth, atol=1e-3 * scale)
+    assert np.allclose(alignment.transform(SOURCE["w500"]), truth[500], atol=1e-3 * scale)
+    assert np.array_equal(alignment.transform(SOURCE).vectors, alignment.space.vectors)
+    assert alignment.quality.set_index("method").loc[alignment.method, "top1"] == 1
 
 
-def top1(moved, targets, rows):
+def top1_accuracy(mapped, targets, rows):
     unit = targets / np.linalg.norm(targets, axis=1, keepdims=True)
-    return np.mean((moved @ unit.T).argmax(axis=1) == rows)
+    return np.mean((mapped @ unit.T).argmax(axis=1) == rows)
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_noisy_spaces_are_aligned_no_worse_than_by_the_usual_methods(seed):
-    rng, words = np.random.default_rng(seed), [f"w{at}" for at in range(3000)]
-    meanings = rng.normal(size=(3000, 20))
+def test_noisy_alignment_beats_procrustes_and_least_squares(seed):
+    rng, words = np.random.default_rng(seed), [f"w{i}" for i in range(3000)]
+    latent = rng.normal(size=(3000, 20))
     source, target = (
-        (meanings + 0.5 * rng.normal(size=meanings.shape)) @ rng.normal(size=(20, 20)) + 2
+        (latent + 0.5 * rng.normal(size=latent.shape)) @ rng.normal(size=(20, 20)) + 2
         for _ in range(2)
     )
-    found = cb.align(cb.Space(words, source), cb.Space(words[:2000], target[:2000]))
+    alignment = cb.align(cb.Space(words, source), cb.Space(words[:2000], target[:2000]))
     known, rows = (source[:2000], target[:2000]), np.arange(2000, 3000)
-    peers = orthogonal_procrustes(*known)[0], np.linalg.lstsq(*known)[0]
-    ours = top1(found.space.vectors[rows], target, rows)
-    assert ours > max(top1(source[rows] @ each, target, rows) for each in peers)
-    reported = found.quality.set_index("method").loc[found.method, "top1"]
-    assert reported == pytest.approx(ours, abs=0.12)
+    baselines = orthogonal_procrustes(*known)[0], np.linalg.lstsq(*known)[0]
+    accuracy = top1_accuracy(alignment.space.vectors[rows], target, rows)
+    assert accuracy > max(
+        top1_accuracy(source[rows] @ matrix, target, rows) for matrix in baselines
+    )
+    reported = alignment.quality.set_index("method").loc[alignment.method, "top1"]
+    assert reported == pytest.approx(accuracy, abs=0.12)
 
 
-def test_unrelated_spaces_are_reported_as_such_whatever_the_threads():
+def test_unrelated_spaces_score_low_for_any_thread_count():
     target = cb.Space(WORDS, np.random.default_rng(1).normal(size=(600, 12)))
-    one, two = (cb.align(SOURCE, target, threads=threads) for threads in (1, 2))
-    assert one.quality["top10"].max() < 0.1
-    assert np.array_equal(one.space.vectors, two.space.vectors)
+    serial, parallel = (cb.align(SOURCE, target, threads=threads) for threads in (1, 2))
+    assert serial.quality["top10"].max() < 0.1
+    assert np.array_equal(serial.space.vectors, parallel.space.vectors)
 
 
-def test_extending_keeps_the_target_and_adds_only_what_it_lacks(tmp_path, command):
-    kept = np.vstack([ROTATED[99:400], np.ones(12)])
-    kept[0] = 0
+def test_extend_keeps_target_and_adds_missing_words(tmp_path, command):
+    target_vectors = np.vstack([ROTATED[99:400], np.ones(12)])
+    target_vectors[0] = 0
     cb.write_vectors(SOURCE, source := tmp_path / "a.txt")
-    cb.write_vectors(cb.Space([*WORDS[99:400], "own"], kept), target := tmp_path / "b.bin")
-    status, printed, _ = command("align", source, target, "--extend", "--out", tmp_path / "c.bin")
-    assert (status, "for 100% of them" in printed) == (0, True)
-    both = cb.read_vectors(tmp_path / "c.bin")
-    assert both.words == [*WORDS[99:400], "own", *WORDS[:99], *WORDS[400:]]
-    assert np.array_equal(both.vectors[1:302], kept[1:].astype(np.float32))
-    assert np.allclose([both[word] for word in WORDS], ROTATED, atol=1e-3)
+    cb.write_vectors(
+        cb.Space([*WORDS[99:400], "own"], target_vectors), target := tmp_path / "b.bin"
+    )
+    status, stdout, _ = command("align", source, target, "--extend", "--out", tmp_path / "c.bin")
+    assert (status, "for 100% of them" in stdout) == (0, True)
+    extended = cb.read_vectors(tmp_path / "c.bin")
+    assert extended.words == [*WORDS[99:400], "own", *WORDS[:99], *WORDS[400:]]
+    assert np.array_equal(extended.vectors[1:302], target_vectors[1:].astype(np.float32))
+    assert np.allclose([extended[word] for word in WORDS], ROTATED, atol=1e-3)
     assert "is also an input" in command("align", source, target, "--out", target)[2]
 
 
-def test_a_word_that_the_target_has_with_a_capital_is_added_as_a_copy():
+def test_extend_copies_capitalised_target_vector():
     target = cb.Space([*WORDS[:400], WORDS[500].title()], np.vstack([ROTATED[:400], np.ones(12)]))
     assert cb.align(SOURCE, target, extend=True).space[WORDS[500]].tolist() == [1] * 12
     cased = cb.Space([*WORDS[:599], "Name"], SOURCE.vectors)
@@ -81,65 +85,75 @@ def test_a_word_that_the_target_has_with_a_capital_is_added_as_a_copy():
         assert np.allclose(alignment.space[WORDS[500]], ROTATED[500], atol=1e-3)
 
 
-DICTIONARIES = {
+DICTIONARY_WRITERS = {
     "muse.txt": lambda file: PAIRS.to_csv(file, sep=" ", header=False, index=False),
     "a.tsv": lambda file: PAIRS.assign(score=0.5).to_csv(file, sep="\t"),
-    "turned.csv": lambda file: PAIRS[["target", "source"]].map(str.upper).to_csv(file, sep=";"),
+    "reversed.csv": lambda file: PAIRS[["target", "source"]].map(str.upper).to_csv(file, sep=";"),
     "a.xlsx": lambda file: PAIRS.to_excel(file, startrow=2, index=False),
 }
 
 
-def test_every_form_of_a_dictionary(tmp_path):
-    for name, save in DICTIONARIES.items():
+def test_all_dictionary_formats_are_accepted(tmp_path):
+    for name, save in DICTIONARY_WRITERS.items():
         save(tmp_path / name)
-    listed = PAIRS.to_numpy().tolist()
-    for dictionary in PAIRS, pl.from_pandas(PAIRS), listed, dict(listed), *tmp_path.iterdir():
-        found = cb.align(SOURCE, FOREIGN, dictionary)
-        assert found.pairs == 200
-        assert np.allclose(found.space.vectors, ROTATED, atol=1e-3)
+    pair_list = PAIRS.to_numpy().tolist()
+    for dictionary in PAIRS, pl.from_pandas(PAIRS), pair_list, dict(pair_list), *tmp_path.iterdir():
+        alignment = cb.align(SOURCE, FOREIGN, dictionary)
+        assert alignment.pairs == 200
+        assert np.allclose(alignment.space.vectors, ROTATED, atol=1e-3)
 
 
-def test_a_word_with_two_translations_is_held_out_whole_and_counts_once():
-    both = cb.Space([*FOREIGN.words, *WORDS], np.vstack([ROTATED, ROTATED + 0.1]))
-    found = cb.align(SOURCE, both, {word: [word, f"f{word[1:]}"] for word in WORDS[:200]})
-    assert found.pairs == 400
-    assert found.quality[["words", "top1"]].max().tolist() == [30, 1]
+def test_word_with_two_translations_is_held_out_once():
+    target = cb.Space([*FOREIGN.words, *WORDS], np.vstack([ROTATED, ROTATED + 0.1]))
+    alignment = cb.align(SOURCE, target, {word: [word, f"f{word[1:]}"] for word in WORDS[:200]})
+    assert alignment.pairs == 400
+    assert alignment.quality[["words", "top1"]].max().tolist() == [30, 1]
 
 
 @pytest.mark.parametrize(
     ("target", "dictionary", "message"),
     [
         (cb.Space(WORDS[:7], ROTATED[:7]), None, "share only 7, and at least 20"),
-        (FOREIGN, PAIRS[:9], "only 9 words of its 9 pairs"),
-        (FOREIGN, PAIRS.to_numpy()[:, ::-1], "200 would the other way round"),
-        (FOREIGN, WORDS, "'w0', which is no pair"),
+        (FOREIGN, PAIRS[:9], "only 9 words in its 9 pairs"),
+        (FOREIGN, PAIRS.to_numpy()[:, ::-1], "200 would if they were reversed"),
+        (FOREIGN, WORDS, "'w0', which is not a pair"),
     ],
 )
-def test_refusals(target, dictionary, message):
+def test_insufficient_or_invalid_pairs_raise(target, dictionary, message):
     with pytest.raises(cb.CountbridgeError, match=message):
         cb.align(SOURCE, target, dictionary)
 
 
-LINES = PAIRS.to_csv(sep="\t", header=False, index=False).splitlines()
-SPACED = [line.replace("\t", " ") for line in LINES]
+TAB_SEPARATED = PAIRS.to_csv(sep="\t", header=False, index=False).splitlines()
+SPACE_SEPARATED = [line.replace("\t", " ") for line in TAB_SEPARATED]
 
 
 @pytest.mark.parametrize(
-    ("lines", "odd"),
+    ("lines", "bad_line"),
     [
-        (LINES[:100] + SPACED[100:], 101),
-        (SPACED[:100] + LINES[100:], 1),
-        (LINES[:150] + [line.replace("\t", ",") for line in LINES[150:]], 151),
-        ([*LINES[:9], f"{LINES[9]}\tf3", *LINES[10:]], 10),
-        ([*SPACED[:9], f"{SPACED[9]} f3", *SPACED[10:]], 10),
-        (["My dictionary, by me", "", *LINES[:9], "alone", "ice cream\t", *LINES[9:]], None),
-        ([f"{LINES[0]}\t0.5", *LINES[1:]], None),
+        (TAB_SEPARATED[:100] + SPACE_SEPARATED[100:], 101),
+        (SPACE_SEPARATED[:100] + TAB_SEPARATED[100:], 1),
+        (TAB_SEPARATED[:150] + [line.replace("\t", ",") for line in TAB_SEPARATED[150:]], 151),
+        ([*TAB_SEPARATED[:9], f"{TAB_SEPARATED[9]}\tf3", *TAB_SEPARATED[10:]], 10),
+        ([*SPACE_SEPARATED[:9], f"{SPACE_SEPARATED[9]} f3", *SPACE_SEPARATED[10:]], 10),
+        (
+            [
+                "My dictionary, by me",
+                "",
+                *TAB_SEPARATED[:9],
+                "alone",
+                "ice cream\t",
+                *TAB_SEPARATED[9:],
+            ],
+            None,
+        ),
+        ([f"{TAB_SEPARATED[0]}\t0.5", *TAB_SEPARATED[1:]], None),
     ],
 )
-def test_every_pair_is_used_or_the_first_odd_line_is_named(tmp_path, lines, odd):
+def test_dictionary_is_fully_read_or_bad_line_named(tmp_path, lines, bad_line):
     (tmp_path / "a.txt").write_text("\n".join(lines))
-    if odd:
-        with pytest.raises(cb.CountbridgeError, match=f"line {odd}: .* not laid out like"):
+    if bad_line:
+        with pytest.raises(cb.CountbridgeError, match=f"line {bad_line}: .* not formatted like"):
             cb.align(SOURCE, FOREIGN, tmp_path / "a.txt")
     else:
         assert cb.align(SOURCE, FOREIGN, tmp_path / "a.txt").pairs == 200

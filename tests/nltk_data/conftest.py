@@ -4,7 +4,7 @@ from projects import Project, building_environments
 
 @pytest.fixture(scope="session")
 def nltk_project(tmp_path_factory):
-    """Unpacking the data takes minutes, so these tests run beside the other workflow tests."""
+    """Build the nltk environment. It takes minutes, so its tests are not in the serial group."""
     project = Project.create(tmp_path_factory.mktemp("nltk") / "project")
     project.configure(corpus="nltk")
     with building_environments():

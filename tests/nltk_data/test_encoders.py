@@ -1,4 +1,4 @@
-"""With a real sentence-transformers model, in an environment of its own that has torch."""
+"""Tests with a real sentence-transformers model, in a separate environment that has torch."""
 
 import json
 import os
@@ -20,7 +20,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("torch")]
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 HOME = Path(os.environ["COUNTBRIDGE_HOME"])
-LOADER = """
+ENCODE_SCRIPT = """
 import json, sys, numpy
 from sentence_transformers import SentenceTransformer
 numpy.save(sys.argv[2], SentenceTransformer(sys.argv[1]).encode(json.load(sys.stdin)))
@@ -29,7 +29,7 @@ numpy.save(sys.argv[2], SentenceTransformer(sys.argv[1]).encode(json.load(sys.st
 
 @pytest.fixture(scope="module")
 def python(tmp_path_factory):
-    """conda-forge's torch is for the processor alone, and a tenth of the size of PyPI's."""
+    """Create the environment. conda-forge's CPU-only torch is a tenth of the size of PyPI's."""
     prefix = tmp_path_factory.mktemp("torch") / "env"
     create = "create", "-yq", "-p", prefix, "--override-channels", "-c", "conda-forge"
     subprocess.run([HOME / "launcher/bin/conda", *create, "python=3.13", "pytorch-cpu"], check=True)
@@ -60,60 +60,60 @@ def distill(python, tmp_path):
 
 def embed(python, model, texts, file):
     subprocess.run(
-        [python, "-c", LOADER, model, file], input=json.dumps(texts).encode(), check=True
+        [python, "-c", ENCODE_SCRIPT, model, file], input=json.dumps(texts).encode(), check=True
     )
     return np.load(file)
 
 
-def test_it_follows_the_teacher_and_loads_in_sentence_transformers(
+def test_student_approximates_teacher_and_loads_in_sentence_transformers(
     python, model, distill, tmp_path
 ):
-    done = distill(MODEL)
-    assert done.returncode == 0, done.stderr
+    process = distill(MODEL)
+    assert process.returncode == 0, process.stderr
     static, texts = cb.load(tmp_path / "static"), distill.held_out
-    taught = embed(python, model, texts, tmp_path / "taught.npy")
-    assert np.mean(np.sum(static.encode(texts) * taught, axis=1)) > 0.75
+    teacher_embeddings = embed(python, model, texts, tmp_path / "teacher.npy")
+    assert np.mean(np.sum(static.encode(texts) * teacher_embeddings, axis=1)) > 0.75
     texts = [*texts, " ".join(texts), "a ☃ [UNK] [SEP] Café"]
-    theirs = embed(python, tmp_path / "static", texts, tmp_path / "theirs.npy")
-    np.testing.assert_allclose(theirs, static.encode(texts), atol=1e-4)
+    reloaded_embeddings = embed(python, tmp_path / "static", texts, tmp_path / "reloaded.npy")
+    np.testing.assert_allclose(reloaded_embeddings, static.encode(texts), atol=1e-4)
 
 
-def test_pickled_weights_are_refused(model, distill, tmp_path):
+def test_pickled_weights_are_rejected(model, distill, tmp_path):
     copy = shutil.copytree(model, tmp_path / "model")
     (copy / "model.safetensors").rename(copy / "pytorch_model.bin")
-    assert "are a pickle" in distill(copy).stderr
+    assert "is a pickle" in distill(copy).stderr
 
 
-@pytest.mark.parametrize("named_in", ["modules.json", "config.json"])
-def test_a_models_own_code_is_not_run(model, distill, tmp_path, named_in):
+@pytest.mark.parametrize("config_file", ["modules.json", "config.json"])
+def test_custom_model_code_is_not_run(model, distill, tmp_path, config_file):
     copy = shutil.copytree(model, tmp_path / "model")
     (copy / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
-    settings = json.loads((copy / named_in).read_text())
-    if named_in == "modules.json":
+    settings = json.loads((copy / config_file).read_text())
+    if config_file == "modules.json":
         settings[0]["type"] = "own.Own"
     else:
         settings |= {"model_type": "own", "auto_map": {"AutoConfig": "own.Own"}}
-        trusting = {key: {"trust_remote_code": True} for key in ("model_args", "config_args")}
-        (copy / "sentence_bert_config.json").write_text(json.dumps(trusting))
-    (copy / named_in).write_text(json.dumps(settings))
+        trust_options = {key: {"trust_remote_code": True} for key in ("model_args", "config_args")}
+        (copy / "sentence_bert_config.json").write_text(json.dumps(trust_options))
+    (copy / config_file).write_text(json.dumps(settings))
     assert "countbridge: error:" in distill(copy).stderr
     assert not (tmp_path / "ran").exists()
 
 
-def test_an_unknown_model_gets_one_line(distill):
+def test_unknown_model_gives_one_line_error(distill):
     [line] = distill("no/such-model").stderr.splitlines()
-    assert "is no folder, and no model that can be downloaded" in line
+    assert "is neither a folder nor a downloadable model" in line
 
 
 @pytest.mark.usefixtures("model")
-def test_the_tutorial_runs(python, tmp_path, monkeypatch, nltk_data):
+def test_distill_tutorial_output_matches(python, tmp_path, monkeypatch, nltk_data):
     monkeypatch.setenv("NLTK_DATA", str(nltk_data))
     monkeypatch.setattr(sys, "executable", python)
     assert_alike(*follow("docs/tutorials/distill.md", tmp_path))
     assert cb.load(tmp_path / "encoder").quality["r2"].iloc[-1] > 0.5
 
 
-def test_the_how_to_on_features_shows_what_it_prints(python, nltk_data, tmp_path, monkeypatch):
+def test_features_how_to_output_matches(python, nltk_data, tmp_path, monkeypatch):
     monkeypatch.setenv("NLTK_DATA", str(nltk_data))
     monkeypatch.setattr(sys, "executable", python)
     assert_alike(*follow("docs/how-to/choose-features.md", tmp_path))

@@ -1,4 +1,4 @@
-"""The default corpus and WordNet, from the real nltk_data in its own environment."""
+"""Tests of the default corpus and WordNet, with the real nltk_data."""
 
 import pytest
 
@@ -8,7 +8,7 @@ from countbridge._io.tsv import read_table
 pytestmark = [pytest.mark.workflow, pytest.mark.slow]
 
 
-def test_the_default_corpus_is_the_one_that_the_docs_measure(nltk_project, tmp_path):
+def test_default_corpus_has_expected_checksum(nltk_project, tmp_path):
     project = nltk_project.copy(tmp_path / "project", results=False)
     project.run("results/nltk/corpus.txt")
     corpus = project.folder / "results/nltk/corpus.txt"
@@ -16,15 +16,15 @@ def test_the_default_corpus_is_the_one_that_the_docs_measure(nltk_project, tmp_p
     assert sha256_of(corpus) == "cd8cfa82656fe2c9c89e41256e1c11c8d4e0fc320fa033ffdfd380686e625743"
 
 
-def test_words_get_wordnets_senses_and_their_commonest_part_of_speech(nltk_project, tmp_path):
+def test_wordnet_table_has_senses_and_most_frequent_pos(nltk_project, tmp_path):
     project = nltk_project.copy(tmp_path / "project", results=False)
     words = ["dog", "run", "was", "good", "quickly", "Mice", "the", "null", '"', "$x$"]
     project.corpus.write_text(" ".join(words) + "\n")
     project.configure(min_count=1, wordnet=True)
     project.run("results/lee_e/wordnet.tsv")
-    found = read_table(project.results / "wordnet.tsv").set_index("word")
-    assert list(found.columns) == ["pos", "senses"]
-    assert found["pos"].to_dict() == {
+    table = read_table(project.results / "wordnet.tsv").set_index("word")
+    assert list(table.columns) == ["pos", "senses"]
+    assert table["pos"].to_dict() == {
         "dog": "noun",
         "run": "verb",
         "was": "verb",
@@ -33,4 +33,4 @@ def test_words_get_wordnets_senses_and_their_commonest_part_of_speech(nltk_proje
         "Mice": "noun",
         "null": "adjective",
     }
-    assert found.loc[["dog", "run"], "senses"].tolist() == [7 + 1, 16 + 41]
+    assert table.loc[["dog", "run"], "senses"].tolist() == [7 + 1, 16 + 41]

@@ -1,4 +1,4 @@
-"""Runs each tutorial's commands just as its page gives them, on the real nltk_data."""
+"""Tests that run each tutorial's commands exactly as written, on the real nltk_data."""
 
 import pandas as pd
 import pytest
@@ -11,11 +11,11 @@ pytestmark = [pytest.mark.workflow, pytest.mark.slow]
 
 
 @pytest.fixture(autouse=True)
-def data(nltk_data, monkeypatch):
+def set_nltk_data(nltk_data, monkeypatch):
     monkeypatch.setenv("NLTK_DATA", str(nltk_data))
 
 
-def test_news_vectors_are_extended_for_reuters(tmp_path):
+def test_oov_tutorial_extends_news_vectors(tmp_path):
     assert_alike(*follow("docs/tutorials/new-words.md", tmp_path))
     old, extended = (cb.read_vectors(tmp_path / name) for name in ("google.txt", "all.bin"))
     new = read_table(tmp_path / "new.tsv")
@@ -33,38 +33,41 @@ def test_news_vectors_are_extended_for_reuters(tmp_path):
         *good["word"],
     ]
     assert 0 < len(good) < len(new)
-    often = cb.load(tmp_path / "map").quality.set_index("occurrences").loc[32]
-    assert often["cosine"] > often["cosine_of_mean"] + 0.1
+    frequent = cb.load(tmp_path / "map").quality.set_index("occurrences").loc[32]
+    assert frequent["cosine"] > frequent["cosine_of_mean"] + 0.1
 
 
-def test_the_state_of_the_union_is_compared_by_party_and_by_year(tmp_path):
+def test_contrast_tutorial_compares_parties_and_years(tmp_path):
     assert_same(*follow("docs/tutorials/meaning-by-group.md", tmp_path))
     texts = (file.read_text("latin-1") for file in (tmp_path / "addresses").iterdir())
-    uses = pd.read_csv(tmp_path / "energy_uses.csv")
-    assert len(uses) == sum(cb.tokenize(text).count("energy") for text in texts)
-    assert uses["file"].str.extract(r"(\d{4})")[0].astype(int).tolist() == uses["year"].tolist()
+    occurrences = pd.read_csv(tmp_path / "energy_uses.csv")
+    assert len(occurrences) == sum(cb.tokenize(text).count("energy") for text in texts)
+    assert (
+        occurrences["file"].str.extract(r"(\d{4})")[0].astype(int).tolist()
+        == occurrences["year"].tolist()
+    )
     scores = read_table(tmp_path / "over_time/axes.tsv").query("word == 'energy'")
     assert scores.groupby("within")["difference"].last().lt(-0.1).tolist() == [True, True]
     assert (tmp_path / "over_time/axes.pdf").exists()
 
 
-def test_film_vectors_are_moved_among_the_news(tmp_path):
+def test_alignment_tutorial_extends_news_vectors(tmp_path):
     assert_alike(*follow("docs/tutorials/aligning.md", tmp_path))
-    google, films, both = (
+    google, films, extended = (
         cb.read_vectors(tmp_path / name) for name in ("google.txt", "films.txt", "both.bin")
     )
-    assert both.words == google.words + [word for word in films.words if word not in google]
-    assert (both.vectors[: len(google)] == google.vectors).all()
+    assert extended.words == google.words + [word for word in films.words if word not in google]
+    assert (extended.vectors[: len(google)] == google.vectors).all()
 
 
-def test_the_components_of_film_vectors_are_listed(tmp_path):
-    shown, printed = follow("docs/how-to/interpret-a-space.md", tmp_path)
+def test_components_how_to_lists_components(tmp_path):
+    documented, actual = follow("docs/how-to/interpret-a-space.md", tmp_path)
     # FastICA's later components depend on how a processor rounds.
-    assert_alike(*("\n".join(each.splitlines()[:3]) for each in (shown, printed)))
+    assert_alike(*("\n".join(output.splitlines()[:3]) for output in (documented, actual)))
     assert len((tmp_path / "components.txt").read_text().splitlines()) == 200
 
 
-def test_the_study_runs_on_film_reviews(tmp_path):
+def test_study_tutorial_runs_on_film_reviews(tmp_path):
     assert_alike(*follow("docs/tutorials/study.md", tmp_path))
     errors = read_table(tmp_path / "study/results/reviews/tables/further_rmse.tsv")
     worst = errors.groupby(["method", "source"])["r2"].min()
@@ -72,7 +75,7 @@ def test_the_study_runs_on_film_reviews(tmp_path):
     assert min(worst["sgd", "log"], worst["sgd", "ppmi"]) > 0.3
 
 
-def test_the_window_is_swept_without_a_cluster(tmp_path):
+def test_sweep_tutorial_runs_without_cluster(tmp_path):
     assert_alike(*follow("docs/tutorials/sweep.md", tmp_path))
     table = read_table(tmp_path / "study/results/reviews/tables/sweep.tsv")
     shared = table.query("method == 'sgd' and split == 'shared'")

@@ -1,4 +1,4 @@
-"""The ways that the code takes on machines unlike this one."""
+"""Tests of the code paths for other operating systems, processors and installations."""
 
 import errno
 import fcntl
@@ -20,7 +20,7 @@ from countbridge._cli.main import main
 
 ROOT = Path(__file__).resolve().parents[2]
 UNIX_ONLY = {"fcntl", "grp", "pwd", "resource", "termios"}
-# Between them, these reach every kernel that is written for a processor's own instructions.
+# Together, these commands run every kernel that uses processor-specific instructions.
 COMMANDS = [
     "train --corpus text.txt --model glove --dim 20 --epochs 3 --out glove.bin",
     "fit --corpus text.txt --vectors vectors.txt --recipe paper --out map",
@@ -38,15 +38,15 @@ def folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def as_on_windows(monkeypatch):
-    def fsync(descriptor, mode_of=fcntl.fcntl):
-        if mode_of(descriptor, fcntl.F_GETFL) & os.O_ACCMODE == os.O_RDONLY:
+def simulated_windows(monkeypatch):
+    def fsync(descriptor, real_fcntl=fcntl.fcntl):
+        if real_fcntl(descriptor, fcntl.F_GETFL) & os.O_ACCMODE == os.O_RDONLY:
             raise OSError(errno.EBADF, "Bad file descriptor")
 
-    def unlink(path, missing_ok=False, delete=Path.unlink):
+    def unlink(path, missing_ok=False, real_unlink=Path.unlink):
         if path in {link.resolve() for link in Path("/proc/self/fd").iterdir()}:
             raise PermissionError(errno.EACCES, "The file is being used by another process")
-        delete(path, missing_ok)
+        real_unlink(path, missing_ok)
 
     for name in ("atomic", "folders"):
         monkeypatch.setattr(f"countbridge._io.{name}.sys", SimpleNamespace(platform="win32"))
@@ -57,23 +57,24 @@ def as_on_windows(monkeypatch):
     monkeypatch.delattr(os, "sched_getaffinity")
 
 
-def test_commands_need_nothing_that_windows_lacks(folder, as_on_windows):
+def test_commands_run_on_simulated_windows(folder, simulated_windows):
     for line in [*COMMANDS, "count --corpus text.txt --out counts"]:
         assert main(line.split()) == 0
     bridge = cb.load("map")
-    assert str(folder / "map") not in Path("/proc/self/maps").read_text()  # so it can be replaced
+    # Windows cannot replace a memory-mapped file.
+    assert str(folder / "map") not in Path("/proc/self/maps").read_text()
     bridge.save("map")
     assert cb.load("map").quality.equals(bridge.quality)
 
 
-def test_only_the_workflow_and_one_guarded_call_import_what_is_for_unix():
+def test_unix_only_imports_are_confined():
     for file in LIBRARY.rglob("*.py"):
         imported = set(re.findall(r"(?m)^(?:import|from) (\w+)", file.read_text()))
         assert file.name == "preflight.py" or not imported & UNIX_ONLY
     assert outside_imports(*(LIBRARY / "_cli").glob("*.py")) & UNIX_ONLY == {"fcntl"}
 
 
-def test_on_windows_the_workflow_points_to_wsl(folder, capsys, monkeypatch):
+def test_workflow_on_windows_suggests_wsl(folder, capsys, monkeypatch):
     monkeypatch.setattr(
         "countbridge._cli.init.sys", SimpleNamespace(platform="win32", stderr=sys.stderr)
     )
@@ -86,32 +87,32 @@ def test_on_windows_the_workflow_points_to_wsl(folder, capsys, monkeypatch):
         exec((ROOT / "workflow/rules/project.smk").read_text(), {})
 
 
-def test_the_scripts_keep_to_bash_3_and_bsd_tools():
-    later_bash = r"declare -[Agn]|local -n|mapfile|readarray|coproc|wait -n|;;?&|&>>|\|&|\[\[ -v"
-    later_bash += r"|\$\{\w+(\^|,|@|\[-)"
+def test_shell_scripts_need_only_bash_3_and_bsd_tools():
+    bash_4_only = r"declare -[Agn]|local -n|mapfile|readarray|coproc|wait -n|;;?&|&>>|\|&|\[\[ -v"
+    bash_4_only += r"|\$\{\w+(\^|,|@|\[-)"
     gnu_only = r"readlink -|realpath|sed -i|stat -c|nproc|flock|timeout|date -d|md5sum|sha256sum"
     gnu_only += r"|\b(cp|mv|rm|ln|mkdir|head|chmod) (-\w+ )*(--\w|-\w*T)"
     for file in (ROOT / "run", *ROOT.glob("workflow/*.sh"), *ROOT.glob("envs/*.sh")):
-        assert not re.search(f"{later_bash}|{gnu_only}", file.read_text()), file
+        assert not re.search(f"{bash_4_only}|{gnu_only}", file.read_text()), file
 
 
 @pytest.mark.slow
-def test_kernels_for_a_generic_processor_give_the_same_vectors(folder):
-    def results():
+def test_generic_cpu_kernels_match_native_kernels(folder):
+    def read_outputs():
         return [cb.read_vectors(name).vectors for name in ("glove.bin", "new.bin")]
 
     assert [main(line.split()) for line in COMMANDS] == [0, 0, 0]
-    native = results()
+    native = read_outputs()
     program = (
         f"from countbridge._cli.main import main\nfor c in {COMMANDS}: assert not main(c.split())"
     )
     generic = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(folder / "cache")}
     subprocess.run([sys.executable, "-c", program], env=os.environ | generic, check=True)
-    for ours, theirs in zip(native, results(), strict=True):
-        np.testing.assert_allclose(theirs, ours, atol=0.01 * np.abs(ours).max())
+    for expected, actual in zip(native, read_outputs(), strict=True):
+        np.testing.assert_allclose(actual, expected, atol=0.01 * np.abs(expected).max())
 
 
-def test_without_gensim_the_rest_works_and_it_is_named_in_one_line(folder, monkeypatch, capsys):
+def test_missing_gensim_breaks_only_features_that_need_it(folder, monkeypatch, capsys):
     for name in [name for name in sys.modules if name.startswith("gensim.")]:
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, "gensim", None)

@@ -14,7 +14,7 @@ def surface():
 
 @pytest.fixture(scope="session")
 def unpack():
-    """Lay out what a release stored, with its times, in a folder."""
+    """Return a function that extracts a release's archive into a folder, keeping its timestamps."""
 
     def unpack_into(folder, release):
         with tarfile.open(HERE / "data" / f"{release}.tar.xz") as archive:
@@ -30,5 +30,5 @@ def release(request):
 
 
 @pytest.fixture(scope="session")
-def stored(unpack, release, tmp_path_factory):
+def release_folder(unpack, release, tmp_path_factory):
     return unpack(tmp_path_factory.mktemp("stored"), release)

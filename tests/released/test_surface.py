@@ -1,4 +1,4 @@
-"""The first promise: all that surface.yaml lists still works. See also test_upgrade.py."""
+"""Backward compatibility of the public API that surface.yaml lists. See also test_upgrade.py."""
 
 import builtins
 import inspect
@@ -21,7 +21,7 @@ def test_every_public_name_is_listed_and_loads(surface):
         assert issubclass(getattr(cb, name), getattr(builtins, base))
 
 
-def test_calls_keep_their_arguments_and_gain_only_optional_ones(surface):
+def test_signatures_gain_only_optional_parameters(surface):
     for name, signature in surface["calls"].items():
         released = inspect.signature(eval(f"lambda {signature[1:-1]}: None")).parameters
         current = dict(inspect.signature(attrgetter(name)(cb)).parameters)
@@ -33,17 +33,17 @@ def test_calls_keep_their_arguments_and_gain_only_optional_ones(surface):
 
 
 @pytest.mark.filterwarnings("ignore::countbridge.CountbridgeWarning")
-def test_results_keep_their_attributes_and_columns(surface, stored):
-    words = read_vocab(stored / "counted/vocab.tsv").words
+def test_results_keep_their_attributes_and_columns(surface, release_folder):
+    words = read_vocab(release_folder / "counted/vocab.tsv").words
     space = cb.Space(words, np.random.default_rng(0).normal(size=(len(words), 4)))
-    counts = cb.Space(words, sparse.load_npz(stored / "counted/counts.npz"))
-    texts = pd.DataFrame({"text": (stored / "tiny.txt").read_text().splitlines()})
+    counts = cb.Space(words, sparse.load_npz(release_folder / "counted/counts.npz"))
+    texts = pd.DataFrame({"text": (release_folder / "tiny.txt").read_text().splitlines()})
     names = {
         "cb": cb,
         "space": space,
-        "text": stored / "tiny.txt",
-        "pairs": stored / "pairs.txt",
-        "bridge": cb.load(stored / "results/tiny/pairs/log/sgns/map"),
+        "text": release_folder / "tiny.txt",
+        "pairs": release_folder / "pairs.txt",
+        "bridge": cb.load(release_folder / "results/tiny/pairs/log/sgns/map"),
         "comparison": cb.compare(space, counts),
         "contrast": cb.contrast(texts.assign(odd=texts.index % 2), by="odd", words=["w0"]),
     }
@@ -58,12 +58,12 @@ def test_commands_keep_their_flags_and_choices(surface, cli):
         usage = cli(command, "--help").stdout
         for argument in arguments.replace("CORPUS", surface["corpus_flags"]).split():
             name, _, choices = argument.partition("=")
-            found = re.search(rf"(?m)^  {name}(?![\w-])(?: \{{(.*?)\}})?", usage)
-            assert found, (command, name)
-            assert not choices or set(choices.split(",")) <= set(found[1].split(",")), name
+            match = re.search(rf"(?m)^  {name}(?![\w-])(?: \{{(.*?)\}})?", usage)
+            assert match, (command, name)
+            assert not choices or set(choices.split(",")) <= set(match[1].split(",")), name
 
 
-def test_presets_and_profiles_stay(surface, pytestconfig):
+def test_presets_and_profiles_still_exist(surface, pytestconfig):
     for name in surface["presets"].split():
         assert (pytestconfig.rootpath / f"workflow/presets/{name}.yaml").is_file()
     for name in surface["profiles"].split():

@@ -1,4 +1,4 @@
-"""Both promises in the workflow: a released config and results folder serve today's rules."""
+"""Backward compatibility of the workflow with released configs and results folders."""
 
 import shutil
 
@@ -12,7 +12,7 @@ from countbridge._solvers.linear_map import read_fit
 
 pytestmark = [pytest.mark.workflow, pytest.mark.slow]
 
-BY_TIME = ("--rerun-triggers", "mtime")
+MTIME_TRIGGERS = ("--rerun-triggers", "mtime")
 KEYS = ["source", "target", "method"]
 
 
@@ -26,11 +26,12 @@ def read(path):
     return read_table(path)
 
 
-def test_every_key_rule_and_path_is_still_accepted(project, surface, stored):
+def test_released_keys_rules_and_paths_are_accepted(project, surface, release_folder):
     assert set(surface["rules"].split()) <= set(project.run("--list-rules").split())
     folders = [file.parent for file in project.results.rglob("meta.json")]
     files = [file for kind in ("tsv", "tex") for file in project.results.rglob(f"*.{kind}")]
-    files = [file for file in files if file.parts[-2:] != ("tuning", "unit.tsv")]  # gone in 0.3.0
+    # Removed in 0.3.0.
+    files = [file for file in files if file.parts[-2:] != ("tuning", "unit.tsv")]
     targets = [path.relative_to(project.folder) for path in folders + files]
     maps = len(list(project.results.glob("pairs/*/*/map")))
     shutil.rmtree(project.results)
@@ -41,32 +42,38 @@ def test_every_key_rule_and_path_is_still_accepted(project, surface, stored):
     assert "results/every_key/explicit/win3-linear-clean0.1-del/ppmi-cds0.75-neg2-unit" in plan
 
 
-def test_a_released_folder_knows_its_settings_and_its_corpus(project):
+def test_old_folder_detects_changed_corpus_and_settings(project):
     other = project.folder / "other/tiny.txt"
     other.parent.mkdir()
     other.write_text("other words")
-    refusal = project.run("-n", "--config", "corpus=other/tiny.txt", succeeds=False)
-    assert "another corpus of that name" in refusal
-    output = project.run("results/tiny/counts/win3", *BY_TIME, "--config", "window=3")
-    assert "findings of other settings (window" in output
+    error = project.run("-n", "--config", "corpus=other/tiny.txt", succeeds=False)
+    assert "different corpus with the same name" in error
+    output = project.run("results/tiny/counts/win3", *MTIME_TRIGGERS, "--config", "window=3")
+    assert "settings changed (window" in output
     [kept] = project.results.glob("earlier/*/tables/rmse.tsv")
     assert kept.read_bytes() == (project.results / "tables/rmse.tsv").read_bytes()
 
 
-def test_an_old_folder_is_refitted_and_nothing_is_counted_or_trained(project, surface, stored):
-    def times():
+def test_old_folder_is_refitted_without_recounting_or_retraining(project, surface, release_folder):
+    def modification_times():
         folders = (project.results / name for name in ("tokens", "counts", "explicit", "trained"))
-        return {file: file.stat().st_mtime_ns for each in folders for file in each.rglob("*")}
+        return {
+            file: file.stat().st_mtime_ns for directory in folders for file in directory.rglob("*")
+        }
 
-    old, before = stored / "results/tiny", times()
+    old, before = release_folder / "results/tiny", modification_times()
     checkpoint = project.results / "pairs/log/sgns/tuning/unit.tsv.checkpoint"
-    shutil.copytree(stored / "checkpoint", checkpoint)
-    # Whatever is asked for, no old fit may pass for the paper's.
+    shutil.copytree(release_folder / "checkpoint", checkpoint)
+    # Whichever target is requested, an old fit must not be reused as the paper's SGD fit.
     (project.results / "pairs/log/sgns/errors.tsv").unlink()
-    assert project.planned("results/tiny/pairs/log/sgns/errors.tsv", *BY_TIME)["fit_sgd"] == 1
+    assert (
+        project.planned("results/tiny/pairs/log/sgns/errors.tsv", *MTIME_TRIGGERS)["fit_sgd"] == 1
+    )
 
-    assert "the version of countbridge) are kept in" in project.run("all", "levy", *BY_TIME)
-    assert times() == before
+    assert "countbridge version); previous results archived in" in project.run(
+        "all", "levy", *MTIME_TRIGGERS
+    )
+    assert modification_times() == before
     assert not checkpoint.exists()
     [kept] = project.results.glob("earlier/*")
     for file in [old / "provenance.json", *old.glob("tables/*.tsv")]:
@@ -85,11 +92,11 @@ def test_an_old_folder_is_refitted_and_nothing_is_counted_or_trained(project, su
     assert not project.planned("all", "levy")
 
 
-def test_a_split_that_is_made_again_holds_out_the_same_words(project):
-    def papers_sets():
+def test_regenerated_split_holds_out_same_words(project):
+    def held_out_words():
         return read(project.results / "split.tsv").query("split in ('validation', 'test')")
 
-    before = papers_sets()
-    project.run("results/tiny/split.tsv", *BY_TIME, "--forcerun", "split")
+    before = held_out_words()
+    project.run("results/tiny/split.tsv", *MTIME_TRIGGERS, "--forcerun", "split")
     assert "rule split" in project.log()
-    pd.testing.assert_frame_equal(papers_sets(), before)
+    pd.testing.assert_frame_equal(held_out_words(), before)

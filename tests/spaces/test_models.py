@@ -1,4 +1,4 @@
-"""The vectors within fastText's, transformers' and model2vec's models."""
+"""Tests of reading word vectors from fastText, transformers and model2vec models."""
 
 import gzip
 import json
@@ -33,15 +33,15 @@ TOKENS = [
     "[unused0]",
     "Sat",
 ]
-ROWS = np.random.default_rng(0).integers(-9, 9, (len(TOKENS), 4)).astype(np.float32)
+EMBEDDINGS = np.random.default_rng(0).integers(-9, 9, (len(TOKENS), 4)).astype(np.float32)
 
 
 @pytest.fixture
-def folder(tmp_path):
+def model_folder(tmp_path):
     (tmp_path / "vocab.txt").write_text("\n".join(TOKENS), "utf-8")
     tensors = {
         "bert.embeddings.position_embeddings.weight": np.ones((20, 4), np.float32),
-        "bert.embeddings.word_embeddings.weight": ROWS.astype(ml_dtypes.bfloat16),
+        "bert.embeddings.word_embeddings.weight": EMBEDDINGS.astype(ml_dtypes.bfloat16),
     }
     for shard, name in enumerate(tensors):
         save_file({name: tensors[name]}, tmp_path / f"model-{shard}.safetensors")
@@ -49,43 +49,46 @@ def folder(tmp_path):
 
 
 @pytest.mark.parametrize("model", ["lee_fasttext", "crime-and-punishment"])
-def test_a_fasttext_model_gives_the_vectors_that_fasttext_wrote(model, tmp_path):
+def test_fasttext_model_matches_its_vec_file(model, tmp_path):
     (tmp_path / "a.gz").write_bytes(gzip.compress(Path(datapath(f"{model}.bin")).read_bytes()))
-    written = cb.read_vectors(datapath(f"{model}.vec"))
+    expected = cb.read_vectors(datapath(f"{model}.vec"))
     for file in datapath(f"{model}.bin"), tmp_path / "a.gz":
         space = cb.read_vectors(file)
-        assert space.words == written.words
-        assert np.allclose(space.vectors, written.vectors, atol=1e-4)
+        assert space.words == expected.words
+        assert np.allclose(space.vectors, expected.vectors, atol=1e-4)
 
 
 @pytest.mark.parametrize("size", [10, 100, 1001, 100_000])
-def test_a_fasttext_model_that_is_cut_short(size, tmp_path):
+def test_truncated_fasttext_model_raises(size, tmp_path):
     (tmp_path / "a.bin").write_bytes(Path(datapath("lee_fasttext_new.bin")).read_bytes()[:size])
-    with pytest.raises(cb.CountbridgeError, match=r"a\.bin: is cut short"):
+    with pytest.raises(cb.CountbridgeError, match=r"a\.bin: is truncated"):
         cb.read_vectors(tmp_path / "a.bin")
 
 
-def test_a_fasttext_model_where_it_cannot_serve():
+def test_fasttext_classifier_raises():
     with pytest.raises(cb.CountbridgeError, match="is a fastText classifier"):
         cb.read_vectors(datapath("pang_lee_polarity_fasttext.bin"))
-    with pytest.raises(cb.CountbridgeError, match="holds word vectors"):
+
+
+def test_fasttext_model_as_corpus_raises():
+    with pytest.raises(cb.CountbridgeError, match="contains word vectors"):
         cb.count(datapath("lee_fasttext_new.bin"))
 
 
-def test_whole_words_are_kept_and_counted(folder, command):
-    space = cb.read_vectors(folder)
+def test_whole_words_are_kept_and_counted(model_folder, command):
+    space = cb.read_vectors(model_folder)
     assert space.words == ["a", "cat", "café", "Sat"]
-    assert np.array_equal(space.vectors, ROWS[[5, 6, 8, 10]])
-    with pytest.warns(cb.CountbridgeWarning, match="kept the 4 tokens .* left out 7 word pieces"):
-        cb.read_vectors(folder)
-    assert command("neighbours", folder, "--word", "cat")[0] == 0
+    assert np.array_equal(space.vectors, EMBEDDINGS[[5, 6, 8, 10]])
+    with pytest.warns(cb.CountbridgeWarning, match="kept the 4 tokens .* dropped 7 word pieces"):
+        cb.read_vectors(model_folder)
+    assert command("neighbours", model_folder, "--word", "cat")[0] == 0
 
 
-def test_model2vec_gives_the_vectors_that_it_encodes(folder, tmp_path):
-    tokenizer = Tokenizer.from_str(BertWordPieceTokenizer(str(folder / "vocab.txt")).to_str())
+def test_model2vec_vectors_match_its_encoder(model_folder, tmp_path):
+    tokenizer = Tokenizer.from_str(BertWordPieceTokenizer(str(model_folder / "vocab.txt")).to_str())
     weights, mapping = np.linspace(1, 2, len(TOKENS)), np.arange(len(TOKENS)) % 3
     model = StaticModel(
-        ROWS[:3], tokenizer, weights=weights, token_mapping=mapping, normalize=False
+        EMBEDDINGS[:3], tokenizer, weights=weights, token_mapping=mapping, normalize=False
     )
     model.save_pretrained(tmp_path / "static")
     space = cb.read_vectors(tmp_path / "static")
@@ -93,77 +96,88 @@ def test_model2vec_gives_the_vectors_that_it_encodes(folder, tmp_path):
     assert np.allclose(space.vectors, model.encode(space.words))
 
 
-def test_a_static_model_as_sentence_transformers_saves_it(folder, tmp_path):
+def test_sentence_transformers_static_model_is_read(model_folder, tmp_path):
     (inner := tmp_path / "model/0_StaticEmbedding").mkdir(parents=True)
-    BertWordPieceTokenizer(str(folder / "vocab.txt")).save(str(inner / "tokenizer.json"))
+    BertWordPieceTokenizer(str(model_folder / "vocab.txt")).save(str(inner / "tokenizer.json"))
     for name in "embedding.weight", "backbone.embeddings.weight":
-        save_file({name: ROWS}, inner / "model.safetensors")
-        assert np.array_equal(cb.read_vectors(inner.parent).vectors, ROWS[[5, 6]])
+        save_file({name: EMBEDDINGS}, inner / "model.safetensors")
+        assert np.array_equal(cb.read_vectors(inner.parent).vectors, EMBEDDINGS[[5, 6]])
 
 
-def test_the_tensor_whose_rows_fit_the_tokeniser_is_read(folder):
-    save_file({"a.wte.weight": np.ones((999, 4), np.float32)}, folder / "model-0.safetensors")
-    assert np.array_equal(cb.read_vectors(folder).vectors, ROWS[[5, 6, 8, 10]])
+def test_tensor_matching_tokenizer_size_is_chosen(model_folder):
+    save_file({"a.wte.weight": np.ones((999, 4), np.float32)}, model_folder / "model-0.safetensors")
+    assert np.array_equal(cb.read_vectors(model_folder).vectors, EMBEDDINGS[[5, 6, 8, 10]])
 
 
-def test_a_byte_level_vocabulary_with_its_merges(folder):
-    (folder / "vocab.txt").unlink()
+def test_byte_level_bpe_vocabulary_is_read(model_folder):
+    (model_folder / "vocab.txt").unlink()
     tokens = [*"actĠ", "at", "cat", "Ġcat", "Ġa"]
-    (folder / "vocab.json").write_text(json.dumps({each: at for at, each in enumerate(tokens)}))
-    (folder / "merges.txt").write_text("#version: 0.2\na t\nc at\nĠ cat\nĠ a\n", "utf-8")
-    space = cb.read_vectors(folder)
-    assert (space.words, space.vectors.tolist()) == (["cat", "a"], ROWS[6:8].tolist())
+    (model_folder / "vocab.json").write_text(
+        json.dumps({token: i for i, token in enumerate(tokens)})
+    )
+    (model_folder / "merges.txt").write_text("#version: 0.2\na t\nc at\nĠ cat\nĠ a\n", "utf-8")
+    space = cb.read_vectors(model_folder)
+    assert (space.words, space.vectors.tolist()) == (["cat", "a"], EMBEDDINGS[6:8].tolist())
 
 
-def with_tensors(**tensors):
+def tensor_writer(**tensors):
+    """Return a function that overwrites a shard with these tensors. In names, `__` means a dot."""
     named = {name.replace("__", "."): tensor for name, tensor in tensors.items()}
-    return lambda folder: save_file(named, folder / "model-1.safetensors")
+    return lambda model_folder: save_file(named, model_folder / "model-1.safetensors")
 
 
-def cut(file):
+def truncate(file):
     file.write_bytes(file.read_bytes()[:-9])
 
 
-def only_a_pickle(folder):
-    for file in folder.glob("*.safetensors"):
+def replace_with_pickle(model_folder):
+    for file in model_folder.glob("*.safetensors"):
         file.unlink()
-    (folder / "pytorch_model.bin").write_bytes(pickle.dumps(ROWS))
+    (model_folder / "pytorch_model.bin").write_bytes(pickle.dumps(EMBEDDINGS))
 
 
-FAULTS = {
-    "model-1.safetensors: is cut short": lambda folder: cut(folder / "model-1.safetensors"),
-    "model-0.safetensors: is cut short": lambda folder: (folder / "model-0.safetensors").write_text(
-        "<html>Not found"
+CORRUPTIONS = {
+    "model-1.safetensors: is truncated": lambda model_folder: truncate(
+        model_folder / "model-1.safetensors"
     ),
-    "tokenizer.json: is cut short": lambda folder: (folder / "tokenizer.json").write_text('{"m'),
-    "has no input embeddings": lambda folder: (folder / "model-1.safetensors").unlink(),
-    "has no tokenizer.json": lambda folder: (folder / "vocab.txt").unlink(),
-    "wte.weight, are quantised": with_tensors(wte__weight=ROWS.astype(np.uint32), wte__scales=ROWS),
-    "shared.weight, are quantised": with_tensors(shared__weight=ROWS.astype(np.int8)),
-    "fit its tokeniser, and they differ": with_tensors(shared__weight=ROWS, wte__weight=-ROWS),
-    "embeddings have 999 rows": with_tensors(wte__weight=np.ones((999, 4), np.float32)),
-    "never unpickled": only_a_pickle,
-    "take both from the same model": lambda folder: (folder / "vocab.txt").write_text(
+    "model-0.safetensors: is truncated": lambda model_folder: (
+        model_folder / "model-0.safetensors"
+    ).write_text("<html>Not found"),
+    "tokenizer.json: is truncated": lambda model_folder: (
+        model_folder / "tokenizer.json"
+    ).write_text('{"m'),
+    "has no input embeddings": lambda model_folder: (model_folder / "model-1.safetensors").unlink(),
+    "has no tokenizer.json": lambda model_folder: (model_folder / "vocab.txt").unlink(),
+    "wte.weight are quantised": tensor_writer(
+        wte__weight=EMBEDDINGS.astype(np.uint32), wte__scales=EMBEDDINGS
+    ),
+    "shared.weight are quantised": tensor_writer(shared__weight=EMBEDDINGS.astype(np.int8)),
+    "both match the tokeniser but differ": tensor_writer(
+        shared__weight=EMBEDDINGS, wte__weight=-EMBEDDINGS
+    ),
+    "embeddings have 999 rows": tensor_writer(wte__weight=np.ones((999, 4), np.float32)),
+    "never unpickled": replace_with_pickle,
+    "take both from the same model": lambda model_folder: (model_folder / "vocab.txt").write_text(
         "\n".join([*TOKENS, "more"]), "utf-8"
     ),
 }
 
 
-@pytest.mark.parametrize("message", FAULTS)
-def test_faults_of_a_folder(folder, message):
-    FAULTS[message](folder)
+@pytest.mark.parametrize("message", CORRUPTIONS)
+def test_corrupt_model_folder_raises(model_folder, message):
+    CORRUPTIONS[message](model_folder)
     with pytest.raises(cb.CountbridgeError, match=message):
-        cb.read_vectors(folder)
+        cb.read_vectors(model_folder)
 
 
-def test_a_missing_extra_gives_the_line_that_installs_it(folder, monkeypatch):
+def test_missing_extra_error_shows_install_command(model_folder, monkeypatch):
     monkeypatch.setitem(sys.modules, "safetensors", None)
     with pytest.raises(cb.CountbridgeError, match=r"pip install 'countbridge\[models\]'"):
-        cb.read_vectors(folder)
+        cb.read_vectors(model_folder)
 
 
-# By the model's name: its embeddings, and how its vocabulary marks the start of a word.
-REAL = {
+# Model name -> (embedding tensor, prefix that marks the start of a word).
+REAL_MODELS = {
     "sentence-transformers/all-MiniLM-L6-v2": ("embeddings.word_embeddings.weight", ""),
     "distilbert/distilgpt2": ("transformer.wte.weight", "Ġ"),
     "google-t5/t5-small": ("shared.weight", "▁"),
@@ -171,17 +185,21 @@ REAL = {
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", REAL)
-def test_real_models_of_wordpiece_bpe_and_sentencepiece(name, tmp_path):
+@pytest.mark.parametrize("name", REAL_MODELS)
+def test_real_wordpiece_bpe_and_sentencepiece_models_are_read(name, tmp_path):
     files = ["model.safetensors", "tokenizer.json"]
-    folder = Path(snapshot_download(name, allow_patterns=files, local_dir=tmp_path))
-    space, (tensor, mark) = cb.read_vectors(folder), REAL[name]
-    ids = Tokenizer.from_file(str(folder / "tokenizer.json")).get_vocab()
-    plain = {token[len(mark) :] for token in ids if re.fullmatch(f"{mark}[a-z]+", token)}
+    model_folder = Path(snapshot_download(name, allow_patterns=files, local_dir=tmp_path))
+    space, (tensor, prefix) = cb.read_vectors(model_folder), REAL_MODELS[name]
+    ids = Tokenizer.from_file(str(model_folder / "tokenizer.json")).get_vocab()
+    alphabetic_words = {
+        token[len(prefix) :] for token in ids if re.fullmatch(f"{prefix}[a-z]+", token)
+    }
     words = [word for word in space.words if re.fullmatch("[a-z]+", word)]
-    assert set(words) <= plain
-    assert len(words) > 0.99 * len(plain) > 10_000
-    rows = load_file(folder / "model.safetensors")[tensor][[ids[mark + word] for word in words]]
+    assert set(words) <= alphabetic_words
+    assert len(words) > 0.99 * len(alphabetic_words) > 10_000
+    rows = load_file(model_folder / "model.safetensors")[tensor][
+        [ids[prefix + word] for word in words]
+    ]
     assert np.array_equal([space[word] for word in words], rows)
     assert not [word for word in space.words if re.search(r"Ġ|▁|^##\w|^\[\w+]$|^<\S+>$", word)]
     assert "woman" in space.neighbours("women")["word"].tolist()

@@ -11,7 +11,7 @@ WORDS = [f"café{number}" for number in range(40)]
 @pytest.mark.parametrize(
     ("other", "cause"),
     [
-        ([word.title() for word in WORDS], "letter case.*'café0' against 'Café0'.*share 40"),
+        ([word.title() for word in WORDS], "letter case.*'café0' versus 'Café0'.*share 40"),
         ([unicodedata.normalize("NFD", word) for word in WORDS], "Unicode form"),
         ([f"{word}_NOUN" for word in WORDS], "tags or prefixes"),
         ([f"/c/fr/{word}" for word in WORDS], "tags or prefixes"),
@@ -21,6 +21,6 @@ WORDS = [f"café{number}" for number in range(40)]
         ([], "b.txt has too few words"),
     ],
 )
-def test_the_likely_cause_is_named(other, cause):
+def test_overlap_error_names_likely_cause(other, cause):
     with pytest.raises(CountbridgeError, match=f"share only 0, and at least 20 .*{cause}"):
         require_overlap(0, 20, NamedWords("a.txt", WORDS), NamedWords("b.txt", other))

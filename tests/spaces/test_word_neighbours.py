@@ -10,18 +10,18 @@ WORDS = ["new_york", "Paris", *(f"w{number}" for number in range(200))]
 SPACE = cb.Space(WORDS, np.random.default_rng(0).normal(size=(len(WORDS), 8)))
 
 
-@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
-def test_neighbours_are_gensims(form):
-    found = cb.Space(WORDS, form(SPACE.vectors)).neighbours("w3", top=7)
+@pytest.mark.parametrize("matrix_type", [np.asarray, sparse.csr_array])
+def test_neighbours_match_gensim(matrix_type):
+    neighbours = cb.Space(WORDS, matrix_type(SPACE.vectors)).neighbours("w3", top=7)
     words, cosines = zip(*SPACE.to_gensim().most_similar("w3", topn=7), strict=True)
-    assert found["word"].tolist() == list(words)
-    np.testing.assert_allclose(found["cosine"], cosines, atol=1e-5)
+    assert neighbours["word"].tolist() == list(words)
+    np.testing.assert_allclose(neighbours["cosine"], cosines, atol=1e-5)
     assert SPACE.neighbours(SPACE["w3"], top=8)["word"].tolist() == ["w3", *words]
 
 
-def test_mistakes_say_what_to_do():
+def test_invalid_query_raises_with_advice():
     for word, options, message in [
-        ("paris", {}, "it has 'Paris'"),
+        ("paris", {}, "did you mean 'Paris'"),
         ([1, 2], {}, "8 finite numbers"),
         (np.zeros(8), {}, "all zeros"),
         ("w1", {"top": 0}, "top"),
@@ -32,15 +32,17 @@ def test_mistakes_say_what_to_do():
 
 
 @pytest.mark.slow
-def test_the_command_looks_among_listed_words(cli, tmp_path):
+def test_command_restricts_search_with_among(cli, tmp_path):
     cb.write_vectors(SPACE, tmp_path / "vectors.txt")
     (tmp_path / "among.txt").write_text("w5\nnew york\nabsent\nw9\n")
     arguments = "neighbours", "vectors.txt", "--word", "new york", "w1", "--among", "among.txt"
-    found = json.loads(cli(*arguments, "--json", cwd=tmp_path).stdout)
-    assert {row["word"] for row in found["new york"]} == {"w5", "w9"}
-    assert {row["word"] for row in found["w1"]} == {"w5", "w9", "new_york"}
+    neighbours = json.loads(cli(*arguments, "--json", cwd=tmp_path).stdout)
+    assert {row["word"] for row in neighbours["new york"]} == {"w5", "w9"}
+    assert {row["word"] for row in neighbours["w1"]} == {"w5", "w9", "new_york"}
     lines = cli(*arguments, "--top", 1, cwd=tmp_path).stdout.splitlines()
-    assert [line.split("\t")[1] for line in lines[1:]] == [row[0]["word"] for row in found.values()]
+    assert [line.split("\t")[1] for line in lines[1:]] == [
+        row[0]["word"] for row in neighbours.values()
+    ]
 
 
 def test_space_iterates_over_its_words():

@@ -1,4 +1,4 @@
-"""`countbridge compare`: how well two spaces map onto each other."""
+"""`countbridge compare`: measure how well two spaces map onto each other."""
 
 import argparse
 import json
@@ -15,25 +15,24 @@ from countbridge._io.outputs import claim_outputs, writing_outputs
 from countbridge._io.paths import protect_inputs, public_names, short_names, user_path
 
 PURPOSE = (
-    "Measure how alike two spaces of vectors are, by how well a linear map takes each to the "
-    "other. It also lists the words on which they agree least."
+    "Measure the similarity of two vector spaces, by how well a linear map predicts each from the "
+    "other. Also lists the words on which they agree least."
 )
 EXAMPLE = "countbridge compare sgns.txt glove.txt --out comparison"
 
-_FILES = ["summary.tsv", "words.tsv", "compare.png", "compare.svg"]
-_WORST_SHOWN = 10
+_OUTPUT_FILES = ["summary.tsv", "words.tsv", "compare.png", "compare.svg"]
+_N_WORST_SHOWN = 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Declare the two spaces and the options."""
     add = parser.add_argument_group("required").add_argument
     add("a", metavar="VECTORS_A", help=VECTORS)
     add("b", metavar="VECTORS_B", help="the vectors to compare them with")
     add = parser.add_argument_group("output").add_argument
     add("--out", metavar="DIR", help="also write summary.tsv, words.tsv and a figure here")
-    add("--json", action="store_true", help="print JSON in place of tables")
+    add("--json", action="store_true", help="print JSON instead of tables")
     add_vector_options(parser)
-    add_running(parser, "which words are held out together")
+    add_running(parser, "the cross-validation folds")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -41,45 +40,47 @@ def run(arguments: argparse.Namespace) -> None:
     from countbridge._compare.api import compare
 
     names = arguments.a, arguments.b
-    outputs = [user_path(arguments.out) / name for name in _FILES] if arguments.out else []
+    outputs = [user_path(arguments.out) / name for name in _OUTPUT_FILES] if arguments.out else []
     protect_inputs(outputs, [*names, arguments.vectors_words])
     if outputs:
-        claim_outputs(arguments.out, "compare", _FILES)
+        claim_outputs(arguments.out, "compare", _OUTPUT_FILES)
     a, b = (given_vectors(name, arguments) for name in names)
-    found = compare(a, b, seed=arguments.seed, threads=arguments.threads)
+    comparison = compare(a, b, seed=arguments.seed, threads=arguments.threads)
     if outputs:
-        _save(found, names, arguments.out)
-    print(_json(found, names) if arguments.json else _text(found, names))
+        _save(comparison, names, arguments.out)
+    print(_format_json(comparison, names) if arguments.json else _format_text(comparison, names))
 
 
-def _save(found: Any, names: tuple[str, str], folder: str) -> None:
+def _save(comparison: Any, names: tuple[str, str], folder: str) -> None:
     from countbridge._compare.figure import draw_comparison
     from countbridge._io.tsv import table_text
     from countbridge._report.style import rendered_formats
 
     first, second = map(printable, short_names(names))
-    figure = draw_comparison(found.summary, found.words, found.worst(), (first, second))
+    figure = draw_comparison(
+        comparison.summary, comparison.words, comparison.worst(), (first, second)
+    )
     images = rendered_formats(figure, ["svg"])
-    with writing_outputs(folder, "compare", _FILES) as drafts:
+    with writing_outputs(folder, "compare", _OUTPUT_FILES) as drafts:
         summary, words, png, svg = drafts.values()
-        summary.write_bytes(table_text(found.summary).encode())
-        words.write_bytes(table_text(found.words).encode())
+        summary.write_bytes(table_text(comparison.summary).encode())
+        words.write_bytes(table_text(comparison.words).encode())
         png.write_bytes(images["png"])
         svg.write_bytes(images["svg"])
 
 
-def _json(found: Any, names: tuple[str, str]) -> str:
-    tables = {"summary": found.summary, "worst": found.worst()}
+def _format_json(comparison: Any, names: tuple[str, str]) -> str:
+    tables = {"summary": comparison.summary, "worst": comparison.worst()}
     records = {name: json.loads(table.to_json(orient="records")) for name, table in tables.items()}
     a, b = public_names(names)
-    return json.dumps({"a": a, "b": b, "shared": found.shared, **records}, indent=1)
+    return json.dumps({"a": a, "b": b, "shared": comparison.shared, **records}, indent=1)
 
 
-def _text(found: Any, names: tuple[str, str]) -> str:
+def _format_text(comparison: Any, names: tuple[str, str]) -> str:
     a, b = map(printable, names)
-    worst = found.worst(_WORST_SHOWN)
+    worst = comparison.worst(_N_WORST_SHOWN)
     worst["word"] = worst["word"].map(printable)
-    parts = [f"{found.shared:,} shared words. Each was scored while held out of the fit."]
+    parts = [f"{comparison.shared:,} shared words. Scores are measured on held-out words."]
     for direction, heading in (("a_to_b", f"{a} -> {b}"), ("b_to_a", f"{b} -> {a}")):
         summary, words = (
             table[table["direction"] == direction]
@@ -90,7 +91,7 @@ def _text(found: Any, names: tuple[str, str]) -> str:
                 float_format="{:z.3f}".format,
                 formatters={"median_rank": "{:.0f}".format},
             )
-            for table in (found.summary, worst)
+            for table in (comparison.summary, worst)
         )
-        parts += [f"{heading}\n{summary}", f"Fitted worst:\n{words}"]
+        parts += [f"{heading}\n{summary}", f"Worst-fitting words:\n{words}"]
     return "\n\n".join(parts)

@@ -1,4 +1,7 @@
-"""`countbridge init`: a project with its own copy of the library, which upgrades leave alone."""
+"""`countbridge init`: create a workflow project.
+
+The project gets its own copy of the library, so upgrading the installed package does not affect it.
+"""
 
 import argparse
 import os
@@ -12,14 +15,14 @@ from countbridge._io.atomic import atomic_file
 from countbridge._io.paths import StrPath, user_path
 
 PURPOSE = (
-    "Write a project folder that runs the two studies on a corpus of your choice. It holds the "
-    "workflow, its settings and the manual."
+    "Create a project folder that runs the two replication studies on a corpus of your choice. It "
+    "contains the workflow, its configuration and the manual."
 )
 EXAMPLE = "countbridge init study && cd study && ./run --cores 2"
 
 _LIBRARY = Path(__file__).resolve().parents[1]
 # pyproject.toml puts the same list into the wheel.
-_TOP_LEVEL = (
+_TEMPLATE_PATHS = (
     "run",
     "CHANGELOG.md",
     "Snakefile",
@@ -33,45 +36,47 @@ _TOP_LEVEL = (
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Declare the folder."""
     add = parser.add_argument_group("required").add_argument
     add(
         "folder",
         metavar="DIR",
-        help="the folder, which is made if it is missing; no file in it is replaced",
+        help="the project folder, created if needed; existing files are never overwritten",
     )
 
 
 def run(arguments: argparse.Namespace) -> None:
-    """Write the project, and say what to do next."""
+    """Write the project, and print the next steps."""
     write_project(arguments.folder)
     folder = printable(shlex.quote(arguments.folder))
-    where = ""
+    wsl_note = ""
     if sys.platform == "win32":
-        where = " inside WSL, since the workflow does not run on Windows"
+        wsl_note = " inside WSL, since the workflow does not run on Windows"
     print(
-        f"Set `corpus` in config.yaml, then{where}: cd {folder} && ./run --cores 2", file=sys.stderr
+        f"Set `corpus` in config.yaml, then{wsl_note}: cd {folder} && ./run --cores 2",
+        file=sys.stderr,
     )
 
 
 def write_project(path: StrPath) -> None:
-    """Write every file or none. One that is already there must be the same as ours."""
+    """Write the project's files. If an existing file differs, raise before writing anything."""
     folder = user_path(path)
     files = {folder / name: source.read_bytes() for name, source in _project_files()}
-    if not os.path.lexists(folder / "README.md"):  # a README of the user's own stays
+    if not os.path.lexists(folder / "README.md"):  # keep the user's own README
         files[folder / "README.md"] = Path(__file__).with_name("project_readme.md").read_bytes()
     for target, content in files.items():
-        blocked = [
+        non_folders = [
             parent
             for parent in target.parents
             if (parent.exists() or parent.is_symlink()) and not parent.is_dir()
         ]
-        if blocked:
-            raise CountbridgeError(f"{blocked[0]}: is in the way of a folder; choose another DIR")
-        present = target.exists() or target.is_symlink()
-        if present and not (target.is_file() and target.read_bytes() == content):
+        if non_folders:
             raise CountbridgeError(
-                f"{target}: exists, and init never overwrites; move it, or choose another DIR"
+                f"{non_folders[0]}: exists but is not a folder; choose another DIR"
+            )
+        exists = target.exists() or target.is_symlink()
+        if exists and not (target.is_file() and target.read_bytes() == content):
+            raise CountbridgeError(
+                f"{target}: exists, and init never overwrites files; move it, or choose another DIR"
             )
     for target, content in files.items():
         if not target.exists():
@@ -82,17 +87,19 @@ def write_project(path: StrPath) -> None:
 
 
 def _project_files() -> Iterator[tuple[Path, Path]]:
+    """Yield (path within the project, source file) for every file to copy."""
     packaged = _LIBRARY / "_project"
-    template = packaged if packaged.is_dir() else _LIBRARY.parents[1]  # a checkout
-    for name in _TOP_LEVEL:
+    # The latter in a source checkout.
+    template = packaged if packaged.is_dir() else _LIBRARY.parents[1]
+    for name in _TEMPLATE_PATHS:
         if not (template / name).exists():
-            raise CountbridgeError(f"{template / name}: is missing; install countbridge again")
-        yield from ((file.relative_to(template), file) for file in _files(template / name))
-    for file in _files(_LIBRARY):
+            raise CountbridgeError(f"{template / name}: is missing; reinstall countbridge")
+        yield from ((file.relative_to(template), file) for file in _list_files(template / name))
+    for file in _list_files(_LIBRARY):
         if not file.is_relative_to(packaged):
             yield Path("src", "countbridge", file.relative_to(_LIBRARY)), file
 
 
-def _files(root: Path) -> list[Path]:
-    found = (file for file in (root, *sorted(root.rglob("*"))) if file.is_file())
-    return [file for file in found if "__pycache__" not in file.parts]
+def _list_files(root: Path) -> list[Path]:
+    files = (file for file in (root, *sorted(root.rglob("*"))) if file.is_file())
+    return [file for file in files if "__pycache__" not in file.parts]

@@ -1,4 +1,4 @@
-"""The entry point: picks the command, and turns a user's mistake into one line."""
+"""The command-line entry point. It dispatches to a command, and prints user errors on one line."""
 
 import argparse
 import atexit
@@ -20,26 +20,26 @@ from countbridge._options import using_interface
 _COMMANDS = {
     "count": "count co-occurrences in a corpus",
     "train": "train word vectors on a corpus",
-    "fit": "learn a map from a corpus to pretrained vectors",
-    "induce": "give vectors to new words with a fitted map",
-    "distill": "learn a static sentence encoder from an encoder or its embeddings",
-    "neighbours": "list the nearest words to a word",
-    "explain": "read a dimension, a word or a context through a map",
-    "compare": "measure how well two spaces map onto each other",
-    "align": "move one space of vectors into another",
-    "contrast": "test whether words mean something else between groups, or over time",
-    "evaluate": "score vectors on similarity and analogy benchmarks",
-    "init": "write a project folder that runs the two studies",
+    "fit": "learn a linear map from co-occurrence counts to pretrained vectors",
+    "induce": "induce vectors for out-of-vocabulary words with a fitted map",
+    "distill": "distil a static sentence encoder from an encoder or its embeddings",
+    "neighbours": "list the nearest neighbours of a word",
+    "explain": "interpret dimensions, words, contexts or independent components",
+    "compare": "measure how well two vector spaces map onto each other",
+    "align": "align two vector spaces, or translate words between them",
+    "contrast": "test for semantic change over time, or differences between groups",
+    "evaluate": "score vectors on word similarity and analogy benchmarks",
+    "init": "create a project folder that runs the two replication studies",
 }
 _PURPOSE = (
-    "Give vectors to new words, align spaces of vectors, and compare what words mean between "
-    "groups. `countbridge COMMAND --help` describes a command."
+    "Induce vectors for out-of-vocabulary words, align vector spaces, and test for semantic change "
+    "and semantic differences between groups. `countbridge COMMAND --help` describes a command."
 )
 _EXAMPLE = "countbridge fit --corpus notes.txt --vectors vectors.txt --out map"
 
 
 class _Parser(argparse.ArgumentParser):
-    """Its help starts with a purpose and an example, in place of a usage line of every flag."""
+    """A parser whose help starts with a purpose and an example, instead of a long usage line."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(
@@ -51,7 +51,7 @@ class _Parser(argparse.ArgumentParser):
         )
         self.add_argument("-h", "--help", action="help", help=argparse.SUPPRESS)
 
-    def introduce(self, purpose: str, example: str) -> None:
+    def set_description(self, purpose: str, example: str) -> None:
         self.description = f"{textwrap.fill(purpose, 79)}\n\nexample:\n  {example}"
 
     def error(self, message: str) -> NoReturn:
@@ -60,13 +60,13 @@ class _Parser(argparse.ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
-    words = list(sys.argv[1:] if argv is None else argv)
+    args = list(sys.argv[1:] if argv is None else argv)
     _prepare_streams()
     _tune_interpreter()
     try:
-        arguments, unknown = _parser(words).parse_known_args(words)
-        if unknown:  # argparse would point to the help of the whole program
-            arguments.refuse(f"unrecognized arguments: {' '.join(unknown)}")
+        arguments, unknown = _build_parser(args).parse_known_args(args)
+        if unknown:  # argparse would point to the top-level help, not the command's
+            arguments.usage_error(f"unrecognized arguments: {' '.join(unknown)}")
         with warnings.catch_warnings(), using_interface("cli"):
             warnings.showwarning = _show_warning
             arguments.run(arguments)
@@ -75,7 +75,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("countbridge: interrupted", file=sys.stderr)
         return 130
     except BrokenPipeError:
-        # The reader has gone, as after `| head`; keep Python from flushing to it again.
+        # The pipe was closed, as by `| head`. Stop Python from flushing to it again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (CountbridgeError, OSError, MemoryError) as error:
@@ -85,16 +85,17 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _tune_interpreter() -> None:
-    # A thread that has left a kernel would wait 5 ms for the GIL, which is longer than most run.
+    # By default a thread that returns from a kernel waits 5 ms for the GIL, which is longer than
+    # most kernels run.
     sys.setswitchinterval(2e-4)
-    # Imports make objects that live to the end. Searching them for garbage, now and at exit, would
-    # be a large part of a short run.
+    # Imports create many long-lived objects. Scanning them for garbage, during the run and at exit,
+    # would take a large part of a short run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
 
 
 def _prepare_streams() -> None:
-    """A stream may be closed. Tables go to files and pipes as UTF-8, whatever the locale."""
+    """Replace closed standard streams, and write UTF-8 to files and pipes whatever the locale."""
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
@@ -104,20 +105,21 @@ def _prepare_streams() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
-def _parser(words: Sequence[str]) -> argparse.ArgumentParser:
+def _build_parser(args: Sequence[str]) -> argparse.ArgumentParser:
+    """Build the parser. Only the commands named in `args` are imported, to keep start-up fast."""
     parser = _Parser(prog="countbridge")
-    parser.introduce(_PURPOSE, _EXAMPLE)
+    parser.set_description(_PURPOSE, _EXAMPLE)
     parser.add_argument("--version", action="version", version=f"countbridge {__version__}")
     commands = parser.add_subparsers(
         title="commands", metavar="COMMAND", required=True, prog=parser.prog
     )
     for name, summary in _COMMANDS.items():
         command = commands.add_parser(name, help=summary)
-        if name in words:
+        if name in args:
             module = import_module(f"countbridge._cli.{name}")
-            command.introduce(module.PURPOSE, module.EXAMPLE)
+            command.set_description(module.PURPOSE, module.EXAMPLE)
             module.add_arguments(command)
-            command.set_defaults(run=module.run, refuse=command.error)
+            command.set_defaults(run=module.run, usage_error=command.error)
     return parser
 
 

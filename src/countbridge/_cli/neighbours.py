@@ -1,4 +1,4 @@
-"""`countbridge neighbours`: the nearest words to some words."""
+"""`countbridge neighbours`: list the nearest neighbours of words."""
 
 import argparse
 import json
@@ -12,12 +12,11 @@ from countbridge._cli.options import (
 )
 from countbridge._errors import printable
 
-PURPOSE = "List the words whose vectors are nearest to a word's, by cosine."
+PURPOSE = "List the nearest neighbours of words, by cosine similarity."
 EXAMPLE = "countbridge neighbours vectors.txt --word tax harbour --top 5"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Declare the vectors, the words and the options."""
     add = parser.add_argument_group("required").add_argument
     add("vectors", metavar="VECTORS", help=VECTORS)
     add(
@@ -28,44 +27,44 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="W",
         help="one or more words, spelt as in the file",
     )
-    add = parser.add_argument_group("what to list").add_argument
+    add = parser.add_argument_group("output").add_argument
     add(
         "--top",
         type=positive_int,
         default=10,
         metavar="N",
-        help="neighbours for each word (default: 10)",
+        help="number of neighbours per word (default: 10)",
     )
     add(
         "--among",
         metavar="FILE",
-        help="list only the words of this file, which has one on each line",
+        help="search only the words in this file, one per line",
     )
-    add("--json", action="store_true", help="print JSON in place of a table")
+    add("--json", action="store_true", help="print JSON instead of a table")
     add_vector_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    """Print a row for each word and neighbour."""
+    """Print one row per word and neighbour."""
     import pandas as pd
 
     from countbridge._io.tsv import table_text
-    from countbridge._spaces.space import neighbours_of
+    from countbridge._spaces.space import find_neighbours
     from countbridge._spaces.vector_files import as_space
     from countbridge._text.word_lists import read_word_list
 
     among = None if arguments.among is None else read_word_list(arguments.among)
     space = as_space(given_vectors(arguments.vectors, arguments))
-    found = {
-        word: neighbours_of(space, word, arguments.top, among, arguments.vectors)
+    tables = {
+        word: find_neighbours(space, word, arguments.top, among, arguments.vectors)
         for word in arguments.word
     }
     if arguments.json:
-        print(json.dumps({word: table.to_dict("records") for word, table in found.items()}))
+        print(json.dumps({word: table.to_dict("records") for word, table in tables.items()}))
         return
     rows = [
         (printable(word), printable(neighbour), round(cosine, 3))
-        for word, table in found.items()
+        for word, table in tables.items()
         for neighbour, cosine in table.itertuples(index=False)
     ]
     table = pd.DataFrame(rows, columns=["word", "neighbour", "cosine"])

@@ -1,4 +1,4 @@
-"""Options that several commands share."""
+"""Command-line options that several commands share."""
 
 import argparse
 from collections.abc import Callable
@@ -13,27 +13,27 @@ from countbridge._text.spec import TextFormat, TextSpec, flag_of
 if TYPE_CHECKING:
     from countbridge._spaces.vector_files import VectorFile
 
-Add = Callable[..., object]  # the `add_argument` of a group of options
+AddArgument = Callable[..., object]  # the `add_argument` method of an argument group
 
-VECTORS = "a file of vectors, such as word2vec's or GloVe's, or a model's folder"
+VECTORS = "a vector file (word2vec, GloVe, fastText or CSV) or a model folder"
 
 
 def positive_int(text: str) -> int:
-    """An argparse type: a whole number from 1."""
+    """Parse a positive integer for argparse."""
     if not text.isdecimal() or not 1 <= int(text) <= 10**18:
-        raise argparse.ArgumentTypeError(f"{text!r:.40} is not a whole number from 1 to 10^18")
+        raise argparse.ArgumentTypeError(f"{text!r:.40} is not an integer from 1 to 10^18")
     return int(text)
 
 
 def natural_int(text: str) -> int:
-    """An argparse type: a whole number from 0."""
+    """Parse a non-negative integer for argparse."""
     if not text.isdecimal():
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of at least 0")
+        raise argparse.ArgumentTypeError(f"{text!r} is not a non-negative integer")
     return int(text)
 
 
-# How argparse takes a field of TextSpec.
-_FLAG_BY_TYPE: dict[Any, dict[str, Any]] = {
+# Keywords for `add_argument`, by the type of a TextSpec field.
+_ARGPARSE_OPTIONS_BY_TYPE: dict[Any, dict[str, Any]] = {
     TextFormat: {"choices": get_args(TextFormat)},
     bool: {"action": "store_true"},
     bool | None: {"action": argparse.BooleanOptionalAction},
@@ -42,46 +42,52 @@ _FLAG_BY_TYPE: dict[Any, dict[str, Any]] = {
 }
 
 
-def add_running(parser: argparse.ArgumentParser, drawn: str = "") -> None:
-    """Add --threads, whose value is None for all cores, and --seed if anything is `drawn`."""
+def add_running(parser: argparse.ArgumentParser, seed_controls: str = "") -> None:
+    """Add --threads (None means all cores), and --seed if `seed_controls` describes its effect."""
     add = parser.add_argument_group("running").add_argument
-    if drawn:
-        add("--seed", type=natural_int, default=0, metavar="N", help=f"fixes {drawn} (default: 0)")
-    add("--threads", type=positive_int, metavar="N", help="cores to use (default: all)")
+    if seed_controls:
+        add(
+            "--seed",
+            type=natural_int,
+            default=0,
+            metavar="N",
+            help=f"random seed that determines {seed_controls} (default: 0)",
+        )
+    add("--threads", type=positive_int, metavar="N", help="number of threads (default: all cores)")
 
 
-def add_corpus(add: Add, required: bool = True) -> None:
-    """Add --corpus, which `given_corpus` reads."""
+def add_corpus(add: AddArgument, required: bool = True) -> None:
+    """Add --corpus."""
     add(
         "--corpus",
         nargs="+",
         action="extend",
         required=required,
         metavar="FILE",
-        help="the text: files, folders or globs, or a table with a text in each row",
+        help="text files, folders or globs, or a table with one text per row",
     )
 
 
-def add_counting(add: Add) -> None:
+def add_counting(add: AddArgument) -> None:
     """Add --window and --min-count."""
     add(
         "--window",
         type=positive_int,
         default=5,
         metavar="N",
-        help="words on each side (default: 5)",
+        help="context window, in words on each side (default: 5)",
     )
     add(
         "--min-count",
         type=positive_int,
         default=5,
         metavar="N",
-        help="leave out words that occur fewer times (default: 5)",
+        help="ignore words that occur fewer than N times (default: 5)",
     )
 
 
 def add_text_options(parser: argparse.ArgumentParser) -> None:
-    """Add a flag for each field of TextSpec, which `text_options` reads."""
+    """Add a flag for each field of TextSpec."""
     group = parser.add_argument_group("reading the corpus")
     for field in fields(TextSpec):
         group.add_argument(
@@ -89,39 +95,43 @@ def add_text_options(parser: argparse.ArgumentParser) -> None:
             dest=f"text_{field.name}",
             default=field.default,
             help=field.metadata["description"].replace("`", ""),
-            **_FLAG_BY_TYPE[field.type],
+            **_ARGPARSE_OPTIONS_BY_TYPE[field.type],
         )
 
 
 def text_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    """How the corpus is to be read: the flags of `add_text_options`, as a TextSpec's fields."""
+    """Return the parsed flags of `add_text_options` as keyword arguments for TextSpec."""
     return {field.name: getattr(arguments, f"text_{field.name}") for field in fields(TextSpec)}
 
 
-def add_output_format(add: Add) -> None:
+def add_output_format(add: AddArgument) -> None:
     """Add --format, for a command that writes vectors."""
     add(
         "--format",
         choices=("text", "binary", "glove", "csv"),
-        help="how to write the vectors: word2vec's text or binary, text with no header, or CSV "
-        "(default: binary if the name ends in .bin, CSV for .csv, and otherwise text)",
+        help="output format: word2vec text or binary, glove (text with no header), or CSV "
+        "(default: binary for .bin, CSV for .csv, otherwise text)",
     )
 
 
 def add_vector_options(parser: argparse.ArgumentParser) -> None:
-    """Add the flags on how vector files are read, which `given_vectors` follows."""
+    """Add the flags that control how vector files are read."""
     add = parser.add_argument_group("reading vectors").add_argument
     add(
         "--skip-bad-rows",
         action="store_true",
-        help="leave out vectors with nan, inf or a word that cannot be decoded",
+        help="skip rows that contain nan or inf, or whose word cannot be decoded",
     )
-    add("--vectors-encoding", metavar="NAME", help="the words' encoding, such as latin-1")
-    add("--vectors-words", metavar="FILE", help="the words, one a line, for a file of bare numbers")
+    add("--vectors-encoding", metavar="NAME", help="encoding of the words, such as latin-1")
+    add(
+        "--vectors-words",
+        metavar="FILE",
+        help="the word of each row, one per line, for a file that contains only numbers",
+    )
 
 
 def given_vectors(path: str, arguments: argparse.Namespace) -> "VectorFile":
-    """A vector file, to be read under the flags of `add_vector_options`."""
+    """Bundle a vector file's path with the parsed flags of `add_vector_options`."""
     from countbridge._spaces.vector_files import VectorFile
 
     return VectorFile(
@@ -132,14 +142,23 @@ def given_vectors(path: str, arguments: argparse.Namespace) -> "VectorFile":
 def given_corpus(
     arguments: argparse.Namespace, outputs: list[Any], *inputs: str | None
 ) -> list[Path]:
-    """The corpus's files, once it is sure that no output would replace them or another input.
+    """Return the corpus files, after checking that no output would overwrite an input.
 
-    A folder of the corpus may hold the other inputs, and the vectors that an earlier run wrote.
+    A corpus folder may also contain the other inputs, or vectors that an earlier run wrote. These
+    are excluded from the corpus.
     """
     from countbridge._spaces.vector_files import is_vector_file
 
-    others = [user_path(path) for path in (*inputs, vars(arguments).get("vectors_words")) if path]
-    written = [path for path in map(user_path, filter(None, outputs)) if is_vector_file(path)]
-    files = corpus_files(arguments.corpus, [*others, *written]) if arguments.corpus else []
-    protect_inputs(outputs, [*files, *others])
+    other_inputs = [
+        user_path(path) for path in (*inputs, vars(arguments).get("vectors_words")) if path
+    ]
+    earlier_outputs = [
+        path for path in map(user_path, filter(None, outputs)) if is_vector_file(path)
+    ]
+    files = (
+        corpus_files(arguments.corpus, [*other_inputs, *earlier_outputs])
+        if arguments.corpus
+        else []
+    )
+    protect_inputs(outputs, [*files, *other_inputs])
     return files

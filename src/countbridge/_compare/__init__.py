@@ -1,1 +1,1 @@
-"""Maps between two spaces: how good they are, and one space moved into the other."""
+"""Comparison and alignment of two vector spaces by linear maps."""

@@ -1,4 +1,4 @@
-"""`cb.align`: moves one space into another, by the map that does best on held-out words."""
+"""`cb.align`: map one space into another, with the method that scores best on held-out words."""
 
 from __future__ import annotations
 
@@ -10,10 +10,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from countbridge._compare.alignment_choice import choose_map
+from countbridge._compare.alignment_choice import select_map
 from countbridge._compare.alignment_maps import Map
 from countbridge._compare.csls import hubness, hubness_sample, nearest_by_csls
-from countbridge._compare.pairs import comparable_words, listed_as, shared_words, translated_words
+from countbridge._compare.pairs import (
+    comparable_words,
+    dictionary_pairs,
+    look_up_words,
+    shared_words,
+)
 from countbridge._errors import CountbridgeError, require_int, warn
 from countbridge._io.notebooks import summary_html
 from countbridge._io.progress import track
@@ -29,42 +34,42 @@ if TYPE_CHECKING:
     from countbridge._report.style import Figure
 
 INDUCE_ADVICE = (
-    "The added vectors are rough. If you have the text that the source was trained on, `fit` and "
+    "The added vectors are approximate. If you have the source's training corpus, `fit` and "
     "`induce` give better ones."
 )
 
 _MAX_PAIRS = 50_000
-_HUBNESS_SAMPLE = 10_000
+_HUBNESS_SAMPLE_SIZE = 10_000
 _RESIDUAL_NEIGHBOURS = 15
-_ROWS_AT_ONCE = 1 << 14
+_BATCH_SIZE = 1 << 14
 
 _Matrix = NDArray[np.float32]
 
 
 class _Translator:
-    """Retrieves target words for source words, by CSLS."""
+    """A nearest-neighbour search by CSLS, from source words to target words."""
 
     def __init__(
-        self, source: Space, listed: NamedWords, target: Space, move: Map, threads: int
+        self, source: Space, vocabulary: NamedWords, target: Space, mapping: Map, threads: int
     ) -> None:
-        self.source, self.listed, self.target = source, listed, target
-        self.move, self.threads = move, threads
+        self.source, self.vocabulary, self.target = source, vocabulary, target
+        self.mapping, self.threads = mapping, threads
 
     @cached_property
     def target_hubness(self) -> _Matrix:
-        sample = _moved(self.move, hubness_sample(self.source.vectors, _HUBNESS_SAMPLE))
+        sample = _apply_map(self.mapping, hubness_sample(self.source.vectors, _HUBNESS_SAMPLE_SIZE))
         return hubness(self.target.vectors, sample, self.threads)
 
-    def table(self, words: list[str], top: int) -> pd.DataFrame:
-        listed = listed_as(words, self.listed)
-        source_rows = [word_rows(self.source)[word] for word in listed.values()]
-        queries = _moved(self.move, self.source.vectors, source_rows)
+    def translate(self, words: list[str], top: int) -> pd.DataFrame:
+        spellings = look_up_words(words, self.vocabulary)
+        source_rows = [word_rows(self.source)[word] for word in spellings.values()]
+        queries = _apply_map(self.mapping, self.source.vectors, source_rows)
         rows, scores = nearest_by_csls(
             queries, self.target.vectors, self.target_hubness, top, self.threads
         )
         return pd.DataFrame(
             {
-                "word": [word for word in listed for _ in range(rows.shape[1])],
+                "word": [word for word in spellings for _ in range(rows.shape[1])],
                 "rank": np.tile(np.arange(1, rows.shape[1] + 1), len(rows)),
                 "translation": [self.target.words[row] for row in rows.ravel()],
                 "score": scores.ravel().astype(float),
@@ -73,80 +78,112 @@ class _Translator:
 
 
 class Alignment:
-    """A map from one space into another. Get one from `align`.
+    """A fitted map from a source space into a target space, as returned by `align`.
 
     Attributes:
-        space: The source's words in the target's space. With `extend`, the target's own vectors
-            come first, and then only the words that it lacks.
-        method: The one that was chosen.
-        pairs: The number of pairs of words that the map was fitted on.
-        quality: A row for each `method`, on so many `words` that took no part in a fit or a choice.
-            `top1` and `top10` are the shares whose true word is the nearest in the target, or among
-            the ten nearest. `median_rank` and the mean `cosine` are also of the true word.
-            `top1_csls` is `top1` with retrieval by CSLS, as in `translate`.
+        space: The source's words, mapped into the target space. With `extend`, it has the target's
+            own vectors, followed by the words that the target is missing.
+        method: Name of the selected method.
+        pairs: Number of word pairs that the map was fitted on.
+        quality: A data frame with one row per `method`, scored on test words that were used for
+            neither fitting nor selection. `chosen` marks the selected method, and `words` is the
+            number of test words. `top1` and `top10` are the fractions of them whose correct target
+            word is the nearest by cosine, or among the ten nearest. `top1_csls` is `top1` with CSLS
+            retrieval, which `translate` uses. `median_rank` is the correct word's median rank, and
+            `cosine` its mean cosine with the mapped vector.
+
+    Example:
+        >>> rng, words = np.random.default_rng(0), [f"w{i}" for i in range(200)]
+        >>> source = cb.Space(words, rng.normal(size=(200, 8)))
+        >>> target = cb.Space(words, source.vectors @ rng.normal(size=(8, 8)))
+        >>> alignment = cb.align(source, target)
+        >>> alignment.method, alignment.pairs
+        ('least squares', 200)
     """
 
     def __init__(
         self, space: Space, translator: _Translator, quality: pd.DataFrame, pairs: int, extend: bool
     ) -> None:
         self.space, self.quality, self.pairs = space, quality, pairs
-        self._translator, self._move, self._is_extended = translator, translator.move, extend
+        self._translator, self._mapping, self._is_extended = translator, translator.mapping, extend
         self.method: str = quality["method"][quality["chosen"]].item()
 
     def __repr__(self) -> str:
         return f"<{self._title()}>"
 
     def _repr_html_(self) -> str:
-        note = "The scores are of held-out words. The moved vectors are in .space."
+        note = "Scores are measured on held-out words. The aligned vectors are in .space."
         note = f"{note} {INDUCE_ADVICE}" if self._is_extended else note
         return summary_html(self._title(), self.quality, note)
 
     def _title(self) -> str:
-        return f"Alignment by the method {self.method!r}, on {self.pairs:,} pairs of words"
+        return f"Alignment with method {self.method!r}, fitted on {self.pairs:,} word pairs"
 
     @check_keywords()
     def transform(self, vectors: Any) -> Any:
-        """Move further vectors of the source's kind: one, a matrix of them, or a `Space`.
+        """Map vectors from the source space into the target space.
+
+        Args:
+            vectors: One dense vector, a matrix with one vector per row, or a `Space`. The dimension
+                must be that of the source.
+
+        Returns:
+            The mapped vectors: a `Space` if the input was one, and otherwise a float32 array.
+
+        Raises:
+            CountbridgeError: If the vectors are sparse, are not finite or have the wrong dimension.
 
         Example:
-            >>> alignment.transform(old["w7"]).shape
+            >>> alignment.transform(source["w7"]).shape
             (8,)
         """
         if isinstance(vectors, Space):
             return Space(vectors.words, self.transform(vectors.vectors))
-        width = len(self._move.matrix)
+        width = len(self._mapping.matrix)
         try:
             rows = np.asarray(vectors, np.float32)
         except (TypeError, ValueError):
             rows = np.zeros(0, np.float32)
         if rows.ndim not in (1, 2) or rows.shape[-1] != width or not np.isfinite(rows).all():
-            raise CountbridgeError(f"give a Space or dense vectors, of {width} finite numbers each")
-        return _moved(self._move, np.atleast_2d(rows)).reshape(*rows.shape[:-1], -1)
+            raise CountbridgeError(
+                f"`vectors` must be a Space or dense vectors, each with {width} finite numbers"
+            )
+        return _apply_map(self._mapping, np.atleast_2d(rows)).reshape(*rows.shape[:-1], -1)
 
     @check_keywords()
     def translate(self, words: Iterable[str], top: int = 5) -> pd.DataFrame:
-        """Find the best matches in the target for words of the source.
+        """Find the best-matching target words for source words.
 
-        Matches are ranked by cross-domain similarity local scaling (CSLS; Conneau et al. 2018),
-        which discounts the target words that are near everything.
+        Matches are ranked by cross-domain similarity local scaling (CSLS), which penalises hubs:
+        target words that are close to many mapped vectors.
 
         Args:
-            words: Words of the source. Those that it lacks are named in a warning. It is an error
-                if it lacks them all.
-            top: The number of matches for each word.
+            words: Source words. Any that have no vector are skipped, with a warning.
+            top: Number of matches per word.
 
         Returns:
-            A table of `word`, `rank` (from 1), `translation` and `score`, which is the CSLS.
+            A data frame with the columns `word`, `rank` (from 1), `translation` and `score` (the
+            CSLS score).
+
+        Raises:
+            CountbridgeError: If none of the words has a vector in the source, or `top` is not a
+                positive integer.
 
         Example:
             >>> alignment.translate(["w7"], top=1)[["word", "translation"]].to_dict("records")
             [{'word': 'w7', 'translation': 'w7'}]
+
+        References:
+            - Conneau et al. (2018). Word translation without parallel data. ICLR.
         """
         require_int("top", top, 1)
-        return self._translator.table(word_list(words), top)
+        return self._translator.translate(word_list(words), top)
 
     def plot(self) -> Figure:
-        """A matplotlib figure of `quality`.
+        """Plot each method's retrieval accuracy on the test words, from `quality`.
+
+        Returns:
+            A matplotlib figure.
 
         Example:
             >>> alignment.plot().savefig("alignment.png")
@@ -166,94 +203,128 @@ def align(
     seed: int = 0,
     threads: int | None = None,
 ) -> Alignment:
-    """Move every vector of one space into another.
+    """Align two vector spaces, by mapping every source vector into the target space.
 
-    Several maps are fitted on pairs of words. The one that most often finds held-out words'
-    partners by CSLS is scored on further words, and then fitted again on all pairs.
+    Fits orthogonal Procrustes, least-squares, whitened and self-learning maps on word pairs. The
+    method with the best CSLS retrieval accuracy on validation words is selected, scored on separate
+    test words, and then refitted on all pairs.
 
     Args:
-        source, target: Each a dense `Space`, gensim's `KeyedVectors`, or a vector file.
-        dictionary: Pairs of a source word and a target word: a file of two columns, a dict, a list
-            of pairs or a frame. By default, the words that are spelt alike. At least 20 are needed.
-        extend: Keep the target's vectors, and add only the words that it lacks. If the source has
-            no capitals, a word such as `london` gets a copy of the target's `London`. If you
-            have the source's corpus, `fit` and `Bridge.induce` give new words better vectors.
-        seed: Picks the held-out words.
-        threads: By default all cores. The result does not depend on it.
+        source: The vectors to map: a dense `Space`, gensim `KeyedVectors`, or the path to a vector
+            file.
+        target: The space to map them into, in any of the same forms.
+        dictionary: At least 20 (source word, target word) pairs, as the path to a two-column file,
+            a dict, a list of pairs or a data frame. Defaults to the words that are spelt
+            identically in both spaces.
+        extend: Keep the target's vectors, and add only the words that it is missing. If there is no
+            dictionary and the source has no capitals, a word such as `london` gets a copy of the
+            target's `London`. If you have the source's corpus, `fit` and `Bridge.induce` give
+            better vectors for out-of-vocabulary words.
+        seed: Random seed for choosing the held-out words.
+        threads: Number of threads. Defaults to all cores, and does not affect the result.
+
+    Returns:
+        An `Alignment`, with the mapped vectors in `space` and the scores in `quality`.
+
+    Raises:
+        CountbridgeError: If a space is sparse, is not finite or has over 4,096 dimensions, if the
+            dictionary is malformed or reversed, or if fewer than 20 words can be paired.
 
     Example:
-        >>> random, words = np.random.default_rng(0), [f"w{number}" for number in range(200)]
-        >>> old = cb.Space(words, random.normal(size=(200, 8)))
-        >>> new = cb.Space(words[:150], old.vectors[:150] @ random.normal(size=(8, 8)))
-        >>> alignment = cb.align(old, new)
+        >>> rng, words = np.random.default_rng(0), [f"w{i}" for i in range(200)]
+        >>> source = cb.Space(words, rng.normal(size=(200, 8)))
+        >>> target = cb.Space(words[:150], source.vectors[:150] @ rng.normal(size=(8, 8)))
+        >>> alignment = cb.align(source, target)
         >>> alignment.method, alignment.space
         ('least squares', <Space of 200 words in 8 dimensions>)
+
+    References:
+        - Schönemann (1966). A generalized solution of the orthogonal Procrustes problem.
+          Psychometrika.
+        - Artetxe et al. (2017). Learning bilingual word embeddings with (almost) no bilingual data.
+          ACL.
+        - Artetxe et al. (2018). Generalizing and improving bilingual word embedding mappings with a
+          multi-step framework of linear transformations. AAAI.
+        - Conneau et al. (2018). Word translation without parallel data. ICLR.
     """
     names = name_of(source, "the source"), name_of(target, "the target")
     require_int("seed", seed, 0)
-    source, target, workers = as_space(source), as_space(target), thread_count(threads)
+    source, target, n_threads = as_space(source), as_space(target), thread_count(threads)
     if is_sparse(source.vectors) or is_sparse(target.vectors):
-        raise CountbridgeError("align takes dense vectors; to map from counts, use `fit`")
-    sides = comparable_words(source, names[0]), comparable_words(target, names[1])
+        raise CountbridgeError("align needs dense vectors; to map from counts, use `fit`")
+    vocabularies = comparable_words(source, names[0]), comparable_words(target, names[1])
     if dictionary is None:
-        pairs = [(word, word) for word in shared_words(*sides)][:_MAX_PAIRS]
+        pairs = [(word, word) for word in shared_words(*vocabularies)][:_MAX_PAIRS]
     else:
-        pairs = translated_words(dictionary, *sides)[:_MAX_PAIRS]
+        pairs = dictionary_pairs(dictionary, *vocabularies)[:_MAX_PAIRS]
     if len(pairs) < (width := min(source.vectors.shape[1], target.vectors.shape[1])):
-        warn(f"{len(pairs):,} pairs of words cannot fix a map of {width:,} dimensions; give more")
-    rows = np.array([(word_rows(source)[one], word_rows(target)[other]) for one, other in pairs])
-    with one_blas_thread():  # so that the result is the same for any `threads`
-        move, quality = choose_map(
-            source.vectors, target.vectors, rows, dictionary is not None, seed, workers
+        warn(
+            f"{len(pairs):,} word pairs are too few to determine a map in {width:,} dimensions; "
+            "provide more pairs"
         )
-    known = set(sides[1].words if extend else ())
-    words = [word for word in sides[0].words if word not in known]
-    moved = Space(words, _moved(move, source.vectors, [word_rows(source)[word] for word in words]))
+    rows = np.array([(word_rows(source)[left], word_rows(target)[right]) for left, right in pairs])
+    with one_blas_thread():  # so that the result is the same for any `threads`
+        mapping, quality = select_map(
+            source.vectors, target.vectors, rows, dictionary is not None, seed, n_threads
+        )
+    existing = set(vocabularies[1].words if extend else ())
+    words = [word for word in vocabularies[0].words if word not in existing]
+    mapped = Space(
+        words, _apply_map(mapping, source.vectors, [word_rows(source)[word] for word in words])
+    )
     if extend:
-        anchors = _moved(move, source.vectors[rows[:, 0]])
-        _add_local_residuals(moved.vectors, anchors, target.vectors[rows[:, 1]] - anchors, workers)
+        anchors = _apply_map(mapping, source.vectors[rows[:, 0]])
+        _add_local_residuals(
+            mapped.vectors, anchors, target.vectors[rows[:, 1]] - anchors, n_threads
+        )
         if dictionary is None:
-            _copy_from_capitals(moved, target, sides[1].words, matching_for(source.words))
-        moved = _extended(target, moved)
-    translator = _Translator(source, sides[0], target, move, workers)
-    return Alignment(moved, translator, quality, len(pairs), extend)
+            _copy_capitalised_vectors(
+                mapped, target, vocabularies[1].words, matching_for(source.words)
+            )
+        mapped = _extend_space(target, mapped)
+    translator = _Translator(source, vocabularies[0], target, mapping, n_threads)
+    return Alignment(mapped, translator, quality, len(pairs), extend)
 
 
-def _moved(move: Map, vectors: _Matrix, rows: Sequence[int] | None = None) -> _Matrix:
+def _apply_map(mapping: Map, vectors: _Matrix, rows: Sequence[int] | None = None) -> _Matrix:
     rows = range(len(vectors)) if rows is None else rows
-    moved = np.empty((len(rows), move.matrix.shape[1]), np.float32)
+    mapped = np.empty((len(rows), mapping.matrix.shape[1]), np.float32)
     with one_blas_thread():
-        for block in track(spans(len(rows), _ROWS_AT_ONCE), "moving", unit="block"):
-            moved[block] = move(vectors[rows[block]])
-    return moved
+        for block in track(spans(len(rows), _BATCH_SIZE), "mapping", unit="block"):
+            mapped[block] = mapping(vectors[rows[block]])
+    return mapped
 
 
 def _add_local_residuals(
-    moved: _Matrix, anchors: _Matrix, residuals: _Matrix, threads: int
+    mapped: _Matrix, anchors: _Matrix, residuals: _Matrix, threads: int
 ) -> None:
-    """Correct each moved row by the mean residual of its nearest anchors, and keep its length.
+    """Add to each mapped row the mean residual of its nearest anchors, preserving its norm.
 
-    Moved rows have only what the map can predict, and so would be each other's neighbours. The
-    residuals of the paired words nearby restore part of the rest.
+    Anchors are the mapped vectors of the paired words. Mapped rows contain only what the map can
+    predict, so they would mostly be each other's neighbours. The residuals restore part of what is
+    lost. `mapped` is modified in place.
     """
-    nearest, _ = nearest_rows(moved, anchors, _RESIDUAL_NEIGHBOURS, threads)
-    for block in spans(len(moved), _ROWS_AT_ONCE):
-        mean = sum(residuals[rows] for rows in nearest[block].T) / nearest.shape[1]
-        moved[block] = unit_rows(moved[block] + mean) * row_norms(moved[block])[:, None]
+    nearest, _ = nearest_rows(mapped, anchors, _RESIDUAL_NEIGHBOURS, threads)
+    for block in spans(len(mapped), _BATCH_SIZE):
+        mean_residual = sum(residuals[rows] for rows in nearest[block].T) / nearest.shape[1]
+        mapped[block] = unit_rows(mapped[block] + mean_residual) * row_norms(mapped[block])[:, None]
 
 
-def _copy_from_capitals(
-    new: Space, target: Space, listed: Sequence[str], matching: Matching
+def _copy_capitalised_vectors(
+    new: Space, target: Space, target_words: Sequence[str], matching: Matching
 ) -> None:
-    """A source in lower case means by `london` what the target lists as `London`."""
-    rows = matching.rows(listed)
-    for at, form in enumerate(matching.forms(new.words)):
+    """Give an added word such as `london` the target's vector for `London`, in place.
+
+    A lower-cased source cannot distinguish the two. With exact matching, nothing is copied.
+    """
+    rows = matching.rows(target_words)
+    for i, form in enumerate(matching.forms(new.words)):
         if form in rows:
-            new.vectors[at] = target[listed[rows[form]]]
+            new.vectors[i] = target[target_words[rows[form]]]
 
 
-def _extended(target: Space, new: Space) -> Space:
-    """A row of zeros in the target is no vector, and is filled where it stands."""
+def _extend_space(target: Space, new: Space) -> Space:
+    """Append the new words to the target, reusing the row of any word whose vector is all zeros."""
     rows = dict(word_rows(target))
     for word in new.words:
         rows.setdefault(word, len(rows))

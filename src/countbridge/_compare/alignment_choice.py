@@ -1,4 +1,4 @@
-"""Chooses among `align`'s maps on held-out pairs of words, and scores them on further ones."""
+"""Model selection for `align`: select a map on validation pairs, and score it on test pairs."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -7,24 +7,30 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from countbridge._compare.alignment_maps import Centres, Map, candidate_maps, self_learnt_map
+from countbridge._compare.alignment_maps import (
+    Centres,
+    Map,
+    fit_candidate_maps,
+    fit_self_learning_map,
+)
 from countbridge._compare.csls import hubness, hubness_sample
 from countbridge._io.progress import track
 from countbridge._native.matrices import row_norms, unit_rows
 from countbridge._spaces.space import neighbour_ranks
 
-_HELD_OUT_SHARE, _MAX_HELD_OUT = 0.15, 1500  # source words, to choose on and again to report on
-_RANKED_AMONG = 50_000  # of the target's first words, beside those that are paired
-_HUBNESS_SAMPLE = 2000
+# The size of the validation set, and of the test set, in paired source words.
+_HELD_OUT_FRACTION, _MAX_HELD_OUT = 0.15, 1500
+_MAX_RETRIEVAL_WORDS = 50_000  # search the target's first rows, plus all paired words
+_HUBNESS_SAMPLE_SIZE = 2000
 _MAX_SEED_WORDS = 5000  # a larger dictionary leaves self-learning little to add
-_NEAR_TIE = 0.002  # of mean reciprocal ranks
-_QUALITY = ["method", "chosen", "top1", "top10", "median_rank", "cosine", "words", "top1_csls"]
+_MRR_TOLERANCE = 0.002  # mean reciprocal ranks this close count as tied
+_COLUMNS = ["method", "chosen", "top1", "top10", "median_rank", "cosine", "words", "top1_csls"]
 
 _Matrix = NDArray[np.float32]
 _Mask = NDArray[np.bool_]
 
 
-def choose_map(
+def select_map(
     source: _Matrix,
     target: _Matrix,
     pairs: NDArray[np.intp],
@@ -34,47 +40,50 @@ def choose_map(
 ) -> tuple[Map, pd.DataFrame]:
     """Return the best map, refitted on all pairs, and each method's scores on the test words.
 
-    `pairs` has a source row and a target row for each. The method is chosen by CSLS. Its settings
-    are chosen by cosine, which is far cheaper and ranks them much alike.
+    `pairs` has shape (n_pairs, 2), and holds source and target row indices. Methods are compared by
+    CSLS. Each method's hyperparameters are selected by cosine, which is far cheaper and gives a
+    similar ranking.
     """
-    # A dictionary's words are mostly frequent ones, whose mean lies far from that of the space.
-    centres = (_centre(source), _centre(target)) if from_dictionary else None
-    task = _Task(source, target, pairs, centres, threads)
+    # A dictionary's words are mostly frequent ones, whose mean is far from the space's mean.
+    centres = (_mean_unit_vector(source), _mean_unit_vector(target)) if from_dictionary else None
+    task = _RetrievalTask(source, target, pairs, centres, threads)
     words = np.random.default_rng(seed).permutation(np.unique(pairs[:, 0]))
-    size = min(int(_HELD_OUT_SHARE * len(words)), _MAX_HELD_OUT)
-    test, validation = (np.isin(pairs[:, 0], words[at : at + size]) for at in (0, size))
-    candidates = list(task.candidates(~test & ~validation))
-    tried = pd.DataFrame(
-        {"method": name, **task.scores(move, validation)}
-        for name, move in track(candidates, "aligning", unit="map")
+    n_held_out = min(int(_HELD_OUT_FRACTION * len(words)), _MAX_HELD_OUT)
+    test, validation = (np.isin(pairs[:, 0], words[i : i + n_held_out]) for i in (0, n_held_out))
+    candidates = list(task.fit_candidates(~test & ~validation))
+    validation_scores = pd.DataFrame(
+        {"method": name, **task.score(mapping, validation)}
+        for name, mapping in track(candidates, "aligning", unit="map")
     )
-    finalists = [_winner(rows) for _, rows in tried.groupby("method")]
-    by_csls = pd.Series({at: task.top1_by_csls(candidates[at][1], validation) for at in finalists})
-    # Methods within one standard error of the best are tied, and the cosine decides among them.
-    is_tied = by_csls >= by_csls.max() - 0.5 / size**0.5
-    chosen = _winner(tried.loc[by_csls.index[is_tied]])
+    finalists = [_best_candidate(rows) for _, rows in validation_scores.groupby("method")]
+    csls_scores = pd.Series(
+        {i: task.csls_accuracy(candidates[i][1], validation) for i in finalists}
+    )
+    # Methods within one standard error (≤ 0.5/√n) of the best are tied. Cosine breaks the tie.
+    is_tied = csls_scores >= csls_scores.max() - 0.5 / n_held_out**0.5
+    chosen = _best_candidate(validation_scores.loc[csls_scores.index[is_tied]])
     quality = pd.DataFrame(
-        {"method": name, "chosen": at == chosen, "top1_csls": task.top1_by_csls(move, test)}
-        | task.scores(move, test)
-        for at, (name, move) in enumerate(task.candidates(~test))
-        if at in finalists
+        {"method": name, "chosen": i == chosen, "top1_csls": task.csls_accuracy(mapping, test)}
+        | task.score(mapping, test)
+        for i, (name, mapping) in enumerate(task.fit_candidates(~test))
+        if i in finalists
     )
-    [(_, move)] = islice(task.candidates(np.ones(len(pairs), bool)), chosen, chosen + 1)
-    return move, quality[_QUALITY]
+    [(_, mapping)] = islice(task.fit_candidates(np.ones(len(pairs), bool)), chosen, chosen + 1)
+    return mapping, quality[_COLUMNS]
 
 
-def _centre(vectors: _Matrix) -> _Matrix:
-    rows = vectors[:_RANKED_AMONG]
+def _mean_unit_vector(vectors: _Matrix) -> _Matrix:
+    rows = vectors[:_MAX_RETRIEVAL_WORDS]
     return np.asarray(unit_rows(rows[rows.any(axis=1)]).mean(axis=0))
 
 
-def _winner(rows: pd.DataFrame) -> int:
-    """Of maps that rank the right words equally high, pick the one that comes nearest to them."""
-    return int(rows["error"][rows["mrr"] >= rows["mrr"].max() - _NEAR_TIE].idxmin())
+def _best_candidate(scores: pd.DataFrame) -> int:
+    """Return the index of the highest mean reciprocal rank, breaking near-ties by L2 error."""
+    return int(scores["error"][scores["mrr"] >= scores["mrr"].max() - _MRR_TOLERANCE].idxmin())
 
 
-class _Task:
-    """Fits maps on some of the pairs, and retrieves the partners of the others."""
+class _RetrievalTask:
+    """A retrieval task: fit maps on some pairs, and retrieve the target words of the others."""
 
     def __init__(
         self,
@@ -86,45 +95,52 @@ class _Task:
     ) -> None:
         self._centres = centres
         self._source, self._target, self._pairs, self._threads = source, target, pairs, threads
-        among = np.union1d(np.arange(min(len(target), _RANKED_AMONG)), pairs[:, 1])
-        self._rivals, self._partners = target[among], among.searchsorted(pairs[:, 1])
-        self._sample = hubness_sample(source, _HUBNESS_SAMPLE)
+        pool_rows = np.union1d(np.arange(min(len(target), _MAX_RETRIEVAL_WORDS)), pairs[:, 1])
+        self._retrieval_pool = target[pool_rows]
+        self._true_rows = pool_rows.searchsorted(pairs[:, 1])
+        self._source_sample = hubness_sample(source, _HUBNESS_SAMPLE_SIZE)
 
-    def candidates(self, used: _Mask) -> Iterator[tuple[str, Map]]:
-        source, target, pairs = self._source, self._target, self._pairs[used]
-        yield from candidate_maps(source[pairs[:, 0]], target[pairs[:, 1]], self._centres)
+    def fit_candidates(self, train: _Mask) -> Iterator[tuple[str, Map]]:
+        """Yield (method name, map) for every candidate, fitted on the pairs selected by `train`."""
+        source, target, pairs = self._source, self._target, self._pairs[train]
+        yield from fit_candidate_maps(source[pairs[:, 0]], target[pairs[:, 1]], self._centres)
         if len(np.unique(self._pairs[:, 0])) < _MAX_SEED_WORDS:
             yield (
                 "self-learning",
-                self_learnt_map(source, target, pairs, self._centres, self._threads),
+                fit_self_learning_map(source, target, pairs, self._centres, self._threads),
             )
 
-    def scores(self, move: Map, held_out: _Mask) -> dict[str, float]:
-        best = self._retrieved(move, held_out, None)
+    def score(self, mapping: Map, held_out: _Mask) -> dict[str, float]:
+        results = self._retrieve(mapping, held_out, None)
         return {
-            "top1": (best["rank"] == 1).mean(),
-            "top10": (best["rank"] <= 10).mean(),
-            "median_rank": best["rank"].median(),
-            "cosine": best["cosine"].mean(),
-            "words": len(best),
-            "mrr": (1 / best["rank"]).mean(),
-            "error": best["error"].mean(),
+            "top1": (results["rank"] == 1).mean(),
+            "top10": (results["rank"] <= 10).mean(),
+            "median_rank": results["rank"].median(),
+            "cosine": results["cosine"].mean(),
+            "words": len(results),
+            "mrr": (1 / results["rank"]).mean(),
+            "error": results["error"].mean(),
         }
 
-    def top1_by_csls(self, move: Map, held_out: _Mask) -> float:
-        penalties = hubness(self._rivals, move(self._sample), self._threads) / 2
-        return float((self._retrieved(move, held_out, penalties)["rank"] == 1).mean())
+    def csls_accuracy(self, mapping: Map, held_out: _Mask) -> float:
+        penalties = hubness(self._retrieval_pool, mapping(self._source_sample), self._threads) / 2
+        return float((self._retrieve(mapping, held_out, penalties)["rank"] == 1).mean())
 
-    def _retrieved(
-        self, move: Map, held_out: _Mask, penalties: NDArray[np.floating] | None
+    def _retrieve(
+        self, mapping: Map, held_out: _Mask, penalties: NDArray[np.floating] | None
     ) -> pd.DataFrame:
-        """A word with several translations has one row, for the one that it ranks highest."""
-        words, partners = self._pairs[held_out, 0], self._partners[held_out]
-        moved, truth = move(self._source[words]), self._rivals[partners]
+        """Return the rank, cosine and L2 error of each held-out word's translation.
+
+        If a word has several translations, only the best-ranked one counts.
+        """
+        words, true_rows = self._pairs[held_out, 0], self._true_rows[held_out]
+        mapped, truth = mapping(self._source[words]), self._retrieval_pool[true_rows]
         columns = {
             "word": words,
-            "rank": neighbour_ranks(moved, self._rivals, partners, self._threads, penalties),
-            "cosine": np.einsum("ij,ij->i", unit_rows(moved), unit_rows(truth), dtype=np.float64),
-            "error": row_norms(moved - truth),
+            "rank": neighbour_ranks(
+                mapped, self._retrieval_pool, true_rows, self._threads, penalties
+            ),
+            "cosine": np.einsum("ij,ij->i", unit_rows(mapped), unit_rows(truth), dtype=np.float64),
+            "error": row_norms(mapped - truth),
         }
         return pd.DataFrame(columns).sort_values("rank", kind="stable").drop_duplicates("word")

@@ -1,4 +1,8 @@
-"""The maps among which `align` chooses. Each takes dense source rows to the target's space."""
+"""The candidate maps for `align`. Each takes dense source vectors to the target space.
+
+They are orthogonal Procrustes (Schönemann 1966), least squares, and the whitening (Artetxe et al.
+2018) and self-learning (Artetxe et al. 2017) of vecmap.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,13 +17,17 @@ from countbridge._compare.csls import mutual_neighbours
 from countbridge._native.matrices import row_norms, unit_rows
 from countbridge._solvers.direct import DirectRidge, covariance_power, procrustes
 
-_SHRINKAGES = (0.03, 0.3, 3.0)  # added to each eigenvalue of a covariance, as a share of their mean
-_POWERS = (0.5, 0.3, 0.1)  # of the target's covariance; under 0.5, its common directions are damped
-_WEIGHTS = (0.5, 1)  # the power of the canonical correlations
+# Added to each eigenvalue of a covariance, as a fraction of the mean eigenvalue.
+_SHRINKAGES = (0.03, 0.3, 3.0)
+# Powers of the canonical correlations.
+_REWEIGHTING_POWERS = (0.5, 1)
+# Powers of the target's covariance. Below 0.5, its high-variance directions stay damped.
+_DEWHITENING_POWERS = (0.5, 0.3, 0.1)
 
-_ROUNDS, _INDUCED_AMONG = 3, 10_000  # of self-learning, and the first words of each space
-_HUBNESS_SAMPLE = 1000
-_SELF_LEARNT_WHITENING = (0.3, 0.5, 0.3)  # the shrinkage, the weight and the power
+_SELF_LEARNING_ROUNDS = 3
+_SELF_LEARNING_WORDS = 10_000  # new pairs are induced among the first rows of each space
+_HUBNESS_SAMPLE_SIZE = 1000
+_SELF_LEARNING_WHITENING = (0.3, 0.5, 0.3)  # one point of the grid above, in the same order
 
 _Matrix = NDArray[np.float32]
 Centres = tuple[_Matrix, _Matrix]  # the mean unit vectors of the source and of the target
@@ -27,7 +35,7 @@ Centres = tuple[_Matrix, _Matrix]  # the mean unit vectors of the source and of 
 
 @dataclass(frozen=True, eq=False)
 class LinearMap:
-    """The rows times a matrix."""
+    """A linear map without an intercept."""
 
     matrix: _Matrix
 
@@ -37,92 +45,107 @@ class LinearMap:
 
 @dataclass(frozen=True, eq=False)
 class DirectionMap:
-    """A linear map between centred unit vectors. A row's length is predicted apart."""
+    """A linear map between centred unit vectors. The output's norm is predicted separately."""
 
     matrix: _Matrix
     source_centre: _Matrix
     target_centre: _Matrix
-    length_line: NDArray[np.float64]  # the slope and the intercept, between log lengths
+    log_norm_coefficients: NDArray[np.float64]  # slope and intercept for predicting the log norm
 
     def __call__(self, rows: _Matrix) -> _Matrix:
-        # A regression's own output is short, and so would be everybody's neighbour.
-        reach = max(0, 1 - float(self.target_centre @ self.target_centre)) ** 0.5
-        steps = unit_rows((unit_rows(rows) - self.source_centre) @ self.matrix)
+        # A regression shrinks its output towards the centre, where it would be a hub. So rescale
+        # the offset from the centre to the typical distance of a target unit vector.
+        radius = max(0, 1 - float(self.target_centre @ self.target_centre)) ** 0.5
+        directions = unit_rows((unit_rows(rows) - self.source_centre) @ self.matrix)
         norms = row_norms(rows)
-        logs = np.polyval(self.length_line, np.log(np.where(norms > 0, norms, 1)))
-        lengths = (np.exp(logs) * (norms > 0)).astype(np.float32)
-        return np.asarray(unit_rows(self.target_centre + reach * steps) * lengths[:, None])
+        log_norms = np.polyval(self.log_norm_coefficients, np.log(np.where(norms > 0, norms, 1)))
+        new_norms = (np.exp(log_norms) * (norms > 0)).astype(np.float32)
+        return np.asarray(unit_rows(self.target_centre + radius * directions) * new_norms[:, None])
 
 
 Map = LinearMap | DirectionMap
 
 
-def candidate_maps(
+def fit_candidate_maps(
     source: _Matrix, target: _Matrix, centres: Centres | None = None
 ) -> Iterator[tuple[str, Map]]:
-    """Yield each map with the name of its method, always in the same order.
+    """Yield (method name, map) for each candidate, always in the same order.
 
-    The rows are paired. Without `centres`, the maps that subtract a mean take that of these rows.
+    Row i of `source` is paired with row i of `target`. `centres` defaults to the means of these
+    rows, L2-normalised first.
     """
-    best = procrustes(_products(source, target))
-    scale = best.scale(source @ best.left)
-    yield "procrustes", LinearMap((scale * best.left @ best.right).astype(np.float32))
+    rotation = procrustes(_cross_product(source, target))
+    scale = rotation.scale(source @ rotation.left)
+    yield "procrustes", LinearMap((scale * rotation.left @ rotation.right).astype(np.float32))
     yield "least squares", LinearMap(DirectRidge(source).solve(target, 0)[0])
-    whitenings = list(product(_SHRINKAGES, _WEIGHTS, _POWERS))
-    yield from _direction_maps(source, target, centres, whitenings)
+    whitening_grid = list(product(_SHRINKAGES, _REWEIGHTING_POWERS, _DEWHITENING_POWERS))
+    yield from _fit_direction_maps(source, target, centres, whitening_grid)
 
 
-def self_learnt_map(
+def fit_self_learning_map(
     source: _Matrix, target: _Matrix, seeds: NDArray[np.intp], centres: Centres | None, threads: int
 ) -> DirectionMap:
-    """Grow a small dictionary by self-learning (Artetxe et al. 2017), and fit a whitened map to it.
+    """Extend a small seed dictionary by self-learning, and fit a whitened map to the result.
 
-    `seeds` has a source row and a target row for each pair. Each round fits a rotation, and adds to
-    the seeds the frequent words that are then mutual nearest neighbours.
+    `seeds` has shape (n_pairs, 2), and holds source and target row indices. Each round fits an
+    orthogonal map, and adds to the seeds the frequent words that are then mutual nearest
+    neighbours.
     """
     rows = [
-        np.union1d(np.flatnonzero(row_norms(side[:_INDUCED_AMONG])), paired)
-        for side, paired in zip((source, target), seeds.T, strict=True)
+        np.union1d(np.flatnonzero(row_norms(vectors[:_SELF_LEARNING_WORDS])), paired)
+        for vectors, paired in zip((source, target), seeds.T, strict=True)
     ]
     source, target = source[rows[0]], target[rows[1]]
-    pairs = seeds = np.column_stack([rows[at].searchsorted(seeds[:, at]) for at in (0, 1)])
-    centred = [unit_rows(side - side.mean(axis=0)) for side in map(unit_rows, (source, target))]
-    for _ in range(_ROUNDS):
+    pairs = seeds = np.column_stack([rows[i].searchsorted(seeds[:, i]) for i in (0, 1)])
+    centred = [
+        unit_rows(vectors - vectors.mean(axis=0)) for vectors in map(unit_rows, (source, target))
+    ]
+    for _ in range(_SELF_LEARNING_ROUNDS):
         left, right, _ = procrustes(centred[0][pairs[:, 0]].T @ centred[1][pairs[:, 1]])
-        found = mutual_neighbours(centred[0] @ (left @ right), centred[1], _HUBNESS_SAMPLE, threads)
-        pairs = np.vstack([seeds, found[~np.isin(found[:, 0], seeds[:, 0])]])
+        induced = mutual_neighbours(
+            centred[0] @ (left @ right), centred[1], _HUBNESS_SAMPLE_SIZE, threads
+        )
+        pairs = np.vstack([seeds, induced[~np.isin(induced[:, 0], seeds[:, 0])]])
     source, target = source[pairs[:, 0]], target[pairs[:, 1]]
-    maps = _direction_maps(source, target, centres, [_SELF_LEARNT_WHITENING])
+    maps = _fit_direction_maps(source, target, centres, [_SELF_LEARNING_WHITENING])
     return dict(maps)["whitened"]
 
 
-def _direction_maps(
+def _fit_direction_maps(
     source: _Matrix,
     target: _Matrix,
     centres: Centres | None,
-    whitenings: Sequence[tuple[float, float, float]],
+    whitening_grid: Sequence[tuple[float, float, float]],
 ) -> Iterator[tuple[str, DirectionMap]]:
-    logs, target_logs = np.log(row_norms(source)), np.log(row_norms(target))
-    slope = np.mean((logs - logs.mean()) * target_logs) / (logs.var() + 1e-6)
-    line = np.array([slope, target_logs.mean() - slope * logs.mean()])
+    """Yield the centred Procrustes map, and then a whitened map for each grid point.
+
+    A grid point is (shrinkage, re-weighting power, de-whitening power).
+    """
+    log_norms, target_log_norms = np.log(row_norms(source)), np.log(row_norms(target))
+    slope = np.mean((log_norms - log_norms.mean()) * target_log_norms) / (log_norms.var() + 1e-6)
+    norm_coefs = np.array([slope, target_log_norms.mean() - slope * log_norms.mean()])
     source, target = unit_rows(source), unit_rows(target)
     centres = centres or (source.mean(axis=0), target.mean(axis=0))
     source, target = source - centres[0], target - centres[1]
-    cross = _products(source, target)
+    cross = _cross_product(source, target)
     left, right, _ = procrustes(cross)
-    yield "centred procrustes", DirectionMap((left @ right).astype(np.float32), *centres, line)
+    yield (
+        "centred procrustes",
+        DirectionMap((left @ right).astype(np.float32), *centres, norm_coefs),
+    )
 
-    # Artetxe et al. (2018): whiten both, rotate, weigh by the correlations, and undo the whitening.
-    spectra = [np.linalg.eigh(_products(side, side)) for side in (source, target)]
-    for shrinkage, settings in groupby(whitenings, itemgetter(0)):
-        raised = partial(covariance_power, shrinkage=shrinkage)
-        whitener, target_whitener = (raised(each, -0.5) for each in spectra)
-        left, correlations, right = np.linalg.svd(whitener @ cross @ target_whitener, False)
-        for _, weight, power in settings:
-            rotation = (left * correlations**weight) @ right
-            matrix = whitener @ rotation @ raised(spectra[1], power)
-            yield "whitened", DirectionMap(matrix.astype(np.float32), *centres, line)
+    # Whiten both spaces, rotate, re-weight by the canonical correlations, and de-whiten.
+    spectra = [np.linalg.eigh(_cross_product(vectors, vectors)) for vectors in (source, target)]
+    for shrinkage, settings in groupby(whitening_grid, itemgetter(0)):
+        matrix_power = partial(covariance_power, shrinkage=shrinkage)
+        source_whitener, target_whitener = (matrix_power(spectrum, -0.5) for spectrum in spectra)
+        left, correlations, right = np.linalg.svd(source_whitener @ cross @ target_whitener, False)
+        for _, reweighting, dewhitening in settings:
+            rotation = (left * correlations**reweighting) @ right
+            matrix = source_whitener @ rotation @ matrix_power(spectra[1], dewhitening)
+            yield "whitened", DirectionMap(matrix.astype(np.float32), *centres, norm_coefs)
 
 
-def _products(left: _Matrix, right: _Matrix) -> NDArray[np.float64]:
+def _cross_product(left: _Matrix, right: _Matrix) -> NDArray[np.float64]:
+    """Return leftᵀ right, computed in float64."""
     return left.astype(np.float64).T @ right.astype(np.float64)

@@ -1,4 +1,4 @@
-"""`cb.compare`: how well each of two spaces maps onto the other, on words held out of the fit."""
+"""`cb.compare`: measure how well two spaces map onto each other, on held-out words."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from countbridge._compare.maps import Predictor, Ridge, column_means, scaled_rotation
+from countbridge._compare.maps import Predictor, Ridge, column_means, fit_scaled_procrustes
 from countbridge._compare.pairs import comparable_words, shared_words
 from countbridge._errors import CountbridgeError, require_int, warn
 from countbridge._io.notebooks import summary_html
@@ -23,22 +23,22 @@ if TYPE_CHECKING:
     from countbridge._report.style import Figure
 
 METHODS = ("ridge", "procrustes", "shuffled")
-WORST_WORDS = 20
+_N_WORST_WORDS = 20
 
-_FOLDS = 5
-_RANKED_WORDS = 2000
-_DENSE_TRAINING_WORDS = 50_000
-_DENSE_VALIDATION_WORDS = 1000
-_SPARSE_VALIDATION_WORDS = 128
-_SPARSE_HELD_OUT_WORDS = 500
-_BLOCK_VALUES = 1 << 25
+_N_FOLDS = 5
+_RANK_SAMPLE_SIZE = 2000
+_MAX_DENSE_TRAINING_WORDS = 50_000
+_MAX_DENSE_VALIDATION_WORDS = 1000
+_MAX_SPARSE_VALIDATION_WORDS = 128
+_MAX_SPARSE_HELD_OUT_WORDS = 500
+_VALUES_PER_BATCH = 1 << 25
 
 _Rows = NDArray[np.int64]
 
 
 @dataclass(frozen=True, eq=False)
-class Direction:
-    """The results of mapping one space onto the other: by method, and by word."""
+class DirectionResult:
+    """The scores for mapping one space onto the other, per method and per word."""
 
     summary: pd.DataFrame
     words: pd.DataFrame
@@ -50,29 +50,45 @@ class _Fold:
     train: _Rows
     validation: _Rows
     held_out: _Rows  # in random order
-    ranked: int  # this many of the first held-out words are the sample for neighbour ranks
+    n_ranked: int  # neighbour ranks are estimated from the first `n_ranked` held-out words
 
 
 class Comparison:
-    """What `compare` found. A `direction` is `a_to_b` or `b_to_a`.
+    """The scores of linear maps between two spaces, as returned by `compare`.
+
+    In each table, `direction` is `a_to_b` or `b_to_a`.
 
     Attributes:
-        shared: The number of words in both spaces.
-        summary: A row for each direction and method (`ridge`, `procrustes`, `shuffled`), over the
-            held-out `words`: `r2` against the mean vector, the mean `cosine`, and the true vector's
-            place among all shared words as `median_rank`, `top1` and `top10`. The ranks are of a
-            random sample of up to 2,000 words.
-        words: A row for each direction and held-out word: the ridge map's `cosine` and, where it
-            was measured, `neighbour_rank`; then `procrustes_cosine` and `shuffled_cosine`.
+        shared: Number of words that are in both spaces.
+        summary: A data frame with one row per direction and `method`: `ridge`, `procrustes`, or
+            `shuffled` (a baseline fitted on randomly paired words). `words` is the number of
+            held-out words, `r2` is R² relative to predicting the mean vector, and `cosine` is the
+            mean cosine between predicted and true vectors. `median_rank`, `top1` and `top10`
+            describe the true vector's rank among all shared words, for a random sample of up to
+            2,000 words.
+        words: A data frame with one row per direction and held-out `word`. It has the ridge map's
+            `cosine` and, where measured, its `neighbour_rank`, and also `procrustes_cosine` and
+            `shuffled_cosine`.
+
+    Example:
+        >>> rng, words = np.random.default_rng(0), [f"w{i}" for i in range(200)]
+        >>> a = cb.Space(words, rng.normal(size=(200, 8)))
+        >>> comparison = cb.compare(a, cb.Space(words, a.vectors @ rng.normal(size=(8, 8))))
+        >>> comparison.shared, len(comparison.summary)
+        (200, 6)
     """
 
-    def __init__(self, a: Space, b: Space, shared: int, directions: dict[str, Direction]) -> None:
+    def __init__(
+        self, a: Space, b: Space, shared: int, directions: dict[str, DirectionResult]
+    ) -> None:
         self.shared = shared
-        self.summary = _stacked({name: found.summary for name, found in directions.items()})
-        self.words = _stacked({name: found.words for name, found in directions.items()})
-        inverse = "b_to_a" if is_sparse(a.vectors) else "a_to_b"
-        self._dense, self._sparse = (b, a) if inverse == "b_to_a" else (a, b)
-        self._inverse = directions[inverse].predict
+        self.summary = _stack_directions(
+            {name: result.summary for name, result in directions.items()}
+        )
+        self.words = _stack_directions({name: result.words for name, result in directions.items()})
+        to_sparse = "b_to_a" if is_sparse(a.vectors) else "a_to_b"
+        self._dense, self._sparse = (b, a) if to_sparse == "b_to_a" else (a, b)
+        self._predict_sparse = directions[to_sparse].predict
 
     def __repr__(self) -> str:
         table = self.summary.round(3).to_string(index=False)
@@ -80,10 +96,13 @@ class Comparison:
 
     def _repr_html_(self) -> str:
         title = f"Comparison on {self.shared:,} shared words"
-        return summary_html(title, self.summary, "The scores are of held-out words.")
+        return summary_html(title, self.summary, "Scores are measured on held-out words.")
 
     def plot(self) -> "Figure":
-        """A matplotlib figure of the scores, the cosines and the words that fit worst.
+        """Plot each direction's scores, distribution of cosines and worst-fitting words.
+
+        Returns:
+            A matplotlib figure.
 
         Example:
             >>> comparison.plot().savefig("comparison.png")
@@ -93,8 +112,14 @@ class Comparison:
         return draw_comparison(self.summary, self.words, self.worst(), ("A", "B"))
 
     @check_keywords()
-    def worst(self, n: int = WORST_WORDS) -> pd.DataFrame:
-        """The `n` held-out words in each direction that the ridge map fits worst, by cosine.
+    def worst(self, n: int = _N_WORST_WORDS) -> pd.DataFrame:
+        """List the held-out words that the ridge map predicts worst, by cosine.
+
+        Args:
+            n: Number of words per direction.
+
+        Returns:
+            A data frame with the columns `direction`, `word`, `cosine` and `neighbour_rank`.
 
         Example:
             >>> comparison.worst(3).shape
@@ -106,10 +131,20 @@ class Comparison:
 
     @check_keywords()
     def likely_contexts(self, vector: str | ArrayLike, n: int = 10) -> pd.DataFrame:
-        """Read a vector of the dense space, or a word's, as the sparse columns that it predicts.
+        """Map a dense vector into the sparse space, and list its highest-valued contexts.
 
-        Returns the `n` largest `value`s, each with its `column` and `context`. The context is the
-        word of the same number if the sparse space is square, as counts are, and else missing.
+        Args:
+            vector: A word of the dense space, or a vector of the same dimension.
+            n: Number of contexts to return.
+
+        Returns:
+            A data frame with the columns `context`, `column` and `value`, by decreasing value. If
+            the sparse matrix is square, as co-occurrence counts are, `context` is the word whose
+            row index is `column`. Otherwise it is missing.
+
+        Raises:
+            CountbridgeError: If the comparison is not between a dense and a sparse space, the word
+                is unknown, or the vector is not finite or has the wrong dimension.
 
         Example:
             >>> from scipy import sparse
@@ -118,41 +153,49 @@ class Comparison:
             ['context', 'column', 'value']
         """
         if is_sparse(self._dense.vectors) or not is_sparse(self._sparse.vectors):
-            raise CountbridgeError("likely contexts need one dense space and one sparse space")
+            raise CountbridgeError("likely_contexts needs one dense space and one sparse space")
         if isinstance(vector, str):
             if vector not in self._dense:
                 raise CountbridgeError(f"the dense space has no vector for {vector!r}")
             vector = self._dense[vector]
         row, width = np.asarray(vector, np.float32), self._dense.vectors.shape[1]
         if row.shape != (width,) or not np.isfinite(row).all():
-            raise CountbridgeError(f"give a vector of {width} finite numbers, or a word")
-        [values] = self._inverse(row[None])
+            raise CountbridgeError(
+                f"`vector` must be a word, or a vector of {width} finite numbers"
+            )
+        [values] = self._predict_sparse(row[None])
         columns = np.argsort(-values, kind="stable")[:n]
-        square = len(values) == len(self._sparse)
-        contexts = [self._sparse.words[column] if square else None for column in columns]
+        is_square = len(values) == len(self._sparse)
+        contexts = [self._sparse.words[column] if is_square else None for column in columns]
         return pd.DataFrame({"context": contexts, "column": columns, "value": values[columns]})
 
 
 @check_keywords()
 def compare(a: Any, b: Any, *, seed: int = 0, threads: int | None = None) -> Comparison:
-    """Fit linear maps both ways between two spaces, and score them on held-out words.
+    """Fit linear maps in both directions between two spaces, and score them on held-out words.
 
-    Words are matched exactly, and vectors are taken as they are. Between dense spaces every shared
-    word is held out once, in five folds. With a sparse space, up to 500 are.
+    Words are matched exactly, and vectors are not normalised. Two dense spaces are compared by
+    five-fold cross-validation. If either space is sparse, a single set of up to 500 words is held
+    out.
 
     Args:
-        a, b: Each a `Space` (dense or sparse), gensim's `KeyedVectors`, or a vector file. They must
-            share at least 20 words. Dense ones may have up to 4,096 dimensions.
-        seed: Picks the folds.
-        threads: By default all cores.
+        a: A dense or sparse `Space`, gensim `KeyedVectors`, or the path to a vector file.
+        b: The space to compare it with, in any of the same forms.
+        seed: Random seed for assigning words to folds.
+        threads: Number of threads. Defaults to all cores, and does not affect the result.
 
     Returns:
-        A `Comparison`. An `r2` of 1 is a perfect map, and 0 is no better than the mean vector.
+        A `Comparison`. In its `summary`, an `r2` of 1 is a perfect map, and 0 is no better than
+        predicting the mean vector.
+
+    Raises:
+        CountbridgeError: If the spaces share fewer than 20 words, a vector is not finite, or a
+            dense space has over 4,096 dimensions.
 
     Example:
-        >>> random, words = np.random.default_rng(0), [f"w{number}" for number in range(200)]
-        >>> a = cb.Space(words, random.normal(size=(200, 8)))
-        >>> b = cb.Space(words, a.vectors @ random.normal(size=(8, 8)))
+        >>> rng, words = np.random.default_rng(0), [f"w{i}" for i in range(200)]
+        >>> a = cb.Space(words, rng.normal(size=(200, 8)))
+        >>> b = cb.Space(words, a.vectors @ rng.normal(size=(8, 8)))
         >>> comparison = cb.compare(a, b)
         >>> comparison.summary.query("method == 'ridge'")["r2"].round(2).tolist()
         [1.0, 1.0]
@@ -165,101 +208,112 @@ def compare(a: Any, b: Any, *, seed: int = 0, threads: int | None = None) -> Com
 
 def _compare_spaces(
     a: Space, b: Space, names: tuple[str, str], seed: int, threads: int
-) -> tuple[int, dict[str, Direction]]:
-    """The number of shared words, and the results from A to B and from B to A."""
+) -> tuple[int, dict[str, DirectionResult]]:
+    """Return the number of shared words, and the results for each direction."""
     words = shared_words(comparable_words(a, names[0]), comparable_words(b, names[1]))
     left, right = (space.vectors[[word_rows(space)[word] for word in words]] for space in (a, b))
-    folds = _folds(len(words), is_sparse(left) or is_sparse(right), seed)
-    widths = [side.shape[1] for side in (left, right) if not is_sparse(side)]
+    folds = _make_folds(len(words), is_sparse(left) or is_sparse(right), seed)
+    widths = [vectors.shape[1] for vectors in (left, right) if not is_sparse(vectors)]
     if len(folds[0].train) < max(widths, default=0):
         warn(
             f"each map is fitted on {len(folds[0].train):,} words, fewer than the {max(widths):,} "
-            "dimensions, so the scores understate how alike the spaces are"
+            "dimensions, so the scores understate the similarity of the spaces"
         )
     return len(words), {
-        "a_to_b": _direction(left, right, words, folds, seed, threads),
-        "b_to_a": _direction(right, left, words, folds, seed, threads),
+        "a_to_b": _cross_validate(left, right, words, folds, seed, threads),
+        "b_to_a": _cross_validate(right, left, words, folds, seed, threads),
     }
 
 
-def _folds(words: int, any_sparse: bool, seed: int) -> list[_Fold]:
-    """Every word is held out once, unless a sparse side makes more than one fit too slow."""
-    random = np.random.default_rng(seed)
-    parts = np.array_split(random.permutation(words), _FOLDS)
+def _make_folds(n_words: int, any_sparse: bool, seed: int) -> list[_Fold]:
+    """Split the words into cross-validation folds. Sparse fits are slow, so they get only one."""
+    rng = np.random.default_rng(seed)
+    parts = np.array_split(rng.permutation(n_words), _N_FOLDS)
     if any_sparse:
-        parts = [parts[0][:_SPARSE_HELD_OUT_WORDS]]
+        parts = [parts[0][:_MAX_SPARSE_HELD_OUT_WORDS]]
     folds = []
     for held_out in parts:
-        rest = random.permutation(np.setdiff1d(np.arange(words), held_out))
-        most = _SPARSE_VALIDATION_WORDS if any_sparse else _DENSE_VALIDATION_WORDS
-        validation, train = np.split(rest, [min(len(rest) // 8, most)])
+        remaining = rng.permutation(np.setdiff1d(np.arange(n_words), held_out))
+        max_validation = _MAX_SPARSE_VALIDATION_WORDS if any_sparse else _MAX_DENSE_VALIDATION_WORDS
+        validation, train = np.split(remaining, [min(len(remaining) // 8, max_validation)])
         if not any_sparse:
-            train = train[:_DENSE_TRAINING_WORDS]
-        folds.append(_Fold(np.sort(train), validation, held_out, _RANKED_WORDS // len(parts)))
+            train = train[:_MAX_DENSE_TRAINING_WORDS]
+        folds.append(_Fold(np.sort(train), validation, held_out, _RANK_SAMPLE_SIZE // len(parts)))
     return folds
 
 
-def _direction(
+def _cross_validate(
     source: Any, target: Any, words: list[str], folds: list[_Fold], seed: int, threads: int
-) -> Direction:
-    parts: dict[str, list[pd.DataFrame]] = {method: [] for method in METHODS}
+) -> DirectionResult:
+    """Cross-validate every method for mapping `source` onto `target`."""
+    fold_scores: dict[str, list[pd.DataFrame]] = {method: [] for method in METHODS}
     ridge_maps = []
     for fold in track(folds, "comparing", unit="fold"):
-        maps = _fit(source, target, fold, seed, threads)
+        maps = _fit_maps(source, target, fold, seed, threads)
         ridge_maps.append(maps["ridge"])
         for method, predict in maps.items():
-            parts[method].append(_measure(predict, source, target, fold, threads))
-    measured = {method: pd.concat(part).sort_index() for method, part in parts.items() if part}
-    ridge = measured["ridge"]
+            fold_scores[method].append(_score_fold(predict, source, target, fold, threads))
+    scores = {
+        method: pd.concat(frames).sort_index() for method, frames in fold_scores.items() if frames
+    }
+    ridge = scores["ridge"]
     per_word = pd.DataFrame(
         {
             "word": [words[row] for row in ridge.index],
             "cosine": ridge["cosine"],
             "neighbour_rank": ridge["rank"].astype("Int64"),
             **{
-                f"{method}_cosine": measured[method]["cosine"] if method in measured else np.nan
+                f"{method}_cosine": scores[method]["cosine"] if method in scores else np.nan
                 for method in METHODS[1:]
             },
         }
     )
     summary = pd.DataFrame(
-        {"method": method, **(_summarise(measured[method]) if method in measured else {"words": 0})}
+        {"method": method, **(_summarise(scores[method]) if method in scores else {"words": 0})}
         for method in METHODS
     )
-    return Direction(summary, per_word.reset_index(drop=True), ridge_maps[0])
+    return DirectionResult(summary, per_word.reset_index(drop=True), ridge_maps[0])
 
 
-def _fit(source: Any, target: Any, fold: _Fold, seed: int, threads: int) -> dict[str, Predictor]:
+def _fit_maps(
+    source: Any, target: Any, fold: _Fold, seed: int, threads: int
+) -> dict[str, Predictor]:
     train, validation = source[fold.train], source[fold.validation]
     ridge = Ridge(train, is_sparse(target), threads, seed)
-    # The baseline is the whole procedure, tuning included, on words paired at random.
-    mixed = np.random.default_rng(seed).permutation(np.concatenate([fold.validation, fold.train]))
-    mixed_validation, mixed_train = np.split(mixed, [len(fold.validation)])
+    # The baseline repeats the whole procedure, including tuning, on randomly paired words.
+    shuffled = np.random.default_rng(seed).permutation(
+        np.concatenate([fold.validation, fold.train])
+    )
+    shuffled_validation, shuffled_train = np.split(shuffled, [len(fold.validation)])
     maps = {
         "ridge": ridge.fit(target[fold.train], validation, target[fold.validation]),
-        "procrustes": scaled_rotation(train, target[fold.train]),
-        "shuffled": ridge.fit(target[mixed_train], validation, target[mixed_validation]),
+        "procrustes": fit_scaled_procrustes(train, target[fold.train]),
+        "shuffled": ridge.fit(target[shuffled_train], validation, target[shuffled_validation]),
     }
     return {method: predict for method, predict in maps.items() if predict is not None}
 
 
-def _measure(
+def _score_fold(
     predict: Predictor, source: Any, target: Any, fold: _Fold, threads: int
 ) -> pd.DataFrame:
-    """A row for each held-out word. Ranks are for the sample, and for the words fitted worst."""
+    """Score each held-out word of a fold.
+
+    Neighbour ranks are costly, so they are computed only for a random sample and the worst-fitting
+    words.
+    """
     mean = column_means(target[fold.train])
     parts = []
-    for start, rows in _blocks(fold.held_out, max(source.shape[1], target.shape[1])):
+    for start, rows in _batches(fold.held_out, max(source.shape[1], target.shape[1])):
         predicted, truth = predict(source[rows]), dense(target[rows])
-        lengths = np.maximum(row_norms(predicted) * row_norms(truth), np.finfo(float).tiny)
-        cosines = np.einsum("ij,ij->i", predicted, truth, dtype=np.float64) / lengths
-        sampled = start + np.arange(len(rows)) < fold.ranked
-        ranked = np.union1d(np.flatnonzero(sampled), np.argsort(cosines)[:WORST_WORDS])
+        norm_products = np.maximum(row_norms(predicted) * row_norms(truth), np.finfo(float).tiny)
+        cosines = np.einsum("ij,ij->i", predicted, truth, dtype=np.float64) / norm_products
+        sampled = start + np.arange(len(rows)) < fold.n_ranked
+        ranked = np.union1d(np.flatnonzero(sampled), np.argsort(cosines)[:_N_WORST_WORDS])
         ranks = np.full(len(rows), np.nan)
         ranks[ranked] = neighbour_ranks(predicted[ranked], target, rows[ranked], threads)
         columns = {
-            "error": row_norms(predicted - truth) ** 2,
-            "spread": row_norms(truth - mean) ** 2,
+            "residual_ss": row_norms(predicted - truth) ** 2,
+            "total_ss": row_norms(truth - mean) ** 2,
             "cosine": cosines.clip(-1, 1),
             "rank": ranks,
             "sampled": sampled,
@@ -268,22 +322,22 @@ def _measure(
     return pd.concat(parts)
 
 
-def _blocks(rows: _Rows, width: int) -> Iterator[tuple[int, _Rows]]:
-    size = max(1, _BLOCK_VALUES // width)
-    return ((start, rows[start : start + size]) for start in range(0, len(rows), size))
+def _batches(rows: _Rows, width: int) -> Iterator[tuple[int, _Rows]]:
+    batch_size = max(1, _VALUES_PER_BATCH // width)
+    return ((start, rows[start : start + batch_size]) for start in range(0, len(rows), batch_size))
 
 
-def _summarise(measured: pd.DataFrame) -> dict[str, float]:
-    ranks, spread = measured["rank"][measured["sampled"]], measured["spread"].sum()
+def _summarise(scores: pd.DataFrame) -> dict[str, float]:
+    ranks, total_ss = scores["rank"][scores["sampled"]], scores["total_ss"].sum()
     return {
-        "r2": 1 - measured["error"].sum() / spread if spread else np.nan,
-        "cosine": measured["cosine"].mean(),
+        "r2": 1 - scores["residual_ss"].sum() / total_ss if total_ss else np.nan,
+        "cosine": scores["cosine"].mean(),
         "median_rank": ranks.median(),
         "top1": (ranks == 1).mean(),
         "top10": (ranks <= 10).mean(),
-        "words": len(measured),
+        "words": len(scores),
     }
 
 
-def _stacked(frames: dict[str, pd.DataFrame]) -> pd.DataFrame:
+def _stack_directions(frames: dict[str, pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(frames, names=["direction"]).reset_index(level=0).reset_index(drop=True)

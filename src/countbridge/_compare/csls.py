@@ -1,8 +1,8 @@
 """Retrieval by cross-domain similarity local scaling, or CSLS (Conneau et al. 2018).
 
-A few target words are hubs: they are near many mapped vectors, and so win by cosine too often.
-CSLS(x, y) = 2 cos(x, y) − r(x) − r(y), where r is the mean cosine of a vector with its ten nearest
-neighbours in the other space.
+A few target words are hubs: they are close to many mapped vectors, so cosine retrieves them too
+often. CSLS(x, y) = 2 cos(x, y) − r(x) − r(y), where r is the mean cosine of a vector with its ten
+nearest neighbours in the other space.
 """
 
 import numpy as np
@@ -11,27 +11,27 @@ from numpy.typing import NDArray
 from countbridge._native.matrices import row_norms
 from countbridge._spaces.space import nearest_rows
 
-_NEIGHBOURS = 10
-_SAMPLED_AMONG = 50_000  # the first rows, which are usually the most frequent words
+_N_NEIGHBOURS = 10
+_MAX_SAMPLED_ROW = 50_000  # sample from the first rows, usually the most frequent words
 
 _Matrix = NDArray[np.float32]
 
 
 def hubness(rows: _Matrix, others: _Matrix, threads: int) -> _Matrix:
-    """Return r: each row's mean cosine with its nearest neighbours among `others`."""
-    return np.asarray(nearest_rows(rows, others, _NEIGHBOURS, threads)[1].mean(axis=1))
+    """Return CSLS's r term: each row's mean cosine with its nearest neighbours in `others`."""
+    return np.asarray(nearest_rows(rows, others, _N_NEIGHBOURS, threads)[1].mean(axis=1))
 
 
 def hubness_sample(vectors: _Matrix, size: int) -> _Matrix:
-    """Take evenly spaced rows to estimate hubness from. All rows would take quadratic time."""
-    rows = np.flatnonzero(row_norms(vectors[:_SAMPLED_AMONG]))
+    """Return evenly spaced non-zero rows for estimating hubness, which avoids quadratic time."""
+    rows = np.flatnonzero(row_norms(vectors[:_MAX_SAMPLED_ROW]))
     return vectors[rows[np.linspace(0, len(rows) - 1, min(size, len(rows))).astype(np.intp)]]
 
 
 def nearest_by_csls(
     queries: _Matrix, targets: _Matrix, target_hubness: _Matrix, top: int, threads: int
 ) -> tuple[NDArray[np.intp], _Matrix]:
-    """Return each query's `top` best targets, best first, and their CSLS scores."""
+    """Return the rows and the CSLS scores of each query's `top` best targets, best first."""
     rows, cosines = nearest_rows(queries, targets, top, threads, target_hubness / 2)
     return rows, 2 * cosines - target_hubness[rows] - hubness(queries, targets, threads)[:, None]
 
@@ -39,13 +39,15 @@ def nearest_by_csls(
 def mutual_neighbours(
     source: _Matrix, target: _Matrix, sample_size: int, threads: int
 ) -> NDArray[np.intp]:
-    """Return the pairs of rows, as two columns, that are each other's best match by CSLS."""
+    """Return the (source row, target row) pairs that are each other's best match by CSLS."""
 
-    def best(queries: _Matrix, candidates: _Matrix, own_space: _Matrix) -> NDArray[np.intp]:
-        penalties = hubness(candidates, hubness_sample(own_space, sample_size), threads) / 2
+    def best_matches(
+        queries: _Matrix, candidates: _Matrix, query_space: _Matrix
+    ) -> NDArray[np.intp]:
+        penalties = hubness(candidates, hubness_sample(query_space, sample_size), threads) / 2
         return nearest_rows(queries, candidates, 1, threads, penalties)[0][:, 0]
 
-    matches = best(source, target, source)
-    matched = np.unique(matches)
-    returns = best(target[matched], source, target)
-    return np.asarray(np.column_stack([returns, matched])[matches[returns] == matched])
+    forward = best_matches(source, target, source)
+    matched = np.unique(forward)
+    backward = best_matches(target[matched], source, target)
+    return np.asarray(np.column_stack([backward, matched])[forward[backward] == matched])

@@ -1,4 +1,4 @@
-"""The maps that `compare` sets side by side. Each has an intercept; a side may be sparse."""
+"""Ridge and Procrustes maps for `compare`. Both have an intercept, and accept sparse input."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -14,17 +14,17 @@ from countbridge._solvers.exact import ExactSolver
 from countbridge._solvers.products import multiply
 from countbridge._solvers.tuning import PenaltySearch
 
-Predictor = Callable[[Any], NDArray[Any]]  # a few source rows to dense target rows
+Predictor = Callable[[Any], NDArray[Any]]  # maps a batch of source rows to dense target rows
 
 _PENALTIES = 10.0 ** np.arange(2, -8, -1)  # relative to the Gram matrix's mean eigenvalue
 _TOLERANCE = 1e-3
-_SMALLEST_GAIN = 1e-3
-_TUNING_COLUMNS = 64
-_WIDEST_PROCRUSTES = 1500
+_MIN_GAIN = 1e-3
+_N_TUNING_COLUMNS = 64
+_MAX_SPARSE_PROCRUSTES_WIDTH = 1500
 
 
 class Ridge:
-    """Ridge maps from one source, each with the penalty that suits its validation words best."""
+    """Ridge regression from a fixed source, with the L2 penalty tuned on validation words."""
 
     def __init__(self, source: Any, sparse_target: bool, threads: int, seed: int) -> None:
         self._sparse_target, self._threads, self._seed = sparse_target, threads, seed
@@ -32,10 +32,10 @@ class Ridge:
             self._constant = float(np.sqrt(np.mean(row_norms(source) ** 2)))
         else:
             self._centre = column_means(source).astype(np.float32)
-        design = self._design(source)
-        self._eigenvalue = float(np.sum(row_norms(design) ** 2)) / min(design.shape) or 1.0
+        design = self._design_matrix(source)
+        self._mean_eigenvalue = float(np.sum(row_norms(design) ** 2)) / min(design.shape) or 1.0
         system = design.T if sparse_target else design
-        self._equations = system.shape[0]
+        self._n_equations = system.shape[0]
         self._solver: ExactSolver | DirectRidge
         if sparse_target or is_sparse(source):
             self._solver = ExactSolver(system, threads=threads, seed=seed)
@@ -43,77 +43,86 @@ class Ridge:
             self._solver = DirectRidge(system)
 
     def fit(self, target: Any, validation_source: Any, validation_target: Any) -> Predictor:
-        """The map to `target`, at the penalty with the least error on the validation rows."""
-        sample, truth = target, dense(validation_target)
+        """Return the map to `target`, using the L2 penalty with the lowest validation error."""
+        tuning_target, truth = target, dense(validation_target)
         if not self._sparse_target:
-            random = np.random.default_rng(self._seed)
-            columns = random.permutation(int(target.shape[1]))[:_TUNING_COLUMNS]
-            sample, truth = target[:, columns], truth[:, columns]
-        # It stops early, since the smallest penalties are the slowest to solve.
-        search: PenaltySearch[None] = PenaltySearch(patience=2, min_gain=_SMALLEST_GAIN)
-        maps = self._maps(sample, _PENALTIES)  # in the order in which the search asks for them
+            rng = np.random.default_rng(self._seed)
+            columns = rng.permutation(int(target.shape[1]))[:_N_TUNING_COLUMNS]
+            tuning_target, truth = target[:, columns], truth[:, columns]
+        # Stop the search early, because the smallest penalties are the slowest to solve.
+        search: PenaltySearch[None] = PenaltySearch(patience=2, min_gain=_MIN_GAIN)
+        # Lazy, in the order that the search visits.
+        maps = self._predictors(tuning_target, _PENALTIES)
 
-        def attempt(_: float) -> tuple[float, None]:
+        def validation_error(_: float) -> tuple[float, None]:
             return float(np.sum(row_norms(next(maps)(validation_source) - truth) ** 2)), None
 
-        search.walk(attempt, _PENALTIES[0], _PENALTIES[1:])
-        return next(self._maps(target, [search.best.l2]))
+        search.walk(validation_error, _PENALTIES[0], _PENALTIES[1:])
+        return next(self._predictors(target, [search.best.l2]))
 
-    def _maps(self, target: Any, penalties: Iterable[float]) -> Iterator[Predictor]:
+    def _predictors(self, target: Any, penalties: Iterable[float]) -> Iterator[Predictor]:
+        """Return a lazy sequence of predictors, one per penalty."""
         if self._sparse_target:
             transposed, mean = target.T.tocsr(), column_means(target)
-            return (partial(self._by_words, transposed, mean, each) for each in penalties)
+            return (partial(self._predict_dual, transposed, mean, penalty) for penalty in penalties)
         centre = column_means(target).astype(np.float32)
-        path = self._path(target - centre, penalties)
-        return (partial(self._by_weights, weights, centre) for weights in path)
+        path = self._solve_path(target - centre, penalties)
+        return (partial(self._predict_primal, weights, centre) for weights in path)
 
-    def _path(self, right: NDArray[Any], penalties: Iterable[float]) -> Iterator[NDArray[Any]]:
-        scaled = (penalty * self._eigenvalue for penalty in penalties)
+    def _solve_path(self, rhs: NDArray[Any], penalties: Iterable[float]) -> Iterator[NDArray[Any]]:
+        """Solve lazily along the regularisation path, for the right-hand side `rhs`."""
+        scaled = (penalty * self._mean_eigenvalue for penalty in penalties)
         if isinstance(solver := self._solver, DirectRidge):
-            return solver.path(right, scaled)
-        l2s = (penalty / self._equations for penalty in scaled)
-        return (solver.solve(right, l2, tolerance=_TOLERANCE).weights for l2 in l2s)
+            return solver.path(rhs, scaled)
+        l2s = (penalty / self._n_equations for penalty in scaled)
+        return (solver.solve(rhs, l2, tolerance=_TOLERANCE).weights for l2 in l2s)
 
-    def _design(self, rows: Any) -> Any:
+    def _design_matrix(self, rows: Any) -> Any:
         if not is_sparse(rows):
             return rows - self._centre
-        # Centring would fill the matrix, so a constant column stands in for it.
+        # Centring would make the matrix dense, so add a constant column for the intercept instead.
         constant = sparse.csr_array(np.full((rows.shape[0], 1), self._constant, np.float32))
         return sparse.hstack([rows, constant], format="csr")
 
-    def _by_weights(self, weights: NDArray[Any], mean: NDArray[Any], rows: Any) -> NDArray[Any]:
-        return np.asarray(multiply(self._design(rows), weights, self._threads) + mean)
+    def _predict_primal(self, weights: NDArray[Any], mean: NDArray[Any], rows: Any) -> NDArray[Any]:
+        return np.asarray(multiply(self._design_matrix(rows), weights, self._threads) + mean)
 
-    def _by_words(
+    def _predict_dual(
         self, transposed: Any, mean: NDArray[Any], penalty: float, rows: Any
     ) -> NDArray[Any]:
-        """The same map as a weighted sum of the training targets, with no matrix of weights."""
-        [shares] = self._path(dense(self._design(rows)).T, [penalty])
-        summed = multiply(transposed, shares, self._threads).T
-        return np.asarray(summed + np.outer(1 - shares.sum(axis=0), mean), np.float32)
+        """Predict each row as a weighted sum of the training targets.
+
+        This dual form avoids the weight matrix, which would be huge for a wide sparse target.
+        """
+        [coefficients] = self._solve_path(dense(self._design_matrix(rows)).T, [penalty])
+        summed = multiply(transposed, coefficients, self._threads).T
+        return np.asarray(summed + np.outer(1 - coefficients.sum(axis=0), mean), np.float32)
 
 
-def scaled_rotation(source: Any, target: Any) -> Predictor | None:
-    """The best rotation, with one scale and an offset. None between two wide sparse spaces."""
+def fit_scaled_procrustes(source: Any, target: Any) -> Predictor | None:
+    """Fit orthogonal Procrustes with a global scale and an intercept.
+
+    Returns None if both spaces are sparse and too wide for a dense SVD.
+    """
     both_sparse = is_sparse(source) and is_sparse(target)
-    if both_sparse and min(source.shape[1], target.shape[1]) > _WIDEST_PROCRUSTES:
+    if both_sparse and min(source.shape[1], target.shape[1]) > _MAX_SPARSE_PROCRUSTES_WIDTH:
         return None
-    centre, mean = column_means(source), column_means(target)
+    source_mean, target_mean = column_means(source), column_means(target)
     if is_sparse(source) or is_sparse(target):
         cross = dense(source.T.astype(np.float64) @ target.astype(np.float64))
-        cross -= source.shape[0] * np.outer(centre, mean)
-    else:  # dense sides can be centred first, and then single precision is enough
-        centre, mean = centre.astype(np.float32), mean.astype(np.float32)
-        cross = (source - centre).T @ (target - mean)
+        cross -= source.shape[0] * np.outer(source_mean, target_mean)
+    else:  # dense matrices can be centred first, and then float32 is accurate enough
+        source_mean, target_mean = source_mean.astype(np.float32), target_mean.astype(np.float32)
+        cross = (source - source_mean).T @ (target - target_mean)
     rotation = procrustes(cross)
 
     def project(rows: Any) -> NDArray[Any]:
-        return np.asarray(rows @ rotation.left - centre @ rotation.left)
+        return np.asarray(rows @ rotation.left - source_mean @ rotation.left)
 
     scale = rotation.scale(project(source))
-    return lambda rows: np.asarray(scale * project(rows) @ rotation.right + mean, np.float32)
+    return lambda rows: np.asarray(scale * project(rows) @ rotation.right + target_mean, np.float32)
 
 
 def column_means(matrix: Any) -> NDArray[np.float64]:
-    """The mean row of a dense or sparse matrix."""
+    """Return the float64 column means of a dense or sparse matrix."""
     return np.asarray(matrix.sum(axis=0, dtype=np.float64) / matrix.shape[0])

@@ -1,1 +1,1 @@
-"""Words with their vectors, and the files that hold them."""
+"""The `Space` class (words and their vectors), and readers and writers of vector files."""

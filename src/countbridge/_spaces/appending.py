@@ -1,4 +1,4 @@
-"""Adds rows to a vector file in place. Its old rows keep their bytes, and the file its form."""
+"""Append rows to a vector file in place, preserving its format and its existing rows' bytes."""
 
 import csv
 import os
@@ -17,10 +17,10 @@ from countbridge._io.decoding import Decoding
 from countbridge._spaces.space import Space
 from countbridge._spaces.vector_files import (
     VectorFormat,
-    encoded_rows,
+    encode_rows,
     first_lines,
-    sniff,
-    table_at,
+    sniff_layout,
+    sniff_table,
     writable_words,
 )
 
@@ -28,60 +28,67 @@ _PLAIN_ROW = re.compile(rb"[^\t\r]+( [-+.\deE]+) ?\r?")
 
 
 @dataclass(frozen=True)
-class GrowingFile:
-    """A vector file that no other run of ours may change."""
+class AppendableFile:
+    """A vector file that is locked against changes by other countbridge processes."""
 
     path: Path
     format: VectorFormat
     line_end: bytes
-    version: tuple[int, int, int]
+    signature: tuple[int, int, int]  # inode, size and modification time, to detect outside changes
 
     def append(self, new: Space, filled: Space, taken: Container[str]) -> None:
-        """Add the rows of `new`. Those of `filled` take the place of rows of zeros.
+        """Append the rows of `new`, and overwrite all-zero rows with those of `filled`.
 
-        `taken` has the file's words, which no new one may be written as.
+        `taken` holds the file's existing words, so that a phrase whose spaces are replaced does not
+        collide with one of them.
         """
         if filled.words and self.format == "binary":
-            raise _refusal(self.path, f"its row of zeros for {filled.words[0]!r:.40} would change")
+            cause = f"the all-zero row of {filled.words[0]!r:.40} would have to be overwritten"
+            raise _append_error(self.path, cause)
         blocks = read_blocks(self.path)
         head = next(blocks)
         if self.format == "binary":
-            head = re.sub(rb"\d+", lambda rows: b"%d" % (int(rows[0]) + len(new)), head, count=1)
-        elif self.format == "text":  # Stanford's header is one short
-            rows = sum(map(bool, map(bytes.strip, _lines(read_blocks(self.path))))) - 1
-            head = re.sub(rb"\d+", b"%d" % (rows + len(new)), head, count=1)
-        old = chain([head], blocks)
+            head = re.sub(rb"\d+", lambda match: b"%d" % (int(match[0]) + len(new)), head, count=1)
+        elif self.format == "text":  # recount, because Stanford GloVe's header omits <unk>
+            n_rows = sum(map(bool, map(bytes.strip, _split_lines(read_blocks(self.path))))) - 1
+            head = re.sub(rb"\d+", b"%d" % (n_rows + len(new)), head, count=1)
+        old_blocks = chain([head], blocks)
         with write_compressed(self.path) as out:
             out.writelines(
-                old if self.format == "binary" else self._with_filled(_lines(old), filled)
+                old_blocks
+                if self.format == "binary"
+                else self._fill_zero_rows(_split_lines(old_blocks), filled)
             )
-            out.writelines(self._rows(new, taken))
-            if _version(self.path) != self.version:
-                raise _refusal(self.path, "another program has changed it meanwhile")
+            out.writelines(self._encode_rows(new, taken))
+            if _file_signature(self.path) != self.signature:
+                raise _append_error(self.path, "another program has changed it since it was read")
 
-    def _with_filled(self, lines: Iterable[bytes], filled: Space) -> Iterator[bytes]:
-        """The old lines, each with a line end."""
-        rows = b"".join(self._rows(filled, ())).splitlines(keepends=True)
-        waiting = dict(zip((word.encode() for word in filled.words), rows, strict=True))
+    def _fill_zero_rows(self, lines: Iterable[bytes], filled: Space) -> Iterator[bytes]:
+        """Yield the lines, each with a line ending, replacing those of the words in `filled`."""
+        rows = b"".join(self._encode_rows(filled, ())).splitlines(keepends=True)
+        replacements = dict(zip((word.encode() for word in filled.words), rows, strict=True))
         for line in lines:
-            if waiting and line.strip():
-                line = waiting.pop(self._word_of(line, filled.vectors.shape[1]), line)
+            if replacements and line.strip():
+                line = replacements.pop(self._parse_word(line, filled.vectors.shape[1]), line)
             yield line if line.endswith(b"\n") else line + self.line_end
 
-    def _word_of(self, line: bytes, width: int) -> bytes:
+    def _parse_word(self, line: bytes, width: int) -> bytes:
         if self.format != "csv":
             return line.rsplit(None, width)[0]
         return next(csv.reader([line.decode()]))[0].encode()
 
-    def _rows(self, space: Space, taken: Container[str]) -> Iterator[bytes]:
+    def _encode_rows(self, space: Space, taken: Container[str]) -> Iterator[bytes]:
         words = writable_words(space, self.path, self.format, taken) if len(space) else []
-        for rows in encoded_rows(words, space.vectors, self.format):
+        for rows in encode_rows(words, space.vectors, self.format):
             yield rows if self.format == "binary" else rows.replace(b"\n", self.line_end)
 
 
 @contextmanager
-def growing(path: Path, format: VectorFormat | None) -> Iterator[GrowingFile]:
-    """Hold a file from before it is read until it is written. Refuse a form that we cannot keep."""
+def growing(path: Path, format: VectorFormat | None) -> Iterator[AppendableFile]:
+    """Lock a vector file for the whole cycle of reading it and appending to it.
+
+    Raises CountbridgeError if the file is already locked, or if its format cannot be preserved.
+    """
     with ExitStack() as stack:
         if sys.platform != "win32" and path.is_file():  # Windows cannot replace an open file
             handle = stack.enter_context(path.open("rb"))
@@ -89,50 +96,51 @@ def growing(path: Path, format: VectorFormat | None) -> Iterator[GrowingFile]:
                 lock(handle)
             except BlockingIOError:
                 raise CountbridgeError(
-                    f"{path}: another run is extending it; try again when that has ended"
+                    f"{path}: another run is extending it; try again when that run has finished"
                 ) from None
-            except OSError:  # the file system has no locks, so `append` must notice a change
+            except OSError:  # the file system has no locks, so `append` has to detect changes
                 pass
         head = next(read_blocks(path), b"")
-        found = _format_of(path, head)
-        if format not in (None, found):
-            raise _refusal(path, f"its format is {found}, and not {format}")
+        detected = _detect_format(path, head)
+        if format not in (None, detected):
+            raise _append_error(path, f"its format is {detected}, not {format}")
         line_end = b"\r\n" if head.partition(b"\n")[0].endswith(b"\r") else b"\n"
-        yield GrowingFile(path, found, line_end, _version(path))
+        yield AppendableFile(path, detected, line_end, _file_signature(path))
 
 
-def _format_of(path: Path, head: bytes) -> VectorFormat:
+def _detect_format(path: Path, head: bytes) -> VectorFormat:
+    """Detect the file's format, and reject any variant that `write_vectors` cannot produce."""
     with path.open("rb") as file:
-        is_packed = file.read(16) != head[:16]
-    if is_packed != (plain_name(path) != path) or {".tar", ".zip"} & set(path.suffixes):
-        raise _refusal(path, "it could not be packed again in the same way")
+        is_compressed = file.read(16) != head[:16]
+    if is_compressed != (plain_name(path) != path) or {".tar", ".zip"} & set(path.suffixes):
+        raise _append_error(path, "its compression or archive format cannot be reproduced")
     if Decoding().encoding_of(head).startswith("utf-8") and not head.startswith(b"\x93NUMPY"):
-        if table := table_at(head):
+        if table := sniff_table(head):
             is_plain = table.kinds[1:] == ["number"] * (table.width - 1)
             if table.separator == "," and is_plain:
                 return "csv"
-        elif (shape := sniff(path, head.removeprefix(b"\xef\xbb\xbf"))).binary:
+        elif (layout := sniff_layout(path, head.removeprefix(b"\xef\xbb\xbf"))).binary:
             return "binary"
-        elif all(map(_PLAIN_ROW.fullmatch, first_lines(head[shape.start :])[-1:])):
-            return "text" if shape.header else "glove"
-    raise _refusal(path, "it is not word2vec, GloVe or CSV in the form that countbridge writes")
+        elif all(map(_PLAIN_ROW.fullmatch, first_lines(head[layout.start :])[-1:])):
+            return "text" if layout.header else "glove"
+    raise _append_error(path, "it is not a plain word2vec, GloVe or CSV file")
 
 
-def _lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
-    rest = b""
+def _split_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    remainder = b""
     for block in blocks:
-        *lines, rest = (rest + block).split(b"\n")
+        *lines, remainder = (remainder + block).split(b"\n")
         yield from (line + b"\n" for line in lines)
-    if rest := rest.rstrip(b"\x1a"):  # DOS's end of file
-        yield rest
+    if remainder := remainder.rstrip(b"\x1a"):  # the DOS end-of-file marker
+        yield remainder
 
 
-def _version(path: Path) -> tuple[int, int, int]:
+def _file_signature(path: Path) -> tuple[int, int, int]:
     status = os.stat(path)
     return status.st_ino, status.st_size, status.st_mtime_ns
 
 
-def _refusal(path: Path, cause: str) -> CountbridgeError:
+def _append_error(path: Path, cause: str) -> CountbridgeError:
     return CountbridgeError(
-        f"{path}: cannot be extended in place, as {cause}; give --out a new name"
+        f"{path}: cannot be extended in place, because {cause}; pass another path to --out"
     )

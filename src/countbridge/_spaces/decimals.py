@@ -1,4 +1,4 @@
-"""Write float32 values as text, which Python's own formatting makes a bottleneck."""
+"""Fast conversion of float32 values to text. Python's own formatting would be a bottleneck."""
 
 import math
 from typing import Any
@@ -8,18 +8,20 @@ from numpy.typing import NDArray
 
 from countbridge._native.jit import kernel
 
-_MAX_BYTES = 16  # of a value and its separator
-_OFFSET = 60
-_POWERS = np.array([float(f"1e{power}") for power in range(-_OFFSET, _OFFSET)])
+_MAX_VALUE_BYTES = 16  # including the separator
+_POWER_OFFSET = 60  # the index of 10**0 in _POWERS_OF_TEN
+_POWERS_OF_TEN = np.array([float(f"1e{power}") for power in range(-_POWER_OFFSET, _POWER_OFFSET)])
 _ZERO, _POINT, _MINUS, _PLUS, _E, _NEWLINE = b"0.-+e\n"
 
 _Bytes = NDArray[np.uint8]
 
 
-def decimal_rows(values: NDArray[np.float32], separator: bytes) -> list[bytes]:
-    """Format each row of finite values as `%g` would, with the fewest digits that read back."""
-    text = np.empty(_MAX_BYTES * values.size, np.uint8)
-    size = _write_rows(np.ascontiguousarray(values, np.float32), ord(separator), _POWERS, text)
+def format_float_rows(values: NDArray[np.float32], separator: bytes) -> list[bytes]:
+    """Format each row of finite values like `%g`, with the fewest digits that round-trip."""
+    text = np.empty(_MAX_VALUE_BYTES * values.size, np.uint8)
+    size = _write_rows(
+        np.ascontiguousarray(values, np.float32), ord(separator), _POWERS_OF_TEN, text
+    )
     return text[:size].tobytes().splitlines()
 
 
@@ -27,53 +29,64 @@ def decimal_rows(values: NDArray[np.float32], separator: bytes) -> list[bytes]:
 def _write_rows(
     values: NDArray[np.float32], separator: int, powers: NDArray[np.float64], text: _Bytes
 ) -> int:
-    at = 0
+    """Write the rows into `text`, one per line, and return the number of bytes written."""
+    position = 0
     for row in values:
         for value in row:
-            text[at] = _MINUS
-            at += math.copysign(1, value) < 0
-            digits, count, exponent = _shortest(abs(value), powers)
+            text[position] = _MINUS
+            position += math.copysign(1, value) < 0
+            digits, n_digits, exponent = _shortest_digits(abs(value), powers)
             if -4 <= exponent < 9:
-                whole = max(exponent + 1, 1)
-                decimals = max(count - 1 - exponent, 0)
-                digits *= 10 ** max(whole - count, 0)
-                at = _write_digits(text, at, digits, whole, decimals)
+                n_integer = max(exponent + 1, 1)
+                n_decimals = max(n_digits - 1 - exponent, 0)
+                digits *= 10 ** max(n_integer - n_digits, 0)
+                position = _write_digits(text, position, digits, n_integer, n_decimals)
             else:
-                at = _write_digits(text, at, digits, 1, count - 1)
-                text[at], text[at + 1] = _E, _MINUS if exponent < 0 else _PLUS
-                at = _write_digits(text, at + 2, abs(exponent), 2, 0)
-            text[at] = separator
-            at += 1
-        text[at - 1] = _NEWLINE
-    return at
+                position = _write_digits(text, position, digits, 1, n_digits - 1)
+                text[position], text[position + 1] = _E, _MINUS if exponent < 0 else _PLUS
+                position = _write_digits(text, position + 2, abs(exponent), 2, 0)
+            text[position] = separator
+            position += 1
+        text[position - 1] = _NEWLINE
+    return position
 
 
 @kernel(allocates=False)
-def _shortest(value: Any, powers: NDArray[np.float64]) -> tuple[int, int, int]:
-    """Return the significant digits as an integer, their number, and the first one's exponent."""
+def _shortest_digits(value: Any, powers: NDArray[np.float64]) -> tuple[int, int, int]:
+    """Find the shortest decimal that round-trips to the non-negative float32 `value`.
+
+    Returns its significant digits as an integer, their number, and its base-10 exponent.
+    """
     if value == 0:
         return 0, 1, 0
     exponent = math.floor(math.log10(np.float64(value)))
-    for count in range(6, 10):  # nine digits always read back
-        digits = round(value * powers[_OFFSET + count - 1 - exponent])
-        rounded = digits * powers[_OFFSET + exponent + 1 - count]
-        # The margins cover the error of this arithmetic.
+    for n_digits in range(6, 10):  # nine digits always round-trip a float32
+        digits = round(value * powers[_POWER_OFFSET + n_digits - 1 - exponent])
+        rounded = digits * powers[_POWER_OFFSET + exponent + 1 - n_digits]
+        # The margin of 1e-14 covers the float64 rounding error in `rounded`.
         if np.float32(rounded * (1 - 1e-14)) == value == np.float32(rounded * (1 + 1e-14)):
             break
-    if digits == powers[_OFFSET + count]:  # rounded up to the next power of ten
+    if digits == powers[_POWER_OFFSET + n_digits]:  # rounded up to the next power of ten
         return 1, 1, exponent + 1
     while digits % 10 == 0:
-        digits, count = digits // 10, count - 1
-    return digits, count, exponent
+        digits, n_digits = digits // 10, n_digits - 1
+    return digits, n_digits, exponent
 
 
 @kernel(allocates=False)
-def _write_digits(text: _Bytes, start: int, digits: int, whole: int, decimals: int) -> int:
-    """Write `whole` digits, a point if needed, and `decimals` digits. Return where they end."""
-    stop, rest, ten = start + whole + decimals + (decimals > 0), np.uint64(digits), np.uint64(10)
-    for at in range(stop - 1, start - 1, -1):
-        if at == start + whole:
-            text[at] = _POINT
+def _write_digits(text: _Bytes, start: int, digits: int, n_integer: int, n_decimals: int) -> int:
+    """Write `digits` with `n_integer` digits before the point and `n_decimals` after it.
+
+    Returns the position after the last byte written.
+    """
+    stop, remaining, ten = (
+        start + n_integer + n_decimals + (n_decimals > 0),
+        np.uint64(digits),
+        np.uint64(10),
+    )
+    for position in range(stop - 1, start - 1, -1):
+        if position == start + n_integer:
+            text[position] = _POINT
         else:
-            text[at], rest = np.uint64(_ZERO) + rest % ten, rest // ten
+            text[position], remaining = np.uint64(_ZERO) + remaining % ten, remaining // ten
     return stop

@@ -1,7 +1,7 @@
-"""Independent component analysis (ICA) of word vectors, after Yamagiwa et al. (2023).
+"""Independent component analysis (ICA) of word vectors (Yamagiwa et al. 2023).
 
-Training leaves the axes of a space arbitrary. ICA finds new ones, along which a few related words
-have large values and all others lie near zero.
+The axes of a trained space are arbitrary. FastICA (Hyvärinen 1999) finds interpretable axes, on
+which a few related words have large values and all other words are near zero.
 """
 
 import warnings
@@ -16,50 +16,59 @@ from countbridge._io.progress import progress
 from countbridge._native.matrices import is_sparse, unit_rows
 from countbridge._native.threads import one_blas_thread
 
-FITTED_WORDS = 30_000  # the first ones, which are usually the most frequent
+MAX_FIT_WORDS = 30_000  # ICA is fitted on the first rows, usually the most frequent words
 
 _MIN_WORDS = 20
 _MAX_ITERATIONS = 100
-_RANK_TOLERANCE = 1e-8  # of an eigenvalue, relative to the largest
+_RANK_TOLERANCE = 1e-8  # eigenvalues below this fraction of the largest count as zero
 
 _Matrix = NDArray[np.float32]
 
 
 @dataclass(frozen=True, eq=False)
 class Unmixing:
-    """An affine map from unit vectors to components of mean 0 and variance 1."""
+    """An affine map from L2-normalised vectors to components with zero mean and unit variance."""
 
     centre: _Matrix
-    matrix: _Matrix  # dimensions by components
+    matrix: _Matrix  # shape (n_dimensions, n_components)
 
     def __call__(self, vectors: _Matrix) -> _Matrix:
-        """Return the loadings of these vectors. A row of zeros is no vector, and stays zero."""
+        """Return the loadings of `vectors`. All-zero rows (missing vectors) stay zero."""
         with one_blas_thread():
             loadings = (unit_rows(vectors) - self.centre) @ self.matrix
         return np.asarray(loadings * vectors.any(axis=1, keepdims=True))
 
 
 def fit_ica(vectors: Any, n: int | None, seed: int) -> Unmixing:
-    """Run FastICA. Components get a positive skew, and are sorted with the most skewed first."""
+    """Fit FastICA, give each component positive skewness, and sort by decreasing skewness."""
     require_int("seed", seed, 0)
     require_extra("sklearn", "sklearn", "finding components")
     from sklearn.decomposition import FastICA
 
     if is_sparse(vectors):
-        raise CountbridgeError("components need dense vectors; counts can be read as they are")
-    rows = vectors[:FITTED_WORDS]
+        raise CountbridgeError(
+            "ICA needs dense vectors; the columns of a count matrix are already interpretable"
+        )
+    rows = vectors[:MAX_FIT_WORDS]
     rows = unit_rows(rows[rows.any(axis=1)]).astype(np.float64)
     with one_blas_thread(), progress("FastICA", _MAX_ITERATIONS, "iteration") as advance:
-        n = _number_of_components(rows, n)
+        n = _resolve_n_components(rows, n)
 
-        def skewness(values: NDArray[np.float64]) -> tuple[Any, Any]:
-            """FastICA's "skew" contrast, which suits components with one long tail."""
+        def skewness_contrast(values: NDArray[np.float64]) -> tuple[Any, Any]:
+            """Return g(u) and the mean of g'(u) for FastICA's skewness contrast, g(u) = u².
+
+            This contrast suits components that have one long tail.
+            """
             advance(1)
             return values**2, 2 * values.mean(axis=-1)
 
-        random = np.random.RandomState(np.random.MT19937(seed))
+        rng = np.random.RandomState(np.random.MT19937(seed))
         model = FastICA(
-            n, fun=skewness, max_iter=_MAX_ITERATIONS, whiten_solver="eigh", random_state=random
+            n,
+            fun=skewness_contrast,
+            max_iter=_MAX_ITERATIONS,
+            whiten_solver="eigh",
+            random_state=rng,
         )
         # The last components are nearly Gaussian, and may never converge.
         with warnings.catch_warnings(action="ignore"):
@@ -70,22 +79,22 @@ def fit_ica(vectors: Any, n: int | None, seed: int) -> Unmixing:
     return Unmixing(model.mean_.astype(np.float32), matrix[:, order].astype(np.float32))
 
 
-def _number_of_components(rows: NDArray[np.float64], n: int | None) -> int:
-    """Check the number that was asked for. By default it is the rank of the centred rows."""
-    dimensions = rows.shape[1]
+def _resolve_n_components(rows: NDArray[np.float64], n: int | None) -> int:
+    """Validate and return `n`, which defaults to the rank of the centred rows."""
+    n_dimensions = rows.shape[1]
     if n is not None:
         require_int("the number of components", n, 1)
-        if n > dimensions:
+        if n > n_dimensions:
             raise CountbridgeError(
-                f"{n:,} components were asked for, but the vectors have {dimensions:,} dimensions; "
-                f"ask for at most {dimensions:,}"
+                f"{n:,} components were requested, but the vectors have {n_dimensions:,} "
+                f"dimensions; request at most {n_dimensions:,}"
             )
     if len(rows) < _MIN_WORDS:
-        raise CountbridgeError(f"components need {_MIN_WORDS} vectors, and there are {len(rows)}")
+        raise CountbridgeError(f"ICA needs at least {_MIN_WORDS} non-zero vectors, got {len(rows)}")
     variances = np.linalg.eigvalsh(np.atleast_2d(np.cov(rows, rowvar=False)))
     rank = int(np.sum(variances > _RANK_TOLERANCE * max(variances[-1], _RANK_TOLERANCE**0.5)))
     if rank < (n or 1):
         raise CountbridgeError(
-            f"the vectors vary in only {rank:,} directions, so they have no more components"
+            f"the centred vectors have rank {rank:,}, so ICA can find at most {rank:,} components"
         )
     return n or rank

@@ -1,8 +1,9 @@
-"""Which vector belongs to each word of a corpus, and why two lists of words share too little.
+"""Match the words of a corpus to pretrained vectors, and diagnose a small vocabulary overlap.
 
-A corpus with no capitals, such as any that the default tokeniser has read, is *folded*: its word
-takes the vector listed in just that form, or else the first that is the same in lower case. A
-corpus with capitals is matched exactly.
+A corpus without capitals, such as the output of the default tokeniser, is matched with case
+folding: a word takes the vector with exactly that spelling, or else the first vector whose word is
+the same in lower case. A corpus with capitals is matched exactly. The spelling under which a word
+is matched is called its *form*.
 """
 
 import re
@@ -22,34 +23,35 @@ from countbridge._text.characters import normalize_word
 from countbridge._text.tokens import Tokens
 
 MIN_SHARED = 100
-_MAX_LISTED = 50_000  # vectors, from the top of their file, that are used although never seen
+_MAX_LEADING_FORMS = 50_000  # vectors at the top of a file, used even if not in the corpus
 
-_WORDS_EXAMINED = 200_000
+_MAX_DIAGNOSED_WORDS = 200_000
+# Language prefixes (/c/en/), subword markers (▁, Ġ, </w>) and part-of-speech tags (_NOUN).
 _TAG = re.compile(r"^(/c/)?/?[a-z]{2,3}/|^[▁Ġ]|[_|/#][A-Za-z$]+$|</w>$")
 
-# Each mend is tried on top of those before it.
-_MENDS: tuple[tuple[Callable[[str], str], str], ...] = (
+# Each normalisation comes with advice for the user. They are applied cumulatively, in order.
+_NORMALIZATIONS: tuple[tuple[Callable[[str], str], str], ...] = (
     (
         lambda word: unicodedata.normalize("NFKC", word).replace("’", "'"),
-        "they differ in Unicode form, so write both in NFC with straight apostrophes",
+        "they differ in Unicode form, so convert both to NFC with straight apostrophes",
     ),
-    (str.lower, "they differ in letter case, so give both the same case"),
+    (str.lower, "they differ in letter case, so convert both to the same case"),
     (lambda word: _TAG.sub("", word), "one has tags or prefixes on its words, so strip them"),
 )
 
 
 @dataclass(frozen=True)
 class Matching:
-    """How the words of a corpus and of vectors are brought into one form."""
+    """The rule for matching corpus words to vectors: case-folded or exact."""
 
     folded: bool
 
     def forms(self, words: Iterable[str]) -> list[str]:
-        """The words in the form in which they are matched."""
+        """Return the form under which each word is matched."""
         return list(map(normalize_word, words) if self.folded else words)
 
     def rows(self, vector_words: Sequence[str]) -> dict[str, int]:
-        """The row of the vector that each matched form takes."""
+        """Map each form to the row with exactly that spelling, or else to its first match."""
         rows: dict[str, int] = {}
         for row, form in enumerate(self.forms(vector_words)):
             if form not in rows or form == vector_words[row]:
@@ -58,35 +60,35 @@ class Matching:
 
 
 def matching_for(corpus_words: Iterable[str]) -> Matching:
-    """Folded, if the corpus has no capitals."""
+    """Choose case-folded matching if the corpus has no capitals, and otherwise exact matching."""
     return Matching(all(word == word.lower() for word in corpus_words))
 
 
 @dataclass(frozen=True, eq=False)
 class Overlap:
-    """A corpus's words beside the vectors. Both are in the form in which they are matched."""
+    """The vocabulary that a corpus shares with a space. All words are given as matched forms."""
 
     counts: Counter[str]
     space: Space
     row_of: dict[str, int]  # each form's row in `space`
-    shared: list[str]  # by falling count
+    shared: list[str]  # sorted by decreasing corpus frequency
     matching: Matching
 
     @property
     def listed(self) -> list[str]:
-        """The forms at the top of the vectors' file, whether or not the corpus has them."""
-        return list(islice(self.row_of, _MAX_LISTED))
+        """The first forms in the space, whether or not they occur in the corpus."""
+        return list(islice(self.row_of, _MAX_LEADING_FORMS))
 
     def spelt(self, form: str) -> str:
-        """A form as the vectors list it."""
+        """Return the spelling that `form` has in the space."""
         return self.space.words[self.row_of[form]]
 
     def is_name(self, form: str) -> bool:
-        """Whether the vectors list this form with a capital."""
+        """Return whether `form` is capitalised in the space, which suggests a proper name."""
         return self.spelt(form)[:1].isupper()
 
     def vectors(self, forms: list[str]) -> NDArray[np.float32]:
-        """Zeros for a form that has no vector."""
+        """Return the vector of each form, or zeros if it has none."""
         rows = np.array([self.row_of.get(form, -1) for form in forms], np.int64)
         vectors: NDArray[np.float32] = self.space.vectors[rows]
         vectors[rows < 0] = 0
@@ -94,28 +96,34 @@ class Overlap:
 
 
 def match_corpus(
-    tokens: Tokens, space: Space, vectors_name: str, fewest: int = MIN_SHARED
+    tokens: Tokens, space: Space, vectors_name: str, min_shared: int = MIN_SHARED
 ) -> tuple[Tokens, Overlap]:
-    """The tokens with their types in matched form, and what they share with the vectors."""
-    norms = _norms(space, vectors_name)
+    """Match a corpus to a space. Return the tokens as matched forms, and the overlap.
+
+    Raises CountbridgeError if fewer than `min_shared` words are shared. Warns if normalising the
+    spelling would at least double a small overlap.
+    """
+    norms = _validate_target(space, vectors_name)
     matching = matching_for(tokens.types)
     tokens, counts = matched_tokens(tokens, matching)
-    filled = np.flatnonzero(norms).tolist()  # a row of zeros is no vector
-    found = matching.rows([space.words[row] for row in filled])
-    row_of = {form: filled[at] for form, at in found.items()}
+    nonzero_rows = np.flatnonzero(norms).tolist()  # an all-zero row is a missing vector
+    positions = matching.rows([space.words[row] for row in nonzero_rows])
+    row_of = {form: nonzero_rows[position] for form, position in positions.items()}
     by_count = sorted(counts, key=lambda form: (-counts[form], form))
     shared = [form for form in by_count if form in row_of]
-    sides = NamedWords("the corpus", by_count), NamedWords(vectors_name, space.words)
-    require_overlap(len(shared), fewest, *sides)
+    vocabularies = NamedWords("the corpus", by_count), NamedWords(vectors_name, space.words)
+    require_overlap(len(shared), min_shared, *vocabularies)
     if 2 * len(shared) < min(len(counts), len(row_of)) and (
-        cause := mendable_cause(2 * len(shared), sides[0], NamedWords(vectors_name, list(row_of)))
+        cause := diagnose_spelling_mismatch(
+            2 * len(shared), vocabularies[0], NamedWords(vectors_name, list(row_of))
+        )
     ):
         warn(f"the corpus and {vectors_name} share only {len(shared):,} words; {cause}")
     return tokens, Overlap(counts, space, row_of, shared, matching)
 
 
 def matched_tokens(tokens: Tokens, matching: Matching) -> tuple[Tokens, Counter[str]]:
-    """The same text with its types in matched form, and the count of each form."""
+    """Return the tokens with their types replaced by matched forms, and each form's count."""
     forms = matching.forms(tokens.types)
     counts: Counter[str] = Counter()
     for form, count in zip(forms, tokens.counts.tolist(), strict=True):
@@ -123,7 +131,8 @@ def matched_tokens(tokens: Tokens, matching: Matching) -> tuple[Tokens, Counter[
     return replace(tokens, types=forms), +counts
 
 
-def _norms(space: Space, name: str) -> NDArray[np.float64]:
+def _validate_target(space: Space, name: str) -> NDArray[np.float64]:
+    """Check that `space` can be the target of a map, and return the L2 norm of each vector."""
     if is_sparse(space.vectors):
         raise CountbridgeError(f"{name}: a map needs dense vectors as its target, not sparse ones")
     norms = finite_norms(space, name)
@@ -134,57 +143,63 @@ def _norms(space: Space, name: str) -> NDArray[np.float64]:
 
 @dataclass(frozen=True)
 class NamedWords:
-    """A list of words, with what to call it in a message."""
+    """A vocabulary, with the name to use for it in messages."""
 
-    name: str  # as the user knows it: a file's name, or "the corpus"
+    name: str  # such as a file name, or "the corpus"
     words: Sequence[str]
 
 
-def require_overlap(shared: int, needed: int, first: NamedWords, second: NamedWords) -> None:
-    """Refuse two lists that share fewer words than are needed."""
-    if shared < needed:
+def require_overlap(n_shared: int, min_shared: int, first: NamedWords, second: NamedWords) -> None:
+    """Raise CountbridgeError, with a diagnosis, if two vocabularies share too few words."""
+    if n_shared < min_shared:
         raise CountbridgeError(
             f"{first.name} ({len(first.words):,} words) and {second.name} "
-            f"({len(second.words):,} words) share only {shared:,}, and at least {needed:,} are "
-            f"needed; {likely_cause(shared, needed, first, second)}"
+            f"({len(second.words):,} words) share only {n_shared:,}, and at least {min_shared:,} "
+            f"are needed; {_diagnose_overlap(n_shared, min_shared, first, second)}"
         )
 
 
-def likely_cause(shared: int, needed: int, first: NamedWords, second: NamedWords) -> str:
-    """Why the two share so little, as a clause with examples."""
-    smaller = min(first, second, key=lambda side: len(side.words))
-    if len(smaller.words) < needed:
+def _diagnose_overlap(n_shared: int, min_shared: int, first: NamedWords, second: NamedWords) -> str:
+    """Return the likely cause of a small overlap, as a clause for an error message."""
+    smaller = min(first, second, key=lambda vocabulary: len(vocabulary.words))
+    if len(smaller.words) < min_shared:
         return f"{smaller.name} has too few words"
-    if cause := mendable_cause(max(needed, 2 * shared), first, second):
+    if cause := diagnose_spelling_mismatch(max(min_shared, 2 * n_shared), first, second):
         return cause
-    scripts = _main_script(first.words), _main_script(second.words)
-    both = f"one has {examples(first.words)} and the other {examples(second.words)}"
+    scripts = _dominant_script(first.words), _dominant_script(second.words)
+    samples = f"one has {examples(first.words)} and the other {examples(second.words)}"
     if scripts[0] != scripts[1]:
-        return f"they are in different scripts, {scripts[0]} and {scripts[1]}: {both}"
-    return f"they may differ in language or tokenisation: {both}"
+        return f"they are in different scripts, {scripts[0]} and {scripts[1]}: {samples}"
+    return f"they may differ in language or tokenisation: {samples}"
 
 
-def mendable_cause(enough: int, first: NamedWords, second: NamedWords) -> str | None:
-    """The difference of form without which the two would share `enough` words, if there is one."""
-    words = first.words[:_WORDS_EXAMINED], second.words[:_WORDS_EXAMINED]
+def diagnose_spelling_mismatch(
+    min_shared: int, first: NamedWords, second: NamedWords
+) -> str | None:
+    """Return advice on a normalisation that would raise the overlap to `min_shared` words.
+
+    Returns None if differences in Unicode form, case and tags do not explain the small overlap.
+    """
+    words = first.words[:_MAX_DIAGNOSED_WORDS], second.words[:_MAX_DIAGNOSED_WORDS]
     left, right = map(list, words)
-    for mend, advice in _MENDS:
-        settled = {mend(form) for form in set(left) & set(right)}
-        left, right = list(map(mend, left)), list(map(mend, right))
+    for normalize, advice in _NORMALIZATIONS:
+        already_shared = {normalize(form) for form in set(left) & set(right)}
+        left, right = list(map(normalize, left)), list(map(normalize, right))
         common = set(left) & set(right)
-        if len(common) >= enough and (gained := common - settled):
+        if len(common) >= min_shared and (gained := common - already_shared):
             form = next(form for form in left if form in gained)
-            example = f"{words[0][left.index(form)]!r} against {words[1][right.index(form)]!r}"
+            example = f"{words[0][left.index(form)]!r} versus {words[1][right.index(form)]!r}"
             return f"{advice} ({example}): they would then share {len(common):,}"
     return None
 
 
-def _main_script(words: Sequence[str]) -> str:
+def _dominant_script(words: Sequence[str]) -> str:
+    """Return the most frequent Unicode script among the initials of the first 1,000 words."""
     names = Counter(unicodedata.name(word[0], "?").split()[0] for word in words[:1000] if word)
     [(name, _)] = names.most_common(1) or [("?", 0)]
     return "digits" if name == "DIGIT" else name.capitalize()
 
 
 def examples(words: Sequence[str]) -> str:
-    """The first few words, for a message."""
+    """Format the first three words for a message."""
     return ", ".join(repr(word[:30]) for word in words[:3]) or "no words"

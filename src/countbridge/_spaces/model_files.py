@@ -1,4 +1,4 @@
-"""The word vectors within other programs' models: fastText, transformers and model2vec."""
+"""Extract word vectors from fastText, transformers and model2vec models."""
 
 import json
 import re
@@ -15,95 +15,106 @@ from countbridge._io.compression import Member, reporting_damage
 from countbridge._spaces.row_collector import RowCollector, VectorSpec
 from countbridge._spaces.space import Space
 
-_SINCE_2017 = b"\xba\x16"  # how a model of fastText starts
+_FASTTEXT_MAGIC = b"\xba\x16"  # the first bytes of a model saved in 2017 or later
 _INPUT_EMBEDDINGS = re.compile(
     r"embeddings|(.+\.)?(word_embeddings?|wte|embed_tokens|embed_in|tok_embeddings|shared"
     r"|token_embedding|embeddings?)\.weight"
 )
-_PADDING_SHARE, _PADDING_ROWS = 0.05, 128  # by which a model may round up its vocabulary
+# A model may pad its embedding matrix beyond the size of its vocabulary.
+_MAX_PADDING_FRACTION, _MAX_PADDING_ROWS = 0.05, 128
 
 
 def read_fasttext(file: Path, member: Member, spec: VectorSpec) -> Space:
-    """The vectors of the model's own words, each with its n-grams, as in its .vec file."""
+    """Read a fastText model's word vectors, including their n-grams, as in its .vec file."""
     require_gensim(f"{file}: reading a fastText model")
     from gensim.models.fasttext import load_facebook_vectors
 
     if spec.encoding:  # gensim would look up the wrong n-grams
-        raise CountbridgeError(f"{file}: a fastText model must be in UTF-8; give its .vec file")
+        raise CountbridgeError(
+            f"{file}: a fastText model must be in UTF-8; use its .vec file instead"
+        )
     with member.on_disk() as path, reporting_damage(str(file)):
-        if not _has_whole_vocabulary(path):
-            raise EOFError("it ends within fastText's vocabulary")
+        if not _has_complete_vocabulary(path):
+            raise EOFError("the file ends inside fastText's vocabulary")
         try:
             model = load_facebook_vectors(str(path.absolute()))
         except NotImplementedError:
             raise CountbridgeError(
-                f"{file}: is a fastText classifier; give the .vec file that was saved with it"
+                f"{file}: is a fastText classifier; use the .vec file that was saved with it"
             ) from None
-    end = model.key_to_index.get("</s>")
-    if end is not None and member.head.startswith(_SINCE_2017):  # it then has no n-grams
-        model.vectors[end] = model.vectors_vocab[end]
-    return _collected(file, model.index_to_key, model.vectors, spec)
+    eos_row = model.key_to_index.get("</s>")
+    # Newer models give </s> no n-grams.
+    if eos_row is not None and member.head.startswith(_FASTTEXT_MAGIC):
+        model.vectors[eos_row] = model.vectors_vocab[eos_row]
+    return _build_space(file, model.index_to_key, model.vectors, spec)
 
 
-def _has_whole_vocabulary(path: Path) -> bool:
-    """At the end of a file that is cut within a word, gensim would read on for ever."""
+def _has_complete_vocabulary(path: Path) -> bool:
+    """Return whether the fastText file's vocabulary is complete.
+
+    gensim would loop forever on a file that is truncated in the middle of a word.
+    """
     with path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as content:
-        size_at, words_at = (64, 92) if content[:2] == _SINCE_2017 else (56, 76)
-        size = int.from_bytes(content[size_at : size_at + 4], "little") % 2**31
-        return bool(re.compile(rb"(?:[^\0]*+\0.{9}){%d}+" % size, re.S).match(content, words_at))
+        size_offset, words_offset = (64, 92) if content[:2] == _FASTTEXT_MAGIC else (56, 76)
+        n_words = int.from_bytes(content[size_offset : size_offset + 4], "little") % 2**31
+        return bool(
+            re.compile(rb"(?:[^\0]*+\0.{9}){%d}+" % n_words, re.S).match(content, words_offset)
+        )
 
 
 def read_model_folder(folder: Path, spec: VectorSpec) -> Space:
-    """The input embeddings of whole words. Only data is read: no pickle, and no code."""
+    """Read the input embeddings of whole-word tokens, without unpickling or running any code."""
     # sentence-transformers may keep its first module in a subfolder.
     patterns = "*.safetensors", "0_*/*.safetensors"
-    if not (files := next(filter(None, (sorted(folder.glob(each)) for each in patterns)), [])):
+    matches = (sorted(folder.glob(pattern)) for pattern in patterns)
+    if not (files := next(filter(None, matches), [])):
         raise CountbridgeError(
-            f"{folder}: is a folder with no .safetensors file; give a file of vectors, or the "
-            "folder of a model that is saved as safetensors. A pytorch_model.bin is never unpickled"
+            f"{folder}: is a folder with no .safetensors file; pass a vector file, or the folder "
+            "of a model saved as safetensors (a pytorch_model.bin is never unpickled)"
         )
     for module in ("safetensors", "tokenizers", "ml_dtypes"):
         require_extra(module, "models", f"{folder}: reading a model")
-    rows, tokens = _whole_words(folder := files[0].parent)
-    embeddings = _input_embeddings(folder, files, tokens, max(rows.values(), default=2**62))
+    rows, n_tokens = _find_whole_words(folder := files[0].parent)
+    embeddings = _read_input_embeddings(folder, files, n_tokens, max(rows.values(), default=2**62))
     warn(
-        f"{folder}: kept the {len(rows):,} tokens that are whole words, and left out "
-        f"{tokens - len(rows):,} word pieces and special tokens"
+        f"{folder}: kept the {len(rows):,} tokens that are whole words, and dropped "
+        f"{n_tokens - len(rows):,} word pieces and special tokens"
     )
-    return _collected(folder, list(rows), embeddings[list(rows.values())], spec)
+    return _build_space(folder, list(rows), embeddings[list(rows.values())], spec)
 
 
-def _whole_words(folder: Path) -> tuple[dict[str, int], int]:
-    """The id of each word that is a single token in running text, and the number of tokens."""
-    tokenizer = _tokenizer(folder)
+def _find_whole_words(folder: Path) -> tuple[dict[str, int], int]:
+    """Return the id of each word that is one token in running text, and the vocabulary size."""
+    tokenizer = _load_tokenizer(folder)
     ids = sorted(tokenizer.get_vocab().values())
-    decoded = [tokenizer.decode([each]) for each in ids]
+    decoded = [tokenizer.decode([token_id]) for token_id in ids]
     words = [text.removesuffix("</w>").replace("▁", " ").strip() for text in decoded]
-    before, *encoded = tokenizer.encode_batch(
+    # Each word is encoded after another word, because many tokenisers mark the preceding space.
+    prefix, *encoded = tokenizer.encode_batch(
         ["a", *(f"a {word}" for word in words)], add_special_tokens=False
     )
     return {
         word: row
-        for word, row, found in zip(words, ids, encoded, strict=True)
-        if word and word.isprintable() and found.ids == [*before.ids, row]
+        for word, row, encoding in zip(words, ids, encoded, strict=True)
+        if word and word.isprintable() and encoding.ids == [*prefix.ids, row]
     }, len(ids)
 
 
-def build_tokenizer(description: dict[str, Any]) -> Any:
-    """Make a tokeniser that neither pads nor truncates, from the content of a tokenizer.json."""
+def build_tokenizer(config: dict[str, Any]) -> Any:
+    """Build a tokeniser without padding or truncation from a parsed tokenizer.json."""
     from tokenizers import Tokenizer
 
-    unbounded = description | {"padding": None, "truncation": None}
+    unbounded = config | {"padding": None, "truncation": None}
     tokenizer: Any = Tokenizer.from_str(json.dumps(unbounded))
-    # From tokenizers 1.0 on, only a compiled one encodes.
+    # Since tokenizers 1.0, a tokeniser must be compiled before it can encode.
     return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
 
 
-def _tokenizer(folder: Path) -> Any:
+def _load_tokenizer(folder: Path) -> Any:
     readers: dict[tuple[str, ...], Callable[..., dict[str, Any]]] = {
         ("tokenizer.json",): json.loads,
-        ("vocab.txt",): _wordpiece,
-        ("vocab.json", "merges.txt"): _byte_level_bpe,
+        ("vocab.txt",): _wordpiece_config,
+        ("vocab.json", "merges.txt"): _byte_level_bpe_config,
     }
     for names, read in readers.items():
         paths = [folder / name for name in names]
@@ -111,14 +122,14 @@ def _tokenizer(folder: Path) -> Any:
             with reporting_damage(str(paths[0])):
                 return build_tokenizer(read(*(path.read_text("utf-8") for path in paths)))
     raise CountbridgeError(
-        f"{folder}: has no tokenizer.json; download it with the model, or write it in "
+        f"{folder}: has no tokenizer.json; download it with the model, or export it from "
         "transformers with AutoTokenizer.from_pretrained(folder).save_pretrained(folder)"
     )
 
 
-def _wordpiece(vocab: str) -> dict[str, Any]:
-    """Describe BERT's cased tokeniser as tokenizer.json would."""
-    ids = {token.rstrip(): at for at, token in enumerate(vocab.removesuffix("\n").split("\n"))}
+def _wordpiece_config(vocab: str) -> dict[str, Any]:
+    """Return the tokenizer.json content for a cased BERT tokeniser with this vocab.txt."""
+    ids = {token.rstrip(): i for i, token in enumerate(vocab.removesuffix("\n").split("\n"))}
     pieces = {"unk_token": "[UNK]", "continuing_subword_prefix": "##"}
     return {
         "version": "1.0",
@@ -128,8 +139,8 @@ def _wordpiece(vocab: str) -> dict[str, Any]:
     }
 
 
-def _byte_level_bpe(vocab: str, merges: str) -> dict[str, Any]:
-    """Describe GPT-2's tokeniser as tokenizer.json would."""
+def _byte_level_bpe_config(vocab: str, merges: str) -> dict[str, Any]:
+    """Return the tokenizer.json content for a GPT-2 tokeniser with this vocabulary and merges."""
     pairs = [line for line in merges.split("\n") if line and not line.startswith("#version")]
     byte_level = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False}
     return {
@@ -141,62 +152,74 @@ def _byte_level_bpe(vocab: str, merges: str) -> dict[str, Any]:
     }
 
 
-def _input_embeddings(folder: Path, files: list[Path], tokens: int, last_id: int) -> NDArray[Any]:
-    """The embedding tensor whose rows fit a tokeniser. `last_id` is that of its last whole word."""
-    import ml_dtypes  # noqa: F401 (it teaches numpy bfloat16)
+def _read_input_embeddings(
+    folder: Path, files: list[Path], n_tokens: int, max_word_id: int
+) -> NDArray[Any]:
+    """Find and load the embedding tensor whose number of rows matches the tokeniser.
+
+    `max_word_id` is the largest token id of a whole word, which the tensor must cover.
+    """
+    import ml_dtypes  # noqa: F401 (registers bfloat16 with numpy)
     from safetensors import safe_open
 
-    def tensor(name: str) -> NDArray[Any]:
-        with reporting_damage(str(homes[name])), safe_open(homes[name], "numpy") as tensors:
+    def load_tensor(name: str) -> NDArray[Any]:
+        with (
+            reporting_damage(str(tensor_files[name])),
+            safe_open(tensor_files[name], "numpy") as tensors,
+        ):
             return np.asarray(tensors.get_tensor(name))
 
-    homes, shapes = {}, {}
+    tensor_files, shapes = {}, {}
     for file in files:
         with reporting_damage(str(file)), safe_open(file, "numpy") as tensors:
             for name in tensors.keys():  # noqa: SIM118
-                homes[name], shapes[name] = file, tensors.get_slice(name).get_shape()
-    # model2vec may let tokens share rows.
-    rows = {
+                tensor_files[name], shapes[name] = file, tensors.get_slice(name).get_shape()
+    # In model2vec, tokens may share rows through a `mapping` tensor with one entry per token.
+    row_counts = {
         name: shapes.get("mapping", shape)[0]
         for name, shape in shapes.items()
         if _INPUT_EMBEDDINGS.fullmatch(name) and len(shape) == 2
     }
-    if not rows:
+    if not row_counts:
         raise CountbridgeError(
-            f"{folder}: has no input embeddings, under a name such as word_embeddings.weight; give "
-            "the folder of a model for text, with all its .safetensors files"
+            f"{folder}: has no input embeddings (a tensor such as word_embeddings.weight); pass "
+            "the folder of a text model, with all its .safetensors files"
         )
-    max_rows = (1 + _PADDING_SHARE) * tokens + _PADDING_ROWS
-    gaps = {name: abs(size - tokens) for name, size in rows.items() if last_id < size <= max_rows}
-    if not gaps:
-        sizes = " or ".join(f"{size:,}" for size in rows.values())
+    max_rows = (1 + _MAX_PADDING_FRACTION) * n_tokens + _MAX_PADDING_ROWS
+    size_gaps = {
+        name: abs(size - n_tokens)
+        for name, size in row_counts.items()
+        if max_word_id < size <= max_rows
+    }
+    if not size_gaps:
+        sizes = " or ".join(f"{size:,}" for size in row_counts.values())
         raise CountbridgeError(
-            f"{folder}: its tokeniser has {tokens:,} tokens, and its embeddings have {sizes} rows; "
-            "take both from the same model"
+            f"{folder}: the tokeniser has {n_tokens:,} tokens, but the embeddings have {sizes} "
+            "rows; take both from the same model"
         )
-    name, *rivals = (name for name, gap in gaps.items() if gap == min(gaps.values()))
-    embeddings, module = tensor(name), name.removesuffix("weight")
-    # model2vec's int8 has one scale for all rows, which changes no cosine.
+    name, *tied_names = (name for name, gap in size_gaps.items() if gap == min(size_gaps.values()))
+    embeddings, module = load_tensor(name), name.removesuffix("weight")
+    # model2vec's int8 is accepted: it has one scale for all rows, which does not affect cosines.
     is_integer = embeddings.dtype.kind in "iub" and (name, embeddings.itemsize) != ("embeddings", 1)
-    if is_integer or any(re.match(rf"{re.escape(module)}.*scale", each) for each in shapes):
+    if is_integer or any(re.match(rf"{re.escape(module)}.*scale", key) for key in shapes):
         raise CountbridgeError(
-            f"{folder}: its embeddings, {name}, are quantised; give the model in full precision"
+            f"{folder}: the embeddings {name} are quantised; use the full-precision model"
         )
-    for rival in rivals:
-        if not np.array_equal(tensor(rival), embeddings):
+    for other in tied_names:
+        if not np.array_equal(load_tensor(other), embeddings):
             raise CountbridgeError(
-                f"{folder}: both {name} and {rival} fit its tokeniser, and they differ; save the "
-                "part of the model that you want by itself"
+                f"{folder}: {name} and {other} both match the tokeniser but differ; save the part "
+                "of the model that you want in a separate folder"
             )
-    with reporting_damage(str(homes[name])):
+    with reporting_damage(str(tensor_files[name])):
         if "mapping" in shapes:
-            embeddings = embeddings[tensor("mapping")]
-        if "weights" in shapes:  # model2vec's length for each token
-            embeddings = embeddings * tensor("weights")[:, None]
+            embeddings = embeddings[load_tensor("mapping")]
+        if "weights" in shapes:  # model2vec's per-token weights
+            embeddings = embeddings * load_tensor("weights")[:, None]
     return embeddings
 
 
-def _collected(path: Path, words: list[str], vectors: NDArray[Any], spec: VectorSpec) -> Space:
+def _build_space(path: Path, words: list[str], vectors: NDArray[Any], spec: VectorSpec) -> Space:
     collector = RowCollector(path, vectors.shape[1], None, VectorSpec(spec.skip_bad_rows))
     collector.add([word.encode() for word in words], vectors.astype(np.float32, copy=False))
     return collector.finish()

@@ -1,4 +1,4 @@
-"""What the readers of text and binary vectors share: limits, and the rules for faulty rows."""
+"""Code shared by the vector readers: size limits, options and the handling of bad rows."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from countbridge._errors import CountbridgeError, warn
 from countbridge._io.paths import StrPath
+from countbridge._options import by_interface
 from countbridge._spaces.space import Space
 
 MAX_WORD_BYTES = 10_000
@@ -16,15 +17,15 @@ MAX_WIDTH = 100_000
 MAX_ROWS = 2**31 - 1
 
 
-FORMS = (
-    "the forms that are read are a word and its numbers on each line (word2vec, GloVe, fastText), "
-    "word2vec binary, fastText's .bin, CSV, .npy, and a model's folder"
+SUPPORTED_FORMATS = (
+    "the supported formats are text with a word and its values on each line (word2vec, GloVe, "
+    "fastText), word2vec binary, fastText .bin, CSV, .npy, and a model folder"
 )
 
 
 @dataclass(frozen=True)
 class VectorSpec:
-    """How a vector file is read, where its content cannot tell. See `read_vectors`."""
+    """Options for reading a vector file. `read_vectors` documents them."""
 
     skip_bad_rows: bool = False
     encoding: str | None = None
@@ -33,7 +34,7 @@ class VectorSpec:
 
 @dataclass(frozen=True)
 class Header:
-    """What the first line of a word2vec file promises."""
+    """The shape that the first line of a word2vec file declares."""
 
     rows: int
     width: int
@@ -41,25 +42,36 @@ class Header:
 
 @dataclass
 class Tally:
-    """How often something happened, and the first instance."""
+    """A count of occurrences of a problem, with a description of the first."""
 
     count: int = 0
     first: str = ""
 
-    def add(self, instance: str) -> None:
-        """Count one more, and keep its description if it is the first."""
+    def add(self, description: str) -> None:
         self.count += 1
-        self.first = self.first or instance
+        self.first = self.first or description
 
 
-def shown(word: bytes) -> str:
-    """A word's bytes, shortened and quoted for a message."""
+def encoding_advice() -> str:
+    """Return advice on how to read a vector file that is not in UTF-8."""
+    return by_interface(
+        python="pass the file's `encoding`, such as 'latin-1', to `cb.read_vectors`",
+        cli="set the file's encoding, such as latin-1, with --vectors-encoding",
+        config="convert the file to UTF-8",
+    )
+
+
+def quote_bytes(word: bytes) -> str:
+    """Decode, truncate and quote bytes for a message."""
     text = word[:160].decode("utf-8", "replace").rstrip("\r")
     return repr(text if len(text) <= 40 else text[:40] + "...")
 
 
 class RowCollector:
-    """Grows with the rows that arrive, so a header's promise allocates nothing."""
+    """A validating buffer that accumulates parsed rows into a `Space`.
+
+    The buffer grows as rows arrive, so a corrupt header cannot trigger a huge allocation.
+    """
 
     def __init__(self, path: Path, width: int, header: Header | None, spec: VectorSpec) -> None:
         self.path = path
@@ -68,62 +80,67 @@ class RowCollector:
         self.rows = 0
         self._skip_bad_rows, self._encoding = spec.skip_bad_rows, spec.encoding or "UTF-8"
         self._words: dict[str, None] = {}
-        self._values = np.zeros((0, width), np.float32)  # it grows in place, and lends out no view
-        self._repeated, self._skipped = Tally(), Tally()
+        # Resized in place, so no view of it may be handed out before `finish`.
+        self._values = np.zeros((0, width), np.float32)
+        self._duplicates, self._skipped = Tally(), Tally()
 
     def add(
         self, words: Sequence[bytes], values: NDArray[np.float32], lines: Sequence[int] = ()
     ) -> None:
-        """`lines` has each row's line in a text file."""
-        room = self.header.rows - self.rows if self.header else len(words)
-        # Stanford's GloVe adds a last row, <unk>, that its header does not count.
-        if room < len(words) and (room < 0 or words[room:] != [b"<unk>"]):
-            raise self.surplus(lines[max(room, 0)] if lines else None)
+        """Add a batch of rows. For a text file, `lines` gives the line number of each row."""
+        n_remaining = self.header.rows - self.rows if self.header else len(words)
+        # Stanford GloVe adds a final row, <unk>, that its header does not count.
+        if n_remaining < len(words) and (n_remaining < 0 or words[n_remaining:] != [b"<unk>"]):
+            raise self.extra_row_error(lines[max(n_remaining, 0)] if lines else None)
         kept = np.asarray(np.isfinite(values).all(axis=1))
-        are_added = kept.all() and self._add_all(words)
-        one_by_one = [] if are_added else zip(words, kept.tolist(), strict=True)
-        for at, (raw, finite) in enumerate(one_by_one):
+        batch_added = kept.all() and self._try_add_batch(words)
+        unchecked_rows = [] if batch_added else zip(words, kept.tolist(), strict=True)
+        for i, (raw, is_finite) in enumerate(unchecked_rows):
             try:
                 word = raw.decode(self._encoding)
             except UnicodeError:
                 word = ""
-            if finite and word and len(raw) <= MAX_WORD_BYTES and word not in self._words:
+            if is_finite and word and len(raw) <= MAX_WORD_BYTES and word not in self._words:
                 self._words[word] = None
             else:
-                kept[at] = False
-                self._leave_out(raw, word, finite, self.rows + at + 1, lines[at] if lines else None)
+                kept[i] = False
+                self._reject_row(
+                    raw, word, is_finite, self.rows + i + 1, lines[i] if lines else None
+                )
         if (size := len(self._words)) > len(self._values):
             self._values.resize((size + size // 16, self.width), refcheck=False)
         self._values[size - kept.sum() : size] = values if kept.all() else values[kept]
         self.rows += len(words)
 
-    def error(self, row: int, line: int | None, fault: str) -> CountbridgeError:
-        """An error that names the file and the place."""
-        return CountbridgeError(f"{self.path}, {place(row, line)}: {fault}")
+    def error(self, row: int, line: int | None, problem: str) -> CountbridgeError:
+        """Build an error that names the file, the row and the line."""
+        return CountbridgeError(f"{self.path}, {format_location(row, line)}: {problem}")
 
-    def surplus(self, line: int | None = None) -> CountbridgeError:
-        """The error for a row beyond those that the header promises."""
+    def extra_row_error(self, line: int | None = None) -> CountbridgeError:
+        """Build the error for a file that has more rows than its header declares."""
         assert self.header
         expected = self.header.rows
         return self.error(
             expected + 1,
             line,
-            f"expected {expected} rows, as the header says, but found more; correct the header",
+            f"expected {expected} rows from the header, but found more; correct the header",
         )
 
     def finish(self) -> Space:
-        """The space, with a warning for each kind of row that was left out."""
+        """Check the row count, warn about any dropped rows, and return the space."""
         if self.header and self.rows < self.header.rows:
             raise CountbridgeError(
-                f"{self.path}: expected {self.header.rows} rows, as the header says, but found "
-                f"{self.rows}; if row {self.rows + 1} is lost, copy or download the file again, "
-                "or else correct the header"
+                f"{self.path}: expected {self.header.rows} rows from the header, but found "
+                f"{self.rows}; if the file is truncated before row {self.rows + 1}, copy or "
+                "download it again, and otherwise correct the header"
             )
         if self._skipped.count and not self._words:
-            raise CountbridgeError(f"{self.path}: every row is bad, from {self._skipped.first}")
+            raise CountbridgeError(
+                f"{self.path}: every row is invalid, starting with {self._skipped.first}"
+            )
         for tally, outcome in (
-            (self._repeated, "left out for repeating a word, whose first vector is kept"),
-            (self._skipped, "skipped as bad"),
+            (self._duplicates, "dropped because of a duplicate word (its first vector is kept)"),
+            (self._skipped, "skipped as invalid"),
         ):
             if tally.count:
                 rows = "1 row was" if tally.count == 1 else f"{tally.count:,} rows were"
@@ -131,8 +148,11 @@ class RowCollector:
         self._values.resize((len(self._words), self.width), refcheck=False)
         return Space(self._words, self._values)
 
-    def _add_all(self, words: Sequence[bytes]) -> bool:
-        """Take these words at once, if all are sound and new, as they mostly are."""
+    def _try_add_batch(self, words: Sequence[bytes]) -> bool:
+        """Add all the words at once if they are valid and new, and return whether they were.
+
+        This is the fast path, which most batches take.
+        """
         try:
             decoded = dict.fromkeys([word.decode(self._encoding) for word in words])
         except UnicodeError:
@@ -143,26 +163,37 @@ class RowCollector:
         self._words |= decoded
         return True
 
-    def _leave_out(self, raw: bytes, word: str, finite: bool, row: int, line: int | None) -> None:
-        mend = "mend it"
+    def _reject_row(
+        self, raw: bytes, word: str, is_finite: bool, row: int, line: int | None
+    ) -> None:
+        """Record a dropped row. Raise for an invalid row unless `skip_bad_rows` is set."""
+        fix = "fix the row"
         if len(raw) > MAX_WORD_BYTES:
-            fault = f"the word {shown(raw)} is over the limit of {MAX_WORD_BYTES:,} bytes"
+            problem = f"the word {quote_bytes(raw)} exceeds the limit of {MAX_WORD_BYTES:,} bytes"
         elif not raw:
-            fault = "the word is empty"
+            problem = "the word is empty"
         elif not word:
-            fault = f"the word {shown(raw)} is cut inside a character, or is not {self._encoding}"
-            mend = "name the file's encoding, such as latin-1, with --vectors-encoding (encoding=)"
-        elif not finite:
-            fault = f"the vector of {shown(raw)} holds nan or inf, or a number too big for float32"
+            problem = f"the word {quote_bytes(raw)} is truncated or is not valid {self._encoding}"
+            fix = encoding_advice()
+        elif not is_finite:
+            problem = f"the vector of {quote_bytes(raw)} contains nan or inf, or overflows float32"
         else:
-            self._repeated.add("" if self._repeated.count else f"{place(row, line)}: {shown(raw)}")
+            self._duplicates.add(
+                ""
+                if self._duplicates.count
+                else f"{format_location(row, line)}: {quote_bytes(raw)}"
+            )
             return
         if not self._skip_bad_rows:
-            mend += ", or leave such rows out with --skip-bad-rows (skip_bad_rows=True)"
-            raise self.error(row, line, f"{fault}; {mend}")
-        self._skipped.add(f"{place(row, line)}: {fault}")
+            fix += by_interface(
+                python=", or skip such rows with `cb.read_vectors(path, skip_bad_rows=True)`",
+                cli=", or skip such rows with --skip-bad-rows",
+                config=", or remove such rows",
+            )
+            raise self.error(row, line, f"{problem}; {fix}")
+        self._skipped.add(f"{format_location(row, line)}: {problem}")
 
 
-def place(row: int, line: int | None) -> str:
-    """A row's place, for a message. A binary file has no lines."""
+def format_location(row: int, line: int | None) -> str:
+    """Format a row's location for a message. `line` is None for a binary file."""
     return f"row {row}" if line is None else f"row {row} (line {line})"

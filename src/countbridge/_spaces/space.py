@@ -1,4 +1,4 @@
-"""Words with their vectors, their neighbours by cosine, and their independent components."""
+"""The `Space` and `Components` classes, and nearest-neighbour search by cosine similarity."""
 
 from __future__ import annotations
 
@@ -22,31 +22,38 @@ from countbridge._native.threads import (
     spans,
     thread_count,
 )
-from countbridge._options import check_keywords
-from countbridge._spaces.ica import FITTED_WORDS, Unmixing, fit_ica
+from countbridge._options import check_keywords, option
+from countbridge._spaces.ica import MAX_FIT_WORDS, Unmixing, fit_ica
 
 if TYPE_CHECKING:
     import pandas as pd
     from gensim.models import KeyedVectors
 
-_HINTED_WORDS = 100_000
-_SHOWN_ROWS, _SHOWN_COLUMNS = 5, 6
+_MAX_SUGGESTION_WORDS = 100_000  # how many words are searched for a "did you mean" suggestion
+_PREVIEW_ROWS, _PREVIEW_COLUMNS = 5, 6
 
-_PREDICTIONS = 512
-_TARGETS = 1024
-_COSINES = 1 << 22  # at once, for each thread
+_PREDICTION_BATCH_SIZE = 512
+_TARGET_BATCH_SIZE = 1024
+_COSINES_PER_BATCH = 1 << 22  # per thread
 
 
 class Space:
-    """Words with their vectors.
+    """A vocabulary with one vector per word.
+
+    It supports `len(space)`, `word in space`, iteration over the words, and `space[word]`, which
+    returns a dense vector and raises KeyError for an unknown word.
 
     Args:
         words: Distinct strings.
-        vectors: Shape (words, dimensions), dense or scipy sparse.
+        vectors: A dense or scipy sparse matrix of shape (n_words, n_dimensions).
 
     Attributes:
-        words: A list, in the order of the rows.
-        vectors: Float32: a numpy array, or a scipy CSR array if it was given sparse.
+        words: The list of words, in row order.
+        vectors: The float32 matrix: a numpy array, or a scipy CSR array if the input was sparse.
+
+    Raises:
+        CountbridgeError: If a word is repeated or is not a string, or if `vectors` is not a numeric
+            matrix with one row per word.
 
     Example:
         >>> space = cb.Space(["cat", "dog"], [[1, 0], [0.5, 0.5]])
@@ -78,7 +85,7 @@ class Space:
         return word in self._index
 
     def __getitem__(self, word: str) -> NDArray[np.float32]:
-        """The word's vector, dense. An unknown word raises KeyError."""
+        """Return the word's vector as a dense array. Raise KeyError for an unknown word."""
         return dense(self.vectors[[self._index[word]]]).ravel()
 
     def __repr__(self) -> str:
@@ -87,46 +94,69 @@ class Space:
     def _repr_html_(self) -> str:
         import pandas as pd
 
-        values = dense(self.vectors[:_SHOWN_ROWS, :_SHOWN_COLUMNS])
-        table = pd.DataFrame(values, columns=[f"d{at + 1}" for at in range(values.shape[1])])
-        table.insert(0, "word", self.words[:_SHOWN_ROWS])
-        return summary_html(repr(self)[1:-1], table, "Its first words and dimensions.")
+        values = dense(self.vectors[:_PREVIEW_ROWS, :_PREVIEW_COLUMNS])
+        table = pd.DataFrame(values, columns=[f"d{i + 1}" for i in range(values.shape[1])])
+        table.insert(0, "word", self.words[:_PREVIEW_ROWS])
+        return summary_html(
+            repr(self)[1:-1], table, "Only the first words and dimensions are shown."
+        )
 
     @check_keywords()
     def neighbours(
         self, word: str | ArrayLike, top: int = 10, *, among: Iterable[str] | None = None
     ) -> pd.DataFrame:
-        """The nearest words by cosine, as a table of `word` and `cosine`.
+        """Find the nearest neighbours of a word or vector by cosine similarity.
 
         Args:
-            word: A word, which is left out of its own list, or a vector.
-            top: The most words to list.
-            among: List only these words. Those that the space lacks are passed over.
+            word: A word, or a vector of shape (n_dimensions,). A word is excluded from its own
+                neighbours.
+            top: Maximum number of neighbours to return.
+            among: Restrict the search to these words. Words that are not in the space are ignored.
+
+        Returns:
+            A data frame with the columns `word` and `cosine`, nearest first.
+
+        Raises:
+            CountbridgeError: If the word is unknown, the query vector is zero or has the wrong
+                shape, no word of `among` is in the space, or a vector contains nan or inf.
 
         Example:
             >>> space.neighbours("cat").round(2).to_dict("list")
             {'word': ['dog'], 'cosine': [0.71]}
         """
-        return neighbours_of(self, word, top, among, "the space")
+        return find_neighbours(self, word, top, among, "the space")
 
     @check_keywords()
     def components(self, n: int | None = None, seed: int = 0, *, top: int = 10) -> Components:
-        """Find directions that can be read, by independent component analysis (ICA).
+        """Find interpretable directions by independent component analysis (ICA).
 
-        It runs scikit-learn's FastICA on the first 30,000 vectors, scaled to length 1, and so needs
-        the extra `sklearn`. The top words are taken from those too.
+        Runs scikit-learn's FastICA on the first 30,000 vectors, L2-normalised, and takes the top
+        words from the same rows. Requires the `sklearn` extra.
 
         Args:
-            n: The number of components. By default it is that of the dimensions. With fewer, the
-                space is first reduced by PCA.
-            seed: Of FastICA's start. Trust a component that returns under another seed.
-            top: The number of words to list for each component.
+            n: Number of components. Defaults to the rank of the vectors, which is usually the
+                number of dimensions. With fewer, the space is first reduced by PCA.
+            seed: Random seed for FastICA's initialisation. A component is more reliable if it also
+                appears with another seed.
+            top: Number of words to list per component.
+
+        Returns:
+            A `Components` object, with each component's top words and every word's loadings.
+
+        Raises:
+            CountbridgeError: If the vectors are sparse or not finite, there are fewer than 20 of
+                them, `n` exceeds their rank, or scikit-learn is not installed.
 
         Example:
-            >>> sparse = np.random.default_rng(0).exponential(size=(500, 3)) ** 2
-            >>> found = cb.Space([f"w{number}" for number in range(500)], sparse).components()
-            >>> list(found.table), found.space
+            >>> skewed = np.random.default_rng(0).exponential(size=(500, 3)) ** 2
+            >>> components = cb.Space([f"w{i}" for i in range(500)], skewed).components()
+            >>> list(components.table), components.space
             (['component', 'rank', 'word', 'loading'], <Space of 500 words in 3 dimensions>)
+
+        References:
+            - Hyvärinen (1999). Fast and robust fixed-point algorithms for independent component
+              analysis. IEEE Transactions on Neural Networks.
+            - Yamagiwa et al. (2023). Discovering universal geometry in embeddings with ICA. EMNLP.
         """
         require_int("top", top, 1)
         finite_norms(self, "the space")
@@ -135,7 +165,13 @@ class Space:
     @classmethod
     @check_keywords()
     def from_gensim(cls, keyed_vectors: KeyedVectors) -> Space:
-        """A copy of gensim's `KeyedVectors`.
+        """Create a space from gensim `KeyedVectors`.
+
+        Args:
+            keyed_vectors: The vectors to copy. Keys that are not strings are converted with `str`.
+
+        Returns:
+            A dense `Space`, with the words in gensim's order.
 
         Example:
             >>> cb.Space.from_gensim(space.to_gensim())
@@ -147,7 +183,13 @@ class Space:
         return cls(map(str, keys), keyed_vectors.vectors[[index[key] for key in keys]])
 
     def to_gensim(self) -> KeyedVectors:
-        """A copy as gensim's `KeyedVectors`. The space must be dense.
+        """Convert the space to gensim `KeyedVectors`.
+
+        Returns:
+            `KeyedVectors` with a copy of the words and vectors.
+
+        Raises:
+            CountbridgeError: If the space is sparse, or gensim is not installed.
 
         Example:
             >>> space.to_gensim().most_similar("cat")[0][0]
@@ -157,28 +199,34 @@ class Space:
         from gensim.models import KeyedVectors
 
         if is_sparse(self.vectors):
-            raise CountbridgeError("gensim holds dense vectors only, and this space is sparse")
+            raise CountbridgeError("gensim supports only dense vectors, but this space is sparse")
         keyed_vectors = KeyedVectors(self.vectors.shape[1])
         keyed_vectors.add_vectors(self.words, self.vectors)
         return keyed_vectors
 
 
 class Components:
-    """The independent components of a space. Get them from `Space.components` or `Bridge`'s.
+    """The independent components of a space, from `Space.components` or `Bridge.components`.
 
-    Components are numbered from 0, with the most skewed first. Each has the sign that makes its
-    long tail positive.
+    Components are numbered from 0 in order of decreasing skewness. Each one's sign is chosen so
+    that its long tail is positive.
 
     Attributes:
-        table: The top words of each `component`, with their `rank` (from 1) and their `loading`, in
-            standard deviations.
-        contexts: With a map, the contexts that raise each `component` most, with their `rank` and
-            `influence`. Otherwise None.
+        table: A data frame of each component's top words, with the columns `component`, `rank`
+            (from 1), `word` and `loading` (in standard deviations).
+        contexts: For `Bridge.components`, a data frame of the contexts that increase each component
+            most, with the columns `component`, `rank`, `context` and `influence`. Otherwise None.
+
+    Example:
+        >>> skewed = np.random.default_rng(0).exponential(size=(500, 3)) ** 2
+        >>> components = cb.Space([f"w{i}" for i in range(500)], skewed).components(top=2)
+        >>> components, len(components.table)
+        (<3 components of 500 words>, 6)
     """
 
     def __init__(self, source: Space, unmixing: Unmixing, top: int) -> None:
         self._source, self.unmixing = source, unmixing
-        loadings = unmixing(source.vectors[:FITTED_WORDS])
+        loadings = unmixing(source.vectors[:MAX_FIT_WORDS])
         self.table = top_rows(loadings, source.words, top, "word", "loading")
         self.contexts: pd.DataFrame | None = None
 
@@ -191,10 +239,13 @@ class Components:
 
     @cached_property
     def space(self) -> Space:
-        """Every word's loadings, with a dimension for each component.
+        """The loadings of every word, as a `Space` with one dimension per component.
+
+        Returns:
+            A dense `Space` of shape (n_words, n_components).
 
         Example:
-            >>> found.space["w7"].shape
+            >>> components.space["w7"].shape
             (3,)
         """
         return Space(self._source.words, self.unmixing(self._source.vectors))
@@ -203,36 +254,36 @@ class Components:
 def top_rows(
     values: NDArray[Any], labels: list[str], top: int, label_name: str, value_name: str
 ) -> pd.DataFrame:
-    """List the labels of the rows with the largest values, for each component (column)."""
+    """Tabulate the `top` rows with the largest values in each column (component) of `values`."""
     import pandas as pd
 
     top = min(top, len(values))
-    cells = []
+    records = []
     for component, column in enumerate(values.T):
         rows = np.sort(np.argpartition(-column, top - 1)[:top])
         for rank, row in enumerate(rows[np.argsort(-column[rows], kind="stable")], 1):
-            cells.append((component, rank, labels[row], float(column[row])))
-    return pd.DataFrame(cells, columns=["component", "rank", label_name, value_name])
+            records.append((component, rank, labels[row], float(column[row])))
+    return pd.DataFrame(records, columns=["component", "rank", label_name, value_name])
 
 
 def word_rows(space: Space) -> dict[str, int]:
-    """Each word's row. The dictionary is the space's own: do not change it."""
+    """Return the space's word-to-row index. It is not a copy, so do not modify it."""
     return space._index
 
 
 def finite_norms(space: Space, name: object) -> NDArray[np.float64]:
-    """The length of each vector. One with nan or inf is an error, which starts with `name`."""
+    """Return each vector's L2 norm. Raise an error, prefixed with `name`, on nan or inf."""
     norms = row_norms(space.vectors)
     if not np.isfinite(norms).all():
         word = space.words[np.isfinite(norms).argmin()]
         raise CountbridgeError(
-            f"{name}: the vector of {word!r:.60} holds nan or inf; remove that word"
+            f"{name}: the vector of {word!r:.60} contains nan or inf; remove that word"
         )
     return norms
 
 
 def without_zero_rows(space: Space, name: object) -> Space:
-    """Programs write a row of zeros for a word that they do not know, so it is no vector."""
+    """Drop all-zero rows, which other programs write for out-of-vocabulary words."""
     rows = np.flatnonzero(finite_norms(space, name))
     if len(rows) == len(space):
         return space
@@ -240,13 +291,13 @@ def without_zero_rows(space: Space, name: object) -> Space:
 
 
 def _as_words(words: Iterable[str]) -> list[str]:
-    listed = list(words) if isinstance(words, Iterable) else [words]
-    for word in listed:
+    items = list(words) if isinstance(words, Iterable) else [words]
+    for word in items:
         if not isinstance(word, str):
             raise CountbridgeError(
                 f"words must be strings, not {word!r:.60}; convert them with str"
             )
-    return listed
+    return items
 
 
 def _as_float32(vectors: Any) -> Any:
@@ -260,18 +311,20 @@ def _as_float32(vectors: Any) -> Any:
         raise CountbridgeError(f"vectors must be a matrix of numbers: {error}") from None
 
 
-def neighbours_of(
+def find_neighbours(
     space: Space, word: Any, top: int, among: Iterable[str] | None, name: str
 ) -> pd.DataFrame:
-    """`Space.neighbours`, where `name` stands for the space in errors."""
-    import pandas as pd  # slow to import, and most users of a Space need none
+    """Implement `Space.neighbours`. Error messages refer to the space as `name`."""
+    import pandas as pd  # deferred: it is slow to import, and often not needed
 
     require_int("top", top, 1)
-    own = _as_listed(space, word, name) if isinstance(word, str) else None
-    query = _query_vector(word, space.vectors.shape[1]) if own is None else space[own]
+    query_word = _resolve_word(space, word, name) if isinstance(word, str) else None
+    query = (
+        _as_query_vector(word, space.vectors.shape[1]) if query_word is None else space[query_word]
+    )
     if not query.any():
         raise CountbridgeError(
-            f"{name}: {own or 'the vector'!r} is all zeros, and so has no neighbours"
+            f"{name}: {query_word or 'the vector'!r} is all zeros, so it has no neighbours"
         )
     if among is not None:
         space = _subspace(space, among, name)
@@ -279,36 +332,44 @@ def neighbours_of(
     [rows], [cosines] = nearest_rows(query[None], space.vectors, top + 1)
     words = pd.Series([space.words[row] for row in rows], dtype=object)
     table = pd.DataFrame({"word": words, "cosine": cosines.astype(float)})
-    return table[words != own].head(top).reset_index(drop=True)
+    return table[words != query_word].head(top).reset_index(drop=True)
 
 
-def _as_listed(space: Space, word: str, name: str) -> str:
-    """A phrase is also found in the form in which it is written to a file."""
+def _resolve_word(space: Space, word: str, name: str) -> str:
+    """Return the word as the space spells it, or raise an error that suggests a close match.
+
+    The spaces in a phrase also match the no-break spaces or underscores that `write_vectors`
+    substitutes.
+    """
     for key in (word, word.replace(" ", "\xa0"), word.replace(" ", "_")):
         if key in space:
             return key
-    close = [each for each in space.words if each.lower() == word.lower()]
-    close = close or get_close_matches(word, space.words[:_HINTED_WORDS], n=1, cutoff=0.8)
-    hint = f"; it has {close[0]!r}" if close else ""
-    raise CountbridgeError(f"{name}: has no vector for {word!r:.60}{hint}")
+    matches = [other for other in space.words if other.lower() == word.lower()]
+    matches = matches or get_close_matches(
+        word, space.words[:_MAX_SUGGESTION_WORDS], n=1, cutoff=0.8
+    )
+    hint = f"; did you mean {matches[0]!r}?" if matches else ""
+    raise CountbridgeError(f"{name}: no vector for {word!r:.60}{hint}")
 
 
-def _query_vector(given: Any, width: int) -> NDArray[np.float32]:
+def _as_query_vector(query: Any, width: int) -> NDArray[np.float32]:
     try:
-        vector = np.asarray(given, np.float32)
+        vector = np.asarray(query, np.float32)
     except (TypeError, ValueError):
         vector = np.zeros(0, np.float32)
     if vector.shape != (width,) or not np.isfinite(vector).all():
-        raise CountbridgeError(f"give one word, or a vector of {width} finite numbers")
+        raise CountbridgeError(f"the query must be one word, or a vector of {width} finite numbers")
     return vector
 
 
 def _subspace(space: Space, among: Iterable[str], name: str) -> Space:
     if isinstance(among, str):
-        raise CountbridgeError("among must be a list of words, such as ['one', 'two']")
+        raise CountbridgeError("`among` must be a list of words, such as ['one', 'two']")
     keys = (key for word in among for key in (word, str(word).replace(" ", "_")))
     if not (words := [key for key in dict.fromkeys(keys) if key in space]):
-        raise CountbridgeError(f"{name}: has none of the words to look among; check their case")
+        raise CountbridgeError(
+            f"{name}: none of the words in {option('among')} has a vector; check their case"
+        )
     return Space(words, space.vectors[[word_rows(space)[word] for word in words]])
 
 
@@ -319,36 +380,40 @@ def nearest_rows(
     threads: int | None = None,
     penalties: NDArray[np.floating] | None = None,
 ) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
-    """Each query's `top` nearest targets, nearest first, and their cosines.
+    """Return the rows and the cosines of each query's `top` nearest targets, nearest first.
 
-    A target of zeros is no vector, so there may be fewer. Either matrix may be sparse.
-    With `penalties`, targets are ranked by their cosine minus their own penalty.
+    Both results have shape (n_queries, top), or fewer columns if there are not enough non-zero
+    targets. Either matrix may be sparse. With `penalties` (one per target, as in CSLS), targets are
+    ranked by cosine minus penalty.
     """
     norms = row_norms(targets)
-    empty = np.flatnonzero(norms == 0)
+    zero_rows = np.flatnonzero(norms == 0)
     scales = (1 / np.where(norms > 0, norms, 1)).astype(np.float32)
-    top, step = min(top, len(norms) - len(empty)), max(1, _COSINES // max(1, len(norms)))
+    top, batch_size = (
+        min(top, len(norms) - len(zero_rows)),
+        max(1, _COSINES_PER_BATCH // max(1, len(norms))),
+    )
     rows = np.zeros((queries.shape[0], top), np.intp)
     cosines = np.zeros(rows.shape, np.float32)
 
-    def find(first: int) -> None:
-        block = slice(first, first + step)
-        every = dense(unit_rows(queries[block]) @ targets.T)
-        every *= -scales
-        keys = every if penalties is None else every + penalties
-        keys[:, empty] = np.inf
-        if top == 1:  # several times as fast as a partition
+    def search_batch(start: int) -> None:
+        block = slice(start, start + batch_size)
+        neg_cosines = dense(unit_rows(queries[block]) @ targets.T)
+        neg_cosines *= -scales
+        keys = neg_cosines if penalties is None else neg_cosines + penalties
+        keys[:, zero_rows] = np.inf
+        if top == 1:  # argmin is several times faster than argpartition
             chosen = keys.argmin(axis=1, keepdims=True)
         else:
             chosen = np.sort(np.argpartition(keys, top - 1)[:, :top])
         order = np.argsort(np.take_along_axis(keys, chosen, axis=1), kind="stable")
         rows[block] = np.take_along_axis(chosen, order, axis=1)
-        cosines[block] = -np.take_along_axis(every, rows[block], axis=1).clip(-1, 1)
+        cosines[block] = -np.take_along_axis(neg_cosines, rows[block], axis=1).clip(-1, 1)
 
-    firsts = range(0, len(rows) if top else 0, step)
+    starts = range(0, len(rows) if top else 0, batch_size)
     with one_blas_thread():
-        blocks = map_in_threads(find, firsts, thread_count(threads))
-        list(track(blocks, "nearest words", len(firsts), "block"))
+        blocks = map_in_threads(search_batch, starts, thread_count(threads))
+        list(track(blocks, "nearest words", len(starts), "block"))
     return rows, cosines
 
 
@@ -359,32 +424,37 @@ def neighbour_ranks(
     threads: int | None = None,
     penalties: NDArray[np.floating] | None = None,
 ) -> NDArray[np.int64]:
-    """The rank by cosine, from 1, of `targets[true_rows[i]]` among all targets for `predicted[i]`.
+    """Return the rank (from 1) of `targets[true_rows[i]]` among the neighbours of `predicted[i]`.
 
-    Ties count against the prediction, so a zero vector ranks last. Either matrix may be sparse.
-    `penalties` are as for `nearest_rows`.
+    Targets are ranked by cosine, minus their entry in `penalties` if that is given. Ties count
+    against the prediction, so a zero vector ranks last. Either matrix may be sparse.
     """
-    truths, workers = np.asarray(true_rows, dtype=np.int64), thread_count(threads)
-    norms, ranks = row_norms(targets), np.ones(len(truths), dtype=np.int64)
+    true_indices, n_threads = np.asarray(true_rows, dtype=np.int64), thread_count(threads)
+    norms, ranks = row_norms(targets), np.ones(len(true_indices), dtype=np.int64)
     scales = (1 / np.where(norms > 0, norms, 1)).astype(np.float32)
 
-    def rivals(block: Any, own: NDArray[np.int64], to_beat: NDArray[Any], some: slice) -> Any:
-        cosines = dense(block @ targets[some].T)
-        cosines *= scales[some]
+    def count_closer(
+        block: Any, block_truth: NDArray[np.int64], true_scores: NDArray[Any], columns: slice
+    ) -> Any:
+        """Count, for each prediction, the other targets that score at least as high as its own."""
+        cosines = dense(block @ targets[columns].T)
+        cosines *= scales[columns]
         if penalties is not None:
-            cosines -= penalties[some]
-        lower = cosines < to_beat[:, None]
-        here = np.flatnonzero((some.start <= own) & (own < some.stop))
-        lower[here, own[here] - some.start] = True
-        return lower.shape[1] - lower.view(np.uint8).sum(axis=1, dtype=np.uint16)
+            cosines -= penalties[columns]
+        is_lower = cosines < true_scores[:, None]
+        in_batch = np.flatnonzero((columns.start <= block_truth) & (block_truth < columns.stop))
+        is_lower[in_batch, block_truth[in_batch] - columns.start] = True
+        return is_lower.shape[1] - is_lower.view(np.uint8).sum(axis=1, dtype=np.uint16)
 
     with one_blas_thread():
-        for rows in track(spans(len(truths), _PREDICTIONS), "neighbour ranks", unit="block"):
-            block, own = unit_rows(predicted[rows]), truths[rows]
-            to_beat = np.diag(dense(block @ targets[own].T)) * scales[own]
+        for rows in track(
+            spans(len(true_indices), _PREDICTION_BATCH_SIZE), "neighbour ranks", unit="block"
+        ):
+            block, block_truth = unit_rows(predicted[rows]), true_indices[rows]
+            true_scores = np.diag(dense(block @ targets[block_truth].T)) * scales[block_truth]
             if penalties is not None:
-                to_beat -= penalties[own]
-            count = partial(rivals, block, own, to_beat)
-            for found in run_in_threads(count, spans(len(norms), _TARGETS), workers):
-                ranks[rows] += found
+                true_scores -= penalties[block_truth]
+            count = partial(count_closer, block, block_truth, true_scores)
+            for n_closer in run_in_threads(count, spans(len(norms), _TARGET_BATCH_SIZE), n_threads):
+                ranks[rows] += n_closer
     return ranks

@@ -1,4 +1,4 @@
-"""Vectors as a table that pandas, R or a spreadsheet saved, or as a matrix with no words."""
+"""Vectors stored as a table (from pandas, R or a spreadsheet), or as a matrix without words."""
 
 import io
 import os
@@ -18,163 +18,193 @@ from countbridge._io.cells import MISSING, is_number, mostly
 from countbridge._io.compression import read_blocks
 from countbridge._io.decoding import Decoding
 from countbridge._io.spreadsheets import Cells, Line, Sheet, open_sheet
-from countbridge._spaces.row_collector import MAX_WIDTH, RowCollector, VectorSpec, shown
+from countbridge._options import by_interface
+from countbridge._spaces.row_collector import (
+    MAX_WIDTH,
+    RowCollector,
+    VectorSpec,
+    encoding_advice,
+    quote_bytes,
+)
 from countbridge._spaces.space import Space
-from countbridge._spaces.word2vec_files import VALUE, whole_to_the_end
+from countbridge._spaces.word2vec_files import VALUE_PATTERN, check_not_truncated
 
 _QUOTED_WORD = re.compile(r'".+"\s')
-_WORD_NAMES = ("word", "words", "token", "term", "key", "name", "label", "lemma")
-_INDEX_NAMES = ("", "id", "index", "unnamed: 0", "...1")  # the last two after a second save
-_VALUES_AT_ONCE = 1 << 18
+_WORD_COLUMN_NAMES = ("word", "words", "token", "term", "key", "name", "label", "lemma")
+# pandas and R produce the last two when an unnamed index is read and saved again.
+_INDEX_COLUMN_NAMES = ("", "id", "index", "unnamed: 0", "...1")
+_VALUES_PER_BATCH = 1 << 18
 
-_NPY = b"\x93NUMPY"
+_NPY_MAGIC = b"\x93NUMPY"
 
 
-def table_in(lines: list[str]) -> Sheet | None:
-    """The table that starts with these lines, unless they are none or plain text would do."""
-    sheet = _open("", enumerate(lines, 1))
-    is_spaced = sheet.separator in "\t "
+def detect_table(lines: list[str]) -> Sheet | None:
+    """Return the table that starts with these lines.
+
+    Returns None if they are not a table, or if the plain-text reader can parse them.
+    """
+    sheet = _open_table("", enumerate(lines, 1))
+    is_whitespace_separated = sheet.separator in "\t "
     if sheet.header:
-        # In plain text, `word 0 1` may as well be the vector of `word`.
+        # Separated by whitespace, `word 0 1` could be the vector of "word" rather than a header.
         names = [name for name in sheet.header[1:] if name.isdecimal()]
-        is_vector = is_spaced and sheet.header[0] and names and names[:3] != ["0", "1", "2"]
+        is_vector = (
+            is_whitespace_separated and sheet.header[0] and names and names[:3] != ["0", "1", "2"]
+        )
         return sheet if _is_header(sheet.header) and not is_vector else None
     if sheet.kinds.count("text") > 1 or "number" not in sheet.kinds[1:]:
         return None
-    if is_spaced:
+    if is_whitespace_separated:
         is_quoted = len(sheet.top) > 1 and all(map(_QUOTED_WORD.match, filter(None, lines)))
         return sheet if is_quoted else None
-    ends = (cells[0].rpartition(" ") for cells in sheet.top)
-    is_mixed = mostly(word and is_number(end.lstrip("[")) for word, _, end in ends)  # `cat 1,0.1`
+    first_cells = (cells[0].rpartition(" ") for cells in sheet.top)
+    # Reject mixed separators, as in `cat 1,0.1`.
+    is_mixed = mostly(word and is_number(end.lstrip("[")) for word, _, end in first_cells)
     return None if is_mixed else sheet
 
 
 def read_table_rows(path: Path, lines: Iterable[Line], spec: VectorSpec) -> Space:
-    """The vectors of a table that `table_in` has found."""
-    sheet = _open(str(path), lines)
-    named = [at for at, name in enumerate(sheet.header) if name.lower() in _WORD_NAMES]
-    texts = [at for at, kind in enumerate(sheet.kinds) if kind == "text"]
-    word = [*named[::-1], *texts, 0][0]
-    columns = [at for at in range(sheet.width) if at != word]
-    if word and sheet.header and sheet.header[0].lower() in _INDEX_NAMES:
+    """Read the vectors from a table that `detect_table` has recognised."""
+    sheet = _open_table(str(path), lines)
+    named_columns = [i for i, name in enumerate(sheet.header) if name.lower() in _WORD_COLUMN_NAMES]
+    text_columns = [i for i, kind in enumerate(sheet.kinds) if kind == "text"]
+    word_column = [*named_columns[::-1], *text_columns, 0][0]
+    columns = [i for i in range(sheet.width) if i != word_column]
+    if word_column and sheet.header and sheet.header[0].lower() in _INDEX_COLUMN_NAMES:
         del columns[0]
     collector = RowCollector(path, len(columns), None, replace(spec, encoding=None))
     rows = (row for row in sheet.rows() if "".join(row[1]).strip())
-    while batch := list(islice(rows, max(1, _VALUES_AT_ONCE // sheet.width))):
+    while batch := list(islice(rows, max(1, _VALUES_PER_BATCH // sheet.width))):
         values = np.empty((len(batch), len(columns)), np.float32)
-        for at, (line, cells) in enumerate(batch):
+        for i, (line, cells) in enumerate(batch):
             try:
                 if len(cells) < sheet.width:
-                    found = len(cells) - sheet.width + len(columns)
-                    raise ValueError(f"expected a word and {len(columns)} values but found {found}")
+                    n_values = len(cells) - sheet.width + len(columns)
+                    raise ValueError(
+                        f"expected a word and {len(columns)} values but found {n_values}"
+                    )
                 with np.errstate(over="ignore"):
-                    values[at] = _numbers([cells[column] for column in columns])
+                    values[i] = _parse_numbers([cells[column] for column in columns])
             except ValueError as error:
-                fault = f"{error}; mend the row, or copy the file again"
-                raise collector.error(collector.rows + at + 1, line, fault) from None
-        words = [cells[word].encode(errors="replace") for _, cells in batch]
+                problem = f"{error}; fix the row, or copy the file again"
+                raise collector.error(collector.rows + i + 1, line, problem) from None
+        words = [cells[word_column].encode(errors="replace") for _, cells in batch]
         collector.add(words, values, [line for line, _ in batch])
     return collector.finish()
 
 
 def csv_header(width: int) -> bytes:
-    """The first line of the CSV that is written."""
     return ",".join(["word", *map(str, range(width))]).encode() + b"\n"
 
 
-def csv_rows(words: Sequence[bytes], values: NDArray[np.float32]) -> bytes:
-    """The lines of these words. Every word is quoted, so that none passes for a number."""
-    from countbridge._spaces.decimals import decimal_rows  # reading needs no numba
+def encode_csv_rows(words: Sequence[bytes], values: NDArray[np.float32]) -> bytes:
+    """Encode rows as CSV. Every word is quoted, so that none is mistaken for a number."""
+    # Deferred, so that reading does not import numba.
+    from countbridge._spaces.decimals import format_float_rows
 
-    lines = zip(words, decimal_rows(values, b","), strict=True)
+    lines = zip(words, format_float_rows(values, b","), strict=True)
     return b"".join(b'"%s",%s\n' % (word.replace(b'"', b'""'), row) for word, row in lines)
 
 
-def _open(name: str, lines: Iterable[Line]) -> Sheet:
-    # With spaces between the columns, pandas' empty name for the words would not be a cell.
-    lines = ((at, '""' + line if at == 1 and line[:3] == " 0 " else line) for at, line in lines)
+def _open_table(name: str, lines: Iterable[Line]) -> Sheet:
+    # In a space-separated file, pandas' empty index name would be lost unless it is quoted.
+    lines = (
+        (number, '""' + line if number == 1 and line[:3] == " 0 " else line)
+        for number, line in lines
+    )
     sheet = open_sheet(name, lines, ",;\t ", _is_header)
-    if sheet.header and len(sheet.header) == len(sheet.kinds) - 1:  # R gives the words no name
+    if sheet.header and len(sheet.header) == len(sheet.kinds) - 1:  # R omits the row names' header
         return replace(sheet, header=["", *sheet.header])
     return sheet
 
 
 def _is_header(cells: Cells) -> bool:
-    """Names that count up, as 0 1 2, V1 V2 V3 or x y z, beside those of an index and the words."""
-    names = [name for name in cells if name.lower() not in (*_WORD_NAMES, *_INDEX_NAMES)]
+    """Return whether the cells are a header row.
+
+    A header has sequential names (0 1 2, V1 V2 V3 or x y z), plus at most two for the index and the
+    words.
+    """
+    names = [
+        name for name in cells if name.lower() not in (*_WORD_COLUMN_NAMES, *_INDEX_COLUMN_NAMES)
+    ]
     if not names or len(names) < len(cells) - 2:
         return False
     if len(names) == len(cells) > 4 and not names[0][-1].isdecimal():
-        return _is_header(["word", *cells[1:]])  # whatever it calls the words
+        return _is_header(["word", *cells[1:]])  # the word column may have any name
     if 1 < len(names) < len(cells) and all(re.fullmatch("[A-Za-z]", name) for name in names):
         return True
-    stem = names[0].rstrip("0123456789")
-    numbers = [name.removeprefix(stem) for name in names]
+    prefix = names[0].rstrip("0123456789")
+    numbers = [name.removeprefix(prefix) for name in names]
     if not all(number.isdecimal() and len(number) < 9 for number in numbers):
         return False
-    counts_up = {int(number) - at for at, number in enumerate(numbers)} in ({0}, {1})
-    return counts_up and (len(names) < len(cells) or (bool(stem) and len(names) > 1))
+    is_sequential = {int(number) - i for i, number in enumerate(numbers)} in ({0}, {1})
+    return is_sequential and (len(names) < len(cells) or (bool(prefix) and len(names) > 1))
 
 
-def _numbers(texts: Cells) -> list[float]:
+def _parse_numbers(texts: Cells) -> list[float]:
     try:
         return list(map(float, texts))
     except ValueError:
-        return list(map(_number, texts))
+        return list(map(_parse_number, texts))
 
 
-def _number(text: str) -> float:
-    """No vector has thousands, so a comma is a decimal mark."""
+def _parse_number(text: str) -> float:
+    """Parse a cell. A comma is a decimal mark, since vectors have no thousands separators."""
     if text.strip().lower() in MISSING:
         return np.nan
     try:
         return float(text.replace(",", ".").replace("−", "-"))
     except ValueError:
-        raise ValueError(f"{shown(text.encode())} is not a number") from None
+        raise ValueError(f"{quote_bytes(text.encode())} is not a number") from None
 
 
-def is_wordless(head: bytes, lines: list[bytes], words_are_given: bool) -> bool:
-    """Whether these first lines hold numbers alone. Whole numbers may be the ids of nodes."""
-    if head.startswith(_NPY):
+def is_bare_matrix(head: bytes, lines: list[bytes], has_word_list: bool) -> bool:
+    """Return whether the file is a matrix of numbers without words.
+
+    Unless the user passed `words`, a first column of integers is read as words, such as node ids.
+    """
+    if head.startswith(_NPY_MAGIC):
         return True
     rows = [line.replace(b",", b" ").split() for line in lines[:20]]
     if (
         len(set(map(len, rows))) != 1
         or not rows[0]
-        or not all(all(map(VALUE.fullmatch, row)) for row in rows)
+        or not all(all(map(VALUE_PATTERN.fullmatch, row)) for row in rows)
     ):
         return False
-    fractions = sum(not row[0].isdigit() for row in rows)
-    return words_are_given or (len(rows[0]) > 1 and 2 * fractions >= len(rows))
+    n_non_integers = sum(not row[0].isdigit() for row in rows)
+    return has_word_list or (len(rows[0]) > 1 and 2 * n_non_integers >= len(rows))
 
 
-def read_wordless(file: Path, blocks: Iterable[bytes], spec: VectorSpec) -> Space:
-    """Give each row the word on the same line of `spec.words`."""
+def read_bare_matrix(file: Path, blocks: Iterable[bytes], spec: VectorSpec) -> Space:
+    """Read a matrix of numbers, and label its rows with `spec.words`."""
     if spec.words is None:
-        raise CountbridgeError(
-            f"{file}: has numbers but no words; give the missing words, one a line and in the "
-            "order of the rows, with --vectors-words FILE (words= in read_vectors)"
+        fix = by_interface(
+            python="pass them to `cb.read_vectors` as `words`, in row order",
+            cli="pass them with --vectors-words FILE, one per line and in row order",
+            config="save the vectors with a word at the start of each row",
         )
-    values, words = _matrix(file, b"".join(blocks)), _words(spec)
+        raise CountbridgeError(f"{file}: has numbers but no words; {fix}")
+    values, words = _parse_matrix(file, b"".join(blocks)), _read_words(spec)
     if len(words) == len(values) + 1 and ("\t" in words[0] or words[0].lower() == "word"):
-        del words[0]  # the Projector wants a header if there are several columns
+        del words[0]  # TensorFlow's Embedding Projector needs a header for multi-column metadata
     if len(words) != len(values):
         raise CountbridgeError(
-            f"{file}: has {len(values):,} rows, but {len(words):,} words are given; "
-            "give one word for each row, with no header"
+            f"{file}: has {len(values):,} rows, but {len(words):,} words were passed; "
+            "pass one word per row, with no header"
         )
     collector = RowCollector(file, values.shape[1], None, replace(spec, encoding=None))
     collector.add([word.partition("\t")[0].encode(errors="replace") for word in words], values)
     return collector.finish()
 
 
-def _matrix(file: Path, content: bytes) -> NDArray[np.float32]:
+def _parse_matrix(file: Path, content: bytes) -> NDArray[np.float32]:
     values: NDArray[Any]
     try:
-        if content.startswith(_NPY):
+        if content.startswith(_NPY_MAGIC):
             values = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
         else:
-            [text] = whole_to_the_end(file, [content])
+            [text] = check_not_truncated(file, [content])
             values = np.loadtxt(io.BytesIO(text.replace(b",", b" ")), np.float32, ndmin=2)
     except CountbridgeError:
         raise
@@ -183,16 +213,16 @@ def _matrix(file: Path, content: bytes) -> NDArray[np.float32]:
         raise CountbridgeError(f"{file}: is not a plain matrix of numbers ({cause})") from None
     if values.ndim != 2 or values.dtype.kind not in "fiu" or not 0 < values.shape[1] <= MAX_WIDTH:
         raise CountbridgeError(
-            f"{file}: holds {values.dtype} of shape {values.shape}; give a matrix with 1 to "
-            f"{MAX_WIDTH:,} numbers in a row"
+            f"{file}: contains {values.dtype} values of shape {values.shape}; expected a numeric "
+            f"matrix with 1 to {MAX_WIDTH:,} columns"
         )
     with np.errstate(over="ignore"):
         return np.asarray(values, np.float32)
 
 
-def _words(spec: VectorSpec) -> list[str]:
+def _read_words(spec: VectorSpec) -> list[str]:
     if not isinstance(spec.words, str | os.PathLike):
         return list(map(str, spec.words if spec.words is not None else ()))
-    decoding = Decoding(spec.encoding, remedy="name its encoding with --vectors-encoding")
+    decoding = Decoding(spec.encoding, remedy=encoding_advice())
     text = "".join(decoding.text(os.fspath(spec.words), read_blocks(spec.words)))
     return text.rstrip("\n").split("\n")

@@ -1,7 +1,7 @@
-"""The rows of word2vec's two formats, which GloVe and fastText share.
+"""Parse and encode rows in word2vec's text and binary formats.
 
-A row of text is a word and its numbers. A binary one is a word, a space, little-endian float32
-values, and perhaps a newline.
+A text row is a word followed by its values. GloVe and fastText use the same rows. A binary row is a
+word, a space, little-endian float32 values and an optional newline.
 """
 
 import re
@@ -16,131 +16,147 @@ from numpy.typing import NDArray
 from countbridge._errors import CountbridgeError, warn
 from countbridge._io.cells import NUMBER
 from countbridge._spaces.row_collector import (
-    FORMS,
     MAX_WORD_BYTES,
+    SUPPORTED_FORMATS,
     RowCollector,
     Tally,
-    place,
-    shown,
+    format_location,
+    quote_bytes,
 )
 
 MAX_LINE_BYTES = 1 << 22
 
 _TAIL_BYTES = 1 << 12
 _NOT_FINITE = rb"[-+]?(?i:nan(?:\(\w*\))?|inf|infinity|1\.#[a-z]+\d*)"  # as C libraries print them
-VALUE = re.compile(NUMBER.pattern.encode() + b"|" + _NOT_FINITE)
-# No word ends like this, though some end like `route 66` or `web 2.0`.
-_PLAINLY_A_VALUE = re.compile(rb"-\d*\.\d+|\d*\.\d{3,}|-?[\d.]+[eE][-+]\d+")
+VALUE_PATTERN = re.compile(NUMBER.pattern.encode() + b"|" + _NOT_FINITE)
+# Numbers that cannot be the end of a word, unlike those in `route 66` or `web 2.0`.
+_UNAMBIGUOUS_VALUE = re.compile(rb"-\d*\.\d+|\d*\.\d{3,}|-?[\d.]+[eE][-+]\d+")
 _FIELD = re.compile(rb"[^ \t]+")
 _PADDING = b" \t\r"
-_NUMPY_SPACES = b" \r\x0b\x0c\x1c\x1d\x1e\x1f"
+_NUMPY_SPACES = b" \r\x0b\x0c\x1c\x1d\x1e\x1f"  # bytes that np.loadtxt treats as whitespace
 
-_OUT_OF_STEP = "the header's width is wrong, or the file is damaged; export the vectors again"
-_MAX_PARTS = 50  # of one word, between its spaces
-_CHARACTER = (
+_MISALIGNED_ADVICE = (
+    "the header's dimension is wrong, or the file is damaged; export the vectors again"
+)
+_MAX_WORD_PARTS = 50  # space-separated parts of one word, as in `new york`
+_UTF8_CHARACTER = (
     rb"(?:[!-~]|[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3})"
 )
 
-_WORD = re.compile(rb"\n?+([^ ]*+) (?=(%s++ )?)" % _CHARACTER)
-_MORE_OF_THE_WORD = re.compile(rb"%s++ " % _CHARACTER)
-_NEXT_RECORD = re.compile(rb"\n?+(?:%s++ |\Z)" % _CHARACTER)
+# Group 1 is the text up to the first space. Group 2 is a possible continuation of the word.
+_WORD = re.compile(rb"\n?+([^ ]*+) (?=(%s++ )?)" % _UTF8_CHARACTER)
+_WORD_CONTINUATION = re.compile(rb"%s++ " % _UTF8_CHARACTER)
+_NEXT_RECORD = re.compile(rb"\n?+(?:%s++ |\Z)" % _UTF8_CHARACTER)
 
 
-def trailing_numbers(line: bytes) -> int:
-    """How many numbers end the line, if something stands before them."""
+def count_trailing_numbers(line: bytes) -> int:
+    """Count the numbers at the end of a line. The first field is never counted."""
     fields = _FIELD.findall(line.strip(_PADDING))
-    return sum(1 for _ in takewhile(VALUE.fullmatch, reversed(fields[1:])))
+    return sum(1 for _ in takewhile(VALUE_PATTERN.fullmatch, reversed(fields[1:])))
 
 
-def usual_width(lines: Iterable[bytes]) -> int:
-    """The width that most lines have. On a tie the wider, so that no value passes for a word."""
-    widths = Counter(width for line in lines if (width := trailing_numbers(line)))
+def most_frequent_width(lines: Iterable[bytes]) -> int:
+    """Return the most frequent number of values per line.
+
+    Ties go to the larger width, so that a value is not mistaken for part of a word.
+    """
+    widths = Counter(width for line in lines if (width := count_trailing_numbers(line)))
     return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
 def _looks_like_value(field: bytes) -> bool:
-    """Whether a field is a number of a kind that no word is."""
-    return bool(_PLAINLY_A_VALUE.fullmatch(field))
+    """Return whether the field is a number that could not be part of a word."""
+    return bool(_UNAMBIGUOUS_VALUE.fullmatch(field))
 
 
-def whole_to_the_end(path: Path, blocks: Iterable[bytes]) -> Iterator[bytes]:
-    """The same blocks. A last number with no line end is cut short if few others are as short."""
+def check_not_truncated(path: Path, blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """Yield the blocks unchanged, then raise if the file seems truncated in its last number.
+
+    Truncation is assumed if the final newline is missing, and the last number has fewer decimals
+    than over 95% of the values before it.
+    """
     tail = b""
     for block in blocks:
         tail = (tail + block[-_TAIL_BYTES:])[-_TAIL_BYTES:]
         yield block
     *others, last = re.split(rb"[\s,;]+", tail)
-    decimals = [len(field.partition(b".")[2]) for field in others[1:] if VALUE.fullmatch(field)]
-    as_short = sum(each <= len(last.partition(b".")[2]) for each in decimals)
-    is_by_a_program = len(decimals) >= 20 or min(decimals, default=0) >= 4
-    if VALUE.fullmatch(last) and is_by_a_program and as_short < 0.05 * len(decimals):
+    decimals = [
+        len(field.partition(b".")[2]) for field in others[1:] if VALUE_PATTERN.fullmatch(field)
+    ]
+    n_as_short = sum(n_decimals <= len(last.partition(b".")[2]) for n_decimals in decimals)
+    is_machine_written = len(decimals) >= 20 or min(decimals, default=0) >= 4
+    if VALUE_PATTERN.fullmatch(last) and is_machine_written and n_as_short < 0.05 * len(decimals):
         raise CountbridgeError(
-            f"{path}: seems to be cut short within its last number, {shown(last)}; copy or "
-            "download the file again, or if it is whole, end its last line"
+            f"{path}: seems to be truncated in its last number, {quote_bytes(last)}; copy or "
+            "download the file again, or add a final newline if it is complete"
         )
 
 
 def read_text_rows(blocks: Iterable[bytes], collector: RowCollector, first_line: int) -> None:
-    """Parse the lines below any header into `collector`."""
-    numbered = Tally()  # words that end in a number
-    for number, lines in _line_blocks(blocks, collector, first_line):
-        numbers: Sequence[int] = range(number, number + len(lines))
+    """Parse the text rows that follow any header into `collector`."""
+    numeric_endings = Tally()  # words that end in a number
+    for batch_start, lines in _line_batches(blocks, collector, first_line):
+        line_numbers: Sequence[int] = range(batch_start, batch_start + len(lines))
         if not all(map(bytes.strip, lines)):
-            numbers = [at for at, line in zip(numbers, lines, strict=True) if line.strip()]
+            line_numbers = [n for n, line in zip(line_numbers, lines, strict=True) if line.strip()]
             lines = list(filter(bytes.strip, lines))
         if not lines:
             continue
-        if parsed := _parse_plain(lines, collector.width):
-            collector.add(*parsed, numbers)
+        if parsed := _parse_regular_lines(lines, collector.width):
+            collector.add(*parsed, line_numbers)
             continue
-        for at, line in zip(numbers, lines, strict=True):
-            parsed = _parse_plain([line], collector.width)
-            collector.add(*(parsed or _parse_odd(line, at, collector, numbered)), [at])
-    if numbered.count and numbered.count == collector.rows:
+        for line_number, line in zip(line_numbers, lines, strict=True):
+            parsed = _parse_regular_lines([line], collector.width)
+            collector.add(
+                *(parsed or _parse_irregular_line(line, line_number, collector, numeric_endings)),
+                [line_number],
+            )
+    if numeric_endings.count and numeric_endings.count == collector.rows:
         raise CountbridgeError(
-            f"{collector.path}: expected {collector.width} values in a row, as the header says, "
+            f"{collector.path}: expected {collector.width} values per row from the header, "
             "but found more in every row; correct the header"
         )
-    if numbered.count:
+    if numeric_endings.count:
         warn(
-            f"{collector.path}, {numbered.first} was read as one word, since a vector has "
-            f"{collector.width} values (such rows: {numbered.count:,})"
+            f"{collector.path}, {numeric_endings.first} was read as one word because each vector "
+            f"has {collector.width} values (rows affected: {numeric_endings.count:,})"
         )
 
 
-def text_rows(words: Sequence[bytes], values: NDArray[np.float32]) -> bytes:
-    """Lines to write, with as few digits as read back the same."""
-    from countbridge._spaces.decimals import decimal_rows  # reading needs no numba
+def encode_text_rows(words: Sequence[bytes], values: NDArray[np.float32]) -> bytes:
+    """Encode rows as text, with the fewest digits that round-trip."""
+    # Deferred, so that reading does not import numba.
+    from countbridge._spaces.decimals import format_float_rows
 
     if values.shape[1] > 1:
-        rows = decimal_rows(values, b" ")
-    else:  # a lone whole number after a numeral would pass for a header
+        rows = format_float_rows(values, b" ")
+    else:  # a numeric word followed by a single integer would be mistaken for a header
         rows = [b"%.8e" % value for value in values[:, 0]]
     return b"".join(b"%s %s\n" % line for line in zip(words, rows, strict=True))
 
 
-def _line_blocks(
-    blocks: Iterable[bytes], collector: RowCollector, number: int
+def _line_batches(
+    blocks: Iterable[bytes], collector: RowCollector, line_number: int
 ) -> Iterator[tuple[int, list[bytes]]]:
-    """Runs of whole lines, each with the number of its first."""
-    rest = b""
+    """Yield batches of complete lines, each with the line number of its first line."""
+    remainder = b""
     for block in blocks:
         lines = block.split(b"\n")
-        lines[0] = rest + lines[0]
+        lines[0] = remainder + lines[0]
         if len(lines[0]) > MAX_LINE_BYTES:
-            fault = f"is over the limit of {MAX_LINE_BYTES >> 20} MiB; give one vector a line"
-            raise collector.error(collector.rows + 1, number, fault)
-        rest = lines.pop()
-        yield number, lines
-        number += len(lines)
-    yield number, [rest.rstrip(b"\x1a")]
+            problem = f"exceeds the limit of {MAX_LINE_BYTES >> 20} MiB; put one vector per line"
+            raise collector.error(collector.rows + 1, line_number, problem)
+        remainder = lines.pop()
+        yield line_number, lines
+        line_number += len(lines)
+    yield line_number, [remainder.rstrip(b"\x1a")]
 
 
 _Parsed = tuple[list[bytes], NDArray[np.float32]]
 
 
-def _parse_plain(lines: list[bytes], width: int) -> _Parsed | None:
-    """By numpy's parser, if every line is one field and then `width` numbers."""
+def _parse_regular_lines(lines: list[bytes], width: int) -> _Parsed | None:
+    """Parse lines quickly with numpy. Return None unless each is a word and `width` numbers."""
     parts = [line.replace(b"\t", b" ").partition(b" ") for line in lines]
     if not all(word and rest.isascii() and rest.strip(_NUMPY_SPACES) for word, _, rest in parts):
         return None
@@ -151,122 +167,134 @@ def _parse_plain(lines: list[bytes], width: int) -> _Parsed | None:
     return ([word for word, _, _ in parts], values) if values.shape == (len(lines), width) else None
 
 
-def _parse_odd(line: bytes, number: int, collector: RowCollector, numbered: Tally) -> _Parsed:
-    """The last fields are the vector, and whatever stands before them is the word."""
+def _parse_irregular_line(
+    line: bytes, line_number: int, collector: RowCollector, numeric_endings: Tally
+) -> _Parsed:
+    """Parse a line that the fast path rejected, such as one whose word contains spaces.
+
+    The last `collector.width` fields are the vector, and everything before them is the word.
+    """
     width, row = collector.width, collector.rows + 1
     stripped = line.strip(_PADDING)
     fields = _FIELD.findall(stripped)
-    texts, before = fields[-width:], fields[:-width]
-    found = trailing_numbers(stripped)
-    wordless = not before and line[:1] in b" \t" and len(texts) == width
-    if wordless and all(map(VALUE.fullmatch, texts)):
+    value_fields, word_fields = fields[-width:], fields[:-width]
+    n_values = count_trailing_numbers(stripped)
+    has_no_word = not word_fields and line[:1] in b" \t" and len(value_fields) == width
+    if has_no_word and all(map(VALUE_PATTERN.fullmatch, value_fields)):
         word = b""
-    elif found < width or (found > width and _is_value(before[-1], texts)):
-        fault = f"expected {width} values after {shown(fields[0])} but found {found}"
-        if found < width < len(fields):
-            fault = f"{shown(fields[-found - 1])} is not a number (expected {width} values)"
-        remedy = "mend the row, or copy the file again"
-        if row <= 2:  # so early, the whole file is likelier to be of another form
-            remedy = f"the line is {shown(stripped)}, and {FORMS}"
-        raise collector.error(row, number, f"{fault}; {remedy}")
+    elif n_values < width or (n_values > width and _is_extra_value(word_fields[-1], value_fields)):
+        problem = f"expected {width} values after {quote_bytes(fields[0])} but found {n_values}"
+        if n_values < width < len(fields):
+            problem = (
+                f"{quote_bytes(fields[-n_values - 1])} is not a number (expected {width} values)"
+            )
+        fix = "fix the row, or copy the file again"
+        if row <= 2:  # an error this early suggests that the whole file is in another format
+            fix = f"the line is {quote_bytes(stripped)}; {SUPPORTED_FORMATS}"
+        raise collector.error(row, line_number, f"{problem}; {fix}")
     else:
         word = stripped.rsplit(None, width)[0]
-        if found > width:
-            numbered.add(f"{place(row, number)}: {shown(word)}")
+        if n_values > width:
+            numeric_endings.add(f"{format_location(row, line_number)}: {quote_bytes(word)}")
     with np.errstate(over="ignore"):
-        return [word], np.array([list(map(_value, texts))], dtype=np.float32)
+        return [word], np.array([list(map(_parse_value, value_fields))], dtype=np.float32)
 
 
-def _value(text: bytes) -> float:
+def _parse_value(text: bytes) -> float:
     try:
         return float(text.replace(b",", b"."))
-    except ValueError:  # as `1.#IND`
+    except ValueError:  # such as `1.#IND`, which is nan on Windows
         return np.nan
 
 
-def _is_value(field: bytes, vector: list[bytes]) -> bool:
-    """Whether a number before the vector is one value too many, rather than the word's end."""
+def _is_extra_value(field: bytes, vector: list[bytes]) -> bool:
+    """Return whether a number just before the vector is an extra value, not the end of the word."""
     decimals = {len(text.partition(b".")[2]) for text in [field, *vector]}
     return _looks_like_value(field) or (len(decimals) == 1 and 0 not in decimals)
 
 
 def read_binary_rows(blocks: Iterable[bytes], collector: RowCollector) -> None:
-    """Parse the records below the header into `collector`."""
+    """Parse the binary records that follow the header into `collector`."""
     assert collector.header
-    size = 4 * collector.width
-    rest = b""
+    vector_bytes = 4 * collector.width
+    remainder = b""
     for block in chain(blocks, [b""]):
-        data, at = rest + block, 0
-        # Until the file's end, keep enough in hand to see whether the next record is in step.
-        last_start = len(data) - size - (2 * MAX_WORD_BYTES if block else 0)
+        data, position = remainder + block, 0
+        # Until the last block, keep enough lookahead to check that the next record is aligned.
+        last_start = len(data) - vector_bytes - (2 * MAX_WORD_BYTES if block else 0)
         words: list[bytes] = []
         vectors: list[bytes] = []
         for _ in range(collector.header.rows - collector.rows):
-            found = _WORD.match(data, at)
-            if not found or (start := found.end()) > last_start:
+            match = _WORD.match(data, position)
+            if not match or (start := match.end()) > last_start:
                 break
-            word, more = found.groups()
-            if more:
-                start = _start_of_values(
-                    data, start, size, found.start(1) > at or not (words or collector.rows)
+            word, continuation = match.groups()
+            if continuation:
+                start = _find_values_start(
+                    data,
+                    start,
+                    vector_bytes,
+                    match.start(1) > position or not (words or collector.rows),
                 )
-                word = data[found.start(1) : start - 1]
-            at = start + size
+                word = data[match.start(1) : start - 1]
+            position = start + vector_bytes
             words.append(word)
-            vectors.append(data[start:at])
-        if _is_no_word(b"".join(words)):
-            row = next(row for row, word in enumerate(words) if _is_no_word(word))
-            fault = f"{shown(words[row])} is no word: {_OUT_OF_STEP}"
-            raise collector.error(collector.rows + row + 1, None, fault)
+            vectors.append(data[start:position])
+        if _has_invalid_bytes(b"".join(words)):
+            row = next(row for row, word in enumerate(words) if _has_invalid_bytes(word))
+            problem = f"{quote_bytes(words[row])} is not a valid word: {_MISALIGNED_ADVICE}"
+            raise collector.error(collector.rows + row + 1, None, problem)
         values = np.frombuffer(b"".join(vectors), dtype="<f4").reshape(-1, collector.width)
         collector.add(words, values.astype(np.float32, copy=False))
-        rest = data[at:]
+        remainder = data[position:]
         if collector.rows == collector.header.rows:
-            if rest.strip():
-                raise collector.surplus()
-            rest = b""
-        elif len(rest) > MAX_WORD_BYTES and b" " not in rest[: MAX_WORD_BYTES + 2]:
-            fault = f"no word ends within {MAX_WORD_BYTES:,} bytes: {_OUT_OF_STEP}"
-            raise collector.error(collector.rows + 1, None, fault)
-    if rest.strip():
-        word, _, held = rest.removeprefix(b"\n").partition(b" ")
+            if remainder.strip():
+                raise collector.extra_row_error()
+            remainder = b""
+        elif len(remainder) > MAX_WORD_BYTES and b" " not in remainder[: MAX_WORD_BYTES + 2]:
+            problem = f"no word ends within {MAX_WORD_BYTES:,} bytes: {_MISALIGNED_ADVICE}"
+            raise collector.error(collector.rows + 1, None, problem)
+    if remainder.strip():
+        word, _, value_bytes = remainder.removeprefix(b"\n").partition(b" ")
         raise collector.error(
             collector.rows + 1,
             None,
-            f"the record of {shown(word)} is cut short: expected {collector.width} values "
-            f"({size} bytes) but found {len(held) // 4} ({len(held)} bytes); "
+            f"the record of {quote_bytes(word)} is truncated: expected {collector.width} values "
+            f"({vector_bytes} bytes) but found {len(value_bytes) // 4} ({len(value_bytes)} bytes); "
             "copy or download the file again",
         )
 
 
-def _is_no_word(text: bytes) -> bool:
+def _has_invalid_bytes(text: bytes) -> bool:
     return b"\n" in text or b"\0" in text
 
 
-def _start_of_values(data: bytes, first: int, size: int, ends_line: bool) -> int:
-    """Text and a space follow the word's first space: the rest of `new york`, or bytes of a value.
+def _find_values_start(data: bytes, first_start: int, vector_bytes: int, ends_line: bool) -> int:
+    """Return the offset at which a record's values start, when its word may contain spaces.
 
-    The right reading has values of an ordinary size, leaves the next record in step, and ends with
-    a newline if the record before it did.
+    Text after the first space is either more of the word (`new york`) or float bytes that happen to
+    look like text. Each candidate offset scores a point for values of plausible magnitude, one for
+    a valid next record, and one for ending with a newline exactly if the previous record did
+    (`ends_line`).
     """
-    starts = [first]
-    while len(starts) < _MAX_PARTS and (more := _MORE_OF_THE_WORD.match(data, starts[-1])):
-        starts.append(more.end())
+    starts = [first_start]
+    while len(starts) < _MAX_WORD_PARTS and (match := _WORD_CONTINUATION.match(data, starts[-1])):
+        starts.append(match.end())
 
-    def merit(start: int) -> int:
-        end = start + size
+    def score(start: int) -> int:
+        end = start + vector_bytes
         if end > len(data):
             return -1
-        exponents = np.frombuffer(data, "<u4", size // 4, start) >> 23 & 0xFF
-        is_ordinary = np.all((exponents == 0) | (abs(exponents.astype(int) - 127) < 30))
-        ends_alike = data.startswith(b"\n", end) == ends_line
-        return int(is_ordinary) + bool(_NEXT_RECORD.match(data, end)) + ends_alike
+        exponents = np.frombuffer(data, "<u4", vector_bytes // 4, start) >> 23 & 0xFF
+        is_plausible = np.all((exponents == 0) | (abs(exponents.astype(int) - 127) < 30))
+        has_same_ending = data.startswith(b"\n", end) == ends_line
+        return int(is_plausible) + bool(_NEXT_RECORD.match(data, end)) + has_same_ending
 
-    return max(starts, key=merit)
+    return max(starts, key=score)
 
 
-def binary_rows(words: Sequence[bytes], values: NDArray[np.float32]) -> bytes:
-    """Binary rows to write, each ending in a newline as word2vec's do."""
+def encode_binary_rows(words: Sequence[bytes], values: NDArray[np.float32]) -> bytes:
+    """Encode rows in word2vec's binary format, with a newline after each as word2vec writes."""
     rows = values.astype("<f4", copy=False)
     return b"".join(
         b"%s %s\n" % (word, row.tobytes()) for word, row in zip(words, rows, strict=True)
