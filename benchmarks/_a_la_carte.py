@@ -1,8 +1,8 @@
-"""À la carte embedding (Khodak et al. 2018), the peer of `new_words.py`.
+"""À la carte embedding (Khodak et al. 2018), the baseline in `new_words.py`.
 
-A word's vector is a linear map of the sum of the vectors in its windows, averaged over its
-occurrences. The map is fitted by least squares to the words above a count threshold, each weighted
-by the logarithm of its count.
+A word's vector is a linear transform of the sum of the vectors in its context window, averaged over
+its occurrences. The transform is fitted by weighted least squares on the words above a count
+threshold, with log counts as weights.
 """
 
 import numpy as np
@@ -21,17 +21,18 @@ Matrix = NDArray[np.float32]
 def context_sums(
     tokens: Tokens, vocab: Vocabulary, vectors: Matrix, window: int, threads: int
 ) -> Matrix:
-    """`vectors` has a row for each word of `vocab`; zeros if the word has no vector."""
+    """Sum the context vectors of each word. `vectors` has zero rows for words without a vector."""
     counts = count_cooccurrences(tokens, vocab, ContextSpec(window), threads)
-    # A new word cannot be its own context. Leaving that out of training too helps the method.
-    others = counts - sparse.diags_array(counts.diagonal(), dtype=counts.dtype)
-    return multiply(others, vectors, threads)
+    # An OOV word cannot be its own context. Excluding self-contexts in training too improves this
+    # baseline.
+    off_diagonal = counts - sparse.diags_array(counts.diagonal(), dtype=counts.dtype)
+    return multiply(off_diagonal, vectors, threads)
 
 
 def learn_transform(
     sums: Matrix, counts: NDArray[np.int64], vectors: Matrix, threshold: int
 ) -> Matrix:
-    used = (counts >= threshold) & vectors.any(axis=1)
-    averages = sums[used] / counts[used, None]
-    weighted = averages.T * np.log(counts[used])
-    return np.linalg.solve(weighted @ averages, weighted @ vectors[used]).astype(np.float32)
+    is_training = (counts >= threshold) & vectors.any(axis=1)
+    averages = sums[is_training] / counts[is_training, None]
+    weighted = averages.T * np.log(counts[is_training])
+    return np.linalg.solve(weighted @ averages, weighted @ vectors[is_training]).astype(np.float32)

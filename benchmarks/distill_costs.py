@@ -1,8 +1,8 @@
-"""Time `distill`: encoding on one core, beside the teacher and model2vec, and fitting.
+"""Time `distill`: single-core encoding compared with the teacher and model2vec, and fitting.
 
-The texts are the sentences of --corpus. The teacher would take hours over a million of them, so the
-larger fits use a static encoder's vectors, plus noise.
-It needs the extra `encoders`, and model2vec.
+The texts are the sentences of --corpus. The teacher would need hours to embed a million of them, so
+the larger fits use a static encoder's vectors plus noise. Requires the `encoders` extra and
+model2vec.
 """
 
 import os
@@ -21,16 +21,16 @@ from sentence_transformers import SentenceTransformer
 import countbridge as cb
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-NOISE = 0.03  # for each value; it leaves a cosine like that of real embeddings
+NOISE = 0.03  # standard deviation; gives a held-out cosine similar to that on real embeddings
 
 
-def sentences(corpus: Path, count: int) -> list[str]:
+def read_sentences(corpus: Path, count: int) -> list[str]:
     files = sorted(filter(Path.is_file, corpus.rglob("*"))) if corpus.is_dir() else [corpus]
-    parts = (each for file in files for each in re.split(r"\n|(?<=\.) ", file.read_text("utf-8")))
-    return list(islice((each for each in parts if each.count(" ") > 3 and "<" not in each), count))
+    parts = (part for file in files for part in re.split(r"\n|(?<=\.) ", file.read_text("utf-8")))
+    return list(islice((part for part in parts if part.count(" ") > 3 and "<" not in part), count))
 
 
-def fit_cost(folder: Path, texts: list[str], embeddings: np.ndarray, *options: object) -> dict:
+def measure_fit(folder: Path, texts: list[str], embeddings: np.ndarray, *options: object) -> dict:
     (folder / "texts.txt").write_text("\n".join(texts), "utf-8")
     np.save(folder / "embeddings.npy", embeddings)
     files = "--corpus", folder / "texts.txt", "--embeddings", folder / "embeddings.npy"
@@ -43,31 +43,35 @@ def main() -> None:
     parser.add_argument("--sizes", type=int, nargs="*", default=[100_000, 1_000_000])
     arguments = parser.parse_args()
     texts, threads = (
-        sentences(arguments.corpus, max(arguments.sizes, default=10_000)),
+        read_sentences(arguments.corpus, max(arguments.sizes, default=10_000)),
         arguments.threads,
     )
-    some = texts[:10_000]
+    subset = texts[:10_000]
     with tempfile.TemporaryDirectory() as temporary:
         folder, teacher = Path(temporary), SentenceTransformer(MODEL)
         with _common.one_core():
-            teacher_seconds, embeddings = _common.timed(lambda: teacher.encode(some))
-        cb.distill(some, embeddings=embeddings, tokenizer=teacher.tokenizer).save(folder / "static")
+            teacher_seconds, embeddings = _common.timed(lambda: teacher.encode(subset))
+        cb.distill(subset, embeddings=embeddings, tokenizer=teacher.tokenizer).save(
+            folder / "static"
+        )
         static = cb.load(folder / "static")
         rows = [{"encoder": "teacher", "seconds": teacher_seconds}]
         with _common.one_core():
-            loaders = {"ours": static, "model2vec": StaticModel.from_pretrained(folder / "static")}
-            for name, each in loaders.items():
-                seconds = _common.timed(lambda each=each: each.encode(some), repeats=3)[0]
+            encoders = {"ours": static, "model2vec": StaticModel.from_pretrained(folder / "static")}
+            for name, encoder in encoders.items():
+                seconds = _common.timed(lambda e=encoder: e.encode(subset), repeats=3)[0]
                 rows.append({"encoder": name, "seconds": seconds})
         _common.show([row | {"speed-up": teacher_seconds / row["seconds"]} for row in rows])
 
-        given = "--threads", threads, "--tokenizer", folder / "static"
-        rows = [fit_cost(folder, some, embeddings, *given) | {"tokeniser": "given"}]
-        rows += [fit_cost(folder, some, embeddings, *given[:2]) | {"tokeniser": "trained"}]
+        options = "--threads", threads, "--tokenizer", folder / "static"
+        rows = [measure_fit(folder, subset, embeddings, *options) | {"tokeniser": "given"}]
+        rows += [measure_fit(folder, subset, embeddings, *options[:2]) | {"tokeniser": "trained"}]
         for size in arguments.sizes:
             vectors = static.encode(texts[:size])
             vectors += NOISE * np.random.default_rng(0).standard_normal(vectors.shape, np.float32)
-            rows += [fit_cost(folder, texts[:size], vectors, *given[:2]) | {"tokeniser": "trained"}]
+            rows += [
+                measure_fit(folder, texts[:size], vectors, *options[:2]) | {"tokeniser": "trained"}
+            ]
         _common.show(rows)
 
 

@@ -1,13 +1,14 @@
-"""Names, codes and crowding: what happens to new words that are unlike ordinary ones.
+"""Benchmark OOV induction on proper names and codes, and measure how induced vectors cluster.
 
-The vectors are nltk_data's sample of Google News, and the text is its Reuters stories. Every fourth
-word that occurs 2 to 200 times is removed from the vectors, and then induced like any new word.
-`--words develop` and `--words report` remove disjoint sets. Names are the words that the vectors
-list only with a capital, and codes those in capitals throughout. A ticker code has no true vector,
-so it is compared with that of the first word of the company's name, as in `Texaco Inc <TX>`.
+The vectors are nltk_data's sample of Google News, and the corpus is its Reuters stories. A quarter
+of the words that occur 2 to 200 times are removed from the vectors and then induced.
+`--words develop` and `--words report` remove disjoint sets. Names are words that the vectors list
+only with an initial capital, and codes are words listed only in upper case. A ticker code has no
+true vector, so it is compared with the vector of the first word of the company's name, as in
+`Texaco Inc <TX>`.
 
-Crowding is the share of new words among a new word's 10 nearest neighbours, over their share of the
-vocabulary. It is 1 for words that are spread like the rest.
+Crowding is the fraction of OOV words among an OOV word's 10 nearest neighbours, divided by their
+fraction of the vocabulary. It is 1 if OOV words are distributed like the other words.
 """
 
 import re
@@ -29,14 +30,14 @@ from countbridge._spaces.space import nearest_rows, neighbour_ranks
 TICKER = re.compile(r"\b([A-Z][a-z]+)(?: [A-Z][a-z]+)* (?:Inc|Corp|Co|Ltd)\.? <([A-Z]{2,5})>")
 
 
-def crowding(old: NDArray[np.float32], new: NDArray[np.float32]) -> float:
-    rows, _ = nearest_rows(new, np.vstack([new, old]), 11)
-    return float(np.mean(rows[:, 1:] < len(new)) * (len(old) + len(new)) / len(new))
+def crowding(known: NDArray[np.float32], oov: NDArray[np.float32]) -> float:
+    rows, _ = nearest_rows(oov, np.vstack([oov, known]), 11)
+    return float(np.mean(rows[:, 1:] < len(oov)) * (len(known) + len(oov)) / len(oov))
 
 
-def score(induced: Induced, space: cb.Space, truths: dict[str, int]) -> dict[str, float]:
-    words = [word for word in truths if word in induced]
-    vectors, rows = np.array([induced[word] for word in words]), [truths[word] for word in words]
+def score(induced: Induced, space: cb.Space, true_rows: dict[str, int]) -> dict[str, float]:
+    words = [word for word in true_rows if word in induced]
+    vectors, rows = np.array([induced[word] for word in words]), [true_rows[word] for word in words]
     return {
         "words": len(words),
         "cosine": np.sum(unit_rows(vectors) * unit_rows(space.vectors[rows]), axis=1).mean(),
@@ -55,17 +56,17 @@ def main() -> None:
     text = [cb.tokenize(story) for story in stories]
     counts = Counter(word for story in text for word in story)
     space = cb.read_vectors(arguments.nltk_data / _common.NEWS_VECTORS)
-    row_of, part = Matching(folded=True).rows(space.words), int(arguments.words == "report")
-    hidden = {
+    row_of, fold = Matching(folded=True).rows(space.words), int(arguments.words == "report")
+    held_out = {
         word: row_of[word]
         for word, count in counts.items()
-        if word in row_of and 2 <= count <= 200 and zlib.crc32(word.encode()) % 4 == part
+        if word in row_of and 2 <= count <= 200 and zlib.crc32(word.encode()) % 4 == fold
     }
-    kept = [row for row, word in enumerate(space.words) if word.lower() not in hidden]
+    kept = [row for row, word in enumerate(space.words) if word.lower() not in held_out]
     known = cb.Space([space.words[row] for row in kept], space.vectors[kept])
-    names = {word: row for word, row in hidden.items() if space.words[row][0].isupper()}
+    names = {word: row for word, row in held_out.items() if space.words[row][0].isupper()}
     groups = {
-        "ordinary words": {word: row for word, row in hidden.items() if word not in names},
+        "other words": {word: row for word, row in held_out.items() if word not in names},
         "names": names,
         "codes": {word: row for word, row in names.items() if space.words[row].isupper()},
         "ticker codes": {
@@ -77,12 +78,12 @@ def main() -> None:
     bridge = cb.fit(text, known, threads=arguments.threads)
     methods = {
         "default": bridge.induce(text, threads=arguments.threads),
-        "no spelling": bridge.induce(text, spelling=False, threads=arguments.threads),
+        "no subwords": bridge.induce(text, spelling=False, threads=arguments.threads),
     }
     _common.show(
         [
-            {"group": group, "method": method, **score(induced, space, truths)}
-            for group, truths in groups.items()
+            {"group": group, "method": method, **score(induced, space, true_rows)}
+            for group, true_rows in groups.items()
             for method, induced in methods.items()
         ]
     )
@@ -93,13 +94,15 @@ def main() -> None:
             "true vectors": crowding(known.vectors, space.vectors[list(words.values())]),
             "induced": crowding(known.vectors, np.array([default[word] for word in words])),
         }
-        for name, words in {"hidden words": hidden, "hidden names": names}.items()
+        for name, words in {"held-out words": held_out, "held-out names": names}.items()
     ]
-    for least in (1, 2, 5):
-        words = [word for word in default.words if word not in hidden and counts[word] >= least]
+    for min_count in (1, 2, 5):
+        words = [
+            word for word in default.words if word not in held_out and counts[word] >= min_count
+        ]
         rows.append(
             {
-                "crowding of": f"{len(words):,} new words seen at least {least} times",
+                "crowding of": f"{len(words):,} OOV words seen at least {min_count} times",
                 "true vectors": pd.NA,
                 "induced": crowding(known.vectors, np.array([default[word] for word in words])),
             }

@@ -1,19 +1,19 @@
-"""Do the corrections that win in `beyond` also help `induce`?
+"""Test whether the corrections that help in the `beyond` study also improve `induce`.
 
-As in new_words.py, but 3,000 more words are hidden from `fit`. The corrections are learnt from the
-vectors that are induced for those, and are then applied to the scored words.
+The set-up is that of new_words.py, with 3,000 more words held out from `fit`. The corrections are
+trained on the induced vectors of those extra words, and then applied to the test words.
 """
 
 import warnings
 
 import _common
 import numpy as np
-from new_words import WORDS, Experiment
+from new_words import N_WORDS, Experiment
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 import countbridge as cb
-from countbridge._bridge.context import sharpening
+from countbridge._bridge.context import partial_whitening
 from countbridge._bridge.fit import fit_map
 from countbridge._bridge.induce import induce
 from countbridge._bridge.spec import MapSpec
@@ -27,22 +27,35 @@ from countbridge._studies.beyond.nonlinear import with_network
 from countbridge._text.spec import TextSpec
 from countbridge._text.tokenizer import tokenize_corpus
 
-TEACHERS, VALIDATION = 3000, 300
-SHARPENING = 0.4  # as `fit` has it; without, least squares would trade MRR for cosine
+N_EXTRA_WORDS, N_VALIDATION = 3000, 300
+# The same as in `fit`. Without whitening, least squares would trade MRR for cosine.
+WHITENING_POWER = 0.4
 
 
-def induced_directions(test: Experiment) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For every draw and word: the centred vector, its number of occurrences, and the column."""
-    fitted = fit_map(test.fitting_tokens(), test.known, MapSpec(TextSpec()), threads=test.threads)
+def induced_directions(experiment: Experiment) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Induce every word from every sample.
+
+    Returns the centred unit vectors, their numbers of occurrences, and their column labels.
+    """
+    fitted = fit_map(
+        experiment.training_tokens(),
+        experiment.known,
+        MapSpec(TextSpec()),
+        threads=experiment.threads,
+    )
     texts = [
-        (column, test.snippets(each)) for column in test.windows for each in test.windows[column]
+        (column, experiment.snippets(windows))
+        for column in experiment.windows
+        for windows in experiment.windows[column]
     ]
-    counts = test.vocab.counts[[test.vocab.index[word] for word in test.words]]
+    counts = experiment.vocab.counts[[experiment.vocab.index[word] for word in experiment.words]]
     directions, occurrences, columns = [], [], []
-    for column, text in [*texts, ("all", test.tokens)]:
-        space = induce(fitted, text, test.words, threads=test.threads)
-        rows = np.zeros((len(test.words), len(test.centre)), np.float32)
-        rows[[word in space for word in test.words]] = unit_rows(space.vectors) - test.centre
+    for column, text in [*texts, ("all", experiment.tokens)]:
+        space = induce(fitted, text, experiment.words, threads=experiment.threads)
+        rows = np.zeros((len(experiment.words), len(experiment.centre)), np.float32)
+        rows[[word in space for word in experiment.words]] = (
+            unit_rows(space.vectors) - experiment.centre
+        )
         directions.append(unit_rows(rows))
         occurrences.append(counts if column == "all" else np.full(len(counts), column))
         columns += [str(column)] * len(counts)
@@ -56,41 +69,44 @@ def main() -> None:
     warnings.filterwarnings("ignore", "no vector for")
     space = cb.read_vectors(arguments.nltk_data / _common.NEWS_VECTORS)
     with threadpool_limits(1):
-        test = Experiment(
-            tokenize_corpus(arguments.corpus), space, True, arguments.threads, TEACHERS
+        experiment = Experiment(
+            tokenize_corpus(arguments.corpus), space, True, arguments.threads, N_EXTRA_WORDS
         )
-        directions, occurrences, columns = induced_directions(test)
-    word_of = np.arange(len(directions)) % len(test.words)
-    truths = np.array(test.true_rows)[word_of]
-    sharpener = sharpening(test.targets, SHARPENING)
-    sets = np.digitize(word_of, [WORDS, WORDS + VALIDATION])
-    split = Split(*(np.flatnonzero(sets == each) for each in (2, 1, 0)))
-    problem = Problem(sparse.csr_array((0, 0)), test.targets[truths] @ sharpener, split)
-    known = WordFeatures(directions, np.ones(len(directions)), np.log(occurrences))
-    # Each correction starts from the induced direction, at its best length for so many occurrences.
-    lengths = regressed(
-        known.contexts[:, None], np.sum(directions * problem.targets, 1)[:, None], split.train
+        directions, occurrences, columns = induced_directions(experiment)
+    word_ids = np.arange(len(directions)) % len(experiment.words)
+    true_rows = np.array(experiment.true_rows)[word_ids]
+    whitener = partial_whitening(experiment.targets, WHITENING_POWER)
+    split_ids = np.digitize(word_ids, [N_WORDS, N_WORDS + N_VALIDATION])
+    split = Split(*(np.flatnonzero(split_ids == split_id) for split_id in (2, 1, 0)))
+    problem = Problem(sparse.csr_array((0, 0)), experiment.targets[true_rows] @ whitener, split)
+    features = WordFeatures(directions, np.ones(len(directions)), np.log(occurrences))
+    # Each correction starts from the induced direction, scaled optimally for its number of
+    # occurrences.
+    scales = regressed(
+        features.contexts[:, None], np.sum(directions * problem.targets, 1)[:, None], split.train
     )
-    start = Predictions("fit", directions * lengths)
-    banded = by_frequency(problem, known, start)
+    start = Predictions("fit", directions * scales)
+    frequency_corrected = by_frequency(problem, features, start)
     maps = {
         "fit": start,
-        "by frequency": banded,
-        "local": by_neighbourhood(problem, known, banded, 0),
-        "nonlinear": with_network(problem, known, banded, 0),
+        "by frequency": frequency_corrected,
+        "local": by_neighbourhood(problem, features, frequency_corrected, 0),
+        "nonlinear": with_network(problem, features, frequency_corrected, 0),
     }
     rows = []
     for column in dict.fromkeys(columns):
-        scored, plain = np.intersect1d(split.test, np.flatnonzero(columns == column)), None
-        for name, found in maps.items():
-            ranks = neighbour_ranks(found.predicted[scored], test.targets, truths[scored])
-            by_word = (1 / ranks).reshape(-1, WORDS).mean(axis=0)
-            plain = by_word if plain is None else plain
-            low, high = np.quantile(resampled_means(by_word - plain), [0.025, 0.975])
-            gain = {"gain": np.mean(by_word - plain), "low": low, "high": high}
+        test_rows, baseline = np.intersect1d(split.test, np.flatnonzero(columns == column)), None
+        for name, predictions in maps.items():
+            ranks = neighbour_ranks(
+                predictions.predicted[test_rows], experiment.targets, true_rows[test_rows]
+            )
+            by_word = (1 / ranks).reshape(-1, N_WORDS).mean(axis=0)
+            baseline = by_word if baseline is None else baseline
+            low, high = np.quantile(resampled_means(by_word - baseline), [0.025, 0.975])
+            gain = {"gain": np.mean(by_word - baseline), "low": low, "high": high}
             rows.append({"contexts": column, "method": name, "mrr": by_word.mean(), **gain})
     _common.show(rows)
-    print(*(found.settings for found in maps.values()), sep="\n")
+    print(*(predictions.settings for predictions in maps.values()), sep="\n")
 
 
 if __name__ == "__main__":

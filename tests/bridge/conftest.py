@@ -10,13 +10,14 @@ def bridge(world):
 
 
 @pytest.fixture(scope="session")
-def plain_bridge(world):
+def context_bridge(world):
+    """Return a map without a subword model."""
     return cb.fit(world.lines, world.known, spelling=False)
 
 
 @pytest.fixture(scope="session")
 def files(world, bridge, tmp_path_factory):
-    """A folder with text.txt, vectors.txt and map. Tests must not change it."""
+    """Return a folder with text.txt, vectors.txt and a saved map. Tests must not modify it."""
     folder = tmp_path_factory.mktemp("tasks")
     write_lines(folder / "text.txt", world.lines)
     cb.write_vectors(world.known, folder / "vectors.txt")

@@ -1,4 +1,4 @@
-"""`cb.TextVectorizer` as scikit-learn uses it."""
+"""Tests of `cb.TextVectorizer` as a scikit-learn transformer."""
 
 import subprocess
 import sys
@@ -23,40 +23,42 @@ def texts(world):
     return list(map(" ".join, world.lines[:200]))
 
 
-def test_a_text_is_the_mean_of_its_known_words():
+def test_text_vector_is_mean_of_known_words():
     texts = pd.Series(["CAT, cat; dog fish none", None, "#tag"], index=[7, 8, 9])
     vectorizer = cb.TextVectorizer(PETS).set_output(transform="pandas")
-    found = vectorizer.fit_transform(texts)
-    assert np.allclose(found, [[2 / 3, 1 / 3], [0, 0], [0, 0]])
-    assert (found.index.tolist(), found.columns.tolist()) == ([7, 8, 9], ["d1", "d2"])
+    features = vectorizer.fit_transform(texts)
+    assert np.allclose(features, [[2 / 3, 1 / 3], [0, 0], [0, 0]])
+    assert (features.index.tolist(), features.columns.tolist()) == ([7, 8, 9], ["d1", "d2"])
     assert clone(vectorizer).set_params(social=True).fit_transform(texts).loc[9, "d1"] == 4
-    exact = cb.TextVectorizer(PETS, tokenized=True).fit([])
-    assert exact.transform(["Cat cat dog,"]).tolist() == [[1, 0]]
+    pretokenized = cb.TextVectorizer(PETS, tokenized=True).fit([])
+    assert pretokenized.transform(["Cat cat dog,"]).tolist() == [[1, 0]]
 
 
-def test_unknown_words_get_the_vectors_that_induce_gives(bridge, world):
+def test_oov_words_get_induced_vectors(bridge, world):
     line, other = [*world.lines[0], "zarvin"], ["zarvin", *world.lines[1]]
     known = bridge.fitted.target_space()
-    lines = [[word for word in each if word in known or word == "zarvin"] for each in (line, other)]
+    lines = [
+        [word for word in words if word in known or word == "zarvin"] for words in (line, other)
+    ]
 
-    def mean(words, evidence):
-        new = bridge.induce(evidence, ["zarvin"])
-        return np.mean([(new if word in new else known)[word] for word in words], axis=0)
+    def mean_vector(words, corpus):
+        induced = bridge.induce(corpus, ["zarvin"])
+        return np.mean([(induced if word in induced else known)[word] for word in words], axis=0)
 
     strings = list(map(" ".join, lines))
-    fresh = cb.TextVectorizer(bridge).fit([]).transform(strings)
-    assert np.allclose(fresh, [mean(each, [each]) for each in lines], atol=1e-5)
-    seen = cb.TextVectorizer(bridge).fit_transform(strings)
-    assert np.allclose(seen, [mean(each, lines) for each in lines], atol=1e-5)
+    unseen_in_fit = cb.TextVectorizer(bridge).fit([]).transform(strings)
+    assert np.allclose(unseen_in_fit, [mean_vector(words, [words]) for words in lines], atol=1e-5)
+    seen_in_fit = cb.TextVectorizer(bridge).fit_transform(strings)
+    assert np.allclose(seen_in_fit, [mean_vector(words, lines) for words in lines], atol=1e-5)
 
 
-def test_no_text_depends_on_the_others(bridge, texts):
+def test_texts_are_transformed_independently(bridge, texts):
     vectorizer = cb.TextVectorizer(bridge).fit(texts[:5])
     alone = [vectorizer.transform([text])[0] for text in texts[5:25]]
     assert np.allclose(vectorizer.transform(texts)[5:25], alone, atol=1e-5)
 
 
-def test_in_a_pipeline_across_processes(bridge, texts):
+def test_pipeline_gives_same_scores_across_processes(bridge, texts):
     means = cb.TextVectorizer(bridge).fit_transform(texts)
     labels, frame = means[:, 0] > np.median(means[:, 0]), pd.DataFrame({"text": texts})
     columns = make_column_transformer((cb.TextVectorizer(bridge), ["text"]))
@@ -66,37 +68,40 @@ def test_in_a_pipeline_across_processes(bridge, texts):
     assert scores[0].min() > 0.8
 
 
-def test_refusals():
+def test_transform_before_fit_raises():
     with pytest.raises(NotFittedError):
         cb.TextVectorizer(PETS).transform(["cat"])
+
+
+def test_input_other_than_texts_raises():
     for texts in "a cat", [["a", "cat"]], pd.DataFrame({"a": ["x"], "b": ["y"]}):
         with pytest.raises(cb.CountbridgeError, match="TextVectorizer takes"):
             cb.TextVectorizer(PETS).fit_transform(texts)
 
 
-def test_without_scikit_learn_only_the_call_fails(pytestconfig):
+def test_missing_sklearn_fails_on_call_not_import(pytestconfig):
     code = "import sys; sys.modules['sklearn'] = None; from countbridge import *; TextVectorizer(1)"
-    done = subprocess.run(
+    process = subprocess.run(
         [sys.executable, "-c", code],
         cwd=pytestconfig.rootpath / "src",
         capture_output=True,
         text=True,
     )
-    assert done.stderr.strip().endswith("pip install 'countbridge[sklearn]'")
+    assert process.stderr.strip().endswith("pip install 'countbridge[sklearn]'")
 
 
-def test_a_map_that_lacks_some_vectors_needs_them_beside_it(world, monkeypatch):
+def test_map_with_truncated_vectors_requires_pretrained(world, monkeypatch):
     monkeypatch.setattr("countbridge._bridge.fit._MAX_TARGET_WORDS", 50)
     bridge, words = cb.fit(world.lines, world.known), world.known.words
-    with pytest.raises(cb.CountbridgeError, match=r"keeps only 50 of .* pretrained="):
+    with pytest.raises(cb.CountbridgeError, match=r"stores only 50 of .* pretrained="):
         cb.TextVectorizer(bridge).fit(words)
-    found = cb.TextVectorizer(bridge, pretrained=world.known).fit_transform(words)
-    assert np.array_equal(found, world.known.vectors)
-    with pytest.raises(cb.CountbridgeError, match="is not the one that the map was fitted to"):
+    features = cb.TextVectorizer(bridge, pretrained=world.known).fit_transform(words)
+    assert np.array_equal(features, world.known.vectors)
+    with pytest.raises(cb.CountbridgeError, match="differs from the map's copy"):
         cb.TextVectorizer(bridge, pretrained=cb.Space(words, -world.known.vectors)).fit(words)
 
 
-def test_texts_with_no_vector_at_all_are_an_error():
+def test_texts_without_any_known_word_raise():
     for call in cb.TextVectorizer(PETS).fit, cb.TextVectorizer(PETS).fit(["cat"]).transform:
-        with pytest.raises(cb.CountbridgeError, match="no word of any text has a vector"):
+        with pytest.raises(cb.CountbridgeError, match="no word in any text has a vector"):
             call(["un chat", "le chien"])

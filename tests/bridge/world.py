@@ -1,4 +1,4 @@
-"""An invented language whose words have known vectors."""
+"""A synthetic language in which the true vector of every word is known."""
 
 from dataclasses import dataclass
 from itertools import product
@@ -10,34 +10,42 @@ import countbridge as cb
 
 @dataclass
 class World:
+    """The true vectors, a corpus, and the words that are treated as out of vocabulary."""
+
     truth: cb.Space
     lines: list[list[str]]
-    new_words: list[str]
+    oov_words: list[str]
 
     @property
     def known(self):
-        words = [word for word in self.truth.words if word not in self.new_words]
+        """The true vectors without the OOV words."""
+        words = [word for word in self.truth.words if word not in self.oov_words]
         return cb.Space(words, [self.truth[word] for word in words])
 
     def cosines(self, space):
+        """Return the cosine of each vector in `space` with its word's true vector."""
         pairs = [(space[word], self.truth[word]) for word in space.words]
         return np.array([a @ b / np.linalg.norm(a) / np.linalg.norm(b) for a, b in pairs])
 
 
 def make_world(stems=150, dimensions=12, lines=5000, seed=0):
-    """Words with one stem have like vectors, and a line's words lie near one random point."""
+    """Generate a language in which both spelling and context predict a word's vector.
+
+    Words with the same stem have similar vectors, and each line samples its words near a random
+    topic vector.
+    """
     rng = np.random.default_rng(seed)
     letters = np.array(list("bcdfghjklmnpqrstvwxz"))
-    roots = sorted({"".join(rng.choice(letters, 5)) for _ in range(stems)})
-    words = [root + ending for root, ending in product(roots, ("a", "eo", "ui"))]
-    meanings = np.repeat(rng.standard_normal((len(roots), dimensions)), 3, axis=0)
+    stem_list = sorted({"".join(rng.choice(letters, 5)) for _ in range(stems)})
+    words = [stem + ending for stem, ending in product(stem_list, ("a", "eo", "ui"))]
+    meanings = np.repeat(rng.standard_normal((len(stem_list), dimensions)), 3, axis=0)
     meanings += 0.6 * rng.standard_normal(meanings.shape)
     meanings /= np.linalg.norm(meanings, axis=1, keepdims=True)
     topics = rng.standard_normal((lines, dimensions)) @ meanings.T * 1.8
     topics -= 0.7 * np.log(3 + rng.permutation(len(words)))
-    drawn = np.argsort(-topics - rng.gumbel(size=topics.shape), axis=1)[:, :8]
-    text = [[words[word] for word in rng.permutation(line)] for line in drawn]
-    # Off centre and not of unit length, as real vectors are.
+    sampled = np.argsort(-topics - rng.gumbel(size=topics.shape), axis=1)[:, :8]
+    text = [[words[word] for word in rng.permutation(line)] for line in sampled]
+    # Like real vectors, these are neither centred nor normalised.
     return World(cb.Space(words, 5 * (meanings + 0.15)), text, words[::10])
 
 

@@ -1,4 +1,4 @@
-"""Texts about a few topics, and a teacher whose embeddings have a known answer."""
+"""Synthetic texts about a few topics, and a teacher that a static encoder can match exactly."""
 
 import zlib
 from itertools import product
@@ -7,22 +7,22 @@ import numpy as np
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
 WORDS = ["".join(letters) for letters in product("bdkmpst", "aeiou", "lnr", "aoy")][::2]
-WIDTH = 24
+N_DIMS = 24
 
 
-def make_texts(size, seed=0):
+def make_texts(n_texts, seed=0):
     rng = np.random.default_rng(seed)
     topics = np.array_split(WORDS, 6)
-    return [" ".join(rng.choice(topics[at % 6], rng.integers(4, 12))) for at in range(size)]
+    return [" ".join(rng.choice(topics[i % 6], rng.integers(4, 12))) for i in range(n_texts)]
 
 
 def word_vector(word):
     rng = np.random.default_rng(zlib.crc32(word.encode()))
-    return rng.standard_normal(WIDTH) * rng.uniform(0.5, 2)
+    return rng.standard_normal(N_DIMS) * rng.uniform(0.5, 2)
 
 
 class Teacher:
-    """The sum of the words' vectors, which a static encoder can match exactly."""
+    """An encoder that sums word vectors, and records its inputs in `seen`."""
 
     def __init__(self):
         self.seen = []
@@ -32,13 +32,13 @@ class Teacher:
         return np.array([sum(map(word_vector, text.lower().split())) for text in texts])
 
 
-def word_tokenizer(*further):
-    vocab = {word: at for at, word in enumerate(["[UNK]", *WORDS, *further])}
+def word_tokenizer(*extra_words):
+    vocab = {word: i for i, word in enumerate(["[UNK]", *WORDS, *extra_words])}
     tokenizer = Tokenizer(models.WordPiece(vocab, unk_token="[UNK]"))
     tokenizer.normalizer = normalizers.Lowercase()
     tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
     return tokenizer
 
 
-def unit(vectors):
+def normalize(vectors):
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)

@@ -1,1 +1,1 @@
-"""A map from a corpus to pretrained vectors: fit, save, induce and explain."""
+"""Maps from a corpus to pretrained vectors: fitting, storage, induction and explanation."""

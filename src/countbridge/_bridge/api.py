@@ -1,4 +1,4 @@
-"""`cb.fit`, `cb.load`, and the map that they return."""
+"""The public API for maps: `fit`, `load` and `Bridge`."""
 
 from __future__ import annotations
 
@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from countbridge._bridge import explain
-from countbridge._bridge.calibration import advice
+from countbridge._bridge.calibration import describe_quality
 from countbridge._bridge.fit import fit_map
-from countbridge._bridge.induce import Extension, Induced, induce, require_cosine
+from countbridge._bridge.induce import BaseVectors, Induced, check_min_expected_cosine, induce
 from countbridge._bridge.model import FittedMap
-from countbridge._bridge.phrases import find_entries
+from countbridge._bridge.phrases import build_entry_rows
 from countbridge._bridge.spec import MapSpec, Recipe
 from countbridge._bridge.stored import read_map, write_map
 from countbridge._distill.api import StaticEncoder, load_encoder
@@ -24,7 +24,7 @@ from countbridge._io.folders import is_stored
 from countbridge._io.notebooks import summary_html
 from countbridge._io.paths import StrPath
 from countbridge._native.threads import thread_count
-from countbridge._options import check_keywords
+from countbridge._options import check_keywords, option
 from countbridge._spaces.matching import matched_tokens
 from countbridge._spaces.space import Components
 from countbridge._spaces.vector_files import Vectors, as_space, name_of
@@ -36,30 +36,40 @@ from countbridge._text.word_lists import word_list
 if TYPE_CHECKING:
     from countbridge._report.style import Figure
 
-_QUALITY = ("occurrences", "words", "cosine", "cosine_of_mean", "mrr", "median_rank")
+_QUALITY_COLUMNS = ("occurrences", "words", "cosine", "cosine_of_mean", "mrr", "median_rank")
 
 
 class Bridge:
-    """A map from a word's contexts and spelling to a vector. Get one from `fit` or `load`.
+    """A fitted map from a word's contexts and character n-grams to a pretrained vector space.
 
-    The examples below use the `bridge` from the example of `fit`.
+    Create one with `fit` or `load`. Use it to induce vectors for out-of-vocabulary (OOV) words, and
+    to explain vectors in terms of context words.
+
+    Example:
+        >>> from gensim.test.utils import datapath
+        >>> bridge = cb.fit(datapath("lee_background.cor"), datapath("lee_fasttext.vec"))
+        >>> bridge.induce([["police", "arrested", "the", "zarvin", "leader"]]).words
+        ['zarvin']
     """
 
     def __init__(self, fitted: FittedMap, name: str = "the map") -> None:
         self.fitted, self.name = fitted, name
 
     def __repr__(self) -> str:
-        contexts, dimensions = len(self.fitted.features.vocab), self.fitted.weights.shape[1]
+        n_contexts, n_dims = len(self.fitted.features.vocab), self.fitted.weights.shape[1]
         return (
-            f"<Bridge from {contexts:,} contexts to {dimensions:,} dimensions, "
+            f"<Bridge from {n_contexts:,} contexts to {n_dims:,} dimensions, "
             f"on {self.fitted.summary.shared_words:,} shared words>"
         )
 
     def _repr_html_(self) -> str:
-        return summary_html(repr(self)[1:-1], self.quality, next(advice(self.fitted)))
+        return summary_html(repr(self)[1:-1], self.quality, next(describe_quality(self.fitted)))
 
     def plot(self) -> Figure:
-        """A matplotlib figure of `quality`.
+        """Plot the cosine and mean reciprocal rank in `quality` against the number of occurrences.
+
+        Returns:
+            A matplotlib figure.
 
         Example:
             >>> bridge.plot().savefig("quality.png")
@@ -70,25 +80,30 @@ class Bridge:
 
     @property
     def quality(self) -> pd.DataFrame:
-        """How well the map did on held-out words: a row for each number of `occurrences` shown.
+        """Scores on held-out words, with one row per number of `occurrences` used for induction.
 
-        At 0 occurrences, spelling alone is used. `cosine` is the mean, over so many `words`,
-        between the induced and the true vector; `cosine_of_mean` is what the mean vector would
-        score. `mrr` (0 to 1) and `median_rank` (from 1) place the true vector among the induced
-        one's neighbours.
+        The row for 0 occurrences uses character n-grams alone. `words` is the number of words
+        scored. `cosine` is the mean cosine between the induced and true vectors, and
+        `cosine_of_mean` is the score of always predicting the mean vector. `mrr` (mean reciprocal
+        rank, from 0 to 1) and `median_rank` (1 is best) give the rank of the true word among the
+        induced vector's nearest neighbours.
 
         Example:
             >>> bridge.quality["occurrences"].tolist()[:4]
             [0, 1, 2, 4]
         """
-        rows = [[getattr(bin_, name) for name in _QUALITY] for bin_ in self.fitted.bins]
-        return pd.DataFrame(rows, columns=_QUALITY)
+        rows = [[getattr(scores, name) for name in _QUALITY_COLUMNS] for scores in self.fitted.bins]
+        return pd.DataFrame(rows, columns=_QUALITY_COLUMNS)
 
     @check_keywords()
     def save(self, folder: StrPath) -> None:
-        """Write the map as a folder, which needs neither the corpus nor the vectors.
+        """Save the map to a folder. Loading it needs neither the corpus nor the vectors.
 
-        It replaces an earlier map there, and refuses a folder that holds anything else.
+        Args:
+            folder: The folder to write. A map that is already there is replaced.
+
+        Raises:
+            CountbridgeError: If the folder contains anything other than a map.
 
         Example:
             >>> bridge.save("map")
@@ -108,54 +123,83 @@ class Bridge:
         threads: int | None = None,
         **text: Any,
     ) -> Induced:
-        """Give vectors to words, from their occurrences in a text and from their spelling.
+        """Induce vectors for words from their contexts in a corpus and their character n-grams.
+
+        A word gets no vector, and causes a warning, if it does not occur in the corpus or if the
+        map knows none of its contexts and none of its n-grams.
 
         Args:
-            corpus: As for `fit`. It may be fresh text, and as short as a sentence.
-            words: By default, every word of the corpus that has no vector yet. An entry may be a
-                phrase, as "new york", or variants that share one vector, as "colour|color".
-            min_count: Without `words`, leave out those that occur fewer times.
-            extend: Vectors to put, unchanged, before the new ones.
-            spelling: False uses contexts alone.
-            min_expected_cosine: Give no vector to a word whose expected cosine is lower.
-            threads: By default all cores. The result does not depend on it.
-            text: As for `fit`.
+            corpus: A path to a file or folder, a glob, a list of those, an iterable of token lists,
+                or a data frame or dataset with one text per row. It need not be the training
+                corpus, and can be a single sentence.
+            words: The words to induce. Defaults to every out-of-vocabulary word in the corpus. An
+                entry can be a phrase ("new york"), or variants that share one vector
+                ("colour|color").
+            min_count: Skip words with fewer occurrences than this. Ignored if `words` is set.
+            extend: The vectors that the map was fitted to, as a `Space`, gensim `KeyedVectors`, or
+                the path to a vector file. If set, the result contains these vectors, unchanged,
+                followed by the induced ones.
+            spelling: Whether to use character n-grams. If False, only contexts are used.
+            min_expected_cosine: Drop words whose expected cosine with the true vector is lower than
+                this.
+            threads: Number of threads. Defaults to all cores, and does not affect the result.
+            **text: Options for reading the corpus: `format`, `encoding`, `tokenized`, `join_lines`,
+                `field`, `column`, `social`, `strip_markup` and `skip_bad_bytes`.
 
         Returns:
-            A `Space` of shape (words, dimensions), whose vectors have the old ones' median length.
-            Its `table` gives each word's `occurrences`, `evidence`, `expected_cosine` with the true
-            vector and `nearest` old words, and whether it is `kept`. A word with no evidence is in
-            the table only, and is warned of. With `extend`, its `coverage` gives the shares of the
-            text that have a vector, before and after.
+            An `Induced` space of shape (words, dimensions). Induced vectors have the median norm of
+            the pretrained ones. Its `table` has diagnostics for every requested word, including
+            those that got no vector. With `extend`, its `coverage` gives the fraction of the corpus
+            that has a vector before and after.
+
+        Raises:
+            CountbridgeError: If an argument is invalid, the corpus cannot be read, or `extend` is
+                not the space that the map was fitted to.
 
         Example:
-            >>> new = bridge.induce([["police", "arrested", "the", "zarvin", "leader"]], ["zarvin"])
-            >>> new.words, new.vectors.shape, new.table["occurrences"].tolist()
+            >>> text = [["police", "arrested", "the", "zarvin", "leader"]]
+            >>> induced = bridge.induce(text, ["zarvin"])
+            >>> induced.words, induced.vectors.shape, induced.table["occurrences"].tolist()
             (['zarvin'], (1, 10), [1])
         """
         require_int("min_count", min_count, 1)
-        asked = None if words is None else word_list(words)
-        require_cosine("min_expected_cosine", min_expected_cosine)
-        fitted = self.fitted if spelling else self.fitted.without_spelling()
-        old = None
+        requested = None if words is None else word_list(words)
+        check_min_expected_cosine(min_expected_cosine)
+        fitted = self.fitted if spelling else self.fitted.without_subwords()
+        base = None
         if extend is not None:
             space, name = as_space(extend), name_of(extend, "the space to extend")
-            old = Extension(space, name, fitted, is_spare=space is not extend)
+            base = BaseVectors(space, name, fitted, can_resize=space is not extend)
         return induce(
             fitted,
             tokenize_corpus(corpus, fitted.text_spec(TextSpec(**text)), threads),
-            asked,
+            requested,
             min_count=min_count,
             min_expected_cosine=min_expected_cosine,
-            extend=old,
+            extend=base,
             threads=threads,
         )
 
     @check_keywords()
     def components(self, n: int | None = None, seed: int = 0, *, top: int = 10) -> Components:
-        """Find the independent components of the map's vectors, and the contexts that drive each.
+        """Find the independent components of the map's vectors, and the top contexts of each.
 
-        The arguments are those of `Space.components`.
+        This runs independent component analysis (ICA) on the map's copy of the pretrained vectors,
+        and needs the `sklearn` extra.
+
+        Args:
+            n: Number of components. Defaults to the number of dimensions. With fewer, the vectors
+                are first reduced by PCA.
+            seed: Random seed for the initialisation of FastICA.
+            top: Number of words, and of contexts, to list for each component.
+
+        Returns:
+            A `Components` object, whose `contexts` table lists the contexts that increase each
+            component most.
+
+        Raises:
+            CountbridgeError: If an argument is invalid, scikit-learn is not installed, or the map
+                was saved by release 0.1.0, which stored no vectors.
 
         Example:
             >>> list(bridge.components().contexts)
@@ -163,11 +207,11 @@ class Bridge:
         """
         if not self.fitted.target_words:
             raise CountbridgeError(
-                f"{self.name}: keeps no vectors, as it is from release 0.1.0; fit it again"
+                f"{self.name}: maps from release 0.1.0 store no vectors; refit the map"
             )
-        found = self.fitted.target_space().components(n, seed, top=top)
-        found.contexts = explain.driving_contexts(self.fitted, found, top)
-        return found
+        components = self.fitted.target_space().components(n, seed, top=top)
+        components.contexts = explain.top_component_contexts(self.fitted, components, top)
+        return components
 
     @check_keywords(TextSpec)
     def explain(
@@ -180,17 +224,34 @@ class Bridge:
         corpus: Corpus | None = None,
         **text: Any,
     ) -> pd.DataFrame:
-        """Read a dimension, a word or a context through the map. Give exactly one.
+        """Explain one dimension, word or context in terms of the map's weights.
+
+        Pass exactly one of `dimension`, `word` and `context`.
 
         Args:
-            dimension: From 0. The table has the contexts that push it up, and then down. A
-                trained space's dimensions seldom have a meaning, so try `components` first.
-            word: The table has the parts of its predicted vector. The column `vector` sums to the
-                prediction, and `share` to 1. The listed contexts' is `attrs["listed_share"]`.
-            context: The table has the dimensions that this context word drives.
-            top: The number of contexts or dimensions to list.
-            corpus: Where to find the word's contexts; by default the corpus that was fitted on.
-            text: As for `fit`.
+            dimension: A dimension, counted from 0. Lists the contexts that increase it most, then
+                those that decrease it most. The dimensions of a trained embedding are rarely
+                interpretable, so try `components` first.
+            word: A word. Decomposes its predicted vector into additive parts.
+            context: A context word. Lists the dimensions on which it has the largest weights.
+            top: Number of contexts or dimensions to list.
+            corpus: The corpus in which to find the contexts of `word`: a path to a file or folder,
+                a glob, a list of those, an iterable of token lists, or a data frame or dataset with
+                one text per row. Defaults to the training corpus, whose contexts the map stores for
+                all but rare words.
+            **text: Options for reading the corpus: `format`, `encoding`, `tokenized`, `join_lines`,
+                `field`, `column`, `social`, `strip_markup` and `skip_bad_bytes`.
+
+        Returns:
+            A data frame. For a dimension, its columns are `direction`, `context`, `count`, `weight`
+            and `influence`. For a context, they are `dimension`, `weight` and `share`. For a word,
+            they are `part`, `context`, `value`, `contribution`, `share` and `vector`, where
+            `vector` sums to the prediction and `share` sums to 1. `attrs["listed_share"]` is then
+            the total share of the listed contexts.
+
+        Raises:
+            CountbridgeError: If the arguments do not select exactly one thing to explain, the
+                dimension is out of range, or the word or context is not found.
 
         Example:
             >>> parts = bridge.explain(word="police", top=3)
@@ -199,7 +260,7 @@ class Bridge:
             >>> round(float(parts["share"].sum()), 3)
             1.0
         """
-        return explain_one(
+        return build_explanation(
             self.fitted, top, corpus, TextSpec(**text), dimension, word, context
         ).table
 
@@ -215,25 +276,42 @@ def fit(
     threads: int | None = None,
     **text: Any,
 ) -> Bridge:
-    """Learn a map from the contexts of a corpus to pretrained vectors.
+    """Fit a linear map from the contexts of words in a corpus to their pretrained vectors.
+
+    The map can then induce vectors for out-of-vocabulary words. Some words are held out to tune the
+    map and measure its `quality`, and it is then refitted on all training words.
 
     Args:
-        corpus: A file, folder or glob, a list of those, an iterable of token lists, or a frame or
-            dataset whose column `field` holds the texts.
-        vectors: A dense `Space`, gensim's `KeyedVectors`, or a vector file. They must share at
-            least 100 words with the corpus.
-        recipe: "best", or "paper" for that of Bollegala et al., which never uses spelling.
-        spelling: Whether to learn from character n-grams too.
-        seed: Picks the held-out words.
-        threads: By default all cores. The result does not depend on it.
-        text: How files are read, such as `encoding="latin-1"` or `tokenized=True`. The keywords
-            are the config's keys under `text`, which docs/reference/config.md lists.
+        corpus: A path to a file or folder, a glob, a list of those, an iterable of token lists, or
+            a data frame or dataset with one text per row.
+        vectors: A `Space`, gensim `KeyedVectors`, or the path to a vector file. The vectors must be
+            dense, and share at least 100 words with the corpus.
+        recipe: The method. "best" extends à la carte embedding (Khodak et al. 2018). "paper"
+            follows Bollegala et al. (2017), and never uses character n-grams.
+        spelling: Whether to fit a character n-gram (subword) model as well.
+        seed: Random seed for choosing the held-out words.
+        threads: Number of threads. Defaults to all cores, and does not affect the result.
+        **text: Options for reading the corpus: `format`, `encoding`, `tokenized`, `join_lines`,
+            `field`, `column`, `social`, `strip_markup` and `skip_bad_bytes`.
+
+    Returns:
+        The fitted map, as a `Bridge`.
+
+    Raises:
+        CountbridgeError: If an argument is invalid, an input cannot be read, the vectors are sparse
+            or not finite, or too few words have both a vector and a context.
 
     Example:
         >>> from gensim.test.utils import datapath
         >>> bridge = cb.fit(datapath("lee_background.cor"), datapath("lee_fasttext.vec"))
         >>> bridge  # doctest: +ELLIPSIS
         <Bridge from ... contexts to 10 dimensions, on ... shared words>
+
+    References:
+        - Bollegala et al. (2017). Learning linear transformations between counting-based and
+          prediction-based word embeddings. PLOS ONE.
+        - Khodak et al. (2018). A la carte embedding: cheap but effective induction of semantic
+          feature vectors. ACL.
     """
     spec = MapSpec(TextSpec(**text), recipe, spelling, seed)
     space, name = as_space(vectors), name_of(vectors, "the space")
@@ -242,12 +320,23 @@ def fit(
 
 @check_keywords()
 def load(folder: StrPath) -> Bridge | StaticEncoder:
-    """Open a saved map or a saved static encoder.
+    """Load a saved map or static encoder.
 
-    A map comes from `Bridge.save`, `countbridge fit` or the workflow. An encoder comes from
-    `StaticEncoder.save` or `countbridge distill`.
+    Args:
+        folder: A map written by `Bridge.save`, `countbridge fit` or the workflow, or an encoder
+            written by `StaticEncoder.save` or `countbridge distill`.
+
+    Returns:
+        A `Bridge` or a `StaticEncoder`, depending on what the folder contains.
+
+    Raises:
+        CountbridgeError: If the folder is missing or damaged, contains neither a map nor an
+            encoder, or was written in a newer format.
 
     Example:
+        >>> from gensim.test.utils import datapath
+        >>> corpus, vectors = datapath("lee_background.cor"), datapath("lee_fasttext.vec")
+        >>> bridge = cb.fit(corpus, vectors, spelling=False)
         >>> bridge.save("map")
         >>> cb.load("map").quality.equals(bridge.quality)
         True
@@ -256,11 +345,11 @@ def load(folder: StrPath) -> Bridge | StaticEncoder:
 
 
 def load_map(folder: StrPath) -> Bridge:
-    """Open a saved map, and refuse any other folder."""
+    """Load a saved map. Raise for any other folder, including a static encoder."""
     return Bridge(read_map(folder), os.fspath(folder))
 
 
-def explain_one(
+def build_explanation(
     fitted: FittedMap,
     top: int,
     corpus: Corpus | None,
@@ -269,21 +358,26 @@ def explain_one(
     word: object = None,
     context: object = None,
 ) -> explain.Explanation:
-    """Check the arguments of `Bridge.explain`, and explain the one thing that they name."""
+    """Validate the arguments of `Bridge.explain`, and explain the dimension, word or context."""
     require_int("top", top, 1)
     if corpus is not None and word is None:
-        raise CountbridgeError("a corpus serves only to explain a word; leave it out")
+        raise CountbridgeError(
+            f"{option('corpus')} can only be used with {option('word')}; remove it"
+        )
     match dimension, word, context:
-        case (Integral() as number, None, None):
-            return explain.explain_dimension(fitted, int(number), top)
+        case (Integral() as index, None, None):
+            return explain.explain_dimension(fitted, int(index), top)
         case (None, None, str(name)):
             return explain.explain_context(fitted, name, top)
         case (None, str(name), None):
             if corpus is None:
-                return explain.explain_word(fitted, name, explain.stored_row(fitted, name), top)
+                return explain.explain_word(fitted, name, explain.get_stored_row(fitted, name), top)
             tokens = tokenize_corpus(corpus, fitted.text_spec(text))
             matched, counts = matched_tokens(tokens, fitted.matching)
             forms = fitted.matching.forms([name])
-            found = find_entries(fitted, matched, counts, forms, thread_count(None))
-            return explain.explain_word(fitted, name, found, top)
-    raise CountbridgeError("give exactly one of dimension (a whole number), word and context")
+            entry = build_entry_rows(fitted, matched, counts, forms, thread_count(None))
+            return explain.explain_word(fitted, name, entry, top)
+    raise CountbridgeError(
+        f"pass exactly one of {option('dimension')} (an integer), {option('word')} and "
+        f"{option('context')}"
+    )

@@ -1,7 +1,11 @@
-"""Learns on held-out words how good each prediction is. The mix and the expected cosine follow.
+"""Calibrate a map on held-out words: fit the subword gate and the expected cosine.
 
-With t the true unit vector, three outcomes are regressed on a word's signals and their products:
-how far t − centre goes along the context's prediction, the same for the spelling's, and t · centre.
+The calibrator is a quadratic ridge regression on per-word features, called signals. With t the true
+L2-normalised vector, it predicts three outcomes:
+
+0. the projection of t − centre onto the context prediction;
+1. the projection of t − centre onto the subword prediction;
+2. the dot product t · centre.
 """
 
 import math
@@ -15,309 +19,356 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from countbridge._bridge.model import (
-    KINDS,
-    Bin,
+    EVIDENCE_KINDS,
+    BinScores,
     Evidence,
     FittedMap,
     Offset,
-    Quantized,
-    Spelling,
+    QuantizedMatrix,
+    SubwordModel,
     TargetScale,
-    from_contexts,
+    predict_from_contexts,
     step_sizes,
 )
 from countbridge._bridge.predict import gather_evidence
-from countbridge._bridge.spelling import SIGNS
-from countbridge._bridge.training_data import OCCURRENCES, Scorer
+from countbridge._bridge.spelling import N_SUBWORD_SIGNALS
+from countbridge._bridge.training_data import OCCURRENCE_BINS, Scorer
 from countbridge._native.matrices import row_norms, unit_rows
 from countbridge._native.threads import map_in_threads
 from countbridge._solvers.direct import DirectRidge
 
-SIGNALS = 8 + SIGNS
-SHAPE = len(KINDS) - 1, (SIGNALS + 1) * (SIGNALS + 2) // 2, 3  # of a calibrator's weights
+N_SIGNALS = 8 + N_SUBWORD_SIGNALS
+# Shape of the calibrator's weights: (kinds of evidence, regression terms, outcomes).
+CALIBRATOR_SHAPE = len(EVIDENCE_KINDS) - 1, (N_SIGNALS + 1) * (N_SIGNALS + 2) // 2, 3
 
-_FARTHEST = 3  # standard deviations: a quadratic is not to be trusted beyond its data
-_PRODUCT_SCALE = 0.3
-_PENALTY_WORDS, _PENALTY_SHARE = 20, 0.01
-# How far the truth is expected to go along a spelling's prediction. Below the first, the letters
-# are more often chance than kinship. From the second, they are trusted in full.
-_DOUBTED, _TRUSTED = 0.08, 0.18
+_MAX_Z_SCORE = 3  # signals are clipped, because a quadratic extrapolates badly
+_INTERACTION_SCALE = 0.3
+_BASE_PENALTY, _PENALTY_PER_SAMPLE = 20, 0.01
+# The gate rises from 0 to 1 as the estimated projection onto the subword prediction goes from LOW
+# to HIGH. Below LOW, shared n-grams are more often coincidence than morphology.
+_SUBWORD_GATE_LOW, _SUBWORD_GATE_HIGH = 0.08, 0.18
 
 _Floats = NDArray[np.float64]
-_Said = Callable[[NDArray[np.bool_]], Evidence]  # of the chosen words of a sample
+_EvidenceFn = Callable[[NDArray[np.bool_]], Evidence]  # takes a mask over a sample's words
 
-_SPELLING_WEIGHTS = (2.8, 2.0, 1.4, 1.0, 0.7, 0.5, 0.35, 0.25)
-_NAME_WEIGHT = 2.0  # far more of the new words are names than of the words that have vectors
-_NAME_PENALTY = 0.1  # as a share of the mean eigenvalue
-_CODE_SHARE, _CODE_LETTERS = 0.3, (2, 5)
+_SUBWORD_WEIGHTS = (2.8, 2.0, 1.4, 1.0, 0.7, 0.5, 0.35, 0.25)
+_NAME_SAMPLE_WEIGHT = 2.0  # proper names are far more common among OOV words than known words
+_NAME_PENALTY = 0.1  # relative to the mean eigenvalue
+_FAKE_CODE_FRACTION, _FAKE_CODE_LENGTH_RANGE = 0.3, (2, 5)
 
 _TYPICAL_OCCURRENCES = 8
-_GOOD_RANK, _ROUGH_RANK_SHARE = 10, 0.1
-_CLEAR_GAIN = 0.05  # in MRR
-_AMPLE_WORDS, _AMPLE_TOKEN_SHARE = 10_000, 0.85
+_MAX_GOOD_RANK, _MAX_FAIR_RANK_FRACTION = 10, 0.1
+_MIN_MRR_GAIN = 0.05  # over the subword model alone
+_RECOMMENDED_WORDS, _RECOMMENDED_COVERAGE = 10_000, 0.85
 
 
 @dataclass(frozen=True, eq=False)
 class RidgeCalibrator:
-    """Regressions that tell from a word's signals how near its predictions are to its vector.
+    """Quadratic ridge regressions that estimate each word's prediction quality from its signals.
 
-    The first axis of the last three is the kind of evidence: context, spelling, or both.
+    The first axis of `means`, `stds` and `weights` is the kind of evidence: context, subword or
+    both.
     """
 
-    names: NDArray[np.float32]  # the direction in which the vectors of names lie
-    means: NDArray[np.float64]  # of the signals
-    spreads: NDArray[np.float64]
-    weights: NDArray[np.float64]  # a row for each term, and a column for each outcome
+    name_direction: NDArray[np.float32]  # direction that separates proper names from other words
+    means: NDArray[np.float64]  # used with `stds` to standardise the signals
+    stds: NDArray[np.float64]
+    weights: NDArray[np.float64]  # (n_kinds, n_terms, n_outcomes)
 
     def predict(
-        self, evidence: Evidence, spelling_weights: _Floats, scale: TargetScale
+        self, evidence: Evidence, subword_weights: _Floats, scale: TargetScale
     ) -> tuple[_Floats, _Floats]:
-        """The weights, lowered where a spelling is doubtful, and each mix's expected cosine."""
-        outcomes = self.outcomes(evidence, scale.centre)
-        weights = spelling_weights * spelling_trust(evidence, outcomes)
-        mixed = evidence.mixed(weights)
-        along = outcomes[:, 0] + weights * row_norms(evidence.spelling) * outcomes[:, 1]
-        along += np.einsum("ij,j->i", mixed, scale.centre)
-        return weights, outcomes[:, 2] + step_sizes(mixed, scale) / scale.length * along
+        """Return the gated subword weights, and the expected cosine of each mixed prediction."""
+        outcomes = self.predict_outcomes(evidence, scale.centre)
+        weights = subword_weights * subword_gate(evidence, outcomes)
+        mixed = evidence.mix(weights)
+        dot_products = outcomes[:, 0] + weights * row_norms(evidence.subword) * outcomes[:, 1]
+        dot_products += np.einsum("ij,j->i", mixed, scale.centre)
+        return weights, outcomes[:, 2] + step_sizes(mixed, scale) / scale.median_norm * dot_products
 
-    def outcomes(self, evidence: Evidence, centre: NDArray[np.float32]) -> _Floats:
-        """The three outcomes that are expected for each word."""
-        signals, kinds = _signals(evidence, self.names, centre), evidence.kinds
-        outcomes = np.zeros((len(kinds), SHAPE[2]))
+    def predict_outcomes(self, evidence: Evidence, centre: NDArray[np.float32]) -> _Floats:
+        """Predict the three outcomes for each word, as an array of shape (n_words, 3)."""
+        signals, kinds = _compute_signals(evidence, self.name_direction, centre), evidence.kinds
+        outcomes = np.zeros((len(kinds), CALIBRATOR_SHAPE[2]))
         for kind, weights in enumerate(self.weights):
             rows = kinds == kind + 1
-            outcomes[rows] = self.terms(signals[rows], kind) @ weights
+            outcomes[rows] = self.design_matrix(signals[rows], kind) @ weights
         return outcomes
 
-    def terms(self, signals: _Floats, kind: int) -> _Floats:
-        """The regressors: a constant, the standardized signals, and their products in pairs."""
-        scores = ((signals - self.means[kind]) / self.spreads[kind]).clip(-_FARTHEST, _FARTHEST)
-        first, second = np.triu_indices(SIGNALS)
-        products = _PRODUCT_SCALE * scores[:, first] * scores[:, second]
-        return np.column_stack([np.ones(len(scores)), scores, products])
+    def design_matrix(self, signals: _Floats, kind: int) -> _Floats:
+        """Return the regressors: an intercept, the z-scored signals and their pairwise products."""
+        z_scores = ((signals - self.means[kind]) / self.stds[kind]).clip(
+            -_MAX_Z_SCORE, _MAX_Z_SCORE
+        )
+        first, second = np.triu_indices(N_SIGNALS)
+        interactions = _INTERACTION_SCALE * z_scores[:, first] * z_scores[:, second]
+        return np.column_stack([np.ones(len(z_scores)), z_scores, interactions])
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
-    """Evidence about words whose unit vectors are known, and how much each word counts."""
+class CalibrationBatch:
+    """Training data for the calibrator: predictions, true normalised vectors and sample weights."""
 
     evidence: Evidence
-    truth: NDArray[np.float32]
+    targets: NDArray[np.float32]
     sample_weight: _Floats
 
 
 def fit_calibrator(
-    batches: Iterable[Batch], names: NDArray[np.float32], centre: NDArray[np.float32]
+    batches: Iterable[CalibrationBatch],
+    name_direction: NDArray[np.float32],
+    centre: NDArray[np.float32],
 ) -> RidgeCalibrator:
-    """A ridge regression for each kind of evidence. A kind with no batch predicts zeros."""
+    """Fit one ridge regression per kind of evidence. A kind with no data predicts zeros."""
     parts = [
         (
-            each.evidence.kinds,
-            _signals(each.evidence, names, centre),
-            _outcomes(each, centre),
-            each.sample_weight,
+            batch.evidence.kinds,
+            _compute_signals(batch.evidence, name_direction, centre),
+            _true_outcomes(batch, centre),
+            batch.sample_weight,
         )
-        for each in batches
+        for batch in batches
     ]
-    means, spreads = np.zeros((SHAPE[0], SIGNALS)), np.ones((SHAPE[0], SIGNALS))
-    calibrator = RidgeCalibrator(names, means, spreads, np.zeros(SHAPE))
+    means = np.zeros((CALIBRATOR_SHAPE[0], N_SIGNALS))
+    stds = np.ones((CALIBRATOR_SHAPE[0], N_SIGNALS))
+    calibrator = RidgeCalibrator(name_direction, means, stds, np.zeros(CALIBRATOR_SHAPE))
     kinds, signals, outcomes, sample_weight = map(np.concatenate, zip(*parts, strict=True))
     for kind in np.unique(kinds[kinds > 0]) - 1:
         rows = kinds == kind + 1
-        means[kind], spreads[kind] = signals[rows].mean(axis=0), signals[rows].std(axis=0) + 1e-4
-        terms = calibrator.terms(signals[rows], kind)
-        penalties = np.full(SHAPE[1], _PENALTY_WORDS + _PENALTY_SHARE * sample_weight[rows].sum())
-        penalties[0] = 0  # the intercept
-        weighted = terms.T * sample_weight[rows]
-        gram = weighted @ terms + np.diag(penalties)
+        means[kind], stds[kind] = signals[rows].mean(axis=0), signals[rows].std(axis=0) + 1e-4
+        design = calibrator.design_matrix(signals[rows], kind)
+        penalties = np.full(
+            CALIBRATOR_SHAPE[1], _BASE_PENALTY + _PENALTY_PER_SAMPLE * sample_weight[rows].sum()
+        )
+        penalties[0] = 0  # the intercept is not penalised
+        weighted = design.T * sample_weight[rows]
+        gram = weighted @ design + np.diag(penalties)
         calibrator.weights[kind] = np.linalg.solve(gram, weighted @ outcomes[rows])
     return calibrator
 
 
-def spelling_trust(evidence: Evidence, outcomes: _Floats) -> _Floats:
-    """How far to trust each word's spelling, from 0 to 1. With no contexts, it is all there is."""
-    trust = np.interp(outcomes[:, 1], [_DOUBTED, _TRUSTED], [0, 1])
-    return np.where(evidence.occurrences > 0, trust, 1)
+def subword_gate(evidence: Evidence, outcomes: _Floats) -> _Floats:
+    """Return the factor, from 0 to 1, by which to scale each word's subword prediction.
+
+    It is 1 for a word with no contexts, because the subword prediction is its only evidence.
+    """
+    gate = np.interp(outcomes[:, 1], [_SUBWORD_GATE_LOW, _SUBWORD_GATE_HIGH], [0, 1])
+    return np.where(evidence.occurrences > 0, gate, 1)
 
 
-def _signals(
-    evidence: Evidence, names: NDArray[np.float32], centre: NDArray[np.float32]
+def _compute_signals(
+    evidence: Evidence, name_direction: NDArray[np.float32], centre: NDArray[np.float32]
 ) -> _Floats:
-    seen = np.log1p(np.minimum(evidence.occurrences, max(OCCURRENCES)))
-    leanings = [
-        np.einsum("ij,kj->ik", unit_rows(prediction), [centre, names])
-        for prediction in (evidence.context, evidence.spelling)
+    """Return the calibrator's input features, as an array of shape (n_words, N_SIGNALS)."""
+    log_occurrences = np.log1p(np.minimum(evidence.occurrences, max(OCCURRENCE_BINS)))
+    projections = [
+        np.einsum("ij,kj->ik", unit_rows(prediction), [centre, name_direction])
+        for prediction in (evidence.context, evidence.subword)
     ]
-    spelt = evidence.spelling.any(axis=1, keepdims=True)
-    return np.column_stack([seen, evidence.strengths(), *leanings, spelt * evidence.spelling_signs])
+    has_subword = evidence.subword.any(axis=1, keepdims=True)
+    return np.column_stack(
+        [
+            log_occurrences,
+            evidence.norms_and_cosine(),
+            *projections,
+            has_subword * evidence.subword_signals,
+        ]
+    )
 
 
-def _outcomes(batch: Batch, centre: NDArray[np.float32]) -> _Floats:
-    along = [
-        np.einsum("ij,ij->i", unit_rows(prediction), batch.truth - centre)
-        for prediction in (batch.evidence.context, batch.evidence.spelling)
+def _true_outcomes(batch: CalibrationBatch, centre: NDArray[np.float32]) -> _Floats:
+    projections = [
+        np.einsum("ij,ij->i", unit_rows(prediction), batch.targets - centre)
+        for prediction in (batch.evidence.context, batch.evidence.subword)
     ]
-    return np.column_stack([*along, batch.truth @ centre]).astype(np.float64)
+    return np.column_stack([*projections, batch.targets @ centre]).astype(np.float64)
 
 
 @dataclass(frozen=True, eq=False)
-class HeldOutRows:
-    """Source rows of held-out words, each from about so many occurrences."""
+class HeldOutSample:
+    """The source rows of held-out words, each built from roughly the same number of occurrences."""
 
     occurrences: int
-    rows: NDArray[np.int64]  # among the scorer's words
-    tuning: NDArray[np.bool_]  # whether the calibrator and the mix may learn from a word
-    scored: NDArray[np.bool_]
+    rows: NDArray[np.int64]  # indices into the scorer's words
+    is_tuning: NDArray[np.bool_]  # words used to fit the calibrator and the subword weight
+    is_test: NDArray[np.bool_]
     source: sparse.csr_array
 
 
 @dataclass(frozen=True, eq=False)
 class HeldOutModel:
-    """Maps that have not seen the samples' words, and those words' true vectors."""
+    """The models fitted on the training split only, and a scorer for the held-out words."""
 
-    weights: Quantized
-    spelling: Spelling | None
+    weights: QuantizedMatrix
+    subword_model: SubwordModel | None
     scorer: Scorer
-    is_name: NDArray[np.bool_]  # of each of the scorer's words
+    is_name: NDArray[np.bool_]  # whether each of the scorer's words is a proper name
     offset: Offset | None = None
 
-    def evidence(self, samples: Sequence[HeldOutRows]) -> list[_Said]:
-        """For each sample, what the maps say of any of its words. They share their spellings."""
-        rows = np.unique(np.concatenate([sample.rows for sample in samples]))
-        silent = np.zeros((len(rows), self.weights.shape[1]), np.float32)
-        spelt = gather_evidence(silent, 0, self.spelling, [self.scorer.words[row] for row in rows])
+    def evidence_functions(self, samples: Sequence[HeldOutSample]) -> list[_EvidenceFn]:
+        """Return one function per sample, which computes the evidence for a subset of its words.
 
-        def said(sample: HeldOutRows, context: NDArray[np.float32], chosen: Any) -> Evidence:
-            seen = np.where(context[chosen].any(axis=1), sample.occurrences, 0)
-            spellings = spelt[rows.searchsorted(sample.rows[chosen])]
-            return replace(spellings, occurrences=seen, context=context[chosen])
+        Subword predictions are computed once and shared between the samples.
+        """
+        rows = np.unique(np.concatenate([sample.rows for sample in samples]))
+        no_context = np.zeros((len(rows), self.weights.shape[1]), np.float32)
+        subword_only = gather_evidence(
+            no_context, 0, self.subword_model, [self.scorer.words[row] for row in rows]
+        )
+
+        def get_evidence(
+            sample: HeldOutSample, context: NDArray[np.float32], mask: Any
+        ) -> Evidence:
+            occurrences = np.where(context[mask].any(axis=1), sample.occurrences, 0)
+            evidence = subword_only[rows.searchsorted(sample.rows[mask])]
+            return replace(evidence, occurrences=occurrences, context=context[mask])
 
         sources = (sample.source for sample in samples)
-        predict = partial(from_contexts, self.weights, self.offset)
+        predict = partial(predict_from_contexts, self.weights, self.offset)
         contexts = map_in_threads(predict, sources, self.scorer.threads)
-        return [partial(said, *each) for each in zip(samples, contexts, strict=True)]
+        return [partial(get_evidence, *pair) for pair in zip(samples, contexts, strict=True)]
 
 
 def calibrate(
-    trial: HeldOutModel, samples: Sequence[HeldOutRows], seed: int
-) -> tuple[RidgeCalibrator | None, list[Bin]]:
-    """The calibrator, and the scores by rising occurrences."""
+    model: HeldOutModel, samples: Sequence[HeldOutSample], seed: int
+) -> tuple[RidgeCalibrator | None, list[BinScores]]:
+    """Fit the calibrator, and return it with the scores in increasing order of occurrences."""
     if not samples:
         return None, []
-    if trial.spelling:
-        unseen = sparse.csr_array(samples[0].source.shape, dtype=np.float32)
-        samples = [replace(samples[0], occurrences=0, source=unseen), *samples]
+    if model.subword_model:
+        empty_source = sparse.csr_array(samples[0].source.shape, dtype=np.float32)
+        samples = [replace(samples[0], occurrences=0, source=empty_source), *samples]
     rng = np.random.default_rng(seed)
-    seen = list(zip(samples, trial.evidence(samples), strict=True))
+    sample_evidence = list(zip(samples, model.evidence_functions(samples), strict=True))
     batches = (
         batch
-        for sample, said in seen
-        for batch in _batches(trial, sample, said(sample.tuning), rng)
+        for sample, get_evidence in sample_evidence
+        for batch in _calibration_batches(model, sample, get_evidence(sample.is_tuning), rng)
     )
-    calibrator = fit_calibrator(batches, _name_direction(trial), trial.scorer.scale.centre)
-    return calibrator, list(_bins(trial, seen, calibrator))
+    calibrator = fit_calibrator(batches, _fit_name_direction(model), model.scorer.scale.centre)
+    return calibrator, list(_tune_and_score_bins(model, sample_evidence, calibrator))
 
 
-def _batches(
-    trial: HeldOutModel, sample: HeldOutRows, evidence: Evidence, rng: np.random.Generator
-) -> Iterator[Batch]:
-    rows = sample.rows[sample.tuning]
-    truth = trial.scorer.targets[rows]
-    sample_weight = np.where(trial.is_name[rows], _NAME_WEIGHT, 1)
-    yield Batch(evidence, truth, sample_weight)
-    if not trial.spelling:
+def _calibration_batches(
+    model: HeldOutModel, sample: HeldOutSample, evidence: Evidence, rng: np.random.Generator
+) -> Iterator[CalibrationBatch]:
+    """Yield a sample's tuning words as they are, without subwords, and with random spellings."""
+    rows = sample.rows[sample.is_tuning]
+    targets = model.scorer.targets[rows]
+    sample_weight = np.where(model.is_name[rows], _NAME_SAMPLE_WEIGHT, 1)
+    yield CalibrationBatch(evidence, targets, sample_weight)
+    if not model.subword_model:
         return
-    yield Batch(replace(evidence, spelling=0 * evidence.spelling), truth, sample_weight)
-    # Few codes have vectors to learn from, so some words are disguised as codes: random initials.
-    initials = [trial.scorer.words[row][:1] for row in rows]
-    some = np.flatnonzero(rng.random(len(rows)) < _CODE_SHARE)
-    lengths = rng.integers(*_CODE_LETTERS, len(some), endpoint=True)
-    codes = ["".join(initials[at] for at in rng.integers(len(rows), size=n)) for n in lengths]
-    disguised = gather_evidence(evidence.context[some], sample.occurrences, trial.spelling, codes)
-    yield Batch(disguised, truth[some], np.ones(len(some)))
+    yield CalibrationBatch(replace(evidence, subword=0 * evidence.subword), targets, sample_weight)
+    # Few codes (such as ticker symbols) have vectors, so simulate them by respelling some words
+    # with letters sampled from word initials.
+    initials = [model.scorer.words[row][:1] for row in rows]
+    selected = np.flatnonzero(rng.random(len(rows)) < _FAKE_CODE_FRACTION)
+    lengths = rng.integers(*_FAKE_CODE_LENGTH_RANGE, len(selected), endpoint=True)
+    codes = ["".join(initials[i] for i in rng.integers(len(rows), size=n)) for n in lengths]
+    code_evidence = gather_evidence(
+        evidence.context[selected], sample.occurrences, model.subword_model, codes
+    )
+    yield CalibrationBatch(code_evidence, targets[selected], np.ones(len(selected)))
 
 
-def _name_direction(trial: HeldOutModel) -> NDArray[np.float32]:
-    """The ridge regression of being a name on a word's vector. Zeros if no word is one."""
-    centred = trial.scorer.targets - trial.scorer.targets.mean(axis=0)
-    penalty = _NAME_PENALTY * np.sum(row_norms(centred) ** 2) / centred.shape[1]
-    return DirectRidge(centred).solve(trial.is_name[:, None].astype(np.float32), penalty)[0][:, 0]
+def _fit_name_direction(model: HeldOutModel) -> NDArray[np.float32]:
+    """Regress the proper-name indicator on the word vectors, and return the ridge coefficients.
 
-
-def _bins(
-    trial: HeldOutModel, seen: Sequence[tuple[HeldOutRows, _Said]], calibrator: RidgeCalibrator
-) -> Iterator[Bin]:
-    """A trusted spelling gets the weight that brings the best neighbours.
-
-    Few words are frequent, so there the choice is noisy. More occurrences never raise the weight.
+    They are all zero if no word is a name.
     """
-    scorer, options = trial.scorer, list(_SPELLING_WEIGHTS)
+    centred = model.scorer.targets - model.scorer.targets.mean(axis=0)
+    penalty = _NAME_PENALTY * np.sum(row_norms(centred) ** 2) / centred.shape[1]
+    return DirectRidge(centred).solve(model.is_name[:, None].astype(np.float32), penalty)[0][:, 0]
 
-    def trusted(found: Evidence) -> tuple[Evidence, _Floats]:
-        return found, spelling_trust(found, calibrator.outcomes(found, scorer.scale.centre))
 
-    for sample, said in seen:
-        weight = 1.0 if trial.spelling else 0.0
+def _tune_and_score_bins(
+    model: HeldOutModel,
+    sample_evidence: Sequence[tuple[HeldOutSample, _EvidenceFn]],
+    calibrator: RidgeCalibrator,
+) -> Iterator[BinScores]:
+    """Tune the subword weight of each sample for MRR, and yield the scores on its test words.
+
+    The weight may not increase with the number of occurrences. Few words are frequent, so an
+    unconstrained choice would be noisy for the larger bins.
+    """
+    scorer, candidates = model.scorer, list(_SUBWORD_WEIGHTS)
+
+    def with_gate(evidence: Evidence) -> tuple[Evidence, _Floats]:
+        outcomes = calibrator.predict_outcomes(evidence, scorer.scale.centre)
+        return evidence, subword_gate(evidence, outcomes)
+
+    for sample, get_evidence in sample_evidence:
+        weight = 1.0 if model.subword_model else 0.0
         if weight and sample.occurrences:
-            ranked = sample.tuning & (sample.rows < scorer.ranked)
-            found, trust = trusted(said(ranked))
-            best = -math.inf
-            for each in options:
-                score = scorer.mrr(found.mixed(each * trust), sample.rows[ranked])
-                if score < best:
+            mask = sample.is_tuning & (sample.rows < scorer.n_candidates)
+            evidence, gate = with_gate(get_evidence(mask))
+            best_score = -math.inf
+            for candidate in candidates:
+                score = scorer.mrr(evidence.mix(candidate * gate), sample.rows[mask])
+                if score < best_score:
                     break
-                if score > best:
-                    best, weight = score, each
-            options = options[options.index(weight) :]
-        found, trust = trusted(said(sample.scored))
-        directions = found.mixed(weight * trust)
-        yield scorer.score(sample.occurrences, directions, sample.rows[sample.scored], weight)
+                if score > best_score:
+                    best_score, weight = score, candidate
+            candidates = candidates[candidates.index(weight) :]
+        evidence, gate = with_gate(get_evidence(sample.is_test))
+        directions = evidence.mix(weight * gate)
+        yield scorer.score(sample.occurrences, directions, sample.rows[sample.is_test], weight)
 
 
-def advice(fitted: FittedMap) -> Iterator[str]:
-    """How good the map is, against what, and what would improve it."""
-    words = fitted.summary.training_words
-    bins = [each for each in fitted.bins if each.occurrences]
+def describe_quality(fitted: FittedMap) -> Iterator[str]:
+    """Yield sentences that compare the map's scores with baselines and suggest improvements."""
+    n_words = fitted.summary.training_words
+    bins = [scores for scores in fitted.bins if scores.occurrences]
     if not bins:
-        yield "Too few words were held out to measure this map. Give it more text."
+        yield "Too few words were held out to evaluate this map. Fit it on a larger corpus."
         return
-    shown = min(bins, key=lambda each: abs(each.occurrences - _TYPICAL_OCCURRENCES))
+    typical = min(bins, key=lambda scores: abs(scores.occurrences - _TYPICAL_OCCURRENCES))
     yield (
-        f"This map is {_grade(shown, words)}. Shown {_times(shown)} of a word that it had not "
-        f"learnt, it typically put the true word in place {shown.median_rank:,.0f} of {words:,}, "
-        f"where chance gives {words // 2:,}. Its cosine with the true vector was "
-        f"{shown.cosine:.2f}, against {shown.cosine_of_mean:.2f} for giving every word the average "
-        "vector."
+        f"The quality of this map is {_grade(typical, n_words)}. For held-out words induced from "
+        f"{_format_occurrences(typical)}, the true word's median rank among the nearest "
+        f"neighbours was {typical.median_rank:,.0f} of {n_words:,} (chance: {n_words // 2:,}). "
+        f"The mean cosine with the true vector was {typical.cosine:.2f}, compared with "
+        f"{typical.cosine_of_mean:.2f} for always predicting the mean vector."
     )
-    if good := next((each for each in bins if _grade(each, words) == "good"), None):
-        yield f"From {_times(good)} on, the true word was typically among the {_GOOD_RANK} nearest."
+    if first_good := next((scores for scores in bins if _grade(scores, n_words) == "good"), None):
+        yield (
+            f"With at least {_format_occurrences(first_good)}, the median rank was "
+            f"{_MAX_GOOD_RANK} or better."
+        )
     else:
-        yield "Treat its vectors as hints of a word's topic, and not of its exact meaning."
-    if not (spelt := fitted.bins[0]).occurrences:
-        yield f"Spelling alone, through related words, reached place {spelt.median_rank:,.0f}."
-        if shown.mrr < spelt.mrr + _CLEAR_GAIN:
-            yield "Contexts added little to that, so a word with no relative will do far worse."
-    yield "Names, codes and look-alikes can go wrong, so read the column `nearest` of `induce`."
-    yield "To improve it, " + "; ".join(_remedies(fitted)) + "."
+        yield "Expect induced vectors to capture a word's topic, but not its exact meaning."
+    if not (subword_only := fitted.bins[0]).occurrences:
+        yield f"Character n-grams alone gave a median rank of {subword_only.median_rank:,.0f}."
+        if typical.mrr < subword_only.mrr + _MIN_MRR_GAIN:
+            yield (
+                "Contexts added little to that, so expect much worse results for a word that is "
+                "not spelt like any known word."
+            )
+    yield (
+        "Names, codes and words with a misleading spelling can get poor vectors, so check the "
+        "`nearest` column that `induce` reports."
+    )
+    yield "To improve the results, " + "; ".join(_suggest_improvements(fitted)) + "."
 
 
-def _grade(scores: Bin, words: int) -> str:
-    if scores.median_rank > _ROUGH_RANK_SHARE * words:
+def _grade(scores: BinScores, n_words: int) -> str:
+    if scores.median_rank > _MAX_FAIR_RANK_FRACTION * n_words:
         return "poor"
-    is_good = scores.median_rank <= _GOOD_RANK and scores.cosine > scores.cosine_of_mean
-    return "good" if is_good else "rough"
+    is_good = scores.median_rank <= _MAX_GOOD_RANK and scores.cosine > scores.cosine_of_mean
+    return "good" if is_good else "fair"
 
 
-def _times(scores: Bin) -> str:
+def _format_occurrences(scores: BinScores) -> str:
     return "1 occurrence" if scores.occurrences == 1 else f"{scores.occurrences} occurrences"
 
 
-def _remedies(fitted: FittedMap) -> Iterator[str]:
+def _suggest_improvements(fitted: FittedMap) -> Iterator[str]:
     summary = fitted.summary
-    if summary.training_words < _AMPLE_WORDS:
-        yield f"add text of a similar kind, as it learnt from only {summary.training_words:,} words"
-    if summary.token_share < _AMPLE_TOKEN_SHARE:
-        yield f"use vectors that know more of your text than {summary.token_share:.0%}"
-    if summary.recipe != "best" or not fitted.spelling:
-        yield "use the default recipe, with spelling"
-    yield "give `induce` more occurrences of the words that matter to you"
+    if summary.training_words < _RECOMMENDED_WORDS:
+        yield f"add similar text (the map had only {summary.training_words:,} training words)"
+    if summary.token_share < _RECOMMENDED_COVERAGE:
+        yield f"use vectors that cover more of the corpus (now {summary.token_share:.0%} of tokens)"
+    if summary.recipe != "best" or not fitted.subword_model:
+        yield "use the default recipe, with character n-grams"
+    yield "run `induce` on text with more occurrences of the words you need"

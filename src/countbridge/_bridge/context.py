@@ -1,7 +1,10 @@
-"""The best recipe's map of contexts: C = (E A + R) W.
+"""The context model of the "best" recipe: C = (E A + R) W.
 
-E holds the contexts' own vectors. A is a regression on their average in the window, as in à la
-carte, and on each side of the word. R is a sparse ridge on what that leaves over. W sharpens.
+- E holds the pretrained vectors of the context words.
+- A is a regression on the weighted average of E over the window, as in à la carte embedding
+  (Khodak et al. 2018), and over the adjacent words on each side.
+- R is a sparse ridge regression on the residuals of that fit.
+- W is a partial whitening matrix.
 """
 
 from collections.abc import Callable, Sequence
@@ -13,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from countbridge._bridge.model import Quantized, quantize
+from countbridge._bridge.model import QuantizedMatrix, quantize
 from countbridge._bridge.training_data import SparseRidge, TrainingData
 from countbridge._native.lanes import as_tile
 from countbridge._native.matrices import row_blocks, row_norms, row_offsets, row_spans
@@ -24,117 +27,137 @@ from countbridge._solvers.tall import each_block, fill_blocks
 from countbridge._solvers.tuning import PenaltySearch
 
 _Matrix = NDArray[np.float32]
-_Ridge = NDArray[np.float16]
+_HalfMatrix = NDArray[np.float16]
 _Fit = TypeVar("_Fit")
 _Rows = NDArray[np.int64]
 
-_AVERAGE_PENALTIES = (1.0, 1e-1, 1e-2, 1e-3)  # as shares of the mean eigenvalue
-_SHARPENINGS = (0.0, 0.4)
-_PENALTIES = (32.0, 8.0, 2.0, 0.5, 0.125)  # n·l2, on rows of about unit length
-_ENTRIES_AT_ONCE = 1 << 20
+_TRANSFORM_PENALTIES = (1.0, 1e-1, 1e-2, 1e-3)  # relative to the mean eigenvalue
+_WHITENING_POWERS = (0.0, 0.4)
+_RESIDUAL_PENALTIES = (32.0, 8.0, 2.0, 0.5, 0.125)  # n_samples * l2, for rows of roughly unit norm
+_BATCH_ENTRIES = 1 << 20
 
 
-class ContextMap:
-    """Picks its settings on the validation words. `trial` has not seen the held-out words."""
+class ContextModel:
+    """Fits the context model, and tunes its hyperparameters on the validation words.
+
+    `trial_weights` is C fitted on the training split only. `refit` fits it on all words, and can
+    be called only once.
+    """
 
     def __init__(self, data: TrainingData) -> None:
         self._data, self._threads = data, data.scorer.threads
-        words, train = data.features.column_words, data.split.train
-        self._parts = list(starmap(slice, pairwise([*np.flatnonzero(words == 0), len(words)])))
-        self._embeddings = quantize(data.centred(data.features.vocab.words))
-        # A rare word's row is noisy, so it counts for less.
-        counts = data.features.vocab.counts[data.words]
-        weights = np.sqrt(np.minimum(1, counts / (2 * np.median(counts)))).astype(np.float32)
-        self._source = _scaled_rows(data.rows, data.words, weights)
-        self._targets = self._embeddings.take(data.words) * weights[:, None]
-        self._averages = self._averages_of(self._source, data.words)
-
-        asked = self._averages_of(data.validation_source, np.arange(len(data.validation_rows)))
-        solved = self._transforms(train, _AVERAGE_PENALTIES)
-        transforms = dict(zip(_AVERAGE_PENALTIES, solved, strict=True))
-        self._share, transform = _search(
-            lambda share: (self._loss(asked @ transforms[share]), transforms[share]),
-            _AVERAGE_PENALTIES,
+        column_ids, train = data.features.column_word_ids, data.split.train
+        # The source columns form three groups: the window, the left side and the right side.
+        self._groups = list(
+            starmap(slice, pairwise([*np.flatnonzero(column_ids == 0), len(column_ids)]))
         )
-        self.sharpener = min(
-            (sharpening(self._embeddings.take(data.words), power) for power in _SHARPENINGS),
-            key=lambda sharpener: self._loss(asked @ transform @ sharpener),
+        self._embeddings = quantize(data.centred_vectors(data.features.vocab.words))
+        # Rare words have noisy rows, so give them less weight.
+        counts = data.features.vocab.counts[data.word_ids]
+        sample_weight = np.sqrt(np.minimum(1, counts / (2 * np.median(counts)))).astype(np.float32)
+        self._source = _scale_rows(data.source, data.word_ids, sample_weight)
+        self._targets = self._embeddings.take(data.word_ids) * sample_weight[:, None]
+        self._averages = self._context_averages(self._source, data.word_ids)
+
+        validation_averages = self._context_averages(
+            data.validation_source, np.arange(len(data.validation_rows))
         )
-        transform = transform @ self.sharpener
-        solve, regressed = self._ridge(train, transform), asked @ transform
+        solutions = self._fit_transforms(train, _TRANSFORM_PENALTIES)
+        transforms = dict(zip(_TRANSFORM_PENALTIES, solutions, strict=True))
+        self._transform_penalty, transform = _search_penalty(
+            lambda l2: (self._loss(validation_averages @ transforms[l2]), transforms[l2]),
+            _TRANSFORM_PENALTIES,
+        )
+        self.whitener = min(
+            (
+                partial_whitening(self._embeddings.take(data.word_ids), power)
+                for power in _WHITENING_POWERS
+            ),
+            key=lambda whitener: self._loss(validation_averages @ transform @ whitener),
+        )
+        transform = transform @ self.whitener
+        solve = self._residual_solver(train, transform)
+        base_prediction = validation_averages @ transform
 
-        def attempt(penalty: float) -> tuple[float, _Ridge]:
-            ridge = solve(penalty)
-            predicted = regressed + multiply(data.validation_source, ridge, self._threads)
-            return self._loss(predicted), ridge
+        def evaluate(penalty: float) -> tuple[float, _HalfMatrix]:
+            residual_weights = solve(penalty)
+            predicted = base_prediction + multiply(
+                data.validation_source, residual_weights, self._threads
+            )
+            return self._loss(predicted), residual_weights
 
-        self.penalty, ridge = _search(attempt, _PENALTIES)
-        self.trial = self._combined(transform, ridge)
+        self.penalty, residual_weights = _search_penalty(evaluate, _RESIDUAL_PENALTIES)
+        self.trial_weights = self._combine(transform, residual_weights)
 
-    def final(self) -> Quantized:
-        """C under the same settings, from all the words. It must be the last call."""
-        everything = np.arange(len(self._data.words))
-        transform = self._transforms(everything, [self._share])[0] @ self.sharpener
-        solve = self._ridge(everything, transform)
-        del self._averages, self._targets  # `fit` is now at its peak of memory
-        return self._combined(transform, solve(self.penalty))
+    def refit(self) -> QuantizedMatrix:
+        """Refit C on all words with the tuned hyperparameters, and free the training data."""
+        all_rows = np.arange(len(self._data.word_ids))
+        transform = self._fit_transforms(all_rows, [self._transform_penalty])[0] @ self.whitener
+        solve = self._residual_solver(all_rows, transform)
+        del self._averages, self._targets  # memory use peaks in the next step
+        return self._combine(transform, solve(self.penalty))
 
-    def _averages_of(self, source: sparse.csr_array, rows: _Rows) -> _Matrix:
-        """For these rows, the averages of E in the window and on each side, end to end."""
-        width = self._embeddings.shape[1]
-        averages = np.empty((len(rows), len(self._parts), width), np.float32)
+    def _context_averages(self, source: sparse.csr_array, rows: _Rows) -> _Matrix:
+        """Return the weighted averages of E over the window and over each side, concatenated."""
+        n_dims = self._embeddings.shape[1]
+        averages = np.empty((len(rows), len(self._groups), n_dims), np.float32)
         tiles = [
-            (each, as_tile(self._embeddings.take(slice(None), each)))
-            for each in column_tiles(width)
+            (columns, as_tile(self._embeddings.take(slice(None), columns)))
+            for columns in column_tiles(n_dims)
         ]
 
-        def fill(some: slice) -> None:
-            block = source[rows[some]]
-            for at, part in enumerate(self._parts):
-                counts = for_products(block[:, part])
+        def fill(batch: slice) -> None:
+            block = source[rows[batch]]
+            for i, group in enumerate(self._groups):
+                counts = for_products(block[:, group])
                 for columns, tile in tiles:
                     product = multiply(counts, tile[: counts.shape[1]], 1)
-                    averages[some, at, columns] = product[:, : columns.stop - columns.start]
+                    averages[batch, i, columns] = product[:, : columns.stop - columns.start]
 
         offsets = row_offsets(np.diff(source.indptr)[rows])
-        run_in_threads(fill, row_spans(offsets, _ENTRIES_AT_ONCE), self._threads)
+        run_in_threads(fill, row_spans(offsets, _BATCH_ENTRIES), self._threads)
         return averages.reshape(len(averages), -1)
 
-    def _transforms(self, rows: _Rows, shares: Sequence[float]) -> list[_Matrix]:
-        is_all = len(rows) == len(self._averages)  # which spares a copy
+    def _fit_transforms(self, rows: _Rows, relative_penalties: Sequence[float]) -> list[_Matrix]:
+        """Fit the transform A on the given rows, once for each penalty."""
+        is_all = len(rows) == len(self._averages)  # avoids a copy
         averages = self._averages if is_all else self._averages[rows]
         solver = DirectRidge(averages, self._threads)
-        scale = np.sum(row_norms(averages) ** 2) / averages.shape[1]
-        return list(solver.path(self._targets[rows], [share * scale for share in shares]))
+        mean_eigenvalue = np.sum(row_norms(averages) ** 2) / averages.shape[1]
+        penalties = [penalty * mean_eigenvalue for penalty in relative_penalties]
+        return list(solver.path(self._targets[rows], penalties))
 
-    def _ridge(self, rows: _Rows, transform: _Matrix) -> Callable[[float], _Ridge]:
-        """R at any penalty, for what the transform leaves over of these rows' targets."""
-        left_over = fill_blocks(
-            lambda some: (
-                self._targets[rows[some]] @ self.sharpener - self._averages[rows[some]] @ transform
+    def _residual_solver(self, rows: _Rows, transform: _Matrix) -> Callable[[float], _HalfMatrix]:
+        """Return a function that fits R, for a given penalty, to the transform's residuals."""
+        residuals = fill_blocks(
+            lambda batch: (
+                self._targets[rows[batch]] @ self.whitener - self._averages[rows[batch]] @ transform
             ),
             (len(rows), transform.shape[1]),
             self._threads,
         )
-        return partial(
-            SparseRidge(self._source, self._data.words[rows], self._data.seed, self._threads).solve,
-            left_over,
-        )
+        ridge = SparseRidge(self._source, self._data.word_ids[rows], self._data.seed, self._threads)
+        return partial(ridge.solve, residuals)
 
-    def _combined(self, transform: _Matrix, ridge: _Ridge) -> Quantized:
-        def add(part: slice, each: _Matrix, words: slice) -> None:
-            ridge[part][words] += self._embeddings.take(words) @ each
+    def _combine(self, transform: _Matrix, residual_weights: _HalfMatrix) -> QuantizedMatrix:
+        """Add E A to R in place and quantise the sum. Both inputs are already whitened."""
 
-        for part, each in zip(self._parts, np.split(transform, len(self._parts)), strict=True):
-            each_block(partial(add, part, each), part.stop - part.start, self._threads)
-        return quantize(ridge)
+        def add(group: slice, block: _Matrix, words: slice) -> None:
+            residual_weights[group][words] += self._embeddings.take(words) @ block
+
+        for group, block in zip(self._groups, np.split(transform, len(self._groups)), strict=True):
+            each_block(partial(add, group, block), group.stop - group.start, self._threads)
+        return quantize(residual_weights)
 
     def _loss(self, directions: _Matrix) -> float:
         return -self._data.scorer.mrr(directions, self._data.validation_rows)
 
 
-def _scaled_rows(matrix: sparse.csr_array, rows: _Rows, scales: _Matrix) -> sparse.csr_array:
-    """The matrix up to the last of these rows, with them scaled. It shares its indices."""
+def _scale_rows(matrix: sparse.csr_array, rows: _Rows, scales: _Matrix) -> sparse.csr_array:
+    """Scale the given rows, zero the others, and drop all rows after the last given one.
+
+    The result shares its index arrays with `matrix`.
+    """
     _, head = next(row_blocks(matrix, matrix.indptr[rows.max() + 1]))
     factors = np.zeros(head.shape[0], np.float32)
     factors[rows] = scales
@@ -143,20 +166,23 @@ def _scaled_rows(matrix: sparse.csr_array, rows: _Rows, scales: _Matrix) -> spar
     return head
 
 
-def _search(
-    attempt: Callable[[float], tuple[float, _Fit]], penalties: Sequence[float]
+def _search_penalty(
+    evaluate: Callable[[float], tuple[float, _Fit]], penalties: Sequence[float]
 ) -> tuple[float, _Fit]:
-    """Search both ways from the second penalty, for as long as the loss falls at all."""
+    """Return the best penalty and its fit, searching outwards from `penalties[1]`.
+
+    The search continues for as long as the loss decreases.
+    """
     search: PenaltySearch[_Fit] = PenaltySearch(min_gain=1e-12)
-    search.walk(attempt, penalties[1], penalties[:1], penalties[2:])
+    search.walk(evaluate, penalties[1], penalties[:1], penalties[2:])
     return search.best.l2, search.best.fit
 
 
-def sharpening(centred: _Matrix, power: float) -> _Matrix:
-    """A negative power of the covariance.
+def partial_whitening(centred: _Matrix, power: float) -> _Matrix:
+    """Return the covariance of the vectors raised to `-power`. A power of 0.5 is full whitening.
 
-    Regression favours the directions that most words share. Damping them gives up a little cosine,
-    and brings the right neighbours nearer.
+    Regression favours the high-variance directions that most words share. Shrinking them lowers the
+    cosine slightly, but improves the nearest neighbours.
     """
     spectrum = np.linalg.eigh((centred.T @ centred).astype(np.float64))
     return covariance_power(spectrum, -power, floor=0.01).astype(np.float32)

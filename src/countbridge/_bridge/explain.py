@@ -1,4 +1,4 @@
-"""Reads a component, a dimension, a word or a context through a map."""
+"""Explain a component, dimension, word or context in terms of a map's weights."""
 
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -8,72 +8,74 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from countbridge._bridge.features import with_fading
+from countbridge._bridge.features import downweight_adjacent
 from countbridge._bridge.model import FittedMap
 from countbridge._bridge.phrases import EntryRows
 from countbridge._bridge.predict import predict
 from countbridge._errors import CountbridgeError
 from countbridge._native.threads import one_blas_thread
+from countbridge._options import option
 from countbridge._spaces.space import Components, top_rows
 
-_VALUES_AT_ONCE = 1 << 22
-_COMMON_SHARE, _MAX_COMMON = 0.1, 2000
+_BATCH_ENTRIES = 1 << 22
+_FREQUENT_FRACTION, _MAX_FREQUENT = 0.1, 2000
 
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
-    """A table, and for a heatmap the vectors behind it and the dimensions that matter most."""
+    """An explanation as a table, with the data needed to draw it as a heatmap."""
 
     table: pd.DataFrame
     labels: list[str]
-    vectors: NDArray[np.floating]  # a row for each label
-    dimensions: NDArray[np.int64]  # all of them, the most telling first
+    vectors: NDArray[np.floating]  # (n_labels, n_dims)
+    dimensions: NDArray[np.int64]  # all dimensions, most relevant first
 
 
 def explain_dimension(fitted: FittedMap, dimension: int, top: int) -> Explanation:
-    """The contexts that push a dimension up, and then down.
+    """List the contexts that increase a dimension most, then those that decrease it most.
 
-    A rare context can have a huge weight and still move almost no word. So contexts are ranked by
-    influence: the weight times an exposure, which grows with the length of the context's column and
-    is 1 for all common contexts, lest function words swamp the list in their turn.
+    A rare context can have a large weight but affect almost no words, so contexts are ranked by
+    influence: the weight times the context's exposure (see `_context_exposure`).
     """
-    size = fitted.weights.shape[1]
-    if not 0 <= dimension < size:
-        raise CountbridgeError(f"there is no dimension {dimension}; give one from 0 to {size - 1}")
+    n_dims = fitted.weights.shape[1]
+    if not 0 <= dimension < n_dims:
+        raise CountbridgeError(
+            f"{option('dimension', dimension)} is out of range; choose from 0 to {n_dims - 1}"
+        )
     window = slice(len(fitted.features.vocab))
-    exposure = _exposure(fitted.rows, window)
+    exposure = _context_exposure(fitted.source_rows, window)
     weights = fitted.weights.take(window, slice(dimension, dimension + 1))[:, 0]
     influence = weights * exposure
     up, down = (np.argsort(sign * influence, kind="stable")[:top] for sign in (-1, 1))
-    shown = np.append(up[influence[up] > 0], down[influence[down] < 0])
-    labels = [fitted.features.vocab.words[context] for context in shown]
+    top_ids = np.append(up[influence[up] > 0], down[influence[down] < 0])
+    labels = [fitted.features.vocab.words[context] for context in top_ids]
     table = {
-        "direction": np.where(influence[shown] > 0, "up", "down"),
+        "direction": np.where(influence[top_ids] > 0, "up", "down"),
         "context": labels,
-        "count": fitted.features.vocab.counts[shown],
-        "weight": weights[shown],
-        "influence": influence[shown],
+        "count": fitted.features.vocab.counts[top_ids],
+        "weight": weights[top_ids],
+        "influence": influence[top_ids],
     }
-    vectors = fitted.weights.take(shown) * exposure[shown, None]
-    alike = np.abs(influence[shown] @ vectors)
-    alike[dimension] = np.inf
-    return Explanation(pd.DataFrame(table), labels, vectors, _falling(alike))
+    vectors = fitted.weights.take(top_ids) * exposure[top_ids, None]
+    relevance = np.abs(influence[top_ids] @ vectors)
+    relevance[dimension] = np.inf
+    return Explanation(pd.DataFrame(table), labels, vectors, _argsort_descending(relevance))
 
 
-def driving_contexts(fitted: FittedMap, components: Components, top: int) -> pd.DataFrame:
-    """List the contexts that raise each component most. Influence is as for a dimension."""
+def top_component_contexts(fitted: FittedMap, components: Components, top: int) -> pd.DataFrame:
+    """List the contexts with the highest influence (weight times exposure) on each component."""
     window = slice(len(fitted.features.vocab))
     with one_blas_thread():
         weights = fitted.weights.take(window) @ components.unmixing.matrix
-    weights *= _exposure(fitted.rows, window)[:, None]
+    weights *= _context_exposure(fitted.source_rows, window)[:, None]
     return top_rows(weights, fitted.features.vocab.words, top, "context", "influence")
 
 
 def explain_context(fitted: FittedMap, word: str, top: int) -> Explanation:
-    """The dimensions that a context drives hardest, either way."""
-    context = _context_id(fitted, word, "it is too rare in the map's corpus to be a context")
+    """List the dimensions on which a context has the largest absolute weights."""
+    context = _context_id(fitted, word, "choose a word that is frequent in the training corpus")
     weights = fitted.weights.take(context)
-    order = _falling(np.abs(weights))
+    order = _argsort_descending(np.abs(weights))
     squares = np.square(weights, dtype=np.float64)
     table = {
         "dimension": order[:top],
@@ -84,83 +86,93 @@ def explain_context(fitted: FittedMap, word: str, top: int) -> Explanation:
     return Explanation(pd.DataFrame(table), labels, weights[None], order)
 
 
-def stored_row(fitted: FittedMap, word: str) -> EntryRows:
-    """A word's source row and count in the corpus that the map was fitted on."""
-    advice = "give a corpus that has it, with --corpus (corpus=)"
-    row = _context_id(fitted, word, advice)
-    if not (stored := fitted.rows[[row]]).nnz:
-        raise CountbridgeError(
-            f"the map keeps no contexts for a word as rare as {word!r}; {advice}"
-        )
+def get_stored_row(fitted: FittedMap, word: str) -> EntryRows:
+    """Return a word's source row and count in the map's training corpus."""
+    fix = f"use {option('corpus')} to pass a text that contains it"
+    row = _context_id(fitted, word, fix)
+    if not (stored := fitted.source_rows[[row]]).nnz:
+        raise CountbridgeError(f"the map keeps no contexts for {word!r}, because it is rare; {fix}")
     return EntryRows(stored, fitted.features.vocab.counts[[row]], fitted.matching.forms([word]))
 
 
-def explain_word(fitted: FittedMap, word: str, found: EntryRows, top: int) -> Explanation:
-    """The parts of a word's predicted vector.
+def explain_word(fitted: FittedMap, word: str, entry: EntryRows, top: int) -> Explanation:
+    """Decompose a word's predicted vector into additive parts.
 
-    Their `vector`s sum to the prediction. A `contribution` is a part's length along the prediction,
-    so those sum to the prediction's length, and the `share`s to 1.
+    The `vector` column sums to the prediction. `contribution` is the projection of a part onto the
+    prediction, so it sums to the prediction's norm, and `share` sums to 1.
     """
-    prediction = predict(fitted, found.spellings, found.rows, found.occurrences)
-    row = with_fading(found.rows, found.occurrences, fitted.features)
-    # A context that stands next to the word has more than one column, and is one part.
-    ids, part_of = np.unique(fitted.features.column_words[row.indices], return_inverse=True)
-    values = sparse.csr_array((row.data, (part_of, row.indices)), shape=(len(ids), row.shape[1]))
+    prediction = predict(fitted, entry.subword_forms, entry.rows, entry.occurrences)
+    row = downweight_adjacent(entry.rows, entry.occurrences, fitted.features)
+    # An adjacent context has several columns. Merge them into one part.
+    context_ids, part_ids = np.unique(
+        fitted.features.column_word_ids[row.indices], return_inverse=True
+    )
+    values = sparse.csr_array(
+        (row.data, (part_ids, row.indices)), shape=(len(context_ids), row.shape[1])
+    )
     parts = prediction.context_scale[0] * fitted.weights.transform(values)
-    spelled = prediction.spelling_scale[0] * prediction.evidence.spelling[0]
-    if not found.occurrences[0] or not (parts.any() or spelled.any()):
+    subword_part = prediction.subword_scale[0] * prediction.evidence.subword[0]
+    if not entry.occurrences[0] or not (parts.any() or subword_part.any()):
         raise CountbridgeError(
-            f"{word!r} is not in the text, or only beside words unknown to the map; give more text"
+            f"{word!r} does not occur in the text, or has no context words that the map knows; "
+            "use more text"
         )
-    length = np.linalg.norm(prediction.vectors[0])
-    direction = prediction.vectors[0] / length
-    order = _falling(np.abs(parts @ direction))
-    shown, words = order[:top], fitted.features.vocab.words
-    others = {
+    norm = np.linalg.norm(prediction.vectors[0])
+    direction = prediction.vectors[0] / norm
+    order = _argsort_descending(np.abs(parts @ direction))
+    top_ids, words = order[:top], fitted.features.vocab.words
+    other_parts = {
         "other_contexts": parts[order[top:]].sum(axis=0),
-        "spelling": spelled,
-        "centre": fitted.scale.length * fitted.scale.centre,
+        "spelling": subword_part,
+        "centre": fitted.scale.median_norm * fitted.scale.centre,
     }
     if fitted.offset:
         scale, intercept = prediction.context_scale[0], fitted.offset.intercept
         unclipped = fitted.weights.transform(row)[0] + intercept
         clipping = prediction.evidence.context[0] - unclipped
-        others |= {"intercept": scale * intercept, "clipping": scale * clipping}
-    others = {name: vector for name, vector in others.items() if vector.any()}
-    contexts = [words[context] for context in ids[shown]]
-    vectors = np.vstack([parts[shown], *others.values()])
+        other_parts |= {"intercept": scale * intercept, "clipping": scale * clipping}
+    other_parts = {name: vector for name, vector in other_parts.items() if vector.any()}
+    contexts = [words[context] for context in context_ids[top_ids]]
+    vectors = np.vstack([parts[top_ids], *other_parts.values()])
     table = {
-        "part": ["context"] * len(shown) + list(others),
-        "context": contexts + [""] * len(others),
-        "value": np.pad(values.sum(axis=1)[shown], (0, len(others)), constant_values=np.nan),
+        "part": ["context"] * len(top_ids) + list(other_parts),
+        "context": contexts + [""] * len(other_parts),
+        "value": np.pad(values.sum(axis=1)[top_ids], (0, len(other_parts)), constant_values=np.nan),
         "contribution": vectors @ direction,
-        "share": vectors @ direction / length,
+        "share": vectors @ direction / norm,
         "vector": list(vectors),
     }
-    labels = contexts + [f"({name.replace('_', ' ')})" for name in others]
+    labels = contexts + [f"({name.replace('_', ' ')})" for name in other_parts]
     frame = pd.DataFrame(table)
-    frame.attrs["listed_share"] = float(frame["share"][: len(shown)].sum())
-    return Explanation(frame, labels, vectors, _falling(np.abs(direction)))
+    frame.attrs["listed_share"] = float(frame["share"][: len(top_ids)].sum())
+    return Explanation(frame, labels, vectors, _argsort_descending(np.abs(direction)))
 
 
-def _context_id(fitted: FittedMap, word: str, advice: str) -> int:
+def _context_id(fitted: FittedMap, word: str, fix: str) -> int:
+    """Return a word's context id, or raise an error that ends with `fix`."""
     vocab, [form] = fitted.features.vocab, fitted.matching.forms([word])
     if form not in vocab.index:
-        close = get_close_matches(form, vocab.words, n=1, cutoff=0.8)
-        hint = f" (it has {close[0]!r})" if close else ""
-        raise CountbridgeError(f"the map does not have the word {word!r}{hint}; {advice}")
+        suggestions = get_close_matches(form, vocab.words, n=1, cutoff=0.8)
+        hint = f" (did you mean {suggestions[0]!r}?)" if suggestions else ""
+        raise CountbridgeError(f"{word!r} is not in the map's vocabulary{hint}; {fix}")
     return vocab.index[form]
 
 
-def _exposure(rows: sparse.csr_array, columns: slice) -> NDArray[np.float64]:
-    squares = np.zeros(rows.shape[1])
-    for start in range(0, rows.nnz, _VALUES_AT_ONCE):
-        part = slice(start, start + _VALUES_AT_ONCE)
-        squares += np.bincount(rows.indices[part], rows.data[part] ** 2, len(squares))
-    squares = squares[columns]
-    common = min(_MAX_COMMON, int(_COMMON_SHARE * np.count_nonzero(squares)))
-    return np.asarray(np.sqrt(np.minimum(1, squares / (np.sort(squares)[-1 - common] or 1))))
+def _context_exposure(rows: sparse.csr_array, columns: slice) -> NDArray[np.float64]:
+    """Return the L2 norm of each column, relative to that of a frequent context and capped at 1.
+
+    Without the cap, function words would dominate every ranking by influence.
+    """
+    squared_norms = np.zeros(rows.shape[1])
+    for start in range(0, rows.nnz, _BATCH_ENTRIES):
+        batch = slice(start, start + _BATCH_ENTRIES)
+        squared_norms += np.bincount(rows.indices[batch], rows.data[batch] ** 2, len(squared_norms))
+    squared_norms = squared_norms[columns]
+    n_frequent = min(_MAX_FREQUENT, int(_FREQUENT_FRACTION * np.count_nonzero(squared_norms)))
+    return np.asarray(
+        np.sqrt(np.minimum(1, squared_norms / (np.sort(squared_norms)[-1 - n_frequent] or 1)))
+    )
 
 
-def _falling(values: NDArray[np.floating]) -> NDArray[np.int64]:
+def _argsort_descending(values: NDArray[np.floating]) -> NDArray[np.int64]:
     return np.argsort(-values, kind="stable")

@@ -1,4 +1,4 @@
-"""From a word's occurrences, or a random few of them, to the source row that a map multiplies."""
+"""Build a map's input features (source rows) from all of a word's occurrences, or a sample."""
 
 from dataclasses import dataclass
 
@@ -16,174 +16,198 @@ from countbridge._native.threads import spans
 from countbridge._text.tokens import LINE_END, Tokens
 from countbridge._text.vocabulary import GAP, Vocabulary
 
-# The values that a row of the recipe "best" can hold. Most are small, so the levels crowd there.
-LEVELS = np.square(np.arange(1, 257, dtype=np.float32) / 256)
+# The 256 values to which the "best" recipe quantises source rows. Most entries are small, so the
+# levels are spaced quadratically.
+VALUE_LEVELS = np.square(np.arange(1, 257, dtype=np.float32) / 256)
 
-_ENTRIES_AT_ONCE = 1 << 20
-_TOKENS_AT_ONCE = 1 << 20
-_ADJACENT_LENGTH = 0.3  # of each side's part of a row; the window's part has length 1
-_FADING_START, _FADING_POWER = 32, 0.25
+_BATCH_ENTRIES = 1 << 20
+_BATCH_TOKENS = 1 << 20
+_ADJACENT_NORM = 0.3  # L2 norm of each side's columns; the window's columns have norm 1
+_DECAY_START, _DECAY_POWER = 32, 0.25  # see `downweight_adjacent`
 
-# How often each context stands just before each word, and just after it.
-Adjacent = list[sparse.csr_array]
+# Two matrices: how often each context occurs immediately before, and after, each word.
+AdjacentCounts = list[sparse.csr_array]
 
-_CHUNK = 1 << 22
+_SCAN_CHUNK_TOKENS = 1 << 22
 
 
-def adjacent_counts(
+def count_adjacent(
     tokens: Tokens, vocab: Vocabulary, features: Features, threads: int
-) -> Adjacent:
-    """Each has a row for every word of `vocab`, which starts with the map's contexts."""
-    if not features.adjacent:
+) -> AdjacentCounts:
+    """Count the immediate left and right neighbours of each word in `vocab`.
+
+    `vocab` must start with the map's context words. The result is empty if the map has no columns
+    for adjacent words.
+    """
+    if not features.n_adjacent:
         return []
     blocks = cooccurrence_blocks(tokens, vocab, ContextSpec(window=1), threads, left_only=True)
     before = stacked(blocks).as_csr()
-    return [before[:, : features.adjacent], before[: features.adjacent].T.tocsr()]
+    return [before[:, : features.n_adjacent], before[: features.n_adjacent].T.tocsr()]
 
 
-def source_rows(
+def build_source_rows(
     counts: sparse.csr_array,
-    adjacent: Adjacent,
-    own_columns: NDArray[np.integer],
+    adjacent: AdjacentCounts,
+    self_columns: NDArray[np.integer],
     features: Features,
 ) -> sparse.csr_array:
-    """`own_columns` has the column of each row's word, or any number that is no column."""
+    """Convert co-occurrence counts to weighted source rows.
+
+    `self_columns` gives the context column of each row's own word, or an out-of-range value if that
+    word is not a context.
+    """
     if features.weight is not None:
         return weigh(counts, weight_scale(features.context), features.weight, features.totals)
     if not counts.shape[0]:
-        return sparse.csr_array((0, len(features.column_words)), dtype=np.float32)
-    shares = (features.totals / features.totals.sum()).astype(np.float32)
+        return sparse.csr_array((0, len(features.column_word_ids)), dtype=np.float32)
+    context_probs = (features.totals / features.totals.sum()).astype(np.float32)
     blocks = [
-        _excess_rows(block, [side[rows] for side in adjacent], own_columns[rows], shares)
-        for rows, block in row_blocks(counts, _ENTRIES_AT_ONCE)
+        _weight_rows(block, [side[rows] for side in adjacent], self_columns[rows], context_probs)
+        for rows, block in row_blocks(counts, _BATCH_ENTRIES)
     ]
     return sparse.vstack(blocks, format="csr")
 
 
-def levels_of(values: NDArray[np.float32]) -> NDArray[np.uint8]:
-    """The position in LEVELS that is nearest to each value."""
+def nearest_levels(values: NDArray[np.float32]) -> NDArray[np.uint8]:
+    """Return the index of the nearest entry of VALUE_LEVELS for each value."""
     return np.asarray(np.rint(np.sqrt(values) * 256 - 1).clip(0, 255), np.uint8)
 
 
-def with_fading(
+def downweight_adjacent(
     rows: sparse.csr_array, occurrences: NDArray[np.int64], features: Features
 ) -> sparse.csr_array:
-    """The rows to predict from.
+    """Scale down the adjacent-word columns of frequent words, before prediction.
 
-    The words next to a word show its grammar. They are worth much while it is rare, but once its
-    window shows its meaning they pull it towards words that are merely used alike.
+    Adjacent words mostly carry syntactic information. That helps for a rare word, but once the
+    window determines the meaning, it pulls the vector towards words that are only syntactically
+    similar.
     """
-    if not features.adjacent:
+    if not features.n_adjacent:
         return rows
-    fading = np.minimum(1, _FADING_START / np.maximum(occurrences, 1)) ** _FADING_POWER
-    factors = np.repeat(fading.astype(np.float32), np.diff(rows.indptr))
+    decay = np.minimum(1, _DECAY_START / np.maximum(occurrences, 1)) ** _DECAY_POWER
+    factors = np.repeat(decay.astype(np.float32), np.diff(rows.indptr))
     factors[rows.indices < len(features.vocab)] = 1
     return sparse.csr_array((rows.data * factors, rows.indices, rows.indptr), shape=rows.shape)
 
 
-def _excess_rows(
+def _weight_rows(
     counts: sparse.csr_array,
-    adjacent: Adjacent,
-    own: NDArray[np.integer],
-    shares: NDArray[np.float32],
+    adjacent: AdjacentCounts,
+    self_columns: NDArray[np.integer],
+    context_probs: NDArray[np.float32],
 ) -> sparse.csr_array:
-    window = unit_rows(_root_excess(counts, own, shares))
+    """Weight and normalise the window and each side separately, then concatenate them."""
+    window = unit_rows(_cube_root_excess(counts, self_columns, context_probs))
     if not adjacent:
         return window
-    sides = (unit_rows(_root_excess(side, own, shares)) for side in adjacent)
-    whole = sparse.hstack([window, *(_ADJACENT_LENGTH * side for side in sides)], format="csr")
-    # As a map stores them, so that `explain` and `induce` agree.
-    values = LEVELS[levels_of(whole.data)]
-    indices = (part.astype(np.int32) for part in (whole.indices, whole.indptr))
-    return sparse.csr_array((values, *indices), shape=whole.shape)
+    sides = (unit_rows(_cube_root_excess(side, self_columns, context_probs)) for side in adjacent)
+    rows = sparse.hstack([window, *(_ADJACENT_NORM * side for side in sides)], format="csr")
+    # Quantise as a saved map does, so that `explain` and `induce` agree.
+    values = VALUE_LEVELS[nearest_levels(rows.data)]
+    indices = (part.astype(np.int32) for part in (rows.indices, rows.indptr))
+    return sparse.csr_array((values, *indices), shape=rows.shape)
 
 
-def _root_excess(
-    counts: sparse.csr_array, own_columns: NDArray[np.integer], shares: NDArray[np.float32]
+def _cube_root_excess(
+    counts: sparse.csr_array, self_columns: NDArray[np.integer], context_probs: NDArray[np.float32]
 ) -> sparse.csr_array:
-    """max(0, ∛observed − ∛expected).
+    """Weight each count as max(0, ∛observed − ∛expected).
 
-    Like PPMI it discounts what chance explains, but it keeps the common words that are most of the
-    evidence about a word seen twice, and does not favour a rare context met once.
+    Like PPMI, this discounts co-occurrence that is expected by chance. Unlike PPMI, it keeps
+    frequent contexts, which are most of the evidence for a very rare word, and does not overweight
+    a rare context that was seen once.
     """
     rows = counts.astype(np.float32)
-    lengths = np.diff(rows.indptr)
-    # A new word has no vector to lend to itself, so no training word may have one.
-    rows.data[rows.indices == np.repeat(own_columns, lengths)] = 0
-    expected = np.repeat(rows.sum(axis=1), lengths) * shares[rows.indices]
+    row_nnz = np.diff(rows.indptr)
+    # An OOV word cannot be its own context, since it has no vector. Train under the same condition.
+    rows.data[rows.indices == np.repeat(self_columns, row_nnz)] = 0
+    expected = np.repeat(rows.sum(axis=1), row_nnz) * context_probs[rows.indices]
     rows.data = np.maximum(np.cbrt(rows.data) - np.cbrt(expected), 0)
     rows.eliminate_zeros()
     return rows
 
 
 @dataclass(frozen=True, eq=False)
-class Occurrences:
-    """Some occurrences of some words, each with the window around it."""
+class OccurrenceSample:
+    """A random sample of word occurrences, each with its context window."""
 
-    words: NDArray[np.int32]  # each occurrence's word, as a vocabulary id
-    draw_order: NDArray[np.int64]  # its place, from 0, in a shuffle of that word's occurrences
-    windows: NDArray[np.int32]  # the ids around it, itself left out; GAP where there is no context
+    word_ids: NDArray[np.int32]  # vocabulary id of each occurrence
+    sample_rank: NDArray[np.int64]  # position in a random permutation of that word's occurrences
+    windows: NDArray[np.int32]  # (n_occurrences, 2 * window) context ids, padded with GAP
 
-    def rows(self, words: NDArray[np.int64], first: int, features: Features) -> sparse.csr_array:
-        """The source rows of `words` in a text that has only their `first` occurrences."""
-        context, size = features.context, len(features.vocab)
+    def source_rows(
+        self, word_ids: NDArray[np.int64], n_occurrences: int, features: Features
+    ) -> sparse.csr_array:
+        """Build the source rows of the given words from `n_occurrences` samples of each."""
+        context, n_contexts = features.context, len(features.vocab)
         if context != ContextSpec(context.window, context.dyn) or context.dyn == "linear":
             raise ValueError(f"occurrences cannot be counted under {context}")
-        taken = self.draw_order < first
-        owners, windows, offsets = self.words[taken], self.windows[taken], _offsets(context.window)
+        selected = self.sample_rank < n_occurrences
+        row_ids, windows = self.word_ids[selected], self.windows[selected]
+        offsets = _window_offsets(context.window)
 
-        def counts(weights: NDArray[np.int64], columns: int) -> sparse.csr_array:
-            total = sparse.csr_array((size, columns), dtype=np.int64)
-            for some in spans(len(owners), _TOKENS_AT_ONCE // len(offsets)):
-                around = windows[some]
-                uses, slots = np.nonzero((around >= 0) & (around < columns) & (weights > 0))
-                entries = weights[slots], (owners[some][uses], around[uses, slots])
+        def count_contexts(weights: NDArray[np.int64], n_columns: int) -> sparse.csr_array:
+            total = sparse.csr_array((n_contexts, n_columns), dtype=np.int64)
+            for batch in spans(len(row_ids), _BATCH_TOKENS // len(offsets)):
+                context_ids = windows[batch]
+                occurrences, slots = np.nonzero(
+                    (context_ids >= 0) & (context_ids < n_columns) & (weights > 0)
+                )
+                entries = (
+                    weights[slots],
+                    (row_ids[batch][occurrences], context_ids[occurrences, slots]),
+                )
                 total += sparse.csr_array(entries, shape=total.shape)
-            return total[words]
+            return total[word_ids]
 
         distances = np.abs(offsets) if context.dyn == "harmonic" else np.ones_like(offsets)
         adjacent = [
-            counts(np.where(offsets == side, 1, 0), features.adjacent)
+            count_contexts(np.where(offsets == side, 1, 0), features.n_adjacent)
             for side in (-1, 1)
-            if features.adjacent
+            if features.n_adjacent
         ]
-        window = counts(weight_scale(context) // distances, size)
-        return source_rows(window, adjacent, words, features)
+        window = count_contexts(weight_scale(context) // distances, n_contexts)
+        return build_source_rows(window, adjacent, word_ids, features)
 
 
 def sample_occurrences(
     tokens: Tokens,
     vocab: Vocabulary,
-    words: NDArray[np.int64],
-    most: int,
+    word_ids: NDArray[np.int64],
+    max_per_word: int,
     window: int,
     rng: np.random.Generator,
-) -> Occurrences:
-    """Up to `most` occurrences of each of `words`, drawn without replacement in one pass."""
-    # LINE_END is -1, so it looks up the last entry.
-    word_of = np.array([*(vocab.index.get(word, GAP) for word in tokens.types), LINE_END], np.int32)
-    wanted = np.isin(word_of, words)
-    positions, priorities, draw_order = np.zeros(0, np.int64), np.zeros(0), np.zeros(0, np.int64)
-    for start in range(0, len(tokens.ids), _CHUNK):
-        found = start + np.flatnonzero(wanted[tokens.ids[start : start + _CHUNK]])
-        positions = np.append(positions, found)
-        priorities = np.append(priorities, rng.random(len(found)))
-        owners = word_of[tokens.ids[positions]]
-        order = np.lexsort((priorities, owners))
-        draw_order = np.arange(len(order)) - np.searchsorted(owners[order], owners[order])
-        kept = order[draw_order < most]
-        positions, priorities, draw_order = (
-            positions[kept],
-            priorities[kept],
-            draw_order[draw_order < most],
-        )
-    # The stream's last entry is a line end, and stands in for whatever lies beyond either end.
-    around = (np.clip(positions + offset, -1, len(tokens.ids) - 1) for offset in _offsets(window))
-    windows = np.column_stack([word_of[tokens.ids[indices]] for indices in around])
+) -> OccurrenceSample:
+    """Sample up to `max_per_word` occurrences of each word without replacement, in one pass.
+
+    This is reservoir sampling: each occurrence gets a random priority, and the lowest are kept.
+    """
+    # LINE_END is -1, so it indexes the last entry.
+    vocab_ids = np.array(
+        [*(vocab.index.get(word, GAP) for word in tokens.types), LINE_END], np.int32
+    )
+    is_wanted = np.isin(vocab_ids, word_ids)
+    positions, priorities, sample_rank = np.zeros(0, np.int64), np.zeros(0), np.zeros(0, np.int64)
+    for start in range(0, len(tokens.ids), _SCAN_CHUNK_TOKENS):
+        matches = start + np.flatnonzero(is_wanted[tokens.ids[start : start + _SCAN_CHUNK_TOKENS]])
+        positions = np.append(positions, matches)
+        priorities = np.append(priorities, rng.random(len(matches)))
+        ids = vocab_ids[tokens.ids[positions]]
+        order = np.lexsort((priorities, ids))
+        sample_rank = np.arange(len(order)) - np.searchsorted(ids[order], ids[order])
+        kept = order[sample_rank < max_per_word]
+        positions, priorities = positions[kept], priorities[kept]
+        sample_rank = sample_rank[sample_rank < max_per_word]
+    # The last token is a line end, so clipping maps every out-of-range position to a line end.
+    context_positions = (
+        np.clip(positions + offset, -1, len(tokens.ids) - 1) for offset in _window_offsets(window)
+    )
+    windows = np.column_stack([vocab_ids[tokens.ids[indices]] for indices in context_positions])
     for side in (windows[:, :window][:, ::-1], windows[:, window:]):
         side[np.logical_or.accumulate(side == LINE_END, axis=1)] = GAP
-    return Occurrences(word_of[tokens.ids[positions]], draw_order, windows)
+    return OccurrenceSample(vocab_ids[tokens.ids[positions]], sample_rank, windows)
 
 
-def _offsets(window: int) -> NDArray[np.int64]:
+def _window_offsets(window: int) -> NDArray[np.int64]:
     return np.delete(np.arange(-window, window + 1), window)

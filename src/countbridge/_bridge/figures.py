@@ -1,4 +1,4 @@
-"""The figures of a map, of the vectors that it has induced, and of its explanations."""
+"""Plots of a map's quality, its induced vectors and its explanations."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -15,36 +15,43 @@ _MAX_ROWS, _MAX_DIMENSIONS = 60, 30
 
 
 def draw_quality(quality: pd.DataFrame) -> Figure:
-    """Held-out words' cosines and ranks, by the occurrences that were shown."""
+    """Plot the cosine and MRR of held-out words against their number of occurrences."""
     with style.drawing(7, 2.8) as figure:
-        cosines, ranks = figure.subplots(1, 2)
-        steps = range(len(quality))
-        cosines.plot(steps, quality["cosine"], "o-", label="induced vector")
-        cosines.plot(steps, quality["cosine_of_mean"], "--", color=style.GREY, label="mean vector")
-        cosines.set_ylabel("cosine with the true vector")
-        cosines.legend()
-        ranks.plot(steps, quality["mrr"], "o-")
-        ranks.set(ylabel="mean reciprocal rank of the true word", ylim=(0, 1))
-        for axes in cosines, ranks:
-            axes.set_xticks(steps, quality["occurrences"])
+        cosine_axes, rank_axes = figure.subplots(1, 2)
+        positions = range(len(quality))
+        cosine_axes.plot(positions, quality["cosine"], "o-", label="induced vector")
+        cosine_axes.plot(
+            positions, quality["cosine_of_mean"], "--", color=style.GREY, label="mean vector"
+        )
+        cosine_axes.set_ylabel("cosine with the true vector")
+        cosine_axes.legend()
+        rank_axes.plot(positions, quality["mrr"], "o-")
+        rank_axes.set(ylabel="mean reciprocal rank", ylim=(0, 1))
+        for axes in cosine_axes, rank_axes:
+            axes.set_xticks(positions, quality["occurrences"])
             axes.set_xlabel("occurrences of a held-out word")
             axes.grid(axis="y")
     return figure
 
 
 def draw_induced(table: pd.DataFrame) -> Figure:
-    """Each new word's expected cosine against its occurrences. A few words are named."""
+    """Plot each induced word's expected cosine against its number of occurrences.
+
+    Points are labelled if there are only a few.
+    """
     rows = table.dropna(subset="expected_cosine")
     with style.drawing(5, 3.4) as figure:
         axes = figure.subplots()
         if rows.empty:
             style.say_empty(axes, "No word has an expected cosine.")
             return figure
-        is_few = len(rows) <= _MAX_LABELS
-        axes.plot(rows["occurrences"], rows["expected_cosine"], "o", alpha=1 if is_few else 0.3)
-        for row in rows.itertuples() if is_few else ():
-            place = row.occurrences, row.expected_cosine
-            axes.annotate(style.label(row.word), place, (4, 3), textcoords="offset points")
+        show_labels = len(rows) <= _MAX_LABELS
+        axes.plot(
+            rows["occurrences"], rows["expected_cosine"], "o", alpha=1 if show_labels else 0.3
+        )
+        for row in rows.itertuples() if show_labels else ():
+            point = row.occurrences, row.expected_cosine
+            axes.annotate(style.label(row.word), point, (4, 3), textcoords="offset points")
         style.log_axis(axes, "x", base=2)
         axes.set(xlabel="occurrences", ylabel="expected cosine with the true vector")
         axes.margins(0.12)
@@ -59,7 +66,10 @@ def draw_heatmap(
     suffix: str,
     are_loadings: bool = False,
 ) -> bytes:
-    """A row for each label's vector, over the first of `dimensions`, which may be components."""
+    """Render a heatmap with one row per label and a column for each of the leading `dimensions`.
+
+    With `are_loadings`, the columns are labelled as components. `suffix` is the image format.
+    """
     labels, dimensions = labels[:_MAX_ROWS], dimensions[:_MAX_DIMENSIONS]
     cells = vectors[: len(labels), dimensions]
     with style.drawing(9, 1.6 + 0.22 * len(labels)) as figure:
@@ -68,17 +78,24 @@ def draw_heatmap(
         if not cells.any():
             style.say_empty(axes, "Every value is zero.")
             return style.rendered(figure, suffix)
-        # A few summary rows would otherwise wash out all the others.
+        # Clip the colour scale, so that a few large summary rows do not wash out the others.
         quantile = 1 if are_loadings or len(labels) == 1 else 0.9
         limit = float(np.quantile(np.abs(cells[cells != 0]), quantile))
         image = axes.imshow(cells, cmap=style.DIVERGING, vmin=-limit, vmax=limit, aspect="auto")
-        axes.set_xticks(range(len(dimensions)), [str(number) for number in dimensions], fontsize=7)
+        axes.set_xticks(
+            range(len(dimensions)), [str(dimension) for dimension in dimensions], fontsize=7
+        )
         axes.set_yticks(range(len(labels)), [style.label(word) for word in labels])
         axes.set_xlabel("component" if are_loadings else "dimension")
         axes.spines[:].set_visible(False)
         axes.tick_params(length=0)
-        name = "loading" if are_loadings else "effect"
+        colorbar_label = "loading" if are_loadings else "effect"
         figure.colorbar(
-            image, ax=axes, extend="both", label=name, pad=0.02, aspect=max(20, len(labels))
+            image,
+            ax=axes,
+            extend="both",
+            label=colorbar_label,
+            pad=0.02,
+            aspect=max(20, len(labels)),
         )
         return style.rendered(figure, suffix)

@@ -1,4 +1,4 @@
-"""Learns a map from a corpus to pretrained vectors, and measures it on held-out words."""
+"""Fit a map from a corpus to pretrained vectors, and evaluate it on held-out words."""
 
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
@@ -10,35 +10,35 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from countbridge._bridge.calibration import HeldOutModel, HeldOutRows, calibrate
-from countbridge._bridge.context import ContextMap
+from countbridge._bridge.calibration import HeldOutModel, HeldOutSample, calibrate
+from countbridge._bridge.context import ContextModel
 from countbridge._bridge.features import (
-    adjacent_counts,
+    build_source_rows,
+    count_adjacent,
+    downweight_adjacent,
     sample_occurrences,
-    source_rows,
-    with_fading,
 )
 from countbridge._bridge.model import (
     Features,
     FittedMap,
     Offset,
-    Quantized,
-    Spelling,
+    QuantizedMatrix,
+    SubwordModel,
     Summary,
     quantize,
 )
 from countbridge._bridge.privacy import MIN_STORED_COUNT, drop_rare_rows
 from countbridge._bridge.spec import MapSpec, Recipe
-from countbridge._bridge.spelling import Ngrams, learn_spelling
+from countbridge._bridge.spelling import NgramMatrix, fit_subword_model
 from countbridge._bridge.training_data import (
-    MIN_WORDS,
-    OCCURRENCES,
+    MIN_BIN_WORDS,
+    OCCURRENCE_BINS,
     Scorer,
     TrainingData,
+    build_context_vocabulary,
+    build_scorer,
     choose_rare_words,
     choose_training_words,
-    context_vocabulary,
-    scorer_for,
 )
 from countbridge._counting.cooccurrence import cooccurrence_blocks
 from countbridge._counting.spec import ContextSpec, WeightSpec
@@ -58,51 +58,59 @@ from countbridge._spaces.space import Space, word_rows
 from countbridge._text.spec import TextSpec
 from countbridge._text.tokens import Tokens
 
-_ANCHORS = 8
+_N_ANCHORS = 8  # words whose exact vectors are stored, to identify the target space
 _MAX_TARGET_WORDS = 50_000
 
-_TUNING_OCCURRENCES = 8
+_TUNING_OCCURRENCES = 8  # tuning also scores validation words induced from this many occurrences
 
 _PAPER_GRID = Grid(tuning_columns=32)
 
 
 @dataclass(frozen=True, eq=False)
 class FitResult:
-    """C, and perhaps a map of spelling. A `trial` one has not seen the held-out words."""
+    """The output of a recipe: the linear map C and an optional subword model, each fitted twice.
 
-    trial: Quantized
-    final: Quantized
+    The trial models use only the training split, so they can be evaluated on held-out words. The
+    final models are refitted on all words.
+    """
+
+    trial_weights: QuantizedMatrix
+    final_weights: QuantizedMatrix
     l2: float
     passes: int  # 0 for the exact solver
-    words: int  # that the final one has seen
-    trial_spelling: Spelling | None = None
-    final_spelling: Spelling | None = None
+    n_words: int  # number of words that the final models were fitted on
+    trial_subword_model: SubwordModel | None = None
+    final_subword_model: SubwordModel | None = None
     trial_offset: Offset | None = None
     final_offset: Offset | None = None
 
     @classmethod
-    def of_sgd(cls, trial: LinearMap, final: LinearMap, l2: float, passes: int, words: int) -> Self:
-        """From the paper's solver."""
-        first, second = (
+    def from_sgd(
+        cls, trial: LinearMap, final: LinearMap, l2: float, passes: int, n_words: int
+    ) -> Self:
+        """Build the result from the two linear maps that the SGD solver returned."""
+        trial_offset, final_offset = (
             None
-            if each.intercept is None or each.bounds is None
-            else Offset(each.intercept, each.bounds)
-            for each in (trial, final)
+            if linear_map.intercept is None or linear_map.bounds is None
+            else Offset(linear_map.intercept, linear_map.bounds)
+            for linear_map in (trial, final)
         )
-        weights = Quantized(trial.weights), Quantized(final.weights)
-        return cls(*weights, l2, passes, words, trial_offset=first, final_offset=second)
+        weights = QuantizedMatrix(trial.weights), QuantizedMatrix(final.weights)
+        return cls(
+            *weights, l2, passes, n_words, trial_offset=trial_offset, final_offset=final_offset
+        )
 
 
 @dataclass(frozen=True)
-class RecipeSteps:
-    """How a recipe counts, and how it learns: from the data, and whether to use spelling."""
+class RecipeConfig:
+    """A recipe's counting and weighting settings, and its fitting function."""
 
-    learn: Callable[[TrainingData, bool], FitResult]
+    fit: Callable[[TrainingData, bool], FitResult]  # the flag enables the subword model
     context: ContextSpec
     weight: WeightSpec | None
-    adjacent: int
-    centred: bool  # whether predictions start from the mean direction
-    with_unseen: bool  # whether words that the corpus lacks are contexts too
+    n_adjacent: int
+    centred: bool  # whether predictions are offsets from the mean normalised vector
+    include_unseen: bool  # whether words that are absent from the corpus can be contexts
 
 
 def fit_map(
@@ -112,71 +120,83 @@ def fit_map(
     vectors_name: str = "the vectors",
     threads: int | None = None,
 ) -> FittedMap:
-    """`vectors_name` stands for the space in errors and warnings."""
+    """Fit and calibrate a map. `vectors_name` identifies the vectors in errors and warnings."""
     workers, rng = thread_count(threads), np.random.default_rng(spec.seed)
-    steps = RECIPES[spec.recipe]
+    config = RECIPES[spec.recipe]
     tokens, overlap = match_corpus(tokens, space, vectors_name)
-    features, rows = _count(tokens, overlap, steps, workers)
-    vocab, has_context = features.vocab, np.diff(rows.indptr) > 0
-    words, split = choose_training_words(overlap, vocab, has_context, rng)
-    unused = has_context & ~np.isin(np.arange(len(vocab)), words)
-    scored = np.append(words, choose_rare_words(overlap, vocab, unused, rng))
-    forms = [vocab.words[word] for word in scored]
-    scorer = scorer_for(forms, overlap.vectors(forms), len(words), steps.centred, workers)
-    samples = _samples(tokens, features, scored, split, rng, workers)
-    few = [sample for sample in samples if sample.occurrences <= _TUNING_OCCURRENCES][-1]
-    tuning = np.isin(few.rows, split.validation)
+    features, source = _build_features(tokens, overlap, config, workers)
+    vocab, has_context = features.vocab, np.diff(source.indptr) > 0
+    word_ids, split = choose_training_words(overlap, vocab, has_context, rng)
+    is_unused = has_context & ~np.isin(np.arange(len(vocab)), word_ids)
+    scored_ids = np.append(word_ids, choose_rare_words(overlap, vocab, is_unused, rng))
+    forms = [vocab.words[word_id] for word_id in scored_ids]
+    scorer = build_scorer(forms, overlap.vectors(forms), len(word_ids), config.centred, workers)
+    samples = _sample_held_out(tokens, features, scored_ids, split, rng, workers)
+    few_shot = [sample for sample in samples if sample.occurrences <= _TUNING_OCCURRENCES][-1]
+    is_validation = np.isin(few_shot.rows, split.validation)
     validation_source = sparse.vstack(
-        [rows[words[split.validation]], few.source[tuning]], format="csr"
+        [source[word_ids[split.validation]], few_shot.source[is_validation]], format="csr"
     )
-    validation_rows = np.append(split.validation, few.rows[tuning])
+    validation_rows = np.append(split.validation, few_shot.rows[is_validation])
     data = TrainingData(
-        overlap, features, rows, words, split, validation_source, validation_rows, scorer, spec.seed
+        overlap,
+        features,
+        source,
+        word_ids,
+        split,
+        validation_source,
+        validation_rows,
+        scorer,
+        spec.seed,
     )
-    with one_blas_thread():  # one BLAS thread, so that the map is the same for any `threads`
-        result = steps.learn(data, spec.spelling)
-        drop_rare_rows(rows, features)
-        return _assemble(overlap, features, rows, result, samples, scorer, spec)
+    with one_blas_thread():  # so that the map does not depend on `threads`
+        result = config.fit(data, spec.spelling)
+        drop_rare_rows(source, features)
+        return _assemble_map(overlap, features, source, result, samples, scorer, spec)
 
 
 def map_from_fit(
-    problem: Problem, fit: Fit, known: NDArray[np.int64], features: Features, text: TextSpec
+    problem: Problem, fit: Fit, known_rows: NDArray[np.int64], features: Features, text: TextSpec
 ) -> FittedMap:
-    """One of the first study's fits as a map. `known` are the rows that have a target vector.
+    """Convert a fit from the workflow's Bollegala study to a map.
 
-    With no text to sample from, the validation words go into bins by their own counts.
+    `known_rows` are the vocabulary rows that have a target vector. There is no text to sample
+    occurrences from, so validation words are binned by their corpus counts.
     """
     vocab, held_out = features.vocab, problem.split.validation
     counts = Counter(dict(zip(vocab.words, vocab.counts.tolist(), strict=True)))
-    space = Space([vocab.words[row] for row in known], problem.targets[known])
+    space = Space([vocab.words[row] for row in known_rows], problem.targets[known_rows])
     matching = Matching(folded=not text.tokenized)
     overlap = Overlap(counts, space, dict(word_rows(space)), space.words, matching)
-    bin_of, samples = np.digitize(vocab.counts[held_out], OCCURRENCES), []
-    for rows in (held_out[bin_of == number] for number in np.unique(bin_of)):
-        if len(rows) >= MIN_WORDS:
-            # With no spelling to mix in, to learn from the scored words cannot flatter them.
-            every, least = np.ones(len(rows), bool), int(vocab.counts[rows].min())
-            positions = known.searchsorted(rows)
-            samples.append(HeldOutRows(least, positions, every, every, problem.source[rows]))
-    result = FitResult.of_sgd(fit.at(), fit.at(), fit.l2, fit.passes, len(problem.split.train))
-    scorer = scorer_for(space.words, space.vectors, len(space), centred=False, threads=1)
+    bin_ids, samples = np.digitize(vocab.counts[held_out], OCCURRENCE_BINS), []
+    for rows in (held_out[bin_ids == bin_id] for bin_id in np.unique(bin_ids)):
+        if len(rows) >= MIN_BIN_WORDS:
+            # There is no subword weight to tune, so calibrating on the scored words cannot inflate
+            # their scores.
+            all_true, min_count = np.ones(len(rows), bool), int(vocab.counts[rows].min())
+            positions = known_rows.searchsorted(rows)
+            samples.append(
+                HeldOutSample(min_count, positions, all_true, all_true, problem.source[rows])
+            )
+    result = FitResult.from_sgd(fit.at(), fit.at(), fit.l2, fit.passes, len(problem.split.train))
+    scorer = build_scorer(space.words, space.vectors, len(space), centred=False, threads=1)
     source = problem.source
     if vocab.counts.min() < MIN_STORED_COUNT:
         drop_rare_rows(source := source.copy(), features)
-    return _assemble(overlap, features, source, result, samples, scorer, MapSpec(text, "paper"))
+    return _assemble_map(overlap, features, source, result, samples, scorer, MapSpec(text, "paper"))
 
 
-def _assemble(
+def _assemble_map(
     overlap: Overlap,
     features: Features,
-    rows: sparse.csr_array,
+    source: sparse.csr_array,
     result: FitResult,
-    samples: Sequence[HeldOutRows],
+    samples: Sequence[HeldOutSample],
     scorer: Scorer,
     spec: MapSpec,
 ) -> FittedMap:
-    """Score `result` on the samples, and keep with it all that `induce` and `explain` need."""
-    counts, shared, anchors = overlap.counts, overlap.shared, scorer.words[:_ANCHORS]
+    """Calibrate the fitted models, and bundle them with the data for `induce` and `explain`."""
+    counts, shared, anchors = overlap.counts, overlap.shared, scorer.words[:_N_ANCHORS]
     summary = Summary(
         spec.recipe,
         result.l2,
@@ -186,19 +206,21 @@ def _assemble(
         shared_words=len(shared),
         shared_by_case=sum(overlap.spelt(form) != form for form in shared),
         token_share=sum(counts[form] for form in shared) / counts.total(),
-        training_words=result.words,
+        training_words=result.n_words,
     )
     is_name = np.array([overlap.is_name(form) for form in scorer.words])
-    trial = HeldOutModel(result.trial, result.trial_spelling, scorer, is_name, result.trial_offset)
+    trial = HeldOutModel(
+        result.trial_weights, result.trial_subword_model, scorer, is_name, result.trial_offset
+    )
     calibrator, bins = calibrate(trial, samples, spec.seed)
-    old = list(dict.fromkeys([*shared, *overlap.listed]))[:_MAX_TARGET_WORDS]
+    target_forms = list(dict.fromkeys([*shared, *overlap.listed]))[:_MAX_TARGET_WORDS]
     return FittedMap(
         features=features,
-        weights=result.final,
-        spelling=result.final_spelling,
+        weights=result.final_weights,
+        subword_model=result.final_subword_model,
         scale=scorer.scale,
         bins=bins,
-        rows=rows,
+        source_rows=source,
         tokenized=bool(spec.text.tokenized),
         social=bool(spec.text.social),
         matching=overlap.matching,
@@ -207,118 +229,128 @@ def _assemble(
         anchor_vectors=overlap.vectors(anchors),
         summary=summary,
         calibrator=calibrator,
-        target_words=list(map(overlap.spelt, old)),
-        target_vectors=quantize(overlap.vectors(old)),
+        target_words=list(map(overlap.spelt, target_forms)),
+        target_vectors=quantize(overlap.vectors(target_forms)),
         offset=result.final_offset,
     )
 
 
-def _count(
-    tokens: Tokens, overlap: Overlap, steps: RecipeSteps, threads: int
+def _build_features(
+    tokens: Tokens, overlap: Overlap, config: RecipeConfig, threads: int
 ) -> tuple[Features, sparse.csr_array]:
-    vocab = context_vocabulary(overlap, steps.with_unseen)
-    # The counts are never held whole, and each block gives way to its weighted rows.
+    """Count the corpus, and return the feature settings and every context word's source row."""
+    vocab = build_context_vocabulary(overlap, config.include_unseen)
+    # To save memory, the counts stay in blocks, and each block is freed once it has been weighted.
     blocks, totals = deque[sparse.csr_array](), []
-    for block in cooccurrence_blocks(tokens, vocab, steps.context, threads):
+    for block in cooccurrence_blocks(tokens, vocab, config.context, threads):
         counts = block.as_csr(len(vocab))
-        totals.append(counts.sum(axis=1).astype(np.float64))  # those of the columns are the same
+        # Counts are symmetric, so the row totals equal the column totals.
+        totals.append(counts.sum(axis=1).astype(np.float64))
         blocks.append(counts.astype(np.float32))
     if not any(block.nnz for block in blocks):
         raise CountbridgeError(
-            "no two words of the corpus share a line, so none has a context; "
-            "give running text, not a word list"
+            "no two words of the corpus occur on the same line, so there are no contexts; "
+            "use running text, not a word list"
         )
-    sides = min(steps.adjacent, len(vocab))
-    features = Features(vocab, np.hstack(totals), steps.context, steps.weight, sides)
-    adjacent = adjacent_counts(tokens, vocab, features, threads)
+    n_adjacent = min(config.n_adjacent, len(vocab))
+    features = Features(vocab, np.hstack(totals), config.context, config.weight, n_adjacent)
+    adjacent = count_adjacent(tokens, vocab, features, threads)
 
-    def weighed(part: tuple[NDArray[np.int64], sparse.csr_array]) -> sparse.csr_array:
-        words, counts = part
-        return source_rows(counts, [side[words] for side in adjacent], words, features)
+    def weight_block(part: tuple[NDArray[np.int64], sparse.csr_array]) -> sparse.csr_array:
+        word_ids, counts = part
+        return build_source_rows(counts, [side[word_ids] for side in adjacent], word_ids, features)
 
-    words = np.split(np.arange(len(vocab)), np.cumsum(list(map(len, totals)))[:-1])
-    parts = ((each, blocks.popleft()) for each in words)
-    return features, sparse.vstack(list(map_in_threads(weighed, parts, threads)), format="csr")
+    word_ids = np.split(np.arange(len(vocab)), np.cumsum(list(map(len, totals)))[:-1])
+    parts = ((block_ids, blocks.popleft()) for block_ids in word_ids)
+    return features, sparse.vstack(list(map_in_threads(weight_block, parts, threads)), format="csr")
 
 
-def _samples(
+def _sample_held_out(
     tokens: Tokens,
     features: Features,
-    words: NDArray[np.int64],
+    word_ids: NDArray[np.int64],
     split: Split,
     rng: np.random.Generator,
     threads: int,
-) -> list[HeldOutRows]:
-    """The words that the trial map never sees, as seen from 1, 2, 4 and more occurrences."""
-    vocab, unseen = features.vocab, np.delete(np.arange(len(words)), split.train)
-    drawn = sample_occurrences(
-        tokens, vocab, words[unseen], max(OCCURRENCES), features.context.window, rng
+) -> list[HeldOutSample]:
+    """Build source rows for the held-out words from 1, 2, 4, ... sampled occurrences.
+
+    A bin is skipped if too few validation or test words have that many occurrences.
+    """
+    vocab, held_out = features.vocab, np.delete(np.arange(len(word_ids)), split.train)
+    occurrence_sample = sample_occurrences(
+        tokens, vocab, word_ids[held_out], max(OCCURRENCE_BINS), features.context.window, rng
     )
 
-    def sample(occurrences: int) -> HeldOutRows | None:
-        rows = unseen[vocab.counts[words[unseen]] >= occurrences]
-        scored = np.isin(rows, split.test)
-        if min(scored.sum(), np.isin(rows, split.validation).sum()) < MIN_WORDS:
+    def sample(occurrences: int) -> HeldOutSample | None:
+        rows = held_out[vocab.counts[word_ids[held_out]] >= occurrences]
+        is_test = np.isin(rows, split.test)
+        if min(is_test.sum(), np.isin(rows, split.validation).sum()) < MIN_BIN_WORDS:
             return None
-        source = drawn.rows(words[rows], occurrences, features)
-        source = with_fading(source, np.full(len(rows), occurrences), features)
-        return HeldOutRows(occurrences, rows, ~scored, scored, source)
+        source = occurrence_sample.source_rows(word_ids[rows], occurrences, features)
+        source = downweight_adjacent(source, np.full(len(rows), occurrences), features)
+        return HeldOutSample(occurrences, rows, ~is_test, is_test, source)
 
-    return list(filter(None, run_in_threads(sample, OCCURRENCES, threads)))
+    return list(filter(None, run_in_threads(sample, OCCURRENCE_BINS, threads)))
 
 
-def _learn_as_the_paper(data: TrainingData, spelling: bool) -> FitResult:
-    """Bollegala et al.: SGD from LOG counts to the vectors as they are, as in the study."""
-    words, seed, threads = data.words, data.seed, data.scorer.threads
-    targets = data.overlap.vectors(data.scorer.words[: len(words)])
-    problem = Problem(data.rows[words], targets, data.split)
+def _fit_paper_recipe(data: TrainingData, use_subwords: bool) -> FitResult:
+    """Fit C by SGD from log counts to the unnormalised vectors (Bollegala et al. 2017)."""
+    word_ids, seed, threads = data.word_ids, data.seed, data.scorer.threads
+    targets = data.overlap.vectors(data.scorer.words[: len(word_ids)])
+    problem = Problem(data.source[word_ids], targets, data.split)
     _, (l2, passes, _) = tune_sgd(problem, _PAPER_GRID, seed, threads)
     trial, final = (
         SGDSolver(problem.source, targets, rows, l2, seed, threads).after(passes)
-        for rows in (problem.split.train, np.arange(len(words)))
+        for rows in (problem.split.train, np.arange(len(word_ids)))
     )
-    return FitResult.of_sgd(trial, final, l2, passes, len(words))
+    return FitResult.from_sgd(trial, final, l2, passes, len(word_ids))
 
 
-def _learn_best(data: TrainingData, spelling: bool) -> FitResult:
-    spellings = _learn_spellings(data) if spelling else []
-    contexts, words = ContextMap(data), len(data.words)
-    final, l2 = contexts.final(), contexts.penalty / words
-    result = FitResult(contexts.trial, final, l2, 0, words)
-    if not spellings:
+def _fit_best_recipe(data: TrainingData, use_subwords: bool) -> FitResult:
+    """Fit the context model and, optionally, a subword model with the same whitening."""
+    subword_models = _fit_subword_models(data) if use_subwords else []
+    context_model, n_words = ContextModel(data), len(data.word_ids)
+    final_weights, l2 = context_model.refit(), context_model.penalty / n_words
+    result = FitResult(context_model.trial_weights, final_weights, l2, 0, n_words)
+    if not subword_models:
         return result
-    first, second = (
-        replace(each, weights=each.weights.times(contexts.sharpener)) for each in spellings
+    trial, final = (
+        replace(model, weights=model.weights.matmul(context_model.whitener))
+        for model in subword_models
     )
-    return replace(result, trial_spelling=first, final_spelling=second)
+    return replace(result, trial_subword_model=trial, final_subword_model=final)
 
 
-def _learn_spellings(data: TrainingData) -> list[Spelling]:
-    """The trial and the final one. They also learn from vectors whose words are never seen."""
-    scored = data.scorer.words
-    forms = list(dict.fromkeys([*scored, *data.overlap.listed]))
-    held_out = set(scored) - {scored[row] for row in data.split.train}
-    learnt = np.flatnonzero([form not in held_out for form in forms]), np.arange(len(forms))
+def _fit_subword_models(data: TrainingData) -> list[SubwordModel]:
+    """Fit the trial and final subword models, in that order.
+
+    Both are also trained on words that have a vector but do not occur in the corpus.
+    """
+    scored_words = data.scorer.words
+    forms = list(dict.fromkeys([*scored_words, *data.overlap.listed]))
+    held_out = set(scored_words) - {scored_words[row] for row in data.split.train}
+    row_sets = np.flatnonzero([form not in held_out for form in forms]), np.arange(len(forms))
     threads = data.scorer.threads
-    learn = partial(learn_spelling, Ngrams(forms), data, max(1, threads // 2))
-    return run_in_threads(learn, learnt, threads)
+    fit_rows = partial(fit_subword_model, NgramMatrix(forms), data, max(1, threads // 2))
+    return run_in_threads(fit_rows, row_sets, threads)
 
 
-RECIPES: dict[Recipe, RecipeSteps] = {
-    "best": RecipeSteps(
-        _learn_best,
+RECIPES: dict[Recipe, RecipeConfig] = {
+    "best": RecipeConfig(
+        _fit_best_recipe,
         ContextSpec(window=15, dyn="harmonic"),
         weight=None,
-        adjacent=4000,
+        n_adjacent=4000,
         centred=True,
-        with_unseen=True,
+        include_unseen=True,
     ),
-    "paper": RecipeSteps(
-        _learn_as_the_paper,
+    "paper": RecipeConfig(
+        _fit_paper_recipe,
         ContextSpec(),
         WeightSpec("log"),
-        adjacent=0,
+        n_adjacent=0,
         centred=False,
-        with_unseen=False,
+        include_unseen=False,
     ),
 }

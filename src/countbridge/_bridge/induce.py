@@ -1,4 +1,4 @@
-"""Vectors for words from their occurrences in a text, alone or added to those that a user has."""
+"""Induce vectors for words from their occurrences in a text, and add them to existing vectors."""
 
 from collections import Counter
 from collections.abc import Container, Sequence
@@ -10,14 +10,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from countbridge._bridge.model import KINDS, FittedMap
-from countbridge._bridge.phrases import find_entries
+from countbridge._bridge.model import EVIDENCE_KINDS, FittedMap
+from countbridge._bridge.phrases import build_entry_rows
 from countbridge._bridge.predict import predict
 from countbridge._errors import CountbridgeError, warn
 from countbridge._io.notebooks import summary_html
 from countbridge._io.progress import track
 from countbridge._native.matrices import is_sparse, row_norms
 from countbridge._native.threads import thread_count
+from countbridge._options import option
 from countbridge._spaces.matching import matched_tokens
 from countbridge._spaces.space import Space, nearest_rows, word_rows
 from countbridge._text.tokens import Tokens
@@ -25,93 +26,127 @@ from countbridge._text.tokens import Tokens
 if TYPE_CHECKING:
     from countbridge._report.style import Figure
 
-_WORDS_CHECKED = 200
-_TOLERANCE = 0.05  # of a vector's length; the map's own copies are rounded
+_MAX_WORDS_CHECKED = 200
+_TOLERANCE = 0.05  # relative L2 error allowed, because the map's copies are quantised
 
-_WORDS_AT_ONCE = 16_384
-_NEAREST, _NEAREST_AMONG = 3, 100_000
+_BATCH_SIZE = 16_384
+_N_NEIGHBOURS, _MAX_NEIGHBOUR_CANDIDATES = 3, 100_000
 
 
-class Extension:
-    """The old vectors, checked against a map. `name` stands for them in messages.
+class BaseVectors:
+    """The pretrained vectors to extend. The constructor checks that they match the map.
 
-    With `is_spare`, nothing else uses the space, so its matrix may grow in place of being copied.
+    `name` identifies them in messages. Set `can_resize` only if nothing else refers to the space,
+    because its matrix is then resized in place instead of being copied.
     """
 
-    def __init__(self, space: Space, name: str, fitted: FittedMap, is_spare: bool = False) -> None:
-        dimensions = fitted.weights.shape[1]
-        if is_sparse(space.vectors) or space.vectors.shape[1] != dimensions:
+    def __init__(
+        self, space: Space, name: str, fitted: FittedMap, can_resize: bool = False
+    ) -> None:
+        n_dims = fitted.weights.shape[1]
+        if is_sparse(space.vectors) or space.vectors.shape[1] != n_dims:
             raise CountbridgeError(
-                f"{name}: has {space.vectors.shape[1]} dimensions, and the map gives {dimensions} "
-                "dense ones; give the vectors that the map was fitted to"
+                f"{name}: has {space.vectors.shape[1]} dimensions, but the map needs dense vectors "
+                f"with {n_dims} dimensions; use the vectors that the map was fitted to"
             )
         self.space, self.name = space, name
-        self._matching, self._is_spare = fitted.matching, is_spare
-        self.filled = row_norms(space.vectors) != 0  # a row of zeros is no vector
-        self._held = list(compress(space.words, self.filled))
-        self.forms = fitted.matching.rows(self._held)
+        self._matching, self._can_resize = fitted.matching, can_resize
+        self.has_vector = row_norms(space.vectors) != 0  # a zero row counts as a missing vector
+        self._words_with_vectors = list(compress(space.words, self.has_vector))
+        self.form_index = fitted.matching.rows(self._words_with_vectors)
         self._require_same_space(fitted)
 
     def __contains__(self, word: object) -> bool:
-        return word in self.space and bool(self.filled[word_rows(self.space)[str(word)]])
+        return word in self.space and bool(self.has_vector[word_rows(self.space)[str(word)]])
 
-    def spelt(self, form: str) -> str:
-        """The old word whose vector a form takes."""
-        return self._held[self.forms[form]]
+    def word_for_form(self, form: str) -> str:
+        """Return the word, as the vectors spell it, that a normalised form is matched to."""
+        return self._words_with_vectors[self.form_index[form]]
 
-    def with_added(self, new: Space) -> tuple[list[str], NDArray[np.float32]]:
-        """The old rows and then the new. An old row of zeros is filled where it stands."""
-        old, size = self.space, len(self.space)
-        is_new = np.array([word not in old for word in new.words], bool)
-        if self._is_spare and old.vectors.flags.owndata and old.vectors.flags.c_contiguous:
-            vectors = old.vectors
-            vectors.resize((size + is_new.sum(), vectors.shape[1]), refcheck=False)
-            vectors[size:] = new.vectors[is_new]
+    def append(self, new: Space) -> tuple[list[str], NDArray[np.float32]]:
+        """Return the words and vectors with `new` appended, or filled into matching zero rows."""
+        existing, n_existing = self.space, len(self.space)
+        is_new = np.array([word not in existing for word in new.words], bool)
+        if (
+            self._can_resize
+            and existing.vectors.flags.owndata
+            and existing.vectors.flags.c_contiguous
+        ):
+            vectors = existing.vectors
+            vectors.resize((n_existing + is_new.sum(), vectors.shape[1]), refcheck=False)
+            vectors[n_existing:] = new.vectors[is_new]
         else:
-            vectors = np.concatenate([old.vectors, new.vectors[is_new]])
-        position, empty = self._matching.rows(new.words), np.flatnonzero(~self.filled)
-        forms = self._matching.forms(old.words[at] for at in empty)
-        for row, form in zip(empty, forms, strict=True):
-            if form in position:
-                vectors[row] = new.vectors[word_rows(new).get(old.words[row], position[form])]
-        return old.words + list(compress(new.words, is_new)), vectors
+            vectors = np.concatenate([existing.vectors, new.vectors[is_new]])
+        new_rows, zero_rows = self._matching.rows(new.words), np.flatnonzero(~self.has_vector)
+        forms = self._matching.forms(existing.words[row] for row in zero_rows)
+        for row, form in zip(zero_rows, forms, strict=True):
+            if form in new_rows:
+                vectors[row] = new.vectors[word_rows(new).get(existing.words[row], new_rows[form])]
+        return existing.words + list(compress(new.words, is_new)), vectors
 
     def coverage(self, counts: Counter[str], added: Container[str]) -> pd.DataFrame:
-        """The shares of a text's tokens, and of its distinct words, that are keys just as spelt."""
+        """Return the fractions of tokens and of types that have a vector, before and after.
+
+        Words are looked up exactly as they are spelt in the text.
+        """
         before = np.array([word in self for word in counts], bool)
         after = before | [word in added for word in counts]
         weights = {"tokens": np.array(list(counts.values())), "words": np.ones(len(counts), int)}
         rows = {
-            unit: (each.sum(), each[before].sum() / each.sum(), each[after].sum() / each.sum())
-            for unit, each in weights.items()
+            unit: (
+                weight.sum(),
+                weight[before].sum() / weight.sum(),
+                weight[after].sum() / weight.sum(),
+            )
+            for unit, weight in weights.items()
         }
         return pd.DataFrame.from_dict(rows, "index", columns=["total", "before", "after"])
 
     def _require_same_space(self, fitted: FittedMap) -> None:
-        """New vectors mean nothing among those of another space."""
+        """Compare a sample of the vectors with the map's copies, and raise if they differ.
+
+        Induced vectors are only meaningful in the space that the map was fitted to.
+        """
         anchors = zip(fitted.anchors, fitted.anchor_vectors, strict=True)
-        pairs = [(self.spelt(form), vector) for form, vector in anchors if form in self.forms]
+        pairs = [
+            (self.word_for_form(form), vector)
+            for form, vector in anchors
+            if form in self.form_index
+        ]
         rows = [row for row, word in enumerate(fitted.target_words) if word in self]
-        rows = rows[:: len(rows) // _WORDS_CHECKED + 1]
+        rows = rows[:: len(rows) // _MAX_WORDS_CHECKED + 1]
         words = [fitted.target_words[row] for row in rows]
         pairs += zip(words, fitted.target_vectors.take(rows), strict=True)
-        remedy = "give the vectors that it was fitted to, or fit a map to these"
+        fix = "use the vectors that the map was fitted to, or fit a new map to these"
         if not pairs:
-            raise CountbridgeError(f"{self.name}: has none of the map's known words; {remedy}")
+            raise CountbridgeError(f"{self.name}: has no words in common with the map; {fix}")
         for word, vector in pairs:
             if np.linalg.norm(self.space[word] - vector) > _TOLERANCE * np.linalg.norm(vector):
                 raise CountbridgeError(
-                    f"{self.name}: its vector for {word!r:.40} is not the one that the map was "
-                    f"fitted to; {remedy}"
+                    f"{self.name}: its vector for {word!r:.40} differs from the map's copy; {fix}"
                 )
 
 
 class Induced(Space):
-    """Vectors, and a `table` with a row for every word that was asked for.
+    """A `Space` of induced vectors, with diagnostics for each word. `Bridge.induce` returns one.
 
-    Its columns are `word`, `occurrences`, `evidence`, `expected_cosine`, `nearest` and `kept`. Only
-    a word that is kept has a vector. If vectors were extended, `coverage` has the shares of the
-    text's `tokens` and `words` that had one `before` and have one `after`; otherwise it is None.
+    Attributes:
+        table: A data frame with one row per requested word. `word` and `occurrences` give the word
+            and its count in the text. `evidence` is "context", "spelling", "context+spelling",
+            "none", or "case" for a vector that was copied from the same word in another case.
+            `expected_cosine` estimates the cosine with the true vector, and `nearest` lists the
+            nearest known words. `kept` says whether the word was given a vector.
+        coverage: If vectors were extended, a data frame with the rows `tokens` and `words`
+            (distinct words). It gives their `total` in the text, and the fraction that has a vector
+            `before` and `after`. Otherwise None.
+
+    Example:
+        >>> from gensim.test.utils import datapath
+        >>> corpus, vectors = datapath("lee_background.cor"), datapath("lee_fasttext.vec")
+        >>> bridge = cb.fit(corpus, vectors, spelling=False)
+        >>> induced = bridge.induce([["police", "arrested", "the", "zarvin", "leader"]], ["zarvin"])
+        >>> induced["zarvin"].shape, induced.table["evidence"].tolist()
+        ((10,), ['context'])
     """
 
     def __init__(
@@ -120,16 +155,23 @@ class Induced(Space):
         vectors: NDArray[np.float32],
         table: pd.DataFrame,
         coverage: pd.DataFrame | None = None,
-        extension: Extension | None = None,
+        base: BaseVectors | None = None,
     ) -> None:
         super().__init__(words, vectors)
-        self.table, self.coverage, self._extension = table, coverage, extension
+        self.table, self.coverage, self._base = table, coverage, base
 
     def _repr_html_(self) -> str:
         return summary_html(repr(self)[1:-1], self.table)
 
     def plot(self) -> "Figure":
-        """A matplotlib figure of each word's expected cosine against its occurrences."""
+        """Plot each word's expected cosine against its number of occurrences.
+
+        Returns:
+            A matplotlib figure.
+
+        Example:
+            >>> induced.plot().savefig("induced.png")
+        """
         from countbridge._bridge.figures import draw_induced  # matplotlib is slow to import
 
         return draw_induced(self.table)
@@ -142,136 +184,155 @@ def induce(
     *,
     min_count: int = 1,
     min_expected_cosine: float | None = None,
-    extend: Extension | None = None,
+    extend: BaseVectors | None = None,
     threads: int | None = None,
 ) -> Induced:
-    """Without `words`: every word that occurs `min_count` times and has no vector yet."""
-    as_spelt = +Counter(dict(zip(tokens.types, tokens.counts.tolist(), strict=True)))
+    """Induce vectors for `words`, or for all OOV words with at least `min_count` occurrences."""
+    surface_counts = +Counter(dict(zip(tokens.types, tokens.counts.tolist(), strict=True)))
     tokens, counts = matched_tokens(tokens, fitted.matching)
     if words is None:
-        known = set(fitted.known) if extend is None else extend.forms
-        new = (form for form, count in counts.items() if count >= min_count and form not in known)
-        asked = sorted(new, key=lambda form: (-counts[form], form))
+        known = set(fitted.known) if extend is None else extend.form_index
+        oov_forms = (
+            form for form, count in counts.items() if count >= min_count and form not in known
+        )
+        requested = sorted(oov_forms, key=lambda form: (-counts[form], form))
     else:
-        asked = [word for word in words if extend is None or word not in extend]
-        if extend is not None and (old := [word for word in words if word in extend]):
-            warn(f"{extend.name}: kept the vectors that it has for {_some(old)}")
-    vectors, table = _predict(fitted, tokens, counts, asked, thread_count(threads))
-    found = (table["evidence"] != "none").to_numpy(bool)
-    if not found.all():
-        missing = _some(table["word"][~found].tolist())
-        warn(f"no vector for {missing}: not in the text, or only beside words unknown to the map")
-    table["nearest"] = _nearest_old(fitted, extend, vectors, found, threads)
-    table["kept"] = kept = _reaches(table["expected_cosine"], found, min_expected_cosine)
+        requested = [word for word in words if extend is None or word not in extend]
+        if extend is not None and (existing := [word for word in words if word in extend]):
+            warn(f"{extend.name}: kept the existing vectors for {_format_words(existing)}")
+    vectors, table = _predict_words(fitted, tokens, counts, requested, thread_count(threads))
+    has_evidence = (table["evidence"] != "none").to_numpy(bool)
+    if not has_evidence.all():
+        missing = _format_words(table["word"][~has_evidence].tolist())
+        warn(
+            f"no vector for {missing}: not found in the text, or found only with context words "
+            "that the map does not know"
+        )
+    table["nearest"] = _nearest_known_words(fitted, extend, vectors, has_evidence, threads)
+    table["kept"] = kept = _filter_by_cosine(
+        table["expected_cosine"], has_evidence, min_expected_cosine
+    )
     induced = Induced(table["word"][kept].tolist(), vectors[kept], table)
     if extend is None:
         return induced
     if words is None:
-        induced = _with_other_cases(induced, extend, fitted, as_spelt, counts, min_count)
-    coverage = extend.coverage(as_spelt, induced)
-    return Induced(*extend.with_added(induced), induced.table, coverage, extend)
+        induced = _add_case_variants(induced, extend, fitted, surface_counts, counts, min_count)
+    coverage = extend.coverage(surface_counts, induced)
+    return Induced(*extend.append(induced), induced.table, coverage, extend)
 
 
-def changes_to_old(extended: Induced) -> tuple[Space, Space, Space]:
-    """For extended vectors: the rows added, the old rows of zeros now filled, and the old space."""
-    assert extended._extension
-    old = extended._extension.space
-    empty = np.flatnonzero(~extended._extension.filled)
-    filled = empty[extended.vectors[empty].any(axis=1)]
+def split_extension(extended: Induced) -> tuple[Space, Space, Space]:
+    """Return the appended rows, the zero rows that were filled, and the original space."""
+    assert extended._base
+    base = extended._base.space
+    zero_rows = np.flatnonzero(~extended._base.has_vector)
+    filled_rows = zero_rows[extended.vectors[zero_rows].any(axis=1)]
     return (
-        Space(extended.words[len(old) :], extended.vectors[len(old) :]),
-        Space([extended.words[row] for row in filled], extended.vectors[filled]),
-        old,
+        Space(extended.words[len(base) :], extended.vectors[len(base) :]),
+        Space([extended.words[row] for row in filled_rows], extended.vectors[filled_rows]),
+        base,
     )
 
 
-def require_cosine(name: str, value: object) -> None:
-    """Refuse what is neither None nor a number from -1 to 1."""
+def check_min_expected_cosine(value: object) -> None:
+    """Raise unless the value is None or a number from -1 to 1."""
     if value is not None and not (isinstance(value, Real) and -1 <= float(value) <= 1):
-        raise CountbridgeError(f"{name} must be a number from -1 to 1, not {value!r:.40}")
+        raise CountbridgeError(
+            f"{option('min_expected_cosine')} must be a number from -1 to 1, not {value!r:.40}"
+        )
 
 
-def _predict(
+def _predict_words(
     fitted: FittedMap, tokens: Tokens, counts: Counter[str], words: Sequence[str], threads: int
 ) -> tuple[NDArray[np.float32], pd.DataFrame]:
-    found = find_entries(fitted, tokens, counts, fitted.matching.forms(words), threads)
+    """Predict the words' vectors in batches, and return them with the table of diagnostics."""
+    entries = build_entry_rows(fitted, tokens, counts, fitted.matching.forms(words), threads)
     vectors = np.zeros((len(words), fitted.weights.shape[1]), np.float32)
-    evidence, expected = np.zeros(len(words), np.int64), np.zeros(len(words))
-    for start in track(range(0, len(words), _WORDS_AT_ONCE), "inducing", unit="block"):
-        block = slice(start, start + _WORDS_AT_ONCE)
+    evidence, expected_cosine = np.zeros(len(words), np.int64), np.zeros(len(words))
+    for start in track(range(0, len(words), _BATCH_SIZE), "inducing", unit="block"):
+        batch = slice(start, start + _BATCH_SIZE)
         prediction = predict(
-            fitted, found.spellings[block], found.rows[block], found.occurrences[block]
+            fitted, entries.subword_forms[batch], entries.rows[batch], entries.occurrences[batch]
         )
-        vectors[block], expected[block] = prediction.vectors, prediction.expected_cosine
-        spelled = prediction.spelling_scale * row_norms(prediction.evidence.spelling)
-        evidence[block] = (prediction.context_scale > 0) + 2 * (spelled > 0)
-    # A listed word that never occurs is more often a slip than a request to guess from its letters.
-    evidence[found.occurrences == 0] = 0
+        vectors[batch], expected_cosine[batch] = prediction.vectors, prediction.expected_cosine
+        subword_norms = prediction.subword_scale * row_norms(prediction.evidence.subword)
+        evidence[batch] = (prediction.context_scale > 0) + 2 * (subword_norms > 0)
+    # A listed word that never occurs is more likely a typo than a request for a subword-only
+    # vector.
+    evidence[entries.occurrences == 0] = 0
     table = {
         "word": pd.Series(words, dtype=object),
-        "occurrences": found.occurrences,
-        "evidence": np.array(KINDS)[evidence],
-        "expected_cosine": np.where(evidence > 0, expected, np.nan),
+        "occurrences": entries.occurrences,
+        "evidence": np.array(EVIDENCE_KINDS)[evidence],
+        "expected_cosine": np.where(evidence > 0, expected_cosine, np.nan),
     }
     return vectors, pd.DataFrame(table)
 
 
-def _reaches(
-    expected: pd.Series, found: NDArray[np.bool_], least: float | None
+def _filter_by_cosine(
+    expected_cosine: pd.Series, has_evidence: NDArray[np.bool_], threshold: float | None
 ) -> NDArray[np.bool_]:
-    if least is None:
-        return found
-    if unknown := (expected.isna() & found).sum():
+    """Return a mask of the words that have evidence and reach the threshold, if there is one."""
+    if threshold is None:
+        return has_evidence
+    if n_unknown := (expected_cosine.isna() & has_evidence).sum():
         warn(
-            f"{unknown:,} words are left out, since this map has no expected cosine for them; "
-            "fit it again, or set no minimum"
+            f"dropped {n_unknown:,} words because the map has no expected cosine for them; "
+            f"refit the map, or remove {option('min_expected_cosine')}"
         )
-    return np.asarray(expected >= least)
+    return np.asarray(expected_cosine >= threshold)
 
 
-def _nearest_old(
+def _nearest_known_words(
     fitted: FittedMap,
-    extend: Extension | None,
+    extend: BaseVectors | None,
     vectors: NDArray[np.float32],
-    found: NDArray[np.bool_],
+    has_evidence: NDArray[np.bool_],
     threads: int | None,
 ) -> pd.Series:
-    nearest = pd.Series([""] * len(found), dtype=object)
+    """Return each word's nearest known words, as a comma-separated string."""
+    nearest = pd.Series([""] * len(has_evidence), dtype=object)
     if extend is not None:
-        words, old = extend.space.words, extend.space.vectors[:_NEAREST_AMONG]
+        words, candidates = extend.space.words, extend.space.vectors[:_MAX_NEIGHBOUR_CANDIDATES]
     else:
-        words, old = fitted.target_words, fitted.target_vectors.take(slice(None))
-    rows, _ = nearest_rows(vectors[found], old, _NEAREST, threads)
-    nearest[found] = [", ".join(words[row] for row in each) for each in rows]
+        words, candidates = fitted.target_words, fitted.target_vectors.take(slice(None))
+    rows, _ = nearest_rows(vectors[has_evidence], candidates, _N_NEIGHBOURS, threads)
+    nearest[has_evidence] = [", ".join(words[row] for row in neighbours) for neighbours in rows]
     return nearest
 
 
-def _with_other_cases(
-    new: Induced,
-    old: Extension,
+def _add_case_variants(
+    induced: Induced,
+    base: BaseVectors,
     fitted: FittedMap,
-    as_spelt: Counter[str],
+    surface_counts: Counter[str],
     counts: Counter[str],
     min_count: int,
 ) -> Induced:
-    """A word of the text that has a vector only in another case, as `of` in `Of`, gets a copy."""
-    lacking = [word for word, _ in as_spelt.most_common() if word not in old and word not in new]
+    """Add a vector for each word of the text that has one only under a different case.
+
+    For example, `of` gets the vector of `Of`.
+    """
+    missing = [
+        word for word, _ in surface_counts.most_common() if word not in base and word not in induced
+    ]
     sources = {
-        word: form if form in new else old.spelt(form)
-        for word, form in zip(lacking, fitted.matching.forms(lacking), strict=True)
-        if counts[form] >= min_count and (form in new or form in old.forms)
+        word: form if form in induced else base.word_for_form(form)
+        for word, form in zip(missing, fitted.matching.forms(missing), strict=True)
+        if counts[form] >= min_count and (form in induced or form in base.form_index)
     }
     if not sources:
-        return new
-    copies = [(new if source in new else old.space)[source] for source in sources.values()]
+        return induced
+    copies = [(induced if source in induced else base.space)[source] for source in sources.values()]
     rows = [
-        (word, as_spelt[word], "case", np.nan, source, True) for word, source in sources.items()
+        (word, surface_counts[word], "case", np.nan, source, True)
+        for word, source in sources.items()
     ]
-    added = pd.DataFrame(rows, columns=new.table.columns).astype(new.table.dtypes)
-    table = pd.concat([new.table, added], ignore_index=True)
-    return Induced([*new.words, *sources], np.vstack([new.vectors, *copies]), table)
+    added = pd.DataFrame(rows, columns=induced.table.columns).astype(induced.table.dtypes)
+    table = pd.concat([induced.table, added], ignore_index=True)
+    return Induced([*induced.words, *sources], np.vstack([induced.vectors, *copies]), table)
 
 
-def _some(words: Sequence[str]) -> str:
-    shown = ", ".join(repr(word[:40]) for word in words[:5])
-    return shown + (f" and {len(words) - 5:,} more" if len(words) > 5 else "")
+def _format_words(words: Sequence[str]) -> str:
+    listing = ", ".join(repr(word[:40]) for word in words[:5])
+    return listing + (f" and {len(words) - 5:,} more" if len(words) > 5 else "")

@@ -1,8 +1,9 @@
-"""Maps of versions 1 and 2, brought into today's form as they load.
+"""Upgrade maps in format versions 1 and 2 as they are loaded.
 
-They have no columns for a word's two sides, no row numbers for their n-grams, and no copy of the
-target vectors. In place of the ridge calibrator, each of their bins has a line for the expected
-cosine. Such a map keeps those lines when it is saved again, so it is known by its content.
+These maps have no adjacent-word columns, no n-gram row indices and no copy of the target vectors.
+Instead of a ridge calibrator, each bin has a linear model of the expected cosine. A legacy map
+keeps those linear models when it is saved again in the current version, so it is detected from its
+contents and not from its version number.
 """
 
 from dataclasses import dataclass, replace
@@ -11,8 +12,8 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from countbridge._bridge.model import Bin, Evidence, FittedMap, TargetScale
-from countbridge._bridge.predict import interpolated, predict
+from countbridge._bridge.model import BinScores, Evidence, FittedMap, TargetScale
+from countbridge._bridge.predict import interpolate_bins, predict
 from countbridge._io.folders import FolderReader
 from countbridge._io.records import validated
 from countbridge._spaces.space import Space
@@ -22,30 +23,35 @@ _SLOPES = ("context_slope", "spelling_slope", "agreement_slope")
 _Floats = NDArray[np.float64]
 
 
-def with_missing_parts(folder: FolderReader) -> FolderReader:
-    """The folder, with neutral values for the entries and files that its version lacks."""
+def add_missing_defaults(folder: FolderReader) -> FolderReader:
+    """Return a reader that supplies defaults for the keys and files missing from a legacy map."""
     header = folder.meta.get("map")
     if "old_words.json" in folder.files or not isinstance(header, dict):
         return folder
     meta = {"layout": None, **folder.meta, "map": {"social": False, "forecast": False, **header}}
     no_vectors = np.atleast_2d(folder.array("anchor_vectors"))[:0]
-    parts = {"old_words": [], "old_vectors": no_vectors, "spelt": []}
+    defaults = {"old_words": [], "old_vectors": no_vectors, "spelt": []}
     if header.get("spelling"):
-        parts["ngram_rows"] = np.arange(folder.array("ngram_idf").size, dtype=np.int32)
-    return replace(folder, meta=meta, supplied=parts)
+        defaults["ngram_rows"] = np.arange(folder.array("ngram_idf").size, dtype=np.int32)
+    return replace(folder, meta=meta, supplied=defaults)
 
 
-def with_old_calibration(fitted: FittedMap, folder: FolderReader) -> FittedMap:
-    """The map that was read from `folder`, made to answer as it did in its own release."""
+def restore_legacy_calibration(fitted: FittedMap, folder: FolderReader) -> FittedMap:
+    """Give a legacy map its original calibration, so that it predicts as it did when released.
+
+    Any other map is returned unchanged.
+    """
     if fitted.target_words:
         return fitted
     bins = [validated(_LinearBin, record) for record in folder.meta["bands"]]
     changes: dict[str, Any] = {"bins": bins, "calibrator": _LinearCalibrator(bins)}
-    return _OldMap(**vars(fitted) | changes)
+    return _LegacyMap(**vars(fitted) | changes)
 
 
 @dataclass(frozen=True)
-class _LinearBin(Bin):
+class _LinearBin(BinScores):
+    """A legacy bin, with its linear model of the expected cosine. The field names are stored."""
+
     __pydantic_config__: ClassVar = {"allow_inf_nan": False}
     intercept: float = 0
     context_slope: float = 0
@@ -55,26 +61,30 @@ class _LinearBin(Bin):
 
 @dataclass(frozen=True)
 class _LinearCalibrator:
-    """It trusts every spelling alike. The expected cosine is linear in `Evidence.strengths`."""
+    """The legacy calibrator. It has no subword gate, and is linear in `norms_and_cosine`."""
 
     bins: list[_LinearBin]
 
     def predict(
-        self, evidence: Evidence, spelling_weights: _Floats, scale: TargetScale
+        self, evidence: Evidence, subword_weights: _Floats, scale: TargetScale
     ) -> tuple[_Floats, _Floats]:
-        seen = evidence.occurrences
-        slopes = np.column_stack([interpolated(self.bins, name, seen) for name in _SLOPES])
-        intercepts = interpolated(self.bins, "intercept", seen)
-        return spelling_weights, intercepts + np.sum(slopes * evidence.strengths(), axis=1)
+        occurrences = evidence.occurrences
+        slopes = np.column_stack(
+            [interpolate_bins(self.bins, name, occurrences) for name in _SLOPES]
+        )
+        intercepts = interpolate_bins(self.bins, "intercept", occurrences)
+        return subword_weights, intercepts + np.sum(slopes * evidence.norms_and_cosine(), axis=1)
 
 
-class _OldMap(FittedMap):
-    def without_spelling(self) -> FittedMap:
-        """Its lines were learnt together with spelling, and say nothing without it."""
-        return replace(self, spelling=None, calibrator=None) if self.spelling else self
+class _LegacyMap(FittedMap):
+    def without_subwords(self) -> FittedMap:
+        """Drop the subword model, and also the calibrator, which is only valid together with it."""
+        return replace(self, subword_model=None, calibrator=None) if self.subword_model else self
 
     def target_space(self) -> Space:
-        """It has no copy of the vectors, so it predicts those of its own corpus."""
+        """Predict vectors for the map's vocabulary, since it has no copy of the target vectors."""
         vocab = self.features.vocab
-        found = predict(self.without_spelling(), vocab.words, self.rows, vocab.counts)
-        return Space(vocab.words, found.vectors * found.evidence.context.any(axis=1, keepdims=True))
+        prediction = predict(self.without_subwords(), vocab.words, self.source_rows, vocab.counts)
+        return Space(
+            vocab.words, prediction.vectors * prediction.evidence.context.any(axis=1, keepdims=True)
+        )

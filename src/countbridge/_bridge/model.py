@@ -1,4 +1,4 @@
-"""A fitted map: all that is needed to give a word a vector and to explain it."""
+"""The data structures of a fitted map: everything needed to induce and explain vectors."""
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -18,67 +18,68 @@ from countbridge._spaces.space import Space
 from countbridge._text.spec import TextSpec
 from countbridge._text.vocabulary import Vocabulary
 
-_ROWS_AT_ONCE = 4096
+_BATCH_SIZE = 4096
 
 _Matrix = NDArray[np.float32]
 
-KINDS = ("none", "context", "spelling", "context+spelling")
+EVIDENCE_KINDS = ("none", "context", "spelling", "context+spelling")
 
 
 @dataclass(frozen=True, eq=False)
-class Quantized:
-    """Each row is its `values` times its scale. Without `scales`, the values are the matrix."""
+class QuantizedMatrix:
+    """A matrix stored as `values` times one scale per row, or unquantised if `scales` is None."""
 
     values: NDArray[Any]
     scales: NDArray[np.float32] | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """The numbers of rows and of columns, which quantizing leaves as they were."""
         return self.values.shape
 
     def take(self, rows: Any, columns: slice = slice(None)) -> NDArray[np.float32]:
-        """A float32 copy of these rows and columns."""
-        taken = self.values[rows, columns].astype(np.float32)
+        """Return the given rows and columns, dequantised to float32."""
+        block = self.values[rows, columns].astype(np.float32)
         if self.scales is not None:
-            taken *= self.scales[rows, None]
-        return taken
+            block *= self.scales[rows, None]
+        return block
 
     def transform(self, source: sparse.csr_array) -> NDArray[np.float32]:
-        """`source` times the matrix. Only the rows that it uses are made float32."""
-        used = np.flatnonzero(np.bincount(source.indices))
-        return np.asarray(source[:, used] @ self.take(used), np.float32)
+        """Return `source @ self`, dequantising only the rows that the product needs."""
+        used_rows = np.flatnonzero(np.bincount(source.indices))
+        return np.asarray(source[:, used_rows] @ self.take(used_rows), np.float32)
 
-    def times(self, square: NDArray[np.float32]) -> "Quantized":
-        """The product with a square matrix, quantized again. It is made in blocks of rows."""
+    def matmul(self, matrix: NDArray[np.float32]) -> "QuantizedMatrix":
+        """Return `self @ matrix` for a square matrix, computed in batches and quantised again."""
         product = np.empty(self.shape, np.float16)
-        for start in range(0, len(product), _ROWS_AT_ONCE):
-            rows = slice(start, start + _ROWS_AT_ONCE)
-            product[rows] = self.take(rows) @ square
+        for start in range(0, len(product), _BATCH_SIZE):
+            rows = slice(start, start + _BATCH_SIZE)
+            product[rows] = self.take(rows) @ matrix
         return quantize(product)
 
 
-def quantize(matrix: NDArray[np.floating]) -> Quantized:
-    """Round each row to 255 levels, which rotates it by about half a degree."""
+def quantize(matrix: NDArray[np.floating]) -> QuantizedMatrix:
+    """Quantise each row to int8 (255 levels), which changes its direction by about 0.5 degrees."""
     values, scales = np.empty(matrix.shape, np.int8), np.empty(len(matrix), np.float32)
-    for start in range(0, len(matrix), _ROWS_AT_ONCE):
-        rows = slice(start, start + _ROWS_AT_ONCE)
+    for start in range(0, len(matrix), _BATCH_SIZE):
+        rows = slice(start, start + _BATCH_SIZE)
         block = matrix[rows].astype(np.float32)
         scales[rows] = np.abs(block).max(axis=1) / 127
         values[rows] = np.rint(block / np.where(scales[rows] > 0, scales[rows], 1)[:, None])
-    return Quantized(values, scales)
+    return QuantizedMatrix(values, scales)
 
 
 @dataclass(frozen=True, eq=False)
 class Offset:
-    """What the paper's solver has beside C: an intercept, and the range that it clips to."""
+    """The intercept that the SGD solver adds to its predictions, and the range it clips them to."""
 
     intercept: NDArray[np.float32]
-    bounds: NDArray[np.float32]  # a row of each dimension's lowest value, and one of its highest
+    bounds: NDArray[np.float32]  # (2, n_dims): the lower and upper bound of each dimension
 
 
-def from_contexts(weights: Quantized, offset: Offset | None, rows: sparse.csr_array) -> _Matrix:
-    """What a map makes of these source rows. An empty one gives zeros, since it says nothing."""
+def predict_from_contexts(
+    weights: QuantizedMatrix, offset: Offset | None, rows: sparse.csr_array
+) -> _Matrix:
+    """Predict a vector from each source row. An empty row has no evidence and gives zeros."""
     products = weights.transform(rows)
     if offset is None:
         return products
@@ -88,164 +89,177 @@ def from_contexts(weights: Quantized, offset: Offset | None, rows: sparse.csr_ar
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """How a word's occurrences become a source row, which starts with a column for each context."""
+    """The settings that turn a word's occurrences into its source row, the input to the map.
+
+    A source row has one column per context word in the window. The first `n_adjacent` contexts have
+    two more columns, for occurring immediately before and immediately after the word.
+    """
 
     vocab: Vocabulary
-    totals: NDArray[np.float64]  # of each context, in the fitting corpus
+    totals: NDArray[np.float64]  # total co-occurrence weight of each context in the training corpus
     context: ContextSpec
-    weight: WeightSpec | None  # None: root excess, without the word's own column
-    adjacent: int = 0  # so many of the first contexts also have a column for each side of a word
+    weight: WeightSpec | None  # None selects the cube-root excess weighting of features.py
+    n_adjacent: int = 0
 
     @property
-    def column_words(self) -> NDArray[np.int64]:
-        """Each column's context: in the window, then just before the word, then just after."""
-        side = np.arange(self.adjacent)
-        return np.concatenate([np.arange(len(self.vocab)), side, side])
+    def column_word_ids(self) -> NDArray[np.int64]:
+        """The context id of each column: the window, then the left side, then the right side."""
+        adjacent_ids = np.arange(self.n_adjacent)
+        return np.concatenate([np.arange(len(self.vocab)), adjacent_ids, adjacent_ids])
 
 
 @dataclass(frozen=True, eq=False)
-class Spelling:
-    """A map from a word's character n-grams, weighted by tf-idf, to its vector."""
+class SubwordModel:
+    """A linear map from the tf-idf vector of a word's character n-grams to its word vector."""
 
     ngrams: list[str]
-    idf: NDArray[np.float32]
-    weights: Quantized
-    rows: NDArray[np.int32]  # of each n-gram in `weights`; those of just the same words share one
-    words: list[str]  # that it learnt from, in sorted order
+    idf: NDArray[np.float32]  # (n_ngrams,)
+    weights: QuantizedMatrix
+    # Each n-gram's row in `weights`. N-grams that occur in exactly the same words share a row.
+    weight_rows: NDArray[np.int32]
+    words: list[str]  # the training words, sorted
 
     @cached_property
-    def columns(self) -> dict[str, int]:
-        """Each n-gram's position."""
+    def ngram_index(self) -> dict[str, int]:
+        """The position of each n-gram in `ngrams`."""
         return {ngram: column for column, ngram in enumerate(self.ngrams)}
 
     @cached_property
-    def known(self) -> set[str]:
-        """The same words, for looking up."""
+    def word_set(self) -> set[str]:
+        """The training words as a set, for fast lookup."""
         return set(self.words)
 
 
 @dataclass(frozen=True, eq=False)
 class TargetScale:
-    """The centre and the length of the target vectors, to which predictions are rescaled."""
+    """The centre and norm of the target vectors, which predictions are rescaled to match."""
 
-    centre: NDArray[np.float32]  # the mean of the unit vectors if the fit removed it, or else zeros
-    length: float  # the median
+    centre: NDArray[np.float32]  # mean of the L2-normalised vectors, or zeros if not centred
+    median_norm: float
 
 
 @dataclass(frozen=True)
-class Bin:
-    """How held-out words fared when seen this many times. At 0, spelling alone was used."""
+class BinScores:
+    """Scores on held-out words that were each induced from the same number of occurrences.
+
+    The bin for 0 occurrences measures the subword model alone. The field names are stored in
+    meta.json and must not change.
+    """
 
     occurrences: Annotated[int, Le(2**62)]
     words: int
     cosine: float
-    cosine_of_mean: float  # what guessing the mean vector would score
+    cosine_of_mean: float  # the score of a baseline that always predicts the mean vector
     mrr: float
     median_rank: float
-    spelling_weight: float
+    spelling_weight: float  # weight of the subword prediction, before the gate
 
 
 @dataclass(frozen=True)
 class Summary:
-    """How a map was fitted, and how much the corpus and the vectors had in common."""
+    """The training settings of a map, and the overlap between its corpus and its vectors.
+
+    The field names are stored in meta.json and must not change.
+    """
 
     recipe: Recipe
     l2: float
     passes: int  # 0 for the exact solver
-    corpus_words: int
+    corpus_words: int  # distinct words
     vector_words: int
     shared_words: int
-    shared_by_case: int  # of the shared words, those whose vector is listed in another form
-    token_share: float  # of the corpus, covered by the shared words
+    shared_by_case: int  # shared words whose vector is listed under a different case or form
+    token_share: float  # fraction of the corpus's tokens that are shared words
     training_words: int
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """Two predictions for each word. A row of zeros says nothing."""
+    """The context and subword predictions for a batch of words. A zero row means no evidence."""
 
     occurrences: NDArray[np.int64]
-    context: _Matrix
-    spelling: _Matrix
-    spelling_signs: NDArray[np.float64]
+    context: _Matrix  # (n_words, n_dims)
+    subword: _Matrix  # (n_words, n_dims)
+    subword_signals: NDArray[np.float64]  # see `predict_from_subwords`
 
     def __getitem__(self, rows: Any) -> "Evidence":
         return Evidence(*(getattr(self, field.name)[rows] for field in fields(self)))
 
     @property
     def kinds(self) -> NDArray[np.int64]:
-        """Each word's position in KINDS."""
-        return np.asarray(self.context.any(axis=1) + 2 * self.spelling.any(axis=1))
+        """Each word's kind of evidence, as an index into EVIDENCE_KINDS."""
+        return np.asarray(self.context.any(axis=1) + 2 * self.subword.any(axis=1))
 
-    def mixed(self, spelling_weights: NDArray[np.float64]) -> _Matrix:
-        """The context's prediction at unit length, plus so much of the spelling's."""
-        weights = spelling_weights.astype(np.float32)[:, None]
-        return np.asarray(unit_rows(self.context) + weights * self.spelling)
+    def mix(self, subword_weights: NDArray[np.float64]) -> _Matrix:
+        """Return the L2-normalised context prediction plus the weighted subword prediction."""
+        weights = subword_weights.astype(np.float32)[:, None]
+        return np.asarray(unit_rows(self.context) + weights * self.subword)
 
-    def strengths(self) -> NDArray[np.float64]:
-        """Three columns: the lengths of the two predictions, and the cosine between them."""
-        agreement = np.einsum("ij,ij->i", unit_rows(self.context), unit_rows(self.spelling))
-        return np.column_stack([row_norms(self.context), row_norms(self.spelling), agreement])
+    def norms_and_cosine(self) -> NDArray[np.float64]:
+        """Return three columns: the norm of each prediction, and the cosine between the two."""
+        cosine = np.einsum("ij,ij->i", unit_rows(self.context), unit_rows(self.subword))
+        return np.column_stack([row_norms(self.context), row_norms(self.subword), cosine])
 
 
 class Calibrator(Protocol):
-    """Tells word by word how good a prediction is. It is learnt on held-out words."""
+    """A model, fitted on held-out words, that estimates the quality of each word's prediction."""
 
     def predict(
-        self, evidence: Evidence, spelling_weights: NDArray[np.float64], scale: TargetScale
+        self, evidence: Evidence, subword_weights: NDArray[np.float64], scale: TargetScale
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """The weights, lowered where a spelling is doubtful, and each mix's expected cosine."""
+        """Return the gated subword weights, and the expected cosine of each mixed prediction."""
 
 
 @dataclass(frozen=True, eq=False)
 class FittedMap:
-    """What `Bridge` wraps, and what a map's folder holds."""
+    """The parameters of a map. `Bridge` wraps one, and a map folder stores one."""
 
     features: Features
-    weights: Quantized  # C: a row for each column of the source
-    spelling: Spelling | None
+    weights: QuantizedMatrix  # the linear map C, of shape (n_source_columns, n_dims)
+    subword_model: SubwordModel | None
     scale: TargetScale
-    bins: list[Bin]  # by rising occurrences
-    rows: sparse.csr_array  # each vocabulary word's source row in the fitting corpus
-    tokenized: bool  # files are split at white space, and nothing is changed
-    social: bool  # hashtags, mentions and emoji are words
+    bins: list[BinScores]  # in increasing order of occurrences
+    source_rows: sparse.csr_array  # source row of each context word in the training corpus
+    tokenized: bool  # split text at white space only, without normalising it
+    social: bool  # keep hashtags, mentions and emoji as tokens
     matching: Matching
-    known: list[str]  # the words that have a target vector, in the form that is matched
-    anchors: list[str]  # a few of them, by whose vectors the target space is recognised
+    known: list[str]  # normalised forms of the words that have a target vector
+    anchors: list[str]  # a few known words, whose vectors identify the target space
     anchor_vectors: NDArray[Any]
     summary: Summary
     calibrator: Calibrator | None  # None if too few words were held out
-    target_words: list[str]  # some of the known words, as the vectors list them
-    target_vectors: Quantized  # theirs, to name a new word's nearest old ones
-    offset: Offset | None = None  # of the recipe "paper", since 0.3.0
+    target_words: list[str]  # a subset of the known words, spelt as in the vector file
+    target_vectors: QuantizedMatrix  # used to list the nearest neighbours of induced words
+    offset: Offset | None = None  # only for the "paper" recipe; absent before release 0.3.0
 
-    def without_spelling(self) -> "FittedMap":
-        """The same map, but predicting from contexts alone."""
-        return replace(self, spelling=None)
+    def without_subwords(self) -> "FittedMap":
+        """Return a copy of the map that predicts from contexts only."""
+        return replace(self, subword_model=None)
 
     def target_space(self) -> Space:
-        """The map's rounded copy of the pretrained vectors."""
+        """Return the map's quantised copy of the pretrained vectors."""
         return Space(self.target_words, self.target_vectors.take(slice(None)))
 
     def text_spec(self, text: TextSpec) -> TextSpec:
-        """These options, such that words are cut as they were in the map's own corpus."""
+        """Return `text` with the tokenisation options of the training corpus switched on."""
         tokenized, social = text.tokenized or self.tokenized, text.social or self.social
         return replace(text, tokenized=tokenized, social=social)
 
 
 def rescale(directions: _Matrix, scale: TargetScale) -> _Matrix:
-    """Go from the centre along each direction, out to the typical length.
+    """Return vectors of the median norm, by stepping from the scaled centre along each direction.
 
-    A regression's own output is short, and so would be everybody's neighbour.
+    A regression shrinks its predictions towards the mean, so without this step they would become
+    hubs: near neighbours of almost every word.
     """
     steps = step_sizes(directions, scale).astype(np.float32)[:, None] * directions
-    return np.asarray(np.float32(scale.length) * scale.centre + steps)
+    return np.asarray(np.float32(scale.median_norm) * scale.centre + steps)
 
 
 def step_sizes(directions: _Matrix, scale: TargetScale) -> NDArray[np.float64]:
-    """The s ≥ 0 for which length × centre + s × direction has that length."""
+    """Solve ‖median_norm · centre + s · direction‖ = median_norm for s ≥ 0, for each row."""
     norms = row_norms(directions)
     norms[norms == 0] = np.inf
-    along = np.einsum("ij,j->i", directions, scale.centre) / norms
-    room = max(0.0, 1 - float(np.sum(scale.centre**2)))
-    return np.asarray(scale.length * (np.sqrt(along**2 + room) - along) / norms)
+    projections = np.einsum("ij,j->i", directions, scale.centre) / norms
+    slack = max(0.0, 1 - float(np.sum(scale.centre**2)))
+    return np.asarray(scale.median_norm * (np.sqrt(projections**2 + slack) - projections) / norms)

@@ -1,4 +1,4 @@
-"""Finds what a user lists in a text: words, phrases (`new york`) and variants (`colour|color`)."""
+"""Build source rows for listed entries: words, phrases (`new york`) and variants (`grey|gray`)."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from countbridge._bridge.features import adjacent_counts, source_rows
+from countbridge._bridge.features import build_source_rows, count_adjacent
 from countbridge._bridge.model import Features, FittedMap
 from countbridge._counting.cooccurrence import CHUNK_IN_MEMORY, count_chunks
 from countbridge._errors import warn
@@ -23,126 +23,141 @@ _Ids = NDArray[np.int64]
 
 @dataclass(frozen=True, eq=False)
 class EntryRows:
-    """Each entry's source row, its occurrences, and the word whose spelling counts, or ""."""
+    """The source row and the number of occurrences of each entry.
+
+    `subword_forms` holds the word to pass to the subword model, or "" if the entry has no
+    single-word variant.
+    """
 
     rows: sparse.csr_array
     occurrences: _Ids
-    spellings: list[str]
+    subword_forms: list[str]
 
 
-def find_entries(
+def build_entry_rows(
     fitted: FittedMap,
     tokens: Tokens,
     counts: Counter[str],
     forms: Sequence[str],
     threads: int,
 ) -> EntryRows:
-    """A form that is itself a token of the text is taken as that, whatever it holds."""
+    """Find each entry in the text and build its source row, pooling all of its variants.
+
+    An entry that is itself a token of the text is matched literally, even if it contains a space,
+    `|` or `*`.
+    """
     features = fitted.features
-    rows = _rows_in_text(features, tokens, forms, threads)
-    found = EntryRows(rows, np.array([counts[form] for form in forms], np.int64), list(forms))
-    pooled = {
-        at: variants
-        for at, form in enumerate(forms)
+    rows = _count_source_rows(features, tokens, forms, threads)
+    entries = EntryRows(rows, np.array([counts[form] for form in forms], np.int64), list(forms))
+    variants_by_entry = {
+        i: variants
+        for i, form in enumerate(forms)
         if form not in counts
         and (variants := variants_of(form, fitted.matching.folded, fitted.social, counts))
         != [(form,)]
     }
-    if not pooled:
-        return found
-    # Each entry becomes a token of its own, in a text of nothing but its windows.
-    names = [f"\n{at}" for at in pooled]  # no token holds a line end
-    finder, lines = _Finder(tokens, [each for some in pooled.values() for each in some]), []
-    types, unknown = [*tokens.types, "\n", *names], len(tokens.types)
-    for number, (at, variants) in enumerate(pooled.items(), unknown + 1):
-        windows = finder.windows(variants, number, unknown, features.context.window)
+    if not variants_by_entry:
+        return entries
+    # Replace each phrase or set of variants with a placeholder token, and count it in a small
+    # corpus that consists of its context windows.
+    placeholders = [f"\n{i}" for i in variants_by_entry]  # no real token contains a newline
+    finder = _PhraseFinder(tokens, [v for group in variants_by_entry.values() for v in group])
+    lines = []
+    types, unknown_id = [*tokens.types, "\n", *placeholders], len(tokens.types)
+    for entry_id, (i, variants) in enumerate(variants_by_entry.items(), unknown_id + 1):
+        windows = finder.windows(variants, entry_id, unknown_id, features.context.window)
         lines.append(windows.ravel())
-        if matches := stands_for(forms[at], variants, counts):
-            warn(f"{forms[at]!r:.60} stands for {matches}")
+        if matches := stands_for(forms[i], variants, counts):
+            warn(f"{forms[i]!r:.60} stands for {matches}")
         words = [variant[0] for variant in variants if len(variant) == 1]
-        found.occurrences[at] = len(windows)
-        found.spellings[at] = max(words, key=counts.__getitem__, default="")
+        entries.occurrences[i] = len(windows)
+        entries.subword_forms[i] = max(words, key=counts.__getitem__, default="")
     ids = np.concatenate(lines)
     snippets = replace(
         tokens, types=types, ids=ids, counts=np.bincount(ids[ids >= 0], minlength=len(types))
     )
     order = np.arange(len(forms))
-    order[list(pooled)] = len(forms) + np.arange(len(pooled))
-    extra = _rows_in_text(features, snippets, names, threads)
-    return replace(found, rows=sparse.vstack([rows, extra], format="csr")[order])
+    order[list(variants_by_entry)] = len(forms) + np.arange(len(variants_by_entry))
+    pooled_rows = _count_source_rows(features, snippets, placeholders, threads)
+    return replace(entries, rows=sparse.vstack([rows, pooled_rows], format="csr")[order])
 
 
-class _Finder:
-    """Notes in one pass where each variant's rarest word stands, and looks around those places."""
+class _PhraseFinder:
+    """Finds phrases by indexing the positions of each one's rarest word in a single pass."""
 
     def __init__(self, tokens: Tokens, variants: Sequence[tuple[str, ...]]) -> None:
-        numbers = {form: number for number, form in enumerate(tokens.types)}
-        # Several types may have one form. LINE_END is -1, so it looks up the last entry.
-        self._same = np.array([*map(numbers.get, tokens.types), LINE_END], np.int32)
+        type_ids = {form: type_id for type_id, form in enumerate(tokens.types)}
+        # Types with the same normalised form get the same id. LINE_END is -1, so it indexes the
+        # last entry.
+        self._canonical_ids = np.array([*map(type_ids.get, tokens.types), LINE_END], np.int32)
         self._ids, self._counts = tokens.ids, tokens.counts
         self._patterns = {
-            variant: np.array([numbers[word] for word in variant])
+            variant: np.array([type_ids[word] for word in variant])
             for variant in variants
-            if all(word in numbers for word in variant)
+            if all(word in type_ids for word in variant)
         }
-        rarest = [pattern[self._rarest(pattern)] for pattern in self._patterns.values()]
-        wanted = np.isin(self._same, rarest)
+        rarest = [pattern[self._rarest_offset(pattern)] for pattern in self._patterns.values()]
+        is_wanted = np.isin(self._canonical_ids, rarest)
         self._positions = np.concatenate(
             [
-                start + np.flatnonzero(wanted[self._ids[start : start + _CHUNK_TOKENS]])
+                start + np.flatnonzero(is_wanted[self._ids[start : start + _CHUNK_TOKENS]])
                 for start in range(0, len(self._ids), _CHUNK_TOKENS)
             ]
         )
-        self._words = self._at(self._positions)
+        self._ids_at_positions = self._tokens_at(self._positions)
 
     def windows(
-        self, variants: Sequence[tuple[str, ...]], entry: int, unknown: int, reach: int
+        self, variants: Sequence[tuple[str, ...]], entry_id: int, unknown_id: int, window: int
     ) -> NDArray[np.int32]:
-        """A line for each occurrence, with `entry` in its place, between the words around it."""
-        patterns = [self._patterns[each] for each in variants if each in self._patterns]
-        starts, ends = np.hstack([np.zeros((2, 0), np.int64), *map(self._spans, patterns)])
-        # Of `new york|york`, the shorter inside the longer is no second occurrence.
+        """Return one line of ids per match: left context, `entry_id`, right context, line end."""
+        patterns = [self._patterns[variant] for variant in variants if variant in self._patterns]
+        starts, ends = np.hstack([np.zeros((2, 0), np.int64), *map(self._match_spans, patterns)])
+        # Drop matches that are nested in a longer one, such as `york` for `new york|york`.
         order = np.lexsort((-ends, starts))
         order = order[np.diff(np.maximum.accumulate(ends[order]), prepend=-1) > 0]
-        before = self._at(starts[order, None] + np.arange(-reach, 0))
-        after = self._at(ends[order, None] + np.arange(reach))
-        around = np.hstack([before, after])
-        # A word is never its own context, in any of its variants.
-        around[np.isin(around, [each[0] for each in patterns if len(each) == 1])] = unknown
-        return np.insert(around, [reach, 2 * reach], [entry, LINE_END], axis=1)
+        before = self._tokens_at(starts[order, None] + np.arange(-window, 0))
+        after = self._tokens_at(ends[order, None] + np.arange(window))
+        contexts = np.hstack([before, after])
+        # A word is never its own context, and neither are its variants.
+        single_words = [pattern[0] for pattern in patterns if len(pattern) == 1]
+        contexts[np.isin(contexts, single_words)] = unknown_id
+        return np.insert(contexts, [window, 2 * window], [entry_id, LINE_END], axis=1)
 
-    def _spans(self, pattern: _Ids) -> _Ids:
-        rarest = self._rarest(pattern)
-        starts = self._positions[self._words == pattern[rarest]] - rarest
+    def _match_spans(self, pattern: _Ids) -> _Ids:
+        """Return the start and end positions of the matches, as an array of shape (2, n)."""
+        rarest = self._rarest_offset(pattern)
+        starts = self._positions[self._ids_at_positions == pattern[rarest]] - rarest
         for offset, word in enumerate(pattern):
-            starts = starts[self._at(starts + offset) == word]
+            starts = starts[self._tokens_at(starts + offset) == word]
         return np.array([starts, starts + len(pattern)])
 
-    def _rarest(self, pattern: _Ids) -> int:
+    def _rarest_offset(self, pattern: _Ids) -> int:
         return int(np.argmin(self._counts[pattern]))
 
-    def _at(self, positions: _Ids) -> NDArray[np.int32]:
-        # The text's last entry is a line end, and stands in for whatever lies beyond either end.
-        return self._same[self._ids[np.clip(positions, -1, len(self._ids) - 1)]]
+    def _tokens_at(self, positions: _Ids) -> NDArray[np.int32]:
+        # The last token is a line end, so clipping maps every out-of-range position to a line end.
+        return self._canonical_ids[self._ids[np.clip(positions, -1, len(self._ids) - 1)]]
 
 
-def _rows_in_text(
+def _count_source_rows(
     features: Features, tokens: Tokens, forms: Sequence[str], threads: int
 ) -> sparse.csr_array:
-    """The source row of each form. Only these rows of the text's counts are kept."""
+    """Count co-occurrences in chunks, keep only the rows of `forms`, and return them weighted."""
     contexts = features.vocab
-    extra = [form for form in dict.fromkeys(forms) if form not in contexts.index]
-    vocab = Vocabulary(contexts.words + extra, np.pad(contexts.counts, (0, len(extra))))
+    extra_forms = [form for form in dict.fromkeys(forms) if form not in contexts.index]
+    vocab = Vocabulary(contexts.words + extra_forms, np.pad(contexts.counts, (0, len(extra_forms))))
     ids = np.array([vocab.index[form] for form in forms], np.int64)
-    wanted = np.unique(ids)
-    counts = sparse.csr_array((len(wanted), len(contexts)), dtype=np.int64)
+    unique_ids = np.unique(ids)
+    counts = sparse.csr_array((len(unique_ids), len(contexts)), dtype=np.int64)
     for chunk in count_chunks(tokens, vocab, features.context, threads, CHUNK_IN_MEMORY):
         parts, start = [], 0
         for block in chunk:
-            first, last = wanted.searchsorted([start, start + len(block.lengths)])
-            parts.append(block.as_csr(len(vocab))[wanted[first:last] - start][:, : len(contexts)])
+            first, last = unique_ids.searchsorted([start, start + len(block.lengths)])
+            parts.append(
+                block.as_csr(len(vocab))[unique_ids[first:last] - start][:, : len(contexts)]
+            )
             start += len(block.lengths)
         counts = counts + sparse.vstack(parts, format="csr")
-    counts = counts[wanted.searchsorted(ids)]
-    adjacent = [side[ids] for side in adjacent_counts(tokens, vocab, features, threads)]
-    return source_rows(counts, adjacent, ids, features)
+    counts = counts[unique_ids.searchsorted(ids)]
+    adjacent = [side[ids] for side in count_adjacent(tokens, vocab, features, threads)]
+    return build_source_rows(counts, adjacent, ids, features)

@@ -1,43 +1,43 @@
-"""Keeps rare words, and what stood beside them, out of a map, since maps are passed on."""
+"""Remove rare words and their contexts from a map, so that it is safer to share."""
 
 from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
-from countbridge._bridge.model import Features, FittedMap, Quantized
+from countbridge._bridge.model import Features, FittedMap, QuantizedMatrix
 from countbridge._text.vocabulary import Vocabulary
 
-MIN_STORED_COUNT = 5  # a rarer word may be a name or a number from one private sentence
+MIN_STORED_COUNT = 5  # a rarer word may be a name or number from a single private sentence
 
 
 def drop_rare_rows(rows: sparse.csr_array, features: Features) -> None:
-    """Empty each rare word's row and column in place, since they would give its sentences away."""
+    """Zero the rows and columns of rare words in place, because they could reveal sentences."""
     is_rare = features.vocab.counts < MIN_STORED_COUNT
-    rows.data[is_rare[features.column_words][rows.indices]] = 0
+    rows.data[is_rare[features.column_word_ids][rows.indices]] = 0
     rows.data[np.repeat(is_rare, np.diff(rows.indptr))] = 0
     rows.eliminate_zeros()
 
 
 def private(fitted: FittedMap) -> FittedMap:
-    """The map without rare words' rows, and without the rare words that the vectors do not list.
+    """Return the map without the source rows of rare words, and without rare OOV words.
 
-    A map from `fit` is so already. One that an earlier release stored may not be.
+    `fit` already guarantees this, but a map saved by an earlier release may contain both.
     """
     features, known = fitted.features, set(fitted.known)
     vocab, is_rare = features.vocab, features.vocab.counts < MIN_STORED_COUNT
     kept = ~is_rare | np.array([word in known for word in vocab.words])
-    # Counts are symmetric, so a rare word has a column only if it has a row.
-    if kept.all() and not np.diff(fitted.rows.indptr)[is_rare].any():
+    # Counts are symmetric, so a rare word's column is empty whenever its row is.
+    if kept.all() and not np.diff(fitted.source_rows.indptr)[is_rare].any():
         return fitted
-    columns, words = np.flatnonzero(kept[features.column_words]), np.flatnonzero(kept)
+    columns, word_ids = np.flatnonzero(kept[features.column_word_ids]), np.flatnonzero(kept)
     features = replace(
         features,
-        vocab=Vocabulary([vocab.words[at] for at in words], vocab.counts[words]),
-        totals=features.totals[words],
-        adjacent=int(kept[: features.adjacent].sum()),
+        vocab=Vocabulary([vocab.words[i] for i in word_ids], vocab.counts[word_ids]),
+        totals=features.totals[word_ids],
+        n_adjacent=int(kept[: features.n_adjacent].sum()),
     )
-    drop_rare_rows(rows := fitted.rows[words][:, columns].sorted_indices(), features)
+    drop_rare_rows(rows := fitted.source_rows[word_ids][:, columns].sorted_indices(), features)
     values, scales = fitted.weights.values, fitted.weights.scales
-    weights = Quantized(values[columns], None if scales is None else scales[columns])
-    return replace(fitted, features=features, weights=weights, rows=rows)
+    weights = QuantizedMatrix(values[columns], None if scales is None else scales[columns])
+    return replace(fitted, features=features, weights=weights, source_rows=rows)

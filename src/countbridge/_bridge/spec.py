@@ -1,9 +1,10 @@
-"""How a map is fitted. `--help` imports this, so it needs no numpy."""
+"""The settings for fitting a map. `--help` imports this module, so it must not import numpy."""
 
 from dataclasses import dataclass
 from typing import Literal, get_args
 
 from countbridge._errors import CountbridgeError, require_int
+from countbridge._options import option
 from countbridge._text.spec import TextSpec
 
 Recipe = Literal["best", "paper"]
@@ -11,14 +12,16 @@ Recipe = Literal["best", "paper"]
 
 @dataclass(frozen=True)
 class MapSpec:
-    """Everything that decides a map, apart from the corpus and the vectors."""
+    """The settings that, together with the corpus and the vectors, determine a map."""
 
     text: TextSpec
     recipe: Recipe = "best"
-    spelling: bool = True  # the recipe "paper" never uses it
+    spelling: bool = True  # fit a character n-gram model too; ignored by the "paper" recipe
     seed: int = 0
 
     def __post_init__(self) -> None:
         if self.recipe not in get_args(Recipe):
-            raise CountbridgeError(f"recipe must be 'best' or 'paper', not {self.recipe!r}")
+            raise CountbridgeError(
+                f"{option('recipe')} must be 'best' or 'paper', not {self.recipe!r}"
+            )
         require_int("seed", self.seed, 0)

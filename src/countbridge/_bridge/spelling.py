@@ -1,4 +1,4 @@
-"""The map from spelling: a ridge from the tf-idf of a word's character n-grams to its vector."""
+"""The subword model: ridge regression from a word's character n-gram tf-idf to its vector."""
 
 from bisect import bisect
 from collections import defaultdict
@@ -9,144 +9,157 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from countbridge._bridge.model import Spelling, quantize
+from countbridge._bridge.model import SubwordModel, quantize
 from countbridge._bridge.training_data import SparseRidge, TrainingData
 from countbridge._native.matrices import row_norms, row_offsets, unit_rows
 from countbridge._native.threads import spans
 
-SIGNS = 5  # that `spelling_part` gives for each word
+N_SUBWORD_SIGNALS = 5  # columns of the signals that `predict_from_subwords` returns
 
-_LENGTHS = (3, 4, 5)
+_NGRAM_LENGTHS = (3, 4, 5)
 _MAX_NGRAMS = 200_000
-_SHORTEST_STEM, _LONGEST_STEM = 3, 30
+_MIN_AFFIX_LENGTH, _MAX_AFFIX_LENGTH = 3, 30
 
-_PENALTY = 0.5  # n·l2
-_COLUMNS_AT_ONCE = 32  # the solver keeps a dozen copies of them
-
-
-def ngrams_of(word: str) -> list[str]:
-    """The distinct runs of 3 to 5 characters in `<word>`."""
-    marked = f"<{word}>"
-    found = (marked[at : at + n] for n in _LENGTHS for at in range(len(marked) - n + 1))
-    return list(dict.fromkeys(found))
+_PENALTY = 0.5  # n_samples * l2
+_BATCH_COLUMNS = 32  # small, because the solver holds about a dozen copies of each batch
 
 
-class Ngrams:
-    """Which n-grams each of some words has. `names` are in the order in which they were met."""
+def char_ngrams(word: str) -> list[str]:
+    """Return the distinct character 3- to 5-grams of the word, padded with `<` and `>`."""
+    padded = f"<{word}>"
+    ngrams = (padded[i : i + n] for n in _NGRAM_LENGTHS for i in range(len(padded) - n + 1))
+    return list(dict.fromkeys(ngrams))
+
+
+class NgramMatrix:
+    """A binary word-by-n-gram matrix. `ngrams` names its columns, in order of first appearance."""
 
     def __init__(self, words: Sequence[str]) -> None:
-        numbers: defaultdict[str, int] = defaultdict(count().__next__)
-        self._found = _occurrences(words, numbers.__getitem__)
-        self.words, self.names = words, list(numbers)
+        ngram_ids: defaultdict[str, int] = defaultdict(count().__next__)
+        self._incidence = _incidence_matrix(words, ngram_ids.__getitem__)
+        self.words, self.ngrams = words, list(ngram_ids)
 
-    def tf_idf(
+    def fit_tfidf(
         self, rows: NDArray[np.intp]
     ) -> tuple[list[str], NDArray[np.float32], sparse.csr_array]:
-        """For these words: their commonest n-grams, those n-grams' idf, and a row for each."""
-        found = self._found[rows]
-        frequencies = np.bincount(found.indices, minlength=len(self.names))
-        common = np.argsort(-frequencies, kind="stable")[
-            : min(np.count_nonzero(frequencies), _MAX_NGRAMS)
+        """Return the most frequent n-grams of the given rows, their idf, and the tf-idf matrix."""
+        incidence = self._incidence[rows]
+        doc_freq = np.bincount(incidence.indices, minlength=len(self.ngrams))
+        top_ngrams = np.argsort(-doc_freq, kind="stable")[
+            : min(np.count_nonzero(doc_freq), _MAX_NGRAMS)
         ]
-        idf = (1 + np.log((1 + len(rows)) / (1 + frequencies[common]))).astype(np.float32)
-        columns = np.full(len(self.names), len(common), np.int32)
-        columns[common] = np.arange(len(common))
-        source = _weighted(columns[found.indices], found.indptr, idf)
-        return [self.names[at] for at in common], idf, source
+        idf = (1 + np.log((1 + len(rows)) / (1 + doc_freq[top_ngrams]))).astype(np.float32)
+        columns = np.full(len(self.ngrams), len(top_ngrams), np.int32)
+        columns[top_ngrams] = np.arange(len(top_ngrams))
+        source = _apply_idf(columns[incidence.indices], incidence.indptr, idf)
+        return [self.ngrams[i] for i in top_ngrams], idf, source
 
 
-def _occurrences(words: Sequence[str], column_of: Callable[[str], int]) -> sparse.csr_array:
-    found = [list(map(column_of, ngrams_of(word))) for word in words]
-    columns = np.fromiter(chain.from_iterable(found), np.int32)
-    starts = row_offsets(np.fromiter(map(len, found), np.int64))
+def _incidence_matrix(words: Sequence[str], column_of: Callable[[str], int]) -> sparse.csr_array:
+    ngram_ids = [list(map(column_of, char_ngrams(word))) for word in words]
+    columns = np.fromiter(chain.from_iterable(ngram_ids), np.int32)
+    indptr = row_offsets(np.fromiter(map(len, ngram_ids), np.int64))
     shape = len(words), int(columns.max(initial=0)) + 1
-    return sparse.csr_array((np.ones(len(columns), np.bool_), columns, starts), shape=shape)
+    return sparse.csr_array((np.ones(len(columns), np.bool_), columns, indptr), shape=shape)
 
 
-def _weighted(
-    columns: NDArray[np.int32], starts: NDArray[np.integer], idf: NDArray[np.float32]
+def _apply_idf(
+    columns: NDArray[np.int32], indptr: NDArray[np.integer], idf: NDArray[np.float32]
 ) -> sparse.csr_array:
-    """Unknown n-grams, in the column after the last, count towards a row's unit length.
+    """Build L2-normalised tf-idf rows from CSR indices, in which `len(idf)` means unknown.
 
-    So a strange word says little.
+    Unknown n-grams count towards the norm and are then dropped, so a word with an unfamiliar
+    spelling gets a prediction close to zero.
     """
     values = np.append(idf, idf.max(initial=1))[columns]
-    rows = sparse.csr_array((values, columns, starts), shape=(len(starts) - 1, len(idf) + 1))
+    rows = sparse.csr_array((values, columns, indptr), shape=(len(indptr) - 1, len(idf) + 1))
     return unit_rows(rows)[:, : len(idf)]
 
 
-def spelling_rows(words: Sequence[str], spelling: Spelling) -> sparse.csr_array:
-    """The tf-idf of these words, in the map's n-grams."""
-    columns, unknown = spelling.columns, len(spelling.ngrams)
-    found = _occurrences(words, lambda ngram: columns.get(ngram, unknown))
-    return _weighted(found.indices, found.indptr, spelling.idf)
+def tfidf_rows(words: Sequence[str], model: SubwordModel) -> sparse.csr_array:
+    """Return the tf-idf vector of each word over the model's n-grams."""
+    ngram_index, unknown_id = model.ngram_index, len(model.ngrams)
+    incidence = _incidence_matrix(words, lambda ngram: ngram_index.get(ngram, unknown_id))
+    return _apply_idf(incidence.indices, incidence.indptr, model.idf)
 
 
-def spelling_part(
-    words: Sequence[str], spelling: Spelling
+def predict_from_subwords(
+    words: Sequence[str], model: SubwordModel
 ) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
-    """What spelling alone predicts for each word, and the signs of how far that can be trusted.
+    """Predict each word's vector from its n-grams, and return it with the calibrator's signals.
 
-    The signs are the share of the word that known n-grams cover, the shares that are a known word
-    at its start and at its end, the share that starts some known word, and 1 over its length.
+    The first signal is the fraction of the word's squared tf-idf norm that known n-grams account
+    for. The other four come from `_affix_signals`.
     """
-    rows = spelling_rows(words, spelling)
-    shared = (rows.data, spelling.rows[rows.indices], rows.indptr)
-    predicted = spelling.weights.transform(
-        sparse.csr_array(shared, shape=(len(words), spelling.weights.shape[0]))
+    rows = tfidf_rows(words, model)
+    csr_parts = (rows.data, model.weight_rows[rows.indices], rows.indptr)
+    predicted = model.weights.transform(
+        sparse.csr_array(csr_parts, shape=(len(words), model.weights.shape[0]))
     )
-    relatives = [_relatives(word, spelling.words, spelling.known) for word in words]
-    return predicted, np.column_stack([row_norms(rows) ** 2, np.reshape(relatives, (-1, 4))])
+    affix_signals = [_affix_signals(word, model.words, model.word_set) for word in words]
+    return predicted, np.column_stack([row_norms(rows) ** 2, np.reshape(affix_signals, (-1, 4))])
 
 
-def _relatives(word: str, ordered: list[str], known: set[str]) -> list[float]:
-    lengths = range(_SHORTEST_STEM, min(len(word), _LONGEST_STEM) + 1)
-    start = max((length for length in lengths if word[:length] in known), default=0)
-    end = max((length for length in lengths if word[-length:] in known), default=0)
-    at = bisect(ordered, word)
-    nearby = ordered[max(0, at - 1) : at + 1]
-    shared = (length for other in nearby for length in lengths if other.startswith(word[:length]))
-    common = max(shared, default=0)
-    return [part / max(1, len(word)) for part in (start, end, common, 1)]
+def _affix_signals(word: str, sorted_words: list[str], known: set[str]) -> list[float]:
+    """Measure how much of a word overlaps with known words, relative to its length.
+
+    Returns the lengths of the longest prefix that is a known word, the longest suffix that is a
+    known word, and the longest prefix shared with a known word, followed by the constant 1. All
+    four are divided by the length of the word.
+    """
+    lengths = range(_MIN_AFFIX_LENGTH, min(len(word), _MAX_AFFIX_LENGTH) + 1)
+    prefix = max((length for length in lengths if word[:length] in known), default=0)
+    suffix = max((length for length in lengths if word[-length:] in known), default=0)
+    position = bisect(sorted_words, word)
+    neighbours = sorted_words[max(0, position - 1) : position + 1]
+    shared_lengths = (
+        length for other in neighbours for length in lengths if other.startswith(word[:length])
+    )
+    shared_prefix = max(shared_lengths, default=0)
+    return [n_chars / max(1, len(word)) for n_chars in (prefix, suffix, shared_prefix, 1)]
 
 
-def learn_spelling(
-    every: Ngrams, data: TrainingData, threads: int, rows: NDArray[np.intp]
-) -> Spelling:
-    """The map from these words' n-grams to their centred vectors."""
-    words, (ngrams, idf, source) = [every.words[row] for row in rows], every.tf_idf(rows)
-    # k equal columns get equal weights, so one that is √k times as long can stand for them all.
-    columns, sets = _distinct_columns(source)
-    roots = np.sqrt(np.bincount(sets)).astype(np.float32)
-    source = sparse.csr_array(source[:, columns] * roots)
-    weights = _ridge(source, data.centred(words), data.seed, threads)
-    weights /= roots[:, None]
-    return Spelling(ngrams, idf, quantize(weights), sets, sorted(words))
+def fit_subword_model(
+    matrix: NgramMatrix, data: TrainingData, threads: int, rows: NDArray[np.intp]
+) -> SubwordModel:
+    """Fit the subword model to the centred vectors of the words in the given rows of `matrix`."""
+    words, (ngrams, idf, source) = [matrix.words[row] for row in rows], matrix.fit_tfidf(rows)
+    # Ridge gives k identical columns identical weights, so they can be merged into one column
+    # scaled by √k.
+    columns, groups = _unique_columns(source)
+    sqrt_sizes = np.sqrt(np.bincount(groups)).astype(np.float32)
+    source = sparse.csr_array(source[:, columns] * sqrt_sizes)
+    weights = _solve_ridge(source, data.centred_vectors(words), data.seed, threads)
+    weights /= sqrt_sizes[:, None]
+    return SubwordModel(ngrams, idf, quantize(weights), groups, sorted(words))
 
 
-def _distinct_columns(rows: sparse.csr_array) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
-    """One column for each set of equal ones, and the number of each column's set."""
+def _unique_columns(rows: sparse.csr_array) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
+    """Group identical columns. Return the first column of each group, and each column's group."""
     fingerprints = np.random.default_rng(0).random(rows.shape[0]) @ (rows > 0)
-    _, first, sets = np.unique(fingerprints, return_index=True, return_inverse=True)
-    # In their old order, the commonest lie together in the cache.
-    return np.sort(first), np.argsort(np.argsort(first))[sets].astype(np.int32)
+    _, first, groups = np.unique(fingerprints, return_index=True, return_inverse=True)
+    # Keep the original order, so that the most frequent n-grams stay close together in the cache.
+    return np.sort(first), np.argsort(np.argsort(first))[groups].astype(np.int32)
 
 
-def _ridge(
+def _solve_ridge(
     source: sparse.csr_array, targets: NDArray[np.float16], seed: int, threads: int
 ) -> NDArray[np.float16]:
-    """A column that only one word has is no unknown: it takes a share of that word's error.
+    """Solve the ridge regression, after eliminating the columns that occur in only one word.
 
-    With value v, it leaves the word λ / (λ + v²) as its sample weight for the other columns.
+    Such a column absorbs a fixed fraction of that word's residual. If its value is v, the word gets
+    the sample weight λ / (λ + v²) in the regression on the remaining columns.
     """
     is_shared = np.bincount(source.indices, minlength=source.shape[1]) > 1
-    shared, own = source[:, is_shared], source[:, ~is_shared]
-    slack = _PENALTY + own.power(2).sum(axis=1)[:, None]
-    root_weight = np.sqrt(_PENALTY / slack)
-    ridge = SparseRidge(sparse.csr_array(shared * root_weight), None, seed, threads)
+    shared, singletons = source[:, is_shared], source[:, ~is_shared]
+    denominators = _PENALTY + singletons.power(2).sum(axis=1)[:, None]
+    sqrt_weights = np.sqrt(_PENALTY / denominators)
+    ridge = SparseRidge(sparse.csr_array(shared * sqrt_weights), None, seed, threads)
     weights = np.empty((source.shape[1], targets.shape[1]), np.float16)
-    for tile in spans(targets.shape[1], _COLUMNS_AT_ONCE):
-        weights[is_shared, tile] = solved = ridge.solve(root_weight * targets[:, tile], _PENALTY)
-        errors = targets[:, tile] - shared @ solved.astype(np.float32)
-        weights[~is_shared, tile] = own.T @ (errors / slack)
+    for tile in spans(targets.shape[1], _BATCH_COLUMNS):
+        weights[is_shared, tile] = shared_weights = ridge.solve(
+            sqrt_weights * targets[:, tile], _PENALTY
+        )
+        residuals = targets[:, tile] - shared @ shared_weights.astype(np.float32)
+        weights[~is_shared, tile] = singletons.T @ (residuals / denominators)
     return weights

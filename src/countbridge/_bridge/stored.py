@@ -1,4 +1,4 @@
-"""A saved map. Users pass maps around, so each file is checked.
+"""Read and write map folders. Users share maps, so every file is validated when it is read.
 
 docs/reference/stored-formats.md lists the files.
 """
@@ -12,15 +12,15 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from countbridge._bridge import migrations
-from countbridge._bridge.calibration import SHAPE, SIGNALS, RidgeCalibrator
-from countbridge._bridge.features import LEVELS, levels_of
+from countbridge._bridge.calibration import CALIBRATOR_SHAPE, N_SIGNALS, RidgeCalibrator
+from countbridge._bridge.features import VALUE_LEVELS, nearest_levels
 from countbridge._bridge.model import (
-    Bin,
+    BinScores,
     Features,
     FittedMap,
     Offset,
-    Quantized,
-    Spelling,
+    QuantizedMatrix,
+    SubwordModel,
     Summary,
     TargetScale,
 )
@@ -43,54 +43,54 @@ from countbridge._text.vocabulary import Vocabulary
 
 MAP = Format("map", 5)
 
-_ENTRIES_AT_ONCE = 1 << 20
-_RUN = 256
+_BATCH_ENTRIES = 1 << 20
+_BUCKET_SIZE = 256
 
 
 @dataclass(frozen=True)
 class _Header:
     dimensions: Annotated[int, Ge(1)]
-    length: Annotated[float, Ge(1e-300), Le(1e19)]
+    length: Annotated[float, Ge(1e-300), Le(1e19)]  # median norm of the target vectors
     tokenized: bool
-    folded: bool
-    spelling: bool
+    folded: bool  # whether words are matched case-insensitively
+    spelling: bool  # whether the map has a subword model
     social: bool
-    forecast: bool  # whether it has a calibrator
+    forecast: bool  # whether the map has a calibrator
 
 
 @dataclass(frozen=True)
 class _Layout:
-    adjacent: Annotated[int, Ge(1)]
+    adjacent: Annotated[int, Ge(1)]  # `Features.n_adjacent`
 
 
 @dataclass(frozen=True)
 class _Meta:
-    """The record in meta.json, under the names that it has there."""
+    """The contents of meta.json. Field names are JSON keys, here and in the nested classes."""
 
     __pydantic_config__: ClassVar = {"allow_inf_nan": False}
     map: _Header
     summary: Summary
     context: ContextSpec
     weight: WeightSpec | None
-    bands: list[Bin]
-    layout: _Layout | None  # with one, the source rows are stored as bytes
+    bands: list[BinScores]
+    layout: _Layout | None  # if present, the source rows are compressed
 
 
 def write_map(path: StrPath, fitted: FittedMap) -> None:
-    """Write a map's folder atomically, in the latest version."""
+    """Write a map folder atomically, in the current format version."""
     fitted = private(fitted)
-    features, spelling = fitted.features, fitted.spelling
+    features, subword_model = fitted.features, fitted.subword_model
     calibrator = fitted.calibrator if isinstance(fitted.calibrator, RidgeCalibrator) else None
     header = _Header(
         fitted.weights.shape[1],
-        fitted.scale.length,
+        fitted.scale.median_norm,
         fitted.tokenized,
         fitted.matching.folded,
-        spelling is not None,
+        subword_model is not None,
         fitted.social,
         calibrator is not None,
     )
-    layout = _Layout(features.adjacent) if features.adjacent else None
+    layout = _Layout(features.n_adjacent) if features.n_adjacent else None
     meta = _Meta(header, fitted.summary, features.context, features.weight, fitted.bins, layout)
     with write_folder(path, MAP) as folder:
         folder.meta.update(asdict(meta))
@@ -99,7 +99,7 @@ def write_map(path: StrPath, fitted: FittedMap) -> None:
         folder.array("totals", features.totals)
         _write_quantized(folder, "weights", fitted.weights)
         folder.array("centre", fitted.scale.centre)
-        _write_rows(folder, fitted.rows, features)
+        _write_rows(folder, fitted.source_rows, features)
         folder.json("known", fitted.known)
         folder.json("anchors", fitted.anchors)
         folder.array("anchor_vectors", fitted.anchor_vectors)
@@ -108,121 +108,122 @@ def write_map(path: StrPath, fitted: FittedMap) -> None:
         if fitted.offset:
             folder.array("intercept", fitted.offset.intercept)
             folder.array("bounds", fitted.offset.bounds)
-        if spelling:
-            folder.json("ngrams", spelling.ngrams)
-            folder.array("ngram_idf", spelling.idf)
-            _write_quantized(folder, "ngram_weights", spelling.weights)
-            folder.array("ngram_rows", spelling.rows)
-            folder.json("spelt", spelling.words)
+        if subword_model:
+            folder.json("ngrams", subword_model.ngrams)
+            folder.array("ngram_idf", subword_model.idf)
+            _write_quantized(folder, "ngram_weights", subword_model.weights)
+            folder.array("ngram_rows", subword_model.weight_rows)
+            folder.json("spelt", subword_model.words)
         if calibrator:
-            folder.array("name_direction", calibrator.names)
+            folder.array("name_direction", calibrator.name_direction)
             folder.array("signal_means", calibrator.means)
-            folder.array("signal_spreads", calibrator.spreads)
+            folder.array("signal_spreads", calibrator.stds)
             folder.array("forecast", calibrator.weights)
 
 
 def read_map(path: StrPath) -> FittedMap:
-    """Open a stored map of any version."""
-    folder = migrations.with_missing_parts(read_folder(path, MAP))
+    """Read and validate a map folder of any format version."""
+    folder = migrations.add_missing_defaults(read_folder(path, MAP))
     try:
         meta = validated(_Meta, folder.meta)
     except CountbridgeError as error:
         _reject(folder, MANIFEST, str(error))
-    if np.any(np.diff([-1, *(each.occurrences for each in meta.bands)]) <= 0):
+    if np.any(np.diff([-1, *(scores.occurrences for scores in meta.bands)]) <= 0):
         _reject(folder, MANIFEST, "its bins are out of order")
-    header, dimensions, features = meta.map, meta.map.dimensions, _features(folder, meta)
+    header, n_dims, features = meta.map, meta.map.dimensions, _read_features(folder, meta)
     anchors, target_words = _read_words(folder, "anchors"), _read_words(folder, "old_words")
-    centre = _read_array(folder, "centre", "f4", dimensions)
+    centre = _read_array(folder, "centre", "f4", n_dims)
     if np.linalg.norm(centre) > 1.001:
-        _reject(folder, "centre.npy", "it is no mean of unit vectors")
+        _reject(folder, "centre.npy", "its norm is greater than 1")
     fitted = FittedMap(
         features=features,
-        weights=_read_quantized(folder, "weights", len(features.column_words), dimensions),
-        spelling=_spelling(folder, meta) if header.spelling else None,
+        weights=_read_quantized(folder, "weights", len(features.column_word_ids), n_dims),
+        subword_model=_read_subword_model(folder, meta) if header.spelling else None,
         scale=TargetScale(centre, header.length),
         bins=meta.bands,
-        rows=_read_rows(folder, features),
+        source_rows=_read_rows(folder, features),
         tokenized=header.tokenized,
         social=header.social,
         matching=Matching(header.folded),
         known=_read_words(folder, "known"),
         anchors=anchors,
-        anchor_vectors=_read_array(folder, "anchor_vectors", "f4", len(anchors), dimensions),
+        anchor_vectors=_read_array(folder, "anchor_vectors", "f4", len(anchors), n_dims),
         summary=meta.summary,
-        calibrator=_calibrator(folder, dimensions) if header.forecast else None,
+        calibrator=_read_calibrator(folder, n_dims) if header.forecast else None,
         target_words=target_words,
-        target_vectors=_read_quantized(folder, "old_vectors", len(target_words), dimensions),
-        offset=_offset(folder, dimensions) if "intercept.npy" in folder.files else None,
+        target_vectors=_read_quantized(folder, "old_vectors", len(target_words), n_dims),
+        offset=_read_offset(folder, n_dims) if "intercept.npy" in folder.files else None,
     )
-    return migrations.with_old_calibration(fitted, folder)
+    return migrations.restore_legacy_calibration(fitted, folder)
 
 
-def _features(folder: FolderReader, meta: _Meta) -> Features:
+def _read_features(folder: FolderReader, meta: _Meta) -> Features:
     words = _read_words(folder, "contexts")
     vocab = Vocabulary(words, _read_array(folder, "counts", "i8", len(words)))
     totals = _read_array(folder, "totals", "f8", len(words))
     if len(vocab.index) != len(words) or not words:
-        _reject(folder, "contexts.json", "its words are not distinct")
+        _reject(folder, "contexts.json", "it is empty or has duplicate words")
     if totals.min() < 0 or not totals.any():
-        _reject(folder, "totals.npy", "it holds no counts")
-    adjacent = meta.layout.adjacent if meta.layout else 0
-    if adjacent > len(words) or (adjacent and meta.weight):
-        _reject(folder, MANIFEST, "its layout does not fit its contexts")
-    return Features(vocab, totals, meta.context, meta.weight, adjacent)
+        _reject(folder, "totals.npy", "its totals are negative or all zero")
+    n_adjacent = meta.layout.adjacent if meta.layout else 0
+    if n_adjacent > len(words) or (n_adjacent and meta.weight):
+        _reject(folder, MANIFEST, "its layout does not match its contexts")
+    return Features(vocab, totals, meta.context, meta.weight, n_adjacent)
 
 
-def _offset(folder: FolderReader, dimensions: int) -> Offset:
-    bounds = _read_array(folder, "bounds", "f4", 2, dimensions)
+def _read_offset(folder: FolderReader, n_dims: int) -> Offset:
+    bounds = _read_array(folder, "bounds", "f4", 2, n_dims)
     if np.any(bounds[0] > bounds[1]):
-        _reject(folder, "bounds.npy", "a lower bound is above its upper one")
-    return Offset(_read_array(folder, "intercept", "f4", dimensions), bounds)
+        _reject(folder, "bounds.npy", "a lower bound exceeds its upper bound")
+    return Offset(_read_array(folder, "intercept", "f4", n_dims), bounds)
 
 
-def _spelling(folder: FolderReader, meta: _Meta) -> Spelling:
-    ngrams, dimensions = _read_words(folder, "ngrams"), meta.map.dimensions
+def _read_subword_model(folder: FolderReader, meta: _Meta) -> SubwordModel:
+    ngrams, n_dims = _read_words(folder, "ngrams"), meta.map.dimensions
     idf = _read_array(folder, "ngram_idf", "f4", len(ngrams))
     rows = _read_array(folder, "ngram_rows", "i4", len(ngrams))
     if rows.min(initial=0) < 0:
         _reject(folder, "ngram_rows.npy", "a row is out of range")
-    weights = _read_quantized(folder, "ngram_weights", int(rows.max(initial=-1)) + 1, dimensions)
-    return Spelling(ngrams, idf, weights, rows, _read_words(folder, "spelt"))
+    weights = _read_quantized(folder, "ngram_weights", int(rows.max(initial=-1)) + 1, n_dims)
+    return SubwordModel(ngrams, idf, weights, rows, _read_words(folder, "spelt"))
 
 
-def _calibrator(folder: FolderReader, dimensions: int) -> RidgeCalibrator:
-    spreads = _read_array(folder, "signal_spreads", "f8", SHAPE[0], SIGNALS)
-    if spreads.min() <= 0:
-        _reject(folder, "signal_spreads.npy", "a spread is not positive")
+def _read_calibrator(folder: FolderReader, n_dims: int) -> RidgeCalibrator:
+    stds = _read_array(folder, "signal_spreads", "f8", CALIBRATOR_SHAPE[0], N_SIGNALS)
+    if stds.min() <= 0:
+        _reject(folder, "signal_spreads.npy", "a standard deviation is not positive")
     return RidgeCalibrator(
-        _read_array(folder, "name_direction", "f4", dimensions),
-        _read_array(folder, "signal_means", "f8", SHAPE[0], SIGNALS),
-        spreads,
-        _read_array(folder, "forecast", "f8", *SHAPE),
+        _read_array(folder, "name_direction", "f4", n_dims),
+        _read_array(folder, "signal_means", "f8", CALIBRATOR_SHAPE[0], N_SIGNALS),
+        stds,
+        _read_array(folder, "forecast", "f8", *CALIBRATOR_SHAPE),
     )
 
 
-def _write_quantized(folder: FolderWriter, name: str, matrix: Quantized) -> None:
-    """Store a matrix, and its scales if it has any."""
+def _write_quantized(folder: FolderWriter, name: str, matrix: QuantizedMatrix) -> None:
     folder.array(name, matrix.values)
     if matrix.scales is not None:
         folder.array(f"{name}_scales", matrix.scales)
 
 
-def _read_quantized(folder: FolderReader, name: str, rows: int, columns: int) -> Quantized:
-    """A matrix of bytes has scales, and one of floats has none."""
+def _read_quantized(
+    folder: FolderReader, name: str, n_rows: int, n_columns: int
+) -> QuantizedMatrix:
+    """Read an int8 matrix with its row scales, or a float matrix if there is no file of scales."""
     if f"{name}_scales.npy" in folder.files:
-        scales = _read_array(folder, f"{name}_scales", "f4", rows)
-        return Quantized(_read_array(folder, name, "i1", rows, columns), scales)
-    return Quantized(_read_array(folder, name, "f2 f4", rows, columns))
+        scales = _read_array(folder, f"{name}_scales", "f4", n_rows)
+        return QuantizedMatrix(_read_array(folder, name, "i1", n_rows, n_columns), scales)
+    return QuantizedMatrix(_read_array(folder, name, "f2 f4", n_rows, n_columns))
 
 
 def _read_array(folder: FolderReader, name: str, dtypes: str, *shape: int) -> NDArray[Any]:
-    """A finite array of just this shape, and of one of these types."""
+    """Read an array, and check that it is finite, has this shape and has one of `dtypes`."""
     array, allowed = folder.array(name), list(map(np.dtype, dtypes.split()))
     if array.dtype not in allowed or array.shape != shape:
-        found = f"{array.dtype} {array.shape}"
-        _reject(folder, f"{name}.npy", f"it is {found}, not {allowed[-1]} {shape}")
+        actual = f"{array.dtype} {array.shape}"
+        _reject(folder, f"{name}.npy", f"it is {actual}, not {allowed[-1]} {shape}")
     if array.dtype.kind == "f" and not np.isfinite(array).all():
-        _reject(folder, f"{name}.npy", "it holds nan or inf")
+        _reject(folder, f"{name}.npy", "it contains NaN or infinity")
     return array
 
 
@@ -233,76 +234,82 @@ def _read_words(folder: FolderReader, name: str) -> list[str]:
     return words
 
 
-def _reject(folder: FolderReader, file: str, fault: str) -> NoReturn:
-    """Refuse the map for a fault in one of its files."""
+def _reject(folder: FolderReader, file: str, cause: str) -> NoReturn:
+    """Raise the error for a damaged file of the map."""
     raise CountbridgeError(
-        f"{folder.path / file}: is damaged ({fault}); restore the map, or fit it again"
+        f"{folder.path / file}: is damaged ({cause}); restore the map from a copy, or refit it"
     )
 
 
 def _write_rows(folder: FolderWriter, rows: sparse.csr_array, features: Features) -> None:
-    """Store the source rows, which are a map's largest part. Each row's columns must rise.
+    """Write the source rows, the largest part of a map. Column indices must be sorted.
 
-    As bytes they take about 18 bits an entry. The value and the column's low byte take 8 each. The
-    rest is in the code of Elias and Fano: each run of 256 columns has a 1 for each entry, then a 0.
+    Rows of the "best" recipe are compressed to about 18 bits per entry. The quantised value and the
+    low byte of the column index take 8 bits each. The high bits of the index use Elias-Fano coding:
+    each bucket of 256 columns is written as a 1 for each entry, followed by a 0.
     """
     folder.array("row_starts", rows.indptr.astype(np.int64))
-    folder.array("row_columns", rows.indices.astype(_column_type(features), copy=False))
-    if not features.adjacent:
+    folder.array("row_columns", rows.indices.astype(_column_dtype(features), copy=False))
+    if not features.n_adjacent:
         folder.array("row_values", rows.data)
         return
-    runs, levels, bits = _runs(features), [], []
-    for _, block in row_blocks(rows, _ENTRIES_AT_ONCE):
-        levels.append(levels_of(block.data))
-        bits.append(np.zeros(block.nnz + block.shape[0] * runs, bool))
-        bits[-1][_first_run_bits(block.indptr, runs) + block.indices // _RUN] = True
+    n_buckets, levels, bits = _count_buckets(features), [], []
+    for _, block in row_blocks(rows, _BATCH_ENTRIES):
+        levels.append(nearest_levels(block.data))
+        bits.append(np.zeros(block.nnz + block.shape[0] * n_buckets, bool))
+        buckets = block.indices // _BUCKET_SIZE
+        bits[-1][_first_bucket_positions(block.indptr, n_buckets) + buckets] = True
     folder.array("row_values", np.concatenate(levels))
     folder.array("row_runs", np.packbits(np.concatenate(bits)))
 
 
 def _read_rows(folder: FolderReader, features: Features) -> sparse.csr_array:
-    """The source row of each context word."""
-    shape = len(features.vocab), len(features.column_words)
-    starts = _read_array(folder, "row_starts", "i8", shape[0] + 1)
-    if starts[0] != 0 or np.any(np.diff(starts) < 0):
+    """Read the source row of each context word."""
+    shape = len(features.vocab), len(features.column_word_ids)
+    indptr = _read_array(folder, "row_starts", "i8", shape[0] + 1)
+    if indptr[0] != 0 or np.any(np.diff(indptr) < 0):
         _reject(folder, "row_starts.npy", "its rows are out of order")
-    size = int(starts[-1])
-    index = np.int32 if size < 2**31 else np.int64
-    columns = _read_array(folder, "row_columns", _column_type(features), size)
-    columns = columns.astype(index, copy=False)
-    values = _read_array(folder, "row_values", "u1" if features.adjacent else "f4", size)
-    if features.adjacent:
-        _add_runs(folder, columns, starts, _runs(features))
-        values = LEVELS[values]
+    nnz = int(indptr[-1])
+    index_dtype = np.int32 if nnz < 2**31 else np.int64
+    columns = _read_array(folder, "row_columns", _column_dtype(features), nnz)
+    columns = columns.astype(index_dtype, copy=False)
+    values = _read_array(folder, "row_values", "u1" if features.n_adjacent else "f4", nnz)
+    if features.n_adjacent:
+        _decode_high_bits(folder, columns, indptr, _count_buckets(features))
+        values = VALUE_LEVELS[values]
     if columns.min(initial=0) < 0 or columns.max(initial=0) >= shape[1]:
         _reject(folder, "row_columns.npy", "a column is out of range")
-    return sparse.csr_array((values, columns, starts.astype(index)), shape=shape)
+    return sparse.csr_array((values, columns, indptr.astype(index_dtype)), shape=shape)
 
 
-def _add_runs(
-    folder: FolderReader, columns: NDArray[Any], starts: NDArray[np.int64], runs: int
+def _decode_high_bits(
+    folder: FolderReader, columns: NDArray[Any], indptr: NDArray[np.int64], n_buckets: int
 ) -> None:
-    edges = starts + np.arange(len(starts)) * runs
-    bits = np.unpackbits(_read_array(folder, "row_runs", "u1", -(-int(edges[-1]) // 8))).view(bool)
-    for rows in row_spans(starts, _ENTRIES_AT_ONCE):
-        offsets = starts[rows.start : rows.stop + 1]
-        indices = np.flatnonzero(bits[edges[rows.start] : edges[rows.stop]])
+    """Decode the Elias-Fano high bits of the column indices, and add them to `columns` in place."""
+    bit_offsets = indptr + np.arange(len(indptr)) * n_buckets
+    n_bytes = -(-int(bit_offsets[-1]) // 8)
+    bits = np.unpackbits(_read_array(folder, "row_runs", "u1", n_bytes)).view(bool)
+    for rows in row_spans(indptr, _BATCH_ENTRIES):
+        offsets = indptr[rows.start : rows.stop + 1]
+        indices = np.flatnonzero(bits[bit_offsets[rows.start] : bit_offsets[rows.stop]])
         if len(indices) != offsets[-1] - offsets[0]:
-            _reject(folder, "row_runs.npy", "it does not fit the rows")
-        indices -= _first_run_bits(offsets - offsets[0], runs)
-        columns[offsets[0] : offsets[-1]] += _RUN * indices
+            _reject(folder, "row_runs.npy", "it does not match the row lengths")
+        indices -= _first_bucket_positions(offsets - offsets[0], n_buckets)
+        columns[offsets[0] : offsets[-1]] += _BUCKET_SIZE * indices
 
 
-def _first_run_bits(offsets: NDArray[Any], runs: int) -> NDArray[np.int64]:
-    """Where each entry's 1 would stand if its column were in the first run."""
-    return np.arange(offsets[-1]) + np.repeat(np.arange(len(offsets) - 1) * runs, np.diff(offsets))
+def _first_bucket_positions(indptr: NDArray[Any], n_buckets: int) -> NDArray[np.int64]:
+    """Return the bit position that each entry would have if its column were in bucket 0."""
+    return np.arange(indptr[-1]) + np.repeat(
+        np.arange(len(indptr) - 1) * n_buckets, np.diff(indptr)
+    )
 
 
-def _runs(features: Features) -> int:
-    return -(-len(features.column_words) // _RUN)
+def _count_buckets(features: Features) -> int:
+    return -(-len(features.column_word_ids) // _BUCKET_SIZE)
 
 
-def _column_type(features: Features) -> str:
-    if features.adjacent:
+def _column_dtype(features: Features) -> str:
+    if features.n_adjacent:
         return "u1"
     return "u2" if len(features.vocab) <= 2**16 else "i4"

@@ -1,4 +1,4 @@
-"""`cb.TextVectorizer`: texts as the mean of their words' vectors, for scikit-learn."""
+"""`TextVectorizer`, a scikit-learn transformer that averages word vectors."""
 
 import os
 from collections import Counter
@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from countbridge._bridge.api import Bridge
-from countbridge._bridge.induce import Extension
-from countbridge._bridge.phrases import find_entries
+from countbridge._bridge.induce import BaseVectors
+from countbridge._bridge.phrases import build_entry_rows
 from countbridge._bridge.predict import predict
 from countbridge._distill.api import StaticEncoder, load_encoder
 from countbridge._distill.stored import ENCODER
@@ -30,9 +30,9 @@ from countbridge._spaces.vector_files import Vectors, as_space, name_of
 from countbridge._text.tokenizer import tokenize
 from countbridge._text.tokens import DOCUMENT, LINE_END, Tokens
 
-_TEXTS_AT_ONCE = 2048
+_BATCH_SIZE = 2048
 
-# `from countbridge import *` must work without the extra.
+# `from countbridge import *` must work when scikit-learn is not installed.
 _BASES: tuple[Any, ...] = ()
 if find_spec("sklearn"):
     from sklearn.base import BaseEstimator, TransformerMixin
@@ -42,20 +42,30 @@ if find_spec("sklearn"):
 
 
 class TextVectorizer(*_BASES):  # type: ignore[misc]
-    """A scikit-learn transformer from strings to the mean of their words' vectors.
+    """A scikit-learn transformer that embeds each text as the mean of its word vectors.
 
-    A text with no vector for any word gives zeros, but it is an error if all of several texts
-    do. No text's vector depends on another text that is transformed with it.
+    A text in which no word has a vector gives a zero row. Each text is transformed independently of
+    the others in its batch.
 
     Args:
-        vectors: A `Space`, gensim's `KeyedVectors` or a vector file, whose unknown words are passed
-            over. Or a `Bridge`, which induces a vector for each unknown word. It does that from the
-            word's uses in the texts given to `fit`, or else from those in the text at hand. Or a
-            `StaticEncoder` or its folder, which gives the vectors of its own `encode`.
-        pretrained: With a `Bridge`, the vectors that it was fitted to. A map keeps a rounded copy
-            of up to 50,000, so they are needed only if there were more.
-        tokenized: Split at white space and keep capitals, where `tokenize` would cut the text.
-        social: Keep hashtags, mentions and emoji as words. A `Bridge` knows both of these itself.
+        vectors: The source of the word vectors. With a `Space`, gensim `KeyedVectors`, or the path
+            to a vector file, out-of-vocabulary (OOV) words are skipped. With a `Bridge`, each OOV
+            word gets an induced vector, from its occurrences in the texts passed to `fit` or, if it
+            has none there, in the text being transformed. With a `StaticEncoder` or its folder,
+            texts are embedded by its `encode` method.
+        pretrained: The vectors that the `Bridge` was fitted to. A map stores a quantised copy of up
+            to 50,000 vectors, so this is only needed if there were more.
+        tokenized: Whether the texts are already tokenised. If True, they are split at white space
+            and their case is kept. Otherwise they are passed to `tokenize`.
+        social: Whether to keep hashtags, mentions and emoji as tokens. A `Bridge` remembers the
+            `tokenized` and `social` settings that it was fitted with.
+
+    Attributes:
+        space_: The word vectors after `fit`, including any induced ones. It is not set if `vectors`
+            is a static encoder.
+
+    Raises:
+        CountbridgeError: If scikit-learn is not installed.
 
     Example:
         >>> pets = cb.Space(["cat", "dog"], [[1, 0], [0, 1]])
@@ -83,7 +93,18 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
 
     @check_keywords()
     def fit(self, X: Iterable[str], y: object = None) -> Self:
-        """Read the vectors. With a `Bridge`, add those of the new words in these texts.
+        """Load the vectors and, with a `Bridge`, induce vectors for the OOV words in the texts.
+
+        Args:
+            X: An iterable of strings, or a data frame with one column.
+            y: Ignored. Present for compatibility with scikit-learn.
+
+        Returns:
+            The fitted vectorizer.
+
+        Raises:
+            CountbridgeError: If `X` is not a collection of strings, no word in it has a vector, or
+                `pretrained` is needed but missing, or does not match the map.
 
         Example:
             >>> cb.TextVectorizer(pets).fit(["A cat"]).space_
@@ -92,9 +113,12 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
         strings = as_strings(X, "TextVectorizer")
         self.encoder_ = None
         if isinstance(self.vectors, Bridge):
-            space, self.matching_ = self._known_space(self.vectors), self.vectors.fitted.matching
+            space, self.matching_ = (
+                self._pretrained_space(self.vectors),
+                self.vectors.fitted.matching,
+            )
         elif self.pretrained is not None:
-            raise CountbridgeError("pretrained= goes with a Bridge; give the vectors alone")
+            raise CountbridgeError("`pretrained` can only be used with a Bridge; remove it")
         elif isinstance(self.vectors, StaticEncoder):
             self.encoder_ = self.vectors
             return self
@@ -106,16 +130,32 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
         self.space_ = without_zero_rows(space, name_of(self.vectors, "the vectors"))
         self.rows_ = self.matching_.rows(self.space_.words)
         if isinstance(self.vectors, Bridge):
-            texts = list(map(self._words, strings))
-            new = [word for word in dict.fromkeys(chain(*texts)) if word not in self.rows_]
-            self.space_, self.rows_ = self._with_induced(texts, dict(zip(new, new, strict=True)))
-        if strings and self.rows_.keys().isdisjoint(chain.from_iterable(map(self._words, strings))):
-            raise self._no_vectors(strings)
+            documents = list(map(self._tokenize, strings))
+            oov_words = [
+                word for word in dict.fromkeys(chain(*documents)) if word not in self.rows_
+            ]
+            self.space_, self.rows_ = self._extend_space(
+                documents, dict(zip(oov_words, oov_words, strict=True))
+            )
+        if strings and self.rows_.keys().isdisjoint(
+            chain.from_iterable(map(self._tokenize, strings))
+        ):
+            raise self._no_vectors_error(strings)
         return self
 
     @check_keywords()
     def transform(self, X: Iterable[str]) -> Any:
-        """A float32 row for each text. It is sparse if the vectors are.
+        """Embed each text as the mean of its word vectors.
+
+        Args:
+            X: An iterable of strings, or a data frame with one column.
+
+        Returns:
+            A float32 matrix of shape (texts, dimensions). It is sparse if the vectors are.
+
+        Raises:
+            CountbridgeError: If `X` is not a collection of strings, or if it has several texts and
+                no word in any of them has a vector.
 
         Example:
             >>> cb.TextVectorizer(pets).fit([]).transform(["A fish"]).tolist()
@@ -125,15 +165,30 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
         strings = as_strings(X, "TextVectorizer")
         if self.encoder_:
             return self.encoder_.encode(strings)
-        starts = track(range(0, max(len(strings), 1), _TEXTS_AT_ONCE), "embedding", unit="batch")
-        parts = [self._means(strings[start : start + _TEXTS_AT_ONCE]) for start in starts]
-        if len(strings) > 1 and not any(abs(part).sum() for part in parts):
-            raise self._no_vectors(strings)
-        return sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.vstack(parts)
+        starts = track(range(0, max(len(strings), 1), _BATCH_SIZE), "embedding", unit="batch")
+        batches = [self._mean_vectors(strings[start : start + _BATCH_SIZE]) for start in starts]
+        if len(strings) > 1 and not any(abs(batch).sum() for batch in batches):
+            raise self._no_vectors_error(strings)
+        return (
+            sparse.vstack(batches, format="csr")
+            if sparse.issparse(batches[0])
+            else np.vstack(batches)
+        )
 
     @check_keywords()
     def fit_transform(self, X: Iterable[str], y: object = None) -> Any:
-        """`fit` and then `transform`, also for texts that can be passed over only once.
+        """Fit to the texts and then embed them. This also works for a single-use iterator.
+
+        Args:
+            X: An iterable of strings, or a data frame with one column.
+            y: Ignored. Present for compatibility with scikit-learn.
+
+        Returns:
+            A float32 matrix of shape (texts, dimensions). It is sparse if the vectors are.
+
+        Raises:
+            CountbridgeError: If `X` is not a collection of strings, no word in it has a vector, or
+                `pretrained` is needed but missing, or does not match the map.
 
         Example:
             >>> cb.TextVectorizer(pets).fit_transform(iter(["dog"])).tolist()
@@ -144,72 +199,88 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
 
     @check_keywords()
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
-        """The names of the columns.
+        """Return the names of the output columns.
+
+        Args:
+            input_features: Ignored. Present for compatibility with scikit-learn.
+
+        Returns:
+            An array of the strings "d1", "d2", ..., one per dimension.
 
         Example:
             >>> cb.TextVectorizer(pets).fit([]).get_feature_names_out().tolist()
             ['d1', 'd2']
         """
         check_is_fitted(self)
-        width = (self.encoder_ or self.space_).vectors.shape[1]
-        return np.array([f"d{at + 1}" for at in range(width)], object)
+        n_dims = (self.encoder_ or self.space_).vectors.shape[1]
+        return np.array([f"d{i + 1}" for i in range(n_dims)], object)
 
-    def _known_space(self, bridge: Bridge) -> Space:
+    def _pretrained_space(self, bridge: Bridge) -> Space:
         fitted = bridge.fitted
         if self.pretrained is not None:
             name = name_of(self.pretrained, "pretrained")
-            return Extension(as_space(self.pretrained), name, fitted).space
-        if (kept := len(fitted.target_words)) < len(fitted.known):
+            return BaseVectors(as_space(self.pretrained), name, fitted).space
+        if (n_stored := len(fitted.target_words)) < len(fitted.known):
             raise CountbridgeError(
-                f"{bridge.name}: keeps only {kept:,} of the {len(fitted.known):,} vectors that it "
-                "was fitted to; give them all, as in TextVectorizer(bridge, pretrained=vectors)"
+                f"{bridge.name}: stores only {n_stored:,} of the {len(fitted.known):,} vectors "
+                "that it was fitted to; pass all of them with "
+                "TextVectorizer(bridge, pretrained=vectors)"
             )
         return fitted.target_space()
 
-    def _no_vectors(self, strings: list[str]) -> CountbridgeError:
+    def _no_vectors_error(self, strings: list[str]) -> CountbridgeError:
         return CountbridgeError(
-            f"no word of any text has a vector, as in {max(strings, key=bool)!r:.60}; check that "
-            "the vectors are of the texts' language, and that `tokenized` fits them"
+            f"no word in any text has a vector (for example, {max(strings, key=bool)!r:.60}); "
+            "check the language of the vectors and the `tokenized` setting"
         )
 
-    def _words(self, text: str) -> list[str]:
-        cutting = self.vectors.fitted if isinstance(self.vectors, Bridge) else self
-        if self.tokenized or cutting.tokenized:
+    def _tokenize(self, text: str) -> list[str]:
+        settings = self.vectors.fitted if isinstance(self.vectors, Bridge) else self
+        if self.tokenized or settings.tokenized:
             return self.matching_.forms(text.split())
-        return tokenize(text, social=self.social or cutting.social)
+        return tokenize(text, social=self.social or settings.social)
 
-    def _means(self, strings: list[str]) -> Any:
-        texts, space, rows = list(map(self._words, strings)), self.space_, self.rows_
+    def _mean_vectors(self, strings: list[str]) -> Any:
+        documents, space, rows = list(map(self._tokenize, strings)), self.space_, self.rows_
         if isinstance(self.vectors, Bridge):
-            # A new word gets a name of its own in each text, so that no other text tells on it.
-            texts = [
-                [word if word in rows else f"{word}\n{at}" for word in words]
-                for at, words in enumerate(texts)
+            # Tag each OOV word with the index of its text, so that its vector is induced from that
+            # text only.
+            documents = [
+                [word if word in rows else f"{word}\n{i}" for word in words]
+                for i, words in enumerate(documents)
             ]
-            new = {name: name.partition("\n")[0] for name in chain(*texts) if "\n" in name}
-            space, rows = self._with_induced(texts, new)
-        known = [[rows[word] for word in words if word in rows] for words in texts]
-        lengths = np.array(list(map(len, known)), np.int64)
-        shares = np.repeat(1 / np.maximum(lengths, 1), lengths).astype(np.float32)
-        parts = shares, np.fromiter(chain(*known), np.int64), row_offsets(lengths)
-        return sparse.csr_array(parts, shape=(len(texts), len(space))) @ space.vectors
+            oov_words = {
+                token: token.partition("\n")[0] for token in chain(*documents) if "\n" in token
+            }
+            space, rows = self._extend_space(documents, oov_words)
+        row_ids = [[rows[word] for word in words if word in rows] for words in documents]
+        lengths = np.array(list(map(len, row_ids)), np.int64)
+        weights = np.repeat(1 / np.maximum(lengths, 1), lengths).astype(np.float32)
+        csr_parts = weights, np.fromiter(chain(*row_ids), np.int64), row_offsets(lengths)
+        return sparse.csr_array(csr_parts, shape=(len(documents), len(space))) @ space.vectors
 
-    def _with_induced(
-        self, texts: list[list[str]], spellings: dict[str, str]
+    def _extend_space(
+        self, documents: list[list[str]], oov_words: dict[str, str]
     ) -> tuple[Space, dict[str, int]]:
-        """The space and its rows, with vectors for these tokens, each of which is so spelt."""
-        if not spellings:
+        """Return the space and its word-to-row index, extended with induced vectors.
+
+        The keys of `oov_words` are the tokens to induce, which may be tagged with a text's index.
+        Its values are the untagged words, for the subword model.
+        """
+        if not oov_words:
             return self.space_, self.rows_
         assert isinstance(self.vectors, Bridge)
-        fitted, counts, names = self.vectors.fitted, Counter(chain(*texts)), list(spellings)
-        numbers = {word: number for number, word in enumerate(counts)}
-        lines = ([*map(numbers.__getitem__, words), LINE_END] for words in texts if words)
-        ids, sizes = np.fromiter(chain.from_iterable(lines), np.int32), np.array([*counts.values()])
-        tokens = Tokens(list(counts), sizes, ids, np.zeros(0, DOCUMENT), [])
-        found = find_entries(fitted, tokens, counts, names, threads=1)
-        predicted = predict(fitted, list(spellings.values()), found.rows, found.occurrences)
-        has_evidence = predicted.evidence.kinds > 0
-        names = list(compress(names, has_evidence))
-        vectors = np.vstack([self.space_.vectors, predicted.vectors[has_evidence]])
-        rows = {name: row for row, name in enumerate(names, len(self.space_))}
-        return Space([*self.space_.words, *names], vectors), self.rows_ | rows
+        fitted = self.vectors.fitted
+        counts, oov_tokens = Counter(chain(*documents)), list(oov_words)
+        type_ids = {word: type_id for type_id, word in enumerate(counts)}
+        lines = ([*map(type_ids.__getitem__, words), LINE_END] for words in documents if words)
+        ids = np.fromiter(chain.from_iterable(lines), np.int32)
+        type_counts = np.array([*counts.values()])
+        tokens = Tokens(list(counts), type_counts, ids, np.zeros(0, DOCUMENT), [])
+        entries = build_entry_rows(fitted, tokens, counts, oov_tokens, threads=1)
+        prediction = predict(fitted, list(oov_words.values()), entries.rows, entries.occurrences)
+        has_evidence = prediction.evidence.kinds > 0
+        oov_tokens = list(compress(oov_tokens, has_evidence))
+        vectors = np.vstack([self.space_.vectors, prediction.vectors[has_evidence]])
+        rows = {token: row for row, token in enumerate(oov_tokens, len(self.space_))}
+        return Space([*self.space_.words, *oov_tokens], vectors), self.rows_ | rows

@@ -1,4 +1,4 @@
-"""`countbridge distill`: a static sentence encoder from an encoder or its embeddings."""
+"""`countbridge distill`: fit a static sentence encoder to an encoder or its embeddings."""
 
 import argparse
 import os
@@ -16,42 +16,41 @@ from countbridge._errors import printable
 from countbridge._io.paths import user_path
 
 PURPOSE = (
-    "Learn a vector for each token, so that their sum matches a sentence encoder on texts like "
-    "yours. It prints how well it does on held-out texts. The saved folder needs no neural "
-    "network, and model2vec and sentence-transformers load it too."
+    "Distil a sentence encoder into static token vectors, whose sum approximates the encoder on "
+    "texts like yours. Prints scores on held-out texts. The saved encoder needs no neural "
+    "network, and can also be loaded by model2vec and sentence-transformers."
 )
 EXAMPLE = "countbridge distill --corpus notes.txt --encoder all-MiniLM-L6-v2 --out encoder"
 
-_SHOWN_TEXTS, _SHOWN_CHARACTERS = 5, 80
+_MAX_PRINTED_TEXTS, _EXCERPT_LENGTH = 5, 80
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Declare the corpus, the teacher and the options."""
     add = parser.add_argument_group("required").add_argument
     add_corpus(add)
     add("--out", required=True, metavar="FOLDER", help="the folder to save the encoder in")
-    group = parser.add_argument_group("the teacher (give one)")
+    group = parser.add_argument_group("teacher (choose one)")
     add = group.add_mutually_exclusive_group(required=True).add_argument
     add("--encoder", metavar="MODEL", help="the name or folder of a sentence-transformers model")
     add(
         "--embeddings",
         metavar="FILE_OR_COLUMN",
-        help="a .npy file with a row for each text, or the corpus's column of embeddings",
+        help="a .npy file with one row per text, or the name of a corpus column with embeddings",
     )
-    add = parser.add_argument_group("the method").add_argument
+    add = parser.add_argument_group("method").add_argument
     add(
         "--tokenizer",
         metavar="FOLDER",
-        help="a folder with a tokenizer.json (default: the encoder's, or else one is trained)",
+        help="a folder with a tokenizer.json (default: use the encoder's, or train one)",
     )
-    add("--dim", type=positive_int, metavar="N", help="dimensions to keep (default: all)")
+    add("--dim", type=positive_int, metavar="N", help="number of dimensions to keep (default: all)")
     add_text_options(parser)
     add_running(parser, "which texts are held out")
 
 
 def run(arguments: argparse.Namespace) -> None:
     """Fit and save an encoder, and print its quality."""
-    if arguments.threads:  # for tokenizers and torch
+    if arguments.threads:  # limit the thread pools of tokenizers and torch
         os.environ["RAYON_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = str(arguments.threads)
     from countbridge._distill.api import distill
     from countbridge._distill.stored import ENCODER
@@ -74,16 +73,16 @@ def run(arguments: argparse.Namespace) -> None:
     static.save(arguments.out)
     with suppress(OSError):
         os.rmdir(checkpoint)
-    tokens, width = static.vectors.shape
+    n_tokens, n_dims = static.vectors.shape
     print(
-        f"Fitted {tokens:,} tokens in {width:,} dimensions on {static.summary['texts']:,} "
-        f"different texts.\n\nOn {static.summary['held_out']:,} held-out texts, by the number of "
-        "training texts:"
+        f"Fitted {n_tokens:,} tokens in {n_dims:,} dimensions on {static.summary['texts']:,} "
+        f"distinct texts.\n\nScores on {static.summary['held_out']:,} held-out texts, by number "
+        "of training texts:"
     )
     print(static.quality.to_string(index=False, float_format="{:z.3f}".format))
-    print("\nThe held-out texts with the lowest cosine:")
+    print("\nHeld-out texts with the lowest cosine:")
     assert static.worst is not None
-    for row in static.worst.head(_SHOWN_TEXTS).itertuples():
+    for row in static.worst.head(_MAX_PRINTED_TEXTS).itertuples():
         text = " ".join(row.text.split())
-        cut = text if len(text) <= _SHOWN_CHARACTERS else f"{text[:_SHOWN_CHARACTERS]}..."
-        print(printable(f"{row.cosine:z.2f}  {row.file}, line {row.line}: {cut}"))
+        excerpt = text if len(text) <= _EXCERPT_LENGTH else f"{text[:_EXCERPT_LENGTH]}..."
+        print(printable(f"{row.cosine:z.2f}  {row.file}, line {row.line}: {excerpt}"))

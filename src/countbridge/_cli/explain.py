@@ -1,4 +1,4 @@
-"""`countbridge explain`: reads a space, a map or a static encoder in words."""
+"""`countbridge explain`: interpret word vectors, a map or a static encoder."""
 
 import argparse
 import json
@@ -22,30 +22,29 @@ if TYPE_CHECKING:
     from countbridge._bridge.explain import Explanation
 
 PURPOSE = (
-    "Read vectors in words: list the top words of their independent components. With a map, list "
-    "the contexts that drive a component, build a word's vector or move a dimension. With a static "
-    "encoder, split the cosine of two texts into pairs of tokens."
+    "Interpret word vectors by listing the top words of their independent components. With a map, "
+    "list the contexts that contribute most to a component, a word's vector or a dimension. With a "
+    "static encoder, decompose the cosine of two texts into token pairs."
 )
 EXAMPLE = "countbridge explain map --word harbour --heatmap harbour.png"
 
-_ALL_COMPONENTS = 0
-_DRAWN_WORDS = 2  # of each component
+_ALL_COMPONENTS = 0  # the value of --components when N is omitted
+_HEATMAP_WORDS_PER_COMPONENT = 2
 _HEADINGS = {
-    "dimension": "Contexts that push dimension {} up and down",
+    "dimension": "Contexts that most increase and decrease dimension {}",
     "word": "Parts of the predicted vector of {!r}",
-    "context": "Dimensions that the context {!r} drives",
+    "context": "Dimensions that the context {!r} affects most",
 }
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Declare the map, the thing to explain and the options."""
     add = parser.add_argument_group("required").add_argument
     add(
         "map",
         metavar="MAP",
-        help="a folder that `countbridge fit` or `distill` wrote; for --components, also vectors",
+        help="a folder from `countbridge fit` or `distill`, or a vector file for --components",
     )
-    group = parser.add_argument_group("what to explain (give one)")
+    group = parser.add_argument_group("what to explain (choose one)")
     add = group.add_mutually_exclusive_group(required=True).add_argument
     add(
         "--components",
@@ -53,58 +52,77 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         const=_ALL_COMPONENTS,
         type=positive_int,
         metavar="N",
-        help="list the top words of N independent components (default: one for each dimension)",
+        help="list the top words of N independent components (default: one per dimension)",
     )
-    add("--word", metavar="W", help="list the contexts that build this word's vector")
+    add("--word", metavar="W", help="list the contexts that contribute most to this word's vector")
     add(
         "--dimension",
         type=natural_int,
         metavar="K",
-        help="list the contexts that move this dimension, counted from 0",
+        help="list the contexts that most affect this dimension (counted from 0)",
     )
-    add("--context", metavar="W", help="list the dimensions that this context word moves")
-    add("--texts", nargs=2, metavar="TEXT", help="list the token pairs that make two texts alike")
-    add = parser.add_argument_group("what to show").add_argument
+    add("--context", metavar="W", help="list the dimensions that this context word affects most")
+    add(
+        "--texts",
+        nargs=2,
+        metavar="TEXT",
+        help="list the token pairs that contribute most to the cosine of two texts",
+    )
+    add = parser.add_argument_group("output").add_argument
     add("--top", type=positive_int, default=10, metavar="N", help="rows to show (default: 10)")
-    add("--json", action="store_true", help="print JSON in place of a table")
-    add("--heatmap", metavar="FILE", help="also draw the rows, into a .png, .svg or .pdf")
+    add("--json", action="store_true", help="print JSON instead of a table")
+    add("--heatmap", metavar="FILE", help="also save a heatmap, as .png, .svg or .pdf")
     add_corpus(
-        parser.add_argument_group("for a rare word, or one in other text").add_argument,
+        parser.add_argument_group(
+            "corpus (only for --word, with a rare word or a new text)"
+        ).add_argument,
         required=False,
     )
     add_text_options(parser)
     add_vector_options(parser)
     parser.add_argument_group("running").add_argument(
-        "--seed", type=natural_int, default=0, metavar="N", help="fixes the components (default: 0)"
+        "--seed",
+        type=natural_int,
+        default=0,
+        metavar="N",
+        help="random seed for --components (default: 0)",
     )
 
 
 def run(arguments: argparse.Namespace) -> None:
-    """Print the explanation, and draw it if asked."""
-    from countbridge._bridge.api import explain_one
+    """Print the explanation, and save a heatmap if one was requested."""
+    from countbridge._bridge.api import build_explanation
     from countbridge._bridge.stored import read_map
 
     suffix = Path(arguments.heatmap or "none.png").suffix[1:].lower()
     if suffix not in ("png", "svg", "pdf"):
-        raise CountbridgeError(f"{arguments.heatmap}: give a name that ends in .png, .svg or .pdf")
+        raise CountbridgeError(
+            f"{arguments.heatmap}: the name of a heatmap must end in .png, .svg or .pdf"
+        )
     if arguments.texts:
         return _explain_texts(arguments, suffix)
     if arguments.components is not None:
         return _explain_components(arguments, suffix)
-    asked = {kind: value for kind in _HEADINGS if (value := getattr(arguments, kind)) is not None}
+    query = {kind: value for kind in _HEADINGS if (value := getattr(arguments, kind)) is not None}
     corpus = given_corpus(arguments, [arguments.heatmap], arguments.map) or None
-    found = explain_one(
-        read_map(arguments.map), arguments.top, corpus, TextSpec(**text_options(arguments)), **asked
+    explanation = build_explanation(
+        read_map(arguments.map), arguments.top, corpus, TextSpec(**text_options(arguments)), **query
     )
-    [(kind, value)] = asked.items()
+    [(kind, value)] = query.items()
     heading = _HEADINGS[kind].format(value)
     if arguments.heatmap:
         from countbridge._bridge.figures import draw_heatmap
         from countbridge._io.atomic import write_bytes
 
-        image = draw_heatmap(heading, found.labels, found.vectors, found.dimensions, suffix)
+        image = draw_heatmap(
+            heading, explanation.labels, explanation.vectors, explanation.dimensions, suffix
+        )
         write_bytes(arguments.heatmap, image)
-    print(_json(found, asked) if arguments.json else f"{heading}:\n{_text(found)}")
+    print(
+        _format_json(explanation, query)
+        if arguments.json
+        else f"{heading}:\n{_format_table(explanation)}"
+    )
 
 
 def _explain_components(arguments: argparse.Namespace, suffix: str) -> None:
@@ -116,27 +134,33 @@ def _explain_components(arguments: argparse.Namespace, suffix: str) -> None:
     from countbridge._spaces.vector_files import as_space
 
     if given_corpus(arguments, [arguments.heatmap], arguments.map):
-        raise CountbridgeError("a corpus serves only to explain a word; leave it out")
+        raise CountbridgeError("--corpus can only be used with --word; remove it")
     is_map = is_stored(arguments.map, MAP)
-    owner = load_map(arguments.map) if is_map else as_space(given_vectors(arguments.map, arguments))
-    found = owner.components(arguments.components or None, arguments.seed, top=arguments.top)
+    model = load_map(arguments.map) if is_map else as_space(given_vectors(arguments.map, arguments))
+    components = model.components(arguments.components or None, arguments.seed, top=arguments.top)
     if arguments.heatmap:
         from countbridge._bridge.figures import draw_heatmap
         from countbridge._io.atomic import write_bytes
 
-        words = list(found.table["word"][found.table["rank"] <= _DRAWN_WORDS])
-        loadings = np.array([found.space[word] for word in words])
-        title, order = "The top words of the first components", np.arange(loadings.shape[1])
+        words = list(
+            components.table["word"][components.table["rank"] <= _HEATMAP_WORDS_PER_COMPONENT]
+        )
+        loadings = np.array([components.space[word] for word in words])
+        title, order = "Top words of the first components", np.arange(loadings.shape[1])
         write_bytes(arguments.heatmap, draw_heatmap(title, words, loadings, order, suffix, True))
-    tables = {"word": found.table} | ({} if found.contexts is None else {"context": found.contexts})
+    tables = {"word": components.table} | (
+        {} if components.contexts is None else {"context": components.contexts}
+    )
     if arguments.json:
         print(json.dumps({f"{kind}s": rows.to_dict("records") for kind, rows in tables.items()}))
         return
-    lists = {kind: rows.groupby("component")[kind].agg(", ".join) for kind, rows in tables.items()}
-    for component, words in lists["word"].items():
+    listings = {
+        kind: rows.groupby("component")[kind].agg(", ".join) for kind, rows in tables.items()
+    }
+    for component, words in listings["word"].items():
         print(f"{component:>3}  {printable(words)}")
         if is_map:
-            print(f"     contexts: {printable(lists['context'][component])}")
+            print(f"     contexts: {printable(listings['context'][component])}")
 
 
 def _explain_texts(arguments: argparse.Namespace, suffix: str) -> None:
@@ -144,35 +168,39 @@ def _explain_texts(arguments: argparse.Namespace, suffix: str) -> None:
 
     static = load_encoder(arguments.map)
     pairs = static.explain(*arguments.texts)
-    cosine, shown = float(pairs["contribution"].sum()), pairs.head(arguments.top)
+    cosine, top_pairs = float(pairs["contribution"].sum()), pairs.head(arguments.top)
     if arguments.heatmap:
         from countbridge._io.atomic import write_bytes
         from countbridge._report.style import rendered
 
         write_bytes(arguments.heatmap, rendered(static.plot_explanation(*arguments.texts), suffix))
     if arguments.json:
-        print(json.dumps({"cosine": cosine, "rows": shown.to_dict("records")}))
+        print(json.dumps({"cosine": cosine, "rows": top_pairs.to_dict("records")}))
         return
-    print(f"The cosine is {cosine:z.3f}. Its largest parts, of {len(pairs):,}:")
-    formats = dict.fromkeys(["token", "other_token"], printable)
-    print(shown.to_string(index=False, float_format="{:z.3f}".format, formatters=formats))
+    print(f"The cosine is {cosine:z.3f}. Largest contributions, out of {len(pairs):,} token pairs:")
+    formatters = dict.fromkeys(["token", "other_token"], printable)
+    print(top_pairs.to_string(index=False, float_format="{:z.3f}".format, formatters=formatters))
 
 
-def _json(found: "Explanation", asked: dict[str, Any]) -> str:
-    rows = found.table.astype(object).where(found.table.notna(), None).to_dict("records")
-    total = (
-        {"prediction": found.vectors.sum(axis=0), **found.table.attrs} if "word" in asked else {}
+def _format_json(explanation: "Explanation", query: dict[str, Any]) -> str:
+    rows = (
+        explanation.table.astype(object).where(explanation.table.notna(), None).to_dict("records")
     )
-    return json.dumps({**asked, **total, "rows": rows}, default=lambda array: array.tolist())
+    totals = (
+        {"prediction": explanation.vectors.sum(axis=0), **explanation.table.attrs}
+        if "word" in query
+        else {}
+    )
+    return json.dumps({**query, **totals, "rows": rows}, default=lambda array: array.tolist())
 
 
-def _text(found: "Explanation") -> str:
-    table = found.table.drop(columns=["part", "vector"], errors="ignore")
+def _format_table(explanation: "Explanation") -> str:
+    table = explanation.table.drop(columns=["part", "vector"], errors="ignore")
     if table.empty:
         return "(none)"
     if "context" in table:
-        table["context"] = [printable(label) for label in found.labels]
+        table["context"] = [printable(label) for label in explanation.labels]
     text = str(table.to_string(index=False, na_rep="", float_format="{:z.4f}".format))
-    if (share := found.table.attrs.get("listed_share")) is not None:
-        text += f"\nThe contexts listed account for {share:z.0%} of the vector."
+    if (share := explanation.table.attrs.get("listed_share")) is not None:
+        text += f"\nThe listed contexts account for {share:z.0%} of the vector."
     return text

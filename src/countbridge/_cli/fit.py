@@ -1,4 +1,4 @@
-"""`countbridge fit`: a map from a corpus to pretrained vectors."""
+"""`countbridge fit`: fit a map from a corpus to pretrained vectors."""
 
 import argparse
 import textwrap
@@ -20,27 +20,26 @@ if TYPE_CHECKING:
     from countbridge._bridge.model import Summary
 
 PURPOSE = (
-    "Learn a map from the contexts and the spelling of a corpus's words to their vectors. It "
-    "prints how well the map does on words that it was not trained on. `countbridge induce` then "
-    "gives vectors to new words."
+    "Fit a map from the contexts and character n-grams of the words in a corpus to their "
+    "pretrained vectors. Prints scores on held-out words. `countbridge induce` then uses the map "
+    "to induce vectors for out-of-vocabulary words."
 )
 EXAMPLE = "countbridge fit --corpus notes.txt --vectors vectors.txt --out map"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Declare the corpus, the vectors and the options."""
     add = parser.add_argument_group("required").add_argument
     add_corpus(add)
     add("--vectors", required=True, metavar="FILE", help=VECTORS)
     add("--out", required=True, metavar="MAP", help="the folder to save the map in")
-    add = parser.add_argument_group("the method").add_argument
+    add = parser.add_argument_group("method").add_argument
     add(
         "--recipe",
         choices=get_args(Recipe),
         default="best",
-        help="paper is the plain method of Bollegala et al. (default: best)",
+        help="the fitting method; paper is that of Bollegala et al. 2017 (default: best)",
     )
-    add("--no-spelling", action="store_true", help="learn from contexts alone")
+    add("--no-spelling", action="store_true", help="use contexts only, without character n-grams")
     add_text_options(parser)
     add_vector_options(parser)
     add_running(parser, "which words are held out")
@@ -49,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     """Fit and save a map, and print its quality."""
     from countbridge._bridge.api import fit
-    from countbridge._bridge.calibration import advice
+    from countbridge._bridge.calibration import describe_quality
     from countbridge._bridge.stored import MAP
     from countbridge._io.folders import check_destination
 
@@ -65,28 +64,30 @@ def run(arguments: argparse.Namespace) -> None:
     )
     bridge.save(arguments.out)
     fitted = bridge.fitted
-    print(_describe(fitted.summary))
-    alone = " (0 is spelling alone)" if fitted.spelling else ""
-    print(f"\nHeld-out words, by the occurrences that the map was shown{alone}:")
-    formats = {"median_rank": "{:.0f}".format}
-    print(bridge.quality.to_string(index=False, float_format="{:z.3f}".format, formatters=formats))
-    print("\n" + "\n".join(textwrap.wrap(" ".join(advice(fitted)), 100)))
+    print(_format_summary(fitted.summary))
+    note = " (0 means character n-grams only)" if fitted.subword_model else ""
+    print(f"\nScores on held-out words, by number of occurrences{note}:")
+    formatters = {"median_rank": "{:.0f}".format}
+    print(
+        bridge.quality.to_string(index=False, float_format="{:z.3f}".format, formatters=formatters)
+    )
+    print("\n" + "\n".join(textwrap.wrap(" ".join(describe_quality(fitted)), 100)))
 
 
-def _describe(summary: "Summary") -> str:
+def _format_summary(summary: "Summary") -> str:
     lines = [
         f"Overlap: {summary.shared_words:,} words are shared by the corpus "
         f"({summary.corpus_words:,}) and the vectors ({summary.vector_words:,}). "
-        f"They cover {summary.token_share:.0%} of the text."
+        f"They cover {summary.token_share:.0%} of the corpus's tokens."
     ]
     if summary.shared_by_case:
         lines.append(
-            f"{summary.shared_by_case:,} of them have a vector only with capitals, "
-            "as `Paris` for `paris`, and take that one."
+            f"{summary.shared_by_case:,} of them use the vector of a capitalised form, "
+            "such as `Paris` for `paris`."
         )
     passes = f", {summary.passes} passes" if summary.passes else ""
     lines.append(
-        f"The map was trained on {summary.training_words:,} words, with the recipe "
-        f"{summary.recipe!r}{passes} and a penalty of l2 = {summary.l2:.2g}."
+        f"The map was trained on {summary.training_words:,} words, with the "
+        f"{summary.recipe!r} recipe{passes} and an L2 penalty of {summary.l2:.2g}."
     )
     return "\n".join(lines)

@@ -1,4 +1,4 @@
-"""`countbridge induce`: vectors for new words."""
+"""`countbridge induce`: induce vectors for out-of-vocabulary words."""
 
 import argparse
 import sys
@@ -23,41 +23,40 @@ if TYPE_CHECKING:
     from countbridge._bridge.induce import Induced
 
 PURPOSE = (
-    "Give vectors to new words, from their uses in a text, with a map that `countbridge fit` has "
-    "learnt. It prints a table with each new word's nearest old words."
+    "Induce vectors for out-of-vocabulary words from their occurrences in a corpus, using a map "
+    "from `countbridge fit`. Prints a table with each word's nearest known words."
 )
 EXAMPLE = "countbridge induce map --corpus notes.txt --new-words --out new.txt > new.tsv"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Declare the map, the text, the words and the options."""
     add = parser.add_argument_group("required").add_argument
-    add("map", metavar="MAP", help="a folder that `countbridge fit` wrote")
+    add("map", metavar="MAP", help="a folder written by `countbridge fit`")
     add_corpus(add)
-    add("--out", required=True, metavar="FILE", help="the file of vectors to write")
-    group = parser.add_argument_group("which words (give one)")
+    add("--out", required=True, metavar="FILE", help="the vector file to write")
+    group = parser.add_argument_group("words to induce (choose one)")
     add = group.add_mutually_exclusive_group(required=True).add_argument
-    add("--new-words", action="store_true", help="every word of the corpus that has no vector")
+    add("--new-words", action="store_true", help="every out-of-vocabulary word in the corpus")
     add(
         "--words",
         metavar="FILE",
-        help="a file with a word, a phrase, or variants such as colour|color on each line",
+        help="a file with one entry per line: a word, a phrase, or variants such as colour|color",
     )
-    add = parser.add_argument_group("what to write").add_argument
-    add("--extend", metavar="VECTORS", help="write these vectors, unchanged, before the new ones")
+    add = parser.add_argument_group("output").add_argument
+    add("--extend", metavar="VECTORS", help="write these vectors unchanged, then the induced ones")
     add(
         "--min-count",
         type=positive_int,
         metavar="N",
-        help="with --new-words, leave out words that occur fewer times (default: 1)",
+        help="with --new-words, skip words with fewer than N occurrences (default: 1)",
     )
     add(
         "--min-expected-cosine",
         type=float,
         metavar="X",
-        help="leave out words whose expected cosine with the true vector is lower",
+        help="drop words whose expected cosine with the true vector is below X",
     )
-    add("--no-spelling", action="store_true", help="predict from contexts alone")
+    add("--no-spelling", action="store_true", help="use contexts only, without character n-grams")
     add_output_format(add)
     add_text_options(parser)
     add_vector_options(parser)
@@ -65,28 +64,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    """Write the vectors, and print a row for each word."""
-    from countbridge._bridge.induce import changes_to_old, require_cosine
+    """Write the induced vectors, and print a table with one row per word."""
+    from countbridge._bridge.induce import check_min_expected_cosine, split_extension
     from countbridge._io.tsv import table_text
     from countbridge._spaces.appending import growing
     from countbridge._spaces.vector_files import write_vectors
 
     if arguments.min_count and not arguments.new_words:
-        raise CountbridgeError("--min-count goes with --new-words; leave it out")
-    require_cosine("--min-expected-cosine", arguments.min_expected_cosine)
-    is_plain = not (
+        raise CountbridgeError("--min-count can only be used with --new-words; remove it")
+    check_min_expected_cosine(arguments.min_expected_cosine)
+    has_default_read_options = not (
         arguments.skip_bad_rows or arguments.vectors_words or arguments.vectors_encoding
     )
     out = user_path(arguments.out)
     in_place = (
-        is_plain and arguments.extend and user_path(arguments.extend).resolve() == out.resolve()
+        has_default_read_options
+        and arguments.extend
+        and user_path(arguments.extend).resolve() == out.resolve()
     )
     inputs = arguments.map, arguments.words, None if in_place else arguments.extend
     corpus = given_corpus(arguments, [out], *inputs)
     if in_place:
         with growing(out, arguments.format) as file:
             induced = _induce(arguments, corpus)
-            file.append(*changes_to_old(induced))
+            file.append(*split_extension(induced))
     else:
         induced = _induce(arguments, corpus)
         write_vectors(induced, out, format=arguments.format)
@@ -95,8 +96,8 @@ def run(arguments: argparse.Namespace) -> None:
     sys.stdout.write(table_text(table.round(3)))
     if induced.coverage is not None:
         for unit, total, before, after in induced.coverage.itertuples():
-            shares = f"{before:.1%} had a vector before, and {after:.1%} have one now"
-            print(f"Coverage of the text's {total:,} {unit}: {shares}.", file=sys.stderr)
+            change = f"{before:.1%} had a vector before, and {after:.1%} have one now"
+            print(f"Coverage of the text's {total:,} {unit}: {change}.", file=sys.stderr)
 
 
 def _induce(arguments: argparse.Namespace, corpus: list[Path]) -> "Induced":
@@ -116,9 +117,9 @@ def _induce(arguments: argparse.Namespace, corpus: list[Path]) -> "Induced":
     table = induced.table
     if not len(induced) and (table["evidence"] != "none").any():
         raise CountbridgeError(
-            f"{arguments.out}: not written, as no word reaches --min-expected-cosine; lower it"
+            f"{arguments.out}: not written, because no word reaches --min-expected-cosine; lower it"
         )
     if not len(induced):
-        cause = "no word has evidence" if len(table) else "every word has a vector already"
-        raise CountbridgeError(f"{arguments.out}: not written, as {cause}; give other text")
+        cause = "no word could be induced" if len(table) else "every word already has a vector"
+        raise CountbridgeError(f"{arguments.out}: not written, because {cause}; use another corpus")
     return induced

@@ -1,1 +1,1 @@
-"""Static sentence encoders: a linear map from token counts to sentence embeddings."""
+"""Static sentence encoders: linear maps from token counts to sentence embeddings."""

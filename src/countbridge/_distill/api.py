@@ -1,4 +1,4 @@
-"""`cb.distill`, and the static encoder that it returns."""
+"""The public API for static sentence encoders: `distill` and `StaticEncoder`."""
 
 from __future__ import annotations
 
@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from countbridge._distill.encoders import open_encoder, resumable
+from countbridge._distill.encoders import checkpointed_teacher, open_encoder
 from countbridge._distill.fit import fit_encoder
 from countbridge._distill.regression import Floats
 from countbridge._distill.stored import read_encoder, require_libraries, write_encoder
-from countbridge._distill.subwords import Subwords, given_subwords
+from countbridge._distill.subwords import SubwordTokenizer, load_tokenizer
 from countbridge._distill.texts import as_strings, read_embedded_texts, read_texts
 from countbridge._errors import CountbridgeError, require_int, warn
 from countbridge._io.downloads import cache_folder
@@ -23,43 +23,54 @@ from countbridge._io.paths import StrPath, user_path
 from countbridge._io.progress import track
 from countbridge._native.matrices import unit_rows
 from countbridge._native.threads import spans, thread_count
-from countbridge._options import check_keywords
+from countbridge._options import check_keywords, option
 from countbridge._text.spec import TextSpec
 
 if TYPE_CHECKING:
     from countbridge._report.style import Figure
 
-_TEXTS_AT_ONCE = 4096
+_BATCH_SIZE = 4096
 _MAX_PAIRS = 5_000_000
 
 
 class StaticEncoder:
-    """A sentence encoder that adds up a vector for each token. Get one from `distill` or `load`.
+    """A sentence encoder that embeds a text as the L2-normalised sum of its token vectors.
 
-    The examples below use `static` from the example of `distill`.
+    Create one with `distill` or `load`.
 
     Attributes:
         tokens: The tokeniser's vocabulary.
-        vectors: A float32 row for each token. That of a token with no evidence is zero.
-        quality: How well it matches its teacher on held-out texts, with a row for each number of
-            training `texts`. The last row is the one to report. `cosine` is the mean cosine with
-            the teacher's embedding, and `cosine_of_mean` is what the mean embedding would score.
-            `r2` is the share of variance explained. `neighbours_kept` is the share of a text's 10
-            nearest held-out texts that are the same as under the teacher.
+        vectors: A float32 array of shape (tokens, dimensions). A token for which there was no
+            training signal has a zero vector.
+        quality: A learning curve of agreement with the teacher on held-out texts, with one row per
+            number of training `texts`. Report the last row. `cosine` is the mean cosine with the
+            teacher's embedding, and `cosine_of_mean` is the score of always predicting the mean
+            embedding. `r2` is the fraction of variance explained. `neighbours_kept` is the overlap
+            between a text's 10 nearest held-out texts under this encoder and under the teacher.
         worst: The 20 held-out texts with the lowest `cosine`, with their `file` and `line`. It is
-            None after `load`, since no text is saved.
-        summary: The numbers of `texts` and of `held_out` ones, and the ridge `penalty`.
+            None after `load`, because texts are not saved.
+        summary: A dict with the number of `texts`, the number of `held_out` texts, and the L2
+            `penalty`.
+
+    Example:
+        >>> from gensim.test.utils import datapath
+        >>> from pathlib import Path
+        >>> texts = Path(datapath("lee_background.cor")).read_text().splitlines()
+        >>> teacher = cb.TextVectorizer(datapath("lee_fasttext.vec"))
+        >>> static = cb.distill(texts, embeddings=teacher.fit_transform(texts))
+        >>> static.encode("Police said").shape
+        (10,)
     """
 
     def __init__(
         self,
-        subwords: Subwords,
+        tokenizer: SubwordTokenizer,
         vectors: Floats,
         quality: pd.DataFrame,
         summary: dict[str, Any],
         worst: pd.DataFrame | None = None,
     ) -> None:
-        self._subwords, self.tokens, self.vectors = subwords, subwords.tokens, vectors
+        self._tokenizer, self.tokens, self.vectors = tokenizer, tokenizer.tokens, vectors
         self.quality, self.summary, self.worst = quality, summary, worst
 
     def __repr__(self) -> str:
@@ -72,12 +83,17 @@ class StaticEncoder:
     def encode(self, texts: Iterable[str] | str) -> Floats:
         """Embed texts of any length.
 
+        A text with no known tokens gets a zero vector and causes a warning.
+
         Args:
-            texts: Strings, or one string.
+            texts: An iterable of strings, or a single string.
 
         Returns:
-            A float32 row of length 1 for each text, or one vector for one string. A text with no
-            known token gets zeros, with a warning that names it.
+            A float32 array of shape (texts, dimensions) with L2-normalised rows, or one vector for
+            a single string.
+
+        Raises:
+            CountbridgeError: If `texts` is not a string or a collection of strings.
 
         Example:
             >>> static.encode(["Police said", "Rain fell"]).shape
@@ -87,25 +103,30 @@ class StaticEncoder:
             return np.asarray(self.encode([texts])[0])
         strings = as_strings(texts, "encode")
         vectors = np.empty((len(strings), self.vectors.shape[1]), np.float32)
-        for rows in track(spans(len(strings), _TEXTS_AT_ONCE), "embedding", unit="batch"):
-            vectors[rows] = unit_rows(self._subwords.count(strings[rows]) @ self.vectors)
-        if len(empty := np.flatnonzero(~vectors.any(axis=1))):
+        for rows in track(spans(len(strings), _BATCH_SIZE), "embedding", unit="batch"):
+            vectors[rows] = unit_rows(self._tokenizer.count(strings[rows]) @ self.vectors)
+        if len(zero_rows := np.flatnonzero(~vectors.any(axis=1))):
             warn(
-                f"the text at index {empty[0]}, {strings[empty[0]]!r:.60}, has no known token, "
-                f"and gets a zero vector (such texts: {len(empty):,})"
+                f"the text at index {zero_rows[0]}, {strings[zero_rows[0]]!r:.60}, has no "
+                f"known tokens and gets a zero vector ({len(zero_rows):,} affected in total)"
             )
         return vectors
 
     @check_keywords()
     def explain(self, text: str, other: str) -> pd.DataFrame:
-        """Split the cosine of two texts into a part for each pair of their tokens.
+        """Decompose the cosine similarity of two texts into contributions from pairs of tokens.
 
         Args:
-            text: Its tokens fill the column `token`.
-            other: Its tokens fill the column `other_token`.
+            text: The first text. Its tokens are listed in the `token` column.
+            other: The second text. Its tokens are listed in the `other_token` column.
 
         Returns:
-            A table whose column `contribution` sums to the cosine, with the largest parts first.
+            A data frame with one row per token pair, sorted by decreasing absolute `contribution`.
+            The contributions sum to the cosine.
+
+        Raises:
+            CountbridgeError: If either text has no known tokens, or there are more than 5 million
+                token pairs.
 
         Example:
             >>> pairs = static.explain("police said", "the fire")
@@ -113,21 +134,35 @@ class StaticEncoder:
             >>> len(pairs), bool(np.isclose(pairs["contribution"].sum(), cosine))
             (4, True)
         """
-        return self._pairs(text, other)[0]
+        return self._token_pairs(text, other)[0]
 
     @check_keywords()
     def plot_explanation(self, text: str, other: str) -> Figure:
-        """Draw the table of `explain` as a heatmap, in a matplotlib figure.
+        """Plot a heatmap of each token pair's contribution to the cosine of two texts.
+
+        Args:
+            text: The first text. Its tokens label the rows.
+            other: The second text. Its tokens label the columns.
+
+        Returns:
+            A matplotlib figure.
+
+        Raises:
+            CountbridgeError: If either text has no known tokens, or there are more than 5 million
+                token pairs.
 
         Example:
             >>> static.plot_explanation("police said", "the fire").savefig("pair.png")
         """
         from countbridge._distill.figures import draw_token_pairs  # matplotlib is slow to import
 
-        return draw_token_pairs(*self._pairs(text, other))
+        return draw_token_pairs(*self._token_pairs(text, other))
 
     def plot(self) -> Figure:
-        """Draw `quality` against the number of texts. If it still rises, embed more texts.
+        """Plot the learning curve in `quality`. If it is still rising, more texts will help.
+
+        Returns:
+            A matplotlib figure.
 
         Example:
             >>> static.plot().savefig("curve.png")
@@ -138,37 +173,42 @@ class StaticEncoder:
 
     @check_keywords()
     def save(self, folder: StrPath) -> None:
-        """Write a folder that `load`, model2vec and sentence-transformers open.
+        """Save the encoder to a folder that `load`, model2vec and sentence-transformers can read.
 
-        It replaces an earlier encoder there, and refuses a folder that holds anything else.
+        Args:
+            folder: The folder to write. An encoder that is already there is replaced.
+
+        Raises:
+            CountbridgeError: If the folder contains anything other than an encoder.
 
         Example:
             >>> static.save("encoder")
             >>> cb.load("encoder").quality.equals(static.quality)
             True
         """
-        write_encoder(folder, self._subwords, self.vectors, self.quality, self.summary)
+        write_encoder(folder, self._tokenizer, self.vectors, self.quality, self.summary)
 
-    def _pairs(self, text: str, other: str) -> tuple[pd.DataFrame, list[str], list[str]]:
-        both = as_strings([text, other], "explain")
-        (tokens, parts), (others, other_parts) = map(self._parts, both)
-        if len(tokens) * len(others) > _MAX_PAIRS:
+    def _token_pairs(self, text: str, other: str) -> tuple[pd.DataFrame, list[str], list[str]]:
+        """Return the table of contributions, and each text's tokens in order of appearance."""
+        strings = as_strings([text, other], "explain")
+        (tokens, parts), (other_tokens, other_parts) = map(self._token_parts, strings)
+        if len(tokens) * len(other_tokens) > _MAX_PAIRS:
             raise CountbridgeError(
-                f"these texts have over {_MAX_PAIRS:,} pairs of tokens; explain shorter ones"
+                f"the texts have more than {_MAX_PAIRS:,} token pairs; use shorter texts"
             )
-        index = pd.MultiIndex.from_product([tokens, others], names=["token", "other_token"])
+        index = pd.MultiIndex.from_product([tokens, other_tokens], names=["token", "other_token"])
         table = pd.Series((parts @ other_parts.T).ravel(), index, name="contribution")
         table = table.sort_values(key=abs, ascending=False, kind="stable")
-        return table.reset_index(), tokens, others
+        return table.reset_index(), tokens, other_tokens
 
-    def _parts(self, text: str) -> tuple[list[str], NDArray[np.float64]]:
-        """Return a text's known tokens in order, and each one's share of its vector."""
-        [ids] = self._subwords.ids([text])
-        counts = Counter(at for at in ids if self.vectors[at].any())
+    def _token_parts(self, text: str) -> tuple[list[str], NDArray[np.float64]]:
+        """Return a text's distinct known tokens, and each one's additive part of its embedding."""
+        [ids] = self._tokenizer.token_ids([text])
+        counts = Counter(token_id for token_id in ids if self.vectors[token_id].any())
         if not counts:
-            raise CountbridgeError(f"{text!r:.60} has no known token, so it has no cosine")
+            raise CountbridgeError(f"{text!r:.60} has no known tokens, so the cosine is undefined")
         parts = self.vectors[list(counts)] * np.array([*counts.values()], np.float64)[:, None]
-        return [self.tokens[at] for at in counts], parts / np.linalg.norm(parts.sum(axis=0))
+        return [self.tokens[i] for i in counts], parts / np.linalg.norm(parts.sum(axis=0))
 
 
 @check_keywords(TextSpec)
@@ -184,26 +224,41 @@ def distill(
     threads: int | None = None,
     **text: Any,
 ) -> StaticEncoder:
-    """Distil a sentence encoder, the teacher, into a vector for each token, by ridge regression.
+    """Distil a sentence encoder (the teacher) into static token vectors by ridge regression.
+
+    Pass either `encoder` or `embeddings`. With an encoder, the regression is regularised towards
+    the teacher's own embedding of each token, adjusted by a linear map as in à la carte embedding
+    (Khodak et al. 2018).
 
     Args:
-        corpus: A list of strings, or any corpus that `fit` takes. Each row of a table is a text,
-            and so is each line of a plain file. At least 100 must differ.
-        encoder: The name or folder of a sentence-transformers model, or any object whose method
-            `encode` turns a list of strings into vectors. It embeds the texts and the tokens.
-        embeddings: In place of an encoder, a row for each text. It is an array, a .npy file, or
-            the name of a column of the corpus.
-        tokenizer: A model's folder, its tokenizer.json, or a tokeniser of the library tokenizers
-            or transformers. By default it is the encoder's, or else one is trained on the corpus.
-        dim: Keep only this number of dimensions. By default all are kept.
-        checkpoint: The folder in which the encoder's results wait until the fit is done, so that a
-            killed run resumes. By default it is countbridge's cache.
-        seed: Picks the held-out texts.
-        threads: For the fit, by default all cores. The result does not depend on it.
-        text: How files are read, as for `fit`. `field` names the column of texts.
+        corpus: A list of strings, a path to a file or folder, a glob, a list of paths, an iterable
+            of token lists, or a data frame or dataset with one text per row. Each line of a plain
+            text file is one text. At least 100 distinct texts are needed.
+        encoder: The name or folder of a sentence-transformers model, or any object with an `encode`
+            method that maps a list of strings to vectors. It is used to embed both the texts and
+            the tokens.
+        embeddings: Precomputed embeddings with one row per text: an array, the path to a .npy file,
+            or the name of a column of the corpus.
+        tokenizer: A model folder, the path to a tokenizer.json, or a tokeniser from the
+            `tokenizers` or `transformers` library. Defaults to the encoder's tokeniser. If there is
+            none, a WordPiece tokeniser is trained on the corpus.
+        dim: Number of dimensions to keep. Defaults to all.
+        checkpoint: The folder in which the encoder's output is cached until the fit finishes, so
+            that an interrupted run can resume. Defaults to countbridge's cache folder.
+        seed: Random seed for choosing the held-out texts.
+        threads: Number of threads for the regression. Defaults to all cores, and does not affect
+            the result.
+        **text: Options for reading the corpus: `format`, `encoding`, `tokenized`, `join_lines`,
+            `field`, `column`, `social`, `strip_markup` and `skip_bad_bytes`.
 
     Returns:
-        A `StaticEncoder`, fitted on all the texts. Its `quality` comes from fits on fewer.
+        A `StaticEncoder` fitted on all the texts. Its `quality` is measured with earlier fits that
+        exclude the held-out texts.
+
+    Raises:
+        CountbridgeError: If an argument is invalid, an input cannot be read, there are too few
+            distinct texts, the embeddings are invalid or do not match the texts, or a required
+            extra is not installed.
 
     Example:
         >>> from gensim.test.utils import datapath
@@ -213,23 +268,30 @@ def distill(
         >>> static = cb.distill(texts, embeddings=teacher.fit_transform(texts))
         >>> static  # doctest: +ELLIPSIS
         <StaticEncoder of ... tokens in 10 dimensions>
+
+    References:
+        - Khodak et al. (2018). A la carte embedding: cheap but effective induction of semantic
+          feature vectors. ACL.
     """
     if (encoder is None) == (embeddings is None):
-        raise CountbridgeError("give either an encoder or embeddings, and not both")
+        raise CountbridgeError(
+            f"pass either {option('encoder')} or {option('embeddings')}, but not both"
+        )
     require_int("dim", 1 if dim is None else dim, 1)
     require_int("seed", seed, 0)
     require_libraries("distill")
     spec, workers = TextSpec(**text), thread_count(threads)
-    subwords = None if tokenizer is None else given_subwords(tokenizer)
+    subword_tokenizer = None if tokenizer is None else load_tokenizer(tokenizer)
     if encoder is None:
-        found, embeddings = read_embedded_texts(corpus, spec, embeddings)
+        texts, embeddings = read_embedded_texts(corpus, spec, embeddings)
     else:
-        found, encoder = read_texts(corpus, spec), open_encoder(encoder)
-    base = cache_folder() / "embeddings" if checkpoint is None else user_path(checkpoint)
-    with resumable(encoder, base, found.texts) as teacher:
-        return StaticEncoder(*fit_encoder(found, teacher, embeddings, subwords, dim, seed, workers))
+        texts, encoder = read_texts(corpus, spec), open_encoder(encoder)
+    checkpoint_root = cache_folder() / "embeddings" if checkpoint is None else user_path(checkpoint)
+    with checkpointed_teacher(encoder, checkpoint_root, texts.texts) as teacher:
+        return StaticEncoder(
+            *fit_encoder(texts, teacher, embeddings, subword_tokenizer, dim, seed, workers)
+        )
 
 
 def load_encoder(folder: StrPath) -> StaticEncoder:
-    """Open a saved encoder."""
     return StaticEncoder(*read_encoder(folder))

@@ -1,4 +1,4 @@
-"""Open a sentence encoder safely, and embed texts with it so that a killed run resumes."""
+"""Load a sentence encoder safely, and cache its output so that an interrupted run can resume."""
 
 import hashlib
 import os
@@ -21,29 +21,30 @@ from countbridge._io.folders import read_folder, write_folder
 from countbridge._io.paths import user_path
 from countbridge._io.progress import progress
 from countbridge._native.threads import spans
+from countbridge._options import option
 
-_BATCH = 512  # texts; a kill loses at most one batch
-_DATA_FILES = ["*.json", "*.txt", "*.model", "*.safetensors"]
-_PROBE = "Which encoder is this?"
+_BATCH_SIZE = 512  # an interrupted run loses at most one batch of texts
+_SAFE_FILE_PATTERNS = ["*.json", "*.txt", "*.model", "*.safetensors"]
+_PROBE_TEXT = "Which encoder is this?"
 
 
 def open_encoder(encoder: Any) -> Any:
-    """Load a sentence-transformers model by name or folder. Any other encoder is returned."""
+    """Load a sentence-transformers model by name or folder, or return an encoder object as is."""
     if not isinstance(encoder, str | os.PathLike):
         if not callable(getattr(encoder, "encode", None)):
             raise CountbridgeError(
-                "an encoder is a model's name or folder, or an object with a method `encode`, not "
-                f"a {type(encoder).__name__}; give vectors as embeddings="
+                f"{option('encoder')} must be a model name, a folder or an object with an `encode` "
+                f"method, not {type(encoder).__name__}; pass vectors as {option('embeddings')}"
             )
         return encoder
     name = os.fspath(encoder)
     require_extra("sentence_transformers", "encoders", f"{name}: loading an encoder")
     folder = user_path(name) if user_path(name).is_dir() else _download(name)
-    # sentence-transformers would unpickle the weights of a module that has no safetensors.
+    # sentence-transformers falls back to unpickling the weights of a module without safetensors.
     for file in folder.rglob("pytorch_model*.bin"):
         if not any(file.parent.glob("model*.safetensors")):
             raise CountbridgeError(
-                f"{name}: its weights {file.relative_to(folder)} are a pickle, which is never "
+                f"{name}: {file.relative_to(folder)} is a pickle, which is unsafe and is never "
                 "loaded; save the model as safetensors"
             )
     from sentence_transformers import SentenceTransformer
@@ -55,10 +56,10 @@ def open_encoder(encoder: Any) -> Any:
             local_files_only=True,
             model_kwargs={"use_safetensors": True},
         )
-    except Exception as error:  # each of its modules has errors of its own
+    except Exception as error:  # its modules raise many different exception types
         raise CountbridgeError(
-            f"{name}: cannot be loaded ({first_line(error)}); give a sentence-transformers model "
-            "that is saved as safetensors and needs no code of its own"
+            f"{name}: cannot be loaded ({first_line(error)}); use a sentence-transformers model "
+            "that is saved as safetensors and needs no custom code"
         ) from None
 
 
@@ -69,36 +70,37 @@ def _download(name: str) -> Path:
         return Path(
             snapshot_download(
                 name if "/" in name else f"sentence-transformers/{name}",
-                allow_patterns=_DATA_FILES,
+                allow_patterns=_SAFE_FILE_PATTERNS,
                 local_files_only=is_offline(),
             )
         )
     except (OSError, ValueError) as error:
         raise CountbridgeError(
-            f"{name}: is no folder, and no model that can be downloaded ({first_line(error)})"
+            f"{name}: is neither a folder nor a downloadable model ({first_line(error)})"
         ) from None
 
 
 @dataclass(frozen=True)
 class Teacher:
-    """An encoder whose every batch is kept in `folder`, and is taken from there if it is."""
+    """A sentence encoder whose output is cached in `folder`, one batch at a time."""
 
     encoder: Any
     folder: Path
 
     def embed(
-        self, texts: Sequence[str], unit: str, place: Callable[[int], str]
+        self, texts: Sequence[str], unit: str, locate: Callable[[int], str]
     ) -> NDArray[np.float32]:
-        """Return a row for each text. `place` names a text in an error message."""
-        # An object has no name to go by, so an encoder is known by what it makes of one sentence.
-        [probe] = self._encode([_PROBE], [repr(_PROBE)], 0)
+        """Return one embedding per text. `locate` formats a text's position for errors."""
+        # An encoder object has no name, so identify it by its embedding of a fixed sentence.
+        [probe] = self._encode([_PROBE_TEXT], [repr(_PROBE_TEXT)], 0)
         embeddings = np.empty((len(texts), len(probe)), np.float32)
         with progress(f"embedding {unit}s", len(texts), unit) as advance:
-            for rows in spans(len(texts), _BATCH):
+            for rows in spans(len(texts), _BATCH_SIZE):
                 batch = list(texts[rows])
-                if (vectors := _saved_batch(path := self.folder / _digest(batch), probe)) is None:
-                    places = list(map(place, range(rows.start, rows.stop)))
-                    vectors = self._encode(batch, places, len(probe))
+                path = self.folder / _digest(batch)
+                if (vectors := _load_cached_batch(path, probe)) is None:
+                    locations = list(map(locate, range(rows.start, rows.stop)))
+                    vectors = self._encode(batch, locations, len(probe))
                     self.folder.mkdir(0o700, parents=True, exist_ok=True)
                     with write_folder(path, CHECKPOINT) as saved:
                         saved.array("probe", probe)
@@ -107,40 +109,48 @@ class Teacher:
                 advance(len(batch))
         return embeddings
 
-    def _encode(self, texts: list[str], places: list[str], width: int) -> NDArray[np.float32]:
+    def _encode(self, texts: list[str], locations: list[str], n_dims: int) -> NDArray[np.float32]:
         vectors = list(self.encoder.encode(texts))
         if len(vectors) != len(texts):
             raise CountbridgeError(
-                f"the encoder gave {len(vectors):,} embeddings for the {len(texts):,} texts from "
-                f"{places[0]} on; it must give one for each"
+                f"the encoder returned {len(vectors):,} embeddings for the {len(texts):,} texts "
+                f"starting at {locations[0]}; it must return one per text"
             )
-        named = zip(places, vectors, strict=True)
-        return np.array([as_vector(f"the encoder, on {at}", each, width) for at, each in named])
+        pairs = zip(locations, vectors, strict=True)
+        return np.array(
+            [
+                as_vector(f"encoder output for {location}", vector, n_dims)
+                for location, vector in pairs
+            ]
+        )
 
 
 @contextmanager
-def resumable(encoder: Any, base: Path, texts: Sequence[str]) -> Iterator[Teacher | None]:
-    """Yield the teacher, if there is an encoder. Its batches are deleted if the block succeeds."""
+def checkpointed_teacher(
+    encoder: Any, root: Path, texts: Sequence[str]
+) -> Iterator[Teacher | None]:
+    """Yield a `Teacher`, or None if there is no encoder. Delete its cache if the block succeeds."""
     if encoder is None:
         yield None
         return
-    teacher = Teacher(encoder, base / _digest(texts))
+    teacher = Teacher(encoder, root / _digest(texts))
     yield teacher
     shutil.rmtree(teacher.folder, ignore_errors=True)
 
 
 def _digest(texts: Sequence[str]) -> str:
-    hashed = hashlib.sha256()
+    digest = hashlib.sha256()
     for text in texts:
-        hashed.update(b"%d %s" % (len(text), text.encode()))
-    return hashed.hexdigest()[:32]
+        digest.update(b"%d %s" % (len(text), text.encode()))
+    return digest.hexdigest()[:32]
 
 
-def _saved_batch(path: Path, probe: NDArray[Any]) -> NDArray[Any] | None:
-    with suppress(CountbridgeError):  # it is missing or damaged
+def _load_cached_batch(path: Path, probe: NDArray[Any]) -> NDArray[Any] | None:
+    """Return the cached embeddings if the same encoder produced them, and otherwise None."""
+    with suppress(CountbridgeError):  # the batch is missing or damaged
         folder = read_folder(path, CHECKPOINT)
-        theirs = folder.array("probe")
-        # An API or a GPU does not give the same bits twice.
-        if theirs.shape == probe.shape and norm(theirs - probe) <= 1e-2 * norm(probe):
+        cached_probe = folder.array("probe")
+        # Allow a tolerance, because APIs and GPUs are not bitwise deterministic.
+        if cached_probe.shape == probe.shape and norm(cached_probe - probe) <= 1e-2 * norm(probe):
             return folder.array("embeddings")
     return None

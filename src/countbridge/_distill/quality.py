@@ -5,24 +5,27 @@ from numpy.typing import NDArray
 
 from countbridge._distill.regression import Floats
 
-NEIGHBOURS = 10
-COLUMNS = ("texts", "cosine", "cosine_of_mean", "r2", "neighbours_kept")
+N_NEIGHBOURS = 10
+QUALITY_COLUMNS = ("texts", "cosine", "cosine_of_mean", "r2", "neighbours_kept")
 
 
-def agreement(predicted: Floats, expected: Floats) -> tuple[float, float, float, float]:
-    """Return the columns of a row of the quality table. All rows must have length 1 or 0."""
+def quality_metrics(predicted: Floats, expected: Floats) -> tuple[float, float, float, float]:
+    """Return the mean cosine, the mean-embedding baseline, R² and the neighbour overlap.
+
+    Every row of both inputs must be L2-normalised or zero.
+    """
     mean = expected.mean(axis=0)
-    variance = max(float(np.sum((expected - mean) ** 2)), 1e-30)
-    ours, theirs = _nearest(predicted), _nearest(expected)
+    total_sum_of_squares = max(float(np.sum((expected - mean) ** 2)), 1e-30)
+    neighbours, true_neighbours = _nearest_neighbours(predicted), _nearest_neighbours(expected)
     return (
         float(np.sum(predicted * expected)) / len(expected),
         float(np.linalg.norm(mean)),
-        1 - float(np.sum((predicted - expected) ** 2)) / variance,
-        float(np.mean(np.any(ours[:, :, None] == theirs[:, None, :], axis=2))),
+        1 - float(np.sum((predicted - expected) ** 2)) / total_sum_of_squares,
+        float(np.mean(np.any(neighbours[:, :, None] == true_neighbours[:, None, :], axis=2))),
     )
 
 
-def _nearest(vectors: Floats) -> NDArray[np.intp]:
+def _nearest_neighbours(vectors: Floats) -> NDArray[np.intp]:
     cosines = vectors @ vectors.T
     np.fill_diagonal(cosines, -np.inf)
-    return np.argpartition(cosines, -NEIGHBOURS, axis=1)[:, -NEIGHBOURS:]
+    return np.argpartition(cosines, -N_NEIGHBOURS, axis=1)[:, -N_NEIGHBOURS:]

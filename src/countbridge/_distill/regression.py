@@ -1,6 +1,6 @@
-"""Ridge regression from texts' token counts to their embeddings, towards a prior.
+"""Ridge regression from token counts to text embeddings, regularised towards a prior.
 
-docs/explanation/distillation.md gives the method.
+docs/explanation/distillation.md describes the method.
 """
 
 from collections.abc import Iterator
@@ -18,12 +18,13 @@ from countbridge._solvers.exact import MAX_FINAL_ITERATIONS, ExactSolver
 from countbridge._solvers.tall import fill_blocks, spectrum
 from countbridge._solvers.tuning import PenaltySearch
 
-_SAMPLE = 10_000  # texts that are enough to fit the prior, the projection and the penalty
-_FIRST_PENALTY, _LOWER, _HIGHER = 0.5, (0.15, 0.05, 0.015), (1.5, 5, 15, 50)
-_TOLERANCE, _RANK = 1e-2, 32  # a closer solution does no better on held-out texts
-# Least squares shrinks the prior for its errors on frequent tokens, which the ridge then corrects.
+_SAMPLE_SIZE = 10_000  # enough texts to fit the prior, the projection and the penalty
+_INITIAL_PENALTY, _LOWER_PENALTIES, _HIGHER_PENALTIES = 0.5, (0.15, 0.05, 0.015), (1.5, 5, 15, 50)
+_TOLERANCE, _SKETCH_RANK = 1e-2, 32  # a tighter tolerance does not improve held-out scores
+# Least squares shrinks the prior because of its errors on frequent tokens. The ridge step corrects
+# those errors, so the prior is scaled back up.
 _PRIOR_BOOST = 4 / 3
-_VALUES_AT_ONCE = 1 << 25
+_BATCH_VALUES = 1 << 25
 
 Floats = NDArray[np.float32]
 Rows = NDArray[np.int64]
@@ -31,24 +32,27 @@ Rows = NDArray[np.int64]
 
 @dataclass(frozen=True, eq=False)
 class Targets:
-    """Embeddings, which are scaled and projected only as they are read, to spare a copy."""
+    """Target embeddings, which are normalised and projected on access to avoid a full copy."""
 
     embeddings: NDArray[Any]
-    basis: Floats | None = None  # orthonormal columns, if there are to be fewer dimensions
+    basis: Floats | None = None  # orthonormal columns to project onto, if reducing dimensions
 
     @property
-    def width(self) -> int:
-        """The number of dimensions to fit."""
+    def n_dims(self) -> int:
+        """The number of dimensions after projection."""
         return int((self.embeddings if self.basis is None else self.basis).shape[1])
 
     def __getitem__(self, rows: Rows) -> Floats:
-        unit: Floats = unit_rows(self.embeddings[rows])
-        return unit if self.basis is None else unit @ self.basis
+        normalized: Floats = unit_rows(self.embeddings[rows])
+        return normalized if self.basis is None else normalized @ self.basis
 
 
 @dataclass(frozen=True, eq=False)
-class Regression:
-    """`token_vectors` has the encoder's own vector for each token, if there is an encoder."""
+class TokenRegression:
+    """A regression from token counts, of shape (n_texts, n_tokens), to text embeddings.
+
+    `token_vectors` holds the teacher's embedding of each token, or None if there is no teacher.
+    """
 
     counts: sparse.csr_array
     targets: Targets
@@ -56,99 +60,126 @@ class Regression:
     threads: int
     seed: int
 
-    def reduced(self, width: int, rows: Rows) -> Self:
-        """Project onto the leading singular vectors of these rows. Centring would move cosines."""
-        _, vectors = spectrum(self.targets[rows[:_SAMPLE]], self.threads)
-        basis = vectors[:, : -width - 1 : -1].astype(np.float32)
-        tokens = None if self.token_vectors is None else self.token_vectors @ basis
-        return replace(self, targets=Targets(self.targets.embeddings, basis), token_vectors=tokens)
+    def reduce_dimensions(self, n_dims: int, rows: Rows) -> Self:
+        """Project the targets onto the leading singular vectors of the given rows.
 
-    def best_penalty(self, train: Rows, validation: Rows) -> float:
-        """Choose the penalty that gives the validation texts the highest mean cosine."""
-        problem = _Problem(self, train[:_SAMPLE], None)
+        Unlike PCA, this does not centre the targets, because that would change their cosines.
+        """
+        _, singular_vectors = spectrum(self.targets[rows[:_SAMPLE_SIZE]], self.threads)
+        basis = singular_vectors[:, : -n_dims - 1 : -1].astype(np.float32)
+        token_vectors = None if self.token_vectors is None else self.token_vectors @ basis
+        return replace(
+            self, targets=Targets(self.targets.embeddings, basis), token_vectors=token_vectors
+        )
+
+    def select_penalty(self, train: Rows, validation: Rows) -> float:
+        """Return the L2 penalty with the highest mean cosine on the validation texts."""
+        problem = _IRLSRound(self, train[:_SAMPLE_SIZE], None)
         counts, expected = self.counts[validation], self.targets[validation]
 
-        def attempt(penalty: float) -> tuple[float, None]:
+        def evaluate(penalty: float) -> tuple[float, None]:
             return -float(np.sum(unit_rows(counts @ problem.solve(penalty)) * expected)), None
 
-        return PenaltySearch[None]().walk(attempt, _FIRST_PENALTY, _LOWER, _HIGHER)
+        return PenaltySearch[None]().walk(
+            evaluate, _INITIAL_PENALTY, _LOWER_PENALTIES, _HIGHER_PENALTIES
+        )
 
-    def path(self, rows: Rows, sizes: list[int], penalty: float) -> Iterator[Floats]:
-        """Yield the weights for ever more of the rows. Each fit reweights the next one's rows."""
+    def fit_path(self, rows: Rows, sizes: list[int], penalty: float) -> Iterator[Floats]:
+        """Yield the weights fitted to the first `size` rows, for each size in turn.
+
+        Each fit provides the row weights for the next.
+        """
         weights = None
         for size in sizes:
-            yield (weights := _Problem(self, rows[:size], weights).solve(penalty))
+            yield (weights := _IRLSRound(self, rows[:size], weights).solve(penalty))
 
 
-class _Problem:
-    """One round of iteratively reweighted least squares, whose loss then follows the cosine."""
+class _IRLSRound:
+    """One round of iteratively reweighted least squares (IRLS).
 
-    def __init__(self, data: Regression, rows: Rows, previous: Floats | None) -> None:
-        self._data, self._rows = data, rows
-        counts = data.counts[rows]
-        frequencies = np.bincount(counts.indices, minlength=counts.shape[1])
-        idf = (1 + np.log((1 + len(rows)) / (1 + frequencies))).astype(np.float32)
-        self._seen = np.flatnonzero(frequencies)
-        self._source = (counts * (1 / _lengths(counts, idf, previous))[:, None]).tocsr()
-        self._prior = self._fitted_prior(idf)
-        design = (self._source[:, self._seen] * idf[self._seen]).tocsr()
-        # With rows of mean square 1, one penalty suits every round and any number of texts.
+    Each row is divided by the norm of its previous prediction, so that the squared error
+    approximates a cosine loss.
+    """
+
+    def __init__(
+        self, regression: TokenRegression, rows: Rows, previous_weights: Floats | None
+    ) -> None:
+        self._regression, self._rows = regression, rows
+        counts = regression.counts[rows]
+        doc_freq = np.bincount(counts.indices, minlength=counts.shape[1])
+        idf = (1 + np.log((1 + len(rows)) / (1 + doc_freq))).astype(np.float32)
+        self._seen_tokens = np.flatnonzero(doc_freq)
+        self._source = (
+            counts * (1 / _prediction_norms(counts, idf, previous_weights))[:, None]
+        ).tocsr()
+        self._prior = self._fit_prior(idf)
+        design = (self._source[:, self._seen_tokens] * idf[self._seen_tokens]).tocsr()
+        # Scale the rows to a mean squared norm of 1, so that one penalty suits every round and any
+        # number of texts.
         scale = np.float32(np.mean(row_norms(design) ** 2) ** -0.5)
-        self._factors = scale * idf[self._seen, None]
-        self._solver = ExactSolver(design * scale, threads=data.threads, seed=data.seed, rank=_RANK)
+        self._column_scales = scale * idf[self._seen_tokens, None]
+        self._solver = ExactSolver(
+            design * scale, threads=regression.threads, seed=regression.seed, rank=_SKETCH_RANK
+        )
 
     def solve(self, penalty: float) -> Floats:
-        weights, size = self._prior.copy(), len(self._rows)
-        for columns in spans(weights.shape[1], TILE * max(1, _VALUES_AT_ONCE // (size * TILE))):
-            residuals, l2 = self._residuals(columns), penalty / size
+        """Return the token vectors: the prior plus a ridge fit to the prior's residuals."""
+        weights, n_texts = self._prior.copy(), len(self._rows)
+        for columns in spans(weights.shape[1], TILE * max(1, _BATCH_VALUES // (n_texts * TILE))):
+            residuals, l2 = self._residuals(columns), penalty / n_texts
             solution = self._solver.solve(
                 residuals, l2, tolerance=_TOLERANCE, max_iterations=MAX_FINAL_ITERATIONS
             )
-            weights[self._seen, columns] += solution.weights * self._factors
+            weights[self._seen_tokens, columns] += solution.weights * self._column_scales
         return weights
 
     def _residuals(self, columns: slice) -> Floats:
-        targets, prior = self._data.targets, np.ascontiguousarray(self._prior[:, columns])
+        targets, prior = self._regression.targets, np.ascontiguousarray(self._prior[:, columns])
         return fill_blocks(
-            lambda some: targets[self._rows[some]][:, columns] - self._source[some] @ prior,
+            lambda batch: targets[self._rows[batch]][:, columns] - self._source[batch] @ prior,
             (len(self._rows), prior.shape[1]),
-            self._data.threads,
+            self._regression.threads,
         )
 
-    def _fitted_prior(self, idf: Floats) -> Floats:
-        """Fit a mean vector, and a linear map of the tokens' own vectors, both weighted by IDF."""
-        source, targets = self._source[:_SAMPLE], self._data.targets[self._rows[:_SAMPLE]]
-        if (tokens := self._data.token_vectors) is None:
-            tokens = np.zeros((len(idf), targets.shape[1]), np.float32)
-            tokens[self._seen] = targets.mean(axis=0)
-            return _rescaled(tokens * idf[:, None], source, targets)
-        # The mean gets a scale of its own, since some encoders put all texts near it.
-        is_known = tokens.any(axis=1, keepdims=True)
-        average = tokens.sum(axis=0) / max(int(is_known.sum()), 1)
+    def _fit_prior(self, idf: Floats) -> Floats:
+        """Fit the prior: a shared mean vector plus a linear map of the teacher's token vectors.
+
+        Both parts are weighted by IDF. Without a teacher, only the mean is used.
+        """
+        source = self._source[:_SAMPLE_SIZE]
+        targets = self._regression.targets[self._rows[:_SAMPLE_SIZE]]
+        if (token_vectors := self._regression.token_vectors) is None:
+            token_vectors = np.zeros((len(idf), targets.shape[1]), np.float32)
+            token_vectors[self._seen_tokens] = targets.mean(axis=0)
+            return _scale_to_fit(token_vectors * idf[:, None], source, targets)
+        # Scale the mean separately, because some encoders embed every text close to it.
+        is_known = token_vectors.any(axis=1, keepdims=True)
+        average = token_vectors.sum(axis=0) / max(int(is_known.sum()), 1)
         mean: Floats = np.where(is_known, average, 0)
-        common = _rescaled(mean * idf[:, None], source, targets)
-        targets = targets - source @ common
-        own = _rescaled((tokens - mean) * idf[:, None], source, targets)
-        predicted = source @ own
+        mean_part = _scale_to_fit(mean * idf[:, None], source, targets)
+        targets = targets - source @ mean_part
+        token_part = _scale_to_fit((token_vectors - mean) * idf[:, None], source, targets)
+        predicted = source @ token_part
         gram = predicted.T @ predicted
         penalty = np.trace(gram) * (1 / len(gram) + 1 / len(targets)) or 1
         gram[np.diag_indices_from(gram)] += penalty
-        change = np.linalg.solve(gram, predicted.T @ (targets - predicted))
-        return np.asarray(common + _PRIOR_BOOST * own + own @ change)
+        correction = np.linalg.solve(gram, predicted.T @ (targets - predicted))
+        return np.asarray(mean_part + _PRIOR_BOOST * token_part + token_part @ correction)
 
 
-def _rescaled(weights: Floats, source: sparse.csr_array, targets: Floats) -> Floats:
-    """Multiply the weights by the number that gives the least squared error."""
+def _scale_to_fit(weights: Floats, source: sparse.csr_array, targets: Floats) -> Floats:
+    """Multiply the weights by the scalar that minimises the squared error."""
     predicted = source @ weights
     return weights * np.float32(np.vdot(predicted, targets) / (np.vdot(predicted, predicted) or 1))
 
 
-def _lengths(counts: sparse.csr_array, idf: Floats, weights: Floats | None) -> Floats:
-    """Return the length of each row's prediction, or at first that of its TF-IDF vector."""
-    lengths = row_norms((counts * idf).tocsr())
+def _prediction_norms(counts: sparse.csr_array, idf: Floats, weights: Floats | None) -> Floats:
+    """Return the norm of each row's prediction, or of its tf-idf vector in the first round."""
+    norms = row_norms((counts * idf).tocsr())
     if weights is not None:
-        blocks = spans(len(lengths), _SAMPLE)
-        predicted = np.hstack([row_norms(counts[some] @ weights) for some in blocks])
-        # A text of tokens that the last round did not see has hardly any prediction yet.
-        lengths = np.maximum(predicted, np.mean(predicted / lengths) * lengths / 4)
-    return lengths.astype(np.float32)
+        blocks = spans(len(norms), _SAMPLE_SIZE)
+        predicted_norms = np.hstack([row_norms(counts[batch] @ weights) for batch in blocks])
+        # Apply a floor, because a text whose tokens were unseen in the last round has a prediction
+        # near zero.
+        norms = np.maximum(predicted_norms, np.mean(predicted_norms / norms) * norms / 4)
+    return norms.astype(np.float32)

@@ -1,4 +1,4 @@
-"""The tokeniser of a static encoder: find or train one, and count a text's tokens with it."""
+"""Load or train the subword tokeniser of a static encoder, and count tokens with it."""
 
 import json
 import os
@@ -18,125 +18,138 @@ from countbridge._io.paths import user_path
 from countbridge._io.progress import track
 from countbridge._native.matrices import row_offsets
 from countbridge._native.threads import spans
+from countbridge._options import option
 from countbridge._spaces.model_files import build_tokenizer
 
 MIN_COUNT = 5
 _MAX_WORDS = 30_000
 _MAX_PIECE_LENGTH = 4
 _PRUNING_ROUNDS = 3
-_BATCH = 4096
-_UNKNOWN = "[UNK]"
+_BATCH_SIZE = 4096
+_UNKNOWN_TOKEN = "[UNK]"
 
 
-class Subwords:
-    """A tokeniser of the `tokenizers` library, from the content of its tokenizer.json."""
+class SubwordTokenizer:
+    """A wrapper around a `tokenizers` tokeniser, built from the contents of a tokenizer.json."""
 
-    def __init__(self, description: dict[str, Any]) -> None:
-        self.description = description | {"padding": None, "truncation": None}
-        self._tokenizer = build_tokenizer(self.description)
-        ids = self._tokenizer.get_vocab()
-        self.tokens = [""] * (max(ids.values()) + 1)
-        for token, at in ids.items():
-            self.tokens[at] = token
-        # model2vec skips the unknown token, and sentence-transformers does not. A zero vector
-        # makes both agree.
-        model, added = description["model"], description["added_tokens"]
-        special = [each["id"] for each in added if each["special"]]
-        unknown = model.get("unk_id", ids.get(model.get("unk_token")))
-        self.ignored = special + ([] if unknown is None else [unknown])
+    def __init__(self, config: dict[str, Any]) -> None:
+        self.config = config | {"padding": None, "truncation": None}
+        self._tokenizer = build_tokenizer(self.config)
+        vocab = self._tokenizer.get_vocab()
+        self.tokens = [""] * (max(vocab.values()) + 1)
+        for token, token_id in vocab.items():
+            self.tokens[token_id] = token
+        # model2vec skips the unknown token, but sentence-transformers does not. Ignoring it here
+        # gives it a zero vector, so both libraries agree.
+        model, added_tokens = config["model"], config["added_tokens"]
+        special_ids = [entry["id"] for entry in added_tokens if entry["special"]]
+        unknown_id = model.get("unk_id", vocab.get(model.get("unk_token")))
+        self.ignored_ids = special_ids + ([] if unknown_id is None else [unknown_id])
 
-    def ids(self, texts: Sequence[str]) -> Iterator[list[int]]:
+    def token_ids(self, texts: Sequence[str]) -> Iterator[list[int]]:
         """Yield the token ids of each text."""
-        # tokenizers 1.0 has only the second, which then skips the offsets too.
+        # tokenizers 1.0 removed `encode_batch_fast`, and its `encode_batch` skips offsets instead.
         encode = getattr(self._tokenizer, "encode_batch_fast", self._tokenizer.encode_batch)
-        for rows in spans(len(texts), _BATCH):
-            yield from (each.ids for each in encode(texts[rows], add_special_tokens=False))
+        for rows in spans(len(texts), _BATCH_SIZE):
+            yield from (encoding.ids for encoding in encode(texts[rows], add_special_tokens=False))
 
     def count(self, texts: Sequence[str], max_tokens: int | None = None) -> sparse.csr_array:
-        """Return a row of token counts for each text, or for its first `max_tokens` tokens."""
+        """Return the (n_texts, n_tokens) count matrix, truncating each text to `max_tokens`."""
         blocks = []
-        for rows in track(spans(max(len(texts), 1), _BATCH), "tokenising", unit="batch"):
-            ids = [each[:max_tokens] for each in self.ids(texts[rows])]
+        for rows in track(spans(max(len(texts), 1), _BATCH_SIZE), "tokenising", unit="batch"):
+            ids = [text_ids[:max_tokens] for text_ids in self.token_ids(texts[rows])]
             offsets = row_offsets(np.fromiter(map(len, ids), np.int64, len(ids)))
             columns = np.fromiter(chain.from_iterable(ids), np.int32, offsets[-1])
-            ones = np.isin(columns, self.ignored, invert=True).astype(np.float32)
-            blocks.append(sparse.csr_array((ones, columns, offsets), (len(ids), len(self.tokens))))
+            values = np.isin(columns, self.ignored_ids, invert=True).astype(np.float32)
+            blocks.append(
+                sparse.csr_array((values, columns, offsets), (len(ids), len(self.tokens)))
+            )
             blocks[-1].sum_duplicates()
             blocks[-1].eliminate_zeros()
         return sparse.vstack(blocks, format="csr")
 
-    def spellings(self) -> list[str]:
-        """Return each token as plain text, without the marks of word pieces. Some are empty."""
+    def token_texts(self) -> list[str]:
+        """Return each token as plain text, without subword markers. Ignored tokens give ""."""
         ids = range(len(self.tokens))
-        decoded = ("" if at in self.ignored else self._tokenizer.decode([at]) for at in ids)
+        decoded = (
+            "" if token_id in self.ignored_ids else self._tokenizer.decode([token_id])
+            for token_id in ids
+        )
         return [text.replace("▁", " ").strip().removeprefix("##") for text in decoded]
 
 
-def given_subwords(tokenizer: Any) -> Subwords:
-    """Open a model's folder, a tokenizer.json, or a tokeniser of `tokenizers` or transformers."""
+def load_tokenizer(tokenizer: Any) -> SubwordTokenizer:
+    """Load a tokeniser from a model folder, a tokenizer.json, or a Hugging Face object."""
     if not isinstance(tokenizer, str | os.PathLike):
-        if found := subwords_of(tokenizer):
-            return found
+        if copied := copy_tokenizer(tokenizer):
+            return copied
         raise CountbridgeError(
-            "a tokeniser is a model's folder, its tokenizer.json, or a tokeniser of the library "
-            f"tokenizers or transformers, not a {type(tokenizer).__name__}"
+            f"{option('tokenizer')} must be a model folder, a tokenizer.json, or a tokeniser from "
+            f"the tokenizers or transformers library, not {type(tokenizer).__name__}"
         )
     file = user_path(tokenizer)
     file = file / "tokenizer.json" if file.is_dir() else file
     if not file.is_file():
-        raise CountbridgeError(f"{file}: no such file; give a folder that holds a tokenizer.json")
+        raise CountbridgeError(f"{file}: no such file; use a folder that contains a tokenizer.json")
     with reporting_damage(str(file)):
-        return Subwords(json.loads(file.read_bytes()))
+        return SubwordTokenizer(json.loads(file.read_bytes()))
 
 
-def subwords_of(tokenizer: Any) -> Subwords | None:
-    """Copy a tokeniser of `tokenizers` or transformers. Anything else gives None."""
+def copy_tokenizer(tokenizer: Any) -> SubwordTokenizer | None:
+    """Copy a `tokenizers` or `transformers` tokeniser. Return None for any other object."""
     backend = getattr(tokenizer, "backend_tokenizer", tokenizer)
-    return Subwords(json.loads(backend.to_str())) if hasattr(backend, "to_str") else None
+    return SubwordTokenizer(json.loads(backend.to_str())) if hasattr(backend, "to_str") else None
 
 
-def train_subwords(texts: Iterable[str]) -> Subwords:
-    """Train a WordPiece tokeniser, top-down: take all common pieces, and prune the unused ones.
+def train_wordpiece(texts: Iterable[str]) -> SubwordTokenizer:
+    """Train a WordPiece tokeniser top-down: start from all frequent pieces and prune unused ones.
 
-    A word needs `MIN_COUNT` occurrences, and a piece must be part of as many other words. The
-    library's own trainer promises neither, and is gone from its version 1.0.
+    A whole word needs `MIN_COUNT` occurrences, and a piece must occur in `MIN_COUNT` distinct rare
+    words. The trainer in `tokenizers` guarantees neither, and was removed in version 1.0.
     """
-    counts = _word_counts(texts)
-    common = {word for word, count in counts.most_common(_MAX_WORDS) if count >= MIN_COUNT}
-    rare = [word for word in counts if word not in common]
+    counts = _count_words(texts)
+    frequent = {word for word, count in counts.most_common(_MAX_WORDS) if count >= MIN_COUNT}
+    rare = [word for word in counts if word not in frequent]
     characters: Counter[str] = Counter()
     for word, count in counts.items():
         characters.update(dict.fromkeys(word, count))
-    letters = (each for each, count in characters.items() if count >= MIN_COUNT)
-    kept = common | _with_continuations(chain(string.printable.strip().lower(), letters))
-    pieces = Counter(chain.from_iterable(map(_pieces, rare)))
+    alphabet = (character for character, count in characters.items() if count >= MIN_COUNT)
+    base_vocab = frequent | _character_tokens(chain(string.printable.strip().lower(), alphabet))
+    pieces = Counter(chain.from_iterable(map(_candidate_pieces, rare)))
     for _ in track(range(_PRUNING_ROUNDS), "choosing word pieces", unit="round"):
-        usable = {piece for piece, words in pieces.items() if words >= MIN_COUNT}
-        subwords = _wordpiece(kept | usable.difference(rare))
-        pieces = Counter(subwords.tokens[at] for ids in subwords.ids(rare) for at in set(ids))
-    return subwords
+        usable = {piece for piece, n_words in pieces.items() if n_words >= MIN_COUNT}
+        tokenizer = _build_wordpiece(base_vocab | usable.difference(rare))
+        pieces = Counter(
+            tokenizer.tokens[token_id] for ids in tokenizer.token_ids(rare) for token_id in set(ids)
+        )
+    return tokenizer
 
 
-def _word_counts(texts: Iterable[str]) -> Counter[str]:
-    """Count words as the tokeniser will see them, by letting it spell them out."""
+def _count_words(texts: Iterable[str]) -> Counter[str]:
+    """Count words as the tokeniser will normalise and split them.
+
+    This runs a character-level tokeniser with the same settings, and rejoins its output.
+    """
     chunks = Counter(
         chain.from_iterable(map(str.split, track(texts, "counting words", unit="text")))
     )
     characters = set(unicodedata.normalize("NFKC", " ".join(chunks)))
-    speller = _wordpiece(_with_continuations("".join(map(str.lower, characters))))
+    tokenizer = _build_wordpiece(_character_tokens("".join(map(str.lower, characters))))
     counts: Counter[str] = Counter()
-    for ids, count in zip(speller.ids(list(chunks)), chunks.values(), strict=True):
-        for word in " ".join(map(speller.tokens.__getitem__, ids)).replace(" ##", "").split():
+    for ids, count in zip(tokenizer.token_ids(list(chunks)), chunks.values(), strict=True):
+        for word in " ".join(map(tokenizer.tokens.__getitem__, ids)).replace(" ##", "").split():
             counts[word] += count
-    del counts[_UNKNOWN]
+    del counts[_UNKNOWN_TOKEN]
     return counts
 
 
-def _with_continuations(characters: Iterable[str]) -> set[str]:
-    return {mark + character for character in characters for mark in ("", "##")}
+def _character_tokens(characters: Iterable[str]) -> set[str]:
+    """Return each character as both a word-initial token and a `##` continuation token."""
+    return {prefix + character for character in characters for prefix in ("", "##")}
 
 
-def _pieces(word: str) -> set[str]:
+def _candidate_pieces(word: str) -> set[str]:
+    """Return WordPiece tokens for a word's substrings of 2 to `_MAX_PIECE_LENGTH` characters."""
     return {
         "##" * bool(start) + word[start:stop]
         for start in range(len(word))
@@ -144,12 +157,13 @@ def _pieces(word: str) -> set[str]:
     }
 
 
-def _wordpiece(tokens: set[str]) -> Subwords:
-    """Build a tokeniser like BERT's uncased one, which keeps accents."""
-    ordered = [_UNKNOWN, *sorted(tokens - {_UNKNOWN})]  # not by frequency, which is private
-    bert = {"clean_text": True, "handle_chinese_chars": True, "strip_accents": False}
-    normalizers = [{"type": "NFKC"}, {"type": "BertNormalizer", "lowercase": True, **bert}]
-    return Subwords(
+def _build_wordpiece(tokens: set[str]) -> SubwordTokenizer:
+    """Build a tokeniser like uncased BERT's, except that it keeps accents."""
+    # Sort alphabetically, because an order by frequency would leak information about the corpus.
+    vocab = [_UNKNOWN_TOKEN, *sorted(tokens - {_UNKNOWN_TOKEN})]
+    bert_options = {"clean_text": True, "handle_chinese_chars": True, "strip_accents": False}
+    normalizers = [{"type": "NFKC"}, {"type": "BertNormalizer", "lowercase": True, **bert_options}]
+    return SubwordTokenizer(
         {
             "version": "1.0",
             "added_tokens": [],
@@ -158,8 +172,8 @@ def _wordpiece(tokens: set[str]) -> Subwords:
             "decoder": {"type": "WordPiece", "prefix": "##", "cleanup": False},
             "model": {
                 "type": "WordPiece",
-                "vocab": {token: at for at, token in enumerate(ordered)},
-                "unk_token": _UNKNOWN,
+                "vocab": {token: token_id for token_id, token in enumerate(vocab)},
+                "unk_token": _UNKNOWN_TOKEN,
                 "continuing_subword_prefix": "##",
                 "max_input_chars_per_word": 200,
             },

@@ -1,4 +1,4 @@
-"""Read the texts to distil from, and the embeddings that the user may have for them."""
+"""Read the texts for distillation, and any precomputed embeddings of them."""
 
 import json
 import os
@@ -21,96 +21,105 @@ from countbridge._io.folders import ScratchArray
 from countbridge._io.frames import is_frame
 from countbridge._io.paths import user_path
 from countbridge._native.matrices import row_norms
+from countbridge._options import option
 from countbridge._text.corpus import open_corpus
 from countbridge._text.covariates import LINE, Covariates, Fields, column_position
 from countbridge._text.markup import without_markup
 from countbridge._text.spec import TextSpec
 
-_NOT_FINITE = "the embedding holds nan or inf; embed that text again, or remove it"
+_NOT_FINITE_MESSAGE = "the embedding contains NaN or infinity; embed that text again, or remove it"
 _PREVIEW_ITEMS = 100
 _LOOKS_LIKE_PATH = re.compile(r"\S*[/\\*]\S*|[^\n]*\.[a-z]\w{0,6}")
 
 
 @dataclass
 class Texts:
-    """Texts, with the file and line that each came from."""
+    """A list of texts, with the file and line number of each."""
 
     texts: list[str] = field(default_factory=list)
-    places: list[tuple[str, int]] = field(default_factory=list)
+    locations: list[tuple[str, int]] = field(default_factory=list)
 
-    def place(self, row: int) -> str:
-        """Say where a text is, for a message."""
-        return "{}, line {}".format(*self.places[row])
+    def location(self, row: int) -> str:
+        """Format a text's file and line number for a message."""
+        return "{}, line {}".format(*self.locations[row])
 
     def take(self, rows: Iterable[int]) -> "Texts":
-        """Return these rows."""
-        kept = list(rows)
-        return Texts([self.texts[row] for row in kept], [self.places[row] for row in kept])
+        indices = list(rows)
+        return Texts([self.texts[row] for row in indices], [self.locations[row] for row in indices])
 
 
-def as_strings(texts: Any, user: str) -> list[str]:
-    """List some texts. A frame of one column is its texts, and an empty cell is an empty text."""
+def as_strings(texts: Any, caller: str) -> list[str]:
+    """Convert an iterable or a one-column frame to a list of strings. Missing values become "".
+
+    `caller` names the calling function in error messages.
+    """
     shape = list(getattr(texts, "shape", ()))
     if shape[1:] == [1]:
         texts = np.asarray(texts)[:, 0]
     elif isinstance(texts, str) or len(shape) > 1 or not isinstance(texts, Iterable):
-        raise CountbridgeError(f"{user} takes a list of strings, or one column of texts")
+        raise CountbridgeError(f"{caller} takes a list of strings, or one column of texts")
     strings = []
     for text in texts:
         if not isinstance(text, str) and pd.isna(text) is not True:
-            raise CountbridgeError(f"{user} takes strings, not {text!r:.40}")
-        # Half of a surrogate pair is no character, and no tokeniser takes it.
+            raise CountbridgeError(f"{caller} takes strings, not {text!r:.40}")
+        # Replace lone surrogates, which tokenisers reject.
         strings.append(text.encode(errors="replace").decode() if isinstance(text, str) else "")
     return strings
 
 
 def read_texts(corpus: Any, spec: TextSpec) -> Texts:
-    """Read a text from each row, record or line. Blank ones are left out."""
-    return _filled(_read(corpus, spec, None)[0])
+    """Read one text per row, record or line, skipping blank ones."""
+    return _drop_blank(_read_corpus(corpus, spec, None)[0])
 
 
-def read_embedded_texts(corpus: Any, spec: TextSpec, given: Any) -> tuple[Texts, NDArray[Any]]:
-    """Read texts and their embeddings: an array, a .npy file, or a column of the corpus."""
-    # Lines that were joined into paragraphs would no longer match the embeddings.
+def read_embedded_texts(corpus: Any, spec: TextSpec, source: Any) -> tuple[Texts, NDArray[Any]]:
+    """Read texts and their embeddings. `source` is an array, a .npy file or a column name.
+
+    The rows of an array may correspond to all lines, to the non-blank lines, or to whole files. The
+    first of these that gives the right number of texts is used.
+    """
+    # Do not join lines into paragraphs by default, because they would no longer match the
+    # embeddings.
     spec = replace(spec, join_lines=bool(spec.join_lines))
-    if isinstance(given, str) and not (given.lower().endswith(".npy") or os.path.isfile(given)):
-        return _read(corpus, spec, given)
+    if isinstance(source, str) and not (source.lower().endswith(".npy") or os.path.isfile(source)):
+        return _read_corpus(corpus, spec, source)
     name = "the embeddings"
-    if isinstance(given, str | os.PathLike):
-        given = _read_npy(name := os.fspath(given))
-    embeddings = _as_matrix(name, given)
-    texts = _read(corpus, spec, None)[0]
-    for reading in (lambda same: same, _filled, _whole_files):
-        if len((found := reading(texts)).texts) == len(embeddings):
-            return found, embeddings
-    size = len(_filled(texts).texts)
-    fault = f"row {size + 1} has no text"
-    if size > len(embeddings):
-        fault = f"text {len(embeddings) + 1} ({_filled(texts).place(len(embeddings))}) has no row"
+    if isinstance(source, str | os.PathLike):
+        source = _read_npy(name := os.fspath(source))
+    embeddings = _as_matrix(name, source)
+    texts = _read_corpus(corpus, spec, None)[0]
+    for interpret in (lambda unchanged: unchanged, _drop_blank, _join_by_file):
+        if len((candidate := interpret(texts)).texts) == len(embeddings):
+            return candidate, embeddings
+    n_texts = len(_drop_blank(texts).texts)
+    cause = f"row {n_texts + 1} has no text"
+    if n_texts > len(embeddings):
+        location = _drop_blank(texts).location(len(embeddings))
+        cause = f"text {len(embeddings) + 1} ({location}) has no row"
     raise CountbridgeError(
-        f"{name}: has {len(embeddings):,} rows, but the corpus has {size:,} texts, so {fault}; "
-        "give one row for each text, in the same order"
+        f"{name}: has {len(embeddings):,} rows, but the corpus has {n_texts:,} texts, so {cause}; "
+        "supply one row per text, in the same order"
     )
 
 
-def _as_matrix(name: str, given: Any) -> NDArray[Any]:
-    """Convert to a matrix of finite numbers. A numeric array is not copied."""
+def _as_matrix(name: str, embeddings: Any) -> NDArray[Any]:
+    """Convert embeddings to a matrix of finite numbers, without copying a numeric array."""
     try:
-        matrix = np.asarray(given)
-    except (TypeError, ValueError):  # ragged
+        matrix = np.asarray(embeddings)
+    except (TypeError, ValueError):  # rows of different lengths
         matrix = np.array(None)
-    if matrix.dtype == object and isinstance(given, Iterable):
+    if matrix.dtype == object and isinstance(embeddings, Iterable):
         vectors: list[NDArray[np.float32]] = []
-        for row, cell in enumerate(matrix if matrix.ndim else given, 1):
+        for row, cell in enumerate(matrix if matrix.ndim else embeddings, 1):
             vectors.append(as_vector(f"{name}, row {row}", cell, len(vectors[0]) if vectors else 0))
         matrix = np.array(vectors)
     if matrix.ndim != 2 or matrix.dtype.kind not in "fiu" or not matrix.shape[1]:
         raise CountbridgeError(
-            f"{name}: must be a matrix of numbers with a row for each text, but has shape "
+            f"{name}: must be a matrix of numbers with one row per text, but has shape "
             f"{matrix.shape} and type {matrix.dtype}"
         )
     if not (is_finite := row_norms(matrix) <= np.finfo(np.float32).max).all():
-        raise CountbridgeError(f"{name}, row {1 + is_finite.argmin()}: {_NOT_FINITE}")
+        raise CountbridgeError(f"{name}, row {1 + is_finite.argmin()}: {_NOT_FINITE_MESSAGE}")
     return matrix
 
 
@@ -119,102 +128,113 @@ def _read_npy(name: str) -> NDArray[Any]:
         if not file.read(6).startswith(np.lib.format.MAGIC_PREFIX):
             raise CountbridgeError(
                 f"{name}: is not a .npy file; save the embeddings with numpy.save, or put them "
-                "in a column of the corpus and give its name"
+                "in a column of the corpus and pass its name"
             )
     with reporting_damage(name):
         return np.asarray(np.lib.format.open_memmap(user_path(name), mode="r"))
 
 
-def as_vector(place: str, cell: Any, width: int) -> NDArray[np.float32]:
-    """Convert one embedding, which must have this `width` unless that is 0."""
+def as_vector(location: str, cell: Any, n_dims: int) -> NDArray[np.float32]:
+    """Convert one embedding to a finite float32 vector, of length `n_dims` unless that is 0."""
     try:
-        with np.errstate(over="ignore"):  # CSV holds a list as text
+        with np.errstate(over="ignore"):
+            # In a CSV file, a list is stored as a JSON string.
             vector = np.asarray(json.loads(cell) if isinstance(cell, str) else cell, np.float32)
     except (TypeError, ValueError, OverflowError, RecursionError):
         vector = np.zeros(0, np.float32)
     if vector.ndim != 1 or not len(vector):
         raise CountbridgeError(
-            f"{place}: the embedding is {cell!r:.40}, not a list of numbers; embed that text "
+            f"{location}: the embedding is {cell!r:.40}, not a list of numbers; embed that text "
             "again, or remove it"
         )
-    if width and len(vector) != width:
+    if n_dims and len(vector) != n_dims:
         raise CountbridgeError(
-            f"{place}: the embedding has {len(vector):,} values, and the first one has {width:,}; "
-            "embed all texts with one model"
+            f"{location}: the embedding has {len(vector):,} values, but the first one has "
+            f"{n_dims:,}; embed all texts with the same model"
         )
     if not np.isfinite(vector).all():
-        raise CountbridgeError(f"{place}: {_NOT_FINITE}")
+        raise CountbridgeError(f"{location}: {_NOT_FINITE_MESSAGE}")
     return vector
 
 
-class _Collector(Covariates):
-    """Takes each document as its reader finds it. A table's cells are then still unchanged."""
+class _TextCollector(Covariates):
+    """A corpus-reader hook that captures each document's raw text, before any normalisation.
+
+    If `column` is set, the embedding in that column is appended to `values`.
+    """
 
     def __init__(self, column: str | None, values: ScratchArray) -> None:
         super().__init__([column or LINE])
-        self.found, self.width = Texts(), 0
+        self.collected, self.n_dims = Texts(), 0
         self._column, self._values = column, values
 
-    def require(self, place: str, header: Any) -> None:
-        if self._column and column_position(place, list(header), self._column) is None:
-            listed = ", ".join(repr(name[:40]) for name in header[:30]) or "none"
+    def require(self, location: str, header: Any) -> None:
+        if self._column and column_position(location, list(header), self._column) is None:
+            choices = ", ".join(repr(name[:40]) for name in header[:30]) or "(there are none)"
             raise CountbridgeError(
-                f"{place}: has no column {self._column!r}; give the embeddings as a .npy file, or "
-                f"name one of its columns, which are {listed}"
+                f"{location}: has no column {self._column!r}; set {option('embeddings')} to a .npy "
+                f"file or to one of the columns {choices}"
             )
 
     def admits(self, file: str, line: int, cells: Fields, text: str) -> bool:
+        """Record the document, and return False so that the reader does not process it further."""
         if self._column:
             if not text.strip():
                 return False
             self.require(f"{file}, line {line}", keys := list(cells))
             cell = cells[keys[column_position(file, keys, self._column) or 0]]
-            self._values.append(vector := as_vector(f"{file}, line {line}", cell, self.width))
-            self.width = len(vector)
-        self.found.texts.append(text)
-        self.found.places.append((file, line))
+            self._values.append(vector := as_vector(f"{file}, line {line}", cell, self.n_dims))
+            self.n_dims = len(vector)
+        self.collected.texts.append(text)
+        self.collected.locations.append((file, line))
         return False
 
 
-def _read(corpus: Any, spec: TextSpec, column: str | None) -> tuple[Texts, NDArray[np.float32]]:
+def _read_corpus(
+    corpus: Any, spec: TextSpec, column: str | None
+) -> tuple[Texts, NDArray[np.float32]]:
+    """Return all texts, and the embeddings in `column` (an empty array if it is None)."""
     if isinstance(corpus, Iterable) and not (isinstance(corpus, str | dict) or is_frame(corpus)):
         corpus = _as_records(iter(corpus), spec.field or "text")
     with ScratchArray(np.float32, None) as values:
-        collector = _Collector(column, values)
+        collector = _TextCollector(column, values)
         deque(open_corpus(corpus, spec, collector).blocks, maxlen=0)
-        found = collector.found
-        if collector.has_lines:  # nothing after a file's last line break is no line
-            files = [file for file, _ in found.places]
-            ends = map(ne, files, [*files[1:], None])
-            rows = enumerate(zip(found.texts, ends, strict=False))
-            found = found.take(row for row, (text, is_end) in rows if text or not is_end)
-        found.texts = as_strings(found.texts, "distill")
+        texts = collector.collected
+        if collector.has_lines:  # drop the empty string after each file's final newline
+            files = [file for file, _ in texts.locations]
+            is_last_line = map(ne, files, [*files[1:], None])
+            rows = enumerate(zip(texts.texts, is_last_line, strict=False))
+            texts = texts.take(row for row, (text, is_last) in rows if text or not is_last)
+        texts.texts = as_strings(texts.texts, "distill")
         if spec.strip_markup:
-            found.texts = [without_markup(text, True) for text in found.texts]
-        return found, values.mapped().reshape(-1, collector.width or 1)
+            texts.texts = [without_markup(text, True) for text in texts.texts]
+        return texts, values.mapped().reshape(-1, collector.n_dims or 1)
 
 
 def _as_records(items: Iterator[Any], key: str) -> Iterator[Any]:
-    """Turn strings and token lists into records. Paths and records are left as they are."""
-    first = list(islice(items, _PREVIEW_ITEMS)) or [""]
-    is_other = (
+    """Wrap strings and token lists in records. Pass paths and existing records through."""
+    preview = list(islice(items, _PREVIEW_ITEMS)) or [""]
+    is_path_or_record = (
         isinstance(item, os.PathLike | dict)
         or hasattr(item, "_asdict")
         or (isinstance(item, str) and (_LOOKS_LIKE_PATH.fullmatch(item) or os.path.exists(item)))
-        for item in first
+        for item in preview
     )
-    if mostly(is_other):
-        return chain(first, items)
-    return ({key: list(each) if isinstance(each, tuple) else each} for each in chain(first, items))
+    if mostly(is_path_or_record):
+        return chain(preview, items)
+    return (
+        {key: list(item) if isinstance(item, tuple) else item} for item in chain(preview, items)
+    )
 
 
-def _filled(found: Texts) -> Texts:
-    return found.take(row for row, text in enumerate(found.texts) if text.strip())
+def _drop_blank(texts: Texts) -> Texts:
+    return texts.take(row for row, text in enumerate(texts.texts) if text.strip())
 
 
-def _whole_files(found: Texts) -> Texts:
+def _join_by_file(lines: Texts) -> Texts:
+    """Join the lines of each file into a single text."""
     files = Texts()
-    for file, rows in groupby(range(len(found.texts)), lambda row: found.places[row][0]):
-        files.texts.append("\n".join(found.texts[row] for row in rows))
-        files.places.append((file, 1))
+    for file, rows in groupby(range(len(lines.texts)), lambda row: lines.locations[row][0]):
+        files.texts.append("\n".join(lines.texts[row] for row in rows))
+        files.locations.append((file, 1))
     return files
