@@ -14,6 +14,6 @@ from countbridge._studies.claims import ABOVE, MARGIN, NOT_ABOVE, NOT_BELOW, wit
         (np.nan, np.nan, "unclear unclear unclear unclear"),
     ],
 )
-def test_rules(low, high, expected):
+def test_rules_map_intervals_to_verdicts(low, high, expected):
     rules = ABOVE, within(MARGIN), NOT_BELOW, NOT_ABOVE
     assert [rule.judge(low, high) for rule in rules] == expected.split()

@@ -1,1 +1,1 @@
-"""Bootstrap intervals, permutation tests and corrections for several tests."""
+"""Bootstrap confidence intervals, effect sizes, permutation tests and multiple comparisons."""

@@ -1,7 +1,7 @@
-"""95% percentile intervals and paired tests, by resampling items.
+"""95% percentile bootstrap confidence intervals and paired bootstrap tests.
 
-The resamples depend only on the number of items and the seed, so scores on the same items are
-paired draw by draw. Whatever is undefined, as with no items, is NaN.
+The resamples depend only on the number of items and the seed, so statistics computed on the same
+items are automatically paired. An undefined result, such as the mean of no items, is NaN.
 """
 
 from collections.abc import Callable
@@ -14,17 +14,18 @@ from numpy.typing import ArrayLike, NDArray
 
 from countbridge._native.jit import kernel
 
-DRAWS = 1000
+DRAWS = 1000  # default number of bootstrap resamples
 _PERCENTILES = (2.5, 97.5)
-_BLOCK_BYTES = 1 << 25
+_MAX_BATCH_BYTES = 1 << 25
 
 Floats = NDArray[np.float64]
-_Tallies = NDArray[np.uint8]  # draws by items: how often the item was drawn
+# Shape (n_resamples, n_items): how many times each item occurs in each resample.
+_ResampleCounts = NDArray[np.uint8]
 
 
 @dataclass(frozen=True)
 class Interval:
-    """An estimate with its 95% interval."""
+    """A point estimate with its 95% confidence interval."""
 
     estimate: float
     low: float
@@ -33,7 +34,10 @@ class Interval:
 
 @dataclass(frozen=True)
 class Difference:
-    """The first minus the second. `p` is two-sided, and at least 2 / (draws + 1)."""
+    """A paired difference (first minus second) with its 95% confidence interval and p-value.
+
+    The p-value is two-sided and is never below 2 / (n_resamples + 1).
+    """
 
     difference: float
     low: float
@@ -42,156 +46,185 @@ class Difference:
 
 
 def interval_from(estimate: float, resampled: Floats) -> Interval:
-    """From the statistic's value on each resample."""
-    defined = resampled[~np.isnan(resampled)]
-    low, high = np.percentile(defined, _PERCENTILES) if len(defined) else (nan, nan)
+    """Return the percentile interval of a statistic, given its value on each resample."""
+    valid = resampled[~np.isnan(resampled)]
+    low, high = np.percentile(valid, _PERCENTILES) if len(valid) else (nan, nan)
     return Interval(float(estimate), float(low), float(high))
 
 
 def difference_from(difference: float, resampled: Floats) -> Difference:
-    """From paired differences, one for each draw."""
+    """Return the interval and p-value of a paired difference, given its value on each resample."""
     interval = interval_from(difference, resampled)
-    draws = np.count_nonzero(~np.isnan(resampled))
-    against = min(np.count_nonzero(resampled <= 0), np.count_nonzero(resampled >= 0))
-    p = min(1.0, float(2 * (against + 1) / (draws + 1))) if draws else nan
+    n_valid = np.count_nonzero(~np.isnan(resampled))
+    n_in_tail = min(np.count_nonzero(resampled <= 0), np.count_nonzero(resampled >= 0))
+    p = min(1.0, float(2 * (n_in_tail + 1) / (n_valid + 1))) if n_valid else nan
     return Difference(interval.estimate, interval.low, interval.high, p)
 
 
-def resampled_means(values: ArrayLike, draws: int = DRAWS, seed: int = 0) -> Floats:
-    """The mean on each resample of the values."""
-    numbers = np.array(values, dtype=np.float64)
-    return _over_resamples(lambda counts: _means(counts, numbers), len(numbers), draws, seed)
+def resampled_means(values: ArrayLike, n_resamples: int = DRAWS, seed: int = 0) -> Floats:
+    """Return the mean of each bootstrap resample of the values."""
+    array = np.array(values, dtype=np.float64)
+    return _bootstrap(lambda counts: _weighted_means(counts, array), len(array), n_resamples, seed)
 
 
 def resampled_correlations(
-    first: Floats, second: Floats, draws: int = DRAWS, seed: int = 0
+    first: Floats, second: Floats, n_resamples: int = DRAWS, seed: int = 0
 ) -> Floats:
-    """Spearman's correlation on each resample of the pairs."""
-    x, y = (np.unique(side, return_inverse=True)[1] for side in (first, second))
-    groups = np.array([x, y], dtype=np.uint32)
-    return _over_resamples(lambda counts: _correlations(counts, groups), len(x), draws, seed)
+    """Return Spearman's correlation on each bootstrap resample of the paired values."""
+    x, y = (np.unique(values, return_inverse=True)[1] for values in (first, second))
+    dense_ranks = np.array([x, y], dtype=np.uint32)
+    return _bootstrap(
+        lambda counts: _weighted_spearman(counts, dense_ranks), len(x), n_resamples, seed
+    )
 
 
-def rmse_interval(errors: ArrayLike, draws: int = DRAWS, seed: int = 0) -> Interval:
-    """`errors` has the Euclidean error of each word."""
-    return interval_from(*_rmse(errors, draws, seed))
+def rmse_interval(errors: ArrayLike, n_resamples: int = DRAWS, seed: int = 0) -> Interval:
+    """Return the RMSE and its confidence interval, given each word's Euclidean error."""
+    return interval_from(*_bootstrap_rmse(errors, n_resamples, seed))
 
 
 def r2_interval(
-    errors: ArrayLike, baseline: ArrayLike, draws: int = DRAWS, seed: int = 0
+    errors: ArrayLike, baseline: ArrayLike, n_resamples: int = DRAWS, seed: int = 0
 ) -> Interval:
-    """The share of a baseline's squared error that is removed, on the same words."""
-    (a, draws_a), (b, draws_b) = _rmse(errors, draws, seed), _rmse(baseline, draws, seed)
+    """Return R² = 1 - MSE / baseline MSE and its confidence interval, from per-word errors."""
+    a, resampled_a = _bootstrap_rmse(errors, n_resamples, seed)
+    b, resampled_b = _bootstrap_rmse(baseline, n_resamples, seed)
     with np.errstate(divide="ignore", invalid="ignore"):
-        return interval_from(1 - np.divide(a, b) ** 2, 1 - (draws_a / draws_b) ** 2)
+        return interval_from(1 - np.divide(a, b) ** 2, 1 - (resampled_a / resampled_b) ** 2)
 
 
 def compare_rmse(
-    errors_a: ArrayLike, errors_b: ArrayLike, draws: int = DRAWS, seed: int = 0
+    errors_a: ArrayLike, errors_b: ArrayLike, n_resamples: int = DRAWS, seed: int = 0
 ) -> Difference:
-    """The errors are of the same words, in the same order."""
+    """Run a paired bootstrap test of RMSE(a) - RMSE(b).
+
+    Both arrays must hold the errors of the same words, in the same order.
+    """
     if np.shape(errors_a) != np.shape(errors_b):
-        raise ValueError("paired errors must be of the same words")
-    (a, draws_a), (b, draws_b) = _rmse(errors_a, draws, seed), _rmse(errors_b, draws, seed)
-    return difference_from(a - b, draws_a - draws_b)
+        raise ValueError("paired error arrays must have the same shape")
+    a, resampled_a = _bootstrap_rmse(errors_a, n_resamples, seed)
+    b, resampled_b = _bootstrap_rmse(errors_b, n_resamples, seed)
+    return difference_from(a - b, resampled_a - resampled_b)
 
 
 def rmse_log_ratio(
-    errors_a: ArrayLike, errors_b: ArrayLike, draws: int = DRAWS, seed: int = 0
+    errors_a: ArrayLike, errors_b: ArrayLike, n_resamples: int = DRAWS, seed: int = 0
 ) -> Interval:
-    """The same comparison, on a scale that suits seeds: one frequent word can multiply an RMSE."""
-    (a, draws_a), (b, draws_b) = _rmse(errors_a, draws, seed), _rmse(errors_b, draws, seed)
+    """Return log(RMSE(a) / RMSE(b)) and its paired confidence interval.
+
+    The log ratio is better suited to averaging over seeds than the difference is, because a single
+    frequent word can make one seed's RMSE several times larger.
+    """
+    a, resampled_a = _bootstrap_rmse(errors_a, n_resamples, seed)
+    b, resampled_b = _bootstrap_rmse(errors_b, n_resamples, seed)
     with np.errstate(divide="ignore", invalid="ignore"):
-        return interval_from(np.log(np.divide(a, b)), np.log(draws_a / draws_b))
+        return interval_from(np.log(np.divide(a, b)), np.log(resampled_a / resampled_b))
 
 
-def _mean(values: ArrayLike) -> float:
+def _mean_or_nan(values: ArrayLike) -> float:
     return float(np.asarray(values, dtype=np.float64).mean()) if np.size(values) else nan
 
 
-def _rmse(errors: ArrayLike, draws: int, seed: int) -> tuple[float, Floats]:
-    squares = np.square(np.asarray(errors, dtype=np.float64))
-    return float(np.sqrt(_mean(squares))), np.sqrt(resampled_means(squares, draws, seed))
+def _bootstrap_rmse(errors: ArrayLike, n_resamples: int, seed: int) -> tuple[float, Floats]:
+    """Return the RMSE of the full sample, and the RMSE of each resample."""
+    squared = np.square(np.asarray(errors, dtype=np.float64))
+    return (
+        float(np.sqrt(_mean_or_nan(squared))),
+        np.sqrt(resampled_means(squared, n_resamples, seed)),
+    )
 
 
-def _over_resamples(
-    statistic: Callable[[_Tallies], Floats], items: int, draws: int, seed: int
+def _bootstrap(
+    statistic: Callable[[_ResampleCounts], Floats], n_items: int, n_resamples: int, seed: int
 ) -> Floats:
-    if not items:
-        return np.full(draws, nan)
-    step = max(1, _BLOCK_BYTES // items)
-    if draws <= step:
-        return statistic(_kept_counts(items, draws, seed))
-    states = _states(draws, seed)
-    blocks = (_draw_counts(items, states[first : first + step]) for first in range(0, draws, step))
-    return np.concatenate([statistic(counts) for counts in blocks])
+    """Evaluate a statistic on every resample, in batches to limit memory use."""
+    if not n_items:
+        return np.full(n_resamples, nan)
+    batch_size = max(1, _MAX_BATCH_BYTES // n_items)
+    if n_resamples <= batch_size:
+        return statistic(_cached_resample_counts(n_items, n_resamples, seed))
+    states = _rng_states(n_resamples, seed)
+    batches = (
+        _resample_counts(n_items, states[start : start + batch_size])
+        for start in range(0, n_resamples, batch_size)
+    )
+    return np.concatenate([statistic(counts) for counts in batches])
 
 
-@lru_cache(maxsize=20)  # enough for every benchmark and part
-def _kept_counts(items: int, draws: int, seed: int) -> _Tallies:
-    return _draw_counts(items, _states(draws, seed))
+@lru_cache(maxsize=20)  # enough for every benchmark and its subsets
+def _cached_resample_counts(n_items: int, n_resamples: int, seed: int) -> _ResampleCounts:
+    return _resample_counts(n_items, _rng_states(n_resamples, seed))
 
 
-def _states(draws: int, seed: int) -> NDArray[np.uint64]:
-    return np.asarray(np.random.SeedSequence(seed).generate_state(draws, np.uint64))
+def _rng_states(n_resamples: int, seed: int) -> NDArray[np.uint64]:
+    """Return a separate generator state for each resample, so that batching has no effect."""
+    return np.asarray(np.random.SeedSequence(seed).generate_state(n_resamples, np.uint64))
 
 
 @kernel()
-def _draw_counts(items: int, states: NDArray[np.uint64]) -> _Tallies:
-    counts = np.zeros((len(states), items), dtype=np.uint8)
-    for draw, state in enumerate(states):
-        for _ in range(items):
-            # Knuth's MMIX generator, of which only the high half is used.
+def _resample_counts(n_items: int, states: NDArray[np.uint64]) -> _ResampleCounts:
+    """Sample `n_items` items with replacement for each generator state, and count them."""
+    counts = np.zeros((len(states), n_items), dtype=np.uint8)
+    for resample, state in enumerate(states):
+        for _ in range(n_items):
+            # Knuth's MMIX linear congruential generator. Only the high 32 bits are used.
             state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-            counts[draw, ((state >> np.uint64(32)) * np.uint64(items)) >> np.uint64(32)] += 1
+            counts[resample, ((state >> np.uint64(32)) * np.uint64(n_items)) >> np.uint64(32)] += 1
     return counts
 
 
 @kernel(fastmath={"reassoc"})
-def _means(counts: _Tallies, values: Floats) -> Floats:
+def _weighted_means(counts: _ResampleCounts, values: Floats) -> Floats:
     sums = np.empty(len(counts))
-    for draw in range(len(counts)):
+    for resample in range(len(counts)):
         total = 0.0
         for item in range(len(values)):
-            total += counts[draw, item] * values[item]
-        sums[draw] = total
+            total += counts[resample, item] * values[item]
+        sums[resample] = total
     return sums / len(values)
 
 
 @kernel()
-def _correlations(counts: _Tallies, groups: NDArray[np.uint32]) -> Floats:
-    """Spearman's, without sorting: `groups` numbers each side's distinct values in order."""
-    draws, items = counts.shape
-    correlations = np.empty(draws)
-    ranks = np.empty((2, items))
-    for draw in range(draws):
+def _weighted_spearman(counts: _ResampleCounts, dense_ranks: NDArray[np.uint32]) -> Floats:
+    """Compute Spearman's correlation for each resample in linear time, without sorting.
+
+    `dense_ranks` has shape (2, n_items) and holds each variable's zero-based dense ranks.
+    """
+    n_resamples, n_items = counts.shape
+    correlations = np.empty(n_resamples)
+    ranks = np.empty((2, n_items))
+    for resample in range(n_resamples):
+        # Count the ties at each dense rank, then convert the counts to centred average ranks.
         ranks[:] = 0
-        for item in range(items):
-            ranks[0, groups[0, item]] += counts[draw, item]
-            ranks[1, groups[1, item]] += counts[draw, item]
-        for side in range(2):
-            below = -items / 2
-            for group in range(items):
-                size = ranks[side, group]
-                ranks[side, group] = below + size / 2
-                below += size
+        for item in range(n_items):
+            ranks[0, dense_ranks[0, item]] += counts[resample, item]
+            ranks[1, dense_ranks[1, item]] += counts[resample, item]
+        for variable in range(2):
+            offset = -n_items / 2
+            for dense_rank in range(n_items):
+                n_tied = ranks[variable, dense_rank]
+                ranks[variable, dense_rank] = offset + n_tied / 2
+                offset += n_tied
         xx = xy = yy = 0.0
-        for item in range(items):
-            x, y = ranks[0, groups[0, item]], ranks[1, groups[1, item]]
-            xx += counts[draw, item] * x * x
-            xy += counts[draw, item] * x * y
-            yy += counts[draw, item] * y * y
-        correlations[draw] = xy / np.sqrt(xx * yy)
+        for item in range(n_items):
+            x, y = ranks[0, dense_ranks[0, item]], ranks[1, dense_ranks[1, item]]
+            xx += counts[resample, item] * x * x
+            xy += counts[resample, item] * x * y
+            yy += counts[resample, item] * y * y
+        correlations[resample] = xy / np.sqrt(xx * yy)
     return correlations
 
 
 def spearman(first: NDArray[np.float64], second: NDArray[np.float64]) -> float:
-    """With ties at their mean rank. NaN if either side is constant."""
+    """Return Spearman's rank correlation, or NaN if either input is constant.
+
+    Tied values get their average rank.
+    """
     x, y = _centred_ranks(first), _centred_ranks(second)
-    spread = np.sqrt(np.sum(x * x) * np.sum(y * y))
-    return float(np.sum(x * y) / spread) if spread else nan
+    denominator = np.sqrt(np.sum(x * x) * np.sum(y * y))
+    return float(np.sum(x * y) / denominator) if denominator else nan
 
 
 def _centred_ranks(values: NDArray[np.float64]) -> NDArray[np.float64]:
-    _, groups, sizes = np.unique(values, return_inverse=True, return_counts=True)
-    return np.asarray((np.cumsum(sizes) - sizes / 2 - len(values) / 2)[groups])
+    _, dense_ranks, n_tied = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray((np.cumsum(n_tied) - n_tied / 2 - len(values) / 2)[dense_ranks])

@@ -1,4 +1,4 @@
-"""Intervals and p-values that hold over several tests, or over several seeds."""
+"""Multiple-comparison corrections, and confidence intervals pooled over random seeds."""
 
 import warnings
 from dataclasses import dataclass
@@ -8,16 +8,16 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr, ndtri, stdtrit
 
-Z_95 = float(ndtri(0.975))
+Z_95 = float(ndtri(0.975))  # critical z value of a two-sided 95% confidence interval
 
 Floats = NDArray[np.float64]
 
-_TAIL = 0.025
-_FURTHEST = 12.0  # in normal standard errors; no p-value needs to be smaller
+_TAIL_PROBABILITY = 0.025
+_MAX_Z = 12.0  # upper bound of the z-score search; smaller p-values are never needed
 
 
 def holm(p_values: ArrayLike) -> NDArray[np.float64]:
-    """Holm's adjustment for several tests. A nan is no test, and stays nan."""
+    """Return Holm-adjusted p-values (Holm 1979). NaNs are preserved and do not count as tests."""
     adjusted = np.array(p_values, dtype=np.float64)
     order = np.argsort(adjusted, kind="stable")[: np.count_nonzero(~np.isnan(adjusted))]
     scaled = adjusted[order] * np.arange(len(order), 0, -1)
@@ -26,9 +26,10 @@ def holm(p_values: ArrayLike) -> NDArray[np.float64]:
 
 
 def false_discovery_rates(p_values: ArrayLike) -> NDArray[np.float64]:
-    """Benjamini and Hochberg's q-values. A nan is no test, and stays nan.
+    """Return Benjamini–Hochberg adjusted p-values (Benjamini and Hochberg 1995).
 
-    scipy.stats has them too, but refuses nan and is slow to import.
+    NaNs are preserved and do not count as tests. The equivalent function in `scipy.stats` is not
+    used because it rejects NaN and is slow to import.
     """
     adjusted = np.array(p_values, dtype=np.float64)
     order = np.argsort(adjusted)[: np.count_nonzero(~np.isnan(adjusted))][::-1]
@@ -38,74 +39,95 @@ def false_discovery_rates(p_values: ArrayLike) -> NDArray[np.float64]:
     return adjusted
 
 
-def seed_error_column(low: str) -> str:
-    """Where a pooled table has the standard error between seeds for the interval from `low`."""
-    return f"{low.removesuffix('low')}seed_error"
+def seed_error_column(low_column: str) -> str:
+    """Return the name of an interval's between-seed standard error column.
+
+    For example, the interval whose lower bound is `rmse_low` has `rmse_seed_error`.
+    """
+    return f"{low_column.removesuffix('low')}seed_error"
 
 
 @dataclass(frozen=True)
-class Margins:
-    """The two standard errors in each interval, as `over_seeds` joins them.
+class StandardErrors:
+    """The two standard errors that `pool_intervals` combines into each confidence interval.
 
-    That of the items is normal. That of the seeds is Student's, which has far longer tails.
+    They are kept separate because they scale differently with the confidence level. Error from
+    sampling items is normally distributed, whereas error between seeds follows Student's t
+    distribution, which has much heavier tails.
     """
 
     item_error: Floats
     seed_error: Floats
-    degrees: Floats
+    degrees_of_freedom: Floats  # of `seed_error`
 
     @classmethod
-    def of(cls, table: pd.DataFrame, ends: str = "low high") -> "Margins":
-        """From the columns `ends`, in a table of one seed or of several."""
-        low, high = ends.split()
-        pooled = table.reindex(columns=[seed_error_column(low), "seeds"]).fillna(0)
-        seed_error, seeds = pooled.to_numpy(float).T
-        degrees, half = np.maximum(seeds - 1, 1), (table[high] - table[low]).to_numpy(float) / 2
-        squares = np.maximum(half**2 - (stdtrit(degrees, _TAIL) * seed_error) ** 2, 0)
-        return cls(np.sqrt(squares) / Z_95, seed_error, degrees)
+    def from_table(cls, table: pd.DataFrame, bounds: str = "low high") -> "StandardErrors":
+        """Recover the standard errors from the intervals in a single-seed or pooled table.
 
-    def widening(self) -> Floats:
-        """What Bonferroni adds at each end, so that all the intervals hold together."""
-        return self._at(_TAIL / max(len(self.degrees), 1)) - self._at(_TAIL)
+        `bounds` names the lower and upper bound columns, separated by a space.
+        """
+        low, high = bounds.split()
+        seed_columns = table.reindex(columns=[seed_error_column(low), "seeds"]).fillna(0)
+        seed_error, n_seeds = seed_columns.to_numpy(float).T
+        dof, half_width = np.maximum(n_seeds - 1, 1), (table[high] - table[low]).to_numpy(float) / 2
+        squared_item_margin = np.maximum(
+            half_width**2 - (stdtrit(dof, _TAIL_PROBABILITY) * seed_error) ** 2, 0
+        )
+        return cls(np.sqrt(squared_item_margin) / Z_95, seed_error, dof)
+
+    def bonferroni_increase(self) -> Floats:
+        """Return how much the Bonferroni correction adds to each interval's half-width."""
+        corrected_tail = _TAIL_PROBABILITY / max(len(self.degrees_of_freedom), 1)
+        return self._half_width(corrected_tail) - self._half_width(_TAIL_PROBABILITY)
 
     def p_above_zero(self, estimates: ArrayLike) -> Floats:
-        """One-sided p-values: the tail at which each interval would just reach 0.
+        """Return one-sided p-values for the alternative that each true value is above zero.
 
-        A bootstrap's own p-values stop at one over its draws, which is too coarse to adjust.
+        Each is found by bisection, as the tail probability at which the interval just touches zero.
+        Bootstrap p-values cannot fall below 1 / n_resamples, which is too coarse to be corrected
+        for multiple comparisons.
         """
         estimates = np.asarray(estimates, float)
-        scores = np.zeros_like(estimates)
-        for step in _FURTHEST / 2.0 ** np.arange(1, 41):
-            scores += step * (self._at(ndtr(-scores - step)) < abs(estimates))
-        return np.where(np.isnan(self.item_error), np.nan, ndtr(-scores * np.sign(estimates)))
+        z = np.zeros_like(estimates)
+        for step in _MAX_Z / 2.0 ** np.arange(1, 41):
+            z += step * (self._half_width(ndtr(-z - step)) < abs(estimates))
+        return np.where(np.isnan(self.item_error), np.nan, ndtr(-z * np.sign(estimates)))
 
-    def _at(self, tail: float | Floats) -> Floats:
-        items, seeds = ndtri(tail) * self.item_error, stdtrit(self.degrees, tail) * self.seed_error
-        return np.asarray(np.hypot(items, seeds))
+    def _half_width(self, tail_probability: float | Floats) -> Floats:
+        item_margin = ndtri(tail_probability) * self.item_error
+        seed_margin = stdtrit(self.degrees_of_freedom, tail_probability) * self.seed_error
+        return np.asarray(np.hypot(item_margin, seed_margin))
 
 
-def over_seeds(
-    estimates: Floats, lows: Floats, highs: Floats, fresh: bool
+def pool_intervals(
+    estimates: Floats, lows: Floats, highs: Floats, independent_items: bool
 ) -> tuple[Floats, Floats, Floats]:
-    """The means over seeds, with their 95% intervals. Each array is seeds by figures; nan is none.
+    """Return the mean of each estimate over seeds, and the bounds of its 95% confidence interval.
 
-    The seeds' own intervals and Student's interval for their mean are added in squares. That is
-    Banerjee's (1961) bound, which keeps its level with few seeds, as Welch's does not. With
-    `fresh`, each seed had other items, so their own intervals shrink as they are pooled.
+    The inputs have shape (n_seeds, n_estimates), with NaN for a missing value. The per-seed
+    intervals and the Student's t interval of the mean are added in quadrature (Banerjee 1961).
+    Unlike Welch's approximation, this keeps its nominal coverage with few seeds.
+
+    If `independent_items` is true, each seed was evaluated on different items, so the per-seed
+    component shrinks with the square root of the number of seeds.
     """
-    errors, seeds = seed_errors(estimates)
-    between = np.nan_to_num(stdtrit(seeds - 1, 0.975) * errors) ** 2
+    errors, n_seeds = between_seed_errors(estimates)
+    squared_seed_margin = np.nan_to_num(stdtrit(n_seeds - 1, 0.975) * errors) ** 2
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         means = np.nanmean(estimates, axis=0)
-        below, above = (
-            np.sqrt(between + np.nanmean((ends - estimates) ** 2, axis=0) / (seeds if fresh else 1))
-            for ends in (lows, highs)
+        lower_margin, upper_margin = (
+            np.sqrt(
+                squared_seed_margin
+                + np.nanmean((bounds - estimates) ** 2, axis=0)
+                / (n_seeds if independent_items else 1)
+            )
+            for bounds in (lows, highs)
         )
-    return means, means - below, means + above
+    return means, means - lower_margin, means + upper_margin
 
 
-def seed_errors(estimates: Floats) -> tuple[Floats, NDArray[np.intp]]:
-    """The standard error of each mean over seeds, and how many seeds have the figure."""
-    seeds = np.count_nonzero(~np.isnan(estimates), axis=0)
+def between_seed_errors(estimates: Floats) -> tuple[Floats, NDArray[np.intp]]:
+    """Return the standard error of each mean over seeds, and its number of non-missing seeds."""
+    n_seeds = np.count_nonzero(~np.isnan(estimates), axis=0)
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        return np.sqrt(np.nanvar(estimates, axis=0, ddof=1) / seeds), seeds
+        return np.sqrt(np.nanvar(estimates, axis=0, ddof=1) / n_seeds), n_seeds

@@ -1,38 +1,38 @@
-"""Tests of whether something about a word, such as its class or group, bears on its results."""
+"""Effect sizes and significance tests that relate word properties to per-word results."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy  # it loads `stats`, which takes most of a second, only when that is used
+import scipy  # loads `scipy.stats` lazily, which matters because that takes almost a second
 from numpy.typing import ArrayLike, NDArray
 
 from countbridge._native.matrices import unit_rows
 from countbridge._stats.bootstrap import Floats, Interval, interval_from, resampled_means
 from countbridge._stats.corrections import Z_95
 
-_STRATUM_SIZE = 20
+_MIN_STRATUM_SIZE = 20
 _MAX_STRATA = 100
 
-DRAWS = 9999
-BAND = 50
+N_PERMUTATIONS = 9999
+FREQUENCY_BIN_SIZE = 50
 
 
 @dataclass(frozen=True)
 class Anova:
-    """A one-way analysis of variance."""
+    """The result of a one-way analysis of variance."""
 
     f: float
     df_between: int
     df_within: int
     p: float
-    eta2: float  # the share of variance that lies between the groups
+    eta2: float  # η², the proportion of variance explained by the groups
 
 
 @dataclass(frozen=True)
 class Correlation:
-    """Spearman's, with its 95% interval."""
+    """Spearman's rank correlation with its 95% confidence interval."""
 
     rho: float
     low: float
@@ -40,156 +40,178 @@ class Correlation:
 
 
 def anova(groups: Sequence[NDArray[np.float64]]) -> Anova:
-    """One-way. The results are nan unless there are two groups, and variance within them."""
+    """Run a one-way ANOVA, ignoring empty groups.
+
+    F, p and η² are NaN if there are fewer than two groups or there is no within-group variance.
+    """
     groups = [group for group in groups if len(group)]
-    between, within = max(len(groups) - 1, 0), sum(map(len, groups)) - len(groups)
-    if not between or not any(np.ptp(group) for group in groups):
-        return Anova(np.nan, between, within, np.nan, np.nan)
+    df_between, df_within = max(len(groups) - 1, 0), sum(map(len, groups)) - len(groups)
+    if not df_between or not any(np.ptp(group) for group in groups):
+        return Anova(np.nan, df_between, df_within, np.nan, np.nan)
     f, p = map(float, scipy.stats.f_oneway(*groups))
-    return Anova(f, between, within, p, f * between / (f * between + within))
+    return Anova(f, df_between, df_within, p, f * df_between / (f * df_between + df_within))
 
 
 def eta_squared(groups: Sequence[NDArray[np.float64]], seed: int) -> Interval:
-    """The ANOVA's η², with a bootstrap interval, since errors are far from normal."""
+    """Return the ANOVA effect size η² and its confidence interval.
+
+    The interval is bootstrapped, because per-word errors are far from normally distributed.
+    """
     if np.isnan(estimate := anova(groups).eta2):
         return Interval(np.nan, np.nan, np.nan)
-    members = np.repeat(np.eye(len(groups)), list(map(len, groups)), axis=1)
+    indicators = np.repeat(np.eye(len(groups)), list(map(len, groups)), axis=1)
     values = np.concatenate(groups)
-    share = explained_shares(values - values.mean(), {"group": members}, seed)
-    return interval_from(estimate, share({"group"})[1:])
+    r2 = explained_shares(values - values.mean(), {"group": indicators}, seed)
+    return interval_from(estimate, r2({"group"})[1:])
 
 
 def pooled_eta_squared(
     samples: Sequence[tuple[Floats, NDArray[Any], Floats]], seed: int
 ) -> Interval:
-    """The mean over samples of the η² that classes have within bands of a control.
+    """Return η² averaged over several samples, each stratified by a control variable.
 
-    A sample has its values, their classes and their controls. Samples of the same items get the
-    same bootstrap draws, so the interval allows for their dependence.
+    Each sample is a tuple of (values, class labels, control variable). Samples on the same items
+    share their bootstrap resamples, so the confidence interval accounts for their dependence.
     """
-    shares = []
+    eta2_by_sample = []
     for values, classes, control in samples:
         order = np.argsort(control, kind="stable")
-        members = np.unique(classes)[1:, None] == classes[order]
-        if len(members) and len(order) > _STRATUM_SIZE:
-            terms = {"class": np.array([_within_bands(1.0 * each) for each in members])}
-            shares.append(explained_shares(_within_bands(values[order]), terms, seed)({"class"}))
-    if not shares:
+        indicators = np.unique(classes)[1:, None] == classes[order]
+        if len(indicators) and len(order) > _MIN_STRATUM_SIZE:
+            terms = {"class": np.array([_centre_within_strata(1.0 * row) for row in indicators])}
+            eta2_by_sample.append(
+                explained_shares(_centre_within_strata(values[order]), terms, seed)({"class"})
+            )
+    if not eta2_by_sample:
         return Interval(np.nan, np.nan, np.nan)
-    mean = np.mean(shares, axis=0)
+    mean = np.mean(eta2_by_sample, axis=0)
     return interval_from(mean[0], mean[1:])
 
 
-def _bands(items: int) -> int:
-    return int(np.clip(items // _STRATUM_SIZE, 1, _MAX_STRATA))
+def _n_strata(n_items: int) -> int:
+    return int(np.clip(n_items // _MIN_STRATUM_SIZE, 1, _MAX_STRATA))
 
 
-def _within_bands(values: Floats) -> Floats:
-    """Each value less the mean of its band. They are in the order of the control."""
+def _centre_within_strata(values: Floats) -> Floats:
+    """Subtract the stratum mean from each value. `values` must be sorted by the control."""
     return np.concatenate(
-        [part - part.mean() for part in np.array_split(values, _bands(len(values)))]
+        [stratum - stratum.mean() for stratum in np.array_split(values, _n_strata(len(values)))]
     )
 
 
 def stratified_spearman(x: ArrayLike, y: ArrayLike, control: ArrayLike) -> Correlation:
-    """Spearman's correlation within bands of `control`, with Fisher's 95% interval.
+    """Return Spearman's correlation within strata of `control`, with a Fisher z interval.
 
-    Bands remove any smooth effect of the control, where a partial correlation removes only a
-    monotonic one.
+    Stratification removes any smooth effect of the control variable, whereas a partial rank
+    correlation would remove only a monotonic one.
     """
     order = np.argsort(control, kind="stable")
-    freedom = len(order) - _bands(len(order)) - 2
-    if freedom < 1:
+    dof = len(order) - _n_strata(len(order)) - 2
+    if dof < 1:
         return Correlation(np.nan, np.nan, np.nan)
-    left, right = (_within_bands(scipy.stats.rankdata(each)[order]) for each in (x, y))
-    scale = np.sqrt(np.sum(left**2) * np.sum(right**2))
-    if not scale:
+    x_ranks, y_ranks = (
+        _centre_within_strata(scipy.stats.rankdata(values)[order]) for values in (x, y)
+    )
+    denominator = np.sqrt(np.sum(x_ranks**2) * np.sum(y_ranks**2))
+    if not denominator:
         return Correlation(np.nan, np.nan, np.nan)
-    rho = float(np.sum(left * right) / scale)
-    centre = np.arctanh(np.clip(rho, -1 + 1e-12, 1 - 1e-12))
-    margin = Z_95 * np.sqrt(1.06 / freedom)  # 1.06 is Fieller's allowance for ranks
-    return Correlation(rho, float(np.tanh(centre - margin)), float(np.tanh(centre + margin)))
+    rho = float(np.sum(x_ranks * y_ranks) / denominator)
+    z = np.arctanh(np.clip(rho, -1 + 1e-12, 1 - 1e-12))
+    # 1.06 is the variance correction for rank correlations (Fieller et al. 1957).
+    margin = Z_95 * np.sqrt(1.06 / dof)
+    return Correlation(rho, float(np.tanh(z - margin)), float(np.tanh(z + margin)))
 
 
 def explained_shares(
     outcome: Floats, terms: Mapping[str, Floats], seed: int
 ) -> Callable[[Collection[str]], Floats]:
-    """A function from the names of terms to R²: first the estimate, and then the paired draws.
+    """Return a function that computes the R² of `outcome` regressed on any subset of `terms`.
 
-    A term is some regressors by items. Every regression has an intercept.
+    Each term has shape (n_regressors, n_items), and every regression includes an intercept. The
+    returned function takes term names and returns the point estimate followed by one value per
+    bootstrap resample. All subsets use the same resamples, so their results are paired.
     """
-    columns = np.vstack([outcome, *terms.values()])
-    owners = [name for name, regressors in terms.items() for _ in regressors]
+    variables = np.vstack([outcome, *terms.values()])
+    term_of_regressor = [name for name, regressors in terms.items() for _ in regressors]
 
-    def means(values: Floats) -> Floats:
+    def bootstrap_mean(values: Floats) -> Floats:
         return np.append(values.mean(), resampled_means(values, seed=seed))
 
-    centres = np.array([means(column) for column in columns])
-    moments = np.array([[means(first * second) for first in columns] for second in columns])
-    covariances = (moments - centres * centres[:, None]).transpose(2, 0, 1)
+    means = np.array([bootstrap_mean(variable) for variable in variables])
+    second_moments = np.array([[bootstrap_mean(a * b) for a in variables] for b in variables])
+    covariances = (second_moments - means * means[:, None]).transpose(2, 0, 1)
 
-    def share(names: Collection[str]) -> Floats:
-        used = 1 + np.flatnonzero([owner in names for owner in owners])
-        inverse = np.linalg.pinv(covariances[:, used[:, None], used], 1e-10, hermitian=True)
-        with_outcome = covariances[:, 0, used]
-        explained = np.einsum("di,dij,dj->d", with_outcome, inverse, with_outcome)
+    def r2(names: Collection[str]) -> Floats:
+        selected = 1 + np.flatnonzero([term in names for term in term_of_regressor])
+        inverse = np.linalg.pinv(covariances[:, selected[:, None], selected], 1e-10, hermitian=True)
+        cross_covariance = covariances[:, 0, selected]
+        explained = np.einsum("di,dij,dj->d", cross_covariance, inverse, cross_covariance)
         total = covariances[:, 0, 0]
         return np.asarray(explained / np.where(total > 0, total, np.nan))
 
-    return share
+    return r2
 
 
 @dataclass(frozen=True)
-class Likeness:
-    """Mean cosines between distinct rows: the group's, and those of random groups."""
+class GroupSimilarity:
+    """The result of a permutation test on the mean pairwise cosine within groups of rows."""
 
-    cosine: float
-    chance: float
-    chance_high: float  # the 95th percentile
+    cosine: float  # observed value
+    chance: float  # mean of the null distribution
+    chance_high: float  # 95th percentile of the null distribution
     p: float
 
 
-def group_likeness(
+def group_similarity(
     matrix: NDArray[Any],
     groups: Sequence[NDArray[np.int64]],
     seed: int,
-    draws: int = DRAWS,
-    band: int = BAND,
-) -> Likeness:
-    """One permutation test, of the mean over these groups of rows.
+    n_permutations: int = N_PERMUTATIONS,
+    bin_size: int = FREQUENCY_BIN_SIZE,
+) -> GroupSimilarity:
+    """Test whether rows in the same group are more similar than chance, by permutation.
 
-    Rows must be in order of frequency, and each is swapped only within its band of that order. Rows
-    of like frequency resemble each other, so a free permutation would pass any frequent words.
+    The statistic is the mean pairwise cosine within a group, averaged over `groups`. The rows of
+    `matrix` must be sorted by word frequency, and are permuted only within frequency bins. Words
+    of similar frequency have similar rows, so an unrestricted permutation would make any group of
+    frequent words significant.
     """
-    random = np.random.default_rng(seed)
-    cosines = np.mean([_mean_cosines(matrix, rows, random, draws, band) for rows in groups], axis=0)
-    observed, chance = cosines[0], cosines[1:]
-    return Likeness(
+    rng = np.random.default_rng(seed)
+    cosines = np.mean(
+        [_permuted_mean_cosines(matrix, rows, rng, n_permutations, bin_size) for rows in groups],
+        axis=0,
+    )
+    observed, null = cosines[0], cosines[1:]
+    return GroupSimilarity(
         float(observed),
-        float(chance.mean()),
-        float(np.quantile(chance, 0.95)),
+        float(null.mean()),
+        float(np.quantile(null, 0.95)),
         float(np.mean(cosines >= observed)),
     )
 
 
-def _mean_cosines(
+def _permuted_mean_cosines(
     matrix: NDArray[Any],
     rows: NDArray[np.int64],
-    random: np.random.Generator,
-    draws: int,
-    band: int,
+    rng: np.random.Generator,
+    n_permutations: int,
+    bin_size: int,
 ) -> Floats:
-    bands = max(1, len(matrix) // band)
-    edges = np.arange(bands + 1) * len(matrix) // bands
-    homes = np.searchsorted(edges, rows, side="right") - 1
-    # Draw 0 is the group itself.
-    sums, own_squares = np.zeros((draws + 1, matrix.shape[1])), np.zeros(draws + 1)
-    for home in np.unique(homes):
-        pool = unit_rows(matrix[edges[home] : edges[home + 1]]).astype(np.float64)
-        members = rows[homes == home] - edges[home]
-        picks = np.argsort(random.random((draws, len(pool))), axis=1)[:, : len(members)]
-        squares = np.sum(pool**2, axis=1)
-        for column in np.sort(np.vstack([members, picks]), axis=1).T:
-            sums += pool[column]
-            own_squares += squares[column]
-    return np.asarray((np.sum(sums**2, axis=1) - own_squares) / (len(rows) * (len(rows) - 1)))
+    """Return the group's mean pairwise cosine, followed by its value under each permutation."""
+    n_bins = max(1, len(matrix) // bin_size)
+    edges = np.arange(n_bins + 1) * len(matrix) // n_bins
+    row_bins = np.searchsorted(edges, rows, side="right") - 1
+    # The sum of all pairwise dot products is |sum of vectors|² minus the sum of squared norms.
+    vector_sums = np.zeros((n_permutations + 1, matrix.shape[1]))
+    squared_norm_sums = np.zeros(n_permutations + 1)
+    for bin_index in np.unique(row_bins):
+        vectors = unit_rows(matrix[edges[bin_index] : edges[bin_index + 1]]).astype(np.float64)
+        members = rows[row_bins == bin_index] - edges[bin_index]
+        sampled = np.argsort(rng.random((n_permutations, len(vectors))), axis=1)[:, : len(members)]
+        squared_norms = np.sum(vectors**2, axis=1)
+        for indices in np.sort(np.vstack([members, sampled]), axis=1).T:
+            vector_sums += vectors[indices]
+            squared_norm_sums += squared_norms[indices]
+    return np.asarray(
+        (np.sum(vector_sums**2, axis=1) - squared_norm_sums) / (len(rows) * (len(rows) - 1))
+    )

@@ -1,1 +1,1 @@
-"""The studies that the workflow runs, and the claims, tables and page that they share."""
+"""The studies run by the workflow, and their shared code for claims, tables and reports."""

@@ -1,4 +1,4 @@
-"""The one notion of a claim, its rule and its verdict, for all the studies."""
+"""Claims, decision rules and verdicts, shared by all studies."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,18 +9,22 @@ import pandas as pd
 
 from countbridge._report.blocks import Finding
 from countbridge._report.numbers import listed
-from countbridge._stats.corrections import Margins
+from countbridge._stats.corrections import StandardErrors
 
 Verdict = Literal["holds", "fails", "unclear", "not applicable"]
 NOT_APPLICABLE: Final = "not applicable"
-LEVEL = 0.05  # of significance
-MARGIN = 0.02  # scores that differ by less count as alike
+SIGNIFICANCE_LEVEL = 0.05
+MARGIN = 0.02  # equivalence margin: smaller differences in score count as negligible
 
-# The columns of a claim about errors that has been judged under other solvers too
-SOLVER_VERDICTS = {"verdict_exact": "exact ridge", "verdict_unit": "ridge on unit rows"}
+# Claims about errors are also judged under the alternative solvers. This maps each extra verdict
+# column to the solver's name in reports.
+SOLVER_VERDICT_COLUMNS = {
+    "verdict_exact": "exact ridge regression",
+    "verdict_unit": "ridge regression on L2-normalised rows",
+}
 
-_SAID = {"holds": "holds", "fails": "fails", "unclear": "is unclear"}
-_COUNTED = {
+_VERDICT_PHRASES = {"holds": "holds", "fails": "fails", "unclear": "is unclear"}
+_SINGULAR_AND_PLURAL_PHRASES = {
     "holds": ("holds", "hold"),
     "fails": ("fails", "fail"),
     "unclear": ("is unclear", "are unclear"),
@@ -31,10 +35,14 @@ _Evidence = TypeVar("_Evidence")
 
 @dataclass(frozen=True)
 class Outcome:
-    """What a run makes of a claim. Some claims rest on one difference, with its 95% interval."""
+    """The result of judging a claim. Field names are used as table columns.
+
+    `difference`, `low` and `high` are set if the verdict is based on a single difference and its
+    95% confidence interval.
+    """
 
     verdict: Verdict
-    measured: str
+    measured: str  # the evidence from this run, in prose
     difference: float = nan
     low: float = nan
     high: float = nan
@@ -42,101 +50,112 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Claim(Generic[_Evidence]):
-    """A statement, what its source published, and its rule, in words and as a function.
+    """A testable statement and its decision rule. Field names are used as table columns.
 
-    Several seeds are judged by their pooled intervals. A claim `without_interval` has none to pool,
-    so it gets a verdict only if every seed gives the same.
+    With several seeds, a claim is normally judged on the pooled confidence intervals. A claim that
+    has no interval sets `requires_unanimity`, and is "unclear" unless all seeds agree.
     """
 
     id: str
     claim: str
-    published: str
-    rule: str
+    published: str  # the published evidence, in prose
+    rule: str  # the decision rule that `judge` implements, in prose
     judge: Callable[[_Evidence], Outcome]
     origin: Literal["paper", "ours"] = "paper"
-    without_interval: bool = False
+    requires_unanimity: bool = False
 
 
 @dataclass(frozen=True)
 class Rule:
-    """How the two ends of a difference's interval give a verdict. Failing takes precedence."""
+    """A decision rule that maps the bounds of a confidence interval to a verdict.
+
+    If both conditions are met, the verdict is "fails".
+    """
 
     text: str
     holds: Callable[[float, float], bool]
     fails: Callable[[float, float], bool]
 
     def judge(self, low: float, high: float) -> Verdict:
-        """The verdict on one interval. An undefined one is `unclear`."""
+        """Return the verdict for one confidence interval. NaN bounds give "unclear"."""
         return "fails" if self.fails(low, high) else verdict(self.holds(low, high), fails=False)
 
-    def judge_each(self, cases: pd.DataFrame, ends: str = "low high") -> list[Verdict]:
-        """Any one case can fail a claim, so it must do so with Bonferroni's allowance for the rest.
+    def judge_each(self, cases: pd.DataFrame, bounds: str = "low high") -> list[Verdict]:
+        """Return a verdict for each row of `cases`, whose interval columns are named in `bounds`.
 
-        To hold, a claim needs them all, and that needs no allowance.
+        One failing case is enough to fail a claim, so a case fails only if its Bonferroni-corrected
+        interval also fails. Holding needs no correction, because every case must hold.
         """
-        found: list[Verdict] = []
-        lows, highs = cases[ends.split()].to_numpy(float).T
-        for low, high, more in zip(lows, highs, Margins.of(cases, ends).widening(), strict=True):
-            is_chance = self.fails(low, high) and not self.fails(low - more, high + more)
-            found.append("unclear" if is_chance else self.judge(low, high))
-        return found
+        verdicts: list[Verdict] = []
+        lows, highs = cases[bounds.split()].to_numpy(float).T
+        increases = StandardErrors.from_table(cases, bounds).bonferroni_increase()
+        for low, high, increase in zip(lows, highs, increases, strict=True):
+            fails_after_correction = self.fails(low - increase, high + increase)
+            is_borderline = self.fails(low, high) and not fails_after_correction
+            verdicts.append("unclear" if is_borderline else self.judge(low, high))
+        return verdicts
 
 
 ABOVE = Rule(
-    "holds if the interval is above 0, and fails if it is below",
+    "holds if the confidence interval is above 0, and fails if it is below 0",
     holds=lambda low, high: low > 0,
     fails=lambda low, high: high < 0,
 )
-BELOW = Rule("holds if the interval is below 0, and fails if it is above", ABOVE.fails, ABOVE.holds)
+BELOW = Rule(
+    "holds if the confidence interval is below 0, and fails if it is above 0",
+    ABOVE.fails,
+    ABOVE.holds,
+)
 NOT_BELOW = Rule(
-    f"fails if the interval is below 0, and otherwise holds if it is above −{MARGIN}",
+    f"fails if the confidence interval is below 0, and otherwise holds if it is above −{MARGIN}",
     holds=lambda low, high: low > -MARGIN,
     fails=ABOVE.fails,
 )
 NOT_ABOVE = Rule(
-    f"fails if the interval is above 0, and otherwise holds if it is below {MARGIN}",
+    f"fails if the confidence interval is above 0, and otherwise holds if it is below {MARGIN}",
     holds=lambda low, high: high < MARGIN,
     fails=ABOVE.holds,
 )
 
 
 def within(margin: float) -> Rule:
-    """The rule for a claim that a difference is too small to matter."""
+    """Return an equivalence test: the rule for a claim that a difference lies within ±margin."""
     return Rule(
-        f"holds if the interval is within ±{margin}, and fails if it is wholly outside",
+        f"holds if the confidence interval is within ±{margin}, and fails if it is entirely "
+        "outside that range",
         holds=lambda low, high: low > -margin and high < margin,
         fails=lambda low, high: low > margin or high < -margin,
     )
 
 
 def at_most(margin: float) -> Rule:
-    """The one-sided rule for a claim that a value is too small to matter, or negative."""
+    """Return the one-sided rule for a claim that a value is below `margin`."""
     return Rule(
-        f"holds if the interval is below {margin}, and fails if it is above",
+        f"holds if the confidence interval is below {margin}, and fails if it is above {margin}",
         holds=lambda low, high: high < margin,
         fails=lambda low, high: low > margin,
     )
 
 
 def verdict(holds: bool, fails: bool) -> Verdict:
-    """`unclear` if neither condition is met."""
+    """Return the verdict whose condition is met, or "unclear" if neither is."""
     return "holds" if holds else "fails" if fails else "unclear"
 
 
 def jointly(verdicts: Iterable[Verdict]) -> Verdict:
-    """A claim about several cases holds if all do, and fails if any does."""
+    """Combine per-case verdicts: the claim holds if all cases hold, and fails if any fails."""
     distinct = set(verdicts)
     return verdict(holds=distinct == {"holds"}, fails="fails" in distinct)
 
 
-def unanimously(verdicts: Iterable[Verdict]) -> Verdict:
-    """The verdict that all seeds give, or else `unclear`."""
+def unanimous_verdict(verdicts: Iterable[Verdict]) -> Verdict:
+    """Return the verdict that all seeds agree on, or "unclear" if they disagree."""
     distinct = set(verdicts)
     return distinct.pop() if len(distinct) == 1 else "unclear"
 
 
 def not_applicable(reason: str) -> Outcome:
-    """The outcome for a run that lacks what the claim is about."""
+    """Return the outcome for a claim that this run cannot test."""
     return Outcome(NOT_APPLICABLE, f"Does not apply: {reason}.")
 
 
@@ -146,24 +165,26 @@ def judged(
     columns: str,
     by_seed: Sequence[pd.DataFrame] = (),
 ) -> pd.DataFrame:
-    """A row for each claim. `columns` names fields of Claim and of Outcome.
+    """Judge each claim on the evidence, and return a table with one row per claim.
 
-    If the evidence is pooled, `by_seed` has each seed's own table of these claims.
+    `columns` lists the `Claim` and `Outcome` fields to include, separated by spaces. If the
+    evidence is pooled over seeds, `by_seed` holds each seed's claims table.
     """
     rows = []
     for claim in claims:
         row = vars(claim) | vars(claim.judge(evidence))
-        own = [table.set_index("id")["verdict"][claim.id] for table in by_seed] or [row["verdict"]]
-        if claim.without_interval and by_seed:
-            row["verdict"] = unanimously(own)
-            if len(set(own)) > 1:
-                row["measured"] += f" The seeds disagree: {', '.join(own)}."
-        rows.append(row | {"seeds_holding": own.count("holds"), "seeds": len(own)})
+        verdicts = [table.set_index("id")["verdict"][claim.id] for table in by_seed]
+        verdicts = verdicts or [row["verdict"]]
+        if claim.requires_unanimity and by_seed:
+            row["verdict"] = unanimous_verdict(verdicts)
+            if len(set(verdicts)) > 1:
+                row["measured"] += f" The seeds disagree: {', '.join(verdicts)}."
+        rows.append(row | {"seeds_holding": verdicts.count("holds"), "seeds": len(verdicts)})
     return pd.DataFrame(rows, columns=[*columns.split(), "origin", "seeds_holding", "seeds"])
 
 
 def findings(claims: pd.DataFrame) -> list[Finding]:
-    """A table of judged claims, as the report shows it."""
+    """Convert each row of a claims table to a `Finding` for the report."""
     return [
         Finding(
             f"{row.claim} (our own claim)" if row.origin == "ours" else row.claim,
@@ -171,52 +192,58 @@ def findings(claims: pd.DataFrame) -> list[Finding]:
             row.measured,
             row.verdict,
             row.rule,
-            " ".join(_qualifications(row)),
+            " ".join(_robustness_notes(row)),
         )
         for row in claims.itertuples()
     ]
 
 
-def _qualifications(row: Any) -> Iterator[str]:
+def _robustness_notes(row: Any) -> Iterator[str]:
+    """Yield sentences on how a claim's verdict varies across seeds and solvers."""
     if row.seeds > 1 and row.verdict != NOT_APPLICABLE:
         yield f"Holds on {row.seeds_holding} of {row.seeds} seeds."
     yield from dissent(row)
 
 
 def dissent(row: Any) -> Iterator[str]:
-    """A sentence for each other solver that gives a row's claim another verdict."""
-    for column, solver in SOLVER_VERDICTS.items():
-        other = getattr(row, column, None)
-        if other in _SAID and other != row.verdict:
-            yield f"With {solver} it {_SAID[other]}."
+    """Yield a sentence for each alternative solver whose verdict differs from the main one."""
+    for column, solver in SOLVER_VERDICT_COLUMNS.items():
+        solver_verdict = getattr(row, column, None)
+        if solver_verdict in _VERDICT_PHRASES and solver_verdict != row.verdict:
+            yield f"With {solver}, the claim {_VERDICT_PHRASES[solver_verdict]}."
 
 
-def tally(claims: pd.DataFrame, whose: str) -> str:
-    """A sentence that counts the verdicts, such as `Of our 5 claims, 3 hold and 2 fail here.`"""
+def tally(claims: pd.DataFrame, possessive: str) -> str:
+    """Count the verdicts in a sentence, such as "Of our 5 claims, 3 hold and 2 fail here"."""
     counts = claims["verdict"].value_counts()
-    parts = [
-        f"{counts[name]} {one if counts[name] == 1 else many}"
-        for name, (one, many) in _COUNTED.items()
+    phrases = [
+        f"{counts[name]} {singular if counts[name] == 1 else plural}"
+        for name, (singular, plural) in _SINGULAR_AND_PLURAL_PHRASES.items()
         if name in counts
     ]
-    return f"Of {whose} {len(claims)} claims, {listed(parts)} here."
+    return f"Of {possessive} {len(claims)} claims, {listed(phrases)} here."
 
 
 def seeds_note(claims: pd.DataFrame) -> str:
-    """What a study's intervals make of chance in training, in a sentence or two."""
-    if (seeds := claims["seeds"].max()) == 1:
+    """Return a paragraph that says whether the confidence intervals include seed variance."""
+    if (n_seeds := claims["seeds"].max()) == 1:
         return (
-            "Training is partly random, and this run did it once, from one seed. So its intervals "
-            "leave out that chance. `seeds: [0, 1, 2]` in the config includes it."
+            "Training is stochastic, and this run used a single random seed, so the confidence "
+            "intervals do not include variation between seeds. To include it, set "
+            "`seeds: [0, 1, 2]` in the config."
         )
     return (
-        f"Training is partly random, so this run repeated it from {seeds} seeds. Figures with an "
-        "interval are their means, and the intervals include the chance between them. With few "
-        "seeds those are wide, so a claim that holds on each seed can still be unclear. Chosen "
-        "settings, counts and single words are the first seed's."
+        f"Training is stochastic, so this run was repeated with {n_seeds} random seeds. Values "
+        "with a confidence interval are means over the seeds, and the intervals include the "
+        "variation between seeds. With few seeds the intervals are wide, so a claim can hold on "
+        "every seed and still be unclear overall. Selected hyperparameters, counts and results "
+        "for individual words come from the first seed."
     )
 
 
 def judging_set(labels: Iterable[str]) -> str:
-    """The set of words that decides claims: the further words, or the test words if it is empty."""
+    """Return the split on which claims are judged, given each word's split label.
+
+    This is the extended test set ("further"), or the test set if the extended one is empty.
+    """
     return "further" if "further" in set(labels) else "test"

@@ -1,10 +1,10 @@
-"""The names of the studies' tables and figures. The Snakefile imports this."""
+"""Names of the tables and figures that the studies write, shared with the Snakemake rules."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-# Columns in which `NA` or `1` is a name
+# Columns of user-supplied names, which are read as strings so that `NA` or `1` is not parsed.
 USERS_TEXT = ("word", "top_words", "group", "benchmark", "target")
 
 ERROR_TABLES = (
@@ -16,9 +16,10 @@ ERROR_TABLES = (
     "hyperparameters",
     "penalties",
 )
-_UNSEEN_TABLES = ("pos", "pos_anova", "outliers", "paired")
-OTHER_SOLVERS = ("exact", "unit")
-# What the other solvers give, each by the name of the table that has the same for SGD
+# Each of these is also written for the extended test set, with the prefix `further_`.
+_TEST_SET_TABLES = ("pos", "pos_anova", "outliers", "paired")
+ALTERNATIVE_SOLVERS = ("exact", "unit")
+# Maps each table of results for the alternative solvers to the corresponding table for SGD.
 SOLVER_TABLES = {
     "solver_paired": "further_paired",
     "solver_pos_anova": "further_pos_anova",
@@ -26,12 +27,12 @@ SOLVER_TABLES = {
 }
 WORD_TABLES = (
     *("corpus", "words", "word_profile", "polysemy", "ranks", "pos_effect"),
-    *_UNSEEN_TABLES,
-    *(f"further_{name}" for name in _UNSEEN_TABLES),
+    *_TEST_SET_TABLES,
+    *(f"further_{name}" for name in _TEST_SET_TABLES),
     *SOLVER_TABLES,
 )
 GROUP_TABLES = ("group_tests", "group_rows", "group_effect", "group_components")
-# All that the first study makes for each seed, but for the claims, which are judged by these.
+# All per-seed tables of the Bollegala study, except the claims table that is derived from them.
 MAPPING_TABLES = (
     *ERROR_TABLES,
     *WORD_TABLES,
@@ -44,22 +45,22 @@ MAPPING_TABLES = (
 
 
 FIGURE_FORMATS = ("png", "svg", "pdf")
-# In Snakemake's own report, by kind of figure. workflow/report/ has each kind's caption.
+# The category of each kind of figure in `snakemake --report`. Captions are in workflow/report/.
 FIGURE_CATEGORIES = {
-    "relative_errors": "How well each map predicts",
-    "r2": "How well each map predicts",
-    "test_errors": "How well each map predicts",
+    "relative_errors": "Prediction error",
+    "r2": "Prediction error",
+    "test_errors": "Prediction error",
     "similarity": "Benchmark scores",
     "analogy": "Benchmark scores",
-    "fig1_words": "Words",
-    "groups": "Words",
-    "components": "Words",
+    "fig1_words": "Word-level analysis",
+    "groups": "Word-level analysis",
+    "components": "Word-level analysis",
     "levy": "Hyperparameters",
-    "beyond": "Past the linear map",
-    "sweep": "The sweep",
+    "beyond": "Beyond the linear map",
+    "sweep": "Parameter sweep",
 }
-FIRST_GROUP_FIGURE = 8
-RELATIVE_FIGURE = "relative_errors"
+FIRST_GROUP_FIGURE_NUMBER = 8
+RELATIVE_ERROR_FIGURE = "relative_errors"
 R2_FIGURE = "r2"
 ERROR_HEATMAP = "test_errors"
 WORD_FIGURE = "fig1_words"
@@ -82,8 +83,8 @@ LATEX_TABLES = (
     "claims",
 )
 
-_CURVE_TARGETS = ("cbow", "sgns", "glove")
-_FIRST_CURVE_FIGURE = {"similarity": 2, "analogy": 5}
+_TARGETS_IN_FIGURE_ORDER = ("cbow", "sgns", "glove")
+_FIRST_CURVE_FIGURE_NUMBERS = {"similarity": 2, "analogy": 5}
 
 LEVY_FIGURE = "levy_effects"
 LEVY_SCORE_TABLES = ("levy", "levy_best", "levy_effects", "levy_eig", "levy_corpus", "levy_cases")
@@ -102,59 +103,63 @@ LEVY_LATEX = (
 
 
 BEYOND_METHODS = ("linear", "nonlinear", "local", "shared")
-REPLICATE = "twin"  # in place of a method: the same target, trained with another seed
-BEST = "best"  # in place of a source
+REPLICATE = "twin"  # special `method` value: the same target, retrained with a different seed
+BEST = "best"  # special `source` value: the source selected on the validation set
 ALL_FACTORS = "all"
 
 BEYOND_TABLES = ("beyond", "beyond_ceiling", "beyond_paired", "beyond_words", "beyond_factors")
 BEYOND_LATEX = ("beyond_scores", "beyond_paired", "beyond_factors")
 BEYOND_FIGURE = "beyond_maps"
 
-SHARED = "shared"  # in place of a split: the held-out words that all runs have
+SHARED = "shared"  # special `split` value: the held-out words common to all runs of a sweep
 SWEEP_TABLES = ("sweep", "sweep_claims", "sweep_scores", "sweep_runs")
 
 
-def curve_number(kind: str, target: str) -> int | None:
-    """The paper's number for the figure, if it has that figure."""
-    if target not in _CURVE_TARGETS:
+def curve_figure_number(kind: str, target: str) -> int | None:
+    """Return a learning-curve figure's number in the paper, or None if it has no such figure."""
+    if target not in _TARGETS_IN_FIGURE_ORDER:
         return None
-    return _FIRST_CURVE_FIGURE[kind] + _CURVE_TARGETS.index(target)
+    return _FIRST_CURVE_FIGURE_NUMBERS[kind] + _TARGETS_IN_FIGURE_ORDER.index(target)
 
 
-def curve_figure(kind: str, target: str) -> str:
-    """The stem of the figure of one target's "similarity" or "analogy" scores."""
-    number = curve_number(kind, target)
+def curve_figure_name(kind: str, target: str) -> str:
+    """Return the file stem of a target's learning curves. `kind` is "similarity" or "analogy"."""
+    number = curve_figure_number(kind, target)
     return f"fig{number}_{kind}_{target}" if number else f"{kind}_{target}"
 
 
-def group_figure(position: int) -> str:
-    """The stem of the figure for this entry of `group_figures`, from 0."""
-    return f"fig{FIRST_GROUP_FIGURE + position}_groups"
+def group_figure_name(position: int) -> str:
+    """Return the file stem of the figure at a zero-based position in `group_figures`."""
+    return f"fig{FIRST_GROUP_FIGURE_NUMBER + position}_groups"
 
 
-def figure_names(targets: Iterable[str], group_figures: int) -> list[str]:
-    """The stems of the first study's figures, for these targets and so many pairs of groups."""
-    curves = [curve_figure(kind, target) for target in targets for kind in _FIRST_CURVE_FIGURE]
-    groups = [*map(group_figure, range(group_figures)), COMPONENT_FIGURE]
-    return [RELATIVE_FIGURE, R2_FIGURE, ERROR_HEATMAP, WORD_FIGURE, *curves, *groups]
+def figure_names(targets: Iterable[str], n_group_figures: int) -> list[str]:
+    """Return the file stems of all figures of the Bollegala study."""
+    curves = [
+        curve_figure_name(kind, target)
+        for target in targets
+        for kind in _FIRST_CURVE_FIGURE_NUMBERS
+    ]
+    groups = [*map(group_figure_name, range(n_group_figures)), COMPONENT_FIGURE]
+    return [RELATIVE_ERROR_FIGURE, R2_FIGURE, ERROR_HEATMAP, WORD_FIGURE, *curves, *groups]
 
 
 def sweep_figure(key: str) -> str:
-    """The stem of a swept key's figure."""
+    """Return the file stem of the figure for a swept config key."""
     return f"sweep_{key.replace('.', '_')}"
 
 
 def figure_kind(name: str) -> str | None:
-    """The key of FIGURE_CATEGORIES for the stem of a figure. None if it is not one of ours."""
+    """Return the `FIGURE_CATEGORIES` key for a figure's file stem, or None if it is unknown."""
     kinds = (kind for kind in FIGURE_CATEGORIES if re.match(rf"(fig\d+_)?{kind}(_|$)", name))
     return next(kinds, None)
 
 
 @dataclass(frozen=True)
 class Setup:
-    """The settings that the report names, and that no table holds."""
+    """Run settings that the report mentions but that are not stored in any table."""
 
-    corpus: str | None  # the name of a built-in corpus
+    corpus: str | None  # name of the built-in corpus, or None for a user's corpus
     dimensions: int
     window: int
     group_figures: Sequence[Sequence[str]]
@@ -162,13 +167,13 @@ class Setup:
 
 @dataclass(frozen=True)
 class SweptRun:
-    """One run of a sweep, and where its results lie."""
+    """One run of a parameter sweep, with the paths to its results."""
 
     name: str
-    values: Mapping[str, str]  # by swept key
-    tables: str  # the folder
-    errors: Mapping[tuple[int, str, str], str]  # by seed, source and target
+    values: Mapping[str, str]  # this run's value of each swept config key
+    tables: str  # path to the tables folder
+    errors: Mapping[tuple[int, str, str], str]  # path to errors.tsv for each (seed, source, target)
 
     def table(self, name: str) -> str:
-        """The path of one of its tables."""
+        """Return the path to the run's table of that name."""
         return f"{self.tables}/{name}.tsv"

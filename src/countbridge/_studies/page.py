@@ -1,7 +1,7 @@
-"""report.html, from whichever studies have been run, and the figures and LaTeX beside it.
+"""Assembly of report.html, and output of the accompanying figures and LaTeX tables.
 
-Each study stores its rendered section and then rebuilds the page from all that are on disk. So
-neither is an input of the other: running one never starts or drops the other.
+Each study stores its rendered section, then rebuilds the page from all sections on disk. This keeps
+the studies independent in the workflow: running one never reruns another or removes its section.
 """
 
 import json
@@ -20,14 +20,14 @@ from countbridge._report.blocks import Bullets, Chapter, Paragraph, Section, Sum
 from countbridge._report.page import RenderedSection, render_page, render_section
 from countbridge._report.style import Images
 
-SECTION = Format("section", 1)
+SECTION_FORMAT = Format("section", 1)
 
-# In the order of the page
-_COMMANDS = {"mapping": "./run", "beyond": "./run beyond", "levy": "./run levy"}
-_RECORDS = ("provenance.json", "levy_provenance.json")
+# The command that runs each study, in the order in which the sections appear on the page.
+_STUDY_COMMANDS = {"mapping": "./run", "beyond": "./run beyond", "levy": "./run levy"}
+_PROVENANCE_FILES = ("provenance.json", "levy_provenance.json")
 
-_SHOWN = ("countbridge", "commit", "uncommitted_changes", "created", "config")
-_STUDIES = (
+_DISPLAYED_PROVENANCE_KEYS = ("countbridge", "commit", "uncommitted_changes", "created", "config")
+_REFERENCES = (
     "Bollegala, Hayashi and Kawarabayashi (2017). Learning linear transformations between "
     "counting-based and prediction-based word embeddings.",
     "Levy, Goldberg and Dagan (2015). Improving distributional similarity with lessons learned "
@@ -37,7 +37,7 @@ _STUDIES = (
 
 @dataclass(frozen=True)
 class Report:
-    """All that a study shows. Figures and LaTeX tables are by the stems of their files."""
+    """A study's report section, with its figures and LaTeX tables keyed by file stem."""
 
     section: Section
     figures: Mapping[str, Images]
@@ -45,29 +45,34 @@ class Report:
 
 
 def publish(folder: StrPath, report: Report, vocab: StrPath) -> None:
-    """Write a study's report. `folder` is its section's: results/{corpus}/sections/{study}."""
-    results, vocabulary = Path(folder).absolute().parents[1], crc32_of(Path(vocab))
-    store_report(folder, report, "report.html", vocabulary=vocabulary)
-    written = None
-    # The other study may publish meanwhile, and then our page must not be the last word.
-    while (sections := stored_sections(results, vocabulary)) != written:
+    """Store a study's report and rebuild report.html.
+
+    `folder` is the section folder, results/{corpus}/sections/{study}.
+    """
+    results, vocab_checksum = Path(folder).absolute().parents[1], crc32_of(Path(vocab))
+    _store_report(folder, report, "report.html", vocabulary=vocab_checksum)
+    written_sections = None
+    # Another study may publish concurrently, so repeat until the page matches the stored sections.
+    while (sections := stored_sections(results, vocab_checksum)) != written_sections:
         records = {
-            name: read_json(results / name) for name in _RECORDS if (results / name).exists()
+            name: read_json(results / name)
+            for name in _PROVENANCE_FILES
+            if (results / name).exists()
         }
-        page = render_page(_title(Path(folder).parents[1]), sections, making_chapter(records))
+        page = render_page(_page_title(Path(folder).parents[1]), sections, making_chapter(records))
         write_text(results / "report.html", page)
-        written = sections
+        written_sections = sections
 
 
 def publish_alone(folder: StrPath, report: Report, page: StrPath) -> None:
-    """The same for a report that has a page of its own."""
-    store_report(folder, report, Path(page).name)
-    title, sections = _title(Path(page).parent), [render_section(report.section)]
+    """Store a report and write it to a standalone HTML page."""
+    _store_report(folder, report, Path(page).name)
+    title, sections = _page_title(Path(page).parent), [render_section(report.section)]
     write_text(page, render_page(title, sections, making_chapter({})))
 
 
-def store_report(folder: StrPath, report: Report, page: str, **meta: object) -> None:
-    """Write its figures, its LaTeX and its section, with the findings that a run prints."""
+def _store_report(folder: StrPath, report: Report, page: str, **meta: object) -> None:
+    """Write the figures, LaTeX tables and rendered section, plus the findings to print later."""
     results, section = Path(folder).absolute().parents[1], report.section
     for name, images in report.figures.items():
         write_images(results / "figures" / name, images)
@@ -75,76 +80,88 @@ def store_report(folder: StrPath, report: Report, page: str, **meta: object) -> 
         write_text(results / "tables" / "latex" / f"{name}.tex", latex)
     summaries = (block for block in section.findings if isinstance(block, Summary))
     findings = [finding for summary in summaries for finding in summary.findings]
-    with write_folder(folder, SECTION) as stored:
+    with write_folder(folder, SECTION_FORMAT) as stored:
         stored.json("section", asdict(render_section(section)))
         stored.meta.update(meta, title=section.title, findings=findings, page=page)
 
 
-def _title(results: Path) -> str:
-    """Such as `nltk`, or `nltk/runs/window-2`."""
+def _page_title(results: Path) -> str:
+    """Return the page title for a results folder, such as `nltk` or `nltk/runs/window-2`."""
     return results.name if results.is_absolute() else "/".join(results.parts[1:])
 
 
 def stored_sections(results: Path, vocabulary: int) -> list[RenderedSection]:
-    """The sections on disk. One that was made for another checksum of vocab.tsv gets a warning."""
+    """Read all stored sections, and add a warning to any that is out of date.
+
+    `vocabulary` is the current checksum of vocab.tsv. A section is out of date if it was stored
+    with a different checksum.
+    """
     sections = []
-    for study, command in _COMMANDS.items():
+    for study, command in _STUDY_COMMANDS.items():
         if not (results / "sections" / study / MANIFEST).is_file():
             continue
-        stored = read_folder(results / "sections" / study, SECTION)
+        stored = read_folder(results / "sections" / study, SECTION_FORMAT)
         section = validated(RenderedSection, stored.json("section"))
         if stored.meta["vocabulary"] != vocabulary:
             stale = "This study was run before the corpus or its vocabulary changed."
-            section = replace(section, warning=f"{stale} `{command}` brings it up to date.")
+            section = replace(section, warning=f"{stale} Run `{command}` to update it.")
         sections.append(section)
     return sections
 
 
 def making_chapter(records: Mapping[str, Mapping[str, Any]]) -> Chapter:
-    """`records` are by the name of their file."""
+    """Build the closing chapter on output files, references, benchmark credits and settings.
+
+    `records` maps the name of each provenance file to its contents.
+    """
     credits = Table(
-        "Credits for the benchmarks",
-        ("Name", "Benchmark", "Labelled by", "Terms"),
-        [(name, it.title, it.credit, it.terms or "") for name, it in CATALOGUE.items()],
+        "Benchmark credits",
+        ("Name", "Benchmark", "Labelled by", "Terms of use"),
+        [(name, entry.title, entry.credit, entry.terms or "") for name, entry in CATALOGUE.items()],
         labels=4,
         folded=True,
     )
-    opening = Paragraph(
-        "Beside this page, `tables/` holds every number as TSV, and `tables/latex/` the studies' "
-        "tables as LaTeX. `figures/` has each figure as PNG, SVG and PDF, sized for a journal's "
-        "column. Published values are from:"
+    introduction = Paragraph(
+        "The folder that contains this page also has all results as TSV files in `tables/`, and "
+        "LaTeX versions of the tables in `tables/latex/`. Each figure is saved in `figures/` as "
+        "PNG, SVG and PDF, sized for one journal column. Published values are taken from:"
     )
-    settings = (_settings(name, record) for name, record in records.items())
-    return Chapter("How it was made", [opening, Bullets(_STUDIES), credits, *settings])
+    settings = (_settings_table(name, record) for name, record in records.items())
+    return Chapter(
+        "Provenance and credits", [introduction, Bullets(_REFERENCES), credits, *settings]
+    )
 
 
-def _settings(name: str, provenance: Mapping[str, Any]) -> Table:
-    shown = {key: provenance[key] for key in _SHOWN if key in provenance}
+def _settings_table(name: str, provenance: Mapping[str, Any]) -> Table:
+    displayed = {key: provenance[key] for key in _DISPLAYED_PROVENANCE_KEYS if key in provenance}
     return Table(
-        f"The settings, from `{name}`",
-        ("Entry", "Value"),
-        [(key.removeprefix("config."), value) for key, value in _flattened(shown, "")],
+        f"Settings recorded in `{name}`",
+        ("Key", "Value"),
+        [(key.removeprefix("config."), value) for key, value in _flatten(displayed, "")],
         labels=2,
-        note="That file also has the inputs' checksums, the trained models and the packages.",
+        note="The file also records the input checksums, the trained models and the installed "
+        "packages.",
         folded=True,
     )
 
 
-def _flattened(value: Any, path: str) -> Iterator[tuple[str, str]]:
+def _flatten(value: Any, path: str) -> Iterator[tuple[str, str]]:
+    """Yield (dotted path, formatted value) for each leaf of a nested JSON value."""
     if not _is_nested(value):
-        yield path, _text(value)
+        yield path, _format_value(value)
         return
     members = value.items() if isinstance(value, dict) else enumerate(value, start=1)
     for key, member in members:
-        yield from _flattened(member, f"{path}.{key}" if path else str(key))
+        yield from _flatten(member, f"{path}.{key}" if path else str(key))
 
 
 def _is_nested(value: Any) -> bool:
+    """Return whether a value is a dict, or a list that contains a dict."""
     members = value if isinstance(value, list) else [value]
     return any(isinstance(member, dict) for member in members)
 
 
-def _text(value: Any) -> str:
-    # A file name that is not UTF-8 holds surrogates, which no page can.
+def _format_value(value: Any) -> str:
+    # Non-UTF-8 file names contain lone surrogates, which must be escaped to be written as UTF-8.
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return text.encode("utf-8", "backslashreplace").decode()

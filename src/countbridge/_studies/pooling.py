@@ -1,4 +1,4 @@
-"""One table from the same table of several seeds."""
+"""Pooling of per-seed result tables into a single table."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -9,140 +9,183 @@ import pandas as pd
 
 from countbridge._io.atomic import write_bytes
 from countbridge._io.tsv import read_table, write_table
-from countbridge._stats.corrections import Margins, over_seeds, seed_error_column, seed_errors
-from countbridge._studies.claims import unanimously
+from countbridge._stats.corrections import (
+    StandardErrors,
+    between_seed_errors,
+    pool_intervals,
+    seed_error_column,
+)
+from countbridge._studies.claims import unanimous_verdict
 from countbridge._studies.outputs import USERS_TEXT
 from countbridge._training.spec import Hyperparameter
 
 
 @dataclass(frozen=True)
-class Pooling:
-    """Each string lists columns, with spaces between. Any other column is the first seed's."""
+class PoolingSpec:
+    """A specification of how each column of a table is pooled over seeds.
 
-    keys: str  # name a row
-    intervals: tuple[str, ...] = ()  # each an estimate, its two ends, and perhaps a p-value
+    Each string is a space-separated list of columns. Unlisted columns come from the first seed.
+
+    Attributes:
+        keys: Columns that identify a row.
+        intervals: One string per confidence interval, naming the estimate, the lower bound, the
+            upper bound and optionally a p-value.
+        averaged: Columns that are pooled by their mean.
+        max_p_values: Columns of p-values that are pooled by their maximum, which is valid under
+            any dependence between seeds.
+        verdicts: Columns of verdicts, which become "unclear" unless all seeds agree.
+        tiebreak: An extra key column, used only for rows whose `keys` are not unique.
+        nonnegative: Whether lower bounds are clipped at 0. R² is never clipped.
+        independent_items: Whether each seed is evaluated on different words, so that sampling
+            error averages out.
+    """
+
+    keys: str
+    intervals: tuple[str, ...] = ()
     averaged: str = ""
-    greatest: str = ""  # p-values: the greatest is valid however the seeds depend on each other
-    unanimous: str = ""  # verdicts
-    tiebreak: str = ""  # a further key, for rows that the keys do not tell apart
-    nonnegative: bool = False  # no interval but that of R² may reach below 0
-    fresh: bool = False  # each seed measures on other words, so their sampling errors average out
+    max_p_values: str = ""
+    verdicts: str = ""
+    tiebreak: str = ""
+    nonnegative: bool = False
+    independent_items: bool = False
 
 
 _RMSE = "rmse rmse_low rmse_high"
 _R2 = "r2 r2_low r2_high"
 _GAIN = "gain gain_low gain_high"
-_ERRORS = Pooling(
+_RMSE_TABLE_SPEC = PoolingSpec(
     "source target method split", (_RMSE, _R2), "rmse_per_dim relative", nonnegative=True
 )
-_OF_UNSEEN_WORDS = {
-    "pos": Pooling("source target pos", (_RMSE,), "rmse_per_dim", nonnegative=True, fresh=True),
-    "pos_anova": Pooling(
+_TEST_SET_SPECS = {
+    "pos": PoolingSpec(
+        "source target pos", (_RMSE,), "rmse_per_dim", nonnegative=True, independent_items=True
+    ),
+    "pos_anova": PoolingSpec(
         "source target",
         ("eta2 eta2_low eta2_high",),
         "f significant",
-        greatest="p p_holm",
+        max_p_values="p p_holm",
         nonnegative=True,
-        fresh=True,
+        independent_items=True,
     ),
-    "paired": Pooling(
+    "paired": PoolingSpec(
         "target source method rival_source rival_method",
         ("difference low high", "log_ratio log_ratio_low log_ratio_high p"),
-        fresh=True,
+        independent_items=True,
     ),
 }
-_STACKED = ("penalties",)  # these have a column `seed`, and keep every seed's rows
-# By the name of the table. Any other table is the first seed's.
+_CONCATENATED_TABLES = ("penalties",)  # these have a `seed` column and keep every seed's rows
+# Keyed by table name. All remaining tables are copied from the first seed.
 POOLINGS = {
-    **dict.fromkeys(("rmse", "rmse_unit"), _ERRORS),
-    **_OF_UNSEEN_WORDS,
-    **{f"further_{name}": pooling for name, pooling in _OF_UNSEEN_WORDS.items()},
-    "further_rmse": replace(_ERRORS, fresh=True),
-    "polysemy": Pooling("source target split", ("rho low high",)),
-    "solver_paired": _OF_UNSEEN_WORDS["paired"],
-    "solver_pos_anova": replace(_OF_UNSEEN_WORDS["pos_anova"], keys="source target method"),
-    "solver_polysemy": Pooling("source target split method", ("rho low high",)),
-    "ranks": Pooling("source target split band", averaged="median_rank top1 top100"),
-    "group_tests": Pooling("source target group", (), "cosine chance chance_high", greatest="p"),
-    "group_effect": Pooling("source target", (), "cosine chance chance_high", greatest="p"),
-    "pos_effect": Pooling("method split", ("eta2 low high",), nonnegative=True, fresh=True),
-    "curves": Pooling("source target passes split", averaged="rmse_per_dim relative"),
-    "benchmarks": Pooling(
+    **dict.fromkeys(("rmse", "rmse_unit"), _RMSE_TABLE_SPEC),
+    **_TEST_SET_SPECS,
+    **{f"further_{name}": spec for name, spec in _TEST_SET_SPECS.items()},
+    "further_rmse": replace(_RMSE_TABLE_SPEC, independent_items=True),
+    "polysemy": PoolingSpec("source target split", ("rho low high",)),
+    "solver_paired": _TEST_SET_SPECS["paired"],
+    "solver_pos_anova": replace(_TEST_SET_SPECS["pos_anova"], keys="source target method"),
+    "solver_polysemy": PoolingSpec("source target split method", ("rho low high",)),
+    "ranks": PoolingSpec("source target split band", averaged="median_rank top1 top100"),
+    "group_tests": PoolingSpec(
+        "source target group", (), "cosine chance chance_high", max_p_values="p"
+    ),
+    "group_effect": PoolingSpec("source target", (), "cosine chance chance_high", max_p_values="p"),
+    "pos_effect": PoolingSpec(
+        "method split", ("eta2 low high",), nonnegative=True, independent_items=True
+    ),
+    "curves": PoolingSpec("source target passes split", averaged="rmse_per_dim relative"),
+    "benchmarks": PoolingSpec(
         "source target setting benchmark metric",
         ("score low high", "delta delta_low delta_high p"),
         tiebreak="passes",
     ),
-    "levy": Pooling(
+    "levy": PoolingSpec(
         f"method {' '.join(get_args(Hyperparameter))} benchmark metric", ("score low high",)
     ),
-    "levy_best": Pooling("method win benchmark metric", ("score low high", _GAIN), "baseline"),
-    "levy_effects": Pooling(
+    "levy_best": PoolingSpec("method win benchmark metric", ("score low high", _GAIN), "baseline"),
+    "levy_effects": PoolingSpec(
         "method hyperparameter value baseline benchmark metric", ("change low high",)
     ),
-    "levy_eig": Pooling("win eig", ("score low high",)),
-    "levy_corpus": Pooling("method win benchmark metric", (_GAIN,), "part_score whole_score"),
-    "levy_cases": Pooling("id case", ("difference low high",)),
-    "levy_maps": Pooling("target source", ("rmse low high",), "validation_rmse r2", fresh=True),
-    "levy_shift": Pooling(
-        "negatives shift", ("excess low high",), "rmse", unanimous="verdict overall", fresh=True
+    "levy_eig": PoolingSpec("win eig", ("score low high",)),
+    "levy_corpus": PoolingSpec("method win benchmark metric", (_GAIN,), "part_score whole_score"),
+    "levy_cases": PoolingSpec("id case", ("difference low high",)),
+    "levy_maps": PoolingSpec(
+        "target source", ("rmse low high",), "validation_rmse r2", independent_items=True
     ),
-    "beyond": Pooling("source target method split", averaged="rmse r2 mrr"),
-    "beyond_ceiling": Pooling("target split", averaged="rmse r2 mrr"),
-    "beyond_paired": Pooling("target source method", ("cut low high",), "r2 rival_r2", fresh=True),
-    "beyond_factors": Pooling(
+    "levy_shift": PoolingSpec(
+        "negatives shift",
+        ("excess low high",),
+        "rmse",
+        verdicts="verdict overall",
+        independent_items=True,
+    ),
+    "beyond": PoolingSpec("source target method split", averaged="rmse r2 mrr"),
+    "beyond_ceiling": PoolingSpec("target split", averaged="rmse r2 mrr"),
+    "beyond_paired": PoolingSpec(
+        "target source method", ("cut low high",), "r2 rival_r2", independent_items=True
+    ),
+    "beyond_factors": PoolingSpec(
         "target factor",
         ("alone alone_low alone_high", "added added_low added_high"),
         nonnegative=True,
-        fresh=True,
+        independent_items=True,
     ),
 }
 
 
-def pool_tables(by_seed: Sequence[str], outputs: Iterable[str]) -> None:
-    """Write each output from the seeds' tables that have its name. The first seed's comes first."""
-    for out in map(Path, outputs):
-        paths = [path for path in map(Path, by_seed) if path.name == out.name]
-        if pooling := POOLINGS.get(out.stem):
-            write_table(out, pooled([read_table(path, USERS_TEXT) for path in paths], pooling))
-        elif out.stem in _STACKED:
-            write_table(out, pd.concat(read_table(path, USERS_TEXT) for path in paths))
+def pool_tables(seed_paths: Sequence[str], outputs: Iterable[str]) -> None:
+    """Write each output by pooling the per-seed tables that have the same file name.
+
+    `seed_paths` must list the first seed's tables first.
+    """
+    for output in map(Path, outputs):
+        paths = [path for path in map(Path, seed_paths) if path.name == output.name]
+        if spec := POOLINGS.get(output.stem):
+            write_table(output, pooled([read_table(path, USERS_TEXT) for path in paths], spec))
+        elif output.stem in _CONCATENATED_TABLES:
+            write_table(output, pd.concat(read_table(path, USERS_TEXT) for path in paths))
         else:
-            write_bytes(out, paths[0].read_bytes())
+            write_bytes(output, paths[0].read_bytes())
 
 
-def pooled(tables: Sequence[pd.DataFrame], pooling: Pooling) -> pd.DataFrame:
-    """The first table's rows, each pooled over the seeds that have it."""
-    result, names = tables[0].copy(), _row_names(tables[0], pooling)
-    aligned = [table.set_axis(_row_names(table, pooling)).reindex(names) for table in tables]
+def pooled(tables: Sequence[pd.DataFrame], spec: PoolingSpec) -> pd.DataFrame:
+    """Pool each row of the first seed's table over all seeds that have that row."""
+    result, row_keys = tables[0].copy(), _row_keys(tables[0], spec)
+    aligned = [table.set_axis(_row_keys(table, spec)).reindex(row_keys) for table in tables]
 
     def by_seed(column: str) -> pd.DataFrame:
-        # An older table may lack a column.
+        """Return one column of every table, with shape (n_seeds, n_rows)."""
+        # Reindex, because a table written by an older version may not have the column.
         return pd.DataFrame(
             [table.reindex(columns=[column])[column].to_numpy() for table in aligned]
         )
 
-    for estimate, low, high, *p in map(str.split, pooling.intervals):
+    for estimate, low, high, *p_columns in map(str.split, spec.intervals):
         values, lows, highs = (by_seed(column).to_numpy(float) for column in (estimate, low, high))
-        mean, result[low], result[high] = over_seeds(values, lows, highs, pooling.fresh)
+        mean, result[low], result[high] = pool_intervals(
+            values, lows, highs, spec.independent_items
+        )
         result[estimate] = mean
-        result[seed_error_column(low)], result["seeds"] = seed_errors(values)
-        if pooling.nonnegative and estimate != "r2":
+        result[seed_error_column(low)], result["seeds"] = between_seed_errors(values)
+        if spec.nonnegative and estimate != "r2":
             result[low] = result[low].clip(lower=0)
-        for column in p:
-            result[column] = 2 * Margins.of(result, f"{low} {high}").p_above_zero(abs(mean))
-    for column in pooling.averaged.split():
+        for column in p_columns:
+            errors = StandardErrors.from_table(result, f"{low} {high}")
+            result[column] = 2 * errors.p_above_zero(abs(mean))
+    for column in spec.averaged.split():
         result[column] = by_seed(column).astype(float).mean()
-    for column in pooling.greatest.split():
+    for column in spec.max_p_values.split():
         result[column] = by_seed(column).astype(float).max()
-    for column in pooling.unanimous.split():
-        result[column] = [unanimously(verdicts) for _, verdicts in by_seed(column).items()]
-    if "relative" in result:  # it is the last column, after those that pooling adds
+    for column in spec.verdicts.split():
+        result[column] = [unanimous_verdict(verdicts) for _, verdicts in by_seed(column).items()]
+    if "relative" in result:  # keep this column last, after the columns that pooling adds
         result["relative"] = result.pop("relative")
     return result
 
 
-def _row_names(table: pd.DataFrame, pooling: Pooling) -> pd.MultiIndex:
-    keys = table[pooling.keys.split()].astype(str)
-    if pooling.tiebreak:
-        keys[pooling.tiebreak] = table[pooling.tiebreak].where(keys.duplicated(keep=False), 0)
+def _row_keys(table: pd.DataFrame, spec: PoolingSpec) -> pd.MultiIndex:
+    """Return the index by which rows are matched across seeds."""
+    keys = table[spec.keys.split()].astype(str)
+    if spec.tiebreak:
+        keys[spec.tiebreak] = table[spec.tiebreak].where(keys.duplicated(keep=False), 0)
     return pd.MultiIndex.from_frame(keys)

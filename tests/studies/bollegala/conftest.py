@@ -1,4 +1,4 @@
-"""Made-up results in the workflow's layout, with known effects planted in them."""
+"""Synthetic results with known effects, in the workflow's folder layout."""
 
 import json
 from itertools import product
@@ -15,24 +15,43 @@ from countbridge._solvers.linear_map import LinearMap, write_fit
 from countbridge._studies.bollegala.tables import read_tables
 from countbridge._training.model import TRAINED
 
-AWKWARD = ["null", "NA", "nan", '"', "=sum(a)", "</script><script>alert(1)", "$x$", "$\\no{$", "漢"]
+# Words that could be misread as missing values, quoting, formulas, HTML or TeX.
+SPECIAL_WORDS = [
+    "null",
+    "NA",
+    "nan",
+    '"',
+    "=sum(a)",
+    "</script><script>alert(1)",
+    "$x$",
+    "$\\no{$",
+    "漢",
+]
 DIMENSIONS = 16
-SOURCE_ERROR = {"raw": 1.6, "log": 1.0, "ppmi": 1.3}
-BASELINE_ERROR = {"rand": 2.6, "zero": 2.5, "mean": 1.8, "unit": 0.9}
+ERROR_BY_SOURCE = {"raw": 1.6, "log": 1.0, "ppmi": 1.3}
+ERROR_BY_METHOD = {"rand": 2.6, "zero": 2.5, "mean": 1.8, "unit": 0.9}
 PASSES = (1, 2, 4, 8)
 
 
-def make_results(root, sources, targets, size=7500, english=True):
-    random = np.random.default_rng(0)
-    words = [*AWKWARD, *(f"w{number}" for number in range(size - len(AWKWARD)))]
-    ranks = np.arange(1, size + 1)
-    vocab = pd.DataFrame({"word": words, "count": 10 * size // ranks, "rank": ranks})
-    sets = {"test": ranks % 10 == 0, "validation": ranks % 10 == 1, "further": ranks % 10 > 5}
-    split = np.select(list(sets.values()), list(sets), "train")
+def write_synthetic_results(root, sources, targets, vocab_size=7500, english=True):
+    """Write synthetic inputs under `root`, and run the table scripts on them.
+
+    With `english=False`, the vocabulary covers no benchmark, no word group and little of WordNet.
+    """
+    rng = np.random.default_rng(0)
+    words = [*SPECIAL_WORDS, *(f"w{number}" for number in range(vocab_size - len(SPECIAL_WORDS)))]
+    ranks = np.arange(1, vocab_size + 1)
+    vocab = pd.DataFrame({"word": words, "count": 10 * vocab_size // ranks, "rank": ranks})
+    split_masks = {
+        "test": ranks % 10 == 0,
+        "validation": ranks % 10 == 1,
+        "further": ranks % 10 > 5,
+    }
+    split = np.select(list(split_masks.values()), list(split_masks), "train")
     pairs = list(product(sources, targets))
     senses = vocab[["word"]].assign(
-        pos=random.choice(["noun", "verb", "adjective", "adverb"], size),
-        senses=random.integers(1, 9, size),
+        pos=rng.choice(["noun", "verb", "adjective", "adverb"], vocab_size),
+        senses=rng.integers(1, 9, vocab_size),
     )
     files = {
         "vocab": vocab,
@@ -43,9 +62,9 @@ def make_results(root, sources, targets, size=7500, english=True):
             columns=["benchmark", "available", "note"],
         ),
         "tables/coverage": pd.DataFrame({"target": targets, "kind": "trained"}).assign(
-            dimensions=DIMENSIONS, words=size, word_share=1, token_share=1
+            dimensions=DIMENSIONS, words=vocab_size, word_share=1, token_share=1
         ),
-        "tables/benchmarks": _scores(pairs, english),
+        "tables/benchmarks": _synthetic_scores(pairs, english),
         "tables/curves": pd.DataFrame(
             (
                 (*pair, passes, split, 0.1, 0.5 + slope * passes)
@@ -56,15 +75,15 @@ def make_results(root, sources, targets, size=7500, english=True):
         ),
     }
     for source, target in pairs:
-        levels = {"sgd": SOURCE_ERROR[source], "exact": 0.95 * SOURCE_ERROR[source]}
+        error_levels = {"sgd": ERROR_BY_SOURCE[source], "exact": 0.95 * ERROR_BY_SOURCE[source]}
         files[f"pairs/{source}/{target}/errors"] = pd.DataFrame(
-            {"word": words, "split": split, "neighbour_rank": random.geometric(0.3, size)}
+            {"word": words, "split": split, "neighbour_rank": rng.geometric(0.3, vocab_size)}
             | {
-                m: level * random.uniform(0.8, 1.2, size)
-                for m, level in (levels | BASELINE_ERROR).items()
+                method: level * rng.uniform(0.8, 1.2, vocab_size)
+                for method, level in (error_levels | ERROR_BY_METHOD).items()
             }
         )
-        files[f"pairs/{source}/{target}/tuning"] = _tuning(source)
+        files[f"pairs/{source}/{target}/tuning"] = _synthetic_tuning(source)
     for name, table in files.items():
         write_table(root / f"{name}.tsv", table, escapes=name not in ("vocab", "split"))
     (root / "provenance.json").write_text(json.dumps({"commit": "abc", "config": {"seed": 0}}))
@@ -79,30 +98,30 @@ def make_results(root, sources, targets, size=7500, english=True):
     inputs["tunings"] = [root.joinpath("pairs", *pair, "tuning.tsv") for pair in pairs]
     for script in ("error_tables", "word_tables"):
         run_script(script, inputs, root / "tables/any.tsv", pairs=pairs, seed=0)
-    _write_groups(root, pairs, words, english, random)
+    _write_group_tables(root, pairs, words, english, rng)
     run_script("claims", [], root / "tables/claims.tsv")
     return root
 
 
-def _write_groups(root, pairs, words, english, random):
-    weights = random.normal(size=(len(words), DIMENSIONS)).astype(np.float32)
-    weights[: len(AWKWARD), 3] += 4
+def _write_group_tables(root, pairs, words, english, rng):
+    weights = rng.normal(size=(len(words), DIMENSIONS)).astype(np.float32)
+    weights[: len(SPECIAL_WORDS), 3] += 4
     weights[20:26, 7] += 4
-    groups = {"NA": AWKWARD, "$<i>$": [*words[20:26], "absent"]}
+    groups = {"NA": SPECIAL_WORDS, "$<i>$": [*words[20:26], "absent"]}
     if not english:
         groups = {name: ["absent"] for name in groups}
     write_fit(root / "fit", [(8, LinearMap(weights))], 1e-4, 8)
     inputs = {"vocab": root / "vocab.tsv", "fits": [root / "fit"] * len(pairs)}
     targets = sorted({target for _, target in pairs})
     with write_folder(root / "target", TRAINED) as folder:
-        folder.array("vectors", random.exponential(size=weights.shape).astype(np.float32) ** 2)
+        folder.array("vectors", rng.exponential(size=weights.shape).astype(np.float32) ** 2)
     inputs["targets"] = [root / "target"] * len(targets)
     params = {"pairs": pairs, "groups": groups, "figures": [list(groups)], "seed": 0}
     run_script("group_tables", inputs, root / "tables/group_rows.tsv", targets=targets, **params)
 
 
-def _tuning(source):
-    """The error falls with l2, past the grid too. Passes help every source but RAW."""
+def _synthetic_tuning(source):
+    """Return trials in which a smaller λ is always better, and more passes help except for RAW."""
     rows = [
         (l2, passes, 1 + l2 + 0.01 * (passes if source == "raw" else -passes), l2 < 1e-4)
         for l2, passes in product((1e-2, 1e-4, 1e-5), PASSES)
@@ -114,8 +133,10 @@ def _tuning(source):
     )
 
 
-def _scores(pairs, english):
-    runs = [("none", target, "original", 0, 0) for target in dict.fromkeys(t for _, t in pairs)]
+def _synthetic_scores(pairs, english):
+    runs = [
+        ("none", target, "original", 0, 0) for target in dict.fromkeys(pair[1] for pair in pairs)
+    ]
     for (source, target), setting in product(pairs, ("in_sample", "held_out")):
         for passes in PASSES if source == "log" else PASSES[-1:]:
             runs.append(
@@ -139,18 +160,20 @@ def _scores(pairs, english):
 
 
 @pytest.fixture(scope="session")
-def make():
-    return make_results
+def make_results():
+    return write_synthetic_results
 
 
 @pytest.fixture(scope="session")
-def awkward():
-    return AWKWARD
+def special_words():
+    return SPECIAL_WORDS
 
 
 @pytest.fixture(scope="session")
 def results(tmp_path_factory):
-    return make_results(tmp_path_factory.mktemp("results"), list(SOURCE_ERROR), ["sgns", "cbow"])
+    return write_synthetic_results(
+        tmp_path_factory.mktemp("results"), list(ERROR_BY_SOURCE), ["sgns", "cbow"]
+    )
 
 
 @pytest.fixture

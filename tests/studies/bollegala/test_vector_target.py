@@ -11,23 +11,23 @@ from countbridge._text.vocabulary import Vocabulary, write_vocab
 WORDS = [f"w{rank}" for rank in range(600)]
 
 
-def write(path, words, vectors=None):
+def write_vector_file(path, words, vectors=None):
     vectors = np.random.default_rng(0).normal(size=(len(words), 3)) if vectors is None else vectors
     cb.write_vectors(space := cb.Space(words, vectors), path)
     return space
 
 
-def test_rows_follow_the_vocabulary_whatever_the_files_order_and_case(tmp_path):
-    space = write(tmp_path / "v.bin", ["W4", "other", *WORDS[:4:-1], "W5"])
+def test_rows_match_vocabulary_regardless_of_order_and_case(tmp_path):
+    space = write_vector_file(tmp_path / "v.bin", ["W4", "other", *WORDS[:4:-1], "W5"])
     vectors = vectors_for(WORDS, tmp_path / "v.bin")
     assert not vectors[:4].any()
     assert np.array_equal(vectors[4:], [space[word] for word in ["W4", *WORDS[5:]]])
 
 
-def test_the_split_and_the_coverage_are_of_the_shared_words(tmp_path):
+def test_split_and_coverage_use_only_shared_words(tmp_path):
     vocab, folder = tmp_path / "vocab.tsv", tmp_path / "NA"
     write_vocab(vocab, Vocabulary(WORDS, np.array([3] * 300 + [1] * 300)))
-    write(tmp_path / "v.txt", WORDS[:300])
+    write_vector_file(tmp_path / "v.txt", WORDS[:300])
     run_script("import_vectors", {"vocab": vocab}, folder, path=str(tmp_path / "v.txt"))
     inputs = {"vocab": vocab, "vectors": folder}
     sizes = {"validation": 9, "test": 12, "further": 30}
@@ -51,19 +51,19 @@ def test_the_split_and_the_coverage_are_of_the_shared_words(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("words", "vectors", "cause"),
+    ("words", "vectors", "message"),
     [
         (WORDS[:99], None, r"share only 99, and at least 100"),
         ([f"{word}_NOUN" for word in WORDS], None, "tags or prefixes"),
-        (WORDS, np.ones((600, 2)), "no two vectors differ"),
+        (WORDS, np.ones((600, 2)), "all vectors are identical"),
         (
             sorted(filter(str.isalpha, benchmark_words()))[:200],
             None,
-            "only 0 outside the benchmarks",
+            "only 0 of them are outside the benchmarks",
         ),
     ],
 )
-def test_a_file_that_cannot_serve_is_refused_with_the_cause(tmp_path, words, vectors, cause):
-    write(tmp_path / "v.txt", words, vectors)
-    with pytest.raises(cb.CountbridgeError, match=cause):
+def test_unusable_vector_file_raises_with_cause(tmp_path, words, vectors, message):
+    write_vector_file(tmp_path / "v.txt", words, vectors)
+    with pytest.raises(cb.CountbridgeError, match=message):
         vectors_for([*WORDS, *sorted(benchmark_words())], tmp_path / "v.txt")

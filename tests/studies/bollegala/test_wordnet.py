@@ -1,4 +1,4 @@
-"""The real WordNet is tried in tests/workflow/test_nltk.py, in its own environment."""
+"""WordNet error handling. Real lookups are tested in tests/workflow/test_nltk.py."""
 
 import pytest
 
@@ -6,6 +6,6 @@ import countbridge as cb
 from countbridge._studies.bollegala.wordnet import senses_table
 
 
-def test_a_missing_wordnet_names_the_switch(tmp_path):
+def test_missing_wordnet_error_names_config_key(tmp_path):
     with pytest.raises(cb.CountbridgeError, match="wordnet: false"):
         senses_table(["dog"], tmp_path)

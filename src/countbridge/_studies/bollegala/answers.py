@@ -1,4 +1,4 @@
-"""The first study's results in plain sentences, for a reader who knows none of its terms."""
+"""Prose summaries of the Bollegala study's results, written for non-specialist readers."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -10,128 +10,144 @@ from countbridge._studies.bollegala import paper
 from countbridge._studies.bollegala.paper import pair_title, title
 from countbridge._studies.bollegala.tables import (
     StudyTables,
-    as_solved_by,
+    compare_sources,
     last_scores,
     mean_difference,
-    source_gap,
+    substitute_solver,
     where,
 )
 from countbridge._studies.claims import tally
-from countbridge._studies.outputs import OTHER_SOLVERS, Setup
+from countbridge._studies.outputs import ALTERNATIVE_SOLVERS, Setup
 
-_CORPORA = {
+_CORPUS_DESCRIPTIONS = {
     "nltk": "a mixture of English news, fiction, speeches and web text",
-    "quick": "some Wikipedia articles and Australian news",
-    "text8": "text8, from Wikipedia",
-    "wikitext103": "WikiText-103, from Wikipedia",
+    "quick": "a sample of Wikipedia articles and Australian news",
+    "text8": "the text8 Wikipedia corpus",
+    "wikitext103": "the WikiText-103 Wikipedia corpus",
 }
-_SOURCES = {
-    "raw": "as they are (RAW)",
-    "log": "as logarithms (LOG)",
-    "ppmi": "by how far they exceed chance (PPMI)",
+_SOURCE_DESCRIPTIONS = {
+    "raw": "raw counts (RAW)",
+    "log": "log-transformed counts (LOG)",
+    "ppmi": "positive pointwise mutual information (PPMI, a measure of how far a count exceeds "
+    "chance)",
 }
-_TARGETS = {
-    "sgns": "word2vec's skip-gram model (SGNS)",
-    "cbow": "word2vec's CBOW",
-    "svd": "compressed counts (SVD)",
+_TARGET_DESCRIPTIONS = {
+    "sgns": "word2vec's skip-gram model with negative sampling (SGNS)",
+    "cbow": "word2vec's continuous bag-of-words model (CBOW)",
+    "svd": "a truncated singular value decomposition (SVD) of the counts",
 }
-_LARGE_SHARE = 1 / 3
+# A word is reported as influential if it accounts for more than this fraction of the squared error.
+_INFLUENTIAL_FRACTION = 1 / 3
 
 
-def what_was_run(study: StudyTables, corpus: str | None) -> str:
-    """The opening paragraph. `corpus` is the name of a built-in one."""
-    facts = study.facts
+def describe_run(study: StudyTables, corpus: str | None) -> str:
+    """Return the report's opening paragraph. `corpus` names a built-in corpus, or is None."""
+    stats = study.corpus_stats
     return (
-        f"This run read {_CORPORA.get(corpus or '', 'your text')}: {facts['tokens']:,} occurrences "
-        f"of {facts['words']:,} words. As in Bollegala et al. (2017), a linear map was fitted from "
-        f"each word's counts of its neighbours ({listed(map(title, study.sources))}) to its "
-        f"trained vector ({listed(map(title, study.targets))}), and tested on unseen words."
+        f"This run used {_CORPUS_DESCRIPTIONS.get(corpus or '', 'your corpus')}, with "
+        f"{stats['tokens']:,} tokens and a vocabulary of {stats['words']:,} words. Following "
+        "Bollegala et al. (2017), a linear map was fitted from each word's co-occurrence counts "
+        f"({listed(map(title, study.sources))}) to its trained vector "
+        f"({listed(map(title, study.targets))}), and evaluated on unseen words."
     )
 
 
 def vectors_explained(sources: Iterable[str], targets: Iterable[str]) -> str:
-    """Two sentences that define the two kinds of vector, and the names that each goes by."""
-    ways = listed(_SOURCES.get(source, f"as {title(source)}") for source in sources)
-    models = listed(_TARGETS.get(target, title(target)) for target in targets)
+    """Return a paragraph that defines count vectors, trained vectors and their abbreviations."""
+    weightings = listed(_SOURCE_DESCRIPTIONS.get(source, title(source)) for source in sources)
+    models = listed(_TARGET_DESCRIPTIONS.get(target, title(target)) for target in targets)
     return (
-        f"A word's count vector says how often other words occur near it; counts were taken "
-        f"{ways}. Its trained vector is a compact embedding, here from {models}."
+        "A word's count vector records how often each context word occurs near it. This run uses "
+        f"{weightings}. A word's trained vector is a dense, low-dimensional embedding, here from "
+        f"{models}."
     )
 
 
 def main_findings(study: StudyTables, claims: pd.DataFrame) -> Iterator[str]:
-    """The errors beside the paper's, and the count of the verdicts."""
+    """Yield the headline findings: test errors compared with the paper's, and verdict counts."""
     errors = where(study.rmse, method="sgd", split="test").set_index(["source", "target"])
-    gaps = (errors["relative"] - pd.Series(paper.RELATIVE_ERRORS).reindex(errors.index)).abs()
-    beside = (
-        f" On average it lies {fixed(gaps.mean(), 2)} from the paper's." if gaps.count() else ""
+    deviations = (errors["relative"] - pd.Series(paper.RELATIVE_ERRORS).reindex(errors.index)).abs()
+    comparison = (
+        f" This ratio differs from the paper's by {fixed(deviations.mean(), 2)} on average."
+        if deviations.count()
+        else ""
     )
     yield (
-        f"A map's error is {span(errors['relative'], _two_places)} times that of guessing "
-        f"zeros.{beside}"
+        f"The map's test error is {span(errors['relative'], _format_two_decimals)} times that of "
+        f"predicting the zero vector.{comparison}"
     )
     yield tally(where(claims, origin="paper"), "the paper's")
 
 
-def _two_places(value: float) -> str:
+def _format_two_decimals(value: float) -> str:
     return fixed(value, 2)
 
 
-def r2_by_method(study: StudyTables) -> str:
-    """The range of R² over the pairs, for each method."""
+def describe_r2_by_method(study: StudyTables) -> str:
+    """Return a sentence that gives each method's range of R² over all pairs."""
     r2 = study.further_rmse.groupby("method")["r2"]
     ranges = (
-        f"{span(r2.get_group(method), _two_places)} with `{method}`"
-        for method in ("sgd", *OTHER_SOLVERS)
+        f"{span(r2.get_group(method), _format_two_decimals)} with `{method}`"
+        for method in ("sgd", *ALTERNATIVE_SOLVERS)
         if method in r2.groups
     )
     return f"R² is {listed(ranges)}."
 
 
-def best_sources(study: StudyTables, method: str) -> str | None:
-    """For each target, the best source, and any that is not significantly worse."""
-    judged = study if method == "sgd" else as_solved_by(study, method)
-    if judged is None or len(study.sources) == 1:
+def describe_best_sources(study: StudyTables, method: str) -> str | None:
+    """Return a sentence that names the best source for each target under one method.
+
+    A source that is not significantly worse than the best counts as tied with it. The result is
+    None if the method was not run or there is only one source.
+    """
+    method_tables = study if method == "sgd" else substitute_solver(study, method)
+    if method_tables is None or len(study.sources) == 1:
         return None
-    targets = defaultdict(list)
+    targets_by_winners = defaultdict(list)
     for target in study.targets:
         errors = where(study.further_rmse, method=method, target=target)
         best = errors.set_index("source")["rmse"].idxmin()
-        leaders = (
+        winners = (
             title(source)
             for source in study.sources
-            if source == best or not source_gap(judged, target, source, best)["log_ratio_low"] > 0
+            if source == best
+            or not compare_sources(method_tables, target, source, best)["log_ratio_low"] > 0
         )
-        targets[tuple(leaders)].append(title(target))
-    parts = (
-        f"{listed(sources)} {'is best' if len(sources) == 1 else 'tie'} for {listed(each)}"
-        for sources, each in targets.items()
+        targets_by_winners[tuple(winners)].append(title(target))
+    clauses = (
+        f"{listed(sources)} {'is best' if len(sources) == 1 else 'tie'} for {listed(targets)}"
+        for sources, targets in targets_by_winners.items()
     )
-    return f"With `{method}`, {'; '.join(parts)}."
+    return f"With `{method}`, {'; '.join(clauses)}."
 
 
 def influential_word_notes(study: StudyTables) -> Iterator[str]:
-    """A caution wherever a single word makes much of a map's error."""
-    for name, worst in {"test words": study.outliers, study.judges: study.further_outliers}.items():
-        if len(swayed := worst[worst["share"] > _LARGE_SHARE]):
-            pairs = listed(pair_title(row.source, row.target) for row in swayed.itertuples())
+    """Yield a warning for each test set in which a single word dominates a map's error."""
+    outliers_by_set = {"test set": study.outliers, study.evaluation_set: study.further_outliers}
+    for set_name, outliers in outliers_by_set.items():
+        if len(influential := outliers[outliers["share"] > _INFLUENTIAL_FRACTION]):
+            pairs = listed(pair_title(row.source, row.target) for row in influential.itertuples())
+            words = listed(f"“{word}”" for word in influential["word"].unique())
             yield (
-                f"One of the {name} ({listed(f'“{word}”' for word in swayed['word'].unique())}) "
-                f"makes {span(swayed['share'], percent)} of the squared error of {pairs}, so those "
-                "errors say little of a typical word."
+                f"A single word in the {set_name} ({words}) accounts for "
+                f"{span(influential['share'], percent)} of the squared error of {pairs}, so the "
+                "RMSE there is not representative of a typical word."
             )
 
 
-def benchmark_scores(study: StudyTables) -> str | None:
-    """How predicted vectors score on the paper's sets of word similarity, if any is covered."""
-    seen, unseen = (
+def describe_similarity_scores(study: StudyTables) -> str | None:
+    """Summarise the predicted vectors' scores on the paper's word similarity benchmarks.
+
+    The result is None if the vocabulary covers none of those benchmarks.
+    """
+    in_sample, held_out = (
         last_scores(study.benchmarks, setting, paper.SIMILARITY)
         for setting in ("in_sample", "held_out")
     )
-    if seen.empty or unseen.empty:
+    if in_sample.empty or held_out.empty:
         return None
 
-    def gap(scores: pd.DataFrame) -> str:
+    def format_difference(scores: pd.DataFrame) -> str:
         mean = mean_difference(scores)
         if round(mean, 2) == 0:
             return "the same"
@@ -140,41 +156,52 @@ def benchmark_scores(study: StudyTables) -> str | None:
     curves = where(study.curves, source="log").query("split != 'train'").sort_values("passes")
     errors = curves.groupby("target")["relative"]
     return (
-        f"On word similarity, vectors predicted from LOG score {gap(seen)} than the trained ones "
-        f"after {span(seen['passes'], whole)} passes if the map has seen the rated words, and "
-        f"{gap(unseen)} at the chosen passes if it has not. By the last pass, the error on unseen "
-        f"words is {span(errors.last() / errors.min() - 1, percent)} above its lowest."
+        "With the benchmark words in the training set, vectors predicted from LOG score "
+        f"{format_difference(in_sample)} than the trained vectors on word similarity after "
+        f"{span(in_sample['passes'], whole)} passes. With the benchmark words held out, they score "
+        f"{format_difference(held_out)} at the selected number of passes. By the last pass, the "
+        f"error on unseen words is {span(errors.last() / errors.min() - 1, percent)} above its "
+        "minimum."
     ).replace("the same than", "the same as")
 
 
-def departures(study: StudyTables, setup: Setup) -> Iterator[str]:
-    """Where this run differs from the paper's."""
-    facts = study.facts
+def describe_departures(study: StudyTables, setup: Setup) -> Iterator[str]:
+    """Yield a short paragraph for each way in which this run differs from the paper."""
+    stats = study.corpus_stats
     yield (
-        f"The paper's corpus, ukWaC, has {paper.TOKENS:,} tokens and {paper.WORDS:,} words. This "
-        f"one has {facts['tokens']:,} and {facts['words']:,}, so a claim that fails here may hold "
-        "there. Ranks and analogies are easier among fewer words."
+        f"The paper's corpus, ukWaC, has {paper.N_TOKENS:,} tokens and a vocabulary of "
+        f"{paper.VOCAB_SIZE:,} words. This corpus has {stats['tokens']:,} tokens and "
+        f"{stats['words']:,} words, so a claim that fails here may still hold on ukWaC. Neighbour "
+        "ranking and analogy tasks are easier with a smaller vocabulary."
     )
     settings = {
         "the number of dimensions": (setup.dimensions, paper.DIMENSIONS),
-        "the window": (setup.window, paper.WINDOW),
-        "the count of the rarest word": (facts["least_count"], paper.MIN_COUNT),
-        "the number of test words": (facts["test"], paper.HELD_OUT_WORDS),
-        "the last pass": (study.curves["passes"].max(), paper.PASSES),
+        "the window size": (setup.window, paper.WINDOW),
+        "the minimum word count": (stats["least_count"], paper.MIN_COUNT),
+        "the number of test words": (stats["test"], paper.N_TEST_WORDS),
+        "the maximum number of passes": (study.curves["passes"].max(), paper.MAX_PASSES),
     }
-    if other := [f"{name} is {a:,} and not {b:,}" for name, (a, b) in settings.items() if a != b]:
-        yield f"Here {'; '.join(other)}."
-    yield "The vectors do not come from the original word2vec and GloVe programs."
+    if differences := [
+        f"{name} is {ours:,} instead of {published:,}"
+        for name, (ours, published) in settings.items()
+        if ours != published
+    ]:
+        yield f"In this run, {'; '.join(differences)}."
+    yield "The vectors were not trained with the original word2vec and GloVe implementations."
     yield (
-        "The paper names Vowpal Wabbit, but no options. We use its default update, without its "
-        "holdout of 10% and its hash collisions."
+        "The paper uses Vowpal Wabbit but does not state its options. We implement its default "
+        "update rule, without its 10% holdout set or its feature hash collisions."
     )
     yield (
-        "Rand is normalised, since the paper's has the same error from every source. It is then "
-        "as good as the zero vector."
+        "We normalise the random projection baseline (Rand), because the paper reports the same "
+        "Rand error for every source. After normalisation, its error matches that of the zero "
+        "vector."
     )
-    judges = f" Errors are judged on {facts['further']:,} further unseen words."
+    extended_note = (
+        f" Claims about errors are judged on an extended test set of {stats['further']:,} "
+        "additional unseen words."
+    )
     yield (
-        "The rules for the verdicts are ours, and were revised after results on the default corpus "
-        f"had been seen.{judges if facts['further'] else ''}"
+        "The decision rules for the verdicts are our own, and we revised them after seeing results "
+        f"on the default corpus.{extended_note if stats['further'] else ''}"
     )

@@ -1,4 +1,4 @@
-"""The paper's claims and our own, each with the rule that judges it by the other tables."""
+"""The claims of Bollegala et al. (2017), two claims of our own, and their decision rules."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -7,25 +7,25 @@ from functools import partial
 import pandas as pd
 
 from countbridge._report.numbers import fixed, listed, percent, power, signed, span, whole
-from countbridge._stats.corrections import Margins, holm
-from countbridge._stats.effects import BAND
+from countbridge._stats.corrections import StandardErrors, holm
+from countbridge._stats.effects import FREQUENCY_BIN_SIZE
 from countbridge._studies.bollegala import paper
-from countbridge._studies.bollegala.paper import FREQUENT_WORDS, WORDS, pair_title, title
+from countbridge._studies.bollegala.paper import N_FREQUENT_WORDS, VOCAB_SIZE, pair_title, title
 from countbridge._studies.bollegala.tables import (
-    MIN_ITEMS,
+    MIN_COVERED_ITEMS,
     StudyTables,
-    as_solved_by,
+    compare_sources,
     last_scores,
     mean_difference,
-    source_gap,
+    substitute_solver,
     where,
 )
 from countbridge._studies.claims import (
     BELOW,
-    LEVEL,
     MARGIN,
     NOT_APPLICABLE,
-    SOLVER_VERDICTS,
+    SIGNIFICANCE_LEVEL,
+    SOLVER_VERDICT_COLUMNS,
     Claim,
     Outcome,
     at_most,
@@ -34,253 +34,288 @@ from countbridge._studies.claims import (
     not_applicable,
     verdict,
 )
-from countbridge._studies.outputs import OTHER_SOLVERS
+from countbridge._studies.outputs import ALTERNATIVE_SOLVERS
 
 _JudgeFunction = Callable[[StudyTables], Outcome]
 
-_SMALL_COST, _LARGE_COST = 0.01, 0.05
-_PAPERS_USUAL_L2 = (1e-5, 1e-4)
-_NOT_TUNED = "λ and the passes were taken from the paper"
-_RATIO = "log_ratio_low log_ratio_high"
+# Thresholds on the relative increase in validation RMSE when all pairs share one L2 penalty.
+_SMALL_RMSE_INCREASE, _LARGE_RMSE_INCREASE = 0.01, 0.05
+_TYPICAL_PUBLISHED_L2 = (1e-5, 1e-4)
+_NOT_TUNED_REASON = "λ and the number of passes were taken from the paper instead of being tuned"
+_LOG_RATIO_BOUNDS = "log_ratio_low log_ratio_high"
 
 _SMALL_CORRELATION = 0.1
-_SMALL_SHARE = 0.01  # of variance: that correlation's square, and Cohen's small effect
-_MAX_WORDS = 0.9
-_SMALLEST_VOCABULARY = 1000
+_SMALL_ETA2 = 0.01  # Cohen's threshold for a small effect, and the square of `_SMALL_CORRELATION`
+_MIN_TOP_100_FRACTION = 0.9
+_MIN_VOCAB_SIZE_FOR_RANKS = 1000
 
-_SLACK = 0.01
-_DELTA = "delta_low delta_high"
-_NO_SCORES = (
-    f"it needs the vocabulary to cover {MIN_ITEMS} items of one of the paper's benchmarks, "
-    "which are English, and a map from LOG to one of its targets"
+_SCORE_TOLERANCE = 0.01
+_DELTA_BOUNDS = "delta_low delta_high"
+_NO_SCORES_REASON = (
+    "this claim needs a map from LOG to one of the paper's targets, and a vocabulary that covers "
+    f"at least {MIN_COVERED_ITEMS} items of one of the paper's English benchmarks"
 )
 
 
-def _beside_test_words(judge: _JudgeFunction) -> _JudgeFunction:
-    """For a claim that the further words decide: add what the paper's sample would have said."""
+def _with_test_set_verdict(judge: _JudgeFunction) -> _JudgeFunction:
+    """Wrap a judge that uses the extended test set, to also report its test set verdict."""
 
-    def judge_both(study: StudyTables) -> Outcome:
+    def judge_on_both_sets(study: StudyTables) -> Outcome:
         outcome = judge(study)
-        if outcome.verdict == NOT_APPLICABLE or not study.facts["further"]:
+        if outcome.verdict == NOT_APPLICABLE or not study.corpus_stats["further"]:
             return outcome
-        effect = where(study.pos_effect, split="test")
-        paper = judge(replace(study, further_paired=study.paired, pos_effect=effect))
-        said = (
-            f"That is on {study.facts['further']:,} further words; on the {study.facts['test']:,} "
-            f"test words the verdict is “{paper.verdict}”."
+        pos_effect = where(study.pos_effect, split="test")
+        test_outcome = judge(replace(study, further_paired=study.paired, pos_effect=pos_effect))
+        note = (
+            f"The verdict is based on the extended test set of {study.corpus_stats['further']:,} "
+            f"words; on the {study.corpus_stats['test']:,} test words it is "
+            f"“{test_outcome.verdict}”."
         )
-        return replace(outcome, measured=f"{outcome.measured} {said}")
+        return replace(outcome, measured=f"{outcome.measured} {note}")
 
-    return judge_both
+    return judge_on_both_sets
 
 
-def _beats(baseline: str, study: StudyTables) -> Outcome:
+def _judge_beats_baseline(baseline: str, study: StudyTables) -> Outcome:
     tests = where(study.further_paired, method="sgd", rival_method=baseline)
     if tests.empty:
-        return not_applicable("that baseline was not measured")
+        return not_applicable("this baseline was not evaluated")
     pairs = zip(tests["source"], tests["target"], strict=True)
-    verdicts = dict(zip(pairs, BELOW.judge_each(tests, _RATIO), strict=True))
-    ours, theirs = (
+    verdicts = dict(zip(pairs, BELOW.judge_each(tests, _LOG_RATIO_BOUNDS), strict=True))
+    map_rmse, baseline_rmse = (
         span(where(study.further_rmse, method=method)["rmse_per_dim"])
         for method in ("sgd", baseline)
     )
-    others = [pair_title(*pair) for pair, found in verdicts.items() if found != "holds"]
+    exceptions = [pair_title(*pair) for pair, result in verdicts.items() if result != "holds"]
     return Outcome(
         jointly(verdicts.values()),
-        f"Significantly lower in {len(verdicts) - len(others)} of {len(verdicts)} pairs"
-        + (f", and not in {listed(others)}" if others else "")
-        + f". RMSE per dimension is {ours}, against {theirs}.",
+        f"The map's RMSE is significantly lower for {len(verdicts) - len(exceptions)} of "
+        f"{len(verdicts)} pairs"
+        + (f", but not for {listed(exceptions)}" if exceptions else "")
+        + f". RMSE per dimension is {map_rmse} for the map and {baseline_rmse} for the baseline.",
     )
 
 
-def _log_is_best(study: StudyTables) -> Outcome:
+def _judge_log_is_best(study: StudyTables) -> Outcome:
     targets = [target for target in study.targets if target in paper.TARGETS]
-    rivals = _rivals(study, "log")
-    if "log" not in study.sources or not rivals or not targets:
-        return not_applicable("it needs LOG, another source and one of the paper's targets")
-    cases = [(rival, target) for target in targets for rival in rivals]
-    gaps = pd.DataFrame(source_gap(study, target, "log", rival) for rival, target in cases)
-    verdicts = dict(zip(cases, BELOW.judge_each(gaps, _RATIO), strict=True))
+    other_sources = _other_sources(study, "log")
+    if "log" not in study.sources or not other_sources or not targets:
+        return not_applicable("this claim needs LOG, another source and one of the paper's targets")
+    cases = [(other, target) for target in targets for other in other_sources]
+    ratios = pd.DataFrame(compare_sources(study, target, "log", other) for other, target in cases)
+    verdicts = dict(zip(cases, BELOW.judge_each(ratios, _LOG_RATIO_BOUNDS), strict=True))
     if verdicts.get(("ppmi", "sgns")) == "unclear":  # the paper itself reports a tie here
         verdicts["ppmi", "sgns"] = "holds"
-    return Outcome(jointly(verdicts.values()), _orders(study, targets))
+    return Outcome(jointly(verdicts.values()), _format_source_rankings(study, targets))
 
 
-def _raw_is_worst(study: StudyTables) -> Outcome:
+def _judge_raw_is_worst(study: StudyTables) -> Outcome:
     targets = [target for target in study.targets if target in ("sgns", "cbow")]
-    rivals = _rivals(study, "raw")
-    if "raw" not in study.sources or not rivals or not targets:
-        return not_applicable("it needs RAW, another source, and SGNS or CBOW")
-    gaps = pd.DataFrame(
-        source_gap(study, target, rival, "raw") for target in targets for rival in rivals
+    other_sources = _other_sources(study, "raw")
+    if "raw" not in study.sources or not other_sources or not targets:
+        return not_applicable("this claim needs RAW, another source, and either SGNS or CBOW")
+    ratios = pd.DataFrame(
+        compare_sources(study, target, other, "raw")
+        for target in targets
+        for other in other_sources
     )
-    return Outcome(jointly(BELOW.judge_each(gaps, _RATIO)), _orders(study, targets))
-
-
-def _one_l2_suffices(study: StudyTables) -> Outcome:
-    if study.hyperparameters["published"].any():
-        return not_applicable(_NOT_TUNED)
-    trials, pair = study.penalties, ["source", "target"]
-    errors = trials.groupby([*pair, "l2"])["rmse"].mean().unstack("l2")
-    if min(errors.shape) < 2:
-        return not_applicable("it needs two pairs and two values of λ")
-    chosen = where(trials, chosen=True)
-    lowest = errors.min(axis=1) * (1 - chosen.groupby(pair)["best_gain"].mean().fillna(0))
-    costs = errors.div(lowest, axis=0).sub(1).max()
-    usual = chosen["l2"].isin(_PAPERS_USUAL_L2).sum()
     return Outcome(
-        verdict(holds=costs.min() <= _SMALL_COST, fails=costs.min() > _LARGE_COST),
-        f"The chosen λ is 1e-5 or 1e-4 in {usual} of {len(chosen)} fits. Using "
-        f"{power(costs.idxmin())} for every pair raises validation RMSE by at most "
-        f"{percent(costs.min())}.",
+        jointly(BELOW.judge_each(ratios, _LOG_RATIO_BOUNDS)),
+        _format_source_rankings(study, targets),
     )
 
 
-def _raw_prefers_few_passes(study: StudyTables) -> Outcome:
+def _judge_one_l2_suffices(study: StudyTables) -> Outcome:
     if study.hyperparameters["published"].any():
-        return not_applicable(_NOT_TUNED)
-    rivals = _rivals(study, "raw")
-    if "raw" not in study.sources or not rivals or study.tuning["passes"].nunique() < 2:
-        return not_applicable("it needs RAW, another source and two numbers of passes")
+        return not_applicable(_NOT_TUNED_REASON)
+    trials, pair_columns = study.penalties, ["source", "target"]
+    rmse = trials.groupby([*pair_columns, "l2"])["rmse"].mean().unstack("l2")
+    if min(rmse.shape) < 2:
+        return not_applicable("this claim needs at least two pairs and two values of λ")
+    chosen = where(trials, chosen=True)
+    # `best_gain` is the relative reduction in RMSE from extending the search beyond the grid.
+    best_rmse = rmse.min(axis=1) * (1 - chosen.groupby(pair_columns)["best_gain"].mean().fillna(0))
+    increases = rmse.div(best_rmse, axis=0).sub(1).max()  # the worst case over pairs, for each λ
+    n_typical = chosen["l2"].isin(_TYPICAL_PUBLISHED_L2).sum()
+    return Outcome(
+        verdict(
+            holds=increases.min() <= _SMALL_RMSE_INCREASE,
+            fails=increases.min() > _LARGE_RMSE_INCREASE,
+        ),
+        f"The selected λ is 1e-5 or 1e-4 in {n_typical} of {len(chosen)} fits. Using "
+        f"λ = {power(increases.idxmin())} for every pair increases validation RMSE by at most "
+        f"{percent(increases.min())}.",
+    )
+
+
+def _judge_raw_prefers_few_passes(study: StudyTables) -> Outcome:
+    if study.hyperparameters["published"].any():
+        return not_applicable(_NOT_TUNED_REASON)
+    other_sources = _other_sources(study, "raw")
+    if "raw" not in study.sources or not other_sources or study.tuning["passes"].nunique() < 2:
+        return not_applicable(
+            "this claim needs RAW, another source and at least two candidate numbers of passes"
+        )
     medians = where(study.penalties, chosen=True).groupby("source")["passes"].median()
-    is_fewer = medians[rivals].min() >= medians["raw"] < medians[rivals].max()
-    each = listed(f"{medians[name]:g} for {title(name)}" for name in study.sources)
-    return Outcome(verdict(is_fewer, not is_fewer), f"The median of the chosen passes is {each}.")
+    is_fewest = medians[other_sources].min() >= medians["raw"] < medians[other_sources].max()
+    by_source = listed(f"{medians[source]:g} for {title(source)}" for source in study.sources)
+    return Outcome(
+        verdict(is_fewest, not is_fewest), f"The median selected number of passes is {by_source}."
+    )
 
 
-def _rivals(study: StudyTables, source: str) -> list[str]:
-    """The run's other sources, as far as the paper has them: it claims nothing of any other."""
-    return [rival for rival in study.sources if rival != source and rival in paper.SOURCES]
+def _other_sources(study: StudyTables, source: str) -> list[str]:
+    """Return the run's other sources, limited to those that the paper makes claims about."""
+    return [other for other in study.sources if other != source and other in paper.SOURCES]
 
 
-def _orders(study: StudyTables, targets: Sequence[str]) -> str:
-    """Each target's sources from the best to the worst."""
+def _format_source_rankings(study: StudyTables, targets: Sequence[str]) -> str:
+    """List each target's sources from best to worst, with their R² in this run."""
     errors = where(study.further_rmse, method="sgd")
-    parts = []
+    sentences = []
     for target in targets:
         rows = where(errors, target=target).sort_values("rmse", kind="stable").itertuples()
-        ranked = ", ".join(f"{title(row.source)} {fixed(row.r2, 2)}" for row in rows)
-        parts.append(f"R² for {title(target)}: {ranked}.")
-    return " ".join(parts)
+        ranking = ", ".join(f"{title(row.source)} {fixed(row.r2, 2)}" for row in rows)
+        sentences.append(f"R² for {title(target)}: {ranking}.")
+    return " ".join(sentences)
 
 
-def _published(column: int) -> str:
+def _format_published_rmse_range(column: int) -> str:
+    """Format the range of one column of the paper's Table 2 (see `paper.ERROR_COLUMNS`)."""
     return span(errors[column] for errors in paper.ERRORS.values())
 
 
-def _published_orders(targets: Sequence[str]) -> str:
-    parts = []
+def _format_published_rankings(targets: Sequence[str]) -> str:
+    """List each target's sources from best to worst, with their published test RMSE."""
+    sentences = []
     for target in targets:
         ranked = sorted((paper.ERRORS[source, target][0], source) for source in paper.SOURCES)
-        shown = ", ".join(f"{title(source)} {fixed(error)}" for error, source in ranked)
-        parts.append(f"RMSE for {title(target)}: {shown}.")
-    return " ".join(parts)
+        ranking = ", ".join(f"{title(source)} {fixed(error)}" for error, source in ranked)
+        sentences.append(f"RMSE for {title(target)}: {ranking}.")
+    return " ".join(sentences)
 
 
-_EVERY_INTERVAL = (
-    "Holds if every paired 95% interval is below 1. Fails if any is above 1 after Bonferroni's "
-    "correction."
+_RATIO_RULE = (
+    "The claim holds if the paired 95% confidence interval of every ratio is below 1. It fails if "
+    "any interval is above 1 after Bonferroni correction."
 )
 
-_ERROR_CLAIMS = (
+_FIT_CLAIMS = (
     Claim(
         "beats_rand",
         "The map beats a random projection",
-        f"Test RMSE is {_published(0)}, against {_published(2)}.",
-        f"For each pair, take the map's RMSE over Rand's. {_EVERY_INTERVAL}",
-        _beside_test_words(partial(_beats, "rand")),
+        f"Test RMSE is {_format_published_rmse_range(0)} for the map and "
+        f"{_format_published_rmse_range(2)} for the random projection.",
+        f"For each pair, divide the map's RMSE by that of the random projection. {_RATIO_RULE}",
+        _with_test_set_verdict(partial(_judge_beats_baseline, "rand")),
     ),
     Claim(
         "beats_zero",
         "The map beats the zero vector",
         "Not reported.",
-        f"For each pair, take the map's RMSE over the zero vector's. {_EVERY_INTERVAL}",
-        _beside_test_words(partial(_beats, "zero")),
+        f"For each pair, divide the map's RMSE by that of the zero vector. {_RATIO_RULE}",
+        _with_test_set_verdict(partial(_judge_beats_baseline, "zero")),
         origin="ours",
     ),
     Claim(
         "log_best",
         "LOG is the best source",
-        _published_orders(paper.TARGETS),
-        f"For each target, take LOG's RMSE over each other source's. {_EVERY_INTERVAL} "
-        "A tie with PPMI for SGNS counts as holding, since the paper reports one.",
-        _beside_test_words(_log_is_best),
+        _format_published_rankings(paper.TARGETS),
+        f"For each target, divide the RMSE of LOG by that of each other source. {_RATIO_RULE} "
+        "A tie with PPMI for SGNS counts as holding, because the paper also reports one.",
+        _with_test_set_verdict(_judge_log_is_best),
     ),
     Claim(
         "raw_worst",
         "RAW is the worst source for SGNS and CBOW",
-        _published_orders(["sgns", "cbow"]),
-        f"For both targets, take each other source's RMSE over RAW's. {_EVERY_INTERVAL}",
-        _beside_test_words(_raw_is_worst),
+        _format_published_rankings(["sgns", "cbow"]),
+        f"For both targets, divide the RMSE of each other source by that of RAW. {_RATIO_RULE}",
+        _with_test_set_verdict(_judge_raw_is_worst),
     ),
     Claim(
         "l2_matters_little",
         "λ matters little: one value suits every pair",
-        "The chosen λ is 1e-5 or 1e-4 in 8 of 9 pairs.",
-        f"Average each validation RMSE over the seeds. Holds if one λ keeps every pair within "
-        f"{_SMALL_COST:.0%} of its best, and fails if none does within {_LARGE_COST:.0%}.",
-        _one_l2_suffices,
+        "The selected λ is 1e-5 or 1e-4 for 8 of the 9 pairs.",
+        "Average each validation RMSE over the seeds. The claim holds if a single λ keeps every "
+        f"pair within {_SMALL_RMSE_INCREASE:.0%} of its lowest RMSE. It fails if no λ keeps every "
+        f"pair within {_LARGE_RMSE_INCREASE:.0%}.",
+        _judge_one_l2_suffices,
     ),
     Claim(
         "raw_few_passes",
         "RAW prefers few passes",
-        "The median over the targets is 2 for RAW, 64 for LOG and 16 for PPMI.",
-        "Take each source's median of the chosen passes, over seeds and targets. Holds if RAW's "
-        "is above no other and below some, and otherwise fails.",
-        _raw_prefers_few_passes,
+        "The median number of passes over the targets is 2 for RAW, 64 for LOG and 16 for PPMI.",
+        "For each source, take the median selected number of passes over seeds and targets. The "
+        "claim holds if no source has a lower median than RAW and at least one has a higher "
+        "median. Otherwise it fails.",
+        _judge_raw_prefers_few_passes,
     ),
 )
 
 
-def _pos_has_no_effect(study: StudyTables) -> Outcome:
+def _judge_pos_has_no_effect(study: StudyTables) -> Outcome:
     effects = where(study.pos_effect, method="sgd").dropna(subset="low")
     if effects.empty:
-        return not_applicable(study.wordnet_gap or "too few test words are in WordNet")
-    effect, anovas = effects.iloc[0], study.pos_anova["significant"]
+        return not_applicable(study.wordnet_skip_reason or "too few test words are in WordNet")
+    effect, significant = effects.iloc[0], study.pos_anova["significant"]
     return Outcome(
-        at_most(_SMALL_SHARE).judge(effect["low"], effect["high"]),
-        f"Part of speech explains {percent(effect['eta2'])} of the variance in error "
-        f"({percent(effect['low'])} to {percent(effect['high'])}). The paper's own ANOVA is "
-        f"significant in {round(anovas.sum(), 1):g} of {len(anovas)} pairs"
+        at_most(_SMALL_ETA2).judge(effect["low"], effect["high"]),
+        f"Part of speech explains {percent(effect['eta2'])} of the variance in error (95% "
+        f"confidence interval {percent(effect['low'])} to {percent(effect['high'])}). The ANOVA "
+        f"used in the paper is significant for {round(significant.sum(), 1):g} of "
+        f"{len(significant)} pairs"
         + (", on average over the seeds." if "seeds" in effect else "."),
     )
 
 
-def _polysemy_has_no_effect(study: StudyTables) -> Outcome:
-    source = study.featured[0]
-    training = where(study.polysemy, source=source, split="train").dropna(subset="rho")
-    if training.empty:
-        return not_applicable(study.wordnet_gap or "too few words are in WordNet")
-    each = (f"{signed(row.rho, 2)} for {title(row.target)}" for row in training.itertuples())
+def _judge_polysemy_has_no_effect(study: StudyTables) -> Outcome:
+    source = study.featured_pair[0]
+    correlations = where(study.polysemy, source=source, split="train").dropna(subset="rho")
+    if correlations.empty:
+        return not_applicable(study.wordnet_skip_reason or "too few words are in WordNet")
+    by_target = (
+        f"{signed(row.rho, 2)} for {title(row.target)}" for row in correlations.itertuples()
+    )
     return Outcome(
-        jointly(at_most(_SMALL_CORRELATION).judge_each(training)),
-        f"From {title(source)}, senses and error correlate by {listed(each)}.",
+        jointly(at_most(_SMALL_CORRELATION).judge_each(correlations)),
+        f"With {title(source)} as the source, the correlation between number of senses and error "
+        f"is {listed(by_target)}.",
     )
 
 
-def _frequent_words_rank_high(study: StudyTables) -> Outcome:
-    if study.facts["words"] < _SMALLEST_VOCABULARY:
-        return not_applicable(f"the top 100 means little among {study.facts['words']} words")
-    source = study.featured[0]
+def _judge_frequent_words_rank_high(study: StudyTables) -> Outcome:
+    if study.corpus_stats["words"] < _MIN_VOCAB_SIZE_FOR_RANKS:
+        return not_applicable(
+            "a rank in the top 100 is not informative in a vocabulary of only "
+            f"{study.corpus_stats['words']} words"
+        )
+    source = study.featured_pair[0]
     frequent = where(study.ranks, source=source, band="frequent")
-    shares, unseen = (where(frequent, split=part)["top100"] for part in ("train", "test"))
+    train_fractions, test_fractions = (
+        where(frequent, split=split)["top100"] for split in ("train", "test")
+    )
     return Outcome(
-        jointly(verdict(share >= _MAX_WORDS, share < _MAX_WORDS) for share in shares),
-        f"From {title(source)}, among the {frequent['up_to'].max():,} most frequent words: "
-        f"{span(shares, percent)} of training words, and {span(unseen, percent)} of test words.",
+        jointly(
+            verdict(fraction >= _MIN_TOP_100_FRACTION, fraction < _MIN_TOP_100_FRACTION)
+            for fraction in train_fractions
+        ),
+        f"With {title(source)} as the source, among the {frequent['up_to'].max():,} most frequent "
+        f"words, {span(train_fractions, percent)} of training words and "
+        f"{span(test_fractions, percent)} of test words rank in the top 100.",
     )
 
 
-def _related_words_share_dimensions(study: StudyTables) -> Outcome:
-    source = study.featured[0]
+def _judge_related_words_share_dimensions(study: StudyTables) -> Outcome:
+    source = study.featured_pair[0]
     tests = where(study.group_effect, source=source)
     if tests.empty:
-        return not_applicable("no word group has three words in the vocabulary")
-    alike = holm(tests["p"]) < LEVEL
+        return not_applicable("no word group has at least three words in the vocabulary")
+    significant = holm(tests["p"]) < SIGNIFICANCE_LEVEL
     return Outcome(
-        verdict(holds=bool(alike.all()), fails=not alike.any()),
-        f"From {title(source)}, significant for {alike.sum()} of {len(tests)} targets. The mean "
-        f"cosine is {span(tests['cosine'])}, against {span(tests['chance'], fixed)} by chance.",
+        verdict(holds=bool(significant.all()), fails=not significant.any()),
+        f"With {title(source)} as the source, the test is significant for {significant.sum()} of "
+        f"{len(tests)} targets. The mean cosine within groups is {span(tests['cosine'])}, compared "
+        f"with {span(tests['chance'], fixed)} for random groups.",
     )
 
 
@@ -289,128 +324,141 @@ _WORD_CLAIMS = (
         "pos_no_effect",
         "Part of speech has no effect on the error",
         "An ANOVA finds no significant difference.",
-        "Take the share of the variance in error that part of speech explains within bands of "
-        f"frequency (η²), pooled over the pairs. Holds if its 95% interval is below "
-        f"{_SMALL_SHARE:.0%}, and fails if it is above.",
-        _beside_test_words(_pos_has_no_effect),
+        "Compute the proportion of variance in error that part of speech explains within "
+        "frequency bins (η²), averaged over the pairs. The claim holds if its 95% confidence "
+        f"interval is below {_SMALL_ETA2:.0%}, and fails if the interval is above that.",
+        _with_test_set_verdict(_judge_pos_has_no_effect),
     ),
     Claim(
         "polysemy_no_effect",
         "The error does not rise with the number of senses",
-        "Polysemous words are reconstructed well in Figure 1. No statistic is given.",
-        "For each target, take Spearman's correlation of training words' senses and errors, within "
-        f"bands of frequency. Holds if every 95% interval is below {_SMALL_CORRELATION}. Fails if "
-        "any is above that after Bonferroni's correction.",
-        _polysemy_has_no_effect,
+        "Figure 1 shows that polysemous words are reconstructed well. No statistic is reported.",
+        "For each target, compute Spearman's correlation between number of senses and error on "
+        "the training words, within frequency bins. The claim holds if every 95% confidence "
+        f"interval is below {_SMALL_CORRELATION}. It fails if any interval is above that after "
+        "Bonferroni correction.",
+        _judge_polysemy_has_no_effect,
     ),
     Claim(
         "frequent_top_100",
         "Frequent words rank in the top 100 neighbours of their prediction",
-        f"From LOG, training words up to rank {FREQUENT_WORDS:,} of {WORDS:,} do.",
-        f"Take the training words in the most frequent {FREQUENT_WORDS / WORDS:.0%} of the "
-        f"vocabulary, the paper's share. Holds if at least {_MAX_WORDS:.0%} of them rank in the "
-        "top 100 for every target, and otherwise fails.",
-        _frequent_words_rank_high,
-        without_interval=True,
+        f"With LOG as the source, training words among the {N_FREQUENT_WORDS:,} most frequent "
+        f"(out of {VOCAB_SIZE:,}) rank in the top 100.",
+        f"Take the training words in the most frequent {N_FREQUENT_WORDS / VOCAB_SIZE:.0%} of the "
+        "vocabulary, the same fraction as in the paper. The claim holds if at least "
+        f"{_MIN_TOP_100_FRACTION:.0%} of them rank in the top 100 for every target. Otherwise it "
+        "fails.",
+        _judge_frequent_words_rank_high,
+        requires_unanimity=True,
     ),
     Claim(
         "groups_share_dimensions",
         "Related context words share dimensions",
-        "Shown in two heatmaps. No test is given.",
-        "For each target, one permutation test of the mean cosine between rows of C, pooled over "
-        f"the groups. Words are swapped within bands of {BAND} by frequency. Holds if every "
-        f"Holm-adjusted p is below {LEVEL}, and fails if none is.",
-        _related_words_share_dimensions,
+        "Two heatmaps illustrate the claim. No statistical test is reported.",
+        "For each target, run one permutation test on the mean cosine between a group's rows of C, "
+        "averaged over the groups. Words are permuted within frequency bins of "
+        f"{FREQUENCY_BIN_SIZE} words. The claim holds if every Holm-adjusted p-value is below "
+        f"{SIGNIFICANCE_LEVEL}, and fails if none is.",
+        _judge_related_words_share_dimensions,
     ),
 )
 
 
-def _scores_reach_original(setting: str, study: StudyTables) -> Outcome:
+def _judge_scores_reach_original(setting: str, study: StudyTables) -> Outcome:
     scores = last_scores(study.benchmarks, setting, paper.SIMILARITY)
     if scores.empty:
-        return not_applicable(_NO_SCORES)
+        return not_applicable(_NO_SCORES_REASON)
     passes = scores["passes"].min()
-    p_values = Margins.of(scores, _DELTA).p_above_zero(-scores["delta"])
-    short = scores[(holm(p_values) < LEVEL) & (scores["delta"] < -_SLACK)]
+    p_values = StandardErrors.from_table(scores, _DELTA_BOUNDS).p_above_zero(-scores["delta"])
+    shortfalls = scores[
+        (holm(p_values) < SIGNIFICANCE_LEVEL) & (scores["delta"] < -_SCORE_TOLERANCE)
+    ]
     mean = mean_difference(scores)
     measured = (
-        f"{_after(scores)}, {len(short)} of {len(scores)} similarity scores fall short. "
-        f"The mean difference from the original is {signed(mean)}"
+        f"{_format_passes_prefix(scores)}, {len(shortfalls)} of {len(scores)} similarity scores "
+        f"fall short of the original vectors' scores. The mean difference is {signed(mean)}"
     )
-    if len(short):
-        measured += f", and the widest shortfall is {_named(short.nsmallest(1, 'delta'))}"
-    # Finding no shortfall is no evidence of none, so the mean must be close as well.
-    is_final = setting == "held_out" or passes >= paper.PASSES
-    holds, fails = short.empty and mean > -MARGIN, not short.empty and is_final
+    if len(shortfalls):
+        measured += (
+            f", and the largest shortfall is {_format_deltas(shortfalls.nsmallest(1, 'delta'))}"
+        )
+    is_final_fit = setting == "held_out" or passes >= paper.MAX_PASSES
+    # A non-significant test does not show equivalence, so the mean difference must also be small.
+    holds, fails = shortfalls.empty and mean > -MARGIN, not shortfalls.empty and is_final_fit
     return Outcome(verdict(holds, fails), f"{measured}.")
 
 
-def _scores_pass_original(study: StudyTables) -> Outcome:
+def _judge_scores_exceed_original(study: StudyTables) -> Outcome:
     scores = last_scores(study.benchmarks, "in_sample", paper.SIMILARITY + paper.ANALOGY)
     if scores.empty:
-        return not_applicable(_NO_SCORES)
-    passes, above = scores["passes"].min(), (scores["delta"] > 0).sum()
-    p_values = Margins.of(scores, _DELTA).p_above_zero(scores["delta"])
-    clear = scores[holm(p_values) < LEVEL]
+        return not_applicable(_NO_SCORES_REASON)
+    passes, n_higher = scores["passes"].min(), (scores["delta"] > 0).sum()
+    p_values = StandardErrors.from_table(scores, _DELTA_BOUNDS).p_above_zero(scores["delta"])
+    significant = scores[holm(p_values) < SIGNIFICANCE_LEVEL]
     measured = (
-        f"{_after(scores)}, {above} of {len(scores)} scores are above the original's, "
-        f"{len(clear)} of them significantly"
+        f"{_format_passes_prefix(scores)}, {n_higher} of {len(scores)} scores are higher than the "
+        f"original vectors' scores, {len(significant)} of them significantly"
     )
-    if len(clear):
-        measured += f", led by {_named(clear.nlargest(3, 'delta'))}"
-    fails = not above and passes >= paper.PASSES
-    return Outcome(verdict(holds=not clear.empty, fails=fails), f"{measured}.")
+    if len(significant):
+        measured += f". Largest gains: {_format_deltas(significant.nlargest(3, 'delta'))}"
+    fails = not n_higher and passes >= paper.MAX_PASSES
+    return Outcome(verdict(holds=not significant.empty, fails=fails), f"{measured}.")
 
 
-def _after(scores: pd.DataFrame) -> str:
+def _format_passes_prefix(scores: pd.DataFrame) -> str:
     return f"After {span(scores['passes'], whole)} passes"
 
 
-def _named(scores: pd.DataFrame) -> str:
+def _format_deltas(scores: pd.DataFrame) -> str:
+    """List score differences with their benchmark and target, such as "+0.031 (men, CBOW)"."""
     return listed(
         f"{signed(row.delta)} ({row.benchmark}, {paper.title(row.target)})"
         for row in scores.itertuples()
     )
 
 
-_REACH = (
-    f"A score falls short if it is more than {_SLACK} below the original's, with a one-sided, "
-    f"Holm-adjusted p below {LEVEL}. Holds if none does, and the mean difference, weighted by "
-    f"items, is above −{MARGIN}. A shortfall fails after {paper.PASSES} passes, and is "
-    "unclear before."
+_SHORTFALL_RULE = (
+    f"A score falls short if it is more than {_SCORE_TOLERANCE} below that of the original "
+    f"vectors, with a one-sided Holm-adjusted p-value below {SIGNIFICANCE_LEVEL}. The claim holds "
+    "if no score falls short and the mean difference, weighted by the number of covered items, is "
+    f"above −{MARGIN}. If a score falls short, the claim fails after {paper.MAX_PASSES} or more "
+    "passes, and is unclear after fewer."
 )
 
 _SCORE_CLAIMS = (
     Claim(
         "scores_reach_original",
         "Predicted vectors reach the original's scores",
-        "From LOG, similarity scores do after about 500 passes, with the benchmarks' words in the "
-        "fit. Analogy scores mostly stay lower.",
-        f"Take the paper's similarity scores, in-sample and at the last checkpoint. {_REACH}",
-        partial(_scores_reach_original, "in_sample"),
+        "With LOG as the source and the benchmark words in the training set, similarity scores "
+        "reach those of the original vectors after about 500 passes. Analogy scores mostly stay "
+        "lower.",
+        "Take the in-sample scores on the paper's similarity benchmarks at the last checkpoint. "
+        f"{_SHORTFALL_RULE}",
+        partial(_judge_scores_reach_original, "in_sample"),
     ),
     Claim(
         "held_out_scores_reach_original",
         "Predicted vectors of unseen words reach the original's scores",
-        "Not tested, though the scores are offered as evidence on novel words.",
-        "The same rule, for the fit without any benchmark word, at its chosen passes. Any "
-        "shortfall fails.",
-        partial(_scores_reach_original, "held_out"),
+        "Not tested, although the paper presents its scores as evidence about novel words.",
+        "Apply the previous claim's rule to the map fitted without any benchmark words, at its "
+        "selected number of passes. The claim fails if any score falls short.",
+        partial(_judge_scores_reach_original, "held_out"),
         origin="ours",
     ),
     Claim(
         "scores_pass_original",
         "Predicted vectors sometimes pass the original's scores",
-        "In 3 cases: semantic analogies and SemEval for CBOW, and SemEval for GloVe.",
-        "Holds if any in-sample score at the last checkpoint is above the original's, with a "
-        f"one-sided, Holm-adjusted p below {LEVEL}. Fails if none is above it at all after "
-        f"{paper.PASSES} passes.",
-        _scores_pass_original,
+        "Three cases are reported: semantic analogies and SemEval for CBOW, and SemEval for GloVe.",
+        "The claim holds if any in-sample score at the last checkpoint is higher than that of the "
+        f"original vectors, with a one-sided Holm-adjusted p-value below {SIGNIFICANCE_LEVEL}. It "
+        f"fails if no score is higher at all after {paper.MAX_PASSES} or more passes.",
+        _judge_scores_exceed_original,
     ),
 )
 
-CLAIMS = (*_ERROR_CLAIMS, *_WORD_CLAIMS, *_SCORE_CLAIMS)
-_ABOUT_ERRORS = (
+CLAIMS = (*_FIT_CLAIMS, *_WORD_CLAIMS, *_SCORE_CLAIMS)
+# The claims about prediction errors, which are also judged under each alternative solver.
+_PER_SOLVER_CLAIM_IDS = (
     "beats_rand",
     "beats_zero",
     "log_best",
@@ -421,17 +469,18 @@ _ABOUT_ERRORS = (
 
 
 def claims_table(study: StudyTables, by_seed: Sequence[pd.DataFrame] = ()) -> pd.DataFrame:
-    """A row for each claim. If the study is pooled, `by_seed` has each seed's own such table.
+    """Judge every claim and return claims.tsv.
 
-    The paper's method, SGD, gives the verdict. Claims about errors also get the other solvers'.
+    The main verdict is based on SGD, the paper's method. Claims about errors also get a verdict for
+    each alternative solver. If `study` is pooled, `by_seed` holds each seed's claims table.
     """
     table = judged(CLAIMS, study, "claim published measured verdict rule id", by_seed)
-    for column, method in zip(SOLVER_VERDICTS, OTHER_SOLVERS, strict=True):
-        other = as_solved_by(study, method)
+    for column, method in zip(SOLVER_VERDICT_COLUMNS, ALTERNATIVE_SOLVERS, strict=True):
+        solver_tables = substitute_solver(study, method)
         verdicts = {
-            claim.id: claim.judge(other).verdict if other else NOT_APPLICABLE
+            claim.id: claim.judge(solver_tables).verdict if solver_tables else NOT_APPLICABLE
             for claim in CLAIMS
-            if claim.id in _ABOUT_ERRORS
+            if claim.id in _PER_SOLVER_CLAIM_IDS
         }
         table[column] = table["id"].map(verdicts)
     return table

@@ -1,4 +1,4 @@
-"""The first study's figures: 1 to 9 as in the paper, and ours of errors and R²."""
+"""Figures 1 to 9 of Bollegala et al. (2017), and additional plots of errors, R² and ICA."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -29,49 +29,50 @@ from countbridge._report.style import (
 )
 from countbridge._studies.bollegala import paper
 from countbridge._studies.bollegala.paper import pair_title, title
-from countbridge._studies.bollegala.tables import MIN_ITEMS, StudyTables, only, where
+from countbridge._studies.bollegala.tables import MIN_COVERED_ITEMS, StudyTables, only, where
 
-METRICS = {
+_METRIC_LABELS = {
     "spearman": "Spearman's ρ",
     "cosadd": "CosAdd accuracy",
     "cosmul": "CosMul accuracy",
     "maxdiff": "MaxDiff accuracy",
 }
 
-_QUESTIONS = ("google_semantic", "google_syntactic", "google", "msr")
-_PANELS = {
+_WORD_ANALOGY_BENCHMARKS = ("google_semantic", "google_syntactic", "google", "msr")
+# Each panel of a learning-curve figure shows one (benchmark, metric) combination.
+_PANELS_BY_KIND = {
     "similarity": paper.SIMILARITY,
     "analogy": (
-        *product(_QUESTIONS, ("cosadd", "cosmul")),
+        *product(_WORD_ANALOGY_BENCHMARKS, ("cosadd", "cosmul")),
         ("semeval", "maxdiff"),
         ("semeval", "spearman"),
     ),
 }
-_SETTINGS = (
+_SETTING_LABELS = (
     ("in_sample", "predicted, in-sample (as published)"),
     ("held_out", "predicted, benchmark words held out"),
 )
 
-SOLVERS = {"sgd": "sgd (the paper)", "exact": "exact", "unit": "unit"}
-LOWEST_R2 = -0.1  # what is drawn
+_SOLVER_LABELS = {"sgd": "sgd (the paper)", "exact": "exact", "unit": "unit"}
+LOWEST_R2 = -0.1  # lower limit of the R² axis; lower values are shown as arrows
 
-_CLIPPED_QUANTILE = 0.99
+_COLOUR_LIMIT_QUANTILE = 0.99
 _MAX_LABELLED_ROWS = 200
 
 
 def draw_relative_errors(study: StudyTables) -> Images:
-    """Each pair's test RMSE over the zero vector's, beside the paper's."""
-    pair = ["source", "target"]
-    ours = where(study.rmse, method="sgd", split="test").set_index(pair).reindex(study.pairs)
-    tests = where(study.paired, method="sgd", rival_method="zero").set_index(pair)
-    ends = np.exp(tests.reindex(study.pairs)[["log_ratio_low", "log_ratio_high"]].astype(float))
-    series = {"here": np.column_stack([ours["relative"], ends])}
-    if any(each in paper.RELATIVE_ERRORS for each in study.pairs):
-        published = [paper.RELATIVE_ERRORS.get(each, np.nan) for each in study.pairs]
+    """Plot each pair's test RMSE relative to the zero vector, next to the published value."""
+    keys = ["source", "target"]
+    errors = where(study.rmse, method="sgd", split="test").set_index(keys).reindex(study.pairs)
+    tests = where(study.paired, method="sgd", rival_method="zero").set_index(keys)
+    bounds = np.exp(tests.reindex(study.pairs)[["log_ratio_low", "log_ratio_high"]].astype(float))
+    series = {"this run": np.column_stack([errors["relative"], bounds])}
+    if any(pair in paper.RELATIVE_ERRORS for pair in study.pairs):
+        published = [paper.RELATIVE_ERRORS.get(pair, np.nan) for pair in study.pairs]
         series["published"] = np.repeat(published, 3).reshape(-1, 3)
     with column_drawing(0.85 + 0.27 * len(study.pairs)) as figure:
         axes = figure.subplots()
-        dot_plot(axes, [label(pair_title(*each)) for each in study.pairs], series)
+        dot_plot(axes, [label(pair_title(*pair)) for pair in study.pairs], series)
         axes.axvline(1, color=GREY, linewidth=0.6)
         axes.set_xlim(left=0)
         axes.set_xlabel("relative error on test words")
@@ -80,11 +81,11 @@ def draw_relative_errors(study: StudyTables) -> Images:
 
 
 def draw_r2(study: StudyTables) -> Images:
-    """Each pair's R² on unseen words, under each solver."""
+    """Plot each pair's R² on unseen words, for each solver."""
     errors = study.further_rmse.set_index(["source", "target"])
     series = {
         name: where(errors, method=method).reindex(study.pairs)[["r2", "r2_low", "r2_high"]]
-        for method, name in SOLVERS.items()
+        for method, name in _SOLVER_LABELS.items()
         if method in set(errors["method"])
     }
     with column_drawing(0.75 + 0.27 * len(study.pairs)) as figure:
@@ -95,39 +96,42 @@ def draw_r2(study: StudyTables) -> Images:
         return rendered_formats(figure)
 
 
-def draw_words(study: StudyTables) -> Images:
-    """Up to four panels against frequency rank, for the featured pair."""
+def draw_frequency_profile(study: StudyTables) -> Images:
+    """Plot Figure 1: count, error, neighbour rank and number of senses against frequency rank."""
     words, profile = study.words, study.word_profile
-    rows = 3 if study.wordnet_gap else 4
-    with column_drawing(0.6 + 1.2 * rows) as figure:
-        counts, errors, ranks, *_ = panels = figure.subplots(rows, sharex=True)
-        counts.plot(words["rank"], words["count"], color=INK)
-        counts.set(title="(a) Frequency", ylabel="occurrences")
-        _scatter(errors, words, profile, "error")
-        errors.set(title="(b) Error", ylabel="RMSE per dimension")
-        errors.set_ylim(bottom=0)
-        _scatter(ranks, words, profile, "neighbour_rank")
-        ranks.axhline(100, color=GREY, linestyle="--", linewidth=0.8, label="rank 100")
-        ranks.set(title="(c) Neighbour rank", ylabel="rank of the true vector")
-        for senses in panels[3:]:
-            _scatter(senses, words, profile, "senses")
-            senses.set(title="(d) Senses", ylabel="senses in WordNet")
+    n_panels = 3 if study.wordnet_skip_reason else 4
+    with column_drawing(0.6 + 1.2 * n_panels) as figure:
+        count_axes, error_axes, rank_axes, *_ = panels = figure.subplots(n_panels, sharex=True)
+        count_axes.plot(words["rank"], words["count"], color=INK)
+        count_axes.set(title="(a) Frequency", ylabel="occurrences")
+        _scatter_by_frequency(error_axes, words, profile, "error")
+        error_axes.set(title="(b) Error", ylabel="RMSE per dimension")
+        error_axes.set_ylim(bottom=0)
+        _scatter_by_frequency(rank_axes, words, profile, "neighbour_rank")
+        rank_axes.axhline(100, color=GREY, linestyle="--", linewidth=0.8, label="rank 100")
+        rank_axes.set(title="(c) Neighbour rank", ylabel="rank of the true vector")
+        for sense_axes in panels[3:]:
+            _scatter_by_frequency(sense_axes, words, profile, "senses")
+            sense_axes.set(title="(d) Senses", ylabel="senses in WordNet")
         for axes in panels:
             log_axis(axes, "x")
             axes.grid()
-            if axes is not errors:
+            if axes is not error_axes:
                 log_axis(axes, "y")
         panels[-1].set_xlabel("frequency rank")
-        handles, labels = ranks.get_legend_handles_labels()
+        handles, labels = rank_axes.get_legend_handles_labels()
         figure.legend(handles, labels, loc="outside lower center", ncols=2, markerscale=2)
-        figure.suptitle(label(pair_title(*study.featured)), fontweight="bold")
+        figure.suptitle(label(pair_title(*study.featured_pair)), fontweight="bold")
         figure.align_ylabels()
         return rendered_formats(figure)
 
 
-def _scatter(axes: Any, words: pd.DataFrame, profile: pd.DataFrame, column: str) -> None:
+def _scatter_by_frequency(
+    axes: Any, words: pd.DataFrame, profile: pd.DataFrame, column: str
+) -> None:
+    """Scatter one column against frequency rank, with the binned medians in `profile` as a line."""
     train, test = where(words, split="train"), where(words, split="test")
-    # As an image, the dots keep the SVG small at any size of vocabulary.
+    # Rasterise the points, so that the SVG stays small for any vocabulary size.
     axes.plot(
         train["rank"],
         train[column],
@@ -146,24 +150,29 @@ def _scatter(axes: Any, words: pd.DataFrame, profile: pd.DataFrame, column: str)
     )
 
 
-def scored_panels(study: StudyTables, kind: str, target: str) -> list[tuple[str, str]]:
-    """The benchmarks and metrics of this kind for which LOG has a curve to this target."""
+def available_panels(study: StudyTables, kind: str, target: str) -> list[tuple[str, str]]:
+    """Return each (benchmark, metric) of this kind that has scores for LOG → `target`."""
     scores = where(study.benchmarks, source="log", target=target).dropna(subset="score")
-    scored = scores[scores["covered"] >= MIN_ITEMS]
-    found = set(zip(scored["benchmark"], scored["metric"], strict=True))
-    return [panel for panel in _PANELS[kind] if panel in found]
+    covered = scores[scores["covered"] >= MIN_COVERED_ITEMS]
+    available = set(zip(covered["benchmark"], covered["metric"], strict=True))
+    return [panel for panel in _PANELS_BY_KIND[kind] if panel in available]
 
 
-def draw_curves(study: StudyTables, kind: str, target: str) -> Images:
-    """A panel for each benchmark of this kind, "similarity" or "analogy", and one of errors."""
-    if not (panels := scored_panels(study, kind, target)):
+def draw_learning_curves(study: StudyTables, kind: str, target: str) -> Images:
+    """Plot scores against passes, with one panel per benchmark and one for the prediction error.
+
+    `kind` is "similarity" or "analogy".
+    """
+    if not (panels := available_panels(study, kind, target)):
         return rendered_formats(empty_figure(f"LOG has no {kind} scores in this run."))
-    scores, rows = where(study.benchmarks, target=target), len(panels) // 2 + 1
-    with column_drawing(0.7 + 1.25 * rows) as figure:
-        grid = figure.subplots(rows, 2).ravel()
+    scores, n_rows = where(study.benchmarks, target=target), len(panels) // 2 + 1
+    with column_drawing(0.7 + 1.25 * n_rows) as figure:
+        grid = figure.subplots(n_rows, 2).ravel()
         for axes, (benchmark, metric) in zip(grid, panels, strict=False):
-            _panel(axes, where(scores, benchmark=benchmark, metric=metric), benchmark, metric)
-        _error_panel(grid[len(panels)], where(study.curves, source="log", target=target))
+            _draw_score_panel(
+                axes, where(scores, benchmark=benchmark, metric=metric), benchmark, metric
+            )
+        _draw_error_panel(grid[len(panels)], where(study.curves, source="log", target=target))
         for axes in grid[len(panels) + 1 :]:
             axes.remove()
         figure.legend(*grid[0].get_legend_handles_labels(), loc="outside lower center")
@@ -172,54 +181,59 @@ def draw_curves(study: StudyTables, kind: str, target: str) -> Images:
         return rendered_formats(figure)
 
 
-def _panel(axes: Any, scores: pd.DataFrame, benchmark: str, metric: str) -> None:
-    """A band is the paired difference's interval, so it shows what differs from the dashed line."""
+def _draw_score_panel(axes: Any, scores: pd.DataFrame, benchmark: str, metric: str) -> None:
+    """Plot one benchmark's learning curves, with the original score as a dashed line.
+
+    Each shaded band is the confidence interval of the paired difference, so a score differs
+    significantly from the original wherever its band excludes the dashed line.
+    """
     original = only(scores, setting="original")
     axes.axhline(original["score"], color=INK, linestyle="--", label="trained vectors")
-    for index, (setting, name) in enumerate(_SETTINGS):
+    for index, (setting, name) in enumerate(_SETTING_LABELS):
         curve = where(scores, source="log", setting=setting).sort_values("passes")
         style = series_style(index)
         axes.plot(curve["passes"], curve["score"], label=name, markersize=2.5, **style)
         band = original["score"] + curve[["delta_low", "delta_high"]].to_numpy(float).T
         axes.fill_between(curve["passes"], *band, color=style["color"], alpha=0.14, linewidth=0)
-    _against_passes(axes, int(scores["passes"].max()), METRICS[metric])
+    _format_curve_axes(axes, int(scores["passes"].max()), _METRIC_LABELS[metric])
     axes.set_title(f"{benchmark}\n{original['covered']:,} of {original['total']:,}", fontsize=7)
 
 
-def _error_panel(axes: Any, curves: pd.DataFrame) -> None:
+def _draw_error_panel(axes: Any, curves: pd.DataFrame) -> None:
     for split, curve in curves.sort_values("passes").groupby("split"):
-        name, dashes = ("training", ":") if split == "train" else ("unseen", "-")
-        axes.plot(curve["passes"], curve["relative"], dashes, color=INK, label=name)
-    _against_passes(axes, int(curves["passes"].max()), "relative error")
+        name, line_style = ("training", ":") if split == "train" else ("unseen", "-")
+        axes.plot(curve["passes"], curve["relative"], line_style, color=INK, label=name)
+    _format_curve_axes(axes, int(curves["passes"].max()), "relative error")
     axes.set_ylim(bottom=0)
     axes.legend(fontsize=6, loc="lower left", handlelength=1.4)
     axes.set_title("error of the\nin-sample fit", fontsize=7)
 
 
-def _against_passes(axes: Any, last: int, measure: str) -> None:
+def _format_curve_axes(axes: Any, max_passes: int, y_label: str) -> None:
     log_axis(axes, "x", base=2)
-    axes.set_xticks([2**power for power in range(0, last.bit_length(), 1 + last.bit_length() // 4)])
-    axes.set(xlabel="passes", ylabel=measure)
+    n_powers = max_passes.bit_length()
+    axes.set_xticks([2**exponent for exponent in range(0, n_powers, 1 + n_powers // 4)])
+    axes.set(xlabel="passes", ylabel=y_label)
     axes.grid(axis="y")
 
 
-def draw_errors(study: StudyTables) -> Images:
-    """Each pair's test error, coloured by its R²."""
+def draw_error_heatmap(study: StudyTables) -> Images:
+    """Draw a source-by-target heatmap of test R², annotated with R² and RMSE per dimension."""
     tables = {"sgd": study.rmse, "unit": study.rmse_unit}
     with column_drawing(1.3 + 0.7 * len(study.sources)) as figure:
         panels = figure.subplots(2)
         for axes, (method, table) in zip(panels, tables.items(), strict=True):
-            tests = where(table, method=method, split="test")
+            test_rows = where(table, method=method, split="test")
             errors, r2 = (
-                tests.pivot(index="source", columns="target", values=column)
+                test_rows.pivot(index="source", columns="target", values=column)
                 .loc[study.sources, study.targets]
                 .rename(index=title, columns=lambda name: fill(label(title(name)), 10))
                 for column in ("rmse_per_dim", "r2")
             )
-            text = r2.map(lambda value: f"R² {fixed(value, 2)}\n") + errors.map(fixed)
+            annotations = r2.map(lambda value: f"R² {fixed(value, 2)}\n") + errors.map(fixed)
             sns.heatmap(
                 r2.fillna(0),
-                annot=text,
+                annot=annotations,
                 fmt="",
                 cmap="Blues",
                 vmin=0,
@@ -228,29 +242,31 @@ def draw_errors(study: StudyTables) -> Images:
                 cbar=False,
                 ax=axes,
             )
-            axes.set(title=SOLVERS[method], xlabel="target", ylabel="source")
+            axes.set(title=_SOLVER_LABELS[method], xlabel="target", ylabel="source")
             axes.tick_params(length=0, labelrotation=0)
         figure.suptitle("R² and RMSE per dimension, on the test words", fontweight="bold")
         return rendered_formats(figure)
 
 
-def draw_groups(cells: pd.DataFrame, names: Sequence[str]) -> Images:
-    """The rows of C for two groups of words. `cells` is part of group_rows.tsv."""
+def draw_group_heatmap(cells: pd.DataFrame, names: Sequence[str]) -> Images:
+    """Draw the rows of C for two word groups, from one figure's `cells` in group_rows.tsv."""
     if cells.empty:
         return rendered_formats(
-            empty_figure(f"No word of {' or '.join(map(label, names))} is in the vocabulary.")
+            empty_figure(f"No word from {' or '.join(map(label, names))} is in the vocabulary.")
         )
-    with _rows_by_group(cells, "unit_weight", 1.3) as (figure, axes):
+    with _stacked_heatmaps(cells, "unit_weight", 1.3) as (figure, axes):
         first, second = map(label, names)
-        axes.set_xlabel(fill(f"target dimensions, from those of {first} to those of {second}", 40))
+        axes.set_xlabel(
+            fill(f"target dimensions, sorted from {first} (left) to {second} (right)", 40)
+        )
         return rendered_formats(figure)
 
 
-def draw_components(cells: pd.DataFrame) -> Images:
-    """Draw the same rows on the target's independent components, from group_components.tsv."""
+def draw_component_heatmap(cells: pd.DataFrame) -> Images:
+    """Draw the groups' rows of C on the target's ICA components, from group_components.tsv."""
     if cells.empty:
-        return rendered_formats(empty_figure("There are no groups or no components to draw."))
-    with _rows_by_group(cells, "weight", 2.6) as (figure, axes):
+        return rendered_formats(empty_figure("No word groups or components are available."))
+    with _stacked_heatmaps(cells, "weight", 2.6) as (figure, axes):
         top_words = cells.drop_duplicates("position")["top_words"]
         names = [", ".join(map(label, words.split(" "))) for words in top_words]
         axes.set_xticks(range(len(names)), names, rotation=90)
@@ -259,26 +275,28 @@ def draw_components(cells: pd.DataFrame) -> Images:
 
 
 @contextmanager
-def _rows_by_group(cells: pd.DataFrame, value: str, margin: float) -> Iterator[tuple[Figure, Any]]:
-    """Draw a heatmap for each group. Yield the figure and its last panel, for labelling."""
+def _stacked_heatmaps(
+    cells: pd.DataFrame, column: str, extra_height: float
+) -> Iterator[tuple[Figure, Any]]:
+    """Draw one heatmap per group, then yield the figure and its bottom axes for labelling."""
     groups = {name: where(cells, group=name) for name in cells["group"].unique()}
     heights = [min(rows["word"].nunique(), _MAX_LABELLED_ROWS) for rows in groups.values()]
-    limit = cells[value].abs().quantile(_CLIPPED_QUANTILE) or 1
-    with column_drawing(margin + 0.115 * max(sum(heights), 6)) as figure:
+    colour_limit = cells[column].abs().quantile(_COLOUR_LIMIT_QUANTILE) or 1
+    with column_drawing(extra_height + 0.115 * max(sum(heights), 6)) as figure:
         panels = figure.subplots(len(groups), squeeze=False, sharex=True, height_ratios=heights)
         for [axes], (name, rows) in zip(panels, groups.items(), strict=True):
             words = rows["word"].unique()
-            weights = rows.pivot(index="word", columns="position", values=value).loc[words]
+            weights = rows.pivot(index="word", columns="position", values=column).loc[words]
             image = axes.imshow(
                 weights,
                 cmap=DIVERGING,
-                vmin=-limit,
-                vmax=limit,
+                vmin=-colour_limit,
+                vmax=colour_limit,
                 aspect="auto",
                 interpolation="none",
             )
-            shown = np.arange(0, len(words), -(-len(words) // _MAX_LABELLED_ROWS))
-            axes.set_yticks(shown, [label(word) for word in words[shown]])
+            labelled_rows = np.arange(0, len(words), -(-len(words) // _MAX_LABELLED_ROWS))
+            axes.set_yticks(labelled_rows, [label(word) for word in words[labelled_rows]])
             axes.set_ylabel(label(name), fontweight="bold", color=INK)
             axes.tick_params(axis="y", length=0)
             axes.spines[:].set_visible(False)
@@ -290,7 +308,7 @@ def _rows_by_group(cells: pd.DataFrame, value: str, margin: float) -> Iterator[t
             image,
             ax=panels,
             location="bottom",
-            label="weight, in a row of unit length",
+            label="weight (rows L2-normalised)",
             extend="both",
         )
         yield figure, panels[-1, 0]

@@ -1,4 +1,4 @@
-"""The first study's tables for the page and for LaTeX, with the paper's values beside ours."""
+"""Formatted tables for the HTML report and LaTeX, with the published values next to ours."""
 
 import math
 from typing import Any
@@ -10,12 +10,12 @@ from countbridge._report.blocks import SortableTable, Table
 from countbridge._report.numbers import BLANK, fixed, interval, p_value, percent, power, whole
 from countbridge._studies.bollegala import paper
 from countbridge._studies.bollegala.paper import pair_title, title
-from countbridge._studies.bollegala.tables import MIN_ITEMS, StudyTables, only, where
+from countbridge._studies.bollegala.tables import MIN_COVERED_ITEMS, StudyTables, only, where
 
-PAIR = ("Target", "Source")
-UNPUBLISHED = (math.nan,) * 4
-_COMPARED = ("difference", "ratio", "p")
-_METHODS = {
+_PAIR_HEADERS = ("Target", "Source")
+_NOT_PUBLISHED = (math.nan,) * 4
+_COMPARISON_HEADERS = ("difference", "ratio", "p")
+_METHOD_NAMES = {
     "sgd": "sgd",
     "exact": "exact",
     "unit": "unit",
@@ -23,7 +23,7 @@ _METHODS = {
     "zero": "zero",
     "rand": "Rand",
 }
-_INTERVALS = "Brackets are 95% bootstrap intervals over words."
+_INTERVAL_NOTE = "Brackets show 95% confidence intervals, bootstrapped over words."
 
 _METRIC_NAMES = {
     "spearman": "Spearman",
@@ -31,11 +31,11 @@ _METRIC_NAMES = {
     "cosmul": "CosMul",
     "maxdiff": "MaxDiff",
 }
-_SETTINGS = {"in_sample": "in-sample", "held_out": "held out"}
+_SETTING_NAMES = {"in_sample": "in-sample", "held_out": "held out"}
 
-MAX_ROWS = 30_000
+MAX_WORD_TABLE_ROWS = 30_000
 
-_WORD_COLUMNS = {
+_WORD_TABLE_HEADERS = {
     "word": "Word",
     "rank": "Frequency rank",
     "count": "Occurrences",
@@ -47,20 +47,20 @@ _WORD_COLUMNS = {
 }
 
 
-def hyperparameters(study: StudyTables) -> Table:
-    """Table 1: the chosen λ and passes."""
+def hyperparameter_table(study: StudyTables) -> Table:
+    """Format Table 1: the selected L2 penalty and number of passes."""
     rows = []
     for source, target in study.pairs:
         ours = only(study.hyperparameters, source=source, target=target)
-        l2, passes = paper.HYPERPARAMETERS.get((source, target), UNPUBLISHED[:2])
+        l2, passes = paper.HYPERPARAMETERS.get((source, target), _NOT_PUBLISHED[:2])
         values = power(ours["l2"]), power(l2), whole(ours["passes"]), whole(passes)
         rows.append((title(target), title(source), *values))
-    note = "They were chosen on the validation words."
+    note = "Both hyperparameters were selected on the validation set."
     if study.hyperparameters["published"].any():
-        note = "Here they were taken from the paper, wherever it has the pair."
+        note = "This run used the published hyperparameters for every pair that is in the paper."
     return Table(
-        "The penalty λ and the number of passes.",
-        (*PAIR, *("here", "published") * 2),
+        "The L2 penalty λ and the number of SGD passes.",
+        (*_PAIR_HEADERS, *("ours", "paper") * 2),
         rows,
         labels=2,
         spans=(("", 2), ("λ", 2), ("Passes", 2)),
@@ -70,77 +70,77 @@ def hyperparameters(study: StudyTables) -> Table:
     )
 
 
-def errors(study: StudyTables) -> Table:
-    """Table 2: the errors of the map and of a random projection."""
+def rmse_table(study: StudyTables) -> Table:
+    """Format Table 2: the RMSE of the map and of a random projection."""
     rows = []
     for source, target in study.pairs:
         ours = where(study.rmse, source=source, target=target)
-        published = paper.ERRORS.get((source, target), UNPUBLISHED)
+        published = paper.ERRORS.get((source, target), _NOT_PUBLISHED)
         cells = [title(target), title(source)]
-        for (method, split), theirs in zip(paper.ERROR_COLUMNS, published, strict=True):
-            found = only(ours, method=method, split=split)
-            cells += [fixed(found["rmse_per_dim"]), fixed(theirs)]
+        for (method, split), published_value in zip(paper.ERROR_COLUMNS, published, strict=True):
+            row = only(ours, method=method, split=split)
+            cells += [fixed(row["rmse_per_dim"]), fixed(published_value)]
         relative = only(ours, method="sgd", split="test")["relative"]
-        theirs = paper.RELATIVE_ERRORS.get((source, target), math.nan)
-        rows.append((*cells, fixed(relative, 2), fixed(theirs, 2)))
+        published_value = paper.RELATIVE_ERRORS.get((source, target), math.nan)
+        rows.append((*cells, fixed(relative, 2), fixed(published_value, 2)))
     headings = ("Map, test", "Map, train", "Rand, test", "Rand, train", "Relative error")
     return Table(
         "RMSE per dimension of the map, and of a random projection (Rand).",
-        (*PAIR, *("here", "publ.") * 5),
+        (*_PAIR_HEADERS, *("ours", "paper") * 5),
         rows,
         labels=2,
         spans=(("", 2), *((heading, 2) for heading in headings)),
         published=(3, 5, 7, 9, 11),
-        note="RMSE is the root of the mean squared error. It grows with the length of the trained "
-        "vectors, so only the relative errors can be compared with the paper's.",
+        note="RMSE is the root mean squared error. It scales with the norm of the trained vectors, "
+        "so only the relative errors are comparable with the paper's.",
         number=2,
     )
 
 
-def baselines(study: StudyTables) -> Table:
-    """The three methods, beside the mean vector and the zero vector."""
+def baseline_table(study: StudyTables) -> Table:
+    """Format the errors of the three solvers and of the mean-vector and zero-vector baselines."""
     rows = []
     for source, target in study.pairs:
-        tests = where(study.further_rmse, source=source, target=target)
-        fits = (only(tests, method=method) for method in ("sgd", "exact", "unit"))
+        errors = where(study.further_rmse, source=source, target=target)
+        fits = (only(errors, method=method) for method in ("sgd", "exact", "unit"))
         cells = (cell for fit in fits for cell in (fixed(fit["r2"], 2), fixed(fit["rmse"])))
-        guesses = (fixed(only(tests, method=method)["rmse"]) for method in ("mean", "zero"))
-        rows.append((title(target), title(source), *cells, *guesses))
+        baseline_cells = (fixed(only(errors, method=method)["rmse"]) for method in ("mean", "zero"))
+        rows.append((title(target), title(source), *cells, *baseline_cells))
     return Table(
-        f"R² and RMSE per dimension on the {study.judges}, by each method.",
-        (*PAIR, *("R²", "RMSE") * 3, "mean", "zero"),
+        f"R² and RMSE per dimension on the {study.evaluation_set}, for each method.",
+        (*_PAIR_HEADERS, *("R²", "RMSE") * 3, "mean", "zero"),
         rows,
         labels=2,
-        spans=(("", 2), ("sgd", 2), ("exact", 2), ("unit", 2), ("Baseline's RMSE", 2)),
-        note="The baselines always guess the mean training vector, or a vector of zeros.",
+        spans=(("", 2), ("sgd", 2), ("exact", 2), ("unit", 2), ("Baseline RMSE", 2)),
+        note="The baselines always predict the mean training vector or the zero vector.",
     )
 
 
-def outliers(study: StudyTables) -> Table:
-    """Each pair's worst word, among the test words and among the further words."""
-    sets = {"test words": study.outliers, study.judges: study.further_outliers}
+def outlier_table(study: StudyTables) -> Table:
+    """Format each pair's worst-predicted word in the test set and in the extended test set."""
+    outliers_by_set = {"test set": study.outliers, study.evaluation_set: study.further_outliers}
     rows = [
         (
-            *(title(row.target), title(row.source), name, row.word, whole(row.rank)),
+            *(title(row.target), title(row.source), set_name, row.word, whole(row.rank)),
             *(fixed(row.error), percent(row.share), fixed(row.median_error)),
         )
-        for name, table in sets.items()
+        for set_name, table in outliers_by_set.items()
         for row in table.itertuples()
     ]
     return Table(
-        "The word with the largest RMSE per dimension, and its share of the squared error.",
-        (*PAIR, "Among", "Word", "frequency rank", "RMSE", "share", "median word's RMSE"),
+        "The word with the largest RMSE per dimension, and its fraction of the squared error.",
+        (*_PAIR_HEADERS, "Set", "Word", "frequency rank", "RMSE", "fraction", "median RMSE"),
         rows,
         labels=4,
         folded=True,
     )
 
 
-def unit_rows(study: StudyTables) -> Table:
-    """The paper's method beside the method `unit`."""
+def sgd_vs_unit_table(study: StudyTables) -> Table:
+    """Format the paired comparison of SGD with ridge regression on L2-normalised rows."""
     rows = []
     for source, target in study.pairs:
-        plain, unit = (
+        sgd, unit = (
             only(study.further_rmse, source=source, target=target, method=method)
             for method in ("sgd", "unit")
         )
@@ -151,63 +151,83 @@ def unit_rows(study: StudyTables) -> Table:
             method="sgd",
             rival_method="unit",
         )
-        rows.append((title(target), title(source), *_fit(plain), *_fit(unit), *_difference(test)))
+        rows.append(
+            (
+                title(target),
+                title(source),
+                *_format_r2_and_rmse(sgd),
+                *_format_r2_and_rmse(unit),
+                *_format_comparison(test),
+            )
+        )
     return Table(
-        "R² and RMSE of the paper's SGD, and of ridge regression on rows of unit length.",
-        (*PAIR, "R²", "RMSE", "R²", "RMSE", "RMSE", "ratio", "p"),
+        "R² and RMSE of the paper's SGD, and of ridge regression on L2-normalised rows.",
+        (*_PAIR_HEADERS, "R²", "RMSE", "R²", "RMSE", "RMSE", "ratio", "p"),
         rows,
         labels=2,
-        spans=(("", 2), ("sgd", 2), ("unit", 2), ("Paired gain", 3)),
-        note=_INTERVALS,
+        spans=(("", 2), ("sgd", 2), ("unit", 2), ("sgd − unit", 3)),
+        note=_INTERVAL_NOTE,
     )
 
 
-def paired_sources(study: StudyTables) -> Table:
-    """The difference in RMSE between each two sources, by `sgd` and by `unit`."""
+def source_comparison_table(study: StudyTables) -> Table:
+    """Format the pairwise differences in RMSE between sources, for `sgd` and for `unit`."""
     tests = study.further_paired.query("source != rival_source")
     rows = []
     for test in where(tests, method="sgd").to_dict("records"):
-        names = {column: test[column] for column in ("target", "source", "rival_source")}
-        unit = only(tests, method="unit", **names)
-        contest = f"{title(test['source'])} − {title(test['rival_source'])}"
-        rows.append((title(test["target"]), contest, *_difference(test), *_difference(unit)))
+        key = {column: test[column] for column in ("target", "source", "rival_source")}
+        unit = only(tests, method="unit", **key)
+        sources = f"{title(test['source'])} − {title(test['rival_source'])}"
+        rows.append(
+            (title(test["target"]), sources, *_format_comparison(test), *_format_comparison(unit))
+        )
     return Table(
-        "Paired differences in RMSE per dimension between sources. Below 0 favours the first.",
-        ("Target", "Sources", *_COMPARED, *_COMPARED),
+        "Paired differences in RMSE per dimension between sources. A negative value favours the "
+        "first source.",
+        ("Target", "Sources", *_COMPARISON_HEADERS, *_COMPARISON_HEADERS),
         rows,
         labels=2,
         spans=(("", 2), ("sgd", 3), ("unit", 3)),
-        note="The ratio is the first RMSE over the second, and decides the verdicts. The p-values "
-        "are two-sided, not adjusted, and no smaller than the resamples allow.",
+        note="The verdicts are based on the ratio, which is the first RMSE divided by the second. "
+        "The p-values are two-sided and not corrected for multiple comparisons, and the number of "
+        "bootstrap resamples limits how small they can be.",
     )
 
 
-def paired_methods(study: StudyTables) -> Table:
-    """SGD's RMSE minus that of the exact solver and of each baseline, on the same words."""
+def method_comparison_table(study: StudyTables) -> Table:
+    """Format the paired differences in RMSE between SGD and each other solver or baseline."""
     tests = study.further_paired.query("method != rival_method")
     rows = [
-        (title(t["target"]), title(t["source"]), _METHODS[t["rival_method"]], *_difference(t))
-        for t in tests.to_dict("records")
+        (
+            title(test["target"]),
+            title(test["source"]),
+            _METHOD_NAMES[test["rival_method"]],
+            *_format_comparison(test),
+        )
+        for test in tests.to_dict("records")
     ]
     return Table(
         "Paired differences in RMSE per dimension: SGD minus each other method.",
-        (*PAIR, "Method", *_COMPARED),
+        (*_PAIR_HEADERS, "Method", *_COMPARISON_HEADERS),
         rows,
         labels=3,
         folded=True,
     )
 
 
-def _fit(row: Any) -> tuple[str, str]:
+def _format_r2_and_rmse(row: Any) -> tuple[str, str]:
     return fixed(row["r2"], 2), interval(*row[["rmse", "rmse_low", "rmse_high"]])
 
 
-def _difference(test: Any) -> tuple[str, str, str]:
+def _format_comparison(test: Any) -> tuple[str, str, str]:
+    """Format a paired test as three cells: RMSE difference, RMSE ratio and p-value."""
     if math.isnan(test["difference"]):
         return BLANK, BLANK, BLANK
     ratio = BLANK
     if not math.isnan(test["log_ratio"]):
-        estimate, low, high = (math.exp(test[f"log_ratio{end}"]) for end in ("", "_low", "_high"))
+        estimate, low, high = (
+            math.exp(test[f"log_ratio{suffix}"]) for suffix in ("", "_low", "_high")
+        )
         ratio = interval(estimate, low, high)
     return (
         interval(test["difference"], test["low"], test["high"], sign="+"),
@@ -216,14 +236,17 @@ def _difference(test: Any) -> tuple[str, str, str]:
     )
 
 
-def scores(study: StudyTables, target: str) -> Table:
-    """Every source at its chosen passes. A table without rows if nothing is covered."""
-    of_target = where(study.benchmarks, target=target)
-    covered = of_target[of_target["covered"] >= MIN_ITEMS]
+def benchmark_table(study: StudyTables, target: str) -> Table:
+    """Format one target's benchmark scores, with each source at its selected number of passes.
+
+    The table is empty if the vocabulary covers no benchmark.
+    """
+    target_scores = where(study.benchmarks, target=target)
+    covered = target_scores[target_scores["covered"] >= MIN_COVERED_ITEMS]
     chosen = covered[covered["chosen"].astype(bool)]
     rows = []
     for original in where(covered, setting="original").to_dict("records"):
-        same = where(chosen, benchmark=original["benchmark"], metric=original["metric"])
+        predicted = where(chosen, benchmark=original["benchmark"], metric=original["metric"])
         rows.append(
             (
                 original["benchmark"],
@@ -231,33 +254,42 @@ def scores(study: StudyTables, target: str) -> Table:
                 f"{original['covered']:,} of {original['total']:,}",
                 interval(original["score"], original["low"], original["high"]),
                 *(
-                    _marked(only(same, source=source, setting=setting))
+                    _format_starred_score(only(predicted, source=source, setting=setting))
                     for source in study.sources
-                    for setting in _SETTINGS
+                    for setting in _SETTING_NAMES
                 ),
             )
         )
     return Table(
-        f"Scores of {title(target)}, and of its predictions at each pair's chosen passes.",
-        ("Benchmark", "Metric", "covered", "original", *[*_SETTINGS.values()] * len(study.sources)),
+        f"Benchmark scores of the original {title(target)} vectors, and of the predicted vectors "
+        "at the selected number of passes.",
+        (
+            "Benchmark",
+            "Metric",
+            "covered",
+            "original",
+            *[*_SETTING_NAMES.values()] * len(study.sources),
+        ),
         rows,
         labels=2,
         spans=(("", 4), *((f"From {title(source)}", 2) for source in study.sources)),
-        note="Brackets are a 95% bootstrap interval over items. A star marks a score whose paired "
-        f"95% interval against the original leaves out 0. A benchmark with under {MIN_ITEMS} "
-        "covered items is left out.",
+        note="Brackets show 95% confidence intervals, bootstrapped over items. An asterisk marks a "
+        "score that differs significantly from the original: the 95% confidence interval of the "
+        f"paired difference excludes 0. Benchmarks with fewer than {MIN_COVERED_ITEMS} covered "
+        "items are omitted.",
     )
 
 
-def _marked(row: Any) -> str:
+def _format_starred_score(row: Any) -> str:
+    """Format a score, with an asterisk if it differs significantly from the original score."""
     if math.isnan(row["score"]):
         return fixed(row["score"])
-    differs = row["delta_low"] > 0 or row["delta_high"] < 0
-    return f"*{fixed(row['score'])}" if differs else fixed(row["score"])
+    is_significant = row["delta_low"] > 0 or row["delta_high"] < 0
+    return f"*{fixed(row['score'])}" if is_significant else fixed(row["score"])
 
 
-def coverage(study: StudyTables) -> Table:
-    """The share of the corpus that each file of vectors covers."""
+def file_coverage_table(study: StudyTables) -> Table:
+    """Format the fraction of the corpus that each user-supplied vector file covers."""
     rows = [
         (
             row.target,
@@ -267,16 +299,16 @@ def coverage(study: StudyTables) -> Table:
         for row in where(study.coverage, kind="file").itertuples()
     ]
     return Table(
-        "Targets from files of vectors, and the words that they share with the corpus.",
-        ("Target", "dimensions", "shared words", "of the vocabulary", "of its occurrences"),
+        "Targets read from vector files, and their overlap with the corpus vocabulary.",
+        ("Target", "dimensions", "shared words", "type coverage", "token coverage"),
         rows,
-        note="Each is split, fitted and scored on its shared words alone, so its numbers of words "
-        "differ from those above.",
+        note="Each of these targets is split, fitted and scored on its shared words only, so its "
+        "word counts differ from those given above.",
     )
 
 
-def further_parts_of_speech(study: StudyTables) -> Table:
-    """The size of the effect of part of speech, on the words that decide that claim."""
+def pos_effect_size_table(study: StudyTables) -> Table:
+    """Format RMSE by part of speech and its effect size, on the split used to judge claims."""
     rows = []
     pairs = study.pairs if len(study.further_pos) else []
     for source, target in pairs:
@@ -290,83 +322,84 @@ def further_parts_of_speech(study: StudyTables) -> Table:
             )
         )
     return Table(
-        f"RMSE per dimension of the {study.judges}, by part of speech.",
-        (*PAIR, *(f"{pos}s" for pos in paper.PARTS_OF_SPEECH), "η²"),
+        f"RMSE per dimension on the {study.evaluation_set}, by part of speech.",
+        (*_PAIR_HEADERS, *(f"{pos}s" for pos in paper.PARTS_OF_SPEECH), "η²"),
         rows,
         labels=2,
-        note="η² is the share of the variance in words' errors that part of speech explains, with "
-        "its 95% interval.",
+        note="η² is the proportion of variance in per-word error that part of speech explains. "
+        "Brackets show its 95% confidence interval.",
     )
 
 
-def parts_of_speech(study: StudyTables) -> Table:
-    """Table 3: errors by part of speech."""
-    rows, sizes = [], {}
+def pos_table(study: StudyTables) -> Table:
+    """Format Table 3: test RMSE by part of speech, with an ANOVA."""
+    rows, n_words = [], {}
     pairs = study.pairs if len(study.pos) else []
     for source, target in pairs:
         cells = [title(target), title(source)]
-        published = paper.ERRORS_BY_POS.get((source, target), UNPUBLISHED)
-        for pos, theirs in zip(paper.PARTS_OF_SPEECH, published, strict=True):
-            found = only(study.pos, source=source, target=target, pos=pos)
-            sizes[pos] = 0 if math.isnan(found["words"]) else found["words"]
-            cells += [fixed(found["rmse_per_dim"]), fixed(theirs)]
+        published = paper.ERRORS_BY_POS.get((source, target), _NOT_PUBLISHED)
+        for pos, published_value in zip(paper.PARTS_OF_SPEECH, published, strict=True):
+            row = only(study.pos, source=source, target=target, pos=pos)
+            n_words[pos] = 0 if math.isnan(row["words"]) else row["words"]
+            cells += [fixed(row["rmse_per_dim"]), fixed(published_value)]
         test = only(study.pos_anova, source=source, target=target)
         rows.append((*cells, fixed(test["f"], 2), p_value(test["p"]), p_value(test["p_holm"])))
-    headings = (f"{pos.capitalize()}s ({sizes.get(pos, 0)})" for pos in paper.PARTS_OF_SPEECH)
+    headings = (f"{pos.capitalize()}s ({n_words.get(pos, 0)})" for pos in paper.PARTS_OF_SPEECH)
     return Table(
         "Test RMSE per dimension, by the part of speech of a word's first WordNet sense.",
-        (*PAIR, *("here", "publ.") * 4, "F", "p", "Holm p"),
+        (*_PAIR_HEADERS, *("ours", "paper") * 4, "F", "p", "Holm p"),
         rows,
         labels=2,
         spans=(("", 2), *((heading, 2) for heading in headings), ("ANOVA", 3)),
         published=(3, 5, 7, 9),
-        note="The number of test words is in brackets.",
+        note="The number of test words is shown in parentheses.",
         number=3,
     )
 
 
-def polysemy(study: StudyTables) -> Table:
-    """The correlation of senses and error."""
+def polysemy_table(study: StudyTables) -> Table:
+    """Format the correlation between a word's number of senses and its error."""
     rows = []
-    pairs = [] if study.wordnet_gap else study.pairs
+    pairs = [] if study.wordnet_skip_reason else study.pairs
     for source, target in pairs:
         cells = [title(target), title(source)]
         for split in ("train", "test"):
-            found = only(study.polysemy, source=source, target=target, split=split)
-            cells += [whole(found["words"]), interval(*found[["rho", "low", "high"]])]
+            row = only(study.polysemy, source=source, target=target, split=split)
+            cells += [whole(row["words"]), interval(*row[["rho", "low", "high"]])]
         rows.append(cells)
     return Table(
-        "Spearman's correlation of a word's number of senses and its error, at like frequency.",
-        (*PAIR, "words", "ρ", "words", "ρ"),
+        "Spearman's correlation between a word's number of senses and its error, controlling for "
+        "frequency.",
+        (*_PAIR_HEADERS, "words", "ρ", "words", "ρ"),
         rows,
         labels=2,
         spans=(("", 2), ("Training words", 2), ("Test words", 2)),
-        note="Brackets are 95% intervals.",
+        note="Brackets show 95% confidence intervals.",
     )
 
 
-def ranks(study: StudyTables) -> Table:
-    """The neighbour ranks of true vectors."""
+def neighbour_rank_table(study: StudyTables) -> Table:
+    """Format the rank of each true vector among the nearest neighbours of its prediction."""
     rows = []
     for source, target in study.pairs:
         cells = [title(target), title(source)]
-        for split, band in (("train", "frequent"), ("train", "all"), ("test", "all")):
-            found = only(study.ranks, source=source, target=target, split=split, band=band)
-            cells += [whole(found["median_rank"]), percent(found["top100"])]
+        for split, subset in (("train", "frequent"), ("train", "all"), ("test", "all")):
+            row = only(study.ranks, source=source, target=target, split=split, band=subset)
+            cells += [whole(row["median_rank"]), percent(row["top100"])]
         rows.append(cells)
-    frequent = where(study.ranks, band="frequent")["up_to"].max()
+    n_frequent = where(study.ranks, band="frequent")["up_to"].max()
     return Table(
-        "The rank of a word's true vector among the neighbours of its prediction.",
-        (*PAIR, *("median", "in top 100") * 3),
+        "The rank of a word's true vector among the nearest neighbours of its predicted vector.",
+        (*_PAIR_HEADERS, *("median", "in top 100") * 3),
         rows,
         labels=2,
-        spans=(("", 2), (f"Training, top {frequent:,}", 2), ("Training, all", 2), ("Test", 2)),
-        note=f"Ranks are by cosine, among all {study.facts['words']:,} words.",
+        spans=(("", 2), (f"Training, top {n_frequent:,}", 2), ("Training, all", 2), ("Test", 2)),
+        note=f"All {study.corpus_stats['words']:,} words are ranked by cosine similarity.",
     )
 
 
-def groups(study: StudyTables) -> Table:
-    """The permutation tests of the word groups."""
+def group_similarity_table(study: StudyTables) -> Table:
+    """Format the permutation test of each word group."""
     rows = [
         (
             title(test.target),
@@ -376,49 +409,51 @@ def groups(study: StudyTables) -> Table:
             *map(fixed, (test.cosine, test.chance, test.chance_high)),
             p_value(test.p),
         )
-        for test in where(study.group_tests, source=study.featured[0]).itertuples()
+        for test in where(study.group_tests, source=study.featured_pair[0]).itertuples()
     ]
     return Table(
-        "The mean cosine between a group's rows of C, and between those of random groups.",
-        (*PAIR, "Group", "words known", "cosine", "mean", "95th percentile", "p"),
+        "Mean cosine similarity between the rows of C within each group and within random groups.",
+        (*_PAIR_HEADERS, "Group", "in vocabulary", "cosine", "mean", "95th percentile", "p"),
         rows,
         labels=3,
         spans=(("", 5), ("Random groups", 2), ("", 1)),
-        note="Random groups match the group's frequencies. A group needs three known words. The "
-        "p-values are not adjusted. `tables/group_tests.tsv` has every source.",
+        note="Random groups are matched for word frequency. A group is tested only if at least "
+        "three of its words are in the vocabulary. The p-values are not corrected for multiple "
+        "comparisons. Results for all sources are in `tables/group_tests.tsv`.",
     )
 
 
 def word_table(study: StudyTables) -> SortableTable:
-    """The words of Figure 1, or a selection of MAX_ROWS of them."""
-    words = study.words[list(_WORD_COLUMNS)].dropna(axis="columns", how="all")
-    note = "`tables/words.tsv` has the same words."
-    if len(words) > MAX_ROWS:
+    """Build a sortable table of the words in Figure 1, subsampled if there are too many."""
+    words = study.words[list(_WORD_TABLE_HEADERS)].dropna(axis="columns", how="all")
+    note = "These results are also in `tables/words.tsv`."
+    if len(words) > MAX_WORD_TABLE_ROWS:
         note = (
-            f"These are {MAX_ROWS:,} of {len(words):,} words: all that are held out, the "
-            "most frequent, those with the largest errors, and an even spread of the rest. "
-            "`tables/words.tsv` has them all."
+            f"This table shows {MAX_WORD_TABLE_ROWS:,} of {len(words):,} words: all held-out "
+            "words, the most frequent words, the words with the largest errors, and an evenly "
+            "spaced sample of the rest. The full list is in `tables/words.tsv`."
         )
-        words = words.iloc[_selection(words)]
-    whole_numbers = {name: "Int64" for name in ("neighbour_rank", "senses") if name in words}
-    cells = words.round({"error": 4}).astype(whole_numbers).astype(object)
+        words = words.iloc[_select_word_rows(words)]
+    integer_dtypes = {name: "Int64" for name in ("neighbour_rank", "senses") if name in words}
+    cells = words.round({"error": 4}).astype(integer_dtypes).astype(object)
     return SortableTable(
-        f"The words of Figure 1, {pair_title(*study.featured)}. Click a heading to sort.",
-        [_WORD_COLUMNS[name] for name in words],
+        f"Per-word results for {pair_title(*study.featured_pair)}. Click a heading to sort.",
+        [_WORD_TABLE_HEADERS[name] for name in words],
         cells.where(words.notna(), None).to_numpy().tolist(),
         note,
     )
 
 
-def _selection(words: pd.DataFrame) -> list[int]:
+def _select_word_rows(words: pd.DataFrame) -> list[int]:
+    """Select held-out, frequent and high-error words, then fill up with an evenly spaced sample."""
     by_priority = np.concatenate(
         [
             np.flatnonzero(words["split"] != "train"),
-            np.arange(MAX_ROWS // 3),
-            np.argsort(-words["error"].to_numpy(), kind="stable")[: MAX_ROWS // 30],
+            np.arange(MAX_WORD_TABLE_ROWS // 3),
+            np.argsort(-words["error"].to_numpy(), kind="stable")[: MAX_WORD_TABLE_ROWS // 30],
         ]
     )
-    first = pd.unique(by_priority)[:MAX_ROWS]
-    rest = np.setdiff1d(np.arange(len(words)), first)
-    spread = rest[np.linspace(0, len(rest) - 1, MAX_ROWS - len(first)).astype(int)]
-    return sorted([*first, *spread])
+    prioritised = pd.unique(by_priority)[:MAX_WORD_TABLE_ROWS]
+    rest = np.setdiff1d(np.arange(len(words)), prioritised)
+    sample = rest[np.linspace(0, len(rest) - 1, MAX_WORD_TABLE_ROWS - len(prioritised)).astype(int)]
+    return sorted([*prioritised, *sample])

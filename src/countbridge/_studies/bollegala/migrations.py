@@ -1,4 +1,4 @@
-"""The splits of the first release, which were drawn by a shuffle."""
+"""Backward compatibility with the first release, which split words by random permutation."""
 
 from collections.abc import Callable
 
@@ -9,20 +9,24 @@ from countbridge._io.paths import StrPath
 from countbridge._io.tsv import read_columns
 from countbridge._studies.bollegala.pair import WordOrder, WordSplit
 
-_PAPERS = ("validation", "test")
+_COMPARED_SPLITS = ("validation", "test")
 
 
 def shuffled_split(
-    path: StrPath, draw: Callable[[WordOrder], WordSplit], seed: int
+    path: StrPath, make_split: Callable[[WordOrder], WordSplit], seed: int
 ) -> WordSplit | None:
-    """The split at `path`, if it was drawn by a shuffle, from today's words and settings.
+    """Return the legacy permutation-based split if it matches the split at `path`, else None.
 
-    Splits were so drawn before they were hashed. Further words are added if it has none.
+    `make_split` splits the current vocabulary with the current settings, given a word order. Only
+    the validation and test sets are compared, so a stored split without an extended test set
+    gains one.
     """
     try:
         stored = np.array(read_columns(path, "split")[0])
     except (CountbridgeError, FileNotFoundError):
         return None
-    split = draw(np.random.default_rng(seed).permutation)
-    is_same = all(np.array_equal(stored == name, split.labels() == name) for name in _PAPERS)
-    return split if is_same else None
+    split = make_split(np.random.default_rng(seed).permutation)
+    matches = all(
+        np.array_equal(stored == name, split.labels() == name) for name in _COMPARED_SPLITS
+    )
+    return split if matches else None

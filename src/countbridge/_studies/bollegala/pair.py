@@ -1,4 +1,4 @@
-"""What every step of a pair reads: its two matrices, and the split of its words."""
+"""Inputs for one (source, target) pair: the two matrices and the train/validation/test split."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
@@ -11,147 +11,166 @@ from countbridge._counting.stored import read_explicit
 from countbridge._errors import CountbridgeError, damaged
 from countbridge._io.paths import StrPath
 from countbridge._io.tsv import read_columns, write_rows
+from countbridge._options import option
 from countbridge._solvers.tuning import SETS, Problem, Split
-from countbridge._studies.bollegala.paper import TEST_RANKS
+from countbridge._studies.bollegala.paper import MAX_TEST_RANK
 from countbridge._text.characters import normalize_word
 from countbridge._training.model import read_trained
 
-MIN_FREE_WORDS = 10
-FURTHER = "further"  # more test words than the paper's, to judge its claims by
-ABSENT = "absent"  # words that a file of vectors lacks
+MIN_NON_BENCHMARK_WORDS = 10
+FURTHER = "further"  # label of the extended test set, on which the paper's claims are judged
+ABSENT = "absent"  # label of words that are missing from a user-supplied vector file
 
-_BANDS = 3
-_LARGEST_SHARE = 0.1
+_N_FREQUENCY_BINS = 3
+_MAX_SET_FRACTION = 0.1  # no held-out set takes more than this fraction of the vocabulary
 
 _Rows = NDArray[np.int64]
-WordOrder = Callable[[_Rows], _Rows]
+WordOrder = Callable[[_Rows], _Rows]  # sorts candidate rows into the order in which to take them
 
 
 @dataclass(frozen=True, eq=False)
 class WordSplit(Split):
-    """A split of the vocabulary. The words of the benchmarks are all among the training words."""
+    """A split of the vocabulary into training, validation, test and extended test rows."""
 
-    further: _Rows
-    benchmark: _Rows
-    size: int  # of the vocabulary
+    further: _Rows  # the extended test set
+    benchmark: _Rows  # words that occur in a benchmark; always a subset of `train`
+    vocab_size: int
 
     @property
     def known(self) -> _Rows:
-        """The rows of all four sets. Only a target from a file leaves any out."""
+        """Sorted rows of all words that have a target vector.
+
+        This is the whole vocabulary unless the target comes from a user-supplied file.
+        """
         return np.sort(np.concatenate([self.train, self.validation, self.test, self.further]))
 
     def labels(self) -> NDArray[np.object_]:
-        """The name of each row's set."""
-        labels = np.full(self.size, ABSENT, object)
+        """Return the split label of each word in the vocabulary."""
+        labels = np.full(self.vocab_size, ABSENT, object)
         for name in (*SETS, FURTHER):
             labels[getattr(self, name)] = name
         return labels
 
-    def within(self, rows: _Rows, size: int) -> "WordSplit":
-        """The same split, if its words are these rows of a vocabulary of that size."""
+    def within(self, rows: _Rows, vocab_size: int) -> "WordSplit":
+        """Reindex the split into a larger vocabulary, in which word `i` has row `rows[i]`."""
         train, validation, test = rows[self.train], rows[self.validation], rows[self.test]
-        return WordSplit(train, validation, test, rows[self.further], rows[self.benchmark], size)
+        return WordSplit(
+            train, validation, test, rows[self.further], rows[self.benchmark], vocab_size
+        )
 
 
-def outside_benchmarks(words: Sequence[str], in_benchmark: Collection[str]) -> NDArray[np.bool_]:
-    """Whether each word is free to be held out."""
-    reserved = {word.replace(" ", "_") for word in in_benchmark}  # as scoring matches phrases
+def non_benchmark_mask(words: Sequence[str], benchmark_words: Collection[str]) -> NDArray[np.bool_]:
+    """Return a mask of the words that occur in no benchmark and so can be held out."""
+    # Join phrases with underscores, as benchmark scoring does.
+    reserved = {word.replace(" ", "_") for word in benchmark_words}
     return np.array([normalize_word(word) not in reserved for word in words], dtype=bool)
 
 
 def split_words(
     words: Sequence[str],
-    in_benchmark: Collection[str],
+    benchmark_words: Collection[str],
     validation: int,
     test: int,
     seed: int,
     further: int = 0,
     order: WordOrder | None = None,
 ) -> WordSplit:
-    """Test and further words come equally from three bands of rank, validation words from anywhere.
+    """Split a frequency-sorted vocabulary, keeping all benchmark words in the training set.
 
-    Each set takes at most a tenth of a small vocabulary. Words are taken in the `order` of a hash
-    of the word and the seed, so two vocabularies hold out much the same of the words they share.
+    `validation`, `test` and `further` are the requested set sizes, each capped at a tenth of the
+    vocabulary. Both test sets are sampled equally from three frequency bins, and the validation
+    set from the whole vocabulary. By default, words are taken in the order of a seeded hash, so
+    two vocabularies hold out mostly the same words among those that they share.
     """
-    free = outside_benchmarks(words, in_benchmark)
-    benchmark = np.flatnonzero(~free)
-    if free.sum() < MIN_FREE_WORDS:
+    available = non_benchmark_mask(words, benchmark_words)
+    benchmark = np.flatnonzero(~available)
+    if available.sum() < MIN_NON_BENCHMARK_WORDS:
         raise CountbridgeError(
-            f"the vocabulary has {len(words)} words, {free.sum()} of them outside the benchmarks, "
-            f"and validation and testing need {MIN_FREE_WORDS}; lower min_count or add text"
+            f"only {available.sum()} of the {len(words)} vocabulary words are outside the "
+            f"benchmarks, but validation and testing need at least {MIN_NON_BENCHMARK_WORDS}; "
+            f"lower {option('min_count')} or use a larger corpus"
         )
-    most = max(_BANDS, min(int(len(words) * _LARGEST_SHARE), int(free.sum()) // 3))
-    by_rank = np.array_split(np.arange(min(len(words), TEST_RANKS)), _BANDS)
-    for_testing, for_validation = (order, order) if order else _hashed_orders(words, seed)
+    max_set_size = max(
+        _N_FREQUENCY_BINS, min(int(len(words) * _MAX_SET_FRACTION), int(available.sum()) // 3)
+    )
+    frequency_bins = np.array_split(np.arange(min(len(words), MAX_TEST_RANK)), _N_FREQUENCY_BINS)
+    test_order, validation_order = (order, order) if order else _hash_orders(words, seed)
 
-    def take(number: int, bands: list[_Rows], ordered: WordOrder) -> _Rows:
-        quotas = map(len, np.array_split(np.arange(min(number, most)), len(bands)))
-        drawn = [ordered(band[free[band]])[: next(quotas)] for band in bands]
-        free[rows := np.sort(np.concatenate(drawn))] = False
+    def hold_out(n_words: int, bins: list[_Rows], sort: WordOrder) -> _Rows:
+        quotas = map(len, np.array_split(np.arange(min(n_words, max_set_size)), len(bins)))
+        sampled = [sort(bin_rows[available[bin_rows]])[: next(quotas)] for bin_rows in bins]
+        available[rows := np.sort(np.concatenate(sampled))] = False
         return rows
 
-    # Further words are drawn last, so that their number changes neither of the paper's sets.
-    test_rows = take(test, by_rank, for_testing)
-    validation_rows = take(validation, [np.arange(len(words))], for_validation)
-    further_rows = take(min(further, int(free.sum()) // 2), by_rank, for_testing)
-    train = np.union1d(np.flatnonzero(free), benchmark)
-    return WordSplit(train, validation_rows, test_rows, further_rows, benchmark, len(words))
+    # Sample the extended test set last, so that its size does not affect the other two sets.
+    test_rows = hold_out(test, frequency_bins, test_order)
+    validation_rows = hold_out(validation, [np.arange(len(words))], validation_order)
+    extended_rows = hold_out(min(further, int(available.sum()) // 2), frequency_bins, test_order)
+    train = np.union1d(np.flatnonzero(available), benchmark)
+    return WordSplit(train, validation_rows, test_rows, extended_rows, benchmark, len(words))
 
 
-def _hashed_orders(words: Sequence[str], seed: int) -> tuple[WordOrder, WordOrder]:
-    """Up and down the hashes, so that one vocabulary is not tuned on another's test words."""
+def _hash_orders(words: Sequence[str], seed: int) -> tuple[WordOrder, WordOrder]:
+    """Return functions that sort rows by ascending and by descending word hash.
+
+    Test and validation words are taken from opposite ends, so that the validation set of one
+    vocabulary does not overlap the test set of another.
+    """
     digests = b"".join(blake2b(f"{seed} {word}".encode(), digest_size=8).digest() for word in words)
     hashes = np.frombuffer(digests, ">u8")
 
-    def rising(rows: _Rows) -> _Rows:
+    def ascending(rows: _Rows) -> _Rows:
         return rows[np.argsort(hashes[rows], kind="stable")]
 
-    return rising, lambda rows: rising(rows)[::-1]
+    return ascending, lambda rows: ascending(rows)[::-1]
 
 
 def write_split(path: StrPath, words: Sequence[str], split: WordSplit) -> None:
-    """Write each word's set, and whether a benchmark has it."""
+    """Write split.tsv, with each word's split label and whether it occurs in a benchmark."""
     in_benchmark = np.isin(np.arange(len(words)), split.benchmark)
     rows = zip(words, split.labels(), in_benchmark, strict=True)
     write_rows(path, ["word", "split", "in_benchmark"], rows, escapes=False)
 
 
-def read_split(path: StrPath, words: int) -> WordSplit:
-    """Read the split of a vocabulary of so many words."""
+def read_split(path: StrPath, vocab_size: int) -> WordSplit:
+    """Read split.tsv and check that it is a valid split of `vocab_size` words."""
     labels, in_benchmark = map(np.array, read_columns(path, "split", "in_benchmark"))
     if (
-        len(labels) != words
+        len(labels) != vocab_size
         or set(labels) - {FURTHER, ABSENT} != set(SETS)
         or set(in_benchmark) - {"True", "False"}
     ):
-        raise damaged(path, f"it is not a split of {words:,} words")
+        raise damaged(path, f"it is not a valid split of {vocab_size:,} words")
     train, validation, test, further = (np.flatnonzero(labels == name) for name in (*SETS, FURTHER))
     benchmark = np.flatnonzero(in_benchmark == "True")
-    return WordSplit(train, validation, test, further, benchmark, words)
+    return WordSplit(train, validation, test, further, benchmark, vocab_size)
 
 
 @dataclass(frozen=True, eq=False)
 class PairProblem(Problem):
-    """A problem whose split also knows the words of the benchmarks."""
+    """A regression problem whose split also records which words occur in benchmarks."""
 
     split: WordSplit
 
     def training_rows(self, variant: str) -> NDArray[np.int64]:
-        """The variant `held_out` leaves out every word of the benchmarks."""
+        """Return the rows to fit on. The "held_out" variant excludes all benchmark words."""
         train = self.split.train
         return np.setdiff1d(train, self.split.benchmark) if variant == "held_out" else train
 
 
 def read_pair(source: StrPath, target: StrPath, split: StrPath) -> PairProblem:
-    """The matrices are memory-mapped, so jobs on one node share them."""
+    """Read a pair's matrices and split.
+
+    The matrices are memory-mapped, so jobs on the same node share one copy.
+    """
     targets = read_trained(target)
     return PairProblem(read_explicit(source), targets, read_split(split, len(targets)))
 
 
-def read_chosen(tuning: StrPath) -> tuple[float, int]:
-    """The l2 and the passes that a pair's tuning table marks as chosen."""
-    l2, passes, chosen = read_columns(tuning, "l2", "passes", "chosen")
+def read_chosen(tuning_path: StrPath) -> tuple[float, int]:
+    """Return the selected L2 penalty and number of passes from a pair's tuning table."""
+    l2, passes, chosen = read_columns(tuning_path, "l2", "passes", "chosen")
     if chosen.count("True") != 1:
-        raise damaged(tuning, "no row is chosen")
+        raise damaged(tuning_path, "exactly one row must be marked as chosen")
     row = chosen.index("True")
     return float(l2[row]), int(passes[row])

@@ -1,4 +1,4 @@
-"""Each pair's errors by word, and the tables of all pairs' errors, settings and scores."""
+"""Per-word errors of each pair, and summary tables of errors, hyperparameters and scores."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple
@@ -20,12 +20,13 @@ from countbridge._studies.bollegala.pair import PairProblem
 from countbridge._studies.bollegala.paper import Pair
 from countbridge._studies.claims import judging_set
 
-_MAX_RANKED = 40_000  # each is compared with the whole vocabulary
+# Neighbour ranks are computed for a sample of words, since each needs a full vocabulary scan.
+_MAX_RANKED_WORDS = 40_000
 
-_METHODS = ("sgd", "exact", "rand", "zero", "mean")
-ALL_METHODS = (*_METHODS, "unit")
+_MAIN_METHODS = ("sgd", "exact", "rand", "zero", "mean")
+ALL_METHODS = (*_MAIN_METHODS, "unit")
 
-_COLUMNS = (
+_SCORE_COLUMNS = (
     "source target setting passes chosen benchmark metric score covered total low high "
     "delta delta_low delta_high p"
 )
@@ -34,119 +35,135 @@ _COLUMNS = (
 def word_errors(
     problem: PairProblem,
     maps: Mapping[str, LinearMap],
-    unit_source: sparse.csr_array,
+    normalised_source: sparse.csr_array,
     seed: int,
     threads: int,
 ) -> pd.DataFrame:
-    """A row for each word: its set, its neighbour rank, and its Euclidean error by each method.
+    """Return each word's split label, neighbour rank and Euclidean error under each method.
 
-    `maps` has `sgd`, `unit`, which takes `unit_source`, and perhaps `exact`. The random projection
-    is normalised, since the paper's has the same error from every source.
+    `maps` holds the fitted maps "sgd", "unit" and optionally "exact". `normalised_source` has
+    L2-normalised rows, and is the input to "unit" and to the random projection. The paper's random
+    projection must also have been normalised, since its error is the same for every source.
     """
     targets, split = problem.targets, problem.split
-    source, unit_source = (
-        for_products(each, None, threads) for each in (problem.source, unit_source)
+    source, normalised_source = (
+        for_products(matrix, None, threads) for matrix in (problem.source, normalised_source)
     )
-    known, table = split.known, pd.DataFrame(index=range(split.size))
+    rows, table = split.known, pd.DataFrame(index=range(split.vocab_size))
 
-    def error(matrix: Any, fitted: LinearMap) -> NDArray[np.float64]:
-        return row_norms(fitted.predict(matrix, threads) - targets)
+    def prediction_errors(matrix: Any, linear_map: LinearMap) -> NDArray[np.float64]:
+        return row_norms(linear_map.predict(matrix, threads) - targets)
 
     predicted = maps["sgd"].predict(source, threads)
-    ranked = np.union1d(known[_spread(len(known))], np.setdiff1d(known, split.train))
-    ranks = neighbour_ranks(predicted[ranked], targets[known], known.searchsorted(ranked), threads)
+    # Rank an evenly spaced sample of the vocabulary, plus every held-out word.
+    ranked = np.union1d(rows[_evenly_spaced_sample(len(rows))], np.setdiff1d(rows, split.train))
+    ranks = neighbour_ranks(predicted[ranked], targets[rows], rows.searchsorted(ranked), threads)
     table["neighbour_rank"] = pd.Series(ranks, index=ranked, dtype="Int64")
     table["sgd"] = row_norms(predicted - targets)
     del predicted
     if "exact" in maps:
-        table["exact"] = error(source, maps["exact"])
+        table["exact"] = prediction_errors(source, maps["exact"])
     shape = (source.shape[1], targets.shape[1])
     projection = np.random.default_rng(seed).standard_normal(shape, np.float32)
-    table["rand"] = error(unit_source, LinearMap(projection / np.float32(shape[0] ** 0.5)))
+    table["rand"] = prediction_errors(
+        normalised_source, LinearMap(projection / np.float32(shape[0] ** 0.5))
+    )
     table["zero"] = row_norms(targets)
     table["mean"] = row_norms(targets - targets[split.train].mean(axis=0, dtype=np.float64))
-    table["unit"] = error(unit_source, maps["unit"])
-    return pd.DataFrame({"split": split.labels()}).join(table.iloc[known])
+    table["unit"] = prediction_errors(normalised_source, maps["unit"])
+    return pd.DataFrame({"split": split.labels()}).join(table.iloc[rows])
 
 
-def _spread(words: int) -> NDArray[np.int64]:
-    return np.linspace(0, words - 1, min(words, _MAX_RANKED)).round().astype(np.int64)
+def _evenly_spaced_sample(n_words: int) -> NDArray[np.int64]:
+    return np.linspace(0, n_words - 1, min(n_words, _MAX_RANKED_WORDS)).round().astype(np.int64)
 
 
 def rmse_tables(
     errors: Mapping[Pair, pd.DataFrame], dimensions: Mapping[str, int], seed: int
 ) -> dict[str, pd.DataFrame]:
-    """The tables of RMSE, from each pair's errors by word. `dimensions` are by target."""
+    """Build the RMSE tables from each pair's per-word errors, keyed by table name.
 
-    def table(methods: Sequence[str], sets: Sequence[str] = ()) -> pd.DataFrame:
+    `dimensions` maps each target to its number of dimensions.
+    """
+
+    def build_table(methods: Sequence[str], splits: Sequence[str] = ()) -> pd.DataFrame:
         return pd.DataFrame(
             {"source": source, "target": target} | row
             for (source, target), words in errors.items()
             for row in rmse_rows(
-                words, methods, sets or [judging_set(words["split"])], dimensions[target], seed
+                words, methods, splits or [judging_set(words["split"])], dimensions[target], seed
             )
         )
 
     return {
-        "rmse": table(_METHODS, SETS),
-        "rmse_unit": table(("unit", "zero", "mean"), SETS),
-        "further_rmse": table(ALL_METHODS),
+        "rmse": build_table(_MAIN_METHODS, SETS),
+        "rmse_unit": build_table(("unit", "zero", "mean"), SETS),
+        "further_rmse": build_table(ALL_METHODS),
     }
 
 
 def curve_rows(
     problem: PairProblem, predicted: NDArray[Any], passes: int
 ) -> Iterator[dict[str, object]]:
-    """The errors on training words and on unseen ones. `predicted` has the rows `split.known`."""
-    known = problem.split.known
-    labels, targets = problem.split.labels()[known], problem.targets[known]
+    """Yield one checkpoint's learning-curve rows: the error on training and on unseen words.
+
+    `predicted` has one row for each word that has a target vector.
+    """
+    rows = problem.split.known
+    labels, targets = problem.split.labels()[rows], problem.targets[rows]
     for split in ("train", judging_set(labels)):
-        truth = targets[labels == split].astype(np.float64)
-        rmse = np.sqrt(np.mean((predicted[labels == split] - truth) ** 2))
-        relative = rmse / (np.sqrt(np.mean(truth**2)) or np.nan)
+        expected = targets[labels == split].astype(np.float64)
+        rmse = np.sqrt(np.mean((predicted[labels == split] - expected) ** 2))
+        relative = rmse / (np.sqrt(np.mean(expected**2)) or np.nan)
         yield {"passes": passes, "split": split, "rmse_per_dim": rmse, "relative": relative}
 
 
 def stacked(tables: Mapping[Pair, pd.DataFrame]) -> pd.DataFrame:
-    """The pairs' tables as one, which starts with `source` and `target`."""
-    joined = pd.concat(tables, names=["source", "target", None])
-    return joined.reset_index(["source", "target"]).reset_index(drop=True)
+    """Concatenate per-pair tables, adding `source` and `target` as the first columns."""
+    combined = pd.concat(tables, names=["source", "target", None])
+    return combined.reset_index(["source", "target"]).reset_index(drop=True)
 
 
 def tuning_tables(
-    tunings: Mapping[Pair, pd.DataFrame], exact_fits: Sequence[Fit], seed: int
+    trials_by_pair: Mapping[Pair, pd.DataFrame], exact_fits: Sequence[Fit], seed: int
 ) -> dict[str, pd.DataFrame]:
-    """The tables of trials and choices. `exact_fits` follow the pairs, unless there are none."""
-    pair, columns = ["source", "target"], ["source", "target", "l2", "passes", "rmse"]
-    trials = stacked(tunings)
+    """Build the tables of tuning trials and selected hyperparameters, keyed by table name.
+
+    `exact_fits` has one fit per pair in the same order, or is empty if the exact solver is off.
+    """
+    pair_columns, columns = ["source", "target"], ["source", "target", "l2", "passes", "rmse"]
+    trials = stacked(trials_by_pair)
+    # `chosen` marks the best trial on the grid, and `optimum` the best one in the extended search.
     chosen = trials.loc[trials["chosen"], columns].reset_index(drop=True)
-    best = chosen[pair].merge(trials[trials["optimum"]], on=pair, how="left")
+    best = chosen[pair_columns].merge(trials[trials["optimum"]], on=pair_columns, how="left")
     gains = 1 - best["rmse"] / chosen.pop("rmse")
     if exact_fits:
         chosen["exact_l2"] = [fit.l2 for fit in exact_fits]
         chosen["exact_residual"] = [float(f"{fit.residual:.2g}") for fit in exact_fits]
     published = trials.loc[trials["chosen"], "published"].to_numpy()
-    tuned = trials[~trials["past_grid"] & ~trials["published"]]
-    lowest = tuned.sort_values(["chosen", "rmse"], ascending=[False, True], kind="stable")
-    penalties = lowest.drop_duplicates([*pair, "l2"]).sort_index()[[*columns, "chosen"]]
+    grid_trials = trials[~trials["past_grid"] & ~trials["published"]]
+    best_first = grid_trials.sort_values(["chosen", "rmse"], ascending=[False, True], kind="stable")
+    best_per_l2 = best_first.drop_duplicates([*pair_columns, "l2"]).sort_index()
     return {
         "tuning": trials.loc[~trials["past_grid"], columns],
         "tuning_past_grid": trials.loc[trials["past_grid"], columns],
         "hyperparameters": chosen.assign(
             best_l2=best["l2"], best_passes=best["passes"], best_gain=gains, published=published
         ),
-        "penalties": penalties.merge(chosen[pair].assign(best_gain=gains, seed=seed), on=pair),
+        "penalties": best_per_l2[[*columns, "chosen"]].merge(
+            chosen[pair_columns].assign(best_gain=gains, seed=seed), on=pair_columns
+        ),
     }
 
 
 def rmse_rows(
-    errors: pd.DataFrame, methods: Sequence[str], sets: Sequence[str], dimensions: int, seed: int
+    errors: pd.DataFrame, methods: Sequence[str], splits: Sequence[str], dimensions: int, seed: int
 ) -> Iterator[dict[str, object]]:
-    """One pair's rows of rmse.tsv."""
+    """Yield one pair's rows of rmse.tsv, one for each method and split."""
     for method in methods:
-        if method not in errors:  # the exact solver may be switched off
+        if method not in errors:  # the exact solver may be disabled
             continue
-        for split in sets:
+        for split in splits:
             words = errors[errors["split"] == split]
             rmse = rmse_interval(words[method], seed=seed)
             r2 = r2_interval(words[method], words["mean"], seed=seed)
@@ -170,23 +187,28 @@ def score_table(
     predicted: Iterable[tuple[Pair, Mapping[str, Sequence[Scored]]]],
     seed: int,
 ) -> pd.DataFrame:
-    """`originals` are by target. A pair's are by `setting/passes`, plus `/chosen` if tuned."""
+    """Build benchmarks.tsv, with a paired test of each predicted score against the original.
+
+    `originals` holds the scores of the trained vectors, keyed by target. In `predicted`, a pair's
+    scores are keyed by "setting/passes", with the suffix "/chosen" for the selected checkpoint.
+    """
     rows = [
-        ("none", target, "original", 0, False, *_described(scored, seed), None, None, None, None)
+        ("none", target, "original", 0, False, *_score_fields(result, seed), None, None, None, None)
         for target, results in originals.items()
-        for scored in results
+        for result in results
     ]
     for (source, target), scores in predicted:
         for name, results in scores.items():
             setting, passes, *chosen = name.split("/")
-            for scored, reference in zip(results, originals[target], strict=True):
-                place = (source, target, setting, int(passes), bool(chosen))
-                paired = astuple(compare_scores(scored, reference, seed=seed))
-                rows.append((*place, *_described(scored, seed), *paired))
-    return pd.DataFrame(rows, columns=_COLUMNS.split())
+            for result, original in zip(results, originals[target], strict=True):
+                key = (source, target, setting, int(passes), bool(chosen))
+                difference = astuple(compare_scores(result, original, seed=seed))
+                rows.append((*key, *_score_fields(result, seed), *difference))
+    return pd.DataFrame(rows, columns=_SCORE_COLUMNS.split())
 
 
-def _described(scored: Scored, seed: int) -> tuple[object, ...]:
-    interval = score_interval(scored, seed=seed)
-    counts = (scored.covered, scored.total)
-    return (scored.benchmark, scored.metric, scored.score, *counts, interval.low, interval.high)
+def _score_fields(result: Scored, seed: int) -> tuple[object, ...]:
+    """Return the values of the columns from `benchmark` to `high`."""
+    interval = score_interval(result, seed=seed)
+    counts = (result.covered, result.total)
+    return (result.benchmark, result.metric, result.score, *counts, interval.low, interval.high)

@@ -1,4 +1,4 @@
-"""What Bollegala, Hayashi and Kawarabayashi (2017) published, and their names for things."""
+"""Settings, results and notation published by Bollegala, Hayashi and Kawarabayashi (2017)."""
 
 from collections.abc import Iterable
 from typing import get_args
@@ -6,21 +6,22 @@ from typing import get_args
 from countbridge._counting.spec import Weighting
 from countbridge._training.spec import Model
 
-# The paper's own. `Weighting` and `Model` list what this workflow can run.
+# The paper's sources and targets. The workflow also supports the rest of `Weighting` and `Model`.
 SOURCES = ("raw", "log", "ppmi")
 TARGETS = ("sgns", "cbow", "glove")
 PARTS_OF_SPEECH = ("noun", "verb", "adjective", "adverb")
 
-TOKENS = 2_000_000_000
-WORDS = 434_804
-FREQUENT_WORDS = 100_000
+N_TOKENS = 2_000_000_000
+VOCAB_SIZE = 434_804
+N_FREQUENT_WORDS = 100_000
 MIN_COUNT = 20
 WINDOW = 5
 DIMENSIONS = 300
-HELD_OUT_WORDS = 300  # for validation, and as many for testing
-TEST_RANKS = 30_000
-PASSES = 512  # the checkpoint by which scores are said to reach the original's
+N_TEST_WORDS = 300  # the validation set has the same size
+MAX_TEST_RANK = 30_000
+MAX_PASSES = 512  # by this checkpoint, predicted vectors reportedly match the original scores
 
+# The (benchmark, metric) combinations in the paper's figures.
 SIMILARITY = tuple((name, "spearman") for name in ("rg", "mc", "rw", "scws", "simlex", "ws", "men"))
 ANALOGY = (
     ("google_semantic", "cosmul"),
@@ -29,7 +30,7 @@ ANALOGY = (
     ("semeval", "maxdiff"),
 )
 
-# Table 1: λ and passes.
+# Table 1: the selected L2 penalty λ and number of passes.
 HYPERPARAMETERS = {
     ("raw", "sgns"): (1e-4, 2),
     ("log", "sgns"): (1e-4, 64),
@@ -42,7 +43,7 @@ HYPERPARAMETERS = {
     ("ppmi", "glove"): (1e-2, 16),
 }
 
-# Table 2, in the order of ERROR_COLUMNS.
+# Table 2: RMSE for each (method, split) in `ERROR_COLUMNS`.
 ERROR_COLUMNS = (("sgd", "test"), ("sgd", "train"), ("rand", "test"), ("rand", "train"))
 ERRORS = {
     ("raw", "sgns"): (0.200, 0.111, 0.230, 0.147),
@@ -56,10 +57,11 @@ ERRORS = {
     ("ppmi", "glove"): (0.345, 0.218, 0.358, 0.228),
 }
 
-# Its map's test RMSE over Rand's, which is that of the zero vector if Rand is normalised
+# The map's test RMSE divided by that of the random projection. A normalised random projection has
+# the same error as the zero vector, so these are comparable with our `relative` column.
 RELATIVE_ERRORS = {pair: errors[0] / errors[2] for pair, errors in ERRORS.items()}
 
-# Table 3, in the order of PARTS_OF_SPEECH.
+# Table 3: test RMSE for each entry of `PARTS_OF_SPEECH`.
 ERRORS_BY_POS = {
     ("raw", "sgns"): (0.196, 0.187, 0.203, 0.179),
     ("log", "sgns"): (0.151, 0.146, 0.156, 0.156),
@@ -72,32 +74,34 @@ ERRORS_BY_POS = {
     ("ppmi", "glove"): (0.346, 0.339, 0.350, 0.337),
 }
 
-Pair = tuple[str, str]  # source, target
+Pair = tuple[str, str]  # (source, target)
 
 
 def title(name: str) -> str:
-    """A source or a target as the paper prints it. A user's file keeps its own name."""
+    """Return the display name of a source or target. User-supplied file names are unchanged."""
     if name == "glove":
         return "GloVe"
     return name.upper() if name in (*get_args(Weighting), *get_args(Model)) else name
 
 
 def pair_title(source: str, target: str) -> str:
-    """A pair as the report names it, such as `LOG → GloVe`."""
+    """Return the display name of a pair, such as `LOG → GloVe`."""
     return f"{title(source)} → {title(target)}"
 
 
 def in_order(pairs: Iterable[Pair]) -> list[Pair]:
-    """Distinct pairs as the paper's tables list them, with any that it lacks at the end."""
+    """Deduplicate pairs and sort them as in the paper's tables, with unlisted names last."""
 
-    def place(name: str, known: tuple[str, ...]) -> tuple[int, str]:
-        return (known.index(name) if name in known else len(known), name)
+    def sort_key(name: str, paper_order: tuple[str, ...]) -> tuple[int, str]:
+        return (paper_order.index(name) if name in paper_order else len(paper_order), name)
 
-    return sorted(set(pairs), key=lambda pair: (place(pair[1], TARGETS), place(pair[0], SOURCES)))
+    return sorted(
+        set(pairs), key=lambda pair: (sort_key(pair[1], TARGETS), sort_key(pair[0], SOURCES))
+    )
 
 
 def featured_pair(pairs: Iterable[Pair]) -> Pair:
-    """LOG to GloVe, as in Figure 1, or the nearest to it in a run of fewer pairs."""
+    """Return the pair to plot: LOG → GloVe as in Figure 1, or else the closest one available."""
     return min(
         in_order(pairs), key=lambda pair: (pair[0] != "log", pair[0] == "raw", pair[1] != "glove")
     )

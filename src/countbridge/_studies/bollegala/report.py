@@ -1,4 +1,4 @@
-"""The first study's section of the report: the verdicts, the paper's results, and ours."""
+"""The Bollegala study's report section: verdicts, replicated results and additional analyses."""
 
 import multiprocessing
 import operator
@@ -28,79 +28,85 @@ from countbridge._report.style import Images
 from countbridge._studies import outputs
 from countbridge._studies.bollegala import answers, layouts, paper
 from countbridge._studies.bollegala.figures import (
-    draw_components,
-    draw_curves,
-    draw_errors,
-    draw_groups,
+    available_panels,
+    draw_component_heatmap,
+    draw_error_heatmap,
+    draw_frequency_profile,
+    draw_group_heatmap,
+    draw_learning_curves,
     draw_r2,
     draw_relative_errors,
-    draw_words,
-    scored_panels,
 )
 from countbridge._studies.bollegala.layouts import word_table
 from countbridge._studies.bollegala.paper import pair_title
-from countbridge._studies.bollegala.tables import StudyTables, per_dimension, where
+from countbridge._studies.bollegala.tables import StudyTables, scale_per_dimension, where
 from countbridge._studies.claims import dissent, findings, seeds_note
 from countbridge._studies.outputs import Setup
 from countbridge._studies.page import Report
 
-_KINDS = ("similarity", "analogy")
+_BENCHMARK_KINDS = ("similarity", "analogy")
 _Figures = dict[str, Images]
 _Tables = dict[str, list[Table]]
 
-_FEW_TEST_WORDS = 100
+_MIN_RELIABLE_TEST_SIZE = 100
 
 
 def build_report(
     study: StudyTables, claims: pd.DataFrame, setup: Setup, processes: int = 1
 ) -> Report:
-    """The study's section, its figures and its LaTeX tables."""
-    study = per_dimension(study)
-    figures, tables = _figures(study, setup, processes), _tables(study, claims)
+    """Build the study's report section, figures and LaTeX tables."""
+    study = scale_per_dimension(study)
+    figures, tables = _draw_figures(study, setup, processes), _build_tables(study, claims)
     chapters = {
-        "Departures from the paper": [Bullets(list(answers.departures(study, setup)))],
-        "Errors: Tables 1 and 2": _errors(study, claims, tables),
-        "Kinds of word: Figure 1 and Table 3": _words(study, figures, tables),
-        "Benchmarks: Figures 2 to 7": _scores(study, figures),
-        "Related words: Figures 8 and 9": _groups(study, setup, figures),
-        "What we add: other ways to fit": _methods(study, figures, tables),
+        "Departures from the paper": [Bullets(list(answers.describe_departures(study, setup)))],
+        "Prediction errors: Tables 1 and 2": _error_blocks(study, claims, tables),
+        "Errors by word property: Figure 1 and Table 3": _word_blocks(study, figures, tables),
+        "Benchmarks: Figures 2 to 7": _benchmark_blocks(study, figures),
+        "Related words: Figures 8 and 9": _group_blocks(study, setup, figures),
+        "Additional results: alternative solvers": _solver_blocks(study, figures, tables),
     }
     section = Section(
         "Can word counts predict trained word vectors?",
-        list(_summary(study, claims, setup, figures)),
+        list(_summary_blocks(study, claims, setup, figures)),
         [Chapter(title, list(blocks)) for title, blocks in chapters.items()],
     )
-    latex = {name: latex_file(name, parts) for name, parts in tables.items()}
+    latex = {name: latex_file(name, file_tables) for name, file_tables in tables.items()}
     return Report(section, figures, latex)
 
 
-def _figures(study: StudyTables, setup: Setup, processes: int) -> _Figures:
-    """Drawing is most of the report's time, and matplotlib can use no threads."""
-    drawings = {
-        outputs.RELATIVE_FIGURE: partial(draw_relative_errors, study),
+def _draw_figures(study: StudyTables, setup: Setup, processes: int) -> _Figures:
+    """Draw all figures, keyed by file stem.
+
+    Drawing takes most of the report's run time. It is parallelised with processes because
+    matplotlib is not thread-safe.
+    """
+    tasks = {
+        outputs.RELATIVE_ERROR_FIGURE: partial(draw_relative_errors, study),
         outputs.R2_FIGURE: partial(draw_r2, study),
-        outputs.ERROR_HEATMAP: partial(draw_errors, study),
-        outputs.WORD_FIGURE: partial(draw_words, study),
+        outputs.ERROR_HEATMAP: partial(draw_error_heatmap, study),
+        outputs.WORD_FIGURE: partial(draw_frequency_profile, study),
     }
     for target in study.targets:
-        for kind in _KINDS:
-            drawings[outputs.curve_figure(kind, target)] = partial(draw_curves, study, kind, target)
-    for position, names in enumerate(setup.group_figures):
-        cells = where(study.group_rows, figure=outputs.FIRST_GROUP_FIGURE + position)
-        drawings[outputs.group_figure(position)] = partial(draw_groups, cells, names)
-    drawings[outputs.COMPONENT_FIGURE] = partial(draw_components, study.group_components)
+        for kind in _BENCHMARK_KINDS:
+            tasks[outputs.curve_figure_name(kind, target)] = partial(
+                draw_learning_curves, study, kind, target
+            )
+    for position, group_names in enumerate(setup.group_figures):
+        cells = where(study.group_rows, figure=outputs.FIRST_GROUP_FIGURE_NUMBER + position)
+        tasks[outputs.group_figure_name(position)] = partial(draw_group_heatmap, cells, group_names)
+    tasks[outputs.COMPONENT_FIGURE] = partial(draw_component_heatmap, study.group_components)
     if processes == 1:
-        return {name: draw() for name, draw in drawings.items()}
-    # A spawned process would run the rule's script again.
+        return {name: draw() for name, draw in tasks.items()}
+    # Use fork, because a spawned process would re-execute the Snakemake rule's script.
     with ProcessPoolExecutor(processes, multiprocessing.get_context("fork")) as pool:
-        return dict(zip(drawings, pool.map(operator.call, drawings.values()), strict=True))
+        return dict(zip(tasks, pool.map(operator.call, tasks.values()), strict=True))
 
 
-def _tables(study: StudyTables, claims: pd.DataFrame) -> _Tables:
-    """By the name of the LaTeX file. Tables without rows do not apply, and are left out."""
-    verdicts = Table(
-        "The claims of Bollegala et al. (2017), and our own, as judged in this run.",
-        ("Claim", "Verdict", "With other solvers"),
+def _build_tables(study: StudyTables, claims: pd.DataFrame) -> _Tables:
+    """Build all tables, keyed by LaTeX file stem, and drop the empty ones, which do not apply."""
+    verdict_table = Table(
+        "Verdicts in this run on the claims of Bollegala et al. (2017) and on our own claims.",
+        ("Claim", "Verdict", "With alternative solvers"),
         [
             (finding.claim, finding.verdict, " ".join(dissent(row)))
             for finding, row in zip(findings(claims), claims.itertuples(), strict=True)
@@ -108,144 +114,165 @@ def _tables(study: StudyTables, claims: pd.DataFrame) -> _Tables:
         labels=3,
     )
     tables = {
-        "table1_hyperparameters": [layouts.hyperparameters(study)],
-        "table2_rmse": [layouts.errors(study)],
-        "table3_pos": [layouts.parts_of_speech(study)],
-        "coverage": [layouts.coverage(study)],
-        "further_pos": [layouts.further_parts_of_speech(study)],
-        "baselines": [layouts.baselines(study)],
-        "outliers": [layouts.outliers(study)],
-        "unit_rows": [layouts.unit_rows(study)],
-        "paired_sources": [layouts.paired_sources(study)],
-        "paired_methods": [layouts.paired_methods(study)],
-        "polysemy": [layouts.polysemy(study)],
-        "ranks": [layouts.ranks(study)],
-        "benchmarks": [layouts.scores(study, target) for target in study.targets],
-        "groups": [layouts.groups(study)],
-        "claims": [verdicts],
+        "table1_hyperparameters": [layouts.hyperparameter_table(study)],
+        "table2_rmse": [layouts.rmse_table(study)],
+        "table3_pos": [layouts.pos_table(study)],
+        "coverage": [layouts.file_coverage_table(study)],
+        "further_pos": [layouts.pos_effect_size_table(study)],
+        "baselines": [layouts.baseline_table(study)],
+        "outliers": [layouts.outlier_table(study)],
+        "unit_rows": [layouts.sgd_vs_unit_table(study)],
+        "paired_sources": [layouts.source_comparison_table(study)],
+        "paired_methods": [layouts.method_comparison_table(study)],
+        "polysemy": [layouts.polysemy_table(study)],
+        "ranks": [layouts.neighbour_rank_table(study)],
+        "benchmarks": [layouts.benchmark_table(study, target) for target in study.targets],
+        "groups": [layouts.group_similarity_table(study)],
+        "claims": [verdict_table],
     }
-    return {name: [table for table in parts if table.rows] for name, parts in tables.items()}
+    return {
+        name: [table for table in file_tables if table.rows] for name, file_tables in tables.items()
+    }
 
 
-def _summary(
+def _summary_blocks(
     study: StudyTables, claims: pd.DataFrame, setup: Setup, figures: _Figures
 ) -> Iterator[Block]:
     yield Summary(
-        answers.what_was_run(study, setup.corpus),
+        answers.describe_run(study, setup.corpus),
         list(answers.main_findings(study, claims)),
         Picture(
-            figures[outputs.RELATIVE_FIGURE]["svg"],
-            "Each map's error over that of guessing zeros, with its 95% interval. Lower is better.",
+            figures[outputs.RELATIVE_ERROR_FIGURE]["svg"],
+            "Each map's test error divided by the error of predicting the zero vector, with 95% "
+            "confidence intervals. Lower is better.",
         ),
         Findings(findings(claims)),
     )
-    if (words := study.facts["further"] or study.facts["test"]) < _FEW_TEST_WORDS:
-        yield Notice(f"There are only {words} unseen words, so intervals and verdicts are rough.")
+    n_unseen = study.corpus_stats["further"] or study.corpus_stats["test"]
+    if n_unseen < _MIN_RELIABLE_TEST_SIZE:
+        yield Notice(
+            f"There are only {n_unseen} unseen words, so the confidence intervals and verdicts are "
+            "approximate."
+        )
 
 
-def _errors(study: StudyTables, claims: pd.DataFrame, tables: _Tables) -> Iterator[Block]:
+def _error_blocks(study: StudyTables, claims: pd.DataFrame, tables: _Tables) -> Iterator[Block]:
     yield Paragraph(
-        f"{answers.vectors_explained(study.sources, study.targets)} Each pair of such a source and "
-        "target has its own map, a matrix C. Stochastic gradient descent (SGD) fits it in passes "
-        f"over {study.facts['train']:,} training words, and a penalty λ keeps its weights small."
+        f"{answers.vectors_explained(study.sources, study.targets)} The count vectors are called "
+        "the source, and the trained vectors the target. For each source and target, we fit a "
+        "linear map (a matrix C) by stochastic gradient descent (SGD), which makes repeated passes "
+        f"over the {study.corpus_stats['train']:,} training words. An L2 penalty of strength λ "
+        "keeps the weights small."
     )
     yield Paragraph(seeds_note(claims))
     yield from tables["coverage"] + tables["table1_hyperparameters"] + tables["table2_rmse"]
     yield from map(Notice, answers.influential_word_notes(study))
 
 
-def _words(study: StudyTables, figures: _Figures, tables: _Tables) -> Iterator[Block]:
+def _word_blocks(study: StudyTables, figures: _Figures, tables: _Tables) -> Iterator[Block]:
     yield Picture(
         figures[outputs.WORD_FIGURE]["svg"],
-        f"Figure 1. Each word against its frequency, for {pair_title(*study.featured)}. Its "
-        "neighbour rank is where its true vector comes among the neighbours of its prediction. In "
-        f"the paper, that is within 100 for the {paper.FREQUENT_WORDS:,} most frequent words.",
+        f"Figure 1. Per-word results by frequency rank, for {pair_title(*study.featured_pair)}. A "
+        "word's neighbour rank is the position of its true vector among the nearest neighbours of "
+        "its predicted vector. In the paper, this rank is at most 100 for the "
+        f"{paper.N_FREQUENT_WORDS:,} most frequent words.",
     )
-    yield Fold("A table of these words", [word_table(study)])
+    yield Fold("Table of per-word results", [word_table(study)])
     yield from tables["table3_pos"]
     if not tables["table3_pos"]:
-        gap = study.wordnet_gap or "no test word is in WordNet"
-        yield Notice(f"Table 3 does not apply: {gap}.")
+        reason = study.wordnet_skip_reason or "no test word is in WordNet"
+        yield Notice(f"Table 3 does not apply: {reason}.")
 
 
-def _scores(study: StudyTables, figures: _Figures) -> Iterator[Block]:
-    drawn = sorted(
-        (kind != "similarity", outputs.curve_figure(kind, target), kind, target)
-        for kind in _KINDS
+def _benchmark_blocks(study: StudyTables, figures: _Figures) -> Iterator[Block]:
+    # The first item of each tuple sorts the similarity figures before the analogy figures.
+    curve_figures = sorted(
+        (kind != "similarity", outputs.curve_figure_name(kind, target), kind, target)
+        for kind in _BENCHMARK_KINDS
         for target in study.targets
-        if scored_panels(study, kind, target)
+        if available_panels(study, kind, target)
     )
-    if not drawn:
+    if not curve_figures:
         yield Notice(
-            "These figures do not apply. They need the source LOG, and a vocabulary that covers "
-            "the paper's English benchmarks. `tables/benchmarks.tsv` has any other scores."
+            "These figures do not apply: they need LOG as a source and a vocabulary that covers "
+            "the paper's English benchmarks. Any other scores are in `tables/benchmarks.tsv`."
         )
     else:
-        yield from map(Answer, filter(None, [answers.benchmark_scores(study)]))
+        yield from map(Answer, filter(None, [answers.describe_similarity_scores(study)]))
         yield Paragraph(
-            "A similarity score is the correlation of cosines with people's ratings, and an "
-            "analogy score is the share of right answers. In the paper, similarity scores reach "
-            "the trained vectors' after about 500 passes, and analogy scores mostly stay lower. "
-            "Its scores are in-sample: the benchmarks' words are in the fit, and may be memorised. "
-            "We add a fit without them, and a panel of errors. A band is the 95% interval of the "
-            "paired difference from the dashed line."
+            "A similarity score is the correlation between cosine similarities and human ratings. "
+            "An analogy score is the fraction of questions answered correctly. In the paper, "
+            "similarity scores reach those of the trained vectors after about 500 passes, while "
+            "analogy scores mostly stay lower. The paper's scores are in-sample: the benchmark "
+            "words are in the training set, so the map may memorise them. We add a map fitted "
+            "without those words, and a panel that shows the prediction error. Shaded bands are "
+            "95% confidence intervals of the paired difference from the trained vectors (dashed "
+            "line)."
         )
-    for _, name, kind, target in drawn:
-        number = outputs.curve_number(kind, target)
+    for _, name, kind, target in curve_figures:
+        number = outputs.curve_figure_number(kind, target)
         caption = f"Word {kind}, {pair_title('log', target)}."
         yield Picture(figures[name]["svg"], f"Figure {number}. {caption}" if number else caption)
     if missing := where(study.availability, available=False)["benchmark"].tolist():
         yield Notice(
-            f"This run lacks {listed(missing)}. `tables/availability.tsv` says how to supply each."
+            f"Benchmarks missing from this run: {listed(missing)}. See `tables/availability.tsv` "
+            "for how to add them."
         )
 
 
-def _groups(study: StudyTables, setup: Setup, figures: _Figures) -> Iterator[Block]:
+def _group_blocks(study: StudyTables, setup: Setup, figures: _Figures) -> Iterator[Block]:
     if study.group_rows.empty:
         yield Notice(
-            "These figures do not apply. List words of this corpus under `groups` in the config, "
-            "and pairs of those groups under `group_figures`."
+            "These figures do not apply. To draw them, list words from this corpus under `groups` "
+            "in the config, and pairs of those groups under `group_figures`."
         )
         return
     yield Paragraph(
-        "A row of C says what one neighbour adds to each dimension of a prediction. The paper "
-        "shows that related words have similar rows. Our dimensions are ordered by the difference "
-        "between two groups, which would show some pattern even in noise. The claim's test does "
-        "not depend on that order."
+        "Each row of C gives one context word's contribution to every dimension of the predicted "
+        "vector. The paper shows that related words have similar rows. In our figures, the "
+        "dimensions are sorted by the difference between the two groups, which would produce some "
+        "pattern even in random data. The permutation test for this claim does not depend on that "
+        "order."
     )
     for position, (first, second) in enumerate(setup.group_figures):
-        number = outputs.FIRST_GROUP_FIGURE + position
+        number = outputs.FIRST_GROUP_FIGURE_NUMBER + position
         if len(where(study.group_rows, figure=number)):
-            svg = figures[outputs.group_figure(position)]["svg"]
+            svg = figures[outputs.group_figure_name(position)]["svg"]
             yield Picture(svg, f"Figure {number}. The rows of C for {first} and {second}.")
     if len(study.group_components):
         yield Paragraph(
-            "A trained space's dimensions are arbitrary, so those columns have no names. We add "
-            "the same rows on the target's independent components, which do. They were found from "
-            "the target's vectors alone. If C can be read, a group raises components whose top "
-            "words are related to it."
+            "The dimensions of a trained embedding are arbitrary, so the columns above have no "
+            "labels. We therefore also project the same rows onto the target's independent "
+            "components, which can be labelled by their top words. The components are computed "
+            "from the target vectors alone, by independent component analysis (ICA). If C is "
+            "interpretable, each group should load on components whose top words are related to it."
         )
         yield Picture(
             figures[outputs.COMPONENT_FIGURE]["svg"],
-            "The same rows of C, on the three independent components that each group raises most. "
-            "A component is named by its top words.",
+            "The same rows of C, projected onto the three independent components with the highest "
+            "mean loading for each group. Each component is labelled by its top words.",
         )
 
 
-def _methods(study: StudyTables, figures: _Figures, tables: _Tables) -> Iterator[Block]:
+def _solver_blocks(study: StudyTables, figures: _Figures, tables: _Tables) -> Iterator[Block]:
     yield Bullets(
         [
-            "`sgd` is the paper's method. It gives the verdicts, and all the results above.",
-            "`exact` is the paper's equation 4, solved exactly: ridge regression with its own λ.",
-            "`unit` is our own linear map: ridge regression on count vectors of length 1, with "
-            "an intercept and scaled columns.",
+            "`sgd` is the paper's method. The verdicts and all results above are based on it.",
+            "`exact` solves the paper's equation 4 exactly. This is ridge regression, with a "
+            "separately tuned λ.",
+            "`unit` is our own variant: ridge regression on L2-normalised count vectors, with an "
+            "intercept and scaled columns.",
         ]
     )
-    best = (answers.best_sources(study, method) for method in ("sgd", *outputs.OTHER_SOLVERS))
-    yield Paragraph(" ".join([answers.r2_by_method(study), *filter(None, best)]))
+    best_sources = (
+        answers.describe_best_sources(study, method)
+        for method in ("sgd", *outputs.ALTERNATIVE_SOLVERS)
+    )
+    yield Paragraph(" ".join([answers.describe_r2_by_method(study), *filter(None, best_sources)]))
     yield Picture(
         figures[outputs.R2_FIGURE]["svg"],
-        "R² of each map, with its 95% interval. 1 is perfect, and 0 is no better than guessing the "
-        "average vector. An arrow marks a value beyond the left edge.",
+        "R² of each map, with 95% confidence intervals. An R² of 1 is a perfect prediction, and 0 "
+        "is no better than predicting the mean vector. An arrow marks a value beyond the left edge "
+        "of the plot.",
     )
     yield from tables["baselines"]

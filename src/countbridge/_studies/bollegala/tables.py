@@ -1,4 +1,4 @@
-"""The first study's tables, each under the name of its file."""
+"""Loading and querying of the Bollegala study's result tables."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
@@ -14,15 +14,20 @@ from countbridge._io.tsv import read_table
 from countbridge._studies.bollegala.paper import TARGETS, Pair, featured_pair, in_order
 from countbridge._studies.outputs import SOLVER_TABLES, USERS_TEXT
 
-MIN_ITEMS = 20  # a score on fewer covered items is in benchmarks.tsv, and nowhere else
+# Scores on fewer items are written to benchmarks.tsv, but excluded from claims and the report.
+MIN_COVERED_ITEMS = 20
 
-_DISTANCES = ("rmse", "rmse_low", "rmse_high", "error", "median_error", "difference")
-_EVERY_PAIR = ("rmse_unit", "hyperparameters", "tuning", "paired", "ranks")
+_ERROR_COLUMNS = ("rmse", "rmse_low", "rmse_high", "error", "median_error", "difference")
+_TABLES_WITH_ALL_PAIRS = ("rmse_unit", "hyperparameters", "tuning", "paired", "ranks")
 
 
 @dataclass(frozen=True, eq=False)
 class StudyTables:
-    """What claims are judged by, and the report draws. docs/reference/results.md has columns."""
+    """All result tables of one run, used to judge the claims and to build the report.
+
+    Each field is named after its TSV file. The prefix `further_` denotes the extended test set.
+    See docs/reference/results.md for the columns.
+    """
 
     rmse: pd.DataFrame
     rmse_unit: pd.DataFrame
@@ -73,47 +78,52 @@ class StudyTables:
         return list(dict.fromkeys(target for _, target in self.pairs))
 
     @property
-    def featured(self) -> Pair:
-        """The pair whose words and rows are drawn."""
+    def featured_pair(self) -> Pair:
+        """The pair shown in the per-word figure and the heatmaps of C."""
         return featured_pair(self.pairs)
 
     @property
-    def facts(self) -> Any:
-        """The one row of corpus.tsv."""
+    def corpus_stats(self) -> Any:
+        """Corpus and split sizes, from the single row of corpus.tsv."""
         return self.corpus.iloc[0]
 
     @property
-    def judges(self) -> str:
-        """A name for the unseen words of the `further_` tables."""
-        return "further words" if self.facts["further"] else "test words"
+    def evaluation_set(self) -> str:
+        """The display name of the split on which the `further_` tables were computed."""
+        return "extended test set" if self.corpus_stats["further"] else "test set"
 
     @property
-    def wordnet_gap(self) -> str | None:
-        """Why nothing is said of parts of speech and senses, if so."""
+    def wordnet_skip_reason(self) -> str | None:
+        """The reason why the WordNet analyses were skipped, or None if they were run."""
         return {
-            "off": "WordNet is switched off (for English text, set wordnet: true)",
-            "uncovered": "WordNet knows under half of this corpus's commonest words",
-        }.get(self.facts["wordnet"])
+            "off": "WordNet is disabled (for English text, set wordnet: true)",
+            "uncovered": "WordNet covers less than half of the most frequent words in this corpus",
+        }.get(self.corpus_stats["wordnet"])
 
 
-def read_tables(tables: StrPath) -> StudyTables:
-    """Read the tables from their folder, and check that they are of one run."""
-    paths = {field.name: Path(tables, f"{field.name}.tsv") for field in fields(StudyTables)}
+def read_tables(folder: StrPath) -> StudyTables:
+    """Read all result tables from a folder, and check that they cover the same pairs."""
+    paths = {field.name: Path(folder, f"{field.name}.tsv") for field in fields(StudyTables)}
     study = StudyTables(**{name: read_table(path, USERS_TEXT) for name, path in paths.items()})
-    for name in _EVERY_PAIR:
+    for name in _TABLES_WITH_ALL_PAIRS:
         table = getattr(study, name)
         if set(zip(table["source"], table["target"], strict=True)) != set(study.pairs):
             raise CountbridgeError(
-                f"{paths[name]}: has other pairs than rmse.tsv; delete both and run again"
+                f"{paths[name]}: its (source, target) pairs differ from those in rmse.tsv; "
+                "delete both files and run again"
             )
     return study
 
 
-def as_solved_by(study: StudyTables, method: str) -> StudyTables | None:
-    """The tables that judge errors, with this solver in SGD's place. None if it was not run."""
+def substitute_solver(study: StudyTables, method: str) -> StudyTables | None:
+    """Return a copy in which an alternative solver's results replace those of SGD.
+
+    Only the tables used to judge claims about errors are replaced, and the solver is relabelled
+    "sgd" so that the same rules apply. The result is None if the solver was not run.
+    """
     tables = {
-        of_sgd: where(getattr(study, name), method=method).assign(method="sgd")
-        for name, of_sgd in SOLVER_TABLES.items()
+        sgd_name: where(getattr(study, name), method=method).assign(method="sgd")
+        for name, sgd_name in SOLVER_TABLES.items()
     }
     tables["pos_effect"] = where(study.pos_effect, method=method).assign(method="sgd")
     paired = tables["further_paired"]
@@ -121,61 +131,73 @@ def as_solved_by(study: StudyTables, method: str) -> StudyTables | None:
     return replace(study, **tables) if len(paired) else None
 
 
-def source_gap(study: StudyTables, target: str, source: str, rival: str) -> dict[str, float]:
-    """The row with the interval of the logarithm of the source's RMSE over the rival's."""
+def compare_sources(
+    study: StudyTables, target: str, source: str, other_source: str
+) -> dict[str, float]:
+    """Return the paired test of log(RMSE of `source` / RMSE of `other_source`) for one target.
+
+    Each comparison is stored in only one direction. If it is stored in reverse, the bounds of the
+    log ratio are flipped, but the other fields are not.
+    """
     tests = where(study.further_paired, target=target, method="sgd", rival_method="sgd")
-    forward = only(tests, source=source, rival_source=rival)
+    forward = only(tests, source=source, rival_source=other_source)
     if pd.notna(forward["log_ratio_low"]):
         return dict(forward)
-    backward = only(tests, source=rival, rival_source=source)
+    backward = only(tests, source=other_source, rival_source=source)
     low, high = backward[["log_ratio_low", "log_ratio_high"]]
     return dict(backward, log_ratio_low=-high, log_ratio_high=-low)
 
 
 def dimensions_of(coverage: pd.DataFrame) -> dict[str, int]:
-    """Each target's number of dimensions, from coverage.tsv."""
+    """Return each target's number of dimensions, from coverage.tsv."""
     return dict(zip(coverage["target"], coverage["dimensions"].tolist(), strict=True))
 
 
-def per_dimension(study: StudyTables) -> StudyTables:
-    """The same, with every distance on the one scale of the report: that of the paper's Table 2."""
+def scale_per_dimension(study: StudyTables) -> StudyTables:
+    """Return a copy with every error divided by sqrt(dimensions), as in the paper's Table 2."""
     dimensions, scaled = dimensions_of(study.coverage), {}
     for name, table in vars(study).items():
-        columns = [column for column in _DISTANCES if column in table]
+        columns = [column for column in _ERROR_COLUMNS if column in table]
         if "difference" in table:
             columns += ["low", "high"]
-        targets = table.get("target", pd.Series(study.featured[1], table.index))
-        roots = targets.map(dimensions).astype(float) ** 0.5
-        scaled[name] = table.assign(**{column: table[column] / roots for column in columns})
+        targets = table.get("target", pd.Series(study.featured_pair[1], table.index))
+        sqrt_dimensions = targets.map(dimensions).astype(float) ** 0.5
+        scaled[name] = table.assign(
+            **{column: table[column] / sqrt_dimensions for column in columns}
+        )
     return replace(study, **scaled)
 
 
 def where(table: pd.DataFrame, **values: Any) -> pd.DataFrame:
-    """The rows that have these values."""
+    """Return the rows in which each named column equals the given value."""
     for column, value in values.items():
         table = table[table[column] == value]
     return table
 
 
 def only(table: pd.DataFrame, **values: Any) -> Any:
-    """The row that has these values. If there is none, a row of nan."""
-    found = where(table, **values)
-    return found.iloc[0] if len(found) else pd.Series(float("nan"), index=table.columns)
+    """Return the first row with the given column values, or a row of NaN if there is none."""
+    matches = where(table, **values)
+    return matches.iloc[0] if len(matches) else pd.Series(float("nan"), index=table.columns)
 
 
 def last_scores(
-    benchmarks: pd.DataFrame, setting: str, measures: Sequence[tuple[str, str]]
+    benchmarks: pd.DataFrame, setting: str, benchmark_metrics: Sequence[tuple[str, str]]
 ) -> pd.DataFrame:
-    """LOG's scores: in-sample at the end of each curve, and held out at the chosen passes."""
+    """Return the final scores of the maps from LOG to the paper's targets.
+
+    The "in_sample" setting uses the last checkpoint, and "held_out" uses the selected number of
+    passes. `benchmark_metrics` lists the (benchmark, metric) combinations to keep.
+    """
     scores = where(benchmarks, source="log", setting=setting).dropna(subset="delta_low")
     if setting == "held_out":
         scores = scores[scores["chosen"].astype(bool)]
-    drawn = pd.MultiIndex.from_frame(scores[["benchmark", "metric"]]).isin(measures)
-    scores = scores[drawn & scores["target"].isin(TARGETS)]
-    last = scores.groupby("target")["passes"].transform("max")
-    return scores[(scores["passes"] == last) & (scores["covered"] >= MIN_ITEMS)]
+    is_requested = pd.MultiIndex.from_frame(scores[["benchmark", "metric"]]).isin(benchmark_metrics)
+    scores = scores[is_requested & scores["target"].isin(TARGETS)]
+    last_pass = scores.groupby("target")["passes"].transform("max")
+    return scores[(scores["passes"] == last_pass) & (scores["covered"] >= MIN_COVERED_ITEMS)]
 
 
 def mean_difference(scores: pd.DataFrame) -> float:
-    """Of these scores from the original's, weighted by the items that each covers."""
+    """Return the mean of predicted minus original scores, weighted by covered items."""
     return float(np.average(scores["delta"], weights=scores["covered"]))

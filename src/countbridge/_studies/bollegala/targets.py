@@ -1,4 +1,4 @@
-"""A user's file of vectors as a target, and how much of the corpus each target covers."""
+"""Loading of user-supplied vector files as targets, and each target's coverage of the corpus."""
 
 from collections.abc import Mapping, Sequence
 from itertools import compress
@@ -13,27 +13,32 @@ from countbridge._io.paths import StrPath
 from countbridge._spaces.matching import MIN_SHARED, NamedWords, matching_for, require_overlap
 from countbridge._spaces.space import without_zero_rows
 from countbridge._spaces.vector_files import read_vectors
-from countbridge._studies.bollegala.pair import MIN_FREE_WORDS, outside_benchmarks
+from countbridge._studies.bollegala.pair import MIN_NON_BENCHMARK_WORDS, non_benchmark_mask
 from countbridge._text.vocabulary import Vocabulary
 
 
 def vectors_for(words: list[str], file: StrPath) -> NDArray[np.float32]:
-    """Words are matched as `fit` matches them. One that the file lacks gets a row of zeros."""
+    """Read a vector file and return a matrix with one row for each of `words`.
+
+    Words are matched in the same way as in `countbridge.fit`. Missing words get a zero vector.
+    """
     space = without_zero_rows(read_vectors(file), file)
     matching = matching_for(words)
-    row_of = matching.rows(space.words)
-    rows = np.array([row_of.get(form, -1) for form in matching.forms(words)], np.int64)
+    row_by_form = matching.rows(space.words)
+    rows = np.array([row_by_form.get(form, -1) for form in matching.forms(words)], np.int64)
     shared = list(compress(words, rows >= 0))
-    sides = NamedWords("the corpus's vocabulary", words), NamedWords(str(file), space.words)
-    require_overlap(len(shared), MIN_SHARED, *sides)
-    if (free := outside_benchmarks(shared, benchmark_words()).sum()) < MIN_FREE_WORDS:
+    vocabularies = NamedWords("the corpus vocabulary", words), NamedWords(str(file), space.words)
+    require_overlap(len(shared), MIN_SHARED, *vocabularies)
+    n_available = non_benchmark_mask(shared, benchmark_words()).sum()
+    if n_available < MIN_NON_BENCHMARK_WORDS:
         raise CountbridgeError(
-            f"{file}: shares {len(shared):,} words with the corpus, but only {free} outside the "
-            f"benchmarks, and validation and testing need {MIN_FREE_WORDS}; give more vectors"
+            f"{file}: shares {len(shared):,} words with the corpus, but only {n_available} of them "
+            "are outside the benchmarks, and validation and testing need at least "
+            f"{MIN_NON_BENCHMARK_WORDS}; use a file with a larger vocabulary"
         )
     vectors: NDArray[np.float32] = space.vectors[rows]
     if not np.ptp(vectors[rows >= 0], axis=0).any():
-        raise CountbridgeError(f"{file}: no two vectors differ, so there is nothing to learn")
+        raise CountbridgeError(f"{file}: all vectors are identical, so there is nothing to learn")
     vectors[rows < 0] = 0
     return vectors
 
@@ -42,15 +47,19 @@ def coverage_table(
     vocab: Vocabulary,
     targets: Sequence[str],
     dimensions: int,
-    from_files: Mapping[str, NDArray[np.float32]],
+    file_vectors: Mapping[str, NDArray[np.float32]],
 ) -> pd.DataFrame:
-    """A target that is not `from_files` is trained, in so many `dimensions`, for every word."""
+    """Build coverage.tsv: the fraction of word types and tokens that each target covers.
+
+    `file_vectors` holds the targets that were read from files. All other targets are trained on the
+    corpus, so they cover every word and have the configured number of `dimensions`.
+    """
     rows = []
     for target in targets:
-        vectors = from_files.get(target)
+        vectors = file_vectors.get(target)
         counts = vocab.counts if vectors is None else vocab.counts[vectors.any(axis=1)]
-        size = ("trained", dimensions) if vectors is None else ("file", vectors.shape[1])
-        shares = len(counts) / len(vocab), counts.sum() / vocab.counts.sum()
-        rows.append((target, *size, len(counts), *shares))
+        kind, n_dims = ("trained", dimensions) if vectors is None else ("file", vectors.shape[1])
+        fractions = len(counts) / len(vocab), counts.sum() / vocab.counts.sum()
+        rows.append((target, kind, n_dims, len(counts), *fractions))
     columns = ["target", "kind", "dimensions", "words", "word_share", "token_share"]
     return pd.DataFrame(rows, columns=columns)

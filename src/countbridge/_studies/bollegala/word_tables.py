@@ -1,7 +1,7 @@
-"""The tables about kinds of words, which lie behind Table 3 and Figures 1, 8 and 9.
+"""Word-level analyses for Table 3 and Figures 1, 8 and 9 of the paper.
 
-They relate each word's error to its frequency, part of speech and senses, and test whether related
-words have similar rows of C.
+They relate each word's error to its frequency, part of speech and number of senses, and test
+whether related context words have similar rows in the map C.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,36 +18,42 @@ from countbridge._solvers.linear_map import Fit
 from countbridge._stats.bootstrap import compare_rmse, rmse_interval, rmse_log_ratio
 from countbridge._stats.corrections import holm
 from countbridge._stats.effects import (
-    Likeness,
+    GroupSimilarity,
     anova,
     eta_squared,
-    group_likeness,
+    group_similarity,
     pooled_eta_squared,
     stratified_spearman,
 )
 from countbridge._studies.bollegala import paper
 from countbridge._studies.bollegala.pair import ABSENT, FURTHER
 from countbridge._studies.bollegala.paper import Pair, featured_pair, in_order
-from countbridge._studies.claims import LEVEL, judging_set
-from countbridge._studies.outputs import FIRST_GROUP_FIGURE, OTHER_SOLVERS, SOLVER_TABLES
+from countbridge._studies.claims import SIGNIFICANCE_LEVEL, judging_set
+from countbridge._studies.outputs import (
+    ALTERNATIVE_SOLVERS,
+    FIRST_GROUP_FIGURE_NUMBER,
+    SOLVER_TABLES,
+)
 from countbridge._text.characters import normalize_word
 from countbridge._text.vocabulary import Vocabulary
 
-_PROFILE_BANDS = 20
-_FIRST_BAND = 30
-_COMMONEST_WORDS = 1000
-_MIN_WORDNET_SHARE = 0.5  # of the commonest words; other languages match fewer, by accident
+_N_PROFILE_BINS = 20
+_FIRST_PROFILE_BIN_SIZE = 30
+# WordNet is used only if it covers enough of the most frequent words. Text in other languages
+# matches some words by accident, but fewer than this.
+_N_COVERAGE_WORDS = 1000
+_MIN_WORDNET_COVERAGE = 0.5
 
 _Record = dict[str, Any]
-_Errors = Mapping[paper.Pair, pd.DataFrame]
+_ErrorsByPair = Mapping[paper.Pair, pd.DataFrame]  # each table has one row per word
 
-_RIVALS = ("rand", "zero", "mean", "exact", "unit")
+_METHODS_COMPARED_WITH_SGD = ("rand", "zero", "mean", "exact", "unit")
 
-_MIN_WORDS = 3
+_MIN_GROUP_SIZE = 3
 
-_TEST_COLUMNS = "source target group words listed cosine chance chance_high p"
-_EFFECT_COLUMNS = "source target groups cosine chance chance_high p"
-_ROW_COLUMNS = "figure source target group word position dimension weight unit_weight"
+_GROUP_TEST_COLUMNS = "source target group words listed cosine chance chance_high p"
+_GROUP_EFFECT_COLUMNS = "source target groups cosine chance chance_high p"
+_GROUP_ROW_COLUMNS = "figure source target group word position dimension weight unit_weight"
 
 _Rows = NDArray[np.int64]
 
@@ -56,23 +62,26 @@ def word_tables(
     vocab: Vocabulary,
     split: pd.DataFrame,
     senses: pd.DataFrame | None,
-    errors: _Errors,
+    errors: _ErrorsByPair,
     dimensions: Mapping[str, int],
     seed: int,
 ) -> dict[str, pd.DataFrame]:
-    """The tables, by name. `split` and `errors` follow `vocab`. `senses` needs WordNet."""
-    words, wordnet = with_senses(
+    """Build all word-level tables, keyed by table name.
+
+    The rows of `split` and `errors` are in vocabulary order. `senses` is None if WordNet is off.
+    """
+    words, wordnet_status = with_senses(
         split.assign(count=vocab.counts, rank=np.arange(1, len(vocab) + 1)), senses
     )
-    # A target from a file has a split of its own.
+    # Keep each pair's `split` column, because a target read from a file is split separately.
     by_pair = {
         pair: errors[pair].join(words.drop(columns=["word", "split"])).query(f"split != '{ABSENT}'")
         for pair in paper.in_order(errors)
     }
-    tests = {pair: each[each["split"] == "test"] for pair, each in by_pair.items()}
+    test_words = {pair: table[table["split"] == "test"] for pair, table in by_pair.items()}
     featured = by_pair[paper.featured_pair(by_pair)].rename(columns={"sgd": "error"})
     return {
-        "corpus": _corpus_table(words, wordnet),
+        "corpus": _corpus_table(words, wordnet_status),
         "words": featured[
             ["word", "rank", "count", "split", "error", "neighbour_rank", "pos", "senses"]
         ],
@@ -80,111 +89,138 @@ def word_tables(
         "polysemy": _polysemy_table(by_pair),
         "ranks": _rank_table(by_pair, len(vocab)),
         "pos_effect": _pos_effect_table(by_pair, seed),
-        **unseen_tables(tests, dimensions, seed),
-        **unseen_tables(_judging_words(by_pair), dimensions, seed, prefix="further_"),
+        **_test_set_tables(test_words, dimensions, seed),
+        **_test_set_tables(_select_evaluation_words(by_pair), dimensions, seed, prefix="further_"),
         **_solver_tables(by_pair, seed),
     }
 
 
-def _solver_tables(by_pair: _Errors, seed: int) -> dict[str, pd.DataFrame]:
-    """The tables that judge claims about errors, with each other solver's errors for SGD's."""
+def _solver_tables(by_pair: _ErrorsByPair, seed: int) -> dict[str, pd.DataFrame]:
+    """Repeat the paired tests, the ANOVA and the polysemy analysis for each alternative solver."""
     tables: dict[str, list[pd.DataFrame]] = {name: [] for name in SOLVER_TABLES}
-    for method in OTHER_SOLVERS:
-        swapped = {
+    for method in ALTERNATIVE_SOLVERS:
+        # The analyses read the column `sgd`, so give this solver's errors that name.
+        renamed = {
             pair: words.filter(["split", "rank", "pos", "senses", "zero", "rand", method]).rename(
                 columns={method: "sgd"}
             )
             for pair, words in by_pair.items()
             if method in words
         }
-        if swapped:
-            further = _judging_words(swapped)
-            paired = pd.DataFrame(_paired_tests(further, seed)).replace(
+        if renamed:
+            evaluation_words = _select_evaluation_words(renamed)
+            paired = pd.DataFrame(_paired_tests(evaluation_words, seed)).replace(
                 {"rival_method": {"sgd": method}}
             )
-            parts = paired, _anova_table(further, seed), _polysemy_table(swapped)
-            for name, part in zip(SOLVER_TABLES, parts, strict=True):
-                tables[name].append(part.assign(method=method))
-    return {name: pd.concat(parts) for name, parts in tables.items()}
+            results = paired, _anova_table(evaluation_words, seed), _polysemy_table(renamed)
+            for name, result in zip(SOLVER_TABLES, results, strict=True):
+                tables[name].append(result.assign(method=method))
+    return {name: pd.concat(results) for name, results in tables.items()}
 
 
-def _judging_words(by_pair: _Errors) -> _Errors:
+def _select_evaluation_words(by_pair: _ErrorsByPair) -> _ErrorsByPair:
+    """Keep only the words in the split on which claims are judged."""
     return {
-        pair: each[each["split"] == judging_set(each["split"])] for pair, each in by_pair.items()
+        pair: words[words["split"] == judging_set(words["split"])]
+        for pair, words in by_pair.items()
     }
 
 
-def _corpus_table(words: pd.DataFrame, wordnet: str) -> pd.DataFrame:
-    training = words["split"] == "train"
-    facts = {
+def _corpus_table(words: pd.DataFrame, wordnet_status: str) -> pd.DataFrame:
+    is_training = words["split"] == "train"
+    stats = {
         "tokens": words["count"].sum(),
         "words": len(words),
         "least_count": words["count"].min(),
         "median_count": round(words["count"].median()),
-        **{part: (words["split"] == part).sum() for part in ("train", "validation", "test")},
-        "held_out": (training & words["in_benchmark"].astype(bool)).sum(),
-        "wordnet": wordnet,
+        **{split: (words["split"] == split).sum() for split in ("train", "validation", "test")},
+        # The number of training words that the "held_out" variant of the fit excludes.
+        "held_out": (is_training & words["in_benchmark"].astype(bool)).sum(),
+        "wordnet": wordnet_status,
         "further": (words["split"] == FURTHER).sum(),
     }
-    return pd.DataFrame([facts])
+    return pd.DataFrame([stats])
 
 
 def _profile_table(words: pd.DataFrame) -> pd.DataFrame:
-    """Figure 1's trend lines: training words in bands of equal width in the logarithm of rank."""
+    """Compute Figure 1's trend lines: medians over training words in log-spaced rank bins."""
     training = words[words["split"] == "train"].astype({"senses": float})
-    last = words["rank"].max()
-    edges = np.unique(np.geomspace(min(_FIRST_BAND, last), last, _PROFILE_BANDS).round())
-    bands = training.groupby(np.searchsorted(edges, training["rank"]))
-    return bands[["rank", "error", "neighbour_rank", "senses"]].median().assign(words=bands.size())
+    max_rank = words["rank"].max()
+    edges = np.unique(
+        np.geomspace(min(_FIRST_PROFILE_BIN_SIZE, max_rank), max_rank, _N_PROFILE_BINS).round()
+    )
+    bins = training.groupby(np.searchsorted(edges, training["rank"]))
+    return bins[["rank", "error", "neighbour_rank", "senses"]].median().assign(words=bins.size())
 
 
-def _polysemy_table(by_pair: _Errors) -> pd.DataFrame:
-    """Words with many senses are frequent, so the correlation is taken at like frequency."""
+def _polysemy_table(by_pair: _ErrorsByPair) -> pd.DataFrame:
+    """Correlate the number of senses with the error, for each pair and split.
+
+    The correlation is stratified by frequency, because polysemous words tend to be frequent.
+    """
     rows = []
-    for key, words in _parts(by_pair):
-        known = words[words["senses"].notna()]
-        found = stratified_spearman(known["senses"].to_numpy(float), known["sgd"], known["rank"])
-        rows.append(key | {"words": len(known)} | asdict(found))
+    for key, words in _iter_train_and_test(by_pair):
+        covered = words[words["senses"].notna()]
+        correlation = stratified_spearman(
+            covered["senses"].to_numpy(float), covered["sgd"], covered["rank"]
+        )
+        rows.append(key | {"words": len(covered)} | asdict(correlation))
     return pd.DataFrame(rows)
 
 
-def _rank_table(by_pair: _Errors, size: int) -> pd.DataFrame:
-    """`frequent` words are the same top share of the vocabulary as the paper's 100,000."""
-    limit = min(paper.FREQUENT_WORDS, round(size * paper.FREQUENT_WORDS / paper.WORDS))
+def _rank_table(by_pair: _ErrorsByPair, vocab_size: int) -> pd.DataFrame:
+    """Summarise neighbour ranks for frequent words and for all words.
+
+    Frequent words make up the same fraction of the vocabulary as the paper's top 100,000.
+    """
+    n_frequent = min(
+        paper.N_FREQUENT_WORDS, round(vocab_size * paper.N_FREQUENT_WORDS / paper.VOCAB_SIZE)
+    )
     rows = []
-    for key, words in _parts(by_pair):
-        for band, up_to in (("frequent", limit), ("all", size)):
-            ranks = words.loc[words["rank"] <= up_to, "neighbour_rank"].dropna()
-            measured = {
+    for key, words in _iter_train_and_test(by_pair):
+        for subset, max_rank in (("frequent", n_frequent), ("all", vocab_size)):
+            ranks = words.loc[words["rank"] <= max_rank, "neighbour_rank"].dropna()
+            summary = {
                 "words": len(ranks),
                 "median_rank": ranks.median(),
                 "top1": (ranks == 1).mean(),
                 "top100": (ranks <= 100).mean(),
             }
-            rows.append(key | {"band": band, "up_to": up_to} | measured)
+            rows.append(key | {"band": subset, "up_to": max_rank} | summary)
     return pd.DataFrame(rows)
 
 
-def _parts(by_pair: _Errors) -> Iterator[tuple[_Record, pd.DataFrame]]:
+def _iter_train_and_test(by_pair: _ErrorsByPair) -> Iterator[tuple[_Record, pd.DataFrame]]:
+    """Yield (key columns, words) for the training set and the test set of each pair."""
     for (source, target), words in by_pair.items():
-        for part in ("train", "test"):
-            yield {"source": source, "target": target, "split": part}, words[words["split"] == part]
+        for split in ("train", "test"):
+            yield (
+                {"source": source, "target": target, "split": split},
+                words[words["split"] == split],
+            )
 
 
 def with_senses(words: pd.DataFrame, senses: pd.DataFrame | None) -> tuple[pd.DataFrame, str]:
-    """The words with `pos` and `senses`, and whether WordNet is `used`, `off` or `uncovered`."""
-    blank = words.assign(pos=None, senses=pd.Series(dtype="Int64"))
+    """Add the columns `pos` and `senses`, and return the table with the WordNet status.
+
+    The status is "used", "off", or "uncovered" if WordNet contains too few of the corpus's most
+    frequent words. The new columns are empty unless the status is "used".
+    """
+    unannotated = words.assign(pos=None, senses=pd.Series(dtype="Int64"))
     if senses is None:
-        return blank, "off"
-    if words["word"].head(_COMMONEST_WORDS).isin(senses["word"]).mean() < _MIN_WORDNET_SHARE:
-        return blank, "uncovered"
+        return unannotated, "off"
+    if words["word"].head(_N_COVERAGE_WORDS).isin(senses["word"]).mean() < _MIN_WORDNET_COVERAGE:
+        return unannotated, "uncovered"
     return words.merge(senses.astype({"senses": "Int64"}), on="word", how="left"), "used"
 
 
-def unseen_tables(
-    by_pair: _Errors, dimensions: Mapping[str, int], seed: int, prefix: str = ""
+def _test_set_tables(
+    by_pair: _ErrorsByPair, dimensions: Mapping[str, int], seed: int, prefix: str = ""
 ) -> dict[str, pd.DataFrame]:
-    """The tables, by name. Each pair has a row for each word, with its errors, `rank` and `pos`."""
+    """Build the tables for one test set, keyed by prefixed table name.
+
+    Each pair's table must have the columns `rank` and `pos` as well as the errors.
+    """
     return {
         f"{prefix}pos": _pos_table(by_pair, dimensions, seed),
         f"{prefix}pos_anova": _anova_table(by_pair, seed),
@@ -193,7 +229,8 @@ def unseen_tables(
     }
 
 
-def _pos_table(by_pair: _Errors, dimensions: Mapping[str, int], seed: int) -> pd.DataFrame:
+def _pos_table(by_pair: _ErrorsByPair, dimensions: Mapping[str, int], seed: int) -> pd.DataFrame:
+    """Compute each pair's RMSE by part of speech."""
     rows = []
     for pair, words in by_pair.items():
         for pos, errors in _errors_by_pos(words).items():
@@ -204,79 +241,96 @@ def _pos_table(by_pair: _Errors, dimensions: Mapping[str, int], seed: int) -> pd
     return table.assign(rmse_per_dim=table["rmse"] / table["target"].map(dimensions) ** 0.5)
 
 
-def _anova_table(by_pair: _Errors, seed: int) -> pd.DataFrame:
-    rows, sizes = [], []
+def _anova_table(by_pair: _ErrorsByPair, seed: int) -> pd.DataFrame:
+    """Run a one-way ANOVA of error by part of speech for each pair."""
+    rows, effect_sizes = [], []
     for (source, target), words in by_pair.items():
         groups = list(_errors_by_pos(words).values())
-        tested = {"source": source, "target": target, "words": sum(map(len, groups))}
-        rows.append(tested | asdict(anova(groups)))
-        sizes.append(eta_squared(groups, seed))
+        row = {"source": source, "target": target, "words": sum(map(len, groups))}
+        rows.append(row | asdict(anova(groups)))
+        effect_sizes.append(eta_squared(groups, seed))
     table = pd.DataFrame(rows)
     return table.assign(
         p_holm=holm(table["p"]),
-        eta2_low=[size.low for size in sizes],
-        eta2_high=[size.high for size in sizes],
-        significant=1.0 * (table["p"] < LEVEL),  # pooled, it is the share of the seeds
+        eta2_low=[eta2.low for eta2 in effect_sizes],
+        eta2_high=[eta2.high for eta2 in effect_sizes],
+        # Stored as a float, so that pooling gives the fraction of seeds that are significant.
+        significant=1.0 * (table["p"] < SIGNIFICANCE_LEVEL),
     )
 
 
-def _pos_effect_table(by_pair: _Errors, seed: int) -> pd.DataFrame:
-    """One η² for all pairs, at like frequency. The words that judge come before the test words."""
-    rows, first = [], next(iter(by_pair.values()))
-    for split in dict.fromkeys([judging_set(first["split"]), "test"]):
-        known = [each[(each["split"] == split) & each["pos"].notna()] for each in by_pair.values()]
-        for method in (each for each in ("sgd", *OTHER_SOLVERS) if each in first):
+def _pos_effect_table(by_pair: _ErrorsByPair, seed: int) -> pd.DataFrame:
+    """Compute η² for part of speech, stratified by frequency and averaged over the pairs.
+
+    There is one row per split and method. The split on which claims are judged comes first.
+    """
+    rows, first_table = [], next(iter(by_pair.values()))
+    for split in dict.fromkeys([judging_set(first_table["split"]), "test"]):
+        tagged = [
+            words[(words["split"] == split) & words["pos"].notna()] for words in by_pair.values()
+        ]
+        for method in (name for name in ("sgd", *ALTERNATIVE_SOLVERS) if name in first_table):
             samples = [
-                (each[method].to_numpy(), each["pos"].to_numpy(str), each["rank"].to_numpy())
-                for each in known
+                (words[method].to_numpy(), words["pos"].to_numpy(str), words["rank"].to_numpy())
+                for words in tagged
             ]
-            found = astuple(pooled_eta_squared(samples, seed))
-            rows.append((method, split, min(map(len, known)), *found))
+            eta2 = astuple(pooled_eta_squared(samples, seed))
+            rows.append((method, split, min(map(len, tagged)), *eta2))
     return pd.DataFrame(rows, columns=["method", "split", "words", "eta2", "low", "high"])
 
 
-def _outlier_table(by_pair: _Errors) -> pd.DataFrame:
-    """Each pair's worst test word, and its share of the squared error, which can be most of it."""
+def _outlier_table(by_pair: _ErrorsByPair) -> pd.DataFrame:
+    """Find each pair's worst-predicted word, and its fraction of the total squared error."""
     rows = []
-    for pair, test in by_pair.items():
-        errors, worst = test["sgd"], test.loc[test["sgd"].idxmax()]
-        share = worst["sgd"] ** 2 / ((errors**2).sum() or np.nan)
-        rows.append((*pair, worst["word"], worst["rank"], worst["sgd"], share, errors.median()))
+    for pair, words in by_pair.items():
+        errors, worst = words["sgd"], words.loc[words["sgd"].idxmax()]
+        fraction = worst["sgd"] ** 2 / ((errors**2).sum() or np.nan)
+        rows.append((*pair, worst["word"], worst["rank"], worst["sgd"], fraction, errors.median()))
     columns = ["source", "target", "word", "rank", "error", "share", "median_error"]
     return pd.DataFrame(rows, columns=columns)
 
 
-def _paired_tests(tests: _Errors, seed: int) -> Iterator[dict[str, Any]]:
-    """Test RMSE minus a rival's, on the same words: another method, or another source."""
-    contests = [(pair, "sgd", pair, rival) for pair in tests for rival in _RIVALS]
-    contests += [
-        (pair, method, rival, method)
-        for method in ("sgd", "unit")
-        for pair, rival in combinations(tests, 2)
-        if pair[1] == rival[1]
+def _paired_tests(by_pair: _ErrorsByPair, seed: int) -> Iterator[dict[str, Any]]:
+    """Yield paired bootstrap comparisons of RMSE between methods and between sources.
+
+    Each difference is (`source`, `method`) minus (`rival_source`, `rival_method`).
+    """
+    comparisons = [
+        (pair, "sgd", pair, other_method)
+        for pair in by_pair
+        for other_method in _METHODS_COMPARED_WITH_SGD
     ]
-    for pair, method, rival, rival_method in contests:
-        if rival_method not in tests[rival]:
-            continue  # the exact solver may be switched off
-        ours, theirs = tests[pair][method].to_numpy(), tests[rival][rival_method].to_numpy()
-        ratio = rmse_log_ratio(ours, theirs, seed=seed)
+    comparisons += [
+        (pair, method, other_pair, method)
+        for method in ("sgd", "unit")
+        for pair, other_pair in combinations(by_pair, 2)
+        if pair[1] == other_pair[1]  # same target
+    ]
+    for pair, method, other_pair, other_method in comparisons:
+        if other_method not in by_pair[other_pair]:
+            continue  # the exact solver may be disabled
+        errors = by_pair[pair][method].to_numpy()
+        other_errors = by_pair[other_pair][other_method].to_numpy()
+        log_ratio = rmse_log_ratio(errors, other_errors, seed=seed)
         yield {
             "target": pair[1],
             "source": pair[0],
             "method": method,
-            "rival_source": rival[0],
-            "rival_method": rival_method,
-            "words": len(ours),
-            **asdict(compare_rmse(ours, theirs, seed=seed)),
-            "log_ratio": ratio.estimate,
-            "log_ratio_low": ratio.low,
-            "log_ratio_high": ratio.high,
+            "rival_source": other_pair[0],
+            "rival_method": other_method,
+            "words": len(errors),
+            **asdict(compare_rmse(errors, other_errors, seed=seed)),
+            "log_ratio": log_ratio.estimate,
+            "log_ratio_low": log_ratio.low,
+            "log_ratio_high": log_ratio.high,
         }
 
 
-def _errors_by_pos(test: pd.DataFrame) -> dict[str, Any]:
-    found = {pos: test.loc[test["pos"] == pos, "sgd"].to_numpy() for pos in paper.PARTS_OF_SPEECH}
-    return {pos: errors for pos, errors in found.items() if len(errors)}
+def _errors_by_pos(words: pd.DataFrame) -> dict[str, Any]:
+    by_pos = {
+        pos: words.loc[words["pos"] == pos, "sgd"].to_numpy() for pos in paper.PARTS_OF_SPEECH
+    }
+    return {pos: errors for pos, errors in by_pos.items() if len(errors)}
 
 
 def group_tables(
@@ -286,47 +340,59 @@ def group_tables(
     figures: Sequence[Sequence[str]],
     seed: int,
 ) -> dict[str, pd.DataFrame]:
-    """`group_tests` and `group_effect` for every pair, and `group_rows` for the featured one."""
-    rows = {name: _known_rows(words, vocabulary.index) for name, words in groups.items()}
-    testable = [members for members in rows.values() if len(members) >= _MIN_WORDS]
-    tests, effects, drawn = [], [], []
+    """Test whether the words in each group have similar rows of C, and return three tables.
+
+    `group_tests` has one permutation test per pair and group, and `group_effect` has one per pair
+    over all groups. `group_rows` has the featured pair's heatmap cells for each entry of `figures`,
+    which names the two groups to compare.
+    """
+    rows = {name: _vocabulary_rows(words, vocabulary.index) for name, words in groups.items()}
+    testable = [members for members in rows.values() if len(members) >= _MIN_GROUP_SIZE]
+    tests, effects, figure_cells = [], [], []
     for pair in in_order(fits):
         weights = fits[pair].at().weights
         if testable:
             effects.append(
-                (*pair, len(testable), *astuple(group_likeness(weights, testable, seed)))
+                (*pair, len(testable), *astuple(group_similarity(weights, testable, seed)))
             )
         for name, members in rows.items():
-            likeness = Likeness(np.nan, np.nan, np.nan, np.nan)
-            if len(members) >= _MIN_WORDS:
-                likeness = group_likeness(weights, [members], seed)
-            tests.append((*pair, name, len(members), len(set(groups[name])), *astuple(likeness)))
+            similarity = GroupSimilarity(np.nan, np.nan, np.nan, np.nan)
+            if len(members) >= _MIN_GROUP_SIZE:
+                similarity = group_similarity(weights, [members], seed)
+            tests.append((*pair, name, len(members), len(set(groups[name])), *astuple(similarity)))
         if pair == featured_pair(fits):
-            for number, names in enumerate(figures, start=FIRST_GROUP_FIGURE):
-                shown = {name: rows[name] for name in names}
-                cells = ordered_cells(weights, shown, vocabulary.words)
-                drawn += [(number, *pair, *cell) for cell in cells]
+            for number, names in enumerate(figures, start=FIRST_GROUP_FIGURE_NUMBER):
+                figure_groups = {name: rows[name] for name in names}
+                cells = heatmap_cells(weights, figure_groups, vocabulary.words)
+                figure_cells += [(number, *pair, *cell) for cell in cells]
     return {
-        "group_tests": pd.DataFrame(tests, columns=_TEST_COLUMNS.split()),
-        "group_effect": pd.DataFrame(effects, columns=_EFFECT_COLUMNS.split()),
-        "group_rows": pd.DataFrame(drawn, columns=_ROW_COLUMNS.split()),
+        "group_tests": pd.DataFrame(tests, columns=_GROUP_TEST_COLUMNS.split()),
+        "group_effect": pd.DataFrame(effects, columns=_GROUP_EFFECT_COLUMNS.split()),
+        "group_rows": pd.DataFrame(figure_cells, columns=_GROUP_ROW_COLUMNS.split()),
     }
 
 
-def ordered_cells(
+def heatmap_cells(
     weights: NDArray[Any], groups: Mapping[str, _Rows], words: Sequence[str]
 ) -> Iterator[tuple[str, str, int, int, float, float]]:
-    """Two groups' rows, with dimensions from the most to the least in favour of the first group."""
-    units = {name: unit_rows(weights[rows]) for name, rows in groups.items()}
-    first, *others = (block.sum(axis=0) / max(len(block), 1) for block in units.values())
-    order = np.argsort(sum(others) - first, kind="stable").tolist()
+    """Yield (group, word, position, dimension, weight, normalised weight) for two groups' rows.
+
+    Dimensions are sorted in descending order of the first group's mean normalised weight minus the
+    second group's, and `position` is the index in that order.
+    """
+    normalised = {name: unit_rows(weights[rows]) for name, rows in groups.items()}
+    first_mean, *other_means = (
+        block.sum(axis=0) / max(len(block), 1) for block in normalised.values()
+    )
+    order = np.argsort(sum(other_means) - first_mean, kind="stable").tolist()
     for name, rows in groups.items():
-        for row, unit in zip(rows, units[name], strict=True):
+        for row, normalised_row in zip(rows, normalised[name], strict=True):
             for position, dimension in enumerate(order):
-                values = float(weights[row, dimension]), float(unit[dimension])
+                values = float(weights[row, dimension]), float(normalised_row[dimension])
                 yield name, words[row], position, dimension, *values
 
 
-def _known_rows(words: Sequence[str], index: Mapping[str, int]) -> _Rows:
+def _vocabulary_rows(words: Sequence[str], index: Mapping[str, int]) -> _Rows:
+    """Return the distinct rows of these words, skipping any that are out of vocabulary."""
     rows = (index.get(word, index.get(normalize_word(word))) for word in words)
     return np.array([row for row in dict.fromkeys(rows) if row is not None], dtype=np.int64)

@@ -1,4 +1,4 @@
-"""Each word's part of speech and number of senses in WordNet 3.0."""
+"""Lookup of each word's part of speech and number of senses in WordNet 3.0."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,45 +14,52 @@ _PARTS_OF_SPEECH = {"n": "noun", "v": "verb", "a": "adjective", "r": "adverb"}
 
 
 def senses_table(words: Sequence[str], nltk_data: Path) -> pd.DataFrame:
-    """`word pos senses`, for the words that WordNet knows."""
+    """Return the part of speech and number of senses of each word that is in WordNet."""
     wordnet = _open_wordnet(nltk_data)
-    found = ((word, _look_up(wordnet, word)) for word in track(words, "WordNet", unit=" words"))
-    rows = [(word, *senses) for word, senses in found if senses]
+    entries = ((word, _look_up(wordnet, word)) for word in track(words, "WordNet", unit=" words"))
+    rows = [(word, *entry) for word, entry in entries if entry]
     return pd.DataFrame(rows, columns=["word", "pos", "senses"])
 
 
 def _open_wordnet(nltk_data: Path) -> Any:
-    remedy = "install conda-forge's nltk_data, or set `wordnet: false`"
+    hint = "install nltk_data from conda-forge, or set `wordnet: false`"
     if not any((nltk_data / "corpora" / name).exists() for name in ("wordnet", "wordnet.zip")):
-        raise CountbridgeError(f"{nltk_data}: has no corpora/wordnet; {remedy}")
+        raise CountbridgeError(f"{nltk_data}: corpora/wordnet is missing; {hint}")
     nltk.data.path.insert(0, str(nltk_data))
     wordnet = nltk.corpus.wordnet
     try:
         version = wordnet.get_version()
     except (LookupError, PermissionError):
         raise CountbridgeError(
-            f"{nltk_data}: NLTK refuses its WordNet, as it does when the files are hard links or "
-            "other accounts can write to them; install private copies, or set `wordnet: false`"
+            f"{nltk_data}: NLTK cannot load WordNet, which happens when the files are hard links "
+            "or are writable by other users; install a private copy, or set `wordnet: false`"
         ) from None
     if version != "3.0":
-        raise CountbridgeError(f"{nltk_data}: has WordNet {version}, not 3.0; {remedy}")
+        raise CountbridgeError(f"{nltk_data}: expected WordNet 3.0 but found {version}; {hint}")
     return wordnet
 
 
 def _look_up(wordnet: Any, word: str) -> tuple[str, int] | None:
-    """The first sense's part of speech, and the number of senses, of a word or its base form.
+    """Return a word's main part of speech and its number of senses, or None if it is unknown.
 
-    WordNet orders senses only within a part of speech. Of those first senses, the one most often
-    tagged in its concordance wins; ties go to noun, verb, adjective and adverb in that order.
+    Inflected words are looked up by their base form. WordNet ranks senses only within a part of
+    speech, so the main one is the part of speech whose first sense has the highest count in
+    WordNet's sense-tagged corpus. Ties are broken in the order noun, verb, adjective, adverb.
     """
-    senses = {pos: found for pos in _PARTS_OF_SPEECH if (found := wordnet.synsets(word, pos))}
-    if not senses:
+    synsets_by_pos = {
+        pos: synsets for pos in _PARTS_OF_SPEECH if (synsets := wordnet.synsets(word, pos))
+    }
+    if not synsets_by_pos:
         return None
 
-    def times_tagged(pos: str) -> int:
-        base = wordnet.morphy(word.lower(), pos)
-        lemmas = senses[pos][0].lemmas()
-        return sum(lemma.count() for lemma in lemmas if lemma.name().lower() == base)
+    def first_sense_count(pos: str) -> int:
+        base_form = wordnet.morphy(word.lower(), pos)
+        lemmas = synsets_by_pos[pos][0].lemmas()
+        return sum(lemma.count() for lemma in lemmas if lemma.name().lower() == base_form)
 
-    first = max(senses, key=times_tagged) if len(senses) > 1 else next(iter(senses))
-    return _PARTS_OF_SPEECH[first], sum(len(set(found)) for found in senses.values())
+    main_pos = (
+        max(synsets_by_pos, key=first_sense_count)
+        if len(synsets_by_pos) > 1
+        else next(iter(synsets_by_pos))
+    )
+    return _PARTS_OF_SPEECH[main_pos], sum(len(set(synsets)) for synsets in synsets_by_pos.values())
