@@ -1,9 +1,11 @@
-"""Whether `contrast` finds what is there, and nothing else.
+"""Measure the false positive rate and the power of `contrast`.
 
-Placebos label whole speeches of Congress at random. Change is planted in the default corpus and in
-Reuters: the documents are split at random, and in one half, some uses of another word, about as
-frequent, are renamed to each of 30 words. The ratings are those of SemEval-2020 Task 1.
-The method was developed on planted change and on SemCor, and not on those ratings.
+Placebo tests label whole speeches of Congress at random. Synthetic change is planted in the default
+corpus and in Reuters: the documents are split at random, and in one half, each of 30 words replaces
+some occurrences of another word of similar frequency. Human ratings of semantic change come from
+SemEval-2020 Task 1.
+
+The method was developed on planted change and on SemCor, not on those ratings.
 """
 
 import warnings
@@ -21,96 +23,107 @@ import countbridge as cb
 from countbridge._contrast.table import measure
 from countbridge._native.threads import one_blas_thread
 
-PLACEBOS, PLANTED = 1000, 30
+N_PLACEBOS, N_PLANTED = 1000, 30
 
 Texts = list[list[str]]
 
 
-def placebos(folder: Path) -> None:
+def run_placebos(folder: Path) -> None:
+    """Print the false positive rate and interval coverage under random labels."""
     speeches = pd.read_table(folder / "congress_speeches.tsv")
-    asked = {"words": ["immigration"], "vectors": cb.read_vectors(folder / "congress_vectors.txt")}
+    common_options = {
+        "words": ["immigration"],
+        "vectors": cb.read_vectors(folder / "congress_vectors.txt"),
+    }
     _common.show(
-        [cb.contrast(speeches, by=by, **asked).table.iloc[0] for by in ("party", "gender")]
+        [cb.contrast(speeches, by=by, **common_options).table.iloc[0] for by in ("party", "gender")]
     )
-    rng, count, rows = np.random.default_rng(0), len(speeches), []
-    speeches["speaker"] = rng.integers(60, size=count)
+    rng, n_speeches, rows = np.random.default_rng(0), len(speeches), []
+    speeches["speaker"] = rng.integers(60, size=n_speeches)
     ideology = speeches["nominate_dim1"].to_numpy()
     cases = {
-        "balanced": (lambda: rng.random(count) < 0.5, {}),
-        "1 in 10": (lambda: rng.random(count) < 0.1, {}),
-        "5 of 400": (lambda: rng.permutation(count) < 5, {}),
-        "with controls": (lambda: rng.random(count) < 0.5, {"control": ["party", "gender"]}),
-        "tied to a control": (
-            lambda: rng.random(count) < 0.5 + 0.45 * ideology,
+        "balanced": (lambda: rng.random(n_speeches) < 0.5, {}),
+        "1 in 10": (lambda: rng.random(n_speeches) < 0.1, {}),
+        "5 of 400": (lambda: rng.permutation(n_speeches) < 5, {}),
+        "with controls": (lambda: rng.random(n_speeches) < 0.5, {"control": ["party", "gender"]}),
+        "correlated with a control": (
+            lambda: rng.random(n_speeches) < 0.5 + 0.45 * ideology,
             {"control": ["nominate_dim1"]},
         ),
-        "within units": (lambda: rng.random(count) < 0.5, {"unit": "speaker"}),
+        "within units": (lambda: rng.random(n_speeches) < 0.5, {"unit": "speaker"}),
     }
-    for name, (draw, options) in cases.items():
+    for name, (sample_labels, options) in cases.items():
         embedded = cb.contrast(
-            speeches.assign(label=draw()), by="label", **asked, **options
+            speeches.assign(label=sample_labels()), by="label", **common_options, **options
         )._embedded
-        sample, [term], found = embedded.document_means("immigration"), embedded.design.terms, []
-        for seed in range(PLACEBOS):
-            design = replace(embedded.design, groups=draw().astype(np.intp))
+        sample, [term], results = embedded.document_means("immigration"), embedded.design.terms, []
+        for seed in range(N_PLACEBOS):
+            design = replace(embedded.design, groups=sample_labels().astype(np.intp))
             placebo = replace(embedded, design=design, spec=replace(embedded.spec, seed=seed))
-            found.append(vars(measure(placebo, "immigration", sample, term)))
-        table = pd.DataFrame(found).dropna()
+            results.append(vars(measure(placebo, "immigration", sample, term)))
+        table = pd.DataFrame(results).dropna()
         covered = (table["low"] <= 0) & (table["high"] >= 0)
-        shares = {"p ≤ 0.05": (table["p"] <= 0.05).mean(), "covers 0": covered.mean()}
-        rows.append({"placebo": name, "trials": len(table), **shares})
+        rates = {"p ≤ 0.05": (table["p"] <= 0.05).mean(), "covers 0": covered.mean()}
+        rows.append({"placebo": name, "trials": len(table), **rates})
     _common.show(rows)
 
 
-def plant(
-    texts: Texts, half: NDArray[np.bool_], share: float, counts: tuple[int, int]
+def plant_change(
+    texts: Texts, half: NDArray[np.bool_], fraction: float, count_range: tuple[int, int]
 ) -> tuple[Texts, list[str]]:
-    rng, seen = np.random.default_rng(1), Counter(word for text in texts for word in text)
+    """In `half` of the texts, replace a `fraction` of some words' occurrences with other words.
+
+    Returns the new texts, and the words that gained a sense. Their frequencies span `count_range`.
+    """
+    rng, frequencies = np.random.default_rng(1), Counter(word for text in texts for word in text)
     renamed: dict[str, str] = {}
-    for count in np.geomspace(*counts, PLANTED):
-        near = sorted(seen, key=lambda word: abs(seen[word] - count))[:10]
-        word, other = rng.choice(near, 2, replace=False).tolist()
+    for count in np.geomspace(*count_range, N_PLANTED):
+        candidates = sorted(frequencies, key=lambda word: abs(frequencies[word] - count))[:10]
+        word, other = rng.choice(candidates, 2, replace=False).tolist()
         renamed[other] = word
-        del seen[word], seen[other]
+        del frequencies[word], frequencies[other]
     return [
-        [renamed[w] if is_changed and w in renamed and rng.random() < share else w for w in text]
+        [renamed[w] if is_changed and w in renamed and rng.random() < fraction else w for w in text]
         for text, is_changed in zip(texts, half, strict=True)
     ], list(renamed.values())
 
 
-def planted(name: str, texts: Texts, counts: tuple[int, int]) -> None:
+def evaluate_planted_change(name: str, texts: Texts, count_range: tuple[int, int]) -> None:
+    """Print how many planted changes are detected, and whether `change` depends on frequency."""
     half, rows = np.random.default_rng(0).random(len(texts)) < 0.5, []
-    for share in (0, 0.5, 1):
-        changed, words = plant(texts, half, share, counts)
+    for fraction in (0, 0.5, 1):
+        changed, words = plant_change(texts, half, fraction, count_range)
         frame = pd.DataFrame({"text": map(" ".join, changed), "half": half})
         table = cb.contrast(frame, by="half", tokenized=True).table.dropna()
         is_planted = table["word"].isin(words)
         rows.append(
             {
-                name: f"{share:.0%} renamed",
+                name: f"{fraction:.0%} renamed",
                 "words": len(table),
                 "planted in the top 50": is_planted[:50].sum(),
                 "q ≤ 0.05": (table["q"] <= 0.05).sum(),
                 "planted with q ≤ 0.05": (table["q"][is_planted] <= 0.05).sum(),
                 "planted with excess_q ≤ 0.05": (table["excess_q"][is_planted] <= 0.05).sum(),
                 "Spearman with count": table["change"].corr(table["occurrences"], "spearman"),
-                "Pearson with its log": table["change"].corr(np.log(table["occurrences"])),
+                "Pearson with log count": table["change"].corr(np.log(table["occurrences"])),
             }
         )
     _common.show(rows)
 
 
-def ratings(folder: Path, vectors: Path) -> None:
+def evaluate_semeval(folder: Path, vectors: Path) -> None:
+    """Print the Spearman correlations with the SemEval-2020 ratings."""
     rated = pd.read_table(folder / "english_change.tsv", names=["word", "rating"])
     files, rows = sorted(folder.glob("english_*.txt")), []
-    for name, given in {"trained on the corpus": None, "Google News": vectors}.items():
-        found = cb.contrast(files, by="file", words=rated["word"], vectors=given, tokenized=True)
-        scores = found.table[["change", "distance"]].corrwith(rated["rating"], method="spearman")
+    for name, source in {"trained on the corpus": None, "Google News": vectors}.items():
+        result = cb.contrast(files, by="file", words=rated["word"], vectors=source, tokenized=True)
+        scores = result.table[["change", "distance"]].corrwith(rated["rating"], method="spearman")
         rows.append({"Spearman with ratings, vectors": name, **scores})
     _common.show(rows)
 
 
-def senses(nltk_data: Path) -> None:
+def evaluate_semcor(nltk_data: Path) -> None:
+    """Print the Spearman correlations with SemCor's sense differences."""
     rows = []
     for genre, sentences, grades in _semcor.genre_contrasts(nltk_data):
         sentences = sentences[["group", "text"]]
@@ -129,11 +142,15 @@ def main() -> None:
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", cb.CountbridgeWarning)
     with one_blas_thread():
-        placebos(arguments.meaning)
-    senses(arguments.nltk_data)
-    ratings(arguments.meaning, arguments.nltk_data / _common.NEWS_VECTORS)
-    planted("Reuters", list(map(cb.tokenize, _common.reuters(arguments.nltk_data))), (50, 3000))
-    planted("default corpus", _common.documents(arguments.corpus, 100_000), (100, 10_000))
+        run_placebos(arguments.meaning)
+    evaluate_semcor(arguments.nltk_data)
+    evaluate_semeval(arguments.meaning, arguments.nltk_data / _common.NEWS_VECTORS)
+    evaluate_planted_change(
+        "Reuters", list(map(cb.tokenize, _common.reuters(arguments.nltk_data))), (50, 3000)
+    )
+    evaluate_planted_change(
+        "default corpus", _common.documents(arguments.corpus, 100_000), (100, 10_000)
+    )
 
 
 if __name__ == "__main__":

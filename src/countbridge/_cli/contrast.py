@@ -1,4 +1,4 @@
-"""`countbridge contrast`: what words mean in different groups, or over time."""
+"""`countbridge contrast`: embedding regression between groups, or over time."""
 
 import argparse
 import sys
@@ -15,49 +15,49 @@ from countbridge._cli.options import (
     positive_int,
     text_options,
 )
-from countbridge._contrast.spec import FILES, MAX_LABELS, Axis, ContrastSpec
+from countbridge._contrast.spec import MAX_LABELS, OUTPUT_FILES, Axis, ContrastSpec
 from countbridge._errors import CountbridgeError, printable
 from countbridge._io.outputs import claim_outputs
 from countbridge._io.paths import user_path
 
 PURPOSE = (
-    "Test whether words are used differently by different groups, or at different times, and say "
-    "in which way. It writes tables, figures and a report."
+    "Test whether words differ in meaning between groups, or change over time, by embedding "
+    "regression. Writes tables, figures and a report."
 )
 EXAMPLE = "countbridge contrast --corpus speeches.csv --by party --word immigration --out by_party"
 
-_ROWS_SHOWN = 20
-_COLUMNS_SHOWN = [
+_MAX_PRINTED_ROWS = 20
+_PRINTED_COLUMNS = [
     *("word", "term", "distance", "low", "high", "ordinary", "excess_q", "q", "change"),
     *("occurrences", "units", "note"),
 ]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Declare the corpus, its covariates, the words and the vectors."""
-    many: dict[str, Any] = {"nargs": "+", "action": "extend"}
-    columns: dict[str, Any] = many | {"default": [], "metavar": "COLUMN"}
+    """Add the options for the corpus, its covariates, the words and the vectors."""
+    multiple: dict[str, Any] = {"nargs": "+", "action": "extend"}
+    columns: dict[str, Any] = multiple | {"default": [], "metavar": "COLUMN"}
     add = parser.add_argument_group("required").add_argument
     add_corpus(add)
     add(
         "--by",
-        **many,
+        **multiple,
         required=True,
         metavar="COLUMN",
-        help="the column with the groups, or with a number such as the year; `file` makes each "
-        "file a group, and `folder` each subfolder",
+        help="the column to compare by: categorical for groups, or numeric, such as the year, for "
+        "a trend; `file` makes each file a group, and `folder` each subfolder",
     )
-    add("--out", required=True, metavar="DIR", help="the folder for the tables and report.html")
+    add("--out", required=True, metavar="DIR", help="output folder for the tables and report")
 
-    group = parser.add_argument_group("which words (give one, or --word-sets)")
+    group = parser.add_argument_group("words to test (use one of these, or --word-sets)")
     add = group.add_mutually_exclusive_group().add_argument
     add(
         "--word",
-        **many,
+        **multiple,
         metavar="W",
         help="words, phrases, or variants such as 'colour|color' or 'immigr*'",
     )
-    add("--words", metavar="FILE", help="a file with one of those on each line")
+    add("--words", metavar="FILE", help="a file with one word, phrase or variant list per line")
     add("--all-words", action="store_true", help="test every word, and rank them by change")
 
     group = parser.add_argument_group("what to compare")
@@ -65,106 +65,118 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--unit",
         metavar="COLUMN",
-        help="what is independent, such as the speaker; `line` says that each line is (default: a "
-        "column that is nested in the groups, or else the document or a long stretch of lines)",
+        help="the column of independent units (clusters), such as the speaker, or `line` if every "
+        "line is independent (default: a column that is nested in the groups, or else the document "
+        "or a block of lines)",
     )
-    add("--control", **columns, help="columns to hold fixed, such as the year")
+    add("--control", **columns, help="columns to control for, such as the year")
     add(
         "--within",
         metavar="COLUMN",
-        help="compare within each of its groups, and test whether the results differ",
+        help="compare within each group of this column, and test the interaction",
     )
-    compared = group.add_mutually_exclusive_group().add_argument
-    compared("--reference", metavar="LABEL", help="compare with this group (default: the first)")
-    compared("--all-pairs", action="store_true", help="compare every group with every other")
+    add_exclusive = group.add_mutually_exclusive_group().add_argument
+    add_exclusive(
+        "--reference",
+        metavar="LABEL",
+        help="the group to compare the others with (default: the first)",
+    )
+    add_exclusive("--all-pairs", action="store_true", help="compare every pair of groups")
     add(
         "--periods",
-        **many,
+        **multiple,
         metavar="N|EDGE",
-        help="how many periods a number is cut into (default: 5), or the values that start them",
+        help="number of periods to bin a numeric --by into (default: 5), or their start values",
     )
     add(
         "--exclude",
-        **many,
+        **multiple,
         metavar="PHRASE",
-        help="leave out the uses within these phrases, such as 'security council'",
+        help="ignore occurrences inside these phrases, such as 'security council'",
     )
     add(
         "--min-count",
         type=positive_int,
         metavar="N",
-        help="with --all-words, leave out words that occur fewer times (default: 10)",
+        help="with --all-words, the minimum frequency of a tested word (default: 10)",
     )
 
-    add = parser.add_argument_group("which way a word differs").add_argument
-    add("--near", **many, metavar="WORD", help="give each group's cosine with these words")
+    add = parser.add_argument_group("direction of the difference").add_argument
+    add(
+        "--near",
+        **multiple,
+        metavar="WORD",
+        help="report each group's cosine similarity to these concepts",
+    )
     add(
         "--axis",
-        **many,
+        **multiple,
         metavar="AXIS",
-        help="place each group on a scale between words, such as good,fine:bad,poor",
+        help="score each group on a semantic axis, such as good,fine:bad,poor",
     )
     add(
         "--word-sets",
         metavar="FILE",
-        help="a word and its set on each line; --near and --axis then describe each set, and each "
-        "difference of two",
+        help="a file with a word and its set on each line; --near and --axis then also apply to "
+        "each set, and to each difference between two sets",
     )
     add(
         "--export",
         choices=("group", "unit", "use"),
         default="group",
-        help="what vectors.tsv has a row for (default: group)",
+        help="write one row of vectors.tsv per group, unit or occurrence (default: group)",
     )
 
-    add = parser.add_argument_group("reading the columns").add_argument
+    add = parser.add_argument_group("covariates").add_argument
     add(
         "--metadata",
         metavar="FILE",
-        help="a table with a row for each file, or one that shares a column with the corpus",
+        help="a table of covariates, joined on file names or on columns shared with the corpus",
     )
-    add("--as-groups", **columns, help="read these columns' numbers as codes for groups")
-    add("--as-number", **columns, help="read these columns' few whole numbers as a scale")
-    add("--missing", **many, metavar="VALUE", help="what stands for an empty cell (default: NA)")
+    add("--as-groups", **columns, help="treat these numeric columns as categorical")
+    add("--as-number", **columns, help="treat these columns of a few integers as numeric")
+    add("--missing", **multiple, metavar="VALUE", help="values to treat as missing (default: NA)")
 
-    group = parser.add_argument_group("the vectors of the uses")
+    group = parser.add_argument_group("embedding the occurrences")
     add = group.add_mutually_exclusive_group().add_argument
     add(
         "--vectors",
         metavar="FILE",
-        help="build on these word vectors (default: train on the corpus)",
+        help="pretrained word vectors (default: train them on the corpus)",
     )
-    add("--map", metavar="MAP", help="build on the vectors that `countbridge fit` kept in this map")
+    add(
+        "--map", metavar="MAP", help="use the word vectors that `countbridge fit` saved in this map"
+    )
     group.add_argument(
         "--window",
         type=positive_int,
         default=ContrastSpec.window,
         metavar="N",
-        help=f"words on each side of a use (default: {ContrastSpec.window})",
+        help=f"context words on each side of an occurrence (default: {ContrastSpec.window})",
     )
     add_text_options(parser)
     add_vector_options(parser)
-    add_running(parser, "the tests' shuffles, and any vectors that are trained")
+    add_running(parser, "the permutation tests and any trained vectors")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    """Write the folder, and print its findings and the rows that rank highest."""
+    """Write the output folder, and print the findings and the top-ranked rows."""
     from countbridge._bridge.api import load_map
     from countbridge._contrast.api import contrast
-    from countbridge._contrast.findings import leading
+    from countbridge._contrast.findings import rank_rows
     from countbridge._report.numbers import p_value
     from countbridge._text.word_lists import read_word_list
 
     if not (arguments.word or arguments.words or arguments.all_words or arguments.word_sets):
-        raise CountbridgeError("say which words, with --word, --words, --all-words or --word-sets")
+        raise CountbridgeError("no words to test; use --word, --words, --all-words or --word-sets")
     if arguments.all_words and arguments.word_sets:
-        raise CountbridgeError("--word-sets does not go with --all-words; leave one out")
+        raise CountbridgeError("--word-sets cannot be combined with --all-words; remove one")
     if arguments.min_count and not arguments.all_words:
-        raise CountbridgeError("--min-count goes with --all-words; leave it out")
-    outputs = [user_path(arguments.out) / name for name in FILES]
-    lists = arguments.words, arguments.word_sets, arguments.metadata
-    corpus = given_corpus(arguments, outputs, arguments.map, arguments.vectors, *lists)
-    claim_outputs(arguments.out, "contrast", FILES)
+        raise CountbridgeError("--min-count requires --all-words; add that, or remove --min-count")
+    outputs = [user_path(arguments.out) / name for name in OUTPUT_FILES]
+    input_files = arguments.words, arguments.word_sets, arguments.metadata
+    corpus = given_corpus(arguments, outputs, arguments.map, arguments.vectors, *input_files)
+    claim_outputs(arguments.out, "contrast", OUTPUT_FILES)
     vectors: Any = None
     if arguments.map is not None:
         vectors = load_map(arguments.map)
@@ -189,27 +201,38 @@ def run(arguments: argparse.Namespace) -> None:
         word_sets=arguments.word_sets,
         exclude=arguments.exclude,
         window=arguments.window,
-        periods=_periods(arguments.periods),
+        periods=_parse_periods(arguments.periods),
         min_count=arguments.min_count or ContrastSpec.min_count,
         seed=arguments.seed,
         threads=arguments.threads,
         **text_options(arguments),
     )
-    for finding in result._saved(arguments.out, arguments.export):
+    for finding in result._save_folder(arguments.out, arguments.export):
         print(textwrap.fill(finding, 100), end="\n\n")
-    shown = result.table if len(result.table) <= _ROWS_SHOWN else leading(result.table, _ROWS_SHOWN)
-    shown = shown[_COLUMNS_SHOWN]
-    shown = shown.assign(**{name: shown[name].map(printable) for name in ("word", "term", "note")})
+    top_rows = (
+        result.table
+        if len(result.table) <= _MAX_PRINTED_ROWS
+        else rank_rows(result.table, _MAX_PRINTED_ROWS)
+    )
+    top_rows = top_rows[_PRINTED_COLUMNS]
+    top_rows = top_rows.assign(
+        **{name: top_rows[name].map(printable) for name in ("word", "term", "note")}
+    )
     formats = dict.fromkeys(("excess_q", "q"), p_value) | {"change": "{:z.2f}".format}
     print(
-        shown.to_string(index=False, na_rep="NA", float_format="{:z.3f}".format, formatters=formats)
+        top_rows.to_string(
+            index=False, na_rep="NA", float_format="{:z.3f}".format, formatters=formats
+        )
     )
-    rows = f"all {len(result.table):,} rows" if len(result.table) > 1 else "this row"
-    print(f"{printable(arguments.out)}: has {rows}; open report.html there.", file=sys.stderr)
+    row_count = f"all {len(result.table):,} rows" if len(result.table) > 1 else "this row"
+    print(
+        f"{printable(arguments.out)}: saved {row_count}; open report.html in that folder.",
+        file=sys.stderr,
+    )
 
 
-def _periods(given: list[str] | None) -> int | list[str] | None:
-    """One small whole number counts the periods. Anything else is their edges."""
-    if given and len(given) == 1 and given[0] in map(str, range(MAX_LABELS + 1)):
-        return int(given[0])
-    return given
+def _parse_periods(values: list[str] | None) -> int | list[str] | None:
+    """Parse --periods: a single small integer is a count, and anything else is a list of edges."""
+    if values and len(values) == 1 and values[0] in map(str, range(MAX_LABELS + 1)):
+        return int(values[0])
+    return values

@@ -1,1 +1,1 @@
-"""Compares what words mean between groups of documents, and over time."""
+"""Embedding regression: compare word meanings between groups of documents, and over time."""

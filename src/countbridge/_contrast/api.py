@@ -1,4 +1,4 @@
-"""`cb.contrast`, and the result that it returns."""
+"""The public function `contrast`, and its result class."""
 
 from __future__ import annotations
 
@@ -12,20 +12,24 @@ import pandas as pd
 
 from countbridge._bridge.api import Bridge
 from countbridge._contrast import details
-from countbridge._contrast.concepts import Asked, Direction, axis_for, concepts_for
+from countbridge._contrast.concepts import Direction, RequestedAnalyses, build_axis, build_concepts
 from countbridge._contrast.corpus import DocumentMeans, EmbeddedCorpus, embed_corpus
-from countbridge._contrast.direction import BAND, axis_table, set_table, similarity_table
+from countbridge._contrast.direction import BAND_COLUMNS, axis_table, set_table, similarity_table
 from countbridge._contrast.export import Level, WordVectors, word_vectors
-from countbridge._contrast.findings import assumptions, shown_rows, standing_out
+from countbridge._contrast.findings import (
+    describe_assumptions,
+    select_top_rows,
+    summarise_baseline_test,
+)
 from countbridge._contrast.spec import Axis, ContrastSpec
 from countbridge._contrast.table import contrast_table
-from countbridge._contrast.timeline import listed_rows, step_table, timeline
-from countbridge._contrast.word_sets import as_word_sets, known_words
+from countbridge._contrast.timeline import step_table, timeline_table, trim_timeline
+from countbridge._contrast.word_sets import as_word_sets, drop_absent_words
 from countbridge._errors import CountbridgeError, require_int, warn
 from countbridge._io.notebooks import summary_html
 from countbridge._io.paths import StrPath
 from countbridge._native.threads import one_blas_thread, thread_count
-from countbridge._options import check_keywords
+from countbridge._options import by_interface, check_keywords, option
 from countbridge._spaces.space import Space
 from countbridge._spaces.vector_files import Vectors, as_space, name_of
 from countbridge._text.corpus import Corpus
@@ -37,20 +41,39 @@ if TYPE_CHECKING:
 
 
 class Contrast:
-    """How words differ in meaning between groups. Get one from `contrast`.
+    """Semantic differences between groups or over time, as returned by `contrast`.
 
     Attributes:
-        table: A row for each `word` and `term`. `distance` is the effect with sampling noise
-            removed, between `low` and `high` at 95%. `change` ranks words against each other. `p`
-            tests whether the word differs at all, and `excess_p` whether it differs by more than
-            `ordinary`, the distance of an ordinary word. `q` and `excess_q` are those two, adjusted
-            over all rows. A word with too few `units` has NA, and a `note`.
+        table: One row per `word` and `term`. `distance` is the squared distance between the
+            groups' mean embeddings, corrected for sampling noise, and `low` and `high` are its 95%
+            confidence interval. `p` is from a permutation test against no difference. `ordinary`
+            is the baseline, the median distance of common words, and `excess_p` tests whether the
+            word exceeds it. `q` and `excess_q` are the Benjamini-Hochberg adjusted p-values.
+            `change` is a score for ranking words. A word with too few `units` has NA and a `note`.
+
+    Example:
+        >>> import pandas as pd
+        >>> from gensim.test.utils import datapath
+        >>> news = pd.read_table(datapath("lee_background.cor"), names=["text"], quoting=3)
+        >>> news["place"] = ["home" if "Australia" in text else "abroad" for text in news["text"]]
+        >>> result = cb.contrast(news, by="place", words=["police"])
+        >>> result.table[["word", "term"]].values.tolist()
+        [['police', 'home vs abroad']]
     """
 
     def __init__(
-        self, embedded: EmbeddedCorpus, table: pd.DataFrame, asked: Asked, threads: int
+        self,
+        embedded: EmbeddedCorpus,
+        table: pd.DataFrame,
+        requested: RequestedAnalyses,
+        threads: int,
     ) -> None:
-        self._embedded, self.table, self._asked, self._threads = embedded, table, asked, threads
+        self._embedded, self.table, self._requested, self._threads = (
+            embedded,
+            table,
+            requested,
+            threads,
+        )
 
     def __repr__(self) -> str:
         spec, unit = self._embedded.spec, self._embedded.design.unit
@@ -58,26 +81,34 @@ class Contrast:
         return f"<Contrast of {self.table['word'].nunique():,} words by {spec.title!r}{inferred}>"
 
     def _repr_html_(self) -> str:
-        rows = pd.concat([shown := shown_rows(self.table), self.table.drop(shown.index)])
+        rows = pd.concat([top_rows := select_top_rows(self.table), self.table.drop(top_rows.index)])
         columns = ["word", "term", "distance", "low", "high", "q", "excess_q"]
-        note = " ".join([standing_out(self.table), *assumptions(self._embedded)])
+        note = " ".join(
+            [summarise_baseline_test(self.table), *describe_assumptions(self._embedded)]
+        )
         return summary_html(repr(self)[1:-1], rows[columns], note)
 
     @check_keywords()
     def plot(self, figure: str = "intervals") -> Figure:
-        """One of the figures that `save` writes, as a matplotlib figure.
+        """Draw one of the figures that `save` writes.
 
         Args:
-            figure: "intervals" for the distances. With a trend there is also "timeline", with
-                `near` there is "similarity", and with `axis` there is "axes".
+            figure: "intervals" plots the distances. "timeline" is available if `by` was numeric,
+                "similarity" if `near` was set, and "axes" if `axis` was set.
+
+        Returns:
+            A matplotlib figure.
+
+        Raises:
+            CountbridgeError: If this contrast has no such figure.
 
         Example:
             >>> result.plot().savefig("police.pdf")
         """
         from countbridge._contrast.figures import draw_figures  # matplotlib is slow to import
 
-        tables = {} if figure == "intervals" else self._tables()[0]
-        figures = draw_figures(self._embedded.design, tables, shown_rows(self.table))
+        tables = {} if figure == "intervals" else self._build_tables()[0]
+        figures = draw_figures(self._embedded.design, tables, select_top_rows(self.table))
         if figure not in figures:
             raise CountbridgeError(
                 f"this contrast has no figure {figure!r:.40}; it has {', '.join(figures)}"
@@ -86,47 +117,80 @@ class Contrast:
 
     @check_keywords()
     def neighbours(self, word: str, top: int = 10) -> pd.DataFrame:
-        """Each group's neighbours of any word of the corpus. A number's groups are its periods.
+        """List a word's nearest neighbours in each group, or in each period of a numeric `by`.
 
-        Those of the `kind` "nearest" have the highest `cosine`. The "distinctive" ones have the
-        widest `margin` over their cosine in the other groups.
+        Args:
+            word: Any word or phrase of the corpus.
+            top: Number of neighbours per group and kind.
+
+        Returns:
+            A table of `word`, `group`, `kind`, `rank`, `neighbour`, `cosine` and `margin`. The
+            kind "nearest" is ranked by `cosine`. The kind "distinctive" is ranked by `margin`,
+            which is that cosine minus the neighbour's mean cosine in the other groups.
+
+        Raises:
+            CountbridgeError: If the word is not in the corpus, or `top` is not a positive integer.
 
         Example:
             >>> result.neighbours("police", top=1)["kind"].tolist()
             ['nearest', 'distinctive', 'nearest', 'distinctive']
         """
-        return details.neighbours(self._embedded, word, self._sample(word, top), top)
+        return details.neighbour_table(self._embedded, word, self._embed_word(word, top), top)
 
     @check_keywords()
     def passages(self, word: str, top: int = 3) -> pd.DataFrame:
-        """The passages that are most typical of each group, as written.
+        """Quote the passages in which a word's usage is most typical of each group.
 
-        Each has its `file` and `line`, and a column for each covariate.
+        Args:
+            word: Any word or phrase of the corpus.
+            top: Number of passages per group. Each comes from a different document.
+
+        Returns:
+            A table of `word`, `group`, `rank`, `margin`, `file`, `line` and `passage`, followed by
+            the covariates. `margin` is the occurrence's cosine with its own group's vector, minus
+            its mean cosine with the other groups' vectors.
+
+        Raises:
+            CountbridgeError: If the word is not in the corpus, or `top` is not a positive integer.
 
         Example:
             >>> result.passages("police", top=1)["group"].tolist()
             ['abroad', 'home']
         """
-        return details.passages(self._embedded, word, self._sample(word, top), top)
+        return details.passage_table(self._embedded, word, self._embed_word(word, top), top)
 
     @check_keywords()
     def similarity(
         self, word: str | Mapping[str, Iterable[str]], concepts: str | Iterable[str]
     ) -> pd.DataFrame:
-        """Each group's `cosine` of a word with each concept, between `low` and `high` at 95%.
+        """Compare a word's cosine similarity to concepts between groups.
 
-        `difference` is from the reference group, and `p` tests it. `ordinary` is the difference
-        that style gives an ordinary word, and `excess_p` tests whether this word goes beyond it.
-        Sampling noise is taken out, so a small group's cosines are not lower because it is small.
+        Cosines are corrected for sampling noise, which would otherwise lower them in small groups.
 
-        In place of a word, give named sets of words, as {"feeling": [...], "reason": [...]}. There
-        are then rows for each set's mean, and for each difference such as `feeling − reason`.
+        Args:
+            word: Any word or phrase of the corpus, or named word sets such as
+                `{"feeling": [...], "reason": [...]}`. Sets give rows for each set's mean, and for
+                each difference between two sets, such as `feeling − reason`.
+            concepts: One or more words to measure the similarity to.
+
+        Returns:
+            A table with one row per `concept` and `group`. `low` and `high` are the 95%
+            confidence interval of `cosine`. `difference` is measured from the `reference` group,
+            and `p` tests it against zero. `ordinary` is the baseline, the median difference of
+            common words, and `excess_p` tests whether this word exceeds it. `q` and `excess_q` are
+            the Benjamini-Hochberg adjusted p-values.
+
+        Raises:
+            CountbridgeError: If the word, or every word of a set, is not in the corpus, or if no
+                concept has a vector.
 
         Example:
             >>> result.similarity("police", ["arrested"])["group"].tolist()
             ['abroad', 'home']
         """
-        return self._along(word, concepts_for(self._embedded, _words(concepts)), "cosine")
+        return self._direction_table(
+            word, build_concepts(self._embedded, _parse_words(concepts)), "cosine"
+        )
 
     @check_keywords()
     def axis(
@@ -135,71 +199,114 @@ class Contrast:
         positive: str | Iterable[str],
         negative: str | Iterable[str],
     ) -> pd.DataFrame:
-        """Each group's `score` for a word, on a scale from the negative words to the positive.
+        """Compare a word's position on a semantic axis between groups.
 
-        It is the mean cosine of the word's uses with that axis. The other columns, and sets of
-        words, are as for `similarity`.
+        The axis points from the mean vector of the negative words to that of the positive words.
+        A group's `score` is the mean cosine between the word's occurrences and the axis.
+
+        Args:
+            word: Any word or phrase of the corpus, or named word sets such as
+                `{"feeling": [...], "reason": [...]}`. Sets give rows for each set's mean, and for
+                each difference between two sets, such as `feeling − reason`.
+            positive: One or more words that define the positive pole.
+            negative: One or more words that define the negative pole.
+
+        Returns:
+            A table with one row per `group`. `low` and `high` are the 95%
+            confidence interval of `score`. `difference` is measured from the `reference` group,
+            and `p` tests it against zero. `ordinary` is the baseline, the median difference of
+            common words, and `excess_p` tests whether this word exceeds it. `q` and `excess_q` are
+            the Benjamini-Hochberg adjusted p-values.
+
+        Raises:
+            CountbridgeError: If the word, or every word of a set, is not in the corpus, if no word
+                of a pole has a vector, or if the two poles are the same.
 
         Example:
             >>> result.axis("police", ["peace"], ["war", "attack"])["group"].tolist()
             ['abroad', 'home']
+
+        References:
+            - An, Kwak and Ahn (2018). SemAxis: a lightweight framework to characterize
+              domain-specific word semantics beyond sentiment. ACL.
+            - Garg et al. (2018). Word embeddings quantify 100 years of gender and ethnic
+              stereotypes. PNAS.
+            - Kozlowski, Taddy and Evans (2019). The geometry of culture: analyzing the meanings of
+              class through word embeddings. American Sociological Review.
         """
-        direction = axis_for(self._embedded, Axis(_words(positive), _words(negative)))
-        return self._along(word, [direction], "axis")
+        direction = build_axis(self._embedded, Axis(_parse_words(positive), _parse_words(negative)))
+        return self._direction_table(word, [direction], "axis")
 
     @check_keywords()
     def timeline(self, word: str) -> pd.DataFrame:
-        """Follow a word over the periods of a number, such as the year.
+        """Trace a word's semantic change over the periods of a numeric `by`, such as the year.
+
+        Args:
+            word: Any word or phrase of the corpus.
 
         Returns:
-            The word's rows of timeline.tsv. `distance` is from the `reference` period. `step` is
-            the distance from the period before, and `step_ordinary` is an ordinary word's.
-            `step_excess_q` tests whether the step stands out. It is adjusted over the steps of all
-            words in `table`, or over the word's own if it is not among them.
+            The word's rows of timeline.tsv. `distance` is measured from the `reference` period.
+            `step` is the distance from the previous period, and `step_ordinary` is its baseline.
+            `step_excess_q` tests whether the step exceeds the baseline. It is adjusted over the
+            steps of all words in `table`, or over this word's steps if it is not in `table`.
+
+        Raises:
+            CountbridgeError: If the word is not in the corpus, or `by` was categorical.
 
         Example:
             >>> by_day = cb.contrast(news.assign(day=news.index), by="day", words=["police"])
             >>> list(by_day.timeline("police"))[-3:]
             ['step', 'step_ordinary', 'step_excess_q']
         """
-        corpus, sample = self._embedded, self._sample(word)
+        corpus, sample = self._embedded, self._embed_word(word)
         if corpus.design.numbers is None:
             raise CountbridgeError(
-                f"{corpus.spec.title!r} holds groups, and a timeline needs a number or a date"
+                f"{corpus.spec.title!r} is categorical, but a timeline needs numbers or dates"
             )
         with one_blas_thread():
             is_tested = (self.table["word"] == word).any()
             steps = self._steps if is_tested else step_table(corpus, [word], self._threads)
-            return listed_rows(timeline(corpus, word, sample, steps, self._threads))
+            return trim_timeline(timeline_table(corpus, word, sample, steps, self._threads))
 
     @check_keywords()
     def vectors(self, word: str, level: Level = "group") -> WordVectors:
-        """A word's vector in each "group" or "unit", or at each "use", as a `Space`.
+        """Export a word's embeddings, for analysis with other tools.
 
-        Its `.table` has the covariates of each vector, and `.to_frame()` has both together. Only
-        the groups' vectors are adjusted for controls.
+        Args:
+            word: Any word or phrase of the corpus.
+            level: "group", "unit" or "use", for one vector per group, per unit or per occurrence.
+                Only the group vectors are adjusted for the controls.
+
+        Returns:
+            A `Space` whose `table` holds each vector's covariates. Its `to_frame()` combines both.
+
+        Raises:
+            CountbridgeError: If the word is not in the corpus, or `level` is invalid.
 
         Example:
             >>> result.vectors("police").words
             ['abroad', 'home']
         """
-        _require_level(level)
+        _require_level("level", level)
         with one_blas_thread():
-            return word_vectors(self._embedded, self._sample(word), level)
+            return word_vectors(self._embedded, self._embed_word(word), level)
 
     @property
     def copies(self) -> pd.DataFrame:
-        """The documents that were left out as copies, each beside the original that was kept.
+        """The documents that were excluded as duplicates, each with the original that was kept.
 
         Example:
             >>> list(result.copies)[:4]
             ['file', 'line', 'group', 'original_file']
         """
-        return details.copies(self._embedded)
+        return details.duplicate_table(self._embedded)
 
     @cached_property
     def space(self) -> Space:
-        """The corpus's word vectors, centred and at length 1. `vectors` lie among these.
+        """The corpus's word vectors, centred and L2-normalised, in the same space as `vectors`.
+
+        Returns:
+            A `Space` of the corpus's words that have a vector.
 
         Example:
             >>> len(result.space.neighbours(result.vectors("police")["home"], top=3))
@@ -211,53 +318,63 @@ class Contrast:
     def save(self, folder: StrPath, export: Level = "group") -> None:
         """Write the tables, the figures and `report.html`. Other files in the folder are kept.
 
-        Vectors that were trained on the corpus are written as `word_vectors.bin`. Give that file as
-        `vectors`, and the next call need not train.
+        Word vectors that were trained on the corpus are saved as `word_vectors.bin`. Pass that file
+        as `vectors` to skip training in a later call.
 
         Args:
-            folder: It is made if it is missing.
-            export: Whether `vectors.tsv` has a row for each "group", "unit" or "use".
+            folder: The output folder, which is created if necessary.
+            export: "group", "unit" or "use", for one row of `vectors.tsv` per group, per unit or
+                per occurrence.
+
+        Raises:
+            CountbridgeError: If `export` is invalid, or if saving would overwrite an input file, a
+                file that `contrast` did not write, or one that has been edited since.
 
         Example:
             >>> result.save("contrast")
         """
-        self._saved(folder, export)
+        self._save_folder(folder, export)
 
-    def _saved(self, folder: StrPath, export: Level) -> list[str]:
-        """Returns the report's findings."""
-        from countbridge._contrast.stored import write_contrast  # it loads matplotlib
+    def _save_folder(self, folder: StrPath, export: Level) -> list[str]:
+        """Write the folder, and return the report's findings."""
+        from countbridge._contrast.stored import write_contrast  # matplotlib is slow to import
 
-        _require_level(export)
-        tables, words = self._tables()
+        _require_level("export", export)
+        tables, words = self._build_tables()
         with one_blas_thread():
-            return write_contrast(folder, self._embedded, tables, words, self._asked, export)
+            return write_contrast(folder, self._embedded, tables, words, self._requested, export)
 
-    def _tables(self) -> tuple[dict[str, pd.DataFrame], list[str]]:
-        from countbridge._contrast.stored import all_tables
+    def _build_tables(self) -> tuple[dict[str, pd.DataFrame], list[str]]:
+        """Return the tables to save or plot, and the words that are described in detail."""
+        from countbridge._contrast.stored import build_tables
 
         with one_blas_thread():
             steps = None if self._embedded.design.numbers is None else self._steps
-            return all_tables(self._embedded, self.table, steps, self._asked, self._threads)
+            return build_tables(self._embedded, self.table, steps, self._requested, self._threads)
 
     @cached_property
     def _steps(self) -> pd.DataFrame:
         return step_table(self._embedded, list(self.table["word"].unique()), self._threads)
 
-    def _along(self, word: Any, directions: list[Direction], kind: str) -> pd.DataFrame:
+    def _direction_table(self, word: Any, directions: list[Direction], kind: str) -> pd.DataFrame:
+        """Tabulate a word or word sets along these directions. `kind` is "axis" or "cosine"."""
         corpus = self._embedded
         with one_blas_thread():
             if isinstance(word, Mapping):
-                sets = known_words(corpus, as_word_sets(word))
-                return set_table(corpus, sets, directions, kind).drop(columns=BAND)
+                sets = drop_absent_words(corpus, as_word_sets(word))
+                return set_table(corpus, sets, directions, kind).drop(columns=BAND_COLUMNS)
             tabulate = axis_table if kind == "axis" else similarity_table
-            return tabulate(corpus, word, self._sample(word), directions).drop(columns=BAND)
+            return tabulate(corpus, word, self._embed_word(word), directions).drop(
+                columns=BAND_COLUMNS
+            )
 
-    def _sample(self, word: str, top: int = 1) -> DocumentMeans:
+    def _embed_word(self, word: str, top: int = 1) -> DocumentMeans:
+        """Validate a method's `word` and `top`, and return the word's document means."""
         require_int("top", top, 1)
         if not isinstance(word, str) or not len(
-            (sample := self._embedded.document_means(word)).uses
+            (sample := self._embedded.document_means(word)).occurrences
         ):
-            raise CountbridgeError(f"{word!r:.60} is not a word of the corpus")
+            raise CountbridgeError(f"{word!r:.60} is not in the corpus")
         return sample
 
 
@@ -288,40 +405,62 @@ def contrast(
     threads: int | None = None,
     **text: Any,
 ) -> Contrast:
-    """Test whether words mean something else in one group of documents than in another.
+    """Test whether words differ in meaning between groups of documents, or change over time.
+
+    This is embedding regression, as in the R package conText. Each occurrence of a word gets an
+    à la carte embedding from its context, and the embeddings are regressed on the covariates. The
+    effect is the squared norm of the coefficients, debiased with cluster-robust HC2 standard
+    errors. It is tested against zero by a cluster-level permutation test, and against an empirical
+    null from the corpus's common words. P-values are adjusted by the Benjamini-Hochberg procedure.
 
     Args:
-        corpus: A frame or a dataset, or files of tables such as CSV or Parquet. The texts are in
-            the column `field`, by default "text".
-        by: The column with the groups, or with a number such as the year. "file" makes each file
-            a group, and "folder" each subfolder. Several columns give their combinations.
-        words: Words, phrases, or variants as "colour|color" or "immigr*". By default, all that
-            occur `min_count` times, sorted by `change`.
-        vectors: As for `fit`, or a `Bridge`. By default, vectors are trained on the corpus.
-        control: One or more columns to hold fixed.
-        unit: The column that names what is independent, such as the speaker. By default, it is a
-            column whose values repeat within the groups. Without one, it is each document, or each
-            long stretch of lines that belong together. "line" says that single rows or lines are.
-        as_groups: Columns whose numbers are codes for groups.
-        as_number: Columns whose few whole numbers are a scale.
-        missing: The values that stand for an empty cell, in place of NA and its usual spellings.
-        reference: The group that the others are compared with. By default, the first.
-        all_pairs: Compare every group with every other.
-        within: A column of groups. Each gets its own comparison, and a test says if those differ.
-        metadata: A table of covariates, with a column that names the corpus's files or that the
-            corpus's own table has too.
-        near: Concepts, whose `similarity` to each word goes into what is saved.
-        axis: The same for an `axis`, as "good,fine:bad,poor" or as a pair of lists; or several.
-        word_sets: Named sets of words, as a dict of lists or a file with a word and its set on each
-            line. `near` and `axis` then also describe each set, and each difference of two. Without
-            `words`, the sets' words are those that are tested.
-        exclude: Phrases, such as "security council", within which a word's uses are left out.
-        window: The words on each side that make a use's vector.
-        periods: How many periods a number is cut into, or the values at which they start.
-        min_count: Without `words`, leave out those that occur fewer times.
-        seed: Of the tests' shuffles, and of any vectors that are trained.
-        threads: By default all cores. The result does not depend on it.
-        text: As for `fit`.
+        corpus: A data frame or dataset with one text per row, or a path to a file or folder, a
+            glob, or a list of those. A table's texts are in the column `field`, by default "text".
+        by: The column to compare by: categorical for groups, or numeric, such as the year, for a
+            trend. "file" makes each file a group, and "folder" each subfolder. With several
+            columns, the groups are their combinations.
+        words: Words or phrases to test, or variants such as "colour|color" or "immigr*". Defaults
+            to all words that occur at least `min_count` times, sorted by `change`.
+        vectors: A `Space`, gensim `KeyedVectors`, the path to a vector file, or a `Bridge`, whose
+            target vectors are used. By default, word vectors are trained on the corpus.
+        control: One or more columns to control for.
+        unit: The column that identifies independent units, such as the speaker. These are the
+            clusters for standard errors and permutations. Defaults to a column whose values repeat
+            and are nested in the groups. Without such a column, a unit is a document, or a block
+            of consecutive lines. Pass "line" if every row or line is independent.
+        as_groups: Numeric columns to treat as categorical.
+        as_number: Columns with few distinct integers to treat as numeric.
+        missing: Values to treat as missing, instead of NA and its usual spellings.
+        reference: The group that the others are compared with. Defaults to the first group that
+            has enough units.
+        all_pairs: Whether to compare every pair of groups.
+        within: A categorical column to stratify by. The comparison is made within each stratum,
+            and the interaction is tested.
+        metadata: A table of covariates, or the path to one. It is joined on a column of file
+            names, or on the columns that it shares with the corpus.
+        near: Concepts whose cosine similarity to each word is included by `save` and `plot`.
+        axis: One or more semantic axes whose scores are included by `save` and `plot`. Each is a
+            string such as "good,fine:bad,poor", or a pair of lists, with the positive pole first.
+        word_sets: Named word sets, as a dict of lists or a file with a word and its set on each
+            line. `near` and `axis` then also apply to each set, and to each difference between two
+            sets. Without `words`, the words of the sets are tested.
+        exclude: Phrases, such as "security council", inside which occurrences are ignored.
+        window: Number of context words on each side of an occurrence.
+        periods: Number of periods to bin a numeric `by` into, or the values at which they start.
+            Defaults to 5.
+        min_count: Minimum frequency of a tested word, if `words` is not given.
+        seed: Random seed for the permutation tests, and for any word vectors that are trained.
+        threads: Number of threads. Defaults to all cores, and does not affect the result.
+        **text: Options for reading the corpus: `format`, `encoding`, `tokenized`, `join_lines`,
+            `field`, `column`, `social`, `strip_markup` and `skip_bad_bytes`.
+
+    Returns:
+        A `Contrast`, whose `table` has one row per word and comparison.
+
+    Raises:
+        CountbridgeError: If an input cannot be read, an option is invalid, a column is missing or
+            ambiguous, the unit is ambiguous, a control is collinear with `by`, or no word occurs
+            in enough units.
 
     Example:
         >>> import pandas as pd
@@ -331,119 +470,150 @@ def contrast(
         >>> result = cb.contrast(news, by="place", words=["police"])
         >>> result.table["term"].tolist()
         ['home vs abroad']
+
+    References:
+        - Rodriguez, Spirling and Stewart (2023). Embedding regression: models for context-specific
+          description and inference. American Political Science Review.
+        - Khodak et al. (2018). A la carte embedding: cheap but effective induction of semantic
+          feature vectors. ACL.
+        - Green et al. (2025). Measuring distances in high dimensional spaces: why average group
+          vector comparisons exhibit bias, and what to do about it. Political Analysis.
+        - Winkler et al. (2014). Permutation inference for the general linear model. NeuroImage.
+        - Efron (2004). Large-scale simultaneous hypothesis testing: the choice of a null
+          hypothesis. Journal of the American Statistical Association.
+        - Benjamini and Hochberg (1995). Controlling the false discovery rate: a practical and
+          powerful approach to multiple testing. Journal of the Royal Statistical Society B.
     """
     spec = ContrastSpec(
-        by=_one_or_more(by),
-        control=_one_or_more(control),
+        by=_as_tuple(by),
+        control=_as_tuple(control),
         unit=unit,
-        as_groups=_one_or_more(as_groups),
-        as_number=_one_or_more(as_number),
-        missing=None if missing is None else tuple(map(str, _one_or_more(missing))),
+        as_groups=_as_tuple(as_groups),
+        as_number=_as_tuple(as_number),
+        missing=None if missing is None else tuple(map(str, _as_tuple(missing))),
         min_count=min_count,
         seed=seed,
         reference=None if reference is None else str(reference),
         all_pairs=all_pairs,
         within=within,
         window=window,
-        periods=_periods(periods),
-        near=() if near is None else _words(near),
-        axes=_axes(axis),
-        exclude=tuple(word_list(_one_or_more(exclude))),
+        periods=_parse_periods(periods),
+        near=() if near is None else _parse_words(near),
+        axes=_parse_axes(axis),
+        exclude=tuple(word_list(_as_tuple(exclude))),
     )
     sets = {} if word_sets is None else as_word_sets(word_sets)
     if sets and not (spec.near or spec.axes):
-        raise CountbridgeError("word sets need a direction to be compared in; give an axis or near")
-    words, reading = None if words is None else word_list(words), TextSpec(**text)
+        raise CountbridgeError(
+            f"{option('word_sets')} needs a direction to compare the sets along; add "
+            f"{option('axis')} or {option('near')}"
+        )
+    words, text_spec = None if words is None else word_list(words), TextSpec(**text)
     if words == []:
-        raise CountbridgeError("words is empty; list some, or leave it out to compare all")
+        fix = by_interface(python="omit it", cli="use --all-words")
+        raise CountbridgeError(f"{option('words')} is empty; list some words, or {fix} to test all")
     read_vectors: Callable[[], Space] | None
     if isinstance(vectors, Bridge):
-        origin, read_vectors = vectors.name, vectors.fitted.target_space
-        reading = vectors.fitted.text_spec(reading)
+        vectors_name, read_vectors = vectors.name, vectors.fitted.target_space
+        text_spec = vectors.fitted.text_spec(text_spec)
     elif vectors is None:
-        origin, read_vectors = "vectors trained on the corpus", None
+        vectors_name, read_vectors = "vectors trained on the corpus", None
     else:
-        origin, read_vectors = name_of(vectors, "the vectors"), partial(as_space, vectors)
-    workers = thread_count(threads)
-    with one_blas_thread():  # so that the result is the same for any `threads`
-        embedded = embed_corpus(corpus, spec, metadata, reading, read_vectors, origin, workers)
-        concepts = concepts_for(embedded, spec.near) if spec.near else []
-        sets = known_words(embedded, sets)
-        asked = Asked(concepts, [axis_for(embedded, each) for each in spec.axes], sets)
+        vectors_name, read_vectors = name_of(vectors, "the vectors"), partial(as_space, vectors)
+    n_threads = thread_count(threads)
+    with one_blas_thread():  # keeps the result independent of `threads`
+        embedded = embed_corpus(
+            corpus, spec, metadata, text_spec, read_vectors, vectors_name, n_threads
+        )
+        concepts = build_concepts(embedded, spec.near) if spec.near else []
+        sets = drop_absent_words(embedded, sets)
+        requested = RequestedAnalyses(
+            concepts, [build_axis(embedded, axis_spec) for axis_spec in spec.axes], sets
+        )
         if sets and words is None:
             words = word_list(chain(*sets.values()))
-        table = contrast_table(embedded, words or _common_words(embedded), workers)
+        table = contrast_table(embedded, words or _select_frequent_words(embedded), n_threads)
     if words is None:
         table = table.sort_values("change", ascending=False, kind="stable", ignore_index=True)
     if table["distance"].isna().all():
-        raise CountbridgeError(f"no word has a result, such as {_example(table)}")
+        raise CountbridgeError(f"no word has a result; for example, {_format_first_note(table)}")
     if len(untested := table[table["p"].isna()]):
-        count = f"{len(untested):,} of {len(table):,} rows have no result"
-        warn(f"{count} of the test, such as {_example(untested)}")
-    table["note"] = [_with_matches(embedded, *row) for row in table[["word", "note"]].to_numpy()]
-    return Contrast(embedded, table, asked, workers)
+        count = f"{len(untested):,} of {len(table):,} rows"
+        warn(f"{count} could not be tested; for example, {_format_first_note(untested)}")
+    table["note"] = [_extend_note(embedded, *row) for row in table[["word", "note"]].to_numpy()]
+    return Contrast(embedded, table, requested, n_threads)
 
 
-def _one_or_more(value: Any) -> tuple[Any, ...]:
+def _as_tuple(value: Any) -> tuple[Any, ...]:
     if value is None:
         return ()
     return tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
 
 
-def _words(given: str | Iterable[str]) -> tuple[str, ...]:
-    if not (words := word_list(_one_or_more(given))):
+def _parse_words(value: str | Iterable[str]) -> tuple[str, ...]:
+    """Return a concept list or an axis pole as a tuple of words, and reject an empty one."""
+    if not (words := word_list(_as_tuple(value))):
         raise CountbridgeError(
-            "a list of concepts, or a side of an axis, is empty; name some words"
+            "a list of concepts or a pole of an axis is empty; pass at least one word"
         )
     return tuple(words)
 
 
-def _axes(given: Any) -> tuple[Axis, ...]:
-    """One axis or several. Each is a text with a colon, or a pair of sides."""
-    axes = _one_or_more(given)
+def _parse_axes(value: Any) -> tuple[Axis, ...]:
+    """Parse one or more axes, each given as a string with a colon or as a pair of poles."""
+    axes = _as_tuple(value)
     is_one_pair = len(axes) == 2 and not any(
-        not isinstance(word, str) or ":" in word for side in axes for word in _one_or_more(side)
+        not isinstance(word, str) or ":" in word for pole in axes for word in _as_tuple(pole)
     )
-    found = []
+    parsed = []
     for axis in [axes] if is_one_pair else axes:
         if isinstance(axis, str):
-            found.append(Axis.parse(axis))
-        elif len(sides := _one_or_more(axis)) == 2:
-            found.append(Axis(*map(_words, sides)))
+            parsed.append(Axis.parse(axis))
+        elif len(poles := _as_tuple(axis)) == 2:
+            parsed.append(Axis(*map(_parse_words, poles)))
         else:
-            raise CountbridgeError("an axis is a text such as 'good:bad', or a pair of lists")
-    return tuple(dict.fromkeys(found))
+            raise CountbridgeError(
+                "an axis must be a string such as 'good:bad', or a pair of lists"
+            )
+    return tuple(dict.fromkeys(parsed))
 
 
-def _periods(given: Any) -> int | tuple[str, ...] | None:
-    if given is None:
+def _parse_periods(value: Any) -> int | tuple[str, ...] | None:
+    if value is None:
         return None
-    if isinstance(given, Integral):
-        return int(given)
-    if not (edges := tuple(map(str, _one_or_more(given)))):
-        raise CountbridgeError("periods is empty; give their number, or the values that start them")
+    if isinstance(value, Integral):
+        return int(value)
+    if not (edges := tuple(map(str, _as_tuple(value)))):
+        raise CountbridgeError(
+            f"{option('periods')} is empty; pass a number of periods, or their start values"
+        )
     return edges
 
 
-def _require_level(level: str) -> None:
+def _require_level(keyword: str, level: str) -> None:
     if level not in get_args(Level):
-        raise CountbridgeError(f"the level is {level!r:.40}, but must be group, unit or use")
+        raise CountbridgeError(
+            f"{option(keyword)} is {level!r:.40}; choose from 'group', 'unit' and 'use'"
+        )
 
 
-def _example(rows: pd.DataFrame) -> str:
+def _format_first_note(rows: pd.DataFrame) -> str:
     word, note = rows.iloc[0][["word", "note"]]
     return f"{word!r:.40}: {note}"
 
 
-def _with_matches(embedded: EmbeddedCorpus, word: str, note: str) -> str:
+def _extend_note(embedded: EmbeddedCorpus, word: str, note: str) -> str:
+    """Extend a row's note with the forms that the word matched, and any merged labels."""
     [form] = embedded.matching.forms([word])
     matches = stands_for(form, embedded.variants(word), embedded.counts)
-    notes = filter(None, [note, matches and f"stands for {matches}"])
-    return embedded.with_merged_labels("; ".join(notes))
+    notes = filter(None, [note, matches and f"matches {matches}"])
+    return embedded.append_merged_labels("; ".join(notes))
 
 
-def _common_words(embedded: EmbeddedCorpus) -> list[str]:
-    least = embedded.spec.min_count
-    if words := [word for word, count in embedded.counts.most_common() if count >= least]:
+def _select_frequent_words(embedded: EmbeddedCorpus) -> list[str]:
+    min_count = embedded.spec.min_count
+    if words := [word for word, count in embedded.counts.most_common() if count >= min_count]:
         return words
-    raise CountbridgeError(f"no word occurs {least:,} times; lower min-count, or give more text")
+    raise CountbridgeError(
+        f"no word occurs {min_count:,} times or more; lower {option('min_count')}, or add more text"
+    )

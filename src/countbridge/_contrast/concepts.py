@@ -1,4 +1,4 @@
-"""The concepts and axes that a user names, as directions among the word vectors."""
+"""Concepts and semantic axes, represented as unit vectors in the word vector space."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,73 +12,92 @@ from countbridge._contrast.word_sets import WordSets
 from countbridge._errors import CountbridgeError, warn
 from countbridge._native.matrices import unit_rows
 
-_NAMED = 10  # words in a message
+_MAX_LISTED_WORDS = 10  # in one message
 
 
 @dataclass(frozen=True, eq=False)
 class Direction:
-    """A vector of length 1, or zeros for a concept that has none. It is named by the words used."""
+    """A concept or semantic axis as a unit vector.
+
+    `name` lists only the words that contributed. If a concept has no word vector, `vector` is zero.
+    """
 
     name: str
     vector: NDArray[np.float32]
-    occurrences: int = 0  # of a concept, in the corpus
+    occurrences: int = 0  # a concept's count in the corpus
 
 
 @dataclass(frozen=True, eq=False)
-class Asked:
-    """The directions and the word sets that a saved report shows."""
+class RequestedAnalyses:
+    """The concepts, semantic axes and word sets to include in the saved tables and report."""
 
     concepts: Sequence[Direction]
     axes: Sequence[Direction]
     sets: WordSets
 
 
-def concepts_for(corpus: EmbeddedCorpus, words: Sequence[str]) -> list[Direction]:
-    """Those without a vector are named in a warning. At least one must have it."""
-    concepts = [_concept(corpus, word) for word in words]
-    lost = [concept.name for concept in concepts if not concept.vector.any()]
-    if len(lost) == len(concepts):
-        raise CountbridgeError(f"no concept has a vector: {_lack(corpus, lost)}; name others")
-    if lost:
-        warn(f"some concepts have no result: {_lack(corpus, lost)}")
+def build_concepts(corpus: EmbeddedCorpus, words: Sequence[str]) -> list[Direction]:
+    """Return a direction for each concept.
+
+    Warn about concepts that have no vector, and raise if none has one.
+    """
+    concepts = [_build_concept(corpus, word) for word in words]
+    missing = [concept.name for concept in concepts if not concept.vector.any()]
+    if len(missing) == len(concepts):
+        raise CountbridgeError(
+            f"no concept can be used: {_describe_missing(corpus, missing)}; choose others"
+        )
+    if missing:
+        warn(f"some concepts have no result: {_describe_missing(corpus, missing)}")
     return concepts
 
 
-def axis_for(corpus: EmbeddedCorpus, axis: Axis) -> Direction:
-    """From the mean of the negative words to that of the positive (Kozlowski et al. 2019)."""
-    poles, sides, lost = [], [], []
+def build_axis(corpus: EmbeddedCorpus, axis: Axis) -> Direction:
+    """Return the unit vector from the negative pole's centroid to the positive pole's.
+
+    This is the semantic axis of Kozlowski et al. (2019). Words that have no vector are dropped with
+    a warning.
+    """
+    centroids, pole_words, missing = [], [], []
     for words in axis.positive, axis.negative:
-        concepts = [_concept(corpus, word) for word in words]
+        concepts = [_build_concept(corpus, word) for word in words]
         vectors = np.array([concept.vector for concept in concepts])
         if not vectors.any():
             raise CountbridgeError(
-                f"the axis {axis.name!r:.100} loses a whole side: {_lack(corpus, words)}; "
-                "name other words for it"
+                f"the axis {axis.name!r:.100} has an empty pole: "
+                f"{_describe_missing(corpus, words)}; choose other words for it"
             )
-        poles.append(vectors[vectors.any(axis=1)].mean(axis=0))
-        sides.append(tuple(concept.name for concept in concepts if concept.vector.any()))
-        lost += [word for word, vector in zip(words, vectors, strict=True) if not vector.any()]
-    if np.allclose(poles[0], poles[1]):
-        raise CountbridgeError(f"the axis {axis.name!r:.100} has the same words on both sides")
-    if lost:
-        warn(f"the axis {axis.name!r:.100} goes on without some words: {_lack(corpus, lost)}")
-    return Direction(Axis(*sides).name, unit_rows((poles[0] - poles[1])[None])[0])
+        centroids.append(vectors[vectors.any(axis=1)].mean(axis=0))
+        pole_words.append(tuple(concept.name for concept in concepts if concept.vector.any()))
+        missing += [word for word, vector in zip(words, vectors, strict=True) if not vector.any()]
+    if np.allclose(centroids[0], centroids[1]):
+        raise CountbridgeError(f"the axis {axis.name!r:.100} has the same words at both poles")
+    if missing:
+        warn(f"the axis {axis.name!r:.100} omits some words: {_describe_missing(corpus, missing)}")
+    return Direction(Axis(*pole_words).name, unit_rows((centroids[0] - centroids[1])[None])[0])
 
 
-def _concept(corpus: EmbeddedCorpus, word: str) -> Direction:
-    """Variants, as in `tax|taxes` or `immigr*`, are averaged. A phrase needs its own vector."""
+def _build_concept(corpus: EmbeddedCorpus, word: str) -> Direction:
+    """Return a concept's direction, averaging over variants such as `tax|taxes` or `immigr*`.
+
+    A phrase is looked up as a single entry, with its words joined by underscores.
+    """
     if "|" in word and corpus.matching.forms([word])[0] not in corpus.overlap.row_of:
         word = (
-            "|".join(each for each in word.split("|") if _concept(corpus, each).vector.any())
+            "|".join(
+                variant
+                for variant in word.split("|")
+                if _build_concept(corpus, variant).vector.any()
+            )
             or word
         )
     variants, [form] = corpus.variants(word), corpus.matching.forms([word])
-    forms = [form] if form in corpus.overlap.row_of else ["_".join(each) for each in variants]
+    forms = [form] if form in corpus.overlap.row_of else ["_".join(variant) for variant in variants]
     vector = unit_rows(corpus.word_vectors(forms).sum(axis=0, keepdims=True))[0]
     return Direction(word, vector, len(corpus.embedder.concordance.find(variants)))
 
 
-def _lack(corpus: EmbeddedCorpus, words: Sequence[str]) -> str:
-    named = ", ".join(f"{word!r:.40}" for word in words[:_NAMED])
-    more = f" and {len(words) - _NAMED:,} more" if len(words) > _NAMED else ""
-    return f"there is none for {named}{more} in {corpus.origin}"
+def _describe_missing(corpus: EmbeddedCorpus, words: Sequence[str]) -> str:
+    quoted = ", ".join(f"{word!r:.40}" for word in words[:_MAX_LISTED_WORDS])
+    more = f" and {len(words) - _MAX_LISTED_WORDS:,} more" if len(words) > _MAX_LISTED_WORDS else ""
+    return f"no vector for {quoted}{more} in {corpus.vectors_name}"

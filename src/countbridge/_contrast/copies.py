@@ -1,4 +1,4 @@
-"""Finds documents that repeat another, wholly or nearly, as a retweet or a second edition does.
+"""Detection of duplicate and near-duplicate documents, such as retweets and second editions.
 
 Near-duplicates are found by shingling (Broder 1997).
 """
@@ -16,86 +16,110 @@ from countbridge._contrast.labels import read_times
 from countbridge._io.folders import release_pages
 from countbridge._text.tokens import LINE_END, Tokens
 
-_ADDRESSES = re.compile(rb"(?i)(?:\brt )?@\w++|https?://\S++")
+_MENTIONS_AND_LINKS = re.compile(rb"(?i)(?:\brt )?@\w++|https?://\S++")
 _PUNCTUATION = (string.punctuation + string.whitespace + "\0").encode()
-_SHORT_BYTES = 1000
-_SHINGLE = 8  # words in a row
-_MAX_SHINGLES = 1 << 22  # beyond this number, an even share of them is compared
-_COPIED_SHARE = 0.7
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
-_TOKENS_AT_ONCE = 1 << 20
+_SHORT_TEXT_BYTES = 1000
+_SHINGLE_SIZE = 8  # consecutive words
+_MAX_SHINGLES = 1 << 22  # a larger corpus has its shingles subsampled by hash
+# A near-duplicate shares at least this fraction of its words with earlier documents.
+_MIN_COPIED_FRACTION = 0.7
+_HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+_TOKEN_BATCH_SIZE = 1 << 20
 
 _Indices = NDArray[np.intp]
 
 
 def find_originals(documents: Documents) -> _Indices:
-    """For each document, the one that it copies, or else itself.
+    """Return the index of the original that each document duplicates, or else its own index.
 
-    Of a text's copies, the earliest by the first column of dates is the original. Without one, or
-    in a tie, it is a random copy, so that no group is favoured.
+    Among duplicates, the original is the earliest according to the first date column. Without such
+    a column, or in a tie, it is chosen at random, so that no group is favoured.
     """
-    tokens, everyone = documents.tokens, np.arange(len(documents.tokens.documents))
+    tokens, document_ids = documents.tokens, np.arange(len(documents.tokens.documents))
     step = -(-len(tokens.ids) // _MAX_SHINGLES)
-    wholes = np.array(
-        [_checksum(documents.text[a:b].tobytes()) for a, b in pairwise(documents.offsets)]
+    text_hashes = np.array(
+        [_hash_text(documents.text[a:b].tobytes()) for a, b in pairwise(documents.offsets)]
     )
     release_pages(documents.text)
-    shingles, homes = _shingles(tokens, step)
+    shingles, shingle_documents = _hash_shingles(tokens, step)
 
-    def originals(order: _Indices) -> _Indices:
-        found = _first_holders(wholes, everyone, order)
-        kept = (found == everyone)[homes]
-        holders, own = _first_holders(shingles[kept], homes[kept], order), homes[kept]
-        is_taken = holders != own
-        taken, held = (np.bincount(each, minlength=len(found)) for each in (own[is_taken], own))
-        # The first shingle of a run stands for all its words, and each further one for one more.
-        covered, size = (step * each + _SHINGLE - 1 for each in (taken, held))
-        is_taken &= (covered >= _COPIED_SHARE * size)[own]
-        pairs, shared = np.unique(
-            own[is_taken] * len(found) + holders[is_taken], return_counts=True
+    def match_in_order(order: _Indices) -> _Indices:
+        """Match each duplicate to a document that precedes it in `order`."""
+        originals = _first_document_with_key(text_hashes, document_ids, order)
+        kept = (originals == document_ids)[shingle_documents]
+        first_seen_in, owners = (
+            _first_document_with_key(shingles[kept], shingle_documents[kept], order),
+            shingle_documents[kept],
         )
-        copies, sources = np.divmod(pairs[np.argsort(shared, kind="stable")], len(found))
-        found[copies] = sources  # the last one stays, and it shares the most
-        return found
+        is_copied = first_seen_in != owners
+        n_copied, n_shingles = (
+            np.bincount(ids, minlength=len(originals)) for ids in (owners[is_copied], owners)
+        )
+        # Convert shingles to words: k consecutive shingles cover k + _SHINGLE_SIZE - 1 words.
+        n_copied_words, n_words = (
+            step * count + _SHINGLE_SIZE - 1 for count in (n_copied, n_shingles)
+        )
+        is_copied &= (n_copied_words >= _MIN_COPIED_FRACTION * n_words)[owners]
+        pairs, n_shared = np.unique(
+            owners[is_copied] * len(originals) + first_seen_in[is_copied], return_counts=True
+        )
+        duplicates, sources = np.divmod(pairs[np.argsort(n_shared, kind="stable")], len(originals))
+        # The last assignment wins, and that is the source that shares the most shingles.
+        originals[duplicates] = sources
+        return originals
 
-    order = np.argsort(np.random.default_rng(0).permutation(len(everyone)))
-    if np.array_equal(found := originals(order), everyone):
-        return found
+    order = np.argsort(np.random.default_rng(0).permutation(len(document_ids)))
+    if np.array_equal(originals := match_in_order(order), document_ids):
+        return originals
     for cells in (documents.covariates.columns | documents.covariates.others()).values():
         if (times := read_times(cells)) is not None:
-            return originals(order[np.argsort(times[order], kind="stable")])
-    return found
+            return match_in_order(order[np.argsort(times[order], kind="stable")])
+    return originals
 
 
-def _checksum(text: bytes) -> int:
-    """The same for texts that differ only in case, punctuation, addressees and links."""
+def _hash_text(text: bytes) -> int:
+    """Hash a text, ignoring case, punctuation, @-mentions and links."""
     if b"@" in text or b"://" in text:
-        text = _ADDRESSES.sub(b"", text)
-    if len(text) < _SHORT_BYTES and not text.isascii():  # a long one's copies share its shingles
+        text = _MENTIONS_AND_LINKS.sub(b"", text)
+    # Long texts skip the slow Unicode-aware pass, because shingling finds their duplicates anyway.
+    if len(text) < _SHORT_TEXT_BYTES and not text.isascii():
         text = re.sub(r"[\W_]+", "", text.decode().lower()).encode() or text
-    plain = text.lower().translate(None, _PUNCTUATION)
-    return int.from_bytes(blake2b(plain, digest_size=7).digest())
+    normalised = text.lower().translate(None, _PUNCTUATION)
+    return int.from_bytes(blake2b(normalised, digest_size=7).digest())
 
 
-def _shingles(tokens: Tokens, step: int) -> tuple[NDArray[np.uint64], _Indices]:
-    """The hashes of one in `step` of the runs of words within a line, and their documents."""
-    hashes, indices = [], []
-    for start in range(0, len(tokens.ids), _TOKENS_AT_ONCE):
-        ids = tokens.ids[start : start + _TOKENS_AT_ONCE + _SHINGLE - 1]
-        size, words = max(0, len(ids) - _SHINGLE + 1), ids.astype(np.uint64)
-        mixed, is_whole = np.zeros(size, np.uint64), np.ones(size, np.bool_)
-        for at in range(_SHINGLE):
-            mixed = (mixed + words[at : at + size]) * _MIXER
-            is_whole &= ids[at : at + size] != LINE_END
-        kept = np.flatnonzero(is_whole & ((mixed >> np.uint64(32)) % np.uint64(step) == 0))
-        hashes.append(mixed[kept])
-        indices.append(start + kept)
-    return np.concatenate(hashes), tokens.documents_at(np.concatenate(indices))
+def _hash_shingles(tokens: Tokens, step: int) -> tuple[NDArray[np.uint64], _Indices]:
+    """Return the hashes of about one in `step` shingles, and the document of each.
+
+    A shingle never crosses a line end.
+    """
+    hashes, positions = [], []
+    for start in range(0, len(tokens.ids), _TOKEN_BATCH_SIZE):
+        ids = tokens.ids[start : start + _TOKEN_BATCH_SIZE + _SHINGLE_SIZE - 1]
+        n_shingles, words = max(0, len(ids) - _SHINGLE_SIZE + 1), ids.astype(np.uint64)
+        batch_hashes, is_within_line = (
+            np.zeros(n_shingles, np.uint64),
+            np.ones(n_shingles, np.bool_),
+        )
+        for offset in range(_SHINGLE_SIZE):
+            batch_hashes = (batch_hashes + words[offset : offset + n_shingles]) * _HASH_MULTIPLIER
+            is_within_line &= ids[offset : offset + n_shingles] != LINE_END
+        kept = np.flatnonzero(
+            is_within_line & ((batch_hashes >> np.uint64(32)) % np.uint64(step) == 0)
+        )
+        hashes.append(batch_hashes[kept])
+        positions.append(start + kept)
+    return np.concatenate(hashes), tokens.documents_at(np.concatenate(positions))
 
 
-def _first_holders(keys: NDArray[np.integer], holders: _Indices, order: _Indices) -> _Indices:
-    """For each key, the first document in this order that holds it."""
-    distinct, indices = np.unique(keys, return_inverse=True)
-    lowest = np.full(len(distinct), len(order))
-    np.minimum.at(lowest, indices, np.argsort(order)[holders])
-    return np.asarray(order[lowest[indices]])
+def _first_document_with_key(
+    keys: NDArray[np.integer], documents: _Indices, order: _Indices
+) -> _Indices:
+    """Return, for each key, the first document in `order` that contains an equal key.
+
+    `documents[i]` is the document that contains `keys[i]`.
+    """
+    distinct, inverse = np.unique(keys, return_inverse=True)
+    first_ranks = np.full(len(distinct), len(order))
+    np.minimum.at(first_ranks, inverse, np.argsort(order)[documents])
+    return np.asarray(order[first_ranks[inverse]])

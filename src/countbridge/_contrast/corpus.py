@@ -1,4 +1,4 @@
-"""A corpus with its design and its vectors: all that is made once, to measure any word from."""
+"""A corpus with its design and word vectors: the state shared by all words."""
 
 import os
 from collections import Counter
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from countbridge._contrast.design import Design, build_design
 from countbridge._contrast.documents import Documents, read_documents
-from countbridge._contrast.embedding import Embedder, Uses, learn_embedder
+from countbridge._contrast.embedding import Embedder, Occurrences, fit_embedder
 from countbridge._contrast.metadata import MetadataTable
 from countbridge._contrast.spec import ContrastSpec
 from countbridge._errors import CountbridgeError, warn
@@ -21,6 +21,7 @@ from countbridge._io.frames import is_frame
 from countbridge._io.paths import user_path
 from countbridge._native.matrices import unit_rows
 from countbridge._native.threads import spans
+from countbridge._options import option
 from countbridge._spaces.matching import Matching, Overlap, match_corpus
 from countbridge._spaces.space import Space
 from countbridge._text.corpus import Corpus, member_names
@@ -33,113 +34,134 @@ from countbridge._text.word_lists import variants_of
 from countbridge._training.spec import ViewSpec, paper_spec
 from countbridge._training.train import train_vectors
 
+# For word vectors that are trained on the corpus.
 _DIMENSIONS, _MIN_COUNT, _MIN_WORDS = 100, 5, 20
 
-USES_AT_ONCE = 1 << 14
-_MIN_SHARED = 20  # words, between the corpus and the vectors
+OCCURRENCE_BATCH_SIZE = 1 << 14
+_MIN_SHARED_WORDS = 20  # corpus words that must have a vector
 
 
 @dataclass(frozen=True, eq=False)
 class DocumentMeans:
-    """A word's uses, and their mean in each document that is no copy and gives them a context."""
+    """A word's occurrences, and their mean embedding in each document.
 
-    uses: Uses
-    use_documents: NDArray[np.intp]  # each use's document
+    `documents`, `counts` and `means` have one row per document. They exclude duplicate documents,
+    and occurrences that have no context word with a vector.
+    """
+
+    occurrences: Occurrences
+    occurrence_documents: NDArray[np.intp]  # the document of each occurrence
     documents: NDArray[np.intp]
-    counts: NDArray[np.float64]
+    counts: NDArray[np.float64]  # occurrences averaged in each document
     means: NDArray[np.float32]
 
 
 @dataclass(frozen=True, eq=False)
 class EmbeddedCorpus:
-    """A corpus with its design, and the means to embed a use."""
+    """A corpus with its regression design, and the model that embeds occurrences of its words."""
 
     spec: ContrastSpec
     documents: Documents
-    starts: NDArray[np.int64]  # of the documents; a contiguous copy is quick to search
+    document_starts: NDArray[np.int64]  # token offsets, copied to be contiguous for fast search
     design: Design
     embedder: Embedder
     overlap: Overlap
-    origin: str  # of the vectors, in words
-    is_trained_here: bool
-    # Ordinary words' differences along each set of directions, which all words' tests share
-    ordinary_shifts: dict[Any, Any] = field(default_factory=dict, init=False)
-    ordinary_distances: dict[Any, Any] = field(default_factory=dict, init=False)  # by term
+    vectors_name: str  # how messages refer to the word vectors
+    has_trained_vectors: bool  # whether the word vectors were trained on this corpus
+    # The baseline words are measured once for all tested words. Their shifts are cached by set of
+    # directions, and their distances by term.
+    baseline_shift_cache: dict[Any, Any] = field(default_factory=dict, init=False)
+    baseline_distance_cache: dict[Any, Any] = field(default_factory=dict, init=False)
 
     @property
     def counts(self) -> Counter[str]:
-        """How often each word occurs."""
+        """The corpus frequency of each word."""
         return self.overlap.counts
 
     @property
     def matching(self) -> Matching:
-        """How a word is brought into the corpus's form."""
+        """The normalisation that maps a user's word to its form in the corpus."""
         return self.overlap.matching
 
     @cached_property
-    def cell_tokens(self) -> NDArray[np.float64]:
+    def tokens_per_cell(self) -> NDArray[np.float64]:
         """The number of tokens in each cell of the design."""
         ids, design = self.documents.tokens.ids, self.design
-        sizes = np.diff(self.starts, append=len(ids))
-        line_ends = self.starts.searchsorted(np.flatnonzero(ids == LINE_END), side="right") - 1
+        sizes = np.diff(self.document_starts, append=len(ids))
+        line_ends = (
+            self.document_starts.searchsorted(np.flatnonzero(ids == LINE_END), side="right") - 1
+        )
         sizes -= np.bincount(line_ends, minlength=len(sizes))
         cells = design.cells(np.arange(len(sizes)))
         return np.bincount(cells, sizes, len(design.cell_names)).astype(np.float64)
 
     @cached_property
-    def excluded(self) -> Uses:
+    def excluded(self) -> Occurrences:
         """The occurrences of the phrases that `exclude` lists."""
         phrases = [variant for phrase in self.spec.exclude for variant in self.variants(phrase)]
         return self.embedder.concordance.find(phrases)
 
-    def with_merged_labels(self, note: str) -> str:
-        """A table's note, followed by the spellings that were merged into its groups' labels."""
+    def append_merged_labels(self, note: str) -> str:
+        """Append to a table's note any spelling variants that were merged into the group labels."""
         columns = [*self.spec.by, *filter(None, [self.spec.within])]
-        return "; ".join(filter(None, [note, *self.design.merged_labels(columns)]))
+        return "; ".join(filter(None, [note, *self.design.describe_merged_labels(columns)]))
 
     def word_vectors(self, forms: list[str]) -> NDArray[np.float32]:
-        """As the embedder has them, for words that need not occur. Zeros for one with no vector."""
+        """Return centred, L2-normalised word vectors, with zeros for a word that has no vector.
+
+        The words need not occur in the corpus.
+        """
         vectors = unit_rows(self.overlap.vectors(forms))
         return np.asarray(unit_rows(vectors - self.embedder.centre) * vectors.any(1, keepdims=True))
 
     def variants(self, word: str) -> list[tuple[str, ...]]:
-        """`word` may be a phrase, list variants as `colour|color`, or hold a star."""
+        """Expand a word, a phrase, `colour|color` or `immigr*` into matching token sequences."""
         [form] = self.matching.forms([word])
         if form in self.counts:
             return [(form,)]
         return variants_of(form, self.matching.folded, self.documents.spec.social, self.counts)
 
-    def uses(self, word: str) -> Uses:
-        """Find a word's uses, apart from those that overlap an excluded phrase."""
-        uses, excluded = self.embedder.concordance.find(self.variants(word)), self.excluded
+    def find_occurrences(self, word: str) -> Occurrences:
+        """Find a word's occurrences, except those that overlap an excluded phrase."""
+        occurrences, excluded = self.embedder.concordance.find(self.variants(word)), self.excluded
         if not len(excluded):
-            return uses
-        last = excluded.starts.searchsorted(uses.ends) - 1  # to start before each use ends
-        return uses[(last < 0) | (excluded.ends[last] <= uses.starts)]
+            return occurrences
+        # The last excluded phrase that starts before each occurrence ends.
+        last = excluded.starts.searchsorted(occurrences.ends) - 1
+        return occurrences[(last < 0) | (excluded.ends[last] <= occurrences.starts)]
 
     def document_means(self, word: str) -> DocumentMeans:
-        """Find a word's uses, and embed them."""
-        return self.means_of(self.uses(word))
+        """Embed a word's occurrences, and average them within each document."""
+        return self.embed_occurrences(self.find_occurrences(word))
 
-    def means_of(self, uses: Uses) -> DocumentMeans:
-        """Embed these uses."""
-        use_documents = self.starts.searchsorted(uses.starts, side="right") - 1
-        counted = self.design.is_original[use_documents]
-        documents = use_documents[counted]
+    def embed_occurrences(self, occurrences: Occurrences) -> DocumentMeans:
+        """Embed the given occurrences, and average them within each document."""
+        occurrence_documents = (
+            self.document_starts.searchsorted(occurrences.starts, side="right") - 1
+        )
+        is_original = self.design.is_original[occurrence_documents]
+        documents = occurrence_documents[is_original]
         is_first = np.ones(len(documents), np.bool_)
         is_first[1:] = documents[1:] != documents[:-1]
         documents = documents[is_first]
-        means, counts = self.embedder.means(uses[counted], is_first.cumsum() - 1, len(documents))
+        means, counts = self.embedder.means(
+            occurrences[is_original], is_first.cumsum() - 1, len(documents)
+        )
         if not (kept := counts > 0).all():
-            documents, counts, means = documents[kept], counts[kept], _compacted(means, kept)
-        return DocumentMeans(uses, use_documents, documents, counts.astype(np.float64), means)
+            documents, counts, means = documents[kept], counts[kept], _compact_rows(means, kept)
+        return DocumentMeans(
+            occurrences, occurrence_documents, documents, counts.astype(np.float64), means
+        )
 
 
-def _compacted(matrix: NDArray[np.float32], kept: NDArray[np.bool_]) -> NDArray[np.float32]:
-    """These rows, moved up in place, since a common word's means may fill a gigabyte."""
+def _compact_rows(matrix: NDArray[np.float32], kept: NDArray[np.bool_]) -> NDArray[np.float32]:
+    """Move the kept rows to the top of the matrix, and return a view of them.
+
+    This works in place, because a frequent word's means may take a gigabyte.
+    """
     rows = np.flatnonzero(kept)
-    for block in spans(len(rows), USES_AT_ONCE):
-        matrix[block] = matrix[rows[block]]
+    for batch in spans(len(rows), OCCURRENCE_BATCH_SIZE):
+        matrix[batch] = matrix[rows[batch]]
     return matrix[: len(rows)]
 
 
@@ -147,31 +169,34 @@ def embed_corpus(
     corpus: Corpus,
     spec: ContrastSpec,
     metadata: Any,
-    text: TextSpec,
+    text_spec: TextSpec,
     read_vectors: Callable[[], Space] | None,
-    origin: str,
+    vectors_name: str,
     threads: int,
 ) -> EmbeddedCorpus:
-    """Without `read_vectors`, vectors are trained on the corpus. `origin` names them in messages.
+    """Read the corpus, build the design, and fit the à la carte embedder.
 
-    Faults of the covariates are found before any vectors are read or trained.
+    If `read_vectors` is None, word vectors are trained on the corpus. The covariates are validated
+    first, so that their errors appear before any vectors are read or trained.
     """
     covariates = Covariates(spec.columns, spec.missing, spec.as_number)
     if metadata is not None:
         corpus = list(corpus) if isinstance(corpus, Iterator) and not is_frame(corpus) else corpus
-        files = _files_beside(corpus, metadata)
+        files = _list_corpus_files(corpus, metadata)
         corpus = files or corpus
         covariates.metadata = MetadataTable(
-            metadata, member_names(files), covariates, text.encoding
+            metadata, member_names(files), covariates, text_spec.encoding
         )
-    documents = read_documents(corpus, text, covariates, threads)
+    documents = read_documents(corpus, text_spec, covariates, threads)
     design = build_design(documents, spec)
-    space = read_vectors() if read_vectors else _trained(documents.tokens, spec.seed, threads)
-    tokens, overlap = match_corpus(documents.tokens, space, origin, _MIN_SHARED)
-    starts = tokens.documents["start"].copy()
-    embedder = learn_embedder(tokens, overlap, spec.window, threads)
+    space = (
+        read_vectors() if read_vectors else _train_on_corpus(documents.tokens, spec.seed, threads)
+    )
+    tokens, overlap = match_corpus(documents.tokens, space, vectors_name, _MIN_SHARED_WORDS)
+    document_starts = tokens.documents["start"].copy()
+    embedder = fit_embedder(tokens, overlap, spec.window, threads)
     embedded = EmbeddedCorpus(
-        spec, documents, starts, design, embedder, overlap, origin, not read_vectors
+        spec, documents, document_starts, design, embedder, overlap, vectors_name, not read_vectors
     )
     for phrase in spec.exclude:
         if not len(embedder.concordance.find(embedded.variants(phrase))):
@@ -179,25 +204,26 @@ def embed_corpus(
     return embedded
 
 
-def _files_beside(corpus: Any, metadata: Any) -> list[Path]:
-    """The corpus's files, without the table of metadata. There are none if it is in memory."""
+def _list_corpus_files(corpus: Any, metadata: Any) -> list[Path]:
+    """List the corpus's files, excluding the metadata file. An in-memory corpus has none."""
     paths = [corpus] if isinstance(corpus, str | os.PathLike) else corpus
-    is_listed = isinstance(paths, Iterable) and not is_frame(paths)
-    if not is_listed or not all(isinstance(path, str | os.PathLike) for path in paths):
+    is_iterable = isinstance(paths, Iterable) and not is_frame(paths)
+    if not is_iterable or not all(isinstance(path, str | os.PathLike) for path in paths):
         return []
     return corpus_files(
         list(paths), [user_path(metadata)] if isinstance(metadata, str | os.PathLike) else []
     )
 
 
-def _trained(tokens: Tokens, seed: int, threads: int) -> Space:
-    """The SVD of the pooled text's PPMI, which never sees the covariates."""
-    if (words := int(np.sum(tokens.counts >= _MIN_COUNT))) < _MIN_WORDS:
+def _train_on_corpus(tokens: Tokens, seed: int, threads: int) -> Space:
+    """Train word vectors by SVD of the pooled corpus's PPMI matrix, ignoring the covariates."""
+    if (n_words := int(np.sum(tokens.counts >= _MIN_COUNT))) < _MIN_WORDS:
         raise CountbridgeError(
-            f"only {words} words of the corpus occur {_MIN_COUNT} times or more, which is too few "
-            "to train on; give pretrained vectors, or more text"
+            f"only {n_words} words of the corpus occur {_MIN_COUNT} times or more, which is too "
+            f"few to train word vectors; pass pretrained ones with {option('vectors')}, or add "
+            "more text"
         )
-    spec = paper_spec("svd", min(_DIMENSIONS, words // 2), seed=seed)
+    spec = paper_spec("svd", min(_DIMENSIONS, n_words // 2), seed=seed)
     return train_vectors(
         tokens, build_vocabulary(tokens, _MIN_COUNT), spec, ViewSpec(), threads, ""
     )

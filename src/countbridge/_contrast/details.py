@@ -1,4 +1,4 @@
-"""How a word's meaning differs: each group's neighbours and passages, and all tables of details."""
+"""Descriptive tables: nearest neighbours, typical passages, and duplicate documents."""
 
 from collections import defaultdict
 
@@ -6,121 +6,158 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from countbridge._contrast.concepts import Asked
-from countbridge._contrast.corpus import USES_AT_ONCE, DocumentMeans, EmbeddedCorpus
-from countbridge._contrast.direction import axis_table, set_table, similarity_table, with_q
-from countbridge._contrast.export import covariates_of
-from countbridge._contrast.regression import unit_means
-from countbridge._contrast.timeline import timeline
+from countbridge._contrast.concepts import RequestedAnalyses
+from countbridge._contrast.corpus import OCCURRENCE_BATCH_SIZE, DocumentMeans, EmbeddedCorpus
+from countbridge._contrast.direction import add_q_values, axis_table, set_table, similarity_table
+from countbridge._contrast.export import covariate_columns
+from countbridge._contrast.regression import aggregate_by_unit
+from countbridge._contrast.timeline import timeline_table
 from countbridge._io.progress import track
 from countbridge._native.matrices import unit_rows
 
-NEIGHBOURS = ["word", "group", "kind", "rank", "neighbour", "cosine", "margin"]
-PASSAGES = ["word", "group", "rank", "margin", "file", "line", "passage"]
+NEIGHBOUR_COLUMNS = ["word", "group", "kind", "rank", "neighbour", "cosine", "margin"]
+PASSAGE_COLUMNS = ["word", "group", "rank", "margin", "file", "line", "passage"]
 
-_NEIGHBOUR_COUNT = 5  # a rarer word of the corpus is no neighbour
-_CANDIDATES = 10  # times as many as are listed: the nearest words, of which some are distinctive
-_NEIGHBOURS, _PASSAGES = 10, 3  # that are saved for each group
+_MIN_NEIGHBOUR_COUNT = 5  # rarer words are not listed as neighbours
+_CANDIDATE_FACTOR = 10  # distinctive neighbours are chosen from this many times `top` nearest words
+_N_NEIGHBOURS, _N_PASSAGES = 10, 3  # saved per group
 
 _Vector = NDArray[np.float32]
 
 
-def neighbours(corpus: EmbeddedCorpus, word: str, sample: DocumentMeans, top: int) -> pd.DataFrame:
-    """`margin` is the cosine with this group's meaning, less the mean of the other groups'."""
+def neighbour_table(
+    corpus: EmbeddedCorpus, word: str, sample: DocumentMeans, top: int
+) -> pd.DataFrame:
+    """Tabulate each group's nearest and most distinctive neighbours of a word.
+
+    `margin` is a neighbour's cosine with this group's vector, minus its mean cosine with the other
+    groups' vectors.
+    """
     embedder, rows = corpus.embedder, []
-    allowed = embedder.counts >= min(_NEIGHBOUR_COUNT, int(embedder.counts[:top].min()))
-    allowed[sample.uses.own[sample.uses.own < len(allowed)]] = False
+    allowed = embedder.counts >= min(_MIN_NEIGHBOUR_COUNT, int(embedder.counts[:top].min()))
+    allowed[sample.occurrences.target_ids[sample.occurrences.target_ids < len(allowed)]] = False
     ids = np.flatnonzero(allowed)
-    for group, (meaning, others) in _meanings(corpus, sample).items():
-        cosines = embedder.vectors @ meaning
-        most = min(_CANDIDATES * top, len(ids))
-        near = np.sort(ids[np.argpartition(-cosines[ids], most - 1)[:most]])
-        near = near[np.argsort(-cosines[near], kind="stable")]
+    for group, (group_vector, others_mean) in _group_vectors(corpus, sample).items():
+        cosines = embedder.vectors @ group_vector
+        n_candidates = min(_CANDIDATE_FACTOR * top, len(ids))
+        nearest = np.sort(ids[np.argpartition(-cosines[ids], n_candidates - 1)[:n_candidates]])
+        nearest = nearest[np.argsort(-cosines[nearest], kind="stable")]
         margins = np.zeros_like(cosines)
-        margins[near] = cosines[near] - embedder.vectors[near] @ others
-        apart = near[np.argsort(-margins[near], kind="stable")]
-        kinds = {"nearest": near, "distinctive": apart[(margins[apart] > 0) & others.any()]}
+        margins[nearest] = cosines[nearest] - embedder.vectors[nearest] @ others_mean
+        by_margin = nearest[np.argsort(-margins[nearest], kind="stable")]
+        kinds = {
+            "nearest": nearest,
+            "distinctive": by_margin[(margins[by_margin] > 0) & others_mean.any()],
+        }
         name = corpus.design.cell_names[group]
         rows += [
-            (word, name, kind, rank, embedder.words[at], float(cosines[at]), float(margins[at]))
-            for kind, listed in kinds.items()
-            for rank, at in enumerate(listed[:top], 1)
+            (word, name, kind, rank, embedder.words[i], float(cosines[i]), float(margins[i]))
+            for kind, ranked in kinds.items()
+            for rank, i in enumerate(ranked[:top], 1)
         ]
-    return pd.DataFrame(rows, columns=NEIGHBOURS)
+    return pd.DataFrame(rows, columns=NEIGHBOUR_COLUMNS)
 
 
-def passages(corpus: EmbeddedCorpus, word: str, sample: DocumentMeans, top: int) -> pd.DataFrame:
-    """The uses with the widest margin over the other groups, each from another document."""
+def passage_table(
+    corpus: EmbeddedCorpus, word: str, sample: DocumentMeans, top: int
+) -> pd.DataFrame:
+    """Tabulate each group's most typical occurrences of a word, at most one per document.
+
+    They are those with the largest margin over the other groups.
+    """
     tokens, files, rows, documents = corpus.documents.tokens, corpus.documents.file_names, [], []
-    for group, (meaning, others) in _meanings(corpus, sample).items():
-        mine = (corpus.design.cells(sample.use_documents) == group) & corpus.design.is_original[
-            sample.use_documents
-        ]
-        uses, use_documents = sample.uses[mine], sample.use_documents[mine]
-        parts = (uses[start : start + USES_AT_ONCE] for start in range(0, len(uses), USES_AT_ONCE))
-        margins = np.hstack([corpus.embedder.embed(part) @ (meaning - others) for part in parts])
+    for group, (group_vector, others_mean) in _group_vectors(corpus, sample).items():
+        in_group = (
+            corpus.design.cells(sample.occurrence_documents) == group
+        ) & corpus.design.is_original[sample.occurrence_documents]
+        occurrences, occurrence_documents = (
+            sample.occurrences[in_group],
+            sample.occurrence_documents[in_group],
+        )
+        batches = (
+            occurrences[start : start + OCCURRENCE_BATCH_SIZE]
+            for start in range(0, len(occurrences), OCCURRENCE_BATCH_SIZE)
+        )
+        margins = np.hstack(
+            [corpus.embedder.embed(batch) @ (group_vector - others_mean) for batch in batches]
+        )
         order = np.argsort(-margins, kind="stable")
-        firsts = np.sort(np.unique(use_documents[order], return_index=True)[1])
-        for rank, at in enumerate(order[firsts[:top]], 1):
-            _, file, line = tokens.documents[use_documents[at]].item()
-            text = corpus.documents.passage(uses.starts[at], uses.ends[at])
+        best_per_document = np.sort(np.unique(occurrence_documents[order], return_index=True)[1])
+        for rank, i in enumerate(order[best_per_document[:top]], 1):
+            _, file, line = tokens.documents[occurrence_documents[i]].item()
+            text = corpus.documents.passage(occurrences.starts[i], occurrences.ends[i])
             name = corpus.design.cell_names[group]
-            rows.append((word, name, rank, float(margins[at]), files[file], line, text))
-            documents.append(use_documents[at])
-    covariates = covariates_of(corpus, np.array(documents, np.intp), "|".join(PASSAGES))
-    return pd.DataFrame(rows, columns=PASSAGES).join(pd.DataFrame(covariates))
+            rows.append((word, name, rank, float(margins[i]), files[file], line, text))
+            documents.append(occurrence_documents[i])
+    covariates = covariate_columns(corpus, np.array(documents, np.intp), "|".join(PASSAGE_COLUMNS))
+    return pd.DataFrame(rows, columns=PASSAGE_COLUMNS).join(pd.DataFrame(covariates))
 
 
-def copies(corpus: EmbeddedCorpus) -> pd.DataFrame:
-    """A row for each document that was left out as a copy, with the original that was kept."""
+def duplicate_table(corpus: EmbeddedCorpus) -> pd.DataFrame:
+    """Tabulate the documents that were excluded as duplicates, each with its original."""
     design, documents, columns = corpus.design, corpus.documents, dict[str, object]()
-    left_out = np.flatnonzero(~design.is_original)
-    for prefix, rows in {"": left_out, "original_": design.originals[left_out]}.items():
-        places = documents.tokens.documents[rows]
+    duplicates = np.flatnonzero(~design.is_original)
+    for prefix, rows in {"": duplicates, "original_": design.originals[duplicates]}.items():
+        locations = documents.tokens.documents[rows]
         columns |= {
-            f"{prefix}file": np.array(documents.file_names, object)[places["file"]],
-            f"{prefix}line": places["line"],
+            f"{prefix}file": np.array(documents.file_names, object)[locations["file"]],
+            f"{prefix}line": locations["line"],
             f"{prefix}group": np.array(design.cell_names, object)[design.cells(rows)],
         }
     return pd.DataFrame(columns)
 
 
-def _meanings(corpus: EmbeddedCorpus, sample: DocumentMeans) -> dict[int, tuple[_Vector, _Vector]]:
-    """For each group that uses the word, its unit vector and the mean of the other groups'."""
+def _group_vectors(
+    corpus: EmbeddedCorpus, sample: DocumentMeans
+) -> dict[int, tuple[_Vector, _Vector]]:
+    """Return each group's L2-normalised mean vector, and the mean of the other groups' vectors.
+
+    Groups in which the word does not occur are omitted.
+    """
     groups, means = corpus.design.cells(sample.documents), {}
     for group in np.unique(groups).tolist():
-        mine = groups == group
-        units, zeros = corpus.design.units[sample.documents[mine]], np.zeros((mine.sum(), 1))
-        rows = unit_means(sample.means[mine], sample.counts[mine], units, zeros[:, 0], zeros)
+        in_group = groups == group
+        units, zeros = (
+            corpus.design.units[sample.documents[in_group]],
+            np.zeros((in_group.sum(), 1)),
+        )
+        rows = aggregate_by_unit(
+            sample.means[in_group], sample.counts[in_group], units, zeros[:, 0], zeros
+        )
         means[group] = unit_rows(rows.weights[None] @ rows.vectors)[0]
-    total, others = sum(means.values()), max(1, len(means) - 1)
-    return {group: (mean, (total - mean) / others) for group, mean in means.items()}
+    total, n_others = sum(means.values()), max(1, len(means) - 1)
+    return {group: (mean, (total - mean) / n_others) for group, mean in means.items()}
 
 
 def detail_tables(
-    corpus: EmbeddedCorpus, words: list[str], asked: Asked, steps: pd.DataFrame | None, threads: int
+    corpus: EmbeddedCorpus,
+    words: list[str],
+    requested: RequestedAnalyses,
+    steps: pd.DataFrame | None,
+    threads: int,
 ) -> dict[str, pd.DataFrame]:
-    """All that is told of these words beside their contrasts, by the stem of its file."""
+    """Build the descriptive tables for these words, keyed by the stem of their file names."""
     parts = defaultdict(list)
-    if asked.sets and asked.concepts:
-        parts["similarity"].append(set_table(corpus, asked.sets, asked.concepts, "cosine"))
-    if asked.sets and asked.axes:
-        parts["axes"].append(set_table(corpus, asked.sets, asked.axes, "axis"))
-    for word in track(words, "describing", unit="word"):
+    if requested.sets and requested.concepts:
+        parts["similarity"].append(set_table(corpus, requested.sets, requested.concepts, "cosine"))
+    if requested.sets and requested.axes:
+        parts["axes"].append(set_table(corpus, requested.sets, requested.axes, "axis"))
+    for word in track(words, "describing words", unit="word"):
         sample = corpus.document_means(word)
-        parts["neighbours"].append(neighbours(corpus, word, sample, _NEIGHBOURS))
-        parts["passages"].append(passages(corpus, word, sample, _PASSAGES))
+        parts["neighbours"].append(neighbour_table(corpus, word, sample, _N_NEIGHBOURS))
+        parts["passages"].append(passage_table(corpus, word, sample, _N_PASSAGES))
         if steps is not None:
-            parts["timeline"].append(timeline(corpus, word, sample, steps, threads))
-        name = f"{word} (word)" if word in asked.sets else word  # unlike the set of that name
-        if asked.concepts:
-            parts["similarity"].append(similarity_table(corpus, name, sample, asked.concepts))
-        if asked.axes:
-            parts["axes"].append(axis_table(corpus, name, sample, asked.axes))
+            parts["timeline"].append(timeline_table(corpus, word, sample, steps, threads))
+        # The suffix distinguishes a word from a set of the same name.
+        name = f"{word} (word)" if word in requested.sets else word
+        if requested.concepts:
+            parts["similarity"].append(similarity_table(corpus, name, sample, requested.concepts))
+        if requested.axes:
+            parts["axes"].append(axis_table(corpus, name, sample, requested.axes))
     tables = {
-        name: pd.concat([each for each in tables if len(each)] or tables, ignore_index=True)
+        name: pd.concat([table for table in tables if len(table)] or tables, ignore_index=True)
         for name, tables in parts.items()
     }
     return tables | {
-        name: with_q(tables[name]) for name in ("similarity", "axes") if name in tables
+        name: add_q_values(tables[name]) for name in ("similarity", "axes") if name in tables
     }

@@ -1,6 +1,6 @@
-"""A corpus as `contrast` needs it: its documents, and which of them belong together.
+"""The corpus's documents, and their partition into blocks of consecutive lines.
 
-Lines that follow each other are often from one text, and so are not independent evidence.
+Consecutive lines often come from the same text, so they are not independent observations.
 """
 
 from collections.abc import Iterator
@@ -23,134 +23,160 @@ from countbridge._text.tokenizer import scanner_for, tokenize_opened
 from countbridge._text.tokens import LINE_END, Tokens
 from countbridge._text.wrapping import WORD_BREAK
 
-_PASSAGE_WORDS = 12  # on each side
+_PASSAGE_WORDS = 12  # on each side of the occurrence
 
-STRETCHES = 12  # of each group. With more, neighbours are too alike; with fewer, power is lost
+# With more blocks, adjacent ones are too strongly correlated. With fewer, the test loses power.
+_BLOCKS_PER_GROUP = 12
 
-_SHORTEST_RUN = 4  # rows with one label, on average
-_PAIRS, _PASSAGE_TOKENS = 1000, 200
-_ALIKE_SHARE, _ALIKE_SCORE = 0.62, 4  # of the pairs, and in standard errors above a half
+# Settings of the sign test that detects whether longer texts were split into rows.
+_MIN_MEAN_RUN_LENGTH = 4  # consecutive rows with the same label
+_MAX_PAIRS, _PASSAGE_TOKENS = 1000, 200
+# The next row must win this fraction of comparisons, and beat chance by this many standard errors.
+_MIN_WIN_FRACTION, _MIN_Z_SCORE = 0.62, 4
 
 _Indices = NDArray[np.intp]
-_Positions = NDArray[np.int64]  # among the tokens
+_Positions = NDArray[np.int64]  # token offsets
 
 
 @dataclass(frozen=True, eq=False)
 class Documents:
-    """Only documents that have every covariate are here."""
+    """The tokens, raw text and covariates of the documents that have no missing covariate."""
 
     name: str
     tokens: Tokens
     covariates: Covariates
     text: NDArray[np.uint8]  # in UTF-8
-    offsets: NDArray[np.intp]  # of each document in `text`, and of its end
+    offsets: NDArray[np.intp]  # where each document starts in `text`, then where the last ends
     spec: TextSpec
 
     @cached_property
     def file_names(self) -> list[str]:
-        """The files' names, as they may stand in what is passed on."""
+        """The file names, shortened so that shared outputs reveal no private paths."""
         return public_names(self.tokens.files)
 
     @property
     def title(self) -> str:
-        """The corpus's name, as it may stand in what is passed on."""
+        """The corpus's name for shared outputs, without private paths."""
         first, *others = self.file_names
         return f"{first} and {len(others):,} more" if others else first
 
     def passage(self, start: int, end: int) -> str:
-        """The text around the tokens from `start` to `end`, as written but on one line."""
+        """Return the original text around tokens `start` to `end`, joined into one line."""
         document = int(self.tokens.documents_at(start))
         text = self.text[self.offsets[document] : self.offsets[document + 1]].tobytes()
         spans = scanner_for(self.spec)(text)
         words = np.flatnonzero(spans.keys != LINE_KEY)
         before = self.tokens.ids[self.tokens.documents["start"][document] : start]
-        at = int(np.count_nonzero(before != LINE_END))
-        shown = words[max(0, at - _PASSAGE_WORDS) : at + end - start + _PASSAGE_WORDS]
-        first, last = spans.starts[shown[0]], spans.starts[shown[-1]] + spans.lengths[shown[-1]]
+        word_index = int(np.count_nonzero(before != LINE_END))
+        window = words[
+            max(0, word_index - _PASSAGE_WORDS) : word_index + end - start + _PASSAGE_WORDS
+        ]
+        first, last = spans.starts[window[0]], spans.starts[window[-1]] + spans.lengths[window[-1]]
         return " ".join(text[first:last].decode().replace(WORD_BREAK, "-").split())
 
 
 def read_documents(
     corpus: Corpus, spec: TextSpec, covariates: Covariates, threads: int
 ) -> Documents:
-    """Read a corpus into `covariates`, and warn of what is left out."""
+    """Tokenise a corpus and fill `covariates`. Warn about rows dropped for a missing covariate."""
     opened = open_corpus(corpus, spec, covariates)
 
-    def kept(text: ScratchArray) -> Iterator[TextBlock]:
+    def record_text(text: ScratchArray) -> Iterator[TextBlock]:
+        """Pass the text blocks through, saving their bytes so that passages can be quoted."""
         for block in opened.blocks:
             text.append(np.frombuffer(block.text, np.uint8))
             yield block
         if covariates.left_out and not any(covariates.columns.values()):
             raise CountbridgeError(
-                f"{opened.name}: every row has an empty covariate, first {covariates.first_gap}"
+                f"{opened.name}: every row has a missing covariate; the first is "
+                f"{covariates.first_gap}"
             )
 
     with ScratchArray(np.uint8, None) as scratch:
-        tokens = tokenize_opened(replace(opened, blocks=kept(scratch)), spec, threads, None)
+        tokens = tokenize_opened(replace(opened, blocks=record_text(scratch)), spec, threads, None)
         text = scratch.mapped()
     if count := covariates.left_out:
         warn(
-            f"left out {count:,} of {count + len(tokens.documents):,} rows for an empty covariate, "
-            f"first {covariates.first_gap}"
+            f"dropped {count:,} of {count + len(tokens.documents):,} rows with a missing "
+            f"covariate; the first is {covariates.first_gap}"
         )
-    marks = (part.start + np.flatnonzero(text[part] == 0) for part in spans(len(text), 1 << 24))
-    offsets = np.concatenate([*marks, [len(text)]])
+    separators = (
+        batch.start + np.flatnonzero(text[batch] == 0) for batch in spans(len(text), 1 << 24)
+    )
+    offsets = np.concatenate([*separators, [len(text)]])
     return Documents(opened.name, tokens, covariates, text, offsets, spec)
 
 
-def stretches(tokens: Tokens, labels: _Indices, groups: _Indices) -> _Indices:
-    """Each document's stretch: a run with one label, cut so that a group has about STRETCHES."""
-    starts, ends = _bounds(tokens)
-    sizes, runs = ends - starts + 1.0, _runs(labels)
-    firsts = np.flatnonzero(np.diff(runs, prepend=-1))
-    run_sizes = np.bincount(runs, sizes)
-    parts = np.maximum(
-        np.rint(STRETCHES * run_sizes / np.bincount(groups, sizes)[groups[firsts]]), 1
-    )
-    before = np.cumsum(sizes) - sizes
-    middles = (before + sizes / 2 - before[firsts][runs]) / run_sizes[runs]
-    return _runs(runs * (STRETCHES + 1) + (middles * parts[runs]).astype(np.intp))
+def assign_blocks(tokens: Tokens, labels: _Indices, groups: _Indices) -> _Indices:
+    """Return each document's block index.
 
-
-def neighbours_are_alike(tokens: Tokens, labels: _Indices, counted: NDArray[np.bool_]) -> bool:
-    """Whether a row shares more words with the next one than with any other of its label.
-
-    That is so where texts were cut into rows. It matters only if labels come in runs. Short rows
-    share too few words to show it, so passages of several rows are compared too.
+    A block is a run of consecutive documents with the same label. Long runs are split by token
+    count, so that each group has about `_BLOCKS_PER_GROUP` blocks.
     """
-    starts, ends = (each[counted] for each in _bounds(tokens))
-    labels = labels[counted]
-    opens_run = np.diff(labels, prepend=-1) != 0
-    if _SHORTEST_RUN * np.count_nonzero(opens_run) > len(labels):
+    starts, ends = _document_bounds(tokens)
+    sizes, runs = ends - starts + 1.0, _run_ids(labels)
+    run_starts = np.flatnonzero(np.diff(runs, prepend=-1))
+    run_sizes = np.bincount(runs, sizes)
+    n_blocks = np.maximum(
+        np.rint(_BLOCKS_PER_GROUP * run_sizes / np.bincount(groups, sizes)[groups[run_starts]]), 1
+    )
+    offsets = np.cumsum(sizes) - sizes
+    midpoints = (offsets + sizes / 2 - offsets[run_starts][runs]) / run_sizes[runs]
+    return _run_ids(runs * (_BLOCKS_PER_GROUP + 1) + (midpoints * n_blocks[runs]).astype(np.intp))
+
+
+def adjacent_rows_are_similar(
+    tokens: Tokens, labels: _Indices, is_original: NDArray[np.bool_]
+) -> bool:
+    """Test whether rows overlap more with the next row than with a random row of the same label.
+
+    They do if longer texts were split into rows. This matters only if labels come in runs. Short
+    rows share too few words to show the effect, so passages of several rows are tested too.
+    """
+    starts, ends = (offsets[is_original] for offsets in _document_bounds(tokens))
+    labels = labels[is_original]
+    starts_run = np.diff(labels, prepend=-1) != 0
+    if _MIN_MEAN_RUN_LENGTH * np.count_nonzero(starts_run) > len(labels):
         return False
-    firsts = np.flatnonzero(opens_run | (np.diff(starts // _PASSAGE_TOKENS, prepend=-1) != 0))
-    passages = starts[firsts], np.maximum.reduceat(ends, firsts), labels[firsts]
-    return _next_is_nearer(tokens, starts, ends, labels) or _next_is_nearer(tokens, *passages)
+    first_rows = np.flatnonzero(starts_run | (np.diff(starts // _PASSAGE_TOKENS, prepend=-1) != 0))
+    passages = starts[first_rows], np.maximum.reduceat(ends, first_rows), labels[first_rows]
+    return _next_overlaps_more(tokens, starts, ends, labels) or _next_overlaps_more(
+        tokens, *passages
+    )
 
 
-def _next_is_nearer(tokens: Tokens, starts: _Positions, ends: _Positions, labels: _Indices) -> bool:
-    """A sign test of each passage's next one against a random one with the same label."""
+def _next_overlaps_more(
+    tokens: Tokens, starts: _Positions, ends: _Positions, labels: _Indices
+) -> bool:
+    """Run a sign test of IDF-weighted word overlap: the next passage against a random one.
+
+    Both have the same label as the passage that they are compared with.
+    """
     rng = np.random.default_rng(0)
-    weights = np.log(tokens.counts.sum() / np.maximum(tokens.counts, 1)) ** 2
+    squared_idf = np.log(tokens.counts.sum() / np.maximum(tokens.counts, 1)) ** 2
 
     def overlap(*pair: Any) -> float:
-        a, b = (tokens.ids[starts[at] : ends[at]][:_PASSAGE_TOKENS] for at in pair)
+        a, b = (tokens.ids[starts[i] : ends[i]][:_PASSAGE_TOKENS] for i in pair)
         shared = np.intersect1d(a, b)
-        return float(weights[shared[shared != LINE_END]].sum() / np.sqrt(len(b) + 1))
+        return float(squared_idf[shared[shared != LINE_END]].sum() / np.sqrt(len(b) + 1))
 
     by_label = np.argsort(labels, kind="stable")
     edges, signs = np.searchsorted(labels[by_label], np.arange(labels.max() + 2)), []
-    for at in rng.permutation(np.flatnonzero(np.diff(labels) == 0))[:_PAIRS]:
-        if (other := by_label[rng.integers(edges[labels[at]], edges[labels[at] + 1])]) != at:
-            signs.append(np.sign(overlap(at, at + 1) - overlap(at, other)))
-    wins, decided = signs.count(1), np.count_nonzero(signs)
-    return bool(wins > max(_ALIKE_SHARE * decided, (decided + _ALIKE_SCORE * decided**0.5) / 2))
+    for i in rng.permutation(np.flatnonzero(np.diff(labels) == 0))[:_MAX_PAIRS]:
+        if (other := by_label[rng.integers(edges[labels[i]], edges[labels[i] + 1])]) != i:
+            signs.append(np.sign(overlap(i, i + 1) - overlap(i, other)))
+    n_wins, n_untied = signs.count(1), np.count_nonzero(signs)
+    return bool(
+        n_wins > max(_MIN_WIN_FRACTION * n_untied, (n_untied + _MIN_Z_SCORE * n_untied**0.5) / 2)
+    )
 
 
-def _bounds(tokens: Tokens) -> tuple[_Positions, _Positions]:
+def _document_bounds(tokens: Tokens) -> tuple[_Positions, _Positions]:
+    """Return the token offsets at which each document starts and ends."""
     starts = tokens.documents["start"]
     return starts, np.append(starts[1:], len(tokens.ids))
 
 
-def _runs(values: _Indices) -> _Indices:
+def _run_ids(values: _Indices) -> _Indices:
+    """Label each run of equal consecutive values with an increasing id."""
     return np.cumsum(np.diff(values, prepend=values[0]) != 0)

@@ -1,4 +1,4 @@
-"""Finds a word's uses, and gives each a vector from its window: à la carte (Khodak et al. 2018)."""
+"""À la carte embedding (Khodak et al. 2018) of each occurrence of a word, from its context."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,199 +28,248 @@ from countbridge._solvers.tall import times
 from countbridge._spaces.matching import Overlap
 from countbridge._text.tokens import LINE_END, Tokens
 
-_MAX_CONTEXTS = 100_000
-_TRAINING_WORDS, _TRAINING_USES = 5000, 100
+_MAX_CONTEXT_WORDS = 100_000  # only the most frequent words serve as contexts
+# The à la carte transform is fitted on this many words, with at most this many occurrences each.
+_TRAINING_WORDS, _TRAINING_OCCURRENCES = 5000, 100
 
-_AHEAD = 4  # uses whose text is prefetched
+_PREFETCH_DISTANCE = 4  # in occurrences
 
 _Matrix = NDArray[np.float32]
 
 
 @dataclass(frozen=True, eq=False)
-class Uses:
-    """Runs of tokens, in the order of the corpus."""
+class Occurrences:
+    """The token spans at which a word or phrase occurs, in corpus order."""
 
     starts: NDArray[np.intp]
     ends: NDArray[np.intp]
-    own: NDArray[np.intp]  # the words that are never their own context
+    # The target's single-word variants, which never count as its context.
+    target_ids: NDArray[np.intp]
 
     def __len__(self) -> int:
         return len(self.starts)
 
-    def __getitem__(self, some: slice | NDArray[Any]) -> "Uses":
-        return Uses(self.starts[some], self.ends[some], self.own)
+    def __getitem__(self, index: slice | NDArray[Any]) -> "Occurrences":
+        return Occurrences(self.starts[index], self.ends[index], self.target_ids)
 
 
 class Concordance:
-    """An index of where each word stands. A word's number is its place in `words`."""
+    """An inverted index from words to token positions. A word's id is its index in `words`."""
 
     def __init__(self, tokens: Tokens, words: Sequence[str], window: int) -> None:
         self._window = window
-        self._numbers = {word: number for number, word in enumerate(words)}
-        # Several types may be one word. LINE_END is -1, so it looks up the last entry.
-        numbers = [self._numbers.get(form, LINE_END) for form in tokens.types]
-        self._ids = np.array([*numbers, LINE_END], np.int32)[tokens.ids]
+        self._word_ids = {word: word_id for word_id, word in enumerate(words)}
+        # Several token types may map to one word. LINE_END is -1, so it indexes the last entry.
+        type_to_id = [self._word_ids.get(form, LINE_END) for form in tokens.types]
+        self._ids = np.array([*type_to_id, LINE_END], np.int32)[tokens.ids]
         release_pages(tokens.ids)
-        self._firsts, self._positions = positions_by_word(self._ids, len(words))
+        self._offsets, self._positions = positions_by_word(self._ids, len(words))
 
-    def find(self, variants: Sequence[tuple[str, ...]]) -> Uses:
-        """The uses of any of these phrases. One that lies inside another is no second use."""
-        known = (each for each in variants if all(word in self._numbers for word in each))
-        patterns = [[self._numbers[word] for word in each] for each in known]
-        starts, ends = np.concatenate([np.zeros((2, 0), np.intp), *map(self._spans, patterns)], 1)
-        own = np.array([each[0] for each in patterns if len(each) == 1], np.intp)
+    def find(self, variants: Sequence[tuple[str, ...]]) -> Occurrences:
+        """Find the occurrences of any of these phrases, dropping a match nested inside another."""
+        known_phrases = (
+            phrase for phrase in variants if all(word in self._word_ids for word in phrase)
+        )
+        patterns = [[self._word_ids[word] for word in phrase] for phrase in known_phrases]
+        starts, ends = np.concatenate(
+            [np.zeros((2, 0), np.intp), *map(self._match_spans, patterns)], 1
+        )
+        target_ids = np.array([phrase[0] for phrase in patterns if len(phrase) == 1], np.intp)
         if len(patterns) < 2:
-            return Uses(starts, ends, own)
+            return Occurrences(starts, ends, target_ids)
         order = np.lexsort((-ends, starts))
-        return Uses(starts, ends, own)[
+        return Occurrences(starts, ends, target_ids)[
             order[np.diff(np.maximum.accumulate(ends[order]), prepend=-1) > 0]
         ]
 
     def window_means(
-        self, uses: Uses, tile: _Matrix, rows: NDArray[np.intp], size: int, are_units: bool
+        self,
+        occurrences: Occurrences,
+        tile: _Matrix,
+        rows: NDArray[np.intp],
+        n_rows: int,
+        normalise: bool,
     ) -> tuple[_Matrix, _Matrix]:
-        """For so many rows, the weighted mean of the vectors around their uses, and its weight.
+        """Average the context vectors of the occurrences into `n_rows` rows.
 
-        `tile` has the vectors of the first words, and a word at distance k weighs 1/k. `rows` has
-        each use's row. If uses `are_units`, each one's sum is scaled to length 1, and weighs 1.
+        `tile` holds the vectors of the lowest word ids, and a context word at distance k has weight
+        1/k. `rows` gives each occurrence's output row. With `normalise`, each occurrence is
+        L2-normalised and has weight 1. Returns the means, and the total weight of each row.
         """
-        means, weights = aligned_zeros(size, tile.shape[1]), np.zeros(size, np.float32)
-        starts, ends = np.ascontiguousarray(uses.starts), np.ascontiguousarray(uses.ends)
-        _add_windows(
-            self._ids, starts, ends, rows, uses.own, self._window, tile, are_units, means, weights
+        means, weights = aligned_zeros(n_rows, tile.shape[1]), np.zeros(n_rows, np.float32)
+        starts, ends = (
+            np.ascontiguousarray(occurrences.starts),
+            np.ascontiguousarray(occurrences.ends),
+        )
+        _accumulate_windows(
+            self._ids,
+            starts,
+            ends,
+            rows,
+            occurrences.target_ids,
+            self._window,
+            tile,
+            normalise,
+            means,
+            weights,
         )
         return means, weights
 
-    def _spans(self, pattern: list[int]) -> NDArray[np.intp]:
-        first, last = self._firsts[pattern[0] : pattern[0] + 2]
+    def _match_spans(self, pattern: list[int]) -> NDArray[np.intp]:
+        """Return the start and end of each match of `pattern`, with shape (2, matches)."""
+        first, last = self._offsets[pattern[0] : pattern[0] + 2]
         starts = self._positions[first:last].astype(np.intp)
         for offset, word in enumerate(pattern[1:], 1):
-            starts = starts[self._at(starts + offset) == word]
+            starts = starts[self._ids_at(starts + offset) == word]
         return np.array([starts, starts + len(pattern)], np.intp)
 
-    def _at(self, positions: NDArray[np.intp]) -> NDArray[np.int32]:
-        # The text's last entry is a line end, and stands in for whatever lies beyond either end.
+    def _ids_at(self, positions: NDArray[np.intp]) -> NDArray[np.int32]:
+        # The last token is a line end, and stands in for any position outside the corpus.
         return self._ids[np.clip(positions, -1, len(self._ids) - 1)]
 
 
 @dataclass(frozen=True, eq=False)
 class Embedder:
-    """The matrices have a row for each of `words`: those with a vector, by falling count."""
+    """The fitted à la carte model.
+
+    `words` are the corpus words that have a vector, by descending count. `counts`, `vectors` and
+    `contributions` have one row for each.
+    """
 
     concordance: Concordance
     words: list[str]
     counts: NDArray[np.int64]
-    centre: _Matrix  # the mean of their vectors at unit length
-    vectors: _Matrix  # centred, and at unit length
-    contributions: _Matrix  # what a word adds to a use in whose window it stands, as a tile
+    centre: _Matrix  # the mean of the L2-normalised word vectors
+    vectors: _Matrix  # centred, then L2-normalised
+    contributions: _Matrix  # context vectors times the à la carte transform, as a tile
 
-    def embed(self, uses: Uses) -> _Matrix:
-        """A unit vector for each use, or zeros if no word of its window has a vector."""
-        return self.means(uses, np.arange(len(uses)), len(uses))[0]
+    def embed(self, occurrences: Occurrences) -> _Matrix:
+        """Return a unit vector per occurrence, or zeros if no context word has a vector."""
+        return self.means(occurrences, np.arange(len(occurrences)), len(occurrences))[0]
 
-    def means(self, uses: Uses, rows: NDArray[np.intp], size: int) -> tuple[_Matrix, _Matrix]:
-        """For so many rows, the mean of their uses' unit vectors, and how many uses have one."""
-        means, counts = self.concordance.window_means(uses, self.contributions, rows, size, True)
+    def means(
+        self, occurrences: Occurrences, rows: NDArray[np.intp], n_rows: int
+    ) -> tuple[_Matrix, _Matrix]:
+        """Average the occurrences' unit vectors into `n_rows` rows, as assigned by `rows`.
+
+        Returns the means, and the number of occurrences with a nonzero vector in each row.
+        """
+        means, counts = self.concordance.window_means(
+            occurrences, self.contributions, rows, n_rows, True
+        )
         return means[:, : self.vectors.shape[1]], counts
 
 
-def learn_embedder(tokens: Tokens, overlap: Overlap, window: int, threads: int) -> Embedder:
-    """Regress the commonest words' vectors on the mean vectors of their windows."""
-    words = overlap.shared[:_MAX_CONTEXTS]
+def fit_embedder(tokens: Tokens, overlap: Overlap, window: int, threads: int) -> Embedder:
+    """Fit the à la carte transform by regressing frequent words' vectors on their mean contexts."""
+    words = overlap.shared[:_MAX_CONTEXT_WORDS]
     concordance = Concordance(tokens, list(dict.fromkeys([*words, *overlap.counts])), window)
     counts = np.array([overlap.counts[word] for word in words])
     vectors = unit_rows(overlap.vectors(words))
     centred = vectors - (counts / counts.sum()).astype(np.float32) @ vectors
     centre = vectors.mean(axis=0)
     vectors -= centre
-    tile, found = as_tile(centred), []
-    for word in track(words[:_TRAINING_WORDS], "learning to embed uses", unit="word"):
-        uses = concordance.find([(word,)])
-        uses = uses[:: -(-len(uses) // _TRAINING_USES)]
-        found.append(concordance.window_means(uses, tile, 0 * uses.starts, 1, False)[0])
-    means = np.vstack(found)[:, : centred.shape[1]]
-    root_weight = np.sqrt(np.minimum(counts[: len(means), None], _TRAINING_USES))
-    transform = _transform(root_weight * means, root_weight * vectors[: len(means)])
+    tile, context_means = as_tile(centred), []
+    for word in track(words[:_TRAINING_WORDS], "fitting à la carte transform", unit="word"):
+        occurrences = concordance.find([(word,)])
+        occurrences = occurrences[:: -(-len(occurrences) // _TRAINING_OCCURRENCES)]
+        context_means.append(
+            concordance.window_means(occurrences, tile, 0 * occurrences.starts, 1, False)[0]
+        )
+    means = np.vstack(context_means)[:, : centred.shape[1]]
+    sqrt_weights = np.sqrt(np.minimum(counts[: len(means), None], _TRAINING_OCCURRENCES))
+    transform = _fit_transform_matrix(sqrt_weights * means, sqrt_weights * vectors[: len(means)])
     contributions = as_tile(times(centred, transform, threads))
     return Embedder(concordance, words, counts, centre, unit_rows(vectors), contributions)
 
 
-def _transform(windows: NDArray[np.float64], targets: NDArray[np.float64]) -> _Matrix:
-    """Ridge towards plain averaging, which is what little text should fall back on."""
-    squares = float(np.sum(windows**2)) or 1.0
-    scale = abs(float(np.sum(windows * targets))) / squares
-    rest, _ = DirectRidge(windows).solve(targets - scale * windows, squares / len(windows))
-    return rest + scale * np.eye(len(rest), dtype=np.float32)
+def _fit_transform_matrix(contexts: NDArray[np.float64], targets: NDArray[np.float64]) -> _Matrix:
+    """Fit a ridge regression that shrinks towards a multiple of the identity.
+
+    With little text, the embedding then falls back on plain averaging of context vectors.
+    """
+    sum_of_squares = float(np.sum(contexts**2)) or 1.0
+    scale = abs(float(np.sum(contexts * targets))) / sum_of_squares
+    correction, _ = DirectRidge(contexts).solve(
+        targets - scale * contexts, sum_of_squares / len(contexts)
+    )
+    return correction + scale * np.eye(len(correction), dtype=np.float32)
 
 
 @kernel()
-def _add_windows(
+def _accumulate_windows(
     ids: NDArray[np.int32],
     starts: NDArray[np.intp],
     ends: NDArray[np.intp],
     rows: NDArray[np.intp],
-    own: NDArray[np.intp],
+    target_ids: NDArray[np.intp],
     window: int,
     tile: _Matrix,
-    are_units: bool,
+    normalise: bool,
     means: _Matrix,
     weights: _Matrix,
 ) -> None:
+    """Accumulate each occurrence's context vector into its row of `means` and `weights`."""
     width = tile.shape[1]
-    words, shares = np.empty(2 * window, np.int64), np.empty(2 * window, np.float32)
+    words, context_weights = np.empty(2 * window, np.int64), np.empty(2 * window, np.float32)
     summed = np.empty(width, np.float32)
-    for use in range(len(starts)):
-        prefetch(ids, starts[min(use + _AHEAD, len(starts) - 1)])
-        count = _list_window(ids, starts[use], ends[use], own, len(tile), words, shares)
-        length = _weighted_sum(tile, words, shares, count, summed)
-        if not length:
+    for i in range(len(starts)):
+        prefetch(ids, starts[min(i + _PREFETCH_DISTANCE, len(starts) - 1)])
+        count = _collect_contexts(
+            ids, starts[i], ends[i], target_ids, len(tile), words, context_weights
+        )
+        norm = _weighted_sum(tile, words, context_weights, count, summed)
+        if not norm:
             continue
-        weight = 1.0 if are_units else shares[:count].sum()
-        scale = splat(1 / (length if are_units else weight))
-        weights[rows[use]] += weight
-        pull = splat(weight / weights[rows[use]])  # of a running mean
+        weight = 1.0 if normalise else context_weights[:count].sum()
+        scale = splat(1 / (norm if normalise else weight))
+        weights[rows[i]] += weight
+        step = splat(weight / weights[rows[i]])  # running mean update
         for lane in range(0, width, LANES):
-            old = load(means, rows[use] * width + lane)
-            change = load(summed, lane) * scale - old
-            store(means, rows[use] * width + lane, fma(pull, change, old))
+            mean = load(means, rows[i] * width + lane)
+            delta = load(summed, lane) * scale - mean
+            store(means, rows[i] * width + lane, fma(step, delta, mean))
 
 
 @kernel(allocates=False)
-def _list_window(
+def _collect_contexts(
     ids: NDArray[np.int32],
     start: int,
     end: int,
-    own: NDArray[np.intp],
-    known: int,
+    target_ids: NDArray[np.intp],
+    n_vectors: int,
     words: NDArray[np.int64],
-    shares: _Matrix,
+    context_weights: _Matrix,
 ) -> int:
-    """Fill `words` with a use's contexts and `shares` with their weights. Returns their number."""
+    """Fill `words` and `context_weights` with an occurrence's contexts, and return their number.
+
+    Only ids below `n_vectors` have a vector. The window stops at a line end.
+    """
     count = 0
     for side in (-1, 1):
         for distance in range(1, len(words) // 2 + 1):
-            # The text's last entry is a line end, and so also stands before its first.
+            # Index -1 wraps to the last token, a line end, so no bounds check is needed.
             word = ids[start - distance if side < 0 else end - 1 + distance]
             if word == LINE_END:
                 break
-            is_context = word < known
-            for other in own:
-                is_context &= word != other
-            words[count], shares[count] = word, 1 / distance
+            is_context = word < n_vectors
+            for target_id in target_ids:
+                is_context &= word != target_id
+            words[count], context_weights[count] = word, 1 / distance
             count += is_context
     return count
 
 
 @kernel(allocates=False)
 def _weighted_sum(
-    tile: _Matrix, words: NDArray[np.int64], shares: _Matrix, count: int, summed: _Matrix
+    tile: _Matrix, words: NDArray[np.int64], context_weights: _Matrix, count: int, summed: _Matrix
 ) -> float:
-    """Fill `summed`, and return its length."""
-    squares, width = splat(0.0), tile.shape[1]
+    """Write the weighted sum of the words' vectors to `summed`, and return its L2 norm."""
+    sum_of_squares, width = splat(0.0), tile.shape[1]
     for lane in range(0, width, LANES):
-        part = splat(0.0)
-        for at in range(np.uint64(count)):
-            part = fma(splat(shares[at]), load(tile, words[at] * width + lane), part)
-        store(summed, lane, part)
-        squares = fma(part, part, squares)
-    return float(np.sqrt(total(squares)))
+        lane_sum = splat(0.0)
+        for i in range(np.uint64(count)):
+            lane_sum = fma(splat(context_weights[i]), load(tile, words[i] * width + lane), lane_sum)
+        store(summed, lane, lane_sum)
+        sum_of_squares = fma(lane_sum, lane_sum, sum_of_squares)
+    return float(np.sqrt(total(sum_of_squares)))

@@ -1,4 +1,4 @@
-"""A word's vectors for each group, unit or use, with their covariates."""
+"""Export of a word's vectors per group, unit or occurrence, with their covariates."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -21,14 +21,30 @@ from countbridge._text.covariates import FILE, LINE
 
 Level = Literal["group", "unit", "use"]
 
-_ROWS_AT_ONCE = 4096
-_OWN_COLUMNS = r"word|key|group|unit|file|line|uses|d\d+"
+_BATCH_SIZE = 4096
+_RESERVED_COLUMNS = r"word|key|group|unit|file|line|uses|d\d+"
 
-_Rows = tuple[pd.DataFrame, NDArray[Any]]  # a table that starts with `key`, and its vectors
+# A table whose first column is `key`, and one vector per row.
+_Rows = tuple[pd.DataFrame, NDArray[Any]]
 
 
 class WordVectors(Space):
-    """One word's vectors. `table` has a row for each, in the same order."""
+    """One word's vectors per group, unit or occurrence, as returned by `Contrast.vectors`.
+
+    It is a `Space` whose `words` are the keys of the groups, units or occurrences.
+
+    Attributes:
+        table: One row per vector, in the same order, with its `key`, `group` and covariates.
+
+    Example:
+        >>> import pandas as pd
+        >>> from gensim.test.utils import datapath
+        >>> news = pd.read_table(datapath("lee_background.cor"), names=["text"], quoting=3)
+        >>> news["place"] = ["home" if "Australia" in text else "abroad" for text in news["text"]]
+        >>> police = cb.contrast(news, by="place", words=["police"]).vectors("police")
+        >>> police.words, list(police.table)
+        (['abroad', 'home'], ['key', 'group', 'units', 'uses'])
+    """
 
     def __init__(self, table: pd.DataFrame, vectors: NDArray[Any]) -> None:
         super().__init__(table["key"], vectors)
@@ -38,121 +54,141 @@ class WordVectors(Space):
         return summary_html(repr(self)[1:-1], self.table)
 
     def to_frame(self) -> pd.DataFrame:
-        """`table`, with the dimensions as further columns: `d1`, `d2` and so on."""
-        return self.table.join(pd.DataFrame(self.vectors, columns=_dimensions(self.vectors)))
+        """Combine `table` and the vectors in one data frame.
+
+        Returns:
+            The columns of `table`, followed by one column per dimension: `d1`, `d2` and so on.
+
+        Example:
+            >>> list(police.to_frame())[:6]
+            ['key', 'group', 'units', 'uses', 'd1', 'd2']
+        """
+        return self.table.join(pd.DataFrame(self.vectors, columns=_dimension_names(self.vectors)))
 
 
 def word_vectors(corpus: EmbeddedCorpus, sample: DocumentMeans, level: Level) -> WordVectors:
-    """As in the statistics, copies of a text and uses with no context are left out."""
+    """Return a word's vectors at the given level, with numeric covariates as numbers.
+
+    As in the regression, duplicate documents and occurrences with no context are excluded.
+    """
     if not len(sample.documents):
         return WordVectors(pd.DataFrame({"key": []}), sample.means)
-    table, vectors = _rows(corpus, sample, level)
-    for column, labels in _covariates(corpus).items():
+    table, vectors = _build_rows(corpus, sample, level)
+    for column, labels in _rename_covariates(corpus).items():
         if level != "group" and labels.numbers is not None and not labels.are_dates:
             table[column] = table[column].map(dict(zip(labels.names, labels.numbers, strict=True)))
     return WordVectors(table, vectors)
 
 
-def vectors_text(corpus: EmbeddedCorpus, words: Iterable[str], level: Level) -> Iterator[str]:
-    """The table of these words' vectors, a few rows at a time. Covariates stay as given."""
+def format_vectors_tsv(corpus: EmbeddedCorpus, words: Iterable[str], level: Level) -> Iterator[str]:
+    """Yield the text of vectors.tsv in batches of rows. Covariates keep their original spelling."""
     has_header = False
     for word in track(list(words), "writing vectors", unit="word"):
         if not len((sample := corpus.document_means(word)).documents):
             continue
-        table, vectors = _rows(corpus, sample, level)
+        table, vectors = _build_rows(corpus, sample, level)
         table.insert(0, "word", word)
         header, *labels = table_text(table).removesuffix("\n").split("\n")
         if not has_header:
-            yield "\t".join([header, *_dimensions(vectors)]) + "\n"
-        has_header, row = True, "%s" + "\t%.6g" * vectors.shape[1] + "\n"
-        for part in spans(len(labels), _ROWS_AT_ONCE):
-            rows = zip(labels[part], vectors[part].tolist(), strict=True)
-            yield "".join(row % (label, *values) for label, values in rows)
+            yield "\t".join([header, *_dimension_names(vectors)]) + "\n"
+        has_header, row_format = True, "%s" + "\t%.6g" * vectors.shape[1] + "\n"
+        for batch in spans(len(labels), _BATCH_SIZE):
+            rows = zip(labels[batch], vectors[batch].tolist(), strict=True)
+            yield "".join(row_format % (label, *values) for label, values in rows)
 
 
-def _dimensions(vectors: NDArray[Any]) -> list[str]:
-    return [f"d{at + 1}" for at in range(vectors.shape[1])]
+def _dimension_names(vectors: NDArray[Any]) -> list[str]:
+    return [f"d{i + 1}" for i in range(vectors.shape[1])]
 
 
-def _rows(corpus: EmbeddedCorpus, sample: DocumentMeans, level: Level) -> _Rows:
-    return {"group": _groups, "unit": _units, "use": _uses}[level](corpus, sample)
+def _build_rows(corpus: EmbeddedCorpus, sample: DocumentMeans, level: Level) -> _Rows:
+    return {"group": _group_rows, "unit": _unit_rows, "use": _occurrence_rows}[level](
+        corpus, sample
+    )
 
 
-def _groups(corpus: EmbeddedCorpus, sample: DocumentMeans) -> _Rows:
+def _group_rows(corpus: EmbeddedCorpus, sample: DocumentMeans) -> _Rows:
+    """Return one row per cell whose mean is estimable, adjusted for the controls."""
     design, model = corpus.design, GroupRegression(corpus, sample)
     names = [design.cell_names[cell] for cell in model.cells]
-    table = pd.DataFrame({"key": names, "group": names, "units": model.units})
-    parts = pd.DataFrame(map(design.cell_parts, model.cells), table.index)
-    table = table.assign(uses=model.uses.astype(int)).join(parts)
+    table = pd.DataFrame({"key": names, "group": names, "units": model.n_units})
+    cell_columns = pd.DataFrame(map(design.cell_columns, model.cells), table.index)
+    table = table.assign(uses=model.n_occurrences.astype(int)).join(cell_columns)
     return table[model.is_estimable], model.means[model.is_estimable]
 
 
-def _units(corpus: EmbeddedCorpus, sample: DocumentMeans) -> _Rows:
-    """A unit has a row for each group that it is in. A covariate that varies within it is NA."""
+def _unit_rows(corpus: EmbeddedCorpus, sample: DocumentMeans) -> _Rows:
+    """Return one row per unit and cell. A covariate that varies within such a row is NA."""
     design, documents = corpus.design, sample.documents
-    by_row = (
-        _described(corpus, documents)
+    grouped = (
+        _describe_documents(corpus, documents)
         .astype({"line": "Int64"})
         .groupby([design.units[documents], design.cells(documents)])
     )
-    table, rows = by_row.first().where(by_row.nunique() == 1), by_row.ngroup().to_numpy()
-    uses = np.bincount(rows, sample.counts)
+    table, rows = grouped.first().where(grouped.nunique() == 1), grouped.ngroup().to_numpy()
+    counts = np.bincount(rows, sample.counts)
     sums = np.zeros((len(table), sample.means.shape[1]))
     np.add.at(sums, rows, sample.counts[:, None] * sample.means)
     units, cells = (table.index.get_level_values(level) for level in (0, 1))
     keys = _unit_names(corpus, units.to_numpy())
     if units.has_duplicates:
         keys = [f"{key}, {design.cell_names[cell]}" for key, cell in zip(keys, cells, strict=True)]
-    return _keyed(keys, table.assign(uses=uses.astype(int))), sums / uses[:, None]
+    return _prepend_keys(keys, table.assign(uses=counts.astype(int))), sums / counts[:, None]
 
 
-def _uses(corpus: EmbeddedCorpus, sample: DocumentMeans) -> _Rows:
-    vectors = corpus.embedder.embed(sample.uses)
-    kept = vectors.any(axis=1) & corpus.design.is_original[sample.use_documents]
-    table = _described(corpus, sample.use_documents[kept])
-    return _keyed([f"use{at + 1}" for at in range(len(table))], table), vectors[kept]
+def _occurrence_rows(corpus: EmbeddedCorpus, sample: DocumentMeans) -> _Rows:
+    """Return one row per occurrence."""
+    vectors = corpus.embedder.embed(sample.occurrences)
+    kept = vectors.any(axis=1) & corpus.design.is_original[sample.occurrence_documents]
+    table = _describe_documents(corpus, sample.occurrence_documents[kept])
+    return _prepend_keys([f"use{i + 1}" for i in range(len(table))], table), vectors[kept]
 
 
-def _keyed(keys: list[str], table: pd.DataFrame) -> pd.DataFrame:
+def _prepend_keys(keys: list[str], table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"key": keys}).join(table.reset_index(drop=True))
 
 
-def _described(corpus: EmbeddedCorpus, documents: NDArray[np.intp]) -> pd.DataFrame:
-    """Where these documents are, and what is known of them."""
-    design, places = corpus.design, corpus.documents.tokens.documents[documents]
+def _describe_documents(corpus: EmbeddedCorpus, documents: NDArray[np.intp]) -> pd.DataFrame:
+    """Tabulate the group, unit, file, line and covariates of these documents."""
+    design, locations = corpus.design, corpus.documents.tokens.documents[documents]
     columns: dict[str, Any] = {
         "group": np.array(design.cell_names, object)[design.cells(documents)],
         "unit": _unit_names(corpus, design.units[documents]),
-        "file": np.array(corpus.documents.file_names, object)[places["file"]],
-        "line": places["line"],
+        "file": np.array(corpus.documents.file_names, object)[locations["file"]],
+        "line": locations["line"],
     }
-    return pd.DataFrame(columns | covariates_of(corpus, documents))
+    return pd.DataFrame(columns | covariate_columns(corpus, documents))
 
 
-def covariates_of(
-    corpus: EmbeddedCorpus, documents: NDArray[np.intp], own_columns: str = _OWN_COLUMNS
+def covariate_columns(
+    corpus: EmbeddedCorpus, documents: NDArray[np.intp], reserved: str = _RESERVED_COLUMNS
 ) -> dict[str, NDArray[Any]]:
-    """Return these documents' covariates, under names that the regex `own_columns` leaves free."""
+    """Return these documents' covariates, renamed if they match the regex `reserved`."""
     return {
         column: np.array(labels.names, object)[labels.codes[documents]]
-        for column, labels in _covariates(corpus, own_columns).items()
+        for column, labels in _rename_covariates(corpus, reserved).items()
     }
 
 
-def _covariates(corpus: EmbeddedCorpus, own_columns: str = _OWN_COLUMNS) -> dict[str, Labels]:
-    """By their columns' names. One that has the name of a column of ours gains an underscore."""
-    given, found = corpus.design.covariates, {}
-    for name, labels in given.items():
+def _rename_covariates(
+    corpus: EmbeddedCorpus, reserved: str = _RESERVED_COLUMNS
+) -> dict[str, Labels]:
+    """Return the covariates by column name, except the built-in `file` and `line`.
+
+    Underscores are appended to a name that matches the regex `reserved`.
+    """
+    covariates, renamed = corpus.design.covariates, {}
+    for name, labels in covariates.items():
         column = name
-        while re.fullmatch(own_columns, column) or (column != name and column in given):
+        while re.fullmatch(reserved, column) or (column != name and column in covariates):
             column += "_"
         if name not in (FILE, LINE) or not is_built_in(corpus.documents, name):
-            found[column] = labels
-    return found
+            renamed[column] = labels
+    return renamed
 
 
 def _unit_names(corpus: EmbeddedCorpus, units: NDArray[np.intp]) -> list[str]:
-    """Without a column of units, they are numbered in the order of the corpus."""
+    """Return the units' labels. Without a unit column, they are numbered in corpus order."""
     if labels := corpus.design.covariates.get(corpus.design.unit or ""):
         return [labels.names[unit] for unit in units]
     return [f"unit{unit + 1}" for unit in units]

@@ -1,4 +1,4 @@
-"""What a contrast found, and how, in plain sentences. Users' words stay plain text."""
+"""The findings and the methods paragraph, as plain text for the terminal and the report."""
 
 from collections.abc import Iterable, Mapping
 from itertools import chain
@@ -11,31 +11,31 @@ from countbridge._contrast.corpus import EmbeddedCorpus
 from countbridge._errors import printable
 from countbridge._report.numbers import fixed, listed, p_value
 
-LEVEL = 0.05
+FDR_LEVEL = 0.05
 
-_SHOWN_ROWS = 30
-_NAMED = 5  # words in a sentence
+_MAX_TOP_ROWS = 30
+_MAX_LISTED = 5  # words or steps named in one sentence
 
 
 def main_findings(corpus: EmbeddedCorpus, tables: Mapping[str, pd.DataFrame]) -> list[str]:
-    """List the findings, starting with the headline, and then what was assumed on the way."""
+    """Return the findings, headline first, followed by the assumptions that the run made."""
     table = tables["contrasts"]
-    by_figure = {"intervals": [standing_out(table), differing(table)]}
+    by_figure = {"intervals": [summarise_baseline_test(table), summarise_permutation_test(table)]}
     if corpus.spec.within:
-        by_figure["intervals"].append(_interactions(corpus, table))
+        by_figure["intervals"].append(_summarise_interactions(corpus, table))
     if "steps" in tables:
-        by_figure["timeline"] = [breaks(tables["steps"])]
+        by_figure["timeline"] = [summarise_steps(tables["steps"])]
     if "similarity" in tables:
-        by_figure["similarity"] = [nearness(tables["similarity"])]
+        by_figure["similarity"] = [summarise_similarity(tables["similarity"])]
     if "axes" in tables:
-        by_figure["axes"] = [leaning(tables["axes"])]
-    headline = by_figure.pop(lead_figure(tables))
-    return [*headline, *chain(*by_figure.values()), *assumptions(corpus)]
+        by_figure["axes"] = [summarise_axes(tables["axes"])]
+    headline = by_figure.pop(choose_lead_figure(tables))
+    return [*headline, *chain(*by_figure.values()), *describe_assumptions(corpus)]
 
 
-def lead_figure(tables: Mapping[str, pd.DataFrame]) -> str:
-    """Choose the figure of the headline: the first whose finding names a word, if any does."""
-    tests = {
+def choose_lead_figure(tables: Mapping[str, pd.DataFrame]) -> str:
+    """Choose the headline figure: the first with a result that exceeds the baseline, if any."""
+    q_values = {
         figure: tables[table][column]
         for figure, table, column in (
             ("axes", "axes", "excess_q"),
@@ -45,194 +45,221 @@ def lead_figure(tables: Mapping[str, pd.DataFrame]) -> str:
         )
         if table in tables
     }
-    return next((figure for figure, q in tests.items() if (q <= LEVEL).any()), next(iter(tests)))
+    return next(
+        (figure for figure, q in q_values.items() if (q <= FDR_LEVEL).any()), next(iter(q_values))
+    )
 
 
-def assumptions(corpus: EmbeddedCorpus) -> list[str]:
-    """What the run decided for itself: the unit, the join, merged labels and copies."""
-    design, metadata, said = corpus.design, corpus.documents.covariates.metadata, []
+def describe_assumptions(corpus: EmbeddedCorpus) -> list[str]:
+    """Describe the automatic choices: the unit, the metadata join, merged labels and duplicates."""
+    design, metadata, sentences = corpus.design, corpus.documents.covariates.metadata, []
     if design.unit and not corpus.spec.unit:
-        said.append(
-            f"The unit is {_quoted(design.unit)}, since each of its values recurs within one "
-            "group. Choose another with --unit."
+        sentences.append(
+            f"The unit of analysis is {_quote(design.unit)}, because its values repeat and are "
+            "nested in the groups. Set the unit explicitly to override this."
         )
     if metadata:
-        said.append(f"The metadata was joined on {listed(map(_quoted, metadata.joined_on))}.")
-    if merged := design.merged_labels(design.covariates):
-        said.append(printable(f"Some labels were merged: {'; '.join(merged)}."))
-    if copies := int(np.sum(~design.is_original)):
-        said.append(
-            f"{copies:,} of {len(design.units):,} documents repeat another, and were left out. "
-            "The table of copies lists them."
+        sentences.append(f"The metadata was joined on {listed(map(_quote, metadata.joined_on))}.")
+    if merged := design.describe_merged_labels(design.covariates):
+        sentences.append(printable(f"Some labels were merged: {'; '.join(merged)}."))
+    if n_duplicates := int(np.sum(~design.is_original)):
+        sentences.append(
+            f"{n_duplicates:,} of {len(design.units):,} documents are duplicates, and were "
+            "excluded. The table “copies” lists them."
         )
-    return said
+    return sentences
 
 
-def shown_rows(table: pd.DataFrame) -> pd.DataFrame:
-    """The rows that a figure or a summary has room for."""
+def select_top_rows(table: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows that have a distance, keeping only the top-ranked if there are many."""
     measured = table.dropna(subset="distance")
-    return leading(measured, _SHOWN_ROWS) if len(measured) > _SHOWN_ROWS else measured
+    return rank_rows(measured, _MAX_TOP_ROWS) if len(measured) > _MAX_TOP_ROWS else measured
 
 
-def described_first(tables: Mapping[str, pd.DataFrame], shown: pd.DataFrame) -> list[str]:
-    """List the words of the shown rows, and then those with the clearest steps."""
-    stepping = clear_steps(tables["steps"])["word"].unique() if "steps" in tables else []
-    return list(dict.fromkeys([*shown["word"], *stepping[:_SHOWN_ROWS]]))
+def select_featured_words(tables: Mapping[str, pd.DataFrame], top_rows: pd.DataFrame) -> list[str]:
+    """List the words of `top_rows`, followed by those with the strongest significant steps."""
+    step_words = significant_steps(tables["steps"])["word"].unique() if "steps" in tables else []
+    return list(dict.fromkeys([*top_rows["word"], *step_words[:_MAX_TOP_ROWS]]))
 
 
-def leading(table: pd.DataFrame, count: int) -> pd.DataFrame:
-    """The rows that stand out and then the others, each by falling `change`."""
+def rank_rows(table: pd.DataFrame, count: int) -> pd.DataFrame:
+    """Return the top `count` rows by `change`, with those that exceed the baseline first."""
     ranked = table.sort_values("change", ascending=False, kind="stable")
-    stands_out = ranked["excess_q"] <= LEVEL
-    return pd.concat([ranked[stands_out], ranked[~stands_out]]).head(count)
+    exceeds_baseline = ranked["excess_q"] <= FDR_LEVEL
+    return pd.concat([ranked[exceeds_baseline], ranked[~exceeds_baseline]]).head(count)
 
 
-def standing_out(table: pd.DataFrame) -> str:
-    """The result of the test against ordinary words."""
+def summarise_baseline_test(table: pd.DataFrame) -> str:
+    """Summarise the test against the baseline words."""
     if table["ordinary"].isna().all():
-        return "The corpus has too few common words to tell which words stand out."
+        return "The corpus has too few common words to estimate a baseline for the differences."
     return (
-        f"{_passing(table, 'excess_q', 'stand out')} To stand out, a word must differ by more than "
-        "the corpus's ordinary words do, since style alone changes the contexts of every word."
+        f"{_format_test_result(table, 'excess_q', 'exceed the baseline')} The baseline is how "
+        "much the corpus's common words differ (an empirical null), since style alone changes the "
+        "contexts of every word."
     )
 
 
-def differing(table: pd.DataFrame) -> str:
-    """The result of the test against chance."""
+def summarise_permutation_test(table: pd.DataFrame) -> str:
+    """Summarise the permutation test against no difference."""
     return (
-        f"{_passing(table, 'q', 'differ at all')} That asks only whether the words around a word "
-        "differ by more than chance would give."
+        f"{_format_test_result(table, 'q', 'differ significantly')} This permutation test ignores "
+        "the baseline, and asks only whether a word's contexts differ by more than chance."
     )
 
 
-def clear_steps(steps: pd.DataFrame) -> pd.DataFrame:
-    """Return the steps that stand out, by falling `change`."""
-    clear = steps[steps["step_excess_q"] <= LEVEL]
-    return clear.sort_values("change", ascending=False, kind="stable")
+def significant_steps(steps: pd.DataFrame) -> pd.DataFrame:
+    """Return the steps that exceed the baseline, by descending `change`."""
+    significant = steps[steps["step_excess_q"] <= FDR_LEVEL]
+    return significant.sort_values("change", ascending=False, kind="stable")
 
 
-def breaks(steps: pd.DataFrame) -> str:
-    """Name the words that stand out from one period to the next, and those periods."""
-    clear, tests = clear_steps(steps), steps["step_excess_q"].count()
-    if not tests:
-        return "No step from one period to the next could be compared with ordinary words'."
-    verb = "stands" if len(clear) == 1 else "stand"
-    sentences = [f"{len(clear):,} of {tests:,} steps from one period to the next {verb} out."]
-    words = clear["word"].unique()
-    for word in words[:_NAMED]:
-        own = clear[clear["word"] == word].sort_index()
+def summarise_steps(steps: pd.DataFrame) -> str:
+    """Summarise which words change by more than the baseline between consecutive periods."""
+    significant, n_tests = significant_steps(steps), steps["step_excess_q"].count()
+    if not n_tests:
+        return "No step between consecutive periods could be compared with the baseline."
+    verb = "exceeds" if len(significant) == 1 else "exceed"
+    sentences = [
+        f"{len(significant):,} of {n_tests:,} steps between consecutive periods {verb} the "
+        "baseline."
+    ]
+    words = significant["word"].unique()
+    for word in words[:_MAX_LISTED]:
+        word_steps = significant[significant["word"] == word].sort_index()
         spans = [
-            f"from {_quoted(row.previous)} to {_quoted(row.group)}" for row in own.itertuples()
+            f"from {_quote(row.previous)} to {_quote(row.group)}" for row in word_steps.itertuples()
         ]
-        more = [f"in {len(spans) - _NAMED:,} more steps"] if len(spans) > _NAMED else []
-        sentences.append(f"{_quoted(word)} changes {listed(spans[:_NAMED] + more)}.")
-    if len(words) > _NAMED:
-        sentences.append(f"Steps also stand out for {_some(words[_NAMED:])}.")
+        more = [f"in {len(spans) - _MAX_LISTED:,} more steps"] if len(spans) > _MAX_LISTED else []
+        sentences.append(f"{_quote(word)} changes {listed(spans[:_MAX_LISTED] + more)}.")
+    if len(words) > _MAX_LISTED:
+        sentences.append(
+            f"Steps also exceed the baseline for {_format_words(words[_MAX_LISTED:])}."
+        )
     return " ".join(sentences)
 
 
-def nearness(table: pd.DataFrame) -> str:
-    """The difference in a table of similarities that stands out most."""
-    if (row := clearest(table)) is None:
-        return _none_is_clear(table, "nearness to a concept")
-    way = "nearer to" if row["difference"] > 0 else "further from"
+def summarise_similarity(table: pd.DataFrame) -> str:
+    """Summarise the most significant difference in similarity to a concept."""
+    if (row := most_significant_row(table)) is None:
+        return _format_null_result(table, "similarity to a concept")
+    comparison = "more similar to" if row["difference"] > 0 else "less similar to"
     return (
-        f"{_quoted(row['word'])} is {way} {_quoted(row['concept'])} {_compared(row, 'cosine')} "
-        f"{_how_many(table, 'nearness')}"
+        f"{_quote(row['word'])} is {comparison} {_quote(row['concept'])} "
+        f"{_format_comparison(row, 'cosine')} {_format_significant_count(table, 'similarity')}"
     )
 
 
-def leaning(table: pd.DataFrame) -> str:
-    """The difference in a table of scores on axes that stands out most."""
-    if (row := clearest(table)) is None:
-        return _none_is_clear(table, "place on an axis")
+def summarise_axes(table: pd.DataFrame) -> str:
+    """Summarise the most significant difference on a semantic axis."""
+    if (row := most_significant_row(table)) is None:
+        return _format_null_result(table, "semantic axis score")
     positive, _, negative = row["axis"].replace(",", ", ").partition(":")
     towards, away = (positive, negative) if row["difference"] > 0 else (negative, positive)
     return (
-        f"{_quoted(row['word'])} lies further towards {_quoted(towards)}, and away from "
-        f"{_quoted(away)}, {_compared(row, 'score')} {_how_many(table, 'place on an axis')}"
+        f"{_quote(row['word'])} lies further towards {_quote(towards)}, and away from "
+        f"{_quote(away)}, {_format_comparison(row, 'score')} "
+        f"{_format_significant_count(table, 'semantic axis score')}"
     )
 
 
-def _interactions(corpus: EmbeddedCorpus, table: pd.DataFrame) -> str:
+def _summarise_interactions(corpus: EmbeddedCorpus, table: pd.DataFrame) -> str:
+    """Summarise the interactions between the `by` and `within` columns."""
     spec, design = corpus.spec, corpus.design
-    rows = table[table["term"].isin([term.name for term in design.terms if term.rival is not None])]
-    what = "The difference by" if design.numbers is None else "The trend with"
-    words = rows.loc[rows["q"] <= LEVEL].sort_values("q", kind="stable")["word"].unique()
-    subject = printable(f"{what} {spec.title}")
+    rows = table[
+        table["term"].isin(
+            [term.name for term in design.terms if term.reference_stratum is not None]
+        )
+    ]
+    effect = "The difference by" if design.numbers is None else "The trend over"
+    words = rows.loc[rows["q"] <= FDR_LEVEL].sort_values("q", kind="stable")["word"].unique()
+    subject = printable(f"{effect} {spec.title}")
     if not len(words):
-        return f"{subject} does not clearly depend on {printable(str(spec.within))} for any word."
-    beyond_style = rows.loc[rows["excess_q"] <= LEVEL, "word"].unique()
+        return (
+            f"{subject} does not depend significantly on {printable(str(spec.within))} for any "
+            "word."
+        )
+    above_baseline = rows.loc[rows["excess_q"] <= FDR_LEVEL, "word"].unique()
     return (
-        f"{subject} depends on {printable(str(spec.within))} for {_some(words)}. It does so by "
-        f"more than for ordinary words, and so stands out, for {_some(beyond_style)}."
+        f"{subject} depends on {printable(str(spec.within))} for {_format_words(words)}. This "
+        f"interaction exceeds the baseline for {_format_words(above_baseline)}."
     )
 
 
-def _passing(table: pd.DataFrame, column: str, verb: str) -> str:
-    passed = table[table[column] <= LEVEL].sort_values("change", ascending=False, kind="stable")
-    words = f": those of {_some(passed['word'].unique())}" if len(passed) else ""
-    return f"{len(passed):,} of {table[column].count():,} comparisons {verb}{words}."
+def _format_test_result(table: pd.DataFrame, column: str, predicate: str) -> str:
+    """State how many rows are significant in the q-value `column`, and name their words."""
+    significant = table[table[column] <= FDR_LEVEL].sort_values(
+        "change", ascending=False, kind="stable"
+    )
+    words = f", for {_format_words(significant['word'].unique())}" if len(significant) else ""
+    return f"{len(significant):,} of {table[column].count():,} comparisons {predicate}{words}."
 
 
-def _some(words: Iterable[str]) -> str:
-    quoted = list(map(_quoted, words))
-    more = [f"{len(quoted) - _NAMED:,} more"] if len(quoted) > _NAMED else []
-    return listed(quoted[:_NAMED] + more)
+def _format_words(words: Iterable[str]) -> str:
+    """Quote the first few words as a list within a sentence, and count the rest."""
+    quoted = list(map(_quote, words))
+    more = [f"{len(quoted) - _MAX_LISTED:,} more"] if len(quoted) > _MAX_LISTED else []
+    return listed(quoted[:_MAX_LISTED] + more)
 
 
-def _quoted(text: str) -> str:
+def _quote(text: str) -> str:
     return f"“{printable(text)}”"
 
 
-def clearest(table: pd.DataFrame) -> Any:
-    """Return the row of an axis or a concept that stands out most, or None."""
-    clear = table[table["excess_q"] <= LEVEL]
-    return clear.loc[clear["excess_p"].idxmin()] if len(clear) else None
+def most_significant_row(table: pd.DataFrame) -> Any:
+    """Return the row that exceeds the baseline with the smallest `excess_p`, or None."""
+    significant = table[table["excess_q"] <= FDR_LEVEL]
+    return significant.loc[significant["excess_p"].idxmin()] if len(significant) else None
 
 
-def _compared(row: Any, column: str) -> str:
-    q, start = p_value(row["excess_q"]), row[column] - row["difference"]
+def _format_comparison(row: Any, column: str) -> str:
+    """Finish a sentence with a row's value, its reference value and the baseline's."""
+    q, reference_value = p_value(row["excess_q"]), row[column] - row["difference"]
     return (
-        f"in {_quoted(row['group'])} than in {_quoted(row['reference'])}: its {column} is "
-        f"{fixed(row[column])} against {fixed(start)}, and an ordinary word would have moved to "
-        f"{fixed(start + row['ordinary'])} (excess_q {q if q.startswith('<') else f'= {q}'})."
+        f"in {_quote(row['group'])} than in {_quote(row['reference'])}: its {column} is "
+        f"{fixed(row[column])} against {fixed(reference_value)}, whereas a baseline word would "
+        f"have moved to {fixed(reference_value + row['ordinary'])} "
+        f"(excess_q {q if q.startswith('<') else f'= {q}'})."
     )
 
 
-def _how_many(table: pd.DataFrame, what: str) -> str:
-    clear, tests = (table["excess_q"] <= LEVEL).sum(), table["excess_q"].count()
-    verb = "stands" if clear == 1 else "stand"
-    return f"Of {tests:,} differences in {what}, {clear:,} {verb} out from ordinary words'."
+def _format_significant_count(table: pd.DataFrame, measure: str) -> str:
+    n_significant, n_tests = (table["excess_q"] <= FDR_LEVEL).sum(), table["excess_q"].count()
+    verb = "exceeds" if n_significant == 1 else "exceed"
+    return f"Of {n_tests:,} differences in {measure}, {n_significant:,} {verb} the baseline."
 
 
-def _none_is_clear(table: pd.DataFrame, what: str) -> str:
+def _format_null_result(table: pd.DataFrame, measure: str) -> str:
+    """Explain why no difference exceeds the baseline."""
     if not table["q"].count():
-        return f"No difference in {what} could be tested. The table's notes say why."
-    if not (tests := table["excess_q"].count()):
-        return f"The corpus has too few common words to tell if a difference in {what} stands out."
-    return f"None of the {tests:,} differences in {what} stands out from ordinary words'."
+        return f"No difference in {measure} could be tested. The table's notes say why."
+    if not (n_tests := table["excess_q"].count()):
+        return f"The corpus has too few common words to estimate a baseline for {measure}."
+    return f"None of the {n_tests:,} differences in {measure} exceeds the baseline."
 
 
-def what_was_compared(corpus: EmbeddedCorpus, table: pd.DataFrame) -> str:
-    """The report's opening."""
+def write_introduction(corpus: EmbeddedCorpus, table: pd.DataFrame) -> str:
+    """Return the report's opening paragraph."""
     spec, design, words = corpus.spec, corpus.design, table["word"].unique()
-    how = f"along {spec.title}" if design.numbers is not None else f"between groups by {spec.title}"
+    comparison = (
+        f"over {spec.title}" if design.numbers is not None else f"between groups by {spec.title}"
+    )
     within = f", within each {spec.within}" if spec.within else ""
     return printable(
-        f"This report compares the meaning of {_some(words)} {how}{within}, in "
-        f"{len(design.units):,} documents. A word's meaning is taken from the words around it. A "
-        f"difference is called clear if its p-value, adjusted for the number of tests, is at most "
-        f"{LEVEL}. About one in twenty such differences is a false alarm."
+        f"This report uses embedding regression to compare the meaning of {_format_words(words)} "
+        f"{comparison}{within}, in {len(design.units):,} documents. A word's meaning is estimated "
+        "from its contexts, the words around it. A difference is called significant if its "
+        f"q-value, the Benjamini–Hochberg adjusted p-value, is at most {FDR_LEVEL}. On average, at "
+        "most one in twenty significant differences is then a false positive."
     )
 
 
-def method(corpus: EmbeddedCorpus, settings: Mapping[str, Any]) -> tuple[str, list[str]]:
-    """A paragraph for a paper, with this run's settings and counts, and its references."""
+def write_methods(corpus: EmbeddedCorpus, settings: Mapping[str, Any]) -> tuple[str, list[str]]:
+    """Return a methods paragraph for a paper, with this run's settings, and the works it cites."""
     spec, design, dimensions = corpus.spec, corpus.design, corpus.embedder.vectors.shape[1]
     vectors = f"taken from {settings['vectors']}"
-    if corpus.is_trained_here:
-        vectors = "trained on the pooled corpus, as the SVD of its PPMI matrix (Levy et al. 2015)"
+    if corpus.has_trained_vectors:
+        vectors = "trained on the pooled corpus by SVD of its PPMI matrix (Levy et al. 2015)"
     predictor = spec.title
     if spec.within:
         predictor += f" within each {spec.within}, and on the interaction of the two"
@@ -242,54 +269,59 @@ def method(corpus: EmbeddedCorpus, settings: Mapping[str, Any]) -> tuple[str, li
         f"We analysed {settings['documents']:,} documents ({settings['tokens']:,} tokens) with "
         f"countbridge {settings['countbridge']}, following the embedding regression of Rodriguez, "
         "Spirling and Stewart (2023).",
-        f"Rows with a missing covariate ({settings['rows left out']:,}) were left out, and copies "
-        f"of other documents ({settings['copies of other documents']:,}) were not counted as uses.",
-        f"Word vectors of {dimensions} dimensions were {vectors}.",
-        f"Each use of a word was embedded à la carte (Khodak et al. 2018) from up to {spec.window} "
-        "words on each side, weighted by inverse distance, and scaled to length 1.",
-        f"These vectors were regressed on {predictor}{controls}, with {unit} as the independent "
-        f"unit ({settings['units']:,} units).",
-        "Distances are squared norms of the coefficients, corrected for sampling noise (Green et "
-        "al. 2025).",
-        "They were tested by permuting units (Winkler et al. 2014), and against the distances of "
-        "ordinary words, which were up to 200 of the corpus's 2,000 commonest (Efron 2004).",
+        f"We dropped rows with a missing covariate (n = {settings['rows left out']:,}), and "
+        "ignored occurrences in duplicate documents "
+        f"(n = {settings['copies of other documents']:,}).",
+        f"Word vectors with {dimensions} dimensions were {vectors}.",
+        "Each occurrence of a word was given an à la carte embedding (Khodak et al. 2018) from up "
+        f"to {spec.window} context words on each side, weighted by inverse distance, and was then "
+        "L2-normalised.",
+        f"These embeddings were regressed on {predictor}{controls}, by weighted least squares with "
+        f"{unit} as the unit of analysis ({settings['units']:,} units).",
+        "Distances are squared norms of the coefficient vectors, debiased (Green et al. 2025) with "
+        "HC2 standard errors that were clustered by unit.",
+        "Each distance was tested against zero by a cluster-level permutation test (Winkler et al. "
+        "2014), and against an empirical null distribution (Efron 2004) that was estimated from up "
+        "to 200 baseline words, sampled from the corpus's 2,000 most frequent words.",
     ]
     if design.numbers is not None:
         sentences.append(
-            f"Each of the periods {listed(design.group_names)} was compared with the one before "
-            "it in the same way."
+            f"Each of the periods {listed(design.group_names)} was compared with the previous "
+            "one in the same way."
         )
     if spec.exclude:
-        sentences.append(f"Uses within {listed(map(_quoted, spec.exclude))} were left out.")
+        sentences.append(f"Occurrences within {listed(map(_quote, spec.exclude))} were excluded.")
     if spec.near:
         sentences.append(
-            f"Nearness to {listed(map(_quoted, settings['near']))} is the cosine with a group's "
-            "mean vector, whose length was corrected for sampling noise."
+            f"Similarity to {listed(map(_quote, settings['near']))} is the cosine with a group's "
+            "mean embedding, whose norm was corrected for sampling noise."
         )
     if spec.axes:
         sentences.append(
-            f"A score on an axis ({listed(map(_quoted, settings['axes']))}) is the mean "
-            "cosine of the uses with the difference between its poles' mean vectors (An et al. "
-            "2018; Kozlowski et al. 2019)."
+            f"A score on a semantic axis ({listed(map(_quote, settings['axes']))}) is the mean "
+            "cosine between the occurrences' embeddings and the difference of the two poles' mean "
+            "vectors (An et al. 2018; Kozlowski et al. 2019)."
         )
     if settings["word sets"]:
-        sentences.append("A set's value is the mean of its words' values (Garg et al. 2018).")
+        sentences.append("A word set's value is the mean of its words' values (Garg et al. 2018).")
     if spec.near or spec.axes:
         sentences.append(
-            "Their intervals and tests use errors that are clustered by unit, with the "
-            "small-sample corrections of Bell and McCaffrey (2002). Each difference was also "
-            "tested against the same difference in the ordinary words."
+            "Confidence intervals and t-tests for these values use cluster-robust standard errors, "
+            "with the small-sample corrections of Bell and McCaffrey (2002). Each difference was "
+            "also tested against the empirical null from the baseline words."
         )
     sentences.append(
-        "P-values were adjusted for the false discovery rate within each table (Benjamini and "
-        "Hochberg 1995)."
+        "P-values were adjusted within each table by the Benjamini–Hochberg procedure, which "
+        "controls the false discovery rate (Benjamini and Hochberg 1995)."
     )
     paragraph = printable(" ".join(sentences))
-    return paragraph, [work for cited, work in _WORKS.items() if cited in paragraph]
+    return paragraph, [
+        reference for citation, reference in _REFERENCES.items() if citation in paragraph
+    ]
 
 
-# By how the paragraph cites them
-_WORKS = {
+# Each reference is keyed by a substring of its citation in the methods paragraph.
+_REFERENCES = {
     "An et al.": "An, Kwak and Ahn (2018). SemAxis: a lightweight framework to characterize "
     "domain-specific word semantics beyond sentiment. Proceedings of ACL.",
     "Bell and": "Bell and McCaffrey (2002). Bias reduction in standard errors for linear "

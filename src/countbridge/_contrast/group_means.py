@@ -1,7 +1,7 @@
-"""A word's mean vector in each group, from a regression of its documents on groups and controls.
+"""A word's mean vector in each group, from a regression on group indicators and controls.
 
-Errors are clustered by unit, with the leverages and degrees of freedom of Bell and McCaffrey
-(2002), so that they hold in small groups.
+Standard errors are cluster-robust, with the leverage correction and degrees of freedom of Bell and
+McCaffrey (2002), so that they remain valid in small groups.
 """
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from countbridge._contrast.corpus import DocumentMeans, EmbeddedCorpus
-from countbridge._contrast.regression import squares, unit_weights
+from countbridge._contrast.regression import squared_row_norms, unit_weights
 
 _TINY = 1e-9
 
@@ -17,66 +17,88 @@ _Floats = NDArray[np.float64]
 
 
 class GroupRegression:
-    """One word's mean vector in each cell of the design, at the controls' overall mean."""
+    """One word's mean vector in each cell of the design, with the controls at their mean.
+
+    `cells` lists the design's cells in which the word occurs. `means`, `n_units` and
+    `n_occurrences` follow that order, and the arguments `cell` and `reference` index into it.
+    """
 
     def __init__(self, corpus: EmbeddedCorpus, sample: DocumentMeans) -> None:
         design, documents = corpus.design, sample.documents
         self.cells, cells = np.unique(design.cells(documents), return_inverse=True)
         self.unit_ids, units = np.unique(design.units[documents], return_inverse=True)
-        pairs, of_pair = np.unique(units * len(self.cells) + cells, return_inverse=True)
-        uses = np.bincount(of_pair, sample.counts)
-        weights = sample.counts * (unit_weights(uses) / uses)[of_pair]
-        self._pairs, self.units = pairs, np.bincount(pairs % len(self.cells))
-        self.uses = np.bincount(cells, sample.counts)
+        pairs, pair_index = np.unique(units * len(self.cells) + cells, return_inverse=True)
+        pair_counts = np.bincount(pair_index, sample.counts)
+        weights = sample.counts * (unit_weights(pair_counts) / pair_counts)[pair_index]
+        self._unit_cell_pairs, self.n_units = pairs, np.bincount(pairs % len(self.cells))
+        self.n_occurrences = np.bincount(cells, sample.counts)
 
-        scales = np.sqrt(weights)[:, None]
+        sqrt_weights = np.sqrt(weights)[:, None]
         controls = design.controls[documents, 1:].astype(np.float64)
         controls -= weights @ controls / weights.sum()
-        predictors = scales * np.hstack([np.eye(len(self.cells))[cells], controls])
-        basis, values, rotation = np.linalg.svd(predictors, full_matrices=False)
-        kept = values > 1e-6 * values[0]
+        predictors = sqrt_weights * np.hstack([np.eye(len(self.cells))[cells], controls])
+        basis, singular_values, rotation = np.linalg.svd(predictors, full_matrices=False)
+        kept = singular_values > 1e-6 * singular_values[0]
         self._basis, rotation = basis[:, kept], rotation[kept, : len(self.cells)]
-        self.is_estimable = np.abs(squares(rotation.T) - 1) < 1e-6
-        self._shares = (self._basis / values[kept]) @ rotation  # of each document in each mean
-        vectors = scales.astype(np.float32) * sample.means
-        self.means = self._shares.T @ vectors
-        narrow = self._basis.astype(np.float32)
-        self._residuals = vectors - narrow @ (narrow.T @ vectors)
-        self._by_unit = sparse.csr_array((np.ones(len(units)), (units, np.arange(len(units)))))
+        self.is_estimable = np.abs(squared_row_norms(rotation.T) - 1) < 1e-6
+        # The weight of each document in each cell's mean, with shape (documents, cells).
+        self._document_weights = (self._basis / singular_values[kept]) @ rotation
+        vectors = sqrt_weights.astype(np.float32) * sample.means
+        self.means = self._document_weights.T @ vectors
+        cast_basis = self._basis.astype(np.float32)
+        self._residuals = vectors - cast_basis @ (cast_basis.T @ vectors)
+        self._sum_by_unit = sparse.csr_array((np.ones(len(units)), (units, np.arange(len(units)))))
 
     def units_in(self, cell: int) -> NDArray[np.intp]:
-        """Return the design's numbers for the units that use the word in this cell."""
-        units, cells = np.divmod(self._pairs, len(self.cells))
+        """Return the ids of the units that use the word in this cell."""
+        units, cells = np.divmod(self._unit_cell_pairs, len(self.cells))
         return np.asarray(self.unit_ids[units[cells == cell]])
 
     def influences(self, cell: int, reference: int | None = None) -> _Floats:
-        """Each unit's pull on a mean or a difference. Their squares sum to its variance."""
-        shares = self._contrast(cell, reference)
-        pulls = self._by_unit.multiply(shares).tocsr() @ self._residuals
-        return np.asarray(pulls / np.sqrt(self._unit_terms(shares)[2])[:, None])
+        """Return each unit's influence on a cell's mean, or on its difference from `reference`.
 
-    def degrees(self, cell: int, reference: int | None = None) -> float:
-        """Satterthwaite's degrees of freedom, for a mean or for its difference from another."""
-        sizes, fitted, free = self._unit_terms(self._contrast(cell, reference))
-        fitted /= np.sqrt(free)[:, None]
-        spread = sizes @ sizes + np.sum((fitted.T @ fitted) ** 2) - np.sum(squares(fitted) ** 2)
-        return float(sizes.sum() ** 2 / spread)
+        The shape is (units, dimensions). The squared influences sum to the cluster-robust variance.
+        """
+        weights = self._contrast_weights(cell, reference)
+        unit_residuals = self._sum_by_unit.multiply(weights).tocsr() @ self._residuals
+        return np.asarray(unit_residuals / np.sqrt(self._unit_terms(weights)[2])[:, None])
+
+    def degrees_of_freedom(self, cell: int, reference: int | None = None) -> float:
+        """Return the Satterthwaite degrees of freedom of a mean, or of a difference of means."""
+        variances, fitted, one_minus_leverage = self._unit_terms(
+            self._contrast_weights(cell, reference)
+        )
+        fitted /= np.sqrt(one_minus_leverage)[:, None]
+        denominator = (
+            variances @ variances
+            + np.sum((fitted.T @ fitted) ** 2)
+            - np.sum(squared_row_norms(fitted) ** 2)
+        )
+        return float(variances.sum() ** 2 / denominator)
 
     def unit_variances(self, cell: int, reference: int | None = None) -> _Floats:
-        """Return each unit's part in the variance, if all documents were equally noisy."""
-        return np.asarray(self._by_unit @ self._contrast(cell, reference) ** 2)
+        """Return each unit's contribution to the variance, assuming homoscedastic errors."""
+        return np.asarray(self._sum_by_unit @ self._contrast_weights(cell, reference) ** 2)
 
     def distance(self, cell: int, reference: int) -> float:
-        """The squared distance between two cells' means, less what sampling noise adds."""
+        """Return the squared distance between two cells' means, corrected for sampling noise."""
         difference = self.means[cell] - self.means[reference]
         return float(difference @ difference - np.sum(self.influences(cell, reference) ** 2))
 
-    def _contrast(self, cell: int, reference: int | None) -> _Floats:
-        shares: _Floats = self._shares[:, cell]
-        return shares if reference is None else shares - self._shares[:, reference]
+    def _contrast_weights(self, cell: int, reference: int | None) -> _Floats:
+        """Return each document's weight in a cell's mean, or in its difference from `reference`."""
+        weights: _Floats = self._document_weights[:, cell]
+        return weights if reference is None else weights - self._document_weights[:, reference]
 
-    def _unit_terms(self, shares: _Floats) -> tuple[_Floats, _Floats, _Floats]:
-        """Each unit's squared shares, their part in the model's span, and 1 less its leverage."""
-        sizes, fitted = self._by_unit @ shares**2, self._by_unit @ (shares[:, None] * self._basis)
-        leverage = squares(fitted) / np.maximum(sizes, _TINY * sizes.max())
-        return sizes, fitted, np.maximum(1 - leverage, 1e-6)
+    def _unit_terms(self, weights: _Floats) -> tuple[_Floats, _Floats, _Floats]:
+        """Return the per-unit terms of the Bell-McCaffrey correction.
+
+        They are the sum of the unit's squared weights, the projection of its weights onto the
+        model's column space, and 1 minus its leverage.
+        """
+        variances, fitted = (
+            self._sum_by_unit @ weights**2,
+            self._sum_by_unit @ (weights[:, None] * self._basis),
+        )
+        leverage = squared_row_norms(fitted) / np.maximum(variances, _TINY * variances.max())
+        return variances, fitted, np.maximum(1 - leverage, 1e-6)

@@ -1,4 +1,4 @@
-"""Reads a covariate as groups or as a number, and refuses one that could be either."""
+"""Parsing of a covariate as categorical or numeric. An ambiguous column is rejected."""
 
 import re
 import shlex
@@ -13,109 +13,122 @@ from numpy.typing import NDArray
 from countbridge._contrast.spec import ContrastSpec
 from countbridge._errors import CountbridgeError, warn
 from countbridge._io.cells import is_number, mostly, read_dates, read_numbers
+from countbridge._options import by_interface, option
 from countbridge._text.covariates import Covariates
 
-_MAX_CODES = 12  # so few whole numbers may be codes for groups
-_YEARS = (1500, 2100)
+_MAX_CODES = 12  # a column with at most this many distinct integers may be categorical
+_YEAR_RANGE = (1500, 2100)
 _YEAR = re.compile(r"(1[5-9]|20)\d\d")
 _YEAR_OR_UNIX_TIME = re.compile(
     r"((?:1[5-9]|20)\d\d|1\d{9}(?:\d{3})?)(?:\.0|s|\s*(?:-|–|to)\s*\d{4})?"
 )
-# What surveys and databases put for a value that is missing.
+# Missing-value codes that are common in surveys and databases.
 _MISSING_CODE = re.compile(r"([-−]?(9+\d?|66+|77+|88+)|[-−]([78]|10+0))([.,]0*)?")
 _MISSING_YEAR = re.compile(r"([-−]\d+|0|9+)([.,]0*)?")
 _PLACEHOLDER_DATE = re.compile(r".*(0001|1753|1899|1900|1970|2099|2999|9999).*")
-_OUTLYING = 3  # times the range of the other values
+_OUTLIER_FACTOR = 3  # an outlier lies this many times the range beyond the other values
 
 
 @dataclass(frozen=True, eq=False)
 class Labels:
-    """Each cell's place among the distinct `names`, which are in order."""
+    """An encoded column: `codes` holds the index of each cell in the ordered, distinct `names`."""
 
     codes: NDArray[np.intp]
     names: list[str]
-    numbers: NDArray[np.float64] | None = None  # of the names, if they are a scale and not groups
-    are_dates: bool = False  # their numbers are then years
-    merged: tuple[str, ...] = ()  # the other spellings, each as `'d' as 'D'`
+    numbers: NDArray[np.float64] | None = None  # the value of each name; None if categorical
+    are_dates: bool = False  # if so, `numbers` are in years
+    merged: tuple[str, ...] = ()  # merged spelling variants, each as `'d' into 'D'`
 
 
-def labels_of(cells: list[str], declared: Sequence[str] = ()) -> Labels:
-    """Cells that differ only in case, spaces or a full stop are one label, spelt as most are.
+def encode_labels(cells: list[str], declared: Sequence[str] = ()) -> Labels:
+    """Encode cells as labels, ordered as in `declared` and otherwise sorted.
 
-    The labels are in their `declared` order, and otherwise sorted.
+    Cells that differ only in case, spaces or a final full stop are merged under their most frequent
+    spelling.
     """
-    names: dict[str, str] = {}
-    merged = {
-        cell: names.setdefault(label_key(cell), cell) for cell, _ in Counter(cells).most_common()
+    name_by_key: dict[str, str] = {}
+    name_by_cell = {
+        cell: name_by_key.setdefault(normalise_label(cell), cell)
+        for cell, _ in Counter(cells).most_common()
     }
-    pairs = (f"{cell!r:.40} as {name!r:.40}" for cell, name in merged.items() if cell != name)
-    order = [*map(label_key, declared), *sorted(names)]
-    ordered = [names[key] for key in dict.fromkeys(order) if key in names]
-    indices = {name: at for at, name in enumerate(ordered)}
-    codes = np.array([indices[merged[cell]] for cell in cells], np.intp)
-    return Labels(codes, ordered, merged=tuple(pairs))
+    merges = (
+        f"{cell!r:.40} into {name!r:.40}" for cell, name in name_by_cell.items() if cell != name
+    )
+    order = [*map(normalise_label, declared), *sorted(name_by_key)]
+    ordered = [name_by_key[key] for key in dict.fromkeys(order) if key in name_by_key]
+    indices = {name: i for i, name in enumerate(ordered)}
+    codes = np.array([indices[name_by_cell[cell]] for cell in cells], np.intp)
+    return Labels(codes, ordered, merged=tuple(merges))
 
 
 def read_labels(covariates: Covariates, column: str, spec: ContrastSpec) -> Labels:
-    """A named column as groups. A label that may be a missing value is refused."""
-    place = f"column {column!r}"
-    labels = labels_of(covariates.columns[column], covariates.categories(column) or ())
-    if pairs := labels.merged:
-        more = f", and {len(pairs) - 3:,} more" if len(pairs) > 3 else ""
-        warn(f"{place}: took {', '.join(pairs[:3])}{more}")
+    """Read a column as categorical, and reject a label that may be a missing value."""
+    location = f"column {column!r}"
+    labels = encode_labels(covariates.columns[column], covariates.categories(column) or ())
+    if merges := labels.merged:
+        more = f", and {len(merges) - 3:,} more" if len(merges) > 3 else ""
+        warn(f"{location}: merged {', '.join(merges[:3])}{more}")
     if spec.missing is None:
-        _require_no_lost_code(place, labels.names, covariates.gaps[column])
-    _require_no_blank_label(place, labels.names, covariates, spec)
+        _reject_ambiguous_na(location, labels.names, covariates.gaps[column])
+    _reject_symbol_label(location, labels.names, covariates, spec)
     return labels
 
 
 def read_covariate(covariates: Covariates, column: str, spec: ContrastSpec) -> Labels:
-    """A column of `by` or `control`. Three or more distinct numbers or dates are a scale."""
-    labels, place = read_labels(covariates, column, spec), f"column {column!r}"
-    is_number_by_request = column in spec.as_number
-    if (order := covariates.categories(column)) is not None and not is_number_by_request:
-        return labels if order else _in_numerical_order(labels)
+    """Read a covariate as categorical or numeric.
+
+    Three or more distinct numbers or dates make it numeric. A few integers could also be category
+    codes: they are categorical in a control, and rejected as ambiguous in `by`.
+    """
+    labels, location = read_labels(covariates, column, spec), f"column {column!r}"
+    is_declared_numeric = column in spec.as_number
+    if (order := covariates.categories(column)) is not None and not is_declared_numeric:
+        return labels if order else _sort_integer_labels(labels)
     if column in (*spec.as_groups, spec.within) or (column in spec.by and len(spec.by) > 1):
-        return _in_numerical_order(labels)
-    if (years := read_dates(place, labels.names)) is not None:
-        scale = replace(_by_value(labels, years), are_dates=True)
-        _require_no_missing_code(place, scale, _PLACEHOLDER_DATE, covariates, spec)
-        return scale
+        return _sort_integer_labels(labels)
+    if (years := read_dates(location, labels.names)) is not None:
+        numeric = replace(_encode_by_value(labels, years), are_dates=True)
+        _reject_missing_code(location, numeric, _PLACEHOLDER_DATE, covariates, spec)
+        return numeric
     is_text = column in covariates.texts and not all(map(_YEAR.fullmatch, labels.names))
-    if is_text and not is_number_by_request:
+    if is_text and not is_declared_numeric:
         return labels
-    values = _values(place, labels.names, column in covariates.fractions, is_number_by_request)
+    values = _parse_numbers(
+        location, labels.names, column in covariates.fractions, is_declared_numeric
+    )
     if values is None:
         return labels
-    if not is_number_by_request:
-        _require_one_spelling(place, labels.names, values)
-    scale = _by_value(labels, values)
-    if scale.numbers is None:
-        return scale
-    code = _MISSING_YEAR if _are_years(scale.numbers[1:]) else _MISSING_CODE
-    _require_no_missing_code(place, scale, code, covariates, spec)
-    is_coded = len(scale.names) <= _MAX_CODES and not np.any(scale.numbers % 1)
-    if not is_coded or is_number_by_request or _are_years(scale.numbers):
-        return scale
+    if not is_declared_numeric:
+        _reject_ambiguous_decimals(location, labels.names, values)
+    numeric = _encode_by_value(labels, values)
+    if numeric.numbers is None:
+        return numeric
+    missing_pattern = _MISSING_YEAR if _are_years(numeric.numbers[1:]) else _MISSING_CODE
+    _reject_missing_code(location, numeric, missing_pattern, covariates, spec)
+    may_be_codes = len(numeric.names) <= _MAX_CODES and not np.any(numeric.numbers % 1)
+    if not may_be_codes or is_declared_numeric or _are_years(numeric.numbers):
+        return numeric
     if column not in spec.by:
-        return replace(scale, numbers=None)
+        return replace(numeric, numbers=None)
     raise CountbridgeError(
-        f"{place}: its values, such as {', '.join(scale.names[:3]):.60}, may be codes for groups "
-        f"or a scale; say which with --as-groups {column} or --as-number {column}"
+        f"{location}: its values, such as {', '.join(numeric.names[:3]):.60}, may be group codes "
+        f"or a numeric scale; specify {option('as_groups', column)} or "
+        f"{option('as_number', column)}"
     )
 
 
 def read_times(cells: list[str]) -> NDArray[np.float64] | None:
-    """Each cell's place in time, or None unless they are dates, years, decades or Unix times.
+    """Return a sortable time for each cell, or None if the column does not hold times.
 
-    It is nan for an empty cell, and for dates that cannot be put in order.
+    Dates, years, decades and Unix timestamps are recognised. The time is NaN for an empty cell, and
+    for dates whose order is ambiguous.
     """
     names = list(filter(None, dict.fromkeys(cells)))
     if not names or not all(re.search(r"\d\d", name) for name in names):
         return None
     times: list[float] | None
-    if all(starts := list(map(_YEAR_OR_UNIX_TIME.fullmatch, names))):
-        times = [float(start[1]) for start in starts if start]
+    if all(matches := list(map(_YEAR_OR_UNIX_TIME.fullmatch, names))):
+        times = [float(match[1]) for match in matches if match]
     else:
         try:
             times = read_dates("", names)
@@ -123,117 +136,149 @@ def read_times(cells: list[str]) -> NDArray[np.float64] | None:
             times = [np.nan] * len(names)
     if times is None:
         return None
-    time_of = dict(zip(names, times, strict=True))
-    return np.array([time_of.get(cell, np.nan) for cell in cells])
+    time_by_name = dict(zip(names, times, strict=True))
+    return np.array([time_by_name.get(cell, np.nan) for cell in cells])
 
 
-def position_of(label: str, names: Sequence[str]) -> int | None:
-    """Where a label that the user typed is among these names."""
-    keys = list(map(label_key, names))
-    return keys.index(label_key(label)) if label_key(label) in keys else None
+def find_label(label: str, names: Sequence[str]) -> int | None:
+    """Return the index of a user's label in `names`, compared after normalisation, or None."""
+    keys = list(map(normalise_label, names))
+    return keys.index(normalise_label(label)) if normalise_label(label) in keys else None
 
 
-def label_key(cell: str) -> str:
-    """What is the same for labels that differ only in case, spaces or a final full stop."""
+def normalise_label(cell: str) -> str:
+    """Return a key that ignores case, extra spaces and a final full stop."""
     return " ".join(unicodedata.normalize("NFKC", cell).casefold().split()).removesuffix(".")
 
 
-def _values(place: str, names: list[str], is_typed: bool, is_needed: bool) -> list[float] | None:
-    """The number of each name, or None if they are labels."""
-    numeric = list(map(is_number, names))
-    if all(numeric):
-        if is_typed and not any("," in name for name in names):
+def _parse_numbers(
+    location: str, names: list[str], has_floats: bool, required: bool
+) -> list[float] | None:
+    """Parse the names as numbers, or return None if they are categorical.
+
+    Raise if only some are numbers, unless those are few and numbers are not `required`. If the
+    column `has_floats`, a value such as 1.125 cannot contain a thousands separator.
+    """
+    is_numeric = list(map(is_number, names))
+    if all(is_numeric):
+        if has_floats and not any("," in name for name in names):
             names = [f"{name}0" if re.fullmatch(r"-?\d+\.\d{3}", name) else name for name in names]
-        values = read_numbers(names, lambda _: place)
-        numeric = np.isfinite(values).tolist()
-        if all(numeric):
+        values = read_numbers(names, lambda _: location)
+        is_numeric = np.isfinite(values).tolist()
+        if all(is_numeric):
             return values
-    if is_needed or sum(numeric) > 5 or (sum(numeric) > 2 and mostly(numeric)):
+    if required or sum(is_numeric) > 5 or (sum(is_numeric) > 2 and mostly(is_numeric)):
         raise CountbridgeError(
-            f"{place}: has numbers, but also {names[numeric.index(False)]!r:.40}; correct that "
-            "cell, leave its rows out with --missing, or take all as labels with --as-groups"
+            f"{location}: has numbers, but also {names[is_numeric.index(False)]!r:.40}; correct "
+            f"that cell, drop its rows with {option('missing')}, or read the column as "
+            f"categorical with {option('as_groups')}"
         )
     return None
 
 
-def _by_value(labels: Labels, values: Sequence[float]) -> Labels:
-    """Two values are two groups."""
-    distinct, first, codes = np.unique(values, return_index=True, return_inverse=True)
-    names = [labels.names[at].removesuffix(".0") for at in first]
+def _encode_by_value(labels: Labels, values: Sequence[float]) -> Labels:
+    """Re-encode labels in the order of their numeric values. Two values remain categorical."""
+    distinct, first_indices, codes = np.unique(values, return_index=True, return_inverse=True)
+    names = [labels.names[i].removesuffix(".0") for i in first_indices]
     numbers = distinct if len(names) > 2 else None
     return replace(labels, codes=codes[labels.codes], names=names, numbers=numbers)
 
 
-def _in_numerical_order(labels: Labels) -> Labels:
-    """Whole numbers are put in order, 9 before 10. Other labels stay as they are."""
+def _sort_integer_labels(labels: Labels) -> Labels:
+    """Sort integer labels numerically, so that 9 precedes 10. Leave other labels unchanged."""
     if not all(re.fullmatch(r"-?\d{1,15}(\.0)?", name) for name in labels.names):
         return labels
-    return replace(_by_value(labels, list(map(float, labels.names))), numbers=None)
+    return replace(_encode_by_value(labels, list(map(float, labels.names))), numbers=None)
 
 
 def _are_years(values: NDArray[np.float64]) -> bool:
-    return bool(_YEARS[0] <= values.min() and values.max() <= _YEARS[1])
+    return bool(_YEAR_RANGE[0] <= values.min() and values.max() <= _YEAR_RANGE[1])
 
 
-def _require_one_spelling(place: str, names: list[str], values: list[float]) -> None:
+def _reject_ambiguous_decimals(location: str, names: list[str], values: list[float]) -> None:
+    """Reject two spellings of one non-integer, such as 3.1 and 3.10, which may be two labels."""
     spellings: dict[float, str] = {}
     for name, value in zip(names, values, strict=True):
         if value % 1 and (other := spellings.setdefault(value, name)) != name:
             raise CountbridgeError(
-                f"{place}: {other!r:.40} and {name!r:.40} may be two labels or one number; say "
-                "which with --as-groups or --as-number"
+                f"{location}: {other!r:.40} and {name!r:.40} may be two labels or one number; "
+                f"specify {option('as_groups')} or {option('as_number')}"
             )
 
 
-def _require_no_lost_code(place: str, names: list[str], gaps: set[str]) -> None:
-    """Among `EU` and `AS`, `NA` may be North America."""
-    for gap in gaps & {"NA", "Na", "na"}:
-        alike = (
+def _reject_ambiguous_na(location: str, names: list[str], missing_values: set[str]) -> None:
+    """Reject an `NA` that may be a real code: among `EU` and `AS`, it may be North America."""
+    for value in missing_values & {"NA", "Na", "na"}:
+        is_similar = (
             name.isalpha()
-            and 2 <= len(name) <= (5 if gap.isupper() else 2)
-            and name.isupper() == gap.isupper()
+            and 2 <= len(name) <= (5 if value.isupper() else 2)
+            and name.isupper() == value.isupper()
             for name in names
         )
-        if mostly(alike):
+        if mostly(is_similar):
             raise CountbridgeError(
-                f"{place}: {gap!r} may be a code like {names[0]!r:.40}, or a missing value; keep "
-                f"it with --missing '', or leave its rows out with --missing {gap}"
+                f"{location}: {value!r} may be a code like {names[0]!r:.40}, or a missing value; "
+                f"keep it with {_format_missing([''])}, or drop its rows with "
+                f"{_format_missing([value])}"
             )
 
 
-def _require_no_blank_label(
-    place: str, names: list[str], covariates: Covariates, spec: ContrastSpec
+def _reject_symbol_label(
+    location: str, names: list[str], covariates: Covariates, spec: ContrastSpec
 ) -> None:
-    """Beside real labels, `-` or `?` may be a missing value. `+` beside `-` is a group."""
-    blank = [name for name in names if not any(map(str.isalnum, name))]
-    if 0 < len(blank) < len(names) and "" not in (spec.missing or ()):
+    """Reject a label such as `-` or `?` among alphanumeric ones, since it may mean missing.
+
+    A column of only such labels, such as `+` and `-`, is accepted.
+    """
+    symbols = [name for name in names if not any(map(str.isalnum, name))]
+    if 0 < len(symbols) < len(names) and "" not in (spec.missing or ()):
         raise CountbridgeError(
-            f"{place}: {blank[0]!r:.40} may be a label or a missing value; "
-            + _missing_advice(blank, covariates, spec)
+            f"{location}: {symbols[0]!r:.40} may be a label or a missing value; "
+            + _missing_advice(symbols, covariates, spec)
         )
 
 
 def _missing_advice(values: list[str], covariates: Covariates, spec: ContrastSpec) -> str:
-    gaps = sorted(set(spec.missing or ()).union(*covariates.gaps.values()) - {""})
+    """Explain how to treat `values` as missing, along with those already dropped, or keep them."""
+    already_missing = sorted(set(spec.missing or ()).union(*covariates.gaps.values()) - {""})
     return (
-        f"leave its rows out with --missing {shlex.join([*values, *gaps]):.200}, or keep them by "
-        "adding '' to --missing"
+        f"drop its rows with {_format_missing([*values, *already_missing])}, or keep them by "
+        f"adding '' to {option('missing')}"
     )
 
 
-def _require_no_missing_code(
-    place: str, scale: Labels, code: re.Pattern[str], covariates: Covariates, spec: ContrastSpec
+def _format_missing(values: list[str]) -> str:
+    """Format the option `missing` with these values, as the user would type it."""
+    return by_interface(
+        python=f"`missing={values!r:.200}`", cli=f"--missing {shlex.join(values):.200}"
+    )
+
+
+def _reject_missing_code(
+    location: str,
+    numeric: Labels,
+    pattern: re.Pattern[str],
+    covariates: Covariates,
+    spec: ContrastSpec,
 ) -> None:
-    """A value such as -99, far from all others, would alone decide the slope."""
-    values, is_code = scale.numbers, np.array([bool(code.fullmatch(name)) for name in scale.names])
+    """Reject an outlier that looks like a missing-value code, such as -99.
+
+    Such a value would dominate the slope.
+    """
+    values, is_code = (
+        numeric.numbers,
+        np.array([bool(pattern.fullmatch(name)) for name in numeric.names]),
+    )
     if values is None or "" in (spec.missing or ()) or np.sum(~is_code) < 2:
         return
-    least, greatest = values[~is_code][[0, -1]]
-    reach = _OUTLYING * (greatest - least)
-    is_never_negative = 0 <= least <= reach and values[0] < 0
-    is_far = (values < (-1 if is_never_negative else least - reach)) | (values > greatest + reach)
-    if far := [scale.names[at] for at in np.flatnonzero(is_code & is_far)]:
+    lowest, highest = values[~is_code][[0, -1]]
+    margin = _OUTLIER_FACTOR * (highest - lowest)
+    has_stray_negative = 0 <= lowest <= margin and values[0] < 0
+    is_outlier = (values < (-1 if has_stray_negative else lowest - margin)) | (
+        values > highest + margin
+    )
+    if outliers := [numeric.names[i] for i in np.flatnonzero(is_code & is_outlier)]:
         raise CountbridgeError(
-            f"{place}: {far[0]!r:.40} lies far from its other values, as a code for a missing one "
-            f"does; {_missing_advice(far, covariates, spec)}"
+            f"{location}: {outliers[0]!r:.40} is far from the other values, and may be a "
+            f"missing-value code; {_missing_advice(outliers, covariates, spec)}"
         )

@@ -1,4 +1,4 @@
-"""Joins a table of covariates to a corpus: by the names of its files, or by shared columns."""
+"""Joining a metadata table to a corpus, by file name or by shared columns."""
 
 import os
 import re
@@ -15,221 +15,246 @@ from countbridge._io.frames import Frame, as_frame, is_frame, is_pandas, open_fr
 from countbridge._io.paths import public_name, user_path
 from countbridge._io.spreadsheets import Sheet, below_import_ids, open_sheet, small_file_lines
 from countbridge._io.workbooks import open_workbook
+from countbridge._options import option
 from countbridge._text.covariates import BUILT_IN, Covariates, Fields, cell_text, partitions
 from countbridge._text.files import corpus_files
 from countbridge._text.formats import STARTS_JSON, json_records
 from countbridge._text.records import flattened
 
-_INDEX = re.compile(r"(Unnamed: \d+|__index_level_\d+__)?")  # as R and pandas name it
-_CLOSE_SHARE = 0.9
+# Names that R and pandas give an index column.
+_INDEX_COLUMN = re.compile(r"(Unnamed: \d+|__index_level_\d+__)?")
+_NEAR_TIE_FRACTION = 0.9  # a column with this fraction of a row number's score ties with it
 
 
 class MetadataTable:
-    """A frame, records or a file, whose rows give documents their covariates.
+    """A table of document covariates, read from a data frame, a list of records or a file.
 
-    If a column names the corpus's `files`, each file has one row. Otherwise a table's rows are
-    matched on all the columns that it shares with this one, as in a natural join.
+    If a column holds the names of the corpus's `files`, each file has one row. Otherwise the corpus
+    must be a table too, and the two are joined on all shared columns (a natural join).
     """
 
     def __init__(
-        self, given: Any, files: Sequence[str], covariates: Covariates, encoding: str | None
+        self, source: Any, files: Sequence[str], covariates: Covariates, encoding: str | None
     ) -> None:
-        if isinstance(given, str | os.PathLike):
-            self.name = os.fspath(given)
+        if isinstance(source, str | os.PathLike):
+            self.name = os.fspath(source)
             self._rows = [
                 partitions(member.name) | row
-                for path in (corpus_files([given]) if user_path(given).is_dir() else [given])
+                for path in (corpus_files([source]) if user_path(source).is_dir() else [source])
                 for member in only_member(path)
-                for row in _file_rows(member, covariates, encoding)
+                for row in _read_file_rows(member, covariates, encoding)
             ]
         else:
             self.name = "the metadata"
-            self._rows = _given_rows(self.name, given, covariates)
+            self._rows = _read_in_memory_rows(self.name, source, covariates)
         if not self._rows:
             raise CountbridgeError(
-                f"{self.name}: has no rows; give a header, and a row for each text"
+                f"{self.name}: has no rows; it needs a header and one row per text"
             )
         self.header = list({name: None for row in self._rows for name in row})
-        self.joined_on: list[str] = []  # this table's columns
+        self.joined_on: list[str] = []  # the key columns, as this table names them
         self._by_file: dict[str, Fields] = {}
         self._by_key: dict[tuple[str, ...], Fields] = {}
         self._ignores_case = True
         try:
             self._join_files(files)
         except CountbridgeError as error:
-            self._fault = str(error)  # it stands unless the corpus shares a column
+            self._file_join_error = str(error)  # raised later if no column is shared either
 
     def row_of(self, file: str, line: int, cells: Fields) -> Fields:
-        """The row for the document that has these cells of its own."""
+        """Return the metadata row for a document, whose fields in the corpus are `cells`."""
         if self._by_file:
             return self._by_file[file]
-        own = {name.strip().lower(): cell for name, cell in cells.items()}
+        corpus_cells = {name.strip().lower(): cell for name, cell in cells.items()}
         if not self._by_key:
-            self._join_columns(own)
-        key = self._key(own.get(name.strip().lower()) for name in self.joined_on)
+            self._join_columns(corpus_cells)
+        key = self._key(corpus_cells.get(name.strip().lower()) for name in self.joined_on)
         if key not in self._by_key:
             raise CountbridgeError(
-                f"{file}, line {line}: {self.name} has no row with {self._described(key)}; add "
-                "one, or rename a shared column that means something else there"
+                f"{file}, line {line}: {self.name} has no row with {self._describe_key(key)}; add "
+                "one, or rename a shared column whose meaning differs between the tables"
             )
         return self._by_key[key]
 
     def _join_files(self, files: Sequence[str]) -> None:
-        """Each file must have just one row, and each row a file."""
+        """Join on file names, and raise unless files and rows match one to one."""
 
-        def refuse(faults: Sequence[str], what: str, remedy: str) -> None:
-            if faults:
+        def reject_if_any(offenders: Sequence[str], problem: str, fix: str) -> None:
+            if offenders:
                 raise CountbridgeError(
-                    f"{self.name}: {what}: {len(faults):,}, such as {faults[0]!r:.60}; {remedy}"
+                    f"{self.name}: {problem}: {len(offenders):,}, such as {offenders[0]!r:.60}; "
+                    f"{fix}"
                 )
 
-        by_key = defaultdict(set)
+        files_by_key = defaultdict(set)
         for file in files:
             for key in _file_keys(file):
-                by_key[key].add(file)
-        column, names = self._column_of_names(by_key, files)
-        vague = [key for key in dict.fromkeys(names) if len(by_key.get(key, ())) > 1]
-        refuse(vague, "names that several files share", "write each with its folder and suffix")
-        matched = [file for key in names for file in by_key.get(key, ())]
+                files_by_key[key].add(file)
+        column, names = self._find_file_column(files_by_key, files)
+        ambiguous = [key for key in dict.fromkeys(names) if len(files_by_key.get(key, ())) > 1]
+        reject_if_any(
+            ambiguous, "names that several files share", "write each with its folder and suffix"
+        )
+        matched = [file for key in names for file in files_by_key.get(key, ())]
         counts = Counter(matched)
-        repeated = [public_name(file) for file, rows in counts.items() if rows > 1]
-        refuse(repeated, "files whose name is repeated", "keep one row for each")
+        repeated = [public_name(file) for file, n_rows in counts.items() if n_rows > 1]
+        reject_if_any(repeated, "files whose name is repeated", "keep one row for each")
         without_row = [public_name(file) for file in files if file not in counts]
-        refuse(without_row, "files without a row", "add their rows, or take them out of the corpus")
-        without_file = [key for key in names if key not in by_key]
-        refuse(without_file, "rows without a file", "add the files, or delete those rows")
+        reject_if_any(
+            without_row, "files without a row", "add their rows, or remove them from the corpus"
+        )
+        without_file = [key for key in names if key not in files_by_key]
+        reject_if_any(without_file, "rows without a file", "add the files, or delete those rows")
         self.joined_on, self._by_file = [column], dict(zip(matched, self._rows, strict=True))
 
-    def _column_of_names(
-        self, by_key: Mapping[str, set[str]], files: Sequence[str]
+    def _find_file_column(
+        self, files_by_key: Mapping[str, set[str]], files: Sequence[str]
     ) -> tuple[str, list[str]]:
-        """The column that names the files best. A name counts twice if it is more than a stem."""
+        """Return the column that best matches the file names, and its normalised values.
+
+        A match scores twice if it includes a folder or a suffix. Raise if another column matches
+        about as well but assigns the files differently.
+        """
         columns = {name: [_file_key(row.get(name)) for row in self._rows] for name in self.header}
         scores = {
-            name: sum(1 + _is_full_name(key) for key in by_key.keys() & set(keys))
+            name: sum(1 + _has_folder_or_suffix(key) for key in files_by_key.keys() & set(keys))
             for name, keys in columns.items()
         }
         if not any(scores.values()):
-            such_as = f", such as {public_name(files[0])!r:.60}" if files else ""
+            example = f", such as {public_name(files[0])!r:.60}" if files else ""
             raise CountbridgeError(
                 f"{self.name}: shares no column with the corpus, and no column names any of the "
-                f"{len(files):,} files{such_as}; add a column `file` with their names"
+                f"{len(files):,} files{example}; add a column `file` with their names"
             )
         best = max(scores, key=scores.__getitem__)
-        named = [by_key.get(key) for key in columns[best]]
-        # A running number names files such as 1.txt by accident, and must not win by a typo.
-        bar = scores[best] * (_CLOSE_SHARE if _is_running_number(columns[best]) else 1)
-        for rival, score in scores.items():
+        matched_files = [files_by_key.get(key) for key in columns[best]]
+        # A row number matches files such as 1.txt by accident, so it must not win just because the
+        # real column has a typo.
+        threshold = scores[best] * (_NEAR_TIE_FRACTION if _is_row_number(columns[best]) else 1)
+        for other, score in scores.items():
             is_close = score == scores[best] or (
-                score >= bar and not _is_running_number(columns[rival])
+                score >= threshold and not _is_row_number(columns[other])
             )
-            if is_close and named != [by_key.get(key) for key in columns[rival]]:
+            if is_close and matched_files != [files_by_key.get(key) for key in columns[other]]:
                 raise CountbridgeError(
-                    f"{self.name}: the columns {best!r:.40} and {rival!r:.40} both name the files, "
-                    "and disagree; delete one, or write the right one's names with their suffix"
+                    f"{self.name}: the columns {best!r:.40} and {other!r:.40} both name the files, "
+                    "and disagree; delete one, or add file suffixes to the correct one"
                 )
         return best, columns[best]
 
-    def _join_columns(self, own: Fields) -> None:
+    def _join_columns(self, corpus_cells: Fields) -> None:
+        """Index the rows by the columns shared with the corpus.
+
+        Keys ignore case, unless that would make two rows collide.
+        """
         self.joined_on = [
             name
             for name in self.header
-            if name.strip().lower() in own and not _INDEX.fullmatch(name.strip())
+            if name.strip().lower() in corpus_cells and not _INDEX_COLUMN.fullmatch(name.strip())
         ]
         if not self.joined_on:
-            raise CountbridgeError(self._fault)
+            raise CountbridgeError(self._file_join_error)
         values = [[row.get(name) for name in self.joined_on] for row in self._rows]
         self._ignores_case = len(set(map(self._key, values))) == len(values)
         for key, row in zip(map(self._key, values), self._rows, strict=True):
             if self._by_key.setdefault(key, row) is not row:
                 raise CountbridgeError(
-                    f"{self.name}: has several rows with {self._described(key)}, which it shares "
-                    "with the corpus; keep one row for each"
+                    f"{self.name}: has several rows with {self._describe_key(key)}, which it "
+                    "shares with the corpus; keep one row for each"
                 )
 
     def _key(self, cells: Iterable[object]) -> tuple[str, ...]:
-        texts = map(_plain, cells)
+        texts = map(_normalise_key, cells)
         return tuple(map(str.casefold, texts) if self._ignores_case else texts)
 
-    def _described(self, key: tuple[str, ...]) -> str:
+    def _describe_key(self, key: tuple[str, ...]) -> str:
         pairs = zip(self.joined_on, key, strict=True)
         return " and ".join(f"{name:.40} {value!r:.40}" for name, value in pairs)
 
 
-def _file_rows(
+def _read_file_rows(
     member: Member, covariates: Covariates, encoding: str | None
 ) -> list[dict[str, Any]]:
-    name, lowered = member.name, {each.lower() for each in (*covariates.names, *BUILT_IN)}
+    """Read the rows of a metadata file in any supported table format."""
+    name, wanted = member.name, {column.lower() for column in (*covariates.names, *BUILT_IN)}
 
     def is_header(cells: list[str]) -> bool:
-        return not lowered.isdisjoint(map(str.lower, cells))
+        return not wanted.isdisjoint(map(str.lower, cells))
 
     require_kind_as_named(member)
     if member.kind == "Excel":
-        return _sheet_rows(open_workbook(member, is_header), lowered)
+        return _read_sheet_rows(open_workbook(member, is_header), wanted)
     if member.kind in ("Parquet", "Arrow", "Stata"):
         with open_frame(member, encoding) as frame:
-            return _frame_rows(name, frame, covariates)
+            return _read_frame_rows(name, frame, covariates)
     lines = list(small_file_lines(name, member.blocks(BLOCK_BYTES)))
     if STARTS_JSON.match(text := "\n".join(line for _, line in lines)):
         return [flattened(record) for _, record in json_records(name, [text])]
-    return _sheet_rows(open_sheet(name, lines, ",;\t|", is_header), lowered)
+    return _read_sheet_rows(open_sheet(name, lines, ",;\t|", is_header), wanted)
 
 
-def _sheet_rows(sheet: Sheet, wanted: set[str]) -> list[dict[str, Any]]:
+def _read_sheet_rows(sheet: Sheet, wanted: set[str]) -> list[dict[str, Any]]:
     header = sheet.header or next(iter(sheet.top), [])
-    sheet.require_values([at for at, name in enumerate(header) if name.lower() in wanted])
+    sheet.require_values([i for i, name in enumerate(header) if name.lower() in wanted])
     padded = ([*cells, *[""] * len(header)][: len(header)] for _, cells in sheet.rows())
     rows = ([cell.strip() for cell in cells] for cells in padded)
-    return _records(sheet.name, header, (row for row in rows if any(row) and row != header))
+    return _to_records(sheet.name, header, (row for row in rows if any(row) and row != header))
 
 
-def _given_rows(name: str, table: Any, covariates: Covariates) -> list[dict[str, Any]]:
-    if is_pandas(table) and table.index.inferred_type == "string":  # perhaps the files' names
+def _read_in_memory_rows(name: str, table: Any, covariates: Covariates) -> list[dict[str, Any]]:
+    """Read the rows of an in-memory data frame or list of records."""
+    if is_pandas(table) and table.index.inferred_type == "string":  # may hold the file names
         table = table.rename_axis(table.index.name or "index")
     if is_frame(table):
-        return _frame_rows(name, as_frame(name, table), covariates)
+        return _read_frame_rows(name, as_frame(name, table), covariates)
     records = list(table) if isinstance(table, Iterable) else [table]
     if not all(isinstance(record, Mapping) for record in records):
-        raise CountbridgeError("metadata must be a DataFrame, a list of records, or a path")
+        raise CountbridgeError(
+            f"{option('metadata')} must be a DataFrame, a list of records, or a path"
+        )
     return list(map(flattened, records))
 
 
-def _frame_rows(name: str, frame: Frame, covariates: Covariates) -> list[dict[str, Any]]:
+def _read_frame_rows(name: str, frame: Frame, covariates: Covariates) -> list[dict[str, Any]]:
     columns = frame.columns(range(len(frame.header)))
-    for each, column in zip(frame.header, columns, strict=True):
-        covariates.note_type(each, column)
+    for column_name, column in zip(frame.header, columns, strict=True):
+        covariates.note_type(column_name, column)
     rows = (row for _, row in below_import_ids(enumerate(rows_of(columns))))
-    return _records(name, frame.header, rows)
+    return _to_records(name, frame.header, rows)
 
 
-def _records(name: str, header: list[str], rows: Iterable[Iterable[Any]]) -> list[dict[str, Any]]:
-    if repeated := [each for each, count in Counter(header).items() if each and count > 1]:
+def _to_records(
+    name: str, header: list[str], rows: Iterable[Iterable[Any]]
+) -> list[dict[str, Any]]:
+    if repeated := [column for column, count in Counter(header).items() if column and count > 1]:
         raise CountbridgeError(f"{name}: has several columns named {repeated[0]!r:.40}; rename one")
-    keys = [each or f"Unnamed: {at}" for at, each in enumerate(header)]
+    keys = [column or f"Unnamed: {i}" for i, column in enumerate(header)]
     return [flattened(dict(zip(keys, row, strict=True))) for row in rows]
 
 
-def _plain(cell: object) -> str:
-    """A key as text. A whole number is the same with or without `.0`."""
+def _normalise_key(cell: object) -> str:
+    """Convert a key to NFC-normalised text, dropping the `.0` that a float adds to an integer."""
     return re.sub(r"^(\d+)\.0$", r"\1", unicodedata.normalize("NFC", cell_text(cell)))
 
 
 def _file_key(cell: object) -> str:
-    return _plain(cell).casefold().replace("\\", "/").removeprefix("./")
+    return _normalise_key(cell).casefold().replace("\\", "/").removeprefix("./")
 
 
 def _file_keys(file: str) -> Iterator[str]:
-    """`a/b.txt.gz` may be named so, or as `b.txt.gz`, `a/b.txt`, `b` and the like."""
+    """Yield every key that may refer to a file, with and without its folders and suffixes.
+
+    For `a/b.txt.gz` these include `b.txt.gz`, `a/b.txt` and `b`.
+    """
     path = PurePosixPath(_file_key(os.path.abspath(file)))
     for _ in range(3):
-        yield from (str(PurePosixPath(*path.parts[at:])) for at in range(len(path.parts)))
+        yield from (str(PurePosixPath(*path.parts[i:])) for i in range(len(path.parts)))
         path = path.with_suffix("")
 
 
-def _is_full_name(key: str) -> bool:
+def _has_folder_or_suffix(key: str) -> bool:
     return bool(re.search(r"/|\.[a-z]\w*$", key))
 
 
-def _is_running_number(keys: list[str]) -> bool:
+def _is_row_number(keys: list[str]) -> bool:
     return all(a.isdecimal() and b == str(int(a[:20]) + 1) for a, b in pairwise(keys))

@@ -1,11 +1,12 @@
-"""Regresses vectors on one predictor and on controls, and tests the slope by shuffling units.
+"""Embedding regression on one predictor and controls, with a cluster-level permutation test.
 
-Noise can only lengthen a slope β, so the estimate is Σ(β² − se²) over dimensions (Green et al.
-2025). The errors are HC2, which unlike HC1 leaves no bias in a small group, clustered by unit.
+The effect size is the squared norm of the slope vector β. Sampling noise biases it upwards, so the
+estimate is Σ(β² − se²) over dimensions (Green et al. 2025). Standard errors are cluster-robust HC2,
+which unlike HC1 is unbiased in a small group. The clusters are called units.
 
-What is shuffled is the predictor, once the controls' part is taken out of it. Winkler et al. (2014)
-call that Smith's method. The statistic is Σβ² over its own noise, so that groups may differ in size
-and in spread.
+The test permutes the predictor after residualising it on the controls, which is Smith's method
+(Winkler et al. 2014). The statistic is studentised, as Σβ² / Σse², so that groups may differ in
+size and variance.
 """
 
 import math
@@ -26,124 +27,145 @@ from countbridge._stats.corrections import Z_95
 
 _Floats = NDArray[np.floating[Any]]
 _TINY = 1e-6
-_MAX_CORRELATION = 0.9
-_INTRACLASS = 0.2  # the correlation of uses in a unit that weights assume; errors do not rest on it
+_MAX_AUTOCORRELATION = 0.9
+# The assumed correlation between occurrences in a unit. It only sets the weights: the robust
+# standard errors do not rely on it.
+_INTRACLASS_CORRELATION = 0.2
 
-# Of shuffles in all, until enough have done as well as the data.
-_ROUNDS = (199, 399, 999, 1_999, 4_999)
-_ENOUGH_HITS, _MIN_HITS = 20, 10
-_FEW_UNITS = 100  # whose shuffles cost so little that they start with many
-_MANY_SHUFFLES = 999
-_SURE = 1e-8  # a p that no further shuffles need to sharpen
-_TAIL_SHARE = 0.05
-_ENTRIES, _MIN_AT_ONCE = 1 << 17, 50  # of the shuffles; each batch reads all the vectors
+# The cumulative number of permutations after each round of the sequential test.
+_PERMUTATION_ROUNDS = (199, 399, 999, 1_999, 4_999)
+# An exceedance is a permuted statistic that is at least as large as the observed one.
+_STOP_EXCEEDANCES = 20  # the test stops once it has seen this many
+_MIN_EXCEEDANCES = 10  # with fewer, the p-value is extrapolated from the tail
+_FEW_UNITS = 100  # up to this many, permutations are cheap, so the first rounds are skipped
+_MANY_PERMUTATIONS = 999
+_NEGLIGIBLE_P = 1e-8  # a smaller p-value is not worth refining with more permutations
+_TAIL_FRACTION = 0.05
+# Permutations are evaluated in batches, because each batch reads all the vectors.
+_BATCH_ENTRIES, _MIN_BATCH_SIZE = 1 << 17, 50
 _BLOCK_ROWS = 512
-_TIE = 1e-4  # float32 gives equal shuffles slightly different statistics
+_TIE_TOLERANCE = 1e-4  # in float32, equivalent permutations give slightly different statistics
 _TINY_SQUARE = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
 class Observations:
-    """Each unit's mean, and then the trends within the last of those units, in the same order."""
+    """The rows of a weighted regression of `vectors` on `x` and `controls`.
+
+    The first `n_units` rows are unit means. Units in which x varies come last among those, and each
+    has a second row, its within-unit trend, appended in the same order.
+    """
 
     vectors: _Floats
     x: _Floats
     controls: _Floats
     weights: _Floats
-    units: int
+    n_units: int
 
 
 @dataclass(frozen=True, eq=False)
 class Residualized:
-    """Rows times their `scales`, and with the controls' part taken out of the vectors and of x."""
+    """Observations multiplied by `sqrt_weights`, with the controls partialled out."""
 
     vectors: _Floats
     x: _Floats
-    scales: _Floats  # the roots of the weights
-    basis: _Floats  # of the controls
-    leverage: _Floats  # with the predictor in the model
-    units: int
+    sqrt_weights: _Floats
+    basis: _Floats  # orthonormal basis of the weighted controls
+    leverage: _Floats  # in the full model, which includes the predictor
+    n_units: int
 
     @cached_property
-    def squared_lengths(self) -> _Floats:
-        """Squared L2 norm of each residualised row."""
-        return squares(self.vectors)
+    def squared_norms(self) -> _Floats:
+        """The squared L2 norm of each residualised row."""
+        return squared_row_norms(self.vectors)
 
     @property
-    def pairs(self) -> tuple[slice, slice]:
-        """The rows of means and the rows of trends, for the units that have both."""
-        return slice(2 * self.units - len(self.x), self.units), slice(self.units, None)
+    def paired_rows(self) -> tuple[slice, slice]:
+        """The slices of mean rows and of trend rows, for the units that have both."""
+        return slice(2 * self.n_units - len(self.x), self.n_units), slice(self.n_units, None)
 
     @cached_property
     def pair_products(self) -> _Floats:
-        """The inner product of each such unit's two rows. Their errors are correlated."""
-        means, trends = self.pairs
+        """The inner product of each unit's mean and trend rows, whose errors are correlated."""
+        means, trends = self.paired_rows
         return np.asarray(np.vecdot(self.vectors[means], self.vectors[trends]))
 
     @cached_property
-    def free_shares(self) -> _Floats:
-        """The share of each row's variance that the controls leave."""
-        return 1 - squares(self.basis)
+    def residual_fractions(self) -> _Floats:
+        """The fraction of each row's variance that the controls leave (1 minus leverage)."""
+        return 1 - squared_row_norms(self.basis)
 
     @property
     def is_estimable(self) -> bool:
-        """False if the controls fix the predictor, or if one unit alone decides the slope."""
-        decides = (self.leverage > 1 - _TINY) & (np.abs(self.x) > _TINY)
-        return bool(self.x @ self.x > _TINY and not decides.any())
+        """False if x is collinear with the controls, or if a single unit determines the slope."""
+        determines_slope = (self.leverage > 1 - _TINY) & (np.abs(self.x) > _TINY)
+        return bool(self.x @ self.x > _TINY and not determines_slope.any())
 
 
 @dataclass(frozen=True)
 class Effect:
-    """A slope's squared length, with the noise and the variance of what is left."""
+    """A slope's squared norm, with its sampling bias and the variance of the corrected estimate."""
 
-    squared: float  # Σβ²
-    noise: float  # Σse²
-    variance: float  # of the distance, by leaving out each row; it counts pure noise twice
+    squared_norm: float  # Σβ²
+    noise: float  # Σse², the amount by which sampling noise inflates Σβ²
+    variance: float  # leave-one-out variance of `distance`; it doubles the null variance
 
     @property
     def distance(self) -> float:
-        """An unbiased estimate of the true Σβ², and so at times below zero."""
-        return self.squared - self.noise
+        """The unbiased estimate of the true Σβ², which can be negative."""
+        return self.squared_norm - self.noise
 
 
-def unit_weights(uses: _Floats) -> _Floats:
-    """A unit's uses are alike, so none counts for more than five single ones."""
-    return np.asarray(uses / (1 + _INTRACLASS * (uses - 1)))
+def unit_weights(counts: _Floats) -> _Floats:
+    """Return each unit's effective sample size, given its number of occurrences.
+
+    Occurrences within a unit are correlated, so no unit counts for more than five independent ones.
+    """
+    return np.asarray(counts / (1 + _INTRACLASS_CORRELATION * (counts - 1)))
 
 
 def count_distinct(values: NDArray[np.intp]) -> int:
-    """Several times as fast as by numpy's `unique`."""
+    """Count distinct values, several times faster than `np.unique`."""
     ordered = np.sort(values)
     return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(len(values))
 
 
-def unit_means(
-    vectors: _Floats, uses: _Floats, units: NDArray[np.intp], x: _Floats, controls: _Floats
+def aggregate_by_unit(
+    vectors: _Floats, counts: _Floats, units: NDArray[np.intp], x: _Floats, controls: _Floats
 ) -> Observations:
-    """From documents' mean vectors, each of so many uses, to rows that are independent.
+    """Aggregate document means into one regression row per unit.
 
-    A unit in which x varies, as for a speaker in two periods, gets a second row: its own trend.
+    `counts` holds the number of occurrences in each document. A unit in which x varies, such as a
+    speaker in two periods, gets a second row for its within-unit trend.
     """
     if count_distinct(units) == len(units):
-        return Observations(vectors, x, controls, unit_weights(uses), len(units))
-    indices = np.unique(units, return_inverse=True)[1]
-    totals = np.bincount(indices, uses)
-    weights, shares = unit_weights(totals), uses / totals[indices]
-    within = x - np.bincount(indices, shares * x)[indices]
-    spreads = np.sqrt(np.bincount(indices, shares * within**2))
-    trends = shares * within / np.maximum(spreads, _TINY)[indices]
-    entries = indices, np.arange(len(units))
-    between, along = (sparse.csr_array((each, entries)) for each in (shares, trends))
-    varies = spreads > _TINY
-    mix = sparse.vstack([between[~varies], between[varies], along[varies]], format="csr")
+        return Observations(vectors, x, controls, unit_weights(counts), len(units))
+    unit_index = np.unique(units, return_inverse=True)[1]
+    totals = np.bincount(unit_index, counts)
+    weights, fractions = unit_weights(totals), counts / totals[unit_index]
+    x_within = x - np.bincount(unit_index, fractions * x)[unit_index]
+    within_sd = np.sqrt(np.bincount(unit_index, fractions * x_within**2))
+    trend_weights = fractions * x_within / np.maximum(within_sd, _TINY)[unit_index]
+    entries = unit_index, np.arange(len(units))
+    mean_rows, trend_rows = (
+        sparse.csr_array((values, entries)) for values in (fractions, trend_weights)
+    )
+    varies = within_sd > _TINY
+    aggregator = sparse.vstack(
+        [mean_rows[~varies], mean_rows[varies], trend_rows[varies]], format="csr"
+    )
     weights = np.concatenate([weights[~varies], weights[varies], weights[varies]])
     return Observations(
-        mix.astype(vectors.dtype) @ vectors, mix @ x, mix @ controls, weights, len(totals)
+        aggregator.astype(vectors.dtype) @ vectors,
+        aggregator @ x,
+        aggregator @ controls,
+        weights,
+        len(totals),
     )
 
 
-def basis_of(controls: _Floats) -> NDArray[np.float64]:
-    """Orthonormal columns that span the controls, which may be redundant."""
+def orthonormal_basis(controls: _Floats) -> NDArray[np.float64]:
+    """Return an orthonormal basis for the columns of `controls`, which may be collinear."""
     columns = np.asarray(controls, np.float64)
     if columns.shape[1] == 1:  # the intercept alone
         return columns / np.linalg.norm(columns)
@@ -151,222 +173,279 @@ def basis_of(controls: _Floats) -> NDArray[np.float64]:
 
 
 def partial_out(rows: Observations, overwrite: bool = False) -> Residualized:
-    """The slope of what is left is the full regression's (Frisch, Waugh and Lovell).
+    """Weight the rows, and residualise the vectors and x on the controls.
 
-    To spare memory, it may `overwrite` the vectors.
+    By the Frisch-Waugh-Lovell theorem, the residuals give the same slope as the full regression.
+    `overwrite` reuses the memory of `rows.vectors`.
     """
-    scales = np.sqrt(rows.weights)
-    basis, x = basis_of(scales[:, None] * rows.controls), scales * rows.x
+    sqrt_weights = np.sqrt(rows.weights)
+    basis, x = orthonormal_basis(sqrt_weights[:, None] * rows.controls), sqrt_weights * rows.x
     x -= basis @ (x @ basis)
-    leverage = squares(basis) + x**2 / max(float(x @ x), _TINY)
+    leverage = squared_row_norms(basis) + x**2 / max(float(x @ x), _TINY)
     vectors = rows.vectors if overwrite else rows.vectors.copy()
-    vectors *= scales[:, None].astype(vectors.dtype)
-    narrow = basis.astype(vectors.dtype)
-    fitted = narrow.T @ vectors
+    vectors *= sqrt_weights[:, None].astype(vectors.dtype)
+    cast_basis = basis.astype(vectors.dtype)
+    coefficients = cast_basis.T @ vectors
     for block in spans(len(vectors), _BLOCK_ROWS):
-        vectors[block] -= np.dot(narrow[block], fitted)
-    return Residualized(vectors, x, scales, basis, leverage, rows.units)
+        vectors[block] -= np.dot(cast_basis[block], coefficients)
+    return Residualized(vectors, x, sqrt_weights, basis, leverage, rows.n_units)
 
 
-def estimate(model: Residualized) -> Effect:
-    """The slope's squared length, and how much of that is noise."""
-    x, vectors, free = model.x, model.vectors, np.maximum(1 - model.leverage, _TINY)
+def estimate_effect(model: Residualized) -> Effect:
+    """Estimate the slope's squared norm, and its bias from cluster-robust HC2 standard errors."""
+    x, vectors, one_minus_leverage = model.x, model.vectors, np.maximum(1 - model.leverage, _TINY)
     weights = x / (x @ x)
     slope = weights.astype(vectors.dtype) @ vectors
-    squared, along = float(slope @ slope), vectors @ slope
-    errors = np.maximum(model.squared_lengths - 2 * x * along + x**2 * squared, 0)
-    # Each row's pull on the slope, along the slope that the other rows give.
-    pulls = weights * (along - x * squared - weights * errors / free)
-    noise = float(weights**2 @ (errors / free))
-    variance = float(pulls @ (pulls / free))
-    if len(x) > model.units:  # add the covariance of each unit's two rows
-        a, b = model.pairs
-        products = model.pair_products - x[a] * along[b] - x[b] * along[a] + x[a] * x[b] * squared
-        scaled, shares = weights / np.sqrt(free), pulls / np.sqrt(free)
-        noise += 2 * float((scaled[a] * scaled[b]) @ products)
-        variance += 2 * float(shares[a] @ shares[b])
-    return Effect(squared, noise, 4 * max(variance, 0))
+    squared_norm, projections = float(slope @ slope), vectors @ slope
+    squared_residuals = np.maximum(
+        model.squared_norms - 2 * x * projections + x**2 * squared_norm, 0
+    )
+    # Each row's influence on the slope, projected onto the leave-one-out slope.
+    influences = weights * (
+        projections - x * squared_norm - weights * squared_residuals / one_minus_leverage
+    )
+    noise = float(weights**2 @ (squared_residuals / one_minus_leverage))
+    variance = float(influences @ (influences / one_minus_leverage))
+    if len(x) > model.n_units:  # add the covariance of each unit's two rows
+        a, b = model.paired_rows
+        products = (
+            model.pair_products
+            - x[a] * projections[b]
+            - x[b] * projections[a]
+            + x[a] * x[b] * squared_norm
+        )
+        scaled_weights, scaled_influences = (
+            weights / np.sqrt(one_minus_leverage),
+            influences / np.sqrt(one_minus_leverage),
+        )
+        noise += 2 * float((scaled_weights[a] * scaled_weights[b]) @ products)
+        variance += 2 * float(scaled_influences[a] @ scaled_influences[b])
+    return Effect(squared_norm, noise, 4 * max(variance, 0))
 
 
-def serial_inflation(model: Residualized, follows: NDArray[np.bool_]) -> float:
-    """The factor by which rows that resemble their neighbours raise a slope's variance.
+def autocorrelation_inflation(model: Residualized, is_adjacent: NDArray[np.bool_]) -> float:
+    """Return the factor by which serial correlation between rows inflates the slope's variance.
 
-    `follows` says of each row but the first whether it is next to the one before. The factor is
-    that of an autoregression, with the correlation pooled over dimensions.
+    This is the AR(1) factor (1 + ρ) / (1 − ρ), with ρ pooled over dimensions. `is_adjacent[i]` says
+    whether row i + 1 directly follows row i in the text.
     """
     x = model.x.astype(model.vectors.dtype)
     residuals = model.vectors - np.outer(x, x @ model.vectors / (x @ x))
     products = np.einsum("ij,ij->i", residuals[1:], residuals[:-1])
-    found = products[follows].sum() / max(float(squares(residuals).sum()), _TINY)
-    # A fitted mean takes away some correlation, and the more so the more there is.
-    fitted = (model.basis.shape[1] + 1) / len(x)
-    correlation = np.clip(found + fitted * (follows.mean() + 4 * found), 0, _MAX_CORRELATION)
+    observed = products[is_adjacent].sum() / max(float(squared_row_norms(residuals).sum()), _TINY)
+    # Residuals understate the autocorrelation, by an amount that grows with it.
+    parameters_per_row = (model.basis.shape[1] + 1) / len(x)
+    correlation = np.clip(
+        observed + parameters_per_row * (is_adjacent.mean() + 4 * observed), 0, _MAX_AUTOCORRELATION
+    )
     return float((1 + correlation) / (1 - correlation))
 
 
-def squares(matrix: _Floats) -> _Floats:
-    """Each row's squared length."""
+def squared_row_norms(matrix: _Floats) -> _Floats:
     return np.asarray(np.vecdot(matrix, matrix))
 
 
 @dataclass(frozen=True)
 class PermutationResult:
-    """`low` and `high` bound the distance, at 95%."""
+    """A permutation p-value, and the 95% confidence interval of the distance."""
 
     p: float
     low: float
     high: float
-    error: float  # the distance's standard deviation if there is no effect
+    null_sd: float  # the distance's standard deviation under the null hypothesis
 
 
 def permutation_test(
     model: Residualized,
     effect: Effect,
     rng: np.random.Generator,
-    shuffles: int | None = None,
+    n_permutations: int | None = None,
     inflation: float = 1,
 ) -> PermutationResult:
-    """Without a number of `shuffles`, a small p gets more of them (Besag and Clifford 1991).
+    """Test the slope by permuting units, and derive a confidence interval for the distance.
 
-    Shuffles part neighbours, so they miss the `inflation` of the noise that their likeness causes.
+    If `n_permutations` is None, the test is sequential, so that smaller p-values get more
+    permutations (Besag and Clifford 1991). Permuting destroys serial correlation, so its variance
+    `inflation` is applied separately.
     """
-    statistic, null = _Statistic(model), np.zeros(0)
+    statistic, null = _PermutationStatistic(model), np.zeros(0)
     observed = statistic.observed / inflation
-    rounds = [each for each in _ROUNDS if model.units > _FEW_UNITS or each >= _MANY_SHUFFLES]
-    for total in [shuffles] if shuffles else rounds:
-        null = np.concatenate([null, *statistic.shuffled(total - len(null), rng)])
-        hits = int(np.count_nonzero(null >= observed * (1 - _TIE)))
-        p = (1 + hits) / (1 + total)
-        if hits < _MIN_HITS:
-            p = max(_tail_p(null, observed), _least_p(model))
-        if hits >= _ENOUGH_HITS or (p < _SURE and total >= _MANY_SHUFFLES):
+    rounds = [
+        size
+        for size in _PERMUTATION_ROUNDS
+        if model.n_units > _FEW_UNITS or size >= _MANY_PERMUTATIONS
+    ]
+    for total in [n_permutations] if n_permutations else rounds:
+        null = np.concatenate([null, *statistic.sample_null(total - len(null), rng)])
+        n_exceedances = int(np.count_nonzero(null >= observed * (1 - _TIE_TOLERANCE)))
+        p = (1 + n_exceedances) / (1 + total)
+        if n_exceedances < _MIN_EXCEEDANCES:
+            p = max(_extrapolate_tail_p(null, observed), _min_attainable_p(model))
+        if n_exceedances >= _STOP_EXCEEDANCES or (
+            p < _NEGLIGIBLE_P and total >= _MANY_PERMUTATIONS
+        ):
             break
-    # A small group's own mean takes up some of its spread, and the estimate makes up for that.
-    regained = model.free_shares / np.maximum(1 - model.leverage, 1e-6)
-    errors = (null - 1) * (effect.noise * (regained @ model.x**2) / (model.x @ model.x))
-    # The noise is itself estimated, and from few units that is unsure.
+    # In a small group, the fitted mean absorbs part of the variance. Scale the null distances by
+    # the same HC2 correction as the estimate.
+    leverage_correction = model.residual_fractions / np.maximum(1 - model.leverage, 1e-6)
+    null_distances = (null - 1) * (
+        effect.noise * (leverage_correction @ model.x**2) / (model.x @ model.x)
+    )
+    # The noise is itself estimated, imprecisely if units are few, so use Student's t.
     t = float(stdtrit(max(1, len(model.x) - model.basis.shape[1] - 1), 0.975))
-    upper, lower = _outer_quantiles(errors) * (inflation * t / Z_95)
-    low, high = _bound(effect, max(upper, 0), t, -1), _bound(effect, min(lower, 0), t, 1)
-    # Few units have few splits, so the data may lie past the quantile and still be common.
+    upper, lower = _outer_quantiles(null_distances) * (inflation * t / Z_95)
+    low, high = (
+        _confidence_limit(effect, max(upper, 0), t, -1),
+        _confidence_limit(effect, min(lower, 0), t, 1),
+    )
+    # Few units allow few distinct permutations, so the estimate may lie beyond the quantile without
+    # being significant. Keep the interval consistent with the p-value.
     low = min(low, 0.0) if p > 0.05 else low
-    return PermutationResult(p, low, high, math.sqrt(errors @ errors / len(errors) + _TINY_SQUARE))
+    return PermutationResult(
+        p,
+        low,
+        high,
+        math.sqrt(null_distances @ null_distances / len(null_distances) + _TINY_SQUARE),
+    )
 
 
 def _outer_quantiles(values: _Floats) -> _Floats:
-    """At 97.5% and 2.5%, as numpy's `quantile` gives them, but in a tenth of its time."""
-    places = [0.975 * (len(values) - 1), 0.025 * (len(values) - 1)]
-    return np.asarray(np.interp(places, np.arange(len(values)), np.sort(values)))
+    """Return the 97.5% and 2.5% quantiles, ten times faster than `np.quantile`."""
+    positions = [0.975 * (len(values) - 1), 0.025 * (len(values) - 1)]
+    return np.asarray(np.interp(positions, np.arange(len(values)), np.sort(values)))
 
 
-def _tail_p(null: NDArray[np.float64], observed: float) -> float:
-    """A p beyond the reach of the shuffles, from an exponential curve through their top.
+def _extrapolate_tail_p(null: NDArray[np.float64], observed: float) -> float:
+    """Extrapolate a small p-value from an exponential fit to the tail of the null distribution.
 
-    The true tail falls faster, so this errs towards a larger p.
+    The true tail decays faster, so the result is conservative.
     """
-    count = max(_ENOUGH_HITS, int(_TAIL_SHARE * len(null)))
-    top = np.sort(null)[-count - 1 :]
-    scale = float(np.mean(top[1:] - top[0])) + _TINY_SQUARE
-    p = count / len(null) * np.exp(-min((observed - top[0]) / scale, 690))
-    return float(min(p, (1 + _MIN_HITS) / (1 + len(null))))
+    n_tail = max(_STOP_EXCEEDANCES, int(_TAIL_FRACTION * len(null)))
+    tail = np.sort(null)[-n_tail - 1 :]
+    scale = float(np.mean(tail[1:] - tail[0])) + _TINY_SQUARE
+    p = n_tail / len(null) * np.exp(-min((observed - tail[0]) / scale, 690))
+    return float(min(p, (1 + _MIN_EXCEEDANCES) / (1 + len(null))))
 
 
-def _least_p(model: Residualized) -> float:
-    """No p is below the share of all arrangements that the data and their mirror image make."""
-    varying = len(model.x) - model.units
-    swapped = (model.x / model.scales)[: model.units - varying]
-    _, repeats = np.unique(swapped.round(6), return_counts=True)
-    arrangements = gammaln(len(swapped) + 1) - gammaln(repeats + 1).sum() + varying * np.log(2)
-    return float(min(1, 2 * np.exp(-arrangements)))
+def _min_attainable_p(model: Residualized) -> float:
+    """Return the smallest attainable p-value, which is 2 over the number of distinct permutations.
 
-
-def _bound(effect: Effect, error: float, t: float, side: int) -> float:
-    """The true distance δ, on this `side` of the estimate, from which that would lie so far out.
-
-    A real effect adds a variance that grows with it, so this solves (estimate − δ)² = error² + kδ.
+    The observed assignment and its mirror image give the same statistic.
     """
-    if effect.distance <= error:
-        return float(effect.distance - error)
-    k = t**2 * effect.variance / (effect.squared + _TINY_SQUARE)
-    reach = math.sqrt(k**2 / 4 + k * effect.distance + error**2)
-    return float(effect.distance + k / 2 + side * reach)
+    n_varying = len(model.x) - model.n_units
+    permuted_x = (model.x / model.sqrt_weights)[: model.n_units - n_varying]
+    _, repeats = np.unique(permuted_x.round(6), return_counts=True)
+    log_n_permutations = (
+        gammaln(len(permuted_x) + 1) - gammaln(repeats + 1).sum() + n_varying * np.log(2)
+    )
+    return float(min(1, 2 * np.exp(-log_n_permutations)))
 
 
-class _Statistic:
+def _confidence_limit(effect: Effect, margin: float, t: float, side: int) -> float:
+    """Return the lower (`side=-1`) or upper (`side=1`) confidence limit for the true distance δ.
+
+    `margin` is the margin of error under the null hypothesis. A real effect adds variance in
+    proportion to δ, so the limit solves (estimate − δ)² = margin² + kδ.
+    """
+    if effect.distance <= margin:
+        return float(effect.distance - margin)
+    k = t**2 * effect.variance / (effect.squared_norm + _TINY_SQUARE)
+    half_width = math.sqrt(k**2 / 4 + k * effect.distance + margin**2)
+    return float(effect.distance + k / 2 + side * half_width)
+
+
+class _PermutationStatistic:
+    """The studentised statistic Σβ² / Σse², for the observed predictor and for permutations."""
+
     def __init__(self, model: Residualized) -> None:
         self._vectors = vectors = model.vectors.astype(np.float32, copy=False)
         self._gram = vectors @ vectors.T if len(vectors) < vectors.shape[1] else None
         self._basis = np.ascontiguousarray(model.basis.T, np.float32)
-        self._scales = model.scales.astype(np.float32)
-        free = np.maximum(model.free_shares, 1e-6)
-        self._noises = (model.squared_lengths / free).astype(np.float32)
-        self._pairs = means, trends = model.pairs
-        self._covariances = model.pair_products / np.sqrt(free[means] * free[trends])
-        self._x, self._units = (model.x / model.scales).astype(np.float32), model.units
-        self.observed = float(self._at(self._x[None] * self._scales)[0])
+        self._sqrt_weights = model.sqrt_weights.astype(np.float32)
+        residual_fractions = np.maximum(model.residual_fractions, 1e-6)
+        self._variances = (model.squared_norms / residual_fractions).astype(np.float32)
+        self._paired_rows = means, trends = model.paired_rows
+        self._covariances = model.pair_products / np.sqrt(
+            residual_fractions[means] * residual_fractions[trends]
+        )
+        self._x, self._n_units = (model.x / model.sqrt_weights).astype(np.float32), model.n_units
+        self.observed = float(self._evaluate(self._x[None] * self._sqrt_weights)[0])
 
-    def shuffled(self, count: int, rng: np.random.Generator) -> Iterator[NDArray[np.float64]]:
-        """The statistic of so many shuffles, in batches."""
-        swapped = 2 * self._units - len(self._x)
-        for batch in spans(count, max(_MIN_AT_ONCE, _ENTRIES // len(self._x))):
+    def sample_null(self, count: int, rng: np.random.Generator) -> Iterator[NDArray[np.float64]]:
+        """Yield the statistics of `count` random permutations, in batches."""
+        n_permuted = 2 * self._n_units - len(self._x)
+        for batch in spans(count, max(_MIN_BATCH_SIZE, _BATCH_ENTRIES // len(self._x))):
             rows = np.empty((batch.stop - batch.start, len(self._x)), np.float32)
             shuffle_units(
-                self._x, swapped, self._scales, np.uint64(rng.bit_generator.random_raw()), rows
+                self._x,
+                n_permuted,
+                self._sqrt_weights,
+                np.uint64(rng.bit_generator.random_raw()),
+                rows,
             )
-            yield self._at(rows)
+            yield self._evaluate(rows)
 
-    def _at(self, x: NDArray[np.float32]) -> NDArray[np.float64]:
-        """For each row of scaled predictors, which it overwrites."""
-        noise = _residualize(x, x @ self._basis.T, self._basis, self._noises)
+    def _evaluate(self, x: NDArray[np.float32]) -> NDArray[np.float64]:
+        """Return the statistic for each row of weighted predictors. `x` is overwritten."""
+        noise = _residualize(x, x @ self._basis.T, self._basis, self._variances)
         if len(self._covariances):
-            noise += 2 * (x[:, self._pairs[0]] * x[:, self._pairs[1]]) @ self._covariances
-        squared = squares(x @ self._vectors) if self._gram is None else np.vecdot(x @ self._gram, x)
-        return np.asarray((squared + _TINY_SQUARE) / (noise + _TINY_SQUARE))
+            noise += (
+                2 * (x[:, self._paired_rows[0]] * x[:, self._paired_rows[1]]) @ self._covariances
+            )
+        squared_norms = (
+            squared_row_norms(x @ self._vectors)
+            if self._gram is None
+            else np.vecdot(x @ self._gram, x)
+        )
+        return np.asarray((squared_norms + _TINY_SQUARE) / (noise + _TINY_SQUARE))
 
 
 @kernel(allocates=False)
 def shuffle_units(
     x: NDArray[np.float32],
-    swapped: int,
-    scales: NDArray[np.float32],
+    n_permuted: int,
+    sqrt_weights: NDArray[np.float32],
     seed: np.uint64,
     rows: NDArray[np.float32],
 ) -> None:
-    """Fill each row with a shuffle of x, times `scales`.
+    """Fill each of `rows` with a random permutation of x, multiplied by `sqrt_weights`.
 
-    The first units swap their predictors. Each of the others has two rows, since its predictor
-    varies within it, and has the sign of both flipped at random instead.
+    The first `n_permuted` units exchange their predictors. The predictor varies within each
+    remaining unit, so both of that unit's entries get one random sign flip instead.
     """
-    varying = (len(x) - swapped) // 2
+    n_varying = (len(x) - n_permuted) // 2
     for row in range(len(rows)):
         values, state = rows[row], splitmix(seed, row)
-        for unit in range(swapped):  # Fisher and Yates's shuffle, from the inside out
+        for unit in range(n_permuted):  # inside-out Fisher-Yates shuffle
             other = below(splitmix(state, unit), unit + 1)
             values[unit] = values[other]
             values[other] = x[unit]
-        for unit in range(swapped, swapped + varying):
+        for unit in range(n_permuted, n_permuted + n_varying):
             sign = 2 * np.float32(below(splitmix(state, unit), 2)) - 1
-            values[unit], values[unit + varying] = sign * x[unit], sign * x[unit + varying]
-        for at in range(len(x)):
-            values[at] *= scales[at]
+            values[unit], values[unit + n_varying] = sign * x[unit], sign * x[unit + n_varying]
+        for i in range(len(x)):
+            values[i] *= sqrt_weights[i]
 
 
 @kernel(fastmath={"reassoc", "contract"})
 def _residualize(
     rows: NDArray[np.float32],
-    fitted: NDArray[np.float32],
+    coefficients: NDArray[np.float32],
     basis: NDArray[np.float32],
-    noises: NDArray[np.float32],
+    variances: NDArray[np.float32],
 ) -> NDArray[np.float64]:
-    """Subtract `fitted @ basis` from the rows. Returns their squares, summed with these weights."""
+    """Subtract `coefficients @ basis` from `rows` in place.
+
+    Returns each row's sum of squares, weighted by `variances`.
+    """
     totals = np.empty(len(rows))
     for row in range(len(rows)):
         for control in range(len(basis)):
-            share = fitted[row, control]
-            for at in range(len(noises)):
-                rows[row, at] -= share * basis[control, at]
+            coefficient = coefficients[row, control]
+            for i in range(len(variances)):
+                rows[row, i] -= coefficient * basis[control, i]
         total = np.float32(0)
-        for at in range(len(noises)):
-            total += rows[row, at] * rows[row, at] * noises[at]
+        for i in range(len(variances)):
+            total += rows[row, i] * rows[row, i] * variances[i]
         totals[row] = total
     return totals

@@ -1,4 +1,7 @@
-"""A contrast's page: its findings first, and its method last. Users' words stay plain text."""
+"""The HTML report of a contrast, with the findings first and the methods last.
+
+The user's words are always rendered as plain text, never as markup.
+"""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -7,7 +10,7 @@ import pandas as pd
 
 from countbridge._contrast import findings
 from countbridge._contrast.corpus import EmbeddedCorpus
-from countbridge._contrast.details import PASSAGES
+from countbridge._contrast.details import PASSAGE_COLUMNS
 from countbridge._contrast.figures import MAX_PANELS
 from countbridge._errors import printable
 from countbridge._report.blocks import (
@@ -31,55 +34,59 @@ from countbridge._report.style import Images
 _Tables = Mapping[str, pd.DataFrame]
 
 _MAX_ROWS = 500
-_KEY = (
-    "`distance` is the squared distance between the groups' mean vectors, less what sampling noise "
-    "adds. Without a difference it is near 0, on either side. `ordinary` is the distance of an "
-    "ordinary word. `excess_q` tests whether a word stands out, and `q` whether it differs at all. "
-    "`change` ranks words against each other, and is no test. Units are the independent sources of "
-    "text, such as documents or speakers."
+_COLUMN_KEY = (
+    "`distance` is the squared distance between the groups' mean embeddings, corrected for "
+    "sampling noise, with its 95% confidence interval. If the groups do not differ, it is near 0 "
+    "and may be negative. `ordinary` is the baseline: the median distance of common words. "
+    "`excess_q` tests whether a word exceeds the baseline, and `q` whether it differs "
+    "significantly from 0. Both are Benjamini–Hochberg adjusted p-values. `change` is a score for "
+    "ranking words, not a test. Units are the independent sources of text, such as documents or "
+    "speakers, and standard errors are clustered by unit."
 )
-_CAVEAT = (
-    "A word's vector comes from the words around it. So a difference may be one of sense, but also "
-    "one of topic or of style. Read the passages before you name it."
+_PASSAGES_TEXT = (
+    "A word's embedding is estimated from its contexts, so a difference may reflect topic or style "
+    "as well as word sense. Read the passages before you interpret it."
 )
-_INTERVALS = "Lines through the marks are 95% intervals."
-_BAND = (
-    f"{_INTERVALS} A band shows where 95% of ordinary words would lie, had they started where this "
-    "word does in the reference group. A ring marks a difference that stands out from theirs."
+_INTERVALS_CAPTION = "Error bars are 95% confidence intervals."
+_BAND_CAPTION = (
+    f"{_INTERVALS_CAPTION} The band shows where 95% of baseline words would lie, if they had this "
+    "word's value in the reference group. Circled differences exceed the baseline."
 )
 _CAPTIONS = {
-    "axes": f"Where each word lies between the two ends of an axis. {_BAND}",
-    "similarity": f"How near each word lies to each concept. Higher is nearer. {_BAND}",
-    "intervals": f"How far each word's meanings lie apart, beside an ordinary word's. {_INTERVALS}",
-    "timeline": f"How far each word has moved, for up to {MAX_PANELS} words. {_INTERVALS} A band "
-    "shows how far 95% of ordinary words have. A thick line marks a step from one period to the "
-    "next that stands out.",
+    "axes": f"Each word's position between the two poles of a semantic axis. {_BAND_CAPTION}",
+    "similarity": f"Cosine similarity of each word to each concept. {_BAND_CAPTION}",
+    "intervals": f"Each word's semantic distance, with the baseline. {_INTERVALS_CAPTION}",
+    "timeline": f"Semantic change from the reference period, for up to {MAX_PANELS} words. "
+    f"{_INTERVALS_CAPTION} The band covers 95% of baseline words. A thick line marks a step "
+    "between consecutive periods that exceeds the baseline.",
 }
-_STEPS = (
-    "A trend misses a word that changes once, or that changes and returns. So each period is also "
-    "compared with the one before it. `timeline.tsv` has these steps."
+_STEPS_TEXT = (
+    "A linear trend misses a word that changes abruptly, or that changes and then reverts. Each "
+    "period is therefore also compared with the previous one. That distance is called a step, and "
+    "`timeline.tsv` lists the steps."
 )
-_NEARNESS = (
-    "A cosine is 1 for the same direction and 0 for an unrelated one. Sampling noise is taken out, "
-    "so a small group's is not lower merely because it is small. The vector of a rare concept is "
-    "unsure, and no interval allows for that, so look at how often each occurs."
+_SIMILARITY_TEXT = (
+    "Cosine similarity is 1 for vectors that point the same way, and 0 for unrelated ones. It is "
+    "corrected for sampling noise, which would otherwise lower it in small groups. A rare "
+    "concept's vector is unreliable, and the confidence intervals do not include that uncertainty, "
+    "so check how often each concept occurs."
 )
-_AXES = (
-    "An axis runs from one set of words to another. A score is the mean cosine of a word's uses "
-    "with it, so a higher one is nearer to the first set. Its zero is no neutral point: compare "
-    "groups, and not signs. Style moves ordinary words along an axis too, so a difference stands "
-    "out only if it goes beyond theirs."
+_AXES_TEXT = (
+    "A semantic axis is the direction from one set of words to another. A score is the mean cosine "
+    "of a word's occurrences with the axis, so a higher score is closer to the set that is listed "
+    "first. Zero is not a neutral point, so compare groups rather than signs. Style moves common "
+    "words along an axis too, and a difference exceeds the baseline only if it goes beyond theirs."
 )
 
 
-def contrast_page(
+def render_report(
     corpus: EmbeddedCorpus,
     tables: _Tables,
-    shown: pd.DataFrame,
+    top_rows: pd.DataFrame,
     figures: Mapping[str, Images],
     settings: Mapping[str, Any],
 ) -> str:
-    """`shown` holds the rows of the table of contrasts that the page dwells on."""
+    """Render report.html. `top_rows` are the rows of the table of contrasts to feature."""
     table = tables["contrasts"]
     pictures = {
         name: Picture(figures[name]["svg"], caption)
@@ -87,53 +94,63 @@ def contrast_page(
         if name in figures
     }
     summary = Summary(
-        findings.what_was_compared(corpus, table),
+        findings.write_introduction(corpus, table),
         findings.main_findings(corpus, tables),
-        pictures.pop(findings.lead_figure(tables)),
+        pictures.pop(findings.choose_lead_figure(tables)),
     )
 
-    def drawn(*names: str) -> list[Block]:
+    def select_pictures(*names: str) -> list[Block]:
         return [pictures[name] for name in names if name in pictures]
 
-    chapters = {"Which words differ?": list(_contrasts(table, shown, drawn("intervals")))}
+    chapters = {
+        "Which words differ?": list(_contrast_blocks(table, top_rows, select_pictures("intervals")))
+    }
     if "steps" in tables:
         chapters["When does a word change?"] = [
-            Answer(findings.breaks(tables["steps"])),
-            Paragraph(_STEPS),
-            *drawn("timeline"),
-            *_steps(findings.clear_steps(tables["steps"])),
+            Answer(findings.summarise_steps(tables["steps"])),
+            Paragraph(_STEPS_TEXT),
+            *select_pictures("timeline"),
+            *_step_blocks(findings.significant_steps(tables["steps"])),
         ]
     if "similarity" in tables:
-        chapters["Which concepts is a word near to?"] = [
-            Answer(findings.nearness(tables["similarity"])),
-            Paragraph(_NEARNESS),
-            *drawn("similarity"),
-            _directions("All cosines", tables["similarity"], "concept", "cosine"),
+        chapters["Which concepts is a word similar to?"] = [
+            Answer(findings.summarise_similarity(tables["similarity"])),
+            Paragraph(_SIMILARITY_TEXT),
+            *select_pictures("similarity"),
+            _direction_table("All cosine similarities", tables["similarity"], "concept", "cosine"),
         ]
     if "axes" in tables:
-        chapters["Where does a word lie on an axis?"] = [
-            Answer(findings.leaning(tables["axes"])),
-            Paragraph(_AXES),
-            *drawn("axes"),
-            _directions("All scores", tables["axes"], "axis", "score"),
+        chapters["Where does a word lie on a semantic axis?"] = [
+            Answer(findings.summarise_axes(tables["axes"])),
+            Paragraph(_AXES_TEXT),
+            *select_pictures("axes"),
+            _direction_table("All axis scores", tables["axes"], "axis", "score"),
         ]
-    described = findings.described_first(tables, shown)
-    words = [_neighbours_and_passages(word, tables) for word in described]
-    chapters["What is said around each word?"] = [Paragraph(_CAVEAT), *words]
+    featured_words = findings.select_featured_words(tables, top_rows)
+    word_sections = [_word_section(word, tables) for word in featured_words]
+    chapters["In which contexts does each word occur?"] = [
+        Paragraph(_PASSAGES_TEXT),
+        *word_sections,
+    ]
     section = Section(
-        printable(f"Meaning by {corpus.spec.title}"),
+        printable(f"Semantic differences by {corpus.spec.title}"),
         [summary],
         [Chapter(title, blocks) for title, blocks in chapters.items()],
     )
     title = printable(corpus.documents.title)
-    return render_page(title, [render_section(section)], _method(corpus, settings))
+    return render_page(title, [render_section(section)], _methods_chapter(corpus, settings))
 
 
-def _contrasts(table: pd.DataFrame, shown: pd.DataFrame, pictures: list[Block]) -> Iterator[Block]:
-    yield Answer(findings.standing_out(table))
-    if untested := table["p"].isna().sum():
-        yield Notice(f"{untested:,} of {len(table):,} rows have no test. Their `note` says why.")
-    header = ["word", "term", "distance [95%]", "ordinary", "excess_q", "q", "change"]
+def _contrast_blocks(
+    table: pd.DataFrame, top_rows: pd.DataFrame, pictures: list[Block]
+) -> Iterator[Block]:
+    """Yield the blocks of the chapter on distances."""
+    yield Answer(findings.summarise_baseline_test(table))
+    if n_untested := table["p"].isna().sum():
+        yield Notice(
+            f"{n_untested:,} of {len(table):,} rows could not be tested. Their `note` says why."
+        )
+    header = ["word", "term", "distance [95% CI]", "ordinary", "excess_q", "q", "change"]
     rows = [
         [
             *map(printable, (row.word, row.term)),
@@ -141,16 +158,16 @@ def _contrasts(table: pd.DataFrame, shown: pd.DataFrame, pictures: list[Block]) 
             *(p_value(row.excess_q), p_value(row.q), fixed(row.change)),
             *(whole(row.occurrences), whole(row.units)),
         ]
-        for row in shown.itertuples()
+        for row in top_rows.itertuples()
     ]
-    is_all = len(shown) == table["distance"].count()
-    caption = "The comparisons" if is_all else f"The {len(shown)} rows that rank highest by change"
-    yield Table(caption, [*header, "occurrences", "units"], rows, labels=2, note=_KEY)
-    if len(noted := shown[shown["note"] != ""]):
-        cells = noted[["word", "term", "note"]].map(printable).to_numpy().tolist()
+    shows_all = len(top_rows) == table["distance"].count()
+    caption = "Comparisons" if shows_all else f"The top {len(top_rows)} rows by change"
+    yield Table(caption, [*header, "occurrences", "units"], rows, labels=2, note=_COLUMN_KEY)
+    if len(with_notes := top_rows[top_rows["note"] != ""]):
+        cells = with_notes[["word", "term", "note"]].map(printable).to_numpy().tolist()
         yield Table("Notes", ["word", "term", "note"], cells, labels=3)
     yield from pictures
-    if len(shown) < len(table):
+    if len(top_rows) < len(table):
         rounded = table.round(
             dict.fromkeys(table, 3) | dict.fromkeys(("p", "q", "excess_p", "excess_q"), 6)
         )
@@ -158,48 +175,65 @@ def _contrasts(table: pd.DataFrame, shown: pd.DataFrame, pictures: list[Block]) 
         yield Fold("All rows", [SortableTable("Click a heading to sort.", list(table), cells)])
 
 
-def _steps(clear: pd.DataFrame) -> Iterator[Table]:
+def _step_blocks(steps: pd.DataFrame) -> Iterator[Table]:
+    """Yield a table of the steps that exceed the baseline, if there are any."""
     rows = [
         [
             *map(printable, (row.word, row.previous, row.group)),
             *(fixed(row.step), fixed(row.step_ordinary), p_value(row.step_excess_q)),
         ]
-        for row in clear.head(_MAX_ROWS).itertuples()
+        for row in steps.head(_MAX_ROWS).itertuples()
     ]
     if rows:
         header = ["word", "from", "to", "step", "ordinary", "excess_q"]
-        note = f"These are the first {_MAX_ROWS}." if len(clear) > _MAX_ROWS else ""
-        yield Table("The steps that stand out", header, rows, labels=3, note=note, folded=True)
+        note = f"These are the first {_MAX_ROWS}." if len(steps) > _MAX_ROWS else ""
+        yield Table(
+            "Steps that exceed the baseline", header, rows, labels=3, note=note, folded=True
+        )
 
 
-def _directions(caption: str, table: pd.DataFrame, kind: str, value: str) -> Table:
-    counts = list(table.filter(["units", "concept_occurrences"]))
+def _direction_table(
+    caption: str, table: pd.DataFrame, direction_column: str, value_column: str
+) -> Table:
+    """Build the table of similarities or axis scores.
+
+    `direction_column` and `value_column` are "concept" and "cosine", or "axis" and "score".
+    """
+    count_columns = list(table.filter(["units", "concept_occurrences"]))
     rows = [
         [
-            *map(printable, (row["word"], row[kind], row["group"], row["note"])),
-            interval(row[value], row["low"], row["high"]),
+            *map(printable, (row["word"], row[direction_column], row["group"], row["note"])),
+            interval(row[value_column], row["low"], row["high"]),
             interval(row["difference"], row["difference_low"], row["difference_high"]),
             *(fixed(row["ordinary"]), p_value(row["excess_q"]), p_value(row["q"])),
-            *(whole(row[count]) for count in counts),
+            *(whole(row[column]) for column in count_columns),
         ]
         for row in table.head(_MAX_ROWS).to_dict("records")
     ]
-    header = ["word", kind, "group", "note", f"{value} [95%]", "difference [95%]"]
+    header = [
+        "word",
+        direction_column,
+        "group",
+        "note",
+        f"{value_column} [95% CI]",
+        "difference [95% CI]",
+    ]
     header += ["ordinary", "excess_q", "q"]
     note = (
-        "A difference is from the reference group, whose own is 0. `ordinary` is an ordinary "
-        "word's. `excess_q` tests whether the difference stands out from that, and `q` whether "
-        "there is one at all."
+        "`difference` is measured from the reference group, for which it is 0. `ordinary` is the "
+        "baseline: the median difference of common words. `excess_q` tests whether the difference "
+        "exceeds the baseline, and `q` whether it differs significantly from 0."
     )
     if len(table) > _MAX_ROWS:
         note += f" These are the first {_MAX_ROWS} of {len(table):,} rows."
-    header += [count.replace("_", " ") for count in counts]
+    header += [column.replace("_", " ") for column in count_columns]
     return Table(caption, header, rows, labels=4, note=note, folded=True)
 
 
-def _neighbours_and_passages(word: str, tables: _Tables) -> Fold:
-    near, quoted = (
-        each[each["word"] == word] for each in (tables["neighbours"], tables["passages"])
+def _word_section(word: str, tables: _Tables) -> Fold:
+    """Build a collapsible section with one word's neighbours and typical passages."""
+    neighbour_rows, passage_rows = (
+        table[table["word"] == word] for table in (tables["neighbours"], tables["passages"])
     )
     neighbours = [
         [
@@ -209,9 +243,9 @@ def _neighbours_and_passages(word: str, tables: _Tables) -> Fold:
                 for kind in ("nearest", "distinctive")
             ),
         ]
-        for group, rows in near.groupby("group", sort=False)
+        for group, rows in neighbour_rows.groupby("group", sort=False)
     ]
-    covariates = list(quoted.columns[len(PASSAGES) :])
+    covariates = list(passage_rows.columns[len(PASSAGE_COLUMNS) :])
     passages = [
         [
             printable(row["group"]),
@@ -219,13 +253,13 @@ def _neighbours_and_passages(word: str, tables: _Tables) -> Fold:
             printable(", ".join(f"{name}: {row[name]}" for name in covariates)),
             printable(f"{row['file']}:{row['line']}"),
         ]
-        for row in quoted.to_dict("records")
+        for row in passage_rows.to_dict("records")
     ]
     name = printable(word)
     blocks = [
         Table(
             f"Neighbours of {name}",
-            ["Group", "Nearest", "Nearer than in other groups"],
+            ["Group", "Nearest", "Distinctive (nearer than in other groups)"],
             neighbours,
             3,
         ),
@@ -239,11 +273,13 @@ def _neighbours_and_passages(word: str, tables: _Tables) -> Fold:
     return Fold(name, blocks)
 
 
-def _method(corpus: EmbeddedCorpus, settings: Mapping[str, Any]) -> Chapter:
+def _methods_chapter(corpus: EmbeddedCorpus, settings: Mapping[str, Any]) -> Chapter:
     rows = [
         [name, printable(", ".join(value) if isinstance(value, list) else str(value)) or "none"]
         for name, value in settings.items()
     ]
-    paragraph, works = findings.method(corpus, settings)
-    listed = Table("Settings", ["Name", "Value"], rows, labels=2, folded=True)
-    return Chapter("Method, and works to cite", [listed, Paragraph(paragraph), Bullets(works)])
+    paragraph, references = findings.write_methods(corpus, settings)
+    settings_table = Table("Settings", ["Name", "Value"], rows, labels=2, folded=True)
+    return Chapter(
+        "Methods and references", [settings_table, Paragraph(paragraph), Bullets(references)]
+    )

@@ -1,14 +1,15 @@
-"""What a user asks `contrast` to compare."""
+"""The options of `contrast`, and their validation."""
 
 from dataclasses import dataclass
 
 from countbridge._errors import CountbridgeError, require_int
+from countbridge._options import option
 
-MAX_LABELS = 100  # of `by`, and of each control
-_WIDEST_WINDOW = 100
+MAX_LABELS = 100  # maximum number of distinct labels in `by`, and in each control
+_MAX_WINDOW = 100
 
-# What every run writes
-FILES = [
+# The files that every run writes.
+OUTPUT_FILES = [
     *("settings.json", "contrasts.tsv", "neighbours.tsv", "passages.tsv", "vectors.tsv"),
     *("report.html", "intervals.png", "intervals.svg", "intervals.pdf"),
 ]
@@ -16,98 +17,114 @@ FILES = [
 
 @dataclass(frozen=True)
 class Axis:
-    """A scale from one set of words to another."""
+    """A semantic axis, defined by the words at its positive and negative poles."""
 
     positive: tuple[str, ...]
     negative: tuple[str, ...]
 
     def __post_init__(self) -> None:
-        for side in self.positive, self.negative:
-            if not side or not all(isinstance(word, str) and word.strip() for word in side):
-                raise CountbridgeError("each side of an axis needs words, as in good,fine:bad,poor")
+        for pole in self.positive, self.negative:
+            if not pole or not all(isinstance(word, str) and word.strip() for word in pole):
+                raise CountbridgeError(
+                    "each pole of an axis needs a word, as in good,fine:bad,poor"
+                )
 
     @classmethod
     def parse(cls, text: str) -> "Axis":
-        """From a text such as `good,fine:bad,poor`."""
+        """Parse a string such as `good,fine:bad,poor`."""
         if text.count(":") != 1:
             raise CountbridgeError(
-                f"the axis {text!r:.60} needs two sides with one colon between them, and no spaces "
-                "unless it is in quotes, as in good,fine:bad,poor"
+                f"the axis {text!r:.60} needs two poles separated by one colon, as in "
+                "good,fine:bad,poor; quote it if it contains spaces"
             )
-        sides = (map(str.strip, side.split(",")) for side in text.split(":"))
-        return cls(*(tuple(filter(None, side)) for side in sides))
+        poles = (map(str.strip, pole.split(",")) for pole in text.split(":"))
+        return cls(*(tuple(filter(None, pole)) for pole in poles))
 
     @property
     def name(self) -> str:
-        """As it is typed."""
+        """The axis in the form that `parse` accepts."""
         return f"{','.join(self.positive)}:{','.join(self.negative)}"
 
 
 @dataclass(frozen=True)
 class ContrastSpec:
-    """`by`, `control`, `unit`, `within`, `as_groups` and `as_number` name columns."""
+    """The validated options of one call to `contrast`.
+
+    `by`, `control`, `unit`, `within`, `as_groups` and `as_number` hold column names.
+    """
 
     by: tuple[str, ...]
     control: tuple[str, ...] = ()
-    unit: str | None = None  # None: the document, or a stretch of lines
+    unit: str | None = None  # None: an inferred column, the document, or a block of lines
     as_groups: tuple[str, ...] = ()
     as_number: tuple[str, ...] = ()
     missing: tuple[str, ...] | None = None  # None: NA and its usual spellings
-    min_count: int = 10  # of the words that are compared when none is listed
+    min_count: int = 10  # applies only when no words are listed
     seed: int = 0
     reference: str | None = None  # None: the first group that has enough units
     all_pairs: bool = False
     within: str | None = None
-    window: int = 10  # words on each side, within the line
-    periods: int | tuple[str, ...] | None = None  # their number, or the values at which they start
+    window: int = 10  # context words on each side, within the line
+    periods: int | tuple[str, ...] | None = None  # a number of periods, or their start values
     near: tuple[str, ...] = ()
     axes: tuple[Axis, ...] = ()
-    exclude: tuple[str, ...] = ()  # phrases, within which no use counts
+    exclude: tuple[str, ...] = ()  # occurrences inside these phrases are ignored
 
     def __post_init__(self) -> None:
         optional = (name for name in (self.unit, self.within) if name is not None)
         for name in (*self.by, *self.control, *optional):
             if not isinstance(name, str):
-                raise CountbridgeError(f"a column is named by a string, not by {name!r:.60}")
+                raise CountbridgeError(f"a column name must be a string, not {name!r:.60}")
         if not self.by:
-            raise CountbridgeError("by is empty; name the column that holds the groups")
+            raise CountbridgeError(
+                f"{option('by')} is empty; name the column that holds the groups"
+            )
         for name in (*self.as_groups, *self.as_number):
             if name not in (*self.by, *self.control, self.within):
                 raise CountbridgeError(
-                    f"--as-groups or --as-number names {name!r:.60}, which is not among the "
-                    "columns of --by and --control"
+                    f"{option('as_groups')} or {option('as_number')} names {name!r:.60}, which is "
+                    f"not among the columns of {option('by')} and {option('control')}"
                 )
         for name in self.as_number:
             if name in self.as_groups:
-                raise CountbridgeError(f"{name!r:.60} cannot be both groups and a number")
+                raise CountbridgeError(
+                    f"{name!r:.60} cannot be in both {option('as_groups')} and "
+                    f"{option('as_number')}; remove it from one"
+                )
             if name in self.by and len(self.by) > 1:
                 raise CountbridgeError(
-                    f"several columns of --by are combined into groups, so {name!r:.60} cannot be "
-                    "a number; give it alone, and the others as controls"
+                    f"several {option('by')} columns are combined into groups, so {name!r:.60} "
+                    f"cannot be numeric; pass it alone, and move the others to {option('control')}"
                 )
         require_int("min_count", self.min_count, 1)
         require_int("seed", self.seed, 0)
         require_int("window", self.window, 1)
-        if self.window > _WIDEST_WINDOW:
-            raise CountbridgeError(f"window is {self.window:,}, and the limit is {_WIDEST_WINDOW}")
+        if self.window > _MAX_WINDOW:
+            raise CountbridgeError(
+                f"{option('window')} is {self.window:,}, but the limit is {_MAX_WINDOW}"
+            )
         if isinstance(self.periods, int) and not 2 <= self.periods <= MAX_LABELS:
             raise CountbridgeError(
-                f"periods is {self.periods}; give a number from 2 to {MAX_LABELS}, or a list of "
-                "the values at which periods start"
+                f"{option('periods')} is {self.periods}; pass a number from 2 to {MAX_LABELS}, or "
+                "a list of the values at which periods start"
             )
         if self.all_pairs and self.reference is not None:
-            raise CountbridgeError("all pairs have no one reference; give only one of the two")
+            raise CountbridgeError(
+                f"{option('all_pairs')} cannot be combined with {option('reference')}; remove one"
+            )
         if self.within in self.by:
-            raise CountbridgeError(f"{self.within!r:.60} cannot be both --by and --within")
+            raise CountbridgeError(
+                f"{self.within!r:.60} cannot be both {option('by')} and {option('within')}"
+            )
 
     @property
     def columns(self) -> list[str]:
-        """All that must be read, each once."""
+        """The names of all columns that must be read, without repeats."""
         return list(
             dict.fromkeys([*self.by, *self.control, *filter(None, [self.unit, self.within])])
         )
 
     @property
     def title(self) -> str:
-        """What the documents are compared by, in words."""
+        """The `by` columns as a phrase, such as `party and gender`."""
         return " and ".join(self.by)

@@ -1,4 +1,4 @@
-"""The folder that a contrast is saved as: tables, figures and a page."""
+"""Saving a contrast as a folder of tables, figures and an HTML report."""
 
 import json
 
@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 
 from countbridge import __version__
-from countbridge._contrast.concepts import Asked
+from countbridge._contrast.concepts import RequestedAnalyses
 from countbridge._contrast.corpus import EmbeddedCorpus
-from countbridge._contrast.details import copies, detail_tables
-from countbridge._contrast.direction import BAND
-from countbridge._contrast.export import Level, vectors_text
+from countbridge._contrast.details import detail_tables, duplicate_table
+from countbridge._contrast.direction import BAND_COLUMNS
+from countbridge._contrast.export import Level, format_vectors_tsv
 from countbridge._contrast.figures import draw_figures
-from countbridge._contrast.findings import described_first, main_findings, shown_rows
-from countbridge._contrast.report import contrast_page
-from countbridge._contrast.timeline import listed_rows
+from countbridge._contrast.findings import main_findings, select_featured_words, select_top_rows
+from countbridge._contrast.report import render_report
+from countbridge._contrast.timeline import trim_timeline
 from countbridge._io.outputs import own_files, writing_outputs
 from countbridge._io.paths import StrPath, protect_inputs, public_name, user_path
 from countbridge._io.tsv import table_text
@@ -23,83 +23,103 @@ from countbridge._spaces.row_collector import MAX_WORD_BYTES
 from countbridge._spaces.space import Space
 from countbridge._spaces.vector_files import read_vectors, write_vectors
 
-WORD_VECTORS = "word_vectors.bin"
+WORD_VECTORS_FILE = "word_vectors.bin"
 
-_VERSION = 3
-_DESCRIBED_WORDS = 100
+_FORMAT_VERSION = 3
+_MAX_DESCRIBED_WORDS = 100  # words that get neighbours, passages and the other descriptive tables
 
 
-def all_tables(
+def build_tables(
     corpus: EmbeddedCorpus,
     table: pd.DataFrame,
     steps: pd.DataFrame | None,
-    asked: Asked,
+    requested: RequestedAnalyses,
     threads: int,
 ) -> tuple[dict[str, pd.DataFrame], list[str]]:
-    """Make the tables behind the files and the figures. Returns the words described, too."""
+    """Return the tables for the files and figures, and the words that are described in detail."""
     tables = {"contrasts": table} | ({} if steps is None else {"steps": steps})
     ranked = table.sort_values("change", ascending=False, kind="stable")["word"]
-    words = list(dict.fromkeys([*described_first(tables, shown_rows(table)), *ranked]))
-    described = list(table["word"][table["word"].isin(words[:_DESCRIBED_WORDS])].unique())
-    return tables | detail_tables(corpus, described, asked, steps, threads), described
+    words = list(dict.fromkeys([*select_featured_words(tables, select_top_rows(table)), *ranked]))
+    described_words = list(table["word"][table["word"].isin(words[:_MAX_DESCRIBED_WORDS])].unique())
+    return tables | detail_tables(
+        corpus, described_words, requested, steps, threads
+    ), described_words
 
 
 def write_contrast(
     folder: StrPath,
     corpus: EmbeddedCorpus,
     tables: dict[str, pd.DataFrame],
-    described: list[str],
-    asked: Asked,
+    described_words: list[str],
+    requested: RequestedAnalyses,
     export: Level,
 ) -> list[str]:
-    """Replace all files together, if they are those of an earlier run. Returns the findings."""
-    shown = shown_rows(tables["contrasts"])
+    """Write all files together, and return the findings.
+
+    Existing files are replaced only if an earlier run wrote them.
+    """
+    top_rows = select_top_rows(tables["contrasts"])
     if not corpus.design.is_original.all():
-        tables["copies"] = copies(corpus)
-    drawn, settings = draw_figures(corpus.design, tables, shown), _settings(corpus, asked)
-    figures = {name: rendered_formats(figure) for name, figure in drawn.items()}
+        tables["copies"] = duplicate_table(corpus)
+    drawings, settings = (
+        draw_figures(corpus.design, tables, top_rows),
+        _collect_settings(corpus, requested),
+    )
+    figures = {name: rendered_formats(figure) for name, figure in drawings.items()}
     texts = {
         f"{name}.tsv": table_text(
-            listed_rows(each) if name == "timeline" else each.drop(columns=BAND, errors="ignore")
+            trim_timeline(table)
+            if name == "timeline"
+            else table.drop(columns=BAND_COLUMNS, errors="ignore")
         )
-        for name, each in tables.items()
-        if name != "steps"  # they are columns of the timeline
+        for name, table in tables.items()
+        if name != "steps"  # steps are saved as columns of timeline.tsv
     }
-    texts["report.html"] = contrast_page(corpus, tables, shown, figures, settings)
-    stamp = {"format": "countbridge.contrast", "version": _VERSION}
-    texts["settings.json"] = json.dumps(stamp | settings, indent=1) + "\n"
+    texts["report.html"] = render_report(corpus, tables, top_rows, figures, settings)
+    header = {"format": "countbridge.contrast", "version": _FORMAT_VERSION}
+    texts["settings.json"] = json.dumps(header | settings, indent=1) + "\n"
     files = {name: text.encode(errors="backslashreplace") for name, text in texts.items()}
-    files |= {f"{name}.{end}": each[end] for name, each in figures.items() for end in each}
-    keeps_vectors = corpus.is_trained_here or _holds_these_vectors(folder, corpus.overlap.space)
-    names = [*files, "vectors.tsv", *[WORD_VECTORS] * keeps_vectors]
+    files |= {
+        f"{name}.{suffix}": images[suffix] for name, images in figures.items() for suffix in images
+    }
+    keeps_vectors = corpus.has_trained_vectors or _has_saved_vectors(folder, corpus.overlap.space)
+    names = [*files, "vectors.tsv", *[WORD_VECTORS_FILE] * keeps_vectors]
     protect_inputs([user_path(folder) / name for name in names], corpus.documents.tokens.files)
     with writing_outputs(folder, "contrast", names) as drafts:
         for name, content in files.items():
             drafts[name].write_bytes(content)
         with drafts["vectors.tsv"].open("wb") as file:
-            for text in vectors_text(corpus, described, export):
+            for text in format_vectors_tsv(corpus, described_words, export):
                 file.write(text.encode(errors="backslashreplace"))
         if keeps_vectors:
-            write_vectors(_writable(corpus.overlap.space), drafts[WORD_VECTORS], format="binary")
+            write_vectors(
+                _drop_overlong_words(corpus.overlap.space),
+                drafts[WORD_VECTORS_FILE],
+                format="binary",
+            )
     return main_findings(corpus, tables)
 
 
-def _writable(space: Space) -> Space:
-    """Leave out any token that is too long for a vector file, such as an encoded image."""
+def _drop_overlong_words(space: Space) -> Space:
+    """Drop tokens that are too long for a vector file, such as a base64-encoded image."""
     rows = [row for row, word in enumerate(space.words) if len(word.encode()) <= MAX_WORD_BYTES]
     return Space([space.words[row] for row in rows], space.vectors[rows])
 
 
-def _holds_these_vectors(folder: StrPath, space: Space) -> bool:
-    """Tell whether the run built on the vectors that an earlier one kept here. They must stay."""
-    file = user_path(folder) / WORD_VECTORS
+def _has_saved_vectors(folder: StrPath, space: Space) -> bool:
+    """Return whether an earlier run saved these same vectors in the folder.
+
+    If so, this run depends on that file, and must not delete it.
+    """
+    file = user_path(folder) / WORD_VECTORS_FILE
     if not file.is_file() or file not in own_files(user_path(folder)):
         return False
-    kept = read_vectors(file)
-    return kept.words == space.words and np.array_equal(kept.vectors, space.vectors)
+    saved = read_vectors(file)
+    return saved.words == space.words and np.array_equal(saved.vectors, space.vectors)
 
 
-def _settings(corpus: EmbeddedCorpus, asked: Asked) -> dict[str, object]:
+def _collect_settings(corpus: EmbeddedCorpus, requested: RequestedAnalyses) -> dict[str, object]:
+    """Collect the run's options and counts, for settings.json and the report."""
     spec, documents, design = corpus.spec, corpus.documents, corpus.design
     reference, metadata = spec.reference or "", documents.covariates.metadata
     if design.reference is not None and not (reference or spec.all_pairs):
@@ -115,16 +135,16 @@ def _settings(corpus: EmbeddedCorpus, asked: Asked) -> dict[str, object]:
         "reference": reference,
         "within": spec.within or "",
         "controls": list(spec.control),
-        "unit": design.unit or ("a stretch of lines" if design.has_stretches else "the document"),
+        "unit": design.unit or ("a block of lines" if design.has_blocks else "the document"),
         "units": len(np.unique(design.units[design.is_original])),
-        "vectors": public_name(corpus.origin),
+        "vectors": public_name(corpus.vectors_name),
         "tokens with a vector": int(corpus.embedder.counts.sum()),
         "window": int(spec.window),
-        "near": [concept.name for concept in asked.concepts if concept.vector.any()],
-        "axes": [axis.name for axis in asked.axes],
-        "word sets": [f"{name} ({', '.join(words)})" for name, words in asked.sets.items()],
+        "near": [concept.name for concept in requested.concepts if concept.vector.any()],
+        "axes": [axis.name for axis in requested.axes],
+        "word sets": [f"{name} ({', '.join(words)})" for name, words in requested.sets.items()],
         "excluded phrases": list(spec.exclude),
-        "merged labels": design.merged_labels(design.covariates),
+        "merged labels": design.describe_merged_labels(design.covariates),
         "metadata joined on": metadata.joined_on if metadata else [],
         "seed": int(spec.seed),
         "countbridge": __version__,

@@ -1,7 +1,8 @@
-"""The table of contrasts: each word's effect for each term, or the reason that there is none.
+"""The table of contrasts: the effect of each term on each word, or the reason it is missing.
 
-Each word is also set against the corpus's ordinary words, whose contexts differ too, if only by
-style. They give a score by which to rank words, and a null for a second test (Efron 2004).
+Each word is also compared with baseline words: common words of the corpus, whose contexts differ
+between groups too, if only in style. They provide a score for ranking words, and an empirical null
+distribution for a second test (Efron 2004). Tables call the baseline `ordinary`.
 """
 
 import math
@@ -19,62 +20,71 @@ from countbridge._contrast.corpus import DocumentMeans, EmbeddedCorpus
 from countbridge._contrast.design import MIN_UNITS, Design, Term
 from countbridge._contrast.regression import (
     Observations,
+    aggregate_by_unit,
+    autocorrelation_inflation,
     count_distinct,
-    estimate,
+    estimate_effect,
     partial_out,
     permutation_test,
-    serial_inflation,
-    squares,
-    unit_means,
+    squared_row_norms,
     unit_weights,
 )
 from countbridge._io.progress import progress
 from countbridge._native.threads import Allowance, run_in_threads
 from countbridge._stats.corrections import Z_95, false_discovery_rates
 
-_FARTHEST = 4.0  # the squared distance between opposite vectors of length 1
-_UNSEEN_INFLATION = 1.5  # even where neighbouring stretches show no likeness
+_MAX_DISTANCE = 4.0  # the squared distance between opposite unit vectors
+_ASSUMED_INFLATION = 1.5  # applies to split texts even if blocks show no autocorrelation
 
 COLUMNS = [
     *("word", "term", "distance", "low", "high", "change", "p", "q", "occurrences", "units"),
     *("note", "ordinary", "excess_p", "excess_q"),
 ]
 
-_SHUFFLES_FOR_ERRORS = 63  # shuffles where no p is wanted
-_TOO_FEW_STRETCHES = "no test, since its uses lie in too few stretches of the text; see --unit line"
+_PERMUTATIONS_FOR_SD = 63  # enough for a standard error, where no p-value is needed
+_TOO_FEW_BLOCKS_NOTE = (
+    "not tested: occurs in too few blocks of text; if lines are independent, use line as the unit"
+)
 
-_ORDINARY_WORDS, _ORDINARY_RANKS = 200, 2000
-MIN_ORDINARY, _COMMONEST_ORDINARY = 20, 30
-_WEIGHT_OF_USES = 2  # their score has no long upper tail, and would otherwise hardly count
-_QUARTILE = 0.6745  # of the standard normal distribution
-# Of ordinary words' true distances, as a share of their median. Noise can hide it, and the most
-# frequent words, whose errors are tiny, would then pass the test.
-_MIN_SPREAD = 0.5
+# About this many baseline words are sampled from this many of the most frequent words.
+_N_BASELINE_WORDS, _MAX_BASELINE_RANK = 200, 2000
+MIN_BASELINE_WORDS = 20
+_N_INFLATION_WORDS = 30  # the most frequent baseline words, which bound the variance inflation
+# The score from average pairwise distance (APD) has a light upper tail, and would otherwise
+# barely affect the ranking.
+_APD_WEIGHT = 2
+_NORMAL_QUARTILE = 0.6745  # upper quartile of the standard normal distribution
+# A floor on the standard deviation of the baseline words' true distances, relative to their median.
+# Noise can mask that spread, and frequent words, whose errors are tiny, would then pass the test.
+_MIN_RELATIVE_SD = 0.5
 _TINY = 1e-12
-_MEANS_AT_ONCE = 1 << 19
-_FEW_USES = 150
+_MAX_MEANS_IN_MEMORY = 1 << 19
+_RARE_WORD_COUNT = 150
 
 _Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
 class Measurement:
-    """A `note` says why any value is nan."""
+    """The result for one word and one term. `note` explains any NaN.
+
+    The field names become data frame columns.
+    """
 
     word: str
     term: Term
-    occurrences: int  # in the term's groups, even in copies or with no context
+    occurrences: int  # in the term's groups, including those in duplicates or with no context
     units: int
     note: str = ""
     distance: float = math.nan
     low: float = math.nan
     high: float = math.nan
     p: float = math.nan
-    error: float = math.nan  # of the distance, if there is no effect
-    likeness: float = math.nan  # the mean cosine between uses in different units
-    noise: float = math.nan  # what sampling adds to Σβ²
+    null_sd: float = math.nan  # the distance's standard deviation under the null hypothesis
+    mean_cosine: float = math.nan  # between occurrences in different units
+    noise: float = math.nan  # the amount by which sampling noise inflates Σβ²
     variance: float = math.nan  # of the distance
-    inflation: float = 1  # of the noise, by stretches that are alike
+    inflation: float = 1  # variance inflation from serially correlated blocks
 
 
 def measure(
@@ -82,296 +92,342 @@ def measure(
     word: str,
     sample: DocumentMeans,
     term: Term,
-    shuffles: int | None = None,
-    most_inflation: float = math.inf,
-    is_last: bool = False,
+    n_permutations: int | None = None,
+    max_inflation: float = math.inf,
+    overwrite: bool = False,
 ) -> Measurement:
-    """The shuffles depend on the seed and the word, and not on what else is measured.
+    """Estimate and test the effect of one term on one word.
 
-    Stretches that resemble their neighbours inflate the noise. A document that spans several
-    inflates it by more than can be seen, and that is allowed for up to `most_inflation`.
-    The term that `is_last` may overwrite the sample's means.
+    The permutations depend only on the seed and the word, not on which other words are measured.
+
+    If the units are blocks, their serial correlation inflates the variance. A text that spans
+    several blocks inflates it by more than the observed correlation implies, so the factor is
+    raised, up to `max_inflation`. With `overwrite`, `sample.means` may be modified in place.
     """
     design = corpus.design
     x = design.predictor(term, sample.documents)
-    # Documents of other groups than the term's have no x. A slice spares copying all the means.
-    is_whole = (finite := np.isfinite(x)).all()
-    kept = slice(None) if is_whole else finite
+    # Documents outside the term's groups have no x. A slice avoids copying all the means.
+    keeps_all = (in_term := np.isfinite(x)).all()
+    kept = slice(None) if keeps_all else in_term
     documents, x = sample.documents[kept], x[kept]
     units = design.units[documents]
-    occurrences = int(np.count_nonzero(np.isfinite(design.predictor(term, sample.use_documents))))
-    found = Measurement(word, term, occurrences, count_distinct(units))
-    if not len(sample.uses):
-        outside = ", outside the excluded phrases" if corpus.spec.exclude else ""
-        return replace(found, note=f"not in the corpus{outside}")
-    if note := _shortage(design, term, documents, x):
-        return replace(found, note=note)
+    n_occurrences = int(
+        np.count_nonzero(np.isfinite(design.predictor(term, sample.occurrence_documents)))
+    )
+    result = Measurement(word, term, n_occurrences, count_distinct(units))
+    if not len(sample.occurrences):
+        qualifier = ", outside the excluded phrases" if corpus.spec.exclude else ""
+        return replace(result, note=f"not in the corpus{qualifier}")
+    if note := _too_few_units_note(design, term, documents, x):
+        return replace(result, note=note)
     counts = sample.counts[kept]
     controls: NDArray[np.floating] = design.controls[documents]
-    if term.rival is not None:
-        x, controls = _interaction(term, x, design.strata[documents], controls, counts)
-    rows = unit_means(sample.means[kept], counts, units, x, controls)
-    is_trend = term.group is None and term.rival is None
-    alike = likeness(rows)
-    model = partial_out(_over_own_span(rows) if is_trend else rows, is_last or not is_whole)
+    if term.reference_stratum is not None:
+        x, controls = _build_interaction(term, x, design.strata[documents], controls, counts)
+    rows = aggregate_by_unit(sample.means[kept], counts, units, x, controls)
+    is_trend = term.group is None and term.reference_stratum is None
+    mean_cosine = mean_pairwise_cosine(rows)
+    model = partial_out(_rescale_trend(rows) if is_trend else rows, overwrite or not keeps_all)
     if not model.is_estimable:
-        return replace(found, note="too few units differ in this term, given any controls")
-    effect, inflation = estimate(model), 1.0
-    if design.has_stretches:
-        stretches, firsts = np.unique(units, return_index=True)
-        follows = (np.diff(stretches) == 1) & (np.diff(x[firsts]) == 0)
-        seen = serial_inflation(model, follows)
-        unseen = min(_UNSEEN_INFLATION * seen**2, most_inflation) if design.has_cut_texts else 1
-        inflation = max(seen, unseen)
+        return replace(
+            result, note="not estimable: the term varies in too few units, given any controls"
+        )
+    effect, inflation = estimate_effect(model), 1.0
+    if design.has_blocks:
+        blocks, first_documents = np.unique(units, return_index=True)
+        is_adjacent = (np.diff(blocks) == 1) & (np.diff(x[first_documents]) == 0)
+        observed = autocorrelation_inflation(model, is_adjacent)
+        assumed = (
+            min(_ASSUMED_INFLATION * observed**2, max_inflation) if design.has_split_texts else 1
+        )
+        inflation = max(observed, assumed)
     rng = np.random.default_rng([corpus.spec.seed, zlib.crc32(word.encode(errors="replace"))])
-    test = permutation_test(model, effect, rng, shuffles, inflation)
+    test = permutation_test(model, effect, rng, n_permutations, inflation)
     distance, low, high = (
-        min(max(each, -_FARTHEST), _FARTHEST) for each in (effect.distance, test.low, test.high)
+        min(max(value, -_MAX_DISTANCE), _MAX_DISTANCE)
+        for value in (effect.distance, test.low, test.high)
     )
     return replace(
-        found,
+        result,
         distance=distance,
         low=low,
         high=high,
         p=test.p,
-        error=test.error,
-        likeness=alike,
+        null_sd=test.null_sd,
+        mean_cosine=mean_cosine,
         noise=effect.noise,
         variance=effect.variance,
         inflation=inflation,
     )
 
 
-def stretch_inflation(corpus: EmbeddedCorpus, word: str, sample: DocumentMeans) -> float:
-    """The most by which stretches that are alike raise the noise of any of the word's terms."""
+def block_inflation(corpus: EmbeddedCorpus, word: str, sample: DocumentMeans) -> float:
+    """Return the largest variance inflation from serially correlated blocks, over all terms."""
     design = corpus.design
-    terms = design.terms if design.has_stretches else []
-    found = (measure(corpus, word, sample, term, _SHUFFLES_FOR_ERRORS) for term in terms)
-    return max((each.inflation for each in found), default=1)
+    terms = design.terms if design.has_blocks else []
+    results = (measure(corpus, word, sample, term, _PERMUTATIONS_FOR_SD) for term in terms)
+    return max((result.inflation for result in results), default=1)
 
 
-def _shortage(design: Design, term: Term, documents: NDArray[np.intp], x: _Floats) -> str:
-    """Which of the term's groups has too few units, if any does."""
+def _too_few_units_note(design: Design, term: Term, documents: NDArray[np.intp], x: _Floats) -> str:
+    """Return a note that names a group with too few units, or "" if all have enough."""
     for stratum in term.strata or [0]:
-        inside = design.strata[documents] == stratum if term.strata else slice(None)
-        units, first = design.units[documents[inside]], stratum * len(design.group_names)
+        in_stratum = design.strata[documents] == stratum if term.strata else slice(None)
+        units, first_cell = design.units[documents[in_stratum]], stratum * len(design.group_names)
         if term.group is None:
             if count_distinct(units) < 2 * MIN_UNITS:
-                place = f" in {design.stratum_names[stratum]}" if term.strata else ""
-                return f"too few units: {2 * MIN_UNITS} are needed{place}"
+                location = f" in {design.stratum_names[stratum]}" if term.strata else ""
+                return f"too few units{location} (minimum {2 * MIN_UNITS})"
             continue
         for value, group in enumerate([term.reference, term.group]):
-            if (count := count_distinct(units[x[inside] == value])) < MIN_UNITS:
-                name = design.cell_names[first + group]
-                return f"too few units: {count} in {name}, of {MIN_UNITS} needed"
+            if (count := count_distinct(units[x[in_stratum] == value])) < MIN_UNITS:
+                name = design.cell_names[first_cell + group]
+                return f"too few units: {count} in {name} (minimum {MIN_UNITS})"
     return ""
 
 
-def _interaction(
-    term: Term, x: _Floats, strata: NDArray[np.intp], controls: NDArray[np.floating], uses: _Floats
+def _build_interaction(
+    term: Term,
+    x: _Floats,
+    strata: NDArray[np.intp],
+    controls: NDArray[np.floating],
+    counts: _Floats,
 ) -> tuple[_Floats, _Floats]:
-    """The product of term and stratum as the predictor, with each alone among the controls.
+    """Return the interaction predictor, and the controls extended with both main effects.
 
-    Both are centred, so that the product varies within every unit in which the term does.
+    Both factors are centred, so that their product varies within every unit in which x does.
     """
-    weights, side = unit_weights(uses), np.where(strata == term.stratum, 0.5, -0.5)
+    weights, stratum_code = unit_weights(counts), np.where(strata == term.stratum, 0.5, -0.5)
     x = x - np.average(x, weights=weights)
-    if term.group is None:  # in steps of two standard deviations, as for any trend
+    if term.group is None:  # divide by two standard deviations, as for any trend
         x /= max(2 * np.sqrt(np.average(x**2, weights=weights)), _TINY)
-    return x * side, np.column_stack([controls, x, side])
+    return x * stratum_code, np.column_stack([controls, x, stratum_code])
 
 
-def _over_own_span(rows: Observations) -> Observations:
-    """A trend's step is two standard deviations of the word's own years, and not the corpus's.
+def _rescale_trend(rows: Observations) -> Observations:
+    """Rescale a trend's predictor by two standard deviations among the units that use the word.
 
-    That is the gap between two equal groups, and it never leads past the years of its uses.
+    Two standard deviations is the gap between two equal groups. Using the word's range rather than
+    the corpus's avoids extrapolating beyond the years in which the word occurs.
     """
-    weights = rows.weights[: rows.units]
+    weights = rows.weights[: rows.n_units]
     x = rows.x.copy()
-    x[: rows.units] -= np.average(x[: rows.units], weights=weights)
-    spread = np.sqrt(rows.weights @ x**2 / weights.sum())
-    return replace(rows, x=x / (2 * spread) if spread > 1e-9 else 0 * x)
+    x[: rows.n_units] -= np.average(x[: rows.n_units], weights=weights)
+    sd = np.sqrt(rows.weights @ x**2 / weights.sum())
+    return replace(rows, x=x / (2 * sd) if sd > 1e-9 else 0 * x)
 
 
-def likeness(rows: Observations) -> float:
-    """The mean cosine between two uses in different units."""
-    means = rows.vectors[: rows.units]
+def mean_pairwise_cosine(rows: Observations) -> float:
+    """Return the mean cosine between two occurrences in different units."""
+    means = rows.vectors[: rows.n_units]
     total = (np.ones(len(means), means.dtype) @ means).astype(np.float64)
-    pairs = rows.units * (rows.units - 1)
-    return float(total @ total - squares(means).sum(dtype=np.float64)) / pairs
+    n_pairs = rows.n_units * (rows.n_units - 1)
+    return float(total @ total - squared_row_norms(means).sum(dtype=np.float64)) / n_pairs
 
 
 def contrast_table(corpus: EmbeddedCorpus, words: Sequence[str], threads: int) -> pd.DataFrame:
-    """Of a row's values, only `q` and `excess_q` depend on the other words."""
+    """Build the table of contrasts, with one row per word and term.
+
+    Only `q` and `excess_q` depend on which other words are tested.
+    """
     terms = corpus.design.terms
-    table = against_ordinary(corpus, words, terms, None, threads)
-    if corpus.design.has_stretches:
-        # Single lines serve no test. But they rank words better, and always give a distance.
+    table = compare_with_baseline(corpus, words, terms, None, threads)
+    if corpus.design.has_blocks:
+        # Lines are not independent, so they give no valid test. But they rank words better than
+        # blocks do, and always give a distance.
         lines = np.arange(len(corpus.design.units))
-        by_line = replace(corpus, design=replace(corpus.design, units=lines, has_stretches=False))
-        finer = against_ordinary(by_line, words, terms, _SHUFFLES_FOR_ERRORS, threads)
-        is_untested = table["distance"].isna() & finer["distance"].notna()
+        line_corpus = replace(corpus, design=replace(corpus.design, units=lines, has_blocks=False))
+        line_table = compare_with_baseline(line_corpus, words, terms, _PERMUTATIONS_FOR_SD, threads)
+        is_untested = table["distance"].isna() & line_table["distance"].notna()
         table["change"], table["distance"] = (
-            finer["change"],
-            table["distance"].fillna(finer["distance"]),
+            line_table["change"],
+            table["distance"].fillna(line_table["distance"]),
         )
-        table.loc[is_untested, "note"] = _TOO_FEW_STRETCHES
-    # Most trends are real, and among them false interactions would pass too easily.
-    interactions = [term.name for term in terms if term.rival is not None]
+        table.loc[is_untested, "note"] = _TOO_FEW_BLOCKS_NOTE
+    # Interactions form a separate family for the FDR adjustment. Most trends are real, and pooling
+    # with them would let false interactions pass too easily.
+    interactions = [term.name for term in terms if term.reference_stratum is not None]
     families = table.groupby(table["term"].isin(interactions))
     for p, q in ("p", "q"), ("excess_p", "excess_q"):
         table[q] = families[p].transform(false_discovery_rates)
     return table[COLUMNS]
 
 
-def against_ordinary(
+def compare_with_baseline(
     corpus: EmbeddedCorpus,
     words: Sequence[str],
     terms: Sequence[Term],
-    shuffles: int | None,
+    n_permutations: int | None,
     threads: int,
 ) -> pd.DataFrame:
-    """Measure each word in each term, and compare it with the ordinary words."""
-    ordinary = _ordinary_measurements(corpus, terms, threads)
-    limits = {term: _inflation_limit(rows) for term, rows in ordinary.items()}
-    table = _measure_words(corpus, words, shuffles, limits, threads)
-    for term, usual in ordinary.items():
+    """Measure every word for every term, and add `change`, `ordinary` and `excess_p`."""
+    baselines = _measure_baseline(corpus, terms, threads)
+    limits = {term: _inflation_limit(rows) for term, rows in baselines.items()}
+    table = _measure_words(corpus, words, n_permutations, limits, threads)
+    for term, baseline in baselines.items():
         rows = table[table["term"] == term.name]
-        table.loc[rows.index, "change"] = _change_scores(rows, usual)
-        table.loc[rows.index, ["ordinary", "excess_p"]] = excess_test(rows, usual)
+        table.loc[rows.index, "change"] = _change_scores(rows, baseline)
+        table.loc[rows.index, ["ordinary", "excess_p"]] = excess_test(rows, baseline)
     return table
 
 
-def ordinary_range(corpus: EmbeddedCorpus, term: Term, threads: int) -> tuple[float, float]:
-    """Return the range of 95% of ordinary words' true distances, as `excess_test` models it."""
-    [ordinary] = _ordinary_measurements(corpus, [term], threads).values()
-    if len(ordinary) < MIN_ORDINARY:
+def baseline_range(corpus: EmbeddedCorpus, term: Term, threads: int) -> tuple[float, float]:
+    """Return the central 95% range of the baseline words' true distances."""
+    [baseline] = _measure_baseline(corpus, [term], threads).values()
+    if len(baseline) < MIN_BASELINE_WORDS:
         return math.nan, math.nan
-    typical, spread = _empirical_null(ordinary)
-    return max(0, typical - Z_95 * spread), typical + Z_95 * spread
+    median, spread = _empirical_null(baseline)
+    return max(0, median - Z_95 * spread), median + Z_95 * spread
 
 
-def _ordinary_measurements(
+def _measure_baseline(
     corpus: EmbeddedCorpus, terms: Sequence[Term], threads: int
 ) -> dict[Term, pd.DataFrame]:
-    known = corpus.ordinary_distances
-    if new := {term: 1.0 for term in terms if term not in known}:
-        table = _measure_words(corpus, ordinary_words(corpus), _SHUFFLES_FOR_ERRORS, new, threads)
+    """Return the baseline words' measurements for each term, computing any that are not cached."""
+    cache = corpus.baseline_distance_cache
+    if uncached := {term: 1.0 for term in terms if term not in cache}:
+        table = _measure_words(
+            corpus, select_baseline_words(corpus), _PERMUTATIONS_FOR_SD, uncached, threads
+        )
         table = table.dropna(subset="distance")
-        known.update({term: table[table["term"] == term.name] for term in new})
-    return {term: known[term] for term in terms}
+        cache.update({term: table[table["term"] == term.name] for term in uncached})
+    return {term: cache[term] for term in terms}
 
 
 def _measure_words(
     corpus: EmbeddedCorpus,
     words: Sequence[str],
-    shuffles: int | None,
+    n_permutations: int | None,
     inflation_limits: Mapping[Term, float],
     threads: int,
 ) -> pd.DataFrame:
-    terms, documents = list(inflation_limits), len(corpus.design.units)
-    # The commonest words have a mean in nearly every document, so few of them are held at once.
-    memory = Allowance(max(documents, _MEANS_AT_ONCE))
+    """Measure the words in parallel, for each term that is a key of `inflation_limits`."""
+    terms, n_documents = list(inflation_limits), len(corpus.design.units)
+    # A frequent word has a mean in nearly every document, so limit how many are in memory.
+    memory = Allowance(max(n_documents, _MAX_MEANS_IN_MEMORY))
 
     def measure_word(word: str) -> list[Measurement]:
-        uses = corpus.uses(word)
-        with memory.holding(min(len(uses), documents)):
-            sample = corpus.means_of(uses)
-            found = [
-                measure(corpus, word, sample, term, shuffles, limit, is_last=term is terms[-1])
+        occurrences = corpus.find_occurrences(word)
+        with memory.holding(min(len(occurrences), n_documents)):
+            sample = corpus.embed_occurrences(occurrences)
+            measurements = [
+                measure(
+                    corpus, word, sample, term, n_permutations, limit, overwrite=term is terms[-1]
+                )
                 for term, limit in inflation_limits.items()
             ]
         advance(1)
-        return found
+        return measurements
 
-    # A rare word's time goes to Python, for which threads would only contend. One takes them all.
-    rare = [word for word in words if corpus.counts[word] < _FEW_USES]
-    tasks = [rare, *([word] for word in words if corpus.counts[word] >= _FEW_USES)]
-    with progress("measuring" if shuffles else "testing", len(words), "word") as advance:
+    # Rare words spend their time in Python code, where threads contend for the GIL, so they form a
+    # single task.
+    rare = [word for word in words if corpus.counts[word] < _RARE_WORD_COUNT]
+    tasks = [rare, *([word] for word in words if corpus.counts[word] >= _RARE_WORD_COUNT)]
+    with progress("measuring" if n_permutations else "testing", len(words), "word") as advance:
         results = run_in_threads(lambda task: list(map(measure_word, task)), tasks, threads)
     by_word = dict(zip(chain(*tasks), chain(*results), strict=True))
     rows = chain.from_iterable(by_word[word] for word in words)
     return pd.DataFrame([vars(row) | {"term": row.term.name} for row in rows])
 
 
-def ordinary_words(corpus: EmbeddedCorpus) -> Sequence[str]:
-    """An even sample of the commonest words, so that no score depends on what else is listed."""
-    common = [word for word, _ in corpus.counts.most_common(_ORDINARY_RANKS)]
-    return common[len(common) // 40 :: max(1, len(common) // _ORDINARY_WORDS)]
+def select_baseline_words(corpus: EmbeddedCorpus) -> Sequence[str]:
+    """Return an evenly spaced sample of the corpus's most frequent words.
 
-
-def _inflation_limit(ordinary: pd.DataFrame) -> float:
-    """How far long documents can have inflated any word's noise unseen.
-
-    Not at all, if ordinary words differ by no more than their noise (Devlin and Roeder 1999).
-    The commonest have the least noise, and so show it best. Words that follow the topic suffer more
-    than the median word, so its factor is cubed.
+    It does not depend on which words are tested, and so neither does any word's score.
     """
-    if len(ordinary) < MIN_ORDINARY:
+    frequent = [word for word, _ in corpus.counts.most_common(_MAX_BASELINE_RANK)]
+    return frequent[len(frequent) // 40 :: max(1, len(frequent) // _N_BASELINE_WORDS)]
+
+
+def _inflation_limit(baseline: pd.DataFrame) -> float:
+    """Return an upper bound on the undetected variance inflation that long documents can cause.
+
+    As in genomic control (Devlin and Roeder 1999), there is none if baseline words differ by no
+    more than their sampling noise. The most frequent ones have the least noise, so they show it
+    best. Topical words are affected more than the median word, so the median factor is cubed.
+    """
+    if len(baseline) < MIN_BASELINE_WORDS:
         return np.inf
-    commonest = ordinary.nlargest(_COMMONEST_ORDINARY, "occurrences")
-    factors = 1 + commonest["distance"] / np.maximum(commonest["noise"], _TINY)
+    most_frequent = baseline.nlargest(_N_INFLATION_WORDS, "occurrences")
+    factors = 1 + most_frequent["distance"] / np.maximum(most_frequent["noise"], _TINY)
     return float(max(1, factors.median()) ** 3)
 
 
-def _change_scores(rows: pd.DataFrame, ordinary: pd.DataFrame) -> _Floats:
-    """How far each row stands out, in standard deviations. Both tables are of one term.
+def _change_scores(rows: pd.DataFrame, baseline: pd.DataFrame) -> _Floats:
+    """Return the ranking score `change`, in standard deviations above the baseline words.
 
-    There are two signs of change, and their sum ranks better than either (Kutuzov et al. 2022). One
-    is the distance between the groups' means. The other is the mean distance between their single
-    uses, which also sees a word that gains senses.
+    The score sums two signals, which ranks better than either alone (Kutuzov et al. 2022): the
+    distance between the group means, and the average pairwise distance (APD) between the groups'
+    occurrences, which also detects a word that gains senses. Both tables are for a single term.
     """
-    if len(ordinary) < MIN_ORDINARY:
-        return np.asarray(rows["distance"] / rows["error"])
-    typical = max(0, ordinary["distance"].median())
-    spread = _true_spread(ordinary["distance"].to_numpy() - typical, ordinary["error"].to_numpy())
-    of_means = (rows["distance"] - typical) / np.hypot(rows["error"], spread)
-    # Single uses lie apart even in one group, so they count only as far as the groups truly differ.
-    reliability = spread**2 / (spread**2 + rows["error"] ** 2)
-    return np.asarray(of_means + _WEIGHT_OF_USES * reliability * _scores_of_uses(rows, ordinary))
+    if len(baseline) < MIN_BASELINE_WORDS:
+        return np.asarray(rows["distance"] / rows["null_sd"])
+    median = max(0, baseline["distance"].median())
+    spread = _between_word_sd(
+        baseline["distance"].to_numpy() - median, baseline["null_sd"].to_numpy()
+    )
+    mean_scores = (rows["distance"] - median) / np.hypot(rows["null_sd"], spread)
+    # Occurrences are far apart even within a group, so the APD is weighted by how reliably the
+    # groups differ.
+    reliability = spread**2 / (spread**2 + rows["null_sd"] ** 2)
+    return np.asarray(mean_scores + _APD_WEIGHT * reliability * _apd_scores(rows, baseline))
 
 
-def excess_test(rows: pd.DataFrame, ordinary: pd.DataFrame) -> _Floats:
-    """Two columns: an ordinary word's distance, and the p of each row's lying further out.
+def excess_test(rows: pd.DataFrame, baseline: pd.DataFrame) -> _Floats:
+    """Test whether each row's distance exceeds the baseline words' (one-sided).
 
-    Σβ² is skewed as a chi-square is, so its cube root is about normal (Wilson and Hilferty 1931).
+    Returns two columns: the median baseline distance, and the p-value. Σβ² is skewed like a
+    chi-square variable, so the test uses its cube root, which is approximately normal (Wilson and
+    Hilferty 1931).
     """
-    if len(ordinary) < MIN_ORDINARY:
+    if len(baseline) < MIN_BASELINE_WORDS:
         return np.full((len(rows), 2), np.nan)
-    typical, spread = _empirical_null(ordinary)
-    excess, error = _excess(rows, typical)
-    # A word that does not surely differ at all cannot differ by more than others.
+    median, spread = _empirical_null(baseline)
+    excess, error = _excess_over_baseline(rows, median)
+    # A word cannot exceed the baseline more significantly than it differs from zero.
     p = np.maximum(ndtr(-excess / np.hypot(error, spread)), rows["p"])
-    return np.column_stack([np.where(rows["distance"].isna(), np.nan, typical), p])
+    return np.column_stack([np.where(rows["distance"].isna(), np.nan, median), p])
 
 
-def _empirical_null(ordinary: pd.DataFrame) -> tuple[float, float]:
-    """Estimate the median and the standard deviation of ordinary words' true distances."""
-    typical = max(0, ordinary["distance"].median())
-    return typical, max(_true_spread(*_excess(ordinary, typical)), _MIN_SPREAD * typical)
+def _empirical_null(baseline: pd.DataFrame) -> tuple[float, float]:
+    """Estimate the median and the standard deviation of the baseline words' true distances."""
+    median = max(0, baseline["distance"].median())
+    return median, max(
+        _between_word_sd(*_excess_over_baseline(baseline, median)), _MIN_RELATIVE_SD * median
+    )
 
 
-def _excess(rows: pd.DataFrame, typical: float) -> tuple[_Floats, _Floats]:
-    """How far Σβ² lies above an ordinary word's, with its skew taken out, and the error of that."""
-    squared = np.maximum(rows["distance"] + rows["noise"], _TINY)
-    expected = np.maximum(typical + rows["noise"], _TINY)
-    # A true distance adds a variance in proportion to it.
-    added = np.maximum(rows["variance"] - 2 * rows["error"] ** 2, 0) * typical / squared
-    excess = 3 * expected * (np.cbrt(squared / expected) - 1)
-    return np.asarray(excess), np.asarray(np.sqrt(rows["error"] ** 2 + added))
+def _excess_over_baseline(rows: pd.DataFrame, median: float) -> tuple[_Floats, _Floats]:
+    """Return the cube-root-transformed excess of Σβ² over the baseline, and its standard error."""
+    squared_norm = np.maximum(rows["distance"] + rows["noise"], _TINY)
+    expected = np.maximum(median + rows["noise"], _TINY)
+    # A nonzero true distance adds variance in proportion to its size.
+    effect_variance = (
+        np.maximum(rows["variance"] - 2 * rows["null_sd"] ** 2, 0) * median / squared_norm
+    )
+    excess = 3 * expected * (np.cbrt(squared_norm / expected) - 1)
+    return np.asarray(excess), np.asarray(np.sqrt(rows["null_sd"] ** 2 + effect_variance))
 
 
-def _true_spread(deviations: _Floats, errors: _Floats) -> float:
-    """The spread to add to each word's own error, so that half of them lie within the quartiles."""
-    needed = (deviations / _QUARTILE) ** 2 - errors**2
-    return float(np.sqrt(max(0, np.median(needed))))
+def _between_word_sd(deviations: _Floats, errors: _Floats) -> float:
+    """Robustly estimate the between-word standard deviation, net of each word's sampling error.
+
+    With this added to their errors, half of the deviations fall within the normal quartiles.
+    """
+    required_variances = (deviations / _NORMAL_QUARTILE) ** 2 - errors**2
+    return float(np.sqrt(max(0, np.median(required_variances))))
 
 
-def _scores_of_uses(rows: pd.DataFrame, ordinary: pd.DataFrame) -> _Floats:
-    """The mean cosine distance between the groups' uses, against words of the same frequency."""
-    apart, usual = (1 - each["likeness"] + each["distance"] / 4 for each in (rows, ordinary))
-    sizes = np.log(ordinary["occurrences"])
-    line = np.linalg.lstsq(np.vander(sizes, 2), usual)[0]
-    scale = np.median(np.abs(usual - np.polyval(line, sizes))) / _QUARTILE
-    at = np.log(rows["occurrences"].clip(1, ordinary["occurrences"].max()))
-    return np.asarray((apart - np.polyval(line, at)) / max(scale, 1e-3))
+def _apd_scores(rows: pd.DataFrame, baseline: pd.DataFrame) -> _Floats:
+    """Return robust z-scores of the APD, relative to baseline words of the same frequency."""
+    apd, baseline_apd = (
+        1 - table["mean_cosine"] + table["distance"] / 4 for table in (rows, baseline)
+    )
+    baseline_log_counts = np.log(baseline["occurrences"])
+    coefficients = np.linalg.lstsq(np.vander(baseline_log_counts, 2), baseline_apd)[0]
+    scale = (
+        np.median(np.abs(baseline_apd - np.polyval(coefficients, baseline_log_counts)))
+        / _NORMAL_QUARTILE
+    )
+    log_counts = np.log(rows["occurrences"].clip(1, baseline["occurrences"].max()))
+    return np.asarray((apd - np.polyval(coefficients, log_counts)) / max(scale, 1e-3))

@@ -1,7 +1,8 @@
-"""A word's course over the periods of a number: its distance from the first, and its steps.
+"""Semantic change over periods: the distance from a reference period, and the steps.
 
-A trend misses a word that changes once, or that changes and returns. So each period is also tested
-against the one before it, with the test against ordinary words.
+A linear trend misses a word that changes abruptly, or that changes and then reverts. Each period is
+therefore also compared with the previous one. That distance is called a step, and is tested against
+the baseline words.
 """
 
 from collections.abc import Iterator, Sequence
@@ -10,24 +11,27 @@ import numpy as np
 import pandas as pd
 
 from countbridge._contrast.corpus import DocumentMeans, EmbeddedCorpus
-from countbridge._contrast.design import Design, Term, reference_group
-from countbridge._contrast.direction import BAND
-from countbridge._contrast.table import against_ordinary, measure, ordinary_range
+from countbridge._contrast.design import Design, Term, choose_reference_group
+from countbridge._contrast.direction import BAND_COLUMNS
+from countbridge._contrast.table import baseline_range, compare_with_baseline, measure
 from countbridge._stats.corrections import false_discovery_rates
 
-STEPS = ["step", "step_ordinary", "step_excess_q"]
-TIMELINE = [
+STEP_COLUMNS = ["step", "step_ordinary", "step_excess_q"]
+TIMELINE_COLUMNS = [
     *("word", "group", "distance", "low", "high", "occurrences", "units", "reference"),
-    *STEPS,
+    *STEP_COLUMNS,
 ]
 
 
 def step_table(corpus: EmbeddedCorpus, words: Sequence[str], threads: int) -> pd.DataFrame:
-    """Test each word's periods against the `previous` ones. The q-values span all rows."""
+    """Test each word's step from every period to the next.
+
+    The q-values are adjusted over all rows.
+    """
     design = corpus.design
     cells = [cell for cell in range(len(design.cell_names)) if cell % len(design.group_names)]
-    terms = [_term(design, cell, cell - 1) for cell in cells]
-    table = against_ordinary(corpus, words, terms, None, threads)
+    terms = [_period_term(design, cell, cell - 1) for cell in cells]
+    table = compare_with_baseline(corpus, words, terms, None, threads)
     columns = {
         "word": table["word"],
         "group": [design.cell_names[cell] for cell in cells] * len(words),
@@ -40,54 +44,66 @@ def step_table(corpus: EmbeddedCorpus, words: Sequence[str], threads: int) -> pd
     return pd.DataFrame(columns)
 
 
-def timeline(
+def timeline_table(
     corpus: EmbeddedCorpus, word: str, sample: DocumentMeans, steps: pd.DataFrame, threads: int
 ) -> pd.DataFrame:
-    """Describe every period, for the figure. `listed_rows` takes what timeline.tsv has."""
+    """Tabulate a word's distance, step and frequency in every period, for the figure.
+
+    `trim_timeline` reduces the result to the contents of timeline.tsv.
+    """
     design = corpus.design
-    table = pd.DataFrame(_distances(corpus, word, sample, threads))
-    table = table.reindex(columns=[*TIMELINE[: -len(STEPS)], *BAND, "is_listed"])
-    uses = np.bincount(design.cells(sample.use_documents), minlength=len(table))
-    table["per_million"] = 1e6 * uses / np.maximum(corpus.cell_tokens, 1)
-    return table.merge(steps.loc[steps["word"] == word, ["group", *STEPS]], "left", "group")
+    table = pd.DataFrame(_distance_rows(corpus, word, sample, threads))
+    table = table.reindex(
+        columns=[*TIMELINE_COLUMNS[: -len(STEP_COLUMNS)], *BAND_COLUMNS, "is_listed"]
+    )
+    counts = np.bincount(design.cells(sample.occurrence_documents), minlength=len(table))
+    table["per_million"] = 1e6 * counts / np.maximum(corpus.tokens_per_cell, 1)
+    return table.merge(steps.loc[steps["word"] == word, ["group", *STEP_COLUMNS]], "left", "group")
 
 
-def listed_rows(table: pd.DataFrame) -> pd.DataFrame:
-    """Keep the rows and columns of timeline.tsv."""
-    rows = table.loc[table["is_listed"], TIMELINE].reset_index(drop=True)
+def trim_timeline(table: pd.DataFrame) -> pd.DataFrame:
+    """Keep only the rows and columns that belong in timeline.tsv."""
+    rows = table.loc[table["is_listed"], TIMELINE_COLUMNS].reset_index(drop=True)
     return rows.astype({"occurrences": int, "units": int})
 
 
-def _distances(
+def _distance_rows(
     corpus: EmbeddedCorpus, word: str, sample: DocumentMeans, threads: int
 ) -> Iterator[dict[str, object]]:
-    """By default, the reference is the first period in which enough units use the word."""
+    """Yield a row for each cell, with the word's distance from the reference period.
+
+    By default, that is the first period of the stratum in which enough units use the word.
+    """
     design = corpus.design
-    periods, names = len(design.group_names), design.cell_names
-    for first in range(0, len(names), periods):
-        documents = sample.documents[design.strata[sample.documents] == first // periods]
+    n_periods, names = len(design.group_names), design.cell_names
+    for first_cell in range(0, len(names), n_periods):
+        documents = sample.documents[design.strata[sample.documents] == first_cell // n_periods]
         if design.reference is None:
             groups, units = design.groups[documents], design.units[documents]
-            start = reference = first + reference_group(groups, units)
+            start = reference = first_cell + choose_reference_group(groups, units)
         else:
-            start, reference = first, first + design.reference
-        for cell in range(first, first + periods):
+            start, reference = first_cell, first_cell + design.reference
+        for cell in range(first_cell, first_cell + n_periods):
             row: dict[str, object] = {}
-            if cell == reference:  # it is listed only if it has a step
-                inside = documents[design.cells(documents) == cell]
-                uses = np.count_nonzero(design.cells(sample.use_documents) == cell)
-                row = dict.fromkeys(["distance", *BAND], 0.0)
-                row |= {"occurrences": uses, "units": len(np.unique(design.units[inside]))}
+            if cell == reference:  # timeline.tsv lists this row only if it has a step
+                in_cell = documents[design.cells(documents) == cell]
+                n_occurrences = np.count_nonzero(design.cells(sample.occurrence_documents) == cell)
+                row = dict.fromkeys(["distance", *BAND_COLUMNS], 0.0)
+                row |= {
+                    "occurrences": n_occurrences,
+                    "units": len(np.unique(design.units[in_cell])),
+                }
             elif cell >= start:
-                term = _term(design, cell, reference)
-                band = zip(BAND, ordinary_range(corpus, term, threads), strict=True)
+                term = _period_term(design, cell, reference)
+                band = zip(BAND_COLUMNS, baseline_range(corpus, term, threads), strict=True)
                 row = vars(measure(corpus, word, sample, term)) | dict(band)
             is_listed = cell > start or cell == start != reference
             labels = {"word": word, "group": names[cell], "reference": names[reference]}
             yield row | labels | {"is_listed": is_listed}
 
 
-def _term(design: Design, cell: int, reference: int) -> Term:
+def _period_term(design: Design, cell: int, reference: int) -> Term:
+    """Return the term that compares two periods of the same stratum."""
     stratum, group = divmod(cell, len(design.group_names))
     name = f"{design.cell_names[cell]} vs {design.cell_names[reference]}"
     within = stratum if design.stratum_names else None

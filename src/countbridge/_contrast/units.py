@@ -1,7 +1,8 @@
-"""Finds the unit of analysis among the columns that the user did not name.
+"""Inference of the unit of analysis from the columns that the user did not name.
 
-If speakers are nested in groups and each gave many speeches, then a test that takes speeches as
-independent finds differences between any two groups of speakers (pseudoreplication).
+The unit is the cluster in the cluster-robust errors and permutation tests. If speakers are nested
+in groups and each gave many speeches, a test that treats speeches as independent finds spurious
+differences between any two groups of speakers (pseudoreplication).
 """
 
 from collections.abc import Mapping
@@ -9,54 +10,70 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from countbridge._contrast.labels import Labels, labels_of, read_times
+from countbridge._contrast.labels import Labels, encode_labels, read_times
 from countbridge._errors import CountbridgeError
+from countbridge._options import option
 
-_MIN_REPEATED = 3  # values in each group, for a column to be a candidate
-_MIN_VALUES = 10  # to a group, for a candidate to be taken without asking
-_NESTED_SHARE = 0.95
+_MIN_REPEATED_VALUES = 3  # a candidate column needs this many repeated values in every group
+_MIN_VALUES_PER_GROUP = 10  # with fewer, the user must choose the unit
+_MIN_NESTED_FRACTION = 0.95  # this fraction of repeated values must occur in only one group
 
 _Codes = NDArray[np.intp]
 
 
 def infer_unit(
-    columns: Mapping[str, list[str]], groups: Labels, is_trend: bool, counted: NDArray[np.bool_]
+    columns: Mapping[str, list[str]], groups: Labels, is_trend: bool, is_original: NDArray[np.bool_]
 ) -> tuple[str, Labels] | None:
-    """The column that is nested in the groups, if there is one. An unclear choice is refused.
+    """Return the name and labels of the coarsest column that is nested in the groups, or None.
 
-    A trend's `groups` are its periods, but it needs only as many values as two groups do.
-    Only the `counted` documents are evidence, since copies repeat every value.
+    Raise if the choice is ambiguous. For a trend, `groups` are the periods, but the column needs
+    only as many values as for two groups. Duplicate documents are ignored, because they repeat
+    every value.
     """
-    candidates, in_group = {}, groups.codes[counted]
+    candidates, group_codes = {}, groups.codes[is_original]
     for name, cells in columns.items():
-        if len(set(cells)) > len(cells) - _MIN_REPEATED:  # such as an id, which is slow to label
+        # Skip nearly unique columns, such as ids, which are slow to encode.
+        if len(set(cells)) > len(cells) - _MIN_REPEATED_VALUES:
             continue
-        # A document with an empty cell is a unit of its own.
-        labels = labels_of([cell or f"(document {at})" for at, cell in enumerate(cells, 1)])
-        repeated, is_nested = _repeated_values(codes := labels.codes[counted], in_group)
-        pairs = np.unique((codes * len(groups.names) + in_group)[repeated[codes]])
-        fewest = np.bincount(pairs % len(groups.names), minlength=len(groups.names)).min()
-        if fewest >= _MIN_REPEATED and is_nested and read_times(cells) is None:
+        # Each document with an empty cell forms a separate unit.
+        labels = encode_labels(
+            [cell or f"(document {number})" for number, cell in enumerate(cells, 1)]
+        )
+        is_repeated, is_nested = _measure_nesting(codes := labels.codes[is_original], group_codes)
+        pairs = np.unique((codes * len(groups.names) + group_codes)[is_repeated[codes]])
+        min_repeated = np.bincount(pairs % len(groups.names), minlength=len(groups.names)).min()
+        if min_repeated >= _MIN_REPEATED_VALUES and is_nested and read_times(cells) is None:
             candidates[name] = labels
     if not candidates:
         return None
-    sizes = {name: len(np.unique(each.codes[counted])) for name, each in candidates.items()}
-    coarsest = min(sizes, key=sizes.__getitem__)
-    outer = candidates[coarsest].codes[counted]
-    if sizes[coarsest] >= _MIN_VALUES * (2 if is_trend else len(groups.names)) and all(
-        _repeated_values(each.codes[counted], outer)[1] for each in candidates.values()
+    n_values = {
+        name: len(np.unique(candidate.codes[is_original])) for name, candidate in candidates.items()
+    }
+    coarsest = min(n_values, key=n_values.__getitem__)
+    coarsest_codes = candidates[coarsest].codes[is_original]
+    if n_values[coarsest] >= _MIN_VALUES_PER_GROUP * (2 if is_trend else len(groups.names)) and all(
+        _measure_nesting(candidate.codes[is_original], coarsest_codes)[1]
+        for candidate in candidates.values()
     ):
         return coarsest, candidates[coarsest]
-    listed = ", ".join(f"{name!r:.40} ({size:,} values)" for name, size in list(sizes.items())[:10])
+    choices = ", ".join(
+        f"{name!r:.40} ({count:,} values)" for name, count in list(n_values.items())[:10]
+    )
     raise CountbridgeError(
-        f"documents in the same group share values of {listed}, so they may not be independent; "
-        "name the unit with --unit COLUMN, or give --unit line if every row is independent (--unit "
-        "file for whole files)"
+        f"documents in the same group share values of {choices}, so they may not be independent; "
+        f"set {option('unit')} to the column that identifies independent units, or use "
+        f"{option('unit', 'line')} if every row is independent ({option('unit', 'file')} for "
+        "whole files)"
     )
 
 
-def _repeated_values(inner: _Codes, outer: _Codes) -> tuple[NDArray[np.bool_], bool]:
-    """Which values of `inner` are repeated, and whether nearly all of those have one `outer`."""
-    repeated, size = np.bincount(inner) > 1, outer.max() + 1
-    homes = np.bincount(np.unique(inner * size + outer) // size)
-    return repeated, bool(np.sum(homes[repeated] == 1) >= _NESTED_SHARE * repeated.sum())
+def _measure_nesting(inner: _Codes, outer: _Codes) -> tuple[NDArray[np.bool_], bool]:
+    """Return a mask of the repeated `inner` values, and whether they are nested in `outer`.
+
+    They count as nested if nearly all of them occur with a single `outer` value.
+    """
+    is_repeated, n_outer = np.bincount(inner) > 1, outer.max() + 1
+    n_parents = np.bincount(np.unique(inner * n_outer + outer) // n_outer)
+    return is_repeated, bool(
+        np.sum(n_parents[is_repeated] == 1) >= _MIN_NESTED_FRACTION * is_repeated.sum()
+    )
