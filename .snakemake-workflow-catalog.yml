@@ -1,4 +1,4 @@
 usage:
   software-stack-deployment:
     conda: true
-  report: false
+  report: true

@@ -19,27 +19,21 @@ from unittest import mock
 import yaml
 
 import countbridge as cb
-from countbridge._bridge.induce import Induced
 from countbridge._cli.main import _COMMANDS, main
-from countbridge._compare.alignment import Alignment
-from countbridge._compare.api import Comparison
 from countbridge._config import Config, config_values
-from countbridge._contrast.api import Contrast
-from countbridge._contrast.export import WordVectors
-from countbridge._spaces.space import Components
 from countbridge._text.spec import TextSpec, flag_of
 
 ROOT = Path(__file__).resolve().parents[1]
 START, END = "<!-- website/reference.py writes from here -->", "<!-- to here -->"
-PUBLIC: dict[str, list[Any]] = {
-    "Vectors": [cb.Space, Components, cb.read_vectors, cb.write_vectors, cb.train, cb.count],
-    "Maps": [cb.fit, cb.load, cb.Bridge, Induced, cb.solve],
-    "Texts": [cb.tokenize, cb.TextVectorizer],
-    "Static sentence encoders": [cb.distill, cb.StaticEncoder],
-    "Scores": [cb.evaluate, cb.compare, Comparison],
-    "Aligning": [cb.align, Alignment],
-    "Meaning by group": [cb.contrast, Contrast, WordVectors],
-    "Errors": [cb.CountbridgeError, cb.CountbridgeWarning],
+PUBLIC = {
+    "Vectors": ["Space", "Components", "read_vectors", "write_vectors", "train", "count"],
+    "Maps and out-of-vocabulary words": ["fit", "load", "Bridge", "Induced", "solve"],
+    "Texts": ["tokenize", "TextVectorizer"],
+    "Static sentence encoders": ["distill", "StaticEncoder"],
+    "Evaluation": ["evaluate", "compare", "Comparison"],
+    "Alignment": ["align", "Alignment"],
+    "Semantic change": ["contrast", "Contrast", "WordVectors"],
+    "Errors": ["CountbridgeError", "CountbridgeWarning"],
 }
 SHARED_OPTIONS = "reading the corpus", "reading vectors"
 LONGEST_DEFAULT = 60  # a longer one is left to the description
