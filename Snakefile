@@ -65,4 +65,8 @@ rule prepare:
             name=sorted({name for run in ["", *RUNS] for name in environment_names({"run": run})}),
         ),
         [shared("<results>/{run}benchmarks", run=run) for run in ["", *RUNS]],
-        [files for corpus, files in INPUTS.corpora.items() if known_corpus(corpus) in DOWNLOADS],
+        [
+            files
+            for corpus, files in INPUTS.corpora.items()
+            if builtin_corpus_name(corpus) in DOWNLOADABLE_CORPORA
+        ],

@@ -55,7 +55,7 @@ def reuters(nltk_data: Path) -> list[str]:
     return [" ".join(html.unescape(file.read_text("latin-1")).split()) for file in files]
 
 
-def documents(corpus: Path, n_documents: int) -> list[list[str]]:
+def split_into_documents(corpus: Path, n_documents: int) -> list[list[str]]:
     """Tokenise a corpus, and split it into `n_documents` documents of equal length."""
     from countbridge import tokenize
 
@@ -66,7 +66,7 @@ def documents(corpus: Path, n_documents: int) -> list[list[str]]:
     ]
 
 
-def unpack(revision: str, folder: Path) -> None:
+def extract_revision(revision: str, folder: Path) -> None:
     """Extract the files of a git revision into a folder."""
     folder.mkdir(parents=True, exist_ok=True)
     archive = subprocess.check_output(["git", "archive", revision], cwd=ROOT)
@@ -83,7 +83,7 @@ def timed(function: Callable[[], _Result], repeats: int = 1) -> tuple[float, _Re
     return min(times), result
 
 
-def cost(source: Path, *arguments: object) -> dict[str, float]:
+def measure_command(source: Path, *arguments: object) -> dict[str, float]:
     """Measure a command's wall time and peak memory, with `source` as PYTHONPATH (Linux only)."""
     start = time.perf_counter()
     stdout = subprocess.check_output(
@@ -104,7 +104,7 @@ def one_core() -> Iterator[None]:
         os.sched_setaffinity(0, cores)
 
 
-def four_scores(vectors: object) -> dict[str, float]:
+def score_on_benchmarks(vectors: object) -> dict[str, float]:
     """Return the scores on MEN, WordSim-353, SimLex and MSR (by CosAdd), and their mean."""
     from countbridge import evaluate
 
@@ -112,7 +112,7 @@ def four_scores(vectors: object) -> dict[str, float]:
     return {**table.set_index("benchmark")["score"], "mean": table["score"].mean()}
 
 
-def show(rows: Sequence[Mapping[str, object]]) -> None:
+def print_table(rows: Sequence[Mapping[str, object]]) -> None:
     import pandas as pd
 
     print(pd.DataFrame(rows).to_string(index=False, float_format="{:.4g}".format))

@@ -16,7 +16,7 @@ def sentences(text: str) -> list[str]:
     return re.split(r"(?<=[.!?]) ", " ".join(text.split()))
 
 
-def dated(nltk_data: Path, name: str) -> pd.DataFrame:
+def load_addresses(nltk_data: Path, name: str) -> pd.DataFrame:
     """Load the State of the Union or inaugural addresses, with the year and president of each."""
     files = sorted(nltk_data.glob(f"corpora/{name}/*-*.txt"))
     rows = [(*file.stem.split("-")[:2], file.read_text("latin-1")) for file in files]

@@ -88,8 +88,8 @@ def main() -> None:
             for n_pairs in (None, 500):
                 scores = score_alignment(source, target, n_pairs)
                 rows.append({"from": source_name, "to": target_name, **scores})
-    _common.show(rows)
-    _common.show(
+    _common.print_table(rows)
+    _common.print_table(
         [{"from": name} | row for name in others for row in score_extension(others[name], news)]
     )
 

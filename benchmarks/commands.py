@@ -128,7 +128,7 @@ def write_inputs(texts: list[str], vectors: Path | None) -> None:
 
 
 def command_cost(job: Job) -> dict[str, float]:
-    return _common.cost(_common.ROOT / "src", *shlex.split(job.command))
+    return _common.measure_command(_common.ROOT / "src", *shlex.split(job.command))
 
 
 def measure(size: str) -> list[dict[str, object]]:
@@ -162,11 +162,11 @@ def main() -> None:
             os.chdir(folder / size)
             write_inputs(texts, vectors)
             if size == "first use":  # includes compiling the kernels that earlier commands did not
-                _common.show(
+                _common.print_table(
                     [{size: name, **command_cost(job)} for name, job in make_jobs().items()]
                 )
             else:
-                _common.show(measure(size))
+                _common.print_table(measure(size))
 
 
 if __name__ == "__main__":

@@ -57,7 +57,7 @@ def main() -> None:
                 "components": len(first.T),
             }
         )
-    _common.show(rows)
+    _common.print_table(rows)
 
 
 if __name__ == "__main__":

@@ -35,7 +35,7 @@ def run_placebos(folder: Path) -> None:
         "words": ["immigration"],
         "vectors": cb.read_vectors(folder / "congress_vectors.txt"),
     }
-    _common.show(
+    _common.print_table(
         [cb.contrast(speeches, by=by, **common_options).table.iloc[0] for by in ("party", "gender")]
     )
     rng, n_speeches, rows = np.random.default_rng(0), len(speeches), []
@@ -65,7 +65,7 @@ def run_placebos(folder: Path) -> None:
         covered = (table["low"] <= 0) & (table["high"] >= 0)
         rates = {"p ≤ 0.05": (table["p"] <= 0.05).mean(), "covers 0": covered.mean()}
         rows.append({"placebo": name, "trials": len(table), **rates})
-    _common.show(rows)
+    _common.print_table(rows)
 
 
 def plant_change(
@@ -108,7 +108,7 @@ def evaluate_planted_change(name: str, texts: Texts, count_range: tuple[int, int
                 "Pearson with log count": table["change"].corr(np.log(table["occurrences"])),
             }
         )
-    _common.show(rows)
+    _common.print_table(rows)
 
 
 def evaluate_semeval(folder: Path, vectors: Path) -> None:
@@ -119,7 +119,7 @@ def evaluate_semeval(folder: Path, vectors: Path) -> None:
         result = cb.contrast(files, by="file", words=rated["word"], vectors=source, tokenized=True)
         scores = result.table[["change", "distance"]].corrwith(rated["rating"], method="spearman")
         rows.append({"Spearman with ratings, vectors": name, **scores})
-    _common.show(rows)
+    _common.print_table(rows)
 
 
 def evaluate_semcor(nltk_data: Path) -> None:
@@ -132,7 +132,7 @@ def evaluate_semcor(nltk_data: Path) -> None:
             pd.Series(grades.values()), method="spearman"
         )
         rows.append({"Spearman with SemCor": genre, "words": len(grades), **scores})
-    _common.show(rows)
+    _common.print_table(rows)
 
 
 def main() -> None:
@@ -149,7 +149,7 @@ def main() -> None:
         "Reuters", list(map(cb.tokenize, _common.reuters(arguments.nltk_data))), (50, 3000)
     )
     evaluate_planted_change(
-        "default corpus", _common.documents(arguments.corpus, 100_000), (100, 10_000)
+        "default corpus", _common.split_into_documents(arguments.corpus, 100_000), (100, 10_000)
     )
 
 

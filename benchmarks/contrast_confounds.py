@@ -192,11 +192,14 @@ def main() -> None:
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", cb.CountbridgeWarning)
     data = arguments.nltk_data
-    addresses, novels = _corpora.dated(data, "state_union"), _corpora.novels(data)
+    addresses, novels = _corpora.load_addresses(data, "state_union"), _corpora.novels(data)
     films, stories = _corpora.texts(data, "movie_reviews/*/*.txt"), _common.reuters(data)
     dated = {
         "State of the Union": (addresses[["year", "text"]], "english"),
-        "inaugural addresses": (_corpora.dated(data, "inaugural")[["year", "text"]], "english"),
+        "inaugural addresses": (
+            _corpora.load_addresses(data, "inaugural")[["year", "text"]],
+            "english",
+        ),
         "Machado de Assis": (novels, "portuguese"),
     }
     by_speaker = {

@@ -24,7 +24,7 @@ def main() -> None:
     parser = _common.parser(__doc__)
     _common.add_nltk_data(parser)
     arguments = parser.parse_args()
-    documents, rng = _common.documents(arguments.corpus, N_DOCUMENTS), random.Random(0)
+    documents, rng = _common.split_into_documents(arguments.corpus, N_DOCUMENTS), random.Random(0)
     source, vectors = _common.ROOT / "src", arguments.nltk_data / _common.NEWS_VECTORS
     one_word, all_words = ("--word", "government"), ("--all-words",)
     jobs = {
@@ -45,17 +45,19 @@ def main() -> None:
             frame.to_csv(file, index=False)
             shared_flags = "--corpus", file, "--field", "text", "--threads", arguments.threads
             count_cost, rows = (
-                _common.cost(source, "count", *shared_flags, "--out", Path(name, "counts")),
+                _common.measure_command(
+                    source, "count", *shared_flags, "--out", Path(name, "counts")
+                ),
                 [],
             )
             for by, words in cases:
                 flags = "--by", by, *words, "--vectors", vectors, "--out", Path(name, "out")
-                contrast_cost = _common.cost(source, "contrast", *shared_flags, *flags)
+                contrast_cost = _common.measure_command(source, "contrast", *shared_flags, *flags)
                 ratio = {"times count": contrast_cost["seconds"] / count_cost["seconds"]}
                 rows.append(
                     {"documents": len(frame), "by": by, "words": words[-1]} | contrast_cost | ratio
                 )
-            _common.show(rows)
+            _common.print_table(rows)
 
 
 if __name__ == "__main__":

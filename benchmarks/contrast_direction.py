@@ -116,7 +116,9 @@ def simulate_placebos(
 
 def read_paragraphs(nltk_data: Path) -> pd.DataFrame:
     """Read the State of the Union addresses, with one row per paragraph."""
-    addresses = _corpora.dated(nltk_data, "state_union").rename_axis("address").reset_index()
+    addresses = (
+        _corpora.load_addresses(nltk_data, "state_union").rename_axis("address").reset_index()
+    )
     rows = addresses.assign(text=addresses["text"].str.split("\n")).explode("text")
     rows = rows[rows["text"].str.strip() != ""].reset_index(drop=True)
     return rows.assign(half=np.random.default_rng(0).integers(2, size=len(rows)))
@@ -135,7 +137,7 @@ def run_placebos(frame: pd.DataFrame, vectors: cb.Space) -> None:
         "varying within addresses": (by_address, label_documents),
     }
     years = frame["year"].to_numpy(float)
-    _common.show(
+    _common.print_table(
         [
             {"placebo": name} | row
             for name, (corpus, label) in cases.items()
@@ -182,7 +184,7 @@ def evaluate_small_group_bias(corpus: EmbeddedCorpus) -> None:
             uncorrected_change=("uncorrected", "mean"),
         )
     )
-    _common.show(summary.reset_index(names="subsampled to a tenth").to_dict("records"))
+    _common.print_table(summary.reset_index(names="subsampled to a tenth").to_dict("records"))
 
 
 def evaluate_film_reviews(nltk_data: Path) -> None:
@@ -192,7 +194,9 @@ def evaluate_film_reviews(nltk_data: Path) -> None:
     rows = add_q_values(
         pd.concat(result.axis(word, AXIS.positive, AXIS.negative)[1:] for word in words)
     )
-    _common.show(rows[["word", "difference", "p", "ordinary", "excess_q"]].to_dict("records"))
+    _common.print_table(
+        rows[["word", "difference", "p", "ordinary", "excess_q"]].to_dict("records")
+    )
 
 
 def evaluate_planted_interaction(frame: pd.DataFrame) -> None:
@@ -218,19 +222,19 @@ def evaluate_planted_interaction(frame: pd.DataFrame) -> None:
                 "others": " ".join(detected[~detected.isin(swaps)]) or "none",
             }
         )
-    _common.show(rows)
+    _common.print_table(rows)
 
 
 def rank_fixed_phrases(nltk_data: Path) -> None:
     """Print the ranks of words that really changed, and of words that occur in a fixed phrase."""
-    addresses = _corpora.dated(nltk_data, "state_union")[["year", "text"]]
+    addresses = _corpora.load_addresses(nltk_data, "state_union")[["year", "text"]]
     table = cb.contrast(addresses, by="year", min_count=50).table
     ranks = (
         table[["change", "distance"]]
         .rank(ascending=False)
         .assign(word=table["word"], of=len(table))
     )
-    _common.show(
+    _common.print_table(
         ranks.query("word in ('nuclear', 'soviet', 'joint', 'session')").to_dict("records")
     )
 
@@ -243,9 +247,9 @@ def measure_costs(nltk_data: Path) -> None:
             *("--vectors", nltk_data / _common.NEWS_VECTORS, "--out", out),
         )
         runs = {"plain": plain, "with both": (*plain, "--near", *CONCEPTS, "--axis", AXIS.name)}
-        _common.show(
+        _common.print_table(
             [
-                {"command": name} | _common.cost(_common.ROOT / "src", *runs[name])
+                {"command": name} | _common.measure_command(_common.ROOT / "src", *runs[name])
                 for name in ("plain", "with both") * 3
             ]
         )

@@ -131,7 +131,7 @@ def evaluate_tail_p(name: str, result: Any) -> Row:
 
 def show(title: str, rows: Iterator[Row]) -> None:
     print(f"\n{title}")
-    _common.show(list(rows))
+    _common.print_table(list(rows))
 
 
 def main() -> None:
@@ -173,8 +173,8 @@ def main() -> None:
     trends = {
         name: cb.contrast(frame[["year", "text"]], by="year", min_count=min_count)
         for name, frame, min_count in (
-            ("State of the Union", _corpora.dated(data, "state_union"), 10),
-            ("inaugural addresses", _corpora.dated(data, "inaugural"), 10),
+            ("State of the Union", _corpora.load_addresses(data, "state_union"), 10),
+            ("inaugural addresses", _corpora.load_addresses(data, "inaugural"), 10),
             ("Machado de Assis", _corpora.novels(data), 50),
         )
     }

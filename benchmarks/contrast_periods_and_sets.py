@@ -99,19 +99,19 @@ def main() -> None:
     arguments = parser.parse_args()
     nltk_data = arguments.nltk_data
     warnings.simplefilter("ignore", cb.CountbridgeWarning)
-    addresses = _corpora.dated(nltk_data, "state_union")[["year", "text"]]
+    addresses = _corpora.load_addresses(nltk_data, "state_union")[["year", "text"]]
     rows = [evaluate_steps("State of the Union", addresses, "line")]
     if arguments.un:
         speeches = _corpora.general_debate(arguments.un)
         rows.append(evaluate_steps("UN General Debate", speeches, "country"))
-    _common.show(rows)
+    _common.print_table(rows)
     vectors = cb.read_vectors(nltk_data / _common.NEWS_VECTORS)
     # Only `p` is used, so the baseline words need not be measured.
     with (
         one_blas_thread(),
         patch("countbridge._contrast.direction.select_baseline_words", lambda _: []),
     ):
-        _common.show(run_set_placebos(read_paragraphs(nltk_data), vectors))
+        _common.print_table(run_set_placebos(read_paragraphs(nltk_data), vectors))
 
 
 if __name__ == "__main__":

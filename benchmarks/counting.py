@@ -22,18 +22,20 @@ def main() -> None:
     for corpus in arguments.corpora:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
-            _common.unpack(arguments.baseline, folder)
+            _common.extract_revision(arguments.baseline, folder)
             sources, costs = {"ours": _common.ROOT / "src", "baseline": folder / "src"}, {}
             for version in REPEATS * list(sources):
                 shutil.rmtree(folder / version, ignore_errors=True)
                 options = "--min-count", 20, "--skip-bad-bytes", "--out", folder / version
-                cost = _common.cost(sources[version], "count", "--corpus", corpus, *options)
+                cost = _common.measure_command(
+                    sources[version], "count", "--corpus", corpus, *options
+                )
                 costs[version] = min(cost, costs.get(version, cost), key=lambda run: run["seconds"])
             is_same = filecmp.cmp(folder / "ours/counts.npz", folder / "baseline/counts.npz", False)
         ours, baseline = costs["ours"], costs["baseline"]["seconds"]
         ratios = {"baseline": baseline, "ratio": ours["seconds"] / baseline, "same counts": is_same}
         rows.append({"corpus": corpus, **ours, **ratios})
-    _common.show(rows)
+    _common.print_table(rows)
 
 
 if __name__ == "__main__":

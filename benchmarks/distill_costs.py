@@ -35,7 +35,7 @@ def measure_fit(folder: Path, texts: list[str], embeddings: np.ndarray, *options
     np.save(folder / "embeddings.npy", embeddings)
     files = "--corpus", folder / "texts.txt", "--embeddings", folder / "embeddings.npy"
     command = "distill", *files, "--out", folder / "fitted", *options
-    return {"texts": len(texts), **_common.cost(_common.ROOT / "src", *command)}
+    return {"texts": len(texts), **_common.measure_command(_common.ROOT / "src", *command)}
 
 
 def main() -> None:
@@ -61,7 +61,7 @@ def main() -> None:
             for name, encoder in encoders.items():
                 seconds = _common.timed(lambda e=encoder: e.encode(subset), repeats=3)[0]
                 rows.append({"encoder": name, "seconds": seconds})
-        _common.show([row | {"speed-up": teacher_seconds / row["seconds"]} for row in rows])
+        _common.print_table([row | {"speed-up": teacher_seconds / row["seconds"]} for row in rows])
 
         options = "--threads", threads, "--tokenizer", folder / "static"
         rows = [measure_fit(folder, subset, embeddings, *options) | {"tokeniser": "given"}]
@@ -72,7 +72,7 @@ def main() -> None:
             rows += [
                 measure_fit(folder, texts[:size], vectors, *options[:2]) | {"tokeniser": "trained"}
             ]
-        _common.show(rows)
+        _common.print_table(rows)
 
 
 if __name__ == "__main__":

@@ -102,7 +102,7 @@ def main() -> None:
         encoders[f"ours on {name}, 256"] = fit(texts, teacher, dim=256)
         encoders[f"ours on {name}, 1,000 texts"] = fit(subset, teacher)
         encoders[f"ours on {name}, embeddings alone"] = fit(texts, embeddings=teacher.encode(texts))
-    _common.show(
+    _common.print_table(
         [
             {"encoder": name} | {task: score(encoder.encode) for task, (_, score) in tasks.items()}
             for name, encoder in encoders.items()

@@ -48,4 +48,4 @@ def estimate(preset: str) -> dict[str, object]:
 
 
 if __name__ == "__main__":
-    _common.show(list(map(estimate, TOKENS)))
+    _common.print_table(list(map(estimate, TOKENS)))

@@ -19,7 +19,7 @@ from sklearn.linear_model import Ridge
 
 from countbridge._counting.cooccurrence import count_cooccurrences
 from countbridge._counting.spec import ContextSpec, WeightSpec
-from countbridge._counting.weighting import weigh
+from countbridge._counting.weighting import apply_weighting
 from countbridge._solvers.exact import ExactSolver
 from countbridge._text.tokenizer import tokenize_corpus
 from countbridge._text.vocabulary import build_vocabulary
@@ -91,13 +91,13 @@ def main() -> None:
     )
     rows = []
     for name in arguments.sources:
-        source = weigh(counts, 1, WeightSpec(name))[train]
+        source = apply_weighting(counts, 1, WeightSpec(name))[train]
         with warnings.catch_warnings(action="ignore"):  # the table shows the residual
             row = compare(
                 source, targets[train], arguments.l2, arguments.peer_columns, arguments.threads
             )
         rows.append({"source": name, **row})
-    _common.show(rows)
+    _common.print_table(rows)
 
 
 if __name__ == "__main__":

@@ -18,7 +18,9 @@ EXTENDED_WORDS = 2_000_000
 
 
 def measure_fit(source: Path, corpus: Path, vectors: Path, out: Path) -> dict[str, float]:
-    costs = _common.cost(source, "fit", "--corpus", corpus, "--vectors", vectors, "--out", out)
+    costs = _common.measure_command(
+        source, "fit", "--corpus", corpus, "--vectors", vectors, "--out", out
+    )
     return costs | {"map_mb": sum(file.stat().st_size for file in out.iterdir()) / 1e6}
 
 
@@ -41,7 +43,7 @@ def main() -> None:
     ours, vectors = _common.ROOT / "src", arguments.nltk_data / _common.NEWS_VECTORS
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        _common.unpack(arguments.peer, folder)
+        _common.extract_revision(arguments.peer, folder)
         stories, warm_up_corpus = folder / "reuters.txt", folder / "few.txt"
         lines = _common.reuters(arguments.nltk_data)
         stories.write_text("\n".join(lines), "utf-8")
@@ -54,14 +56,16 @@ def main() -> None:
         costs["ratio"] = {
             key: costs["ours"][key] / old for key, old in costs[arguments.peer].items()
         }
-        _common.show([{"fit": label, **row} for label, row in costs.items()])
+        _common.print_table([{"fit": label, **row} for label, row in costs.items()])
 
         size_mb = write_padded_vectors(vectors, folder / "old.bin")
-        extended = _common.cost(
+        extended = _common.measure_command(
             *(ours, "induce", folder / "ours", "--corpus", corpus, "--new-words"),
             *("--extend", folder / "old.bin", "--out", folder / "all.bin"),
         )
-        _common.show([{"vectors_mb": size_mb, **extended, "ratio": extended["peak_mb"] / size_mb}])
+        _common.print_table(
+            [{"vectors_mb": size_mb, **extended, "ratio": extended["peak_mb"] / size_mb}]
+        )
 
 
 if __name__ == "__main__":

@@ -80,7 +80,7 @@ def main() -> None:
         "default": bridge.induce(text, threads=arguments.threads),
         "no subwords": bridge.induce(text, spelling=False, threads=arguments.threads),
     }
-    _common.show(
+    _common.print_table(
         [
             {"group": group, "method": method, **score(induced, space, true_rows)}
             for group, true_rows in groups.items()
@@ -107,7 +107,7 @@ def main() -> None:
                 "induced": crowding(known.vectors, np.array([default[word] for word in words])),
             }
         )
-    _common.show(rows)
+    _common.print_table(rows)
 
 
 if __name__ == "__main__":

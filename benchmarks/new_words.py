@@ -41,7 +41,7 @@ from countbridge._bridge.spec import MapSpec
 from countbridge._bridge.stored import write_map
 from countbridge._evaluation.benchmark_files import load_benchmark
 from countbridge._evaluation.benchmarks import Similarity
-from countbridge._evaluation.scores import Scored, compare_scores
+from countbridge._evaluation.scores import BenchmarkScore, compare_scores
 from countbridge._evaluation.scoring import score_benchmarks
 from countbridge._native.matrices import unit_rows
 from countbridge._spaces.matching import Matching
@@ -62,7 +62,7 @@ SUBWORD_WEIGHTS, NGRAM_NEIGHBOUR_COUNTS = (0.25, 0.5, 1, 2, 4), (3, 10)
 @dataclass
 class Result:
     reciprocal_ranks: dict[int | str, NDArray[np.float64]]  # per word, averaged over samples
-    men: Scored
+    men: BenchmarkScore
     # By column: one matrix per sample. The key "MEN" holds the vectors of the MEN words.
     vectors: dict[int | str, list[Matrix]] = field(default_factory=dict)
 
@@ -129,7 +129,7 @@ class Experiment:
         ranks = neighbour_ranks(np.vstack(centred), self.targets, true_rows, self.threads)
         return (1 / ranks).reshape(len(centred), -1).mean(axis=0)
 
-    def men_score(self, centred: Matrix) -> Scored:
+    def men_score(self, centred: Matrix) -> BenchmarkScore:
         return score_benchmarks(cb.Space(self.men_words, centred), [self.men])[0]
 
     def _sample_windows(self) -> None:
@@ -350,7 +350,7 @@ def show_scores(results: dict[str, Result], weights: NDArray[np.float64], men: b
         ranks = result.reciprocal_ranks
         scores = {column: np.average(ranks[column], weights=weights) for column in COLUMNS}
         rows.append({"method": name, **scores, **({"MEN": result.men.score} if men else {})})
-    _common.show(rows)
+    _common.print_table(rows)
 
 
 def show_gains(
@@ -372,7 +372,9 @@ def show_gains(
     )
     rows.append(("MEN", men.difference, men.low, men.high))
     print(f"\n{name}, with 95% confidence intervals")
-    _common.show([dict(zip(("contexts", "gain", "low", "high"), row, strict=True)) for row in rows])
+    _common.print_table(
+        [dict(zip(("contexts", "gain", "low", "high"), row, strict=True)) for row in rows]
+    )
 
 
 def time_induce_command(fitted: FittedMap, words: list[str]) -> float:
@@ -439,7 +441,7 @@ def main() -> None:
         "Default vs best baseline, reweighted",
     )
     print("\nCalibration of the default recipe")
-    _common.show(calibration)
+    _common.print_table(calibration)
     print(f"\nfit, from tokens and vectors in memory: {fit_seconds:.0f} s")
     print(
         "induce, three words, start-up included: "

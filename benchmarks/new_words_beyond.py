@@ -21,9 +21,9 @@ from countbridge._native.matrices import unit_rows
 from countbridge._solvers.tuning import Problem, Split
 from countbridge._spaces.space import neighbour_ranks
 from countbridge._stats.bootstrap import resampled_means
-from countbridge._studies.beyond.linear import Predictions, WordFeatures, regressed
-from countbridge._studies.beyond.local import by_frequency, by_neighbourhood
-from countbridge._studies.beyond.nonlinear import with_network
+from countbridge._studies.beyond.linear import Predictions, WordFeatures, fit_predict_linear
+from countbridge._studies.beyond.local import add_frequency_correction, add_neighbourhood_correction
+from countbridge._studies.beyond.nonlinear import add_network_correction
 from countbridge._text.spec import TextSpec
 from countbridge._text.tokenizer import tokenize_corpus
 
@@ -82,16 +82,18 @@ def main() -> None:
     features = WordFeatures(directions, np.ones(len(directions)), np.log(occurrences))
     # Each correction starts from the induced direction, scaled optimally for its number of
     # occurrences.
-    scales = regressed(
-        features.contexts[:, None], np.sum(directions * problem.targets, 1)[:, None], split.train
+    scales = fit_predict_linear(
+        features.log_n_contexts[:, None],
+        np.sum(directions * problem.targets, 1)[:, None],
+        split.train,
     )
     start = Predictions("fit", directions * scales)
-    frequency_corrected = by_frequency(problem, features, start)
+    frequency_corrected = add_frequency_correction(problem, features, start)
     maps = {
         "fit": start,
         "by frequency": frequency_corrected,
-        "local": by_neighbourhood(problem, features, frequency_corrected, 0),
-        "nonlinear": with_network(problem, features, frequency_corrected, 0),
+        "local": add_neighbourhood_correction(problem, features, frequency_corrected, 0),
+        "nonlinear": add_network_correction(problem, features, frequency_corrected, 0),
     }
     rows = []
     for column in dict.fromkeys(columns):
@@ -105,7 +107,7 @@ def main() -> None:
             low, high = np.quantile(resampled_means(by_word - baseline), [0.025, 0.975])
             gain = {"gain": np.mean(by_word - baseline), "low": low, "high": high}
             rows.append({"contexts": column, "method": name, "mrr": by_word.mean(), **gain})
-    _common.show(rows)
+    _common.print_table(rows)
     print(*(predictions.settings for predictions in maps.values()), sep="\n")
 
 

@@ -36,7 +36,7 @@ def main() -> None:
     parser.add_argument("corpus", nargs="+", help="files, folders or globs")
     corpus = list(map(os.path.abspath, parser.parse_args().corpus))
     with tempfile.TemporaryDirectory() as name:
-        _common.unpack("HEAD", folder := Path(name))
+        _common.extract_revision("HEAD", folder := Path(name))
         (folder / "large.json").write_text(json.dumps(CONFIG | {"corpus": corpus}))
         subprocess.check_call(
             ["./run", *TARGETS, "--cores", "2", "--configfile", "large.json"],
@@ -48,7 +48,7 @@ def main() -> None:
             job = pd.read_csv(file, sep="\t").iloc[0]
             costs = {"seconds": job["s"], "MiB": job["max_rss"]}
             rows.append({"job": file.relative_to(results / "timings").with_suffix(""), **costs})
-        _common.show(rows)
+        _common.print_table(rows)
         subprocess.check_call(["du", "--human-readable", "--max-depth=1"], cwd=results)
         source = read_explicit(results / "explicit/win5/log")
         print(f"{source.shape[0]:,} words, {source.nnz:,} non-zeros")

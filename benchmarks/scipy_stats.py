@@ -34,4 +34,4 @@ if __name__ == "__main__":
     x, y = np.random.default_rng(0).normal(size=(2, 45))  # as many pairs as a SemEval category has
     calls = (min(repeat(partial(f, x, y), number=200)) / 200 for f in (spearman, stats.spearmanr))
     imports = import_seconds(our_modules), import_seconds(f"{our_modules}, scipy.stats")
-    _common.show([timing_row("import", *imports), timing_row("one correlation", *calls)])
+    _common.print_table([timing_row("import", *imports), timing_row("one correlation", *calls)])

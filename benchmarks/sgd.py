@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from _common import RESULTS, one_core, show, timed
+from _common import RESULTS, one_core, print_table, timed
 from _vowpal import Column, feature_lines
 
 from countbridge._solvers.sgd import SGDSolver
@@ -26,7 +26,7 @@ def compare(results: Path, weighting: str, target: str, columns: int) -> dict[st
     def new_solver() -> SGDSolver:
         return SGDSolver(source, targets, split.train, L2, seed=0)
 
-    seconds, fitted = timed(lambda: new_solver().after(PASSES), repeats=2)
+    seconds, fitted = timed(lambda: new_solver().train_until(PASSES), repeats=2)
     our_time, predicted = seconds / PASSES / targets.shape[1], fitted.predict(source[split.test])
     lines, order, vw_times, differences = feature_lines(source), new_solver().order, [], []
     with tempfile.TemporaryDirectory() as folder:
@@ -51,7 +51,7 @@ if __name__ == "__main__":
     parser.add_argument("--columns", type=int, default=3, help="number of columns for VW to fit")
     options = parser.parse_args()
     with one_core():
-        show(
+        print_table(
             [
                 compare(options.results, weighting, options.target, options.columns)
                 for weighting in ("raw", "log", "ppmi")

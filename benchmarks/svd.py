@@ -13,21 +13,24 @@ from threadpoolctl import threadpool_limits
 
 import countbridge as cb
 from countbridge._counting.cooccurrence import count_cooccurrences
-from countbridge._counting.weighting import weigh
+from countbridge._counting.weighting import apply_weighting
 from countbridge._text.tokenizer import tokenize_corpus
 from countbridge._text.vocabulary import build_vocabulary
 from countbridge._training.spec import paper_spec
-from countbridge._training.svd import decompose
+from countbridge._training.svd import truncated_svd
 
 
 def main() -> None:
     arguments = _common.parser(__doc__).parse_args()
     tokens, spec = tokenize_corpus(arguments.corpus), paper_spec("svd", 100)
     vocab = build_vocabulary(tokens, 10)
-    matrix, rows = weigh(count_cooccurrences(tokens, vocab, spec.context), 1, spec.weight), []
+    matrix, rows = (
+        apply_weighting(count_cooccurrences(tokens, vocab, spec.context), 1, spec.weight),
+        [],
+    )
     for dim in 100, 300:
-        seconds, ours = _common.timed(partial(decompose, matrix, dim, 0, arguments.threads), 2)
-        one_core_seconds, _ = _common.timed(partial(decompose, matrix, dim))
+        seconds, ours = _common.timed(partial(truncated_svd, matrix, dim, 0, arguments.threads), 2)
+        one_core_seconds, _ = _common.timed(partial(truncated_svd, matrix, dim))
         with threadpool_limits(1):
             svds_seconds, (left, values, _) = _common.timed(partial(svds, matrix, dim, rng=0))
         results = {
@@ -36,7 +39,7 @@ def main() -> None:
             "ours": (seconds, ours.words, ours.singular_values),
         }
         for name, (time, words, singular) in results.items():
-            scores = _common.four_scores(cb.Space(vocab.words, words * np.sqrt(singular)))
+            scores = _common.score_on_benchmarks(cb.Space(vocab.words, words * np.sqrt(singular)))
             speed = {"seconds": time, "speed-up": svds_seconds / time}
             rows.append(
                 {
@@ -47,7 +50,7 @@ def main() -> None:
                     **scores,
                 }
             )
-    _common.show(rows)
+    _common.print_table(rows)
 
 
 if __name__ == "__main__":

@@ -28,7 +28,11 @@ WRITERS = {"csv": "to_csv", "parquet": "to_parquet", "arrow": "to_feather"}
 
 def main() -> None:
     arguments = _common.parser(__doc__).parse_args()
-    documents, rng, rows = _common.documents(arguments.corpus, 100_000), random.Random(0), []
+    documents, rng, rows = (
+        _common.split_into_documents(arguments.corpus, 100_000),
+        random.Random(0),
+        [],
+    )
     with tempfile.TemporaryDirectory() as folder:
         for n_copies in 1, 10:
             shuffled = (
@@ -42,7 +46,7 @@ def main() -> None:
                 rows.append(
                     {"rows": len(frame), "file": suffix, "seconds": seconds, "peak_mb": peak}
                 )
-    _common.show(rows)
+    _common.print_table(rows)
 
 
 if __name__ == "__main__":

@@ -16,9 +16,9 @@ from unittest import mock
 import _common
 import numpy as np
 
-from countbridge._counting.cooccurrence import Scratch, count_on_disk
+from countbridge._counting.cooccurrence import CountingResources, count_on_disk
 from countbridge._counting.spec import ContextSpec, WeightSpec
-from countbridge._counting.weighting import weigh
+from countbridge._counting.weighting import apply_weighting
 from countbridge._solvers.exact import ExactSolver
 from countbridge._text.tokenizer import tokenize_corpus
 from countbridge._text.vocabulary import build_vocabulary
@@ -109,11 +109,13 @@ def main() -> None:
     vocab = build_vocabulary(tokens, arguments.min_count)
 
     def count(threads: int) -> Any:
-        return count_on_disk(tokens, vocab, ContextSpec(), Scratch(None, 8 * 10**9, threads))
+        return count_on_disk(
+            tokens, vocab, ContextSpec(), CountingResources(None, 8 * 10**9, threads)
+        )
 
     counts = count(arguments.threads).matrix.as_csr()
-    ppmi = weigh(counts, 1, WeightSpec())
-    targets = svd.decompose(ppmi, 100, 0, arguments.threads).words
+    ppmi = apply_weighting(counts, 1, WeightSpec())
+    targets = svd.truncated_svd(ppmi, 100, 0, arguments.threads).words
 
     def word2vec(model: str) -> Callable[[int], object]:
         return lambda threads: native_word2vec.train(tokens, vocab, paper_spec(model, 100), threads)
@@ -123,10 +125,10 @@ def main() -> None:
         "sgns": word2vec("sgns"),
         "cbow": word2vec("cbow"),
         "glove": lambda threads: glove.train(counts, 1, paper_spec("glove", 100), threads),
-        "svd": lambda threads: svd.decompose(ppmi, 100, 0, threads),
+        "svd": lambda threads: svd.truncated_svd(ppmi, 100, 0, threads),
         "exact": lambda threads: ExactSolver(ppmi, threads=threads).solve(targets, 0.01),
     }
-    _common.show(
+    _common.print_table(
         [{"stage": name, **predict_scaling(stages[name])} for name in arguments.stages or stages]
     )
 

@@ -54,7 +54,7 @@ def measure(command: str, threads: int) -> dict[str, float]:
     run = partial(subprocess.run, ["bash", "-ec", command], check=True, capture_output=True)
     with _common.one_core() if threads == 1 else nullcontext():
         seconds, _ = _common.timed(run)
-    return {"seconds": seconds, "score": _common.four_scores("vectors.txt")["mean"]}
+    return {"seconds": seconds, "score": _common.score_on_benchmarks("vectors.txt")["mean"]}
 
 
 def compare(model: str, dim: int, threads: int, name: str, baseline: str) -> dict[str, object]:
@@ -90,7 +90,7 @@ def main() -> None:
     text = plain_text(arguments.corpus)
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         Path("text").write_text(text)
-        _common.show([compare(*case) for case in cases if case[0] in arguments.models])
+        _common.print_table([compare(*case) for case in cases if case[0] in arguments.models])
 
 
 if __name__ == "__main__":

@@ -101,7 +101,7 @@ def main() -> None:
             rows = [run_countbridge(files, dictionary, test)]
             for mode in arguments.modes if arguments.vecmap else ():
                 rows.append(run_vecmap(arguments.vecmap, mode, files, dictionary, test))
-            _common.show([{"dictionary": dictionary.name} | row for row in rows])
+            _common.print_table([{"dictionary": dictionary.name} | row for row in rows])
 
 
 if __name__ == "__main__":

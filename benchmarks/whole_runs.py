@@ -35,7 +35,7 @@ def descendants_memory(process: psutil.Process) -> int:
 
 def measure_run(revision: str, options: list[str], folder: Path, tools: Path) -> dict[str, float]:
     """Run a revision's workflow, and return its time, peak memory and test RMSE by source."""
-    _common.unpack(revision, folder)
+    _common.extract_revision(revision, folder)
     command = [str(folder / "run"), "--cores", "2", *options]
     env = os.environ | {"COUNTBRIDGE_HOME": str(tools)}
     with (folder / "run.log").open("w") as log:
@@ -73,7 +73,7 @@ def main() -> None:
                 )
                 rows[-1]["ratio"] = current["seconds"] / baseline["seconds"]
                 rows.append({"run": run, "by": revision, **baseline})
-    _common.show(rows)
+    _common.print_table(rows)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from bridge.world import make_world
 from hypothesis import settings
-from projects import Project, building_environments
+from projects import Project, conda_build_lock
 
 from countbridge._cli.main import main
 
@@ -73,12 +73,12 @@ def world():
 def first_study(tmp_path_factory):
     """Run the Bollegala study on all nine source-target pairs. Copy the project to modify it."""
     project = Project.create(tmp_path_factory.mktemp("study") / "project")
-    with building_environments():
+    with conda_build_lock():
         project.run()
     return project
 
 
 @pytest.fixture
-def our_products(monkeypatch):
+def force_kernels(monkeypatch):
     """Force small sparse matrices through the multiplication kernels that large ones use."""
     monkeypatch.setattr("countbridge._solvers.products._MIN_ENTRIES", 0)

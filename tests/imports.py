@@ -7,7 +7,7 @@ from pathlib import Path
 LIBRARY = Path(__file__).resolve().parents[1] / "src" / "countbridge"
 
 
-def outside_imports(*files):
+def external_imports(*files):
     """Return the top-level packages that these files import, directly or through countbridge."""
     visited, stack, packages = set(), list(files), set()
     while stack:

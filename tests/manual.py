@@ -12,13 +12,13 @@ TUTORIALS = runpy.run_path(str(ROOT / "website/tutorials.py"))
 NUMBER = r"[-−]?\d+(?:\.\d+)?"
 
 
-def follow(name, folder, **options):
+def run_page(name, folder, **options):
     """Run a page's commands, and return its documented output and its actual output."""
     page = (ROOT / name).read_text("utf-8")
-    rerun_page = TUTORIALS["follow"](page, folder, **options)
+    rerun_page = TUTORIALS["run_page"](page, folder, **options)
     assert not re.search(r"\wWarning", rerun_page)
     if name != "README.md":
-        pictures = TUTORIALS["pictures"](ROOT / name, folder)
+        pictures = TUTORIALS["generated_images"](ROOT / name, folder)
         assert pictures or "how-to" in name
         assert len(pictures) == len(TUTORIALS["PICTURE"].findall(page))
     return [
@@ -40,7 +40,7 @@ def _find_numbers(pattern, text):
     return [float(number.replace("−", "-")) for number in re.findall(pattern, text)]
 
 
-def assert_alike(documented, actual):
+def assert_similar_output(documented, actual):
     """Assert that two outputs are similar, where rounding may change a neighbour or a verdict.
 
     Numbers are compared only on lines whose other text is identical.

@@ -43,7 +43,7 @@ def count_jobs(log):
 
 
 @contextmanager
-def building_environments():
+def conda_build_lock():
     """Hold a lock while environments are built, because all test processes share one conda."""
     home = Path(os.environ["COUNTBRIDGE_HOME"])
     home.mkdir(parents=True, exist_ok=True)
@@ -114,7 +114,7 @@ class Project:
         assert (result.returncode == 0) == succeeds, result.stdout[-5000:]
         return result.stdout
 
-    def planned(self, *arguments, **options):
+    def planned_jobs(self, *arguments, **options):
         """Count the jobs of each rule that a dry run lists."""
         return count_jobs(self.run(*arguments, "--dry-run", **options))
 

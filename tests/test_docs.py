@@ -1,4 +1,4 @@
-"""The manual's generated parts are up to date. `mkdocs build` in .ci/run checks its links."""
+"""The manual's generated parts are up to date. `zensical build` in .ci/run checks its links."""
 
 import re
 import runpy
@@ -17,17 +17,17 @@ def reference():
     return runpy.run_path(ROOT / "website/reference.py")
 
 
-def test_the_references_and_the_schema_are_those_of_the_code(reference):
+def test_generated_files_are_up_to_date(reference):
     for file, content in reference["generated_files"]().items():
         assert file.read_text("utf-8") == content, "run: python website/reference.py"
 
 
-def test_the_python_reference_has_every_public_name():
+def test_python_reference_has_every_public_name():
     headings = re.findall(r"(?m)^### (.*)", (ROOT / "docs/reference/python.md").read_text("utf-8"))
     assert set(cb.__all__) <= set(headings)
 
 
-def test_the_worked_example_is_right():
+def test_worked_example_matches_closed_form():
     idea = runpy.run_path(ROOT / "website/idea.py")
     tables, page = idea["tables"](), (ROOT / "docs/explanation/idea.md").read_text("utf-8")
     for table in tables.values():
@@ -38,7 +38,7 @@ def test_the_worked_example_is_right():
     np.testing.assert_allclose(tables["C"], closed_form, atol=1e-5)
 
 
-def test_every_page_that_the_code_names_exists():
+def test_pages_cited_in_code_exist():
     files = [*ROOT.glob("src/**/*.py"), *ROOT.glob("src/**/*.md"), ROOT / "config.yaml"]
     named = {
         page for file in files for page in re.findall(r"docs/\S+?\.md", file.read_text("utf-8"))

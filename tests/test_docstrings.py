@@ -25,7 +25,9 @@ def public_objects():
 
 
 PUBLIC = dict(public_objects())
-FUNCTIONS = {name: each for name, each in PUBLIC.items() if inspect.isroutine(each)}
+FUNCTIONS = {
+    name: item for name, item in PUBLIC.items() if callable(item) and inspect.isroutine(item)
+}
 WITH_PARAMETERS = [
     name for name, each in FUNCTIONS.items() if set(inspect.signature(each).parameters) - {"self"}
 ]

@@ -1,4 +1,4 @@
-"""Runs the README's example and commands, and the installed package, on small inputs."""
+"""The README's example and commands work, and so does the installed package."""
 
 import os
 import re
@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from gensim.test.utils import datapath
-from manual import NUMBER, TUTORIALS, assert_alike, follow
+from manual import NUMBER, TUTORIALS, assert_similar_output, run_page
 from projects import small_text
 
 import countbridge as cb
@@ -45,21 +45,21 @@ def shell(command, folder, **env):
     assert done.returncode == 0, f"{command}\n{done.stdout[-2000:]}{done.stderr[-2000:]}"
 
 
-def test_the_example_prints_what_is_shown(tmp_path):
-    assert_alike(*follow("README.md", tmp_path))
+def test_example_prints_the_documented_output(tmp_path):
+    assert_similar_output(*run_page("README.md", tmp_path))
 
 
-def test_a_page_with_wrong_numbers_fails_even_where_a_word_differs_too():
+def test_output_comparison_detects_wrong_numbers():
     page = (ROOT / "docs/tutorials/new-words.md").read_text("utf-8")
     printed = "".join(body for kind, body in TUTORIALS["BLOCK"].findall(page) if kind == "text")
     reworded = printed.replace(" the ", " a ", 1)
     assert reworded != printed
-    assert_alike(reworded, printed)
+    assert_similar_output(reworded, printed)
     with pytest.raises(AssertionError, match="999"):
-        assert_alike(re.sub(NUMBER, "999", reworded), printed)
+        assert_similar_output(re.sub(NUMBER, "999", reworded), printed)
 
 
-def test_the_readme_names_the_test_command_that_ci_runs():
+def test_ci_runs_the_documented_test_command():
     commands = [line.partition(" # ")[0].strip() for line in COMMANDS.splitlines()]
     assert commands == ["./run --cores 2", "./run test"]
     assert "\n./run test --durations" in (ROOT / ".ci/run").read_text()
@@ -67,7 +67,7 @@ def test_the_readme_names_the_test_command_that_ci_runs():
 
 @pytest.mark.workflow
 @pytest.mark.slow
-def test_the_workflows_commands(first_study, tmp_path):
+def test_workflow_commands_write_reports(first_study, tmp_path):
     project = first_study.copy(tmp_path / "project", results=False)
     project.configure(**ONE_PAIR, fit={"exact": False, "curve_passes": 1}, levy=LEVY)
     shutil.copytree(project.corpus.parent, project.folder / "my_texts")
@@ -76,12 +76,12 @@ def test_the_workflows_commands(first_study, tmp_path):
     pages = {page.parent.name: page.read_text() for page in project.folder.glob("results/*/*.html")}
     assert set(pages) == {"lee_e", "quick", "my_texts"}
     assert all("Can word counts predict" in page for page in pages.values())
-    assert "Which settings make good" in pages["lee_e"]
+    assert "Which hyperparameters make good" in pages["lee_e"]
 
 
 @pytest.mark.slow
-def test_the_installed_commands(tmp_path):
-    """pip builds and installs the package. Its dependencies are those of the tests."""
+def test_commands_run_after_pip_install(tmp_path):
+    """The dependencies come from the test environment."""
     site = tmp_path / "site"
     options = {"PIP_TARGET": str(site), "PIP_NO_DEPS": "1", "PIP_NO_BUILD_ISOLATION": "0"}
     assert "`pip install .`" in README

@@ -1,4 +1,4 @@
-"""The worked example of docs/explanation/idea.md: prints its tables, and draws its picture."""
+"""Print the tables and draw the figure of the worked example in docs/explanation/idea.md."""
 
 from pathlib import Path
 from typing import Any
@@ -37,8 +37,8 @@ def markdown(table: pd.DataFrame) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
-def draw(found: dict[str, pd.DataFrame]) -> Any:
-    with style.drawing(7.2, 2.8) as figure:
+def draw(example: dict[str, pd.DataFrame]) -> Any:
+    with style.styled_figure(7.2, 2.8) as figure:
         counts, arrow, vectors = figure.subplots(1, 3, width_ratios=[2, 1, 3])
         counts.imshow(COUNTS, cmap="Blues", vmax=26, aspect="auto")
         for (row, column), count in np.ndenumerate(COUNTS):
@@ -53,7 +53,7 @@ def draw(found: dict[str, pd.DataFrame]) -> Any:
         arrow.annotate("", (1, 0.5), (0, 0.5), arrowprops={"arrowstyle": "-|>", "linewidth": 2})
         arrow.text(0.5, 0.55, "the map", ha="center", fontsize=11)
 
-        kinds = {"trained": (found["T"], "o"), "predicted by the map": (found["new"], "D")}
+        kinds = {"trained": (example["T"], "o"), "predicted by the map": (example["new"], "D")}
         for kind, (points, marker) in kinds.items():
             vectors.plot(*points.to_numpy().T, marker, label=kind)
             for word, point in points.iterrows():

@@ -1,6 +1,7 @@
-"""Make the reference pages from the docstrings, the command line and the config's model.
+"""Generate the reference pages and the config's JSON schema from the code.
 
-It also makes the config's JSON schema. A test fails until you have run it after a change.
+The pages are plain Markdown, so that they also read well on GitHub. tests/test_docs.py fails if they
+are out of date.
 """
 
 import inspect
@@ -21,7 +22,7 @@ import yaml
 import countbridge as cb
 from countbridge._cli.main import _COMMANDS, main
 from countbridge._config import Config, config_values
-from countbridge._text.spec import TextSpec, flag_of
+from countbridge._text.spec import TextSpec, text_flag
 
 ROOT = Path(__file__).resolve().parents[1]
 START, END = "<!-- website/reference.py writes from here -->", "<!-- to here -->"
@@ -36,49 +37,48 @@ PUBLIC = {
     "Errors": ["CountbridgeError", "CountbridgeWarning"],
 }
 SHARED_OPTIONS = "reading the corpus", "reading vectors"
-LONGEST_DEFAULT = 60  # a longer one is left to the description
+MAX_DEFAULT_LENGTH = 60  # a longer default would not fit in the table
 
 
 def python_reference() -> Iterator[str]:
-    for title, objects in PUBLIC.items():
+    for title, names in PUBLIC.items():
         yield f"## {title}"
-        for each in objects:
-            yield f"### {each.__name__}"
-            if inspect.isfunction(each) or each in (cb.Space, cb.TextVectorizer):
-                yield f"`cb.{each.__name__}{signature(each)}`"
-            yield from docstring(each)
-            for name in vars(each) if inspect.isclass(each) else ():
-                if not name.startswith(("_", "set_")):
-                    yield f"#### {each.__name__}.{name}"
-                    if callable(member := getattr(each, name)):
-                        yield f"`{name}{signature(member)}`"
-                    yield from docstring(member)
+        for name in names:
+            public = getattr(cb, name)
+            yield f"### {name}"
+            if inspect.isfunction(public) or public in (cb.Space, cb.TextVectorizer):
+                yield f"`cb.{name}{format_signature(public)}`"
+            yield from format_docstring(public)
+            for member_name in vars(public) if inspect.isclass(public) else ():
+                if not member_name.startswith(("_", "set_")):
+                    yield f"#### {name}.{member_name}"
+                    if callable(member := getattr(public, member_name)):
+                        yield f"`{member_name}{format_signature(member)}`"
+                    yield from format_docstring(member)
 
 
-def signature(function: Any) -> str:
-    """Without annotations, since the docstring says in words what each argument may be."""
-    arguments = inspect.signature(function).parameters.values()
-    bare = [each.replace(annotation=each.empty) for each in arguments if each.name != "self"]
-    return str(inspect.Signature(bare))
+def format_signature(function: Any) -> str:
+    """Format a signature without annotations, which would name private types."""
+    parameters = inspect.signature(function).parameters.values()
+    untyped = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
+    return str(inspect.Signature(untyped))
 
 
-def docstring(thing: Any) -> Iterator[str]:
-    """Its paragraphs and Google-style sections, as Markdown."""
-    for part in re.split(r"\n\n(?=\S)", inspect.getdoc(thing) or ""):
-        title, _, rest = part.partition(":\n")
-        body = textwrap.dedent(rest)
-        if title in ("Args", "Attributes"):
-            entries = (
-                " ".join(each.split()).split(": ", 1) for each in re.split(r"\n(?=\S)", body)
-            )
-            yield "**Arguments**" if title == "Args" else "**Attributes**"
-            yield "\n".join(f"- `{name}`: {text}" for name, text in entries)
-        elif title == "Returns":
-            yield f"**Returns.** {body}"
+def format_docstring(public: Any) -> Iterator[str]:
+    """Convert a Google-style docstring to Markdown blocks."""
+    for block in re.split(r"\n\n(?=\S)", inspect.getdoc(public) or ""):
+        title, _, indented = block.partition(":\n")
+        body = textwrap.dedent(indented)
+        if title in ("Args", "Attributes", "Raises"):
+            entries = [" ".join(entry.split()) for entry in re.split(r"\n(?=\S)", body)]
+            yield f"**{'Parameters' if title == 'Args' else title}**"
+            yield "\n".join("- `{}`: {}".format(*entry.split(": ", 1)) for entry in entries)
+        elif title in ("Returns", "References"):
+            yield from (f"**{title}**", body)
         elif title == "Example":
             yield f"```pycon\n{re.sub(' *# doctest.*', '', body)}\n```"
         else:
-            yield part
+            yield block
 
 
 def command_reference() -> Iterator[str]:
@@ -86,14 +86,14 @@ def command_reference() -> Iterator[str]:
     for command in _COMMANDS:
         purpose, example, *groups = help_text(command).strip().split("\n\n")
         by_title = {group.partition(":")[0]: group for group in groups}
-        taken = {title: by_title.pop(title) for title in SHARED_OPTIONS if title in by_title}
-        shared |= taken
-        yield from (f"## {command}", purpose, as_printed(example, *by_title.values()))
-        if taken:
-            links = (f"[{title}](#{title.replace(' ', '-')})" for title in taken)
+        used = {title: by_title.pop(title) for title in SHARED_OPTIONS if title in by_title}
+        shared |= used
+        yield from (f"## {command}", purpose, code_block(example, *by_title.values()))
+        if used:
+            links = (f"[{title}](#{title.replace(' ', '-')})" for title in used)
             yield f"It also takes the options for {' and for '.join(links)}."
     for title, group in shared.items():
-        yield from (f"## {title.capitalize()}", as_printed(group))
+        yield from (f"## {title.capitalize()}", code_block(group))
 
 
 def help_text(command: str) -> str:
@@ -103,16 +103,16 @@ def help_text(command: str) -> str:
     return printed.getvalue()
 
 
-def as_printed(*groups: str) -> str:
+def code_block(*groups: str) -> str:
     return "```text\n" + "\n\n".join(groups) + "\n```"
 
 
 def config_reference() -> Iterator[str]:
     config, values = Config(), config_values(Config())
-    yield from ("## Keys at the top", key_table(config, values))
-    yield from ("## Under `text`", "The commands take these as flags, and Python as keywords.")
+    yield from ("## Top-level keys", key_table(config, values))
+    yield from ("## Under `text`", "These are also command-line flags and Python keywords.")
     rows = [
-        f"| `{field.name}` | `{flag_of(field.name)}` | {field.metadata['description']} |"
+        f"| `{field.name}` | `{text_flag(field.name)}` | {field.metadata['description']} |"
         for field in fields(TextSpec)
     ]
     yield "\n".join(["| Key | Flag | Meaning |", "|---|---|---|", *rows])
@@ -124,39 +124,39 @@ def key_table(model: Any, defaults: dict[str, Any]) -> str:
     rows = ["| Key | Default | Meaning |", "|---|---|---|"]
     for name, field in type(model).model_fields.items():
         key = field.alias or name
-        rows.append(f"| `{key}` | {as_typed(defaults[key])} | {field.description} |")
+        rows.append(f"| `{key}` | {format_default(defaults[key])} | {field.description} |")
     return "\n".join(rows)
 
 
-def as_typed(default: Any) -> str:
+def format_default(default: Any) -> str:
     if default in (None, []) or isinstance(default, dict):
         return ""
     text = yaml.safe_dump([default], default_flow_style=True).strip()[1:-1]
-    return f"`{text}`" if len(text) <= LONGEST_DEFAULT else ""
+    return f"`{text}`" if len(text) <= MAX_DEFAULT_LENGTH else ""
 
 
 def schema() -> dict[str, Any]:
-    """What editors use to complete and check config.yaml."""
-    found = Config.model_json_schema()
-    for model in (found, *found["$defs"].values()):
+    """Build the JSON schema with which editors complete and check config.yaml."""
+    json_schema = Config.model_json_schema()
+    for model in (json_schema, *json_schema["$defs"].values()):
         keys = model["properties"]
         for name, key in keys.items():
-            if key.get("type") == "array":  # one value may stand for a list of it
+            if key.get("type") == "array":  # a single value is also accepted
                 items = key.pop("items")
                 del key["type"]
                 keys[name] = key | {"anyOf": [{"type": "array", "items": items}, items]}
-    return found
+    return json_schema
 
 
 def generated_files() -> dict[Path, str]:
-    """What each file should hold. A page keeps what stands outside the two marks."""
+    """Return the content of each generated file. Text outside START and END is preserved."""
     files = {ROOT / "workflow/schemas/config.schema.json": json.dumps(schema(), indent=1) + "\n"}
     pages = {"python": python_reference, "commands": command_reference, "config": config_reference}
     for name, blocks in pages.items():
         page = ROOT / "docs/reference" / f"{name}.md"
         text = page.read_text("utf-8")
-        made = "\n\n".join([START, *blocks(), END])
-        files[page] = text.partition(START)[0] + made + text.partition(END)[2]
+        generated = "\n\n".join([START, *blocks(), END])
+        files[page] = text.partition(START)[0] + generated + text.partition(END)[2]
     return files
 
 

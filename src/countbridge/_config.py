@@ -30,9 +30,9 @@ from countbridge._counting.spec import (
     parse_size,
 )
 from countbridge._errors import CountbridgeError, require_distinct
-from countbridge._evaluation.catalogue import BENCHMARK_NAMES, requested_benchmarks
-from countbridge._io.paths import public_names
-from countbridge._io.records import validated
+from countbridge._evaluation.catalogue import BENCHMARK_NAMES, expand_benchmark_names
+from countbridge._io.paths import anonymize_paths
+from countbridge._io.validation import validate_record
 from countbridge._solvers.spec import Grid
 from countbridge._text.spec import TextSpec
 from countbridge._training.spec import (
@@ -352,11 +352,11 @@ class ExtraSetting(_Section):
 
     @model_validator(mode="after")
     def _check_hyperparameters(self) -> Self:
-        check_applies(self.changes, self.method, "`levy.extra`: ")
+        check_applies(self.overrides, self.method, "`levy.extra`: ")
         return self
 
     @property
-    def changes(self) -> dict[Any, Any]:
+    def overrides(self) -> dict[Any, Any]:
         """The hyperparameters that the user has set, by name."""
         return self.model_dump(by_alias=True, exclude_none=True, exclude={"method"})
 
@@ -641,7 +641,7 @@ class Config(_Section):
     @property
     def benchmark_paths(self) -> list[str]:
         """The entries of `benchmarks` that are file paths, not built-in names."""
-        entries = map(str, requested_benchmarks(self.benchmarks))
+        entries = map(str, expand_benchmark_names(self.benchmarks))
         return [entry for entry in entries if entry not in BENCHMARK_NAMES]
 
     @property
@@ -653,7 +653,7 @@ class Config(_Section):
 def parse_config(values: Mapping[str, Any]) -> Config:
     """Validate the merged values of config.yaml and `--config`."""
     try:
-        config = validated(Config, values)
+        config = validate_record(Config, values)
     except CountbridgeError as error:
         raise CountbridgeError(f"config: {error}") from None
     return config.model_copy(update={"seed": config.all_seeds[0]})
@@ -676,7 +676,7 @@ def redacted_config_values(config: Config) -> dict[str, Any]:
 
 def redact_value(key: str, value: Any) -> Any:
     """Remove the user's folders from a value if its key holds paths."""
-    return public_names(_as_list(value)) if key in PATH_KEYS else value
+    return anonymize_paths(_as_list(value)) if key in PATH_KEYS else value
 
 
 def _target_name(entry: str) -> str:

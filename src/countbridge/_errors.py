@@ -49,7 +49,7 @@ def warn(message: str) -> None:
     warnings.warn(message, CountbridgeWarning, stacklevel=depth + 1)
 
 
-def describe(error: CountbridgeError | OSError | MemoryError) -> str:
+def format_error_line(error: CountbridgeError | OSError | MemoryError) -> str:
     """Format an error as the one line that the CLI and the workflow show instead of a traceback."""
     if isinstance(error, MemoryError):
         text = f"out of memory. {error}"
@@ -57,7 +57,7 @@ def describe(error: CountbridgeError | OSError | MemoryError) -> str:
         text = f"{error.filename}: {error.strerror}"
     else:
         text = str(error)
-    return printable(text)
+    return escape_unprintable(text)
 
 
 def first_line(error: Exception) -> str:
@@ -65,7 +65,7 @@ def first_line(error: Exception) -> str:
     return str(error).strip().partition("\n")[0][:200] or type(error).__name__
 
 
-def printable(text: str) -> str:
+def escape_unprintable(text: str) -> str:
     """Escape control characters and surrogates (undecodable bytes in file names)."""
     return _UNPRINTABLE.sub(lambda match: repr(match[0])[1:-1], text)
 
@@ -111,6 +111,6 @@ def require_extra(module: str, extra: str, feature: str) -> None:
         )
 
 
-def damaged(path: object, cause: str) -> CountbridgeError:
+def damaged_file_error(path: object, cause: str) -> CountbridgeError:
     """Build the error for a corrupt file that the workflow can regenerate."""
     return CountbridgeError(f"{path}: is damaged ({cause}); delete it and run again")

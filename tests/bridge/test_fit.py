@@ -10,8 +10,8 @@ from scipy import sparse
 import countbridge as cb
 from countbridge._bridge.features import build_source_rows, count_adjacent, sample_occurrences
 from countbridge._bridge.model import Features
-from countbridge._bridge.spelling import tfidf_rows
 from countbridge._bridge.stored import read_map
+from countbridge._bridge.subword_model import tfidf_rows
 from countbridge._counting.cooccurrence import count_cooccurrences
 from countbridge._counting.spec import ContextSpec
 from countbridge._spaces.matching import Matching

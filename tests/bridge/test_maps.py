@@ -22,7 +22,7 @@ from countbridge._bridge.model import Features
 from countbridge._bridge.stored import MAP, _read_rows, _write_rows, write_map
 from countbridge._counting.cooccurrence import count_cooccurrences, weight_scale
 from countbridge._counting.spec import ContextSpec, WeightSpec
-from countbridge._counting.weighting import column_totals, weigh
+from countbridge._counting.weighting import apply_weighting, column_totals
 from countbridge._io.folders import read_folder, write_folder
 from countbridge._solvers.linear_map import LinearMap, read_fit, write_fit
 from countbridge._studies.bollegala.pair import PairProblem, WordSplit
@@ -200,7 +200,7 @@ def test_study_map_applies_intercept_and_bounds(world, tmp_path, context, weight
     tokens = tokenize_corpus(world.lines)
     vocab = build_vocabulary(tokens, 1)
     counts, scale = count_cooccurrences(tokens, vocab, context), weight_scale(context)
-    source = weigh(counts, scale, weight)
+    source = apply_weighting(counts, scale, weight)
     targets = np.array([world.truth[word] for word in vocab.words])
     rows = np.arange(len(vocab))
     train, held_out = rows[rows % 4 > 0], rows[::4]

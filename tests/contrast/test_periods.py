@@ -82,7 +82,7 @@ def test_word_with_only_significant_steps_is_described(
     run_contrast, temporary_change, tmp_path, monkeypatch
 ):
     monkeypatch.setattr("countbridge._contrast.findings._MAX_TOP_ROWS", 3)
-    monkeypatch.setattr("countbridge._contrast.stored._MAX_DESCRIBED_WORDS", 6)
+    monkeypatch.setattr("countbridge._contrast.output._MAX_DESCRIBED_WORDS", 6)
     run_contrast(temporary_change, words=None, min_count=150, **BY_YEAR).save(tmp_path)
     assert "bank" in set(read_table(tmp_path / "timeline.tsv")["word"])
 

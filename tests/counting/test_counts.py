@@ -16,7 +16,7 @@ from countbridge import CountbridgeError
 from countbridge._cli.main import main
 from countbridge._counting import cooccurrence, kernels, stream
 from countbridge._counting.cooccurrence import (
-    Scratch,
+    CountingResources,
     count_cooccurrences,
     count_on_disk,
     merge_shards,
@@ -24,7 +24,7 @@ from countbridge._counting.cooccurrence import (
 )
 from countbridge._counting.spec import ContextSpec, WeightSpec, parse_size
 from countbridge._counting.stored import read_counts, read_shard, write_counts
-from countbridge._counting.weighting import column_totals, weigh
+from countbridge._counting.weighting import apply_weighting, column_totals
 from countbridge._io.folders import ScratchArray
 from countbridge._text.tokenizer import tokenize_corpus
 from countbridge._text.tokens import DOCUMENT, LINE_END, Tokens
@@ -117,7 +117,7 @@ def test_merged_shards_match_reference_counts(corpus, shards, tmp_path, monkeypa
     monkeypatch.setattr(cooccurrence, "_MAX_CHUNK_SIZE", 97)
     monkeypatch.setattr(kernels, "BLOCK_ENTRIES", 500)
     context = ContextSpec(7, "harmonic", "dirty", 3e-3, delete_rare=True)
-    scratch = Scratch(tmp_path, memory=10**9)
+    scratch = CountingResources(tmp_path, memory=10**9)
     folders = [tmp_path / str(number) for number in range(shards)]
     for number, folder in enumerate(folders):
         write_counts(folder, count_on_disk(*corpus, context, scratch, (number, shards)))
@@ -173,11 +173,11 @@ def test_weights_match_their_formulas(corpus, name, cds, neg, unit):
     if unit:
         expected /= np.maximum(np.linalg.norm(expected, axis=1, keepdims=True), 1e-30)
     spec = WeightSpec(name, cds, neg, unit)
-    weighted = weigh(counts, 5, spec)
+    weighted = apply_weighting(counts, 5, spec)
     assert weighted.dtype == np.float32
     assert weighted.data.min() > 0
     np.testing.assert_allclose(weighted.toarray(), expected, rtol=1e-6, atol=1e-9)
-    subset = weigh(counts[3:7], 5, spec, column_totals(counts))
+    subset = apply_weighting(counts[3:7], 5, spec, column_totals(counts))
     np.testing.assert_array_equal(subset.toarray(), weighted[3:7].toarray())
 
 

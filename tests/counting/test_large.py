@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from countbridge._counting.cooccurrence import Scratch, count_chunks, count_on_disk
+from countbridge._counting.cooccurrence import CountingResources, count_chunks, count_on_disk
 from countbridge._counting.spec import ContextSpec, WeightSpec
 from countbridge._counting.stored import read_counts, read_explicit, write_counts, write_explicit
-from countbridge._counting.weighting import weigh, weigh_in_blocks
+from countbridge._counting.weighting import apply_weighting, apply_weighting_in_blocks
 from countbridge._native.matrices import row_norms, row_offsets
 from countbridge._solvers.products import multiply
 from countbridge._solvers.sgd import SGDSolver, run_epochs
@@ -50,13 +50,13 @@ def folder(tmp_path):
 
 
 def test_large_counts_are_stored_and_weighted(corpus, last_counts, folder):
-    write_counts(folder, count_on_disk(*corpus, CONTEXT, Scratch(folder, 2 * 10**9)))
+    write_counts(folder, count_on_disk(*corpus, CONTEXT, CountingResources(folder, 2 * 10**9)))
     counts, scale = read_counts(folder)
     assert counts.indptr[LAST_ROWS[0]] > 2**31
     assert counts.data.sum() == sum(2 * (N_TOKENS - k) for k in range(1, CONTEXT.window + 1))
     assert np.array_equal(counts[LAST_ROWS].toarray(), last_counts)
     tail = np.empty((0, N_WORDS))
-    for block in weigh_in_blocks(counts, scale, WeightSpec("log")):
+    for block in apply_weighting_in_blocks(counts, scale, WeightSpec("log")):
         tail = block if block.shape[0] >= len(LAST_ROWS) else sparse.vstack([tail, block], "csr")
     np.testing.assert_allclose(tail[-len(LAST_ROWS) :].toarray(), np.log1p(last_counts), rtol=1e-6)
 
@@ -64,7 +64,9 @@ def test_large_counts_are_stored_and_weighted(corpus, last_counts, folder):
 def test_large_source_is_stored_multiplied_and_fitted(corpus, last_counts, folder):
     def log_weight(rows):
         parts = rows.counts, rows.columns, row_offsets(rows.lengths)
-        return weigh(sparse.csr_array(parts, (len(rows.lengths), N_WORDS)), 1, WeightSpec("log"))
+        return apply_weighting(
+            sparse.csr_array(parts, (len(rows.lengths), N_WORDS)), 1, WeightSpec("log")
+        )
 
     for blocks in count_chunks(*corpus, CONTEXT, 2, chunk_size=2 * N_TOKENS):
         write_explicit(folder, map(log_weight, blocks), WeightSpec("log"))

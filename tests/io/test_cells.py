@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from countbridge import CountbridgeError
-from countbridge._io.cells import read_dates, read_numbers
+from countbridge._io.cells import parse_date_column, parse_number_column
 
 
 def parse(*cells):
-    return read_numbers(cells, "cell {}".format)
+    return parse_number_column(cells, "cell {}".format)
 
 
 @given(st.lists(st.floats(-1e7, 1e7), min_size=1), st.sampled_from([",.", ".,", "\xa0,", "'."]))
@@ -47,7 +47,7 @@ DATES = [datetime(1999, 1, 31, 12, 41) + timedelta(days=days) for days in (0, 70
     ],
 )
 def test_dates_are_parsed_in_each_supported_format(format):
-    years = read_dates("c", [date.strftime(format) for date in DATES])
+    years = parse_date_column("c", [date.strftime(format) for date in DATES])
     expected = [
         d.year + (d.day_of_year - 1) / (365 + d.is_leap_year) for d in pd.to_datetime(DATES)
     ]
@@ -55,8 +55,8 @@ def test_dates_are_parsed_in_each_supported_format(format):
 
 
 def test_quarters_and_year_ranges_are_parsed():
-    assert read_dates("c", ["Q4 2019", "2020q1", "2020-Q3"]) == [2019.75, 2020, 2020.5]
-    assert read_dates("c", ["2012-13", "1999-00", "2001/2002"]) == [2012, 1999, 2001]
+    assert parse_date_column("c", ["Q4 2019", "2020q1", "2020-Q3"]) == [2019.75, 2020, 2020.5]
+    assert parse_date_column("c", ["2012-13", "1999-00", "2001/2002"]) == [2012, 1999, 2001]
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_quarters_and_year_ranges_are_parsed():
     [["1999", "2000"], ["D", "R"], ["May", "June"], ["18-24", "25-34"], ["1900-49", "1950-1999"]],
 )
 def test_non_date_columns_return_none(cells):
-    assert read_dates("c", cells) is None
+    assert parse_date_column("c", cells) is None
 
 
 @pytest.mark.parametrize(
@@ -78,4 +78,4 @@ def test_non_date_columns_return_none(cells):
 )
 def test_ambiguous_or_inconsistent_dates_raise(cells, message):
     with pytest.raises(CountbridgeError, match=message):
-        read_dates("c", cells)
+        parse_date_column("c", cells)

@@ -13,5 +13,5 @@ def test_save_interval_is_capped_at_15_minutes(tmp_path, monkeypatch):
     )
     checkpoint = Checkpoint(tmp_path / "state", "key")
     for passes in 1, 2:
-        checkpoint.offer({"passes": np.array([passes])})
+        checkpoint.save_if_due({"passes": np.array([passes])})
     assert checkpoint.load()["passes"].tolist() == [2]

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import countbridge as cb
-from countbridge._io.decoding import Decoding
+from countbridge._io.decoding import TextDecoder
 from countbridge._text.word_lists import read_word_list
 
 MIXED_SCRIPT_TEXT = st.text("aé€ñ—“”😀ßЖ中 \n,1§±", min_size=1, max_size=60)
@@ -11,7 +11,7 @@ MIXED_SCRIPT_TEXT = st.text("aé€ñ—“”😀ßЖ中 \n,1§±", min_size=1,
 
 def decode(content, size, **options):
     blocks = [content[start : start + size] for start in range(0, len(content), size)]
-    return "".join(Decoding(**options).text("a.txt", blocks))
+    return "".join(TextDecoder(**options).decode("a.txt", blocks))
 
 
 @settings(max_examples=300)

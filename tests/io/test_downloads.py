@@ -14,9 +14,9 @@ from countbridge import CountbridgeError
 from countbridge._evaluation.catalogue import BENCHMARK_NAMES
 from countbridge._evaluation.downloads import remote_files
 from countbridge._io import downloads
-from countbridge._io.checksums import sha256_of
-from countbridge._io.downloads import RemoteFile, local_path, locate
-from countbridge._text.files import DOWNLOADS
+from countbridge._io.checksums import file_sha256
+from countbridge._io.downloads import RemoteFile, local_path, locate_file
+from countbridge._text.files import DOWNLOADABLE_CORPORA
 
 BODY = b"cat\tdog\t5\n"
 SHA256 = hashlib.sha256(BODY).hexdigest()
@@ -55,11 +55,13 @@ def server(monkeypatch, tmp_path):
 def test_download_is_retried_and_cached_outside_data_folder(server, tmp_path):
     server.replies = [(503, b""), None, (200, BODY), (200, BODY)]
     for _ in range(2):
-        path = locate(RemoteFile("x.txt", SHA256, server.url), tmp_path / "mine")
+        path = locate_file(RemoteFile("x.txt", SHA256, server.url), tmp_path / "mine")
     assert server.agents == ["countbridge"] * 3
     assert not (tmp_path / "mine").exists()
     path.write_text("damaged")
-    assert locate(RemoteFile("x.txt", SHA256, server.url), tmp_path / "mine").read_bytes() == BODY
+    assert (
+        locate_file(RemoteFile("x.txt", SHA256, server.url), tmp_path / "mine").read_bytes() == BODY
+    )
 
 
 @pytest.mark.parametrize(
@@ -68,7 +70,7 @@ def test_download_is_retried_and_cached_outside_data_folder(server, tmp_path):
 def test_failed_download_leaves_no_file(server, tmp_path, replies, cause):
     server.replies = list(replies)
     with pytest.raises(CountbridgeError, match=cause):
-        locate(RemoteFile("x.txt", SHA256, server.url))
+        locate_file(RemoteFile("x.txt", SHA256, server.url))
     assert len(server.agents) == len(replies)
     assert not list((tmp_path / "data").iterdir())
 
@@ -76,11 +78,15 @@ def test_failed_download_leaves_no_file(server, tmp_path, replies, cause):
 @pytest.mark.parametrize("preset", ["text8", "wikitext103"])
 def test_preset_corpus_download_verifies_checksum(server, monkeypatch, preset):
     monkeypatch.delenv("COUNTBRIDGE_DATA", raising=False)
-    monkeypatch.setitem(DOWNLOADS, preset, replace(DOWNLOADS[preset], url=server.url))
-    server.replies, out = [(200, BODY)] * 2, local_path(DOWNLOADS[preset])
+    monkeypatch.setitem(
+        DOWNLOADABLE_CORPORA, preset, replace(DOWNLOADABLE_CORPORA[preset], url=server.url)
+    )
+    server.replies, out = [(200, BODY)] * 2, local_path(DOWNLOADABLE_CORPORA[preset])
     with pytest.raises(CountbridgeError, match="checksum"):
         run_script("download_corpus", [], out)
-    monkeypatch.setitem(DOWNLOADS, preset, replace(DOWNLOADS[preset], sha256=SHA256))
+    monkeypatch.setitem(
+        DOWNLOADABLE_CORPORA, preset, replace(DOWNLOADABLE_CORPORA[preset], sha256=SHA256)
+    )
     run_script("download_corpus", [], out)
     assert out.read_bytes() == BODY
 
@@ -89,17 +95,17 @@ def test_unreachable_host_is_skipped_for_later_files(server, tmp_path):
     server.replies = [None] * 6
     for name in "ab":
         with pytest.raises(CountbridgeError, match="cannot be reached"):
-            locate(RemoteFile(name, SHA256, server.url))
+            locate_file(RemoteFile(name, SHA256, server.url))
     assert len(server.agents) == 3
 
 
 def test_retry_after_is_honoured_with_limited_retries(server):
     server.replies = [(429, b""), (200, BODY), *[(429, b"")] * 9]
-    assert locate(RemoteFile("a", SHA256, server.url)).read_bytes() == BODY
+    assert locate_file(RemoteFile("a", SHA256, server.url)).read_bytes() == BODY
     assert server.waits == [7]
     for name in "bc":
         with pytest.raises(CountbridgeError, match="too many requests"):
-            locate(RemoteFile(name, SHA256, server.url))
+            locate_file(RemoteFile(name, SHA256, server.url))
     assert len(server.agents) == 5
 
 
@@ -109,11 +115,11 @@ def test_archive_is_fetched_once_and_files_are_verified(server):
             archive.writestr(f"repository-commit/data/{name}", content)
     server.replies = [(200, buffer.getvalue())]
     a, b, c = (RemoteFile(f"set/{name}", SHA256, f"{server.url}#data/{name}") for name in "abc")
-    assert locate(a).read_bytes() == locate(b).read_bytes() == BODY
+    assert locate_file(a).read_bytes() == locate_file(b).read_bytes() == BODY
     with pytest.raises(
         CountbridgeError, match=f"checksum.*unpack {server.url}, .* folder data/ as set"
     ):
-        locate(c)
+        locate_file(c)
     assert len(server.agents) == 1
     urls = {file.url.partition("#")[0] for name in BENCHMARK_NAMES for file in remote_files(name)}
     assert len(urls) < 10
@@ -125,18 +131,18 @@ def test_untrusted_certificate_error_names_host_and_fix(server, monkeypatch):
 
     monkeypatch.setattr(requests.Session, "get", raise_ssl_error)
     with pytest.raises(CountbridgeError, match=r"certificate of 127\.0\.0\.1.*REQUESTS_CA_BUNDLE"):
-        locate(RemoteFile("a", SHA256, server.url))
+        locate_file(RemoteFile("a", SHA256, server.url))
 
 
 def test_offline_mode_gives_instructions_without_any_request(server, tmp_path, monkeypatch):
     monkeypatch.setenv("COUNTBRIDGE_OFFLINE", "1")
     with pytest.raises(CountbridgeError, match=f"save {server.url} as"):
-        locate(RemoteFile("x.txt", SHA256, server.url), tmp_path)
+        locate_file(RemoteFile("x.txt", SHA256, server.url), tmp_path)
     (tmp_path / "x.txt").write_bytes(BODY)
-    assert locate(RemoteFile("x.txt", SHA256, server.url), tmp_path) == tmp_path / "x.txt"
+    assert locate_file(RemoteFile("x.txt", SHA256, server.url), tmp_path) == tmp_path / "x.txt"
     assert not server.agents
 
 
 def test_manifest_checksums_match_benchmark_data(benchmark_data):
     for file in remote_files("semeval") + remote_files("men"):
-        assert sha256_of(benchmark_data / file.name) == file.sha256
+        assert file_sha256(benchmark_data / file.name) == file.sha256

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from countbridge._io.atomic import atomic_file, atomic_files, atomic_folder, write_text
 from countbridge._io.folders import Format, read_folder
-from countbridge._io.paths import public_names
-from countbridge._io.tsv import read_table, table_text, write_table
+from countbridge._io.paths import anonymize_paths
+from countbridge._io.tsv import format_tsv, read_table, write_table
 
 
 def contents(folder):
@@ -129,8 +129,8 @@ def test_recovery_does_not_overwrite_newer_file(tmp_path):
 @pytest.mark.parametrize("word", ["=1+1", "@SUM(A1)", "-2+3", "+cmd|x", '"=1"', " =A1", "'=1+1"])
 def test_spreadsheet_formulas_are_escaped(word, tmp_path):
     plain = pd.DataFrame({"word": ["-", "--", "=", "-5", "'tis", "a=b"]})
-    assert table_text(plain).split()[1:] == plain["word"].tolist()
-    assert table_text(pd.DataFrame({"word": [word]})) == f"word\n'{word}\n"
+    assert format_tsv(plain).split()[1:] == plain["word"].tolist()
+    assert format_tsv(pd.DataFrame({"word": [word]})) == f"word\n'{word}\n"
     write_table(tmp_path / "split.tsv", pd.DataFrame({"word": [word]}), escapes=False)
     assert (tmp_path / "split.tsv").read_text() == f"word\n{word}\n"
     assert read_table(tmp_path / "split.tsv", escapes=False)["word"].tolist() == [word]
@@ -147,4 +147,4 @@ def test_anonymised_paths_hide_user_folders(tmp_path, monkeypatch):
     (tmp_path / "project").mkdir()
     monkeypatch.chdir(tmp_path / "project")
     paths = [tmp_path / name for name in ("project/texts/a.txt", "1900/b.txt", "2000/b.txt")]
-    assert public_names([*paths, "c/d"]) == ["texts/a.txt", "1900/b.txt", "2000/b.txt", "c/d"]
+    assert anonymize_paths([*paths, "c/d"]) == ["texts/a.txt", "1900/b.txt", "2000/b.txt", "c/d"]

@@ -68,7 +68,7 @@ def test_table_round_trips_and_truncation_is_detected(tmp_path):
 
 def test_mismatched_or_corrupt_checkpoint_is_ignored(tmp_path, monkeypatch):
     monkeypatch.setattr(checkpoints, "_MIN_SECONDS", 0)
-    checkpoints.Checkpoint(tmp_path / "saved", "a").offer({"state": np.ones(3)})
+    checkpoints.Checkpoint(tmp_path / "saved", "a").save_if_due({"state": np.ones(3)})
     assert checkpoints.Checkpoint(tmp_path / "saved", "a").load()["state"].sum() == 3
     assert not checkpoints.Checkpoint(tmp_path / "saved", "b").load()
     (tmp_path / "saved/state.npy").write_bytes(b"")

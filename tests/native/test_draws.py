@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import stats
 
-from countbridge._contrast.regression import shuffle_units
+from countbridge._contrast.regression import permute_units
 from countbridge._native.jit import splitmix
 
 
@@ -15,7 +15,7 @@ def test_splitmix_matches_published_outputs():
 def test_unit_permutations_and_sign_flips_are_uniform():
     """Four rows are permuted. The last two form one unit, so their signs flip together."""
     rows, x = np.empty((24_000, 6), np.float32), np.arange(6, dtype=np.float32)
-    shuffle_units(x, 4, np.ones(6, np.float32), np.uint64(0), rows)
+    permute_units(x, 4, np.ones(6, np.float32), np.uint64(0), rows)
     orders, counts = np.unique(rows, axis=0, return_counts=True)
     assert (np.sort(orders[:, :4]) == np.arange(4)).all()
     assert np.unique(orders[:, 4:], axis=0).tolist() == [[-4, -5], [4, 5]]

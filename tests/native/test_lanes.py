@@ -9,13 +9,13 @@ from countbridge._native.lanes import (
     LANES,
     aligned_zeros,
     fma,
+    horizontal_sum,
     load,
     maximum,
     prefetch,
     splat,
     sqrt,
     store,
-    total,
 )
 
 
@@ -27,7 +27,7 @@ def every_operation(values, out):
     for row in range(len(results)):
         store(out, row * LANES, results[row])
     store(out, 7 * LANES, lanes.rsqrt_estimate(x))
-    return total(x)
+    return horizontal_sum(x)
 
 
 def test_simd_operations_match_numpy():

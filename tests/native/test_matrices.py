@@ -36,9 +36,9 @@ def test_row_blocks_are_bounded_views_covering_matrix(rows, max_entries):
 @pytest.mark.parametrize("spec", [WeightSpec("log"), WeightSpec("ppmi", 0.75, 2, unit_rows=True)])
 def test_blockwise_weighting_is_bitwise_identical(spec, tmp_path, monkeypatch):
     counts = random_counts()
-    expected = weighting.weigh(counts, 2, spec)
+    expected = weighting.apply_weighting(counts, 2, spec)
     monkeypatch.setattr(weighting, "_BLOCK_ENTRIES", 25)
-    write_explicit(tmp_path / "out", weighting.weigh_in_blocks(counts, 2, spec), spec)
+    write_explicit(tmp_path / "out", weighting.apply_weighting_in_blocks(counts, 2, spec), spec)
     stored = read_explicit(tmp_path / "out")
     assert np.array_equal(stored.toarray(), expected.toarray())
     assert stored.indices.dtype == np.int32

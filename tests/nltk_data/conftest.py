@@ -1,5 +1,5 @@
 import pytest
-from projects import Project, building_environments
+from projects import Project, conda_build_lock
 
 
 @pytest.fixture(scope="session")
@@ -7,7 +7,7 @@ def nltk_project(tmp_path_factory):
     """Build the nltk environment. It takes minutes, so its tests are not in the serial group."""
     project = Project.create(tmp_path_factory.mktemp("nltk") / "project")
     project.configure(corpus="nltk")
-    with building_environments():
+    with conda_build_lock():
         project.run("--conda-create-envs-only", "results/nltk/corpus.txt", "results/nltk/vocab.tsv")
     return project
 

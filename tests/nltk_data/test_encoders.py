@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from gensim.test.utils import datapath
 from huggingface_hub import snapshot_download
-from manual import ROOT, assert_alike, follow
+from manual import ROOT, assert_similar_output, run_page
 
 import countbridge as cb
 
@@ -109,11 +109,11 @@ def test_unknown_model_gives_one_line_error(distill):
 def test_distill_tutorial_output_matches(python, tmp_path, monkeypatch, nltk_data):
     monkeypatch.setenv("NLTK_DATA", str(nltk_data))
     monkeypatch.setattr(sys, "executable", python)
-    assert_alike(*follow("docs/tutorials/distill.md", tmp_path))
+    assert_similar_output(*run_page("docs/tutorials/distill.md", tmp_path))
     assert cb.load(tmp_path / "encoder").quality["r2"].iloc[-1] > 0.5
 
 
 def test_features_how_to_output_matches(python, nltk_data, tmp_path, monkeypatch):
     monkeypatch.setenv("NLTK_DATA", str(nltk_data))
     monkeypatch.setattr(sys, "executable", python)
-    assert_alike(*follow("docs/how-to/choose-features.md", tmp_path))
+    assert_similar_output(*run_page("docs/how-to/choose-features.md", tmp_path))

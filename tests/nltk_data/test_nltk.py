@@ -2,7 +2,7 @@
 
 import pytest
 
-from countbridge._io.checksums import sha256_of
+from countbridge._io.checksums import file_sha256
 from countbridge._io.tsv import read_table
 
 pytestmark = [pytest.mark.workflow, pytest.mark.slow]
@@ -13,7 +13,7 @@ def test_default_corpus_has_expected_checksum(nltk_project, tmp_path):
     project.run("results/nltk/corpus.txt")
     corpus = project.folder / "results/nltk/corpus.txt"
     assert "\nThe Fulton County Grand Jury said Friday an" in corpus.read_text()  # Brown, untagged
-    assert sha256_of(corpus) == "cd8cfa82656fe2c9c89e41256e1c11c8d4e0fc320fa033ffdfd380686e625743"
+    assert file_sha256(corpus) == "cd8cfa82656fe2c9c89e41256e1c11c8d4e0fc320fa033ffdfd380686e625743"
 
 
 def test_wordnet_table_has_senses_and_most_frequent_pos(nltk_project, tmp_path):

@@ -2,7 +2,7 @@
 
 import pandas as pd
 import pytest
-from manual import assert_alike, assert_same, follow
+from manual import assert_same, assert_similar_output, run_page
 
 import countbridge as cb
 from countbridge._io.tsv import read_table
@@ -16,7 +16,7 @@ def set_nltk_data(nltk_data, monkeypatch):
 
 
 def test_oov_tutorial_extends_news_vectors(tmp_path):
-    assert_alike(*follow("docs/tutorials/new-words.md", tmp_path))
+    assert_similar_output(*run_page("docs/tutorials/new-words.md", tmp_path))
     old, extended = (cb.read_vectors(tmp_path / name) for name in ("google.txt", "all.bin"))
     new = read_table(tmp_path / "new.tsv")
     assert extended.words == old.words + new.loc[new["kept"], "word"].tolist()
@@ -38,7 +38,7 @@ def test_oov_tutorial_extends_news_vectors(tmp_path):
 
 
 def test_contrast_tutorial_compares_parties_and_years(tmp_path):
-    assert_same(*follow("docs/tutorials/meaning-by-group.md", tmp_path))
+    assert_same(*run_page("docs/tutorials/meaning-by-group.md", tmp_path))
     texts = (file.read_text("latin-1") for file in (tmp_path / "addresses").iterdir())
     occurrences = pd.read_csv(tmp_path / "energy_uses.csv")
     assert len(occurrences) == sum(cb.tokenize(text).count("energy") for text in texts)
@@ -52,7 +52,7 @@ def test_contrast_tutorial_compares_parties_and_years(tmp_path):
 
 
 def test_alignment_tutorial_extends_news_vectors(tmp_path):
-    assert_alike(*follow("docs/tutorials/aligning.md", tmp_path))
+    assert_similar_output(*run_page("docs/tutorials/aligning.md", tmp_path))
     google, films, extended = (
         cb.read_vectors(tmp_path / name) for name in ("google.txt", "films.txt", "both.bin")
     )
@@ -61,14 +61,14 @@ def test_alignment_tutorial_extends_news_vectors(tmp_path):
 
 
 def test_components_how_to_lists_components(tmp_path):
-    documented, actual = follow("docs/how-to/interpret-a-space.md", tmp_path)
+    documented, actual = run_page("docs/how-to/interpret-a-space.md", tmp_path)
     # FastICA's later components depend on how a processor rounds.
-    assert_alike(*("\n".join(output.splitlines()[:3]) for output in (documented, actual)))
+    assert_similar_output(*("\n".join(output.splitlines()[:3]) for output in (documented, actual)))
     assert len((tmp_path / "components.txt").read_text().splitlines()) == 200
 
 
 def test_study_tutorial_runs_on_film_reviews(tmp_path):
-    assert_alike(*follow("docs/tutorials/study.md", tmp_path))
+    assert_similar_output(*run_page("docs/tutorials/study.md", tmp_path))
     errors = read_table(tmp_path / "study/results/reviews/tables/further_rmse.tsv")
     worst = errors.groupby(["method", "source"])["r2"].min()
     assert worst["sgd", "raw"] < 0 < worst["unit", "raw"]
@@ -76,7 +76,7 @@ def test_study_tutorial_runs_on_film_reviews(tmp_path):
 
 
 def test_sweep_tutorial_runs_without_cluster(tmp_path):
-    assert_alike(*follow("docs/tutorials/sweep.md", tmp_path))
+    assert_similar_output(*run_page("docs/tutorials/sweep.md", tmp_path))
     table = read_table(tmp_path / "study/results/reviews/tables/sweep.tsv")
     shared = table.query("method == 'sgd' and split == 'shared'")
     r2 = shared.pivot(index="window", columns="source", values="r2")

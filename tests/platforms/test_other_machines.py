@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from bridge.world import make_world, write_lines
-from imports import LIBRARY, outside_imports
+from imports import LIBRARY, external_imports
 
 import countbridge as cb
 from countbridge._cli.main import main
@@ -71,7 +71,7 @@ def test_unix_only_imports_are_confined():
     for file in LIBRARY.rglob("*.py"):
         imported = set(re.findall(r"(?m)^(?:import|from) (\w+)", file.read_text()))
         assert file.name == "preflight.py" or not imported & UNIX_ONLY
-    assert outside_imports(*(LIBRARY / "_cli").glob("*.py")) & UNIX_ONLY == {"fcntl"}
+    assert external_imports(*(LIBRARY / "_cli").glob("*.py")) & UNIX_ONLY == {"fcntl"}
 
 
 def test_workflow_on_windows_suggests_wsl(folder, capsys, monkeypatch):

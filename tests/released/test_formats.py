@@ -28,13 +28,13 @@ from countbridge._io import folders
 from countbridge._io.checkpoints import Checkpoint
 from countbridge._io.checksums import Checksums
 from countbridge._io.folders import read_json
-from countbridge._io.records import validated
 from countbridge._io.tsv import read_table, read_word_table
+from countbridge._io.validation import validate_record
 from countbridge._native.matrices import unit_rows
 from countbridge._report.page import render_page
 from countbridge._solvers.linear_map import read_fit
-from countbridge._studies.bollegala.pair import read_chosen, read_pair
-from countbridge._studies.page import making_chapter, stored_sections
+from countbridge._studies.bollegala.pair import read_chosen_hyperparameters, read_pair
+from countbridge._studies.page import build_provenance_chapter, read_sections
 from countbridge._text.tokens import read_tokens
 from countbridge._text.vocabulary import read_vocab
 from countbridge._training.model import read_model, read_trained, word_vectors
@@ -147,11 +147,13 @@ def test_fits_split_and_tuning_table_load(results):
     assert problem.split.labels().tolist() == errors["split"].tolist()
     sgd, exact = read_fit(pair / "fits/in_sample"), read_fit(pair / "fits/exact")
     for method, fit in (("sgd", sgd), ("exact", exact)):
-        residual_norms = np.linalg.norm(problem.source @ fit.at().weights - problem.targets, axis=1)
+        residual_norms = np.linalg.norm(
+            problem.source @ fit.map_after().weights - problem.targets, axis=1
+        )
         np.testing.assert_allclose(residual_norms, errors[method], rtol=1e-3)
-        assert (fit.at().intercept, fit.at().bounds) == (None, None)
-    assert (sgd.l2, sgd.passes) == read_chosen(pair / "tuning/in_sample.tsv")
-    assert (sgd.stops, sgd.at(1).weights.shape, exact.residual < 1e-2) == (
+        assert (fit.map_after().intercept, fit.map_after().bounds) == (None, None)
+    assert (sgd.l2, sgd.passes) == read_chosen_hyperparameters(pair / "tuning/in_sample.tsv")
+    assert (sgd.stops, sgd.map_after(1).weights.shape, exact.residual < 1e-2) == (
         [1, 2],
         (len(errors), 4),
         True,
@@ -192,15 +194,17 @@ def test_workflow_map_loads(root, results):
     )
     induced = cb.load(results / "pairs/log/sgns/map").induce(root / "tiny.txt", ["w7"])
     np.testing.assert_allclose(
-        unit_rows(induced.vectors), unit_rows(source[[row]] @ fit.at().weights), atol=1e-5
+        unit_rows(induced.vectors), unit_rows(source[[row]] @ fit.map_after().weights), atol=1e-5
     )
 
 
 def test_report_renders_from_stored_sections(results, release):
-    sections = stored_sections(results, vocabulary=0)
+    sections = read_sections(results, vocabulary=0)
     chapters = {"37a0f90": [7, 4], "82aaa23": [7, 2, 4], "f51143a": [7, 3, 5]}
     assert [len(section.chapters) for section in sections] == chapters[release]
-    provenance_chapter = making_chapter({"provenance.json": read_json(results / "provenance.json")})
+    provenance_chapter = build_provenance_chapter(
+        {"provenance.json": read_json(results / "provenance.json")}
+    )
     page = render_page("tiny", sections, provenance_chapter)
     claims = read_table(results / "tables/claims.tsv")
     assert page.count('class="verdict ') == sum(
@@ -222,4 +226,4 @@ def test_old_record_loads_after_adding_default_field(release_folder):
         direction: str = "both"
 
     meta = read_json(release_folder / "results/tiny/pairs/log/sgns/map/meta.json")["meta"]
-    assert validated(LaterContext, meta["context"]) == LaterContext(window=5)
+    assert validate_record(LaterContext, meta["context"]) == LaterContext(window=5)

@@ -35,7 +35,7 @@ def test_released_keys_rules_and_paths_are_accepted(project, surface, release_fo
     targets = [path.relative_to(project.folder) for path in folders + files]
     maps = len(list(project.results.glob("pairs/*/*/map")))
     shutil.rmtree(project.results)
-    assert project.planned(*targets)["save_map"] == maps >= 2
+    assert project.planned_jobs(*targets)["save_map"] == maps >= 2
 
     (project.folder / "config.yaml").write_text(yaml.safe_dump(surface["config"]))
     plan = project.run("all", "levy", "prepare", "--dry-run")
@@ -67,7 +67,8 @@ def test_old_folder_is_refitted_without_recounting_or_retraining(project, surfac
     # Whichever target is requested, an old fit must not be reused as the paper's SGD fit.
     (project.results / "pairs/log/sgns/errors.tsv").unlink()
     assert (
-        project.planned("results/tiny/pairs/log/sgns/errors.tsv", *MTIME_TRIGGERS)["fit_sgd"] == 1
+        project.planned_jobs("results/tiny/pairs/log/sgns/errors.tsv", *MTIME_TRIGGERS)["fit_sgd"]
+        == 1
     )
 
     assert "countbridge version); previous results archived in" in project.run(
@@ -79,7 +80,7 @@ def test_old_folder_is_refitted_without_recounting_or_retraining(project, surfac
     for file in [old / "provenance.json", *old.glob("tables/*.tsv")]:
         assert (kept / file.relative_to(old)).read_bytes() == file.read_bytes()
     for fit in project.results.glob("**/fits/in_sample"):
-        assert read_fit(fit).at().bounds is not None
+        assert read_fit(fit).map_after().bounds is not None
     for name, columns in surface["tables"].items():
         assert set(columns.split()) <= set(read(old / name)) & set(read(project.results / name))
     new, earlier = (
@@ -89,7 +90,7 @@ def test_old_folder_is_refitted_without_recounting_or_retraining(project, surfac
     pd.testing.assert_series_equal(new, earlier, rtol=1e-4)
 
     project.run("all", "levy", "--touch")
-    assert not project.planned("all", "levy")
+    assert not project.planned_jobs("all", "levy")
 
 
 def test_regenerated_split_holds_out_same_words(project):

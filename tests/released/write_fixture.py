@@ -98,7 +98,7 @@ def write_checkpoint_and_relations():
     write_benchmarks("relations", [Relations("made_up", [category])])
     checkpoints._MIN_SECONDS = 0
     state = {"state": np.arange(6, dtype=np.float32).reshape(2, 3), "passes": np.array([2])}
-    checkpoints.Checkpoint(Path("checkpoint"), "key").offer(state)
+    checkpoints.Checkpoint(Path("checkpoint"), "key").save_if_due(state)
     return ["relations", "checkpoint"]
 
 

@@ -2,7 +2,7 @@ import matplotlib as mpl
 
 from countbridge._report.blocks import Table
 from countbridge._report.latex import latex_file
-from countbridge._report.style import drawing, rendered_formats
+from countbridge._report.style import render_formats, styled_figure
 
 
 def test_latex_escapes_every_special_character():
@@ -20,9 +20,9 @@ def test_latex_tables_have_labels_but_no_explicit_numbers():
 
 def test_figures_are_isolated_from_user_rcparams():
     def draw():
-        with drawing(2, 2) as figure:
+        with styled_figure(2, 2) as figure:
             figure.subplots().plot([0, 1])
-            return rendered_formats(figure)
+            return render_formats(figure)
 
     default_images = draw()
     with mpl.rc_context({"lines.linewidth": 9, "text.usetex": True}):

@@ -21,11 +21,13 @@ from countbridge._solvers.tuning import PenaltySearch
 )
 def test_search_stops_early_and_keeps_first_minimum(settings, losses, n_tried, best):
     search, seen = PenaltySearch(**settings), []
-    search.walk(lambda l2: seen.append(l2) or (losses[l2], f"fit {l2}"), 0, range(1, len(losses)))
+    search.line_search(
+        lambda l2: seen.append(l2) or (losses[l2], f"fit {l2}"), 0, range(1, len(losses))
+    )
     assert seen == list(range(n_tried))
     assert (search.best.l2, search.best.fit) == (best, f"fit {best}")
 
 
 @pytest.mark.parametrize(("losses", "expected"), [([1, 2, 0, 0], 0), ([3, 2, 1, 5], 2)])
 def test_search_follows_first_improving_direction(losses, expected):
-    assert PenaltySearch().walk(lambda l2: (losses[l2], None), 1, [0], [2, 3]) == expected
+    assert PenaltySearch().line_search(lambda l2: (losses[l2], None), 1, [0], [2, 3]) == expected

@@ -8,7 +8,7 @@ from scipy import sparse
 from vowpalwabbit import Workspace
 
 import countbridge as cb
-from countbridge._solvers.linear_map import LinearMap, side_by_side
+from countbridge._solvers.linear_map import LinearMap, concatenate_maps
 from countbridge._solvers.sgd import SGDSolver, column_shard, run_epochs, tune_sgd
 from countbridge._solvers.spec import Grid
 from countbridge._solvers.tuning import Problem, Split
@@ -59,7 +59,7 @@ def test_predictions_match_vowpal_wabbit(weighting, l2):
     """Clipping makes VW skip some rows, and the skipped rows differ between columns."""
     source, targets = weighted_counts(weighting)
     solver = SGDSolver(source, targets, np.flatnonzero(np.arange(250) % 5), l2, seed=0)
-    ours = solver.after(3).predict(source)
+    ours = solver.train_until(3).predict(source)
     for actual, labels in zip(ours.T, targets.T, strict=True):
         expected = vw_predictions(source, labels, solver.order, 3, "--l2", str(l2))
         np.testing.assert_allclose(actual, expected, atol=1e-4)
@@ -102,10 +102,10 @@ def test_concatenated_shards_equal_unsharded_fit(columns, shards, threads):
     source, targets = make_problem(rows=60, columns=columns)
 
     def fit(part, threads):
-        return SGDSolver(source, part, np.arange(60), 0.01, 0, threads).after(3)
+        return SGDSolver(source, part, np.arange(60), 0.01, 0, threads).train_until(3)
 
     parts = [targets[:, column_shard(columns, shard, shards)] for shard in range(shards)]
-    joined, unsharded = side_by_side([fit(part, threads) for part in parts]), fit(targets, 1)
+    joined, unsharded = concatenate_maps([fit(part, threads) for part in parts]), fit(targets, 1)
     assert all(map(np.array_equal, vars(joined).values(), vars(unsharded).values()))
 
 
@@ -124,7 +124,9 @@ def test_all_matrix_formats_give_same_map():
 def test_row_subset_matches_fit_on_copied_rows():
     source, targets = make_problem()
     rows = np.arange(0, 300, 3)
-    actual = SGDSolver(source, targets, rows, 1e-2, seed=0, weights_only=True).after(4).weights
+    actual = (
+        SGDSolver(source, targets, rows, 1e-2, seed=0, weights_only=True).train_until(4).weights
+    )
     assert np.array_equal(actual, solve_adagrad(source[rows], targets[rows], 0.01, passes=4))
 
 
@@ -143,7 +145,7 @@ def test_resumed_run_equals_uninterrupted_run(threads):
         def load(self):
             return self.saved
 
-        def offer(self, arrays):
+        def save_if_due(self, arrays):
             self.offers += 1
             self.saved = {name: values.copy() for name, values in arrays.items()}
             if self.offers == 5:
@@ -170,7 +172,7 @@ def test_tuning_errors_match_independent_fits():
     split = Split(train, validation, validation[:0])
     trials, best = tune_sgd(Problem(source, targets, split), Grid((1e-3, 10), (1, 32), 99))
     for l2, passes, rmse in trials:
-        fitted = SGDSolver(source, targets, train, l2, seed=0).after(passes)
+        fitted = SGDSolver(source, targets, train, l2, seed=0).train_until(passes)
         error = fitted.predict(source[validation]) - targets[validation]
         assert rmse == pytest.approx(np.sqrt((error**2).sum(axis=1).mean()), rel=1e-5)
     assert best[:2] == (1e-3, 32)
@@ -182,7 +184,7 @@ def test_early_stopping_matches_full_grid_search(seed, noise):
     train, validation, grid = np.arange(250), np.arange(250, 300), Grid((1, 1e-2, 1e-3, 1e-5))
 
     def rmse(l2, passes):
-        fitted = SGDSolver(source, targets, train, l2, seed=0).after(passes)
+        fitted = SGDSolver(source, targets, train, l2, seed=0).train_until(passes)
         return np.linalg.norm(fitted.predict(source[validation]) - targets[validation]) / 50**0.5
 
     full_search = {l2: min(rmse(l2, passes) for passes in grid.passes) for l2 in grid.l2}

@@ -9,7 +9,7 @@ from sklearn.linear_model import Ridge
 
 from countbridge._io.checkpoints import Checkpoint
 from countbridge._solvers.exact import ExactSolver, tune_exact
-from countbridge._solvers.scaled import ScaledProblem
+from countbridge._solvers.scaled_ridge import ScaledProblem
 from countbridge._solvers.sgd import SGDSolver, Tuner
 from countbridge._solvers.spec import Grid
 from countbridge._solvers.tuning import Problem, Split, search_by_factors
@@ -39,11 +39,13 @@ def test_search_stops_when_loss_plateaus():
 def test_sgd_tuner_finds_optimum_outside_grid():
     problem, grid = noisy_problem(400, 150, 0.3, 4), (1e-6, 1e-5, 1e-4)
     tuner = Tuner(problem, Grid(grid, (32,)), 0, 1, None)
-    (trials, chosen), (extra_trials, optimum) = tuner.over_grid(), tuner.past_grid()
+    (trials, chosen), (extra_trials, optimum) = tuner.search_grid(), tuner.search_beyond_grid()
     assert (chosen.l2, len(trials)) == (grid[-1], len(grid))
 
     def sgd_error(l2):
-        fitted = SGDSolver(problem.source, problem.targets, problem.split.train, l2, 0).after(32)
+        fitted = SGDSolver(problem.source, problem.targets, problem.split.train, l2, 0).train_until(
+            32
+        )
         return np.linalg.norm(fitted.predict(problem.source[:200]) - problem.targets[:200])
 
     assert optimum.l2 == pytest.approx(min(10.0 ** np.arange(-7, 2), key=sgd_error))

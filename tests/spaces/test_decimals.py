@@ -1,6 +1,6 @@
 import numpy as np
 
-from countbridge._spaces.decimals import format_float_rows
+from countbridge._spaces.float_formatting import format_float_rows
 
 
 def test_finite_values_round_trip_exactly():

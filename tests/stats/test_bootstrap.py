@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from countbridge._evaluation.scores import Scored, compare_scores, resampled_scores
+from countbridge._evaluation.scores import BenchmarkScore, compare_scores, resampled_scores
 from countbridge._stats import bootstrap
 
 
 def make_score(values, gold=None, first_item=0):
-    return Scored(
+    return BenchmarkScore(
         "x", "m", 999, first_item + np.arange(len(values)), np.asarray(values, float), gold
     )
 
@@ -20,12 +20,12 @@ def test_resampled_correlations_match_scipy():
     ]
     expected = [stats.spearmanr(values[resample], gold[resample])[0] for resample in resamples]
     assert resampled_scores(result, 20, 3) == pytest.approx(expected)
-    assert [result.on(resample) for resample in resamples] == pytest.approx(expected)
+    assert [result.score_on(resample) for resample in resamples] == pytest.approx(expected)
 
 
 def test_intervals_match_normal_theory():
     values = np.random.default_rng(1).normal(5, 1, 2000)
-    interval = bootstrap.interval_from(values.mean(), bootstrap.resampled_means(values))
+    interval = bootstrap.percentile_interval(values.mean(), bootstrap.resampled_means(values))
     assert interval.high - interval.low == pytest.approx(2 * 1.96 / np.sqrt(2000), rel=0.1)
     rmse = bootstrap.rmse_interval(values)
     assert rmse.low < rmse.estimate == pytest.approx(np.sqrt(np.mean(values**2)))

@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from countbridge._stats.effects import anova, eta_squared, explained_shares
+from countbridge._stats.effects import anova, bootstrap_subset_r2, eta_squared
 
 
 def test_r2_matches_least_squares_fit():
     rng = np.random.default_rng(0)
     terms = {"a": rng.normal(size=(2, 200)), "b": rng.normal(size=(1, 200))}
     outcome = 3 + terms["a"][0] + terms["b"][0] + rng.normal(size=200)
-    r2 = explained_shares(outcome, terms, seed=0)
+    r2 = bootstrap_subset_r2(outcome, terms, seed=0)
     design = np.vstack([np.ones(200), *terms.values()]).T
     residual_ss = np.linalg.lstsq(design, outcome)[1][0]
     assert r2(terms)[0] == pytest.approx(1 - residual_ss / 200 / outcome.var())

@@ -4,13 +4,13 @@ import pytest
 from scipy import stats
 
 from countbridge._stats.corrections import StandardErrors
-from countbridge._studies.claims import ABOVE
-from countbridge._studies.pooling import PoolingSpec, pooled
+from countbridge._studies.claims import ABOVE_ZERO
+from countbridge._studies.pooling import PoolingSpec, pool_over_seeds
 
 
 def pool_estimates(estimates, margin):
     tables = [pd.DataFrame({"x": x, "low": x - margin, "high": x + margin}) for x in estimates]
-    return pooled(
+    return pool_over_seeds(
         [table.reset_index() for table in tables], PoolingSpec("index", ("x low high p",))
     )
 
@@ -38,8 +38,10 @@ def test_bonferroni_controls_familywise_false_positive_rate(seed_sd):
     rng, n_runs = np.random.default_rng(0), 400
     estimates = rng.normal(size=9 * n_runs) + seed_sd * rng.normal(size=(3, 9 * n_runs))
     table = pool_estimates(estimates, margin=1.96)
-    failed = ["fails" in ABOVE.judge_each(cases) for _, cases in table.groupby(table.index // 9)]
+    failed = [
+        "fails" in ABOVE_ZERO.judge_cases(cases) for _, cases in table.groupby(table.index // 9)
+    ]
     assert stats.binomtest(sum(failed), n_runs, 0.025, alternative="greater").pvalue > 0.01
-    assert set(ABOVE.judge_each(pool_estimates(estimates[:, :9] - 10_000, margin=1.96))) == {
+    assert set(ABOVE_ZERO.judge_cases(pool_estimates(estimates[:, :9] - 10_000, margin=1.96))) == {
         "fails"
     }

@@ -1,7 +1,13 @@
 import numpy as np
 import pytest
 
-from countbridge._studies.claims import ABOVE, MARGIN, NOT_ABOVE, NOT_BELOW, within
+from countbridge._studies.claims import (
+    ABOVE_ZERO,
+    EQUIVALENCE_MARGIN,
+    NOT_ABOVE_ZERO,
+    NOT_BELOW_ZERO,
+    within_margin,
+)
 
 
 @pytest.mark.parametrize(
@@ -15,5 +21,5 @@ from countbridge._studies.claims import ABOVE, MARGIN, NOT_ABOVE, NOT_BELOW, wit
     ],
 )
 def test_rules_map_intervals_to_verdicts(low, high, expected):
-    rules = ABOVE, within(MARGIN), NOT_BELOW, NOT_ABOVE
+    rules = ABOVE_ZERO, within_margin(EQUIVALENCE_MARGIN), NOT_BELOW_ZERO, NOT_ABOVE_ZERO
     assert [rule.judge(low, high) for rule in rules] == expected.split()

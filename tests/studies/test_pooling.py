@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from countbridge._studies.pooling import PoolingSpec, pooled
+from countbridge._studies.pooling import PoolingSpec, pool_over_seeds
 
 
 def seed_table(rows):
@@ -19,7 +19,7 @@ def test_pooling_aligns_rows_and_aggregates_each_column():
     spec = PoolingSpec(
         "source", ("score low high",), max_p_values="p", verdicts="verdict", tiebreak="passes"
     )
-    result = pooled([first, second], spec)
+    result = pool_over_seeds([first, second], spec)
     assert result.drop(columns=["low", "high", "seed_error", "seeds"]).to_numpy().tolist() == [
         ["log", 1, 1.5, 0.1, "holds"],
         ["log", 2, 2, 0.1, "unclear"],

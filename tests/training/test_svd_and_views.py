@@ -14,7 +14,7 @@ from countbridge._training.model import (
     write_trained,
 )
 from countbridge._training.spec import ViewSpec, paper_spec
-from countbridge._training.svd import decompose
+from countbridge._training.svd import truncated_svd
 
 
 def random_matrix(size):
@@ -25,33 +25,33 @@ def random_matrix(size):
 def test_small_svd_matches_numpy(size, dim):
     matrix = random_matrix(size)
     left, values, right = np.linalg.svd(matrix.toarray().astype(float))
-    model = decompose(matrix, dim)
+    model = truncated_svd(matrix, dim)
     np.testing.assert_allclose(model.singular_values, values[:dim], rtol=1e-4, atol=1e-5)
     np.testing.assert_allclose(
         model.words * model.singular_values @ model.contexts.T,
         left[:, :dim] * values[:dim] @ right[:dim],
         atol=2e-3,
     )
-    assert decompose(matrix, dim).words.tobytes() == model.words.tobytes()
+    assert truncated_svd(matrix, dim).words.tobytes() == model.words.tobytes()
 
 
 def test_dimensions_beyond_rank_and_empty_rows_are_zero():
     matrix = np.zeros((60, 60), np.float32)
     matrix[:3, :3] = np.diag([3, 2, 1])
-    model = decompose(sparse.csr_array(matrix), 6)
+    model = truncated_svd(sparse.csr_array(matrix), 6)
     np.testing.assert_allclose(model.words, np.eye(60, 6) * [1, 1, 1, 0, 0, 0], atol=1e-5)
     assert not model.words[3:].any()
 
 
 def test_svd_rejects_excess_dimensions_and_zero_matrix():
     with pytest.raises(CountbridgeError, match="11 dimensions for 10 words"):
-        decompose(random_matrix(10), 11)
+        truncated_svd(random_matrix(10), 11)
     with pytest.raises(CountbridgeError, match="all zeros"):
-        decompose(sparse.csr_array((10, 10), dtype=np.float32), 2)
+        truncated_svd(sparse.csr_array((10, 10), dtype=np.float32), 2)
 
 
 def test_eig_selects_each_of_three_factorisations():
-    model = decompose(random_matrix(50), 5)
+    model = truncated_svd(random_matrix(50), 5)
     u, v, s = model.words, model.contexts, np.diag(model.singular_values)
     factorisations = {1: (u @ s, v), 0.5: (u @ np.sqrt(s), v @ np.sqrt(s)), 0: (u, v)}
     for eig, (w, c) in factorisations.items():
@@ -102,7 +102,7 @@ def test_randomised_svd_is_accurate_and_deterministic(rank, our_products):
     matrix = (rng.normal(size=(1100, rank)) * spectrum) @ rng.normal(size=(rank, 1100))
     left, values, _ = np.linalg.svd(matrix)
     one, three = (
-        decompose(sparse.csr_array(matrix, dtype="f4"), 20, 0, threads) for threads in (1, 3)
+        truncated_svd(sparse.csr_array(matrix, dtype="f4"), 20, 0, threads) for threads in (1, 3)
     )
     np.testing.assert_allclose(one.singular_values, values[:20], rtol=0.005, atol=1e-2)
     assert np.sum((left[:, :20].T @ one.words) ** 2) == pytest.approx(min(rank, 20), rel=0.02)

@@ -148,11 +148,11 @@ def test_training_resumes_only_with_same_corpus_and_settings(train, tmp_path, mo
 
     def train_and_interrupt(options=""):
         with monkeypatch.context() as patch:
-            patch.setattr(Checkpoint, "offer", lambda *args: (offer(*args), sys.exit()))
+            patch.setattr(Checkpoint, "save_if_due", lambda *args: (save_if_due(*args), sys.exit()))
             with pytest.raises(SystemExit):
                 train(f"sgns {options}")
 
-    uninterrupted, offer = train_and_read()[0], Checkpoint.offer
+    uninterrupted, save_if_due = train_and_read()[0], Checkpoint.save_if_due
     monkeypatch.setattr("countbridge._io.checkpoints._MIN_SECONDS", 0)
     train_and_interrupt("--threads 2")
     assert train_and_read("--threads 1") == (uninterrupted, True)

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from projects import Project, building_environments
+from projects import Project, conda_build_lock
 
 import countbridge as cb
 
@@ -21,7 +21,7 @@ def study_copy(study, tmp_path):
 def one_pair(tmp_path_factory):
     """Run the workflow on one pair. Tests that modify the project must use `pair_copy`."""
     project = Project.create(tmp_path_factory.mktemp("pair") / "project", **ONE_PAIR)
-    with building_environments():
+    with conda_build_lock():
         (project.folder / "output.txt").write_text(project.run())
     return project
 

@@ -65,7 +65,7 @@ def test_plan_is_immutable():
     plan = make_plan(Sweep({}))
     with pytest.raises(AttributeError):
         plan.seed = 1
-    for mapping in (plan.contexts, plan.weights, plan.trainings, plan.levy.views):
+    for mapping in (plan.contexts, plan.weights, plan.trainings, plan.levy.settings_by_model):
         with pytest.raises(TypeError):
             mapping["new"] = None
 
@@ -83,18 +83,18 @@ def test_config_values_round_trip():
         ("levy: {extra: [{mehtod: svd}]}", "nearest known key is `levy.extra.method`"),
         ("counts: {del_: true}", "nearest known key is `counts.del`"),
         ("no.window: 5", "nearest known key is `window`"),
-        pytest.param(f"window: '{'9' * 500_000}x'", "whole number", id="a long number"),
+        pytest.param(f"window: '{'9' * 500_000}x'", "an integer", id="a long number"),
         ("name: ../up", "`name`"),
         ("group_figures: [[fruits]]", "`group_figures`"),
         ("window: 0", "`window` is 0, but must be at least 1"),
-        ("window: 2.5", "whole number"),
-        ("window: yes", "whole number"),
+        ("window: 2.5", "an integer"),
+        ("window: yes", "an integer"),
         ("window:", "`window` is empty"),
         ("fit: {l2: .nan}", "a number"),
         ("fit: 3", "a section"),
         ("sources: [tfidf]", "one of raw, log, ppmi"),
-        ("sources: [log, LOG]", "each once"),
-        ("seeds: [1, 1]", "each once"),
+        ("sources: [log, LOG]", "without duplicates"),
+        ("seeds: [1, 1]", "without duplicates"),
         ("targets: [glove, old/GloVe.txt]", "`targets` has two entries named 'glove'"),
         ("counts: {memory: lots}", "`counts.memory`"),
         ("{sources: [log], counts: {neg: 5}}", "apply only to PPMI"),

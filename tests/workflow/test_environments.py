@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from imports import LIBRARY, outside_imports
+from imports import LIBRARY, external_imports
 
 ROOT = Path(__file__).resolve().parents[2]
 SCRIPTS = {script.stem for script in (ROOT / "workflow/scripts").glob("*.py")}
@@ -25,7 +25,7 @@ RULES = [
 
 
 def third_party_imports(*files):
-    names = outside_imports(*files) - sys.stdlib_module_names
+    names = external_imports(*files) - sys.stdlib_module_names
     packages = {"yaml": "pyyaml", "sklearn": "scikit-learn"}
     return {packages.get(name, name.replace("_", "-")) for name in names}
 

@@ -53,9 +53,9 @@ def test_workflow_object_locks_and_metadata_match_assumptions(toy_project):
     assert reported_state(toy_project.run("--max-threads=3")) == {"locked": [OUTPUT], "threads": 3}
     assert not lock_files()
     assert json.loads(metadata_path(OUTPUT).read_text())["rule"] == "make"
-    assert not toy_project.planned()
+    assert not toy_project.planned_jobs()
     mark_incomplete(OUTPUT)
-    assert toy_project.planned() == {"make": 1}
+    assert toy_project.planned_jobs() == {"make": 1}
 
 
 def test_slurm_executor_log_folder_and_job_names_match_assumptions(study):

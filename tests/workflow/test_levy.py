@@ -28,7 +28,7 @@ def test_second_study_reuses_first_and_shares_its_report(study_copy):
     mtimes = [(results / name).stat().st_mtime_ns for name in shared]
     study_copy.run("levy")
     assert [(results / name).stat().st_mtime_ns for name in shared] == mtimes
-    assert not study_copy.planned("all", "levy")
+    assert not study_copy.planned_jobs("all", "levy")
 
     simlex = study_copy.table("levy").query("benchmark == 'simlex'")
     assert simlex["method"].value_counts().to_dict() == {"ppmi": 6, "sgns": 6, "glove": 4}

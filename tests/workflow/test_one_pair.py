@@ -47,7 +47,7 @@ def test_run_prints_progress_then_findings(project):
     end = re.search(r"(\d+) of \1 jobs done", output).end()
     assert output[:end].count(" jobs done") == 10
     error = project.table("rmse").query("method == 'sgd' and split == 'test'")["relative"].item()
-    assert f"error is {error:.2f} times that of guessing zeros" in output[end:]
+    assert f"error is {error:.2f} times that of predicting the zero vector" in output[end:]
     assert "the report is results/lee_e/report.html" in output[end:]
 
 

@@ -39,7 +39,7 @@ def test_paper_preset_reads_ukwac_files(project, benchmark_data):
     words = vocabulary(project, "ukwac")
     assert words["café"] == len(small_text().splitlines())
     assert not {"s", "text", "lemma", "nn", "ukwac"} & set(words) - set(small_text().split())
-    assert project.planned(*arguments)["fit_sgd"] == 9 * 2
+    assert project.planned_jobs(*arguments)["fit_sgd"] == 9 * 2
 
 
 def test_paper_preset_fails_on_missing_benchmark(project, tmp_path):
@@ -50,7 +50,9 @@ def test_paper_preset_fails_on_missing_benchmark(project, tmp_path):
 
 def test_text8_is_read_from_data_folder(project, tmp_path):
     env = os.environ | {"COUNTBRIDGE_DATA": str(tmp_path)}
-    assert project.planned(*preset("text8"), env=env)["tokenize"] == 1  # a dry run fetches nothing
+    assert (
+        project.planned_jobs(*preset("text8"), env=env)["tokenize"] == 1
+    )  # a dry run fetches nothing
     assert "text8.zip" in project.run(*preset("text8"), env=env, succeeds=False)
     with zipfile.ZipFile(tmp_path / "text8.zip", "w") as archive:
         archive.writestr("text8", " ".join(small_text().split()))

@@ -44,10 +44,16 @@ def test_tricky_words_are_escaped_in_report(study):
 
 def test_figure_or_group_change_refits_nothing(study_copy):
     (study_copy.results / "figures" / "fig1_words.png").unlink()
-    assert set(study_copy.planned()) == {"report", "all"}
+    assert set(study_copy.planned_jobs()) == {"report", "all"}
     groups = {"elements": ["fire", "water", "air"], "days": ["monday", "friday", "sunday"]}
     study_copy.configure(groups=groups, group_figures=[list(groups)])
-    assert set(study_copy.planned()) == {"group_tables", "claims", "provenance", "report", "all"}
+    assert set(study_copy.planned_jobs()) == {
+        "group_tables",
+        "claims",
+        "provenance",
+        "report",
+        "all",
+    }
 
 
 def test_non_english_report_marks_inapplicable_parts(study, tmp_path):
@@ -72,5 +78,5 @@ def test_snakemake_report_has_figures_captions_and_categories(study_copy):
     study_copy.run("--report", "all.html")
     page = (study_copy.folder / "all.html").read_text()
     assert [file.name for file in figures.iterdir() if f'"{file.name}"' not in page] == []
-    for text in ("How well each map predicts", "Hyperparameters", "number of senses"):
+    for text in ("Prediction error", "Hyperparameters", "number of senses"):
         assert text in page

@@ -40,7 +40,7 @@ def replace_keeping_size_and_mtime(file, write):
 def test_replaced_corpus_with_same_size_and_mtime_reruns(pair_copy):
     text = pair_copy.corpus.read_text().replace("police", "sleuth")
     replace_keeping_size_and_mtime(pair_copy.corpus, lambda new_file: new_file.write_text(text))
-    assert {"tokenize", "train_sgns", "fit_sgd", "provenance"} <= set(pair_copy.planned())
+    assert {"tokenize", "train_sgns", "fit_sgd", "provenance"} <= set(pair_copy.planned_jobs())
 
 
 def test_vector_file_is_tracked_by_content(pair_copy, write_vectors):
@@ -49,9 +49,9 @@ def test_vector_file_is_tracked_by_content(pair_copy, write_vectors):
     pair_copy.configure(targets=["own.bin"])
     pair_copy.run(target)
     file.touch()
-    assert not pair_copy.planned(target)
+    assert not pair_copy.planned_jobs(target)
     replace_keeping_size_and_mtime(file, lambda new_file: write_vectors(new_file, seed=1))
-    assert pair_copy.planned(target) == {"import_vectors": 1}
+    assert pair_copy.planned_jobs(target) == {"import_vectors": 1}
 
 
 def test_touched_corpus_and_edited_code_rerun_nothing(pair_copy):
@@ -65,7 +65,7 @@ def test_touched_corpus_and_edited_code_rerun_nothing(pair_copy):
 def test_edited_corpus_is_detected_without_snakemake_metadata(pair_copy):
     shutil.rmtree(pair_copy.folder / ".snakemake")
     replace_in(pair_copy.corpus, "police", "sleuth")
-    assert pair_copy.planned(VOCAB)["tokenize"] == 1
+    assert pair_copy.planned_jobs(VOCAB)["tokenize"] == 1
 
 
 def test_new_stage_version_reruns_only_that_stage(pair_copy):
@@ -85,7 +85,7 @@ def test_new_stage_version_reruns_only_that_stage(pair_copy):
 
 def test_new_package_pin_reruns_only_provenance_and_report(pair_copy):
     replace_in(pair_copy.folder / "envs/compute.yaml", "tqdm==", "tqdm>=")
-    assert set(pair_copy.planned()) == {"environment", "provenance", "report", "all"}
+    assert set(pair_copy.planned_jobs()) == {"environment", "provenance", "report", "all"}
 
 
 def test_file_names_resembling_wildcards_are_tracked(pair_copy):
@@ -95,7 +95,7 @@ def test_file_names_resembling_wildcards_are_tracked(pair_copy):
     pair_copy.run(VOCAB)
     assert "\nzarvin\t18\t" in (pair_copy.folder / VOCAB).read_text()
     file.write_text("zorvan " * 9)
-    assert pair_copy.planned(VOCAB)["tokenize"] == 1
+    assert pair_copy.planned_jobs(VOCAB)["tokenize"] == 1
 
 
 def test_killed_run_resumes_and_archives_only_complete_results(pair_copy):
@@ -121,7 +121,7 @@ def test_killed_run_resumes_and_archives_only_complete_results(pair_copy):
 def test_dry_run_writes_no_results(one_pair, tmp_path):
     fresh = one_pair.copy(tmp_path / "project", results=False)
     env = os.environ | {"COUNTBRIDGE_DATA": str(tmp_path)}
-    assert fresh.planned("--config", "corpus=text8", env=env)["download_corpus"] == 1
+    assert fresh.planned_jobs("--config", "corpus=text8", env=env)["download_corpus"] == 1
     assert not (fresh.folder / "results").exists()
 
 
@@ -144,7 +144,7 @@ def test_single_map_target_builds_only_its_dependencies(study, tmp_path):
 @slow
 def test_only_deleted_pair_is_refitted(study_copy):
     shutil.rmtree(study_copy.results / "pairs/ppmi/cbow")
-    jobs = study_copy.planned()
+    jobs = study_copy.planned_jobs()
     assert [jobs[rule] for rule in ("tune", "fit_sgd", "fit_exact", "fit_unit")] == [1, 2, 1, 1]
     assert jobs["save_map"] == 1
     assert not n_training_jobs(jobs) + jobs["weigh"]
@@ -153,26 +153,30 @@ def test_only_deleted_pair_is_refitted(study_copy):
 @slow
 def test_config_change_reruns_only_dependent_rules(study_copy):
     study_copy.configure(counts={"cds": 0.75})
-    jobs = study_copy.planned()
+    jobs = study_copy.planned_jobs()
     assert (jobs["weigh"], jobs["save_map"], jobs["count"], n_training_jobs(jobs)) == (2, 3, 0, 0)
 
     study_copy.configure(fit={"curve_passes": 8})
-    jobs = study_copy.planned()
+    jobs = study_copy.planned_jobs()
     assert (jobs["tune"], jobs["fit_sgd"]) == (0, 6)
 
     study_copy.configure(min_count=9)
-    jobs = study_copy.planned()
+    jobs = study_copy.planned_jobs()
     assert (jobs["tokenize"], jobs["vocabulary"], jobs["save_map"]) == (0, 1, 9)
 
     study_copy.configure(threads=2, counts={"memory": "1GB"})
-    assert set(study_copy.planned()) == {"provenance", "report", "all"}  # they record the config
+    assert set(study_copy.planned_jobs()) == {
+        "provenance",
+        "report",
+        "all",
+    }  # they record the config
 
 
 @slow
 def test_new_trainer_version_retrains_only_its_models(study_copy):
     stages = study_copy.folder / "src/countbridge/_workflow/stages.py"
     replace_in(stages, '"gensim": Stage(', '"gensim": Stage(1 + ')
-    jobs = study_copy.planned()
+    jobs = study_copy.planned_jobs()
     assert (jobs["train_sgns"], jobs["train_cbow"], n_training_jobs(jobs), jobs["count"]) == (
         1,
         1,
@@ -184,7 +188,7 @@ def test_new_trainer_version_retrains_only_its_models(study_copy):
 @slow
 def test_native_backend_replaces_both_packages(study_copy):
     study_copy.configure(training={"backend": "native"})
-    jobs = study_copy.planned()
+    jobs = study_copy.planned_jobs()
     assert n_training_jobs(jobs) == 3
     assert not jobs["glove_python"] + jobs["tokenize"]
 
@@ -232,4 +236,4 @@ def test_failed_download_warns_and_is_not_retried(study_copy, tmp_path):
         assert "could not download rg;" in study_copy.run(target, env=env)
         server.shutdown()
     assert study_copy.table("availability")["available"].tolist() == [True, False]
-    assert not study_copy.planned(target, env=env)
+    assert not study_copy.planned_jobs(target, env=env)

@@ -93,7 +93,7 @@ def test_run_with_two_seeds_imported_target_and_beyond(study_copy):
         part in page for part in ("Can a richer map", "Holds on 2 of 2 seeds", "shared words")
     )
 
-    jobs = study_copy.planned("all", "beyond", "levy")
+    jobs = study_copy.planned_jobs("all", "beyond", "levy")
     assert (jobs["levy_tables"], jobs["pool_levy"]) == (2, 1)
     assert not jobs["tune"] + jobs["beyond_pair"] + jobs["report"]
 
@@ -110,7 +110,7 @@ def test_too_few_shared_words_fail_early(study, tmp_path):
 
 
 def test_beyond_trains_replicate_for_single_seed(study):
-    jobs = study.planned("beyond")
+    jobs = study.planned_jobs("beyond")
     assert (jobs["train_sgns"], jobs["glove_python"], jobs["beyond_pair"]) == (1, 1, 9)
     assert not jobs["tune"] + jobs["count"]
 
@@ -128,7 +128,7 @@ def test_rule_options_apply_to_every_seed(study):
 def test_default_run_has_at_most_120_jobs(study, tmp_path):
     project = study.copy(tmp_path / "project", results=False)
     (project.folder / "config.yaml").write_text("{}")
-    assert 100 < project.planned().total() <= 120
+    assert 100 < project.planned_jobs().total() <= 120
 
 
 def test_parquet_corpus_and_model_folder_target(study_copy):

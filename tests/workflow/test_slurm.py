@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from manual import assert_alike, follow
+from manual import assert_similar_output, run_page
 from projects import Project
 
 from countbridge._cli.init import write_project
@@ -204,5 +204,7 @@ def test_sweep_tutorial_runs_on_cluster(cluster, profile, tmp_path, monkeypatch)
     monkeypatch.setenv("NLTK_DATA", str(data))
     options = " ".join([f"--profile profiles/{profile}", "--max-threads=2", *SHORT_WAITS])
     shell = [*cluster.prefix, f"--wd={tmp_path}", "bash"]
-    assert_alike(*follow("docs/tutorials/sweep.md", tmp_path, cluster=options, shell=shell))
+    assert_similar_output(
+        *run_page("docs/tutorials/sweep.md", tmp_path, cluster=options, shell=shell)
+    )
     assert {state for [state] in cluster.jobs("%T")} == {"COMPLETED"}

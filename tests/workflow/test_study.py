@@ -13,7 +13,7 @@ from scipy import sparse
 
 from countbridge._evaluation.catalogue import benchmark_words
 from countbridge._solvers.sgd import SGDSolver
-from countbridge._training.spec import GLOVE
+from countbridge._training.spec import GLOVE_DEFAULTS
 
 pytestmark = [pytest.mark.workflow, pytest.mark.slow]
 
@@ -71,7 +71,9 @@ def test_log_glove_errors_match_naive_reimplementation(study):
         error = np.sqrt(((source[test] @ weights - targets[test]) ** 2).sum(axis=1).mean())
         assert reported[method] == pytest.approx(error, rel=1e-3)
     rows = sparse.csr_array(source.astype(np.float32))
-    fitted = SGDSolver(rows, targets, np.flatnonzero(train), chosen.l2, 0).after(chosen.passes)
+    fitted = SGDSolver(rows, targets, np.flatnonzero(train), chosen.l2, 0).train_until(
+        chosen.passes
+    )
     error = np.sqrt(((fitted.predict(rows)[test] - targets[test]) ** 2).sum(axis=1).mean())
     assert reported["sgd"] == pytest.approx(error, rel=1e-3)
     assert reported["rand"] == pytest.approx(reported["zero"], rel=0.05)
@@ -97,7 +99,7 @@ def test_published_option_uses_table_1(study_copy):
 
 def test_provenance_records_glove_learning_rate(study):
     trained = json.loads((study.results / "provenance.json").read_text())["trained"]
-    assert (trained["glove"]["step"], trained["sgns"]["step"]) == (GLOVE.step, 0.025)
+    assert (trained["glove"]["step"], trained["sgns"]["step"]) == (GLOVE_DEFAULTS.step, 0.025)
 
 
 def test_chosen_hyperparameters_minimise_validation_error(study):

@@ -136,18 +136,18 @@ def test_sweep_page_has_figures_and_run_links(swept):
 
 def test_adding_value_runs_only_new_jobs(swept, tmp_path):
     project = swept.copy(tmp_path / "project")
-    assert not project.planned()
+    assert not project.planned_jobs()
     project.configure(**PAIRS, sweep=SWEEP | {"counts.cds": [0.5, 0.75, 1]})
     outputs = [line for line in project.run("--dry-run").splitlines() if "  output: " in line]
     assert len([line for line in outputs if "cds-0.5" not in line]) == 2  # sweep tables and report
     assert not [line for line in outputs if "/trained/" in line or "log/cbow/fits" in line]
     project.configure(**PAIRS, sweep=SWEEP | {"counts.cds": [1]})
-    assert set(project.planned()) == {"sweep_tables", "sweep_report", "all"}
+    assert set(project.planned_jobs()) == {"sweep_tables", "sweep_report", "all"}
 
 
 def test_each_run_trains_with_its_own_backend(study_copy):
     study_copy.configure(sweep={"training.backend": ["packages", "native"], "window": [2, 5]})
-    jobs = study_copy.planned()
+    jobs = study_copy.planned_jobs()
     rules = ("train_sgns", "train_cbow", "train_glove", "glove_python")
     assert [jobs[rule] for rule in rules] == [3, 3, 3, 1]
 

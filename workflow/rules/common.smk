@@ -36,15 +36,15 @@ from snakemake.logging import logger
 from countbridge._config import redacted_config_values
 from countbridge._io.downloads import cache_folder
 from countbridge._studies.outputs import FIGURE_CATEGORIES, FIGURE_FORMATS, figure_kind
-from countbridge._text.files import DOWNLOADS, known_corpus
+from countbridge._text.files import DOWNLOADABLE_CORPORA, builtin_corpus_name
 from countbridge._workflow.config_file import read_config
-from countbridge._workflow.findings import (
+from countbridge._workflow.archive import (
     archive_previous_results,
     check_same_corpus,
     record_success,
 )
 from countbridge._workflow.inputs import find_inputs
-from countbridge._workflow.outcome import (
+from countbridge._workflow.console import (
     add_progress_handler,
     exit_on_user_error,
     format_main_findings,

@@ -90,7 +90,7 @@ def user_files(paths):
 
 def checksum(paths):
     """Return a params function for the SHA-256 of the user's files. It skips built-in corpora."""
-    built_in = [files[0] for corpus, files in INPUTS.corpora.items() if known_corpus(corpus)]
+    built_in = [files[0] for corpus, files in INPUTS.corpora.items() if builtin_corpus_name(corpus)]
     return lambda wildcards: CHECKSUMS.digest([p for p in paths(wildcards) if p not in built_in])
 
 
@@ -121,7 +121,7 @@ def environment_names(wildcards):
     config, names = plan.config, ["compute", "report"]
     if "glove" in config.models and plan.trainings["glove"].backend == "glove-python":
         names.append("glove")
-    if config.wordnet or known_corpus(config.corpus) == "nltk":
+    if config.wordnet or builtin_corpus_name(config.corpus) == "nltk":
         names.append("nltk")
     return names
 

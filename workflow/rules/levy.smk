@@ -45,7 +45,7 @@ rule levy_score:
         mem_mb=memory(1000, per_input_mb=6),
         runtime=runtime(10, per_input_gb=60 if CONFIG.levy.full_grid else 20),
     params:
-        views=lambda wildcards: list(map(as_param, LEVY.views[wildcards.model])),
+        views=lambda wildcards: list(map(as_param, LEVY.settings_by_model[wildcards.model])),
         version=version("levy_scores"),
     script:
         "../scripts/levy_score.py"
@@ -53,7 +53,7 @@ rule levy_score:
 
 rule levy_tables:
     input:
-        shared("<results>/{seed}levy/scores/{model}", model=list(LEVY.views)),
+        shared("<results>/{seed}levy/scores/{model}", model=list(LEVY.settings_by_model)),
     output:
         expand(
             "<results>/{seed}tables/{name}.tsv",

@@ -59,7 +59,7 @@ def first_study_config(wildcards):
 def report_setup(wildcards):
     config = get_plan(wildcards).config
     return {
-        "corpus": known_corpus(config.corpus),
+        "corpus": builtin_corpus_name(config.corpus),
         "dimensions": config.dimensions,
         "window": config.window,
         "group_figures": config.group_figures,

@@ -3,7 +3,7 @@
 The runs themselves are built by the other rules, through the `run` wildcard.
 """
 
-from countbridge._studies.outputs import MAPPING_TABLES, SWEEP_TABLES, sweep_figure
+from countbridge._studies.outputs import MAPPING_TABLES, SWEEP_TABLES, sweep_figure_name
 
 
 # A run's figures depend on its config, so they cannot be declared as outputs here.
@@ -59,7 +59,7 @@ rule sweep_report:
     output:
         page="<results>/sweep.html",
         section=directory("<results>/sections/sweep"),
-        figures=figure_files(map(sweep_figure, SWEEP.keys)),
+        figures=figure_files(map(sweep_figure_name, SWEEP.keys)),
     log:
         "<results>/logs/sweep_report.log",
     benchmark:

@@ -3,7 +3,7 @@
 from countbridge._io.tsv import write_table
 from countbridge._native.threads import one_blas_thread
 from countbridge._solvers.linear_map import read_fit
-from countbridge._studies.beyond.tables import pair_maps, word_outcomes
+from countbridge._studies.beyond.tables import fit_pair_maps, score_held_out_words
 from countbridge._studies.bollegala.pair import read_pair
 from countbridge._text.vocabulary import read_vocab
 from countbridge._workflow.step import step
@@ -13,7 +13,7 @@ with step(snakemake), one_blas_thread():
     problem = read_pair(inputs.source, inputs.target, inputs.split)
     paths = {"sgd": inputs.sgd, "unit": inputs.unit, "exact": inputs.exact}
     fits = {method: read_fit(path) for method, path in paths.items() if path}
-    maps = pair_maps(problem, fits, snakemake.params.seed, threads)
+    maps = fit_pair_maps(problem, fits, snakemake.params.seed, threads)
     words = read_vocab(inputs.vocab).words
-    table = word_outcomes(pair.target, problem.targets, problem.split, words, maps, threads)
+    table = score_held_out_words(pair.target, problem.targets, problem.split, words, maps, threads)
     write_table(snakemake.output[0], table.assign(source=pair.source))

@@ -2,8 +2,8 @@
 
 from countbridge._io.tsv import write_table
 from countbridge._native.threads import one_blas_thread
-from countbridge._studies.beyond.linear import Predictions, regressed
-from countbridge._studies.beyond.tables import word_outcomes
+from countbridge._studies.beyond.linear import Predictions, fit_predict_linear
+from countbridge._studies.beyond.tables import score_held_out_words
 from countbridge._studies.bollegala.pair import read_split
 from countbridge._studies.outputs import REPLICATE
 from countbridge._text.vocabulary import read_vocab
@@ -16,8 +16,8 @@ with step(snakemake), one_blas_thread():
     split = read_split(inputs.split, len(words))
     maps = {
         REPLICATE: Predictions(
-            "none", regressed(read_trained(inputs.replicate), vectors, split.train)
+            "none", fit_predict_linear(read_trained(inputs.replicate), vectors, split.train)
         )
     }
-    table = word_outcomes(target, vectors, split, words, maps, snakemake.threads)
+    table = score_held_out_words(target, vectors, split, words, maps, snakemake.threads)
     write_table(snakemake.output[0], table.assign(source="none"))

@@ -6,8 +6,8 @@ import pandas as pd
 
 from countbridge._io.tsv import write_table
 from countbridge._native.threads import one_blas_thread
-from countbridge._studies.beyond.linear import shared_map
-from countbridge._studies.beyond.tables import COLUMNS, word_outcomes
+from countbridge._studies.beyond.linear import fit_shared_map
+from countbridge._studies.beyond.tables import OUTCOME_COLUMNS, score_held_out_words
 from countbridge._studies.bollegala.pair import read_pair
 from countbridge._text.vocabulary import read_vocab
 from countbridge._workflow.step import step
@@ -19,9 +19,11 @@ with step(snakemake), one_blas_thread():
         for target, split in zip(inputs.targets, inputs.splits, strict=True)
     }
     words, tables = read_vocab(inputs.vocab).words, []
-    by_target = shared_map(problems, params.tuning["columns"], params.seed, threads)
+    by_target = fit_shared_map(problems, params.tuning["columns"], params.seed, threads)
     for name, predictions in by_target.items():
         vectors, split = problems[name].targets, problems[name].split
-        tables.append(word_outcomes(name, vectors, split, words, {"shared": predictions}, threads))
-    table = pd.concat(tables or [pd.DataFrame(columns=COLUMNS)])
+        tables.append(
+            score_held_out_words(name, vectors, split, words, {"shared": predictions}, threads)
+        )
+    table = pd.concat(tables or [pd.DataFrame(columns=OUTCOME_COLUMNS)])
     write_table(snakemake.output[0], table.assign(source=snakemake.wildcards.source))

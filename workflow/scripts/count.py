@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from countbridge._counting.cooccurrence import Scratch, count_on_disk
+from countbridge._counting.cooccurrence import CountingResources, count_on_disk
 from countbridge._counting.spec import ContextSpec
 from countbridge._counting.stored import write_counts
 from countbridge._io.folders import link_duplicates
@@ -13,7 +13,7 @@ from countbridge._workflow.step import step
 with step(snakemake):
     inputs, params = snakemake.input, snakemake.params
     [out] = snakemake.output
-    scratch = Scratch(out, snakemake.resources.counting_bytes, snakemake.threads)
+    scratch = CountingResources(out, snakemake.resources.counting_bytes, snakemake.threads)
     context, shard = ContextSpec(**params.context), tuple(params.shard)
     tokens, vocab = read_tokens(inputs.tokens), read_vocab(inputs.vocab)
     write_counts(out, count_on_disk(tokens, vocab, context, scratch, shard))

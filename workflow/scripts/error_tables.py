@@ -5,7 +5,7 @@ from pathlib import Path
 from countbridge._io.tsv import read_table, read_word_table, write_tables
 from countbridge._solvers.linear_map import read_fit
 from countbridge._studies.bollegala.pair_tables import rmse_tables, tuning_tables
-from countbridge._studies.bollegala.tables import dimensions_of
+from countbridge._studies.bollegala.tables import dimensions_by_target
 from countbridge._text.vocabulary import read_vocab
 from countbridge._workflow.step import step
 
@@ -17,7 +17,7 @@ with step(snakemake):
         for pair, path in zip(params.pairs, inputs.errors, strict=True)
     }
     tunings = dict(zip(params.pairs, map(read_table, inputs.tunings), strict=True))
-    dimensions = dimensions_of(read_table(inputs.coverage, ["target"]))
+    dimensions = dimensions_by_target(read_table(inputs.coverage, ["target"]))
     tables = rmse_tables(errors, dimensions, params.seed)
     tables |= tuning_tables(tunings, [read_fit(path) for path in inputs.exact], params.seed)
     write_tables(Path(snakemake.output[0]).parent, tables)

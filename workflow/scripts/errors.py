@@ -12,7 +12,7 @@ with step(snakemake):
     inputs, params = snakemake.input, snakemake.params
     problem = read_pair(inputs.source, inputs.target, inputs.split)
     fits = {"sgd": inputs.sgd, "unit": inputs.unit, "exact": inputs.exact}
-    maps = {method: read_fit(path).at() for method, path in fits.items() if path}
+    maps = {method: read_fit(path).map_after() for method, path in fits.items() if path}
     unit_source = read_explicit(inputs.unit_source)
     table = word_errors(problem, maps, unit_source, params.seed, snakemake.threads)
     table.insert(0, "word", read_vocab(inputs.vocab).words)

@@ -1,6 +1,6 @@
 """Fit one pair by exact ridge regression, with the L2 penalty tuned on the validation words."""
 
-from countbridge._io.checkpoints import checkpointed
+from countbridge._io.checkpoints import temporary_checkpoint
 from countbridge._solvers.exact import tune_exact
 from countbridge._solvers.linear_map import LinearMap, write_fit
 from countbridge._studies.bollegala.pair import read_pair
@@ -10,7 +10,7 @@ with step(snakemake):
     inputs, params = snakemake.input, snakemake.params
     [out] = snakemake.output
     problem = read_pair(inputs.source, inputs.target, inputs.split)
-    with checkpointed(out, inputs, repr(list(params))) as checkpoint:
+    with temporary_checkpoint(out, inputs, repr(list(params))) as checkpoint:
         l2, solution = tune_exact(
             problem, params.tuning["columns"], params.seed, snakemake.threads, checkpoint
         )

@@ -1,9 +1,9 @@
 """Fit one pair by ridge regression on L2-normalised rows, with an intercept and scaled columns."""
 
-from countbridge._io.checkpoints import checkpointed
+from countbridge._io.checkpoints import temporary_checkpoint
 from countbridge._solvers.exact import tune_exact
 from countbridge._solvers.linear_map import write_fit
-from countbridge._solvers.scaled import ScaledProblem
+from countbridge._solvers.scaled_ridge import ScaledProblem
 from countbridge._studies.bollegala.pair import read_pair
 from countbridge._workflow.step import step
 
@@ -11,7 +11,7 @@ with step(snakemake):
     inputs, params = snakemake.input, snakemake.params
     [out] = snakemake.output
     scaled = ScaledProblem(read_pair(inputs.source, inputs.target, inputs.split))
-    with checkpointed(out, inputs, repr(list(params))) as checkpoint:
+    with temporary_checkpoint(out, inputs, repr(list(params))) as checkpoint:
         l2, solution = tune_exact(
             scaled.problem, params.tuning["columns"], params.seed, snakemake.threads, checkpoint
         )

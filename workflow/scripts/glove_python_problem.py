@@ -1,11 +1,11 @@
 """Export the counts in a format that the glove-python environment (Python 3.8) can read."""
 
 from countbridge._counting.stored import read_counts
-from countbridge._io.records import validated
+from countbridge._io.validation import validate_record
 from countbridge._training.glove_python import write_problem
 from countbridge._training.spec import TrainSpec
 from countbridge._workflow.step import step
 
 with step(snakemake):
-    spec = validated(TrainSpec, snakemake.params.spec)
+    spec = validate_record(TrainSpec, snakemake.params.spec)
     write_problem(snakemake.output[0], *read_counts(snakemake.input[0]), spec)

@@ -20,6 +20,6 @@ with step(snakemake):
     pair = featured_pair(fits)
     target = Space(vocab.words, read_trained(inputs.targets[params.targets.index(pair[1])]))
     tables["group_components"] = component_rows(
-        tables["group_rows"], fits[pair].at().weights, target, params.seed
+        tables["group_rows"], fits[pair].map_after().weights, target, params.seed
     )
     write_tables(Path(snakemake.output[0]).parent, tables)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from countbridge._counting.stored import read_explicit
 from countbridge._io.tsv import read_table, write_table
-from countbridge._studies.levy.cross_study import column_sample, source_errors
+from countbridge._studies.levy.cross_study import evenly_spaced_columns, source_errors
 from countbridge._training.model import read_trained
 from countbridge._workflow.step import step
 
@@ -16,7 +16,7 @@ with step(snakemake):
     columns = params.sample["columns"]
     by_split = defaultdict(dict)  # targets with the same split are solved together
     for path, split in zip(inputs.targets, inputs.splits, strict=True):
-        by_split[split][Path(path).name] = column_sample(read_trained(path), columns)
+        by_split[split][Path(path).name] = evenly_spaced_columns(read_trained(path), columns)
     source = read_explicit(inputs.source)
     tables = (
         source_errors(

@@ -3,12 +3,12 @@
 from countbridge._io.tsv import read_table, write_table
 from countbridge._studies.levy.cross_study import MapErrors, map_table, shift_table, source_table
 from countbridge._studies.levy.setting import Setting
-from countbridge._studies.outputs import USERS_TEXT
+from countbridge._studies.outputs import STRING_COLUMNS
 from countbridge._workflow.step import step
 
 with step(snakemake):
     params = snakemake.params
-    tables = (read_table(path, USERS_TEXT) for path in snakemake.input)
+    tables = (read_table(path, STRING_COLUMNS) for path in snakemake.input)
     fits = {Setting(**fields): table for fields, table in zip(params.sources, tables, strict=True)}
     errors = MapErrors(fits, params.seed)
     maps, sources, shift = snakemake.output

@@ -5,15 +5,15 @@ from pathlib import Path
 from countbridge._evaluation.scores import read_scores
 from countbridge._io.tsv import write_tables
 from countbridge._studies.levy.claims import case_table, claim_table
-from countbridge._studies.levy.scores import ScoreBook, compacted, score_tables
+from countbridge._studies.levy.scores import StudyScores, compact_scores, score_tables
 from countbridge._studies.levy.setting import Setting
 from countbridge._workflow.step import step
 
 with step(snakemake):
     params = snakemake.params
-    scores = dict(compacted(map(read_scores, snakemake.input)))
+    scores = dict(compact_scores(map(read_scores, snakemake.input)))
     grid = [Setting(**fields) for fields in params.grid]
-    score_book = ScoreBook({setting: scores[setting.name] for setting in grid}, params.seed)
+    score_book = StudyScores({setting: scores[setting.name] for setting in grid}, params.seed)
     cases = case_table(score_book)
     tables = score_tables(score_book) | {"levy_cases": cases, "levy_claims": claim_table(cases)}
     write_tables(Path(snakemake.output[0]).parent, tables)

@@ -1,6 +1,6 @@
 """Sample a fraction of the corpus."""
 
-from countbridge._text.share import share_of
+from countbridge._text.sampling import sample_tokens
 from countbridge._text.tokens import read_tokens, write_tokens
 from countbridge._workflow.step import step
 
@@ -8,5 +8,6 @@ with step(snakemake):
     params = snakemake.params
     [out] = snakemake.output
     write_tokens(
-        out, share_of(read_tokens(snakemake.input[0]), params.share, params.seed, near=out)
+        out,
+        sample_tokens(read_tokens(snakemake.input[0]), params.share, params.seed, scratch_path=out),
     )

@@ -11,7 +11,7 @@ from countbridge._io.folders import link_duplicates
 from countbridge._io.progress import track
 from countbridge._io.tsv import write_table
 from countbridge._solvers.linear_map import read_fit
-from countbridge._solvers.products import for_products
+from countbridge._solvers.products import prepare_for_multiply
 from countbridge._spaces.space import Space
 from countbridge._studies.bollegala.pair import read_pair
 from countbridge._studies.bollegala.pair_tables import curve_rows
@@ -22,14 +22,14 @@ with step(snakemake):
     inputs, out, threads = snakemake.input, snakemake.output, snakemake.threads
     problem = read_pair(inputs.source, inputs.target, inputs.split)
     words = read_vocab(inputs.vocab).words
-    known_rows = problem.split.known
+    known_rows = problem.split.covered_rows
     words = [words[row] for row in known_rows]
-    source = for_products(problem.source, known_rows, threads)
+    source = prepare_for_multiply(problem.source, known_rows, threads)
     benchmarks, scores, curve = read_benchmarks(inputs.benchmarks), {}, []
     for variant, path in (("in_sample", inputs.in_sample), ("held_out", inputs.held_out)):
         fit = read_fit(path)
         for passes in track(fit.stops, variant, unit="checkpoint"):
-            space = Space(words, fit.at(passes).predict(source, threads))
+            space = Space(words, fit.map_after(passes).predict(source, threads))
             name = f"{variant}/{passes}" + "/chosen" * (passes == fit.passes)
             scores[name] = score_benchmarks(space, benchmarks, threads)
             if variant == "in_sample":

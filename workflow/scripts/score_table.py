@@ -8,7 +8,7 @@ from pathlib import Path
 from countbridge._evaluation.scores import read_scores
 from countbridge._io.progress import track
 from countbridge._io.tsv import read_table, write_table
-from countbridge._studies.bollegala.pair_tables import score_table, stacked
+from countbridge._studies.bollegala.pair_tables import concat_pair_tables, score_table
 from countbridge._workflow.step import step
 
 with step(snakemake):
@@ -18,4 +18,4 @@ with step(snakemake):
     table = score_table(originals, zip(params.pairs, predicted, strict=True), params.seed)
     write_table(snakemake.output.scores, table)
     curves = dict(zip(params.pairs, map(read_table, inputs.curves), strict=True))
-    write_table(snakemake.output.curves, stacked(curves))
+    write_table(snakemake.output.curves, concat_pair_tables(curves))

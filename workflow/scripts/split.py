@@ -8,7 +8,7 @@ import numpy as np
 
 from countbridge._evaluation.benchmark_files import load_benchmark
 from countbridge._evaluation.catalogue import benchmark_words
-from countbridge._studies.bollegala.migrations import shuffled_split
+from countbridge._studies.bollegala.migrations import recover_legacy_split
 from countbridge._studies.bollegala.pair import WordOrder, WordSplit, split_words, write_split
 from countbridge._text.vocabulary import read_vocab
 from countbridge._training.model import read_trained
@@ -26,7 +26,7 @@ with step(snakemake):
     def make_split(order: WordOrder | None = None) -> WordSplit:
         covered_words = [words[row] for row in rows]
         split = split_words(covered_words, reserved, **params.sizes, seed=params.seed, order=order)
-        return split.within(rows, len(words))
+        return split.to_full_vocabulary(rows, len(words))
 
     [out] = snakemake.output
-    write_split(out, words, shuffled_split(out, make_split, params.seed) or make_split())
+    write_split(out, words, recover_legacy_split(out, make_split, params.seed) or make_split())

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from countbridge._io.tsv import write_tables
-from countbridge._studies.outputs import SweptRun
+from countbridge._studies.outputs import SweepRunResults
 from countbridge._studies.sweep.tables import sweep_tables
 from countbridge._workflow.step import step
 
 with step(snakemake):
-    runs = [SweptRun(**fields) for fields in snakemake.params.runs]
+    runs = [SweepRunResults(**fields) for fields in snakemake.params.runs]
     write_tables(Path(snakemake.output[0]).parent, sweep_tables(runs))

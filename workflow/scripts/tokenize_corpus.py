@@ -8,4 +8,4 @@ from countbridge._workflow.step import step
 with step(snakemake):
     params = snakemake.params
     [out], text = snakemake.output, TextSpec(**params.text)
-    write_tokens(out, tokenize_corpus(params.files, text, snakemake.threads, near=out))
+    write_tokens(out, tokenize_corpus(params.files, text, snakemake.threads, scratch_path=out))

@@ -1,7 +1,7 @@
 """Train SGNS or CBOW. With the native backend, a killed job resumes from its last epoch."""
 
-from countbridge._io.checkpoints import checkpointed
-from countbridge._io.records import validated
+from countbridge._io.checkpoints import temporary_checkpoint
+from countbridge._io.validation import validate_record
 from countbridge._text.tokens import read_tokens
 from countbridge._text.vocabulary import read_vocab
 from countbridge._training.model import training_summary, write_trained
@@ -11,9 +11,9 @@ from countbridge._workflow.step import step
 
 with step(snakemake):
     inputs, params = snakemake.input, snakemake.params
-    [out], spec = snakemake.output, validated(TrainSpec, params.spec)
+    [out], spec = snakemake.output, validate_record(TrainSpec, params.spec)
     tokens, vocab = read_tokens(inputs.tokens), read_vocab(inputs.vocab)
-    with checkpointed(out, inputs, repr(list(params))) as checkpoint:
+    with temporary_checkpoint(out, inputs, repr(list(params))) as checkpoint:
         model = train_word2vec_model(tokens, vocab, spec, snakemake.threads, checkpoint)
         write_trained(out, model, spec)
     print(training_summary(vocab.words, out, spec))

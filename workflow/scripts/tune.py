@@ -6,7 +6,7 @@ best trial in the grid as `chosen`, and the best overall as `optimum`.
 
 from dataclasses import replace
 
-from countbridge._io.checkpoints import checkpointed
+from countbridge._io.checkpoints import temporary_checkpoint
 from countbridge._io.tsv import write_rows
 from countbridge._solvers.sgd import Tuner
 from countbridge._solvers.spec import Grid
@@ -21,10 +21,10 @@ with step(snakemake):
     if is_published:
         l2, passes = params.published
         grid = replace(grid, l2=(l2,), passes=(passes,))
-    with checkpointed(out, inputs, repr(list(params))) as checkpoint:
+    with temporary_checkpoint(out, inputs, repr(list(params))) as checkpoint:
         tuner = Tuner(problem, grid, params.seed, snakemake.threads, checkpoint)
-        trials, best = tuner.over_grid()
-        extra_trials, optimum = ([], None) if is_published else tuner.past_grid()
+        trials, best = tuner.search_grid()
+        extra_trials, optimum = ([], None) if is_published else tuner.search_beyond_grid()
         rows = [
             (*trial, trial is best, trial in extra_trials, trial is optimum, is_published)
             for trial in trials + extra_trials

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from countbridge._io.tsv import read_table, read_word_table, write_tables
-from countbridge._studies.bollegala.tables import dimensions_of
+from countbridge._studies.bollegala.tables import dimensions_by_target
 from countbridge._studies.bollegala.word_tables import word_tables
 from countbridge._text.vocabulary import read_vocab
 from countbridge._workflow.step import step
@@ -17,6 +17,6 @@ with step(snakemake):
         pair: read_word_table(path, vocab.words)
         for pair, path in zip(params.pairs, inputs.errors, strict=True)
     }
-    dimensions = dimensions_of(read_table(inputs.coverage, ["target"]))
+    dimensions = dimensions_by_target(read_table(inputs.coverage, ["target"]))
     tables = word_tables(vocab, split, senses, errors, dimensions, params.seed)
     write_tables(Path(snakemake.output[0]).parent, tables)

@@ -25,13 +25,13 @@ from countbridge._io.notebooks import summary_html
 from countbridge._io.paths import StrPath
 from countbridge._native.threads import thread_count
 from countbridge._options import check_keywords, option
-from countbridge._spaces.matching import matched_tokens
+from countbridge._spaces.matching import to_matched_forms
 from countbridge._spaces.space import Components
-from countbridge._spaces.vector_files import Vectors, as_space, name_of
+from countbridge._spaces.vector_files import Vectors, as_space, display_name
 from countbridge._text.corpus import Corpus
 from countbridge._text.spec import TextSpec
 from countbridge._text.tokenizer import tokenize_corpus
-from countbridge._text.word_lists import word_list
+from countbridge._text.word_lists import as_word_list
 
 if TYPE_CHECKING:
     from countbridge._report.style import Figure
@@ -52,7 +52,7 @@ class Bridge:
         ['zarvin']
     """
 
-    def __init__(self, fitted: FittedMap, name: str = "the map") -> None:
+    def __init__(self, fitted: FittedMap, name: str = "the map") -> None:  # noqa: DOC101, DOC103
         self.fitted, self.name = fitted, name
 
     def __repr__(self) -> str:
@@ -163,12 +163,12 @@ class Bridge:
             (['zarvin'], (1, 10), [1])
         """
         require_int("min_count", min_count, 1)
-        requested = None if words is None else word_list(words)
+        requested = None if words is None else as_word_list(words)
         check_min_expected_cosine(min_expected_cosine)
         fitted = self.fitted if spelling else self.fitted.without_subwords()
         base = None
         if extend is not None:
-            space, name = as_space(extend), name_of(extend, "the space to extend")
+            space, name = as_space(extend), display_name(extend, "the space to extend")
             base = BaseVectors(space, name, fitted, can_resize=space is not extend)
         return induce(
             fitted,
@@ -314,7 +314,7 @@ def fit(
           feature vectors. ACL.
     """
     spec = MapSpec(TextSpec(**text), recipe, spelling, seed)
-    space, name = as_space(vectors), name_of(vectors, "the space")
+    space, name = as_space(vectors), display_name(vectors, "the space")
     return Bridge(fit_map(tokenize_corpus(corpus, spec.text, threads), space, spec, name, threads))
 
 
@@ -373,7 +373,7 @@ def build_explanation(
             if corpus is None:
                 return explain.explain_word(fitted, name, explain.get_stored_row(fitted, name), top)
             tokens = tokenize_corpus(corpus, fitted.text_spec(text))
-            matched, counts = matched_tokens(tokens, fitted.matching)
+            matched, counts = to_matched_forms(tokens, fitted.matching)
             forms = fitted.matching.forms([name])
             entry = build_entry_rows(fitted, matched, counts, forms, thread_count(None))
             return explain.explain_word(fitted, name, entry, top)

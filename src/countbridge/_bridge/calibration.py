@@ -31,7 +31,7 @@ from countbridge._bridge.model import (
     step_sizes,
 )
 from countbridge._bridge.predict import gather_evidence
-from countbridge._bridge.spelling import N_SUBWORD_SIGNALS
+from countbridge._bridge.subword_model import N_SUBWORD_SIGNALS
 from countbridge._bridge.training_data import OCCURRENCE_BINS, Scorer
 from countbridge._native.matrices import row_norms, unit_rows
 from countbridge._native.threads import map_in_threads

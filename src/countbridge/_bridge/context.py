@@ -22,8 +22,8 @@ from countbridge._native.lanes import as_tile
 from countbridge._native.matrices import row_blocks, row_norms, row_offsets, row_spans
 from countbridge._native.threads import run_in_threads
 from countbridge._solvers.direct import DirectRidge, covariance_power
-from countbridge._solvers.products import column_tiles, for_products, multiply
-from countbridge._solvers.tall import each_block, fill_blocks
+from countbridge._solvers.products import column_tiles, multiply, prepare_for_multiply
+from countbridge._solvers.tall import fill_blocks, map_row_blocks
 from countbridge._solvers.tuning import PenaltySearch
 
 _Matrix = NDArray[np.float32]
@@ -109,7 +109,7 @@ class ContextModel:
         def fill(batch: slice) -> None:
             block = source[rows[batch]]
             for i, group in enumerate(self._groups):
-                counts = for_products(block[:, group])
+                counts = prepare_for_multiply(block[:, group])
                 for columns, tile in tiles:
                     product = multiply(counts, tile[: counts.shape[1]], 1)
                     averages[batch, i, columns] = product[:, : columns.stop - columns.start]
@@ -146,7 +146,7 @@ class ContextModel:
             residual_weights[group][words] += self._embeddings.take(words) @ block
 
         for group, block in zip(self._groups, np.split(transform, len(self._groups)), strict=True):
-            each_block(partial(add, group, block), group.stop - group.start, self._threads)
+            map_row_blocks(partial(add, group, block), group.stop - group.start, self._threads)
         return quantize(residual_weights)
 
     def _loss(self, directions: _Matrix) -> float:
@@ -174,7 +174,7 @@ def _search_penalty(
     The search continues for as long as the loss decreases.
     """
     search: PenaltySearch[_Fit] = PenaltySearch(min_gain=1e-12)
-    search.walk(evaluate, penalties[1], penalties[:1], penalties[2:])
+    search.line_search(evaluate, penalties[1], penalties[:1], penalties[2:])
     return search.best.l2, search.best.fit
 
 

@@ -9,10 +9,10 @@ from scipy import sparse
 from countbridge._bridge.model import Features
 from countbridge._counting.cooccurrence import cooccurrence_blocks, weight_scale
 from countbridge._counting.spec import ContextSpec
-from countbridge._counting.stored import stacked
-from countbridge._counting.weighting import weigh
+from countbridge._counting.stored import stack_count_rows
+from countbridge._counting.weighting import apply_weighting
 from countbridge._native.matrices import row_blocks, unit_rows
-from countbridge._native.threads import spans
+from countbridge._native.threads import batch_slices
 from countbridge._text.tokens import LINE_END, Tokens
 from countbridge._text.vocabulary import GAP, Vocabulary
 
@@ -42,7 +42,7 @@ def count_adjacent(
     if not features.n_adjacent:
         return []
     blocks = cooccurrence_blocks(tokens, vocab, ContextSpec(window=1), threads, left_only=True)
-    before = stacked(blocks).as_csr()
+    before = stack_count_rows(blocks).as_csr()
     return [before[:, : features.n_adjacent], before[: features.n_adjacent].T.tocsr()]
 
 
@@ -58,7 +58,9 @@ def build_source_rows(
     word is not a context.
     """
     if features.weight is not None:
-        return weigh(counts, weight_scale(features.context), features.weight, features.totals)
+        return apply_weighting(
+            counts, weight_scale(features.context), features.weight, features.totals
+        )
     if not counts.shape[0]:
         return sparse.csr_array((0, len(features.column_word_ids)), dtype=np.float32)
     context_probs = (features.totals / features.totals.sum()).astype(np.float32)
@@ -149,7 +151,7 @@ class OccurrenceSample:
 
         def count_contexts(weights: NDArray[np.int64], n_columns: int) -> sparse.csr_array:
             total = sparse.csr_array((n_contexts, n_columns), dtype=np.int64)
-            for batch in spans(len(row_ids), _BATCH_TOKENS // len(offsets)):
+            for batch in batch_slices(len(row_ids), _BATCH_TOKENS // len(offsets)):
                 context_ids = windows[batch]
                 occurrences, slots = np.nonzero(
                     (context_ids >= 0) & (context_ids < n_columns) & (weights > 0)

@@ -16,7 +16,7 @@ _MAX_ROWS, _MAX_DIMENSIONS = 60, 30
 
 def draw_quality(quality: pd.DataFrame) -> Figure:
     """Plot the cosine and MRR of held-out words against their number of occurrences."""
-    with style.drawing(7, 2.8) as figure:
+    with style.styled_figure(7, 2.8) as figure:
         cosine_axes, rank_axes = figure.subplots(1, 2)
         positions = range(len(quality))
         cosine_axes.plot(positions, quality["cosine"], "o-", label="induced vector")
@@ -40,10 +40,10 @@ def draw_induced(table: pd.DataFrame) -> Figure:
     Points are labelled if there are only a few.
     """
     rows = table.dropna(subset="expected_cosine")
-    with style.drawing(5, 3.4) as figure:
+    with style.styled_figure(5, 3.4) as figure:
         axes = figure.subplots()
         if rows.empty:
-            style.say_empty(axes, "No word has an expected cosine.")
+            style.draw_empty_panel(axes, "No word has an expected cosine.")
             return figure
         show_labels = len(rows) <= _MAX_LABELS
         axes.plot(
@@ -51,8 +51,8 @@ def draw_induced(table: pd.DataFrame) -> Figure:
         )
         for row in rows.itertuples() if show_labels else ():
             point = row.occurrences, row.expected_cosine
-            axes.annotate(style.label(row.word), point, (4, 3), textcoords="offset points")
-        style.log_axis(axes, "x", base=2)
+            axes.annotate(style.format_label(row.word), point, (4, 3), textcoords="offset points")
+        style.set_log_axis(axes, "x", base=2)
         axes.set(xlabel="occurrences", ylabel="expected cosine with the true vector")
         axes.margins(0.12)
     return figure
@@ -72,12 +72,12 @@ def draw_heatmap(
     """
     labels, dimensions = labels[:_MAX_ROWS], dimensions[:_MAX_DIMENSIONS]
     cells = vectors[: len(labels), dimensions]
-    with style.drawing(9, 1.6 + 0.22 * len(labels)) as figure:
+    with style.styled_figure(9, 1.6 + 0.22 * len(labels)) as figure:
         axes = figure.subplots()
         axes.set_title(title[:100])
         if not cells.any():
-            style.say_empty(axes, "Every value is zero.")
-            return style.rendered(figure, suffix)
+            style.draw_empty_panel(axes, "Every value is zero.")
+            return style.render_figure(figure, suffix)
         # Clip the colour scale, so that a few large summary rows do not wash out the others.
         quantile = 1 if are_loadings or len(labels) == 1 else 0.9
         limit = float(np.quantile(np.abs(cells[cells != 0]), quantile))
@@ -85,7 +85,7 @@ def draw_heatmap(
         axes.set_xticks(
             range(len(dimensions)), [str(dimension) for dimension in dimensions], fontsize=7
         )
-        axes.set_yticks(range(len(labels)), [style.label(word) for word in labels])
+        axes.set_yticks(range(len(labels)), [style.format_label(word) for word in labels])
         axes.set_xlabel("component" if are_loadings else "dimension")
         axes.spines[:].set_visible(False)
         axes.tick_params(length=0)
@@ -98,4 +98,4 @@ def draw_heatmap(
             pad=0.02,
             aspect=max(20, len(labels)),
         )
-        return style.rendered(figure, suffix)
+        return style.render_figure(figure, suffix)

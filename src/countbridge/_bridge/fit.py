@@ -29,7 +29,7 @@ from countbridge._bridge.model import (
 )
 from countbridge._bridge.privacy import MIN_STORED_COUNT, drop_rare_rows
 from countbridge._bridge.spec import MapSpec, Recipe
-from countbridge._bridge.spelling import NgramMatrix, fit_subword_model
+from countbridge._bridge.subword_model import NgramMatrix, fit_subword_model
 from countbridge._bridge.training_data import (
     MIN_BIN_WORDS,
     OCCURRENCE_BINS,
@@ -178,7 +178,9 @@ def map_from_fit(
             samples.append(
                 HeldOutSample(min_count, positions, all_true, all_true, problem.source[rows])
             )
-    result = FitResult.from_sgd(fit.at(), fit.at(), fit.l2, fit.passes, len(problem.split.train))
+    result = FitResult.from_sgd(
+        fit.map_after(), fit.map_after(), fit.l2, fit.passes, len(problem.split.train)
+    )
     scorer = build_scorer(space.words, space.vectors, len(space), centred=False, threads=1)
     source = problem.source
     if vocab.counts.min() < MIN_STORED_COUNT:
@@ -204,7 +206,7 @@ def _assemble_map(
         corpus_words=len(counts),
         vector_words=len(overlap.space),
         shared_words=len(shared),
-        shared_by_case=sum(overlap.spelt(form) != form for form in shared),
+        shared_by_case=sum(overlap.original_spelling(form) != form for form in shared),
         token_share=sum(counts[form] for form in shared) / counts.total(),
         training_words=result.n_words,
     )
@@ -213,7 +215,7 @@ def _assemble_map(
         result.trial_weights, result.trial_subword_model, scorer, is_name, result.trial_offset
     )
     calibrator, bins = calibrate(trial, samples, spec.seed)
-    target_forms = list(dict.fromkeys([*shared, *overlap.listed]))[:_MAX_TARGET_WORDS]
+    target_forms = list(dict.fromkeys([*shared, *overlap.leading_forms]))[:_MAX_TARGET_WORDS]
     return FittedMap(
         features=features,
         weights=result.final_weights,
@@ -229,7 +231,7 @@ def _assemble_map(
         anchor_vectors=overlap.vectors(anchors),
         summary=summary,
         calibrator=calibrator,
-        target_words=list(map(overlap.spelt, target_forms)),
+        target_words=list(map(overlap.original_spelling, target_forms)),
         target_vectors=quantize(overlap.vectors(target_forms)),
         offset=result.final_offset,
     )
@@ -301,7 +303,7 @@ def _fit_paper_recipe(data: TrainingData, use_subwords: bool) -> FitResult:
     problem = Problem(data.source[word_ids], targets, data.split)
     _, (l2, passes, _) = tune_sgd(problem, _PAPER_GRID, seed, threads)
     trial, final = (
-        SGDSolver(problem.source, targets, rows, l2, seed, threads).after(passes)
+        SGDSolver(problem.source, targets, rows, l2, seed, threads).train_until(passes)
         for rows in (problem.split.train, np.arange(len(word_ids)))
     )
     return FitResult.from_sgd(trial, final, l2, passes, len(word_ids))
@@ -328,7 +330,7 @@ def _fit_subword_models(data: TrainingData) -> list[SubwordModel]:
     Both are also trained on words that have a vector but do not occur in the corpus.
     """
     scored_words = data.scorer.words
-    forms = list(dict.fromkeys([*scored_words, *data.overlap.listed]))
+    forms = list(dict.fromkeys([*scored_words, *data.overlap.leading_forms]))
     held_out = set(scored_words) - {scored_words[row] for row in data.split.train}
     row_sets = np.flatnonzero([form not in held_out for form in forms]), np.arange(len(forms))
     threads = data.scorer.threads

@@ -19,7 +19,7 @@ from countbridge._io.progress import track
 from countbridge._native.matrices import is_sparse, row_norms
 from countbridge._native.threads import thread_count
 from countbridge._options import option
-from countbridge._spaces.matching import matched_tokens
+from countbridge._spaces.matching import to_matched_forms
 from countbridge._spaces.space import Space, nearest_rows, word_rows
 from countbridge._text.tokens import Tokens
 
@@ -149,7 +149,7 @@ class Induced(Space):
         ((10,), ['context'])
     """
 
-    def __init__(
+    def __init__(  # noqa: DOC101, DOC103
         self,
         words: Sequence[str],
         vectors: NDArray[np.float32],
@@ -189,7 +189,7 @@ def induce(
 ) -> Induced:
     """Induce vectors for `words`, or for all OOV words with at least `min_count` occurrences."""
     surface_counts = +Counter(dict(zip(tokens.types, tokens.counts.tolist(), strict=True)))
-    tokens, counts = matched_tokens(tokens, fitted.matching)
+    tokens, counts = to_matched_forms(tokens, fitted.matching)
     if words is None:
         known = set(fitted.known) if extend is None else extend.form_index
         oov_forms = (

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from countbridge._bridge.model import BinScores, Evidence, FittedMap, TargetScale
 from countbridge._bridge.predict import interpolate_bins, predict
 from countbridge._io.folders import FolderReader
-from countbridge._io.records import validated
+from countbridge._io.validation import validate_record
 from countbridge._spaces.space import Space
 
 _SLOPES = ("context_slope", "spelling_slope", "agreement_slope")
@@ -33,7 +33,7 @@ def add_missing_defaults(folder: FolderReader) -> FolderReader:
     defaults = {"old_words": [], "old_vectors": no_vectors, "spelt": []}
     if header.get("spelling"):
         defaults["ngram_rows"] = np.arange(folder.array("ngram_idf").size, dtype=np.int32)
-    return replace(folder, meta=meta, supplied=defaults)
+    return replace(folder, meta=meta, overrides=defaults)
 
 
 def restore_legacy_calibration(fitted: FittedMap, folder: FolderReader) -> FittedMap:
@@ -43,7 +43,7 @@ def restore_legacy_calibration(fitted: FittedMap, folder: FolderReader) -> Fitte
     """
     if fitted.target_words:
         return fitted
-    bins = [validated(_LinearBin, record) for record in folder.meta["bands"]]
+    bins = [validate_record(_LinearBin, record) for record in folder.meta["bands"]]
     changes: dict[str, Any] = {"bins": bins, "calibrator": _LinearCalibrator(bins)}
     return _LegacyMap(**vars(fitted) | changes)
 

@@ -12,7 +12,7 @@ from scipy import sparse
 from countbridge._bridge.spec import Recipe
 from countbridge._counting.spec import ContextSpec, WeightSpec
 from countbridge._native.matrices import row_norms, unit_rows
-from countbridge._solvers.linear_map import shifted_and_clipped
+from countbridge._solvers.linear_map import shift_and_clip
 from countbridge._spaces.matching import Matching
 from countbridge._spaces.space import Space
 from countbridge._text.spec import TextSpec
@@ -84,7 +84,7 @@ def predict_from_contexts(
     if offset is None:
         return products
     has_context = np.diff(rows.indptr)[:, None] > 0
-    return np.asarray(shifted_and_clipped(products, offset.intercept, offset.bounds) * has_context)
+    return np.asarray(shift_and_clip(products, offset.intercept, offset.bounds) * has_context)
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,11 +10,11 @@ from scipy import sparse
 
 from countbridge._bridge.features import build_source_rows, count_adjacent
 from countbridge._bridge.model import Features, FittedMap
-from countbridge._counting.cooccurrence import CHUNK_IN_MEMORY, count_chunks
+from countbridge._counting.cooccurrence import IN_MEMORY_CHUNK_SIZE, count_chunks
 from countbridge._errors import warn
 from countbridge._text.tokens import LINE_END, Tokens
 from countbridge._text.vocabulary import Vocabulary
-from countbridge._text.word_lists import stands_for, variants_of
+from countbridge._text.word_lists import describe_expansion, expand_variants
 
 _CHUNK_TOKENS = 1 << 23
 
@@ -53,7 +53,7 @@ def build_entry_rows(
         i: variants
         for i, form in enumerate(forms)
         if form not in counts
-        and (variants := variants_of(form, fitted.matching.folded, fitted.social, counts))
+        and (variants := expand_variants(form, fitted.matching.folded, fitted.social, counts))
         != [(form,)]
     }
     if not variants_by_entry:
@@ -67,7 +67,7 @@ def build_entry_rows(
     for entry_id, (i, variants) in enumerate(variants_by_entry.items(), unknown_id + 1):
         windows = finder.windows(variants, entry_id, unknown_id, features.context.window)
         lines.append(windows.ravel())
-        if matches := stands_for(forms[i], variants, counts):
+        if matches := describe_expansion(forms[i], variants, counts):
             warn(f"{forms[i]!r:.60} stands for {matches}")
         words = [variant[0] for variant in variants if len(variant) == 1]
         entries.occurrences[i] = len(windows)
@@ -149,7 +149,7 @@ def _count_source_rows(
     ids = np.array([vocab.index[form] for form in forms], np.int64)
     unique_ids = np.unique(ids)
     counts = sparse.csr_array((len(unique_ids), len(contexts)), dtype=np.int64)
-    for chunk in count_chunks(tokens, vocab, features.context, threads, CHUNK_IN_MEMORY):
+    for chunk in count_chunks(tokens, vocab, features.context, threads, IN_MEMORY_CHUNK_SIZE):
         parts, start = [], 0
         for block in chunk:
             first, last = unique_ids.searchsorted([start, start + len(block.lengths)])

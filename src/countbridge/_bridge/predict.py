@@ -18,7 +18,7 @@ from countbridge._bridge.model import (
     rescale,
     step_sizes,
 )
-from countbridge._bridge.spelling import N_SUBWORD_SIGNALS, predict_from_subwords
+from countbridge._bridge.subword_model import N_SUBWORD_SIGNALS, predict_from_subwords
 from countbridge._native.matrices import row_norms
 
 _Matrix = NDArray[np.float32]

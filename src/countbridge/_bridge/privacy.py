@@ -19,7 +19,7 @@ def drop_rare_rows(rows: sparse.csr_array, features: Features) -> None:
     rows.eliminate_zeros()
 
 
-def private(fitted: FittedMap) -> FittedMap:
+def strip_rare_words(fitted: FittedMap) -> FittedMap:
     """Return the map without the source rows of rare words, and without rare OOV words.
 
     `fit` already guarantees this, but a map saved by an earlier release may contain both.

@@ -24,7 +24,7 @@ from countbridge._bridge.model import (
     Summary,
     TargetScale,
 )
-from countbridge._bridge.privacy import private
+from countbridge._bridge.privacy import strip_rare_words
 from countbridge._counting.spec import ContextSpec, WeightSpec
 from countbridge._errors import CountbridgeError
 from countbridge._io.folders import (
@@ -36,7 +36,7 @@ from countbridge._io.folders import (
     write_folder,
 )
 from countbridge._io.paths import StrPath
-from countbridge._io.records import validated
+from countbridge._io.validation import validate_record
 from countbridge._native.matrices import row_blocks, row_spans
 from countbridge._spaces.matching import Matching
 from countbridge._text.vocabulary import Vocabulary
@@ -78,7 +78,7 @@ class _Meta:
 
 def write_map(path: StrPath, fitted: FittedMap) -> None:
     """Write a map folder atomically, in the current format version."""
-    fitted = private(fitted)
+    fitted = strip_rare_words(fitted)
     features, subword_model = fitted.features, fitted.subword_model
     calibrator = fitted.calibrator if isinstance(fitted.calibrator, RidgeCalibrator) else None
     header = _Header(
@@ -125,7 +125,7 @@ def read_map(path: StrPath) -> FittedMap:
     """Read and validate a map folder of any format version."""
     folder = migrations.add_missing_defaults(read_folder(path, MAP))
     try:
-        meta = validated(_Meta, folder.meta)
+        meta = validate_record(_Meta, folder.meta)
     except CountbridgeError as error:
         _reject(folder, MANIFEST, str(error))
     if np.any(np.diff([-1, *(scores.occurrences for scores in meta.bands)]) <= 0):

@@ -13,7 +13,7 @@ from countbridge._native.matrices import row_norms, unit_rows
 from countbridge._solvers.exact import ExactSolver
 from countbridge._solvers.products import column_tiles
 from countbridge._solvers.tuning import Split
-from countbridge._spaces.matching import MIN_SHARED, Overlap
+from countbridge._spaces.matching import MIN_SHARED_WORDS, Overlap
 from countbridge._spaces.space import neighbour_ranks
 from countbridge._text.vocabulary import Vocabulary
 
@@ -46,7 +46,7 @@ def build_context_vocabulary(overlap: Overlap, include_unseen: bool) -> Vocabula
     training_words = set(overlap.shared[:_MAX_TRAINING_WORDS])
     forms = {form for form, count in counts.items() if count >= MIN_STORED_COUNT} | training_words
     if include_unseen:
-        forms.update(overlap.shared, overlap.listed)
+        forms.update(overlap.shared, overlap.leading_forms)
     kept = sorted(forms, key=lambda form: (form not in training_words, -counts[form], form))
     words = sorted(kept[:_MAX_CONTEXTS], key=lambda form: (-counts[form], form))
     return Vocabulary(words, np.array([counts[word] for word in words], np.int64))
@@ -58,10 +58,10 @@ def choose_training_words(
     """Return the vocabulary ids of the words to fit on, and their train/validation/test split."""
     ids = np.array([vocab.index[form] for form in overlap.shared[:_MAX_TRAINING_WORDS]])
     ids = ids[has_context[ids]]
-    if len(ids) < MIN_SHARED:
+    if len(ids) < MIN_SHARED_WORDS:
         raise CountbridgeError(
             f"only {len(ids):,} words in the corpus have both a vector and a context word, but at "
-            f"least {MIN_SHARED} are needed; use running text, not a word list"
+            f"least {MIN_SHARED_WORDS} are needed; use running text, not a word list"
         )
     ids = ids[: max(_ENOUGH_TRAINING_WORDS, np.sum(vocab.counts[ids] >= _MIN_RELIABLE_COUNT))]
     n_validation = min(int(_HELD_OUT_FRACTION * len(ids)), _MAX_HELD_OUT) // 2

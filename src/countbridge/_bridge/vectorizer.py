@@ -25,8 +25,8 @@ from countbridge._io.progress import track
 from countbridge._native.matrices import row_offsets
 from countbridge._options import check_keywords
 from countbridge._spaces.matching import Matching
-from countbridge._spaces.space import Space, without_zero_rows
-from countbridge._spaces.vector_files import Vectors, as_space, name_of
+from countbridge._spaces.space import Space, drop_zero_rows
+from countbridge._spaces.vector_files import Vectors, as_space, display_name
 from countbridge._text.tokenizer import tokenize
 from countbridge._text.tokens import DOCUMENT, LINE_END, Tokens
 
@@ -127,7 +127,7 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
             return self
         else:
             space, self.matching_ = as_space(self.vectors), Matching(folded=not self.tokenized)
-        self.space_ = without_zero_rows(space, name_of(self.vectors, "the vectors"))
+        self.space_ = drop_zero_rows(space, display_name(self.vectors, "the vectors"))
         self.rows_ = self.matching_.rows(self.space_.words)
         if isinstance(self.vectors, Bridge):
             documents = list(map(self._tokenize, strings))
@@ -218,7 +218,7 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
     def _pretrained_space(self, bridge: Bridge) -> Space:
         fitted = bridge.fitted
         if self.pretrained is not None:
-            name = name_of(self.pretrained, "pretrained")
+            name = display_name(self.pretrained, "pretrained")
             return BaseVectors(as_space(self.pretrained), name, fitted).space
         if (n_stored := len(fitted.target_words)) < len(fitted.known):
             raise CountbridgeError(

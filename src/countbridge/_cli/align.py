@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 from countbridge._cli.options import (
     add_output_format,
-    add_running,
+    add_run_options,
     add_vector_options,
-    given_vectors,
     positive_int,
+    vector_file_argument,
 )
-from countbridge._errors import CountbridgeError, printable
+from countbridge._errors import CountbridgeError, escape_unprintable
 from countbridge._io.paths import protect_inputs
 
 if TYPE_CHECKING:
@@ -56,13 +56,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_output_format(add)
     add_vector_options(parser)
-    add_running(parser, "which words are held out")
+    add_run_options(parser, "which words are held out")
 
 
 def run(arguments: argparse.Namespace) -> None:
     """Write the aligned vectors or print the translations, and report each method's scores."""
     from countbridge._compare.alignment import INDUCE_ADVICE, align
-    from countbridge._io.tsv import table_text
+    from countbridge._io.tsv import format_tsv
     from countbridge._spaces.vector_files import write_vectors
     from countbridge._text.word_lists import read_word_list
 
@@ -72,7 +72,7 @@ def run(arguments: argparse.Namespace) -> None:
     inputs = *names, arguments.dictionary, arguments.translate, arguments.vectors_words
     protect_inputs([arguments.out], inputs)
     words = None if arguments.translate is None else read_word_list(arguments.translate)
-    source, target = (given_vectors(name, arguments) for name in names)
+    source, target = (vector_file_argument(name, arguments) for name in names)
     alignment = align(
         source,
         target,
@@ -85,13 +85,15 @@ def run(arguments: argparse.Namespace) -> None:
     lines = _format_summary(alignment)
     if arguments.out is not None:
         write_vectors(alignment.space, arguments.out, format=arguments.format)
-        lines.append(f"{printable(arguments.out)} has {len(alignment.space):,} words.")
+        lines.append(f"{escape_unprintable(arguments.out)} has {len(alignment.space):,} words.")
         lines += textwrap.wrap(INDUCE_ADVICE, 100) if arguments.extend else []
     # With --translate the summary goes to stderr, so that stdout can be saved as a table.
     print("\n".join(lines), file=sys.stdout if translations is None else sys.stderr)
     if translations is not None:
-        escaped = {name: translations[name].map(printable) for name in ("word", "translation")}
-        sys.stdout.write(table_text(translations.assign(**escaped).round(3)))
+        escaped = {
+            name: translations[name].map(escape_unprintable) for name in ("word", "translation")
+        }
+        sys.stdout.write(format_tsv(translations.assign(**escaped).round(3)))
 
 
 def _format_summary(alignment: "Alignment") -> list[str]:

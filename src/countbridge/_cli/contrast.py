@@ -6,18 +6,18 @@ import textwrap
 from typing import Any
 
 from countbridge._cli.options import (
-    add_corpus,
-    add_running,
+    add_corpus_option,
+    add_run_options,
     add_text_options,
     add_vector_options,
-    given_corpus,
-    given_vectors,
     positive_int,
+    resolve_corpus,
     text_options,
+    vector_file_argument,
 )
 from countbridge._contrast.spec import MAX_LABELS, OUTPUT_FILES, Axis, ContrastSpec
-from countbridge._errors import CountbridgeError, printable
-from countbridge._io.outputs import claim_outputs
+from countbridge._errors import CountbridgeError, escape_unprintable
+from countbridge._io.outputs import check_outputs_replaceable
 from countbridge._io.paths import user_path
 
 PURPOSE = (
@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     multiple: dict[str, Any] = {"nargs": "+", "action": "extend"}
     columns: dict[str, Any] = multiple | {"default": [], "metavar": "COLUMN"}
     add = parser.add_argument_group("required").add_argument
-    add_corpus(add)
+    add_corpus_option(add)
     add(
         "--by",
         **multiple,
@@ -156,7 +156,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_text_options(parser)
     add_vector_options(parser)
-    add_running(parser, "the permutation tests and any trained vectors")
+    add_run_options(parser, "the permutation tests and any trained vectors")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -164,7 +164,7 @@ def run(arguments: argparse.Namespace) -> None:
     from countbridge._bridge.api import load_map
     from countbridge._contrast.api import contrast
     from countbridge._contrast.findings import rank_rows
-    from countbridge._report.numbers import p_value
+    from countbridge._report.formatting import format_p_value
     from countbridge._text.word_lists import read_word_list
 
     if not (arguments.word or arguments.words or arguments.all_words or arguments.word_sets):
@@ -175,13 +175,13 @@ def run(arguments: argparse.Namespace) -> None:
         raise CountbridgeError("--min-count requires --all-words; add that, or remove --min-count")
     outputs = [user_path(arguments.out) / name for name in OUTPUT_FILES]
     input_files = arguments.words, arguments.word_sets, arguments.metadata
-    corpus = given_corpus(arguments, outputs, arguments.map, arguments.vectors, *input_files)
-    claim_outputs(arguments.out, "contrast", OUTPUT_FILES)
+    corpus = resolve_corpus(arguments, outputs, arguments.map, arguments.vectors, *input_files)
+    check_outputs_replaceable(arguments.out, "contrast", OUTPUT_FILES)
     vectors: Any = None
     if arguments.map is not None:
         vectors = load_map(arguments.map)
     elif arguments.vectors is not None:
-        vectors = given_vectors(arguments.vectors, arguments)
+        vectors = vector_file_argument(arguments.vectors, arguments)
     result = contrast(
         corpus,
         by=arguments.by,
@@ -216,9 +216,9 @@ def run(arguments: argparse.Namespace) -> None:
     )
     top_rows = top_rows[_PRINTED_COLUMNS]
     top_rows = top_rows.assign(
-        **{name: top_rows[name].map(printable) for name in ("word", "term", "note")}
+        **{name: top_rows[name].map(escape_unprintable) for name in ("word", "term", "note")}
     )
-    formats = dict.fromkeys(("excess_q", "q"), p_value) | {"change": "{:z.2f}".format}
+    formats = dict.fromkeys(("excess_q", "q"), format_p_value) | {"change": "{:z.2f}".format}
     print(
         top_rows.to_string(
             index=False, na_rep="NA", float_format="{:z.3f}".format, formatters=formats
@@ -226,7 +226,7 @@ def run(arguments: argparse.Namespace) -> None:
     )
     row_count = f"all {len(result.table):,} rows" if len(result.table) > 1 else "this row"
     print(
-        f"{printable(arguments.out)}: saved {row_count}; open report.html in that folder.",
+        f"{escape_unprintable(arguments.out)}: saved {row_count}; open report.html in that folder.",
         file=sys.stderr,
     )
 

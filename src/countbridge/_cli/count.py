@@ -4,16 +4,16 @@ import argparse
 import sys
 
 from countbridge._cli.options import (
-    add_corpus,
-    add_counting,
-    add_running,
+    add_corpus_option,
+    add_counting_options,
+    add_run_options,
     add_text_options,
-    given_corpus,
+    resolve_corpus,
     text_options,
 )
 from countbridge._counting.spec import ContextSpec, parse_size
-from countbridge._errors import CountbridgeError, printable
-from countbridge._io.outputs import claim_outputs, writing_outputs
+from countbridge._errors import CountbridgeError, escape_unprintable
+from countbridge._io.outputs import atomic_outputs, check_outputs_replaceable
 from countbridge._io.paths import user_path
 from countbridge._text.spec import TextSpec
 
@@ -28,10 +28,10 @@ _OUTPUT_FILES = ["vocab.tsv", "counts.npz"]
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("required").add_argument
-    add_corpus(add)
+    add_corpus_option(add)
     add("--out", required=True, metavar="DIR", help="output folder for vocab.tsv and counts.npz")
     add = parser.add_argument_group("counting").add_argument
-    add_counting(add)
+    add_counting_options(add)
     add(
         "--memory",
         type=_parse_memory_size,
@@ -40,33 +40,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="memory limit; the excess spills to temporary files next to DIR (default: 2GB)",
     )
     add_text_options(parser)
-    add_running(parser)
+    add_run_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     """Write vocab.tsv and counts.npz to the output folder, leaving its other files untouched."""
-    from countbridge._counting.cooccurrence import Scratch, count_on_disk
+    from countbridge._counting.cooccurrence import CountingResources, count_on_disk
     from countbridge._counting.stored import write_counts_npz
     from countbridge._text.tokenizer import tokenize_corpus
-    from countbridge._text.vocabulary import build_vocabulary, vocab_text
+    from countbridge._text.vocabulary import build_vocabulary, format_vocab
 
     folder, context = user_path(arguments.out), ContextSpec(arguments.window)
     outputs = [folder / name for name in _OUTPUT_FILES]
-    corpus = given_corpus(arguments, outputs)
-    claim_outputs(folder, "count", _OUTPUT_FILES)
+    corpus = resolve_corpus(arguments, outputs)
+    check_outputs_replaceable(folder, "count", _OUTPUT_FILES)
     tokens = tokenize_corpus(
-        corpus, TextSpec(**text_options(arguments)), arguments.threads, near=folder
+        corpus, TextSpec(**text_options(arguments)), arguments.threads, scratch_path=folder
     )
     vocab = build_vocabulary(tokens, arguments.min_count)
-    scratch = Scratch(folder, arguments.memory, arguments.threads)
+    scratch = CountingResources(folder, arguments.memory, arguments.threads)
     matrix = count_on_disk(tokens, vocab, context, scratch).matrix
-    with writing_outputs(folder, "count", _OUTPUT_FILES) as temp_paths:
-        temp_paths["vocab.tsv"].write_bytes(vocab_text(vocab).encode())
+    with atomic_outputs(folder, "count", _OUTPUT_FILES) as temp_paths:
+        temp_paths["vocab.tsv"].write_bytes(format_vocab(vocab).encode())
         write_counts_npz(temp_paths["counts.npz"], matrix)
     if sys.stderr.isatty():
         print(
-            f"{printable(arguments.out)}: {tokens.counts.sum():,} tokens, {len(vocab):,} words, "
-            f"{len(matrix.counts):,} non-zero counts",
+            f"{escape_unprintable(arguments.out)}: {tokens.counts.sum():,} tokens, {len(vocab):,} "
+            f"words, {len(matrix.counts):,} non-zero counts",
             file=sys.stderr,
         )
 

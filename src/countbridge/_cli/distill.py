@@ -5,14 +5,14 @@ import os
 from contextlib import suppress
 
 from countbridge._cli.options import (
-    add_corpus,
-    add_running,
+    add_corpus_option,
+    add_run_options,
     add_text_options,
-    given_corpus,
     positive_int,
+    resolve_corpus,
     text_options,
 )
-from countbridge._errors import printable
+from countbridge._errors import escape_unprintable
 from countbridge._io.paths import user_path
 
 PURPOSE = (
@@ -27,7 +27,7 @@ _MAX_PRINTED_TEXTS, _EXCERPT_LENGTH = 5, 80
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("required").add_argument
-    add_corpus(add)
+    add_corpus_option(add)
     add("--out", required=True, metavar="FOLDER", help="the folder to save the encoder in")
     group = parser.add_argument_group("teacher (choose one)")
     add = group.add_mutually_exclusive_group(required=True).add_argument
@@ -45,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--dim", type=positive_int, metavar="N", help="number of dimensions to keep (default: all)")
     add_text_options(parser)
-    add_running(parser, "which texts are held out")
+    add_run_options(parser, "which texts are held out")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -60,7 +60,7 @@ def run(arguments: argparse.Namespace) -> None:
     checkpoint = f"{user_path(arguments.out).absolute()}.checkpoint"
     inputs = arguments.embeddings, arguments.encoder, arguments.tokenizer
     static = distill(
-        given_corpus(arguments, [arguments.out], checkpoint, *inputs),
+        resolve_corpus(arguments, [arguments.out], checkpoint, *inputs),
         arguments.encoder,
         embeddings=arguments.embeddings,
         tokenizer=arguments.tokenizer,
@@ -85,4 +85,4 @@ def run(arguments: argparse.Namespace) -> None:
     for row in static.worst.head(_MAX_PRINTED_TEXTS).itertuples():
         text = " ".join(row.text.split())
         excerpt = text if len(text) <= _EXCERPT_LENGTH else f"{text[:_EXCERPT_LENGTH]}..."
-        print(printable(f"{row.cosine:z.2f}  {row.file}, line {row.line}: {excerpt}"))
+        print(escape_unprintable(f"{row.cosine:z.2f}  {row.file}, line {row.line}: {excerpt}"))

@@ -6,12 +6,12 @@ import math
 from typing import Any
 
 from countbridge._cli.options import (
-    VECTORS,
-    add_running,
+    VECTORS_HELP,
+    add_run_options,
     add_vector_options,
-    given_vectors,
+    vector_file_argument,
 )
-from countbridge._errors import printable
+from countbridge._errors import escape_unprintable
 from countbridge._evaluation.catalogue import BENCHMARK_NAMES
 
 PURPOSE = "Evaluate word vectors on word similarity and analogy benchmarks."
@@ -20,7 +20,7 @@ EXAMPLE = "countbridge evaluate vectors.txt --benchmarks ws simlex google my_pai
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("required").add_argument
-    add("vectors", metavar="VECTORS", help=VECTORS)
+    add("vectors", metavar="VECTORS", help=VECTORS_HELP)
     add = parser.add_argument_group("scoring").add_argument
     add(
         "--benchmarks",
@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--json", action="store_true", help="print JSON instead of a table")
     add_vector_options(parser)
-    add_running(parser)
+    add_run_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -44,7 +44,7 @@ def run(arguments: argparse.Namespace) -> None:
     from countbridge._evaluation.api import evaluate
 
     table = evaluate(
-        given_vectors(arguments.vectors, arguments),
+        vector_file_argument(arguments.vectors, arguments),
         arguments.benchmarks,
         data_dir=arguments.data_dir,
         threads=arguments.threads,
@@ -62,7 +62,7 @@ def _format_table(records: list[dict[str, Any]]) -> str:
     rows = [("benchmark", "metric", "score", "covered", "total", "")]
     for record in records:
         score = "NA" if record["score"] is None else f"{record['score']:.4f}"
-        name, note = printable(record["benchmark"]), record.get("note", "")
+        name, note = escape_unprintable(record["benchmark"]), record.get("note", "")
         if note.startswith("unavailable"):
             note = "unavailable"  # the reason was already printed as a warning
         rows.append((name, record["metric"], score, record["covered"], record["total"], note))

@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from countbridge._cli.options import (
-    add_corpus,
+    add_corpus_option,
     add_text_options,
     add_vector_options,
-    given_corpus,
-    given_vectors,
-    natural_int,
+    non_negative_int,
     positive_int,
+    resolve_corpus,
     text_options,
+    vector_file_argument,
 )
-from countbridge._errors import CountbridgeError, printable
+from countbridge._errors import CountbridgeError, escape_unprintable
 from countbridge._text.spec import TextSpec
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--word", metavar="W", help="list the contexts that contribute most to this word's vector")
     add(
         "--dimension",
-        type=natural_int,
+        type=non_negative_int,
         metavar="K",
         help="list the contexts that most affect this dimension (counted from 0)",
     )
@@ -72,7 +72,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--top", type=positive_int, default=10, metavar="N", help="rows to show (default: 10)")
     add("--json", action="store_true", help="print JSON instead of a table")
     add("--heatmap", metavar="FILE", help="also save a heatmap, as .png, .svg or .pdf")
-    add_corpus(
+    add_corpus_option(
         parser.add_argument_group(
             "corpus (only for --word, with a rare word or a new text)"
         ).add_argument,
@@ -82,7 +82,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_vector_options(parser)
     parser.add_argument_group("running").add_argument(
         "--seed",
-        type=natural_int,
+        type=non_negative_int,
         default=0,
         metavar="N",
         help="random seed for --components (default: 0)",
@@ -104,7 +104,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.components is not None:
         return _explain_components(arguments, suffix)
     query = {kind: value for kind in _HEADINGS if (value := getattr(arguments, kind)) is not None}
-    corpus = given_corpus(arguments, [arguments.heatmap], arguments.map) or None
+    corpus = resolve_corpus(arguments, [arguments.heatmap], arguments.map) or None
     explanation = build_explanation(
         read_map(arguments.map), arguments.top, corpus, TextSpec(**text_options(arguments)), **query
     )
@@ -133,10 +133,14 @@ def _explain_components(arguments: argparse.Namespace, suffix: str) -> None:
     from countbridge._io.folders import is_stored
     from countbridge._spaces.vector_files import as_space
 
-    if given_corpus(arguments, [arguments.heatmap], arguments.map):
+    if resolve_corpus(arguments, [arguments.heatmap], arguments.map):
         raise CountbridgeError("--corpus can only be used with --word; remove it")
     is_map = is_stored(arguments.map, MAP)
-    model = load_map(arguments.map) if is_map else as_space(given_vectors(arguments.map, arguments))
+    model = (
+        load_map(arguments.map)
+        if is_map
+        else as_space(vector_file_argument(arguments.map, arguments))
+    )
     components = model.components(arguments.components or None, arguments.seed, top=arguments.top)
     if arguments.heatmap:
         from countbridge._bridge.figures import draw_heatmap
@@ -158,9 +162,9 @@ def _explain_components(arguments: argparse.Namespace, suffix: str) -> None:
         kind: rows.groupby("component")[kind].agg(", ".join) for kind, rows in tables.items()
     }
     for component, words in listings["word"].items():
-        print(f"{component:>3}  {printable(words)}")
+        print(f"{component:>3}  {escape_unprintable(words)}")
         if is_map:
-            print(f"     contexts: {printable(listings['context'][component])}")
+            print(f"     contexts: {escape_unprintable(listings['context'][component])}")
 
 
 def _explain_texts(arguments: argparse.Namespace, suffix: str) -> None:
@@ -171,14 +175,16 @@ def _explain_texts(arguments: argparse.Namespace, suffix: str) -> None:
     cosine, top_pairs = float(pairs["contribution"].sum()), pairs.head(arguments.top)
     if arguments.heatmap:
         from countbridge._io.atomic import write_bytes
-        from countbridge._report.style import rendered
+        from countbridge._report.style import render_figure
 
-        write_bytes(arguments.heatmap, rendered(static.plot_explanation(*arguments.texts), suffix))
+        write_bytes(
+            arguments.heatmap, render_figure(static.plot_explanation(*arguments.texts), suffix)
+        )
     if arguments.json:
         print(json.dumps({"cosine": cosine, "rows": top_pairs.to_dict("records")}))
         return
     print(f"The cosine is {cosine:z.3f}. Largest contributions, out of {len(pairs):,} token pairs:")
-    formatters = dict.fromkeys(["token", "other_token"], printable)
+    formatters = dict.fromkeys(["token", "other_token"], escape_unprintable)
     print(top_pairs.to_string(index=False, float_format="{:z.3f}".format, formatters=formatters))
 
 
@@ -199,7 +205,7 @@ def _format_table(explanation: "Explanation") -> str:
     if table.empty:
         return "(none)"
     if "context" in table:
-        table["context"] = [printable(label) for label in explanation.labels]
+        table["context"] = [escape_unprintable(label) for label in explanation.labels]
     text = str(table.to_string(index=False, na_rep="", float_format="{:z.4f}".format))
     if (share := explanation.table.attrs.get("listed_share")) is not None:
         text += f"\nThe listed contexts account for {share:z.0%} of the vector."

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, get_args
 
 from countbridge._bridge.spec import Recipe
 from countbridge._cli.options import (
-    VECTORS,
-    add_corpus,
-    add_running,
+    VECTORS_HELP,
+    add_corpus_option,
+    add_run_options,
     add_text_options,
     add_vector_options,
-    given_corpus,
-    given_vectors,
+    resolve_corpus,
     text_options,
+    vector_file_argument,
 )
 
 if TYPE_CHECKING:
@@ -29,8 +29,8 @@ EXAMPLE = "countbridge fit --corpus notes.txt --vectors vectors.txt --out map"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("required").add_argument
-    add_corpus(add)
-    add("--vectors", required=True, metavar="FILE", help=VECTORS)
+    add_corpus_option(add)
+    add("--vectors", required=True, metavar="FILE", help=VECTORS_HELP)
     add("--out", required=True, metavar="MAP", help="the folder to save the map in")
     add = parser.add_argument_group("method").add_argument
     add(
@@ -42,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--no-spelling", action="store_true", help="use contexts only, without character n-grams")
     add_text_options(parser)
     add_vector_options(parser)
-    add_running(parser, "which words are held out")
+    add_run_options(parser, "which words are held out")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -54,8 +54,8 @@ def run(arguments: argparse.Namespace) -> None:
 
     check_destination(arguments.out, MAP)
     bridge = fit(
-        given_corpus(arguments, [arguments.out], arguments.vectors),
-        given_vectors(arguments.vectors, arguments),
+        resolve_corpus(arguments, [arguments.out], arguments.vectors),
+        vector_file_argument(arguments.vectors, arguments),
         recipe=arguments.recipe,
         spelling=not arguments.no_spelling,
         seed=arguments.seed,

@@ -6,17 +6,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from countbridge._cli.options import (
-    add_corpus,
+    add_corpus_option,
     add_output_format,
-    add_running,
+    add_run_options,
     add_text_options,
     add_vector_options,
-    given_corpus,
-    given_vectors,
     positive_int,
+    resolve_corpus,
     text_options,
+    vector_file_argument,
 )
-from countbridge._errors import CountbridgeError, printable
+from countbridge._errors import CountbridgeError, escape_unprintable
 from countbridge._io.paths import user_path
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ EXAMPLE = "countbridge induce map --corpus notes.txt --new-words --out new.txt >
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("required").add_argument
     add("map", metavar="MAP", help="a folder written by `countbridge fit`")
-    add_corpus(add)
+    add_corpus_option(add)
     add("--out", required=True, metavar="FILE", help="the vector file to write")
     group = parser.add_argument_group("words to induce (choose one)")
     add = group.add_mutually_exclusive_group(required=True).add_argument
@@ -60,14 +60,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_output_format(add)
     add_text_options(parser)
     add_vector_options(parser)
-    add_running(parser)
+    add_run_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     """Write the induced vectors, and print a table with one row per word."""
     from countbridge._bridge.induce import check_min_expected_cosine, split_extension
-    from countbridge._io.tsv import table_text
-    from countbridge._spaces.appending import growing
+    from countbridge._io.tsv import format_tsv
+    from countbridge._spaces.appending import open_for_appending
     from countbridge._spaces.vector_files import write_vectors
 
     if arguments.min_count and not arguments.new_words:
@@ -83,17 +83,19 @@ def run(arguments: argparse.Namespace) -> None:
         and user_path(arguments.extend).resolve() == out.resolve()
     )
     inputs = arguments.map, arguments.words, None if in_place else arguments.extend
-    corpus = given_corpus(arguments, [out], *inputs)
+    corpus = resolve_corpus(arguments, [out], *inputs)
     if in_place:
-        with growing(out, arguments.format) as file:
+        with open_for_appending(out, arguments.format) as file:
             induced = _induce(arguments, corpus)
             file.append(*split_extension(induced))
     else:
         induced = _induce(arguments, corpus)
         write_vectors(induced, out, format=arguments.format)
     table = induced.table
-    table = table.assign(**{name: table[name].map(printable) for name in ("word", "nearest")})
-    sys.stdout.write(table_text(table.round(3)))
+    table = table.assign(
+        **{name: table[name].map(escape_unprintable) for name in ("word", "nearest")}
+    )
+    sys.stdout.write(format_tsv(table.round(3)))
     if induced.coverage is not None:
         for unit, total, before, after in induced.coverage.itertuples():
             change = f"{before:.1%} had a vector before, and {after:.1%} have one now"
@@ -108,7 +110,9 @@ def _induce(arguments: argparse.Namespace, corpus: list[Path]) -> "Induced":
         corpus,
         None if arguments.new_words else read_word_list(arguments.words),
         min_count=arguments.min_count or 1,
-        extend=None if arguments.extend is None else given_vectors(arguments.extend, arguments),
+        extend=None
+        if arguments.extend is None
+        else vector_file_argument(arguments.extend, arguments),
         spelling=not arguments.no_spelling,
         min_expected_cosine=arguments.min_expected_cosine,
         threads=arguments.threads,

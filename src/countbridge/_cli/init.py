@@ -10,7 +10,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from countbridge._errors import CountbridgeError, printable
+from countbridge._errors import CountbridgeError, escape_unprintable
 from countbridge._io.atomic import atomic_file
 from countbridge._io.paths import StrPath, user_path
 
@@ -47,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     """Write the project, and print the next steps."""
     write_project(arguments.folder)
-    folder = printable(shlex.quote(arguments.folder))
+    folder = escape_unprintable(shlex.quote(arguments.folder))
     wsl_note = ""
     if sys.platform == "win32":
         wsl_note = " inside WSL, since the workflow does not run on Windows"

@@ -13,7 +13,12 @@ from importlib import import_module
 from typing import Any, NoReturn
 
 from countbridge import __version__
-from countbridge._errors import ERROR_PREFIX, CountbridgeError, describe, printable
+from countbridge._errors import (
+    ERROR_PREFIX,
+    CountbridgeError,
+    escape_unprintable,
+    format_error_line,
+)
 from countbridge._options import using_interface
 
 # Each is a module of this package with PURPOSE, EXAMPLE, add_arguments(parser) and run(arguments).
@@ -55,7 +60,7 @@ class _Parser(argparse.ArgumentParser):
         self.description = f"{textwrap.fill(purpose, 79)}\n\nexample:\n  {example}"
 
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{ERROR_PREFIX}{printable(message)} (see `{self.prog} --help`)\n")
+        self.exit(2, f"{ERROR_PREFIX}{escape_unprintable(message)} (see `{self.prog} --help`)\n")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -79,7 +84,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (CountbridgeError, OSError, MemoryError) as error:
-        print(f"{ERROR_PREFIX}{describe(error)}", file=sys.stderr)
+        print(f"{ERROR_PREFIX}{format_error_line(error)}", file=sys.stderr)
         return 1
     return 0
 
@@ -124,4 +129,4 @@ def _build_parser(args: Sequence[str]) -> argparse.ArgumentParser:
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    print(f"countbridge: warning: {printable(str(message))}", file=sys.stderr)
+    print(f"countbridge: warning: {escape_unprintable(str(message))}", file=sys.stderr)

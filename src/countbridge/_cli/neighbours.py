@@ -5,12 +5,12 @@ import json
 import sys
 
 from countbridge._cli.options import (
-    VECTORS,
+    VECTORS_HELP,
     add_vector_options,
-    given_vectors,
     positive_int,
+    vector_file_argument,
 )
-from countbridge._errors import printable
+from countbridge._errors import escape_unprintable
 
 PURPOSE = "List the nearest neighbours of words, by cosine similarity."
 EXAMPLE = "countbridge neighbours vectors.txt --word tax harbour --top 5"
@@ -18,7 +18,7 @@ EXAMPLE = "countbridge neighbours vectors.txt --word tax harbour --top 5"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("required").add_argument
-    add("vectors", metavar="VECTORS", help=VECTORS)
+    add("vectors", metavar="VECTORS", help=VECTORS_HELP)
     add(
         "--word",
         nargs="+",
@@ -48,13 +48,13 @@ def run(arguments: argparse.Namespace) -> None:
     """Print one row per word and neighbour."""
     import pandas as pd
 
-    from countbridge._io.tsv import table_text
+    from countbridge._io.tsv import format_tsv
     from countbridge._spaces.space import find_neighbours
     from countbridge._spaces.vector_files import as_space
     from countbridge._text.word_lists import read_word_list
 
     among = None if arguments.among is None else read_word_list(arguments.among)
-    space = as_space(given_vectors(arguments.vectors, arguments))
+    space = as_space(vector_file_argument(arguments.vectors, arguments))
     tables = {
         word: find_neighbours(space, word, arguments.top, among, arguments.vectors)
         for word in arguments.word
@@ -63,9 +63,9 @@ def run(arguments: argparse.Namespace) -> None:
         print(json.dumps({word: table.to_dict("records") for word, table in tables.items()}))
         return
     rows = [
-        (printable(word), printable(neighbour), round(cosine, 3))
+        (escape_unprintable(word), escape_unprintable(neighbour), round(cosine, 3))
         for word, table in tables.items()
         for neighbour, cosine in table.itertuples(index=False)
     ]
     table = pd.DataFrame(rows, columns=["word", "neighbour", "cosine"])
-    sys.stdout.write(table_text(table))
+    sys.stdout.write(format_tsv(table))

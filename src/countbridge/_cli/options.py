@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any, get_args
 
 from countbridge._io.paths import protect_inputs, user_path
 from countbridge._text.files import corpus_files
-from countbridge._text.spec import TextFormat, TextSpec, flag_of
+from countbridge._text.spec import TextFormat, TextSpec, text_flag
 
 if TYPE_CHECKING:
     from countbridge._spaces.vector_files import VectorFile
 
 AddArgument = Callable[..., object]  # the `add_argument` method of an argument group
 
-VECTORS = "a vector file (word2vec, GloVe, fastText or CSV) or a model folder"
+VECTORS_HELP = "a vector file (word2vec, GloVe, fastText or CSV) or a model folder"
 
 
 def positive_int(text: str) -> int:
@@ -25,7 +25,7 @@ def positive_int(text: str) -> int:
     return int(text)
 
 
-def natural_int(text: str) -> int:
+def non_negative_int(text: str) -> int:
     """Parse a non-negative integer for argparse."""
     if not text.isdecimal():
         raise argparse.ArgumentTypeError(f"{text!r} is not a non-negative integer")
@@ -42,13 +42,13 @@ _ARGPARSE_OPTIONS_BY_TYPE: dict[Any, dict[str, Any]] = {
 }
 
 
-def add_running(parser: argparse.ArgumentParser, seed_controls: str = "") -> None:
+def add_run_options(parser: argparse.ArgumentParser, seed_controls: str = "") -> None:
     """Add --threads (None means all cores), and --seed if `seed_controls` describes its effect."""
     add = parser.add_argument_group("running").add_argument
     if seed_controls:
         add(
             "--seed",
-            type=natural_int,
+            type=non_negative_int,
             default=0,
             metavar="N",
             help=f"random seed that determines {seed_controls} (default: 0)",
@@ -56,7 +56,7 @@ def add_running(parser: argparse.ArgumentParser, seed_controls: str = "") -> Non
     add("--threads", type=positive_int, metavar="N", help="number of threads (default: all cores)")
 
 
-def add_corpus(add: AddArgument, required: bool = True) -> None:
+def add_corpus_option(add: AddArgument, required: bool = True) -> None:
     """Add --corpus."""
     add(
         "--corpus",
@@ -68,7 +68,7 @@ def add_corpus(add: AddArgument, required: bool = True) -> None:
     )
 
 
-def add_counting(add: AddArgument) -> None:
+def add_counting_options(add: AddArgument) -> None:
     """Add --window and --min-count."""
     add(
         "--window",
@@ -91,7 +91,7 @@ def add_text_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading the corpus")
     for field in fields(TextSpec):
         group.add_argument(
-            flag_of(field.name),
+            text_flag(field.name),
             dest=f"text_{field.name}",
             default=field.default,
             help=field.metadata["description"].replace("`", ""),
@@ -130,7 +130,7 @@ def add_vector_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def given_vectors(path: str, arguments: argparse.Namespace) -> "VectorFile":
+def vector_file_argument(path: str, arguments: argparse.Namespace) -> "VectorFile":
     """Bundle a vector file's path with the parsed flags of `add_vector_options`."""
     from countbridge._spaces.vector_files import VectorFile
 
@@ -139,7 +139,7 @@ def given_vectors(path: str, arguments: argparse.Namespace) -> "VectorFile":
     )
 
 
-def given_corpus(
+def resolve_corpus(
     arguments: argparse.Namespace, outputs: list[Any], *inputs: str | None
 ) -> list[Path]:
     """Return the corpus files, after checking that no output would overwrite an input.

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import get_args
 
 from countbridge._cli.options import (
-    add_corpus,
-    add_counting,
+    add_corpus_option,
+    add_counting_options,
     add_output_format,
     add_text_options,
-    given_corpus,
-    natural_int,
+    non_negative_int,
     positive_int,
+    resolve_corpus,
     text_options,
 )
 from countbridge._counting.spec import Subsampling
@@ -40,7 +40,7 @@ EXAMPLE = "countbridge train --corpus notes.txt --model sgns --out vectors.txt"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("required").add_argument
-    add_corpus(add)
+    add_corpus_option(add)
     add("--model", required=True, choices=get_args(Model), help="model type; svd is the fastest")
     add("--out", required=True, metavar="FILE", help="output vector file")
 
@@ -53,7 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="number of dimensions (default: 100)",
     )
-    add_counting(add)
+    add_counting_options(add)
     add(
         "--epochs",
         type=positive_int,
@@ -117,7 +117,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="PYTHON",
         help="Python interpreter with glove-python-binary installed (default: python3.8)",
     )
-    add("--seed", type=natural_int, default=0, metavar="N", help="random seed (default: 0)")
+    add("--seed", type=non_negative_int, default=0, metavar="N", help="random seed (default: 0)")
     add(
         "--threads",
         type=positive_int,
@@ -134,7 +134,7 @@ def run(arguments: argparse.Namespace) -> None:
     )
     out = user_path(arguments.out)
     _check_destination(out)
-    corpus = given_corpus(arguments, [out])
+    corpus = resolve_corpus(arguments, [out])
 
     from countbridge._spaces.vector_files import write_vectors
     from countbridge._training.api import training_session

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from countbridge._compare.alignment_choice import select_map
 from countbridge._compare.alignment_maps import Map
+from countbridge._compare.alignment_selection import select_map
 from countbridge._compare.csls import hubness, hubness_sample, nearest_by_csls
 from countbridge._compare.pairs import (
     comparable_words,
@@ -23,12 +23,12 @@ from countbridge._errors import CountbridgeError, require_int, warn
 from countbridge._io.notebooks import summary_html
 from countbridge._io.progress import track
 from countbridge._native.matrices import is_sparse, row_norms, unit_rows
-from countbridge._native.threads import one_blas_thread, spans, thread_count
+from countbridge._native.threads import batch_slices, one_blas_thread, thread_count
 from countbridge._options import check_keywords
-from countbridge._spaces.matching import Matching, NamedWords, matching_for
+from countbridge._spaces.matching import Matching, NamedWords, choose_matching
 from countbridge._spaces.space import Space, nearest_rows, word_rows
-from countbridge._spaces.vector_files import Vectors, as_space, name_of
-from countbridge._text.word_lists import word_list
+from countbridge._spaces.vector_files import Vectors, as_space, display_name
+from countbridge._text.word_lists import as_word_list
 
 if TYPE_CHECKING:
     from countbridge._report.style import Figure
@@ -101,7 +101,7 @@ class Alignment:
         ('least squares', 200)
     """
 
-    def __init__(
+    def __init__(  # noqa: DOC101, DOC103
         self, space: Space, translator: _Translator, quality: pd.DataFrame, pairs: int, extend: bool
     ) -> None:
         self.space, self.quality, self.pairs = space, quality, pairs
@@ -177,7 +177,7 @@ class Alignment:
             - Conneau et al. (2018). Word translation without parallel data. ICLR.
         """
         require_int("top", top, 1)
-        return self._translator.translate(word_list(words), top)
+        return self._translator.translate(as_word_list(words), top)
 
     def plot(self) -> Figure:
         """Plot each method's retrieval accuracy on the test words, from `quality`.
@@ -247,7 +247,7 @@ def align(
           multi-step framework of linear transformations. AAAI.
         - Conneau et al. (2018). Word translation without parallel data. ICLR.
     """
-    names = name_of(source, "the source"), name_of(target, "the target")
+    names = display_name(source, "the source"), display_name(target, "the target")
     require_int("seed", seed, 0)
     source, target, n_threads = as_space(source), as_space(target), thread_count(threads)
     if is_sparse(source.vectors) or is_sparse(target.vectors):
@@ -279,7 +279,7 @@ def align(
         )
         if dictionary is None:
             _copy_capitalised_vectors(
-                mapped, target, vocabularies[1].words, matching_for(source.words)
+                mapped, target, vocabularies[1].words, choose_matching(source.words)
             )
         mapped = _extend_space(target, mapped)
     translator = _Translator(source, vocabularies[0], target, mapping, n_threads)
@@ -290,7 +290,7 @@ def _apply_map(mapping: Map, vectors: _Matrix, rows: Sequence[int] | None = None
     rows = range(len(vectors)) if rows is None else rows
     mapped = np.empty((len(rows), mapping.matrix.shape[1]), np.float32)
     with one_blas_thread():
-        for block in track(spans(len(rows), _BATCH_SIZE), "mapping", unit="block"):
+        for block in track(batch_slices(len(rows), _BATCH_SIZE), "mapping", unit="block"):
             mapped[block] = mapping(vectors[rows[block]])
     return mapped
 
@@ -305,7 +305,7 @@ def _add_local_residuals(
     lost. `mapped` is modified in place.
     """
     nearest, _ = nearest_rows(mapped, anchors, _RESIDUAL_NEIGHBOURS, threads)
-    for block in spans(len(mapped), _BATCH_SIZE):
+    for block in batch_slices(len(mapped), _BATCH_SIZE):
         mean_residual = sum(residuals[rows] for rows in nearest[block].T) / nearest.shape[1]
         mapped[block] = unit_rows(mapped[block] + mean_residual) * row_norms(mapped[block])[:, None]
 

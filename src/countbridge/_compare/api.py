@@ -13,11 +13,11 @@ from countbridge._compare.pairs import comparable_words, shared_words
 from countbridge._errors import CountbridgeError, require_int, warn
 from countbridge._io.notebooks import summary_html
 from countbridge._io.progress import track
-from countbridge._native.matrices import dense, is_sparse, row_norms
+from countbridge._native.matrices import is_sparse, row_norms, to_dense
 from countbridge._native.threads import thread_count
 from countbridge._options import check_keywords
 from countbridge._spaces.space import Space, neighbour_ranks, word_rows
-from countbridge._spaces.vector_files import as_space, name_of
+from countbridge._spaces.vector_files import as_space, display_name
 
 if TYPE_CHECKING:
     from countbridge._report.style import Figure
@@ -78,7 +78,7 @@ class Comparison:
         (200, 6)
     """
 
-    def __init__(
+    def __init__(  # noqa: DOC101, DOC103
         self, a: Space, b: Space, shared: int, directions: dict[str, DirectionResult]
     ) -> None:
         self.shared = shared
@@ -200,7 +200,7 @@ def compare(a: Any, b: Any, *, seed: int = 0, threads: int | None = None) -> Com
         >>> comparison.summary.query("method == 'ridge'")["r2"].round(2).tolist()
         [1.0, 1.0]
     """
-    names = name_of(a, "space A"), name_of(b, "space B")
+    names = display_name(a, "space A"), display_name(b, "space B")
     require_int("seed", seed, 0)
     a, b = as_space(a), as_space(b)
     return Comparison(a, b, *_compare_spaces(a, b, names, seed, thread_count(threads)))
@@ -304,7 +304,7 @@ def _score_fold(
     mean = column_means(target[fold.train])
     parts = []
     for start, rows in _batches(fold.held_out, max(source.shape[1], target.shape[1])):
-        predicted, truth = predict(source[rows]), dense(target[rows])
+        predicted, truth = predict(source[rows]), to_dense(target[rows])
         norm_products = np.maximum(row_norms(predicted) * row_norms(truth), np.finfo(float).tiny)
         cosines = np.einsum("ij,ij->i", predicted, truth, dtype=np.float64) / norm_products
         sampled = start + np.arange(len(rows)) < fold.n_ranked

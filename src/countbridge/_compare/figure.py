@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from countbridge._report.style import COLOURS, DASHES, Figure, drawing, label
+from countbridge._report.style import COLOURS, DASHES, Figure, format_label, styled_figure
 
 _METHOD_LABELS = {
     "ridge": "ridge",
@@ -20,8 +20,8 @@ def draw_comparison(
     summary: pd.DataFrame, words: pd.DataFrame, worst: pd.DataFrame, names: tuple[str, str]
 ) -> Figure:
     """Draw one row of panels per direction: scores, cosines and the worst-fitting words."""
-    a, b = map(label, names)
-    with drawing(11, 6.4) as figure:
+    a, b = map(format_label, names)
+    with styled_figure(11, 6.4) as figure:
         panels = figure.subplots(2, 3, width_ratios=[1.3, 1, 0.8])
         for row, direction, title in zip(
             panels, ("a_to_b", "b_to_a"), (f"{a} → {b}", f"{b} → {a}"), strict=True
@@ -40,7 +40,7 @@ def draw_alignment(quality: pd.DataFrame) -> Figure:
     """Draw each method's retrieval accuracy on the held-out words."""
     names = quality["method"] + np.where(quality["chosen"], " (chosen)", "")
     metric_labels = {"top1": "top-1", "top1_csls": "top-1 by CSLS", "top10": "top-10"}
-    with drawing(6, 3.4) as figure:
+    with styled_figure(6, 3.4) as figure:
         axes, positions = figure.subplots(), np.arange(len(quality))
         for i, (metric, name) in enumerate(metric_labels.items()):
             bars = axes.barh(positions + 0.28 * (i - 1), quality[metric], 0.27, label=name)
@@ -75,7 +75,7 @@ def _draw_cosine_distribution(axes: Any, words: pd.DataFrame) -> None:
 
 def _draw_worst_words(axes: Any, worst: pd.DataFrame) -> None:
     axes.plot(worst["cosine"], range(len(worst)), "o")
-    axes.set_yticks(range(len(worst)), [label(word) for word in worst["word"]])
+    axes.set_yticks(range(len(worst)), [format_label(word) for word in worst["word"]])
     axes.invert_yaxis()
     axes.grid(axis="y")
     axes.locator_params(axis="x", nbins=3)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from countbridge._native.matrices import dense, is_sparse, row_norms
+from countbridge._native.matrices import is_sparse, row_norms, to_dense
 from countbridge._solvers.direct import DirectRidge, procrustes
 from countbridge._solvers.exact import ExactSolver
 from countbridge._solvers.products import multiply
@@ -44,7 +44,7 @@ class Ridge:
 
     def fit(self, target: Any, validation_source: Any, validation_target: Any) -> Predictor:
         """Return the map to `target`, using the L2 penalty with the lowest validation error."""
-        tuning_target, truth = target, dense(validation_target)
+        tuning_target, truth = target, to_dense(validation_target)
         if not self._sparse_target:
             rng = np.random.default_rng(self._seed)
             columns = rng.permutation(int(target.shape[1]))[:_N_TUNING_COLUMNS]
@@ -57,7 +57,7 @@ class Ridge:
         def validation_error(_: float) -> tuple[float, None]:
             return float(np.sum(row_norms(next(maps)(validation_source) - truth) ** 2)), None
 
-        search.walk(validation_error, _PENALTIES[0], _PENALTIES[1:])
+        search.line_search(validation_error, _PENALTIES[0], _PENALTIES[1:])
         return next(self._predictors(target, [search.best.l2]))
 
     def _predictors(self, target: Any, penalties: Iterable[float]) -> Iterator[Predictor]:
@@ -94,7 +94,7 @@ class Ridge:
 
         This dual form avoids the weight matrix, which would be huge for a wide sparse target.
         """
-        [coefficients] = self._solve_path(dense(self._design_matrix(rows)).T, [penalty])
+        [coefficients] = self._solve_path(to_dense(self._design_matrix(rows)).T, [penalty])
         summed = multiply(transposed, coefficients, self._threads).T
         return np.asarray(summed + np.outer(1 - coefficients.sum(axis=0), mean), np.float32)
 
@@ -109,7 +109,7 @@ def fit_scaled_procrustes(source: Any, target: Any) -> Predictor | None:
         return None
     source_mean, target_mean = column_means(source), column_means(target)
     if is_sparse(source) or is_sparse(target):
-        cross = dense(source.T.astype(np.float64) @ target.astype(np.float64))
+        cross = to_dense(source.T.astype(np.float64) @ target.astype(np.float64))
         cross -= source.shape[0] * np.outer(source_mean, target_mean)
     else:  # dense matrices can be centred first, and then float32 is accurate enough
         source_mean, target_mean = source_mean.astype(np.float32), target_mean.astype(np.float32)

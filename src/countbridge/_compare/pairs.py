@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from countbridge._errors import CountbridgeError, warn
-from countbridge._io.frames import as_frame, is_frame, rows_of
+from countbridge._io.frames import as_frame, is_frame, iter_rows
 from countbridge._native.matrices import is_sparse
 from countbridge._spaces.matching import (
     NamedWords,
     diagnose_spelling_mismatch,
-    examples,
+    format_examples,
     require_overlap,
 )
 from countbridge._spaces.space import Space, finite_norms
@@ -96,12 +96,12 @@ def look_up_words(words: list[str], vocabulary: NamedWords) -> dict[str, str]:
     missing = [word for word in words if not matches[word]]
     if len(missing) == len(words):
         raise CountbridgeError(
-            f"{vocabulary.name}: no vector for {examples(missing)}; pass source words, such "
-            f"as {examples(vocabulary.words)}"
+            f"{vocabulary.name}: no vector for {format_examples(missing)}; pass source words, such "
+            f"as {format_examples(vocabulary.words)}"
         )
     if missing:
         count = f"{len(missing):,} of {len(words):,} words"
-        warn(f"{vocabulary.name}: no vector for {count}, such as {examples(missing)}")
+        warn(f"{vocabulary.name}: no vector for {count}, such as {format_examples(missing)}")
     return {word: spelling for word, spelling in matches.items() if spelling}
 
 
@@ -126,7 +126,7 @@ def _as_pairs(dictionary: Any) -> list[Pair]:
         columns = (
             map(frame.header.index, ("source", "target")) if is_named else range(len(frame.header))
         )
-        dictionary = (row for row in rows_of(frame.columns(list(columns))) if all(row))
+        dictionary = (row for row in iter_rows(frame.columns(list(columns))) if all(row))
     elif isinstance(dictionary, Mapping):
         dictionary = (
             (word, translation)

@@ -31,10 +31,10 @@ from countbridge._io.paths import StrPath
 from countbridge._native.threads import one_blas_thread, thread_count
 from countbridge._options import by_interface, check_keywords, option
 from countbridge._spaces.space import Space
-from countbridge._spaces.vector_files import Vectors, as_space, name_of
+from countbridge._spaces.vector_files import Vectors, as_space, display_name
 from countbridge._text.corpus import Corpus
 from countbridge._text.spec import TextSpec
-from countbridge._text.word_lists import stands_for, word_list
+from countbridge._text.word_lists import as_word_list, describe_expansion
 
 if TYPE_CHECKING:
     from countbridge._report.style import Figure
@@ -61,7 +61,7 @@ class Contrast:
         [['police', 'home vs abroad']]
     """
 
-    def __init__(
+    def __init__(  # noqa: DOC101, DOC103
         self,
         embedded: EmbeddedCorpus,
         table: pd.DataFrame,
@@ -337,7 +337,7 @@ class Contrast:
 
     def _save_folder(self, folder: StrPath, export: Level) -> list[str]:
         """Write the folder, and return the report's findings."""
-        from countbridge._contrast.stored import write_contrast  # matplotlib is slow to import
+        from countbridge._contrast.output import write_contrast  # matplotlib is slow to import
 
         _require_level("export", export)
         tables, words = self._build_tables()
@@ -346,7 +346,7 @@ class Contrast:
 
     def _build_tables(self) -> tuple[dict[str, pd.DataFrame], list[str]]:
         """Return the tables to save or plot, and the words that are described in detail."""
-        from countbridge._contrast.stored import build_tables
+        from countbridge._contrast.output import build_tables
 
         with one_blas_thread():
             steps = None if self._embedded.design.numbers is None else self._steps
@@ -500,7 +500,7 @@ def contrast(
         periods=_parse_periods(periods),
         near=() if near is None else _parse_words(near),
         axes=_parse_axes(axis),
-        exclude=tuple(word_list(_as_tuple(exclude))),
+        exclude=tuple(as_word_list(_as_tuple(exclude))),
     )
     sets = {} if word_sets is None else as_word_sets(word_sets)
     if sets and not (spec.near or spec.axes):
@@ -508,7 +508,7 @@ def contrast(
             f"{option('word_sets')} needs a direction to compare the sets along; add "
             f"{option('axis')} or {option('near')}"
         )
-    words, text_spec = None if words is None else word_list(words), TextSpec(**text)
+    words, text_spec = None if words is None else as_word_list(words), TextSpec(**text)
     if words == []:
         fix = by_interface(python="omit it", cli="use --all-words")
         raise CountbridgeError(f"{option('words')} is empty; list some words, or {fix} to test all")
@@ -519,7 +519,10 @@ def contrast(
     elif vectors is None:
         vectors_name, read_vectors = "vectors trained on the corpus", None
     else:
-        vectors_name, read_vectors = name_of(vectors, "the vectors"), partial(as_space, vectors)
+        vectors_name, read_vectors = (
+            display_name(vectors, "the vectors"),
+            partial(as_space, vectors),
+        )
     n_threads = thread_count(threads)
     with one_blas_thread():  # keeps the result independent of `threads`
         embedded = embed_corpus(
@@ -531,7 +534,7 @@ def contrast(
             concepts, [build_axis(embedded, axis_spec) for axis_spec in spec.axes], sets
         )
         if sets and words is None:
-            words = word_list(chain(*sets.values()))
+            words = as_word_list(chain(*sets.values()))
         table = contrast_table(embedded, words or _select_frequent_words(embedded), n_threads)
     if words is None:
         table = table.sort_values("change", ascending=False, kind="stable", ignore_index=True)
@@ -552,7 +555,7 @@ def _as_tuple(value: Any) -> tuple[Any, ...]:
 
 def _parse_words(value: str | Iterable[str]) -> tuple[str, ...]:
     """Return a concept list or an axis pole as a tuple of words, and reject an empty one."""
-    if not (words := word_list(_as_tuple(value))):
+    if not (words := as_word_list(_as_tuple(value))):
         raise CountbridgeError(
             "a list of concepts or a pole of an axis is empty; pass at least one word"
         )
@@ -605,7 +608,7 @@ def _format_first_note(rows: pd.DataFrame) -> str:
 def _extend_note(embedded: EmbeddedCorpus, word: str, note: str) -> str:
     """Extend a row's note with the forms that the word matched, and any merged labels."""
     [form] = embedded.matching.forms([word])
-    matches = stands_for(form, embedded.variants(word), embedded.counts)
+    matches = describe_expansion(form, embedded.variants(word), embedded.counts)
     notes = filter(None, [note, matches and f"matches {matches}"])
     return embedded.append_merged_labels("; ".join(notes))
 

@@ -20,7 +20,7 @@ from countbridge._errors import CountbridgeError, warn
 from countbridge._io.frames import is_frame
 from countbridge._io.paths import user_path
 from countbridge._native.matrices import unit_rows
-from countbridge._native.threads import spans
+from countbridge._native.threads import batch_slices
 from countbridge._options import option
 from countbridge._spaces.matching import Matching, Overlap, match_corpus
 from countbridge._spaces.space import Space
@@ -30,7 +30,7 @@ from countbridge._text.files import corpus_files
 from countbridge._text.spec import TextSpec
 from countbridge._text.tokens import LINE_END, Tokens
 from countbridge._text.vocabulary import build_vocabulary
-from countbridge._text.word_lists import variants_of
+from countbridge._text.word_lists import expand_variants
 from countbridge._training.spec import ViewSpec, paper_spec
 from countbridge._training.train import train_vectors
 
@@ -119,7 +119,7 @@ class EmbeddedCorpus:
         [form] = self.matching.forms([word])
         if form in self.counts:
             return [(form,)]
-        return variants_of(form, self.matching.folded, self.documents.spec.social, self.counts)
+        return expand_variants(form, self.matching.folded, self.documents.spec.social, self.counts)
 
     def find_occurrences(self, word: str) -> Occurrences:
         """Find a word's occurrences, except those that overlap an excluded phrase."""
@@ -160,7 +160,7 @@ def _compact_rows(matrix: NDArray[np.float32], kept: NDArray[np.bool_]) -> NDArr
     This works in place, because a frequent word's means may take a gigabyte.
     """
     rows = np.flatnonzero(kept)
-    for batch in spans(len(rows), OCCURRENCE_BATCH_SIZE):
+    for batch in batch_slices(len(rows), OCCURRENCE_BATCH_SIZE):
         matrix[batch] = matrix[rows[batch]]
     return matrix[: len(rows)]
 

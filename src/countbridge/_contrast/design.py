@@ -10,17 +10,17 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from countbridge._contrast.copies import find_originals
 from countbridge._contrast.documents import Documents, adjacent_rows_are_similar, assign_blocks
+from countbridge._contrast.duplicates import find_originals
 from countbridge._contrast.labels import Labels, find_label, read_covariate, read_labels
 from countbridge._contrast.regression import orthonormal_basis
 from countbridge._contrast.spec import MAX_LABELS, ContrastSpec
 from countbridge._contrast.units import infer_unit
 from countbridge._errors import CountbridgeError
-from countbridge._io.cells import is_number, read_dates, read_numbers
-from countbridge._io.paths import short_names
+from countbridge._io.cells import is_number, parse_date_column, parse_number_column
+from countbridge._io.paths import shortest_unique_names
 from countbridge._options import option
-from countbridge._text.covariates import BUILT_IN, FILE, LINE
+from countbridge._text.covariates import BUILT_IN_COLUMNS, FILE, LINE
 
 MIN_UNITS = 3  # per group
 
@@ -154,14 +154,14 @@ def build_design(documents: Documents, spec: ContrastSpec) -> Design:
             documents.covariates, unit, spec
         )
     elif inferred := infer_unit(
-        documents.covariates.others(), groups, numbers is not None, is_original
+        documents.covariates.other_columns(), groups, numbers is not None, is_original
     ):
         unit, covariates[inferred[0]] = inferred
     label_codes, cells = (
         strata.codes * len(factor.names) + factor.codes for factor in (by, groups)
     )
     has_split_texts = not unit and adjacent_rows_are_similar(tokens, label_codes, is_original)
-    has_blocks = has_split_texts or (not unit and documents.covariates.has_lines)
+    has_blocks = has_split_texts or (not unit and documents.covariates.has_line_documents)
     controls = {name: _encode_control(name, covariates[name]) for name in spec.control}
     if unit:
         units = covariates[unit].codes
@@ -295,7 +295,7 @@ def is_built_in(documents: Documents, column: str) -> bool:
     """
     [cell] = documents.covariates.columns.get(column, [""])[:1]
     file = cell.rpartition(":")[0] if column == LINE else cell
-    return column in BUILT_IN and file in documents.tokens.files
+    return column in BUILT_IN_COLUMNS and file in documents.tokens.files
 
 
 def _built_in_labels(documents: Documents, column: str) -> Labels | None:
@@ -310,7 +310,11 @@ def _built_in_labels(documents: Documents, column: str) -> Labels | None:
         return Labels(np.arange(len(cells)), [f"line{i + 1}" for i in range(len(cells))])
     files = list(dict.fromkeys(cells))  # in the order given
     name_by_file = dict(
-        zip(files, short_names(files) if column == FILE else _subfolders(files), strict=True)
+        zip(
+            files,
+            shortest_unique_names(files) if column == FILE else _subfolders(files),
+            strict=True,
+        )
     )
     indices = {name: i for i, name in enumerate(dict.fromkeys(name_by_file.values()))}
     return Labels(np.array([indices[name_by_file[cell]] for cell in cells], np.intp), list(indices))
@@ -380,14 +384,14 @@ def _parse_edge(text: str, labels: Labels) -> float:
     """Parse the start value of a period. In a date column, a plain number is a year."""
     if (index := find_label(text, labels.names)) is not None:
         return float(np.asarray(labels.numbers)[index])
-    if labels.are_dates and (dates := read_dates(option("periods"), [text])):
+    if labels.are_dates and (dates := parse_date_column(option("periods"), [text])):
         return dates[0]
     if not is_number(text):
         raise CountbridgeError(
             f"{option('periods')}: cannot parse {text!r:.40}; use values like "
             f"{labels.names[0]!r:.40}"
         )
-    return read_numbers([text], lambda _: option("periods"))[0]
+    return parse_number_column([text], lambda _: option("periods"))[0]
 
 
 def _encode_control(column: str, labels: Labels) -> NDArray[np.float32]:

@@ -25,8 +25,8 @@ from countbridge._contrast.group_means import GroupRegression
 from countbridge._contrast.table import MIN_BASELINE_WORDS, block_inflation, select_baseline_words
 from countbridge._contrast.word_sets import WordSets
 from countbridge._io.progress import track
-from countbridge._spaces.matching import examples
-from countbridge._stats.corrections import Z_95, false_discovery_rates
+from countbridge._spaces.matching import format_examples
+from countbridge._stats.corrections import Z_95, benjamini_hochberg
 
 _SHARED_COLUMNS = "low high difference p q difference_low difference_high reference units note"
 SIMILARITY_COLUMNS = [
@@ -160,7 +160,7 @@ def set_table(
 def add_q_values(table: pd.DataFrame) -> pd.DataFrame:
     """Add `q` and `excess_q`, the Benjamini-Hochberg adjusted p-values over all rows."""
     return table.assign(
-        q=false_discovery_rates(table["p"]), excess_q=false_discovery_rates(table["excess_p"])
+        q=benjamini_hochberg(table["p"]), excess_q=benjamini_hochberg(table["excess_p"])
     )
 
 
@@ -197,7 +197,11 @@ def _average_words(name: str, members: Sequence[_Subject]) -> _Subject:
     cells = {cell for cell, count in counts.items() if 2 * count >= max(counts.values())}
     kept = [member for member in members if cells and cells <= member.cells]
     dropped = [member.name for member in members if member not in kept]
-    note = f"excludes {len(dropped)} of its words, such as {examples(dropped)}" if dropped else ""
+    note = (
+        f"excludes {len(dropped)} of its words, such as {format_examples(dropped)}"
+        if dropped
+        else ""
+    )
     cells = cells if kept else set()
     no_result_note = "too few units use the set's words"
     notes = {cell: note if cell in cells else no_result_note for cell in members[0].notes}

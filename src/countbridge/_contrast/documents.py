@@ -13,13 +13,13 @@ from numpy.typing import NDArray
 
 from countbridge._errors import CountbridgeError, warn
 from countbridge._io.folders import ScratchArray
-from countbridge._io.paths import public_names
-from countbridge._native.threads import spans
+from countbridge._io.paths import anonymize_paths
+from countbridge._native.threads import batch_slices
 from countbridge._text.corpus import Corpus, TextBlock, open_corpus
 from countbridge._text.covariates import Covariates
 from countbridge._text.scanner import LINE_KEY
 from countbridge._text.spec import TextSpec
-from countbridge._text.tokenizer import scanner_for, tokenize_opened
+from countbridge._text.tokenizer import get_scanner, tokenize_open_corpus
 from countbridge._text.tokens import LINE_END, Tokens
 from countbridge._text.wrapping import WORD_BREAK
 
@@ -52,7 +52,7 @@ class Documents:
     @cached_property
     def file_names(self) -> list[str]:
         """The file names, shortened so that shared outputs reveal no private paths."""
-        return public_names(self.tokens.files)
+        return anonymize_paths(self.tokens.files)
 
     @property
     def title(self) -> str:
@@ -64,7 +64,7 @@ class Documents:
         """Return the original text around tokens `start` to `end`, joined into one line."""
         document = int(self.tokens.documents_at(start))
         text = self.text[self.offsets[document] : self.offsets[document + 1]].tobytes()
-        spans = scanner_for(self.spec)(text)
+        spans = get_scanner(self.spec)(text)
         words = np.flatnonzero(spans.keys != LINE_KEY)
         before = self.tokens.ids[self.tokens.documents["start"][document] : start]
         word_index = int(np.count_nonzero(before != LINE_END))
@@ -86,22 +86,24 @@ def read_documents(
         for block in opened.blocks:
             text.append(np.frombuffer(block.text, np.uint8))
             yield block
-        if covariates.left_out and not any(covariates.columns.values()):
+        if covariates.n_dropped and not any(covariates.columns.values()):
             raise CountbridgeError(
                 f"{opened.name}: every row has a missing covariate; the first is "
-                f"{covariates.first_gap}"
+                f"{covariates.first_missing_location}"
             )
 
     with ScratchArray(np.uint8, None) as scratch:
-        tokens = tokenize_opened(replace(opened, blocks=record_text(scratch)), spec, threads, None)
-        text = scratch.mapped()
-    if count := covariates.left_out:
+        tokens = tokenize_open_corpus(
+            replace(opened, blocks=record_text(scratch)), spec, threads, None
+        )
+        text = scratch.to_memmap()
+    if count := covariates.n_dropped:
         warn(
             f"dropped {count:,} of {count + len(tokens.documents):,} rows with a missing "
-            f"covariate; the first is {covariates.first_gap}"
+            f"covariate; the first is {covariates.first_missing_location}"
         )
     separators = (
-        batch.start + np.flatnonzero(text[batch] == 0) for batch in spans(len(text), 1 << 24)
+        batch.start + np.flatnonzero(text[batch] == 0) for batch in batch_slices(len(text), 1 << 24)
     )
     offsets = np.concatenate([*separators, [len(text)]])
     return Documents(opened.name, tokens, covariates, text, offsets, spec)

@@ -16,15 +16,15 @@ from countbridge._native.lanes import (
     aligned_zeros,
     as_tile,
     fma,
+    horizontal_sum,
     load,
     prefetch,
     splat,
     store,
-    total,
 )
 from countbridge._native.matrices import unit_rows
 from countbridge._solvers.direct import DirectRidge
-from countbridge._solvers.tall import times
+from countbridge._solvers.tall import tall_matmul
 from countbridge._spaces.matching import Overlap
 from countbridge._text.tokens import LINE_END, Tokens
 
@@ -179,7 +179,7 @@ def fit_embedder(tokens: Tokens, overlap: Overlap, window: int, threads: int) ->
     means = np.vstack(context_means)[:, : centred.shape[1]]
     sqrt_weights = np.sqrt(np.minimum(counts[: len(means), None], _TRAINING_OCCURRENCES))
     transform = _fit_transform_matrix(sqrt_weights * means, sqrt_weights * vectors[: len(means)])
-    contributions = as_tile(times(centred, transform, threads))
+    contributions = as_tile(tall_matmul(centred, transform, threads))
     return Embedder(concordance, words, counts, centre, unit_rows(vectors), contributions)
 
 
@@ -272,4 +272,4 @@ def _weighted_sum(
             lane_sum = fma(splat(context_weights[i]), load(tile, words[i] * width + lane), lane_sum)
         store(summed, lane, lane_sum)
         sum_of_squares = fma(lane_sum, lane_sum, sum_of_squares)
-    return float(np.sqrt(total(sum_of_squares)))
+    return float(np.sqrt(horizontal_sum(sum_of_squares)))

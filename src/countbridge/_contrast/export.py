@@ -14,8 +14,8 @@ from countbridge._contrast.group_means import GroupRegression
 from countbridge._contrast.labels import Labels
 from countbridge._io.notebooks import summary_html
 from countbridge._io.progress import track
-from countbridge._io.tsv import table_text
-from countbridge._native.threads import spans
+from countbridge._io.tsv import format_tsv
+from countbridge._native.threads import batch_slices
 from countbridge._spaces.space import Space
 from countbridge._text.covariates import FILE, LINE
 
@@ -46,7 +46,7 @@ class WordVectors(Space):
         (['abroad', 'home'], ['key', 'group', 'units', 'uses'])
     """
 
-    def __init__(self, table: pd.DataFrame, vectors: NDArray[Any]) -> None:
+    def __init__(self, table: pd.DataFrame, vectors: NDArray[Any]) -> None:  # noqa: DOC101, DOC103
         super().__init__(table["key"], vectors)
         self.table = table.reset_index(drop=True)
 
@@ -88,11 +88,11 @@ def format_vectors_tsv(corpus: EmbeddedCorpus, words: Iterable[str], level: Leve
             continue
         table, vectors = _build_rows(corpus, sample, level)
         table.insert(0, "word", word)
-        header, *labels = table_text(table).removesuffix("\n").split("\n")
+        header, *labels = format_tsv(table).removesuffix("\n").split("\n")
         if not has_header:
             yield "\t".join([header, *_dimension_names(vectors)]) + "\n"
         has_header, row_format = True, "%s" + "\t%.6g" * vectors.shape[1] + "\n"
-        for batch in spans(len(labels), _BATCH_SIZE):
+        for batch in batch_slices(len(labels), _BATCH_SIZE):
             rows = zip(labels[batch], vectors[batch].tolist(), strict=True)
             yield "".join(row_format % (label, *values) for label, values in rows)
 

@@ -13,7 +13,7 @@ from countbridge._contrast.direction import BAND_COLUMNS
 from countbridge._contrast.findings import FDR_LEVEL, most_significant_row, significant_steps
 from countbridge._report import style
 from countbridge._report.dot_plot import dot_plot
-from countbridge._report.style import Figure, label
+from countbridge._report.style import Figure, format_label
 
 MAX_PANELS = 12
 
@@ -40,14 +40,16 @@ def draw_figures(
         measured = set(timeline.loc[timeline["is_listed"] & timeline["value"].notna(), "word"])
         words = pd.concat([significant_steps(tables["steps"]), top_rows])["word"].unique()
         panels = {
-            label(word): timeline[timeline["word"] == word] for word in words if word in measured
+            format_label(word): timeline[timeline["word"] == word]
+            for word in words
+            if word in measured
         }
         figures["timeline"] = _draw_lines(design, panels, "distance from the reference period")
     draw = _draw_groups if design.numbers is None else _draw_lines
     if "similarity" in tables:
         rows = _rows_to_plot(tables["similarity"], "concept", "cosine")
         panels = {
-            f"{label(word)} to {label(concept)}": panel
+            f"{format_label(word)} to {format_label(concept)}": panel
             for (word, concept), panel in rows.groupby(["word", "concept"], sort=False)
         }
         figures["similarity"] = draw(design, panels, "cosine similarity to the concept")
@@ -55,7 +57,7 @@ def draw_figures(
         rows = _rows_to_plot(tables["axes"], "axis", "score")
         axis_labels = list(map(_format_axis, rows["axis"].unique()))
         panels = {
-            label(word) + (f": {_format_axis(axis)}" if len(axis_labels) > 1 else ""): panel
+            format_label(word) + (f": {_format_axis(axis)}" if len(axis_labels) > 1 else ""): panel
             for (word, axis), panel in rows.groupby(["word", "axis"], sort=False)
         }
         figures["axes"] = draw(
@@ -88,19 +90,23 @@ def _format_axis(axis: str) -> str:
 def _format_pole(words: list[str]) -> str:
     """Format a pole's words, or only its first word if they are too long for a label."""
     joined = ", ".join(words)
-    return joined if label(joined) == joined else label(words[0]) + ", …" * (len(words) > 1)
+    return (
+        joined
+        if format_label(joined) == joined
+        else format_label(words[0]) + ", …" * (len(words) > 1)
+    )
 
 
 def _draw_intervals(rows: pd.DataFrame) -> Figure:
     """Draw a forest plot of the distances and their confidence intervals, one line per row."""
     if rows.empty:
         return style.empty_figure("No word has enough units to be compared.")
-    names = rows["word"].map(label)
+    names = rows["word"].map(format_label)
     if rows["term"].nunique() > 1:
-        names += ": " + rows["term"].map(label)
+        names += ": " + rows["term"].map(format_label)
     names = names.map(lambda name: fill(name, 30))
     row_inches = 0.05 + 0.1 * (1 + names.str.count("\n").max())
-    with style.column_drawing(0.85 + row_inches * len(rows)) as figure:
+    with style.column_figure(0.85 + row_inches * len(rows)) as figure:
         axes, positions = figure.subplots(), np.arange(len(rows))
         axes.axvline(0, color=style.GREY, linewidth=0.6)
         exceeds_baseline, is_significant = (
@@ -138,10 +144,10 @@ def _draw_groups(design: Design, panels: _Panels, value_label: str) -> Figure:
     else:
         combined, row_inches = combined.head(max(_MAX_ROWS, len(groups))), 0.2
         names, series = (
-            [f"{name}, {label(group)}" for name, group in combined.index],
+            [f"{name}, {format_label(group)}" for name, group in combined.index],
             {"": combined},
         )
-    with style.column_drawing(0.95 + row_inches * len(names)) as figure:
+    with style.column_figure(0.95 + row_inches * len(names)) as figure:
         axes = figure.subplots()
         estimates = {group: rows[_COLUMNS[:3]] for group, rows in series.items()}
         heights = dot_plot(axes, [fill(name, 28) for name in names], estimates)
@@ -155,7 +161,7 @@ def _draw_groups(design: Design, panels: _Panels, value_label: str) -> Figure:
         if "" not in series:
             # Selected by position, as matplotlib hides labels that start with _.
             handles = axes.lines[1::2]
-            figure.legend(handles, map(label, groups), loc="outside upper center", ncols=2)
+            figure.legend(handles, map(format_label, groups), loc="outside upper center", ncols=2)
     return figure
 
 
@@ -166,7 +172,7 @@ def _draw_lines(design: Design, panels: _Panels, value_label: str) -> Figure:
     titles, periods = list(panels)[:MAX_PANELS], design.group_names
     n_columns = 1 if len(titles) <= 3 else 2
     n_rows, strata = -(-len(titles) // n_columns), design.stratum_names or [""]
-    with style.column_drawing(1 + (1.25 if n_columns == 1 else 0.95) * n_rows) as figure:
+    with style.column_figure(1 + (1.25 if n_columns == 1 else 0.95) * n_rows) as figure:
         grid = figure.subplots(n_rows, n_columns, squeeze=False, sharey=True).ravel()
         for i, (axes, title) in enumerate(zip(grid, titles, strict=False)):
             rows = panels[title].set_index("group").reindex(design.cell_names)
@@ -189,7 +195,7 @@ def _draw_lines(design: Design, panels: _Panels, value_label: str) -> Figure:
             if "per_million" in rows:
                 _mark_steps_and_frequency(axes, rows, len(strata))
             ticks = range(0, len(periods), -(-len(periods) // _MAX_TICKS))
-            names = [label(periods[tick]).replace(" to ", "–\n") for tick in ticks]
+            names = [format_label(periods[tick]).replace(" to ", "–\n") for tick in ticks]
             is_crowded = n_columns * sum(len(name.partition("\n")[0]) + 1 for name in names) > 44
             if is_crowded:
                 names = [name.replace("\n", "") for name in names]
@@ -203,7 +209,7 @@ def _draw_lines(design: Design, panels: _Panels, value_label: str) -> Figure:
         if "per_million" in rows:
             figure.supxlabel("bars (right axis): occurrences per million tokens", fontsize=7)
         if design.stratum_names:
-            figure.legend(handles, map(label, strata), loc="outside upper center", ncols=2)
+            figure.legend(handles, map(format_label, strata), loc="outside upper center", ncols=2)
     return figure
 
 

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from countbridge._contrast.corpus import EmbeddedCorpus
-from countbridge._errors import printable
-from countbridge._report.numbers import fixed, listed, p_value
+from countbridge._errors import escape_unprintable
+from countbridge._report.formatting import format_fixed, format_list, format_p_value
 
 FDR_LEVEL = 0.05
 
@@ -59,9 +59,11 @@ def describe_assumptions(corpus: EmbeddedCorpus) -> list[str]:
             "nested in the groups. Set the unit explicitly to override this."
         )
     if metadata:
-        sentences.append(f"The metadata was joined on {listed(map(_quote, metadata.joined_on))}.")
+        sentences.append(
+            f"The metadata was joined on {format_list(map(_quote, metadata.joined_on))}."
+        )
     if merged := design.describe_merged_labels(design.covariates):
-        sentences.append(printable(f"Some labels were merged: {'; '.join(merged)}."))
+        sentences.append(escape_unprintable(f"Some labels were merged: {'; '.join(merged)}."))
     if n_duplicates := int(np.sum(~design.is_original)):
         sentences.append(
             f"{n_duplicates:,} of {len(design.units):,} documents are duplicates, and were "
@@ -131,7 +133,7 @@ def summarise_steps(steps: pd.DataFrame) -> str:
             f"from {_quote(row.previous)} to {_quote(row.group)}" for row in word_steps.itertuples()
         ]
         more = [f"in {len(spans) - _MAX_LISTED:,} more steps"] if len(spans) > _MAX_LISTED else []
-        sentences.append(f"{_quote(word)} changes {listed(spans[:_MAX_LISTED] + more)}.")
+        sentences.append(f"{_quote(word)} changes {format_list(spans[:_MAX_LISTED] + more)}.")
     if len(words) > _MAX_LISTED:
         sentences.append(
             f"Steps also exceed the baseline for {_format_words(words[_MAX_LISTED:])}."
@@ -173,16 +175,16 @@ def _summarise_interactions(corpus: EmbeddedCorpus, table: pd.DataFrame) -> str:
     ]
     effect = "The difference by" if design.numbers is None else "The trend over"
     words = rows.loc[rows["q"] <= FDR_LEVEL].sort_values("q", kind="stable")["word"].unique()
-    subject = printable(f"{effect} {spec.title}")
+    subject = escape_unprintable(f"{effect} {spec.title}")
     if not len(words):
         return (
-            f"{subject} does not depend significantly on {printable(str(spec.within))} for any "
-            "word."
+            f"{subject} does not depend significantly on {escape_unprintable(str(spec.within))} "
+            "for any word."
         )
     above_baseline = rows.loc[rows["excess_q"] <= FDR_LEVEL, "word"].unique()
     return (
-        f"{subject} depends on {printable(str(spec.within))} for {_format_words(words)}. This "
-        f"interaction exceeds the baseline for {_format_words(above_baseline)}."
+        f"{subject} depends on {escape_unprintable(str(spec.within))} for {_format_words(words)}. "
+        f"This interaction exceeds the baseline for {_format_words(above_baseline)}."
     )
 
 
@@ -199,11 +201,11 @@ def _format_words(words: Iterable[str]) -> str:
     """Quote the first few words as a list within a sentence, and count the rest."""
     quoted = list(map(_quote, words))
     more = [f"{len(quoted) - _MAX_LISTED:,} more"] if len(quoted) > _MAX_LISTED else []
-    return listed(quoted[:_MAX_LISTED] + more)
+    return format_list(quoted[:_MAX_LISTED] + more)
 
 
 def _quote(text: str) -> str:
-    return f"“{printable(text)}”"
+    return f"“{escape_unprintable(text)}”"
 
 
 def most_significant_row(table: pd.DataFrame) -> Any:
@@ -214,11 +216,11 @@ def most_significant_row(table: pd.DataFrame) -> Any:
 
 def _format_comparison(row: Any, column: str) -> str:
     """Finish a sentence with a row's value, its reference value and the baseline's."""
-    q, reference_value = p_value(row["excess_q"]), row[column] - row["difference"]
+    q, reference_value = format_p_value(row["excess_q"]), row[column] - row["difference"]
     return (
         f"in {_quote(row['group'])} than in {_quote(row['reference'])}: its {column} is "
-        f"{fixed(row[column])} against {fixed(reference_value)}, whereas a baseline word would "
-        f"have moved to {fixed(reference_value + row['ordinary'])} "
+        f"{format_fixed(row[column])} against {format_fixed(reference_value)}, whereas a baseline "
+        f"word would have moved to {format_fixed(reference_value + row['ordinary'])} "
         f"(excess_q {q if q.startswith('<') else f'= {q}'})."
     )
 
@@ -245,7 +247,7 @@ def write_introduction(corpus: EmbeddedCorpus, table: pd.DataFrame) -> str:
         f"over {spec.title}" if design.numbers is not None else f"between groups by {spec.title}"
     )
     within = f", within each {spec.within}" if spec.within else ""
-    return printable(
+    return escape_unprintable(
         f"This report uses embedding regression to compare the meaning of {_format_words(words)} "
         f"{comparison}{within}, in {len(design.units):,} documents. A word's meaning is estimated "
         "from its contexts, the words around it. A difference is called significant if its "
@@ -263,7 +265,7 @@ def write_methods(corpus: EmbeddedCorpus, settings: Mapping[str, Any]) -> tuple[
     predictor = spec.title
     if spec.within:
         predictor += f" within each {spec.within}, and on the interaction of the two"
-    controls = f", controlling for {listed(spec.control)}" if spec.control else ""
+    controls = f", controlling for {format_list(spec.control)}" if spec.control else ""
     unit = f"the {design.unit}" if design.unit else settings["unit"]
     sentences = [
         f"We analysed {settings['documents']:,} documents ({settings['tokens']:,} tokens) with "
@@ -286,21 +288,23 @@ def write_methods(corpus: EmbeddedCorpus, settings: Mapping[str, Any]) -> tuple[
     ]
     if design.numbers is not None:
         sentences.append(
-            f"Each of the periods {listed(design.group_names)} was compared with the previous "
+            f"Each of the periods {format_list(design.group_names)} was compared with the previous "
             "one in the same way."
         )
     if spec.exclude:
-        sentences.append(f"Occurrences within {listed(map(_quote, spec.exclude))} were excluded.")
+        sentences.append(
+            f"Occurrences within {format_list(map(_quote, spec.exclude))} were excluded."
+        )
     if spec.near:
         sentences.append(
-            f"Similarity to {listed(map(_quote, settings['near']))} is the cosine with a group's "
-            "mean embedding, whose norm was corrected for sampling noise."
+            f"Similarity to {format_list(map(_quote, settings['near']))} is the cosine with a "
+            "group's mean embedding, whose norm was corrected for sampling noise."
         )
     if spec.axes:
         sentences.append(
-            f"A score on a semantic axis ({listed(map(_quote, settings['axes']))}) is the mean "
-            "cosine between the occurrences' embeddings and the difference of the two poles' mean "
-            "vectors (An et al. 2018; Kozlowski et al. 2019)."
+            f"A score on a semantic axis ({format_list(map(_quote, settings['axes']))}) is the "
+            "mean cosine between the occurrences' embeddings and the difference of the two poles' "
+            "mean vectors (An et al. 2018; Kozlowski et al. 2019)."
         )
     if settings["word sets"]:
         sentences.append("A word set's value is the mean of its words' values (Garg et al. 2018).")
@@ -314,7 +318,7 @@ def write_methods(corpus: EmbeddedCorpus, settings: Mapping[str, Any]) -> tuple[
         "P-values were adjusted within each table by the Benjamini–Hochberg procedure, which "
         "controls the false discovery rate (Benjamini and Hochberg 1995)."
     )
-    paragraph = printable(" ".join(sentences))
+    paragraph = escape_unprintable(" ".join(sentences))
     return paragraph, [
         reference for citation, reference in _REFERENCES.items() if citation in paragraph
     ]

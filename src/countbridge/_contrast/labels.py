@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from countbridge._contrast.spec import ContrastSpec
 from countbridge._errors import CountbridgeError, warn
-from countbridge._io.cells import is_number, mostly, read_dates, read_numbers
+from countbridge._io.cells import is_majority, is_number, parse_date_column, parse_number_column
 from countbridge._options import by_interface, option
 from countbridge._text.covariates import Covariates
 
@@ -69,7 +69,7 @@ def read_labels(covariates: Covariates, column: str, spec: ContrastSpec) -> Labe
         more = f", and {len(merges) - 3:,} more" if len(merges) > 3 else ""
         warn(f"{location}: merged {', '.join(merges[:3])}{more}")
     if spec.missing is None:
-        _reject_ambiguous_na(location, labels.names, covariates.gaps[column])
+        _reject_ambiguous_na(location, labels.names, covariates.missing_values[column])
     _reject_symbol_label(location, labels.names, covariates, spec)
     return labels
 
@@ -86,15 +86,15 @@ def read_covariate(covariates: Covariates, column: str, spec: ContrastSpec) -> L
         return labels if order else _sort_integer_labels(labels)
     if column in (*spec.as_groups, spec.within) or (column in spec.by and len(spec.by) > 1):
         return _sort_integer_labels(labels)
-    if (years := read_dates(location, labels.names)) is not None:
+    if (years := parse_date_column(location, labels.names)) is not None:
         numeric = replace(_encode_by_value(labels, years), are_dates=True)
         _reject_missing_code(location, numeric, _PLACEHOLDER_DATE, covariates, spec)
         return numeric
-    is_text = column in covariates.texts and not all(map(_YEAR.fullmatch, labels.names))
+    is_text = column in covariates.string_columns and not all(map(_YEAR.fullmatch, labels.names))
     if is_text and not is_declared_numeric:
         return labels
     values = _parse_numbers(
-        location, labels.names, column in covariates.fractions, is_declared_numeric
+        location, labels.names, column in covariates.float_columns, is_declared_numeric
     )
     if values is None:
         return labels
@@ -131,7 +131,7 @@ def read_times(cells: list[str]) -> NDArray[np.float64] | None:
         times = [float(match[1]) for match in matches if match]
     else:
         try:
-            times = read_dates("", names)
+            times = parse_date_column("", names)
         except CountbridgeError:
             times = [np.nan] * len(names)
     if times is None:
@@ -163,11 +163,11 @@ def _parse_numbers(
     if all(is_numeric):
         if has_floats and not any("," in name for name in names):
             names = [f"{name}0" if re.fullmatch(r"-?\d+\.\d{3}", name) else name for name in names]
-        values = read_numbers(names, lambda _: location)
+        values = parse_number_column(names, lambda _: location)
         is_numeric = np.isfinite(values).tolist()
         if all(is_numeric):
             return values
-    if required or sum(is_numeric) > 5 or (sum(is_numeric) > 2 and mostly(is_numeric)):
+    if required or sum(is_numeric) > 5 or (sum(is_numeric) > 2 and is_majority(is_numeric)):
         raise CountbridgeError(
             f"{location}: has numbers, but also {names[is_numeric.index(False)]!r:.40}; correct "
             f"that cell, drop its rows with {option('missing')}, or read the column as "
@@ -215,7 +215,7 @@ def _reject_ambiguous_na(location: str, names: list[str], missing_values: set[st
             and name.isupper() == value.isupper()
             for name in names
         )
-        if mostly(is_similar):
+        if is_majority(is_similar):
             raise CountbridgeError(
                 f"{location}: {value!r} may be a code like {names[0]!r:.40}, or a missing value; "
                 f"keep it with {_format_missing([''])}, or drop its rows with "
@@ -240,7 +240,9 @@ def _reject_symbol_label(
 
 def _missing_advice(values: list[str], covariates: Covariates, spec: ContrastSpec) -> str:
     """Explain how to treat `values` as missing, along with those already dropped, or keep them."""
-    already_missing = sorted(set(spec.missing or ()).union(*covariates.gaps.values()) - {""})
+    already_missing = sorted(
+        set(spec.missing or ()).union(*covariates.missing_values.values()) - {""}
+    )
     return (
         f"drop its rows with {_format_missing([*values, *already_missing])}, or keep them by "
         f"adding '' to {option('missing')}"

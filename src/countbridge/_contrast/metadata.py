@@ -10,16 +10,32 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from countbridge._errors import CountbridgeError
-from countbridge._io.compression import BLOCK_BYTES, Member, only_member, require_kind_as_named
-from countbridge._io.frames import Frame, as_frame, is_frame, is_pandas, open_frame, rows_of
-from countbridge._io.paths import public_name, user_path
-from countbridge._io.spreadsheets import Sheet, below_import_ids, open_sheet, small_file_lines
+from countbridge._io.compression import (
+    BLOCK_BYTES,
+    Member,
+    check_suffix_matches_content,
+    single_member,
+)
+from countbridge._io.frames import Frame, as_frame, is_frame, is_pandas, iter_rows, open_frame
+from countbridge._io.paths import anonymize_path, user_path
+from countbridge._io.spreadsheets import (
+    Sheet,
+    open_sheet,
+    read_small_file_lines,
+    skip_qualtrics_headers,
+)
 from countbridge._io.workbooks import open_workbook
 from countbridge._options import option
-from countbridge._text.covariates import BUILT_IN, Covariates, Fields, cell_text, partitions
+from countbridge._text.covariates import (
+    BUILT_IN_COLUMNS,
+    Covariates,
+    Fields,
+    cell_to_string,
+    parse_hive_partitions,
+)
 from countbridge._text.files import corpus_files
-from countbridge._text.formats import STARTS_JSON, json_records
-from countbridge._text.records import flattened
+from countbridge._text.formats import JSON_START, json_records
+from countbridge._text.records import flatten_record
 
 # Names that R and pandas give an index column.
 _INDEX_COLUMN = re.compile(r"(Unnamed: \d+|__index_level_\d+__)?")
@@ -39,9 +55,9 @@ class MetadataTable:
         if isinstance(source, str | os.PathLike):
             self.name = os.fspath(source)
             self._rows = [
-                partitions(member.name) | row
+                parse_hive_partitions(member.name) | row
                 for path in (corpus_files([source]) if user_path(source).is_dir() else [source])
-                for member in only_member(path)
+                for member in single_member(path)
                 for row in _read_file_rows(member, covariates, encoding)
             ]
         else:
@@ -61,7 +77,7 @@ class MetadataTable:
         except CountbridgeError as error:
             self._file_join_error = str(error)  # raised later if no column is shared either
 
-    def row_of(self, file: str, line: int, cells: Fields) -> Fields:
+    def find_row(self, file: str, line: int, cells: Fields) -> Fields:
         """Return the metadata row for a document, whose fields in the corpus are `cells`."""
         if self._by_file:
             return self._by_file[file]
@@ -97,9 +113,9 @@ class MetadataTable:
         )
         matched = [file for key in names for file in files_by_key.get(key, ())]
         counts = Counter(matched)
-        repeated = [public_name(file) for file, n_rows in counts.items() if n_rows > 1]
+        repeated = [anonymize_path(file) for file, n_rows in counts.items() if n_rows > 1]
         reject_if_any(repeated, "files whose name is repeated", "keep one row for each")
-        without_row = [public_name(file) for file in files if file not in counts]
+        without_row = [anonymize_path(file) for file in files if file not in counts]
         reject_if_any(
             without_row, "files without a row", "add their rows, or remove them from the corpus"
         )
@@ -121,7 +137,7 @@ class MetadataTable:
             for name, keys in columns.items()
         }
         if not any(scores.values()):
-            example = f", such as {public_name(files[0])!r:.60}" if files else ""
+            example = f", such as {anonymize_path(files[0])!r:.60}" if files else ""
             raise CountbridgeError(
                 f"{self.name}: shares no column with the corpus, and no column names any of the "
                 f"{len(files):,} files{example}; add a column `file` with their names"
@@ -176,26 +192,31 @@ def _read_file_rows(
     member: Member, covariates: Covariates, encoding: str | None
 ) -> list[dict[str, Any]]:
     """Read the rows of a metadata file in any supported table format."""
-    name, wanted = member.name, {column.lower() for column in (*covariates.names, *BUILT_IN)}
+    name, wanted = (
+        member.name,
+        {column.lower() for column in (*covariates.names, *BUILT_IN_COLUMNS)},
+    )
 
     def is_header(cells: list[str]) -> bool:
         return not wanted.isdisjoint(map(str.lower, cells))
 
-    require_kind_as_named(member)
+    check_suffix_matches_content(member)
     if member.kind == "Excel":
         return _read_sheet_rows(open_workbook(member, is_header), wanted)
     if member.kind in ("Parquet", "Arrow", "Stata"):
         with open_frame(member, encoding) as frame:
             return _read_frame_rows(name, frame, covariates)
-    lines = list(small_file_lines(name, member.blocks(BLOCK_BYTES)))
-    if STARTS_JSON.match(text := "\n".join(line for _, line in lines)):
-        return [flattened(record) for _, record in json_records(name, [text])]
+    lines = list(read_small_file_lines(name, member.blocks(BLOCK_BYTES)))
+    if JSON_START.match(text := "\n".join(line for _, line in lines)):
+        return [flatten_record(record) for _, record in json_records(name, [text])]
     return _read_sheet_rows(open_sheet(name, lines, ",;\t|", is_header), wanted)
 
 
 def _read_sheet_rows(sheet: Sheet, wanted: set[str]) -> list[dict[str, Any]]:
-    header = sheet.header or next(iter(sheet.top), [])
-    sheet.require_values([i for i, name in enumerate(header) if name.lower() in wanted])
+    header = sheet.header or next(iter(sheet.first_rows), [])
+    sheet.reject_unevaluated_formulas(
+        [i for i, name in enumerate(header) if name.lower() in wanted]
+    )
     padded = ([*cells, *[""] * len(header)][: len(header)] for _, cells in sheet.rows())
     rows = ([cell.strip() for cell in cells] for cells in padded)
     return _to_records(sheet.name, header, (row for row in rows if any(row) and row != header))
@@ -212,14 +233,14 @@ def _read_in_memory_rows(name: str, table: Any, covariates: Covariates) -> list[
         raise CountbridgeError(
             f"{option('metadata')} must be a DataFrame, a list of records, or a path"
         )
-    return list(map(flattened, records))
+    return list(map(flatten_record, records))
 
 
 def _read_frame_rows(name: str, frame: Frame, covariates: Covariates) -> list[dict[str, Any]]:
     columns = frame.columns(range(len(frame.header)))
     for column_name, column in zip(frame.header, columns, strict=True):
-        covariates.note_type(column_name, column)
-    rows = (row for _, row in below_import_ids(enumerate(rows_of(columns))))
+        covariates.record_column_type(column_name, column)
+    rows = (row for _, row in skip_qualtrics_headers(enumerate(iter_rows(columns))))
     return _to_records(name, frame.header, rows)
 
 
@@ -229,12 +250,12 @@ def _to_records(
     if repeated := [column for column, count in Counter(header).items() if column and count > 1]:
         raise CountbridgeError(f"{name}: has several columns named {repeated[0]!r:.40}; rename one")
     keys = [column or f"Unnamed: {i}" for i, column in enumerate(header)]
-    return [flattened(dict(zip(keys, row, strict=True))) for row in rows]
+    return [flatten_record(dict(zip(keys, row, strict=True))) for row in rows]
 
 
 def _normalise_key(cell: object) -> str:
     """Convert a key to NFC-normalised text, dropping the `.0` that a float adds to an integer."""
-    return re.sub(r"^(\d+)\.0$", r"\1", unicodedata.normalize("NFC", cell_text(cell)))
+    return re.sub(r"^(\d+)\.0$", r"\1", unicodedata.normalize("NFC", cell_to_string(cell)))
 
 
 def _file_key(cell: object) -> str:

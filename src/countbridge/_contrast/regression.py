@@ -20,8 +20,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import gammaln, stdtrit
 
-from countbridge._native.jit import below, kernel, splitmix
-from countbridge._native.threads import spans
+from countbridge._native.jit import bounded_int, kernel, splitmix
+from countbridge._native.threads import batch_slices
 from countbridge._solvers.tall import orthonormalizer
 from countbridge._stats.corrections import Z_95
 
@@ -186,7 +186,7 @@ def partial_out(rows: Observations, overwrite: bool = False) -> Residualized:
     vectors *= sqrt_weights[:, None].astype(vectors.dtype)
     cast_basis = basis.astype(vectors.dtype)
     coefficients = cast_basis.T @ vectors
-    for block in spans(len(vectors), _BLOCK_ROWS):
+    for block in batch_slices(len(vectors), _BLOCK_ROWS):
         vectors[block] -= np.dot(cast_basis[block], coefficients)
     return Residualized(vectors, x, sqrt_weights, basis, leverage, rows.n_units)
 
@@ -374,9 +374,9 @@ class _PermutationStatistic:
     def sample_null(self, count: int, rng: np.random.Generator) -> Iterator[NDArray[np.float64]]:
         """Yield the statistics of `count` random permutations, in batches."""
         n_permuted = 2 * self._n_units - len(self._x)
-        for batch in spans(count, max(_MIN_BATCH_SIZE, _BATCH_ENTRIES // len(self._x))):
+        for batch in batch_slices(count, max(_MIN_BATCH_SIZE, _BATCH_ENTRIES // len(self._x))):
             rows = np.empty((batch.stop - batch.start, len(self._x)), np.float32)
-            shuffle_units(
+            permute_units(
                 self._x,
                 n_permuted,
                 self._sqrt_weights,
@@ -401,7 +401,7 @@ class _PermutationStatistic:
 
 
 @kernel(allocates=False)
-def shuffle_units(
+def permute_units(
     x: NDArray[np.float32],
     n_permuted: int,
     sqrt_weights: NDArray[np.float32],
@@ -417,11 +417,11 @@ def shuffle_units(
     for row in range(len(rows)):
         values, state = rows[row], splitmix(seed, row)
         for unit in range(n_permuted):  # inside-out Fisher-Yates shuffle
-            other = below(splitmix(state, unit), unit + 1)
+            other = bounded_int(splitmix(state, unit), unit + 1)
             values[unit] = values[other]
             values[other] = x[unit]
         for unit in range(n_permuted, n_permuted + n_varying):
-            sign = 2 * np.float32(below(splitmix(state, unit), 2)) - 1
+            sign = 2 * np.float32(bounded_int(splitmix(state, unit), 2)) - 1
             values[unit], values[unit + n_varying] = sign * x[unit], sign * x[unit + n_varying]
         for i in range(len(x)):
             values[i] *= sqrt_weights[i]

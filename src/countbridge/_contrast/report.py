@@ -12,13 +12,13 @@ from countbridge._contrast import findings
 from countbridge._contrast.corpus import EmbeddedCorpus
 from countbridge._contrast.details import PASSAGE_COLUMNS
 from countbridge._contrast.figures import MAX_PANELS
-from countbridge._errors import printable
+from countbridge._errors import escape_unprintable
 from countbridge._report.blocks import (
     Answer,
     Block,
     Bullets,
     Chapter,
-    Fold,
+    Collapsible,
     Notice,
     Paragraph,
     Picture,
@@ -27,7 +27,12 @@ from countbridge._report.blocks import (
     Summary,
     Table,
 )
-from countbridge._report.numbers import fixed, interval, p_value, whole
+from countbridge._report.formatting import (
+    format_fixed,
+    format_integer,
+    format_interval,
+    format_p_value,
+)
 from countbridge._report.page import render_page, render_section
 from countbridge._report.style import Images
 
@@ -133,11 +138,11 @@ def render_report(
         *word_sections,
     ]
     section = Section(
-        printable(f"Semantic differences by {corpus.spec.title}"),
+        escape_unprintable(f"Semantic differences by {corpus.spec.title}"),
         [summary],
         [Chapter(title, blocks) for title, blocks in chapters.items()],
     )
-    title = printable(corpus.documents.title)
+    title = escape_unprintable(corpus.documents.title)
     return render_page(title, [render_section(section)], _methods_chapter(corpus, settings))
 
 
@@ -153,34 +158,42 @@ def _contrast_blocks(
     header = ["word", "term", "distance [95% CI]", "ordinary", "excess_q", "q", "change"]
     rows = [
         [
-            *map(printable, (row.word, row.term)),
-            *(interval(row.distance, row.low, row.high), fixed(row.ordinary)),
-            *(p_value(row.excess_q), p_value(row.q), fixed(row.change)),
-            *(whole(row.occurrences), whole(row.units)),
+            *map(escape_unprintable, (row.word, row.term)),
+            *(format_interval(row.distance, row.low, row.high), format_fixed(row.ordinary)),
+            *(format_p_value(row.excess_q), format_p_value(row.q), format_fixed(row.change)),
+            *(format_integer(row.occurrences), format_integer(row.units)),
         ]
         for row in top_rows.itertuples()
     ]
     shows_all = len(top_rows) == table["distance"].count()
     caption = "Comparisons" if shows_all else f"The top {len(top_rows)} rows by change"
-    yield Table(caption, [*header, "occurrences", "units"], rows, labels=2, note=_COLUMN_KEY)
+    yield Table(
+        caption, [*header, "occurrences", "units"], rows, n_text_columns=2, note=_COLUMN_KEY
+    )
     if len(with_notes := top_rows[top_rows["note"] != ""]):
-        cells = with_notes[["word", "term", "note"]].map(printable).to_numpy().tolist()
-        yield Table("Notes", ["word", "term", "note"], cells, labels=3)
+        cells = with_notes[["word", "term", "note"]].map(escape_unprintable).to_numpy().tolist()
+        yield Table("Notes", ["word", "term", "note"], cells, n_text_columns=3)
     yield from pictures
     if len(top_rows) < len(table):
         rounded = table.round(
             dict.fromkeys(table, 3) | dict.fromkeys(("p", "q", "excess_p", "excess_q"), 6)
         )
         cells = rounded.astype(object).where(table.notna(), None).to_numpy().tolist()
-        yield Fold("All rows", [SortableTable("Click a heading to sort.", list(table), cells)])
+        yield Collapsible(
+            "All rows", [SortableTable("Click a heading to sort.", list(table), cells)]
+        )
 
 
 def _step_blocks(steps: pd.DataFrame) -> Iterator[Table]:
     """Yield a table of the steps that exceed the baseline, if there are any."""
     rows = [
         [
-            *map(printable, (row.word, row.previous, row.group)),
-            *(fixed(row.step), fixed(row.step_ordinary), p_value(row.step_excess_q)),
+            *map(escape_unprintable, (row.word, row.previous, row.group)),
+            *(
+                format_fixed(row.step),
+                format_fixed(row.step_ordinary),
+                format_p_value(row.step_excess_q),
+            ),
         ]
         for row in steps.head(_MAX_ROWS).itertuples()
     ]
@@ -188,7 +201,12 @@ def _step_blocks(steps: pd.DataFrame) -> Iterator[Table]:
         header = ["word", "from", "to", "step", "ordinary", "excess_q"]
         note = f"These are the first {_MAX_ROWS}." if len(steps) > _MAX_ROWS else ""
         yield Table(
-            "Steps that exceed the baseline", header, rows, labels=3, note=note, folded=True
+            "Steps that exceed the baseline",
+            header,
+            rows,
+            n_text_columns=3,
+            note=note,
+            collapsed=True,
         )
 
 
@@ -202,11 +220,17 @@ def _direction_table(
     count_columns = list(table.filter(["units", "concept_occurrences"]))
     rows = [
         [
-            *map(printable, (row["word"], row[direction_column], row["group"], row["note"])),
-            interval(row[value_column], row["low"], row["high"]),
-            interval(row["difference"], row["difference_low"], row["difference_high"]),
-            *(fixed(row["ordinary"]), p_value(row["excess_q"]), p_value(row["q"])),
-            *(whole(row[column]) for column in count_columns),
+            *map(
+                escape_unprintable, (row["word"], row[direction_column], row["group"], row["note"])
+            ),
+            format_interval(row[value_column], row["low"], row["high"]),
+            format_interval(row["difference"], row["difference_low"], row["difference_high"]),
+            *(
+                format_fixed(row["ordinary"]),
+                format_p_value(row["excess_q"]),
+                format_p_value(row["q"]),
+            ),
+            *(format_integer(row[column]) for column in count_columns),
         ]
         for row in table.head(_MAX_ROWS).to_dict("records")
     ]
@@ -227,19 +251,19 @@ def _direction_table(
     if len(table) > _MAX_ROWS:
         note += f" These are the first {_MAX_ROWS} of {len(table):,} rows."
     header += [column.replace("_", " ") for column in count_columns]
-    return Table(caption, header, rows, labels=4, note=note, folded=True)
+    return Table(caption, header, rows, n_text_columns=4, note=note, collapsed=True)
 
 
-def _word_section(word: str, tables: _Tables) -> Fold:
+def _word_section(word: str, tables: _Tables) -> Collapsible:
     """Build a collapsible section with one word's neighbours and typical passages."""
     neighbour_rows, passage_rows = (
         table[table["word"] == word] for table in (tables["neighbours"], tables["passages"])
     )
     neighbours = [
         [
-            printable(group),
+            escape_unprintable(group),
             *(
-                printable(", ".join(rows.loc[rows["kind"] == kind, "neighbour"]))
+                escape_unprintable(", ".join(rows.loc[rows["kind"] == kind, "neighbour"]))
                 for kind in ("nearest", "distinctive")
             ),
         ]
@@ -248,14 +272,14 @@ def _word_section(word: str, tables: _Tables) -> Fold:
     covariates = list(passage_rows.columns[len(PASSAGE_COLUMNS) :])
     passages = [
         [
-            printable(row["group"]),
-            f"… {printable(row['passage'])} …",
-            printable(", ".join(f"{name}: {row[name]}" for name in covariates)),
-            printable(f"{row['file']}:{row['line']}"),
+            escape_unprintable(row["group"]),
+            f"… {escape_unprintable(row['passage'])} …",
+            escape_unprintable(", ".join(f"{name}: {row[name]}" for name in covariates)),
+            escape_unprintable(f"{row['file']}:{row['line']}"),
         ]
         for row in passage_rows.to_dict("records")
     ]
-    name = printable(word)
+    name = escape_unprintable(word)
     blocks = [
         Table(
             f"Neighbours of {name}",
@@ -270,16 +294,20 @@ def _word_section(word: str, tables: _Tables) -> Fold:
             4,
         ),
     ]
-    return Fold(name, blocks)
+    return Collapsible(name, blocks)
 
 
 def _methods_chapter(corpus: EmbeddedCorpus, settings: Mapping[str, Any]) -> Chapter:
     rows = [
-        [name, printable(", ".join(value) if isinstance(value, list) else str(value)) or "none"]
+        [
+            name,
+            escape_unprintable(", ".join(value) if isinstance(value, list) else str(value))
+            or "none",
+        ]
         for name, value in settings.items()
     ]
     paragraph, references = findings.write_methods(corpus, settings)
-    settings_table = Table("Settings", ["Name", "Value"], rows, labels=2, folded=True)
+    settings_table = Table("Settings", ["Name", "Value"], rows, n_text_columns=2, collapsed=True)
     return Chapter(
         "Methods and references", [settings_table, Paragraph(paragraph), Bullets(references)]
     )

@@ -30,8 +30,8 @@ from countbridge._contrast.regression import (
     unit_weights,
 )
 from countbridge._io.progress import progress
-from countbridge._native.threads import Allowance, run_in_threads
-from countbridge._stats.corrections import Z_95, false_discovery_rates
+from countbridge._native.threads import WeightedSemaphore, run_in_threads
+from countbridge._stats.corrections import Z_95, benjamini_hochberg
 
 _MAX_DISTANCE = 4.0  # the squared distance between opposite unit vectors
 _ASSUMED_INFLATION = 1.5  # applies to split texts even if blocks show no autocorrelation
@@ -249,7 +249,7 @@ def contrast_table(corpus: EmbeddedCorpus, words: Sequence[str], threads: int) -
     interactions = [term.name for term in terms if term.reference_stratum is not None]
     families = table.groupby(table["term"].isin(interactions))
     for p, q in ("p", "q"), ("excess_p", "excess_q"):
-        table[q] = families[p].transform(false_discovery_rates)
+        table[q] = families[p].transform(benjamini_hochberg)
     return table[COLUMNS]
 
 
@@ -304,11 +304,11 @@ def _measure_words(
     """Measure the words in parallel, for each term that is a key of `inflation_limits`."""
     terms, n_documents = list(inflation_limits), len(corpus.design.units)
     # A frequent word has a mean in nearly every document, so limit how many are in memory.
-    memory = Allowance(max(n_documents, _MAX_MEANS_IN_MEMORY))
+    memory = WeightedSemaphore(max(n_documents, _MAX_MEANS_IN_MEMORY))
 
     def measure_word(word: str) -> list[Measurement]:
         occurrences = corpus.find_occurrences(word)
-        with memory.holding(min(len(occurrences), n_documents)):
+        with memory.reserve(min(len(occurrences), n_documents)):
             sample = corpus.embed_occurrences(occurrences)
             measurements = [
                 measure(

@@ -14,7 +14,7 @@ from countbridge._contrast.corpus import DocumentMeans, EmbeddedCorpus
 from countbridge._contrast.design import Design, Term, choose_reference_group
 from countbridge._contrast.direction import BAND_COLUMNS
 from countbridge._contrast.table import baseline_range, compare_with_baseline, measure
-from countbridge._stats.corrections import false_discovery_rates
+from countbridge._stats.corrections import benjamini_hochberg
 
 STEP_COLUMNS = ["step", "step_ordinary", "step_excess_q"]
 TIMELINE_COLUMNS = [
@@ -39,7 +39,7 @@ def step_table(corpus: EmbeddedCorpus, words: Sequence[str], threads: int) -> pd
         "change": table["change"],
         "step": table["distance"],
         "step_ordinary": table["ordinary"],
-        "step_excess_q": false_discovery_rates(table["excess_p"]),
+        "step_excess_q": benjamini_hochberg(table["excess_p"]),
     }
     return pd.DataFrame(columns)
 

@@ -9,8 +9,8 @@ from countbridge._contrast.corpus import EmbeddedCorpus
 from countbridge._contrast.labels import normalise_label
 from countbridge._errors import CountbridgeError, warn
 from countbridge._io.paths import StrPath
-from countbridge._spaces.matching import examples
-from countbridge._text.word_lists import word_list
+from countbridge._spaces.matching import format_examples
+from countbridge._text.word_lists import as_word_list
 from countbridge._text.word_pairs import PairLayout, read_pairs
 
 _MAX_SETS = 20
@@ -34,7 +34,7 @@ def as_word_sets(source: Any) -> WordSets:
         )
     if len(source) > _MAX_SETS:
         raise CountbridgeError(f"there are {len(source):,} word sets, but the limit is {_MAX_SETS}")
-    return {str(name): word_list(words) for name, words in source.items()}
+    return {str(name): as_word_list(words) for name, words in source.items()}
 
 
 def drop_absent_words(corpus: EmbeddedCorpus, sets: WordSets) -> WordSets:
@@ -46,14 +46,15 @@ def drop_absent_words(corpus: EmbeddedCorpus, sets: WordSets) -> WordSets:
     for name, words in sets.items():
         if not present[name]:
             raise CountbridgeError(
-                f"no word of the set {name!r:.60} is in the corpus (it has {examples(words)}); "
-                "choose other words, or remove the set"
+                f"no word of the set {name!r:.60} is in the corpus (it has "
+                f"{format_examples(words)}); choose other words, or remove the set"
             )
     if absent := [
         word for name, words in sets.items() for word in words if word not in present[name]
     ]:
         warn(
-            f"the corpus is missing {len(absent):,} of the sets' words, such as {examples(absent)}"
+            f"the corpus is missing {len(absent):,} of the sets' words, such as "
+            f"{format_examples(absent)}"
         )
     return present
 

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from countbridge._counting.kernels import count_rows, sum_rows
 from countbridge._counting.spec import ContextSpec
-from countbridge._counting.stored import CountRows, Counts, stacked
+from countbridge._counting.stored import CountRows, Counts, stack_count_rows
 from countbridge._counting.stream import PreparedStream
 from countbridge._errors import CountbridgeError, warn
 from countbridge._io.folders import ScratchArray
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 # Beyond this distance, the weight 1/k is rounded to a multiple of 1 / 232,792,560. A common
 # denominator for larger distances would overflow 64 bits on a large corpus.
 _MAX_EXACT_HARMONIC_DISTANCE = 22
-CHUNK_IN_MEMORY = 1 << 27  # tokens per chunk when counting in memory
+IN_MEMORY_CHUNK_SIZE = 1 << 27  # tokens per chunk when counting in memory
 
 _FAN_IN = 16  # number of matrices merged at a time
 
@@ -62,17 +62,21 @@ def count_cooccurrences(
     tokens: Tokens, vocab: Vocabulary, context: ContextSpec, threads: int | None = None
 ) -> csr_array:
     """Return the symmetric int64 co-occurrence matrix. It is all zeros if no words co-occur."""
-    return stacked(cooccurrence_blocks(tokens, vocab, context, thread_count(threads))).as_csr()
+    return stack_count_rows(
+        cooccurrence_blocks(tokens, vocab, context, thread_count(threads))
+    ).as_csr()
 
 
 def cooccurrence_blocks(
     tokens: Tokens, vocab: Vocabulary, context: ContextSpec, threads: int, left_only: bool = False
 ) -> Iterator[CountRows]:
     """Return the co-occurrence matrix as an iterator over blocks of rows, to save memory."""
-    chunks = count_chunks(tokens, vocab, context, threads, CHUNK_IN_MEMORY, left_only=left_only)
+    chunks = count_chunks(
+        tokens, vocab, context, threads, IN_MEMORY_CHUNK_SIZE, left_only=left_only
+    )
     total = next(chunks)
     for chunk in chunks:
-        total = sum_rows([stacked(total), stacked(chunk)], threads)
+        total = sum_rows([stack_count_rows(total), stack_count_rows(chunk)], threads)
     return total
 
 
@@ -126,7 +130,7 @@ def _distance_weights(context: ContextSpec) -> NDArray[np.int64]:
 
 
 @dataclass(frozen=True)
-class Scratch:
+class CountingResources:
     """Resource limits for counting. They do not affect the result."""
 
     spill_path: StrPath  # temporary files are created on the same disk as this path
@@ -138,7 +142,7 @@ def count_on_disk(
     tokens: Tokens,
     vocab: Vocabulary,
     context: ContextSpec,
-    scratch: Scratch,
+    scratch: CountingResources,
     shard: tuple[int, int] = (0, 1),
 ) -> Counts:
     """Count one shard of the corpus within a memory limit, spilling to temporary files.
@@ -173,7 +177,7 @@ def count_on_disk(
     return Counts(matrix, origin, shard)
 
 
-def merge_shards(shards: Iterable[Counts], scratch: Scratch) -> Counts:
+def merge_shards(shards: Iterable[Counts], scratch: CountingResources) -> Counts:
     """Sum all shards of a counting run. The result does not depend on the number of shards."""
     seen: list[tuple[dict[str, Any], tuple[int, int]]] = []
 
@@ -229,4 +233,4 @@ def _spill(blocks: Iterable[CountRows], spill_path: StrPath) -> CountRows:
             lengths.append(block.lengths)
             columns.append(block.columns)
             counts.append(block.counts)
-        return CountRows(np.concatenate(lengths), columns.mapped(), counts.mapped())
+        return CountRows(np.concatenate(lengths), columns.to_memmap(), counts.to_memmap())

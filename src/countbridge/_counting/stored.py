@@ -52,7 +52,7 @@ class CountRows:
         )
 
 
-def stacked(blocks: Iterable[CountRows]) -> CountRows:
+def stack_count_rows(blocks: Iterable[CountRows]) -> CountRows:
     """Concatenate blocks of rows in memory."""
     parts = list(blocks)
     return CountRows(
@@ -135,7 +135,7 @@ def write_explicit(path: StrPath, blocks: Iterable[csr_array], spec: WeightSpec)
         offsets, [width] = row_offsets(np.concatenate(lengths)), widths
         folder.meta.update(asdict(spec), shape=[len(offsets) - 1, width])
         folder.array("indptr", offsets)
-        folder.array("indices", columns.mapped(), offsets.dtype)
+        folder.array("indices", columns.to_memmap(), offsets.dtype)
 
 
 def read_explicit(path: StrPath) -> csr_array:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from countbridge._counting.spec import ContextSpec
 from countbridge._io.folders import release_pages
 from countbridge._native.jit import kernel, splitmix
-from countbridge._native.threads import map_in_threads, run_in_threads, spans
+from countbridge._native.threads import batch_slices, map_in_threads, run_in_threads
 from countbridge._text.tokens import LINE_END, Tokens
 from countbridge._text.vocabulary import GAP, Vocabulary
 
@@ -56,7 +56,9 @@ class PreparedStream:
                 self.read(span.start, span.stop) - GAP, minlength=self._n_words - GAP
             )
 
-        return np.asarray(sum(map_in_threads(count, spans(self.size, _CHUNK_SIZE), threads)))[-GAP:]
+        return np.asarray(
+            sum(map_in_threads(count, batch_slices(self.size, _CHUNK_SIZE), threads))
+        )[-GAP:]
 
     def read_with_margins(
         self, start: int, stop: int, width: int, threads: int = 1
@@ -69,7 +71,7 @@ class PreparedStream:
                 prepared[width + span.start :], start + span.start, start + span.stop
             )
 
-        parts, length = spans(stop - start, _CHUNK_SIZE), 0
+        parts, length = batch_slices(stop - start, _CHUNK_SIZE), 0
         for span, n_kept in zip(parts, run_in_threads(read, parts, threads), strict=True):
             if length < span.start:  # compact the array if tokens were removed
                 prepared[width + length :][:n_kept] = prepared[width + span.start :][:n_kept]

@@ -29,16 +29,18 @@ def column_totals(counts: csr_array) -> NDArray[np.float64]:
     return totals
 
 
-def weigh_in_blocks(counts: csr_array, scale: int, spec: WeightSpec) -> Iterator[csr_array]:
+def apply_weighting_in_blocks(
+    counts: csr_array, scale: int, spec: WeightSpec
+) -> Iterator[csr_array]:
     """Yield the weighted matrix in blocks of rows, so that neither matrix has to fit in memory."""
     totals = column_totals(counts) if spec.weighting == "ppmi" else None
     with progress("weighting", counts.nnz, " counts") as advance:
         for block in _iter_blocks(counts):
-            yield weigh(block, scale, spec, totals)
+            yield apply_weighting(block, scale, spec, totals)
             advance(block.nnz)
 
 
-def weigh(
+def apply_weighting(
     counts: csr_array, scale: int, spec: WeightSpec, totals: NDArray[Any] | None = None
 ) -> csr_array:
     """Weight counts, and return a float32 CSR matrix with sorted columns and no stored zeros.

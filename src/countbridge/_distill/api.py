@@ -22,7 +22,7 @@ from countbridge._io.notebooks import summary_html
 from countbridge._io.paths import StrPath, user_path
 from countbridge._io.progress import track
 from countbridge._native.matrices import unit_rows
-from countbridge._native.threads import spans, thread_count
+from countbridge._native.threads import batch_slices, thread_count
 from countbridge._options import check_keywords, option
 from countbridge._text.spec import TextSpec
 
@@ -62,7 +62,7 @@ class StaticEncoder:
         (10,)
     """
 
-    def __init__(
+    def __init__(  # noqa: DOC101, DOC103
         self,
         tokenizer: SubwordTokenizer,
         vectors: Floats,
@@ -103,7 +103,7 @@ class StaticEncoder:
             return np.asarray(self.encode([texts])[0])
         strings = as_strings(texts, "encode")
         vectors = np.empty((len(strings), self.vectors.shape[1]), np.float32)
-        for rows in track(spans(len(strings), _BATCH_SIZE), "embedding", unit="batch"):
+        for rows in track(batch_slices(len(strings), _BATCH_SIZE), "embedding", unit="batch"):
             vectors[rows] = unit_rows(self._tokenizer.count(strings[rows]) @ self.vectors)
         if len(zero_rows := np.flatnonzero(~vectors.any(axis=1))):
             warn(

@@ -20,7 +20,7 @@ from countbridge._io.downloads import is_offline
 from countbridge._io.folders import read_folder, write_folder
 from countbridge._io.paths import user_path
 from countbridge._io.progress import progress
-from countbridge._native.threads import spans
+from countbridge._native.threads import batch_slices
 from countbridge._options import option
 
 _BATCH_SIZE = 512  # an interrupted run loses at most one batch of texts
@@ -95,7 +95,7 @@ class Teacher:
         [probe] = self._encode([_PROBE_TEXT], [repr(_PROBE_TEXT)], 0)
         embeddings = np.empty((len(texts), len(probe)), np.float32)
         with progress(f"embedding {unit}s", len(texts), unit) as advance:
-            for rows in spans(len(texts), _BATCH_SIZE):
+            for rows in batch_slices(len(texts), _BATCH_SIZE):
                 batch = list(texts[rows])
                 path = self.folder / _digest(batch)
                 if (vectors := _load_cached_batch(path, probe)) is None:

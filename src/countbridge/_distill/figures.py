@@ -16,11 +16,11 @@ _METRIC_LABELS = {
 
 def draw_learning_curve(quality: pd.DataFrame) -> Figure:
     """Plot each quality metric against the number of training texts."""
-    with style.drawing(5, 3.4) as figure:
+    with style.styled_figure(5, 3.4) as figure:
         axes = figure.subplots()
         for i, (column, label) in enumerate(_METRIC_LABELS.items()):
             axes.plot(quality["texts"], quality[column], label=label, **style.series_style(i))
-        style.log_axis(axes, "x", base=2)
+        style.set_log_axis(axes, "x", base=2)
         axes.set_xticks(quality["texts"])
         axes.set(xlabel="training texts", ylabel="score on held-out texts")
         axes.set_ylim(min(0, quality["r2"].min() - 0.05), 1)
@@ -39,11 +39,13 @@ def draw_token_pairs(pairs: pd.DataFrame, tokens: list[str], other_tokens: list[
         for order, kept in zip((tokens, other_tokens), top_tokens, strict=True)
     )
     cells = table.loc[rows, columns].to_numpy()
-    with style.drawing(3 + 0.3 * len(columns), 1.5 + 0.28 * len(rows)) as figure:
+    with style.styled_figure(3 + 0.3 * len(columns), 1.5 + 0.28 * len(rows)) as figure:
         axes, limit = figure.subplots(), abs(cells).max() or 1
         image = axes.imshow(cells, cmap=style.DIVERGING, vmin=-limit, vmax=limit, aspect="auto")
-        axes.set_yticks(range(len(rows)), map(style.label, rows))
-        axes.set_xticks(range(len(columns)), map(style.label, columns), rotation=60, ha="right")
+        axes.set_yticks(range(len(rows)), map(style.format_label, rows))
+        axes.set_xticks(
+            range(len(columns)), map(style.format_label, columns), rotation=60, ha="right"
+        )
         axes.set_title(f"Cosine {pairs['contribution'].sum():z.3f}")
         axes.spines[:].set_visible(False)
         axes.tick_params(length=0)

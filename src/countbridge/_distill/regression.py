@@ -13,9 +13,9 @@ from scipy import sparse
 
 from countbridge._native.lanes import TILE
 from countbridge._native.matrices import row_norms, unit_rows
-from countbridge._native.threads import spans
+from countbridge._native.threads import batch_slices
 from countbridge._solvers.exact import MAX_FINAL_ITERATIONS, ExactSolver
-from countbridge._solvers.tall import fill_blocks, spectrum
+from countbridge._solvers.tall import fill_blocks, gram_eigh
 from countbridge._solvers.tuning import PenaltySearch
 
 _SAMPLE_SIZE = 10_000  # enough texts to fit the prior, the projection and the penalty
@@ -65,7 +65,7 @@ class TokenRegression:
 
         Unlike PCA, this does not centre the targets, because that would change their cosines.
         """
-        _, singular_vectors = spectrum(self.targets[rows[:_SAMPLE_SIZE]], self.threads)
+        _, singular_vectors = gram_eigh(self.targets[rows[:_SAMPLE_SIZE]], self.threads)
         basis = singular_vectors[:, : -n_dims - 1 : -1].astype(np.float32)
         token_vectors = None if self.token_vectors is None else self.token_vectors @ basis
         return replace(
@@ -80,7 +80,7 @@ class TokenRegression:
         def evaluate(penalty: float) -> tuple[float, None]:
             return -float(np.sum(unit_rows(counts @ problem.solve(penalty)) * expected)), None
 
-        return PenaltySearch[None]().walk(
+        return PenaltySearch[None]().line_search(
             evaluate, _INITIAL_PENALTY, _LOWER_PENALTIES, _HIGHER_PENALTIES
         )
 
@@ -125,7 +125,9 @@ class _IRLSRound:
     def solve(self, penalty: float) -> Floats:
         """Return the token vectors: the prior plus a ridge fit to the prior's residuals."""
         weights, n_texts = self._prior.copy(), len(self._rows)
-        for columns in spans(weights.shape[1], TILE * max(1, _BATCH_VALUES // (n_texts * TILE))):
+        for columns in batch_slices(
+            weights.shape[1], TILE * max(1, _BATCH_VALUES // (n_texts * TILE))
+        ):
             residuals, l2 = self._residuals(columns), penalty / n_texts
             solution = self._solver.solve(
                 residuals, l2, tolerance=_TOLERANCE, max_iterations=MAX_FINAL_ITERATIONS
@@ -177,7 +179,7 @@ def _prediction_norms(counts: sparse.csr_array, idf: Floats, weights: Floats | N
     """Return the norm of each row's prediction, or of its tf-idf vector in the first round."""
     norms = row_norms((counts * idf).tocsr())
     if weights is not None:
-        blocks = spans(len(norms), _SAMPLE_SIZE)
+        blocks = batch_slices(len(norms), _SAMPLE_SIZE)
         predicted_norms = np.hstack([row_norms(counts[batch] @ weights) for batch in blocks])
         # Apply a floor, because a text whose tokens were unseen in the last round has a prediction
         # near zero.

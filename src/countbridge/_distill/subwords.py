@@ -13,11 +13,11 @@ import numpy as np
 from scipy import sparse
 
 from countbridge._errors import CountbridgeError
-from countbridge._io.compression import reporting_damage
+from countbridge._io.compression import wrap_read_errors
 from countbridge._io.paths import user_path
 from countbridge._io.progress import track
 from countbridge._native.matrices import row_offsets
-from countbridge._native.threads import spans
+from countbridge._native.threads import batch_slices
 from countbridge._options import option
 from countbridge._spaces.model_files import build_tokenizer
 
@@ -50,13 +50,15 @@ class SubwordTokenizer:
         """Yield the token ids of each text."""
         # tokenizers 1.0 removed `encode_batch_fast`, and its `encode_batch` skips offsets instead.
         encode = getattr(self._tokenizer, "encode_batch_fast", self._tokenizer.encode_batch)
-        for rows in spans(len(texts), _BATCH_SIZE):
+        for rows in batch_slices(len(texts), _BATCH_SIZE):
             yield from (encoding.ids for encoding in encode(texts[rows], add_special_tokens=False))
 
     def count(self, texts: Sequence[str], max_tokens: int | None = None) -> sparse.csr_array:
         """Return the (n_texts, n_tokens) count matrix, truncating each text to `max_tokens`."""
         blocks = []
-        for rows in track(spans(max(len(texts), 1), _BATCH_SIZE), "tokenising", unit="batch"):
+        for rows in track(
+            batch_slices(max(len(texts), 1), _BATCH_SIZE), "tokenising", unit="batch"
+        ):
             ids = [text_ids[:max_tokens] for text_ids in self.token_ids(texts[rows])]
             offsets = row_offsets(np.fromiter(map(len, ids), np.int64, len(ids)))
             columns = np.fromiter(chain.from_iterable(ids), np.int32, offsets[-1])
@@ -91,7 +93,7 @@ def load_tokenizer(tokenizer: Any) -> SubwordTokenizer:
     file = file / "tokenizer.json" if file.is_dir() else file
     if not file.is_file():
         raise CountbridgeError(f"{file}: no such file; use a folder that contains a tokenizer.json")
-    with reporting_damage(str(file)):
+    with wrap_read_errors(str(file)):
         return SubwordTokenizer(json.loads(file.read_bytes()))
 
 

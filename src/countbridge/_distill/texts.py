@@ -15,8 +15,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from countbridge._errors import CountbridgeError
-from countbridge._io.cells import mostly
-from countbridge._io.compression import reporting_damage
+from countbridge._io.cells import is_majority
+from countbridge._io.compression import wrap_read_errors
 from countbridge._io.folders import ScratchArray
 from countbridge._io.frames import is_frame
 from countbridge._io.paths import user_path
@@ -24,7 +24,7 @@ from countbridge._native.matrices import row_norms
 from countbridge._options import option
 from countbridge._text.corpus import open_corpus
 from countbridge._text.covariates import LINE, Covariates, Fields, column_position
-from countbridge._text.markup import without_markup
+from countbridge._text.markup import remove_markup
 from countbridge._text.spec import TextSpec
 
 _NOT_FINITE_MESSAGE = "the embedding contains NaN or infinity; embed that text again, or remove it"
@@ -130,7 +130,7 @@ def _read_npy(name: str) -> NDArray[Any]:
                 f"{name}: is not a .npy file; save the embeddings with numpy.save, or put them "
                 "in a column of the corpus and pass its name"
             )
-    with reporting_damage(name):
+    with wrap_read_errors(name):
         return np.asarray(np.lib.format.open_memmap(user_path(name), mode="r"))
 
 
@@ -168,7 +168,7 @@ class _TextCollector(Covariates):
         self.collected, self.n_dims = Texts(), 0
         self._column, self._values = column, values
 
-    def require(self, location: str, header: Any) -> None:
+    def require_columns(self, location: str, header: Any) -> None:
         if self._column and column_position(location, list(header), self._column) is None:
             choices = ", ".join(repr(name[:40]) for name in header[:30]) or "(there are none)"
             raise CountbridgeError(
@@ -176,12 +176,12 @@ class _TextCollector(Covariates):
                 f"file or to one of the columns {choices}"
             )
 
-    def admits(self, file: str, line: int, cells: Fields, text: str) -> bool:
+    def add_document(self, file: str, line: int, cells: Fields, text: str) -> bool:
         """Record the document, and return False so that the reader does not process it further."""
         if self._column:
             if not text.strip():
                 return False
-            self.require(f"{file}, line {line}", keys := list(cells))
+            self.require_columns(f"{file}, line {line}", keys := list(cells))
             cell = cells[keys[column_position(file, keys, self._column) or 0]]
             self._values.append(vector := as_vector(f"{file}, line {line}", cell, self.n_dims))
             self.n_dims = len(vector)
@@ -200,15 +200,15 @@ def _read_corpus(
         collector = _TextCollector(column, values)
         deque(open_corpus(corpus, spec, collector).blocks, maxlen=0)
         texts = collector.collected
-        if collector.has_lines:  # drop the empty string after each file's final newline
+        if collector.has_line_documents:  # drop the empty string after each file's final newline
             files = [file for file, _ in texts.locations]
             is_last_line = map(ne, files, [*files[1:], None])
             rows = enumerate(zip(texts.texts, is_last_line, strict=False))
             texts = texts.take(row for row, (text, is_last) in rows if text or not is_last)
         texts.texts = as_strings(texts.texts, "distill")
         if spec.strip_markup:
-            texts.texts = [without_markup(text, True) for text in texts.texts]
-        return texts, values.mapped().reshape(-1, collector.n_dims or 1)
+            texts.texts = [remove_markup(text, True) for text in texts.texts]
+        return texts, values.to_memmap().reshape(-1, collector.n_dims or 1)
 
 
 def _as_records(items: Iterator[Any], key: str) -> Iterator[Any]:
@@ -220,7 +220,7 @@ def _as_records(items: Iterator[Any], key: str) -> Iterator[Any]:
         or (isinstance(item, str) and (_LOOKS_LIKE_PATH.fullmatch(item) or os.path.exists(item)))
         for item in preview
     )
-    if mostly(is_path_or_record):
+    if is_majority(is_path_or_record):
         return chain(preview, items)
     return (
         {key: list(item) if isinstance(item, tuple) else item} for item in chain(preview, items)

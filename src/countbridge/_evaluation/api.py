@@ -16,14 +16,14 @@ from countbridge._evaluation.catalogue import (
     BENCHMARK_NAMES,
     CATALOGUE,
     METRICS,
-    requested_benchmarks,
+    expand_benchmark_names,
 )
 from countbridge._evaluation.scoring import score_per_benchmark
-from countbridge._io.downloads import Unavailable
-from countbridge._io.paths import StrPath, public_names, user_path
+from countbridge._io.downloads import DataUnavailableError
+from countbridge._io.paths import StrPath, anonymize_paths, user_path
 from countbridge._options import check_keywords, option
-from countbridge._spaces.matching import examples
-from countbridge._spaces.space import Space, without_zero_rows
+from countbridge._spaces.matching import format_examples
+from countbridge._spaces.space import Space, drop_zero_rows
 from countbridge._spaces.vector_files import Vectors, as_space
 
 _COLUMNS = ["benchmark", "metric", "score", "covered", "total", "note"]
@@ -85,7 +85,7 @@ def evaluate(
     requested = _load_requested(benchmarks, data_dir)
     space = as_space(vectors, skip_bad_rows=skip_bad_rows)
     available = [item for item in requested if not isinstance(item, _UnavailableBenchmark)]
-    space = without_zero_rows(space, "the space")
+    space = drop_zero_rows(space, "the space")
     results = iter(score_per_benchmark(space, available, threads))
     rows = []
     for benchmark in requested:
@@ -110,15 +110,15 @@ def _no_coverage_note(benchmark: Benchmark, space: Space) -> str:
     oov_words = sorted(benchmark.words.difference(space.words))
     typical_words = space.words[len(space) // 100 :]  # the top 1% is often punctuation
     return (
-        f"no item is covered; the benchmark has words such as {examples(oov_words)}, "
-        f"but the vectors have {examples(typical_words)}"
+        f"no item is covered; the benchmark has words such as {format_examples(oov_words)}, "
+        f"but the vectors have {format_examples(typical_words)}"
     )
 
 
 def _resolve_names(benchmarks: StrPath | Iterable[StrPath] | None) -> list[StrPath]:
     """Return the distinct requested benchmarks, as catalogue names or as `Path` objects."""
     entries = "all" if benchmarks is None else benchmarks
-    requested = requested_benchmarks(
+    requested = expand_benchmark_names(
         [entries] if isinstance(entries, str | os.PathLike) else entries
     )
     if not requested:
@@ -140,7 +140,7 @@ def _load_requested(
     for entry in requested:
         try:
             loaded.append(load_benchmark(entry, data_dir))
-        except Unavailable as error:
+        except DataUnavailableError as error:
             loaded.append(_UnavailableBenchmark(str(entry), str(error)))
     unavailable = [
         benchmark for benchmark in loaded if isinstance(benchmark, _UnavailableBenchmark)
@@ -152,5 +152,5 @@ def _load_requested(
     name_counts = Counter(benchmark.name for benchmark in loaded)
     return [
         replace(benchmark, name=name) if name_counts[benchmark.name] > 1 else benchmark
-        for benchmark, name in zip(loaded, public_names(requested), strict=True)
+        for benchmark, name in zip(loaded, anonymize_paths(requested), strict=True)
     ]

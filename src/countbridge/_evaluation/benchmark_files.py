@@ -14,7 +14,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from countbridge._errors import CountbridgeError, printable
+from countbridge._errors import CountbridgeError, escape_unprintable
 from countbridge._evaluation.benchmarks import (
     Analogies,
     Benchmark,
@@ -25,8 +25,8 @@ from countbridge._evaluation.benchmarks import (
 )
 from countbridge._evaluation.catalogue import BENCHMARK_NAMES, CATALOGUE
 from countbridge._evaluation.downloads import locate_benchmark
-from countbridge._io.cells import is_number, read_numbers
-from countbridge._io.compression import plain_name
+from countbridge._io.cells import is_number, parse_number_column
+from countbridge._io.compression import strip_compression_suffix
 from countbridge._io.paths import StrPath, user_path
 from countbridge._io.spreadsheets import (
     MAX_TITLE_LINES,
@@ -34,7 +34,7 @@ from countbridge._io.spreadsheets import (
     Row,
     Sheet,
     open_sheet,
-    small_file_lines,
+    read_small_file_lines,
 )
 from countbridge._text.characters import normalize_word
 
@@ -69,7 +69,7 @@ def load_benchmark(name_or_path: StrPath, data_dir: StrPath | None = None) -> Be
             else f"choose from {', '.join(BENCHMARK_NAMES)}"
         )
         raise CountbridgeError(f"{path}: no such file or benchmark; {hint}")
-    return read_benchmark_table(path, printable(plain_name(path).stem))
+    return read_benchmark_table(path, escape_unprintable(strip_compression_suffix(path).stem))
 
 
 def _load_published(name: str, data_dir: StrPath | None) -> Benchmark:
@@ -92,7 +92,7 @@ def _load_published(name: str, data_dir: StrPath | None) -> Benchmark:
 def read_benchmark_table(path: Path, name: str) -> Similarity | Analogies:
     """Read a table of scored word pairs or of analogies, detecting which from its content."""
     lines, sections = [], {}
-    for line_number, line in small_file_lines(path):
+    for line_number, line in read_small_file_lines(path):
         section = _SECTION_HEADER.fullmatch(line) if ":" in line else None
         if section and not is_number(line.split()[-1]):
             sections[line_number] = section[1].rstrip()
@@ -101,7 +101,7 @@ def read_benchmark_table(path: Path, name: str) -> Similarity | Analogies:
     sheet = open_sheet(str(path), lines, "\t;,| ", _is_header)
     word_columns, score_column = _detect_columns(sheet)
     rows = [row for row in sheet.line_rows() if _is_item(row[1], sheet, word_columns, score_column)]
-    rows = _skip_title(rows, len(sheet.kinds), score_column)
+    rows = _skip_title(rows, len(sheet.column_kinds), score_column)
     items = _parse_words(sheet, rows, word_columns)
     if score_column is None:
         subsets = _google_subsets([line_number for line_number, _ in rows], sections)
@@ -125,8 +125,8 @@ def _is_header(cells: Cells) -> bool:
 
 def _detect_columns(sheet: Sheet) -> tuple[list[int], int | None]:
     """Return the indices of the 2 or 4 word columns, and of the score column if there is one."""
-    width = len(sheet.kinds)
-    columns = list(zip(*(cells for cells in sheet.top if len(cells) == width), strict=True))
+    width = len(sheet.column_kinds)
+    columns = list(zip(*(cells for cells in sheet.first_rows if len(cells) == width), strict=True))
     if width < 3:
         raise CountbridgeError(
             f"{sheet.name}: contains no benchmark items; each line needs two words and a score, "
@@ -135,10 +135,10 @@ def _detect_columns(sheet: Sheet) -> tuple[list[int], int | None]:
     names = list(map(_normalise_header, sheet.header))
     if len(names) == width - 1 and _is_index(columns[0]):  # R omits the index's header
         names.insert(0, "")
-    word_columns = [i for i, kind in enumerate(sheet.kinds) if kind == "text"]
+    word_columns = [i for i, kind in enumerate(sheet.column_kinds) if kind == "text"]
     if width == 3 and len(word_columns) < 2:  # the words may be numerals
         return [0, 1], 2
-    score_columns = [i for i, kind in enumerate(sheet.kinds) if kind == "number"]
+    score_columns = [i for i, kind in enumerate(sheet.column_kinds) if kind == "number"]
     # A leading row index is not a score.
     score_columns = [
         i
@@ -177,7 +177,7 @@ def _is_item(cells: Cells, sheet: Sheet, word_columns: list[int], score_column: 
     A row that starts with `#` counts as an item if it is well formed, since `#tag` may be a word.
     """
     if cells[0].startswith("#"):
-        return len(cells) == len(sheet.kinds) and (
+        return len(cells) == len(sheet.column_kinds) and (
             score_column is None or is_number(cells[score_column])
         )
     return len(cells) > min(word_columns) or not cells[0].isdecimal()
@@ -197,7 +197,7 @@ def _skip_title(rows: list[Row], width: int, score_column: int | None) -> list[R
 
 def _parse_words(sheet: Sheet, rows: list[Row], columns: list[int]) -> list[tuple[str, ...]]:
     """Return the normalised words of each row, and raise an error for a malformed row."""
-    min_width, width = max(columns) + 1, max(len(sheet.header), len(sheet.kinds))
+    min_width, width = max(columns) + 1, max(len(sheet.header), len(sheet.column_kinds))
     select_words, normalize = itemgetter(*columns), cache(normalize_word)
     for line_number, cells in rows:
         if not (min_width <= len(cells) <= width and all(select_words(cells))):
@@ -211,7 +211,7 @@ def _parse_words(sheet: Sheet, rows: list[Row], columns: list[int]) -> list[tupl
 
 def _parse_scores(path: Path, rows: list[Row], column: int) -> NDArray[np.float64]:
     texts = [cells[column] if column < len(cells) else "" for _, cells in rows]
-    scores = np.array(read_numbers(texts, lambda i: f"{path}, line {rows[i][0]}"))
+    scores = np.array(parse_number_column(texts, lambda i: f"{path}, line {rows[i][0]}"))
     if not np.isfinite(scores).all():
         i = np.isfinite(scores).argmin()
         problem = f"the score {texts[i][:40]!r} is not a number" if texts[i] else "has no score"
@@ -295,7 +295,7 @@ def _read_category(
 def _parse_lines(file: Path, parse: Callable[[str], _Record]) -> list[_Record]:
     """Apply `parse` to each non-comment line of a SemEval file."""
     records = []
-    for line_number, line in small_file_lines(file):
+    for line_number, line in read_small_file_lines(file):
         if line.lstrip(' \t"').startswith("#"):
             continue
         try:

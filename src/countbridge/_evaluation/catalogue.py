@@ -22,7 +22,7 @@ class CatalogueEntry:
     items: int
     title: str
     credit: str
-    terms: str | None = None  # licence, if known
+    licence: str | None = None  # licence, if known
 
 
 CATALOGUE = {
@@ -69,7 +69,7 @@ def benchmark_words() -> frozenset[str]:
     return frozenset(Path(__file__).with_name("words.txt").read_text(encoding="utf-8").split())
 
 
-def requested_benchmarks(entries: Iterable[StrPath]) -> list[StrPath]:
+def expand_benchmark_names(entries: Iterable[StrPath]) -> list[StrPath]:
     """Expand `all`, lower-case benchmark names and drop duplicates. File paths are kept as is."""
     requested: list[StrPath] = []
     for entry in entries:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from countbridge._native.jit import kernel
-from countbridge._native.matrices import dense, is_sparse, row_norms, unit_rows
+from countbridge._native.matrices import is_sparse, row_norms, to_dense, unit_rows
 from countbridge._text.characters import normalize_word
 
 OOV = -1  # row index of an out-of-vocabulary word
@@ -83,7 +83,7 @@ class CosineSimilarity:
         """Return the dense matrix of pairwise similarities between the given rows."""
         vectors = self.vectors[rows].astype(np.float64)
         norms = self._norms(vectors)
-        return np.asarray(dense(vectors @ vectors.T) / np.outer(norms, norms))
+        return np.asarray(to_dense(vectors @ vectors.T) / np.outer(norms, norms))
 
     def normalised_rows(self, rows: NDArray[np.int64] | slice) -> Any:
         """Return the given rows, L2-normalised unless `normalise` is False."""

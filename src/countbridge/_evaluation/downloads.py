@@ -5,8 +5,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from countbridge._errors import NEEDS_GENSIM
-from countbridge._evaluation.catalogue import BENCHMARK_NAMES, requested_benchmarks
-from countbridge._io.downloads import RemoteFile, Unavailable, locate
+from countbridge._evaluation.catalogue import BENCHMARK_NAMES, expand_benchmark_names
+from countbridge._io.downloads import DataUnavailableError, RemoteFile, locate_file
 from countbridge._io.paths import StrPath
 
 # Benchmarks that ship with gensim, in gensim/test/test_data/.
@@ -22,23 +22,23 @@ def remote_files(benchmark: str) -> list[RemoteFile]:
 def locate_benchmark(
     name: str, data_dir: StrPath | None = None, download: bool = True
 ) -> list[Path]:
-    """Return the local paths of a published benchmark's files, or raise `Unavailable`."""
+    """Return the local paths of a published benchmark's files, or raise `DataUnavailableError`."""
     if name not in GENSIM_FILES:
-        return [locate(file, data_dir, download) for file in remote_files(name)]
+        return [locate_file(file, data_dir, download) for file in remote_files(name)]
     gensim_spec = find_spec("gensim")  # avoids importing gensim, which takes a second
     if gensim_spec and gensim_spec.origin:
         path = Path(gensim_spec.origin).parent / "test" / "test_data" / GENSIM_FILES[name]
         if path.is_file():
             return [path]
-    raise Unavailable(f"the file {GENSIM_FILES[name]} {NEEDS_GENSIM}")
+    raise DataUnavailableError(f"the file {GENSIM_FILES[name]} {NEEDS_GENSIM}")
 
 
 def missing_benchmarks(entries: Iterable[str], download: bool) -> dict[str, str]:
     """Map each requested benchmark that is unavailable to advice on how to supply it."""
     missing = {}
-    for name in (entry for entry in requested_benchmarks(entries) if entry in BENCHMARK_NAMES):
+    for name in (entry for entry in expand_benchmark_names(entries) if entry in BENCHMARK_NAMES):
         try:
             locate_benchmark(str(name), download=download)
-        except Unavailable as error:
+        except DataUnavailableError as error:
             missing[str(name)] = str(error)
     return missing

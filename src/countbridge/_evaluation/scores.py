@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike, NDArray
 from countbridge._io.folders import Format, read_folder, write_folder
 from countbridge._io.paths import StrPath
 from countbridge._stats.bootstrap import (
-    DRAWS,
+    N_RESAMPLES,
     Difference,
     Floats,
     Interval,
-    difference_from,
-    interval_from,
+    paired_difference,
+    percentile_interval,
     resampled_correlations,
     resampled_means,
     spearman,
@@ -26,7 +26,7 @@ SCORES = Format("scores", 1)
 
 
 @dataclass(frozen=True, eq=False)
-class Scored:
+class BenchmarkScore:
     """The score on one benchmark and metric, with the per-item values behind it.
 
     `items` holds the indices of the covered items in ascending order, and `total` counts all items.
@@ -49,9 +49,9 @@ class Scored:
     @cached_property
     def score(self) -> float:
         """The score on all covered items."""
-        return self.on(np.arange(self.covered))
+        return self.score_on(np.arange(self.covered))
 
-    def on(self, indices: ArrayLike) -> float:
+    def score_on(self, indices: ArrayLike) -> float:
         """Return the score on a subset or resample of range(covered), or NaN if undefined."""
         values = self.values[np.asarray(indices)] if np.size(indices) else self.values[:0]
         if not len(values):
@@ -60,7 +60,7 @@ class Scored:
             return float(values.mean())
         return spearman(values, self.gold[np.asarray(indices)])
 
-    def restrict_to_common_items(self, other: "Scored") -> "Scored":
+    def restrict_to_common_items(self, other: "BenchmarkScore") -> "BenchmarkScore":
         """Return this score restricted to the items that `other` also covers."""
         if np.array_equal(self.items, other.items):
             return self
@@ -70,26 +70,28 @@ class Scored:
 
 
 @lru_cache(maxsize=256)  # the same baseline is compared with many other scores
-def resampled_scores(scored: Scored, draws: int = DRAWS, seed: int = 0) -> Floats:
+def resampled_scores(scored: BenchmarkScore, draws: int = N_RESAMPLES, seed: int = 0) -> Floats:
     """Return the score on each bootstrap resample. The array is cached, so do not modify it."""
     if scored.gold is None:
         return resampled_means(scored.values, draws, seed)
     return resampled_correlations(scored.values, scored.gold, draws, seed)
 
 
-def score_interval(scored: Scored, draws: int = DRAWS, seed: int = 0) -> Interval:
+def score_interval(scored: BenchmarkScore, draws: int = N_RESAMPLES, seed: int = 0) -> Interval:
     """Return the score with its 95% bootstrap confidence interval."""
-    return interval_from(scored.score, resampled_scores(scored, draws, seed))
+    return percentile_interval(scored.score, resampled_scores(scored, draws, seed))
 
 
-def compare_scores(a: Scored, b: Scored, draws: int = DRAWS, seed: int = 0) -> Difference:
+def compare_scores(
+    a: BenchmarkScore, b: BenchmarkScore, draws: int = N_RESAMPLES, seed: int = 0
+) -> Difference:
     """Return `a` minus `b` on the items that both cover, with a paired bootstrap interval."""
     a, b = a.restrict_to_common_items(b), b.restrict_to_common_items(a)
     differences = resampled_scores(a, draws, seed) - resampled_scores(b, draws, seed)
-    return difference_from(a.score - b.score, differences)
+    return paired_difference(a.score - b.score, differences)
 
 
-def write_scores(path: StrPath, scores: Mapping[str, Sequence[Scored]]) -> None:
+def write_scores(path: StrPath, scores: Mapping[str, Sequence[BenchmarkScore]]) -> None:
     """Write the scores of several named spaces, concatenating their arrays in index order."""
     results = [scored for space_scores in scores.values() for scored in space_scores]
     gold_arrays = [scored.gold for scored in results if scored.gold is not None]
@@ -106,19 +108,21 @@ def write_scores(path: StrPath, scores: Mapping[str, Sequence[Scored]]) -> None:
         folder.array("gold", np.concatenate([np.zeros(0), *gold_arrays]))
 
 
-def read_scores(path: StrPath) -> dict[str, list[Scored]]:
+def read_scores(path: StrPath) -> dict[str, list[BenchmarkScore]]:
     """Read stored scores, keyed by the name of the space."""
     folder = read_folder(path, SCORES)
     items, values, all_gold = (np.array(folder.array(name)) for name in ("items", "values", "gold"))
     # Each score consumes its slice from the front of these arrays.
-    scores: dict[str, list[Scored]] = {}
+    scores: dict[str, list[BenchmarkScore]] = {}
     for space, entries in folder.json("index").items():
         scores[space] = []
         for benchmark, metric, total, covered, has_gold, *_ in entries:
             gold, all_gold = (
                 (all_gold[:covered], all_gold[covered:]) if has_gold else (None, all_gold)
             )
-            scored = Scored(benchmark, metric, total, items[:covered], values[:covered], gold)
+            scored = BenchmarkScore(
+                benchmark, metric, total, items[:covered], values[:covered], gold
+            )
             scores[space].append(scored)
             items, values = items[covered:], values[covered:]
     return scores

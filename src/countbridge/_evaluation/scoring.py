@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from countbridge._evaluation.analogies import ANALOGY_METRICS, COSMUL_EPSILON, answer_analogies
 from countbridge._evaluation.benchmarks import Analogies, Benchmark, Category, Relations, Similarity
 from countbridge._evaluation.cosines import OOV, CosineSimilarity, WordMatcher, covered_items
-from countbridge._evaluation.scores import Scored
+from countbridge._evaluation.scores import BenchmarkScore
 from countbridge._native.threads import one_blas_thread, thread_count
 from countbridge._spaces.space import Space, finite_norms
 from countbridge._stats.bootstrap import spearman
@@ -24,7 +24,7 @@ def score_benchmarks(
     *,
     cosine: bool = True,
     epsilon: float = COSMUL_EPSILON,
-) -> list[Scored]:
+) -> list[BenchmarkScore]:
     """Return one score per benchmark, subset and metric, in the order of `benchmarks`.
 
     Coverage depends only on the vocabulary, and `threads` does not affect the result. If `cosine`
@@ -42,7 +42,7 @@ def score_per_benchmark(
     *,
     cosine: bool = True,
     epsilon: float = COSMUL_EPSILON,
-) -> list[list[Scored]]:
+) -> list[list[BenchmarkScore]]:
     """Score the space like `score_benchmarks`, but return a separate list for each benchmark."""
     finite_norms(space, "the space")
     similarity = CosineSimilarity(space.vectors, normalise=cosine)
@@ -66,11 +66,13 @@ def score_per_benchmark(
 
 def _score_similarity(
     similarity: CosineSimilarity, matcher: WordMatcher, benchmark: Similarity
-) -> Scored:
+) -> BenchmarkScore:
     pairs = matcher.find_rows(benchmark.pairs, 2)
     items = covered_items(pairs)
     cosines = similarity.pair_cosines(pairs[items])
-    return Scored(benchmark.name, "spearman", len(benchmark), items, cosines, benchmark.gold[items])
+    return BenchmarkScore(
+        benchmark.name, "spearman", len(benchmark), items, cosines, benchmark.gold[items]
+    )
 
 
 def _analogy_outcomes(
@@ -100,7 +102,9 @@ def _analogy_outcomes(
     )
 
 
-def _score_analogies(benchmark: Analogies, outcomes: NDArray[np.float64]) -> Iterator[Scored]:
+def _score_analogies(
+    benchmark: Analogies, outcomes: NDArray[np.float64]
+) -> Iterator[BenchmarkScore]:
     """Yield the accuracy under each metric, for the whole benchmark and then for each subset."""
     subsets = {benchmark.name: outcomes}
     for part, questions in benchmark.parts.items():
@@ -108,12 +112,12 @@ def _score_analogies(benchmark: Analogies, outcomes: NDArray[np.float64]) -> Ite
     for name, subset in subsets.items():
         items = np.flatnonzero(~np.isnan(subset[0]))
         for metric, values in zip(ANALOGY_METRICS, subset, strict=True):
-            yield Scored(name, metric, len(values), items, values[items])
+            yield BenchmarkScore(name, metric, len(values), items, values[items])
 
 
 def _score_relations(
     similarity: CosineSimilarity, matcher: WordMatcher, benchmark: Relations
-) -> Iterator[Scored]:
+) -> Iterator[BenchmarkScore]:
     """Yield the MaxDiff and Spearman scores, on the categories with a covered prototype."""
     ratings_by_category = {
         index: ratings
@@ -126,7 +130,7 @@ def _score_relations(
             compute_metric(benchmark.categories[item], ratings)
             for item, ratings in ratings_by_category.items()
         ]
-        yield Scored(benchmark.name, metric, len(benchmark), items, np.array(values))
+        yield BenchmarkScore(benchmark.name, metric, len(benchmark), items, np.array(values))
 
 
 def rate_pairs(

@@ -42,7 +42,7 @@ _UTC_OFFSET = re.compile(r"(:\d\d(?:\.\d+)? ?)[-+]\d\d(?::?\d\d)?\b")
 _DATE_SAMPLE_SIZE = 20
 
 
-def mostly(flags: Iterable[object]) -> bool:
+def is_majority(flags: Iterable[object]) -> bool:
     """Return whether more than half of the values are true."""
     values = list(map(bool, flags))
     return 2 * sum(values) > len(values)
@@ -53,7 +53,7 @@ def is_number(cell: str) -> bool:
     return bool(NUMBER.fullmatch(_normalize_number(cell)))
 
 
-def read_numbers(cells: Sequence[str], describe_cell: Callable[[int], str]) -> list[float]:
+def parse_number_column(cells: Sequence[str], describe_cell: Callable[[int], str]) -> list[float]:
     """Parse a column of numbers, inferring its decimal separator. Other cells become NaN.
 
     Raises if the separator is ambiguous. `describe_cell(i)` gives the location of cell `i`.
@@ -85,7 +85,7 @@ def read_numbers(cells: Sequence[str], describe_cell: Callable[[int], str]) -> l
     return [a if isfinite(a) else b for a, b in zip(point_values, comma_values, strict=True)]
 
 
-def read_dates(location: str, cells: Sequence[str]) -> list[float] | None:
+def parse_date_column(location: str, cells: Sequence[str]) -> list[float] | None:
     """Parse distinct cells as dates, in fractional years. Return None if they are not dates.
 
     Raises if the dates are ambiguous, or if no single format fits them all.

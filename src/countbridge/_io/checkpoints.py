@@ -30,7 +30,7 @@ class Checkpoint:
         self._path, self._key = path, key
         self._next_save_time = time.monotonic() + _MIN_SECONDS
 
-    def part(self, name: str) -> "Checkpoint":
+    def child(self, name: str) -> "Checkpoint":
         """Return a separate checkpoint in a subfolder, for one of several runs within a job."""
         return Checkpoint(self._path / name, self._key)
 
@@ -50,7 +50,7 @@ class Checkpoint:
         print(f"resuming from {self._path}", file=sys.stderr, flush=True)
         return arrays
 
-    def offer(self, arrays: Mapping[str, NDArray[Any]]) -> None:
+    def save_if_due(self, arrays: Mapping[str, NDArray[Any]]) -> None:
         """Save the arrays if enough time has passed since the last save."""
         start = time.monotonic()
         if start < self._next_save_time:
@@ -66,7 +66,7 @@ class Checkpoint:
 
 
 @contextmanager
-def checkpointed(out: str, inputs: Iterable[str], settings: str) -> Iterator[Checkpoint]:
+def temporary_checkpoint(out: str, inputs: Iterable[str], settings: str) -> Iterator[Checkpoint]:
     """Yield a checkpoint next to `out`, keyed by the inputs and settings. Delete it on success."""
     digest = hashlib.sha256(settings.encode())
     for path in map(Path, inputs):

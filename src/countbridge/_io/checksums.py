@@ -13,13 +13,13 @@ _VERSION = 2
 _FOLDER = ".checksums"
 
 
-def sha256_of(path: Path) -> str:
+def file_sha256(path: Path) -> str:
     """Return a file's SHA-256 digest in hexadecimal."""
     with path.open("rb") as handle:
         return hashlib.file_digest(handle, "sha256").hexdigest()
 
 
-def crc32_of(*files: Path) -> int:
+def file_crc32(*files: Path) -> int:
     """Return the CRC-32 of the concatenated files."""
     checksum = 0
     for file in files:
@@ -41,7 +41,7 @@ class Checksums:
     def verify(self, paths: Iterable[str]) -> None:
         """Raise if a file has changed since its checksum was recorded. Skip files without one."""
         for file, record in self._records(paths):
-            if record.is_file() and read_checksum_record(record).get("crc32") != crc32_of(file):
+            if record.is_file() and read_checksum_record(record).get("crc32") != file_crc32(file):
                 raise CountbridgeError(
                     f"{file}: is damaged or was edited (its checksum differs); "
                     "delete it and run again"
@@ -57,7 +57,7 @@ class Checksums:
         for file, record in self._records(paths):
             if file.is_file():
                 write_text(
-                    record, json.dumps({"version": _VERSION, "crc32": crc32_of(file)}) + "\n"
+                    record, json.dumps({"version": _VERSION, "crc32": file_crc32(file)}) + "\n"
                 )
 
     def _records(self, paths: Iterable[str]) -> Iterator[tuple[Path, Path]]:

@@ -103,7 +103,7 @@ class Member:
         return iter(partial(self.stream.read, size), b"")
 
     @contextmanager
-    def on_disk(self) -> Iterator[Path]:
+    def as_local_file(self) -> Iterator[Path]:
         """Yield a path for random access: the file itself, or a temporary decompressed copy."""
         if self._is_on_disk:
             yield self._guard.path
@@ -131,7 +131,7 @@ def iter_members(
             yield from _unpack(file, guard, 0)
 
 
-def only_member(path: StrPath, advance: ProgressCallback = lambda _: None) -> Iterator[Member]:
+def single_member(path: StrPath, advance: ProgressCallback = lambda _: None) -> Iterator[Member]:
     """Yield the single file inside `path`, which may be compressed or an archive.
 
     Callers must exhaust the iterator, because a second file is only detected after the first.
@@ -152,16 +152,16 @@ def only_member(path: StrPath, advance: ProgressCallback = lambda _: None) -> It
 
 def read_blocks(path: StrPath) -> Iterator[bytes]:
     """Yield the decompressed content of a single file in blocks of BLOCK_BYTES."""
-    for member in only_member(path):
+    for member in single_member(path):
         yield from member.blocks(BLOCK_BYTES)
 
 
-def require_kind_as_named(member: Member) -> None:
+def check_suffix_matches_content(member: Member) -> None:
     """Raise if a file has the suffix of a binary table format but not its content.
 
     A typical cause is a failed download that saved an HTML error page.
     """
-    expected_kind = _KIND_BY_SUFFIX.get(plain_name(Path(member.name.lower())).suffix)
+    expected_kind = _KIND_BY_SUFFIX.get(strip_compression_suffix(Path(member.name.lower())).suffix)
     if expected_kind and not member.kind:
         raise CountbridgeError(
             f"{member.name}: its suffix indicates {expected_kind}, but it starts with "
@@ -191,7 +191,7 @@ def write_compressed(path: StrPath) -> Iterator[IO[bytes]]:
             yield stream
 
 
-def plain_name(path: Path) -> Path:
+def strip_compression_suffix(path: Path) -> Path:
     """Return the path without its compression suffix."""
     return path.with_suffix("") if path.suffix.lower() in _COMPRESSION_SUFFIXES else path
 
@@ -212,7 +212,7 @@ class _CountingStream(io.RawIOBase):
         return int(self._stream.seek(offset, whence))
 
     def readinto(self, buffer: Any) -> int:
-        with reporting_damage(self._name):
+        with wrap_read_errors(self._name):
             size = int(self._stream.readinto(buffer))
         self._on_read(size)
         return size
@@ -265,7 +265,7 @@ def _unpack(member: Member, guard: _ExpansionGuard, layers: int) -> Iterator[Mem
 
 
 def _zip_members(file: Member, guard: _ExpansionGuard, expect_single: bool) -> Iterator[Member]:
-    with reporting_damage(file.name), zipfile.ZipFile(file.stream) as archive:
+    with wrap_read_errors(file.name), zipfile.ZipFile(file.stream) as archive:
         if "xl/workbook.xml" in archive.namelist():
             file.kind = "Excel"
             yield file
@@ -292,7 +292,7 @@ def _zip_members(file: Member, guard: _ExpansionGuard, expect_single: bool) -> I
 
 
 def _tar_members(member: Member, guard: _ExpansionGuard, layers: int) -> Iterator[Member]:
-    with reporting_damage(member.name), tarfile.open(fileobj=member.stream, mode="r|") as archive:
+    with wrap_read_errors(member.name), tarfile.open(fileobj=member.stream, mode="r|") as archive:
         for entry in archive:
             if entry.isfile() and _is_data_file(entry.name):
                 name, stream = f"{member.name}/{entry.name}", archive.extractfile(entry)
@@ -323,7 +323,7 @@ def _require_single_file(archive: Path, names: list[str]) -> None:
 
 
 @contextmanager
-def reporting_damage(name: str) -> Iterator[None]:
+def wrap_read_errors(name: str) -> Iterator[None]:
     """Convert any error that a library raises while reading a file into a CountbridgeError."""
     try:
         yield

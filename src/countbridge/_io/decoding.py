@@ -18,24 +18,24 @@ codecs.register_error(
 
 
 @dataclass(frozen=True)
-class Decoding:
+class TextDecoder:
     """An incremental text decoder, with advice for the error that an invalid byte raises."""
 
     encoding: str | None = None  # a byte-order mark overrides this, so a corpus can mix encodings
-    remedy: str = "save the file as UTF-8 text"
+    advice: str = "save the file as UTF-8 text"
     skip_option: str | None = None  # the user-facing option for `skip_bad_bytes`, if there is one
     skip_bad_bytes: bool = False  # replace invalid bytes and NULs with spaces, and warn
 
-    def encoding_of(self, head: bytes) -> str:
+    def detect_encoding(self, head: bytes) -> str:
         """Return the encoding of a file, given its first bytes."""
         detected = json.detect_encoding(head)  # detects UTF-8, UTF-16 and UTF-32 in non-JSON too
         return detected if detected in _BOM_ENCODINGS else self.encoding or detected
 
-    def text(self, name: str, blocks: Iterable[bytes]) -> Iterator[str]:
+    def decode(self, name: str, blocks: Iterable[bytes]) -> Iterator[str]:
         """Decode each block, removing byte-order marks and normalising line endings."""
         rest = iter(blocks)
         first = next(rest, b"")
-        encoding = self.encoding_of(first)
+        encoding = self.detect_encoding(first)
         decoder = codecs.getincrementaldecoder(encoding)(
             _REPLACE_WITH_NUL if self.skip_bad_bytes else "strict"
         )
@@ -65,7 +65,7 @@ class Decoding:
 
     def _build_error(self, name: str, line: int, before: str, problem: str) -> CountbridgeError:
         line += before.count("\n") + before.count("\r") - before.count("\r\n")
-        advice = self.remedy
+        advice = self.advice
         if self.skip_option:
             skip_advice = f"skip such bytes with {self.skip_option}"
             # Another encoding would not fix a NUL, and would garble earlier non-ASCII text.

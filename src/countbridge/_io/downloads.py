@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from countbridge._errors import CountbridgeError
 from countbridge._io.atomic import write_bytes
-from countbridge._io.checksums import sha256_of
+from countbridge._io.checksums import file_sha256
 from countbridge._io.paths import StrPath, user_path
 from countbridge._io.progress import progress
 
@@ -21,7 +21,7 @@ _TIMEOUT_SECONDS, _MAX_WAIT_SECONDS = 15, 120
 _failed_hosts: dict[str, str] = {}
 
 
-class Unavailable(CountbridgeError):
+class DataUnavailableError(CountbridgeError):
     """Raised when a data file is missing and cannot be downloaded. The message gives the fix."""
 
 
@@ -38,7 +38,7 @@ class RemoteFile:
     url: str
 
 
-def locate(file: RemoteFile, data_dir: StrPath | None = None, download: bool = True) -> Path:
+def locate_file(file: RemoteFile, data_dir: StrPath | None = None, download: bool = True) -> Path:
     """Return a file's path in the data folder or the cache, downloading it if necessary.
 
     Raises Unavailable if the file cannot be obtained.
@@ -48,11 +48,11 @@ def locate(file: RemoteFile, data_dir: StrPath | None = None, download: bool = T
     if folder and (folder / file.name).is_file():
         return folder / file.name
     cached = cache_folder() / file.name
-    if cached.is_file() and sha256_of(cached) == file.sha256:
+    if cached.is_file() and file_sha256(cached) == file.sha256:
         return cached
     if reason := _download(file) if download else "it has not been downloaded":
         advice = _manual_download_advice(file, is_folder_set=bool(folder))
-        raise Unavailable(f"{file.name} is missing, and {reason}; {advice}")
+        raise DataUnavailableError(f"{file.name} is missing, and {reason}; {advice}")
     return cached
 
 

@@ -23,7 +23,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from countbridge._errors import CountbridgeError
 from countbridge._io.atomic import atomic_folder, recover_interrupted_writes, staging_folder
-from countbridge._io.checksums import crc32_of
+from countbridge._io.checksums import file_crc32
 from countbridge._io.paths import StrPath, user_path
 
 MANIFEST = "meta.json"
@@ -75,7 +75,7 @@ class FolderReader:
     version: int
     meta: dict[str, Any]
     files: Mapping[str, Any]
-    supplied: Mapping[str, Any] = field(default_factory=dict)
+    overrides: Mapping[str, Any] = field(default_factory=dict)
 
     def file(self, name: str) -> Path:
         """Verify the checksum of a file in the folder, and return its path."""
@@ -88,8 +88,8 @@ class FolderReader:
 
     def array(self, name: str) -> NDArray[Any]:
         """Open NAME.npy as a read-only, memory-mapped array."""
-        if name in self.supplied:
-            return np.asarray(self.supplied[name])
+        if name in self.overrides:
+            return np.asarray(self.overrides[name])
         member = self.file(f"{name}.npy")
         try:
             mapped = np.lib.format.open_memmap(member, mode="r")
@@ -100,8 +100,8 @@ class FolderReader:
 
     def json(self, name: str) -> Any:
         """Read NAME.json."""
-        if name in self.supplied:
-            return self.supplied[name]
+        if name in self.overrides:
+            return self.overrides[name]
         return read_json(self.file(f"{name}.json"), _ADVICE)
 
 
@@ -206,7 +206,7 @@ def _manifest_checksum(manifest: Mapping[str, Any]) -> int:
 
 
 def _fingerprint(file: Path) -> dict[str, int]:
-    return {"bytes": file.stat().st_size, "crc32": crc32_of(file)}
+    return {"bytes": file.stat().st_size, "crc32": file_crc32(file)}
 
 
 def read_json(file: Path, advice: str = "delete it and run again") -> Any:
@@ -251,7 +251,7 @@ class ScratchArray:
             self._file.write(np.ascontiguousarray(values, self._dtype).data)
         self._length += len(values)
 
-    def mapped(self) -> NDArray[Any]:
+    def to_memmap(self) -> NDArray[Any]:
         """Return the contents as a read-only memory map, which keeps the file alive."""
         if not self._length:
             return np.empty(0, self._dtype)

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from countbridge._errors import require_extra
-from countbridge._io.compression import BLOCK_BYTES, MAX_EXPANSION, Member, reporting_damage
+from countbridge._io.compression import BLOCK_BYTES, MAX_EXPANSION, Member, wrap_read_errors
 from countbridge._io.progress import progress
 
 _CHUNK_ROWS = 1024
@@ -53,7 +53,7 @@ class ValueLabel(str):
     code: int
 
 
-def rows_of(columns: Iterable[Column]) -> Iterator[tuple[Any, ...]]:
+def iter_rows(columns: Iterable[Column]) -> Iterator[tuple[Any, ...]]:
     """Stream the rows of these columns."""
     return zip(*(chain.from_iterable(column.chunks) for column in columns), strict=True)
 
@@ -126,7 +126,7 @@ def open_frame(member: Member, encoding: str | None = None) -> Iterator[Frame]:
         of rows.
         """
         nonlocal size
-        with reporting_damage(member.name):
+        with wrap_read_errors(member.name):
             for cells in column.chunks:
                 size += sum(map(sys.getsizeof, cells))
                 member.check_expanded_size(size)
@@ -134,15 +134,15 @@ def open_frame(member: Member, encoding: str | None = None) -> Iterator[Frame]:
                 advance(is_first * len(cells))
 
     def columns(positions: Sequence[int]) -> list[Column]:
-        with reporting_damage(member.name):
+        with wrap_read_errors(member.name):
             unchecked = frame.columns(positions)
         return [
             replace(column, chunks=checked_chunks(column, not i))
             for i, column in enumerate(unchecked)
         ]
 
-    with member.on_disk() as path, progress("reading", unit="row") as advance:
-        with reporting_damage(member.name):
+    with member.as_local_file() as path, progress("reading", unit="row") as advance:
+        with wrap_read_errors(member.name):
             reader = readers.get(str(member.kind))
             frame = reader(path, member) if reader else _open_stata(path, encoding or "cp1252")
         yield replace(frame, columns=columns)

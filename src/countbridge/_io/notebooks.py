@@ -3,7 +3,7 @@
 from html import escape
 from typing import Any
 
-from countbridge._errors import printable
+from countbridge._errors import escape_unprintable
 
 _MAX_ROWS = 10
 
@@ -11,7 +11,7 @@ _MAX_ROWS = 10
 def summary_html(title: str, table: Any, note: str = "") -> str:
     """Render a title, the first rows of a DataFrame and a note as HTML, escaping all text."""
     head = table.head(_MAX_ROWS).map(
-        lambda cell: printable(cell) if isinstance(cell, str) else cell
+        lambda cell: escape_unprintable(cell) if isinstance(cell, str) else cell
     )
     truncation_note = (
         f"The first {_MAX_ROWS} of {len(table):,} rows. " if len(table) > _MAX_ROWS else ""

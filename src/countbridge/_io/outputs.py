@@ -13,7 +13,7 @@ from typing import Any
 from countbridge._errors import CountbridgeError
 from countbridge._io import migrations
 from countbridge._io.atomic import atomic_files, recover_interrupted_writes
-from countbridge._io.checksums import crc32_of, read_checksum_record
+from countbridge._io.checksums import file_crc32, read_checksum_record
 from countbridge._io.paths import StrPath, user_path
 
 MANIFEST = ".countbridge.json"
@@ -23,23 +23,23 @@ _FORMAT, _VERSION = "countbridge.outputs", 1
 _Checksums = dict[str, dict[str, int]]  # keyed by command, then by file name
 
 
-def own_files(folder: Path) -> list[Path]:
+def list_output_files(folder: Path) -> list[Path]:
     """Return the files that any command wrote to this folder, including those edited since."""
     listed = [name for files in _read_manifest(folder).values() for name in files]
     legacy = migrations.find_legacy_outputs(folder, listed)
     return [folder / name for name in (*listed, *legacy)]
 
 
-def claim_outputs(folder: StrPath, command: str, names: Iterable[str]) -> None:
+def check_outputs_replaceable(folder: StrPath, command: str, names: Iterable[str]) -> None:
     """Raise if writing these outputs would destroy a file that the user created or edited."""
     path = user_path(folder)
     if path.exists() and not path.is_dir():
         raise CountbridgeError(f"{folder}: is a file; specify a folder")
     recover_interrupted_writes(path)
-    checksums, outputs = _read_manifest(path).get(command, {}), own_files(path)
+    checksums, outputs = _read_manifest(path).get(command, {}), list_output_files(path)
     for file in (path / name for name in dict.fromkeys([*names, *checksums])):
         is_edited = file.name in checksums and (
-            not file.is_file() or crc32_of(file) != checksums[file.name]
+            not file.is_file() or file_crc32(file) != checksums[file.name]
         )
         if file.exists() and (is_edited or file not in outputs):
             problem = (
@@ -52,9 +52,9 @@ def claim_outputs(folder: StrPath, command: str, names: Iterable[str]) -> None:
 
 
 @contextmanager
-def writing_outputs(folder: StrPath, command: str, names: list[str]) -> Iterator[dict[str, Path]]:
+def atomic_outputs(folder: StrPath, command: str, names: list[str]) -> Iterator[dict[str, Path]]:
     """Yield a draft path for each name. On success, they replace the command's last outputs."""
-    claim_outputs(folder, command, names)
+    check_outputs_replaceable(folder, command, names)
     path = user_path(folder)
     manifest = _read_manifest(path)
     listed = [name for files in manifest.values() for name in files]
@@ -64,7 +64,7 @@ def writing_outputs(folder: StrPath, command: str, names: list[str]) -> Iterator
         drafts = dict(zip(names, files, strict=False))
         yield drafts
         migrations.back_up_legacy_outputs(path, legacy)
-        manifest[command] = {name: crc32_of(draft) for name, draft in drafts.items()}
+        manifest[command] = {name: file_crc32(draft) for name, draft in drafts.items()}
         record = {"format": _FORMAT, "version": _VERSION, "crc32": manifest}
         files[-1].write_text(json.dumps(record, indent=1) + "\n")
 

@@ -23,7 +23,7 @@ def user_path(path: StrPath) -> Path:
     return Path(path if os.path.lexists(path) else os.path.expanduser(path))
 
 
-def public_names(paths: Sequence[StrPath]) -> list[str]:
+def anonymize_paths(paths: Sequence[StrPath]) -> list[str]:
     """Anonymise paths for outputs that may be shared, so that they hide the user's folders.
 
     An absolute path becomes relative to the working folder. If it is outside that folder, it is
@@ -36,16 +36,16 @@ def public_names(paths: Sequence[StrPath]) -> list[str]:
             names[i] = Path(name).relative_to(cwd).as_posix()
         elif os.path.isabs(name):
             outside.append(name)
-    short = dict(zip(outside, short_names(outside), strict=True))
+    short = dict(zip(outside, shortest_unique_names(outside), strict=True))
     return [short.get(name, name) for name in names]
 
 
-def public_name(path: StrPath) -> str:
-    """Anonymise a single path. See `public_names`."""
-    return public_names([path])[0]
+def anonymize_path(path: StrPath) -> str:
+    """Anonymise a single path. See `anonymize_paths`."""
+    return anonymize_paths([path])[0]
 
 
-def short_names(paths: Sequence[str]) -> list[str]:
+def shortest_unique_names(paths: Sequence[str]) -> list[str]:
     """Return the file names, with just enough parent folders to make them distinct."""
     split_paths = [Path(path).parts for path in paths]
     depth = 1

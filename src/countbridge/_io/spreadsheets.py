@@ -9,9 +9,9 @@ from itertools import chain, islice
 from typing import Any, Literal, TypeVar
 
 from countbridge._errors import CountbridgeError, warn
-from countbridge._io.cells import MISSING, is_number, mostly
+from countbridge._io.cells import MISSING, is_majority, is_number
 from countbridge._io.compression import read_blocks
-from countbridge._io.decoding import Decoding, line_batches
+from countbridge._io.decoding import TextDecoder, line_batches
 from countbridge._io.paths import StrPath
 
 MAX_SMALL_FILE_BYTES = 1 << 25
@@ -43,14 +43,14 @@ class Sheet:
     name: str
     separator: str  # " " means any run of whitespace
     header: Cells  # empty if there is none
-    kinds: list[ColumnKind]  # one per column, for the most common row width
-    top: list[Cells]  # a preview of the first data rows
+    column_kinds: list[ColumnKind]  # one per column, for the most common row width
+    first_rows: list[Cells]  # a preview of the first data rows
     lines: Iterable[Line]  # the lines below any title and header
 
     @property
     def width(self) -> int:
         """The number of columns in the header or, without a header, in most rows."""
-        return len(self.header or self.kinds)
+        return len(self.header or self.column_kinds)
 
     def line_rows(self) -> list[Row]:
         """Parse each non-empty line as one row. An unclosed quote is treated as literal text."""
@@ -64,20 +64,20 @@ class Sheet:
         """Stream the rows using CSV quoting rules, so a quoted cell may span several lines."""
         width = self.width
         rows = self._tsv_rows() if self.separator == "\t" else self._csv_rows()
-        for row in below_import_ids(rows):
+        for row in skip_qualtrics_headers(rows):
             if len(row[1]) > width and any(map(str.strip, row[1][width:])):
                 raise self._invalid_csv_error(row[0], f"{len(row[1])} fields in a table of {width}")
             if len(row[1]) != 1 or not _IGNORED_LINE.fullmatch(row[1][0]):
                 yield row
 
-    def require_values(self, columns: Collection[int]) -> None:
+    def reject_unevaluated_formulas(self, columns: Collection[int]) -> None:
         """Raise if any of these columns has an unevaluated formula. Only Excel sheets can."""
 
     def _csv_rows(self) -> Iterator[Row]:
         lines = iter(self.lines)
         sample = list(islice(lines, _SAMPLE_LINES))
         is_quoted = sum(line.count('"') in (2, 4, 6) for _, line in sample) >= _MIN_QUOTED_LINES
-        is_spaced = mostly(line.partition(self.separator)[2][:1] == " " for _, line in sample)
+        is_spaced = is_majority(line.partition(self.separator)[2][:1] == " " for _, line in sample)
         reader = _csv_reader((line + "\n" for _, line in chain(sample, lines)), self.separator)
         first = number = sample[0][0] if sample else 1
         try:
@@ -150,7 +150,7 @@ class Sheet:
         means that its separators are usually followed by a space, so that is not a sign of prose.
         """
         multiline_column = next((i for i, cell in enumerate(cells) if "\n" in cell), None)
-        kinds = [*self.kinds, *["text"] * self.width][: self.width]
+        kinds = [*self.column_kinds, *["text"] * self.width][: self.width]
         other_columns = [(i, kind) for i, kind in enumerate(kinds) if i != multiline_column]
 
         def is_row(line: str) -> bool:
@@ -171,7 +171,10 @@ class Sheet:
             not is_quoted or len(later) > 1 or any(kind == "text" for _, kind in other_columns)
         )
         return (
-            self.width > 1 and has_enough_evidence and is_row(first) and mostly(map(is_row, later))
+            self.width > 1
+            and has_enough_evidence
+            and is_row(first)
+            and is_majority(map(is_row, later))
         )
 
     def _fits_column(self, cell: str, column: int, kind: str, must_recur: bool) -> bool:
@@ -181,7 +184,9 @@ class Sheet:
         """
         if kind == "number":
             return is_number(cell) or (column > 0 and cell.lower() in MISSING)
-        return not must_recur or sum(row[column : column + 1] == [cell] for row in self.top) > 1
+        return (
+            not must_recur or sum(row[column : column + 1] == [cell] for row in self.first_rows) > 1
+        )
 
     def _invalid_csv_error(self, number: int, cause: object) -> CountbridgeError:
         return CountbridgeError(
@@ -217,7 +222,7 @@ class _ParsedSheet(Sheet):
     formulas: Mapping[int, str]
 
     def rows(self) -> Iterator[Row]:
-        return below_import_ids(self.body)
+        return skip_qualtrics_headers(self.body)
 
     def require_values(self, columns: Collection[int]) -> None:
         if cells := [self.formulas[i] for i in columns if i in self.formulas]:
@@ -242,18 +247,20 @@ def sheet_from_rows(
     return _ParsedSheet(name, "", header, kinds, top, (), body, formulas)
 
 
-def below_import_ids(rows: Iterable[_Row]) -> Iterator[_Row]:
+def skip_qualtrics_headers(rows: Iterable[_Row]) -> Iterator[_Row]:
     """Skip the extra header rows of a Qualtrics export: the question texts and `ImportId`s."""
     rest = iter(rows)
     first = list(islice(rest, 2))
     for i, (_, row) in enumerate(first):
         cells = row.values() if isinstance(row, Mapping) else row
-        if mostly(_IMPORT_ID.match(cell) for cell in cells if isinstance(cell, str) and cell[1:]):
+        if is_majority(
+            _IMPORT_ID.match(cell) for cell in cells if isinstance(cell, str) and cell[1:]
+        ):
             return chain(first[i + 1 :], rest)
     return chain(first, rest)
 
 
-def small_file_lines(path: StrPath, blocks: Iterable[bytes] | None = None) -> Iterator[Line]:
+def read_small_file_lines(path: StrPath, blocks: Iterable[bytes] | None = None) -> Iterator[Line]:
     """Yield the numbered, non-blank lines of a small file, such as a benchmark or word list.
 
     The content is taken from `blocks` if given, and otherwise read from `path`.
@@ -266,7 +273,7 @@ def small_file_lines(path: StrPath, blocks: Iterable[bytes] | None = None) -> It
                 f"{path}: has over {MAX_SMALL_FILE_BYTES >> 20} MiB, the limit for a benchmark or "
                 "word list; check that it is the right file, or split it"
             )
-    text = "".join(Decoding().text(str(path), [bytes(content)]))
+    text = "".join(TextDecoder().decode(str(path), [bytes(content)]))
     text = text.rstrip("\x1a")  # DOS end-of-file marker
     batches = line_batches(
         str(path), [text], MAX_SMALL_FILE_LINE_LENGTH, "put one item on each line"
@@ -320,7 +327,9 @@ def _find_header(rows: list[Row], is_header: Callable[[Cells], bool]) -> tuple[i
             below = [
                 other for _, other in rows[i + 1 : i + _MAX_HEADER_SEARCH_ROWS] if other != cells
             ]
-            if not mostly(map(is_header, below)):  # otherwise the data rows just resemble a header
+            if not is_majority(
+                map(is_header, below)
+            ):  # otherwise the data rows just resemble a header
                 return i + 1, cells
     # A row of unrecognised names counts as a header only if it is above numeric columns.
     n_title_rows = next((i for i, row in enumerate(rows) if len(row[1]) >= min(2, len(kinds))), 0)
@@ -343,7 +352,7 @@ def _infer_column_kinds(rows: list[Cells]) -> list[ColumnKind]:
     for column in zip(*(cells for cells in rows if len(cells) == width), strict=True):
         values = [cell for cell in column[-_MAX_HEADER_SEARCH_ROWS:] if cell.lower() not in MISSING]
         kinds.append(
-            "number" if mostly(map(is_number, values)) else "text" if any(column) else "empty"
+            "number" if is_majority(map(is_number, values)) else "text" if any(column) else "empty"
         )
     return kinds
 

@@ -14,7 +14,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from countbridge._errors import CountbridgeError, damaged
+from countbridge._errors import CountbridgeError, damaged_file_error
 from countbridge._io.atomic import write_text
 from countbridge._io.migrations import predates_formula_escaping
 from countbridge._io.paths import StrPath
@@ -30,7 +30,7 @@ _NEEDS_ESCAPE = re.compile(_FORMULA)
 _ESCAPE = re.compile(rf"(?<![^\t\n])'(?={_FORMULA})", re.MULTILINE)
 
 
-def table_text(table: pd.DataFrame, escapes: bool = True) -> str:
+def format_tsv(table: pd.DataFrame, escapes: bool = True) -> str:
     """Format a table as TSV, with six significant digits and NA for missing values."""
     filled = table.astype(object).where(table.notna(), None)
     return _format_rows([list(map(str, table.columns)), *filled.itertuples(index=False)], escapes)
@@ -38,7 +38,7 @@ def table_text(table: pd.DataFrame, escapes: bool = True) -> str:
 
 def write_table(path: StrPath, table: pd.DataFrame, escapes: bool = True) -> None:
     """Write a table atomically."""
-    write_text(path, table_text(table, escapes))
+    write_text(path, format_tsv(table, escapes))
 
 
 def write_rows(
@@ -72,14 +72,14 @@ def read_table(
             dtype={name: str for name in names if name in text_columns},
         )
     except ValueError as error:
-        raise damaged(path, str(error)) from None
+        raise damaged_file_error(path, str(error)) from None
 
 
 def read_columns(path: StrPath, *names: str) -> list[list[str]]:
     """Return the named columns of a table as lists of raw strings."""
     header, *rows = (line.split("\t") for line in _read_lines(path, escapes=False))
     if missing := [name for name in names if name not in header]:
-        raise damaged(path, f"it has no column {missing[0]}")
+        raise damaged_file_error(path, f"it has no column {missing[0]}")
     return [[row[index] for row in rows] for index in map(header.index, names)]
 
 
@@ -96,12 +96,12 @@ def _read_lines(path: StrPath, escapes: bool) -> list[str]:
     try:
         text = Path(path).read_bytes().decode("utf-8")
     except ValueError as error:
-        raise damaged(path, str(error)) from None
+        raise damaged_file_error(path, str(error)) from None
     if escapes and _ESCAPE.search(text) and not predates_formula_escaping(Path(path)):
         text = _ESCAPE.sub("", text)
     *lines, rest = text.split("\n")
     if rest or len({line.count("\t") for line in lines}) != 1:
-        raise damaged(path, "a row is truncated")
+        raise damaged_file_error(path, "a row is truncated")
     return lines
 
 

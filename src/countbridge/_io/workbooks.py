@@ -10,7 +10,7 @@ from string import digits
 from xml.etree import ElementTree
 
 from countbridge._errors import CountbridgeError, require_extra
-from countbridge._io.compression import Member, reporting_damage
+from countbridge._io.compression import Member, wrap_read_errors
 from countbridge._io.spreadsheets import Cells, Sheet, sheet_from_rows
 
 _SHARED_STRINGS = "xl/sharedStrings.xml"
@@ -22,7 +22,7 @@ def open_workbook(member: Member, is_header: Callable[[Cells], bool]) -> Sheet:
     require_extra("python_calamine", "tables", f"{member.name}: reading Excel")
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
-    with member.on_disk() as path, path.open("rb") as file, reporting_damage(member.name):
+    with member.as_local_file() as path, path.open("rb") as file, wrap_read_errors(member.name):
         formulas = _scan_workbook(path, member) if member.head.startswith(b"PK") else {}
         workbook = CalamineWorkbook.from_filelike(file)
         visible = (

@@ -60,6 +60,6 @@ def splitmix(state: np.uint64, step: int) -> np.uint64:
 
 
 @kernel(inline="always")
-def below(bits: np.uint64, limit: int) -> np.uint64:
+def bounded_int(bits: np.uint64, limit: int) -> np.uint64:
     """Map the upper 32 of 64 random bits to an integer in [0, limit)."""
     return ((bits >> np.uint64(32)) * np.uint64(limit)) >> np.uint64(32)

@@ -208,7 +208,7 @@ splat: Callable[[Any], Any] = intrinsic(_splat)  # broadcast a scalar to all lan
 sqrt: Callable[[Any], Any] = intrinsic(_sqrt)
 maximum: Callable[[Any, Any], Any] = intrinsic(_maximum)
 fma: Callable[[Any, Any, Any], Any] = intrinsic(_fma)  # left * right + addend
-total: Callable[[Any], Any] = intrinsic(_horizontal_sum)  # horizontal sum of the lanes
+horizontal_sum: Callable[[Any], Any] = intrinsic(_horizontal_sum)  # horizontal sum of the lanes
 # Stores the horizontal sum of each vector in a tuple of 6 or 8 vectors.
 store_horizontal_sums: Callable[[Any, Any, Any], None] = intrinsic(_store_horizontal_sums)
 rsqrt_estimate: Callable[[Any], Any] = intrinsic(_rsqrt_estimate)  # rough 1 / sqrt(x)

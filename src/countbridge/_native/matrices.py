@@ -48,7 +48,7 @@ def is_sparse(matrix: Any) -> bool:
     return hasattr(matrix, "tocsr")
 
 
-def dense(matrix: Any) -> NDArray[Any]:
+def to_dense(matrix: Any) -> NDArray[Any]:
     """Convert a dense or sparse matrix to a numpy array."""
     return np.asarray(matrix.toarray() if is_sparse(matrix) else matrix)
 

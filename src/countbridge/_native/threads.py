@@ -98,7 +98,7 @@ def _thread_pool(pid: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(_MAX_THREADS)
 
 
-def spans(size: int, step: int) -> list[slice]:
+def batch_slices(size: int, step: int) -> list[slice]:
     """Split `range(size)` into consecutive slices of at most `step` items."""
     return [slice(start, min(start + step, size)) for start in range(0, size, step)]
 
@@ -120,7 +120,7 @@ def one_blas_thread() -> Iterator[None]:
                 _blas_limits.close()
 
 
-class Allowance:
+class WeightedSemaphore:
     """A weighted semaphore that shares a resource, such as memory, among threads.
 
     A request for more than the total amount blocks forever.
@@ -130,7 +130,7 @@ class Allowance:
         self._available, self._condition = amount, threading.Condition()
 
     @contextmanager
-    def holding(self, amount: int) -> Iterator[None]:
+    def reserve(self, amount: int) -> Iterator[None]:
         """Wait until `amount` is available, and reserve it for the duration of the block."""
         with self._condition:
             self._condition.wait_for(lambda: self._available >= amount)

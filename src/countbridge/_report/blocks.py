@@ -39,12 +39,12 @@ class Table:
     caption: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
-    labels: int = 1  # number of leading text columns; the rest are numeric
+    n_text_columns: int = 1  # number of leading text columns; the rest are numeric
     spans: Sequence[tuple[str, int]] = ()  # (title, n_columns) above the header, for all columns
     bold: Collection[tuple[int, int]] = ()  # (row, column) of each bold cell
     published: Collection[int] = ()  # columns of published values, shown in italics
     note: str = ""
-    folded: bool = False  # collapsed until the reader clicks the caption
+    collapsed: bool = False  # collapsed until the reader clicks the caption
     number: int | None = None  # table number in the paper; HTML only, as LaTeX numbers tables
 
 
@@ -64,17 +64,17 @@ class Links:
 
 
 @dataclass(frozen=True)
-class Fold:
+class Collapsible:
     """A collapsible group of blocks, rendered as an HTML `<details>` element."""
 
     title: str
     blocks: Sequence["Block"]
 
 
-def collapse_tables(title: str, tables: Iterable[Table]) -> list[Fold]:
+def collapse_tables(title: str, tables: Iterable[Table]) -> list[Collapsible]:
     """Wrap the tables in one collapsible block, or return an empty list if there are none."""
-    expanded = [replace(table, folded=False) for table in tables]
-    return [Fold(title, expanded)] if expanded else []
+    expanded = [replace(table, collapsed=False) for table in tables]
+    return [Collapsible(title, expanded)] if expanded else []
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class Finding:
     measured: str
     verdict: str  # holds, fails, unclear or not applicable
     rule: str = ""
-    support: str = ""  # a short qualifier, such as "Holds on 3 of 5 seeds."
+    qualifier: str = ""  # a short qualifier, such as "Holds on 3 of 5 seeds."
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,7 @@ Block = (
     | Picture
     | Summary
     | Links
-    | Fold
+    | Collapsible
     | Findings
     | SortableTable
 )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from countbridge._errors import printable
+from countbridge._errors import escape_unprintable
 from countbridge._report.blocks import Table
 
 _ESCAPES = str.maketrans(
@@ -48,7 +48,7 @@ def latex_file(name: str, tables: Sequence[Table]) -> str:
 
 def latex_table(table: Table, label: str) -> str:
     """Return a table float that is scaled down if it is wider than the line."""
-    alignments = "l" * table.labels + "r" * (len(table.header) - table.labels)
+    alignments = "l" * table.n_text_columns + "r" * (len(table.header) - table.n_text_columns)
     lines = [
         r"% Needs \usepackage{booktabs,graphicx}",
         r"\begin{table}",
@@ -71,7 +71,7 @@ def latex_table(table: Table, label: str) -> str:
 
 def escape(text: str) -> str:
     """Escape special characters so that LaTeX prints the text literally."""
-    return printable(text).translate(_ESCAPES)
+    return escape_unprintable(text).translate(_ESCAPES)
 
 
 def _format_cell(table: Table, row: int, column: int, text: str) -> str:

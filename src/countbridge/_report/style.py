@@ -15,7 +15,7 @@ from matplotlib import style
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.rcsetup import cycler
 
-from countbridge._errors import printable
+from countbridge._errors import escape_unprintable
 
 # The Okabe-Ito colour-blind-safe palette. Pair each colour with a marker for greyscale printing.
 BLUE, VERMILION, GREEN = "#0072B2", "#D55E00", "#009E73"
@@ -93,7 +93,7 @@ class Figure(mpl_figure.Figure):
 
 
 @contextmanager
-def drawing(
+def styled_figure(
     width: float, height: float, rc_params: dict[Any, Any] = _RC_PARAMS
 ) -> Iterator[Figure]:
     """Yield an empty figure of this size in inches. The style applies inside the `with` block."""
@@ -104,9 +104,9 @@ def drawing(
         yield figure
 
 
-def column_drawing(height: float) -> AbstractContextManager[Figure]:
+def column_figure(height: float) -> AbstractContextManager[Figure]:
     """Return a context manager for a figure as wide as a journal column, to print unscaled."""
-    return drawing(COLUMN_WIDTH_INCHES, height, _RC_PARAMS | _COLUMN_RC_PARAMS)
+    return styled_figure(COLUMN_WIDTH_INCHES, height, _RC_PARAMS | _COLUMN_RC_PARAMS)
 
 
 def series_style(index: int) -> dict[str, Any]:
@@ -115,7 +115,7 @@ def series_style(index: int) -> dict[str, Any]:
     return {"color": colour, "marker": marker, "markerfacecolor": "white" if index % 2 else colour}
 
 
-def rendered(figure: Figure, suffix: str) -> bytes:
+def render_figure(figure: Figure, suffix: str) -> bytes:
     """Render a figure as "png", "svg" or "pdf". The output is byte-for-byte reproducible."""
     metadata_without_date = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
     content = io.BytesIO()
@@ -123,20 +123,20 @@ def rendered(figure: Figure, suffix: str) -> bytes:
     return content.getvalue()
 
 
-def rendered_formats(figure: Figure, other_formats: Sequence[str] = ("svg", "pdf")) -> Images:
+def render_formats(figure: Figure, other_formats: Sequence[str] = ("svg", "pdf")) -> Images:
     """Render a figure as PNG and in each of `other_formats`."""
-    png = rendered(figure, "png")
+    png = render_figure(figure, "png")
     figure.set_layout_engine("none")  # reuse the layout, which takes half the rendering time
-    return {"png": png} | {suffix: rendered(figure, suffix) for suffix in other_formats}
+    return {"png": png} | {suffix: render_figure(figure, suffix) for suffix in other_formats}
 
 
-def label(word: str) -> str:
+def format_label(word: str) -> str:
     """Format a user's word as an axis label: make it printable and truncate it if it is long."""
-    text = printable(word).replace("\ufffe", "\ufffd").replace("\uffff", "\ufffd")
+    text = escape_unprintable(word).replace("\ufffe", "\ufffd").replace("\uffff", "\ufffd")
     return text if len(text) <= _MAX_LABEL_LENGTH else text[: _MAX_LABEL_LENGTH - 1] + "…"
 
 
-def log_axis(axes: Any, which: str, base: int = 10) -> None:
+def set_log_axis(axes: Any, which: str, base: int = 10) -> None:
     """Make the "x" or "y" axis logarithmic, with plain tick labels since mathtext is off."""
     getattr(axes, f"set_{which}scale")("log", base=base)
     axis = getattr(axes, f"{which}axis")
@@ -144,7 +144,7 @@ def log_axis(axes: Any, which: str, base: int = 10) -> None:
     axis.set_minor_formatter("")
 
 
-def say_empty(axes: Any, reason: str) -> None:
+def draw_empty_panel(axes: Any, reason: str) -> None:
     """Hide the axes of an empty panel and show the reason instead."""
     axes.set_axis_off()
     axes.text(0.5, 0.5, reason, ha="center", va="center", color=GREY, transform=axes.transAxes)
@@ -152,6 +152,6 @@ def say_empty(axes: Any, reason: str) -> None:
 
 def empty_figure(reason: str) -> Figure:
     """Return a placeholder figure that explains why there is nothing to plot."""
-    with column_drawing(0.8) as figure:
-        say_empty(figure.subplots(), textwrap.fill(reason, 50))
+    with column_figure(0.8) as figure:
+        draw_empty_panel(figure.subplots(), textwrap.fill(reason, 50))
     return figure

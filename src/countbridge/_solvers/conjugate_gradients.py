@@ -16,12 +16,12 @@ from countbridge._native.lanes import LANES, aligned_zeros, as_tile, fma, load, 
 from countbridge._native.matrices import row_norms
 from countbridge._solvers.products import multiply
 from countbridge._solvers.tall import (
-    each_block,
     fill_blocks,
+    gram_eigh,
+    map_row_blocks,
     orthonormalize,
-    spectrum,
     sum_blocks,
-    times,
+    tall_matmul,
 )
 
 # The minimum diagonal correction, relative to a row's squared norm. With a smaller one, the
@@ -72,7 +72,7 @@ class Nystrom:
             basis = orthonormalize(multiply(matrix.T, probes, threads), threads)
             self.factor = multiply(matrix, basis, threads)
         factor_diagonal = np.hstack(
-            each_block(lambda rows: row_norms(self.factor[rows]) ** 2, len(norms), threads)
+            map_row_blocks(lambda rows: row_norms(self.factor[rows]) ** 2, len(norms), threads)
         )
         self.remainder = np.maximum(norms**2 - factor_diagonal, _MIN_REMAINDER * norms**2)
 
@@ -82,8 +82,10 @@ class Nystrom:
         diagonal[diagonal == 0] = 1  # avoid dividing by zero for an empty row with no penalty
         inverse_sqrt = (diagonal**-0.5).astype(np.float32)[:, None]
         scaled = _scale_rows(self.factor, inverse_sqrt, self._threads)
-        eigenvalues, eigenvectors = spectrum(scaled, self._threads)
-        basis = times(scaled, eigenvectors / np.sqrt(1 + np.maximum(eigenvalues, 0)), self._threads)
+        eigenvalues, eigenvectors = gram_eigh(scaled, self._threads)
+        basis = tall_matmul(
+            scaled, eigenvectors / np.sqrt(1 + np.maximum(eigenvalues, 0)), self._threads
+        )
         return Preconditioner(
             inverse_sqrt[:, 0] ** 2, _scale_rows(basis, inverse_sqrt, self._threads)
         )
@@ -219,7 +221,7 @@ class RidgeSystem:
 
         With `interpolate`, add `scales` × (`term` − `matrix`) instead.
         """
-        each_block(
+        map_row_blocks(
             lambda rows: _add_scaled_columns(
                 matrix[rows], scales, term[rows], np.float32(interpolate)
             ),

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from countbridge._native.matrices import dense, is_sparse, row_norms
-from countbridge._native.threads import map_in_threads, spans
+from countbridge._native.matrices import is_sparse, row_norms, to_dense
+from countbridge._native.threads import batch_slices, map_in_threads
 
 _BLOCK_ROWS = 4096
 _DENSITY_THRESHOLD = 0.03  # above this fraction of non-zeros, dense BLAS is faster
@@ -24,7 +24,7 @@ class DirectRidge:
         tall = source.T if self._dual else source
         self._tall = tall.tocsr() if is_sparse(tall) else tall
         self._threads = threads
-        self._gram = self._sum_over_blocks(lambda _, block: dense(block.T @ block))
+        self._gram = self._sum_over_blocks(lambda _, block: to_dense(block.T @ block))
         values, vectors = np.linalg.eigh(self._gram)
         # Eigenvalues at the level of rounding error belong to the null space, so drop them.
         kept = values > 1e-15 * values.max(initial=0) * len(values) ** 0.5
@@ -61,12 +61,12 @@ class DirectRidge:
         if not self._dual:
             return solution.astype(np.float32)
         weights = np.empty((self._tall.shape[0], solution.shape[1]), np.float32)
-        for rows in spans(len(weights), _BLOCK_ROWS):
+        for rows in batch_slices(len(weights), _BLOCK_ROWS):
             weights[rows] = self._read_block(rows) @ solution
         return weights
 
     def _sum_over_blocks(self, term: Callable[[slice, Any], NDArray[Any]]) -> NDArray[np.float64]:
-        blocks = spans(self._tall.shape[0], _BLOCK_ROWS)
+        blocks = batch_slices(self._tall.shape[0], _BLOCK_ROWS)
         terms = map_in_threads(
             lambda rows: term(rows, self._read_block(rows)), blocks, self._threads
         )

@@ -22,7 +22,12 @@ from countbridge._native.threads import one_blas_thread, run_in_threads, thread_
 from countbridge._options import option
 from countbridge._solvers.conjugate_gradients import Nystrom, Preconditioner, RidgeSystem
 from countbridge._solvers.direct import DirectRidge
-from countbridge._solvers.products import Panels, column_statistics, column_tiles, for_products
+from countbridge._solvers.products import (
+    Panels,
+    column_statistics,
+    column_tiles,
+    prepare_for_multiply,
+)
 from countbridge._solvers.tuning import Problem, search_by_factors
 
 DEFAULT_TOLERANCE = 1e-4
@@ -162,7 +167,7 @@ def _build_operator(
         return matrix, row_norms(matrix)
     source = source.tocsr()
     rows = np.arange(source.shape[0]) if rows is None else rows
-    matrix = for_products(source, rows, threads)
+    matrix = prepare_for_multiply(source, rows, threads)
     if dual:
         norms = matrix.row_norms(threads) if isinstance(matrix, Panels) else row_norms(matrix)
         return matrix, norms
@@ -204,7 +209,7 @@ def best_l2(
                 errors[l2] = math.sqrt(problem.targets.shape[1] * np.mean(np.square(residuals)))
             print(f"l2 {l2:g}: validation rmse {errors[l2]:.4g}")
             if checkpoint:
-                checkpoint.offer({"errors": np.array(list(errors.items()))})
+                checkpoint.save_if_due({"errors": np.array(list(errors.items()))})
         return float(errors[l2])
 
     typical_l2 = (np.mean(row_norms(source)[split.train] ** 2) or 1) / len(split.train)

@@ -26,21 +26,17 @@ class LinearMap:
 
     def predict(self, source: Any, threads: int | None = None) -> _Floats:
         """Return a prediction for each row of `source`, which is a matrix or a `Panels`."""
-        return shifted_and_clipped(
-            multiply(source, self.weights, threads), self.intercept, self.bounds
-        )
+        return shift_and_clip(multiply(source, self.weights, threads), self.intercept, self.bounds)
 
 
-def shifted_and_clipped(
-    products: _Floats, intercept: _Floats | None, bounds: _Floats | None
-) -> _Floats:
+def shift_and_clip(products: _Floats, intercept: _Floats | None, bounds: _Floats | None) -> _Floats:
     """Add the intercept to `products` and clip the result to `bounds`, in place."""
     if intercept is not None:
         products += intercept
     return products if bounds is None else products.clip(*bounds, out=products)
 
 
-def side_by_side(maps: Sequence[LinearMap]) -> LinearMap:
+def concatenate_maps(maps: Sequence[LinearMap]) -> LinearMap:
     """Concatenate maps along their output columns."""
     parts = zip(*(vars(shard).values() for shard in maps), strict=True)
     return LinearMap(*(np.hstack(part) for part in parts))
@@ -59,7 +55,7 @@ class Fit:
     residual: float | None
     _folder: FolderReader
 
-    def at(self, stop: int | None = None) -> LinearMap:
+    def map_after(self, stop: int | None = None) -> LinearMap:
         """Load the map saved after `stop` passes, by default the selected number."""
         stop = self.passes if stop is None else stop
         names = f"intercept{stop}", "bounds"  # both are absent in format version 1

@@ -27,8 +27,8 @@ from countbridge._native.lanes import (
     tile_width,
 )
 from countbridge._native.matrices import is_sparse, row_spans
-from countbridge._native.threads import run_in_threads, spans, thread_count
-from countbridge._solvers.tall import each_block
+from countbridge._native.threads import batch_slices, run_in_threads, thread_count
+from countbridge._solvers.tall import map_row_blocks
 
 # The minimum mean number of entries per row in a panel. With fewer, per-row overhead dominates.
 _MIN_PANEL_ROW_ENTRIES = 64
@@ -121,7 +121,9 @@ def _sample_column_counts(matrix: Any, rows: NDArray[np.int64]) -> NDArray[np.in
     return np.bincount(np.concatenate([np.zeros(0, np.int32), *columns]), minlength=matrix.shape[1])
 
 
-def for_products(matrix: Any, rows: NDArray[np.int64] | None = None, threads: int = 1) -> Any:
+def prepare_for_multiply(
+    matrix: Any, rows: NDArray[np.int64] | None = None, threads: int = 1
+) -> Any:
     """Return the given rows of a sparse matrix in the fastest form for `multiply`.
 
     A small matrix stays in scipy's format, because scipy finishes before the kernels would compile.
@@ -140,7 +142,7 @@ def multiply(matrix: Any, dense: NDArray[Any], threads: int | None = None) -> ND
         raise ValueError(f"cannot multiply shapes {matrix.shape} and {dense.shape}")
     workers = thread_count(threads)
     if is_sparse(matrix):
-        matrix = for_products(matrix, threads=workers)
+        matrix = prepare_for_multiply(matrix, threads=workers)
     if not isinstance(matrix, Panels):
         left = matrix if is_sparse(matrix) else np.asarray(matrix, np.float32)
         return np.ascontiguousarray(left @ np.asarray(dense, np.float32))
@@ -161,12 +163,12 @@ def _copy_padded(target: _Floats, source: NDArray[Any], threads: int) -> None:
     def copy_rows(rows: slice) -> None:
         target[rows, :width], target[rows, width:] = source[rows, :width], 0
 
-    each_block(copy_rows, len(target), threads)
+    map_row_blocks(copy_rows, len(target), threads)
 
 
 def column_tiles(columns: int) -> list[slice]:
     """Split `range(columns)` into slices of at most TILE columns."""
-    return spans(columns, TILE)
+    return batch_slices(columns, TILE)
 
 
 @kernel(allocates=False)

@@ -103,7 +103,7 @@ class SGDSolver:
             return LinearMap(weights[:-1])
         return LinearMap(weights[:-1], weights[-1], self._concatenate_tiles("bounds"))
 
-    def after(self, passes: int) -> LinearMap:
+    def train_until(self, passes: int) -> LinearMap:
         """Train until `passes` passes have been made in total, and return the map."""
         return self.as_map(run_epochs(self, [passes])[passes])
 
@@ -155,7 +155,7 @@ def run_epochs(
             if solver.passes in stops:
                 observations[solver.passes] = observe(solver.weights())
             if checkpoint:
-                checkpoint.offer(
+                checkpoint.save_if_due(
                     solver.state() | {f"seen{stop}": observations[stop] for stop in observations}
                 )
             advance(1)
@@ -198,7 +198,7 @@ def tune_sgd(
     checkpoint: Checkpoint | None = None,
 ) -> tuple[list[Trial], Trial]:
     """Run a grid search on the validation words. Return the trials and the best trial."""
-    return Tuner(problem, grid, seed, threads, checkpoint).over_grid()
+    return Tuner(problem, grid, seed, threads, checkpoint).search_grid()
 
 
 class Tuner:
@@ -216,7 +216,7 @@ class Tuner:
         )
         self._runs: dict[float, list[Trial]] = {}
 
-    def over_grid(self) -> tuple[list[Trial], Trial]:
+    def search_grid(self) -> tuple[list[Trial], Trial]:
         """Search the grid. Return the trials and the best trial."""
         # Run weak penalties first: they converge fastest, so later runs can be stopped sooner.
         for l2 in sorted(self._grid.l2):
@@ -224,12 +224,12 @@ class Tuner:
         trials = [trial for l2 in self._grid.l2 for trial in self._runs[l2]]
         return trials, _best_trial(trials)
 
-    def past_grid(self) -> tuple[list[Trial], Trial]:
+    def search_beyond_grid(self) -> tuple[list[Trial], Trial]:
         """Extend the search by factors of ten if the best l2 is at an end of the grid.
 
         Return the trials outside the grid, and the best trial overall.
         """
-        grid, start = self._grid.l2, self.over_grid()[1].l2
+        grid, start = self._grid.l2, self.search_grid()[1].l2
         factors = [factor for factor, end in ((10.0, max(grid)), (0.1, min(grid))) if start == end]
         optimum = search_by_factors(lambda l2: _best_trial(self._run(l2)).rmse, start, factors)
         trials = [trial for l2, run in self._runs.items() if l2 not in grid for trial in run]
@@ -239,7 +239,7 @@ class Tuner:
         if l2 not in self._runs:
             source, rows = self._problem.source, self._problem.split.train
             solver = SGDSolver(source, self._sampled_targets, rows, l2, self._seed, self._threads)
-            checkpoint = self._checkpoint and self._checkpoint.part(repr(l2))
+            checkpoint = self._checkpoint and self._checkpoint.child(repr(l2))
             observe = partial(self._rmse, solver)
             errors = run_epochs(solver, self._grid.passes, observe, checkpoint, self._should_stop)
             self._runs[l2] = [Trial(l2, stop, float(errors[stop][0])) for stop in sorted(errors)]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from countbridge._errors import CountbridgeError, require_int
-from countbridge._native.matrices import dense, is_sparse, row_norms
+from countbridge._native.matrices import is_sparse, row_norms, to_dense
 from countbridge._native.threads import one_blas_thread, thread_count
 from countbridge._options import check_keywords
 from countbridge._solvers.exact import DEFAULT_TOLERANCE, MAX_FINAL_ITERATIONS, ExactSolver
@@ -91,7 +91,7 @@ def solve(
         raise CountbridgeError(f"`tolerance` must be a positive number, not {tolerance!r}")
     require_int("passes", passes, 1)
     require_int("seed", seed, 0)
-    source, targets = _check_matrix("S", S), dense(_check_matrix("T", T))
+    source, targets = _check_matrix("S", S), to_dense(_check_matrix("T", T))
     if source.shape[0] != targets.shape[0]:
         raise CountbridgeError(
             f"S has {source.shape[0]} rows and T has {targets.shape[0]}; they must match"
@@ -103,7 +103,7 @@ def solve(
         rows = np.arange(len(targets))
         return (
             SGDSolver(source, targets, rows, l2, seed, workers, weights_only=True)
-            .after(passes)
+            .train_until(passes)
             .weights
         )
     must_converge = solver == "exact" or l2 is None
@@ -157,7 +157,7 @@ def _tune_adagrad_l2(
             SGDSolver(source, folds.targets, rows, l2, seed, threads, weights_only=True)
             for rows in folds.train_rows
         )
-        return folds.error(run.after(passes).weights for run in runs)
+        return folds.error(run.train_until(passes).weights for run in runs)
 
     return search_by_factors(error, _INITIAL_ADAGRAD_L2, (10, 0.1))
 

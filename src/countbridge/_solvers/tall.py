@@ -10,21 +10,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from countbridge._native.lanes import aligned_empty
-from countbridge._native.threads import run_in_threads, spans
+from countbridge._native.threads import batch_slices, run_in_threads
 
 _BLOCK_ROWS = 4096
 
 _Matrix = NDArray[np.float32]
 
 
-def each_block(task: Callable[[slice], Any], rows: int, threads: int) -> list[Any]:
+def map_row_blocks(task: Callable[[slice], Any], rows: int, threads: int) -> list[Any]:
     """Call `task` on each block's slice of `range(rows)`, and return the results in order."""
-    return run_in_threads(task, spans(rows, _BLOCK_ROWS), threads)
+    return run_in_threads(task, batch_slices(rows, _BLOCK_ROWS), threads)
 
 
 def sum_blocks(term: Callable[[slice], NDArray[Any]], rows: int, threads: int) -> NDArray[Any]:
     """Sum `term` over the blocks of `range(rows)`, in order."""
-    return np.asarray(sum(each_block(term, rows, threads)))
+    return np.asarray(sum(map_row_blocks(term, rows, threads)))
 
 
 def fill_blocks(
@@ -36,16 +36,16 @@ def fill_blocks(
     def fill(rows: slice) -> None:
         result[rows] = block(rows)
 
-    each_block(fill, shape[0], threads)
+    map_row_blocks(fill, shape[0], threads)
     return result
 
 
-def times(tall: _Matrix, small: NDArray[Any], threads: int) -> _Matrix:
+def tall_matmul(tall: _Matrix, small: NDArray[Any], threads: int) -> _Matrix:
     """Compute `tall @ small` in the precision of `small`, and return it as float32."""
     return fill_blocks(lambda rows: tall[rows] @ small, (len(tall), small.shape[1]), threads)
 
 
-def spectrum(tall: _Matrix, threads: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def gram_eigh(tall: _Matrix, threads: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Return the eigenvalues (ascending) and eigenvectors of the Gram matrix `tall.T @ tall`."""
 
     def gram(rows: slice) -> NDArray[np.float64]:
@@ -57,7 +57,7 @@ def spectrum(tall: _Matrix, threads: int) -> tuple[NDArray[np.float64], NDArray[
 
 def orthonormalize(tall: _Matrix, threads: int) -> _Matrix:
     """Return an orthonormal basis of the column space, with fewer columns if rank-deficient."""
-    return times(tall, orthonormalizer(spectrum(tall, threads), 1e-13), threads)
+    return tall_matmul(tall, orthonormalizer(gram_eigh(tall, threads), 1e-13), threads)
 
 
 def orthonormalizer(spectrum: Any, tolerance: float) -> NDArray[np.float64]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-SETS = ("train", "validation", "test")
+SPLIT_NAMES = ("train", "validation", "test")
 
 _Fit = TypeVar("_Fit")
 # The minimum relative improvement. As l2 approaches 0, the loss plateaus and may never rise.
@@ -61,7 +61,7 @@ class PenaltySearch(Generic[_Fit]):
         self.best: Attempt[_Fit]
 
     @property
-    def is_over(self) -> bool:
+    def should_stop(self) -> bool:
         """Whether the early-stopping criterion has been met."""
         return self._n_stalls >= self._patience
 
@@ -77,7 +77,7 @@ class PenaltySearch(Generic[_Fit]):
             self.best = Attempt(l2, loss, fit)
         self._n_attempts += 1
 
-    def walk(
+    def line_search(
         self,
         attempt: Callable[[float], tuple[float, _Fit]],
         start: float,
@@ -93,7 +93,7 @@ class PenaltySearch(Generic[_Fit]):
         for penalties in directions:
             for l2 in penalties:
                 self.record(l2, *attempt(l2))
-                if self.is_over:
+                if self.should_stop:
                     break
                 if not self._n_stalls:
                     accepted = l2
@@ -108,4 +108,4 @@ def search_by_factors(
     """Minimise `loss` over the penalty by repeatedly multiplying `start` by one of `factors`."""
     steps = range(1, 1 + _MAX_STEPS)
     directions = ([float(f"{start * factor**step:.3g}") for step in steps] for factor in factors)
-    return PenaltySearch[None]().walk(lambda l2: (loss(l2), None), start, *directions)
+    return PenaltySearch[None]().line_search(lambda l2: (loss(l2), None), start, *directions)

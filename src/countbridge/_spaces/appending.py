@@ -12,8 +12,8 @@ from pathlib import Path
 
 from countbridge._errors import CountbridgeError
 from countbridge._io.atomic import lock
-from countbridge._io.compression import plain_name, read_blocks, write_compressed
-from countbridge._io.decoding import Decoding
+from countbridge._io.compression import read_blocks, strip_compression_suffix, write_compressed
+from countbridge._io.decoding import TextDecoder
 from countbridge._spaces.space import Space
 from countbridge._spaces.vector_files import (
     VectorFormat,
@@ -84,7 +84,7 @@ class AppendableFile:
 
 
 @contextmanager
-def growing(path: Path, format: VectorFormat | None) -> Iterator[AppendableFile]:
+def open_for_appending(path: Path, format: VectorFormat | None) -> Iterator[AppendableFile]:
     """Lock a vector file for the whole cycle of reading it and appending to it.
 
     Raises CountbridgeError if the file is already locked, or if its format cannot be preserved.
@@ -112,11 +112,15 @@ def _detect_format(path: Path, head: bytes) -> VectorFormat:
     """Detect the file's format, and reject any variant that `write_vectors` cannot produce."""
     with path.open("rb") as file:
         is_compressed = file.read(16) != head[:16]
-    if is_compressed != (plain_name(path) != path) or {".tar", ".zip"} & set(path.suffixes):
+    if is_compressed != (strip_compression_suffix(path) != path) or {".tar", ".zip"} & set(
+        path.suffixes
+    ):
         raise _append_error(path, "its compression or archive format cannot be reproduced")
-    if Decoding().encoding_of(head).startswith("utf-8") and not head.startswith(b"\x93NUMPY"):
+    if TextDecoder().detect_encoding(head).startswith("utf-8") and not head.startswith(
+        b"\x93NUMPY"
+    ):
         if table := sniff_table(head):
-            is_plain = table.kinds[1:] == ["number"] * (table.width - 1)
+            is_plain = table.column_kinds[1:] == ["number"] * (table.width - 1)
             if table.separator == "," and is_plain:
                 return "csv"
         elif (layout := sniff_layout(path, head.removeprefix(b"\xef\xbb\xbf"))).binary:

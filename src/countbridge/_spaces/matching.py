@@ -22,7 +22,7 @@ from countbridge._spaces.space import Space, finite_norms
 from countbridge._text.characters import normalize_word
 from countbridge._text.tokens import Tokens
 
-MIN_SHARED = 100
+MIN_SHARED_WORDS = 100
 _MAX_LEADING_FORMS = 50_000  # vectors at the top of a file, used even if not in the corpus
 
 _MAX_DIAGNOSED_WORDS = 200_000
@@ -59,7 +59,7 @@ class Matching:
         return rows
 
 
-def matching_for(corpus_words: Iterable[str]) -> Matching:
+def choose_matching(corpus_words: Iterable[str]) -> Matching:
     """Choose case-folded matching if the corpus has no capitals, and otherwise exact matching."""
     return Matching(all(word == word.lower() for word in corpus_words))
 
@@ -75,17 +75,17 @@ class Overlap:
     matching: Matching
 
     @property
-    def listed(self) -> list[str]:
+    def leading_forms(self) -> list[str]:
         """The first forms in the space, whether or not they occur in the corpus."""
         return list(islice(self.row_of, _MAX_LEADING_FORMS))
 
-    def spelt(self, form: str) -> str:
+    def original_spelling(self, form: str) -> str:
         """Return the spelling that `form` has in the space."""
         return self.space.words[self.row_of[form]]
 
     def is_name(self, form: str) -> bool:
         """Return whether `form` is capitalised in the space, which suggests a proper name."""
-        return self.spelt(form)[:1].isupper()
+        return self.original_spelling(form)[:1].isupper()
 
     def vectors(self, forms: list[str]) -> NDArray[np.float32]:
         """Return the vector of each form, or zeros if it has none."""
@@ -96,7 +96,7 @@ class Overlap:
 
 
 def match_corpus(
-    tokens: Tokens, space: Space, vectors_name: str, min_shared: int = MIN_SHARED
+    tokens: Tokens, space: Space, vectors_name: str, min_shared: int = MIN_SHARED_WORDS
 ) -> tuple[Tokens, Overlap]:
     """Match a corpus to a space. Return the tokens as matched forms, and the overlap.
 
@@ -104,8 +104,8 @@ def match_corpus(
     spelling would at least double a small overlap.
     """
     norms = _validate_target(space, vectors_name)
-    matching = matching_for(tokens.types)
-    tokens, counts = matched_tokens(tokens, matching)
+    matching = choose_matching(tokens.types)
+    tokens, counts = to_matched_forms(tokens, matching)
     nonzero_rows = np.flatnonzero(norms).tolist()  # an all-zero row is a missing vector
     positions = matching.rows([space.words[row] for row in nonzero_rows])
     row_of = {form: nonzero_rows[position] for form, position in positions.items()}
@@ -122,7 +122,7 @@ def match_corpus(
     return tokens, Overlap(counts, space, row_of, shared, matching)
 
 
-def matched_tokens(tokens: Tokens, matching: Matching) -> tuple[Tokens, Counter[str]]:
+def to_matched_forms(tokens: Tokens, matching: Matching) -> tuple[Tokens, Counter[str]]:
     """Return the tokens with their types replaced by matched forms, and each form's count."""
     forms = matching.forms(tokens.types)
     counts: Counter[str] = Counter()
@@ -167,7 +167,9 @@ def _diagnose_overlap(n_shared: int, min_shared: int, first: NamedWords, second:
     if cause := diagnose_spelling_mismatch(max(min_shared, 2 * n_shared), first, second):
         return cause
     scripts = _dominant_script(first.words), _dominant_script(second.words)
-    samples = f"one has {examples(first.words)} and the other {examples(second.words)}"
+    samples = (
+        f"one has {format_examples(first.words)} and the other {format_examples(second.words)}"
+    )
     if scripts[0] != scripts[1]:
         return f"they are in different scripts, {scripts[0]} and {scripts[1]}: {samples}"
     return f"they may differ in language or tokenisation: {samples}"
@@ -200,6 +202,6 @@ def _dominant_script(words: Sequence[str]) -> str:
     return "digits" if name == "DIGIT" else name.capitalize()
 
 
-def examples(words: Sequence[str]) -> str:
+def format_examples(words: Sequence[str]) -> str:
     """Format the first three words for a message."""
     return ", ".join(repr(word[:30]) for word in words[:3]) or "no words"

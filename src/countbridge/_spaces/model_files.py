@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from countbridge._errors import CountbridgeError, require_extra, require_gensim, warn
-from countbridge._io.compression import Member, reporting_damage
+from countbridge._io.compression import Member, wrap_read_errors
 from countbridge._spaces.row_collector import RowCollector, VectorSpec
 from countbridge._spaces.space import Space
 
@@ -33,7 +33,7 @@ def read_fasttext(file: Path, member: Member, spec: VectorSpec) -> Space:
         raise CountbridgeError(
             f"{file}: a fastText model must be in UTF-8; use its .vec file instead"
         )
-    with member.on_disk() as path, reporting_damage(str(file)):
+    with member.as_local_file() as path, wrap_read_errors(str(file)):
         if not _has_complete_vocabulary(path):
             raise EOFError("the file ends inside fastText's vocabulary")
         try:
@@ -119,7 +119,7 @@ def _load_tokenizer(folder: Path) -> Any:
     for names, read in readers.items():
         paths = [folder / name for name in names]
         if all(map(Path.is_file, paths)):
-            with reporting_damage(str(paths[0])):
+            with wrap_read_errors(str(paths[0])):
                 return build_tokenizer(read(*(path.read_text("utf-8") for path in paths)))
     raise CountbridgeError(
         f"{folder}: has no tokenizer.json; download it with the model, or export it from "
@@ -164,14 +164,14 @@ def _read_input_embeddings(
 
     def load_tensor(name: str) -> NDArray[Any]:
         with (
-            reporting_damage(str(tensor_files[name])),
+            wrap_read_errors(str(tensor_files[name])),
             safe_open(tensor_files[name], "numpy") as tensors,
         ):
             return np.asarray(tensors.get_tensor(name))
 
     tensor_files, shapes = {}, {}
     for file in files:
-        with reporting_damage(str(file)), safe_open(file, "numpy") as tensors:
+        with wrap_read_errors(str(file)), safe_open(file, "numpy") as tensors:
             for name in tensors.keys():  # noqa: SIM118
                 tensor_files[name], shapes[name] = file, tensors.get_slice(name).get_shape()
     # In model2vec, tokens may share rows through a `mapping` tensor with one entry per token.
@@ -211,7 +211,7 @@ def _read_input_embeddings(
                 f"{folder}: {name} and {other} both match the tokeniser but differ; save the part "
                 "of the model that you want in a separate folder"
             )
-    with reporting_damage(str(tensor_files[name])):
+    with wrap_read_errors(str(tensor_files[name])):
         if "mapping" in shapes:
             embeddings = embeddings[load_tensor("mapping")]
         if "weights" in shapes:  # model2vec's per-token weights

@@ -14,12 +14,12 @@ from numpy.typing import ArrayLike, NDArray
 from countbridge._errors import CountbridgeError, require_gensim, require_int
 from countbridge._io.notebooks import summary_html
 from countbridge._io.progress import track
-from countbridge._native.matrices import dense, is_sparse, row_norms, unit_rows
+from countbridge._native.matrices import is_sparse, row_norms, to_dense, unit_rows
 from countbridge._native.threads import (
+    batch_slices,
     map_in_threads,
     one_blas_thread,
     run_in_threads,
-    spans,
     thread_count,
 )
 from countbridge._options import check_keywords, option
@@ -86,7 +86,7 @@ class Space:
 
     def __getitem__(self, word: str) -> NDArray[np.float32]:
         """Return the word's vector as a dense array. Raise KeyError for an unknown word."""
-        return dense(self.vectors[[self._index[word]]]).ravel()
+        return to_dense(self.vectors[[self._index[word]]]).ravel()
 
     def __repr__(self) -> str:
         return f"<Space of {len(self):,} words in {self.vectors.shape[1]:,} dimensions>"
@@ -94,7 +94,7 @@ class Space:
     def _repr_html_(self) -> str:
         import pandas as pd
 
-        values = dense(self.vectors[:_PREVIEW_ROWS, :_PREVIEW_COLUMNS])
+        values = to_dense(self.vectors[:_PREVIEW_ROWS, :_PREVIEW_COLUMNS])
         table = pd.DataFrame(values, columns=[f"d{i + 1}" for i in range(values.shape[1])])
         table.insert(0, "word", self.words[:_PREVIEW_ROWS])
         return summary_html(
@@ -224,7 +224,7 @@ class Components:
         (<3 components of 500 words>, 6)
     """
 
-    def __init__(self, source: Space, unmixing: Unmixing, top: int) -> None:
+    def __init__(self, source: Space, unmixing: Unmixing, top: int) -> None:  # noqa: DOC101, DOC103
         self._source, self.unmixing = source, unmixing
         loadings = unmixing(source.vectors[:MAX_FIT_WORDS])
         self.table = top_rows(loadings, source.words, top, "word", "loading")
@@ -282,7 +282,7 @@ def finite_norms(space: Space, name: object) -> NDArray[np.float64]:
     return norms
 
 
-def without_zero_rows(space: Space, name: object) -> Space:
+def drop_zero_rows(space: Space, name: object) -> Space:
     """Drop all-zero rows, which other programs write for out-of-vocabulary words."""
     rows = np.flatnonzero(finite_norms(space, name))
     if len(rows) == len(space):
@@ -398,7 +398,7 @@ def nearest_rows(
 
     def search_batch(start: int) -> None:
         block = slice(start, start + batch_size)
-        neg_cosines = dense(unit_rows(queries[block]) @ targets.T)
+        neg_cosines = to_dense(unit_rows(queries[block]) @ targets.T)
         neg_cosines *= -scales
         keys = neg_cosines if penalties is None else neg_cosines + penalties
         keys[:, zero_rows] = np.inf
@@ -437,7 +437,7 @@ def neighbour_ranks(
         block: Any, block_truth: NDArray[np.int64], true_scores: NDArray[Any], columns: slice
     ) -> Any:
         """Count, for each prediction, the other targets that score at least as high as its own."""
-        cosines = dense(block @ targets[columns].T)
+        cosines = to_dense(block @ targets[columns].T)
         cosines *= scales[columns]
         if penalties is not None:
             cosines -= penalties[columns]
@@ -448,13 +448,15 @@ def neighbour_ranks(
 
     with one_blas_thread():
         for rows in track(
-            spans(len(true_indices), _PREDICTION_BATCH_SIZE), "neighbour ranks", unit="block"
+            batch_slices(len(true_indices), _PREDICTION_BATCH_SIZE), "neighbour ranks", unit="block"
         ):
             block, block_truth = unit_rows(predicted[rows]), true_indices[rows]
-            true_scores = np.diag(dense(block @ targets[block_truth].T)) * scales[block_truth]
+            true_scores = np.diag(to_dense(block @ targets[block_truth].T)) * scales[block_truth]
             if penalties is not None:
                 true_scores -= penalties[block_truth]
             count = partial(count_closer, block, block_truth, true_scores)
-            for n_closer in run_in_threads(count, spans(len(norms), _TARGET_BATCH_SIZE), n_threads):
+            for n_closer in run_in_threads(
+                count, batch_slices(len(norms), _TARGET_BATCH_SIZE), n_threads
+            ):
                 ranks[rows] += n_closer
     return ranks

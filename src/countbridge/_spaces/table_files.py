@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from countbridge._errors import CountbridgeError
-from countbridge._io.cells import MISSING, is_number, mostly
+from countbridge._io.cells import MISSING, is_majority, is_number
 from countbridge._io.compression import read_blocks
-from countbridge._io.decoding import Decoding
+from countbridge._io.decoding import TextDecoder
 from countbridge._io.spreadsheets import Cells, Line, Sheet, open_sheet
 from countbridge._options import by_interface
 from countbridge._spaces.row_collector import (
@@ -52,14 +52,14 @@ def detect_table(lines: list[str]) -> Sheet | None:
             is_whitespace_separated and sheet.header[0] and names and names[:3] != ["0", "1", "2"]
         )
         return sheet if _is_header(sheet.header) and not is_vector else None
-    if sheet.kinds.count("text") > 1 or "number" not in sheet.kinds[1:]:
+    if sheet.column_kinds.count("text") > 1 or "number" not in sheet.column_kinds[1:]:
         return None
     if is_whitespace_separated:
-        is_quoted = len(sheet.top) > 1 and all(map(_QUOTED_WORD.match, filter(None, lines)))
+        is_quoted = len(sheet.first_rows) > 1 and all(map(_QUOTED_WORD.match, filter(None, lines)))
         return sheet if is_quoted else None
-    first_cells = (cells[0].rpartition(" ") for cells in sheet.top)
+    first_cells = (cells[0].rpartition(" ") for cells in sheet.first_rows)
     # Reject mixed separators, as in `cat 1,0.1`.
-    is_mixed = mostly(word and is_number(end.lstrip("[")) for word, _, end in first_cells)
+    is_mixed = is_majority(word and is_number(end.lstrip("[")) for word, _, end in first_cells)
     return None if is_mixed else sheet
 
 
@@ -67,7 +67,7 @@ def read_table_rows(path: Path, lines: Iterable[Line], spec: VectorSpec) -> Spac
     """Read the vectors from a table that `detect_table` has recognised."""
     sheet = _open_table(str(path), lines)
     named_columns = [i for i, name in enumerate(sheet.header) if name.lower() in _WORD_COLUMN_NAMES]
-    text_columns = [i for i, kind in enumerate(sheet.kinds) if kind == "text"]
+    text_columns = [i for i, kind in enumerate(sheet.column_kinds) if kind == "text"]
     word_column = [*named_columns[::-1], *text_columns, 0][0]
     columns = [i for i in range(sheet.width) if i != word_column]
     if word_column and sheet.header and sheet.header[0].lower() in _INDEX_COLUMN_NAMES:
@@ -100,7 +100,7 @@ def csv_header(width: int) -> bytes:
 def encode_csv_rows(words: Sequence[bytes], values: NDArray[np.float32]) -> bytes:
     """Encode rows as CSV. Every word is quoted, so that none is mistaken for a number."""
     # Deferred, so that reading does not import numba.
-    from countbridge._spaces.decimals import format_float_rows
+    from countbridge._spaces.float_formatting import format_float_rows
 
     lines = zip(words, format_float_rows(values, b","), strict=True)
     return b"".join(b'"%s",%s\n' % (word.replace(b'"', b'""'), row) for word, row in lines)
@@ -113,7 +113,9 @@ def _open_table(name: str, lines: Iterable[Line]) -> Sheet:
         for number, line in lines
     )
     sheet = open_sheet(name, lines, ",;\t ", _is_header)
-    if sheet.header and len(sheet.header) == len(sheet.kinds) - 1:  # R omits the row names' header
+    if (
+        sheet.header and len(sheet.header) == len(sheet.column_kinds) - 1
+    ):  # R omits the row names' header
         return replace(sheet, header=["", *sheet.header])
     return sheet
 
@@ -223,6 +225,6 @@ def _parse_matrix(file: Path, content: bytes) -> NDArray[np.float32]:
 def _read_words(spec: VectorSpec) -> list[str]:
     if not isinstance(spec.words, str | os.PathLike):
         return list(map(str, spec.words if spec.words is not None else ()))
-    decoding = Decoding(spec.encoding, remedy=encoding_advice())
-    text = "".join(decoding.text(os.fspath(spec.words), read_blocks(spec.words)))
+    decoding = TextDecoder(spec.encoding, advice=encoding_advice())
+    text = "".join(decoding.decode(os.fspath(spec.words), read_blocks(spec.words)))
     return text.rstrip("\n").split("\n")

@@ -15,16 +15,16 @@ from countbridge._errors import CountbridgeError, require_encoding, warn
 from countbridge._io.compression import (
     BLOCK_BYTES,
     Member,
-    only_member,
-    plain_name,
     read_blocks,
+    single_member,
+    strip_compression_suffix,
     write_compressed,
 )
-from countbridge._io.decoding import Decoding, line_batches
+from countbridge._io.decoding import TextDecoder, line_batches
 from countbridge._io.paths import StrPath, user_path
 from countbridge._io.progress import progress
 from countbridge._io.spreadsheets import Sheet
-from countbridge._native.matrices import dense
+from countbridge._native.matrices import to_dense
 from countbridge._options import check_keywords, option
 from countbridge._spaces.model_files import read_fasttext, read_model_folder
 from countbridge._spaces.row_collector import (
@@ -116,7 +116,7 @@ def read_vectors(
         return read_model_folder(file, spec)
     size = file.stat().st_size if file.is_file() else None
     with progress(f"reading {file.name}", size, "B") as advance:
-        [space] = (_read_member(file, member, spec) for member in only_member(file, advance))
+        [space] = (_read_member(file, member, spec) for member in single_member(file, advance))
     return space
 
 
@@ -144,7 +144,7 @@ def write_vectors(space: Space, path: StrPath, *, format: VectorFormat | None = 
     """
     file = user_path(path)
     if format is None:
-        format = _FORMAT_BY_SUFFIX.get(plain_name(file).suffix.lower(), "text")
+        format = _FORMAT_BY_SUFFIX.get(strip_compression_suffix(file).suffix.lower(), "text")
     words, (n_rows, width) = writable_words(space, file, format), space.vectors.shape
     with write_compressed(file) as out:
         if format != "glove":
@@ -170,7 +170,7 @@ def encode_rows(words: list[str], vectors: Any, format: VectorFormat) -> Iterato
     with progress("writing vectors", len(words), "word") as advance:
         for start in range(0, len(words), batch_size):
             encoded = [word.encode() for word in words[start : start + batch_size]]
-            yield encode(encoded, dense(vectors[start : start + batch_size]))
+            yield encode(encoded, to_dense(vectors[start : start + batch_size]))
             advance(len(encoded))
 
 
@@ -190,8 +190,8 @@ def _parse_blocks(file: Path, blocks: Iterator[bytes], spec: VectorSpec) -> Spac
     ):
         return read_bare_matrix(file, chain([head], blocks), spec)
     if table:
-        decoding = Decoding(spec.encoding, remedy=encoding_advice())
-        text = decoding.text(str(file), check_not_truncated(file, chain([head], blocks)))
+        decoding = TextDecoder(spec.encoding, advice=encoding_advice())
+        text = decoding.decode(str(file), check_not_truncated(file, chain([head], blocks)))
         batches = line_batches(str(file), text, MAX_LINE_BYTES, "put one vector per line")
         return read_table_rows(file, enumerate(chain.from_iterable(batches), 1), spec)
     layout = sniff_layout(file, head)
@@ -212,8 +212,10 @@ def _normalize_blocks(file: Path, blocks: Iterator[bytes]) -> tuple[Iterator[byt
     case the blocks are UTF-8, whatever encoding the user passed.
     """
     head = next(blocks, b"")
-    if not Decoding().encoding_of(head).startswith("utf-8"):
-        return (text.encode() for text in Decoding().text(str(file), chain([head], blocks))), True
+    if not TextDecoder().detect_encoding(head).startswith("utf-8"):
+        return (
+            text.encode() for text in TextDecoder().decode(str(file), chain([head], blocks))
+        ), True
     blocks = chain([head.removeprefix(codecs.BOM_UTF8)], blocks)
     if b"\n" not in head and b"\r" in head:
         blocks = (block.replace(b"\r", b"\n") for block in blocks)
@@ -308,7 +310,7 @@ def as_space(vectors: Vectors, *, skip_bad_rows: bool = False) -> Space:
     )
 
 
-def name_of(vectors: Vectors | None, default: str) -> str:
+def display_name(vectors: Vectors | None, default: str) -> str:
     """Return a name for the vectors in messages: their path, or else `default`."""
     return os.fspath(vectors) if isinstance(vectors, str | os.PathLike) else default
 

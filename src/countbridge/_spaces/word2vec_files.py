@@ -126,7 +126,7 @@ def read_text_rows(blocks: Iterable[bytes], collector: RowCollector, first_line:
 def encode_text_rows(words: Sequence[bytes], values: NDArray[np.float32]) -> bytes:
     """Encode rows as text, with the fewest digits that round-trip."""
     # Deferred, so that reading does not import numba.
-    from countbridge._spaces.decimals import format_float_rows
+    from countbridge._spaces.float_formatting import format_float_rows
 
     if values.shape[1] > 1:
         rows = format_float_rows(values, b" ")

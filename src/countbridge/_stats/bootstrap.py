@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from countbridge._native.jit import kernel
 
-DRAWS = 1000  # default number of bootstrap resamples
+N_RESAMPLES = 1000  # default number of bootstrap resamples
 _PERCENTILES = (2.5, 97.5)
 _MAX_BATCH_BYTES = 1 << 25
 
@@ -45,30 +45,30 @@ class Difference:
     p: float
 
 
-def interval_from(estimate: float, resampled: Floats) -> Interval:
+def percentile_interval(estimate: float, resampled: Floats) -> Interval:
     """Return the percentile interval of a statistic, given its value on each resample."""
     valid = resampled[~np.isnan(resampled)]
     low, high = np.percentile(valid, _PERCENTILES) if len(valid) else (nan, nan)
     return Interval(float(estimate), float(low), float(high))
 
 
-def difference_from(difference: float, resampled: Floats) -> Difference:
+def paired_difference(difference: float, resampled: Floats) -> Difference:
     """Return the interval and p-value of a paired difference, given its value on each resample."""
-    interval = interval_from(difference, resampled)
+    interval = percentile_interval(difference, resampled)
     n_valid = np.count_nonzero(~np.isnan(resampled))
     n_in_tail = min(np.count_nonzero(resampled <= 0), np.count_nonzero(resampled >= 0))
     p = min(1.0, float(2 * (n_in_tail + 1) / (n_valid + 1))) if n_valid else nan
     return Difference(interval.estimate, interval.low, interval.high, p)
 
 
-def resampled_means(values: ArrayLike, n_resamples: int = DRAWS, seed: int = 0) -> Floats:
+def resampled_means(values: ArrayLike, n_resamples: int = N_RESAMPLES, seed: int = 0) -> Floats:
     """Return the mean of each bootstrap resample of the values."""
     array = np.array(values, dtype=np.float64)
     return _bootstrap(lambda counts: _weighted_means(counts, array), len(array), n_resamples, seed)
 
 
 def resampled_correlations(
-    first: Floats, second: Floats, n_resamples: int = DRAWS, seed: int = 0
+    first: Floats, second: Floats, n_resamples: int = N_RESAMPLES, seed: int = 0
 ) -> Floats:
     """Return Spearman's correlation on each bootstrap resample of the paired values."""
     x, y = (np.unique(values, return_inverse=True)[1] for values in (first, second))
@@ -78,23 +78,23 @@ def resampled_correlations(
     )
 
 
-def rmse_interval(errors: ArrayLike, n_resamples: int = DRAWS, seed: int = 0) -> Interval:
+def rmse_interval(errors: ArrayLike, n_resamples: int = N_RESAMPLES, seed: int = 0) -> Interval:
     """Return the RMSE and its confidence interval, given each word's Euclidean error."""
-    return interval_from(*_bootstrap_rmse(errors, n_resamples, seed))
+    return percentile_interval(*_bootstrap_rmse(errors, n_resamples, seed))
 
 
 def r2_interval(
-    errors: ArrayLike, baseline: ArrayLike, n_resamples: int = DRAWS, seed: int = 0
+    errors: ArrayLike, baseline: ArrayLike, n_resamples: int = N_RESAMPLES, seed: int = 0
 ) -> Interval:
     """Return R² = 1 - MSE / baseline MSE and its confidence interval, from per-word errors."""
     a, resampled_a = _bootstrap_rmse(errors, n_resamples, seed)
     b, resampled_b = _bootstrap_rmse(baseline, n_resamples, seed)
     with np.errstate(divide="ignore", invalid="ignore"):
-        return interval_from(1 - np.divide(a, b) ** 2, 1 - (resampled_a / resampled_b) ** 2)
+        return percentile_interval(1 - np.divide(a, b) ** 2, 1 - (resampled_a / resampled_b) ** 2)
 
 
 def compare_rmse(
-    errors_a: ArrayLike, errors_b: ArrayLike, n_resamples: int = DRAWS, seed: int = 0
+    errors_a: ArrayLike, errors_b: ArrayLike, n_resamples: int = N_RESAMPLES, seed: int = 0
 ) -> Difference:
     """Run a paired bootstrap test of RMSE(a) - RMSE(b).
 
@@ -104,11 +104,11 @@ def compare_rmse(
         raise ValueError("paired error arrays must have the same shape")
     a, resampled_a = _bootstrap_rmse(errors_a, n_resamples, seed)
     b, resampled_b = _bootstrap_rmse(errors_b, n_resamples, seed)
-    return difference_from(a - b, resampled_a - resampled_b)
+    return paired_difference(a - b, resampled_a - resampled_b)
 
 
 def rmse_log_ratio(
-    errors_a: ArrayLike, errors_b: ArrayLike, n_resamples: int = DRAWS, seed: int = 0
+    errors_a: ArrayLike, errors_b: ArrayLike, n_resamples: int = N_RESAMPLES, seed: int = 0
 ) -> Interval:
     """Return log(RMSE(a) / RMSE(b)) and its paired confidence interval.
 
@@ -118,7 +118,7 @@ def rmse_log_ratio(
     a, resampled_a = _bootstrap_rmse(errors_a, n_resamples, seed)
     b, resampled_b = _bootstrap_rmse(errors_b, n_resamples, seed)
     with np.errstate(divide="ignore", invalid="ignore"):
-        return interval_from(np.log(np.divide(a, b)), np.log(resampled_a / resampled_b))
+        return percentile_interval(np.log(np.divide(a, b)), np.log(resampled_a / resampled_b))
 
 
 def _mean_or_nan(values: ArrayLike) -> float:

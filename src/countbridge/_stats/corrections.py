@@ -25,7 +25,7 @@ def holm(p_values: ArrayLike) -> NDArray[np.float64]:
     return adjusted
 
 
-def false_discovery_rates(p_values: ArrayLike) -> NDArray[np.float64]:
+def benjamini_hochberg(p_values: ArrayLike) -> NDArray[np.float64]:
     """Return Benjamini–Hochberg adjusted p-values (Benjamini and Hochberg 1995).
 
     NaNs are preserved and do not count as tests. The equivalent function in `scipy.stats` is not

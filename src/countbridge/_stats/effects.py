@@ -9,7 +9,7 @@ import scipy  # loads `scipy.stats` lazily, which matters because that takes alm
 from numpy.typing import ArrayLike, NDArray
 
 from countbridge._native.matrices import unit_rows
-from countbridge._stats.bootstrap import Floats, Interval, interval_from, resampled_means
+from countbridge._stats.bootstrap import Floats, Interval, percentile_interval, resampled_means
 from countbridge._stats.corrections import Z_95
 
 _MIN_STRATUM_SIZE = 20
@@ -61,8 +61,8 @@ def eta_squared(groups: Sequence[NDArray[np.float64]], seed: int) -> Interval:
         return Interval(np.nan, np.nan, np.nan)
     indicators = np.repeat(np.eye(len(groups)), list(map(len, groups)), axis=1)
     values = np.concatenate(groups)
-    r2 = explained_shares(values - values.mean(), {"group": indicators}, seed)
-    return interval_from(estimate, r2({"group"})[1:])
+    r2 = bootstrap_subset_r2(values - values.mean(), {"group": indicators}, seed)
+    return percentile_interval(estimate, r2({"group"})[1:])
 
 
 def pooled_eta_squared(
@@ -80,12 +80,12 @@ def pooled_eta_squared(
         if len(indicators) and len(order) > _MIN_STRATUM_SIZE:
             terms = {"class": np.array([_centre_within_strata(1.0 * row) for row in indicators])}
             eta2_by_sample.append(
-                explained_shares(_centre_within_strata(values[order]), terms, seed)({"class"})
+                bootstrap_subset_r2(_centre_within_strata(values[order]), terms, seed)({"class"})
             )
     if not eta2_by_sample:
         return Interval(np.nan, np.nan, np.nan)
     mean = np.mean(eta2_by_sample, axis=0)
-    return interval_from(mean[0], mean[1:])
+    return percentile_interval(mean[0], mean[1:])
 
 
 def _n_strata(n_items: int) -> int:
@@ -122,7 +122,7 @@ def stratified_spearman(x: ArrayLike, y: ArrayLike, control: ArrayLike) -> Corre
     return Correlation(rho, float(np.tanh(z - margin)), float(np.tanh(z + margin)))
 
 
-def explained_shares(
+def bootstrap_subset_r2(
     outcome: Floats, terms: Mapping[str, Floats], seed: int
 ) -> Callable[[Collection[str]], Floats]:
     """Return a function that computes the R² of `outcome` regressed on any subset of `terms`.

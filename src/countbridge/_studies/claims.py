@@ -8,13 +8,13 @@ from typing import Any, Final, Generic, Literal, TypeVar
 import pandas as pd
 
 from countbridge._report.blocks import Finding
-from countbridge._report.numbers import listed
+from countbridge._report.formatting import format_list
 from countbridge._stats.corrections import StandardErrors
 
 Verdict = Literal["holds", "fails", "unclear", "not applicable"]
 NOT_APPLICABLE: Final = "not applicable"
 SIGNIFICANCE_LEVEL = 0.05
-MARGIN = 0.02  # equivalence margin: smaller differences in score count as negligible
+EQUIVALENCE_MARGIN = 0.02  # equivalence margin: smaller differences in score count as negligible
 
 # Claims about errors are also judged under the alternative solvers. This maps each extra verdict
 # column to the solver's name in reports.
@@ -78,9 +78,11 @@ class Rule:
 
     def judge(self, low: float, high: float) -> Verdict:
         """Return the verdict for one confidence interval. NaN bounds give "unclear"."""
-        return "fails" if self.fails(low, high) else verdict(self.holds(low, high), fails=False)
+        return (
+            "fails" if self.fails(low, high) else make_verdict(self.holds(low, high), fails=False)
+        )
 
-    def judge_each(self, cases: pd.DataFrame, bounds: str = "low high") -> list[Verdict]:
+    def judge_cases(self, cases: pd.DataFrame, bounds: str = "low high") -> list[Verdict]:
         """Return a verdict for each row of `cases`, whose interval columns are named in `bounds`.
 
         One failing case is enough to fail a claim, so a case fails only if its Bonferroni-corrected
@@ -96,29 +98,31 @@ class Rule:
         return verdicts
 
 
-ABOVE = Rule(
+ABOVE_ZERO = Rule(
     "holds if the confidence interval is above 0, and fails if it is below 0",
     holds=lambda low, high: low > 0,
     fails=lambda low, high: high < 0,
 )
-BELOW = Rule(
+BELOW_ZERO = Rule(
     "holds if the confidence interval is below 0, and fails if it is above 0",
-    ABOVE.fails,
-    ABOVE.holds,
+    ABOVE_ZERO.fails,
+    ABOVE_ZERO.holds,
 )
-NOT_BELOW = Rule(
-    f"fails if the confidence interval is below 0, and otherwise holds if it is above −{MARGIN}",
-    holds=lambda low, high: low > -MARGIN,
-    fails=ABOVE.fails,
+NOT_BELOW_ZERO = Rule(
+    "fails if the confidence interval is below 0, and otherwise holds if it is above "
+    f"−{EQUIVALENCE_MARGIN}",
+    holds=lambda low, high: low > -EQUIVALENCE_MARGIN,
+    fails=ABOVE_ZERO.fails,
 )
-NOT_ABOVE = Rule(
-    f"fails if the confidence interval is above 0, and otherwise holds if it is below {MARGIN}",
-    holds=lambda low, high: high < MARGIN,
-    fails=ABOVE.holds,
+NOT_ABOVE_ZERO = Rule(
+    "fails if the confidence interval is above 0, and otherwise holds if it is below "
+    f"{EQUIVALENCE_MARGIN}",
+    holds=lambda low, high: high < EQUIVALENCE_MARGIN,
+    fails=ABOVE_ZERO.holds,
 )
 
 
-def within(margin: float) -> Rule:
+def within_margin(margin: float) -> Rule:
     """Return an equivalence test: the rule for a claim that a difference lies within ±margin."""
     return Rule(
         f"holds if the confidence interval is within ±{margin}, and fails if it is entirely "
@@ -137,15 +141,15 @@ def at_most(margin: float) -> Rule:
     )
 
 
-def verdict(holds: bool, fails: bool) -> Verdict:
+def make_verdict(holds: bool, fails: bool) -> Verdict:
     """Return the verdict whose condition is met, or "unclear" if neither is."""
     return "holds" if holds else "fails" if fails else "unclear"
 
 
-def jointly(verdicts: Iterable[Verdict]) -> Verdict:
+def joint_verdict(verdicts: Iterable[Verdict]) -> Verdict:
     """Combine per-case verdicts: the claim holds if all cases hold, and fails if any fails."""
     distinct = set(verdicts)
-    return verdict(holds=distinct == {"holds"}, fails="fails" in distinct)
+    return make_verdict(holds=distinct == {"holds"}, fails="fails" in distinct)
 
 
 def unanimous_verdict(verdicts: Iterable[Verdict]) -> Verdict:
@@ -159,7 +163,7 @@ def not_applicable(reason: str) -> Outcome:
     return Outcome(NOT_APPLICABLE, f"Does not apply: {reason}.")
 
 
-def judged(
+def judge_claims(
     claims: Iterable[Claim[_Evidence]],
     evidence: _Evidence,
     columns: str,
@@ -183,7 +187,7 @@ def judged(
     return pd.DataFrame(rows, columns=[*columns.split(), "origin", "seeds_holding", "seeds"])
 
 
-def findings(claims: pd.DataFrame) -> list[Finding]:
+def claims_to_findings(claims: pd.DataFrame) -> list[Finding]:
     """Convert each row of a claims table to a `Finding` for the report."""
     return [
         Finding(
@@ -202,10 +206,10 @@ def _robustness_notes(row: Any) -> Iterator[str]:
     """Yield sentences on how a claim's verdict varies across seeds and solvers."""
     if row.seeds > 1 and row.verdict != NOT_APPLICABLE:
         yield f"Holds on {row.seeds_holding} of {row.seeds} seeds."
-    yield from dissent(row)
+    yield from solver_disagreements(row)
 
 
-def dissent(row: Any) -> Iterator[str]:
+def solver_disagreements(row: Any) -> Iterator[str]:
     """Yield a sentence for each alternative solver whose verdict differs from the main one."""
     for column, solver in SOLVER_VERDICT_COLUMNS.items():
         solver_verdict = getattr(row, column, None)
@@ -213,7 +217,7 @@ def dissent(row: Any) -> Iterator[str]:
             yield f"With {solver}, the claim {_VERDICT_PHRASES[solver_verdict]}."
 
 
-def tally(claims: pd.DataFrame, possessive: str) -> str:
+def summarise_verdicts(claims: pd.DataFrame, possessive: str) -> str:
     """Count the verdicts in a sentence, such as "Of our 5 claims, 3 hold and 2 fail here"."""
     counts = claims["verdict"].value_counts()
     phrases = [
@@ -221,7 +225,7 @@ def tally(claims: pd.DataFrame, possessive: str) -> str:
         for name, (singular, plural) in _SINGULAR_AND_PLURAL_PHRASES.items()
         if name in counts
     ]
-    return f"Of {possessive} {len(claims)} claims, {listed(phrases)} here."
+    return f"Of {possessive} {len(claims)} claims, {format_list(phrases)} here."
 
 
 def seeds_note(claims: pd.DataFrame) -> str:
@@ -241,7 +245,7 @@ def seeds_note(claims: pd.DataFrame) -> str:
     )
 
 
-def judging_set(labels: Iterable[str]) -> str:
+def evaluation_split(labels: Iterable[str]) -> str:
     """Return the split on which claims are judged, given each word's split label.
 
     This is the extended test set ("further"), or the test set if the extended one is empty.

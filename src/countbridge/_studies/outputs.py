@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 # Columns of user-supplied names, which are read as strings so that `NA` or `1` is not parsed.
-USERS_TEXT = ("word", "top_words", "group", "benchmark", "target")
+STRING_COLUMNS = ("word", "top_words", "group", "benchmark", "target")
 
 ERROR_TABLES = (
     "rmse",
@@ -104,14 +104,14 @@ LEVY_LATEX = (
 
 BEYOND_METHODS = ("linear", "nonlinear", "local", "shared")
 REPLICATE = "twin"  # special `method` value: the same target, retrained with a different seed
-BEST = "best"  # special `source` value: the source selected on the validation set
+BEST_SOURCE = "best"  # special `source` value: the source selected on the validation set
 ALL_FACTORS = "all"
 
 BEYOND_TABLES = ("beyond", "beyond_ceiling", "beyond_paired", "beyond_words", "beyond_factors")
 BEYOND_LATEX = ("beyond_scores", "beyond_paired", "beyond_factors")
 BEYOND_FIGURE = "beyond_maps"
 
-SHARED = "shared"  # special `split` value: the held-out words common to all runs of a sweep
+SHARED_SPLIT = "shared"  # special `split` value: the held-out words common to all runs of a sweep
 SWEEP_TABLES = ("sweep", "sweep_claims", "sweep_scores", "sweep_runs")
 
 
@@ -144,7 +144,7 @@ def figure_names(targets: Iterable[str], n_group_figures: int) -> list[str]:
     return [RELATIVE_ERROR_FIGURE, R2_FIGURE, ERROR_HEATMAP, WORD_FIGURE, *curves, *groups]
 
 
-def sweep_figure(key: str) -> str:
+def sweep_figure_name(key: str) -> str:
     """Return the file stem of the figure for a swept config key."""
     return f"sweep_{key.replace('.', '_')}"
 
@@ -156,7 +156,7 @@ def figure_kind(name: str) -> str | None:
 
 
 @dataclass(frozen=True)
-class Setup:
+class ReportSettings:
     """Run settings that the report mentions but that are not stored in any table."""
 
     corpus: str | None  # name of the built-in corpus, or None for a user's corpus
@@ -166,7 +166,7 @@ class Setup:
 
 
 @dataclass(frozen=True)
-class SweptRun:
+class SweepRunResults:
     """One run of a parameter sweep, with the paths to its results."""
 
     name: str
@@ -174,6 +174,6 @@ class SweptRun:
     tables: str  # path to the tables folder
     errors: Mapping[tuple[int, str, str], str]  # path to errors.tsv for each (seed, source, target)
 
-    def table(self, name: str) -> str:
+    def table_path(self, name: str) -> str:
         """Return the path to the run's table of that name."""
         return f"{self.tables}/{name}.tsv"

@@ -12,10 +12,10 @@ from typing import Any
 
 from countbridge._evaluation.catalogue import CATALOGUE
 from countbridge._io.atomic import write_images, write_text
-from countbridge._io.checksums import crc32_of
+from countbridge._io.checksums import file_crc32
 from countbridge._io.folders import MANIFEST, Format, read_folder, read_json, write_folder
 from countbridge._io.paths import StrPath
-from countbridge._io.records import validated
+from countbridge._io.validation import validate_record
 from countbridge._report.blocks import Bullets, Chapter, Paragraph, Section, Summary, Table
 from countbridge._report.page import RenderedSection, render_page, render_section
 from countbridge._report.style import Images
@@ -49,26 +49,28 @@ def publish(folder: StrPath, report: Report, vocab: StrPath) -> None:
 
     `folder` is the section folder, results/{corpus}/sections/{study}.
     """
-    results, vocab_checksum = Path(folder).absolute().parents[1], crc32_of(Path(vocab))
+    results, vocab_checksum = Path(folder).absolute().parents[1], file_crc32(Path(vocab))
     _store_report(folder, report, "report.html", vocabulary=vocab_checksum)
     written_sections = None
     # Another study may publish concurrently, so repeat until the page matches the stored sections.
-    while (sections := stored_sections(results, vocab_checksum)) != written_sections:
+    while (sections := read_sections(results, vocab_checksum)) != written_sections:
         records = {
             name: read_json(results / name)
             for name in _PROVENANCE_FILES
             if (results / name).exists()
         }
-        page = render_page(_page_title(Path(folder).parents[1]), sections, making_chapter(records))
+        page = render_page(
+            _page_title(Path(folder).parents[1]), sections, build_provenance_chapter(records)
+        )
         write_text(results / "report.html", page)
         written_sections = sections
 
 
-def publish_alone(folder: StrPath, report: Report, page: StrPath) -> None:
+def publish_standalone(folder: StrPath, report: Report, page: StrPath) -> None:
     """Store a report and write it to a standalone HTML page."""
     _store_report(folder, report, Path(page).name)
     title, sections = _page_title(Path(page).parent), [render_section(report.section)]
-    write_text(page, render_page(title, sections, making_chapter({})))
+    write_text(page, render_page(title, sections, build_provenance_chapter({})))
 
 
 def _store_report(folder: StrPath, report: Report, page: str, **meta: object) -> None:
@@ -90,7 +92,7 @@ def _page_title(results: Path) -> str:
     return results.name if results.is_absolute() else "/".join(results.parts[1:])
 
 
-def stored_sections(results: Path, vocabulary: int) -> list[RenderedSection]:
+def read_sections(results: Path, vocabulary: int) -> list[RenderedSection]:
     """Read all stored sections, and add a warning to any that is out of date.
 
     `vocabulary` is the current checksum of vocab.tsv. A section is out of date if it was stored
@@ -101,7 +103,7 @@ def stored_sections(results: Path, vocabulary: int) -> list[RenderedSection]:
         if not (results / "sections" / study / MANIFEST).is_file():
             continue
         stored = read_folder(results / "sections" / study, SECTION_FORMAT)
-        section = validated(RenderedSection, stored.json("section"))
+        section = validate_record(RenderedSection, stored.json("section"))
         if stored.meta["vocabulary"] != vocabulary:
             stale = "This study was run before the corpus or its vocabulary changed."
             section = replace(section, warning=f"{stale} Run `{command}` to update it.")
@@ -109,7 +111,7 @@ def stored_sections(results: Path, vocabulary: int) -> list[RenderedSection]:
     return sections
 
 
-def making_chapter(records: Mapping[str, Mapping[str, Any]]) -> Chapter:
+def build_provenance_chapter(records: Mapping[str, Mapping[str, Any]]) -> Chapter:
     """Build the closing chapter on output files, references, benchmark credits and settings.
 
     `records` maps the name of each provenance file to its contents.
@@ -117,9 +119,12 @@ def making_chapter(records: Mapping[str, Mapping[str, Any]]) -> Chapter:
     credits = Table(
         "Benchmark credits",
         ("Name", "Benchmark", "Labelled by", "Terms of use"),
-        [(name, entry.title, entry.credit, entry.terms or "") for name, entry in CATALOGUE.items()],
-        labels=4,
-        folded=True,
+        [
+            (name, entry.title, entry.credit, entry.licence or "")
+            for name, entry in CATALOGUE.items()
+        ],
+        n_text_columns=4,
+        collapsed=True,
     )
     introduction = Paragraph(
         "The folder that contains this page also has all results as TSV files in `tables/`, and "
@@ -138,10 +143,10 @@ def _settings_table(name: str, provenance: Mapping[str, Any]) -> Table:
         f"Settings recorded in `{name}`",
         ("Key", "Value"),
         [(key.removeprefix("config."), value) for key, value in _flatten(displayed, "")],
-        labels=2,
+        n_text_columns=2,
         note="The file also records the input checksums, the trained models and the installed "
         "packages.",
-        folded=True,
+        collapsed=True,
     )
 
 

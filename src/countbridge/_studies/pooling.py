@@ -16,7 +16,7 @@ from countbridge._stats.corrections import (
     seed_error_column,
 )
 from countbridge._studies.claims import unanimous_verdict
-from countbridge._studies.outputs import USERS_TEXT
+from countbridge._studies.outputs import STRING_COLUMNS
 from countbridge._training.spec import Hyperparameter
 
 
@@ -76,7 +76,7 @@ _TEST_SET_SPECS = {
 }
 _CONCATENATED_TABLES = ("penalties",)  # these have a `seed` column and keep every seed's rows
 # Keyed by table name. All remaining tables are copied from the first seed.
-POOLINGS = {
+POOLING_SPECS = {
     **dict.fromkeys(("rmse", "rmse_unit"), _RMSE_TABLE_SPEC),
     **_TEST_SET_SPECS,
     **{f"further_{name}": spec for name, spec in _TEST_SET_SPECS.items()},
@@ -140,15 +140,17 @@ def pool_tables(seed_paths: Sequence[str], outputs: Iterable[str]) -> None:
     """
     for output in map(Path, outputs):
         paths = [path for path in map(Path, seed_paths) if path.name == output.name]
-        if spec := POOLINGS.get(output.stem):
-            write_table(output, pooled([read_table(path, USERS_TEXT) for path in paths], spec))
+        if spec := POOLING_SPECS.get(output.stem):
+            write_table(
+                output, pool_over_seeds([read_table(path, STRING_COLUMNS) for path in paths], spec)
+            )
         elif output.stem in _CONCATENATED_TABLES:
-            write_table(output, pd.concat(read_table(path, USERS_TEXT) for path in paths))
+            write_table(output, pd.concat(read_table(path, STRING_COLUMNS) for path in paths))
         else:
             write_bytes(output, paths[0].read_bytes())
 
 
-def pooled(tables: Sequence[pd.DataFrame], spec: PoolingSpec) -> pd.DataFrame:
+def pool_over_seeds(tables: Sequence[pd.DataFrame], spec: PoolingSpec) -> pd.DataFrame:
     """Pool each row of the first seed's table over all seeds that have that row."""
     result, row_keys = tables[0].copy(), _row_keys(tables[0], spec)
     aligned = [table.set_axis(_row_keys(table, spec)).reindex(row_keys) for table in tables]

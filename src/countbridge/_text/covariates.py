@@ -19,7 +19,7 @@ from countbridge._options import option
 from countbridge._text.spec import text_option
 
 # Columns that every document has, unless a column of its table has the same name.
-BUILT_IN = FILE, LINE, FOLDER = "file", "line", "folder"
+BUILT_IN_COLUMNS = FILE, LINE, FOLDER = "file", "line", "folder"
 
 _NULL_STRINGS = ("None", "nan", "<NA>", "NaT")  # null values in Python, numpy and pandas
 _ZERO_DECIMALS = re.compile(r"(?<=\d)[.,]0+$")
@@ -36,7 +36,7 @@ class Metadata(Protocol):
     header: list[str]
     joined_on: list[str]  # the columns used to match its rows to documents
 
-    def row_of(self, file: str, line: int, cells: Fields) -> Fields:
+    def find_row(self, file: str, line: int, cells: Fields) -> Fields:
         """Return the metadata row that matches a document's file, line and cells."""
 
 
@@ -56,12 +56,14 @@ class Covariates:
     ) -> None:
         self.names = list(names)
         self.columns: dict[str, list[str]] = {name: [] for name in names}
-        self.texts: set[str] = set()  # columns with a declared string type
-        self.fractions: set[str] = set()  # columns that contained float or Decimal values
-        self.gaps: dict[str, set[str]] = defaultdict(set)  # values treated as missing
-        self.left_out = 0  # number of documents dropped because of a missing value
-        self.first_gap = ""  # location of the first missing value
-        self.has_lines = False  # whether any plain text file was split into lines or paragraphs
+        self.string_columns: set[str] = set()  # columns with a declared string type
+        self.float_columns: set[str] = set()  # columns that contained float or Decimal values
+        self.missing_values: dict[str, set[str]] = defaultdict(set)  # values treated as missing
+        self.n_dropped = 0  # number of documents dropped because of a missing value
+        self.first_missing_location = ""  # location of the first missing value
+        self.has_line_documents = (
+            False  # whether any plain text file was split into lines or paragraphs
+        )
         self.metadata: Metadata | None = None
         self._missing_markers = (
             MISSING if missing is None else {"", *map(_normalize_value, missing)}
@@ -78,7 +80,7 @@ class Covariates:
         """Whether each plain text file is a single document, instead of one document per line."""
         return bool(self.metadata or FOLDER in self.names) and LINE not in self.names
 
-    def admits(self, file: str, line: int, cells: Fields, text: str) -> bool:
+    def add_document(self, file: str, line: int, cells: Fields, text: str) -> bool:
         """Record a document's covariates, and return whether to keep the document.
 
         A document is dropped if its text is blank or a requested covariate is missing.
@@ -86,16 +88,18 @@ class Covariates:
         if not text or text.isspace():
             return False
         if "=" in file:
-            cells = {**partitions(file), **cells}
+            cells = {**parse_hive_partitions(file), **cells}
         if self.metadata:
-            cells = {**cells, **self.metadata.row_of(file, line, cells)}
+            cells = {**cells, **self.metadata.find_row(file, line, cells)}
         row = [self._get_cell(file, line, name, cells) for name in self.names]
         missing_indices = [i for i, cell in enumerate(row) if self._is_missing(self.names[i], cell)]
         for i in missing_indices:
-            self.gaps[self.names[i]].add(row[i])
-            self.first_gap = self.first_gap or f"{self.names[i]!r} in {file}, line {line}"
+            self.missing_values[self.names[i]].add(row[i])
+            self.first_missing_location = (
+                self.first_missing_location or f"{self.names[i]!r} in {file}, line {line}"
+            )
         if missing_indices:
-            self.left_out += 1
+            self.n_dropped += 1
             return False
         n_documents = len(self.columns[self.names[0]])
         for column, cell in zip(self.columns.values(), row, strict=True):
@@ -105,10 +109,10 @@ class Covariates:
             if is_scalar and name.strip().lower() not in self._excluded_names:
                 if len(column := self._other_columns[name]) < n_documents:
                     column += [""] * (n_documents - len(column))
-                column.append(sys.intern(cell_text(cell)[:_MAX_LABEL_CHARACTERS]))
+                column.append(sys.intern(cell_to_string(cell)[:_MAX_LABEL_CHARACTERS]))
         return True
 
-    def others(self) -> dict[str, list[str]]:
+    def other_columns(self) -> dict[str, list[str]]:
         """Return the columns that were not requested, with "" for each missing value.
 
         Numeric missing-value codes such as 99 are not applied. They were meant for the requested
@@ -134,14 +138,14 @@ class Covariates:
         merged = list(dict.fromkeys(chain(*orders)))
         return sorted(merged) if all(order == sorted(order) for order in orders) else merged
 
-    def require(self, location: str, header: Sequence[str]) -> None:
+    def require_columns(self, location: str, header: Sequence[str]) -> None:
         """Raise if a file is missing a requested column. `header` is empty for plain text."""
-        columns = [*header, *partitions(location)]
+        columns = [*header, *parse_hive_partitions(location)]
         if self.metadata:
             columns += [column for column in self.metadata.header if column not in columns]
             location = location if header else self.metadata.name
         for name in self.names:
-            if column_position(location, columns, name) is None and name not in BUILT_IN:
+            if column_position(location, columns, name) is None and name not in BUILT_IN_COLUMNS:
                 available = ", ".join(repr(column[:40]) for column in columns[:30])
                 raise CountbridgeError(
                     f"{location}: has no column {name!r}; "
@@ -158,14 +162,14 @@ class Covariates:
         """Exclude the column that contains the texts from the covariates."""
         self._excluded_names.add(column.strip().lower())
 
-    def note_type(self, name: str, column: Column) -> None:
+    def record_column_type(self, name: str, column: Column) -> None:
         """Record whether a column is declared as categorical or as text."""
         matches = [key for key in self.names if key.lower() == name.strip().lower()]
         for covariate in matches or [name]:
             if column.orders is not None:
                 self._category_orders[covariate].append(column.orders)
             if column.is_text:
-                self.texts.add(covariate)
+                self.string_columns.add(covariate)
 
     def _is_missing(self, name: str, cell: str) -> bool:
         """Return whether a cell counts as a missing value.
@@ -174,7 +178,7 @@ class Covariates:
         """
         if _normalize_value(cell) not in self._missing_markers:
             return False
-        is_label = name in self.texts or name in self._category_orders
+        is_label = name in self.string_columns or name in self._category_orders
         return not cell or self._missing_markers is not MISSING or not is_label
 
     def _get_cell(self, file: str, line: int, name: str, cells: Fields) -> str:
@@ -196,11 +200,11 @@ class Covariates:
                 f"{file}, line {line}: {name!r} is an object or a list; {advice:.200}"
             )
         if isinstance(cell, float | Decimal):
-            self.fractions.add(name)
-        return cell_text(cell)
+            self.float_columns.add(name)
+        return cell_to_string(cell)
 
 
-def cell_text(cell: object) -> str:
+def cell_to_string(cell: object) -> str:
     """Convert a scalar to a string, which is empty if the value is missing."""
     if isinstance(cell, str):
         return str(cell).strip()
@@ -211,7 +215,7 @@ def cell_text(cell: object) -> str:
 
 
 @lru_cache(1)
-def partitions(file: str) -> dict[str, str]:
+def parse_hive_partitions(file: str) -> dict[str, str]:
     """Parse the Hive-style partition folders in a path, such as `party=R`, into column values."""
     matches = filter(None, map(_PARTITION.fullmatch, PurePath(file).parent.parts))
     return {

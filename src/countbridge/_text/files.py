@@ -11,7 +11,7 @@ from pathlib import Path
 from countbridge._errors import CountbridgeError, warn
 from countbridge._io.downloads import RemoteFile
 from countbridge._io.migrations import BACKUP_FOLDER
-from countbridge._io.outputs import own_files
+from countbridge._io.outputs import list_output_files
 from countbridge._io.paths import SYSTEM_FILE, StrPath, is_hidden_or_system_file
 
 _MANIFEST_PREFIX = b'{\n "format": "countbridge.'
@@ -19,8 +19,8 @@ _DATASET_STATE_FILE = re.compile(r"state\.json|cache-[\da-f]{16}(_\d+_of_\d+)?\.
 _DATASET_CARD = re.compile(r"(README|LICEN[CS]E)(\.md|\.txt)?")
 _TABLE_SUFFIX = re.compile(r"\.(parquet|arrow|feather|csv|tsv|jsonl?|ndjson|xlsx?|dta)(\.\w+)?$")
 
-PACKAGED = ("nltk", "quick")  # corpora that are built from the data in installed packages
-DOWNLOADS = {
+PACKAGED_CORPORA = ("nltk", "quick")  # corpora that are built from the data in installed packages
+DOWNLOADABLE_CORPORA = {
     "text8": RemoteFile(
         "text8.zip",
         "a6640522afe85d1963ad56c05b0ede0a0c000dddc9671758a6cc09b7a38e5232",
@@ -111,14 +111,16 @@ def _find_outputs(folder: Path) -> set[Path]:
     """Return the files in a folder that countbridge wrote."""
     outputs: set[Path] = set()
     with suppress(OSError):
-        outputs.update(folder.iterdir() if folder.name == BACKUP_FOLDER else own_files(folder))
+        outputs.update(
+            folder.iterdir() if folder.name == BACKUP_FOLDER else list_output_files(folder)
+        )
         with (folder / "meta.json").open("rb") as file:
             if file.read(40).replace(b"\r", b"").startswith(_MANIFEST_PREFIX):
                 outputs.update(folder.glob("*.npy"), folder.glob("*.json"))
     return outputs
 
 
-def known_corpus(corpus: Sequence[str]) -> str | None:
+def builtin_corpus_name(corpus: Sequence[str]) -> str | None:
     """Return the name of the built-in corpus that the config key `corpus` selects, or None."""
     name = corpus[0].lower()
-    return name if len(corpus) == 1 and name in (*PACKAGED, *DOWNLOADS) else None
+    return name if len(corpus) == 1 and name in (*PACKAGED_CORPORA, *DOWNLOADABLE_CORPORA) else None

@@ -8,20 +8,24 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from countbridge._errors import CountbridgeError
-from countbridge._io.cells import mostly
-from countbridge._io.compression import Member, plain_name, require_kind_as_named
+from countbridge._io.cells import is_majority
+from countbridge._io.compression import (
+    Member,
+    check_suffix_matches_content,
+    strip_compression_suffix,
+)
 from countbridge._io.decoding import line_batches
 from countbridge._io.frames import as_frame, is_frame, open_frame
 from countbridge._io.spreadsheets import Line
 from countbridge._io.workbooks import open_workbook
-from countbridge._text import prose, records, vertical
+from countbridge._text import content_checks, records, vertical
 from countbridge._text.covariates import Covariates
 from countbridge._text.markup import (
     is_gutenberg_book,
+    remove_markup,
     remove_markup_streaming,
     starts_with_markup,
     strip_gutenberg_boilerplate,
-    without_markup,
 )
 from countbridge._text.spec import TextFormat, TextSpec, text_option
 from countbridge._text.wrapping import (
@@ -40,7 +44,7 @@ _PREVIEW_CHARACTERS = 1 << 16
 _MAX_PARAGRAPH_LINES = 40
 _MARKUP_SUFFIXES = (".htm", ".html", ".sgm", ".sgml", ".tei", ".xhtml", ".xml")
 _BINARY_VECTORS = re.compile(rb"\x93NUMPY|\d++ \d++\n\S++ .{0,999}[\0-\x08\x0e-\x1a]", re.DOTALL)
-STARTS_JSON = re.compile(r'\s*+(\[\s*+)?\{\s*+"[^"\n]*+"\s*+:')
+JSON_START = re.compile(r'\s*+(\[\s*+)?\{\s*+"[^"\n]*+"\s*+:')
 
 
 class OpenFile(NamedTuple):
@@ -56,27 +60,27 @@ def open_file(member: Member, spec: TextSpec, covariates: Covariates | None = No
     Each table row or JSON record is a document. Any other file is a single document, except that
     with `covariates` it is usually split into one document per line or paragraph.
     """
-    name, suffix = member.name, plain_name(Path(member.name.lower())).suffix
+    name, suffix = member.name, strip_compression_suffix(Path(member.name.lower())).suffix
     if member.kind == "fastText" or _BINARY_VECTORS.match(member.head):
-        raise CountbridgeError(f"{name}: {prose.VECTOR_FILE_MESSAGE}")
+        raise CountbridgeError(f"{name}: {content_checks.VECTOR_FILE_MESSAGE}")
     if member.kind:
         texts = _read_binary_table(member, _apply_default_field(spec, covariates), covariates)
         return _open_texts(name, texts, spec)
     if spec.format == "auto":
-        require_kind_as_named(member)
-    blocks = records.build_decoder(spec).text(name, member.blocks(BLOCK_BYTES))
+        check_suffix_matches_content(member)
+    blocks = records.build_decoder(spec).decode(name, member.blocks(BLOCK_BYTES))
     first = next(blocks)
     text, preview = chain([first], blocks), first[:_PREVIEW_CHARACTERS]
     format = _detect_format(suffix, preview, spec)
     if (spec.format, format, spec.field) == ("auto", "csv", None):
-        prose.reject_vertical_text(name, preview)
+        content_checks.reject_vertical_text(name, preview)
     reader = _FORMATS[format]
     if reader.has_records:
         texts = reader.read(name, text, _apply_default_field(spec, covariates), covariates)
         return _open_texts(name, texts, spec)
     pieces = reader.read(name, text, spec)
     if is_detected_text := (spec.format, format) == ("auto", "text"):
-        prose.require_prose(name, preview, spec)
+        content_checks.require_prose(name, preview, spec)
     is_prose = is_detected_text and not spec.tokenized
     if spec.strip_markup or is_prose:
         is_marked_up = suffix in _MARKUP_SUFFIXES or starts_with_markup(preview)
@@ -90,10 +94,10 @@ def open_file(member: Member, spec: TextSpec, covariates: Covariates | None = No
         joins_lines = is_running_text if is_one_document else is_prose and is_hard_wrapped(preview)
     if not covariates:
         return OpenFile([(1, pieces)], joins_lines)
-    covariates.require(name, header=())
+    covariates.require_columns(name, header=())
     if is_one_document:
         whole_text = "".join(pieces)
-        is_kept = covariates.admits(name, 1, {}, whole_text)
+        is_kept = covariates.add_document(name, 1, {}, whole_text)
         return OpenFile([(1, whole_text)] if is_kept else [], joins_lines)
     return OpenFile(_split_into_documents(name, pieces, joins_lines, covariates), joins_lines)
 
@@ -152,7 +156,7 @@ def _open_texts(name: str, texts: Iterator[Line], spec: TextSpec) -> OpenFile:
         first_documents.append(document)
         size += len(document[1]) + len(PARAGRAPH_BREAK)
     preview = PARAGRAPH_BREAK.join(text[:_PREVIEW_CHARACTERS] for _, text in first_documents)
-    prose.reject_tagged_words(name, preview, spec)
+    content_checks.reject_tagged_words(name, preview, spec)
     return OpenFile(chain(first_documents, texts))
 
 
@@ -163,7 +167,7 @@ def _clean_texts(texts: Iterable[Line], spec: TextSpec, joins_lines: bool) -> It
         # Most rows have no markup, and skipping the call for them saves about 5% of the time.
         may_have_markup = "<" in text or "&" in text or "_" in text or "\x1b" in text
         if strips_markup or (is_prose and may_have_markup):
-            text = without_markup(text, strips_markup)
+            text = remove_markup(text, strips_markup)
         if "\n" in text:
             if is_prose and is_gutenberg_book(text):
                 text = "".join(strip_gutenberg_boilerplate([text]))
@@ -182,10 +186,10 @@ def _split_into_documents(
     name: str, pieces: Iterable[str], joins_lines: bool, covariates: Covariates
 ) -> Iterator[Document]:
     """Yield each line of plain text as a document, or each paragraph if `joins_lines` is set."""
-    covariates.has_lines = True
+    covariates.has_line_documents = True
     lines = _numbered_lines(name, pieces)
     for number, text in _group_paragraphs(lines) if joins_lines else lines:
-        if covariates.admits(name, number, {}, text):
+        if covariates.add_document(name, number, {}, text):
             yield number, text
 
 
@@ -205,7 +209,7 @@ def _detect_format(suffix: str, preview: str, spec: TextSpec) -> TextFormat:
     for name, format in _FORMATS.items():
         if suffix in format.suffixes:
             return name
-    if STARTS_JSON.match(preview):
+    if JSON_START.match(preview):
         return "jsonl"
     if spec.field is not None:
         return "csv"
@@ -216,12 +220,14 @@ def _detect_format(suffix: str, preview: str, spec: TextSpec) -> TextFormat:
         return "vertical"
     if spec.column is None:
         return "text"
-    if spec.column == 1 and not (prose.has_columns(preview) or vertical.has_tag_column(lines)):
+    if spec.column == 1 and not (
+        content_checks.has_columns(preview) or vertical.has_tag_column(lines)
+    ):
         return "text"
     if "\t" not in preview:
-        return "csv" if prose.has_columns(preview) else "vertical"
+        return "csv" if content_checks.has_columns(preview) else "vertical"
     cells = [cell for line in lines for cell in line.split("\t")[spec.column - 1 : spec.column]]
-    return "csv" if mostly(" " in cell for cell in cells) else "vertical"
+    return "csv" if is_majority(" " in cell for cell in cells) else "vertical"
 
 
 def _read_plain(name: str, text: Iterable[str], spec: TextSpec) -> Iterable[str]:

@@ -110,7 +110,7 @@ def starts_with_markup(preview: str) -> bool:
     return name in _TAG_REPLACEMENTS or "=" in opening[0] or "</" in preview
 
 
-def without_markup(text: str, is_marked_up: bool, has_tags: bool = True) -> str:
+def remove_markup(text: str, is_marked_up: bool, has_tags: bool = True) -> str:
     """Remove tags, fastText labels and ANSI colours from a text, and decode its entities.
 
     Unless `is_marked_up` is set, an unclosed, unknown tag such as `<unk>` or `<Alice>` is kept as a
@@ -147,7 +147,7 @@ def remove_markup_streaming(
             cut = len(text)
         remainder, tags = text[cut:], [tag for tag in tags if tag.start() < cut]
         text = _remove_tags(text[:cut], tags, is_marked_up, elements)
-        yield without_markup(text, is_marked_up, has_tags=False)
+        yield remove_markup(text, is_marked_up, has_tags=False)
 
 
 def is_gutenberg_book(preview: str) -> bool:

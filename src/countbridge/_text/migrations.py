@@ -13,4 +13,4 @@ def add_missing_documents(folder: FolderReader) -> FolderReader:
     """Supply the document index, which version 1 did not store, as one unnamed document."""
     if folder.version > 1:
         return folder
-    return replace(folder, supplied={"documents": _ONE_DOCUMENT, "files": [""]})
+    return replace(folder, overrides={"documents": _ONE_DOCUMENT, "files": [""]})

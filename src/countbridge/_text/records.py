@@ -10,9 +10,9 @@ from math import isnan
 from typing import Any
 
 from countbridge._errors import CountbridgeError
-from countbridge._io.decoding import Decoding
-from countbridge._io.frames import Frame, rows_of
-from countbridge._io.spreadsheets import Cells, Line, Sheet, below_import_ids, open_sheet
+from countbridge._io.decoding import TextDecoder
+from countbridge._io.frames import Frame, iter_rows
+from countbridge._io.spreadsheets import Cells, Line, Sheet, open_sheet, skip_qualtrics_headers
 from countbridge._text.covariates import Covariates, column_position
 from countbridge._text.spec import TextSpec, text_option
 
@@ -42,8 +42,8 @@ def frame_records(
     keys, columns = [header[i] for i in sorted(positions)], frame.columns(sorted(positions))
     for key, column in zip(keys, columns, strict=True):
         if covariates:
-            covariates.note_type(key, column)
-    return enumerate((dict(zip(keys, row, strict=True)) for row in rows_of(columns)), 1)
+            covariates.record_column_type(key, column)
+    return enumerate((dict(zip(keys, row, strict=True)) for row in iter_rows(columns)), 1)
 
 
 def record_texts(
@@ -56,22 +56,22 @@ def record_texts(
         covariates.exclude_text_column(field)
     if field and "." in field:
         records = _explode_lists(records, field.lower())
-    for number, record in below_import_ids(records):
+    for number, record in skip_qualtrics_headers(records):
         if covariates or not isinstance(text := record.get(field), str):
-            record = flattened(record)
+            record = flatten_record(record)
             text = _extract_text(f"{name}, line {number}", record, spec)
         if "\r" in text or "\0" in text:
             text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", " ")
         if covariates:
             seen_keys.update(record)
-            if not covariates.admits(name, number, record, text):
+            if not covariates.add_document(name, number, record, text):
                 continue
         yield number, text
     if covariates and seen_keys:
-        covariates.require(name, list(seen_keys))
+        covariates.require_columns(name, list(seen_keys))
 
 
-def flattened(record: Mapping[Any, Any]) -> dict[str, Any]:
+def flatten_record(record: Mapping[Any, Any]) -> dict[str, Any]:
     """Return a record's fields, adding nested fields under dotted names such as `user.id`."""
     fields = [(str(key), value) for key, value in record.items()]
     for key, value in fields:
@@ -90,7 +90,7 @@ def _explode_lists(records: Iterable[Record], field: str) -> Iterator[Record]:
     for number, record in records:
         lists = [
             (key, value)
-            for key, value in flattened(record).items()
+            for key, value in flatten_record(record).items()
             if isinstance(value, list) and field.startswith(f"{key.lower()}.")
         ]
         if not lists:
@@ -137,7 +137,7 @@ def open_csv(name: str, lines: Iterable[Line], spec: TextSpec) -> Sheet:
 def sheet_texts(sheet: Sheet, spec: TextSpec, covariates: Covariates | None) -> Iterator[Line]:
     """Yield the line number and text of each row, and add its other cells to `covariates`."""
     name, field, column = sheet.name, spec.field or "", _column_number(spec)
-    names = sheet.header or next(iter(sheet.top), [])
+    names = sheet.header or next(iter(sheet.first_rows), [])
     if not names:
         return
     position = column_position(name, sheet.header, spec.field)
@@ -149,11 +149,11 @@ def sheet_texts(sheet: Sheet, spec: TextSpec, covariates: Covariates | None) -> 
         position, names = column - 1, [str(i + 1) for i in range(sheet.width)]
     used_columns = [position]
     if covariates:
-        covariates.require(name, names)
+        covariates.require_columns(name, names)
         covariates.exclude_text_column(names[position])
         requested = (column_position(name, names, key) for key in covariates.names)
         used_columns += [i for i in requested if i is not None]
-    sheet.require_values(used_columns)
+    sheet.reject_unevaluated_formulas(used_columns)
     for number, cells in sheet.rows():
         text = cells[position] if position < len(cells) else ""
         if text.strip() in ("", names[position]):
@@ -168,7 +168,7 @@ def sheet_texts(sheet: Sheet, spec: TextSpec, covariates: Covariates | None) -> 
                 )
         if covariates:
             row = dict(zip(names, chain(cells, repeat("")), strict=False))
-            if not covariates.admits(name, number, row, text):
+            if not covariates.add_document(name, number, row, text):
                 continue
         yield number, text
 
@@ -240,17 +240,17 @@ def _extract_text(location: str, record: dict[str, Any], spec: TextSpec) -> str:
     if isinstance(value, str | int | float) and not isinstance(value, bool):
         return str(value)
     if isinstance(value, bytes):
-        return "".join(build_decoder(spec).text(location, [value] if value else []))
+        return "".join(build_decoder(spec).decode(location, [value] if value else []))
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return " ".join(value)
     raise CountbridgeError(f"{location}: {key!r} is not text; choose another field")
 
 
-def build_decoder(spec: TextSpec) -> Decoding:
+def build_decoder(spec: TextSpec) -> TextDecoder:
     """Build the decoder for a corpus, with error messages that name the relevant options."""
-    return Decoding(
+    return TextDecoder(
         spec.encoding,
-        remedy=f"specify the encoding, such as cp1252 or latin-1, with {text_option('encoding')}",
+        advice=f"specify the encoding, such as cp1252 or latin-1, with {text_option('encoding')}",
         skip_option=text_option("skip_bad_bytes", True),
         skip_bad_bytes=spec.skip_bad_bytes,
     )

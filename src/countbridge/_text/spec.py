@@ -84,11 +84,11 @@ class TextSpec:
         require_encoding(self.encoding)
 
 
-def flag_of(name: str) -> str:
+def text_flag(name: str) -> str:
     """Return the command-line flag for a TextSpec field. `--format` is taken by vector files."""
     return "--corpus-format" if name == "format" else f"--{name.replace('_', '-')}"
 
 
 def text_option(name: str, value: object = None) -> str:
     """Format a field of TextSpec for a message, as its keyword, flag or config key."""
-    return option(name, value, flag=flag_of(name), key=f"text.{name}")
+    return option(name, value, flag=text_flag(name), key=f"text.{name}")

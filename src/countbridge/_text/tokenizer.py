@@ -29,9 +29,9 @@ from countbridge._text.characters import (
     classify_tab_separated,
     normalize_word,
 )
+from countbridge._text.content_checks import looks_unsegmented
 from countbridge._text.corpus import Corpus, OpenCorpus, TextBlock, open_corpus
-from countbridge._text.markup import without_markup
-from countbridge._text.prose import looks_unsegmented
+from countbridge._text.markup import remove_markup
 from countbridge._text.scanner import LINE_KEY, MAX_EXACT_KEY_BYTES, Scanner, Spans
 from countbridge._text.spec import TextSpec, text_option
 from countbridge._text.tokens import DOCUMENT, LINE_END, Tokens
@@ -54,22 +54,22 @@ def tokenize_corpus(
     text: TextSpec = _DEFAULT_SPEC,
     threads: int | None = None,
     *,
-    near: StrPath | None = None,
+    scratch_path: StrPath | None = None,
 ) -> Tokens:
     """Tokenise a corpus. Token lists are used unchanged, regardless of `text`.
 
     The ids are memory-mapped from temporary files, which exist for as long as the result does. The
     files are created on the same disk as `near`, or in TMPDIR by default.
     """
-    return tokenize_opened(open_corpus(corpus, text), text, threads, near)
+    return tokenize_open_corpus(open_corpus(corpus, text), text, threads, scratch_path)
 
 
-def tokenize_opened(
+def tokenize_open_corpus(
     opened: OpenCorpus, text: TextSpec, threads: int | None, scratch_path: StrPath | None
 ) -> Tokens:
     """Tokenise a corpus that `open_corpus` has opened."""
     n_workers = min(thread_count(threads), _MAX_THREADS)
-    scanner = Scanner(classify_tab_separated) if opened.is_token_lists else scanner_for(text)
+    scanner = Scanner(classify_tab_separated) if opened.is_token_lists else get_scanner(text)
     is_pretokenized = opened.is_token_lists or text.tokenized
     lexicon = Lexicon(None if is_pretokenized else normalize_broken_word)
 
@@ -98,7 +98,7 @@ def tokenize_opened(
             stored = map_in_threads(lambda batch: store(*scan(batch)), batches, 1, lookahead)
         deque(stored, maxlen=0)
         types, counts = lexicon.types(), lexicon.counts()
-        tokens = Tokens(types, counts, ids.mapped(), documents.mapped(), opened.files)
+        tokens = Tokens(types, counts, ids.to_memmap(), documents.to_memmap(), opened.files)
     if not types:
         raise CountbridgeError(
             f"{opened.name}: is empty: it contains no words; use a corpus of text"
@@ -153,7 +153,7 @@ def _merge_broken_words(tokens: Tokens, scratch_path: StrPath | None) -> Tokens:
         for start in range(0, len(tokens.ids), _ID_BATCH_SIZE):
             ids.append(new_ids.take(tokens.ids[start : start + _ID_BATCH_SIZE]))
             release_pages(tokens.ids)
-        return replace(tokens, types=types, counts=counts, ids=ids.mapped())
+        return replace(tokens, types=types, counts=counts, ids=ids.to_memmap())
 
 
 @check_keywords()
@@ -181,7 +181,7 @@ def tokenize(text: str, *, social: bool = False) -> list[str]:
         raise CountbridgeError(
             f"tokenize takes a single string, not the {type(text).__name__} {text!r:.40}"
         )
-    spans = _word_scanner(social)(without_markup(text, is_marked_up=False).encode(errors="replace"))
+    spans = _word_scanner(social)(remove_markup(text, is_marked_up=False).encode(errors="replace"))
     encoded = spans.text.tobytes()
     positions = zip(spans.starts.tolist(), spans.lengths.tolist(), strict=True)
     return [
@@ -189,7 +189,7 @@ def tokenize(text: str, *, social: bool = False) -> list[str]:
     ]
 
 
-def scanner_for(text: TextSpec) -> Scanner:
+def get_scanner(text: TextSpec) -> Scanner:
     """Return the scanner for these text options."""
     return Scanner(classify_pretokenized) if text.tokenized else _word_scanner(text.social)
 

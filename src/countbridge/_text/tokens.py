@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from countbridge._io.folders import Format, read_folder, write_folder
-from countbridge._io.paths import StrPath, public_names
+from countbridge._io.paths import StrPath, anonymize_paths
 from countbridge._text.migrations import add_missing_documents
 
 TOKENS = Format("tokens", 2)
@@ -44,7 +44,7 @@ def write_tokens(path: StrPath, tokens: Tokens) -> None:
         folder.array("documents", tokens.documents)
         folder.array("counts", tokens.counts)
         folder.json("types", tokens.types)
-        folder.json("files", public_names(tokens.files))
+        folder.json("files", anonymize_paths(tokens.files))
         folder.meta.update(tokens=int(tokens.counts.sum()), types=len(tokens.types))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from countbridge._errors import CountbridgeError
-from countbridge._text.markup import ElementStack, without_markup
+from countbridge._text.markup import ElementStack, remove_markup
 from countbridge._text.spec import text_option
 from countbridge._text.wrapping import PARAGRAPH_BREAK
 
@@ -141,7 +141,7 @@ def _parse_tag_line(line: str) -> tuple[list[tuple[str, bool]], str] | None:
     if not _TAG.fullmatch(line):
         return None
     tags = [(tag[2].lower(), not tag[1] and tag[3] is None) for tag in _TAG_NAME.finditer(line)]
-    return tags, without_markup(line, is_marked_up=True) if _has_text_between_tags(line) else ""
+    return tags, remove_markup(line, is_marked_up=True) if _has_text_between_tags(line) else ""
 
 
 def _is_tag(line: str) -> bool:

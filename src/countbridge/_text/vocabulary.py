@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from countbridge._errors import CountbridgeError, damaged
+from countbridge._errors import CountbridgeError, damaged_file_error
 from countbridge._io.atomic import write_text
 from countbridge._io.paths import StrPath
 from countbridge._options import option
@@ -53,7 +53,7 @@ def build_vocabulary(tokens: Tokens, min_count: int) -> Vocabulary:
     return Vocabulary([tokens.types[i] for i in order.tolist()], tokens.counts[order])
 
 
-def require_enough(tokens: Tokens, vocab: Vocabulary, min_count: int) -> None:
+def check_corpus_size(tokens: Tokens, vocab: Vocabulary, min_count: int) -> None:
     """Raise if the corpus has no co-occurrences, or too small a vocabulary for a study."""
     if len(tokens.ids) == 2 * tokens.counts.sum():
         raise CountbridgeError(
@@ -67,7 +67,7 @@ def require_enough(tokens: Tokens, vocab: Vocabulary, min_count: int) -> None:
         )
 
 
-def vocab_text(vocab: Vocabulary) -> str:
+def format_vocab(vocab: Vocabulary) -> str:
     """Format a vocabulary as unquoted TSV with the columns word, count and rank (from 1)."""
     rows = enumerate(zip(vocab.words, vocab.counts.tolist(), strict=True), 1)
     lines = [f"{word}\t{count}\t{rank}\n" for rank, (word, count) in rows]
@@ -76,7 +76,7 @@ def vocab_text(vocab: Vocabulary) -> str:
 
 def write_vocab(path: StrPath, vocab: Vocabulary) -> None:
     """Write vocab.tsv atomically, without escaping any word."""
-    write_text(path, vocab_text(vocab))
+    write_text(path, format_vocab(vocab))
 
 
 def read_vocab(path: StrPath) -> Vocabulary:
@@ -95,4 +95,4 @@ def read_vocab(path: StrPath) -> Vocabulary:
                     raise ValueError(f"line {rank + 1} is not a word, its count and rank {rank}")
         return Vocabulary(words, np.array(counts, np.int64))
     except (ValueError, OverflowError) as error:
-        raise damaged(path, str(error)) from None
+        raise damaged_file_error(path, str(error)) from None

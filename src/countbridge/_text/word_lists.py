@@ -13,7 +13,7 @@ from math import prod
 from countbridge._errors import CountbridgeError, warn
 from countbridge._io.cells import is_number
 from countbridge._io.paths import StrPath
-from countbridge._io.spreadsheets import Cells, Line, Row, Sheet, open_sheet, small_file_lines
+from countbridge._io.spreadsheets import Cells, Line, Row, Sheet, open_sheet, read_small_file_lines
 
 MAX_WORD_CHARACTERS = 1000
 
@@ -25,7 +25,7 @@ _MAX_VARIANTS = 1000
 
 def read_word_list(path: StrPath) -> list[str]:
     """Read a word list, and return its distinct entries in file order, without normalising them."""
-    lines = [line for line in small_file_lines(path) if not _COMMENT.match(line[1])]
+    lines = [line for line in read_small_file_lines(path) if not _COMMENT.match(line[1])]
     has_commas = any("," in line and not is_number(line) for _, line in lines)  # ignore 5,000
     separators = " " if _has_number_column(path, lines) else "\t;" + "," * has_commas
     sheet = open_sheet(str(path), lines, separators, _is_header)
@@ -72,7 +72,7 @@ def _has_only_titles_above(header: str, lines: list[Line]) -> bool:
 def _word_column(sheet: Sheet) -> int:
     """Return the index of the column that contains the words."""
     named_columns = [i for i, name in enumerate(sheet.header) if name.lower() in _HEADERS]
-    candidates = named_columns or [i for i, kind in enumerate(sheet.kinds) if kind == "text"]
+    candidates = named_columns or [i for i, kind in enumerate(sheet.column_kinds) if kind == "text"]
     if named_columns or len(candidates) == 1:
         return candidates[0]
     if sheet.width > 1:
@@ -80,7 +80,7 @@ def _word_column(sheet: Sheet) -> int:
             f"{sheet.name}: has several columns; put one word on each line, "
             "or add a header that names one column `word`"
         )
-    numeric = [is_number(cells[0]) for cells in sheet.top]
+    numeric = [is_number(cells[0]) for cells in sheet.first_rows]
     if len(numeric) > 3 and all(numeric[1:]) and not numeric[0]:
         raise CountbridgeError(f"{sheet.name}: has a header followed by numbers, but no words")
     return 0
@@ -129,7 +129,7 @@ def _drop_total_row(rows: list[Row], column: int) -> list[Row]:
     return rows
 
 
-def variants_of(
+def expand_variants(
     form: str, folded: bool, social: bool, counts: Counter[str]
 ) -> list[tuple[str, ...]]:
     """Expand an entry into its variants, each a tuple of tokens. `*` is a wildcard.
@@ -157,7 +157,7 @@ def variants_of(
     return list(filter(None, dict.fromkeys(variants)))
 
 
-def stands_for(form: str, variants: Sequence[tuple[str, ...]], counts: Counter[str]) -> str:
+def describe_expansion(form: str, variants: Sequence[tuple[str, ...]], counts: Counter[str]) -> str:
     """List an entry's variants if they are not obvious from the entry, or return "".
 
     They are listed for wildcards such as `immigr*`, and when tokenising changes a word, such as
@@ -172,7 +172,7 @@ def _has_wildcard(word: str, counts: Counter[str]) -> bool:
     return "*" in word and word not in counts and bool(word.strip("*"))
 
 
-def word_list(words: Iterable[str]) -> list[str]:
+def as_word_list(words: Iterable[str]) -> list[str]:
     """Validate an iterable of words, and drop duplicates.
 
     A bare string is rejected, because it would be iterated character by character.

@@ -7,9 +7,14 @@ from dataclasses import dataclass
 
 from countbridge._errors import CountbridgeError
 from countbridge._io.cells import is_number
-from countbridge._io.compression import BLOCK_BYTES, Member, only_member, require_kind_as_named
+from countbridge._io.compression import (
+    BLOCK_BYTES,
+    Member,
+    check_suffix_matches_content,
+    single_member,
+)
 from countbridge._io.paths import StrPath
-from countbridge._io.spreadsheets import MAX_TITLE_LINES, Cells, open_sheet, small_file_lines
+from countbridge._io.spreadsheets import MAX_TITLE_LINES, Cells, open_sheet, read_small_file_lines
 from countbridge._io.workbooks import open_workbook
 
 _COMMENT = re.compile(r"(#+|;+|%+|//) +\S+ +\S")  # does not match the pair `% pourcent`
@@ -33,7 +38,7 @@ class PairLayout:
 
 def read_pairs(path: StrPath, layout: PairLayout) -> tuple[list[Pair], bool]:
     """Return the pairs of a text file or a spreadsheet, and whether a header named the columns."""
-    [result] = (_read_member(member, layout) for member in only_member(path))
+    [result] = (_read_member(member, layout) for member in single_member(path))
     return result
 
 
@@ -41,21 +46,21 @@ def _read_member(member: Member, layout: PairLayout) -> tuple[list[Pair], bool]:
     def is_header(cells: Cells) -> bool:
         return len({cells[i].lower() for i in layout.named_columns(cells)}) > 1
 
-    require_kind_as_named(member)
+    check_suffix_matches_content(member)
     if member.kind == "Excel":
         lines, rows = {}, list((sheet := open_workbook(member, is_header)).rows())
     else:
-        all_lines = small_file_lines(member.name, member.blocks(BLOCK_BYTES))
+        all_lines = read_small_file_lines(member.name, member.blocks(BLOCK_BYTES))
         lines = {number: line for number, line in all_lines if not _COMMENT.match(line)}
         rows = (sheet := open_sheet(member.name, lines.items(), "\t,; ", is_header)).line_rows()
     is_named = len(columns := layout.named_columns(sheet.header)) == 2
     if not is_named:
-        columns = [i for i, kind in enumerate(sheet.kinds) if kind == "text"]
+        columns = [i for i, kind in enumerate(sheet.column_kinds) if kind == "text"]
     if len(columns) != 2:
         raise CountbridgeError(
             f"{member.name}: has {len(columns)} columns of words; {layout.advice}"
         )
-    sheet.require_values(columns)
+    sheet.reject_unevaluated_formulas(columns)
     pairs = {
         number: (row[columns[0]], row[columns[1]])
         for number, row in rows

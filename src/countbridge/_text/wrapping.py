@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from itertools import compress, islice, pairwise, repeat
 
-from countbridge._io.cells import mostly
+from countbridge._io.cells import is_majority
 from countbridge._text.characters import HYPHENS, normalize_word
 
 PARAGRAPH_BREAK = "\n\n"  # ends a line even when single newlines are joined
@@ -46,7 +46,9 @@ def is_hard_wrapped(preview: str) -> bool:
     ends_sentence = [
         line[-9:].rstrip(_CLOSING_PUNCTUATION).endswith(_FINAL_PUNCTUATION) for line in continued
     ]
-    if mostly(ends_sentence) or sum(map(str.istitle, next_words)) >= _NEARLY_ALL * len(continued):
+    if is_majority(ends_sentence) or sum(map(str.istitle, next_words)) >= _NEARLY_ALL * len(
+        continued
+    ):
         return False
     spare_widths = [
         width - len(line) - len(word) for line, word in zip(continued, next_words, strict=True)
@@ -64,7 +66,7 @@ def is_hard_wrapped(preview: str) -> bool:
     # Without sentence punctuation as evidence, the lines must be completely full. Their word counts
     # must also vary, or else the last line of most paragraphs must be shorter.
     last_lines = (line for line, next_line in pairwise(stripped) if line and not next_line)
-    last_lines_are_short = mostly(line.count(" ") < modal_spaces - 1 for line in last_lines)
+    last_lines_are_short = is_majority(line.count(" ") < modal_spaces - 1 for line in last_lines)
     is_full = sum(spare <= 0 for spare in spare_widths) >= _NEARLY_ALL * len(spare_widths)
     return is_full and (last_lines_are_short or n_modal <= _MAJORITY * len(spare_widths))
 
@@ -106,7 +108,7 @@ def resolve_word_breaks(words: Iterable[str], count: Callable[[str], int]) -> li
     split_words = [word.split(WORD_BREAK) for word in words]
     forms = [(normalize_word("".join(parts)), "-".join(parts)) for parts in split_words]
     margins = [count(closed) - count(hyphenated) for closed, hyphenated in forms]
-    is_usually_closed = mostly(
+    is_usually_closed = is_majority(
         margin > 0 if margin else not any(map(count, parts))
         for margin, parts in zip(margins, split_words, strict=True)
     )

@@ -26,18 +26,18 @@ from countbridge._native.lanes import (
     Width,
     aligned_zeros,
     fma,
+    horizontal_sum,
     load,
     prefetch,
     rsqrt_estimate,
     splat,
     store,
     tile_width,
-    total,
 )
 from countbridge._native.matrices import row_spans
 from countbridge._native.threads import run_in_threads
 from countbridge._training.model import TrainedModel
-from countbridge._training.spec import GLOVE, GloveTuning, TrainSpec
+from countbridge._training.spec import GLOVE_DEFAULTS, GloveTuning, TrainSpec
 
 _ENTRIES_PER_TASK = 1 << 18
 _PREFETCH_ROWS = 2
@@ -48,7 +48,7 @@ Indices = NDArray[np.int64]
 
 def train(counts: sparse.csr_array, scale: int, spec: TrainSpec, threads: int = 1) -> TrainedModel:
     """Train GloVe on `counts`, which holds the true counts multiplied by `scale`."""
-    trainer = GloveTrainer(counts, scale, spec.dim, spec.seed, GLOVE, threads)
+    trainer = GloveTrainer(counts, scale, spec.dim, spec.seed, GLOVE_DEFAULTS, threads)
     with progress("GloVe", spec.epochs, " epochs") as advance:
         for _ in range(spec.epochs):
             trainer.run_epoch(threads)
@@ -190,7 +190,7 @@ def train_tile(
             products = fma(load(words, word + lane), load(contexts, context + lane), products)
         for pair in range(start, stop):
             biases = words[word + 2 * width] + contexts[context + 2 * width]
-            error = total(products) + (biases - targets[pair])
+            error = horizontal_sum(products) + (biases - targets[pair])
             gradient = weights[pair] * error
             loss += gradient * error
             _adagrad_bias_step(words, word + 2 * width, gradient)

@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from countbridge._errors import ERROR_PREFIX, CountbridgeError, damaged
+from countbridge._errors import ERROR_PREFIX, CountbridgeError, damaged_file_error
 from countbridge._io.atomic import atomic_file
 from countbridge._io.paths import StrPath
 from countbridge._options import option
 from countbridge._training.model import TrainedModel
-from countbridge._training.spec import GLOVE, TrainSpec
+from countbridge._training.spec import GLOVE_DEFAULTS, TrainSpec
 
 _TRAINING_SCRIPT = Path(__file__).with_name("glove_python_step.py")
 
@@ -40,9 +40,9 @@ def write_problem(path: StrPath, counts: sparse.csr_array, scale: int, spec: Tra
             dim=spec.dim,
             epochs=spec.epochs,
             seed=spec.seed % 2**32,
-            step=GLOVE.step,
-            cutoff=GLOVE.cutoff,
-            alpha=GLOVE.alpha,
+            step=GLOVE_DEFAULTS.step,
+            cutoff=GLOVE_DEFAULTS.cutoff,
+            alpha=GLOVE_DEFAULTS.alpha,
         )
 
 
@@ -54,7 +54,7 @@ def read_solution(path: StrPath, size: int, dim: int) -> TrainedModel:
         if vectors.shape != (size, dim):
             raise ValueError(f"it has shape {vectors.shape}, not {(size, dim)}")
     except (ValueError, EOFError, KeyError, zipfile.BadZipFile) as error:
-        raise damaged(path, str(error)) from None
+        raise damaged_file_error(path, str(error)) from None
     return TrainedModel(vectors)
 
 

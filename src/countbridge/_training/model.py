@@ -87,7 +87,7 @@ def write_trained(path: StrPath, model: TrainedModel, spec: TrainSpec) -> None:
                 folder.array(name, values)
 
 
-def write_given(path: StrPath, vectors: NDArray[np.float32], file: str) -> None:
+def write_pretrained(path: StrPath, vectors: NDArray[np.float32], file: str) -> None:
     """Write pretrained vectors, and record the name of their source file."""
     with write_folder(path, TRAINED) as folder:
         folder.meta.update(file=file, dim=vectors.shape[1])

@@ -13,7 +13,7 @@ from countbridge._errors import CountbridgeError
 from countbridge._io.checkpoints import Checkpoint
 from countbridge._io.progress import track
 from countbridge._native.lanes import LANES, aligned_zeros
-from countbridge._native.threads import run_in_threads, spans
+from countbridge._native.threads import batch_slices, run_in_threads
 from countbridge._options import by_interface, option
 from countbridge._text.tokens import Tokens
 from countbridge._text.vocabulary import Vocabulary
@@ -72,7 +72,7 @@ def train(
                 f"{spec.model} diverged with a learning rate of {spec.step}; lower {settings}"
             )
         if checkpoint:
-            checkpoint.offer({"shared": trainer.shared, "epochs": np.array([epoch + 1])})
+            checkpoint.save_if_due({"shared": trainer.shared, "epochs": np.array([epoch + 1])})
     words, contexts = np.split(trainer.shared[:, : spec.dim], 2)
     if not contexts.any():
         raise no_pairs_error()
@@ -125,7 +125,7 @@ class _Word2vecTrainer:
         seeds = rng.integers(2**64, size=(len(starts), 3), dtype=np.uint64)
         rates = spec.step * (1 - (epoch + np.arange(len(starts)) / len(starts)) / spec.epochs)
         label = f"{spec.model}, epoch {epoch + 1} of {spec.epochs}"
-        for blocks in track(spans(len(starts), len(self._copies)), label, unit="round"):
+        for blocks in track(batch_slices(len(starts), len(self._copies)), label, unit="round"):
             self._run_round(starts[blocks], rates[blocks], seeds[blocks])
 
     def _run_round(

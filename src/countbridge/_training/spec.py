@@ -140,7 +140,7 @@ class GloveTuning:
     alpha: float = 0.75
 
 
-GLOVE = GloveTuning(cutoff=10.0, step=0.05)  # as in Stanford's demo script
+GLOVE_DEFAULTS = GloveTuning(cutoff=10.0, step=0.05)  # as in Stanford's demo script
 
 
 def applies(name: str, method: str) -> bool:

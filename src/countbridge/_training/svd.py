@@ -11,8 +11,8 @@ from countbridge._io.progress import progress
 from countbridge._native.lanes import LANES
 from countbridge._native.threads import one_blas_thread
 from countbridge._options import option
-from countbridge._solvers.products import for_products, multiply
-from countbridge._solvers.tall import orthonormalize, spectrum, times
+from countbridge._solvers.products import multiply, prepare_for_multiply
+from countbridge._solvers.tall import gram_eigh, orthonormalize, tall_matmul
 from countbridge._training.model import TrainedModel
 
 _MAX_EXACT_SIZE = 1000  # matrices up to this size get a full dense SVD
@@ -23,7 +23,9 @@ _CHEBYSHEV_ROOTS = (1 + np.cos(np.pi * np.array([1, 3, 5]) / 6)) / 2  # degree 3
 _TOLERANCE = 0.05
 
 
-def decompose(matrix: sparse.csr_array, dim: int, seed: int = 0, threads: int = 1) -> TrainedModel:
+def truncated_svd(
+    matrix: sparse.csr_array, dim: int, seed: int = 0, threads: int = 1
+) -> TrainedModel:
     """Return the `dim` largest singular values, in descending order, and their vectors."""
     size = min(matrix.shape)
     if dim > size:
@@ -68,7 +70,7 @@ def _randomized_svd(
     This needs about half as many iterations as plain power iteration.
     """
     operator, width = (
-        for_products(matrix, threads=threads),
+        prepare_for_multiply(matrix, threads=threads),
         LANES * math.ceil(dim * _OVERSAMPLING / LANES),
     )
     image = np.random.default_rng(seed).standard_normal((matrix.shape[1], width), np.float32)
@@ -82,12 +84,12 @@ def _randomized_svd(
                 basis = orthonormalize(shifted, threads)
                 image = multiply(operator.T, basis, threads)
                 advance(1)
-            previous, (eigenvalues, vectors) = eigenvalues, spectrum(image, threads)
+            previous, (eigenvalues, vectors) = eigenvalues, gram_eigh(image, threads)
             if len(eigenvalues) < width or np.all(
                 eigenvalues[-dim:] <= (1 + _TOLERANCE) * previous[-dim:]
             ):
                 break
             shifts = (eigenvalues[0] * _CHEBYSHEV_ROOTS).tolist()
     values = np.sqrt(np.maximum(eigenvalues, 0))
-    right = times(image, vectors / np.where(values > 0, values, 1), threads)
-    return times(basis, vectors, threads), values, right.T
+    right = tall_matmul(image, vectors / np.where(values > 0, values, 1), threads)
+    return tall_matmul(basis, vectors, threads), values, right.T

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from countbridge._counting.cooccurrence import count_cooccurrences, weight_scale
 from countbridge._counting.stream import prepared_chunks
-from countbridge._counting.weighting import weigh
+from countbridge._counting.weighting import apply_weighting
 from countbridge._errors import warn
-from countbridge._io.checkpoints import Checkpoint, checkpointed
+from countbridge._io.checkpoints import Checkpoint, temporary_checkpoint
 from countbridge._native.matrices import row_norms
 from countbridge._spaces.space import Space
 from countbridge._text.tokens import Tokens
@@ -55,7 +55,7 @@ def open_checkpoint(
     if not spec.is_native_word2vec or any(map(out.is_relative_to, ("/dev", "/proc"))):
         return nullcontext()
     checksums = list(map(zlib.crc32, prepared_chunks(tokens, vocab, spec.context)))
-    return checkpointed(f"{out}.countbridge", (), f"{spec} {len(vocab)} {checksums}")
+    return temporary_checkpoint(f"{out}.countbridge", (), f"{spec} {len(vocab)} {checksums}")
 
 
 def train_word2vec_model(
@@ -84,7 +84,9 @@ def _train_model(
     if not counts.nnz:
         raise no_pairs_error()
     if spec.model == "svd":
-        return svd.decompose(weigh(counts, scale, spec.weight), spec.dim, spec.seed, threads)
+        return svd.truncated_svd(
+            apply_weighting(counts, scale, spec.weight), spec.dim, spec.seed, threads
+        )
     if spec.backend == "glove-python":
         return run_glove_python(counts, scale, spec, threads, glove_python)
     return glove.train(counts, scale, spec, threads)

@@ -12,13 +12,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from countbridge._native.jit import below, kernel, splitmix
+from countbridge._native.jit import bounded_int, kernel, splitmix
 from countbridge._native.lanes import (
     LANES,
     SUMS_PER_STORE,
     Width,
     aligned_zeros,
     fma,
+    horizontal_sum,
     load,
     maximum,
     prefetch,
@@ -26,7 +27,6 @@ from countbridge._native.lanes import (
     store,
     store_horizontal_sums,
     tile_width,
-    total,
 )
 from countbridge._text.tokens import LINE_END
 
@@ -169,7 +169,7 @@ def _sample_negatives(
     """
     for i in range(count):
         scratch.targets[i] = scratch.next_targets[i]
-        scratch.next_targets[i] = pool[below(splitmix(~seed, step * count + i), len(pool))]
+        scratch.next_targets[i] = pool[bounded_int(splitmix(~seed, step * count + i), len(pool))]
 
 
 @kernel(inline="always")
@@ -193,7 +193,9 @@ def _collect_contexts(
         prefetch(rows, outputs[centre + 1] + lane)
     if outputs[centre] < 0:
         return 0
-    window_size = spec.window - np.int64(below(splitmix(seed, centre), spec.window)) * spec.shrink
+    window_size = (
+        spec.window - np.int64(bounded_int(splitmix(seed, centre), spec.window)) * spec.shrink
+    )
     count = 0
     for side in (-1, 1):
         position = centre + side
@@ -296,7 +298,7 @@ def _average_contexts(
     for lane in range(0, width, LANES):
         store(rows, mean + width + lane, load(rows, mean + lane))
         products = fma(load(rows, mean + lane), load(rows, centre + lane), products)
-    return total(products)
+    return horizontal_sum(products)
 
 
 @kernel(inline="always")

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from countbridge._native.jit import kernel
-from countbridge._native.lanes import LANES, fma, load, prefetch, splat, store, total
+from countbridge._native.lanes import LANES, fma, horizontal_sum, load, prefetch, splat, store
 from countbridge._training.word2vec_kernels import RESERVED_ROWS, Floats, Offsets
 
 _Ids = NDArray[np.int32]
@@ -138,8 +138,8 @@ def _merge_row(
             summed = update if offset == first else update + load(copies, first + lane)
             store(copies, first + lane, summed)
         parallel, parallel_squares = (
-            parallel + total(products),
-            parallel_squares + total(products) ** 2,
+            parallel + horizontal_sum(products),
+            parallel_squares + horizontal_sum(products) ** 2,
         )
     for lane in lanes:
         prefetch(later_row, lane)
@@ -147,11 +147,11 @@ def _merge_row(
         summed_squares = fma(summed, summed, summed_squares)
         row_squares = fma(old, old, row_squares)
 
-    orthogonal_square = max(total(summed_squares) - parallel**2, 0.0)
+    orthogonal_square = max(horizontal_sum(summed_squares) - parallel**2, 0.0)
     # Summing more blocks also sums more noise, so the limit shrinks with their number.
-    limit = (4 / len(copies)) ** (1 / 3) * (total(update_squares) - parallel_squares)
+    limit = (4 / len(copies)) ** (1 / 3) * (horizontal_sum(update_squares) - parallel_squares)
     scale = _clip_factor(
-        max(limit, min_relative_step * np.sqrt(total(row_squares) * orthogonal_square)),
+        max(limit, min_relative_step * np.sqrt(horizontal_sum(row_squares) * orthogonal_square)),
         orthogonal_square,
     )
     correction = np.float32((_clip_factor(parallel_squares, parallel**2) - scale) * parallel)

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from countbridge._errors import CountbridgeError
-from countbridge._workflow.outcome import exit_on_user_error
+from countbridge._workflow.console import exit_on_user_error
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 10

@@ -9,12 +9,17 @@ from typing import get_args
 
 from countbridge._config import Config
 from countbridge._errors import CountbridgeError
-from countbridge._evaluation.catalogue import BENCHMARK_NAMES, requested_benchmarks
+from countbridge._evaluation.catalogue import BENCHMARK_NAMES, expand_benchmark_names
 from countbridge._evaluation.downloads import GENSIM_FILES, locate_benchmark
-from countbridge._io.checksums import crc32_of
-from countbridge._io.downloads import Unavailable, local_path
+from countbridge._io.checksums import file_crc32
+from countbridge._io.downloads import DataUnavailableError, local_path
 from countbridge._io.paths import user_path
-from countbridge._text.files import DOWNLOADS, PACKAGED, corpus_files, known_corpus
+from countbridge._text.files import (
+    DOWNLOADABLE_CORPORA,
+    PACKAGED_CORPORA,
+    builtin_corpus_name,
+    corpus_files,
+)
 from countbridge._training.spec import Model
 from countbridge._workflow.sweep import Sweep
 
@@ -59,22 +64,24 @@ def available_benchmarks(config: Config) -> dict[str, int | None]:
     With `require_benchmarks`, a missing benchmark is also mapped to None, so that loading it fails.
     """
     checksums: dict[str, int | None] = {}
-    for entry in map(str, requested_benchmarks(config.benchmarks)):
+    for entry in map(str, expand_benchmark_names(config.benchmarks)):
         if entry in GENSIM_FILES or config.require_benchmarks:
             checksums[entry] = None
         if entry not in BENCHMARK_NAMES:
-            checksums[entry] = crc32_of(Path(entry))
+            checksums[entry] = file_crc32(Path(entry))
         elif entry not in GENSIM_FILES:
-            with suppress(Unavailable):
-                checksums[entry] = crc32_of(*locate_benchmark(entry, download=False))
+            with suppress(DataUnavailableError):
+                checksums[entry] = file_crc32(*locate_benchmark(entry, download=False))
     return checksums
 
 
 def _corpus_files(corpus: Sequence[str], exclude: Sequence[str | Path]) -> list[str]:
-    if builtin := known_corpus(corpus):  # a rule builds or downloads it
-        is_packaged = builtin in PACKAGED
+    if builtin := builtin_corpus_name(corpus):  # a rule builds or downloads it
+        is_packaged = builtin in PACKAGED_CORPORA
         return [
-            f"results/{builtin}/corpus.txt" if is_packaged else str(local_path(DOWNLOADS[builtin]))
+            f"results/{builtin}/corpus.txt"
+            if is_packaged
+            else str(local_path(DOWNLOADABLE_CORPORA[builtin]))
         ]
     files = corpus_files(corpus, exclude)
     for file in files:

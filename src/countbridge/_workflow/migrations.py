@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from countbridge._config import PATH_KEYS
-from countbridge._io.paths import public_names
-from countbridge._text.files import known_corpus
+from countbridge._io.paths import anonymize_paths
+from countbridge._text.files import builtin_corpus_name
 
 # Former defaults of the `text` options that now default to None.
 _OLD_DEFAULTS = {"join_lines": False, "column": 1}
@@ -26,11 +26,11 @@ def settings_from_provenance(results: Path, hash_path: Callable[[str], str]) -> 
         entry = {"place": hash_path(file["path"]), "sha256": file["sha256"]}
         if file["path"] in config["targets"]:
             vectors.append(entry)
-        elif not known_corpus(config["corpus"]):
+        elif not builtin_corpus_name(config["corpus"]):
             corpus.append(entry)
     for key, default in _OLD_DEFAULTS.items():
         if config["text"].get(key) == default:
             config["text"][key] = None
     for key in PATH_KEYS:
-        config[key] = public_names(config[key])
+        config[key] = anonymize_paths(config[key])
     return {"config": config, "corpus": corpus, "other_files": vectors}

@@ -14,7 +14,7 @@ from countbridge._config import Config
 from countbridge._counting.spec import ContextSpec, Weighting, WeightSpec
 from countbridge._studies.bollegala.paper import HYPERPARAMETERS
 from countbridge._studies.levy.design import LevyPlan, plan_levy
-from countbridge._text.files import DOWNLOADS, PACKAGED, known_corpus
+from countbridge._text.files import DOWNLOADABLE_CORPORA, PACKAGED_CORPORA, builtin_corpus_name
 from countbridge._training.spec import Model, TrainSpec
 from countbridge._workflow.sweep import Run, Sweep
 
@@ -129,11 +129,11 @@ def default_results_name(corpus: Sequence[str]) -> str:
 
     The last path component without a glob is used: `Les Misérables.txt` gives `les_miserables`.
     """
-    if builtin := known_corpus(corpus):
+    if builtin := builtin_corpus_name(corpus):
         return builtin
     parts = [part for part in PurePath(corpus[0]).parts if not re.search(r"[*?]", part)]
     stem = unicodedata.normalize("NFKD", parts[-1].partition(".")[0] if parts else "")
     stem = "".join(char for char in stem if not unicodedata.combining(char))
     name = re.sub(r"[^\w-]+", "_", stem).strip("_-").lower() or "corpus"
     # A file called nltk.txt must not overwrite the built-in corpus's results.
-    return f"{name}_own" if name in (*PACKAGED, *DOWNLOADS) else name
+    return f"{name}_own" if name in (*PACKAGED_CORPORA, *DOWNLOADABLE_CORPORA) else name

@@ -15,7 +15,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from countbridge._errors import CountbridgeError
-from countbridge._workflow.outcome import exit_on_user_error
+from countbridge._workflow.console import exit_on_user_error
 from countbridge._workflow.snakemake_internals import (
     STATE_FOLDER,
     has_used_a_cluster,

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from countbridge import __version__
-from countbridge._io.checksums import sha256_of
-from countbridge._io.paths import public_names
-from countbridge._training.spec import GLOVE
+from countbridge._io.checksums import file_sha256
+from countbridge._io.paths import anonymize_paths
+from countbridge._training.spec import GLOVE_DEFAULTS
 
 RESULTS_VERSION = 4  # format version of provenance.json and the TSV tables
 
@@ -43,8 +43,8 @@ def build_provenance(
             ("split", "subsampling", "training", "sgd", "bootstrap"), config["seed"]
         ),
         "inputs": [
-            {"path": name, "bytes": file.stat().st_size, "sha256": sha256_of(file)}
-            for file, name in zip(files, public_names(files), strict=True)
+            {"path": name, "bytes": file.stat().st_size, "sha256": file_sha256(file)}
+            for file, name in zip(files, anonymize_paths(files), strict=True)
         ],
         "trained": {name: _effective_settings(meta) for name, meta in trained.items()},
         "packages": packages,
@@ -55,7 +55,7 @@ def _effective_settings(meta: Mapping[str, Any]) -> Mapping[str, Any]:
     """Return a model's settings, replacing word2vec's defaults with GloVe's for a GloVe model."""
     if meta.get("model") != "glove":  # imported vectors have no "model" key
         return meta
-    return {**meta, **asdict(GLOVE)}
+    return {**meta, **asdict(GLOVE_DEFAULTS)}
 
 
 def _run_git(*arguments: str) -> str | None:

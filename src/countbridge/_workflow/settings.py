@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from countbridge._io.atomic import write_text
-from countbridge._io.checksums import sha256_of
+from countbridge._io.checksums import file_sha256
 from countbridge._io.progress import track
-from countbridge._io.records import validated
+from countbridge._io.validation import validate_record
 from countbridge._workflow.migrations import settings_from_provenance
 
 SETTINGS_FILE = "settings.json"
@@ -48,8 +48,8 @@ def read_settings(results: Path) -> Settings | None:
     """Read a results folder's settings, or return None if they are missing or invalid."""
     try:
         if (results / SETTINGS_FILE).exists():
-            return validated(Settings, json.loads((results / SETTINGS_FILE).read_bytes()))
-        return validated(Settings, settings_from_provenance(results, hash_path))
+            return validate_record(Settings, json.loads((results / SETTINGS_FILE).read_bytes()))
+        return validate_record(Settings, settings_from_provenance(results, hash_path))
     except (OSError, ValueError, LookupError, TypeError):
         return None
 
@@ -91,5 +91,5 @@ class InputChecksums:
         # ctime is included because a program can reset mtime, but not ctime.
         key = hash_path(path), f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
         if key not in self._cache:
-            self._cache[key] = sha256_of(Path(path))
+            self._cache[key] = file_sha256(Path(path))
         return InputFile(key[0], self._cache[key], key[1])

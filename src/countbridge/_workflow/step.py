@@ -10,11 +10,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
 
-from countbridge._errors import ERROR_PREFIX, CountbridgeError, describe
+from countbridge._errors import ERROR_PREFIX, CountbridgeError, format_error_line
 from countbridge._io.checksums import Checksums
 from countbridge._io.progress import report_progress_to_log
 from countbridge._options import using_interface
-from countbridge._workflow.outcome import LOG_ERROR_PREFIX
+from countbridge._workflow.console import LOG_ERROR_PREFIX
 
 
 class Job(Protocol):
@@ -55,9 +55,9 @@ def step(job: Job) -> Iterator[None]:
         gc.freeze()  # speeds up exit, by skipping garbage collection of imported modules
     except (CountbridgeError, OSError, MemoryError) as error:
         try:
-            print(f"\n{LOG_ERROR_PREFIX}{describe(error)}", file=sys.stderr, flush=True)
+            print(f"\n{LOG_ERROR_PREFIX}{format_error_line(error)}", file=sys.stderr, flush=True)
         except OSError:  # the disk that holds the log is full
-            print(f"{ERROR_PREFIX}{describe(error)}", file=console)
+            print(f"{ERROR_PREFIX}{format_error_line(error)}", file=console)
         raise SystemExit(1) from None
     except Exception:
         traceback.print_exc(file=console)

@@ -7,7 +7,7 @@ from pages import Page
 from scripts import run_script
 
 from countbridge._io.tsv import read_table, write_table
-from countbridge._studies.bollegala.tables import only
+from countbridge._studies.bollegala.tables import select_row
 from countbridge._studies.outputs import BEYOND_TABLES
 
 SPLITS = np.repeat(["validation", "test", "further"], [100, 100, 800])
@@ -56,7 +56,7 @@ def test_tables_and_report_recover_planted_effects(tmp_path):
     tables, linear_errors = run_study(tmp_path, {"nonlinear": 0.8, "local": 0.95, "shared": 1.3})
     assert list(tables["beyond"]) == ["source", "target", "method", "split", "rmse", "r2", "mrr"]
     mse = np.mean(linear_errors[SPLITS == "test"] ** 2)
-    row = only(tables["beyond"], source="log", target="2020", method="linear", split="test")
+    row = select_row(tables["beyond"], source="log", target="2020", method="linear", split="test")
     assert row[["rmse", "r2", "mrr"]].tolist() == pytest.approx([mse**0.5, 1 - mse / 4, 0.25], 1e-4)
     best = tables["beyond_paired"].query("source == 'best' and target == 'cbow'")
     assert best["cut"].tolist() == pytest.approx([0.2, 0.05, -0.3], abs=1e-4)
@@ -72,7 +72,7 @@ def test_tables_and_report_recover_planted_effects(tmp_path):
     inputs = {"tables": sorted(tmp_path.glob("tables/*.tsv")), "vocab": tmp_path / "vocab.tsv"}
     inputs["coverage"] = tmp_path / "tables/coverage.tsv"
     run_script("beyond_report", inputs, {"section": tmp_path / "sections/beyond"})
-    ceiling = only(tables["beyond_ceiling"], target="cbow", split="further")["r2"]
+    ceiling = select_row(tables["beyond_ceiling"], target="cbow", split="further")["r2"]
     assert f"{ceiling:.3f}" in (tmp_path / "tables/latex/beyond_scores.tex").read_text()
     assert (
         "The error reduction is 20.0% [20.0%, 20.0%] for CBOW"

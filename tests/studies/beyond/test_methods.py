@@ -9,9 +9,13 @@ from scipy.stats import ortho_group
 
 from countbridge import CountbridgeWarning
 from countbridge._native.matrices import unit_rows
-from countbridge._studies.beyond.linear import compute_word_features, fit_stacked_map, shared_map
-from countbridge._studies.beyond.local import by_frequency, by_neighbourhood
-from countbridge._studies.beyond.nonlinear import MLP, with_network
+from countbridge._studies.beyond.linear import (
+    compute_word_features,
+    fit_shared_map,
+    fit_stacked_map,
+)
+from countbridge._studies.beyond.local import add_frequency_correction, add_neighbourhood_correction
+from countbridge._studies.beyond.nonlinear import MLP, add_network_correction
 from countbridge._studies.bollegala.pair import PairProblem, split_words
 
 N_WORDS, N_CONTEXTS, TUNING_COLUMNS = 2000, 40, 16
@@ -36,9 +40,9 @@ def fit_all_maps(problem):
     linear = fit_stacked_map(problem, word_features)
     return {
         "linear": linear.predicted,
-        "network": with_network(problem, word_features, linear, 0).predicted,
-        "frequency_bins": by_frequency(problem, word_features, linear).predicted,
-        "neighbourhoods": by_neighbourhood(problem, word_features, linear, 0).predicted,
+        "network": add_network_correction(problem, word_features, linear, 0).predicted,
+        "frequency_bins": add_frequency_correction(problem, word_features, linear).predicted,
+        "neighbourhoods": add_neighbourhood_correction(problem, word_features, linear, 0).predicted,
     }
 
 
@@ -73,7 +77,7 @@ def test_no_method_overfits_noisy_linear_target():
 def test_predictions_do_not_depend_on_test_targets():
     def predictions(targets):
         problem = make_problem(targets)
-        shared = shared_map({"a": problem, "b": make_problem(targets**2)}, TUNING_COLUMNS, 0, 1)
+        shared = fit_shared_map({"a": problem, "b": make_problem(targets**2)}, TUNING_COLUMNS, 0, 1)
         return [*fit_all_maps(problem).values(), shared["a"][1], shared["b"][1]]
 
     changed = LATENT.copy()
@@ -94,18 +98,20 @@ def test_shared_map_handles_rotation_scale_offset_and_width():
     wider = 30 * LATENT @ ortho_group.rvs(6, random_state=0)[:4] + 5
     other_split = split_words([f"w{row}" for row in range(N_WORDS)], (), 200, 200, seed=1)
     problems = {"plain": make_problem(LATENT), "wider": make_problem(wider, other_split)}
-    for name, (_, predicted) in shared_map(problems, TUNING_COLUMNS, 0, 1).items():
+    for name, (_, predicted) in fit_shared_map(problems, TUNING_COLUMNS, 0, 1).items():
         assert unexplained_variance(predicted, problems[name].targets) < 0.01
 
 
 def test_disjoint_vocabularies_warn_and_give_no_shared_map():
     half = split_words([f"w{row}" for row in range(1000)], (), 50, 50, seed=0)
     halves = {
-        parity: make_problem(LATENT, half.within(np.arange(parity, N_WORDS, 2), N_WORDS))
+        parity: make_problem(
+            LATENT, half.to_full_vocabulary(np.arange(parity, N_WORDS, 2), N_WORDS)
+        )
         for parity in (0, 1)
     }
     with pytest.warns(CountbridgeWarning, match="too few words in common"):
-        assert shared_map(halves, TUNING_COLUMNS, 0, 1) == {}
+        assert fit_shared_map(halves, TUNING_COLUMNS, 0, 1) == {}
 
 
 def test_mlp_gradients_match_finite_differences():

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from countbridge._studies.bollegala.claims import CLAIMS, claims_table
-from countbridge._studies.claims import findings
-from countbridge._studies.pooling import POOLINGS, pooled
+from countbridge._studies.claims import claims_to_findings
+from countbridge._studies.pooling import POOLING_SPECS, pool_over_seeds
 
 
 def judge_modified(study, claim, table, query, **values):
@@ -188,7 +188,7 @@ def test_error_claims_get_one_verdict_per_solver(study):
         *("beats_rand", "beats_zero", "log_best", "raw_worst"),
         *("pos_no_effect", "polysemy_no_effect"),
     ]
-    notes = {finding.claim: finding.support for finding in findings(claims)}
+    notes = {finding.claim: finding.qualifier for finding in claims_to_findings(claims)}
     assert (
         notes[claims["claim"]["raw_worst"]]
         == "With ridge regression on L2-normalised rows, the claim is unclear."
@@ -231,7 +231,9 @@ def test_pooled_verdicts_use_ratios_not_differences(study, signs, expected):
     for table, scale, sign in zip(by_seed, (1, 4, 16), signs, strict=True):
         table[["difference", "low", "high"]] *= scale
         table[["log_ratio", "log_ratio_low", "log_ratio_high"]] *= sign
-    combined = replace(study, further_paired=pooled(by_seed, POOLINGS["further_paired"]))
+    combined = replace(
+        study, further_paired=pool_over_seeds(by_seed, POOLING_SPECS["further_paired"])
+    )
     verdicts = claims_table(combined).set_index("id")["verdict"]
     assert set(verdicts[["beats_rand", "beats_zero", "log_best", "raw_worst"]]) == {expected}
 

@@ -13,13 +13,13 @@ from scripts import run_script
 from countbridge._io.tsv import read_table, write_table
 from countbridge._report.blocks import Chapter, Paragraph, Section
 from countbridge._studies.bollegala.layouts import MAX_WORD_TABLE_ROWS, word_table
-from countbridge._studies.bollegala.tables import only
-from countbridge._studies.outputs import GROUP_TABLES, LATEX_TABLES, Setup, figure_names
+from countbridge._studies.bollegala.tables import select_row
+from countbridge._studies.outputs import GROUP_TABLES, LATEX_TABLES, ReportSettings, figure_names
 from countbridge._studies.page import Report, publish
 
 pytestmark = pytest.mark.slow
 
-SETUP = Setup(corpus=None, dimensions=16, window=5, group_figures=[["NA", "$<i>$"]])
+SETUP = ReportSettings(corpus=None, dimensions=16, window=5, group_figures=[["NA", "$<i>$"]])
 
 
 def read_page(results):
@@ -93,13 +93,13 @@ def test_all_errors_are_reported_per_dimension(report_folder, study):
         return re.sub("[{}]", "", (report_folder / f"tables/latex/{name}.tex").read_text())
 
     pair = {"source": "log", "target": "cbow"}
-    sgd = only(study.further_rmse, method="sgd", **pair)
-    comparison = only(study.further_paired, method="sgd", rival_method="zero", **pair)
+    sgd = select_row(study.further_rmse, method="sgd", **pair)
+    comparison = select_row(study.further_paired, method="sgd", rival_method="zero", **pair)
     cell = "{:.3f} [{:.3f}, {:.3f}]".format(*sgd[["rmse", "rmse_low", "rmse_high"]] / 4)
     assert cell in read_latex("unit_rows")
     assert cell[:5] in read_latex("baselines")
     assert f"{-comparison['difference'] / 4:.3f} [" in read_latex("paired_methods")
-    assert f"{only(study.outliers, **pair)['error'] / 4:.3f}" in read_latex("outliers")
+    assert f"{select_row(study.outliers, **pair)['error'] / 4:.3f}" in read_latex("outliers")
     page = read_page(report_folder)
     assert json.loads(page.scripts[0])[0][4] == round(study.words["error"][0] / 4, 4)
 

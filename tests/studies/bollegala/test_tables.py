@@ -10,7 +10,7 @@ from countbridge import CountbridgeError
 from countbridge._io.tsv import read_table, write_table
 from countbridge._spaces.space import Space
 from countbridge._studies.bollegala.components import component_rows
-from countbridge._studies.bollegala.tables import only, read_tables
+from countbridge._studies.bollegala.tables import read_tables, select_row
 from countbridge._studies.bollegala.word_tables import heatmap_cells
 
 
@@ -26,26 +26,30 @@ def rms(values):
 def test_pos_tables_are_computed_on_test_set(results, study):
     test = read_test_errors(results, "ppmi", "cbow")
     verbs = test.query("pos == 'verb'")["sgd"]
-    row = only(study.pos, source="ppmi", target="cbow", pos="verb")
+    row = select_row(study.pos, source="ppmi", target="cbow", pos="verb")
     assert row[["words", "rmse", "rmse_per_dim"]].tolist() == pytest.approx(
         [len(verbs), rms(verbs), rms(verbs) / 4], rel=1e-5
     )
     assert row["rmse_low"] < row["rmse"] < row["rmse_high"]
     expected = stats.f_oneway(*(errors for _, errors in test.groupby("pos")["sgd"])).pvalue
-    assert only(study.pos_anova, source="ppmi", target="cbow")["p"] == pytest.approx(expected, 1e-5)
+    assert select_row(study.pos_anova, source="ppmi", target="cbow")["p"] == pytest.approx(
+        expected, 1e-5
+    )
 
 
 def test_outlier_table_reports_worst_word_and_error_fraction(results, study):
     squares = read_test_errors(results, "raw", "cbow").set_index("word")["sgd"] ** 2
-    row = only(study.outliers, source="raw", target="cbow")
+    row = select_row(study.outliers, source="raw", target="cbow")
     assert row["word"] == squares.idxmax()
     assert row["share"] == pytest.approx(squares.max() / squares.sum(), 1e-5)
 
 
 def test_paired_differences_are_first_minus_second(results, study):
     raw, log = (read_test_errors(results, source, "sgns") for source in ("raw", "log"))
-    sources = only(study.paired, target="sgns", source="raw", rival_source="log", method="sgd")
-    methods = only(study.paired, target="sgns", source="log", rival_method="zero")
+    sources = select_row(
+        study.paired, target="sgns", source="raw", rival_source="log", method="sgd"
+    )
+    methods = select_row(study.paired, target="sgns", source="log", rival_method="zero")
     assert sources["difference"] == pytest.approx(rms(raw["sgd"]) - rms(log["sgd"]), 1e-5)
     assert methods["difference"] == pytest.approx(rms(log["sgd"]) - rms(log["zero"]), 1e-5)
 
@@ -59,7 +63,7 @@ def test_log_ratio_interval_matches_scipy_bootstrap(results, study):
     ]
     options = {"paired": True, "method": "percentile", "n_resamples": 1000, "rng": 0}
     low, high = stats.bootstrap(errors, statistic, **options).confidence_interval
-    row = only(study.paired, target="sgns", source="raw", rival_source="log", method="sgd")
+    row = select_row(study.paired, target="sgns", source="raw", rival_source="log", method="sgd")
     assert row["log_ratio"] == pytest.approx(statistic(*errors), 1e-5)
     bounds = row[["log_ratio_low", "log_ratio_high"]].tolist()
     assert bounds == pytest.approx([low, high], abs=(high - low) / 10)
@@ -68,8 +72,8 @@ def test_log_ratio_interval_matches_scipy_bootstrap(results, study):
 def test_further_tables_use_extended_test_set(results, study):
     errors = read_table(results / "pairs/log/sgns/errors.tsv").query("split == 'further'")
     pair = {"source": "log", "target": "sgns", "method": "sgd"}
-    assert only(study.further_rmse, **pair)["rmse"] == pytest.approx(rms(errors["sgd"]), 1e-5)
-    comparison = only(study.further_paired, rival_method="zero", **pair)
+    assert select_row(study.further_rmse, **pair)["rmse"] == pytest.approx(rms(errors["sgd"]), 1e-5)
+    comparison = select_row(study.further_paired, rival_method="zero", **pair)
     assert comparison["difference"] == pytest.approx(rms(errors["sgd"]) - rms(errors["zero"]), 1e-5)
     assert comparison["words"] == study.corpus_stats["further"] == len(errors)
 
@@ -77,7 +81,7 @@ def test_further_tables_use_extended_test_set(results, study):
 def test_off_grid_trials_are_reported_separately(study):
     assert set(study.tuning["l2"]) == {1e-2, 1e-4}
     assert set(study.tuning_past_grid["l2"]) == {1e-5}
-    row = only(study.hyperparameters, source="log", target="sgns")
+    row = select_row(study.hyperparameters, source="log", target="sgns")
     expected = [1e-4, 8, 1e-5, 8, 1 - 0.92001 / 0.9201]
     columns = ["l2", "passes", "best_l2", "best_passes", "best_gain"]
     assert row[columns].tolist() == pytest.approx(expected, 1e-4)
@@ -86,11 +90,11 @@ def test_off_grid_trials_are_reported_separately(study):
 def test_special_words_are_read_as_strings(study, special_words):
     assert study.words["word"].head(len(special_words)).tolist() == special_words
     assert study.group_rows["word"].unique()[: len(special_words)].tolist() == special_words
-    assert only(study.group_tests, group="NA")["words"] == len(special_words)
+    assert select_row(study.group_tests, group="NA")["words"] == len(special_words)
 
 
 def test_group_tests_count_listed_and_in_vocabulary_words(study):
-    assert only(study.group_tests, group="$<i>$")[["words", "listed"]].tolist() == [6, 7]
+    assert select_row(study.group_tests, group="$<i>$")[["words", "listed"]].tolist() == [6, 7]
 
 
 def test_corpus_table_reports_split_sizes_and_wordnet_status(study):

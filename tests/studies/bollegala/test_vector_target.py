@@ -5,7 +5,7 @@ from scripts import run_script
 import countbridge as cb
 from countbridge._evaluation.catalogue import benchmark_words
 from countbridge._io.tsv import read_table
-from countbridge._studies.bollegala.targets import vectors_for
+from countbridge._studies.bollegala.targets import read_target_vectors
 from countbridge._text.vocabulary import Vocabulary, write_vocab
 
 WORDS = [f"w{rank}" for rank in range(600)]
@@ -19,7 +19,7 @@ def write_vector_file(path, words, vectors=None):
 
 def test_rows_match_vocabulary_regardless_of_order_and_case(tmp_path):
     space = write_vector_file(tmp_path / "v.bin", ["W4", "other", *WORDS[:4:-1], "W5"])
-    vectors = vectors_for(WORDS, tmp_path / "v.bin")
+    vectors = read_target_vectors(WORDS, tmp_path / "v.bin")
     assert not vectors[:4].any()
     assert np.array_equal(vectors[4:], [space[word] for word in ["W4", *WORDS[5:]]])
 
@@ -66,4 +66,4 @@ def test_split_and_coverage_use_only_shared_words(tmp_path):
 def test_unusable_vector_file_raises_with_cause(tmp_path, words, vectors, message):
     write_vector_file(tmp_path / "v.txt", words, vectors)
     with pytest.raises(cb.CountbridgeError, match=message):
-        vectors_for([*WORDS, *sorted(benchmark_words())], tmp_path / "v.txt")
+        read_target_vectors([*WORDS, *sorted(benchmark_words())], tmp_path / "v.txt")

@@ -5,12 +5,12 @@ import pytest
 from scripts import run_script
 
 from countbridge._config import LevyConfig
-from countbridge._evaluation.scores import Scored, write_scores
+from countbridge._evaluation.scores import BenchmarkScore, write_scores
 from countbridge._io.tsv import read_table, write_table, write_tables
 from countbridge._stats.bootstrap import Interval
 from countbridge._studies.levy.claims import case_table, claim_table
 from countbridge._studies.levy.design import study_settings
-from countbridge._studies.levy.scores import ScoreBook, score_tables, to_interval
+from countbridge._studies.levy.scores import StudyScores, score_tables, to_interval
 from countbridge._studies.levy.setting import baseline
 from countbridge._studies.outputs import LEVY_MAP_TABLES, LEVY_SCORE_TABLES
 
@@ -19,14 +19,14 @@ MEASURES = [(name, metric) for name in ("google", "msr") for metric in ("cosadd"
 
 
 def make_score(values, measure=GOOGLE):
-    return Scored(*measure, len(values), np.arange(len(values)), np.asarray(values, float))
+    return BenchmarkScore(*measure, len(values), np.arange(len(values)), np.asarray(values, float))
 
 
 def simulate_scores(accuracy, items=400, config=None):
     """Simulate every setting's scores: an item is correct if its difficulty is below accuracy."""
     difficulty = (np.arange(items) + 0.5) / items
     settings = study_settings(config or LevyConfig())
-    return ScoreBook(
+    return StudyScores(
         {
             s: [make_score(difficulty < accuracy(s, *measure), measure) for measure in MEASURES]
             for s in settings
@@ -134,9 +134,9 @@ def test_tables_recover_planted_effect_sizes():
 
 def test_cross_validation_scores_on_held_out_fold():
     first, second = baseline("svd"), baseline("svd", 2)
-    half = ScoreBook({first: [make_score(np.zeros(100))]}, 0).folds(GOOGLE)[0]
+    half = StudyScores({first: [make_score(np.zeros(100))]}, 0).folds(GOOGLE)[0]
     is_correct = np.isin(np.arange(100), half)
-    study_scores = ScoreBook(
+    study_scores = StudyScores(
         {first: [make_score(is_correct)], second: [make_score(~is_correct)]}, 0
     )
     choice = study_scores.cross_validate([first, second], GOOGLE)
@@ -147,7 +147,7 @@ def test_cross_validation_scores_on_held_out_fold():
 def test_cross_validation_has_no_selection_bias():
     rng = np.random.default_rng(0)
     settings = [baseline("svd", win) for win in range(1, 200)]
-    study_scores = ScoreBook(
+    study_scores = StudyScores(
         {setting: [make_score(rng.random(400) < 0.5)] for setting in settings}, 0
     )
     result = to_interval(study_scores.cross_validate(settings, GOOGLE).estimate)

@@ -5,7 +5,7 @@ from scipy import sparse
 
 from countbridge._studies.levy.cross_study import (
     MapErrors,
-    column_sample,
+    evenly_spaced_columns,
     fit_targets,
     map_table,
     shift_table,
@@ -41,8 +41,8 @@ def test_per_target_l2_search_matches_closed_form(scale):
 
 
 def test_sampled_columns_are_evenly_spaced_and_distinct():
-    assert column_sample(np.arange(100)[None], 4).tolist() == [[12, 37, 62, 87]]
-    assert column_sample(np.arange(3)[None], 16).tolist() == [[0, 1, 2]]
+    assert evenly_spaced_columns(np.arange(100)[None], 4).tolist() == [[12, 37, 62, 87]]
+    assert evenly_spaced_columns(np.arange(3)[None], 16).tolist() == [[0, 1, 2]]
 
 
 def simulate_errors(error):

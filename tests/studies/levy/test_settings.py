@@ -62,7 +62,7 @@ def test_artefacts_are_shared_within_and_between_studies():
         name: (context.name, weight.name) for name, (context, weight) in levy.matrices.items()
     }
     assert (svd.context.name, svd.weight.name) == folders["ppmi-baseline"]
-    assert len(levy.views["svd-baseline"]) == 7
+    assert len(levy.settings_by_model["svd-baseline"]) == 7
     source = plan.source_context.name, plan.config.counts.weight("ppmi").name
     assert source in map(folders.get, levy.map_sources)
     assert plan.levy_targets[:4] == ["sgns", "cbow", "glove", "svd"]

@@ -5,11 +5,18 @@ from functools import partial
 
 import pandas as pd
 
-from countbridge._report.numbers import format_percent_interval, listed, percent
-from countbridge._studies.bollegala.paper import title
-from countbridge._studies.bollegala.tables import where
-from countbridge._studies.claims import ABOVE, Claim, Outcome, jointly, judged, not_applicable
-from countbridge._studies.outputs import ALL_FACTORS, BEST
+from countbridge._report.formatting import format_list, format_percent, format_percent_interval
+from countbridge._studies.bollegala.paper import format_name
+from countbridge._studies.bollegala.tables import select_rows
+from countbridge._studies.claims import (
+    ABOVE_ZERO,
+    Claim,
+    Outcome,
+    joint_verdict,
+    judge_claims,
+    not_applicable,
+)
+from countbridge._studies.outputs import ALL_FACTORS, BEST_SOURCE
 
 Frames = Mapping[str, pd.DataFrame]  # keyed by the stem of the file in tables/
 
@@ -28,18 +35,18 @@ def claims_table(frames: Frames, by_seed: Sequence[pd.DataFrame] = ()) -> pd.Dat
 
     If `frames` are pooled over seeds, `by_seed` holds each seed's table of claims.
     """
-    return judged(CLAIMS, frames, "claim published measured verdict rule id", by_seed)
+    return judge_claims(CLAIMS, frames, "claim published measured verdict rule id", by_seed)
 
 
 def _judge_error_reduction(method: str, threshold: float, frames: Frames) -> Outcome:
-    rows = where(frames["beyond_paired"], source=BEST, method=method)
+    rows = select_rows(frames["beyond_paired"], source=BEST_SOURCE, method=method)
     if method == "shared" and len(rows) < 2:
         return not_applicable("it needs two targets with words in common")
     return _judge_above_threshold(rows, "cut", "low high", threshold, "The error reduction is")
 
 
 def _judge_factors(frames: Frames) -> Outcome:
-    rows = where(frames["beyond_factors"], factor=ALL_FACTORS)
+    rows = select_rows(frames["beyond_factors"], factor=ALL_FACTORS)
     if rows.empty:
         return not_applicable("there are too few unseen words")
     return _judge_above_threshold(
@@ -52,19 +59,19 @@ def _judge_above_threshold(
 ) -> Outcome:
     """Judge whether every target's confidence interval for `column` is above the threshold."""
     phrases = (
-        f"{format_percent_interval(*values)} for {title(target)}"
+        f"{format_percent_interval(*values)} for {format_name(target)}"
         for target, *values in rows[["target", column, *bound_columns.split()]].to_numpy()
     )
-    verdicts = ABOVE.judge_each(
+    verdicts = ABOVE_ZERO.judge_cases(
         rows.assign(**(rows[bound_columns.split()] - threshold)), bound_columns
     )
-    return Outcome(jointly(verdicts), f"{prefix} {listed(phrases)}.")
+    return Outcome(joint_verdict(verdicts), f"{prefix} {format_list(phrases)}.")
 
 
 def _rule_text(threshold: float) -> str:
     return (
-        f"Holds if every 95% confidence interval is above {percent(threshold)}. Fails if any is "
-        "below that after a Bonferroni correction."
+        f"Holds if every 95% confidence interval is above {format_percent(threshold)}. Fails if "
+        "any is below that after a Bonferroni correction."
     )
 
 

@@ -15,7 +15,7 @@ from countbridge._native.matrices import row_norms, unit_rows
 from countbridge._solvers.direct import DirectRidge
 from countbridge._solvers.exact import ExactSolver, best_l2
 from countbridge._solvers.products import Panels, multiply
-from countbridge._solvers.scaled import ScaledProblem
+from countbridge._solvers.scaled_ridge import ScaledProblem
 from countbridge._solvers.tuning import Problem, Split
 from countbridge._studies.bollegala.pair import PairProblem
 
@@ -46,7 +46,9 @@ class WordFeatures:
 
     features: Matrix  # linear functions of the L2-normalised source row
     source_norms: NDArray[np.float64]  # L2 norm of the raw source row
-    contexts: NDArray[np.float64]  # log of the number of distinct contexts, a proxy for frequency
+    log_n_contexts: NDArray[
+        np.float64
+    ]  # log of the number of distinct contexts, a proxy for frequency
 
 
 def compute_word_features(problem: Problem, l2: float, seed: int, threads: int) -> WordFeatures:
@@ -89,11 +91,15 @@ def fit_stacked_map(problem: Problem, word_features: WordFeatures) -> Prediction
     variants = {"stacked_unit": word_features.features, "stacked": rescaled}
     targets, train = problem.targets, problem.split.train
     return select_best(
-        problem, (Predictions(name, regressed(variants[name], targets, train)) for name in variants)
+        problem,
+        (
+            Predictions(name, fit_predict_linear(variants[name], targets, train))
+            for name in variants
+        ),
     )
 
 
-def regressed(features: NDArray[Any], targets: Matrix, train: NDArray[np.int64]) -> Matrix:
+def fit_predict_linear(features: NDArray[Any], targets: Matrix, train: NDArray[np.int64]) -> Matrix:
     """Fit a linear regression with an intercept on the `train` rows, and predict all rows."""
     standardized, intercept = standardize(features, train), targets[train].mean(axis=0)
     weights, _ = DirectRidge(standardized[train]).solve(
@@ -117,7 +123,7 @@ def select_best(problem: Problem, candidates: Iterable[Predictions]) -> Predicti
     )
 
 
-def shared_map(
+def fit_shared_map(
     problems: Mapping[str, PairProblem], columns: int, seed: int, threads: int
 ) -> dict[str, Predictions]:
     """Fit one map to the consensus of all targets, and return its predictions for each target.

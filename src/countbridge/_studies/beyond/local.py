@@ -30,7 +30,9 @@ _KMEANS_ITERATIONS = 10
 _Memberships = NDArray[np.float32]  # shape (n_words, n_regions); each row sums to 1
 
 
-def by_frequency(problem: Problem, word_features: WordFeatures, base: Predictions) -> Predictions:
+def add_frequency_correction(
+    problem: Problem, word_features: WordFeatures, base: Predictions
+) -> Predictions:
     """Add a correction per frequency bin to `base`, tuned on the validation words."""
     candidates = (
         _fit_corrections(
@@ -45,7 +47,7 @@ def by_frequency(problem: Problem, word_features: WordFeatures, base: Prediction
     return select_best(problem, chain([base], chain.from_iterable(candidates)))
 
 
-def by_neighbourhood(
+def add_neighbourhood_correction(
     problem: Problem, word_features: WordFeatures, base: Predictions, seed: int
 ) -> Predictions:
     """Add a correction per cluster of predictions to `base`, tuned on the validation words."""
@@ -97,10 +99,10 @@ def _fit_corrections(
 
 def _frequency_bins(problem: Problem, word_features: WordFeatures, n_bins: int) -> _Memberships:
     """Return soft memberships of frequency bins, interpolated linearly between bin centres."""
-    train_values = word_features.contexts[problem.split.train]
+    train_values = word_features.log_n_contexts[problem.split.train]
     centres = np.linspace(train_values.min(), train_values.max(), n_bins)
     return np.array(
-        [np.interp(word_features.contexts, centres, one_hot) for one_hot in np.eye(n_bins)],
+        [np.interp(word_features.log_n_contexts, centres, one_hot) for one_hot in np.eye(n_bins)],
         np.float32,
     ).T
 

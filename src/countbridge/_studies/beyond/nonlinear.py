@@ -25,7 +25,7 @@ _FREQUENCY_WEIGHT = 4  # upweights the two frequency features, which the others 
 _BETA1, _BETA2 = 0.9, 0.99  # Adam's decay rates for the first and second moments
 
 
-def with_network(
+def add_network_correction(
     problem: Problem, word_features: WordFeatures, base: Predictions, seed: int
 ) -> Predictions:
     """Add a neural network's correction to `base`.
@@ -34,7 +34,7 @@ def with_network(
     """
     train = problem.split.train
     frequency_features = np.column_stack(
-        [word_features.contexts, np.log1p(word_features.source_norms)]
+        [word_features.log_n_contexts, np.log1p(word_features.source_norms)]
     )
     inputs = np.hstack(
         [

@@ -6,8 +6,8 @@ from countbridge._report.blocks import (
     Answer,
     Block,
     Chapter,
+    Collapsible,
     Findings,
-    Fold,
     Paragraph,
     Picture,
     Section,
@@ -16,17 +16,27 @@ from countbridge._report.blocks import (
     Table,
 )
 from countbridge._report.dot_plot import dot_plot
+from countbridge._report.formatting import (
+    format_fixed,
+    format_list,
+    format_percent_interval,
+    format_range,
+)
 from countbridge._report.latex import latex_file
-from countbridge._report.numbers import fixed, format_percent_interval, listed, span
-from countbridge._report.style import Images, column_drawing, label, rendered_formats
+from countbridge._report.style import Images, column_figure, format_label, render_formats
 from countbridge._studies.beyond.claims import Frames
-from countbridge._studies.bollegala.figures import LOWEST_R2
-from countbridge._studies.bollegala.paper import in_order, title
-from countbridge._studies.bollegala.tables import dimensions_of, only, where
-from countbridge._studies.claims import findings, judging_set, seeds_note, tally
+from countbridge._studies.bollegala.figures import MIN_PLOTTED_R2
+from countbridge._studies.bollegala.paper import format_name, sort_pairs
+from countbridge._studies.bollegala.tables import dimensions_by_target, select_row, select_rows
+from countbridge._studies.claims import (
+    claims_to_findings,
+    evaluation_split,
+    seeds_note,
+    summarise_verdicts,
+)
 from countbridge._studies.outputs import (
     ALL_FACTORS,
-    BEST,
+    BEST_SOURCE,
     BEYOND_FIGURE,
     BEYOND_LATEX,
     BEYOND_METHODS,
@@ -105,21 +115,21 @@ def beyond_report(frames: Frames) -> Report:
         "Do other maps beat the linear one?": [
             Answer(" ".join(changes)),
             Paragraph(_METHODS_TEXT),
-            Fold("R² of each map, by source and target", [paired, scores]),
+            Collapsible("R² of each map, by source and target", [paired, scores]),
         ],
         "What makes a word hard to predict?": [
             Answer(_describe_factors(frames)),
             Paragraph(_FACTORS_TEXT),
-            Fold("Results by factor and by word", [factors, _word_table(frames)]),
+            Collapsible("Results by factor and by word", [factors, _word_table(frames)]),
         ],
         "Do our own claims about these maps hold?": [
-            Answer(tally(claims, "our")),
+            Answer(summarise_verdicts(claims, "our")),
             Paragraph(
                 "Each of the paper's open questions is restated here as a claim. Brackets show 95% "
                 f"confidence intervals. {seeds_note(claims)} Click a claim to see its evidence and "
                 "rule."
             ),
-            Findings(findings(claims)),
+            Findings(claims_to_findings(claims)),
         ],
     }
     section = Section(
@@ -135,14 +145,16 @@ def beyond_report(frames: Frames) -> Report:
 
 def _describe_error_change(frames: Frames, method: str) -> str | None:
     """Return a sentence comparing a method with the linear map, or None without enough targets."""
-    reductions = where(frames["beyond_paired"], source=BEST, method=method)["cut"].dropna()
+    reductions = select_rows(frames["beyond_paired"], source=BEST_SOURCE, method=method)[
+        "cut"
+    ].dropna()
     if len(reductions) < (2 if method == "shared" else 1):
         return None
     if reductions.min() < 0 < reductions.max():
         change = f"from {-reductions.min():.0%} more to {reductions.max():.0%} less"
     else:
         direction = "less" if reductions.max() > 0 else "more"
-        change = f"{span(reductions.abs(), '{:.0%}'.format)} {direction}"
+        change = f"{format_range(reductions.abs(), '{:.0%}'.format)} {direction}"
     return (
         f"{_MAP_DESCRIPTIONS[method]} leaves {change} unexplained variance than the best "
         "linear map."
@@ -156,52 +168,57 @@ def _describe_factors(frames: Frames) -> str:
     descriptions = [
         text for name, text in _FACTOR_DESCRIPTIONS.items() if name in set(factors["factor"])
     ]
-    explained = span(where(factors, factor=ALL_FACTORS)["alone"], "{:.0%}".format)
-    return f"Of the variance in log error, {explained} is explained by {listed(descriptions)}."
+    explained = format_range(select_rows(factors, factor=ALL_FACTORS)["alone"], "{:.0%}".format)
+    return f"Of the variance in log error, {explained} is explained by {format_list(descriptions)}."
 
 
 def _draw_maps(frames: Frames) -> Images:
     """Draw the R² of each method for each target."""
-    best = where(frames["beyond_paired"], source=BEST)
+    best = select_rows(frames["beyond_paired"], source=BEST_SOURCE)
     targets = list(best["target"].unique())
     r2 = best.pivot(index="target", columns="method", values="r2").reindex(targets)
     r2["linear"] = best.groupby("target")["rival_r2"].first()
     # Repeat each estimate as its own bounds, since this figure shows no intervals.
     series = {method: r2[[method] * 3] for method in BEYOND_METHODS if method in r2}
-    with column_drawing(0.8 + 0.5 * len(targets)) as figure:
+    with column_figure(0.8 + 0.5 * len(targets)) as figure:
         axes = figure.subplots()
-        dot_plot(axes, [label(title(target)) for target in targets], series, LOWEST_R2)
+        dot_plot(
+            axes, [format_label(format_name(target)) for target in targets], series, MIN_PLOTTED_R2
+        )
         axes.set(
-            xlim=(min(0, max(r2.min(axis=None), LOWEST_R2) - 0.04), 1), xlabel="R² on unseen words"
+            xlim=(min(0, max(r2.min(axis=None), MIN_PLOTTED_R2) - 0.04), 1),
+            xlabel="R² on unseen words",
         )
         figure.legend(loc="outside upper center", ncols=4)
-        return rendered_formats(figure)
+        return render_formats(figure)
 
 
 def _unseen_rows(table: pd.DataFrame, target: str) -> pd.DataFrame:
     """Return a target's rows for the extended test set, or for the test set if there is none."""
-    target_rows = where(table, target=target)
-    return where(target_rows, split=judging_set(target_rows["split"]))
+    target_rows = select_rows(table, target=target)
+    return select_rows(target_rows, split=evaluation_split(target_rows["split"]))
 
 
 def _format_ceiling(frames: Frames, target: str) -> str:
-    return fixed(only(_unseen_rows(frames["beyond_ceiling"], target))["r2"])
+    return format_fixed(select_row(_unseen_rows(frames["beyond_ceiling"], target))["r2"])
 
 
 def _score_table(frames: Frames) -> Table:
     table, rows = frames["beyond"], []
-    for source, target in in_order(zip(table["source"], table["target"], strict=True)):
+    for source, target in sort_pairs(zip(table["source"], table["target"], strict=True)):
         results = [
-            only(_unseen_rows(table, target), source=source, method=method)
+            select_row(_unseen_rows(table, target), source=source, method=method)
             for method in BEYOND_METHODS
         ]
-        r2, mrr = ([fixed(result[column]) for result in results] for column in ("r2", "mrr"))
-        rows.append((title(target), title(source), *r2, _format_ceiling(frames, target), *mrr))
+        r2, mrr = ([format_fixed(result[column]) for result in results] for column in ("r2", "mrr"))
+        rows.append(
+            (format_name(target), format_name(source), *r2, _format_ceiling(frames, target), *mrr)
+        )
     return Table(
         "Scores of every source and method on the unseen words.",
         ("Target", "Source", *BEYOND_METHODS, "ceiling", *BEYOND_METHODS),
         rows,
-        labels=2,
+        n_text_columns=2,
         spans=(("", 2), ("R²", 1 + len(BEYOND_METHODS)), ("MRR", len(BEYOND_METHODS))),
         note="MRR is the mean reciprocal rank of the true vector among a prediction's neighbours.",
     )
@@ -210,17 +227,26 @@ def _score_table(frames: Frames) -> Table:
 def _paired_table(frames: Frames) -> Table:
     rows = [
         (
-            *(title(row.target), row.method, title(row.chosen_source), title(row.rival_source)),
-            *(fixed(row.r2), fixed(row.rival_r2), _format_ceiling(frames, row.target)),
+            *(
+                format_name(row.target),
+                row.method,
+                format_name(row.chosen_source),
+                format_name(row.rival_source),
+            ),
+            *(
+                format_fixed(row.r2),
+                format_fixed(row.rival_r2),
+                _format_ceiling(frames, row.target),
+            ),
             format_percent_interval(row.cut, row.low, row.high),
         )
-        for row in where(frames["beyond_paired"], source=BEST).itertuples()
+        for row in select_rows(frames["beyond_paired"], source=BEST_SOURCE).itertuples()
     ]
     return Table(
         "Each method's reduction in unexplained variance, relative to the best linear map.",
         ("Target", "Method", "method", "linear", "method", "linear", "ceiling", "reduction"),
         rows,
-        labels=4,
+        n_text_columns=4,
         spans=(("", 2), ("Best source", 2), ("R²", 3), ("", 1)),
         note=_CEILING_NOTE,
     )
@@ -229,7 +255,7 @@ def _paired_table(frames: Frames) -> Table:
 def _factor_table(frames: Frames) -> Table:
     rows = [
         (
-            *(title(row.target), row.factor, f"{row.words:,}"),
+            *(format_name(row.target), row.factor, f"{row.words:,}"),
             format_percent_interval(row.alone, row.alone_low, row.alone_high),
             format_percent_interval(row.added, row.added_low, row.added_high),
         )
@@ -239,7 +265,7 @@ def _factor_table(frames: Frames) -> Table:
         "Fraction of the variance in log error that each factor explains.",
         ("Target", "Factor", "words", "alone", "added to the others"),
         rows,
-        labels=2,
+        n_text_columns=2,
         note="Errors come from the best linear map. Words with a missing factor are excluded.",
     )
 
@@ -248,9 +274,9 @@ def _word_table(frames: Frames) -> SortableTable:
     """Lay out the per-word results, keeping every k-th row to limit the page size."""
     all_words = frames["beyond_words"]
     words = all_words.iloc[:: -(-len(all_words) // _MAX_WORD_ROWS)]
-    sqrt_dimensions = words["target"].map(dimensions_of(frames["coverage"])) ** 0.5
+    sqrt_dimensions = words["target"].map(dimensions_by_target(frames["coverage"])) ** 0.5
     words = words.assign(
-        target=words["target"].map(title),
+        target=words["target"].map(format_name),
         error=words["error"] / sqrt_dimensions,
         instability=words["instability"] / sqrt_dimensions,
     )

@@ -11,8 +11,8 @@ from countbridge._native.matrices import row_norms, unit_rows
 from countbridge._solvers.linear_map import Fit
 from countbridge._solvers.tuning import Problem
 from countbridge._spaces.space import neighbour_ranks
-from countbridge._stats.bootstrap import Floats, interval_from, resampled_means
-from countbridge._stats.effects import explained_shares
+from countbridge._stats.bootstrap import Floats, percentile_interval, resampled_means
+from countbridge._stats.effects import bootstrap_subset_r2
 from countbridge._studies.beyond.linear import (
     Matrix,
     Predictions,
@@ -20,13 +20,13 @@ from countbridge._studies.beyond.linear import (
     fit_stacked_map,
     select_best,
 )
-from countbridge._studies.beyond.local import by_frequency, by_neighbourhood
-from countbridge._studies.beyond.nonlinear import with_network
+from countbridge._studies.beyond.local import add_frequency_correction, add_neighbourhood_correction
+from countbridge._studies.beyond.nonlinear import add_network_correction
 from countbridge._studies.bollegala.pair import WordSplit
-from countbridge._studies.claims import judging_set
-from countbridge._studies.outputs import ALL_FACTORS, BEST, BEYOND_METHODS, REPLICATE
+from countbridge._studies.claims import evaluation_split
+from countbridge._studies.outputs import ALL_FACTORS, BEST_SOURCE, BEYOND_METHODS, REPLICATE
 
-COLUMNS = ["target", "method", "settings", "word", "split", "error", "mean_error", "rank"]
+OUTCOME_COLUMNS = ["target", "method", "settings", "word", "split", "error", "mean_error", "rank"]
 
 _MAP_KEYS = ["source", "target", "method"]
 _PAIRED_COLUMNS = (
@@ -40,7 +40,7 @@ _MIN_WORDS = 50
 _FACTOR_COLUMNS = "target factor words alone alone_low alone_high added added_low added_high"
 
 
-def pair_maps(
+def fit_pair_maps(
     problem: Problem, fits: Mapping[str, Fit], seed: int, threads: int
 ) -> dict[str, Predictions]:
     """Fit the linear, nonlinear and local maps for one source and target, keyed by method.
@@ -51,18 +51,18 @@ def pair_maps(
     linear_maps = [stacked := fit_stacked_map(problem, features)]
     for method, fit in fits.items():
         source = unit_rows(problem.source) if method == "unit" else problem.source
-        linear_maps.append(Predictions(method, fit.at().predict(source, threads)))
+        linear_maps.append(Predictions(method, fit.map_after().predict(source, threads)))
     # Correct only the stacked map. The other fits have in-sample residuals on the training words,
     # so a correction learnt from them would not generalise.
-    binned = by_frequency(problem, features, stacked)
+    binned = add_frequency_correction(problem, features, stacked)
     return {
         "linear": select_best(problem, linear_maps),
-        "nonlinear": with_network(problem, features, binned, seed),
-        "local": by_neighbourhood(problem, features, binned, seed),
+        "nonlinear": add_network_correction(problem, features, binned, seed),
+        "local": add_neighbourhood_correction(problem, features, binned, seed),
     }
 
 
-def word_outcomes(
+def score_held_out_words(
     target: str,
     vectors: Matrix,
     split: WordSplit,
@@ -71,7 +71,7 @@ def word_outcomes(
     threads: int,
 ) -> pd.DataFrame:
     """Return the error and neighbour rank of each held-out word under each map."""
-    covered = split.known
+    covered = split.covered_rows
     rows = np.setdiff1d(covered, split.train)
     held_out = pd.DataFrame(
         {"word": [words[row] for row in rows.tolist()], "split": split.labels()[rows]}
@@ -86,7 +86,7 @@ def word_outcomes(
             rank=neighbour_ranks(
                 predicted[rows], vectors[covered], covered.searchsorted(rows), threads
             ),
-        )[COLUMNS]
+        )[OUTCOME_COLUMNS]
         for method, (settings, predicted) in maps.items()
     )
 
@@ -130,10 +130,12 @@ def paired_table(outcomes: pd.DataFrame, seed: int) -> pd.DataFrame:
     def rows() -> Iterator[tuple[object, ...]]:
         fitted = outcomes[outcomes["method"] != REPLICATE]
         for target, group in fitted.groupby("target", sort=False):
-            is_unseen = group["split"] == judging_set(group["split"])
+            is_unseen = group["split"] == evaluation_split(group["split"])
             unseen = dict(list(group[is_unseen].groupby(_MAP_KEYS)))
             for method in (m for m in BEYOND_METHODS[1:] if m in set(group["method"])):
-                comparisons = {BEST: (best_source(group, method), best_source(group, "linear"))}
+                comparisons = {
+                    BEST_SOURCE: (best_source(group, method), best_source(group, "linear"))
+                }
                 comparisons |= {source: (source, source) for source in group["source"].unique()}
                 for name, (source, linear_source) in comparisons.items():
                     candidate = unseen[source, target, method]
@@ -158,7 +160,7 @@ def _error_reduction(
     candidate_errors, linear_errors = candidate["error"] ** 2, linear["error"] ** 2
     ratios = resampled_means(candidate_errors, seed=seed)
     ratios = ratios / resampled_means(linear_errors, seed=seed)
-    result = interval_from(1 - candidate_errors.mean() / linear_errors.mean(), 1 - ratios)
+    result = percentile_interval(1 - candidate_errors.mean() / linear_errors.mean(), 1 - ratios)
     return result.estimate, result.low, result.high
 
 
@@ -201,11 +203,11 @@ def factor_table(words: pd.DataFrame, seed: int) -> pd.DataFrame:
                 name: _polynomial_features(logs[column].to_numpy())
                 for name, column in factors.items()
             }
-            r2_of = explained_shares(logs["error"].to_numpy(), terms, seed)
+            r2_of = bootstrap_subset_r2(logs["error"].to_numpy(), terms, seed)
             subsets = {name: {name} for name in terms} | {ALL_FACTORS: {*terms}}
             for name, subset in subsets.items():
                 alone, added = r2_of(subset), r2_of(terms) - r2_of(set(terms) - subset)
-                intervals = (astuple(interval_from(r2[0], r2[1:])) for r2 in (alone, added))
+                intervals = (astuple(percentile_interval(r2[0], r2[1:])) for r2 in (alone, added))
                 yield (target, name, len(logs), *chain.from_iterable(intervals))
 
     return pd.DataFrame(rows(), columns=_FACTOR_COLUMNS.split())

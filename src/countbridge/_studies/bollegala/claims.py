@@ -6,33 +6,46 @@ from functools import partial
 
 import pandas as pd
 
-from countbridge._report.numbers import fixed, listed, percent, power, signed, span, whole
+from countbridge._report.formatting import (
+    format_fixed,
+    format_integer,
+    format_list,
+    format_percent,
+    format_range,
+    format_scientific,
+    format_signed,
+)
 from countbridge._stats.corrections import StandardErrors, holm
 from countbridge._stats.effects import FREQUENCY_BIN_SIZE
 from countbridge._studies.bollegala import paper
-from countbridge._studies.bollegala.paper import N_FREQUENT_WORDS, VOCAB_SIZE, pair_title, title
+from countbridge._studies.bollegala.paper import (
+    N_FREQUENT_WORDS,
+    VOCAB_SIZE,
+    format_name,
+    format_pair,
+)
 from countbridge._studies.bollegala.tables import (
     MIN_COVERED_ITEMS,
     StudyTables,
     compare_sources,
-    last_scores,
-    mean_difference,
+    final_scores,
+    mean_score_difference,
+    select_rows,
     substitute_solver,
-    where,
 )
 from countbridge._studies.claims import (
-    BELOW,
-    MARGIN,
+    BELOW_ZERO,
+    EQUIVALENCE_MARGIN,
     NOT_APPLICABLE,
     SIGNIFICANCE_LEVEL,
     SOLVER_VERDICT_COLUMNS,
     Claim,
     Outcome,
     at_most,
-    jointly,
-    judged,
+    joint_verdict,
+    judge_claims,
+    make_verdict,
     not_applicable,
-    verdict,
 )
 from countbridge._studies.outputs import ALTERNATIVE_SOLVERS
 
@@ -64,7 +77,7 @@ def _with_test_set_verdict(judge: _JudgeFunction) -> _JudgeFunction:
         outcome = judge(study)
         if outcome.verdict == NOT_APPLICABLE or not study.corpus_stats["further"]:
             return outcome
-        pos_effect = where(study.pos_effect, split="test")
+        pos_effect = select_rows(study.pos_effect, split="test")
         test_outcome = judge(replace(study, further_paired=study.paired, pos_effect=pos_effect))
         note = (
             f"The verdict is based on the extended test set of {study.corpus_stats['further']:,} "
@@ -77,21 +90,21 @@ def _with_test_set_verdict(judge: _JudgeFunction) -> _JudgeFunction:
 
 
 def _judge_beats_baseline(baseline: str, study: StudyTables) -> Outcome:
-    tests = where(study.further_paired, method="sgd", rival_method=baseline)
+    tests = select_rows(study.further_paired, method="sgd", rival_method=baseline)
     if tests.empty:
         return not_applicable("this baseline was not evaluated")
     pairs = zip(tests["source"], tests["target"], strict=True)
-    verdicts = dict(zip(pairs, BELOW.judge_each(tests, _LOG_RATIO_BOUNDS), strict=True))
+    verdicts = dict(zip(pairs, BELOW_ZERO.judge_cases(tests, _LOG_RATIO_BOUNDS), strict=True))
     map_rmse, baseline_rmse = (
-        span(where(study.further_rmse, method=method)["rmse_per_dim"])
+        format_range(select_rows(study.further_rmse, method=method)["rmse_per_dim"])
         for method in ("sgd", baseline)
     )
-    exceptions = [pair_title(*pair) for pair, result in verdicts.items() if result != "holds"]
+    exceptions = [format_pair(*pair) for pair, result in verdicts.items() if result != "holds"]
     return Outcome(
-        jointly(verdicts.values()),
+        joint_verdict(verdicts.values()),
         f"The map's RMSE is significantly lower for {len(verdicts) - len(exceptions)} of "
         f"{len(verdicts)} pairs"
-        + (f", but not for {listed(exceptions)}" if exceptions else "")
+        + (f", but not for {format_list(exceptions)}" if exceptions else "")
         + f". RMSE per dimension is {map_rmse} for the map and {baseline_rmse} for the baseline.",
     )
 
@@ -103,10 +116,10 @@ def _judge_log_is_best(study: StudyTables) -> Outcome:
         return not_applicable("this claim needs LOG, another source and one of the paper's targets")
     cases = [(other, target) for target in targets for other in other_sources]
     ratios = pd.DataFrame(compare_sources(study, target, "log", other) for other, target in cases)
-    verdicts = dict(zip(cases, BELOW.judge_each(ratios, _LOG_RATIO_BOUNDS), strict=True))
+    verdicts = dict(zip(cases, BELOW_ZERO.judge_cases(ratios, _LOG_RATIO_BOUNDS), strict=True))
     if verdicts.get(("ppmi", "sgns")) == "unclear":  # the paper itself reports a tie here
         verdicts["ppmi", "sgns"] = "holds"
-    return Outcome(jointly(verdicts.values()), _format_source_rankings(study, targets))
+    return Outcome(joint_verdict(verdicts.values()), _format_source_rankings(study, targets))
 
 
 def _judge_raw_is_worst(study: StudyTables) -> Outcome:
@@ -120,7 +133,7 @@ def _judge_raw_is_worst(study: StudyTables) -> Outcome:
         for other in other_sources
     )
     return Outcome(
-        jointly(BELOW.judge_each(ratios, _LOG_RATIO_BOUNDS)),
+        joint_verdict(BELOW_ZERO.judge_cases(ratios, _LOG_RATIO_BOUNDS)),
         _format_source_rankings(study, targets),
     )
 
@@ -132,19 +145,19 @@ def _judge_one_l2_suffices(study: StudyTables) -> Outcome:
     rmse = trials.groupby([*pair_columns, "l2"])["rmse"].mean().unstack("l2")
     if min(rmse.shape) < 2:
         return not_applicable("this claim needs at least two pairs and two values of λ")
-    chosen = where(trials, chosen=True)
+    chosen = select_rows(trials, chosen=True)
     # `best_gain` is the relative reduction in RMSE from extending the search beyond the grid.
     best_rmse = rmse.min(axis=1) * (1 - chosen.groupby(pair_columns)["best_gain"].mean().fillna(0))
     increases = rmse.div(best_rmse, axis=0).sub(1).max()  # the worst case over pairs, for each λ
     n_typical = chosen["l2"].isin(_TYPICAL_PUBLISHED_L2).sum()
     return Outcome(
-        verdict(
+        make_verdict(
             holds=increases.min() <= _SMALL_RMSE_INCREASE,
             fails=increases.min() > _LARGE_RMSE_INCREASE,
         ),
         f"The selected λ is 1e-5 or 1e-4 in {n_typical} of {len(chosen)} fits. Using "
-        f"λ = {power(increases.idxmin())} for every pair increases validation RMSE by at most "
-        f"{percent(increases.min())}.",
+        f"λ = {format_scientific(increases.idxmin())} for every pair increases validation RMSE by "
+        f"at most {format_percent(increases.min())}.",
     )
 
 
@@ -156,11 +169,14 @@ def _judge_raw_prefers_few_passes(study: StudyTables) -> Outcome:
         return not_applicable(
             "this claim needs RAW, another source and at least two candidate numbers of passes"
         )
-    medians = where(study.penalties, chosen=True).groupby("source")["passes"].median()
+    medians = select_rows(study.penalties, chosen=True).groupby("source")["passes"].median()
     is_fewest = medians[other_sources].min() >= medians["raw"] < medians[other_sources].max()
-    by_source = listed(f"{medians[source]:g} for {title(source)}" for source in study.sources)
+    by_source = format_list(
+        f"{medians[source]:g} for {format_name(source)}" for source in study.sources
+    )
     return Outcome(
-        verdict(is_fewest, not is_fewest), f"The median selected number of passes is {by_source}."
+        make_verdict(is_fewest, not is_fewest),
+        f"The median selected number of passes is {by_source}.",
     )
 
 
@@ -171,18 +187,18 @@ def _other_sources(study: StudyTables, source: str) -> list[str]:
 
 def _format_source_rankings(study: StudyTables, targets: Sequence[str]) -> str:
     """List each target's sources from best to worst, with their R² in this run."""
-    errors = where(study.further_rmse, method="sgd")
+    errors = select_rows(study.further_rmse, method="sgd")
     sentences = []
     for target in targets:
-        rows = where(errors, target=target).sort_values("rmse", kind="stable").itertuples()
-        ranking = ", ".join(f"{title(row.source)} {fixed(row.r2, 2)}" for row in rows)
-        sentences.append(f"R² for {title(target)}: {ranking}.")
+        rows = select_rows(errors, target=target).sort_values("rmse", kind="stable").itertuples()
+        ranking = ", ".join(f"{format_name(row.source)} {format_fixed(row.r2, 2)}" for row in rows)
+        sentences.append(f"R² for {format_name(target)}: {ranking}.")
     return " ".join(sentences)
 
 
 def _format_published_rmse_range(column: int) -> str:
     """Format the range of one column of the paper's Table 2 (see `paper.ERROR_COLUMNS`)."""
-    return span(errors[column] for errors in paper.ERRORS.values())
+    return format_range(errors[column] for errors in paper.ERRORS.values())
 
 
 def _format_published_rankings(targets: Sequence[str]) -> str:
@@ -190,8 +206,10 @@ def _format_published_rankings(targets: Sequence[str]) -> str:
     sentences = []
     for target in targets:
         ranked = sorted((paper.ERRORS[source, target][0], source) for source in paper.SOURCES)
-        ranking = ", ".join(f"{title(source)} {fixed(error)}" for error, source in ranked)
-        sentences.append(f"RMSE for {title(target)}: {ranking}.")
+        ranking = ", ".join(
+            f"{format_name(source)} {format_fixed(error)}" for error, source in ranked
+        )
+        sentences.append(f"RMSE for {format_name(target)}: {ranking}.")
     return " ".join(sentences)
 
 
@@ -254,32 +272,33 @@ _FIT_CLAIMS = (
 
 
 def _judge_pos_has_no_effect(study: StudyTables) -> Outcome:
-    effects = where(study.pos_effect, method="sgd").dropna(subset="low")
+    effects = select_rows(study.pos_effect, method="sgd").dropna(subset="low")
     if effects.empty:
         return not_applicable(study.wordnet_skip_reason or "too few test words are in WordNet")
     effect, significant = effects.iloc[0], study.pos_anova["significant"]
     return Outcome(
         at_most(_SMALL_ETA2).judge(effect["low"], effect["high"]),
-        f"Part of speech explains {percent(effect['eta2'])} of the variance in error (95% "
-        f"confidence interval {percent(effect['low'])} to {percent(effect['high'])}). The ANOVA "
-        f"used in the paper is significant for {round(significant.sum(), 1):g} of "
-        f"{len(significant)} pairs"
+        f"Part of speech explains {format_percent(effect['eta2'])} of the variance in error (95% "
+        f"confidence interval {format_percent(effect['low'])} to "
+        f"{format_percent(effect['high'])}). The ANOVA used in the paper is significant for "
+        f"{round(significant.sum(), 1):g} of {len(significant)} pairs"
         + (", on average over the seeds." if "seeds" in effect else "."),
     )
 
 
 def _judge_polysemy_has_no_effect(study: StudyTables) -> Outcome:
     source = study.featured_pair[0]
-    correlations = where(study.polysemy, source=source, split="train").dropna(subset="rho")
+    correlations = select_rows(study.polysemy, source=source, split="train").dropna(subset="rho")
     if correlations.empty:
         return not_applicable(study.wordnet_skip_reason or "too few words are in WordNet")
     by_target = (
-        f"{signed(row.rho, 2)} for {title(row.target)}" for row in correlations.itertuples()
+        f"{format_signed(row.rho, 2)} for {format_name(row.target)}"
+        for row in correlations.itertuples()
     )
     return Outcome(
-        jointly(at_most(_SMALL_CORRELATION).judge_each(correlations)),
-        f"With {title(source)} as the source, the correlation between number of senses and error "
-        f"is {listed(by_target)}.",
+        joint_verdict(at_most(_SMALL_CORRELATION).judge_cases(correlations)),
+        f"With {format_name(source)} as the source, the correlation between number of senses and "
+        f"error is {format_list(by_target)}.",
     )
 
 
@@ -290,32 +309,33 @@ def _judge_frequent_words_rank_high(study: StudyTables) -> Outcome:
             f"{study.corpus_stats['words']} words"
         )
     source = study.featured_pair[0]
-    frequent = where(study.ranks, source=source, band="frequent")
+    frequent = select_rows(study.ranks, source=source, band="frequent")
     train_fractions, test_fractions = (
-        where(frequent, split=split)["top100"] for split in ("train", "test")
+        select_rows(frequent, split=split)["top100"] for split in ("train", "test")
     )
     return Outcome(
-        jointly(
-            verdict(fraction >= _MIN_TOP_100_FRACTION, fraction < _MIN_TOP_100_FRACTION)
+        joint_verdict(
+            make_verdict(fraction >= _MIN_TOP_100_FRACTION, fraction < _MIN_TOP_100_FRACTION)
             for fraction in train_fractions
         ),
-        f"With {title(source)} as the source, among the {frequent['up_to'].max():,} most frequent "
-        f"words, {span(train_fractions, percent)} of training words and "
-        f"{span(test_fractions, percent)} of test words rank in the top 100.",
+        f"With {format_name(source)} as the source, among the {frequent['up_to'].max():,} most "
+        f"frequent words, {format_range(train_fractions, format_percent)} of training words and "
+        f"{format_range(test_fractions, format_percent)} of test words rank in the top 100.",
     )
 
 
 def _judge_related_words_share_dimensions(study: StudyTables) -> Outcome:
     source = study.featured_pair[0]
-    tests = where(study.group_effect, source=source)
+    tests = select_rows(study.group_effect, source=source)
     if tests.empty:
         return not_applicable("no word group has at least three words in the vocabulary")
     significant = holm(tests["p"]) < SIGNIFICANCE_LEVEL
     return Outcome(
-        verdict(holds=bool(significant.all()), fails=not significant.any()),
-        f"With {title(source)} as the source, the test is significant for {significant.sum()} of "
-        f"{len(tests)} targets. The mean cosine within groups is {span(tests['cosine'])}, compared "
-        f"with {span(tests['chance'], fixed)} for random groups.",
+        make_verdict(holds=bool(significant.all()), fails=not significant.any()),
+        f"With {format_name(source)} as the source, the test is significant for "
+        f"{significant.sum()} of {len(tests)} targets. The mean cosine within groups is "
+        f"{format_range(tests['cosine'])}, compared with "
+        f"{format_range(tests['chance'], format_fixed)} for random groups.",
     )
 
 
@@ -365,7 +385,7 @@ _WORD_CLAIMS = (
 
 
 def _judge_scores_reach_original(setting: str, study: StudyTables) -> Outcome:
-    scores = last_scores(study.benchmarks, setting, paper.SIMILARITY)
+    scores = final_scores(study.benchmarks, setting, paper.SIMILARITY)
     if scores.empty:
         return not_applicable(_NO_SCORES_REASON)
     passes = scores["passes"].min()
@@ -373,10 +393,10 @@ def _judge_scores_reach_original(setting: str, study: StudyTables) -> Outcome:
     shortfalls = scores[
         (holm(p_values) < SIGNIFICANCE_LEVEL) & (scores["delta"] < -_SCORE_TOLERANCE)
     ]
-    mean = mean_difference(scores)
+    mean = mean_score_difference(scores)
     measured = (
         f"{_format_passes_prefix(scores)}, {len(shortfalls)} of {len(scores)} similarity scores "
-        f"fall short of the original vectors' scores. The mean difference is {signed(mean)}"
+        f"fall short of the original vectors' scores. The mean difference is {format_signed(mean)}"
     )
     if len(shortfalls):
         measured += (
@@ -384,12 +404,15 @@ def _judge_scores_reach_original(setting: str, study: StudyTables) -> Outcome:
         )
     is_final_fit = setting == "held_out" or passes >= paper.MAX_PASSES
     # A non-significant test does not show equivalence, so the mean difference must also be small.
-    holds, fails = shortfalls.empty and mean > -MARGIN, not shortfalls.empty and is_final_fit
-    return Outcome(verdict(holds, fails), f"{measured}.")
+    holds, fails = (
+        shortfalls.empty and mean > -EQUIVALENCE_MARGIN,
+        not shortfalls.empty and is_final_fit,
+    )
+    return Outcome(make_verdict(holds, fails), f"{measured}.")
 
 
 def _judge_scores_exceed_original(study: StudyTables) -> Outcome:
-    scores = last_scores(study.benchmarks, "in_sample", paper.SIMILARITY + paper.ANALOGY)
+    scores = final_scores(study.benchmarks, "in_sample", paper.SIMILARITY + paper.ANALOGY)
     if scores.empty:
         return not_applicable(_NO_SCORES_REASON)
     passes, n_higher = scores["passes"].min(), (scores["delta"] > 0).sum()
@@ -402,17 +425,17 @@ def _judge_scores_exceed_original(study: StudyTables) -> Outcome:
     if len(significant):
         measured += f". Largest gains: {_format_deltas(significant.nlargest(3, 'delta'))}"
     fails = not n_higher and passes >= paper.MAX_PASSES
-    return Outcome(verdict(holds=not significant.empty, fails=fails), f"{measured}.")
+    return Outcome(make_verdict(holds=not significant.empty, fails=fails), f"{measured}.")
 
 
 def _format_passes_prefix(scores: pd.DataFrame) -> str:
-    return f"After {span(scores['passes'], whole)} passes"
+    return f"After {format_range(scores['passes'], format_integer)} passes"
 
 
 def _format_deltas(scores: pd.DataFrame) -> str:
     """List score differences with their benchmark and target, such as "+0.031 (men, CBOW)"."""
-    return listed(
-        f"{signed(row.delta)} ({row.benchmark}, {paper.title(row.target)})"
+    return format_list(
+        f"{format_signed(row.delta)} ({row.benchmark}, {paper.format_name(row.target)})"
         for row in scores.itertuples()
     )
 
@@ -421,8 +444,8 @@ _SHORTFALL_RULE = (
     f"A score falls short if it is more than {_SCORE_TOLERANCE} below that of the original "
     f"vectors, with a one-sided Holm-adjusted p-value below {SIGNIFICANCE_LEVEL}. The claim holds "
     "if no score falls short and the mean difference, weighted by the number of covered items, is "
-    f"above −{MARGIN}. If a score falls short, the claim fails after {paper.MAX_PASSES} or more "
-    "passes, and is unclear after fewer."
+    f"above −{EQUIVALENCE_MARGIN}. If a score falls short, the claim fails after "
+    f"{paper.MAX_PASSES} or more passes, and is unclear after fewer."
 )
 
 _SCORE_CLAIMS = (
@@ -474,7 +497,7 @@ def claims_table(study: StudyTables, by_seed: Sequence[pd.DataFrame] = ()) -> pd
     The main verdict is based on SGD, the paper's method. Claims about errors also get a verdict for
     each alternative solver. If `study` is pooled, `by_seed` holds each seed's claims table.
     """
-    table = judged(CLAIMS, study, "claim published measured verdict rule id", by_seed)
+    table = judge_claims(CLAIMS, study, "claim published measured verdict rule id", by_seed)
     for column, method in zip(SOLVER_VERDICT_COLUMNS, ALTERNATIVE_SOLVERS, strict=True):
         solver_tables = substitute_solver(study, method)
         verdicts = {

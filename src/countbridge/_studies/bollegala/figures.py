@@ -11,7 +11,7 @@ import pandas as pd
 import seaborn as sns
 
 from countbridge._report.dot_plot import dot_plot
-from countbridge._report.numbers import fixed
+from countbridge._report.formatting import format_fixed
 from countbridge._report.style import (
     DIVERGING,
     GREY,
@@ -20,16 +20,21 @@ from countbridge._report.style import (
     VERMILION,
     Figure,
     Images,
-    column_drawing,
+    column_figure,
     empty_figure,
-    label,
-    log_axis,
-    rendered_formats,
+    format_label,
+    render_formats,
     series_style,
+    set_log_axis,
 )
 from countbridge._studies.bollegala import paper
-from countbridge._studies.bollegala.paper import pair_title, title
-from countbridge._studies.bollegala.tables import MIN_COVERED_ITEMS, StudyTables, only, where
+from countbridge._studies.bollegala.paper import format_name, format_pair
+from countbridge._studies.bollegala.tables import (
+    MIN_COVERED_ITEMS,
+    StudyTables,
+    select_row,
+    select_rows,
+)
 
 _METRIC_LABELS = {
     "spearman": "Spearman's ρ",
@@ -54,7 +59,7 @@ _SETTING_LABELS = (
 )
 
 _SOLVER_LABELS = {"sgd": "sgd (the paper)", "exact": "exact", "unit": "unit"}
-LOWEST_R2 = -0.1  # lower limit of the R² axis; lower values are shown as arrows
+MIN_PLOTTED_R2 = -0.1  # lower limit of the R² axis; lower values are shown as arrows
 
 _COLOUR_LIMIT_QUANTILE = 0.99
 _MAX_LABELLED_ROWS = 200
@@ -63,44 +68,48 @@ _MAX_LABELLED_ROWS = 200
 def draw_relative_errors(study: StudyTables) -> Images:
     """Plot each pair's test RMSE relative to the zero vector, next to the published value."""
     keys = ["source", "target"]
-    errors = where(study.rmse, method="sgd", split="test").set_index(keys).reindex(study.pairs)
-    tests = where(study.paired, method="sgd", rival_method="zero").set_index(keys)
+    errors = (
+        select_rows(study.rmse, method="sgd", split="test").set_index(keys).reindex(study.pairs)
+    )
+    tests = select_rows(study.paired, method="sgd", rival_method="zero").set_index(keys)
     bounds = np.exp(tests.reindex(study.pairs)[["log_ratio_low", "log_ratio_high"]].astype(float))
     series = {"this run": np.column_stack([errors["relative"], bounds])}
     if any(pair in paper.RELATIVE_ERRORS for pair in study.pairs):
         published = [paper.RELATIVE_ERRORS.get(pair, np.nan) for pair in study.pairs]
         series["published"] = np.repeat(published, 3).reshape(-1, 3)
-    with column_drawing(0.85 + 0.27 * len(study.pairs)) as figure:
+    with column_figure(0.85 + 0.27 * len(study.pairs)) as figure:
         axes = figure.subplots()
-        dot_plot(axes, [label(pair_title(*pair)) for pair in study.pairs], series)
+        dot_plot(axes, [format_label(format_pair(*pair)) for pair in study.pairs], series)
         axes.axvline(1, color=GREY, linewidth=0.6)
         axes.set_xlim(left=0)
         axes.set_xlabel("relative error on test words")
         figure.legend(loc="outside upper center", ncols=2)
-        return rendered_formats(figure)
+        return render_formats(figure)
 
 
 def draw_r2(study: StudyTables) -> Images:
     """Plot each pair's R² on unseen words, for each solver."""
     errors = study.further_rmse.set_index(["source", "target"])
     series = {
-        name: where(errors, method=method).reindex(study.pairs)[["r2", "r2_low", "r2_high"]]
+        name: select_rows(errors, method=method).reindex(study.pairs)[["r2", "r2_low", "r2_high"]]
         for method, name in _SOLVER_LABELS.items()
         if method in set(errors["method"])
     }
-    with column_drawing(0.75 + 0.27 * len(study.pairs)) as figure:
+    with column_figure(0.75 + 0.27 * len(study.pairs)) as figure:
         axes = figure.subplots()
-        dot_plot(axes, [label(pair_title(*pair)) for pair in study.pairs], series, LOWEST_R2)
-        axes.set(xlim=(LOWEST_R2 - 0.04, 1), xlabel="R² on unseen words")
+        dot_plot(
+            axes, [format_label(format_pair(*pair)) for pair in study.pairs], series, MIN_PLOTTED_R2
+        )
+        axes.set(xlim=(MIN_PLOTTED_R2 - 0.04, 1), xlabel="R² on unseen words")
         figure.legend(loc="outside upper center", ncols=3)
-        return rendered_formats(figure)
+        return render_formats(figure)
 
 
 def draw_frequency_profile(study: StudyTables) -> Images:
     """Plot Figure 1: count, error, neighbour rank and number of senses against frequency rank."""
     words, profile = study.words, study.word_profile
     n_panels = 3 if study.wordnet_skip_reason else 4
-    with column_drawing(0.6 + 1.2 * n_panels) as figure:
+    with column_figure(0.6 + 1.2 * n_panels) as figure:
         count_axes, error_axes, rank_axes, *_ = panels = figure.subplots(n_panels, sharex=True)
         count_axes.plot(words["rank"], words["count"], color=INK)
         count_axes.set(title="(a) Frequency", ylabel="occurrences")
@@ -114,23 +123,23 @@ def draw_frequency_profile(study: StudyTables) -> Images:
             _scatter_by_frequency(sense_axes, words, profile, "senses")
             sense_axes.set(title="(d) Senses", ylabel="senses in WordNet")
         for axes in panels:
-            log_axis(axes, "x")
+            set_log_axis(axes, "x")
             axes.grid()
             if axes is not error_axes:
-                log_axis(axes, "y")
+                set_log_axis(axes, "y")
         panels[-1].set_xlabel("frequency rank")
         handles, labels = rank_axes.get_legend_handles_labels()
         figure.legend(handles, labels, loc="outside lower center", ncols=2, markerscale=2)
-        figure.suptitle(label(pair_title(*study.featured_pair)), fontweight="bold")
+        figure.suptitle(format_label(format_pair(*study.featured_pair)), fontweight="bold")
         figure.align_ylabels()
-        return rendered_formats(figure)
+        return render_formats(figure)
 
 
 def _scatter_by_frequency(
     axes: Any, words: pd.DataFrame, profile: pd.DataFrame, column: str
 ) -> None:
     """Scatter one column against frequency rank, with the binned medians in `profile` as a line."""
-    train, test = where(words, split="train"), where(words, split="test")
+    train, test = select_rows(words, split="train"), select_rows(words, split="test")
     # Rasterise the points, so that the SVG stays small for any vocabulary size.
     axes.plot(
         train["rank"],
@@ -152,7 +161,7 @@ def _scatter_by_frequency(
 
 def available_panels(study: StudyTables, kind: str, target: str) -> list[tuple[str, str]]:
     """Return each (benchmark, metric) of this kind that has scores for LOG → `target`."""
-    scores = where(study.benchmarks, source="log", target=target).dropna(subset="score")
+    scores = select_rows(study.benchmarks, source="log", target=target).dropna(subset="score")
     covered = scores[scores["covered"] >= MIN_COVERED_ITEMS]
     available = set(zip(covered["benchmark"], covered["metric"], strict=True))
     return [panel for panel in _PANELS_BY_KIND[kind] if panel in available]
@@ -164,21 +173,21 @@ def draw_learning_curves(study: StudyTables, kind: str, target: str) -> Images:
     `kind` is "similarity" or "analogy".
     """
     if not (panels := available_panels(study, kind, target)):
-        return rendered_formats(empty_figure(f"LOG has no {kind} scores in this run."))
-    scores, n_rows = where(study.benchmarks, target=target), len(panels) // 2 + 1
-    with column_drawing(0.7 + 1.25 * n_rows) as figure:
+        return render_formats(empty_figure(f"LOG has no {kind} scores in this run."))
+    scores, n_rows = select_rows(study.benchmarks, target=target), len(panels) // 2 + 1
+    with column_figure(0.7 + 1.25 * n_rows) as figure:
         grid = figure.subplots(n_rows, 2).ravel()
         for axes, (benchmark, metric) in zip(grid, panels, strict=False):
             _draw_score_panel(
-                axes, where(scores, benchmark=benchmark, metric=metric), benchmark, metric
+                axes, select_rows(scores, benchmark=benchmark, metric=metric), benchmark, metric
             )
-        _draw_error_panel(grid[len(panels)], where(study.curves, source="log", target=target))
+        _draw_error_panel(grid[len(panels)], select_rows(study.curves, source="log", target=target))
         for axes in grid[len(panels) + 1 :]:
             axes.remove()
         figure.legend(*grid[0].get_legend_handles_labels(), loc="outside lower center")
-        heading = f"Word {kind}, {label(pair_title('log', target))}"
+        heading = f"Word {kind}, {format_label(format_pair('log', target))}"
         figure.suptitle(heading, fontweight="bold")
-        return rendered_formats(figure)
+        return render_formats(figure)
 
 
 def _draw_score_panel(axes: Any, scores: pd.DataFrame, benchmark: str, metric: str) -> None:
@@ -187,10 +196,10 @@ def _draw_score_panel(axes: Any, scores: pd.DataFrame, benchmark: str, metric: s
     Each shaded band is the confidence interval of the paired difference, so a score differs
     significantly from the original wherever its band excludes the dashed line.
     """
-    original = only(scores, setting="original")
+    original = select_row(scores, setting="original")
     axes.axhline(original["score"], color=INK, linestyle="--", label="trained vectors")
     for index, (setting, name) in enumerate(_SETTING_LABELS):
-        curve = where(scores, source="log", setting=setting).sort_values("passes")
+        curve = select_rows(scores, source="log", setting=setting).sort_values("passes")
         style = series_style(index)
         axes.plot(curve["passes"], curve["score"], label=name, markersize=2.5, **style)
         band = original["score"] + curve[["delta_low", "delta_high"]].to_numpy(float).T
@@ -210,7 +219,7 @@ def _draw_error_panel(axes: Any, curves: pd.DataFrame) -> None:
 
 
 def _format_curve_axes(axes: Any, max_passes: int, y_label: str) -> None:
-    log_axis(axes, "x", base=2)
+    set_log_axis(axes, "x", base=2)
     n_powers = max_passes.bit_length()
     axes.set_xticks([2**exponent for exponent in range(0, n_powers, 1 + n_powers // 4)])
     axes.set(xlabel="passes", ylabel=y_label)
@@ -220,17 +229,22 @@ def _format_curve_axes(axes: Any, max_passes: int, y_label: str) -> None:
 def draw_error_heatmap(study: StudyTables) -> Images:
     """Draw a source-by-target heatmap of test R², annotated with R² and RMSE per dimension."""
     tables = {"sgd": study.rmse, "unit": study.rmse_unit}
-    with column_drawing(1.3 + 0.7 * len(study.sources)) as figure:
+    with column_figure(1.3 + 0.7 * len(study.sources)) as figure:
         panels = figure.subplots(2)
         for axes, (method, table) in zip(panels, tables.items(), strict=True):
-            test_rows = where(table, method=method, split="test")
+            test_rows = select_rows(table, method=method, split="test")
             errors, r2 = (
                 test_rows.pivot(index="source", columns="target", values=column)
                 .loc[study.sources, study.targets]
-                .rename(index=title, columns=lambda name: fill(label(title(name)), 10))
+                .rename(
+                    index=format_name,
+                    columns=lambda name: fill(format_label(format_name(name)), 10),
+                )
                 for column in ("rmse_per_dim", "r2")
             )
-            annotations = r2.map(lambda value: f"R² {fixed(value, 2)}\n") + errors.map(fixed)
+            annotations = r2.map(lambda value: f"R² {format_fixed(value, 2)}\n") + errors.map(
+                format_fixed
+            )
             sns.heatmap(
                 r2.fillna(0),
                 annot=annotations,
@@ -245,33 +259,35 @@ def draw_error_heatmap(study: StudyTables) -> Images:
             axes.set(title=_SOLVER_LABELS[method], xlabel="target", ylabel="source")
             axes.tick_params(length=0, labelrotation=0)
         figure.suptitle("R² and RMSE per dimension, on the test words", fontweight="bold")
-        return rendered_formats(figure)
+        return render_formats(figure)
 
 
 def draw_group_heatmap(cells: pd.DataFrame, names: Sequence[str]) -> Images:
     """Draw the rows of C for two word groups, from one figure's `cells` in group_rows.tsv."""
     if cells.empty:
-        return rendered_formats(
-            empty_figure(f"No word from {' or '.join(map(label, names))} is in the vocabulary.")
+        return render_formats(
+            empty_figure(
+                f"No word from {' or '.join(map(format_label, names))} is in the vocabulary."
+            )
         )
     with _stacked_heatmaps(cells, "unit_weight", 1.3) as (figure, axes):
-        first, second = map(label, names)
+        first, second = map(format_label, names)
         axes.set_xlabel(
             fill(f"target dimensions, sorted from {first} (left) to {second} (right)", 40)
         )
-        return rendered_formats(figure)
+        return render_formats(figure)
 
 
 def draw_component_heatmap(cells: pd.DataFrame) -> Images:
     """Draw the groups' rows of C on the target's ICA components, from group_components.tsv."""
     if cells.empty:
-        return rendered_formats(empty_figure("No word groups or components are available."))
+        return render_formats(empty_figure("No word groups or components are available."))
     with _stacked_heatmaps(cells, "weight", 2.6) as (figure, axes):
         top_words = cells.drop_duplicates("position")["top_words"]
-        names = [", ".join(map(label, words.split(" "))) for words in top_words]
+        names = [", ".join(map(format_label, words.split(" "))) for words in top_words]
         axes.set_xticks(range(len(names)), names, rotation=90)
         axes.set_xlabel("independent components of the target")
-        return rendered_formats(figure)
+        return render_formats(figure)
 
 
 @contextmanager
@@ -279,10 +295,10 @@ def _stacked_heatmaps(
     cells: pd.DataFrame, column: str, extra_height: float
 ) -> Iterator[tuple[Figure, Any]]:
     """Draw one heatmap per group, then yield the figure and its bottom axes for labelling."""
-    groups = {name: where(cells, group=name) for name in cells["group"].unique()}
+    groups = {name: select_rows(cells, group=name) for name in cells["group"].unique()}
     heights = [min(rows["word"].nunique(), _MAX_LABELLED_ROWS) for rows in groups.values()]
     colour_limit = cells[column].abs().quantile(_COLOUR_LIMIT_QUANTILE) or 1
-    with column_drawing(extra_height + 0.115 * max(sum(heights), 6)) as figure:
+    with column_figure(extra_height + 0.115 * max(sum(heights), 6)) as figure:
         panels = figure.subplots(len(groups), squeeze=False, sharex=True, height_ratios=heights)
         for [axes], (name, rows) in zip(panels, groups.items(), strict=True):
             words = rows["word"].unique()
@@ -296,12 +312,12 @@ def _stacked_heatmaps(
                 interpolation="none",
             )
             labelled_rows = np.arange(0, len(words), -(-len(words) // _MAX_LABELLED_ROWS))
-            axes.set_yticks(labelled_rows, [label(word) for word in words[labelled_rows]])
-            axes.set_ylabel(label(name), fontweight="bold", color=INK)
+            axes.set_yticks(labelled_rows, [format_label(word) for word in words[labelled_rows]])
+            axes.set_ylabel(format_label(name), fontweight="bold", color=INK)
             axes.tick_params(axis="y", length=0)
             axes.spines[:].set_visible(False)
         panels[0, 0].set_title(
-            f"Rows of C, {label(pair_title(*cells[['source', 'target']].iloc[0]))}"
+            f"Rows of C, {format_label(format_pair(*cells[['source', 'target']].iloc[0]))}"
         )
         figure.align_ylabels()
         figure.colorbar(

@@ -7,10 +7,23 @@ import numpy as np
 import pandas as pd
 
 from countbridge._report.blocks import SortableTable, Table
-from countbridge._report.numbers import BLANK, fixed, interval, p_value, percent, power, whole
+from countbridge._report.formatting import (
+    BLANK,
+    format_fixed,
+    format_integer,
+    format_interval,
+    format_p_value,
+    format_percent,
+    format_scientific,
+)
 from countbridge._studies.bollegala import paper
-from countbridge._studies.bollegala.paper import pair_title, title
-from countbridge._studies.bollegala.tables import MIN_COVERED_ITEMS, StudyTables, only, where
+from countbridge._studies.bollegala.paper import format_name, format_pair
+from countbridge._studies.bollegala.tables import (
+    MIN_COVERED_ITEMS,
+    StudyTables,
+    select_row,
+    select_rows,
+)
 
 _PAIR_HEADERS = ("Target", "Source")
 _NOT_PUBLISHED = (math.nan,) * 4
@@ -51,10 +64,15 @@ def hyperparameter_table(study: StudyTables) -> Table:
     """Format Table 1: the selected L2 penalty and number of passes."""
     rows = []
     for source, target in study.pairs:
-        ours = only(study.hyperparameters, source=source, target=target)
+        ours = select_row(study.hyperparameters, source=source, target=target)
         l2, passes = paper.HYPERPARAMETERS.get((source, target), _NOT_PUBLISHED[:2])
-        values = power(ours["l2"]), power(l2), whole(ours["passes"]), whole(passes)
-        rows.append((title(target), title(source), *values))
+        values = (
+            format_scientific(ours["l2"]),
+            format_scientific(l2),
+            format_integer(ours["passes"]),
+            format_integer(passes),
+        )
+        rows.append((format_name(target), format_name(source), *values))
     note = "Both hyperparameters were selected on the validation set."
     if study.hyperparameters["published"].any():
         note = "This run used the published hyperparameters for every pair that is in the paper."
@@ -62,7 +80,7 @@ def hyperparameter_table(study: StudyTables) -> Table:
         "The L2 penalty λ and the number of SGD passes.",
         (*_PAIR_HEADERS, *("ours", "paper") * 2),
         rows,
-        labels=2,
+        n_text_columns=2,
         spans=(("", 2), ("λ", 2), ("Passes", 2)),
         published=(3, 5),
         note=note,
@@ -74,21 +92,21 @@ def rmse_table(study: StudyTables) -> Table:
     """Format Table 2: the RMSE of the map and of a random projection."""
     rows = []
     for source, target in study.pairs:
-        ours = where(study.rmse, source=source, target=target)
+        ours = select_rows(study.rmse, source=source, target=target)
         published = paper.ERRORS.get((source, target), _NOT_PUBLISHED)
-        cells = [title(target), title(source)]
+        cells = [format_name(target), format_name(source)]
         for (method, split), published_value in zip(paper.ERROR_COLUMNS, published, strict=True):
-            row = only(ours, method=method, split=split)
-            cells += [fixed(row["rmse_per_dim"]), fixed(published_value)]
-        relative = only(ours, method="sgd", split="test")["relative"]
+            row = select_row(ours, method=method, split=split)
+            cells += [format_fixed(row["rmse_per_dim"]), format_fixed(published_value)]
+        relative = select_row(ours, method="sgd", split="test")["relative"]
         published_value = paper.RELATIVE_ERRORS.get((source, target), math.nan)
-        rows.append((*cells, fixed(relative, 2), fixed(published_value, 2)))
+        rows.append((*cells, format_fixed(relative, 2), format_fixed(published_value, 2)))
     headings = ("Map, test", "Map, train", "Rand, test", "Rand, train", "Relative error")
     return Table(
         "RMSE per dimension of the map, and of a random projection (Rand).",
         (*_PAIR_HEADERS, *("ours", "paper") * 5),
         rows,
-        labels=2,
+        n_text_columns=2,
         spans=(("", 2), *((heading, 2) for heading in headings)),
         published=(3, 5, 7, 9, 11),
         note="RMSE is the root mean squared error. It scales with the norm of the trained vectors, "
@@ -101,16 +119,20 @@ def baseline_table(study: StudyTables) -> Table:
     """Format the errors of the three solvers and of the mean-vector and zero-vector baselines."""
     rows = []
     for source, target in study.pairs:
-        errors = where(study.further_rmse, source=source, target=target)
-        fits = (only(errors, method=method) for method in ("sgd", "exact", "unit"))
-        cells = (cell for fit in fits for cell in (fixed(fit["r2"], 2), fixed(fit["rmse"])))
-        baseline_cells = (fixed(only(errors, method=method)["rmse"]) for method in ("mean", "zero"))
-        rows.append((title(target), title(source), *cells, *baseline_cells))
+        errors = select_rows(study.further_rmse, source=source, target=target)
+        fits = (select_row(errors, method=method) for method in ("sgd", "exact", "unit"))
+        cells = (
+            cell for fit in fits for cell in (format_fixed(fit["r2"], 2), format_fixed(fit["rmse"]))
+        )
+        baseline_cells = (
+            format_fixed(select_row(errors, method=method)["rmse"]) for method in ("mean", "zero")
+        )
+        rows.append((format_name(target), format_name(source), *cells, *baseline_cells))
     return Table(
         f"R² and RMSE per dimension on the {study.evaluation_set}, for each method.",
         (*_PAIR_HEADERS, *("R²", "RMSE") * 3, "mean", "zero"),
         rows,
-        labels=2,
+        n_text_columns=2,
         spans=(("", 2), ("sgd", 2), ("exact", 2), ("unit", 2), ("Baseline RMSE", 2)),
         note="The baselines always predict the mean training vector or the zero vector.",
     )
@@ -121,8 +143,14 @@ def outlier_table(study: StudyTables) -> Table:
     outliers_by_set = {"test set": study.outliers, study.evaluation_set: study.further_outliers}
     rows = [
         (
-            *(title(row.target), title(row.source), set_name, row.word, whole(row.rank)),
-            *(fixed(row.error), percent(row.share), fixed(row.median_error)),
+            *(
+                format_name(row.target),
+                format_name(row.source),
+                set_name,
+                row.word,
+                format_integer(row.rank),
+            ),
+            *(format_fixed(row.error), format_percent(row.share), format_fixed(row.median_error)),
         )
         for set_name, table in outliers_by_set.items()
         for row in table.itertuples()
@@ -131,8 +159,8 @@ def outlier_table(study: StudyTables) -> Table:
         "The word with the largest RMSE per dimension, and its fraction of the squared error.",
         (*_PAIR_HEADERS, "Set", "Word", "frequency rank", "RMSE", "fraction", "median RMSE"),
         rows,
-        labels=4,
-        folded=True,
+        n_text_columns=4,
+        collapsed=True,
     )
 
 
@@ -141,10 +169,10 @@ def sgd_vs_unit_table(study: StudyTables) -> Table:
     rows = []
     for source, target in study.pairs:
         sgd, unit = (
-            only(study.further_rmse, source=source, target=target, method=method)
+            select_row(study.further_rmse, source=source, target=target, method=method)
             for method in ("sgd", "unit")
         )
-        test = only(
+        test = select_row(
             study.further_paired,
             source=source,
             target=target,
@@ -153,8 +181,8 @@ def sgd_vs_unit_table(study: StudyTables) -> Table:
         )
         rows.append(
             (
-                title(target),
-                title(source),
+                format_name(target),
+                format_name(source),
                 *_format_r2_and_rmse(sgd),
                 *_format_r2_and_rmse(unit),
                 *_format_comparison(test),
@@ -164,7 +192,7 @@ def sgd_vs_unit_table(study: StudyTables) -> Table:
         "R² and RMSE of the paper's SGD, and of ridge regression on L2-normalised rows.",
         (*_PAIR_HEADERS, "R²", "RMSE", "R²", "RMSE", "RMSE", "ratio", "p"),
         rows,
-        labels=2,
+        n_text_columns=2,
         spans=(("", 2), ("sgd", 2), ("unit", 2), ("sgd − unit", 3)),
         note=_INTERVAL_NOTE,
     )
@@ -174,19 +202,24 @@ def source_comparison_table(study: StudyTables) -> Table:
     """Format the pairwise differences in RMSE between sources, for `sgd` and for `unit`."""
     tests = study.further_paired.query("source != rival_source")
     rows = []
-    for test in where(tests, method="sgd").to_dict("records"):
+    for test in select_rows(tests, method="sgd").to_dict("records"):
         key = {column: test[column] for column in ("target", "source", "rival_source")}
-        unit = only(tests, method="unit", **key)
-        sources = f"{title(test['source'])} − {title(test['rival_source'])}"
+        unit = select_row(tests, method="unit", **key)
+        sources = f"{format_name(test['source'])} − {format_name(test['rival_source'])}"
         rows.append(
-            (title(test["target"]), sources, *_format_comparison(test), *_format_comparison(unit))
+            (
+                format_name(test["target"]),
+                sources,
+                *_format_comparison(test),
+                *_format_comparison(unit),
+            )
         )
     return Table(
         "Paired differences in RMSE per dimension between sources. A negative value favours the "
         "first source.",
         ("Target", "Sources", *_COMPARISON_HEADERS, *_COMPARISON_HEADERS),
         rows,
-        labels=2,
+        n_text_columns=2,
         spans=(("", 2), ("sgd", 3), ("unit", 3)),
         note="The verdicts are based on the ratio, which is the first RMSE divided by the second. "
         "The p-values are two-sided and not corrected for multiple comparisons, and the number of "
@@ -199,8 +232,8 @@ def method_comparison_table(study: StudyTables) -> Table:
     tests = study.further_paired.query("method != rival_method")
     rows = [
         (
-            title(test["target"]),
-            title(test["source"]),
+            format_name(test["target"]),
+            format_name(test["source"]),
             _METHOD_NAMES[test["rival_method"]],
             *_format_comparison(test),
         )
@@ -210,13 +243,13 @@ def method_comparison_table(study: StudyTables) -> Table:
         "Paired differences in RMSE per dimension: SGD minus each other method.",
         (*_PAIR_HEADERS, "Method", *_COMPARISON_HEADERS),
         rows,
-        labels=3,
-        folded=True,
+        n_text_columns=3,
+        collapsed=True,
     )
 
 
 def _format_r2_and_rmse(row: Any) -> tuple[str, str]:
-    return fixed(row["r2"], 2), interval(*row[["rmse", "rmse_low", "rmse_high"]])
+    return format_fixed(row["r2"], 2), format_interval(*row[["rmse", "rmse_low", "rmse_high"]])
 
 
 def _format_comparison(test: Any) -> tuple[str, str, str]:
@@ -228,11 +261,11 @@ def _format_comparison(test: Any) -> tuple[str, str, str]:
         estimate, low, high = (
             math.exp(test[f"log_ratio{suffix}"]) for suffix in ("", "_low", "_high")
         )
-        ratio = interval(estimate, low, high)
+        ratio = format_interval(estimate, low, high)
     return (
-        interval(test["difference"], test["low"], test["high"], sign="+"),
+        format_interval(test["difference"], test["low"], test["high"], sign="+"),
         ratio,
-        p_value(test["p"]),
+        format_p_value(test["p"]),
     )
 
 
@@ -241,28 +274,28 @@ def benchmark_table(study: StudyTables, target: str) -> Table:
 
     The table is empty if the vocabulary covers no benchmark.
     """
-    target_scores = where(study.benchmarks, target=target)
+    target_scores = select_rows(study.benchmarks, target=target)
     covered = target_scores[target_scores["covered"] >= MIN_COVERED_ITEMS]
     chosen = covered[covered["chosen"].astype(bool)]
     rows = []
-    for original in where(covered, setting="original").to_dict("records"):
-        predicted = where(chosen, benchmark=original["benchmark"], metric=original["metric"])
+    for original in select_rows(covered, setting="original").to_dict("records"):
+        predicted = select_rows(chosen, benchmark=original["benchmark"], metric=original["metric"])
         rows.append(
             (
                 original["benchmark"],
                 _METRIC_NAMES[original["metric"]],
                 f"{original['covered']:,} of {original['total']:,}",
-                interval(original["score"], original["low"], original["high"]),
+                format_interval(original["score"], original["low"], original["high"]),
                 *(
-                    _format_starred_score(only(predicted, source=source, setting=setting))
+                    _format_starred_score(select_row(predicted, source=source, setting=setting))
                     for source in study.sources
                     for setting in _SETTING_NAMES
                 ),
             )
         )
     return Table(
-        f"Benchmark scores of the original {title(target)} vectors, and of the predicted vectors "
-        "at the selected number of passes.",
+        f"Benchmark scores of the original {format_name(target)} vectors, and of the predicted "
+        "vectors at the selected number of passes.",
         (
             "Benchmark",
             "Metric",
@@ -271,8 +304,8 @@ def benchmark_table(study: StudyTables, target: str) -> Table:
             *[*_SETTING_NAMES.values()] * len(study.sources),
         ),
         rows,
-        labels=2,
-        spans=(("", 4), *((f"From {title(source)}", 2) for source in study.sources)),
+        n_text_columns=2,
+        spans=(("", 4), *((f"From {format_name(source)}", 2) for source in study.sources)),
         note="Brackets show 95% confidence intervals, bootstrapped over items. An asterisk marks a "
         "score that differs significantly from the original: the 95% confidence interval of the "
         f"paired difference excludes 0. Benchmarks with fewer than {MIN_COVERED_ITEMS} covered "
@@ -283,9 +316,9 @@ def benchmark_table(study: StudyTables, target: str) -> Table:
 def _format_starred_score(row: Any) -> str:
     """Format a score, with an asterisk if it differs significantly from the original score."""
     if math.isnan(row["score"]):
-        return fixed(row["score"])
+        return format_fixed(row["score"])
     is_significant = row["delta_low"] > 0 or row["delta_high"] < 0
-    return f"*{fixed(row['score'])}" if is_significant else fixed(row["score"])
+    return f"*{format_fixed(row['score'])}" if is_significant else format_fixed(row["score"])
 
 
 def file_coverage_table(study: StudyTables) -> Table:
@@ -293,10 +326,10 @@ def file_coverage_table(study: StudyTables) -> Table:
     rows = [
         (
             row.target,
-            *map(whole, (row.dimensions, row.words)),
-            *map(percent, (row.word_share, row.token_share)),
+            *map(format_integer, (row.dimensions, row.words)),
+            *map(format_percent, (row.word_share, row.token_share)),
         )
-        for row in where(study.coverage, kind="file").itertuples()
+        for row in select_rows(study.coverage, kind="file").itertuples()
     ]
     return Table(
         "Targets read from vector files, and their overlap with the corpus vocabulary.",
@@ -312,20 +345,23 @@ def pos_effect_size_table(study: StudyTables) -> Table:
     rows = []
     pairs = study.pairs if len(study.further_pos) else []
     for source, target in pairs:
-        errors = where(study.further_pos, source=source, target=target)
-        test = only(study.further_pos_anova, source=source, target=target)
+        errors = select_rows(study.further_pos, source=source, target=target)
+        test = select_row(study.further_pos_anova, source=source, target=target)
         rows.append(
             (
-                *(title(target), title(source)),
-                *(fixed(only(errors, pos=pos)["rmse"]) for pos in paper.PARTS_OF_SPEECH),
-                interval(*test[["eta2", "eta2_low", "eta2_high"]]),
+                *(format_name(target), format_name(source)),
+                *(
+                    format_fixed(select_row(errors, pos=pos)["rmse"])
+                    for pos in paper.PARTS_OF_SPEECH
+                ),
+                format_interval(*test[["eta2", "eta2_low", "eta2_high"]]),
             )
         )
     return Table(
         f"RMSE per dimension on the {study.evaluation_set}, by part of speech.",
         (*_PAIR_HEADERS, *(f"{pos}s" for pos in paper.PARTS_OF_SPEECH), "η²"),
         rows,
-        labels=2,
+        n_text_columns=2,
         note="η² is the proportion of variance in per-word error that part of speech explains. "
         "Brackets show its 95% confidence interval.",
     )
@@ -336,20 +372,27 @@ def pos_table(study: StudyTables) -> Table:
     rows, n_words = [], {}
     pairs = study.pairs if len(study.pos) else []
     for source, target in pairs:
-        cells = [title(target), title(source)]
+        cells = [format_name(target), format_name(source)]
         published = paper.ERRORS_BY_POS.get((source, target), _NOT_PUBLISHED)
         for pos, published_value in zip(paper.PARTS_OF_SPEECH, published, strict=True):
-            row = only(study.pos, source=source, target=target, pos=pos)
+            row = select_row(study.pos, source=source, target=target, pos=pos)
             n_words[pos] = 0 if math.isnan(row["words"]) else row["words"]
-            cells += [fixed(row["rmse_per_dim"]), fixed(published_value)]
-        test = only(study.pos_anova, source=source, target=target)
-        rows.append((*cells, fixed(test["f"], 2), p_value(test["p"]), p_value(test["p_holm"])))
+            cells += [format_fixed(row["rmse_per_dim"]), format_fixed(published_value)]
+        test = select_row(study.pos_anova, source=source, target=target)
+        rows.append(
+            (
+                *cells,
+                format_fixed(test["f"], 2),
+                format_p_value(test["p"]),
+                format_p_value(test["p_holm"]),
+            )
+        )
     headings = (f"{pos.capitalize()}s ({n_words.get(pos, 0)})" for pos in paper.PARTS_OF_SPEECH)
     return Table(
         "Test RMSE per dimension, by the part of speech of a word's first WordNet sense.",
         (*_PAIR_HEADERS, *("ours", "paper") * 4, "F", "p", "Holm p"),
         rows,
-        labels=2,
+        n_text_columns=2,
         spans=(("", 2), *((heading, 2) for heading in headings), ("ANOVA", 3)),
         published=(3, 5, 7, 9),
         note="The number of test words is shown in parentheses.",
@@ -362,17 +405,17 @@ def polysemy_table(study: StudyTables) -> Table:
     rows = []
     pairs = [] if study.wordnet_skip_reason else study.pairs
     for source, target in pairs:
-        cells = [title(target), title(source)]
+        cells = [format_name(target), format_name(source)]
         for split in ("train", "test"):
-            row = only(study.polysemy, source=source, target=target, split=split)
-            cells += [whole(row["words"]), interval(*row[["rho", "low", "high"]])]
+            row = select_row(study.polysemy, source=source, target=target, split=split)
+            cells += [format_integer(row["words"]), format_interval(*row[["rho", "low", "high"]])]
         rows.append(cells)
     return Table(
         "Spearman's correlation between a word's number of senses and its error, controlling for "
         "frequency.",
         (*_PAIR_HEADERS, "words", "ρ", "words", "ρ"),
         rows,
-        labels=2,
+        n_text_columns=2,
         spans=(("", 2), ("Training words", 2), ("Test words", 2)),
         note="Brackets show 95% confidence intervals.",
     )
@@ -382,17 +425,17 @@ def neighbour_rank_table(study: StudyTables) -> Table:
     """Format the rank of each true vector among the nearest neighbours of its prediction."""
     rows = []
     for source, target in study.pairs:
-        cells = [title(target), title(source)]
+        cells = [format_name(target), format_name(source)]
         for split, subset in (("train", "frequent"), ("train", "all"), ("test", "all")):
-            row = only(study.ranks, source=source, target=target, split=split, band=subset)
-            cells += [whole(row["median_rank"]), percent(row["top100"])]
+            row = select_row(study.ranks, source=source, target=target, split=split, band=subset)
+            cells += [format_integer(row["median_rank"]), format_percent(row["top100"])]
         rows.append(cells)
-    n_frequent = where(study.ranks, band="frequent")["up_to"].max()
+    n_frequent = select_rows(study.ranks, band="frequent")["up_to"].max()
     return Table(
         "The rank of a word's true vector among the nearest neighbours of its predicted vector.",
         (*_PAIR_HEADERS, *("median", "in top 100") * 3),
         rows,
-        labels=2,
+        n_text_columns=2,
         spans=(("", 2), (f"Training, top {n_frequent:,}", 2), ("Training, all", 2), ("Test", 2)),
         note=f"All {study.corpus_stats['words']:,} words are ranked by cosine similarity.",
     )
@@ -402,20 +445,20 @@ def group_similarity_table(study: StudyTables) -> Table:
     """Format the permutation test of each word group."""
     rows = [
         (
-            title(test.target),
-            title(test.source),
+            format_name(test.target),
+            format_name(test.source),
             test.group,
             f"{test.words} of {test.listed}",
-            *map(fixed, (test.cosine, test.chance, test.chance_high)),
-            p_value(test.p),
+            *map(format_fixed, (test.cosine, test.chance, test.chance_high)),
+            format_p_value(test.p),
         )
-        for test in where(study.group_tests, source=study.featured_pair[0]).itertuples()
+        for test in select_rows(study.group_tests, source=study.featured_pair[0]).itertuples()
     ]
     return Table(
         "Mean cosine similarity between the rows of C within each group and within random groups.",
         (*_PAIR_HEADERS, "Group", "in vocabulary", "cosine", "mean", "95th percentile", "p"),
         rows,
-        labels=3,
+        n_text_columns=3,
         spans=(("", 5), ("Random groups", 2), ("", 1)),
         note="Random groups are matched for word frequency. A group is tested only if at least "
         "three of its words are in the vocabulary. The p-values are not corrected for multiple "
@@ -437,7 +480,7 @@ def word_table(study: StudyTables) -> SortableTable:
     integer_dtypes = {name: "Int64" for name in ("neighbour_rank", "senses") if name in words}
     cells = words.round({"error": 4}).astype(integer_dtypes).astype(object)
     return SortableTable(
-        f"Per-word results for {pair_title(*study.featured_pair)}. Click a heading to sort.",
+        f"Per-word results for {format_pair(*study.featured_pair)}. Click a heading to sort.",
         [_WORD_TABLE_HEADERS[name] for name in words],
         cells.where(words.notna(), None).to_numpy().tolist(),
         note,

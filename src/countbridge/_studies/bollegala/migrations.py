@@ -12,7 +12,7 @@ from countbridge._studies.bollegala.pair import WordOrder, WordSplit
 _COMPARED_SPLITS = ("validation", "test")
 
 
-def shuffled_split(
+def recover_legacy_split(
     path: StrPath, make_split: Callable[[WordOrder], WordSplit], seed: int
 ) -> WordSplit | None:
     """Return the legacy permutation-based split if it matches the split at `path`, else None.

@@ -8,17 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from countbridge._counting.stored import read_explicit
-from countbridge._errors import CountbridgeError, damaged
+from countbridge._errors import CountbridgeError, damaged_file_error
 from countbridge._io.paths import StrPath
 from countbridge._io.tsv import read_columns, write_rows
 from countbridge._options import option
-from countbridge._solvers.tuning import SETS, Problem, Split
+from countbridge._solvers.tuning import SPLIT_NAMES, Problem, Split
 from countbridge._studies.bollegala.paper import MAX_TEST_RANK
 from countbridge._text.characters import normalize_word
 from countbridge._training.model import read_trained
 
 MIN_NON_BENCHMARK_WORDS = 10
-FURTHER = "further"  # label of the extended test set, on which the paper's claims are judged
+EXTENDED_TEST = "further"  # label of the extended test set, on which the paper's claims are judged
 ABSENT = "absent"  # label of words that are missing from a user-supplied vector file
 
 _N_FREQUENCY_BINS = 3
@@ -37,7 +37,7 @@ class WordSplit(Split):
     vocab_size: int
 
     @property
-    def known(self) -> _Rows:
+    def covered_rows(self) -> _Rows:
         """Sorted rows of all words that have a target vector.
 
         This is the whole vocabulary unless the target comes from a user-supplied file.
@@ -47,11 +47,11 @@ class WordSplit(Split):
     def labels(self) -> NDArray[np.object_]:
         """Return the split label of each word in the vocabulary."""
         labels = np.full(self.vocab_size, ABSENT, object)
-        for name in (*SETS, FURTHER):
+        for name in (*SPLIT_NAMES, EXTENDED_TEST):
             labels[getattr(self, name)] = name
         return labels
 
-    def within(self, rows: _Rows, vocab_size: int) -> "WordSplit":
+    def to_full_vocabulary(self, rows: _Rows, vocab_size: int) -> "WordSplit":
         """Reindex the split into a larger vocabulary, in which word `i` has row `rows[i]`."""
         train, validation, test = rows[self.train], rows[self.validation], rows[self.test]
         return WordSplit(
@@ -137,11 +137,13 @@ def read_split(path: StrPath, vocab_size: int) -> WordSplit:
     labels, in_benchmark = map(np.array, read_columns(path, "split", "in_benchmark"))
     if (
         len(labels) != vocab_size
-        or set(labels) - {FURTHER, ABSENT} != set(SETS)
+        or set(labels) - {EXTENDED_TEST, ABSENT} != set(SPLIT_NAMES)
         or set(in_benchmark) - {"True", "False"}
     ):
-        raise damaged(path, f"it is not a valid split of {vocab_size:,} words")
-    train, validation, test, further = (np.flatnonzero(labels == name) for name in (*SETS, FURTHER))
+        raise damaged_file_error(path, f"it is not a valid split of {vocab_size:,} words")
+    train, validation, test, further = (
+        np.flatnonzero(labels == name) for name in (*SPLIT_NAMES, EXTENDED_TEST)
+    )
     benchmark = np.flatnonzero(in_benchmark == "True")
     return WordSplit(train, validation, test, further, benchmark, vocab_size)
 
@@ -167,10 +169,10 @@ def read_pair(source: StrPath, target: StrPath, split: StrPath) -> PairProblem:
     return PairProblem(read_explicit(source), targets, read_split(split, len(targets)))
 
 
-def read_chosen(tuning_path: StrPath) -> tuple[float, int]:
+def read_chosen_hyperparameters(tuning_path: StrPath) -> tuple[float, int]:
     """Return the selected L2 penalty and number of passes from a pair's tuning table."""
     l2, passes, chosen = read_columns(tuning_path, "l2", "passes", "chosen")
     if chosen.count("True") != 1:
-        raise damaged(tuning_path, "exactly one row must be marked as chosen")
+        raise damaged_file_error(tuning_path, "exactly one row must be marked as chosen")
     row = chosen.index("True")
     return float(l2[row]), int(passes[row])

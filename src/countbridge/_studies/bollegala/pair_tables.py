@@ -9,16 +9,16 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from countbridge._evaluation.scores import Scored, compare_scores, score_interval
+from countbridge._evaluation.scores import BenchmarkScore, compare_scores, score_interval
 from countbridge._native.matrices import row_norms
 from countbridge._solvers.linear_map import Fit, LinearMap
-from countbridge._solvers.products import for_products
-from countbridge._solvers.tuning import SETS
+from countbridge._solvers.products import prepare_for_multiply
+from countbridge._solvers.tuning import SPLIT_NAMES
 from countbridge._spaces.space import neighbour_ranks
 from countbridge._stats.bootstrap import r2_interval, rmse_interval
 from countbridge._studies.bollegala.pair import PairProblem
 from countbridge._studies.bollegala.paper import Pair
-from countbridge._studies.claims import judging_set
+from countbridge._studies.claims import evaluation_split
 
 # Neighbour ranks are computed for a sample of words, since each needs a full vocabulary scan.
 _MAX_RANKED_WORDS = 40_000
@@ -47,9 +47,10 @@ def word_errors(
     """
     targets, split = problem.targets, problem.split
     source, normalised_source = (
-        for_products(matrix, None, threads) for matrix in (problem.source, normalised_source)
+        prepare_for_multiply(matrix, None, threads)
+        for matrix in (problem.source, normalised_source)
     )
-    rows, table = split.known, pd.DataFrame(index=range(split.vocab_size))
+    rows, table = split.covered_rows, pd.DataFrame(index=range(split.vocab_size))
 
     def prediction_errors(matrix: Any, linear_map: LinearMap) -> NDArray[np.float64]:
         return row_norms(linear_map.predict(matrix, threads) - targets)
@@ -91,13 +92,17 @@ def rmse_tables(
             {"source": source, "target": target} | row
             for (source, target), words in errors.items()
             for row in rmse_rows(
-                words, methods, splits or [judging_set(words["split"])], dimensions[target], seed
+                words,
+                methods,
+                splits or [evaluation_split(words["split"])],
+                dimensions[target],
+                seed,
             )
         )
 
     return {
-        "rmse": build_table(_MAIN_METHODS, SETS),
-        "rmse_unit": build_table(("unit", "zero", "mean"), SETS),
+        "rmse": build_table(_MAIN_METHODS, SPLIT_NAMES),
+        "rmse_unit": build_table(("unit", "zero", "mean"), SPLIT_NAMES),
         "further_rmse": build_table(ALL_METHODS),
     }
 
@@ -109,16 +114,16 @@ def curve_rows(
 
     `predicted` has one row for each word that has a target vector.
     """
-    rows = problem.split.known
+    rows = problem.split.covered_rows
     labels, targets = problem.split.labels()[rows], problem.targets[rows]
-    for split in ("train", judging_set(labels)):
+    for split in ("train", evaluation_split(labels)):
         expected = targets[labels == split].astype(np.float64)
         rmse = np.sqrt(np.mean((predicted[labels == split] - expected) ** 2))
         relative = rmse / (np.sqrt(np.mean(expected**2)) or np.nan)
         yield {"passes": passes, "split": split, "rmse_per_dim": rmse, "relative": relative}
 
 
-def stacked(tables: Mapping[Pair, pd.DataFrame]) -> pd.DataFrame:
+def concat_pair_tables(tables: Mapping[Pair, pd.DataFrame]) -> pd.DataFrame:
     """Concatenate per-pair tables, adding `source` and `target` as the first columns."""
     combined = pd.concat(tables, names=["source", "target", None])
     return combined.reset_index(["source", "target"]).reset_index(drop=True)
@@ -132,7 +137,7 @@ def tuning_tables(
     `exact_fits` has one fit per pair in the same order, or is empty if the exact solver is off.
     """
     pair_columns, columns = ["source", "target"], ["source", "target", "l2", "passes", "rmse"]
-    trials = stacked(trials_by_pair)
+    trials = concat_pair_tables(trials_by_pair)
     # `chosen` marks the best trial on the grid, and `optimum` the best one in the extended search.
     chosen = trials.loc[trials["chosen"], columns].reset_index(drop=True)
     best = chosen[pair_columns].merge(trials[trials["optimum"]], on=pair_columns, how="left")
@@ -183,8 +188,8 @@ def rmse_rows(
 
 
 def score_table(
-    originals: Mapping[str, Sequence[Scored]],
-    predicted: Iterable[tuple[Pair, Mapping[str, Sequence[Scored]]]],
+    originals: Mapping[str, Sequence[BenchmarkScore]],
+    predicted: Iterable[tuple[Pair, Mapping[str, Sequence[BenchmarkScore]]]],
     seed: int,
 ) -> pd.DataFrame:
     """Build benchmarks.tsv, with a paired test of each predicted score against the original.
@@ -207,7 +212,7 @@ def score_table(
     return pd.DataFrame(rows, columns=_SCORE_COLUMNS.split())
 
 
-def _score_fields(result: Scored, seed: int) -> tuple[object, ...]:
+def _score_fields(result: BenchmarkScore, seed: int) -> tuple[object, ...]:
     """Return the values of the columns from `benchmark` to `high`."""
     interval = score_interval(result, seed=seed)
     counts = (result.covered, result.total)

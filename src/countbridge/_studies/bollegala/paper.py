@@ -77,19 +77,19 @@ ERRORS_BY_POS = {
 Pair = tuple[str, str]  # (source, target)
 
 
-def title(name: str) -> str:
+def format_name(name: str) -> str:
     """Return the display name of a source or target. User-supplied file names are unchanged."""
     if name == "glove":
         return "GloVe"
     return name.upper() if name in (*get_args(Weighting), *get_args(Model)) else name
 
 
-def pair_title(source: str, target: str) -> str:
+def format_pair(source: str, target: str) -> str:
     """Return the display name of a pair, such as `LOG → GloVe`."""
-    return f"{title(source)} → {title(target)}"
+    return f"{format_name(source)} → {format_name(target)}"
 
 
-def in_order(pairs: Iterable[Pair]) -> list[Pair]:
+def sort_pairs(pairs: Iterable[Pair]) -> list[Pair]:
     """Deduplicate pairs and sort them as in the paper's tables, with unlisted names last."""
 
     def sort_key(name: str, paper_order: tuple[str, ...]) -> tuple[int, str]:
@@ -103,5 +103,5 @@ def in_order(pairs: Iterable[Pair]) -> list[Pair]:
 def featured_pair(pairs: Iterable[Pair]) -> Pair:
     """Return the pair to plot: LOG → GloVe as in Figure 1, or else the closest one available."""
     return min(
-        in_order(pairs), key=lambda pair: (pair[0] != "log", pair[0] == "raw", pair[1] != "glove")
+        sort_pairs(pairs), key=lambda pair: (pair[0] != "log", pair[0] == "raw", pair[1] != "glove")
     )

@@ -13,8 +13,8 @@ from countbridge._report.blocks import (
     Block,
     Bullets,
     Chapter,
+    Collapsible,
     Findings,
-    Fold,
     Notice,
     Paragraph,
     Picture,
@@ -22,11 +22,11 @@ from countbridge._report.blocks import (
     Summary,
     Table,
 )
+from countbridge._report.formatting import format_list
 from countbridge._report.latex import latex_file
-from countbridge._report.numbers import listed
 from countbridge._report.style import Images
 from countbridge._studies import outputs
-from countbridge._studies.bollegala import answers, layouts, paper
+from countbridge._studies.bollegala import layouts, paper, summaries
 from countbridge._studies.bollegala.figures import (
     available_panels,
     draw_component_heatmap,
@@ -38,10 +38,10 @@ from countbridge._studies.bollegala.figures import (
     draw_relative_errors,
 )
 from countbridge._studies.bollegala.layouts import word_table
-from countbridge._studies.bollegala.paper import pair_title
-from countbridge._studies.bollegala.tables import StudyTables, scale_per_dimension, where
-from countbridge._studies.claims import dissent, findings, seeds_note
-from countbridge._studies.outputs import Setup
+from countbridge._studies.bollegala.paper import format_pair
+from countbridge._studies.bollegala.tables import StudyTables, scale_per_dimension, select_rows
+from countbridge._studies.claims import claims_to_findings, seeds_note, solver_disagreements
+from countbridge._studies.outputs import ReportSettings
 from countbridge._studies.page import Report
 
 _BENCHMARK_KINDS = ("similarity", "analogy")
@@ -52,13 +52,13 @@ _MIN_RELIABLE_TEST_SIZE = 100
 
 
 def build_report(
-    study: StudyTables, claims: pd.DataFrame, setup: Setup, processes: int = 1
+    study: StudyTables, claims: pd.DataFrame, setup: ReportSettings, processes: int = 1
 ) -> Report:
     """Build the study's report section, figures and LaTeX tables."""
     study = scale_per_dimension(study)
     figures, tables = _draw_figures(study, setup, processes), _build_tables(study, claims)
     chapters = {
-        "Departures from the paper": [Bullets(list(answers.describe_departures(study, setup)))],
+        "Departures from the paper": [Bullets(list(summaries.describe_departures(study, setup)))],
         "Prediction errors: Tables 1 and 2": _error_blocks(study, claims, tables),
         "Errors by word property: Figure 1 and Table 3": _word_blocks(study, figures, tables),
         "Benchmarks: Figures 2 to 7": _benchmark_blocks(study, figures),
@@ -74,7 +74,7 @@ def build_report(
     return Report(section, figures, latex)
 
 
-def _draw_figures(study: StudyTables, setup: Setup, processes: int) -> _Figures:
+def _draw_figures(study: StudyTables, setup: ReportSettings, processes: int) -> _Figures:
     """Draw all figures, keyed by file stem.
 
     Drawing takes most of the report's run time. It is parallelised with processes because
@@ -92,7 +92,7 @@ def _draw_figures(study: StudyTables, setup: Setup, processes: int) -> _Figures:
                 draw_learning_curves, study, kind, target
             )
     for position, group_names in enumerate(setup.group_figures):
-        cells = where(study.group_rows, figure=outputs.FIRST_GROUP_FIGURE_NUMBER + position)
+        cells = select_rows(study.group_rows, figure=outputs.FIRST_GROUP_FIGURE_NUMBER + position)
         tasks[outputs.group_figure_name(position)] = partial(draw_group_heatmap, cells, group_names)
     tasks[outputs.COMPONENT_FIGURE] = partial(draw_component_heatmap, study.group_components)
     if processes == 1:
@@ -108,10 +108,10 @@ def _build_tables(study: StudyTables, claims: pd.DataFrame) -> _Tables:
         "Verdicts in this run on the claims of Bollegala et al. (2017) and on our own claims.",
         ("Claim", "Verdict", "With alternative solvers"),
         [
-            (finding.claim, finding.verdict, " ".join(dissent(row)))
-            for finding, row in zip(findings(claims), claims.itertuples(), strict=True)
+            (finding.claim, finding.verdict, " ".join(solver_disagreements(row)))
+            for finding, row in zip(claims_to_findings(claims), claims.itertuples(), strict=True)
         ],
-        labels=3,
+        n_text_columns=3,
     )
     tables = {
         "table1_hyperparameters": [layouts.hyperparameter_table(study)],
@@ -136,17 +136,17 @@ def _build_tables(study: StudyTables, claims: pd.DataFrame) -> _Tables:
 
 
 def _summary_blocks(
-    study: StudyTables, claims: pd.DataFrame, setup: Setup, figures: _Figures
+    study: StudyTables, claims: pd.DataFrame, setup: ReportSettings, figures: _Figures
 ) -> Iterator[Block]:
     yield Summary(
-        answers.describe_run(study, setup.corpus),
-        list(answers.main_findings(study, claims)),
+        summaries.describe_run(study, setup.corpus),
+        list(summaries.main_findings(study, claims)),
         Picture(
             figures[outputs.RELATIVE_ERROR_FIGURE]["svg"],
             "Each map's test error divided by the error of predicting the zero vector, with 95% "
             "confidence intervals. Lower is better.",
         ),
-        Findings(findings(claims)),
+        Findings(claims_to_findings(claims)),
     )
     n_unseen = study.corpus_stats["further"] or study.corpus_stats["test"]
     if n_unseen < _MIN_RELIABLE_TEST_SIZE:
@@ -158,7 +158,7 @@ def _summary_blocks(
 
 def _error_blocks(study: StudyTables, claims: pd.DataFrame, tables: _Tables) -> Iterator[Block]:
     yield Paragraph(
-        f"{answers.vectors_explained(study.sources, study.targets)} The count vectors are called "
+        f"{summaries.describe_vectors(study.sources, study.targets)} The count vectors are called "
         "the source, and the trained vectors the target. For each source and target, we fit a "
         "linear map (a matrix C) by stochastic gradient descent (SGD), which makes repeated passes "
         f"over the {study.corpus_stats['train']:,} training words. An L2 penalty of strength λ "
@@ -166,18 +166,18 @@ def _error_blocks(study: StudyTables, claims: pd.DataFrame, tables: _Tables) -> 
     )
     yield Paragraph(seeds_note(claims))
     yield from tables["coverage"] + tables["table1_hyperparameters"] + tables["table2_rmse"]
-    yield from map(Notice, answers.influential_word_notes(study))
+    yield from map(Notice, summaries.influential_word_notes(study))
 
 
 def _word_blocks(study: StudyTables, figures: _Figures, tables: _Tables) -> Iterator[Block]:
     yield Picture(
         figures[outputs.WORD_FIGURE]["svg"],
-        f"Figure 1. Per-word results by frequency rank, for {pair_title(*study.featured_pair)}. A "
+        f"Figure 1. Per-word results by frequency rank, for {format_pair(*study.featured_pair)}. A "
         "word's neighbour rank is the position of its true vector among the nearest neighbours of "
         "its predicted vector. In the paper, this rank is at most 100 for the "
         f"{paper.N_FREQUENT_WORDS:,} most frequent words.",
     )
-    yield Fold("Table of per-word results", [word_table(study)])
+    yield Collapsible("Table of per-word results", [word_table(study)])
     yield from tables["table3_pos"]
     if not tables["table3_pos"]:
         reason = study.wordnet_skip_reason or "no test word is in WordNet"
@@ -198,7 +198,7 @@ def _benchmark_blocks(study: StudyTables, figures: _Figures) -> Iterator[Block]:
             "the paper's English benchmarks. Any other scores are in `tables/benchmarks.tsv`."
         )
     else:
-        yield from map(Answer, filter(None, [answers.describe_similarity_scores(study)]))
+        yield from map(Answer, filter(None, [summaries.describe_similarity_scores(study)]))
         yield Paragraph(
             "A similarity score is the correlation between cosine similarities and human ratings. "
             "An analogy score is the fraction of questions answered correctly. In the paper, "
@@ -211,16 +211,16 @@ def _benchmark_blocks(study: StudyTables, figures: _Figures) -> Iterator[Block]:
         )
     for _, name, kind, target in curve_figures:
         number = outputs.curve_figure_number(kind, target)
-        caption = f"Word {kind}, {pair_title('log', target)}."
+        caption = f"Word {kind}, {format_pair('log', target)}."
         yield Picture(figures[name]["svg"], f"Figure {number}. {caption}" if number else caption)
-    if missing := where(study.availability, available=False)["benchmark"].tolist():
+    if missing := select_rows(study.availability, available=False)["benchmark"].tolist():
         yield Notice(
-            f"Benchmarks missing from this run: {listed(missing)}. See `tables/availability.tsv` "
-            "for how to add them."
+            f"Benchmarks missing from this run: {format_list(missing)}. See "
+            "`tables/availability.tsv` for how to add them."
         )
 
 
-def _group_blocks(study: StudyTables, setup: Setup, figures: _Figures) -> Iterator[Block]:
+def _group_blocks(study: StudyTables, setup: ReportSettings, figures: _Figures) -> Iterator[Block]:
     if study.group_rows.empty:
         yield Notice(
             "These figures do not apply. To draw them, list words from this corpus under `groups` "
@@ -236,7 +236,7 @@ def _group_blocks(study: StudyTables, setup: Setup, figures: _Figures) -> Iterat
     )
     for position, (first, second) in enumerate(setup.group_figures):
         number = outputs.FIRST_GROUP_FIGURE_NUMBER + position
-        if len(where(study.group_rows, figure=number)):
+        if len(select_rows(study.group_rows, figure=number)):
             svg = figures[outputs.group_figure_name(position)]["svg"]
             yield Picture(svg, f"Figure {number}. The rows of C for {first} and {second}.")
     if len(study.group_components):
@@ -265,10 +265,10 @@ def _solver_blocks(study: StudyTables, figures: _Figures, tables: _Tables) -> It
         ]
     )
     best_sources = (
-        answers.describe_best_sources(study, method)
+        summaries.describe_best_sources(study, method)
         for method in ("sgd", *outputs.ALTERNATIVE_SOLVERS)
     )
-    yield Paragraph(" ".join([answers.describe_r2_by_method(study), *filter(None, best_sources)]))
+    yield Paragraph(" ".join([summaries.describe_r2_by_method(study), *filter(None, best_sources)]))
     yield Picture(
         figures[outputs.R2_FIGURE]["svg"],
         "R² of each map, with 95% confidence intervals. An R² of 1 is a perfect prediction, and 0 "

@@ -11,8 +11,8 @@ import pandas as pd
 from countbridge._errors import CountbridgeError
 from countbridge._io.paths import StrPath
 from countbridge._io.tsv import read_table
-from countbridge._studies.bollegala.paper import TARGETS, Pair, featured_pair, in_order
-from countbridge._studies.outputs import SOLVER_TABLES, USERS_TEXT
+from countbridge._studies.bollegala.paper import TARGETS, Pair, featured_pair, sort_pairs
+from countbridge._studies.outputs import SOLVER_TABLES, STRING_COLUMNS
 
 # Scores on fewer items are written to benchmarks.tsv, but excluded from claims and the report.
 MIN_COVERED_ITEMS = 20
@@ -65,7 +65,7 @@ class StudyTables:
     @property
     def pairs(self) -> list[Pair]:
         """The pairs that were run, in the paper's order."""
-        return in_order(zip(self.rmse["source"], self.rmse["target"], strict=True))
+        return sort_pairs(zip(self.rmse["source"], self.rmse["target"], strict=True))
 
     @property
     def sources(self) -> list[str]:
@@ -104,7 +104,7 @@ class StudyTables:
 def read_tables(folder: StrPath) -> StudyTables:
     """Read all result tables from a folder, and check that they cover the same pairs."""
     paths = {field.name: Path(folder, f"{field.name}.tsv") for field in fields(StudyTables)}
-    study = StudyTables(**{name: read_table(path, USERS_TEXT) for name, path in paths.items()})
+    study = StudyTables(**{name: read_table(path, STRING_COLUMNS) for name, path in paths.items()})
     for name in _TABLES_WITH_ALL_PAIRS:
         table = getattr(study, name)
         if set(zip(table["source"], table["target"], strict=True)) != set(study.pairs):
@@ -122,10 +122,10 @@ def substitute_solver(study: StudyTables, method: str) -> StudyTables | None:
     "sgd" so that the same rules apply. The result is None if the solver was not run.
     """
     tables = {
-        sgd_name: where(getattr(study, name), method=method).assign(method="sgd")
+        sgd_name: select_rows(getattr(study, name), method=method).assign(method="sgd")
         for name, sgd_name in SOLVER_TABLES.items()
     }
-    tables["pos_effect"] = where(study.pos_effect, method=method).assign(method="sgd")
+    tables["pos_effect"] = select_rows(study.pos_effect, method=method).assign(method="sgd")
     paired = tables["further_paired"]
     tables["further_paired"] = paired.replace({"rival_method": {method: "sgd"}})
     return replace(study, **tables) if len(paired) else None
@@ -139,23 +139,23 @@ def compare_sources(
     Each comparison is stored in only one direction. If it is stored in reverse, the bounds of the
     log ratio are flipped, but the other fields are not.
     """
-    tests = where(study.further_paired, target=target, method="sgd", rival_method="sgd")
-    forward = only(tests, source=source, rival_source=other_source)
+    tests = select_rows(study.further_paired, target=target, method="sgd", rival_method="sgd")
+    forward = select_row(tests, source=source, rival_source=other_source)
     if pd.notna(forward["log_ratio_low"]):
         return dict(forward)
-    backward = only(tests, source=other_source, rival_source=source)
+    backward = select_row(tests, source=other_source, rival_source=source)
     low, high = backward[["log_ratio_low", "log_ratio_high"]]
     return dict(backward, log_ratio_low=-high, log_ratio_high=-low)
 
 
-def dimensions_of(coverage: pd.DataFrame) -> dict[str, int]:
+def dimensions_by_target(coverage: pd.DataFrame) -> dict[str, int]:
     """Return each target's number of dimensions, from coverage.tsv."""
     return dict(zip(coverage["target"], coverage["dimensions"].tolist(), strict=True))
 
 
 def scale_per_dimension(study: StudyTables) -> StudyTables:
     """Return a copy with every error divided by sqrt(dimensions), as in the paper's Table 2."""
-    dimensions, scaled = dimensions_of(study.coverage), {}
+    dimensions, scaled = dimensions_by_target(study.coverage), {}
     for name, table in vars(study).items():
         columns = [column for column in _ERROR_COLUMNS if column in table]
         if "difference" in table:
@@ -168,20 +168,20 @@ def scale_per_dimension(study: StudyTables) -> StudyTables:
     return replace(study, **scaled)
 
 
-def where(table: pd.DataFrame, **values: Any) -> pd.DataFrame:
+def select_rows(table: pd.DataFrame, **values: Any) -> pd.DataFrame:
     """Return the rows in which each named column equals the given value."""
     for column, value in values.items():
         table = table[table[column] == value]
     return table
 
 
-def only(table: pd.DataFrame, **values: Any) -> Any:
+def select_row(table: pd.DataFrame, **values: Any) -> Any:
     """Return the first row with the given column values, or a row of NaN if there is none."""
-    matches = where(table, **values)
+    matches = select_rows(table, **values)
     return matches.iloc[0] if len(matches) else pd.Series(float("nan"), index=table.columns)
 
 
-def last_scores(
+def final_scores(
     benchmarks: pd.DataFrame, setting: str, benchmark_metrics: Sequence[tuple[str, str]]
 ) -> pd.DataFrame:
     """Return the final scores of the maps from LOG to the paper's targets.
@@ -189,7 +189,7 @@ def last_scores(
     The "in_sample" setting uses the last checkpoint, and "held_out" uses the selected number of
     passes. `benchmark_metrics` lists the (benchmark, metric) combinations to keep.
     """
-    scores = where(benchmarks, source="log", setting=setting).dropna(subset="delta_low")
+    scores = select_rows(benchmarks, source="log", setting=setting).dropna(subset="delta_low")
     if setting == "held_out":
         scores = scores[scores["chosen"].astype(bool)]
     is_requested = pd.MultiIndex.from_frame(scores[["benchmark", "metric"]]).isin(benchmark_metrics)
@@ -198,6 +198,6 @@ def last_scores(
     return scores[(scores["passes"] == last_pass) & (scores["covered"] >= MIN_COVERED_ITEMS)]
 
 
-def mean_difference(scores: pd.DataFrame) -> float:
+def mean_score_difference(scores: pd.DataFrame) -> float:
     """Return the mean of predicted minus original scores, weighted by covered items."""
     return float(np.average(scores["delta"], weights=scores["covered"]))

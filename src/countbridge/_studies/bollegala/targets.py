@@ -10,25 +10,30 @@ from numpy.typing import NDArray
 from countbridge._errors import CountbridgeError
 from countbridge._evaluation.catalogue import benchmark_words
 from countbridge._io.paths import StrPath
-from countbridge._spaces.matching import MIN_SHARED, NamedWords, matching_for, require_overlap
-from countbridge._spaces.space import without_zero_rows
+from countbridge._spaces.matching import (
+    MIN_SHARED_WORDS,
+    NamedWords,
+    choose_matching,
+    require_overlap,
+)
+from countbridge._spaces.space import drop_zero_rows
 from countbridge._spaces.vector_files import read_vectors
 from countbridge._studies.bollegala.pair import MIN_NON_BENCHMARK_WORDS, non_benchmark_mask
 from countbridge._text.vocabulary import Vocabulary
 
 
-def vectors_for(words: list[str], file: StrPath) -> NDArray[np.float32]:
+def read_target_vectors(words: list[str], file: StrPath) -> NDArray[np.float32]:
     """Read a vector file and return a matrix with one row for each of `words`.
 
     Words are matched in the same way as in `countbridge.fit`. Missing words get a zero vector.
     """
-    space = without_zero_rows(read_vectors(file), file)
-    matching = matching_for(words)
+    space = drop_zero_rows(read_vectors(file), file)
+    matching = choose_matching(words)
     row_by_form = matching.rows(space.words)
     rows = np.array([row_by_form.get(form, -1) for form in matching.forms(words)], np.int64)
     shared = list(compress(words, rows >= 0))
     vocabularies = NamedWords("the corpus vocabulary", words), NamedWords(str(file), space.words)
-    require_overlap(len(shared), MIN_SHARED, *vocabularies)
+    require_overlap(len(shared), MIN_SHARED_WORDS, *vocabularies)
     n_available = non_benchmark_mask(shared, benchmark_words()).sum()
     if n_available < MIN_NON_BENCHMARK_WORDS:
         raise CountbridgeError(

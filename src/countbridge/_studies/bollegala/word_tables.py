@@ -26,9 +26,9 @@ from countbridge._stats.effects import (
     stratified_spearman,
 )
 from countbridge._studies.bollegala import paper
-from countbridge._studies.bollegala.pair import ABSENT, FURTHER
-from countbridge._studies.bollegala.paper import Pair, featured_pair, in_order
-from countbridge._studies.claims import SIGNIFICANCE_LEVEL, judging_set
+from countbridge._studies.bollegala.pair import ABSENT, EXTENDED_TEST
+from countbridge._studies.bollegala.paper import Pair, featured_pair, sort_pairs
+from countbridge._studies.claims import SIGNIFICANCE_LEVEL, evaluation_split
 from countbridge._studies.outputs import (
     ALTERNATIVE_SOLVERS,
     FIRST_GROUP_FIGURE_NUMBER,
@@ -70,13 +70,13 @@ def word_tables(
 
     The rows of `split` and `errors` are in vocabulary order. `senses` is None if WordNet is off.
     """
-    words, wordnet_status = with_senses(
+    words, wordnet_status = add_wordnet_columns(
         split.assign(count=vocab.counts, rank=np.arange(1, len(vocab) + 1)), senses
     )
     # Keep each pair's `split` column, because a target read from a file is split separately.
     by_pair = {
         pair: errors[pair].join(words.drop(columns=["word", "split"])).query(f"split != '{ABSENT}'")
-        for pair in paper.in_order(errors)
+        for pair in paper.sort_pairs(errors)
     }
     test_words = {pair: table[table["split"] == "test"] for pair, table in by_pair.items()}
     featured = by_pair[paper.featured_pair(by_pair)].rename(columns={"sgd": "error"})
@@ -121,7 +121,7 @@ def _solver_tables(by_pair: _ErrorsByPair, seed: int) -> dict[str, pd.DataFrame]
 def _select_evaluation_words(by_pair: _ErrorsByPair) -> _ErrorsByPair:
     """Keep only the words in the split on which claims are judged."""
     return {
-        pair: words[words["split"] == judging_set(words["split"])]
+        pair: words[words["split"] == evaluation_split(words["split"])]
         for pair, words in by_pair.items()
     }
 
@@ -137,7 +137,7 @@ def _corpus_table(words: pd.DataFrame, wordnet_status: str) -> pd.DataFrame:
         # The number of training words that the "held_out" variant of the fit excludes.
         "held_out": (is_training & words["in_benchmark"].astype(bool)).sum(),
         "wordnet": wordnet_status,
-        "further": (words["split"] == FURTHER).sum(),
+        "further": (words["split"] == EXTENDED_TEST).sum(),
     }
     return pd.DataFrame([stats])
 
@@ -200,7 +200,9 @@ def _iter_train_and_test(by_pair: _ErrorsByPair) -> Iterator[tuple[_Record, pd.D
             )
 
 
-def with_senses(words: pd.DataFrame, senses: pd.DataFrame | None) -> tuple[pd.DataFrame, str]:
+def add_wordnet_columns(
+    words: pd.DataFrame, senses: pd.DataFrame | None
+) -> tuple[pd.DataFrame, str]:
     """Add the columns `pos` and `senses`, and return the table with the WordNet status.
 
     The status is "used", "off", or "uncovered" if WordNet contains too few of the corpus's most
@@ -265,7 +267,7 @@ def _pos_effect_table(by_pair: _ErrorsByPair, seed: int) -> pd.DataFrame:
     There is one row per split and method. The split on which claims are judged comes first.
     """
     rows, first_table = [], next(iter(by_pair.values()))
-    for split in dict.fromkeys([judging_set(first_table["split"]), "test"]):
+    for split in dict.fromkeys([evaluation_split(first_table["split"]), "test"]):
         tagged = [
             words[(words["split"] == split) & words["pos"].notna()] for words in by_pair.values()
         ]
@@ -349,8 +351,8 @@ def group_tables(
     rows = {name: _vocabulary_rows(words, vocabulary.index) for name, words in groups.items()}
     testable = [members for members in rows.values() if len(members) >= _MIN_GROUP_SIZE]
     tests, effects, figure_cells = [], [], []
-    for pair in in_order(fits):
-        weights = fits[pair].at().weights
+    for pair in sort_pairs(fits):
+        weights = fits[pair].map_after().weights
         if testable:
             effects.append(
                 (*pair, len(testable), *astuple(group_similarity(weights, testable, seed)))

@@ -11,28 +11,28 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from countbridge._report.numbers import format_difference
+from countbridge._report.formatting import format_difference
 from countbridge._studies.claims import (
-    ABOVE,
-    BELOW,
-    MARGIN,
-    NOT_ABOVE,
-    NOT_BELOW,
+    ABOVE_ZERO,
+    BELOW_ZERO,
+    EQUIVALENCE_MARGIN,
+    NOT_ABOVE_ZERO,
+    NOT_BELOW_ZERO,
     Claim,
     Outcome,
     Rule,
-    jointly,
-    judged,
+    joint_verdict,
+    judge_claims,
+    make_verdict,
     not_applicable,
-    verdict,
-    within,
+    within_margin,
 )
 from countbridge._studies.levy import published
 from countbridge._studies.levy.published import Measure
 from countbridge._studies.levy.scores import (
     MIN_ITEMS,
     Estimate,
-    ScoreBook,
+    StudyScores,
     build_table,
     mean_estimate,
     to_interval,
@@ -60,7 +60,7 @@ def contrast_values(
     name: Hyperparameter,
     values: Sequence[Value],
     reference_values: Sequence[Value],
-    results: ScoreBook,
+    results: StudyScores,
     methods: Sequence[Method] = METHODS,
 ) -> Cases:
     """Return each method's mean score at `values` minus its mean score at `reference_values`.
@@ -72,13 +72,13 @@ def contrast_values(
     )
 
 
-def contrast_eig(results: ScoreBook) -> Cases:
+def contrast_eig(results: StudyScores) -> Cases:
     """Return SVD's mean score at eig 0 and 0.5 minus its score at eig 1, for each window size."""
     bases = {f"win {win}": baseline("svd", win) for win in WINDOWS}
     return _contrast_by_case(results, bases, "eig", [0.0, 0.5], [1.0])
 
 
-def sgns_vs_glove(results: ScoreBook) -> Cases:
+def sgns_vs_glove(results: StudyScores) -> Cases:
     """Return the cross-validated best score of SGNS minus that of GloVe, for each window size."""
     cases = {}
     for win in WINDOWS:
@@ -91,7 +91,7 @@ def sgns_vs_glove(results: ScoreBook) -> Cases:
     return cases
 
 
-def count_vs_predict(results: ScoreBook) -> Cases:
+def count_vs_predict(results: StudyScores) -> Cases:
     """Return the best count-based score minus the best prediction-based score.
 
     There is one case for each benchmark, and one for their average.
@@ -106,7 +106,7 @@ def count_vs_predict(results: ScoreBook) -> Cases:
     return gaps | {AVERAGE: mean_estimate(gaps.values())}
 
 
-def cosmul_vs_cosadd(results: ScoreBook) -> Cases:
+def cosmul_vs_cosadd(results: StudyScores) -> Cases:
     """Return each method's 3CosMul minus 3CosAdd accuracy, averaged over its window baselines."""
     return {
         method: mean_estimate(
@@ -119,7 +119,7 @@ def cosmul_vs_cosadd(results: ScoreBook) -> Cases:
     }
 
 
-def settings_vs_methods(results: ScoreBook) -> Cases:
+def settings_vs_methods(results: StudyScores) -> Cases:
     """Return each method's spread over hyperparameters minus the spread over methods."""
     bases = [baseline(method) for method in METHODS if baseline(method) in results]
     method_spread = _spread(results, bases)
@@ -128,7 +128,7 @@ def settings_vs_methods(results: ScoreBook) -> Cases:
     }
 
 
-def settings_vs_data(results: ScoreBook) -> Cases:
+def settings_vs_data(results: StudyScores) -> Cases:
     """Return each method's spread over hyperparameters minus its gain from the full corpus."""
     return {
         setting.method: _hyperparameter_spread(results, setting.method)
@@ -139,7 +139,7 @@ def settings_vs_data(results: ScoreBook) -> Cases:
 
 
 def _contrast_by_case(
-    results: ScoreBook,
+    results: StudyScores,
     bases: dict[str, Setting],
     name: Hyperparameter,
     values: Sequence[Value],
@@ -158,7 +158,7 @@ def _contrast_by_case(
 
 
 def _tuned_difference(
-    results: ScoreBook, first: Sequence[Setting], second: Sequence[Setting], measure: Measure
+    results: StudyScores, first: Sequence[Setting], second: Sequence[Setting], measure: Measure
 ) -> Estimate:
     """Return the cross-validated best score among `first` minus that among `second`."""
     first_best = results.cross_validate(first, measure)
@@ -166,14 +166,14 @@ def _tuned_difference(
     return first_best.estimate - second_best.estimate
 
 
-def _hyperparameter_spread(results: ScoreBook, method: Method) -> Estimate:
+def _hyperparameter_spread(results: StudyScores, method: Method) -> Estimate:
     # The published results use only row normalisation, and the others would inflate the spread.
     return _spread(
         results, [setting for setting in results.candidates(method) if setting.nrm == "row"]
     )
 
 
-def _spread(results: ScoreBook, settings: Sequence[Setting]) -> Estimate:
+def _spread(results: StudyScores, settings: Sequence[Setting]) -> Estimate:
     """Return the cross-validated best score minus the worst, averaged over benchmarks."""
     return mean_estimate(
         results.cross_validate(settings, measure).estimate
@@ -189,10 +189,10 @@ class _Comparison(NamedTuple):
     """
 
     claim: Claim[pd.DataFrame]
-    cases: Callable[[ScoreBook], Cases]
+    cases: Callable[[StudyScores], Cases]
 
 
-def case_table(results: ScoreBook) -> pd.DataFrame:
+def case_table(results: StudyScores) -> pd.DataFrame:
     """Build levy_cases.tsv: the measured difference for each case of each claim."""
     rows = [
         (comparison.claim.id, case, *astuple(to_interval(estimate)))
@@ -208,7 +208,9 @@ def claim_table(differences: pd.DataFrame, by_seed: Sequence[pd.DataFrame] = ())
     If the differences are pooled over seeds, `by_seed` holds each seed's table of claims.
     """
     columns = "claim published measured verdict difference low high rule id"
-    return judged((comparison.claim for comparison in _COMPARISONS), differences, columns, by_seed)
+    return judge_claims(
+        (comparison.claim for comparison in _COMPARISONS), differences, columns, by_seed
+    )
 
 
 def _per_case_claim(
@@ -217,7 +219,7 @@ def _per_case_claim(
     published_result: str,
     statistic: str,
     rule: Rule,
-    compute_cases: Callable[[ScoreBook], Cases],
+    compute_cases: Callable[[StudyScores], Cases],
     judged_methods: Collection[Method] = (),
 ) -> _Comparison:
     """Build a claim that must hold for each of `judged_methods`, or by default for every case."""
@@ -227,10 +229,10 @@ def _per_case_claim(
         judged_rows = rows[rows.index.isin(judged_methods)] if judged_methods else rows
         if judged_rows.empty:
             return _not_measured(differences)
-        verdicts, text = rule.judge_each(judged_rows), _format_cases(judged_rows)
+        verdicts, text = rule.judge_cases(judged_rows), _format_cases(judged_rows)
         if len(others := rows.drop(judged_rows.index)):
             text += f". Not judged: {_format_cases(others)}"
-        overall = jointly(verdicts)
+        overall = joint_verdict(verdicts)
         return Outcome(overall, text, *judged_rows[_INTERVAL_COLUMNS].iloc[verdicts.index(overall)])
 
     scope = f"For {' and '.join(judged_methods)}" if judged_methods else "For each case listed"
@@ -265,14 +267,14 @@ def _judge_neither_family_wins(differences: pd.DataFrame) -> Outcome:
     gaps, overall = rows.drop(AVERAGE), rows.loc[AVERAGE, _INTERVAL_COLUMNS]
     count_wins, predict_wins = gaps.index[gaps["low"] > 0], gaps.index[gaps["high"] < 0]
     # One win among several benchmarks may be chance, so each must survive a Bonferroni correction.
-    both_lead = all("fails" in rule.judge_each(gaps) for rule in (ABOVE, BELOW))
+    both_lead = all("fails" in rule.judge_cases(gaps) for rule in (ABOVE_ZERO, BELOW_ZERO))
     one_wins = len(gaps) > 1 and len(gaps) in (len(count_wins), len(predict_wins))
     text = (
         f"count-based methods win on {', '.join(count_wins) or 'none'}; "
         f"prediction-based methods win on {', '.join(predict_wins) or 'none'}; "
         f"mean difference {format_difference(*overall)}"
     )
-    return Outcome(verdict(both_lead, one_wins), text, *overall)
+    return Outcome(make_verdict(both_lead, one_wins), text, *overall)
 
 
 def _published_best(methods: Sequence[Method], measure: Measure) -> float:
@@ -305,7 +307,7 @@ _COMPARISONS = (
         "Context distribution smoothing helps",
         "recommended for SVD; the slides give no effect size",
         "The score with cds 0.75 minus the score with cds 1",
-        ABOVE,
+        ABOVE_ZERO,
         partial(contrast_values, "cds", [0.75], [1.0]),
         judged_methods=["svd"],
     ),
@@ -314,7 +316,7 @@ _COMPARISONS = (
         "eig = 1 hurts SVD",
         f"{_PUBLISHED_EIG_GAP:+.3f}",
         "The mean score with eig 0 and 0.5 minus the score with eig 1",
-        ABOVE,
+        ABOVE_ZERO,
         contrast_eig,
     ),
     _per_case_claim(
@@ -322,7 +324,7 @@ _COMPARISONS = (
         "Dirty and clean subsampling perform alike",
         "similar performance; the slides give no effect size",
         "The score with dirty subsampling minus the score with clean subsampling",
-        within(MARGIN),
+        within_margin(EQUIVALENCE_MARGIN),
         partial(contrast_values, "sub", ["dirty"], ["clean"]),
     ),
     _per_case_claim(
@@ -330,7 +332,7 @@ _COMPARISONS = (
         "More negatives help SGNS",
         "recommended; the slides give no effect size",
         "The mean score with neg 5 and 15 minus the score with neg 1",
-        ABOVE,
+        ABOVE_ZERO,
         partial(contrast_values, "neg", [5, 15], [1], methods=["sgns"]),
     ),
     _per_case_claim(
@@ -338,7 +340,7 @@ _COMPARISONS = (
         "Shifting PPMI does not help",
         "no benefit; the slides give no effect size",
         "The mean score with neg 5 and 15 minus the score with neg 1",
-        NOT_ABOVE,
+        NOT_ABOVE_ZERO,
         partial(contrast_values, "neg", [5, 15], [1], methods=COUNT_BASED),
         judged_methods=["ppmi"],
     ),
@@ -347,7 +349,7 @@ _COMPARISONS = (
         "SGNS matches or beats GloVe",
         f"{_PUBLISHED_SGNS_GAP:+.3f}",
         "The cross-validated best score of SGNS minus that of GloVe",
-        NOT_BELOW,
+        NOT_BELOW_ZERO,
         sgns_vs_glove,
     ),
     _Comparison(
@@ -369,7 +371,7 @@ _COMPARISONS = (
         "CosMul beats CosAdd",
         f"{_PUBLISHED_COSMUL_GAP:+.3f}",
         "3CosMul accuracy minus 3CosAdd accuracy, at the baseline setting of each window size",
-        ABOVE,
+        ABOVE_ZERO,
         cosmul_vs_cosadd,
     ),
     _per_case_claim(
@@ -378,7 +380,7 @@ _COMPARISONS = (
         "hyperparameters have the larger effect; the slides give no effect size",
         f"{_SPREAD_DEFINITION} The spread over methods is taken between their baselines. The "
         "statistic is the first spread minus the second",
-        ABOVE,
+        ABOVE_ZERO,
         settings_vs_methods,
     ),
     _per_case_claim(
@@ -387,7 +389,7 @@ _COMPARISONS = (
         "hyperparameters have the larger effect; only SGNS and GloVe were trained on more data",
         f"{_SPREAD_DEFINITION} The statistic is that spread minus the gain from using the full "
         "corpus instead of a subset",
-        ABOVE,
+        ABOVE_ZERO,
         settings_vs_data,
         judged_methods=PREDICTION_BASED,
     ),

@@ -13,7 +13,7 @@ from countbridge._native.matrices import row_norms
 from countbridge._solvers.exact import ExactSolver
 from countbridge._solvers.tuning import PenaltySearch
 from countbridge._stats.bootstrap import Interval, compare_rmse, rmse_interval
-from countbridge._studies.claims import ABOVE, jointly
+from countbridge._studies.claims import ABOVE_ZERO, joint_verdict
 from countbridge._studies.levy.scores import TableRow, build_table
 from countbridge._studies.levy.setting import HYPERPARAMETER_VALUES, Setting, baseline, format_value
 from countbridge._training.spec import Hyperparameter
@@ -50,7 +50,7 @@ def source_errors(
     return pd.concat(tables)
 
 
-def column_sample(vectors: NDArray[np.float32], max_columns: int) -> NDArray[np.float32]:
+def evenly_spaced_columns(vectors: NDArray[np.float32], max_columns: int) -> NDArray[np.float32]:
     """Return evenly spaced columns, since SVD orders its columns by singular value."""
     width = vectors.shape[1]
     n_columns = min(max_columns, width)
@@ -93,7 +93,7 @@ def fit_targets(
         for distance in range(1, 1 + _MAX_STEPS):
             if active:
                 evaluate_penalty(start + direction * distance, active)
-            active = [name for name in active if not searches[name].is_over]
+            active = [name for name in active if not searches[name].should_stop]
     return {name: (search.best.l2, search.best.fit) for name, search in searches.items()}
 
 
@@ -200,10 +200,10 @@ def shift_table(errors: MapErrors) -> pd.DataFrame:
             neg: errors.rmse_difference(source, matching, target) for neg, source in shifted.items()
         }
         others = (excess[neg] for neg in shifted if neg != negatives)
-        verdict = jointly(ABOVE.judge(other.low, other.high) for other in others)
+        verdict = joint_verdict(ABOVE_ZERO.judge(other.low, other.high) for other in others)
         rows += [
             (negatives, neg, errors.rmse(source, target), *astuple(excess[neg]), verdict)
             for neg, source in shifted.items()
         ]
     table = build_table(rows, "negatives shift rmse excess low high verdict")
-    return table.assign(overall=jointly(table["verdict"]))
+    return table.assign(overall=joint_verdict(table["verdict"]))

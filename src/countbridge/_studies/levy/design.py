@@ -29,7 +29,7 @@ class LevyPlan:
     """
 
     settings: tuple[Setting, ...]
-    views: Mapping[str, tuple[Setting, ...]]  # settings that share each model
+    settings_by_model: Mapping[str, tuple[Setting, ...]]  # settings that share each model
     matrices: Mapping[str, tuple[ContextSpec, WeightSpec]]  # PPMI models
     trainings: Mapping[str, TrainSpec]  # SVD, SGNS and GloVe models
     map_sources: Mapping[str, Setting]  # PPMI sources for the cross-study; empty if it is disabled
@@ -92,7 +92,7 @@ def study_settings(config: LevyConfig) -> list[Setting]:
 def _resolve_extra(extra: ExtraSetting) -> Setting:
     """Apply the overrides of a `levy.extra` entry to its method's baseline."""
     setting = baseline(extra.method)
-    for name, value in extra.changes.items():
+    for name, value in extra.overrides.items():
         setting = setting.with_value(name, value)
     return setting
 

@@ -5,7 +5,7 @@ import re
 import pandas as pd
 
 from countbridge._report.blocks import Table
-from countbridge._report.numbers import BLANK, format_difference
+from countbridge._report.formatting import BLANK, format_difference
 
 METHOD_NAMES = {"ppmi": "PPMI", "svd": "SVD", "sgns": "SGNS", "glove": "GloVe"}
 
@@ -49,7 +49,7 @@ def main_table(best: pd.DataFrame, caption: str) -> Table:
         caption,
         ["win", "Method", *["base", "best", "paper"] * len(measures)],
         rows,
-        labels=2,
+        n_text_columns=2,
         spans=[("", 2), *((measure_label(*measure), 3) for measure in measures)],
         bold=bold,
         published=range(4, 2 + 3 * len(measures), 3),
@@ -79,7 +79,7 @@ def corpus_table(corpus: pd.DataFrame) -> Table:
         "Scores on a subset of the corpus and on the full corpus.",
         ["win", "Method", "Corpus", *(measure_label(*measure) for measure in measures)],
         rows,
-        labels=3,
+        n_text_columns=3,
         note="Our scores use the baseline setting and the full corpus's vocabulary, so they cover "
         "the same items. The paper's scores are for its main corpus and its large corpus.",
     )
@@ -98,10 +98,10 @@ def choice_table(best: pd.DataFrame) -> Table:
             ]
             for row in best.itertuples()
         ],
-        labels=5,
+        n_text_columns=5,
         note="The gain is relative to the baseline. It can be negative, because a setting that is "
         "selected on one fold may not generalise to the other.",
-        folded=True,
+        collapsed=True,
     )
 
 
@@ -130,7 +130,7 @@ def eig_table(eig: pd.DataFrame) -> Table:
             ]
             for row in eig.itertuples()
         ],
-        labels=2,
+        n_text_columns=2,
         published=[4],
         note="Our average is over the covered benchmarks, using 3CosMul for analogies.",
     )
@@ -147,7 +147,7 @@ def source_table(sources: pd.DataFrame) -> Table:
         "The best PPMI source for each target, selected on the validation words.",
         ["Target", *(name.replace("all", "Best overall") for name in names)],
         rows,
-        labels=1 + len(names),
+        n_text_columns=1 + len(names),
         bold=bold,
         note="Hyperparameters are varied one at a time. Bold marks a value that also beats the "
         "baseline on the test words, according to its 95% confidence interval.",
@@ -187,7 +187,7 @@ def shift_table(shift: pd.DataFrame, n_columns: int) -> Table:
             ]
             for negatives, group in shift.groupby("negatives")
         ],
-        labels=2,
+        n_text_columns=2,
         note="The matching shift shows its test RMSE per dimension. The other shifts show their "
         "difference from it, with a 95% confidence interval. The hypothesis holds if both "
         "intervals are above 0, and fails if either is below 0.",

@@ -14,9 +14,9 @@ from countbridge._report.blocks import (
     Block,
     Bullets,
     Chapter,
+    Collapsible,
     Finding,
     Findings,
-    Fold,
     Notice,
     Paragraph,
     Picture,
@@ -26,15 +26,15 @@ from countbridge._report.blocks import (
     collapse_tables,
 )
 from countbridge._report.dot_plot import dot_plot
+from countbridge._report.formatting import format_fixed, format_list, format_range, format_signed
 from countbridge._report.latex import latex_file
-from countbridge._report.numbers import fixed, listed, signed, span
 from countbridge._report.style import (
     Images,
-    column_drawing,
+    column_figure,
     empty_figure,
-    rendered_formats,
+    render_formats,
 )
-from countbridge._studies.claims import findings, seeds_note, tally
+from countbridge._studies.claims import claims_to_findings, seeds_note, summarise_verdicts
 from countbridge._studies.levy import layouts
 from countbridge._studies.levy.layouts import METHOD_NAMES
 from countbridge._studies.levy.published import PAPER_BENCHMARKS
@@ -139,7 +139,7 @@ def _summary_blocks(frames: Frames, effects_svg: bytes) -> Iterator[Block]:
             *_describe_largest_effects(frames["levy_effects"]),
             _describe_best_method(frames["levy_best"]),
             _describe_corpus_size_effect(frames["levy_corpus"]),
-            tally(frames["levy_claims"], "the authors'"),
+            summarise_verdicts(frames["levy_claims"], "the authors'"),
         ],
         Picture(
             effects_svg,
@@ -170,7 +170,7 @@ def _describe_largest_effects(effects: pd.DataFrame) -> Iterator[str]:
         change = _change_label(row["hyperparameter"], row["value"])
         yield (
             f"The change that {verb} most is “{change}”, with an effect of "
-            f"{signed(row['change'], 2)} on the score of {METHOD_NAMES[row['method']]}."
+            f"{format_signed(row['change'], 2)} on the score of {METHOD_NAMES[row['method']]}."
         )
 
 
@@ -183,8 +183,10 @@ def _describe_best_method(best: pd.DataFrame) -> str:
     if best["score"].isna().all():
         return "The methods cannot be compared: the vocabulary covers too few benchmark items."
     scores = best.groupby("method")["score"].mean().sort_values(ascending=False, kind="stable")
-    phrases = (f"{fixed(score, 2)} for {METHOD_NAMES[method]}" for method, score in scores.items())
-    return f"With hyperparameters tuned per benchmark, the average score is {listed(phrases)}."
+    phrases = (
+        f"{format_fixed(score, 2)} for {METHOD_NAMES[method]}" for method, score in scores.items()
+    )
+    return f"With hyperparameters tuned per benchmark, the average score is {format_list(phrases)}."
 
 
 def _describe_corpus_size_effect(corpus: pd.DataFrame) -> str:
@@ -196,7 +198,7 @@ def _describe_corpus_size_effect(corpus: pd.DataFrame) -> str:
     gains = corpus.groupby("method")["gain"].mean()
     return (
         f"Going from {corpus['part'].iloc[0]:.0%} of the corpus to all of it changes a method's "
-        f"score by {span(gains, lambda gain: signed(gain, 2))}."
+        f"score by {format_range(gains, lambda gain: format_signed(gain, 2))}."
     )
 
 
@@ -207,7 +209,7 @@ def _describe_best_source(maps: pd.DataFrame) -> str:
     best = maps[maps["source"] == r2.idxmax()].iloc[0]
     settings = (f"`{name}` {best[name]}" for name in ("win", "dyn", "sub", "del", "neg", "cds"))
     return (
-        f"The best source is PPMI with {listed(settings)}. On average, a linear map from it "
+        f"The best source is PPMI with {format_list(settings)}. On average, a linear map from it "
         f"explains {r2.max():.0%} of the variance in the trained vectors (R²), compared with "
         f"{r2.min():.0%} for the worst source."
     )
@@ -216,7 +218,7 @@ def _describe_best_source(maps: pd.DataFrame) -> str:
 def _build_chapters(
     frames: Frames, tables: Mapping[str, Table], config: LevyConfig, dimensions: int
 ) -> list[Chapter]:
-    def collapsible(title: str, *names: str) -> list[Fold]:
+    def collapsible(title: str, *names: str) -> list[Collapsible]:
         return collapse_tables(title, (tables[name] for name in names if name in tables))
 
     claims = frames["levy_claims"]
@@ -225,7 +227,7 @@ def _build_chapters(
             Answer(" ".join(_describe_largest_effects(frames["levy_effects"]))),
             Paragraph("The tables and claims use the paper's abbreviations:"),
             Bullets(_HYPERPARAMETER_GLOSSARY),
-            Fold(
+            Collapsible(
                 "The baseline and the hyperparameter search",
                 [Paragraph(_describe_design(config, dimensions))],
             ),
@@ -255,7 +257,7 @@ def _build_chapters(
             *collapsible("Errors by source and target", "levy_sources", "levy_maps", "levy_shift"),
         ],
         "Do the authors' claims hold here?": [
-            Answer(tally(claims, "the authors'")),
+            Answer(summarise_verdicts(claims, "the authors'")),
             Paragraph(
                 "The values are differences in score, averaged over benchmarks, with 95% bootstrap "
                 "confidence intervals over benchmark items. A claim is unclear if its interval is "
@@ -263,7 +265,7 @@ def _build_chapters(
                 "this corpus, which may be far smaller than the paper's. Click a claim to see its "
                 "evidence."
             ),
-            Findings(findings(claims) + _shift_finding(frames["levy_shift"])),
+            Findings(claims_to_findings(claims) + _shift_finding(frames["levy_shift"])),
         ],
     }
     return [Chapter(title, blocks) for title, blocks in chapters.items()]
@@ -325,15 +327,15 @@ def draw_effects(effects: pd.DataFrame) -> Images:
         if change in averages.index
     ]
     if not rows:
-        return rendered_formats(empty_figure("No hyperparameter was scored on a benchmark."))
+        return render_formats(empty_figure("No hyperparameter was scored on a benchmark."))
     series = {
         name: averages[averages["method"] == method].reindex(rows)[["change", "low", "high"]]
         for method, name in METHOD_NAMES.items()
         if method in set(averages["method"])
     }
-    with column_drawing(0.7 + 0.24 * len(rows)) as figure:
+    with column_figure(0.7 + 0.24 * len(rows)) as figure:
         axes = figure.subplots()
         dot_plot(axes, [_change_label(*change) for change in rows], series)
         axes.set_xlabel("change in average score")
         figure.legend(loc="outside upper center", ncols=4)
-        return rendered_formats(figure)
+        return render_formats(figure)

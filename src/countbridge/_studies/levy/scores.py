@@ -16,12 +16,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from countbridge._evaluation.benchmarks import Benchmark
-from countbridge._evaluation.scores import Scored, resampled_scores
+from countbridge._evaluation.scores import BenchmarkScore, resampled_scores
 from countbridge._evaluation.scoring import score_benchmarks
 from countbridge._io.progress import track
 from countbridge._native.matrices import row_norms
 from countbridge._spaces.space import Space
-from countbridge._stats.bootstrap import DRAWS, Interval, interval_from
+from countbridge._stats.bootstrap import N_RESAMPLES, Interval, percentile_interval
 from countbridge._studies.levy import published
 from countbridge._studies.levy.published import MEASURES, PAPER_BENCHMARKS, Measure
 from countbridge._studies.levy.setting import (
@@ -50,7 +50,7 @@ def score_settings(
     words: Sequence[str],
     benchmarks: Iterable[Benchmark],
     threads: int = 1,
-) -> dict[str, list[Scored]]:
+) -> dict[str, list[BenchmarkScore]]:
     """Score a trained model or PPMI matrix under each setting, keyed by setting name."""
     selected = [benchmark for benchmark in benchmarks if benchmark.name in PAPER_BENCHMARKS]
     scores = {}
@@ -79,13 +79,13 @@ def _scale_to_unit_ball(vectors: Any) -> Any:
 
 def to_interval(estimate: Estimate) -> Interval:
     """Convert an estimate to its point value and 95% confidence interval."""
-    return interval_from(estimate[0], estimate[1:])
+    return percentile_interval(estimate[0], estimate[1:])
 
 
 def mean_estimate(estimates: Iterable[Estimate]) -> Estimate:
     """Return the elementwise mean of the estimates, or all NaN if there are none."""
     arrays = list(estimates)
-    return np.asarray(np.mean(arrays, axis=0)) if arrays else np.full(1 + DRAWS, np.nan)
+    return np.asarray(np.mean(arrays, axis=0)) if arrays else np.full(1 + N_RESAMPLES, np.nan)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,13 +100,13 @@ class CrossValidationResult:
     estimate: Estimate
 
 
-class ScoreBook:
+class StudyScores:
     """The benchmark scores of all settings, with bootstrap and cross-validation estimates.
 
     All settings share one vocabulary, so they cover the same items.
     """
 
-    def __init__(self, scores: Mapping[Setting, Sequence[Scored]], seed: int) -> None:
+    def __init__(self, scores: Mapping[Setting, Sequence[BenchmarkScore]], seed: int) -> None:
         self.scores = {
             setting: {(result.benchmark, result.metric): result for result in results}
             for setting, results in scores.items()
@@ -171,11 +171,11 @@ class ScoreBook:
         ]
 
     def _score_on_fold(self, setting: Setting, measure: Measure, fold: int) -> float:
-        return self.scores[setting][measure].on(self.folds(measure)[fold])
+        return self.scores[setting][measure].score_on(self.folds(measure)[fold])
 
-    def _estimate(self, scored: Scored, stream: int) -> Estimate:
+    def _estimate(self, scored: BenchmarkScore, stream: int) -> Estimate:
         """Return a score and its bootstrap replicates. Each `stream` resamples independently."""
-        draws = resampled_scores(scored, DRAWS, self._seed_for(scored.benchmark, stream))
+        draws = resampled_scores(scored, N_RESAMPLES, self._seed_for(scored.benchmark, stream))
         return np.concatenate([[scored.score], draws])
 
     def _seed_for(self, benchmark: str, stream: int) -> int:
@@ -183,17 +183,17 @@ class ScoreBook:
         return zlib.crc32(f"{self._seed} {benchmark} {stream}".encode())
 
 
-def compacted(
-    stored: Iterable[Mapping[str, Sequence[Scored]]],
-) -> Iterator[tuple[str, list[Scored]]]:
+def compact_scores(
+    stored: Iterable[Mapping[str, Sequence[BenchmarkScore]]],
+) -> Iterator[tuple[str, list[BenchmarkScore]]]:
     """Yield each setting's name and scores, in a form small enough for the full grid.
 
     All settings share one copy of the item indices and gold ratings, and each analogy result is
     stored as a bool.
     """
-    templates: dict[Measure, Scored] = {}
+    templates: dict[Measure, BenchmarkScore] = {}
 
-    def compact(scored: Scored) -> Scored:
+    def compact(scored: BenchmarkScore) -> BenchmarkScore:
         values = scored.values.astype(bool if scored.gold is None else float)
         return replace(
             templates.setdefault((scored.benchmark, scored.metric), scored), values=values
@@ -204,12 +204,12 @@ def compacted(
             yield name, [compact(scored) for scored in results]
 
 
-def _subset(scored: Scored, rows: NDArray[np.int64]) -> Scored:
+def _subset(scored: BenchmarkScore, rows: NDArray[np.int64]) -> BenchmarkScore:
     gold = None if scored.gold is None else scored.gold[rows]
     return replace(scored, items=scored.items[rows], values=scored.values[rows], gold=gold)
 
 
-def score_tables(results: ScoreBook) -> dict[str, pd.DataFrame]:
+def score_tables(results: StudyScores) -> dict[str, pd.DataFrame]:
     """Build all score tables, keyed by name."""
     builders = {
         "levy": _score_table,
@@ -221,7 +221,7 @@ def score_tables(results: ScoreBook) -> dict[str, pd.DataFrame]:
     return {name: build(results) for name, build in track(builders.items(), "tables")}
 
 
-def _score_table(results: ScoreBook) -> pd.DataFrame:
+def _score_table(results: StudyScores) -> pd.DataFrame:
     """Build levy.tsv: the scores of every setting on the full corpus."""
     rows = [
         (
@@ -243,7 +243,7 @@ def _score_table(results: ScoreBook) -> pd.DataFrame:
     )
 
 
-def _best_table(results: ScoreBook) -> pd.DataFrame:
+def _best_table(results: StudyScores) -> pd.DataFrame:
     """Build levy_best.tsv: the cross-validated best setting for each method and window size.
 
     The baseline is scored on the same folds, so that the gain is a paired difference.
@@ -271,7 +271,7 @@ def _best_table(results: ScoreBook) -> pd.DataFrame:
     )
 
 
-def _effect_table(results: ScoreBook) -> pd.DataFrame:
+def _effect_table(results: StudyScores) -> pd.DataFrame:
     """Build levy_effects.tsv: the change in score from varying one hyperparameter at a time."""
 
     def rows() -> Iterator[TableRow]:
@@ -292,7 +292,7 @@ def _effect_table(results: ScoreBook) -> pd.DataFrame:
     )
 
 
-def _eig_table(results: ScoreBook) -> pd.DataFrame:
+def _eig_table(results: StudyScores) -> pd.DataFrame:
     """Build levy_eig.tsv: the average score of SVD for each window size and eig."""
     rows = [
         (win, eig, *_interval_cells(results.average(setting)), published_score)
@@ -303,7 +303,7 @@ def _eig_table(results: ScoreBook) -> pd.DataFrame:
     return build_table(rows, "win eig score low high published")
 
 
-def _corpus_table(results: ScoreBook) -> pd.DataFrame:
+def _corpus_table(results: StudyScores) -> pd.DataFrame:
     """Build levy_corpus.tsv: scores on a subset and on the full corpus, with published scores."""
 
     def rows() -> Iterator[TableRow]:
@@ -326,7 +326,7 @@ def _corpus_table(results: ScoreBook) -> pd.DataFrame:
     )
 
 
-def window_baselines(results: ScoreBook) -> list[Setting]:
+def window_baselines(results: StudyScores) -> list[Setting]:
     """Return the baseline setting of each method and published window size that was run."""
     baselines = (baseline(method, win) for method, win in published.MAIN_SCORES)
     return [setting for setting in baselines if setting in results]

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from countbridge._report.numbers import format_approximate
+from countbridge._report.formatting import format_approximate
 from countbridge._report.style import (
     BLUE,
     DASHES,
@@ -19,17 +19,17 @@ from countbridge._report.style import (
     INK,
     VERMILION,
     Images,
-    column_drawing,
-    label,
-    rendered_formats,
-    say_empty,
+    column_figure,
+    draw_empty_panel,
+    format_label,
+    render_formats,
     series_style,
 )
-from countbridge._studies.bollegala.figures import LOWEST_R2
-from countbridge._studies.bollegala.paper import in_order, title
-from countbridge._studies.bollegala.tables import where
+from countbridge._studies.bollegala.figures import MIN_PLOTTED_R2
+from countbridge._studies.bollegala.paper import format_name, sort_pairs
+from countbridge._studies.bollegala.tables import select_rows
 from countbridge._studies.claims import NOT_APPLICABLE
-from countbridge._studies.outputs import SHARED
+from countbridge._studies.outputs import SHARED_SPLIT
 
 MIXED = "depends"  # the verdict depends on the other swept keys
 
@@ -58,12 +58,12 @@ class SweepTables:
     @property
     def errors(self) -> pd.DataFrame:
         """The errors of the SGD maps, on the words that are held out in every run."""
-        return where(self.sweep, split=SHARED, method="sgd")
+        return select_rows(self.sweep, split=SHARED_SPLIT, method="sgd")
 
     @property
     def pairs(self) -> list[tuple[str, str]]:
         """The (source, target) pairs that occur in any run, in the paper's order."""
-        return in_order(zip(self.sweep["source"], self.sweep["target"], strict=True))
+        return sort_pairs(zip(self.sweep["source"], self.sweep["target"], strict=True))
 
     def values(self, key: str) -> list[str]:
         """Return a swept key's values: ascending if numeric, otherwise in the configured order."""
@@ -93,14 +93,14 @@ def draw_sweep(tables: SweepTables, key: str) -> Images:
         0.75 + _CLAIM_ROW_INCHES * len(verdicts),
     ]
     tick_labels, x_label = _x_axis_labels(tables, key)
-    with column_drawing(sum(heights)) as figure:
+    with column_figure(sum(heights)) as figure:
         top, middle, bottom = figure.subfigures(3, squeeze=False, height_ratios=heights).flat
         for subfigure, draw in ((top, _draw_r2), (middle, _draw_shortfall)):
             grid = subfigure.subplots(
                 n_panel_rows, min(_MAX_PANEL_COLUMNS, len(targets)), sharey=True, squeeze=False
             )
             for axes, target in zip(grid.flat, targets, strict=False):
-                axes.set_title(fill(label(title(target)), 14))
+                axes.set_title(fill(format_label(format_name(target)), 14))
                 _set_x_ticks(axes, tick_labels, narrow=len(targets) > 1)
                 axes.grid(axis="y")
                 axes.set_ymargin(0.1)
@@ -118,13 +118,13 @@ def draw_sweep(tables: SweepTables, key: str) -> Images:
         middle.suptitle("(b) Benchmark shortfall of LOG", x=0.01, ha="left", fontweight="bold")
         bottom.suptitle("(c) Verdicts", x=0.01, ha="left", fontweight="bold")
         _draw_verdicts(bottom.subplots(), verdicts, tick_labels, x_label)
-        return rendered_formats(figure)
+        return render_formats(figure)
 
 
 def _x_axis_labels(tables: SweepTables, key: str) -> tuple[list[str], str]:
     """Return the tick labels and the axis label. `corpus_share` is shown as a token count."""
     if key != "corpus_share":
-        return [fill(label(value), 14) for value in tables.values(key)], key
+        return [fill(format_label(value), 14) for value in tables.values(key)], key
     tokens = tables.sweep_runs.groupby(key)["tokens"].mean()[tables.values(key)]
     return [format_approximate(count / 1e6) for count in tokens], "millions of tokens"
 
@@ -137,25 +137,33 @@ def _set_x_ticks(axes: Any, tick_labels: Sequence[str], narrow: bool) -> None:
 
 
 def _draw_r2(axes: Any, tables: SweepTables, key: str, values: list[str], target: str) -> None:
-    errors, positions = where(tables.errors, target=target), np.arange(len(values))
+    errors, positions = select_rows(tables.errors, target=target), np.arange(len(values))
     if errors["r2"].isna().all():
-        say_empty(axes, "no word is\nheld out in\nevery run")
+        draw_empty_panel(axes, "no word is\nheld out in\nevery run")
         return
     for index, source in enumerate(dict.fromkeys(source for source, _ in tables.pairs)):
-        runs = where(errors, source=source).groupby(key)[["r2", "r2_low", "r2_high"]]
+        runs = select_rows(errors, source=source).groupby(key)[["r2", "r2_low", "r2_high"]]
         r2, low, high = runs.mean().reindex(values).to_numpy(float).T
-        style, is_clipped = series_style(index), r2 < LOWEST_R2
+        style, is_clipped = series_style(index), r2 < MIN_PLOTTED_R2
         if (runs.size() == 1).all():
             axes.vlines(
-                positions, low.clip(LOWEST_R2), high.clip(LOWEST_R2), style["color"], lw=0.8
+                positions,
+                low.clip(MIN_PLOTTED_R2),
+                high.clip(MIN_PLOTTED_R2),
+                style["color"],
+                lw=0.8,
             )
         dashes = DASHES[index % len(DASHES)]
         axes.plot(
-            r2.clip(LOWEST_R2), ls=dashes, markevery=list(~is_clipped), label=title(source), **style
+            r2.clip(MIN_PLOTTED_R2),
+            ls=dashes,
+            markevery=list(~is_clipped),
+            label=format_name(source),
+            **style,
         )
         axes.plot(
             positions[is_clipped],
-            r2[is_clipped].clip(LOWEST_R2),
+            r2[is_clipped].clip(MIN_PLOTTED_R2),
             **style | {"marker": "v", "ls": ""},
         )
 
@@ -163,13 +171,15 @@ def _draw_r2(axes: Any, tables: SweepTables, key: str, values: list[str], target
 def _draw_shortfall(
     axes: Any, tables: SweepTables, key: str, values: list[str], target: str
 ) -> None:
-    scores = where(tables.sweep_scores, target=target)
+    scores = select_rows(tables.sweep_scores, target=target)
     if scores.empty:
-        say_empty(axes, "not\napplicable")
+        draw_empty_panel(axes, "not\napplicable")
         return
     axes.axhline(0, color=GREY, linewidth=0.6)
     for index, (setting, name) in enumerate(_SCORE_SETTING_LABELS.items()):
-        shortfall = where(scores, setting=setting).groupby(key)["shortfall"].mean().reindex(values)
+        shortfall = (
+            select_rows(scores, setting=setting).groupby(key)["shortfall"].mean().reindex(values)
+        )
         style = {"color": INK, "marker": "D", "mfc": "white" if index else INK, "ms": 3}
         axes.plot(shortfall.to_numpy(float), ls=DASHES[index], label=name, **style)
 

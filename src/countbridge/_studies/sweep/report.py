@@ -14,12 +14,12 @@ from countbridge._report.blocks import (
     Summary,
     Table,
 )
-from countbridge._report.numbers import fixed, listed, span, whole
-from countbridge._studies.bollegala.answers import vectors_explained
-from countbridge._studies.bollegala.paper import pair_title, title
-from countbridge._studies.bollegala.tables import where
-from countbridge._studies.claims import dissent
-from countbridge._studies.outputs import sweep_figure
+from countbridge._report.formatting import format_fixed, format_integer, format_list, format_range
+from countbridge._studies.bollegala.paper import format_name, format_pair
+from countbridge._studies.bollegala.summaries import describe_vectors
+from countbridge._studies.bollegala.tables import select_rows
+from countbridge._studies.claims import solver_disagreements
+from countbridge._studies.outputs import sweep_figure_name
 from countbridge._studies.page import Report
 from countbridge._studies.sweep.figure import SweepTables, draw_sweep
 
@@ -29,9 +29,9 @@ _MIN_RELIABLE_WORDS = 100
 
 def sweep_report(tables: SweepTables, keys: Sequence[str]) -> Report:
     """Build the sweep's report section, with one figure per swept key."""
-    figures = {sweep_figure(key): draw_sweep(tables, key) for key in keys}
+    figures = {sweep_figure_name(key): draw_sweep(tables, key) for key in keys}
     pictures = {
-        key: Picture(figures[sweep_figure(key)]["svg"], _caption(key, keys)) for key in keys
+        key: Picture(figures[sweep_figure_name(key)]["svg"], _caption(key, keys)) for key in keys
     }
     chapters = [
         Chapter(f"What does {key} change?", list(_key_chapter(tables, key, keys, pictures[key])))
@@ -43,7 +43,7 @@ def sweep_report(tables: SweepTables, keys: Sequence[str]) -> Report:
     ]
     summary = list(_summary_blocks(tables, keys, pictures[keys[0]]))
     return Report(
-        Section(f"How do the maps change with {listed(keys)}?", summary, chapters), figures, {}
+        Section(f"How do the maps change with {format_list(keys)}?", summary, chapters), figures, {}
     )
 
 
@@ -58,11 +58,11 @@ def _summary_blocks(tables: SweepTables, keys: Sequence[str], picture: Picture) 
         findings.append(_describe_shortfall(tables, keys[0]))
     yield Summary(
         f"This sweep has {len(tables.sweep_runs)} runs of the study of Bollegala et al. (2017), "
-        f"with different settings. {vectors_explained(sources, targets)} Each run fitted linear "
+        f"with different settings. {describe_vectors(sources, targets)} Each run fitted linear "
         "maps from the counts to the trained vectors. The maps are compared on "
-        f"{same}{span(n_words, whole)} unseen words. R² is the fraction of the variance in those "
-        "words' vectors that a map explains: 1 is perfect, and 0 is no better than predicting the "
-        "mean vector.",
+        f"{same}{format_range(n_words, format_integer)} unseen words. R² is the fraction of the "
+        "variance in those words' vectors that a map explains: 1 is perfect, and 0 is no better "
+        "than predicting the mean vector.",
         [*findings, _describe_verdict_changes(tables)],
         picture,
     )
@@ -86,7 +86,7 @@ def _caption(key: str, keys: Sequence[str]) -> str:
 
 
 def _format_r2(value: float) -> str:
-    return "below 0" if value < 0 else fixed(value, 2)
+    return "below 0" if value < 0 else format_fixed(value, 2)
 
 
 def _describe_best_run(tables: SweepTables, keys: Sequence[str]) -> str:
@@ -95,8 +95,8 @@ def _describe_best_run(tables: SweepTables, keys: Sequence[str]) -> str:
         return "No word is held out in every run, so their maps cannot be compared."
     best = errors.loc[errors["r2"].idxmax()]
     return (
-        f"The highest R² is {_format_r2(best['r2'])}, from {title(best['source'])} to "
-        f"{title(best['target'])}, with {listed(f'{key} {best[key]}' for key in keys)}."
+        f"The highest R² is {_format_r2(best['r2'])}, from {format_name(best['source'])} to "
+        f"{format_name(best['target'])}, with {format_list(f'{key} {best[key]}' for key in keys)}."
     )
 
 
@@ -110,25 +110,25 @@ def _describe_effect(tables: SweepTables, key: str) -> str:
     endpoints = r2.iloc[:, [0, -1]].dropna()
     if len(values) == 1 or endpoints.empty:
         phrases = (f"{_format_r2(mean)} at {value}" for value, mean in r2.max().items())
-        return f"Across values of {key}, the best source's mean R² is {listed(phrases)}."
+        return f"Across values of {key}, the best source's mean R² is {format_list(phrases)}."
     changes = []
     for source, first, last in endpoints.itertuples():
         change = f"goes from {_format_r2(first)} to {_format_r2(last)}"
         if _format_r2(first) == _format_r2(last):
             change = f"stays {'at ' * (first >= 0)}{_format_r2(first)}"
-        changes.append(f"{change} for {title(source)}")
-    return f"As {key} goes from {values[0]} to {values[-1]}, mean R² {listed(changes)}."
+        changes.append(f"{change} for {format_name(source)}")
+    return f"As {key} goes from {values[0]} to {values[-1]}, mean R² {format_list(changes)}."
 
 
 def _describe_shortfall(tables: SweepTables, key: str) -> str:
-    means = where(tables.sweep_scores, setting="held_out").groupby(key)["shortfall"].mean()
+    means = select_rows(tables.sweep_scores, setting="held_out").groupby(key)["shortfall"].mean()
     phrases = (
-        f"{fixed(means[value])} at {value}" for value in tables.values(key) if value in means
+        f"{format_fixed(means[value])} at {value}" for value in tables.values(key) if value in means
     )
     return (
         "Word similarity is scored by correlation with human ratings. Across values of "
         f"{key}, the vectors that LOG predicts for unseen words score below the trained vectors by "
-        f"{listed(phrases)}."
+        f"{format_list(phrases)}."
     )
 
 
@@ -138,7 +138,7 @@ def _describe_verdict_changes(tables: SweepTables) -> str:
     if not changed:
         return f"All {len(n_verdicts)} claims get the same verdict in every run."
     count = f"{len(changed)} of {len(n_verdicts)} claims"
-    return f"The verdict changes between runs for {count}: {listed(changed)}."
+    return f"The verdict changes between runs for {count}: {format_list(changed)}."
 
 
 def _key_chapter(
@@ -149,8 +149,8 @@ def _key_chapter(
         yield picture
     values = tables.values(key)
     r2 = tables.errors.groupby(["source", "target", key])["r2"].mean().unstack(key)
-    rows = [(pair_title(*pair), *map(fixed, r2.loc[pair, values])) for pair in tables.pairs]
-    yield Table(f"R² of each map, by `{key}`", ("Map", *values), rows, folded=True)
+    rows = [(format_pair(*pair), *map(format_fixed, r2.loc[pair, values])) for pair in tables.pairs]
+    yield Table(f"R² of each map, by `{key}`", ("Map", *values), rows, collapsed=True)
 
 
 def _verdict_chapter(tables: SweepTables) -> Iterator[Block]:
@@ -161,10 +161,10 @@ def _verdict_chapter(tables: SweepTables) -> Iterator[Block]:
     )
     for claim, runs in tables.sweep_claims.groupby("claim", sort=False):
         rows = [
-            (row.run, row.verdict, " ".join([row.measured, *dissent(row)]))
+            (row.run, row.verdict, " ".join([row.measured, *solver_disagreements(row)]))
             for row in runs.itertuples()
         ]
-        yield Table(claim, ("Run", "Verdict", "Measured"), rows, labels=3, folded=True)
+        yield Table(claim, ("Run", "Verdict", "Measured"), rows, n_text_columns=3, collapsed=True)
 
 
 def _runs_chapter(tables: SweepTables, keys: Sequence[str]) -> Iterator[Block]:

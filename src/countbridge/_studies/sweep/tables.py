@@ -11,23 +11,27 @@ import pandas as pd
 from countbridge._io.progress import track
 from countbridge._io.tsv import read_table
 from countbridge._studies.bollegala import paper
-from countbridge._studies.bollegala.pair import FURTHER
+from countbridge._studies.bollegala.pair import EXTENDED_TEST
 from countbridge._studies.bollegala.pair_tables import ALL_METHODS, rmse_rows
-from countbridge._studies.bollegala.tables import dimensions_of, last_scores, mean_difference
-from countbridge._studies.outputs import SHARED, USERS_TEXT, SweptRun
-from countbridge._studies.pooling import POOLINGS, pooled
+from countbridge._studies.bollegala.tables import (
+    dimensions_by_target,
+    final_scores,
+    mean_score_difference,
+)
+from countbridge._studies.outputs import SHARED_SPLIT, STRING_COLUMNS, SweepRunResults
+from countbridge._studies.pooling import POOLING_SPECS, pool_over_seeds
 
 _SCORE_COLUMNS = ["target", "setting", "passes", "items", "shortfall"]
 
 _WordSets = Mapping[tuple[int, str], set[str]]  # keyed by (seed, target)
 
 
-def sweep_tables(runs: Sequence[SweptRun]) -> dict[str, pd.DataFrame]:
+def sweep_tables(runs: Sequence[SweepRunResults]) -> dict[str, pd.DataFrame]:
     """Build the combined tables, keyed by name."""
     shared, tables_by_name = shared_words(runs), defaultdict(list)
     for run in track(runs, "joining", unit="run"):
         rmse, claims, scores, corpus = (
-            read_table(run.table(name), USERS_TEXT)
+            read_table(run.table_path(name), STRING_COLUMNS)
             for name in ("rmse", "claims", "benchmarks", "corpus")
         )
         run_tables = {
@@ -42,7 +46,7 @@ def sweep_tables(runs: Sequence[SweptRun]) -> dict[str, pd.DataFrame]:
     return {name: pd.concat(tables) for name, tables in tables_by_name.items()}
 
 
-def shared_words(runs: Sequence[SweptRun]) -> _WordSets:
+def shared_words(runs: Sequence[SweepRunResults]) -> _WordSets:
     """Return the test and extended test words common to all runs, for each seed and target."""
     splits = {
         (seed, target, run.name): path
@@ -59,23 +63,23 @@ def shared_words(runs: Sequence[SweptRun]) -> _WordSets:
 def _read_test_errors(path: str) -> pd.DataFrame:
     """Read the per-word errors of the test set and the extended test set."""
     words = read_table(path)
-    return words[words["split"].isin(["test", FURTHER])]
+    return words[words["split"].isin(["test", EXTENDED_TEST])]
 
 
-def _shared_errors(run: SweptRun, shared: _WordSets) -> pd.DataFrame:
+def _shared_errors(run: SweepRunResults, shared: _WordSets) -> pd.DataFrame:
     """Return one run's RMSE and R² on the shared words, pooled over seeds."""
-    dimensions = dimensions_of(read_table(run.table("coverage"), USERS_TEXT))
+    dimensions = dimensions_by_target(read_table(run.table_path("coverage"), STRING_COLUMNS))
     by_seed: dict[int, list[dict[str, object]]] = defaultdict(list)
     for (seed, source, target), path in run.errors.items():
         words = _read_test_errors(path)
         # Sort the words, so that every run uses the same bootstrap resamples.
         words = words[words["word"].isin(shared[seed, target])].sort_values("word")
         rows = rmse_rows(
-            words.assign(split=SHARED), ALL_METHODS, [SHARED], dimensions[target], seed
+            words.assign(split=SHARED_SPLIT), ALL_METHODS, [SHARED_SPLIT], dimensions[target], seed
         )
         by_seed[seed] += [{"source": source, "target": target} | row for row in rows]
     tables = list(map(pd.DataFrame, by_seed.values()))
-    return pooled(tables, POOLINGS["further_rmse"]) if len(tables) > 1 else tables[0]
+    return pool_over_seeds(tables, POOLING_SPECS["further_rmse"]) if len(tables) > 1 else tables[0]
 
 
 def _shortfalls(benchmarks: pd.DataFrame) -> pd.DataFrame:
@@ -85,9 +89,9 @@ def _shortfalls(benchmarks: pd.DataFrame) -> pd.DataFrame:
     """
     rows = []
     for setting in ("in_sample", "held_out"):
-        scores = last_scores(benchmarks, setting, paper.SIMILARITY)
+        scores = final_scores(benchmarks, setting, paper.SIMILARITY)
         for target, target_scores in scores.groupby("target", sort=False):
-            shortfall = -mean_difference(target_scores)
+            shortfall = -mean_score_difference(target_scores)
             passes, n_items = target_scores["passes"].min(), target_scores["covered"].sum()
             rows.append((target, setting, passes, n_items, shortfall))
     return pd.DataFrame(rows, columns=_SCORE_COLUMNS)

@@ -17,7 +17,7 @@ from scipy import sparse
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import countbridge as cb
-from countbridge._spaces.appending import growing
+from countbridge._spaces.appending import open_for_appending
 from countbridge._text.spec import TextSpec
 from countbridge._text.tokenizer import tokenize_corpus
 
@@ -149,7 +149,7 @@ def test_extending_in_place_rejects_unsupported_formats(folder, command, world, 
 
 
 def test_concurrent_changes_to_extended_file_are_rejected(folder, cli, world):
-    with growing(Path("vectors.txt"), None) as first:
+    with open_for_appending(Path("vectors.txt"), None) as first:
         assert (
             "another run is extending it"
             in cli(*EXTEND_IN_PLACE.format("vectors.txt").split()).stderr

@@ -5,19 +5,25 @@ from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
-from countbridge._report.numbers import fixed, listed, percent, span, whole
+from countbridge._report.formatting import (
+    format_fixed,
+    format_integer,
+    format_list,
+    format_percent,
+    format_range,
+)
 from countbridge._studies.bollegala import paper
-from countbridge._studies.bollegala.paper import pair_title, title
+from countbridge._studies.bollegala.paper import format_name, format_pair
 from countbridge._studies.bollegala.tables import (
     StudyTables,
     compare_sources,
-    last_scores,
-    mean_difference,
+    final_scores,
+    mean_score_difference,
+    select_rows,
     substitute_solver,
-    where,
 )
-from countbridge._studies.claims import tally
-from countbridge._studies.outputs import ALTERNATIVE_SOLVERS, Setup
+from countbridge._studies.claims import summarise_verdicts
+from countbridge._studies.outputs import ALTERNATIVE_SOLVERS, ReportSettings
 
 _CORPUS_DESCRIPTIONS = {
     "nltk": "a mixture of English news, fiction, speeches and web text",
@@ -47,15 +53,19 @@ def describe_run(study: StudyTables, corpus: str | None) -> str:
         f"This run used {_CORPUS_DESCRIPTIONS.get(corpus or '', 'your corpus')}, with "
         f"{stats['tokens']:,} tokens and a vocabulary of {stats['words']:,} words. Following "
         "Bollegala et al. (2017), a linear map was fitted from each word's co-occurrence counts "
-        f"({listed(map(title, study.sources))}) to its trained vector "
-        f"({listed(map(title, study.targets))}), and evaluated on unseen words."
+        f"({format_list(map(format_name, study.sources))}) to its trained vector "
+        f"({format_list(map(format_name, study.targets))}), and evaluated on unseen words."
     )
 
 
-def vectors_explained(sources: Iterable[str], targets: Iterable[str]) -> str:
+def describe_vectors(sources: Iterable[str], targets: Iterable[str]) -> str:
     """Return a paragraph that defines count vectors, trained vectors and their abbreviations."""
-    weightings = listed(_SOURCE_DESCRIPTIONS.get(source, title(source)) for source in sources)
-    models = listed(_TARGET_DESCRIPTIONS.get(target, title(target)) for target in targets)
+    weightings = format_list(
+        _SOURCE_DESCRIPTIONS.get(source, format_name(source)) for source in sources
+    )
+    models = format_list(
+        _TARGET_DESCRIPTIONS.get(target, format_name(target)) for target in targets
+    )
     return (
         "A word's count vector records how often each context word occurs near it. This run uses "
         f"{weightings}. A word's trained vector is a dense, low-dimensional embedding, here from "
@@ -65,33 +75,33 @@ def vectors_explained(sources: Iterable[str], targets: Iterable[str]) -> str:
 
 def main_findings(study: StudyTables, claims: pd.DataFrame) -> Iterator[str]:
     """Yield the headline findings: test errors compared with the paper's, and verdict counts."""
-    errors = where(study.rmse, method="sgd", split="test").set_index(["source", "target"])
+    errors = select_rows(study.rmse, method="sgd", split="test").set_index(["source", "target"])
     deviations = (errors["relative"] - pd.Series(paper.RELATIVE_ERRORS).reindex(errors.index)).abs()
     comparison = (
-        f" This ratio differs from the paper's by {fixed(deviations.mean(), 2)} on average."
+        f" This ratio differs from the paper's by {format_fixed(deviations.mean(), 2)} on average."
         if deviations.count()
         else ""
     )
     yield (
-        f"The map's test error is {span(errors['relative'], _format_two_decimals)} times that of "
-        f"predicting the zero vector.{comparison}"
+        f"The map's test error is {format_range(errors['relative'], _format_two_decimals)} times "
+        f"that of predicting the zero vector.{comparison}"
     )
-    yield tally(where(claims, origin="paper"), "the paper's")
+    yield summarise_verdicts(select_rows(claims, origin="paper"), "the paper's")
 
 
 def _format_two_decimals(value: float) -> str:
-    return fixed(value, 2)
+    return format_fixed(value, 2)
 
 
 def describe_r2_by_method(study: StudyTables) -> str:
     """Return a sentence that gives each method's range of R² over all pairs."""
     r2 = study.further_rmse.groupby("method")["r2"]
     ranges = (
-        f"{span(r2.get_group(method), _format_two_decimals)} with `{method}`"
+        f"{format_range(r2.get_group(method), _format_two_decimals)} with `{method}`"
         for method in ("sgd", *ALTERNATIVE_SOLVERS)
         if method in r2.groups
     )
-    return f"R² is {listed(ranges)}."
+    return f"R² is {format_list(ranges)}."
 
 
 def describe_best_sources(study: StudyTables, method: str) -> str | None:
@@ -105,17 +115,18 @@ def describe_best_sources(study: StudyTables, method: str) -> str | None:
         return None
     targets_by_winners = defaultdict(list)
     for target in study.targets:
-        errors = where(study.further_rmse, method=method, target=target)
+        errors = select_rows(study.further_rmse, method=method, target=target)
         best = errors.set_index("source")["rmse"].idxmin()
         winners = (
-            title(source)
+            format_name(source)
             for source in study.sources
             if source == best
             or not compare_sources(method_tables, target, source, best)["log_ratio_low"] > 0
         )
-        targets_by_winners[tuple(winners)].append(title(target))
+        targets_by_winners[tuple(winners)].append(format_name(target))
     clauses = (
-        f"{listed(sources)} {'is best' if len(sources) == 1 else 'tie'} for {listed(targets)}"
+        f"{format_list(sources)} {'is best' if len(sources) == 1 else 'tie'} for "
+        f"{format_list(targets)}"
         for sources, targets in targets_by_winners.items()
     )
     return f"With `{method}`, {'; '.join(clauses)}."
@@ -126,12 +137,14 @@ def influential_word_notes(study: StudyTables) -> Iterator[str]:
     outliers_by_set = {"test set": study.outliers, study.evaluation_set: study.further_outliers}
     for set_name, outliers in outliers_by_set.items():
         if len(influential := outliers[outliers["share"] > _INFLUENTIAL_FRACTION]):
-            pairs = listed(pair_title(row.source, row.target) for row in influential.itertuples())
-            words = listed(f"“{word}”" for word in influential["word"].unique())
+            pairs = format_list(
+                format_pair(row.source, row.target) for row in influential.itertuples()
+            )
+            words = format_list(f"“{word}”" for word in influential["word"].unique())
             yield (
                 f"A single word in the {set_name} ({words}) accounts for "
-                f"{span(influential['share'], percent)} of the squared error of {pairs}, so the "
-                "RMSE there is not representative of a typical word."
+                f"{format_range(influential['share'], format_percent)} of the squared error of "
+                f"{pairs}, so the RMSE there is not representative of a typical word."
             )
 
 
@@ -141,31 +154,31 @@ def describe_similarity_scores(study: StudyTables) -> str | None:
     The result is None if the vocabulary covers none of those benchmarks.
     """
     in_sample, held_out = (
-        last_scores(study.benchmarks, setting, paper.SIMILARITY)
+        final_scores(study.benchmarks, setting, paper.SIMILARITY)
         for setting in ("in_sample", "held_out")
     )
     if in_sample.empty or held_out.empty:
         return None
 
     def format_difference(scores: pd.DataFrame) -> str:
-        mean = mean_difference(scores)
+        mean = mean_score_difference(scores)
         if round(mean, 2) == 0:
             return "the same"
-        return f"{fixed(abs(mean), 2)} {'higher' if mean > 0 else 'lower'}"
+        return f"{format_fixed(abs(mean), 2)} {'higher' if mean > 0 else 'lower'}"
 
-    curves = where(study.curves, source="log").query("split != 'train'").sort_values("passes")
+    curves = select_rows(study.curves, source="log").query("split != 'train'").sort_values("passes")
     errors = curves.groupby("target")["relative"]
     return (
         "With the benchmark words in the training set, vectors predicted from LOG score "
         f"{format_difference(in_sample)} than the trained vectors on word similarity after "
-        f"{span(in_sample['passes'], whole)} passes. With the benchmark words held out, they score "
-        f"{format_difference(held_out)} at the selected number of passes. By the last pass, the "
-        f"error on unseen words is {span(errors.last() / errors.min() - 1, percent)} above its "
-        "minimum."
+        f"{format_range(in_sample['passes'], format_integer)} passes. With the benchmark words "
+        f"held out, they score {format_difference(held_out)} at the selected number of passes. By "
+        "the last pass, the error on unseen words is "
+        f"{format_range(errors.last() / errors.min() - 1, format_percent)} above its minimum."
     ).replace("the same than", "the same as")
 
 
-def describe_departures(study: StudyTables, setup: Setup) -> Iterator[str]:
+def describe_departures(study: StudyTables, setup: ReportSettings) -> Iterator[str]:
     """Yield a short paragraph for each way in which this run differs from the paper."""
     stats = study.corpus_stats
     yield (

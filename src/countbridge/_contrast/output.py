@@ -15,10 +15,10 @@ from countbridge._contrast.figures import draw_figures
 from countbridge._contrast.findings import main_findings, select_featured_words, select_top_rows
 from countbridge._contrast.report import render_report
 from countbridge._contrast.timeline import trim_timeline
-from countbridge._io.outputs import own_files, writing_outputs
-from countbridge._io.paths import StrPath, protect_inputs, public_name, user_path
-from countbridge._io.tsv import table_text
-from countbridge._report.style import rendered_formats
+from countbridge._io.outputs import atomic_outputs, list_output_files
+from countbridge._io.paths import StrPath, anonymize_path, protect_inputs, user_path
+from countbridge._io.tsv import format_tsv
+from countbridge._report.style import render_formats
 from countbridge._spaces.row_collector import MAX_WORD_BYTES
 from countbridge._spaces.space import Space
 from countbridge._spaces.vector_files import read_vectors, write_vectors
@@ -65,9 +65,9 @@ def write_contrast(
         draw_figures(corpus.design, tables, top_rows),
         _collect_settings(corpus, requested),
     )
-    figures = {name: rendered_formats(figure) for name, figure in drawings.items()}
+    figures = {name: render_formats(figure) for name, figure in drawings.items()}
     texts = {
-        f"{name}.tsv": table_text(
+        f"{name}.tsv": format_tsv(
             trim_timeline(table)
             if name == "timeline"
             else table.drop(columns=BAND_COLUMNS, errors="ignore")
@@ -85,7 +85,7 @@ def write_contrast(
     keeps_vectors = corpus.has_trained_vectors or _has_saved_vectors(folder, corpus.overlap.space)
     names = [*files, "vectors.tsv", *[WORD_VECTORS_FILE] * keeps_vectors]
     protect_inputs([user_path(folder) / name for name in names], corpus.documents.tokens.files)
-    with writing_outputs(folder, "contrast", names) as drafts:
+    with atomic_outputs(folder, "contrast", names) as drafts:
         for name, content in files.items():
             drafts[name].write_bytes(content)
         with drafts["vectors.tsv"].open("wb") as file:
@@ -112,7 +112,7 @@ def _has_saved_vectors(folder: StrPath, space: Space) -> bool:
     If so, this run depends on that file, and must not delete it.
     """
     file = user_path(folder) / WORD_VECTORS_FILE
-    if not file.is_file() or file not in own_files(user_path(folder)):
+    if not file.is_file() or file not in list_output_files(user_path(folder)):
         return False
     saved = read_vectors(file)
     return saved.words == space.words and np.array_equal(saved.vectors, space.vectors)
@@ -128,7 +128,7 @@ def _collect_settings(corpus: EmbeddedCorpus, requested: RequestedAnalyses) -> d
         "corpus": documents.title,
         "tokens": corpus.counts.total(),
         "documents": len(design.units),
-        "rows left out": documents.covariates.left_out,
+        "rows left out": documents.covariates.n_dropped,
         "copies of other documents": int(np.sum(~design.is_original)),
         "by": spec.title,
         "groups": design.group_names,
@@ -137,7 +137,7 @@ def _collect_settings(corpus: EmbeddedCorpus, requested: RequestedAnalyses) -> d
         "controls": list(spec.control),
         "unit": design.unit or ("a block of lines" if design.has_blocks else "the document"),
         "units": len(np.unique(design.units[design.is_original])),
-        "vectors": public_name(corpus.vectors_name),
+        "vectors": anonymize_path(corpus.vectors_name),
         "tokens with a vector": int(corpus.embedder.counts.sum()),
         "window": int(spec.window),
         "near": [concept.name for concept in requested.concepts if concept.vector.any()],

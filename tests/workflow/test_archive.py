@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from countbridge import CountbridgeError
-from countbridge._workflow.findings import (
+from countbridge._workflow.archive import (
     archive_previous_results,
     check_same_corpus,
     record_success,
@@ -140,7 +140,7 @@ def test_moved_corpus_is_accepted_without_recording_its_folder(start_run, tmp_pa
 def test_real_run_archives_and_dry_run_does_not(study_copy):
     tables, page = study_copy.tables(), (study_copy.results / "report.html").read_bytes()
     study_copy.configure(counts={"cds": 0.75}, sources=["ppmi"], targets=["sgns"])
-    study_copy.planned()
+    study_copy.planned_jobs()
     assert not (study_copy.results / "earlier").exists()
     output = study_copy.run()
     [folder] = (study_copy.results / "earlier").iterdir()

@@ -71,7 +71,7 @@ def find_originals(documents: Documents) -> _Indices:
     order = np.argsort(np.random.default_rng(0).permutation(len(document_ids)))
     if np.array_equal(originals := match_in_order(order), document_ids):
         return originals
-    for cells in (documents.covariates.columns | documents.covariates.others()).values():
+    for cells in (documents.covariates.columns | documents.covariates.other_columns()).values():
         if (times := read_times(cells)) is not None:
             return match_in_order(order[np.argsort(times[order], kind="stable")])
     return originals

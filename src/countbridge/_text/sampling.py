@@ -16,7 +16,9 @@ _BLOCK_SIZE = 1 << 22
 _Positions = NDArray[np.int64]
 
 
-def share_of(tokens: Tokens, fraction: float, seed: int, near: StrPath | None = None) -> Tokens:
+def sample_tokens(
+    tokens: Tokens, fraction: float, seed: int, scratch_path: StrPath | None = None
+) -> Tokens:
     """Sample random passages until they contain `fraction` of the tokens, keeping corpus order.
 
     A passage is a line, or a piece of a very long line. For a given seed, a smaller sample is a
@@ -33,7 +35,7 @@ def share_of(tokens: Tokens, fraction: float, seed: int, near: StrPath | None = 
     needs_line_end = is_kept & ~ends_line & ~np.append(is_kept[1:], False)
 
     counts = np.zeros_like(tokens.counts)
-    with ScratchArray(np.int32, near) as sampled_ids:
+    with ScratchArray(np.int32, scratch_path) as sampled_ids:
         edges = np.append(starts.searchsorted(range(0, len(tokens.ids), _BLOCK_SIZE)), len(starts))
         for first, last in track(list(pairwise(np.unique(edges))), "sampling", unit="block"):
             block = slice(first, last)
@@ -43,7 +45,7 @@ def share_of(tokens: Tokens, fraction: float, seed: int, near: StrPath | None = 
             sampled_ids.append(
                 np.insert(ids, (lengths * is_kept[block]).cumsum()[needs_line_end[block]], LINE_END)
             )
-        all_ids = sampled_ids.mapped()
+        all_ids = sampled_ids.to_memmap()
 
     new_starts = np.append(0, ((stops - starts) * is_kept + needs_line_end).cumsum())
     documents = np.array(tokens.documents)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 BLANK = "–"  # shown in place of a missing value
 
 
-def fixed(value: float, digits: int = 3, sign: str = "") -> str:
+def format_fixed(value: float, digits: int = 3, sign: str = "") -> str:
     """Format a number with `digits` decimals (none from 1,000 up) and a Unicode minus sign."""
     if math.isnan(value):
         return BLANK
@@ -15,14 +15,14 @@ def fixed(value: float, digits: int = 3, sign: str = "") -> str:
     return f"{value:{sign}z,.{digits}f}".replace("-", "−")
 
 
-def signed(value: float, digits: int = 3) -> str:
+def format_signed(value: float, digits: int = 3) -> str:
     """Format a number with an explicit plus or minus sign."""
-    return fixed(value, digits, "+")
+    return format_fixed(value, digits, "+")
 
 
-def whole(value: float) -> str:
+def format_integer(value: float) -> str:
     """Format a number as an integer with thousands separators."""
-    return fixed(value, 0)
+    return format_fixed(value, 0)
 
 
 def format_approximate(value: float) -> str:
@@ -30,12 +30,12 @@ def format_approximate(value: float) -> str:
     return f"{float(f'{value:.2g}'):,g}"
 
 
-def percent(fraction: float) -> str:
+def format_percent(fraction: float) -> str:
     """Format a fraction as a percentage with one decimal."""
-    return BLANK if math.isnan(fraction) else f"{fixed(100 * fraction, 1)}%"
+    return BLANK if math.isnan(fraction) else f"{format_fixed(100 * fraction, 1)}%"
 
 
-def power(value: float) -> str:
+def format_scientific(value: float) -> str:
     """Format a number in compact scientific notation, as in `1e-4`."""
     if math.isnan(value):
         return BLANK
@@ -43,21 +43,25 @@ def power(value: float) -> str:
     return f"{float(mantissa):g}e{int(exponent)}"
 
 
-def p_value(p: float) -> str:
+def format_p_value(p: float) -> str:
     """Format a p-value with three decimals, or as `< 0.001`."""
-    return "< 0.001" if p < 0.001 else fixed(p)
+    return "< 0.001" if p < 0.001 else format_fixed(p)
 
 
-def interval(estimate: float, low: float, high: float, sign: str = "") -> str:
+def format_interval(estimate: float, low: float, high: float, sign: str = "") -> str:
     """Format an estimate and its confidence interval, as in `0.512 [0.480, 0.544]`."""
     if math.isnan(low):
-        return fixed(estimate, sign=sign)
-    return f"{fixed(estimate, sign=sign)} [{fixed(low)}, {fixed(high)}]"
+        return format_fixed(estimate, sign=sign)
+    return f"{format_fixed(estimate, sign=sign)} [{format_fixed(low)}, {format_fixed(high)}]"
 
 
 def format_percent_interval(fraction: float, low: float, high: float) -> str:
     """Format a fraction and its confidence interval, as in `29.0% [28.3%, 29.7%]`."""
-    return BLANK if math.isnan(low) else f"{percent(fraction)} [{percent(low)}, {percent(high)}]"
+    return (
+        BLANK
+        if math.isnan(low)
+        else f"{format_percent(fraction)} [{format_percent(low)}, {format_percent(high)}]"
+    )
 
 
 def format_difference(difference: float, low: float, high: float) -> str:
@@ -65,13 +69,13 @@ def format_difference(difference: float, low: float, high: float) -> str:
     return BLANK if math.isnan(difference) else f"{difference:+z.3f} [{low:+z.3f}, {high:+z.3f}]"
 
 
-def span(values: Iterable[float], formatter: Callable[[float], str] = fixed) -> str:
+def format_range(values: Iterable[float], formatter: Callable[[float], str] = format_fixed) -> str:
     """Format a range, as in `0.1 to 0.3`, or a single value if both ends format identically."""
     defined = [value for value in values if not math.isnan(value)] or [math.nan]
     return " to ".join(dict.fromkeys([formatter(min(defined)), formatter(max(defined))]))
 
 
-def listed(names: Iterable[str]) -> str:
+def format_list(names: Iterable[str]) -> str:
     """Join names into an English list, as in `a, b and c`."""
     *others, last = list(names) or ["none"]
     return f"{', '.join(others)} and {last}" if others else last

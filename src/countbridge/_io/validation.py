@@ -25,7 +25,7 @@ _EXPECTED_BY_ERROR_TYPE = {
 }
 
 
-def validated(record_type: type[_Record], values: Any) -> _Record:
+def validate_record(record_type: type[_Record], values: Any) -> _Record:
     """Validate `values` as an instance of a pydantic model or a dataclass.
 
     A model's config also applies to the dataclasses nested in it. By default, a missing field takes

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from countbridge._text import share
-from countbridge._text.share import share_of
+from countbridge._text import sampling
+from countbridge._text.sampling import sample_tokens
 from countbridge._text.tokens import DOCUMENT, LINE_END, Tokens
 
 
@@ -40,9 +40,9 @@ def document_of_each_word(tokens):
 def test_samples_are_nested_and_create_no_new_bigrams(documents, fractions, seed):
     corpus = build_corpus(documents)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(share, "_MAX_PASSAGE_TOKENS", 10)
-        patch.setattr(share, "_BLOCK_SIZE", 16)
-        small, large = samples = [share_of(corpus, fraction, seed) for fraction in fractions]
+        patch.setattr(sampling, "_MAX_PASSAGE_TOKENS", 10)
+        patch.setattr(sampling, "_BLOCK_SIZE", 16)
+        small, large = samples = [sample_tokens(corpus, fraction, seed) for fraction in fractions]
     assert set(small.ids) <= set(large.ids)
     for sample, fraction in zip(samples, fractions, strict=True):
         words = sample.ids[sample.ids != LINE_END].tolist()
@@ -57,7 +57,7 @@ def test_samples_are_nested_and_create_no_new_bigrams(documents, fractions, seed
 
 def test_sample_is_uniform_and_determined_by_seed():
     corpus = build_corpus([[200_000]])
-    first, repeat, other = (share_of(corpus, 0.25, seed).counts for seed in (0, 0, 1))
+    first, repeat, other = (sample_tokens(corpus, 0.25, seed).counts for seed in (0, 0, 1))
     assert first.reshape(2, -1).mean(axis=1) == pytest.approx(0.25, abs=0.1)
     assert np.array_equal(first, repeat)
     assert (first * other).sum() < 0.5 * first.sum()

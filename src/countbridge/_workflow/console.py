@@ -9,7 +9,12 @@ from contextlib import contextmanager
 from logging.handlers import QueueHandler
 from pathlib import Path
 
-from countbridge._errors import ERROR_PREFIX, CountbridgeError, describe, printable
+from countbridge._errors import (
+    ERROR_PREFIX,
+    CountbridgeError,
+    escape_unprintable,
+    format_error_line,
+)
 from countbridge._options import using_interface
 
 LOG_ERROR_PREFIX = "error: "  # marks an error in a job's log
@@ -27,7 +32,7 @@ def exit_on_user_error() -> Iterator[None]:
         with warnings.catch_warnings(record=True) as caught, using_interface("config"):
             yield
     except (CountbridgeError, OSError) as error:
-        sys.exit(f"{ERROR_PREFIX}{describe(error)}")
+        sys.exit(f"{ERROR_PREFIX}{format_error_line(error)}")
     except ModuleNotFoundError as error:
         sys.exit(f"{ERROR_PREFIX}Snakemake cannot import {error.name}; see envs/launcher.txt")
     for warning in caught:
@@ -71,7 +76,7 @@ def format_main_findings(results: Path, since: float) -> Iterator[str]:
         if _mtime(manifest) >= since:
             meta = json.loads(manifest.read_bytes())["meta"]
             yield f"\n{meta['title']}"
-            yield from (f"- {printable(finding)}" for finding in meta["findings"])
+            yield from (f"- {escape_unprintable(finding)}" for finding in meta["findings"])
             pages.add(meta["page"])
     for page in sorted(pages):
         yield f"\ncountbridge: the report is {results / page}"

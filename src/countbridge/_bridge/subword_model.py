@@ -12,7 +12,7 @@ from scipy import sparse
 from countbridge._bridge.model import SubwordModel, quantize
 from countbridge._bridge.training_data import SparseRidge, TrainingData
 from countbridge._native.matrices import row_norms, row_offsets, unit_rows
-from countbridge._native.threads import spans
+from countbridge._native.threads import batch_slices
 
 N_SUBWORD_SIGNALS = 5  # columns of the signals that `predict_from_subwords` returns
 
@@ -156,7 +156,7 @@ def _solve_ridge(
     sqrt_weights = np.sqrt(_PENALTY / denominators)
     ridge = SparseRidge(sparse.csr_array(shared * sqrt_weights), None, seed, threads)
     weights = np.empty((source.shape[1], targets.shape[1]), np.float16)
-    for tile in spans(targets.shape[1], _BATCH_COLUMNS):
+    for tile in batch_slices(targets.shape[1], _BATCH_COLUMNS):
         weights[is_shared, tile] = shared_weights = ridge.solve(
             sqrt_weights * targets[:, tile], _PENALTY
         )

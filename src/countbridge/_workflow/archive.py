@@ -14,9 +14,9 @@ from typing import Any
 from countbridge._config import SECTIONS, Config, redacted_config_values
 from countbridge._errors import CountbridgeError
 from countbridge._io.atomic import atomic_folder
-from countbridge._text.files import known_corpus
+from countbridge._text.files import builtin_corpus_name
+from countbridge._workflow.console import print_lines
 from countbridge._workflow.inputs import Inputs, available_benchmarks
-from countbridge._workflow.outcome import print_lines
 from countbridge._workflow.settings import (
     SETTINGS_FILE,
     InputChecksums,
@@ -47,7 +47,7 @@ def check_same_corpus(
     if its content is unchanged.
     """
     has_results = (results / "vocab.tsv").exists() or any(results.glob("runs/**/vocab.tsv"))
-    if config.name or known_corpus(config.corpus) or not has_results:
+    if config.name or builtin_corpus_name(config.corpus) or not has_results:
         return
     previous, corpus = read_settings(results), inputs.corpora[config.corpus]
     if not previous or {file.place for file in previous.corpus} & set(map(hash_path, corpus)):
@@ -92,7 +92,7 @@ def record_success(results: Path, sweep: Sweep) -> None:
 
 def _current_settings(sweep: Sweep, inputs: Inputs, checksums: InputChecksums) -> Settings:
     user_corpora = {
-        corpus: files for corpus, files in inputs.corpora.items() if not known_corpus(corpus)
+        corpus: files for corpus, files in inputs.corpora.items() if not builtin_corpus_name(corpus)
     }
     corpus_files = user_corpora.pop(sweep.config.corpus, [])
     benchmarks = dict.fromkeys(path for config in sweep.configs for path in config.benchmark_paths)
