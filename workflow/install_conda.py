@@ -36,7 +36,7 @@ async def install(prefix: Path, specs: list[str], cache: Path) -> None:
         virtual_packages=rattler.VirtualPackage.detect(),
     )
     await rattler.install(
-        records, prefix, cache_dir=cache / "downloads", add_progress_handler=sys.stderr.isatty()
+        records, prefix, cache_dir=cache / "downloads", show_progress=sys.stderr.isatty()
     )
 
 
