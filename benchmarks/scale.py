@@ -1,4 +1,4 @@
-"""Measure time, peak memory and disk usage of each stage of the first study on a large corpus.
+"""Measure time, peak memory and disk usage of each stage of the Bollegala study on a large corpus.
 
 The workflow runs with the paper's settings, but with only one pair, one epoch per model and a few
 SGD passes. This needs Linux, git, and 25 GB of disk for 400 million tokens.

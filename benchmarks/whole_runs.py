@@ -1,4 +1,4 @@
-"""Time end-to-end runs of the first study on 2 cores, and compare with an earlier revision.
+"""Time end-to-end runs of the Bollegala study on 2 cores, and compare with an earlier revision.
 
 Each run starts from a fresh copy of its commit, so the time includes compiling the kernels. It
 excludes installing the environments. This needs Linux, git, network access and 15 GB of disk.

@@ -1,7 +1,7 @@
 """Generate the reference pages and the config's JSON schema from the code.
 
-The pages are plain Markdown, so that they also read well on GitHub. tests/test_docs.py fails if they
-are out of date.
+The pages are plain Markdown, so that they also read well on GitHub. tests/test_docs.py fails if
+they are out of date.
 """
 
 import inspect

@@ -78,7 +78,7 @@ def test_tokenized_map_keeps_case_and_punctuation(world, tmp_path):
 def test_vector_is_independent_of_batching_and_other_words(world, bridge, monkeypatch):
     all_words = bridge.induce(world.lines)
     monkeypatch.setattr("countbridge._bridge.phrases._CHUNK_TOKENS", 9000)
-    monkeypatch.setattr("countbridge._bridge.phrases.CHUNK_IN_MEMORY", 9000)
+    monkeypatch.setattr("countbridge._bridge.phrases.IN_MEMORY_CHUNK_SIZE", 9000)
     monkeypatch.setattr("countbridge._counting.kernels.BLOCK_ENTRIES", 5000)
     monkeypatch.setattr("countbridge._bridge.induce._BATCH_SIZE", 2)
     subset = bridge.induce(world.lines, all_words.words[4::-1])

@@ -44,7 +44,7 @@ def test_blockwise_weighting_is_bitwise_identical(spec, tmp_path, monkeypatch):
     assert stored.indices.dtype == np.int32
 
 
-def test_blockwise_product_is_bitwise_identical(monkeypatch, our_products):
+def test_blockwise_product_is_bitwise_identical(monkeypatch, force_kernels):
     matrix, dense = random_counts(), np.random.default_rng(0).standard_normal((40, 70))
     expected = products.multiply(matrix, dense)
     monkeypatch.setattr(products, "_ENTRIES_PER_TASK", 25)

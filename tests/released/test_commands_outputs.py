@@ -113,7 +113,7 @@ def test_resaving_old_map_removes_rare_words(tmp_path, saved_version):
     old.fitted = replace(old.fitted, features=features)
     if saved_version == 4:
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr("countbridge._bridge.stored.private", lambda fitted: fitted)
+            patch.setattr("countbridge._bridge.stored.strip_rare_words", lambda fitted: fitted)
             old.save(tmp_path / "stamped")
         old = cb.load(tmp_path / "stamped")
     assert len(old.explain(word=private_word)) > 3

@@ -19,7 +19,7 @@ def solve_exact(source, targets, l2, threads=None):
 
 
 @pytest.fixture
-def force_iterative(monkeypatch, our_products):
+def force_iterative(monkeypatch, force_kernels):
     """Force small problems to use the iterative solver."""
     monkeypatch.setattr(exact, "_MAX_DIRECT_SIZE", 0)
     monkeypatch.setattr(exact, "_NYSTROM_RANK", 24)
@@ -131,7 +131,7 @@ def test_unconverged_solution_beats_zero_weights(force_iterative, shape):
         assert objective(source, targets, 1e-8, weights) < np.sum(targets**2)
 
 
-def test_product_handles_unsorted_and_duplicate_entries(our_products):
+def test_product_handles_unsorted_and_duplicate_entries(force_kernels):
     rng = np.random.default_rng(0)
     entries = rng.random(3000), rng.integers(0, 9000, 3000), np.arange(0, 3001, 300)
     matrix = sparse.csr_array(entries, shape=(10, 9000))

@@ -96,7 +96,7 @@ def test_saved_model_gives_same_views(tmp_path, n_arrays):
 
 
 @pytest.mark.parametrize("rank", [5, 1100])
-def test_randomised_svd_is_accurate_and_deterministic(rank, our_products):
+def test_randomised_svd_is_accurate_and_deterministic(rank, force_kernels):
     rng = np.random.default_rng(0)
     spectrum = np.arange(1, rank + 1) ** -0.4  # decays as slowly as a PPMI spectrum
     matrix = (rng.normal(size=(1100, rank)) * spectrum) @ rng.normal(size=(rank, 1100))

@@ -1,4 +1,4 @@
-"""An end-to-end test of the second study, run after the first."""
+"""An end-to-end test of the Levy study, run after the Bollegala study."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""End-to-end tests of the first study, in real conda environments."""
+"""End-to-end tests of the Bollegala study, in real conda environments."""
 
 import hashlib
 import json

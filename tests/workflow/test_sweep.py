@@ -14,7 +14,7 @@ pytestmark = [pytest.mark.workflow, pytest.mark.slow]
 PAIRS = {"sources": ["log", "ppmi"], "targets": ["cbow"], "benchmarks": ["ws"], "seeds": [0, 1]}
 SWEEP = {"counts.cds": [0.75, 1], "min_count": [8, 6]}
 
-# A different value for every key that can affect the first study's results.
+# A different value for every key that can affect the Bollegala study's results.
 OTHER_VALUES = {
     "corpus": "other.txt",
     "text.tokenized": False,

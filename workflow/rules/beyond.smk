@@ -1,4 +1,4 @@
-"""Rules for the paper's open questions, built on the first study's fits and replicate targets.
+"""Rules for the paper's open questions, built on the Bollegala study's fits and replicate targets.
 
 They write beyond/, tables/beyond*.tsv and a section of the report.
 """

@@ -116,7 +116,7 @@ def replicate_vectors(wildcards):
 
 
 def environment_names(wildcards):
-    """List the conda environments that the first study needs in this run."""
+    """List the conda environments that the Bollegala study needs in this run."""
     plan = get_plan(wildcards)
     config, names = plan.config, ["compute", "report"]
     if "glove" in config.models and plan.trainings["glove"].backend == "glove-python":

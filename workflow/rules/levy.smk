@@ -1,4 +1,4 @@
-"""Rules for the second study (Levy et al. 2015).
+"""Rules for the Levy study (Levy et al. 2015).
 
 They read explicit/ and trained/, and write levy/, tables/levy*.tsv and a section of the report.
 Settings that differ only in w+c, eig and nrm share one `{model}`, because those hyperparameters are

@@ -1,6 +1,6 @@
 """Rules that train the embeddings of both studies, and write them to trained/{name}/.
 
-`{name}` is a model, such as `sgns`. The second study appends hyperparameters, as in `sgns-win_2`.
+`{name}` is a model, such as `sgns`. The Levy study appends hyperparameters, as in `sgns-win_2`.
 """
 
 from countbridge._workflow.resources import training_runtime

@@ -1,4 +1,4 @@
-"""Render the second study's tables and figure, and add its section to report.html."""
+"""Render the Levy study's tables and figure, and add its section to report.html."""
 
 from countbridge._config import LevyConfig
 from countbridge._studies.levy.report import levy_report, read_frames

@@ -1,4 +1,4 @@
-"""Pool the second study's tables across seeds, and evaluate the claims on the pooled tables."""
+"""Pool the Levy study's tables across seeds, and evaluate the claims on the pooled tables."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Pool the first study's tables across seeds, and evaluate the claims on the pooled tables."""
+"""Pool the Bollegala study's tables across seeds, and evaluate the claims on the pooled tables."""
 
 from pathlib import Path
 

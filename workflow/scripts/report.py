@@ -1,4 +1,4 @@
-"""Render the first study's tables and figures, and write report.html. Nothing is fitted here."""
+"""Render the Bollegala study's tables and figures, and write report.html. Nothing is fitted."""
 
 from pathlib import Path
 

@@ -68,7 +68,7 @@ def build_entry_rows(
         windows = finder.windows(variants, entry_id, unknown_id, features.context.window)
         lines.append(windows.ravel())
         if matches := describe_expansion(forms[i], variants, counts):
-            warn(f"{forms[i]!r:.60} stands for {matches}")
+            warn(f"{forms[i]!r:.60} matches {matches}")
         words = [variant[0] for variant in variants if len(variant) == 1]
         entries.occurrences[i] = len(windows)
         entries.subword_forms[i] = max(words, key=counts.__getitem__, default="")

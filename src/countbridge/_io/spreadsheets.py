@@ -224,7 +224,7 @@ class _ParsedSheet(Sheet):
     def rows(self) -> Iterator[Row]:
         return skip_qualtrics_headers(self.body)
 
-    def require_values(self, columns: Collection[int]) -> None:
+    def reject_unevaluated_formulas(self, columns: Collection[int]) -> None:
         if cells := [self.formulas[i] for i in columns if i in self.formulas]:
             raise CountbridgeError(
                 f"{self.name}: cell {cells[0]} has a formula with no stored value; open the file "

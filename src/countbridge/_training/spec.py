@@ -98,7 +98,7 @@ def paper_spec(
     word2vec_backend: Word2vecBackend = "gensim",
     reproducible: bool = True,
 ) -> TrainSpec:
-    """Return the training settings of the first study, which replicates Bollegala et al. (2017).
+    """Return the training settings of the replication of Bollegala et al. (2017).
 
     None selects the default for the model (`epochs`) or for the platform (`glove_backend`).
     """

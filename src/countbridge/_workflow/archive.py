@@ -31,7 +31,7 @@ from countbridge._workflow.sweep import Sweep
 
 _RUN_PATTERNS = ("tables", "seeds/*/tables", "figures", "*.html", "*provenance.json")
 _SWEEP_PATTERNS = ("tables/sweep*", "figures/sweep*", "sweep.html")
-_STUDY_PREFIXES = ("levy", "beyond", "sweep")  # other files belong to the first study
+_STUDY_PREFIXES = ("levy", "beyond", "sweep")  # other files belong to the Bollegala study
 _KEYS_NOT_AFFECTING_RESULTS = {
     *("name", "threads", "require_benchmarks"),
     *("counts.shards", "counts.memory", "fit.shards"),

@@ -37,23 +37,23 @@ class Plan:
 
     @property
     def pairs(self) -> list[tuple[Weighting, str]]:
-        """The (source, target) pairs of the first study."""
+        """The (source, target) pairs of the Bollegala study."""
         return list(product(self.config.sources, self.config.target_names))
 
     @property
     def levy(self) -> LevyPlan:
-        """The second study's settings and models."""
+        """The Levy study's settings and models."""
         return _plan_levy(self.config.levy, self.config.dimensions, self.seed)
 
     @property
     def levy_targets(self) -> list[str]:
-        """The names of the embeddings that the second study maps its PPMI matrices to."""
+        """The names of the embeddings that the Levy study maps its PPMI matrices to."""
         names = [*self.config.target_names, "svd", *self.levy.map_targets]
         return list(dict.fromkeys(names)) if self.levy.map_sources else []
 
     @cached_property
     def source_context(self) -> ContextSpec:
-        """The context spec of the first study's sources."""
+        """The context spec of the Bollegala study's sources."""
         return self.config.counts.context(self.config.window, self.seed)
 
     @cached_property

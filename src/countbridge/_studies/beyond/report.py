@@ -52,7 +52,7 @@ _MAP_DESCRIPTIONS = {
 _METHODS_TEXT = (
     "A source is a weighting of the co-occurrence counts (RAW, LOG or PPMI), and a target is a "
     "kind of trained vector. Each map's source and hyperparameters are selected on the validation "
-    "words. The linear map is the best of four: the three fits of the Bollegala study, and a "
+    "words. The linear map is the best of four: the three fits of the first study, and a "
     "stacked regression that also uses the vectors of a word's contexts. The local map corrects "
     "the stacked regression separately in each frequency bin, and then in each cluster of similar "
     "words. The nonlinear map replaces the clusters with a small neural network. The shared map is "

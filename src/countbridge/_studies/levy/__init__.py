@@ -1,1 +1,1 @@
-"""The hyperparameter study, which replicates Levy, Goldberg and Dagan (2015)."""
+"""The Levy study, which compares hyperparameters after Levy, Goldberg and Dagan (2015)."""

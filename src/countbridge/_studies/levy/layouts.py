@@ -1,4 +1,4 @@
-"""Lay out the hyperparameter study's tables for HTML and LaTeX."""
+"""Lay out the Levy study's tables for HTML and LaTeX."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""The hyperparameter study's section of the report, and its figure."""
+"""The Levy study's section of the report, and its figure."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
@@ -313,7 +313,7 @@ def _describe_cross_study(config: LevyConfig) -> str:
         f"kind of trained vector (a target) by ridge regression, on up to {config.map_columns} of "
         "the target's dimensions. The L2 penalty λ is tuned on validation words, and the root mean "
         "square error (RMSE) is measured on test words. Targets labelled without `neg` use the "
-        "settings of the Bollegala study. The source with no dyn, sub, del or smoothing is plain "
+        "settings of the first study. The source with no dyn, sub, del or smoothing is plain "
         "PPMI."
     )
 
