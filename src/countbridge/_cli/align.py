@@ -60,7 +60,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    """Write the aligned vectors or print the translations, and report each method's scores."""
+    """Write the aligned vectors or print the translations, and score each alignment method."""
     from countbridge._compare.alignment import INDUCE_ADVICE, align
     from countbridge._io.tsv import format_tsv
     from countbridge._spaces.vector_files import write_vectors

@@ -160,7 +160,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    """Write the output folder, and print the findings and the top-ranked rows."""
+    """Write the output folder, and print a prose summary and the top rows of the results table."""
     from countbridge._bridge.api import load_map
     from countbridge._contrast.api import contrast
     from countbridge._contrast.findings import rank_rows
@@ -232,7 +232,10 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _parse_periods(values: list[str] | None) -> int | list[str] | None:
-    """Parse --periods: a single small integer is a count, and anything else is a list of edges."""
+    """Parse --periods.
+
+    A single small integer is the number of periods. Anything else lists the periods' start values.
+    """
     if values and len(values) == 1 and values[0] in map(str, range(MAX_LABELS + 1)):
         return int(values[0])
     return values

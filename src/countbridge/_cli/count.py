@@ -58,8 +58,8 @@ def run(arguments: argparse.Namespace) -> None:
         corpus, TextSpec(**text_options(arguments)), arguments.threads, scratch_path=folder
     )
     vocab = build_vocabulary(tokens, arguments.min_count)
-    scratch = CountingResources(folder, arguments.memory, arguments.threads)
-    matrix = count_on_disk(tokens, vocab, context, scratch).matrix
+    resources = CountingResources(folder, arguments.memory, arguments.threads)
+    matrix = count_on_disk(tokens, vocab, context, resources).matrix
     with atomic_outputs(folder, "count", _OUTPUT_FILES) as temp_paths:
         temp_paths["vocab.tsv"].write_bytes(format_vocab(vocab).encode())
         write_counts_npz(temp_paths["counts.npz"], matrix)

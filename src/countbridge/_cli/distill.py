@@ -1,4 +1,4 @@
-"""`countbridge distill`: fit a static sentence encoder to an encoder or its embeddings."""
+"""`countbridge distill`: fit static token vectors that approximate a sentence encoder."""
 
 import argparse
 import os
@@ -49,7 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    """Fit and save an encoder, and print its quality."""
+    """Fit and save a static encoder, and print its scores on held-out texts."""
     if arguments.threads:  # limit the thread pools of tokenizers and torch
         os.environ["RAYON_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = str(arguments.threads)
     from countbridge._distill.api import distill
@@ -59,7 +59,7 @@ def run(arguments: argparse.Namespace) -> None:
     check_destination(arguments.out, ENCODER)
     checkpoint = f"{user_path(arguments.out).absolute()}.checkpoint"
     inputs = arguments.embeddings, arguments.encoder, arguments.tokenizer
-    static = distill(
+    static_encoder = distill(
         resolve_corpus(arguments, [arguments.out], checkpoint, *inputs),
         arguments.encoder,
         embeddings=arguments.embeddings,
@@ -70,19 +70,20 @@ def run(arguments: argparse.Namespace) -> None:
         threads=arguments.threads,
         **text_options(arguments),
     )
-    static.save(arguments.out)
+    static_encoder.save(arguments.out)
     with suppress(OSError):
         os.rmdir(checkpoint)
-    n_tokens, n_dims = static.vectors.shape
+    n_tokens, n_dims = static_encoder.vectors.shape
+    summary = static_encoder.summary
     print(
-        f"Fitted {n_tokens:,} tokens in {n_dims:,} dimensions on {static.summary['texts']:,} "
-        f"distinct texts.\n\nScores on {static.summary['held_out']:,} held-out texts, by number "
+        f"Fitted {n_tokens:,} tokens in {n_dims:,} dimensions on {summary['texts']:,} "
+        f"distinct texts.\n\nScores on {summary['held_out']:,} held-out texts, by number "
         "of training texts:"
     )
-    print(static.quality.to_string(index=False, float_format="{:z.3f}".format))
+    print(static_encoder.quality.to_string(index=False, float_format="{:z.3f}".format))
     print("\nHeld-out texts with the lowest cosine:")
-    assert static.worst is not None
-    for row in static.worst.head(_MAX_PRINTED_TEXTS).itertuples():
+    assert static_encoder.worst is not None
+    for row in static_encoder.worst.head(_MAX_PRINTED_TEXTS).itertuples():
         text = " ".join(row.text.split())
         excerpt = text if len(text) <= _EXCERPT_LENGTH else f"{text[:_EXCERPT_LENGTH]}..."
         print(escape_unprintable(f"{row.cosine:z.2f}  {row.file}, line {row.line}: {excerpt}"))

@@ -1,4 +1,9 @@
-"""`countbridge explain`: interpret word vectors, a map or a static encoder."""
+"""`countbridge explain`: interpret word vectors, a map or a static encoder.
+
+A map, from `countbridge fit`, predicts a word's vector from its contexts. A static encoder, from
+`countbridge distill`, embeds a text by summing token vectors. The argument `map` is the path to
+whichever of the three is being explained.
+"""
 
 import argparse
 import json
@@ -170,15 +175,15 @@ def _explain_components(arguments: argparse.Namespace, suffix: str) -> None:
 def _explain_texts(arguments: argparse.Namespace, suffix: str) -> None:
     from countbridge._distill.api import load_encoder
 
-    static = load_encoder(arguments.map)
-    pairs = static.explain(*arguments.texts)
+    encoder = load_encoder(arguments.map)
+    pairs = encoder.explain(*arguments.texts)
     cosine, top_pairs = float(pairs["contribution"].sum()), pairs.head(arguments.top)
     if arguments.heatmap:
         from countbridge._io.atomic import write_bytes
         from countbridge._report.style import render_figure
 
         write_bytes(
-            arguments.heatmap, render_figure(static.plot_explanation(*arguments.texts), suffix)
+            arguments.heatmap, render_figure(encoder.plot_explanation(*arguments.texts), suffix)
         )
     if arguments.json:
         print(json.dumps({"cosine": cosine, "rows": top_pairs.to_dict("records")}))

@@ -1,4 +1,4 @@
-"""`countbridge fit`: fit a map from a corpus to pretrained vectors."""
+"""`countbridge fit`: fit a map that predicts words' pretrained vectors from a corpus."""
 
 import argparse
 import textwrap
@@ -46,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    """Fit and save a map, and print its quality."""
+    """Fit and save a map, and print its scores on held-out words."""
     from countbridge._bridge.api import fit
     from countbridge._bridge.calibration import describe_quality
     from countbridge._bridge.stored import MAP

@@ -1,6 +1,6 @@
-"""`countbridge init`: create a workflow project.
+"""`countbridge init`: create a project folder for the Snakemake workflow.
 
-The project gets its own copy of the library, so upgrading the installed package does not affect it.
+The project gets its own copy of the library, so it is unaffected by upgrades of countbridge.
 """
 
 import argparse
@@ -21,7 +21,7 @@ PURPOSE = (
 EXAMPLE = "countbridge init study && cd study && ./run --cores 2"
 
 _LIBRARY = Path(__file__).resolve().parents[1]
-# pyproject.toml puts the same list into the wheel.
+# The files and folders to copy. pyproject.toml must list the same paths to put them in the wheel.
 _TEMPLATE_PATHS = (
     "run",
     "CHANGELOG.md",
@@ -58,7 +58,10 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def write_project(path: StrPath) -> None:
-    """Write the project's files. If an existing file differs, raise before writing anything."""
+    """Write the project's files.
+
+    If any of them already exists with different content, raise an error before writing anything.
+    """
     folder = user_path(path)
     files = {folder / name: source.read_bytes() for name, source in _project_files()}
     if not os.path.lexists(folder / "README.md"):  # keep the user's own README
@@ -89,7 +92,7 @@ def write_project(path: StrPath) -> None:
 def _project_files() -> Iterator[tuple[Path, Path]]:
     """Yield (path within the project, source file) for every file to copy."""
     packaged = _LIBRARY / "_project"
-    # The latter in a source checkout.
+    # A wheel has the template in `_project`. A source checkout has it at the repository root.
     template = packaged if packaged.is_dir() else _LIBRARY.parents[1]
     for name in _TEMPLATE_PATHS:
         if not (template / name).exists():

@@ -21,7 +21,8 @@ from countbridge._errors import (
 )
 from countbridge._options import using_interface
 
-# Each is a module of this package with PURPOSE, EXAMPLE, add_arguments(parser) and run(arguments).
+# Each command is a module of this package that defines PURPOSE, EXAMPLE, add_arguments(parser) and
+# run(arguments).
 _COMMANDS = {
     "count": "count co-occurrences in a corpus",
     "train": "train word vectors on a corpus",
@@ -90,11 +91,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _tune_interpreter() -> None:
-    # By default a thread that returns from a kernel waits 5 ms for the GIL, which is longer than
-    # most kernels run.
+    # By default, a thread that returns from a numba kernel may wait 5 ms for the GIL. Most kernels
+    # run for less time than that, so shorten the wait.
     sys.setswitchinterval(2e-4)
-    # Imports create many long-lived objects. Scanning them for garbage, during the run and at exit,
-    # would take a large part of a short run.
+    # Collect garbage rarely, and skip the collection at exit. Imports create many long-lived
+    # objects, and scanning those would take a large part of a short run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
 

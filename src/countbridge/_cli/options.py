@@ -32,7 +32,7 @@ def non_negative_int(text: str) -> int:
     return int(text)
 
 
-# Keywords for `add_argument`, by the type of a TextSpec field.
+# Keyword arguments for `add_argument`, keyed by the type of a TextSpec field.
 _ARGPARSE_OPTIONS_BY_TYPE: dict[Any, dict[str, Any]] = {
     TextFormat: {"choices": get_args(TextFormat)},
     bool: {"action": "store_true"},
@@ -43,7 +43,10 @@ _ARGPARSE_OPTIONS_BY_TYPE: dict[Any, dict[str, Any]] = {
 
 
 def add_run_options(parser: argparse.ArgumentParser, seed_controls: str = "") -> None:
-    """Add --threads (None means all cores), and --seed if `seed_controls` describes its effect."""
+    """Add --threads, which defaults to None (all cores), and optionally --seed.
+
+    `seed_controls` tells the help text what the seed determines. If it is empty, --seed is omitted.
+    """
     add = parser.add_argument_group("running").add_argument
     if seed_controls:
         add(
@@ -87,7 +90,7 @@ def add_counting_options(add: AddArgument) -> None:
 
 
 def add_text_options(parser: argparse.ArgumentParser) -> None:
-    """Add a flag for each field of TextSpec."""
+    """Add the flags that control how the corpus is read, one for each field of TextSpec."""
     group = parser.add_argument_group("reading the corpus")
     for field in fields(TextSpec):
         group.add_argument(
@@ -144,8 +147,8 @@ def resolve_corpus(
 ) -> list[Path]:
     """Return the corpus files, after checking that no output would overwrite an input.
 
-    A corpus folder may also contain the other inputs, or vectors that an earlier run wrote. These
-    are excluded from the corpus.
+    `inputs` are the command's input paths other than the corpus. If a corpus folder contains one of
+    those paths, or an output vector file left by an earlier run, it is not read as corpus text.
     """
     from countbridge._spaces.vector_files import is_vector_file
 

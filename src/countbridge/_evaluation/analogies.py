@@ -1,7 +1,8 @@
 """Answer analogy questions with 3CosAdd and 3CosMul (Levy and Goldberg 2014).
 
-Thousands of questions share a few hundred words. Each of those words is compared once with each
-block of candidate answers, and both metrics are computed from these cosines.
+Thousands of questions share a few hundred words, called the *queries*. Every word in the space is a
+candidate answer. The cosines between the queries and each block of candidates are computed once,
+and reused for all questions and both metrics.
 """
 
 import numpy as np
@@ -14,8 +15,9 @@ from countbridge._native.matrices import is_sparse
 from countbridge._native.threads import map_in_threads
 
 ANALOGY_METRICS = ("cosadd", "cosmul")
-COSMUL_EPSILON = 0.001  # prevents division by zero; the value in the paper
-_BLOCK_SIZE = 256  # constant, so that rounding does not depend on the number of threads
+COSMUL_EPSILON = 0.001  # prevents division by zero; Levy and Goldberg use the same value
+# Candidates per block. This is fixed, so that rounding does not depend on the number of threads.
+_BLOCK_SIZE = 256
 _BLOCKS_PER_TASK = 64
 
 
@@ -29,8 +31,10 @@ def answer_analogies(
     """Return the row that best answers each question, with shape (n_metrics, n_questions).
 
     `questions` has shape (n_questions, 3), and holds the rows of a, b and c in "a is to b as c is
-    to ?". Those words and their case variants are excluded, and the answer is OOV if no candidate
-    remains. Ties go to the earliest row.
+    to ?". Those words and their case variants cannot be the answer. `canonical_rows` identifies the
+    variants: it maps each row to the first row that has the same word, ignoring case.
+
+    Ties go to the earliest row. If no candidate remains, the answer is the marker `OOV` (-1).
     """
     shape = (len(ANALOGY_METRICS), len(questions))
     best_scores, best_rows = _initial_answers(shape)
@@ -43,7 +47,7 @@ def answer_analogies(
     query_index[query_rows] = np.arange(len(query_rows))
     query_index = query_index[canonical_rows]
     # 3CosMul needs non-negative similarities, so the paper uses (cos + 1) / 2. Using cos + 1 with
-    # twice the epsilon gives the same ranking.
+    # twice the epsilon gives the same ranking. Sparse non-negative vectors need no shift.
     is_non_negative = is_sparse(similarity.vectors) and similarity.vectors.data.min(initial=0) >= 0
     shift = 0 if is_non_negative else 1
     epsilon *= 1 + shift

@@ -61,9 +61,10 @@ def evaluate(
             that cannot be decoded, instead of raising an error.
 
     Returns:
-        A data frame with one row per `benchmark` and `metric`. `score` is a Spearman correlation
-        (-1 to 1) or an accuracy (0 to 1), computed on the `covered` items out of `total`. It is
-        NaN if the benchmark is unavailable or no item is covered, and `note` then explains why.
+        A data frame with one row per `benchmark` and `metric`. `total` is the number of items, and
+        `covered` is the number of items that were not excluded. `score` is a Spearman correlation
+        (-1 to 1) or an accuracy (0 to 1) on the covered items. The score is NaN if the benchmark is
+        unavailable or no item is covered, and `note` then explains why.
 
     Raises:
         CountbridgeError: If a benchmark is unknown or malformed, if every requested benchmark is
@@ -106,9 +107,9 @@ def evaluate(
 
 
 def _no_coverage_note(benchmark: Benchmark, space: Space) -> str:
-    """Return a note with example words from both sides, to reveal a mismatch in word forms."""
+    """Return a note with example words of the benchmark and the space, to show how they differ."""
     oov_words = sorted(benchmark.words.difference(space.words))
-    typical_words = space.words[len(space) // 100 :]  # the top 1% is often punctuation
+    typical_words = space.words[len(space) // 100 :]  # the first 1% is often punctuation
     return (
         f"no item is covered; the benchmark has words such as {format_examples(oov_words)}, "
         f"but the vectors have {format_examples(typical_words)}"
@@ -148,7 +149,8 @@ def _load_requested(
     if len(unavailable) == len(loaded):
         names = ", ".join(benchmark.name for benchmark in unavailable)
         raise CountbridgeError(f"{names}: unavailable: {unavailable[0].reason}")
-    # A file's benchmark is named after its stem, or gets a longer name if that is ambiguous.
+    # A benchmark read from a file is named after the file's stem. If two benchmarks would have the
+    # same name, use the file's path instead.
     name_counts = Counter(benchmark.name for benchmark in loaded)
     return [
         replace(benchmark, name=name) if name_counts[benchmark.name] > 1 else benchmark

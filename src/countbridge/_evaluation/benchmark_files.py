@@ -39,7 +39,8 @@ from countbridge._io.spreadsheets import (
 from countbridge._text.characters import normalize_word
 
 _SECTION_HEADER = re.compile(r'\s*+"?:(?:[ \t,;]++|(?=\w))([^\t,;"]*+)["\s,;]*+')
-_COMMENT = re.compile(r'[ \t"]*+#++(?: |$)')  # needs a space, since `#tag` may be a word
+# A comment needs a space after the `#`, since `#tag` may be a word.
+_COMMENT = re.compile(r'[ \t"]*+#++(?: |$)')
 _SYNTACTIC_SECTION = re.compile(r"gram\d", re.IGNORECASE)
 _WORD_COLUMN = re.compile(r"(word|w|term|item|concept|lemma)[1-4a-d]|[a-d]|left|right|first|second")
 _ANSWER_COLUMNS = ("answer", "expected", "target")
@@ -133,7 +134,8 @@ def _detect_columns(sheet: Sheet) -> tuple[list[int], int | None]:
             "or four words for an analogy"
         )
     names = list(map(_normalise_header, sheet.header))
-    if len(names) == width - 1 and _is_index(columns[0]):  # R omits the index's header
+    # R writes no header cell for the index column.
+    if len(names) == width - 1 and _is_index(columns[0]):
         names.insert(0, "")
     word_columns = [i for i, kind in enumerate(sheet.column_kinds) if kind == "text"]
     if width == 3 and len(word_columns) < 2:  # the words may be numerals
@@ -222,7 +224,7 @@ def _parse_scores(path: Path, rows: list[Row], column: int) -> NDArray[np.float6
 
 
 def _google_subsets(line_numbers: list[int], sections: dict[int, str]) -> dict[str, list[int]]:
-    """Return the indices of the semantic and syntactic questions, or {} if either is empty.
+    """Return the indices of the semantic and the syntactic questions, or {} unless both occur.
 
     Following the Google analogy set, a section is syntactic if its name starts with `gram` and a
     digit. `sections` maps the line number of each section header to its name.
@@ -250,8 +252,9 @@ def _normalise_header(cell: str) -> str:
 def read_semeval(name: str, files: Sequence[Path]) -> Relations:
     """Read SemEval-2012 Task 2 (Jurgens et al. 2012).
 
-    `files[0]` lists the prototypes. The other files hold each category's MaxDiff votes and gold
-    ratings.
+    Each category is a semantic relation. `files[0]` lists each category's prototypes, which are
+    word pairs that exemplify the relation. The other files hold each category's gold ratings and
+    MaxDiff votes. A MaxDiff vote picks the least and the most typical of four word pairs.
     """
     by_name = {f"{file.parent.name}/{file.stem}": file for file in files}
     categories = []
@@ -269,7 +272,7 @@ def read_semeval(name: str, files: Sequence[Path]) -> Relations:
 def _read_category(
     name: str, prototypes: list[WordPair], votes_path: Path, ratings_path: Path
 ) -> Category:
-    """Read one relation's gold ratings, and find the majority answers to its MaxDiff questions."""
+    """Read one category's gold ratings, and find the majority answers to its MaxDiff questions."""
     gold = dict(_parse_lines(ratings_path, _parse_rating))
     pair_index = {label: i for i, label in enumerate(gold)}
 

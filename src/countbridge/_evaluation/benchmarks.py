@@ -1,4 +1,7 @@
-"""The three kinds of benchmark, and their storage. Words are normalised as by the tokeniser."""
+"""Classes for similarity, analogy and relation benchmarks, and functions that store them.
+
+Benchmark words are normalised in the same way as the tokeniser normalises corpus words.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -61,9 +64,12 @@ class Analogies:
 class Category:
     """One semantic relation of SemEval-2012 Task 2.
 
-    Each row of `choices` is a MaxDiff question, given as four indices into `pairs`. `least` and
-    `most` have the same shape, and mark the choices with the most votes for least and most typical
-    of the relation, including ties.
+    `prototypes` are word pairs that exemplify the relation. `pairs` are the word pairs to be rated,
+    and `gold` holds the human rating of how typical each pair is.
+
+    Each row of `choices` is a MaxDiff question: four indices into `pairs`, from which raters picked
+    the least and the most typical pair. `least` and `most` are masks with the shape of `choices`.
+    They mark the winner of each of the two votes, or all the winners of a tie.
     """
 
     name: str

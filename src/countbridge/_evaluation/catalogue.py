@@ -16,13 +16,17 @@ BenchmarkKind = Literal["similarity", "analogy", "relations"]
 
 @dataclass(frozen=True)
 class CatalogueEntry:
-    """The metadata of a published benchmark. `credit` cites the authors of the data."""
+    """The metadata of a published benchmark.
+
+    `items` is the number of word pairs, analogy questions or relations. `credit` cites the authors
+    of the data.
+    """
 
     kind: BenchmarkKind
     items: int
     title: str
     credit: str
-    licence: str | None = None  # licence, if known
+    licence: str | None = None  # None if the licence is unknown
 
 
 CATALOGUE = {
@@ -70,7 +74,11 @@ def benchmark_words() -> frozenset[str]:
 
 
 def expand_benchmark_names(entries: Iterable[StrPath]) -> list[StrPath]:
-    """Expand `all`, lower-case benchmark names and drop duplicates. File paths are kept as is."""
+    """Return the requested benchmarks without duplicates.
+
+    The entry "all" is replaced by every name in the catalogue. Names of published benchmarks are
+    converted to lower case. File paths are unchanged.
+    """
     requested: list[StrPath] = []
     for entry in entries:
         name = entry.lower() if isinstance(entry, str) else ""

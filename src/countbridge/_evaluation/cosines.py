@@ -15,7 +15,8 @@ from countbridge._text.characters import normalize_word
 OOV = -1  # row index of an out-of-vocabulary word
 
 _PAIR_BATCH_SIZE = 512
-# A context that is non-zero in at least 1 in 16 queries is faster to multiply in dense form (SIMD).
+# If at least 1 in 16 entries of a sparse column is non-zero, a dense copy of the column is faster
+# to multiply, because it can use SIMD instructions.
 _DENSE_ONE_IN = 16
 _MAX_DENSE_BYTES = 1 << 28
 
@@ -23,8 +24,8 @@ _MAX_DENSE_BYTES = 1 << 28
 class WordMatcher:
     """A case-insensitive lookup from benchmark words to the rows of a space.
 
-    If several words have the same normalised form, the first represents them all, as in gensim.
-    `canonical_rows[i]` is the row that represents row i.
+    If several words have the same normalised form, the first of them is used, as in gensim.
+    `canonical_rows[i]` is the first row that has the same normalised form as row i.
     """
 
     def __init__(self, words: Sequence[str]) -> None:
@@ -33,7 +34,8 @@ class WordMatcher:
             self._first_row.setdefault(normalize_word(word), row) for row, word in enumerate(words)
         )
         self.canonical_rows = np.fromiter(first_rows, np.int64, len(words))
-        # In Turkish, I is the capital of dotless ı, but lower-casing turns it into i.
+        # In Turkish, I is the capital of dotless ı, but Python lower-cases I to i. Lookups
+        # therefore fall back on treating ı and i as the same letter.
         self._turkish_rows = {
             w.replace("ı", "i"): row for w, row in self._first_row.items() if "ı" in w
         }
@@ -90,7 +92,7 @@ class CosineSimilarity:
         return unit_rows(self.vectors[rows]) if self.normalise else self.vectors[rows]
 
     def _norms(self, vectors: Any) -> NDArray[np.float64]:
-        """Return the divisor of each row: its L2 norm, or 1 for a zero row or a dot product."""
+        """Return each row's L2 norm, or 1 if the row is all zeros or `normalise` is False."""
         norms = row_norms(vectors) if self.normalise else np.ones(vectors.shape[0])
         return np.where(norms > 0, norms, 1)
 
@@ -98,7 +100,8 @@ class CosineSimilarity:
 class QueryMatrix:
     """Query vectors, preprocessed for repeated multiplication with blocks of candidate vectors.
 
-    Sparse queries are indexed by context, and their most frequent contexts are stored densely.
+    The columns of sparse vectors are called *contexts*. Sparse queries are stored transposed, with
+    one row per context. The contexts with the most non-zero entries also get a dense copy.
     """
 
     def __init__(self, rows: Any) -> None:

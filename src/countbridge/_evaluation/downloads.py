@@ -34,7 +34,7 @@ def locate_benchmark(
 
 
 def missing_benchmarks(entries: Iterable[str], download: bool) -> dict[str, str]:
-    """Map each requested benchmark that is unavailable to advice on how to supply it."""
+    """Return {name: advice on obtaining it} for each requested benchmark that is unavailable."""
     missing = {}
     for name in (entry for entry in expand_benchmark_names(entries) if entry in BENCHMARK_NAMES):
         try:

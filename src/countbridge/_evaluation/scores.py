@@ -29,9 +29,12 @@ SCORES = Format("scores", 1)
 class BenchmarkScore:
     """The score on one benchmark and metric, with the per-item values behind it.
 
-    `items` holds the indices of the covered items in ascending order, and `total` counts all items.
-    The score is the Spearman correlation of `values` with `gold`, or the mean of `values` if `gold`
-    is None.
+    An item, such as a word pair or an analogy question, is *covered* if its words have vectors.
+    `total` counts all items, and `items` holds the indices of the covered ones in ascending order.
+    `values` holds a result for each covered item, such as a cosine, or 1 for a correct answer.
+
+    The score is the Spearman correlation of `values` with the human ratings in `gold`, or the mean
+    of `values` if `gold` is None.
     """
 
     benchmark: str
@@ -52,7 +55,10 @@ class BenchmarkScore:
         return self.score_on(np.arange(self.covered))
 
     def score_on(self, indices: ArrayLike) -> float:
-        """Return the score on a subset or resample of range(covered), or NaN if undefined."""
+        """Return the score on a subset or resample of the covered items, or NaN if it is undefined.
+
+        `indices` are positions in `values`, not item numbers in the benchmark.
+        """
         values = self.values[np.asarray(indices)] if np.size(indices) else self.values[:0]
         if not len(values):
             return nan
@@ -92,7 +98,10 @@ def compare_scores(
 
 
 def write_scores(path: StrPath, scores: Mapping[str, Sequence[BenchmarkScore]]) -> None:
-    """Write the scores of several named spaces, concatenating their arrays in index order."""
+    """Write the scores of several spaces, keyed by the name of the space.
+
+    A JSON index lists the scores. Their per-item arrays are concatenated in the same order.
+    """
     results = [scored for space_scores in scores.values() for scored in space_scores]
     gold_arrays = [scored.gold for scored in results if scored.gold is not None]
     index = {

@@ -1,4 +1,9 @@
-"""Score a dense or sparse space on word similarity, analogies and SemEval-2012 relations."""
+"""Score a dense or sparse space on word similarity, analogies and SemEval-2012 relations.
+
+A word pair or an analogy question is *covered* if all its words have vectors. In SemEval, each
+category is a semantic relation, and its *prototypes* are word pairs that exemplify the relation.
+A category is covered if at least one of its prototypes is covered.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -13,7 +18,8 @@ from countbridge._native.threads import one_blas_thread, thread_count
 from countbridge._spaces.space import Space, finite_norms
 from countbridge._stats.bootstrap import spearman
 
-_MIN_SQUARED_OFFSET = 1e-12  # an offset with a smaller squared norm is only rounding error
+# A difference of two word vectors (an offset) with a smaller squared norm is only rounding error.
+_MIN_SQUARED_OFFSET = 1e-12
 _RATING_DECIMALS = 12
 
 
@@ -27,9 +33,9 @@ def score_benchmarks(
 ) -> list[BenchmarkScore]:
     """Return one score per benchmark, subset and metric, in the order of `benchmarks`.
 
-    Coverage depends only on the vocabulary, and `threads` does not affect the result. If `cosine`
-    is False, rows are compared by dot product and their norms must be at most 1. `epsilon` is added
-    to the denominator of 3CosMul.
+    Which items are covered depends only on the vocabulary, so an all-zero row counts as a vector.
+    If `cosine` is False, rows are compared by dot product and their norms must be at most 1.
+    `epsilon` is added to the denominator of 3CosMul. `threads` does not affect the result.
     """
     grouped = score_per_benchmark(space, list(benchmarks), threads, cosine=cosine, epsilon=epsilon)
     return [scored for results in grouped for scored in results]
@@ -163,7 +169,11 @@ def rate_pairs(
 
 
 def maxdiff_accuracy(category: Category, ratings: NDArray[np.float64]) -> float:
-    """Return how often the highest- and lowest-rated choices match the human majority vote."""
+    """Return the accuracy on the category's MaxDiff questions.
+
+    Each question asks for the most and the least typical of four word pairs. The answers are the
+    highest- and lowest-rated pairs, and each answer is correct if it received the most human votes.
+    """
     choice_ratings = ratings[category.choices]
     questions = np.arange(len(choice_ratings))
     least_correct = category.least[questions, choice_ratings.argmin(axis=1)]
@@ -172,5 +182,5 @@ def maxdiff_accuracy(category: Category, ratings: NDArray[np.float64]) -> float:
 
 
 def rating_correlation(category: Category, ratings: NDArray[np.float64]) -> float:
-    """Return the Spearman correlation with the gold ratings, or 0 if the ratings are constant."""
+    """Return the Spearman correlation with the gold ratings, or 0 if `ratings` is constant."""
     return float(np.nan_to_num(spearman(ratings, category.gold)))

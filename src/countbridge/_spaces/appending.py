@@ -24,6 +24,7 @@ from countbridge._spaces.vector_files import (
     writable_words,
 )
 
+# A word followed by space-separated numbers, as in word2vec text and GloVe files.
 _PLAIN_ROW = re.compile(rb"[^\t\r]+( [-+.\deE]+) ?\r?")
 
 
@@ -34,13 +35,14 @@ class AppendableFile:
     path: Path
     format: VectorFormat
     line_end: bytes
-    signature: tuple[int, int, int]  # inode, size and modification time, to detect outside changes
+    # The inode, size and modification time, which reveal changes made by other programs.
+    signature: tuple[int, int, int]
 
     def append(self, new: Space, filled: Space, taken: Container[str]) -> None:
-        """Append the rows of `new`, and overwrite all-zero rows with those of `filled`.
+        """Append the rows of `new`, and overwrite the rows of the words in `filled`.
 
-        `taken` holds the file's existing words, so that a phrase whose spaces are replaced does not
-        collide with one of them.
+        `filled` holds vectors for words whose rows in the file are all zeros. `taken` holds the
+        file's existing words, so that writing `new york` as `new_york` cannot create a duplicate.
         """
         if filled.words and self.format == "binary":
             cause = f"the all-zero row of {filled.words[0]!r:.40} would have to be overwritten"
@@ -49,7 +51,8 @@ class AppendableFile:
         head = next(blocks)
         if self.format == "binary":
             head = re.sub(rb"\d+", lambda match: b"%d" % (int(match[0]) + len(new)), head, count=1)
-        elif self.format == "text":  # recount, because Stanford GloVe's header omits <unk>
+        elif self.format == "text":
+            # Count the rows, because Stanford GloVe's header does not count its <unk> row.
             n_rows = sum(map(bool, map(bytes.strip, _split_lines(read_blocks(self.path))))) - 1
             head = re.sub(rb"\d+", b"%d" % (n_rows + len(new)), head, count=1)
         old_blocks = chain([head], blocks)
@@ -64,7 +67,7 @@ class AppendableFile:
                 raise _append_error(self.path, "another program has changed it since it was read")
 
     def _fill_zero_rows(self, lines: Iterable[bytes], filled: Space) -> Iterator[bytes]:
-        """Yield the lines, each with a line ending, replacing those of the words in `filled`."""
+        """Yield each line with a line ending. A word in `filled` gets its new vector."""
         rows = b"".join(self._encode_rows(filled, ())).splitlines(keepends=True)
         replacements = dict(zip((word.encode() for word in filled.words), rows, strict=True))
         for line in lines:
@@ -98,7 +101,7 @@ def open_for_appending(path: Path, format: VectorFormat | None) -> Iterator[Appe
                 raise CountbridgeError(
                     f"{path}: another run is extending it; try again when that run has finished"
                 ) from None
-            except OSError:  # the file system has no locks, so `append` has to detect changes
+            except OSError:  # no locks on this file system; `append` still checks for changes
                 pass
         head = next(read_blocks(path), b"")
         detected = _detect_format(path, head)

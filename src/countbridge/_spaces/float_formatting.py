@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from countbridge._native.jit import kernel
 
-_MAX_VALUE_BYTES = 16  # including the separator
+_MAX_VALUE_BYTES = 16  # the length of the longest formatted value, plus its separator
 _POWER_OFFSET = 60  # the index of 10**0 in _POWERS_OF_TEN
 _POWERS_OF_TEN = np.array([float(f"1e{power}") for power in range(-_POWER_OFFSET, _POWER_OFFSET)])
 _ZERO, _POINT, _MINUS, _PLUS, _E, _NEWLINE = b"0.-+e\n"
@@ -55,7 +55,8 @@ def _write_rows(
 def _shortest_digits(value: Any, powers: NDArray[np.float64]) -> tuple[int, int, int]:
     """Find the shortest decimal that round-trips to the non-negative float32 `value`.
 
-    Returns its significant digits as an integer, their number, and its base-10 exponent.
+    Returns the significant digits as an integer, the number of digits, and the base-10 exponent.
+    For example, 0.025 gives (25, 2, -2).
     """
     if value == 0:
         return 0, 1, 0

@@ -1,7 +1,8 @@
 """Independent component analysis (ICA) of word vectors (Yamagiwa et al. 2023).
 
 The axes of a trained space are arbitrary. FastICA (Hyvärinen 1999) finds interpretable axes, on
-which a few related words have large values and all other words are near zero.
+which a few related words have large values and all other words are near zero. These axes are the
+*components*, and a word's value on a component is its *loading*.
 """
 
 import warnings
@@ -16,7 +17,8 @@ from countbridge._io.progress import progress
 from countbridge._native.matrices import is_sparse, unit_rows
 from countbridge._native.threads import one_blas_thread
 
-MAX_FIT_WORDS = 30_000  # ICA is fitted on the first rows, usually the most frequent words
+# ICA is fitted on at most this many rows from the start, usually the most frequent words.
+MAX_FIT_WORDS = 30_000
 
 _MIN_WORDS = 20
 _MAX_ITERATIONS = 100
@@ -40,7 +42,10 @@ class Unmixing:
 
 
 def fit_ica(vectors: Any, n: int | None, seed: int) -> Unmixing:
-    """Fit FastICA, give each component positive skewness, and sort by decreasing skewness."""
+    """Fit `n` components with FastICA, and sort them by decreasing skewness.
+
+    Each component's sign is chosen so that its skewness is positive.
+    """
     require_int("seed", seed, 0)
     require_extra("sklearn", "sklearn", "finding components")
     from sklearn.decomposition import FastICA
@@ -70,7 +75,8 @@ def fit_ica(vectors: Any, n: int | None, seed: int) -> Unmixing:
             whiten_solver="eigh",
             random_state=rng,
         )
-        # The last components are nearly Gaussian, and may never converge.
+        # Ignore convergence warnings: the least skewed components are nearly Gaussian, so they may
+        # never converge.
         with warnings.catch_warnings(action="ignore"):
             loadings = model.fit_transform(rows)
     skews = np.einsum("ij,ij,ij->j", loadings, loadings, loadings)
@@ -80,7 +86,7 @@ def fit_ica(vectors: Any, n: int | None, seed: int) -> Unmixing:
 
 
 def _resolve_n_components(rows: NDArray[np.float64], n: int | None) -> int:
-    """Validate and return `n`, which defaults to the rank of the centred rows."""
+    """Validate the number of components, `n`. It defaults to the rank of the centred rows."""
     n_dimensions = rows.shape[1]
     if n is not None:
         require_int("the number of components", n, 1)

@@ -1,9 +1,9 @@
 """Match the words of a corpus to pretrained vectors, and diagnose a small vocabulary overlap.
 
 A corpus without capitals, such as the output of the default tokeniser, is matched with case
-folding: a word takes the vector with exactly that spelling, or else the first vector whose word is
-the same in lower case. A corpus with capitals is matched exactly. The spelling under which a word
-is matched is called its *form*.
+folding: `paris` takes the vector of `paris` if there is one, and otherwise the vector of the first
+case variant, such as `Paris`. A corpus with capitals is matched exactly. The spelling under which a
+word is matched (here `paris`) is called its *form*.
 """
 
 import re
@@ -23,13 +23,15 @@ from countbridge._text.characters import normalize_word
 from countbridge._text.tokens import Tokens
 
 MIN_SHARED_WORDS = 100
-_MAX_LEADING_FORMS = 50_000  # vectors at the top of a file, used even if not in the corpus
+# How many vectors from the start of a space are used even if their words are not in the corpus.
+_MAX_LEADING_FORMS = 50_000
 
 _MAX_DIAGNOSED_WORDS = 200_000
 # Language prefixes (/c/en/), subword markers (▁, Ġ, </w>) and part-of-speech tags (_NOUN).
 _TAG = re.compile(r"^(/c/)?/?[a-z]{2,3}/|^[▁Ġ]|[_|/#][A-Za-z$]+$|</w>$")
 
-# Each normalisation comes with advice for the user. They are applied cumulatively, in order.
+# Pairs of a normalisation and advice for the user. Each normalisation is applied to the result of
+# the previous one.
 _NORMALIZATIONS: tuple[tuple[Callable[[str], str], str], ...] = (
     (
         lambda word: unicodedata.normalize("NFKC", word).replace("’", "'"),
@@ -51,7 +53,11 @@ class Matching:
         return list(map(normalize_word, words) if self.folded else words)
 
     def rows(self, vector_words: Sequence[str]) -> dict[str, int]:
-        """Map each form to the row with exactly that spelling, or else to its first match."""
+        """Map each form to a row of `vector_words`.
+
+        If several words share a form, the word spelt exactly like the form is preferred, and
+        otherwise the first word.
+        """
         rows: dict[str, int] = {}
         for row, form in enumerate(self.forms(vector_words)):
             if form not in rows or form == vector_words[row]:
@@ -100,8 +106,8 @@ def match_corpus(
 ) -> tuple[Tokens, Overlap]:
     """Match a corpus to a space. Return the tokens as matched forms, and the overlap.
 
-    Raises CountbridgeError if fewer than `min_shared` words are shared. Warns if normalising the
-    spelling would at least double a small overlap.
+    Raises CountbridgeError if fewer than `min_shared` words are shared. Warns if under half of the
+    smaller vocabulary is shared, and normalising the spelling would at least double the overlap.
     """
     norms = _validate_target(space, vectors_name)
     matching = choose_matching(tokens.types)
@@ -123,7 +129,7 @@ def match_corpus(
 
 
 def to_matched_forms(tokens: Tokens, matching: Matching) -> tuple[Tokens, Counter[str]]:
-    """Return the tokens with their types replaced by matched forms, and each form's count."""
+    """Replace each word type by its matched form. Return the new tokens and each form's count."""
     forms = matching.forms(tokens.types)
     counts: Counter[str] = Counter()
     for form, count in zip(forms, tokens.counts.tolist(), strict=True):
@@ -132,7 +138,7 @@ def to_matched_forms(tokens: Tokens, matching: Matching) -> tuple[Tokens, Counte
 
 
 def _validate_target(space: Space, name: str) -> NDArray[np.float64]:
-    """Check that `space` can be the target of a map, and return the L2 norm of each vector."""
+    """Check that the vectors are usable as regression targets, and return their L2 norms."""
     if is_sparse(space.vectors):
         raise CountbridgeError(f"{name}: a map needs dense vectors as its target, not sparse ones")
     norms = finite_norms(space, name)
@@ -196,7 +202,7 @@ def diagnose_spelling_mismatch(
 
 
 def _dominant_script(words: Sequence[str]) -> str:
-    """Return the most frequent Unicode script among the initials of the first 1,000 words."""
+    """Return the most frequent Unicode script of the first 1,000 words, by their first letter."""
     names = Counter(unicodedata.name(word[0], "?").split()[0] for word in words[:1000] if word)
     [(name, _)] = names.most_common(1) or [("?", 0)]
     return "digits" if name == "DIGIT" else name.capitalize()

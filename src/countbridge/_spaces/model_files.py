@@ -25,7 +25,10 @@ _MAX_PADDING_FRACTION, _MAX_PADDING_ROWS = 0.05, 128
 
 
 def read_fasttext(file: Path, member: Member, spec: VectorSpec) -> Space:
-    """Read a fastText model's word vectors, including their n-grams, as in its .vec file."""
+    """Read the word vectors of a fastText model.
+
+    As in the model's .vec file, each vector includes the contribution of the word's n-grams.
+    """
     require_gensim(f"{file}: reading a fastText model")
     from gensim.models.fasttext import load_facebook_vectors
 
@@ -43,7 +46,7 @@ def read_fasttext(file: Path, member: Member, spec: VectorSpec) -> Space:
                 f"{file}: is a fastText classifier; use the .vec file that was saved with it"
             ) from None
     eos_row = model.key_to_index.get("</s>")
-    # Newer models give </s> no n-grams.
+    # Models saved since 2017 use no n-grams for the end-of-sentence token, but gensim adds them.
     if eos_row is not None and member.head.startswith(_FASTTEXT_MAGIC):
         model.vectors[eos_row] = model.vectors_vocab[eos_row]
     return _build_space(file, model.index_to_key, model.vectors, spec)
@@ -89,7 +92,7 @@ def _find_whole_words(folder: Path) -> tuple[dict[str, int], int]:
     ids = sorted(tokenizer.get_vocab().values())
     decoded = [tokenizer.decode([token_id]) for token_id in ids]
     words = [text.removesuffix("</w>").replace("▁", " ").strip() for text in decoded]
-    # Each word is encoded after another word, because many tokenisers mark the preceding space.
+    # Encode each word after "a", because many tokenisers use a different token after a space.
     prefix, *encoded = tokenizer.encode_batch(
         ["a", *(f"a {word}" for word in words)], add_special_tokens=False
     )
@@ -157,7 +160,7 @@ def _read_input_embeddings(
 ) -> NDArray[Any]:
     """Find and load the embedding tensor whose number of rows matches the tokeniser.
 
-    `max_word_id` is the largest token id of a whole word, which the tensor must cover.
+    `max_word_id` is the largest token id of a whole word. The tensor must have a row for that id.
     """
     import ml_dtypes  # noqa: F401 (registers bfloat16 with numpy)
     from safetensors import safe_open
@@ -197,7 +200,9 @@ def _read_input_embeddings(
             f"{folder}: the tokeniser has {n_tokens:,} tokens, but the embeddings have {sizes} "
             "rows; take both from the same model"
         )
-    name, *tied_names = (name for name, gap in size_gaps.items() if gap == min(size_gaps.values()))
+    name, *equally_close = (
+        name for name, gap in size_gaps.items() if gap == min(size_gaps.values())
+    )
     embeddings, module = load_tensor(name), name.removesuffix("weight")
     # model2vec's int8 is accepted: it has one scale for all rows, which does not affect cosines.
     is_integer = embeddings.dtype.kind in "iub" and (name, embeddings.itemsize) != ("embeddings", 1)
@@ -205,7 +210,7 @@ def _read_input_embeddings(
         raise CountbridgeError(
             f"{folder}: the embeddings {name} are quantised; use the full-precision model"
         )
-    for other in tied_names:
+    for other in equally_close:
         if not np.array_equal(load_tensor(other), embeddings):
             raise CountbridgeError(
                 f"{folder}: {name} and {other} both match the tokeniser but differ; save the part "

@@ -42,7 +42,7 @@ class Header:
 
 @dataclass
 class Tally:
-    """A count of occurrences of a problem, with a description of the first."""
+    """The number of times a problem occurred, and a description of its first occurrence."""
 
     count: int = 0
     first: str = ""
@@ -80,7 +80,7 @@ class RowCollector:
         self.rows = 0
         self._skip_bad_rows, self._encoding = spec.skip_bad_rows, spec.encoding or "UTF-8"
         self._words: dict[str, None] = {}
-        # Resized in place, so no view of it may be handed out before `finish`.
+        # This array is resized in place, which would invalidate any view taken before `finish`.
         self._values = np.zeros((0, width), np.float32)
         self._duplicates, self._skipped = Tally(), Tally()
 
@@ -149,9 +149,9 @@ class RowCollector:
         return Space(self._words, self._values)
 
     def _try_add_batch(self, words: Sequence[bytes]) -> bool:
-        """Add all the words at once if they are valid and new, and return whether they were.
+        """Add all the words at once and return True, or return False if any is invalid or repeated.
 
-        This is the fast path, which most batches take.
+        Most batches succeed, which avoids the slower row-by-row checks in `add`.
         """
         try:
             decoded = dict.fromkeys([word.decode(self._encoding) for word in words])
@@ -166,7 +166,10 @@ class RowCollector:
     def _reject_row(
         self, raw: bytes, word: str, is_finite: bool, row: int, line: int | None
     ) -> None:
-        """Record a dropped row. Raise for an invalid row unless `skip_bad_rows` is set."""
+        """Record a row that is dropped because it is invalid or repeats a word.
+
+        An invalid row raises CountbridgeError instead, unless `skip_bad_rows` is set.
+        """
         fix = "fix the row"
         if len(raw) > MAX_WORD_BYTES:
             problem = f"the word {quote_bytes(raw)} exceeds the limit of {MAX_WORD_BYTES:,} bytes"

@@ -34,7 +34,7 @@ _PREVIEW_ROWS, _PREVIEW_COLUMNS = 5, 6
 
 _PREDICTION_BATCH_SIZE = 512
 _TARGET_BATCH_SIZE = 1024
-_COSINES_PER_BATCH = 1 << 22  # per thread
+_COSINES_PER_BATCH = 1 << 22  # each thread holds one batch in memory
 
 
 class Space:
@@ -130,12 +130,13 @@ class Space:
     def components(self, n: int | None = None, seed: int = 0, *, top: int = 10) -> Components:
         """Find interpretable directions by independent component analysis (ICA).
 
-        Runs scikit-learn's FastICA on the first 30,000 vectors, L2-normalised, and takes the top
-        words from the same rows. Requires the `sklearn` extra.
+        Fits scikit-learn's FastICA to the first 30,000 vectors, after L2 normalisation. A word's
+        value on a component is its *loading*. A component's top words are those with the highest
+        loadings among the same 30,000. Requires the `sklearn` extra.
 
         Args:
             n: Number of components. Defaults to the rank of the vectors, which is usually the
-                number of dimensions. With fewer, the space is first reduced by PCA.
+                number of dimensions. If `n` is smaller, the space is first reduced by PCA.
             seed: Random seed for FastICA's initialisation. A component is more reliable if it also
                 appears with another seed.
             top: Number of words to list per component.
@@ -144,8 +145,8 @@ class Space:
             A `Components` object, with each component's top words and every word's loadings.
 
         Raises:
-            CountbridgeError: If the vectors are sparse or not finite, there are fewer than 20 of
-                them, `n` exceeds their rank, or scikit-learn is not installed.
+            CountbridgeError: If the vectors are sparse or not finite, there are fewer than 20
+                vectors, `n` exceeds the rank of the vectors, or scikit-learn is not installed.
 
         Example:
             >>> skewed = np.random.default_rng(0).exponential(size=(500, 3)) ** 2
@@ -177,7 +178,7 @@ class Space:
             >>> cb.Space.from_gensim(space.to_gensim())
             <Space of 2 words in 2 dimensions>
         """
-        # gensim may hold unused rows anywhere, and keys need not be strings.
+        # Select the rows by key, because gensim's matrix may have unused rows at any position.
         index = keyed_vectors.key_to_index
         keys = sorted((key for key in index if key is not None), key=index.get)
         return cls(map(str, keys), keyed_vectors.vectors[[index[key] for key in keys]])
@@ -213,7 +214,8 @@ class Components:
 
     Attributes:
         table: A data frame of each component's top words, with the columns `component`, `rank`
-            (from 1), `word` and `loading` (in standard deviations).
+            (from 1), `word` and `loading` (the word's value on the component, in standard
+            deviations).
         contexts: For `Bridge.components`, a data frame of the contexts that increase each component
             most, with the columns `component`, `rank`, `context` and `influence`. Otherwise None.
 
@@ -272,7 +274,10 @@ def word_rows(space: Space) -> dict[str, int]:
 
 
 def finite_norms(space: Space, name: object) -> NDArray[np.float64]:
-    """Return each vector's L2 norm. Raise an error, prefixed with `name`, on nan or inf."""
+    """Return each vector's L2 norm.
+
+    Raises CountbridgeError if a vector contains nan or inf. The message calls the space `name`.
+    """
     norms = row_norms(space.vectors)
     if not np.isfinite(norms).all():
         word = space.words[np.isfinite(norms).argmin()]
@@ -338,8 +343,8 @@ def find_neighbours(
 def _resolve_word(space: Space, word: str, name: str) -> str:
     """Return the word as the space spells it, or raise an error that suggests a close match.
 
-    The spaces in a phrase also match the no-break spaces or underscores that `write_vectors`
-    substitutes.
+    A phrase such as `new york` is also looked up with no-break spaces and with underscores, because
+    `write_vectors` writes phrases in those forms.
     """
     for key in (word, word.replace(" ", "\xa0"), word.replace(" ", "_")):
         if key in space:
@@ -383,8 +388,8 @@ def nearest_rows(
     """Return the rows and the cosines of each query's `top` nearest targets, nearest first.
 
     Both results have shape (n_queries, top), or fewer columns if there are not enough non-zero
-    targets. Either matrix may be sparse. With `penalties` (one per target, as in CSLS), targets are
-    ranked by cosine minus penalty.
+    targets. `queries` and `targets` may be sparse. If `penalties` is given, each target is ranked
+    by its cosine minus its penalty, as in cross-domain similarity local scaling (CSLS).
     """
     norms = row_norms(targets)
     zero_rows = np.flatnonzero(norms == 0)
@@ -427,34 +432,35 @@ def neighbour_ranks(
     """Return the rank (from 1) of `targets[true_rows[i]]` among the neighbours of `predicted[i]`.
 
     Targets are ranked by cosine, minus their entry in `penalties` if that is given. Ties count
-    against the prediction, so a zero vector ranks last. Either matrix may be sparse.
+    against the prediction, so an all-zero prediction gets the worst rank. `predicted` and `targets`
+    may be sparse.
     """
     true_indices, n_threads = np.asarray(true_rows, dtype=np.int64), thread_count(threads)
     norms, ranks = row_norms(targets), np.ones(len(true_indices), dtype=np.int64)
     scales = (1 / np.where(norms > 0, norms, 1)).astype(np.float32)
 
     def count_closer(
-        block: Any, block_truth: NDArray[np.int64], true_scores: NDArray[Any], columns: slice
+        block: Any, true_targets: NDArray[np.int64], true_scores: NDArray[Any], columns: slice
     ) -> Any:
-        """Count, for each prediction, the other targets that score at least as high as its own."""
+        """For each prediction, count the wrong targets that tie with or beat the true target."""
         cosines = to_dense(block @ targets[columns].T)
         cosines *= scales[columns]
         if penalties is not None:
             cosines -= penalties[columns]
         is_lower = cosines < true_scores[:, None]
-        in_batch = np.flatnonzero((columns.start <= block_truth) & (block_truth < columns.stop))
-        is_lower[in_batch, block_truth[in_batch] - columns.start] = True
+        in_batch = np.flatnonzero((columns.start <= true_targets) & (true_targets < columns.stop))
+        is_lower[in_batch, true_targets[in_batch] - columns.start] = True
         return is_lower.shape[1] - is_lower.view(np.uint8).sum(axis=1, dtype=np.uint16)
 
     with one_blas_thread():
         for rows in track(
             batch_slices(len(true_indices), _PREDICTION_BATCH_SIZE), "neighbour ranks", unit="block"
         ):
-            block, block_truth = unit_rows(predicted[rows]), true_indices[rows]
-            true_scores = np.diag(to_dense(block @ targets[block_truth].T)) * scales[block_truth]
+            block, true_targets = unit_rows(predicted[rows]), true_indices[rows]
+            true_scores = np.diag(to_dense(block @ targets[true_targets].T)) * scales[true_targets]
             if penalties is not None:
-                true_scores -= penalties[block_truth]
-            count = partial(count_closer, block, block_truth, true_scores)
+                true_scores -= penalties[true_targets]
+            count = partial(count_closer, block, true_targets, true_scores)
             for n_closer in run_in_threads(
                 count, batch_slices(len(norms), _TARGET_BATCH_SIZE), n_threads
             ):

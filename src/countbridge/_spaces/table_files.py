@@ -31,7 +31,8 @@ from countbridge._spaces.word2vec_files import VALUE_PATTERN, check_not_truncate
 
 _QUOTED_WORD = re.compile(r'".+"\s')
 _WORD_COLUMN_NAMES = ("word", "words", "token", "term", "key", "name", "label", "lemma")
-# pandas and R produce the last two when an unnamed index is read and saved again.
+# When a table with an unnamed index is read and saved again, pandas names the index "Unnamed: 0"
+# and R names it "...1".
 _INDEX_COLUMN_NAMES = ("", "id", "index", "unnamed: 0", "...1")
 _VALUES_PER_BATCH = 1 << 18
 
@@ -41,12 +42,13 @@ _NPY_MAGIC = b"\x93NUMPY"
 def detect_table(lines: list[str]) -> Sheet | None:
     """Return the table that starts with these lines.
 
-    Returns None if they are not a table, or if the plain-text reader can parse them.
+    Returns None if the lines are not a table, or if they can be read as word2vec or GloVe text.
     """
     sheet = _open_table("", enumerate(lines, 1))
     is_whitespace_separated = sheet.separator in "\t "
     if sheet.header:
-        # Separated by whitespace, `word 0 1` could be the vector of "word" rather than a header.
+        # In a whitespace-separated file, the line `word 0 1` could be the vector of "word" rather
+        # than a header.
         names = [name for name in sheet.header[1:] if name.isdecimal()]
         is_vector = (
             is_whitespace_separated and sheet.header[0] and names and names[:3] != ["0", "1", "2"]
@@ -99,7 +101,7 @@ def csv_header(width: int) -> bytes:
 
 def encode_csv_rows(words: Sequence[bytes], values: NDArray[np.float32]) -> bytes:
     """Encode rows as CSV. Every word is quoted, so that none is mistaken for a number."""
-    # Deferred, so that reading does not import numba.
+    # Imported here, so that reading vectors does not import numba.
     from countbridge._spaces.float_formatting import format_float_rows
 
     lines = zip(words, format_float_rows(values, b","), strict=True)
@@ -107,15 +109,15 @@ def encode_csv_rows(words: Sequence[bytes], values: NDArray[np.float32]) -> byte
 
 
 def _open_table(name: str, lines: Iterable[Line]) -> Sheet:
-    # In a space-separated file, pandas' empty index name would be lost unless it is quoted.
+    # pandas starts a space-separated header with an empty name for the index. Quote that name, so
+    # that it is not dropped as leading whitespace.
     lines = (
         (number, '""' + line if number == 1 and line[:3] == " 0 " else line)
         for number, line in lines
     )
     sheet = open_sheet(name, lines, ",;\t ", _is_header)
-    if (
-        sheet.header and len(sheet.header) == len(sheet.column_kinds) - 1
-    ):  # R omits the row names' header
+    # R writes no header cell for the column of row names.
+    if sheet.header and len(sheet.header) == len(sheet.column_kinds) - 1:
         return replace(sheet, header=["", *sheet.header])
     return sheet
 
@@ -123,8 +125,8 @@ def _open_table(name: str, lines: Iterable[Line]) -> Sheet:
 def _is_header(cells: Cells) -> bool:
     """Return whether the cells are a header row.
 
-    A header has sequential names (0 1 2, V1 V2 V3 or x y z), plus at most two for the index and the
-    words.
+    A header names the dimensions in sequence (0 1 2, V1 V2 V3 or x y z). It may have up to two more
+    cells, which name the index column and the word column.
     """
     names = [
         name for name in cells if name.lower() not in (*_WORD_COLUMN_NAMES, *_INDEX_COLUMN_NAMES)

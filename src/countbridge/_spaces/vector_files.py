@@ -125,17 +125,18 @@ def write_vectors(space: Space, path: StrPath, *, format: VectorFormat | None = 
     """Write a space to a file, atomically and without loss of precision.
 
     gensim cannot load words that contain spaces. Except in CSV, `new york` is therefore written as
-    `new_york`, with a warning. If that word already exists, a no-break space is used instead.
+    `new_york`, with a warning. If `new_york` is already a word, a no-break space is used instead of
+    the underscore.
 
     Args:
         space: The `Space` to write.
-        path: Output path. A final .gz, .bz2, .xz, .zst or .zip compresses the file.
+        path: Output path. The file is compressed if the path ends in .gz, .bz2, .xz, .zst or .zip.
         format: "text" or "binary" (word2vec's formats), "glove" (text with no header), or "csv".
             Defaults to binary for a .bin file, CSV for a .csv file, and text otherwise.
 
     Raises:
-        CountbridgeError: If the format is unknown, or if the file could not be read back, for
-            example because a word is empty or contains a line break, or a vector is not finite.
+        CountbridgeError: If the format is unknown, or if the written file would be unreadable. For
+            example, a word is empty or contains a line break, or a vector is not finite.
 
     Example:
         >>> cb.write_vectors(cb.Space(["cat"], [[0.1, 2]]), "cat.bin.gz")
@@ -175,6 +176,7 @@ def encode_rows(words: list[str], vectors: Any, format: VectorFormat) -> Iterato
 
 
 def _read_member(file: Path, member: Member, spec: VectorSpec) -> Space:
+    """Read the vectors from `member`, which is the decompressed content of `file`."""
     if member.kind == "fastText":
         return read_fasttext(file, member, spec)
     blocks, is_unicode = _normalize_blocks(file, member.blocks(BLOCK_BYTES))
@@ -208,8 +210,9 @@ def _parse_blocks(file: Path, blocks: Iterator[bytes], spec: VectorSpec) -> Spac
 def _normalize_blocks(file: Path, blocks: Iterator[bytes]) -> tuple[Iterator[bytes], bool]:
     """Transcode UTF-16 and UTF-32 to UTF-8, strip a byte-order mark, and convert CR to LF.
 
-    Returns the blocks (at least one), and whether the content identifies itself as Unicode. In that
-    case the blocks are UTF-8, whatever encoding the user passed.
+    Returns the blocks (at least one), and a flag that is True if the file is UTF-16 or UTF-32 or
+    has a byte-order mark. If the flag is True, the blocks are UTF-8, whatever encoding the user
+    passed.
     """
     head = next(blocks, b"")
     if not TextDecoder().detect_encoding(head).startswith("utf-8"):
@@ -256,7 +259,10 @@ def _check_writable(space: Space, file: Path, format: str) -> None:
 
 
 def _replace_spaces(space: Space, file: Path, taken: Container[str]) -> list[str]:
-    """Return the words with whitespace replaced by "_", or by a no-break space on a collision."""
+    """Return the words with their whitespace replaced by "_".
+
+    A no-break space is used instead if "_" would duplicate another word.
+    """
     renamed: dict[str, str] = {}  # new spelling -> original word
     for word in filter(_SPACES.search, space.words):
         forms = (_SPACES.sub(joiner, word) for joiner in "_\xa0")
@@ -327,7 +333,7 @@ class FileLayout:
 
 def sniff_table(head: bytes) -> Sheet | None:
     """Detect a table in the file's first block. Return None if there is no table."""
-    # A tab- or space-separated pandas header, such as " 0 1", resembles word2vec's header.
+    # A pandas header such as " 0 1" is not a word2vec header, although both are two integers.
     is_word2vec = _HEADER.match(head) and not head.startswith((b"\t0", b" 0"))
     if is_word2vec or _CONTROL_BYTES.search(head[:64]):
         return None
@@ -390,7 +396,10 @@ def _parse_header(path: Path, rows: bytes, width: bytes) -> Header:
 
 
 def first_lines(head: bytes) -> list[bytes]:
-    """Return a sample of complete, non-blank lines. The first is included however long it is."""
+    """Return up to 200 non-blank lines from the start of `head`, to detect the format from.
+
+    The first line is included however long it is.
+    """
     head = head.lstrip()
     end = head.find(b"\n", _SAMPLE_BYTES)
     return [line for line in (head if end < 0 else head[:end]).split(b"\n")[:200] if line.strip()]
@@ -404,7 +413,7 @@ def _is_binary(body: bytes, width: int) -> bool:
         return False
     if has_control_bytes:
         return True
-    # Either text with a malformed first row, or binary values that happen to look like text.
+    # Two cases remain: text with a malformed first row, and binary values that look like text.
     values = body.partition(b" ")[2][: 4 * width]
     if re.fullmatch(rb"[-+\d.,eE \t\r]+", values.partition(b"\n")[0]):
         return False

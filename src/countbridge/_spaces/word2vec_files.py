@@ -1,7 +1,8 @@
 """Parse and encode rows in word2vec's text and binary formats.
 
-A text row is a word followed by its values. GloVe and fastText use the same rows. A binary row is a
-word, a space, little-endian float32 values and an optional newline.
+A text row is a word followed by its values. GloVe and fastText use the same text rows. A binary row
+(a *record*) is a word, a space, little-endian float32 values and an optional newline. The *width*
+is the number of values per row.
 """
 
 import re
@@ -27,9 +28,11 @@ from countbridge._spaces.row_collector import (
 MAX_LINE_BYTES = 1 << 22
 
 _TAIL_BYTES = 1 << 12
-_NOT_FINITE = rb"[-+]?(?i:nan(?:\(\w*\))?|inf|infinity|1\.#[a-z]+\d*)"  # as C libraries print them
+# NaN and infinity, as the various C libraries print them.
+_NOT_FINITE = rb"[-+]?(?i:nan(?:\(\w*\))?|inf|infinity|1\.#[a-z]+\d*)"
 VALUE_PATTERN = re.compile(NUMBER.pattern.encode() + b"|" + _NOT_FINITE)
-# Numbers that cannot be the end of a word, unlike those in `route 66` or `web 2.0`.
+# Numbers such as -0.5 or 0.123, which must be vector values. Other numbers may be the last part of
+# a word, as in `route 66` or `web 2.0`.
 _UNAMBIGUOUS_VALUE = re.compile(rb"-\d*\.\d+|\d*\.\d{3,}|-?[\d.]+[eE][-+]\d+")
 _FIELD = re.compile(rb"[^ \t]+")
 _PADDING = b" \t\r"
@@ -72,8 +75,8 @@ def _looks_like_value(field: bytes) -> bool:
 def check_not_truncated(path: Path, blocks: Iterable[bytes]) -> Iterator[bytes]:
     """Yield the blocks unchanged, then raise if the file seems truncated in its last number.
 
-    Truncation is assumed if the final newline is missing, and the last number has fewer decimals
-    than over 95% of the values before it.
+    Truncation is assumed if the final newline is missing, and more than 95% of the values near the
+    end of the file have more decimal places than the last number.
     """
     tail = b""
     for block in blocks:
@@ -125,12 +128,12 @@ def read_text_rows(blocks: Iterable[bytes], collector: RowCollector, first_line:
 
 def encode_text_rows(words: Sequence[bytes], values: NDArray[np.float32]) -> bytes:
     """Encode rows as text, with the fewest digits that round-trip."""
-    # Deferred, so that reading does not import numba.
+    # Imported here, so that reading vectors does not import numba.
     from countbridge._spaces.float_formatting import format_float_rows
 
     if values.shape[1] > 1:
         rows = format_float_rows(values, b" ")
-    else:  # a numeric word followed by a single integer would be mistaken for a header
+    else:  # use exponent notation, because a row such as `7 3` would be mistaken for a header
         rows = [b"%.8e" % value for value in values[:, 0]]
     return b"".join(b"%s %s\n" % line for line in zip(words, rows, strict=True))
 
@@ -156,7 +159,7 @@ _Parsed = tuple[list[bytes], NDArray[np.float32]]
 
 
 def _parse_regular_lines(lines: list[bytes], width: int) -> _Parsed | None:
-    """Parse lines quickly with numpy. Return None unless each is a word and `width` numbers."""
+    """Parse lines quickly with numpy. Return None unless all have a word and `width` numbers."""
     parts = [line.replace(b"\t", b" ").partition(b" ") for line in lines]
     if not all(word and rest.isascii() and rest.strip(_NUMPY_SPACES) for word, _, rest in parts):
         return None
@@ -170,7 +173,7 @@ def _parse_regular_lines(lines: list[bytes], width: int) -> _Parsed | None:
 def _parse_irregular_line(
     line: bytes, line_number: int, collector: RowCollector, numeric_endings: Tally
 ) -> _Parsed:
-    """Parse a line that the fast path rejected, such as one whose word contains spaces.
+    """Parse a line that `_parse_regular_lines` rejected, such as one whose word contains spaces.
 
     The last `collector.width` fields are the vector, and everything before them is the word.
     """
@@ -208,7 +211,10 @@ def _parse_value(text: bytes) -> float:
 
 
 def _is_extra_value(field: bytes, vector: list[bytes]) -> bool:
-    """Return whether a number just before the vector is an extra value, not the end of the word."""
+    """Return whether `field`, the number just before the vector, is a surplus vector value.
+
+    Otherwise the number is the last part of the word, as in `route 66`.
+    """
     decimals = {len(text.partition(b".")[2]) for text in [field, *vector]}
     return _looks_like_value(field) or (len(decimals) == 1 and 0 not in decimals)
 
@@ -269,13 +275,17 @@ def _has_invalid_bytes(text: bytes) -> bool:
     return b"\n" in text or b"\0" in text
 
 
-def _find_values_start(data: bytes, first_start: int, vector_bytes: int, ends_line: bool) -> int:
+def _find_values_start(
+    data: bytes, first_start: int, vector_bytes: int, expect_newline: bool
+) -> int:
     """Return the offset at which a record's values start, when its word may contain spaces.
 
     Text after the first space is either more of the word (`new york`) or float bytes that happen to
-    look like text. Each candidate offset scores a point for values of plausible magnitude, one for
-    a valid next record, and one for ending with a newline exactly if the previous record did
-    (`ends_line`).
+    look like text. The candidate offset that meets the most of these conditions is chosen:
+
+    - The values have plausible magnitudes.
+    - A valid record, or the end of the data, follows the values.
+    - The record ends like the previous one: with a newline if `expect_newline`, or else without.
     """
     starts = [first_start]
     while len(starts) < _MAX_WORD_PARTS and (match := _WORD_CONTINUATION.match(data, starts[-1])):
@@ -287,14 +297,14 @@ def _find_values_start(data: bytes, first_start: int, vector_bytes: int, ends_li
             return -1
         exponents = np.frombuffer(data, "<u4", vector_bytes // 4, start) >> 23 & 0xFF
         is_plausible = np.all((exponents == 0) | (abs(exponents.astype(int) - 127) < 30))
-        has_same_ending = data.startswith(b"\n", end) == ends_line
+        has_same_ending = data.startswith(b"\n", end) == expect_newline
         return int(is_plausible) + bool(_NEXT_RECORD.match(data, end)) + has_same_ending
 
     return max(starts, key=score)
 
 
 def encode_binary_rows(words: Sequence[bytes], values: NDArray[np.float32]) -> bytes:
-    """Encode rows in word2vec's binary format, with a newline after each as word2vec writes."""
+    """Encode rows in word2vec's binary format. Like word2vec, end each row with a newline."""
     rows = values.astype("<f4", copy=False)
     return b"".join(
         b"%s %s\n" % (word, row.tobytes()) for word, row in zip(words, rows, strict=True)

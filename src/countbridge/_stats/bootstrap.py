@@ -79,14 +79,20 @@ def resampled_correlations(
 
 
 def rmse_interval(errors: ArrayLike, n_resamples: int = N_RESAMPLES, seed: int = 0) -> Interval:
-    """Return the RMSE and its confidence interval, given each word's Euclidean error."""
+    """Return the root mean squared error (RMSE) and its confidence interval.
+
+    `errors` holds the Euclidean distance between each word's predicted and true vectors.
+    """
     return percentile_interval(*_bootstrap_rmse(errors, n_resamples, seed))
 
 
 def r2_interval(
     errors: ArrayLike, baseline: ArrayLike, n_resamples: int = N_RESAMPLES, seed: int = 0
 ) -> Interval:
-    """Return R² = 1 - MSE / baseline MSE and its confidence interval, from per-word errors."""
+    """Return R² = 1 - MSE / baseline MSE, and its confidence interval.
+
+    `errors` and `baseline` hold the per-word errors of the model and of a baseline predictor.
+    """
     a, resampled_a = _bootstrap_rmse(errors, n_resamples, seed)
     b, resampled_b = _bootstrap_rmse(baseline, n_resamples, seed)
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -112,8 +118,8 @@ def rmse_log_ratio(
 ) -> Interval:
     """Return log(RMSE(a) / RMSE(b)) and its paired confidence interval.
 
-    The log ratio is better suited to averaging over seeds than the difference is, because a single
-    frequent word can make one seed's RMSE several times larger.
+    The log ratio is better suited to averaging over seeds than the difference is, because the
+    error on a single frequent word can make one seed's RMSE several times that of the other seeds.
     """
     a, resampled_a = _bootstrap_rmse(errors_a, n_resamples, seed)
     b, resampled_b = _bootstrap_rmse(errors_b, n_resamples, seed)
@@ -157,13 +163,13 @@ def _cached_resample_counts(n_items: int, n_resamples: int, seed: int) -> _Resam
 
 
 def _rng_states(n_resamples: int, seed: int) -> NDArray[np.uint64]:
-    """Return a separate generator state for each resample, so that batching has no effect."""
+    """Return one random state per resample, so that results do not depend on the batch size."""
     return np.asarray(np.random.SeedSequence(seed).generate_state(n_resamples, np.uint64))
 
 
 @kernel()
 def _resample_counts(n_items: int, states: NDArray[np.uint64]) -> _ResampleCounts:
-    """Sample `n_items` items with replacement for each generator state, and count them."""
+    """Draw one resample per random state, and count how often each item occurs in it."""
     counts = np.zeros((len(states), n_items), dtype=np.uint8)
     for resample, state in enumerate(states):
         for _ in range(n_items):
@@ -188,7 +194,8 @@ def _weighted_means(counts: _ResampleCounts, values: Floats) -> Floats:
 def _weighted_spearman(counts: _ResampleCounts, dense_ranks: NDArray[np.uint32]) -> Floats:
     """Compute Spearman's correlation for each resample in linear time, without sorting.
 
-    `dense_ranks` has shape (2, n_items) and holds each variable's zero-based dense ranks.
+    `dense_ranks` has shape (2, n_items). It numbers each variable's distinct values 0, 1, 2, ... in
+    increasing order, so tied values share a rank.
     """
     n_resamples, n_items = counts.shape
     correlations = np.empty(n_resamples)

@@ -1,4 +1,9 @@
-"""Multiple-comparison corrections, and confidence intervals pooled over random seeds."""
+"""Multiple-comparison corrections, and confidence intervals pooled over random seeds.
+
+An experiment may be repeated with several seeds. Each repetition gives an estimate, with a
+confidence interval that reflects only the sampling of the test items, such as words. A pooled
+interval also reflects the variation between seeds.
+"""
 
 import warnings
 from dataclasses import dataclass
@@ -13,7 +18,8 @@ Z_95 = float(ndtri(0.975))  # critical z value of a two-sided 95% confidence int
 Floats = NDArray[np.float64]
 
 _TAIL_PROBABILITY = 0.025
-_MAX_Z = 12.0  # upper bound of the z-score search; smaller p-values are never needed
+# The largest z-score that `p_above_zero` tries. Its p-value, about 2e-33, is small enough.
+_MAX_Z = 12.0
 
 
 def holm(p_values: ArrayLike) -> NDArray[np.float64]:
@@ -40,9 +46,9 @@ def benjamini_hochberg(p_values: ArrayLike) -> NDArray[np.float64]:
 
 
 def seed_error_column(low_column: str) -> str:
-    """Return the name of an interval's between-seed standard error column.
+    """Return the name of the column that holds an interval's between-seed standard error.
 
-    For example, the interval whose lower bound is `rmse_low` has `rmse_seed_error`.
+    `low_column` names the interval's lower bound. For example, `rmse_low` gives `rmse_seed_error`.
     """
     return f"{low_column.removesuffix('low')}seed_error"
 
@@ -51,8 +57,9 @@ def seed_error_column(low_column: str) -> str:
 class StandardErrors:
     """The two standard errors that `pool_intervals` combines into each confidence interval.
 
-    They are kept separate because they scale differently with the confidence level. Error from
-    sampling items is normally distributed, whereas error between seeds follows Student's t
+    `item_error` comes from the sampling of test items, and `seed_error` from the variation between
+    seeds. They are kept separate because they need different critical values when the confidence
+    level changes. `item_error` uses the normal distribution, whereas `seed_error` uses Student's t
     distribution, which has much heavier tails.
     """
 
@@ -83,9 +90,9 @@ class StandardErrors:
     def p_above_zero(self, estimates: ArrayLike) -> Floats:
         """Return one-sided p-values for the alternative that each true value is above zero.
 
-        Each is found by bisection, as the tail probability at which the interval just touches zero.
-        Bootstrap p-values cannot fall below 1 / n_resamples, which is too coarse to be corrected
-        for multiple comparisons.
+        Each p-value is the tail probability at which the confidence interval just touches zero, and
+        is found by bisection. Bootstrap p-values are not used because they cannot fall below
+        1 / n_resamples, which is too coarse for a multiple-comparison correction.
         """
         estimates = np.asarray(estimates, float)
         z = np.zeros_like(estimates)
@@ -104,12 +111,16 @@ def pool_intervals(
 ) -> tuple[Floats, Floats, Floats]:
     """Return the mean of each estimate over seeds, and the bounds of its 95% confidence interval.
 
-    The inputs have shape (n_seeds, n_estimates), with NaN for a missing value. The per-seed
-    intervals and the Student's t interval of the mean are added in quadrature (Banerjee 1961).
-    Unlike Welch's approximation, this keeps its nominal coverage with few seeds.
+    The inputs have shape (n_seeds, n_estimates), with NaN for a missing value. The margin of error
+    is the root of the sum of squares of two margins (Banerjee 1961):
 
-    If `independent_items` is true, each seed was evaluated on different items, so the per-seed
-    component shrinks with the square root of the number of seeds.
+    - The item margin, which is the root mean square of the margins of the per-seed intervals.
+    - The seed margin, from the Student's t interval of the mean over seeds.
+
+    Unlike Welch's approximation, this method keeps its nominal coverage with few seeds.
+
+    If `independent_items` is true, each seed was evaluated on different items, so the item margin
+    is divided by the square root of the number of seeds.
     """
     errors, n_seeds = between_seed_errors(estimates)
     squared_seed_margin = np.nan_to_num(stdtrit(n_seeds - 1, 0.975) * errors) ** 2
@@ -127,7 +138,7 @@ def pool_intervals(
 
 
 def between_seed_errors(estimates: Floats) -> tuple[Floats, NDArray[np.intp]]:
-    """Return the standard error of each mean over seeds, and its number of non-missing seeds."""
+    """Return the standard error of each mean over seeds, and the number of seeds in each mean."""
     n_seeds = np.count_nonzero(~np.isnan(estimates), axis=0)
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         return np.sqrt(np.nanvar(estimates, axis=0, ddof=1) / n_seeds), n_seeds

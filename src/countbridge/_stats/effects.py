@@ -1,4 +1,8 @@
-"""Effect sizes and significance tests that relate word properties to per-word results."""
+"""Effect sizes and significance tests that relate word properties to per-word results.
+
+To control for a variable such as word frequency, the words are sorted by that variable and split
+into *strata* of nearly equal size. Words are then compared only within a stratum.
+"""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -70,8 +74,9 @@ def pooled_eta_squared(
 ) -> Interval:
     """Return η² averaged over several samples, each stratified by a control variable.
 
-    Each sample is a tuple of (values, class labels, control variable). Samples on the same items
-    share their bootstrap resamples, so the confidence interval accounts for their dependence.
+    Each sample is a tuple of (values, class labels, control variable). Samples that measure the
+    same items are bootstrapped with the same random draws, so the confidence interval accounts for
+    the dependence between those samples.
     """
     eta2_by_sample = []
     for values, classes, control in samples:
@@ -93,7 +98,7 @@ def _n_strata(n_items: int) -> int:
 
 
 def _centre_within_strata(values: Floats) -> Floats:
-    """Subtract the stratum mean from each value. `values` must be sorted by the control."""
+    """Subtract the stratum mean from `values`, which must be sorted by the control variable."""
     return np.concatenate(
         [stratum - stratum.mean() for stratum in np.array_split(values, _n_strata(len(values)))]
     )
@@ -127,9 +132,12 @@ def bootstrap_subset_r2(
 ) -> Callable[[Collection[str]], Floats]:
     """Return a function that computes the R² of `outcome` regressed on any subset of `terms`.
 
-    Each term has shape (n_regressors, n_items), and every regression includes an intercept. The
-    returned function takes term names and returns the point estimate followed by one value per
-    bootstrap resample. All subsets use the same resamples, so their results are paired.
+    A term is a named group of regressors, with shape (n_regressors, n_items). Every regression
+    includes an intercept.
+
+    The returned function takes term names. It returns an array with the R² of the full sample,
+    followed by the R² of each bootstrap resample. All subsets use the same resamples, so their
+    results are paired.
     """
     variables = np.vstack([outcome, *terms.values()])
     term_of_regressor = [name for name, regressors in terms.items() for _ in regressors]
@@ -197,7 +205,7 @@ def _permuted_mean_cosines(
     n_permutations: int,
     bin_size: int,
 ) -> Floats:
-    """Return the group's mean pairwise cosine, followed by its value under each permutation."""
+    """Return the mean pairwise cosine of `rows`, followed by that mean under each permutation."""
     n_bins = max(1, len(matrix) // bin_size)
     edges = np.arange(n_bins + 1) * len(matrix) // n_bins
     row_bins = np.searchsorted(edges, rows, side="right") - 1
