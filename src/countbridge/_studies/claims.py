@@ -1,4 +1,9 @@
-"""Claims, decision rules and verdicts, shared by all studies."""
+"""Claims, decision rules and verdicts, shared by all studies.
+
+A claim is a testable statement, either from a paper or our own. Its decision rule turns the results
+of a run into a verdict: "holds", "fails", "unclear" or "not applicable". A claim may consist of
+several cases, such as one comparison for each embedding.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -14,10 +19,10 @@ from countbridge._stats.corrections import StandardErrors
 Verdict = Literal["holds", "fails", "unclear", "not applicable"]
 NOT_APPLICABLE: Final = "not applicable"
 SIGNIFICANCE_LEVEL = 0.05
-EQUIVALENCE_MARGIN = 0.02  # equivalence margin: smaller differences in score count as negligible
+EQUIVALENCE_MARGIN = 0.02  # differences in benchmark score below this count as negligible
 
-# Claims about errors are also judged under the alternative solvers. This maps each extra verdict
-# column to the solver's name in reports.
+# The Bollegala study judges its claims about prediction error under SGD, and again under two
+# alternative solvers. This maps each alternative solver's verdict column to its name in reports.
 SOLVER_VERDICT_COLUMNS = {
     "verdict_exact": "exact ridge regression",
     "verdict_unit": "ridge regression on L2-normalised rows",
@@ -52,8 +57,9 @@ class Outcome:
 class Claim(Generic[_Evidence]):
     """A testable statement and its decision rule. Field names are used as table columns.
 
-    With several seeds, a claim is normally judged on the pooled confidence intervals. A claim that
-    has no interval sets `requires_unanimity`, and is "unclear" unless all seeds agree.
+    With several seeds, a claim is normally judged on results that are pooled over the seeds. If
+    `requires_unanimity` is set, the verdict is instead the one that all seeds agree on, or
+    "unclear" if they disagree. This suits a claim that has no confidence interval.
     """
 
     id: str
@@ -69,7 +75,8 @@ class Claim(Generic[_Evidence]):
 class Rule:
     """A decision rule that maps the bounds of a confidence interval to a verdict.
 
-    If both conditions are met, the verdict is "fails".
+    `holds` and `fails` each take the lower and upper bound. If both are true, the verdict is
+    "fails".
     """
 
     text: str
@@ -85,14 +92,15 @@ class Rule:
     def judge_cases(self, cases: pd.DataFrame, bounds: str = "low high") -> list[Verdict]:
         """Return a verdict for each row of `cases`, whose interval columns are named in `bounds`.
 
-        One failing case is enough to fail a claim, so a case fails only if its Bonferroni-corrected
-        interval also fails. Holding needs no correction, because every case must hold.
+        One failing case is enough to fail a claim, so more cases give more chances to fail by
+        accident. A case therefore fails only if its Bonferroni-corrected interval also fails. The
+        verdict "holds" needs no correction, because a claim holds only if every case does.
         """
         verdicts: list[Verdict] = []
         lows, highs = cases[bounds.split()].to_numpy(float).T
-        increases = StandardErrors.from_table(cases, bounds).bonferroni_increase()
-        for low, high, increase in zip(lows, highs, increases, strict=True):
-            fails_after_correction = self.fails(low - increase, high + increase)
+        half_width_increases = StandardErrors.from_table(cases, bounds).bonferroni_increase()
+        for low, high, widening in zip(lows, highs, half_width_increases, strict=True):
+            fails_after_correction = self.fails(low - widening, high + widening)
             is_borderline = self.fails(low, high) and not fails_after_correction
             verdicts.append("unclear" if is_borderline else self.judge(low, high))
         return verdicts
@@ -210,7 +218,7 @@ def _robustness_notes(row: Any) -> Iterator[str]:
 
 
 def solver_disagreements(row: Any) -> Iterator[str]:
-    """Yield a sentence for each alternative solver whose verdict differs from the main one."""
+    """Yield a sentence for each alternative solver whose verdict differs from that of SGD."""
     for column, solver in SOLVER_VERDICT_COLUMNS.items():
         solver_verdict = getattr(row, column, None)
         if solver_verdict in _VERDICT_PHRASES and solver_verdict != row.verdict:
@@ -248,6 +256,7 @@ def seeds_note(claims: pd.DataFrame) -> str:
 def evaluation_split(labels: Iterable[str]) -> str:
     """Return the split on which claims are judged, given each word's split label.
 
-    This is the extended test set ("further"), or the test set if the extended one is empty.
+    This is the extended test set, a second sample of unseen words that is labelled "further". If no
+    word has that label, the test set is used.
     """
     return "further" if "further" in set(labels) else "test"

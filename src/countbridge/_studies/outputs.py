@@ -1,4 +1,8 @@
-"""Names of the tables and figures that the studies write, shared with the Snakemake rules."""
+"""Names of the tables and figures that the studies write, shared with the Snakemake rules.
+
+The Bollegala study's names come first. That study fits maps from count matrices (sources) to
+embeddings (targets), and numbers its figures as in the paper, Bollegala et al. (2017).
+"""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -16,8 +20,11 @@ ERROR_TABLES = (
     "hyperparameters",
     "penalties",
 )
-# Each of these is also written for the extended test set, with the prefix `further_`.
+# Each of these is also written, with the prefix `further_`, for the extended test set: a second
+# sample of unseen words, in addition to the paper's small test set.
 _TEST_SET_TABLES = ("pos", "pos_anova", "outliers", "paired")
+# The alternatives to the paper's SGD: exact ridge regression, and ridge regression on L2-normalised
+# (unit) rows.
 ALTERNATIVE_SOLVERS = ("exact", "unit")
 # Maps each table of results for the alternative solvers to the corresponding table for SGD.
 SOLVER_TABLES = {
@@ -31,8 +38,9 @@ WORD_TABLES = (
     *(f"further_{name}" for name in _TEST_SET_TABLES),
     *SOLVER_TABLES,
 )
+# A group is a configured list of related words.
 GROUP_TABLES = ("group_tests", "group_rows", "group_effect", "group_components")
-# All per-seed tables of the Bollegala study, except the claims table that is derived from them.
+# All per-seed tables of the Bollegala study, except claims.tsv, which is derived from the others.
 MAPPING_TABLES = (
     *ERROR_TABLES,
     *WORD_TABLES,
@@ -103,20 +111,24 @@ LEVY_LATEX = (
 
 
 BEYOND_METHODS = ("linear", "nonlinear", "local", "shared")
-REPLICATE = "twin"  # special `method` value: the same target, retrained with a different seed
-BEST_SOURCE = "best"  # special `source` value: the source selected on the validation set
+# In the column `method`: a prediction from the same embedding, retrained with a different seed.
+REPLICATE = "twin"
+# In the column `source`: the source with the lowest validation error.
+BEST_SOURCE = "best"
+# In the column `factor`: all the predictors of a word's error, taken together.
 ALL_FACTORS = "all"
 
 BEYOND_TABLES = ("beyond", "beyond_ceiling", "beyond_paired", "beyond_words", "beyond_factors")
 BEYOND_LATEX = ("beyond_scores", "beyond_paired", "beyond_factors")
 BEYOND_FIGURE = "beyond_maps"
 
-SHARED_SPLIT = "shared"  # special `split` value: the held-out words common to all runs of a sweep
+# In the column `split`: the test and extended test words that are common to all runs of a sweep.
+SHARED_SPLIT = "shared"
 SWEEP_TABLES = ("sweep", "sweep_claims", "sweep_scores", "sweep_runs")
 
 
 def curve_figure_number(kind: str, target: str) -> int | None:
-    """Return a learning-curve figure's number in the paper, or None if it has no such figure."""
+    """Return a learning-curve figure's number in the paper, or None if the paper omits it."""
     if target not in _TARGETS_IN_FIGURE_ORDER:
         return None
     return _FIRST_CURVE_FIGURE_NUMBERS[kind] + _TARGETS_IN_FIGURE_ORDER.index(target)
@@ -129,7 +141,7 @@ def curve_figure_name(kind: str, target: str) -> str:
 
 
 def group_figure_name(position: int) -> str:
-    """Return the file stem of the figure at a zero-based position in `group_figures`."""
+    """Return the file stem for an entry of the config's `group_figures`, counting from 0."""
     return f"fig{FIRST_GROUP_FIGURE_NUMBER + position}_groups"
 
 

@@ -1,7 +1,8 @@
 """Assembly of report.html, and output of the accompanying figures and LaTeX tables.
 
-Each study stores its rendered section, then rebuilds the page from all sections on disk. This keeps
-the studies independent in the workflow: running one never reruns another or removes its section.
+The page has one section per study. Each study stores its rendered section, then rebuilds the page
+from all sections on disk. As a result, running one study never reruns another study or removes that
+study's section.
 """
 
 import json
@@ -23,6 +24,7 @@ from countbridge._report.style import Images
 SECTION_FORMAT = Format("section", 1)
 
 # The command that runs each study, in the order in which the sections appear on the page.
+# The key "mapping" is the Bollegala study.
 _STUDY_COMMANDS = {"mapping": "./run", "beyond": "./run beyond", "levy": "./run levy"}
 _PROVENANCE_FILES = ("provenance.json", "levy_provenance.json")
 
@@ -47,7 +49,8 @@ class Report:
 def publish(folder: StrPath, report: Report, vocab: StrPath) -> None:
     """Store a study's report and rebuild report.html.
 
-    `folder` is the section folder, results/{corpus}/sections/{study}.
+    `folder` is the section folder, results/{corpus}/sections/{study}. `vocab` is the path to
+    vocab.tsv, whose checksum is stored to detect when the section goes out of date.
     """
     results, vocab_checksum = Path(folder).absolute().parents[1], file_crc32(Path(vocab))
     _store_report(folder, report, "report.html", vocabulary=vocab_checksum)
@@ -74,7 +77,10 @@ def publish_standalone(folder: StrPath, report: Report, page: StrPath) -> None:
 
 
 def _store_report(folder: StrPath, report: Report, page: str, **meta: object) -> None:
-    """Write the figures, LaTeX tables and rendered section, plus the findings to print later."""
+    """Write the figures, LaTeX tables and rendered section.
+
+    The summary's sentences are also stored as metadata (`findings`), to be printed after the run.
+    """
     results, section = Path(folder).absolute().parents[1], report.section
     for name, images in report.figures.items():
         write_images(results / "figures" / name, images)

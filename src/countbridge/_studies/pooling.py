@@ -33,9 +33,10 @@ class PoolingSpec:
         averaged: Columns that are pooled by their mean.
         max_p_values: Columns of p-values that are pooled by their maximum, which is valid under
             any dependence between seeds.
-        verdicts: Columns of verdicts, which become "unclear" unless all seeds agree.
+        verdicts: Columns of verdicts on a hypothesis, such as "holds" or "fails". The pooled
+            verdict is "unclear" unless all seeds agree.
         tiebreak: An extra key column, used only for rows whose `keys` are not unique.
-        nonnegative: Whether lower bounds are clipped at 0. R² is never clipped.
+        nonnegative: Whether lower confidence bounds are clipped at 0, except those of R².
         independent_items: Whether each seed is evaluated on different words, so that sampling
             error averages out.
     """
@@ -74,8 +75,10 @@ _TEST_SET_SPECS = {
         independent_items=True,
     ),
 }
-_CONCATENATED_TABLES = ("penalties",)  # these have a `seed` column and keep every seed's rows
-# Keyed by table name. All remaining tables are copied from the first seed.
+# Tables that have a `seed` column and keep every seed's rows.
+_CONCATENATED_TABLES = ("penalties",)
+# Keyed by table name. A table that is neither listed here nor concatenated is copied from the first
+# seed. The prefix `further_` marks results on the extended test set.
 POOLING_SPECS = {
     **dict.fromkeys(("rmse", "rmse_unit"), _RMSE_TABLE_SPEC),
     **_TEST_SET_SPECS,

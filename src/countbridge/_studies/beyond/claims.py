@@ -1,4 +1,9 @@
-"""The open questions of Bollegala et al. (2017), restated as claims and judged per target."""
+"""The open questions of Bollegala et al. (2017), restated as testable claims.
+
+Each claim is tested on every target embedding, and holds only if it holds for all of them. Most
+claims concern a map's relative reduction in squared error over the linear map (the column `cut`).
+The last concerns how much of the error is explained by word properties, called factors.
+"""
 
 from collections.abc import Mapping, Sequence
 from functools import partial

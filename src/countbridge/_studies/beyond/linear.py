@@ -1,4 +1,9 @@
-"""The stacked linear map that other methods build on, and a linear map shared by all targets."""
+"""Two linear maps from a count matrix (the source) to embeddings (the targets).
+
+The stacked map is a second-stage regression on the out-of-fold predictions of a ridge regression,
+and on sums of each word's context vectors. The nonlinear and local maps build on it. The shared map
+is a single stacked map that serves all targets.
+"""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -21,7 +26,8 @@ from countbridge._studies.bollegala.pair import PairProblem
 
 _N_FOLDS = 5
 _SOLVER_TOLERANCE = 1e-2  # a tighter tolerance does not improve the predictions
-_STACKING_PENALTY = 1e-4  # per training word; small, as words far outnumber features
+# L2 penalty per training word. It can be small, because the words far outnumber the features.
+_STACKING_PENALTY = 1e-4
 
 Matrix = NDArray[np.float32]
 
@@ -45,20 +51,20 @@ class WordFeatures:
     """
 
     features: Matrix  # linear functions of the L2-normalised source row
-    source_norms: NDArray[np.float64]  # L2 norm of the raw source row
-    log_n_contexts: NDArray[
-        np.float64
-    ]  # log of the number of distinct contexts, a proxy for frequency
+    source_norms: NDArray[np.float64]  # L2 norm of the source row before normalisation
+    # log(1 + number of distinct contexts), a proxy for the word's frequency.
+    log_n_contexts: NDArray[np.float64]
 
 
 def compute_word_features(problem: Problem, l2: float, seed: int, threads: int) -> WordFeatures:
     """Compute the features for stacking: out-of-fold predictions and context-vector sums.
 
-    The predictions come from ridge regression on L2-normalised rows (the method `unit`). Each sum
-    weights the target vectors of a word's contexts by its source row, using training words only.
+    The predictions come from ridge regression on L2-normalised rows (the method `unit`). A word's
+    context-vector sum adds up the centred target vectors of its context words, weighted by the
+    entries of its source row. Only context words in the training set contribute.
     """
     source, train = unit_rows(problem.source), problem.split.train
-    panels, train_vectors = Panels(source), np.zeros(problem.targets.shape, np.float32)
+    blocked_source, train_vectors = Panels(source), np.zeros(problem.targets.shape, np.float32)
     folds = np.array_split(np.random.default_rng(seed).permutation(train), _N_FOLDS)
     predicted, out_of_fold = np.zeros_like(train_vectors), []
     for fold in track(folds, "linear maps", unit="fold"):
@@ -66,14 +72,16 @@ def compute_word_features(problem: Problem, l2: float, seed: int, threads: int) 
         scaled = ScaledProblem(Problem(source, problem.targets, Split(fit_rows, fold, fold[:0])))
         solver = ExactSolver(scaled.problem.source, fit_rows, threads=threads, seed=seed)
         solution = solver.solve(scaled.problem.targets[fit_rows], l2, tolerance=_SOLVER_TOLERANCE)
-        fold_predictions = scaled.as_map(solution.weights).predict(panels, threads)
+        fold_predictions = scaled.as_map(solution.weights).predict(blocked_source, threads)
         predicted += fold_predictions / _N_FOLDS
         out_of_fold.append(fold_predictions[fold])
     predicted[np.concatenate(folds)] = np.vstack(out_of_fold)
     train_vectors[train] = problem.targets[train] - problem.targets[train].mean(axis=0)
-    # Subtract the diagonal, or a word that is its own context would leak its target vector.
+    # Subtract the diagonal term. Otherwise, a word that occurs in its own context would leak its
+    # target vector into its features.
     context_sums = (
-        multiply(panels, train_vectors, threads) - source.diagonal()[:, None] * train_vectors
+        multiply(blocked_source, train_vectors, threads)
+        - source.diagonal()[:, None] * train_vectors
     )
     log_n_contexts = np.log1p(np.diff(source.indptr))
     return WordFeatures(
@@ -126,10 +134,12 @@ def select_best(problem: Problem, candidates: Iterable[Predictions]) -> Predicti
 def fit_shared_map(
     problems: Mapping[str, PairProblem], columns: int, seed: int, threads: int
 ) -> dict[str, Predictions]:
-    """Fit one map to the consensus of all targets, and return its predictions for each target.
+    """Fit one map for all targets, and return its predictions for each target.
 
-    Each target keeps only its own rotation, scale and offset. All problems must have the same
-    source. The L2 penalty is tuned on a sample of `columns` dimensions.
+    The map is fitted to the consensus: the mean of the targets after Procrustes alignment. Only a
+    rotation, a scale and an offset are fitted separately for each target. All problems must have
+    the same source. The L2 penalty is tuned on a random sample of the consensus's dimensions, and
+    `columns` is the size of that sample.
     """
     split, source = _common_split(problems), next(iter(problems.values())).source
     if len(split.train) < _MIN_TRAIN_WORDS or not len(split.validation):
@@ -163,7 +173,7 @@ def _generalised_procrustes(
     """Align centred spaces on the given rows, and return their mean and their rotations.
 
     This is generalised Procrustes analysis (Gower 1975). The spaces are first scaled to the same
-    norm, so that they have equal weight, and zero-padded to the same width.
+    norm, so that they have equal weight. They are then zero-padded to the same width.
     """
     width = max(space.shape[1] for space in spaces)
     scaled = [space / (np.linalg.norm(space[rows]) / len(rows) ** 0.5 or 1) for space in spaces]

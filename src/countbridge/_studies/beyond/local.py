@@ -1,6 +1,7 @@
 """A locally linear map: the linear map plus a separate ridge correction for each region.
 
-The regions are first frequency bins, and then neighbourhoods: k-means clusters of the predictions.
+A region is a set of words. The map is corrected in two stages. In the first, the regions are
+frequency bins. In the second, they are neighbourhoods: k-means clusters of the predicted vectors.
 """
 
 from collections.abc import Iterable, Iterator
@@ -22,12 +23,15 @@ from countbridge._studies.beyond.linear import (
 
 _BIN_COUNTS = (2, 4, 8, 16, 32)
 _CLUSTER_COUNTS = (4, 16, 64)
-# The features have unit variance, so a penalty of p weighs as much as p training words.
+# Candidate L2 penalties. The features have unit variance, so a penalty of p has about as much
+# influence on the fit as p training words.
 _PENALTIES = (0.1, 1, 10, 100, 1000, 10_000)
 _N_CLUSTERINGS = 4  # averaging several clusterings smooths the cluster boundaries
 _KMEANS_ITERATIONS = 10
 
-_Memberships = NDArray[np.float32]  # shape (n_words, n_regions); each row sums to 1
+# A partition of the words: each word's weight in each region. The shape is (n_words, n_regions),
+# and each row sums to 1.
+_Memberships = NDArray[np.float32]
 
 
 def add_frequency_correction(
@@ -74,8 +78,9 @@ def _fit_corrections(
 ) -> Iterator[Predictions]:
     """Yield the corrected predictions for each L2 penalty.
 
-    Each region fits a ridge regression to the residuals of `base`, weighted by membership. A word's
-    correction is the membership-weighted mean over the regions of all partitions.
+    In each region, a ridge regression is fitted to the residuals of `base`, with the words weighted
+    by their membership. A word's correction is the membership-weighted mean of these regressions'
+    predictions, over the regions of all partitions.
     """
     train, residuals = problem.split.train, problem.targets - base.predicted
     features = np.pad(

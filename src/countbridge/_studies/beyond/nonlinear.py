@@ -19,8 +19,10 @@ _HIDDEN_UNITS = 512
 _EPOCHS, _BATCH_SIZE, _MIN_STEPS = 20, 256, 200
 _LEARNING_RATE, _WARMUP_STEPS = 2e-3, 50
 _WEIGHT_DECAYS = (0.1, 0.5)
-_SHRINKAGE_FACTORS = (0.25, 0.5, 0.75, 1)  # the network overfits when there are few words
-_FREQUENCY_WEIGHT = 4  # upweights the two frequency features, which the others would swamp
+# Candidate multipliers of the network's output. Shrinking it limits overfitting on few words.
+_SHRINKAGE_FACTORS = (0.25, 0.5, 0.75, 1)
+# Multiplier of the two frequency features, which the many other inputs would otherwise swamp.
+_FREQUENCY_WEIGHT = 4
 
 _BETA1, _BETA2 = 0.9, 0.99  # Adam's decay rates for the first and second moments
 
@@ -28,7 +30,7 @@ _BETA1, _BETA2 = 0.9, 0.99  # Adam's decay rates for the first and second moment
 def add_network_correction(
     problem: Problem, word_features: WordFeatures, base: Predictions, seed: int
 ) -> Predictions:
-    """Add a neural network's correction to `base`.
+    """Train a neural network on the residuals of `base`, and add its output as a correction.
 
     The weight decay and the shrinkage of the correction are tuned on the validation words.
     """

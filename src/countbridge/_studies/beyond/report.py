@@ -1,4 +1,8 @@
-"""The `beyond` study's section of the report, and its figure."""
+"""The `beyond` study's section of the report, and its figure.
+
+The study compares a linear map from a count matrix (source) to an embedding (target) with three
+other methods: a nonlinear map, a locally linear map and a single map shared by all targets.
+"""
 
 import pandas as pd
 
@@ -144,7 +148,10 @@ def beyond_report(frames: Frames) -> Report:
 
 
 def _describe_error_change(frames: Frames, method: str) -> str | None:
-    """Return a sentence comparing a method with the linear map, or None without enough targets."""
+    """Return a sentence that compares a method's error with that of the linear map.
+
+    The result is None if the method has no results, or if the shared map has only one target.
+    """
     reductions = select_rows(frames["beyond_paired"], source=BEST_SOURCE, method=method)[
         "cut"
     ].dropna()
@@ -194,7 +201,7 @@ def _draw_maps(frames: Frames) -> Images:
 
 
 def _unseen_rows(table: pd.DataFrame, target: str) -> pd.DataFrame:
-    """Return a target's rows for the extended test set, or for the test set if there is none."""
+    """Return a target's rows for the extended test set if it has one, else for the test set."""
     target_rows = select_rows(table, target=target)
     return select_rows(target_rows, split=evaluation_split(target_rows["split"]))
 

@@ -1,4 +1,15 @@
-"""Score each map on the held-out words, and build the tables of the `beyond` study."""
+"""Score each map on the held-out words, and build the tables of the `beyond` study.
+
+A map predicts an embedding (the target) from a count matrix (the source). The `outcomes` table has
+one row per map and held-out word, with these measurements:
+
+- `error`: the Euclidean distance between the predicted and the true vector.
+- `mean_error`: the error of always predicting the mean training vector.
+- `rank`: the position of the true vector among the nearest neighbours of the prediction.
+
+A replicate is the target retrained with another seed. A word's instability is the error of
+predicting its vector from the replicate.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple
@@ -33,7 +44,8 @@ _PAIRED_COLUMNS = (
     "target source method words r2 rival_r2 cut low high chosen_source rival_source settings"
 )
 
-# Factor name -> column of beyond_words.tsv.
+# A factor is a word property that may explain the error. This maps each factor to its column in
+# beyond_words.tsv.
 _FACTOR_VARIABLES = {"frequency": "count", "senses": "senses", "instability": "instability"}
 _POLYNOMIAL_DEGREE = 3
 _MIN_WORDS = 50
@@ -52,13 +64,14 @@ def fit_pair_maps(
     for method, fit in fits.items():
         source = unit_rows(problem.source) if method == "unit" else problem.source
         linear_maps.append(Predictions(method, fit.map_after().predict(source, threads)))
-    # Correct only the stacked map. The other fits have in-sample residuals on the training words,
-    # so a correction learnt from them would not generalise.
-    binned = add_frequency_correction(problem, features, stacked)
+    # The nonlinear and local maps are fitted to the residuals of the stacked map, which is built on
+    # out-of-fold predictions. The other linear maps have in-sample residuals on the training words,
+    # so a correction learnt from those residuals would not generalise.
+    frequency_corrected = add_frequency_correction(problem, features, stacked)
     return {
         "linear": select_best(problem, linear_maps),
-        "nonlinear": add_network_correction(problem, features, binned, seed),
-        "local": add_neighbourhood_correction(problem, features, binned, seed),
+        "nonlinear": add_network_correction(problem, features, frequency_corrected, seed),
+        "local": add_neighbourhood_correction(problem, features, frequency_corrected, seed),
     }
 
 
@@ -94,7 +107,7 @@ def score_held_out_words(
 def score_tables(outcomes: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """Build beyond.tsv and beyond_ceiling.tsv, with the RMSE, R² and MRR of each split.
 
-    The ceiling comes from predicting a target from a replicate trained with another seed.
+    The noise ceiling is the score of predicting a target from its replicate.
     """
     squares = outcomes.assign(
         error=outcomes["error"] ** 2, mean=outcomes["mean_error"] ** 2, mrr=1 / outcomes["rank"]
@@ -124,7 +137,8 @@ def paired_table(outcomes: pd.DataFrame, seed: int) -> pd.DataFrame:
     """Build beyond_paired.tsv: each method's error reduction relative to the linear map.
 
     The column `cut` is the relative reduction in squared error on unseen words, and the `rival`
-    columns describe the linear map. Where the source is `best`, each map uses its own best source.
+    columns describe the linear map. In rows whose `source` is "best", each of the two maps uses the
+    source that gives it the lowest validation error.
     """
 
     def rows() -> Iterator[tuple[object, ...]]:
@@ -186,8 +200,9 @@ def word_table(outcomes: pd.DataFrame, vocabulary: pd.DataFrame) -> pd.DataFrame
 def factor_table(words: pd.DataFrame, seed: int) -> pd.DataFrame:
     """Build beyond_factors.tsv: the fraction of variance in log error that each factor explains.
 
-    `alone` is the R² of a factor by itself, and `added` is its gain in R² over the other factors.
-    Each factor enters as a cubic in its logarithm. Words with a missing factor are excluded.
+    `alone` is the R² of a regression on that factor only. `added` is the increase in R² from adding
+    the factor to a regression on all the others. Each factor is modelled by a cubic polynomial of
+    its logarithm. A word is excluded if one of its factors is missing.
     """
 
     def rows() -> Iterator[tuple[object, ...]]:

@@ -1,4 +1,10 @@
-"""The claims of Bollegala et al. (2017), two claims of our own, and their decision rules."""
+"""The claims of Bollegala et al. (2017), two claims of our own, and their decision rules.
+
+Each `_judge_` function tests a claim against the result tables and returns a verdict, such as
+"holds" or "fails". The tables describe one linear map for each pair of a count matrix (the source:
+RAW, LOG or PPMI) and an embedding (the target). The "original" vectors are the target's trained
+vectors. Names with `further` refer to the extended test set, a second sample of unseen words.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -58,7 +64,8 @@ _NOT_TUNED_REASON = "λ and the number of passes were taken from the paper inste
 _LOG_RATIO_BOUNDS = "log_ratio_low log_ratio_high"
 
 _SMALL_CORRELATION = 0.1
-_SMALL_ETA2 = 0.01  # Cohen's threshold for a small effect, and the square of `_SMALL_CORRELATION`
+# Cohen's threshold for a small effect size η². It equals the square of `_SMALL_CORRELATION`.
+_SMALL_ETA2 = 0.01
 _MIN_TOP_100_FRACTION = 0.9
 _MIN_VOCAB_SIZE_FOR_RANKS = 1000
 
@@ -71,7 +78,10 @@ _NO_SCORES_REASON = (
 
 
 def _with_test_set_verdict(judge: _JudgeFunction) -> _JudgeFunction:
-    """Wrap a judge that uses the extended test set, to also report its test set verdict."""
+    """Wrap `judge` so that its outcome also mentions the verdict on the test set.
+
+    The verdict that counts is still the one on the extended test set.
+    """
 
     def judge_on_both_sets(study: StudyTables) -> Outcome:
         outcome = judge(study)
@@ -146,9 +156,10 @@ def _judge_one_l2_suffices(study: StudyTables) -> Outcome:
     if min(rmse.shape) < 2:
         return not_applicable("this claim needs at least two pairs and two values of λ")
     chosen = select_rows(trials, chosen=True)
-    # `best_gain` is the relative reduction in RMSE from extending the search beyond the grid.
+    # `best_gain` is the relative reduction in RMSE from trying values of λ outside the grid.
     best_rmse = rmse.min(axis=1) * (1 - chosen.groupby(pair_columns)["best_gain"].mean().fillna(0))
-    increases = rmse.div(best_rmse, axis=0).sub(1).max()  # the worst case over pairs, for each λ
+    # For each λ, the largest relative increase over a pair's best RMSE.
+    increases = rmse.div(best_rmse, axis=0).sub(1).max()
     n_typical = chosen["l2"].isin(_TYPICAL_PUBLISHED_L2).sum()
     return Outcome(
         make_verdict(
@@ -181,7 +192,7 @@ def _judge_raw_prefers_few_passes(study: StudyTables) -> Outcome:
 
 
 def _other_sources(study: StudyTables, source: str) -> list[str]:
-    """Return the run's other sources, limited to those that the paper makes claims about."""
+    """Return the sources other than `source` that are both in this run and in the paper."""
     return [other for other in study.sources if other != source and other in paper.SOURCES]
 
 
@@ -480,7 +491,7 @@ _SCORE_CLAIMS = (
 )
 
 CLAIMS = (*_FIT_CLAIMS, *_WORD_CLAIMS, *_SCORE_CLAIMS)
-# The claims about prediction errors, which are also judged under each alternative solver.
+# The claims about prediction errors, which are also judged under each alternative to SGD.
 _PER_SOLVER_CLAIM_IDS = (
     "beats_rand",
     "beats_zero",
@@ -495,7 +506,8 @@ def claims_table(study: StudyTables, by_seed: Sequence[pd.DataFrame] = ()) -> pd
     """Judge every claim and return claims.tsv.
 
     The main verdict is based on SGD, the paper's method. Claims about errors also get a verdict for
-    each alternative solver. If `study` is pooled, `by_seed` holds each seed's claims table.
+    each alternative solver. If `study` is pooled over seeds, `by_seed` holds each seed's claims
+    table.
     """
     table = judge_claims(CLAIMS, study, "claim published measured verdict rule id", by_seed)
     for column, method in zip(SOLVER_VERDICT_COLUMNS, ALTERNATIVE_SOLVERS, strict=True):

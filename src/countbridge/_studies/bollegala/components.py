@@ -1,4 +1,8 @@
-"""Projection of the rows of C in Figures 8 and 9 onto the target's independent components."""
+"""Projection of the map's weights onto the independent components (ICA) of the target embedding.
+
+The map is a matrix C with one row per context word. Figures 8 and 9 of Bollegala et al. (2017) show
+its rows for groups of related words, and this module projects those same rows.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -22,7 +26,8 @@ def component_rows(
     """Build group_components.tsv: the loadings of the words in `group_rows` on ICA components.
 
     `weights` is the map C, with one row per word of `target`. Each projected row is L2-normalised.
-    Only the components with the highest mean loading for some group are kept.
+    Each group selects the few components on which its mean loading is highest, and the table has
+    every word's loadings on all the selected components.
     """
     members = group_rows[_COLUMNS[:4]].drop_duplicates()
     if members.empty:
@@ -30,7 +35,7 @@ def component_rows(
     try:
         n_components = _MAX_COMPONENTS if weights.shape[1] > _MAX_COMPONENTS else None
         ica = target.components(n_components, seed, top=_WORDS_PER_LABEL)
-    except CountbridgeError:  # too few words or too low a rank for ICA, which is not fatal here
+    except CountbridgeError:  # the target has too few words or too low a rank, so skip ICA
         return pd.DataFrame(columns=_COLUMNS)
     rows = pd.Index(target.words).get_indexer(members["word"])
     projected = unit_rows(weights[rows] @ ica.unmixing.matrix)

@@ -1,4 +1,8 @@
-"""Figures 1 to 9 of Bollegala et al. (2017), and additional plots of errors, R² and ICA."""
+"""Figures 1 to 9 of Bollegala et al. (2017), and additional plots of errors, R² and ICA.
+
+Each pair of a count matrix (source) and an embedding (target) has a linear map: a matrix C with one
+row per context word. A group is a configured list of related context words.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -66,7 +70,7 @@ _MAX_LABELLED_ROWS = 200
 
 
 def draw_relative_errors(study: StudyTables) -> Images:
-    """Plot each pair's test RMSE relative to the zero vector, next to the published value."""
+    """Plot each pair's test RMSE divided by that of the zero vector, and the published ratio."""
     keys = ["source", "target"]
     errors = (
         select_rows(study.rmse, method="sgd", split="test").set_index(keys).reindex(study.pairs)
@@ -160,7 +164,10 @@ def _scatter_by_frequency(
 
 
 def available_panels(study: StudyTables, kind: str, target: str) -> list[tuple[str, str]]:
-    """Return each (benchmark, metric) of this kind that has scores for LOG → `target`."""
+    """Return each (benchmark, metric) that has scores for the map from LOG to `target`.
+
+    `kind` is "similarity" or "analogy".
+    """
     scores = select_rows(study.benchmarks, source="log", target=target).dropna(subset="score")
     covered = scores[scores["covered"] >= MIN_COVERED_ITEMS]
     available = set(zip(covered["benchmark"], covered["metric"], strict=True))
@@ -168,9 +175,9 @@ def available_panels(study: StudyTables, kind: str, target: str) -> list[tuple[s
 
 
 def draw_learning_curves(study: StudyTables, kind: str, target: str) -> Images:
-    """Plot scores against passes, with one panel per benchmark and one for the prediction error.
+    """Plot the benchmark scores and the prediction error against the number of SGD passes.
 
-    `kind` is "similarity" or "analogy".
+    `kind` selects the "similarity" or the "analogy" benchmarks.
     """
     if not (panels := available_panels(study, kind, target)):
         return render_formats(empty_figure(f"LOG has no {kind} scores in this run."))
@@ -191,10 +198,10 @@ def draw_learning_curves(study: StudyTables, kind: str, target: str) -> Images:
 
 
 def _draw_score_panel(axes: Any, scores: pd.DataFrame, benchmark: str, metric: str) -> None:
-    """Plot one benchmark's learning curves, with the original score as a dashed line.
+    """Plot one benchmark's learning curves, with the trained vectors' score as a dashed line.
 
-    Each shaded band is the confidence interval of the paired difference, so a score differs
-    significantly from the original wherever its band excludes the dashed line.
+    Each shaded band is the confidence interval of the paired difference from that score. The
+    difference is therefore significant wherever the band excludes the dashed line.
     """
     original = select_row(scores, setting="original")
     axes.axhline(original["score"], color=INK, linestyle="--", label="trained vectors")
@@ -263,7 +270,7 @@ def draw_error_heatmap(study: StudyTables) -> Images:
 
 
 def draw_group_heatmap(cells: pd.DataFrame, names: Sequence[str]) -> Images:
-    """Draw the rows of C for two word groups, from one figure's `cells` in group_rows.tsv."""
+    """Draw the rows of C for two groups. `cells` is this figure's part of group_rows.tsv."""
     if cells.empty:
         return render_formats(
             empty_figure(
@@ -279,7 +286,10 @@ def draw_group_heatmap(cells: pd.DataFrame, names: Sequence[str]) -> Images:
 
 
 def draw_component_heatmap(cells: pd.DataFrame) -> Images:
-    """Draw the groups' rows of C on the target's ICA components, from group_components.tsv."""
+    """Draw the groups' rows of C, projected onto the target's independent components.
+
+    `cells` is the table in group_components.tsv.
+    """
     if cells.empty:
         return render_formats(empty_figure("No word groups or components are available."))
     with _stacked_heatmaps(cells, "weight", 2.6) as (figure, axes):

@@ -1,4 +1,10 @@
-"""Formatted tables for the HTML report and LaTeX, with the published values next to ours."""
+"""The Bollegala study's tables, formatted for HTML and LaTeX with the published values beside ours.
+
+Table and figure numbers follow Bollegala et al. (2017). Most tables have one row for each pair of a
+count matrix (source) and an embedding (target). The map between them is fitted by three solvers:
+`sgd` (the paper's method), `exact` (ridge regression) and `unit` (ridge regression on L2-normalised
+rows). Names with `further` refer to the extended test set, a second sample of unseen words.
+"""
 
 import math
 from typing import Any
@@ -314,7 +320,7 @@ def benchmark_table(study: StudyTables, target: str) -> Table:
 
 
 def _format_starred_score(row: Any) -> str:
-    """Format a score, with an asterisk if it differs significantly from the original score."""
+    """Format a score, starred if it differs significantly from that of the trained vectors."""
     if math.isnan(row["score"]):
         return format_fixed(row["score"])
     is_significant = row["delta_low"] > 0 or row["delta_high"] < 0
@@ -341,7 +347,7 @@ def file_coverage_table(study: StudyTables) -> Table:
 
 
 def pos_effect_size_table(study: StudyTables) -> Table:
-    """Format RMSE by part of speech and its effect size, on the split used to judge claims."""
+    """Format RMSE by part of speech on the extended test set, with the effect size η²."""
     rows = []
     pairs = study.pairs if len(study.further_pos) else []
     for source, target in pairs:
@@ -442,7 +448,7 @@ def neighbour_rank_table(study: StudyTables) -> Table:
 
 
 def group_similarity_table(study: StudyTables) -> Table:
-    """Format the permutation test of each word group."""
+    """Format the permutation test of whether each group of related words has similar weights."""
     rows = [
         (
             format_name(test.target),

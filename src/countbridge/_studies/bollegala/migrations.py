@@ -18,8 +18,8 @@ def recover_legacy_split(
     """Return the legacy permutation-based split if it matches the split at `path`, else None.
 
     `make_split` splits the current vocabulary with the current settings, given a word order. Only
-    the validation and test sets are compared, so a stored split without an extended test set
-    gains one.
+    the validation and test sets are compared. A stored split can therefore match even if it
+    predates the extended test set (a second sample of unseen words), which the result then adds.
     """
     try:
         stored = np.array(read_columns(path, "split")[0])

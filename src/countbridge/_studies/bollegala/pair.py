@@ -1,4 +1,8 @@
-"""Inputs for one (source, target) pair: the two matrices and the train/validation/test split."""
+"""Inputs for fitting one map: the count matrix (source), the embedding (target) and the word split.
+
+A source and a target form a pair. Besides the paper's training, validation and test sets, the split
+has an extended test set: a second sample of unseen words, which narrows the confidence intervals.
+"""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
@@ -18,8 +22,8 @@ from countbridge._text.characters import normalize_word
 from countbridge._training.model import read_trained
 
 MIN_NON_BENCHMARK_WORDS = 10
-EXTENDED_TEST = "further"  # label of the extended test set, on which the paper's claims are judged
-ABSENT = "absent"  # label of words that are missing from a user-supplied vector file
+EXTENDED_TEST = "further"  # split label of the extended test set
+ABSENT = "absent"  # split label of words that are missing from a user-supplied vector file
 
 _N_FREQUENCY_BINS = 3
 _MAX_SET_FRACTION = 0.1  # no held-out set takes more than this fraction of the vocabulary
@@ -78,9 +82,11 @@ def split_words(
     """Split a frequency-sorted vocabulary, keeping all benchmark words in the training set.
 
     `validation`, `test` and `further` are the requested set sizes, each capped at a tenth of the
-    vocabulary. Both test sets are sampled equally from three frequency bins, and the validation
-    set from the whole vocabulary. By default, words are taken in the order of a seeded hash, so
-    two vocabularies hold out mostly the same words among those that they share.
+    vocabulary. `further` is the size of the extended test set. Both test sets are sampled equally
+    from three frequency bins. The validation set is sampled from the whole vocabulary.
+
+    By default, words are taken in the order of a seeded hash. Among the words that two vocabularies
+    share, mostly the same ones are therefore held out, which keeps different runs comparable.
     """
     available = non_benchmark_mask(words, benchmark_words)
     benchmark = np.flatnonzero(~available)
@@ -155,7 +161,7 @@ class PairProblem(Problem):
     split: WordSplit
 
     def training_rows(self, variant: str) -> NDArray[np.int64]:
-        """Return the rows to fit on. The "held_out" variant excludes all benchmark words."""
+        """Return the training rows, without the benchmark words if `variant` is "held_out"."""
         train = self.split.train
         return np.setdiff1d(train, self.split.benchmark) if variant == "held_out" else train
 
@@ -170,7 +176,7 @@ def read_pair(source: StrPath, target: StrPath, split: StrPath) -> PairProblem:
 
 
 def read_chosen_hyperparameters(tuning_path: StrPath) -> tuple[float, int]:
-    """Return the selected L2 penalty and number of passes from a pair's tuning table."""
+    """Return the selected L2 penalty and number of SGD passes from a pair's tuning table."""
     l2, passes, chosen = read_columns(tuning_path, "l2", "passes", "chosen")
     if chosen.count("True") != 1:
         raise damaged_file_error(tuning_path, "exactly one row must be marked as chosen")

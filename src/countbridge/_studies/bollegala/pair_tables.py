@@ -1,4 +1,14 @@
-"""Per-word errors of each pair, and summary tables of errors, hyperparameters and scores."""
+"""Per-word errors of each map, and summary tables of errors, hyperparameters and scores.
+
+A map predicts an embedding (the target) from a count matrix (the source), and the two form a pair.
+Errors are computed for these methods:
+
+- "sgd": the map fitted by stochastic gradient descent, as in the paper.
+- "exact": ridge regression, solved exactly.
+- "unit": ridge regression on L2-normalised source rows.
+- "rand", "zero" and "mean": baselines that predict a random projection of the source row, the zero
+  vector and the mean training vector, respectively.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple
@@ -41,9 +51,12 @@ def word_errors(
 ) -> pd.DataFrame:
     """Return each word's split label, neighbour rank and Euclidean error under each method.
 
-    `maps` holds the fitted maps "sgd", "unit" and optionally "exact". `normalised_source` has
-    L2-normalised rows, and is the input to "unit" and to the random projection. The paper's random
-    projection must also have been normalised, since its error is the same for every source.
+    The neighbour rank is the position of a word's true vector among the nearest neighbours of its
+    "sgd" prediction. `maps` holds the fitted maps "sgd", "unit" and optionally "exact".
+
+    `normalised_source` has L2-normalised rows, and is the input to "unit" and "rand". We infer that
+    the paper also normalised for its random projection, since it reports the same error for every
+    source.
     """
     targets, split = problem.targets, problem.split
     source, normalised_source = (
@@ -84,7 +97,8 @@ def rmse_tables(
 ) -> dict[str, pd.DataFrame]:
     """Build the RMSE tables from each pair's per-word errors, keyed by table name.
 
-    `dimensions` maps each target to its number of dimensions.
+    `dimensions` maps each target to its number of dimensions. `further_rmse` is computed on the
+    extended test set, or on the test set if the split has no extended test set.
     """
 
     def build_table(methods: Sequence[str], splits: Sequence[str] = ()) -> pd.DataFrame:
@@ -110,7 +124,7 @@ def rmse_tables(
 def curve_rows(
     problem: PairProblem, predicted: NDArray[Any], passes: int
 ) -> Iterator[dict[str, object]]:
-    """Yield one checkpoint's learning-curve rows: the error on training and on unseen words.
+    """Yield the learning-curve rows after `passes` SGD passes, for training and for unseen words.
 
     `predicted` has one row for each word that has a target vector.
     """
@@ -134,14 +148,16 @@ def tuning_tables(
 ) -> dict[str, pd.DataFrame]:
     """Build the tables of tuning trials and selected hyperparameters, keyed by table name.
 
-    `exact_fits` has one fit per pair in the same order, or is empty if the exact solver is off.
+    `exact_fits` has one fit per pair, in the order of `trials_by_pair`. It is empty if the exact
+    solver is disabled.
     """
     pair_columns, columns = ["source", "target"], ["source", "target", "l2", "passes", "rmse"]
     trials = concat_pair_tables(trials_by_pair)
-    # `chosen` marks the best trial on the grid, and `optimum` the best one in the extended search.
+    # If the best L2 penalty is at an end of the grid, tuning continues past that end (`past_grid`).
+    # `chosen` marks the best trial on the grid, and `optimum` marks the best trial overall.
     chosen = trials.loc[trials["chosen"], columns].reset_index(drop=True)
     best = chosen[pair_columns].merge(trials[trials["optimum"]], on=pair_columns, how="left")
-    gains = 1 - best["rmse"] / chosen.pop("rmse")
+    rmse_reductions = 1 - best["rmse"] / chosen.pop("rmse")
     if exact_fits:
         chosen["exact_l2"] = [fit.l2 for fit in exact_fits]
         chosen["exact_residual"] = [float(f"{fit.residual:.2g}") for fit in exact_fits]
@@ -153,10 +169,13 @@ def tuning_tables(
         "tuning": trials.loc[~trials["past_grid"], columns],
         "tuning_past_grid": trials.loc[trials["past_grid"], columns],
         "hyperparameters": chosen.assign(
-            best_l2=best["l2"], best_passes=best["passes"], best_gain=gains, published=published
+            best_l2=best["l2"],
+            best_passes=best["passes"],
+            best_gain=rmse_reductions,
+            published=published,
         ),
         "penalties": best_per_l2[[*columns, "chosen"]].merge(
-            chosen[pair_columns].assign(best_gain=gains, seed=seed), on=pair_columns
+            chosen[pair_columns].assign(best_gain=rmse_reductions, seed=seed), on=pair_columns
         ),
     }
 
@@ -195,7 +214,9 @@ def score_table(
     """Build benchmarks.tsv, with a paired test of each predicted score against the original.
 
     `originals` holds the scores of the trained vectors, keyed by target. In `predicted`, a pair's
-    scores are keyed by "setting/passes", with the suffix "/chosen" for the selected checkpoint.
+    scores are keyed by "setting/passes", with the suffix "/chosen" at the selected number of
+    passes. The setting is "in_sample" if the map was fitted with the benchmark words, and
+    "held_out" if it was fitted without them.
     """
     rows = [
         ("none", target, "original", 0, False, *_score_fields(result, seed), None, None, None, None)

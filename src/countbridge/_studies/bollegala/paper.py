@@ -1,4 +1,8 @@
-"""Settings, results and notation published by Bollegala, Hayashi and Kawarabayashi (2017)."""
+"""Settings, results and notation published by Bollegala, Hayashi and Kawarabayashi (2017).
+
+The paper fits a linear map for each pair of a source (a weighted count matrix) and a target (a
+trained embedding).
+"""
 
 from collections.abc import Iterable
 from typing import get_args
@@ -6,20 +10,24 @@ from typing import get_args
 from countbridge._counting.spec import Weighting
 from countbridge._training.spec import Model
 
-# The paper's sources and targets. The workflow also supports the rest of `Weighting` and `Model`.
+# The paper's sources and targets. The workflow supports every value of `Weighting` and `Model`.
 SOURCES = ("raw", "log", "ppmi")
 TARGETS = ("sgns", "cbow", "glove")
 PARTS_OF_SPEECH = ("noun", "verb", "adjective", "adverb")
 
 N_TOKENS = 2_000_000_000
 VOCAB_SIZE = 434_804
+# For this many of the most frequent words, the true vector is reportedly among the 100 nearest
+# neighbours of the predicted vector.
 N_FREQUENT_WORDS = 100_000
 MIN_COUNT = 20
 WINDOW = 5
 DIMENSIONS = 300
 N_TEST_WORDS = 300  # the validation set has the same size
-MAX_TEST_RANK = 30_000
-MAX_PASSES = 512  # by this checkpoint, predicted vectors reportedly match the original scores
+MAX_TEST_RANK = 30_000  # test words are sampled from this many of the most frequent words
+# After this many SGD passes, the predicted vectors reportedly score as well as the trained vectors
+# on word similarity.
+MAX_PASSES = 512
 
 # The (benchmark, metric) combinations in the paper's figures.
 SIMILARITY = tuple((name, "spearman") for name in ("rg", "mc", "rw", "scws", "simlex", "ws", "men"))
@@ -43,7 +51,8 @@ HYPERPARAMETERS = {
     ("ppmi", "glove"): (1e-2, 16),
 }
 
-# Table 2: RMSE for each (method, split) in `ERROR_COLUMNS`.
+# Table 2: RMSE for each (method, split) in `ERROR_COLUMNS`. "sgd" is the fitted map, and "rand" is
+# a random projection.
 ERROR_COLUMNS = (("sgd", "test"), ("sgd", "train"), ("rand", "test"), ("rand", "train"))
 ERRORS = {
     ("raw", "sgns"): (0.200, 0.111, 0.230, 0.147),
@@ -58,7 +67,8 @@ ERRORS = {
 }
 
 # The map's test RMSE divided by that of the random projection. A normalised random projection has
-# the same error as the zero vector, so these are comparable with our `relative` column.
+# the same error as the zero vector, so these ratios are comparable with the column `relative` of
+# rmse.tsv, which divides by the RMSE of the zero vector.
 RELATIVE_ERRORS = {pair: errors[0] / errors[2] for pair, errors in ERRORS.items()}
 
 # Table 3: test RMSE for each entry of `PARTS_OF_SPEECH`.
@@ -78,7 +88,7 @@ Pair = tuple[str, str]  # (source, target)
 
 
 def format_name(name: str) -> str:
-    """Return the display name of a source or target. User-supplied file names are unchanged."""
+    """Return the display name of a source or target. A user-supplied name is returned as it is."""
     if name == "glove":
         return "GloVe"
     return name.upper() if name in (*get_args(Weighting), *get_args(Model)) else name
@@ -101,7 +111,11 @@ def sort_pairs(pairs: Iterable[Pair]) -> list[Pair]:
 
 
 def featured_pair(pairs: Iterable[Pair]) -> Pair:
-    """Return the pair to plot: LOG → GloVe as in Figure 1, or else the closest one available."""
+    """Return the pair to show in the per-word figures: LOG → GloVe if available, as in Figure 1.
+
+    Otherwise, LOG is the preferred source and RAW is the last choice. For that source, GloVe is the
+    preferred target.
+    """
     return min(
         sort_pairs(pairs), key=lambda pair: (pair[0] != "log", pair[0] == "raw", pair[1] != "glove")
     )

@@ -1,4 +1,8 @@
-"""The Bollegala study's report section: verdicts, replicated results and additional analyses."""
+"""The Bollegala study's section of the report.
+
+It gives a verdict on each claim of Bollegala et al. (2017), reproduces that paper's tables and
+figures, and adds results for other solvers.
+"""
 
 import multiprocessing
 import operator
@@ -103,7 +107,7 @@ def _draw_figures(study: StudyTables, setup: ReportSettings, processes: int) -> 
 
 
 def _build_tables(study: StudyTables, claims: pd.DataFrame) -> _Tables:
-    """Build all tables, keyed by LaTeX file stem, and drop the empty ones, which do not apply."""
+    """Build all tables, keyed by LaTeX file stem. Tables with no rows in this run are dropped."""
     verdict_table = Table(
         "Verdicts in this run on the claims of Bollegala et al. (2017) and on our own claims.",
         ("Claim", "Verdict", "With alternative solvers"),

@@ -1,4 +1,8 @@
-"""Prose summaries of the Bollegala study's results, written for non-specialist readers."""
+"""Prose summaries of the Bollegala study's results, written for non-specialist readers.
+
+The study fits a linear map for each pair of a count matrix (source) and an embedding (target), and
+compares the results with those of Bollegala et al. (2017), "the paper".
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -74,7 +78,7 @@ def describe_vectors(sources: Iterable[str], targets: Iterable[str]) -> str:
 
 
 def main_findings(study: StudyTables, claims: pd.DataFrame) -> Iterator[str]:
-    """Yield the headline findings: test errors compared with the paper's, and verdict counts."""
+    """Yield a sentence on the test errors, and one on how many of the paper's claims hold."""
     errors = select_rows(study.rmse, method="sgd", split="test").set_index(["source", "target"])
     deviations = (errors["relative"] - pd.Series(paper.RELATIVE_ERRORS).reindex(errors.index)).abs()
     comparison = (
@@ -94,7 +98,7 @@ def _format_two_decimals(value: float) -> str:
 
 
 def describe_r2_by_method(study: StudyTables) -> str:
-    """Return a sentence that gives each method's range of R² over all pairs."""
+    """Return a sentence that gives each solver's range of R² over all pairs."""
     r2 = study.further_rmse.groupby("method")["r2"]
     ranges = (
         f"{format_range(r2.get_group(method), _format_two_decimals)} with `{method}`"
@@ -105,10 +109,10 @@ def describe_r2_by_method(study: StudyTables) -> str:
 
 
 def describe_best_sources(study: StudyTables, method: str) -> str | None:
-    """Return a sentence that names the best source for each target under one method.
+    """Return a sentence that names the best source for each target, under the solver `method`.
 
     A source that is not significantly worse than the best counts as tied with it. The result is
-    None if the method was not run or there is only one source.
+    None if the solver was not run or there is only one source.
     """
     method_tables = study if method == "sgd" else substitute_solver(study, method)
     if method_tables is None or len(study.sources) == 1:

@@ -1,4 +1,8 @@
-"""Loading and querying of the Bollegala study's result tables."""
+"""Loading and querying of the Bollegala study's result tables.
+
+The study fits a linear map for each pair of a count matrix (source) and an embedding (target).
+"The paper" is Bollegala et al. (2017).
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
@@ -14,7 +18,8 @@ from countbridge._io.tsv import read_table
 from countbridge._studies.bollegala.paper import TARGETS, Pair, featured_pair, sort_pairs
 from countbridge._studies.outputs import SOLVER_TABLES, STRING_COLUMNS
 
-# Scores on fewer items are written to benchmarks.tsv, but excluded from claims and the report.
+# The minimum number of in-vocabulary items in a benchmark. A score on fewer items is still written
+# to benchmarks.tsv, but is neither reported nor used to test the paper's claims.
 MIN_COVERED_ITEMS = 20
 
 _ERROR_COLUMNS = ("rmse", "rmse_low", "rmse_high", "error", "median_error", "difference")
@@ -25,8 +30,8 @@ _TABLES_WITH_ALL_PAIRS = ("rmse_unit", "hyperparameters", "tuning", "paired", "r
 class StudyTables:
     """All result tables of one run, used to judge the claims and to build the report.
 
-    Each field is named after its TSV file. The prefix `further_` denotes the extended test set.
-    See docs/reference/results.md for the columns.
+    Each field is named after its TSV file. The prefix `further_` denotes the extended test set, a
+    second sample of unseen words. See docs/reference/results.md for the columns.
     """
 
     rmse: pd.DataFrame
@@ -79,7 +84,7 @@ class StudyTables:
 
     @property
     def featured_pair(self) -> Pair:
-        """The pair shown in the per-word figure and the heatmaps of C."""
+        """The pair shown in the per-word figure and in the heatmaps of the map's weights."""
         return featured_pair(self.pairs)
 
     @property
@@ -118,8 +123,9 @@ def read_tables(folder: StrPath) -> StudyTables:
 def substitute_solver(study: StudyTables, method: str) -> StudyTables | None:
     """Return a copy in which an alternative solver's results replace those of SGD.
 
-    Only the tables used to judge claims about errors are replaced, and the solver is relabelled
-    "sgd" so that the same rules apply. The result is None if the solver was not run.
+    `method` is "exact" or "unit". Only the tables used to judge claims about errors are replaced.
+    The solver is relabelled "sgd", so that the code that judges those claims works unchanged. The
+    result is None if the solver was not run.
     """
     tables = {
         sgd_name: select_rows(getattr(study, name), method=method).assign(method="sgd")
@@ -136,8 +142,8 @@ def compare_sources(
 ) -> dict[str, float]:
     """Return the paired test of log(RMSE of `source` / RMSE of `other_source`) for one target.
 
-    Each comparison is stored in only one direction. If it is stored in reverse, the bounds of the
-    log ratio are flipped, but the other fields are not.
+    Each comparison is stored in only one direction. If that is the reverse direction, only
+    `log_ratio_low` and `log_ratio_high` are converted, and the other fields are returned as stored.
     """
     tests = select_rows(study.further_paired, target=target, method="sgd", rival_method="sgd")
     forward = select_row(tests, source=source, rival_source=other_source)
@@ -184,10 +190,12 @@ def select_row(table: pd.DataFrame, **values: Any) -> Any:
 def final_scores(
     benchmarks: pd.DataFrame, setting: str, benchmark_metrics: Sequence[tuple[str, str]]
 ) -> pd.DataFrame:
-    """Return the final scores of the maps from LOG to the paper's targets.
+    """Return the final benchmark scores of the maps from log counts (LOG) to the paper's targets.
 
-    The "in_sample" setting uses the last checkpoint, and "held_out" uses the selected number of
-    passes. `benchmark_metrics` lists the (benchmark, metric) combinations to keep.
+    `benchmark_metrics` lists the (benchmark, metric) combinations to keep. `setting` is one of:
+
+    - "in_sample": the map fitted with the benchmark words, after its last SGD pass.
+    - "held_out": the map fitted without them, after the number of passes selected by tuning.
     """
     scores = select_rows(benchmarks, source="log", setting=setting).dropna(subset="delta_low")
     if setting == "held_out":
@@ -199,5 +207,8 @@ def final_scores(
 
 
 def mean_score_difference(scores: pd.DataFrame) -> float:
-    """Return the mean of predicted minus original scores, weighted by covered items."""
+    """Return the mean score of the predicted vectors minus that of the trained vectors.
+
+    Each benchmark is weighted by its number of in-vocabulary items.
+    """
     return float(np.average(scores["delta"], weights=scores["covered"]))

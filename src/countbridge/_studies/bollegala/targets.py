@@ -1,4 +1,7 @@
-"""Loading of user-supplied vector files as targets, and each target's coverage of the corpus."""
+"""Loading of user-supplied vector files as targets, and each target's coverage of the corpus.
+
+A target is an embedding that the Bollegala study predicts from co-occurrence counts.
+"""
 
 from collections.abc import Mapping, Sequence
 from itertools import compress

@@ -1,7 +1,12 @@
-"""Word-level analyses for Table 3 and Figures 1, 8 and 9 of the paper.
+"""Word-level analyses for Table 3 and Figures 1, 8 and 9 of Bollegala et al. (2017).
 
-They relate each word's error to its frequency, part of speech and number of senses, and test
-whether related context words have similar rows in the map C.
+Each pair of a count matrix (source) and an embedding (target) has a linear map: a matrix C with one
+row per context word. The analyses relate each word's prediction error to its frequency, part of
+speech and number of senses. They also test whether related context words have similar rows in C.
+
+The column `rank` is a word's frequency rank. `neighbour_rank` is the position of its true vector
+among the nearest neighbours of its predicted vector. The prefix `further_` marks tables for the
+extended test set, a second sample of unseen words.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -40,7 +45,7 @@ from countbridge._text.vocabulary import Vocabulary
 _N_PROFILE_BINS = 20
 _FIRST_PROFILE_BIN_SIZE = 30
 # WordNet is used only if it covers enough of the most frequent words. Text in other languages
-# matches some words by accident, but fewer than this.
+# matches some entries by accident, but stays below this coverage threshold.
 _N_COVERAGE_WORDS = 1000
 _MIN_WORDNET_COVERAGE = 0.5
 
@@ -69,6 +74,7 @@ def word_tables(
     """Build all word-level tables, keyed by table name.
 
     The rows of `split` and `errors` are in vocabulary order. `senses` is None if WordNet is off.
+    Figure 1's tables cover a single pair, which is chosen by `paper.featured_pair`.
     """
     words, wordnet_status = add_wordnet_columns(
         split.assign(count=vocab.counts, rank=np.arange(1, len(vocab) + 1)), senses
@@ -96,7 +102,7 @@ def word_tables(
 
 
 def _solver_tables(by_pair: _ErrorsByPair, seed: int) -> dict[str, pd.DataFrame]:
-    """Repeat the paired tests, the ANOVA and the polysemy analysis for each alternative solver."""
+    """Repeat the paired tests, the ANOVA and the polysemy analysis for each alternative to SGD."""
     tables: dict[str, list[pd.DataFrame]] = {name: [] for name in SOLVER_TABLES}
     for method in ALTERNATIVE_SOLVERS:
         # The analyses read the column `sgd`, so give this solver's errors that name.
@@ -119,7 +125,7 @@ def _solver_tables(by_pair: _ErrorsByPair, seed: int) -> dict[str, pd.DataFrame]
 
 
 def _select_evaluation_words(by_pair: _ErrorsByPair) -> _ErrorsByPair:
-    """Keep only the words in the split on which claims are judged."""
+    """Keep only the extended test set, or the test set if a pair has no extended test set."""
     return {
         pair: words[words["split"] == evaluation_split(words["split"])]
         for pair, words in by_pair.items()
@@ -134,7 +140,7 @@ def _corpus_table(words: pd.DataFrame, wordnet_status: str) -> pd.DataFrame:
         "least_count": words["count"].min(),
         "median_count": round(words["count"].median()),
         **{split: (words["split"] == split).sum() for split in ("train", "validation", "test")},
-        # The number of training words that the "held_out" variant of the fit excludes.
+        # The number of training words that occur in a benchmark. The "held_out" fit excludes them.
         "held_out": (is_training & words["in_benchmark"].astype(bool)).sum(),
         "wordnet": wordnet_status,
         "further": (words["split"] == EXTENDED_TEST).sum(),
@@ -171,7 +177,8 @@ def _polysemy_table(by_pair: _ErrorsByPair) -> pd.DataFrame:
 def _rank_table(by_pair: _ErrorsByPair, vocab_size: int) -> pd.DataFrame:
     """Summarise neighbour ranks for frequent words and for all words.
 
-    Frequent words make up the same fraction of the vocabulary as the paper's top 100,000.
+    The paper reports on its 100,000 most frequent words. Here, the frequent words are the same
+    fraction of the vocabulary, up to a maximum of 100,000.
     """
     n_frequent = min(
         paper.N_FREQUENT_WORDS, round(vocab_size * paper.N_FREQUENT_WORDS / paper.VOCAB_SIZE)
@@ -264,7 +271,8 @@ def _anova_table(by_pair: _ErrorsByPair, seed: int) -> pd.DataFrame:
 def _pos_effect_table(by_pair: _ErrorsByPair, seed: int) -> pd.DataFrame:
     """Compute η² for part of speech, stratified by frequency and averaged over the pairs.
 
-    There is one row per split and method. The split on which claims are judged comes first.
+    There is one row per test set and solver. The extended test set comes first if there is one,
+    because the verdict on part of speech is based on the first row.
     """
     rows, first_table = [], next(iter(by_pair.values()))
     for split in dict.fromkeys([evaluation_split(first_table["split"]), "test"]):
@@ -295,7 +303,8 @@ def _outlier_table(by_pair: _ErrorsByPair) -> pd.DataFrame:
 def _paired_tests(by_pair: _ErrorsByPair, seed: int) -> Iterator[dict[str, Any]]:
     """Yield paired bootstrap comparisons of RMSE between methods and between sources.
 
-    Each difference is (`source`, `method`) minus (`rival_source`, `rival_method`).
+    Each difference is the RMSE of (`source`, `method`) minus that of (`rival_source`,
+    `rival_method`).
     """
     comparisons = [
         (pair, "sgd", pair, other_method)
@@ -342,11 +351,13 @@ def group_tables(
     figures: Sequence[Sequence[str]],
     seed: int,
 ) -> dict[str, pd.DataFrame]:
-    """Test whether the words in each group have similar rows of C, and return three tables.
+    """Test whether the words in each group of related words have similar rows of C.
 
-    `group_tests` has one permutation test per pair and group, and `group_effect` has one per pair
-    over all groups. `group_rows` has the featured pair's heatmap cells for each entry of `figures`,
-    which names the two groups to compare.
+    Each entry of `figures` names two groups to compare in a heatmap. Three tables are returned:
+
+    - `group_tests`: one permutation test per pair and group.
+    - `group_effect`: one permutation test per pair, over all groups together.
+    - `group_rows`: the cells of each heatmap, for the pair chosen by `featured_pair`.
     """
     rows = {name: _vocabulary_rows(words, vocabulary.index) for name, words in groups.items()}
     testable = [members for members in rows.values() if len(members) >= _MIN_GROUP_SIZE]
@@ -379,8 +390,9 @@ def heatmap_cells(
 ) -> Iterator[tuple[str, str, int, int, float, float]]:
     """Yield (group, word, position, dimension, weight, normalised weight) for two groups' rows.
 
-    Dimensions are sorted in descending order of the first group's mean normalised weight minus the
-    second group's, and `position` is the index in that order.
+    Dimensions are sorted by the difference in mean normalised weight between the groups, starting
+    with those where the first group is highest relative to the second. `position` is a dimension's
+    index in that order.
     """
     normalised = {name: unit_rows(weights[rows]) for name, rows in groups.items()}
     first_mean, *other_means = (

@@ -40,11 +40,12 @@ def _open_wordnet(nltk_data: Path) -> Any:
 
 
 def _look_up(wordnet: Any, word: str) -> tuple[str, int] | None:
-    """Return a word's main part of speech and its number of senses, or None if it is unknown.
+    """Return a word's main part of speech and number of senses, or None if WordNet lacks the word.
 
     Inflected words are looked up by their base form. WordNet ranks senses only within a part of
-    speech, so the main one is the part of speech whose first sense has the highest count in
-    WordNet's sense-tagged corpus. Ties are broken in the order noun, verb, adjective, adverb.
+    speech. The main part of speech is therefore taken to be the one whose first sense is most
+    frequent in WordNet's sense-tagged corpus. Ties are broken in the order noun, verb, adjective,
+    adverb.
     """
     synsets_by_pos = {
         pos: synsets for pos in _PARTS_OF_SPEECH if (synsets := wordnet.synsets(word, pos))

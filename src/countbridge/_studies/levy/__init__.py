@@ -1,1 +1,1 @@
-"""The Levy study, which compares hyperparameters after Levy, Goldberg and Dagan (2015)."""
+"""The Levy study, which replicates the hyperparameter comparison of Levy et al. (2015)."""

@@ -1,6 +1,9 @@
 """The claims of Levy et al. (2015), and the paired score differences that test them.
 
-Each claim is judged separately for several cases, such as methods or window sizes.
+Each claim is judged separately for several cases, such as methods or window sizes. A setting is a
+method with a value for each hyperparameter, and each method has a baseline setting. The spread of a
+set of settings is the score of its best setting minus that of its worst, both selected by
+cross-validation.
 """
 
 from collections.abc import Callable, Collection, Sequence
@@ -41,7 +44,9 @@ from countbridge._studies.levy.scores import (
 from countbridge._studies.levy.setting import METHODS, Setting, Value, baseline
 from countbridge._training.spec import Hyperparameter, Method
 
-Cases = dict[str, Estimate]  # case name (a method, window size or benchmark) -> difference in score
+# Maps each case (a method, window size or benchmark) to a score difference, stored as a point
+# estimate followed by its bootstrap replicates.
+Cases = dict[str, Estimate]
 
 COUNT_BASED: tuple[Method, ...] = ("ppmi", "svd")
 PREDICTION_BASED: tuple[Method, ...] = ("sgns", "glove")
@@ -73,7 +78,10 @@ def contrast_values(
 
 
 def contrast_eig(results: StudyScores) -> Cases:
-    """Return SVD's mean score at eig 0 and 0.5 minus its score at eig 1, for each window size."""
+    """Return SVD's mean score at eig 0 and 0.5 minus its score at eig 1, for each window size.
+
+    `eig` is the exponent of the singular values.
+    """
     bases = {f"win {win}": baseline("svd", win) for win in WINDOWS}
     return _contrast_by_case(results, bases, "eig", [0.0, 0.5], [1.0])
 
@@ -107,7 +115,11 @@ def count_vs_predict(results: StudyScores) -> Cases:
 
 
 def cosmul_vs_cosadd(results: StudyScores) -> Cases:
-    """Return each method's 3CosMul minus 3CosAdd accuracy, averaged over its window baselines."""
+    """Return each method's analogy accuracy with 3CosMul minus its accuracy with 3CosAdd.
+
+    The difference is averaged over the benchmarks and window sizes, with all other hyperparameters
+    at their baseline values.
+    """
     return {
         method: mean_estimate(
             results.estimate(base, (name, "cosmul")) - results.estimate(base, (name, "cosadd"))
@@ -129,7 +141,10 @@ def settings_vs_methods(results: StudyScores) -> Cases:
 
 
 def settings_vs_data(results: StudyScores) -> Cases:
-    """Return each method's spread over hyperparameters minus its gain from the full corpus."""
+    """Return each method's spread over hyperparameters minus its gain from more data.
+
+    The gain is the score with the full corpus minus the score with a subset of it.
+    """
     return {
         setting.method: _hyperparameter_spread(results, setting.method)
         - (results.average(replace(setting, part=1.0)) - results.average(setting))
@@ -167,14 +182,15 @@ def _tuned_difference(
 
 
 def _hyperparameter_spread(results: StudyScores, method: Method) -> Estimate:
-    # The published results use only row normalisation, and the others would inflate the spread.
+    # The published results use only row normalisation. Including the other kinds of normalisation
+    # would inflate the spread.
     return _spread(
         results, [setting for setting in results.candidates(method) if setting.nrm == "row"]
     )
 
 
 def _spread(results: StudyScores, settings: Sequence[Setting]) -> Estimate:
-    """Return the cross-validated best score minus the worst, averaged over benchmarks."""
+    """Return the spread of these settings, averaged over the benchmarks."""
     return mean_estimate(
         results.cross_validate(settings, measure).estimate
         - results.cross_validate(settings, measure, worst=True).estimate
@@ -185,7 +201,8 @@ def _spread(results: StudyScores, settings: Sequence[Setting]) -> Estimate:
 class _Comparison(NamedTuple):
     """A claim, with the function that computes its cases.
 
-    The claim is judged only from levy_cases.tsv, so the same rule applies when seeds are pooled.
+    The cases are written to levy_cases.tsv, and the claim is judged from that table alone. The same
+    decision rule therefore works on a table that is pooled over seeds.
     """
 
     claim: Claim[pd.DataFrame]
@@ -266,15 +283,18 @@ def _judge_neither_family_wins(differences: pd.DataFrame) -> Outcome:
         return _not_measured(differences)
     gaps, overall = rows.drop(AVERAGE), rows.loc[AVERAGE, _INTERVAL_COLUMNS]
     count_wins, predict_wins = gaps.index[gaps["low"] > 0], gaps.index[gaps["high"] < 0]
-    # One win among several benchmarks may be chance, so each must survive a Bonferroni correction.
-    both_lead = all("fails" in rule.judge_cases(gaps) for rule in (ABOVE_ZERO, BELOW_ZERO))
-    one_wins = len(gaps) > 1 and len(gaps) in (len(count_wins), len(predict_wins))
+    # One win among several benchmarks may be chance, so a win must survive a Bonferroni correction.
+    # `judge_cases` corrects only failures, so a win is detected as a failure of the opposite rule.
+    each_family_wins_somewhere = all(
+        "fails" in rule.judge_cases(gaps) for rule in (ABOVE_ZERO, BELOW_ZERO)
+    )
+    one_family_wins_all = len(gaps) > 1 and len(gaps) in (len(count_wins), len(predict_wins))
     text = (
         f"count-based methods win on {', '.join(count_wins) or 'none'}; "
         f"prediction-based methods win on {', '.join(predict_wins) or 'none'}; "
         f"mean difference {format_difference(*overall)}"
     )
-    return Outcome(make_verdict(both_lead, one_wins), text, *overall)
+    return Outcome(make_verdict(each_family_wins_somewhere, one_family_wins_all), text, *overall)
 
 
 def _published_best(methods: Sequence[Method], measure: Measure) -> float:

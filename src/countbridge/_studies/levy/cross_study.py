@@ -1,4 +1,9 @@
-"""The cross-study: which PPMI setting is the best source for a map to each trained space."""
+"""The cross-study, which links the Levy study to the Bollegala study.
+
+Each setting of the PPMI hyperparameters in the Levy study gives a count matrix (a source). As in
+the Bollegala study, a linear map is fitted from each source to each embedding (a target), to find
+which setting predicts that embedding best.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple
@@ -20,8 +25,10 @@ from countbridge._training.spec import Hyperparameter
 
 _HELD_OUT_SPLITS = ("validation", "test")
 _SOLVER_TOLERANCE = 3e-3
-_MAX_STEPS = 5  # in each direction; a step scales l2 by a factor of sqrt(10)
-_MIN_GAIN = 0.002  # stop when a step reduces the validation RMSE by less than this fraction
+# The search for the L2 penalty moves in steps of a factor of sqrt(10). In each direction, it stops
+# after `_MAX_STEPS` steps, or when the relative reduction in validation RMSE is below `_MIN_GAIN`.
+_MAX_STEPS = 5
+_MIN_GAIN = 0.002
 
 Errors = NDArray[np.float64]  # Euclidean error of each held-out word
 
@@ -51,7 +58,10 @@ def source_errors(
 
 
 def evenly_spaced_columns(vectors: NDArray[np.float32], max_columns: int) -> NDArray[np.float32]:
-    """Return evenly spaced columns, since SVD orders its columns by singular value."""
+    """Return at most `max_columns` evenly spaced columns.
+
+    The first columns would not be representative, because SVD orders them by singular value.
+    """
     width = vectors.shape[1]
     n_columns = min(max_columns, width)
     return vectors[:, (2 * np.arange(n_columns) + 1) * width // (2 * n_columns)]
@@ -64,10 +74,11 @@ def fit_targets(
     seed: int,
     threads: int,
 ) -> dict[str, tuple[float, Errors]]:
-    """Tune the L2 penalty for each target, and return it with the held-out words' errors.
+    """Tune the L2 penalty for each target, and return (penalty, errors of the held-out words).
 
     Sources differ in scale, so the search starts where n_train * l2 equals the mean squared row
-    norm. It then steps in either direction while the validation error improves.
+    norm. It then lowers the penalty while the validation error improves. If the first step down is
+    no better, it raises the penalty instead.
     """
     train = np.flatnonzero(splits == "train")
     held_out = np.flatnonzero(np.isin(splits, _HELD_OUT_SPLITS))
@@ -89,11 +100,11 @@ def fit_targets(
     start = round(2 * np.log10((np.mean(row_norms(source)[train] ** 2) or 1) / len(train)))
     evaluate_penalty(start, list(targets))
     for direction in (-1, 1):
-        active = [name for name in targets if searches[name].best.l2 == 10 ** (start / 2)]
+        still_searching = [name for name in targets if searches[name].best.l2 == 10 ** (start / 2)]
         for distance in range(1, 1 + _MAX_STEPS):
-            if active:
-                evaluate_penalty(start + direction * distance, active)
-            active = [name for name in active if not searches[name].should_stop]
+            if still_searching:
+                evaluate_penalty(start + direction * distance, still_searching)
+            still_searching = [name for name in still_searching if not searches[name].should_stop]
     return {name: (search.best.l2, search.best.fit) for name, search in searches.items()}
 
 
@@ -140,7 +151,7 @@ def map_table(errors: MapErrors) -> pd.DataFrame:
         for target in errors.targets:
             for source in errors.sources:
                 test_errors = errors.column(source, target)
-                baseline_rmse = errors.rmse(source, target, "mean_error")
+                mean_vector_rmse = errors.rmse(source, target, "mean_error")
                 rmse = rmse_interval(test_errors, seed=errors.seed)
                 yield (
                     *(target, source.description),
@@ -148,7 +159,7 @@ def map_table(errors: MapErrors) -> pd.DataFrame:
                     errors.column(source, target, "l2")[0],
                     errors.rmse(source, target, split="validation"),
                     *astuple(rmse),
-                    1 - (rmse.estimate / baseline_rmse) ** 2 if baseline_rmse else np.nan,
+                    1 - (rmse.estimate / mean_vector_rmse) ** 2 if mean_vector_rmse else np.nan,
                     len(test_errors),
                 )
 
@@ -162,8 +173,9 @@ def map_table(errors: MapErrors) -> pd.DataFrame:
 def source_table(errors: MapErrors) -> pd.DataFrame:
     """Build levy_sources.tsv: the best value of each hyperparameter, for each target.
 
-    Hyperparameters are varied one at a time, and the row `all` has the best source overall. Sources
-    are selected on the validation words. `change` is the difference in test RMSE from the baseline.
+    Hyperparameters are varied one at a time from the baseline PPMI setting, and the row `all` has
+    the best source overall. Sources are selected on the validation words. `change` is the selected
+    source's test RMSE minus that of the baseline setting.
     """
     base = baseline("ppmi")
 
@@ -185,10 +197,12 @@ def source_table(errors: MapErrors) -> pd.DataFrame:
 def shift_table(errors: MapErrors) -> pd.DataFrame:
     """Build levy_shift.tsv: whether PPMI shifted by log k maps best to SGNS with k negatives.
 
-    `excess` is a shift's test RMSE minus that of the matching shift. For each k, the hypothesis
-    holds if every other shift is significantly worse, and fails if any is significantly better. It
-    holds `overall` only if it holds for every k, because a shift that is best for all targets would
-    still match one of them.
+    For SGNS with k negatives, the matching shift is log k. `excess` is a shift's test RMSE minus
+    that of the matching shift. For each k, the hypothesis holds if every other shift has a
+    significantly higher RMSE, and fails if any has a significantly lower one.
+
+    The hypothesis holds `overall` only if it holds for every k. A single k would be weak evidence:
+    if one shift were best for all SGNS models, it would still be the matching shift for one model.
     """
     shifted = {neg: baseline("ppmi").with_value("neg", neg) for neg in HYPERPARAMETER_VALUES["neg"]}
     rows: list[TableRow] = []

@@ -1,4 +1,9 @@
-"""The experimental design: which settings to evaluate, and which models they need."""
+"""The design of the Levy study: which settings to evaluate, and which models they need.
+
+A setting is a method (PPMI, SVD, SGNS or GloVe) with a value for each hyperparameter. Each method
+has a baseline setting, from which the others are varied. The design also covers the cross-study,
+which fits linear maps from PPMI matrices (sources) to embeddings (targets).
+"""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -18,14 +23,15 @@ from countbridge._training.spec import Hyperparameter, TrainSpec
 # With the default config, this is the PPMI matrix of the Bollegala study.
 _PLAIN_PPMI = Setting("ppmi", dyn="none", sub="none", del_="none", cds=1.0)
 
-_LARGE_CORPUS_WINDOW = 10  # the window size of the published large-corpus results
+_LARGE_CORPUS_WINDOW = 10  # the window size of the large-corpus results in Levy et al. (2015)
 
 
 @dataclass(frozen=True)
 class LevyPlan:
     """The settings to evaluate and the models to build. Mappings are keyed by model name.
 
-    Settings that differ only in post-processing (wc, eig and nrm) share one model.
+    Settings share one model if they differ only in post-processing: adding context vectors (wc),
+    weighting singular values (eig) or normalisation (nrm).
     """
 
     settings: tuple[Setting, ...]
@@ -33,16 +39,20 @@ class LevyPlan:
     matrices: Mapping[str, tuple[ContextSpec, WeightSpec]]  # PPMI models
     trainings: Mapping[str, TrainSpec]  # SVD, SGNS and GloVe models
     map_sources: Mapping[str, Setting]  # PPMI sources for the cross-study; empty if it is disabled
-    map_targets: tuple[str, ...]  # extra cross-study targets: SGNS at each value of neg
+    # The SGNS models, one per number of negative samples, that are added as cross-study targets.
+    map_targets: tuple[str, ...]
 
 
 def plan_levy(config: LevyConfig, dimensions: int, seed: int) -> LevyPlan:
     """Plan the matrices, training runs and cross-study maps that the config requires."""
     settings = tuple(study_settings(config))
-    views: dict[str, tuple[Setting, ...]] = {}
+    grouped_settings: dict[str, tuple[Setting, ...]] = {}
     for setting in settings:
-        views[setting.model.name] = (*views.get(setting.model.name, ()), setting)
-    models = [group[0].model for group in views.values()]
+        grouped_settings[setting.model.name] = (
+            *grouped_settings.get(setting.model.name, ()),
+            setting,
+        )
+    models = [group[0].model for group in grouped_settings.values()]
     ppmi_models = [model for model in models if model.method == "ppmi" and model.part == 1]
     map_sources = [*ppmi_models, _PLAIN_PPMI] if ppmi_models and config.map_columns else []
     matrices, trainings = {}, {}
@@ -58,7 +68,7 @@ def plan_levy(config: LevyConfig, dimensions: int, seed: int) -> LevyPlan:
     )
     return LevyPlan(
         settings,
-        MappingProxyType(views),
+        MappingProxyType(grouped_settings),
         MappingProxyType(matrices),
         MappingProxyType(trainings),
         MappingProxyType({source.name: source for source in map_sources}),

@@ -1,4 +1,8 @@
-"""Lay out the Levy study's tables for HTML and LaTeX."""
+"""Lay out the Levy study's tables for HTML and LaTeX.
+
+"The paper" is Levy et al. (2015). The tables of sources and targets describe linear maps from PPMI
+matrices (sources) to embeddings (targets).
+"""
 
 import re
 
@@ -60,7 +64,7 @@ def main_table(best: pd.DataFrame, caption: str) -> Table:
 
 
 def corpus_table(corpus: pd.DataFrame) -> Table:
-    """Lay out scores by corpus size, with one row per method and corpus to keep it narrow."""
+    """Lay out scores by corpus size. Each size has its own row, to keep the table narrow."""
     measures = _distinct_measures(corpus)
     rows = []
     for (method, win, part), group in corpus.groupby(["method", "win", "part"], sort=False):
@@ -106,7 +110,7 @@ def choice_table(best: pd.DataFrame) -> Table:
 
 
 def coverage_table(scores: pd.DataFrame) -> Table:
-    """Lay out the number of covered items in each benchmark."""
+    """Lay out the number of items in each benchmark whose words are all in the vocabulary."""
     rows = scores.drop_duplicates("benchmark")
     return Table(
         "Benchmark items whose words are all in the vocabulary.",
@@ -116,7 +120,7 @@ def coverage_table(scores: pd.DataFrame) -> Table:
 
 
 def eig_table(eig: pd.DataFrame) -> Table:
-    """Lay out the average score of SVD by window size and eig."""
+    """Lay out the average score of SVD by window size and singular value exponent (eig)."""
     return Table(
         "Average score of SVD by eig, the exponent of its singular values.",
         ["win", "eig", "Average", "95% CI", "Paper"],
@@ -155,7 +159,7 @@ def source_table(sources: pd.DataFrame) -> Table:
 
 
 def map_table(maps: pd.DataFrame) -> Table:
-    """Lay out the R² of each source and target."""
+    """Lay out the R² of the map from each source to each target."""
     targets = list(dict.fromkeys(maps["target"]))
     r2 = maps.pivot(index="source", columns="target", values="r2")
     r2 = r2.loc[list(dict.fromkeys(maps["source"])), targets]
@@ -168,9 +172,10 @@ def map_table(maps: pd.DataFrame) -> Table:
 
 
 def shift_table(shift: pd.DataFrame, n_columns: int) -> Table:
-    """Lay out the RMSE of each PPMI shift for each number of SGNS negatives.
+    """Lay out the RMSE of the maps from shifted PPMI to SGNS, by shift and number of negatives.
 
-    Squared errors were summed over `n_columns` dimensions, and are rescaled here to one dimension.
+    The stored errors are distances over `n_columns` dimensions, and are converted here to RMSE per
+    dimension. `excess` is a shift's RMSE minus that of the shift that matches the SGNS model.
     """
     shift = shift.assign(**dict(shift[["rmse", "excess", "low", "high"]] / n_columns**0.5))
     shifts = list(dict.fromkeys(shift["shift"]))
@@ -199,7 +204,7 @@ def _distinct_measures(table: pd.DataFrame) -> list[tuple[str, str]]:
 
 
 def _column_maxima(table: pd.DataFrame) -> list[tuple[int, int]]:
-    """Return the (row, column) of each column's maximum, offset by the label column."""
+    """Return the (row, column) of each column's maximum. Column 0 is reserved for row labels."""
     rows, columns = (table == table.max()).to_numpy().nonzero()
     return [(int(row), 1 + int(column)) for row, column in zip(rows, columns, strict=True)]
 

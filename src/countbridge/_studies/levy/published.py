@@ -1,6 +1,6 @@
 """The published results of Levy, Goldberg and Dagan (2015).
 
-The values are taken from the slides on the paper in Princeton's COS 584 (2021).
+The values are taken from lecture slides about the paper, from Princeton's course COS 584 (2021).
 """
 
 from countbridge._training.spec import Method
@@ -39,7 +39,7 @@ LARGE_CORPUS_SCORES: dict[tuple[Method, int], dict[Measure, float]] = {
     ("sgns", 10): _from_thousandths(766, 681, 781, 689, 451, 414, 739, 758, 690, 729),
     ("glove", 10): _from_thousandths(678, 624, 752, 639, 361, 371, 732, 750, 628, 685),
 }
-# Average score of SVD, keyed by (window size, eig).
+# Average score of SVD, keyed by (window size, exponent of the singular values).
 EIG_SCORES = {
     (2, 0.0): 0.612,
     (2, 0.5): 0.611,

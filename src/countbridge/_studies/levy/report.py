@@ -157,7 +157,7 @@ def _summary_blocks(frames: Frames, effects_svg: bytes) -> Iterator[Block]:
 
 
 def _describe_largest_effects(effects: pd.DataFrame) -> Iterator[str]:
-    """Yield a sentence each on the changes that significantly help and hurt the most."""
+    """Yield one sentence on the largest significant gain in score, and one on the largest loss."""
     averages = effects[effects["benchmark"] == "average"].dropna(subset="change")
     if averages.empty:
         yield "No hyperparameter change could be scored."
@@ -175,7 +175,10 @@ def _describe_largest_effects(effects: pd.DataFrame) -> Iterator[str]:
 
 
 def _change_label(hyperparameter: str, value: str) -> str:
-    """Return the label of a change, with a fallback for arbitrary values from `levy.extra`."""
+    """Return the label of a hyperparameter change.
+
+    The config key `levy.extra` allows values that have no label, so there is a generic fallback.
+    """
     return _CHANGE_LABELS.get((hyperparameter, value), f"{hyperparameter} = {value}")
 
 
@@ -272,7 +275,10 @@ def _build_chapters(
 
 
 def _shift_finding(shift: pd.DataFrame) -> list[Finding]:
-    """Return the finding on the shifted-PPMI hypothesis, or [] if it was not tested."""
+    """Return the report's entry for the shifted-PPMI hypothesis, or [] if it was not tested.
+
+    The hypothesis is that PPMI shifted by log k best predicts SGNS with k negative samples.
+    """
     if shift.empty:
         return []
     cases = shift.drop_duplicates("negatives").itertuples()

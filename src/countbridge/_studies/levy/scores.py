@@ -1,4 +1,8 @@
-"""Score each setting on the benchmarks, and build the study's score tables.
+"""Score each setting on the benchmarks, and build the Levy study's score tables.
+
+A setting is a method (PPMI, SVD, SGNS or GloVe) with a value for each hyperparameter, and each
+method has a baseline setting. A measure is a (benchmark, metric) combination. A benchmark item is
+covered if all its words are in the vocabulary.
 
 All settings use the same bootstrap resamples of the items, so their differences are paired.
 """
@@ -59,7 +63,8 @@ def score_settings(
             space = Space(words, _scale_to_unit_ball(word_vectors(model, setting.view)))
         else:
             space = Space(words, _scale_to_unit_ball(normalize(model, setting.nrm)))
-        # Use dot products unless nrm is "row", since a cosine would override the setting.
+        # A cosine normalises the rows, which would override any other normalisation (`nrm`). So
+        # use dot products unless `nrm` is "row".
         results = score_benchmarks(
             space, selected, threads, cosine=setting.nrm == "row", epsilon=_COSMUL_EPSILON
         )
@@ -126,7 +131,8 @@ class StudyScores:
     def candidates(self, *methods: Method, win: int | None = None) -> list[Setting]:
         """Return the full-corpus settings of these methods, optionally for one window size.
 
-        They are sorted by the number of changes from the baseline, so ties favour the baseline.
+        They are sorted by the number of changes from the baseline, so that cross-validation breaks
+        ties in favour of the baseline.
         """
         settings = (s for s in self.scores if s.method in methods and s.part == 1)
         return sorted((s for s in settings if win in (None, s.win)), key=lambda s: len(s.changes))
@@ -174,7 +180,11 @@ class StudyScores:
         return self.scores[setting][measure].score_on(self.folds(measure)[fold])
 
     def _estimate(self, scored: BenchmarkScore, stream: int) -> Estimate:
-        """Return a score and its bootstrap replicates. Each `stream` resamples independently."""
+        """Return a score and its bootstrap replicates.
+
+        Different values of `stream` give independent resamples. It is 0 for the whole benchmark,
+        and 1 or 2 for a fold.
+        """
         draws = resampled_scores(scored, N_RESAMPLES, self._seed_for(scored.benchmark, stream))
         return np.concatenate([[scored.score], draws])
 
@@ -186,10 +196,10 @@ class StudyScores:
 def compact_scores(
     stored: Iterable[Mapping[str, Sequence[BenchmarkScore]]],
 ) -> Iterator[tuple[str, list[BenchmarkScore]]]:
-    """Yield each setting's name and scores, in a form small enough for the full grid.
+    """Yield each setting's name and scores, in a compact form.
 
     All settings share one copy of the item indices and gold ratings, and each analogy result is
-    stored as a bool.
+    stored as a bool. This lets the scores of the full hyperparameter grid fit in memory.
     """
     templates: dict[Measure, BenchmarkScore] = {}
 
@@ -293,7 +303,7 @@ def _effect_table(results: StudyScores) -> pd.DataFrame:
 
 
 def _eig_table(results: StudyScores) -> pd.DataFrame:
-    """Build levy_eig.tsv: the average score of SVD for each window size and eig."""
+    """Build levy_eig.tsv: SVD's average score by window size and singular value exponent."""
     rows = [
         (win, eig, *_interval_cells(results.average(setting)), published_score)
         for (win, eig), published_score in published.EIG_SCORES.items()
@@ -304,7 +314,7 @@ def _eig_table(results: StudyScores) -> pd.DataFrame:
 
 
 def _corpus_table(results: StudyScores) -> pd.DataFrame:
-    """Build levy_corpus.tsv: scores on a subset and on the full corpus, with published scores."""
+    """Build levy_corpus.tsv: scores after training on part of the corpus and on all of it."""
 
     def rows() -> Iterator[TableRow]:
         for setting in (s for s in results.scores if s.part < 1):
@@ -327,7 +337,7 @@ def _corpus_table(results: StudyScores) -> pd.DataFrame:
 
 
 def window_baselines(results: StudyScores) -> list[Setting]:
-    """Return the baseline setting of each method and published window size that was run."""
+    """Return each method's baseline at each published window size, if that setting was run."""
     baselines = (baseline(method, win) for method, win in published.MAIN_SCORES)
     return [setting for setting in baselines if setting in results]
 

@@ -42,9 +42,10 @@ class Setting:
 
     method: Method
     win: int = 5  # window size, in words on each side
-    dyn: Switch = "with"  # dynamic window: weight contexts by distance
-    sub: Subsampling = "dirty"  # subsampling of frequent words
-    del_: Switch = "with"  # delete rare words before taking windows
+    dyn: Switch = "with"  # dynamic window: "with" weights contexts by distance
+    # Subsampling of frequent words, either before ("dirty") or after ("clean") taking windows.
+    sub: Subsampling = "dirty"
+    del_: Switch = "with"  # "with" deletes rare words before taking windows
     neg: int = 1  # number of negative samples; PPMI is shifted by log(neg)
     cds: float = 0.75  # exponent for context distribution smoothing
     wc: WordPlusContext = "w"  # "w+c" adds each word's context vector to its word vector
@@ -105,7 +106,10 @@ class Setting:
         return WeightSpec("ppmi", cds=self.cds, neg=self.neg)
 
     def context(self, sub_threshold: float, seed: int) -> ContextSpec:
-        """Return the canonical context spec, so that settings with equal counts share it."""
+        """Return the spec for counting co-occurrences.
+
+        Options that have no effect are reset, so that equivalent settings share one count matrix.
+        """
         dyn = distance_weight(self.dyn, self.method)
         delete_rare = self.del_ == "with"
         spec = ContextSpec(self.win, dyn, self.sub, sub_threshold, delete_rare, seed, self.part)

@@ -1,6 +1,11 @@
-"""Draw R², the benchmark shortfall and the verdicts at each value of one swept key.
+"""Draw the results of the Bollegala study at each value of one swept config key.
 
-The shortfall is the similarity score of the trained vectors minus that of the predicted vectors.
+The figure has three parts:
+
+(a) The R² of each map from a count matrix (source) to an embedding (target).
+(b) The shortfall: the word similarity score of the trained vectors minus that of the predicted
+    vectors.
+(c) The verdict on each of the study's claims, such as "holds" or "fails".
 """
 
 from collections.abc import Sequence
@@ -31,7 +36,8 @@ from countbridge._studies.bollegala.tables import select_rows
 from countbridge._studies.claims import NOT_APPLICABLE
 from countbridge._studies.outputs import SHARED_SPLIT
 
-MIXED = "depends"  # the verdict depends on the other swept keys
+# Shown in place of a verdict that differs between runs with the same value of the plotted key.
+MIXED = "depends"
 
 _VERDICT_SYMBOLS = {
     "holds": ("✓", BLUE),
@@ -68,8 +74,12 @@ class SweepTables:
     def values(self, key: str) -> list[str]:
         """Return a swept key's values: ascending if numeric, otherwise in the configured order."""
         distinct = self.sweep_runs[key].drop_duplicates()
-        numbers = pd.to_numeric(distinct, errors="coerce")
-        return list(distinct if numbers.isna().any() else distinct[numbers.sort_values().index])
+        numeric_values = pd.to_numeric(distinct, errors="coerce")
+        return list(
+            distinct
+            if numeric_values.isna().any()
+            else distinct[numeric_values.sort_values().index]
+        )
 
     def verdicts(self, key: str) -> pd.DataFrame:
         """Return a table of verdicts, with a row per claim and a column per value of `key`."""

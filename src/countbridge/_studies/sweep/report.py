@@ -1,4 +1,8 @@
-"""Build sweep.html, which shows how each swept key affects the maps and the verdicts."""
+"""Build sweep.html, which shows how each swept config key affects the Bollegala study.
+
+It compares the runs on the R² of each map from a count matrix (source) to an embedding (target),
+and on their verdicts, which say whether each of the study's claims holds.
+"""
 
 from collections.abc import Iterator, Sequence
 

@@ -1,6 +1,9 @@
 """Combine the tables of a sweep's runs.
 
-Each combined table starts with the column `run` and one column per swept key.
+Each run repeats the Bollegala study with different values of the swept config keys. Each combined
+table starts with the column `run` and one column per swept key. So that errors are comparable
+between runs, they are also computed on the shared words: the test words that all runs have in
+common, including those in the extended test set.
 """
 
 from collections import defaultdict
@@ -48,13 +51,13 @@ def sweep_tables(runs: Sequence[SweepRunResults]) -> dict[str, pd.DataFrame]:
 
 def shared_words(runs: Sequence[SweepRunResults]) -> _WordSets:
     """Return the test and extended test words common to all runs, for each seed and target."""
-    splits = {
+    error_paths = {
         (seed, target, run.name): path
         for run in runs
         for (seed, _, target), path in run.errors.items()
     }
     shared: dict[tuple[int, str], set[str]] = {}
-    for (seed, target, _), path in track(list(splits.items()), "shared words", unit="split"):
+    for (seed, target, _), path in track(list(error_paths.items()), "shared words", unit="split"):
         words = set(_read_test_errors(path)["word"])
         shared[seed, target] = shared.get((seed, target), words) & words
     return shared
@@ -83,9 +86,10 @@ def _shared_errors(run: SweepRunResults, shared: _WordSets) -> pd.DataFrame:
 
 
 def _shortfalls(benchmarks: pd.DataFrame) -> pd.DataFrame:
-    """Return how far the vectors predicted from LOG score below the trained vectors.
+    """Return the similarity score of the trained vectors minus that of the predicted vectors.
 
-    This is the mean difference on the similarity benchmarks, computed as for the claims.
+    The predictions are made from log counts (LOG). The difference is averaged over the benchmarks
+    in the same way as when the study's claims are judged.
     """
     rows = []
     for setting in ("in_sample", "held_out"):
