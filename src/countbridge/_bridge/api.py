@@ -148,9 +148,9 @@ class Bridge:
 
         Returns:
             An `Induced` space of shape (words, dimensions). Induced vectors have the median norm of
-            the pretrained ones. Its `table` has diagnostics for every requested word, including
-            those that got no vector. With `extend`, its `coverage` gives the fraction of the corpus
-            that has a vector before and after.
+            the pretrained ones. The `table` attribute has diagnostics for every requested word,
+            including those that got no vector. With `extend`, the `coverage` attribute gives the
+            fraction of the corpus that has a vector, before and after the induced ones are added.
 
         Raises:
             CountbridgeError: If an argument is invalid, the corpus cannot be read, or `extend` is
@@ -188,8 +188,8 @@ class Bridge:
         and needs the `sklearn` extra.
 
         Args:
-            n: Number of components. Defaults to the number of dimensions. With fewer, the vectors
-                are first reduced by PCA.
+            n: Number of components. Defaults to the number of dimensions. If `n` is smaller, the
+                vectors are first reduced by PCA.
             seed: Random seed for the initialisation of FastICA.
             top: Number of words, and of contexts, to list for each component.
 
@@ -237,17 +237,18 @@ class Bridge:
             top: Number of contexts or dimensions to list.
             corpus: The corpus in which to find the contexts of `word`: a path to a file or folder,
                 a glob, a list of those, an iterable of token lists, or a data frame or dataset with
-                one text per row. Defaults to the training corpus, whose contexts the map stores for
-                all but rare words.
+                one text per row. By default, the word's contexts in the training corpus are used.
+                The map does not store these for rare words.
             **text: Options for reading the corpus: `format`, `encoding`, `tokenized`, `join_lines`,
                 `field`, `column`, `social`, `strip_markup` and `skip_bad_bytes`.
 
         Returns:
             A data frame. For a dimension, its columns are `direction`, `context`, `count`, `weight`
-            and `influence`. For a context, they are `dimension`, `weight` and `share`. For a word,
-            they are `part`, `context`, `value`, `contribution`, `share` and `vector`, where
-            `vector` sums to the prediction and `share` sums to 1. `attrs["listed_share"]` is then
-            the total share of the listed contexts.
+            and `influence` (the weight, scaled down for rare contexts). For a context, the columns
+            are `dimension`, `weight` and `share`. For a word, they are `part`, `context`, `value`,
+            `contribution`, `share` and `vector`. The `vector` column sums to the word's predicted
+            vector, `share` sums to 1, and `attrs["listed_share"]` is the total share of the `top`
+            contexts that are listed.
 
         Raises:
             CountbridgeError: If the arguments do not select exactly one thing to explain, the
@@ -279,7 +280,7 @@ def fit(
     """Fit a linear map from the contexts of words in a corpus to their pretrained vectors.
 
     The map can then induce vectors for out-of-vocabulary words. Some words are held out to tune the
-    map and measure its `quality`, and it is then refitted on all training words.
+    map and measure its `quality`. The map is then refitted with those words included.
 
     Args:
         corpus: A path to a file or folder, a glob, a list of those, an iterable of token lists, or

@@ -1,10 +1,17 @@
-"""Calibrate a map on held-out words: fit the subword gate and the expected cosine.
+"""Calibrate a map on held-out words, so that it can estimate the quality of each prediction.
 
-The calibrator is a quadratic ridge regression on per-word features, called signals. With t the true
-L2-normalised vector, it predicts three outcomes:
+A map predicts a word's vector from its contexts and from its subwords, and mixes the two
+predictions. The calibrator gives two numbers for each word:
 
-0. the projection of t − centre onto the context prediction;
-1. the projection of t − centre onto the subword prediction;
+- the *gate*, a factor from 0 to 1 that scales down an unreliable subword prediction;
+- the *expected cosine* between the mixed prediction and the true vector.
+
+Both are derived from a quadratic ridge regression on per-word features, called *signals*. Let t be
+the word's true L2-normalised vector, and let the centre be the mean of such vectors (or zero, if
+the map is not centred). The regression predicts three *outcomes*:
+
+0. the projection of (t − centre) onto the context prediction;
+1. the projection of (t − centre) onto the subword prediction;
 2. the dot product t · centre.
 """
 
@@ -44,21 +51,22 @@ CALIBRATOR_SHAPE = len(EVIDENCE_KINDS) - 1, (N_SIGNALS + 1) * (N_SIGNALS + 2) //
 _MAX_Z_SCORE = 3  # signals are clipped, because a quadratic extrapolates badly
 _INTERACTION_SCALE = 0.3
 _BASE_PENALTY, _PENALTY_PER_SAMPLE = 20, 0.01
-# The gate rises from 0 to 1 as the estimated projection onto the subword prediction goes from LOW
-# to HIGH. Below LOW, shared n-grams are more often coincidence than morphology.
+# The gate rises from 0 to 1 as the estimate of outcome 1 goes from LOW to HIGH. Below LOW, the
+# n-grams that a word shares with known words are more often coincidence than morphology.
 _SUBWORD_GATE_LOW, _SUBWORD_GATE_HIGH = 0.08, 0.18
 
 _Floats = NDArray[np.float64]
-_EvidenceFn = Callable[[NDArray[np.bool_]], Evidence]  # takes a mask over a sample's words
+_EvidenceFn = Callable[[NDArray[np.bool_]], Evidence]  # takes a mask over a HeldOutSample's words
 
 _SUBWORD_WEIGHTS = (2.8, 2.0, 1.4, 1.0, 0.7, 0.5, 0.35, 0.25)
-_NAME_SAMPLE_WEIGHT = 2.0  # proper names are far more common among OOV words than known words
-_NAME_PENALTY = 0.1  # relative to the mean eigenvalue
+# Proper names get extra weight, as they are far more common among OOV words than among known words.
+_NAME_SAMPLE_WEIGHT = 2.0
+_NAME_PENALTY = 0.1  # L2 penalty, relative to the Gram matrix's mean eigenvalue
 _FAKE_CODE_FRACTION, _FAKE_CODE_LENGTH_RANGE = 0.3, (2, 5)
 
 _TYPICAL_OCCURRENCES = 8
 _MAX_GOOD_RANK, _MAX_FAIR_RANK_FRACTION = 10, 0.1
-_MIN_MRR_GAIN = 0.05  # over the subword model alone
+_MIN_MRR_GAIN = 0.05  # contexts count as useful if they add this much to the subword model's MRR
 _RECOMMENDED_WORDS, _RECOMMENDED_COVERAGE = 10_000, 0.85
 
 
@@ -150,7 +158,7 @@ def fit_calibrator(
 def subword_gate(evidence: Evidence, outcomes: _Floats) -> _Floats:
     """Return the factor, from 0 to 1, by which to scale each word's subword prediction.
 
-    It is 1 for a word with no contexts, because the subword prediction is its only evidence.
+    The factor is 1 for a word with no contexts, whose only evidence is the subword prediction.
     """
     gate = np.interp(outcomes[:, 1], [_SUBWORD_GATE_LOW, _SUBWORD_GATE_HIGH], [0, 1])
     return np.where(evidence.occurrences > 0, gate, 1)
@@ -186,7 +194,10 @@ def _true_outcomes(batch: CalibrationBatch, centre: NDArray[np.float32]) -> _Flo
 
 @dataclass(frozen=True, eq=False)
 class HeldOutSample:
-    """The source rows of held-out words, each built from roughly the same number of occurrences."""
+    """One bin of held-out words, whose contexts come from roughly the same number of occurrences.
+
+    `source` holds each word's weighted context counts, the input to the map.
+    """
 
     occurrences: int
     rows: NDArray[np.int64]  # indices into the scorer's words
@@ -232,7 +243,7 @@ class HeldOutModel:
 def calibrate(
     model: HeldOutModel, samples: Sequence[HeldOutSample], seed: int
 ) -> tuple[RidgeCalibrator | None, list[BinScores]]:
-    """Fit the calibrator, and return it with the scores in increasing order of occurrences."""
+    """Return the fitted calibrator, and each bin's scores in increasing order of occurrences."""
     if not samples:
         return None, []
     if model.subword_model:
@@ -252,7 +263,11 @@ def calibrate(
 def _calibration_batches(
     model: HeldOutModel, sample: HeldOutSample, evidence: Evidence, rng: np.random.Generator
 ) -> Iterator[CalibrationBatch]:
-    """Yield a sample's tuning words as they are, without subwords, and with random spellings."""
+    """Yield the calibrator's training data from a sample's tuning words.
+
+    The first batch has the words' evidence unchanged. If there is a subword model, a second batch
+    omits the subword predictions, and a third gives some of the words random spellings.
+    """
     rows = sample.rows[sample.is_tuning]
     targets = model.scorer.targets[rows]
     sample_weight = np.where(model.is_name[rows], _NAME_SAMPLE_WEIGHT, 1)
@@ -260,8 +275,8 @@ def _calibration_batches(
     if not model.subword_model:
         return
     yield CalibrationBatch(replace(evidence, subword=0 * evidence.subword), targets, sample_weight)
-    # Few codes (such as ticker symbols) have vectors, so simulate them by respelling some words
-    # with letters sampled from word initials.
+    # Few codes (such as ticker symbols) have vectors to learn from, so simulate codes: replace the
+    # spelling of some words with a short random string of other words' initials.
     initials = [model.scorer.words[row][:1] for row in rows]
     selected = np.flatnonzero(rng.random(len(rows)) < _FAKE_CODE_FRACTION)
     lengths = rng.integers(*_FAKE_CODE_LENGTH_RANGE, len(selected), endpoint=True)
@@ -275,7 +290,7 @@ def _calibration_batches(
 def _fit_name_direction(model: HeldOutModel) -> NDArray[np.float32]:
     """Regress the proper-name indicator on the word vectors, and return the ridge coefficients.
 
-    They are all zero if no word is a name.
+    The coefficients are all zero if no word is a name.
     """
     centred = model.scorer.targets - model.scorer.targets.mean(axis=0)
     penalty = _NAME_PENALTY * np.sum(row_norms(centred) ** 2) / centred.shape[1]
@@ -289,8 +304,8 @@ def _tune_and_score_bins(
 ) -> Iterator[BinScores]:
     """Tune the subword weight of each sample for MRR, and yield the scores on its test words.
 
-    The weight may not increase with the number of occurrences. Few words are frequent, so an
-    unconstrained choice would be noisy for the larger bins.
+    The weight is constrained never to increase with the number of occurrences. Bins for many
+    occurrences contain few words, so an unconstrained choice would be noisy there.
     """
     scorer, candidates = model.scorer, list(_SUBWORD_WEIGHTS)
 

@@ -1,9 +1,13 @@
-"""The context model of the "best" recipe: C = (E A + R) W.
+"""The context model of the "best" recipe, which predicts a word's vector from its contexts.
+
+The input is the word's *source row* of weighted co-occurrence counts. The prediction is that row
+times the weight matrix C = (E A + R) W, where:
 
 - E holds the pretrained vectors of the context words.
-- A is a regression on the weighted average of E over the window, as in à la carte embedding
-  (Khodak et al. 2018), and over the adjacent words on each side.
-- R is a sparse ridge regression on the residuals of that fit.
+- A, the *transform*, is fitted by ridge regression from averaged context vectors to the word's
+  vector, as in à la carte embedding (Khodak et al. 2018). There are three weighted averages: over
+  the context window, over the word's left neighbours and over its right neighbours.
+- R is fitted by ridge regression from the sparse source rows to the residuals that E A leaves.
 - W is a partial whitening matrix.
 """
 
@@ -31,23 +35,24 @@ _HalfMatrix = NDArray[np.float16]
 _Fit = TypeVar("_Fit")
 _Rows = NDArray[np.int64]
 
-_TRANSFORM_PENALTIES = (1.0, 1e-1, 1e-2, 1e-3)  # relative to the mean eigenvalue
+_TRANSFORM_PENALTIES = (1.0, 1e-1, 1e-2, 1e-3)  # relative to the Gram matrix's mean eigenvalue
 _WHITENING_POWERS = (0.0, 0.4)
-_RESIDUAL_PENALTIES = (32.0, 8.0, 2.0, 0.5, 0.125)  # n_samples * l2, for rows of roughly unit norm
+# Each penalty is n_samples * l2. The range suits source rows of roughly unit norm.
+_RESIDUAL_PENALTIES = (32.0, 8.0, 2.0, 0.5, 0.125)
 _BATCH_ENTRIES = 1 << 20
 
 
 class ContextModel:
     """Fits the context model, and tunes its hyperparameters on the validation words.
 
-    `trial_weights` is C fitted on the training split only. `refit` fits it on all words, and can
-    be called only once.
+    `trial_weights` is C fitted on the training split only. `refit` fits C on all words. It frees
+    the training data, so it can be called only once.
     """
 
     def __init__(self, data: TrainingData) -> None:
         self._data, self._threads = data, data.scorer.threads
         column_ids, train = data.features.column_word_ids, data.split.train
-        # The source columns form three groups: the window, the left side and the right side.
+        # The source columns form three groups: window, left neighbours and right neighbours.
         self._groups = list(
             starmap(slice, pairwise([*np.flatnonzero(column_ids == 0), len(column_ids)]))
         )
@@ -98,7 +103,7 @@ class ContextModel:
         return self._combine(transform, solve(self.penalty))
 
     def _context_averages(self, source: sparse.csr_array, rows: _Rows) -> _Matrix:
-        """Return the weighted averages of E over the window and over each side, concatenated."""
+        """Return each row's three weighted averages of E (window, left, right), concatenated."""
         n_dims = self._embeddings.shape[1]
         averages = np.empty((len(rows), len(self._groups), n_dims), np.float32)
         tiles = [
@@ -169,9 +174,10 @@ def _scale_rows(matrix: sparse.csr_array, rows: _Rows, scales: _Matrix) -> spars
 def _search_penalty(
     evaluate: Callable[[float], tuple[float, _Fit]], penalties: Sequence[float]
 ) -> tuple[float, _Fit]:
-    """Return the best penalty and its fit, searching outwards from `penalties[1]`.
+    """Return the best of `penalties`, which must be in decreasing order, and its fit.
 
-    The search continues for as long as the loss decreases.
+    The search starts at `penalties[1]` and tries the larger penalty. If that is no better, it tries
+    the smaller ones for as long as the loss decreases.
     """
     search: PenaltySearch[_Fit] = PenaltySearch(min_gain=1e-12)
     search.line_search(evaluate, penalties[1], penalties[:1], penalties[2:])
@@ -181,8 +187,8 @@ def _search_penalty(
 def partial_whitening(centred: _Matrix, power: float) -> _Matrix:
     """Return the covariance of the vectors raised to `-power`. A power of 0.5 is full whitening.
 
-    Regression favours the high-variance directions that most words share. Shrinking them lowers the
-    cosine slightly, but improves the nearest neighbours.
+    Regression favours the high-variance directions that most words share. Shrinking them costs a
+    little cosine with the true vector, but improves the predictions' nearest neighbours.
     """
     spectrum = np.linalg.eigh((centred.T @ centred).astype(np.float64))
     return covariance_power(spectrum, -power, floor=0.01).astype(np.float32)

@@ -1,4 +1,9 @@
-"""Explain a component, dimension, word or context in terms of a map's weights."""
+"""Explain an ICA component, a dimension, a word or a context in terms of a map's weights.
+
+A rare context can have a large weight but affect almost no words. Contexts are therefore ranked by
+*influence*, which is the weight times the context's *exposure*. Exposure measures how much the
+context occurs in the training corpus. It ranges from 0 to 1, and is 1 for all frequent contexts.
+"""
 
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -32,11 +37,7 @@ class Explanation:
 
 
 def explain_dimension(fitted: FittedMap, dimension: int, top: int) -> Explanation:
-    """List the contexts that increase a dimension most, then those that decrease it most.
-
-    A rare context can have a large weight but affect almost no words, so contexts are ranked by
-    influence: the weight times the context's exposure (see `_context_exposure`).
-    """
+    """List the contexts with the largest positive, then negative, influence on a dimension."""
     n_dims = fitted.weights.shape[1]
     if not 0 <= dimension < n_dims:
         raise CountbridgeError(
@@ -87,7 +88,7 @@ def explain_context(fitted: FittedMap, word: str, top: int) -> Explanation:
 
 
 def get_stored_row(fitted: FittedMap, word: str) -> EntryRows:
-    """Return a word's source row and count in the map's training corpus."""
+    """Return a word's weighted context counts, and its frequency, in the map's training corpus."""
     fix = f"use {option('corpus')} to pass a text that contains it"
     row = _context_id(fitted, word, fix)
     if not (stored := fitted.source_rows[[row]]).nnz:
@@ -99,11 +100,11 @@ def explain_word(fitted: FittedMap, word: str, entry: EntryRows, top: int) -> Ex
     """Decompose a word's predicted vector into additive parts.
 
     The `vector` column sums to the prediction. `contribution` is the projection of a part onto the
-    prediction, so it sums to the prediction's norm, and `share` sums to 1.
+    prediction, so that column sums to the prediction's norm. The `share` column sums to 1.
     """
     prediction = predict(fitted, entry.subword_forms, entry.rows, entry.occurrences)
     row = downweight_adjacent(entry.rows, entry.occurrences, fitted.features)
-    # An adjacent context has several columns. Merge them into one part.
+    # A context word can have three columns (window, left and right). Merge them into one part.
     context_ids, part_ids = np.unique(
         fitted.features.column_word_ids[row.indices], return_inverse=True
     )
@@ -159,9 +160,9 @@ def _context_id(fitted: FittedMap, word: str, fix: str) -> int:
 
 
 def _context_exposure(rows: sparse.csr_array, columns: slice) -> NDArray[np.float64]:
-    """Return the L2 norm of each column, relative to that of a frequent context and capped at 1.
+    """Return each context's exposure: its column's L2 norm divided by that of a frequent context.
 
-    Without the cap, function words would dominate every ranking by influence.
+    The ratio is capped at 1, or else function words would dominate every ranking by influence.
     """
     squared_norms = np.zeros(rows.shape[1])
     for start in range(0, rows.nnz, _BATCH_ENTRIES):

@@ -1,4 +1,9 @@
-"""Build a map's input features (source rows) from all of a word's occurrences, or a sample."""
+"""Build a map's input features, from all of a word's occurrences or from a sample of them.
+
+A word's features form its *source row* of weighted co-occurrence counts. The window columns count
+context words anywhere in the context window. The adjacent-word columns, if there are any, count
+the words immediately to the left and to the right, with separate columns for each side.
+"""
 
 from dataclasses import dataclass
 
@@ -54,8 +59,8 @@ def build_source_rows(
 ) -> sparse.csr_array:
     """Convert co-occurrence counts to weighted source rows.
 
-    `self_columns` gives the context column of each row's own word, or an out-of-range value if that
-    word is not a context.
+    For each row, `self_columns` gives the column in which the row's word is counted as a context of
+    itself. The value is out of range if that word is not one of the map's context words.
     """
     if features.weight is not None:
         return apply_weighting(
@@ -81,9 +86,9 @@ def downweight_adjacent(
 ) -> sparse.csr_array:
     """Scale down the adjacent-word columns of frequent words, before prediction.
 
-    Adjacent words mostly carry syntactic information. That helps for a rare word, but once the
-    window determines the meaning, it pulls the vector towards words that are only syntactically
-    similar.
+    Adjacent words mostly carry syntactic information, which helps for a rare word. For a frequent
+    word, the window columns already determine the meaning, and the adjacent words pull the vector
+    towards words that are only syntactically similar.
     """
     if not features.n_adjacent:
         return rows
@@ -99,7 +104,7 @@ def _weight_rows(
     self_columns: NDArray[np.integer],
     context_probs: NDArray[np.float32],
 ) -> sparse.csr_array:
-    """Weight and normalise the window and each side separately, then concatenate them."""
+    """Weight and normalise the window, left and right columns separately, then concatenate them."""
     window = unit_rows(_cube_root_excess(counts, self_columns, context_probs))
     if not adjacent:
         return window
@@ -114,7 +119,7 @@ def _weight_rows(
 def _cube_root_excess(
     counts: sparse.csr_array, self_columns: NDArray[np.integer], context_probs: NDArray[np.float32]
 ) -> sparse.csr_array:
-    """Weight each count as max(0, ∛observed − ∛expected).
+    """Weight each count by its excess over chance, as max(0, ∛observed − ∛expected).
 
     Like PPMI, this discounts co-occurrence that is expected by chance. Unlike PPMI, it keeps
     frequent contexts, which are most of the evidence for a very rare word, and does not overweight
@@ -122,7 +127,8 @@ def _cube_root_excess(
     """
     rows = counts.astype(np.float32)
     row_nnz = np.diff(rows.indptr)
-    # An OOV word cannot be its own context, since it has no vector. Train under the same condition.
+    # An OOV word has no vector, so it cannot serve as its own context. To make training words
+    # comparable, drop every word's co-occurrences with itself.
     rows.data[rows.indices == np.repeat(self_columns, row_nnz)] = 0
     expected = np.repeat(rows.sum(axis=1), row_nnz) * context_probs[rows.indices]
     rows.data = np.maximum(np.cbrt(rows.data) - np.cbrt(expected), 0)
@@ -141,7 +147,7 @@ class OccurrenceSample:
     def source_rows(
         self, word_ids: NDArray[np.int64], n_occurrences: int, features: Features
     ) -> sparse.csr_array:
-        """Build the source rows of the given words from `n_occurrences` samples of each."""
+        """Build the source rows of the given words from `n_occurrences` occurrences of each."""
         context, n_contexts = features.context, len(features.vocab)
         if context != ContextSpec(context.window, context.dyn) or context.dyn == "linear":
             raise ValueError(f"occurrences cannot be counted under {context}")
@@ -183,9 +189,10 @@ def sample_occurrences(
 ) -> OccurrenceSample:
     """Sample up to `max_per_word` occurrences of each word without replacement, in one pass.
 
-    This is reservoir sampling: each occurrence gets a random priority, and the lowest are kept.
+    This is reservoir sampling: each occurrence gets a random priority, and each word keeps the
+    occurrences with the lowest priorities.
     """
-    # LINE_END is -1, so it indexes the last entry.
+    # LINE_END is -1, so placing it last makes `vocab_ids[LINE_END]` equal LINE_END.
     vocab_ids = np.array(
         [*(vocab.index.get(word, GAP) for word in tokens.types), LINE_END], np.int32
     )

@@ -66,9 +66,10 @@ def draw_heatmap(
     suffix: str,
     are_loadings: bool = False,
 ) -> bytes:
-    """Render a heatmap with one row per label and a column for each of the leading `dimensions`.
+    """Render a heatmap of `vectors`, with a row per label and the first `dimensions` as columns.
 
-    With `are_loadings`, the columns are labelled as components. `suffix` is the image format.
+    Set `are_loadings` if the values are loadings on ICA components, which changes the labels and
+    turns off the clipping of the colour scale. `suffix` is the image format.
     """
     labels, dimensions = labels[:_MAX_ROWS], dimensions[:_MAX_DIMENSIONS]
     cells = vectors[: len(labels), dimensions]
@@ -78,7 +79,8 @@ def draw_heatmap(
         if not cells.any():
             style.draw_empty_panel(axes, "Every value is zero.")
             return style.render_figure(figure, suffix)
-        # Clip the colour scale, so that a few large summary rows do not wash out the others.
+        # Clip the colour scale, so that rows with large values, such as "(other contexts)", do not
+        # wash out the rest.
         quantile = 1 if are_loadings or len(labels) == 1 else 0.9
         limit = float(np.quantile(np.abs(cells[cells != 0]), quantile))
         image = axes.imshow(cells, cmap=style.DIVERGING, vmin=-limit, vmax=limit, aspect="auto")

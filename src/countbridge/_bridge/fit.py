@@ -1,4 +1,9 @@
-"""Fit a map from a corpus to pretrained vectors, and evaluate it on held-out words."""
+"""Fit a map from a corpus to pretrained vectors, and evaluate it on held-out words.
+
+The map's weight matrix C takes a word's *source row* of weighted co-occurrence counts to its
+vector. A *recipe*, "best" or "paper", determines how to count, weight and fit. Held-out words are
+scored in *bins*, by the number of occurrences from which their source rows are built.
+"""
 
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
@@ -61,7 +66,8 @@ from countbridge._text.tokens import Tokens
 _N_ANCHORS = 8  # words whose exact vectors are stored, to identify the target space
 _MAX_TARGET_WORDS = 50_000
 
-_TUNING_OCCURRENCES = 8  # tuning also scores validation words induced from this many occurrences
+# Tuning scores validation words both from all their occurrences and from a sample of this size.
+_TUNING_OCCURRENCES = 8
 
 _PAPER_GRID = Grid(tuning_columns=32)
 
@@ -77,7 +83,7 @@ class FitResult:
     trial_weights: QuantizedMatrix
     final_weights: QuantizedMatrix
     l2: float
-    passes: int  # 0 for the exact solver
+    passes: int  # number of SGD epochs, or 0 if the map was not fitted by SGD
     n_words: int  # number of words that the final models were fitted on
     trial_subword_model: SubwordModel | None = None
     final_subword_model: SubwordModel | None = None
@@ -105,10 +111,10 @@ class FitResult:
 class RecipeConfig:
     """A recipe's counting and weighting settings, and its fitting function."""
 
-    fit: Callable[[TrainingData, bool], FitResult]  # the flag enables the subword model
+    fit: Callable[[TrainingData, bool], FitResult]  # the bool says whether to fit a subword model
     context: ContextSpec
     weight: WeightSpec | None
-    n_adjacent: int
+    n_adjacent: int  # number of context words that are also counted as left and right neighbours
     centred: bool  # whether predictions are offsets from the mean normalised vector
     include_unseen: bool  # whether words that are absent from the corpus can be contexts
 
@@ -158,7 +164,7 @@ def fit_map(
 def map_from_fit(
     problem: Problem, fit: Fit, known_rows: NDArray[np.int64], features: Features, text: TextSpec
 ) -> FittedMap:
-    """Convert a fit from the workflow's Bollegala study to a map.
+    """Convert a fit from the workflow's replication of Bollegala et al. (2017) to a map.
 
     `known_rows` are the vocabulary rows that have a target vector. There is no text to sample
     occurrences from, so validation words are binned by their corpus counts.
@@ -171,8 +177,8 @@ def map_from_fit(
     bin_ids, samples = np.digitize(vocab.counts[held_out], OCCURRENCE_BINS), []
     for rows in (held_out[bin_ids == bin_id] for bin_id in np.unique(bin_ids)):
         if len(rows) >= MIN_BIN_WORDS:
-            # There is no subword weight to tune, so calibrating on the scored words cannot inflate
-            # their scores.
+            # The same words serve for calibration and for testing. This cannot inflate the test
+            # scores, because there is no subword weight to tune.
             all_true, min_count = np.ones(len(rows), bool), int(vocab.counts[rows].min())
             positions = known_rows.searchsorted(rows)
             samples.append(
@@ -284,7 +290,7 @@ def _sample_held_out(
         tokens, vocab, word_ids[held_out], max(OCCURRENCE_BINS), features.context.window, rng
     )
 
-    def sample(occurrences: int) -> HeldOutSample | None:
+    def build_bin(occurrences: int) -> HeldOutSample | None:
         rows = held_out[vocab.counts[word_ids[held_out]] >= occurrences]
         is_test = np.isin(rows, split.test)
         if min(is_test.sum(), np.isin(rows, split.validation).sum()) < MIN_BIN_WORDS:
@@ -293,7 +299,7 @@ def _sample_held_out(
         source = downweight_adjacent(source, np.full(len(rows), occurrences), features)
         return HeldOutSample(occurrences, rows, ~is_test, is_test, source)
 
-    return list(filter(None, run_in_threads(sample, OCCURRENCE_BINS, threads)))
+    return list(filter(None, run_in_threads(build_bin, OCCURRENCE_BINS, threads)))
 
 
 def _fit_paper_recipe(data: TrainingData, use_subwords: bool) -> FitResult:
@@ -310,7 +316,7 @@ def _fit_paper_recipe(data: TrainingData, use_subwords: bool) -> FitResult:
 
 
 def _fit_best_recipe(data: TrainingData, use_subwords: bool) -> FitResult:
-    """Fit the context model and, optionally, a subword model with the same whitening."""
+    """Fit the context model and, optionally, a subword model that is whitened in the same way."""
     subword_models = _fit_subword_models(data) if use_subwords else []
     context_model, n_words = ContextModel(data), len(data.word_ids)
     final_weights, l2 = context_model.refit(), context_model.penalty / n_words

@@ -1,4 +1,7 @@
-"""Induce vectors for words from their occurrences in a text, and add them to existing vectors."""
+"""Induce vectors for words from their occurrences in a text, and add them to existing vectors.
+
+A *form* is the spelling under which a word is matched to a vector, usually its lower case.
+"""
 
 from collections import Counter
 from collections.abc import Container, Sequence
@@ -27,7 +30,8 @@ if TYPE_CHECKING:
     from countbridge._report.style import Figure
 
 _MAX_WORDS_CHECKED = 200
-_TOLERANCE = 0.05  # relative L2 error allowed, because the map's copies are quantised
+# The relative L2 error allowed between a pretrained vector and the map's quantised copy of it.
+_TOLERANCE = 0.05
 
 _BATCH_SIZE = 16_384
 _N_NEIGHBOURS, _MAX_NEIGHBOUR_CANDIDATES = 3, 100_000
@@ -36,8 +40,8 @@ _N_NEIGHBOURS, _MAX_NEIGHBOUR_CANDIDATES = 3, 100_000
 class BaseVectors:
     """The pretrained vectors to extend. The constructor checks that they match the map.
 
-    `name` identifies them in messages. Set `can_resize` only if nothing else refers to the space,
-    because its matrix is then resized in place instead of being copied.
+    `name` identifies the vectors in messages. With `can_resize`, the space's matrix is resized in
+    place instead of being copied, so set it only if nothing else refers to the space.
     """
 
     def __init__(
@@ -60,11 +64,14 @@ class BaseVectors:
         return word in self.space and bool(self.has_vector[word_rows(self.space)[str(word)]])
 
     def word_for_form(self, form: str) -> str:
-        """Return the word, as the vectors spell it, that a normalised form is matched to."""
+        """Return the word of the pretrained vocabulary that a form is matched to."""
         return self._words_with_vectors[self.form_index[form]]
 
     def append(self, new: Space) -> tuple[list[str], NDArray[np.float32]]:
-        """Return the words and vectors with `new` appended, or filled into matching zero rows."""
+        """Return the pretrained words and vectors, followed by the additional words of `new`.
+
+        A pretrained word whose vector is all zeros gets the matching vector from `new`, if any.
+        """
         existing, n_existing = self.space, len(self.space)
         is_new = np.array([word not in existing for word in new.words], bool)
         if (
@@ -85,7 +92,7 @@ class BaseVectors:
         return existing.words + list(compress(new.words, is_new)), vectors
 
     def coverage(self, counts: Counter[str], added: Container[str]) -> pd.DataFrame:
-        """Return the fractions of tokens and of types that have a vector, before and after.
+        """Return the fractions of tokens and of types that have a vector, without and with `added`.
 
         Words are looked up exactly as they are spelt in the text.
         """
@@ -138,7 +145,7 @@ class Induced(Space):
             nearest known words. `kept` says whether the word was given a vector.
         coverage: If vectors were extended, a data frame with the rows `tokens` and `words`
             (distinct words). It gives their `total` in the text, and the fraction that has a vector
-            `before` and `after`. Otherwise None.
+            `before` and `after` the extension. Without `extend`, `coverage` is None.
 
     Example:
         >>> from gensim.test.utils import datapath
@@ -222,7 +229,7 @@ def induce(
 
 
 def split_extension(extended: Induced) -> tuple[Space, Space, Space]:
-    """Return the appended rows, the zero rows that were filled, and the original space."""
+    """Return the added words, the words whose zero vectors were filled, and the original space."""
     assert extended._base
     base = extended._base.space
     zero_rows = np.flatnonzero(~extended._base.has_vector)
@@ -257,8 +264,8 @@ def _predict_words(
         vectors[batch], expected_cosine[batch] = prediction.vectors, prediction.expected_cosine
         subword_norms = prediction.subword_scale * row_norms(prediction.evidence.subword)
         evidence[batch] = (prediction.context_scale > 0) + 2 * (subword_norms > 0)
-    # A listed word that never occurs is more likely a typo than a request for a subword-only
-    # vector.
+    # Give no vector to a requested word that never occurs in the text. It is more likely a typo
+    # than a request for a vector from subwords alone.
     evidence[entries.occurrences == 0] = 0
     table = {
         "word": pd.Series(words, dtype=object),
@@ -272,7 +279,10 @@ def _predict_words(
 def _filter_by_cosine(
     expected_cosine: pd.Series, has_evidence: NDArray[np.bool_], threshold: float | None
 ) -> NDArray[np.bool_]:
-    """Return a mask of the words that have evidence and reach the threshold, if there is one."""
+    """Return a mask of the words to keep.
+
+    A word needs evidence and, if `threshold` is set, an expected cosine of at least that value.
+    """
     if threshold is None:
         return has_evidence
     if n_unknown := (expected_cosine.isna() & has_evidence).sum():
@@ -309,7 +319,7 @@ def _add_case_variants(
     counts: Counter[str],
     min_count: int,
 ) -> Induced:
-    """Add a vector for each word of the text that has one only under a different case.
+    """Add the words of the text that have a vector only in another letter case, by copying it.
 
     For example, `of` gets the vector of `Of`.
     """

@@ -1,9 +1,11 @@
 """Upgrade maps in format versions 1 and 2 as they are loaded.
 
-These maps have no adjacent-word columns, no n-gram row indices and no copy of the target vectors.
-Instead of a ridge calibrator, each bin has a linear model of the expected cosine. A legacy map
-keeps those linear models when it is saved again in the current version, so it is detected from its
-contents and not from its version number.
+These *legacy* maps have no adjacent-word columns, no n-gram row indices and no copy of the target
+vectors. They also lack the ridge calibrator, which estimates a prediction's expected cosine with
+the true vector. Instead they have one linear model per *bin*, that is, per number of occurrences.
+
+A legacy map keeps its linear models when it is saved again in the current format version. So it is
+recognised by its contents, and not by its version number.
 """
 
 from dataclasses import dataclass, replace
@@ -50,7 +52,11 @@ def restore_legacy_calibration(fitted: FittedMap, folder: FolderReader) -> Fitte
 
 @dataclass(frozen=True)
 class _LinearBin(BinScores):
-    """A legacy bin, with its linear model of the expected cosine. The field names are stored."""
+    """A legacy bin, with its linear model of the expected cosine.
+
+    The field names are keys in meta.json. The slopes multiply the norm of the context prediction,
+    the norm of the subword (spelling) prediction, and the cosine (agreement) between the two.
+    """
 
     __pydantic_config__: ClassVar = {"allow_inf_nan": False}
     intercept: float = 0
@@ -61,7 +67,7 @@ class _LinearBin(BinScores):
 
 @dataclass(frozen=True)
 class _LinearCalibrator:
-    """The legacy calibrator. It has no subword gate, and is linear in `norms_and_cosine`."""
+    """The legacy calibrator. It uses the bins' linear models and never alters subword weights."""
 
     bins: list[_LinearBin]
 
@@ -78,11 +84,11 @@ class _LinearCalibrator:
 
 class _LegacyMap(FittedMap):
     def without_subwords(self) -> FittedMap:
-        """Drop the subword model, and also the calibrator, which is only valid together with it."""
+        """Drop the subword model, and also the calibrator, which is invalid without that model."""
         return replace(self, subword_model=None, calibrator=None) if self.subword_model else self
 
     def target_space(self) -> Space:
-        """Predict vectors for the map's vocabulary, since it has no copy of the target vectors."""
+        """Predict vectors for the vocabulary, since a legacy map stores no target vectors."""
         vocab = self.features.vocab
         prediction = predict(self.without_subwords(), vocab.words, self.source_rows, vocab.counts)
         return Space(

@@ -1,4 +1,14 @@
-"""The data structures of a fitted map: everything needed to induce and explain vectors."""
+"""The data structures of a fitted map: everything needed to induce and explain vectors.
+
+A map predicts a word's pretrained (target) vector in two ways, and mixes the results:
+
+- The context prediction is a linear function of the word's *source row*, which holds its weighted
+  co-occurrence counts.
+- The subword prediction is a linear function of the word's character n-grams. Stored and public
+  names call it "spelling".
+
+A *form* is the spelling under which a word is matched to a vector, usually its lower case.
+"""
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -70,7 +80,7 @@ def quantize(matrix: NDArray[np.floating]) -> QuantizedMatrix:
 
 @dataclass(frozen=True, eq=False)
 class Offset:
-    """The intercept that the SGD solver adds to its predictions, and the range it clips them to."""
+    """The intercept and clipping range for the predictions of a map that was fitted by SGD."""
 
     intercept: NDArray[np.float32]
     bounds: NDArray[np.float32]  # (2, n_dims): the lower and upper bound of each dimension
@@ -91,19 +101,24 @@ def predict_from_contexts(
 class Features:
     """The settings that turn a word's occurrences into its source row, the input to the map.
 
-    A source row has one column per context word in the window. The first `n_adjacent` contexts have
-    two more columns, for occurring immediately before and immediately after the word.
+    A source row consists of three groups of columns, in this order:
+
+    1. Window: a column for each context word in `vocab`, counted anywhere in the context window.
+    2. Left: a column for each of the first `n_adjacent` context words, counted only when it comes
+       immediately before the word.
+    3. Right: the same context words, counted only when they come immediately after the word.
     """
 
     vocab: Vocabulary
     totals: NDArray[np.float64]  # total co-occurrence weight of each context in the training corpus
     context: ContextSpec
-    weight: WeightSpec | None  # None selects the cube-root excess weighting of features.py
+    # How to weight the counts. If None, each count becomes max(0, ∛observed − ∛expected by chance).
+    weight: WeightSpec | None
     n_adjacent: int = 0
 
     @property
     def column_word_ids(self) -> NDArray[np.int64]:
-        """The context id of each column: the window, then the left side, then the right side."""
+        """For each column of a source row, the id in `vocab` of the context word that it counts."""
         adjacent_ids = np.arange(self.n_adjacent)
         return np.concatenate([np.arange(len(self.vocab)), adjacent_ids, adjacent_ids])
 
@@ -140,19 +155,20 @@ class TargetScale:
 
 @dataclass(frozen=True)
 class BinScores:
-    """Scores on held-out words that were each induced from the same number of occurrences.
+    """Scores for one bin: held-out words that were induced from the same number of occurrences.
 
     The bin for 0 occurrences measures the subword model alone. The field names are stored in
     meta.json and must not change.
     """
 
     occurrences: Annotated[int, Le(2**62)]
-    words: int
+    words: int  # number of words scored
     cosine: float
     cosine_of_mean: float  # the score of a baseline that always predicts the mean vector
     mrr: float
     median_rank: float
-    spelling_weight: float  # weight of the subword prediction, before the gate
+    # The weight of the subword prediction in this bin. The calibrator may lower it for each word.
+    spelling_weight: float
 
 
 @dataclass(frozen=True)
@@ -164,11 +180,13 @@ class Summary:
 
     recipe: Recipe
     l2: float
-    passes: int  # 0 for the exact solver
+    passes: int  # number of SGD epochs, or 0 if the map was not fitted by SGD
     corpus_words: int  # distinct words
     vector_words: int
-    shared_words: int
-    shared_by_case: int  # shared words whose vector is listed under a different case or form
+    shared_words: int  # number of corpus words that have a vector
+    # The number of shared words that match their vector only after case folding or other
+    # normalisation, as `london` matches `London`.
+    shared_by_case: int
     token_share: float  # fraction of the corpus's tokens that are shared words
     training_words: int
 
@@ -180,7 +198,9 @@ class Evidence:
     occurrences: NDArray[np.int64]
     context: _Matrix  # (n_words, n_dims)
     subword: _Matrix  # (n_words, n_dims)
-    subword_signals: NDArray[np.float64]  # see `predict_from_subwords`
+    # Features for the calibrator, which measure how much each word's spelling resembles those of
+    # the training words. They come from `predict_from_subwords`.
+    subword_signals: NDArray[np.float64]
 
     def __getitem__(self, rows: Any) -> "Evidence":
         return Evidence(*(getattr(self, field.name)[rows] for field in fields(self)))
@@ -207,7 +227,10 @@ class Calibrator(Protocol):
     def predict(
         self, evidence: Evidence, subword_weights: NDArray[np.float64], scale: TargetScale
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """Return the gated subword weights, and the expected cosine of each mixed prediction."""
+        """Return each word's adjusted subword weight, and its expected cosine with the true vector.
+
+        The weight may be lowered for a word whose subword prediction seems unreliable.
+        """
 
 
 @dataclass(frozen=True, eq=False)
@@ -215,22 +238,23 @@ class FittedMap:
     """The parameters of a map. `Bridge` wraps one, and a map folder stores one."""
 
     features: Features
-    weights: QuantizedMatrix  # the linear map C, of shape (n_source_columns, n_dims)
+    weights: QuantizedMatrix  # (n_source_columns, n_dims): maps source rows to predictions
     subword_model: SubwordModel | None
     scale: TargetScale
     bins: list[BinScores]  # in increasing order of occurrences
     source_rows: sparse.csr_array  # source row of each context word in the training corpus
-    tokenized: bool  # split text at white space only, without normalising it
-    social: bool  # keep hashtags, mentions and emoji as tokens
+    # The next two fields record how the training corpus was read, so that new text is read alike.
+    tokenized: bool  # whether it was already tokenised, and so was only split at white space
+    social: bool  # whether hashtags, mentions and emoji were kept as tokens
     matching: Matching
-    known: list[str]  # normalised forms of the words that have a target vector
-    anchors: list[str]  # a few known words, whose vectors identify the target space
+    known: list[str]  # the forms of all words that have a target vector
+    anchors: list[str]  # a few known words, whose exact vectors serve to recognise the target space
     anchor_vectors: NDArray[Any]
     summary: Summary
     calibrator: Calibrator | None  # None if too few words were held out
     target_words: list[str]  # a subset of the known words, spelt as in the vector file
     target_vectors: QuantizedMatrix  # used to list the nearest neighbours of induced words
-    offset: Offset | None = None  # only for the "paper" recipe; absent before release 0.3.0
+    offset: Offset | None = None  # set only in "paper" maps fitted by release 0.3.0 or later
 
     def without_subwords(self) -> "FittedMap":
         """Return a copy of the map that predicts from contexts only."""
@@ -247,9 +271,10 @@ class FittedMap:
 
 
 def rescale(directions: _Matrix, scale: TargetScale) -> _Matrix:
-    """Return vectors of the median norm, by stepping from the scaled centre along each direction.
+    """Convert predicted directions to vectors whose norm is the median norm of the targets.
 
-    A regression shrinks its predictions towards the mean, so without this step they would become
+    Each result is `median_norm * centre + s * direction`, with s ≥ 0 chosen to give that norm.
+    A regression shrinks its predictions towards the mean, so without rescaling they would become
     hubs: near neighbours of almost every word.
     """
     steps = step_sizes(directions, scale).astype(np.float32)[:, None] * directions

@@ -1,4 +1,8 @@
-"""Build source rows for listed entries: words, phrases (`new york`) and variants (`grey|gray`)."""
+"""Find the entries of a word list in a text, and build the map's input for each.
+
+An *entry* is a word, a phrase (`new york`), or a set of variants that share one vector
+(`grey|gray`). The map's input is the entry's *source row* of weighted co-occurrence counts.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -58,8 +62,8 @@ def build_entry_rows(
     }
     if not variants_by_entry:
         return entries
-    # Replace each phrase or set of variants with a placeholder token, and count it in a small
-    # corpus that consists of its context windows.
+    # Represent each phrase or set of variants by a placeholder token. Build a small corpus with one
+    # context window per match, and count the placeholders' contexts there.
     placeholders = [f"\n{i}" for i in variants_by_entry]  # no real token contains a newline
     finder = _PhraseFinder(tokens, [v for group in variants_by_entry.values() for v in group])
     lines = []
@@ -83,12 +87,12 @@ def build_entry_rows(
 
 
 class _PhraseFinder:
-    """Finds phrases by indexing the positions of each one's rarest word in a single pass."""
+    """Finds phrases in a text. A single pass indexes the positions of each phrase's rarest word."""
 
     def __init__(self, tokens: Tokens, variants: Sequence[tuple[str, ...]]) -> None:
         type_ids = {form: type_id for type_id, form in enumerate(tokens.types)}
-        # Types with the same normalised form get the same id. LINE_END is -1, so it indexes the
-        # last entry.
+        # Types with the same normalised form get the same id. LINE_END is -1, so placing it last
+        # maps it to itself.
         self._canonical_ids = np.array([*map(type_ids.get, tokens.types), LINE_END], np.int32)
         self._ids, self._counts = tokens.ids, tokens.counts
         self._patterns = {

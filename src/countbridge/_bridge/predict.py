@@ -1,4 +1,4 @@
-"""Combine the context and subword predictions into vectors in the target space."""
+"""Combine the context and subword predictions into vectors in the target (pretrained) space."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -59,7 +59,7 @@ class Prediction:
 def predict(
     fitted: FittedMap, forms: Sequence[str], rows: sparse.csr_array, occurrences: NDArray[np.int64]
 ) -> Prediction:
-    """Predict the vectors of words from their source rows and numbers of occurrences."""
+    """Predict word vectors from `rows`, their weighted context counts, and from their spelling."""
     source = downweight_adjacent(rows, occurrences, fitted.features)
     context = predict_from_contexts(fitted.weights, fitted.offset, source)
     evidence = gather_evidence(context, occurrences, fitted.subword_model, forms)
@@ -68,7 +68,8 @@ def predict(
     expected_cosine = np.full(len(weights), np.nan)
     if fitted.calibrator:
         weights, expected_cosine = fitted.calibrator.predict(evidence, weights, fitted.scale)
-    expected_cosine[np.isnan(bin_weights)] = np.nan  # rarer than every held-out word
+    # There is no estimate for a word that has fewer occurrences than any held-out word had.
+    expected_cosine[np.isnan(bin_weights)] = np.nan
     mixed, context_norms = evidence.mix(weights), row_norms(evidence.context)
     steps = step_sizes(mixed, fitted.scale)
     return Prediction(
@@ -83,7 +84,11 @@ def predict(
 def interpolate_bins(
     bins: Sequence[BinScores], field: str, occurrences: NDArray[np.int64]
 ) -> NDArray[np.float64]:
-    """Interpolate a field of the bins in log occurrences. Return NaN below the first bin."""
+    """Estimate the value of `field` for each number of occurrences, from the held-out bins.
+
+    Each bin holds the values for one number of occurrences. Interpolation between bins is linear in
+    log(1 + occurrences), and a number below that of the first bin gives NaN.
+    """
     if not bins:
         return np.full(len(occurrences), np.nan)
     knots = np.log1p([scores.occurrences for scores in bins])

@@ -12,7 +12,10 @@ MIN_STORED_COUNT = 5  # a rarer word may be a name or number from a single priva
 
 
 def drop_rare_rows(rows: sparse.csr_array, features: Features) -> None:
-    """Zero the rows and columns of rare words in place, because they could reveal sentences."""
+    """Zero the co-occurrence rows and columns of rare words, in place.
+
+    The contexts of a rare word could reveal the sentences in which it occurred.
+    """
     is_rare = features.vocab.counts < MIN_STORED_COUNT
     rows.data[is_rare[features.column_word_ids][rows.indices]] = 0
     rows.data[np.repeat(is_rare, np.diff(rows.indptr))] = 0
@@ -20,14 +23,14 @@ def drop_rare_rows(rows: sparse.csr_array, features: Features) -> None:
 
 
 def strip_rare_words(fitted: FittedMap) -> FittedMap:
-    """Return the map without the source rows of rare words, and without rare OOV words.
+    """Return the map without the contexts of rare words, and without rare words that lack a vector.
 
-    `fit` already guarantees this, but a map saved by an earlier release may contain both.
+    A newly fitted map contains neither, but a map saved by an earlier release may contain both.
     """
     features, known = fitted.features, set(fitted.known)
     vocab, is_rare = features.vocab, features.vocab.counts < MIN_STORED_COUNT
     kept = ~is_rare | np.array([word in known for word in vocab.words])
-    # Counts are symmetric, so a rare word's column is empty whenever its row is.
+    # It is enough to check the rows: counts are symmetric, so an empty row means an empty column.
     if kept.all() and not np.diff(fitted.source_rows.indptr)[is_rare].any():
         return fitted
     columns, word_ids = np.flatnonzero(kept[features.column_word_ids]), np.flatnonzero(kept)

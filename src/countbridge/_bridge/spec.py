@@ -16,7 +16,7 @@ class MapSpec:
 
     text: TextSpec
     recipe: Recipe = "best"
-    spelling: bool = True  # fit a character n-gram model too; ignored by the "paper" recipe
+    spelling: bool = True  # whether to fit a subword model, which the "paper" recipe never does
     seed: int = 0
 
     def __post_init__(self) -> None:

@@ -1,6 +1,12 @@
 """Read and write map folders. Users share maps, so every file is validated when it is read.
 
-docs/reference/stored-formats.md lists the files.
+docs/reference/stored-formats.md lists the files. Some stored names differ from those in the code:
+
+- `bands`: the bins, which hold the held-out scores for each number of occurrences.
+- `forecast`: the calibrator, which estimates the quality of each prediction.
+- `old_words` and `old_vectors`: the map's copy of the target (pretrained) vectors.
+- `spelt`: the subword model's training words.
+- `row_*`: the source rows, which hold each context word's weighted co-occurrence counts.
 """
 
 from dataclasses import asdict, dataclass
@@ -73,7 +79,7 @@ class _Meta:
     context: ContextSpec
     weight: WeightSpec | None
     bands: list[BinScores]
-    layout: _Layout | None  # if present, the source rows are compressed
+    layout: _Layout | None  # set if there are adjacent-word columns; rows are then compressed
 
 
 def write_map(path: StrPath, fitted: FittedMap) -> None:
@@ -217,7 +223,10 @@ def _read_quantized(
 
 
 def _read_array(folder: FolderReader, name: str, dtypes: str, *shape: int) -> NDArray[Any]:
-    """Read an array, and check that it is finite, has this shape and has one of `dtypes`."""
+    """Read an array, and check its shape, its dtype and that it is finite.
+
+    `dtypes` lists the allowed dtypes, separated by spaces.
+    """
     array, allowed = folder.array(name), list(map(np.dtype, dtypes.split()))
     if array.dtype not in allowed or array.shape != shape:
         actual = f"{array.dtype} {array.shape}"
@@ -245,8 +254,9 @@ def _write_rows(folder: FolderWriter, rows: sparse.csr_array, features: Features
     """Write the source rows, the largest part of a map. Column indices must be sorted.
 
     Rows of the "best" recipe are compressed to about 18 bits per entry. The quantised value and the
-    low byte of the column index take 8 bits each. The high bits of the index use Elias-Fano coding:
-    each bucket of 256 columns is written as a 1 for each entry, followed by a 0.
+    low byte of the column index take 8 bits each. The high bits of the index use Elias-Fano coding.
+    Each row is divided into buckets of 256 columns, and the number of entries in each bucket is
+    written in unary: a 1 bit for each entry, and then a 0 bit.
     """
     folder.array("row_starts", rows.indptr.astype(np.int64))
     folder.array("row_columns", rows.indices.astype(_column_dtype(features), copy=False))

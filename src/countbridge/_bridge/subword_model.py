@@ -14,13 +14,13 @@ from countbridge._bridge.training_data import SparseRidge, TrainingData
 from countbridge._native.matrices import row_norms, row_offsets, unit_rows
 from countbridge._native.threads import batch_slices
 
-N_SUBWORD_SIGNALS = 5  # columns of the signals that `predict_from_subwords` returns
+N_SUBWORD_SIGNALS = 5  # number of features that `predict_from_subwords` gives the calibrator
 
 _NGRAM_LENGTHS = (3, 4, 5)
 _MAX_NGRAMS = 200_000
 _MIN_AFFIX_LENGTH, _MAX_AFFIX_LENGTH = 3, 30
 
-_PENALTY = 0.5  # n_samples * l2
+_PENALTY = 0.5  # the ridge penalty λ = n_samples * l2
 _BATCH_COLUMNS = 32  # small, because the solver holds about a dozen copies of each batch
 
 
@@ -66,7 +66,7 @@ def _incidence_matrix(words: Sequence[str], column_of: Callable[[str], int]) -> 
 def _apply_idf(
     columns: NDArray[np.int32], indptr: NDArray[np.integer], idf: NDArray[np.float32]
 ) -> sparse.csr_array:
-    """Build L2-normalised tf-idf rows from CSR indices, in which `len(idf)` means unknown.
+    """Build L2-normalised tf-idf rows from CSR indices. Column `len(idf)` marks unknown n-grams.
 
     Unknown n-grams count towards the norm and are then dropped, so a word with an unfamiliar
     spelling gets a prediction close to zero.
@@ -86,10 +86,11 @@ def tfidf_rows(words: Sequence[str], model: SubwordModel) -> sparse.csr_array:
 def predict_from_subwords(
     words: Sequence[str], model: SubwordModel
 ) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
-    """Predict each word's vector from its n-grams, and return it with the calibrator's signals.
+    """Predict each word's vector from its n-grams. Return the vectors, and five signals per word.
 
-    The first signal is the fraction of the word's squared tf-idf norm that known n-grams account
-    for. The other four come from `_affix_signals`.
+    Signals are the features from which the calibrator judges how reliable a prediction is. The
+    first is the fraction of the word's squared tf-idf norm that comes from known n-grams. The other
+    four come from `_affix_signals`.
     """
     rows = tfidf_rows(words, model)
     csr_parts = (rows.data, model.weight_rows[rows.indices], rows.indptr)
@@ -103,9 +104,12 @@ def predict_from_subwords(
 def _affix_signals(word: str, sorted_words: list[str], known: set[str]) -> list[float]:
     """Measure how much of a word overlaps with known words, relative to its length.
 
-    Returns the lengths of the longest prefix that is a known word, the longest suffix that is a
-    known word, and the longest prefix shared with a known word, followed by the constant 1. All
-    four are divided by the length of the word.
+    Returns four numbers, each divided by the length of the word:
+
+    - the length of its longest prefix that is a known word;
+    - the length of its longest suffix that is a known word;
+    - the length of the longest prefix that it shares with a known word;
+    - the constant 1.
     """
     lengths = range(_MIN_AFFIX_LENGTH, min(len(word), _MAX_AFFIX_LENGTH) + 1)
     prefix = max((length for length in lengths if word[:length] in known), default=0)
@@ -147,8 +151,9 @@ def _solve_ridge(
 ) -> NDArray[np.float16]:
     """Solve the ridge regression, after eliminating the columns that occur in only one word.
 
-    Such a column absorbs a fixed fraction of that word's residual. If its value is v, the word gets
-    the sample weight λ / (λ + v²) in the regression on the remaining columns.
+    Such a column absorbs a fixed fraction of that word's residual, so it can be replaced by a
+    sample weight. If the column's one non-zero value is v, the word gets the weight λ / (λ + v²) in
+    the regression on the remaining columns.
     """
     is_shared = np.bincount(source.indices, minlength=source.shape[1]) > 1
     shared, singletons = source[:, is_shared], source[:, ~is_shared]

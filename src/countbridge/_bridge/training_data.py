@@ -19,21 +19,24 @@ from countbridge._text.vocabulary import Vocabulary
 
 _MAX_CONTEXTS = 100_000
 _MIN_RELIABLE_COUNT = 10
-# If fewer than _ENOUGH_TRAINING_WORDS have a reliable count, rarer words make up the number.
+# Training words need _MIN_RELIABLE_COUNT occurrences. If that leaves fewer than
+# _ENOUGH_TRAINING_WORDS, the most frequent of the rarer words are added to reach that number.
 _ENOUGH_TRAINING_WORDS, _MAX_TRAINING_WORDS = 5000, 50_000
 _HELD_OUT_FRACTION, _MAX_HELD_OUT = 0.3, 2400
-_MAX_RARE_WORDS = 1500  # applies separately to proper names and to other words
+_MAX_RARE_WORDS = 1500  # calibration uses up to this many rare names, and as many other rare words
 
 _Rows = NDArray[np.int64]
 
+# Held-out words are induced from each of these numbers of occurrences, and scored separately.
 OCCURRENCE_BINS = (1, 2, 4, 8, 16, 32, 128, 512)
 MIN_BIN_WORDS = 10
 
-# At this tolerance the objective is within 0.01 ‖T‖² of its minimum, which is far below the
-# variation between words.
+# At this solver tolerance, the ridge objective is within 0.01 ‖targets‖² of its minimum. That gap
+# is far smaller than the variation between words.
 _TOLERANCE = 0.1
 _BATCH_SIZE = 4096
-_SKETCH_RANK = 64  # unit-norm rows with these penalties need little preconditioning
+# The rank of the solver's preconditioner. A low rank is enough for unit-norm rows at our penalties.
+_SKETCH_RANK = 64
 
 
 def build_context_vocabulary(overlap: Overlap, include_unseen: bool) -> Vocabulary:
@@ -76,8 +79,8 @@ def choose_rare_words(
 ) -> _Rows:
     """Sample calibration words from the rare words that have a vector but are not trained on.
 
-    OOV words are rare and are often proper names, so names are sampled separately, with the same
-    limit as other words.
+    These stand in for OOV words, which are rare and are often proper names. Names and other words
+    are therefore sampled separately, with the same limit for each group.
     """
     ids = rng.permutation(
         [i for i in np.flatnonzero(is_unused) if vocab.words[i] in overlap.row_of]
@@ -89,7 +92,11 @@ def choose_rare_words(
 
 @dataclass(frozen=True, eq=False)
 class Scorer:
-    """Scores predictions against the true vectors, in the original (uncentred) target space."""
+    """Scores predictions against the true vectors, in the original (uncentred) target space.
+
+    The methods take `directions`, the predictions before `rescale` moves them into that space, and
+    `rows`, the index in `words` of each predicted word.
+    """
 
     words: list[str]
     targets: NDArray[np.float32]  # L2-normalised vectors of `words`
@@ -138,16 +145,18 @@ def build_scorer(
 class TrainingData:
     """The inputs from which a recipe fits a map.
 
-    `split` and `validation_rows` index `word_ids`. They also index `scorer.words`, which starts
-    with the same words.
+    `split` and `validation_rows` hold positions in `word_ids`. The positions are also valid in
+    `scorer.words`, which starts with the same words.
     """
 
     overlap: Overlap
     features: Features
-    source: sparse.csr_array  # one row for every vocabulary word
+    source: sparse.csr_array  # the weighted context counts of every vocabulary word
     word_ids: NDArray[np.int64]  # vocabulary ids of the training, validation and test words
     split: Split
-    validation_source: sparse.csr_array  # rows built from all occurrences, then from small samples
+    # The validation words' weighted context counts: first a block of rows built from all of each
+    # word's occurrences, and then a block built from a small sample of them.
+    validation_source: sparse.csr_array
     validation_rows: NDArray[np.int64]
     scorer: Scorer
     seed: int
@@ -163,7 +172,10 @@ class TrainingData:
 
 
 class SparseRidge:
-    """A sparse ridge solver that saves memory by solving in tiles and storing float16 weights."""
+    """A ridge solver for sparse inputs.
+
+    To save memory, it solves for a few target columns at a time and stores float16 weights.
+    """
 
     def __init__(
         self, source: sparse.csr_array, rows: _Rows | None, seed: int, threads: int

@@ -50,11 +50,11 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
     Args:
         vectors: The source of the word vectors. With a `Space`, gensim `KeyedVectors`, or the path
             to a vector file, out-of-vocabulary (OOV) words are skipped. With a `Bridge`, each OOV
-            word gets an induced vector, from its occurrences in the texts passed to `fit` or, if it
-            has none there, in the text being transformed. With a `StaticEncoder` or its folder,
-            texts are embedded by its `encode` method.
-        pretrained: The vectors that the `Bridge` was fitted to. A map stores a quantised copy of up
-            to 50,000 vectors, so this is only needed if there were more.
+            word gets a vector induced from its occurrences in the texts passed to `fit`. An OOV
+            word that was not in those texts is induced from the text being transformed. With a
+            `StaticEncoder`, or the folder of a saved one, texts are embedded by its `encode`.
+        pretrained: The vectors that the `Bridge` was fitted to. A `Bridge` stores a quantised copy
+            of up to 50,000 vectors, so this is needed only if it was fitted to more than that.
         tokenized: Whether the texts are already tokenised. If True, they are split at white space
             and their case is kept. Otherwise they are passed to `tokenize`.
         social: Whether to keep hashtags, mentions and emoji as tokens. A `Bridge` remembers the
@@ -265,7 +265,7 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
         """Return the space and its word-to-row index, extended with induced vectors.
 
         The keys of `oov_words` are the tokens to induce, which may be tagged with a text's index.
-        Its values are the untagged words, for the subword model.
+        The values are the same words without tags, for the subword model.
         """
         if not oov_words:
             return self.space_, self.rows_

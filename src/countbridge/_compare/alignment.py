@@ -47,7 +47,7 @@ _Matrix = NDArray[np.float32]
 
 
 class _Translator:
-    """A nearest-neighbour search by CSLS, from source words to target words."""
+    """Finds the nearest target words for source words, by CSLS: cosine with a penalty for hubs."""
 
     def __init__(
         self, source: Space, vocabulary: NamedWords, target: Space, mapping: Map, threads: int
@@ -82,15 +82,16 @@ class Alignment:
 
     Attributes:
         space: The source's words, mapped into the target space. With `extend`, it has the target's
-            own vectors, followed by the words that the target is missing.
+            own vectors, followed by mapped vectors for the source words that the target lacks.
         method: Name of the selected method.
         pairs: Number of word pairs that the map was fitted on.
         quality: A data frame with one row per `method`, scored on test words that were used for
             neither fitting nor selection. `chosen` marks the selected method, and `words` is the
-            number of test words. `top1` and `top10` are the fractions of them whose correct target
-            word is the nearest by cosine, or among the ten nearest. `top1_csls` is `top1` with CSLS
-            retrieval, which `translate` uses. `median_rank` is the correct word's median rank, and
-            `cosine` its mean cosine with the mapped vector.
+            number of test words. `top1` is the fraction of test words whose correct target word is
+            the nearest by cosine, and `top10` the fraction for which it is among the ten nearest.
+            `top1_csls` is `top1` with cross-domain similarity local scaling (CSLS) in place of
+            cosine, as in `translate`. `median_rank` is the correct word's median rank, and `cosine`
+            is its mean cosine with the mapped vector.
 
     Example:
         >>> rng, words = np.random.default_rng(0), [f"w{i}" for i in range(200)]
@@ -206,8 +207,9 @@ def align(
     """Align two vector spaces, by mapping every source vector into the target space.
 
     Fits orthogonal Procrustes, least-squares, whitened and self-learning maps on word pairs. The
-    method with the best CSLS retrieval accuracy on validation words is selected, scored on separate
-    test words, and then refitted on all pairs.
+    method with the best retrieval accuracy on validation words is selected, scored on separate test
+    words, and then refitted on all pairs. Selection retrieves words by cross-domain similarity
+    local scaling (CSLS).
 
     Args:
         source: The vectors to map: a dense `Space`, gensim `KeyedVectors`, or the path to a vector
@@ -216,9 +218,9 @@ def align(
         dictionary: At least 20 (source word, target word) pairs, as the path to a two-column file,
             a dict, a list of pairs or a data frame. Defaults to the words that are spelt
             identically in both spaces.
-        extend: Keep the target's vectors, and add only the words that it is missing. If there is no
-            dictionary and the source has no capitals, a word such as `london` gets a copy of the
-            target's `London`. If you have the source's corpus, `fit` and `Bridge.induce` give
+        extend: Keep the target's vectors, and add only the source words that it lacks. If there is
+            no dictionary and the source is all lower case, a word such as `london` gets a copy of
+            the target's `London`. If you have the source's corpus, `fit` and `Bridge.induce` give
             better vectors for out-of-vocabulary words.
         seed: Random seed for choosing the held-out words.
         threads: Number of threads. Defaults to all cores, and does not affect the result.
@@ -300,9 +302,10 @@ def _add_local_residuals(
 ) -> None:
     """Add to each mapped row the mean residual of its nearest anchors, preserving its norm.
 
-    Anchors are the mapped vectors of the paired words. Mapped rows contain only what the map can
-    predict, so they would mostly be each other's neighbours. The residuals restore part of what is
-    lost. `mapped` is modified in place.
+    An anchor is the mapped vector of a paired word, and its residual is the word's target vector
+    minus the anchor. Mapped rows contain only what the map can predict, so their nearest neighbours
+    would mostly be other mapped rows. The residuals restore part of what the map cannot predict.
+    `mapped` is modified in place.
     """
     nearest, _ = nearest_rows(mapped, anchors, _RESIDUAL_NEIGHBOURS, threads)
     for block in batch_slices(len(mapped), _BATCH_SIZE):
@@ -315,7 +318,8 @@ def _copy_capitalised_vectors(
 ) -> None:
     """Give an added word such as `london` the target's vector for `London`, in place.
 
-    A lower-cased source cannot distinguish the two. With exact matching, nothing is copied.
+    A lower-cased source cannot distinguish the two spellings. If the source has capitals,
+    `matching` is case-sensitive and nothing is copied.
     """
     rows = matching.rows(target_words)
     for i, form in enumerate(matching.forms(new.words)):

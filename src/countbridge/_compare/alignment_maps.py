@@ -1,7 +1,9 @@
 """The candidate maps for `align`. Each takes dense source vectors to the target space.
 
-They are orthogonal Procrustes (Schönemann 1966), least squares, and the whitening (Artetxe et al.
-2018) and self-learning (Artetxe et al. 2017) of vecmap.
+The candidates are orthogonal Procrustes (Schönemann 1966), least squares, and two methods from
+vecmap: whitened maps (Artetxe et al. 2018) and self-learning (Artetxe et al. 2017). A whitened map
+whitens both spaces, rotates, re-weights each direction by its canonical correlation, and then
+de-whitens into the target space.
 """
 
 from collections.abc import Iterator, Sequence
@@ -17,17 +19,19 @@ from countbridge._compare.csls import mutual_neighbours
 from countbridge._native.matrices import row_norms, unit_rows
 from countbridge._solvers.direct import DirectRidge, covariance_power, procrustes
 
-# Added to each eigenvalue of a covariance, as a fraction of the mean eigenvalue.
+# The next three tuples form the hyperparameter grid for whitened maps.
+# Shrinkage is added to each eigenvalue of a covariance, in units of the mean eigenvalue.
 _SHRINKAGES = (0.03, 0.3, 3.0)
-# Powers of the canonical correlations.
+# Re-weighting multiplies by the canonical correlations raised to one of these powers.
 _REWEIGHTING_POWERS = (0.5, 1)
-# Powers of the target's covariance. Below 0.5, its high-variance directions stay damped.
+# De-whitening multiplies by the target's covariance raised to one of these powers. A power of 0.5
+# undoes the whitening, and a lower one leaves the high-variance directions damped.
 _DEWHITENING_POWERS = (0.5, 0.3, 0.1)
 
 _SELF_LEARNING_ROUNDS = 3
-_SELF_LEARNING_WORDS = 10_000  # new pairs are induced among the first rows of each space
+_SELF_LEARNING_WORDS = 10_000  # look for new pairs in this many leading rows of each space
 _HUBNESS_SAMPLE_SIZE = 1000
-_SELF_LEARNING_WHITENING = (0.3, 0.5, 0.3)  # one point of the grid above, in the same order
+_SELF_LEARNING_WHITENING = (0.3, 0.5, 0.3)  # (shrinkage, re-weighting power, de-whitening power)
 
 _Matrix = NDArray[np.float32]
 Centres = tuple[_Matrix, _Matrix]  # the mean unit vectors of the source and of the target
@@ -53,8 +57,9 @@ class DirectionMap:
     log_norm_coefficients: NDArray[np.float64]  # slope and intercept for predicting the log norm
 
     def __call__(self, rows: _Matrix) -> _Matrix:
-        # A regression shrinks its output towards the centre, where it would be a hub. So rescale
-        # the offset from the centre to the typical distance of a target unit vector.
+        # A regression shrinks its output towards the centre, which would make the output a hub: a
+        # near neighbour of many words. So place it as far from the centre as a typical target
+        # unit vector is.
         radius = max(0, 1 - float(self.target_centre @ self.target_centre)) ** 0.5
         directions = unit_rows((unit_rows(rows) - self.source_centre) @ self.matrix)
         norms = row_norms(rows)
@@ -71,8 +76,8 @@ def fit_candidate_maps(
 ) -> Iterator[tuple[str, Map]]:
     """Yield (method name, map) for each candidate, always in the same order.
 
-    Row i of `source` is paired with row i of `target`. `centres` defaults to the means of these
-    rows, L2-normalised first.
+    Row i of `source` is paired with row i of `target`. `centres` defaults to the mean of the
+    L2-normalised rows of each matrix.
     """
     rotation = procrustes(_cross_product(source, target))
     scale = rotation.scale(source @ rotation.left)
@@ -88,8 +93,8 @@ def fit_self_learning_map(
     """Extend a small seed dictionary by self-learning, and fit a whitened map to the result.
 
     `seeds` has shape (n_pairs, 2), and holds source and target row indices. Each round fits an
-    orthogonal map, and adds to the seeds the frequent words that are then mutual nearest
-    neighbours.
+    orthogonal map, and finds the pairs of frequent words that are mutual nearest neighbours under
+    that map. The next fit uses those pairs together with the seeds.
     """
     rows = [
         np.union1d(np.flatnonzero(row_norms(vectors[:_SELF_LEARNING_WORDS])), paired)

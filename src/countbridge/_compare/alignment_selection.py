@@ -18,11 +18,13 @@ from countbridge._io.progress import track
 from countbridge._native.matrices import row_norms, unit_rows
 from countbridge._spaces.space import neighbour_ranks
 
-# The size of the validation set, and of the test set, in paired source words.
+# The validation set and the test set each take this fraction of the paired source words, up to the
+# maximum.
 _HELD_OUT_FRACTION, _MAX_HELD_OUT = 0.15, 1500
-_MAX_RETRIEVAL_WORDS = 50_000  # search the target's first rows, plus all paired words
+# Retrieval searches this many leading rows of the target, plus all of its paired words.
+_MAX_RETRIEVAL_WORDS = 50_000
 _HUBNESS_SAMPLE_SIZE = 2000
-_MAX_SEED_WORDS = 5000  # a larger dictionary leaves self-learning little to add
+_MAX_SEED_WORDS = 5000  # with this many paired words, self-learning adds little and is skipped
 _MRR_TOLERANCE = 0.002  # mean reciprocal ranks this close count as tied
 _COLUMNS = ["method", "chosen", "top1", "top10", "median_rank", "cosine", "words", "top1_csls"]
 
@@ -41,10 +43,12 @@ def select_map(
     """Return the best map, refitted on all pairs, and each method's scores on the test words.
 
     `pairs` has shape (n_pairs, 2), and holds source and target row indices. Methods are compared by
-    CSLS. Each method's hyperparameters are selected by cosine, which is far cheaper and gives a
-    similar ranking.
+    their retrieval accuracy under CSLS (cosine with a penalty for hubs). Each method's
+    hyperparameters are selected with plain cosine retrieval, which is far cheaper and ranks the
+    candidates similarly.
     """
-    # A dictionary's words are mostly frequent ones, whose mean is far from the space's mean.
+    # A dictionary's words are mostly frequent ones, whose mean is far from the space's mean. So
+    # with a dictionary, centre on the mean of each space instead of the mean of its paired words.
     centres = (_mean_unit_vector(source), _mean_unit_vector(target)) if from_dictionary else None
     task = _RetrievalTask(source, target, pairs, centres, threads)
     words = np.random.default_rng(seed).permutation(np.unique(pairs[:, 0]))
@@ -59,7 +63,8 @@ def select_map(
     csls_scores = pd.Series(
         {i: task.csls_accuracy(candidates[i][1], validation) for i in finalists}
     )
-    # Methods within one standard error (≤ 0.5/√n) of the best are tied. Cosine breaks the tie.
+    # Methods within one standard error of the best accuracy are tied, where the standard error is
+    # taken at its maximum, 0.5/√n. The scores under plain cosine retrieval break the tie.
     is_tied = csls_scores >= csls_scores.max() - 0.5 / n_held_out**0.5
     chosen = _best_candidate(validation_scores.loc[csls_scores.index[is_tied]])
     quality = pd.DataFrame(
@@ -78,7 +83,7 @@ def _mean_unit_vector(vectors: _Matrix) -> _Matrix:
 
 
 def _best_candidate(scores: pd.DataFrame) -> int:
-    """Return the index of the highest mean reciprocal rank, breaking near-ties by L2 error."""
+    """Return the index of the candidate with the highest MRR, breaking near-ties by L2 error."""
     return int(scores["error"][scores["mrr"] >= scores["mrr"].max() - _MRR_TOLERANCE].idxmin())
 
 

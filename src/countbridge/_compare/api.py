@@ -42,7 +42,7 @@ class DirectionResult:
 
     summary: pd.DataFrame
     words: pd.DataFrame
-    predict: Predictor  # the first fold's ridge map
+    predict: Predictor  # the ridge map that was fitted in the first cross-validation fold
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,11 +64,12 @@ class Comparison:
             `shuffled` (a baseline fitted on randomly paired words). `words` is the number of
             held-out words, `r2` is R² relative to predicting the mean vector, and `cosine` is the
             mean cosine between predicted and true vectors. `median_rank`, `top1` and `top10`
-            describe the true vector's rank among all shared words, for a random sample of up to
-            2,000 words.
-        words: A data frame with one row per direction and held-out `word`. It has the ridge map's
-            `cosine` and, where measured, its `neighbour_rank`, and also `procrustes_cosine` and
-            `shuffled_cosine`.
+            describe the true word's rank when all shared words are sorted by cosine with the
+            prediction. They are estimated from a random sample of up to 2,000 words.
+        words: A data frame with one row per direction and held-out `word`. `cosine` and
+            `neighbour_rank` (the true word's rank) are for the ridge map. The rank is measured only
+            for the random sample and the worst-fitting words. `procrustes_cosine` and
+            `shuffled_cosine` are the cosines for the other two methods.
 
     Example:
         >>> rng, words = np.random.default_rng(0), [f"w{i}" for i in range(200)]
@@ -140,7 +141,7 @@ class Comparison:
         Returns:
             A data frame with the columns `context`, `column` and `value`, by decreasing value. If
             the sparse matrix is square, as co-occurrence counts are, `context` is the word whose
-            row index is `column`. Otherwise it is missing.
+            row index is `column`. Otherwise `context` is a missing value.
 
         Raises:
             CountbridgeError: If the comparison is not between a dense and a sparse space, the word
@@ -226,7 +227,7 @@ def _compare_spaces(
 
 
 def _make_folds(n_words: int, any_sparse: bool, seed: int) -> list[_Fold]:
-    """Split the words into cross-validation folds. Sparse fits are slow, so they get only one."""
+    """Split the words into cross-validation folds. Sparse fits are slow, so they get one fold."""
     rng = np.random.default_rng(seed)
     parts = np.array_split(rng.permutation(n_words), _N_FOLDS)
     if any_sparse:

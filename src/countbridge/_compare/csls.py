@@ -1,8 +1,8 @@
 """Retrieval by cross-domain similarity local scaling, or CSLS (Conneau et al. 2018).
 
 A few target words are hubs: they are close to many mapped vectors, so cosine retrieves them too
-often. CSLS(x, y) = 2 cos(x, y) − r(x) − r(y), where r is the mean cosine of a vector with its ten
-nearest neighbours in the other space.
+often. CSLS(x, y) = 2 cos(x, y) − r(x) − r(y), where r is a vector's *hubness*: its mean cosine with
+its ten nearest neighbours in the other space.
 """
 
 import numpy as np
@@ -23,7 +23,7 @@ def hubness(rows: _Matrix, others: _Matrix, threads: int) -> _Matrix:
 
 
 def hubness_sample(vectors: _Matrix, size: int) -> _Matrix:
-    """Return evenly spaced non-zero rows for estimating hubness, which avoids quadratic time."""
+    """Sample evenly spaced non-zero rows. Computing hubness from all rows takes quadratic time."""
     rows = np.flatnonzero(row_norms(vectors[:_MAX_SAMPLED_ROW]))
     return vectors[rows[np.linspace(0, len(rows) - 1, min(size, len(rows))).astype(np.intp)]]
 

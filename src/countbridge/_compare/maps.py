@@ -24,12 +24,12 @@ _MAX_SPARSE_PROCRUSTES_WIDTH = 1500
 
 
 class Ridge:
-    """Ridge regression from a fixed source, with the L2 penalty tuned on validation words."""
+    """Ridge regression from one source matrix to any target, with a tuned L2 penalty."""
 
     def __init__(self, source: Any, sparse_target: bool, threads: int, seed: int) -> None:
         self._sparse_target, self._threads, self._seed = sparse_target, threads, seed
         if is_sparse(source):
-            self._constant = float(np.sqrt(np.mean(row_norms(source) ** 2)))
+            self._intercept_feature = float(np.sqrt(np.mean(row_norms(source) ** 2)))
         else:
             self._centre = column_means(source).astype(np.float32)
         design = self._design_matrix(source)
@@ -51,7 +51,7 @@ class Ridge:
             tuning_target, truth = target[:, columns], truth[:, columns]
         # Stop the search early, because the smallest penalties are the slowest to solve.
         search: PenaltySearch[None] = PenaltySearch(patience=2, min_gain=_MIN_GAIN)
-        # Lazy, in the order that the search visits.
+        # Each map is fitted only when needed. The search tries the penalties in this same order.
         maps = self._predictors(tuning_target, _PENALTIES)
 
         def validation_error(_: float) -> tuple[float, None]:
@@ -81,8 +81,8 @@ class Ridge:
         if not is_sparse(rows):
             return rows - self._centre
         # Centring would make the matrix dense, so add a constant column for the intercept instead.
-        constant = sparse.csr_array(np.full((rows.shape[0], 1), self._constant, np.float32))
-        return sparse.hstack([rows, constant], format="csr")
+        column = sparse.csr_array(np.full((rows.shape[0], 1), self._intercept_feature, np.float32))
+        return sparse.hstack([rows, column], format="csr")
 
     def _predict_primal(self, weights: NDArray[Any], mean: NDArray[Any], rows: Any) -> NDArray[Any]:
         return np.asarray(multiply(self._design_matrix(rows), weights, self._threads) + mean)

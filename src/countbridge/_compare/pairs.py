@@ -20,7 +20,7 @@ from countbridge._spaces.space import Space, finite_norms
 from countbridge._text.word_pairs import Pair, PairLayout, read_pairs
 
 MIN_WORDS = 20
-_MAX_DENSE_WIDTH = 4096  # time grows with the cube of the width
+_MAX_DENSE_WIDTH = 4096  # fitting time grows with the cube of the number of dimensions
 _DICTIONARY_LAYOUT = PairLayout(
     ("source", "src"),
     ("target", "tgt", "trg", "translation"),
@@ -55,7 +55,7 @@ def shared_words(first: NamedWords, second: NamedWords) -> list[str]:
 
 
 def dictionary_pairs(dictionary: Any, source: NamedWords, target: NamedWords) -> list[Pair]:
-    """Return the distinct dictionary pairs that have both vectors, as spelt in the spaces."""
+    """Return the distinct dictionary pairs whose two words have vectors, spelt as in the spaces."""
     if isinstance(dictionary, str | os.PathLike):
         name, (pairs, _) = os.fspath(dictionary), read_pairs(dictionary, _DICTIONARY_LAYOUT)
     else:
@@ -112,7 +112,10 @@ def _spelling_index(vocabulary: NamedWords) -> dict[str, str]:
 
 
 def _look_up(word: str, spellings: Mapping[str, str]) -> str:
-    """Look up a word, also trying lower case, NFC and underscores. Return "" if it is absent."""
+    """Return a word's spelling in the vocabulary, or "" if the word is absent.
+
+    The fallbacks are lower case, and Unicode NFC with underscores in place of spaces.
+    """
     normalized = unicodedata.normalize("NFC", word).replace(" ", "_")
     forms = word, word.lower(), normalized, normalized.lower()
     return next((spellings[form] for form in forms if form in spellings), "")

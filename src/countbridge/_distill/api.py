@@ -36,17 +36,18 @@ _MAX_PAIRS = 5_000_000
 class StaticEncoder:
     """A sentence encoder that embeds a text as the L2-normalised sum of its token vectors.
 
-    Create one with `distill` or `load`.
+    Create one with `distill` or `load`. It approximates another sentence encoder, the teacher.
 
     Attributes:
         tokens: The tokeniser's vocabulary.
         vectors: A float32 array of shape (tokens, dimensions). A token for which there was no
             training signal has a zero vector.
         quality: A learning curve of agreement with the teacher on held-out texts, with one row per
-            number of training `texts`. Report the last row. `cosine` is the mean cosine with the
-            teacher's embedding, and `cosine_of_mean` is the score of always predicting the mean
-            embedding. `r2` is the fraction of variance explained. `neighbours_kept` is the overlap
-            between a text's 10 nearest held-out texts under this encoder and under the teacher.
+            number of training `texts`. The last row uses the most texts, so it is the one to
+            report. `cosine` is the mean cosine with the teacher's embedding, and `cosine_of_mean`
+            is the score of always predicting the mean embedding. `r2` is the fraction of variance
+            explained. `neighbours_kept` is the fraction of a text's 10 nearest held-out texts under
+            the teacher that are also among its 10 nearest under this encoder.
         worst: The 20 held-out texts with the lowest `cosine`, with their `file` and `line`. It is
             None after `load`, because texts are not saved.
         summary: A dict with the number of `texts`, the number of `held_out` texts, and the L2
@@ -202,7 +203,7 @@ class StaticEncoder:
         return table.reset_index(), tokens, other_tokens
 
     def _token_parts(self, text: str) -> tuple[list[str], NDArray[np.float64]]:
-        """Return a text's distinct known tokens, and each one's additive part of its embedding."""
+        """Return a text's distinct known tokens, and each token's share of the text's embedding."""
         [ids] = self._tokenizer.token_ids([text])
         counts = Counter(token_id for token_id in ids if self.vectors[token_id].any())
         if not counts:
@@ -227,8 +228,8 @@ def distill(
     """Distil a sentence encoder (the teacher) into static token vectors by ridge regression.
 
     Pass either `encoder` or `embeddings`. With an encoder, the regression is regularised towards
-    the teacher's own embedding of each token, adjusted by a linear map as in à la carte embedding
-    (Khodak et al. 2018).
+    the teacher's own embedding of each token. Those embeddings are first adjusted by a linear map,
+    as in à la carte embedding (Khodak et al. 2018).
 
     Args:
         corpus: A list of strings, a path to a file or folder, a glob, a list of paths, an iterable
@@ -241,7 +242,7 @@ def distill(
             or the name of a column of the corpus.
         tokenizer: A model folder, the path to a tokenizer.json, or a tokeniser from the
             `tokenizers` or `transformers` library. Defaults to the encoder's tokeniser. If there is
-            none, a WordPiece tokeniser is trained on the corpus.
+            no encoder, or the encoder has no tokeniser, WordPiece is trained on the corpus.
         dim: Number of dimensions to keep. Defaults to all.
         checkpoint: The folder in which the encoder's output is cached until the fit finishes, so
             that an interrupted run can resume. Defaults to countbridge's cache folder.
@@ -252,7 +253,7 @@ def distill(
             `field`, `column`, `social`, `strip_markup` and `skip_bad_bytes`.
 
     Returns:
-        A `StaticEncoder` fitted on all the texts. Its `quality` is measured with earlier fits that
+        A `StaticEncoder` fitted on all the texts. Its `quality` comes from preliminary fits, which
         exclude the held-out texts.
 
     Raises:

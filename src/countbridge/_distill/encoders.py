@@ -82,7 +82,7 @@ def _download(name: str) -> Path:
 
 @dataclass(frozen=True)
 class Teacher:
-    """A sentence encoder whose output is cached in `folder`, one batch at a time."""
+    """The sentence encoder being distilled. Its output is cached in `folder`, batch by batch."""
 
     encoder: Any
     folder: Path
@@ -90,8 +90,12 @@ class Teacher:
     def embed(
         self, texts: Sequence[str], unit: str, locate: Callable[[int], str]
     ) -> NDArray[np.float32]:
-        """Return one embedding per text. `locate` formats a text's position for errors."""
-        # An encoder object has no name, so identify it by its embedding of a fixed sentence.
+        """Return one embedding per text.
+
+        `unit` labels the progress bar. `locate` formats a text's position for error messages.
+        """
+        # A cached batch is valid only for the encoder that produced it. An encoder object has no
+        # name, so identify it by its embedding of a fixed sentence, the probe.
         [probe] = self._encode([_PROBE_TEXT], [repr(_PROBE_TEXT)], 0)
         embeddings = np.empty((len(texts), len(probe)), np.float32)
         with progress(f"embedding {unit}s", len(texts), unit) as advance:
@@ -129,7 +133,10 @@ class Teacher:
 def checkpointed_teacher(
     encoder: Any, root: Path, texts: Sequence[str]
 ) -> Iterator[Teacher | None]:
-    """Yield a `Teacher`, or None if there is no encoder. Delete its cache if the block succeeds."""
+    """Yield a `Teacher`, or None if there is no encoder.
+
+    The teacher's cache is deleted if the `with` block succeeds, and otherwise kept for resuming.
+    """
     if encoder is None:
         yield None
         return
@@ -146,7 +153,7 @@ def _digest(texts: Sequence[str]) -> str:
 
 
 def _load_cached_batch(path: Path, probe: NDArray[Any]) -> NDArray[Any] | None:
-    """Return the cached embeddings if the same encoder produced them, and otherwise None."""
+    """Return the cached embeddings, or None unless the probe saved with them matches `probe`."""
     with suppress(CountbridgeError):  # the batch is missing or damaged
         folder = read_folder(path, CHECKPOINT)
         cached_probe = folder.array("probe")

@@ -1,4 +1,7 @@
-"""Fit token vectors to text embeddings, and evaluate them on held-out texts."""
+"""Fit token vectors to text embeddings, and evaluate the fit on held-out texts.
+
+The embeddings are either precomputed or come from the *teacher*, the encoder being distilled.
+"""
 
 from typing import Any, NamedTuple
 
@@ -47,7 +50,7 @@ def fit_encoder(
     max_tokens, token_vectors = None, None
     if teacher and not tokenizer:
         tokenizer = copy_tokenizer(getattr(teacher.encoder, "tokenizer", None))
-        # Tokens that the teacher truncates cannot affect its embedding, so do not count them.
+        # Do not count tokens past the teacher's length limit, which cannot affect the embedding.
         limit = getattr(teacher.encoder, "max_seq_length", None)
         max_tokens = limit if tokenizer and isinstance(limit, int) else None
     tokenizer = tokenizer or train_wordpiece(dict.fromkeys(corpus.texts))
@@ -88,7 +91,7 @@ def _embed_tokens(teacher: Teacher, tokenizer: SubwordTokenizer) -> Floats:
 def _deduplicate(corpus: Texts, counts: sparse.csr_array) -> Rows:
     """Return the index of the first text with each distinct, non-empty bag of tokens.
 
-    Raises if there are too few, and warns about texts with no known tokens.
+    Raises if there are fewer than `MIN_TEXTS` such texts. Warns about texts with no known tokens.
     """
     has_tokens = np.diff(counts.indptr) > 0
     hashes = counts @ np.random.default_rng(0).random(counts.shape[1])
@@ -115,7 +118,7 @@ def _fit_and_evaluate(
     rows: Rows,
     dim: int | None,
 ) -> FittedEncoder:
-    """Fit on doubling numbers of texts to get a learning curve, then refit on all the texts."""
+    """Compute a learning curve by repeatedly doubling the training set, then refit on all texts."""
     rows = np.random.default_rng(regression.seed).permutation(rows)
     n_held_out = min(max(len(rows) // 10, _MIN_HELD_OUT), _MAX_HELD_OUT)
     train, test = rows[:-n_held_out], rows[-n_held_out:]

@@ -1,4 +1,4 @@
-"""Compare a static encoder with its teacher on held-out texts."""
+"""Compare a static encoder with its teacher (the encoder that it imitates) on held-out texts."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +10,10 @@ QUALITY_COLUMNS = ("texts", "cosine", "cosine_of_mean", "r2", "neighbours_kept")
 
 
 def quality_metrics(predicted: Floats, expected: Floats) -> tuple[float, float, float, float]:
-    """Return the mean cosine, the mean-embedding baseline, R² and the neighbour overlap.
+    """Return four scores of the `predicted` embeddings against the teacher's, `expected`.
 
+    The scores are the mean cosine, the mean cosine of a baseline that always predicts the mean
+    embedding, R², and the fraction of each text's nearest neighbours that both encoders share.
     Every row of both inputs must be L2-normalised or zero.
     """
     mean = expected.mean(axis=0)

@@ -1,6 +1,8 @@
 """Ridge regression from token counts to text embeddings, regularised towards a prior.
 
-docs/explanation/distillation.md describes the method.
+The regression's weights are the token vectors. The *prior* is a first estimate of them. It is built
+from the mean embedding and, if the *teacher* (the encoder being distilled) is available, from the
+teacher's embedding of each token. docs/explanation/distillation.md describes the method.
 """
 
 from collections.abc import Iterator
@@ -20,9 +22,11 @@ from countbridge._solvers.tuning import PenaltySearch
 
 _SAMPLE_SIZE = 10_000  # enough texts to fit the prior, the projection and the penalty
 _INITIAL_PENALTY, _LOWER_PENALTIES, _HIGHER_PENALTIES = 0.5, (0.15, 0.05, 0.015), (1.5, 5, 15, 50)
-_TOLERANCE, _SKETCH_RANK = 1e-2, 32  # a tighter tolerance does not improve held-out scores
-# Least squares shrinks the prior because of its errors on frequent tokens. The ridge step corrects
-# those errors, so the prior is scaled back up.
+# The solver's tolerance and preconditioner rank. A tighter tolerance does not improve held-out
+# scores.
+_TOLERANCE, _SKETCH_RANK = 1e-2, 32
+# The prior is inaccurate for frequent tokens, so least squares gives it a small scale. The ridge
+# fit later corrects those tokens, so the prior's token-specific part is scaled back up.
 _PRIOR_BOOST = 4 / 3
 _BATCH_VALUES = 1 << 25
 
@@ -87,7 +91,7 @@ class TokenRegression:
     def fit_path(self, rows: Rows, sizes: list[int], penalty: float) -> Iterator[Floats]:
         """Yield the weights fitted to the first `size` rows, for each size in turn.
 
-        Each fit provides the row weights for the next.
+        The predictions of each fit determine how the next fit weights the rows.
         """
         weights = None
         for size in sizes:
@@ -97,8 +101,8 @@ class TokenRegression:
 class _IRLSRound:
     """One round of iteratively reweighted least squares (IRLS).
 
-    Each row is divided by the norm of its previous prediction, so that the squared error
-    approximates a cosine loss.
+    Each text's row of counts is divided by the norm of its predicted embedding under the previous
+    round's weights, so that the squared error approximates a cosine loss.
     """
 
     def __init__(
@@ -154,7 +158,8 @@ class _IRLSRound:
             token_vectors = np.zeros((len(idf), targets.shape[1]), np.float32)
             token_vectors[self._seen_tokens] = targets.mean(axis=0)
             return _scale_to_fit(token_vectors * idf[:, None], source, targets)
-        # Scale the mean separately, because some encoders embed every text close to it.
+        # Fit separate scales for the mean token vector and for the deviations from it, because some
+        # encoders embed every text close to that mean.
         is_known = token_vectors.any(axis=1, keepdims=True)
         average = token_vectors.sum(axis=0) / max(int(is_known.sum()), 1)
         mean: Floats = np.where(is_known, average, 0)
@@ -181,7 +186,7 @@ def _prediction_norms(counts: sparse.csr_array, idf: Floats, weights: Floats | N
     if weights is not None:
         blocks = batch_slices(len(norms), _SAMPLE_SIZE)
         predicted_norms = np.hstack([row_norms(counts[batch] @ weights) for batch in blocks])
-        # Apply a floor, because a text whose tokens were unseen in the last round has a prediction
-        # near zero.
+        # The counts will be divided by these norms, so apply a floor. A text whose tokens were all
+        # unseen in the previous round has a prediction near zero.
         norms = np.maximum(predicted_norms, np.mean(predicted_norms / norms) * norms / 4)
     return norms.astype(np.float32)

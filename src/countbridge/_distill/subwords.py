@@ -21,7 +21,7 @@ from countbridge._native.threads import batch_slices
 from countbridge._options import option
 from countbridge._spaces.model_files import build_tokenizer
 
-MIN_COUNT = 5
+MIN_COUNT = 5  # keeps rare words, which may be private, out of a trained tokeniser's vocabulary
 _MAX_WORDS = 30_000
 _MAX_PIECE_LENGTH = 4
 _PRUNING_ROUNDS = 3
@@ -39,8 +39,8 @@ class SubwordTokenizer:
         self.tokens = [""] * (max(vocab.values()) + 1)
         for token, token_id in vocab.items():
             self.tokens[token_id] = token
-        # model2vec skips the unknown token, but sentence-transformers does not. Ignoring it here
-        # gives it a zero vector, so both libraries agree.
+        # model2vec skips the unknown token, but sentence-transformers does not. Ignoring the token
+        # here gives it a zero vector, so both libraries get the same result from a saved encoder.
         model, added_tokens = config["model"], config["added_tokens"]
         special_ids = [entry["id"] for entry in added_tokens if entry["special"]]
         unknown_id = model.get("unk_id", vocab.get(model.get("unk_token")))
@@ -48,7 +48,8 @@ class SubwordTokenizer:
 
     def token_ids(self, texts: Sequence[str]) -> Iterator[list[int]]:
         """Yield the token ids of each text."""
-        # tokenizers 1.0 removed `encode_batch_fast`, and its `encode_batch` skips offsets instead.
+        # Only ids are needed, and `encode_batch_fast` saves time by not computing character
+        # offsets. tokenizers 1.0 lacks that method, but its `encode_batch` computes none either.
         encode = getattr(self._tokenizer, "encode_batch_fast", self._tokenizer.encode_batch)
         for rows in batch_slices(len(texts), _BATCH_SIZE):
             yield from (encoding.ids for encoding in encode(texts[rows], add_special_tokens=False))
@@ -106,8 +107,13 @@ def copy_tokenizer(tokenizer: Any) -> SubwordTokenizer | None:
 def train_wordpiece(texts: Iterable[str]) -> SubwordTokenizer:
     """Train a WordPiece tokeniser top-down: start from all frequent pieces and prune unused ones.
 
-    A whole word needs `MIN_COUNT` occurrences, and a piece must occur in `MIN_COUNT` distinct rare
-    words. The trainer in `tokenizers` guarantees neither, and was removed in version 1.0.
+    The vocabulary is saved with the encoder, so it must not reveal rare words of the corpus:
+
+    - A whole word becomes a token only if it occurs at least `MIN_COUNT` times.
+    - The remaining words are split into pieces. A piece of several characters becomes a token only
+      if it occurs in at least `MIN_COUNT` of those words.
+
+    The trainer in the `tokenizers` library guarantees neither, and version 1.0 removed it.
     """
     counts = _count_words(texts)
     frequent = {word for word, count in counts.most_common(_MAX_WORDS) if count >= MIN_COUNT}

@@ -75,8 +75,8 @@ def read_texts(corpus: Any, spec: TextSpec) -> Texts:
 def read_embedded_texts(corpus: Any, spec: TextSpec, source: Any) -> tuple[Texts, NDArray[Any]]:
     """Read texts and their embeddings. `source` is an array, a .npy file or a column name.
 
-    The rows of an array may correspond to all lines, to the non-blank lines, or to whole files. The
-    first of these that gives the right number of texts is used.
+    An array may have one row per line, one per non-blank line, or one per file. These readings are
+    tried in that order, until the number of texts equals the number of rows.
     """
     # Do not join lines into paragraphs by default, because they would no longer match the
     # embeddings.
@@ -135,7 +135,7 @@ def _read_npy(name: str) -> NDArray[Any]:
 
 
 def as_vector(location: str, cell: Any, n_dims: int) -> NDArray[np.float32]:
-    """Convert one embedding to a finite float32 vector, of length `n_dims` unless that is 0."""
+    """Convert one embedding to a finite float32 vector of length `n_dims` (any length if 0)."""
     try:
         with np.errstate(over="ignore"):
             # In a CSV file, a list is stored as a JSON string.
@@ -160,7 +160,7 @@ def as_vector(location: str, cell: Any, n_dims: int) -> NDArray[np.float32]:
 class _TextCollector(Covariates):
     """A corpus-reader hook that captures each document's raw text, before any normalisation.
 
-    If `column` is set, the embedding in that column is appended to `values`.
+    If `column` is set, each document's embedding is read from that column and appended to `values`.
     """
 
     def __init__(self, column: str | None, values: ScratchArray) -> None:
@@ -212,7 +212,10 @@ def _read_corpus(
 
 
 def _as_records(items: Iterator[Any], key: str) -> Iterator[Any]:
-    """Wrap strings and token lists in records. Pass paths and existing records through."""
+    """Wrap each string or token list in a record, `{key: item}`.
+
+    If most of the first items are paths or are already records, all items are left unchanged.
+    """
     preview = list(islice(items, _PREVIEW_ITEMS)) or [""]
     is_path_or_record = (
         isinstance(item, os.PathLike | dict)
