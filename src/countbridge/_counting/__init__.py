@@ -1,1 +1,1 @@
-"""Co-occurrence counting, and RAW, LOG and PPMI weighting of the counts."""
+"""Co-occurrence counting, and raw, log and PPMI weighting of the counts."""

@@ -1,7 +1,8 @@
 """Exact co-occurrence counting, either in memory or within a memory limit by spilling to disk.
 
 Distance weights are scaled to integers, so the counts do not depend on the order of summation or on
-how the corpus is partitioned.
+how the corpus is partitioned. A *shard* is the part of the corpus that one job counts, and a
+*chunk* is the part of a shard that is held in memory at one time.
 """
 
 from __future__ import annotations
@@ -33,8 +34,9 @@ from countbridge._text.vocabulary import Vocabulary
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-# Beyond this distance, the weight 1/k is rounded to a multiple of 1 / 232,792,560. A common
-# denominator for larger distances would overflow 64 bits on a large corpus.
+# The weight 1/k at distance k is exact up to this distance, with the common denominator
+# lcm(1, ..., 22) = 232,792,560. Weights at larger distances are rounded, because a larger
+# denominator would make the counts of a large corpus overflow 64 bits.
 _MAX_EXACT_HARMONIC_DISTANCE = 22
 IN_MEMORY_CHUNK_SIZE = 1 << 27  # tokens per chunk when counting in memory
 
@@ -43,8 +45,8 @@ _FAN_IN = 16  # number of matrices merged at a time
 # A model of the memory use of the process, rounded up from measurements.
 _INTERPRETER_BYTES = 220 * 10**6
 _BYTES_PER_THREAD = 60 * 10**6
-_BYTES_PER_TYPE = 100
-_BYTES_PER_WORD = 150 + 16 * _FAN_IN
+_BYTES_PER_TYPE = 100  # per distinct token in the corpus
+_BYTES_PER_WORD = 150 + 16 * _FAN_IN  # per word in the vocabulary
 _BYTES_PER_TOKEN = 9  # per token of the current chunk
 _MIN_CHUNK_SIZE = 1 << 20
 _MAX_CHUNK_SIZE = 1 << 30  # positions within a chunk are 32-bit
@@ -92,7 +94,8 @@ def count_chunks(
     """Yield a count matrix, in blocks of rows, for each chunk of one shard of the corpus.
 
     At least one matrix is yielded. A pair is counted in the chunk that contains its centre word,
-    even if the context word lies outside it. With `left_only`, only preceding contexts are counted.
+    even if the context word lies outside that chunk. With `left_only`, only the context words
+    before the centre word are counted.
     """
     shard_index, n_shards = shard
     if not 0 <= shard_index < n_shards:
@@ -223,13 +226,13 @@ def _sum_on_disk(matrices: Iterable[CountRows], spill_path: StrPath, threads: in
 
 def _spill(blocks: Iterable[CountRows], spill_path: StrPath) -> CountRows:
     """Concatenate blocks of rows in temporary files, and return them memory-mapped."""
-    rest, lengths = iter(blocks), []
-    first = next(rest)
+    other_blocks, lengths = iter(blocks), []
+    first = next(other_blocks)
     with (
         ScratchArray(np.int32, spill_path) as columns,
         ScratchArray(first.counts.dtype, spill_path) as counts,
     ):
-        for block in chain([first], rest):
+        for block in chain([first], other_blocks):
             lengths.append(block.lengths)
             columns.append(block.columns)
             counts.append(block.counts)

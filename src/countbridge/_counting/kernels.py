@@ -20,15 +20,16 @@ from countbridge._native.threads import map_in_threads, run_in_threads
 from countbridge._text.tokens import LINE_END
 
 BLOCK_ENTRIES = 1 << 20
-_PREFETCH_DISTANCE = 16  # in occurrences
+_PREFETCH_DISTANCE = 16  # measured in occurrences of the centre word
 
 
 def count_rows(
     ids: NDArray[np.int32], weights: NDArray[Any], n_words: int, threads: int, left_only: bool
 ) -> Iterator[CountRows]:
-    """Count the co-occurrences in one chunk of a `PreparedStream`, in blocks of rows.
+    """Count the co-occurrences in a sequence of word ids, and return the matrix in blocks of rows.
 
-    The first and last `len(weights)` ids are margins, which count only as contexts.
+    `weights` holds the weight of a context word at each distance. The first and last `len(weights)`
+    ids are margins, which count only as contexts.
     """
     window = len(weights)
     starts, positions = positions_by_word(ids, n_words, window, threads)
@@ -42,7 +43,8 @@ def count_rows(
         )
         return _trim_rows(*rows, n_entries)
 
-    # A pair costs much less than a matrix entry, but the most frequent words have very many.
+    # Counting one co-occurrence is much cheaper than emitting one matrix entry. It still belongs in
+    # a row's cost, because the most frequent words have far more co-occurrences than entries.
     return map_in_threads(count, _split_by_cost(max_entries + max_pairs // 8), threads)
 
 

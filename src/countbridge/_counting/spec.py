@@ -21,12 +21,13 @@ class ContextSpec:
     """The definition of a word's context. The defaults follow Bollegala et al. (2017).
 
     `dyn` (dynamic context window) and `sub` (subsampling of frequent words) are named as in Levy et
-    al. (2015). Dirty subsampling removes tokens before windows are formed. Clean subsampling keeps
-    their positions.
+    al. (2015). Dirty subsampling removes tokens before windows are formed, so a window reaches
+    further. In clean subsampling, a dropped token still takes up its position in the window.
     """
 
     window: int = 5
-    dyn: DistanceWeight = "none"  # weight at distance k: 1, (window - k + 1) / window, or 1 / k
+    # The weight at distance k is 1 (none), (window - k + 1) / window (linear) or 1 / k (harmonic).
+    dyn: DistanceWeight = "none"
     sub: Subsampling = "none"
     sub_threshold: float = 1e-5
     delete_rare: bool = False  # remove out-of-vocabulary tokens before forming windows

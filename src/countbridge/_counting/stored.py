@@ -1,4 +1,7 @@
-"""Count matrices: their in-memory blocks of rows, their folder formats, and counts.npz."""
+"""Containers for count matrices, and storage of raw and weighted counts in folders or .npz files.
+
+Distance-weighted counts are multiplied by a factor, their *scale*, so that they are integers.
+"""
 
 from __future__ import annotations
 
@@ -36,9 +39,10 @@ _ORIGIN_KEYS = ("scale", "context", "positions", "vocab_crc32")
 class CountRows:
     """Consecutive rows of a count matrix, in CSR form with sorted columns."""
 
-    lengths: NDArray[np.int64]
+    lengths: NDArray[np.int64]  # the number of non-zeros in each row
     columns: NDArray[np.signedinteger[Any]]
-    counts: NDArray[np.signedinteger[Any]]  # int32 only if no corpus-wide sum can overflow it
+    # int64, or int32 if the counts for the whole corpus are certain to fit in it.
+    counts: NDArray[np.signedinteger[Any]]
 
     def as_csr(self, width: int | None = None) -> Any:
         """Convert to a scipy CSR array, square by default. int64 counts are not copied."""
@@ -64,9 +68,10 @@ def stack_count_rows(blocks: Iterable[CountRows]) -> CountRows:
 
 @dataclass(frozen=True, eq=False)
 class Counts:
-    """A square count matrix, or shard (index, number of shards) of one.
+    """The square count matrix of a corpus, or of one shard (part) of the corpus.
 
-    `origin` identifies the corpus and settings, and is the same for all shards of a matrix.
+    `shard` is (zero-based index, number of shards). `origin` identifies the corpus and settings,
+    and is the same for all shards of a counting run.
     """
 
     matrix: CountRows
@@ -85,7 +90,7 @@ def write_counts(path: StrPath, counts: Counts) -> None:
 
 
 def read_shard(path: StrPath) -> Counts:
-    """Memory-map stored counts in the form that `merge_shards` takes."""
+    """Memory-map stored counts, together with the metadata needed to merge shards."""
     folder = read_folder(path, COUNTS)
     lengths = np.diff(folder.array("indptr")).astype(np.int64)
     matrix = CountRows(lengths, folder.array("indices"), folder.array("data"))

@@ -1,4 +1,7 @@
-"""The token stream over which windows are formed, after `fraction`, `delete_rare` and `sub`.
+"""The filtered token stream over which context windows are formed.
+
+`ContextSpec` sets three filters: using only part of the corpus (`fraction`), removing
+out-of-vocabulary tokens (`delete_rare`), and subsampling frequent words (`sub`).
 
 Whether a token is kept depends only on its word, its position and the seed. Any range of the corpus
 can therefore be processed independently, with the same result.
@@ -22,7 +25,11 @@ _CHUNK_SIZE = 1 << 20
 
 
 class PreparedStream:
-    """A filtered stream of word ids, GAP and LINE_END, indexed by position in `tokens.ids`."""
+    """A filtered stream of word ids, indexed by position in the unfiltered `tokens.ids`.
+
+    Two ids are negative. LINE_END ends a line, and GAP marks a dropped token that still takes up
+    its position in the context window.
+    """
 
     def __init__(self, tokens: Tokens, vocab: Vocabulary, context: ContextSpec) -> None:
         self.size = len(tokens.ids)
@@ -32,7 +39,8 @@ class PreparedStream:
         words = map(index.get, tokens.types, repeat(GAP))
         # Indexed by type id + 1, so that LINE_END (-1) maps to itself.
         self._type_to_word = np.fromiter(chain([LINE_END], words), np.int32)
-        # Several token types may map to the same word, so sum their counts.
+        # Several token types may map to the same word, so sum their counts. Subtracting GAP makes
+        # every id non-negative for `bincount`, and the slice then drops the two special ids.
         self.max_word_count = int(
             np.bincount(self._type_to_word[1:] - GAP, tokens.counts, 3)[-GAP:].max()
         )
@@ -85,7 +93,7 @@ class PreparedStream:
     def _read_margin(self, edge: int, width: int, *, forwards: bool) -> NDArray[np.int32]:
         """Return the `width` filtered ids next to `edge`, nearest first, padded with LINE_END.
 
-        Filtering may remove many tokens, so the range that is read doubles until it has enough.
+        Filtering may remove many tokens, so the read size doubles until enough ids are found.
         """
         margin = np.empty(0, np.int32)
         step = width
@@ -98,7 +106,7 @@ class PreparedStream:
         return np.concatenate([margin, np.full(width, LINE_END, np.int32)])[:width]
 
     def _read_into(self, out: NDArray[np.int32], start: int, stop: int) -> int:
-        """Write the filtered ids of [start, stop) to `out`, and return their number."""
+        """Write the filtered ids of [start, stop) to `out`, and return the number written."""
         context = self._context
         length = 0
         for first in range(start, stop, _CHUNK_SIZE):
@@ -114,7 +122,8 @@ class PreparedStream:
                 out[length:],
             )
             self._n_resident += min(_CHUNK_SIZE, stop - first)
-            if self._n_resident >= _CHUNK_SIZE:  # batched, because a release scans the whole map
+            # Release pages only now and then, because each release scans the whole memory map.
+            if self._n_resident >= _CHUNK_SIZE:
                 self._n_resident = 0
                 release_pages(self._ids)
         return length

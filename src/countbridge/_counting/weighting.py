@@ -1,4 +1,7 @@
-"""Weighting of co-occurrence counts into explicit (sparse) word vectors: RAW, LOG or PPMI."""
+"""Weighting of co-occurrence counts into explicit (sparse) word vectors: raw, log or PPMI.
+
+Stored counts are integers. Dividing them by their `scale` gives the true, distance-weighted counts.
+"""
 
 from collections.abc import Iterator
 from typing import Any, get_args
@@ -22,7 +25,7 @@ _BLOCK_ENTRIES = 1 << 22
 
 
 def column_totals(counts: csr_array) -> NDArray[np.float64]:
-    """Return the column sums of `counts`, without dividing by their scale."""
+    """Return the column sums of the stored `counts`, which are not divided by `scale`."""
     totals = np.zeros(counts.shape[1])
     for block in _iter_blocks(counts):
         _accumulate_columns(block.indices, block.data, totals)
@@ -32,7 +35,7 @@ def column_totals(counts: csr_array) -> NDArray[np.float64]:
 def apply_weighting_in_blocks(
     counts: csr_array, scale: int, spec: WeightSpec
 ) -> Iterator[csr_array]:
-    """Yield the weighted matrix in blocks of rows, so that neither matrix has to fit in memory."""
+    """Yield the weighted matrix in blocks of rows, so that no whole matrix is held in memory."""
     totals = column_totals(counts) if spec.weighting == "ppmi" else None
     with progress("weighting", counts.nnz, " counts") as advance:
         for block in _iter_blocks(counts):
@@ -51,8 +54,8 @@ def apply_weighting(
     - ppmi is max(0, ln(P(context | word) / P(context)) - ln(neg)), where P(context) is
       proportional to the context's total count raised to the power `cds` (Levy et al. 2015).
 
-    To weight new rows consistently with an earlier matrix, pass its `column_totals` as `totals`,
-    at any scale. A context whose total is 0 gets a PPMI of 0.
+    To weight new rows consistently with an earlier matrix, pass that matrix's `column_totals` as
+    `totals`. Only their proportions matter. A context whose total is 0 gets a PPMI of 0.
     """
     if not counts.has_canonical_format:
         counts = counts.copy()
@@ -118,7 +121,7 @@ def _weight_rows(
     columns: NDArray[Any],
     values: NDArray[np.float32],
 ) -> int:
-    """Write the positive weights to `lengths`, `columns` and `values`, and return their number."""
+    """Fill `lengths`, `columns` and `values` with the positive weights. Return the entry count."""
     n_entries = 0
     for row in range(len(lengths)):
         row_start = n_entries
@@ -131,7 +134,8 @@ def _weight_rows(
             elif weighting == _LOG:
                 value = np.log1p(counts[entry] / scale)
             elif weighting == _PPMI:
-                # Use products instead of a sum of logarithms, so that independence gives exactly 0.
+                # Use products instead of a sum of logarithms, so that the PMI is exactly 0 for a
+                # word and a context that are statistically independent.
                 observed = counts[entry] * smoothed_sum
                 expected = row_total * smoothed[indices[entry]] * neg
                 value = np.log(observed / expected) if observed > expected > 0 else 0.0

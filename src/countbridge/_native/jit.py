@@ -26,7 +26,7 @@ class _KernelCache(FunctionCache):  # type: ignore[misc]
         try:
             super().save_overload(*arguments)
         except OSError:
-            # Remove the index, because it may now point to code from an older version.
+            # Remove the cache index, because it may now point to code compiled from older source.
             with suppress(OSError):
                 os.remove(self._cache_file._index_path)
 
@@ -38,7 +38,7 @@ def kernel(allocates: bool = True, **options: Any) -> Callable[[_Function], _Fun
     that creates no arrays: this disables reference counting, and can make a loop 4 times faster.
     """
     options = {"nogil": True, "error_model": "numpy", "_nrt": allocates, **options}
-    # No kernel is called from C, and generating the wrapper slows compilation.
+    # No kernel is called from C, so skip the C wrapper, which slows compilation.
     options["no_cfunc_wrapper"] = True
 
     def compile_lazily(function: _Function) -> _Function:
@@ -61,5 +61,5 @@ def splitmix(state: np.uint64, step: int) -> np.uint64:
 
 @kernel(inline="always")
 def bounded_int(bits: np.uint64, limit: int) -> np.uint64:
-    """Map the upper 32 of 64 random bits to an integer in [0, limit)."""
+    """Map 64 random bits to an integer in [0, limit), using only the upper 32 bits."""
     return ((bits >> np.uint64(32)) * np.uint64(limit)) >> np.uint64(32)

@@ -7,7 +7,7 @@ lane. Offsets index the elements of a C-contiguous float32 array, with no bounds
 A *tile* is an aligned float32 matrix whose row length is a multiple of 16.
 
 This module uses numba's code generation internals, so pyproject.toml caps the numba version, and
-tests/native/test_lanes.py fails if they change.
+tests/native/test_lanes.py fails if those internals change.
 """
 
 import math
@@ -34,7 +34,7 @@ _RSQRT_MAGIC, RSQRT_SLOPE, RSQRT_OFFSET = 0x5F1FFFF9, -0.703952253, 1.68191409
 
 TILE = 4 * LANES  # the widest tile that `load_row` and `store_row` support, in columns
 
-Width = tuple[int, ...]
+Width = tuple[int, ...]  # a tile's width, encoded as the length of a tuple (see `tile_width`)
 _Floats = NDArray[np.float32]
 
 
@@ -208,7 +208,7 @@ splat: Callable[[Any], Any] = intrinsic(_splat)  # broadcast a scalar to all lan
 sqrt: Callable[[Any], Any] = intrinsic(_sqrt)
 maximum: Callable[[Any, Any], Any] = intrinsic(_maximum)
 fma: Callable[[Any, Any, Any], Any] = intrinsic(_fma)  # left * right + addend
-horizontal_sum: Callable[[Any], Any] = intrinsic(_horizontal_sum)  # horizontal sum of the lanes
+horizontal_sum: Callable[[Any], Any] = intrinsic(_horizontal_sum)  # sum of the 16 lanes
 # Stores the horizontal sum of each vector in a tuple of 6 or 8 vectors.
 store_horizontal_sums: Callable[[Any, Any, Any], None] = intrinsic(_store_horizontal_sums)
 rsqrt_estimate: Callable[[Any], Any] = intrinsic(_rsqrt_estimate)  # rough 1 / sqrt(x)
@@ -249,7 +249,8 @@ def tile_width(tile: _Floats) -> Width:
 def load_row(tile: _Floats, width: Width, row: Any) -> tuple[Any, Any, Any, Any]:
     """Load a row of a tile as four SIMD vectors.
 
-    Vectors beyond the tile's width duplicate the first, and the compiler optimises them away.
+    If the row has fewer than four vectors, the first vector fills the spare places. The compiler
+    optimises those duplicates away.
     """
     offset = np.int64(row) * (len(width) * LANES)
     a = b = c = d = load(tile, offset)

@@ -18,7 +18,8 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 _MAX_THREADS = 1024
 
-# The BLAS thread limit is process-wide, so it is reference-counted and lifted by its last user.
+# The BLAS thread limit is process-wide, so it is lifted only when the last active
+# `one_blas_thread` block exits.
 _blas_lock, _blas_limits, _n_blas_users = threading.Lock(), ExitStack(), 0
 
 
@@ -39,7 +40,7 @@ def map_in_threads(
     """Apply `function` to `items` in parallel, and lazily yield the results in order.
 
     Only a few items are in flight at a time, which bounds memory. `read_ahead` queues that many
-    extra items. If it is positive, even a single thread runs in the background.
+    extra items. If `read_ahead` is positive, the work runs in the background even with one thread.
     """
     if threads == 1 and not read_ahead:
         yield from map(function, items)
@@ -94,7 +95,10 @@ def _pop_or_none(queue: deque[_Item]) -> _Item | None:
 
 @cache
 def _thread_pool(pid: int) -> ThreadPoolExecutor:
-    """Return the persistent thread pool, cached by process id because forking copies no threads."""
+    """Return the persistent thread pool of process `pid`.
+
+    A forked process needs its own pool, because it does not inherit its parent's threads.
+    """
     return ThreadPoolExecutor(_MAX_THREADS)
 
 

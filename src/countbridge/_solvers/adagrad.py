@@ -2,7 +2,10 @@
 
 The update is AdaGrad (Duchi et al. 2011) with per-feature normalisation (Ross et al. 2013) and
 importance-invariant steps (Karampatziakis and Langford 2011). docs/explanation/algorithms.md lists
-the steps.
+the formulae.
+
+Each target column is a separate regression. A *tile* is a group of columns that are trained
+together in SIMD vectors.
 
 A feature's scale s is the largest magnitude seen for it so far. Everything is stored in scaled
 units: a value as x / s, a weight as w·s, and a sum of squared gradients as G / s². A stored weight
@@ -29,12 +32,12 @@ from countbridge._native.lanes import (
 )
 
 _LEARNING_RATE = 0.5
-# L2 decay is lazy: it accumulates in one factor per column, which is applied to the weights before
-# it can fall below this value.
+# L2 decay is lazy: it accumulates in one factor per column. The weights are multiplied by that
+# factor often enough that the factor never falls below this value.
 _MIN_DECAY = 1e-9
 _TINY = 1e-30
 _ENTRY_PREFETCH = 192  # prefetch distance for the CSR arrays, in entries
-# Prefetch distance for the weights, in entries. With a large vocabulary they do not fit in cache.
+# Prefetch distance for the weights, in CSR entries. A large vocabulary's weights exceed the cache.
 _WEIGHT_PREFETCH = 40
 # With g = rsqrt_estimate(x), g times this polynomial in x·g² is 1 / sqrt(x) to within 1.7e-5.
 _RSQRT_POLYNOMIAL = (0.66279567, -1.76035868, 2.10212817)
@@ -46,30 +49,33 @@ _Row = tuple[Any, Any, Any, Any]  # four SIMD vectors, as returned by `load_row`
 class State(NamedTuple):
     """The optimiser state of one tile, with a row per feature and a column per target.
 
-    The last feature is the constant, whose weight is the intercept. The field names are keys in
-    checkpoints, so they must not change.
+    The last row belongs to a constant feature, whose weight is the intercept. The field names are
+    keys in checkpoints, so they must not change.
     """
 
     weights: _Floats
     gradients: _Floats  # AdaGrad accumulators (sums of squared gradients)
     scales: _Floats
-    bounds: _Floats  # shape (2, n_columns): minimum and maximum label so far
-    # Shape (2, n_columns): the number of rows trained on, and the sum of their squared norms.
+    # Shape (2, n_columns): the minimum and maximum label so far, to which predictions are clipped.
+    bounds: _Floats
+    # Shape (2, n_columns): the number of source rows trained on, and their total squared norm.
     totals: NDArray[np.float64]
 
 
 class Scratch(NamedTuple):
     """Working memory for training one tile.
 
-    VW skips a row that it predicts exactly, which clipping makes possible, and a skipped row does
-    not update the scales. A feature's scale can therefore differ between target columns. This is
-    rare, so `shared_inverse` provides a fast path that reads a single number per feature.
+    VW skips a row whose prediction equals its label, as a clipped prediction can. A skipped row
+    does not update the scales, so a feature's scale can differ between target columns. This is
+    rare. When the columns agree, the kernel saves time by reading the single number in
+    `shared_inverse` instead of a row of `inverse_scales`.
     """
 
     inverse_scales: _Floats  # 1 / scale, or 0 for a feature that has not been seen yet
     shared_inverse: _Floats  # per feature: 1 / scale if all columns agree, otherwise -1
     min_scale: _Floats  # per feature: the minimum scale over the columns
-    rates: _Floats  # one row per entry of the longest source row, plus one for the constant
+    # A row of learning rates for each non-zero of the current source row, then for the intercept.
+    rates: _Floats
     buffer: _Floats  # two rows for passing values between SIMD code and scalar code
     errors: NDArray[np.float64]
     decay: NDArray[np.float64]  # per column: L2 decay that has not been applied to the weights yet
@@ -106,15 +112,15 @@ def adagrad_pass(
     order: NDArray[np.int64],
     labels: _Floats,
     l2: float,
-    constant: np.float32,
+    intercept_feature: np.float32,
     state: State,
     scratch: Scratch,
     width: Width,
 ) -> None:
     """Run one pass of SGD over the CSR rows listed in `order`, updating `state` in place.
 
-    `labels[i]` holds the targets of row `order[i]`. `constant` is the value of the constant
-    feature: 1 to fit an intercept, and 0 otherwise.
+    `labels[i]` holds the targets of row `order[i]`. `intercept_feature` is the value of the
+    constant feature: 1 to fit an intercept, and 0 otherwise.
     """
     weights, gradients, _, bounds, totals = state
     inverse_scales, shared_inverse, min_scale, rates, buffer, errors, decay = scratch
@@ -125,7 +131,7 @@ def adagrad_pass(
         start, stop = np.uintp(indptr[row]), np.uintp(indptr[row + 1])
         last_entry = np.int64(stop) - 1
         sums, scale_grows = (
-            _fma_rows(_splat_row(constant), load_row(weights, width, intercept), zeros),
+            _fma_rows(_splat_row(intercept_feature), load_row(weights, width, intercept), zeros),
             False,
         )
         for entry in range(start, stop):
@@ -147,7 +153,7 @@ def adagrad_pass(
             _grow_scales(state, scratch, indices[start:stop], values[start:stop])
 
         # Update the AdaGrad accumulators, and compute each feature's learning rate.
-        loss_grad_sq, squared_norms = load_row(buffer, width, 0), _splat_row(constant)
+        loss_grad_sq, squared_norms = load_row(buffer, width, 0), _splat_row(intercept_feature)
         sums = _adagrad_rates(gradients, intercept, squared_norms, loss_grad_sq, width)
         store_row(rates, width, stop - start, sums)
         for entry in range(start, stop):
@@ -218,7 +224,10 @@ def _compute_updates(totals: NDArray[np.float64], l2: float, scratch: Scratch) -
 
 @kernel(inline="always")
 def _one_minus_exp(x: float) -> float:
-    """Approximate 1 - exp(-x) to 9 digits with a Taylor series at x / 256 and eight doublings."""
+    """Approximate 1 - exp(-x) to 9 digits.
+
+    A Taylor series gives the value at x / 256. Each of eight steps then doubles the argument.
+    """
     x = min(x, 40.0) / 256
     y = x * (1 - x * (1 / 2 - x * (1 / 6 - x * (1 / 24 - x * (1 / 120)))))
     for _ in range(8):
@@ -230,7 +239,7 @@ def _one_minus_exp(x: float) -> float:
 def _decay_period(l2: float, n_rows: int) -> int:
     """Return how many rows can be processed before a decay factor could fall below `_MIN_DECAY`.
 
-    The bound holds for every column, so all columns are decayed in one loop over the weights.
+    The period is safe for every column, so all columns are decayed in one loop over the weights.
     """
     max_decay_rate = -math.log1p(-min(l2 * _LEARNING_RATE, 1 - _MIN_DECAY))
     return max(int(min(-math.log(_MIN_DECAY) / max(max_decay_rate, _TINY), n_rows + 1)), 1)

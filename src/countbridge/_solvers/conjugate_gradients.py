@@ -1,7 +1,8 @@
 """Preconditioned conjugate gradients (CG) for (M Mᵀ + penalty·I)X = B.
 
-The columns of B are solved independently. The preconditioner is a low-rank Nyström approximation of
-M Mᵀ plus a diagonal correction.
+These are the normal equations of ridge regression, and M is the feature matrix or its transpose
+(see `RidgeSystem`). Each column of X is solved for independently. The preconditioner is a low-rank
+Nyström approximation of M Mᵀ plus a diagonal correction.
 """
 
 from collections.abc import Callable
@@ -24,8 +25,8 @@ from countbridge._solvers.tall import (
     tall_matmul,
 )
 
-# The minimum diagonal correction, relative to a row's squared norm. With a smaller one, the
-# low-rank term would exceed the diagonal by more than float32 can resolve.
+# The minimum diagonal correction, relative to the squared norm of a row of M. A smaller correction
+# would be lost in the float32 rounding error of the low-rank term.
 _MIN_REMAINDER = 1e-4
 
 _Matrix = NDArray[np.float32]
@@ -110,7 +111,7 @@ class Iterate:
 
 @dataclass(frozen=True, eq=False)
 class RidgeSystem:
-    """A ridge regression from S to T, written as (M Mᵀ + penalty·I)X = B.
+    """A ridge regression from features S to targets T, written as (M Mᵀ + penalty·I)X = B.
 
     In the dual form, M = S, B = T and the weights are Mᵀ X. In the primal form, M = Sᵀ, B = Sᵀ T
     and the weights are X.
@@ -166,9 +167,9 @@ class RidgeSystem:
         self, best: Iterate, tolerance: float, max_iterations: int, advance: Callable[[int], object]
     ) -> int:
         """Run CG on `best` in place, and return the number of iterations."""
-        # Primal iterates decrease the objective monotonically, but dual iterates may not. The dual
-        # therefore uses minimal residual smoothing: `best` moves towards `current` only as far as
-        # reduces its residual, so stopping early still gives a usable solution.
+        # Primal iterates decrease the objective monotonically, but dual iterates may not, so the
+        # dual uses minimal residual smoothing: `best` moves towards `current` by the step that
+        # minimises the residual of `best`. Stopping early then still gives a usable solution.
         current = Iterate(*(array.copy() for array in best.arrays())) if self.dual else best
         direction = np.zeros_like(best.residual)
         product = np.zeros_like(best.residual)

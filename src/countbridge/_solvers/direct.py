@@ -1,4 +1,7 @@
-"""Direct solvers based on one dense decomposition: ridge, orthogonal Procrustes and whitening."""
+"""Direct solvers based on one dense decomposition: ridge, orthogonal Procrustes and whitening.
+
+S is the source (feature) matrix and T is the target matrix.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
@@ -88,7 +91,7 @@ class Rotation(NamedTuple):
     inner_product: float  # inner product of the rotated source with the target
 
     def scale(self, projected: NDArray[Any]) -> float:
-        """Return the least-squares scale of the rotated source, given the source times `left`."""
+        """Return the least-squares scale of the rotated source, given `projected` = S @ left."""
         return self.inner_product / (float(np.sum(row_norms(projected) ** 2)) or 1)
 
 
@@ -106,10 +109,10 @@ def procrustes(cross: NDArray[Any]) -> Rotation:
 def covariance_power(
     spectrum: Any, power: float, floor: float = 0, shrinkage: float = 0
 ) -> NDArray[np.float64]:
-    """Raise a covariance matrix to a power, given its `eigh`. A power of −0.5 is ZCA whitening.
+    """Raise a covariance matrix to a power. A power of −0.5 is ZCA whitening.
 
-    The eigenvalues are first scaled to a mean of 1, clipped below at `floor`, and increased by
-    `shrinkage`.
+    `spectrum` is the matrix's (eigenvalues, eigenvectors). The eigenvalues are first scaled to a
+    mean of 1, clipped below at `floor`, and increased by `shrinkage`.
     """
     values, vectors = spectrum
     relative = np.maximum(values / (values.mean() or 1), floor) + shrinkage

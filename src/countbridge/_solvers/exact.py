@@ -1,8 +1,13 @@
 """Exact ridge regression: minimises ‖SC − T‖² + n·l2·‖C‖² to a given residual tolerance.
 
-With λ = n·l2, both the dual system (SSᵀ + λI)A = T, where C = SᵀA, and the primal system (SᵀS +
-λI)C = SᵀT have the form (M Mᵀ + λI)X = B. The smaller of the two is solved, directly if it is small
-enough and otherwise by preconditioned conjugate gradients, which needs only products with S and Sᵀ.
+S is the source matrix, with n rows. T holds the targets and C the weights. With λ = n·l2, C can be
+found from either of two systems, both of the form (M Mᵀ + λI)X = B:
+
+- primal: (SᵀS + λI)C = SᵀT
+- dual: (SSᵀ + λI)A = T, and then C = SᵀA
+
+The smaller system is used. It is solved directly if it is small enough, and otherwise by
+preconditioned conjugate gradients, which needs only products with S and Sᵀ.
 """
 
 import math
@@ -46,10 +51,12 @@ _HALF_DECADE = math.sqrt(10)
 class ExactSolution:
     """Ridge weights with convergence diagnostics.
 
-    `residual` is the largest over the columns, relative to the norm of that column of T, and is
-    recomputed after the last iteration. In the dual form it is ‖T − SC − λA‖, whose square bounds
-    the objective's distance from its minimum. In the primal form it is the preconditioned norm of
-    the gradient, which estimates the same quantity.
+    After the last iteration, each column's residual is recomputed and divided by the norm of that
+    column of T. `residual` is the largest of these ratios.
+
+    The dual residual is ‖T − SC − λA‖, whose square bounds how far the objective is above its
+    minimum. The primal residual is the preconditioned norm of the gradient, whose square estimates
+    the same gap.
     """
 
     weights: _Matrix
@@ -124,7 +131,7 @@ class ExactSolver:
         return self._direct is not None
 
     def solve_approximately(self, targets: NDArray[Any], l2: float) -> ExactSolution | None:
-        """Solve to the loose tolerance of the penalty search. Return None if it is not reached."""
+        """Solve to the penalty search's loose tolerance, or return None on failure to converge."""
         with warnings.catch_warnings(action="ignore", category=CountbridgeWarning):
             solution = self.solve(targets, l2, tolerance=_SEARCH_TOLERANCE)
         return solution if solution.residual <= _SEARCH_TOLERANCE else None
@@ -145,7 +152,8 @@ class ExactSolver:
                 )
                 return residual, iterations
 
-            # Give each thread one tile at a time. The leftover tiles divide the threads among them.
+            # Each thread solves one tile (a group of target columns) at a time. If fewer tiles than
+            # threads are left over at the end, each of those tiles gets a share of the threads.
             tiles = column_tiles(targets.shape[1])
             n_divisible = len(tiles) - len(tiles) % self._threads
             diagnostics = [(0.0, 0)]

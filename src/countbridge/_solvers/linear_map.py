@@ -1,4 +1,7 @@
-"""Fitted linear maps, and their storage in a folder with one map per saved number of passes."""
+"""Fitted linear maps, and their storage on disk.
+
+A stored fit can hold several snapshots of one SGD run, such as the maps after 1, 2 and 4 passes.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -25,7 +28,10 @@ class LinearMap:
     bounds: _Floats | None = None  # shape (2, n_columns): lower and upper limits
 
     def predict(self, source: Any, threads: int | None = None) -> _Floats:
-        """Return a prediction for each row of `source`, which is a matrix or a `Panels`."""
+        """Return a prediction for each row of `source`.
+
+        `source` may be dense, sparse, or the result of `products.prepare_for_multiply`.
+        """
         return shift_and_clip(multiply(source, self.weights, threads), self.intercept, self.bounds)
 
 
@@ -44,19 +50,19 @@ def concatenate_maps(maps: Sequence[LinearMap]) -> LinearMap:
 
 @dataclass(frozen=True)
 class Fit:
-    """A stored fit, with a map saved after each number of passes in `stops`.
+    """A stored fit: one or more snapshots of a map, and the hyperparameters chosen by tuning.
 
-    `passes` is the number that tuning selected. An exact fit has `stops == [0]` and a `residual`.
+    The exact ridge solver makes no SGD passes, so its only map is stored as pass 0.
     """
 
     l2: float
-    passes: int
-    stops: list[int]
-    residual: float | None
+    passes: int  # the number of SGD passes chosen by tuning
+    stops: list[int]  # the pass counts at which a snapshot was saved
+    residual: float | None  # the exact solver's relative residual at the end, or None for SGD
     _folder: FolderReader
 
     def map_after(self, stop: int | None = None) -> LinearMap:
-        """Load the map saved after `stop` passes, by default the selected number."""
+        """Load the map saved after `stop` passes. `stop` defaults to `self.passes`."""
         stop = self.passes if stop is None else stop
         names = f"intercept{stop}", "bounds"  # both are absent in format version 1
         optional = (
@@ -72,7 +78,10 @@ def write_fit(
     passes: int,
     residual: float | None = None,
 ) -> None:
-    """Write a fit from (number of passes, map) pairs. All the maps must have the same bounds."""
+    """Write a fit from (number of passes, map) pairs.
+
+    The clipping bounds are stored only once, so they must be the same for all the maps.
+    """
     with write_folder(path, FIT) as folder:
         folder.meta.update(l2=l2, passes=passes, residual=residual, stops=[])
         for stop, linear_map in maps:

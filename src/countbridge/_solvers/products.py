@@ -1,8 +1,11 @@
 """Sparse-by-dense matrix products that are bitwise identical for any number of threads.
 
-The sparse matrix is cache-blocked into *panels*, which are ranges of consecutive columns. In the
-kernels, a row's entries in a panel run from `starts[panel, row]` to `starts[panel + 1, row]`. Sums
-are always accumulated in entry order, so the choice of panels does not affect the result.
+Both matrices are split into ranges of consecutive columns: the sparse matrix into *panels*, for
+cache blocking, and the dense matrix into *tiles* of at most TILE columns, for SIMD.
+
+In the kernels, a row's entries in a panel run from `starts[panel, row]` to `starts[panel + 1, row]`
+in the CSR arrays. Sums are always accumulated in entry order, so the choice of panels does not
+affect the result.
 """
 
 from copy import copy
@@ -33,7 +36,8 @@ from countbridge._solvers.tall import map_row_blocks
 # The minimum mean number of entries per row in a panel. With fewer, per-row overhead dominates.
 _MIN_PANEL_ROW_ENTRIES = 64
 _ENTRIES_PER_TASK = 1 << 21
-_MIN_SAMPLE_STRIDE, _TARGET_SAMPLE_ROWS = 16, 2000  # for choosing panel boundaries
+# Panel boundaries are chosen from an evenly spaced sample of the rows.
+_MIN_SAMPLE_STRIDE, _TARGET_SAMPLE_ROWS = 16, 2000
 _MIN_ENTRIES = 1 << 19  # matrices with fewer non-zeros are multiplied by scipy
 
 # The prefetch distance in rows, and the maximum number of entries prefetched per row.

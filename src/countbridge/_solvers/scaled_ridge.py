@@ -1,7 +1,7 @@
 """Ridge regression with an intercept and max-abs scaling of the feature columns.
 
-Scaling lets one L2 penalty suit both frequent and rare contexts. Applied to L2-normalised rows,
-this is the method that the studies call `unit`.
+Each feature is a context word. Scaling lets one L2 penalty suit both frequent and rare contexts.
+The method named `unit` in the result tables is this regression on L2-normalised (unit-norm) rows.
 """
 
 from typing import Any
@@ -30,7 +30,7 @@ class ScaledProblem:
         self._target_mean = (
             original.targets[train].mean(axis=0, dtype=np.float64).astype(np.float32)
         )
-        # The intercept is penalised too, so the targets are centred to keep it near zero.
+        # The intercept is penalised too, so centre the targets to keep the intercept near zero.
         constant = sparse.csr_array(np.ones((source.shape[0], 1), np.float32))
         design = sparse.hstack([source, constant], format="csr")
         design.data *= np.append(self._column_scales, np.float32(1))[design.indices]

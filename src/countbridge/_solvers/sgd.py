@@ -1,8 +1,12 @@
 """SGD as used by Bollegala et al. (2017), and the tuning of its hyperparameters.
 
-Each target column is a separate regression, fitted with Vowpal Wabbit's update. A column of C
-depends only on the same column of T, the source rows and the seed. The result is therefore bitwise
-identical however the columns are split among tiles, threads or jobs.
+SGD fits a weight matrix C such that SC ≈ T, where S is the sparse source matrix and T holds the
+targets. Each column of T is a separate regression, fitted with Vowpal Wabbit's update, which adds
+an intercept and clips predictions to the range of the training targets.
+
+One thread trains a *tile* of adjacent columns together, using SIMD vectors of LANES columns each.
+No column depends on another, so the result is bitwise identical however the columns are split among
+tiles, threads or jobs.
 """
 
 from collections.abc import Callable, Collection, Mapping
@@ -26,10 +30,11 @@ from countbridge._solvers.tuning import Problem, search_by_factors
 
 # Tuning never stops a run before this many passes, because an early rise in the error may be noise.
 _MIN_PASSES = 8
-# Two errors within this ratio may still swap ranks by chance.
+# Two validation errors within this ratio count as tied, because their order may be due to chance.
 _TIE_RATIO = 1.002
-# A run within this ratio of the best error continues while it improves, because the study needs its
-# error to test the claim that one l2 suits every source and target.
+# An improving run continues if its projected error is at most this ratio times the lowest error of
+# any run, even if it cannot win. The replication needs the errors of these runners-up to test the
+# paper's claim that one l2 suits every source and target.
 _COMPETITIVE_RATIO = 1.05
 
 _Array = NDArray[Any]
@@ -37,7 +42,7 @@ _Array = NDArray[Any]
 
 class _Tile(NamedTuple):
     columns: slice
-    labels: NDArray[np.float32]  # in training order
+    labels: NDArray[np.float32]  # these columns of T, with the rows in training order
     state: State
 
 
@@ -64,7 +69,8 @@ class SGDSolver:
         self._n_columns, self._tiles = targets.shape[1], []
         self._max_row_entries = int(np.diff(source.indptr).max())
         for columns in _tile_columns(self._n_columns, threads):
-            # Pad the tile by repeating the last column, because all-zero labels take the slow path.
+            # Pad the tile to whole SIMD vectors by repeating the last column. A column of zeros
+            # would never update its feature scales, which slows the kernel (see `adagrad.Scratch`).
             padded = np.arange(columns.start, columns.stop).clip(max=self._n_columns - 1)
             labels = np.ascontiguousarray(targets[np.ix_(self.order, padded)], np.float32)
             state = initial_state(source.shape[1], len(padded), clip=not weights_only)
@@ -73,21 +79,21 @@ class SGDSolver:
 
     def advance(self) -> None:
         """Run one pass over the training rows."""
-        source, constant = self._source, np.float32(not self._weights_only)
+        source, intercept_feature = self._source, np.float32(not self._weights_only)
 
         def train_tile(tile: _Tile) -> None:
             scratch = allocate_scratch(tile.state, self._max_row_entries)
             width = tile_width(tile.labels)
             source_arrays = source.indptr, source.indices, source.data, self.order
             adagrad_pass(
-                *source_arrays, tile.labels, self._l2, constant, tile.state, scratch, width
+                *source_arrays, tile.labels, self._l2, intercept_feature, tile.state, scratch, width
             )
 
         list(map_in_threads(train_tile, self._tiles, self._threads))
         self.passes += 1
 
     def weights(self) -> NDArray[np.float32]:
-        """Return the current C, with the intercept appended as its last row."""
+        """Return the current weight matrix C, with the intercept appended as its last row."""
         weights, scales = self._concatenate_tiles("weights"), self._concatenate_tiles("scales")
         with np.errstate(over="ignore", invalid="ignore"):
             np.divide(weights, scales, out=weights, where=scales > 0)
@@ -98,7 +104,11 @@ class SGDSolver:
         return weights
 
     def as_map(self, weights: NDArray[np.float32]) -> LinearMap:
-        """Build a map from the `weights` of any pass. The bounds are fixed after the first pass."""
+        """Build a map from the `weights` of the current pass or an earlier one.
+
+        The current clipping bounds are valid for earlier weights too, because the first pass has
+        already seen the smallest and largest targets.
+        """
         if self._weights_only:
             return LinearMap(weights[:-1])
         return LinearMap(weights[:-1], weights[-1], self._concatenate_tiles("bounds"))
@@ -127,7 +137,7 @@ class SGDSolver:
     def _concatenate_tiles(self, name: str) -> NDArray[np.float32]:
         """Concatenate one field of `State` across the tiles, and drop the padding columns."""
         states = [tile.state for tile in self._tiles]
-        # A shard with no columns has no tiles.
+        # A job that was assigned no target columns has no tiles.
         states = states or [initial_state(self._source.shape[1], 0, clip=True)]
         return np.hstack([getattr(state, name) for state in states])[:, : self._n_columns]
 
@@ -139,16 +149,15 @@ def run_epochs(
     checkpoint: Checkpoint | None = None,
     should_stop: Callable[[dict[int, _Array]], bool] = lambda _: False,
 ) -> dict[int, _Array]:
-    """Train, and return {n: observe(weights after n passes)} for each n in `stops`.
+    """Train, and observe the weights after each of the pass counts listed in `stops`.
 
-    Training ends early once `should_stop` returns True for the observations so far.
+    Return {n: observe(weights after n passes)}. Training runs for `max(stops)` passes, but ends
+    early once `should_stop` returns True for the observations so far.
     """
     observations: dict[int, _Array] = {}
     if checkpoint and (saved := checkpoint.load()):
         solver.restore(saved)
-        observations = {
-            stop: np.array(saved[f"seen{stop}"]) for stop in stops if stop <= solver.passes
-        }
+        observations = {n: np.array(saved[f"seen{n}"]) for n in stops if n <= solver.passes}
     with progress("SGD", max(stops) - solver.passes, "pass") as advance:
         while solver.passes < max(stops) and not should_stop(observations):
             solver.advance()
@@ -156,14 +165,14 @@ def run_epochs(
                 observations[solver.passes] = observe(solver.weights())
             if checkpoint:
                 checkpoint.save_if_due(
-                    solver.state() | {f"seen{stop}": observations[stop] for stop in observations}
+                    solver.state() | {f"seen{n}": observations[n] for n in observations}
                 )
             advance(1)
     return observations
 
 
 def column_shard(columns: int, shard: int, shards: int) -> slice:
-    """Return the slice of target columns that belongs to one shard.
+    """Split the target columns among `shards` jobs, and return the slice for job number `shard`.
 
     Boundaries are multiples of LANES if there are enough columns, because a partly filled SIMD
     vector costs as much as a full one.
@@ -175,7 +184,11 @@ def column_shard(columns: int, shard: int, shards: int) -> slice:
 
 
 def _tile_columns(n_columns: int, threads: int) -> list[slice]:
-    """Split the columns into the widest near-equal tiles that divide evenly among the threads."""
+    """Split the columns into tiles of about equal width, each at most TILE columns wide.
+
+    Use the fewest tiles that give every thread the same number of tiles, but never split a SIMD
+    vector.
+    """
     n_vectors = -(-n_columns // LANES)
     n_tiles = min(n_vectors, threads * -(-n_vectors // (TILE // LANES * threads)))
     edges = [LANES * (n_vectors * tile // max(n_tiles, 1)) for tile in range(n_tiles + 1)]
@@ -218,7 +231,8 @@ class Tuner:
 
     def search_grid(self) -> tuple[list[Trial], Trial]:
         """Search the grid. Return the trials and the best trial."""
-        # Run weak penalties first: they converge fastest, so later runs can be stopped sooner.
+        # Run weak penalties first. They converge fastest, and their low errors let early stopping
+        # end the later runs sooner.
         for l2 in sorted(self._grid.l2):
             self._run(l2)
         trials = [trial for l2 in self._grid.l2 for trial in self._runs[l2]]
@@ -242,7 +256,7 @@ class Tuner:
             checkpoint = self._checkpoint and self._checkpoint.child(repr(l2))
             observe = partial(self._rmse, solver)
             errors = run_epochs(solver, self._grid.passes, observe, checkpoint, self._should_stop)
-            self._runs[l2] = [Trial(l2, stop, float(errors[stop][0])) for stop in sorted(errors)]
+            self._runs[l2] = [Trial(l2, n, float(errors[n][0])) for n in sorted(errors)]
         return self._runs[l2]
 
     def _rmse(self, solver: SGDSolver, weights: NDArray[np.float32]) -> NDArray[np.float64]:
@@ -255,9 +269,12 @@ class Tuner:
     def _should_stop(self, errors: Mapping[int, NDArray[np.float64]]) -> bool:
         """Return whether to stop a run early, given its validation error by number of passes.
 
-        The error is extrapolated linearly to the last pass of the grid. The run stops if that
-        projection is behind the best error of all runs, and is either far behind it or barely
-        better than this run's own best.
+        The error is projected linearly to the last pass of the grid. The run continues if the
+        projected error is lower than, or tied with, the lowest error of any run. Otherwise, the run
+        stops in either of two cases:
+
+        - It has stalled: the projected error is no better than a tie with its own lowest error.
+        - The projected error exceeds `_COMPETITIVE_RATIO` times the lowest error of any run.
         """
         if len(errors) < 2 or max(errors) < _MIN_PASSES:
             return False

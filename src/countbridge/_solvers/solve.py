@@ -20,7 +20,7 @@ from countbridge._solvers.tuning import search_by_factors
 
 _MAX_ABS_VALUE = 1e15  # its square, summed many times, must fit in float32
 _DEFAULT_PASSES = 16
-# Cross-validation uses only as many of the folds as it takes to hold out this many rows.
+# To save time, cross-validation evaluates only enough folds to hold out `_MIN_HELD_OUT_ROWS` rows.
 _N_FOLDS, _MIN_HELD_OUT_ROWS = 10, 300
 _TUNING_COLUMNS = 32
 _INITIAL_ADAGRAD_L2 = 1e-4
@@ -178,10 +178,10 @@ def _tune_exact_l2(source: Any, targets: NDArray[Any], seed: int, threads: int) 
         )
         return folds.error(fit.weights if fit else None for fit in solutions)
 
-    start = mean_eigenvalue
+    start = mean_eigenvalue  # of the smaller Gram matrix, SᵀS or SSᵀ
     with one_blas_thread():
-        # Columns with very different scales can cause several local minima. Each penalty is cheap
-        # with the direct solver, so scan them all for a starting point.
+        # The error can have several local minima if the columns have very different scales. Extra
+        # penalties are cheap with the direct solver, so scan a wide range for a starting point.
         if solvers[0].is_direct:
             start = min(mean_eigenvalue * _POWERS_OF_TEN, key=error)
         best = search_by_factors(error, start, (0.1, 10))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Grid:
-    """A grid of L2 penalties by numbers of passes. The defaults follow Bollegala et al. (2017)."""
+    """The L2 penalties and pass counts to try. The defaults follow Bollegala et al. (2017)."""
 
     l2: tuple[float, ...] = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
     passes: tuple[int, ...] = (1, 2, 4, 8, 16, 32, 64)

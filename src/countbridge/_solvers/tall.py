@@ -61,9 +61,10 @@ def orthonormalize(tall: _Matrix, threads: int) -> _Matrix:
 
 
 def orthonormalizer(spectrum: Any, tolerance: float) -> NDArray[np.float64]:
-    """Return W such that X @ W has orthonormal columns, given the `eigh` of XᵀX.
+    """Return a matrix W such that X @ W has orthonormal columns, for a tall matrix X.
 
-    Directions whose eigenvalue is below `tolerance` times the largest are dropped.
+    `spectrum` is the (eigenvalues, eigenvectors) of XᵀX. Directions whose eigenvalue is below
+    `tolerance` times the largest eigenvalue are dropped.
     """
     values, vectors = spectrum
     kept = values > tolerance * values.max(initial=0)

@@ -11,7 +11,8 @@ from scipy import sparse
 SPLIT_NAMES = ("train", "validation", "test")
 
 _Fit = TypeVar("_Fit")
-# The minimum relative improvement. As l2 approaches 0, the loss plateaus and may never rise.
+# A smaller relative drop in the loss does not count as an improvement. Without this threshold, the
+# search would continue along the plateau that the loss reaches as l2 approaches 0.
 _MIN_GAIN = 1e-4
 _MAX_STEPS = 12
 
@@ -105,7 +106,11 @@ class PenaltySearch(Generic[_Fit]):
 def search_by_factors(
     loss: Callable[[float], float], start: float, factors: Iterable[float]
 ) -> float:
-    """Minimise `loss` over the penalty by repeatedly multiplying `start` by one of `factors`."""
+    """Search for the penalty that minimises `loss`, in geometric steps from `start`.
+
+    The penalty is multiplied by the first of `factors` for as long as the loss improves. The next
+    factor is tried only if the previous one gave no improvement.
+    """
     steps = range(1, 1 + _MAX_STEPS)
     directions = ([float(f"{start * factor**step:.3g}") for step in steps] for factor in factors)
     return PenaltySearch[None]().line_search(lambda l2: (loss(l2), None), start, *directions)

@@ -84,7 +84,8 @@ def training_session(
 ) -> Iterator[Space]:
     """Train and yield the vectors.
 
-    If `out` is given, a checkpoint is kept next to it until the `with` block exits successfully.
+    `out` is the path to which the caller will save the vectors. If it is given, a checkpoint is
+    kept next to it until the `with` block exits successfully.
     """
     spec, threads = options.spec, thread_count(options.threads)
     glove_python = options.glove_python or "python3.8"

@@ -1,8 +1,10 @@
 """GloVe (Pennington et al. 2014): word and context vectors and biases, trained with AdaGrad.
 
-Words are partitioned into blocks, which splits the count matrix into tiles. The tiles trained in
-one round share no words and no contexts, so threads never conflict and the result does not depend
-on their number. The context vectors of a tile also fit in cache.
+The training examples are the (word, context) pairs with a non-zero count. The vocabulary is
+partitioned into blocks, and a *tile* holds the pairs of one block of words with one block of
+contexts. Each round trains, in parallel, tiles that share no words and no contexts. Threads
+therefore never conflict, and the result does not depend on the number of threads. A tile is also
+small enough for its context vectors to fit in cache.
 
 The parameters of a word or context are stored in one *record*: its vector, the vector's AdaGrad
 accumulators, its bias, and the bias's accumulator. Records are ordered by block, and a word's
@@ -74,7 +76,8 @@ class GloveTrainer:
         self._rng = np.random.default_rng(seed)
         self._has_pairs = np.diff(counts.indptr) > 0
         n_blocks = 1 + math.isqrt(n_words) // 11  # 16 blocks for 30,000 words
-        # Above 16, round to 32 or 64 so that the tiles divide evenly among 16 or 32 threads.
+        # A round has one tile per block. If more than 16 blocks are needed, use exactly 32 or 64,
+        # so that a round divides evenly among 16 or 32 threads.
         self._n_blocks = n_blocks if n_blocks <= 16 else 32 if n_blocks <= 32 else 64
         # Words are sorted by frequency, so round-robin assignment balances the work across blocks.
         block = np.arange(n_words) % self._n_blocks
@@ -98,7 +101,7 @@ class GloveTrainer:
         return loss / len(self._targets)
 
     def model(self) -> TrainedModel:
-        """Return the current model. Words with no pairs get zeros instead of random vectors."""
+        """Return the current model. Words with no pairs were never trained, and get zeros."""
         words, contexts = (
             records[self._slots, : self._dim] * self._has_pairs[:, None]
             for records in (self._words, self._contexts)
@@ -164,10 +167,11 @@ def train_tile(
     targets: Floats,
     weights: Floats,
 ) -> float:
-    """Take one AdaGrad step for each pair in `rows`, and return the total weighted squared error.
+    """Take one AdaGrad step for each pair in a tile, and return the total weighted squared error.
 
-    `words` and `contexts` are flattened records. The pairs of a row run from `starts[row]` to
-    `starts[row + 1]`.
+    `words` and `contexts` are flattened records, and `rows` holds the slots of the tile's words.
+    The pairs of a row run from `starts[row]` to `starts[row + 1]` in the last three arrays, which
+    hold each pair's context slot, log count and loss weight.
     """
     width = len(simd_width) * LANES
     record_size = 2 * width + LANES
@@ -222,7 +226,8 @@ def _sort_pairs(
 ) -> tuple[Indices, NDArray[np.int32], Floats, Floats]:
     """Sort the pairs by context block and then by word slot, using a counting sort.
 
-    Return each bucket's start offset, and each pair's context slot, log count and loss weight.
+    A *bucket* holds the pairs of one word with one block of contexts. Return each bucket's start
+    offset, and each pair's context slot, log count and loss weight.
     """
     row_slices = list(row_spans(counts.indptr, _ENTRIES_PER_TASK))
     cursors = np.zeros(n_blocks * len(slots), np.int64)

@@ -22,7 +22,8 @@ _TRAINING_SCRIPT = Path(__file__).with_name("glove_python_step.py")
 def write_problem(path: StrPath, counts: sparse.csr_array, scale: int, spec: TrainSpec) -> None:
     """Write the input file for glove_python_step.py.
 
-    glove-python ties word and context vectors, so it gets only the strict upper triangle of counts.
+    glove-python uses one vector as both a word's vector and its context vector, so it needs only
+    the strict upper triangle of the symmetric `counts`.
     """
     pairs = sparse.triu(counts, k=1, format="coo")
     if pairs.nnz >= 2**31:
@@ -47,7 +48,7 @@ def write_problem(path: StrPath, counts: sparse.csr_array, scale: int, spec: Tra
 
 
 def read_solution(path: StrPath, size: int, dim: int) -> TrainedModel:
-    """Read the vectors written by glove_python_step.py, and check that they are (size, dim)."""
+    """Read the vectors written by glove_python_step.py, and check their shape."""
     try:
         with open(path, "rb") as file:
             vectors = np.lib.npyio.NpzFile(file, allow_pickle=False)["vectors"]

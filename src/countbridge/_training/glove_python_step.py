@@ -1,6 +1,7 @@
 """A standalone script that trains GloVe with glove-python.
 
-glove-python has no wheels after Python 3.8, so this must run on 3.8 and not import countbridge.
+glove-python has no wheels for Python versions after 3.8. This script must therefore run on 3.8, and
+must not import countbridge.
 
 Usage: python -I glove_python_step.py PROBLEM.npz VECTORS.npz THREADS
 """

@@ -1,4 +1,7 @@
-"""Trained models: post-processing into word vectors, storage, and a WordSim-353 sanity check."""
+"""Trained models: post-processing into word vectors, storage, and a WordSim-353 sanity check.
+
+A *view* of a model is the word vectors that one choice of post-processing gives.
+"""
 
 import logging
 import warnings
@@ -32,21 +35,26 @@ def no_pairs_error() -> CountbridgeError:
 class TrainedModel:
     """The parameters of a trained model, with rows in vocabulary order.
 
-    For SVD, `words` is U and `contexts` is V.
+    For an SVD UΣVᵀ, `words` is U and `contexts` is V.
     """
 
     words: NDArray[np.float32]
-    contexts: NDArray[np.float32] | None = None  # None for glove-python, which ties the two
+    contexts: NDArray[np.float32] | None = None  # None for glove-python, which learns only `words`
     singular_values: NDArray[np.float32] | None = None
 
 
 def word_vectors(model: TrainedModel, view: ViewSpec) -> NDArray[np.float32]:
-    """Return the final word vectors, applying `eig`, `wc` and `nrm` in that order."""
+    """Return the final word vectors.
+
+    The steps are singular value weighting (`eig`), adding the context vectors (`wc`) and
+    normalisation (`nrm`), in that order.
+    """
     vectors = _scale_by_singular_values(model.words, model.singular_values, view.eig)
     if view.wc:
         if model.contexts is None:
             raise CountbridgeError("w+c requires context vectors, but this model has none")
-        # Following Levy et al., V is scaled for eig = 0.5, and unscaled for eig = 0 and eig = 1.
+        # As in Levy et al. (2015), the context vectors are weighted by the singular values for
+        # eig = 0.5, but not for eig = 0 or eig = 1.
         power = min(view.eig, 1 - view.eig)
         vectors = vectors + _scale_by_singular_values(model.contexts, model.singular_values, power)
     return np.asarray(normalize(vectors, view.nrm))
@@ -126,8 +134,7 @@ def training_summary(words: Sequence[str], folder: StrPath, spec: TrainSpec) -> 
 def _format_wordsim_score(space: Space) -> str:
     """Format the WordSim-353 score of a space.
 
-    This uses gensim's scorer and data, so that changes to our evaluation code never trigger
-    retraining.
+    This uses gensim's scorer and data, so that training jobs do not depend on our evaluation code.
     """
     from gensim.test.utils import datapath  # lazy: slow to import, and only needed here
 

@@ -1,8 +1,8 @@
 """Native SGNS and CBOW (Mikolov et al. 2013), with the same result for any number of threads.
 
 The corpus is split into blocks, which are shuffled every epoch. Each round trains several blocks in
-parallel and then merges their updates. The number of blocks per round grows with the corpus size,
-and is the maximum number of useful threads.
+parallel and then merges their updates. The number of blocks per round grows with the corpus size.
+One thread trains each block, so that number limits how many threads are useful.
 """
 
 import numpy as np
@@ -34,15 +34,16 @@ from countbridge._training.word2vec_merge import (
     merge_updates,
 )
 
-# The largest number of blocks per round that leaves enough rounds per epoch is used, because too
-# few rounds give worse vectors.
+# Too few rounds give worse vectors, so the trainer picks the largest of `_BLOCKS_PER_ROUND` that
+# still leaves `_MIN_ROUNDS_PER_EPOCH` rounds.
 _BLOCKS_PER_ROUND, _MIN_ROUNDS_PER_EPOCH = (4, 8, 16, 32), 128
 _MIN_BLOCK_SIZE, _DEFAULT_BLOCK_SIZE, _MIN_BLOCKS = 64, 16_384, 512
 # The initial `min_relative_step` of `merge_updates`. It decays with the learning rate, so that the
 # vectors converge.
 _MIN_RELATIVE_STEP = 0.1
 _DIVERGENCE_THRESHOLD = 1e3  # vector components rarely exceed 10 in a normal run
-# Each negative in a block's pool is copied once, and sampled about this many times.
+# Each block draws its negative samples from a small pool, so that it has few vectors to copy. Each
+# member of the pool is drawn about this many times.
 _POOL_REUSE = 32
 
 
@@ -56,7 +57,7 @@ def train(
     """Train SGNS or CBOW, according to `spec.model`. Words that were never updated get zeros."""
     trainer, epochs_done = _Word2vecTrainer(tokens, vocab, spec, threads), 0
     # The first few dimensions are enough to detect which words were updated.
-    initial = trainer.shared[: len(vocab), :LANES].copy()
+    initial_vectors = trainer.shared[: len(vocab), :LANES].copy()
     if checkpoint and (saved := checkpoint.load()):
         trainer.shared[:], epochs_done = saved["shared"], int(saved["epochs"][0])
     for epoch in range(epochs_done, spec.epochs):
@@ -76,12 +77,18 @@ def train(
     words, contexts = np.split(trainer.shared[:, : spec.dim], 2)
     if not contexts.any():
         raise no_pairs_error()
-    is_trained = (trainer.shared[: len(vocab), :LANES] != initial).any(axis=1, keepdims=True)
+    is_trained = (trainer.shared[: len(vocab), :LANES] != initial_vectors).any(
+        axis=1, keepdims=True
+    )
     return TrainedModel(words * is_trained, contexts * is_trained)
 
 
 class _Word2vecTrainer:
-    """The state of a word2vec run. `shared` holds the word vectors, then the context vectors."""
+    """The state of a word2vec run.
+
+    `shared` holds the word vectors, then the context vectors. When several blocks in a round use
+    the same row of `shared`, each block trains a private copy of that row.
+    """
 
     def __init__(self, tokens: Tokens, vocab: Vocabulary, spec: TrainSpec, threads: int) -> None:
         n_words, context, width = len(vocab), spec.context, -(-spec.dim // LANES) * LANES

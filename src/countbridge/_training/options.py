@@ -34,7 +34,11 @@ _CHOICES = {
 
 @dataclass(frozen=True)
 class TrainOptions:
-    """The options of `countbridge train` and `cb.train`. None selects the model's default."""
+    """The options of `countbridge train` and `cb.train`.
+
+    An option left as None takes the model's default. The fields from `dyn` onwards are the
+    hyperparameters of Levy et al. (2015), which `ContextSpec`, `TrainSpec` and `ViewSpec` describe.
+    """
 
     model: Model
     dimensions: int
@@ -72,7 +76,7 @@ class TrainOptions:
 
     @property
     def spec(self) -> TrainSpec:
-        """The training settings: the defaults of `paper_spec`, overridden by these options."""
+        """The training settings: the replication's defaults, overridden by these options."""
         spec = paper_spec(
             self.model,
             self.dimensions,

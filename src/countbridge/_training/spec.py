@@ -49,12 +49,17 @@ class TrainSpec:
     dim: int
     context: ContextSpec
     epochs: int = 0  # unused by SVD
-    neg: int = 1  # word2vec: number of negative samples; SVD: PMI shift of log(neg)
+    # For word2vec, the number of negative samples. SVD subtracts log(neg) from each PMI.
+    neg: int = 1
     cds: float = 1.0  # exponent for context distribution smoothing; unused by GloVe
-    sample: float = 0.0  # threshold for word2vec's subsampling formula; `context.sub` uses another
+    # The threshold for word2vec's built-in subsampling of frequent words, or 0 to turn it off.
+    # `context.sub` is a separate subsampling step, with its own threshold and a different formula.
+    sample: float = 0.0
     step: float = 0.025  # word2vec's initial learning rate; see GloveTuning for GloVe's
     seed: int = 0
-    reproducible: bool = True  # False allows Hogwild threads in gensim and glove-python
+    # If False, gensim and glove-python may use several threads, whose lock-free (Hogwild) updates
+    # are not deterministic.
+    reproducible: bool = True
 
     @property
     def weight(self) -> WeightSpec:
@@ -69,7 +74,7 @@ class TrainSpec:
 
 @dataclass(frozen=True)
 class ViewSpec:
-    """A view of a trained model: post-processing settings that can change without retraining."""
+    """Post-processing settings for a trained model, which can change without retraining."""
 
     wc: bool = False  # add the context vector to the word vector
     eig: float = 0.5  # SVD only: exponent applied to the singular values
@@ -77,7 +82,10 @@ class ViewSpec:
 
 
 def default_view(spec: TrainSpec) -> ViewSpec:
-    """Return the default post-processing. Native GloVe uses w+c, as in Pennington et al. (2014)."""
+    """Return the default post-processing.
+
+    Native GloVe adds the context vectors to the word vectors, as in Pennington et al. (2014).
+    """
     return ViewSpec(wc=(spec.model, spec.backend) == ("glove", "native"))
 
 
@@ -100,7 +108,7 @@ def paper_spec(
 ) -> TrainSpec:
     """Return the training settings of the replication of Bollegala et al. (2017).
 
-    None selects the default for the model (`epochs`) or for the platform (`glove_backend`).
+    By default, `epochs` depends on the model, and `glove_backend` depends on the platform.
     """
     if model == "svd":
         return TrainSpec(model, "native", dim, ContextSpec(window), cds=0.75, seed=seed)
@@ -151,8 +159,8 @@ def applies(name: str, method: str) -> bool:
 def check_applies(names: Iterable[str], method: str, prefix: str = "") -> None:
     """Raise an error if any of the named options does not apply to `method`.
 
-    `prefix` says where in the config the names came from. Without it, they are formatted as options
-    of the active interface.
+    If the names come from a config file, pass their section as `prefix`, to be shown in the error
+    message. Otherwise, the message spells the option as the user did, such as `--neg` or `neg`.
     """
     for name in names:
         if not applies(name, method):

@@ -18,8 +18,8 @@ from countbridge._training.model import TrainedModel
 _MAX_EXACT_SIZE = 1000  # matrices up to this size get a full dense SVD
 _OVERSAMPLING = 1.25  # subspace size relative to the requested number of dimensions
 _CHEBYSHEV_ROOTS = (1 + np.cos(np.pi * np.array([1, 3, 5]) / 6)) / 2  # degree 3, mapped to [0, 1]
-# Stop once no squared singular value grows by more than this fraction in a round. The remaining
-# error is then much smaller.
+# Stop once no squared singular value grows by more than this fraction in one cycle through the
+# Chebyshev roots. The remaining relative error is then much smaller than this fraction.
 _TOLERANCE = 0.05
 
 
@@ -49,7 +49,8 @@ def truncated_svd(
     order = np.argsort(-values, kind="stable")[:dim]
     left, values, right = left[:, order], values[order], right[order].T
     signs = np.sign(left[np.abs(left).argmax(axis=0), np.arange(dim)])
-    # Singular vectors beyond the rank are arbitrary, and eig = 0 would give them full weight.
+    # Zero the singular vectors beyond the matrix's rank. They are arbitrary, and would get full
+    # weight if the singular values were ignored (eig = 0).
     signs[values <= values[0] * 1e-5] = 0
     # A word with no contexts gets only rounding noise, which would look like a real direction.
     left[np.diff(matrix.indptr) == 0] = 0
@@ -65,9 +66,10 @@ def _randomized_svd(
 ) -> tuple[NDArray[np.float32], NDArray[np.float64], NDArray[np.float32]]:
     """Return (U, singular values, Vᵀ) by subspace iteration with Chebyshev acceleration.
 
-    A random subspace is multiplied by M Mᵀ − shift·I until its singular values converge. The shifts
-    are the roots of a Chebyshev polynomial that damps all eigenvalues below those of the subspace.
-    This needs about half as many iterations as plain power iteration.
+    With M = `matrix`, a random basis is multiplied by M Mᵀ − shift·I until the estimated singular
+    values converge. The shifts are the roots of a Chebyshev polynomial, which damps the unwanted
+    eigenvalues of M Mᵀ: those below the smallest current estimate. This needs about half as many
+    iterations as plain power iteration.
     """
     operator, width = (
         prepare_for_multiply(matrix, threads=threads),

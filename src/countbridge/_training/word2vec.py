@@ -1,7 +1,9 @@
 """The gensim backend for SGNS and CBOW, which streams the filtered corpus.
 
-gensim always removes dropped tokens before forming windows. When dropped tokens must keep their
-positions (as gaps), each (word, context) pair is passed to gensim as a two-word sentence instead.
+Filtering drops out-of-vocabulary and subsampled tokens. Some settings require a dropped token to
+leave a *gap*, which still takes up a position in the context window. gensim cannot represent gaps,
+so for those settings this module forms the windows itself, and passes each (word, context) pair to
+gensim as a two-word sentence.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -21,7 +23,8 @@ from countbridge._training.model import TrainedModel, no_pairs_error
 from countbridge._training.spec import TrainSpec
 
 MAX_SENTENCE_LENGTH = 10_000  # gensim silently truncates longer sentences
-_BATCH_SIZE = 1 << 14  # tokens per batch; kept small because their pairs become Python lists
+# Tokens per batch. It is small because all the word pairs of a batch are converted to Python lists.
+_BATCH_SIZE = 1 << 14
 
 Chunks = Iterable[NDArray[np.int32]]
 
@@ -62,8 +65,8 @@ def train_word2vec(
         workers=1 if spec.reproducible else threads,
     )
     # gensim treats an integer key as an index, so the keys must be consecutive from 0.
-    present, keys = np.flatnonzero(counts), np.cumsum(counts > 0, dtype=np.int32) - 1
-    model.build_vocab_from_freq(dict(enumerate(counts[present].tolist())))
+    present_ids, keys = np.flatnonzero(counts), np.cumsum(counts > 0, dtype=np.int32) - 1
+    model.build_vocab_from_freq(dict(enumerate(counts[present_ids].tolist())))
 
     def read_keys() -> Chunks:
         return (np.where(ids < 0, ids, keys[ids.clip(0)]) for ids in read_chunks())
@@ -75,7 +78,7 @@ def train_word2vec(
     if sentences.failure:
         raise sentences.failure
     words, contexts = np.zeros((2, vocab_size, spec.dim), dtype=np.float32)
-    words[present], contexts[present] = model.wv.vectors, model.syn1neg
+    words[present_ids], contexts[present_ids] = model.wv.vectors, model.syn1neg
     return TrainedModel(words, contexts)
 
 
@@ -129,7 +132,7 @@ def has_gaps(context: ContextSpec) -> bool:
 
 
 def line_sentences(chunks: Chunks) -> Iterator[list[int]]:
-    """Yield the lines of a stream that has no gaps, splitting those that gensim would truncate."""
+    """Yield each line of a gap-free stream, split into pieces if gensim would truncate it."""
     line: list[int] = []
     for ids in _iter_batches(chunks):
         values, start = ids.tolist(), 0

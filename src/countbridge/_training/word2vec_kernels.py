@@ -1,8 +1,12 @@
 """Inner loops of native SGNS and CBOW: gradient ascent on one block of text.
 
-Several inputs share one set of negative samples (Ji et al. 2016): the contexts of a window in SGNS,
-and the context means of a few windows in CBOW. This leaves the expected gradient unchanged, and
-turns each step into a small dense matrix product that fits in registers.
+Each step scores *inputs* against *outputs*. In SGNS, an input is the word vector of one word around
+the centre word. In CBOW, it is the mean of those vectors over the window (the *context mean*). The
+outputs are the context vectors of the centre word and of the negative samples.
+
+A batch of inputs shares one set of negative samples (Ji et al. 2016). This leaves the expected
+gradient unchanged, and turns each step into a small dense matrix product that fits in registers. A
+batch comes from one window in SGNS, and from a few windows in CBOW.
 
 All vectors are rows of one array, `rows`, and are addressed by their flat offset in it.
 """
@@ -31,7 +35,8 @@ from countbridge._native.lanes import (
 from countbridge._text.tokens import LINE_END
 
 _CBOW_BATCH_SIZE = 4  # number of CBOW windows that share their negative samples
-# `rows` starts with a row of zeros, then each CBOW context mean after and before its update.
+# `rows` starts with a row of zeros. Then each window in a CBOW batch has two rows: its context
+# mean, which is updated in place, and a copy of the mean from before the update.
 RESERVED_ROWS = 1 + 2 * _CBOW_BATCH_SIZE
 _GROUP_SIZE = 6  # output vectors processed together
 # Limits on the inputs per batch, and on batch size × learning rate. The summed gradients of a
@@ -56,15 +61,19 @@ class WindowSpec(NamedTuple):
 class Block(NamedTuple):
     """A block of text, with each token replaced by the offsets of its vectors in `rows`."""
 
-    inputs: Offsets  # word vector per position, or GAP or LINE_END; starts and ends with LINE_END
-    outputs: Offsets  # context vector per position
+    # The word vector at each position. Negative values mark a dropped token (GAP) or the end of a
+    # line (LINE_END). The first and last values are LINE_END.
+    inputs: Offsets
+    outputs: Offsets  # the context vector at each position
     pool: Offsets  # context vectors from which negatives are sampled
-    first: int  # positions [first, last) are centre words, and the others are margins
+    # Positions [first, last) are centre words. The margins on either side serve only as contexts.
+    first: int
     last: int
 
 
 class _Scratch(NamedTuple):
-    # The negatives, then the centre word for SGNS. Padded with row 0 to a multiple of six.
+    # The outputs of a step: the negatives and, in SGNS, the centre word. The array is padded to a
+    # multiple of `_GROUP_SIZE` with the offset of the row of zeros.
     targets: Offsets
     labels: Floats
     rates: Floats
@@ -73,7 +82,8 @@ class _Scratch(NamedTuple):
     contexts: Offsets  # one row per window in a batch; SGNS uses only the first
     means: Offsets  # CBOW: offset of each window's context mean
     counts: Offsets  # CBOW: number of contexts in each window
-    scores: Floats  # CBOW: dot product of each mean with its centre, then the gradient
+    # CBOW: the dot product of each mean with its centre word, later overwritten by the gradient.
+    scores: Floats
 
 
 def train_windows(
@@ -182,7 +192,7 @@ def _collect_contexts(
     seed: np.uint64,
     contexts: Offsets,
 ) -> int:
-    """Write the offsets of a window's contexts to `contexts`, and return their number.
+    """Write the offsets of a window's context words to `contexts`, and return their count.
 
     The loop does not branch on the window size, which is random and would be mispredicted.
     """
@@ -287,7 +297,10 @@ def _sigmoid(x: Any) -> Any:
 def _average_contexts(
     rows: Floats, width: int, contexts: Offsets, count: int, mean: int, centre: int
 ) -> Any:
-    """Store the mean of the contexts in two rows, and return its dot product with the centre."""
+    """Compute a window's context mean, and return its dot product with the centre word's output.
+
+    The mean is stored at the offset `mean`, and a copy is stored in the next row.
+    """
     products = splat(0.0)
     weight = splat(np.float32(1) / np.float32(max(count, 1)))
     for lane in range(0, width, LANES):
@@ -324,7 +337,8 @@ def subsample(
 ) -> tuple[_Ids, tuple[int, int]]:
     """Subsample frequent tokens, and return (kept ids, (first, last)).
 
-    The kept ids have a LINE_END added at each end. The range [first, last) excludes the margins.
+    The kept ids have a LINE_END added at each end. Positions [first, last) of the result exclude
+    the margins, which were the first and last `margin` tokens of `ids`.
     """
     kept = np.full(len(ids) + 2, LINE_END, np.int32)
     length = first = last = 1

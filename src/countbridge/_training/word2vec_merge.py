@@ -1,8 +1,9 @@
 """Deterministic parallel updates of one embedding matrix by several blocks of text.
 
-The shared matrix holds the word vectors followed by the context vectors. A block trains a row in
-place if no other block in the round uses it, and trains a private copy otherwise. The updates to
-the copies are merged at the end of the round.
+The shared matrix holds the word vectors followed by the context vectors. Each *round* trains
+several blocks in parallel. A block trains a row in place if no other block in the round uses that
+row, and trains a private copy otherwise. The updates to the copies are merged at the end of the
+round.
 """
 
 from typing import Any
@@ -18,12 +19,15 @@ _Ids = NDArray[np.int32]
 _Bytes = NDArray[np.uint8]
 
 _PREFETCH_ROWS = 6  # prefetch distance
-_N_FREQUENT_WORDS = 1000  # the mean of this many most frequent words defines the common direction
+_N_FREQUENT_WORDS = 1000  # the number of most frequent words that `common_directions` averages
 
 
 @kernel(allocates=False)
 def mark_rows(ids: _Ids, pool: _Ids, is_used: _Bytes) -> None:
-    """Set `is_used` to 1 for each shared row that a block will train, and to 0 for the others."""
+    """Set `is_used` to 1 for each shared row that a block will train, and to 0 for the others.
+
+    `ids` holds the block's tokens, and `pool` the words from which it draws negative samples.
+    """
     n_words = len(is_used) // 2
     is_used[:] = 0
     for word in ids:
@@ -39,9 +43,12 @@ def copy_rows(
 ) -> tuple[Offsets, Offsets, Offsets]:
     """Make private copies of the rows that this block shares with other blocks.
 
-    `rows` starts with this block's space for copies, and ends with the shared matrix. `slots` is
-    filled with the index of each shared row's copy, or 0 if it is trained in place. Return the
-    `inputs`, `outputs` and `pool` offsets of a `Block`.
+    `rows` starts with this block's space for copies, and ends with the shared matrix. `n_users`
+    holds the number of blocks that use each shared row. `slots` is filled with the index of each
+    shared row's copy, or 0 if the row has no copy.
+
+    Return the offsets in `rows` of the tokens' word vectors, the tokens' context vectors and the
+    pool's context vectors.
     """
     n_words, width, shared_start = len(slots) // 2, rows.shape[1], len(rows) - len(slots)
     source_rows, count = (
@@ -96,9 +103,12 @@ def merge_updates(
     """Merge the updates to the private copies into the `copied_rows` of the shared matrix.
 
     As in Adasum (Maleki et al. 2021), orthogonal updates are summed, whereas parallel updates would
-    overshoot and are scaled down. Nearly all updates to word vectors agree along the mean context
-    vector, and vice versa, so that component is scaled separately. The orthogonal component is
-    never scaled down below `min_relative_step` times the norm of the row.
+    overshoot and are scaled down.
+
+    Nearly all updates to word vectors agree along the mean context vector, and updates to context
+    vectors agree along the mean word vector. The component along this common direction is therefore
+    scaled separately. The rest of the update is never scaled down to a norm below
+    `min_relative_step` times the norm of the row.
     """
     width, offsets = shared.shape[1], np.zeros(len(slots) + 1, np.int64)
     for i, row in enumerate(copied_rows):
@@ -148,7 +158,7 @@ def _merge_row(
         row_squares = fma(old, old, row_squares)
 
     orthogonal_square = max(horizontal_sum(summed_squares) - parallel**2, 0.0)
-    # Summing more blocks also sums more noise, so the limit shrinks with their number.
+    # Summing more blocks also sums more noise, so the limit shrinks as blocks are added.
     limit = (4 / len(copies)) ** (1 / 3) * (horizontal_sum(update_squares) - parallel_squares)
     scale = _clip_factor(
         max(limit, min_relative_step * np.sqrt(horizontal_sum(row_squares) * orthogonal_square)),
