@@ -10,8 +10,8 @@ __version__ = "0.3.0"
 
 
 def __getattr__(name: str) -> object:
-    # The workflow's environments have no lazy_loader. pickle probes every module for names, so
-    # this must raise AttributeError rather than ImportError.
+    # The workflow's environments have no lazy_loader. Raise AttributeError there, not ImportError,
+    # because pickle searches every imported module for a name and expects only AttributeError.
     if not _find_spec("lazy_loader"):
         raise AttributeError(f"countbridge.{name} needs lazy_loader; install countbridge with pip")
     import lazy_loader

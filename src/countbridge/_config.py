@@ -1,7 +1,10 @@
 """The pydantic model of config.yaml: each key's type, bounds, default and description.
 
-website/reference.py generates the JSON schema and the config reference from this model. The
-Snakefile imports this module, so it must not import numpy.
+website/reference.py generates the JSON schema and the config reference from this model, including
+its class docstrings. In that text, the "first study" is the Bollegala study. It maps each source
+(a weighted count matrix) to each target (an embedding). The "second study" is the Levy study.
+
+The Snakefile imports this module, so it must not import numpy.
 """
 
 import re
@@ -77,14 +80,16 @@ def _none_if_blank(value: Any) -> Any:
 def _parse_number(value: Any) -> Any:
     """Parse scientific notation such as `1e3`, which YAML reads as a string.
 
-    YAML reads `yes` as True. Booleans become strings, so that they are not accepted as 0 or 1.
+    YAML also reads `yes` as True. Booleans are converted to strings, so that pydantic rejects them
+    instead of accepting them as 0 or 1.
     """
     if isinstance(value, bool):
         return str(value)
     return float(value) if re.fullmatch(r"\d++\.?\d*+[eE]\+?\d+", str(value)) else value
 
 
-# Lenient types. They accept a scalar for a list, any letter case, "null" for None, and "1e3".
+# Lenient types. In order, they accept a single value in place of a list, a string in any letter
+# case, the string "null" in place of None, and a string such as "1e3" in place of a number.
 _T = TypeVar("_T")
 _OneOrMany = Annotated[tuple[_T, ...], BeforeValidator(_as_list)]
 _AnyCase = Annotated[_T, BeforeValidator(_lowercase)]
@@ -167,7 +172,7 @@ class CountsConfig(_Section):
         return memory
 
     def context(self, window: int, seed: int) -> ContextSpec:
-        """Return the context spec, which all sources share."""
+        """Return the settings for counting co-occurrences, which all sources share."""
         spec = ContextSpec(window, self.dyn, self.sub, self.sub_threshold, self.del_, seed)
         return spec.canonical()
 
@@ -293,12 +298,12 @@ class FitConfig(_Section):
 
     @property
     def grid(self) -> Grid:
-        """The tuning grid. It is a separate param, so that other keys do not trigger retuning."""
+        """The tuning grid. Rules take it as a param, so that other keys do not trigger retuning."""
         return Grid(self.l2, self.passes, self.tuning_columns)
 
     @property
     def split_sizes(self) -> dict[str, int]:
-        """The requested number of words in each held-out set."""
+        """The requested size of each held-out set of words. `further` is the extended test set."""
         return {
             "validation": self.validation_words,
             "test": self.test_words,
@@ -308,8 +313,10 @@ class FitConfig(_Section):
     def curve_checkpoints(self, source: str, variant: str = "in_sample") -> list[int]:
         """Return the numbers of passes at which the learning curves of Figures 2 to 7 are scored.
 
-        These are the powers of two and the last pass. Only the source `log` has a curve. The
-        `held_out` variant cannot gain by memorising, so it stops at the grid's largest value.
+        These are the powers of two and the last pass. Only the source `log` has a curve.
+
+        The `held_out` variant is not trained on benchmark words, so extra passes cannot raise its
+        scores by memorising them. Its curve therefore ends no later than the largest of `passes`.
         """
         last = self.curve_passes
         if variant == "held_out":
@@ -592,7 +599,7 @@ class Config(_Section):
     def _resolve_group_figures(
         cls, figures: tuple[Any, ...], info: ValidationInfo
     ) -> tuple[Any, ...]:
-        """Check that the figures name known groups, or by default pair up consecutive groups."""
+        """Check that each figure names known groups. If none is set, pair up consecutive groups."""
         names = list(info.data.get("groups", ()))
         if not figures and len(names) > 1:
             return tuple(zip(names[::2], [*names[1::2], names[0]], strict=False))
@@ -635,7 +642,7 @@ class Config(_Section):
 
     @property
     def vector_files(self) -> dict[str, str]:
-        """The path of each imported target, by target name."""
+        """The path of each target that is imported from a file, keyed by target name."""
         return {_target_name(entry): entry for entry in self.targets if entry not in self.models}
 
     @property
@@ -675,7 +682,7 @@ def redacted_config_values(config: Config) -> dict[str, Any]:
 
 
 def redact_value(key: str, value: Any) -> Any:
-    """Remove the user's folders from a value if its key holds paths."""
+    """Remove the user's folders from a config value, if `key` is one of `PATH_KEYS`."""
     return anonymize_paths(_as_list(value)) if key in PATH_KEYS else value
 
 

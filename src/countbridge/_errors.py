@@ -73,8 +73,9 @@ def escape_unprintable(text: str) -> str:
 def require_int(name: str, value: object, minimum: int) -> None:
     """Raise unless `value` is an integer of at least `minimum`.
 
-    `name` is usually the option's keyword, and is formatted for the active interface. Anything that
-    is not an identifier, such as a phrase or the result of `option`, is used unchanged.
+    `name` is usually the option's Python keyword. The message shows it as a keyword, a flag or a
+    config key, depending on how countbridge was called. A `name` that is not an identifier, such
+    as a phrase or the result of `option`, is shown unchanged.
     """
     if not isinstance(value, Integral) or int(value) < minimum:
         subject = option(name) if name.isidentifier() else name
@@ -98,13 +99,13 @@ def require_encoding(name: str | None) -> None:
 
 
 def require_gensim(feature: str) -> None:
-    """Raise if gensim is not installed. `feature` names what needs it, and starts the message."""
+    """Raise if gensim is not installed. The message starts with `feature`, which needs gensim."""
     if not find_spec("gensim"):
         raise CountbridgeError(f"{feature} {NEEDS_GENSIM}")
 
 
 def require_extra(module: str, extra: str, feature: str) -> None:
-    """Raise if an optional dependency is missing, naming the `feature` and the extra to install."""
+    """Raise if `feature` needs a `module` that is missing, and name the pip `extra` to install."""
     if not find_spec(module):
         raise CountbridgeError(
             f"{feature} needs {module}; install it with: pip install 'countbridge[{extra}]'"

@@ -1,4 +1,8 @@
-"""Name options as the user spelt them: as Python keywords, command-line flags or config keys."""
+"""Format option names in messages as Python keywords, command-line flags or config keys.
+
+The form depends on the active interface, which is the way that the user called countbridge: from
+Python, from the command line, or through the workflow's config.
+"""
 
 import dataclasses
 import inspect
@@ -13,13 +17,13 @@ Interface = Literal["python", "cli", "config"]
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
-# Not a ContextVar, because worker threads raise errors too and would not inherit one.
+# A global, because worker threads also build error messages and would not inherit a ContextVar.
 _interface: Interface = "python"
 
 
 @contextmanager
 def using_interface(interface: Interface) -> Iterator[None]:
-    """Word the messages that are built inside this block for the given interface."""
+    """Make `interface` the active interface inside the `with` block."""
     global _interface
     previous, _interface = _interface, interface
     try:
@@ -29,7 +33,7 @@ def using_interface(interface: Interface) -> Iterator[None]:
 
 
 def by_interface(*, python: str, cli: str, config: str | None = None) -> str:
-    """Return the wording for the active interface. `config` defaults to `python`."""
+    """Return the text for the active interface. If `config` is omitted, `python` is used for it."""
     return {"python": python, "cli": cli, "config": config or python}[_interface]
 
 
@@ -39,7 +43,8 @@ def option(
     """Format an option, and optionally its value, for an error message or a warning.
 
     `option("min_count", 2)` gives `min_count=2` in Python, `--min-count 2` on the command line
-    and `min_count: 2` in the workflow. Pass `flag` or `key` if it is not named like the keyword.
+    and `min_count: 2` in the workflow. Pass `flag` or `key` if the command-line flag or the config
+    key has a different name from the keyword.
     """
     flag, key = flag or f"--{keyword.rstrip('_').replace('_', '-')}", key or keyword
     if value is None:

@@ -1,4 +1,8 @@
-"""Rules that analyse errors by word and by word group, and evaluate the paper's claims."""
+"""Rules for the Bollegala study's analyses of words and word groups, and for its paper's claims.
+
+A pair is one source (a count matrix) with one target (an embedding). `shared(path)` locates an
+input that several sweep runs or seeds may share, and `pair_paths` does so for every pair.
+"""
 
 from countbridge._studies.outputs import GROUP_TABLES, MAPPING_TABLES, WORD_TABLES
 
@@ -81,6 +85,7 @@ rule group_tables:
         "../scripts/group_tables.py"
 
 
+# Decides whether each claim holds, from MAPPING_TABLES: all other tables of the Bollegala study.
 rule claims:
     input:
         expand("<results>/{run}{seed}tables/{name}.tsv", name=MAPPING_TABLES, allow_missing=True),

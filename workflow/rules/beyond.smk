@@ -1,11 +1,16 @@
-"""Rules for the paper's open questions, built on the Bollegala study's fits and replicate targets.
+"""Rules for `beyond`, a follow-up study on the open questions of Bollegala et al. (2017).
 
-They write beyond/, tables/beyond*.tsv and a section of the report.
+They read the Bollegala study's fits, and write beyond/, tables/beyond*.tsv and a report section.
+
+A pair is one source (a count matrix) with one target (an embedding). `sgd`, `exact` and `unit` are
+the three ways to fit its linear map (see fit.smk). A replicate, or twin, is a target retrained with
+a different seed. `shared(path)` locates an input that several seeds may share.
 """
 
 from countbridge._studies.outputs import BEYOND_FIGURE, BEYOND_LATEX, BEYOND_TABLES
 
-# For `runtime` only: five exact solves plus scoring take at most as long as this many SGD passes.
+# Used only to estimate `runtime`. A job solves five ridge regressions and scores the result, which
+# takes at most as long as this number of SGD passes.
 EQUIVALENT_SGD_PASSES = 500
 
 
@@ -40,6 +45,7 @@ rule beyond_pair:
         "../scripts/beyond_pair.py"
 
 
+# Fits one map that all targets share. The name has nothing to do with the function `shared`.
 rule beyond_shared:
     input:
         source=source_path("<results>/{seed}explicit/{context}/{weighting}"),

@@ -3,11 +3,13 @@
 Paths are built from these parts:
 
     <results>   results/NAME, the results folder of this corpus
-    {run}       a sweep run's folder, such as `runs/window-2/`; empty if there is no sweep
-    {seed}      a seed's folder, such as `seeds/1/`; empty for the first seed, except that with
-                several seeds the first seed's tables/ also go in a seed folder (see pool.smk)
-    {source}    raw, log or ppmi
-    {target}    sgns, cbow, glove, svd, or the name of an imported vector file
+    {run}       the folder of one run, such as `runs/window-2/`. A run is one combination of the
+                values listed under the config key `sweep`. Without a sweep, this is empty.
+    {seed}      a seed's folder, such as `seeds/1/`. It is empty for the first seed. Tables are the
+                exception: with several seeds, every seed's tables go in its folder (see pool.smk).
+    {source}    the counts that a map starts from: raw, log or ppmi
+    {target}    the embedding that a map predicts: sgns, cbow, glove, svd, or an imported file
+    {variant}   whether SGD trains on the benchmarks' words (`in_sample`) or not (`held_out`)
     {context}   the context settings used for counting, such as `win5`
     {weighting} the weighting applied to counts, such as `log` or `ppmi-cds0.75-unit`
 
@@ -15,14 +17,18 @@ Follow these steps to add a rule that writes a table.
 
 1. Copy a rule such as `word_tables` in analysis.smk, and its script in ../scripts/. In the script,
    `with step(snakemake):` redirects all output to the log.
-2. Write each input exactly as the rule that produces it writes its output. Wrap it in `shared()`,
-   or in `pair_paths()` to get one path per pair (see inputs.smk). Files in tables/ need neither.
-3. Use only built-in types as params. Snakemake ignores the names and order of params, so it would
-   miss two numbers being swapped. Wrap every number except the seed in a dict: `{"columns": 8}`.
-4. Keep `version("tables")`. Incrementing a stage's version in src/countbridge/_workflow/stages.py
-   reruns its rules. Any output that other rules pass to `shared()` needs a stage in that file.
-5. Add the table's name to MAPPING_TABLES in src/countbridge/_studies/outputs.py, and add the rule
-   to the `ruleorder` in pool.smk. The default target then builds it, and pools it across seeds.
+2. Copy each input's path from the output of the rule that produces it. Wrap the path in `shared()`,
+   which locates a file that several runs or seeds may share (see inputs.smk). To get one path per
+   source-target pair, use `pair_paths()` instead. Files in tables/ need neither function.
+3. Use only built-in types as params. When Snakemake looks for changed params, it ignores their
+   names and order, so it would miss two numbers being swapped. To prevent that, wrap every number
+   except the seed in a dict: `{"columns": 8}`.
+4. Keep the param `version("tables")`, which puts the rule in the stage `tables`. A stage is a group
+   of rules that rerun when its version in src/countbridge/_workflow/stages.py is incremented. Any
+   output that other rules pass to `shared()` must match a stage in that file.
+5. Add the table's name to MAPPING_TABLES, the list of the Bollegala study's tables in
+   src/countbridge/_studies/outputs.py. Add the rule to the `ruleorder` in pool.smk. `rule all` then
+   builds the table, and pools it across seeds.
 """
 
 import re
@@ -76,12 +82,12 @@ with exit_on_user_error():
     INPUTS, CHECKSUMS = find_inputs(SWEEP, RESULTS), InputChecksums(RESULTS)
     check_same_corpus(RESULTS, CONFIG, INPUTS, CHECKSUMS)
 
-# The values of {run} that the target `all` requests.
+# The values of {run} that `rule all` requests.
 RUNS = [f"runs/{run_name(run)}/" for run in SWEEP.runs] or [""]
 # The values of {seed} in the paths of the per-seed tables. See pool.smk.
 SEED_FOLDERS = [f"seeds/{seed}/" for seed in CONFIG.seeds] if len(CONFIG.seeds) > 1 else [""]
 
-# Snakemake strips PYTHONPATH from conda jobs.
+# Set PYTHONPATH in each job's shell, because Snakemake removes it from a conda job's environment.
 shell.prefix(f"set -euo pipefail; export PYTHONPATH={shlex.quote(str(PROJECT/ 'src'))}; ")
 
 
@@ -128,7 +134,7 @@ def job_seed(wildcards):
 
 
 def from_config(make_resource):
-    """Return a resource callable that depends on the config of a job's run."""
+    """Return a resource callable, which `make_resource` builds from the config of a job's run."""
 
     def resource(wildcards, input, attempt, threads):
         return make_resource(get_plan(wildcards).config)(wildcards, input, attempt, threads)
@@ -137,7 +143,7 @@ def from_config(make_resource):
 
 
 def report_figure(name, suffix):
-    """Flag a figure for Snakemake's `--report`, with the caption for its kind from ../report/."""
+    """Flag a figure for Snakemake's `--report`. Each kind of figure has a caption in ../report/."""
     return report(
         f"<results>/figures/{name}.{suffix}",
         caption=f"../report/{figure_kind(name)}.rst",

@@ -1,8 +1,11 @@
 """Rules that tokenise the corpus and build the vocabulary. They write tokens/ and vocab.tsv.
 
 Snakemake deletes a rule's outputs before running it. The rules that can fail on a bad corpus
-therefore write to drafts/, and `accept_corpus` replaces the previous results only after they have
-succeeded.
+therefore write to drafts/. `accept_corpus` replaces the previous tokens/ and vocab.tsv only after
+those rules have succeeded.
+
+drafts/share is a random sample that keeps the fraction `corpus_share` of the corpus.
+`shared(path)` locates an input that several sweep runs may share.
 """
 
 corpus_tokens = branch(

@@ -1,8 +1,12 @@
-"""Rules that count co-occurrences into counts/, and weight them into explicit/."""
+"""Rules that count co-occurrences, and apply the raw, log or PPMI weighting to the counts.
+
+They write the counts to counts/, and the weighted matrices ("explicit" word vectors) to explicit/.
+`shared(path)` locates an input that several sweep runs or seeds may share.
+"""
 
 from countbridge._counting.spec import parse_size
 
-# Passed as a resource, because changing a param would trigger a recount.
+# The memory budget is a resource and not a param, so that changing it does not trigger a recount.
 COUNTING_BYTES = parse_size(CONFIG.counts.memory)
 
 
@@ -16,7 +20,7 @@ rule count:
         "<results>/{run}{seed}logs/count/{context}.log",
     benchmark:
         "<results>/{run}{seed}timings/count/{context}.tsv"
-    # GloVe training is the longest job, and it needs these counts.
+    # Run early, because GloVe training is the longest job and needs these counts.
     priority: 2
     conda:
         "../../envs/compute.yaml"

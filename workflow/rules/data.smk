@@ -63,7 +63,8 @@ rule download_corpus:
         "../scripts/download_corpus.py"
 
 
-# The output is a flag file, because a benchmark that cannot be downloaded must not fail the run.
+# The output is an empty marker file. If the benchmarks themselves were outputs, one that cannot be
+# downloaded would fail the run.
 rule download_benchmarks:
     output:
         temp(touch("<results>/{run}drafts/benchmarks_downloaded")),

@@ -1,4 +1,12 @@
-"""Rules that compute each pair's errors and benchmark scores, and collect them into tables."""
+"""Rules that compute each pair's errors and benchmark scores, and collect them into tables.
+
+A pair is one source (a count matrix) with one target (an embedding). Its map is fitted by `sgd`, by
+`exact` ridge regression, and by ridge regression on rows of `unit` L2 norm. SGD is run with the
+benchmarks' words (`in_sample`) and without them (`held_out`).
+
+`shared(path)` locates an input that several sweep runs or seeds may share, and `pair_paths` does so
+for every pair. inputs.smk defines these and the other input functions.
+"""
 
 from countbridge._studies.outputs import ERROR_TABLES
 
@@ -98,6 +106,7 @@ rule error_tables:
         "../scripts/error_tables.py"
 
 
+# Scores the target's own vectors, for comparison with the vectors that the maps predict.
 rule score_original:
     input:
         target=target_vectors,

@@ -1,14 +1,20 @@
 """Rules that tune, fit and save the linear map C of each source-target pair.
 
-They read explicit/, trained/ and split.tsv, and write tuning/, fits/ and map/ in each pair's
-folder. The paper's SGD has two variants: `in_sample`, as published, and `held_out`, which excludes
-benchmark words from training. Ridge regression gives `exact`, on the same source matrix, and
-`unit`, on L2-normalised rows.
+A source is a count matrix in explicit/, and a target is an embedding. The rules read these and
+split.tsv, and write tuning/, fits/ and map/ in each pair's folder. fits/ holds up to four fits:
+
+    in_sample   SGD, as published by Bollegala et al.
+    held_out    SGD, with the benchmarks' words excluded from training
+    exact       ridge regression on the same source matrix
+    unit        ridge regression on the source's rows, scaled to unit L2 norm
+
+`shared(path)` locates an input that several sweep runs or seeds may share (see inputs.smk).
 """
 
 
-# Rules whose method changed in 0.3.0 take this file as an input; new rules do not need it. Older
-# results folders do not have it, so those rules rerun there, even with `--rerun-triggers mtime`.
+# methods.json is an input of every rule whose method changed in release 0.3.0. An older results
+# folder lacks the file, so creating it makes those rules rerun, even with `--rerun-triggers mtime`.
+# New rules do not need this input.
 rule methods:
     output:
         "<results>/methods.json",
@@ -27,7 +33,7 @@ rule methods:
         "../scripts/methods.py"
 
 
-# Both SGD variants use the hyperparameters chosen here.
+# Both SGD fits, `in_sample` and `held_out`, use the hyperparameters chosen here.
 rule tune:
     input:
         source=source_path("<results>/{run}{seed}explicit/{context}/{weighting}"),
@@ -63,7 +69,7 @@ rule tune:
 
 
 # The output `fit` holds C after the chosen number of passes. `curve` also holds C at each point of
-# the learning curves (Figures 2 to 7), and is deleted once those have been scored.
+# the learning curves (the paper's Figures 2 to 7), and is deleted once those maps are scored.
 rule fit_sgd:
     input:
         source=source_path("<results>/{run}{seed}explicit/{context}/{weighting}"),

@@ -1,14 +1,17 @@
-"""Input functions."""
+"""Input functions, which compute a job's input paths from its wildcards.
+
+common.smk explains the wildcards. An imported target is an embedding from the user's own file.
+"""
 
 from functools import partial
 
 
 def shared(path, **values):
-    """Return an input function for a file that runs and seeds may share.
+    """Return an input function for a file that several sweep runs or seeds may share.
 
-    `{run}` and `{seed}` are reduced to the folders that the file depends on, as listed in
-    stages.py. For example, all seeds use the same counts, and all values of `window` in a sweep use
-    the same vocabulary. For the first seed of a run without a sweep, both are empty.
+    `{run}` and `{seed}` keep only the folders of the settings that the file depends on, as listed
+    in stages.py. For example, all seeds use the same counts, and all values of `window` in a sweep
+    use the same vocabulary. For the first seed without a sweep, `{run}` and `{seed}` are empty.
 
     Keyword arguments fill in other placeholders, as in `expand`, and may be functions of the
     wildcards. If any value is a list, the input function returns a list of paths.
@@ -77,9 +80,11 @@ def vector_files(wildcards):
 def user_files(paths):
     """Return an input function for the user's files. Also add `checksum(paths)` as a param.
 
-    That param tracks their content, so unchanged files are marked `ancient` and touching one
-    triggers no rerun. Snakemake would parse braces or angle brackets in a file name as
-    placeholders, so such files are tracked by the param only.
+    The checksum param triggers a rerun when a file's content changes. Unchanged files can therefore
+    be marked `ancient`, so that a newer mtime alone triggers no rerun.
+
+    A file with braces or angle brackets in its name is left out, because Snakemake would parse them
+    as placeholders. The checksum param still tracks that file.
     """
     return lambda wildcards: [
         ancient(path) if CHECKSUMS.is_unchanged(path) else path
@@ -107,10 +112,12 @@ def training_context(wildcards):
 
 
 def has_curve(wildcards):
+    """Return the passes on the learning curve of the job's source, or [] if it has no curve."""
     return get_plan(wildcards).config.fit.curve_checkpoints(wildcards.source)
 
 
 def replicate_vectors(wildcards):
+    """Return the input for the job's target, retrained with a different seed."""
     seed_folder = f"seeds/{get_plan(wildcards).replicate_seed}/"
     return shared("<results>/{seed}trained/{target}", seed=seed_folder)
 

@@ -1,8 +1,13 @@
 """Rules for the Levy study (Levy et al. 2015).
 
 They read explicit/ and trained/, and write levy/, tables/levy*.tsv and a section of the report.
-Settings that differ only in w+c, eig and nrm share one `{model}`, because those hyperparameters are
-applied at scoring time.
+
+A setting is a method with a value for each of its hyperparameters. `{model}` names the PPMI matrix
+or the trained embedding that a setting needs. Three hyperparameters are applied at scoring time:
+w+c (adding context vectors), eig (weighting singular values) and nrm (normalisation). Settings that
+differ only in those use the same model, and are called its views.
+
+`shared(path)` locates an input that several seeds may share (see inputs.smk).
 """
 
 from countbridge._studies.outputs import (
@@ -78,6 +83,7 @@ rule levy_tables:
         "../scripts/levy_tables.py"
 
 
+# Links the two studies: maps one of the Levy study's PPMI matrices to each target embedding.
 rule levy_map:
     input:
         source=levy_model,

@@ -1,4 +1,7 @@
-"""Functions that compute the params and threads of a job."""
+"""Functions that compute the params and threads of a job.
+
+`get_plan(wildcards)` returns the settings of the job's sweep run and seed (see common.smk).
+"""
 
 from countbridge._workflow.snakemake_internals import max_threads
 
@@ -27,7 +30,8 @@ def training_version(wildcards):
 def training_threads(wildcards):
     """Return the number of training threads.
 
-    Native training uses a whole node. gensim and glove-python are reproducible only on one thread.
+    The native backend (countbridge's own trainers) uses a whole cluster node, up to 32 threads.
+    gensim and glove-python are reproducible only on one thread.
     """
     if get_train_spec(wildcards).backend == "native":
         return min(max_threads(workflow) or CONFIG.threads, 32)
@@ -35,7 +39,7 @@ def training_threads(wildcards):
 
 
 def sgd_threads(columns):
-    """Return one thread per 64 columns, which is the most efficient ratio for SGD.
+    """Return one thread per 64 columns (target dimensions), the most efficient ratio for SGD.
 
     The remaining cores of a node are used by running several jobs at once.
     """
@@ -52,6 +56,7 @@ def tuning_columns(wildcards):
 
 
 def first_study_config(wildcards):
+    """Return the config values that the Bollegala study records in its provenance."""
     values = redacted_config_values(get_plan(wildcards).config)
     return {key: value for key, value in values.items() if key != "levy"}
 
@@ -67,7 +72,7 @@ def report_setup(wildcards):
 
 
 def describe_run(run):
-    """Return a run's name, swept values and result paths, as the fields of a `SweptRun`."""
+    """Return a sweep run's name, values and result paths, as the fields of `SweepRunResults`."""
     run_plan, name = make_plan(SWEEP, run), run_name(run)
     errors = {}
     for seed in run_plan.config.all_seeds:

@@ -1,8 +1,10 @@
-"""Rules that pool the tables of several seeds, and evaluate the claims on the pooled tables.
+"""Rules that pool the tables of several seeds, and test each study's claims on the pooled tables.
 
-With several seeds, every seed (including the first) writes its tables to seeds/N/tables/, and these
-rules produce tables/ instead of the single-seed rules. With one seed, <pooled> points to a folder
-that no rule requests, so these rules never run.
+With several seeds, every seed (including the first) writes its tables to seeds/N/tables/. The rules
+here pool them into <pooled>, which is then tables/. With one seed, <pooled> is a folder that is
+never requested, so the rules here never run.
+
+In names, `mapping` is the Bollegala study, `beyond` is its follow-up, and `levy` is the Levy study.
 """
 
 from countbridge._studies.outputs import BEYOND_TABLES, LEVY_TABLES, MAPPING_TABLES
@@ -12,6 +14,7 @@ pathvars:
     pooled="tables" if len(CONFIG.seeds) > 1 else "pooled",
 
 
+# The per-seed rules could also write tables/, with an empty {seed}, so `pool_mapping` comes first.
 ruleorder: pool_mapping > coverage > error_tables > score_table > word_tables > group_tables > claims
 
 

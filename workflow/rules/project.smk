@@ -1,7 +1,8 @@
 """Set PROJECT to the folder that holds this workflow's library, scripts and environments.
 
-When the workflow is used as a `module`, this is not the working directory. A module hosted on
-GitHub or GitLab has no local folder, so its commit is extracted from Snakemake's clone.
+When another Snakefile loads the workflow as a `module`, PROJECT is not the working directory. A
+module hosted on GitHub or GitLab has no local folder, so one is created by extracting the module's
+files from Snakemake's clone of the repository.
 """
 
 import io

@@ -1,4 +1,7 @@
-"""Rules that record the config, input checksums and package versions in provenance.json."""
+"""Rules that record the config, input checksums and package versions in provenance.json.
+
+`shared(path)` locates an input that several sweep runs may share (see inputs.smk).
+"""
 
 from snakemake import __version__ as SNAKEMAKE_VERSION
 

@@ -1,7 +1,8 @@
 """Rules that build figures/, tables/latex/ and report.html from the tables and provenance.
 
-The report also includes the other studies' sections/ if they exist. They are not declared as
-inputs, so that the default target never starts another study.
+These rules cover the Bollegala study, which is called `mapping` in names and paths. The report also
+includes any section that another study has left in sections/. Those sections are not declared as
+inputs, so that building the report never starts another study.
 """
 
 from countbridge._studies.outputs import LATEX_TABLES, MAPPING_TABLES, figure_names
@@ -36,8 +37,8 @@ rule report:
         "../scripts/report.py"
 
 
-# Snakemake's `--report` includes only files that the requested targets need. `./run --report` adds
-# this target, so that the existing figures of every study are included.
+# Snakemake's `--report` includes only files that the requested rules need. `./run --report` also
+# requests this rule, so that the existing figures of every study are included.
 rule figures:
     input:
         [

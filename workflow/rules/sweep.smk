@@ -1,12 +1,14 @@
 """Rules that summarise a parameter sweep in sweep.html and tables/sweep*.tsv.
 
-The runs themselves are built by the other rules, through the `run` wildcard.
+A sweep has one run of the Bollegala study for each combination of the values under the config key
+`sweep`. The runs themselves are built by the other rules, through the `run` wildcard. In names and
+paths, `mapping` is the Bollegala study. `shared(path)` locates an input that runs may share.
 """
 
 from countbridge._studies.outputs import MAPPING_TABLES, SWEEP_TABLES, sweep_figure_name
 
 
-# A run's figures depend on its config, so they cannot be declared as outputs here.
+# Which figures a run has depends on its config, so the figures cannot be declared as outputs here.
 use rule report as run_report with:
     input:
         tables=expand("<results>/{run}tables/{name}.tsv", name=MAPPING_TABLES, allow_missing=True),

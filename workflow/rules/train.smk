@@ -1,6 +1,7 @@
 """Rules that train the embeddings of both studies, and write them to trained/{name}/.
 
-`{name}` is a model, such as `sgns`. The Levy study appends hyperparameters, as in `sgns-win_2`.
+In the Bollegala study, `{name}` is a model, such as `sgns`. The Levy study appends hyperparameters,
+as in `sgns-win_2`. `shared(path)` locates an input that several sweep runs or seeds may share.
 """
 
 from countbridge._workflow.resources import training_runtime
@@ -18,7 +19,7 @@ rule train_sgns:
         "<results>/{run}{seed}timings/train/{name}.tsv"
     wildcard_constraints:
         name="sgns(-[^/]+)?",
-    # These jobs may be limited to one thread and then take longest, so start them first.
+    # Start these jobs first, because they take longest when they are limited to one thread.
     priority: 1
     conda:
         "../../envs/compute.yaml"
@@ -67,8 +68,8 @@ rule train_svd:
         "../scripts/train_svd.py"
 
 
-# The native backend trains here, from the counts. With glove-python, the next two rules do the
-# training, and this rule only stores their result.
+# With the native backend (countbridge's own trainer), this rule trains GloVe from the counts. With
+# glove-python, the next two rules export the counts and train, and this rule stores the result.
 rule train_glove:
     input:
         data=branch(

@@ -1,4 +1,8 @@
-"""Rules that import the user's vector files, and split the vocabulary for training and testing."""
+"""Rules that import the user's vector files, and split the vocabulary for training and testing.
+
+An imported file becomes a target: an embedding that the maps predict. `shared(path)` locates an
+input that several sweep runs may share (see inputs.smk).
+"""
 
 
 rule import_vectors:
@@ -27,7 +31,8 @@ rule import_vectors:
         "../scripts/import_vectors.py"
 
 
-# `update` lets the script read the previous split, so that an upgrade keeps the held-out words.
+# `update` stops Snakemake from deleting the previous split. The script reads that split, so that
+# the held-out words stay the same after countbridge is upgraded.
 rule split:
     input:
         vocab=shared("<results>/{run}vocab.tsv"),

@@ -1,4 +1,4 @@
-"""Publish the draft tokens and vocabulary, now that the corpus has passed its checks."""
+"""Copy the tokens and vocabulary out of drafts/, now that the corpus has passed its checks."""
 
 from pathlib import Path
 
@@ -8,7 +8,8 @@ from countbridge._workflow.step import step
 
 with step(snakemake):
     inputs = snakemake.input
-    # Verify the draft: it is hard-linked to the published tokens, so damage to them affects it.
+    # Verify the draft first. Its files are hard links to those in tokens/, so any damage to an
+    # earlier tokens/ has also damaged the draft.
     read_tokens(inputs.tokens)
     link_folder(inputs.tokens, snakemake.output.tokens)
     write_bytes(snakemake.output.vocab, Path(inputs.vocab).read_bytes())

@@ -1,4 +1,8 @@
-"""Fit one pair's best linear, nonlinear and local maps, and score them on each held-out word."""
+"""Fit the best linear, nonlinear and locally linear maps from one source to one target.
+
+Each map is scored on each held-out word. The inputs `sgd`, `exact` and `unit` are the Bollegala
+study's linear fits (see fit.smk).
+"""
 
 from countbridge._io.tsv import write_table
 from countbridge._native.threads import one_blas_thread

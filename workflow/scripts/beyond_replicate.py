@@ -1,4 +1,7 @@
-"""Predict a target from a replicate trained with another seed, to measure word stability."""
+"""Predict a target embedding from its replicate: the same model, trained with another seed.
+
+A word's error then measures how much its vector varies between seeds.
+"""
 
 from countbridge._io.tsv import write_table
 from countbridge._native.threads import one_blas_thread

@@ -1,4 +1,4 @@
-"""Add the section on the paper's open questions to report.html."""
+"""Add the section on the open questions of Bollegala et al. (2017) to report.html."""
 
 from pathlib import Path
 

@@ -1,4 +1,7 @@
-"""Compare the methods, relate each word's error to its properties, and evaluate the claims."""
+"""Build the tables of `beyond`, the follow-up to the Bollegala study, and test its claims.
+
+The tables compare the kinds of map, and relate each word's error to the word's properties.
+"""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Evaluate the paper's claims from the other tables."""
+"""Decide whether each claim of Bollegala et al. (2017) holds, from the study's other tables."""
 
 from pathlib import Path
 

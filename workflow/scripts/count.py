@@ -13,8 +13,8 @@ from countbridge._workflow.step import step
 with step(snakemake):
     inputs, params = snakemake.input, snakemake.params
     [out] = snakemake.output
-    scratch = CountingResources(out, snakemake.resources.counting_bytes, snakemake.threads)
+    limits = CountingResources(out, snakemake.resources.counting_bytes, snakemake.threads)
     context, shard = ContextSpec(**params.context), tuple(params.shard)
     tokens, vocab = read_tokens(inputs.tokens), read_vocab(inputs.vocab)
-    write_counts(out, count_on_disk(tokens, vocab, context, scratch, shard))
+    write_counts(out, count_on_disk(tokens, vocab, context, limits, shard))
     link_duplicates(out, Path(out).parent.iterdir())

@@ -1,4 +1,4 @@
-"""Collect the errors and chosen hyperparameters of all pairs into tables."""
+"""Collect the errors and chosen hyperparameters of all source-target pairs into tables."""
 
 from pathlib import Path
 

@@ -1,4 +1,8 @@
-"""Measure each word's error under each method, for one pair."""
+"""Measure each word's error under each fitted map of one source-target pair.
+
+The maps are fitted by `sgd`, by `exact` ridge regression, and by ridge regression on rows of `unit`
+L2 norm.
+"""
 
 from countbridge._counting.stored import read_explicit
 from countbridge._io.tsv import write_table

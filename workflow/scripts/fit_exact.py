@@ -1,4 +1,4 @@
-"""Fit one pair by exact ridge regression, with the L2 penalty tuned on the validation words."""
+"""Fit one source-target map by exact ridge regression, tuning the penalty on validation words."""
 
 from countbridge._io.checkpoints import temporary_checkpoint
 from countbridge._solvers.exact import tune_exact

@@ -1,4 +1,7 @@
-"""Fit the map C, or one shard of its columns, by SGD, and save the learning-curve checkpoints."""
+"""Fit one source-target map by SGD, or fit one shard of the map's columns.
+
+The map is saved after the chosen number of passes, and at each point of the learning curves.
+"""
 
 from countbridge._io.checkpoints import temporary_checkpoint
 from countbridge._solvers.linear_map import write_fit
@@ -16,7 +19,7 @@ with step(snakemake):
     solver = SGDSolver(problem.source, targets, rows, l2, params.seed, snakemake.threads)
     with temporary_checkpoint(out[0], inputs, repr(list(params))) as checkpoint:
         weights = run_epochs(solver, {passes, *params.curve["passes"]}, checkpoint=checkpoint)
-        maps = ((stop, solver.as_map(weights[stop])) for stop in sorted(weights))
+        maps = ((n_passes, solver.as_map(weights[n_passes])) for n_passes in sorted(weights))
         write_fit(out.curve, maps, l2, passes)
-        if out.get("fit"):  # `fit_shard` has no such output
+        if out.get("fit"):  # the rule `fit_shard` has no `fit` output
             write_fit(out.fit, [(passes, solver.as_map(weights[passes]))], l2, passes)

@@ -1,4 +1,7 @@
-"""Fit one pair by ridge regression on L2-normalised rows, with an intercept and scaled columns."""
+"""Fit one source-target map by ridge regression, on source rows of unit L2 norm.
+
+The regression also has an intercept, and scales the source's columns.
+"""
 
 from countbridge._io.checkpoints import temporary_checkpoint
 from countbridge._solvers.exact import tune_exact

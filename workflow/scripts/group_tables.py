@@ -1,4 +1,4 @@
-"""Test whether related context words have similar rows in the map C, and tabulate those rows."""
+"""Test whether related context words have similar rows in each map, and tabulate those rows."""
 
 from pathlib import Path
 

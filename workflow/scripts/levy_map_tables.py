@@ -9,8 +9,10 @@ from countbridge._workflow.step import step
 with step(snakemake):
     params = snakemake.params
     tables = (read_table(path, STRING_COLUMNS) for path in snakemake.input)
-    fits = {Setting(**fields): table for fields, table in zip(params.sources, tables, strict=True)}
-    errors = MapErrors(fits, params.seed)
+    errors_by_source = {
+        Setting(**fields): table for fields, table in zip(params.sources, tables, strict=True)
+    }
+    errors = MapErrors(errors_by_source, params.seed)
     maps, sources, shift = snakemake.output
     write_table(maps, map_table(errors))
     write_table(sources, source_table(errors))

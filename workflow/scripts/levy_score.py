@@ -1,4 +1,7 @@
-"""Score one PPMI matrix or trained model under each setting that shares it."""
+"""Score one PPMI matrix or trained model under each of the Levy study's settings that use it.
+
+These settings, the param `views`, differ only in how they post-process the vectors.
+"""
 
 from countbridge._counting.stored import read_explicit
 from countbridge._evaluation.benchmarks import read_benchmarks

@@ -1,4 +1,4 @@
-"""Compare the scores of all settings, and evaluate the claims of Levy et al."""
+"""Compare the scores of all hyperparameter settings, and evaluate the claims of Levy et al."""
 
 from pathlib import Path
 
@@ -13,7 +13,7 @@ with step(snakemake):
     params = snakemake.params
     scores = dict(compact_scores(map(read_scores, snakemake.input)))
     grid = [Setting(**fields) for fields in params.grid]
-    score_book = StudyScores({setting: scores[setting.name] for setting in grid}, params.seed)
-    cases = case_table(score_book)
-    tables = score_tables(score_book) | {"levy_cases": cases, "levy_claims": claim_table(cases)}
+    study_scores = StudyScores({setting: scores[setting.name] for setting in grid}, params.seed)
+    cases = case_table(study_scores)
+    tables = score_tables(study_scores) | {"levy_cases": cases, "levy_claims": claim_table(cases)}
     write_tables(Path(snakemake.output[0]).parent, tables)

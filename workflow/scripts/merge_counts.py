@@ -9,6 +9,6 @@ from countbridge._workflow.step import step
 
 with step(snakemake):
     [out] = snakemake.output
-    scratch = CountingResources(out, snakemake.resources.counting_bytes, snakemake.threads)
-    write_counts(out, merge_shards(map(read_shard, snakemake.input), scratch))
+    limits = CountingResources(out, snakemake.resources.counting_bytes, snakemake.threads)
+    write_counts(out, merge_shards(map(read_shard, snakemake.input), limits))
     link_duplicates(out, Path(out).parent.iterdir())

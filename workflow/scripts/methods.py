@@ -1,4 +1,7 @@
-"""Write methods.json, and delete any checkpoints left by the methods of older releases."""
+"""Write methods.json, which names the fitting and scoring methods of this release.
+
+Checkpoints of unfinished fits are deleted, because they may come from an older release's methods.
+"""
 
 import json
 import shutil

@@ -1,4 +1,4 @@
-"""Pool the `beyond` tables across seeds, and evaluate the claims on the pooled tables."""
+"""Pool the tables of the follow-up study `beyond` across seeds, and evaluate its claims on them."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Build the quick preset's corpus from gensim's test data."""
+"""Build the small built-in corpus `quick` from gensim's test data."""
 
 from countbridge._io.atomic import write_text
 from countbridge._text.quick_corpus import gensim_lines

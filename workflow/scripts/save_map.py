@@ -1,4 +1,4 @@
-"""Save one pair's fitted map in the format that the command line and `cb.load` read."""
+"""Save one source-target map in the format that the command line and `cb.load` read."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Score one target's original vectors on the benchmarks."""
+"""Score one target embedding on the benchmarks, using its own vectors and not predicted ones."""
 
 from countbridge._evaluation.benchmarks import read_benchmarks
 from countbridge._evaluation.scores import write_scores

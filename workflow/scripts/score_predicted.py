@@ -1,4 +1,8 @@
-"""Score one pair's predicted vectors and measure their errors, at each saved number of passes."""
+"""Score the vectors that one source-target map predicts, at each saved number of SGD passes.
+
+The `in_sample` fit was trained with the benchmarks' words, and the `held_out` fit without them.
+The errors of the `in_sample` fit are also measured, for the learning curves.
+"""
 
 from pathlib import Path
 

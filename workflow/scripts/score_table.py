@@ -1,6 +1,7 @@
 """Tabulate the learning curves and all benchmark scores.
 
-Scores get confidence intervals, and paired tests against the original vectors.
+Each score gets a confidence interval. Predicted vectors are also compared with the target's
+original vectors in a paired test.
 """
 
 from pathlib import Path

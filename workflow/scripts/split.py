@@ -1,7 +1,7 @@
 """Split the vocabulary into training and held-out words.
 
-Benchmark words are never used as validation or test words. For an imported target, only words that
-have a vector are used.
+Benchmark words are never used as validation or test words. If the target embedding comes from the
+user's file, only words that have a vector in that file are used.
 """
 
 import numpy as np

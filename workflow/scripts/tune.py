@@ -1,4 +1,4 @@
-"""Grid-search one pair's hyperparameters on the validation words.
+"""Grid-search the SGD hyperparameters of one source-target map on the validation words.
 
 If the best L2 penalty is at an end of the grid, the search continues beyond it. The table marks the
 best trial in the grid as `chosen`, and the best overall as `optimum`.

@@ -40,12 +40,16 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     n_text_columns: int = 1  # number of leading text columns; the rest are numeric
-    spans: Sequence[tuple[str, int]] = ()  # (title, n_columns) above the header, for all columns
+    # Column groups, shown as an extra row above the header. Each is a (title, n_columns) tuple.
+    # Together they must cover every column, so use an empty title for columns in no group.
+    spans: Sequence[tuple[str, int]] = ()
     bold: Collection[tuple[int, int]] = ()  # (row, column) of each bold cell
-    published: Collection[int] = ()  # columns of published values, shown in italics
+    published: Collection[int] = ()  # columns that quote a paper's values, shown in italics
     note: str = ""
     collapsed: bool = False  # collapsed until the reader clicks the caption
-    number: int | None = None  # table number in the paper; HTML only, as LaTeX numbers tables
+    # The number of the matching table in the replicated paper. Only the HTML caption shows it,
+    # because LaTeX assigns its own table numbers.
+    number: int | None = None
 
 
 @dataclass(frozen=True)
@@ -79,31 +83,31 @@ def collapse_tables(title: str, tables: Iterable[Table]) -> list[Collapsible]:
 
 @dataclass(frozen=True)
 class Finding:
-    """A claim with its published result, measured result and verdict."""
+    """A claim that a study tests, with the paper's result, this run's result and the verdict."""
 
     claim: str
     published: str
     measured: str
     verdict: str  # holds, fails, unclear or not applicable
-    rule: str = ""
-    qualifier: str = ""  # a short qualifier, such as "Holds on 3 of 5 seeds."
+    rule: str = ""  # the decision rule, in words: which results make the claim hold or fail
+    qualifier: str = ""  # a short note beside the claim, such as "Holds on 3 of 5 seeds."
 
 
 @dataclass(frozen=True)
 class Findings:
-    """A list of claims, each of which expands to show its evidence."""
+    """A list of tested claims with their verdicts. Clicking a claim shows its evidence."""
 
     items: Sequence[Finding]
 
 
 @dataclass(frozen=True)
 class Summary:
-    """The top of a study's section: an introduction, the main findings and one figure."""
+    """The top of a study's section: an introduction, the main results and one figure."""
 
     opening: str
-    findings: Sequence[str]
+    findings: Sequence[str]  # the main results in plain sentences, shown as a bulleted list
     picture: Picture
-    verdicts: Findings | None = None
+    verdicts: Findings | None = None  # the tested claims, shown below the main results
 
 
 @dataclass(frozen=True)
@@ -144,5 +148,5 @@ class Section:
     """The report of one study: its summary blocks, followed by its chapters."""
 
     title: str
-    findings: Sequence[Block]
+    findings: Sequence[Block]  # the summary blocks, such as a `Summary` and any `Notice`
     chapters: Sequence[Chapter]

@@ -8,17 +8,17 @@ from numpy.typing import ArrayLike, NDArray
 
 from countbridge._report.style import GREY, series_style
 
-_SERIES_SPREAD = 0.7  # fraction of a row's height over which its markers are spread
+_SERIES_SPREAD = 0.7  # the markers in a row are spread over this fraction of the row's height
 
 
 def dot_plot(
     axes: Any, rows: Sequence[str], series: Mapping[str, ArrayLike], floor: float = -np.inf
 ) -> list[NDArray[np.floating]]:
-    """Draw a dot plot with `rows` from top to bottom, and return each series' y positions.
+    """Draw a dot plot, and return the y positions of each series' markers.
 
-    Each series has shape (n_rows, 3): the estimate and its lower and upper bounds. Series differ in
-    marker as well as colour. An estimate below `floor` is drawn as an arrow at `floor`, so that it
-    does not stretch the axis.
+    `rows` holds the row labels, from top to bottom. Each series has shape (n_rows, 3): an estimate
+    and the lower and upper ends of its interval. Series differ in marker as well as colour. An
+    estimate below `floor` is drawn as an arrow at `floor`, so that it does not stretch the axis.
     """
     axes.axvline(0, color=GREY, linewidth=0.6)
     series_positions = []

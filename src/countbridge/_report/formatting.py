@@ -7,7 +7,11 @@ BLANK = "–"  # shown in place of a missing value
 
 
 def format_fixed(value: float, digits: int = 3, sign: str = "") -> str:
-    """Format a number with `digits` decimals (none from 1,000 up) and a Unicode minus sign."""
+    """Format a number with `digits` decimals and a Unicode minus sign.
+
+    A number whose magnitude is 1,000 or more is rounded to an integer. Pass `sign="+"` to show a
+    plus sign on numbers that are not negative.
+    """
     if math.isnan(value):
         return BLANK
     if abs(value) >= 1000:

@@ -47,7 +47,7 @@ def latex_file(name: str, tables: Sequence[Table]) -> str:
 
 
 def latex_table(table: Table, label: str) -> str:
-    """Return a table float that is scaled down if it is wider than the line."""
+    """Return a LaTeX `table` environment. A table that is wider than the line is scaled down."""
     alignments = "l" * table.n_text_columns + "r" * (len(table.header) - table.n_text_columns)
     lines = [
         r"% Needs \usepackage{booktabs,graphicx}",
@@ -86,15 +86,15 @@ def _format_row(cells: Iterable[str]) -> str:
 
 
 def _format_column_groups(table: Table) -> list[str]:
-    """Return the row of column-group titles and the rules under them, if the table has any."""
+    """Return the row of column-group titles and their underlines, or nothing without groups."""
     if not table.spans:
         return []
-    rules, first_column = "", 1
+    underlines, first_column = "", 1
     for title, n_columns in table.spans:
         if title:
-            rules += rf"\cmidrule(lr){{{first_column}-{first_column + n_columns - 1}}}"
+            underlines += rf"\cmidrule(lr){{{first_column}-{first_column + n_columns - 1}}}"
         first_column += n_columns
     titles = (
         rf"\multicolumn{{{n_columns}}}{{c}}{{{escape(title)}}}" for title, n_columns in table.spans
     )
-    return [_format_row(titles), rules]
+    return [_format_row(titles), underlines]

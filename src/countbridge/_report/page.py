@@ -23,12 +23,15 @@ class RenderedChapter:
 
 @dataclass(frozen=True)
 class RenderedSection:
-    """A section rendered as HTML. It is stored so that any study can rebuild the whole page."""
+    """One study's section of the page, rendered as HTML.
+
+    Sections are stored on disk, so that one study can rebuild the page without running the others.
+    """
 
     title: str
-    findings: str
+    findings: str  # HTML of the summary that precedes the chapters
     chapters: Sequence[RenderedChapter]
-    warning: str = ""
+    warning: str = ""  # shown if the section is out of date
 
 
 def render_section(section: Section) -> RenderedSection:

@@ -47,7 +47,8 @@ _RC_PARAMS: dict[Any, Any] = {
     "lines.markersize": 4,
     "image.cmap": SEQUENTIAL,
     "savefig.dpi": 160,
-    "svg.fonttype": "none",  # keep text as text, so the browser can pick a font for any script
+    # Store text as characters, not outlines, so the browser can pick a font for any writing system.
+    "svg.fonttype": "none",
     "svg.hashsalt": "countbridge",
     "pdf.fonttype": 42,  # TrueType; many journals reject the default Type 3 fonts
 }
@@ -76,14 +77,14 @@ _COLUMN_RC_PARAMS: dict[Any, Any] = {
 
 
 class Figure(mpl_figure.Figure):
-    """A figure that is always saved in its own style, and displays in Jupyter without pyplot."""
+    """A figure that is always saved with its `rc_params`, and shows in Jupyter without pyplot."""
 
     rc_params: dict[Any, Any] = _RC_PARAMS
 
     def savefig(self, *args: Any, **kwargs: Any) -> None:
         """Save the figure under its own rcParams. Arguments are passed on to matplotlib."""
         with style.context(["default", self.rc_params]), warnings.catch_warnings():
-            # The bundled font does not cover every script, but an SVG viewer uses its own fonts.
+            # matplotlib's font lacks some writing systems, but an SVG viewer uses its own fonts.
             warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
             super().savefig(*args, **kwargs)
 
@@ -105,7 +106,7 @@ def styled_figure(
 
 
 def column_figure(height: float) -> AbstractContextManager[Figure]:
-    """Return a context manager for a figure as wide as a journal column, to print unscaled."""
+    """Return a `styled_figure` that fits one journal column without being scaled."""
     return styled_figure(COLUMN_WIDTH_INCHES, height, _RC_PARAMS | _COLUMN_RC_PARAMS)
 
 
@@ -126,7 +127,8 @@ def render_figure(figure: Figure, suffix: str) -> bytes:
 def render_formats(figure: Figure, other_formats: Sequence[str] = ("svg", "pdf")) -> Images:
     """Render a figure as PNG and in each of `other_formats`."""
     png = render_figure(figure, "png")
-    figure.set_layout_engine("none")  # reuse the layout, which takes half the rendering time
+    # Reuse the PNG's layout, because computing a layout takes half of the rendering time.
+    figure.set_layout_engine("none")
     return {"png": png} | {suffix: render_figure(figure, suffix) for suffix in other_formats}
 
 

@@ -1,6 +1,10 @@
-"""Archive a run's results in earlier/ before a run with different settings overwrites them.
+"""Archive existing results before a run with different settings overwrites them.
 
-Only tables, figures, reports and provenance are archived, not models or intermediate files.
+Tables, figures, reports and provenance are copied to the subfolder `earlier/` of the results
+folder. Models and intermediate files are not archived.
+
+A sweep repeats the Bollegala study for each combination of the values under the config key `sweep`.
+It has a folder under `runs/` for each combination, and a summary of them all.
 """
 
 import shutil
@@ -31,7 +35,11 @@ from countbridge._workflow.sweep import Sweep
 
 _RUN_PATTERNS = ("tables", "seeds/*/tables", "figures", "*.html", "*provenance.json")
 _SWEEP_PATTERNS = ("tables/sweep*", "figures/sweep*", "sweep.html")
-_STUDY_PREFIXES = ("levy", "beyond", "sweep")  # other files belong to the Bollegala study
+# A result file's name starts with the name of its study: `levy` for the Levy study, `beyond` for
+# the follow-up to the Bollegala study, or `sweep` for a sweep's summary.
+_STUDY_PREFIXES = ("levy", "beyond", "sweep")
+# Files with none of these prefixes belong to the Bollegala study, whose folder is sections/mapping.
+_BOLLEGALA_SECTION = "mapping"
 _KEYS_NOT_AFFECTING_RESULTS = {
     *("name", "threads", "require_benchmarks"),
     *("counts.shards", "counts.memory", "fit.shards"),
@@ -50,7 +58,10 @@ def check_same_corpus(
     if config.name or builtin_corpus_name(config.corpus) or not has_results:
         return
     previous, corpus = read_settings(results), inputs.corpora[config.corpus]
-    if not previous or {file.place for file in previous.corpus} & set(map(hash_path, corpus)):
+    if not previous:
+        return
+    previous_path_hashes = {file.place for file in previous.corpus}
+    if previous_path_hashes & set(map(hash_path, corpus)):
         return
     if _sha256_list(previous.corpus) != _sha256_list(checksums.records(corpus)):
         raise CountbridgeError(
@@ -75,16 +86,17 @@ def archive_previous_results(
     if previous and (sweep_only or not changes):
         write_settings(results, replace(current, since=previous.since, finished=previous.finished))
     else:
-        # Take `since` from the file's mtime, because a file server's clock may differ from ours.
+        # Record when the new settings took effect. This time is later compared with the mtimes of
+        # results, so take it from a file too: a file server's clock may differ from ours.
         write_settings(results, current)
-        since = _mtime(results / SETTINGS_FILE)
-        write_settings(results, replace(current, since=since, finished=False))
+        in_effect_since = _mtime(results / SETTINGS_FILE)
+        write_settings(results, replace(current, since=in_effect_since, finished=False))
 
 
 def record_success(results: Path, sweep: Sweep) -> None:
     """Record in settings.json that the run has succeeded."""
     if settings := read_settings(results):
-        # The run may have downloaded benchmarks.
+        # Update the benchmarks' checksums, because the run may have downloaded more benchmarks.
         write_settings(
             results, replace(settings, benchmarks=_benchmark_checksums(sweep), finished=True)
         )
@@ -146,10 +158,10 @@ def _flatten(config: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _copy_results(results: Path, settings: Settings, sweep_only: bool) -> Path | None:
-    """Copy the results into earlier/ and return the new folder, or None if there are no results.
+    """Copy the results to a subfolder of `earlier/`, and return that subfolder.
 
-    The folder is named after the newest file's modification time, so the same results are never
-    archived twice.
+    Return None if there are no results. The subfolder is named after the newest file's modification
+    time, so the same results are never archived twice.
     """
     if sweep_only:
         files = _list_results(results, _SWEEP_PATTERNS, settings)
@@ -172,15 +184,19 @@ def _copy_results(results: Path, settings: Settings, sweep_only: bool) -> Path |
 def _list_results(run: Path, patterns: Sequence[str], settings: Settings) -> list[Path]:
     """List the result files in a run's folder that were produced with these settings.
 
-    If a study's report was written with these settings, all of that study's files are included.
-    Otherwise, only files newer than `settings.since` are included, and only if the run succeeded.
-    The older ones come from a previous run, and are already archived.
+    `settings.since` is the time at which the settings took effect. A file is listed in two cases:
+
+    - Its study's report was written after that time, so all of the study's files are up to date.
+    - The file itself was written after that time, and a run with these settings has succeeded.
+
+    Any other file from before that time was archived when the settings last changed.
     """
 
     def matches_settings(file: Path) -> bool:
-        study = next((name for name in _STUDY_PREFIXES if file.name.startswith(name)), "mapping")
-        is_complete = _mtime(run / "sections" / study / "meta.json") >= settings.since
-        return is_complete or (settings.finished and _mtime(file) >= settings.since)
+        prefixes = (name for name in _STUDY_PREFIXES if file.name.startswith(name))
+        study = next(prefixes, _BOLLEGALA_SECTION)
+        has_current_report = _mtime(run / "sections" / study / "meta.json") >= settings.since
+        return has_current_report or (settings.finished and _mtime(file) >= settings.since)
 
     matches = [path for pattern in patterns for path in run.glob(pattern)]
     files = (file for path in matches for file in (path, *path.rglob("*")) if file.is_file())

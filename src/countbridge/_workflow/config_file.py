@@ -12,7 +12,7 @@ from countbridge._workflow.console import exit_on_user_error
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 10
-MAX_VALUES = 200_000  # after expanding aliases
+MAX_VALUES = 200_000  # counted after YAML aliases are expanded
 
 
 def read_config(path: Path) -> dict[str, Any]:
@@ -74,7 +74,8 @@ def find_configfile_args(arguments: Sequence[str]) -> list[Path]:
 
 
 if __name__ == "__main__":
-    # ./run checks these files first, because Snakemake parses them before it loads the Snakefile.
+    # ./run checks the `--configfile` files before it starts Snakemake. A check in the Snakefile
+    # would come too late, because Snakemake parses these files before it loads the Snakefile.
     with exit_on_user_error():
         for config_path in find_configfile_args(sys.argv[1:]):
             read_config(config_path)

@@ -21,7 +21,7 @@ LOG_ERROR_PREFIX = "error: "  # marks an error in a job's log
 
 
 def print_lines(*lines: str) -> None:
-    """Print lines to stderr in one write, so they do not interleave with the logger's thread."""
+    """Print lines to stderr in one write, so that Snakemake's log output cannot split them."""
     sys.stderr.write("".join(f"{line}\n" for line in lines))
 
 
@@ -40,7 +40,7 @@ def exit_on_user_error() -> Iterator[None]:
 
 
 def add_progress_handler(logger: logging.Logger) -> None:
-    """Add progress lines to Snakemake's logger, and hide housekeeping messages from plugins."""
+    """Add progress lines to Snakemake's logger, and stop logger plugins printing housekeeping."""
     housekeeping = ("Removing temporary output", "Touching output")
     for handler in logger.handlers:
         if isinstance(handler, QueueHandler):
@@ -59,7 +59,7 @@ class _ProgressHandler(logging.Handler):
 
 
 def read_logged_errors(results: Path, since: float) -> list[str]:
-    """Return the distinct one-line errors in the job logs modified after `since`."""
+    """Return the distinct one-line errors in job logs that changed after the timestamp `since`."""
     logs = results.glob("**/logs/**/*.log")
     recent = (log for log in sorted(logs) if _mtime(log) >= since - 1)
     lines = (line for log in recent for line in log.read_text(errors="replace").splitlines())
@@ -70,7 +70,10 @@ def read_logged_errors(results: Path, since: float) -> list[str]:
 
 
 def format_main_findings(results: Path, since: float) -> Iterator[str]:
-    """Yield the main findings of each study reported after `since`, then the reports' paths."""
+    """Yield each study's main findings, followed by the paths of the reports.
+
+    Studies whose report was written before the timestamp `since` are skipped.
+    """
     pages = set()
     for manifest in sorted(results.glob("sections/[!.]*/meta.json"), reverse=True):
         if _mtime(manifest) >= since:

@@ -30,7 +30,8 @@ _MODEL_FILE_PATTERNS = ("*.safetensors", "tokenizer.json", "vocab.txt", "vocab.j
 class Inputs:
     """The files that each `corpus` value and each imported target resolve to.
 
-    There can be several corpora, because a sweep may vary `corpus`.
+    An imported target is an entry of `targets` that names the user's own vectors. There can be
+    several corpora, because the config's `sweep` key may list several values of `corpus`.
     """
 
     corpora: dict[tuple[str, ...], list[str]]
@@ -59,9 +60,10 @@ def find_inputs(sweep: Sweep, results: Path) -> Inputs:
 
 
 def available_benchmarks(config: Config) -> dict[str, int | None]:
-    """Map each available benchmark to its checksum, or to None if it ships with gensim.
+    """Return the checksum of each available benchmark, or None for one that ships with gensim.
 
-    With `require_benchmarks`, a missing benchmark is also mapped to None, so that loading it fails.
+    A missing benchmark is normally left out. With `require_benchmarks` it is included, with the
+    value None, so that the job that loads the benchmarks fails on it.
     """
     checksums: dict[str, int | None] = {}
     for entry in map(str, expand_benchmark_names(config.benchmarks)):

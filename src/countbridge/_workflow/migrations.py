@@ -16,7 +16,7 @@ _OLD_DEFAULTS = {"join_lines": False, "column": 1}
 def settings_from_provenance(results: Path, hash_path: Callable[[str], str]) -> dict[str, Any]:
     """Return the fields of a `Settings`, read from the studies' provenance files.
 
-    If both studies have a provenance file, the newer one takes precedence.
+    If the Bollegala study and the Levy study both have such a file, the newer one takes precedence.
     """
     files = sorted(results.glob("*provenance.json"), key=lambda file: file.stat().st_mtime)
     records = [json.loads(file.read_bytes()) for file in files]

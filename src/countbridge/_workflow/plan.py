@@ -1,4 +1,9 @@
-"""Derive the counting, weighting and training specs of one run and seed from the config."""
+"""Derive the counting, weighting and training specs of one run and seed from the config.
+
+A run is one combination of the values listed under the config key `sweep`. The base config is the
+config with none of those values applied. A source is a weighting of the counts, and a target is an
+embedding that is predicted from a source.
+"""
 
 import re
 import unicodedata
@@ -53,17 +58,17 @@ class Plan:
 
     @cached_property
     def source_context(self) -> ContextSpec:
-        """The context spec of the Bollegala study's sources."""
+        """The settings for counting the co-occurrences behind the Bollegala study's sources."""
         return self.config.counts.context(self.config.window, self.seed)
 
     @cached_property
     def trainings(self) -> Mapping[str, TrainSpec]:
         """The training specs of both studies, keyed by the name used in paths."""
         common_args = self.config.dimensions, self.config.window, self.seed
-        first_study = {
+        bollegala_specs = {
             model: self.config.training.spec(model, *common_args) for model in get_args(Model)
         }
-        return MappingProxyType({**self.levy.trainings, **first_study})
+        return MappingProxyType({**self.levy.trainings, **bollegala_specs})
 
     @cached_property
     def contexts(self) -> Mapping[str, ContextSpec]:
@@ -86,10 +91,11 @@ class Plan:
 
     @property
     def replicate_seed(self) -> int:
-        """The seed of the replicate embeddings that `beyond` compares with this seed's.
+        """The seed of each target's replicate: the same model, trained with a different seed.
 
-        It is the next seed in `seeds`, cyclically. With a single seed, an extra model is trained
-        with seed + 1.
+        The follow-up study `beyond` compares each target with its replicate. This seed is the next
+        one in `seeds`, wrapping around at the end. With a single seed it is seed + 1, so an extra
+        model is trained.
         """
         seeds = self.config.all_seeds
         if len(seeds) == 1 or self.seed not in seeds:
@@ -97,13 +103,13 @@ class Plan:
         return seeds[(seeds.index(self.seed) + 1) % len(seeds)]
 
     def published_hyperparameters(self, source: str, target: str) -> tuple[float, int] | None:
-        """Return a pair's (l2, passes) from the paper's Table 1, or None if it should be tuned."""
+        """Return (l2, passes) from Table 1 of Bollegala et al., or None if they must be tuned."""
         return HYPERPARAMETERS.get((source, target)) if self.config.fit.published else None
 
 
 @cache
 def make_plan(sweep: Sweep, run: Run = (), seed: int | None = None) -> Plan:
-    """Return the plan for a run and seed. The seed defaults to the run's first."""
+    """Return the plan for a run and seed. By default, the run's first seed is used."""
     config = sweep.get_config(run)
     return Plan(sweep, run, config, config.seed if seed is None else seed)
 

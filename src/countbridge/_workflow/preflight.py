@@ -34,9 +34,9 @@ _LOCAL_LOCK_OPTIONS = {"nolock", "local_lock=all", "local_lock=posix", "localflo
 def clean_up_dead_runs() -> None:
     """Clean up after dead runs if no other run is alive, then register this process as alive.
 
-    Every live run holds a shared lock, which the kernel releases however the process ends. If an
-    exclusive lock can be acquired, Snakemake's lock files and any partial outputs must therefore
-    come from a dead run.
+    Every live run holds a shared `fcntl` lock on a registry file. The kernel releases that lock
+    even if the process is killed. So if the registry can be locked exclusively, no run is alive,
+    and Snakemake's own lock files and any partial outputs must come from a dead run.
     """
     registry = _open_run_registry()
     try:
@@ -49,8 +49,10 @@ def clean_up_dead_runs() -> None:
         entries = os.pread(registry, 1 << 20, 0).decode(errors="replace").split()
         hosts, folders = set(entries[::2]), set(entries[1::2])
         stale_locks = lock_files()
+        # If hosts cannot see each other's `fcntl` locks, a run on another host may still be alive.
         if not stale_locks or hosts == {host} or not _locks_are_local():
-            # In a copied project, the recorded jobs belong to the original and must keep running.
+            # A folder that is not in the registry is a copy of the project. The recorded cluster
+            # jobs then belong to the original project, and must keep running.
             if stale_locks and folder in folders and has_used_a_cluster():
                 _clean_up_cluster_jobs(stale_locks)
             _remove_stale_files(stale_locks)
@@ -59,9 +61,9 @@ def clean_up_dead_runs() -> None:
 
 
 def mark_alive() -> None:
-    """Register this run, and hold a shared lock until the process ends.
+    """Add this run to the registry, and hold a shared lock on it until the process ends.
 
-    `onstart` also calls this, in case Snakemake was started without ./run.
+    The Snakefile's `onstart` handler also calls this, in case Snakemake was started without ./run.
     """
     registry = _open_run_registry()
     with suppress(OSError):  # the file system may not support locks
@@ -88,7 +90,7 @@ def _host_and_folder() -> tuple[str, str]:
 
 
 def _clean_up_cluster_jobs(locks: list[Path]) -> None:
-    """Cancel a killed run's cluster jobs, and mark their unrecorded outputs as incomplete."""
+    """Cancel a killed run's cluster jobs, and mark outputs that lack metadata as incomplete."""
     started = min(lock.stat().st_mtime for lock in locks)
     command = [sys.executable, str(_CANCEL_ORPHANS), str(started)]
     if _CANCEL_ORPHANS.is_file() and subprocess.run(command).returncode:
@@ -97,8 +99,8 @@ def _clean_up_cluster_jobs(locks: list[Path]) -> None:
             f"delete {locks[0].parent}"
         )
     for output in locked_outputs(locks):
-        # Only the main Snakemake process records an output's params. Without that metadata, a
-        # later config change would not trigger a rerun.
+        # Only the main Snakemake process records an output's params, so a job that outlived it left
+        # no such metadata. A later config change would then not trigger a rerun of that job.
         if _mtime(Path(output)) > max(started, _mtime(metadata_path(output))):
             mark_incomplete(output)
 

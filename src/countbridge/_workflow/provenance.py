@@ -52,14 +52,14 @@ def build_provenance(
 
 
 def _effective_settings(meta: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Return a model's settings, replacing word2vec's defaults with GloVe's for a GloVe model."""
+    """Return a model's settings. For GloVe, its own defaults replace the stored word2vec ones."""
     if meta.get("model") != "glove":  # imported vectors have no "model" key
         return meta
     return {**meta, **asdict(GLOVE_DEFAULTS)}
 
 
 def _run_git(*arguments: str) -> str | None:
-    """Run git in this code's checkout and return its output, or None if that is not possible."""
+    """Return git's output in countbridge's checkout, or None without a checkout or if git fails."""
     project = Path(__file__).resolve().parents[3]
     if not (project / ".git").exists():
         return None

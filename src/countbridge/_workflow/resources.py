@@ -8,12 +8,16 @@ from typing import Any
 
 from countbridge._training.spec import TrainSpec
 
-ResourceFn = Callable[..., int]  # Snakemake passes only the arguments in the signature
+# Snakemake inspects a callable's signature, and passes only the arguments that it names.
+ResourceFn = Callable[..., int]
 
-# Training threads share one reader and one memory bus, so 8 threads give a 3.5x speed-up.
+# Training on n threads is n ** 0.6 times as fast as on one, or 3.5 times on 8 threads. The speed-up
+# is sublinear because the threads share one reader and one memory bus.
 _THREAD_SPEEDUP_EXPONENT = 0.6
 _SNAKEMAKE_OVERHEAD_MB = 300  # a Slurm job runs two Snakemake processes besides the script
-_TILE_COLUMNS = 16  # equals `lanes.LANES`, which Snakemake's environment cannot import
+# SGD fits the target's dimensions in tiles of this many columns. The value repeats `LANES` in
+# _native/lanes.py, which Snakemake's environment cannot import.
+_TILE_COLUMNS = 16
 
 
 def memory(base_mb: float, per_input_mb: float = 0) -> ResourceFn:
@@ -27,7 +31,7 @@ def memory(base_mb: float, per_input_mb: float = 0) -> ResourceFn:
 
 
 def runtime(base_minutes: float, per_input_gb: float = 0) -> ResourceFn:
-    """Return a `runtime` callable. Its minutes are linear in input size, and double per retry."""
+    """Return a `runtime` callable. The request is linear in input size, and doubles per retry."""
 
     def minutes(wildcards: object, input: Iterable[str], attempt: int) -> int:
         needed = base_minutes + per_input_gb * _input_megabytes(input) / 1000
@@ -39,8 +43,8 @@ def runtime(base_minutes: float, per_input_gb: float = 0) -> ResourceFn:
 def sgd_runtime(passes: int, columns: float) -> ResourceFn:
     """Return a `runtime` callable for SGD.
 
-    One pass over a 16-column tile takes a thread at most 8 seconds per gigabyte of input. The
-    request allows twice that.
+    `columns` is the number of target dimensions to fit. One pass over a tile of 16 columns takes
+    one thread at most 8 seconds per gigabyte of input. The request allows twice that time.
     """
 
     def minutes(wildcards: object, input: Iterable[str], attempt: int, threads: int) -> int:

@@ -1,4 +1,7 @@
-"""Read and write settings.json: the config, input checksums and stage versions of the last run."""
+"""Read and write settings.json: the config, input checksums and stage versions of the last run.
+
+A stage is a group of workflow rules. Its version changes when its output does (see stages.py).
+"""
 
 import hashlib
 import json
@@ -21,9 +24,11 @@ SETTINGS_FILE = "settings.json"
 class InputFile:
     """The checksum of one input file."""
 
-    place: str  # a hash of the path, so that shared results do not reveal the path
+    # A hash of the file's path. The path itself is not stored, because results may be published.
+    place: str
     sha256: str
-    stamp: str = ""  # size, mtime and ctime; the file is read again only if they change
+    # The file's size, mtime and ctime. Its checksum is recomputed only if one of them changes.
+    stamp: str = ""
 
 
 @dataclass(frozen=True)
@@ -39,9 +44,10 @@ class Settings:
     other_files: list[InputFile] = field(default_factory=list)
     benchmarks: list[int] = field(default_factory=list)  # checksums of the available benchmarks
     stages: dict[str, int] = field(default_factory=dict)  # the version of each stage
-    since: float = 0  # a timestamp; newer files were produced with these settings
+    # The time at which these settings took effect. Newer files were produced with them.
+    since: float = 0
     finished: bool = True  # whether a run with these settings has succeeded
-    version: int = 2
+    version: int = 2  # format version of settings.json
 
 
 def read_settings(results: Path) -> Settings | None:

@@ -14,7 +14,10 @@ STATE_FOLDER = Path(".snakemake")
 
 
 def add_handlers_in_module(workflow: Any, **handlers: Callable[[], None]) -> None:
-    """Register handlers such as `onstart` under `module`, where Snakemake would ignore them."""
+    """Register handlers such as `onstart` if another Snakefile loads this workflow as a `module`.
+
+    Snakemake ignores the handlers that a module declares in the usual way.
+    """
     if workflow.modifier.is_main_snakefile():
         return
     for name, handler in handlers.items():

@@ -1,10 +1,13 @@
 """The workflow's stages, each with a version and the config keys that it depends on.
 
-The version is a param of the stage's rules. Increment it whenever a code change alters the stage's
-output, so that Snakemake reruns those rules. tests/workflow/test_stages.py fails if you forget.
+A stage is a group of rules, and its version is a param of each of them. Increment the version
+whenever a code change alters the stage's output, so that Snakemake reruns those rules.
+tests/workflow/test_stages.py fails if you forget.
 
-The keys determine which outputs are shared between runs and seeds. An output's path includes only
-the swept keys that its stage depends on, directly or through upstream stages.
+The config keys determine which outputs are shared between runs and seeds. A run is one combination
+of the values listed under `sweep`, and the base config has none of those values applied. An
+output's path includes only the swept keys that its stage depends on, directly or through upstream
+stages. Runs that differ only in other keys therefore use the same file.
 """
 
 import re
@@ -13,7 +16,7 @@ from dataclasses import dataclass, field
 
 from countbridge._workflow.plan import Plan
 
-_Wildcards = Mapping[str, str]  # the named groups of a stage's `outputs`
+_Wildcards = Mapping[str, str]  # the named groups of the regex `Stage.outputs`, matched to a path
 _Condition = Callable[[Plan, _Wildcards], bool]
 
 
@@ -23,12 +26,16 @@ class Stage:
 
     version: int
     outputs: str = "(?!)"  # a regex for output paths, relative to a run's or seed's folder
-    upstream: str = ""  # input stages; `target` means the stage that produces the path's target
-    keys: str = ""  # config keys; `seeds` marks a stage that is repeated for each seed
+    # The stages that produce this stage's inputs. The special name `target` stands for the stage
+    # that trains or imports the embedding named by the path's `target` wildcard.
+    upstream: str = ""
+    # The config keys that the stage depends on. List `seeds` if it is repeated for each seed.
+    keys: str = ""
+    # More config keys, on which an output depends only if their condition is true.
     conditional_keys: Mapping[str, _Condition] = field(default_factory=dict)
 
 
-def _is_sampled(plan: Plan, wildcards: _Wildcards) -> bool:
+def _uses_corpus_sample(plan: Plan, wildcards: _Wildcards) -> bool:
     return plan.config.corpus_share < 1
 
 
@@ -36,12 +43,13 @@ def _is_subsampled(plan: Plan, wildcards: _Wildcards) -> bool:
     return plan.contexts[wildcards.get("context", plan.source_context.name)].sub != "none"
 
 
-def _is_log(plan: Plan, wildcards: _Wildcards) -> bool:
+def _is_log_source(plan: Plan, wildcards: _Wildcards) -> bool:
     return wildcards["source"] == "log"
 
 
-# In the conditions below, "new" means absent from the base config's plan. A path such as
-# `counts/win5` encodes its settings, so it needs a run folder only if it is new.
+# In the conditions below, "new" means absent from the base config's plan. The name of an output
+# such as `counts/win5` encodes its settings. If the base config has an output of that name, a run
+# reuses it, so only a new output goes in the run's own folder.
 def _is_new_context(plan: Plan, wildcards: _Wildcards) -> bool:
     return wildcards.get("context") not in plan.base.contexts
 
@@ -62,8 +70,9 @@ def _is_new_ppmi(plan: Plan, wildcards: _Wildcards) -> bool:
 def _needs_swept_sources(plan: Plan, wildcards: _Wildcards) -> bool:
     """Return whether the output also depends on the swept value of `sources`.
 
-    `counts.cds` and `counts.neg` are valid only if `sources` includes PPMI. If the base config's
-    `sources` does not, the swept value is needed to make them valid.
+    A job rebuilds its config from the swept values in its path. `counts.cds` and `counts.neg` are
+    valid only if `sources` includes PPMI. So if the base config's `sources` lacks PPMI, the path
+    must also include the swept value of `sources`.
     """
     return _is_new_ppmi(plan, wildcards) and "ppmi" not in plan.base.config.sources
 
@@ -78,7 +87,7 @@ def _is_new_glove_backend(plan: Plan, wildcards: _Wildcards) -> bool:
 
 
 def _is_new_glove_context(plan: Plan, wildcards: _Wildcards) -> bool:
-    """Return whether these counts are for a swept GloVe backend, which counts differently."""
+    """Return whether these counts are new because a swept GloVe backend needs different counts."""
     is_for_glove = wildcards.get("context") == plan.trainings["glove"].context.name
     return (
         is_for_glove and _is_new_context(plan, wildcards) and _is_new_glove_backend(plan, wildcards)
@@ -98,7 +107,7 @@ STAGES = {
     "corpus": Stage(1, r"corpus\.txt"),
     "benchmarks": Stage(1, "benchmarks", keys="benchmarks"),
     "tokenize": Stage(1, "drafts/tokens", "corpus", "corpus text"),
-    "sample": Stage(1, "drafts/share", "tokenize", "corpus_share", {"seed": _is_sampled}),
+    "sample": Stage(1, "drafts/share", "tokenize", "corpus_share", {"seed": _uses_corpus_sample}),
     "vocabulary": Stage(1, r"tokens|(drafts/)?vocab\.tsv", "sample", "min_count"),
     "wordnet": Stage(1, r"wordnet\.tsv", "vocabulary"),
     "split": Stage(
@@ -108,7 +117,7 @@ STAGES = {
         "fit.validation_words fit.test_words fit.further_words seed seeds",
         {"targets": _is_new_vector_file, "benchmarks": _has_new_benchmark_files},
     ),
-    # Sources
+    # Sources: the weighted count matrices
     "count": Stage(
         1,
         "counts/(?P<context>[^/]+)",
@@ -130,7 +139,8 @@ STAGES = {
             "sources": _needs_swept_sources,
         },
     ),
-    # Targets. A model's version covers its native trainer; each package has a separate version.
+    # Targets: the embeddings. The stages named after models hold the versions of countbridge's own
+    # trainers. The stages `gensim` and `glove-python` hold the versions for those two backends.
     "sgns": Stage(
         2, "trained/sgns(-[^/]+)?", "vocabulary", f"{_ITERATIVE_MODEL_KEYS} training.backend"
     ),
@@ -149,7 +159,7 @@ STAGES = {
         1, "vectors/(?P<target>[^/]+)", "vocabulary", "", {"targets": _is_new_vector_file}
     ),
     "score_original": Stage(1, "scores/(?P<target>[^/]+)", "target split benchmarks"),
-    # Pairs
+    # Maps from one source to one target
     "tune": Stage(
         1,
         rf"{_PAIR_PATH}/tuning/in_sample\.tsv",
@@ -160,7 +170,7 @@ STAGES = {
         1,
         f"{_PAIR_PATH}/(curve_)?fits/(in_sample|held_out)",
         "tune",
-        conditional_keys={"fit.curve_passes": _is_log},
+        conditional_keys={"fit.curve_passes": _is_log_source},  # only `log` has learning curves
     ),
     "ridge": Stage(
         1, f"{_PAIR_PATH}/fits/(exact|unit)", "weigh target split", "fit.tuning_columns"
@@ -168,7 +178,7 @@ STAGES = {
     "map": Stage(1, f"{_PAIR_PATH}/map", "sgd"),
     "errors": Stage(1, rf"{_PAIR_PATH}/errors\.tsv", "sgd ridge", "fit.exact"),
     "score_predicted": Stage(1, rf"{_PAIR_PATH}/(scores|curve\.tsv)", "sgd benchmarks"),
-    # The other studies, which are not swept
+    # The Levy study, and `beyond`, which follows up the Bollegala study. Neither is swept.
     "levy_scores": Stage(1, "levy/scores/[^/]+", keys="seeds"),
     "levy_maps": Stage(1, r"levy/maps/.+\.tsv", keys="seeds"),
     "beyond": Stage(1, r"beyond/.+\.tsv", keys="seeds"),
@@ -197,7 +207,7 @@ def find_stage(path: str) -> tuple[str, _Wildcards]:
 def shared_folder(plan: Plan, path: str) -> str:
     """Return the folder that holds `path` for a run and seed, such as `runs/window-2/seeds/1/`.
 
-    Swept values that equal the base config's add no folder, and neither does the first seed.
+    A swept value adds no folder if the base config has the same value. The first seed adds none.
     """
     stage, wildcards = find_stage(path)
     keys = set(_dependency_keys(stage, plan, wildcards))

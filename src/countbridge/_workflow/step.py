@@ -33,7 +33,7 @@ def step(job: Job) -> Iterator[None]:
     one line, without a traceback.
     """
     log = Path(job.log[0])
-    checksums = Checksums(Path(*log.parts[:2]))  # results/{corpus}
+    checksums = Checksums(Path(*log.parts[:2]))  # the log's path starts with results/{corpus}
     console = os.fdopen(os.dup(sys.stderr.fileno()), "w", buffering=1, errors="backslashreplace")
     with log.open("w") as file:
         os.dup2(file.fileno(), sys.stdout.fileno())

@@ -1,4 +1,7 @@
-"""Expand the config's `sweep` key into runs, one per combination of the listed values."""
+"""Expand the config's `sweep` key into runs, one per combination of the listed values.
+
+The base config is the config with none of those values applied.
+"""
 
 import hashlib
 import json
@@ -16,7 +19,7 @@ from countbridge._errors import CountbridgeError
 MAX_RUNS = 256
 
 _MAX_NAME_LENGTH = 40
-_UNSWEEPABLE_KEYS = {  # with the reason to show in the error
+_UNSWEEPABLE_KEYS = {  # config key -> the reason to show in the error message
     "name": "all runs share one results folder",
     "seeds": "it applies to every run; set it outside `sweep`, or sweep `seed`",
     "sweep": "sweeps cannot be nested; list all keys in one sweep",
@@ -38,7 +41,10 @@ class Choice:
 
     @cached_property
     def name(self) -> str:
-        """The folder name, such as `window-2`. A long or unsafe value gets a hash suffix."""
+        """The folder name, such as `window-2`.
+
+        A value that is too long or not safe in a path is simplified, and a hash is appended.
+        """
         text = _format_value(json.loads(self.value)).replace(", ", "_")
         if re.fullmatch(rf"[a-z0-9_.-]{{1,{_MAX_NAME_LENGTH}}}", text):
             return f"{self.key}-{text}"
@@ -74,7 +80,7 @@ class Sweep:
                 raise CountbridgeError(f"config: `sweep` lists a value of `{key}` twice")
 
     def get_config(self, run: Run) -> Config:
-        """Return the base config with these choices applied. They may be a subset of a run's."""
+        """Return the base config with the choices in `run` applied. Swept keys may be left out."""
         if run not in self._configs:
             overrides = {choice.key: json.loads(choice.value) for choice in run}
             self._configs[run] = self._apply_overrides(overrides)
