@@ -1,9 +1,9 @@
 """Atomic writes of files and folders, with recovery after a crash.
 
-Outputs are first written as drafts to the subfolder NEW of a hidden staging folder. When all drafts
-are complete, the subfolder OLD is created to receive the files that they replace. OLD thus marks
-the commit point: after a crash, the next run completes the write if OLD exists, and discards it
-otherwise.
+Each output is first written as a draft, in the subfolder `new` of a hidden staging folder. When all
+drafts are complete, the swap begins: the files to be replaced move to the subfolder `old`, and the
+drafts take their place. Creating `old` is the commit point. After a crash, the next run completes
+the swap if `old` exists, and otherwise discards the drafts.
 """
 
 import os
@@ -26,10 +26,11 @@ from countbridge._io.paths import StrPath, user_path
 _DESCRIPTOR = re.compile(r"/dev/std(out|err)|/(?:dev|proc/self)/fd/(\d{1,9})")
 
 NEW, OLD = "new", "old"
-DELETED = "gone"  # contains an empty marker file for each output to delete
+DELETED = "gone"  # a third subfolder, with an empty marker file for each output to delete
 
 _LOCAL_STAGING_PREFIX = f".partial-{zlib.crc32(os.fsencode(socket.gethostname())):08x}-"
 _LOCK = "lock"
+# If its lock is unreliable, a staging folder counts as abandoned after this long in each phase.
 _WRITE_TIMEOUT_SECONDS, _SWAP_TIMEOUT_SECONDS = 86_400, 60
 
 
@@ -53,7 +54,7 @@ def atomic_file(path: StrPath) -> Iterator[Path]:
 
 @contextmanager
 def atomic_files(*paths: StrPath, stale: Iterable[Path] = ()) -> Iterator[list[Path]]:
-    """Yield a temporary path for each of `paths`. Either all are replaced, or none is.
+    """Yield a temporary path for each of `paths`. Either all the files are replaced, or none is.
 
     The `stale` files are deleted in the same transaction.
     """
@@ -93,7 +94,7 @@ def write_images(stem: StrPath, images: Mapping[str, bytes]) -> None:
 
 
 def link_folder(source: StrPath, path: StrPath) -> None:
-    """Copy a flat folder atomically, using hard links where possible to save disk space."""
+    """Copy a folder without subfolders atomically, using hard links if possible to save space."""
     with atomic_folder(path) as draft:
         for file in Path(source).glob("[!.]*"):
             try:
@@ -145,7 +146,8 @@ def _finalize_draft(draft: Path, destination: Path) -> None:
         for entry in draft.iterdir():
             _finalize_draft(entry, destination / entry.name)
     else:
-        # Network file systems may report a full disk only on fsync. Windows needs write access.
+        # Network file systems may report a full disk only on fsync. On Windows, fsync needs the
+        # file to be open for writing.
         with draft.open("r+b" if sys.platform == "win32" else "rb") as handle:
             os.fsync(handle.fileno())
     with suppress(OSError):  # there is nothing to replace, or the file system has no permissions
@@ -179,7 +181,8 @@ def staging_folder(folder: Path) -> Iterator[Path]:
         # On Windows, outputs would inherit and keep the permissions of a private staging folder.
         staging.mkdir(0o777 if sys.platform == "win32" else 0o700, parents=True)
         with (staging / _LOCK).open("wb") as handle:
-            with suppress(OSError):  # if locks are unsupported, recovery skips this folder too
+            # If locks are unsupported, recovery cannot lock this folder either, and so skips it.
+            with suppress(OSError):
                 lock(handle)
             (staging / NEW).mkdir()
             yield staging
@@ -188,7 +191,10 @@ def staging_folder(folder: Path) -> Iterator[Path]:
 
 
 def _pending_renames(staging: Path) -> list[tuple[Path, Path]]:
-    """List the remaining (source, destination) renames: old files out, then drafts in."""
+    """List the (source, destination) renames that would complete the swap.
+
+    Existing outputs move into OLD first, and then the drafts move into place.
+    """
     drafts, folder = sorted(staging.glob(f"{NEW}/*")), staging.parent
     names = [path.name for path in (*drafts, *staging.glob(f"{DELETED}/*"))]
     outgoing = [(folder / name, staging / OLD / name) for name in names if (folder / name).exists()]
@@ -198,7 +204,7 @@ def _pending_renames(staging: Path) -> list[tuple[Path, Path]]:
 def recover_interrupted_writes(folder: Path) -> None:
     """Complete or discard the writes of any process that was killed in this folder."""
     for staging in folder.glob(".partial-*"):
-        with suppress(OSError):  # it is locked, or belongs to another user
+        with suppress(OSError):  # the staging folder is locked, or belongs to another user
             _recover_staging_folder(staging)
 
 

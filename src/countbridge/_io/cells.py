@@ -10,8 +10,10 @@ from typing import Any
 from countbridge._errors import CountbridgeError
 from countbridge._options import option
 
-MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "<na>"})  # in lower case
+# The markers of a missing value, in lower case.
+MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "<na>"})
 
+# POINT stands for the decimal separator, and GROUP for a thousands separator.
 _NUMBER_TEMPLATE = (
     r"[-+]?(?:(?:[1-9]\d{0,2}(?:GROUP\d{3})+|\d++)(?:POINT\d*+)?|POINT\d++)(?:[eE][-+]?\d++)?"
 )
@@ -54,7 +56,7 @@ def is_number(cell: str) -> bool:
 
 
 def parse_number_column(cells: Sequence[str], describe_cell: Callable[[int], str]) -> list[float]:
-    """Parse a column of numbers, inferring its decimal separator. Other cells become NaN.
+    """Parse a column of numbers, inferring its decimal separator. Non-numeric cells become NaN.
 
     Raises if the separator is ambiguous. `describe_cell(i)` gives the location of cell `i`.
     """
@@ -66,8 +68,9 @@ def parse_number_column(cells: Sequence[str], describe_cell: Callable[[int], str
     needs_comma = (False, True) in validity
     if needs_comma and not needs_point:
         return comma_values
-    # `1.200` is valid with either separator. Another cell may resolve the ambiguity. If every cell
-    # is ambiguous, the two interpretations differ only in scale, so either is acceptable.
+    # `1.200` is 1.2 with a decimal point, but 1200 with a decimal comma. A cell such as `2.5` in
+    # the same column resolves this. If every cell is ambiguous in the same way, the two readings of
+    # the column differ only in scale, so either is acceptable.
     ambiguous = [
         i
         for i, is_valid in enumerate(validity)
@@ -86,9 +89,10 @@ def parse_number_column(cells: Sequence[str], describe_cell: Callable[[int], str
 
 
 def parse_date_column(location: str, cells: Sequence[str]) -> list[float] | None:
-    """Parse distinct cells as dates, in fractional years. Return None if they are not dates.
+    """Parse the distinct values of a column as dates, and return fractional years such as 2016.5.
 
-    Raises if the dates are ambiguous, or if no single format fits them all.
+    Returns None if the values are not dates. Raises if the dates are ambiguous, or if no single
+    format fits them all.
     """
     import pandas as pd  # slow to import, and only covariates need it
 
@@ -98,7 +102,8 @@ def parse_date_column(location: str, cells: Sequence[str]) -> list[float] | None
         return [int(q[2] or q[3]) + (int(q[1] or q[4]) - 1) / 4 for q in quarters if q]
     if sum(map(is_number, cells)) > len(cells) // 10:
         return None
-    cells = [_UTC_OFFSET.sub(r"\1+0000", cell) for cell in cells]  # keep the local date
+    # Set each UTC offset to zero, so that converting to UTC does not change the local date.
+    cells = [_UTC_OFFSET.sub(r"\1+0000", cell) for cell in cells]
     normalized = [_DATE_SEPARATORS.sub(" ", cell).strip() for cell in cells]
 
     def parse(format: str, step: int = 1) -> Any:
@@ -115,7 +120,8 @@ def parse_date_column(location: str, cells: Sequence[str]) -> list[float] | None
     complete = {format: dates for format, dates in parsed.items() if dates.notna().all()}
     if not complete and all(year_ranges := [_YEAR_RANGE.fullmatch(cell) for cell in cells]):
         years = [(int(match[1]), int(match[2])) for match in year_ranges if match]
-        is_short = all((last - first) % 100 <= 2 for first, last in years)  # not 1900-1949
+        # A short range such as 2012-13 is dated by its first year. 1900-1949 is not a date.
+        is_short = all((last - first) % 100 <= 2 for first, last in years)
         return [first for first, _ in years] if is_short else None
     if not complete:
         best = max(parsed.values(), key=lambda dates: dates.notna().sum(), default=None)

@@ -15,8 +15,9 @@ from countbridge._errors import CountbridgeError, warn
 from countbridge._io.folders import MANIFEST, Format, read_folder, write_folder
 
 CHECKPOINT = Format("checkpoint", 1)
+# Bounds on the interval between saves.
 _MIN_SECONDS = 5.0
-_MAX_SECONDS = 900.0  # one slow save on a busy disk must not delay the next by hours
+_MAX_SECONDS = 900.0  # one slow save on a busy disk must not delay the next save by hours
 _WORK_PER_SAVE = 50  # ratio of computing time to saving time, so saving costs about 2%
 
 
@@ -67,7 +68,10 @@ class Checkpoint:
 
 @contextmanager
 def temporary_checkpoint(out: str, inputs: Iterable[str], settings: str) -> Iterator[Checkpoint]:
-    """Yield a checkpoint next to `out`, keyed by the inputs and settings. Delete it on success."""
+    """Yield a checkpoint in the folder `{out}.checkpoint`, which is deleted if the block succeeds.
+
+    The checkpoint's key is a hash of `settings` and of the files or folders in `inputs`.
+    """
     digest = hashlib.sha256(settings.encode())
     for path in map(Path, inputs):
         digest.update((path / MANIFEST if path.is_dir() else path).read_bytes())

@@ -32,14 +32,14 @@ def file_crc32(*files: Path) -> int:
 class Checksums:
     """The checksums of the TSV and JSON files in a results folder.
 
-    They are stored inside that folder, so that they are copied along with it.
+    The checksums are stored inside that folder, so that a copy of the folder includes them.
     """
 
     def __init__(self, results: Path) -> None:
         self._results = results
 
     def verify(self, paths: Iterable[str]) -> None:
-        """Raise if a file has changed since its checksum was recorded. Skip files without one."""
+        """Raise if a file differs from its recorded checksum. Skip files with no checksum."""
         for file, record in self._records(paths):
             if record.is_file() and read_checksum_record(record).get("crc32") != file_crc32(file):
                 raise CountbridgeError(
@@ -73,7 +73,7 @@ def checksum_path(file: Path, results: Path) -> Path:
 
 
 def read_checksum_record(record: Path) -> dict[str, object]:
-    """Read a versioned checksum record. A corrupt one is returned empty, so no file matches it."""
+    """Read a versioned checksum record. If it is corrupt, return {}, which matches no file."""
     try:
         return dict(json.loads(record.read_bytes()))
     except (ValueError, TypeError, RecursionError):

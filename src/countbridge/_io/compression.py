@@ -21,9 +21,12 @@ from countbridge._errors import CountbridgeError, first_line
 from countbridge._io.atomic import atomic_file
 from countbridge._io.paths import StrPath, is_hidden_or_system_file, user_path
 
-MAX_LAYERS = 3  # a gzipped tar of gzipped files has three
-MAX_EXPANSION = 200  # maximum compression ratio; real files stay under 10
-SINGLE_FILE_ALLOWANCE = 1 << 24  # decompressed bytes allowed at any compression ratio
+# The maximum nesting depth of compression and archives. A gzipped tar of gzipped files has depth 3.
+MAX_LAYERS = 3
+# The expansion limit guards against decompression bombs. A file may expand to MAX_EXPANSION times
+# its size, plus a fixed allowance in bytes. Ordinary files expand less than tenfold.
+MAX_EXPANSION = 200
+SINGLE_FILE_ALLOWANCE = 1 << 24
 BLOCK_BYTES = 1 << 22
 
 ProgressCallback = Callable[[int], object]  # called with the number of bytes just read
@@ -69,7 +72,8 @@ _UNSUPPORTED_SIGNATURES = {
 class Member:
     """A named byte stream: a file, its decompressed content, or an entry of an archive.
 
-    `head` contains its first bytes. `kind` is its binary format, or None if it has no known one.
+    `head` contains the stream's first bytes. `kind` is its binary format, such as "Parquet", or
+    None if it is not in a supported binary format.
     """
 
     def __init__(
@@ -119,8 +123,8 @@ def iter_members(
 ) -> Iterator[Member]:
     """Yield each file inside `path`, after decompressing it and extracting any archives.
 
-    To guard against decompression bombs, their total size is limited to `allowance` bytes plus
-    MAX_EXPANSION times the number of bytes read from `path`.
+    To guard against decompression bombs, the total decompressed size is limited to `allowance`
+    bytes plus MAX_EXPANSION times the number of bytes read from `path`.
     """
     guard = _ExpansionGuard(path, allowance, advance)
     with path.open("rb") as handle:
@@ -134,7 +138,8 @@ def iter_members(
 def single_member(path: StrPath, advance: ProgressCallback = lambda _: None) -> Iterator[Member]:
     """Yield the single file inside `path`, which may be compressed or an archive.
 
-    Callers must exhaust the iterator, because a second file is only detected after the first.
+    Raises unless there is exactly one file. Callers must exhaust the iterator, because a second
+    file may be detected only after the first has been yielded.
     """
     file = user_path(path)
     if file.is_dir():
@@ -157,7 +162,7 @@ def read_blocks(path: StrPath) -> Iterator[bytes]:
 
 
 def check_suffix_matches_content(member: Member) -> None:
-    """Raise if a file has the suffix of a binary table format but not its content.
+    """Raise if a file has a suffix such as .parquet, but is not in any supported binary format.
 
     A typical cause is a failed download that saved an HTML error page.
     """
@@ -197,7 +202,10 @@ def strip_compression_suffix(path: Path) -> Path:
 
 
 class _CountingStream(io.RawIOBase):
-    """A stream that reports the size of each read, since a pipe has no size or position."""
+    """A stream that reports the size of each read to a callback.
+
+    Bytes must be counted in this way because a pipe has no size or position to query.
+    """
 
     def __init__(self, name: str, stream: Any, on_read: ProgressCallback) -> None:
         self._name, self._stream, self._on_read = name, stream, on_read
@@ -281,7 +289,7 @@ def _zip_members(file: Member, guard: _ExpansionGuard, expect_single: bool) -> I
         # Use the order in which the extracted folder would be read.
         for entry in sorted(entries, key=lambda entry: entry.filename.split("/")):
             name = f"{file.name}/{entry.filename}"
-            # With other compression methods, zipfile's memory use is unbounded.
+            # With any compression method but deflate, zipfile's memory use is unbounded.
             is_supported = entry.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
             if entry.flag_bits & 1 or not is_supported:
                 raise CountbridgeError(
@@ -297,7 +305,8 @@ def _tar_members(member: Member, guard: _ExpansionGuard, layers: int) -> Iterato
             if entry.isfile() and _is_data_file(entry.name):
                 name, stream = f"{member.name}/{entry.name}", archive.extractfile(entry)
                 yield from _unpack(Member(name, stream, guard), guard, layers + 1)
-    while member.stream.read(1 << 20):  # decompressors verify the checksum only at the end
+    # Read to the end of the stream, because a decompressor verifies its checksum only there.
+    while member.stream.read(1 << 20):
         pass
 
 

@@ -19,16 +19,17 @@ codecs.register_error(
 
 @dataclass(frozen=True)
 class TextDecoder:
-    """An incremental text decoder, with advice for the error that an invalid byte raises."""
+    """An incremental text decoder, whose errors give the line number and a suggested fix."""
 
     encoding: str | None = None  # a byte-order mark overrides this, so a corpus can mix encodings
-    advice: str = "save the file as UTF-8 text"
-    skip_option: str | None = None  # the user-facing option for `skip_bad_bytes`, if there is one
+    advice: str = "save the file as UTF-8 text"  # the fix that errors suggest
+    # How the user turns on `skip_bad_bytes`, for error messages. None if there is no such option.
+    skip_option: str | None = None
     skip_bad_bytes: bool = False  # replace invalid bytes and NULs with spaces, and warn
 
     def detect_encoding(self, head: bytes) -> str:
         """Return the encoding of a file, given its first bytes."""
-        detected = json.detect_encoding(head)  # detects UTF-8, UTF-16 and UTF-32 in non-JSON too
+        detected = json.detect_encoding(head)  # detects UTF-8, UTF-16 and UTF-32 in any text
         return detected if detected in _BOM_ENCODINGS else self.encoding or detected
 
     def decode(self, name: str, blocks: Iterable[bytes]) -> Iterator[str]:
@@ -58,7 +59,7 @@ class TextDecoder:
                 n_skipped += text.count("\0")
                 text = text.replace("\0", " ")
             line += text.count("\n")
-            yield text.replace("\ufeff", "")  # concatenated files have marks in the middle
+            yield text.replace("\ufeff", "")  # concatenated files have byte-order marks mid-text
         if n_skipped:
             count = "1 bad byte was" if n_skipped == 1 else f"{n_skipped:,} bad bytes were"
             warn(f"{name}: {count} skipped, starting at line {first_skipped_line}")
@@ -68,7 +69,8 @@ class TextDecoder:
         advice = self.advice
         if self.skip_option:
             skip_advice = f"skip such bytes with {self.skip_option}"
-            # Another encoding would not fix a NUL, and would garble earlier non-ASCII text.
+            # Do not suggest another encoding for a NUL, which it would not fix, or after valid
+            # non-ASCII text, which it would garble.
             is_encoding_correct = "NUL" in problem or not before.isascii()
             advice = skip_advice if is_encoding_correct else f"{advice}, or {skip_advice}"
         return CountbridgeError(f"{name}, line {line}: {problem}; {advice}")
@@ -86,7 +88,8 @@ def line_batches(name: str, text: Iterable[str], limit: int, advice: str) -> Ite
         if lines:
             lines[0], unfinished = "".join([*unfinished, lines[0]]), []
         unfinished.append(rest)
-        # In a block shorter than the limit, only the first line (a continuation) can exceed it.
+        # If the block is within the limit, only its first complete line can be too long, because
+        # that line may have begun in an earlier block.
         lengths = dict(enumerate(map(len, lines if len(block) > limit else lines[:1])))
         lengths[len(lines)] = sum(map(len, unfinished))
         if too_long := [number + i for i, length in lengths.items() if length > limit]:

@@ -1,4 +1,9 @@
-"""Access to public data files, from the read-only data folder or by a verified download."""
+"""Access to public data files, such as benchmarks and corpora.
+
+A file is first looked for in the data folder, a read-only folder that the user supplies (by
+default, COUNTBRIDGE_DATA). If it is not there, it is downloaded to a cache and its checksum is
+verified.
+"""
 
 import hashlib
 import os
@@ -17,7 +22,8 @@ from countbridge._io.progress import progress
 _RETRIES = 2
 _TIMEOUT_SECONDS, _MAX_WAIT_SECONDS = 15, 120
 
-# Maps each failed host to the reason. Otherwise, without a network, every file would time out.
+# Maps each host that has failed to the reason. Such a host is not tried again, because without a
+# network every file would wait for its own timeout.
 _failed_hosts: dict[str, str] = {}
 
 
@@ -41,7 +47,7 @@ class RemoteFile:
 def locate_file(file: RemoteFile, data_dir: StrPath | None = None, download: bool = True) -> Path:
     """Return a file's path in the data folder or the cache, downloading it if necessary.
 
-    Raises Unavailable if the file cannot be obtained.
+    Raises DataUnavailableError if the file cannot be obtained.
     """
     data_path = data_dir or os.environ.get("COUNTBRIDGE_DATA")
     folder = user_path(data_path) if data_path else None

@@ -1,8 +1,8 @@
-"""The storage format of every artefact: a folder of arrays and JSON with a versioned manifest.
+"""The storage format of artefacts (saved objects, such as a tokenised corpus or a checkpoint).
 
-The manifest, `meta.json`, records the kind of artefact, its format version, and each file's size
-and CRC-32, so that corruption is detected before a file is used. Long arrays are written in chunks,
-because they may not fit in memory.
+An artefact is a folder of arrays and JSON files. Its manifest, `meta.json`, records the kind of
+artefact, its format version, and each file's size and CRC-32, so that corruption is detected before
+a file is used. Large 1-D arrays are written in chunks, because they may not fit in memory.
 """
 
 import filecmp
@@ -67,8 +67,8 @@ class FolderWriter:
 class FolderReader:
     """Reads a stored artefact, verifying each file's checksum on access.
 
-    Migrations use `supplied` to provide the content of files that older versions did not store. Its
-    keys are file stems.
+    `overrides` maps a file name, without its suffix, to content that is returned instead of reading
+    the file. Migrations use it for files that older format versions did not store.
     """
 
     path: Path
@@ -107,7 +107,10 @@ class FolderReader:
 
 @contextmanager
 def write_folder(path: StrPath, format: Format) -> Iterator[FolderWriter]:
-    """Write an artefact atomically, replacing only an empty folder or one of the same kind."""
+    """Write an artefact atomically.
+
+    An existing folder is replaced only if it is empty or contains an artefact of the same kind.
+    """
     check_replaceable(path, format)
     with atomic_folder(path) as draft:
         writer = FolderWriter(draft)
@@ -192,7 +195,7 @@ def link_duplicates(path: StrPath, others: Iterable[StrPath]) -> None:
     candidates = [file for other in others for file in Path(other).glob("*.npy")]
     for file in Path(path).glob("*.npy"):
         for candidate in (array for array in candidates if array.parent != file.parent):
-            with suppress(OSError):  # it was just deleted, or hard links are not supported
+            with suppress(OSError):  # a file was just deleted, or hard links are not supported
                 if filecmp.cmp(file, candidate, shallow=False):
                     with staging_folder(file.parent.parent) as staging:
                         os.link(candidate, staging / file.name)
@@ -220,8 +223,8 @@ def read_json(file: Path, advice: str = "delete it and run again") -> Any:
 class ScratchArray:
     """An append-only array in a temporary file.
 
-    The file is created on the same disk as `scratch_path`, or in TMPDIR if that is None. It is
-    anonymous, so a killed process leaves nothing behind.
+    The file is created on the same disk as `scratch_path`, or in TMPDIR if `scratch_path` is None.
+    The file has no name, so a killed process leaves nothing behind.
     """
 
     def __init__(self, dtype: DTypeLike, scratch_path: StrPath | None) -> None:

@@ -18,10 +18,11 @@ from countbridge._io.compression import BLOCK_BYTES, MAX_EXPANSION, Member, wrap
 from countbridge._io.progress import progress
 
 _CHUNK_ROWS = 1024
-# Matches the magic number of LZ4 or zstd. In an Arrow file, the decompressed size precedes it.
+# In an Arrow file, a compressed buffer starts with its decompressed size in 8 bytes, followed by
+# the magic number of LZ4 or zstd. This matches the size's top three bytes and the magic number.
 _COMPRESSED_BUFFER = re.compile(rb"\0\0\0(?:\x04\x22\x4d\x18|\x28\xb5\x2f\xfd)")
 
-# Maps a list of field positions in a schema to a stream of Arrow arrays for each field.
+# Given the positions of some fields in a schema, returns one stream of Arrow arrays per field.
 _ArrayReader = Callable[[list[int]], Iterable[Iterable[Any]]]
 
 
@@ -29,13 +30,15 @@ _ArrayReader = Callable[[list[int]], Iterable[Iterable[Any]]]
 class Column:
     """A column's values, streamed in chunks of rows. Missing values are None.
 
-    `orders` is None unless the column is categorical. Each list of categories is appended to it as
-    the chunks are read, because different chunks may declare different categories.
+    For a categorical column, `orders` contains each ordered list of categories declared so far. It
+    grows as the chunks are read, because different chunks may declare different categories. For any
+    other column, `orders` is None.
     """
 
     chunks: Iterable[list[Any]]
     orders: list[list[str]] | None = None
-    is_text: bool = False  # whether it has a declared string type, so digits are not numbers
+    # Whether the column is declared as a string type, in which case "12" is text, not a number.
+    is_text: bool = False
 
 
 @dataclass(frozen=True)
@@ -122,8 +125,8 @@ def open_frame(member: Member, encoding: str | None = None) -> Iterator[Frame]:
     def checked_chunks(column: Column, is_first: bool) -> Iterator[list[Any]]:
         """Yield a column's chunks, reporting progress and enforcing the expansion limit.
 
-        The limit is needed here because a value that is stored once may be repeated in any number
-        of rows.
+        That limit guards against decompression bombs. It is checked on the decoded cells, because a
+        value that is stored once may be repeated in any number of rows.
         """
         nonlocal size
         with wrap_read_errors(member.name):
@@ -151,7 +154,7 @@ def open_frame(member: Member, encoding: str | None = None) -> Iterator[Frame]:
 def _is_dataset(data: Any) -> bool:
     """Return whether `data` is a Hugging Face dataset that can be read through Arrow.
 
-    A dataset with a transform must be read as records instead, because Arrow would bypass it.
+    A dataset with a transform must be read as records, because Arrow would bypass the transform.
     """
     is_dataset = hasattr(type(data), "with_format") and hasattr(type(data), "iter")
     return is_dataset and getattr(data, "format", {}).get("type") != "custom"
@@ -288,7 +291,7 @@ def _decompressed_size(path: Path) -> int:
 
 
 def _read_schema_with_pandas_types(read_schema: Callable[[], Any]) -> Any:
-    """Read a schema, importing pandas (which is slow) only if a column contains periods."""
+    """Read a schema, importing pandas (which is slow) only if a column has a Period dtype."""
     schema = read_schema()
     if not any(b"pandas.period" in (field.metadata or {}).values() for field in schema):
         return schema
@@ -341,7 +344,8 @@ def _frame_from_arrays(schema: Any, read_arrays: _ArrayReader) -> Frame:
     def build_column(field: Any, path: list[int], arrays: Iterable[Any]) -> Column:
         feature = features.get(field.name)
         labels = feature.get("names") if isinstance(feature, dict) else None  # ClassLabel names
-        # Parquet stores numeric categoricals as plain numbers, so their declared order is lost.
+        # Parquet stores a numeric categorical as plain numbers. Only the pandas metadata shows that
+        # it is categorical, and its declared order is lost.
         is_category = labels or types.is_dictionary(field.type) or field.name in categorical
         orders = [labels or []] if is_category else None
 
@@ -355,7 +359,8 @@ def _frame_from_arrays(schema: Any, read_arrays: _ArrayReader) -> Frame:
                     if dictionary is None or not dictionary.equals(array.dictionary):
                         labels = _category_labels(field, dictionary := array.dictionary)
                         order = list(map(str, labels))
-                        # Writers other than pandas and R list labels in order of appearance.
+                        # Programs other than pandas and R list the labels in order of appearance,
+                        # so sort them unless the type is marked as ordered.
                         orders.append(
                             order if has_declared_order or array.type.ordered else sorted(order)
                         )

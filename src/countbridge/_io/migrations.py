@@ -1,4 +1,8 @@
-"""Support for tables of format versions 1 and 2, and output folders from releases before 0.3.0."""
+"""Support for tables of format versions 1 and 2, and for legacy outputs.
+
+Legacy outputs are the files that commands wrote before release 0.3.0. No manifest lists them, so
+they are recognised by their names and first bytes.
+"""
 
 import re
 import shutil
@@ -9,8 +13,8 @@ from countbridge._io.checksums import checksum_path, read_checksum_record
 
 BACKUP_FOLDER = "before-0.3.0"
 _FIGURES = ("intervals", "timeline", "similarity", "axes")
-# For each command, patterns that match the start of its output files. The first file is the
-# evidence that the command has run in a folder.
+# For each command, a pattern that matches the start of each of its output files. A folder counts as
+# that command's output only if it contains the first file listed and at least one other.
 _FILE_SIGNATURES = {
     "count": {"vocab.tsv": rb"word\tcount\trank\r?\n", "counts.npz": rb"PK"},
     "compare": {
@@ -33,7 +37,8 @@ _FILE_SIGNATURES = {
 def find_legacy_outputs(folder: Path, listed: Collection[str], command: str = "") -> list[str]:
     """Return the names of the files that an earlier release wrote here without a manifest.
 
-    `listed` names the files that the manifest does list. By default, all commands are considered.
+    `listed` names the files that are in the folder's current manifest. If `command` is empty, the
+    outputs of all commands are returned.
     """
     names = []
     for signatures in [_FILE_SIGNATURES[command]] if command else _FILE_SIGNATURES.values():
@@ -49,7 +54,10 @@ def find_legacy_outputs(folder: Path, listed: Collection[str], command: str = ""
 
 
 def back_up_legacy_outputs(folder: Path, names: Collection[str]) -> None:
-    """Copy legacy outputs to a subfolder, since without checksums any edits are undetectable."""
+    """Copy legacy outputs to a subfolder before they are replaced.
+
+    They have no checksums, so there is no way to tell whether the user has edited them.
+    """
     backup = folder / BACKUP_FOLDER
     for name in names:
         if not name.endswith(".npz") and not (backup / name).exists():
@@ -67,7 +75,8 @@ def _starts_with(file: Path, signature: bytes) -> bool:
 def predates_formula_escaping(table: Path) -> bool:
     """Return whether a table in a results folder was written before formulas were escaped.
 
-    Tables do not store a version, but such a table has a checksum record of version 1.
+    A table does not store its own format version, so this checks whether its checksum record has
+    version 1.
     """
     records = (checksum_path(table, results) for results in table.parents)
     return any(

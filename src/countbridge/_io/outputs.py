@@ -53,7 +53,10 @@ def check_outputs_replaceable(folder: StrPath, command: str, names: Iterable[str
 
 @contextmanager
 def atomic_outputs(folder: StrPath, command: str, names: list[str]) -> Iterator[dict[str, Path]]:
-    """Yield a draft path for each name. On success, they replace the command's last outputs."""
+    """Yield a temporary path for each output name.
+
+    If the block succeeds, the new files replace all of the command's previous outputs in `folder`.
+    """
     check_outputs_replaceable(folder, command, names)
     path = user_path(folder)
     manifest = _read_manifest(path)
@@ -72,7 +75,8 @@ def atomic_outputs(folder: StrPath, command: str, names: list[str]) -> Iterator[
 def _read_manifest(folder: Path) -> _Checksums:
     """Read a folder's manifest, treating a missing or corrupt one as empty.
 
-    Entries with a folder component are ignored for safety, because listed files may be deleted.
+    Names that include a folder, such as `../notes.txt`, are ignored. The listed files may later be
+    deleted, so a manifest must not be able to point outside its own folder.
     """
     with suppress(OSError, KeyError, AttributeError, TypeError):
         record: Any = read_checksum_record(folder / MANIFEST)

@@ -24,10 +24,10 @@ def user_path(path: StrPath) -> Path:
 
 
 def anonymize_paths(paths: Sequence[StrPath]) -> list[str]:
-    """Anonymise paths for outputs that may be shared, so that they hide the user's folders.
+    """Shorten absolute paths, so that shared outputs do not reveal the user's folder names.
 
-    An absolute path becomes relative to the working folder. If it is outside that folder, it is
-    shortened to its last components.
+    A path inside the working folder becomes relative to that folder. Any other absolute path is
+    reduced to its file name, with just enough parent folders to keep the paths distinct.
     """
     names, cwd = [os.fspath(path) for path in paths], Path.cwd()
     outside = []

@@ -23,7 +23,8 @@ Row = tuple[int, Cells]  # number of the row's first line, and its cells
 ColumnKind = Literal["text", "number", "empty"]
 _Row = TypeVar("_Row", bound=tuple[int, Any])
 
-MAX_TITLE_LINES = 5  # allowed above a headerless list of pairs or analogy questions
+# The number of title lines allowed above a list of word pairs or analogies that has no header.
+MAX_TITLE_LINES = 5
 
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 200, 1 << 16
 _MAX_HEADER_SEARCH_ROWS = 20
@@ -31,7 +32,8 @@ _MIN_QUOTED_LINES = 10  # this many lines with balanced quotes suggest machine-w
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0e-\x1f]")
 _BLANK_CHARACTERS = " \t\xa0\u200b"
 _IGNORED_LINE = re.compile(r'```\w*|"?sep=.?"?')  # a code fence, or Excel's separator hint
-_COLUMN_NAME = re.compile(r"[^\d#?-]{1,50}")  # names a numeric column; excludes `#REF!` and `?`
+# A plausible name for a numeric column. Placeholder values such as `#REF!` and `?` do not match.
+_COLUMN_NAME = re.compile(r"[^\d#?-]{1,50}")
 _IMPORT_ID = re.compile(r"""\{\s*["']ImportId["']""")
 _PROSE_PUNCTUATION = re.compile(r"[,;|] |\d,\d{3}(?![\d,])")
 
@@ -43,7 +45,7 @@ class Sheet:
     name: str
     separator: str  # " " means any run of whitespace
     header: Cells  # empty if there is none
-    column_kinds: list[ColumnKind]  # one per column, for the most common row width
+    column_kinds: list[ColumnKind]  # inferred from the rows with the most common number of cells
     first_rows: list[Cells]  # a preview of the first data rows
     lines: Iterable[Line]  # the lines below any title and header
 
@@ -71,7 +73,10 @@ class Sheet:
                 yield row
 
     def reject_unevaluated_formulas(self, columns: Collection[int]) -> None:
-        """Raise if any of these columns has an unevaluated formula. Only Excel sheets can."""
+        """Raise if any of these columns has an Excel formula with no stored value.
+
+        A text file has no formulas, so this does nothing unless it is overridden.
+        """
 
     def _csv_rows(self) -> Iterator[Row]:
         lines = iter(self.lines)
@@ -145,9 +150,11 @@ class Sheet:
     ) -> bool:
         """Return whether a multi-line row looks like several rows merged by a stray quote.
 
-        It does if its lines would be valid rows with the quotes read as text. `is_quoted` means
-        that the file uses quotes correctly elsewhere, so stronger evidence is required. `is_spaced`
-        means that its separators are usually followed by a space, so that is not a sign of prose.
+        The test is whether its lines would be valid rows if the quotes were read as text.
+
+        `is_quoted` means that the file uses quotes correctly elsewhere, so stronger evidence is
+        required. `is_spaced` means that the file usually has a space after each separator. In such
+        a file, a comma followed by a space is not a sign that the line is prose.
         """
         multiline_column = next((i for i, cell in enumerate(cells) if "\n" in cell), None)
         kinds = [*self.column_kinds, *["text"] * self.width][: self.width]
@@ -201,7 +208,7 @@ def open_sheet(
     """Open a table, detecting its separator and header from the first lines.
 
     `is_header` recognises a row with the column names that the caller expects. If several
-    `separators` fit equally well, the first is used.
+    of the `separators` fit equally well, the first of them is used.
     """
     rest, sample, size = iter(lines), [], 0
     for line in islice(rest, _SAMPLE_LINES):
@@ -237,7 +244,8 @@ def sheet_from_rows(
 ) -> Sheet:
     """Build a sheet from rows that are already split into cells, detecting its header.
 
-    `formulas` maps a column index to the reference of its first unevaluated formula.
+    `formulas` maps a column index to the column's first cell, such as `B7`, that has a formula with
+    no stored value.
     """
     non_empty = [(number, cells) for number, row in rows if (cells := _trim_cells(row))]
     start, header = _find_header(non_empty[:_SAMPLE_LINES], is_header)
@@ -248,7 +256,7 @@ def sheet_from_rows(
 
 
 def skip_qualtrics_headers(rows: Iterable[_Row]) -> Iterator[_Row]:
-    """Skip the extra header rows of a Qualtrics export: the question texts and `ImportId`s."""
+    """Skip the extra header rows of a Qualtrics survey: the question texts and `ImportId`s."""
     rest = iter(rows)
     first = list(islice(rest, 2))
     for i, (_, row) in enumerate(first):
@@ -293,7 +301,8 @@ def _try_separator(
 ) -> tuple[tuple[int, ...], Sheet]:
     """Parse the sample with one separator, and return a score and the resulting sheet.
 
-    Scores are compared as tuples. A recognised header ranks highest, then rows of equal width.
+    Scores are compared as tuples. A separator scores highest if it gives a recognised header, and
+    next highest if it splits at least half of the rows into the same number of cells.
     """
     split_rows = ((number, _trim_cells(_split_line(line, separator))) for number, line in sample)
     rows = [row for row in split_rows if row[1]]
@@ -317,19 +326,18 @@ def _find_header(rows: list[Row], is_header: Callable[[Cells], bool]) -> tuple[i
     kinds = _infer_column_kinds([cells for _, cells in rows])
     numeric_columns = [i for i, kind in enumerate(kinds) if kind == "number"]
 
-    def is_body(cells: Cells) -> bool:
+    def is_data_row(cells: Cells) -> bool:
         is_full_width = len(cells) == len(kinds) and (numeric_columns or len(kinds) == 1)
         return bool(is_full_width) and all(is_number(cells[i]) for i in numeric_columns)
 
     for i, (number, cells) in enumerate(rows[:_MAX_HEADER_SEARCH_ROWS]):
-        follows_body = i and rows[i - 1][0] == number - 1 and is_body(rows[i - 1][1])
-        if not (follows_body and len(cells) == len(kinds)) and is_header(cells):
+        follows_data_row = i and rows[i - 1][0] == number - 1 and is_data_row(rows[i - 1][1])
+        if not (follows_data_row and len(cells) == len(kinds)) and is_header(cells):
             below = [
                 other for _, other in rows[i + 1 : i + _MAX_HEADER_SEARCH_ROWS] if other != cells
             ]
-            if not is_majority(
-                map(is_header, below)
-            ):  # otherwise the data rows just resemble a header
+            # If most rows below also look like a header, this row is just data.
+            if not is_majority(map(is_header, below)):
                 return i + 1, cells
     # A row of unrecognised names counts as a header only if it is above numeric columns.
     n_title_rows = next((i for i, row in enumerate(rows) if len(row[1]) >= min(2, len(kinds))), 0)

@@ -24,9 +24,13 @@ if TYPE_CHECKING:
 
 MISSING = "NA"
 _WHITESPACE_ESCAPES = str.maketrans({"\t": "\\t", "\n": "\\n", "\r": "\\r"})
-# Plain numbers do not match. Leading apostrophes do, so that already escaped text round-trips.
+# Matches a cell that a spreadsheet could evaluate as a formula: it starts with =, +, - or @,
+# possibly after spaces or double quotes, and later has a word character or a double quote. A signed
+# number such as -1.5 does not match. A formula after leading apostrophes does match, so `'=a` is
+# written as `''=a` and is read back unchanged.
 _FORMULA = r"""'*+[" ]*+(?![-+][\d.]++(?:e[-+]?\d++)?(?:$|\t))[-=+@][^\t\n]*?[\w"]"""
 _NEEDS_ESCAPE = re.compile(_FORMULA)
+# Matches the apostrophe that was added at the start of such a cell.
 _ESCAPE = re.compile(rf"(?<![^\t\n])'(?={_FORMULA})", re.MULTILINE)
 
 
@@ -57,7 +61,7 @@ def write_tables(folder: StrPath, tables: Mapping[str, pd.DataFrame]) -> None:
 def read_table(
     path: StrPath, text_columns: Collection[str] = ("word",), escapes: bool = True
 ) -> pd.DataFrame:
-    """Read a table. Values in `text_columns` stay strings, even `NA` and `1`."""
+    """Read a table. All values in `text_columns` are read as strings, even `NA` and `1`."""
     import pandas as pd
 
     lines = _read_lines(path, escapes)

@@ -28,9 +28,9 @@ _EXPECTED_BY_ERROR_TYPE = {
 def validate_record(record_type: type[_Record], values: Any) -> _Record:
     """Validate `values` as an instance of a pydantic model or a dataclass.
 
-    A model's config also applies to the dataclasses nested in it. By default, a missing field takes
-    its default and an unknown field is ignored. A stored record therefore still loads after a
-    release adds a field, provided that the field has a default.
+    A model's config also applies to the dataclasses nested in it. Unless the config says otherwise,
+    a missing field takes its default value and an unknown field is ignored. A stored record
+    therefore still loads after a release adds a field, provided that the field has a default.
     """
     from pydantic import TypeAdapter, ValidationError  # slow to import; only readers need it
 
@@ -46,7 +46,7 @@ def _format_error(error: Mapping[str, Any], record_type: Any) -> str:
     """Format a pydantic error as one line that names the key and the expected value."""
     error_type, details = error["type"], error.get("ctx", {})
     key = ".".join(part for part in error["loc"] if isinstance(part, str))
-    if error_type == "invalid_key":  # a numeric key, which was dropped above as a list index
+    if error_type == "invalid_key":  # the line above dropped this numeric key like a list index
         key = f"{key}.{error['input']}".lstrip(".")
     if error_type == "value_error":  # raised by one of countbridge's validators
         message = str(details["error"])
@@ -77,7 +77,11 @@ def _nearest_key(unknown: str, record_type: Any) -> str:
 
 
 def _all_keys(record_type: Any, prefix: str) -> Iterator[str]:
-    """Yield all dotted keys. A section's keys precede its subsections', so that they win ties."""
+    """Yield every valid key, in the form `section.name`.
+
+    A section's own keys come before those of its subsections, so `_nearest_key` prefers them in a
+    tie.
+    """
     if is_dataclass(record_type):
         yield from (prefix + field.name for field in fields(record_type))
     hints = {

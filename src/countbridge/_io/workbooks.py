@@ -14,7 +14,8 @@ from countbridge._io.compression import Member, wrap_read_errors
 from countbridge._io.spreadsheets import Cells, Sheet, sheet_from_rows
 
 _SHARED_STRINGS = "xl/sharedStrings.xml"
-_CELL_BYTES = 32  # memory that calamine uses per cell in the bounding box of the data
+# The Excel reader, calamine, allocates this much for every cell in the bounding box of the data.
+_CELL_BYTES = 32
 
 
 def open_workbook(member: Member, is_header: Callable[[Cells], bool]) -> Sheet:
@@ -41,8 +42,8 @@ def open_workbook(member: Member, is_header: Callable[[Cells], bool]) -> Sheet:
         [sheet] = sheets
         rows = [list(map(_format_cell, row)) for row in sheet.to_python(skip_empty_area=False)]
     for (top, left), (bottom, right) in sheet.merged_cell_ranges:
-        # Copy a merged cell's value across its range. Skip titles and notes that span the whole
-        # table, and headers, where copying would duplicate a column name.
+        # Copy a merged cell's value across its range. Skip a cell that spans the whole table, which
+        # is a title or a note. Also skip the header, where copying would duplicate a column name.
         spans_table = right - left + 1 >= sheet.width > 1
         if top < len(rows) and not spans_table and not is_header(rows[top]):
             for row, i in product(rows[top : bottom + 1], range(len(rows[0]))[left : right + 1]):
@@ -58,7 +59,11 @@ def _format_cell(cell: object) -> str:
 
 
 def _scan_workbook(path: Path, member: Member) -> dict[str, dict[int, str]]:
-    """Check a workbook's size in memory, and return each sheet's unevaluated formulas."""
+    """Return each sheet's unevaluated formulas, which are those with no stored value.
+
+    Raises if the memory needed to load the workbook would exceed the limit that guards against
+    decompression bombs.
+    """
     with zipfile.ZipFile(path) as archive:
         size = sum(entry.file_size for entry in archive.infolist())
         member.check_expanded_size(size)
@@ -78,10 +83,10 @@ def _scan_workbook(path: Path, member: Member) -> dict[str, dict[int, str]]:
 
 
 def _scan_sheet(archive: zipfile.ZipFile, name: str) -> tuple[int, dict[int, str]]:
-    """Return the size of the data's bounding box, and each column's first unevaluated formula.
+    """Return the area of the data's bounding box, and each column's first unevaluated formula.
 
     The sheet's declared `dimension` is not used, because it includes empty cells that are only
-    formatted. Formulas matter because calamine reads one without a stored value as empty.
+    formatted. Unevaluated formulas must be found here, because calamine reads them as empty cells.
     """
     height = width = 0
     unevaluated: dict[int, str] = {}
@@ -93,7 +98,7 @@ def _scan_sheet(archive: zipfile.ZipFile, name: str) -> tuple[int, dict[int, str
             if non_empty := [cell for cell in row if len(cell)]:
                 height = max(height, int(row.get("r", height + 1)))
                 width = max(width, len(non_empty), _column_number(non_empty[-1].get("r", "")))
-            # A formula of type `str` with no value has been evaluated, to the empty string.
+            # A formula of type `str` with no value does count as evaluated: its result is "".
             for cell in (cell for cell in non_empty if cell[0].tag.endswith("}f")):
                 if not cell.findtext("{*}v") and cell.get("t") != "str":
                     unevaluated.setdefault(_column_number(cell.get("r", "")) - 1, cell.get("r", ""))

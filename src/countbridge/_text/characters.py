@@ -6,10 +6,11 @@ from functools import cache
 
 HYPHENS = "-\u2010\u2011"
 _APOSTROPHES = "'\u2019\u02bc\u00b4`\u2018\u2032\uff07"
-# These are part of a word when they occur between two letters. The last are the Catalan middle
-# dot, the Hebrew abbreviation marks and the Tibetan syllable separators.
+# Joiners are part of a word when they occur between two letters. Besides apostrophes and hyphens,
+# they are the Catalan middle dot, the Hebrew abbreviation marks and Tibetan syllable separators.
 JOINERS = _APOSTROPHES + HYPHENS + "\u00b7\u05f3\u05f4\u0f0b\u0f0c"
-NUMBER_SEPARATORS = ".,\u066b\u066c"  # Western and Arabic; kept between two digits
+# Western and Arabic decimal and thousands separators. Between two digits, they do not end a token.
+NUMBER_SEPARATORS = ".,\u066b\u066c"
 
 _ZERO_WIDTH_JOINERS = "\u200c\u200d"  # part of the spelling in Persian, Sinhala and others
 _TCP_SOFT_HYPHEN = "\u2223"  # line-end hyphen in Text Creation Partnership transcriptions
@@ -20,10 +21,11 @@ _DOTTED_I = re.compile("i\u0307+")  # what str.lower() makes of the Turkish İ
 
 ASCII_SPACES = " \t\n\r\v\f"
 
-# Character classes. The scanner relies on their order. A word starts at a LETTER or DIGIT, and
-# continues through any class up to INVISIBLE. It includes a JOINER only before a LETTER or DIGIT,
-# and a NUMBER_SEPARATOR only between two DIGITs. The last four classes are for social media text.
+# Character classes. `scanner.py` compares their values, so their order matters. A word starts at a
+# LETTER or DIGIT, and continues through any LETTER, DIGIT, MARK (combining mark) or INVISIBLE. It
+# includes a JOINER only before a LETTER or DIGIT, and a NUMBER_SEPARATOR only between two DIGITs.
 UNKNOWN, LETTER, DIGIT, MARK, INVISIBLE, JOINER, NUMBER_SEPARATOR, SEPARATOR, NEWLINE = range(9)
+# Classes for social media text. TAG_PREFIX is # or @, and two REGIONAL_INDICATORs form a flag.
 TAG_PREFIX, UNDERSCORE, EMOJI, REGIONAL_INDICATOR = range(9, 13)
 
 _EMOJI_RANGES = (
@@ -70,7 +72,8 @@ def _normalize_char(char: str) -> str:
         return "-"
     if is_invisible(char):
         return char if char in _ZERO_WIDTH_JOINERS or ord(char) in _EMOJI_TAG_CHARACTERS else ""
-    # Apply NFKC selectively: in full, it would also turn m² into m2 and decompose Thai vowels.
+    # Apply NFKC only to cased letters and typographic variants. Applied to every character, it
+    # would also turn m² into m2 and decompose Thai vowels.
     category, plain = unicodedata.category(char), unicodedata.normalize("NFKC", char)
     is_variant = category in ("Lu", "Ll", "Lt") or (
         category[0] in "LN" and unicodedata.decomposition(char).startswith(_STYLE_TAGS)

@@ -1,4 +1,7 @@
-"""Heuristics that detect input which is not running text, or is not segmented into words."""
+"""Heuristics that detect input which is not running text, or is not segmented into words.
+
+Most of them examine only `preview`, the start of a file's decoded text.
+"""
 
 import re
 
@@ -14,7 +17,8 @@ VECTOR_FILE_MESSAGE = "contains word vectors, not text; move it out of the corpu
 
 _SAMPLE_CHARACTERS = 2000
 _MIN_LINES = 3
-_MIN_MATCHING_FRACTION = 0.9  # of lines that must match for a file to count as a table
+# A file counts as a table if at least this fraction of its lines look like rows.
+_MIN_MATCHING_FRACTION = 0.9
 _WORD_WITH_TAG = re.compile(r"\S(?:[/|#][A-Za-z][A-Za-z$*+-]{0,8}|_[A-Za-z][A-Za-z$]{0,4})\d?$")
 # Matches a line that starts or ends with a short delimited cell. Prose does not match, because its
 # commas are followed by a space or are thousands separators.
@@ -37,11 +41,11 @@ _TYPICAL_WORD_LENGTH = 5
 def require_prose(name: str, preview: str, spec: TextSpec) -> None:
     """Raise if a file that was detected as plain text looks like structured data.
 
-    Its ids, tags or numbers would otherwise be counted as words.
+    The file's ids, tags or numbers would otherwise be counted as words.
     """
     sample = preview[:_SAMPLE_CHARACTERS]
     lines, problem = sample.split("\n"), None
-    # Lines of prose vary in word count, so this cheap test lets most files skip the slower ones.
+    # Lines of prose vary in word count, so this cheap test lets most files skip the slower tests.
     is_regular = len({len(line.split()) for line in lines[:10] if line[:1] not in "#<"}) < 4
     if "<mediawiki" in sample:
         problem = "is a Wikipedia dump; extract its text first, for example with WikiExtractor"
@@ -73,7 +77,7 @@ def require_prose(name: str, preview: str, spec: TextSpec) -> None:
 
 
 def reject_vertical_text(name: str, preview: str) -> None:
-    """Raise if a file named like a table contains vertical text.
+    """Raise if a file that was detected as a table is vertical text, with one token per line.
 
     Each token would otherwise become a separate document.
     """
@@ -120,7 +124,7 @@ def has_columns(preview: str) -> bool:
 def _looks_like_vectors(preview: str) -> bool:
     rows = [line.split() for line in preview.split("\n", 4)[:4] if line.strip()]
     rows = rows[1:] if rows and len(rows[0]) == 2 else rows  # word2vec's header
-    # Rows of integers could be a corpus of token ids.
+    # Require a decimal point, because rows of integers could be a corpus of token ids.
     has_decimals = any("." in cell for row in rows for cell in row[1:])
     return (
         len(rows) > 1
@@ -132,8 +136,8 @@ def _looks_like_vectors(preview: str) -> bool:
 def looks_unsegmented(types: list[str], counts: NDArray[np.int64]) -> bool:
     """Return whether a corpus seems to need word segmentation.
 
-    It does if much of it is in a script written without spaces, such as Chinese or Thai, and those
-    tokens are much longer than real words.
+    The test is whether much of the corpus is in a script written without spaces, such as Chinese or
+    Thai, and the tokens in that script are much longer than real words.
     """
     is_ascii = np.fromiter(map(str.isascii, types), bool, len(types))
     non_ascii = [(int(counts[i]), types[i]) for i in np.flatnonzero(~is_ascii).tolist()]
@@ -143,7 +147,8 @@ def looks_unsegmented(types: list[str], counts: NDArray[np.int64]) -> bool:
     for pattern, max_mean_length in _UNSPACED_SCRIPTS:
         script = re.compile(pattern)
         in_script = [(count, len(word)) for count, word in non_ascii if script.search(word)]
-        n_tokens = sum(count for count, _ in in_script) + 1  # + 1 tolerates a single long name
+        # Adding 1 lowers the mean length of a few tokens, so that one long name is tolerated.
+        n_tokens = sum(count for count, _ in in_script) + 1
         n_characters = sum(count * length for count, length in in_script)
         if n_characters >= min_characters and n_characters > max_mean_length * n_tokens:
             return True

@@ -27,7 +27,8 @@ from countbridge._text.wrapping import (
 Corpus = StrPath | Sequence[StrPath] | Iterable[Sequence[str] | Mapping[str, Any]]  # or a DataFrame
 
 MAX_UNSPACED_CHARACTERS = 4_000_000
-EXPANSION_ALLOWANCE = 256 * 10**6  # decompressed bytes allowed at any compression ratio
+# A file may always decompress to this many bytes, however high its compression ratio.
+EXPANSION_ALLOWANCE = 256 * 10**6
 _BLOCK_CHARACTERS = 1 << 17
 _ITERABLE_NAME, _FRAME_NAME = "the corpus", "the DataFrame"
 _RAW_TEXT_ADVICE = (
@@ -143,7 +144,8 @@ def _text_blocks(
 
 def _mark_document_starts(documents: Iterable[Document], lines: list[int]) -> Iterator[str]:
     """Yield the text with a NUL before each document, appending each start line to `lines`."""
-    batch, size = [""], 0  # batch short documents, because later steps have a per-piece cost
+    # Join short documents into batches, because each yielded string has a fixed cost downstream.
+    batch, size = [""], 0
     for line, text in documents:
         lines.append(line)
         if is_string := isinstance(text, str):
@@ -158,7 +160,11 @@ def _mark_document_starts(documents: Iterable[Document], lines: list[int]) -> It
 
 
 def _split_at_whitespace(name: str, pieces: Iterable[str], rejoins_words: bool) -> Iterator[str]:
-    """Re-split text where whitespace starts, so that no word or blank line spans two pieces."""
+    """Regroup a stream of text into pieces, so that no word or blank line spans two pieces.
+
+    Each cut is made at the start of a run of whitespace. With `rejoins_words`, words that are
+    hyphenated across a line break are also rejoined.
+    """
     complete = remainder = ""
     for piece in _rechunk(pieces):
         if complete:
@@ -167,7 +173,7 @@ def _split_at_whitespace(name: str, pieces: Iterable[str], rejoins_words: bool) 
         if rejoins_words:
             text = rejoin_hyphenated_words(text)
             if (tail := text[-120:].rstrip()).endswith(LINE_END_HYPHENS):
-                end = len(text) - len(text[-120:]) + len(tail)  # the word may continue
+                end = len(text) - len(text[-120:]) + len(tail)  # the word may be incomplete
         last_space = max(text.rfind(char, 0, end) for char in " \n\t")
         complete = text[: last_space + 1].rstrip(ASCII_SPACES)
         gap, word = text[len(complete) : last_space + 1], text[last_space + 1 :]

@@ -1,4 +1,7 @@
-"""Per-document covariates, collected from table rows and file paths as a corpus is read."""
+"""Per-document covariates, such as party or year, collected as a corpus is read.
+
+Their values come from the cells of a document's table row, its file path or a metadata table.
+"""
 
 import re
 import sys
@@ -18,7 +21,7 @@ from countbridge._io.frames import Column, ValueLabel
 from countbridge._options import option
 from countbridge._text.spec import text_option
 
-# Columns that every document has, unless a column of its table has the same name.
+# Columns that every document has. A table column with the same name takes precedence.
 BUILT_IN_COLUMNS = FILE, LINE, FOLDER = "file", "line", "folder"
 
 _NULL_STRINGS = ("None", "nan", "<NA>", "NaT")  # null values in Python, numpy and pandas
@@ -43,9 +46,9 @@ class Metadata(Protocol):
 class Covariates:
     """Collects the value of each covariate for each document.
 
-    `names` lists the requested columns; any other columns are collected separately. `missing`
-    replaces the default markers of a missing value. In the columns `as_number`, Stata value labels
-    are replaced by their numeric codes.
+    `names` lists the requested columns. The remaining columns are available from `other_columns`.
+    `missing` lists the strings that mark a missing value, to use instead of defaults such as `NA`.
+    In the columns listed in `as_number`, Stata value labels are replaced by their numeric codes.
     """
 
     def __init__(
@@ -61,15 +64,14 @@ class Covariates:
         self.missing_values: dict[str, set[str]] = defaultdict(set)  # values treated as missing
         self.n_dropped = 0  # number of documents dropped because of a missing value
         self.first_missing_location = ""  # location of the first missing value
-        self.has_line_documents = (
-            False  # whether any plain text file was split into lines or paragraphs
-        )
+        # Whether any plain text file was split into one document per line or paragraph.
+        self.has_line_documents = False
         self.metadata: Metadata | None = None
         self._missing_markers = (
             MISSING if missing is None else {"", *map(_normalize_value, missing)}
         )
         self._as_number = as_number
-        # For each categorical column, the `Column.orders` from each file.
+        # For each categorical column, the category orders (`Column.orders`) that each file lists.
         self._category_orders: dict[str, list[list[list[str]]]] = defaultdict(list)
         self._other_columns: dict[str, list[str]] = defaultdict(list)
         self._excluded_names = {name.strip().lower() for name in names}
@@ -115,8 +117,8 @@ class Covariates:
     def other_columns(self) -> dict[str, list[str]]:
         """Return the columns that were not requested, with "" for each missing value.
 
-        Numeric missing-value codes such as 99 are not applied. They were meant for the requested
-        columns, and may be valid ids here.
+        A numeric missing-value code such as 99 does not count as missing here. The user specified
+        it for the requested columns, and in another column it may be a valid id.
         """
         n_documents, columns = len(self.columns[self.names[0]]), {}
         for name, cells in self._other_columns.items():

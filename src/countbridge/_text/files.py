@@ -1,4 +1,4 @@
-"""Resolution of corpus paths and built-in corpus names to files. This module avoids numpy."""
+"""Resolution of corpus paths and built-in corpus names to files, without importing numpy."""
 
 import glob
 import os
@@ -35,9 +35,10 @@ DOWNLOADABLE_CORPORA = {
 
 
 def corpus_files(patterns: Sequence[StrPath], exclude: Iterable[StrPath] = ()) -> list[Path]:
-    """Expand paths, folders and globs into files, in the order given. Each expansion is sorted.
+    """Expand paths, folders and globs into files, in the order given.
 
-    Folders and globs skip countbridge's own outputs, and anything at or under a path in `exclude`.
+    The files of each folder or glob are sorted. They do not include countbridge's own outputs, or
+    anything at or under a path in `exclude`.
     """
     if not patterns:
         raise CountbridgeError("the corpus is empty; specify at least one file")
@@ -83,7 +84,7 @@ def _expand(pattern: str, path: str) -> list[Path]:
 
 
 def _drop_dataset_metadata(files: list[Path]) -> list[Path]:
-    """Drop the card of a Hugging Face dataset, and the state and cache files of `save_to_disk`."""
+    """Drop a Hugging Face dataset's README and licence, and its state and cache files."""
     arrow_folders = {file.parent for file in files if file.suffix == ".arrow"}
     files = [
         file

@@ -40,7 +40,7 @@ BLOCK_BYTES = 1 << 18
 # The line number at which a document starts, and its text as one string or a stream of pieces.
 Document = tuple[int, str | Iterable[str]]
 
-_PREVIEW_CHARACTERS = 1 << 16
+_PREVIEW_CHARACTERS = 1 << 16  # the preview is the start of a file, used to detect its format
 _MAX_PARAGRAPH_LINES = 40
 _MARKUP_SUFFIXES = (".htm", ".html", ".sgm", ".sgml", ".tei", ".xhtml", ".xml")
 _BINARY_VECTORS = re.compile(rb"\x93NUMPY|\d++ \d++\n\S++ .{0,999}[\0-\x08\x0e-\x1a]", re.DOTALL)
@@ -177,7 +177,7 @@ def _clean_texts(texts: Iterable[Line], spec: TextSpec, joins_lines: bool) -> It
 
 
 def _apply_default_field(spec: TextSpec, covariates: Covariates | None) -> TextSpec:
-    """Default `field` to "text" if covariates are read and no text column was specified."""
+    """Set `field` to "text" if covariates are requested and no text column was specified."""
     needs_default = covariates and spec.field is None and spec.column is None
     return replace(spec, field="text") if needs_default else spec
 
@@ -196,7 +196,7 @@ def _split_into_documents(
 def _group_paragraphs(lines: Iterable[Line]) -> Iterator[Line]:
     """Group lines into paragraphs, which end at blank lines.
 
-    Their length is capped, so that a book without blank lines still yields many documents.
+    Long paragraphs are split, so that a book without blank lines still yields many documents.
     """
     for _, run in groupby(lines, lambda line: bool(line[1].strip())):
         while paragraph := list(islice(run, _MAX_PARAGRAPH_LINES)):
@@ -269,8 +269,8 @@ def _numbered_lines(name: str, text: Iterable[str]) -> Iterator[Line]:
 class _Format(NamedTuple):
     """The reader and file suffixes of a corpus format.
 
-    `read(name, text, spec)` yields the text in pieces. If `has_records` is set, it also takes
-    `covariates`, and yields the line number and text of each record.
+    `read(name, text, spec)` yields the text in pieces. If `has_records` is set, `read` also takes
+    `covariates`, and instead yields the line number and text of each record.
     """
 
     read: Callable[..., Any]

@@ -13,7 +13,8 @@ from itertools import chain
 
 from countbridge._text.wrapping import PARAGRAPH_BREAK, rejoin_hyphenated_words
 
-_MAX_TAG_LENGTH = 4_000_000  # characters in a tag, a comment or a script
+# How many characters of an unfinished tag, comment or script are buffered while awaiting its end.
+_MAX_TAG_LENGTH = 4_000_000
 _MAX_TAG_LENGTH_IN_PROSE = 100_000
 _MAX_UNQUOTED_TAG_LENGTH = 1000
 # Only these attributes may omit their value. Otherwise `a <b and c> d` would match as a tag.
@@ -68,6 +69,7 @@ _CONTAINER_ELEMENTS = {
 }
 # These elements do not start a new block when they occur inside a sentence element.
 _INLINE_IN_SENTENCES = {"head", "item", "l", "note", "seg", "title"}
+# The text that replaces the start and end tags of each known element.
 _TAG_REPLACEMENTS = dict.fromkeys(("b", "em", "hi", "i", "strong", "sub", "sup", "u", "wbr"), "")
 _TAG_REPLACEMENTS |= dict.fromkeys(("hr", "img", "ol", "table", "ul"), " ")
 _TAG_REPLACEMENTS |= dict.fromkeys(_TEXT_ELEMENTS | _CONTAINER_ELEMENTS, PARAGRAPH_BREAK)
@@ -100,7 +102,7 @@ class ElementStack:
 
 
 def starts_with_markup(preview: str) -> bool:
-    """Return whether a file starts with a declaration or a tag.
+    """Return whether a file starts with a tag, or a declaration such as `<?xml ...?>`.
 
     A chat log that starts with `<Alice> hi` does not count.
     """
@@ -113,8 +115,9 @@ def starts_with_markup(preview: str) -> bool:
 def remove_markup(text: str, is_marked_up: bool, has_tags: bool = True) -> str:
     """Remove tags, fastText labels and ANSI colours from a text, and decode its entities.
 
-    Unless `is_marked_up` is set, an unclosed, unknown tag such as `<unk>` or `<Alice>` is kept as a
-    word. Pass `has_tags=False` if the tags have already been removed.
+    `is_marked_up` means that the text is known to be HTML or XML. In other text, an unknown tag
+    with no end tag, such as `<unk>` or `<Alice>`, is kept as a word. Pass `has_tags=False` if the
+    tags have already been removed.
     """
     if has_tags and "<" in text:
         text = _remove_tags(text, _find_matches(_TAG, "<", text), is_marked_up, None)
@@ -179,7 +182,7 @@ def strip_gutenberg_boilerplate(pieces: Iterable[str]) -> Iterator[str]:
 def _safe_prefix_length(text: str, tags: list[re.Match[str]]) -> int:
     """Return the length of the prefix that can be processed without seeing the next piece.
 
-    The rest may be the start of a tag, label or entity.
+    The text after that prefix may be the start of a tag, a fastText label or an entity.
     """
     if (end := tags[-1].end() if tags else 0) == len(text):
         return tags[-1].start() if tags else 0
@@ -250,7 +253,8 @@ def _decode_entity(entity: str, name: str) -> str:
 def _find_matches(pattern: re.Pattern[str], prefix: str, text: str) -> Iterator[re.Match[str]]:
     """Yield the matches of a pattern that starts with `prefix`.
 
-    This is like `finditer`, but `str.find` skips the text between matches ten times faster.
+    This gives the same matches as `finditer`. It skips the text between matches with `str.find`,
+    which is ten times faster.
     """
     position = text.find(prefix)
     while position >= 0:

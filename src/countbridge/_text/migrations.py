@@ -10,7 +10,7 @@ _ONE_DOCUMENT = np.array([(0, 0, 1)], [("start", "<i8"), ("file", "<i4"), ("line
 
 
 def add_missing_documents(folder: FolderReader) -> FolderReader:
-    """Supply the document index, which version 1 did not store, as one unnamed document."""
+    """Treat a version 1 corpus, which has no document index, as a single unnamed document."""
     if folder.version > 1:
         return folder
     return replace(folder, overrides={"documents": _ONE_DOCUMENT, "files": [""]})

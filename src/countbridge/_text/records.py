@@ -108,8 +108,8 @@ def build_header_predicate(spec: TextSpec) -> Callable[[Cells], bool]:
     field, column = spec.field or "", _column_number(spec)
 
     def is_header(cells: Cells) -> bool:
-        # A small integer `field` is a column number, not a name, unless the whole row is numeric
-        # like the default header of pandas.
+        # A `field` such as "2" is a column number, not a name, if the row has that many cells. The
+        # exception is a row of integers, such as the default header of pandas (0, 1, 2).
         is_column_number = (
             field.isdecimal() and column <= len(cells) and not "".join(cells).isdecimal()
         )
@@ -206,7 +206,8 @@ def json_array(name: str, text: Iterable[str]) -> Iterator[Record]:
     buffer, number, unparsed_length = "", 0, 0
     for block in chain(text, [None]):
         buffer += block or ""
-        # Retry only once the buffer has doubled, or a long item would take quadratic time.
+        # Parse an incomplete item again only after the buffer has doubled. Retrying after every
+        # block would take quadratic time for a long item.
         if block is not None and len(buffer) < 2 * unparsed_length:
             continue
         end = 0

@@ -22,7 +22,8 @@ def sample_tokens(
     """Sample random passages until they contain `fraction` of the tokens, keeping corpus order.
 
     A passage is a line, or a piece of a very long line. For a given seed, a smaller sample is a
-    subset of a larger one. The ids are stored in a temporary file on the same disk as `near`.
+    subset of a larger one. The sampled ids are stored in a temporary file on the same disk as
+    `scratch_path`.
     """
     starts = _passage_starts(tokens.ids)
     stops = np.append(starts[1:], len(tokens.ids))
@@ -31,7 +32,7 @@ def sample_tokens(
     order = np.random.default_rng(seed).permutation(len(starts))
     is_kept = np.zeros(len(starts), bool)
     is_kept[order[: np.searchsorted(n_words[order].cumsum(), fraction * n_words.sum()) + 1]] = True
-    # End the line before each gap, so that no context window spans dropped text.
+    # Insert a line end before each dropped passage, so that no context window spans dropped text.
     needs_line_end = is_kept & ~ends_line & ~np.append(is_kept[1:], False)
 
     counts = np.zeros_like(tokens.counts)

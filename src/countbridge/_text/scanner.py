@@ -23,8 +23,9 @@ from countbridge._text.characters import (
     UNKNOWN,
 )
 
+# Each token has a 64-bit key, for lookup in a hash table. A token of up to MAX_EXACT_KEY_BYTES
+# bytes is packed into its key, so equal keys mean equal tokens. A longer token's key is a hash.
 LINE_KEY = 0  # the key of a line end
-# A token of up to this many bytes is packed into its 64-bit key. Longer tokens are hashed.
 MAX_EXACT_KEY_BYTES = 7
 
 
@@ -86,7 +87,10 @@ def _scan(
     lengths: NDArray[np.uint32],
     keys: NDArray[np.uint64],
 ) -> int:
-    """Fill `starts`, `lengths` and `keys` for each token and line end, and return their number."""
+    """Write an entry to `starts`, `lengths` and `keys` for each token and each line end.
+
+    Returns the number of entries written.
+    """
     size = len(text)
     n_spans = pos = 0
     word_end = -1

@@ -1,4 +1,7 @@
-"""Options for reading a corpus. The Snakefile and `--help` import this, so it avoids numpy."""
+"""Options for reading a corpus.
+
+The Snakefile and `--help` import this module, so it must not import numpy.
+"""
 
 import dataclasses
 from typing import Any, Literal, get_args
@@ -85,10 +88,13 @@ class TextSpec:
 
 
 def text_flag(name: str) -> str:
-    """Return the command-line flag for a TextSpec field. `--format` is taken by vector files."""
+    """Return the command-line flag for a TextSpec field.
+
+    The flag for `format` is `--corpus-format`, because `--format` sets the format of vector files.
+    """
     return "--corpus-format" if name == "format" else f"--{name.replace('_', '-')}"
 
 
 def text_option(name: str, value: object = None) -> str:
-    """Format a field of TextSpec for a message, as its keyword, flag or config key."""
+    """Name a TextSpec field as the user would write it: as a keyword, a flag or a config key."""
     return option(name, value, flag=text_flag(name), key=f"text.{name}")

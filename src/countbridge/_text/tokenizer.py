@@ -56,10 +56,10 @@ def tokenize_corpus(
     *,
     scratch_path: StrPath | None = None,
 ) -> Tokens:
-    """Tokenise a corpus. Token lists are used unchanged, regardless of `text`.
+    """Tokenise a corpus. A corpus of token lists is used unchanged, ignoring the `text` options.
 
     The ids are memory-mapped from temporary files, which exist for as long as the result does. The
-    files are created on the same disk as `near`, or in TMPDIR by default.
+    files are created on the same disk as `scratch_path`, or in TMPDIR by default.
     """
     return tokenize_open_corpus(open_corpus(corpus, text), text, threads, scratch_path)
 
@@ -89,7 +89,8 @@ def tokenize_open_corpus(
                 documents.append(_index_documents(blocks, spans, encoded, len(ids)))
             ids.append(encoded)
 
-        # A pipeline: this thread reads, a second looks up the tokens, and any others scan.
+        # This thread reads the corpus, and a second thread looks up the tokens. Any other threads
+        # scan for token boundaries. With only two threads, the second one also scans.
         batches, lookahead = _batches(opened.blocks), int(n_workers > 1)
         if n_workers > 2:
             scanned = map_in_threads(scan, batches, n_workers - 2, lookahead)
@@ -132,7 +133,10 @@ def _batches(blocks: Iterable[TextBlock]) -> Iterator[list[TextBlock]]:
 
 
 def _merge_broken_words(tokens: Tokens, scratch_path: StrPath | None) -> Tokens:
-    """Merge each type that was hyphenated at a line end into its unbroken form."""
+    """Merge each type that was hyphenated at a line end with the unbroken word.
+
+    Such a type contains the placeholder WORD_BREAK where the line ended.
+    """
     broken_ids = [i for i, word in enumerate(tokens.types) if WORD_BREAK in word]
     type_ids = dict(zip(tokens.types, range(len(tokens.types)), strict=True))
     types, merged_ids = tokens.types.copy(), np.arange(len(tokens.types))
@@ -145,7 +149,7 @@ def _merge_broken_words(tokens: Tokens, scratch_path: StrPath | None) -> Tokens:
     ):
         types[i], merged_ids[i] = word, type_ids.setdefault(word, i)
     is_kept = merged_ids == np.arange(len(merged_ids))
-    # LINE_END is -1, so it looks up the last entry.
+    # LINE_END is -1 and so indexes the last entry. Appending LINE_END therefore maps it to itself.
     new_ids = np.append(np.cumsum(is_kept)[merged_ids] - 1, LINE_END).astype(np.int32)
     counts = np.bincount(new_ids[:-1], tokens.counts).astype(np.int64)
     types = list(compress(types, is_kept.tolist()))
@@ -202,10 +206,10 @@ def _word_scanner(social: bool) -> Scanner:
 def _index_documents(
     blocks: list[TextBlock], spans: Spans, ids: NDArray[np.int32], offset: int
 ) -> NDArray[np.void]:
-    """Return a DOCUMENT record for each NUL marker in the blocks.
+    """Return a DOCUMENT record for each document that starts in these blocks.
 
-    A document starts at the first word after its marker. `offset` is the position of `ids` in the
-    whole corpus.
+    A NUL byte precedes each document, which starts at the first word after that byte. `offset` is
+    the position of `ids[0]` in the whole corpus.
     """
     markers = np.flatnonzero(spans.text == 0)
     words_before = np.searchsorted(spans.starts[spans.keys != LINE_KEY], markers)
@@ -244,7 +248,7 @@ class Lexicon:
         self._pool = np.empty(0, np.uint8)  # the bytes of all forms, separated by newlines
         self._offsets = np.zeros(1, np.int64)  # where each form starts in the pool
         self._type_ids = np.empty(0, np.int32)  # indexed by form id
-        self._is_type: list[bool] = []  # false for a form that normalises to a different one
+        self._is_type: list[bool] = []  # for each form, whether it is already in normal form
         self._n_types = 0
         self._counts = np.zeros(0, np.int64)
         self._line_is_open = False
@@ -296,7 +300,8 @@ class Lexicon:
 
     def _assign_types(self, first: int) -> None:
         """Normalise the new forms, whose ids start at `first`, and assign each to a type."""
-        # The scanner has lower-cased ASCII, so only non-ASCII bytes and backticks need normalising.
+        # The scanner has already converted ASCII letters to lower case, so a form needs normalising
+        # only if it contains a non-ASCII byte or a backtick.
         form_bytes = self._pool[self._offsets[first] : self._offsets[self._n_forms]].tobytes()
         normal_forms = {}
         if self._normalize and (not form_bytes.isascii() or b"`" in form_bytes):

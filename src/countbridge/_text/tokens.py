@@ -12,8 +12,11 @@ from countbridge._text.migrations import add_missing_documents
 TOKENS = Format("tokens", 2)
 
 LINE_END = -1
-# `start` indexes `Tokens.ids`, and `file` indexes `Tokens.files`. `line` counts from 1, and is the
-# line on which a row or record starts, or the number of a token list.
+# The record that locates one document:
+# - `start` is the position in `Tokens.ids` at which the document starts.
+# - `file` is the index of its file in `Tokens.files`.
+# - `line` is the line of that file on which it starts, counting from 1. A source such as a data
+#   frame or an iterable of token lists has no lines, so `line` is then the row or item number.
 DOCUMENT = np.dtype([("start", "<i8"), ("file", "<i4"), ("line", "<i8")])
 
 
@@ -21,9 +24,11 @@ DOCUMENT = np.dtype([("start", "<i8"), ("file", "<i4"), ("line", "<i8")])
 class Tokens:
     """A tokenised corpus.
 
-    `ids` indexes `types`, and has LINE_END after each non-empty line. It is usually memory-mapped,
-    so read it in slices. A document is a text file, a table row, a JSON record or a token list.
-    Each document extends to the start of the next, and empty documents are kept.
+    `types` lists the distinct words. `ids` contains each token's index in `types`, with LINE_END
+    after each non-empty line. `ids` is usually memory-mapped, so read it in slices.
+
+    A document is a text file, a table row, a JSON record or a token list. Each document extends to
+    the start of the next, and empty documents are kept.
     """
 
     types: list[str]
@@ -38,7 +43,11 @@ class Tokens:
 
 
 def write_tokens(path: StrPath, tokens: Tokens) -> None:
-    """Write tokens to a folder atomically. File names are stored without the user's folders."""
+    """Write tokens to a folder atomically.
+
+    Absolute paths in `tokens.files` are shortened, so that sharing the output does not reveal where
+    the user keeps the corpus.
+    """
     with write_folder(path, TOKENS) as folder:
         folder.array("ids", tokens.ids)
         folder.array("documents", tokens.documents)

@@ -16,7 +16,8 @@ _TEXT_BETWEEN_TAGS = re.compile(r">\s*+[^<>]++<")
 _STRUCTURAL_TAG = re.compile(r"\s*+</?(s|p|text|doc|corpus|sentence)[\s>]")
 _ROW = re.compile(r"\S++(\t.*| *+)")
 _CONLLU_ROW = re.compile(r"\d++(?:[-.]\d++)?\t(?:[^\t]++\t){5}(?:\d++|_)(?:\t[^\t]++){3}")
-_CONLLU_NON_WORD = re.compile(r"#|\d++[-.]\d++\s")  # a comment, a range or an empty node
+# Matches a comment, a multiword range (`1-2`) or an empty node (`1.1`).
+_CONLLU_NON_WORD = re.compile(r"#|\d++[-.]\d++\s")
 _TAG_NAME = re.compile(r"<(/?)([A-Za-z_][\w:.-]*+)[^<>]*+(?:(?<=/)>())?")
 # These elements never end a sentence, even in a file without sentence tags.
 _INLINE_ELEMENTS = {
@@ -36,8 +37,9 @@ _INLINE_ELEMENTS = {
     "w",
 }
 _GLUE_TAG = "<g/>"  # Sketch Engine's tag for "no space here"; it produces no token and no break
-_MIN_MATCHING_FRACTION = 0.9  # of lines that must match a pattern for it to count as detected
-_MAX_COLUMNS = 15  # a line with more is assumed to be prose
+# A layout is detected if at least this fraction of the lines fit it.
+_MIN_MATCHING_FRACTION = 0.9
+_MAX_COLUMNS = 15  # a line with more columns is assumed to be prose
 
 
 def is_conllu(lines: list[str]) -> bool:
@@ -47,7 +49,7 @@ def is_conllu(lines: list[str]) -> bool:
 
 
 def is_vertical(lines: list[str]) -> bool:
-    """Return whether tags such as <s> are on separate lines, and most other lines are tokens."""
+    """Return whether XML tags such as <s> have their own lines, and most other lines are tokens."""
     if not any(_STRUCTURAL_TAG.match(line) and _is_tag(line) for line in lines):
         return False
     rows = _token_rows(lines)
@@ -58,7 +60,7 @@ def is_vertical(lines: list[str]) -> bool:
 
 
 def has_tag_column(lines: list[str]) -> bool:
-    """Return whether the lines form columns, and one contains upper-case tags, as in `cats NNS`."""
+    """Return whether the lines have a column of upper-case POS tags, as in `cats NNS`."""
     first, *others = _split_columns([row for row in _token_rows(lines) if row[:2] != "# "]) or [()]
     is_tag_column = [
         _fraction_true(map(str.isupper, column)) > 0.5
@@ -67,7 +69,8 @@ def has_tag_column(lines: list[str]) -> bool:
     ]
     if len(first) == 1:  # a single line could be a sentence that ends in an acronym
         return len(is_tag_column) > 1 and all(is_tag_column) and not first[0].isupper()
-    # Wide rows need two tag columns: equally long sentences could have an acronym in one position.
+    # With more than five columns, require two columns of POS tags. Such rows could otherwise be
+    # sentences of equal length that have an acronym in the same position.
     return sum(is_tag_column) > (len(others) > 4) and _fraction_true(map(str.isupper, first)) <= 0.5
 
 
@@ -81,8 +84,8 @@ def has_word_columns(lines: list[str]) -> bool:
 def conllu_text(name: str, batches: Iterable[list[str]], column: int) -> Iterator[str]:
     """Yield the syntactic words of a CoNLL-U file as running text.
 
-    Comments, multiword ranges and empty nodes are replaced by a glue tag instead of being dropped,
-    so that line numbers in errors stay correct.
+    Comments, multiword ranges and empty nodes are replaced by `<g/>`, which produces no text.
+    Dropping those lines instead would make the line numbers in errors wrong.
     """
     is_non_word = _CONLLU_NON_WORD.match
     word_batches = (
@@ -94,8 +97,8 @@ def conllu_text(name: str, batches: Iterable[list[str]], column: int) -> Iterato
 def vertical_text(name: str, batches: Iterable[list[str]], column: int) -> Iterator[str]:
     """Yield the tokens in one column of vertical text as running text.
 
-    A sentence ends at a blank line, a sentence tag or the tag of a larger element. No XML parser is
-    used, because ukWaC is not well-formed XML.
+    A sentence ends at a blank line, at a sentence tag such as `</s>`, or at the tag of a larger
+    element such as `<text>`. No XML parser is used, because ukWaC is not well-formed XML.
     """
     n_lines_read, index, separator, is_separator_known = 0, column - 1, None, False
     elements, is_in_header = ElementStack(), False
@@ -157,7 +160,7 @@ def _token_rows(lines: list[str]) -> list[str]:
 
 
 def _split_columns(rows: list[str]) -> list[tuple[str, ...]]:
-    """Split rows on whitespace into columns. Returns [] unless nearly all have the same width."""
+    """Split rows on whitespace into columns. Return [] unless nearly all rows are equally wide."""
     cells = [row.split(None, _MAX_COLUMNS) for row in rows[:200]]
     [(width, count)] = Counter(map(len, cells)).most_common(1) or [(0, 0)]
     is_regular = count >= _MIN_MATCHING_FRACTION * len(cells) and width <= _MAX_COLUMNS

@@ -75,7 +75,7 @@ def format_vocab(vocab: Vocabulary) -> str:
 
 
 def write_vocab(path: StrPath, vocab: Vocabulary) -> None:
-    """Write vocab.tsv atomically, without escaping any word."""
+    """Write vocab.tsv atomically. Words that look like spreadsheet formulas are not escaped."""
     write_text(path, format_vocab(vocab))
 
 

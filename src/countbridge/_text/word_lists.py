@@ -18,7 +18,9 @@ from countbridge._io.spreadsheets import Cells, Line, Row, Sheet, open_sheet, re
 MAX_WORD_CHARACTERS = 1000
 
 _HEADERS = {"word", "words", "term", "terms", "token", "tokens", "lemma", "lemmas"}
-_COMMENT = re.compile(r'\s*+"?(?:(?:#++|;++|%++|//++)(?:\s|$)|#.*\w \w)')  # `#tag` is a word
+# Matches a line that starts with #, ;, % or // followed by whitespace or nothing, and a line of
+# several words that starts with #. A lone hashtag such as `#tag` is an entry, not a comment.
+_COMMENT = re.compile(r'\s*+"?(?:(?:#++|;++|%++|//++)(?:\s|$)|#.*\w \w)')
 _MIN_FREQUENCY_LIST_ROWS = 5
 _MAX_VARIANTS = 1000
 
@@ -26,7 +28,8 @@ _MAX_VARIANTS = 1000
 def read_word_list(path: StrPath) -> list[str]:
     """Read a word list, and return its distinct entries in file order, without normalising them."""
     lines = [line for line in read_small_file_lines(path) if not _COMMENT.match(line[1])]
-    has_commas = any("," in line and not is_number(line) for _, line in lines)  # ignore 5,000
+    # The comma in a number such as 5,000 is not a column separator.
+    has_commas = any("," in line and not is_number(line) for _, line in lines)
     separators = " " if _has_number_column(path, lines) else "\t;" + "," * has_commas
     sheet = open_sheet(str(path), lines, separators, _is_header)
     if len(sheet.header) == 1 and not _has_only_titles_above(sheet.header[0], lines):
@@ -89,8 +92,9 @@ def _word_column(sheet: Sheet) -> int:
 def _has_number_column(path: StrPath, lines: list[Line]) -> bool:
     """Return whether each line is a word and a number (a count or rank), separated by a space.
 
-    `covid 19` is a phrase, but `the 1042` is a word and its count. Without a header, only
-    consecutive ranks or descending counts distinguish the two. An ambiguous list raises an error.
+    `covid 19` is a phrase, but `the 1042` is a word and its count. Without a header, the numbers
+    count as a column only if they are consecutive ranks or descending counts. An ambiguous list
+    raises an error.
     """
     rows = [line.strip().split(" ") for _, line in lines]
     has_header = bool(rows) and len(rows[0]) > 1 and _is_header(rows[0])
@@ -132,10 +136,11 @@ def _drop_total_row(rows: list[Row], column: int) -> list[Row]:
 def expand_variants(
     form: str, folded: bool, social: bool, counts: Counter[str]
 ) -> list[tuple[str, ...]]:
-    """Expand an entry into its variants, each a tuple of tokens. `*` is a wildcard.
+    """Expand the entry `form` into its variants, each a tuple of tokens. `*` is a wildcard.
 
-    `counts` contains the corpus's words. `folded` means that the corpus was read by the default
-    tokeniser, which is then also applied to any word of the entry that is not in `counts`.
+    `counts` gives the frequency of each word in the corpus. `folded` means that the corpus was read
+    by the default, case-folding tokeniser. In that case, any word of the entry that is not in
+    `counts` is tokenised in the same way.
     """
     from countbridge._text.tokenizer import tokenize  # imported late: numba is slow to load
 
@@ -160,8 +165,8 @@ def expand_variants(
 def describe_expansion(form: str, variants: Sequence[tuple[str, ...]], counts: Counter[str]) -> str:
     """List an entry's variants if they are not obvious from the entry, or return "".
 
-    They are listed for wildcards such as `immigr*`, and when tokenising changes a word, such as
-    `C++` to `c`.
+    The variants are listed if the entry has a wildcard, as in `immigr*`, or if tokenising changes
+    the word, as when `C++` becomes `c`.
     """
     was_changed = len(variants) == 1 and len(variants[0]) == 1 and variants[0][0] != form
     needs_listing = _has_wildcard(form, counts) or (was_changed and "|" not in form)

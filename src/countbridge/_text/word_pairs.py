@@ -1,4 +1,4 @@
-"""Files with one pair per line, such as bilingual dictionaries and word-set assignments."""
+"""Files with one pair per line, such as a word and its translation, or a word and its set."""
 
 import re
 from bisect import bisect
@@ -17,21 +17,25 @@ from countbridge._io.paths import StrPath
 from countbridge._io.spreadsheets import MAX_TITLE_LINES, Cells, open_sheet, read_small_file_lines
 from countbridge._io.workbooks import open_workbook
 
-_COMMENT = re.compile(r"(#+|;+|%+|//) +\S+ +\S")  # does not match the pair `% pourcent`
+# A comment needs at least two words after its marker, because `% pourcent` is a valid pair.
+_COMMENT = re.compile(r"(#+|;+|%+|//) +\S+ +\S")
 
 Pair = tuple[str, str]
 
 
 @dataclass(frozen=True)
 class PairLayout:
-    """The accepted header names (in lower case) of each column, and advice for error messages."""
+    """The header names accepted for each of the two columns, and advice for error messages.
+
+    The names in `first` and `second` must be in lower case.
+    """
 
     first: Collection[str]
     second: Collection[str]
     advice: str
 
     def named_columns(self, header: Cells) -> list[int]:
-        """Return the indices of the header cells that match `first`, and then `second`."""
+        """Return the indices of the header cells named in `first`, then of those in `second`."""
         sides = self.first, self.second
         return [i for side in sides for i, name in enumerate(header) if name.lower() in side]
 

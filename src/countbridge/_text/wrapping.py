@@ -9,23 +9,28 @@ from itertools import compress, islice, pairwise, repeat
 from countbridge._io.cells import is_majority
 from countbridge._text.characters import HYPHENS, normalize_word
 
-PARAGRAPH_BREAK = "\n\n"  # ends a line even when single newlines are joined
+PARAGRAPH_BREAK = "\n\n"  # unlike a single newline, this still ends a line after unwrapping
 LINE_END_HYPHENS = (*HYPHENS, "\xad")
 # An invisible placeholder for a hyphen that splits a word at a line end. `resolve_word_breaks`
 # replaces it once the corpus counts are known.
 WORD_BREAK = "\u206f"
 
 _BLANK_LINE = re.compile(r"\n[^\S\n]*+\n")
-_BROKEN_WORD_PATTERNS = {  # one per hyphen: a literal first character searches much faster
+# Each kind of hyphen has its own pattern, because a search is much faster if the pattern starts
+# with a literal character.
+_BROKEN_WORD_PATTERNS = {
     hyphen: re.compile(hyphen + r"[^\S\n]{0,9}\n[^\S\n]{0,99}(?=\w)") for hyphen in LINE_END_HYPHENS
 }
-_MAX_COMPLETE_PREVIEW = 2000  # characters; a longer preview may end mid-line
+# A preview (the start of a file) with more characters than this may end in the middle of a line.
+_MAX_COMPLETE_PREVIEW = 2000
 _MIN_LINES = 3
 _NEARLY_ALL, _MAJORITY, _FEW = 0.9, 0.6, 0.1  # fractions of the lines
 _FINAL_PUNCTUATION, _CLOSING_PUNCTUATION = tuple(".!?…।"), "\"'”’»)"
 _SENTENCE_END = re.compile(r"[.!?…।](?<=[^\s.]{3}.)[\"'”’»)]*+\s")  # excludes `Mr.` and `U.S.`
 _WRAP_WIDTHS = range(30, 131)
-_WRAP_SLACK = 10  # characters; typeset lines have equal widths but unequal character counts
+# A line counts as nearly full if at most this many characters would be left after adding the next
+# word. Typeset lines have equal widths, but unequal numbers of characters.
+_WRAP_SLACK = 10
 
 
 def is_hard_wrapped(preview: str) -> bool:
@@ -53,7 +58,8 @@ def is_hard_wrapped(preview: str) -> bool:
     spare_widths = [
         width - len(line) - len(word) for line, word in zip(continued, next_words, strict=True)
     ]
-    # Lines with a fixed number of words also have similar lengths, but are not wrapped.
+    # Lines with a fixed number of words also have similar lengths, but are not wrapped. To detect
+    # them, count the lines that have the most common number of spaces.
     [(modal_spaces, n_modal)] = Counter(map(str.count, continued, repeat(" "))).most_common(1)
     extra_sentence_ends = islice(_SENTENCE_END.finditer(preview), int(_FEW * len(continued)), None)
     if any(extra_sentence_ends) and n_modal < _NEARLY_ALL * len(continued):
@@ -63,8 +69,9 @@ def is_hard_wrapped(preview: str) -> bool:
             if not is_end
         ]
         return sum(is_nearly_full) > _MAJORITY * len(is_nearly_full)
-    # Without sentence punctuation as evidence, the lines must be completely full. Their word counts
-    # must also vary, or else the last line of most paragraphs must be shorter.
+    # The text has little sentence punctuation, or a nearly constant number of words per line, so
+    # require stronger evidence. Nearly all lines must be completely full. In addition, either the
+    # number of words per line must vary, or most paragraphs must end with a shorter line.
     last_lines = (line for line, next_line in pairwise(stripped) if line and not next_line)
     last_lines_are_short = is_majority(line.count(" ") < modal_spaces - 1 for line in last_lines)
     is_full = sum(spare <= 0 for spare in spare_widths) >= _NEARLY_ALL * len(spare_widths)
@@ -84,7 +91,10 @@ def rejoin_hyphenated_words(text: str) -> str:
 
 
 def _replace_line_end_hyphen(match: re.Match[str]) -> str:
-    """Replace a hyphen and line break with the hyphen alone, or with WORD_BREAK if ambiguous."""
+    """Remove the line break after a hyphen.
+
+    If it is unclear whether the hyphen belongs to the word, the hyphen becomes WORD_BREAK.
+    """
     before, after = match.string[match.start() - 1 : match.start()], match.string[match.end()]
     if not before or unicodedata.category(before)[0] not in "LMN":
         return match[0]
@@ -100,10 +110,12 @@ def normalize_broken_word(word: str) -> str:
 
 
 def resolve_word_breaks(words: Iterable[str], count: Callable[[str], int]) -> list[str]:
-    """Resolve each word's WORD_BREAK to a closed form (`government`) or a hyphen (`well-known`).
+    """Return each broken word in closed form (`government`) or hyphenated form (`well-known`).
 
-    Each word takes the form with the higher `count` in the corpus. Ties follow a majority vote of
-    all the broken words, in which a tied word votes for the hyphen if one of its parts is a word.
+    A broken word is one that contains WORD_BREAK. It takes the form with the higher `count` in the
+    corpus. If the counts are equal, a majority vote of all the broken words decides. Each word
+    votes for its more frequent form. A word with equal counts votes for the hyphenated form if any
+    of its parts occurs in the corpus, and otherwise for the closed form.
     """
     split_words = [word.split(WORD_BREAK) for word in words]
     forms = [(normalize_word("".join(parts)), "-".join(parts)) for parts in split_words]
