@@ -44,12 +44,14 @@ class Contrast:
     """Semantic differences between groups or over time, as returned by `contrast`.
 
     Attributes:
-        table: One row per `word` and `term`. `distance` is the squared distance between the
-            groups' mean embeddings, corrected for sampling noise, and `low` and `high` are its 95%
-            confidence interval. `p` is from a permutation test against no difference. `ordinary`
-            is the baseline, the median distance of common words, and `excess_p` tests whether the
-            word exceeds it. `q` and `excess_q` are the Benjamini-Hochberg adjusted p-values.
-            `change` is a score for ranking words. A word with too few `units` has NA and a `note`.
+        table: One row per `word` and `term`, which is a comparison such as "home vs abroad".
+            `distance` is the squared distance between the groups' mean embeddings, corrected for
+            sampling noise, and `low` and `high` are its 95% confidence interval. `p` is from a
+            permutation test against no difference. `ordinary` is the baseline: the median distance
+            of the corpus's common words. `excess_p` tests whether the word exceeds the baseline.
+            `q` and `excess_q` are the Benjamini-Hochberg adjusted p-values. `change` is a score for
+            ranking words. `units` counts the independent sources, such as documents or speakers,
+            that use the word. If they are too few, the results are NA and `note` says why.
 
     Example:
         >>> import pandas as pd
@@ -76,9 +78,12 @@ class Contrast:
         )
 
     def __repr__(self) -> str:
-        spec, unit = self._embedded.spec, self._embedded.design.unit
-        inferred = f", with {unit!r} as the unit" if unit != spec.unit else ""
-        return f"<Contrast of {self.table['word'].nunique():,} words by {spec.title!r}{inferred}>"
+        spec, unit_column = self._embedded.spec, self._embedded.design.unit_column
+        inferred = f", with {unit_column!r} as the unit" if unit_column != spec.unit else ""
+        return (
+            f"<Contrast of {self.table['word'].nunique():,} words by "
+            f"{spec.predictor_name!r}{inferred}>"
+        )
 
     def _repr_html_(self) -> str:
         rows = pd.concat([top_rows := select_top_rows(self.table), self.table.drop(top_rows.index)])
@@ -121,7 +126,7 @@ class Contrast:
 
         Args:
             word: Any word or phrase of the corpus.
-            top: Number of neighbours per group and kind.
+            top: Number of nearest neighbours per group, and also of distinctive neighbours.
 
         Returns:
             A table of `word`, `group`, `kind`, `rank`, `neighbour`, `cosine` and `margin`. The
@@ -175,10 +180,11 @@ class Contrast:
 
         Returns:
             A table with one row per `concept` and `group`. `low` and `high` are the 95%
-            confidence interval of `cosine`. `difference` is measured from the `reference` group,
-            and `p` tests it against zero. `ordinary` is the baseline, the median difference of
-            common words, and `excess_p` tests whether this word exceeds it. `q` and `excess_q` are
-            the Benjamini-Hochberg adjusted p-values.
+            confidence interval of `cosine`. `difference` is the group's cosine minus that of the
+            `reference` group, and `p` tests the difference against zero. `ordinary` is the
+            baseline: the median difference of the corpus's common words. `excess_p` tests whether
+            this word exceeds the baseline. `q` and `excess_q` are the Benjamini-Hochberg adjusted
+            p-values.
 
         Raises:
             CountbridgeError: If the word, or every word of a set, is not in the corpus, or if no
@@ -212,11 +218,11 @@ class Contrast:
             negative: One or more words that define the negative pole.
 
         Returns:
-            A table with one row per `group`. `low` and `high` are the 95%
-            confidence interval of `score`. `difference` is measured from the `reference` group,
-            and `p` tests it against zero. `ordinary` is the baseline, the median difference of
-            common words, and `excess_p` tests whether this word exceeds it. `q` and `excess_q` are
-            the Benjamini-Hochberg adjusted p-values.
+            A table with one row per `group`. `low` and `high` are the 95% confidence interval of
+            `score`. `difference` is the group's score minus that of the `reference` group, and `p`
+            tests the difference against zero. `ordinary` is the baseline: the median difference of
+            the corpus's common words. `excess_p` tests whether this word exceeds the baseline. `q`
+            and `excess_q` are the Benjamini-Hochberg adjusted p-values.
 
         Raises:
             CountbridgeError: If the word, or every word of a set, is not in the corpus, if no word
@@ -246,9 +252,10 @@ class Contrast:
 
         Returns:
             The word's rows of timeline.tsv. `distance` is measured from the `reference` period.
-            `step` is the distance from the previous period, and `step_ordinary` is its baseline.
-            `step_excess_q` tests whether the step exceeds the baseline. It is adjusted over the
-            steps of all words in `table`, or over this word's steps if it is not in `table`.
+            `step` is the distance from the previous period. `step_ordinary` is the baseline: the
+            median step of the corpus's common words. `step_excess_q` tests whether the step exceeds
+            the baseline. This p-value is adjusted over the steps of all words in `table`. For a
+            word that is not in `table`, it is adjusted over that word's steps alone.
 
         Raises:
             CountbridgeError: If the word is not in the corpus, or `by` was categorical.
@@ -258,15 +265,18 @@ class Contrast:
             >>> list(by_day.timeline("police"))[-3:]
             ['step', 'step_ordinary', 'step_excess_q']
         """
-        corpus, sample = self._embedded, self._embed_word(word)
+        corpus, word_means = self._embedded, self._embed_word(word)
         if corpus.design.numbers is None:
             raise CountbridgeError(
-                f"{corpus.spec.title!r} is categorical, but a timeline needs numbers or dates"
+                f"{corpus.spec.predictor_name!r} is categorical, but a timeline needs numbers or "
+                "dates"
             )
         with one_blas_thread():
             is_tested = (self.table["word"] == word).any()
-            steps = self._steps if is_tested else step_table(corpus, [word], self._threads)
-            return trim_timeline(timeline_table(corpus, word, sample, steps, self._threads))
+            period_steps = self._steps if is_tested else step_table(corpus, [word], self._threads)
+            return trim_timeline(
+                timeline_table(corpus, word, word_means, period_steps, self._threads)
+            )
 
     @check_keywords()
     def vectors(self, word: str, level: Level = "group") -> WordVectors:
@@ -278,7 +288,8 @@ class Contrast:
                 Only the group vectors are adjusted for the controls.
 
         Returns:
-            A `Space` whose `table` holds each vector's covariates. Its `to_frame()` combines both.
+            A `Space` whose `table` holds each vector's covariates. Its `to_frame()` combines the
+            vectors and the covariates in one data frame.
 
         Raises:
             CountbridgeError: If the word is not in the corpus, or `level` is invalid.
@@ -303,7 +314,9 @@ class Contrast:
 
     @cached_property
     def space(self) -> Space:
-        """The corpus's word vectors, centred and L2-normalised, in the same space as `vectors`.
+        """The corpus's word vectors, centred and L2-normalised.
+
+        They can be compared with the embeddings that the method `vectors` returns.
 
         Returns:
             A `Space` of the corpus's words that have a vector.
@@ -319,7 +332,7 @@ class Contrast:
         """Write the tables, the figures and `report.html`. Other files in the folder are kept.
 
         Word vectors that were trained on the corpus are saved as `word_vectors.bin`. Pass that file
-        as `vectors` to skip training in a later call.
+        as `vectors` to a later call of `contrast` to skip the training.
 
         Args:
             folder: The output folder, which is created if necessary.
@@ -328,7 +341,7 @@ class Contrast:
 
         Raises:
             CountbridgeError: If `export` is invalid, or if saving would overwrite an input file, a
-                file that `contrast` did not write, or one that has been edited since.
+                file that `contrast` did not write, or a file that was edited after it was saved.
 
         Example:
             >>> result.save("contrast")
@@ -349,11 +362,14 @@ class Contrast:
         from countbridge._contrast.output import build_tables
 
         with one_blas_thread():
-            steps = None if self._embedded.design.numbers is None else self._steps
-            return build_tables(self._embedded, self.table, steps, self._requested, self._threads)
+            period_steps = None if self._embedded.design.numbers is None else self._steps
+            return build_tables(
+                self._embedded, self.table, period_steps, self._requested, self._threads
+            )
 
     @cached_property
     def _steps(self) -> pd.DataFrame:
+        """Each tested word's distance from every period to the next, with its baseline test."""
         return step_table(self._embedded, list(self.table["word"].unique()), self._threads)
 
     def _direction_table(self, word: Any, directions: list[Direction], kind: str) -> pd.DataFrame:
@@ -372,10 +388,10 @@ class Contrast:
         """Validate a method's `word` and `top`, and return the word's document means."""
         require_int("top", top, 1)
         if not isinstance(word, str) or not len(
-            (sample := self._embedded.document_means(word)).occurrences
+            (word_means := self._embedded.document_means(word)).occurrences
         ):
             raise CountbridgeError(f"{word!r:.60} is not in the corpus")
-        return sample
+        return word_means
 
 
 @check_keywords(TextSpec)
@@ -426,10 +442,11 @@ def contrast(
         control: One or more columns to control for.
         unit: The column that identifies independent units, such as the speaker. These are the
             clusters for standard errors and permutations. Defaults to a column whose values repeat
-            and are nested in the groups. Without such a column, a unit is a document, or a block
-            of consecutive lines. Pass "line" if every row or line is independent.
+            and are nested in the groups, as speakers are in parties. Without such a column, a unit
+            is a document, or a block of consecutive lines. Pass "line" if every row or line is
+            independent.
         as_groups: Numeric columns to treat as categorical.
-        as_number: Columns with few distinct integers to treat as numeric.
+        as_number: Columns to treat as numeric, even if they hold only a few distinct integers.
         missing: Values to treat as missing, instead of NA and its usual spellings.
         reference: The group that the others are compared with. Defaults to the first group that
             has enough units.
@@ -438,9 +455,11 @@ def contrast(
             and the interaction is tested.
         metadata: A table of covariates, or the path to one. It is joined on a column of file
             names, or on the columns that it shares with the corpus.
-        near: Concepts whose cosine similarity to each word is included by `save` and `plot`.
-        axis: One or more semantic axes whose scores are included by `save` and `plot`. Each is a
-            string such as "good,fine:bad,poor", or a pair of lists, with the positive pole first.
+        near: Words that stand for concepts. `save` and `plot` then report each tested word's cosine
+            similarity to each concept.
+        axis: One or more semantic axes. `save` and `plot` then report each tested word's score on
+            them. An axis is a string such as "good,fine:bad,poor", or a pair of lists, with the
+            positive pole first.
         word_sets: Named word sets, as a dict of lists or a file with a word and its set on each
             line. `near` and `axis` then also apply to each set, and to each difference between two
             sets. Without `words`, the words of the sets are tested.
@@ -606,7 +625,7 @@ def _format_first_note(rows: pd.DataFrame) -> str:
 
 
 def _extend_note(embedded: EmbeddedCorpus, word: str, note: str) -> str:
-    """Extend a row's note with the forms that the word matched, and any merged labels."""
+    """Extend a row's note with the forms that the word matched, and any merged group labels."""
     [form] = embedded.matching.forms([word])
     matches = describe_expansion(form, embedded.variants(word), embedded.counts)
     notes = filter(None, [note, matches and f"matches {matches}"])

@@ -1,4 +1,8 @@
-"""Concepts and semantic axes, represented as unit vectors in the word vector space."""
+"""Concepts and semantic axes, represented as unit vectors in the word vector space.
+
+A concept is a word or phrase to which the tested words' similarity is measured. A semantic axis
+runs between two poles, each of which is a list of words.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +23,8 @@ _MAX_LISTED_WORDS = 10  # in one message
 class Direction:
     """A concept or semantic axis as a unit vector.
 
-    `name` lists only the words that contributed. If a concept has no word vector, `vector` is zero.
+    `name` omits any pole word or variant that has no word vector. If a concept has no word vector
+    at all, it keeps its name, and `vector` is zero.
     """
 
     name: str

@@ -34,11 +34,11 @@ from countbridge._text.word_lists import expand_variants
 from countbridge._training.spec import ViewSpec, paper_spec
 from countbridge._training.train import train_vectors
 
-# For word vectors that are trained on the corpus.
+# Settings for training word vectors on the corpus, which needs a vocabulary of `_MIN_WORDS` words.
 _DIMENSIONS, _MIN_COUNT, _MIN_WORDS = 100, 5, 20
 
 OCCURRENCE_BATCH_SIZE = 1 << 14
-_MIN_SHARED_WORDS = 20  # corpus words that must have a vector
+_MIN_SHARED_WORDS = 20  # at least this many of the corpus's words must have a vector
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +52,7 @@ class DocumentMeans:
     occurrences: Occurrences
     occurrence_documents: NDArray[np.intp]  # the document of each occurrence
     documents: NDArray[np.intp]
-    counts: NDArray[np.float64]  # occurrences averaged in each document
+    counts: NDArray[np.float64]  # the number of occurrences in each document's mean
     means: NDArray[np.float32]
 
 
@@ -65,11 +65,12 @@ class EmbeddedCorpus:
     document_starts: NDArray[np.int64]  # token offsets, copied to be contiguous for fast search
     design: Design
     embedder: Embedder
-    overlap: Overlap
+    overlap: Overlap  # the corpus's vocabulary, matched to that of the word vectors
     vectors_name: str  # how messages refer to the word vectors
     has_trained_vectors: bool  # whether the word vectors were trained on this corpus
-    # The baseline words are measured once for all tested words. Their shifts are cached by set of
-    # directions, and their distances by term.
+    # Every tested word is compared with the same sample of common words, the baseline words, so
+    # their results are cached. `direction.py` caches their shifts along concepts and semantic axes,
+    # and `table.py` caches their distances between groups.
     baseline_shift_cache: dict[Any, Any] = field(default_factory=dict, init=False)
     baseline_distance_cache: dict[Any, Any] = field(default_factory=dict, init=False)
 
@@ -85,7 +86,7 @@ class EmbeddedCorpus:
 
     @cached_property
     def tokens_per_cell(self) -> NDArray[np.float64]:
-        """The number of tokens in each cell of the design."""
+        """The number of tokens in each cell of the design (one group within one stratum)."""
         ids, design = self.documents.tokens.ids, self.design
         sizes = np.diff(self.document_starts, append=len(ids))
         line_ends = (
@@ -96,7 +97,7 @@ class EmbeddedCorpus:
         return np.bincount(cells, sizes, len(design.cell_names)).astype(np.float64)
 
     @cached_property
-    def excluded(self) -> Occurrences:
+    def excluded_occurrences(self) -> Occurrences:
         """The occurrences of the phrases that `exclude` lists."""
         phrases = [variant for phrase in self.spec.exclude for variant in self.variants(phrase)]
         return self.embedder.concordance.find(phrases)
@@ -123,10 +124,11 @@ class EmbeddedCorpus:
 
     def find_occurrences(self, word: str) -> Occurrences:
         """Find a word's occurrences, except those that overlap an excluded phrase."""
-        occurrences, excluded = self.embedder.concordance.find(self.variants(word)), self.excluded
+        occurrences = self.embedder.concordance.find(self.variants(word))
+        excluded = self.excluded_occurrences
         if not len(excluded):
             return occurrences
-        # The last excluded phrase that starts before each occurrence ends.
+        # For each occurrence, find the last excluded phrase that starts before the occurrence ends.
         last = excluded.starts.searchsorted(occurrences.ends) - 1
         return occurrences[(last < 0) | (excluded.ends[last] <= occurrences.starts)]
 

@@ -1,4 +1,10 @@
-"""The regression design: groups, terms, controls and units, built from the covariates."""
+"""The regression design: groups, terms, controls and units, built from the covariates.
+
+The predictor comes from the `by` columns. A categorical predictor defines groups. A numeric one,
+such as the year, is tested for a linear trend, and is also binned into periods that act as groups.
+The strata are the labels of the `within` column. A unit is an independent source of text, such as a
+speaker, and is the cluster for standard errors and permutations.
+"""
 
 import os
 from collections.abc import Container, Iterable
@@ -25,7 +31,7 @@ from countbridge._text.covariates import BUILT_IN_COLUMNS, FILE, LINE
 MIN_UNITS = 3  # per group
 
 _DEFAULT_N_PERIODS = 5
-_MAX_LISTED_MERGES = 10  # spelling variants listed in one note
+_MAX_LISTED_MERGES = 10  # number of merged label spellings that one note lists
 _MAX_STRATA, _MAX_TERMS = 20, 200
 
 
@@ -55,23 +61,27 @@ class Term:
 class Design:
     """The regression design. Each array has one row per document.
 
-    The strata are the labels of the `within` column. A cell is one group within one stratum.
+    A cell is one group within one stratum. Without strata, the cells are just the groups.
     """
 
     terms: list[Term]
-    groups: NDArray[np.intp]  # a numeric predictor is binned into periods
+    groups: NDArray[np.intp]  # indices into `group_names`; periods, if the predictor is numeric
     group_names: list[str]
-    reference: int | None  # the reference group; None for a trend unless the user chose a period
+    # The group that the others are compared with. For a numeric predictor, it is the period that
+    # the user named as the reference. It is None if the user named no period.
+    reference: int | None
     strata: NDArray[np.intp]
     stratum_names: list[str]  # empty without `within`
-    numbers: NDArray[np.float64] | None  # a numeric predictor, centred and divided by 2 SD
+    # The values of a numeric predictor, centred and divided by two standard deviations.
+    # None if the predictor is categorical.
+    numbers: NDArray[np.float64] | None
     controls: NDArray[np.float32]  # the first column is the intercept
-    units: NDArray[np.intp]
-    unit: str | None  # the name of the unit column, given or inferred
+    units: NDArray[np.intp]  # the id of each document's unit
+    unit_column: str | None  # the column that identifies the units, whether given or inferred
     has_blocks: bool  # whether the units are blocks of consecutive lines
-    has_split_texts: bool  # whether adjacent lines appear to come from the same text
+    has_split_texts: bool  # whether longer texts appear to have been split into several documents
     is_original: NDArray[np.bool_]  # False for a duplicate of another document
-    originals: NDArray[np.intp]  # each duplicate's original, or the document itself
+    originals: NDArray[np.intp]  # index of a duplicate's original; other documents index themselves
     covariates: dict[str, Labels]  # by column name
 
     def predictor(self, term: Term, documents: NDArray[np.intp]) -> NDArray[np.float64]:
@@ -87,7 +97,7 @@ class Design:
         )
 
     def cells(self, documents: NDArray[np.intp]) -> NDArray[np.intp]:
-        """Return each document's index in `cell_names`. Without strata, cells are just groups."""
+        """Return each document's cell, as an index into `cell_names`."""
         return self.strata[documents] * len(self.group_names) + self.groups[documents]
 
     @cached_property
@@ -120,27 +130,32 @@ class Design:
     def reference_cell(self, cell: int, usable: Container[int]) -> int:
         """Return the cell that `cell` is compared with, in the same stratum.
 
-        Without a reference group, this is the first period in `usable`.
+        If the design has no reference group, this is the stratum's earliest period among the
+        `usable` cells.
         """
-        first = cell - cell % len(self.group_names)
+        first_cell = cell - cell % len(self.group_names)
         if self.reference is not None:
-            return first + self.reference
-        return next((other for other in range(first, cell + 1) if other in usable), first)
+            return first_cell + self.reference
+        return next((other for other in range(first_cell, cell + 1) if other in usable), first_cell)
 
 
 def build_design(documents: Documents, spec: ContrastSpec) -> Design:
-    """Build the design, and reject covariates with which no word could be compared."""
+    """Build the design from the documents' covariates.
+
+    Raise if the covariates make every word untestable: for example, if there is only one group,
+    there are too few units, or a control is collinear with the predictor.
+    """
     columns = dict.fromkeys([*spec.by, *spec.control, *filter(None, [spec.within])])
     covariates = {column: _read_column(documents, column, spec) for column in columns}
     by = _cross_columns([covariates[column] for column in spec.by])
-    _require_two_labels(spec.title, by)
-    numbers = _standardise(spec.title, by)
-    if numbers is None and spec.periods is not None:
+    _require_two_labels(spec.predictor_name, by)
+    numeric_predictor = _standardise(spec.predictor_name, by)
+    if numeric_predictor is None and spec.periods is not None:
         raise CountbridgeError(
-            f"column {spec.title!r}: is categorical, so it has no periods; remove "
+            f"column {spec.predictor_name!r}: is categorical, so it has no periods; remove "
             f"{option('periods')}"
         )
-    groups = by if numbers is None else _bin_into_periods(by, spec)
+    groups = by if numeric_predictor is None else _bin_into_periods(by, spec)
     strata = (
         _validate_strata(covariates[spec.within], spec.within)
         if spec.within
@@ -148,39 +163,45 @@ def build_design(documents: Documents, spec: ContrastSpec) -> Design:
     )
 
     tokens, originals = documents.tokens, find_originals(documents)
-    is_original, unit = originals == np.arange(len(originals)), spec.unit
-    if unit:
-        covariates[unit] = _built_in_labels(documents, unit) or read_labels(
-            documents.covariates, unit, spec
+    is_original, unit_column = originals == np.arange(len(originals)), spec.unit
+    if unit_column:
+        covariates[unit_column] = _built_in_labels(documents, unit_column) or read_labels(
+            documents.covariates, unit_column, spec
         )
     elif inferred := infer_unit(
-        documents.covariates.other_columns(), groups, numbers is not None, is_original
+        documents.covariates.other_columns(), groups, numeric_predictor is not None, is_original
     ):
-        unit, covariates[inferred[0]] = inferred
+        unit_column, covariates[inferred[0]] = inferred
     label_codes, cells = (
         strata.codes * len(factor.names) + factor.codes for factor in (by, groups)
     )
-    has_split_texts = not unit and adjacent_rows_are_similar(tokens, label_codes, is_original)
-    has_blocks = has_split_texts or (not unit and documents.covariates.has_line_documents)
+    has_split_texts = not unit_column and adjacent_rows_are_similar(
+        tokens, label_codes, is_original
+    )
+    has_blocks = has_split_texts or (not unit_column and documents.covariates.has_line_documents)
     controls = {name: _encode_control(name, covariates[name]) for name in spec.control}
-    if unit:
-        units = covariates[unit].codes
+    if unit_column:
+        unit_ids = covariates[unit_column].codes
     else:
-        units = assign_blocks(tokens, label_codes, cells) if has_blocks else np.arange(len(cells))
-    if (n_units := len(np.unique(units[is_original]))) < MIN_UNITS:
-        source = f"column {unit!r}" if unit else documents.name
+        unit_ids = (
+            assign_blocks(tokens, label_codes, cells) if has_blocks else np.arange(len(cells))
+        )
+    if (n_units := len(np.unique(unit_ids[is_original]))) < MIN_UNITS:
+        source = f"column {unit_column!r}" if unit_column else documents.name
         raise CountbridgeError(
             f"{source}: has only {n_units} units, but each group needs {MIN_UNITS}; "
             "a unit is an independent source of text, such as a speech or a speaker"
         )
 
     reference, reference_stratum = _resolve_reference(spec, groups.names, strata.names)
-    if reference is None and numbers is None:
-        reference = choose_reference_group(groups.codes[is_original], units[is_original])
+    if reference is None and numeric_predictor is None:
+        reference = choose_reference_group(groups.codes[is_original], unit_ids[is_original])
     if reference_stratum is None:
-        reference_stratum = choose_reference_group(strata.codes[is_original], units[is_original])
+        reference_stratum = choose_reference_group(strata.codes[is_original], unit_ids[is_original])
     pooled_terms = (
-        [Term(spec.title)] if numbers is not None else _group_terms(spec, groups, reference)
+        [Term(spec.predictor_name)]
+        if numeric_predictor is not None
+        else _group_terms(spec, groups, reference)
     )
     design = Design(
         terms=_stratified_terms(pooled_terms, spec, strata, reference_stratum)
@@ -191,10 +212,10 @@ def build_design(documents: Documents, spec: ContrastSpec) -> Design:
         reference=reference,
         strata=strata.codes,
         stratum_names=strata.names,
-        numbers=numbers,
+        numbers=numeric_predictor,
         controls=np.column_stack([np.ones(len(cells)), *controls.values()]).astype(np.float32),
-        units=units,
-        unit=unit,
+        units=unit_ids,
+        unit_column=unit_column,
         has_blocks=has_blocks,
         has_split_texts=has_split_texts,
         is_original=is_original,
@@ -206,7 +227,7 @@ def build_design(documents: Documents, spec: ContrastSpec) -> Design:
             f"the design has {len(design.terms):,} comparisons per word, but the limit is "
             f"{_MAX_TERMS}; merge some groups, or compare them with one {option('reference')}"
         )
-    _reject_collinear_controls(design, pooled_terms, controls, spec.title)
+    _reject_collinear_controls(design, pooled_terms, controls, spec.predictor_name)
     return design
 
 
@@ -261,14 +282,14 @@ def _group_terms(spec: ContrastSpec, groups: Labels, reference: int | None) -> l
 def _stratified_terms(
     pooled_terms: list[Term], spec: ContrastSpec, strata: Labels, reference_stratum: int
 ) -> list[Term]:
-    """Return each pooled term within each stratum, followed by the interactions."""
+    """Return a copy of each unstratified term for each stratum, followed by the interactions."""
     names, pairs = strata.names, _comparison_pairs(spec, strata, reference_stratum)
     terms = [
         replace(term, name=f"{term.name} within {name}", stratum=stratum)
         for term, (stratum, name) in product(pooled_terms, enumerate(names))
     ]
     for term, (base, stratum) in product(pooled_terms, pairs):
-        name, qualifiers = f"{spec.title} × {spec.within}", []
+        name, qualifiers = f"{spec.predictor_name} × {spec.within}", []
         if len(pooled_terms) > 1:
             qualifiers.append(term.name)
         if len(pairs) > 1:
@@ -293,8 +314,8 @@ def is_built_in(documents: Documents, column: str) -> bool:
 
     A column of the user's table with the same name takes priority.
     """
-    [cell] = documents.covariates.columns.get(column, [""])[:1]
-    file = cell.rpartition(":")[0] if column == LINE else cell
+    [first_value] = documents.covariates.columns.get(column, [""])[:1]
+    file = first_value.rpartition(":")[0] if column == LINE else first_value
     return column in BUILT_IN_COLUMNS and file in documents.tokens.files
 
 
@@ -305,10 +326,10 @@ def _built_in_labels(documents: Documents, column: str) -> Labels | None:
     """
     if not is_built_in(documents, column):
         return None
-    cells = documents.covariates.columns[column]
+    values = documents.covariates.columns[column]
     if column == LINE:
-        return Labels(np.arange(len(cells)), [f"line{i + 1}" for i in range(len(cells))])
-    files = list(dict.fromkeys(cells))  # in the order given
+        return Labels(np.arange(len(values)), [f"line{i + 1}" for i in range(len(values))])
+    files = list(dict.fromkeys(values))  # in the order given
     name_by_file = dict(
         zip(
             files,
@@ -317,7 +338,9 @@ def _built_in_labels(documents: Documents, column: str) -> Labels | None:
         )
     )
     indices = {name: i for i, name in enumerate(dict.fromkeys(name_by_file.values()))}
-    return Labels(np.array([indices[name_by_file[cell]] for cell in cells], np.intp), list(indices))
+    return Labels(
+        np.array([indices[name_by_file[file]] for file in values], np.intp), list(indices)
+    )
 
 
 def _subfolders(files: list[str]) -> list[str]:
@@ -361,7 +384,11 @@ def _standardise(column: str, labels: Labels) -> NDArray[np.float64] | None:
 
 
 def _bin_into_periods(labels: Labels, spec: ContrastSpec) -> Labels:
-    """Bin a numeric column into periods, at the given edges or else at quantiles of documents."""
+    """Bin a numeric column into periods.
+
+    The periods start at the values that the user gave. Otherwise they are chosen to hold about
+    equal numbers of documents.
+    """
     counts, requested = np.bincount(labels.codes), spec.periods or _DEFAULT_N_PERIODS
     periods = np.arange(len(counts))
     if not isinstance(requested, int):
@@ -372,8 +399,9 @@ def _bin_into_periods(labels: Labels, spec: ContrastSpec) -> Labels:
     periods = np.unique(periods, return_inverse=True)[1]
     if not 1 <= periods[-1] < MAX_LABELS:
         raise CountbridgeError(
-            f"column {spec.title!r}: runs from {labels.names[0]:.40} to {labels.names[-1]:.40}, "
-            f"and {option('periods')} must split that range into 2 to {MAX_LABELS} periods"
+            f"column {spec.predictor_name!r}: runs from {labels.names[0]:.40} to "
+            f"{labels.names[-1]:.40}, and {option('periods')} must split that range into 2 to "
+            f"{MAX_LABELS} periods"
         )
     bounds = (np.flatnonzero(periods == period)[[0, -1]] for period in range(periods[-1] + 1))
     names = [" to ".join(dict.fromkeys(labels.names[i] for i in pair)) for pair in bounds]
@@ -402,7 +430,7 @@ def _encode_control(column: str, labels: Labels) -> NDArray[np.float32]:
 
 
 def _reject_collinear_controls(
-    design: Design, terms: list[Term], controls: dict[str, NDArray[np.float32]], by: str
+    design: Design, terms: list[Term], controls: dict[str, NDArray[np.float32]], predictor_name: str
 ) -> None:
     """Reject a term that is perfectly collinear with one control, or with all of them together."""
     control_sets = [[name] for name in controls]
@@ -422,6 +450,7 @@ def _reject_collinear_controls(
             basis = orthonormal_basis(np.hstack(columns))
             if np.std(x[rows] - basis @ (x[rows] @ basis)) < 1e-5:
                 raise CountbridgeError(
-                    f"the control {' with '.join(map(repr, names))} is collinear with {by!r}, so "
-                    f"their effects cannot be separated; remove it, or pass it as {option('unit')}"
+                    f"the control {' with '.join(map(repr, names))} is collinear with "
+                    f"{predictor_name!r}, so their effects cannot be separated; remove it, or pass "
+                    f"it as {option('unit')}"
                 )

@@ -1,4 +1,8 @@
-"""Descriptive tables: nearest neighbours, typical passages, and duplicate documents."""
+"""Descriptive tables: nearest neighbours, typical passages, and duplicate documents.
+
+In a stratified design, each group within each stratum (a cell of the design) is described as a
+separate group.
+"""
 
 from collections import defaultdict
 
@@ -19,27 +23,30 @@ NEIGHBOUR_COLUMNS = ["word", "group", "kind", "rank", "neighbour", "cosine", "ma
 PASSAGE_COLUMNS = ["word", "group", "rank", "margin", "file", "line", "passage"]
 
 _MIN_NEIGHBOUR_COUNT = 5  # rarer words are not listed as neighbours
-_CANDIDATE_FACTOR = 10  # distinctive neighbours are chosen from this many times `top` nearest words
+# Distinctive neighbours are chosen among the nearest words. To list 10, the nearest 100 are ranked.
+_CANDIDATES_PER_NEIGHBOUR = 10
 _N_NEIGHBOURS, _N_PASSAGES = 10, 3  # saved per group
 
 _Vector = NDArray[np.float32]
 
 
 def neighbour_table(
-    corpus: EmbeddedCorpus, word: str, sample: DocumentMeans, top: int
+    corpus: EmbeddedCorpus, word: str, word_means: DocumentMeans, top: int
 ) -> pd.DataFrame:
     """Tabulate each group's nearest and most distinctive neighbours of a word.
 
     `margin` is a neighbour's cosine with this group's vector, minus its mean cosine with the other
-    groups' vectors.
+    groups' vectors. The most distinctive neighbours are those with the largest margin.
     """
     embedder, rows = corpus.embedder, []
     allowed = embedder.counts >= min(_MIN_NEIGHBOUR_COUNT, int(embedder.counts[:top].min()))
-    allowed[sample.occurrences.target_ids[sample.occurrences.target_ids < len(allowed)]] = False
+    allowed[word_means.occurrences.target_ids[word_means.occurrences.target_ids < len(allowed)]] = (
+        False
+    )
     ids = np.flatnonzero(allowed)
-    for group, (group_vector, others_mean) in _group_vectors(corpus, sample).items():
+    for group, (group_vector, others_mean) in _group_vectors(corpus, word_means).items():
         cosines = embedder.vectors @ group_vector
-        n_candidates = min(_CANDIDATE_FACTOR * top, len(ids))
+        n_candidates = min(_CANDIDATES_PER_NEIGHBOUR * top, len(ids))
         nearest = np.sort(ids[np.argpartition(-cosines[ids], n_candidates - 1)[:n_candidates]])
         nearest = nearest[np.argsort(-cosines[nearest], kind="stable")]
         margins = np.zeros_like(cosines)
@@ -59,20 +66,21 @@ def neighbour_table(
 
 
 def passage_table(
-    corpus: EmbeddedCorpus, word: str, sample: DocumentMeans, top: int
+    corpus: EmbeddedCorpus, word: str, word_means: DocumentMeans, top: int
 ) -> pd.DataFrame:
     """Tabulate each group's most typical occurrences of a word, at most one per document.
 
-    They are those with the largest margin over the other groups.
+    Occurrences are ranked by `margin`: their cosine with this group's vector, minus their mean
+    cosine with the other groups' vectors.
     """
     tokens, files, rows, documents = corpus.documents.tokens, corpus.documents.file_names, [], []
-    for group, (group_vector, others_mean) in _group_vectors(corpus, sample).items():
+    for group, (group_vector, others_mean) in _group_vectors(corpus, word_means).items():
         in_group = (
-            corpus.design.cells(sample.occurrence_documents) == group
-        ) & corpus.design.is_original[sample.occurrence_documents]
+            corpus.design.cells(word_means.occurrence_documents) == group
+        ) & corpus.design.is_original[word_means.occurrence_documents]
         occurrences, occurrence_documents = (
-            sample.occurrences[in_group],
-            sample.occurrence_documents[in_group],
+            word_means.occurrences[in_group],
+            word_means.occurrence_documents[in_group],
         )
         batches = (
             occurrences[start : start + OCCURRENCE_BATCH_SIZE]
@@ -108,21 +116,21 @@ def duplicate_table(corpus: EmbeddedCorpus) -> pd.DataFrame:
 
 
 def _group_vectors(
-    corpus: EmbeddedCorpus, sample: DocumentMeans
+    corpus: EmbeddedCorpus, word_means: DocumentMeans
 ) -> dict[int, tuple[_Vector, _Vector]]:
     """Return each group's L2-normalised mean vector, and the mean of the other groups' vectors.
 
     Groups in which the word does not occur are omitted.
     """
-    groups, means = corpus.design.cells(sample.documents), {}
+    groups, means = corpus.design.cells(word_means.documents), {}
     for group in np.unique(groups).tolist():
         in_group = groups == group
         units, zeros = (
-            corpus.design.units[sample.documents[in_group]],
+            corpus.design.units[word_means.documents[in_group]],
             np.zeros((in_group.sum(), 1)),
         )
         rows = aggregate_by_unit(
-            sample.means[in_group], sample.counts[in_group], units, zeros[:, 0], zeros
+            word_means.means[in_group], word_means.counts[in_group], units, zeros[:, 0], zeros
         )
         means[group] = unit_rows(rows.weights[None] @ rows.vectors)[0]
     total, n_others = sum(means.values()), max(1, len(means) - 1)
@@ -133,27 +141,35 @@ def detail_tables(
     corpus: EmbeddedCorpus,
     words: list[str],
     requested: RequestedAnalyses,
-    steps: pd.DataFrame | None,
+    period_steps: pd.DataFrame | None,
     threads: int,
 ) -> dict[str, pd.DataFrame]:
-    """Build the descriptive tables for these words, keyed by the stem of their file names."""
+    """Build the descriptive tables for these words, keyed by the stem of each table's file name.
+
+    `period_steps` is the result of `step_table`, which compares each period with the previous one.
+    It is None if the predictor is categorical, and there is then no timeline.
+    """
     parts = defaultdict(list)
     if requested.sets and requested.concepts:
         parts["similarity"].append(set_table(corpus, requested.sets, requested.concepts, "cosine"))
     if requested.sets and requested.axes:
         parts["axes"].append(set_table(corpus, requested.sets, requested.axes, "axis"))
     for word in track(words, "describing words", unit="word"):
-        sample = corpus.document_means(word)
-        parts["neighbours"].append(neighbour_table(corpus, word, sample, _N_NEIGHBOURS))
-        parts["passages"].append(passage_table(corpus, word, sample, _N_PASSAGES))
-        if steps is not None:
-            parts["timeline"].append(timeline_table(corpus, word, sample, steps, threads))
+        word_means = corpus.document_means(word)
+        parts["neighbours"].append(neighbour_table(corpus, word, word_means, _N_NEIGHBOURS))
+        parts["passages"].append(passage_table(corpus, word, word_means, _N_PASSAGES))
+        if period_steps is not None:
+            parts["timeline"].append(
+                timeline_table(corpus, word, word_means, period_steps, threads)
+            )
         # The suffix distinguishes a word from a set of the same name.
         name = f"{word} (word)" if word in requested.sets else word
         if requested.concepts:
-            parts["similarity"].append(similarity_table(corpus, name, sample, requested.concepts))
+            parts["similarity"].append(
+                similarity_table(corpus, name, word_means, requested.concepts)
+            )
         if requested.axes:
-            parts["axes"].append(axis_table(corpus, name, sample, requested.axes))
+            parts["axes"].append(axis_table(corpus, name, word_means, requested.axes))
     tables = {
         name: pd.concat([table for table in tables if len(table)] or tables, ignore_index=True)
         for name, tables in parts.items()

@@ -1,8 +1,13 @@
 """The direction of a semantic difference: similarity to concepts, and scores on semantic axes.
 
-Differences in style move every word along an axis. Each difference between groups is therefore
-tested twice: against zero, and against the baseline words' differences, which form an empirical
-null (Efron 2004).
+A word is measured in each cell of the design, which is one group within one stratum. Its shift is
+the difference between its value in a cell and in the reference cell. Standard errors are clustered
+by unit, an independent source of text such as a speaker.
+
+Differences in style move every word along an axis. Each shift is therefore tested twice: against
+zero, and against the shifts of the baseline words. These are a sample of the corpus's common words,
+and form an empirical null (Efron 2004). The column `ordinary` holds their median shift, and
+`excess_p` is the second test's p-value.
 
 A word set is measured by the mean of its words' values, as in Garg et al. (2018).
 """
@@ -38,19 +43,23 @@ SIMILARITY_COLUMNS = [
     "concept_occurrences",
 ]
 AXIS_COLUMNS = ["word", "group", "score", *_SHARED_COLUMNS.split(), "axis"]
-# For figures only: the range that would hold 95% of baseline words, if they had this word's value
-# in the reference group.
+# The band that figures draw: the range in which 95% of baseline words would lie, if they started
+# from this word's value in the reference group. These columns are not saved.
 BAND_COLUMNS = ["band_low", "band_high"]
 
 _BASELINE_COLUMNS = ["ordinary", "excess_p", "excess_q"]
 _TINY = 1e-9
-_SPREAD_QUANTILE = 0.9  # baseline shifts have heavy tails, which the median would miss
-_BASELINE_DEGREES = 70  # effective degrees of freedom of a robust variance of 200 words
-# A floor on the baseline's variance, relative to the median sampling variance. Noise can mask that
-# much, and frequent words, whose errors are tiny, would then pass the test.
+# The variance of the baseline words' shifts is estimated from this quantile of their deviations.
+# The shifts have heavy tails, which the median deviation would miss.
+_SPREAD_QUANTILE = 0.9
+_BASELINE_DEGREES_OF_FREEDOM = 70  # effective degrees of freedom of a robust variance of 200 words
+# A floor on the variance between baseline words, relative to their median sampling variance.
+# Sampling noise can hide a variance of this size. Frequent words, whose standard errors are tiny,
+# would then exceed the baseline too easily.
 _MIN_RELATIVE_VARIANCE = 0.2
-# To exceed the baseline, a word's overall distance must be at least this multiple of the baseline
-# median. Style alone rotates a function word's short mean vector, so cosines need a higher ratio.
+# To exceed the baseline, a word's distance over all dimensions must be at least this multiple of
+# the baseline words' median distance. Cosines need a higher ratio, because a function word's mean
+# vector has a small norm, so style alone can rotate it.
 _MIN_DISTANCE_RATIO = {"axis": 1.25, "cosine": 2}
 
 _Floats = NDArray[np.float64]
@@ -60,9 +69,9 @@ _Floats = NDArray[np.float64]
 class _Scores:
     """One cell's cosines or axis scores, with one value per direction."""
 
-    cell: int  # position in `GroupRegression.cells`
+    position: int  # the cell's index in `GroupRegression.cells`
     values: _Floats
-    influences: _Floats  # shape (units, directions)
+    influences: _Floats  # each unit's influence on `values`, with shape (units, directions)
     norm: float  # the mean vector's norm for cosines, and 1 for axis scores
 
 
@@ -71,9 +80,9 @@ class _Shift:
     """One word's difference between a cell and its reference, along each direction."""
 
     difference: _Floats
-    error: _Floats
-    # The same shift rotates a short vector further, so differences are multiplied by this norm
-    # before words are compared.
+    error: _Floats  # the standard error of `difference`
+    # The mean of the two cells' `_Scores.norm`. The same displacement rotates a vector further if
+    # its norm is small, so differences are multiplied by this norm before words are compared.
     norm: float
     distance: float  # squared distance between the mean vectors, over all dimensions
 
@@ -84,7 +93,7 @@ class _Baseline:
 
     median: _Floats
     variance: _Floats  # between words, net of sampling error
-    distance: float  # the median of their distances
+    distance: float  # the median of the baseline words' `_Shift.distance`
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,19 +133,19 @@ class _Subject:
 
 
 def similarity_table(
-    corpus: EmbeddedCorpus, word: str, sample: DocumentMeans, concepts: Sequence[Direction]
+    corpus: EmbeddedCorpus, word: str, word_means: DocumentMeans, concepts: Sequence[Direction]
 ) -> pd.DataFrame:
     """Tabulate a word's cosine similarities, with one row per concept and group."""
     return _build_table(
-        corpus, [_score_word(corpus, word, sample, concepts, "cosine")], concepts, "cosine"
+        corpus, [_score_word(corpus, word, word_means, concepts, "cosine")], concepts, "cosine"
     )
 
 
 def axis_table(
-    corpus: EmbeddedCorpus, word: str, sample: DocumentMeans, axes: Sequence[Direction]
+    corpus: EmbeddedCorpus, word: str, word_means: DocumentMeans, axes: Sequence[Direction]
 ) -> pd.DataFrame:
     """Tabulate a word's axis scores, with one row per axis and group."""
-    return _build_table(corpus, [_score_word(corpus, word, sample, axes, "axis")], axes, "axis")
+    return _build_table(corpus, [_score_word(corpus, word, word_means, axes, "axis")], axes, "axis")
 
 
 def set_table(
@@ -167,16 +176,19 @@ def add_q_values(table: pd.DataFrame) -> pd.DataFrame:
 def _score_word(
     corpus: EmbeddedCorpus,
     word: str,
-    sample: DocumentMeans,
+    word_means: DocumentMeans,
     directions: Sequence[Direction],
     kind: str,
 ) -> _Subject:
     """Score one word in every cell, and record a note for each cell that has no result."""
     cells = range(len(corpus.design.cell_names))
     notes = dict.fromkeys(cells, f"too few units: 0 (minimum {MIN_UNITS})")
-    if not len(sample.documents):
+    if not len(word_means.documents):
         return _Subject(word, [[]], notes, set())
-    model, inflation = GroupRegression(corpus, sample), block_inflation(corpus, word, sample)
+    model, inflation = (
+        GroupRegression(corpus, word_means),
+        block_inflation(corpus, word, word_means),
+    )
     vectors, scores, units = _stack_directions(directions), {}, {}
     for position, cell in enumerate(model.cells.tolist()):
         units[cell] = model.units_in(position)
@@ -190,8 +202,9 @@ def _score_word(
 def _average_words(name: str, members: Sequence[_Subject]) -> _Subject:
     """Combine words into a set, using the same words in every cell.
 
-    Otherwise a difference between cells could come from a change of words. A cell is dropped if it
-    has results for fewer than half as many words as the best-covered cell.
+    Otherwise two cells could differ merely because they average different words. First, a cell is
+    dropped if it has results for fewer than half as many words as the best-covered cell. Then a
+    word is dropped unless it has a result in every remaining cell.
     """
     counts = Counter(cell for member in members for cell in member.cells)
     cells = {cell for cell, count in counts.items() if 2 * count >= max(counts.values())}
@@ -247,14 +260,14 @@ def _build_rows(
     design, names, rows = corpus.design, corpus.design.cell_names, []
     for cell, name in enumerate(names):
         reference = design.reference_cell(cell, subject.cells)
-        shared: dict[str, object] = {"word": subject.name, "group": name}
-        shared |= {"reference": names[reference], "units": subject.count_units(cell)}
-        shared |= design.cell_columns(cell) | {"note": subject.notes[cell]}
+        cell_entries: dict[str, object] = {"word": subject.name, "group": name}
+        cell_entries |= {"reference": names[reference], "units": subject.count_units(cell)}
+        cell_entries |= design.cell_columns(cell) | {"note": subject.notes[cell]}
         statistics: dict[str, _Floats] = {}
         if cell in subject.cells:
             statistics = _estimate_with_interval(subject, cell)
             if reference not in subject.cells:
-                shared["note"] = f"not compared: {names[reference]} has no result"
+                cell_entries["note"] = f"not compared: {names[reference]} has no result"
             elif reference == cell:
                 statistics["difference"] = np.zeros(len(directions))
             else:
@@ -266,19 +279,19 @@ def _build_rows(
             entries = {column: values[i] for column, values in statistics.items()}
             if not direction.vector.any():
                 entries = {"note": f"{direction.name} has no vector"}
-            rows.append((i, {"name": direction.name, "p": math.nan} | shared | entries))
+            rows.append((i, {"name": direction.name, "p": math.nan} | cell_entries | entries))
     return [row for _, row in sorted(rows, key=lambda pair: pair[0])]
 
 
 def _score_cell(
-    model: GroupRegression, cell: int, vectors: _Floats, kind: str, inflation: float = 1
+    model: GroupRegression, position: int, vectors: _Floats, kind: str, inflation: float = 1
 ) -> _Scores | str:
     """Return one cell's scores, or a note that explains why it has none."""
-    if model.n_units[cell] < MIN_UNITS:
-        return f"too few units: {model.n_units[cell]} (minimum {MIN_UNITS})"
-    if not model.is_estimable[cell]:
+    if model.n_units[position] < MIN_UNITS:
+        return f"too few units: {model.n_units[position]} (minimum {MIN_UNITS})"
+    if not model.is_estimable[position]:
         return "the group is collinear with the controls"
-    mean, mean_influences, squared_norm = model.means[cell], model.influences(cell), 1.0
+    mean, mean_influences, squared_norm = model.means[position], model.influences(position), 1.0
     values, influences = vectors @ mean, mean_influences @ vectors.T
     if kind == "cosine":
         # Noise inflates the norm of a small group's mean, which would attenuate its cosines.
@@ -289,7 +302,7 @@ def _score_cell(
         norm_influences = mean_influences @ mean / squared_norm
         influences = influences / np.sqrt(squared_norm) - np.outer(norm_influences, values)
     return _Scores(
-        cell, values.clip(-1, 1), influences * np.sqrt(inflation), math.sqrt(squared_norm)
+        position, values.clip(-1, 1), influences * np.sqrt(inflation), math.sqrt(squared_norm)
     )
 
 
@@ -306,14 +319,17 @@ def _estimate(
         scores, base = word.scores[cell], None if reference is None else word.scores[reference]
         values.append(weight * (scores.values - (base.values if base else 0)))
         influences.append(weight * (scores.influences - (base.influences if base else 0)))
-        degrees.append(word.model.degrees_of_freedom(scores.cell, base.cell if base else None))
+        degrees.append(
+            word.model.degrees_of_freedom(scores.position, base.position if base else None)
+        )
         unit_variances.append(
-            weight**2 * word.model.unit_variances(scores.cell, base.cell if base else None)
+            weight**2 * word.model.unit_variances(scores.position, base.position if base else None)
         )
     ids = np.concatenate([word.model.unit_ids for _, word in subject.weighted_words])
     units = np.unique(ids, return_inverse=True)[1]
     by_unit = np.array([np.bincount(units, column) for column in np.vstack(influences).T])
-    # Welch-Satterthwaite assumes independent words, so cap it by the effective number of units.
+    # The Welch-Satterthwaite degrees of freedom assume that the words are independent. Words share
+    # units, so the degrees of freedom are capped by the effective number of units.
     variances = np.array([np.sum(influence**2, axis=0) + _TINY**2 for influence in influences])
     pooled_degrees = variances.sum(axis=0) ** 2 / (1 / np.array(degrees) @ variances**2)
     unit_totals = np.bincount(units, np.concatenate(unit_variances))
@@ -338,7 +354,7 @@ def _compute_shift(model: GroupRegression, scores: _Scores, reference: _Scores) 
         scores.values - reference.values,
         np.linalg.norm(scores.influences - reference.influences, axis=0) + _TINY,
         (scores.norm + reference.norm) / 2,
-        model.distance(scores.cell, reference.cell),
+        model.distance(scores.position, reference.position),
     )
 
 
@@ -347,8 +363,8 @@ def _test_difference(
 ) -> dict[str, _Floats]:
     """Test a cell's difference from the reference, against zero and against the baseline.
 
-    Returns table columns with one value per direction. Without a baseline, only the first test is
-    run.
+    Returns table columns with one value per direction. If `baseline` is None, only the test against
+    zero is run.
     """
     difference, error, degrees = _estimate(subject, cell, reference)
     margin, p = stdtrit(degrees, 0.975) * error, 2 * stdtr(degrees, -np.abs(difference) / error)
@@ -369,13 +385,18 @@ def _test_difference(
     median = baseline.median * inverse_norms[0] - baseline.median * inverse_norms[1:].sum()
     variance = baseline.variance * (inverse_norms @ inverse_norms)
     distance = max(np.mean([shift.distance for shift in side]) for side in shifts)
-    # A word does not exceed the baseline if it shifts the same way but less far, or if it has
-    # barely moved overall.
-    lags = (difference * median > 0) & (np.abs(difference) < np.abs(median))
+    # A word does not exceed the baseline if it shifts the same way as the baseline words but less
+    # far, or if it has barely moved over all dimensions.
+    lags_baseline = (difference * median > 0) & (np.abs(difference) < np.abs(median))
     has_moved = distance >= _MIN_DISTANCE_RATIO[kind] * baseline.distance
-    excess, total_variance = np.abs(difference - median) * (has_moved & ~lags), error**2 + variance
+    excess, total_variance = (
+        np.abs(difference - median) * (has_moved & ~lags_baseline),
+        error**2 + variance,
+    )
     # Welch-Satterthwaite degrees of freedom.
-    pooled_degrees = total_variance**2 / (error**4 / degrees + variance**2 / _BASELINE_DEGREES)
+    pooled_degrees = total_variance**2 / (
+        error**4 / degrees + variance**2 / _BASELINE_DEGREES_OF_FREEDOM
+    )
     reference_value = sum(
         weight * word.scores[reference].values for weight, word in subject.weighted_words
     )
@@ -397,13 +418,13 @@ def _measure_baseline_shifts(
 ) -> dict[int, _Baseline]:
     """Return the empirical null of each cell's difference from `reference`, with caching.
 
-    A cell is omitted if too few baseline words have a result in both.
+    A cell is omitted if too few baseline words have a result both there and in `reference`.
     """
     if (key := (vectors.tobytes(), kind, reference)) not in corpus.baseline_shift_cache:
         shifts, n_groups = defaultdict(list), len(corpus.design.group_names)
         for word in track(select_baseline_words(corpus), "measuring baseline words", unit="word"):
-            if len((sample := corpus.document_means(word)).documents):
-                model = GroupRegression(corpus, sample)
+            if len((word_means := corpus.document_means(word)).documents):
+                model = GroupRegression(corpus, word_means)
                 scores = {
                     cell: result
                     for position, cell in enumerate(model.cells)
@@ -425,8 +446,8 @@ def _fit_empirical_null(shifts: list[_Shift]) -> _Baseline:
     differences = np.array([shift.difference * shift.norm for shift in shifts])
     noise = np.array([shift.error * shift.norm for shift in shifts]) ** 2
     median = np.median(differences, axis=0)
-    # The extra variance that would put each word at the edge of its central 90% normal range.
-    # Taking the 90th percentile then leaves 90% of words inside their ranges.
+    # For each word, find the between-word variance that would put it at the edge of its central 90%
+    # normal range. The 90th percentile of these variances leaves 90% of words inside their ranges.
     required_variances = ((differences - median) / ndtri((1 + _SPREAD_QUANTILE) / 2)) ** 2 - noise
     variance = np.maximum(
         np.quantile(required_variances, _SPREAD_QUANTILE, axis=0),

@@ -1,6 +1,8 @@
 """The corpus's documents, and their partition into blocks of consecutive lines.
 
-Consecutive lines often come from the same text, so they are not independent observations.
+A document is often one line of a file, or one row of a table. Consecutive ones may come from the
+same longer text, so they are not independent observations. Whole blocks are then the units of
+analysis.
 """
 
 from collections.abc import Iterator
@@ -25,13 +27,19 @@ from countbridge._text.wrapping import WORD_BREAK
 
 _PASSAGE_WORDS = 12  # on each side of the occurrence
 
-# With more blocks, adjacent ones are too strongly correlated. With fewer, the test loses power.
+# With more blocks, adjacent ones are too strongly correlated. With fewer, the permutation test
+# loses power.
 _BLOCKS_PER_GROUP = 12
 
-# Settings of the sign test that detects whether longer texts were split into rows.
-_MIN_MEAN_RUN_LENGTH = 4  # consecutive rows with the same label
-_MAX_PAIRS, _PASSAGE_TOKENS = 1000, 200
-# The next row must win this fraction of comparisons, and beat chance by this many standard errors.
+# A sign test detects whether longer texts were split into rows. It counts a win whenever a row's
+# words overlap more with the next row than with a random row.
+
+# The sign test is skipped if runs of rows with the same label are shorter than this on average.
+_MIN_MEAN_RUN_LENGTH = 4
+_MAX_PAIRS = 1000  # pairs of adjacent rows to sample
+_CHUNK_TOKENS = 200  # rows are joined into chunks of about this size; longer spans are truncated
+# The wins must exceed this fraction of the untied comparisons, and must exceed chance by this many
+# standard errors.
 _MIN_WIN_FRACTION, _MIN_Z_SCORE = 0.62, 4
 
 _Indices = NDArray[np.intp]
@@ -46,7 +54,7 @@ class Documents:
     tokens: Tokens
     covariates: Covariates
     text: NDArray[np.uint8]  # in UTF-8
-    offsets: NDArray[np.intp]  # where each document starts in `text`, then where the last ends
+    offsets: NDArray[np.intp]  # each document's start in `text`, followed by the end of `text`
     spec: TextSpec
 
     @cached_property
@@ -113,7 +121,8 @@ def assign_blocks(tokens: Tokens, labels: _Indices, groups: _Indices) -> _Indice
     """Return each document's block index.
 
     A block is a run of consecutive documents with the same label. Long runs are split by token
-    count, so that each group has about `_BLOCKS_PER_GROUP` blocks.
+    count, so that each group has about `_BLOCKS_PER_GROUP` blocks. `labels` and `groups` differ
+    only for a numeric predictor, where a label is a value such as a year, and a group is a period.
     """
     starts, ends = _document_bounds(tokens)
     sizes, runs = ends - starts + 1.0, _run_ids(labels)
@@ -132,33 +141,32 @@ def adjacent_rows_are_similar(
 ) -> bool:
     """Test whether rows overlap more with the next row than with a random row of the same label.
 
-    They do if longer texts were split into rows. This matters only if labels come in runs. Short
-    rows share too few words to show the effect, so passages of several rows are tested too.
+    Such overlap indicates that longer texts were split into rows. It matters only if consecutive
+    rows tend to have the same label. Short rows share too few words to show the overlap, so chunks
+    of several rows are tested too.
     """
     starts, ends = (offsets[is_original] for offsets in _document_bounds(tokens))
     labels = labels[is_original]
     starts_run = np.diff(labels, prepend=-1) != 0
     if _MIN_MEAN_RUN_LENGTH * np.count_nonzero(starts_run) > len(labels):
         return False
-    first_rows = np.flatnonzero(starts_run | (np.diff(starts // _PASSAGE_TOKENS, prepend=-1) != 0))
-    passages = starts[first_rows], np.maximum.reduceat(ends, first_rows), labels[first_rows]
-    return _next_overlaps_more(tokens, starts, ends, labels) or _next_overlaps_more(
-        tokens, *passages
-    )
+    first_rows = np.flatnonzero(starts_run | (np.diff(starts // _CHUNK_TOKENS, prepend=-1) != 0))
+    chunks = starts[first_rows], np.maximum.reduceat(ends, first_rows), labels[first_rows]
+    return _next_overlaps_more(tokens, starts, ends, labels) or _next_overlaps_more(tokens, *chunks)
 
 
 def _next_overlaps_more(
     tokens: Tokens, starts: _Positions, ends: _Positions, labels: _Indices
 ) -> bool:
-    """Run a sign test of IDF-weighted word overlap: the next passage against a random one.
+    """Test whether a span of tokens overlaps more with the next span than with a random span.
 
-    Both have the same label as the passage that they are compared with.
+    This is a sign test of IDF-weighted word overlap. All three spans have the same label.
     """
     rng = np.random.default_rng(0)
     squared_idf = np.log(tokens.counts.sum() / np.maximum(tokens.counts, 1)) ** 2
 
     def overlap(*pair: Any) -> float:
-        a, b = (tokens.ids[starts[i] : ends[i]][:_PASSAGE_TOKENS] for i in pair)
+        a, b = (tokens.ids[starts[i] : ends[i]][:_CHUNK_TOKENS] for i in pair)
         shared = np.intersect1d(a, b)
         return float(squared_idf[shared[shared != LINE_END]].sum() / np.sqrt(len(b) + 1))
 

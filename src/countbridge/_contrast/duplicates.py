@@ -1,6 +1,6 @@
 """Detection of duplicate and near-duplicate documents, such as retweets and second editions.
 
-Near-duplicates are found by shingling (Broder 1997).
+Near-duplicates are found by comparing shingles, which are runs of consecutive words (Broder 1997).
 """
 
 import re
@@ -30,18 +30,18 @@ _Indices = NDArray[np.intp]
 
 
 def find_originals(documents: Documents) -> _Indices:
-    """Return the index of the original that each document duplicates, or else its own index.
+    """Return the index of each document's original. An original gets its own index.
 
     Among duplicates, the original is the earliest according to the first date column. Without such
-    a column, or in a tie, it is chosen at random, so that no group is favoured.
+    a column, or in a tie, the original is chosen at random, so that no group is favoured.
     """
     tokens, document_ids = documents.tokens, np.arange(len(documents.tokens.documents))
-    step = -(-len(tokens.ids) // _MAX_SHINGLES)
+    sampling_interval = -(-len(tokens.ids) // _MAX_SHINGLES)
     text_hashes = np.array(
         [_hash_text(documents.text[a:b].tobytes()) for a, b in pairwise(documents.offsets)]
     )
     release_pages(documents.text)
-    shingles, shingle_documents = _hash_shingles(tokens, step)
+    shingles, shingle_documents = _hash_shingles(tokens, sampling_interval)
 
     def match_in_order(order: _Indices) -> _Indices:
         """Match each duplicate to a document that precedes it in `order`."""
@@ -57,22 +57,23 @@ def find_originals(documents: Documents) -> _Indices:
         )
         # Convert shingles to words: k consecutive shingles cover k + _SHINGLE_SIZE - 1 words.
         n_copied_words, n_words = (
-            step * count + _SHINGLE_SIZE - 1 for count in (n_copied, n_shingles)
+            sampling_interval * count + _SHINGLE_SIZE - 1 for count in (n_copied, n_shingles)
         )
         is_copied &= (n_copied_words >= _MIN_COPIED_FRACTION * n_words)[owners]
         pairs, n_shared = np.unique(
             owners[is_copied] * len(originals) + first_seen_in[is_copied], return_counts=True
         )
         duplicates, sources = np.divmod(pairs[np.argsort(n_shared, kind="stable")], len(originals))
-        # The last assignment wins, and that is the source that shares the most shingles.
+        # A duplicate may have several sources. They are sorted by the number of shared shingles,
+        # so the source that shares the most is assigned last and wins.
         originals[duplicates] = sources
         return originals
 
     order = np.argsort(np.random.default_rng(0).permutation(len(document_ids)))
     if np.array_equal(originals := match_in_order(order), document_ids):
         return originals
-    for cells in (documents.covariates.columns | documents.covariates.other_columns()).values():
-        if (times := read_times(cells)) is not None:
+    for values in (documents.covariates.columns | documents.covariates.other_columns()).values():
+        if (times := read_times(values)) is not None:
             return match_in_order(order[np.argsort(times[order], kind="stable")])
     return originals
 
@@ -88,8 +89,8 @@ def _hash_text(text: bytes) -> int:
     return int.from_bytes(blake2b(normalised, digest_size=7).digest())
 
 
-def _hash_shingles(tokens: Tokens, step: int) -> tuple[NDArray[np.uint64], _Indices]:
-    """Return the hashes of about one in `step` shingles, and the document of each.
+def _hash_shingles(tokens: Tokens, sampling_interval: int) -> tuple[NDArray[np.uint64], _Indices]:
+    """Return the hashes of about one in `sampling_interval` shingles, and the document of each.
 
     A shingle never crosses a line end.
     """
@@ -105,7 +106,7 @@ def _hash_shingles(tokens: Tokens, step: int) -> tuple[NDArray[np.uint64], _Indi
             batch_hashes = (batch_hashes + words[offset : offset + n_shingles]) * _HASH_MULTIPLIER
             is_within_line &= ids[offset : offset + n_shingles] != LINE_END
         kept = np.flatnonzero(
-            is_within_line & ((batch_hashes >> np.uint64(32)) % np.uint64(step) == 0)
+            is_within_line & ((batch_hashes >> np.uint64(32)) % np.uint64(sampling_interval) == 0)
         )
         hashes.append(batch_hashes[kept])
         positions.append(start + kept)

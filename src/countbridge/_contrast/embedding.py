@@ -1,4 +1,9 @@
-"""À la carte embedding (Khodak et al. 2018) of each occurrence of a word, from its context."""
+"""À la carte embedding (Khodak et al. 2018) of each occurrence of a word, from its context.
+
+The embedding is a weighted average of the context words' vectors, multiplied by a fitted linear
+transform. The kernels read those vectors from a tile: a matrix that is aligned and zero-padded for
+SIMD instructions.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -43,7 +48,7 @@ class Occurrences:
 
     starts: NDArray[np.intp]
     ends: NDArray[np.intp]
-    # The target's single-word variants, which never count as its context.
+    # The ids of the word itself and of its single-word variants. They never count as its context.
     target_ids: NDArray[np.intp]
 
     def __len__(self) -> int:
@@ -92,9 +97,11 @@ class Concordance:
     ) -> tuple[_Matrix, _Matrix]:
         """Average the context vectors of the occurrences into `n_rows` rows.
 
-        `tile` holds the vectors of the lowest word ids, and a context word at distance k has weight
-        1/k. `rows` gives each occurrence's output row. With `normalise`, each occurrence is
-        L2-normalised and has weight 1. Returns the means, and the total weight of each row.
+        Row i of `tile` is the vector of word id i, and words with no row there are skipped. A
+        context word at distance k has weight 1/k. `rows` gives each occurrence's output row. With
+        `normalise`, each occurrence is L2-normalised and has weight 1.
+
+        Returns the means, and the total weight of each output row.
         """
         means, weights = aligned_zeros(n_rows, tile.shape[1]), np.zeros(n_rows, np.float32)
         starts, ends = (
@@ -141,7 +148,9 @@ class Embedder:
     counts: NDArray[np.int64]
     centre: _Matrix  # the mean of the L2-normalised word vectors
     vectors: _Matrix  # centred, then L2-normalised
-    contributions: _Matrix  # context vectors times the à la carte transform, as a tile
+    # What each word adds to an embedding when it occurs as a context: its context vector multiplied
+    # by the à la carte transform. Stored as a tile.
+    contributions: _Matrix
 
     def embed(self, occurrences: Occurrences) -> _Matrix:
         """Return a unit vector per occurrence, or zeros if no context word has a vector."""
@@ -166,20 +175,20 @@ def fit_embedder(tokens: Tokens, overlap: Overlap, window: int, threads: int) ->
     concordance = Concordance(tokens, list(dict.fromkeys([*words, *overlap.counts])), window)
     counts = np.array([overlap.counts[word] for word in words])
     vectors = unit_rows(overlap.vectors(words))
-    centred = vectors - (counts / counts.sum()).astype(np.float32) @ vectors
+    context_vectors = vectors - (counts / counts.sum()).astype(np.float32) @ vectors
     centre = vectors.mean(axis=0)
     vectors -= centre
-    tile, context_means = as_tile(centred), []
+    tile, context_means = as_tile(context_vectors), []
     for word in track(words[:_TRAINING_WORDS], "fitting à la carte transform", unit="word"):
         occurrences = concordance.find([(word,)])
         occurrences = occurrences[:: -(-len(occurrences) // _TRAINING_OCCURRENCES)]
         context_means.append(
             concordance.window_means(occurrences, tile, 0 * occurrences.starts, 1, False)[0]
         )
-    means = np.vstack(context_means)[:, : centred.shape[1]]
+    means = np.vstack(context_means)[:, : context_vectors.shape[1]]
     sqrt_weights = np.sqrt(np.minimum(counts[: len(means), None], _TRAINING_OCCURRENCES))
     transform = _fit_transform_matrix(sqrt_weights * means, sqrt_weights * vectors[: len(means)])
-    contributions = as_tile(tall_matmul(centred, transform, threads))
+    contributions = as_tile(tall_matmul(context_vectors, transform, threads))
     return Embedder(concordance, words, counts, centre, unit_rows(vectors), contributions)
 
 
@@ -241,7 +250,7 @@ def _collect_contexts(
     words: NDArray[np.int64],
     context_weights: _Matrix,
 ) -> int:
-    """Fill `words` and `context_weights` with an occurrence's contexts, and return their number.
+    """Fill `words` and `context_weights` for one occurrence, and return the number of contexts.
 
     Only ids below `n_vectors` have a vector. The window stops at a line end.
     """

@@ -1,4 +1,8 @@
-"""Export of a word's vectors per group, unit or occurrence, with their covariates."""
+"""Export of a word's vectors per group, unit or occurrence, with their covariates.
+
+A unit is an independent source of text, such as a speaker. The tables call an occurrence a `use`.
+Their `group` is a cell of the design: one group within one stratum, if there are strata.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -66,14 +70,14 @@ class WordVectors(Space):
         return self.table.join(pd.DataFrame(self.vectors, columns=_dimension_names(self.vectors)))
 
 
-def word_vectors(corpus: EmbeddedCorpus, sample: DocumentMeans, level: Level) -> WordVectors:
+def word_vectors(corpus: EmbeddedCorpus, word_means: DocumentMeans, level: Level) -> WordVectors:
     """Return a word's vectors at the given level, with numeric covariates as numbers.
 
     As in the regression, duplicate documents and occurrences with no context are excluded.
     """
-    if not len(sample.documents):
-        return WordVectors(pd.DataFrame({"key": []}), sample.means)
-    table, vectors = _build_rows(corpus, sample, level)
+    if not len(word_means.documents):
+        return WordVectors(pd.DataFrame({"key": []}), word_means.means)
+    table, vectors = _build_rows(corpus, word_means, level)
     for column, labels in _rename_covariates(corpus).items():
         if level != "group" and labels.numbers is not None and not labels.are_dates:
             table[column] = table[column].map(dict(zip(labels.names, labels.numbers, strict=True)))
@@ -81,12 +85,12 @@ def word_vectors(corpus: EmbeddedCorpus, sample: DocumentMeans, level: Level) ->
 
 
 def format_vectors_tsv(corpus: EmbeddedCorpus, words: Iterable[str], level: Level) -> Iterator[str]:
-    """Yield the text of vectors.tsv in batches of rows. Covariates keep their original spelling."""
+    """Yield the text of vectors.tsv in batches of rows. Covariates are written as their labels."""
     has_header = False
     for word in track(list(words), "writing vectors", unit="word"):
-        if not len((sample := corpus.document_means(word)).documents):
+        if not len((word_means := corpus.document_means(word)).documents):
             continue
-        table, vectors = _build_rows(corpus, sample, level)
+        table, vectors = _build_rows(corpus, word_means, level)
         table.insert(0, "word", word)
         header, *labels = format_tsv(table).removesuffix("\n").split("\n")
         if not has_header:
@@ -101,15 +105,15 @@ def _dimension_names(vectors: NDArray[Any]) -> list[str]:
     return [f"d{i + 1}" for i in range(vectors.shape[1])]
 
 
-def _build_rows(corpus: EmbeddedCorpus, sample: DocumentMeans, level: Level) -> _Rows:
+def _build_rows(corpus: EmbeddedCorpus, word_means: DocumentMeans, level: Level) -> _Rows:
     return {"group": _group_rows, "unit": _unit_rows, "use": _occurrence_rows}[level](
-        corpus, sample
+        corpus, word_means
     )
 
 
-def _group_rows(corpus: EmbeddedCorpus, sample: DocumentMeans) -> _Rows:
+def _group_rows(corpus: EmbeddedCorpus, word_means: DocumentMeans) -> _Rows:
     """Return one row per cell whose mean is estimable, adjusted for the controls."""
-    design, model = corpus.design, GroupRegression(corpus, sample)
+    design, model = corpus.design, GroupRegression(corpus, word_means)
     names = [design.cell_names[cell] for cell in model.cells]
     table = pd.DataFrame({"key": names, "group": names, "units": model.n_units})
     cell_columns = pd.DataFrame(map(design.cell_columns, model.cells), table.index)
@@ -117,18 +121,18 @@ def _group_rows(corpus: EmbeddedCorpus, sample: DocumentMeans) -> _Rows:
     return table[model.is_estimable], model.means[model.is_estimable]
 
 
-def _unit_rows(corpus: EmbeddedCorpus, sample: DocumentMeans) -> _Rows:
-    """Return one row per unit and cell. A covariate that varies within such a row is NA."""
-    design, documents = corpus.design, sample.documents
+def _unit_rows(corpus: EmbeddedCorpus, word_means: DocumentMeans) -> _Rows:
+    """Return one row per unit and cell. A covariate is NA if the row's documents disagree on it."""
+    design, documents = corpus.design, word_means.documents
     grouped = (
         _describe_documents(corpus, documents)
         .astype({"line": "Int64"})
         .groupby([design.units[documents], design.cells(documents)])
     )
     table, rows = grouped.first().where(grouped.nunique() == 1), grouped.ngroup().to_numpy()
-    counts = np.bincount(rows, sample.counts)
-    sums = np.zeros((len(table), sample.means.shape[1]))
-    np.add.at(sums, rows, sample.counts[:, None] * sample.means)
+    counts = np.bincount(rows, word_means.counts)
+    sums = np.zeros((len(table), word_means.means.shape[1]))
+    np.add.at(sums, rows, word_means.counts[:, None] * word_means.means)
     units, cells = (table.index.get_level_values(level) for level in (0, 1))
     keys = _unit_names(corpus, units.to_numpy())
     if units.has_duplicates:
@@ -136,11 +140,11 @@ def _unit_rows(corpus: EmbeddedCorpus, sample: DocumentMeans) -> _Rows:
     return _prepend_keys(keys, table.assign(uses=counts.astype(int))), sums / counts[:, None]
 
 
-def _occurrence_rows(corpus: EmbeddedCorpus, sample: DocumentMeans) -> _Rows:
+def _occurrence_rows(corpus: EmbeddedCorpus, word_means: DocumentMeans) -> _Rows:
     """Return one row per occurrence."""
-    vectors = corpus.embedder.embed(sample.occurrences)
-    kept = vectors.any(axis=1) & corpus.design.is_original[sample.occurrence_documents]
-    table = _describe_documents(corpus, sample.occurrence_documents[kept])
+    vectors = corpus.embedder.embed(word_means.occurrences)
+    kept = vectors.any(axis=1) & corpus.design.is_original[word_means.occurrence_documents]
+    table = _describe_documents(corpus, word_means.occurrence_documents[kept])
     return _prepend_keys([f"use{i + 1}" for i in range(len(table))], table), vectors[kept]
 
 
@@ -188,7 +192,7 @@ def _rename_covariates(
 
 
 def _unit_names(corpus: EmbeddedCorpus, units: NDArray[np.intp]) -> list[str]:
-    """Return the units' labels. Without a unit column, they are numbered in corpus order."""
-    if labels := corpus.design.covariates.get(corpus.design.unit or ""):
+    """Return the units' labels. Without a unit column, the units are numbered in corpus order."""
+    if labels := corpus.design.covariates.get(corpus.design.unit_column or ""):
         return [labels.names[unit] for unit in units]
     return [f"unit{unit + 1}" for unit in units]

@@ -1,4 +1,9 @@
-"""The figures of a contrast, each sized for one column of a journal."""
+"""The figures of a contrast, each sized for one column of a journal.
+
+Words are shown against the baseline, which is how much the corpus's common words differ between
+groups. A shaded band covers 95% of those common words. In the tables, `ordinary` is the baseline,
+and `excess_q` is the q-value for exceeding it. A step is the change between consecutive periods.
+"""
 
 from collections.abc import Mapping
 from textwrap import fill
@@ -68,17 +73,17 @@ def draw_figures(
     return figures
 
 
-def _rows_to_plot(table: pd.DataFrame, direction: str, value: str) -> pd.DataFrame:
-    """Return the rows to plot, starting with the panel that the findings mention.
+def _rows_to_plot(table: pd.DataFrame, direction_column: str, value_column: str) -> pd.DataFrame:
+    """Return the rows to plot, starting with the panel that the report's summary mentions.
 
     The order matters because only the first few panels are drawn.
     """
     if (headline := most_significant_row(table)) is not None:
         is_headline = (table["word"] == headline["word"]) & (
-            table[direction] == headline[direction]
+            table[direction_column] == headline[direction_column]
         )
         table = pd.concat([table[is_headline], table[~is_headline]])
-    return table.rename(columns={value: "value"}).dropna(subset="value")
+    return table.rename(columns={value_column: "value"}).dropna(subset="value")
 
 
 def _format_axis(axis: str) -> str:
@@ -88,7 +93,7 @@ def _format_axis(axis: str) -> str:
 
 
 def _format_pole(words: list[str]) -> str:
-    """Format a pole's words, or only its first word if they are too long for a label."""
+    """Format a pole's words, or only the first if the whole list is too long for a label."""
     joined = ", ".join(words)
     return (
         joined
@@ -159,7 +164,8 @@ def _draw_groups(design: Design, panels: _Panels, value_label: str) -> Figure:
             _circle_significant(axes, rows["value"], y, rows["excess_q"], colour)
         axes.set_xlabel(fill(value_label, 36))
         if "" not in series:
-            # Selected by position, as matplotlib hides labels that start with _.
+            # Select the legend's lines by position. Selecting them by label would lose a group
+            # whose name starts with an underscore, because matplotlib hides such labels.
             handles = axes.lines[1::2]
             figure.legend(handles, map(format_label, groups), loc="outside upper center", ncols=2)
     return figure

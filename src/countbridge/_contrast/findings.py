@@ -1,4 +1,10 @@
-"""The findings and the methods paragraph, as plain text for the terminal and the report."""
+"""The findings and the methods paragraph, as plain text for the terminal and the report.
+
+The findings are sentences that summarise the result tables. Most report what exceeds the baseline,
+which is how much the corpus's common words differ between groups. In the tables, `ordinary` is the
+baseline, `excess_q` is the q-value for exceeding it, and `change` is a score for ranking words. A
+step is a word's distance between two consecutive periods.
+"""
 
 from collections.abc import Iterable, Mapping
 from itertools import chain
@@ -34,7 +40,10 @@ def main_findings(corpus: EmbeddedCorpus, tables: Mapping[str, pd.DataFrame]) ->
 
 
 def choose_lead_figure(tables: Mapping[str, pd.DataFrame]) -> str:
-    """Choose the headline figure: the first with a result that exceeds the baseline, if any."""
+    """Name the headline figure: the first that shows a result that exceeds the baseline.
+
+    If no figure shows one, the first available figure is chosen.
+    """
     q_values = {
         figure: tables[table][column]
         for figure, table, column in (
@@ -51,12 +60,16 @@ def choose_lead_figure(tables: Mapping[str, pd.DataFrame]) -> str:
 
 
 def describe_assumptions(corpus: EmbeddedCorpus) -> list[str]:
-    """Describe the automatic choices: the unit, the metadata join, merged labels and duplicates."""
+    """Describe the choices that the run made automatically.
+
+    They are the unit of analysis, the metadata's join columns, the labels that were merged, and the
+    duplicate documents that were excluded.
+    """
     design, metadata, sentences = corpus.design, corpus.documents.covariates.metadata, []
-    if design.unit and not corpus.spec.unit:
+    if design.unit_column and not corpus.spec.unit:
         sentences.append(
-            f"The unit of analysis is {_quote(design.unit)}, because its values repeat and are "
-            "nested in the groups. Set the unit explicitly to override this."
+            f"The unit of analysis is {_quote(design.unit_column)}, because its values repeat and "
+            "are nested in the groups. Set the unit explicitly to override this."
         )
     if metadata:
         sentences.append(
@@ -79,7 +92,7 @@ def select_top_rows(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def select_featured_words(tables: Mapping[str, pd.DataFrame], top_rows: pd.DataFrame) -> list[str]:
-    """List the words of `top_rows`, followed by those with the strongest significant steps."""
+    """List the words of `top_rows`, followed by the words with the strongest significant steps."""
     step_words = significant_steps(tables["steps"])["word"].unique() if "steps" in tables else []
     return list(dict.fromkeys([*top_rows["word"], *step_words[:_MAX_TOP_ROWS]]))
 
@@ -175,7 +188,7 @@ def _summarise_interactions(corpus: EmbeddedCorpus, table: pd.DataFrame) -> str:
     ]
     effect = "The difference by" if design.numbers is None else "The trend over"
     words = rows.loc[rows["q"] <= FDR_LEVEL].sort_values("q", kind="stable")["word"].unique()
-    subject = escape_unprintable(f"{effect} {spec.title}")
+    subject = escape_unprintable(f"{effect} {spec.predictor_name}")
     if not len(words):
         return (
             f"{subject} does not depend significantly on {escape_unprintable(str(spec.within))} "
@@ -209,13 +222,13 @@ def _quote(text: str) -> str:
 
 
 def most_significant_row(table: pd.DataFrame) -> Any:
-    """Return the row that exceeds the baseline with the smallest `excess_p`, or None."""
+    """Return the row that exceeds the baseline most significantly, or None if no row exceeds it."""
     significant = table[table["excess_q"] <= FDR_LEVEL]
     return significant.loc[significant["excess_p"].idxmin()] if len(significant) else None
 
 
 def _format_comparison(row: Any, column: str) -> str:
-    """Finish a sentence with a row's value, its reference value and the baseline's."""
+    """Finish a sentence that compares a row's value with the reference group and the baseline."""
     q, reference_value = format_p_value(row["excess_q"]), row[column] - row["difference"]
     return (
         f"in {_quote(row['group'])} than in {_quote(row['reference'])}: its {column} is "
@@ -244,7 +257,9 @@ def write_introduction(corpus: EmbeddedCorpus, table: pd.DataFrame) -> str:
     """Return the report's opening paragraph."""
     spec, design, words = corpus.spec, corpus.design, table["word"].unique()
     comparison = (
-        f"over {spec.title}" if design.numbers is not None else f"between groups by {spec.title}"
+        f"over {spec.predictor_name}"
+        if design.numbers is not None
+        else f"between groups by {spec.predictor_name}"
     )
     within = f", within each {spec.within}" if spec.within else ""
     return escape_unprintable(
@@ -262,11 +277,11 @@ def write_methods(corpus: EmbeddedCorpus, settings: Mapping[str, Any]) -> tuple[
     vectors = f"taken from {settings['vectors']}"
     if corpus.has_trained_vectors:
         vectors = "trained on the pooled corpus by SVD of its PPMI matrix (Levy et al. 2015)"
-    predictor = spec.title
+    predictor = spec.predictor_name
     if spec.within:
         predictor += f" within each {spec.within}, and on the interaction of the two"
     controls = f", controlling for {format_list(spec.control)}" if spec.control else ""
-    unit = f"the {design.unit}" if design.unit else settings["unit"]
+    unit = f"the {design.unit_column}" if design.unit_column else settings["unit"]
     sentences = [
         f"We analysed {settings['documents']:,} documents ({settings['tokens']:,} tokens) with "
         f"countbridge {settings['countbridge']}, following the embedding regression of Rodriguez, "

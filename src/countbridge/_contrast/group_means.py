@@ -1,7 +1,8 @@
 """A word's mean vector in each group, from a regression on group indicators and controls.
 
 Standard errors are cluster-robust, with the leverage correction and degrees of freedom of Bell and
-McCaffrey (2002), so that they remain valid in small groups.
+McCaffrey (2002), so that they remain valid in small groups. The clusters, such as speakers, are
+called units.
 """
 
 import numpy as np
@@ -19,19 +20,20 @@ _Floats = NDArray[np.float64]
 class GroupRegression:
     """One word's mean vector in each cell of the design, with the controls at their mean.
 
-    `cells` lists the design's cells in which the word occurs. `means`, `n_units` and
-    `n_occurrences` follow that order, and the arguments `cell` and `reference` index into it.
+    A cell is one group within one stratum. `cells` lists the cells in which the word occurs, and
+    `means`, `n_units` and `n_occurrences` follow the same order. The methods identify a cell by its
+    `position` in `cells`. Their `reference` is also such a position.
     """
 
-    def __init__(self, corpus: EmbeddedCorpus, sample: DocumentMeans) -> None:
-        design, documents = corpus.design, sample.documents
+    def __init__(self, corpus: EmbeddedCorpus, word_means: DocumentMeans) -> None:
+        design, documents = corpus.design, word_means.documents
         self.cells, cells = np.unique(design.cells(documents), return_inverse=True)
         self.unit_ids, units = np.unique(design.units[documents], return_inverse=True)
         pairs, pair_index = np.unique(units * len(self.cells) + cells, return_inverse=True)
-        pair_counts = np.bincount(pair_index, sample.counts)
-        weights = sample.counts * (unit_weights(pair_counts) / pair_counts)[pair_index]
+        pair_counts = np.bincount(pair_index, word_means.counts)
+        weights = word_means.counts * (unit_weights(pair_counts) / pair_counts)[pair_index]
         self._unit_cell_pairs, self.n_units = pairs, np.bincount(pairs % len(self.cells))
-        self.n_occurrences = np.bincount(cells, sample.counts)
+        self.n_occurrences = np.bincount(cells, word_means.counts)
 
         sqrt_weights = np.sqrt(weights)[:, None]
         controls = design.controls[documents, 1:].astype(np.float64)
@@ -43,30 +45,30 @@ class GroupRegression:
         self.is_estimable = np.abs(squared_row_norms(rotation.T) - 1) < 1e-6
         # The weight of each document in each cell's mean, with shape (documents, cells).
         self._document_weights = (self._basis / singular_values[kept]) @ rotation
-        vectors = sqrt_weights.astype(np.float32) * sample.means
+        vectors = sqrt_weights.astype(np.float32) * word_means.means
         self.means = self._document_weights.T @ vectors
         cast_basis = self._basis.astype(np.float32)
         self._residuals = vectors - cast_basis @ (cast_basis.T @ vectors)
         self._sum_by_unit = sparse.csr_array((np.ones(len(units)), (units, np.arange(len(units)))))
 
-    def units_in(self, cell: int) -> NDArray[np.intp]:
-        """Return the ids of the units that use the word in this cell."""
+    def units_in(self, position: int) -> NDArray[np.intp]:
+        """Return the ids of the units that use the word in the cell at `position`."""
         units, cells = np.divmod(self._unit_cell_pairs, len(self.cells))
-        return np.asarray(self.unit_ids[units[cells == cell]])
+        return np.asarray(self.unit_ids[units[cells == position]])
 
-    def influences(self, cell: int, reference: int | None = None) -> _Floats:
+    def influences(self, position: int, reference: int | None = None) -> _Floats:
         """Return each unit's influence on a cell's mean, or on its difference from `reference`.
 
         The shape is (units, dimensions). The squared influences sum to the cluster-robust variance.
         """
-        weights = self._contrast_weights(cell, reference)
+        weights = self._contrast_weights(position, reference)
         unit_residuals = self._sum_by_unit.multiply(weights).tocsr() @ self._residuals
         return np.asarray(unit_residuals / np.sqrt(self._unit_terms(weights)[2])[:, None])
 
-    def degrees_of_freedom(self, cell: int, reference: int | None = None) -> float:
+    def degrees_of_freedom(self, position: int, reference: int | None = None) -> float:
         """Return the Satterthwaite degrees of freedom of a mean, or of a difference of means."""
         variances, fitted, one_minus_leverage = self._unit_terms(
-            self._contrast_weights(cell, reference)
+            self._contrast_weights(position, reference)
         )
         fitted /= np.sqrt(one_minus_leverage)[:, None]
         denominator = (
@@ -76,18 +78,18 @@ class GroupRegression:
         )
         return float(variances.sum() ** 2 / denominator)
 
-    def unit_variances(self, cell: int, reference: int | None = None) -> _Floats:
+    def unit_variances(self, position: int, reference: int | None = None) -> _Floats:
         """Return each unit's contribution to the variance, assuming homoscedastic errors."""
-        return np.asarray(self._sum_by_unit @ self._contrast_weights(cell, reference) ** 2)
+        return np.asarray(self._sum_by_unit @ self._contrast_weights(position, reference) ** 2)
 
-    def distance(self, cell: int, reference: int) -> float:
+    def distance(self, position: int, reference: int) -> float:
         """Return the squared distance between two cells' means, corrected for sampling noise."""
-        difference = self.means[cell] - self.means[reference]
-        return float(difference @ difference - np.sum(self.influences(cell, reference) ** 2))
+        difference = self.means[position] - self.means[reference]
+        return float(difference @ difference - np.sum(self.influences(position, reference) ** 2))
 
-    def _contrast_weights(self, cell: int, reference: int | None) -> _Floats:
+    def _contrast_weights(self, position: int, reference: int | None) -> _Floats:
         """Return each document's weight in a cell's mean, or in its difference from `reference`."""
-        weights: _Floats = self._document_weights[:, cell]
+        weights: _Floats = self._document_weights[:, position]
         return weights if reference is None else weights - self._document_weights[:, reference]
 
     def _unit_terms(self, weights: _Floats) -> tuple[_Floats, _Floats, _Floats]:

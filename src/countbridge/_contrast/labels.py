@@ -1,4 +1,7 @@
-"""Parsing of a covariate as categorical or numeric. An ambiguous column is rejected."""
+"""Parsing of a covariate as categorical or numeric. An ambiguous column is rejected.
+
+A covariate arrives as a column of strings, one per document. Its labels are the distinct strings.
+"""
 
 import re
 import shlex
@@ -16,7 +19,7 @@ from countbridge._io.cells import is_majority, is_number, parse_date_column, par
 from countbridge._options import by_interface, option
 from countbridge._text.covariates import Covariates
 
-_MAX_CODES = 12  # a column with at most this many distinct integers may be categorical
+_MAX_CATEGORY_CODES = 12  # a column with at most this many distinct integers may be categorical
 _YEAR_RANGE = (1500, 2100)
 _YEAR = re.compile(r"(1[5-9]|20)\d\d")
 _YEAR_OR_UNIX_TIME = re.compile(
@@ -26,12 +29,13 @@ _YEAR_OR_UNIX_TIME = re.compile(
 _MISSING_CODE = re.compile(r"([-−]?(9+\d?|66+|77+|88+)|[-−]([78]|10+0))([.,]0*)?")
 _MISSING_YEAR = re.compile(r"([-−]\d+|0|9+)([.,]0*)?")
 _PLACEHOLDER_DATE = re.compile(r".*(0001|1753|1899|1900|1970|2099|2999|9999).*")
-_OUTLIER_FACTOR = 3  # an outlier lies this many times the range beyond the other values
+# A value is an outlier if its gap from the other values exceeds their range times this factor.
+_OUTLIER_FACTOR = 3
 
 
 @dataclass(frozen=True, eq=False)
 class Labels:
-    """An encoded column: `codes` holds the index of each cell in the ordered, distinct `names`."""
+    """An encoded column. `names` lists its labels, and `codes` has each row's index in `names`."""
 
     codes: NDArray[np.intp]
     names: list[str]
@@ -40,24 +44,26 @@ class Labels:
     merged: tuple[str, ...] = ()  # merged spelling variants, each as `'d' into 'D'`
 
 
-def encode_labels(cells: list[str], declared: Sequence[str] = ()) -> Labels:
-    """Encode cells as labels, ordered as in `declared` and otherwise sorted.
+def encode_labels(strings: list[str], declared: Sequence[str] = ()) -> Labels:
+    """Encode a column's strings as labels.
 
-    Cells that differ only in case, spaces or a final full stop are merged under their most frequent
-    spelling.
+    The labels in `declared` come first, in that order, and the rest are sorted. Strings that differ
+    only in case, spaces or a final full stop are merged under their most frequent spelling.
     """
     name_by_key: dict[str, str] = {}
-    name_by_cell = {
-        cell: name_by_key.setdefault(normalise_label(cell), cell)
-        for cell, _ in Counter(cells).most_common()
+    name_by_string = {
+        string: name_by_key.setdefault(normalise_label(string), string)
+        for string, _ in Counter(strings).most_common()
     }
     merges = (
-        f"{cell!r:.40} into {name!r:.40}" for cell, name in name_by_cell.items() if cell != name
+        f"{string!r:.40} into {name!r:.40}"
+        for string, name in name_by_string.items()
+        if string != name
     )
     order = [*map(normalise_label, declared), *sorted(name_by_key)]
     ordered = [name_by_key[key] for key in dict.fromkeys(order) if key in name_by_key]
     indices = {name: i for i, name in enumerate(ordered)}
-    codes = np.array([indices[name_by_cell[cell]] for cell in cells], np.intp)
+    codes = np.array([indices[name_by_string[string]] for string in strings], np.intp)
     return Labels(codes, ordered, merged=tuple(merges))
 
 
@@ -77,8 +83,9 @@ def read_labels(covariates: Covariates, column: str, spec: ContrastSpec) -> Labe
 def read_covariate(covariates: Covariates, column: str, spec: ContrastSpec) -> Labels:
     """Read a covariate as categorical or numeric.
 
-    Three or more distinct numbers or dates make it numeric. A few integers could also be category
-    codes: they are categorical in a control, and rejected as ambiguous in `by`.
+    A column of three or more distinct numbers or dates is numeric. The exception is a column with
+    only a few distinct integers, other than years, since they could be category codes. Such a
+    column is read as categorical if it is a control, and is rejected as ambiguous if it is `by`.
     """
     labels, location = read_labels(covariates, column, spec), f"column {column!r}"
     is_declared_numeric = column in spec.as_number
@@ -105,7 +112,7 @@ def read_covariate(covariates: Covariates, column: str, spec: ContrastSpec) -> L
         return numeric
     missing_pattern = _MISSING_YEAR if _are_years(numeric.numbers[1:]) else _MISSING_CODE
     _reject_missing_code(location, numeric, missing_pattern, covariates, spec)
-    may_be_codes = len(numeric.names) <= _MAX_CODES and not np.any(numeric.numbers % 1)
+    may_be_codes = len(numeric.names) <= _MAX_CATEGORY_CODES and not np.any(numeric.numbers % 1)
     if not may_be_codes or is_declared_numeric or _are_years(numeric.numbers):
         return numeric
     if column not in spec.by:
@@ -117,13 +124,13 @@ def read_covariate(covariates: Covariates, column: str, spec: ContrastSpec) -> L
     )
 
 
-def read_times(cells: list[str]) -> NDArray[np.float64] | None:
-    """Return a sortable time for each cell, or None if the column does not hold times.
+def read_times(strings: list[str]) -> NDArray[np.float64] | None:
+    """Return a sortable time for each row, or None if the column does not hold times.
 
-    Dates, years, decades and Unix timestamps are recognised. The time is NaN for an empty cell, and
-    for dates whose order is ambiguous.
+    Dates, years, decades and Unix timestamps are recognised. The time is NaN for an empty string,
+    and for dates whose order is ambiguous.
     """
-    names = list(filter(None, dict.fromkeys(cells)))
+    names = list(filter(None, dict.fromkeys(strings)))
     if not names or not all(re.search(r"\d\d", name) for name in names):
         return None
     times: list[float] | None
@@ -137,7 +144,7 @@ def read_times(cells: list[str]) -> NDArray[np.float64] | None:
     if times is None:
         return None
     time_by_name = dict(zip(names, times, strict=True))
-    return np.array([time_by_name.get(cell, np.nan) for cell in cells])
+    return np.array([time_by_name.get(string, np.nan) for string in strings])
 
 
 def find_label(label: str, names: Sequence[str]) -> int | None:
@@ -146,9 +153,9 @@ def find_label(label: str, names: Sequence[str]) -> int | None:
     return keys.index(normalise_label(label)) if normalise_label(label) in keys else None
 
 
-def normalise_label(cell: str) -> str:
+def normalise_label(string: str) -> str:
     """Return a key that ignores case, extra spaces and a final full stop."""
-    return " ".join(unicodedata.normalize("NFKC", cell).casefold().split()).removesuffix(".")
+    return " ".join(unicodedata.normalize("NFKC", string).casefold().split()).removesuffix(".")
 
 
 def _parse_numbers(
@@ -156,8 +163,9 @@ def _parse_numbers(
 ) -> list[float] | None:
     """Parse the names as numbers, or return None if they are categorical.
 
-    Raise if only some are numbers, unless those are few and numbers are not `required`. If the
-    column `has_floats`, a value such as 1.125 cannot contain a thousands separator.
+    A name that is not a number is an error if numbers are `required`, or if many other names are
+    numbers. `has_floats` means that the column was stored as floats, so the point in a value such
+    as 1.125 is a decimal point and not a thousands separator.
     """
     is_numeric = list(map(is_number, names))
     if all(is_numeric):
@@ -177,7 +185,7 @@ def _parse_numbers(
 
 
 def _encode_by_value(labels: Labels, values: Sequence[float]) -> Labels:
-    """Re-encode labels in the order of their numeric values. Two values remain categorical."""
+    """Re-encode labels in numeric order. A column with only two values remains categorical."""
     distinct, first_indices, codes = np.unique(values, return_index=True, return_inverse=True)
     names = [labels.names[i].removesuffix(".0") for i in first_indices]
     numbers = distinct if len(names) > 2 else None
@@ -228,7 +236,7 @@ def _reject_symbol_label(
 ) -> None:
     """Reject a label such as `-` or `?` among alphanumeric ones, since it may mean missing.
 
-    A column of only such labels, such as `+` and `-`, is accepted.
+    A column whose labels are all symbols, such as `+` and `-`, is accepted.
     """
     symbols = [name for name in names if not any(map(str.isalnum, name))]
     if 0 < len(symbols) < len(names) and "" not in (spec.missing or ()):
@@ -239,7 +247,10 @@ def _reject_symbol_label(
 
 
 def _missing_advice(values: list[str], covariates: Covariates, spec: ContrastSpec) -> str:
-    """Explain how to treat `values` as missing, along with those already dropped, or keep them."""
+    """Tell the user how to declare `values` missing, or how to keep them.
+
+    The option `missing` replaces the defaults, so the advice repeats the values already dropped.
+    """
     already_missing = sorted(
         set(spec.missing or ()).union(*covariates.missing_values.values()) - {""}
     )

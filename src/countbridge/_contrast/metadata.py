@@ -39,14 +39,17 @@ from countbridge._text.records import flatten_record
 
 # Names that R and pandas give an index column.
 _INDEX_COLUMN = re.compile(r"(Unnamed: \d+|__index_level_\d+__)?")
-_NEAR_TIE_FRACTION = 0.9  # a column with this fraction of a row number's score ties with it
+# If a column of row numbers matches the file names best, another column ties with it by reaching
+# this fraction of its score.
+_NEAR_TIE_FRACTION = 0.9
 
 
 class MetadataTable:
     """A table of document covariates, read from a data frame, a list of records or a file.
 
-    If a column holds the names of the corpus's `files`, each file has one row. Otherwise the corpus
-    must be a table too, and the two are joined on all shared columns (a natural join).
+    If a column holds the names of the corpus's `files`, the table is joined on that column, and
+    needs one row per file. Otherwise the corpus must be a table too, and the two are joined on all
+    shared columns (a natural join).
     """
 
     def __init__(
@@ -128,8 +131,9 @@ class MetadataTable:
     ) -> tuple[str, list[str]]:
         """Return the column that best matches the file names, and its normalised values.
 
-        A match scores twice if it includes a folder or a suffix. Raise if another column matches
-        about as well but assigns the files differently.
+        A column scores one point for each value that names a file, or two if the value includes a
+        folder or a suffix. Raise if another column scores about as well but assigns the files
+        differently.
         """
         columns = {name: [_file_key(row.get(name)) for row in self._rows] for name in self.header}
         scores = {
@@ -144,8 +148,8 @@ class MetadataTable:
             )
         best = max(scores, key=scores.__getitem__)
         matched_files = [files_by_key.get(key) for key in columns[best]]
-        # A row number matches files such as 1.txt by accident, so it must not win just because the
-        # real column has a typo.
+        # A column of row numbers matches files such as 1.txt by accident. It must not win just
+        # because the real column of file names has a typo.
         threshold = scores[best] * (_NEAR_TIE_FRACTION if _is_row_number(columns[best]) else 1)
         for other, score in scores.items():
             is_close = score == scores[best] or (

@@ -26,23 +26,28 @@ from countbridge._spaces.vector_files import read_vectors, write_vectors
 WORD_VECTORS_FILE = "word_vectors.bin"
 
 _FORMAT_VERSION = 3
-_MAX_DESCRIBED_WORDS = 100  # words that get neighbours, passages and the other descriptive tables
+# At most this many words are described in detail, with neighbours, passages and similar tables.
+_MAX_DESCRIBED_WORDS = 100
 
 
 def build_tables(
     corpus: EmbeddedCorpus,
     table: pd.DataFrame,
-    steps: pd.DataFrame | None,
+    period_steps: pd.DataFrame | None,
     requested: RequestedAnalyses,
     threads: int,
 ) -> tuple[dict[str, pd.DataFrame], list[str]]:
-    """Return the tables for the files and figures, and the words that are described in detail."""
-    tables = {"contrasts": table} | ({} if steps is None else {"steps": steps})
+    """Return the tables for the files and figures, and the words that are described in detail.
+
+    `table` is the table of contrasts. `period_steps` compares each period with the previous one,
+    and is None if the predictor is categorical.
+    """
+    tables = {"contrasts": table} | ({} if period_steps is None else {"steps": period_steps})
     ranked = table.sort_values("change", ascending=False, kind="stable")["word"]
     words = list(dict.fromkeys([*select_featured_words(tables, select_top_rows(table)), *ranked]))
     described_words = list(table["word"][table["word"].isin(words[:_MAX_DESCRIBED_WORDS])].unique())
     return tables | detail_tables(
-        corpus, described_words, requested, steps, threads
+        corpus, described_words, requested, period_steps, threads
     ), described_words
 
 
@@ -54,7 +59,7 @@ def write_contrast(
     requested: RequestedAnalyses,
     export: Level,
 ) -> list[str]:
-    """Write all files together, and return the findings.
+    """Write all files together, and return the sentences that summarise the findings.
 
     Existing files are replaced only if an earlier run wrote them.
     """
@@ -109,7 +114,7 @@ def _drop_overlong_words(space: Space) -> Space:
 def _has_saved_vectors(folder: StrPath, space: Space) -> bool:
     """Return whether an earlier run saved these same vectors in the folder.
 
-    If so, this run depends on that file, and must not delete it.
+    If so, this run depends on that file, which must be kept when the old outputs are replaced.
     """
     file = user_path(folder) / WORD_VECTORS_FILE
     if not file.is_file() or file not in list_output_files(user_path(folder)):
@@ -130,12 +135,12 @@ def _collect_settings(corpus: EmbeddedCorpus, requested: RequestedAnalyses) -> d
         "documents": len(design.units),
         "rows left out": documents.covariates.n_dropped,
         "copies of other documents": int(np.sum(~design.is_original)),
-        "by": spec.title,
+        "by": spec.predictor_name,
         "groups": design.group_names,
         "reference": reference,
         "within": spec.within or "",
         "controls": list(spec.control),
-        "unit": design.unit or ("a block of lines" if design.has_blocks else "the document"),
+        "unit": design.unit_column or ("a block of lines" if design.has_blocks else "the document"),
         "units": len(np.unique(design.units[design.is_original])),
         "vectors": anonymize_path(corpus.vectors_name),
         "tokens with a vector": int(corpus.embedder.counts.sum()),

@@ -2,7 +2,8 @@
 
 The effect size is the squared norm of the slope vector β. Sampling noise biases it upwards, so the
 estimate is Σ(β² − se²) over dimensions (Green et al. 2025). Standard errors are cluster-robust HC2,
-which unlike HC1 is unbiased in a small group. The clusters are called units.
+which unlike HC1 is unbiased in a small group. The clusters, such as speakers, are called units, and
+the corrected estimate is called the distance.
 
 The test permutes the predictor after residualising it on the controls, which is Smith's method
 (Winkler et al. 2014). The statistic is studentised, as Σβ² / Σse², so that groups may differ in
@@ -28,19 +29,21 @@ from countbridge._stats.corrections import Z_95
 _Floats = NDArray[np.floating[Any]]
 _TINY = 1e-6
 _MAX_AUTOCORRELATION = 0.9
-# The assumed correlation between occurrences in a unit. It only sets the weights: the robust
-# standard errors do not rely on it.
+# The assumed correlation between a word's occurrences in one unit. It only sets the regression
+# weights: the robust standard errors do not rely on it.
 _INTRACLASS_CORRELATION = 0.2
 
 # The cumulative number of permutations after each round of the sequential test.
 _PERMUTATION_ROUNDS = (199, 399, 999, 1_999, 4_999)
 # An exceedance is a permuted statistic that is at least as large as the observed one.
-_STOP_EXCEEDANCES = 20  # the test stops once it has seen this many
-_MIN_EXCEEDANCES = 10  # with fewer, the p-value is extrapolated from the tail
-_FEW_UNITS = 100  # up to this many, permutations are cheap, so the first rounds are skipped
+_STOP_EXCEEDANCES = 20  # the test stops once it has seen this many exceedances
+_MIN_EXCEEDANCES = 10  # with fewer exceedances, the p-value is extrapolated from the null's tail
+# With at most `_FEW_UNITS` units, permutations are cheap, so the test starts with
+# `_MANY_PERMUTATIONS` of them.
+_FEW_UNITS = 100
 _MANY_PERMUTATIONS = 999
 _NEGLIGIBLE_P = 1e-8  # a smaller p-value is not worth refining with more permutations
-_TAIL_FRACTION = 0.05
+_TAIL_FRACTION = 0.05  # the fraction of permuted statistics that the extrapolation is fitted to
 # Permutations are evaluated in batches, because each batch reads all the vectors.
 _BATCH_ENTRIES, _MIN_BATCH_SIZE = 1 << 17, 50
 _BLOCK_ROWS = 512
@@ -52,8 +55,12 @@ _TINY_SQUARE = 1e-12
 class Observations:
     """The rows of a weighted regression of `vectors` on `x` and `controls`.
 
-    The first `n_units` rows are unit means. Units in which x varies come last among those, and each
-    has a second row, its within-unit trend, appended in the same order.
+    The rows come in three parts, of which the first two total `n_units` rows:
+
+    1. The mean of each unit in which the predictor x is constant.
+    2. The mean of each unit in which x varies, such as a speaker in two periods.
+    3. A trend row for each unit of part 2, in the same order. It holds the change with x within
+       that unit.
     """
 
     vectors: _Floats
@@ -92,7 +99,10 @@ class Residualized:
 
     @cached_property
     def residual_fractions(self) -> _Floats:
-        """The fraction of each row's variance that the controls leave (1 minus leverage)."""
+        """The fraction of each row's variance that remains after fitting the controls.
+
+        This is 1 minus the row's leverage in a model without the predictor.
+        """
         return 1 - squared_row_norms(self.basis)
 
     @property
@@ -108,7 +118,9 @@ class Effect:
 
     squared_norm: float  # Σβ²
     noise: float  # Σse², the amount by which sampling noise inflates Σβ²
-    variance: float  # leave-one-out variance of `distance`; it doubles the null variance
+    # A leave-one-out estimate of the variance of `distance`. Under the null hypothesis, it is about
+    # twice the true variance.
+    variance: float
 
     @property
     def distance(self) -> float:
@@ -119,7 +131,8 @@ class Effect:
 def unit_weights(counts: _Floats) -> _Floats:
     """Return each unit's effective sample size, given its number of occurrences.
 
-    Occurrences within a unit are correlated, so no unit counts for more than five independent ones.
+    Occurrences within a unit are correlated, so even a large unit is worth at most five independent
+    occurrences.
     """
     return np.asarray(counts / (1 + _INTRACLASS_CORRELATION * (counts - 1)))
 
@@ -233,7 +246,7 @@ def autocorrelation_inflation(model: Residualized, is_adjacent: NDArray[np.bool_
     residuals = model.vectors - np.outer(x, x @ model.vectors / (x @ x))
     products = np.einsum("ij,ij->i", residuals[1:], residuals[:-1])
     observed = products[is_adjacent].sum() / max(float(squared_row_norms(residuals).sum()), _TINY)
-    # Residuals understate the autocorrelation, by an amount that grows with it.
+    # Residuals understate the autocorrelation, and the bias grows with the autocorrelation itself.
     parameters_per_row = (model.basis.shape[1] + 1) / len(x)
     correlation = np.clip(
         observed + parameters_per_row * (is_adjacent.mean() + 4 * observed), 0, _MAX_AUTOCORRELATION
@@ -265,8 +278,9 @@ def permutation_test(
     """Test the slope by permuting units, and derive a confidence interval for the distance.
 
     If `n_permutations` is None, the test is sequential, so that smaller p-values get more
-    permutations (Besag and Clifford 1991). Permuting destroys serial correlation, so its variance
-    `inflation` is applied separately.
+    permutations (Besag and Clifford 1991). `inflation` is the factor by which serial correlation
+    inflates the slope's variance. It is applied separately, because permuting destroys that
+    correlation.
     """
     statistic, null = _PermutationStatistic(model), np.zeros(0)
     observed = statistic.observed / inflation
@@ -298,8 +312,8 @@ def permutation_test(
         _confidence_limit(effect, max(upper, 0), t, -1),
         _confidence_limit(effect, min(lower, 0), t, 1),
     )
-    # Few units allow few distinct permutations, so the estimate may lie beyond the quantile without
-    # being significant. Keep the interval consistent with the p-value.
+    # With few units there are few distinct permutations, so the estimate may exceed the null's
+    # 97.5% quantile without being significant. Keep the interval consistent with the p-value.
     low = min(low, 0.0) if p > 0.05 else low
     return PermutationResult(
         p,
@@ -330,7 +344,7 @@ def _extrapolate_tail_p(null: NDArray[np.float64], observed: float) -> float:
 def _min_attainable_p(model: Residualized) -> float:
     """Return the smallest attainable p-value, which is 2 over the number of distinct permutations.
 
-    The observed assignment and its mirror image give the same statistic.
+    The numerator is 2 because swapping the two groups gives the same statistic as the observed one.
     """
     n_varying = len(model.x) - model.n_units
     permuted_x = (model.x / model.sqrt_weights)[: model.n_units - n_varying]
@@ -345,7 +359,8 @@ def _confidence_limit(effect: Effect, margin: float, t: float, side: int) -> flo
     """Return the lower (`side=-1`) or upper (`side=1`) confidence limit for the true distance δ.
 
     `margin` is the margin of error under the null hypothesis. A real effect adds variance in
-    proportion to δ, so the limit solves (estimate − δ)² = margin² + kδ.
+    proportion to δ, so the limit solves (estimate − δ)² = margin² + kδ, for a constant k that is
+    estimated from `effect`.
     """
     if effect.distance <= margin:
         return float(effect.distance - margin)
@@ -410,8 +425,8 @@ def permute_units(
 ) -> None:
     """Fill each of `rows` with a random permutation of x, multiplied by `sqrt_weights`.
 
-    The first `n_permuted` units exchange their predictors. The predictor varies within each
-    remaining unit, so both of that unit's entries get one random sign flip instead.
+    The first `n_permuted` units exchange their values of x. In each remaining unit x varies, so the
+    unit has two entries, its mean and its trend. Both are multiplied by the same random sign.
     """
     n_varying = (len(x) - n_permuted) // 2
     for row in range(len(rows)):

@@ -1,6 +1,7 @@
 """The HTML report of a contrast, with the findings first and the methods last.
 
-The user's words are always rendered as plain text, never as markup.
+Text that comes from the user, such as words and labels, is always rendered as plain text, never as
+markup. The constants below define the report's terms, such as the baseline and a step.
 """
 
 from collections.abc import Iterator, Mapping
@@ -39,7 +40,7 @@ from countbridge._report.style import Images
 _Tables = Mapping[str, pd.DataFrame]
 
 _MAX_ROWS = 500
-_COLUMN_KEY = (
+_COLUMN_DEFINITIONS = (
     "`distance` is the squared distance between the groups' mean embeddings, corrected for "
     "sampling noise, with its 95% confidence interval. If the groups do not differ, it is near 0 "
     "and may be negative. `ordinary` is the baseline: the median distance of common words. "
@@ -138,7 +139,7 @@ def render_report(
         *word_sections,
     ]
     section = Section(
-        escape_unprintable(f"Semantic differences by {corpus.spec.title}"),
+        escape_unprintable(f"Semantic differences by {corpus.spec.predictor_name}"),
         [summary],
         [Chapter(title, blocks) for title, blocks in chapters.items()],
     )
@@ -149,7 +150,7 @@ def render_report(
 def _contrast_blocks(
     table: pd.DataFrame, top_rows: pd.DataFrame, pictures: list[Block]
 ) -> Iterator[Block]:
-    """Yield the blocks of the chapter on distances."""
+    """Yield the contents of the chapter "Which words differ?"."""
     yield Answer(findings.summarise_baseline_test(table))
     if n_untested := table["p"].isna().sum():
         yield Notice(
@@ -168,7 +169,7 @@ def _contrast_blocks(
     shows_all = len(top_rows) == table["distance"].count()
     caption = "Comparisons" if shows_all else f"The top {len(top_rows)} rows by change"
     yield Table(
-        caption, [*header, "occurrences", "units"], rows, n_text_columns=2, note=_COLUMN_KEY
+        caption, [*header, "occurrences", "units"], rows, n_text_columns=2, note=_COLUMN_DEFINITIONS
     )
     if len(with_notes := top_rows[top_rows["note"] != ""]):
         cells = with_notes[["word", "term", "note"]].map(escape_unprintable).to_numpy().tolist()

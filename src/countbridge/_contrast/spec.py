@@ -50,23 +50,27 @@ class Axis:
 class ContrastSpec:
     """The validated options of one call to `contrast`.
 
-    `by`, `control`, `unit`, `within`, `as_groups` and `as_number` hold column names.
+    `by`, `control`, `unit`, `within`, `as_groups` and `as_number` hold column names. A unit is an
+    independent source of text, such as a speaker.
     """
 
     by: tuple[str, ...]
     control: tuple[str, ...] = ()
-    unit: str | None = None  # None: an inferred column, the document, or a block of lines
+    # If None, the unit column is inferred. Failing that, a unit is a document or a block of lines.
+    unit: str | None = None
     as_groups: tuple[str, ...] = ()
     as_number: tuple[str, ...] = ()
-    missing: tuple[str, ...] | None = None  # None: NA and its usual spellings
-    min_count: int = 10  # applies only when no words are listed
+    # The values that count as missing. If None, they are NA and its usual spellings.
+    missing: tuple[str, ...] | None = None
+    min_count: int = 10  # minimum frequency of a tested word, if the user lists no words
     seed: int = 0
-    reference: str | None = None  # None: the first group that has enough units
+    # The group that the others are compared with. If None, it is the first with enough units.
+    reference: str | None = None
     all_pairs: bool = False
     within: str | None = None
     window: int = 10  # context words on each side, within the line
     periods: int | tuple[str, ...] | None = None  # a number of periods, or their start values
-    near: tuple[str, ...] = ()
+    near: tuple[str, ...] = ()  # concepts whose similarity to each word is measured
     axes: tuple[Axis, ...] = ()
     exclude: tuple[str, ...] = ()  # occurrences inside these phrases are ignored
 
@@ -125,6 +129,6 @@ class ContrastSpec:
         )
 
     @property
-    def title(self) -> str:
+    def predictor_name(self) -> str:
         """The `by` columns as a phrase, such as `party and gender`."""
         return " and ".join(self.by)

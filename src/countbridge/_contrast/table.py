@@ -1,8 +1,13 @@
 """The table of contrasts: the effect of each term on each word, or the reason it is missing.
 
+A term is a comparison of two groups, a linear trend or an interaction. Its effect is measured as a
+squared distance between embeddings, and is tested by permuting units, the independent sources of
+text. A unit may be a speaker, a document, or a block of consecutive lines.
+
 Each word is also compared with baseline words: common words of the corpus, whose contexts differ
-between groups too, if only in style. They provide a score for ranking words, and an empirical null
-distribution for a second test (Efron 2004). Tables call the baseline `ordinary`.
+between groups too, if only in style. They provide the score `change` for ranking words, and an
+empirical null distribution for a second test (Efron 2004). The column `ordinary` holds the
+baseline, their median distance. A word's excess is the amount by which it exceeds the baseline.
 """
 
 import math
@@ -33,8 +38,10 @@ from countbridge._io.progress import progress
 from countbridge._native.threads import WeightedSemaphore, run_in_threads
 from countbridge._stats.corrections import Z_95, benjamini_hochberg
 
-_MAX_DISTANCE = 4.0  # the squared distance between opposite unit vectors
-_ASSUMED_INFLATION = 1.5  # applies to split texts even if blocks show no autocorrelation
+_MAX_DISTANCE = 4.0  # the squared distance between opposite vectors of length 1
+# The variance inflation to assume if longer texts were split into lines, even if the blocks show no
+# autocorrelation.
+_ASSUMED_INFLATION = 1.5
 
 COLUMNS = [
     *("word", "term", "distance", "low", "high", "change", "p", "q", "occurrences", "units"),
@@ -46,16 +53,18 @@ _TOO_FEW_BLOCKS_NOTE = (
     "not tested: occurs in too few blocks of text; if lines are independent, use line as the unit"
 )
 
-# About this many baseline words are sampled from this many of the most frequent words.
+# About `_N_BASELINE_WORDS` words are sampled from the `_MAX_BASELINE_RANK` most frequent words.
 _N_BASELINE_WORDS, _MAX_BASELINE_RANK = 200, 2000
 MIN_BASELINE_WORDS = 20
-_N_INFLATION_WORDS = 30  # the most frequent baseline words, which bound the variance inflation
-# The score from average pairwise distance (APD) has a light upper tail, and would otherwise
-# barely affect the ranking.
+# The upper bound on variance inflation is estimated from this many baseline words.
+_N_INFLATION_WORDS = 30
+# The weight in `change` of the score from average pairwise distance (APD). That score has a light
+# upper tail, so with a weight of 1 it would barely affect the ranking.
 _APD_WEIGHT = 2
 _NORMAL_QUARTILE = 0.6745  # upper quartile of the standard normal distribution
 # A floor on the standard deviation of the baseline words' true distances, relative to their median.
-# Noise can mask that spread, and frequent words, whose errors are tiny, would then pass the test.
+# Sampling noise can make the estimate too small. Frequent words, whose standard errors are tiny,
+# would then exceed the baseline too easily.
 _MIN_RELATIVE_SD = 0.5
 _TINY = 1e-12
 _MAX_MEANS_IN_MEMORY = 1 << 19
@@ -73,8 +82,10 @@ class Measurement:
 
     word: str
     term: Term
-    occurrences: int  # in the term's groups, including those in duplicates or with no context
-    units: int
+    # The word's count in the term's groups. It includes occurrences that the regression ignores,
+    # because they are in duplicate documents or have no context.
+    occurrences: int
+    units: int  # the number of units that use the word
     note: str = ""
     distance: float = math.nan
     low: float = math.nan
@@ -82,7 +93,7 @@ class Measurement:
     p: float = math.nan
     null_sd: float = math.nan  # the distance's standard deviation under the null hypothesis
     mean_cosine: float = math.nan  # between occurrences in different units
-    noise: float = math.nan  # the amount by which sampling noise inflates Σβ²
+    noise: float = math.nan  # the amount by which sampling noise inflates the squared slope, Σβ²
     variance: float = math.nan  # of the distance
     inflation: float = 1  # variance inflation from serially correlated blocks
 
@@ -90,7 +101,7 @@ class Measurement:
 def measure(
     corpus: EmbeddedCorpus,
     word: str,
-    sample: DocumentMeans,
+    word_means: DocumentMeans,
     term: Term,
     n_permutations: int | None = None,
     max_inflation: float = math.inf,
@@ -101,30 +112,32 @@ def measure(
     The permutations depend only on the seed and the word, not on which other words are measured.
 
     If the units are blocks, their serial correlation inflates the variance. A text that spans
-    several blocks inflates it by more than the observed correlation implies, so the factor is
-    raised, up to `max_inflation`. With `overwrite`, `sample.means` may be modified in place.
+    several blocks inflates the variance by more than the observed correlation implies. If texts
+    appear to be split, a larger inflation is therefore assumed, up to `max_inflation`.
+
+    With `overwrite`, `word_means.means` may be modified in place.
     """
     design = corpus.design
-    x = design.predictor(term, sample.documents)
+    x = design.predictor(term, word_means.documents)
     # Documents outside the term's groups have no x. A slice avoids copying all the means.
     keeps_all = (in_term := np.isfinite(x)).all()
     kept = slice(None) if keeps_all else in_term
-    documents, x = sample.documents[kept], x[kept]
+    documents, x = word_means.documents[kept], x[kept]
     units = design.units[documents]
     n_occurrences = int(
-        np.count_nonzero(np.isfinite(design.predictor(term, sample.occurrence_documents)))
+        np.count_nonzero(np.isfinite(design.predictor(term, word_means.occurrence_documents)))
     )
     result = Measurement(word, term, n_occurrences, count_distinct(units))
-    if not len(sample.occurrences):
+    if not len(word_means.occurrences):
         qualifier = ", outside the excluded phrases" if corpus.spec.exclude else ""
         return replace(result, note=f"not in the corpus{qualifier}")
     if note := _too_few_units_note(design, term, documents, x):
         return replace(result, note=note)
-    counts = sample.counts[kept]
+    counts = word_means.counts[kept]
     controls: NDArray[np.floating] = design.controls[documents]
     if term.reference_stratum is not None:
         x, controls = _build_interaction(term, x, design.strata[documents], controls, counts)
-    rows = aggregate_by_unit(sample.means[kept], counts, units, x, controls)
+    rows = aggregate_by_unit(word_means.means[kept], counts, units, x, controls)
     is_trend = term.group is None and term.reference_stratum is None
     mean_cosine = mean_pairwise_cosine(rows)
     model = partial_out(_rescale_trend(rows) if is_trend else rows, overwrite or not keeps_all)
@@ -161,11 +174,11 @@ def measure(
     )
 
 
-def block_inflation(corpus: EmbeddedCorpus, word: str, sample: DocumentMeans) -> float:
+def block_inflation(corpus: EmbeddedCorpus, word: str, word_means: DocumentMeans) -> float:
     """Return the largest variance inflation from serially correlated blocks, over all terms."""
     design = corpus.design
     terms = design.terms if design.has_blocks else []
-    results = (measure(corpus, word, sample, term, _PERMUTATIONS_FOR_SD) for term in terms)
+    results = (measure(corpus, word, word_means, term, _PERMUTATIONS_FOR_SD) for term in terms)
     return max((result.inflation for result in results), default=1)
 
 
@@ -195,7 +208,8 @@ def _build_interaction(
 ) -> tuple[_Floats, _Floats]:
     """Return the interaction predictor, and the controls extended with both main effects.
 
-    Both factors are centred, so that their product varies within every unit in which x does.
+    The predictor is the product of x and a code for the stratum. Both are centred, so that the
+    product varies within every unit in which x varies.
     """
     weights, stratum_code = unit_weights(counts), np.where(strata == term.stratum, 0.5, -0.5)
     x = x - np.average(x, weights=weights)
@@ -207,8 +221,9 @@ def _build_interaction(
 def _rescale_trend(rows: Observations) -> Observations:
     """Rescale a trend's predictor by two standard deviations among the units that use the word.
 
-    Two standard deviations is the gap between two equal groups. Using the word's range rather than
-    the corpus's avoids extrapolating beyond the years in which the word occurs.
+    This makes a trend comparable with a difference between groups, since the codes of two groups of
+    equal size lie two standard deviations apart. Using the word's range rather than the corpus's
+    avoids extrapolating beyond the years in which the word occurs.
     """
     weights = rows.weights[: rows.n_units]
     x = rows.x.copy()
@@ -233,8 +248,8 @@ def contrast_table(corpus: EmbeddedCorpus, words: Sequence[str], threads: int) -
     terms = corpus.design.terms
     table = compare_with_baseline(corpus, words, terms, None, threads)
     if corpus.design.has_blocks:
-        # Lines are not independent, so they give no valid test. But they rank words better than
-        # blocks do, and always give a distance.
+        # Measure again with each line as a unit. Lines are not independent, so this gives no valid
+        # test. But it ranks words better, and gives a distance to words that are in too few blocks.
         lines = np.arange(len(corpus.design.units))
         line_corpus = replace(corpus, design=replace(corpus.design, units=lines, has_blocks=False))
         line_table = compare_with_baseline(line_corpus, words, terms, _PERMUTATIONS_FOR_SD, threads)
@@ -244,8 +259,8 @@ def contrast_table(corpus: EmbeddedCorpus, words: Sequence[str], threads: int) -
             table["distance"].fillna(line_table["distance"]),
         )
         table.loc[is_untested, "note"] = _TOO_FEW_BLOCKS_NOTE
-    # Interactions form a separate family for the FDR adjustment. Most trends are real, and pooling
-    # with them would let false interactions pass too easily.
+    # Interactions form a separate family for the FDR adjustment. Most trends are real, and their
+    # many small p-values would make false interactions significant too easily.
     interactions = [term.name for term in terms if term.reference_stratum is not None]
     families = table.groupby(table["term"].isin(interactions))
     for p, q in ("p", "q"), ("excess_p", "excess_q"):
@@ -309,10 +324,16 @@ def _measure_words(
     def measure_word(word: str) -> list[Measurement]:
         occurrences = corpus.find_occurrences(word)
         with memory.reserve(min(len(occurrences), n_documents)):
-            sample = corpus.embed_occurrences(occurrences)
+            word_means = corpus.embed_occurrences(occurrences)
             measurements = [
                 measure(
-                    corpus, word, sample, term, n_permutations, limit, overwrite=term is terms[-1]
+                    corpus,
+                    word,
+                    word_means,
+                    term,
+                    n_permutations,
+                    limit,
+                    overwrite=term is terms[-1],
                 )
                 for term, limit in inflation_limits.items()
             ]
@@ -333,7 +354,7 @@ def _measure_words(
 def select_baseline_words(corpus: EmbeddedCorpus) -> Sequence[str]:
     """Return an evenly spaced sample of the corpus's most frequent words.
 
-    It does not depend on which words are tested, and so neither does any word's score.
+    The sample does not depend on which words are tested, so neither does any word's `change`.
     """
     frequent = [word for word, _ in corpus.counts.most_common(_MAX_BASELINE_RANK)]
     return frequent[len(frequent) // 40 :: max(1, len(frequent) // _N_BASELINE_WORDS)]
@@ -342,9 +363,10 @@ def select_baseline_words(corpus: EmbeddedCorpus) -> Sequence[str]:
 def _inflation_limit(baseline: pd.DataFrame) -> float:
     """Return an upper bound on the undetected variance inflation that long documents can cause.
 
-    As in genomic control (Devlin and Roeder 1999), there is none if baseline words differ by no
-    more than their sampling noise. The most frequent ones have the least noise, so they show it
-    best. Topical words are affected more than the median word, so the median factor is cubed.
+    As in genomic control (Devlin and Roeder 1999), the inflation factor is estimated as the ratio
+    of a baseline word's Σβ² to its sampling noise. Only the most frequent baseline words are used,
+    because they have the least noise and so show inflation best. Topical words are affected more
+    than the median word, so the median factor is cubed.
     """
     if len(baseline) < MIN_BASELINE_WORDS:
         return np.inf
@@ -356,9 +378,10 @@ def _inflation_limit(baseline: pd.DataFrame) -> float:
 def _change_scores(rows: pd.DataFrame, baseline: pd.DataFrame) -> _Floats:
     """Return the ranking score `change`, in standard deviations above the baseline words.
 
-    The score sums two signals, which ranks better than either alone (Kutuzov et al. 2022): the
-    distance between the group means, and the average pairwise distance (APD) between the groups'
-    occurrences, which also detects a word that gains senses. Both tables are for a single term.
+    The score is a sum of two signals, because the sum ranks words better than either signal alone
+    (Kutuzov et al. 2022). One is the distance between the group means. The other is the average
+    pairwise distance (APD) between the groups' occurrences, which also detects a word that gains
+    senses. `rows` and `baseline` hold the measurements of a single term.
     """
     if len(baseline) < MIN_BASELINE_WORDS:
         return np.asarray(rows["distance"] / rows["null_sd"])
@@ -366,11 +389,11 @@ def _change_scores(rows: pd.DataFrame, baseline: pd.DataFrame) -> _Floats:
     spread = _between_word_sd(
         baseline["distance"].to_numpy() - median, baseline["null_sd"].to_numpy()
     )
-    mean_scores = (rows["distance"] - median) / np.hypot(rows["null_sd"], spread)
+    distance_scores = (rows["distance"] - median) / np.hypot(rows["null_sd"], spread)
     # Occurrences are far apart even within a group, so the APD is weighted by how reliably the
     # groups differ.
     reliability = spread**2 / (spread**2 + rows["null_sd"] ** 2)
-    return np.asarray(mean_scores + _APD_WEIGHT * reliability * _apd_scores(rows, baseline))
+    return np.asarray(distance_scores + _APD_WEIGHT * reliability * _apd_scores(rows, baseline))
 
 
 def excess_test(rows: pd.DataFrame, baseline: pd.DataFrame) -> _Floats:
@@ -412,7 +435,9 @@ def _excess_over_baseline(rows: pd.DataFrame, median: float) -> tuple[_Floats, _
 def _between_word_sd(deviations: _Floats, errors: _Floats) -> float:
     """Robustly estimate the between-word standard deviation, net of each word's sampling error.
 
-    With this added to their errors, half of the deviations fall within the normal quartiles.
+    Each word's deviation is modelled as normal. Its variance is the between-word variance plus the
+    word's squared error. The estimate is the value at which half of the deviations lie within
+    their interquartile ranges.
     """
     required_variances = (deviations / _NORMAL_QUARTILE) ** 2 - errors**2
     return float(np.sqrt(max(0, np.median(required_variances))))

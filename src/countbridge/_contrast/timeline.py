@@ -1,8 +1,10 @@
 """Semantic change over periods: the distance from a reference period, and the steps.
 
 A linear trend misses a word that changes abruptly, or that changes and then reverts. Each period is
-therefore also compared with the previous one. That distance is called a step, and is tested against
-the baseline words.
+therefore also compared with the previous one. That distance is called a step. It is tested against
+the steps of the baseline words, a sample of the corpus's common words.
+
+A cell of the design is one period within one stratum, or simply a period if there are no strata.
 """
 
 from collections.abc import Iterator, Sequence
@@ -45,20 +47,27 @@ def step_table(corpus: EmbeddedCorpus, words: Sequence[str], threads: int) -> pd
 
 
 def timeline_table(
-    corpus: EmbeddedCorpus, word: str, sample: DocumentMeans, steps: pd.DataFrame, threads: int
+    corpus: EmbeddedCorpus,
+    word: str,
+    word_means: DocumentMeans,
+    period_steps: pd.DataFrame,
+    threads: int,
 ) -> pd.DataFrame:
     """Tabulate a word's distance, step and frequency in every period, for the figure.
 
-    `trim_timeline` reduces the result to the contents of timeline.tsv.
+    The column `is_listed` marks the rows that belong in timeline.tsv. `trim_timeline` reduces the
+    result to the contents of that file.
     """
     design = corpus.design
-    table = pd.DataFrame(_distance_rows(corpus, word, sample, threads))
+    table = pd.DataFrame(_distance_rows(corpus, word, word_means, threads))
     table = table.reindex(
         columns=[*TIMELINE_COLUMNS[: -len(STEP_COLUMNS)], *BAND_COLUMNS, "is_listed"]
     )
-    counts = np.bincount(design.cells(sample.occurrence_documents), minlength=len(table))
+    counts = np.bincount(design.cells(word_means.occurrence_documents), minlength=len(table))
     table["per_million"] = 1e6 * counts / np.maximum(corpus.tokens_per_cell, 1)
-    return table.merge(steps.loc[steps["word"] == word, ["group", *STEP_COLUMNS]], "left", "group")
+    return table.merge(
+        period_steps.loc[period_steps["word"] == word, ["group", *STEP_COLUMNS]], "left", "group"
+    )
 
 
 def trim_timeline(table: pd.DataFrame) -> pd.DataFrame:
@@ -68,36 +77,43 @@ def trim_timeline(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _distance_rows(
-    corpus: EmbeddedCorpus, word: str, sample: DocumentMeans, threads: int
+    corpus: EmbeddedCorpus, word: str, word_means: DocumentMeans, threads: int
 ) -> Iterator[dict[str, object]]:
     """Yield a row for each cell, with the word's distance from the reference period.
 
-    By default, that is the first period of the stratum in which enough units use the word.
+    By default, a stratum's reference is its first period in which enough units, such as speakers,
+    use the word. Earlier periods are then not measured.
     """
     design = corpus.design
     n_periods, names = len(design.group_names), design.cell_names
     for first_cell in range(0, len(names), n_periods):
-        documents = sample.documents[design.strata[sample.documents] == first_cell // n_periods]
+        documents = word_means.documents[
+            design.strata[word_means.documents] == first_cell // n_periods
+        ]
         if design.reference is None:
             groups, units = design.groups[documents], design.units[documents]
-            start = reference = first_cell + choose_reference_group(groups, units)
+            first_measured = reference = first_cell + choose_reference_group(groups, units)
         else:
-            start, reference = first_cell, first_cell + design.reference
+            first_measured, reference = first_cell, first_cell + design.reference
         for cell in range(first_cell, first_cell + n_periods):
             row: dict[str, object] = {}
-            if cell == reference:  # timeline.tsv lists this row only if it has a step
+            # timeline.tsv lists the reference period only if a step leads to it from an earlier
+            # measured period.
+            if cell == reference:
                 in_cell = documents[design.cells(documents) == cell]
-                n_occurrences = np.count_nonzero(design.cells(sample.occurrence_documents) == cell)
+                n_occurrences = np.count_nonzero(
+                    design.cells(word_means.occurrence_documents) == cell
+                )
                 row = dict.fromkeys(["distance", *BAND_COLUMNS], 0.0)
                 row |= {
                     "occurrences": n_occurrences,
                     "units": len(np.unique(design.units[in_cell])),
                 }
-            elif cell >= start:
+            elif cell >= first_measured:
                 term = _period_term(design, cell, reference)
                 band = zip(BAND_COLUMNS, baseline_range(corpus, term, threads), strict=True)
-                row = vars(measure(corpus, word, sample, term)) | dict(band)
-            is_listed = cell > start or cell == start != reference
+                row = vars(measure(corpus, word, word_means, term)) | dict(band)
+            is_listed = cell > first_measured or cell == first_measured != reference
             labels = {"word": word, "group": names[cell], "reference": names[reference]}
             yield row | labels | {"is_listed": is_listed}
 

@@ -14,9 +14,13 @@ from countbridge._contrast.labels import Labels, encode_labels, read_times
 from countbridge._errors import CountbridgeError
 from countbridge._options import option
 
-_MIN_REPEATED_VALUES = 3  # a candidate column needs this many repeated values in every group
-_MIN_VALUES_PER_GROUP = 10  # with fewer, the user must choose the unit
-_MIN_NESTED_FRACTION = 0.95  # this fraction of repeated values must occur in only one group
+# A value is repeated if several documents have it. To be a candidate for the unit, a column needs
+# this many repeated values in every group.
+_MIN_REPEATED_VALUES = 3
+# If the coarsest candidate has fewer distinct values per group, the user must choose the unit.
+_MIN_VALUES_PER_GROUP = 10
+# A column is nested in the groups if this fraction of its repeated values occur in only one group.
+_MIN_NESTED_FRACTION = 0.95
 
 _Codes = NDArray[np.intp]
 
@@ -26,23 +30,24 @@ def infer_unit(
 ) -> tuple[str, Labels] | None:
     """Return the name and labels of the coarsest column that is nested in the groups, or None.
 
-    Raise if the choice is ambiguous. For a trend, `groups` are the periods, but the column needs
-    only as many values as for two groups. Duplicate documents are ignored, because they repeat
-    every value.
+    The coarsest column is the one with the fewest distinct values. Raise if the choice is
+    ambiguous. For a trend, `groups` are the periods, and they count as just two groups when
+    `_MIN_VALUES_PER_GROUP` is applied. Duplicate documents are ignored, because they would make
+    all their values look repeated.
     """
     candidates, group_codes = {}, groups.codes[is_original]
-    for name, cells in columns.items():
+    for name, values in columns.items():
         # Skip nearly unique columns, such as ids, which are slow to encode.
-        if len(set(cells)) > len(cells) - _MIN_REPEATED_VALUES:
+        if len(set(values)) > len(values) - _MIN_REPEATED_VALUES:
             continue
-        # Each document with an empty cell forms a separate unit.
+        # Each document with an empty value forms a separate unit.
         labels = encode_labels(
-            [cell or f"(document {number})" for number, cell in enumerate(cells, 1)]
+            [value or f"(document {number})" for number, value in enumerate(values, 1)]
         )
         is_repeated, is_nested = _measure_nesting(codes := labels.codes[is_original], group_codes)
         pairs = np.unique((codes * len(groups.names) + group_codes)[is_repeated[codes]])
         min_repeated = np.bincount(pairs % len(groups.names), minlength=len(groups.names)).min()
-        if min_repeated >= _MIN_REPEATED_VALUES and is_nested and read_times(cells) is None:
+        if min_repeated >= _MIN_REPEATED_VALUES and is_nested and read_times(values) is None:
             candidates[name] = labels
     if not candidates:
         return None

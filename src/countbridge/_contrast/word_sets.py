@@ -61,7 +61,7 @@ def drop_absent_words(corpus: EmbeddedCorpus, sets: WordSets) -> WordSets:
 
 def _read_word_sets(path: StrPath) -> WordSets:
     pairs, has_header = read_pairs(path, _LAYOUT)
-    pairs = [pair for pair in pairs if all(pair)]  # a word with an empty cell is in no set
+    pairs = [pair for pair in pairs if all(pair)]  # skip a line that lacks a word or a set name
     # Set names are normalised like group labels, so `Feeling` and `feeling` are one set.
     names: dict[str, str] = {}
     sets = defaultdict(list)
