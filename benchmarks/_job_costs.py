@@ -61,7 +61,7 @@ def job_seconds(rule: str, wildcards: Mapping[str, str], plan: Plan, size: Size)
     """Estimate a job's single-core run time, in seconds."""
     config, dimension_scale = plan.config, plan.config.dimensions / 100
     if rule in _TRAINING_RULES:
-        work = _training_seconds(plan.trainings[wildcards["name"]], size)
+        work = _training_seconds(plan.train_specs[wildcards["name"]], size)
     elif rule in ("count", "count_shard"):
         work = _COUNTING_RATE * size.nonzeros / config.counts.shards
     elif rule == "tune":

@@ -152,7 +152,7 @@ def evaluate_coverage(name: str, frame: pd.DataFrame) -> Row:
     [term], design, covered = corpus.design.terms, corpus.design, []
     for word in words[:N_BOOTSTRAP_WORDS]:
         sample = corpus.document_means(word)
-        units, groups = design.units[sample.documents], design.groups[sample.documents]
+        units, groups = design.unit_ids[sample.documents], design.groups[sample.documents]
         rows = aggregate_by_unit(
             sample.means, sample.counts, units, 1.0 * groups, design.controls[sample.documents]
         )
@@ -165,7 +165,7 @@ def evaluate_coverage(name: str, frame: pd.DataFrame) -> Row:
                 np.arange(len(chosen)).repeat(list(map(len, chosen))),
             )
             resampled, resampled_means = subset_with_design(
-                corpus, sample, indices, units=new_units, groups=groups[indices]
+                corpus, sample, indices, unit_ids=new_units, groups=groups[indices]
             )
             measurement = measure(
                 replace(resampled, spec=replace(corpus.spec, seed=seed)),

@@ -64,13 +64,13 @@ def simulate_placebos(
     The interaction is between the real year and the random label.
     """
     sample, rng = corpus.document_means(word), np.random.default_rng(0)
-    units = np.unique(corpus.design.units[sample.documents], return_inverse=True)[1]
+    units = np.unique(corpus.design.unit_ids[sample.documents], return_inverse=True)[1]
     members = [np.flatnonzero(units == unit) for unit in range(units.max() + 1)]
     directions = build_concepts(corpus, CONCEPTS[:1]), [build_axis(corpus, AXIS)]
 
     def tables(rows: NDArray[np.intp], units: NDArray[np.intp], groups: NDArray) -> dict:
         resampled, subset = subset_with_design(
-            corpus, sample, rows, units=units, groups=groups.astype(np.intp)
+            corpus, sample, rows, unit_ids=units, groups=groups.astype(np.intp)
         )
         return {
             "similarity": similarity_table(resampled, word, subset, directions[0]).rename(
@@ -96,7 +96,12 @@ def simulate_placebos(
         strata = {"strata": label(rng, units).astype(np.intp), "stratum_names": ["a", "b"]}
         numbers = years[sample.documents]
         changed, subset = subset_with_design(
-            corpus, sample, np.arange(len(units)), units=units, numbers=numbers, **strata
+            corpus,
+            sample,
+            np.arange(len(units)),
+            unit_ids=units,
+            numeric_predictor=numbers,
+            **strata,
         )
         changed = replace(changed, spec=replace(corpus.spec, seed=len(results)))
         test = measure(changed, word, subset, Term("", stratum=1, reference_stratum=0))
@@ -161,7 +166,7 @@ def evaluate_small_group_bias(corpus: EmbeddedCorpus) -> None:
         tables = []
         for rows in subsets:
             subset_corpus, subset = subset_with_design(
-                corpus, sample, rows, units=np.arange(len(rows)), groups=0 * rows
+                corpus, sample, rows, unit_ids=np.arange(len(rows)), groups=0 * rows
             )
             mean = subset.means.mean(axis=0)
             table = similarity_table(subset_corpus, word, subset, concepts).dropna(subset="cosine")

@@ -80,7 +80,7 @@ def run_set_placebos(frame: pd.DataFrame, vectors: cb.Space) -> list[dict[str, o
         }
         tables = []
         for _ in range(N_PLACEBOS):
-            groups = label(rng, corpus.design.units).astype(np.intp)
+            groups = label(rng, corpus.design.unit_ids).astype(np.intp)
             placebo = replace(corpus, design=replace(corpus.design, groups=groups))
             for kind, kind_directions in directions.items():
                 tables.append(

@@ -27,7 +27,7 @@ def synthetic_table(party_contrast, monkeypatch):
             corpus.design,
             groups=np.asarray(groups, np.intp),
             strata=np.zeros(count, np.intp),
-            units=np.arange(count) if units is None else units,
+            unit_ids=np.arange(count) if units is None else units,
             controls=np.column_stack([np.ones(count), *([] if controls is None else [controls])]),
         )
         sample = DocumentMeans(None, None, np.arange(count), np.ones(count), np.float32(vectors))

@@ -52,7 +52,7 @@ def test_subfolders_are_groups_of_whole_files(run_contrast, talks, tmp_path):
     )
     shutil.copytree(folder, tmp_path / "talks")
     (tmp_path / "talks/README").write_text("about these talks")
-    with pytest.raises(cb.CountbridgeError, match="in no subfolder: 1, such as 'README'"):
+    with pytest.raises(cb.CountbridgeError, match="'README' is not in a subfolder"):
         run_contrast(tmp_path / "talks", by="folder")
 
 

@@ -74,7 +74,7 @@ def test_set_false_positive_rate_is_nominal(run_contrast, frequent_words, senses
     corpus, rng = run_contrast(unit="speaker")._embedded, np.random.default_rng(0)
     axes, p = [build_axis(corpus, Axis(senses[:1], senses[1:]))], []
     for _ in range(100):
-        design = replace(corpus.design, groups=(rng.permutation(40) % 2)[corpus.design.units])
+        design = replace(corpus.design, groups=(rng.permutation(40) % 2)[corpus.design.unit_ids])
         sets = {"a": ["bank", frequent_words[30]], "b": frequent_words[31:33]}
         p += set_table(replace(corpus, design=design), sets, axes, "axis")["p"].dropna().tolist()
     assert 0.01 <= np.mean(np.array(p) <= 0.05) <= 0.1

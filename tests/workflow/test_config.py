@@ -54,7 +54,7 @@ def test_seeds_share_deterministic_outputs():
     first = make_plan(Sweep({"seed": 9, "seeds": [3, 0], "name": "x"}))
     second = make_plan(first.sweep, seed=0)
     assert (first.replicate_seed, second.replicate_seed) == (0, 3)
-    assert (shared_folder(first, "trained/cbow"), first.trainings["cbow"].seed) == ("", 3)
+    assert (shared_folder(first, "trained/cbow"), first.train_specs["cbow"].seed) == ("", 3)
     assert shared_folder(second, "trained/cbow") == "seeds/0/"
     assert shared_folder(second, "explicit/win5/log") == ""
     context, weight = second.levy.matrices["ppmi-baseline"]
@@ -65,7 +65,7 @@ def test_plan_is_immutable():
     plan = make_plan(Sweep({}))
     with pytest.raises(AttributeError):
         plan.seed = 1
-    for mapping in (plan.contexts, plan.weights, plan.trainings, plan.levy.settings_by_model):
+    for mapping in (plan.contexts, plan.weights, plan.train_specs, plan.levy.settings_by_model):
         with pytest.raises(TypeError):
             mapping["new"] = None
 

@@ -4,7 +4,7 @@ A pair is one source (a count matrix) with one target (an embedding). `shared(pa
 input that several sweep runs or seeds may share, and `pair_paths` does so for every pair.
 """
 
-from countbridge._studies.outputs import GROUP_TABLES, MAPPING_TABLES, WORD_TABLES
+from countbridge._studies.outputs import GROUP_TABLES, BOLLEGALA_TABLES, WORD_TABLES
 
 
 rule wordnet:
@@ -85,10 +85,10 @@ rule group_tables:
         "../scripts/group_tables.py"
 
 
-# Decides whether each claim holds, from MAPPING_TABLES: all other tables of the Bollegala study.
+# Decides whether each claim holds, from BOLLEGALA_TABLES: all other tables of the Bollegala study.
 rule claims:
     input:
-        expand("<results>/{run}{seed}tables/{name}.tsv", name=MAPPING_TABLES, allow_missing=True),
+        expand("<results>/{run}{seed}tables/{name}.tsv", name=BOLLEGALA_TABLES, allow_missing=True),
     output:
         "<results>/{run}{seed}tables/claims.tsv",
     log:

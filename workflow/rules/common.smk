@@ -26,7 +26,7 @@ Follow these steps to add a rule that writes a table.
 4. Keep the param `version("tables")`, which puts the rule in the stage `tables`. A stage is a group
    of rules that rerun when its version in src/countbridge/_workflow/stages.py is incremented. Any
    output that other rules pass to `shared()` must match a stage in that file.
-5. Add the table's name to MAPPING_TABLES, the list of the Bollegala study's tables in
+5. Add the table's name to BOLLEGALA_TABLES, the list of the Bollegala study's tables in
    src/countbridge/_studies/outputs.py. Add the rule to the `ruleorder` in pool.smk. `rule all` then
    builds the table, and pools it across seeds.
 """

@@ -126,7 +126,7 @@ def environment_names(wildcards):
     """List the conda environments that the Bollegala study needs in this run."""
     plan = get_plan(wildcards)
     config, names = plan.config, ["compute", "report"]
-    if "glove" in config.models and plan.trainings["glove"].backend == "glove-python":
+    if "glove" in config.models and plan.train_specs["glove"].backend == "glove-python":
         names.append("glove")
     if config.wordnet or builtin_corpus_name(config.corpus) == "nltk":
         names.append("nltk")
@@ -134,5 +134,7 @@ def environment_names(wildcards):
 
 
 def levy_environment_names(wildcards):
-    needs_glove = "glove" in PLAN.levy_targets and PLAN.trainings["glove"].backend == "glove-python"
+    needs_glove = (
+        "glove" in PLAN.levy_targets and PLAN.train_specs["glove"].backend == "glove-python"
+    )
     return ["compute", "report"] + ["glove"] * needs_glove

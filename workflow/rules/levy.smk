@@ -137,7 +137,7 @@ use rule provenance as levy_provenance with:
         files=user_files(provenance_files),
         benchmarks="<results>/benchmarks",
         trained=for_each_target(
-            target_vectors, lambda _: dict.fromkeys([*LEVY.trainings, *PLAN.levy_targets])
+            target_vectors, lambda _: dict.fromkeys([*LEVY.train_specs, *PLAN.levy_targets])
         ),
         environments=expand("<results>/environments/{name}.json", name=levy_environment_names),
         results=expand("<results>/tables/{name}.tsv", name=[*LEVY_TABLES, "levy_claims"]),

@@ -15,7 +15,7 @@ def context_spec(wildcards):
 
 
 def get_train_spec(wildcards):
-    return get_plan(wildcards).trainings[wildcards["name"]]
+    return get_plan(wildcards).train_specs[wildcards["name"]]
 
 
 def train_spec_param(wildcards):
@@ -55,7 +55,7 @@ def tuning_columns(wildcards):
     return {"columns": get_plan(wildcards).config.fit.tuning_columns}
 
 
-def first_study_config(wildcards):
+def bollegala_config(wildcards):
     """Return the config values that the Bollegala study records in its provenance."""
     values = redacted_config_values(get_plan(wildcards).config)
     return {key: value for key, value in values.items() if key != "levy"}

@@ -7,7 +7,7 @@ never requested, so the rules here never run.
 In names, `mapping` is the Bollegala study, `beyond` is its follow-up, and `levy` is the Levy study.
 """
 
-from countbridge._studies.outputs import BEYOND_TABLES, LEVY_TABLES, MAPPING_TABLES
+from countbridge._studies.outputs import BEYOND_TABLES, LEVY_TABLES, BOLLEGALA_TABLES
 
 
 pathvars:
@@ -22,7 +22,7 @@ rule pool_mapping:
     input:
         tables=expand(
             "<results>/{run}{seed}tables/{name}.tsv",
-            name=MAPPING_TABLES,
+            name=BOLLEGALA_TABLES,
             seed=SEED_FOLDERS,
             allow_missing=True,
         ),
@@ -30,7 +30,9 @@ rule pool_mapping:
             "<results>/{run}{seed}tables/claims.tsv", seed=SEED_FOLDERS, allow_missing=True
         ),
     output:
-        tables=expand("<results>/{run}<pooled>/{name}.tsv", name=MAPPING_TABLES, allow_missing=True),
+        tables=expand(
+            "<results>/{run}<pooled>/{name}.tsv", name=BOLLEGALA_TABLES, allow_missing=True
+        ),
         claims="<results>/{run}<pooled>/claims.tsv",
     log:
         "<results>/{run}logs/pool_mapping.log",

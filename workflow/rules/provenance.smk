@@ -50,7 +50,7 @@ rule provenance:
     params:
         files=provenance_files,
         sha256=checksum(provenance_files),
-        config=first_study_config,
+        config=bollegala_config,
         snakemake_version=SNAKEMAKE_VERSION,
         version=version("report"),
     script:

@@ -5,12 +5,12 @@ includes any section that another study has left in sections/. Those sections ar
 inputs, so that building the report never starts another study.
 """
 
-from countbridge._studies.outputs import LATEX_TABLES, MAPPING_TABLES, figure_names
+from countbridge._studies.outputs import LATEX_TABLES, BOLLEGALA_TABLES, figure_names
 
 
 rule report:
     input:
-        tables=expand("<results>/tables/{name}.tsv", name=MAPPING_TABLES),
+        tables=expand("<results>/tables/{name}.tsv", name=BOLLEGALA_TABLES),
         claims="<results>/tables/claims.tsv",
         vocab="<results>/vocab.tsv",
         provenance="<results>/provenance.json",

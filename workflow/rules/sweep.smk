@@ -5,13 +5,13 @@ A sweep has one run of the Bollegala study for each combination of the values un
 paths, `mapping` is the Bollegala study. `shared(path)` locates an input that runs may share.
 """
 
-from countbridge._studies.outputs import MAPPING_TABLES, SWEEP_TABLES, sweep_figure_name
+from countbridge._studies.outputs import BOLLEGALA_TABLES, SWEEP_TABLES, sweep_figure_name
 
 
 # Which figures a run has depends on its config, so the figures cannot be declared as outputs here.
 use rule report as run_report with:
     input:
-        tables=expand("<results>/{run}tables/{name}.tsv", name=MAPPING_TABLES, allow_missing=True),
+        tables=expand("<results>/{run}tables/{name}.tsv", name=BOLLEGALA_TABLES, allow_missing=True),
         claims="<results>/{run}tables/claims.tsv",
         vocab=shared("<results>/{run}vocab.tsv"),
         provenance="<results>/{run}provenance.json",

@@ -7,7 +7,7 @@ import pandas as pd
 from countbridge._io.tsv import write_table
 from countbridge._native.threads import one_blas_thread
 from countbridge._studies.beyond.linear import fit_shared_map
-from countbridge._studies.beyond.tables import OUTCOME_COLUMNS, score_held_out_words
+from countbridge._studies.beyond.tables import WORD_RESULT_COLUMNS, score_held_out_words
 from countbridge._studies.bollegala.pair import read_pair
 from countbridge._text.vocabulary import read_vocab
 from countbridge._workflow.step import step
@@ -25,5 +25,5 @@ with step(snakemake), one_blas_thread():
         tables.append(
             score_held_out_words(name, vectors, split, words, {"shared": predictions}, threads)
         )
-    table = pd.concat(tables or [pd.DataFrame(columns=OUTCOME_COLUMNS)])
+    table = pd.concat(tables or [pd.DataFrame(columns=WORD_RESULT_COLUMNS)])
     write_table(snakemake.output[0], table.assign(source=snakemake.wildcards.source))

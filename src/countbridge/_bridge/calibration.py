@@ -56,7 +56,7 @@ _BASE_PENALTY, _PENALTY_PER_SAMPLE = 20, 0.01
 _SUBWORD_GATE_LOW, _SUBWORD_GATE_HIGH = 0.08, 0.18
 
 _Floats = NDArray[np.float64]
-_EvidenceFn = Callable[[NDArray[np.bool_]], Evidence]  # takes a mask over a HeldOutSample's words
+_EvidenceFn = Callable[[NDArray[np.bool_]], Evidence]  # takes a mask over a HeldOutBin's words
 
 _SUBWORD_WEIGHTS = (2.8, 2.0, 1.4, 1.0, 0.7, 0.5, 0.35, 0.25)
 # Proper names get extra weight, as they are far more common among OOV words than among known words.
@@ -193,7 +193,7 @@ def _true_outcomes(batch: CalibrationBatch, centre: NDArray[np.float32]) -> _Flo
 
 
 @dataclass(frozen=True, eq=False)
-class HeldOutSample:
+class HeldOutBin:
     """One bin of held-out words, whose contexts come from roughly the same number of occurrences.
 
     `source` holds each word's weighted context counts, the input to the map.
@@ -216,7 +216,7 @@ class HeldOutModel:
     is_name: NDArray[np.bool_]  # whether each of the scorer's words is a proper name
     offset: Offset | None = None
 
-    def evidence_functions(self, samples: Sequence[HeldOutSample]) -> list[_EvidenceFn]:
+    def evidence_functions(self, samples: Sequence[HeldOutBin]) -> list[_EvidenceFn]:
         """Return one function per sample, which computes the evidence for a subset of its words.
 
         Subword predictions are computed once and shared between the samples.
@@ -227,9 +227,7 @@ class HeldOutModel:
             no_context, 0, self.subword_model, [self.scorer.words[row] for row in rows]
         )
 
-        def get_evidence(
-            sample: HeldOutSample, context: NDArray[np.float32], mask: Any
-        ) -> Evidence:
+        def get_evidence(sample: HeldOutBin, context: NDArray[np.float32], mask: Any) -> Evidence:
             occurrences = np.where(context[mask].any(axis=1), sample.occurrences, 0)
             evidence = subword_only[rows.searchsorted(sample.rows[mask])]
             return replace(evidence, occurrences=occurrences, context=context[mask])
@@ -241,7 +239,7 @@ class HeldOutModel:
 
 
 def calibrate(
-    model: HeldOutModel, samples: Sequence[HeldOutSample], seed: int
+    model: HeldOutModel, samples: Sequence[HeldOutBin], seed: int
 ) -> tuple[RidgeCalibrator | None, list[BinScores]]:
     """Return the fitted calibrator, and each bin's scores in increasing order of occurrences."""
     if not samples:
@@ -261,7 +259,7 @@ def calibrate(
 
 
 def _calibration_batches(
-    model: HeldOutModel, sample: HeldOutSample, evidence: Evidence, rng: np.random.Generator
+    model: HeldOutModel, sample: HeldOutBin, evidence: Evidence, rng: np.random.Generator
 ) -> Iterator[CalibrationBatch]:
     """Yield the calibrator's training data from a sample's tuning words.
 
@@ -299,7 +297,7 @@ def _fit_name_direction(model: HeldOutModel) -> NDArray[np.float32]:
 
 def _tune_and_score_bins(
     model: HeldOutModel,
-    sample_evidence: Sequence[tuple[HeldOutSample, _EvidenceFn]],
+    sample_evidence: Sequence[tuple[HeldOutBin, _EvidenceFn]],
     calibrator: RidgeCalibrator,
 ) -> Iterator[BinScores]:
     """Tune the subword weight of each sample for MRR, and yield the scores on its test words.

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from countbridge._bridge.calibration import HeldOutModel, HeldOutSample, calibrate
+from countbridge._bridge.calibration import HeldOutBin, HeldOutModel, calibrate
 from countbridge._bridge.context import ContextModel
 from countbridge._bridge.features import (
     build_source_rows,
@@ -182,7 +182,7 @@ def map_from_fit(
             all_true, min_count = np.ones(len(rows), bool), int(vocab.counts[rows].min())
             positions = known_rows.searchsorted(rows)
             samples.append(
-                HeldOutSample(min_count, positions, all_true, all_true, problem.source[rows])
+                HeldOutBin(min_count, positions, all_true, all_true, problem.source[rows])
             )
     result = FitResult.from_sgd(
         fit.map_after(), fit.map_after(), fit.l2, fit.passes, len(problem.split.train)
@@ -199,7 +199,7 @@ def _assemble_map(
     features: Features,
     source: sparse.csr_array,
     result: FitResult,
-    samples: Sequence[HeldOutSample],
+    samples: Sequence[HeldOutBin],
     scorer: Scorer,
     spec: MapSpec,
 ) -> FittedMap:
@@ -221,7 +221,7 @@ def _assemble_map(
         result.trial_weights, result.trial_subword_model, scorer, is_name, result.trial_offset
     )
     calibrator, bins = calibrate(trial, samples, spec.seed)
-    target_forms = list(dict.fromkeys([*shared, *overlap.leading_forms]))[:_MAX_TARGET_WORDS]
+    target_forms = list(dict.fromkeys([*shared, *overlap.first_forms_in_space]))[:_MAX_TARGET_WORDS]
     return FittedMap(
         features=features,
         weights=result.final_weights,
@@ -280,7 +280,7 @@ def _sample_held_out(
     split: Split,
     rng: np.random.Generator,
     threads: int,
-) -> list[HeldOutSample]:
+) -> list[HeldOutBin]:
     """Build source rows for the held-out words from 1, 2, 4, ... sampled occurrences.
 
     A bin is skipped if too few validation or test words have that many occurrences.
@@ -290,14 +290,14 @@ def _sample_held_out(
         tokens, vocab, word_ids[held_out], max(OCCURRENCE_BINS), features.context.window, rng
     )
 
-    def build_bin(occurrences: int) -> HeldOutSample | None:
+    def build_bin(occurrences: int) -> HeldOutBin | None:
         rows = held_out[vocab.counts[word_ids[held_out]] >= occurrences]
         is_test = np.isin(rows, split.test)
         if min(is_test.sum(), np.isin(rows, split.validation).sum()) < MIN_BIN_WORDS:
             return None
         source = occurrence_sample.source_rows(word_ids[rows], occurrences, features)
         source = downweight_adjacent(source, np.full(len(rows), occurrences), features)
-        return HeldOutSample(occurrences, rows, ~is_test, is_test, source)
+        return HeldOutBin(occurrences, rows, ~is_test, is_test, source)
 
     return list(filter(None, run_in_threads(build_bin, OCCURRENCE_BINS, threads)))
 
@@ -336,7 +336,7 @@ def _fit_subword_models(data: TrainingData) -> list[SubwordModel]:
     Both are also trained on words that have a vector but do not occur in the corpus.
     """
     scored_words = data.scorer.words
-    forms = list(dict.fromkeys([*scored_words, *data.overlap.leading_forms]))
+    forms = list(dict.fromkeys([*scored_words, *data.overlap.first_forms_in_space]))
     held_out = set(scored_words) - {scored_words[row] for row in data.split.train}
     row_sets = np.flatnonzero([form not in held_out for form in forms]), np.arange(len(forms))
     threads = data.scorer.threads

@@ -45,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--extend",
         action="store_true",
-        help="write the target's vectors, and add only the words that it is missing",
+        help="write the target's vectors, and add only the source words that it lacks",
     )
     add(
         "--top",

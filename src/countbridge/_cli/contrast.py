@@ -117,7 +117,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--word-sets",
         metavar="FILE",
-        help="a file with a word and its set on each line; --near and --axis then also apply to "
+        help="a file with a word and its set's name on each line; --near and --axis also apply to "
         "each set, and to each difference between two sets",
     )
     add(
@@ -134,7 +134,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a table of covariates, joined on file names or on columns shared with the corpus",
     )
     add("--as-groups", **columns, help="treat these numeric columns as categorical")
-    add("--as-number", **columns, help="treat these columns of a few integers as numeric")
+    add("--as-number", **columns, help="treat these integer columns as numeric, not as categories")
     add("--missing", **multiple, metavar="VALUE", help="values to treat as missing (default: NA)")
 
     group = parser.add_argument_group("embedding the occurrences")

@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--recipe",
         choices=get_args(Recipe),
         default="best",
-        help="the fitting method; paper is that of Bollegala et al. 2017 (default: best)",
+        help="the fitting method; `paper` follows Bollegala et al. 2017 (default: best)",
     )
     add("--no-spelling", action="store_true", help="use contexts only, without character n-grams")
     add_text_options(parser)

@@ -266,7 +266,7 @@ class Contrast:
             ['step', 'step_ordinary', 'step_excess_q']
         """
         corpus, word_means = self._embedded, self._embed_word(word)
-        if corpus.design.numbers is None:
+        if corpus.design.numeric_predictor is None:
             raise CountbridgeError(
                 f"{corpus.spec.predictor_name!r} is categorical, but a timeline needs numbers or "
                 "dates"
@@ -362,7 +362,7 @@ class Contrast:
         from countbridge._contrast.output import build_tables
 
         with one_blas_thread():
-            period_steps = None if self._embedded.design.numbers is None else self._steps
+            period_steps = None if self._embedded.design.numeric_predictor is None else self._steps
             return build_tables(
                 self._embedded, self.table, period_steps, self._requested, self._threads
             )

@@ -74,9 +74,9 @@ class Design:
     stratum_names: list[str]  # empty without `within`
     # The values of a numeric predictor, centred and divided by two standard deviations.
     # None if the predictor is categorical.
-    numbers: NDArray[np.float64] | None
+    numeric_predictor: NDArray[np.float64] | None
     controls: NDArray[np.float32]  # the first column is the intercept
-    units: NDArray[np.intp]  # the id of each document's unit
+    unit_ids: NDArray[np.intp]  # the id of each document's unit
     unit_column: str | None  # the column that identifies the units, whether given or inferred
     has_blocks: bool  # whether the units are blocks of consecutive lines
     has_split_texts: bool  # whether longer texts appear to have been split into several documents
@@ -86,8 +86,8 @@ class Design:
 
     def predictor(self, term: Term, documents: NDArray[np.intp]) -> NDArray[np.float64]:
         """Return the term's predictor for these documents, or NaN outside its groups and strata."""
-        if self.numbers is not None and term.group is None:
-            x = self.numbers[documents]
+        if self.numeric_predictor is not None and term.group is None:
+            x = self.numeric_predictor[documents]
         else:
             by_group = np.full(len(self.group_names), np.nan)
             by_group[term.reference], by_group[term.group] = 0, 1
@@ -110,7 +110,7 @@ class Design:
     def cell_columns(self, cell: int) -> dict[str, str]:
         """Return a cell's values for the table columns `period` and `within`, where they apply."""
         stratum, group = divmod(cell, len(self.group_names))
-        columns = {} if self.numbers is None else {"period": self.group_names[group]}
+        columns = {} if self.numeric_predictor is None else {"period": self.group_names[group]}
         return columns | ({"within": self.stratum_names[stratum]} if self.stratum_names else {})
 
     def describe_merged_labels(self, columns: Iterable[str]) -> list[str]:
@@ -212,9 +212,9 @@ def build_design(documents: Documents, spec: ContrastSpec) -> Design:
         reference=reference,
         strata=strata.codes,
         stratum_names=strata.names,
-        numbers=numeric_predictor,
+        numeric_predictor=numeric_predictor,
         controls=np.column_stack([np.ones(len(cells)), *controls.values()]).astype(np.float32),
-        units=unit_ids,
+        unit_ids=unit_ids,
         unit_column=unit_column,
         has_blocks=has_blocks,
         has_split_texts=has_split_texts,
@@ -349,8 +349,8 @@ def _subfolders(files: list[str]) -> list[str]:
     depth = len(Path(os.path.commonpath([path.parent for path in paths])).parts)
     if top_level_files := [path.name for path in paths if len(path.parent.parts) == depth]:
         raise CountbridgeError(
-            f"files in no subfolder: {len(top_level_files):,}, such as "
-            f"{top_level_files[0]!r:.60}; to compare folders, move each file into its group's "
+            f"{top_level_files[0]!r:.60} is not in a subfolder (files like it: "
+            f"{len(top_level_files):,}); to compare folders, move each file into its group's "
             "subfolder"
         )
     return [path.parts[depth] for path in paths]
@@ -437,7 +437,7 @@ def _reject_collinear_controls(
     if len(controls) > 1:
         control_sets.append(list(controls))
     for term in terms:
-        x = design.predictor(term, np.arange(len(design.units)))
+        x = design.predictor(term, np.arange(len(design.unit_ids)))
         rows = np.isfinite(x)
         if (
             term.group is not None

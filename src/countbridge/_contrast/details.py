@@ -126,7 +126,7 @@ def _group_vectors(
     for group in np.unique(groups).tolist():
         in_group = groups == group
         units, zeros = (
-            corpus.design.units[word_means.documents[in_group]],
+            corpus.design.unit_ids[word_means.documents[in_group]],
             np.zeros((in_group.sum(), 1)),
         )
         rows = aggregate_by_unit(

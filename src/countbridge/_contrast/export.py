@@ -127,7 +127,7 @@ def _unit_rows(corpus: EmbeddedCorpus, word_means: DocumentMeans) -> _Rows:
     grouped = (
         _describe_documents(corpus, documents)
         .astype({"line": "Int64"})
-        .groupby([design.units[documents], design.cells(documents)])
+        .groupby([design.unit_ids[documents], design.cells(documents)])
     )
     table, rows = grouped.first().where(grouped.nunique() == 1), grouped.ngroup().to_numpy()
     counts = np.bincount(rows, word_means.counts)
@@ -157,7 +157,7 @@ def _describe_documents(corpus: EmbeddedCorpus, documents: NDArray[np.intp]) -> 
     design, locations = corpus.design, corpus.documents.tokens.documents[documents]
     columns: dict[str, Any] = {
         "group": np.array(design.cell_names, object)[design.cells(documents)],
-        "unit": _unit_names(corpus, design.units[documents]),
+        "unit": _unit_names(corpus, design.unit_ids[documents]),
         "file": np.array(corpus.documents.file_names, object)[locations["file"]],
         "line": locations["line"],
     }

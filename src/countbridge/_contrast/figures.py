@@ -50,7 +50,7 @@ def draw_figures(
             if word in measured
         }
         figures["timeline"] = _draw_lines(design, panels, "distance from the reference period")
-    draw = _draw_groups if design.numbers is None else _draw_lines
+    draw = _draw_groups if design.numeric_predictor is None else _draw_lines
     if "similarity" in tables:
         rows = _rows_to_plot(tables["similarity"], "concept", "cosine")
         panels = {

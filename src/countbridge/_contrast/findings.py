@@ -79,7 +79,7 @@ def describe_assumptions(corpus: EmbeddedCorpus) -> list[str]:
         sentences.append(escape_unprintable(f"Some labels were merged: {'; '.join(merged)}."))
     if n_duplicates := int(np.sum(~design.is_original)):
         sentences.append(
-            f"{n_duplicates:,} of {len(design.units):,} documents are duplicates, and were "
+            f"{n_duplicates:,} of {len(design.unit_ids):,} documents are duplicates, and were "
             "excluded. The table “copies” lists them."
         )
     return sentences
@@ -186,7 +186,7 @@ def _summarise_interactions(corpus: EmbeddedCorpus, table: pd.DataFrame) -> str:
             [term.name for term in design.terms if term.reference_stratum is not None]
         )
     ]
-    effect = "The difference by" if design.numbers is None else "The trend over"
+    effect = "The difference by" if design.numeric_predictor is None else "The trend over"
     words = rows.loc[rows["q"] <= FDR_LEVEL].sort_values("q", kind="stable")["word"].unique()
     subject = escape_unprintable(f"{effect} {spec.predictor_name}")
     if not len(words):
@@ -258,16 +258,16 @@ def write_introduction(corpus: EmbeddedCorpus, table: pd.DataFrame) -> str:
     spec, design, words = corpus.spec, corpus.design, table["word"].unique()
     comparison = (
         f"over {spec.predictor_name}"
-        if design.numbers is not None
+        if design.numeric_predictor is not None
         else f"between groups by {spec.predictor_name}"
     )
     within = f", within each {spec.within}" if spec.within else ""
     return escape_unprintable(
         f"This report uses embedding regression to compare the meaning of {_format_words(words)} "
-        f"{comparison}{within}, in {len(design.units):,} documents. A word's meaning is estimated "
-        "from its contexts, the words around it. A difference is called significant if its "
-        f"q-value, the Benjamini–Hochberg adjusted p-value, is at most {FDR_LEVEL}. On average, at "
-        "most one in twenty significant differences is then a false positive."
+        f"{comparison}{within}, in {len(design.unit_ids):,} documents. A word's meaning is "
+        "estimated from its contexts, the words around it. A difference is called significant if "
+        f"its q-value, the Benjamini–Hochberg adjusted p-value, is at most {FDR_LEVEL}. On "
+        "average, at most one in twenty significant differences is then a false positive."
     )
 
 
@@ -301,7 +301,7 @@ def write_methods(corpus: EmbeddedCorpus, settings: Mapping[str, Any]) -> tuple[
         "2014), and against an empirical null distribution (Efron 2004) that was estimated from up "
         "to 200 baseline words, sampled from the corpus's 2,000 most frequent words.",
     ]
-    if design.numbers is not None:
+    if design.numeric_predictor is not None:
         sentences.append(
             f"Each of the periods {format_list(design.group_names)} was compared with the previous "
             "one in the same way."

@@ -28,7 +28,7 @@ class GroupRegression:
     def __init__(self, corpus: EmbeddedCorpus, word_means: DocumentMeans) -> None:
         design, documents = corpus.design, word_means.documents
         self.cells, cells = np.unique(design.cells(documents), return_inverse=True)
-        self.unit_ids, units = np.unique(design.units[documents], return_inverse=True)
+        self.unit_ids, units = np.unique(design.unit_ids[documents], return_inverse=True)
         pairs, pair_index = np.unique(units * len(self.cells) + cells, return_inverse=True)
         pair_counts = np.bincount(pair_index, word_means.counts)
         weights = word_means.counts * (unit_weights(pair_counts) / pair_counts)[pair_index]

@@ -132,7 +132,7 @@ def _collect_settings(corpus: EmbeddedCorpus, requested: RequestedAnalyses) -> d
     return {
         "corpus": documents.title,
         "tokens": corpus.counts.total(),
-        "documents": len(design.units),
+        "documents": len(design.unit_ids),
         "rows left out": documents.covariates.n_dropped,
         "copies of other documents": int(np.sum(~design.is_original)),
         "by": spec.predictor_name,
@@ -141,7 +141,7 @@ def _collect_settings(corpus: EmbeddedCorpus, requested: RequestedAnalyses) -> d
         "within": spec.within or "",
         "controls": list(spec.control),
         "unit": design.unit_column or ("a block of lines" if design.has_blocks else "the document"),
-        "units": len(np.unique(design.units[design.is_original])),
+        "units": len(np.unique(design.unit_ids[design.is_original])),
         "vectors": anonymize_path(corpus.vectors_name),
         "tokens with a vector": int(corpus.embedder.counts.sum()),
         "window": int(spec.window),

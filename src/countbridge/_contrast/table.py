@@ -123,7 +123,7 @@ def measure(
     keeps_all = (in_term := np.isfinite(x)).all()
     kept = slice(None) if keeps_all else in_term
     documents, x = word_means.documents[kept], x[kept]
-    units = design.units[documents]
+    units = design.unit_ids[documents]
     n_occurrences = int(
         np.count_nonzero(np.isfinite(design.predictor(term, word_means.occurrence_documents)))
     )
@@ -186,7 +186,10 @@ def _too_few_units_note(design: Design, term: Term, documents: NDArray[np.intp],
     """Return a note that names a group with too few units, or "" if all have enough."""
     for stratum in term.strata or [0]:
         in_stratum = design.strata[documents] == stratum if term.strata else slice(None)
-        units, first_cell = design.units[documents[in_stratum]], stratum * len(design.group_names)
+        units, first_cell = (
+            design.unit_ids[documents[in_stratum]],
+            stratum * len(design.group_names),
+        )
         if term.group is None:
             if count_distinct(units) < 2 * MIN_UNITS:
                 location = f" in {design.stratum_names[stratum]}" if term.strata else ""
@@ -250,8 +253,10 @@ def contrast_table(corpus: EmbeddedCorpus, words: Sequence[str], threads: int) -
     if corpus.design.has_blocks:
         # Measure again with each line as a unit. Lines are not independent, so this gives no valid
         # test. But it ranks words better, and gives a distance to words that are in too few blocks.
-        lines = np.arange(len(corpus.design.units))
-        line_corpus = replace(corpus, design=replace(corpus.design, units=lines, has_blocks=False))
+        lines = np.arange(len(corpus.design.unit_ids))
+        line_corpus = replace(
+            corpus, design=replace(corpus.design, unit_ids=lines, has_blocks=False)
+        )
         line_table = compare_with_baseline(line_corpus, words, terms, _PERMUTATIONS_FOR_SD, threads)
         is_untested = table["distance"].isna() & line_table["distance"].notna()
         table["change"], table["distance"] = (
@@ -317,7 +322,7 @@ def _measure_words(
     threads: int,
 ) -> pd.DataFrame:
     """Measure the words in parallel, for each term that is a key of `inflation_limits`."""
-    terms, n_documents = list(inflation_limits), len(corpus.design.units)
+    terms, n_documents = list(inflation_limits), len(corpus.design.unit_ids)
     # A frequent word has a mean in nearly every document, so limit how many are in memory.
     memory = WeightedSemaphore(max(n_documents, _MAX_MEANS_IN_MEMORY))
 

@@ -91,7 +91,7 @@ def _distance_rows(
             design.strata[word_means.documents] == first_cell // n_periods
         ]
         if design.reference is None:
-            groups, units = design.groups[documents], design.units[documents]
+            groups, units = design.groups[documents], design.unit_ids[documents]
             first_measured = reference = first_cell + choose_reference_group(groups, units)
         else:
             first_measured, reference = first_cell, first_cell + design.reference
@@ -107,7 +107,7 @@ def _distance_rows(
                 row = dict.fromkeys(["distance", *BAND_COLUMNS], 0.0)
                 row |= {
                     "occurrences": n_occurrences,
-                    "units": len(np.unique(design.units[in_cell])),
+                    "units": len(np.unique(design.unit_ids[in_cell])),
                 }
             elif cell >= first_measured:
                 term = _period_term(design, cell, reference)

@@ -101,7 +101,11 @@ def read_benchmark_table(path: Path, name: str) -> Similarity | Analogies:
             lines.append((line_number, line))
     sheet = open_sheet(str(path), lines, "\t;,| ", _is_header)
     word_columns, score_column = _detect_columns(sheet)
-    rows = [row for row in sheet.line_rows() if _is_item(row[1], sheet, word_columns, score_column)]
+    rows = [
+        row
+        for row in sheet.single_line_rows()
+        if _is_item(row[1], sheet, word_columns, score_column)
+    ]
     rows = _skip_title(rows, len(sheet.column_kinds), score_column)
     items = _parse_words(sheet, rows, word_columns)
     if score_column is None:

@@ -54,7 +54,7 @@ class Sheet:
         """The number of columns in the header or, without a header, in most rows."""
         return len(self.header or self.column_kinds)
 
-    def line_rows(self) -> list[Row]:
+    def single_line_rows(self) -> list[Row]:
         """Parse each non-empty line as one row. An unclosed quote is treated as literal text."""
         rows = (
             (number, _trim_cells(_split_line(line, self.separator))) for number, line in self.lines

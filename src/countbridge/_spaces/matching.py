@@ -81,7 +81,7 @@ class Overlap:
     matching: Matching
 
     @property
-    def leading_forms(self) -> list[str]:
+    def first_forms_in_space(self) -> list[str]:
         """The first forms in the space, whether or not they occur in the corpus."""
         return list(islice(self.row_of, _MAX_LEADING_FORMS))
 

@@ -82,7 +82,7 @@ class StandardErrors:
         )
         return cls(np.sqrt(squared_item_margin) / Z_95, seed_error, dof)
 
-    def bonferroni_increase(self) -> Floats:
+    def bonferroni_extra_half_width(self) -> Floats:
         """Return how much the Bonferroni correction adds to each interval's half-width."""
         corrected_tail = _TAIL_PROBABILITY / max(len(self.degrees_of_freedom), 1)
         return self._half_width(corrected_tail) - self._half_width(_TAIL_PROBABILITY)

@@ -98,7 +98,9 @@ class Rule:
         """
         verdicts: list[Verdict] = []
         lows, highs = cases[bounds.split()].to_numpy(float).T
-        half_width_increases = StandardErrors.from_table(cases, bounds).bonferroni_increase()
+        half_width_increases = StandardErrors.from_table(
+            cases, bounds
+        ).bonferroni_extra_half_width()
         for low, high, widening in zip(lows, highs, half_width_increases, strict=True):
             fails_after_correction = self.fails(low - widening, high + widening)
             is_borderline = self.fails(low, high) and not fails_after_correction

@@ -41,7 +41,7 @@ WORD_TABLES = (
 # A group is a configured list of related words.
 GROUP_TABLES = ("group_tests", "group_rows", "group_effect", "group_components")
 # All per-seed tables of the Bollegala study, except claims.tsv, which is derived from the others.
-MAPPING_TABLES = (
+BOLLEGALA_TABLES = (
     *ERROR_TABLES,
     *WORD_TABLES,
     *GROUP_TABLES,

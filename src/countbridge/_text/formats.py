@@ -221,7 +221,7 @@ def _detect_format(suffix: str, preview: str, spec: TextSpec) -> TextFormat:
     if spec.column is None:
         return "text"
     if spec.column == 1 and not (
-        content_checks.has_columns(preview) or vertical.has_tag_column(lines)
+        content_checks.has_columns(preview) or vertical.has_pos_column(lines)
     ):
         return "text"
     if "\t" not in preview:

@@ -56,10 +56,10 @@ def is_vertical(lines: list[str]) -> bool:
     n_token_rows = sum(
         bool(_ROW.fullmatch(row)) and not _has_text_between_tags(row) for row in rows
     )
-    return n_token_rows >= _MIN_MATCHING_FRACTION * len(rows) or has_tag_column(lines)
+    return n_token_rows >= _MIN_MATCHING_FRACTION * len(rows) or has_pos_column(lines)
 
 
-def has_tag_column(lines: list[str]) -> bool:
+def has_pos_column(lines: list[str]) -> bool:
     """Return whether the lines have a column of upper-case POS tags, as in `cats NNS`."""
     first, *others = _split_columns([row for row in _token_rows(lines) if row[:2] != "# "]) or [()]
     is_tag_column = [

@@ -34,7 +34,7 @@ def read_word_list(path: StrPath) -> list[str]:
     sheet = open_sheet(str(path), lines, separators, _is_header)
     if len(sheet.header) == 1 and not _has_only_titles_above(sheet.header[0], lines):
         sheet = open_sheet(str(path), lines, separators, lambda _: False)
-    rows, column = sheet.line_rows(), _word_column(sheet)
+    rows, column = sheet.single_line_rows(), _word_column(sheet)
     if len(sheet.header) == 1:
         warn(f"{path}: {sheet.header[0]!r} was treated as a header, not as a word")
     words = []

@@ -56,7 +56,9 @@ def _read_member(member: Member, layout: PairLayout) -> tuple[list[Pair], bool]:
     else:
         all_lines = read_small_file_lines(member.name, member.blocks(BLOCK_BYTES))
         lines = {number: line for number, line in all_lines if not _COMMENT.match(line)}
-        rows = (sheet := open_sheet(member.name, lines.items(), "\t,; ", is_header)).line_rows()
+        rows = (
+            sheet := open_sheet(member.name, lines.items(), "\t,; ", is_header)
+        ).single_line_rows()
     is_named = len(columns := layout.named_columns(sheet.header)) == 2
     if not is_named:
         columns = [i for i, kind in enumerate(sheet.column_kinds) if kind == "text"]

@@ -151,7 +151,9 @@ class _Word2vecTrainer:
 
         def train_block(i: int) -> None:
             (ids, pool, centres), rows = block_data[i], self._rows[i * self._copies.shape[1] :]
-            offsets = copy_rows(rows, ids, pool, self._is_used[i], n_users, self._slots[i])
+            offsets = copy_rows(
+                rows, ids, pool, self._is_used[i], n_blocks_using_row, self._slots[i]
+            )
             train_windows(rows, Block(*offsets, *centres), self._window_spec, rates[i], seeds[i, 2])
 
         def merge_rows(rows: NDArray[np.int64]) -> None:
@@ -165,9 +167,9 @@ class _Word2vecTrainer:
             )
 
         block_data = run_in_threads(read_block, blocks, threads)
-        n_users = self._is_used[: len(starts)].sum(axis=0, dtype=np.uint8)
+        n_blocks_using_row = self._is_used[: len(starts)].sum(axis=0, dtype=np.uint8)
         run_in_threads(train_block, blocks, threads)
         min_relative_step = _MIN_RELATIVE_STEP * rates[-1] / self._spec.step
         directions = common_directions(self.shared)
-        copied_rows = np.flatnonzero(n_users > 1)
+        copied_rows = np.flatnonzero(n_blocks_using_row > 1)
         run_in_threads(merge_rows, np.array_split(copied_rows, 2 * threads), threads)

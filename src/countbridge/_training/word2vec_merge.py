@@ -39,13 +39,13 @@ def mark_rows(ids: _Ids, pool: _Ids, is_used: _Bytes) -> None:
 
 @kernel()
 def copy_rows(
-    rows: Floats, ids: _Ids, pool: _Ids, is_used: _Bytes, n_users: _Bytes, slots: _Ids
+    rows: Floats, ids: _Ids, pool: _Ids, is_used: _Bytes, n_blocks_using_row: _Bytes, slots: _Ids
 ) -> tuple[Offsets, Offsets, Offsets]:
     """Make private copies of the rows that this block shares with other blocks.
 
-    `rows` starts with this block's space for copies, and ends with the shared matrix. `n_users`
-    holds the number of blocks that use each shared row. `slots` is filled with the index of each
-    shared row's copy, or 0 if the row has no copy.
+    `rows` starts with this block's space for copies, and ends with the shared matrix.
+    `n_blocks_using_row` counts the blocks that use each shared row. `slots` is filled with the
+    index of each shared row's copy, or 0 if the row has no copy.
 
     Return the offsets in `rows` of the tokens' word vectors, the tokens' context vectors and the
     pool's context vectors.
@@ -56,7 +56,7 @@ def copy_rows(
         RESERVED_ROWS,
     )
     for row in range(len(slots)):
-        is_copied = is_used[row] & (n_users[row] > 1)
+        is_copied = is_used[row] & (n_blocks_using_row[row] > 1)
         source_rows[np.uint64(count)], slots[row] = shared_start + row, count * is_copied
         count += is_copied
     for slot in range(RESERVED_ROWS, count):

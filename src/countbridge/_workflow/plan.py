@@ -62,13 +62,13 @@ class Plan:
         return self.config.counts.context(self.config.window, self.seed)
 
     @cached_property
-    def trainings(self) -> Mapping[str, TrainSpec]:
+    def train_specs(self) -> Mapping[str, TrainSpec]:
         """The training specs of both studies, keyed by the name used in paths."""
         common_args = self.config.dimensions, self.config.window, self.seed
         bollegala_specs = {
             model: self.config.training.spec(model, *common_args) for model in get_args(Model)
         }
-        return MappingProxyType({**self.levy.trainings, **bollegala_specs})
+        return MappingProxyType({**self.levy.train_specs, **bollegala_specs})
 
     @cached_property
     def contexts(self) -> Mapping[str, ContextSpec]:
@@ -86,7 +86,7 @@ class Plan:
         return [
             *((self.source_context, self.config.counts.weight(*args)) for args in weight_args),
             *self.levy.matrices.values(),
-            *((spec.context, spec.weight) for spec in self.trainings.values()),
+            *((spec.context, spec.weight) for spec in self.train_specs.values()),
         ]
 
     @property

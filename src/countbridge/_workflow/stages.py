@@ -83,12 +83,12 @@ def _is_new_vector_file(plan: Plan, wildcards: _Wildcards) -> bool:
 
 
 def _is_new_glove_backend(plan: Plan, wildcards: _Wildcards) -> bool:
-    return plan.trainings["glove"].backend != plan.base.trainings["glove"].backend
+    return plan.train_specs["glove"].backend != plan.base.train_specs["glove"].backend
 
 
 def _is_new_glove_context(plan: Plan, wildcards: _Wildcards) -> bool:
     """Return whether these counts are new because a swept GloVe backend needs different counts."""
-    is_for_glove = wildcards.get("context") == plan.trainings["glove"].context.name
+    is_for_glove = wildcards.get("context") == plan.train_specs["glove"].context.name
     return (
         is_for_glove and _is_new_context(plan, wildcards) and _is_new_glove_backend(plan, wildcards)
     )

@@ -50,14 +50,14 @@ def test_distinct_settings_have_distinct_computations():
     def computation(setting):
         if setting.method == "ppmi":
             return tuple(spec.name for spec in levy.matrices[setting.model.name]), setting.view
-        return plan.trainings[setting.model.name], setting.view
+        return plan.train_specs[setting.model.name], setting.view
 
     assert len(set(map(computation, levy.settings))) == len(levy.settings)
 
 
 def test_artefacts_are_shared_within_and_between_studies():
     plan, levy = make_plans()
-    svd = plan.trainings["svd-baseline"]
+    svd = plan.train_specs["svd-baseline"]
     folders = {
         name: (context.name, weight.name) for name, (context, weight) in levy.matrices.items()
     }

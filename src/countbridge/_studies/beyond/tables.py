@@ -37,7 +37,16 @@ from countbridge._studies.bollegala.pair import WordSplit
 from countbridge._studies.claims import evaluation_split
 from countbridge._studies.outputs import ALL_FACTORS, BEST_SOURCE, BEYOND_METHODS, REPLICATE
 
-OUTCOME_COLUMNS = ["target", "method", "settings", "word", "split", "error", "mean_error", "rank"]
+WORD_RESULT_COLUMNS = [
+    "target",
+    "method",
+    "settings",
+    "word",
+    "split",
+    "error",
+    "mean_error",
+    "rank",
+]
 
 _MAP_KEYS = ["source", "target", "method"]
 _PAIRED_COLUMNS = (
@@ -99,7 +108,7 @@ def score_held_out_words(
             rank=neighbour_ranks(
                 predicted[rows], vectors[covered], covered.searchsorted(rows), threads
             ),
-        )[OUTCOME_COLUMNS]
+        )[WORD_RESULT_COLUMNS]
         for method, (settings, predicted) in maps.items()
     )
 

@@ -17,7 +17,7 @@ from countbridge._io.paths import StrPath
 from countbridge._io.tsv import read_columns, write_rows
 from countbridge._options import option
 from countbridge._solvers.tuning import SPLIT_NAMES, Problem, Split
-from countbridge._studies.bollegala.paper import MAX_TEST_RANK
+from countbridge._studies.bollegala.paper import MAX_TEST_FREQUENCY_RANK
 from countbridge._text.characters import normalize_word
 from countbridge._training.model import read_trained
 
@@ -99,7 +99,9 @@ def split_words(
     max_set_size = max(
         _N_FREQUENCY_BINS, min(int(len(words) * _MAX_SET_FRACTION), int(available.sum()) // 3)
     )
-    frequency_bins = np.array_split(np.arange(min(len(words), MAX_TEST_RANK)), _N_FREQUENCY_BINS)
+    frequency_bins = np.array_split(
+        np.arange(min(len(words), MAX_TEST_FREQUENCY_RANK)), _N_FREQUENCY_BINS
+    )
     test_order, validation_order = (order, order) if order else _hash_orders(words, seed)
 
     def hold_out(n_words: int, bins: list[_Rows], sort: WordOrder) -> _Rows:

@@ -24,7 +24,7 @@ MIN_COUNT = 20
 WINDOW = 5
 DIMENSIONS = 300
 N_TEST_WORDS = 300  # the validation set has the same size
-MAX_TEST_RANK = 30_000  # test words are sampled from this many of the most frequent words
+MAX_TEST_FREQUENCY_RANK = 30_000  # test words are sampled from this many of the most frequent words
 # After this many SGD passes, the predicted vectors reportedly score as well as the trained vectors
 # on word similarity.
 MAX_PASSES = 512

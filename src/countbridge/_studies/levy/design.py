@@ -37,7 +37,7 @@ class LevyPlan:
     settings: tuple[Setting, ...]
     settings_by_model: Mapping[str, tuple[Setting, ...]]  # settings that share each model
     matrices: Mapping[str, tuple[ContextSpec, WeightSpec]]  # PPMI models
-    trainings: Mapping[str, TrainSpec]  # SVD, SGNS and GloVe models
+    train_specs: Mapping[str, TrainSpec]  # SVD, SGNS and GloVe models
     map_sources: Mapping[str, Setting]  # PPMI sources for the cross-study; empty if it is disabled
     # The SGNS models, one per number of negative samples, that are added as cross-study targets.
     map_targets: tuple[str, ...]
@@ -55,14 +55,14 @@ def plan_levy(config: LevyConfig, dimensions: int, seed: int) -> LevyPlan:
     models = [group[0].model for group in grouped_settings.values()]
     ppmi_models = [model for model in models if model.method == "ppmi" and model.part == 1]
     map_sources = [*ppmi_models, _PLAIN_PPMI] if ppmi_models and config.map_columns else []
-    matrices, trainings = {}, {}
+    matrices, train_specs = {}, {}
     for model in models + map_sources:
         context = model.context(config.sub_threshold, seed)
         if model.method == "ppmi":
             matrices[model.name] = context, model.weight
         else:
             spec = TrainSpec(model.method, "native", dimensions, context, seed=seed)
-            trainings[model.name] = _add_method_options(spec, model, config)
+            train_specs[model.name] = _add_method_options(spec, model, config)
     sgns_names = (
         baseline("sgns").with_value("neg", neg).name for neg in HYPERPARAMETER_VALUES["neg"]
     )
@@ -70,9 +70,9 @@ def plan_levy(config: LevyConfig, dimensions: int, seed: int) -> LevyPlan:
         settings,
         MappingProxyType(grouped_settings),
         MappingProxyType(matrices),
-        MappingProxyType(trainings),
+        MappingProxyType(train_specs),
         MappingProxyType({source.name: source for source in map_sources}),
-        tuple(name for name in sgns_names if name in trainings),
+        tuple(name for name in sgns_names if name in train_specs),
     )
 
 

@@ -96,7 +96,7 @@ def _format_r2(value: float) -> str:
 def _describe_best_run(tables: SweepTables, keys: Sequence[str]) -> str:
     errors = tables.errors.dropna(subset="r2")
     if errors.empty:
-        return "No word is held out in every run, so their maps cannot be compared."
+        return "No word is held out in every run, so the runs' maps cannot be compared."
     best = errors.loc[errors["r2"].idxmax()]
     return (
         f"The highest R² is {_format_r2(best['r2'])}, from {format_name(best['source'])} to "
