@@ -177,7 +177,7 @@ def test_training_resumes_only_with_same_corpus_and_settings(train, tmp_path, mo
         ("glove --backend glove-python --wc w+c", "ties word and context vectors"),
         ("glove --glove-python python3", "requires --model glove and --backend"),
         ("glove --backend glove-python --glove-python no-such-python", "no such program"),
-        ("cbow --backend gensim --sub clean", "always removes dropped tokens"),
+        ("cbow --backend gensim --sub clean", "always removes rare and subsampled"),
         ("sgns --backend gensim --del none", "set --sub"),
         ("svd --sub-threshold 0.1", "requires --sub"),
         ("svd --dim 50", "50 dimensions for 41 words"),

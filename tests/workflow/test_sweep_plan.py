@@ -88,7 +88,7 @@ def test_folder_names_are_unique_safe_and_hide_paths():
         ({"window": [*range(1, 18)], "seed": [*range(16)]}, "272 runs, but the limit is 256"),
         ({key: [*range(9999)] for key in "abcdefghi"}, "the limit is 256"),
         ({"counts": [1]}, "names the section `counts`"),
-        ({"levy.part": [1]}, "sweeps cover only the first study"),
+        ({"levy.part": [1]}, "sweeps cover only the Bollegala study"),
         ({"seeds": [1, 2]}, "or sweep `seed`"),
         (["window"], "`sweep` is"),
     ],

@@ -1,10 +1,11 @@
 """Rules that pool the tables of several seeds, and test each study's claims on the pooled tables.
 
 With several seeds, every seed (including the first) writes its tables to seeds/N/tables/. The rules
-here pool them into <pooled>, which is then tables/. With one seed, <pooled> is a folder that is
-never requested, so the rules here never run.
+here write to the path variable <pooled>, which with several seeds is tables/. With one seed it is a
+dummy folder that no rule needs, so these rules never run.
 
-In names, `mapping` is the Bollegala study, `beyond` is its follow-up, and `levy` is the Levy study.
+Each rule is named after a study's Snakemake target: `mapping` is the Bollegala study, `beyond` is
+its follow-up experiments, and `levy` is the Levy study.
 """
 
 from countbridge._studies.outputs import BEYOND_TABLES, LEVY_TABLES, BOLLEGALA_TABLES
@@ -14,7 +15,7 @@ pathvars:
     pooled="tables" if len(CONFIG.seeds) > 1 else "pooled",
 
 
-# The per-seed rules could also write tables/, with an empty {seed}, so `pool_mapping` comes first.
+# With an empty {seed}, the per-seed rules also match tables/, so give `pool_mapping` precedence.
 ruleorder: pool_mapping > coverage > error_tables > score_table > word_tables > group_tables > claims
 
 

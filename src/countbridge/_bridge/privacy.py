@@ -23,13 +23,14 @@ def drop_rare_rows(rows: sparse.csr_array, features: Features) -> None:
 
 
 def strip_rare_words(fitted: FittedMap) -> FittedMap:
-    """Return the map without the contexts of rare words, and without rare words that lack a vector.
+    """Return the map with the contexts of all rare words removed.
 
-    A newly fitted map contains neither, but a map saved by an earlier release may contain both.
+    A rare word stays in the vocabulary only if it has a vector. This changes only maps that were
+    saved by an earlier release.
     """
-    features, known = fitted.features, set(fitted.known)
+    features, words_with_vectors = fitted.features, set(fitted.known)
     vocab, is_rare = features.vocab, features.vocab.counts < MIN_STORED_COUNT
-    kept = ~is_rare | np.array([word in known for word in vocab.words])
+    kept = ~is_rare | np.array([word in words_with_vectors for word in vocab.words])
     # It is enough to check the rows: counts are symmetric, so an empty row means an empty column.
     if kept.all() and not np.diff(fitted.source_rows.indptr)[is_rare].any():
         return fitted

@@ -48,13 +48,9 @@ def run(arguments: argparse.Namespace) -> None:
     """Write the project, and print the next steps."""
     write_project(arguments.folder)
     folder = escape_unprintable(shlex.quote(arguments.folder))
-    wsl_note = ""
+    print(f"Set `corpus` in config.yaml, then run: cd {folder} && ./run --cores 2", file=sys.stderr)
     if sys.platform == "win32":
-        wsl_note = " inside WSL, since the workflow does not run on Windows"
-    print(
-        f"Set `corpus` in config.yaml, then{wsl_note}: cd {folder} && ./run --cores 2",
-        file=sys.stderr,
-    )
+        print("Run this inside WSL, since the workflow does not support Windows.", file=sys.stderr)
 
 
 def write_project(path: StrPath) -> None:

@@ -1,10 +1,11 @@
-"""Semantic change over periods: the distance from a reference period, and the steps.
+"""Semantic change over periods: distances from a reference period and from the previous period.
 
 A linear trend misses a word that changes abruptly, or that changes and then reverts. Each period is
 therefore also compared with the previous one. That distance is called a step. It is tested against
 the steps of the baseline words, a sample of the corpus's common words.
 
 A cell of the design is one period within one stratum, or simply a period if there are no strata.
+The design's groups are the periods, and the output column `group` holds the cell's name.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,6 +19,7 @@ from countbridge._contrast.direction import BAND_COLUMNS
 from countbridge._contrast.table import baseline_range, compare_with_baseline, measure
 from countbridge._stats.corrections import benjamini_hochberg
 
+# The step, the baseline words' median step, and the q-value for exceeding the baseline.
 STEP_COLUMNS = ["step", "step_ordinary", "step_excess_q"]
 TIMELINE_COLUMNS = [
     *("word", "group", "distance", "low", "high", "occurrences", "units", "reference"),
@@ -81,8 +83,8 @@ def _distance_rows(
 ) -> Iterator[dict[str, object]]:
     """Yield a row for each cell, with the word's distance from the reference period.
 
-    By default, a stratum's reference is its first period in which enough units, such as speakers,
-    use the word. Earlier periods are then not measured.
+    By default, each stratum's reference is the first period in which enough sampling units (e.g.
+    speakers) use the word. Earlier periods are then not measured.
     """
     design = corpus.design
     n_periods, names = len(design.group_names), design.cell_names
@@ -97,8 +99,6 @@ def _distance_rows(
             first_measured, reference = first_cell, first_cell + design.reference
         for cell in range(first_cell, first_cell + n_periods):
             row: dict[str, object] = {}
-            # timeline.tsv lists the reference period only if a step leads to it from an earlier
-            # measured period.
             if cell == reference:
                 in_cell = documents[design.cells(documents) == cell]
                 n_occurrences = np.count_nonzero(
@@ -113,6 +113,7 @@ def _distance_rows(
                 term = _period_term(design, cell, reference)
                 band = zip(BAND_COLUMNS, baseline_range(corpus, term, threads), strict=True)
                 row = vars(measure(corpus, word, word_means, term)) | dict(band)
+            # The reference period has a step to list only if an earlier period was measured.
             is_listed = cell > first_measured or cell == first_measured != reference
             labels = {"word": word, "group": names[cell], "reference": names[reference]}
             yield row | labels | {"is_listed": is_listed}

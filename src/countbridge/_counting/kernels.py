@@ -43,13 +43,13 @@ def count_rows(
         )
         return _trim_rows(*rows, n_entries)
 
-    # Counting one co-occurrence is much cheaper than emitting one matrix entry. It still belongs in
-    # a row's cost, because the most frequent words have far more co-occurrences than entries.
+    # Split the rows into blocks of similar work. A co-occurrence costs far less than an output
+    # entry, but frequent words have so many co-occurrences that the estimate includes both.
     return map_in_threads(count, _split_by_cost(max_entries + max_pairs // 8), threads)
 
 
 def positions_by_word(
-    ids: NDArray[np.int32], words: int, margin: int = 0, threads: int = 1
+    ids: NDArray[np.int32], n_words: int, margin: int = 0, threads: int = 1
 ) -> tuple[NDArray[np.int64], NDArray[Any]]:
     """Build an inverted index of `ids` by counting sort, and return (starts, positions).
 
@@ -59,7 +59,7 @@ def positions_by_word(
     edges = np.linspace(margin, len(ids) - margin, threads + 1).astype(np.int64)
     positions = np.empty(len(ids) - 2 * margin, np.uint32 if len(ids) < 2**32 else np.uint64)
     # Holds each thread's word counts after the first pass, and its write cursors in the second.
-    cursors = np.zeros((threads, words), np.int64)
+    cursors = np.zeros((threads, n_words), np.int64)
 
     def sort(out: NDArray[Any], thread: int) -> None:
         _sort_positions(ids, edges[thread], edges[thread + 1], cursors[thread], out)

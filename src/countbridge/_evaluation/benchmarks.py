@@ -69,7 +69,8 @@ class Category:
 
     Each row of `choices` is a MaxDiff question: four indices into `pairs`, from which raters picked
     the least and the most typical pair. `least` and `most` are masks with the shape of `choices`.
-    They mark the winner of each of the two votes, or all the winners of a tie.
+    They mark the pair that raters most often picked as least typical, and as most typical. All
+    tied pairs are marked.
     """
 
     name: str

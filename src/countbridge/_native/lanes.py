@@ -29,12 +29,12 @@ SUMS_PER_STORE = 8  # number of floats that `store_horizontal_sums` writes
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _CACHE_LINE_BYTES = 64
 # Constants of the fast inverse square root, which were tuned together. With g = rsqrt_estimate(x),
-# g·(OFFSET + SLOPE·x·g²) approximates 1 / sqrt(x) to within 0.07%.
+# g·(RSQRT_OFFSET + RSQRT_SLOPE·x·g²) approximates 1 / sqrt(x) to within 0.07%.
 _RSQRT_MAGIC, RSQRT_SLOPE, RSQRT_OFFSET = 0x5F1FFFF9, -0.703952253, 1.68191409
 
 TILE = 4 * LANES  # the widest tile that `load_row` and `store_row` support, in columns
 
-Width = tuple[int, ...]  # a tile's width, encoded as the length of a tuple (see `tile_width`)
+Width = tuple[int, ...]  # its length is the number of SIMD vectors per row (see `tile_width`)
 _Floats = NDArray[np.float32]
 
 
@@ -159,10 +159,10 @@ def _horizontal_sum(_: Any, value: Any) -> Any:
 def _store_horizontal_sums(_: Any, array: Any, offset: Any, values: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         def add_pairwise(left: Any, right: Any, group_size: int) -> Any:
-            """Add adjacent groups of `group_size` lanes, and pack both inputs' sums in a vector.
+            """Add each even-numbered group of `group_size` lanes elementwise to the next group.
 
-            If `group_size` < 4, every four output lanes hold two sums from `left` and then two from
-            `right`.
+            The sums of both inputs are returned in one vector. If `group_size` < 4, they are
+            interleaved in pairs: left, left, right, right, and so on.
             """
             starts = [lane for lane in range(2 * LANES) if not lane & group_size]
             if group_size < 4:

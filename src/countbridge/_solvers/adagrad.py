@@ -4,8 +4,8 @@ The update is AdaGrad (Duchi et al. 2011) with per-feature normalisation (Ross e
 importance-invariant steps (Karampatziakis and Langford 2011). docs/explanation/algorithms.md lists
 the formulae.
 
-Each target column is a separate regression. A *tile* is a group of columns that are trained
-together in SIMD vectors.
+An *example* is one row of the source matrix. Each target column is a separate regression. A *tile*
+is a group of columns that are trained together in SIMD vectors.
 
 A feature's scale s is the largest magnitude seen for it so far. Everything is stored in scaled
 units: a value as x / s, a weight as w·s, and a sum of squared gradients as G / s². A stored weight
@@ -32,14 +32,14 @@ from countbridge._native.lanes import (
 )
 
 _LEARNING_RATE = 0.5
-# L2 decay is lazy: it accumulates in one factor per column. The weights are multiplied by that
-# factor often enough that the factor never falls below this value.
+# L2 decay is lazy: it accumulates in one factor per column. Before a factor can fall below this
+# value, it is applied to the weights and reset to 1.
 _MIN_DECAY = 1e-9
 _TINY = 1e-30
 _ENTRY_PREFETCH = 192  # prefetch distance for the CSR arrays, in entries
 # Prefetch distance for the weights, in CSR entries. A large vocabulary's weights exceed the cache.
 _WEIGHT_PREFETCH = 40
-# With g = rsqrt_estimate(x), g times this polynomial in x·g² is 1 / sqrt(x) to within 1.7e-5.
+# Coefficients of P, where g·P(x·g²) ≈ 1/√x to within 1.7e-5 and g = rsqrt_estimate(x).
 _RSQRT_POLYNOMIAL = (0.66279567, -1.76035868, 2.10212817)
 
 _Floats = NDArray[np.float32]
@@ -58,26 +58,28 @@ class State(NamedTuple):
     scales: _Floats
     # Shape (2, n_columns): the minimum and maximum label so far, to which predictions are clipped.
     bounds: _Floats
-    # Shape (2, n_columns): the number of source rows trained on, and their total squared norm.
+    # Shape (2, n_columns): the number of examples trained on, and their total squared norm.
     totals: NDArray[np.float64]
 
 
 class Scratch(NamedTuple):
     """Working memory for training one tile.
 
-    VW skips a row whose prediction equals its label, as a clipped prediction can. A skipped row
-    does not update the scales, so a feature's scale can differ between target columns. This is
-    rare. When the columns agree, the kernel saves time by reading the single number in
+    VW skips an example if its prediction equals its label, which can happen after clipping. A
+    skipped example does not update the scales, so a feature's scale can differ between target
+    columns. This is rare.
+
+    When the columns agree, the kernel saves time by reading the single number in
     `shared_inverse` instead of a row of `inverse_scales`.
     """
 
     inverse_scales: _Floats  # 1 / scale, or 0 for a feature that has not been seen yet
     shared_inverse: _Floats  # per feature: 1 / scale if all columns agree, otherwise -1
     min_scale: _Floats  # per feature: the minimum scale over the columns
-    # A row of learning rates for each non-zero of the current source row, then for the intercept.
+    # One row of learning rates per non-zero of the current example, plus one for the intercept.
     rates: _Floats
     buffer: _Floats  # two rows for passing values between SIMD code and scalar code
-    errors: NDArray[np.float64]
+    errors: NDArray[np.float64]  # per column; `_compute_updates` overwrites these with the updates
     decay: NDArray[np.float64]  # per column: L2 decay that has not been applied to the weights yet
 
 
@@ -153,9 +155,10 @@ def adagrad_pass(
             _grow_scales(state, scratch, indices[start:stop], values[start:stop])
 
         # Update the AdaGrad accumulators, and compute each feature's learning rate.
-        loss_grad_sq, squared_norms = load_row(buffer, width, 0), _splat_row(intercept_feature)
-        sums = _adagrad_rates(gradients, intercept, squared_norms, loss_grad_sq, width)
-        store_row(rates, width, stop - start, sums)
+        loss_grad_sq, intercept_x = load_row(buffer, width, 0), _splat_row(intercept_feature)
+        intercept_rate = _adagrad_rates(gradients, intercept, intercept_x, loss_grad_sq, width)
+        store_row(rates, width, stop - start, intercept_rate)
+        rate_sums, squared_norms = intercept_rate, intercept_x  # intercept_feature is 0 or 1
         for entry in range(start, stop):
             feature = np.uintp(indices[entry])
             ahead = min(np.int64(entry) + _WEIGHT_PREFETCH, last_entry)
@@ -163,9 +166,9 @@ def adagrad_pass(
             x = _scale_value(values[entry], feature, inverse_scales, shared_inverse, width)
             rate = _adagrad_rates(gradients, feature, x, loss_grad_sq, width)
             store_row(rates, width, entry - start, rate)
-            sums, squared_norms = _fma_rows(x, rate, sums), _fma_rows(x, x, squared_norms)
+            rate_sums, squared_norms = _fma_rows(x, rate, rate_sums), _fma_rows(x, x, squared_norms)
 
-        store_row(buffer, width, 0, sums)
+        store_row(buffer, width, 0, rate_sums)
         store_row(buffer, width, 1, squared_norms)
         _compute_updates(totals, l2, scratch)
         if (i + 1) % decay_period == 0:
@@ -208,15 +211,15 @@ def _compute_updates(totals: NDArray[np.float64], l2: float, scratch: Scratch) -
 
     The loop is branch-free so that it vectorises.
     """
-    n_rows, norm_sums, errors, decay = totals[0], totals[1], scratch.errors, scratch.decay
-    sums, squared_norms = scratch.buffer[0], scratch.buffer[1]
+    n_examples, norm_sums, errors, decay = totals[0], totals[1], scratch.errors, scratch.decay
+    rate_sums, squared_norms = scratch.buffer[0], scratch.buffer[1]
     for column in range(len(errors)):
         is_active = np.float64((errors[column] != 0) & (squared_norms[column] != 0))
-        n_rows[column] += is_active
+        n_examples[column] += is_active
         norm_sums[column] += is_active * squared_norms[column]
-        multiplier = math.sqrt(n_rows[column] / max(norm_sums[column], _TINY))
+        multiplier = math.sqrt(n_examples[column] / max(norm_sums[column], _TINY))
         # The change in the prediction per unit step. The invariant step never overshoots the label.
-        sensitivity = max(multiplier * sums[column], _TINY)
+        sensitivity = max(multiplier * rate_sums[column], _TINY)
         step = is_active * _one_minus_exp(2 * _LEARNING_RATE * sensitivity) / sensitivity
         decay[column] *= max(1 - l2 * step / 2, 0.0)
         errors[column] *= multiplier * step
@@ -236,13 +239,13 @@ def _one_minus_exp(x: float) -> float:
 
 
 @kernel(allocates=False)
-def _decay_period(l2: float, n_rows: int) -> int:
+def _decay_period(l2: float, n_examples: int) -> int:
     """Return how many rows can be processed before a decay factor could fall below `_MIN_DECAY`.
 
     The period is safe for every column, so all columns are decayed in one loop over the weights.
     """
     max_decay_rate = -math.log1p(-min(l2 * _LEARNING_RATE, 1 - _MIN_DECAY))
-    return max(int(min(-math.log(_MIN_DECAY) / max(max_decay_rate, _TINY), n_rows + 1)), 1)
+    return max(int(min(-math.log(_MIN_DECAY) / max(max_decay_rate, _TINY), n_examples + 1)), 1)
 
 
 @kernel(allocates=False)

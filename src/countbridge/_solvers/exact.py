@@ -152,12 +152,12 @@ class ExactSolver:
                 )
                 return residual, iterations
 
-            # Each thread solves one tile (a group of target columns) at a time. If fewer tiles than
-            # threads are left over at the end, each of those tiles gets a share of the threads.
+            # Each thread solves one tile (a group of target columns) at a time. If the last round
+            # has fewer tiles than threads, the threads are divided among those tiles.
             tiles = column_tiles(targets.shape[1])
-            n_divisible = len(tiles) - len(tiles) % self._threads
+            n_in_full_rounds = len(tiles) - len(tiles) % self._threads
             diagnostics = [(0.0, 0)]
-            for batch in filter(None, (tiles[:n_divisible], tiles[n_divisible:])):
+            for batch in filter(None, (tiles[:n_in_full_rounds], tiles[n_in_full_rounds:])):
                 workers = min(self._threads, len(batch))
                 solve = partial(solve_tile, threads=self._threads // workers)
                 diagnostics += run_in_threads(solve, batch, workers)
@@ -186,27 +186,27 @@ def _build_operator(
 
 
 def tune_exact(
-    problem: Problem, columns: int, seed: int, threads: int, checkpoint: Checkpoint
+    problem: Problem, n_columns: int, seed: int, threads: int, checkpoint: Checkpoint
 ) -> tuple[float, ExactSolution]:
     """Tune l2 on a sample of the target columns, then fit all columns. Return (l2, solution)."""
     solver = ExactSolver(problem.source, problem.split.train, threads=threads, seed=seed)
-    l2, targets = best_l2(solver, problem, columns, seed, checkpoint), problem.targets
+    l2, targets = best_l2(solver, problem, n_columns, seed, checkpoint), problem.targets
     return l2, solver.solve(targets[problem.split.train], l2, max_iterations=MAX_FINAL_ITERATIONS)
 
 
 def best_l2(
     solver: ExactSolver,
     problem: Problem,
-    columns: int,
+    n_columns: int,
     seed: int,
     checkpoint: Checkpoint | None = None,
 ) -> float:
-    """Return the l2 with the lowest validation error on a sample of `columns` target columns.
+    """Return the l2 with the lowest validation error on `n_columns` sampled target columns.
 
-    `solver` must be built on the training rows. No grid is needed: the search starts where n·l2
-    equals the mean squared row norm.
+    `solver` must be built on the training rows. The search starts near
+    l2 = (mean squared row norm) / (number of rows), and moves by factors of √10.
     """
-    source, split, sample = problem.source, problem.split, problem.sample_targets(columns, seed)
+    source, split, sample = problem.source, problem.split, problem.sample_targets(n_columns, seed)
     errors = dict(saved["errors"].tolist()) if (saved := checkpoint and checkpoint.load()) else {}
 
     def validation_error(l2: float) -> float:

@@ -102,14 +102,14 @@ def tokenize_open_corpus(
         tokens = Tokens(types, counts, ids.to_memmap(), documents.to_memmap(), opened.files)
     if not types:
         raise CountbridgeError(
-            f"{opened.name}: is empty: it contains no words; use a corpus of text"
+            f"{opened.name}: is empty, or contains no words; use a corpus of text"
         )
     if not is_pretokenized and WORD_BREAK in "".join(types):
         tokens = _merge_broken_words(tokens, scratch_path)
     is_one_token_per_line = len(tokens.ids) == 2 * counts.sum()
-    if is_one_token_per_line and (text_as_token := next((t for t in types if " " in t), None)):
+    if is_one_token_per_line and (token_with_space := next((t for t in types if " " in t), None)):
         raise CountbridgeError(
-            f"{opened.name}: each item is one token, such as {text_as_token[:40]!r}; "
+            f"{opened.name}: each text is a single token, such as {token_with_space[:40]!r}; "
             "split each text into a list of its words"
         )
     skip_segmentation_check = opened.is_token_lists or text.format == "text"
@@ -149,7 +149,7 @@ def _merge_broken_words(tokens: Tokens, scratch_path: StrPath | None) -> Tokens:
     ):
         types[i], merged_ids[i] = word, type_ids.setdefault(word, i)
     is_kept = merged_ids == np.arange(len(merged_ids))
-    # LINE_END is -1 and so indexes the last entry. Appending LINE_END therefore maps it to itself.
+    # `new_ids` is a lookup table. It ends with LINE_END (-1), so new_ids[LINE_END] == LINE_END.
     new_ids = np.append(np.cumsum(is_kept)[merged_ids] - 1, LINE_END).astype(np.int32)
     counts = np.bincount(new_ids[:-1], tokens.counts).astype(np.int64)
     types = list(compress(types, is_kept.tolist()))
@@ -208,8 +208,8 @@ def _index_documents(
 ) -> NDArray[np.void]:
     """Return a DOCUMENT record for each document that starts in these blocks.
 
-    A NUL byte precedes each document, which starts at the first word after that byte. `offset` is
-    the position of `ids[0]` in the whole corpus.
+    Each document starts at the first word after a NUL byte. `offset` is the position
+    of `ids[0]` in the whole corpus.
     """
     markers = np.flatnonzero(spans.text == 0)
     words_before = np.searchsorted(spans.starts[spans.keys != LINE_KEY], markers)

@@ -95,7 +95,7 @@ class TrainOptions:
         if self.sub:
             threshold = self.sub_threshold or context.sub_threshold
             context = replace(context, sub=self.sub, sub_threshold=threshold)
-            spec = replace(spec, sample=0.0)
+            spec = replace(spec, sample=0.0)  # turn off the trainer's own subsampling
         return replace(spec, context=context, neg=self.neg or spec.neg, cds=self.cds or spec.cds)
 
     @property
@@ -129,7 +129,7 @@ class TrainOptions:
         if spec.model == "cbow" and (context.sub == "clean" or not context.delete_rare):
             raise CountbridgeError(
                 f"{option('sub', 'clean')} and {option('del_', 'none')} do not apply to gensim's "
-                "cbow, which always removes dropped tokens before forming windows; "
+                "cbow, which always removes rare and subsampled tokens before forming windows; "
                 f"omit {option('backend')}"
             )
         if spec.sample and not context.delete_rare:

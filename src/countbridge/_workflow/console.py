@@ -29,6 +29,7 @@ def print_lines(*lines: str) -> None:
 def exit_on_user_error() -> Iterator[None]:
     """Exit with a one-line message, not a traceback, on an error that the user can fix."""
     try:
+        # Messages name options as config keys.
         with warnings.catch_warnings(record=True) as caught, using_interface("config"):
             yield
     except (CountbridgeError, OSError) as error:
@@ -40,11 +41,11 @@ def exit_on_user_error() -> Iterator[None]:
 
 
 def add_progress_handler(logger: logging.Logger) -> None:
-    """Add progress lines to Snakemake's logger, and stop logger plugins printing housekeeping."""
-    housekeeping = ("Removing temporary output", "Touching output")
+    """Add progress lines to Snakemake's logger, and hide its messages about temporary files."""
+    hidden = ("Removing temporary output", "Touching output")
     for handler in logger.handlers:
         if isinstance(handler, QueueHandler):
-            handler.addFilter(lambda record: not str(record.msg).startswith(housekeeping))
+            handler.addFilter(lambda record: not str(record.msg).startswith(hidden))
     logger.addHandler(_ProgressHandler())
 
 
@@ -74,15 +75,15 @@ def format_main_findings(results: Path, since: float) -> Iterator[str]:
 
     Studies whose report was written before the timestamp `since` are skipped.
     """
-    pages = set()
-    for manifest in sorted(results.glob("sections/[!.]*/meta.json"), reverse=True):
-        if _mtime(manifest) >= since:
-            meta = json.loads(manifest.read_bytes())["meta"]
+    report_paths = set()
+    for meta_file in sorted(results.glob("sections/[!.]*/meta.json"), reverse=True):
+        if _mtime(meta_file) >= since:
+            meta = json.loads(meta_file.read_bytes())["meta"]
             yield f"\n{meta['title']}"
             yield from (f"- {escape_unprintable(finding)}" for finding in meta["findings"])
-            pages.add(meta["page"])
-    for page in sorted(pages):
-        yield f"\ncountbridge: the report is {results / page}"
+            report_paths.add(meta["page"])
+    for path in sorted(report_paths):
+        yield f"\ncountbridge: the report is {results / path}"
 
 
 def _mtime(file: Path) -> float:

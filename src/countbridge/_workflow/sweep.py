@@ -21,9 +21,9 @@ MAX_RUNS = 256
 _MAX_NAME_LENGTH = 40
 _UNSWEEPABLE_KEYS = {  # config key -> the reason to show in the error message
     "name": "all runs share one results folder",
-    "seeds": "it applies to every run; set it outside `sweep`, or sweep `seed`",
+    "seeds": "every run uses all of `seeds`; move it out of `sweep`, or list `seed` there",
     "sweep": "sweeps cannot be nested; list all keys in one sweep",
-    "levy": "sweeps cover only the first study; use `levy.extra` for the second",
+    "levy": "sweeps cover only the Bollegala study; to vary the Levy study, use `levy.extra`",
 }
 
 
@@ -80,7 +80,10 @@ class Sweep:
                 raise CountbridgeError(f"config: `sweep` lists a value of `{key}` twice")
 
     def get_config(self, run: Run) -> Config:
-        """Return the base config with the choices in `run` applied. Swept keys may be left out."""
+        """Return the base config with the choices in `run` applied.
+
+        A swept key that `run` omits keeps its base value.
+        """
         if run not in self._configs:
             overrides = {choice.key: json.loads(choice.value) for choice in run}
             self._configs[run] = self._apply_overrides(overrides)

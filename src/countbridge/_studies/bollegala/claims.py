@@ -2,8 +2,8 @@
 
 Each `_judge_` function tests a claim against the result tables and returns a verdict, such as
 "holds" or "fails". The tables describe one linear map for each pair of a count matrix (the source:
-RAW, LOG or PPMI) and an embedding (the target). The "original" vectors are the target's trained
-vectors. Names with `further` refer to the extended test set, a second sample of unseen words.
+RAW, LOG or PPMI) and an embedding (the target). In names, `original` means the target's trained
+vectors, and `further` means the extended test set, a second sample of unseen words.
 """
 
 from collections.abc import Callable, Sequence
@@ -88,6 +88,7 @@ def _with_test_set_verdict(judge: _JudgeFunction) -> _JudgeFunction:
         if outcome.verdict == NOT_APPLICABLE or not study.corpus_stats["further"]:
             return outcome
         pos_effect = select_rows(study.pos_effect, split="test")
+        # Judge again, with the test set's paired comparisons in place of the extended set's.
         test_outcome = judge(replace(study, further_paired=study.paired, pos_effect=pos_effect))
         note = (
             f"The verdict is based on the extended test set of {study.corpus_stats['further']:,} "
@@ -158,7 +159,7 @@ def _judge_one_l2_suffices(study: StudyTables) -> Outcome:
     chosen = select_rows(trials, chosen=True)
     # `best_gain` is the relative reduction in RMSE from trying values of λ outside the grid.
     best_rmse = rmse.min(axis=1) * (1 - chosen.groupby(pair_columns)["best_gain"].mean().fillna(0))
-    # For each λ, the largest relative increase over a pair's best RMSE.
+    # For each λ, how far the worst-affected pair is above its own best RMSE, as a fraction.
     increases = rmse.div(best_rmse, axis=0).sub(1).max()
     n_typical = chosen["l2"].isin(_TYPICAL_PUBLISHED_L2).sum()
     return Outcome(
@@ -272,7 +273,7 @@ _FIT_CLAIMS = (
     ),
     Claim(
         "raw_few_passes",
-        "RAW prefers few passes",
+        "RAW does best with few SGD passes",
         "The median number of passes over the targets is 2 for RAW, 64 for LOG and 16 for PPMI.",
         "For each source, take the median selected number of passes over seeds and targets. The "
         "claim holds if no source has a lower median than RAW and at least one has a higher "
@@ -286,13 +287,14 @@ def _judge_pos_has_no_effect(study: StudyTables) -> Outcome:
     effects = select_rows(study.pos_effect, method="sgd").dropna(subset="low")
     if effects.empty:
         return not_applicable(study.wordnet_skip_reason or "too few test words are in WordNet")
-    effect, significant = effects.iloc[0], study.pos_anova["significant"]
+    effect = effects.iloc[0]
+    significant_fraction = study.pos_anova["significant"]  # of the seeds, for each pair
     return Outcome(
         at_most(_SMALL_ETA2).judge(effect["low"], effect["high"]),
         f"Part of speech explains {format_percent(effect['eta2'])} of the variance in error (95% "
         f"confidence interval {format_percent(effect['low'])} to "
         f"{format_percent(effect['high'])}). The ANOVA used in the paper is significant for "
-        f"{round(significant.sum(), 1):g} of {len(significant)} pairs"
+        f"{round(significant_fraction.sum(), 1):g} of {len(significant_fraction)} pairs"
         + (", on average over the seeds." if "seeds" in effect else "."),
     )
 
@@ -372,7 +374,7 @@ _WORD_CLAIMS = (
     ),
     Claim(
         "frequent_top_100",
-        "Frequent words rank in the top 100 neighbours of their prediction",
+        "A frequent word is among the 100 nearest neighbours of its predicted vector",
         f"With LOG as the source, training words among the {N_FREQUENT_WORDS:,} most frequent "
         f"(out of {VOCAB_SIZE:,}) rank in the top 100.",
         f"Take the training words in the most frequent {N_FREQUENT_WORDS / VOCAB_SIZE:.0%} of the "
@@ -384,10 +386,11 @@ _WORD_CLAIMS = (
     ),
     Claim(
         "groups_share_dimensions",
-        "Related context words share dimensions",
+        "Related context words load on the same dimensions",
         "Two heatmaps illustrate the claim. No statistical test is reported.",
-        "For each target, run one permutation test on the mean cosine between a group's rows of C, "
-        "averaged over the groups. Words are permuted within frequency bins of "
+        "Each context word has a row in the map. Take the mean pairwise cosine of these rows in "
+        "each group of related words, and average it over the groups. For each target, test this "
+        "statistic by permuting words within frequency bins of "
         f"{FREQUENCY_BIN_SIZE} words. The claim holds if every Holm-adjusted p-value is below "
         f"{SIGNIFICANCE_LEVEL}, and fails if none is.",
         _judge_related_words_share_dimensions,
@@ -407,17 +410,17 @@ def _judge_scores_reach_original(setting: str, study: StudyTables) -> Outcome:
     mean = mean_score_difference(scores)
     measured = (
         f"{_format_passes_prefix(scores)}, {len(shortfalls)} of {len(scores)} similarity scores "
-        f"fall short of the original vectors' scores. The mean difference is {format_signed(mean)}"
+        f"fall short of the trained vectors' scores. The mean difference is {format_signed(mean)}"
     )
     if len(shortfalls):
         measured += (
             f", and the largest shortfall is {_format_deltas(shortfalls.nsmallest(1, 'delta'))}"
         )
-    is_final_fit = setting == "held_out" or passes >= paper.MAX_PASSES
+    has_enough_passes = setting == "held_out" or passes >= paper.MAX_PASSES
     # A non-significant test does not show equivalence, so the mean difference must also be small.
     holds, fails = (
         shortfalls.empty and mean > -EQUIVALENCE_MARGIN,
-        not shortfalls.empty and is_final_fit,
+        not shortfalls.empty and has_enough_passes,
     )
     return Outcome(make_verdict(holds, fails), f"{measured}.")
 
@@ -431,7 +434,7 @@ def _judge_scores_exceed_original(study: StudyTables) -> Outcome:
     significant = scores[holm(p_values) < SIGNIFICANCE_LEVEL]
     measured = (
         f"{_format_passes_prefix(scores)}, {n_higher} of {len(scores)} scores are higher than the "
-        f"original vectors' scores, {len(significant)} of them significantly"
+        f"trained vectors' scores, {len(significant)} of them significantly"
     )
     if len(significant):
         measured += f". Largest gains: {_format_deltas(significant.nlargest(3, 'delta'))}"
@@ -452,19 +455,19 @@ def _format_deltas(scores: pd.DataFrame) -> str:
 
 
 _SHORTFALL_RULE = (
-    f"A score falls short if it is more than {_SCORE_TOLERANCE} below that of the original "
+    f"A score falls short if it is more than {_SCORE_TOLERANCE} below that of the trained "
     f"vectors, with a one-sided Holm-adjusted p-value below {SIGNIFICANCE_LEVEL}. The claim holds "
     "if no score falls short and the mean difference, weighted by the number of covered items, is "
-    f"above −{EQUIVALENCE_MARGIN}. If a score falls short, the claim fails after "
-    f"{paper.MAX_PASSES} or more passes, and is unclear after fewer."
+    f"above −{EQUIVALENCE_MARGIN}. If a score falls short, the claim fails, provided that the map "
+    f"was trained for at least {paper.MAX_PASSES} passes. With fewer passes it is unclear."
 )
 
 _SCORE_CLAIMS = (
     Claim(
         "scores_reach_original",
-        "Predicted vectors reach the original's scores",
+        "Predicted vectors score as well as trained vectors",
         "With LOG as the source and the benchmark words in the training set, similarity scores "
-        "reach those of the original vectors after about 500 passes. Analogy scores mostly stay "
+        "reach those of the trained vectors after about 500 passes. Analogy scores mostly stay "
         "lower.",
         "Take the in-sample scores on the paper's similarity benchmarks at the last checkpoint. "
         f"{_SHORTFALL_RULE}",
@@ -472,7 +475,7 @@ _SCORE_CLAIMS = (
     ),
     Claim(
         "held_out_scores_reach_original",
-        "Predicted vectors of unseen words reach the original's scores",
+        "Predicted vectors of unseen words score as well as trained vectors",
         "Not tested, although the paper presents its scores as evidence about novel words.",
         "Apply the previous claim's rule to the map fitted without any benchmark words, at its "
         "selected number of passes. The claim fails if any score falls short.",
@@ -481,10 +484,10 @@ _SCORE_CLAIMS = (
     ),
     Claim(
         "scores_pass_original",
-        "Predicted vectors sometimes pass the original's scores",
+        "Predicted vectors sometimes score higher than trained vectors",
         "Three cases are reported: semantic analogies and SemEval for CBOW, and SemEval for GloVe.",
         "The claim holds if any in-sample score at the last checkpoint is higher than that of the "
-        f"original vectors, with a one-sided Holm-adjusted p-value below {SIGNIFICANCE_LEVEL}. It "
+        f"trained vectors, with a one-sided Holm-adjusted p-value below {SIGNIFICANCE_LEVEL}. It "
         f"fails if no score is higher at all after {paper.MAX_PASSES} or more passes.",
         _judge_scores_exceed_original,
     ),

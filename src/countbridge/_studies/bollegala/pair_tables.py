@@ -54,9 +54,9 @@ def word_errors(
     The neighbour rank is the position of a word's true vector among the nearest neighbours of its
     "sgd" prediction. `maps` holds the fitted maps "sgd", "unit" and optionally "exact".
 
-    `normalised_source` has L2-normalised rows, and is the input to "unit" and "rand". We infer that
-    the paper also normalised for its random projection, since it reports the same error for every
-    source.
+    `normalised_source` has L2-normalised rows, and is the input to "unit" and "rand". The paper
+    reports the same random-projection error for every source, so we infer that its authors also
+    normalised the rows.
     """
     targets, split = problem.targets, problem.split
     source, normalised_source = (
@@ -97,8 +97,9 @@ def rmse_tables(
 ) -> dict[str, pd.DataFrame]:
     """Build the RMSE tables from each pair's per-word errors, keyed by table name.
 
-    `dimensions` maps each target to its number of dimensions. `further_rmse` is computed on the
-    extended test set, or on the test set if the split has no extended test set.
+    `dimensions` maps each target to its number of dimensions. The table `further_rmse` is computed
+    on the extended test set, a second sample of unseen words. If the split has no such set, the
+    test set is used.
     """
 
     def build_table(methods: Sequence[str], splits: Sequence[str] = ()) -> pd.DataFrame:
@@ -155,13 +156,14 @@ def tuning_tables(
     trials = concat_pair_tables(trials_by_pair)
     # If the best L2 penalty is at an end of the grid, tuning continues past that end (`past_grid`).
     # `chosen` marks the best trial on the grid, and `optimum` marks the best trial overall.
+    # `published` marks a trial whose settings come from the paper.
     chosen = trials.loc[trials["chosen"], columns].reset_index(drop=True)
-    best = chosen[pair_columns].merge(trials[trials["optimum"]], on=pair_columns, how="left")
-    rmse_reductions = 1 - best["rmse"] / chosen.pop("rmse")
+    optimum = chosen[pair_columns].merge(trials[trials["optimum"]], on=pair_columns, how="left")
+    gain_past_grid = 1 - optimum["rmse"] / chosen.pop("rmse")
     if exact_fits:
         chosen["exact_l2"] = [fit.l2 for fit in exact_fits]
         chosen["exact_residual"] = [float(f"{fit.residual:.2g}") for fit in exact_fits]
-    published = trials.loc[trials["chosen"], "published"].to_numpy()
+    is_published = trials.loc[trials["chosen"], "published"].to_numpy()
     grid_trials = trials[~trials["past_grid"] & ~trials["published"]]
     best_first = grid_trials.sort_values(["chosen", "rmse"], ascending=[False, True], kind="stable")
     best_per_l2 = best_first.drop_duplicates([*pair_columns, "l2"]).sort_index()
@@ -169,13 +171,13 @@ def tuning_tables(
         "tuning": trials.loc[~trials["past_grid"], columns],
         "tuning_past_grid": trials.loc[trials["past_grid"], columns],
         "hyperparameters": chosen.assign(
-            best_l2=best["l2"],
-            best_passes=best["passes"],
-            best_gain=rmse_reductions,
-            published=published,
+            best_l2=optimum["l2"],
+            best_passes=optimum["passes"],
+            best_gain=gain_past_grid,
+            published=is_published,
         ),
         "penalties": best_per_l2[[*columns, "chosen"]].merge(
-            chosen[pair_columns].assign(best_gain=rmse_reductions, seed=seed), on=pair_columns
+            chosen[pair_columns].assign(best_gain=gain_past_grid, seed=seed), on=pair_columns
         ),
     }
 

@@ -57,11 +57,11 @@ _PUBLISHED_MEASURES = [measure for measure in published.MEASURES if measure[1] !
 _INTERVAL_COLUMNS = ["difference", "low", "high"]
 _SPREAD_DEFINITION = (
     "A spread is the cross-validated best score minus the cross-validated worst. The spread over "
-    "hyperparameters is taken within one method, with nrm = row."
+    "hyperparameters is taken within one method, using only row-normalised vectors."
 )
 
 
-def contrast_values(
+def hyperparameter_effect(
     name: Hyperparameter,
     values: Sequence[Value],
     reference_values: Sequence[Value],
@@ -72,18 +72,18 @@ def contrast_values(
 
     `name` is the hyperparameter to vary. A method that was not run at every value is skipped.
     """
-    return _contrast_by_case(
+    return _effect_by_case(
         results, {method: baseline(method) for method in methods}, name, values, reference_values
     )
 
 
-def contrast_eig(results: StudyScores) -> Cases:
+def eig_effect(results: StudyScores) -> Cases:
     """Return SVD's mean score at eig 0 and 0.5 minus its score at eig 1, for each window size.
 
     `eig` is the exponent of the singular values.
     """
     bases = {f"win {win}": baseline("svd", win) for win in WINDOWS}
-    return _contrast_by_case(results, bases, "eig", [0.0, 0.5], [1.0])
+    return _effect_by_case(results, bases, "eig", [0.0, 0.5], [1.0])
 
 
 def sgns_vs_glove(results: StudyScores) -> Cases:
@@ -131,7 +131,7 @@ def cosmul_vs_cosadd(results: StudyScores) -> Cases:
     }
 
 
-def settings_vs_methods(results: StudyScores) -> Cases:
+def hyperparameters_vs_methods(results: StudyScores) -> Cases:
     """Return each method's spread over hyperparameters minus the spread over methods."""
     bases = [baseline(method) for method in METHODS if baseline(method) in results]
     method_spread = _spread(results, bases)
@@ -140,10 +140,11 @@ def settings_vs_methods(results: StudyScores) -> Cases:
     }
 
 
-def settings_vs_data(results: StudyScores) -> Cases:
+def hyperparameters_vs_data(results: StudyScores) -> Cases:
     """Return each method's spread over hyperparameters minus its gain from more data.
 
-    The gain is the score with the full corpus minus the score with a subset of it.
+    The gain is the score with the full corpus minus the score with a subset of it. A setting's
+    `part` is the fraction of the corpus that it uses.
     """
     return {
         setting.method: _hyperparameter_spread(results, setting.method)
@@ -153,14 +154,14 @@ def settings_vs_data(results: StudyScores) -> Cases:
     }
 
 
-def _contrast_by_case(
+def _effect_by_case(
     results: StudyScores,
     bases: dict[str, Setting],
     name: Hyperparameter,
     values: Sequence[Value],
     reference_values: Sequence[Value],
 ) -> Cases:
-    """Contrast two sets of hyperparameter values, starting from each case's base setting."""
+    """Compare two sets of hyperparameter values, starting from each case's base setting."""
     cases: Cases = {}
     for case, base in bases.items():
         first, second = (
@@ -252,9 +253,9 @@ def _per_case_claim(
         overall = joint_verdict(verdicts)
         return Outcome(overall, text, *judged_rows[_INTERVAL_COLUMNS].iloc[verdicts.index(overall)])
 
-    scope = f"For {' and '.join(judged_methods)}" if judged_methods else "For each case listed"
+    scope = f" ({' and '.join(judged_methods)})" if judged_methods else ""
     text = (
-        f"{statistic}, averaged over benchmarks. {scope}, the case {rule.text}. The claim holds "
+        f"{statistic}, averaged over benchmarks. Each case{scope} {rule.text}. The claim holds "
         "if all cases hold, and fails if any case fails after a Bonferroni correction."
     )
     return _Comparison(Claim(id, claim, published_result, text, judge), compute_cases)
@@ -265,7 +266,7 @@ def _not_measured(differences: pd.DataFrame) -> Outcome:
     reason = "the config excludes the required settings, or a score is undefined"
     if differences.empty:
         reason = (
-            f"the vocabulary covers fewer than {MIN_ITEMS} items of every benchmark, "
+            f"no benchmark has at least {MIN_ITEMS} items in the vocabulary, "
             "or the config has nothing to compare"
         )
     return not_applicable(reason)
@@ -284,7 +285,8 @@ def _judge_neither_family_wins(differences: pd.DataFrame) -> Outcome:
     gaps, overall = rows.drop(AVERAGE), rows.loc[AVERAGE, _INTERVAL_COLUMNS]
     count_wins, predict_wins = gaps.index[gaps["low"] > 0], gaps.index[gaps["high"] < 0]
     # One win among several benchmarks may be chance, so a win must survive a Bonferroni correction.
-    # `judge_cases` corrects only failures, so a win is detected as a failure of the opposite rule.
+    # `judge_cases` applies that correction only to "fails". So count-based methods win where
+    # BELOW_ZERO fails, and prediction-based methods win where ABOVE_ZERO fails.
     each_family_wins_somewhere = all(
         "fails" in rule.judge_cases(gaps) for rule in (ABOVE_ZERO, BELOW_ZERO)
     )
@@ -325,10 +327,10 @@ _COMPARISONS = (
     _per_case_claim(
         "smoothing_helps",
         "Context distribution smoothing helps",
-        "recommended for SVD; the slides give no effect size",
+        "recommended for SVD; effect size not available",
         "The score with cds 0.75 minus the score with cds 1",
         ABOVE_ZERO,
-        partial(contrast_values, "cds", [0.75], [1.0]),
+        partial(hyperparameter_effect, "cds", [0.75], [1.0]),
         judged_methods=["svd"],
     ),
     _per_case_claim(
@@ -337,31 +339,31 @@ _COMPARISONS = (
         f"{_PUBLISHED_EIG_GAP:+.3f}",
         "The mean score with eig 0 and 0.5 minus the score with eig 1",
         ABOVE_ZERO,
-        contrast_eig,
+        eig_effect,
     ),
     _per_case_claim(
         "subsampling_alike",
         "Dirty and clean subsampling perform alike",
-        "similar performance; the slides give no effect size",
+        "similar performance; effect size not available",
         "The score with dirty subsampling minus the score with clean subsampling",
         within_margin(EQUIVALENCE_MARGIN),
-        partial(contrast_values, "sub", ["dirty"], ["clean"]),
+        partial(hyperparameter_effect, "sub", ["dirty"], ["clean"]),
     ),
     _per_case_claim(
         "negatives_help",
         "More negatives help SGNS",
-        "recommended; the slides give no effect size",
+        "recommended; effect size not available",
         "The mean score with neg 5 and 15 minus the score with neg 1",
         ABOVE_ZERO,
-        partial(contrast_values, "neg", [5, 15], [1], methods=["sgns"]),
+        partial(hyperparameter_effect, "neg", [5, 15], [1], methods=["sgns"]),
     ),
     _per_case_claim(
         "shifting_no_help",
         "Shifting PPMI does not help",
-        "no benefit; the slides give no effect size",
+        "no benefit; effect size not available",
         "The mean score with neg 5 and 15 minus the score with neg 1",
         NOT_ABOVE_ZERO,
-        partial(contrast_values, "neg", [5, 15], [1], methods=COUNT_BASED),
+        partial(hyperparameter_effect, "neg", [5, 15], [1], methods=COUNT_BASED),
         judged_methods=["ppmi"],
     ),
     _per_case_claim(
@@ -375,7 +377,7 @@ _COMPARISONS = (
     _Comparison(
         Claim(
             "neither_family_wins",
-            "Neither counting nor predicting wins throughout",
+            "Neither count-based nor prediction-based methods always win",
             f"count-based methods win on {_PUBLISHED_COUNT_BASED_WINS} of "
             f"{len(_PUBLISHED_MEASURES)} benchmarks",
             "The cross-validated best score of PPMI and SVD minus that of SGNS and GloVe, on each "
@@ -388,7 +390,7 @@ _COMPARISONS = (
     ),
     _per_case_claim(
         "cosmul_beats_cosadd",
-        "CosMul beats CosAdd",
+        "3CosMul beats 3CosAdd",
         f"{_PUBLISHED_COSMUL_GAP:+.3f}",
         "3CosMul accuracy minus 3CosAdd accuracy, at the baseline setting of each window size",
         ABOVE_ZERO,
@@ -396,21 +398,21 @@ _COMPARISONS = (
     ),
     _per_case_claim(
         "settings_over_method",
-        "Settings matter more than the method",
-        "hyperparameters have the larger effect; the slides give no effect size",
-        f"{_SPREAD_DEFINITION} The spread over methods is taken between their baselines. The "
-        "statistic is the first spread minus the second",
+        "Hyperparameters matter more than the method",
+        "hyperparameters have the larger effect; effect size not available",
+        f"{_SPREAD_DEFINITION} The spread over methods compares their baseline settings. The "
+        "statistic is the spread over hyperparameters minus the spread over methods",
         ABOVE_ZERO,
-        settings_vs_methods,
+        hyperparameters_vs_methods,
     ),
     _per_case_claim(
         "settings_over_data",
-        "Settings matter more than more data",
+        "Hyperparameters matter more than extra data",
         "hyperparameters have the larger effect; only SGNS and GloVe were trained on more data",
         f"{_SPREAD_DEFINITION} The statistic is that spread minus the gain from using the full "
         "corpus instead of a subset",
         ABOVE_ZERO,
-        settings_vs_data,
+        hyperparameters_vs_data,
         judged_methods=PREDICTION_BASED,
     ),
 )

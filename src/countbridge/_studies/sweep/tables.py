@@ -1,9 +1,10 @@
 """Combine the tables of a sweep's runs.
 
 Each run repeats the Bollegala study with different values of the swept config keys. Each combined
-table starts with the column `run` and one column per swept key. So that errors are comparable
-between runs, they are also computed on the shared words: the test words that all runs have in
-common, including those in the extended test set.
+table starts with the column `run` and one column per swept key.
+
+The *shared words* are the test and extended-test words common to all runs. Errors are also computed
+on these words, so that runs can be compared.
 """
 
 from collections import defaultdict
@@ -88,8 +89,8 @@ def _shared_errors(run: SweepRunResults, shared: _WordSets) -> pd.DataFrame:
 def _shortfalls(benchmarks: pd.DataFrame) -> pd.DataFrame:
     """Return the similarity score of the trained vectors minus that of the predicted vectors.
 
-    The predictions are made from log counts (LOG). The difference is averaged over the benchmarks
-    in the same way as when the study's claims are judged.
+    The predictions are made from log counts (LOG). The mean over benchmarks is weighted by their
+    numbers of covered items, as in the study's claims.
     """
     rows = []
     for setting in ("in_sample", "held_out"):
