@@ -1,15 +1,17 @@
-"""Config loading, wildcard constraints and helpers for all rules. Parsing this writes no files.
+"""Config loading, wildcard constraints and helpers for all rules.
+
+This file writes nothing to disk while Snakemake parses it.
 
 Paths are built from these parts:
 
     <results>   results/NAME, the results folder of this corpus
     {run}       the folder of one run, such as `runs/window-2/`. A run is one combination of the
                 values listed under the config key `sweep`. Without a sweep, this is empty.
-    {seed}      a seed's folder, such as `seeds/1/`. It is empty for the first seed. Tables are the
-                exception: with several seeds, every seed's tables go in its folder (see pool.smk).
+    {seed}      a seed's folder, such as `seeds/1/`. It is empty for the first seed. However, if
+                there are several seeds, even the first has a folder for its tables (see pool.smk).
     {source}    the counts that a map starts from: raw, log or ppmi
     {target}    the embedding that a map predicts: sgns, cbow, glove, svd, or an imported file
-    {variant}   whether SGD trains on the benchmarks' words (`in_sample`) or not (`held_out`)
+    {variant}   `in_sample` if the map is also fitted on the benchmark words, otherwise `held_out`
     {context}   the context settings used for counting, such as `win5`
     {weighting} the weighting applied to counts, such as `log` or `ppmi-cds0.75-unit`
 
@@ -21,14 +23,15 @@ Follow these steps to add a rule that writes a table.
    which locates a file that several runs or seeds may share (see inputs.smk). To get one path per
    source-target pair, use `pair_paths()` instead. Files in tables/ need neither function.
 3. Use only built-in types as params. When Snakemake looks for changed params, it ignores their
-   names and order, so it would miss two numbers being swapped. To prevent that, wrap every number
-   except the seed in a dict: `{"columns": 8}`.
+   names and order. If two numeric params swapped values, the rule would therefore not rerun. To
+   prevent that, wrap every number except the seed in a dict: `{"columns": 8}`.
 4. Keep the param `version("tables")`, which puts the rule in the stage `tables`. A stage is a group
-   of rules that rerun when its version in src/countbridge/_workflow/stages.py is incremented. Any
-   output that other rules pass to `shared()` must match a stage in that file.
+   of rules that rerun when its version in src/countbridge/_workflow/stages.py is incremented. If
+   another rule passes your output's path to `shared()`, that path must match the `outputs` regex of
+   a stage in stages.py.
 5. Add the table's name to BOLLEGALA_TABLES, the list of the Bollegala study's tables in
    src/countbridge/_studies/outputs.py. Add the rule to the `ruleorder` in pool.smk. `rule all` then
-   builds the table, and pools it across seeds.
+   builds the table, and combines the seeds' versions of it into one table.
 """
 
 import re
@@ -134,7 +137,10 @@ def job_seed(wildcards):
 
 
 def from_config(make_resource):
-    """Return a resource callable, which `make_resource` builds from the config of a job's run."""
+    """Define a resource, such as `runtime`, that depends on the config of a job's run.
+
+    `make_resource` takes that config, and returns a callable such as `memory(...)`.
+    """
 
     def resource(wildcards, input, attempt, threads):
         return make_resource(get_plan(wildcards).config)(wildcards, input, attempt, threads)
@@ -143,7 +149,7 @@ def from_config(make_resource):
 
 
 def report_figure(name, suffix):
-    """Flag a figure for Snakemake's `--report`. Each kind of figure has a caption in ../report/."""
+    """Return a figure's path, marked for Snakemake's `--report`. Captions are in ../report/."""
     return report(
         f"<results>/figures/{name}.{suffix}",
         caption=f"../report/{figure_kind(name)}.rst",

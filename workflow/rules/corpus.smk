@@ -4,8 +4,8 @@ Snakemake deletes a rule's outputs before running it. The rules that can fail on
 therefore write to drafts/. `accept_corpus` replaces the previous tokens/ and vocab.tsv only after
 those rules have succeeded.
 
-drafts/share is a random sample that keeps the fraction `corpus_share` of the corpus.
-`shared(path)` locates an input that several sweep runs may share.
+If the config key `corpus_share` is below 1, that fraction of the corpus is sampled at random into
+drafts/share. Sweep runs may use the same input file, and `shared(path)` finds it (see inputs.smk).
 """
 
 corpus_tokens = branch(

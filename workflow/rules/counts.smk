@@ -1,7 +1,7 @@
 """Rules that count co-occurrences, and apply the raw, log or PPMI weighting to the counts.
 
 They write the counts to counts/, and the weighted matrices ("explicit" word vectors) to explicit/.
-`shared(path)` locates an input that several sweep runs or seeds may share.
+Sweep runs or seeds may share an input file, and `shared(path)` finds it (see inputs.smk).
 """
 
 from countbridge._counting.spec import parse_size
@@ -31,7 +31,7 @@ rule count:
         runtime=runtime(10, per_input_gb=30 / CONFIG.counts.shards),
     params:
         context=context_spec,
-        shard=[0, 1],  # [index, number of shards]
+        shard=[0, 1],  # [shard index, number of shards]: one shard covers everything
         version=version("count"),
     script:
         "../scripts/count.py"

@@ -1,8 +1,8 @@
 """Rules that build figures/, tables/latex/ and report.html from the tables and provenance.
 
-These rules cover the Bollegala study, which is called `mapping` in names and paths. The report also
-includes any section that another study has left in sections/. Those sections are not declared as
-inputs, so that building the report never starts another study.
+These rules cover the Bollegala study, whose section of the report is saved in sections/mapping. The
+report also includes any section that another study has left in sections/. Those sections are not
+declared as inputs, so that building the report never starts another study.
 """
 
 from countbridge._studies.outputs import LATEX_TABLES, BOLLEGALA_TABLES, figure_names
@@ -37,8 +37,8 @@ rule report:
         "../scripts/report.py"
 
 
-# Snakemake's `--report` includes only files that the requested rules need. `./run --report` also
-# requests this rule, so that the existing figures of every study are included.
+# Snakemake's `--report` omits any file that the requested rules do not use. This rule takes every
+# study's existing figures as inputs, so `./run --report` requests it to include them all.
 rule figures:
     input:
         [

@@ -4,10 +4,12 @@ A map predicts a word's pretrained (target) vector in two ways, and mixes the re
 
 - The context prediction is a linear function of the word's *source row*, which holds its weighted
   co-occurrence counts.
-- The subword prediction is a linear function of the word's character n-grams. Stored and public
-  names call it "spelling".
+- The subword prediction is a linear function of the word's character n-grams. In stored files
+  and the public API, it is called the "spelling" prediction.
 
-A *form* is the spelling under which a word is matched to a vector, usually its lower case.
+A *calibrator* estimates how good each word's mixed prediction is.
+
+Words are matched to vectors by their *form*, which is usually the word in lower case.
 """
 
 from dataclasses import dataclass, fields, replace
@@ -37,7 +39,7 @@ EVIDENCE_KINDS = ("none", "context", "spelling", "context+spelling")
 
 @dataclass(frozen=True, eq=False)
 class QuantizedMatrix:
-    """A matrix stored as `values` times one scale per row, or unquantised if `scales` is None."""
+    """A matrix whose row i is `values[i] * scales[i]`, or just `values[i]` if `scales` is None."""
 
     values: NDArray[Any]
     scales: NDArray[np.float32] | None = None
@@ -87,13 +89,13 @@ class Offset:
 
 
 def predict_from_contexts(
-    weights: QuantizedMatrix, offset: Offset | None, rows: sparse.csr_array
+    weights: QuantizedMatrix, offset: Offset | None, source_rows: sparse.csr_array
 ) -> _Matrix:
-    """Predict a vector from each source row. An empty row has no evidence and gives zeros."""
-    products = weights.transform(rows)
+    """Predict a vector from each source row. A word with no contexts gets a zero vector."""
+    products = weights.transform(source_rows)
     if offset is None:
         return products
-    has_context = np.diff(rows.indptr)[:, None] > 0
+    has_context = np.diff(source_rows.indptr)[:, None] > 0
     return np.asarray(shift_and_clip(products, offset.intercept, offset.bounds) * has_context)
 
 
@@ -112,7 +114,8 @@ class Features:
     vocab: Vocabulary
     totals: NDArray[np.float64]  # total co-occurrence weight of each context in the training corpus
     context: ContextSpec
-    # How to weight the counts. If None, each count becomes max(0, ∛observed − ∛expected by chance).
+    # How to weight the counts. If None, each count becomes max(0, ∛count − ∛expected), where
+    # `expected` is the count expected by chance.
     weight: WeightSpec | None
     n_adjacent: int = 0
 
@@ -155,10 +158,10 @@ class TargetScale:
 
 @dataclass(frozen=True)
 class BinScores:
-    """Scores for one bin: held-out words that were induced from the same number of occurrences.
+    """The scores of held-out words whose vectors were induced from `occurrences` occurrences.
 
-    The bin for 0 occurrences measures the subword model alone. The field names are stored in
-    meta.json and must not change.
+    Each number of occurrences is called a *bin*. The bin for 0 occurrences measures the subword
+    model alone. The field names are stored in meta.json and must not change.
     """
 
     occurrences: Annotated[int, Le(2**62)]
@@ -181,25 +184,28 @@ class Summary:
     recipe: Recipe
     l2: float
     passes: int  # number of SGD epochs, or 0 if the map was not fitted by SGD
-    corpus_words: int  # distinct words
-    vector_words: int
+    corpus_words: int  # number of distinct words in the corpus
+    vector_words: int  # number of pretrained vectors
     shared_words: int  # number of corpus words that have a vector
     # The number of shared words that match their vector only after case folding or other
     # normalisation, as `london` matches `London`.
     shared_by_case: int
     token_share: float  # fraction of the corpus's tokens that are shared words
-    training_words: int
+    training_words: int  # number of words that the map was fitted on
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """The context and subword predictions for a batch of words. A zero row means no evidence."""
+    """The context and subword predictions for a batch of words.
+
+    A prediction is all zeros if the word has no evidence of that kind.
+    """
 
     occurrences: NDArray[np.int64]
     context: _Matrix  # (n_words, n_dims)
     subword: _Matrix  # (n_words, n_dims)
-    # Features for the calibrator, which measure how much each word's spelling resembles those of
-    # the training words. They come from `predict_from_subwords`.
+    # Measures of how much each word resembles the training words in spelling. They come from
+    # `predict_from_subwords`, and are inputs to the calibrator.
     subword_signals: NDArray[np.float64]
 
     def __getitem__(self, rows: Any) -> "Evidence":
@@ -211,7 +217,7 @@ class Evidence:
         return np.asarray(self.context.any(axis=1) + 2 * self.subword.any(axis=1))
 
     def mix(self, subword_weights: NDArray[np.float64]) -> _Matrix:
-        """Return the L2-normalised context prediction plus the weighted subword prediction."""
+        """Return `context / ‖context‖ + subword_weight * subword` for each word."""
         weights = subword_weights.astype(np.float32)[:, None]
         return np.asarray(unit_rows(self.context) + weights * self.subword)
 
@@ -242,19 +248,22 @@ class FittedMap:
     subword_model: SubwordModel | None
     scale: TargetScale
     bins: list[BinScores]  # in increasing order of occurrences
-    source_rows: sparse.csr_array  # source row of each context word in the training corpus
-    # The next two fields record how the training corpus was read, so that new text is read alike.
+    # The source row of each word in `features.vocab`, as counted in the training corpus.
+    source_rows: sparse.csr_array
+    # The next two fields describe the training corpus, so that new text is tokenised the same way.
     tokenized: bool  # whether it was already tokenised, and so was only split at white space
     social: bool  # whether hashtags, mentions and emoji were kept as tokens
     matching: Matching
     known: list[str]  # the forms of all words that have a target vector
-    anchors: list[str]  # a few known words, whose exact vectors serve to recognise the target space
+    # A few forms from `known`, and their unquantised vectors. They are used to check that the
+    # vectors a user passes later are the ones that the map was fitted to.
+    anchors: list[str]
     anchor_vectors: NDArray[Any]
     summary: Summary
     calibrator: Calibrator | None  # None if too few words were held out
-    target_words: list[str]  # a subset of the known words, spelt as in the vector file
+    target_words: list[str]  # some of the words that have a vector, spelt as in the vector file
     target_vectors: QuantizedMatrix  # used to list the nearest neighbours of induced words
-    offset: Offset | None = None  # set only in "paper" maps fitted by release 0.3.0 or later
+    offset: Offset | None = None  # set only by the recipe "paper", since release 0.3.0
 
     def without_subwords(self) -> "FittedMap":
         """Return a copy of the map that predicts from contexts only."""
@@ -273,18 +282,21 @@ class FittedMap:
 def rescale(directions: _Matrix, scale: TargetScale) -> _Matrix:
     """Convert predicted directions to vectors whose norm is the median norm of the targets.
 
-    Each result is `median_norm * centre + s * direction`, with s ≥ 0 chosen to give that norm.
-    A regression shrinks its predictions towards the mean, so without rescaling they would become
-    hubs: near neighbours of almost every word.
+    Each result is `median_norm * centre + step_size * direction`, where the step size is chosen to
+    give that norm. A regression shrinks its predictions towards the mean, so without rescaling they
+    would become hubs: near neighbours of almost every word.
     """
     steps = step_sizes(directions, scale).astype(np.float32)[:, None] * directions
     return np.asarray(np.float32(scale.median_norm) * scale.centre + steps)
 
 
 def step_sizes(directions: _Matrix, scale: TargetScale) -> NDArray[np.float64]:
-    """Solve ‖median_norm · centre + s · direction‖ = median_norm for s ≥ 0, for each row."""
+    """Return each direction's step size s ≥ 0.
+
+    It solves the quadratic equation ‖median_norm · centre + s · direction‖² = median_norm².
+    """
     norms = row_norms(directions)
     norms[norms == 0] = np.inf
     projections = np.einsum("ij,j->i", directions, scale.centre) / norms
-    slack = max(0.0, 1 - float(np.sum(scale.centre**2)))
-    return np.asarray(scale.median_norm * (np.sqrt(projections**2 + slack) - projections) / norms)
+    discriminants = projections**2 + max(0.0, 1 - float(np.sum(scale.centre**2)))
+    return np.asarray(scale.median_norm * (np.sqrt(discriminants) - projections) / norms)

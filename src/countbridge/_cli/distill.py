@@ -16,9 +16,10 @@ from countbridge._errors import escape_unprintable
 from countbridge._io.paths import user_path
 
 PURPOSE = (
-    "Distil a sentence encoder into static token vectors, whose sum approximates the encoder on "
-    "texts like yours. Prints scores on held-out texts. The saved encoder needs no neural "
-    "network, and can also be loaded by model2vec and sentence-transformers."
+    "Distil a sentence encoder into static token vectors. For a text like those in your corpus, "
+    "the sum of its token vectors approximates the encoder's embedding. Prints scores on held-out "
+    "texts. The saved encoder needs no neural network, and can also be loaded by model2vec and "
+    "sentence-transformers."
 )
 EXAMPLE = "countbridge distill --corpus notes.txt --encoder all-MiniLM-L6-v2 --out encoder"
 

@@ -1,8 +1,8 @@
 """`countbridge explain`: interpret word vectors, a map or a static encoder.
 
 A map, from `countbridge fit`, predicts a word's vector from its contexts. A static encoder, from
-`countbridge distill`, embeds a text by summing token vectors. The argument `map` is the path to
-whichever of the three is being explained.
+`countbridge distill`, embeds a text by summing token vectors. Despite its name, the argument `map`
+may be the path to a vector file, a map or a static encoder.
 """
 
 import argparse
@@ -47,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "map",
         metavar="MAP",
-        help="a folder from `countbridge fit` or `distill`, or a vector file for --components",
+        help="a folder from `countbridge fit` or `distill`; --components also takes a vector file",
     )
     group = parser.add_argument_group("what to explain (choose one)")
     add = group.add_mutually_exclusive_group(required=True).add_argument
@@ -79,7 +79,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--heatmap", metavar="FILE", help="also save a heatmap, as .png, .svg or .pdf")
     add_corpus_option(
         parser.add_argument_group(
-            "corpus (only for --word, with a rare word or a new text)"
+            "corpus (for --word only: use the word's contexts in this text)"
         ).add_argument,
         required=False,
     )
@@ -99,7 +99,7 @@ def run(arguments: argparse.Namespace) -> None:
     from countbridge._bridge.api import build_explanation
     from countbridge._bridge.stored import read_map
 
-    suffix = Path(arguments.heatmap or "none.png").suffix[1:].lower()
+    suffix = Path(arguments.heatmap).suffix[1:].lower() if arguments.heatmap else "png"
     if suffix not in ("png", "svg", "pdf"):
         raise CountbridgeError(
             f"{arguments.heatmap}: the name of a heatmap must end in .png, .svg or .pdf"

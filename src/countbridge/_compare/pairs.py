@@ -29,7 +29,7 @@ _DICTIONARY_LAYOUT = PairLayout(
 
 
 def comparable_words(space: Space, name: str) -> NamedWords:
-    """Validate a space, and return its words. Zero vectors have no cosine, so they are excluded."""
+    """Validate a space, and return the words with non-zero vectors, whose cosines are defined."""
     width = space.vectors.shape[1]
     if width > _MAX_DENSE_WIDTH and not is_sparse(space.vectors):
         raise CountbridgeError(
@@ -44,8 +44,8 @@ def comparable_words(space: Space, name: str) -> NamedWords:
 
 def shared_words(first: NamedWords, second: NamedWords) -> list[str]:
     """Return the words that are in both vocabularies, in the order of the first."""
-    known = set(second.words)
-    shared = [word for word in first.words if word in known]
+    second_words = set(second.words)
+    shared = [word for word in first.words if word in second_words]
     require_overlap(len(shared), MIN_WORDS, first, second)
     if 2 * len(shared) <= min(len(first.words), len(second.words)) and (
         cause := diagnose_spelling_mismatch(2 * len(shared), first, second)
@@ -62,28 +62,30 @@ def dictionary_pairs(dictionary: Any, source: NamedWords, target: NamedWords) ->
         name, pairs = "the dictionary", _as_pairs(dictionary)
     source_index, target_index = _spelling_index(source), _spelling_index(target)
 
-    def usable_pairs(candidates: Iterable[Pair]) -> list[Pair]:
+    def look_up_pairs(candidates: Iterable[Pair]) -> list[Pair]:
         resolved = (
             (_look_up(left, source_index), _look_up(right, target_index))
             for left, right in candidates
         )
         return [pair for pair in resolved if all(pair)]
 
-    usable = usable_pairs(pairs)
-    usable_reversed = usable_pairs((right, left) for left, right in pairs)
-    if len(usable_reversed) > 2 * len(usable) and len(usable_reversed) >= MIN_WORDS:
+    usable_pairs = look_up_pairs(pairs)
+    n_usable = len(usable_pairs)
+    n_usable_if_reversed = len(look_up_pairs((right, left) for left, right in pairs))
+    if n_usable_if_reversed > 2 * n_usable and n_usable_if_reversed >= MIN_WORDS:
         raise CountbridgeError(
-            f"{name}: {len(usable):,} pairs have both vectors, but {len(usable_reversed):,} "
-            "would if they were reversed; put the source word first"
+            f"{name}: only {n_usable:,} pairs have vectors for both words, but "
+            f"{n_usable_if_reversed:,} would if they were reversed; put the source word first"
         )
-    if (n_words := len({left for left, _ in usable})) < MIN_WORDS:
+    if (n_words := len({left for left, _ in usable_pairs})) < MIN_WORDS:
         raise CountbridgeError(
-            f"{name}: only {n_words} words in its {len(pairs):,} pairs have a vector in "
-            f"{source.name} and a translation in {target.name}; at least {MIN_WORDS} are needed"
+            f"{name}: only {n_words} words in its {len(pairs):,} pairs are usable, but at least "
+            f"{MIN_WORDS} are needed; a word must have a vector in {source.name}, and its "
+            f"translation must have one in {target.name}"
         )
-    if len(usable) < len(pairs):
-        warn(f"{name}: {len(pairs) - len(usable):,} of {len(pairs):,} pairs are missing a vector")
-    return list(dict.fromkeys(usable))
+    if n_usable < len(pairs):
+        warn(f"{name}: {len(pairs) - n_usable:,} of {len(pairs):,} pairs are missing a vector")
+    return list(dict.fromkeys(usable_pairs))
 
 
 def look_up_words(words: list[str], vocabulary: NamedWords) -> dict[str, str]:
@@ -100,8 +102,10 @@ def look_up_words(words: list[str], vocabulary: NamedWords) -> dict[str, str]:
             f"as {format_examples(vocabulary.words)}"
         )
     if missing:
-        count = f"{len(missing):,} of {len(words):,} words"
-        warn(f"{vocabulary.name}: no vector for {count}, such as {format_examples(missing)}")
+        warn(
+            f"{vocabulary.name}: no vector for {len(missing):,} of {len(words):,} words, such as "
+            f"{format_examples(missing)}"
+        )
     return {word: spelling for word, spelling in matches.items() if spelling}
 
 
@@ -114,7 +118,8 @@ def _spelling_index(vocabulary: NamedWords) -> dict[str, str]:
 def _look_up(word: str, spellings: Mapping[str, str]) -> str:
     """Return a word's spelling in the vocabulary, or "" if the word is absent.
 
-    The fallbacks are lower case, and Unicode NFC with underscores in place of spaces.
+    The word is tried as given, then in lower case. If neither is found, both are tried again after
+    applying Unicode NFC and replacing spaces with underscores.
     """
     normalized = unicodedata.normalize("NFC", word).replace(" ", "_")
     forms = word, word.lower(), normalized, normalized.lower()

@@ -1,7 +1,7 @@
 """The HTML report of a contrast, with the findings first and the methods last.
 
 Text that comes from the user, such as words and labels, is always rendered as plain text, never as
-markup. The constants below define the report's terms, such as the baseline and a step.
+markup.
 """
 
 from collections.abc import Iterator, Mapping
@@ -43,8 +43,9 @@ _MAX_ROWS = 500
 _COLUMN_DEFINITIONS = (
     "`distance` is the squared distance between the groups' mean embeddings, corrected for "
     "sampling noise, with its 95% confidence interval. If the groups do not differ, it is near 0 "
-    "and may be negative. `ordinary` is the baseline: the median distance of common words. "
-    "`excess_q` tests whether a word exceeds the baseline, and `q` whether it differs "
+    "and may be negative. The same distance is measured for a sample of common words, the baseline "
+    "words. Their median distance is the baseline, shown as `ordinary`. "
+    "`excess_q` tests whether a word's distance exceeds the baseline, and `q` whether it differs "
     "significantly from 0. Both are Benjamini–Hochberg adjusted p-values. `change` is a score for "
     "ranking words, not a test. Units are the independent sources of text, such as documents or "
     "speakers, and standard errors are clustered by unit."
@@ -55,8 +56,9 @@ _PASSAGES_TEXT = (
 )
 _INTERVALS_CAPTION = "Error bars are 95% confidence intervals."
 _BAND_CAPTION = (
-    f"{_INTERVALS_CAPTION} The band shows where 95% of baseline words would lie, if they had this "
-    "word's value in the reference group. Circled differences exceed the baseline."
+    f"{_INTERVALS_CAPTION} The band covers 95% of the baseline words' differences from the "
+    "reference group. It is drawn relative to the plotted word's value in that group. A circle "
+    "marks a difference that exceeds the baseline."
 )
 _CAPTIONS = {
     "axes": f"Each word's position between the two poles of a semantic axis. {_BAND_CAPTION}",
@@ -80,8 +82,9 @@ _SIMILARITY_TEXT = (
 _AXES_TEXT = (
     "A semantic axis is the direction from one set of words to another. A score is the mean cosine "
     "of a word's occurrences with the axis, so a higher score is closer to the set that is listed "
-    "first. Zero is not a neutral point, so compare groups rather than signs. Style moves common "
-    "words along an axis too, and a difference exceeds the baseline only if it goes beyond theirs."
+    "first. Zero is not a neutral point, so compare groups rather than signs. Groups differ in "
+    "style, so even the baseline words shift along an axis. A word exceeds the baseline only if "
+    "its shift stands out from those of the baseline words."
 )
 
 
@@ -92,7 +95,7 @@ def render_report(
     figures: Mapping[str, Images],
     settings: Mapping[str, Any],
 ) -> str:
-    """Render report.html. `top_rows` are the rows of the table of contrasts to feature."""
+    """Render report.html, featuring `top_rows`, which is a subset of `tables["contrasts"]`."""
     table = tables["contrasts"]
     pictures = {
         name: Picture(figures[name]["svg"], caption)
@@ -171,8 +174,10 @@ def _contrast_blocks(
     yield Table(
         caption, [*header, "occurrences", "units"], rows, n_text_columns=2, note=_COLUMN_DEFINITIONS
     )
-    if len(with_notes := top_rows[top_rows["note"] != ""]):
-        cells = with_notes[["word", "term", "note"]].map(escape_unprintable).to_numpy().tolist()
+    if len(rows_with_notes := top_rows[top_rows["note"] != ""]):
+        cells = (
+            rows_with_notes[["word", "term", "note"]].map(escape_unprintable).to_numpy().tolist()
+        )
         yield Table("Notes", ["word", "term", "note"], cells, n_text_columns=3)
     yield from pictures
     if len(top_rows) < len(table):
@@ -200,7 +205,7 @@ def _step_blocks(steps: pd.DataFrame) -> Iterator[Table]:
     ]
     if rows:
         header = ["word", "from", "to", "step", "ordinary", "excess_q"]
-        note = f"These are the first {_MAX_ROWS}." if len(steps) > _MAX_ROWS else ""
+        note = f"Only the first {_MAX_ROWS} steps are shown." if len(steps) > _MAX_ROWS else ""
         yield Table(
             "Steps that exceed the baseline",
             header,
@@ -212,18 +217,16 @@ def _step_blocks(steps: pd.DataFrame) -> Iterator[Table]:
 
 
 def _direction_table(
-    caption: str, table: pd.DataFrame, direction_column: str, value_column: str
+    caption: str, table: pd.DataFrame, label_column: str, value_column: str
 ) -> Table:
-    """Build the table of similarities or axis scores.
+    """Build a table of each word's similarity to concepts, or of its scores on semantic axes.
 
-    `direction_column` and `value_column` are "concept" and "cosine", or "axis" and "score".
+    `label_column` is the column that names the concept or axis.
     """
     count_columns = list(table.filter(["units", "concept_occurrences"]))
     rows = [
         [
-            *map(
-                escape_unprintable, (row["word"], row[direction_column], row["group"], row["note"])
-            ),
+            *map(escape_unprintable, (row["word"], row[label_column], row["group"], row["note"])),
             format_interval(row[value_column], row["low"], row["high"]),
             format_interval(row["difference"], row["difference_low"], row["difference_high"]),
             *(
@@ -237,7 +240,7 @@ def _direction_table(
     ]
     header = [
         "word",
-        direction_column,
+        label_column,
         "group",
         "note",
         f"{value_column} [95% CI]",
@@ -245,9 +248,10 @@ def _direction_table(
     ]
     header += ["ordinary", "excess_q", "q"]
     note = (
-        "`difference` is measured from the reference group, for which it is 0. `ordinary` is the "
-        "baseline: the median difference of common words. `excess_q` tests whether the difference "
-        "exceeds the baseline, and `q` whether it differs significantly from 0."
+        "`difference` is the word's value in this group minus its value in the reference group. "
+        "`ordinary` is the baseline: the median `difference` among the baseline words. `excess_q` "
+        "tests whether the word's `difference` exceeds the baseline, and `q` whether it differs "
+        "significantly from 0."
     )
     if len(table) > _MAX_ROWS:
         note += f" These are the first {_MAX_ROWS} of {len(table):,} rows."
@@ -286,13 +290,13 @@ def _word_section(word: str, tables: _Tables) -> Collapsible:
             f"Neighbours of {name}",
             ["Group", "Nearest", "Distinctive (nearer than in other groups)"],
             neighbours,
-            3,
+            n_text_columns=3,
         ),
         Table(
             f"Typical passages with {name}",
             ["Group", "Passage", "Covariates", "File and line"],
             passages,
-            4,
+            n_text_columns=4,
         ),
     ]
     return Collapsible(name, blocks)

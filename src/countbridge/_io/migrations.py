@@ -1,7 +1,7 @@
-"""Support for tables of format versions 1 and 2, and for legacy outputs.
+"""Recognise files from earlier releases: legacy outputs, and tables in an old format.
 
-Legacy outputs are the files that commands wrote before release 0.3.0. No manifest lists them, so
-they are recognised by their names and first bytes.
+Legacy outputs are the files that commands wrote before release 0.3.0. Commands now list their
+outputs in a manifest, but legacy outputs must be recognised by their names and first bytes.
 """
 
 import re
@@ -13,8 +13,8 @@ from countbridge._io.checksums import checksum_path, read_checksum_record
 
 BACKUP_FOLDER = "before-0.3.0"
 _FIGURES = ("intervals", "timeline", "similarity", "axes")
-# For each command, a pattern that matches the start of each of its output files. A folder counts as
-# that command's output only if it contains the first file listed and at least one other.
+# {command: {output file name: regex for the file's first bytes}}. A command's main file is listed
+# first. Its outputs are recognised only if the folder holds the main file and at least one other.
 _FILE_SIGNATURES = {
     "count": {"vocab.tsv": rb"word\tcount\trank\r?\n", "counts.npz": rb"PK"},
     "compare": {
@@ -34,16 +34,18 @@ _FILE_SIGNATURES = {
 }
 
 
-def find_legacy_outputs(folder: Path, listed: Collection[str], command: str = "") -> list[str]:
+def find_legacy_outputs(
+    folder: Path, manifest_names: Collection[str], command: str = ""
+) -> list[str]:
     """Return the names of the files that an earlier release wrote here without a manifest.
 
-    `listed` names the files that are in the folder's current manifest. If `command` is empty, the
+    `manifest_names` are the files in the folder's current manifest. If `command` is empty, the
     outputs of all commands are returned.
     """
     names = []
     for signatures in [_FILE_SIGNATURES[command]] if command else _FILE_SIGNATURES.values():
-        first = next(iter(signatures))
-        if first not in listed and _starts_with(folder / first, signatures[first]):
+        main_file, main_signature = next(iter(signatures.items()))
+        if main_file not in manifest_names and _starts_with(folder / main_file, main_signature):
             matches = [
                 name
                 for name, signature in signatures.items()
@@ -73,12 +75,13 @@ def _starts_with(file: Path, signature: bytes) -> bool:
 
 
 def predates_formula_escaping(table: Path) -> bool:
-    """Return whether a table in a results folder was written before formulas were escaped.
+    """Return whether a table in a results folder has the old, unescaped format.
 
-    A table does not store its own format version, so this checks whether its checksum record has
+    Newer tables escape any cell that a spreadsheet could evaluate as a formula, such as `=a`. A
+    table does not store its format, so an old table is recognised by its checksum record, which has
     version 1.
     """
-    records = (checksum_path(table, results) for results in table.parents)
+    records = (checksum_path(table, folder) for folder in table.parents)
     return any(
         record.is_file() and read_checksum_record(record).get("version") == 1 for record in records
     )

@@ -131,14 +131,14 @@ class Space:
         """Find interpretable directions by independent component analysis (ICA).
 
         Fits scikit-learn's FastICA to the first 30,000 vectors, after L2 normalisation. A word's
-        value on a component is its *loading*. A component's top words are those with the highest
-        loadings among the same 30,000. Requires the `sklearn` extra.
+        value on a component is its *loading*. Each component lists its *top words*: those of the
+        first 30,000 words that have the highest loadings. Requires the `sklearn` extra.
 
         Args:
             n: Number of components. Defaults to the rank of the vectors, which is usually the
                 number of dimensions. If `n` is smaller, the space is first reduced by PCA.
-            seed: Random seed for FastICA's initialisation. A component is more reliable if it also
-                appears with another seed.
+            seed: Random seed for FastICA's initialisation. To check that a component is reliable,
+                see whether another seed also finds it.
             top: Number of words to list per component.
 
         Returns:
@@ -256,7 +256,11 @@ class Components:
 def top_rows(
     values: NDArray[Any], labels: list[str], top: int, label_name: str, value_name: str
 ) -> pd.DataFrame:
-    """Tabulate the `top` rows with the largest values in each column (component) of `values`."""
+    """List the `top` highest-valued labels of each component.
+
+    `values` has shape (n_labels, n_components). `label_name` and `value_name` name the result's
+    last two columns.
+    """
     import pandas as pd
 
     top = min(top, len(values))
@@ -288,7 +292,7 @@ def finite_norms(space: Space, name: object) -> NDArray[np.float64]:
 
 
 def drop_zero_rows(space: Space, name: object) -> Space:
-    """Drop all-zero rows, which other programs write for out-of-vocabulary words."""
+    """Drop all-zero vectors, which some programs use to mark out-of-vocabulary words."""
     rows = np.flatnonzero(finite_norms(space, name))
     if len(rows) == len(space):
         return space
@@ -317,24 +321,24 @@ def _as_float32(vectors: Any) -> Any:
 
 
 def find_neighbours(
-    space: Space, word: Any, top: int, among: Iterable[str] | None, name: str
+    space: Space, query: Any, top: int, among: Iterable[str] | None, name: str
 ) -> pd.DataFrame:
     """Implement `Space.neighbours`. Error messages refer to the space as `name`."""
     import pandas as pd  # deferred: it is slow to import, and often not needed
 
     require_int("top", top, 1)
-    query_word = _resolve_word(space, word, name) if isinstance(word, str) else None
-    query = (
-        _as_query_vector(word, space.vectors.shape[1]) if query_word is None else space[query_word]
+    query_word = _resolve_word(space, query, name) if isinstance(query, str) else None
+    query_vector = (
+        _as_query_vector(query, space.vectors.shape[1]) if query_word is None else space[query_word]
     )
-    if not query.any():
+    if not query_vector.any():
         raise CountbridgeError(
             f"{name}: {query_word or 'the vector'!r} is all zeros, so it has no neighbours"
         )
     if among is not None:
         space = _subspace(space, among, name)
     finite_norms(space, name)
-    [rows], [cosines] = nearest_rows(query[None], space.vectors, top + 1)
+    [rows], [cosines] = nearest_rows(query_vector[None], space.vectors, top + 1)
     words = pd.Series([space.words[row] for row in rows], dtype=object)
     table = pd.DataFrame({"word": words, "cosine": cosines.astype(float)})
     return table[words != query_word].head(top).reset_index(drop=True)
@@ -346,9 +350,9 @@ def _resolve_word(space: Space, word: str, name: str) -> str:
     A phrase such as `new york` is also looked up with no-break spaces and with underscores, because
     `write_vectors` writes phrases in those forms.
     """
-    for key in (word, word.replace(" ", "\xa0"), word.replace(" ", "_")):
-        if key in space:
-            return key
+    for form in (word, word.replace(" ", "\xa0"), word.replace(" ", "_")):
+        if form in space:
+            return form
     matches = [other for other in space.words if other.lower() == word.lower()]
     matches = matches or get_close_matches(
         word, space.words[:_MAX_SUGGESTION_WORDS], n=1, cutoff=0.8
@@ -370,8 +374,8 @@ def _as_query_vector(query: Any, width: int) -> NDArray[np.float32]:
 def _subspace(space: Space, among: Iterable[str], name: str) -> Space:
     if isinstance(among, str):
         raise CountbridgeError("`among` must be a list of words, such as ['one', 'two']")
-    keys = (key for word in among for key in (word, str(word).replace(" ", "_")))
-    if not (words := [key for key in dict.fromkeys(keys) if key in space]):
+    candidates = (form for word in among for form in (word, str(word).replace(" ", "_")))
+    if not (words := [form for form in dict.fromkeys(candidates) if form in space]):
         raise CountbridgeError(
             f"{name}: none of the words in {option('among')} has a vector; check their case"
         )
@@ -385,40 +389,39 @@ def nearest_rows(
     threads: int | None = None,
     penalties: NDArray[np.floating] | None = None,
 ) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
-    """Return the rows and the cosines of each query's `top` nearest targets, nearest first.
+    """Find each query's `top` nearest targets, and return their row indices and their cosines.
 
-    Both results have shape (n_queries, top), or fewer columns if there are not enough non-zero
-    targets. `queries` and `targets` may be sparse. If `penalties` is given, each target is ranked
-    by its cosine minus its penalty, as in cross-domain similarity local scaling (CSLS).
+    Both arrays are ordered nearest first. They have shape (n_queries, top), or fewer columns if
+    there are not enough non-zero targets. `queries` and `targets` may be sparse. If `penalties` is
+    given, each target is ranked by its cosine minus its penalty, as in cross-domain similarity
+    local scaling (CSLS).
     """
     norms = row_norms(targets)
     zero_rows = np.flatnonzero(norms == 0)
     scales = (1 / np.where(norms > 0, norms, 1)).astype(np.float32)
-    top, batch_size = (
-        min(top, len(norms) - len(zero_rows)),
-        max(1, _COSINES_PER_BATCH // max(1, len(norms))),
-    )
+    top = min(top, len(norms) - len(zero_rows))
+    batch_size = max(1, _COSINES_PER_BATCH // max(1, len(norms)))
     rows = np.zeros((queries.shape[0], top), np.intp)
     cosines = np.zeros(rows.shape, np.float32)
 
     def search_batch(start: int) -> None:
-        block = slice(start, start + batch_size)
-        neg_cosines = to_dense(unit_rows(queries[block]) @ targets.T)
+        batch = slice(start, start + batch_size)
+        neg_cosines = to_dense(unit_rows(queries[batch]) @ targets.T)
         neg_cosines *= -scales
-        keys = neg_cosines if penalties is None else neg_cosines + penalties
-        keys[:, zero_rows] = np.inf
+        distances = neg_cosines if penalties is None else neg_cosines + penalties
+        distances[:, zero_rows] = np.inf
         if top == 1:  # argmin is several times faster than argpartition
-            chosen = keys.argmin(axis=1, keepdims=True)
+            best_rows = distances.argmin(axis=1, keepdims=True)
         else:
-            chosen = np.sort(np.argpartition(keys, top - 1)[:, :top])
-        order = np.argsort(np.take_along_axis(keys, chosen, axis=1), kind="stable")
-        rows[block] = np.take_along_axis(chosen, order, axis=1)
-        cosines[block] = -np.take_along_axis(neg_cosines, rows[block], axis=1).clip(-1, 1)
+            best_rows = np.sort(np.argpartition(distances, top - 1)[:, :top])
+        order = np.argsort(np.take_along_axis(distances, best_rows, axis=1), kind="stable")
+        rows[batch] = np.take_along_axis(best_rows, order, axis=1)
+        cosines[batch] = -np.take_along_axis(neg_cosines, rows[batch], axis=1).clip(-1, 1)
 
     starts = range(0, len(rows) if top else 0, batch_size)
     with one_blas_thread():
-        blocks = map_in_threads(search_batch, starts, thread_count(threads))
-        list(track(blocks, "nearest words", len(starts), "block"))
+        searches = map_in_threads(search_batch, starts, thread_count(threads))
+        list(track(searches, "nearest words", len(starts), "block"))
     return rows, cosines
 
 
@@ -440,29 +443,31 @@ def neighbour_ranks(
     scales = (1 / np.where(norms > 0, norms, 1)).astype(np.float32)
 
     def count_closer(
-        block: Any, true_targets: NDArray[np.int64], true_scores: NDArray[Any], columns: slice
+        queries: Any, true_targets: NDArray[np.int64], true_scores: NDArray[Any], batch: slice
     ) -> Any:
-        """For each prediction, count the wrong targets that tie with or beat the true target."""
-        cosines = to_dense(block @ targets[columns].T)
-        cosines *= scales[columns]
+        """For each query, count the wrong targets in `batch` that tie with or beat the true one."""
+        scores = to_dense(queries @ targets[batch].T)
+        scores *= scales[batch]
         if penalties is not None:
-            cosines -= penalties[columns]
-        is_lower = cosines < true_scores[:, None]
-        in_batch = np.flatnonzero((columns.start <= true_targets) & (true_targets < columns.stop))
-        is_lower[in_batch, true_targets[in_batch] - columns.start] = True
+            scores -= penalties[batch]
+        is_lower = scores < true_scores[:, None]
+        # Mark each true target as lower, so that it is not counted as a tie with itself.
+        in_batch = np.flatnonzero((batch.start <= true_targets) & (true_targets < batch.stop))
+        is_lower[in_batch, true_targets[in_batch] - batch.start] = True
         return is_lower.shape[1] - is_lower.view(np.uint8).sum(axis=1, dtype=np.uint16)
 
     with one_blas_thread():
         for rows in track(
             batch_slices(len(true_indices), _PREDICTION_BATCH_SIZE), "neighbour ranks", unit="block"
         ):
-            block, true_targets = unit_rows(predicted[rows]), true_indices[rows]
-            true_scores = np.diag(to_dense(block @ targets[true_targets].T)) * scales[true_targets]
+            queries, true_targets = unit_rows(predicted[rows]), true_indices[rows]
+            dot_products = np.diag(to_dense(queries @ targets[true_targets].T))
+            true_scores = dot_products * scales[true_targets]
             if penalties is not None:
                 true_scores -= penalties[true_targets]
-            count = partial(count_closer, block, true_targets, true_scores)
+            count_in_batch = partial(count_closer, queries, true_targets, true_scores)
             for n_closer in run_in_threads(
-                count, batch_slices(len(norms), _TARGET_BATCH_SIZE), n_threads
+                count_in_batch, batch_slices(len(norms), _TARGET_BATCH_SIZE), n_threads
             ):
                 ranks[rows] += n_closer
     return ranks

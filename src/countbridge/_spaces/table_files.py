@@ -49,44 +49,49 @@ def detect_table(lines: list[str]) -> Sheet | None:
     if sheet.header:
         # In a whitespace-separated file, the line `word 0 1` could be the vector of "word" rather
         # than a header.
-        names = [name for name in sheet.header[1:] if name.isdecimal()]
-        is_vector = (
-            is_whitespace_separated and sheet.header[0] and names and names[:3] != ["0", "1", "2"]
+        integers = [cell for cell in sheet.header[1:] if cell.isdecimal()]
+        may_be_vector = (
+            is_whitespace_separated
+            and sheet.header[0]
+            and integers
+            and integers[:3] != ["0", "1", "2"]
         )
-        return sheet if _is_header(sheet.header) and not is_vector else None
+        return sheet if _is_header(sheet.header) and not may_be_vector else None
     if sheet.column_kinds.count("text") > 1 or "number" not in sheet.column_kinds[1:]:
         return None
     if is_whitespace_separated:
         is_quoted = len(sheet.first_rows) > 1 and all(map(_QUOTED_WORD.match, filter(None, lines)))
         return sheet if is_quoted else None
-    first_cells = (cells[0].rpartition(" ") for cells in sheet.first_rows)
-    # Reject mixed separators, as in `cat 1,0.1`.
-    is_mixed = is_majority(word and is_number(end.lstrip("[")) for word, _, end in first_cells)
-    return None if is_mixed else sheet
+    # In a line such as `cat 0.5,0.1`, a space follows the word but commas separate the values. This
+    # is not a table, because its first cell would hold both the word and a value.
+    split_cells = (cells[0].rpartition(" ") for cells in sheet.first_rows)
+    has_mixed_separators = is_majority(
+        word and is_number(value.lstrip("[")) for word, _, value in split_cells
+    )
+    return None if has_mixed_separators else sheet
 
 
 def read_table_rows(path: Path, lines: Iterable[Line], spec: VectorSpec) -> Space:
     """Read the vectors from a table that `detect_table` has recognised."""
     sheet = _open_table(str(path), lines)
-    named_columns = [i for i, name in enumerate(sheet.header) if name.lower() in _WORD_COLUMN_NAMES]
+    name_matches = [i for i, name in enumerate(sheet.header) if name.lower() in _WORD_COLUMN_NAMES]
     text_columns = [i for i, kind in enumerate(sheet.column_kinds) if kind == "text"]
-    word_column = [*named_columns[::-1], *text_columns, 0][0]
-    columns = [i for i in range(sheet.width) if i != word_column]
+    word_column = name_matches[-1] if name_matches else next(iter(text_columns), 0)
+    value_columns = [i for i in range(sheet.width) if i != word_column]
     if word_column and sheet.header and sheet.header[0].lower() in _INDEX_COLUMN_NAMES:
-        del columns[0]
-    collector = RowCollector(path, len(columns), None, replace(spec, encoding=None))
+        del value_columns[0]
+    n_dims = len(value_columns)
+    collector = RowCollector(path, n_dims, None, replace(spec, encoding=None))
     rows = (row for row in sheet.rows() if "".join(row[1]).strip())
     while batch := list(islice(rows, max(1, _VALUES_PER_BATCH // sheet.width))):
-        values = np.empty((len(batch), len(columns)), np.float32)
+        values = np.empty((len(batch), n_dims), np.float32)
         for i, (line, cells) in enumerate(batch):
             try:
                 if len(cells) < sheet.width:
-                    n_values = len(cells) - sheet.width + len(columns)
-                    raise ValueError(
-                        f"expected a word and {len(columns)} values but found {n_values}"
-                    )
+                    n_values = len(cells) - sheet.width + n_dims
+                    raise ValueError(f"expected a word and {n_dims} values but found {n_values}")
                 with np.errstate(over="ignore"):
-                    values[i] = _parse_numbers([cells[column] for column in columns])
+                    values[i] = _parse_numbers([cells[column] for column in value_columns])
             except ValueError as error:
                 problem = f"{error}; fix the row, or copy the file again"
                 raise collector.error(collector.rows + i + 1, line, problem) from None
@@ -134,7 +139,8 @@ def _is_header(cells: Cells) -> bool:
     if not names or len(names) < len(cells) - 2:
         return False
     if len(names) == len(cells) > 4 and not names[0][-1].isdecimal():
-        return _is_header(["word", *cells[1:]])  # the word column may have any name
+        # The first cell may be an unfamiliar name for the word column, so retry with a usual one.
+        return _is_header(["word", *cells[1:]])
     if 1 < len(names) < len(cells) and all(re.fullmatch("[A-Za-z]", name) for name in names):
         return True
     prefix = names[0].rstrip("0123456789")
@@ -162,12 +168,13 @@ def _parse_number(text: str) -> float:
         raise ValueError(f"{quote_bytes(text.encode())} is not a number") from None
 
 
-def is_bare_matrix(head: bytes, lines: list[bytes], has_word_list: bool) -> bool:
+def is_bare_matrix(first_block: bytes, lines: list[bytes], has_word_list: bool) -> bool:
     """Return whether the file is a matrix of numbers without words.
 
-    Unless the user passed `words`, a first column of integers is read as words, such as node ids.
+    A first column of integers is ambiguous, because words can be integers, such as node ids. It is
+    treated as part of the matrix only if the user passed a separate word list.
     """
-    if head.startswith(_NPY_MAGIC):
+    if first_block.startswith(_NPY_MAGIC):
         return True
     rows = [line.replace(b",", b" ").split() for line in lines[:20]]
     if (
@@ -191,7 +198,7 @@ def read_bare_matrix(file: Path, blocks: Iterable[bytes], spec: VectorSpec) -> S
         raise CountbridgeError(f"{file}: has numbers but no words; {fix}")
     values, words = _parse_matrix(file, b"".join(blocks)), _read_words(spec)
     if len(words) == len(values) + 1 and ("\t" in words[0] or words[0].lower() == "word"):
-        del words[0]  # TensorFlow's Embedding Projector needs a header for multi-column metadata
+        del words[0]  # a header line, as in the metadata files of TensorFlow's Embedding Projector
     if len(words) != len(values):
         raise CountbridgeError(
             f"{file}: has {len(values):,} rows, but {len(words):,} words were passed; "

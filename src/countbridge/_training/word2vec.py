@@ -43,8 +43,10 @@ def train_word2vec(
 
     Each call of `read_chunks` starts a new pass over the ids, already filtered by `spec.context`.
     """
-    as_pairs = has_gaps(spec.context)
-    if spec.context.dyn == "harmonic" or (as_pairs and (spec.model == "cbow" or spec.sample)):
+    trains_on_pairs = has_gaps(spec.context)
+    if spec.context.dyn == "harmonic" or (
+        trains_on_pairs and (spec.model == "cbow" or spec.sample)
+    ):
         raise ValueError(f"gensim cannot train {spec}")
     counts = np.zeros(vocab_size, np.int64)
     for chunk in read_chunks():
@@ -53,7 +55,7 @@ def train_word2vec(
     model = Word2Vec(
         vector_size=spec.dim,
         sg=int(spec.model == "sgns"),
-        window=1 if as_pairs else spec.context.window,
+        window=1 if trains_on_pairs else spec.context.window,
         shrink_windows=spec.context.dyn == "linear",
         negative=spec.neg,
         ns_exponent=spec.cds,
@@ -64,22 +66,22 @@ def train_word2vec(
         seed=spec.seed,
         workers=1 if spec.reproducible else threads,
     )
-    # gensim treats an integer key as an index, so the keys must be consecutive from 0.
-    present_ids, keys = np.flatnonzero(counts), np.cumsum(counts > 0, dtype=np.int32) - 1
+    # gensim uses an integer word as a row index, so renumber the words that occur as 0, 1, 2, ...
+    present_ids, gensim_ids = np.flatnonzero(counts), np.cumsum(counts > 0, dtype=np.int32) - 1
     model.build_vocab_from_freq(dict(enumerate(counts[present_ids].tolist())))
 
-    def read_keys() -> Chunks:
-        return (np.where(ids < 0, ids, keys[ids.clip(0)]) for ids in read_chunks())
+    def read_renumbered_chunks() -> Chunks:
+        return (np.where(ids < 0, ids, gensim_ids[ids.clip(0)]) for ids in read_chunks())
 
-    total = spec.epochs * int(counts.sum())
-    with progress(spec.model, total, " words") as advance, one_blas_thread():
-        sentences = _Sentences(read_keys, spec, advance)
+    total_tokens = spec.epochs * int(counts.sum())
+    with progress(spec.model, total_tokens, " words") as advance, one_blas_thread():
+        sentences = _Sentences(read_renumbered_chunks, spec, advance)
         model.train(sentences, total_words=tokens_per_epoch, epochs=spec.epochs)
     if sentences.failure:
         raise sentences.failure
-    words, contexts = np.zeros((2, vocab_size, spec.dim), dtype=np.float32)
-    words[present_ids], contexts[present_ids] = model.wv.vectors, model.syn1neg
-    return TrainedModel(words, contexts)
+    word_vectors, context_vectors = np.zeros((2, vocab_size, spec.dim), dtype=np.float32)
+    word_vectors[present_ids], context_vectors[present_ids] = model.wv.vectors, model.syn1neg
+    return TrainedModel(word_vectors, context_vectors)
 
 
 @dataclass
@@ -92,7 +94,7 @@ class _Sentences:
     read_chunks: Callable[[], Chunks]
     spec: TrainSpec
     advance: Callable[[int], object]
-    passes: int = 0
+    passes: int = 0  # number of epochs started
     failure: Exception | None = None
 
     def __iter__(self) -> Iterator[Sequence[int]]:
@@ -115,15 +117,16 @@ class _Sentences:
 
 
 def _count_tokens_per_epoch(chunks: Chunks, spec: TrainSpec, counts: NDArray[np.int64]) -> int:
-    """Count the tokens that gensim reads per epoch, which sets its learning rate schedule."""
+    """Count the tokens in one epoch. gensim needs this number to schedule its learning rate."""
     if has_gaps(spec.context):
         rng = np.random.default_rng(spec.seed)
-        tokens = sum(pairs.size for pairs in window_pairs(chunks, spec.context, rng))
+        n_tokens = sum(pairs.size for pairs in window_pairs(chunks, spec.context, rng))
     else:
-        tokens = int(counts.sum()) if any(len(line) > 1 for line in line_sentences(chunks)) else 0
-    if not tokens:
+        has_any_pair = any(len(line) > 1 for line in line_sentences(chunks))
+        n_tokens = int(counts.sum()) if has_any_pair else 0
+    if not n_tokens:
         raise no_pairs_error()
-    return tokens
+    return n_tokens
 
 
 def has_gaps(context: ContextSpec) -> bool:
@@ -159,16 +162,17 @@ def window_pairs(
     """
     window = context.window
     distances = np.arange(1, window + 1)
-    history = np.full(window, LINE_END, dtype=np.int32)
+    previous_ids = np.full(window, LINE_END, dtype=np.int32)
     for batch in _iter_batches(chunks):
-        ids = np.concatenate([history, batch])
-        history = ids[-window:]
-        later = window + np.flatnonzero(batch >= 0)
-        earlier = ids[later[:, None] - distances]
-        kept = (earlier >= 0) & ~np.logical_or.accumulate(earlier == LINE_END, axis=1)
+        ids = np.concatenate([previous_ids, batch])
+        previous_ids = ids[-window:]
+        positions = window + np.flatnonzero(batch >= 0)
+        earlier_ids = ids[positions[:, None] - distances]
+        is_pair = (earlier_ids >= 0) & ~np.logical_or.accumulate(earlier_ids == LINE_END, axis=1)
         if context.dyn == "linear":
-            kept &= distances <= rng.integers(1, window + 1, size=(len(later), 1))
-        yield np.column_stack([earlier[kept], np.repeat(ids[later], kept.sum(axis=1))])
+            is_pair &= distances <= rng.integers(1, window + 1, size=(len(positions), 1))
+        later_ids = np.repeat(ids[positions], is_pair.sum(axis=1))
+        yield np.column_stack([earlier_ids[is_pair], later_ids])
 
 
 def _iter_batches(chunks: Chunks) -> Iterator[NDArray[np.int32]]:

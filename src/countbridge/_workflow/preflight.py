@@ -34,9 +34,10 @@ _LOCAL_LOCK_OPTIONS = {"nolock", "local_lock=all", "local_lock=posix", "localflo
 def clean_up_dead_runs() -> None:
     """Clean up after dead runs if no other run is alive, then register this process as alive.
 
-    Every live run holds a shared `fcntl` lock on a registry file. The kernel releases that lock
-    even if the process is killed. So if the registry can be locked exclusively, no run is alive,
-    and Snakemake's own lock files and any partial outputs must come from a dead run.
+    Each run records its host and project folder in a file, the *registry*, and holds a shared
+    `fcntl` lock on that file. The kernel releases this lock even if the process is killed. So if
+    the registry can be locked exclusively, no run is alive. Any partial outputs, and any lock files
+    that Snakemake itself wrote, must then come from a dead run.
     """
     registry = _open_run_registry()
     try:
@@ -47,13 +48,14 @@ def clean_up_dead_runs() -> None:
     else:
         host, folder = _host_and_folder()
         entries = os.pread(registry, 1 << 20, 0).decode(errors="replace").split()
-        hosts, folders = set(entries[::2]), set(entries[1::2])
+        recorded_hosts, recorded_folders = set(entries[::2]), set(entries[1::2])
         stale_locks = lock_files()
         # If hosts cannot see each other's `fcntl` locks, a run on another host may still be alive.
-        if not stale_locks or hosts == {host} or not _locks_are_local():
-            # A folder that is not in the registry is a copy of the project. The recorded cluster
-            # jobs then belong to the original project, and must keep running.
-            if stale_locks and folder in folders and has_used_a_cluster():
+        may_be_alive_elsewhere = stale_locks and recorded_hosts != {host} and _locks_are_local()
+        if not may_be_alive_elsewhere:
+            # If the registry does not list this folder, the project was copied here. The recorded
+            # cluster jobs then belong to the original project, and must keep running.
+            if stale_locks and folder in recorded_folders and has_used_a_cluster():
                 _clean_up_cluster_jobs(stale_locks)
             _remove_stale_files(stale_locks)
             os.ftruncate(registry, 0)
@@ -74,8 +76,8 @@ def mark_alive() -> None:
 def _open_run_registry() -> int:
     """Open the file that lists the host and folder of each run since the last clean-up.
 
-    Closing any descriptor of the file would release the lock, so descriptors are never closed, and
-    are inherited across `exec`.
+    Closing any descriptor of this file would release the process's `fcntl` lock. The descriptor is
+    therefore never closed, and stays open across `exec`.
     """
     STATE_FOLDER.mkdir(exist_ok=True)
     registry = os.open(
@@ -91,17 +93,18 @@ def _host_and_folder() -> tuple[str, str]:
 
 def _clean_up_cluster_jobs(locks: list[Path]) -> None:
     """Cancel a killed run's cluster jobs, and mark outputs that lack metadata as incomplete."""
-    started = min(lock.stat().st_mtime for lock in locks)
-    command = [sys.executable, str(_CANCEL_ORPHANS), str(started)]
+    start_time = min(lock.stat().st_mtime for lock in locks)
+    command = [sys.executable, str(_CANCEL_ORPHANS), str(start_time)]
     if _CANCEL_ORPHANS.is_file() and subprocess.run(command).returncode:
         raise CountbridgeError(
-            "a killed run's jobs may still be on the cluster; try again, or if they have ended, "
-            f"delete {locks[0].parent}"
+            "a killed run's jobs may still be on the cluster; try again, or delete "
+            f"{locks[0].parent} if you know that they have ended"
         )
     for output in locked_outputs(locks):
-        # Only the main Snakemake process records an output's params, so a job that outlived it left
-        # no such metadata. A later config change would then not trigger a rerun of that job.
-        if _mtime(Path(output)) > max(started, _mtime(metadata_path(output))):
+        # The main Snakemake process writes each output's metadata, which includes the params. If a
+        # job finished after that process died, its params were never recorded, and a later config
+        # change would not trigger a rerun.
+        if _mtime(Path(output)) > max(start_time, _mtime(metadata_path(output))):
             mark_incomplete(output)
 
 
@@ -113,8 +116,8 @@ def _remove_stale_files(stale_locks: list[Path]) -> None:
     """Delete the stale lock files and, if there were any, all partial outputs."""
     if not stale_locks:
         return
-    for partial in list(Path("results").rglob(".partial-*")):
-        shutil.rmtree(partial, ignore_errors=True)
+    for partial_output in list(Path("results").rglob(".partial-*")):
+        shutil.rmtree(partial_output, ignore_errors=True)
     for lock in stale_locks:
         lock.unlink()
 
