@@ -50,11 +50,12 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
     Args:
         vectors: The source of the word vectors. With a `Space`, gensim `KeyedVectors`, or the path
             to a vector file, out-of-vocabulary (OOV) words are skipped. With a `Bridge`, each OOV
-            word gets a vector induced from its occurrences in the texts passed to `fit`. An OOV
-            word that was not in those texts is induced from the text being transformed. With a
-            `StaticEncoder`, or the folder of a saved one, texts are embedded by its `encode`.
+            word gets a vector induced from its occurrences in the texts passed to `fit`. For an
+            OOV word that was not in those texts, the vector is induced from the text being
+            transformed. With a `StaticEncoder`, or the folder of a saved one, texts are embedded
+            by `StaticEncoder.encode`.
         pretrained: The vectors that the `Bridge` was fitted to. A `Bridge` stores a quantised copy
-            of up to 50,000 vectors, so this is needed only if it was fitted to more than that.
+            of up to 50,000 vectors, so `pretrained` is needed only for a larger vocabulary.
         tokenized: Whether the texts are already tokenised. If True, they are split at white space
             and their case is kept. Otherwise they are passed to `tokenize`.
         social: Whether to keep hashtags, mentions and emoji as tokens. A `Bridge` remembers the
@@ -103,8 +104,8 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
             The fitted vectorizer.
 
         Raises:
-            CountbridgeError: If `X` is not a collection of strings, no word in it has a vector, or
-                `pretrained` is needed but missing, or does not match the map.
+            CountbridgeError: If `X` is not a collection of strings, or no word in it has a vector.
+                Also if `pretrained` is needed but missing, or does not match the `Bridge`.
 
         Example:
             >>> cb.TextVectorizer(pets).fit(["A cat"]).space_
@@ -154,8 +155,8 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
             A float32 matrix of shape (texts, dimensions). It is sparse if the vectors are.
 
         Raises:
-            CountbridgeError: If `X` is not a collection of strings, or if it has several texts and
-                no word in any of them has a vector.
+            CountbridgeError: If `X` is not a collection of strings. Also if no word in `X` has a
+                vector, unless `X` holds just one text.
 
         Example:
             >>> cb.TextVectorizer(pets).fit([]).transform(["A fish"]).tolist()
@@ -187,8 +188,8 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
             A float32 matrix of shape (texts, dimensions). It is sparse if the vectors are.
 
         Raises:
-            CountbridgeError: If `X` is not a collection of strings, no word in it has a vector, or
-                `pretrained` is needed but missing, or does not match the map.
+            CountbridgeError: If `X` is not a collection of strings, or no word in it has a vector.
+                Also if `pretrained` is needed but missing, or does not match the `Bridge`.
 
         Example:
             >>> cb.TextVectorizer(pets).fit_transform(iter(["dog"])).tolist()
@@ -230,7 +231,7 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
 
     def _no_vectors_error(self, strings: list[str]) -> CountbridgeError:
         return CountbridgeError(
-            f"no word in any text has a vector (for example, {max(strings, key=bool)!r:.60}); "
+            f"no word in any text has a vector (one text is {max(strings, key=bool)!r:.60}); "
             "check the language of the vectors and the `tokenized` setting"
         )
 
@@ -241,46 +242,49 @@ class TextVectorizer(*_BASES):  # type: ignore[misc]
         return tokenize(text, social=self.social or settings.social)
 
     def _mean_vectors(self, strings: list[str]) -> Any:
-        documents, space, rows = list(map(self._tokenize, strings)), self.space_, self.rows_
+        documents, space, row_of_word = list(map(self._tokenize, strings)), self.space_, self.rows_
         if isinstance(self.vectors, Bridge):
             # Tag each OOV word with the index of its text, so that its vector is induced from that
             # text only.
             documents = [
-                [word if word in rows else f"{word}\n{i}" for word in words]
+                [word if word in row_of_word else f"{word}\n{i}" for word in words]
                 for i, words in enumerate(documents)
             ]
-            oov_words = {
+            word_of_oov_token = {
                 token: token.partition("\n")[0] for token in chain(*documents) if "\n" in token
             }
-            space, rows = self._extend_space(documents, oov_words)
-        row_ids = [[rows[word] for word in words if word in rows] for words in documents]
+            space, row_of_word = self._extend_space(documents, word_of_oov_token)
+        row_ids = [
+            [row_of_word[word] for word in words if word in row_of_word] for words in documents
+        ]
         lengths = np.array(list(map(len, row_ids)), np.int64)
         weights = np.repeat(1 / np.maximum(lengths, 1), lengths).astype(np.float32)
         csr_parts = weights, np.fromiter(chain(*row_ids), np.int64), row_offsets(lengths)
         return sparse.csr_array(csr_parts, shape=(len(documents), len(space))) @ space.vectors
 
     def _extend_space(
-        self, documents: list[list[str]], oov_words: dict[str, str]
+        self, documents: list[list[str]], word_of_oov_token: dict[str, str]
     ) -> tuple[Space, dict[str, int]]:
         """Return the space and its word-to-row index, extended with induced vectors.
 
-        The keys of `oov_words` are the tokens to induce, which may be tagged with a text's index.
-        The values are the same words without tags, for the subword model.
+        The keys of `word_of_oov_token` are the tokens that need vectors, and may be tagged with a
+        text's index. The values are the untagged words, whose spelling also informs the vectors.
         """
-        if not oov_words:
+        if not word_of_oov_token:
             return self.space_, self.rows_
         assert isinstance(self.vectors, Bridge)
         fitted = self.vectors.fitted
-        counts, oov_tokens = Counter(chain(*documents)), list(oov_words)
+        counts, oov_tokens = Counter(chain(*documents)), list(word_of_oov_token)
         type_ids = {word: type_id for type_id, word in enumerate(counts)}
         lines = ([*map(type_ids.__getitem__, words), LINE_END] for words in documents if words)
         ids = np.fromiter(chain.from_iterable(lines), np.int32)
         type_counts = np.array([*counts.values()])
         tokens = Tokens(list(counts), type_counts, ids, np.zeros(0, DOCUMENT), [])
         entries = build_entry_rows(fitted, tokens, counts, oov_tokens, threads=1)
-        prediction = predict(fitted, list(oov_words.values()), entries.rows, entries.occurrences)
+        spellings = list(word_of_oov_token.values())
+        prediction = predict(fitted, spellings, entries.rows, entries.occurrences)
         has_evidence = prediction.evidence.kinds > 0
         oov_tokens = list(compress(oov_tokens, has_evidence))
         vectors = np.vstack([self.space_.vectors, prediction.vectors[has_evidence]])
-        rows = {token: row for row, token in enumerate(oov_tokens, len(self.space_))}
-        return Space([*self.space_.words, *oov_tokens], vectors), self.rows_ | rows
+        new_rows = {token: row for row, token in enumerate(oov_tokens, len(self.space_))}
+        return Space([*self.space_.words, *oov_tokens], vectors), self.rows_ | new_rows

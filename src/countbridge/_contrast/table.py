@@ -1,13 +1,14 @@
 """The table of contrasts: the effect of each term on each word, or the reason it is missing.
 
-A term is a comparison of two groups, a linear trend or an interaction. Its effect is measured as a
-squared distance between embeddings, and is tested by permuting units, the independent sources of
-text. A unit may be a speaker, a document, or a block of consecutive lines.
+A term is a comparison of two groups, a linear trend or an interaction. A word's embeddings are
+regressed on the term, which gives a slope vector β. The effect is its squared norm Σβ², corrected
+for sampling noise, and is called the distance. It is tested by permuting units, the independent
+sources of text. A unit may be a speaker, a document, or a block of consecutive lines.
 
 Each word is also compared with baseline words: common words of the corpus, whose contexts differ
-between groups too, if only in style. They provide the score `change` for ranking words, and an
-empirical null distribution for a second test (Efron 2004). The column `ordinary` holds the
-baseline, their median distance. A word's excess is the amount by which it exceeds the baseline.
+between groups too, if only in style. They provide the scale of the ranking score `change`, and an
+empirical null distribution for a second test (Efron 2004). Their median distance is in the column
+`ordinary`. A word's excess is the amount by which its distance exceeds this median.
 """
 
 import math
@@ -39,8 +40,8 @@ from countbridge._native.threads import WeightedSemaphore, run_in_threads
 from countbridge._stats.corrections import Z_95, benjamini_hochberg
 
 _MAX_DISTANCE = 4.0  # the squared distance between opposite vectors of length 1
-# The variance inflation to assume if longer texts were split into lines, even if the blocks show no
-# autocorrelation.
+# Splitting a long text across blocks inflates the variance of β. This is the inflation to assume
+# for split texts when the blocks show no serial correlation.
 _ASSUMED_INFLATION = 1.5
 
 COLUMNS = [
@@ -48,7 +49,7 @@ COLUMNS = [
     *("note", "ordinary", "excess_p", "excess_q"),
 ]
 
-_PERMUTATIONS_FOR_SD = 63  # enough for a standard error, where no p-value is needed
+_PERMUTATIONS_FOR_SD = 63  # enough to estimate `null_sd`, but not a p-value
 _TOO_FEW_BLOCKS_NOTE = (
     "not tested: occurs in too few blocks of text; if lines are independent, use line as the unit"
 )
@@ -56,15 +57,14 @@ _TOO_FEW_BLOCKS_NOTE = (
 # About `_N_BASELINE_WORDS` words are sampled from the `_MAX_BASELINE_RANK` most frequent words.
 _N_BASELINE_WORDS, _MAX_BASELINE_RANK = 200, 2000
 MIN_BASELINE_WORDS = 20
-# The upper bound on variance inflation is estimated from this many baseline words.
-_N_INFLATION_WORDS = 30
-# The weight in `change` of the score from average pairwise distance (APD). That score has a light
-# upper tail, so with a weight of 1 it would barely affect the ranking.
+_N_INFLATION_WORDS = 30  # the number of baseline words that `_estimate_max_inflation` uses
+# `change` includes a z-score of the average pairwise distance (APD), with this weight. The z-score
+# has a light upper tail, so with a weight of 1 it would barely affect the ranking.
 _APD_WEIGHT = 2
 _NORMAL_QUARTILE = 0.6745  # upper quartile of the standard normal distribution
-# A floor on the standard deviation of the baseline words' true distances, relative to their median.
-# Sampling noise can make the estimate too small. Frequent words, whose standard errors are tiny,
-# would then exceed the baseline too easily.
+# A floor on the between-word standard deviation of the baseline distances, relative to their
+# median. Sampling noise can make the estimate too small. Frequent words, whose standard errors are
+# tiny, would then show a significant excess too easily.
 _MIN_RELATIVE_SD = 0.5
 _TINY = 1e-12
 _MAX_MEANS_IN_MEMORY = 1 << 19
@@ -93,7 +93,7 @@ class Measurement:
     p: float = math.nan
     null_sd: float = math.nan  # the distance's standard deviation under the null hypothesis
     mean_cosine: float = math.nan  # between occurrences in different units
-    noise: float = math.nan  # the amount by which sampling noise inflates the squared slope, Σβ²
+    noise: float = math.nan  # the amount by which sampling noise inflates Σβ²
     variance: float = math.nan  # of the distance
     inflation: float = 1  # variance inflation from serially correlated blocks
 
@@ -111,17 +111,18 @@ def measure(
 
     The permutations depend only on the seed and the word, not on which other words are measured.
 
-    If the units are blocks, their serial correlation inflates the variance. A text that spans
-    several blocks inflates the variance by more than the observed correlation implies. If texts
-    appear to be split, a larger inflation is therefore assumed, up to `max_inflation`.
+    If the units are blocks, the test allows for their serial correlation, which inflates the
+    variance. When the corpus appears to consist of long texts split into lines, one text may span
+    several blocks, and the observed correlation understates the inflation. The test then assumes a
+    larger inflation, up to `max_inflation`.
 
     With `overwrite`, `word_means.means` may be modified in place.
     """
     design = corpus.design
     x = design.predictor(term, word_means.documents)
-    # Documents outside the term's groups have no x. A slice avoids copying all the means.
-    keeps_all = (in_term := np.isfinite(x)).all()
-    kept = slice(None) if keeps_all else in_term
+    # x is NaN for documents outside the term's groups. A slice avoids copying all the means.
+    all_in_term = (in_term := np.isfinite(x)).all()
+    kept = slice(None) if all_in_term else in_term
     documents, x = word_means.documents[kept], x[kept]
     units = design.unit_ids[documents]
     n_occurrences = int(
@@ -137,10 +138,12 @@ def measure(
     controls: NDArray[np.floating] = design.controls[documents]
     if term.reference_stratum is not None:
         x, controls = _build_interaction(term, x, design.strata[documents], controls, counts)
-    rows = aggregate_by_unit(word_means.means[kept], counts, units, x, controls)
+    observations = aggregate_by_unit(word_means.means[kept], counts, units, x, controls)
     is_trend = term.group is None and term.reference_stratum is None
-    mean_cosine = mean_pairwise_cosine(rows)
-    model = partial_out(_rescale_trend(rows) if is_trend else rows, overwrite or not keeps_all)
+    mean_cosine = mean_pairwise_cosine(observations)
+    model = partial_out(
+        _rescale_trend(observations) if is_trend else observations, overwrite or not all_in_term
+    )
     if not model.is_estimable:
         return replace(
             result, note="not estimable: the term varies in too few units, given any controls"
@@ -186,19 +189,16 @@ def _too_few_units_note(design: Design, term: Term, documents: NDArray[np.intp],
     """Return a note that names a group with too few units, or "" if all have enough."""
     for stratum in term.strata or [0]:
         in_stratum = design.strata[documents] == stratum if term.strata else slice(None)
-        units, first_cell = (
-            design.unit_ids[documents[in_stratum]],
-            stratum * len(design.group_names),
-        )
+        units = design.unit_ids[documents[in_stratum]]
         if term.group is None:
             if count_distinct(units) < 2 * MIN_UNITS:
                 location = f" in {design.stratum_names[stratum]}" if term.strata else ""
                 return f"too few units{location} (minimum {2 * MIN_UNITS})"
             continue
         for value, group in enumerate([term.reference, term.group]):
-            if (count := count_distinct(units[x[in_stratum] == value])) < MIN_UNITS:
-                name = design.cell_names[first_cell + group]
-                return f"too few units: {count} in {name} (minimum {MIN_UNITS})"
+            if (n_units := count_distinct(units[x[in_stratum] == value])) < MIN_UNITS:
+                name = design.cell_names[stratum * len(design.group_names) + group]
+                return f"too few units: {n_units} in {name} (minimum {MIN_UNITS})"
     return ""
 
 
@@ -216,30 +216,30 @@ def _build_interaction(
     """
     weights, stratum_code = unit_weights(counts), np.where(strata == term.stratum, 0.5, -0.5)
     x = x - np.average(x, weights=weights)
-    if term.group is None:  # divide by two standard deviations, as for any trend
+    if term.group is None:  # a trend, so scale it as `_rescale_trend` does
         x /= max(2 * np.sqrt(np.average(x**2, weights=weights)), _TINY)
     return x * stratum_code, np.column_stack([controls, x, stratum_code])
 
 
-def _rescale_trend(rows: Observations) -> Observations:
-    """Rescale a trend's predictor by two standard deviations among the units that use the word.
+def _rescale_trend(observations: Observations) -> Observations:
+    """Centre a trend's predictor, and divide it by two standard deviations.
 
     This makes a trend comparable with a difference between groups, since the codes of two groups of
-    equal size lie two standard deviations apart. Using the word's range rather than the corpus's
-    avoids extrapolating beyond the years in which the word occurs.
+    equal size lie two standard deviations apart. The standard deviation is taken over the units
+    that use the word, to avoid extrapolating beyond the years in which the word occurs.
     """
-    weights = rows.weights[: rows.n_units]
-    x = rows.x.copy()
-    x[: rows.n_units] -= np.average(x[: rows.n_units], weights=weights)
-    sd = np.sqrt(rows.weights @ x**2 / weights.sum())
-    return replace(rows, x=x / (2 * sd) if sd > 1e-9 else 0 * x)
+    n_units, x = observations.n_units, observations.x.copy()
+    weights = observations.weights[:n_units]
+    x[:n_units] -= np.average(x[:n_units], weights=weights)
+    sd = np.sqrt(observations.weights @ x**2 / weights.sum())
+    return replace(observations, x=x / (2 * sd) if sd > 1e-9 else 0 * x)
 
 
-def mean_pairwise_cosine(rows: Observations) -> float:
+def mean_pairwise_cosine(observations: Observations) -> float:
     """Return the mean cosine between two occurrences in different units."""
-    means = rows.vectors[: rows.n_units]
+    means = observations.vectors[: observations.n_units]
     total = (np.ones(len(means), means.dtype) @ means).astype(np.float64)
-    n_pairs = rows.n_units * (rows.n_units - 1)
+    n_pairs = observations.n_units * (observations.n_units - 1)
     return float(total @ total - squared_row_norms(means).sum(dtype=np.float64)) / n_pairs
 
 
@@ -252,7 +252,7 @@ def contrast_table(corpus: EmbeddedCorpus, words: Sequence[str], threads: int) -
     table = compare_with_baseline(corpus, words, terms, None, threads)
     if corpus.design.has_blocks:
         # Measure again with each line as a unit. Lines are not independent, so this gives no valid
-        # test. But it ranks words better, and gives a distance to words that are in too few blocks.
+        # test. But it ranks words better, and can measure a word that occurs in only a few blocks.
         lines = np.arange(len(corpus.design.unit_ids))
         line_corpus = replace(
             corpus, design=replace(corpus.design, unit_ids=lines, has_blocks=False)
@@ -264,8 +264,8 @@ def contrast_table(corpus: EmbeddedCorpus, words: Sequence[str], threads: int) -
             table["distance"].fillna(line_table["distance"]),
         )
         table.loc[is_untested, "note"] = _TOO_FEW_BLOCKS_NOTE
-    # Interactions form a separate family for the FDR adjustment. Most trends are real, and their
-    # many small p-values would make false interactions significant too easily.
+    # Interactions form a separate family for the FDR adjustment. Most main effects are real, and
+    # in a single family their small p-values would make false interactions significant too easily.
     interactions = [term.name for term in terms if term.reference_stratum is not None]
     families = table.groupby(table["term"].isin(interactions))
     for p, q in ("p", "q"), ("excess_p", "excess_q"):
@@ -282,8 +282,10 @@ def compare_with_baseline(
 ) -> pd.DataFrame:
     """Measure every word for every term, and add `change`, `ordinary` and `excess_p`."""
     baselines = _measure_baseline(corpus, terms, threads)
-    limits = {term: _inflation_limit(rows) for term, rows in baselines.items()}
-    table = _measure_words(corpus, words, n_permutations, limits, threads)
+    max_inflations = {
+        term: _estimate_max_inflation(baseline) for term, baseline in baselines.items()
+    }
+    table = _measure_words(corpus, words, n_permutations, max_inflations, threads)
     for term, baseline in baselines.items():
         rows = table[table["term"] == term.name]
         table.loc[rows.index, "change"] = _change_scores(rows, baseline)
@@ -292,12 +294,12 @@ def compare_with_baseline(
 
 
 def baseline_range(corpus: EmbeddedCorpus, term: Term, threads: int) -> tuple[float, float]:
-    """Return the central 95% range of the baseline words' true distances."""
+    """Return the central 95% range of the baseline words' distances, net of sampling error."""
     [baseline] = _measure_baseline(corpus, [term], threads).values()
     if len(baseline) < MIN_BASELINE_WORDS:
         return math.nan, math.nan
-    median, spread = _empirical_null(baseline)
-    return max(0, median - Z_95 * spread), median + Z_95 * spread
+    median, between_sd = _empirical_null(baseline)
+    return max(0, median - Z_95 * between_sd), median + Z_95 * between_sd
 
 
 def _measure_baseline(
@@ -305,12 +307,13 @@ def _measure_baseline(
 ) -> dict[Term, pd.DataFrame]:
     """Return the baseline words' measurements for each term, computing any that are not cached."""
     cache = corpus.baseline_distance_cache
-    if uncached := {term: 1.0 for term in terms if term not in cache}:
+    if uncached_terms := [term for term in terms if term not in cache]:
+        max_inflations = dict.fromkeys(uncached_terms, 1.0)  # allow only for observed inflation
         table = _measure_words(
-            corpus, select_baseline_words(corpus), _PERMUTATIONS_FOR_SD, uncached, threads
+            corpus, select_baseline_words(corpus), _PERMUTATIONS_FOR_SD, max_inflations, threads
         )
         table = table.dropna(subset="distance")
-        cache.update({term: table[table["term"] == term.name] for term in uncached})
+        cache.update({term: table[table["term"] == term.name] for term in uncached_terms})
     return {term: cache[term] for term in terms}
 
 
@@ -318,12 +321,13 @@ def _measure_words(
     corpus: EmbeddedCorpus,
     words: Sequence[str],
     n_permutations: int | None,
-    inflation_limits: Mapping[Term, float],
+    max_inflations: Mapping[Term, float],
     threads: int,
 ) -> pd.DataFrame:
-    """Measure the words in parallel, for each term that is a key of `inflation_limits`."""
-    terms, n_documents = list(inflation_limits), len(corpus.design.unit_ids)
-    # A frequent word has a mean in nearly every document, so limit how many are in memory.
+    """Measure the words in parallel, for each term that is a key of `max_inflations`."""
+    terms, n_documents = list(max_inflations), len(corpus.design.unit_ids)
+    # A frequent word has a mean embedding for nearly every document, so cap the number of mean
+    # embeddings in memory at once.
     memory = WeightedSemaphore(max(n_documents, _MAX_MEANS_IN_MEMORY))
 
     def measure_word(word: str) -> list[Measurement]:
@@ -337,18 +341,18 @@ def _measure_words(
                     word_means,
                     term,
                     n_permutations,
-                    limit,
+                    max_inflation,
                     overwrite=term is terms[-1],
                 )
-                for term, limit in inflation_limits.items()
+                for term, max_inflation in max_inflations.items()
             ]
         advance(1)
         return measurements
 
-    # Rare words spend their time in Python code, where threads contend for the GIL, so they form a
-    # single task.
-    rare = [word for word in words if corpus.counts[word] < _RARE_WORD_COUNT]
-    tasks = [rare, *([word] for word in words if corpus.counts[word] >= _RARE_WORD_COUNT)]
+    # Measuring a rare word runs mostly Python code, where threads would contend for the GIL, so all
+    # rare words form a single task.
+    rare_words = [word for word in words if corpus.counts[word] < _RARE_WORD_COUNT]
+    tasks = [rare_words, *([word] for word in words if corpus.counts[word] >= _RARE_WORD_COUNT)]
     with progress("measuring" if n_permutations else "testing", len(words), "word") as advance:
         results = run_in_threads(lambda task: list(map(measure_word, task)), tasks, threads)
     by_word = dict(zip(chain(*tasks), chain(*results), strict=True))
@@ -357,21 +361,21 @@ def _measure_words(
 
 
 def select_baseline_words(corpus: EmbeddedCorpus) -> Sequence[str]:
-    """Return an evenly spaced sample of the corpus's most frequent words.
+    """Return an evenly spaced sample of the most frequent words, skipping the top 2.5% of them.
 
     The sample does not depend on which words are tested, so neither does any word's `change`.
     """
-    frequent = [word for word, _ in corpus.counts.most_common(_MAX_BASELINE_RANK)]
-    return frequent[len(frequent) // 40 :: max(1, len(frequent) // _N_BASELINE_WORDS)]
+    top_words = [word for word, _ in corpus.counts.most_common(_MAX_BASELINE_RANK)]
+    return top_words[len(top_words) // 40 :: max(1, len(top_words) // _N_BASELINE_WORDS)]
 
 
-def _inflation_limit(baseline: pd.DataFrame) -> float:
-    """Return an upper bound on the undetected variance inflation that long documents can cause.
+def _estimate_max_inflation(baseline: pd.DataFrame) -> float:
+    """Estimate an upper bound on the variance inflation from texts that span several blocks.
 
-    As in genomic control (Devlin and Roeder 1999), the inflation factor is estimated as the ratio
-    of a baseline word's Σβ² to its sampling noise. Only the most frequent baseline words are used,
-    because they have the least noise and so show inflation best. Topical words are affected more
-    than the median word, so the median factor is cubed.
+    As in genomic control (Devlin and Roeder 1999), each baseline word gives an inflation factor:
+    the ratio of its Σβ² to its sampling noise. Only the most frequent baseline words are used,
+    because they have the least noise and so show inflation best. The median factor would be too low
+    a bound for words tied to a topic, which suffer more inflation, so the bound is its cube.
     """
     if len(baseline) < MIN_BASELINE_WORDS:
         return np.inf
@@ -383,26 +387,26 @@ def _inflation_limit(baseline: pd.DataFrame) -> float:
 def _change_scores(rows: pd.DataFrame, baseline: pd.DataFrame) -> _Floats:
     """Return the ranking score `change`, in standard deviations above the baseline words.
 
-    The score is a sum of two signals, because the sum ranks words better than either signal alone
-    (Kutuzov et al. 2022). One is the distance between the group means. The other is the average
-    pairwise distance (APD) between the groups' occurrences, which also detects a word that gains
-    senses. `rows` and `baseline` hold the measurements of a single term.
+    The score is a sum of two z-scores, because the sum ranks words better than either alone
+    (Kutuzov et al. 2022). One is for the distance between the group means. The other is for the
+    average pairwise distance (APD) between the groups' occurrences, which also detects a word that
+    gains senses. `rows` and `baseline` hold the measurements of a single term.
     """
     if len(baseline) < MIN_BASELINE_WORDS:
         return np.asarray(rows["distance"] / rows["null_sd"])
     median = max(0, baseline["distance"].median())
-    spread = _between_word_sd(
+    between_sd = _between_word_sd(
         baseline["distance"].to_numpy() - median, baseline["null_sd"].to_numpy()
     )
-    distance_scores = (rows["distance"] - median) / np.hypot(rows["null_sd"], spread)
-    # Occurrences are far apart even within a group, so the APD is weighted by how reliably the
-    # groups differ.
-    reliability = spread**2 / (spread**2 + rows["null_sd"] ** 2)
+    distance_scores = (rows["distance"] - median) / np.hypot(rows["null_sd"], between_sd)
+    # The APD can be high without any difference between groups, since occurrences also vary within
+    # a group. So give it less weight when the word's distance is measured imprecisely.
+    reliability = between_sd**2 / (between_sd**2 + rows["null_sd"] ** 2)
     return np.asarray(distance_scores + _APD_WEIGHT * reliability * _apd_scores(rows, baseline))
 
 
 def excess_test(rows: pd.DataFrame, baseline: pd.DataFrame) -> _Floats:
-    """Test whether each row's distance exceeds the baseline words' (one-sided).
+    """Test whether each row's distance is larger than is usual for baseline words (one-sided).
 
     Returns two columns: the median baseline distance, and the p-value. Σβ² is skewed like a
     chi-square variable, so the test uses its cube root, which is approximately normal (Wilson and
@@ -410,15 +414,15 @@ def excess_test(rows: pd.DataFrame, baseline: pd.DataFrame) -> _Floats:
     """
     if len(baseline) < MIN_BASELINE_WORDS:
         return np.full((len(rows), 2), np.nan)
-    median, spread = _empirical_null(baseline)
-    excess, error = _excess_over_baseline(rows, median)
-    # A word cannot exceed the baseline more significantly than it differs from zero.
-    p = np.maximum(ndtr(-excess / np.hypot(error, spread)), rows["p"])
+    median, between_sd = _empirical_null(baseline)
+    excess, standard_error = _excess_over_baseline(rows, median)
+    # A distance above the median is also above zero, so this p-value must be at least `rows["p"]`.
+    p = np.maximum(ndtr(-excess / np.hypot(standard_error, between_sd)), rows["p"])
     return np.column_stack([np.where(rows["distance"].isna(), np.nan, median), p])
 
 
 def _empirical_null(baseline: pd.DataFrame) -> tuple[float, float]:
-    """Estimate the median and the standard deviation of the baseline words' true distances."""
+    """Estimate the median and the between-word standard deviation of the baseline distances."""
     median = max(0, baseline["distance"].median())
     return median, max(
         _between_word_sd(*_excess_over_baseline(baseline, median)), _MIN_RELATIVE_SD * median
@@ -426,10 +430,10 @@ def _empirical_null(baseline: pd.DataFrame) -> tuple[float, float]:
 
 
 def _excess_over_baseline(rows: pd.DataFrame, median: float) -> tuple[_Floats, _Floats]:
-    """Return the cube-root-transformed excess of Σβ² over the baseline, and its standard error."""
+    """Return each row's excess after a cube-root transform of Σβ², and its standard error."""
     squared_norm = np.maximum(rows["distance"] + rows["noise"], _TINY)
     expected = np.maximum(median + rows["noise"], _TINY)
-    # A nonzero true distance adds variance in proportion to its size.
+    # A real effect adds variance in proportion to its size, which is taken to be `median`.
     effect_variance = (
         np.maximum(rows["variance"] - 2 * rows["null_sd"] ** 2, 0) * median / squared_norm
     )
@@ -437,27 +441,28 @@ def _excess_over_baseline(rows: pd.DataFrame, median: float) -> tuple[_Floats, _
     return np.asarray(excess), np.asarray(np.sqrt(rows["null_sd"] ** 2 + effect_variance))
 
 
-def _between_word_sd(deviations: _Floats, errors: _Floats) -> float:
+def _between_word_sd(deviations: _Floats, standard_errors: _Floats) -> float:
     """Robustly estimate the between-word standard deviation, net of each word's sampling error.
 
-    Each word's deviation is modelled as normal. Its variance is the between-word variance plus the
-    word's squared error. The estimate is the value at which half of the deviations lie within
-    their interquartile ranges.
+    The model is deviation ~ Normal(0, sd² + standard_error²). Under it, half of all words have
+    |deviation| ≤ 0.6745 √(sd² + standard_error²). So solve that equation for each word's sd², and
+    take the median.
     """
-    required_variances = (deviations / _NORMAL_QUARTILE) ** 2 - errors**2
-    return float(np.sqrt(max(0, np.median(required_variances))))
+    variance_estimates = (deviations / _NORMAL_QUARTILE) ** 2 - standard_errors**2
+    return float(np.sqrt(max(0, np.median(variance_estimates))))
 
 
 def _apd_scores(rows: pd.DataFrame, baseline: pd.DataFrame) -> _Floats:
     """Return robust z-scores of the APD, relative to baseline words of the same frequency."""
+    # For two groups of equal size, the mean cosine across groups is mean_cosine - distance / 4.
     apd, baseline_apd = (
         1 - table["mean_cosine"] + table["distance"] / 4 for table in (rows, baseline)
     )
     baseline_log_counts = np.log(baseline["occurrences"])
     coefficients = np.linalg.lstsq(np.vander(baseline_log_counts, 2), baseline_apd)[0]
-    scale = (
+    residual_sd = (
         np.median(np.abs(baseline_apd - np.polyval(coefficients, baseline_log_counts)))
         / _NORMAL_QUARTILE
     )
     log_counts = np.log(rows["occurrences"].clip(1, baseline["occurrences"].max()))
-    return np.asarray((apd - np.polyval(coefficients, log_counts)) / max(scale, 1e-3))
+    return np.asarray((apd - np.polyval(coefficients, log_counts)) / max(residual_sd, 1e-3))

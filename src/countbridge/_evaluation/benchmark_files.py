@@ -85,13 +85,13 @@ def _load_published(name: str, data_dir: StrPath | None) -> Benchmark:
     if len(benchmark) != entry.items:
         raise CountbridgeError(
             f"{files[0]}: the file has {len(benchmark):,} items, but {entry.title} has "
-            f"{entry.items:,}; restore the published file, or pass your own file by its path"
+            f"{entry.items:,}; restore the published file, or give a path to use your own file"
         )
     return benchmark
 
 
 def read_benchmark_table(path: Path, name: str) -> Similarity | Analogies:
-    """Read a table of scored word pairs or of analogies, detecting which from its content."""
+    """Read a table of scored word pairs or of analogies. The columns show which kind it is."""
     lines, sections = [], {}
     for line_number, line in read_small_file_lines(path):
         section = _SECTION_HEADER.fullmatch(line) if ":" in line else None
@@ -151,11 +151,12 @@ def _detect_columns(sheet: Sheet) -> tuple[list[int], int | None]:
         for i in score_columns
         if not (word_columns and i < word_columns[0] and _is_index(columns[i]))
     ]
-    named_columns = [i for i, name in enumerate(names) if _WORD_COLUMN.fullmatch(name)]
-    named_columns.sort(key=lambda i: names[i][-1] if names[i][-1] in "1234abcd" else "")
-    named_columns += [i for i, name in enumerate(names) if name in _ANSWER_COLUMNS]
-    if len(named_columns) == (2 if score_columns else 4):
-        word_columns = named_columns
+    named_word_columns = [i for i, name in enumerate(names) if _WORD_COLUMN.fullmatch(name)]
+    # Put word1 before word2, and a before b, whatever their order in the file.
+    named_word_columns.sort(key=lambda i: names[i][-1] if names[i][-1] in "1234abcd" else "")
+    named_word_columns += [i for i, name in enumerate(names) if name in _ANSWER_COLUMNS]
+    if len(named_word_columns) == (2 if score_columns else 4):
+        word_columns = named_word_columns
     elif score_columns and len(word_columns) > 2:
         word_columns = [i for i in word_columns if not all(map(_POS_TAG.fullmatch, columns[i]))]
         # SimVerb has a text column for the lexical relation after the score.
@@ -178,7 +179,7 @@ def _detect_columns(sheet: Sheet) -> tuple[list[int], int | None]:
 
 
 def _is_item(cells: Cells, sheet: Sheet, word_columns: list[int], score_column: int | None) -> bool:
-    """Return False for a row that is a comment or contains only a row index.
+    """Return whether a row is a benchmark item, rather than a comment or a lone row index.
 
     A row that starts with `#` counts as an item if it is well formed, since `#tag` may be a word.
     """
@@ -228,10 +229,10 @@ def _parse_scores(path: Path, rows: list[Row], column: int) -> NDArray[np.float6
 
 
 def _google_subsets(line_numbers: list[int], sections: dict[int, str]) -> dict[str, list[int]]:
-    """Return the indices of the semantic and the syntactic questions, or {} unless both occur.
+    """Return the indices of the semantic and the syntactic questions, or {} if either is empty.
 
-    Following the Google analogy set, a section is syntactic if its name starts with `gram` and a
-    digit. `sections` maps the line number of each section header to its name.
+    As in the Google analogy set, a section is syntactic if its name starts with `gram` and a digit.
+    `sections` maps the line number of each section header to the section's name.
     """
     starts, names = list(sections), ["", *sections.values()]
     subsets: dict[str, list[int]] = {"semantic": [], "syntactic": []}
@@ -242,7 +243,7 @@ def _google_subsets(line_numbers: list[int], sections: dict[int, str]) -> dict[s
 
 
 def _is_index(column: tuple[str, ...]) -> bool:
-    """Return whether a column is a row index: integers that increase from 0 or 1, with any gaps."""
+    """Return whether a column is a row index: increasing integers that start at 0 or 1."""
     if not all(cell.isdecimal() and len(cell) < 10 for cell in column):
         return False
     numbers = [int(cell) for cell in column]
@@ -260,16 +261,16 @@ def read_semeval(name: str, files: Sequence[Path]) -> Relations:
     word pairs that exemplify the relation. The other files hold each category's gold ratings and
     MaxDiff votes. A MaxDiff vote picks the least and the most typical of four word pairs.
     """
-    by_name = {f"{file.parent.name}/{file.stem}": file for file in files}
+    files_by_name = {f"{file.parent.name}/{file.stem}": file for file in files}
     categories = []
     for category, prototypes in _parse_lines(files[0], _parse_prototypes):
-        votes = by_name.get(f"Phase2Answers/Phase2Answers-{category}")
-        ratings = by_name.get(f"Phase2AnswersScaled/Phase2Answers-{category}")
-        if not votes or not ratings:
+        votes_path = files_by_name.get(f"Phase2Answers/Phase2Answers-{category}")
+        ratings_path = files_by_name.get(f"Phase2AnswersScaled/Phase2Answers-{category}")
+        if not votes_path or not ratings_path:
             raise CountbridgeError(
                 f"{files[0]}: {category!r} is not a SemEval category; {_RESTORE_HINT}"
             )
-        categories.append(_read_category(category, prototypes, votes, ratings))
+        categories.append(_read_category(category, prototypes, votes_path, ratings_path))
     return Relations(name, categories)
 
 
@@ -278,7 +279,7 @@ def _read_category(
 ) -> Category:
     """Read one category's gold ratings, and find the majority answers to its MaxDiff questions."""
     gold = dict(_parse_lines(ratings_path, _parse_rating))
-    pair_index = {label: i for i, label in enumerate(gold)}
+    pair_index = {pair_text: i for i, pair_text in enumerate(gold)}
 
     def parse_vote(line: str) -> tuple[tuple[int, ...], int | None, int | None]:
         *choices, least, most = (cell.strip('"') for cell in line.split("\t")[:6])
@@ -288,15 +289,15 @@ def _read_category(
     tallies: dict[tuple[int, ...], Counter[tuple[str, int | None]]] = defaultdict(Counter)
     for question, least, most in _parse_lines(votes_path, parse_vote):
         tallies[question].update([("least", least), ("most", most)])
-    winners = {}
-    for extreme in ("least", "most"):
+    is_top_voted = {}
+    for answer_kind in ("least", "most"):
         counts = np.array(
-            [[tally[extreme, pair] for pair in key] for key, tally in tallies.items()]
+            [[tally[answer_kind, pair] for pair in question] for question, tally in tallies.items()]
         )
-        winners[extreme] = counts == counts.max(axis=1, keepdims=True)
-    pairs = [_parse_pair(label) for label in gold]
+        is_top_voted[answer_kind] = counts == counts.max(axis=1, keepdims=True)
+    pairs = [_parse_pair(pair_text) for pair_text in gold]
     scores, choices = np.array(list(gold.values())), np.array(list(tallies))
-    return Category(name, prototypes, pairs, scores, choices, **winners)
+    return Category(name, prototypes, pairs, scores, choices, **is_top_voted)
 
 
 def _parse_lines(file: Path, parse: Callable[[str], _Record]) -> list[_Record]:
@@ -318,16 +319,16 @@ def _parse_lines(file: Path, parse: Callable[[str], _Record]) -> list[_Record]:
 
 def _parse_prototypes(line: str) -> tuple[str, list[WordPair]]:
     """Return a category's ID, such as `1a`, and its prototype pairs."""
-    number, letter, _, _, *labels = (cell.strip() for cell in line.split(","))
-    return number + letter, [_parse_pair(label) for label in labels]
+    number, letter, _, _, *pair_texts = (cell.strip() for cell in line.split(","))
+    return number + letter, [_parse_pair(pair_text) for pair_text in pair_texts]
 
 
 def _parse_rating(line: str) -> tuple[str, float]:
-    rating, label = line.split(maxsplit=1)
-    _parse_pair(label)  # raises ValueError if the label is malformed
-    return label.strip('" '), float(rating)
+    rating, pair_text = line.split(maxsplit=1)
+    _parse_pair(pair_text)  # raises ValueError if the pair is malformed
+    return pair_text.strip('" '), float(rating)
 
 
-def _parse_pair(label: str) -> WordPair:
-    first, second = normalize_word(label).split(":")
+def _parse_pair(pair_text: str) -> WordPair:
+    first, second = normalize_word(pair_text).split(":")
     return first.strip(), second.strip()

@@ -46,7 +46,7 @@ class BenchmarkScore:
 
     @property
     def covered(self) -> int:
-        """The number of items whose words all have a vector."""
+        """The number of covered items."""
         return len(self.items)
 
     @cached_property
@@ -75,25 +75,29 @@ class BenchmarkScore:
         return replace(self, items=self.items[is_common], values=self.values[is_common], gold=gold)
 
 
-@lru_cache(maxsize=256)  # the same baseline is compared with many other scores
-def resampled_scores(scored: BenchmarkScore, draws: int = N_RESAMPLES, seed: int = 0) -> Floats:
+@lru_cache(maxsize=256)  # one score is often compared with many others
+def resampled_scores(
+    result: BenchmarkScore, n_resamples: int = N_RESAMPLES, seed: int = 0
+) -> Floats:
     """Return the score on each bootstrap resample. The array is cached, so do not modify it."""
-    if scored.gold is None:
-        return resampled_means(scored.values, draws, seed)
-    return resampled_correlations(scored.values, scored.gold, draws, seed)
+    if result.gold is None:
+        return resampled_means(result.values, n_resamples, seed)
+    return resampled_correlations(result.values, result.gold, n_resamples, seed)
 
 
-def score_interval(scored: BenchmarkScore, draws: int = N_RESAMPLES, seed: int = 0) -> Interval:
+def score_interval(
+    result: BenchmarkScore, n_resamples: int = N_RESAMPLES, seed: int = 0
+) -> Interval:
     """Return the score with its 95% bootstrap confidence interval."""
-    return percentile_interval(scored.score, resampled_scores(scored, draws, seed))
+    return percentile_interval(result.score, resampled_scores(result, n_resamples, seed))
 
 
 def compare_scores(
-    a: BenchmarkScore, b: BenchmarkScore, draws: int = N_RESAMPLES, seed: int = 0
+    a: BenchmarkScore, b: BenchmarkScore, n_resamples: int = N_RESAMPLES, seed: int = 0
 ) -> Difference:
     """Return `a` minus `b` on the items that both cover, with a paired bootstrap interval."""
     a, b = a.restrict_to_common_items(b), b.restrict_to_common_items(a)
-    differences = resampled_scores(a, draws, seed) - resampled_scores(b, draws, seed)
+    differences = resampled_scores(a, n_resamples, seed) - resampled_scores(b, n_resamples, seed)
     return paired_difference(a.score - b.score, differences)
 
 
@@ -102,8 +106,8 @@ def write_scores(path: StrPath, scores: Mapping[str, Sequence[BenchmarkScore]]) 
 
     A JSON index lists the scores. Their per-item arrays are concatenated in the same order.
     """
-    results = [scored for space_scores in scores.values() for scored in space_scores]
-    gold_arrays = [scored.gold for scored in results if scored.gold is not None]
+    results = [result for space_scores in scores.values() for result in space_scores]
+    gold_arrays = [result.gold for result in results if result.gold is not None]
     index = {
         space: [
             [s.benchmark, s.metric, s.total, s.covered, s.gold is not None] for s in space_scores
@@ -125,13 +129,13 @@ def read_scores(path: StrPath) -> dict[str, list[BenchmarkScore]]:
     scores: dict[str, list[BenchmarkScore]] = {}
     for space, entries in folder.json("index").items():
         scores[space] = []
-        for benchmark, metric, total, covered, has_gold, *_ in entries:
+        for benchmark, metric, total, n_covered, has_gold, *_ in entries:
             gold, all_gold = (
-                (all_gold[:covered], all_gold[covered:]) if has_gold else (None, all_gold)
+                (all_gold[:n_covered], all_gold[n_covered:]) if has_gold else (None, all_gold)
             )
-            scored = BenchmarkScore(
-                benchmark, metric, total, items[:covered], values[:covered], gold
+            result = BenchmarkScore(
+                benchmark, metric, total, items[:n_covered], values[:n_covered], gold
             )
-            scores[space].append(scored)
-            items, values = items[covered:], values[covered:]
+            scores[space].append(result)
+            items, values = items[n_covered:], values[n_covered:]
     return scores

@@ -2,7 +2,7 @@
 
 A word pair or an analogy question is *covered* if all its words have vectors. In SemEval, each
 category is a semantic relation, and its *prototypes* are word pairs that exemplify the relation.
-A category is covered if at least one of its prototypes is covered.
+A category counts as covered if it has at least one covered prototype.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -33,12 +33,14 @@ def score_benchmarks(
 ) -> list[BenchmarkScore]:
     """Return one score per benchmark, subset and metric, in the order of `benchmarks`.
 
-    Which items are covered depends only on the vocabulary, so an all-zero row counts as a vector.
+    Every word in the vocabulary counts as having a vector, even if its row is all zero.
     If `cosine` is False, rows are compared by dot product and their norms must be at most 1.
     `epsilon` is added to the denominator of 3CosMul. `threads` does not affect the result.
     """
-    grouped = score_per_benchmark(space, list(benchmarks), threads, cosine=cosine, epsilon=epsilon)
-    return [scored for results in grouped for scored in results]
+    score_lists = score_per_benchmark(
+        space, list(benchmarks), threads, cosine=cosine, epsilon=epsilon
+    )
+    return [score for scores in score_lists for score in scores]
 
 
 def score_per_benchmark(
@@ -74,10 +76,10 @@ def _score_similarity(
     similarity: CosineSimilarity, matcher: WordMatcher, benchmark: Similarity
 ) -> BenchmarkScore:
     pairs = matcher.find_rows(benchmark.pairs, 2)
-    items = covered_items(pairs)
-    cosines = similarity.pair_cosines(pairs[items])
+    covered_indices = covered_items(pairs)
+    cosines, gold = similarity.pair_cosines(pairs[covered_indices]), benchmark.gold[covered_indices]
     return BenchmarkScore(
-        benchmark.name, "spearman", len(benchmark), items, cosines, benchmark.gold[items]
+        benchmark.name, "spearman", len(benchmark), covered_indices, cosines, gold
     )
 
 
@@ -96,13 +98,13 @@ def _analogy_outcomes(
     questions = matcher.find_rows(
         [question for benchmark in benchmarks for question in benchmark.questions], 4
     )
-    items = covered_items(questions)
+    covered_indices = covered_items(questions)
     answers = answer_analogies(
-        similarity, questions[items, :3], matcher.canonical_rows, threads, epsilon
+        similarity, questions[covered_indices, :3], matcher.canonical_rows, threads, epsilon
     )
     outcomes = np.full((len(ANALOGY_METRICS), len(questions)), np.nan)
-    is_correct = matcher.canonical_rows[answers] == questions[items, 3]
-    outcomes[:, items] = is_correct & (answers != OOV)
+    is_correct = matcher.canonical_rows[answers] == questions[covered_indices, 3]
+    outcomes[:, covered_indices] = is_correct & (answers != OOV)
     yield from np.split(
         outcomes, np.cumsum([len(benchmark) for benchmark in benchmarks])[:-1], axis=1
     )
@@ -112,13 +114,15 @@ def _score_analogies(
     benchmark: Analogies, outcomes: NDArray[np.float64]
 ) -> Iterator[BenchmarkScore]:
     """Yield the accuracy under each metric, for the whole benchmark and then for each subset."""
-    subsets = {benchmark.name: outcomes}
-    for part, questions in benchmark.parts.items():
-        subsets[f"{benchmark.name}_{part}"] = outcomes[:, questions]
-    for name, subset in subsets.items():
-        items = np.flatnonzero(~np.isnan(subset[0]))
-        for metric, values in zip(ANALOGY_METRICS, subset, strict=True):
-            yield BenchmarkScore(name, metric, len(values), items, values[items])
+    outcomes_by_name = {benchmark.name: outcomes}
+    for subset_name, question_indices in benchmark.parts.items():
+        outcomes_by_name[f"{benchmark.name}_{subset_name}"] = outcomes[:, question_indices]
+    for name, subset_outcomes in outcomes_by_name.items():
+        covered_indices = np.flatnonzero(~np.isnan(subset_outcomes[0]))
+        for metric, values in zip(ANALOGY_METRICS, subset_outcomes, strict=True):
+            yield BenchmarkScore(
+                name, metric, len(values), covered_indices, values[covered_indices]
+            )
 
 
 def _score_relations(
@@ -130,13 +134,15 @@ def _score_relations(
         for index, category in enumerate(benchmark.categories)
         if (ratings := rate_pairs(similarity, matcher, category)) is not None
     }
-    items = np.array(list(ratings_by_category), dtype=np.int64)
+    covered_indices = np.array(list(ratings_by_category), dtype=np.int64)
     for metric, compute_metric in (("maxdiff", maxdiff_accuracy), ("spearman", rating_correlation)):
         values = [
-            compute_metric(benchmark.categories[item], ratings)
-            for item, ratings in ratings_by_category.items()
+            compute_metric(benchmark.categories[index], ratings)
+            for index, ratings in ratings_by_category.items()
         ]
-        yield BenchmarkScore(benchmark.name, metric, len(benchmark), items, np.array(values))
+        yield BenchmarkScore(
+            benchmark.name, metric, len(benchmark), covered_indices, np.array(values)
+        )
 
 
 def rate_pairs(
@@ -152,27 +158,27 @@ def rate_pairs(
     if not len(prototypes):
         return None
     pairs = matcher.find_rows(category.pairs, 2)
-    covered = covered_items(pairs)
+    covered_indices = covered_items(pairs)
     rows, positions = np.unique(
-        np.vstack([prototypes, pairs[covered]]).ravel(), return_inverse=True
+        np.vstack([prototypes, pairs[covered_indices]]).ravel(), return_inverse=True
     )
     first, second = positions.reshape(-1, 2).T
     cosines = similarity.gram(rows)
-    word_offset_products = cosines[:, second] - cosines[:, first]
-    offset_products = word_offset_products[second] - word_offset_products[first]
-    squared_norms = np.diag(offset_products)
+    word_dot_offset = cosines[:, second] - cosines[:, first]
+    offset_dot_offset = word_dot_offset[second] - word_dot_offset[first]
+    squared_norms = np.diag(offset_dot_offset)
     norms = np.sqrt(np.where(squared_norms > _MIN_SQUARED_OFFSET, squared_norms, np.inf))
-    offset_cosines = offset_products / np.outer(norms, norms)
+    offset_cosines = offset_dot_offset / np.outer(norms, norms)
     ratings = np.zeros(len(pairs))
-    ratings[covered] = offset_cosines[len(prototypes) :, : len(prototypes)].mean(axis=1)
+    ratings[covered_indices] = offset_cosines[len(prototypes) :, : len(prototypes)].mean(axis=1)
     return ratings.round(_RATING_DECIMALS)  # so that rounding error does not break ties
 
 
 def maxdiff_accuracy(category: Category, ratings: NDArray[np.float64]) -> float:
     """Return the accuracy on the category's MaxDiff questions.
 
-    Each question asks for the most and the least typical of four word pairs. The answers are the
-    highest- and lowest-rated pairs, and each answer is correct if it received the most human votes.
+    Each question asks for the most and the least typical of four word pairs. The model answers
+    with its highest- and lowest-rated pairs. An answer is correct if no pair got more human votes.
     """
     choice_ratings = ratings[category.choices]
     questions = np.arange(len(choice_ratings))

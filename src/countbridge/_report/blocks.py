@@ -46,7 +46,7 @@ class Table:
     bold: Collection[tuple[int, int]] = ()  # (row, column) of each bold cell
     published: Collection[int] = ()  # columns that quote a paper's values, shown in italics
     note: str = ""
-    collapsed: bool = False  # collapsed until the reader clicks the caption
+    collapsed: bool = False  # whether to hide the table until the reader clicks the caption
     # The number of the matching table in the replicated paper. Only the HTML caption shows it,
     # because LaTeX assigns its own table numbers.
     number: int | None = None
@@ -102,7 +102,7 @@ class Findings:
 
 @dataclass(frozen=True)
 class Summary:
-    """The top of a study's section: an introduction, the main results and one figure."""
+    """The start of a study's report: an introduction, the main results and one figure."""
 
     opening: str
     findings: Sequence[str]  # the main results in plain sentences, shown as a bulleted list

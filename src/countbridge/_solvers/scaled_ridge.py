@@ -1,7 +1,7 @@
 """Ridge regression with an intercept and max-abs scaling of the feature columns.
 
 Each feature is a context word. Scaling lets one L2 penalty suit both frequent and rare contexts.
-The method named `unit` in the result tables is this regression on L2-normalised (unit-norm) rows.
+When the rows are L2-normalised first, the result tables call this method `unit`.
 """
 
 from typing import Any
@@ -18,7 +18,7 @@ from countbridge._solvers.tuning import Problem
 class ScaledProblem:
     """A regression problem rewritten with scaled columns, a constant column and centred targets.
 
-    Solve the attribute `problem` with the exact solver, then convert the weights with `as_map`.
+    Solve `self.problem` with `ExactSolver`, then convert the weights with `as_map`.
     """
 
     def __init__(self, original: Problem) -> None:
@@ -27,10 +27,10 @@ class ScaledProblem:
             source.indptr, source.indices, source.data, train, source.shape[1]
         )
         self._column_scales = (1 / np.where(max_abs > 0, max_abs, 1)).astype(np.float32)
+        # The intercept is penalised too, so centre the targets to keep the intercept near zero.
         self._target_mean = (
             original.targets[train].mean(axis=0, dtype=np.float64).astype(np.float32)
         )
-        # The intercept is penalised too, so centre the targets to keep the intercept near zero.
         constant = sparse.csr_array(np.ones((source.shape[0], 1), np.float32))
         design = sparse.hstack([source, constant], format="csr")
         design.data *= np.append(self._column_scales, np.float32(1))[design.indices]

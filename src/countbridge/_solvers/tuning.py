@@ -11,8 +11,8 @@ from scipy import sparse
 SPLIT_NAMES = ("train", "validation", "test")
 
 _Fit = TypeVar("_Fit")
-# A smaller relative drop in the loss does not count as an improvement. Without this threshold, the
-# search would continue along the plateau that the loss reaches as l2 approaches 0.
+# The loss must fall by at least this fraction to count as an improvement. Otherwise the search
+# would continue along the plateau that the loss reaches as the penalty approaches 0.
 _MIN_GAIN = 1e-4
 _MAX_STEPS = 12
 
@@ -34,15 +34,15 @@ class Problem:
     targets: NDArray[Any]
     split: Split
 
-    def sample_targets(self, columns: int, seed: int) -> NDArray[Any]:
-        """Return a random sample of at most `columns` columns of T, for tuning."""
-        sampled = np.random.default_rng(seed).permutation(self.targets.shape[1])[:columns]
-        return self.targets[:, np.sort(sampled)]
+    def sample_targets(self, n_columns: int, seed: int) -> NDArray[Any]:
+        """Return a random sample of at most `n_columns` columns of T, for tuning."""
+        columns = np.random.default_rng(seed).permutation(self.targets.shape[1])[:n_columns]
+        return self.targets[:, np.sort(columns)]
 
 
 @dataclass(frozen=True, eq=False)
 class Attempt(Generic[_Fit]):
-    """An L2 penalty, its validation loss, and the fitted model or other result for the caller."""
+    """An L2 penalty, its validation loss, and any result to keep, such as the fitted model."""
 
     l2: float
     loss: float
@@ -69,7 +69,7 @@ class PenaltySearch(Generic[_Fit]):
     def record(self, l2: float, loss: float, fit: _Fit) -> None:
         """Record an attempt.
 
-        An infinite loss marks a failed fit. It counts against `patience` even on the first attempt.
+        An infinite loss marks a failed fit. It uses up `patience`, even if no attempt preceded it.
         """
         lowest = self.best.loss if self._n_attempts else loss
         required_gain = self._min_gain * abs(lowest) if self._n_attempts else 0
@@ -80,27 +80,27 @@ class PenaltySearch(Generic[_Fit]):
 
     def line_search(
         self,
-        attempt: Callable[[float], tuple[float, _Fit]],
+        evaluate: Callable[[float], tuple[float, _Fit]],
         start: float,
         *directions: Iterable[float],
     ) -> float:
         """Run a line search from `start`, and return the last penalty that improved the loss.
 
         Each direction is a sequence of penalties. The next direction is tried only if the previous
-        one gave no improvement. `attempt` maps a penalty to (loss, fit).
+        one gave no improvement. `evaluate` maps a penalty to (loss, fit).
         """
-        self.record(start, *attempt(start))
-        accepted = start
+        self.record(start, *evaluate(start))
+        accepted_l2 = start
         for penalties in directions:
             for l2 in penalties:
-                self.record(l2, *attempt(l2))
+                self.record(l2, *evaluate(l2))
                 if self.should_stop:
                     break
                 if not self._n_stalls:
-                    accepted = l2
-            if accepted != start:
+                    accepted_l2 = l2
+            if accepted_l2 != start:
                 break
-        return accepted
+        return accepted_l2
 
 
 def search_by_factors(

@@ -17,7 +17,7 @@ from countbridge._io.progress import progress
 from countbridge._native.matrices import is_sparse, unit_rows
 from countbridge._native.threads import one_blas_thread
 
-# ICA is fitted on at most this many rows from the start, usually the most frequent words.
+# ICA is fitted on the first `MAX_FIT_WORDS` rows, which usually hold the most frequent words.
 MAX_FIT_WORDS = 30_000
 
 _MIN_WORDS = 20
@@ -41,8 +41,8 @@ class Unmixing:
         return np.asarray(loadings * vectors.any(axis=1, keepdims=True))
 
 
-def fit_ica(vectors: Any, n: int | None, seed: int) -> Unmixing:
-    """Fit `n` components with FastICA, and sort them by decreasing skewness.
+def fit_ica(vectors: Any, n_components: int | None, seed: int) -> Unmixing:
+    """Fit `n_components` components with FastICA, and sort them by decreasing skewness.
 
     Each component's sign is chosen so that its skewness is positive.
     """
@@ -57,20 +57,20 @@ def fit_ica(vectors: Any, n: int | None, seed: int) -> Unmixing:
     rows = vectors[:MAX_FIT_WORDS]
     rows = unit_rows(rows[rows.any(axis=1)]).astype(np.float64)
     with one_blas_thread(), progress("FastICA", _MAX_ITERATIONS, "iteration") as advance:
-        n = _resolve_n_components(rows, n)
+        n_components = _resolve_n_components(rows, n_components)
 
-        def skewness_contrast(values: NDArray[np.float64]) -> tuple[Any, Any]:
-            """Return g(u) and the mean of g'(u) for FastICA's skewness contrast, g(u) = u².
+        def nonlinearity(values: NDArray[np.float64]) -> tuple[Any, Any]:
+            """Return FastICA's nonlinearity g(u) = u², and the mean of its derivative.
 
-            This contrast suits components that have one long tail.
+            This choice of g maximises skewness, which suits components that have one long tail.
             """
             advance(1)
             return values**2, 2 * values.mean(axis=-1)
 
         rng = np.random.RandomState(np.random.MT19937(seed))
         model = FastICA(
-            n,
-            fun=skewness_contrast,
+            n_components,
+            fun=nonlinearity,
             max_iter=_MAX_ITERATIONS,
             whiten_solver="eigh",
             random_state=rng,
@@ -85,22 +85,22 @@ def fit_ica(vectors: Any, n: int | None, seed: int) -> Unmixing:
     return Unmixing(model.mean_.astype(np.float32), matrix[:, order].astype(np.float32))
 
 
-def _resolve_n_components(rows: NDArray[np.float64], n: int | None) -> int:
-    """Validate the number of components, `n`. It defaults to the rank of the centred rows."""
+def _resolve_n_components(rows: NDArray[np.float64], n_requested: int | None) -> int:
+    """Validate the number of components, which defaults to the rank of the centred rows."""
     n_dimensions = rows.shape[1]
-    if n is not None:
-        require_int("the number of components", n, 1)
-        if n > n_dimensions:
+    if n_requested is not None:
+        require_int("the number of components", n_requested, 1)
+        if n_requested > n_dimensions:
             raise CountbridgeError(
-                f"{n:,} components were requested, but the vectors have {n_dimensions:,} "
+                f"{n_requested:,} components were requested, but the vectors have {n_dimensions:,} "
                 f"dimensions; request at most {n_dimensions:,}"
             )
     if len(rows) < _MIN_WORDS:
         raise CountbridgeError(f"ICA needs at least {_MIN_WORDS} non-zero vectors, got {len(rows)}")
     variances = np.linalg.eigvalsh(np.atleast_2d(np.cov(rows, rowvar=False)))
     rank = int(np.sum(variances > _RANK_TOLERANCE * max(variances[-1], _RANK_TOLERANCE**0.5)))
-    if rank < (n or 1):
+    if rank < (n_requested or 1):
         raise CountbridgeError(
             f"the centred vectors have rank {rank:,}, so ICA can find at most {rank:,} components"
         )
-    return n or rank
+    return n_requested or rank

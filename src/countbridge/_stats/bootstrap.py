@@ -87,16 +87,20 @@ def rmse_interval(errors: ArrayLike, n_resamples: int = N_RESAMPLES, seed: int =
 
 
 def r2_interval(
-    errors: ArrayLike, baseline: ArrayLike, n_resamples: int = N_RESAMPLES, seed: int = 0
+    errors: ArrayLike, baseline_errors: ArrayLike, n_resamples: int = N_RESAMPLES, seed: int = 0
 ) -> Interval:
     """Return R² = 1 - MSE / baseline MSE, and its confidence interval.
 
-    `errors` and `baseline` hold the per-word errors of the model and of a baseline predictor.
+    Both arrays hold one error per word: `errors` for the model, and `baseline_errors` for a
+    baseline predictor.
     """
-    a, resampled_a = _bootstrap_rmse(errors, n_resamples, seed)
-    b, resampled_b = _bootstrap_rmse(baseline, n_resamples, seed)
+    rmse, resampled_rmse = _bootstrap_rmse(errors, n_resamples, seed)
+    baseline_rmse, resampled_baseline_rmse = _bootstrap_rmse(baseline_errors, n_resamples, seed)
     with np.errstate(divide="ignore", invalid="ignore"):
-        return percentile_interval(1 - np.divide(a, b) ** 2, 1 - (resampled_a / resampled_b) ** 2)
+        return percentile_interval(
+            1 - np.divide(rmse, baseline_rmse) ** 2,
+            1 - (resampled_rmse / resampled_baseline_rmse) ** 2,
+        )
 
 
 def compare_rmse(
@@ -118,8 +122,8 @@ def rmse_log_ratio(
 ) -> Interval:
     """Return log(RMSE(a) / RMSE(b)) and its paired confidence interval.
 
-    The log ratio is better suited to averaging over seeds than the difference is, because the
-    error on a single frequent word can make one seed's RMSE several times that of the other seeds.
+    The error on a single frequent word can make the RMSE of one run several times that of runs with
+    other seeds. That run would dominate a mean of differences, so log ratios average better.
     """
     a, resampled_a = _bootstrap_rmse(errors_a, n_resamples, seed)
     b, resampled_b = _bootstrap_rmse(errors_b, n_resamples, seed)
@@ -201,17 +205,18 @@ def _weighted_spearman(counts: _ResampleCounts, dense_ranks: NDArray[np.uint32])
     correlations = np.empty(n_resamples)
     ranks = np.empty((2, n_items))
     for resample in range(n_resamples):
-        # Count the ties at each dense rank, then convert the counts to centred average ranks.
+        # `ranks` first counts the ties at each dense rank. Each count is then overwritten with the
+        # centred average rank of those ties.
         ranks[:] = 0
         for item in range(n_items):
             ranks[0, dense_ranks[0, item]] += counts[resample, item]
             ranks[1, dense_ranks[1, item]] += counts[resample, item]
         for variable in range(2):
-            offset = -n_items / 2
+            start_rank = -n_items / 2
             for dense_rank in range(n_items):
                 n_tied = ranks[variable, dense_rank]
-                ranks[variable, dense_rank] = offset + n_tied / 2
-                offset += n_tied
+                ranks[variable, dense_rank] = start_rank + n_tied / 2
+                start_rank += n_tied
         xx = xy = yy = 0.0
         for item in range(n_items):
             x, y = ranks[0, dense_ranks[0, item]], ranks[1, dense_ranks[1, item]]

@@ -1,4 +1,4 @@
-"""Files with one pair per line, such as a word and its translation, or a word and its set."""
+"""Read files with one pair per line, such as a word and its translation or its category."""
 
 import re
 from bisect import bisect
@@ -17,7 +17,8 @@ from countbridge._io.paths import StrPath
 from countbridge._io.spreadsheets import MAX_TITLE_LINES, Cells, open_sheet, read_small_file_lines
 from countbridge._io.workbooks import open_workbook
 
-# A comment needs at least two words after its marker, because `% pourcent` is a valid pair.
+# A comment needs at least two words after its marker. With only one word, the line may be a pair,
+# such as `% percent`.
 _COMMENT = re.compile(r"(#+|;+|%+|//) +\S+ +\S")
 
 Pair = tuple[str, str]
@@ -35,7 +36,7 @@ class PairLayout:
     advice: str
 
     def named_columns(self, header: Cells) -> list[int]:
-        """Return the indices of the header cells named in `first`, then of those in `second`."""
+        """Return the indices of the columns with accepted names, in the order `first`, `second`."""
         sides = self.first, self.second
         return [i for side in sides for i, name in enumerate(header) if name.lower() in side]
 
@@ -55,12 +56,12 @@ def _read_member(member: Member, layout: PairLayout) -> tuple[list[Pair], bool]:
         lines, rows = {}, list((sheet := open_workbook(member, is_header)).rows())
     else:
         all_lines = read_small_file_lines(member.name, member.blocks(BLOCK_BYTES))
-        lines = {number: line for number, line in all_lines if not _COMMENT.match(line)}
+        lines = {line_number: line for line_number, line in all_lines if not _COMMENT.match(line)}
         rows = (
             sheet := open_sheet(member.name, lines.items(), "\t,; ", is_header)
         ).single_line_rows()
-    is_named = len(columns := layout.named_columns(sheet.header)) == 2
-    if not is_named:
+    has_named_columns = len(columns := layout.named_columns(sheet.header)) == 2
+    if not has_named_columns:
         columns = [i for i, kind in enumerate(sheet.column_kinds) if kind == "text"]
     if len(columns) != 2:
         raise CountbridgeError(
@@ -68,24 +69,31 @@ def _read_member(member: Member, layout: PairLayout) -> tuple[list[Pair], bool]:
         )
     sheet.reject_unevaluated_formulas(columns)
     pairs = {
-        number: (row[columns[0]], row[columns[1]])
-        for number, row in rows
+        line_number: (row[columns[0]], row[columns[1]])
+        for line_number, row in rows
         if len(row) > max(columns) and all(map(is_number, filter(None, row[sheet.width :])))
     }
-    # A line with a single word is an untranslated entry, so it does not count as malformed.
-    malformed = {number: " | ".join(row) for number, row in rows if len(row) > sheet.width}
-    malformed |= {
-        number: line
-        for number, line in lines.items()
-        if number in malformed or (sheet.separator not in line and re.search(r"\S[\s,;]+\S", line))
+    # A line is suspect if it has too many cells, or if it uses a different separator. A line with a
+    # single word is only an untranslated entry.
+    suspect_lines = {
+        line_number: " | ".join(row) for line_number, row in rows if len(row) > sheet.width
     }
-    bad_lines = sorted(malformed.keys() - pairs.keys())
-    # Tolerate a few malformed lines above the first pair, which are probably a title.
-    n_title_lines = bisect(bad_lines, min(pairs, default=0))
-    if bad_lines := bad_lines[n_title_lines:] if n_title_lines <= MAX_TITLE_LINES else bad_lines:
+    suspect_lines |= {
+        line_number: line
+        for line_number, line in lines.items()
+        if line_number in suspect_lines
+        or (sheet.separator not in line and re.search(r"\S[\s,;]+\S", line))
+    }
+    bad_line_numbers = sorted(suspect_lines.keys() - pairs.keys())
+    # Tolerate a few bad lines above the first pair, which are probably a title.
+    n_title_lines = bisect(bad_line_numbers, min(pairs, default=0))
+    if n_title_lines <= MAX_TITLE_LINES:
+        bad_line_numbers = bad_line_numbers[n_title_lines:]
+    if bad_line_numbers:
+        line_number = bad_line_numbers[0]
         raise CountbridgeError(
-            f"{member.name}, line {bad_lines[0]}: {malformed[bad_lines[0]]!r:.60} is not "
+            f"{member.name}, line {line_number}: {suspect_lines[line_number]!r:.60} is not "
             "formatted like the other pairs; put one pair on each line, with the same separator "
             "throughout"
         )
-    return list(pairs.values()), is_named
+    return list(pairs.values()), has_named_columns

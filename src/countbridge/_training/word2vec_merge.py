@@ -1,9 +1,9 @@
 """Deterministic parallel updates of one embedding matrix by several blocks of text.
 
-The shared matrix holds the word vectors followed by the context vectors. Each *round* trains
-several blocks in parallel. A block trains a row in place if no other block in the round uses that
-row, and trains a private copy otherwise. The updates to the copies are merged at the end of the
-round.
+The *shared matrix* holds the word vectors followed by the context vectors. Each *round* trains on
+several blocks at once. A row that only one of these blocks uses is updated in place. If several
+blocks use a row, each of them gets a private copy. The updates to the copies are merged at the end
+of the round.
 """
 
 from typing import Any
@@ -19,12 +19,12 @@ _Ids = NDArray[np.int32]
 _Bytes = NDArray[np.uint8]
 
 _PREFETCH_ROWS = 6  # prefetch distance
-_N_FREQUENT_WORDS = 1000  # the number of most frequent words that `common_directions` averages
+_N_FREQUENT_WORDS = 1000  # `common_directions` averages the vectors of this many frequent words
 
 
 @kernel(allocates=False)
 def mark_rows(ids: _Ids, pool: _Ids, is_used: _Bytes) -> None:
-    """Set `is_used` to 1 for each shared row that a block will train, and to 0 for the others.
+    """Set `is_used` to 1 for each row of the shared matrix that a block uses, or else to 0.
 
     `ids` holds the block's tokens, and `pool` the words from which it draws negative samples.
     """
@@ -41,35 +41,31 @@ def mark_rows(ids: _Ids, pool: _Ids, is_used: _Bytes) -> None:
 def copy_rows(
     rows: Floats, ids: _Ids, pool: _Ids, is_used: _Bytes, n_blocks_using_row: _Bytes, slots: _Ids
 ) -> tuple[Offsets, Offsets, Offsets]:
-    """Make private copies of the rows that this block shares with other blocks.
+    """Make this block's private copies of the rows that other blocks also use.
 
-    `rows` starts with this block's space for copies, and ends with the shared matrix.
-    `n_blocks_using_row` counts the blocks that use each shared row. `slots` is filled with the
-    index of each shared row's copy, or 0 if the row has no copy.
+    The copies are written near the start of `rows`, and the shared matrix is at its end.
+    `is_used`, `n_blocks_using_row` and `slots` have one entry per row of the shared matrix. `slots`
+    is filled with the index in `rows` of each row's copy, or 0 if the row has no copy.
 
     Return the offsets in `rows` of the tokens' word vectors, the tokens' context vectors and the
     pool's context vectors.
     """
     n_words, width, shared_start = len(slots) // 2, rows.shape[1], len(rows) - len(slots)
-    source_rows, count = (
-        np.zeros(len(slots) + RESERVED_ROWS + _PREFETCH_ROWS, np.int32),
-        RESERVED_ROWS,
-    )
+    source_rows = np.zeros(len(slots) + RESERVED_ROWS + _PREFETCH_ROWS, np.int32)
+    next_slot = RESERVED_ROWS
     for row in range(len(slots)):
         is_copied = is_used[row] & (n_blocks_using_row[row] > 1)
-        source_rows[np.uint64(count)], slots[row] = shared_start + row, count * is_copied
-        count += is_copied
-    for slot in range(RESERVED_ROWS, count):
+        source_rows[np.uint64(next_slot)], slots[row] = shared_start + row, next_slot * is_copied
+        next_slot += is_copied
+    for slot in range(RESERVED_ROWS, next_slot):
         source, ahead = source_rows[slot] * width, source_rows[slot + _PREFETCH_ROWS] * width
         for lane in range(0, width, LANES):
             prefetch(rows, ahead + lane)
             prefetch(rows, (slot + _PREFETCH_ROWS) * width + lane)
             store(rows, slot * width + lane, load(rows, source + lane))
-    inputs, outputs = (
-        _ids_to_offsets(ids, 0, slots, rows),
-        _ids_to_offsets(ids, n_words, slots, rows),
-    )
-    return inputs, outputs, _ids_to_offsets(pool, n_words, slots, rows)
+    word_offsets = _ids_to_offsets(ids, 0, slots, rows)
+    context_offsets = _ids_to_offsets(ids, n_words, slots, rows)
+    return word_offsets, context_offsets, _ids_to_offsets(pool, n_words, slots, rows)
 
 
 @kernel()
@@ -102,23 +98,26 @@ def merge_updates(
 ) -> None:
     """Merge the updates to the private copies into the `copied_rows` of the shared matrix.
 
-    As in Adasum (Maleki et al. 2021), orthogonal updates are summed, whereas parallel updates would
-    overshoot and are scaled down.
+    As in Adasum (Maleki et al. 2021), orthogonal updates are summed. Updates that point the same
+    way would overshoot, so their sum is scaled down.
 
-    Nearly all updates to word vectors agree along the mean context vector, and updates to context
-    vectors agree along the mean word vector. The component along this common direction is therefore
-    scaled separately. The rest of the update is never scaled down to a norm below
+    Nearly all updates to word vectors have a component along the mean context vector, with the same
+    sign. The same holds for context vectors and the mean word vector. `directions` holds these two
+    *common directions*. The component along the common direction is scaled separately from the rest
+    of the update, the *residual*. The summed residual is never scaled down to a norm below
     `min_relative_step` times the norm of the row.
+
+    `slots` and `copies` are indexed first by block.
     """
     width, offsets = shared.shape[1], np.zeros(len(slots) + 1, np.int64)
     for i, row in enumerate(copied_rows):
-        count, later_row = 0, copied_rows[min(i + 2, len(copied_rows) - 1)]
-        for copy in range(len(slots)):
-            offsets[np.uint64(count)] = (copy * copies.shape[1] + slots[copy, row]) * width
-            count += slots[copy, row] > 0
+        n_copies, later_row = 0, copied_rows[min(i + 2, len(copied_rows) - 1)]
+        for block in range(len(slots)):
+            offsets[np.uint64(n_copies)] = (block * copies.shape[1] + slots[block, row]) * width
+            n_copies += slots[block, row] > 0
         direction = directions[int(row < len(shared) // 2)]
         _merge_row(
-            shared[row], copies, offsets[:count], direction, min_relative_step, shared[later_row]
+            shared[row], copies, offsets[:n_copies], direction, min_relative_step, shared[later_row]
         )
 
 
@@ -135,38 +134,41 @@ def _merge_row(
 
     The first copy is overwritten with the sum of the updates. `later_row` is only prefetched.
     """
-    lanes, first = range(0, len(row), LANES), offsets[0]
-    update_squares = summed_squares = row_squares = splat(0.0)
-    parallel = parallel_squares = 0.0
+    lanes, first_copy = range(0, len(row), LANES), offsets[0]
+    sum_of_squares = square_of_sum = row_square = splat(0.0)  # a "square" is a squared norm
+    common_sum = common_sum_of_squares = 0.0  # of the components along the common direction
     for offset in offsets:
         products = splat(0.0)
         for lane in lanes:
             prefetch(copies, offset + 2 * len(row) + lane)  # copies are merged in order
             update = load(copies, offset + lane) - load(row, lane)
             products = fma(update, load(direction, lane), products)
-            update_squares = fma(update, update, update_squares)
-            summed = update if offset == first else update + load(copies, first + lane)
-            store(copies, first + lane, summed)
-        parallel, parallel_squares = (
-            parallel + horizontal_sum(products),
-            parallel_squares + horizontal_sum(products) ** 2,
+            sum_of_squares = fma(update, update, sum_of_squares)
+            update_sum = (
+                update if offset == first_copy else update + load(copies, first_copy + lane)
+            )
+            store(copies, first_copy + lane, update_sum)
+        common_sum, common_sum_of_squares = (
+            common_sum + horizontal_sum(products),
+            common_sum_of_squares + horizontal_sum(products) ** 2,
         )
     for lane in lanes:
         prefetch(later_row, lane)
-        summed, old = load(copies, first + lane), load(row, lane)
-        summed_squares = fma(summed, summed, summed_squares)
-        row_squares = fma(old, old, row_squares)
+        update_sum, old_values = load(copies, first_copy + lane), load(row, lane)
+        square_of_sum = fma(update_sum, update_sum, square_of_sum)
+        row_square = fma(old_values, old_values, row_square)
 
-    orthogonal_square = max(horizontal_sum(summed_squares) - parallel**2, 0.0)
-    # Summing more blocks also sums more noise, so the limit shrinks as blocks are added.
-    limit = (4 / len(copies)) ** (1 / 3) * (horizontal_sum(update_squares) - parallel_squares)
-    scale = _clip_factor(
-        max(limit, min_relative_step * np.sqrt(horizontal_sum(row_squares) * orthogonal_square)),
-        orthogonal_square,
-    )
-    correction = np.float32((_clip_factor(parallel_squares, parallel**2) - scale) * parallel)
+    residual_square_of_sum = max(horizontal_sum(square_of_sum) - common_sum**2, 0.0)
+    # The summed residual is scaled down if its square exceeds `limit`. More blocks add more noise,
+    # so the limit is stricter when a round has more blocks.
+    limit = (4 / len(copies)) ** (1 / 3) * (horizontal_sum(sum_of_squares) - common_sum_of_squares)
+    min_limit = min_relative_step * np.sqrt(horizontal_sum(row_square) * residual_square_of_sum)
+    residual_scale = _clip_factor(max(limit, min_limit), residual_square_of_sum)
+    common_scale = _clip_factor(common_sum_of_squares, common_sum**2)
+    # Scale the whole update by `residual_scale`, then correct its common component.
+    correction = np.float32((common_scale - residual_scale) * common_sum)
     for lane in lanes:
-        updated = fma(load(copies, first + lane), splat(scale), load(row, lane))
+        updated = fma(load(copies, first_copy + lane), splat(residual_scale), load(row, lane))
         store(row, lane, fma(load(direction, lane), splat(correction), updated))
 
 

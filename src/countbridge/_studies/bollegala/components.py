@@ -23,11 +23,12 @@ _COLUMNS = ["source", "target", "group", "word", "position", "component", "top_w
 def component_rows(
     group_rows: pd.DataFrame, weights: NDArray[Any], target: Space, seed: int
 ) -> pd.DataFrame:
-    """Build group_components.tsv: the loadings of the words in `group_rows` on ICA components.
+    """Build group_components.tsv: the loadings of each group's words on selected ICA components.
 
-    `weights` is the map C, with one row per word of `target`. Each projected row is L2-normalised.
-    Each group selects the few components on which its mean loading is highest, and the table has
-    every word's loadings on all the selected components.
+    `group_rows` lists the groups and their words. `weights` is C, whose context words are the words
+    of `target`, in the same order. A word's loadings are its row of C, projected onto the
+    components and then L2-normalised. For each group, the few components with the highest mean
+    loading are selected. The table gives every word's loadings on all the selected components.
     """
     members = group_rows[_COLUMNS[:4]].drop_duplicates()
     if members.empty:
@@ -37,21 +38,21 @@ def component_rows(
         ica = target.components(n_components, seed, top=_WORDS_PER_LABEL)
     except CountbridgeError:  # the target has too few words or too low a rank, so skip ICA
         return pd.DataFrame(columns=_COLUMNS)
-    rows = pd.Index(target.words).get_indexer(members["word"])
-    projected = unit_rows(weights[rows] @ ica.unmixing.matrix)
+    word_ids = pd.Index(target.words).get_indexer(members["word"])
+    loadings = unit_rows(weights[word_ids] @ ica.unmixing.matrix)
     labels = ica.table.groupby("component")["word"].agg(" ".join)
-    selected = _top_components(projected, members.groupby("group", sort=False).indices)
+    selected_components = _top_components(loadings, members.groupby("group", sort=False).indices)
     records = [
-        (*member, position, component, labels[component], float(row[component]))
-        for member, row in zip(members.itertuples(index=False), projected, strict=True)
-        for position, component in enumerate(selected)
+        (*member, position, component, labels[component], float(word_loadings[component]))
+        for member, word_loadings in zip(members.itertuples(index=False), loadings, strict=True)
+        for position, component in enumerate(selected_components)
     ]
     return pd.DataFrame(records, columns=_COLUMNS)
 
 
-def _top_components(projected: NDArray[Any], groups: Mapping[str, Sequence[int]]) -> list[int]:
+def _top_components(loadings: NDArray[Any], groups: Mapping[str, Sequence[int]]) -> list[int]:
     """Return the components with the highest mean loading in each group, without duplicates."""
-    means = (projected[rows].mean(axis=0) for rows in groups.values())
+    means = (loadings[indices].mean(axis=0) for indices in groups.values())
     top_by_group = (
         np.argsort(-mean, kind="stable")[:_COMPONENTS_PER_GROUP].tolist() for mean in means
     )

@@ -1,10 +1,10 @@
-"""Draw the results of the Bollegala study at each value of one swept config key.
+"""Draw how the replication of Bollegala et al. (2017) changes as a sweep varies one config key.
 
 The figure has three parts:
 
 (a) The R² of each map from a count matrix (source) to an embedding (target).
-(b) The shortfall: the word similarity score of the trained vectors minus that of the predicted
-    vectors.
+(b) The shortfall: how much lower the vectors predicted from log counts (LOG) score on word
+    similarity than the target embedding does.
 (c) The verdict on each of the study's claims, such as "holds" or "fails".
 """
 
@@ -46,7 +46,7 @@ _VERDICT_SYMBOLS = {
     NOT_APPLICABLE: ("–", GREY),
     MIXED: ("~", INK),
 }
-# Whether the benchmark words were in the training set of the map.
+# The benchmark words are either in the map's training set (in-sample) or held out from it.
 _SCORE_SETTING_LABELS = {"in_sample": "in-sample", "held_out": "held-out"}
 _MAX_PANEL_COLUMNS = 3
 _CLAIM_ROW_INCHES = 0.215
@@ -63,7 +63,7 @@ class SweepTables:
 
     @property
     def errors(self) -> pd.DataFrame:
-        """The errors of the SGD maps, on the words that are held out in every run."""
+        """The RMSE and R² of the maps fitted by SGD, on the words held out in every run."""
         return select_rows(self.sweep, split=SHARED_SPLIT, method="sgd")
 
     @property
@@ -154,7 +154,7 @@ def _draw_r2(axes: Any, tables: SweepTables, key: str, values: list[str], target
     for index, source in enumerate(dict.fromkeys(source for source, _ in tables.pairs)):
         runs = select_rows(errors, source=source).groupby(key)[["r2", "r2_low", "r2_high"]]
         r2, low, high = runs.mean().reindex(values).to_numpy(float).T
-        style, is_clipped = series_style(index), r2 < MIN_PLOTTED_R2
+        style, is_below_axis = series_style(index), r2 < MIN_PLOTTED_R2
         if (runs.size() == 1).all():
             axes.vlines(
                 positions,
@@ -167,13 +167,14 @@ def _draw_r2(axes: Any, tables: SweepTables, key: str, values: list[str], target
         axes.plot(
             r2.clip(MIN_PLOTTED_R2),
             ls=dashes,
-            markevery=list(~is_clipped),
+            markevery=list(~is_below_axis),
             label=format_name(source),
             **style,
         )
+        # Mark values below the axis range with a downward triangle.
         axes.plot(
-            positions[is_clipped],
-            r2[is_clipped].clip(MIN_PLOTTED_R2),
+            positions[is_below_axis],
+            r2[is_below_axis].clip(MIN_PLOTTED_R2),
             **style | {"marker": "v", "ls": ""},
         )
 
