@@ -73,9 +73,8 @@ def escape_unprintable(text: str) -> str:
 def require_int(name: str, value: object, minimum: int) -> None:
     """Raise unless `value` is an integer of at least `minimum`.
 
-    `name` is usually the option's Python keyword. The message shows it as a keyword, a flag or a
-    config key, depending on how countbridge was called. A `name` that is not an identifier, such
-    as a phrase or the result of `option`, is shown unchanged.
+    If `name` is an identifier such as `min_count`, the message spells it as the user would: as a
+    Python keyword, a command-line flag or a config key. Any other `name` is shown unchanged.
     """
     if not isinstance(value, Integral) or int(value) < minimum:
         subject = option(name) if name.isidentifier() else name
@@ -99,13 +98,13 @@ def require_encoding(name: str | None) -> None:
 
 
 def require_gensim(feature: str) -> None:
-    """Raise if gensim is not installed. The message starts with `feature`, which needs gensim."""
+    """Raise if gensim is not installed, with a message saying that `feature` needs it."""
     if not find_spec("gensim"):
         raise CountbridgeError(f"{feature} {NEEDS_GENSIM}")
 
 
 def require_extra(module: str, extra: str, feature: str) -> None:
-    """Raise if `feature` needs a `module` that is missing, and name the pip `extra` to install."""
+    """Raise if `feature` needs a missing `module`. The message says which pip `extra` has it."""
     if not find_spec(module):
         raise CountbridgeError(
             f"{feature} needs {module}; install it with: pip install 'countbridge[{extra}]'"

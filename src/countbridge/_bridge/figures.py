@@ -1,4 +1,4 @@
-"""Plots of a map's quality, its induced vectors and its explanations."""
+"""Plots for the results of `fit`, `induce` and `explain`."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from countbridge._report import style
 from countbridge._report.style import Figure
 
-_MAX_LABELS = 12
+_MAX_LABELLED_POINTS = 12
 _MAX_ROWS, _MAX_DIMENSIONS = 60, 30
 
 
@@ -20,6 +20,7 @@ def draw_quality(quality: pd.DataFrame) -> Figure:
         cosine_axes, rank_axes = figure.subplots(1, 2)
         positions = range(len(quality))
         cosine_axes.plot(positions, quality["cosine"], "o-", label="induced vector")
+        # The baseline predicts the mean vector for every word.
         cosine_axes.plot(
             positions, quality["cosine_of_mean"], "--", color=style.GREY, label="mean vector"
         )
@@ -37,6 +38,7 @@ def draw_quality(quality: pd.DataFrame) -> Figure:
 def draw_induced(table: pd.DataFrame) -> Figure:
     """Plot each induced word's expected cosine against its number of occurrences.
 
+    The expected cosine estimates how similar the induced vector is to the word's true vector.
     Points are labelled if there are only a few.
     """
     rows = table.dropna(subset="expected_cosine")
@@ -45,7 +47,7 @@ def draw_induced(table: pd.DataFrame) -> Figure:
         if rows.empty:
             style.draw_empty_panel(axes, "No word has an expected cosine.")
             return figure
-        show_labels = len(rows) <= _MAX_LABELS
+        show_labels = len(rows) <= _MAX_LABELLED_POINTS
         axes.plot(
             rows["occurrences"], rows["expected_cosine"], "o", alpha=1 if show_labels else 0.3
         )
@@ -60,20 +62,22 @@ def draw_induced(table: pd.DataFrame) -> Figure:
 
 def draw_heatmap(
     title: str,
-    labels: Sequence[str],
+    row_labels: Sequence[str],
     vectors: NDArray[Any],
     dimensions: NDArray[Any],
     suffix: str,
     are_loadings: bool = False,
 ) -> bytes:
-    """Render a heatmap of `vectors`, with a row per label and the first `dimensions` as columns.
+    """Render a heatmap with one row per vector, in the image format `suffix`.
 
-    Set `are_loadings` if the values are loadings on ICA components, which changes the labels and
-    turns off the clipping of the colour scale. `suffix` is the image format.
+    `dimensions` lists the indices of the columns to show. Rows and columns that do not fit are left
+    out. Set `are_loadings` if the values are loadings on ICA components. The x axis and the colour
+    bar are then labelled accordingly, and the colour scale is not clipped.
     """
-    labels, dimensions = labels[:_MAX_ROWS], dimensions[:_MAX_DIMENSIONS]
-    cells = vectors[: len(labels), dimensions]
-    with style.styled_figure(9, 1.6 + 0.22 * len(labels)) as figure:
+    row_labels, dimensions = row_labels[:_MAX_ROWS], dimensions[:_MAX_DIMENSIONS]
+    n_rows = len(row_labels)
+    cells = vectors[:n_rows, dimensions]
+    with style.styled_figure(9, 1.6 + 0.22 * n_rows) as figure:
         axes = figure.subplots()
         axes.set_title(title[:100])
         if not cells.any():
@@ -81,13 +85,13 @@ def draw_heatmap(
             return style.render_figure(figure, suffix)
         # Clip the colour scale, so that rows with large values, such as "(other contexts)", do not
         # wash out the rest.
-        quantile = 1 if are_loadings or len(labels) == 1 else 0.9
+        quantile = 1 if are_loadings or n_rows == 1 else 0.9
         limit = float(np.quantile(np.abs(cells[cells != 0]), quantile))
         image = axes.imshow(cells, cmap=style.DIVERGING, vmin=-limit, vmax=limit, aspect="auto")
         axes.set_xticks(
             range(len(dimensions)), [str(dimension) for dimension in dimensions], fontsize=7
         )
-        axes.set_yticks(range(len(labels)), [style.format_label(word) for word in labels])
+        axes.set_yticks(range(n_rows), [style.format_label(label) for label in row_labels])
         axes.set_xlabel("component" if are_loadings else "dimension")
         axes.spines[:].set_visible(False)
         axes.tick_params(length=0)
@@ -98,6 +102,6 @@ def draw_heatmap(
             extend="both",
             label=colorbar_label,
             pad=0.02,
-            aspect=max(20, len(labels)),
+            aspect=max(20, n_rows),
         )
         return style.render_figure(figure, suffix)

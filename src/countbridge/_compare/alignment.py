@@ -40,7 +40,7 @@ INDUCE_ADVICE = (
 
 _MAX_PAIRS = 50_000
 _HUBNESS_SAMPLE_SIZE = 10_000
-_RESIDUAL_NEIGHBOURS = 15
+_N_NEAREST_ANCHORS = 15
 _BATCH_SIZE = 1 << 14
 
 _Matrix = NDArray[np.float32]
@@ -81,17 +81,18 @@ class Alignment:
     """A fitted map from a source space into a target space, as returned by `align`.
 
     Attributes:
-        space: The source's words, mapped into the target space. With `extend`, it has the target's
-            own vectors, followed by mapped vectors for the source words that the target lacks.
+        space: The source's vectors, mapped into the target space. If `align` was called with
+            `extend=True`, this holds the target's own vectors, followed by mapped vectors for the
+            source words that the target lacks.
         method: Name of the selected method.
         pairs: Number of word pairs that the map was fitted on.
         quality: A data frame with one row per `method`, scored on test words that were used for
             neither fitting nor selection. `chosen` marks the selected method, and `words` is the
-            number of test words. `top1` is the fraction of test words whose correct target word is
-            the nearest by cosine, and `top10` the fraction for which it is among the ten nearest.
-            `top1_csls` is `top1` with cross-domain similarity local scaling (CSLS) in place of
-            cosine, as in `translate`. `median_rank` is the correct word's median rank, and `cosine`
-            is its mean cosine with the mapped vector.
+            number of test words. Target words are ranked by their cosine with each mapped vector.
+            `top1` and `top10` say how often the correct word ranks first or in the top ten, and
+            `median_rank` is its median rank. `top1_csls` is like `top1`, but ranks by cross-domain
+            similarity local scaling (CSLS), as `translate` does. `cosine` is the mean cosine
+            between the mapped vector and the correct word's vector.
 
     Example:
         >>> rng, words = np.random.default_rng(0), [f"w{i}" for i in range(200)]
@@ -206,10 +207,10 @@ def align(
 ) -> Alignment:
     """Align two vector spaces, by mapping every source vector into the target space.
 
-    Fits orthogonal Procrustes, least-squares, whitened and self-learning maps on word pairs. The
-    method with the best retrieval accuracy on validation words is selected, scored on separate test
-    words, and then refitted on all pairs. Selection retrieves words by cross-domain similarity
-    local scaling (CSLS).
+    Fits orthogonal Procrustes, least-squares, whitened and self-learning maps on word pairs, and
+    selects the method that retrieves the translations of validation words most accurately.
+    Retrieval uses cross-domain similarity local scaling (CSLS). The selected method is scored on
+    separate test words, and then refitted on all pairs.
 
     Args:
         source: The vectors to map: a dense `Space`, gensim `KeyedVectors`, or the path to a vector
@@ -218,10 +219,10 @@ def align(
         dictionary: At least 20 (source word, target word) pairs, as the path to a two-column file,
             a dict, a list of pairs or a data frame. Defaults to the words that are spelt
             identically in both spaces.
-        extend: Keep the target's vectors, and add only the source words that it lacks. If there is
-            no dictionary and the source is all lower case, a word such as `london` gets a copy of
-            the target's `London`. If you have the source's corpus, `fit` and `Bridge.induce` give
-            better vectors for out-of-vocabulary words.
+        extend: Keep the target's vectors, and add only the source words that the target lacks. If
+            there is no dictionary and the source is all lower case, a word such as `london` gets
+            the target's vector for `London`. If you have the source's corpus, `fit` and
+            `Bridge.induce` give better vectors for out-of-vocabulary words.
         seed: Random seed for choosing the held-out words.
         threads: Number of threads. Defaults to all cores, and does not affect the result.
 
@@ -249,42 +250,47 @@ def align(
           multi-step framework of linear transformations. AAAI.
         - Conneau et al. (2018). Word translation without parallel data. ICLR.
     """
-    names = display_name(source, "the source"), display_name(target, "the target")
+    source_name = display_name(source, "the source")
+    target_name = display_name(target, "the target")
     require_int("seed", seed, 0)
     source, target, n_threads = as_space(source), as_space(target), thread_count(threads)
     if is_sparse(source.vectors) or is_sparse(target.vectors):
         raise CountbridgeError("align needs dense vectors; to map from counts, use `fit`")
-    vocabularies = comparable_words(source, names[0]), comparable_words(target, names[1])
+    source_vocabulary = comparable_words(source, source_name)
+    target_vocabulary = comparable_words(target, target_name)
     if dictionary is None:
-        pairs = [(word, word) for word in shared_words(*vocabularies)][:_MAX_PAIRS]
+        pairs = [(word, word) for word in shared_words(source_vocabulary, target_vocabulary)]
     else:
-        pairs = dictionary_pairs(dictionary, *vocabularies)[:_MAX_PAIRS]
+        pairs = dictionary_pairs(dictionary, source_vocabulary, target_vocabulary)
+    pairs = pairs[:_MAX_PAIRS]
     if len(pairs) < (width := min(source.vectors.shape[1], target.vectors.shape[1])):
         warn(
             f"{len(pairs):,} word pairs are too few to determine a map in {width:,} dimensions; "
             "provide more pairs"
         )
-    rows = np.array([(word_rows(source)[left], word_rows(target)[right]) for left, right in pairs])
+    row_pairs = np.array(
+        [(word_rows(source)[word], word_rows(target)[translation]) for word, translation in pairs]
+    )
     with one_blas_thread():  # so that the result is the same for any `threads`
         mapping, quality = select_map(
-            source.vectors, target.vectors, rows, dictionary is not None, seed, n_threads
+            source.vectors, target.vectors, row_pairs, dictionary is not None, seed, n_threads
         )
-    existing = set(vocabularies[1].words if extend else ())
-    words = [word for word in vocabularies[0].words if word not in existing]
+    words_to_skip = set(target_vocabulary.words if extend else ())
+    words = [word for word in source_vocabulary.words if word not in words_to_skip]
     mapped = Space(
         words, _apply_map(mapping, source.vectors, [word_rows(source)[word] for word in words])
     )
     if extend:
-        anchors = _apply_map(mapping, source.vectors[rows[:, 0]])
+        anchors = _apply_map(mapping, source.vectors[row_pairs[:, 0]])
         _add_local_residuals(
-            mapped.vectors, anchors, target.vectors[rows[:, 1]] - anchors, n_threads
+            mapped.vectors, anchors, target.vectors[row_pairs[:, 1]] - anchors, n_threads
         )
         if dictionary is None:
             _copy_capitalised_vectors(
-                mapped, target, vocabularies[1].words, choose_matching(source.words)
+                mapped, target, target_vocabulary.words, choose_matching(source.words)
             )
         mapped = _extend_space(target, mapped)
-    translator = _Translator(source, vocabularies[0], target, mapping, n_threads)
+    translator = _Translator(source, source_vocabulary, target, mapping, n_threads)
     return Alignment(mapped, translator, quality, len(pairs), extend)
 
 
@@ -292,46 +298,51 @@ def _apply_map(mapping: Map, vectors: _Matrix, rows: Sequence[int] | None = None
     rows = range(len(vectors)) if rows is None else rows
     mapped = np.empty((len(rows), mapping.matrix.shape[1]), np.float32)
     with one_blas_thread():
-        for block in track(batch_slices(len(rows), _BATCH_SIZE), "mapping", unit="block"):
-            mapped[block] = mapping(vectors[rows[block]])
+        for batch in track(batch_slices(len(rows), _BATCH_SIZE), "mapping", unit="block"):
+            mapped[batch] = mapping(vectors[rows[batch]])
     return mapped
 
 
 def _add_local_residuals(
     mapped: _Matrix, anchors: _Matrix, residuals: _Matrix, threads: int
 ) -> None:
-    """Add to each mapped row the mean residual of its nearest anchors, preserving its norm.
+    """Correct the `mapped` vectors in place, using the map's errors on nearby paired words.
 
     An anchor is the mapped vector of a paired word, and its residual is the word's target vector
-    minus the anchor. Mapped rows contain only what the map can predict, so their nearest neighbours
-    would mostly be other mapped rows. The residuals restore part of what the map cannot predict.
-    `mapped` is modified in place.
+    minus the anchor. Each vector is shifted by the mean residual of its nearest anchors, and then
+    rescaled to its previous norm.
+
+    Uncorrected vectors all lack the component that the map cannot predict. They would therefore
+    tend to be closer to each other than to the target's own vectors.
     """
-    nearest, _ = nearest_rows(mapped, anchors, _RESIDUAL_NEIGHBOURS, threads)
-    for block in batch_slices(len(mapped), _BATCH_SIZE):
-        mean_residual = sum(residuals[rows] for rows in nearest[block].T) / nearest.shape[1]
-        mapped[block] = unit_rows(mapped[block] + mean_residual) * row_norms(mapped[block])[:, None]
+    nearest, _ = nearest_rows(mapped, anchors, _N_NEAREST_ANCHORS, threads)
+    for batch in batch_slices(len(mapped), _BATCH_SIZE):
+        mean_residual = sum(residuals[rows] for rows in nearest[batch].T) / nearest.shape[1]
+        mapped[batch] = unit_rows(mapped[batch] + mean_residual) * row_norms(mapped[batch])[:, None]
 
 
 def _copy_capitalised_vectors(
-    new: Space, target: Space, target_words: Sequence[str], matching: Matching
+    additions: Space, target: Space, target_words: Sequence[str], matching: Matching
 ) -> None:
     """Give an added word such as `london` the target's vector for `London`, in place.
 
     A lower-cased source cannot distinguish the two spellings. If the source has capitals,
     `matching` is case-sensitive and nothing is copied.
     """
-    rows = matching.rows(target_words)
-    for i, form in enumerate(matching.forms(new.words)):
-        if form in rows:
-            new.vectors[i] = target[target_words[rows[form]]]
+    index_by_spelling = matching.rows(target_words)
+    for i, spelling in enumerate(matching.forms(additions.words)):
+        if spelling in index_by_spelling:
+            additions.vectors[i] = target[target_words[index_by_spelling[spelling]]]
 
 
-def _extend_space(target: Space, new: Space) -> Space:
-    """Append the new words to the target, reusing the row of any word whose vector is all zeros."""
+def _extend_space(target: Space, additions: Space) -> Space:
+    """Return a copy of the target with the `additions` appended.
+
+    An added word may already be in the target, with an all-zero vector. That vector is replaced.
+    """
     rows = dict(word_rows(target))
-    for word in new.words:
+    for word in additions.words:
         rows.setdefault(word, len(rows))
     vectors = np.pad(target.vectors, [(0, len(rows) - len(target)), (0, 0)])
-    vectors[[rows[word] for word in new.words]] = new.vectors
+    vectors[[rows[word] for word in additions.words]] = additions.vectors
     return Space(rows, vectors)

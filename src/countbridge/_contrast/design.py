@@ -1,4 +1,4 @@
-"""The regression design: groups, terms, controls and units, built from the covariates.
+"""Build the regression design from the covariates: the columns that describe each document.
 
 The predictor comes from the `by` columns. A categorical predictor defines groups. A numeric one,
 such as the year, is tested for a linear trend, and is also binned into periods that act as groups.
@@ -31,7 +31,7 @@ from countbridge._text.covariates import BUILT_IN_COLUMNS, FILE, LINE
 MIN_UNITS = 3  # per group
 
 _DEFAULT_N_PERIODS = 5
-_MAX_LISTED_MERGES = 10  # number of merged label spellings that one note lists
+_MAX_LISTED_MERGES = 10  # per column, in `describe_merged_labels`
 _MAX_STRATA, _MAX_TERMS = 20, 200
 
 
@@ -39,8 +39,8 @@ _MAX_STRATA, _MAX_TERMS = 20, 200
 class Term:
     """One regression term: `group` against `reference`, or a linear trend if `group` is None.
 
-    With a `stratum`, the term is estimated within that stratum only. With a `reference_stratum`
-    too, it is an interaction: the term in `stratum` minus the term in `reference_stratum`.
+    If `stratum` is set, the effect is estimated within that stratum only. If `reference_stratum` is
+    also set, the term is an interaction: the difference between the effects in the two strata.
     """
 
     name: str
@@ -67,8 +67,8 @@ class Design:
     terms: list[Term]
     groups: NDArray[np.intp]  # indices into `group_names`; periods, if the predictor is numeric
     group_names: list[str]
-    # The group that the others are compared with. For a numeric predictor, it is the period that
-    # the user named as the reference. It is None if the user named no period.
+    # The group that the others are compared with. A numeric predictor has no reference group unless
+    # the user names a period.
     reference: int | None
     strata: NDArray[np.intp]
     stratum_names: list[str]  # empty without `within`
@@ -81,11 +81,14 @@ class Design:
     has_blocks: bool  # whether the units are blocks of consecutive lines
     has_split_texts: bool  # whether longer texts appear to have been split into several documents
     is_original: NDArray[np.bool_]  # False for a duplicate of another document
-    originals: NDArray[np.intp]  # index of a duplicate's original; other documents index themselves
+    originals: NDArray[np.intp]  # for a duplicate, its original's index; otherwise its own index
     covariates: dict[str, Labels]  # by column name
 
     def predictor(self, term: Term, documents: NDArray[np.intp]) -> NDArray[np.float64]:
-        """Return the term's predictor for these documents, or NaN outside its groups and strata."""
+        """Return the value of the term's regressor for each of these documents.
+
+        The value is NaN for a document whose group or stratum is not part of the term.
+        """
         if self.numeric_predictor is not None and term.group is None:
             x = self.numeric_predictor[documents]
         else:
@@ -108,7 +111,7 @@ class Design:
         )
 
     def cell_columns(self, cell: int) -> dict[str, str]:
-        """Return a cell's values for the table columns `period` and `within`, where they apply."""
+        """Return the cell's period and stratum, if any, keyed by their column in result tables."""
         stratum, group = divmod(cell, len(self.group_names))
         columns = {} if self.numeric_predictor is None else {"period": self.group_names[group]}
         return columns | ({"within": self.stratum_names[stratum]} if self.stratum_names else {})
@@ -127,16 +130,17 @@ class Design:
             if merges
         ]
 
-    def reference_cell(self, cell: int, usable: Container[int]) -> int:
+    def reference_cell(self, cell: int, usable_cells: Container[int]) -> int:
         """Return the cell that `cell` is compared with, in the same stratum.
 
-        If the design has no reference group, this is the stratum's earliest period among the
-        `usable` cells.
+        If the design has no reference group, return the stratum's earliest usable cell.
         """
         first_cell = cell - cell % len(self.group_names)
         if self.reference is not None:
             return first_cell + self.reference
-        return next((other for other in range(first_cell, cell + 1) if other in usable), first_cell)
+        return next(
+            (other for other in range(first_cell, cell + 1) if other in usable_cells), first_cell
+        )
 
 
 def build_design(documents: Documents, spec: ContrastSpec) -> Design:
@@ -172,11 +176,11 @@ def build_design(documents: Documents, spec: ContrastSpec) -> Design:
         documents.covariates.other_columns(), groups, numeric_predictor is not None, is_original
     ):
         unit_column, covariates[inferred[0]] = inferred
-    label_codes, cells = (
-        strata.codes * len(factor.names) + factor.codes for factor in (by, groups)
-    )
+    cells = strata.codes * len(groups.names) + groups.codes
+    # The same as `cells`, except that a numeric predictor is not binned into periods.
+    unbinned_cells = strata.codes * len(by.names) + by.codes
     has_split_texts = not unit_column and adjacent_rows_are_similar(
-        tokens, label_codes, is_original
+        tokens, unbinned_cells, is_original
     )
     has_blocks = has_split_texts or (not unit_column and documents.covariates.has_line_documents)
     controls = {name: _encode_control(name, covariates[name]) for name in spec.control}
@@ -184,7 +188,7 @@ def build_design(documents: Documents, spec: ContrastSpec) -> Design:
         unit_ids = covariates[unit_column].codes
     else:
         unit_ids = (
-            assign_blocks(tokens, label_codes, cells) if has_blocks else np.arange(len(cells))
+            assign_blocks(tokens, unbinned_cells, cells) if has_blocks else np.arange(len(cells))
         )
     if (n_units := len(np.unique(unit_ids[is_original]))) < MIN_UNITS:
         source = f"column {unit_column!r}" if unit_column else documents.name
@@ -225,7 +229,8 @@ def build_design(documents: Documents, spec: ContrastSpec) -> Design:
     if len(design.terms) > _MAX_TERMS:
         raise CountbridgeError(
             f"the design has {len(design.terms):,} comparisons per word, but the limit is "
-            f"{_MAX_TERMS}; merge some groups, or compare them with one {option('reference')}"
+            f"{_MAX_TERMS}; merge some groups, or compare each group with a single "
+            f"{option('reference')} group"
         )
     _reject_collinear_controls(design, pooled_terms, controls, spec.predictor_name)
     return design
@@ -300,9 +305,13 @@ def _stratified_terms(
 
 
 def choose_reference_group(groups: NDArray[np.intp], units: NDArray[np.intp]) -> int:
-    """Return the first group that has enough units, or group 0 if none has."""
-    pairs = np.unique(units * MAX_LABELS + groups)
-    return int(np.argmax(np.bincount(pairs % MAX_LABELS, minlength=1) >= MIN_UNITS))
+    """Return the first group with at least MIN_UNITS units, or group 0 if there is none.
+
+    To choose a reference stratum, pass the strata as `groups`.
+    """
+    unit_group_pairs = np.unique(units * MAX_LABELS + groups)  # each packed into one integer
+    units_per_group = np.bincount(unit_group_pairs % MAX_LABELS, minlength=1)
+    return int(np.argmax(units_per_group >= MIN_UNITS))
 
 
 def _read_column(documents: Documents, column: str, spec: ContrastSpec) -> Labels:
@@ -312,7 +321,8 @@ def _read_column(documents: Documents, column: str, spec: ContrastSpec) -> Label
 def is_built_in(documents: Documents, column: str) -> bool:
     """Return whether `column` is the built-in `file`, `line` or `folder`.
 
-    A column of the user's table with the same name takes priority.
+    The user's table may override these with a column of the same name. A built-in column is
+    recognised by its values, which are paths of corpus files (`path:number` for `line`).
     """
     [first_value] = documents.covariates.columns.get(column, [""])[:1]
     file = first_value.rpartition(":")[0] if column == LINE else first_value
@@ -322,7 +332,7 @@ def is_built_in(documents: Documents, column: str) -> bool:
 def _built_in_labels(documents: Documents, column: str) -> Labels | None:
     """Return the labels of a built-in column, or None for any other column.
 
-    Paths are shortened, so that labels do not reveal the user's other folders.
+    Paths are shortened, so that the labels do not reveal where the user keeps the corpus.
     """
     if not is_built_in(documents, column):
         return None
@@ -349,7 +359,7 @@ def _subfolders(files: list[str]) -> list[str]:
     depth = len(Path(os.path.commonpath([path.parent for path in paths])).parts)
     if top_level_files := [path.name for path in paths if len(path.parent.parts) == depth]:
         raise CountbridgeError(
-            f"{top_level_files[0]!r:.60} is not in a subfolder (files like it: "
+            f"{top_level_files[0]!r:.60} is not in a subfolder (number of such files: "
             f"{len(top_level_files):,}); to compare folders, move each file into its group's "
             "subfolder"
         )
@@ -386,29 +396,32 @@ def _standardise(column: str, labels: Labels) -> NDArray[np.float64] | None:
 def _bin_into_periods(labels: Labels, spec: ContrastSpec) -> Labels:
     """Bin a numeric column into periods.
 
-    The periods start at the values that the user gave. Otherwise they are chosen to hold about
-    equal numbers of documents.
+    If `spec.periods` lists values, a period starts at each one. Otherwise the periods are chosen to
+    hold about equal numbers of documents.
     """
-    counts, requested = np.bincount(labels.codes), spec.periods or _DEFAULT_N_PERIODS
-    periods = np.arange(len(counts))
-    if not isinstance(requested, int):
-        edges = np.sort([_parse_edge(edge, labels) for edge in requested])
-        periods = np.searchsorted(edges, np.asarray(labels.numbers), side="right")
-    elif len(counts) > requested:
-        periods = ((np.cumsum(counts) - counts / 2) / counts.sum() * requested).astype(np.intp)
-    periods = np.unique(periods, return_inverse=True)[1]
-    if not 1 <= periods[-1] < MAX_LABELS:
+    documents_per_label = np.bincount(labels.codes)
+    period_by_label = np.arange(len(documents_per_label))
+    count_or_starts = spec.periods or _DEFAULT_N_PERIODS
+    if not isinstance(count_or_starts, int):
+        starts = np.sort([_parse_period_start(start, labels) for start in count_or_starts])
+        period_by_label = np.searchsorted(starts, np.asarray(labels.numbers), side="right")
+    elif len(documents_per_label) > count_or_starts:
+        midpoints = np.cumsum(documents_per_label) - documents_per_label / 2
+        period_by_label = (midpoints / documents_per_label.sum() * count_or_starts).astype(np.intp)
+    period_by_label = np.unique(period_by_label, return_inverse=True)[1]
+    n_periods = period_by_label[-1] + 1
+    if not 2 <= n_periods <= MAX_LABELS:
         raise CountbridgeError(
             f"column {spec.predictor_name!r}: runs from {labels.names[0]:.40} to "
             f"{labels.names[-1]:.40}, and {option('periods')} must split that range into 2 to "
             f"{MAX_LABELS} periods"
         )
-    bounds = (np.flatnonzero(periods == period)[[0, -1]] for period in range(periods[-1] + 1))
+    bounds = (np.flatnonzero(period_by_label == period)[[0, -1]] for period in range(n_periods))
     names = [" to ".join(dict.fromkeys(labels.names[i] for i in pair)) for pair in bounds]
-    return Labels(periods[labels.codes], names)
+    return Labels(period_by_label[labels.codes], names)
 
 
-def _parse_edge(text: str, labels: Labels) -> float:
+def _parse_period_start(text: str, labels: Labels) -> float:
     """Parse the start value of a period. In a date column, a plain number is a year."""
     if (index := find_label(text, labels.names)) is not None:
         return float(np.asarray(labels.numbers)[index])
@@ -444,13 +457,14 @@ def _reject_collinear_controls(
             and len(terms) > 1
             and min(np.sum(x == 0), np.sum(x == 1)) < MIN_UNITS
         ):
-            continue  # the table will note that the group is too small
+            continue  # not an error: the results will say that the group is too small
         for names in control_sets:
             columns = [design.controls[rows, :1], *(controls[name][rows] for name in names)]
             basis = orthonormal_basis(np.hstack(columns))
             if np.std(x[rows] - basis @ (x[rows] @ basis)) < 1e-5:
+                subject = "the control" if len(names) == 1 else "the combination of the controls"
                 raise CountbridgeError(
-                    f"the control {' with '.join(map(repr, names))} is collinear with "
-                    f"{predictor_name!r}, so their effects cannot be separated; remove it, or pass "
-                    f"it as {option('unit')}"
+                    f"{subject} {' and '.join(map(repr, names))} is collinear with "
+                    f"{predictor_name!r}, so their effects cannot be separated; remove "
+                    f"{'the' if len(names) == 1 else 'one'} control, or pass it as {option('unit')}"
                 )

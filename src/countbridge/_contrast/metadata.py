@@ -39,17 +39,15 @@ from countbridge._text.records import flatten_record
 
 # Names that R and pandas give an index column.
 _INDEX_COLUMN = re.compile(r"(Unnamed: \d+|__index_level_\d+__)?")
-# If a column of row numbers matches the file names best, another column ties with it by reaching
-# this fraction of its score.
-_NEAR_TIE_FRACTION = 0.9
+_NEAR_TIE_FRACTION = 0.9  # of the best score in `_find_file_column`
 
 
 class MetadataTable:
     """A table of document covariates, read from a data frame, a list of records or a file.
 
-    If a column holds the names of the corpus's `files`, the table is joined on that column, and
-    needs one row per file. Otherwise the corpus must be a table too, and the two are joined on all
-    shared columns (a natural join).
+    `files` lists the corpus files. If a column holds their names, the table is joined to the corpus
+    on that column, and needs one row per file. Otherwise the corpus must be a table too, and the
+    two are joined on all shared columns (a natural join).
     """
 
     def __init__(
@@ -78,10 +76,10 @@ class MetadataTable:
         try:
             self._join_files(files)
         except CountbridgeError as error:
-            self._file_join_error = str(error)  # raised later if no column is shared either
+            self._file_join_error = str(error)  # raised later if `_join_columns` also fails
 
     def find_row(self, file: str, line: int, cells: Fields) -> Fields:
-        """Return the metadata row for a document, whose fields in the corpus are `cells`."""
+        """Return the metadata row for a document, given the `cells` of its row in the corpus."""
         if self._by_file:
             return self._by_file[file]
         corpus_cells = {name.strip().lower(): cell for name, cell in cells.items()}
@@ -105,29 +103,37 @@ class MetadataTable:
                     f"{fix}"
                 )
 
-        files_by_key = defaultdict(set)
+        files_by_name = defaultdict(set)
         for file in files:
-            for key in _file_keys(file):
-                files_by_key[key].add(file)
-        column, names = self._find_file_column(files_by_key, files)
-        ambiguous = [key for key in dict.fromkeys(names) if len(files_by_key.get(key, ())) > 1]
+            for name in _possible_names(file):
+                files_by_name[name].add(file)
+        column, names = self._find_file_column(files_by_name, files)
         reject_if_any(
-            ambiguous, "names that several files share", "write each with its folder and suffix"
+            [name for name in dict.fromkeys(names) if len(files_by_name.get(name, ())) > 1],
+            "names that several files share",
+            "write each with its folder and suffix",
         )
-        matched = [file for key in names for file in files_by_key.get(key, ())]
-        counts = Counter(matched)
-        repeated = [anonymize_path(file) for file, n_rows in counts.items() if n_rows > 1]
-        reject_if_any(repeated, "files whose name is repeated", "keep one row for each")
-        without_row = [anonymize_path(file) for file in files if file not in counts]
+        matched_files = [file for name in names for file in files_by_name.get(name, ())]
+        rows_per_file = Counter(matched_files)
         reject_if_any(
-            without_row, "files without a row", "add their rows, or remove them from the corpus"
+            [anonymize_path(file) for file, n_rows in rows_per_file.items() if n_rows > 1],
+            "files whose name is repeated",
+            "keep one row for each",
         )
-        without_file = [key for key in names if key not in files_by_key]
-        reject_if_any(without_file, "rows without a file", "add the files, or delete those rows")
-        self.joined_on, self._by_file = [column], dict(zip(matched, self._rows, strict=True))
+        reject_if_any(
+            [anonymize_path(file) for file in files if file not in rows_per_file],
+            "files without a row",
+            "add their rows, or remove them from the corpus",
+        )
+        reject_if_any(
+            [name for name in names if name not in files_by_name],
+            "rows without a file",
+            "add the files, or delete those rows",
+        )
+        self.joined_on, self._by_file = [column], dict(zip(matched_files, self._rows, strict=True))
 
     def _find_file_column(
-        self, files_by_key: Mapping[str, set[str]], files: Sequence[str]
+        self, files_by_name: Mapping[str, set[str]], files: Sequence[str]
     ) -> tuple[str, list[str]]:
         """Return the column that best matches the file names, and its normalised values.
 
@@ -135,10 +141,15 @@ class MetadataTable:
         folder or a suffix. Raise if another column scores about as well but assigns the files
         differently.
         """
-        columns = {name: [_file_key(row.get(name)) for row in self._rows] for name in self.header}
+        values = {
+            column: [_normalise_file_name(row.get(column)) for row in self._rows]
+            for column in self.header
+        }
         scores = {
-            name: sum(1 + _has_folder_or_suffix(key) for key in files_by_key.keys() & set(keys))
-            for name, keys in columns.items()
+            column: sum(
+                1 + _has_folder_or_suffix(name) for name in files_by_name.keys() & set(names)
+            )
+            for column, names in values.items()
         }
         if not any(scores.values()):
             example = f", such as {anonymize_path(files[0])!r:.60}" if files else ""
@@ -147,20 +158,20 @@ class MetadataTable:
                 f"{len(files):,} files{example}; add a column `file` with their names"
             )
         best = max(scores, key=scores.__getitem__)
-        matched_files = [files_by_key.get(key) for key in columns[best]]
-        # A column of row numbers matches files such as 1.txt by accident. It must not win just
-        # because the real column of file names has a typo.
-        threshold = scores[best] * (_NEAR_TIE_FRACTION if _is_row_number(columns[best]) else 1)
+        matched_files = [files_by_name.get(name) for name in values[best]]
+        # Row numbers match files such as 1.txt by accident, so they can outscore the real column of
+        # file names if that column has a typo. Against row numbers, a near tie counts as a tie.
+        threshold = scores[best] * (_NEAR_TIE_FRACTION if _are_row_numbers(values[best]) else 1)
         for other, score in scores.items():
             is_close = score == scores[best] or (
-                score >= threshold and not _is_row_number(columns[other])
+                score >= threshold and not _are_row_numbers(values[other])
             )
-            if is_close and matched_files != [files_by_key.get(key) for key in columns[other]]:
+            if is_close and matched_files != [files_by_name.get(name) for name in values[other]]:
                 raise CountbridgeError(
                     f"{self.name}: the columns {best!r:.40} and {other!r:.40} both name the files, "
                     "and disagree; delete one, or add file suffixes to the correct one"
                 )
-        return best, columns[best]
+        return best, values[best]
 
     def _join_columns(self, corpus_cells: Fields) -> None:
         """Index the rows by the columns shared with the corpus.
@@ -179,8 +190,8 @@ class MetadataTable:
         for key, row in zip(map(self._key, values), self._rows, strict=True):
             if self._by_key.setdefault(key, row) is not row:
                 raise CountbridgeError(
-                    f"{self.name}: has several rows with {self._describe_key(key)}, which it "
-                    "shares with the corpus; keep one row for each"
+                    f"{self.name}: has several rows with {self._describe_key(key)}, so it "
+                    "cannot be joined to the corpus; keep only one of those rows"
                 )
 
     def _key(self, cells: Iterable[object]) -> tuple[str, ...]:
@@ -196,30 +207,28 @@ def _read_file_rows(
     member: Member, covariates: Covariates, encoding: str | None
 ) -> list[dict[str, Any]]:
     """Read the rows of a metadata file in any supported table format."""
-    name, wanted = (
-        member.name,
-        {column.lower() for column in (*covariates.names, *BUILT_IN_COLUMNS)},
-    )
+    name = member.name
+    wanted_columns = {column.lower() for column in (*covariates.names, *BUILT_IN_COLUMNS)}
 
     def is_header(cells: list[str]) -> bool:
-        return not wanted.isdisjoint(map(str.lower, cells))
+        return not wanted_columns.isdisjoint(map(str.lower, cells))
 
     check_suffix_matches_content(member)
     if member.kind == "Excel":
-        return _read_sheet_rows(open_workbook(member, is_header), wanted)
+        return _read_sheet_rows(open_workbook(member, is_header), wanted_columns)
     if member.kind in ("Parquet", "Arrow", "Stata"):
         with open_frame(member, encoding) as frame:
             return _read_frame_rows(name, frame, covariates)
     lines = list(read_small_file_lines(name, member.blocks(BLOCK_BYTES)))
     if JSON_START.match(text := "\n".join(line for _, line in lines)):
         return [flatten_record(record) for _, record in json_records(name, [text])]
-    return _read_sheet_rows(open_sheet(name, lines, ",;\t|", is_header), wanted)
+    return _read_sheet_rows(open_sheet(name, lines, ",;\t|", is_header), wanted_columns)
 
 
-def _read_sheet_rows(sheet: Sheet, wanted: set[str]) -> list[dict[str, Any]]:
+def _read_sheet_rows(sheet: Sheet, wanted_columns: set[str]) -> list[dict[str, Any]]:
     header = sheet.header or next(iter(sheet.first_rows), [])
     sheet.reject_unevaluated_formulas(
-        [i for i, name in enumerate(header) if name.lower() in wanted]
+        [i for i, name in enumerate(header) if name.lower() in wanted_columns]
     )
     padded = ([*cells, *[""] * len(header)][: len(header)] for _, cells in sheet.rows())
     rows = ([cell.strip() for cell in cells] for cells in padded)
@@ -262,24 +271,24 @@ def _normalise_key(cell: object) -> str:
     return re.sub(r"^(\d+)\.0$", r"\1", unicodedata.normalize("NFC", cell_to_string(cell)))
 
 
-def _file_key(cell: object) -> str:
+def _normalise_file_name(cell: object) -> str:
     return _normalise_key(cell).casefold().replace("\\", "/").removeprefix("./")
 
 
-def _file_keys(file: str) -> Iterator[str]:
-    """Yield every key that may refer to a file, with and without its folders and suffixes.
+def _possible_names(file: str) -> Iterator[str]:
+    """Yield every name that may refer to a file, with and without its folders and suffixes.
 
     For `a/b.txt.gz` these include `b.txt.gz`, `a/b.txt` and `b`.
     """
-    path = PurePosixPath(_file_key(os.path.abspath(file)))
+    path = PurePosixPath(_normalise_file_name(os.path.abspath(file)))
     for _ in range(3):
         yield from (str(PurePosixPath(*path.parts[i:])) for i in range(len(path.parts)))
         path = path.with_suffix("")
 
 
-def _has_folder_or_suffix(key: str) -> bool:
-    return bool(re.search(r"/|\.[a-z]\w*$", key))
+def _has_folder_or_suffix(name: str) -> bool:
+    return bool(re.search(r"/|\.[a-z]\w*$", name))
 
 
-def _is_row_number(keys: list[str]) -> bool:
-    return all(a.isdecimal() and b == str(int(a[:20]) + 1) for a, b in pairwise(keys))
+def _are_row_numbers(values: list[str]) -> bool:
+    return all(a.isdecimal() and b == str(int(a[:20]) + 1) for a, b in pairwise(values))

@@ -56,7 +56,7 @@ class ContrastSpec:
 
     by: tuple[str, ...]
     control: tuple[str, ...] = ()
-    # If None, the unit column is inferred. Failing that, a unit is a document or a block of lines.
+    # If None, the column is inferred. If no column fits, a unit is a document or a block of lines.
     unit: str | None = None
     as_groups: tuple[str, ...] = ()
     as_number: tuple[str, ...] = ()
@@ -64,19 +64,19 @@ class ContrastSpec:
     missing: tuple[str, ...] | None = None
     min_count: int = 10  # minimum frequency of a tested word, if the user lists no words
     seed: int = 0
-    # The group that the others are compared with. If None, it is the first with enough units.
+    # The group that the others are compared with. Defaults to the first group with enough units.
     reference: str | None = None
     all_pairs: bool = False
     within: str | None = None
     window: int = 10  # context words on each side, within the line
     periods: int | tuple[str, ...] | None = None  # a number of periods, or their start values
-    near: tuple[str, ...] = ()  # concepts whose similarity to each word is measured
+    near: tuple[str, ...] = ()  # each tested word's cosine with these words is reported
     axes: tuple[Axis, ...] = ()
     exclude: tuple[str, ...] = ()  # occurrences inside these phrases are ignored
 
     def __post_init__(self) -> None:
-        optional = (name for name in (self.unit, self.within) if name is not None)
-        for name in (*self.by, *self.control, *optional):
+        optional_columns = (name for name in (self.unit, self.within) if name is not None)
+        for name in (*self.by, *self.control, *optional_columns):
             if not isinstance(name, str):
                 raise CountbridgeError(f"a column name must be a string, not {name!r:.60}")
         if not self.by:
@@ -85,9 +85,10 @@ class ContrastSpec:
             )
         for name in (*self.as_groups, *self.as_number):
             if name not in (*self.by, *self.control, self.within):
+                keyword = "as_groups" if name in self.as_groups else "as_number"
                 raise CountbridgeError(
-                    f"{option('as_groups')} or {option('as_number')} names {name!r:.60}, which is "
-                    f"not among the columns of {option('by')} and {option('control')}"
+                    f"{option(keyword)} includes {name!r:.60}, which is not among the columns "
+                    f"given to {option('by')}, {option('control')} or {option('within')}"
                 )
         for name in self.as_number:
             if name in self.as_groups:
@@ -98,7 +99,8 @@ class ContrastSpec:
             if name in self.by and len(self.by) > 1:
                 raise CountbridgeError(
                     f"several {option('by')} columns are combined into groups, so {name!r:.60} "
-                    f"cannot be numeric; pass it alone, and move the others to {option('control')}"
+                    f"cannot be numeric; make it the only {option('by')} column, and move the "
+                    f"others to {option('control')}"
                 )
         require_int("min_count", self.min_count, 1)
         require_int("seed", self.seed, 0)

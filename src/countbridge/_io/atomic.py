@@ -3,7 +3,8 @@
 Each output is first written as a draft, in the subfolder `new` of a hidden staging folder. When all
 drafts are complete, the swap begins: the files to be replaced move to the subfolder `old`, and the
 drafts take their place. Creating `old` is the commit point. After a crash, the next run completes
-the swap if `old` exists, and otherwise discards the drafts.
+the swap if `old` exists, and otherwise discards the drafts. Each process locks its staging folder,
+so that other runs do not mistake the folder for the remains of a crash.
 """
 
 import os
@@ -28,9 +29,10 @@ _DESCRIPTOR = re.compile(r"/dev/std(out|err)|/(?:dev|proc/self)/fd/(\d{1,9})")
 NEW, OLD = "new", "old"
 DELETED = "gone"  # a third subfolder, with an empty marker file for each output to delete
 
-_LOCAL_STAGING_PREFIX = f".partial-{zlib.crc32(os.fsencode(socket.gethostname())):08x}-"
+_THIS_HOST_STAGING_PREFIX = f".partial-{zlib.crc32(os.fsencode(socket.gethostname())):08x}-"
 _LOCK = "lock"
-# If its lock is unreliable, a staging folder counts as abandoned after this long in each phase.
+# When locking is unreliable, a staging folder counts as abandoned if writing the drafts, or
+# swapping them into place, takes longer than this.
 _WRITE_TIMEOUT_SECONDS, _SWAP_TIMEOUT_SECONDS = 86_400, 60
 
 
@@ -94,7 +96,7 @@ def write_images(stem: StrPath, images: Mapping[str, bytes]) -> None:
 
 
 def link_folder(source: StrPath, path: StrPath) -> None:
-    """Copy a folder without subfolders atomically, using hard links if possible to save space."""
+    """Copy a flat folder atomically, except for hidden files. Use hard links where possible."""
     with atomic_folder(path) as draft:
         for file in Path(source).glob("[!.]*"):
             try:
@@ -104,9 +106,9 @@ def link_folder(source: StrPath, path: StrPath) -> None:
 
 
 @contextmanager
-def _replace_atomically(targets: list[Path], stale: Iterable[Path] = ()) -> Iterator[list[Path]]:
-    """Yield a draft path for each target, and move the drafts into place if the block succeeds."""
-    destinations = [Path(os.path.realpath(target)) for target in targets]  # follow symlinks
+def _replace_atomically(paths: list[Path], stale: Iterable[Path] = ()) -> Iterator[list[Path]]:
+    """Yield a draft for each path, and move the drafts into place if the block succeeds."""
+    destinations = [Path(os.path.realpath(path)) for path in paths]  # follow symlinks
     try:
         with ExitStack() as stack:
             to_delete = [file.parent.resolve() / file.name for file in stale]
@@ -136,7 +138,7 @@ def _replace_atomically(targets: list[Path], stale: Iterable[Path] = ()) -> Iter
         ):
             raise  # the error concerns an input file, not an output
         cause = error.strerror or f"{error} (is the disk full?)"
-        names = " and ".join(map(str, targets))
+        names = " and ".join(map(str, paths))
         raise CountbridgeError(f"{names}: cannot be written: {cause}") from error
 
 
@@ -176,12 +178,14 @@ def _swap(staging_folders: list[Path]) -> None:
 def staging_folder(folder: Path) -> Iterator[Path]:
     """Yield a private staging folder in `folder`, locked until the block or the process ends."""
     recover_interrupted_writes(folder)
-    staging = folder / f"{_LOCAL_STAGING_PREFIX}{secrets.token_hex(6)}"
+    staging = folder / f"{_THIS_HOST_STAGING_PREFIX}{secrets.token_hex(6)}"
     try:
-        # On Windows, outputs would inherit and keep the permissions of a private staging folder.
+        # The folder is not private on Windows, where drafts inherit its permissions and keep them
+        # after the move.
         staging.mkdir(0o777 if sys.platform == "win32" else 0o700, parents=True)
         with (staging / _LOCK).open("wb") as handle:
-            # If locks are unsupported, recovery cannot lock this folder either, and so skips it.
+            # Going on without a lock is safe. If the file system does not support locks, other runs
+            # cannot take this lock either, so they leave the folder alone.
             with suppress(OSError):
                 lock(handle)
             (staging / NEW).mkdir()
@@ -202,7 +206,7 @@ def _pending_renames(staging: Path) -> list[tuple[Path, Path]]:
 
 
 def recover_interrupted_writes(folder: Path) -> None:
-    """Complete or discard the writes of any process that was killed in this folder."""
+    """Complete or discard any writes to this folder that a killed process left unfinished."""
     for staging in folder.glob(".partial-*"):
         with suppress(OSError):  # the staging folder is locked, or belongs to another user
             _recover_staging_folder(staging)
@@ -219,20 +223,26 @@ def lock(file: IO[bytes]) -> None:
 def _recover_staging_folder(staging: Path) -> None:
     # Another host's lock may be invisible here, and a brand-new staging folder is not locked yet.
     # In those cases, treat the folder as abandoned only after a timeout.
-    is_lock_reliable = staging.name.startswith(_LOCAL_STAGING_PREFIX) and (staging / NEW).is_dir()
+    is_lock_reliable = (
+        staging.name.startswith(_THIS_HOST_STAGING_PREFIX) and (staging / NEW).is_dir()
+    )
     timeout = _SWAP_TIMEOUT_SECONDS if (staging / OLD).is_dir() else _WRITE_TIMEOUT_SECONDS
     if not is_lock_reliable and time.time() - staging.stat().st_mtime < timeout:
         return
     with (staging / _LOCK).open("ab") as handle:
         lock(handle)
-        remaining = (
+        renames = (
             _pending_renames(staging)
             if (staging / OLD).is_dir() and any(staging.glob(f"{NEW}/*"))
             else []
         )
-        if any(target.parent.name == OLD and target.exists() for _, target in remaining):
-            return  # a newer file now exists at an output's path, and must not be overwritten
-        for source, destination in remaining:
+        # If an output has already moved to OLD but its path is occupied again, then that file was
+        # written after the crash, and must not be overwritten.
+        if any(
+            destination.parent.name == OLD and destination.exists() for _, destination in renames
+        ):
+            return
+        for source, destination in renames:
             source.replace(destination)
     (staging / _LOCK).unlink()
     shutil.rmtree(staging)

@@ -1,8 +1,8 @@
 """Access to public data files, such as benchmarks and corpora.
 
-A file is first looked for in the data folder, a read-only folder that the user supplies (by
-default, COUNTBRIDGE_DATA). If it is not there, it is downloaded to a cache and its checksum is
-verified.
+Users can supply these files in a data folder, which countbridge never writes to. By default, its
+path comes from the environment variable COUNTBRIDGE_DATA. A file that is not in the data folder is
+downloaded to a cache, and its checksum is verified.
 """
 
 import hashlib
@@ -22,7 +22,7 @@ from countbridge._io.progress import progress
 _RETRIES = 2
 _TIMEOUT_SECONDS, _MAX_WAIT_SECONDS = 15, 120
 
-# Maps each host that has failed to the reason. Such a host is not tried again, because without a
+# The reason for each host's failure. A host that has failed is not tried again, because without a
 # network every file would wait for its own timeout.
 _failed_hosts: dict[str, str] = {}
 
@@ -35,8 +35,8 @@ class DataUnavailableError(CountbridgeError):
 class RemoteFile:
     """A downloadable public file. `name` is relative to the data folder.
 
-    A `url` ending in `#PATH` refers to a file inside a repository's zip archive, so that several
-    files need only one request.
+    A `url` ending in `#PATH` refers to a file inside a repository's zip archive. The archive is
+    downloaded only once, however many of its files are needed.
     """
 
     name: str
@@ -56,9 +56,10 @@ def locate_file(file: RemoteFile, data_dir: StrPath | None = None, download: boo
     cached = cache_folder() / file.name
     if cached.is_file() and file_sha256(cached) == file.sha256:
         return cached
-    if reason := _download(file) if download else "it has not been downloaded":
+    failure_reason = _download(file) if download else "it has not been downloaded"
+    if failure_reason:
         advice = _manual_download_advice(file, is_folder_set=bool(folder))
-        raise DataUnavailableError(f"{file.name} is missing, and {reason}; {advice}")
+        raise DataUnavailableError(f"{file.name} is missing, and {failure_reason}; {advice}")
     return cached
 
 
@@ -100,7 +101,7 @@ def _download(file: RemoteFile) -> str | None:
     except requests.exceptions.SSLError:
         _failed_hosts[host] = (
             f"the certificate of {host} is not trusted (behind a proxy, set REQUESTS_CA_BUNDLE to "
-            "its certificate)"
+            "the path of the proxy's certificate)"
         )
     except (requests.ConnectionError, requests.Timeout):
         _failed_hosts[host] = f"{host} cannot be reached"
@@ -164,11 +165,12 @@ def _extract(archive: Path, inner_path: str, file: RemoteFile) -> None:
 
 def _manual_download_advice(file: RemoteFile, is_folder_set: bool) -> str:
     """Return instructions for downloading a file manually."""
-    (url, _, inner_path), name = file.url.partition("#"), file.name
+    url, _, inner_path = file.url.partition("#")
+    name, archive_item = file.name, inner_path
     if "/" in name:  # the file belongs to a folder, so ask for the whole folder
-        name, rest = name.split("/", 1)
-        inner_path = f"folder {inner_path.removesuffix(rest)}"
-    action = f"unpack {url}, and save its {inner_path}" if inner_path else f"save {url}"
+        name, path_in_folder = name.split("/", 1)
+        archive_item = f"folder {inner_path.removesuffix(path_in_folder)}"
+    action = f"unpack {url}, and save its {archive_item}" if archive_item else f"save {url}"
     if is_folder_set:
         return f"{action} as {name} in the data folder (by default, COUNTBRIDGE_DATA)"
     return f"{action} as {name} in a folder, and set COUNTBRIDGE_DATA to that folder"

@@ -1,7 +1,8 @@
 """Safe writing of a command's outputs to a folder that may also contain the user's files.
 
 A hidden manifest lists each command's files with their checksums. A file is replaced or deleted
-only if it still matches its checksum.
+only if it still matches its checksum. The exception is a legacy output, which an earlier release
+wrote without a manifest.
 """
 
 import json
@@ -24,10 +25,10 @@ _Checksums = dict[str, dict[str, int]]  # keyed by command, then by file name
 
 
 def list_output_files(folder: Path) -> list[Path]:
-    """Return the files that any command wrote to this folder, including those edited since."""
-    listed = [name for files in _read_manifest(folder).values() for name in files]
-    legacy = migrations.find_legacy_outputs(folder, listed)
-    return [folder / name for name in (*listed, *legacy)]
+    """Return the files that any command wrote to this folder, even if the user has edited them."""
+    manifest_names = [name for files in _read_manifest(folder).values() for name in files]
+    legacy_names = migrations.find_legacy_outputs(folder, manifest_names)
+    return [folder / name for name in (*manifest_names, *legacy_names)]
 
 
 def check_outputs_replaceable(folder: StrPath, command: str, names: Iterable[str]) -> None:
@@ -46,8 +47,8 @@ def check_outputs_replaceable(folder: StrPath, command: str, names: Iterable[str
                 "was edited since it was written" if is_edited else "this command did not write"
             )
             raise CountbridgeError(
-                f"{folder}: contains {file.name!r}, which {problem}, and would be lost; move it, "
-                "or choose a new or empty folder"
+                f"{folder}: contains {file.name!r}, which {problem}; move the file so that it is "
+                "not lost, or choose a new or empty folder"
             )
 
 
@@ -60,13 +61,14 @@ def atomic_outputs(folder: StrPath, command: str, names: list[str]) -> Iterator[
     check_outputs_replaceable(folder, command, names)
     path = user_path(folder)
     manifest = _read_manifest(path)
-    listed = [name for files in manifest.values() for name in files]
-    legacy = migrations.find_legacy_outputs(path, listed, command)
-    stale = [path / name for name in (*manifest.get(command, ()), *legacy) if name not in names]
+    manifest_names = [name for files in manifest.values() for name in files]
+    legacy_names = migrations.find_legacy_outputs(path, manifest_names, command)
+    previous_names = (*manifest.get(command, ()), *legacy_names)
+    stale = [path / name for name in previous_names if name not in names]
     with atomic_files(*(path / name for name in (*names, MANIFEST)), stale=stale) as files:
         drafts = dict(zip(names, files, strict=False))
         yield drafts
-        migrations.back_up_legacy_outputs(path, legacy)
+        migrations.back_up_legacy_outputs(path, legacy_names)
         manifest[command] = {name: file_crc32(draft) for name, draft in drafts.items()}
         record = {"format": _FORMAT, "version": _VERSION, "crc32": manifest}
         files[-1].write_text(json.dumps(record, indent=1) + "\n")

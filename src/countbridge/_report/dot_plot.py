@@ -17,8 +17,8 @@ def dot_plot(
     """Draw a dot plot, and return the y positions of each series' markers.
 
     `rows` holds the row labels, from top to bottom. Each series has shape (n_rows, 3): an estimate
-    and the lower and upper ends of its interval. Series differ in marker as well as colour. An
-    estimate below `floor` is drawn as an arrow at `floor`, so that it does not stretch the axis.
+    and the lower and upper ends of its interval. Each series gets its own marker shape and colour.
+    An estimate below `floor` is drawn as an arrow at `floor`, so that it does not stretch the axis.
     """
     axes.axvline(0, color=GREY, linewidth=0.6)
     series_positions = []

@@ -1,4 +1,4 @@
-"""Append rows to a vector file in place, preserving its format and its existing rows' bytes."""
+"""Append rows to a vector file, keeping its format and copying the existing rows byte for byte."""
 
 import csv
 import os
@@ -38,41 +38,45 @@ class AppendableFile:
     # The inode, size and modification time, which reveal changes made by other programs.
     signature: tuple[int, int, int]
 
-    def append(self, new: Space, filled: Space, taken: Container[str]) -> None:
-        """Append the rows of `new`, and overwrite the rows of the words in `filled`.
+    def append(self, additions: Space, replacements: Space, existing_words: Container[str]) -> None:
+        """Append the `additions`, and overwrite all-zero rows with their `replacements`.
 
-        `filled` holds vectors for words whose rows in the file are all zeros. `taken` holds the
-        file's existing words, so that writing `new york` as `new_york` cannot create a duplicate.
+        A phrase such as `new york` may have to be written as `new_york`. It is checked against the
+        file's `existing_words`, so that this cannot create a duplicate.
         """
-        if filled.words and self.format == "binary":
-            cause = f"the all-zero row of {filled.words[0]!r:.40} would have to be overwritten"
+        if replacements.words and self.format == "binary":
+            cause = (
+                f"the all-zero row of {replacements.words[0]!r:.40} would have to be overwritten"
+            )
             raise _append_error(self.path, cause)
         blocks = read_blocks(self.path)
         head = next(blocks)
         if self.format == "binary":
-            head = re.sub(rb"\d+", lambda match: b"%d" % (int(match[0]) + len(new)), head, count=1)
+            head = re.sub(
+                rb"\d+", lambda match: b"%d" % (int(match[0]) + len(additions)), head, count=1
+            )
         elif self.format == "text":
-            # Count the rows, because Stanford GloVe's header does not count its <unk> row.
+            # The header's row count may be wrong: Stanford GloVe leaves out its <unk> row.
             n_rows = sum(map(bool, map(bytes.strip, _split_lines(read_blocks(self.path))))) - 1
-            head = re.sub(rb"\d+", b"%d" % (n_rows + len(new)), head, count=1)
+            head = re.sub(rb"\d+", b"%d" % (n_rows + len(additions)), head, count=1)
         old_blocks = chain([head], blocks)
         with write_compressed(self.path) as out:
             out.writelines(
                 old_blocks
                 if self.format == "binary"
-                else self._fill_zero_rows(_split_lines(old_blocks), filled)
+                else self._fill_zero_rows(_split_lines(old_blocks), replacements)
             )
-            out.writelines(self._encode_rows(new, taken))
+            out.writelines(self._encode_rows(additions, existing_words))
             if _file_signature(self.path) != self.signature:
                 raise _append_error(self.path, "another program has changed it since it was read")
 
-    def _fill_zero_rows(self, lines: Iterable[bytes], filled: Space) -> Iterator[bytes]:
-        """Yield each line with a line ending. A word in `filled` gets its new vector."""
-        rows = b"".join(self._encode_rows(filled, ())).splitlines(keepends=True)
-        replacements = dict(zip((word.encode() for word in filled.words), rows, strict=True))
+    def _fill_zero_rows(self, lines: Iterable[bytes], replacements: Space) -> Iterator[bytes]:
+        """Yield the lines with the `replacements` applied, adding a final newline if needed."""
+        rows = b"".join(self._encode_rows(replacements, ())).splitlines(keepends=True)
+        row_by_word = dict(zip((word.encode() for word in replacements.words), rows, strict=True))
         for line in lines:
-            if replacements and line.strip():
-                line = replacements.pop(self._parse_word(line, filled.vectors.shape[1]), line)
+            if row_by_word and line.strip():
+                line = row_by_word.pop(self._parse_word(line, replacements.vectors.shape[1]), line)
             yield line if line.endswith(b"\n") else line + self.line_end
 
     def _parse_word(self, line: bytes, width: int) -> bytes:
@@ -80,8 +84,8 @@ class AppendableFile:
             return line.rsplit(None, width)[0]
         return next(csv.reader([line.decode()]))[0].encode()
 
-    def _encode_rows(self, space: Space, taken: Container[str]) -> Iterator[bytes]:
-        words = writable_words(space, self.path, self.format, taken) if len(space) else []
+    def _encode_rows(self, space: Space, existing_words: Container[str]) -> Iterator[bytes]:
+        words = writable_words(space, self.path, self.format, existing_words) if len(space) else []
         for rows in encode_rows(words, space.vectors, self.format):
             yield rows if self.format == "binary" else rows.replace(b"\n", self.line_end)
 
@@ -115,16 +119,15 @@ def _detect_format(path: Path, head: bytes) -> VectorFormat:
     """Detect the file's format, and reject any variant that `write_vectors` cannot produce."""
     with path.open("rb") as file:
         is_compressed = file.read(16) != head[:16]
-    if is_compressed != (strip_compression_suffix(path) != path) or {".tar", ".zip"} & set(
-        path.suffixes
-    ):
+    has_compression_suffix = strip_compression_suffix(path) != path
+    is_archive = ".tar" in path.suffixes or ".zip" in path.suffixes
+    if is_archive or is_compressed != has_compression_suffix:
         raise _append_error(path, "its compression or archive format cannot be reproduced")
-    if TextDecoder().detect_encoding(head).startswith("utf-8") and not head.startswith(
-        b"\x93NUMPY"
-    ):
+    is_utf8 = TextDecoder().detect_encoding(head).startswith("utf-8")
+    if is_utf8 and not head.startswith(b"\x93NUMPY"):
         if table := sniff_table(head):
-            is_plain = table.column_kinds[1:] == ["number"] * (table.width - 1)
-            if table.separator == "," and is_plain:
+            are_values_numeric = table.column_kinds[1:] == ["number"] * (table.width - 1)
+            if table.separator == "," and are_values_numeric:
                 return "csv"
         elif (layout := sniff_layout(path, head.removeprefix(b"\xef\xbb\xbf"))).binary:
             return "binary"

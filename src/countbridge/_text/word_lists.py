@@ -18,8 +18,8 @@ from countbridge._io.spreadsheets import Cells, Line, Row, Sheet, open_sheet, re
 MAX_WORD_CHARACTERS = 1000
 
 _HEADERS = {"word", "words", "term", "terms", "token", "tokens", "lemma", "lemmas"}
-# Matches a line that starts with #, ;, % or // followed by whitespace or nothing, and a line of
-# several words that starts with #. A lone hashtag such as `#tag` is an entry, not a comment.
+# A comment line starts with `#`, `;`, `%` or `//`, followed by whitespace or the end of the line.
+# `#two words` is also a comment, but a lone hashtag such as `#tag` is an entry.
 _COMMENT = re.compile(r'\s*+"?(?:(?:#++|;++|%++|//++)(?:\s|$)|#.*\w \w)')
 _MIN_FREQUENCY_LIST_ROWS = 5
 _MAX_VARIANTS = 1000
@@ -37,26 +37,28 @@ def read_word_list(path: StrPath) -> list[str]:
     rows, column = sheet.single_line_rows(), _word_column(sheet)
     if len(sheet.header) == 1:
         warn(f"{path}: {sheet.header[0]!r} was treated as a header, not as a word")
-    words = []
-    for number, cells in _drop_total_row(rows, column):
-        word = cells[column] if column < len(cells) else ""
-        if sheet.width == 1 and word.strip(",;"):  # one column: commas belong to the entry
-            word = sheet.separator.join(cells).rstrip(",;")
-        elif re.fullmatch(r"[,;]{2,}", word):
+    entries = []
+    for line_number, cells in _drop_total_row(rows, column):
+        entry = cells[column] if column < len(cells) else ""
+        if sheet.width == 1 and entry.strip(",;"):
+            # In a one-column file, a separator inside the line is part of the entry.
+            entry = sheet.separator.join(cells).rstrip(",;")
+        elif re.fullmatch(r"[,;]{2,}", entry):
             continue
-        if sheet.width > 1 and re.fullmatch(r'"\w[^"]*', word):
+        if sheet.width > 1 and re.fullmatch(r'"\w[^"]*', entry):
             raise CountbridgeError(
-                f"{path}, line {number}: a quoted cell is not closed on this line; close the quote"
+                f"{path}, line {line_number}: a quoted cell is not closed on this line; "
+                "close the quote"
             )
-        if not word or len(word) > MAX_WORD_CHARACTERS:
+        if not entry or len(entry) > MAX_WORD_CHARACTERS:
             raise CountbridgeError(
-                f"{path}, line {number}: needs a word of 1 to {MAX_WORD_CHARACTERS:,} characters "
-                f"in column {column + 1}"
+                f"{path}, line {line_number}: needs a word of 1 to {MAX_WORD_CHARACTERS:,} "
+                f"characters in column {column + 1}"
             )
-        words.append(word)
-    if not words:
+        entries.append(entry)
+    if not entries:
         raise CountbridgeError(f"{path}: contains no words; put one word on each line")
-    return list(dict.fromkeys(words))
+    return list(dict.fromkeys(entries))
 
 
 def _is_header(cells: Cells) -> bool:
@@ -66,7 +68,7 @@ def _is_header(cells: Cells) -> bool:
 def _has_only_titles_above(header: str, lines: list[Line]) -> bool:
     """Return whether all lines above a candidate header look like titles, not single words.
 
-    Otherwise, a word such as `term` in the middle of a list would be mistaken for a header.
+    This check stops a word such as `term` in the middle of a list from being taken as a header.
     """
     above = takewhile(lambda line: line[1].strip(' \t",;') != header, lines)
     return all(" " in line.strip() for _, line in above)
@@ -92,9 +94,9 @@ def _word_column(sheet: Sheet) -> int:
 def _has_number_column(path: StrPath, lines: list[Line]) -> bool:
     """Return whether each line is a word and a number (a count or rank), separated by a space.
 
-    `covid 19` is a phrase, but `the 1042` is a word and its count. Without a header, the numbers
-    count as a column only if they are consecutive ranks or descending counts. An ambiguous list
-    raises an error.
+    `covid 19` is a phrase, but `the 1042` is a word and its count. If there is no header, the
+    numbers must be consecutive ranks or descending counts. Otherwise the list is ambiguous, and an
+    error is raised.
     """
     rows = [line.strip().split(" ") for _, line in lines]
     has_header = bool(rows) and len(rows[0]) > 1 and _is_header(rows[0])
@@ -108,11 +110,12 @@ def _has_number_column(path: StrPath, lines: list[Line]) -> bool:
     is_descending = (
         len(counts) == len(body) >= _MIN_FREQUENCY_LIST_ROWS and counts == sorted(counts)[::-1]
     )
-    is_regular = len({row[0] for row in body}) == len(body) > 1 and {*map(len, body)} == {2}
-    if has_header or (is_regular and is_numbered):
+    are_first_cells_distinct = len({row[0] for row in body}) == len(body) > 1
+    is_two_column_table = are_first_cells_distinct and {*map(len, body)} == {2}
+    if has_header or (is_two_column_table and is_numbered):
         return True
     location = f"{path}, line {lines[0][0]}: {lines[0][1][:40]!r}"
-    if not (is_regular and is_descending):
+    if not (is_two_column_table and is_descending):
         raise CountbridgeError(
             f"{location} may be a phrase, or a word and a number; add the header line "
             "`word` for phrases, or `word count` for words with numbers"
@@ -134,42 +137,45 @@ def _drop_total_row(rows: list[Row], column: int) -> list[Row]:
 
 
 def expand_variants(
-    form: str, folded: bool, social: bool, counts: Counter[str]
+    entry: str, is_case_folded: bool, social: bool, counts: Counter[str]
 ) -> list[tuple[str, ...]]:
-    """Expand the entry `form` into its variants, each a tuple of tokens. `*` is a wildcard.
+    """Expand an entry into its variants, each a tuple of tokens. `*` is a wildcard.
 
-    `counts` gives the frequency of each word in the corpus. `folded` means that the corpus was read
-    by the default, case-folding tokeniser. In that case, any word of the entry that is not in
-    `counts` is tokenised in the same way.
+    `counts` gives the frequency of each word in the corpus. If the corpus `is_case_folded`, any
+    word of the entry that is not in `counts` goes through the default tokeniser. `social` makes the
+    tokeniser keep hashtags, mentions and emoji.
     """
     from countbridge._text.tokenizer import tokenize  # imported late: numba is slow to load
 
     variants: list[tuple[str, ...]] = []
-    for variant in form.split("|"):
-        choices = []
+    for variant in entry.split("|"):
+        tokens_by_position = []
         for word in variant.split():
             if _has_wildcard(word, counts):
-                choices.append(sorted(fnmatch.filter(counts, word), key=lambda w: (-counts[w], w)))
-            elif folded and word not in counts:  # e.g. `U.S.` is tokenised as `u s`
-                choices += [[part] for part in tokenize(word, social=social)]
+                matches = fnmatch.filter(counts, word)
+                tokens_by_position.append(sorted(matches, key=lambda w: (-counts[w], w)))
+            elif is_case_folded and word not in counts:  # e.g. `U.S.` is tokenised as `u s`
+                tokens_by_position += [[token] for token in tokenize(word, social=social)]
             else:
-                choices.append([word])
-        if prod(map(len, choices)) > _MAX_VARIANTS:
+                tokens_by_position.append([word])
+        if prod(map(len, tokens_by_position)) > _MAX_VARIANTS:
             raise CountbridgeError(
-                f"{form!r:.60} matches over {_MAX_VARIANTS:,} variants; make it more specific"
+                f"{entry!r:.60} matches over {_MAX_VARIANTS:,} variants; make it more specific"
             )
-        variants += product(*choices)
+        variants += product(*tokens_by_position)
     return list(filter(None, dict.fromkeys(variants)))
 
 
-def describe_expansion(form: str, variants: Sequence[tuple[str, ...]], counts: Counter[str]) -> str:
-    """List an entry's variants if they are not obvious from the entry, or return "".
+def describe_expansion(
+    entry: str, variants: Sequence[tuple[str, ...]], counts: Counter[str]
+) -> str:
+    """Return an entry's variants, separated by commas, if they might surprise the user.
 
-    The variants are listed if the entry has a wildcard, as in `immigr*`, or if tokenising changes
-    the word, as when `C++` becomes `c`.
+    That is the case if the entry has a wildcard, as in `immigr*`, or if tokenising changes the
+    word, as when `C++` becomes `c`. For any other entry, return an empty string.
     """
-    was_changed = len(variants) == 1 and len(variants[0]) == 1 and variants[0][0] != form
-    needs_listing = _has_wildcard(form, counts) or (was_changed and "|" not in form)
+    was_changed = len(variants) == 1 and len(variants[0]) == 1 and variants[0][0] != entry
+    needs_listing = _has_wildcard(entry, counts) or (was_changed and "|" not in entry)
     return ", ".join(map(" ".join, variants)) if needs_listing else ""
 
 

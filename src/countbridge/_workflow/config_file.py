@@ -45,15 +45,18 @@ def _check_size(path: Path, content: bytes) -> None:
 
     Only parser events are read, so a "billion laughs" document is never built in memory.
     """
-    n_values, open_nodes, anchor_sizes = 0, [], {}
+    n_values, open_nodes, n_values_by_anchor = 0, [], {}
     for event in yaml.parse(content, yaml.SafeLoader):
         if isinstance(event, yaml.CollectionStartEvent):
             open_nodes.append((event.anchor, n_values))
-            anchor_sizes[event.anchor] = MAX_VALUES  # a recursive alias expands without limit
+            # An alias to a node that is still open is recursive, so make it exceed the limit.
+            n_values_by_anchor[event.anchor] = MAX_VALUES
         elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, start = open_nodes.pop()
-            anchor_sizes[anchor] = n_values - start
-        n_values += anchor_sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+            anchor, n_values_before = open_nodes.pop()
+            n_values_by_anchor[anchor] = n_values - n_values_before
+        n_values += (
+            n_values_by_anchor.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        )
         if len(open_nodes) > MAX_DEPTH or n_values > MAX_VALUES:
             raise CountbridgeError(
                 f"{path}: exceeds the limit of {MAX_DEPTH} nesting levels or {MAX_VALUES:,} values"
@@ -62,13 +65,13 @@ def _check_size(path: Path, content: bytes) -> None:
 
 def find_configfile_args(arguments: Sequence[str]) -> list[Path]:
     """Return the files passed to `--configfile` on Snakemake's command line."""
-    files, collecting = [], False
+    files, follows_configfile = [], False
     for argument in arguments:
         if argument.startswith("-"):
             option, _, value = argument.partition("=")
-            collecting = option in ("--configfile", "--configfiles")
+            follows_configfile = option in ("--configfile", "--configfiles")
             argument = value
-        if collecting and argument:
+        if follows_configfile and argument:
             files.append(Path(argument))
     return files
 

@@ -27,13 +27,14 @@ class Job(Protocol):
 
 @contextmanager
 def step(job: Job) -> Iterator[None]:
-    """Run a job's body, verifying its inputs' checksums and recording its outputs' checksums.
+    """Verify the checksums of a job's inputs, run the block, and record those of the outputs.
 
     stdout and stderr are redirected to the job's log. An error that the user can fix is reported as
     one line, without a traceback.
     """
     log = Path(job.log[0])
     checksums = Checksums(Path(*log.parts[:2]))  # the log's path starts with results/{corpus}
+    # Keep a copy of the original stderr, for messages that must reach the user's terminal.
     console = os.fdopen(os.dup(sys.stderr.fileno()), "w", buffering=1, errors="backslashreplace")
     with log.open("w") as file:
         os.dup2(file.fileno(), sys.stdout.fileno())

@@ -1,7 +1,7 @@
 """Loading and querying of the Bollegala study's result tables.
 
-The study fits a linear map for each pair of a count matrix (source) and an embedding (target).
-"The paper" is Bollegala et al. (2017).
+The study fits a linear map from each count matrix (a source) to each embedding (a target). A pair
+is one source and one target. "The paper" is Bollegala et al. (2017).
 """
 
 from collections.abc import Sequence
@@ -18,8 +18,8 @@ from countbridge._io.tsv import read_table
 from countbridge._studies.bollegala.paper import TARGETS, Pair, featured_pair, sort_pairs
 from countbridge._studies.outputs import SOLVER_TABLES, STRING_COLUMNS
 
-# The minimum number of in-vocabulary items in a benchmark. A score on fewer items is still written
-# to benchmarks.tsv, but is neither reported nor used to test the paper's claims.
+# A benchmark score is reported, and used to test the paper's claims, only if it is based on at
+# least this many in-vocabulary items. benchmarks.tsv still lists every score.
 MIN_COVERED_ITEMS = 20
 
 _ERROR_COLUMNS = ("rmse", "rmse_low", "rmse_high", "error", "median_error", "difference")
@@ -30,8 +30,9 @@ _TABLES_WITH_ALL_PAIRS = ("rmse_unit", "hyperparameters", "tuning", "paired", "r
 class StudyTables:
     """All result tables of one run, used to judge the claims and to build the report.
 
-    Each field is named after its TSV file. The prefix `further_` denotes the extended test set, a
-    second sample of unseen words. See docs/reference/results.md for the columns.
+    Each field is named after its TSV file. The `further_` tables are computed on the extended test
+    set: extra words that are held out in addition to the test set. See docs/reference/results.md
+    for the columns.
     """
 
     rmse: pd.DataFrame
@@ -94,7 +95,7 @@ class StudyTables:
 
     @property
     def evaluation_set(self) -> str:
-        """The display name of the split on which the `further_` tables were computed."""
+        """The display name of the word set on which the `further_` tables were computed."""
         return "extended test set" if self.corpus_stats["further"] else "test set"
 
     @property
@@ -121,11 +122,13 @@ def read_tables(folder: StrPath) -> StudyTables:
 
 
 def substitute_solver(study: StudyTables, method: str) -> StudyTables | None:
-    """Return a copy in which an alternative solver's results replace those of SGD.
+    """Return a copy in which another solver's results replace those of SGD.
 
-    `method` is "exact" or "unit". Only the tables used to judge claims about errors are replaced.
-    The solver is relabelled "sgd", so that the code that judges those claims works unchanged. The
-    result is None if the solver was not run.
+    `method` names the solver: "exact" for ridge regression, or "unit" for ridge regression on
+    L2-normalised rows. If that solver was not run, return None.
+
+    Only the tables used to judge claims about errors are replaced. The solver is relabelled "sgd",
+    so that the code that judges those claims works unchanged.
     """
     tables = {
         sgd_name: select_rows(getattr(study, name), method=method).assign(method="sgd")
@@ -140,10 +143,11 @@ def substitute_solver(study: StudyTables, method: str) -> StudyTables | None:
 def compare_sources(
     study: StudyTables, target: str, source: str, other_source: str
 ) -> dict[str, float]:
-    """Return the paired test of log(RMSE of `source` / RMSE of `other_source`) for one target.
+    """Return the row of `further_paired` that compares two sources' errors on one target.
 
-    Each comparison is stored in only one direction. If that is the reverse direction, only
-    `log_ratio_low` and `log_ratio_high` are converted, and the other fields are returned as stored.
+    `log_ratio_low` and `log_ratio_high` are the confidence interval of log(RMSE of `source` / RMSE
+    of `other_source`). The table may list the sources in the opposite order. In that case only the
+    interval is converted, and the other fields are returned as stored.
     """
     tests = select_rows(study.further_paired, target=target, method="sgd", rival_method="sgd")
     forward = select_row(tests, source=source, rival_source=other_source)
@@ -165,7 +169,7 @@ def scale_per_dimension(study: StudyTables) -> StudyTables:
     for name, table in vars(study).items():
         columns = [column for column in _ERROR_COLUMNS if column in table]
         if "difference" in table:
-            columns += ["low", "high"]
+            columns += ["low", "high"]  # the confidence interval of the difference
         targets = table.get("target", pd.Series(study.featured_pair[1], table.index))
         sqrt_dimensions = targets.map(dimensions).astype(float) ** 0.5
         scaled[name] = table.assign(
@@ -194,8 +198,9 @@ def final_scores(
 
     `benchmark_metrics` lists the (benchmark, metric) combinations to keep. `setting` is one of:
 
-    - "in_sample": the map fitted with the benchmark words, after its last SGD pass.
-    - "held_out": the map fitted without them, after the number of passes selected by tuning.
+    - "in_sample": the training set includes the benchmark words. Scores are taken after the last
+      epoch of SGD.
+    - "held_out": the training set excludes them. Scores are taken after the tuned number of epochs.
     """
     scores = select_rows(benchmarks, source="log", setting=setting).dropna(subset="delta_low")
     if setting == "held_out":
