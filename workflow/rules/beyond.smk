@@ -1,16 +1,18 @@
 """Rules for `beyond`, a follow-up study on the open questions of Bollegala et al. (2017).
 
-They read the Bollegala study's fits, and write beyond/, tables/beyond*.tsv and a report section.
+They read the Bollegala study's maps, and write beyond/, tables/beyond*.tsv and a report section.
 
 A pair is one source (a count matrix) with one target (an embedding). `sgd`, `exact` and `unit` are
-the three ways to fit its linear map (see fit.smk). A replicate, or twin, is a target retrained with
-a different seed. `shared(path)` locates an input that several seeds may share.
+the three ways to fit a pair's linear map (see fit.smk). A replicate is a target retrained with a
+different seed. The results for replicates are stored in beyond/twins/.
+
+`shared(path)` locates an input that several seeds may share (see inputs.smk).
 """
 
 from countbridge._studies.outputs import BEYOND_FIGURE, BEYOND_LATEX, BEYOND_TABLES
 
-# Used only to estimate `runtime`. A job solves five ridge regressions and scores the result, which
-# takes at most as long as this number of SGD passes.
+# Used only to estimate `runtime`. A job that fits and scores maps, which involves five ridge
+# regressions, takes no longer than this many SGD passes.
 EQUIVALENT_SGD_PASSES = 500
 
 
@@ -45,7 +47,7 @@ rule beyond_pair:
         "../scripts/beyond_pair.py"
 
 
-# Fits one map that all targets share. The name has nothing to do with the function `shared`.
+# Fits the "shared map": a single map for all targets. It is unrelated to the function `shared()`.
 rule beyond_shared:
     input:
         source=source_path("<results>/{seed}explicit/{context}/{weighting}"),

@@ -2,10 +2,11 @@
 
 They read explicit/ and trained/, and write levy/, tables/levy*.tsv and a section of the report.
 
-A setting is a method with a value for each of its hyperparameters. `{model}` names the PPMI matrix
-or the trained embedding that a setting needs. Three hyperparameters are applied at scoring time:
-w+c (adding context vectors), eig (weighting singular values) and nrm (normalisation). Settings that
-differ only in those use the same model, and are called its views.
+The study scores many settings. A setting is a method (PPMI, SVD, SGNS or GloVe) with a value for
+each of its hyperparameters. Its vectors come from a `{model}`, which is either a PPMI matrix or a
+trained embedding. Three hyperparameters are applied only when a model is scored: w+c (adding
+context vectors), eig (weighting singular values) and nrm (normalisation). Several settings can
+therefore use the same model, and they are called the model's `views`.
 
 `shared(path)` locates an input that several seeds may share (see inputs.smk).
 """
@@ -83,7 +84,8 @@ rule levy_tables:
         "../scripts/levy_tables.py"
 
 
-# Links the two studies: maps one of the Levy study's PPMI matrices to each target embedding.
+# As in the Bollegala study, fits a linear map from counts to each target embedding. Here, the
+# counts are one of the Levy study's PPMI matrices.
 rule levy_map:
     input:
         source=levy_model,

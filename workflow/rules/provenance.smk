@@ -1,12 +1,14 @@
 """Rules that record the config, input checksums and package versions in provenance.json.
 
-`shared(path)` locates an input that several sweep runs may share (see inputs.smk).
+The config key `sweep` repeats the study with different settings, and `{run}` is the folder of one
+such run. `shared(path)` locates an input that several runs may share (see inputs.smk).
 """
 
 from snakemake import __version__ as SNAKEMAKE_VERSION
 
 
-# This uses `shell`, because `script` does not work with the glove environment's Python 3.8.
+# Records the package versions in one environment. The rule uses `shell`, because Snakemake's
+# `script` directive does not work with Python 3.8, which envs/glove.yaml installs.
 rule environment:
     output:
         "<results>/environments/{name}.json",

@@ -21,14 +21,15 @@ from countbridge._native.threads import batch_slices
 from countbridge._text.tokens import LINE_END, Tokens
 from countbridge._text.vocabulary import GAP, Vocabulary
 
-# The 256 values to which the "best" recipe quantises source rows. Most entries are small, so the
-# levels are spaced quadratically.
+# With `recipe="best"`, each entry of a source row is rounded to one of these 256 levels. Most
+# entries are small, so the levels are spaced quadratically, and are densest near zero.
 VALUE_LEVELS = np.square(np.arange(1, 257, dtype=np.float32) / 256)
 
 _BATCH_ENTRIES = 1 << 20
 _BATCH_TOKENS = 1 << 20
-_ADJACENT_NORM = 0.3  # L2 norm of each side's columns; the window's columns have norm 1
-_DECAY_START, _DECAY_POWER = 32, 0.25  # see `downweight_adjacent`
+_ADJACENT_NORM = 0.3  # L2 norm of a row's left or right columns; its window columns have norm 1
+# A word's adjacent-word columns are scaled down if it has more than `_DECAY_START` occurrences.
+_DECAY_START, _DECAY_POWER = 32, 0.25
 
 # Two matrices: how often each context occurs immediately before, and after, each word.
 AdjacentCounts = list[sparse.csr_array]
@@ -47,8 +48,9 @@ def count_adjacent(
     if not features.n_adjacent:
         return []
     blocks = cooccurrence_blocks(tokens, vocab, ContextSpec(window=1), threads, left_only=True)
-    before = stack_count_rows(blocks).as_csr()
-    return [before[:, : features.n_adjacent], before[: features.n_adjacent].T.tocsr()]
+    left_counts = stack_count_rows(blocks).as_csr()
+    # If b is the left neighbour of a, then a is the right neighbour of b, hence the transpose.
+    return [left_counts[:, : features.n_adjacent], left_counts[: features.n_adjacent].T.tocsr()]
 
 
 def build_source_rows(
@@ -59,8 +61,8 @@ def build_source_rows(
 ) -> sparse.csr_array:
     """Convert co-occurrence counts to weighted source rows.
 
-    For each row, `self_columns` gives the column in which the row's word is counted as a context of
-    itself. The value is out of range if that word is not one of the map's context words.
+    A word may also be one of the map's context words, and so have a column of its own.
+    `self_columns` gives that column for each row, or an out-of-range value if there is none.
     """
     if features.weight is not None:
         return apply_weighting(
@@ -70,7 +72,9 @@ def build_source_rows(
         return sparse.csr_array((0, len(features.column_word_ids)), dtype=np.float32)
     context_probs = (features.totals / features.totals.sum()).astype(np.float32)
     blocks = [
-        _weight_rows(block, [side[rows] for side in adjacent], self_columns[rows], context_probs)
+        _weight_rows(
+            block, [matrix[rows] for matrix in adjacent], self_columns[rows], context_probs
+        )
         for rows, block in row_blocks(counts, _BATCH_ENTRIES)
     ]
     return sparse.vstack(blocks, format="csr")
@@ -82,7 +86,7 @@ def nearest_levels(values: NDArray[np.float32]) -> NDArray[np.uint8]:
 
 
 def downweight_adjacent(
-    rows: sparse.csr_array, occurrences: NDArray[np.int64], features: Features
+    rows: sparse.csr_array, n_occurrences: NDArray[np.int64], features: Features
 ) -> sparse.csr_array:
     """Scale down the adjacent-word columns of frequent words, before prediction.
 
@@ -92,7 +96,7 @@ def downweight_adjacent(
     """
     if not features.n_adjacent:
         return rows
-    decay = np.minimum(1, _DECAY_START / np.maximum(occurrences, 1)) ** _DECAY_POWER
+    decay = np.minimum(1, _DECAY_START / np.maximum(n_occurrences, 1)) ** _DECAY_POWER
     factors = np.repeat(decay.astype(np.float32), np.diff(rows.indptr))
     factors[rows.indices < len(features.vocab)] = 1
     return sparse.csr_array((rows.data * factors, rows.indices, rows.indptr), shape=rows.shape)
@@ -105,15 +109,18 @@ def _weight_rows(
     context_probs: NDArray[np.float32],
 ) -> sparse.csr_array:
     """Weight and normalise the window, left and right columns separately, then concatenate them."""
-    window = unit_rows(_cube_root_excess(counts, self_columns, context_probs))
+    window_block = unit_rows(_cube_root_excess(counts, self_columns, context_probs))
     if not adjacent:
-        return window
-    sides = (unit_rows(_cube_root_excess(side, self_columns, context_probs)) for side in adjacent)
-    rows = sparse.hstack([window, *(_ADJACENT_NORM * side for side in sides)], format="csr")
-    # Quantise as a saved map does, so that `explain` and `induce` agree.
+        return window_block
+    adjacent_blocks = (
+        _ADJACENT_NORM * unit_rows(_cube_root_excess(matrix, self_columns, context_probs))
+        for matrix in adjacent
+    )
+    rows = sparse.hstack([window_block, *adjacent_blocks], format="csr")
+    # A saved map stores rounded rows. Round these rows too, so that `explain` and `induce` agree.
     values = VALUE_LEVELS[nearest_levels(rows.data)]
-    indices = (part.astype(np.int32) for part in (rows.indices, rows.indptr))
-    return sparse.csr_array((values, *indices), shape=rows.shape)
+    indices, indptr = rows.indices.astype(np.int32), rows.indptr.astype(np.int32)
+    return sparse.csr_array((values, indices, indptr), shape=rows.shape)
 
 
 def _cube_root_excess(
@@ -121,9 +128,9 @@ def _cube_root_excess(
 ) -> sparse.csr_array:
     """Weight each count by its excess over chance, as max(0, ∛observed − ∛expected).
 
-    Like PPMI, this discounts co-occurrence that is expected by chance. Unlike PPMI, it keeps
-    frequent contexts, which are most of the evidence for a very rare word, and does not overweight
-    a rare context that was seen once.
+    Like PPMI, this discounts co-occurrence that is expected by chance. Unlike PPMI, it still gives
+    weight to frequent contexts, which are most of the evidence for a very rare word. It also avoids
+    overweighting a rare context that was seen once.
     """
     rows = counts.astype(np.float32)
     row_nnz = np.diff(rows.indptr)
@@ -141,7 +148,7 @@ class OccurrenceSample:
     """A random sample of word occurrences, each with its context window."""
 
     word_ids: NDArray[np.int32]  # vocabulary id of each occurrence
-    sample_rank: NDArray[np.int64]  # position in a random permutation of that word's occurrences
+    sample_rank: NDArray[np.int64]  # order in which a word's occurrences were drawn, from 0
     windows: NDArray[np.int32]  # (n_occurrences, 2 * window) context ids, padded with GAP
 
     def source_rows(
@@ -150,33 +157,32 @@ class OccurrenceSample:
         """Build the source rows of the given words from `n_occurrences` occurrences of each."""
         context, n_contexts = features.context, len(features.vocab)
         if context != ContextSpec(context.window, context.dyn) or context.dyn == "linear":
-            raise ValueError(f"occurrences cannot be counted under {context}")
-        selected = self.sample_rank < n_occurrences
-        row_ids, windows = self.word_ids[selected], self.windows[selected]
+            raise ValueError(f"sampled occurrences do not support the context settings {context}")
+        is_selected = self.sample_rank < n_occurrences
+        row_ids, windows = self.word_ids[is_selected], self.windows[is_selected]
         offsets = _window_offsets(context.window)
 
-        def count_contexts(weights: NDArray[np.int64], n_columns: int) -> sparse.csr_array:
-            total = sparse.csr_array((n_contexts, n_columns), dtype=np.int64)
+        def count_contexts(offset_weights: NDArray[np.int64], n_columns: int) -> sparse.csr_array:
+            counts = sparse.csr_array((n_contexts, n_columns), dtype=np.int64)
             for batch in batch_slices(len(row_ids), _BATCH_TOKENS // len(offsets)):
                 context_ids = windows[batch]
-                occurrences, slots = np.nonzero(
-                    (context_ids >= 0) & (context_ids < n_columns) & (weights > 0)
+                occurrence_indices, offset_indices = np.nonzero(
+                    (context_ids >= 0) & (context_ids < n_columns) & (offset_weights > 0)
                 )
-                entries = (
-                    weights[slots],
-                    (row_ids[batch][occurrences], context_ids[occurrences, slots]),
-                )
-                total += sparse.csr_array(entries, shape=total.shape)
-            return total[word_ids]
+                rows = row_ids[batch][occurrence_indices]
+                columns = context_ids[occurrence_indices, offset_indices]
+                entries = (offset_weights[offset_indices], (rows, columns))
+                counts += sparse.csr_array(entries, shape=counts.shape)
+            return counts[word_ids]
 
-        distances = np.abs(offsets) if context.dyn == "harmonic" else np.ones_like(offsets)
+        weight_divisors = np.abs(offsets) if context.dyn == "harmonic" else np.ones_like(offsets)
         adjacent = [
-            count_contexts(np.where(offsets == side, 1, 0), features.n_adjacent)
-            for side in (-1, 1)
+            count_contexts(np.where(offsets == offset, 1, 0), features.n_adjacent)
+            for offset in (-1, 1)
             if features.n_adjacent
         ]
-        window = count_contexts(weight_scale(context) // distances, n_contexts)
-        return build_source_rows(window, adjacent, word_ids, features)
+        window_counts = count_contexts(weight_scale(context) // weight_divisors, n_contexts)
+        return build_source_rows(window_counts, adjacent, word_ids, features)
 
 
 def sample_occurrences(
@@ -205,14 +211,15 @@ def sample_occurrences(
         ids = vocab_ids[tokens.ids[positions]]
         order = np.lexsort((priorities, ids))
         sample_rank = np.arange(len(order)) - np.searchsorted(ids[order], ids[order])
-        kept = order[sample_rank < max_per_word]
-        positions, priorities = positions[kept], priorities[kept]
+        reservoir = order[sample_rank < max_per_word]
+        positions, priorities = positions[reservoir], priorities[reservoir]
         sample_rank = sample_rank[sample_rank < max_per_word]
-    # The last token is a line end, so clipping maps every out-of-range position to a line end.
+    # Clipping sends positions past either end of the corpus to its last token, which is a line end.
     context_positions = (
         np.clip(positions + offset, -1, len(tokens.ids) - 1) for offset in _window_offsets(window)
     )
     windows = np.column_stack([vocab_ids[tokens.ids[indices]] for indices in context_positions])
+    # A window stops at a line end, so blank out each side from its first line end outwards.
     for side in (windows[:, :window][:, ::-1], windows[:, window:]):
         side[np.logical_or.accumulate(side == LINE_END, axis=1)] = GAP
     return OccurrenceSample(vocab_ids[tokens.ids[positions]], sample_rank, windows)

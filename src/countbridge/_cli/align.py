@@ -34,18 +34,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--translate",
         metavar="WORD_LIST",
-        help="print the best target matches for the source words in this file, one per line",
+        help="a file with one source word per line; print the best target words for each",
     )
     add = parser.add_argument_group("alignment").add_argument
     add(
         "--dictionary",
         metavar="FILE",
-        help="a source word and its translation per line (default: identically spelt words)",
+        help="a file in which each line has a source word and its translation (default: pair "
+        "identically spelt words)",
     )
     add(
         "--extend",
         action="store_true",
-        help="write the target's vectors, and add only the source words that it lacks",
+        help="write the target's vectors, plus those of source words missing from the target",
     )
     add(
         "--top",
@@ -67,12 +68,14 @@ def run(arguments: argparse.Namespace) -> None:
     from countbridge._text.word_lists import read_word_list
 
     if arguments.out is None and arguments.translate is None:
-        raise CountbridgeError("pass --out to write the aligned vectors, --translate, or both")
-    names = arguments.source, arguments.target
-    inputs = *names, arguments.dictionary, arguments.translate, arguments.vectors_words
+        raise CountbridgeError(
+            "pass --out to write the aligned vectors, --translate to print translations, or both"
+        )
+    vector_paths = arguments.source, arguments.target
+    inputs = *vector_paths, arguments.dictionary, arguments.translate, arguments.vectors_words
     protect_inputs([arguments.out], inputs)
     words = None if arguments.translate is None else read_word_list(arguments.translate)
-    source, target = (vector_file_argument(name, arguments) for name in names)
+    source, target = (vector_file_argument(path, arguments) for path in vector_paths)
     alignment = align(
         source,
         target,
@@ -90,21 +93,22 @@ def run(arguments: argparse.Namespace) -> None:
     # With --translate the summary goes to stderr, so that stdout can be saved as a table.
     print("\n".join(lines), file=sys.stdout if translations is None else sys.stderr)
     if translations is not None:
-        escaped = {
+        escaped_columns = {
             name: translations[name].map(escape_unprintable) for name in ("word", "translation")
         }
-        sys.stdout.write(format_tsv(translations.assign(**escaped).round(3)))
+        sys.stdout.write(format_tsv(translations.assign(**escaped_columns).round(3)))
 
 
 def _format_summary(alignment: "Alignment") -> list[str]:
-    best = alignment.quality[alignment.quality["chosen"]].iloc[0]
+    scores = alignment.quality[alignment.quality["chosen"]].iloc[0]
     table = alignment.quality.drop(columns=["chosen", "words"]).to_string(
         index=False, float_format="{:z.3f}".format, formatters={"median_rank": "{:.0f}".format}
     )
     return [
         f"{table}\n",
-        f"Scores are measured on {best['words']:,} held-out words. The method {alignment.method!r} "
-        "ranked the correct word",
-        f"first for {best['top1']:.0%} of them by cosine, and for {best['top1_csls']:.0%} by CSLS.",
+        f"Scores are measured on {scores['words']:,} held-out words. The method "
+        f"{alignment.method!r} ranked the correct word",
+        f"first for {scores['top1']:.0%} of them by cosine, and for "
+        f"{scores['top1_csls']:.0%} by CSLS.",
         f"It was selected on validation words, then refitted on all {alignment.pairs:,} pairs.",
     ]

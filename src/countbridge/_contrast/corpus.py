@@ -1,4 +1,8 @@
-"""A corpus with its design and word vectors: the state shared by all words."""
+"""Prepare a corpus for `contrast`, once for all the words that will be tested.
+
+This involves reading the documents, building the regression design from their covariates, and
+fitting the model that embeds each occurrence of a word from its context.
+"""
 
 import os
 from collections import Counter
@@ -34,8 +38,8 @@ from countbridge._text.word_lists import expand_variants
 from countbridge._training.spec import ViewSpec, paper_spec
 from countbridge._training.train import train_vectors
 
-# Settings for training word vectors on the corpus, which needs a vocabulary of `_MIN_WORDS` words.
-_DIMENSIONS, _MIN_COUNT, _MIN_WORDS = 100, 5, 20
+# Settings for training word vectors on the corpus.
+_MAX_DIMENSIONS, _MIN_COUNT, _MIN_VOCABULARY_SIZE = 100, 5, 20
 
 OCCURRENCE_BATCH_SIZE = 1 << 14
 _MIN_SHARED_WORDS = 20  # at least this many of the corpus's words must have a vector
@@ -45,13 +49,13 @@ _MIN_SHARED_WORDS = 20  # at least this many of the corpus's words must have a v
 class DocumentMeans:
     """A word's occurrences, and their mean embedding in each document.
 
-    `documents`, `counts` and `means` have one row per document. They exclude duplicate documents,
-    and occurrences that have no context word with a vector.
+    `documents`, `counts` and `means` have one row per document in which the word was embedded.
+    Duplicate documents are skipped. So is an occurrence if none of its context words has a vector.
     """
 
     occurrences: Occurrences
     occurrence_documents: NDArray[np.intp]  # the document of each occurrence
-    documents: NDArray[np.intp]
+    documents: NDArray[np.intp]  # document ids
     counts: NDArray[np.float64]  # the number of occurrences in each document's mean
     means: NDArray[np.float32]
 
@@ -68,9 +72,9 @@ class EmbeddedCorpus:
     overlap: Overlap  # the corpus's vocabulary, matched to that of the word vectors
     vectors_name: str  # how messages refer to the word vectors
     has_trained_vectors: bool  # whether the word vectors were trained on this corpus
-    # Every tested word is compared with the same sample of common words, the baseline words, so
-    # their results are cached. `direction.py` caches their shifts along concepts and semantic axes,
-    # and `table.py` caches their distances between groups.
+    # The baseline words are a sample of common words. Every tested word is compared with them, so
+    # their measurements are cached: how far each one shifts along a direction (see direction.py),
+    # and how far apart its embeddings are in different groups (see table.py).
     baseline_shift_cache: dict[Any, Any] = field(default_factory=dict, init=False)
     baseline_distance_cache: dict[Any, Any] = field(default_factory=dict, init=False)
 
@@ -88,29 +92,30 @@ class EmbeddedCorpus:
     def tokens_per_cell(self) -> NDArray[np.float64]:
         """The number of tokens in each cell of the design (one group within one stratum)."""
         ids, design = self.documents.tokens.ids, self.design
-        sizes = np.diff(self.document_starts, append=len(ids))
-        line_ends = (
+        document_lengths = np.diff(self.document_starts, append=len(ids))
+        line_end_documents = (
             self.document_starts.searchsorted(np.flatnonzero(ids == LINE_END), side="right") - 1
         )
-        sizes -= np.bincount(line_ends, minlength=len(sizes))
-        cells = design.cells(np.arange(len(sizes)))
-        return np.bincount(cells, sizes, len(design.cell_names)).astype(np.float64)
+        # Line ends are stored among the tokens, but do not count towards a document's length.
+        document_lengths -= np.bincount(line_end_documents, minlength=len(document_lengths))
+        cells = design.cells(np.arange(len(document_lengths)))
+        return np.bincount(cells, document_lengths, len(design.cell_names)).astype(np.float64)
 
     @cached_property
     def excluded_occurrences(self) -> Occurrences:
-        """The occurrences of the phrases that `exclude` lists."""
+        """The occurrences of the phrases in `spec.exclude`."""
         phrases = [variant for phrase in self.spec.exclude for variant in self.variants(phrase)]
         return self.embedder.concordance.find(phrases)
 
     def append_merged_labels(self, note: str) -> str:
-        """Append to a table's note any spelling variants that were merged into the group labels."""
+        """Extend a table's note to say which spellings of a label were treated as the same."""
         columns = [*self.spec.by, *filter(None, [self.spec.within])]
         return "; ".join(filter(None, [note, *self.design.describe_merged_labels(columns)]))
 
     def word_vectors(self, forms: list[str]) -> NDArray[np.float32]:
         """Return centred, L2-normalised word vectors, with zeros for a word that has no vector.
 
-        The words need not occur in the corpus.
+        `forms` are words as normalised by `matching`. They need not occur in the corpus.
         """
         vectors = unit_rows(self.overlap.vectors(forms))
         return np.asarray(unit_rows(vectors - self.embedder.centre) * vectors.any(1, keepdims=True))
@@ -125,12 +130,12 @@ class EmbeddedCorpus:
     def find_occurrences(self, word: str) -> Occurrences:
         """Find a word's occurrences, except those that overlap an excluded phrase."""
         occurrences = self.embedder.concordance.find(self.variants(word))
-        excluded = self.excluded_occurrences
-        if not len(excluded):
+        exclusions = self.excluded_occurrences
+        if not len(exclusions):
             return occurrences
         # For each occurrence, find the last excluded phrase that starts before the occurrence ends.
-        last = excluded.starts.searchsorted(occurrences.ends) - 1
-        return occurrences[(last < 0) | (excluded.ends[last] <= occurrences.starts)]
+        last_index = exclusions.starts.searchsorted(occurrences.ends) - 1
+        return occurrences[(last_index < 0) | (exclusions.ends[last_index] <= occurrences.starts)]
 
     def document_means(self, word: str) -> DocumentMeans:
         """Embed a word's occurrences, and average them within each document."""
@@ -141,27 +146,28 @@ class EmbeddedCorpus:
         occurrence_documents = (
             self.document_starts.searchsorted(occurrences.starts, side="right") - 1
         )
-        is_original = self.design.is_original[occurrence_documents]
+        is_original = self.design.is_original[occurrence_documents]  # False in duplicate documents
         documents = occurrence_documents[is_original]
-        is_first = np.ones(len(documents), np.bool_)
-        is_first[1:] = documents[1:] != documents[:-1]
-        documents = documents[is_first]
+        is_first_in_document = np.ones(len(documents), np.bool_)
+        is_first_in_document[1:] = documents[1:] != documents[:-1]
+        documents = documents[is_first_in_document]
         means, counts = self.embedder.means(
-            occurrences[is_original], is_first.cumsum() - 1, len(documents)
+            occurrences[is_original], is_first_in_document.cumsum() - 1, len(documents)
         )
-        if not (kept := counts > 0).all():
-            documents, counts, means = documents[kept], counts[kept], _compact_rows(means, kept)
+        if not (has_mean := counts > 0).all():
+            documents, counts = documents[has_mean], counts[has_mean]
+            means = _compact_rows(means, has_mean)
         return DocumentMeans(
             occurrences, occurrence_documents, documents, counts.astype(np.float64), means
         )
 
 
-def _compact_rows(matrix: NDArray[np.float32], kept: NDArray[np.bool_]) -> NDArray[np.float32]:
-    """Move the kept rows to the top of the matrix, and return a view of them.
+def _compact_rows(matrix: NDArray[np.float32], mask: NDArray[np.bool_]) -> NDArray[np.float32]:
+    """Move the rows that `mask` selects to the top of the matrix, and return a view of them.
 
     This works in place, because a frequent word's means may take a gigabyte.
     """
-    rows = np.flatnonzero(kept)
+    rows = np.flatnonzero(mask)
     for batch in batch_slices(len(rows), OCCURRENCE_BATCH_SIZE):
         matrix[batch] = matrix[rows[batch]]
     return matrix[: len(rows)]
@@ -179,7 +185,7 @@ def embed_corpus(
     """Read the corpus, build the design, and fit the à la carte embedder.
 
     If `read_vectors` is None, word vectors are trained on the corpus. The covariates are validated
-    first, so that their errors appear before any vectors are read or trained.
+    first, so that a bad covariate is reported before any vectors are read or trained.
     """
     covariates = Covariates(spec.columns, spec.missing, spec.as_number)
     if metadata is not None:
@@ -197,13 +203,13 @@ def embed_corpus(
     tokens, overlap = match_corpus(documents.tokens, space, vectors_name, _MIN_SHARED_WORDS)
     document_starts = tokens.documents["start"].copy()
     embedder = fit_embedder(tokens, overlap, spec.window, threads)
-    embedded = EmbeddedCorpus(
+    embedded_corpus = EmbeddedCorpus(
         spec, documents, document_starts, design, embedder, overlap, vectors_name, not read_vectors
     )
     for phrase in spec.exclude:
-        if not len(embedder.concordance.find(embedded.variants(phrase))):
+        if not len(embedder.concordance.find(embedded_corpus.variants(phrase))):
             warn(f"the phrase {phrase!r:.60} is not in the corpus, so it excludes nothing")
-    return embedded
+    return embedded_corpus
 
 
 def _list_corpus_files(corpus: Any, metadata: Any) -> list[Path]:
@@ -218,14 +224,14 @@ def _list_corpus_files(corpus: Any, metadata: Any) -> list[Path]:
 
 
 def _train_on_corpus(tokens: Tokens, seed: int, threads: int) -> Space:
-    """Train word vectors by SVD of the pooled corpus's PPMI matrix, ignoring the covariates."""
-    if (n_words := int(np.sum(tokens.counts >= _MIN_COUNT))) < _MIN_WORDS:
+    """Train word vectors by SVD of the whole corpus's PPMI matrix, ignoring the covariates."""
+    if (n_words := int(np.sum(tokens.counts >= _MIN_COUNT))) < _MIN_VOCABULARY_SIZE:
         raise CountbridgeError(
             f"only {n_words} words of the corpus occur {_MIN_COUNT} times or more, which is too "
             f"few to train word vectors; pass pretrained ones with {option('vectors')}, or add "
             "more text"
         )
-    spec = paper_spec("svd", min(_DIMENSIONS, n_words // 2), seed=seed)
+    spec = paper_spec("svd", min(_MAX_DIMENSIONS, n_words // 2), seed=seed)
     return train_vectors(
         tokens, build_vocabulary(tokens, _MIN_COUNT), spec, ViewSpec(), threads, ""
     )

@@ -1,8 +1,10 @@
-"""Inference of the unit of analysis from the columns that the user did not name.
+"""Infer the unit of analysis for `contrast`, when the user does not set one.
 
-The unit is the cluster in the cluster-robust errors and permutation tests. If speakers are nested
-in groups and each gave many speeches, a test that treats speeches as independent finds spurious
-differences between any two groups of speakers (pseudoreplication).
+A unit is an independent source of text, such as a speaker. Standard errors and permutation tests
+treat each unit as one cluster. Suppose that each speaker belongs to one group and gave many
+speeches. A test that treats speeches as independent would then find spurious differences between
+any two groups (pseudoreplication). To prevent this, the corpus's unused metadata columns are
+searched for one that identifies the units.
 """
 
 from collections.abc import Mapping
@@ -17,9 +19,10 @@ from countbridge._options import option
 # A value is repeated if several documents have it. To be a candidate for the unit, a column needs
 # this many repeated values in every group.
 _MIN_REPEATED_VALUES = 3
-# If the coarsest candidate has fewer distinct values per group, the user must choose the unit.
+# A candidate is chosen automatically only if it averages this many distinct values per group.
 _MIN_VALUES_PER_GROUP = 10
-# A column is nested in the groups if this fraction of its repeated values occur in only one group.
+# A column is nested in the groups if at least this fraction of its repeated values are each
+# confined to one group.
 _MIN_NESTED_FRACTION = 0.95
 
 _Codes = NDArray[np.intp]
@@ -30,12 +33,14 @@ def infer_unit(
 ) -> tuple[str, Labels] | None:
     """Return the name and labels of the coarsest column that is nested in the groups, or None.
 
-    The coarsest column is the one with the fewest distinct values. Raise if the choice is
-    ambiguous. For a trend, `groups` are the periods, and they count as just two groups when
-    `_MIN_VALUES_PER_GROUP` is applied. Duplicate documents are ignored, because they would make
-    all their values look repeated.
+    The coarsest column is the one with the fewest distinct values. Raise if it has too few values,
+    or if another candidate column is not nested in it. When testing for a trend, `groups` holds the
+    time periods, and the column needs only as many values as it would for two groups.
+
+    `is_original` is False for duplicate documents. These are ignored, because they would make all
+    their values look repeated.
     """
-    candidates, group_codes = {}, groups.codes[is_original]
+    candidates, group_codes, n_groups = {}, groups.codes[is_original], len(groups.names)
     for name, values in columns.items():
         # Skip nearly unique columns, such as ids, which are slow to encode.
         if len(set(values)) > len(values) - _MIN_REPEATED_VALUES:
@@ -45,30 +50,32 @@ def infer_unit(
             [value or f"(document {number})" for number, value in enumerate(values, 1)]
         )
         is_repeated, is_nested = _measure_nesting(codes := labels.codes[is_original], group_codes)
-        pairs = np.unique((codes * len(groups.names) + group_codes)[is_repeated[codes]])
-        min_repeated = np.bincount(pairs % len(groups.names), minlength=len(groups.names)).min()
-        if min_repeated >= _MIN_REPEATED_VALUES and is_nested and read_times(values) is None:
+        value_group_pairs = np.unique((codes * n_groups + group_codes)[is_repeated[codes]])
+        n_repeated_by_group = np.bincount(value_group_pairs % n_groups, minlength=n_groups)
+        has_enough_repeats = n_repeated_by_group.min() >= _MIN_REPEATED_VALUES
+        if has_enough_repeats and is_nested and read_times(values) is None:
             candidates[name] = labels
     if not candidates:
         return None
     n_values = {
         name: len(np.unique(candidate.codes[is_original])) for name, candidate in candidates.items()
     }
-    coarsest = min(n_values, key=n_values.__getitem__)
-    coarsest_codes = candidates[coarsest].codes[is_original]
-    if n_values[coarsest] >= _MIN_VALUES_PER_GROUP * (2 if is_trend else len(groups.names)) and all(
+    coarsest_name = min(n_values, key=n_values.__getitem__)
+    coarsest_codes = candidates[coarsest_name].codes[is_original]
+    min_values = _MIN_VALUES_PER_GROUP * (2 if is_trend else n_groups)
+    if n_values[coarsest_name] >= min_values and all(
         _measure_nesting(candidate.codes[is_original], coarsest_codes)[1]
         for candidate in candidates.values()
     ):
-        return coarsest, candidates[coarsest]
+        return coarsest_name, candidates[coarsest_name]
     choices = ", ".join(
         f"{name!r:.40} ({count:,} values)" for name, count in list(n_values.items())[:10]
     )
     raise CountbridgeError(
         f"documents in the same group share values of {choices}, so they may not be independent; "
         f"set {option('unit')} to the column that identifies independent units, or use "
-        f"{option('unit', 'line')} if every row is independent ({option('unit', 'file')} for "
-        "whole files)"
+        f"{option('unit', 'line')} if every row is independent, or {option('unit', 'file')} if "
+        "every file is independent"
     )
 
 
@@ -78,7 +85,7 @@ def _measure_nesting(inner: _Codes, outer: _Codes) -> tuple[NDArray[np.bool_], b
     They count as nested if nearly all of them occur with a single `outer` value.
     """
     is_repeated, n_outer = np.bincount(inner) > 1, outer.max() + 1
-    n_parents = np.bincount(np.unique(inner * n_outer + outer) // n_outer)
+    n_outer_by_inner = np.bincount(np.unique(inner * n_outer + outer) // n_outer)
     return is_repeated, bool(
-        np.sum(n_parents[is_repeated] == 1) >= _MIN_NESTED_FRACTION * is_repeated.sum()
+        np.sum(n_outer_by_inner[is_repeated] == 1) >= _MIN_NESTED_FRACTION * is_repeated.sum()
     )

@@ -1,4 +1,4 @@
-"""`cb.count`, which returns the co-occurrence counts of a corpus as a sparse space."""
+"""`cb.count`, which returns the co-occurrence counts of a corpus as a sparse `Space`."""
 
 from typing import Any
 
@@ -32,7 +32,7 @@ def count(
 
     Returns:
         A sparse `Space` with one row and one column per word, most frequent first. Its values are
-        float32, so counts above 16 million are rounded. `countbridge count` keeps them exact.
+        float32, so counts above 16 million are rounded. For exact counts, use `countbridge count`.
 
     Raises:
         CountbridgeError: If an option is invalid, the corpus cannot be read, no word reaches

@@ -27,7 +27,7 @@ from countbridge._io.checksums import file_crc32
 from countbridge._io.paths import StrPath, user_path
 
 MANIFEST = "meta.json"
-_ADVICE = "restore it, or delete its folder and create it again"
+_REPAIR_ADVICE = "restore it, or delete its folder and create it again"
 
 _CHUNK_SIZE = 1 << 20
 
@@ -44,14 +44,15 @@ class Format:
 class FolderWriter:
     """Writes the files of an artefact.
 
-    Callers may also write files directly into `path`. `meta` is saved in the manifest at the end.
+    Callers may also write files directly into `path`. When the `write_folder` block ends, `meta` is
+    saved in the manifest.
     """
 
     path: Path
     meta: dict[str, Any] = field(default_factory=dict)
 
     def array(self, name: str, values: NDArray[Any], dtype: DTypeLike | None = None) -> None:
-        """Write NAME.npy. A 1-D array is copied in chunks, since it may be memory-mapped."""
+        """Write NAME.npy. A 1-D array is written in chunks, since it may not fit in memory."""
         with (self.path / f"{name}.npy").open("wb") as file:
             if values.ndim == 1:
                 write_npy(file, values, values.dtype if dtype is None else dtype)
@@ -68,41 +69,45 @@ class FolderReader:
     """Reads a stored artefact, verifying each file's checksum on access.
 
     `overrides` maps a file name, without its suffix, to content that is returned instead of reading
-    the file. Migrations use it for files that older format versions did not store.
+    the file. This lets a loader supply defaults for files that older format versions did not store.
     """
 
     path: Path
     version: int
     meta: dict[str, Any]
-    files: Mapping[str, Any]
+    files: Mapping[str, Any]  # the size and checksum of each file, from the manifest
     overrides: Mapping[str, Any] = field(default_factory=dict)
 
     def file(self, name: str) -> Path:
         """Verify the checksum of a file in the folder, and return its path."""
-        member = self.path / name
-        if name not in self.files or not member.is_file():
-            raise CountbridgeError(f"{member}: is missing; {_ADVICE}")
-        if not _fingerprint(member).items() <= self.files[name].items():
-            raise CountbridgeError(f"{member}: is damaged (its checksum differs); {_ADVICE}")
-        return member
+        file_path = self.path / name
+        if name not in self.files or not file_path.is_file():
+            raise CountbridgeError(f"{file_path}: is missing; {_REPAIR_ADVICE}")
+        if not _fingerprint(file_path).items() <= self.files[name].items():
+            raise CountbridgeError(
+                f"{file_path}: is damaged (its checksum differs); {_REPAIR_ADVICE}"
+            )
+        return file_path
 
     def array(self, name: str) -> NDArray[Any]:
         """Open NAME.npy as a read-only, memory-mapped array."""
         if name in self.overrides:
             return np.asarray(self.overrides[name])
-        member = self.file(f"{name}.npy")
+        file_path = self.file(f"{name}.npy")
         try:
-            mapped = np.lib.format.open_memmap(member, mode="r")
+            memory_map = np.lib.format.open_memmap(file_path, mode="r")
             # Copy on Windows, which cannot replace a folder while one of its files is mapped.
-            return np.array(mapped) if sys.platform == "win32" else np.asarray(mapped)
+            return np.array(memory_map) if sys.platform == "win32" else np.asarray(memory_map)
         except (ValueError, EOFError, OverflowError) as error:
-            raise CountbridgeError(f"{member}: is not a plain array ({error}); {_ADVICE}") from None
+            raise CountbridgeError(
+                f"{file_path}: is not a plain array ({error}); {_REPAIR_ADVICE}"
+            ) from None
 
     def json(self, name: str) -> Any:
         """Read NAME.json."""
         if name in self.overrides:
             return self.overrides[name]
-        return read_json(self.file(f"{name}.json"), _ADVICE)
+        return read_json(self.file(f"{name}.json"), _REPAIR_ADVICE)
 
 
 @contextmanager
@@ -129,26 +134,26 @@ def read_folder(path: StrPath, format: Format) -> FolderReader:
     """Open an artefact of the current or an earlier format version."""
     folder = user_path(path)
     if not folder.exists():
-        # A killed run may have been in the middle of replacing it.
+        # A run that was killed while replacing the folder may have left it under a temporary name.
         recover_interrupted_writes(folder.resolve().parent)
     if not folder.exists():
         raise CountbridgeError(f"{folder}: no such folder")
     if not (folder / MANIFEST).is_file():
         raise CountbridgeError(f"{folder}: is not a saved {format.kind}: it has no {MANIFEST}")
-    manifest = read_json(folder / MANIFEST, _ADVICE)
+    manifest = read_json(folder / MANIFEST, _REPAIR_ADVICE)
     match manifest:
         case {"format": str(kind)} if kind != f"countbridge.{format.kind}":
             raise CountbridgeError(f"{folder / MANIFEST}: describes {kind}, not a {format.kind}")
         case {"version": int(version)} if version > format.version:
             raise CountbridgeError(
-                f"{folder / MANIFEST}: has format version {version}, and this countbridge reads up "
-                f"to {format.version}; upgrade countbridge"
+                f"{folder / MANIFEST}: has format version {version}, but the newest version that "
+                f"this release can read is {format.version}; upgrade countbridge"
             )
         case {"version": int(version), "meta": dict(meta), "files": dict(files), "crc32": crc} if (
             crc == _manifest_checksum(manifest)
         ):
             return FolderReader(folder, version, meta, files)
-    raise CountbridgeError(f"{folder / MANIFEST}: is damaged; {_ADVICE}")
+    raise CountbridgeError(f"{folder / MANIFEST}: is damaged; {_REPAIR_ADVICE}")
 
 
 def is_stored(path: StrPath, format: Format) -> bool:
@@ -173,28 +178,28 @@ def check_replaceable(path: StrPath, format: Format) -> None:
     folder = user_path(path)
     if not folder.is_dir():
         return
-    foreign = {entry.name for entry in folder.iterdir()} - {".snakemake_timestamp", ".DS_Store"}
+    extra_names = {entry.name for entry in folder.iterdir()} - {".snakemake_timestamp", ".DS_Store"}
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         if manifest["format"] == f"countbridge.{format.kind}":
-            foreign -= {MANIFEST, *manifest["files"]}
+            extra_names -= {MANIFEST, *manifest["files"]}
     except (OSError, ValueError, KeyError, TypeError):
         pass
-    if foreign:
+    if extra_names:
         raise CountbridgeError(
-            f"{folder}: contains {min(foreign)!r}, which is not part of a saved {format.kind}; "
-            "choose a new or empty folder"
+            f"{folder}: contains {min(extra_names)!r}, which is not part of a saved "
+            f"{format.kind}; choose a new or empty folder"
         )
 
 
-def link_duplicates(path: StrPath, others: Iterable[StrPath]) -> None:
-    """Save disk space by hard-linking each array in `path` to an identical one in `others`.
+def link_duplicates(path: StrPath, other_folders: Iterable[StrPath]) -> None:
+    """Replace each array file in `path` with a hard link to an identical file in `other_folders`.
 
-    This is safe because stored files are never modified in place.
+    This saves disk space, and is safe because stored files are never modified in place.
     """
-    candidates = [file for other in others for file in Path(other).glob("*.npy")]
+    candidates = [file for folder in other_folders for file in Path(folder).glob("*.npy")]
     for file in Path(path).glob("*.npy"):
-        for candidate in (array for array in candidates if array.parent != file.parent):
+        for candidate in (other for other in candidates if other.parent != file.parent):
             with suppress(OSError):  # a file was just deleted, or hard links are not supported
                 if filecmp.cmp(file, candidate, shallow=False):
                     with staging_folder(file.parent.parent) as staging:
@@ -235,7 +240,7 @@ class ScratchArray:
             if scratch_path is None
             else _nearest_existing_folder(scratch_path)
         )
-        self._label = "TMPDIR" if scratch_path is None else os.fspath(scratch_path)
+        self._name_in_errors = "TMPDIR" if scratch_path is None else os.fspath(scratch_path)
         with self._wrap_os_errors():
             self._file = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115
 
@@ -268,7 +273,7 @@ class ScratchArray:
             yield
         except OSError as error:
             raise CountbridgeError(
-                f"{self._label}: a temporary file in {self._folder} cannot be written: "
+                f"{self._name_in_errors}: a temporary file in {self._folder} cannot be written: "
                 f"{error.strerror}; free some space there, or choose another location"
             ) from None
 

@@ -1,4 +1,4 @@
-"""Handling of user-supplied paths, and their anonymisation for saved outputs."""
+"""Validate user-supplied paths, and anonymise them for saved outputs."""
 
 import os
 import re
@@ -17,7 +17,7 @@ SYSTEM_FILE = re.compile(
 
 
 def user_path(path: StrPath) -> Path:
-    """Validate a path and expand `~`, unless a file with that literal name exists."""
+    """Validate a path, and expand a leading `~` unless the path exists as written."""
     if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
         raise CountbridgeError(f"{path!r:.60} is not a path")
     return Path(path if os.path.lexists(path) else os.path.expanduser(path))
@@ -30,14 +30,14 @@ def anonymize_paths(paths: Sequence[StrPath]) -> list[str]:
     reduced to its file name, with just enough parent folders to keep the paths distinct.
     """
     names, cwd = [os.fspath(path) for path in paths], Path.cwd()
-    outside = []
+    outside_paths = []
     for i, name in enumerate(names):
         if Path(name).is_relative_to(cwd):
             names[i] = Path(name).relative_to(cwd).as_posix()
         elif os.path.isabs(name):
-            outside.append(name)
-    short = dict(zip(outside, shortest_unique_names(outside), strict=True))
-    return [short.get(name, name) for name in names]
+            outside_paths.append(name)
+    short_names = dict(zip(outside_paths, shortest_unique_names(outside_paths), strict=True))
+    return [short_names.get(name, name) for name in names]
 
 
 def anonymize_path(path: StrPath) -> str:
@@ -59,11 +59,11 @@ def protect_inputs(outputs: Iterable[StrPath | None], inputs: Iterable[StrPath |
 
     A folder is treated as the files that it contains.
     """
-    written = {_identity(file): file for file in _existing_files(outputs)}
-    if not written:
+    outputs_by_identity = {_identity(file): file for file in _existing_files(outputs)}
+    if not outputs_by_identity:
         return
     for file in _existing_files(inputs):
-        if output := written.get(_identity(file)):
+        if output := outputs_by_identity.get(_identity(file)):
             raise CountbridgeError(
                 f"{output}: is also an input, and would be overwritten; choose another output path"
             )

@@ -2,7 +2,8 @@
 
 An experiment may be repeated with several seeds. Each repetition gives an estimate, with a
 confidence interval that reflects only the sampling of the test items, such as words. A pooled
-interval also reflects the variation between seeds.
+interval also reflects the variation between seeds. An interval's margin (of error) is the distance
+from the estimate to a bound.
 """
 
 import warnings
@@ -18,7 +19,7 @@ Z_95 = float(ndtri(0.975))  # critical z value of a two-sided 95% confidence int
 Floats = NDArray[np.float64]
 
 _TAIL_PROBABILITY = 0.025
-# The largest z-score that `p_above_zero` tries. Its p-value, about 2e-33, is small enough.
+# The largest z-score that `p_above_zero` tries. It puts a floor of about 2e-33 on the p-values.
 _MAX_Z = 12.0
 
 
@@ -58,9 +59,9 @@ class StandardErrors:
     """The two standard errors that `pool_intervals` combines into each confidence interval.
 
     `item_error` comes from the sampling of test items, and `seed_error` from the variation between
-    seeds. They are kept separate because they need different critical values when the confidence
-    level changes. `item_error` uses the normal distribution, whereas `seed_error` uses Student's t
-    distribution, which has much heavier tails.
+    seeds. To change an interval's confidence level, each must be multiplied by its own critical
+    value: from the normal distribution for `item_error`, and from Student's t distribution, which
+    has much heavier tails, for `seed_error`.
     """
 
     item_error: Floats
@@ -76,16 +77,16 @@ class StandardErrors:
         low, high = bounds.split()
         seed_columns = table.reindex(columns=[seed_error_column(low), "seeds"]).fillna(0)
         seed_error, n_seeds = seed_columns.to_numpy(float).T
-        dof, half_width = np.maximum(n_seeds - 1, 1), (table[high] - table[low]).to_numpy(float) / 2
+        dof, margin = np.maximum(n_seeds - 1, 1), (table[high] - table[low]).to_numpy(float) / 2
         squared_item_margin = np.maximum(
-            half_width**2 - (stdtrit(dof, _TAIL_PROBABILITY) * seed_error) ** 2, 0
+            margin**2 - (stdtrit(dof, _TAIL_PROBABILITY) * seed_error) ** 2, 0
         )
         return cls(np.sqrt(squared_item_margin) / Z_95, seed_error, dof)
 
     def bonferroni_extra_half_width(self) -> Floats:
-        """Return how much the Bonferroni correction adds to each interval's half-width."""
+        """Return how much the Bonferroni correction adds to each interval's margin (half-width)."""
         corrected_tail = _TAIL_PROBABILITY / max(len(self.degrees_of_freedom), 1)
-        return self._half_width(corrected_tail) - self._half_width(_TAIL_PROBABILITY)
+        return self._margin(corrected_tail) - self._margin(_TAIL_PROBABILITY)
 
     def p_above_zero(self, estimates: ArrayLike) -> Floats:
         """Return one-sided p-values for the alternative that each true value is above zero.
@@ -97,10 +98,10 @@ class StandardErrors:
         estimates = np.asarray(estimates, float)
         z = np.zeros_like(estimates)
         for step in _MAX_Z / 2.0 ** np.arange(1, 41):
-            z += step * (self._half_width(ndtr(-z - step)) < abs(estimates))
+            z += step * (self._margin(ndtr(-z - step)) < abs(estimates))
         return np.where(np.isnan(self.item_error), np.nan, ndtr(-z * np.sign(estimates)))
 
-    def _half_width(self, tail_probability: float | Floats) -> Floats:
+    def _margin(self, tail_probability: float | Floats) -> Floats:
         item_margin = ndtri(tail_probability) * self.item_error
         seed_margin = stdtrit(self.degrees_of_freedom, tail_probability) * self.seed_error
         return np.asarray(np.hypot(item_margin, seed_margin))
@@ -111,19 +112,19 @@ def pool_intervals(
 ) -> tuple[Floats, Floats, Floats]:
     """Return the mean of each estimate over seeds, and the bounds of its 95% confidence interval.
 
-    The inputs have shape (n_seeds, n_estimates), with NaN for a missing value. The margin of error
-    is the root of the sum of squares of two margins (Banerjee 1961):
+    The inputs have shape (n_seeds, n_estimates), with NaN for a missing value. The pooled margin is
+    sqrt(item_margin² + seed_margin²), following Banerjee (1961):
 
-    - The item margin, which is the root mean square of the margins of the per-seed intervals.
-    - The seed margin, from the Student's t interval of the mean over seeds.
+    - The item margin is the root mean square of the margins of the per-seed intervals.
+    - The seed margin is that of the Student's t interval for the mean over seeds.
 
-    Unlike Welch's approximation, this method keeps its nominal coverage with few seeds.
+    Unlike Welch's approximation, Banerjee's interval keeps its nominal coverage with few seeds.
 
     If `independent_items` is true, each seed was evaluated on different items, so the item margin
     is divided by the square root of the number of seeds.
     """
-    errors, n_seeds = between_seed_errors(estimates)
-    squared_seed_margin = np.nan_to_num(stdtrit(n_seeds - 1, 0.975) * errors) ** 2
+    seed_errors, n_seeds = between_seed_errors(estimates)
+    squared_seed_margin = np.nan_to_num(stdtrit(n_seeds - 1, 0.975) * seed_errors) ** 2
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         means = np.nanmean(estimates, axis=0)
         lower_margin, upper_margin = (

@@ -1,4 +1,8 @@
-"""Training settings, and which of them apply to each method. This must not import numpy."""
+"""Training settings, and which of them apply to each method.
+
+A method is either a trained model, such as SGNS, or the PPMI matrix itself. This module must not
+import numpy, which would slow down `countbridge --help`.
+"""
 
 import platform
 from collections.abc import Iterable
@@ -22,14 +26,16 @@ Switch = Literal["none", "with"]
 WordPlusContext = Literal["w", "w+c"]
 
 _NO_SINGULAR_VALUES = "only svd has singular values"
-_NO_EPOCHS = "it is computed directly, with no passes over the corpus"
 # For each method, the options that do not apply to it, and why.
 _INAPPLICABLE = {
     "ppmi": {
         "wc": "its contexts are matrix columns, so it has no context vectors to add",
         "eig": _NO_SINGULAR_VALUES,
     },
-    "svd": {"epochs": _NO_EPOCHS, "backend": "it has only one implementation"},
+    "svd": {
+        "epochs": "it is computed directly, with no passes over the corpus",
+        "backend": "it has only one implementation",
+    },
     "sgns": {"eig": _NO_SINGULAR_VALUES},
     "cbow": {"eig": _NO_SINGULAR_VALUES},
     "glove": {
@@ -57,8 +63,8 @@ class TrainSpec:
     sample: float = 0.0
     step: float = 0.025  # word2vec's initial learning rate; see GloveTuning for GloVe's
     seed: int = 0
-    # If False, gensim and glove-python may use several threads, whose lock-free (Hogwild) updates
-    # are not deterministic.
+    # If False, gensim and glove-python may use several threads. Their results then vary between
+    # runs, because the threads update the vectors without locks (Hogwild).
     reproducible: bool = True
 
     @property
@@ -106,7 +112,7 @@ def paper_spec(
     word2vec_backend: Word2vecBackend = "gensim",
     reproducible: bool = True,
 ) -> TrainSpec:
-    """Return the training settings of the replication of Bollegala et al. (2017).
+    """Return the training settings used to replicate Bollegala et al. (2017).
 
     By default, `epochs` depends on the model, and `glove_backend` depends on the platform.
     """
@@ -118,7 +124,7 @@ def paper_spec(
             model,
             backend,
             dim,
-            # Stanford's code removes rare words before forming windows.
+            # Like Stanford's GloVe, the native backend removes rare words before forming windows.
             ContextSpec(window, dyn="harmonic", delete_rare=backend == "native"),
             epochs=epochs or 15,
             seed=seed,
@@ -141,7 +147,10 @@ def paper_spec(
 
 @dataclass(frozen=True)
 class GloveTuning:
-    """GloVe's hyperparameters. A pair with count x has loss weight min(1, x / cutoff) ** alpha."""
+    """GloVe's hyperparameters.
+
+    In the loss, a word pair with co-occurrence count x has the weight min(1, x / cutoff) ** alpha.
+    """
 
     cutoff: float  # x_max in the GloVe paper
     step: float  # initial learning rate
@@ -152,15 +161,16 @@ GLOVE_DEFAULTS = GloveTuning(cutoff=10.0, step=0.05)  # as in Stanford's demo sc
 
 
 def applies(name: str, method: str) -> bool:
-    """Return whether the hyperparameter `name` applies to `method`."""
+    """Return whether the option `name` applies to `method`."""
     return name not in _INAPPLICABLE.get(method, {})
 
 
 def check_applies(names: Iterable[str], method: str, prefix: str = "") -> None:
     """Raise an error if any of the named options does not apply to `method`.
 
-    If the names come from a config file, pass their section as `prefix`, to be shown in the error
-    message. Otherwise, the message spells the option as the user did, such as `--neg` or `neg`.
+    For options from a config file, `prefix` names their section and starts the error message.
+    Without it, the message spells the option for the interface in use: `--neg` on the command line,
+    or `neg` in Python.
     """
     for name in names:
         if not applies(name, method):

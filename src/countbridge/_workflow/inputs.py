@@ -28,10 +28,11 @@ _MODEL_FILE_PATTERNS = ("*.safetensors", "tokenizer.json", "vocab.txt", "vocab.j
 
 @dataclass(frozen=True)
 class Inputs:
-    """The files that each `corpus` value and each imported target resolve to.
+    """The user's input files.
 
-    An imported target is an entry of `targets` that names the user's own vectors. There can be
-    several corpora, because the config's `sweep` key may list several values of `corpus`.
+    `corpora` maps each value of the config key `corpus` to its files. There can be several values,
+    because `sweep` may vary the corpus. `vectors` maps each imported target to its files. An
+    imported target is an entry of `targets` that names the user's own vectors.
     """
 
     corpora: dict[tuple[str, ...], list[str]]
@@ -45,25 +46,27 @@ class Inputs:
 def find_inputs(sweep: Sweep, results: Path) -> Inputs:
     """Resolve the corpora and vector files, so that a missing file fails before any job starts."""
     configs = sweep.configs
-    vectors = dict.fromkeys(entry for config in configs for entry in config.vector_files.values())
+    imported_targets = dict.fromkeys(
+        entry for config in configs for entry in config.vector_files.values()
+    )
     corpora = {
-        corpus: _corpus_files(corpus, [results, *vectors])
+        corpus: _corpus_files(corpus, [results, *imported_targets])
         for corpus in dict.fromkeys(config.corpus for config in configs)
     }
     for entry in (entry for config in configs for entry in config.benchmark_paths):
         if not Path(entry).is_file():
             raise CountbridgeError(
-                f"config: {entry!r} in `benchmarks` is not a file or known name; choose from all, "
-                + ", ".join(BENCHMARK_NAMES)
+                f"config: {entry!r} in `benchmarks` is not a file or known name; use `all`, or "
+                f"choose from {', '.join(BENCHMARK_NAMES)}"
             )
-    return Inputs(corpora, {entry: _vector_files(entry) for entry in vectors})
+    return Inputs(corpora, {entry: _vector_files(entry) for entry in imported_targets})
 
 
 def available_benchmarks(config: Config) -> dict[str, int | None]:
-    """Return the checksum of each available benchmark, or None for one that ships with gensim.
+    """Map the name of each available benchmark to its checksum.
 
-    A missing benchmark is normally left out. With `require_benchmarks` it is included, with the
-    value None, so that the job that loads the benchmarks fails on it.
+    The checksum is None for a benchmark that ships with gensim. If `require_benchmarks` is set,
+    missing benchmarks are also listed with None, so that the job that loads them fails.
     """
     checksums: dict[str, int | None] = {}
     for entry in map(str, expand_benchmark_names(config.benchmarks)):
@@ -78,12 +81,13 @@ def available_benchmarks(config: Config) -> dict[str, int | None]:
 
 
 def _corpus_files(corpus: Sequence[str], exclude: Sequence[str | Path]) -> list[str]:
-    if builtin := builtin_corpus_name(corpus):  # a rule builds or downloads it
-        is_packaged = builtin in PACKAGED_CORPORA
+    if builtin_name := builtin_corpus_name(corpus):
+        # The file need not exist yet, because a Snakemake rule builds or downloads it.
+        is_packaged = builtin_name in PACKAGED_CORPORA
         return [
-            f"results/{builtin}/corpus.txt"
+            f"results/{builtin_name}/corpus.txt"
             if is_packaged
-            else str(local_path(DOWNLOADABLE_CORPORA[builtin]))
+            else str(local_path(DOWNLOADABLE_CORPORA[builtin_name]))
         ]
     files = corpus_files(corpus, exclude)
     for file in files:

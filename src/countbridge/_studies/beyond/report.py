@@ -1,8 +1,11 @@
 """The `beyond` study's section of the report, and its figure.
 
 The study compares a linear map from a count matrix (source) to an embedding (target) with three
-other methods: a nonlinear map, a locally linear map and a single map shared by all targets.
+other kinds of map: a nonlinear map, a locally linear map and a single map shared by all targets.
+In the tables, the kind of map is called its `method`.
 """
+
+import math
 
 import pandas as pd
 
@@ -56,11 +59,12 @@ _MAP_DESCRIPTIONS = {
 _METHODS_TEXT = (
     "A source is a weighting of the co-occurrence counts (RAW, LOG or PPMI), and a target is a "
     "kind of trained vector. Each map's source and hyperparameters are selected on the validation "
-    "words. The linear map is the best of four: the three fits of the first study, and a "
-    "stacked regression that also uses the vectors of a word's contexts. The local map corrects "
-    "the stacked regression separately in each frequency bin, and then in each cluster of similar "
-    "words. The nonlinear map replaces the clusters with a small neural network. The shared map is "
-    "a single linear map to the mean of all targets, after they are aligned by rotation."
+    "words. The linear map is the best of the Bollegala study's fits and a stacked regression, "
+    "whose inputs are a ridge regression's prediction and the vectors of the word's contexts. The "
+    "locally linear map (`local`) corrects the stacked regression twice: first within each "
+    "frequency bin, then within each cluster of similar words. The nonlinear map makes the second "
+    "correction with a small neural network instead. For the shared map, the targets are aligned "
+    "by rotation, and a single linear map predicts their mean."
 )
 _FACTOR_DESCRIPTIONS = {
     "frequency": "a word's frequency",
@@ -69,14 +73,15 @@ _FACTOR_DESCRIPTIONS = {
 }
 _FACTORS_TEXT = (
     "Training is stochastic, so different seeds give different vectors. A word's instability is "
-    "the error in predicting its vector from the vectors of another seed. Its number of senses "
-    "comes from WordNet, a lexical database of English. The percentages are fractions of the "
-    "variance in log error."
+    "the error in predicting its vector from a copy of the target trained with another seed. Its "
+    "number of senses comes from WordNet, a lexical database of English. A word's log error is the "
+    "logarithm of the distance between its predicted and true vectors. The percentages show how "
+    "much of the variance in log error these factors explain."
 )
 _CEILING_NOTE = (
-    "The ceiling is the R² of a linear map from the same model trained with another seed. Those "
-    "vectors are noisy too, so a map can exceed the ceiling. A target read from a file has no "
-    "ceiling."
+    "To find the ceiling, the target is trained again with another seed. The ceiling is the R² of "
+    "a linear map from this copy to the target. The copy is noisy too, so a map from counts can "
+    "exceed the ceiling. A target read from a file has no ceiling."
 )
 _WORD_COLUMNS = {
     "word": "Word",
@@ -93,18 +98,19 @@ _WORD_COLUMNS = {
 def beyond_report(frames: Frames) -> Report:
     """Build the study's report section, figure and LaTeX tables.
 
-    `frames` holds the study's tables and coverage.tsv.
+    `frames` maps table names to data frames. It holds the study's own tables, and `coverage`, which
+    gives each target's number of dimensions.
     """
-    tables = scores, paired, factors = (
+    tables = score_table, paired_table, factor_table = (
         _score_table(frames),
         _paired_table(frames),
         _factor_table(frames),
     )
-    claims, images = frames["beyond_claims"], _draw_maps(frames)
-    changes = [
+    claims, images = frames["beyond_claims"], _draw_r2_figure(frames)
+    comparison_sentences = [
         sentence
         for method in _MAP_DESCRIPTIONS
-        if (sentence := _describe_error_change(frames, method))
+        if (sentence := _describe_comparison(frames, method))
     ]
     summary = Summary(
         "A linear map can predict much of a word's trained vector, such as word2vec's, from its "
@@ -112,26 +118,26 @@ def beyond_report(frames: Frames) -> Report:
         "This run fitted three other kinds of map, and tested each on unseen words. R² is the "
         "fraction of the variance in those words' vectors that a map explains, and the rest is "
         "its unexplained variance.",
-        [*changes, _describe_factors(frames)],
+        [*comparison_sentences, _describe_factors(frames)],
         Picture(images["svg"], "R² of each kind of map, using its best source."),
     )
     chapters: dict[str, list[Block]] = {
         "Do other maps beat the linear one?": [
-            Answer(" ".join(changes)),
+            Answer(" ".join(comparison_sentences)),
             Paragraph(_METHODS_TEXT),
-            Collapsible("R² of each map, by source and target", [paired, scores]),
+            Collapsible("R² of each map, by source and target", [paired_table, score_table]),
         ],
         "What makes a word hard to predict?": [
             Answer(_describe_factors(frames)),
             Paragraph(_FACTORS_TEXT),
-            Collapsible("Results by factor and by word", [factors, _word_table(frames)]),
+            Collapsible("Results by factor and by word", [factor_table, _word_table(frames)]),
         ],
         "Do our own claims about these maps hold?": [
             Answer(summarise_verdicts(claims, "our")),
             Paragraph(
                 "Each of the paper's open questions is restated here as a claim. Brackets show 95% "
                 f"confidence intervals. {seeds_note(claims)} Click a claim to see its evidence and "
-                "rule."
+                "the rule that decides its verdict."
             ),
             Findings(claims_to_findings(claims)),
         ],
@@ -147,18 +153,17 @@ def beyond_report(frames: Frames) -> Report:
     return Report(section, {BEYOND_FIGURE: images}, latex)
 
 
-def _describe_error_change(frames: Frames, method: str) -> str | None:
-    """Return a sentence that compares a method's error with that of the linear map.
+def _describe_comparison(frames: Frames, method: str) -> str | None:
+    """Return a sentence that compares a method's unexplained variance with the linear map's.
 
     The result is None if the method has no results, or if the shared map has only one target.
     """
-    reductions = select_rows(frames["beyond_paired"], source=BEST_SOURCE, method=method)[
-        "cut"
-    ].dropna()
+    comparisons = select_rows(frames["beyond_paired"], source=BEST_SOURCE, method=method)
+    reductions = comparisons["cut"].dropna()
     if len(reductions) < (2 if method == "shared" else 1):
         return None
     if reductions.min() < 0 < reductions.max():
-        change = f"from {-reductions.min():.0%} more to {reductions.max():.0%} less"
+        change = f"between {-reductions.min():.0%} more and {reductions.max():.0%} less"
     else:
         direction = "less" if reductions.max() > 0 else "more"
         change = f"{format_range(reductions.abs(), '{:.0%}'.format)} {direction}"
@@ -175,16 +180,19 @@ def _describe_factors(frames: Frames) -> str:
     descriptions = [
         text for name, text in _FACTOR_DESCRIPTIONS.items() if name in set(factors["factor"])
     ]
-    explained = format_range(select_rows(factors, factor=ALL_FACTORS)["alone"], "{:.0%}".format)
-    return f"Of the variance in log error, {explained} is explained by {format_list(descriptions)}."
+    percentages = format_range(select_rows(factors, factor=ALL_FACTORS)["alone"], "{:.0%}".format)
+    return (
+        "Some words are harder to predict than others. Of the variance in their log error, "
+        f"{percentages} is explained by {format_list(descriptions)}."
+    )
 
 
-def _draw_maps(frames: Frames) -> Images:
+def _draw_r2_figure(frames: Frames) -> Images:
     """Draw the R² of each method for each target."""
-    best = select_rows(frames["beyond_paired"], source=BEST_SOURCE)
-    targets = list(best["target"].unique())
-    r2 = best.pivot(index="target", columns="method", values="r2").reindex(targets)
-    r2["linear"] = best.groupby("target")["rival_r2"].first()
+    results = select_rows(frames["beyond_paired"], source=BEST_SOURCE)
+    targets = list(results["target"].unique())
+    r2 = results.pivot(index="target", columns="method", values="r2").reindex(targets)
+    r2["linear"] = results.groupby("target")["rival_r2"].first()
     # Repeat each estimate as its own bounds, since this figure shows no intervals.
     series = {method: r2[[method] * 3] for method in BEYOND_METHODS if method in r2}
     with column_figure(0.8 + 0.5 * len(targets)) as figure:
@@ -251,7 +259,16 @@ def _paired_table(frames: Frames) -> Table:
     ]
     return Table(
         "Each method's reduction in unexplained variance, relative to the best linear map.",
-        ("Target", "Method", "method", "linear", "method", "linear", "ceiling", "reduction"),
+        (
+            "Target",
+            "Method",
+            "this map",
+            "linear map",
+            "this map",
+            "linear map",
+            "ceiling",
+            "reduction",
+        ),
         rows,
         n_text_columns=4,
         spans=(("", 2), ("Best source", 2), ("R²", 3), ("", 1)),
@@ -273,24 +290,25 @@ def _factor_table(frames: Frames) -> Table:
         ("Target", "Factor", "words", "alone", "added to the others"),
         rows,
         n_text_columns=2,
-        note="Errors come from the best linear map. Words with a missing factor are excluded.",
+        note="Errors come from the best linear map. A word is excluded if the value of any factor "
+        "is unknown for it.",
     )
 
 
 def _word_table(frames: Frames) -> SortableTable:
-    """Lay out the per-word results, keeping every k-th row to limit the page size."""
-    all_words = frames["beyond_words"]
-    words = all_words.iloc[:: -(-len(all_words) // _MAX_WORD_ROWS)]
-    sqrt_dimensions = words["target"].map(dimensions_by_target(frames["coverage"])) ** 0.5
-    words = words.assign(
-        target=words["target"].map(format_name),
-        error=words["error"] / sqrt_dimensions,
-        instability=words["instability"] / sqrt_dimensions,
+    """Format the per-word results. A long table is subsampled evenly to limit the page size."""
+    all_rows = frames["beyond_words"]
+    rows = all_rows.iloc[:: math.ceil(len(all_rows) / _MAX_WORD_ROWS)]
+    sqrt_dimensions = rows["target"].map(dimensions_by_target(frames["coverage"])) ** 0.5
+    rows = rows.assign(
+        target=rows["target"].map(format_name),
+        error=rows["error"] / sqrt_dimensions,
+        instability=rows["instability"] / sqrt_dimensions,
     )
-    words = words[list(_WORD_COLUMNS)].dropna(axis="columns", how="all").round(4)
+    rows = rows[list(_WORD_COLUMNS)].dropna(axis="columns", how="all").round(4)
     return SortableTable(
         "Results of the best linear map for each unseen word. Click a heading to sort.",
-        [_WORD_COLUMNS[name] for name in words],
-        words.astype(object).where(words.notna(), None).to_numpy().tolist(),
-        f"Showing {len(words):,} of the {len(all_words):,} rows of `tables/beyond_words.tsv`.",
+        [_WORD_COLUMNS[name] for name in rows],
+        rows.astype(object).where(rows.notna(), None).to_numpy().tolist(),
+        f"Showing {len(rows):,} of the {len(all_rows):,} rows of `tables/beyond_words.tsv`.",
     )

@@ -1,9 +1,10 @@
 """The Bollegala study's tables, formatted for HTML and LaTeX with the published values beside ours.
 
 Table and figure numbers follow Bollegala et al. (2017). Most tables have one row for each pair of a
-count matrix (source) and an embedding (target). The map between them is fitted by three solvers:
-`sgd` (the paper's method), `exact` (ridge regression) and `unit` (ridge regression on L2-normalised
-rows). Names with `further` refer to the extended test set, a second sample of unseen words.
+count matrix (source) and an embedding (target). Each pair has a linear map, the matrix C, which is
+fitted by three solvers: `sgd` (the paper's method), `exact` (ridge regression) and `unit` (ridge
+regression on L2-normalised rows). The tables `study.further_*` hold the results on the extended
+test set, a second sample of unseen words.
 """
 
 import math
@@ -32,7 +33,7 @@ from countbridge._studies.bollegala.tables import (
 )
 
 _PAIR_HEADERS = ("Target", "Source")
-_NOT_PUBLISHED = (math.nan,) * 4
+_NOT_PUBLISHED = (math.nan,) * 4  # a row of values for a pair that is not in the paper
 _COMPARISON_HEADERS = ("difference", "ratio", "p")
 _METHOD_NAMES = {
     "sgd": "sgd",
@@ -50,6 +51,7 @@ _METRIC_NAMES = {
     "cosmul": "CosMul",
     "maxdiff": "MaxDiff",
 }
+# Whether the map was fitted with the benchmarks' words or without them.
 _SETTING_NAMES = {"in_sample": "in-sample", "held_out": "held out"}
 
 MAX_WORD_TABLE_ROWS = 30_000
@@ -70,13 +72,15 @@ def hyperparameter_table(study: StudyTables) -> Table:
     """Format Table 1: the selected L2 penalty and number of passes."""
     rows = []
     for source, target in study.pairs:
-        ours = select_row(study.hyperparameters, source=source, target=target)
-        l2, passes = paper.HYPERPARAMETERS.get((source, target), _NOT_PUBLISHED[:2])
+        our_row = select_row(study.hyperparameters, source=source, target=target)
+        published_l2, published_passes = paper.HYPERPARAMETERS.get(
+            (source, target), _NOT_PUBLISHED[:2]
+        )
         values = (
-            format_scientific(ours["l2"]),
-            format_scientific(l2),
-            format_integer(ours["passes"]),
-            format_integer(passes),
+            format_scientific(our_row["l2"]),
+            format_scientific(published_l2),
+            format_integer(our_row["passes"]),
+            format_integer(published_passes),
         )
         rows.append((format_name(target), format_name(source), *values))
     note = "Both hyperparameters were selected on the validation set."
@@ -98,15 +102,17 @@ def rmse_table(study: StudyTables) -> Table:
     """Format Table 2: the RMSE of the map and of a random projection."""
     rows = []
     for source, target in study.pairs:
-        ours = select_rows(study.rmse, source=source, target=target)
-        published = paper.ERRORS.get((source, target), _NOT_PUBLISHED)
+        our_errors = select_rows(study.rmse, source=source, target=target)
+        published_errors = paper.ERRORS.get((source, target), _NOT_PUBLISHED)
         cells = [format_name(target), format_name(source)]
-        for (method, split), published_value in zip(paper.ERROR_COLUMNS, published, strict=True):
-            row = select_row(ours, method=method, split=split)
+        for (method, split), published_value in zip(
+            paper.ERROR_COLUMNS, published_errors, strict=True
+        ):
+            row = select_row(our_errors, method=method, split=split)
             cells += [format_fixed(row["rmse_per_dim"]), format_fixed(published_value)]
-        relative = select_row(ours, method="sgd", split="test")["relative"]
+        relative_error = select_row(our_errors, method="sgd", split="test")["relative"]
         published_value = paper.RELATIVE_ERRORS.get((source, target), math.nan)
-        rows.append((*cells, format_fixed(relative, 2), format_fixed(published_value, 2)))
+        rows.append((*cells, format_fixed(relative_error, 2), format_fixed(published_value, 2)))
     headings = ("Map, test", "Map, train", "Rand, test", "Rand, train", "Relative error")
     return Table(
         "RMSE per dimension of the map, and of a random projection (Rand).",
@@ -162,8 +168,8 @@ def outlier_table(study: StudyTables) -> Table:
         for row in table.itertuples()
     ]
     return Table(
-        "The word with the largest RMSE per dimension, and its fraction of the squared error.",
-        (*_PAIR_HEADERS, "Set", "Word", "frequency rank", "RMSE", "fraction", "median RMSE"),
+        "The word with the largest RMSE per dimension, and its share of the total squared error.",
+        (*_PAIR_HEADERS, "Set", "Word", "frequency rank", "RMSE", "share", "median RMSE"),
         rows,
         n_text_columns=4,
         collapsed=True,
@@ -178,7 +184,7 @@ def sgd_vs_unit_table(study: StudyTables) -> Table:
             select_row(study.further_rmse, source=source, target=target, method=method)
             for method in ("sgd", "unit")
         )
-        test = select_row(
+        comparison = select_row(
             study.further_paired,
             source=source,
             target=target,
@@ -191,7 +197,7 @@ def sgd_vs_unit_table(study: StudyTables) -> Table:
                 format_name(source),
                 *_format_r2_and_rmse(sgd),
                 *_format_r2_and_rmse(unit),
-                *_format_comparison(test),
+                *_format_comparison(comparison),
             )
         )
     return Table(
@@ -206,18 +212,18 @@ def sgd_vs_unit_table(study: StudyTables) -> Table:
 
 def source_comparison_table(study: StudyTables) -> Table:
     """Format the pairwise differences in RMSE between sources, for `sgd` and for `unit`."""
-    tests = study.further_paired.query("source != rival_source")
+    comparisons = study.further_paired.query("source != rival_source")
     rows = []
-    for test in select_rows(tests, method="sgd").to_dict("records"):
-        key = {column: test[column] for column in ("target", "source", "rival_source")}
-        unit = select_row(tests, method="unit", **key)
-        sources = f"{format_name(test['source'])} − {format_name(test['rival_source'])}"
+    for sgd_row in select_rows(comparisons, method="sgd").to_dict("records"):
+        key = {column: sgd_row[column] for column in ("target", "source", "rival_source")}
+        unit_row = select_row(comparisons, method="unit", **key)
+        sources = f"{format_name(sgd_row['source'])} − {format_name(sgd_row['rival_source'])}"
         rows.append(
             (
-                format_name(test["target"]),
+                format_name(sgd_row["target"]),
                 sources,
-                *_format_comparison(test),
-                *_format_comparison(unit),
+                *_format_comparison(sgd_row),
+                *_format_comparison(unit_row),
             )
         )
     return Table(
@@ -227,23 +233,23 @@ def source_comparison_table(study: StudyTables) -> Table:
         rows,
         n_text_columns=2,
         spans=(("", 2), ("sgd", 3), ("unit", 3)),
-        note="The verdicts are based on the ratio, which is the first RMSE divided by the second. "
-        "The p-values are two-sided and not corrected for multiple comparisons, and the number of "
-        "bootstrap resamples limits how small they can be.",
+        note="The ratio is the first source's RMSE divided by the second's, and is used to judge "
+        "the paper's claims. The p-values are two-sided and not corrected for multiple "
+        "comparisons. The number of bootstrap resamples limits how small they can be.",
     )
 
 
 def method_comparison_table(study: StudyTables) -> Table:
     """Format the paired differences in RMSE between SGD and each other solver or baseline."""
-    tests = study.further_paired.query("method != rival_method")
+    comparisons = study.further_paired.query("method != rival_method")
     rows = [
         (
-            format_name(test["target"]),
-            format_name(test["source"]),
-            _METHOD_NAMES[test["rival_method"]],
-            *_format_comparison(test),
+            format_name(comparison["target"]),
+            format_name(comparison["source"]),
+            _METHOD_NAMES[comparison["rival_method"]],
+            *_format_comparison(comparison),
         )
-        for test in tests.to_dict("records")
+        for comparison in comparisons.to_dict("records")
     ]
     return Table(
         "Paired differences in RMSE per dimension: SGD minus each other method.",
@@ -258,42 +264,44 @@ def _format_r2_and_rmse(row: Any) -> tuple[str, str]:
     return format_fixed(row["r2"], 2), format_interval(*row[["rmse", "rmse_low", "rmse_high"]])
 
 
-def _format_comparison(test: Any) -> tuple[str, str, str]:
-    """Format a paired test as three cells: RMSE difference, RMSE ratio and p-value."""
-    if math.isnan(test["difference"]):
+def _format_comparison(row: Any) -> tuple[str, str, str]:
+    """Format a paired comparison as three cells: RMSE difference, RMSE ratio and p-value."""
+    if math.isnan(row["difference"]):
         return BLANK, BLANK, BLANK
     ratio = BLANK
-    if not math.isnan(test["log_ratio"]):
+    if not math.isnan(row["log_ratio"]):
         estimate, low, high = (
-            math.exp(test[f"log_ratio{suffix}"]) for suffix in ("", "_low", "_high")
+            math.exp(row[f"log_ratio{suffix}"]) for suffix in ("", "_low", "_high")
         )
         ratio = format_interval(estimate, low, high)
     return (
-        format_interval(test["difference"], test["low"], test["high"], sign="+"),
+        format_interval(row["difference"], row["low"], row["high"], sign="+"),
         ratio,
-        format_p_value(test["p"]),
+        format_p_value(row["p"]),
     )
 
 
 def benchmark_table(study: StudyTables, target: str) -> Table:
     """Format one target's benchmark scores, with each source at its selected number of passes.
 
-    The table is empty if the vocabulary covers no benchmark.
+    A benchmark item is covered if all its words have a vector. The table is empty if every
+    benchmark has too few covered items.
     """
     target_scores = select_rows(study.benchmarks, target=target)
-    covered = target_scores[target_scores["covered"] >= MIN_COVERED_ITEMS]
-    chosen = covered[covered["chosen"].astype(bool)]
+    usable_scores = target_scores[target_scores["covered"] >= MIN_COVERED_ITEMS]
+    scores_at_selected_passes = usable_scores[usable_scores["chosen"].astype(bool)]
     rows = []
-    for original in select_rows(covered, setting="original").to_dict("records"):
-        predicted = select_rows(chosen, benchmark=original["benchmark"], metric=original["metric"])
+    for original_row in select_rows(usable_scores, setting="original").to_dict("records"):
+        benchmark, metric = original_row["benchmark"], original_row["metric"]
+        map_scores = select_rows(scores_at_selected_passes, benchmark=benchmark, metric=metric)
         rows.append(
             (
-                original["benchmark"],
-                _METRIC_NAMES[original["metric"]],
-                f"{original['covered']:,} of {original['total']:,}",
-                format_interval(original["score"], original["low"], original["high"]),
+                benchmark,
+                _METRIC_NAMES[metric],
+                f"{original_row['covered']:,} of {original_row['total']:,}",
+                format_interval(original_row["score"], original_row["low"], original_row["high"]),
                 *(
-                    _format_starred_score(select_row(predicted, source=source, setting=setting))
+                    _format_starred_score(select_row(map_scores, source=source, setting=setting))
                     for source in study.sources
                     for setting in _SETTING_NAMES
                 ),
@@ -314,13 +322,13 @@ def benchmark_table(study: StudyTables, target: str) -> Table:
         spans=(("", 4), *((f"From {format_name(source)}", 2) for source in study.sources)),
         note="Brackets show 95% confidence intervals, bootstrapped over items. An asterisk marks a "
         "score that differs significantly from the original: the 95% confidence interval of the "
-        f"paired difference excludes 0. Benchmarks with fewer than {MIN_COVERED_ITEMS} covered "
-        "items are omitted.",
+        "paired difference excludes 0. An item is covered if all its words have a vector. "
+        f"Benchmarks with fewer than {MIN_COVERED_ITEMS} covered items are omitted.",
     )
 
 
 def _format_starred_score(row: Any) -> str:
-    """Format a score, starred if it differs significantly from that of the trained vectors."""
+    """Format a score, starred if it differs significantly from that of the original vectors."""
     if math.isnan(row["score"]):
         return format_fixed(row["score"])
     is_significant = row["delta_low"] > 0 or row["delta_high"] < 0
@@ -341,8 +349,8 @@ def file_coverage_table(study: StudyTables) -> Table:
         "Targets read from vector files, and their overlap with the corpus vocabulary.",
         ("Target", "dimensions", "shared words", "type coverage", "token coverage"),
         rows,
-        note="Each of these targets is split, fitted and scored on its shared words only, so its "
-        "word counts differ from those given above.",
+        note="Each of these targets uses only the words that it shares with the corpus, so its "
+        "numbers of training and test words differ from those given above.",
     )
 
 
@@ -352,7 +360,7 @@ def pos_effect_size_table(study: StudyTables) -> Table:
     pairs = study.pairs if len(study.further_pos) else []
     for source, target in pairs:
         errors = select_rows(study.further_pos, source=source, target=target)
-        test = select_row(study.further_pos_anova, source=source, target=target)
+        anova = select_row(study.further_pos_anova, source=source, target=target)
         rows.append(
             (
                 *(format_name(target), format_name(source)),
@@ -360,7 +368,7 @@ def pos_effect_size_table(study: StudyTables) -> Table:
                     format_fixed(select_row(errors, pos=pos)["rmse"])
                     for pos in paper.PARTS_OF_SPEECH
                 ),
-                format_interval(*test[["eta2", "eta2_low", "eta2_high"]]),
+                format_interval(*anova[["eta2", "eta2_low", "eta2_high"]]),
             )
         )
     return Table(
@@ -379,18 +387,18 @@ def pos_table(study: StudyTables) -> Table:
     pairs = study.pairs if len(study.pos) else []
     for source, target in pairs:
         cells = [format_name(target), format_name(source)]
-        published = paper.ERRORS_BY_POS.get((source, target), _NOT_PUBLISHED)
-        for pos, published_value in zip(paper.PARTS_OF_SPEECH, published, strict=True):
+        published_errors = paper.ERRORS_BY_POS.get((source, target), _NOT_PUBLISHED)
+        for pos, published_value in zip(paper.PARTS_OF_SPEECH, published_errors, strict=True):
             row = select_row(study.pos, source=source, target=target, pos=pos)
             n_words[pos] = 0 if math.isnan(row["words"]) else row["words"]
             cells += [format_fixed(row["rmse_per_dim"]), format_fixed(published_value)]
-        test = select_row(study.pos_anova, source=source, target=target)
+        anova = select_row(study.pos_anova, source=source, target=target)
         rows.append(
             (
                 *cells,
-                format_fixed(test["f"], 2),
-                format_p_value(test["p"]),
-                format_p_value(test["p_holm"]),
+                format_fixed(anova["f"], 2),
+                format_p_value(anova["p"]),
+                format_p_value(anova["p_holm"]),
             )
         )
     headings = (f"{pos.capitalize()}s ({n_words.get(pos, 0)})" for pos in paper.PARTS_OF_SPEECH)
@@ -448,20 +456,21 @@ def neighbour_rank_table(study: StudyTables) -> Table:
 
 
 def group_similarity_table(study: StudyTables) -> Table:
-    """Format the permutation test of whether each group of related words has similar weights."""
+    """Format the permutation tests of whether related context words have similar rows in C."""
     rows = [
         (
-            format_name(test.target),
-            format_name(test.source),
-            test.group,
-            f"{test.words} of {test.listed}",
-            *map(format_fixed, (test.cosine, test.chance, test.chance_high)),
-            format_p_value(test.p),
+            format_name(row.target),
+            format_name(row.source),
+            row.group,
+            f"{row.words} of {row.listed}",
+            *map(format_fixed, (row.cosine, row.chance, row.chance_high)),
+            format_p_value(row.p),
         )
-        for test in select_rows(study.group_tests, source=study.featured_pair[0]).itertuples()
+        for row in select_rows(study.group_tests, source=study.featured_pair[0]).itertuples()
     ]
     return Table(
-        "Mean cosine similarity between the rows of C within each group and within random groups.",
+        "Mean cosine similarity between the rows of C, within each group of related words and "
+        "within random groups.",
         (*_PAIR_HEADERS, "Group", "in vocabulary", "cosine", "mean", "95th percentile", "p"),
         rows,
         n_text_columns=3,
@@ -474,35 +483,34 @@ def group_similarity_table(study: StudyTables) -> Table:
 
 def word_table(study: StudyTables) -> SortableTable:
     """Build a sortable table of the words in Figure 1, subsampled if there are too many."""
-    words = study.words[list(_WORD_TABLE_HEADERS)].dropna(axis="columns", how="all")
+    results = study.words[list(_WORD_TABLE_HEADERS)].dropna(axis="columns", how="all")
     note = "These results are also in `tables/words.tsv`."
-    if len(words) > MAX_WORD_TABLE_ROWS:
+    if len(results) > MAX_WORD_TABLE_ROWS:
         note = (
-            f"This table shows {MAX_WORD_TABLE_ROWS:,} of {len(words):,} words: all held-out "
+            f"This table shows {MAX_WORD_TABLE_ROWS:,} of {len(results):,} words: all held-out "
             "words, the most frequent words, the words with the largest errors, and an evenly "
             "spaced sample of the rest. The full list is in `tables/words.tsv`."
         )
-        words = words.iloc[_select_word_rows(words)]
-    integer_dtypes = {name: "Int64" for name in ("neighbour_rank", "senses") if name in words}
-    cells = words.round({"error": 4}).astype(integer_dtypes).astype(object)
+        results = results.iloc[_select_word_rows(results)]
+    integer_dtypes = {name: "Int64" for name in ("neighbour_rank", "senses") if name in results}
+    cells = results.round({"error": 4}).astype(integer_dtypes).astype(object)
     return SortableTable(
         f"Per-word results for {format_pair(*study.featured_pair)}. Click a heading to sort.",
-        [_WORD_TABLE_HEADERS[name] for name in words],
-        cells.where(words.notna(), None).to_numpy().tolist(),
+        [_WORD_TABLE_HEADERS[name] for name in results],
+        cells.where(results.notna(), None).to_numpy().tolist(),
         note,
     )
 
 
-def _select_word_rows(words: pd.DataFrame) -> list[int]:
+def _select_word_rows(results: pd.DataFrame) -> list[int]:
     """Select held-out, frequent and high-error words, then fill up with an evenly spaced sample."""
-    by_priority = np.concatenate(
-        [
-            np.flatnonzero(words["split"] != "train"),
-            np.arange(MAX_WORD_TABLE_ROWS // 3),
-            np.argsort(-words["error"].to_numpy(), kind="stable")[: MAX_WORD_TABLE_ROWS // 30],
-        ]
-    )
-    prioritised = pd.unique(by_priority)[:MAX_WORD_TABLE_ROWS]
-    rest = np.setdiff1d(np.arange(len(words)), prioritised)
-    sample = rest[np.linspace(0, len(rest) - 1, MAX_WORD_TABLE_ROWS - len(prioritised)).astype(int)]
-    return sorted([*prioritised, *sample])
+    held_out_rows = np.flatnonzero(results["split"] != "train")
+    frequent_rows = np.arange(MAX_WORD_TABLE_ROWS // 3)  # the most frequent words come first
+    rows_by_error = np.argsort(-results["error"].to_numpy(), kind="stable")
+    high_error_rows = rows_by_error[: MAX_WORD_TABLE_ROWS // 30]
+    rows_by_priority = np.concatenate([held_out_rows, frequent_rows, high_error_rows])
+    priority_rows = pd.unique(rows_by_priority)[:MAX_WORD_TABLE_ROWS]
+    other_rows = np.setdiff1d(np.arange(len(results)), priority_rows)
+    n_sampled = MAX_WORD_TABLE_ROWS - len(priority_rows)
+    sampled_rows = other_rows[np.linspace(0, len(other_rows) - 1, n_sampled).astype(int)]
+    return sorted([*priority_rows, *sampled_rows])
