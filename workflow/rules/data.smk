@@ -1,6 +1,6 @@
 """Rules that build or download the built-in corpora and the benchmarks.
 
-The download rules are local, so on a cluster they run on the login node.
+The download rules set `localrule`, so on a cluster they run on the login node.
 """
 
 from countbridge._workflow.inputs import available_benchmarks
@@ -44,7 +44,8 @@ rule quick_corpus:
         "../scripts/quick_corpus.py"
 
 
-# <downloads> is a cache shared by all projects. A file in COUNTBRIDGE_DATA takes precedence.
+# <downloads> is a cache shared by all projects. A corpus is not downloaded if its file is already
+# in the folder $COUNTBRIDGE_DATA.
 rule download_corpus:
     output:
         "<downloads>/{file}.zip",
@@ -63,8 +64,8 @@ rule download_corpus:
         "../scripts/download_corpus.py"
 
 
-# The output is an empty marker file. If the benchmarks themselves were outputs, one that cannot be
-# downloaded would fail the run.
+# The output is an empty marker file. If the benchmark files were outputs, a single failed download
+# would stop the workflow.
 rule download_benchmarks:
     output:
         temp(touch("<results>/{run}drafts/benchmarks_downloaded")),

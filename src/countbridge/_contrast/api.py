@@ -48,10 +48,11 @@ class Contrast:
             `distance` is the squared distance between the groups' mean embeddings, corrected for
             sampling noise, and `low` and `high` are its 95% confidence interval. `p` is from a
             permutation test against no difference. `ordinary` is the baseline: the median distance
-            of the corpus's common words. `excess_p` tests whether the word exceeds the baseline.
+            of the corpus's common words. `excess_p` tests whether `distance` exceeds the baseline.
             `q` and `excess_q` are the Benjamini-Hochberg adjusted p-values. `change` is a score for
-            ranking words. `units` counts the independent sources, such as documents or speakers,
-            that use the word. If they are too few, the results are NA and `note` says why.
+            ranking words by how much their usage differs. `units` is the number of independent
+            units, such as documents or speakers, that use the word. With too few units, the results
+            are NA and `note` says why.
 
     Example:
         >>> import pandas as pd
@@ -70,19 +71,17 @@ class Contrast:
         requested: RequestedAnalyses,
         threads: int,
     ) -> None:
-        self._embedded, self.table, self._requested, self._threads = (
-            embedded,
-            table,
-            requested,
-            threads,
-        )
+        self.table = table
+        self._embedded = embedded
+        self._requested = requested
+        self._threads = threads
 
     def __repr__(self) -> str:
         spec, unit_column = self._embedded.spec, self._embedded.design.unit_column
-        inferred = f", with {unit_column!r} as the unit" if unit_column != spec.unit else ""
+        unit_note = f", with {unit_column!r} as the unit" if unit_column != spec.unit else ""
         return (
             f"<Contrast of {self.table['word'].nunique():,} words by "
-            f"{spec.predictor_name!r}{inferred}>"
+            f"{spec.predictor_name!r}{unit_note}>"
         )
 
     def _repr_html_(self) -> str:
@@ -130,8 +129,9 @@ class Contrast:
 
         Returns:
             A table of `word`, `group`, `kind`, `rank`, `neighbour`, `cosine` and `margin`. The
-            kind "nearest" is ranked by `cosine`. The kind "distinctive" is ranked by `margin`,
-            which is that cosine minus the neighbour's mean cosine in the other groups.
+            "nearest" neighbours are ranked by `cosine`, their cosine with the word's vector in this
+            group. The "distinctive" neighbours are ranked by `margin`, which is `cosine` minus
+            their mean cosine with the word's vectors in the other groups.
 
         Raises:
             CountbridgeError: If the word is not in the corpus, or `top` is not a positive integer.
@@ -174,21 +174,21 @@ class Contrast:
 
         Args:
             word: Any word or phrase of the corpus, or named word sets such as
-                `{"feeling": [...], "reason": [...]}`. Sets give rows for each set's mean, and for
-                each difference between two sets, such as `feeling − reason`.
+                `{"feeling": [...], "reason": [...]}`. The table then reports each set's mean, and
+                the difference between each pair of sets, such as `feeling − reason`.
             concepts: One or more words to measure the similarity to.
 
         Returns:
             A table with one row per `concept` and `group`. `low` and `high` are the 95%
             confidence interval of `cosine`. `difference` is the group's cosine minus that of the
             `reference` group, and `p` tests the difference against zero. `ordinary` is the
-            baseline: the median difference of the corpus's common words. `excess_p` tests whether
-            this word exceeds the baseline. `q` and `excess_q` are the Benjamini-Hochberg adjusted
-            p-values.
+            baseline: the median difference of the corpus's common words. `excess_p` is from a
+            two-sided test of `difference` against the baseline. `q` and `excess_q` are the
+            Benjamini-Hochberg adjusted p-values.
 
         Raises:
-            CountbridgeError: If the word, or every word of a set, is not in the corpus, or if no
-                concept has a vector.
+            CountbridgeError: If the word is not in the corpus, a set has no word in the corpus, or
+                no concept has a vector.
 
         Example:
             >>> result.similarity("police", ["arrested"])["group"].tolist()
@@ -212,8 +212,8 @@ class Contrast:
 
         Args:
             word: Any word or phrase of the corpus, or named word sets such as
-                `{"feeling": [...], "reason": [...]}`. Sets give rows for each set's mean, and for
-                each difference between two sets, such as `feeling − reason`.
+                `{"feeling": [...], "reason": [...]}`. The table then reports each set's mean, and
+                the difference between each pair of sets, such as `feeling − reason`.
             positive: One or more words that define the positive pole.
             negative: One or more words that define the negative pole.
 
@@ -221,12 +221,12 @@ class Contrast:
             A table with one row per `group`. `low` and `high` are the 95% confidence interval of
             `score`. `difference` is the group's score minus that of the `reference` group, and `p`
             tests the difference against zero. `ordinary` is the baseline: the median difference of
-            the corpus's common words. `excess_p` tests whether this word exceeds the baseline. `q`
-            and `excess_q` are the Benjamini-Hochberg adjusted p-values.
+            the corpus's common words. `excess_p` is from a two-sided test of `difference` against
+            the baseline. `q` and `excess_q` are the Benjamini-Hochberg adjusted p-values.
 
         Raises:
-            CountbridgeError: If the word, or every word of a set, is not in the corpus, if no word
-                of a pole has a vector, or if the two poles are the same.
+            CountbridgeError: If the word is not in the corpus, a set has no word in the corpus, a
+                pole has no word with a vector, or the two poles are the same.
 
         Example:
             >>> result.axis("police", ["peace"], ["war", "attack"])["group"].tolist()
@@ -253,9 +253,9 @@ class Contrast:
         Returns:
             The word's rows of timeline.tsv. `distance` is measured from the `reference` period.
             `step` is the distance from the previous period. `step_ordinary` is the baseline: the
-            median step of the corpus's common words. `step_excess_q` tests whether the step exceeds
-            the baseline. This p-value is adjusted over the steps of all words in `table`. For a
-            word that is not in `table`, it is adjusted over that word's steps alone.
+            median step of the corpus's common words. `step_excess_q` is the adjusted p-value for
+            whether `step` exceeds the baseline. The adjustment covers the steps of all words in
+            this contrast's `table`. If `word` is not among them, it covers that word's steps alone.
 
         Raises:
             CountbridgeError: If the word is not in the corpus, or `by` was categorical.
@@ -272,8 +272,8 @@ class Contrast:
                 "dates"
             )
         with one_blas_thread():
-            is_tested = (self.table["word"] == word).any()
-            period_steps = self._steps if is_tested else step_table(corpus, [word], self._threads)
+            is_in_table = (self.table["word"] == word).any()
+            period_steps = self._steps if is_in_table else step_table(corpus, [word], self._threads)
             return trim_timeline(
                 timeline_table(corpus, word, word_means, period_steps, self._threads)
             )
@@ -316,7 +316,7 @@ class Contrast:
     def space(self) -> Space:
         """The corpus's word vectors, centred and L2-normalised.
 
-        They can be compared with the embeddings that the method `vectors` returns.
+        Use them to find the neighbours of an embedding that `Contrast.vectors` returns.
 
         Returns:
             A `Space` of the corpus's words that have a vector.
@@ -349,16 +349,18 @@ class Contrast:
         self._save_folder(folder, export)
 
     def _save_folder(self, folder: StrPath, export: Level) -> list[str]:
-        """Write the folder, and return the report's findings."""
+        """Write the folder, and return the sentences that summarise the findings."""
         from countbridge._contrast.output import write_contrast  # matplotlib is slow to import
 
         _require_level("export", export)
-        tables, words = self._build_tables()
+        tables, described_words = self._build_tables()
         with one_blas_thread():
-            return write_contrast(folder, self._embedded, tables, words, self._requested, export)
+            return write_contrast(
+                folder, self._embedded, tables, described_words, self._requested, export
+            )
 
     def _build_tables(self) -> tuple[dict[str, pd.DataFrame], list[str]]:
-        """Return the tables to save or plot, and the words that are described in detail."""
+        """Return the tables to save or plot, and the words to report on individually."""
         from countbridge._contrast.output import build_tables
 
         with one_blas_thread():
@@ -369,11 +371,14 @@ class Contrast:
 
     @cached_property
     def _steps(self) -> pd.DataFrame:
-        """Each tested word's distance from every period to the next, with its baseline test."""
+        """Each word's distances between consecutive periods, tested against the baseline."""
         return step_table(self._embedded, list(self.table["word"].unique()), self._threads)
 
     def _direction_table(self, word: Any, directions: list[Direction], kind: str) -> pd.DataFrame:
-        """Tabulate a word or word sets along these directions. `kind` is "axis" or "cosine"."""
+        """Tabulate the scores of a word or word sets on each direction.
+
+        `kind` is "axis" if the directions are semantic axes, or "cosine" if they are concepts.
+        """
         corpus = self._embedded
         with one_blas_thread():
             if isinstance(word, Mapping):
@@ -385,7 +390,7 @@ class Contrast:
             )
 
     def _embed_word(self, word: str, top: int = 1) -> DocumentMeans:
-        """Validate a method's `word` and `top`, and return the word's document means."""
+        """Validate a method's `word` and `top`, and return the word's mean vector per document."""
         require_int("top", top, 1)
         if not isinstance(word, str) or not len(
             (word_means := self._embedded.document_means(word)).occurrences
@@ -426,8 +431,9 @@ def contrast(
     This is embedding regression, as in the R package conText. Each occurrence of a word gets an
     à la carte embedding from its context, and the embeddings are regressed on the covariates. The
     effect is the squared norm of the coefficients, debiased with cluster-robust HC2 standard
-    errors. It is tested against zero by a cluster-level permutation test, and against an empirical
-    null from the corpus's common words. P-values are adjusted by the Benjamini-Hochberg procedure.
+    errors. Each effect is tested against zero by a cluster-level permutation test, and against an
+    empirical null from the corpus's common words. P-values are adjusted by the Benjamini-Hochberg
+    procedure.
 
     Args:
         corpus: A data frame or dataset with one text per row, or a path to a file or folder, a
@@ -435,16 +441,17 @@ def contrast(
         by: The column to compare by: categorical for groups, or numeric, such as the year, for a
             trend. "file" makes each file a group, and "folder" each subfolder. With several
             columns, the groups are their combinations.
-        words: Words or phrases to test, or variants such as "colour|color" or "immigr*". Defaults
-            to all words that occur at least `min_count` times, sorted by `change`.
-        vectors: A `Space`, gensim `KeyedVectors`, the path to a vector file, or a `Bridge`, whose
-            target vectors are used. By default, word vectors are trained on the corpus.
+        words: Words or phrases to test, or variants such as "colour|color" or "immigr*". By
+            default, all words that occur at least `min_count` times are tested, and the table is
+            sorted by its `change` column.
+        vectors: A `Space`, gensim `KeyedVectors`, the path to a vector file, or a `Bridge`, which
+            supplies the vectors it was fitted to. By default, vectors are trained on the corpus.
         control: One or more columns to control for.
         unit: The column that identifies independent units, such as the speaker. These are the
             clusters for standard errors and permutations. Defaults to a column whose values repeat
-            and are nested in the groups, as speakers are in parties. Without such a column, a unit
-            is a document, or a block of consecutive lines. Pass "line" if every row or line is
-            independent.
+            and are nested in the groups, as speakers are in parties. Without such a column, each
+            document is a unit, but lines that may belong to one longer text are grouped into
+            blocks. Pass "line" if every row or line is independent.
         as_groups: Numeric columns to treat as categorical.
         as_number: Columns to treat as numeric, even if they hold only a few distinct integers.
         missing: Values to treat as missing, instead of NA and its usual spellings.
@@ -463,7 +470,8 @@ def contrast(
         word_sets: Named word sets, as a dict of lists or a file with a word and its set on each
             line. `near` and `axis` then also apply to each set, and to each difference between two
             sets. Without `words`, the words of the sets are tested.
-        exclude: Phrases, such as "security council", inside which occurrences are ignored.
+        exclude: Phrases in which a tested word is ignored, such as "security council" when testing
+            "security".
         window: Number of context words on each side of an occurrence.
         periods: Number of periods to bin a numeric `by` into, or the values at which they start.
             Defaults to 5.
@@ -530,7 +538,9 @@ def contrast(
     words, text_spec = None if words is None else as_word_list(words), TextSpec(**text)
     if words == []:
         fix = by_interface(python="omit it", cli="use --all-words")
-        raise CountbridgeError(f"{option('words')} is empty; list some words, or {fix} to test all")
+        raise CountbridgeError(
+            f"{option('words')} is empty; list some words, or {fix} to test every frequent word"
+        )
     read_vectors: Callable[[], Space] | None
     if isinstance(vectors, Bridge):
         vectors_name, read_vectors = vectors.name, vectors.fitted.target_space
@@ -559,9 +569,11 @@ def contrast(
         table = table.sort_values("change", ascending=False, kind="stable", ignore_index=True)
     if table["distance"].isna().all():
         raise CountbridgeError(f"no word has a result; for example, {_format_first_note(table)}")
-    if len(untested := table[table["p"].isna()]):
-        count = f"{len(untested):,} of {len(table):,} rows"
-        warn(f"{count} could not be tested; for example, {_format_first_note(untested)}")
+    if len(untested_rows := table[table["p"].isna()]):
+        warn(
+            f"{len(untested_rows):,} of {len(table):,} rows could not be tested; for example, "
+            f"{_format_first_note(untested_rows)}"
+        )
     table["note"] = [_extend_note(embedded, *row) for row in table[["word", "note"]].to_numpy()]
     return Contrast(embedded, table, requested, n_threads)
 
@@ -584,8 +596,9 @@ def _parse_words(value: str | Iterable[str]) -> tuple[str, ...]:
 def _parse_axes(value: Any) -> tuple[Axis, ...]:
     """Parse one or more axes, each given as a string with a colon or as a pair of poles."""
     axes = _as_tuple(value)
-    is_one_pair = len(axes) == 2 and not any(
-        not isinstance(word, str) or ":" in word for pole in axes for word in _as_tuple(pole)
+    # Two items are the poles of a single axis if they hold only plain words.
+    is_one_pair = len(axes) == 2 and all(
+        isinstance(word, str) and ":" not in word for pole in axes for word in _as_tuple(pole)
     )
     parsed = []
     for axis in [axes] if is_one_pair else axes:
@@ -605,11 +618,11 @@ def _parse_periods(value: Any) -> int | tuple[str, ...] | None:
         return None
     if isinstance(value, Integral):
         return int(value)
-    if not (edges := tuple(map(str, _as_tuple(value)))):
+    if not (start_values := tuple(map(str, _as_tuple(value)))):
         raise CountbridgeError(
             f"{option('periods')} is empty; pass a number of periods, or their start values"
         )
-    return edges
+    return start_values
 
 
 def _require_level(keyword: str, level: str) -> None:
@@ -625,10 +638,10 @@ def _format_first_note(rows: pd.DataFrame) -> str:
 
 
 def _extend_note(embedded: EmbeddedCorpus, word: str, note: str) -> str:
-    """Extend a row's note with the forms that the word matched, and any merged group labels."""
+    """Add to a row's note the word's variants, and any spellings merged into one group label."""
     [form] = embedded.matching.forms([word])
-    matches = describe_expansion(form, embedded.variants(word), embedded.counts)
-    notes = filter(None, [note, matches and f"matches {matches}"])
+    variant_list = describe_expansion(form, embedded.variants(word), embedded.counts)
+    notes = filter(None, [note, variant_list and f"matches {variant_list}"])
     return embedded.append_merged_labels("; ".join(notes))
 
 

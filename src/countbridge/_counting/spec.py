@@ -21,12 +21,13 @@ class ContextSpec:
     """The definition of a word's context. The defaults follow Bollegala et al. (2017).
 
     `dyn` (dynamic context window) and `sub` (subsampling of frequent words) are named as in Levy et
-    al. (2015). Dirty subsampling removes tokens before windows are formed, so a window reaches
-    further. In clean subsampling, a dropped token still takes up its position in the window.
+    al. (2015). Dirty subsampling removes tokens before windows are formed, so more distant tokens
+    enter the window. In clean subsampling, a removed token still takes up its place in the window.
     """
 
     window: int = 5
-    # The weight at distance k is 1 (none), (window - k + 1) / window (linear) or 1 / k (harmonic).
+    # The weight of a context token at distance k:
+    #   "none": 1    "linear": (window - k + 1) / window    "harmonic": 1 / k
     dyn: DistanceWeight = "none"
     sub: Subsampling = "none"
     sub_threshold: float = 1e-5
@@ -41,12 +42,16 @@ class ContextSpec:
             )
         if not (self.sub_threshold > 0 and 0 < self.fraction <= 1):
             raise CountbridgeError(
-                f"{option('sub_threshold')} must be positive, and the corpus fraction in (0, 1]"
+                f"{option('sub_threshold')} must be positive, and the fraction of the corpus must "
+                "be above 0 and at most 1"
             )
 
     @property
     def name(self) -> str:
-        """The name used in paths, such as `win2-linear-dirty1e-05-del`. Omitted options are off."""
+        """The name used in paths, such as `win2-linear-dirty1e-05-del`.
+
+        Options that are off are left out of the name.
+        """
         parts = [f"win{self.window}"]
         if self.dyn != "none":
             parts.append(self.dyn)
@@ -102,6 +107,6 @@ def parse_size(text: str) -> int:
     match = _SIZE.fullmatch(text)
     if not match or float(match[1]) == 0:
         raise CountbridgeError(f"{text!r} is not a memory size; use a value like 2GB or 500MB")
-    number, prefix, binary = match.groups()
+    number, prefix, binary_marker = match.groups()
     power = 1 + "kmgt".index(prefix.lower())
-    return round(float(number) * float((1024 if binary else 1000) ** power))
+    return round(float(number) * float((1024 if binary_marker else 1000) ** power))

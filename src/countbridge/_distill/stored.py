@@ -13,7 +13,7 @@ from countbridge._io.paths import StrPath
 ENCODER = Format("static-encoder", 1)
 
 _WEIGHTS_FILE = "model.safetensors"
-_MODULES = [
+_SENTENCE_TRANSFORMERS_MODULES = [
     {"idx": i, "name": str(i), "path": path, "type": f"sentence_transformers.models.{name}"}
     for i, (name, path) in enumerate([("StaticEmbedding", "."), ("Normalize", "1_Normalize")])
 ]
@@ -31,13 +31,13 @@ def write_encoder(
     """Write an encoder folder atomically. No text from the corpus is stored."""
     from safetensors.numpy import save
 
-    # Without `max_length`, model2vec would truncate each text to 512 tokens.
+    # Setting `max_length` to None stops model2vec from truncating each text to 512 tokens.
     config = {"model_type": "model2vec", "normalize": True, "max_length": None}
     with write_folder(path, ENCODER) as folder:
         (folder.path / _WEIGHTS_FILE).write_bytes(save({"embeddings": vectors}))
         folder.json("tokenizer", tokenizer.config)
         folder.json("config", config | {"hidden_dim": vectors.shape[1]})
-        folder.json("modules", _MODULES)
+        folder.json("modules", _SENTENCE_TRANSFORMERS_MODULES)
         folder.meta.update(summary=summary, quality=quality.to_dict("list"))
 
 

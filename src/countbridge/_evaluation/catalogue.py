@@ -1,6 +1,7 @@
 """The catalogue of the thirteen published benchmarks.
 
-To add a benchmark, add an entry here, its files to downloads.tsv, and its words to words.txt.
+To add a benchmark, add it to CATALOGUE, list its files in downloads.tsv, and list its words in
+words.txt.
 """
 
 from collections.abc import Iterable
@@ -73,14 +74,16 @@ def benchmark_words() -> frozenset[str]:
     return frozenset(Path(__file__).with_name("words.txt").read_text(encoding="utf-8").split())
 
 
-def expand_benchmark_names(entries: Iterable[StrPath]) -> list[StrPath]:
+def expand_benchmark_names(benchmarks: Iterable[StrPath]) -> list[StrPath]:
     """Return the requested benchmarks without duplicates.
 
-    The entry "all" is replaced by every name in the catalogue. Names of published benchmarks are
+    The name "all" is replaced by every name in the catalogue. Names of published benchmarks are
     converted to lower case. File paths are unchanged.
     """
     requested: list[StrPath] = []
-    for entry in entries:
-        name = entry.lower() if isinstance(entry, str) else ""
-        requested += BENCHMARK_NAMES if name == "all" else [name if name in CATALOGUE else entry]
+    for benchmark in benchmarks:
+        name = benchmark.lower() if isinstance(benchmark, str) else ""
+        requested += (
+            BENCHMARK_NAMES if name == "all" else [name if name in CATALOGUE else benchmark]
+        )
     return list(dict.fromkeys(requested))

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable
 BLANK = "–"  # shown in place of a missing value
 
 
-def format_fixed(value: float, digits: int = 3, sign: str = "") -> str:
-    """Format a number with `digits` decimals and a Unicode minus sign.
+def format_fixed(value: float, decimals: int = 3, sign: str = "") -> str:
+    """Format a number with fixed decimal places and a Unicode minus sign.
 
     A number whose magnitude is 1,000 or more is rounded to an integer. Pass `sign="+"` to show a
     plus sign on numbers that are not negative.
@@ -15,13 +15,13 @@ def format_fixed(value: float, digits: int = 3, sign: str = "") -> str:
     if math.isnan(value):
         return BLANK
     if abs(value) >= 1000:
-        digits = 0
-    return f"{value:{sign}z,.{digits}f}".replace("-", "−")
+        decimals = 0
+    return f"{value:{sign}z,.{decimals}f}".replace("-", "−")
 
 
-def format_signed(value: float, digits: int = 3) -> str:
+def format_signed(value: float, decimals: int = 3) -> str:
     """Format a number with an explicit plus or minus sign."""
-    return format_fixed(value, digits, "+")
+    return format_fixed(value, decimals, "+")
 
 
 def format_integer(value: float) -> str:
@@ -75,8 +75,8 @@ def format_difference(difference: float, low: float, high: float) -> str:
 
 def format_range(values: Iterable[float], formatter: Callable[[float], str] = format_fixed) -> str:
     """Format a range, as in `0.1 to 0.3`, or a single value if both ends format identically."""
-    defined = [value for value in values if not math.isnan(value)] or [math.nan]
-    return " to ".join(dict.fromkeys([formatter(min(defined)), formatter(max(defined))]))
+    numbers = [value for value in values if not math.isnan(value)] or [math.nan]
+    return " to ".join(dict.fromkeys([formatter(min(numbers)), formatter(max(numbers))]))
 
 
 def format_list(names: Iterable[str]) -> str:

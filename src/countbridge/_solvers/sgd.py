@@ -1,8 +1,10 @@
 """SGD as used by Bollegala et al. (2017), and the tuning of its hyperparameters.
 
-SGD fits a weight matrix C such that SC ≈ T, where S is the sparse source matrix and T holds the
-targets. Each column of T is a separate regression, fitted with Vowpal Wabbit's update, which adds
-an intercept and clips predictions to the range of the training targets.
+SGD fits a weight matrix C such that SC ≈ T, where the *source* S holds sparse count vectors and the
+*targets* T are embeddings. Each column of T is a separate regression, fitted with Vowpal Wabbit's
+update, which adds an intercept and clips predictions to the range of the training targets.
+
+A *pass* is one epoch over the training rows. A *run* is a series of passes with one L2 penalty, l2.
 
 One thread trains a *tile* of adjacent columns together, using SIMD vectors of LANES columns each.
 No column depends on another, so the result is bitwise identical however the columns are split among
@@ -32,9 +34,9 @@ from countbridge._solvers.tuning import Problem, search_by_factors
 _MIN_PASSES = 8
 # Two validation errors within this ratio count as tied, because their order may be due to chance.
 _TIE_RATIO = 1.002
-# An improving run continues if its projected error is at most this ratio times the lowest error of
-# any run, even if it cannot win. The replication needs the errors of these runners-up to test the
-# paper's claim that one l2 suits every source and target.
+# A run that is still improving continues if it is on course to end within this ratio of the lowest
+# error of any run. The replication needs the errors of such runners-up to test the paper's claim
+# that one l2 suits every source and target.
 _COMPETITIVE_RATIO = 1.05
 
 _Array = NDArray[Any]
@@ -42,15 +44,15 @@ _Array = NDArray[Any]
 
 class _Tile(NamedTuple):
     columns: slice
-    labels: NDArray[np.float32]  # these columns of T, with the rows in training order
+    targets: NDArray[np.float32]  # these columns of T, with the rows in training order
     state: State
 
 
 class SGDSolver:
-    """An SGD run on the given `rows` of a CSR source, which is not copied and may be memory-mapped.
+    """An SGD run that trains on the given `rows` of `source` and `targets`.
 
-    The rows are shuffled once, using the seed. With `weights_only`, there is no intercept and no
-    clipping, so the weight matrix alone defines the map.
+    `source` is not copied, and may be memory-mapped. The rows are shuffled once, using the seed.
+    With `weights_only`, there is no intercept and no clipping, so C alone defines the map.
     """
 
     def __init__(
@@ -69,24 +71,27 @@ class SGDSolver:
         self._n_columns, self._tiles = targets.shape[1], []
         self._max_row_entries = int(np.diff(source.indptr).max())
         for columns in _tile_columns(self._n_columns, threads):
-            # Pad the tile to whole SIMD vectors by repeating the last column. A column of zeros
-            # would never update its feature scales, which slows the kernel (see `adagrad.Scratch`).
-            padded = np.arange(columns.start, columns.stop).clip(max=self._n_columns - 1)
-            labels = np.ascontiguousarray(targets[np.ix_(self.order, padded)], np.float32)
-            state = initial_state(source.shape[1], len(padded), clip=not weights_only)
-            self._tiles.append(_Tile(columns, labels, state))
+            # Pad the tile to whole SIMD vectors by repeating the last column. Padding with zeros
+            # would slow the kernel, which is fastest when all columns have the same per-feature
+            # normalisation (see `adagrad.Scratch`).
+            column_ids = np.arange(columns.start, columns.stop).clip(max=self._n_columns - 1)
+            tile_targets = np.ascontiguousarray(targets[np.ix_(self.order, column_ids)], np.float32)
+            state = initial_state(source.shape[1], len(column_ids), clip=not weights_only)
+            self._tiles.append(_Tile(columns, tile_targets, state))
         self.passes = 0
 
     def advance(self) -> None:
         """Run one pass over the training rows."""
-        source, intercept_feature = self._source, np.float32(not self._weights_only)
+        source = self._source
+        # The intercept is the weight of a constant feature. A value of 0 disables it.
+        constant = np.float32(not self._weights_only)
 
         def train_tile(tile: _Tile) -> None:
             scratch = allocate_scratch(tile.state, self._max_row_entries)
-            width = tile_width(tile.labels)
+            width = tile_width(tile.targets)
             source_arrays = source.indptr, source.indices, source.data, self.order
             adagrad_pass(
-                *source_arrays, tile.labels, self._l2, intercept_feature, tile.state, scratch, width
+                *source_arrays, tile.targets, self._l2, constant, tile.state, scratch, width
             )
 
         list(map_in_threads(train_tile, self._tiles, self._threads))
@@ -106,8 +111,8 @@ class SGDSolver:
     def as_map(self, weights: NDArray[np.float32]) -> LinearMap:
         """Build a map from the `weights` of the current pass or an earlier one.
 
-        The current clipping bounds are valid for earlier weights too, because the first pass has
-        already seen the smallest and largest targets.
+        The current clipping bounds are valid for earlier weights too, because the bounds do not
+        change after the first pass.
         """
         if self._weights_only:
             return LinearMap(weights[:-1])
@@ -144,42 +149,42 @@ class SGDSolver:
 
 def run_epochs(
     solver: SGDSolver,
-    stops: Collection[int],
+    observe_at: Collection[int],
     observe: Callable[[NDArray[np.float32]], _Array] = np.asarray,
     checkpoint: Checkpoint | None = None,
     should_stop: Callable[[dict[int, _Array]], bool] = lambda _: False,
 ) -> dict[int, _Array]:
-    """Train, and observe the weights after each of the pass counts listed in `stops`.
+    """Train, and return {n: observe(weights after n passes)} for each n in `observe_at`.
 
-    Return {n: observe(weights after n passes)}. Training runs for `max(stops)` passes, but ends
-    early once `should_stop` returns True for the observations so far.
+    Training lasts for `max(observe_at)` passes, but ends early once `should_stop` returns True for
+    the observations so far.
     """
     observations: dict[int, _Array] = {}
     if checkpoint and (saved := checkpoint.load()):
         solver.restore(saved)
-        observations = {n: np.array(saved[f"seen{n}"]) for n in stops if n <= solver.passes}
-    with progress("SGD", max(stops) - solver.passes, "pass") as advance:
-        while solver.passes < max(stops) and not should_stop(observations):
+        observations = {n: np.array(saved[f"seen{n}"]) for n in observe_at if n <= solver.passes}
+    with progress("SGD", max(observe_at) - solver.passes, "pass") as update_progress:
+        while solver.passes < max(observe_at) and not should_stop(observations):
             solver.advance()
-            if solver.passes in stops:
+            if solver.passes in observe_at:
                 observations[solver.passes] = observe(solver.weights())
             if checkpoint:
                 checkpoint.save_if_due(
                     solver.state() | {f"seen{n}": observations[n] for n in observations}
                 )
-            advance(1)
+            update_progress(1)
     return observations
 
 
-def column_shard(columns: int, shard: int, shards: int) -> slice:
-    """Split the target columns among `shards` jobs, and return the slice for job number `shard`.
+def column_shard(n_columns: int, shard: int, n_shards: int) -> slice:
+    """Split the target columns among `n_shards` jobs, and return the slice for job number `shard`.
 
     Boundaries are multiples of LANES if there are enough columns, because a partly filled SIMD
     vector costs as much as a full one.
     """
-    step = LANES if -(-columns // LANES) >= shards else 1
-    n_steps = -(-columns // step)
-    start, stop = (min(columns, step * (n_steps * k // shards)) for k in (shard, shard + 1))
+    step = LANES if -(-n_columns // LANES) >= n_shards else 1
+    n_steps = -(-n_columns // step)
+    start, stop = (min(n_columns, step * (n_steps * k // n_shards)) for k in (shard, shard + 1))
     return slice(start, stop)
 
 
@@ -189,9 +194,9 @@ def _tile_columns(n_columns: int, threads: int) -> list[slice]:
     Use the fewest tiles that give every thread the same number of tiles, but never split a SIMD
     vector.
     """
-    n_vectors = -(-n_columns // LANES)
-    n_tiles = min(n_vectors, threads * -(-n_vectors // (TILE // LANES * threads)))
-    edges = [LANES * (n_vectors * tile // max(n_tiles, 1)) for tile in range(n_tiles + 1)]
+    n_simd_vectors = -(-n_columns // LANES)
+    n_tiles = min(n_simd_vectors, threads * -(-n_simd_vectors // (TILE // LANES * threads)))
+    edges = [LANES * (n_simd_vectors * tile // max(n_tiles, 1)) for tile in range(n_tiles + 1)]
     return list(starmap(slice, pairwise(edges)))
 
 
@@ -243,11 +248,15 @@ class Tuner:
 
         Return the trials outside the grid, and the best trial overall.
         """
-        grid, start = self._grid.l2, self.search_grid()[1].l2
-        factors = [factor for factor, end in ((10.0, max(grid)), (0.1, min(grid))) if start == end]
-        optimum = search_by_factors(lambda l2: _best_trial(self._run(l2)).rmse, start, factors)
+        grid, best_in_grid = self._grid.l2, self.search_grid()[1].l2
+        factors = [
+            factor for factor, end in ((10.0, max(grid)), (0.1, min(grid))) if best_in_grid == end
+        ]
+        best_l2 = search_by_factors(
+            lambda l2: _best_trial(self._run(l2)).rmse, best_in_grid, factors
+        )
         trials = [trial for l2, run in self._runs.items() if l2 not in grid for trial in run]
-        return trials, _best_trial(self._runs[optimum])
+        return trials, _best_trial(self._runs[best_l2])
 
     def _run(self, l2: float) -> list[Trial]:
         if l2 not in self._runs:
@@ -260,6 +269,7 @@ class Tuner:
         return self._runs[l2]
 
     def _rmse(self, solver: SGDSolver, weights: NDArray[np.float32]) -> NDArray[np.float64]:
+        """Estimate the validation RMSE over all target columns from the sampled columns."""
         residuals = (
             solver.as_map(weights).predict(self._validation_source, threads=1)
             - self._validation_targets
@@ -269,26 +279,23 @@ class Tuner:
     def _should_stop(self, errors: Mapping[int, NDArray[np.float64]]) -> bool:
         """Return whether to stop a run early, given its validation error by number of passes.
 
-        The error is projected linearly to the last pass of the grid. The run continues if the
-        projected error is lower than, or tied with, the lowest error of any run. Otherwise, the run
-        stops in either of two cases:
-
-        - It has stalled: the projected error is no better than a tie with its own lowest error.
-        - The projected error exceeds `_COMPETITIVE_RATIO` times the lowest error of any run.
+        The error is extrapolated linearly to the grid's largest number of passes. A run that is on
+        course to beat or tie the best run always continues. A losing run stops if it has stalled,
+        or if it would end far behind the best run.
         """
         if len(errors) < 2 or max(errors) < _MIN_PASSES:
             return False
         *_, previous, latest = sorted(errors)
         drop_per_pass = max(errors[previous][0] - errors[latest][0], 0) / (latest - previous)
-        projected = errors[latest][0] - drop_per_pass * (max(self._grid.passes) - latest)
+        final_error = errors[latest][0] - drop_per_pass * (max(self._grid.passes) - latest)
         run_best = min(error[0] for error in errors.values())
         overall_best = min(
             [run_best] + [trial.rmse for run in self._runs.values() for trial in run]
         )
-        is_stalled_or_far = projected > min(
-            run_best / _TIE_RATIO, _COMPETITIVE_RATIO * overall_best
-        )
-        return bool(is_stalled_or_far and projected > _TIE_RATIO * overall_best)
+        is_losing = final_error > _TIE_RATIO * overall_best
+        has_stalled = final_error > run_best / _TIE_RATIO
+        is_far_behind = final_error > _COMPETITIVE_RATIO * overall_best
+        return bool(is_losing and (has_stalled or is_far_behind))
 
 
 def _best_trial(trials: list[Trial]) -> Trial:

@@ -46,7 +46,8 @@ def read_fasttext(file: Path, member: Member, spec: VectorSpec) -> Space:
                 f"{file}: is a fastText classifier; use the .vec file that was saved with it"
             ) from None
     eos_row = model.key_to_index.get("</s>")
-    # Models saved since 2017 use no n-grams for the end-of-sentence token, but gensim adds them.
+    # gensim adds n-gram vectors to the end-of-sentence token. Undo that for models saved since
+    # 2017, in which this token has no n-grams.
     if eos_row is not None and member.head.startswith(_FASTTEXT_MAGIC):
         model.vectors[eos_row] = model.vectors_vocab[eos_row]
     return _build_space(file, model.index_to_key, model.vectors, spec)
@@ -58,15 +59,18 @@ def _has_complete_vocabulary(path: Path) -> bool:
     gensim would loop forever on a file that is truncated in the middle of a word.
     """
     with path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as content:
-        size_offset, words_offset = (64, 92) if content[:2] == _FASTTEXT_MAGIC else (56, 76)
-        n_words = int.from_bytes(content[size_offset : size_offset + 4], "little") % 2**31
+        count_offset, words_offset = (64, 92) if content[:2] == _FASTTEXT_MAGIC else (56, 76)
+        n_words = int.from_bytes(content[count_offset : count_offset + 4], "little") % 2**31
         return bool(
             re.compile(rb"(?:[^\0]*+\0.{9}){%d}+" % n_words, re.S).match(content, words_offset)
         )
 
 
 def read_model_folder(folder: Path, spec: VectorSpec) -> Space:
-    """Read the input embeddings of whole-word tokens, without unpickling or running any code."""
+    """Read the input embeddings of whole-word tokens.
+
+    No file is unpickled, and none of the model's code is run.
+    """
     # sentence-transformers may keep its first module in a subfolder.
     patterns = "*.safetensors", "0_*/*.safetensors"
     matches = (sorted(folder.glob(pattern)) for pattern in patterns)
@@ -77,13 +81,14 @@ def read_model_folder(folder: Path, spec: VectorSpec) -> Space:
         )
     for module in ("safetensors", "tokenizers", "ml_dtypes"):
         require_extra(module, "models", f"{folder}: reading a model")
-    rows, n_tokens = _find_whole_words(folder := files[0].parent)
-    embeddings = _read_input_embeddings(folder, files, n_tokens, max(rows.values(), default=2**62))
+    word_ids, n_tokens = _find_whole_words(folder := files[0].parent)
+    max_word_id = max(word_ids.values(), default=2**62)  # with no whole words, no tensor matches
+    embeddings = _read_input_embeddings(folder, files, n_tokens, max_word_id)
     warn(
-        f"{folder}: kept the {len(rows):,} tokens that are whole words, and dropped "
-        f"{n_tokens - len(rows):,} word pieces and special tokens"
+        f"{folder}: kept the {len(word_ids):,} tokens that are whole words, and dropped "
+        f"{n_tokens - len(word_ids):,} word pieces and special tokens"
     )
-    return _build_space(folder, list(rows), embeddings[list(rows.values())], spec)
+    return _build_space(folder, list(word_ids), embeddings[list(word_ids.values())], spec)
 
 
 def _find_whole_words(folder: Path) -> tuple[dict[str, int], int]:
@@ -92,14 +97,14 @@ def _find_whole_words(folder: Path) -> tuple[dict[str, int], int]:
     ids = sorted(tokenizer.get_vocab().values())
     decoded = [tokenizer.decode([token_id]) for token_id in ids]
     words = [text.removesuffix("</w>").replace("▁", " ").strip() for text in decoded]
-    # Encode each word after "a", because many tokenisers use a different token after a space.
-    prefix, *encoded = tokenizer.encode_batch(
+    # Many tokenisers encode a word differently after a space, so put "a " before each word.
+    prefix, *encodings = tokenizer.encode_batch(
         ["a", *(f"a {word}" for word in words)], add_special_tokens=False
     )
     return {
-        word: row
-        for word, row, encoding in zip(words, ids, encoded, strict=True)
-        if word and word.isprintable() and encoding.ids == [*prefix.ids, row]
+        word: token_id
+        for word, token_id, encoding in zip(words, ids, encodings, strict=True)
+        if word and word.isprintable() and encoding.ids == [*prefix.ids, token_id]
     }, len(ids)
 
 
@@ -107,8 +112,8 @@ def build_tokenizer(config: dict[str, Any]) -> Any:
     """Build a tokeniser without padding or truncation from a parsed tokenizer.json."""
     from tokenizers import Tokenizer
 
-    unbounded = config | {"padding": None, "truncation": None}
-    tokenizer: Any = Tokenizer.from_str(json.dumps(unbounded))
+    plain_config = config | {"padding": None, "truncation": None}
+    tokenizer: Any = Tokenizer.from_str(json.dumps(plain_config))
     # Since tokenizers 1.0, a tokeniser must be compiled before it can encode.
     return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
 
@@ -133,12 +138,12 @@ def _load_tokenizer(folder: Path) -> Any:
 def _wordpiece_config(vocab: str) -> dict[str, Any]:
     """Return the tokenizer.json content for a cased BERT tokeniser with this vocab.txt."""
     ids = {token.rstrip(): i for i, token in enumerate(vocab.removesuffix("\n").split("\n"))}
-    pieces = {"unk_token": "[UNK]", "continuing_subword_prefix": "##"}
+    markers = {"unk_token": "[UNK]", "continuing_subword_prefix": "##"}
     return {
         "version": "1.0",
         "added_tokens": [],
         "pre_tokenizer": {"type": "BertPreTokenizer"},
-        "model": {"type": "WordPiece", "vocab": ids, "max_input_chars_per_word": 100, **pieces},
+        "model": {"type": "WordPiece", "vocab": ids, "max_input_chars_per_word": 100, **markers},
     }
 
 
@@ -200,21 +205,20 @@ def _read_input_embeddings(
             f"{folder}: the tokeniser has {n_tokens:,} tokens, but the embeddings have {sizes} "
             "rows; take both from the same model"
         )
-    name, *equally_close = (
-        name for name, gap in size_gaps.items() if gap == min(size_gaps.values())
-    )
-    embeddings, module = load_tensor(name), name.removesuffix("weight")
-    # model2vec's int8 is accepted: it has one scale for all rows, which does not affect cosines.
-    is_integer = embeddings.dtype.kind in "iub" and (name, embeddings.itemsize) != ("embeddings", 1)
-    if is_integer or any(re.match(rf"{re.escape(module)}.*scale", key) for key in shapes):
+    name, *rival_names = (name for name, gap in size_gaps.items() if gap == min(size_gaps.values()))
+    embeddings, layer_prefix = load_tensor(name), name.removesuffix("weight")
+    # model2vec quantises all rows to int8 with the same scale, which does not affect cosines.
+    is_model2vec_int8 = (name, embeddings.itemsize) == ("embeddings", 1)
+    has_scale_tensor = any(re.match(rf"{re.escape(layer_prefix)}.*scale", key) for key in shapes)
+    if (embeddings.dtype.kind in "iub" and not is_model2vec_int8) or has_scale_tensor:
         raise CountbridgeError(
-            f"{folder}: the embeddings {name} are quantised; use the full-precision model"
+            f"{folder}: the embeddings in {name} are quantised; use the full-precision model"
         )
-    for other in equally_close:
-        if not np.array_equal(load_tensor(other), embeddings):
+    for rival_name in rival_names:
+        if not np.array_equal(load_tensor(rival_name), embeddings):
             raise CountbridgeError(
-                f"{folder}: {name} and {other} both match the tokeniser but differ; save the part "
-                "of the model that you want in a separate folder"
+                f"{folder}: {name} and {rival_name} both match the tokeniser but differ; save the "
+                "part of the model that you want in a separate folder"
             )
     with wrap_read_errors(str(tensor_files[name])):
         if "mapping" in shapes:

@@ -27,26 +27,28 @@ from countbridge._spaces.row_collector import (
 
 MAX_LINE_BYTES = 1 << 22
 
-_TAIL_BYTES = 1 << 12
+_TAIL_BYTES = 1 << 12  # how much of a file's end is checked for truncation
 # NaN and infinity, as the various C libraries print them.
 _NOT_FINITE = rb"[-+]?(?i:nan(?:\(\w*\))?|inf|infinity|1\.#[a-z]+\d*)"
 VALUE_PATTERN = re.compile(NUMBER.pattern.encode() + b"|" + _NOT_FINITE)
-# Numbers such as -0.5 or 0.123, which must be vector values. Other numbers may be the last part of
-# a word, as in `route 66` or `web 2.0`.
+# A number may be the last part of a word, as in `route 66` or `web 2.0`. This pattern matches
+# numbers such as -0.5 or 0.123, which are always taken to be vector values.
 _UNAMBIGUOUS_VALUE = re.compile(rb"-\d*\.\d+|\d*\.\d{3,}|-?[\d.]+[eE][-+]\d+")
 _FIELD = re.compile(rb"[^ \t]+")
-_PADDING = b" \t\r"
+_LINE_PADDING = b" \t\r"
 _NUMPY_SPACES = b" \r\x0b\x0c\x1c\x1d\x1e\x1f"  # bytes that np.loadtxt treats as whitespace
 
 _MISALIGNED_ADVICE = (
-    "the header's dimension is wrong, or the file is damaged; export the vectors again"
+    "the header has the wrong number of dimensions, or the file is damaged; "
+    "export the vectors again"
 )
 _MAX_WORD_PARTS = 50  # space-separated parts of one word, as in `new york`
 _UTF8_CHARACTER = (
     rb"(?:[!-~]|[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3})"
 )
 
-# Group 1 is the text up to the first space. Group 2 is a possible continuation of the word.
+# Captures a record's bytes up to the first space, then any following text that may continue the
+# word, such as `york` after `new`.
 _WORD = re.compile(rb"\n?+([^ ]*+) (?=(%s++ )?)" % _UTF8_CHARACTER)
 _WORD_CONTINUATION = re.compile(rb"%s++ " % _UTF8_CHARACTER)
 _NEXT_RECORD = re.compile(rb"\n?+(?:%s++ |\Z)" % _UTF8_CHARACTER)
@@ -54,7 +56,7 @@ _NEXT_RECORD = re.compile(rb"\n?+(?:%s++ |\Z)" % _UTF8_CHARACTER)
 
 def count_trailing_numbers(line: bytes) -> int:
     """Count the numbers at the end of a line. The first field is never counted."""
-    fields = _FIELD.findall(line.strip(_PADDING))
+    fields = _FIELD.findall(line.strip(_LINE_PADDING))
     return sum(1 for _ in takewhile(VALUE_PATTERN.fullmatch, reversed(fields[1:])))
 
 
@@ -67,9 +69,8 @@ def most_frequent_width(lines: Iterable[bytes]) -> int:
     return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
-def _looks_like_value(field: bytes) -> bool:
-    """Return whether the field is a number that could not be part of a word."""
-    return bool(_UNAMBIGUOUS_VALUE.fullmatch(field))
+def _count_decimals(number: bytes) -> int:
+    return len(number.partition(b".")[2])
 
 
 def check_not_truncated(path: Path, blocks: Iterable[bytes]) -> Iterator[bytes]:
@@ -82,21 +83,26 @@ def check_not_truncated(path: Path, blocks: Iterable[bytes]) -> Iterator[bytes]:
     for block in blocks:
         tail = (tail + block[-_TAIL_BYTES:])[-_TAIL_BYTES:]
         yield block
-    *others, last = re.split(rb"[\s,;]+", tail)
-    decimals = [
-        len(field.partition(b".")[2]) for field in others[1:] if VALUE_PATTERN.fullmatch(field)
+    *fields, last_field = re.split(rb"[\s,;]+", tail)
+    decimal_counts = [
+        _count_decimals(field) for field in fields[1:] if VALUE_PATTERN.fullmatch(field)
     ]
-    n_as_short = sum(n_decimals <= len(last.partition(b".")[2]) for n_decimals in decimals)
-    is_machine_written = len(decimals) >= 20 or min(decimals, default=0) >= 4
-    if VALUE_PATTERN.fullmatch(last) and is_machine_written and n_as_short < 0.05 * len(decimals):
+    n_as_short_as_last = sum(count <= _count_decimals(last_field) for count in decimal_counts)
+    last_is_unusually_short = n_as_short_as_last < 0.05 * len(decimal_counts)
+    # A few short numbers may have been typed by hand, so their lengths are no evidence.
+    is_machine_written = len(decimal_counts) >= 20 or min(decimal_counts, default=0) >= 4
+    if VALUE_PATTERN.fullmatch(last_field) and is_machine_written and last_is_unusually_short:
         raise CountbridgeError(
-            f"{path}: seems to be truncated in its last number, {quote_bytes(last)}; copy or "
+            f"{path}: seems to be truncated in its last number, {quote_bytes(last_field)}; copy or "
             "download the file again, or add a final newline if it is complete"
         )
 
 
 def read_text_rows(blocks: Iterable[bytes], collector: RowCollector, first_line: int) -> None:
-    """Parse the text rows that follow any header into `collector`."""
+    """Parse text rows, and add them to `collector`.
+
+    `blocks` starts after the header, if there is one, at line number `first_line`.
+    """
     numeric_endings = Tally()  # words that end in a number
     for batch_start, lines in _line_batches(blocks, collector, first_line):
         line_numbers: Sequence[int] = range(batch_start, batch_start + len(lines))
@@ -116,12 +122,13 @@ def read_text_rows(blocks: Iterable[bytes], collector: RowCollector, first_line:
             )
     if numeric_endings.count and numeric_endings.count == collector.rows:
         raise CountbridgeError(
-            f"{collector.path}: expected {collector.width} values per row from the header, "
-            "but found more in every row; correct the header"
+            f"{collector.path}: the header specifies {collector.width} values per row, "
+            "but every row has more; correct the header"
         )
     if numeric_endings.count:
+        location_and_word = numeric_endings.first
         warn(
-            f"{collector.path}, {numeric_endings.first} was read as one word because each vector "
+            f"{collector.path}, {location_and_word} was read as one word because each vector "
             f"has {collector.width} values (rows affected: {numeric_endings.count:,})"
         )
 
@@ -133,7 +140,7 @@ def encode_text_rows(words: Sequence[bytes], values: NDArray[np.float32]) -> byt
 
     if values.shape[1] > 1:
         rows = format_float_rows(values, b" ")
-    else:  # use exponent notation, because a row such as `7 3` would be mistaken for a header
+    else:  # use exponent notation, or the word `7` with the value 3 would look like a header
         rows = [b"%.8e" % value for value in values[:, 0]]
     return b"".join(b"%s %s\n" % line for line in zip(words, rows, strict=True))
 
@@ -178,7 +185,7 @@ def _parse_irregular_line(
     The last `collector.width` fields are the vector, and everything before them is the word.
     """
     width, row = collector.width, collector.rows + 1
-    stripped = line.strip(_PADDING)
+    stripped = line.strip(_LINE_PADDING)
     fields = _FIELD.findall(stripped)
     value_fields, word_fields = fields[-width:], fields[:-width]
     n_values = count_trailing_numbers(stripped)
@@ -210,42 +217,40 @@ def _parse_value(text: bytes) -> float:
         return np.nan
 
 
-def _is_extra_value(field: bytes, vector: list[bytes]) -> bool:
-    """Return whether `field`, the number just before the vector, is a surplus vector value.
+def _is_extra_value(field: bytes, value_fields: list[bytes]) -> bool:
+    """Return whether `field`, the number just before the vector, is one value too many.
 
     Otherwise the number is the last part of the word, as in `route 66`.
     """
-    decimals = {len(text.partition(b".")[2]) for text in [field, *vector]}
-    return _looks_like_value(field) or (len(decimals) == 1 and 0 not in decimals)
+    decimal_counts = set(map(_count_decimals, [field, *value_fields]))
+    is_formatted_like_values = len(decimal_counts) == 1 and 0 not in decimal_counts
+    return bool(_UNAMBIGUOUS_VALUE.fullmatch(field)) or is_formatted_like_values
 
 
 def read_binary_rows(blocks: Iterable[bytes], collector: RowCollector) -> None:
-    """Parse the binary records that follow the header into `collector`."""
+    """Parse binary records, and add them to `collector`. `blocks` starts after the header."""
     assert collector.header
     vector_bytes = 4 * collector.width
     remainder = b""
     for block in chain(blocks, [b""]):
         data, position = remainder + block, 0
-        # Until the last block, keep enough lookahead to check that the next record is aligned.
-        last_start = len(data) - vector_bytes - (2 * MAX_WORD_BYTES if block else 0)
+        # Until the last block, keep enough lookahead to check that a valid record comes next.
+        max_values_start = len(data) - vector_bytes - (2 * MAX_WORD_BYTES if block else 0)
         words: list[bytes] = []
         vectors: list[bytes] = []
         for _ in range(collector.header.rows - collector.rows):
             match = _WORD.match(data, position)
-            if not match or (start := match.end()) > last_start:
+            if not match or (values_start := match.end()) > max_values_start:
                 break
             word, continuation = match.groups()
             if continuation:
-                start = _find_values_start(
-                    data,
-                    start,
-                    vector_bytes,
-                    match.start(1) > position or not (words or collector.rows),
-                )
-                word = data[match.start(1) : start - 1]
-            position = start + vector_bytes
+                is_first_record = not (words or collector.rows)
+                expect_newline = match.start(1) > position or is_first_record
+                values_start = _find_values_start(data, values_start, vector_bytes, expect_newline)
+                word = data[match.start(1) : values_start - 1]
+            position = values_start + vector_bytes
             words.append(word)
-            vectors.append(data[start:position])
+            vectors.append(data[values_start:position])
         if _has_invalid_bytes(b"".join(words)):
             row = next(row for row, word in enumerate(words) if _has_invalid_bytes(word))
             problem = f"{quote_bytes(words[row])} is not a valid word: {_MISALIGNED_ADVICE}"
@@ -281,11 +286,12 @@ def _find_values_start(
     """Return the offset at which a record's values start, when its word may contain spaces.
 
     Text after the first space is either more of the word (`new york`) or float bytes that happen to
-    look like text. The candidate offset that meets the most of these conditions is chosen:
+    look like text. The values may therefore start after any space in that text. Choose the start
+    that meets the largest number of these conditions:
 
-    - The values have plausible magnitudes.
+    - The values have plausible magnitudes: 0, or from about 1e-9 to 1e9.
     - A valid record, or the end of the data, follows the values.
-    - The record ends like the previous one: with a newline if `expect_newline`, or else without.
+    - The record ends like the previous one. `expect_newline` says whether that was with a newline.
     """
     starts = [first_start]
     while len(starts) < _MAX_WORD_PARTS and (match := _WORD_CONTINUATION.match(data, starts[-1])):

@@ -1,8 +1,8 @@
-"""Assembly of report.html, and output of the accompanying figures and LaTeX tables.
+"""Assemble report.html, and write the accompanying figures and LaTeX tables.
 
-The page has one section per study. Each study stores its rendered section, then rebuilds the page
-from all sections on disk. As a result, running one study never reruns another study or removes that
-study's section.
+The page has one section per study. When a study finishes, its section is rendered and stored, and
+the page is rebuilt from all stored sections. Running one study therefore never reruns another study
+or removes that study's section.
 """
 
 import json
@@ -52,20 +52,20 @@ def publish(folder: StrPath, report: Report, vocab: StrPath) -> None:
     `folder` is the section folder, results/{corpus}/sections/{study}. `vocab` is the path to
     vocab.tsv, whose checksum is stored to detect when the section goes out of date.
     """
-    results, vocab_checksum = Path(folder).absolute().parents[1], file_crc32(Path(vocab))
+    results_folder, vocab_checksum = Path(folder).absolute().parents[1], file_crc32(Path(vocab))
     _store_report(folder, report, "report.html", vocabulary=vocab_checksum)
     written_sections = None
     # Another study may publish concurrently, so repeat until the page matches the stored sections.
-    while (sections := read_sections(results, vocab_checksum)) != written_sections:
+    while (sections := read_sections(results_folder, vocab_checksum)) != written_sections:
         records = {
-            name: read_json(results / name)
+            name: read_json(results_folder / name)
             for name in _PROVENANCE_FILES
-            if (results / name).exists()
+            if (results_folder / name).exists()
         }
-        page = render_page(
+        html = render_page(
             _page_title(Path(folder).parents[1]), sections, build_provenance_chapter(records)
         )
-        write_text(results / "report.html", page)
+        write_text(results_folder / "report.html", html)
         written_sections = sections
 
 
@@ -76,29 +76,31 @@ def publish_standalone(folder: StrPath, report: Report, page: StrPath) -> None:
     write_text(page, render_page(title, sections, build_provenance_chapter({})))
 
 
-def _store_report(folder: StrPath, report: Report, page: str, **meta: object) -> None:
+def _store_report(folder: StrPath, report: Report, page_name: str, **meta: object) -> None:
     """Write the figures, LaTeX tables and rendered section.
 
     The summary's sentences are also stored as metadata (`findings`), to be printed after the run.
     """
-    results, section = Path(folder).absolute().parents[1], report.section
+    results_folder, section = Path(folder).absolute().parents[1], report.section
     for name, images in report.figures.items():
-        write_images(results / "figures" / name, images)
+        write_images(results_folder / "figures" / name, images)
     for name, latex in report.latex.items():
-        write_text(results / "tables" / "latex" / f"{name}.tex", latex)
+        write_text(results_folder / "tables" / "latex" / f"{name}.tex", latex)
     summaries = (block for block in section.findings if isinstance(block, Summary))
     findings = [finding for summary in summaries for finding in summary.findings]
-    with write_folder(folder, SECTION_FORMAT) as stored:
-        stored.json("section", asdict(render_section(section)))
-        stored.meta.update(meta, title=section.title, findings=findings, page=page)
+    with write_folder(folder, SECTION_FORMAT) as writer:
+        writer.json("section", asdict(render_section(section)))
+        writer.meta.update(meta, title=section.title, findings=findings, page=page_name)
 
 
-def _page_title(results: Path) -> str:
+def _page_title(results_folder: Path) -> str:
     """Return the page title for a results folder, such as `nltk` or `nltk/runs/window-2`."""
-    return results.name if results.is_absolute() else "/".join(results.parts[1:])
+    return (
+        results_folder.name if results_folder.is_absolute() else "/".join(results_folder.parts[1:])
+    )
 
 
-def read_sections(results: Path, vocabulary: int) -> list[RenderedSection]:
+def read_sections(results_folder: Path, vocabulary: int) -> list[RenderedSection]:
     """Read all stored sections, and add a warning to any that is out of date.
 
     `vocabulary` is the current checksum of vocab.tsv. A section is out of date if it was stored
@@ -106,13 +108,16 @@ def read_sections(results: Path, vocabulary: int) -> list[RenderedSection]:
     """
     sections = []
     for study, command in _STUDY_COMMANDS.items():
-        if not (results / "sections" / study / MANIFEST).is_file():
+        if not (results_folder / "sections" / study / MANIFEST).is_file():
             continue
-        stored = read_folder(results / "sections" / study, SECTION_FORMAT)
-        section = validate_record(RenderedSection, stored.json("section"))
-        if stored.meta["vocabulary"] != vocabulary:
-            stale = "This study was run before the corpus or its vocabulary changed."
-            section = replace(section, warning=f"{stale} Run `{command}` to update it.")
+        reader = read_folder(results_folder / "sections" / study, SECTION_FORMAT)
+        section = validate_record(RenderedSection, reader.json("section"))
+        if reader.meta["vocabulary"] != vocabulary:
+            warning = (
+                "This study was run before the corpus or its vocabulary changed. "
+                f"Run `{command}` to update it."
+            )
+            section = replace(section, warning=warning)
         sections.append(section)
     return sections
 
@@ -135,7 +140,8 @@ def build_provenance_chapter(records: Mapping[str, Mapping[str, Any]]) -> Chapte
     introduction = Paragraph(
         "The folder that contains this page also has all results as TSV files in `tables/`, and "
         "LaTeX versions of the tables in `tables/latex/`. Each figure is saved in `figures/` as "
-        "PNG, SVG and PDF, sized for one journal column. Published values are taken from:"
+        "PNG, SVG and PDF, sized for one journal column. Our results are compared with those "
+        "published in these papers:"
     )
     settings = (_settings_table(name, record) for name, record in records.items())
     return Chapter(
@@ -144,11 +150,11 @@ def build_provenance_chapter(records: Mapping[str, Mapping[str, Any]]) -> Chapte
 
 
 def _settings_table(name: str, provenance: Mapping[str, Any]) -> Table:
-    displayed = {key: provenance[key] for key in _DISPLAYED_PROVENANCE_KEYS if key in provenance}
+    settings = {key: provenance[key] for key in _DISPLAYED_PROVENANCE_KEYS if key in provenance}
     return Table(
         f"Settings recorded in `{name}`",
         ("Key", "Value"),
-        [(key.removeprefix("config."), value) for key, value in _flatten(displayed, "")],
+        [(key.removeprefix("config."), value) for key, value in _flatten(settings, "")],
         n_text_columns=2,
         note="The file also records the input checksums, the trained models and the installed "
         "packages.",
@@ -156,14 +162,14 @@ def _settings_table(name: str, provenance: Mapping[str, Any]) -> Table:
     )
 
 
-def _flatten(value: Any, path: str) -> Iterator[tuple[str, str]]:
-    """Yield (dotted path, formatted value) for each leaf of a nested JSON value."""
+def _flatten(value: Any, dotted_key: str) -> Iterator[tuple[str, str]]:
+    """Yield (dotted key, formatted value) for each leaf of a nested JSON value."""
     if not _is_nested(value):
-        yield path, _format_value(value)
+        yield dotted_key, _format_value(value)
         return
     members = value.items() if isinstance(value, dict) else enumerate(value, start=1)
     for key, member in members:
-        yield from _flatten(member, f"{path}.{key}" if path else str(key))
+        yield from _flatten(member, f"{dotted_key}.{key}" if dotted_key else str(key))
 
 
 def _is_nested(value: Any) -> bool:

@@ -1,6 +1,6 @@
 """Trained models: post-processing into word vectors, storage, and a WordSim-353 sanity check.
 
-A *view* of a model is the word vectors that one choice of post-processing gives.
+A model can be post-processed in several ways. Each resulting set of word vectors is a *view*.
 """
 
 import logging
@@ -35,7 +35,7 @@ def no_pairs_error() -> CountbridgeError:
 class TrainedModel:
     """The parameters of a trained model, with rows in vocabulary order.
 
-    For an SVD UΣVᵀ, `words` is U and `contexts` is V.
+    `words` and `contexts` are the word and context matrices. For an SVD UΣVᵀ, they are U and V.
     """
 
     words: NDArray[np.float32]
@@ -53,8 +53,8 @@ def word_vectors(model: TrainedModel, view: ViewSpec) -> NDArray[np.float32]:
     if view.wc:
         if model.contexts is None:
             raise CountbridgeError("w+c requires context vectors, but this model has none")
-        # As in Levy et al. (2015), the context vectors are weighted by the singular values for
-        # eig = 0.5, but not for eig = 0 or eig = 1.
+        # As in Levy et al. (2015), the context vectors are V√Σ if eig is 0.5, and plain V if eig is
+        # 0 or 1.
         power = min(view.eig, 1 - view.eig)
         vectors = vectors + _scale_by_singular_values(model.contexts, model.singular_values, power)
     return np.asarray(normalize(vectors, view.nrm))
@@ -82,7 +82,7 @@ def _scale_by_singular_values(
 def write_trained(path: StrPath, model: TrainedModel, spec: TrainSpec) -> None:
     """Write a model and its settings. The array `vectors` holds its default view."""
     vectors = word_vectors(model, default_view(spec))
-    parts = {
+    arrays = {
         "vectors": vectors,
         "words": None if model.words is vectors else model.words,
         "contexts": model.contexts,
@@ -90,20 +90,20 @@ def write_trained(path: StrPath, model: TrainedModel, spec: TrainSpec) -> None:
     }
     with write_folder(path, TRAINED) as folder:
         folder.meta.update(asdict(spec))
-        for name, values in parts.items():
+        for name, values in arrays.items():
             if values is not None:
                 folder.array(name, values)
 
 
 def write_pretrained(path: StrPath, vectors: NDArray[np.float32], file: str) -> None:
-    """Write pretrained vectors, and record the name of their source file."""
+    """Write pretrained vectors, and record the name of the file they came from."""
     with write_folder(path, TRAINED) as folder:
         folder.meta.update(file=file, dim=vectors.shape[1])
         folder.array("vectors", vectors)
 
 
 def read_trained(path: StrPath) -> NDArray[np.float32]:
-    """Memory-map a model's default vectors, with one row per vocabulary word."""
+    """Memory-map a model's default view, with one row per vocabulary word."""
     return read_folder(path, TRAINED).array("vectors")
 
 
@@ -111,14 +111,14 @@ def read_model(path: StrPath) -> TrainedModel:
     """Memory-map all of a model's arrays, from which any view can be computed."""
     folder = read_folder(path, TRAINED)
 
-    def optional(name: str) -> NDArray[np.float32] | None:
+    def read_if_stored(name: str) -> NDArray[np.float32] | None:
         return folder.array(name) if f"{name}.npy" in folder.files else None
 
-    words = optional("words")
+    words = read_if_stored("words")
     return TrainedModel(
         folder.array("vectors") if words is None else words,
-        optional("contexts"),
-        optional("singular_values"),
+        read_if_stored("contexts"),
+        read_if_stored("singular_values"),
     )
 
 
@@ -145,5 +145,5 @@ def _format_wordsim_score(space: Space) -> str:
                 datapath("wordsim353.tsv"), restrict_vocab=len(space)
             )
     except ValueError:
-        return "NA, because the vocabulary covers fewer than two of its pairs"
-    return f"Spearman {spearman.statistic:.3f} on {100 - oov_percent:.0f}% of its pairs"
+        return "NA, because the vocabulary covers fewer than two word pairs"
+    return f"Spearman {spearman.statistic:.3f} on {100 - oov_percent:.0f}% of the word pairs"

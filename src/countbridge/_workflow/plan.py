@@ -1,8 +1,8 @@
-"""Derive the counting, weighting and training specs of one run and seed from the config.
+"""Derive the counting, weighting and training specs from the config, for each run and seed.
 
 A run is one combination of the values listed under the config key `sweep`. The base config is the
-config with none of those values applied. A source is a weighting of the counts, and a target is an
-embedding that is predicted from a source.
+config with none of those values applied. The studies fit maps from a source (a weighted count
+matrix) to a target (an embedding).
 """
 
 import re
@@ -52,18 +52,18 @@ class Plan:
 
     @property
     def levy_targets(self) -> list[str]:
-        """The names of the embeddings that the Levy study maps its PPMI matrices to."""
+        """The names of the Levy study's targets, which are predicted from its PPMI matrices."""
         names = [*self.config.target_names, "svd", *self.levy.map_targets]
         return list(dict.fromkeys(names)) if self.levy.map_sources else []
 
     @cached_property
     def source_context(self) -> ContextSpec:
-        """The settings for counting the co-occurrences behind the Bollegala study's sources."""
+        """The co-occurrence counting settings for the Bollegala study's sources."""
         return self.config.counts.context(self.config.window, self.seed)
 
     @cached_property
     def train_specs(self) -> Mapping[str, TrainSpec]:
-        """The training specs of both studies, keyed by the name used in paths."""
+        """The training specs of the Bollegala and Levy studies, keyed by their names in paths."""
         common_args = self.config.dimensions, self.config.window, self.seed
         bollegala_specs = {
             model: self.config.training.spec(model, *common_args) for model in get_args(Model)
@@ -73,18 +73,21 @@ class Plan:
     @cached_property
     def contexts(self) -> Mapping[str, ContextSpec]:
         """All context specs, keyed by the `context` wildcard."""
-        return MappingProxyType({context.name: context for context, _ in self._matrices})
+        return MappingProxyType({context.name: context for context, _ in self._matrix_specs})
 
     @cached_property
     def weights(self) -> Mapping[str, WeightSpec]:
         """All weighting specs, keyed by the `weighting` wildcard."""
-        return MappingProxyType({weight.name: weight for _, weight in self._matrices})
+        return MappingProxyType({weight.name: weight for _, weight in self._matrix_specs})
 
     @property
-    def _matrices(self) -> list[tuple[ContextSpec, WeightSpec]]:
-        weight_args = product(get_args(Weighting), (False, True))  # (source, unit_rows)
+    def _matrix_specs(self) -> list[tuple[ContextSpec, WeightSpec]]:
+        source_weights = (
+            self.config.counts.weight(source, unit_rows)
+            for source, unit_rows in product(get_args(Weighting), (False, True))
+        )
         return [
-            *((self.source_context, self.config.counts.weight(*args)) for args in weight_args),
+            *((self.source_context, weight) for weight in source_weights),
             *self.levy.matrices.values(),
             *((spec.context, spec.weight) for spec in self.train_specs.values()),
         ]
@@ -93,9 +96,9 @@ class Plan:
     def replicate_seed(self) -> int:
         """The seed of each target's replicate: the same model, trained with a different seed.
 
-        The follow-up study `beyond` compares each target with its replicate. This seed is the next
-        one in `seeds`, wrapping around at the end. With a single seed it is seed + 1, so an extra
-        model is trained.
+        The follow-up study `beyond` compares each target with its replicate. The replicate uses the
+        next seed in the config's `seeds`, wrapping around at the end. If there is only one seed,
+        the replicate uses seed + 1, so an extra model is trained.
         """
         seeds = self.config.all_seeds
         if len(seeds) == 1 or self.seed not in seeds:
@@ -122,10 +125,10 @@ def as_param(value: Any) -> Any:
     """
     if not is_dataclass(value):
         return value
-    values = ((field, getattr(value, field.name)) for field in fields(value))
+    items = ((field, getattr(value, field.name)) for field in fields(value))
     return {
         field.name: as_param(field_value)
-        for field, field_value in values
+        for field, field_value in items
         if field_value != field.default
     }
 
@@ -135,8 +138,8 @@ def default_results_name(corpus: Sequence[str]) -> str:
 
     The last path component without a glob is used: `Les Misérables.txt` gives `les_miserables`.
     """
-    if builtin := builtin_corpus_name(corpus):
-        return builtin
+    if builtin_name := builtin_corpus_name(corpus):
+        return builtin_name
     parts = [part for part in PurePath(corpus[0]).parts if not re.search(r"[*?]", part)]
     stem = unicodedata.normalize("NFKD", parts[-1].partition(".")[0] if parts else "")
     stem = "".join(char for char in stem if not unicodedata.combining(char))

@@ -1,8 +1,8 @@
 """The cross-study, which links the Levy study to the Bollegala study.
 
-Each setting of the PPMI hyperparameters in the Levy study gives a count matrix (a source). As in
-the Bollegala study, a linear map is fitted from each source to each embedding (a target), to find
-which setting predicts that embedding best.
+The Levy study builds one PPMI matrix (a source) for each setting, or combination of hyperparameter
+values. As in the Bollegala study, a linear map is fitted from each source to each embedding (a
+target), to find which source predicts that embedding best.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -25,8 +25,9 @@ from countbridge._training.spec import Hyperparameter
 
 _HELD_OUT_SPLITS = ("validation", "test")
 _SOLVER_TOLERANCE = 3e-3
-# The search for the L2 penalty moves in steps of a factor of sqrt(10). In each direction, it stops
-# after `_MAX_STEPS` steps, or when the relative reduction in validation RMSE is below `_MIN_GAIN`.
+# Each step of the search multiplies or divides the L2 penalty by sqrt(10). The search stops after
+# `_MAX_STEPS` steps in one direction, or when a step lowers the validation RMSE by less than the
+# fraction `_MIN_GAIN`.
 _MAX_STEPS = 5
 _MIN_GAIN = 0.002
 
@@ -44,23 +45,23 @@ def source_errors(
 ) -> pd.DataFrame:
     """Fit a map from `source` to each target, and return the errors of the held-out words.
 
-    `words` is the table in split.tsv. The column `mean_error` is the error of predicting the mean
-    training vector.
+    `words` is the table in split.tsv. In the result, `mean_error` is a word's error if it is
+    predicted to be the mean training vector.
     """
     splits = words["split"].to_numpy()
     held_out, train = np.isin(splits, _HELD_OUT_SPLITS), splits == "train"
     tables = []
     for name, (l2, errors) in fit_targets(source, targets, splits, seed, threads).items():
-        mean_errors = row_norms(targets[name][held_out] - targets[name][train].mean(axis=0))
+        mean_vector_errors = row_norms(targets[name][held_out] - targets[name][train].mean(axis=0))
         table = words.loc[held_out, ["word", "split"]]
-        tables.append(table.assign(target=name, l2=l2, error=errors, mean_error=mean_errors))
+        tables.append(table.assign(target=name, l2=l2, error=errors, mean_error=mean_vector_errors))
     return pd.concat(tables)
 
 
 def evenly_spaced_columns(vectors: NDArray[np.float32], max_columns: int) -> NDArray[np.float32]:
     """Return at most `max_columns` evenly spaced columns.
 
-    The first columns would not be representative, because SVD orders them by singular value.
+    Taking the leading columns would bias the sample, because SVD sorts columns by singular value.
     """
     width = vectors.shape[1]
     n_columns = min(max_columns, width)
@@ -87,9 +88,9 @@ def fit_targets(
     held_out_rows = source[held_out]
     searches = {name: PenaltySearch[Errors](patience=1, min_gain=_MIN_GAIN) for name in targets}
 
-    def evaluate_penalty(step: int, names: list[str]) -> None:
+    def evaluate_penalty(exponent: int, names: list[str]) -> None:
         """Solve for the named targets in one batch, and record their validation errors."""
-        l2 = 10 ** (step / 2)
+        l2 = 10 ** (exponent / 2)  # sqrt(10) ** exponent
         stacked = np.hstack([targets[name] for name in names])
         weights = solver.solve(stacked[train], l2, tolerance=_SOLVER_TOLERANCE).weights
         boundaries = np.cumsum([targets[name].shape[1] for name in names])[:-1]
@@ -101,9 +102,9 @@ def fit_targets(
     evaluate_penalty(start, list(targets))
     for direction in (-1, 1):
         still_searching = [name for name in targets if searches[name].best.l2 == 10 ** (start / 2)]
-        for distance in range(1, 1 + _MAX_STEPS):
+        for n_steps in range(1, 1 + _MAX_STEPS):
             if still_searching:
-                evaluate_penalty(start + direction * distance, still_searching)
+                evaluate_penalty(start + direction * n_steps, still_searching)
             still_searching = [name for name in still_searching if not searches[name].should_stop]
     return {name: (search.best.l2, search.best.fit) for name, search in searches.items()}
 
@@ -124,14 +125,16 @@ class MapErrors:
         }
 
     def column(
-        self, source: Setting, target: str, name: str = "error", split: str = "test"
+        self, source: Setting, target: str, column: str = "error", split: str = "test"
     ) -> NDArray[np.float64]:
         """Return a column of the error table, with one value per word in the split."""
-        return np.asarray(self._rows[source, target, split][name], dtype=np.float64)
+        return np.asarray(self._rows[source, target, split][column], dtype=np.float64)
 
-    def rmse(self, source: Setting, target: str, name: str = "error", split: str = "test") -> float:
+    def rmse(
+        self, source: Setting, target: str, column: str = "error", split: str = "test"
+    ) -> float:
         """Return the root mean square of a column over the words in the split."""
-        return float(np.sqrt(np.mean(self.column(source, target, name, split) ** 2)))
+        return float(np.sqrt(np.mean(self.column(source, target, column, split) ** 2)))
 
     def best_source(self, sources: Sequence[Setting], target: str) -> Setting:
         """Return the source with the lowest validation RMSE."""
@@ -173,11 +176,11 @@ def map_table(errors: MapErrors) -> pd.DataFrame:
 def source_table(errors: MapErrors) -> pd.DataFrame:
     """Build levy_sources.tsv: the best value of each hyperparameter, for each target.
 
-    Hyperparameters are varied one at a time from the baseline PPMI setting, and the row `all` has
-    the best source overall. Sources are selected on the validation words. `change` is the selected
-    source's test RMSE minus that of the baseline setting.
+    Hyperparameters are varied one at a time from the baseline PPMI setting. An extra row, labelled
+    `all`, gives the best of all sources. Sources are selected on the validation words. `change` is
+    the selected source's test RMSE minus that of the baseline setting.
     """
-    base = baseline("ppmi")
+    baseline_source = baseline("ppmi")
 
     def rows() -> Iterator[TableRow]:
         for target in errors.targets:
@@ -185,39 +188,42 @@ def source_table(errors: MapErrors) -> pd.DataFrame:
                 candidates = [source for source in errors.sources if set(source.changes) <= {name}]
                 if len(candidates) > 1:
                     best = errors.best_source(candidates, target)
-                    change = errors.rmse_difference(best, base, target)
+                    change = errors.rmse_difference(best, baseline_source, target)
                     yield (target, name, format_value(best.value(name)), *astuple(change))
             best = errors.best_source(errors.sources, target)
-            change = errors.rmse_difference(best, base, target)
+            change = errors.rmse_difference(best, baseline_source, target)
             yield (target, "all", best.description, *astuple(change))
 
     return build_table(list(rows()), "target hyperparameter best change low high")
 
 
 def shift_table(errors: MapErrors) -> pd.DataFrame:
-    """Build levy_shift.tsv: whether PPMI shifted by log k maps best to SGNS with k negatives.
+    """Build levy_shift.tsv: which shift of PPMI best predicts each SGNS model.
 
-    For SGNS with k negatives, the matching shift is log k. `excess` is a shift's test RMSE minus
-    that of the matching shift. For each k, the hypothesis holds if every other shift has a
-    significantly higher RMSE, and fails if any has a significantly lower one.
+    The hypothesis is that SGNS with k negatives is best predicted with the matching shift, log k.
+    `excess` is a shift's test RMSE minus that of the matching shift. For each k, the hypothesis
+    holds if every other shift has a significantly higher RMSE, and fails if any has a significantly
+    lower one.
 
     The hypothesis holds `overall` only if it holds for every k. A single k would be weak evidence:
     if one shift were best for all SGNS models, it would still be the matching shift for one model.
     """
-    shifted = {neg: baseline("ppmi").with_value("neg", neg) for neg in HYPERPARAMETER_VALUES["neg"]}
+    sources = {k: baseline("ppmi").with_value("neg", k) for k in HYPERPARAMETER_VALUES["neg"]}
     rows: list[TableRow] = []
-    for negatives, matching in shifted.items():
-        target = baseline("sgns").with_value("neg", negatives).name
-        if target not in errors.targets or not set(shifted.values()) <= set(errors.sources):
+    for n_negatives, matching_source in sources.items():
+        target = baseline("sgns").with_value("neg", n_negatives).name
+        if target not in errors.targets or not set(sources.values()) <= set(errors.sources):
             continue
         excess = {
-            neg: errors.rmse_difference(source, matching, target) for neg, source in shifted.items()
+            k: errors.rmse_difference(source, matching_source, target)
+            for k, source in sources.items()
         }
-        others = (excess[neg] for neg in shifted if neg != negatives)
-        verdict = joint_verdict(ABOVE_ZERO.judge(other.low, other.high) for other in others)
+        verdict = joint_verdict(
+            ABOVE_ZERO.judge(excess[k].low, excess[k].high) for k in sources if k != n_negatives
+        )
         rows += [
-            (negatives, neg, errors.rmse(source, target), *astuple(excess[neg]), verdict)
-            for neg, source in shifted.items()
+            (n_negatives, k, errors.rmse(source, target), *astuple(excess[k]), verdict)
+            for k, source in sources.items()
         ]
     table = build_table(rows, "negatives shift rmse excess low high verdict")
     return table.assign(overall=joint_verdict(table["verdict"]))

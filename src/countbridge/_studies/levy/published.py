@@ -35,11 +35,12 @@ MAIN_SCORES: dict[tuple[Method, int], dict[Measure, float]] = {
     ("sgns", 10): _from_thousandths(794, 700, 775, 678, 281, 422, 694, 710, 520, 557),
     ("glove", 10): _from_thousandths(746, 643, 754, 616, 266, 375, 702, 712, 463, 519),
 }
+# Scores of models trained on a larger corpus than the one used for MAIN_SCORES.
 LARGE_CORPUS_SCORES: dict[tuple[Method, int], dict[Measure, float]] = {
     ("sgns", 10): _from_thousandths(766, 681, 781, 689, 451, 414, 739, 758, 690, 729),
     ("glove", 10): _from_thousandths(678, 624, 752, 639, 361, 371, 732, 750, 628, 685),
 }
-# Average score of SVD, keyed by (window size, exponent of the singular values).
+# SVD's score averaged over benchmarks, keyed by (window size, exponent of the singular values).
 EIG_SCORES = {
     (2, 0.0): 0.612,
     (2, 0.5): 0.611,

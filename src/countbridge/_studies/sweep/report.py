@@ -1,7 +1,8 @@
 """Build sweep.html, which shows how each swept config key affects the Bollegala study.
 
-It compares the runs on the R² of each map from a count matrix (source) to an embedding (target),
-and on their verdicts, which say whether each of the study's claims holds.
+A run repeats the study with one combination of the swept values. The page compares two results
+across runs: the R² of each map from a count matrix (source) to an embedding (target), and the
+verdict on whether each claim holds.
 """
 
 from collections.abc import Iterator, Sequence
@@ -53,7 +54,10 @@ def sweep_report(tables: SweepTables, keys: Sequence[str]) -> Report:
 
 def _summary_blocks(tables: SweepTables, keys: Sequence[str], picture: Picture) -> Iterator[Block]:
     sources, targets = map(dict.fromkeys, zip(*tables.pairs, strict=True))
-    n_words, same = tables.errors["words"], "" if "seed" in keys else "the same "
+    word_counts = tables.errors["words"]
+    test_words = f"{format_range(word_counts, format_integer)} unseen words"
+    if "seed" not in keys:  # the seed determines which words are unseen
+        test_words = f"the same {test_words}"
     findings = [
         _describe_best_run(tables, keys),
         *(_describe_effect(tables, key) for key in keys[:_MAX_KEYS_IN_SUMMARY]),
@@ -64,28 +68,27 @@ def _summary_blocks(tables: SweepTables, keys: Sequence[str], picture: Picture) 
         f"This sweep has {len(tables.sweep_runs)} runs of the study of Bollegala et al. (2017), "
         f"with different settings. {describe_vectors(sources, targets)} Each run fitted linear "
         "maps from the counts to the trained vectors. The maps are compared on "
-        f"{same}{format_range(n_words, format_integer)} unseen words. R² is the fraction of the "
-        "variance in those words' vectors that a map explains: 1 is perfect, and 0 is no better "
-        "than predicting the mean vector.",
+        f"{test_words}. R² is the fraction of the variance in those words' vectors that a map "
+        "explains: 1 is perfect, and 0 is no better than predicting the mean vector.",
         [*findings, _describe_verdict_changes(tables)],
         picture,
     )
-    if n_words.min() < _MIN_RELIABLE_WORDS:
-        yield Notice(f"As few as {n_words.min()} words are held out in every run, so R² is noisy.")
+    if (min_count := word_counts.min()) < _MIN_RELIABLE_WORDS:
+        yield Notice(f"The runs have as few as {min_count} unseen words in common, so R² is noisy.")
 
 
 def _caption(key: str, keys: Sequence[str]) -> str:
-    points = (
+    plot_note = (
         "Points are means over the other swept keys."
         if len(keys) > 1
         else "Bars are 95% confidence intervals."
     )
     return (
-        f"Results at each value of `{key}`. {points} In (a), an arrow marks a value below the axis "
-        "range. In (b), the shortfall is how much lower the predicted vectors score than the "
-        "trained vectors on word similarity, with the benchmark words either in the map's training "
-        "set (in-sample) or held out. Panel (c) shows the verdicts on the paper's claims and two "
-        "of our own."
+        f"Results at each value of `{key}`. {plot_note} In (a), an arrow marks an R² that is too "
+        "low to plot. In (b), the shortfall is the word similarity score of the trained vectors "
+        "minus that of the predicted vectors. The benchmark words are either in the map's training "
+        "set (in-sample) or held out. Panel (c) shows the verdicts on the paper's claims, and on "
+        "two claims of our own."
     )
 
 
@@ -96,7 +99,7 @@ def _format_r2(value: float) -> str:
 def _describe_best_run(tables: SweepTables, keys: Sequence[str]) -> str:
     errors = tables.errors.dropna(subset="r2")
     if errors.empty:
-        return "No word is held out in every run, so the runs' maps cannot be compared."
+        return "The runs have no unseen words in common, so their maps cannot be compared."
     best = errors.loc[errors["r2"].idxmax()]
     return (
         f"The highest R² is {_format_r2(best['r2'])}, from {format_name(best['source'])} to "
@@ -119,7 +122,7 @@ def _describe_effect(tables: SweepTables, key: str) -> str:
     for source, first, last in endpoints.itertuples():
         change = f"goes from {_format_r2(first)} to {_format_r2(last)}"
         if _format_r2(first) == _format_r2(last):
-            change = f"stays {'at ' * (first >= 0)}{_format_r2(first)}"
+            change = f"stays at {_format_r2(first)}" if first >= 0 else "stays below 0"
         changes.append(f"{change} for {format_name(source)}")
     return f"As {key} goes from {values[0]} to {values[-1]}, mean R² {format_list(changes)}."
 
@@ -130,19 +133,22 @@ def _describe_shortfall(tables: SweepTables, key: str) -> str:
         f"{format_fixed(means[value])} at {value}" for value in tables.values(key) if value in means
     )
     return (
-        "Word similarity is scored by correlation with human ratings. Across values of "
-        f"{key}, the vectors that LOG predicts for unseen words score below the trained vectors by "
-        f"{format_list(phrases)}."
+        "Word similarity is scored by correlation with human ratings. For unseen words, the "
+        "shortfall is the trained vectors' score minus that of the vectors predicted from LOG. "
+        f"Across values of {key}, it is {format_list(phrases)}."
     )
 
 
 def _describe_verdict_changes(tables: SweepTables) -> str:
     n_verdicts = tables.sweep_claims.groupby("claim", sort=False)["verdict"].nunique()
-    changed = [f"“{claim}”" for claim in n_verdicts.index[n_verdicts > 1]]
-    if not changed:
-        return f"All {len(n_verdicts)} claims get the same verdict in every run."
-    count = f"{len(changed)} of {len(n_verdicts)} claims"
-    return f"The verdict changes between runs for {count}: {format_list(changed)}."
+    n_claims = len(n_verdicts)
+    unstable_claims = [f"“{claim}”" for claim in n_verdicts.index[n_verdicts > 1]]
+    if not unstable_claims:
+        return f"All {n_claims} claims get the same verdict in every run."
+    return (
+        f"The verdict changes between runs for {len(unstable_claims)} of {n_claims} claims: "
+        f"{format_list(unstable_claims)}."
+    )
 
 
 def _key_chapter(
@@ -160,8 +166,9 @@ def _key_chapter(
 def _verdict_chapter(tables: SweepTables) -> Iterator[Block]:
     yield Answer(_describe_verdict_changes(tables))
     yield Paragraph(
-        "Each run judges the claims on its own full set of unseen words, and its report explains "
-        "them. A claim is unclear if the evidence neither supports nor contradicts it."
+        "Each run judges the claims on its own unseen words, whether or not the other runs share "
+        "them. The claims are explained in each run's report. A verdict is unclear if the evidence "
+        "neither supports nor contradicts the claim."
     )
     for claim, runs in tables.sweep_claims.groupby("claim", sort=False):
         rows = [
