@@ -1,8 +1,8 @@
 """Set PROJECT to the folder that holds this workflow's library, scripts and environments.
 
 When another Snakefile loads the workflow as a `module`, PROJECT is not the working directory. A
-module hosted on GitHub or GitLab has no local folder, so one is created by extracting the module's
-files from Snakemake's clone of the repository.
+module hosted on GitHub or GitLab has no local folder. In that case, its files are extracted from
+Snakemake's clone of the repository into .snakemake/countbridge/, and PROJECT points to that copy.
 """
 
 import io
@@ -24,12 +24,12 @@ def find_project_folder(rules_folder):
     folder = Path(".snakemake", "countbridge", commit).absolute()
     if not folder.is_dir():
         folder.parent.mkdir(parents=True, exist_ok=True)
-        tar_bytes, staging = io.BytesIO(), tempfile.mkdtemp(dir=folder.parent)
+        tar_bytes, temporary_folder = io.BytesIO(), tempfile.mkdtemp(dir=folder.parent)
         repository.archive(tar_bytes, commit)
         tar_bytes.seek(0)
         with tarfile.open(fileobj=tar_bytes) as archive:
-            archive.extractall(staging, filter="data")
-        os.rename(staging, folder)
+            archive.extractall(temporary_folder, filter="data")
+        os.rename(temporary_folder, folder)
     return folder
 
 

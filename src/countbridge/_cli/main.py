@@ -28,7 +28,7 @@ _COMMANDS = {
     "train": "train word vectors on a corpus",
     "fit": "learn a linear map from co-occurrence counts to pretrained vectors",
     "induce": "induce vectors for out-of-vocabulary words with a fitted map",
-    "distill": "distil a static sentence encoder from an encoder or its embeddings",
+    "distill": "distil a sentence encoder into static token vectors",
     "neighbours": "list the nearest neighbours of a word",
     "explain": "interpret dimensions, words, contexts or independent components",
     "compare": "measure how well two vector spaces map onto each other",
@@ -66,13 +66,13 @@ class _Parser(argparse.ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
-    args = list(sys.argv[1:] if argv is None else argv)
+    argv = list(sys.argv[1:] if argv is None else argv)
     _prepare_streams()
     _tune_interpreter()
     try:
-        arguments, unknown = _build_parser(args).parse_known_args(args)
-        if unknown:  # argparse would point to the top-level help, not the command's
-            arguments.usage_error(f"unrecognized arguments: {' '.join(unknown)}")
+        arguments, unknown_arguments = _build_parser(argv).parse_known_args(argv)
+        if unknown_arguments:  # parse_args would point to the top-level help, not the command's
+            arguments.usage_error(f"unrecognized arguments: {' '.join(unknown_arguments)}")
         with warnings.catch_warnings(), using_interface("cli"):
             warnings.showwarning = _show_warning
             arguments.run(arguments)
@@ -101,7 +101,7 @@ def _tune_interpreter() -> None:
 
 
 def _prepare_streams() -> None:
-    """Replace closed standard streams, and write UTF-8 to files and pipes whatever the locale."""
+    """Point a closed stdout or stderr at the null device, and make redirected stdout UTF-8."""
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
@@ -111,8 +111,8 @@ def _prepare_streams() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
-def _build_parser(args: Sequence[str]) -> argparse.ArgumentParser:
-    """Build the parser. Only the commands named in `args` are imported, to keep start-up fast."""
+def _build_parser(argv: Sequence[str]) -> argparse.ArgumentParser:
+    """Build the parser. Only the commands named in `argv` are imported, to keep start-up fast."""
     parser = _Parser(prog="countbridge")
     parser.set_description(_PURPOSE, _EXAMPLE)
     parser.add_argument("--version", action="version", version=f"countbridge {__version__}")
@@ -121,7 +121,7 @@ def _build_parser(args: Sequence[str]) -> argparse.ArgumentParser:
     )
     for name, summary in _COMMANDS.items():
         command = commands.add_parser(name, help=summary)
-        if name in args:
+        if name in argv:
             module = import_module(f"countbridge._cli.{name}")
             command.set_description(module.PURPOSE, module.EXAMPLE)
             module.add_arguments(command)

@@ -1,13 +1,19 @@
-"""The direction of a semantic difference: similarity to concepts, and scores on semantic axes.
+"""Measure which way a word's meaning differs between groups of documents.
 
-A word is measured in each cell of the design, which is one group within one stratum. Its shift is
-the difference between its value in a cell and in the reference cell. Standard errors are clustered
-by unit, an independent source of text such as a speaker.
+A direction is a unit vector: either a concept (a word or phrase to compare with), or a semantic
+axis between two lists of words. A word's value for a direction is its cosine with the concept, or
+its score on the axis.
 
-Differences in style move every word along an axis. Each shift is therefore tested twice: against
-zero, and against the shifts of the baseline words. These are a sample of the corpus's common words,
-and form an empirical null (Efron 2004). The column `ordinary` holds their median shift, and
-`excess_p` is the second test's p-value.
+Values are measured in each cell. A stratum is one label of the `within` column, and a cell is one
+group within one stratum. A word's shift is its value in a cell minus its value in the reference
+group of the same stratum. Standard errors are clustered by unit, which is an independent source of
+text such as a speaker.
+
+Groups that differ in style can shift every word along an axis, so a nonzero shift need not be a
+change of meaning. Each shift is therefore tested twice: against zero, and against the shifts of the
+baseline words. The baseline words are a sample of the corpus's common words, and form an empirical
+null (Efron 2004). The column `ordinary` holds their median shift, and `excess_p` is the second
+test's p-value. A word that is significant in the second test is said to exceed the baseline.
 
 A word set is measured by the mean of its words' values, as in Garg et al. (2018).
 """
@@ -43,8 +49,8 @@ SIMILARITY_COLUMNS = [
     "concept_occurrences",
 ]
 AXIS_COLUMNS = ["word", "group", "score", *_SHARED_COLUMNS.split(), "axis"]
-# The band that figures draw: the range in which 95% of baseline words would lie, if they started
-# from this word's value in the reference group. These columns are not saved.
+# Figures draw a band that covers 95% of the baseline words' shifts, added to the tested word's
+# value in the reference group. These columns are not saved.
 BAND_COLUMNS = ["band_low", "band_high"]
 
 _BASELINE_COLUMNS = ["ordinary", "excess_p", "excess_q"]
@@ -52,14 +58,15 @@ _TINY = 1e-9
 # The variance of the baseline words' shifts is estimated from this quantile of their deviations.
 # The shifts have heavy tails, which the median deviation would miss.
 _SPREAD_QUANTILE = 0.9
-_BASELINE_DEGREES_OF_FREEDOM = 70  # effective degrees of freedom of a robust variance of 200 words
-# A floor on the variance between baseline words, relative to their median sampling variance.
-# Sampling noise can hide a variance of this size. Frequent words, whose standard errors are tiny,
-# would then exceed the baseline too easily.
+# The effective degrees of freedom of that variance, when it is estimated from 200 baseline words.
+_BASELINE_DEGREES_OF_FREEDOM = 70
+# A floor on that variance, relative to the baseline words' median sampling variance. A true
+# variance this small can be lost in sampling noise. Without the floor, frequent words would exceed
+# the baseline too easily, because their standard errors are tiny.
 _MIN_RELATIVE_VARIANCE = 0.2
-# To exceed the baseline, a word's distance over all dimensions must be at least this multiple of
-# the baseline words' median distance. Cosines need a higher ratio, because a function word's mean
-# vector has a small norm, so style alone can rotate it.
+# To exceed the baseline, a word must also move overall: the squared distance between its mean
+# vectors in the two cells must be at least this multiple of the baseline words' median. Cosines
+# need a higher ratio, because a function word's mean vector is so short that style can rotate it.
 _MIN_DISTANCE_RATIO = {"axis": 1.25, "cosine": 2}
 
 _Floats = NDArray[np.float64]
@@ -71,7 +78,8 @@ class _Scores:
 
     position: int  # the cell's index in `GroupRegression.cells`
     values: _Floats
-    influences: _Floats  # each unit's influence on `values`, with shape (units, directions)
+    # Each unit's contribution to the sampling error of `values`, with shape (units, directions).
+    influences: _Floats
     norm: float  # the mean vector's norm for cosines, and 1 for axis scores
 
 
@@ -81,15 +89,15 @@ class _Shift:
 
     difference: _Floats
     error: _Floats  # the standard error of `difference`
-    # The mean of the two cells' `_Scores.norm`. The same displacement rotates a vector further if
-    # its norm is small, so differences are multiplied by this norm before words are compared.
+    # The mean of the two cells' `_Scores.norm`. The same displacement rotates a short vector more
+    # than a long one, so `difference` is multiplied by this norm before words are compared.
     norm: float
     distance: float  # squared distance between the mean vectors, over all dimensions
 
 
 @dataclass(frozen=True, eq=False)
 class _Baseline:
-    """The empirical null of one cell, from the baseline words' shifts times their `norm`."""
+    """One cell's empirical null: the distribution of `difference * norm` over baseline words."""
 
     median: _Floats
     variance: _Floats  # between words, net of sampling error
@@ -102,7 +110,7 @@ class _ScoredWord:
 
     model: GroupRegression
     scores: dict[int, _Scores]
-    units: dict[int, NDArray[np.intp]]  # ids of the units that use the word, by cell
+    unit_ids_by_cell: dict[int, NDArray[np.intp]]  # the units that use the word
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,9 +134,14 @@ class _Subject:
             for word in side
         ]
 
+    @property
+    def max_magnitude(self) -> int:
+        """The bound on the absolute value: 1, or 2 for a difference between sets."""
+        return len(self.sides)
+
     def count_units(self, cell: int) -> int:
         """Count the distinct units that use any of the words in this cell."""
-        unit_ids = [word.units.get(cell, ()) for _, word in self.weighted_words]
+        unit_ids = [word.unit_ids_by_cell.get(cell, ()) for _, word in self.weighted_words]
         return len(np.unique(np.concatenate([(), *unit_ids])))
 
 
@@ -185,18 +198,17 @@ def _score_word(
     notes = dict.fromkeys(cells, f"too few units: 0 (minimum {MIN_UNITS})")
     if not len(word_means.documents):
         return _Subject(word, [[]], notes, set())
-    model, inflation = (
-        GroupRegression(corpus, word_means),
-        block_inflation(corpus, word, word_means),
-    )
-    vectors, scores, units = _stack_directions(directions), {}, {}
+    model = GroupRegression(corpus, word_means)
+    variance_inflation = block_inflation(corpus, word, word_means)
+    vectors, scores, unit_ids_by_cell = _stack_directions(directions), {}, {}
     for position, cell in enumerate(model.cells.tolist()):
-        units[cell] = model.units_in(position)
-        if isinstance(result := _score_cell(model, position, vectors, kind, inflation), str):
+        unit_ids_by_cell[cell] = model.units_in(position)
+        result = _score_cell(model, position, vectors, kind, variance_inflation)
+        if isinstance(result, str):
             notes[cell] = result
         else:
             notes[cell], scores[cell] = "", result
-    return _Subject(word, [[_ScoredWord(model, scores, units)]], notes, set(scores))
+    return _Subject(word, [[_ScoredWord(model, scores, unit_ids_by_cell)]], notes, set(scores))
 
 
 def _average_words(name: str, members: Sequence[_Subject]) -> _Subject:
@@ -206,19 +218,21 @@ def _average_words(name: str, members: Sequence[_Subject]) -> _Subject:
     dropped if it has results for fewer than half as many words as the best-covered cell. Then a
     word is dropped unless it has a result in every remaining cell.
     """
-    counts = Counter(cell for member in members for cell in member.cells)
-    cells = {cell for cell, count in counts.items() if 2 * count >= max(counts.values())}
-    kept = [member for member in members if cells and cells <= member.cells]
-    dropped = [member.name for member in members if member not in kept]
-    note = (
-        f"excludes {len(dropped)} of its words, such as {format_examples(dropped)}"
-        if dropped
+    n_words_by_cell = Counter(cell for member in members for cell in member.cells)
+    max_words = max(n_words_by_cell.values(), default=0)
+    cells = {cell for cell, n_words in n_words_by_cell.items() if 2 * n_words >= max_words}
+    kept_words = [member for member in members if cells and cells <= member.cells]
+    dropped_names = [member.name for member in members if member not in kept_words]
+    dropped_note = (
+        f"excludes {len(dropped_names)} of its words, such as {format_examples(dropped_names)}"
+        if dropped_names
         else ""
     )
-    cells = cells if kept else set()
+    cells = cells if kept_words else set()
     no_result_note = "too few units use the set's words"
-    notes = {cell: note if cell in cells else no_result_note for cell in members[0].notes}
-    return _Subject(name, [[word for member in kept for word in member.sides[0]]], notes, cells)
+    notes = {cell: dropped_note if cell in cells else no_result_note for cell in members[0].notes}
+    scored_words = [word for member in kept_words for word in member.sides[0]]
+    return _Subject(name, [scored_words], notes, cells)
 
 
 def _subtract_sets(first: _Subject, second: _Subject) -> _Subject:
@@ -257,17 +271,17 @@ def _build_rows(
     corpus: EmbeddedCorpus, subject: _Subject, directions: Sequence[Direction], kind: str
 ) -> list[dict[str, object]]:
     """Return one row per direction and cell, ordered by direction and then by cell."""
-    design, names, rows = corpus.design, corpus.design.cell_names, []
-    for cell, name in enumerate(names):
+    design, cell_names, rows = corpus.design, corpus.design.cell_names, []
+    for cell, cell_name in enumerate(cell_names):
         reference = design.reference_cell(cell, subject.cells)
-        cell_entries: dict[str, object] = {"word": subject.name, "group": name}
-        cell_entries |= {"reference": names[reference], "units": subject.count_units(cell)}
+        cell_entries: dict[str, object] = {"word": subject.name, "group": cell_name}
+        cell_entries |= {"reference": cell_names[reference], "units": subject.count_units(cell)}
         cell_entries |= design.cell_columns(cell) | {"note": subject.notes[cell]}
         statistics: dict[str, _Floats] = {}
         if cell in subject.cells:
             statistics = _estimate_with_interval(subject, cell)
             if reference not in subject.cells:
-                cell_entries["note"] = f"not compared: {names[reference]} has no result"
+                cell_entries["note"] = f"not compared: {cell_names[reference]} has no result"
             elif reference == cell:
                 statistics["difference"] = np.zeros(len(directions))
             else:
@@ -284,7 +298,11 @@ def _build_rows(
 
 
 def _score_cell(
-    model: GroupRegression, position: int, vectors: _Floats, kind: str, inflation: float = 1
+    model: GroupRegression,
+    position: int,
+    vectors: _Floats,
+    kind: str,
+    variance_inflation: float = 1,
 ) -> _Scores | str:
     """Return one cell's scores, or a note that explains why it has none."""
     if model.n_units[position] < MIN_UNITS:
@@ -296,13 +314,16 @@ def _score_cell(
     if kind == "cosine":
         # Noise inflates the norm of a small group's mean, which would attenuate its cosines.
         if (squared_norm := mean @ mean - np.sum(mean_influences**2)) <= _TINY:
-            return "the occurrences are too few and too varied to estimate a direction"
+            return "the occurrences are too few and too varied to estimate a cosine"
         values /= np.sqrt(squared_norm)
         # Delta method for the ratio of the projection to the norm.
         norm_influences = mean_influences @ mean / squared_norm
         influences = influences / np.sqrt(squared_norm) - np.outer(norm_influences, values)
     return _Scores(
-        position, values.clip(-1, 1), influences * np.sqrt(inflation), math.sqrt(squared_norm)
+        position,
+        values.clip(-1, 1),
+        influences * np.sqrt(variance_inflation),
+        math.sqrt(squared_norm),
     )
 
 
@@ -311,40 +332,48 @@ def _estimate(
 ) -> tuple[_Floats, _Floats, _Floats]:
     """Estimate a cell's values, or their difference from those of `reference`.
 
-    Returns the estimates, their standard errors and their degrees of freedom. A unit's influences
-    are summed over the words before squaring, so the errors account for units that words share.
+    Returns the estimates, their standard errors and their degrees of freedom. One unit may use
+    several of the subject's words, so its influences are summed over the words before squaring.
     """
-    values, influences, degrees, unit_variances = [], [], [], []
+    values, influences, word_dofs, unit_variances = [], [], [], []
     for weight, word in subject.weighted_words:
-        scores, base = word.scores[cell], None if reference is None else word.scores[reference]
-        values.append(weight * (scores.values - (base.values if base else 0)))
-        influences.append(weight * (scores.influences - (base.influences if base else 0)))
-        degrees.append(
-            word.model.degrees_of_freedom(scores.position, base.position if base else None)
-        )
+        scores = word.scores[cell]
+        if reference is None:
+            values.append(weight * scores.values)
+            influences.append(weight * scores.influences)
+            reference_position = None
+        else:
+            reference_scores = word.scores[reference]
+            values.append(weight * (scores.values - reference_scores.values))
+            influences.append(weight * (scores.influences - reference_scores.influences))
+            reference_position = reference_scores.position
+        word_dofs.append(word.model.degrees_of_freedom(scores.position, reference_position))
         unit_variances.append(
-            weight**2 * word.model.unit_variances(scores.position, base.position if base else None)
+            weight**2 * word.model.unit_variances(scores.position, reference_position)
         )
-    ids = np.concatenate([word.model.unit_ids for _, word in subject.weighted_words])
-    units = np.unique(ids, return_inverse=True)[1]
-    by_unit = np.array([np.bincount(units, column) for column in np.vstack(influences).T])
-    # The Welch-Satterthwaite degrees of freedom assume that the words are independent. Words share
-    # units, so the degrees of freedom are capped by the effective number of units.
+    unit_ids = np.concatenate([word.model.unit_ids for _, word in subject.weighted_words])
+    unit_indices = np.unique(unit_ids, return_inverse=True)[1]
+    influence_by_unit = np.array(
+        [np.bincount(unit_indices, column) for column in np.vstack(influences).T]
+    )
+    # The Welch-Satterthwaite degrees of freedom assume that the words are independent. Words from
+    # the same units are not, so the degrees of freedom are capped by the effective number of units.
     variances = np.array([np.sum(influence**2, axis=0) + _TINY**2 for influence in influences])
-    pooled_degrees = variances.sum(axis=0) ** 2 / (1 / np.array(degrees) @ variances**2)
-    unit_totals = np.bincount(units, np.concatenate(unit_variances))
-    max_degrees = max(float(unit_totals.sum() ** 2 / (unit_totals @ unit_totals)) - 1, min(degrees))
+    pooled_dof = variances.sum(axis=0) ** 2 / (1 / np.array(word_dofs) @ variances**2)
+    variance_by_unit = np.bincount(unit_indices, np.concatenate(unit_variances))
+    n_effective_units = float(variance_by_unit.sum() ** 2 / (variance_by_unit @ variance_by_unit))
+    max_dof = max(n_effective_units - 1, min(word_dofs))
     return (
         np.sum(values, axis=0),
-        np.linalg.norm(by_unit, axis=1) + _TINY,
-        np.minimum(pooled_degrees, max_degrees),
+        np.linalg.norm(influence_by_unit, axis=1) + _TINY,
+        np.minimum(pooled_dof, max_dof),
     )
 
 
 def _estimate_with_interval(subject: _Subject, cell: int) -> dict[str, _Floats]:
     """Return a cell's values with their 95% confidence intervals."""
-    values, error, degrees = _estimate(subject, cell)
-    margin, limit = stdtrit(degrees, 0.975) * error, len(subject.sides)
+    values, error, dof = _estimate(subject, cell)
+    margin, limit = stdtrit(dof, 0.975) * error, subject.max_magnitude
     low, high = (values - margin).clip(-limit), (values + margin).clip(max=limit)
     return {"value": values, "low": low, "high": high}
 
@@ -366,8 +395,8 @@ def _test_difference(
     Returns table columns with one value per direction. If `baseline` is None, only the test against
     zero is run.
     """
-    difference, error, degrees = _estimate(subject, cell, reference)
-    margin, p = stdtrit(degrees, 0.975) * error, 2 * stdtr(degrees, -np.abs(difference) / error)
+    difference, error, dof = _estimate(subject, cell, reference)
+    margin, p = stdtrit(dof, 0.975) * error, 2 * stdtr(dof, -np.abs(difference) / error)
     statistics = {
         "difference": difference,
         "p": p,
@@ -376,13 +405,13 @@ def _test_difference(
     }
     if baseline is None:
         return statistics
-    # Related words shift together, so a set is assumed to vary as much as one baseline word.
     shifts = [
         [_compute_shift(word.model, word.scores[cell], word.scores[reference]) for word in side]
         for side in subject.sides
     ]
     inverse_norms = np.array([np.mean([1 / shift.norm for shift in side]) for side in shifts])
     median = baseline.median * inverse_norms[0] - baseline.median * inverse_norms[1:].sum()
+    # Related words shift together, so averaging over a set is assumed not to reduce the variance.
     variance = baseline.variance * (inverse_norms @ inverse_norms)
     distance = max(np.mean([shift.distance for shift in side]) for side in shifts)
     # A word does not exceed the baseline if it shifts the same way as the baseline words but less
@@ -394,20 +423,18 @@ def _test_difference(
         error**2 + variance,
     )
     # Welch-Satterthwaite degrees of freedom.
-    pooled_degrees = total_variance**2 / (
-        error**4 / degrees + variance**2 / _BASELINE_DEGREES_OF_FREEDOM
-    )
+    pooled_dof = total_variance**2 / (error**4 / dof + variance**2 / _BASELINE_DEGREES_OF_FREEDOM)
     reference_value = sum(
         weight * word.scores[reference].values for weight, word in subject.weighted_words
     )
     centre, half_width, limit = (
         reference_value + median,
         Z_95 * np.sqrt(variance),
-        len(subject.sides),
+        subject.max_magnitude,
     )
     return statistics | {
         "ordinary": median,
-        "excess_p": np.maximum(2 * stdtr(pooled_degrees, -excess / np.sqrt(total_variance)), p),
+        "excess_p": np.maximum(2 * stdtr(pooled_dof, -excess / np.sqrt(total_variance)), p),
         "band_low": (centre - half_width).clip(-limit, limit),
         "band_high": (centre + half_width).clip(-limit, limit),
     }
@@ -416,9 +443,10 @@ def _test_difference(
 def _measure_baseline_shifts(
     corpus: EmbeddedCorpus, vectors: _Floats, kind: str, reference: int
 ) -> dict[int, _Baseline]:
-    """Return the empirical null of each cell's difference from `reference`, with caching.
+    """Return the empirical null of each cell's difference from `reference`.
 
-    A cell is omitted if too few baseline words have a result both there and in `reference`.
+    Only cells in the same stratum as `reference` are included. A cell is omitted if too few
+    baseline words have a result both there and in `reference`. The nulls are cached in `corpus`.
     """
     if (key := (vectors.tobytes(), kind, reference)) not in corpus.baseline_shift_cache:
         shifts, n_groups = defaultdict(list), len(corpus.design.group_names)
@@ -428,7 +456,7 @@ def _measure_baseline_shifts(
                 scores = {
                     cell: result
                     for position, cell in enumerate(model.cells)
-                    if cell // n_groups == reference // n_groups
+                    if cell // n_groups == reference // n_groups  # same stratum
                     and not isinstance(result := _score_cell(model, position, vectors, kind), str)
                 }
                 for cell in scores.keys() - {reference} if reference in scores else ():
@@ -444,13 +472,15 @@ def _measure_baseline_shifts(
 def _fit_empirical_null(shifts: list[_Shift]) -> _Baseline:
     """Estimate the median and the between-word variance of the baseline words' shifts."""
     differences = np.array([shift.difference * shift.norm for shift in shifts])
-    noise = np.array([shift.error * shift.norm for shift in shifts]) ** 2
+    sampling_variances = np.array([shift.error * shift.norm for shift in shifts]) ** 2
     median = np.median(differences, axis=0)
-    # For each word, find the between-word variance that would put it at the edge of its central 90%
-    # normal range. The 90th percentile of these variances leaves 90% of words inside their ranges.
-    required_variances = ((differences - median) / ndtri((1 + _SPREAD_QUANTILE) / 2)) ** 2 - noise
+    # A word's total variance is its sampling variance plus the between-word variance. For each
+    # word, find the between-word variance at which a 90% normal interval around the median just
+    # reaches that word. At the 90th percentile of these variances, 90% of the words are reached.
+    z = ndtri((1 + _SPREAD_QUANTILE) / 2)
+    required_variances = ((differences - median) / z) ** 2 - sampling_variances
     variance = np.maximum(
         np.quantile(required_variances, _SPREAD_QUANTILE, axis=0),
-        _MIN_RELATIVE_VARIANCE * np.median(noise, axis=0),
+        _MIN_RELATIVE_VARIANCE * np.median(sampling_variances, axis=0),
     )
     return _Baseline(median, variance, float(np.median([shift.distance for shift in shifts])))

@@ -1,8 +1,10 @@
 """À la carte embedding (Khodak et al. 2018) of each occurrence of a word, from its context.
 
-The embedding is a weighted average of the context words' vectors, multiplied by a fitted linear
-transform. The kernels read those vectors from a tile: a matrix that is aligned and zero-padded for
-SIMD instructions.
+Each word has a context vector, which is its L2-normalised vector minus the mean of those vectors
+over the corpus's tokens. An occurrence's window mean is a weighted average of the context vectors
+of the words around it. Its embedding is that mean, multiplied by a fitted linear transform.
+
+The kernels read vectors from a tile: a matrix that is aligned and zero-padded for SIMD loads.
 """
 
 from collections.abc import Sequence
@@ -35,7 +37,7 @@ from countbridge._text.tokens import LINE_END, Tokens
 
 _MAX_CONTEXT_WORDS = 100_000  # only the most frequent words serve as contexts
 # The à la carte transform is fitted on this many words, with at most this many occurrences each.
-_TRAINING_WORDS, _TRAINING_OCCURRENCES = 5000, 100
+_N_TRAINING_WORDS, _MAX_TRAINING_OCCURRENCES = 5000, 100
 
 _PREFETCH_DISTANCE = 4  # in occurrences
 
@@ -48,7 +50,7 @@ class Occurrences:
 
     starts: NDArray[np.intp]
     ends: NDArray[np.intp]
-    # The ids of the word itself and of its single-word variants. They never count as its context.
+    # The ids of the single words that were searched for. These are skipped in context windows.
     target_ids: NDArray[np.intp]
 
     def __len__(self) -> int:
@@ -64,23 +66,27 @@ class Concordance:
     def __init__(self, tokens: Tokens, words: Sequence[str], window: int) -> None:
         self._window = window
         self._word_ids = {word: word_id for word_id, word in enumerate(words)}
-        # Several token types may map to one word. LINE_END is -1, so it indexes the last entry.
+        # Several token types may map to one word. A type that is not in `words` acts as a line end.
         type_to_id = [self._word_ids.get(form, LINE_END) for form in tokens.types]
+        # In `tokens.ids`, a line end is -1, which selects the LINE_END that is appended here.
         self._ids = np.array([*type_to_id, LINE_END], np.int32)[tokens.ids]
         release_pages(tokens.ids)
         self._offsets, self._positions = positions_by_word(self._ids, len(words))
 
     def find(self, variants: Sequence[tuple[str, ...]]) -> Occurrences:
-        """Find the occurrences of any of these phrases, dropping a match nested inside another."""
-        known_phrases = (
-            phrase for phrase in variants if all(word in self._word_ids for word in phrase)
+        """Find the occurrences of any of the variants, each of which is one or more words.
+
+        A match that lies inside another match is dropped.
+        """
+        indexed_variants = (
+            variant for variant in variants if all(word in self._word_ids for word in variant)
         )
-        patterns = [[self._word_ids[word] for word in phrase] for phrase in known_phrases]
+        id_sequences = [[self._word_ids[word] for word in variant] for variant in indexed_variants]
         starts, ends = np.concatenate(
-            [np.zeros((2, 0), np.intp), *map(self._match_spans, patterns)], 1
+            [np.zeros((2, 0), np.intp), *map(self._match_spans, id_sequences)], 1
         )
-        target_ids = np.array([phrase[0] for phrase in patterns if len(phrase) == 1], np.intp)
-        if len(patterns) < 2:
+        target_ids = np.array([ids[0] for ids in id_sequences if len(ids) == 1], np.intp)
+        if len(id_sequences) < 2:
             return Occurrences(starts, ends, target_ids)
         order = np.lexsort((-ends, starts))
         return Occurrences(starts, ends, target_ids)[
@@ -95,13 +101,15 @@ class Concordance:
         n_rows: int,
         normalise: bool,
     ) -> tuple[_Matrix, _Matrix]:
-        """Average the context vectors of the occurrences into `n_rows` rows.
+        """Average the vectors of the words around the occurrences, into `n_rows` output rows.
 
-        Row i of `tile` is the vector of word id i, and words with no row there are skipped. A
-        context word at distance k has weight 1/k. `rows` gives each occurrence's output row. With
-        `normalise`, each occurrence is L2-normalised and has weight 1.
+        `rows` gives each occurrence's output row. `tile[i]` is the vector of word id i, and words
+        with no vector are skipped. A word at distance k from the occurrence has weight 1/k.
 
-        Returns the means, and the total weight of each output row.
+        Without `normalise`, an occurrence's weight is the sum of its words' weights. With it, each
+        occurrence's window mean is L2-normalised, and has weight 1.
+
+        Returns the mean and the total weight of each output row.
         """
         means, weights = aligned_zeros(n_rows, tile.shape[1]), np.zeros(n_rows, np.float32)
         starts, ends = (
@@ -122,16 +130,17 @@ class Concordance:
         )
         return means, weights
 
-    def _match_spans(self, pattern: list[int]) -> NDArray[np.intp]:
-        """Return the start and end of each match of `pattern`, with shape (2, matches)."""
-        first, last = self._offsets[pattern[0] : pattern[0] + 2]
-        starts = self._positions[first:last].astype(np.intp)
-        for offset, word in enumerate(pattern[1:], 1):
-            starts = starts[self._ids_at(starts + offset) == word]
-        return np.array([starts, starts + len(pattern)], np.intp)
+    def _match_spans(self, word_ids: list[int]) -> NDArray[np.intp]:
+        """Return the start and end of each match of this id sequence, with shape (2, matches)."""
+        first_id = word_ids[0]
+        index_range = slice(self._offsets[first_id], self._offsets[first_id + 1])
+        starts = self._positions[index_range].astype(np.intp)
+        for offset, word_id in enumerate(word_ids[1:], 1):
+            starts = starts[self._ids_at(starts + offset) == word_id]
+        return np.array([starts, starts + len(word_ids)], np.intp)
 
     def _ids_at(self, positions: NDArray[np.intp]) -> NDArray[np.int32]:
-        # The last token is a line end, and stands in for any position outside the corpus.
+        # A position outside the corpus is clipped to the last token, which is always a line end.
         return self._ids[np.clip(positions, -1, len(self._ids) - 1)]
 
 
@@ -170,7 +179,7 @@ class Embedder:
 
 
 def fit_embedder(tokens: Tokens, overlap: Overlap, window: int, threads: int) -> Embedder:
-    """Fit the à la carte transform by regressing frequent words' vectors on their mean contexts."""
+    """Fit the à la carte transform by regressing frequent words' vectors on their window means."""
     words = overlap.shared[:_MAX_CONTEXT_WORDS]
     concordance = Concordance(tokens, list(dict.fromkeys([*words, *overlap.counts])), window)
     counts = np.array([overlap.counts[word] for word in words])
@@ -178,15 +187,15 @@ def fit_embedder(tokens: Tokens, overlap: Overlap, window: int, threads: int) ->
     context_vectors = vectors - (counts / counts.sum()).astype(np.float32) @ vectors
     centre = vectors.mean(axis=0)
     vectors -= centre
-    tile, context_means = as_tile(context_vectors), []
-    for word in track(words[:_TRAINING_WORDS], "fitting à la carte transform", unit="word"):
+    tile, window_means = as_tile(context_vectors), []
+    for word in track(words[:_N_TRAINING_WORDS], "fitting à la carte transform", unit="word"):
         occurrences = concordance.find([(word,)])
-        occurrences = occurrences[:: -(-len(occurrences) // _TRAINING_OCCURRENCES)]
-        context_means.append(
+        occurrences = occurrences[:: -(-len(occurrences) // _MAX_TRAINING_OCCURRENCES)]
+        window_means.append(
             concordance.window_means(occurrences, tile, 0 * occurrences.starts, 1, False)[0]
         )
-    means = np.vstack(context_means)[:, : context_vectors.shape[1]]
-    sqrt_weights = np.sqrt(np.minimum(counts[: len(means), None], _TRAINING_OCCURRENCES))
+    means = np.vstack(window_means)[:, : context_vectors.shape[1]]
+    sqrt_weights = np.sqrt(np.minimum(counts[: len(means), None], _MAX_TRAINING_OCCURRENCES))
     transform = _fit_transform_matrix(sqrt_weights * means, sqrt_weights * vectors[: len(means)])
     contributions = as_tile(tall_matmul(context_vectors, transform, threads))
     return Embedder(concordance, words, counts, centre, unit_rows(vectors), contributions)
@@ -195,7 +204,8 @@ def fit_embedder(tokens: Tokens, overlap: Overlap, window: int, threads: int) ->
 def _fit_transform_matrix(contexts: NDArray[np.float64], targets: NDArray[np.float64]) -> _Matrix:
     """Fit a ridge regression that shrinks towards a multiple of the identity.
 
-    With little text, the embedding then falls back on plain averaging of context vectors.
+    With little text, the transform stays near that multiple, so an embedding is close to a plain
+    window mean.
     """
     sum_of_squares = float(np.sum(contexts**2)) or 1.0
     scale = abs(float(np.sum(contexts * targets))) / sum_of_squares
@@ -218,25 +228,25 @@ def _accumulate_windows(
     means: _Matrix,
     weights: _Matrix,
 ) -> None:
-    """Accumulate each occurrence's context vector into its row of `means` and `weights`."""
+    """Accumulate each occurrence's window mean into its row of `means` and `weights`."""
     width = tile.shape[1]
-    words, context_weights = np.empty(2 * window, np.int64), np.empty(2 * window, np.float32)
-    summed = np.empty(width, np.float32)
+    context_ids, context_weights = np.empty(2 * window, np.int64), np.empty(2 * window, np.float32)
+    window_sum = np.empty(width, np.float32)
     for i in range(len(starts)):
         prefetch(ids, starts[min(i + _PREFETCH_DISTANCE, len(starts) - 1)])
-        count = _collect_contexts(
-            ids, starts[i], ends[i], target_ids, len(tile), words, context_weights
+        n_contexts = _collect_contexts(
+            ids, starts[i], ends[i], target_ids, len(tile), context_ids, context_weights
         )
-        norm = _weighted_sum(tile, words, context_weights, count, summed)
+        norm = _weighted_sum(tile, context_ids, context_weights, n_contexts, window_sum)
         if not norm:
             continue
-        weight = 1.0 if normalise else context_weights[:count].sum()
+        weight = 1.0 if normalise else context_weights[:n_contexts].sum()
         scale = splat(1 / (norm if normalise else weight))
         weights[rows[i]] += weight
         step = splat(weight / weights[rows[i]])  # running mean update
         for lane in range(0, width, LANES):
             mean = load(means, rows[i] * width + lane)
-            delta = load(summed, lane) * scale - mean
+            delta = load(window_sum, lane) * scale - mean
             store(means, rows[i] * width + lane, fma(step, delta, mean))
 
 
@@ -247,38 +257,44 @@ def _collect_contexts(
     end: int,
     target_ids: NDArray[np.intp],
     n_vectors: int,
-    words: NDArray[np.int64],
+    context_ids: NDArray[np.int64],
     context_weights: _Matrix,
 ) -> int:
-    """Fill `words` and `context_weights` for one occurrence, and return the number of contexts.
+    """Fill `context_ids` and `context_weights` for one occurrence. Return the number of contexts.
 
     Only ids below `n_vectors` have a vector. The window stops at a line end.
     """
-    count = 0
+    n_contexts = 0
     for side in (-1, 1):
-        for distance in range(1, len(words) // 2 + 1):
+        for distance in range(1, len(context_ids) // 2 + 1):
             # Index -1 wraps to the last token, a line end, so no bounds check is needed.
-            word = ids[start - distance if side < 0 else end - 1 + distance]
-            if word == LINE_END:
+            word_id = ids[start - distance if side < 0 else end - 1 + distance]
+            if word_id == LINE_END:
                 break
-            is_context = word < n_vectors
+            is_context = word_id < n_vectors
             for target_id in target_ids:
-                is_context &= word != target_id
-            words[count], context_weights[count] = word, 1 / distance
-            count += is_context
-    return count
+                is_context &= word_id != target_id
+            context_ids[n_contexts], context_weights[n_contexts] = word_id, 1 / distance
+            n_contexts += is_context
+    return n_contexts
 
 
 @kernel(allocates=False)
 def _weighted_sum(
-    tile: _Matrix, words: NDArray[np.int64], context_weights: _Matrix, count: int, summed: _Matrix
+    tile: _Matrix,
+    context_ids: NDArray[np.int64],
+    context_weights: _Matrix,
+    n_contexts: int,
+    out: _Matrix,
 ) -> float:
-    """Write the weighted sum of the words' vectors to `summed`, and return its L2 norm."""
+    """Write the weighted sum of the context words' vectors to `out`, and return its L2 norm."""
     sum_of_squares, width = splat(0.0), tile.shape[1]
     for lane in range(0, width, LANES):
         lane_sum = splat(0.0)
-        for i in range(np.uint64(count)):
-            lane_sum = fma(splat(context_weights[i]), load(tile, words[i] * width + lane), lane_sum)
-        store(summed, lane, lane_sum)
+        for i in range(np.uint64(n_contexts)):
+            lane_sum = fma(
+                splat(context_weights[i]), load(tile, context_ids[i] * width + lane), lane_sum
+            )
+        store(out, lane, lane_sum)
         sum_of_squares = fma(lane_sum, lane_sum, sum_of_squares)
     return float(np.sqrt(horizontal_sum(sum_of_squares)))

@@ -1,6 +1,7 @@
 """Weighting of co-occurrence counts into explicit (sparse) word vectors: raw, log or PPMI.
 
-Stored counts are integers. Dividing them by their `scale` gives the true, distance-weighted counts.
+Distance weighting makes counts fractional, so they are stored as integers that have been
+multiplied by a factor, `scale`.
 """
 
 from collections.abc import Iterator
@@ -35,7 +36,7 @@ def column_totals(counts: csr_array) -> NDArray[np.float64]:
 def apply_weighting_in_blocks(
     counts: csr_array, scale: int, spec: WeightSpec
 ) -> Iterator[csr_array]:
-    """Yield the weighted matrix in blocks of rows, so that no whole matrix is held in memory."""
+    """Yield the weighted matrix in blocks of rows, so that it need not fit in memory."""
     totals = column_totals(counts) if spec.weighting == "ppmi" else None
     with progress("weighting", counts.nnz, " counts") as advance:
         for block in _iter_blocks(counts):
@@ -48,7 +49,7 @@ def apply_weighting(
 ) -> csr_array:
     """Weight counts, and return a float32 CSR matrix with sorted columns and no stored zeros.
 
-    With n = counts / scale:
+    With n = counts / scale, and `neg` and `cds` taken from `spec`, the weightings are:
 
     - raw is n, and log is ln(1 + n);
     - ppmi is max(0, ln(P(context | word) / P(context)) - ln(neg)), where P(context) is
@@ -60,13 +61,13 @@ def apply_weighting(
     if not counts.has_canonical_format:
         counts = counts.copy()
         counts.sum_duplicates()
-    smoothed = np.empty(0)
+    smoothed_totals = np.empty(0)
     if spec.weighting == "ppmi":
         totals = column_totals(counts) if totals is None else totals
         if len(totals) != counts.shape[1]:
             raise CountbridgeError(f"expected {counts.shape[1]} context totals, not {len(totals)}")
-        smoothed = np.where(totals > 0, np.power(totals, spec.cds, dtype=np.float64), 0.0)
-    lengths = np.empty(counts.shape[0], np.int64)
+        smoothed_totals = np.where(totals > 0, np.power(totals, spec.cds, dtype=np.float64), 0.0)
+    row_lengths = np.empty(counts.shape[0], np.int64)
     columns = np.empty(counts.nnz, counts.indices.dtype)
     values = np.empty(counts.nnz, np.float32)
     n_entries = _weight_rows(
@@ -75,17 +76,17 @@ def apply_weighting(
         counts.data,
         float(scale),
         get_args(Weighting).index(spec.weighting),
-        smoothed,
-        float(smoothed.sum()),
+        smoothed_totals,
+        float(smoothed_totals.sum()),
         float(spec.neg),
         bool(spec.unit_rows),
-        lengths,
+        row_lengths,
         columns,
         values,
     )
     columns.resize(n_entries, refcheck=False)  # in place, because scipy would copy a slice
     values.resize(n_entries, refcheck=False)
-    offsets = row_offsets(lengths)
+    offsets = row_offsets(row_lengths)
     parts = (values, columns.astype(offsets.dtype, copy=False), offsets)
     return csr_array(parts, shape=counts.shape)
 
@@ -113,17 +114,17 @@ def _weight_rows(
     counts: NDArray[Any],
     scale: float,
     weighting: int,
-    smoothed: NDArray[np.float64],
+    smoothed_totals: NDArray[np.float64],
     smoothed_sum: float,
     neg: float,
     unit_rows: bool,
-    lengths: NDArray[np.int64],
+    row_lengths: NDArray[np.int64],
     columns: NDArray[Any],
     values: NDArray[np.float32],
 ) -> int:
-    """Fill `lengths`, `columns` and `values` with the positive weights. Return the entry count."""
+    """Write the positive weights to `row_lengths`, `columns` and `values`. Return their number."""
     n_entries = 0
-    for row in range(len(lengths)):
+    for row in range(len(row_lengths)):
         row_start = n_entries
         row_total = squared_norm = 0.0
         for entry in range(indptr[row], indptr[row + 1]):
@@ -137,7 +138,7 @@ def _weight_rows(
                 # Use products instead of a sum of logarithms, so that the PMI is exactly 0 for a
                 # word and a context that are statistically independent.
                 observed = counts[entry] * smoothed_sum
-                expected = row_total * smoothed[indices[entry]] * neg
+                expected = row_total * smoothed_totals[indices[entry]] * neg
                 value = np.log(observed / expected) if observed > expected > 0 else 0.0
             else:
                 raise NotImplementedError
@@ -150,5 +151,5 @@ def _weight_rows(
             norm = np.sqrt(squared_norm)
             for entry in range(row_start, n_entries):
                 values[entry] /= norm
-        lengths[row] = n_entries - row_start
+        row_lengths[row] = n_entries - row_start
     return n_entries

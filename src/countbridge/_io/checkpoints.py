@@ -18,13 +18,15 @@ CHECKPOINT = Format("checkpoint", 1)
 # Bounds on the interval between saves.
 _MIN_SECONDS = 5.0
 _MAX_SECONDS = 900.0  # one slow save on a busy disk must not delay the next save by hours
-_WORK_PER_SAVE = 50  # ratio of computing time to saving time, so saving costs about 2%
+# Within those bounds, the interval is this multiple of the last save's duration, so saving takes
+# about 2% of the time.
+_WORK_PER_SAVE = 50
 
 
 class Checkpoint:
     """A folder that stores the arrays of a fit in progress.
 
-    `key` identifies the fit's inputs and settings. A state saved under a different key is ignored.
+    `key` identifies the fit's inputs and settings. Arrays saved under a different key are ignored.
     """
 
     def __init__(self, path: Path, key: str) -> None:
@@ -68,9 +70,10 @@ class Checkpoint:
 
 @contextmanager
 def temporary_checkpoint(out: str, inputs: Iterable[str], settings: str) -> Iterator[Checkpoint]:
-    """Yield a checkpoint in the folder `{out}.checkpoint`, which is deleted if the block succeeds.
+    """Yield a checkpoint in the folder `{out}.checkpoint`.
 
-    The checkpoint's key is a hash of `settings` and of the files or folders in `inputs`.
+    The folder is deleted if the `with` block succeeds. The checkpoint's key is a hash of `settings`
+    and of the files or folders in `inputs`.
     """
     digest = hashlib.sha256(settings.encode())
     for path in map(Path, inputs):

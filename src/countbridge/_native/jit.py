@@ -14,7 +14,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 class _KernelCache(FunctionCache):  # type: ignore[misc]
-    """A numba function cache that loads faster and tolerates write errors, such as a full disk."""
+    """A numba function cache that loads faster, and does not fail on a full or unwritable disk."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         # The base method first imports the whole compiler, which slows down every short job.
@@ -26,16 +26,18 @@ class _KernelCache(FunctionCache):  # type: ignore[misc]
         try:
             super().save_overload(*arguments)
         except OSError:
-            # Remove the cache index, because it may now point to code compiled from older source.
+            # numba writes the cache index before the code. After a failed write, the new index may
+            # point to code compiled from older source, so remove the index.
             with suppress(OSError):
                 os.remove(self._cache_file._index_path)
 
 
 def kernel(allocates: bool = True, **options: Any) -> Callable[[_Function], _Function]:
-    """Return a decorator that compiles a function lazily with numba and releases the GIL.
+    """Return a decorator that compiles a function lazily with numba.
 
-    The compiled code is cached if a writable folder exists. Pass `allocates=False` for a kernel
-    that creates no arrays: this disables reference counting, and can make a loop 4 times faster.
+    The compiled code runs without the GIL, and is cached if a writable folder exists. Pass
+    `allocates=False` for a kernel that creates no arrays: this disables reference counting, and can
+    make a loop 4 times faster.
     """
     options = {"nogil": True, "error_model": "numpy", "_nrt": allocates, **options}
     # No kernel is called from C, so skip the C wrapper, which slows compilation.

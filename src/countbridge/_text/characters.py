@@ -6,13 +6,14 @@ from functools import cache
 
 HYPHENS = "-\u2010\u2011"
 _APOSTROPHES = "'\u2019\u02bc\u00b4`\u2018\u2032\uff07"
-# Joiners are part of a word when they occur between two letters. Besides apostrophes and hyphens,
-# they are the Catalan middle dot, the Hebrew abbreviation marks and Tibetan syllable separators.
+# A joiner is punctuation that is part of a word when it occurs between two letters: an apostrophe,
+# a hyphen, the Catalan middle dot, a Hebrew abbreviation mark or a Tibetan syllable separator.
 JOINERS = _APOSTROPHES + HYPHENS + "\u00b7\u05f3\u05f4\u0f0b\u0f0c"
 # Western and Arabic decimal and thousands separators. Between two digits, they do not end a token.
 NUMBER_SEPARATORS = ".,\u066b\u066c"
 
-_ZERO_WIDTH_JOINERS = "\u200c\u200d"  # part of the spelling in Persian, Sinhala and others
+# ZWNJ and ZWJ, which are part of the spelling in languages such as Persian and Sinhala.
+_ZERO_WIDTH_JOINERS = "\u200c\u200d"
 _TCP_SOFT_HYPHEN = "\u2223"  # line-end hyphen in Text Creation Partnership transcriptions
 _EMOJI_TAG_CHARACTERS = range(0xE0020, 0xE0080)  # invisible, but they distinguish flag emoji
 # Unicode decomposition tags that mark a purely typographic variant of a character.
@@ -48,12 +49,14 @@ def normalize_word(word: str) -> str:
     """
     if word.isascii():
         return word.lower().replace("`", "'")
-    is_plain = word.isalpha() and "\u02bc" not in word and unicodedata.is_normalized("NFKC", word)
-    plain = word if is_plain else "".join(map(_normalize_char, word))
-    plain = unicodedata.normalize("NFC", plain.lower())
-    if "\u0307" in plain:
-        plain = unicodedata.normalize("NFC", _DOTTED_I.sub("i", plain))
-    return plain.strip(_ZERO_WIDTH_JOINERS) or word
+    has_only_plain_letters = (
+        word.isalpha() and "\u02bc" not in word and unicodedata.is_normalized("NFKC", word)
+    )
+    form = word if has_only_plain_letters else "".join(map(_normalize_char, word))
+    form = unicodedata.normalize("NFC", form.lower())
+    if "\u0307" in form:
+        form = unicodedata.normalize("NFC", _DOTTED_I.sub("i", form))
+    return form.strip(_ZERO_WIDTH_JOINERS) or word
 
 
 def is_invisible(char: str) -> bool:
@@ -74,11 +77,11 @@ def _normalize_char(char: str) -> str:
         return char if char in _ZERO_WIDTH_JOINERS or ord(char) in _EMOJI_TAG_CHARACTERS else ""
     # Apply NFKC only to cased letters and typographic variants. Applied to every character, it
     # would also turn m² into m2 and decompose Thai vowels.
-    category, plain = unicodedata.category(char), unicodedata.normalize("NFKC", char)
-    is_variant = category in ("Lu", "Ll", "Lt") or (
+    category, nfkc_form = unicodedata.category(char), unicodedata.normalize("NFKC", char)
+    uses_nfkc = category in ("Lu", "Ll", "Lt") or (
         category[0] in "LN" and unicodedata.decomposition(char).startswith(_STYLE_TAGS)
     )
-    return plain.replace("\u02bc", "'") if is_variant and " " not in plain else char
+    return nfkc_form.replace("\u02bc", "'") if uses_nfkc and " " not in nfkc_form else char
 
 
 def classify_default(char: str) -> int:
@@ -109,7 +112,7 @@ def classify_social(char: str) -> int:
 def classify_pretokenized(char: str) -> int:
     """Classify a character for pre-tokenised text, which is split on ASCII whitespace only.
 
-    Other whitespace is kept, because treebanks use no-break spaces inside tokens.
+    Non-ASCII whitespace counts as a letter, because treebanks use no-break spaces inside tokens.
     """
     return SEPARATOR if char in ASCII_SPACES else LETTER
 

@@ -1,4 +1,4 @@
-"""Streaming of a corpus in any supported form, as UTF-8 blocks that end at token boundaries."""
+"""Stream a corpus from files, tables or token lists, as UTF-8 blocks of whole tokens."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -43,7 +43,7 @@ class TextBlock:
 
     file: int  # index into OpenCorpus.files
     text: bytes
-    document_lines: list[int]  # for each NUL, the line number at which that document starts
+    document_lines: list[int]  # for each document that starts here, its first line in the file
 
 
 @dataclass(frozen=True)
@@ -69,8 +69,8 @@ def open_corpus(
     files: list[str] = []
 
     def from_records(name: str, records: Any) -> OpenCorpus:
-        opened = [(name, open_records(name, records, spec, covariates))]
-        return OpenCorpus(name, files, _text_blocks(opened, spec, files), False)
+        open_files = [(name, open_records(name, records, spec, covariates))]
+        return OpenCorpus(name, files, _text_blocks(open_files, spec, files), False)
 
     if is_frame(corpus):
         return from_records(_FRAME_NAME, corpus)
@@ -78,6 +78,7 @@ def open_corpus(
         raise CountbridgeError(
             f"the corpus has several splits; choose one, such as corpus[{next(iter(corpus))!r:.40}]"
         )
+    # Mappings, file objects and unsupported kinds of table are iterable, but are not corpora.
     is_unsupported = isinstance(corpus, Mapping) or {"read", "columns"}.intersection(dir(corpus))
     if is_unsupported or not isinstance(corpus, os.PathLike | Iterable):
         raise CountbridgeError(
@@ -85,15 +86,15 @@ def open_corpus(
             f"token lists or records, not a {type(corpus).__name__}"
         )
     items: Iterator[Any] = iter([corpus] if isinstance(corpus, str | os.PathLike) else corpus)
-    first = next(items, ())
-    if isinstance(first, Mapping) or hasattr(first, "_asdict"):
-        return from_records(_ITERABLE_NAME, chain([first], items))
-    if not isinstance(first, str | os.PathLike):
+    first_item = next(items, ())
+    if isinstance(first_item, Mapping) or hasattr(first_item, "_asdict"):
+        return from_records(_ITERABLE_NAME, chain([first_item], items))
+    if not isinstance(first_item, str | os.PathLike):
         if covariates:
-            raise CountbridgeError(f"{_ITERABLE_NAME}: has no columns; pass a DataFrame or files")
-        blocks = _token_list_blocks(chain([first], items))
+            raise CountbridgeError(f"{_ITERABLE_NAME} has no columns; pass a DataFrame or files")
+        blocks = _token_list_blocks(chain([first_item], items))
         return OpenCorpus(_ITERABLE_NAME, [_ITERABLE_NAME], blocks, True)
-    patterns = [first, *items]
+    patterns = [first_item, *items]
     if not all(isinstance(path, str | os.PathLike) for path in patterns):
         raise CountbridgeError(
             f"the corpus mixes paths with other values; pass only paths. {_RAW_TEXT_ADVICE}"
@@ -127,27 +128,27 @@ def _open_files(
 
 
 def _text_blocks(
-    opened: Iterable[tuple[str, OpenFile]], spec: TextSpec, files: list[str]
+    open_files: Iterable[tuple[str, OpenFile]], spec: TextSpec, files: list[str]
 ) -> Iterator[TextBlock]:
     """Yield the blocks of each open file, and append the file's name to `files`."""
-    for name, (documents, joins_lines) in opened:
+    for name, (documents, joins_lines) in open_files:
         files.append(name)
-        pending_lines: list[int] = []  # start lines of documents not yet assigned to a block
-        pieces = _mark_document_starts(documents, pending_lines)
+        pending_start_lines: list[int] = []  # of documents not yet assigned to a block
+        pieces = _mark_document_starts(documents, pending_start_lines)
         for text in _split_at_whitespace(name, pieces, joins_lines and not spec.tokenized):
-            joined = join_wrapped_lines(text) if joins_lines else text
-            block_lines = pending_lines[: text.count("\0")] if pending_lines else []
-            del pending_lines[: len(block_lines)]
+            block_text = join_wrapped_lines(text) if joins_lines else text
+            start_lines = pending_start_lines[: text.count("\0")] if pending_start_lines else []
+            del pending_start_lines[: len(start_lines)]
             # JSON may contain lone surrogates, which cannot be encoded.
-            yield TextBlock(len(files) - 1, joined.encode(errors="replace"), block_lines)
+            yield TextBlock(len(files) - 1, block_text.encode(errors="replace"), start_lines)
 
 
-def _mark_document_starts(documents: Iterable[Document], lines: list[int]) -> Iterator[str]:
-    """Yield the text with a NUL before each document, appending each start line to `lines`."""
+def _mark_document_starts(documents: Iterable[Document], start_lines: list[int]) -> Iterator[str]:
+    """Yield the text with a NUL before each document. Append its line number to `start_lines`."""
     # Join short documents into batches, because each yielded string has a fixed cost downstream.
     batch, size = [""], 0
-    for line, text in documents:
-        lines.append(line)
+    for line_number, text in documents:
+        start_lines.append(line_number)
         if is_string := isinstance(text, str):
             batch.append(text)
             size += len(text) + 1
@@ -160,30 +161,31 @@ def _mark_document_starts(documents: Iterable[Document], lines: list[int]) -> It
 
 
 def _split_at_whitespace(name: str, pieces: Iterable[str], rejoins_words: bool) -> Iterator[str]:
-    """Regroup a stream of text into pieces, so that no word or blank line spans two pieces.
+    """Regroup pieces of text into blocks, without cutting through a word or a blank line.
 
     Each cut is made at the start of a run of whitespace. With `rejoins_words`, words that are
     hyphenated across a line break are also rejoined.
     """
-    complete = remainder = ""
+    block = remainder = ""
     for piece in _rechunk(pieces):
-        if complete:
-            yield complete
-        text, end = remainder + piece, None
+        if block:
+            yield block
+        text, search_end = remainder + piece, None
         if rejoins_words:
             text = rejoin_hyphenated_words(text)
             if (tail := text[-120:].rstrip()).endswith(LINE_END_HYPHENS):
-                end = len(text) - len(text[-120:]) + len(tail)  # the word may be incomplete
-        last_space = max(text.rfind(char, 0, end) for char in " \n\t")
-        complete = text[: last_space + 1].rstrip(ASCII_SPACES)
-        gap, word = text[len(complete) : last_space + 1], text[last_space + 1 :]
+                # The last word may continue in the next piece, so cut before it.
+                search_end = len(text) - len(text[-120:]) + len(tail)
+        last_space = max(text.rfind(char, 0, search_end) for char in " \n\t")
+        block = text[: last_space + 1].rstrip(ASCII_SPACES)
+        gap, word = text[len(block) : last_space + 1], text[last_space + 1 :]
         if len(word) > MAX_UNSPACED_CHARACTERS:
             raise CountbridgeError(
                 f"{name}: has over {MAX_UNSPACED_CHARACTERS:,} characters with no whitespace, "
                 f"starting at {word[:30]!r}; put spaces between its words"
             )
         remainder = " " + "\n" * min(gap.count("\n"), len(PARAGRAPH_BREAK)) + word
-    yield complete + remainder
+    yield block + remainder
 
 
 def _rechunk(pieces: Iterable[str]) -> Iterator[str]:
@@ -198,42 +200,44 @@ def _rechunk(pieces: Iterable[str]) -> Iterator[str]:
     yield "".join(batch)
 
 
-def _token_list_blocks(sentences: Iterable[Any]) -> Iterator[TextBlock]:
+def _token_list_blocks(token_lists: Iterable[Any]) -> Iterator[TextBlock]:
     """Yield blocks in which each token list is one document, on one line."""
-    batch, numbers, size = [], [], 0
+    batch, line_numbers, size = [], [], 0
     with progress("reading", unit="line") as advance:
-        for number, sentence in enumerate(sentences, 1):
+        for line_number, token_list in enumerate(token_lists, 1):
             batch.append(b"\0")
-            numbers.append(number)
-            for piece in _token_list_pieces(number, sentence):
+            line_numbers.append(line_number)
+            for piece in _token_list_pieces(line_number, token_list):
                 batch.append(piece)
                 if (size := size + len(piece)) >= _BLOCK_CHARACTERS:
-                    yield TextBlock(0, b"".join(batch), numbers)
-                    batch, numbers, size = [], [], 0
+                    yield TextBlock(0, b"".join(batch), line_numbers)
+                    batch, line_numbers, size = [], [], 0
             advance(1)
-    yield TextBlock(0, b"".join(batch), numbers)
+    yield TextBlock(0, b"".join(batch), line_numbers)
 
 
-def _token_list_pieces(number: int, sentence: Any) -> Iterator[bytes]:
+def _token_list_pieces(line_number: int, token_list: Any) -> Iterator[bytes]:
     """Validate one token list, and yield it in pieces as tab-separated UTF-8."""
-    location = f"{_ITERABLE_NAME}, item {number}"
-    if isinstance(sentence, str | bytes | Mapping) or not isinstance(sentence, Iterable):
+    location = f"{_ITERABLE_NAME}, item {line_number}"
+    if isinstance(token_list, str | bytes | Mapping) or not isinstance(token_list, Iterable):
         raise CountbridgeError(
-            f"{location}: is a {type(sentence).__name__}, not a list of tokens; split it into words"
+            f"{location}: is a {type(token_list).__name__}, not a list of tokens; "
+            "split it into words"
         )
-    if getattr(sentence, "dtype", None) == "O" and any(
-        str(cell).count(" ") > 1 for cell in sentence
+    if getattr(token_list, "dtype", None) == "O" and any(
+        str(cell).count(" ") > 1 for cell in token_list
     ):
         raise CountbridgeError(
             f"{location}: is a row of a table; pass a list of words for each text"
         )
-    remaining = iter(sentence)
-    while tokens := list(islice(remaining, 1 << 15)):
+    remaining_tokens = iter(token_list)
+    while tokens := list(islice(remaining_tokens, 1 << 15)):
         try:
             piece = "\t".join(tokens).encode()
         except (TypeError, UnicodeEncodeError):
             raise CountbridgeError(f"{location}: has a token that is not a valid string") from None
-        if len(piece) - len(piece.translate(None, b"\t\n\r\0")) >= len(tokens):
+        n_separators = len(piece) - len(piece.translate(None, b"\t\n\r\0"))
+        if n_separators > len(tokens) - 1:  # more than the join inserted
             raise CountbridgeError(f"{location}: a token contains a tab, newline or NUL; remove it")
         yield piece + b"\t"
     yield b"\n"

@@ -31,7 +31,7 @@ MAX_EXACT_KEY_BYTES = 7
 
 @dataclass(frozen=True)
 class Spans:
-    """Tokens as byte ranges of `text`, each with a hash key. Line ends have the key LINE_KEY."""
+    """The tokens and line ends in `text`, each as a byte range and a key."""
 
     text: NDArray[np.uint8]
     starts: NDArray[np.uint32]
@@ -95,32 +95,35 @@ def _scan(
     n_spans = pos = 0
     word_end = -1
     while pos < size:
-        kind, width = _classify_at(text, classes, pos)
+        char_class, width = _classify_at(text, classes, pos)
         start = pos
         pos += width
-        if kind in (LETTER, DIGIT):
+        if char_class in (LETTER, DIGIT):
             while pos < size:
-                previous_kind = kind
-                kind, width = _classify_at(text, classes, pos)
-                if kind > INVISIBLE:
-                    if kind != JOINER and not (kind == NUMBER_SEPARATOR and previous_kind == DIGIT):
+                previous_class = char_class
+                char_class, width = _classify_at(text, classes, pos)
+                if char_class > INVISIBLE:  # not a LETTER, DIGIT, MARK or INVISIBLE
+                    if char_class != JOINER and not (
+                        char_class == NUMBER_SEPARATOR and previous_class == DIGIT
+                    ):
                         break
-                    next_kind = _next_visible_class(text, classes, pos + width)
-                    if next_kind != DIGIT and not (kind == JOINER and next_kind == LETTER):
+                    next_class = _next_visible_class(text, classes, pos + width)
+                    if next_class != DIGIT and not (char_class == JOINER and next_class == LETTER):
                         break
                 pos += width
             word_end = pos
-        elif kind < NEWLINE:
+        elif char_class < NEWLINE:  # none of these classes can start a token
             continue
-        elif kind == NEWLINE:
+        elif char_class == NEWLINE:
             starts[n_spans], lengths[n_spans], keys[n_spans] = start, 0, LINE_KEY
             n_spans += 1
             continue
-        elif kind >= EMOJI:
-            pos = _emoji_end(text, classes, pos, kind)
-        elif kind == TAG_PREFIX and start != word_end:  # skip the @ in an email address
+        elif char_class >= EMOJI:  # EMOJI or REGIONAL_INDICATOR
+            pos = _emoji_end(text, classes, pos, char_class)
+        elif char_class == TAG_PREFIX and start != word_end:
+            # A # or @ starts a token, unless it directly follows a word, as in an email address.
             pos = _tag_end(text, classes, pos)
-            if pos == start + width:
+            if pos == start + width:  # no name follows the # or @
                 continue
         else:
             continue
@@ -136,9 +139,9 @@ def _scan(
 @kernel()
 def _next_visible_class(text: NDArray[np.uint8], classes: NDArray[np.uint8], pos: int) -> int:
     while pos < len(text):
-        kind, width = _classify_at(text, classes, pos)
-        if kind != INVISIBLE:
-            return kind
+        char_class, width = _classify_at(text, classes, pos)
+        if char_class != INVISIBLE:
+            return char_class
         pos += width
     return SEPARATOR
 
@@ -148,8 +151,10 @@ def _tag_end(text: NDArray[np.uint8], classes: NDArray[np.uint8], start: int) ->
     """Return the end position of a hashtag or mention whose name begins at `start`."""
     pos = start
     while pos < len(text):
-        kind, width = _classify_at(text, classes, pos)
-        if not (kind in (LETTER, DIGIT, UNDERSCORE) or (kind <= INVISIBLE and pos > start)):
+        char_class, width = _classify_at(text, classes, pos)
+        if not (
+            char_class in (LETTER, DIGIT, UNDERSCORE) or (char_class <= INVISIBLE and pos > start)
+        ):
             break
         pos += width
     return pos
@@ -157,16 +162,19 @@ def _tag_end(text: NDArray[np.uint8], classes: NDArray[np.uint8], start: int) ->
 
 @kernel()
 def _emoji_end(
-    text: NDArray[np.uint8], classes: NDArray[np.uint8], pos: int, first_kind: int
+    text: NDArray[np.uint8], classes: NDArray[np.uint8], pos: int, first_class: int
 ) -> int:
     """Return the end position of an emoji, including modifiers and zero-width joiner sequences."""
-    expected = REGIONAL_INDICATOR if first_kind == REGIONAL_INDICATOR else MARK
+    # Besides MARK and INVISIBLE, one more class may continue the emoji: the second half of a flag,
+    # or another EMOJI after a zero-width joiner.
+    allowed_class = REGIONAL_INDICATOR if first_class == REGIONAL_INDICATOR else MARK
     while pos < len(text):
-        kind, width = _classify_at(text, classes, pos)
-        if kind not in (MARK, INVISIBLE, expected):
+        char_class, width = _classify_at(text, classes, pos)
+        if char_class not in (MARK, INVISIBLE, allowed_class):
             break
-        is_zwj = kind == INVISIBLE and width == 3 and text[pos + 2] == 0x8D  # U+200D is E2 80 8D
-        expected = EMOJI if is_zwj else MARK
+        # The zero-width joiner, U+200D, is E2 80 8D in UTF-8.
+        is_zwj = char_class == INVISIBLE and width == 3 and text[pos + 2] == 0x8D
+        allowed_class = EMOJI if is_zwj else MARK
         pos += width
     return pos
 

@@ -49,10 +49,14 @@ def is_conllu(lines: list[str]) -> bool:
 
 
 def is_vertical(lines: list[str]) -> bool:
-    """Return whether XML tags such as <s> have their own lines, and most other lines are tokens."""
-    if not any(_STRUCTURAL_TAG.match(line) and _is_tag(line) for line in lines):
+    """Return whether the lines are vertical text.
+
+    At least one XML tag such as <s> must be alone on its line. Most lines without XML tags must
+    hold one token, optionally with annotations.
+    """
+    if not any(_STRUCTURAL_TAG.match(line) and _is_xml_tag(line) for line in lines):
         return False
-    rows = _token_rows(lines)
+    rows = _content_rows(lines)
     n_token_rows = sum(
         bool(_ROW.fullmatch(row)) and not _has_text_between_tags(row) for row in rows
     )
@@ -61,22 +65,24 @@ def is_vertical(lines: list[str]) -> bool:
 
 def has_pos_column(lines: list[str]) -> bool:
     """Return whether the lines have a column of upper-case POS tags, as in `cats NNS`."""
-    first, *others = _split_columns([row for row in _token_rows(lines) if row[:2] != "# "]) or [()]
-    is_tag_column = [
+    rows = [row for row in _content_rows(lines) if row[:2] != "# "]
+    words, *annotation_columns = _split_columns(rows) or [()]
+    is_pos_column = [
         _fraction_true(map(str.isupper, column)) > 0.5
-        and _fraction_true(c == c.upper() for c in column) >= _MIN_MATCHING_FRACTION
-        for column in others
+        and _fraction_true(cell == cell.upper() for cell in column) >= _MIN_MATCHING_FRACTION
+        for column in annotation_columns
     ]
-    if len(first) == 1:  # a single line could be a sentence that ends in an acronym
-        return len(is_tag_column) > 1 and all(is_tag_column) and not first[0].isupper()
-    # With more than five columns, require two columns of POS tags. Such rows could otherwise be
-    # sentences of equal length that have an acronym in the same position.
-    return sum(is_tag_column) > (len(others) > 4) and _fraction_true(map(str.isupper, first)) <= 0.5
+    if len(words) == 1:  # a single row could be a sentence that ends in an acronym
+        return len(is_pos_column) > 1 and all(is_pos_column) and not words[0].isupper()
+    # Wide rows with only one upper-case column could be sentences of equal length, each with an
+    # acronym in the same position.
+    min_pos_columns = 2 if len(annotation_columns) > 4 else 1
+    return sum(is_pos_column) >= min_pos_columns and _fraction_true(map(str.isupper, words)) <= 0.5
 
 
 def has_word_columns(lines: list[str]) -> bool:
     """Return whether the lines have two to four tab-separated columns, like a tagger's output."""
-    rows = _token_rows(lines)
+    rows = _content_rows(lines)
     is_tabbed = all("\t" in row and " " not in row for row in rows[:-1] or rows)
     return is_tabbed and 1 < len(_split_columns(rows)) < 5
 
@@ -100,10 +106,10 @@ def vertical_text(name: str, batches: Iterable[list[str]], column: int) -> Itera
     A sentence ends at a blank line, at a sentence tag such as `</s>`, or at the tag of a larger
     element such as `<text>`. No XML parser is used, because ukWaC is not well-formed XML.
     """
-    n_lines_read, index, separator, is_separator_known = 0, column - 1, None, False
+    n_lines_read, column_index, separator, is_separator_known = 0, column - 1, None, False
     elements, is_in_header = ElementStack(), False
     for lines in batches:
-        if not is_separator_known and (rows := _token_rows(lines[:1000])):
+        if not is_separator_known and (rows := _content_rows(lines[:1000])):
             is_space_separated = "\t" not in "".join(rows) and len(_split_columns(rows)) > 1
             separator, is_separator_known = None if is_space_separated else "\t", True
         if "-DOCSTART-" in "".join(lines):  # CoNLL's document separator
@@ -112,23 +118,25 @@ def vertical_text(name: str, batches: Iterable[list[str]], column: int) -> Itera
         for number, line in enumerate(lines, n_lines_read + 1):
             if "<" in line and (parsed := _parse_tag_line(line)):
                 tags, text = parsed
-                gap = ""
+                boundary = ""
                 for tag, is_start_tag in tags:
                     is_in_header = is_start_tag if tag == "teiheader" else is_in_header
                     is_inline = elements.in_running_text or tag in _INLINE_ELEMENTS
                     if elements.update(tag, is_start_tag) or not is_inline:
-                        gap = PARAGRAPH_BREAK
-                tokens.append(f"{gap}{text}{gap}" if text and not is_in_header else gap)
+                        boundary = PARAGRAPH_BREAK
+                tokens.append(
+                    f"{boundary}{text}{boundary}" if text and not is_in_header else boundary
+                )
             elif not line or line.isspace() or is_in_header:
                 tokens.append(PARAGRAPH_BREAK)
             else:
                 try:
-                    tokens.append(line.split(separator, column)[index])
+                    tokens.append(line.split(separator, column)[column_index])
                 except IndexError:
                     raise CountbridgeError(
                         f"{name}, line {number}: has no column {column}, only "
-                        f"{len(line.split(separator))} separated by "
-                        f"{'tabs' if separator else 'spaces'}; "
+                        f"{len(line.split(separator))} (columns are separated by "
+                        f"{'tabs' if separator else 'spaces'}); "
                         f"correct the line, or choose another column with {text_option('column')}"
                     ) from None
         n_lines_read += len(lines)
@@ -147,7 +155,7 @@ def _parse_tag_line(line: str) -> tuple[list[tuple[str, bool]], str] | None:
     return tags, remove_markup(line, is_marked_up=True) if _has_text_between_tags(line) else ""
 
 
-def _is_tag(line: str) -> bool:
+def _is_xml_tag(line: str) -> bool:
     return "<" in line and bool(_TAG.fullmatch(line)) and not _has_text_between_tags(line)
 
 
@@ -155,8 +163,8 @@ def _has_text_between_tags(line: str) -> bool:
     return line.count("<") > 1 and bool(_TEXT_BETWEEN_TAGS.search(_QUOTED_VALUE.sub("", line)))
 
 
-def _token_rows(lines: list[str]) -> list[str]:
-    return [line for line in lines if line.strip() and not _is_tag(line)]
+def _content_rows(lines: list[str]) -> list[str]:
+    return [line for line in lines if line.strip() and not _is_xml_tag(line)]
 
 
 def _split_columns(rows: list[str]) -> list[tuple[str, ...]]:
@@ -164,8 +172,8 @@ def _split_columns(rows: list[str]) -> list[tuple[str, ...]]:
     cells = [row.split(None, _MAX_COLUMNS) for row in rows[:200]]
     [(width, count)] = Counter(map(len, cells)).most_common(1) or [(0, 0)]
     is_regular = count >= _MIN_MATCHING_FRACTION * len(cells) and width <= _MAX_COLUMNS
-    regular = (row for row in cells if len(row) == width)
-    return list(zip(*regular, strict=True)) if is_regular else []
+    regular_rows = (row for row in cells if len(row) == width)
+    return list(zip(*regular_rows, strict=True)) if is_regular else []
 
 
 def _fraction_true(flags: Iterable[bool]) -> float:

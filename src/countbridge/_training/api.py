@@ -45,12 +45,12 @@ def train(
         min_count: Words that occur fewer times than this are excluded from the vocabulary.
         seed: Random seed. The same seed gives the same vectors, unless the gensim or glove-python
             backend runs on more than one thread.
-        **options: Training options: `epochs`, `threads`, `backend` ("native", "gensim" or
-            "glove-python") and `glove_python` (the interpreter for that backend). Hyperparameters
-            of Levy et al. (2015): `dyn`, `sub`, `sub_threshold`, `del_`, `neg`, `cds`, `wc`, `eig`
-            and `nrm`, with the values listed by `countbridge train --help`. Options for reading
-            the corpus: `format`, `encoding`, `tokenized`, `join_lines`, `field`, `column`,
-            `social`, `strip_markup` and `skip_bad_bytes`.
+        **options: The training options are `epochs`, `threads`, `backend` ("native", "gensim" or
+            "glove-python") and `glove_python` (the interpreter for the glove-python backend). The
+            hyperparameters of Levy et al. (2015) are `dyn`, `sub`, `sub_threshold`, `del_`, `neg`,
+            `cds`, `wc`, `eig` and `nrm`; `countbridge train --help` lists their values. The
+            options for reading the corpus are `format`, `encoding`, `tokenized`, `join_lines`,
+            `field`, `column`, `social`, `strip_markup` and `skip_bad_bytes`.
 
     Returns:
         A dense `Space`, with the most frequent words first.
@@ -72,20 +72,20 @@ def train(
           Embeddings. TACL.
     """
     text_keywords = {field.name for field in fields(TextSpec)}
-    text = {name: options.pop(name) for name in text_keywords & set(options)}
+    text_options = {name: options.pop(name) for name in text_keywords & set(options)}
     train_options = TrainOptions(model, dimensions, window, min_count, seed, **options)
-    with training_session(corpus, TextSpec(**text), train_options) as space:
+    with training_session(corpus, TextSpec(**text_options), train_options) as space:
         return space
 
 
 @contextmanager
 def training_session(
-    corpus: Corpus, text: TextSpec, options: TrainOptions, out: Path | None = None
+    corpus: Corpus, text_spec: TextSpec, options: TrainOptions, out: Path | None = None
 ) -> Iterator[Space]:
-    """Train and yield the vectors.
+    """Train vectors on the corpus, and yield them for the caller to save.
 
-    `out` is the path to which the caller will save the vectors. If it is given, a checkpoint is
-    kept next to it until the `with` block exits successfully.
+    If the output path `out` is given, a checkpoint is kept next to it until the `with` block exits
+    successfully.
     """
     spec, threads = options.spec, thread_count(options.threads)
     glove_python = options.glove_python or "python3.8"
@@ -96,7 +96,7 @@ def training_session(
         )
     if spec.backend == "glove-python":
         check_glove_python(glove_python)
-    tokens = tokenize_corpus(corpus, text, threads)
+    tokens = tokenize_corpus(corpus, text_spec, threads)
     vocab = build_vocabulary(tokens, options.min_count)
     with open_checkpoint(out, tokens, vocab, spec) if out else nullcontext() as checkpoint:
         yield train_vectors(tokens, vocab, spec, options.view, threads, glove_python, checkpoint)

@@ -47,10 +47,10 @@ def train_vectors(
 def open_checkpoint(
     out: Path, tokens: Tokens, vocab: Vocabulary, spec: TrainSpec
 ) -> AbstractContextManager[Checkpoint | None]:
-    """Return a checkpoint next to `out` that is valid only for this corpus and these settings.
+    """Open a temporary checkpoint next to the output file `out`.
 
-    The context manager yields None if the trainer cannot resume, or if `out` is a device such as
-    /dev/stdout.
+    Only a run with the same corpus and settings can resume from the checkpoint. The context manager
+    yields None if the trainer cannot resume, or if `out` is a device such as /dev/stdout.
     """
     if not spec.is_native_word2vec or any(map(out.is_relative_to, ("/dev", "/proc"))):
         return nullcontext()

@@ -1,7 +1,9 @@
 """Figures 1 to 9 of Bollegala et al. (2017), and additional plots of errors, R² and ICA.
 
-Each pair of a count matrix (source) and an embedding (target) has a linear map: a matrix C with one
-row per context word. A group is a configured list of related context words.
+A pair is a count matrix (the source) and an embedding (the target). The linear map from source to
+target is a matrix C with one row per context word. A group is a list of related context words, set
+in the config. Unseen words are the extended test set (a second sample of held-out words, in tables
+named `further_*`), or the test words if the study has no extended test set.
 """
 
 from collections.abc import Iterator, Sequence
@@ -70,13 +72,16 @@ _MAX_LABELLED_ROWS = 200
 
 
 def draw_relative_errors(study: StudyTables) -> Images:
-    """Plot each pair's test RMSE divided by that of the zero vector, and the published ratio."""
+    """Plot each pair's relative error on the test words, beside the published value.
+
+    The relative error is the map's RMSE divided by the RMSE of predicting the zero vector.
+    """
     keys = ["source", "target"]
     errors = (
         select_rows(study.rmse, method="sgd", split="test").set_index(keys).reindex(study.pairs)
     )
-    tests = select_rows(study.paired, method="sgd", rival_method="zero").set_index(keys)
-    bounds = np.exp(tests.reindex(study.pairs)[["log_ratio_low", "log_ratio_high"]].astype(float))
+    ratios = select_rows(study.paired, method="sgd", rival_method="zero").set_index(keys)
+    bounds = np.exp(ratios.reindex(study.pairs)[["log_ratio_low", "log_ratio_high"]].astype(float))
     series = {"this run": np.column_stack([errors["relative"], bounds])}
     if any(pair in paper.RELATIVE_ERRORS for pair in study.pairs):
         published = [paper.RELATIVE_ERRORS.get(pair, np.nan) for pair in study.pairs]
@@ -110,19 +115,24 @@ def draw_r2(study: StudyTables) -> Images:
 
 
 def draw_frequency_profile(study: StudyTables) -> Images:
-    """Plot Figure 1: count, error, neighbour rank and number of senses against frequency rank."""
+    """Plot Figure 1: each word's count, error, neighbour rank and senses, by frequency rank.
+
+    A word's neighbour rank is the position of its true vector among the nearest neighbours of its
+    predicted vector.
+    """
     words, profile = study.words, study.word_profile
     n_panels = 3 if study.wordnet_skip_reason else 4
     with column_figure(0.6 + 1.2 * n_panels) as figure:
-        count_axes, error_axes, rank_axes, *_ = panels = figure.subplots(n_panels, sharex=True)
+        panels = figure.subplots(n_panels, sharex=True)
+        count_axes, error_axes, neighbour_axes = panels[:3]
         count_axes.plot(words["rank"], words["count"], color=INK)
         count_axes.set(title="(a) Frequency", ylabel="occurrences")
         _scatter_by_frequency(error_axes, words, profile, "error")
         error_axes.set(title="(b) Error", ylabel="RMSE per dimension")
         error_axes.set_ylim(bottom=0)
-        _scatter_by_frequency(rank_axes, words, profile, "neighbour_rank")
-        rank_axes.axhline(100, color=GREY, linestyle="--", linewidth=0.8, label="rank 100")
-        rank_axes.set(title="(c) Neighbour rank", ylabel="rank of the true vector")
+        _scatter_by_frequency(neighbour_axes, words, profile, "neighbour_rank")
+        neighbour_axes.axhline(100, color=GREY, linestyle="--", linewidth=0.8, label="rank 100")
+        neighbour_axes.set(title="(c) Neighbour rank", ylabel="rank of the true vector")
         for sense_axes in panels[3:]:
             _scatter_by_frequency(sense_axes, words, profile, "senses")
             sense_axes.set(title="(d) Senses", ylabel="senses in WordNet")
@@ -132,7 +142,7 @@ def draw_frequency_profile(study: StudyTables) -> Images:
             if axes is not error_axes:
                 set_log_axis(axes, "y")
         panels[-1].set_xlabel("frequency rank")
-        handles, labels = rank_axes.get_legend_handles_labels()
+        handles, labels = neighbour_axes.get_legend_handles_labels()
         figure.legend(handles, labels, loc="outside lower center", ncols=2, markerscale=2)
         figure.suptitle(format_label(format_pair(*study.featured_pair)), fontweight="bold")
         figure.align_ylabels()
@@ -169,9 +179,11 @@ def available_panels(study: StudyTables, kind: str, target: str) -> list[tuple[s
     `kind` is "similarity" or "analogy".
     """
     scores = select_rows(study.benchmarks, source="log", target=target).dropna(subset="score")
-    covered = scores[scores["covered"] >= MIN_COVERED_ITEMS]
-    available = set(zip(covered["benchmark"], covered["metric"], strict=True))
-    return [panel for panel in _PANELS_BY_KIND[kind] if panel in available]
+    reportable_scores = scores[scores["covered"] >= MIN_COVERED_ITEMS]
+    scored_panels = set(
+        zip(reportable_scores["benchmark"], reportable_scores["metric"], strict=True)
+    )
+    return [panel for panel in _PANELS_BY_KIND[kind] if panel in scored_panels]
 
 
 def draw_learning_curves(study: StudyTables, kind: str, target: str) -> Images:
@@ -203,16 +215,18 @@ def _draw_score_panel(axes: Any, scores: pd.DataFrame, benchmark: str, metric: s
     Each shaded band is the confidence interval of the paired difference from that score. The
     difference is therefore significant wherever the band excludes the dashed line.
     """
-    original = select_row(scores, setting="original")
-    axes.axhline(original["score"], color=INK, linestyle="--", label="trained vectors")
+    trained_row = select_row(scores, setting="original")
+    axes.axhline(trained_row["score"], color=INK, linestyle="--", label="trained vectors")
     for index, (setting, name) in enumerate(_SETTING_LABELS):
         curve = select_rows(scores, source="log", setting=setting).sort_values("passes")
         style = series_style(index)
         axes.plot(curve["passes"], curve["score"], label=name, markersize=2.5, **style)
-        band = original["score"] + curve[["delta_low", "delta_high"]].to_numpy(float).T
+        band = trained_row["score"] + curve[["delta_low", "delta_high"]].to_numpy(float).T
         axes.fill_between(curve["passes"], *band, color=style["color"], alpha=0.14, linewidth=0)
     _format_curve_axes(axes, int(scores["passes"].max()), _METRIC_LABELS[metric])
-    axes.set_title(f"{benchmark}\n{original['covered']:,} of {original['total']:,}", fontsize=7)
+    axes.set_title(
+        f"{benchmark}\n{trained_row['covered']:,} of {trained_row['total']:,}", fontsize=7
+    )
 
 
 def _draw_error_panel(axes: Any, curves: pd.DataFrame) -> None:
@@ -235,12 +249,12 @@ def _format_curve_axes(axes: Any, max_passes: int, y_label: str) -> None:
 
 def draw_error_heatmap(study: StudyTables) -> Images:
     """Draw a source-by-target heatmap of test R², annotated with R² and RMSE per dimension."""
-    tables = {"sgd": study.rmse, "unit": study.rmse_unit}
+    tables_by_solver = {"sgd": study.rmse, "unit": study.rmse_unit}
     with column_figure(1.3 + 0.7 * len(study.sources)) as figure:
         panels = figure.subplots(2)
-        for axes, (method, table) in zip(panels, tables.items(), strict=True):
+        for axes, (method, table) in zip(panels, tables_by_solver.items(), strict=True):
             test_rows = select_rows(table, method=method, split="test")
-            errors, r2 = (
+            rmse, r2 = (
                 test_rows.pivot(index="source", columns="target", values=column)
                 .loc[study.sources, study.targets]
                 .rename(
@@ -249,7 +263,7 @@ def draw_error_heatmap(study: StudyTables) -> Images:
                 )
                 for column in ("rmse_per_dim", "r2")
             )
-            annotations = r2.map(lambda value: f"R² {format_fixed(value, 2)}\n") + errors.map(
+            annotations = r2.map(lambda value: f"R² {format_fixed(value, 2)}\n") + rmse.map(
                 format_fixed
             )
             sns.heatmap(
@@ -269,18 +283,21 @@ def draw_error_heatmap(study: StudyTables) -> Images:
         return render_formats(figure)
 
 
-def draw_group_heatmap(cells: pd.DataFrame, names: Sequence[str]) -> Images:
-    """Draw the rows of C for two groups. `cells` is this figure's part of group_rows.tsv."""
+def draw_group_heatmap(cells: pd.DataFrame, group_names: Sequence[str]) -> Images:
+    """Draw the rows of C for two groups.
+
+    `cells` is group_rows.tsv, filtered to this figure. It has one entry per cell of the heatmap.
+    """
     if cells.empty:
         return render_formats(
             empty_figure(
-                f"No word from {' or '.join(map(format_label, names))} is in the vocabulary."
+                f"No word from {' or '.join(map(format_label, group_names))} is in the vocabulary."
             )
         )
     with _stacked_heatmaps(cells, "unit_weight", 1.3) as (figure, axes):
-        first, second = map(format_label, names)
+        left_name, right_name = map(format_label, group_names)
         axes.set_xlabel(
-            fill(f"target dimensions, sorted from {first} (left) to {second} (right)", 40)
+            fill(f"target dimensions, sorted from {left_name} (left) to {right_name} (right)", 40)
         )
         return render_formats(figure)
 

@@ -1,7 +1,7 @@
 """Lay out the Levy study's tables for HTML and LaTeX.
 
-"The paper" is Levy et al. (2015). The tables of sources and targets describe linear maps from PPMI
-matrices (sources) to embeddings (targets).
+"The paper" is Levy et al. (2015). A setting is one choice of a method's hyperparameters. Some
+tables describe linear maps, each from a PPMI matrix (the source) to an embedding (the target).
 """
 
 import re
@@ -32,20 +32,20 @@ def measure_label(benchmark: str, metric: str) -> str:
 
 
 def target_label(target: str) -> str:
-    """Return the display name of a target, given a model name or an SGNS setting name."""
+    """Return the display name of a target such as `glove` or `sgns-neg_15`."""
     if match := re.fullmatch(r"sgns-(?:baseline|neg_(\d+))", target):
         return f"SGNS, neg={match[1] or 5}"
     return (METHOD_NAMES | {"cbow": "CBOW"}).get(target, target)
 
 
-def main_table(best: pd.DataFrame, caption: str) -> Table:
+def main_table(best_scores: pd.DataFrame, caption: str) -> Table:
     """Lay out the baseline, best and published scores, like the paper's main table."""
-    measures = _distinct_measures(best)
-    highest = best.groupby(["win", "benchmark", "metric"])["score"].transform("max")
-    best = best.assign(is_best=best["score"] == highest)
+    measures = _distinct_measures(best_scores)
+    top_scores = best_scores.groupby(["win", "benchmark", "metric"])["score"].transform("max")
+    best_scores = best_scores.assign(is_best=best_scores["score"] == top_scores)
     rows: list[list[str]] = []
     bold = []
-    for (win, method), group in best.groupby(["win", "method"], sort=False):
+    for (win, method), group in best_scores.groupby(["win", "method"], sort=False):
         bold += [(len(rows), 3 + 3 * i) for i, is_best in enumerate(group["is_best"]) if is_best]
         scores = group[["baseline", "score", "published"]].to_numpy().ravel()
         rows.append([str(win), METHOD_NAMES[method], *map(_format_score, scores)])
@@ -57,19 +57,19 @@ def main_table(best: pd.DataFrame, caption: str) -> Table:
         spans=[("", 2), *((measure_label(*measure), 3) for measure in measures)],
         bold=bold,
         published=range(4, 2 + 3 * len(measures), 3),
-        note="Base is the baseline setting, best is the setting selected by two-fold "
-        "cross-validation, and paper is the published score. Base and best are averaged over both "
-        "folds. Bold marks the best method for each window size.",
+        note="The columns give the score of the baseline setting (base), the score of the setting "
+        "selected by two-fold cross-validation (best), and the published score (paper). Our scores "
+        "are averaged over both folds. Bold marks the best method for each window size.",
     )
 
 
-def corpus_table(corpus: pd.DataFrame) -> Table:
+def corpus_table(scores: pd.DataFrame) -> Table:
     """Lay out scores by corpus size. Each size has its own row, to keep the table narrow."""
-    measures = _distinct_measures(corpus)
+    measures = _distinct_measures(scores)
     rows = []
-    for (method, win, part), group in corpus.groupby(["method", "win", "part"], sort=False):
+    for (method, win, fraction), group in scores.groupby(["method", "win", "part"], sort=False):
         corpus_labels = {
-            "part_score": f"{100 * part:g}%",
+            "part_score": f"{100 * fraction:g}%",
             "whole_score": "full",
             "published": "paper",
             "published_large": "paper, large",
@@ -84,12 +84,13 @@ def corpus_table(corpus: pd.DataFrame) -> Table:
         ["win", "Method", "Corpus", *(measure_label(*measure) for measure in measures)],
         rows,
         n_text_columns=3,
-        note="Our scores use the baseline setting and the full corpus's vocabulary, so they cover "
-        "the same items. The paper's scores are for its main corpus and its large corpus.",
+        note="Our scores use the baseline setting and the full corpus's vocabulary, so the "
+        "subset and the full corpus are scored on the same benchmark items. The paper's scores are "
+        "for its main corpus and its large corpus.",
     )
 
 
-def choice_table(best: pd.DataFrame) -> Table:
+def choice_table(best_scores: pd.DataFrame) -> Table:
     """Lay out the setting that cross-validation selected for each fold of each benchmark."""
     return Table(
         "Settings selected by cross-validation.",
@@ -100,7 +101,7 @@ def choice_table(best: pd.DataFrame) -> Table:
                 *(row.setting_1, row.setting_2, str(row.candidates)),
                 format_difference(row.gain, row.gain_low, row.gain_high),
             ]
-            for row in best.itertuples()
+            for row in best_scores.itertuples()
         ],
         n_text_columns=5,
         note="The gain is relative to the baseline. It can be negative, because a setting that is "
@@ -119,7 +120,7 @@ def coverage_table(scores: pd.DataFrame) -> Table:
     )
 
 
-def eig_table(eig: pd.DataFrame) -> Table:
+def eig_table(averages: pd.DataFrame) -> Table:
     """Lay out the average score of SVD by window size and singular value exponent (eig)."""
     return Table(
         "Average score of SVD by eig, the exponent of its singular values.",
@@ -132,26 +133,28 @@ def eig_table(eig: pd.DataFrame) -> Table:
                     _format_score(row.published),
                 ),
             ]
-            for row in eig.itertuples()
+            for row in averages.itertuples()
         ],
         n_text_columns=2,
         published=[4],
-        note="Our average is over the covered benchmarks, using 3CosMul for analogies.",
+        note="Our average omits benchmarks with too few items in the vocabulary. Analogies are "
+        "scored with 3CosMul.",
     )
 
 
 def source_table(sources: pd.DataFrame) -> Table:
     """Lay out the best value of each PPMI hyperparameter, for each target."""
-    names = list(dict.fromkeys(sources["hyperparameter"]))
+    hyperparameters = list(dict.fromkeys(sources["hyperparameter"]))
     rows, bold = [], []
     for row, (target, group) in enumerate(sources.groupby("target", sort=False)):
         rows.append([target_label(target), *group["best"]])
+        # `high` is the upper confidence bound on the change in RMSE from the baseline setting.
         bold += [(row, 1 + i) for i, high in enumerate(group["high"]) if high < 0]
     return Table(
         "The best PPMI source for each target, selected on the validation words.",
-        ["Target", *(name.replace("all", "Best overall") for name in names)],
+        ["Target", *(name.replace("all", "Best overall") for name in hyperparameters)],
         rows,
-        n_text_columns=1 + len(names),
+        n_text_columns=1 + len(hyperparameters),
         bold=bold,
         note="Hyperparameters are varied one at a time. Bold marks a value that also beats the "
         "baseline on the test words, according to its 95% confidence interval.",
@@ -171,14 +174,15 @@ def map_table(maps: pd.DataFrame) -> Table:
     )
 
 
-def shift_table(shift: pd.DataFrame, n_columns: int) -> Table:
+def shift_table(errors: pd.DataFrame, n_columns: int) -> Table:
     """Lay out the RMSE of the maps from shifted PPMI to SGNS, by shift and number of negatives.
 
-    The stored errors are distances over `n_columns` dimensions, and are converted here to RMSE per
-    dimension. `excess` is a shift's RMSE minus that of the shift that matches the SGNS model.
+    For SGNS with k negatives, the matching shift is log k. The column `excess` is a shift's RMSE
+    minus the matching shift's RMSE. The stored errors are distances over `n_columns` dimensions,
+    and are converted here to RMSE per dimension.
     """
-    shift = shift.assign(**dict(shift[["rmse", "excess", "low", "high"]] / n_columns**0.5))
-    shifts = list(dict.fromkeys(shift["shift"]))
+    errors = errors.assign(**dict(errors[["rmse", "excess", "low", "high"]] / n_columns**0.5))
+    shifts = list(dict.fromkeys(errors["shift"]))
     return Table(
         "Does PPMI shifted by log k map best to SGNS with k negatives?",
         ["SGNS negatives", "Verdict", *(f"Shift log {k}" for k in shifts)],
@@ -190,12 +194,13 @@ def shift_table(shift: pd.DataFrame, n_columns: int) -> Table:
                 else format_difference(row.excess, row.low, row.high)
                 for row in group.itertuples()
             ]
-            for negatives, group in shift.groupby("negatives")
+            for negatives, group in errors.groupby("negatives")
         ],
         n_text_columns=2,
-        note="The matching shift shows its test RMSE per dimension. The other shifts show their "
-        "difference from it, with a 95% confidence interval. The hypothesis holds if both "
-        "intervals are above 0, and fails if either is below 0.",
+        note="In the row for k negatives, the cell for shift log k gives the test RMSE per "
+        "dimension. The other two cells give the difference from that RMSE, with a 95% confidence "
+        "interval. The hypothesis holds if both intervals are above 0, and fails if either is "
+        "below 0.",
     )
 
 
