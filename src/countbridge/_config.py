@@ -1,8 +1,11 @@
 """The pydantic model of config.yaml: each key's type, bounds, default and description.
 
 website/reference.py generates the JSON schema and the config reference from this model, including
-its class docstrings. In that text, the "first study" is the Bollegala study. It maps each source
-(a weighted count matrix) to each target (an embedding). The "second study" is the Levy study.
+its class docstrings.
+
+The "first study" replicates Bollegala et al. (2017), "the paper". It fits a linear map from each
+source (a weighted count matrix) to each target (an embedding). The "second study" replicates Levy
+et al. (2015).
 
 The Snakefile imports this module, so it must not import numpy.
 """
@@ -80,29 +83,27 @@ def _none_if_blank(value: Any) -> Any:
 def _parse_number(value: Any) -> Any:
     """Parse scientific notation such as `1e3`, which YAML reads as a string.
 
-    YAML also reads `yes` as True. Booleans are converted to strings, so that pydantic rejects them
-    instead of accepting them as 0 or 1.
+    A boolean, such as YAML's `yes`, is converted to a string so that pydantic rejects it. Otherwise
+    it would be accepted as 0 or 1.
     """
     if isinstance(value, bool):
         return str(value)
     return float(value) if re.fullmatch(r"\d++\.?\d*+[eE]\+?\d+", str(value)) else value
 
 
-# Lenient types. In order, they accept a single value in place of a list, a string in any letter
-# case, the string "null" in place of None, and a string such as "1e3" in place of a number.
 _T = TypeVar("_T")
-_OneOrMany = Annotated[tuple[_T, ...], BeforeValidator(_as_list)]
-_AnyCase = Annotated[_T, BeforeValidator(_lowercase)]
-_Optional = Annotated[_T | None, BeforeValidator(_none_if_blank)]
-_Number = Annotated[_T, BeforeValidator(_parse_number)]
+_OneOrMany = Annotated[tuple[_T, ...], BeforeValidator(_as_list)]  # accepts x for [x]
+_AnyCase = Annotated[_T, BeforeValidator(_lowercase)]  # accepts "PPMI" for "ppmi"
+_Optional = Annotated[_T | None, BeforeValidator(_none_if_blank)]  # accepts "null" for None
+_Number = Annotated[_T, BeforeValidator(_parse_number)]  # accepts "1e3" for 1000
 
 
 _PositiveInt = _Number[Annotated[int, Field(ge=1, le=2**31 - 1)]]
 _Seed = _Number[Annotated[int, Field(ge=0, le=2**31 - 1)]]
 _Shards = _Number[Annotated[int, Field(ge=1, le=1000)]]
 _Epochs = _Number[Annotated[int, Field(ge=1, le=10_000)]]
-_Threshold = _Number[Annotated[float, Field(ge=1e-12, le=1)]]
-_Exponent = _Number[Annotated[float, Field(ge=0.01, le=1)]]
+_SubsamplingThreshold = _Number[Annotated[float, Field(ge=1e-12, le=1)]]
+_SmoothingExponent = _Number[Annotated[float, Field(ge=0.01, le=1)]]
 
 
 class _Section(BaseModel):
@@ -127,8 +128,8 @@ class CountsConfig(_Section):
 
     dyn: _AnyCase[DistanceWeight] = Field(
         default=ContextSpec.dyn,
-        description="Weight of a context word at distance k (dynamic context window): 1 for "
-        "`none`, (window − k + 1)/window for `linear`, and 1/k for `harmonic`",
+        description="Dynamic context window: how to weight a context word at distance k. The "
+        "choices are `none` (1), `linear` ((window − k + 1)/window) and `harmonic` (1/k)",
     )
     sub: _AnyCase[Subsampling] = Field(
         default=ContextSpec.sub,
@@ -136,7 +137,7 @@ class CountsConfig(_Section):
         "context windows are built, which widens the windows. With `clean`, removed tokens keep "
         "their positions but are not counted",
     )
-    sub_threshold: _Threshold = Field(
+    sub_threshold: _SubsamplingThreshold = Field(
         default=ContextSpec.sub_threshold,
         description="Subsampling threshold. Words with a higher relative frequency are subsampled",
     )
@@ -145,7 +146,7 @@ class CountsConfig(_Section):
         alias="del",
         description="Remove rare words before context windows are built",
     )
-    cds: _Exponent = Field(
+    cds: _SmoothingExponent = Field(
         default=WeightSpec.cds,
         description="Context distribution smoothing, for PPMI only: context counts are raised to "
         "this power",
@@ -177,7 +178,7 @@ class CountsConfig(_Section):
         return spec.canonical()
 
     def weight(self, source: Weighting, unit_rows: bool = False) -> WeightSpec:
-        """Return a source's weighting spec. Pass `unit_rows` to force L2-normalised rows."""
+        """Return a source's weighting spec. `unit_rows=True` overrides the config's value."""
         if source == "ppmi":
             return WeightSpec(source, self.cds, self.neg, self.unit_rows or unit_rows)
         return WeightSpec(source, unit_rows=self.unit_rows or unit_rows)
@@ -199,9 +200,9 @@ class TrainingConfig(_Section):
     )
     glove_backend: _AnyCase[Literal["auto", "glove-python", "native"]] = Field(
         default="auto",
-        description="Backend for GloVe only: `glove-python` or `native`. `auto` follows `backend` "
-        "on x86-64 Linux. glove-python cannot be installed on other platforms, so there `auto` "
-        "means `native`",
+        description="Backend for GloVe only: `glove-python` or `native`. With `auto`, the key "
+        "`backend` decides. glove-python installs only on x86-64 Linux, so on other platforms "
+        "`auto` always means `native`",
     )
     reproducible: bool = Field(
         default=True,
@@ -253,12 +254,12 @@ class FitConfig(_Section):
     )
     curve_passes: _PositiveInt = Field(
         default=512,
-        description="Maximum number of passes in the learning curves of Figures 2 to 7, which "
-        "show scores after 1, 2, 4 … passes",
+        description="Maximum number of SGD passes in the learning curves (the paper's Figures 2 "
+        "to 7), which show scores after 1, 2, 4 … passes",
     )
     tuning_columns: _PositiveInt = Field(
         default=Grid.tuning_columns,
-        description="Number of target dimensions that are fitted during tuning. Fewer is faster",
+        description="Number of target dimensions to fit during tuning. Lower it to tune faster",
     )
     validation_words: _Number[int] = Field(
         default=300,
@@ -287,7 +288,7 @@ class FitConfig(_Section):
     exact: bool = Field(
         default=True,
         description="Also solve the paper's equation 4 (ridge regression) exactly, and report it "
-        "as the method `exact`",
+        "under the name `exact`",
     )
 
     @model_validator(mode="after")
@@ -298,7 +299,11 @@ class FitConfig(_Section):
 
     @property
     def grid(self) -> Grid:
-        """The tuning grid. Rules take it as a param, so that other keys do not trigger retuning."""
+        """The keys that define the tuning grid.
+
+        Rules take this as a param instead of the whole section, so that editing another key does
+        not make Snakemake rerun the tuning.
+        """
         return Grid(self.l2, self.passes, self.tuning_columns)
 
     @property
@@ -315,18 +320,22 @@ class FitConfig(_Section):
 
         These are the powers of two and the last pass. Only the source `log` has a curve.
 
-        The `held_out` variant is not trained on benchmark words, so extra passes cannot raise its
-        scores by memorising them. Its curve therefore ends no later than the largest of `passes`.
+        `variant` says whether the map is trained on the benchmark words (`in_sample`) or not
+        (`held_out`). A held-out map cannot memorise those words, so a long run would not raise its
+        scores. Its curve is therefore capped at the most passes that tuning tries.
         """
-        last = self.curve_passes
+        last_pass = self.curve_passes
         if variant == "held_out":
-            last = min(last, max(self.passes))
-        powers = {2**power for power in range(last.bit_length())}
-        return sorted(powers | {last}) if source == "log" else []
+            last_pass = min(last_pass, max(self.passes))
+        powers_of_two = {2**exponent for exponent in range(last_pass.bit_length())}
+        return sorted(powers_of_two | {last_pass}) if source == "log" else []
 
 
 class ExtraSetting(_Section):
-    """A user-defined setting for the second study. Omitted keys keep their baseline values."""
+    """An extra setting for the second study: a method, with values for its hyperparameters.
+
+    A hyperparameter that is omitted takes the study's baseline value.
+    """
 
     method: _AnyCase[Method] = Field(description="Method that this setting applies to")
     win: _Optional[_Number[Annotated[int, Field(ge=1, le=20)]]] = Field(
@@ -344,7 +353,7 @@ class ExtraSetting(_Section):
     neg: _Optional[_Number[Annotated[int, Field(ge=1, le=1000)]]] = Field(
         default=None, description="Number of negative samples, or the PMI shift"
     )
-    cds: _Optional[_Exponent] = Field(
+    cds: _Optional[_SmoothingExponent] = Field(
         default=None, description="Exponent for context distribution smoothing"
     )
     wc: _Optional[_AnyCase[WordPlusContext]] = Field(
@@ -379,16 +388,16 @@ class LevyConfig(_Section):
     )
     full_grid: bool = Field(
         default=False,
-        description="Run every combination of the hyperparameters in `vary`. With the defaults "
-        "that is 8,064 settings of 684 models, and tens of gigabytes. `./run -n levy` lists the "
-        "jobs",
+        description="Run every combination of the hyperparameters in `vary`. By default there "
+        "are 8,064 combinations, which need 684 models and tens of gigabytes. `./run -n levy` "
+        "lists the jobs",
     )
     extra: _OneOrMany[ExtraSetting] = Field(
         default=(),
         description="Additional settings, such as `[{method: ppmi, win: 3, neg: 2}]`. A "
         "hyperparameter that does not apply to the method is an error",
     )
-    sub_threshold: _Threshold = Field(
+    sub_threshold: _SubsamplingThreshold = Field(
         default=1e-4,
         description="Subsampling threshold t. Levy et al. use `1e-5`, which discards most of a "
         "small corpus",
@@ -412,8 +421,8 @@ class LevyConfig(_Section):
         default=16,
         ge=0,
         le=10_000,
-        description="Number of target dimensions fitted in the cross-study, which maps PPMI "
-        "matrices to trained embeddings. Set to 0 to disable",
+        description="The second study also fits maps from its PPMI matrices to trained embeddings "
+        "(the cross-study). This is the number of embedding dimensions to fit. Set to 0 to disable",
     )
 
     @model_validator(mode="after")
@@ -422,6 +431,7 @@ class LevyConfig(_Section):
             raise CountbridgeError(
                 f"`levy.methods` is empty; choose from {', '.join(get_args(Method))}"
             )
+        # By default `vary` lists every hyperparameter, including any that no chosen method has.
         if set(self.vary) != set(get_args(Hyperparameter)):
             for name in self.vary:
                 if not any(applies(name, method) for method in self.methods):
@@ -445,8 +455,8 @@ class Config(_Section):
     name: _Optional[str] = Field(
         default=None,
         description="Name of the folder under `results/`. Defaults to the name of the corpus. Set "
-        "it to keep runs with different settings separate. Quote a name or path that looks like a "
-        "number; on the command line, write `--config 'name=!!str 2020_01'`",
+        "it to keep runs with different settings separate. If a name or path looks like a number, "
+        "put it in quotes. On the command line, write `--config 'name=!!str 2020_01'`",
     )
     text: TextSpec = Field(
         default=TextSpec(),
@@ -523,8 +533,8 @@ class Config(_Section):
             name: tuple(words.split()) for name, words in _DEFAULT_GROUPS.items()
         },
         description="Groups of related words, such as `{tools: [saw, axe, drill]}`. The study "
-        "tests whether the words in a group have similar rows in the map. Setting this replaces "
-        "the default groups: English fruits, colours, animals and countries",
+        "tests whether the map assigns similar weights to the words in a group. Setting this "
+        "replaces the default groups: English fruits, colours, animals and countries",
     )
     group_figures: _OneOrMany[tuple[str, str]] = Field(
         default=(),
@@ -544,13 +554,13 @@ class Config(_Section):
 
     @field_validator("name", *PATH_KEYS, mode="before")
     @classmethod
-    def _reject_numbers(cls, raw: Any, info: ValidationInfo) -> Any:
+    def _reject_numbers(cls, entries: Any, info: ValidationInfo) -> Any:
         """Reject a name or path that was parsed as a number.
 
         Snakemake and YAML read `2020_01` as 202001 and `1.10` as 1.1, so the original string cannot
         be recovered.
         """
-        for value in _as_list(raw):
+        for value in _as_list(entries):
             if isinstance(value, int | float) and not isinstance(value, bool):
                 key = info.field_name
                 raise CountbridgeError(
@@ -558,33 +568,33 @@ class Config(_Section):
                     f'it in quotes in a config file, as `{key}: "2020_01"`, or pass '
                     f"--config '{key}=!!str 2020_01'"
                 )
-        return raw
+        return entries
 
     @field_validator("text", mode="before")
     @classmethod
-    def _parse_text_options(cls, raw: Any) -> Any:
+    def _parse_text_options(cls, section: Any) -> Any:
         """Apply the same lenient parsing to the `text` section as to the other sections."""
-        if not isinstance(raw, Mapping | None):
-            return raw
+        if not isinstance(section, Mapping | None):
+            return section
         parsers = {"format": _lowercase, "column": _parse_number}
-        options = (raw or {}).items()
+        options = (section or {}).items()
         return {
             key: parsers.get(key, _none_if_blank)(_none_if_blank(value)) for key, value in options
         }
 
     @field_validator("sweep", mode="before")
     @classmethod
-    def _flatten_sweep_keys(cls, raw: Any) -> Any:
+    def _flatten_sweep_keys(cls, sweep: Any) -> Any:
         """Flatten nested sections into dotted keys, such as `counts.cds`."""
-        if not isinstance(raw, Mapping):
-            return _none_if_blank(raw) or {}
-        dotted: dict[Any, Any] = {}
-        for key, values in raw.items():
-            if key in SECTIONS and isinstance(values, Mapping) and values:
-                dotted |= {f"{key}.{subkey}": nested for subkey, nested in values.items()}
+        if not isinstance(sweep, Mapping):
+            return _none_if_blank(sweep) or {}
+        flat_sweep: dict[Any, Any] = {}
+        for key, entry in sweep.items():
+            if key in SECTIONS and isinstance(entry, Mapping) and entry:
+                flat_sweep |= {f"{key}.{subkey}": values for subkey, values in entry.items()}
             else:
-                dotted[key] = values
-        return dotted
+                flat_sweep[key] = entry
+        return flat_sweep
 
     @field_validator("targets")
     @classmethod
@@ -599,7 +609,7 @@ class Config(_Section):
     def _resolve_group_figures(
         cls, figures: tuple[Any, ...], info: ValidationInfo
     ) -> tuple[Any, ...]:
-        """Check that each figure names known groups. If none is set, pair up consecutive groups."""
+        """Check that each figure names known groups. By default, pair up consecutive groups."""
         names = list(info.data.get("groups", ()))
         if not figures and len(names) > 1:
             return tuple(zip(names[::2], [*names[1::2], names[0]], strict=False))
@@ -672,7 +682,7 @@ def config_values(config: Config) -> dict[str, Any]:
 
 
 def redacted_config_values(config: Config) -> dict[str, Any]:
-    """Return the config as plain values, with the user's folders removed from paths."""
+    """Return the config as plain values, with paths shortened to hide private folder names."""
     values = config_values(config)
     values["sweep"] = {
         key: [redact_value(key, value) for value in swept_values]
@@ -682,7 +692,7 @@ def redacted_config_values(config: Config) -> dict[str, Any]:
 
 
 def redact_value(key: str, value: Any) -> Any:
-    """Remove the user's folders from a config value, if `key` is one of `PATH_KEYS`."""
+    """Shorten the paths in a config value to hide private folder names, if `key` holds paths."""
     return anonymize_paths(_as_list(value)) if key in PATH_KEYS else value
 
 

@@ -33,7 +33,7 @@ def using_interface(interface: Interface) -> Iterator[None]:
 
 
 def by_interface(*, python: str, cli: str, config: str | None = None) -> str:
-    """Return the text for the active interface. If `config` is omitted, `python` is used for it."""
+    """Return the text for the active interface. `config` defaults to the `python` text."""
     return {"python": python, "cli": cli, "config": config or python}[_interface]
 
 
@@ -64,15 +64,15 @@ def check_keywords(*specs: type) -> Callable[[Callable[_P, _R]], Callable[_P, _R
 
     def decorate(function: Callable[_P, _R]) -> Callable[_P, _R]:
         parameters = inspect.signature(function).parameters.values()
-        valid = {each.name for each in parameters if each.kind is not each.VAR_KEYWORD}
-        valid |= {field.name for spec in specs for field in dataclasses.fields(spec)}
+        valid_keywords = {param.name for param in parameters if param.kind is not param.VAR_KEYWORD}
+        valid_keywords |= {field.name for spec in specs for field in dataclasses.fields(spec)}
         name = function.__qualname__.removesuffix(".__init__")
 
         @wraps(function)
         def checked(*args: _P.args, **kwargs: _P.kwargs) -> _R:
             for keyword in kwargs:
-                if keyword not in valid:
-                    choices = sorted(valid - {"self", "cls"})
+                if keyword not in valid_keywords:
+                    choices = sorted(valid_keywords - {"self", "cls"})
                     [closest] = get_close_matches(keyword, choices, n=1, cutoff=0)
                     raise TypeError(
                         f"{name}() got an unexpected keyword argument {keyword!r}; "

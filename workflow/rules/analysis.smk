@@ -1,7 +1,10 @@
-"""Rules for the Bollegala study's analyses of words and word groups, and for its paper's claims.
+"""Rules that analyse words and word groups, and test the claims of Bollegala et al. (2017).
 
-A pair is one source (a count matrix) with one target (an embedding). `shared(path)` locates an
-input that several sweep runs or seeds may share, and `pair_paths` does so for every pair.
+`{run}` is one combination of settings in a parameter sweep. An input that is the same for several
+runs or seeds is built only once, and `shared(path)` finds that copy.
+
+A pair is one source (a count matrix) with one target (an embedding). `pair_paths(path)` is like
+`shared(path)`, but gives one path per pair.
 """
 
 from countbridge._studies.outputs import GROUP_TABLES, BOLLEGALA_TABLES, WORD_TABLES
@@ -85,7 +88,7 @@ rule group_tables:
         "../scripts/group_tables.py"
 
 
-# Decides whether each claim holds, from BOLLEGALA_TABLES: all other tables of the Bollegala study.
+# Reads all the study's other tables, and decides whether each claim holds.
 rule claims:
     input:
         expand("<results>/{run}{seed}tables/{name}.tsv", name=BOLLEGALA_TABLES, allow_missing=True),

@@ -1,6 +1,7 @@
 """Functions that compute the params and threads of a job.
 
-`get_plan(wildcards)` returns the settings of the job's sweep run and seed (see common.smk).
+A run is one combination of settings in a parameter sweep. `get_plan(wildcards)` returns the
+settings for the job's run and seed (see common.smk).
 """
 
 from countbridge._workflow.snakemake_internals import max_threads
@@ -30,20 +31,21 @@ def training_version(wildcards):
 def training_threads(wildcards):
     """Return the number of training threads.
 
-    The native backend (countbridge's own trainers) uses a whole cluster node, up to 32 threads.
-    gensim and glove-python are reproducible only on one thread.
+    The native backend (countbridge's own trainers) uses up to 32 threads. On a cluster, it asks for
+    all of a node's cores, up to that limit. gensim and glove-python are reproducible only on one
+    thread.
     """
     if get_train_spec(wildcards).backend == "native":
         return min(max_threads(workflow) or CONFIG.threads, 32)
     return 1 if get_train_spec(wildcards).reproducible else max(CONFIG.threads, 8)
 
 
-def sgd_threads(columns):
-    """Return one thread per 64 columns (target dimensions), the most efficient ratio for SGD.
+def sgd_threads(n_dimensions):
+    """Return one thread per 64 target dimensions, the most efficient ratio for SGD.
 
-    The remaining cores of a node are used by running several jobs at once.
+    Snakemake keeps any remaining cores busy by running several jobs at once.
     """
-    return min(CONFIG.threads, -int(-columns // 64))
+    return min(CONFIG.threads, -int(-n_dimensions // 64))
 
 
 def curve_passes(wildcards):
@@ -72,7 +74,10 @@ def report_setup(wildcards):
 
 
 def describe_run(run):
-    """Return a sweep run's name, values and result paths, as the fields of `SweepRunResults`."""
+    """Return the fields of `SweepRunResults`: a run's name, swept settings and result paths.
+
+    `run` holds one choice of value for each swept config key.
+    """
     run_plan, name = make_plan(SWEEP, run), run_name(run)
     errors = {}
     for seed in run_plan.config.all_seeds:

@@ -1,7 +1,10 @@
 """Rules that train the embeddings of both studies, and write them to trained/{name}/.
 
 In the Bollegala study, `{name}` is a model, such as `sgns`. The Levy study appends hyperparameters,
-as in `sgns-win_2`. `shared(path)` locates an input that several sweep runs or seeds may share.
+as in `sgns-win_2`.
+
+`{run}` is one combination of settings in a parameter sweep. An input that is the same for several
+runs or seeds is built only once, and `shared(path)` finds that copy.
 """
 
 from countbridge._workflow.resources import training_runtime
@@ -19,7 +22,7 @@ rule train_sgns:
         "<results>/{run}{seed}timings/train/{name}.tsv"
     wildcard_constraints:
         name="sgns(-[^/]+)?",
-    # Start these jobs first, because they take longest when they are limited to one thread.
+    # Start these jobs first. Reproducible gensim training uses one thread, so they take longest.
     priority: 1
     conda:
         "../../envs/compute.yaml"
@@ -68,8 +71,9 @@ rule train_svd:
         "../scripts/train_svd.py"
 
 
-# With the native backend (countbridge's own trainer), this rule trains GloVe from the counts. With
-# glove-python, the next two rules export the counts and train, and this rule stores the result.
+# With the native backend (countbridge's own trainer), this rule trains GloVe from the counts.
+# With the glove-python backend, `glove_python_problem` exports the counts, `glove_python` trains on
+# them, and this rule only stores the resulting vectors.
 rule train_glove:
     input:
         data=branch(

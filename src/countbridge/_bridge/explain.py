@@ -1,8 +1,11 @@
 """Explain an ICA component, a dimension, a word or a context in terms of a map's weights.
 
+The map predicts a word's vector from its contexts, the words that occur near it. Each context has
+a weight on each dimension.
+
 A rare context can have a large weight but affect almost no words. Contexts are therefore ranked by
-*influence*, which is the weight times the context's *exposure*. Exposure measures how much the
-context occurs in the training corpus. It ranges from 0 to 1, and is 1 for all frequent contexts.
+influence = weight × exposure. A context's *exposure* measures how common it is in the training
+corpus. Exposure ranges from 0 to 1, and is 1 for all frequent contexts.
 """
 
 from dataclasses import dataclass
@@ -22,8 +25,9 @@ from countbridge._native.threads import one_blas_thread
 from countbridge._options import option
 from countbridge._spaces.space import Components, top_rows
 
-_BATCH_ENTRIES = 1 << 22
-_FREQUENT_FRACTION, _MAX_FREQUENT = 0.1, 2000
+_NONZEROS_PER_BATCH = 1 << 22
+# The top tenth of the contexts count as frequent, up to a limit of 2000.
+_FREQUENT_FRACTION, _MAX_FREQUENT_CONTEXTS = 0.1, 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,18 +41,22 @@ class Explanation:
 
 
 def explain_dimension(fitted: FittedMap, dimension: int, top: int) -> Explanation:
-    """List the contexts with the largest positive, then negative, influence on a dimension."""
+    """List the contexts that most raise a dimension, followed by those that most lower it."""
     n_dims = fitted.weights.shape[1]
     if not 0 <= dimension < n_dims:
         raise CountbridgeError(
             f"{option('dimension', dimension)} is out of range; choose from 0 to {n_dims - 1}"
         )
-    window = slice(len(fitted.features.vocab))
-    exposure = _context_exposure(fitted.source_rows, window)
-    weights = fitted.weights.take(window, slice(dimension, dimension + 1))[:, 0]
+    columns = _window_columns(fitted)
+    exposure = _context_exposure(fitted.source_rows, columns)
+    weights = fitted.weights.take(columns, slice(dimension, dimension + 1))[:, 0]
     influence = weights * exposure
-    up, down = (np.argsort(sign * influence, kind="stable")[:top] for sign in (-1, 1))
-    top_ids = np.append(up[influence[up] > 0], down[influence[down] < 0])
+    highest_ids, lowest_ids = (
+        np.argsort(sign * influence, kind="stable")[:top] for sign in (-1, 1)
+    )
+    top_ids = np.append(
+        highest_ids[influence[highest_ids] > 0], lowest_ids[influence[lowest_ids] < 0]
+    )
     labels = [fitted.features.vocab.words[context] for context in top_ids]
     table = {
         "direction": np.where(influence[top_ids] > 0, "up", "down"),
@@ -64,17 +72,17 @@ def explain_dimension(fitted: FittedMap, dimension: int, top: int) -> Explanatio
 
 
 def top_component_contexts(fitted: FittedMap, components: Components, top: int) -> pd.DataFrame:
-    """List the contexts with the highest influence (weight times exposure) on each component."""
-    window = slice(len(fitted.features.vocab))
+    """List the contexts with the highest influence on each component."""
+    columns = _window_columns(fitted)
     with one_blas_thread():
-        weights = fitted.weights.take(window) @ components.unmixing.matrix
-    weights *= _context_exposure(fitted.source_rows, window)[:, None]
+        weights = fitted.weights.take(columns) @ components.unmixing.matrix
+    weights *= _context_exposure(fitted.source_rows, columns)[:, None]
     return top_rows(weights, fitted.features.vocab.words, top, "context", "influence")
 
 
 def explain_context(fitted: FittedMap, word: str, top: int) -> Explanation:
     """List the dimensions on which a context has the largest absolute weights."""
-    context = _context_id(fitted, word, "choose a word that is frequent in the training corpus")
+    context = _word_id(fitted, word, "choose a word that is frequent in the training corpus")
     weights = fitted.weights.take(context)
     order = _argsort_descending(np.abs(weights))
     squares = np.square(weights, dtype=np.float64)
@@ -89,18 +97,24 @@ def explain_context(fitted: FittedMap, word: str, top: int) -> Explanation:
 
 def get_stored_row(fitted: FittedMap, word: str) -> EntryRows:
     """Return a word's weighted context counts, and its frequency, in the map's training corpus."""
-    fix = f"use {option('corpus')} to pass a text that contains it"
-    row = _context_id(fitted, word, fix)
-    if not (stored := fitted.source_rows[[row]]).nnz:
-        raise CountbridgeError(f"the map keeps no contexts for {word!r}, because it is rare; {fix}")
-    return EntryRows(stored, fitted.features.vocab.counts[[row]], fitted.matching.forms([word]))
+    advice = f"use {option('corpus')} to pass a text that contains it"
+    word_id = _word_id(fitted, word, advice)
+    if not (row := fitted.source_rows[[word_id]]).nnz:
+        raise CountbridgeError(
+            f"the map keeps no contexts for {word!r}, because it is rare; {advice}"
+        )
+    return EntryRows(row, fitted.features.vocab.counts[[word_id]], fitted.matching.forms([word]))
 
 
 def explain_word(fitted: FittedMap, word: str, entry: EntryRows, top: int) -> Explanation:
     """Decompose a word's predicted vector into additive parts.
 
+    `entry` holds the word's weighted context counts. The table has one part for each of the `top`
+    contexts, and one for all the remaining contexts. The prediction's other terms, such as the
+    word's spelling, have one part each.
+
     The `vector` column sums to the prediction. `contribution` is the projection of a part onto the
-    prediction, so that column sums to the prediction's norm. The `share` column sums to 1.
+    prediction, so the contributions sum to the prediction's norm. The `share` column sums to 1.
     """
     prediction = predict(fitted, entry.subword_forms, entry.rows, entry.occurrences)
     row = downweight_adjacent(entry.rows, entry.occurrences, fitted.features)
@@ -108,22 +122,22 @@ def explain_word(fitted: FittedMap, word: str, entry: EntryRows, top: int) -> Ex
     context_ids, part_ids = np.unique(
         fitted.features.column_word_ids[row.indices], return_inverse=True
     )
-    values = sparse.csr_array(
+    row_by_context = sparse.csr_array(
         (row.data, (part_ids, row.indices)), shape=(len(context_ids), row.shape[1])
     )
-    parts = prediction.context_scale[0] * fitted.weights.transform(values)
+    context_parts = prediction.context_scale[0] * fitted.weights.transform(row_by_context)
     subword_part = prediction.subword_scale[0] * prediction.evidence.subword[0]
-    if not entry.occurrences[0] or not (parts.any() or subword_part.any()):
+    if not entry.occurrences[0] or not (context_parts.any() or subword_part.any()):
         raise CountbridgeError(
             f"{word!r} does not occur in the text, or has no context words that the map knows; "
             "use more text"
         )
     norm = np.linalg.norm(prediction.vectors[0])
     direction = prediction.vectors[0] / norm
-    order = _argsort_descending(np.abs(parts @ direction))
+    order = _argsort_descending(np.abs(context_parts @ direction))
     top_ids, words = order[:top], fitted.features.vocab.words
     other_parts = {
-        "other_contexts": parts[order[top:]].sum(axis=0),
+        "other_contexts": context_parts[order[top:]].sum(axis=0),
         "spelling": subword_part,
         "centre": fitted.scale.median_norm * fitted.scale.centre,
     }
@@ -134,11 +148,12 @@ def explain_word(fitted: FittedMap, word: str, entry: EntryRows, top: int) -> Ex
         other_parts |= {"intercept": scale * intercept, "clipping": scale * clipping}
     other_parts = {name: vector for name, vector in other_parts.items() if vector.any()}
     contexts = [words[context] for context in context_ids[top_ids]]
-    vectors = np.vstack([parts[top_ids], *other_parts.values()])
+    vectors = np.vstack([context_parts[top_ids], *other_parts.values()])
+    weighted_counts = row_by_context.sum(axis=1)[top_ids]
     table = {
         "part": ["context"] * len(top_ids) + list(other_parts),
         "context": contexts + [""] * len(other_parts),
-        "value": np.pad(values.sum(axis=1)[top_ids], (0, len(other_parts)), constant_values=np.nan),
+        "value": np.pad(weighted_counts, (0, len(other_parts)), constant_values=np.nan),
         "contribution": vectors @ direction,
         "share": vectors @ direction / norm,
         "vector": list(vectors),
@@ -149,27 +164,35 @@ def explain_word(fitted: FittedMap, word: str, entry: EntryRows, top: int) -> Ex
     return Explanation(frame, labels, vectors, _argsort_descending(np.abs(direction)))
 
 
-def _context_id(fitted: FittedMap, word: str, fix: str) -> int:
-    """Return a word's context id, or raise an error that ends with `fix`."""
+def _window_columns(fitted: FittedMap) -> slice:
+    """Return the source columns that count a context anywhere in the window, not just adjacent."""
+    return slice(len(fitted.features.vocab))
+
+
+def _word_id(fitted: FittedMap, word: str, advice: str) -> int:
+    """Return a word's index in the map's vocabulary, or raise an error that ends with `advice`."""
     vocab, [form] = fitted.features.vocab, fitted.matching.forms([word])
     if form not in vocab.index:
         suggestions = get_close_matches(form, vocab.words, n=1, cutoff=0.8)
         hint = f" (did you mean {suggestions[0]!r}?)" if suggestions else ""
-        raise CountbridgeError(f"{word!r} is not in the map's vocabulary{hint}; {fix}")
+        raise CountbridgeError(f"{word!r} is not in the map's vocabulary{hint}; {advice}")
     return vocab.index[form]
 
 
 def _context_exposure(rows: sparse.csr_array, columns: slice) -> NDArray[np.float64]:
-    """Return each context's exposure: its column's L2 norm divided by that of a frequent context.
+    """Return each context's exposure: min(1, L2 norm of its column / reference norm).
 
-    The ratio is capped at 1, or else function words would dominate every ranking by influence.
+    The reference norm is the cutoff above which a context counts as frequent. Without the cap of 1,
+    function words would dominate every ranking by influence.
     """
     squared_norms = np.zeros(rows.shape[1])
-    for start in range(0, rows.nnz, _BATCH_ENTRIES):
-        batch = slice(start, start + _BATCH_ENTRIES)
+    for start in range(0, rows.nnz, _NONZEROS_PER_BATCH):
+        batch = slice(start, start + _NONZEROS_PER_BATCH)
         squared_norms += np.bincount(rows.indices[batch], rows.data[batch] ** 2, len(squared_norms))
     squared_norms = squared_norms[columns]
-    n_frequent = min(_MAX_FREQUENT, int(_FREQUENT_FRACTION * np.count_nonzero(squared_norms)))
+    n_frequent = min(
+        _MAX_FREQUENT_CONTEXTS, int(_FREQUENT_FRACTION * np.count_nonzero(squared_norms))
+    )
     return np.asarray(
         np.sqrt(np.minimum(1, squared_norms / (np.sort(squared_norms)[-1 - n_frequent] or 1)))
     )

@@ -1,7 +1,8 @@
 """Concepts and semantic axes, represented as unit vectors in the word vector space.
 
-A concept is a word or phrase to which the tested words' similarity is measured. A semantic axis
-runs between two poles, each of which is a list of words.
+`contrast` measures how similar each tested word is to each concept. A concept is a word or phrase,
+and may have several variants, as in `tax|taxes` or `immigr*`. A semantic axis runs between two
+poles, each of which is a list of words.
 """
 
 from collections.abc import Sequence
@@ -23,8 +24,8 @@ _MAX_LISTED_WORDS = 10  # in one message
 class Direction:
     """A concept or semantic axis as a unit vector.
 
-    `name` omits any pole word or variant that has no word vector. If a concept has no word vector
-    at all, it keeps its name, and `vector` is zero.
+    `name` is the concept or axis as the user wrote it, minus any words that have no vector. If none
+    of a concept's words has a vector, `name` is left unchanged and `vector` is zero.
     """
 
     name: str
@@ -44,9 +45,9 @@ class RequestedAnalyses:
 def build_concepts(corpus: EmbeddedCorpus, words: Sequence[str]) -> list[Direction]:
     """Return a direction for each concept.
 
-    Warn about concepts that have no vector, and raise if none has one.
+    Concepts without a vector cause a warning, or an error if no usable concept remains.
     """
-    concepts = [_build_concept(corpus, word) for word in words]
+    concepts = [_build_direction(corpus, word) for word in words]
     missing = [concept.name for concept in concepts if not concept.vector.any()]
     if len(missing) == len(concepts):
         raise CountbridgeError(
@@ -65,15 +66,17 @@ def build_axis(corpus: EmbeddedCorpus, axis: Axis) -> Direction:
     """
     centroids, pole_words, missing = [], [], []
     for words in axis.positive, axis.negative:
-        concepts = [_build_concept(corpus, word) for word in words]
-        vectors = np.array([concept.vector for concept in concepts])
+        directions = [_build_direction(corpus, word) for word in words]
+        vectors = np.array([direction.vector for direction in directions])
         if not vectors.any():
             raise CountbridgeError(
                 f"the axis {axis.name!r:.100} has an empty pole: "
                 f"{_describe_missing(corpus, words)}; choose other words for it"
             )
         centroids.append(vectors[vectors.any(axis=1)].mean(axis=0))
-        pole_words.append(tuple(concept.name for concept in concepts if concept.vector.any()))
+        pole_words.append(
+            tuple(direction.name for direction in directions if direction.vector.any())
+        )
         missing += [word for word, vector in zip(words, vectors, strict=True) if not vector.any()]
     if np.allclose(centroids[0], centroids[1]):
         raise CountbridgeError(f"the axis {axis.name!r:.100} has the same words at both poles")
@@ -82,24 +85,20 @@ def build_axis(corpus: EmbeddedCorpus, axis: Axis) -> Direction:
     return Direction(Axis(*pole_words).name, unit_rows((centroids[0] - centroids[1])[None])[0])
 
 
-def _build_concept(corpus: EmbeddedCorpus, word: str) -> Direction:
-    """Return a concept's direction, averaging over variants such as `tax|taxes` or `immigr*`.
+def _build_direction(corpus: EmbeddedCorpus, name: str) -> Direction:
+    """Return the direction of a concept or of a word in a pole, averaged over its variants.
 
     A phrase is looked up as a single entry, with its words joined by underscores.
     """
-    if "|" in word and corpus.matching.forms([word])[0] not in corpus.overlap.row_of:
-        word = (
-            "|".join(
-                variant
-                for variant in word.split("|")
-                if _build_concept(corpus, variant).vector.any()
-            )
-            or word
+    if "|" in name and corpus.matching.forms([name])[0] not in corpus.overlap.row_of:
+        usable_variants = (
+            variant for variant in name.split("|") if _build_direction(corpus, variant).vector.any()
         )
-    variants, [form] = corpus.variants(word), corpus.matching.forms([word])
+        name = "|".join(usable_variants) or name
+    variants, [form] = corpus.variants(name), corpus.matching.forms([name])
     forms = [form] if form in corpus.overlap.row_of else ["_".join(variant) for variant in variants]
     vector = unit_rows(corpus.word_vectors(forms).sum(axis=0, keepdims=True))[0]
-    return Direction(word, vector, len(corpus.embedder.concordance.find(variants)))
+    return Direction(name, vector, len(corpus.embedder.concordance.find(variants)))
 
 
 def _describe_missing(corpus: EmbeddedCorpus, words: Sequence[str]) -> str:

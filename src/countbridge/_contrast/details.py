@@ -1,7 +1,7 @@
 """Descriptive tables: nearest neighbours, typical passages, and duplicate documents.
 
-In a stratified design, each group within each stratum (a cell of the design) is described as a
-separate group.
+The tables describe how each group of documents uses a word. If the analysis is stratified, a
+"group" in this module is one group within one stratum, which the design calls a *cell*.
 """
 
 from collections import defaultdict
@@ -23,7 +23,7 @@ NEIGHBOUR_COLUMNS = ["word", "group", "kind", "rank", "neighbour", "cosine", "ma
 PASSAGE_COLUMNS = ["word", "group", "rank", "margin", "file", "line", "passage"]
 
 _MIN_NEIGHBOUR_COUNT = 5  # rarer words are not listed as neighbours
-# Distinctive neighbours are chosen among the nearest words. To list 10, the nearest 100 are ranked.
+# The n most distinctive neighbours are chosen from the 10 × n nearest words.
 _CANDIDATES_PER_NEIGHBOUR = 10
 _N_NEIGHBOURS, _N_PASSAGES = 10, 3  # saved per group
 
@@ -39,28 +39,28 @@ def neighbour_table(
     groups' vectors. The most distinctive neighbours are those with the largest margin.
     """
     embedder, rows = corpus.embedder, []
-    allowed = embedder.counts >= min(_MIN_NEIGHBOUR_COUNT, int(embedder.counts[:top].min()))
-    allowed[word_means.occurrences.target_ids[word_means.occurrences.target_ids < len(allowed)]] = (
-        False
-    )
-    ids = np.flatnonzero(allowed)
+    is_eligible = embedder.counts >= min(_MIN_NEIGHBOUR_COUNT, int(embedder.counts[:top].min()))
+    own_ids = word_means.occurrences.target_ids  # a word is not its own neighbour
+    is_eligible[own_ids[own_ids < len(is_eligible)]] = False
+    eligible_ids = np.flatnonzero(is_eligible)
     for group, (group_vector, others_mean) in _group_vectors(corpus, word_means).items():
         cosines = embedder.vectors @ group_vector
-        n_candidates = min(_CANDIDATES_PER_NEIGHBOUR * top, len(ids))
-        nearest = np.sort(ids[np.argpartition(-cosines[ids], n_candidates - 1)[:n_candidates]])
+        n_candidates = min(_CANDIDATES_PER_NEIGHBOUR * top, len(eligible_ids))
+        partition = np.argpartition(-cosines[eligible_ids], n_candidates - 1)
+        nearest = np.sort(eligible_ids[partition[:n_candidates]])
         nearest = nearest[np.argsort(-cosines[nearest], kind="stable")]
         margins = np.zeros_like(cosines)
         margins[nearest] = cosines[nearest] - embedder.vectors[nearest] @ others_mean
         by_margin = nearest[np.argsort(-margins[nearest], kind="stable")]
-        kinds = {
+        ids_by_kind = {
             "nearest": nearest,
             "distinctive": by_margin[(margins[by_margin] > 0) & others_mean.any()],
         }
         name = corpus.design.cell_names[group]
         rows += [
             (word, name, kind, rank, embedder.words[i], float(cosines[i]), float(margins[i]))
-            for kind, ranked in kinds.items()
-            for rank, i in enumerate(ranked[:top], 1)
+            for kind, ranked_ids in ids_by_kind.items()
+            for rank, i in enumerate(ranked_ids[:top], 1)
         ]
     return pd.DataFrame(rows, columns=NEIGHBOUR_COLUMNS)
 
@@ -105,12 +105,12 @@ def duplicate_table(corpus: EmbeddedCorpus) -> pd.DataFrame:
     """Tabulate the documents that were excluded as duplicates, each with its original."""
     design, documents, columns = corpus.design, corpus.documents, dict[str, object]()
     duplicates = np.flatnonzero(~design.is_original)
-    for prefix, rows in {"": duplicates, "original_": design.originals[duplicates]}.items():
-        locations = documents.tokens.documents[rows]
+    for prefix, ids in {"": duplicates, "original_": design.originals[duplicates]}.items():
+        locations = documents.tokens.documents[ids]
         columns |= {
             f"{prefix}file": np.array(documents.file_names, object)[locations["file"]],
             f"{prefix}line": locations["line"],
-            f"{prefix}group": np.array(design.cell_names, object)[design.cells(rows)],
+            f"{prefix}group": np.array(design.cell_names, object)[design.cells(ids)],
         }
     return pd.DataFrame(columns)
 
@@ -125,14 +125,13 @@ def _group_vectors(
     groups, means = corpus.design.cells(word_means.documents), {}
     for group in np.unique(groups).tolist():
         in_group = groups == group
-        units, zeros = (
-            corpus.design.unit_ids[word_means.documents[in_group]],
-            np.zeros((in_group.sum(), 1)),
+        # Average within each unit (such as a speaker) first. Zeros stand in for the covariates.
+        unit_ids = corpus.design.unit_ids[word_means.documents[in_group]]
+        zeros = np.zeros((in_group.sum(), 1))
+        unit_means = aggregate_by_unit(
+            word_means.means[in_group], word_means.counts[in_group], unit_ids, zeros[:, 0], zeros
         )
-        rows = aggregate_by_unit(
-            word_means.means[in_group], word_means.counts[in_group], units, zeros[:, 0], zeros
-        )
-        means[group] = unit_rows(rows.weights[None] @ rows.vectors)[0]
+        means[group] = unit_rows(unit_means.weights[None] @ unit_means.vectors)[0]
     total, n_others = sum(means.values()), max(1, len(means) - 1)
     return {group: (mean, (total - mean) / n_others) for group, mean in means.items()}
 
@@ -147,32 +146,36 @@ def detail_tables(
     """Build the descriptive tables for these words, keyed by the stem of each table's file name.
 
     `period_steps` is the result of `step_table`, which compares each period with the previous one.
-    It is None if the predictor is categorical, and there is then no timeline.
+    It is None if the tested covariate is categorical, and there is then no timeline.
     """
-    parts = defaultdict(list)
+    frames_by_table = defaultdict(list)
     if requested.sets and requested.concepts:
-        parts["similarity"].append(set_table(corpus, requested.sets, requested.concepts, "cosine"))
+        frames_by_table["similarity"].append(
+            set_table(corpus, requested.sets, requested.concepts, "cosine")
+        )
     if requested.sets and requested.axes:
-        parts["axes"].append(set_table(corpus, requested.sets, requested.axes, "axis"))
+        frames_by_table["axes"].append(set_table(corpus, requested.sets, requested.axes, "axis"))
     for word in track(words, "describing words", unit="word"):
         word_means = corpus.document_means(word)
-        parts["neighbours"].append(neighbour_table(corpus, word, word_means, _N_NEIGHBOURS))
-        parts["passages"].append(passage_table(corpus, word, word_means, _N_PASSAGES))
+        frames_by_table["neighbours"].append(
+            neighbour_table(corpus, word, word_means, _N_NEIGHBOURS)
+        )
+        frames_by_table["passages"].append(passage_table(corpus, word, word_means, _N_PASSAGES))
         if period_steps is not None:
-            parts["timeline"].append(
+            frames_by_table["timeline"].append(
                 timeline_table(corpus, word, word_means, period_steps, threads)
             )
-        # The suffix distinguishes a word from a set of the same name.
+        # Word sets share these tables with words, and a set may have the same name as a word.
         name = f"{word} (word)" if word in requested.sets else word
         if requested.concepts:
-            parts["similarity"].append(
+            frames_by_table["similarity"].append(
                 similarity_table(corpus, name, word_means, requested.concepts)
             )
         if requested.axes:
-            parts["axes"].append(axis_table(corpus, name, word_means, requested.axes))
+            frames_by_table["axes"].append(axis_table(corpus, name, word_means, requested.axes))
     tables = {
-        name: pd.concat([table for table in tables if len(table)] or tables, ignore_index=True)
-        for name, tables in parts.items()
+        name: pd.concat([frame for frame in frames if len(frame)] or frames, ignore_index=True)
+        for name, frames in frames_by_table.items()
     }
     return tables | {
         name: add_q_values(tables[name]) for name in ("similarity", "axes") if name in tables

@@ -1,6 +1,8 @@
 """Parsing of a covariate as categorical or numeric. An ambiguous column is rejected.
 
-A covariate arrives as a column of strings, one per document. Its labels are the distinct strings.
+A covariate arrives as a column of strings, one per document. Its labels are the distinct strings,
+and variables called `names` hold them. `spec.by` lists the covariates to test, and the others are
+controlled for.
 """
 
 import re
@@ -19,18 +21,17 @@ from countbridge._io.cells import is_majority, is_number, parse_date_column, par
 from countbridge._options import by_interface, option
 from countbridge._text.covariates import Covariates
 
-_MAX_CATEGORY_CODES = 12  # a column with at most this many distinct integers may be categorical
+_MAX_INTEGER_CATEGORIES = 12  # a column with at most this many distinct integers may be categorical
 _YEAR_RANGE = (1500, 2100)
 _YEAR = re.compile(r"(1[5-9]|20)\d\d")
 _YEAR_OR_UNIX_TIME = re.compile(
     r"((?:1[5-9]|20)\d\d|1\d{9}(?:\d{3})?)(?:\.0|s|\s*(?:-|–|to)\s*\d{4})?"
 )
-# Missing-value codes that are common in surveys and databases.
-_MISSING_CODE = re.compile(r"([-−]?(9+\d?|66+|77+|88+)|[-−]([78]|10+0))([.,]0*)?")
-_MISSING_YEAR = re.compile(r"([-−]\d+|0|9+)([.,]0*)?")
+# Placeholders that surveys and databases commonly use for a missing value.
+_PLACEHOLDER_NUMBER = re.compile(r"([-−]?(9+\d?|66+|77+|88+)|[-−]([78]|10+0))([.,]0*)?")
+_PLACEHOLDER_YEAR = re.compile(r"([-−]\d+|0|9+)([.,]0*)?")
 _PLACEHOLDER_DATE = re.compile(r".*(0001|1753|1899|1900|1970|2099|2999|9999).*")
-# A value is an outlier if its gap from the other values exceeds their range times this factor.
-_OUTLIER_FACTOR = 3
+_OUTLIER_FACTOR = 3  # an outlier lies beyond the other values by more than 3 times their range
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,16 +40,16 @@ class Labels:
 
     codes: NDArray[np.intp]
     names: list[str]
-    numbers: NDArray[np.float64] | None = None  # the value of each name; None if categorical
+    numbers: NDArray[np.float64] | None = None  # the value of each label; None if categorical
     are_dates: bool = False  # if so, `numbers` are in years
-    merged: tuple[str, ...] = ()  # merged spelling variants, each as `'d' into 'D'`
+    merged: tuple[str, ...] = ()  # describes each merge of two spellings, such as "'d' into 'D'"
 
 
-def encode_labels(strings: list[str], declared: Sequence[str] = ()) -> Labels:
+def encode_labels(strings: list[str], declared_order: Sequence[str] = ()) -> Labels:
     """Encode a column's strings as labels.
 
-    The labels in `declared` come first, in that order, and the rest are sorted. Strings that differ
-    only in case, spaces or a final full stop are merged under their most frequent spelling.
+    The labels in `declared_order` come first, and the rest are sorted. Strings that differ only in
+    capitalisation, spacing or a final full stop are merged under their most frequent spelling.
     """
     name_by_key: dict[str, str] = {}
     name_by_string = {
@@ -60,11 +61,11 @@ def encode_labels(strings: list[str], declared: Sequence[str] = ()) -> Labels:
         for string, name in name_by_string.items()
         if string != name
     )
-    order = [*map(normalise_label, declared), *sorted(name_by_key)]
-    ordered = [name_by_key[key] for key in dict.fromkeys(order) if key in name_by_key]
-    indices = {name: i for i, name in enumerate(ordered)}
+    keys = [*map(normalise_label, declared_order), *sorted(name_by_key)]
+    names = [name_by_key[key] for key in dict.fromkeys(keys) if key in name_by_key]
+    indices = {name: i for i, name in enumerate(names)}
     codes = np.array([indices[name_by_string[string]] for string in strings], np.intp)
-    return Labels(codes, ordered, merged=tuple(merges))
+    return Labels(codes, names, merged=tuple(merges))
 
 
 def read_labels(covariates: Covariates, column: str, spec: ContrastSpec) -> Labels:
@@ -83,19 +84,19 @@ def read_labels(covariates: Covariates, column: str, spec: ContrastSpec) -> Labe
 def read_covariate(covariates: Covariates, column: str, spec: ContrastSpec) -> Labels:
     """Read a covariate as categorical or numeric.
 
-    A column of three or more distinct numbers or dates is numeric. The exception is a column with
-    only a few distinct integers, other than years, since they could be category codes. Such a
-    column is read as categorical if it is a control, and is rejected as ambiguous if it is `by`.
+    A column of three or more distinct numbers or dates is numeric. However, a few distinct integers
+    could stand for categories, unless they are years. A column of such integers is rejected as
+    ambiguous if it is in `spec.by`, and is otherwise read as categorical.
     """
     labels, location = read_labels(covariates, column, spec), f"column {column!r}"
     is_declared_numeric = column in spec.as_number
-    if (order := covariates.categories(column)) is not None and not is_declared_numeric:
-        return labels if order else _sort_integer_labels(labels)
+    if (declared_order := covariates.categories(column)) is not None and not is_declared_numeric:
+        return labels if declared_order else _sort_integer_labels(labels)
     if column in (*spec.as_groups, spec.within) or (column in spec.by and len(spec.by) > 1):
         return _sort_integer_labels(labels)
     if (years := parse_date_column(location, labels.names)) is not None:
         numeric = replace(_encode_by_value(labels, years), are_dates=True)
-        _reject_missing_code(location, numeric, _PLACEHOLDER_DATE, covariates, spec)
+        _reject_placeholder(location, numeric, _PLACEHOLDER_DATE, covariates, spec)
         return numeric
     is_text = column in covariates.string_columns and not all(map(_YEAR.fullmatch, labels.names))
     if is_text and not is_declared_numeric:
@@ -110,10 +111,12 @@ def read_covariate(covariates: Covariates, column: str, spec: ContrastSpec) -> L
     numeric = _encode_by_value(labels, values)
     if numeric.numbers is None:
         return numeric
-    missing_pattern = _MISSING_YEAR if _are_years(numeric.numbers[1:]) else _MISSING_CODE
-    _reject_missing_code(location, numeric, missing_pattern, covariates, spec)
-    may_be_codes = len(numeric.names) <= _MAX_CATEGORY_CODES and not np.any(numeric.numbers % 1)
-    if not may_be_codes or is_declared_numeric or _are_years(numeric.numbers):
+    # Skip the lowest number when checking for years, because it may be a placeholder such as 0.
+    pattern = _PLACEHOLDER_YEAR if _are_years(numeric.numbers[1:]) else _PLACEHOLDER_NUMBER
+    _reject_placeholder(location, numeric, pattern, covariates, spec)
+    are_integers = not np.any(numeric.numbers % 1)
+    may_be_categories = are_integers and len(numeric.names) <= _MAX_INTEGER_CATEGORIES
+    if not may_be_categories or is_declared_numeric or _are_years(numeric.numbers):
         return numeric
     if column not in spec.by:
         return replace(numeric, numbers=None)
@@ -127,8 +130,8 @@ def read_covariate(covariates: Covariates, column: str, spec: ContrastSpec) -> L
 def read_times(strings: list[str]) -> NDArray[np.float64] | None:
     """Return a sortable time for each row, or None if the column does not hold times.
 
-    Dates, years, decades and Unix timestamps are recognised. The time is NaN for an empty string,
-    and for dates whose order is ambiguous.
+    Dates, years, decades and Unix timestamps are recognised. The time is NaN for an empty string.
+    All times are NaN if the dates mix formats or are ambiguous, as 01/02/2020 is.
     """
     names = list(filter(None, dict.fromkeys(strings)))
     if not names or not all(re.search(r"\d\d", name) for name in names):
@@ -154,28 +157,29 @@ def find_label(label: str, names: Sequence[str]) -> int | None:
 
 
 def normalise_label(string: str) -> str:
-    """Return a key that ignores case, extra spaces and a final full stop."""
+    """Return a key that ignores capitalisation, extra spaces and a final full stop."""
     return " ".join(unicodedata.normalize("NFKC", string).casefold().split()).removesuffix(".")
 
 
 def _parse_numbers(
-    location: str, names: list[str], has_floats: bool, required: bool
+    location: str, names: list[str], is_float_column: bool, is_declared_numeric: bool
 ) -> list[float] | None:
-    """Parse the names as numbers, or return None if they are categorical.
+    """Parse the labels as numbers, or return None if they are categorical.
 
-    A name that is not a number is an error if numbers are `required`, or if many other names are
-    numbers. `has_floats` means that the column was stored as floats, so the point in a value such
-    as 1.125 is a decimal point and not a thousands separator.
+    A non-numeric label is an error if the user declared the column numeric, or if many other labels
+    are numbers.
     """
     is_numeric = list(map(is_number, names))
     if all(is_numeric):
-        if has_floats and not any("," in name for name in names):
+        if is_float_column and not any("," in name for name in names):
+            # Write 1.125 as 1.1250, so that its point is not taken for a thousands separator.
             names = [f"{name}0" if re.fullmatch(r"-?\d+\.\d{3}", name) else name for name in names]
         values = parse_number_column(names, lambda _: location)
         is_numeric = np.isfinite(values).tolist()
         if all(is_numeric):
             return values
-    if required or sum(is_numeric) > 5 or (sum(is_numeric) > 2 and is_majority(is_numeric)):
+    n_numeric = sum(is_numeric)
+    if is_declared_numeric or n_numeric > 5 or (n_numeric > 2 and is_majority(is_numeric)):
         raise CountbridgeError(
             f"{location}: has numbers, but also {names[is_numeric.index(False)]!r:.40}; correct "
             f"that cell, drop its rows with {option('missing')}, or read the column as "
@@ -215,15 +219,18 @@ def _reject_ambiguous_decimals(location: str, names: list[str], values: list[flo
 
 
 def _reject_ambiguous_na(location: str, names: list[str], missing_values: set[str]) -> None:
-    """Reject an `NA` that may be a real code: among `EU` and `AS`, it may be North America."""
+    """Reject an `NA` that may be a real label.
+
+    For example, if the other labels are `EU` and `AS`, then `NA` may mean North America.
+    """
     for value in missing_values & {"NA", "Na", "na"}:
-        is_similar = (
+        label_resembles_na = (
             name.isalpha()
             and 2 <= len(name) <= (5 if value.isupper() else 2)
             and name.isupper() == value.isupper()
             for name in names
         )
-        if is_majority(is_similar):
+        if is_majority(label_resembles_na):
             raise CountbridgeError(
                 f"{location}: {value!r} may be a code like {names[0]!r:.40}, or a missing value; "
                 f"keep it with {_format_missing([''])}, or drop its rows with "
@@ -239,17 +246,23 @@ def _reject_symbol_label(
     A column whose labels are all symbols, such as `+` and `-`, is accepted.
     """
     symbols = [name for name in names if not any(map(str.isalnum, name))]
-    if 0 < len(symbols) < len(names) and "" not in (spec.missing or ()):
+    if 0 < len(symbols) < len(names) and not _keeps_suspect_values(spec):
         raise CountbridgeError(
             f"{location}: {symbols[0]!r:.40} may be a label or a missing value; "
             + _missing_advice(symbols, covariates, spec)
         )
 
 
+def _keeps_suspect_values(spec: ContrastSpec) -> bool:
+    """Return whether the user chose to keep values that look missing, by adding "" to `missing`."""
+    return "" in (spec.missing or ())
+
+
 def _missing_advice(values: list[str], covariates: Covariates, spec: ContrastSpec) -> str:
     """Tell the user how to declare `values` missing, or how to keep them.
 
-    The option `missing` replaces the defaults, so the advice repeats the values already dropped.
+    Setting the option `missing` replaces its default list. The suggested list therefore includes
+    the values that already count as missing.
     """
     already_missing = sorted(
         set(spec.missing or ()).union(*covariates.missing_values.values()) - {""}
@@ -267,30 +280,28 @@ def _format_missing(values: list[str]) -> str:
     )
 
 
-def _reject_missing_code(
+def _reject_placeholder(
     location: str,
     numeric: Labels,
     pattern: re.Pattern[str],
     covariates: Covariates,
     spec: ContrastSpec,
 ) -> None:
-    """Reject an outlier that looks like a missing-value code, such as -99.
+    """Reject an outlier that looks like a placeholder for a missing value, such as -99.
 
-    Such a value would dominate the slope.
+    Such an outlier would dominate the slope of a regression on this column.
     """
-    values, is_code = (
-        numeric.numbers,
-        np.array([bool(pattern.fullmatch(name)) for name in numeric.names]),
-    )
-    if values is None or "" in (spec.missing or ()) or np.sum(~is_code) < 2:
+    values = numeric.numbers
+    matches_pattern = np.array([bool(pattern.fullmatch(name)) for name in numeric.names])
+    if values is None or _keeps_suspect_values(spec) or np.sum(~matches_pattern) < 2:
         return
-    lowest, highest = values[~is_code][[0, -1]]
+    lowest, highest = values[~matches_pattern][[0, -1]]
     margin = _OUTLIER_FACTOR * (highest - lowest)
+    # On a non-negative scale such as age, -9 is an outlier even though it is within the margin.
     has_stray_negative = 0 <= lowest <= margin and values[0] < 0
-    is_outlier = (values < (-1 if has_stray_negative else lowest - margin)) | (
-        values > highest + margin
-    )
-    if outliers := [numeric.names[i] for i in np.flatnonzero(is_code & is_outlier)]:
+    lower_limit = -1 if has_stray_negative else lowest - margin
+    is_outlier = (values < lower_limit) | (values > highest + margin)
+    if outliers := [numeric.names[i] for i in np.flatnonzero(matches_pattern & is_outlier)]:
         raise CountbridgeError(
             f"{location}: {outliers[0]!r:.40} is far from the other values, and may be a "
             f"missing-value code; {_missing_advice(outliers, covariates, spec)}"

@@ -40,14 +40,14 @@ class StaticEncoder:
 
     Attributes:
         tokens: The tokeniser's vocabulary.
-        vectors: A float32 array of shape (tokens, dimensions). A token for which there was no
-            training signal has a zero vector.
-        quality: A learning curve of agreement with the teacher on held-out texts, with one row per
-            number of training `texts`. The last row uses the most texts, so it is the one to
-            report. `cosine` is the mean cosine with the teacher's embedding, and `cosine_of_mean`
-            is the score of always predicting the mean embedding. `r2` is the fraction of variance
-            explained. `neighbours_kept` is the fraction of a text's 10 nearest held-out texts under
-            the teacher that are also among its 10 nearest under this encoder.
+        vectors: A float32 array of shape (tokens, dimensions). If nothing was learned about a
+            token, its vector is zero and the token counts as unknown.
+        quality: A learning curve of agreement with the teacher on held-out texts. Each row scores
+            one fit, and `texts` is the size of its training set. Report the last row, which has the
+            most texts. `cosine` is the mean cosine with the teacher's embedding. `cosine_of_mean`
+            is the same score for a baseline that always predicts the mean embedding. `r2` is the
+            fraction of variance explained. `neighbours_kept` is the fraction of a text's 10 nearest
+            held-out texts on which this encoder and the teacher agree.
         worst: The 20 held-out texts with the lowest `cosine`, with their `file` and `line`. It is
             None after `load`, because texts are not saved.
         summary: A dict with the number of `texts`, the number of `held_out` texts, and the L2
@@ -109,7 +109,7 @@ class StaticEncoder:
         if len(zero_rows := np.flatnonzero(~vectors.any(axis=1))):
             warn(
                 f"the text at index {zero_rows[0]}, {strings[zero_rows[0]]!r:.60}, has no "
-                f"known tokens and gets a zero vector ({len(zero_rows):,} affected in total)"
+                f"known tokens and gets a zero vector (texts affected: {len(zero_rows):,})"
             )
         return vectors
 
@@ -192,24 +192,27 @@ class StaticEncoder:
     def _token_pairs(self, text: str, other: str) -> tuple[pd.DataFrame, list[str], list[str]]:
         """Return the table of contributions, and each text's tokens in order of appearance."""
         strings = as_strings([text, other], "explain")
-        (tokens, parts), (other_tokens, other_parts) = map(self._token_parts, strings)
+        (tokens, vectors), (other_tokens, other_vectors) = map(self._decompose_embedding, strings)
         if len(tokens) * len(other_tokens) > _MAX_PAIRS:
             raise CountbridgeError(
                 f"the texts have more than {_MAX_PAIRS:,} token pairs; use shorter texts"
             )
         index = pd.MultiIndex.from_product([tokens, other_tokens], names=["token", "other_token"])
-        table = pd.Series((parts @ other_parts.T).ravel(), index, name="contribution")
+        table = pd.Series((vectors @ other_vectors.T).ravel(), index, name="contribution")
         table = table.sort_values(key=abs, ascending=False, kind="stable")
         return table.reset_index(), tokens, other_tokens
 
-    def _token_parts(self, text: str) -> tuple[list[str], NDArray[np.float64]]:
-        """Return a text's distinct known tokens, and each token's share of the text's embedding."""
+    def _decompose_embedding(self, text: str) -> tuple[list[str], NDArray[np.float64]]:
+        """Return a text's distinct known tokens, and a vector for each.
+
+        The vectors are scaled so that they sum to the text's embedding.
+        """
         [ids] = self._tokenizer.token_ids([text])
         counts = Counter(token_id for token_id in ids if self.vectors[token_id].any())
         if not counts:
             raise CountbridgeError(f"{text!r:.60} has no known tokens, so the cosine is undefined")
-        parts = self.vectors[list(counts)] * np.array([*counts.values()], np.float64)[:, None]
-        return [self.tokens[i] for i in counts], parts / np.linalg.norm(parts.sum(axis=0))
+        vectors = self.vectors[list(counts)] * np.array([*counts.values()], np.float64)[:, None]
+        return [self.tokens[i] for i in counts], vectors / np.linalg.norm(vectors.sum(axis=0))
 
 
 @check_keywords(TextSpec)
@@ -227,23 +230,24 @@ def distill(
 ) -> StaticEncoder:
     """Distil a sentence encoder (the teacher) into static token vectors by ridge regression.
 
-    Pass either `encoder` or `embeddings`. With an encoder, the regression is regularised towards
-    the teacher's own embedding of each token. Those embeddings are first adjusted by a linear map,
-    as in à la carte embedding (Khodak et al. 2018).
+    Pass either the teacher itself as `encoder`, or its embeddings of the texts as `embeddings`.
+
+    If you pass `encoder`, it also embeds each token. A linear map turns those token embeddings into
+    a first estimate of the token vectors, as in à la carte embedding (Khodak et al. 2018). The
+    regression is then regularised towards that estimate.
 
     Args:
         corpus: A list of strings, a path to a file or folder, a glob, a list of paths, an iterable
             of token lists, or a data frame or dataset with one text per row. Each line of a plain
             text file is one text. At least 100 distinct texts are needed.
         encoder: The name or folder of a sentence-transformers model, or any object with an `encode`
-            method that maps a list of strings to vectors. It is used to embed both the texts and
-            the tokens.
+            method that maps a list of strings to vectors.
         embeddings: Precomputed embeddings with one row per text: an array, the path to a .npy file,
             or the name of a column of the corpus.
         tokenizer: A model folder, the path to a tokenizer.json, or a tokeniser from the
             `tokenizers` or `transformers` library. Defaults to the encoder's tokeniser. If there is
             no encoder, or the encoder has no tokeniser, WordPiece is trained on the corpus.
-        dim: Number of dimensions to keep. Defaults to all.
+        dim: Number of dimensions of the token vectors. Defaults to the teacher's dimensionality.
         checkpoint: The folder in which the encoder's output is cached until the fit finishes, so
             that an interrupted run can resume. Defaults to countbridge's cache folder.
         seed: Random seed for choosing the held-out texts.
@@ -258,8 +262,8 @@ def distill(
 
     Raises:
         CountbridgeError: If an argument is invalid, an input cannot be read, there are too few
-            distinct texts, the embeddings are invalid or do not match the texts, or a required
-            extra is not installed.
+            distinct texts, the embeddings are invalid or do not match the texts, or an optional
+            dependency is needed but not installed.
 
     Example:
         >>> from gensim.test.utils import datapath
@@ -287,8 +291,8 @@ def distill(
         texts, embeddings = read_embedded_texts(corpus, spec, embeddings)
     else:
         texts, encoder = read_texts(corpus, spec), open_encoder(encoder)
-    checkpoint_root = cache_folder() / "embeddings" if checkpoint is None else user_path(checkpoint)
-    with checkpointed_teacher(encoder, checkpoint_root, texts.texts) as teacher:
+    checkpoint = cache_folder() / "embeddings" if checkpoint is None else user_path(checkpoint)
+    with checkpointed_teacher(encoder, checkpoint, texts.texts) as teacher:
         return StaticEncoder(
             *fit_encoder(texts, teacher, embeddings, subword_tokenizer, dim, seed, workers)
         )

@@ -8,13 +8,13 @@ from typing import TypeVar
 
 _Item = TypeVar("_Item")
 _DELAY_SECONDS, _LOG_INTERVAL_SECONDS = 1, 30
-_to_log = False
+_stderr_is_log = False
 
 
 def report_progress_to_log() -> None:
-    """Enable progress output even though standard error is not a terminal."""
-    global _to_log
-    _to_log = True
+    """Treat standard error as a log file, and write periodic progress lines to it."""
+    global _stderr_is_log
+    _stderr_is_log = True
 
 
 @contextmanager
@@ -23,7 +23,7 @@ def progress(
 ) -> Iterator[Callable[[int], object]]:
     """Yield a callback that advances the progress bar by a number of units."""
     is_notebook = type(sys.stderr).__module__.startswith("ipykernel")
-    is_enabled = _to_log or is_notebook or (sys.stderr and sys.stderr.isatty())
+    is_enabled = _stderr_is_log or is_notebook or (sys.stderr and sys.stderr.isatty())
     if not is_enabled or not find_spec("tqdm"):  # Snakemake's environment may not have tqdm
         yield lambda _: None
         return
@@ -34,10 +34,10 @@ def progress(
         total=total,
         unit=unit,
         unit_scale=total is None or total >= 10_000,
-        leave=_to_log,
+        leave=_stderr_is_log,
         delay=_DELAY_SECONDS,
         position=0 if is_notebook else None,  # notebooks cannot display nested bars
-        mininterval=_LOG_INTERVAL_SECONDS if _to_log else 0.2,
+        mininterval=_LOG_INTERVAL_SECONDS if _stderr_is_log else 0.2,
         maxinterval=2 * _LOG_INTERVAL_SECONDS,
     ) as bar:
         yield bar.update

@@ -39,8 +39,8 @@ def map_in_threads(
 ) -> Iterator[_Result]:
     """Apply `function` to `items` in parallel, and lazily yield the results in order.
 
-    Only a few items are in flight at a time, which bounds memory. `read_ahead` queues that many
-    extra items. If `read_ahead` is positive, the work runs in the background even with one thread.
+    To bound memory, only about `threads + read_ahead` items are in flight at a time. If
+    `read_ahead` is positive, the work runs in the background even with one thread.
     """
     if threads == 1 and not read_ahead:
         yield from map(function, items)
@@ -102,9 +102,10 @@ def _thread_pool(pid: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(_MAX_THREADS)
 
 
-def batch_slices(size: int, step: int) -> list[slice]:
-    """Split `range(size)` into consecutive slices of at most `step` items."""
-    return [slice(start, min(start + step, size)) for start in range(0, size, step)]
+def batch_slices(n_items: int, batch_size: int) -> list[slice]:
+    """Split `range(n_items)` into consecutive slices of at most `batch_size` items."""
+    starts = range(0, n_items, batch_size)
+    return [slice(start, min(start + batch_size, n_items)) for start in starts]
 
 
 @contextmanager
@@ -125,7 +126,7 @@ def one_blas_thread() -> Iterator[None]:
 
 
 class WeightedSemaphore:
-    """A weighted semaphore that shares a resource, such as memory, among threads.
+    """A fixed amount of a resource, such as memory, from which threads reserve what they need.
 
     A request for more than the total amount blocks forever.
     """

@@ -65,27 +65,28 @@ def eta_squared(groups: Sequence[NDArray[np.float64]], seed: int) -> Interval:
         return Interval(np.nan, np.nan, np.nan)
     indicators = np.repeat(np.eye(len(groups)), list(map(len, groups)), axis=1)
     values = np.concatenate(groups)
-    r2 = bootstrap_subset_r2(values - values.mean(), {"group": indicators}, seed)
-    return percentile_interval(estimate, r2({"group"})[1:])
+    compute_r2 = bootstrap_subset_r2(values - values.mean(), {"group": indicators}, seed)
+    resampled_eta2 = compute_r2({"group"})[1:]
+    return percentile_interval(estimate, resampled_eta2)
 
 
 def pooled_eta_squared(
     samples: Sequence[tuple[Floats, NDArray[Any], Floats]], seed: int
 ) -> Interval:
-    """Return η² averaged over several samples, each stratified by a control variable.
+    """Return the mean η² of several samples, controlling for one variable in each.
 
-    Each sample is a tuple of (values, class labels, control variable). Samples that measure the
-    same items are bootstrapped with the same random draws, so the confidence interval accounts for
-    the dependence between those samples.
+    A sample is a tuple of three arrays: each item's value, its group label and its control value.
+    Samples that measure the same items are bootstrapped with the same random draws, so the
+    confidence interval accounts for the dependence between those samples.
     """
     eta2_by_sample = []
-    for values, classes, control in samples:
+    for values, labels, control in samples:
         order = np.argsort(control, kind="stable")
-        indicators = np.unique(classes)[1:, None] == classes[order]
+        indicators = np.unique(labels)[1:, None] == labels[order]
         if len(indicators) and len(order) > _MIN_STRATUM_SIZE:
-            terms = {"class": np.array([_centre_within_strata(1.0 * row) for row in indicators])}
+            terms = {"group": np.array([_centre_within_strata(1.0 * row) for row in indicators])}
             eta2_by_sample.append(
-                bootstrap_subset_r2(_centre_within_strata(values[order]), terms, seed)({"class"})
+                bootstrap_subset_r2(_centre_within_strata(values[order]), terms, seed)({"group"})
             )
     if not eta2_by_sample:
         return Interval(np.nan, np.nan, np.nan)
@@ -135,21 +136,23 @@ def bootstrap_subset_r2(
     A term is a named group of regressors, with shape (n_regressors, n_items). Every regression
     includes an intercept.
 
-    The returned function takes term names. It returns an array with the R² of the full sample,
-    followed by the R² of each bootstrap resample. All subsets use the same resamples, so their
-    results are paired.
+    The returned function takes term names. Its result is an array of the observed R², followed by
+    the R² of each bootstrap resample. All subsets use the same resamples, so their results are
+    paired.
     """
     variables = np.vstack([outcome, *terms.values()])
     term_of_regressor = [name for name, regressors in terms.items() for _ in regressors]
 
-    def bootstrap_mean(values: Floats) -> Floats:
+    def observed_and_resampled_means(values: Floats) -> Floats:
         return np.append(values.mean(), resampled_means(values, seed=seed))
 
-    means = np.array([bootstrap_mean(variable) for variable in variables])
-    second_moments = np.array([[bootstrap_mean(a * b) for a in variables] for b in variables])
+    means = np.array([observed_and_resampled_means(variable) for variable in variables])
+    second_moments = np.array(
+        [[observed_and_resampled_means(a * b) for a in variables] for b in variables]
+    )
     covariances = (second_moments - means * means[:, None]).transpose(2, 0, 1)
 
-    def r2(names: Collection[str]) -> Floats:
+    def compute_r2(names: Collection[str]) -> Floats:
         selected = 1 + np.flatnonzero([term in names for term in term_of_regressor])
         inverse = np.linalg.pinv(covariances[:, selected[:, None], selected], 1e-10, hermitian=True)
         cross_covariance = covariances[:, 0, selected]
@@ -157,7 +160,7 @@ def bootstrap_subset_r2(
         total = covariances[:, 0, 0]
         return np.asarray(explained / np.where(total > 0, total, np.nan))
 
-    return r2
+    return compute_r2
 
 
 @dataclass(frozen=True)
@@ -181,8 +184,8 @@ def group_similarity(
 
     The statistic is the mean pairwise cosine within a group, averaged over `groups`. The rows of
     `matrix` must be sorted by word frequency, and are permuted only within frequency bins. Words
-    of similar frequency have similar rows, so an unrestricted permutation would make any group of
-    frequent words significant.
+    of similar frequency have similar rows, so without the bins, even a group of unrelated frequent
+    words would appear significant.
     """
     rng = np.random.default_rng(seed)
     cosines = np.mean(
@@ -209,15 +212,16 @@ def _permuted_mean_cosines(
     n_bins = max(1, len(matrix) // bin_size)
     edges = np.arange(n_bins + 1) * len(matrix) // n_bins
     row_bins = np.searchsorted(edges, rows, side="right") - 1
-    # The sum of all pairwise dot products is |sum of vectors|² minus the sum of squared norms.
+    # Avoid looping over pairs: Σ_{i≠j} vᵢ·vⱼ = |Σ vᵢ|² − Σ |vᵢ|².
     vector_sums = np.zeros((n_permutations + 1, matrix.shape[1]))
     squared_norm_sums = np.zeros(n_permutations + 1)
     for bin_index in np.unique(row_bins):
         vectors = unit_rows(matrix[edges[bin_index] : edges[bin_index + 1]]).astype(np.float64)
-        members = rows[row_bins == bin_index] - edges[bin_index]
-        sampled = np.argsort(rng.random((n_permutations, len(vectors))), axis=1)[:, : len(members)]
+        observed_rows = rows[row_bins == bin_index] - edges[bin_index]
+        permutations = np.argsort(rng.random((n_permutations, len(vectors))), axis=1)
+        random_rows = permutations[:, : len(observed_rows)]
         squared_norms = np.sum(vectors**2, axis=1)
-        for indices in np.sort(np.vstack([members, sampled]), axis=1).T:
+        for indices in np.sort(np.vstack([observed_rows, random_rows]), axis=1).T:
             vector_sums += vectors[indices]
             squared_norm_sums += squared_norms[indices]
     return np.asarray(

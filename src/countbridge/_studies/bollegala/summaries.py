@@ -1,7 +1,8 @@
 """Prose summaries of the Bollegala study's results, written for non-specialist readers.
 
-The study fits a linear map for each pair of a count matrix (source) and an embedding (target), and
-compares the results with those of Bollegala et al. (2017), "the paper".
+The study replicates Bollegala et al. (2017), called "the paper" below. It fits a linear map from
+each source (a count matrix) to each target (an embedding). A pair is one source with one target. A
+method is the solver that fits a map, such as `sgd`.
 """
 
 from collections import defaultdict
@@ -98,7 +99,7 @@ def _format_two_decimals(value: float) -> str:
 
 
 def describe_r2_by_method(study: StudyTables) -> str:
-    """Return a sentence that gives each solver's range of R² over all pairs."""
+    """Return a sentence that gives each method's range of R² over all pairs."""
     r2 = study.further_rmse.groupby("method")["r2"]
     ranges = (
         f"{format_range(r2.get_group(method), _format_two_decimals)} with `{method}`"
@@ -109,10 +110,10 @@ def describe_r2_by_method(study: StudyTables) -> str:
 
 
 def describe_best_sources(study: StudyTables, method: str) -> str | None:
-    """Return a sentence that names the best source for each target, under the solver `method`.
+    """Return a sentence that names the best source for each target, when `method` fits the maps.
 
     A source that is not significantly worse than the best counts as tied with it. The result is
-    None if the solver was not run or there is only one source.
+    None if the method was not run or there is only one source.
     """
     method_tables = study if method == "sgd" else substitute_solver(study, method)
     if method_tables is None or len(study.sources) == 1:
@@ -146,9 +147,9 @@ def influential_word_notes(study: StudyTables) -> Iterator[str]:
             )
             words = format_list(f"“{word}”" for word in influential["word"].unique())
             yield (
-                f"A single word in the {set_name} ({words}) accounts for "
-                f"{format_range(influential['share'], format_percent)} of the squared error of "
-                f"{pairs}, so the RMSE there is not representative of a typical word."
+                f"For {pairs}, a single word accounts for "
+                f"{format_range(influential['share'], format_percent)} of the squared error on the "
+                f"{set_name}. The RMSE therefore reflects {words} more than a typical word."
             )
 
 
@@ -173,11 +174,12 @@ def describe_similarity_scores(study: StudyTables) -> str | None:
     curves = select_rows(study.curves, source="log").query("split != 'train'").sort_values("passes")
     errors = curves.groupby("target")["relative"]
     return (
-        "With the benchmark words in the training set, vectors predicted from LOG score "
-        f"{format_difference(in_sample)} than the trained vectors on word similarity after "
-        f"{format_range(in_sample['passes'], format_integer)} passes. With the benchmark words "
-        f"held out, they score {format_difference(held_out)} at the selected number of passes. By "
-        "the last pass, the error on unseen words is "
+        "The map from LOG was evaluated on word similarity benchmarks. After "
+        f"{format_range(in_sample['passes'], format_integer)} passes with the benchmark words in "
+        f"the training set, the predicted vectors score {format_difference(in_sample)} than the "
+        "trained vectors. With those words held out and the number of passes tuned, the predicted "
+        f"vectors score {format_difference(held_out)}. By the last pass of the learning curve, the "
+        "error on unseen words is "
         f"{format_range(errors.last() / errors.min() - 1, format_percent)} above its minimum."
     ).replace("the same than", "the same as")
 
@@ -206,13 +208,14 @@ def describe_departures(study: StudyTables, setup: ReportSettings) -> Iterator[s
         yield f"In this run, {'; '.join(differences)}."
     yield "The vectors were not trained with the original word2vec and GloVe implementations."
     yield (
-        "The paper uses Vowpal Wabbit but does not state its options. We implement its default "
-        "update rule, without its 10% holdout set or its feature hash collisions."
+        "The paper uses Vowpal Wabbit but does not state its options. We implement Vowpal "
+        "Wabbit's default update rule, but do not hold out 10% of the examples or hash the "
+        "features as it does."
     )
     yield (
-        "We normalise the random projection baseline (Rand), because the paper reports the same "
-        "Rand error for every source. After normalisation, its error matches that of the zero "
-        "vector."
+        "The paper's random projection baseline (Rand) has the same error for every source, which "
+        "suggests that its count vectors were normalised. We therefore normalise them for Rand "
+        "too. Rand's error then matches that of predicting the zero vector."
     )
     extended_note = (
         f" Claims about errors are judged on an extended test set of {stats['further']:,} "
