@@ -9,9 +9,10 @@ from functools import partial
 def shared(path, **values):
     """Return an input function for a file that several sweep runs or seeds may share.
 
-    `{run}` and `{seed}` keep only the folders of the settings that the file depends on, as listed
-    in stages.py. For example, all seeds use the same counts, and all values of `window` in a sweep
-    use the same vocabulary. For the first seed without a sweep, `{run}` and `{seed}` are empty.
+    In `path`, `{run}` and `{seed}` stand for folders, one for each swept setting and one for the
+    seed. A folder is dropped if the file does not depend on it, according to stages.py. For
+    example, all values of `window` use the same vocabulary, and all seeds use the same counts
+    unless they are subsampled. For the first seed without a sweep, both placeholders are empty.
 
     Keyword arguments fill in other placeholders, as in `expand`, and may be functions of the
     wildcards. If any value is a list, the input function returns a list of paths.
@@ -40,7 +41,7 @@ def source_weighting(wildcards, unit_rows=False):
 
 # Like `shared`, with {context} and {weighting} filled in from the config for the job's {source}.
 source_path = partial(shared, context=source_context, weighting=source_weighting)
-# Like `source_path`, for the matrix with L2-normalised rows. Its weighting ends in `-unit`.
+# Like `source_path`, for the matrix with L2-normalised rows, whose {weighting} ends in `-unit`.
 unit_source_path = partial(source_path, weighting=partial(source_weighting, unit_rows=True))
 # Like `shared`, with one path per ({source}, {target}) pair, in the order of `Plan.pairs`.
 pair_paths = partial(shared, source=setting("sources"), target=setting("target_names"))
@@ -77,29 +78,33 @@ def vector_files(wildcards):
     return INPUTS.vector_files(get_plan(wildcards).config)
 
 
-def user_files(paths):
-    """Return an input function for the user's files. Also add `checksum(paths)` as a param.
+def user_files(get_paths):
+    """Return an input function for the user's files, which `get_paths(wildcards)` lists.
 
-    The checksum param triggers a rerun when a file's content changes. Unchanged files can therefore
-    be marked `ancient`, so that a newer mtime alone triggers no rerun.
+    A rule that uses this must also have `checksum(get_paths)` as a param, so that it reruns when a
+    file's content changes. Files with unchanged content are marked `ancient`, so that a newer mtime
+    alone triggers no rerun.
 
-    A file with braces or angle brackets in its name is left out, because Snakemake would parse them
-    as placeholders. The checksum param still tracks that file.
+    A path that contains `{...}` or `<...>` is left out, because Snakemake would read that part as a
+    placeholder. The checksum param still tracks the file.
     """
     return lambda wildcards: [
         ancient(path) if CHECKSUMS.is_unchanged(path) else path
-        for path in paths(wildcards)
+        for path in get_paths(wildcards)
         if not re.search(r"\{.*\}|<.*>", path)
     ]
 
 
-def checksum(paths):
-    """Return a params function for the SHA-256 of the user's files. It skips built-in corpora."""
+def checksum(get_paths):
+    """Return a params function that gives the SHA-256 of the files, except for built-in corpora."""
     built_in = [files[0] for corpus, files in INPUTS.corpora.items() if builtin_corpus_name(corpus)]
-    return lambda wildcards: CHECKSUMS.digest([p for p in paths(wildcards) if p not in built_in])
+    return lambda wildcards: CHECKSUMS.digest(
+        [p for p in get_paths(wildcards) if p not in built_in]
+    )
 
 
 def provenance_files(wildcards):
+    """List the input files that the provenance record identifies by checksum."""
     return corpus_files(wildcards) + vector_files(wildcards)
 
 
@@ -112,12 +117,12 @@ def training_context(wildcards):
 
 
 def has_curve(wildcards):
-    """Return the passes on the learning curve of the job's source, or [] if it has no curve."""
-    return get_plan(wildcards).config.fit.curve_checkpoints(wildcards.source)
+    """Return whether the job's source has a learning curve."""
+    return bool(get_plan(wildcards).config.fit.curve_checkpoints(wildcards.source))
 
 
 def replicate_vectors(wildcards):
-    """Return the input for the job's target, retrained with a different seed."""
+    """Return an input function for the job's target embedding, retrained with a different seed."""
     seed_folder = f"seeds/{get_plan(wildcards).replicate_seed}/"
     return shared("<results>/{seed}trained/{target}", seed=seed_folder)
 

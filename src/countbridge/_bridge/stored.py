@@ -2,11 +2,12 @@
 
 docs/reference/stored-formats.md lists the files. Some stored names differ from those in the code:
 
-- `bands`: the bins, which hold the held-out scores for each number of occurrences.
+- `bands`: the bins. A bin gives the map's scores on held-out words, for one number of occurrences.
 - `forecast`: the calibrator, which estimates the quality of each prediction.
 - `old_words` and `old_vectors`: the map's copy of the target (pretrained) vectors.
 - `spelt`: the subword model's training words.
-- `row_*`: the source rows, which hold each context word's weighted co-occurrence counts.
+- `row_*`: the source rows. A word's source row is its weighted co-occurrence counts, which are the
+  map's input. One is stored for each context word.
 """
 
 from dataclasses import asdict, dataclass
@@ -50,23 +51,25 @@ from countbridge._text.vocabulary import Vocabulary
 MAP = Format("map", 5)
 
 _BATCH_ENTRIES = 1 << 20
-_BUCKET_SIZE = 256
+_BUCKET_SIZE = 256  # columns per bucket of a compressed row; see `_write_rows`
 
 
 @dataclass(frozen=True)
 class _Header:
     dimensions: Annotated[int, Ge(1)]
     length: Annotated[float, Ge(1e-300), Le(1e19)]  # median norm of the target vectors
-    tokenized: bool
+    tokenized: bool  # whether the training corpus was already tokenised
     folded: bool  # whether words are matched case-insensitively
     spelling: bool  # whether the map has a subword model
-    social: bool
+    social: bool  # whether hashtags, mentions and emoji were kept as tokens
     forecast: bool  # whether the map has a calibrator
 
 
 @dataclass(frozen=True)
 class _Layout:
-    adjacent: Annotated[int, Ge(1)]  # `Features.n_adjacent`
+    """The extra columns of a source row, which count only a word's left and right neighbours."""
+
+    adjacent: Annotated[int, Ge(1)]  # the number of such columns per side
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,7 @@ class _Meta:
     context: ContextSpec
     weight: WeightSpec | None
     bands: list[BinScores]
-    layout: _Layout | None  # set if there are adjacent-word columns; rows are then compressed
+    layout: _Layout | None  # None if the source rows have no extra columns
 
 
 def write_map(path: StrPath, fitted: FittedMap) -> None:
@@ -173,7 +176,7 @@ def _read_features(folder: FolderReader, meta: _Meta) -> Features:
         _reject(folder, "totals.npy", "its totals are negative or all zero")
     n_adjacent = meta.layout.adjacent if meta.layout else 0
     if n_adjacent > len(words) or (n_adjacent and meta.weight):
-        _reject(folder, MANIFEST, "its layout does not match its contexts")
+        _reject(folder, MANIFEST, "its `layout` conflicts with its `weight` or with contexts.json")
     return Features(vocab, totals, meta.context, meta.weight, n_adjacent)
 
 
@@ -187,11 +190,11 @@ def _read_offset(folder: FolderReader, n_dims: int) -> Offset:
 def _read_subword_model(folder: FolderReader, meta: _Meta) -> SubwordModel:
     ngrams, n_dims = _read_words(folder, "ngrams"), meta.map.dimensions
     idf = _read_array(folder, "ngram_idf", "f4", len(ngrams))
-    rows = _read_array(folder, "ngram_rows", "i4", len(ngrams))
-    if rows.min(initial=0) < 0:
+    weight_rows = _read_array(folder, "ngram_rows", "i4", len(ngrams))
+    if weight_rows.min(initial=0) < 0:
         _reject(folder, "ngram_rows.npy", "a row is out of range")
-    weights = _read_quantized(folder, "ngram_weights", int(rows.max(initial=-1)) + 1, n_dims)
-    return SubwordModel(ngrams, idf, weights, rows, _read_words(folder, "spelt"))
+    weights = _read_quantized(folder, "ngram_weights", int(weight_rows.max(initial=-1)) + 1, n_dims)
+    return SubwordModel(ngrams, idf, weights, weight_rows, _read_words(folder, "spelt"))
 
 
 def _read_calibrator(folder: FolderReader, n_dims: int) -> RidgeCalibrator:
@@ -253,10 +256,13 @@ def _reject(folder: FolderReader, file: str, cause: str) -> NoReturn:
 def _write_rows(folder: FolderWriter, rows: sparse.csr_array, features: Features) -> None:
     """Write the source rows, the largest part of a map. Column indices must be sorted.
 
-    Rows of the "best" recipe are compressed to about 18 bits per entry. The quantised value and the
-    low byte of the column index take 8 bits each. The high bits of the index use Elias-Fano coding.
-    Each row is divided into buckets of 256 columns, and the number of entries in each bucket is
-    written in unary: a 1 bit for each entry, and then a 0 bit.
+    If `features.n_adjacent` is positive, as with `fit(recipe="best")`, the rows are compressed to
+    about 18 bits per non-zero entry:
+
+    - `row_values` has the quantised value, in 8 bits.
+    - `row_columns` has the low 8 bits of the column index.
+    - `row_runs` has the high bits of the column index, in Elias-Fano coding. Each row is divided
+      into buckets of 256 columns. A bucket is written as a 1 bit per entry, followed by a 0 bit.
     """
     folder.array("row_starts", rows.indptr.astype(np.int64))
     folder.array("row_columns", rows.indices.astype(_column_dtype(features), copy=False))
@@ -296,16 +302,17 @@ def _decode_high_bits(
     folder: FolderReader, columns: NDArray[Any], indptr: NDArray[np.int64], n_buckets: int
 ) -> None:
     """Decode the Elias-Fano high bits of the column indices, and add them to `columns` in place."""
-    bit_offsets = indptr + np.arange(len(indptr)) * n_buckets
-    n_bytes = -(-int(bit_offsets[-1]) // 8)
+    bit_indptr = indptr + np.arange(len(indptr)) * n_buckets  # where each row starts in `bits`
+    n_bytes = -(-int(bit_indptr[-1]) // 8)
     bits = np.unpackbits(_read_array(folder, "row_runs", "u1", n_bytes)).view(bool)
     for rows in row_spans(indptr, _BATCH_ENTRIES):
-        offsets = indptr[rows.start : rows.stop + 1]
-        indices = np.flatnonzero(bits[bit_offsets[rows.start] : bit_offsets[rows.stop]])
-        if len(indices) != offsets[-1] - offsets[0]:
+        batch_indptr = indptr[rows.start : rows.stop + 1]
+        start, stop = batch_indptr[0], batch_indptr[-1]
+        positions = np.flatnonzero(bits[bit_indptr[rows.start] : bit_indptr[rows.stop]])
+        if len(positions) != stop - start:
             _reject(folder, "row_runs.npy", "it does not match the row lengths")
-        indices -= _first_bucket_positions(offsets - offsets[0], n_buckets)
-        columns[offsets[0] : offsets[-1]] += _BUCKET_SIZE * indices
+        buckets = positions - _first_bucket_positions(batch_indptr - start, n_buckets)
+        columns[start:stop] += _BUCKET_SIZE * buckets
 
 
 def _first_bucket_positions(indptr: NDArray[Any], n_buckets: int) -> NDArray[np.int64]:

@@ -1,4 +1,8 @@
-"""Model selection for `align`: select a map on validation pairs, and score it on test pairs."""
+"""Model selection for `align`: select a map on validation pairs, and score it on test pairs.
+
+A pair is a source word and its translation in the target space. Each method, such as Procrustes,
+gives one candidate map per setting of its hyperparameters.
+"""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -18,13 +22,14 @@ from countbridge._io.progress import track
 from countbridge._native.matrices import row_norms, unit_rows
 from countbridge._spaces.space import neighbour_ranks
 
-# The validation set and the test set each take this fraction of the paired source words, up to the
-# maximum.
+# The validation set and the test set each take this fraction of the paired source words, but no
+# more than `_MAX_HELD_OUT` words.
 _HELD_OUT_FRACTION, _MAX_HELD_OUT = 0.15, 1500
-# Retrieval searches this many leading rows of the target, plus all of its paired words.
+# Retrieval searches the target's first `_MAX_RETRIEVAL_WORDS` words, plus any other word in a pair.
 _MAX_RETRIEVAL_WORDS = 50_000
 _HUBNESS_SAMPLE_SIZE = 2000
-_MAX_SEED_WORDS = 5000  # with this many paired words, self-learning adds little and is skipped
+# With at least this many paired source words, self-learning adds little and is skipped.
+_SELF_LEARNING_WORD_LIMIT = 5000
 _MRR_TOLERANCE = 0.002  # mean reciprocal ranks this close count as tied
 _COLUMNS = ["method", "chosen", "top1", "top10", "median_rank", "cosine", "words", "top1_csls"]
 
@@ -42,10 +47,12 @@ def select_map(
 ) -> tuple[Map, pd.DataFrame]:
     """Return the best map, refitted on all pairs, and each method's scores on the test words.
 
-    `pairs` has shape (n_pairs, 2), and holds source and target row indices. Methods are compared by
-    their retrieval accuracy under CSLS (cosine with a penalty for hubs). Each method's
-    hyperparameters are selected with plain cosine retrieval, which is far cheaper and ranks the
-    candidates similarly.
+    `pairs` has shape (n_pairs, 2), and holds source and target row indices. There are two steps:
+
+    1. Choose each method's best candidate, its finalist, by plain cosine retrieval.
+    2. Compare the finalists by retrieval accuracy under CSLS (cosine with a penalty for hubs).
+
+    Step 1 uses cosine because it is far cheaper than CSLS and ranks the candidates similarly.
     """
     # A dictionary's words are mostly frequent ones, whose mean is far from the space's mean. So
     # with a dictionary, centre on the mean of each space instead of the mean of its paired words.
@@ -63,18 +70,18 @@ def select_map(
     csls_scores = pd.Series(
         {i: task.csls_accuracy(candidates[i][1], validation) for i in finalists}
     )
-    # Methods within one standard error of the best accuracy are tied, where the standard error is
-    # taken at its maximum, 0.5/√n. The scores under plain cosine retrieval break the tie.
+    # Finalists within 0.5/√n of the best accuracy are tied. This is the largest standard error that
+    # an accuracy on n words can have. The scores under plain cosine retrieval break the tie.
     is_tied = csls_scores >= csls_scores.max() - 0.5 / n_held_out**0.5
     chosen = _best_candidate(validation_scores.loc[csls_scores.index[is_tied]])
-    quality = pd.DataFrame(
+    test_scores = pd.DataFrame(
         {"method": name, "chosen": i == chosen, "top1_csls": task.csls_accuracy(mapping, test)}
         | task.score(mapping, test)
         for i, (name, mapping) in enumerate(task.fit_candidates(~test))
         if i in finalists
     )
     [(_, mapping)] = islice(task.fit_candidates(np.ones(len(pairs), bool)), chosen, chosen + 1)
-    return mapping, quality[_COLUMNS]
+    return mapping, test_scores[_COLUMNS]
 
 
 def _mean_unit_vector(vectors: _Matrix) -> _Matrix:
@@ -102,14 +109,14 @@ class _RetrievalTask:
         self._source, self._target, self._pairs, self._threads = source, target, pairs, threads
         pool_rows = np.union1d(np.arange(min(len(target), _MAX_RETRIEVAL_WORDS)), pairs[:, 1])
         self._retrieval_pool = target[pool_rows]
-        self._true_rows = pool_rows.searchsorted(pairs[:, 1])
+        self._translation_rows = pool_rows.searchsorted(pairs[:, 1])
         self._source_sample = hubness_sample(source, _HUBNESS_SAMPLE_SIZE)
 
     def fit_candidates(self, train: _Mask) -> Iterator[tuple[str, Map]]:
         """Yield (method name, map) for every candidate, fitted on the pairs selected by `train`."""
         source, target, pairs = self._source, self._target, self._pairs[train]
         yield from fit_candidate_maps(source[pairs[:, 0]], target[pairs[:, 1]], self._centres)
-        if len(np.unique(self._pairs[:, 0])) < _MAX_SEED_WORDS:
+        if len(np.unique(self._pairs[:, 0])) < _SELF_LEARNING_WORD_LIMIT:
             yield (
                 "self-learning",
                 fit_self_learning_map(source, target, pairs, self._centres, self._threads),
@@ -138,14 +145,17 @@ class _RetrievalTask:
 
         If a word has several translations, only the best-ranked one counts.
         """
-        words, true_rows = self._pairs[held_out, 0], self._true_rows[held_out]
-        mapped, truth = mapping(self._source[words]), self._retrieval_pool[true_rows]
+        source_rows, translation_rows = self._pairs[held_out, 0], self._translation_rows[held_out]
+        mapped = mapping(self._source[source_rows])
+        translations = self._retrieval_pool[translation_rows]
         columns = {
-            "word": words,
+            "word": source_rows,
             "rank": neighbour_ranks(
-                mapped, self._retrieval_pool, true_rows, self._threads, penalties
+                mapped, self._retrieval_pool, translation_rows, self._threads, penalties
             ),
-            "cosine": np.einsum("ij,ij->i", unit_rows(mapped), unit_rows(truth), dtype=np.float64),
-            "error": row_norms(mapped - truth),
+            "cosine": np.einsum(
+                "ij,ij->i", unit_rows(mapped), unit_rows(translations), dtype=np.float64
+            ),
+            "error": row_norms(mapped - translations),
         }
         return pd.DataFrame(columns).sort_values("rank", kind="stable").drop_duplicates("word")

@@ -1,4 +1,4 @@
-"""Locate benchmark files in gensim or the data folder, or download them."""
+"""Locate benchmark files. Some ship with gensim, and the rest are downloaded to a data folder."""
 
 from collections.abc import Iterable
 from importlib.util import find_spec
@@ -33,10 +33,10 @@ def locate_benchmark(
     raise DataUnavailableError(f"the file {GENSIM_FILES[name]} {NEEDS_GENSIM}")
 
 
-def missing_benchmarks(entries: Iterable[str], download: bool) -> dict[str, str]:
-    """Return {name: advice on obtaining it} for each requested benchmark that is unavailable."""
+def missing_benchmarks(names: Iterable[str], download: bool) -> dict[str, str]:
+    """Map the name of each unavailable benchmark to a message that says how to obtain it."""
     missing = {}
-    for name in (entry for entry in expand_benchmark_names(entries) if entry in BENCHMARK_NAMES):
+    for name in (entry for entry in expand_benchmark_names(names) if entry in BENCHMARK_NAMES):
         try:
             locate_benchmark(str(name), download=download)
         except DataUnavailableError as error:

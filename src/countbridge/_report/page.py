@@ -25,7 +25,8 @@ class RenderedChapter:
 class RenderedSection:
     """One study's section of the page, rendered as HTML.
 
-    Sections are stored on disk, so that one study can rebuild the page without running the others.
+    Rendered sections are stored on disk. When one study changes, the page can then be rebuilt
+    without rerunning the other studies.
     """
 
     title: str
@@ -39,11 +40,11 @@ def render_section(section: Section) -> RenderedSection:
     return RenderedSection(section.title, _render_blocks(section.findings), chapters)
 
 
-def render_page(corpus: str, sections: Sequence[RenderedSection], appendix: Chapter) -> str:
+def render_page(title: str, sections: Sequence[RenderedSection], appendix: Chapter) -> str:
     """Return the HTML of the whole page, with `appendix` as its last chapter."""
     template = _jinja_environment().get_template("page.html.j2")
     return template.render(
-        corpus=corpus,
+        corpus=title,
         sections=sections,
         appendix=_render_chapter(appendix),
         style=Markup(_read_asset("page.css")),

@@ -20,9 +20,10 @@ from countbridge._solvers.tuning import search_by_factors
 
 _MAX_ABS_VALUE = 1e15  # its square, summed many times, must fit in float32
 _DEFAULT_PASSES = 16
-# To save time, cross-validation evaluates only enough folds to hold out `_MIN_HELD_OUT_ROWS` rows.
+# To save time, cross-validation skips the remaining folds once it has held out about
+# `_MIN_HELD_OUT_ROWS` rows.
 _N_FOLDS, _MIN_HELD_OUT_ROWS = 10, 300
-_TUNING_COLUMNS = 32
+_TUNING_COLUMNS = 32  # the number of target columns that cross-validation samples
 _INITIAL_ADAGRAD_L2 = 1e-4
 _POWERS_OF_TEN = 10.0 ** np.arange(3, -13, -1)
 
@@ -49,14 +50,14 @@ def solve(
         T: Target matrix of shape (n, p). Usually the trained vectors of the same words.
         l2: Regularisation strength, per row of `S`. By default it is chosen by cross-validation.
         solver: "exact" (the default) finds the minimiser. "adagrad" runs Vowpal Wabbit's SGD
-            update, without its intercept and clipping. It does not converge to the same minimiser,
-            because its `l2` is Vowpal Wabbit's `--l2`, a weight decay applied at each step.
+            update, with no intercept or clipping. It converges to a different solution, because it
+            treats `l2` as Vowpal Wabbit's `--l2`, a weight decay applied at each step.
         passes: Number of passes over the rows for "adagrad". Defaults to 16.
         seed: Random seed for the cross-validation folds, the row order of "adagrad" and the
             preconditioner of "exact".
         threads: Number of threads. Defaults to all cores, and does not affect the result.
-        tolerance: Relative residual at which "exact" stops. Failing to reach it is a warning if
-            you pass `l2` and leave `solver` unset, and an error otherwise.
+        tolerance: Relative residual at which "exact" stops. Failing to reach it raises an error.
+            If you set `l2` but not `solver`, you get a warning instead.
 
     Returns:
         The float32 matrix C, of shape (d, p). Predictions are `S @ C`.
@@ -96,13 +97,13 @@ def solve(
         raise CountbridgeError(
             f"S has {source.shape[0]} rows and T has {targets.shape[0]}; they must match"
         )
-    workers, scale = thread_count(threads), np.float32(1)
+    n_threads, scale = thread_count(threads), np.float32(1)
     if solver == "adagrad":
         source = sparse.csr_array(source)
-        l2 = _tune_adagrad_l2(source, targets, passes, seed, workers) if l2 is None else l2
+        l2 = _tune_adagrad_l2(source, targets, passes, seed, n_threads) if l2 is None else l2
         rows = np.arange(len(targets))
         return (
-            SGDSolver(source, targets, rows, l2, seed, workers, weights_only=True)
+            SGDSolver(source, targets, rows, l2, seed, n_threads, weights_only=True)
             .train_until(passes)
             .weights
         )
@@ -110,8 +111,8 @@ def solve(
     if l2 is None:
         # Rescale so that squares fit in float32. A power of two adds no rounding error.
         scale = np.float32(2.0 ** -np.frexp(abs(source).max())[1].clip(-126))
-        l2 = _tune_exact_l2(source := source * scale, targets, seed, workers)
-    solution = ExactSolver(source, threads=workers, seed=seed).solve(
+        l2 = _tune_exact_l2(source := source * scale, targets, seed, n_threads)
+    solution = ExactSolver(source, threads=n_threads, seed=seed).solve(
         targets,
         l2,
         tolerance=tolerance,
@@ -131,16 +132,18 @@ class _CrossValidation:
         self._source, self._held_out = source, folds[: -(-_MIN_HELD_OUT_ROWS // len(folds[0]))]
         self.train_rows = [np.delete(np.arange(n_rows), fold) for fold in self._held_out]
 
-    def error(self, weights: Iterable[NDArray[np.float32] | None]) -> float:
+    def error(self, weights_per_fold: Iterable[NDArray[np.float32] | None]) -> float:
         """Return the total held-out squared error, given one weight matrix per fold.
 
         None marks a fit that failed, which makes the error infinite.
         """
         total = 0.0
-        for fitted, test in zip(weights, self._held_out, strict=True):
-            if fitted is None:
+        for weights, rows in zip(weights_per_fold, self._held_out, strict=True):
+            if weights is None:
                 return math.inf
-            total += float(np.sum(row_norms(self._source[test] @ fitted - self.targets[test]) ** 2))
+            total += float(
+                np.sum(row_norms(self._source[rows] @ weights - self.targets[rows]) ** 2)
+            )
         return total
 
 
@@ -150,38 +153,42 @@ def _tune_adagrad_l2(
     """Choose the AdaGrad solver's l2 by cross-validation."""
     if len(targets) < 2:
         return 0.0
-    folds = _CrossValidation(source, targets, seed)
+    cv = _CrossValidation(source, targets, seed)
 
     def error(l2: float) -> float:
-        runs = (
-            SGDSolver(source, folds.targets, rows, l2, seed, threads, weights_only=True)
-            for rows in folds.train_rows
+        solvers = (
+            SGDSolver(source, cv.targets, rows, l2, seed, threads, weights_only=True)
+            for rows in cv.train_rows
         )
-        return folds.error(run.train_until(passes).weights for run in runs)
+        return cv.error(solver.train_until(passes).weights for solver in solvers)
 
     return search_by_factors(error, _INITIAL_ADAGRAD_L2, (10, 0.1))
 
 
 def _tune_exact_l2(source: Any, targets: NDArray[Any], seed: int, threads: int) -> float:
-    """Choose the exact solver's l2 by cross-validation, with a coarse and then a fine search."""
+    """Choose the exact solver's l2 by cross-validation, with a coarse and then a fine search.
+
+    The search is over the total penalty, which is l2 times the number of rows.
+    """
+    # The mean eigenvalue of the smaller Gram matrix, SᵀS or SSᵀ, sets the scale of the search.
     mean_eigenvalue = float(np.sum(row_norms(source) ** 2)) / min(source.shape)
     if len(targets) < 2 or not mean_eigenvalue:
         return 0.0
-    folds = _CrossValidation(source, targets, seed)
-    solvers = [ExactSolver(source, rows, threads=threads, seed=seed) for rows in folds.train_rows]
+    cv = _CrossValidation(source, targets, seed)
+    solvers = [ExactSolver(source, rows, threads=threads, seed=seed) for rows in cv.train_rows]
 
     @cache
     def error(penalty: float) -> float:
         solutions = (
-            solver.solve_approximately(folds.targets[rows], penalty / len(rows))
-            for solver, rows in zip(solvers, folds.train_rows, strict=True)
+            solver.solve_approximately(cv.targets[rows], penalty / len(rows))
+            for solver, rows in zip(solvers, cv.train_rows, strict=True)
         )
-        return folds.error(fit.weights if fit else None for fit in solutions)
+        return cv.error(solution.weights if solution else None for solution in solutions)
 
-    start = mean_eigenvalue  # of the smaller Gram matrix, SᵀS or SSᵀ
+    start = mean_eigenvalue
     with one_blas_thread():
-        # The error can have several local minima if the columns have very different scales. Extra
-        # penalties are cheap with the direct solver, so scan a wide range for a starting point.
+        # The error can have several local minima if the columns have very different scales. A
+        # direct solver can try many penalties cheaply, so scan a wide range for a starting point.
         if solvers[0].is_direct:
             start = min(mean_eigenvalue * _POWERS_OF_TEN, key=error)
         best = search_by_factors(error, start, (0.1, 10))

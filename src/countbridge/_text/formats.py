@@ -1,4 +1,8 @@
-"""Format detection for corpus files, and dispatch to the reader of each format."""
+"""Format detection for corpus files, and dispatch to the reader of each format.
+
+A file is decoded in blocks of text. A record is a table row or a JSON object. Where `covariates` is
+given, it collects each document's metadata, such as party or year, as the file is read.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -57,8 +61,8 @@ class OpenFile(NamedTuple):
 def open_file(member: Member, spec: TextSpec, covariates: Covariates | None = None) -> OpenFile:
     """Open a file as a stream of documents.
 
-    Each table row or JSON record is a document. Any other file is a single document, except that
-    with `covariates` it is usually split into one document per line or paragraph.
+    Each record is a document, and a file without records is a single document. With `covariates`,
+    such a file is instead split into lines or paragraphs, unless `one_document_per_file` is true.
     """
     name, suffix = member.name, strip_compression_suffix(Path(member.name.lower())).suffix
     if member.kind == "fastText" or _BINARY_VECTORS.match(member.head):
@@ -69,29 +73,35 @@ def open_file(member: Member, spec: TextSpec, covariates: Covariates | None = No
     if spec.format == "auto":
         check_suffix_matches_content(member)
     blocks = records.build_decoder(spec).decode(name, member.blocks(BLOCK_BYTES))
-    first = next(blocks)
-    text, preview = chain([first], blocks), first[:_PREVIEW_CHARACTERS]
+    first_block = next(blocks)
+    all_blocks, preview = chain([first_block], blocks), first_block[:_PREVIEW_CHARACTERS]
     format = _detect_format(suffix, preview, spec)
     if (spec.format, format, spec.field) == ("auto", "csv", None):
         content_checks.reject_vertical_text(name, preview)
     reader = _FORMATS[format]
     if reader.has_records:
-        texts = reader.read(name, text, _apply_default_field(spec, covariates), covariates)
+        texts = reader.read(name, all_blocks, _apply_default_field(spec, covariates), covariates)
         return _open_texts(name, texts, spec)
-    pieces = reader.read(name, text, spec)
-    if is_detected_text := (spec.format, format) == ("auto", "text"):
+    pieces = reader.read(name, all_blocks, spec)
+    if is_detected_as_plain := (spec.format, format) == ("auto", "text"):
         content_checks.require_prose(name, preview, spec)
-    is_prose = is_detected_text and not spec.tokenized
+    is_prose = is_detected_as_plain and not spec.tokenized
     if spec.strip_markup or is_prose:
         is_marked_up = suffix in _MARKUP_SUFFIXES or starts_with_markup(preview)
-        unwrap = is_marked_up and not spec.tokenized and spec.join_lines is not False
-        pieces = remove_markup_streaming(pieces, is_marked_up or spec.strip_markup, unwrap)
+        joins_lines_in_elements = (
+            is_marked_up and not spec.tokenized and spec.join_lines is not False
+        )
+        pieces = remove_markup_streaming(
+            pieces, is_marked_up or spec.strip_markup, joins_lines_in_elements
+        )
     if is_prose and is_gutenberg_book(preview):
         pieces = strip_gutenberg_boilerplate(pieces)
     is_one_document = bool(covariates and covariates.one_document_per_file)
     if (joins_lines := spec.join_lines) is None:
-        is_running_text = format == "text" and not spec.tokenized
-        joins_lines = is_running_text if is_one_document else is_prose and is_hard_wrapped(preview)
+        if is_one_document:
+            joins_lines = format == "text" and not spec.tokenized
+        else:
+            joins_lines = is_prose and is_hard_wrapped(preview)
     if not covariates:
         return OpenFile([(1, pieces)], joins_lines)
     covariates.require_columns(name, header=())
@@ -115,10 +125,10 @@ def open_records(name: str, data: Any, spec: TextSpec, covariates: Covariates | 
 def json_records(name: str, text: Iterable[str]) -> Iterator[records.Record]:
     """Stream the objects of a JSON Lines file or a JSON array."""
     blocks = iter(text)
-    first = next(blocks, "")
-    if first.lstrip().startswith("["):
-        return records.json_array(name, chain([first], blocks))
-    return records.json_lines(name, _numbered_lines(name, chain([first], blocks)))
+    first_block = next(blocks, "")
+    if first_block.lstrip().startswith("["):
+        return records.json_array(name, chain([first_block], blocks))
+    return records.json_lines(name, _numbered_lines(name, chain([first_block], blocks)))
 
 
 def _read_binary_table(
@@ -139,22 +149,25 @@ def _read_binary_table(
 def _as_record(name: str, number: int, item: Any) -> Mapping[Any, Any]:
     record = item._asdict() if hasattr(item, "_asdict") else item
     if not isinstance(record, Mapping):
-        raise CountbridgeError(f"{name}, item {number}: is not a record, unlike the first item")
+        raise CountbridgeError(
+            f"{name}, item {number}: is not a record; the first item is a dictionary or named "
+            "tuple, so every item must be one"
+        )
     return record
 
 
 def _open_texts(name: str, texts: Iterator[Line], spec: TextSpec) -> OpenFile:
-    """Open the texts of rows or records as documents, after checking the first few for POS tags.
+    """Open each record's text as a document. Raise an error if the first texts are POS-tagged.
 
     By default, a single line break inside a text counts as a space.
     """
     joins_lines = not spec.tokenized if spec.join_lines is None else spec.join_lines
 
     texts = _clean_texts(texts, spec, joins_lines)
-    first_documents, size = [], 0
-    while size < _PREVIEW_CHARACTERS and (document := next(texts, None)):
+    first_documents, n_characters = [], 0
+    while n_characters < _PREVIEW_CHARACTERS and (document := next(texts, None)):
         first_documents.append(document)
-        size += len(document[1]) + len(PARAGRAPH_BREAK)
+        n_characters += len(document[1]) + len(PARAGRAPH_BREAK)
     preview = PARAGRAPH_BREAK.join(text[:_PREVIEW_CHARACTERS] for _, text in first_documents)
     content_checks.reject_tagged_words(name, preview, spec)
     return OpenFile(chain(first_documents, texts))
@@ -163,8 +176,8 @@ def _open_texts(name: str, texts: Iterator[Line], spec: TextSpec) -> OpenFile:
 def _clean_texts(texts: Iterable[Line], spec: TextSpec, joins_lines: bool) -> Iterator[Line]:
     """Remove markup and Project Gutenberg boilerplate from each text, and join its lines."""
     is_prose, strips_markup = not spec.tokenized, spec.strip_markup
-    for line, text in texts:
-        # Most rows have no markup, and skipping the call for them saves about 5% of the time.
+    for line_number, text in texts:
+        # Most texts have no markup. Skipping `remove_markup` for them saves about 5% of the time.
         may_have_markup = "<" in text or "&" in text or "_" in text or "\x1b" in text
         if strips_markup or (is_prose and may_have_markup):
             text = remove_markup(text, strips_markup)
@@ -173,7 +186,7 @@ def _clean_texts(texts: Iterable[Line], spec: TextSpec, joins_lines: bool) -> It
                 text = "".join(strip_gutenberg_boilerplate([text]))
             if joins_lines:
                 text = join_wrapped_lines(rejoin_hyphenated_words(text) if is_prose else text)
-        yield line, text
+        yield line_number, text
 
 
 def _apply_default_field(spec: TextSpec, covariates: Covariates | None) -> TextSpec:
@@ -220,6 +233,8 @@ def _detect_format(suffix: str, preview: str, spec: TextSpec) -> TextFormat:
         return "vertical"
     if spec.column is None:
         return "text"
+    # A column number was given. It can refer to a table, or to vertical text (one token per line).
+    # Plain text counts as having one column.
     if spec.column == 1 and not (
         content_checks.has_columns(preview) or vertical.has_pos_column(lines)
     ):
@@ -230,47 +245,47 @@ def _detect_format(suffix: str, preview: str, spec: TextSpec) -> TextFormat:
     return "csv" if is_majority(" " in cell for cell in cells) else "vertical"
 
 
-def _read_plain(name: str, text: Iterable[str], spec: TextSpec) -> Iterable[str]:
-    return text
+def _read_plain(name: str, blocks: Iterable[str], spec: TextSpec) -> Iterable[str]:
+    return blocks
 
 
-def _read_vertical(name: str, text: Iterable[str], spec: TextSpec) -> Iterable[str]:
-    return vertical.vertical_text(name, _line_batches(name, text), spec.column or 1)
+def _read_vertical(name: str, blocks: Iterable[str], spec: TextSpec) -> Iterable[str]:
+    return vertical.vertical_text(name, _line_batches(name, blocks), spec.column or 1)
 
 
-def _read_conllu(name: str, text: Iterable[str], spec: TextSpec) -> Iterable[str]:
-    return vertical.conllu_text(name, _line_batches(name, text), max(spec.column or 2, 2))
+def _read_conllu(name: str, blocks: Iterable[str], spec: TextSpec) -> Iterable[str]:
+    return vertical.conllu_text(name, _line_batches(name, blocks), max(spec.column or 2, 2))
 
 
 def _read_json(
-    name: str, text: Iterable[str], spec: TextSpec, covariates: Covariates | None
+    name: str, blocks: Iterable[str], spec: TextSpec, covariates: Covariates | None
 ) -> Iterator[Line]:
-    return records.record_texts(name, json_records(name, text), spec, covariates)
+    return records.record_texts(name, json_records(name, blocks), spec, covariates)
 
 
 def _read_csv(
-    name: str, text: Iterable[str], spec: TextSpec, covariates: Covariates | None
+    name: str, blocks: Iterable[str], spec: TextSpec, covariates: Covariates | None
 ) -> Iterator[Line]:
-    sheet = records.open_csv(name, _numbered_lines(name, text), spec)
+    sheet = records.open_csv(name, _numbered_lines(name, blocks), spec)
     return records.sheet_texts(sheet, spec, covariates)
 
 
-def _line_batches(name: str, text: Iterable[str]) -> Iterator[list[str]]:
+def _line_batches(name: str, blocks: Iterable[str]) -> Iterator[list[str]]:
     advice = (
         f"split the record, or read the file as plain text with {text_option('format', 'text')}"
     )
-    return line_batches(name, text, records.MAX_RECORD_CHARACTERS, advice)
+    return line_batches(name, blocks, records.MAX_RECORD_CHARACTERS, advice)
 
 
-def _numbered_lines(name: str, text: Iterable[str]) -> Iterator[Line]:
-    return enumerate(chain.from_iterable(_line_batches(name, text)), 1)
+def _numbered_lines(name: str, blocks: Iterable[str]) -> Iterator[Line]:
+    return enumerate(chain.from_iterable(_line_batches(name, blocks)), 1)
 
 
 class _Format(NamedTuple):
     """The reader and file suffixes of a corpus format.
 
-    `read(name, text, spec)` yields the text in pieces. If `has_records` is set, `read` also takes
-    `covariates`, and instead yields the line number and text of each record.
+    `read(name, blocks, spec)` yields the corpus text in pieces. If `has_records` is set, `read`
+    also takes `covariates`, and instead yields the line number and text of each record.
     """
 
     read: Callable[..., Any]

@@ -4,6 +4,8 @@ glove-python has no wheels for Python versions after 3.8. This script must there
 must not import countbridge.
 
 Usage: python -I glove_python_step.py PROBLEM.npz VECTORS.npz THREADS
+
+PROBLEM.npz holds the co-occurrence counts and the hyperparameters.
 """
 
 import os
@@ -17,13 +19,13 @@ from scipy import sparse
 
 
 def main(problem_path: str, vectors_path: str, threads: str) -> None:
-    """Train on the pairs in `problem_path`, and write the vectors to `vectors_path`."""
+    """Train on the counts in `problem_path`, and write the vectors to `vectors_path`."""
     from glove import Glove  # type: ignore[import-not-found]
 
     problem = _read_problem(problem_path)
-    size = int(problem["size"])
-    pairs = sparse.coo_matrix(
-        (problem["counts"], (problem["rows"], problem["columns"])), (size, size)
+    n_words = int(problem["size"])
+    counts = sparse.coo_matrix(
+        (problem["counts"], (problem["rows"], problem["columns"])), (n_words, n_words)
     )
     model = Glove(
         no_components=int(problem["dim"]),
@@ -32,7 +34,7 @@ def main(problem_path: str, vectors_path: str, threads: str) -> None:
         max_count=float(problem["cutoff"]),
         random_state=np.random.RandomState(int(problem["seed"])),
     )
-    model.fit(pairs, epochs=int(problem["epochs"]), no_threads=int(threads), verbose=True)
+    model.fit(counts, epochs=int(problem["epochs"]), no_threads=int(threads), verbose=True)
     _write_vectors(vectors_path, model.word_vectors.astype(np.float32))
 
 

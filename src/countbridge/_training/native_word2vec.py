@@ -1,8 +1,11 @@
 """Native SGNS and CBOW (Mikolov et al. 2013), with the same result for any number of threads.
 
 The corpus is split into blocks, which are shuffled every epoch. Each round trains several blocks in
-parallel and then merges their updates. The number of blocks per round grows with the corpus size.
-One thread trains each block, so that number limits how many threads are useful.
+parallel and then merges their updates. When several blocks in a round use the same vector, each
+block trains a private copy of it.
+
+Each block is trained by one thread, so a round can use only as many threads as it has blocks.
+Larger corpora get more blocks per round.
 """
 
 import numpy as np
@@ -34,12 +37,13 @@ from countbridge._training.word2vec_merge import (
     merge_updates,
 )
 
-# Too few rounds give worse vectors, so the trainer picks the largest of `_BLOCKS_PER_ROUND` that
-# still leaves `_MIN_ROUNDS_PER_EPOCH` rounds.
+# Vectors get worse if an epoch has too few rounds. The trainer therefore picks the largest value in
+# `_BLOCKS_PER_ROUND` that gives at least `_MIN_ROUNDS_PER_EPOCH` rounds.
 _BLOCKS_PER_ROUND, _MIN_ROUNDS_PER_EPOCH = (4, 8, 16, 32), 128
-_MIN_BLOCK_SIZE, _DEFAULT_BLOCK_SIZE, _MIN_BLOCKS = 64, 16_384, 512
-# The initial `min_relative_step` of `merge_updates`. It decays with the learning rate, so that the
-# vectors converge.
+_MIN_BLOCK_SIZE, _USUAL_MAX_BLOCK_SIZE = 64, 16_384  # in tokens
+_MIN_BLOCKS_PER_EPOCH = 512  # a small corpus gets smaller blocks in order to reach this number
+# `merge_updates` scales overlapping updates down, but not below this fraction of the vector's norm.
+# The fraction decays along with the learning rate, so that the vectors converge.
 _MIN_RELATIVE_STEP = 0.1
 _DIVERGENCE_THRESHOLD = 1e3  # vector components rarely exceed 10 in a normal run
 # Each block draws its negative samples from a small pool, so that it has few vectors to copy. Each
@@ -64,30 +68,31 @@ def train(
         trainer.run_epoch(epoch)
         if not trainer.shared.max() < _DIVERGENCE_THRESHOLD:
             window_or_neg = f"{option('window')} or {option('neg')}"
-            settings = by_interface(
+            settings_to_lower = by_interface(
                 python=window_or_neg,
                 cli=window_or_neg,
                 config="the learning rate, the window size or the number of negative samples",
             )
             raise CountbridgeError(
-                f"{spec.model} diverged with a learning rate of {spec.step}; lower {settings}"
+                f"{spec.model} diverged with a learning rate of {spec.step}; "
+                f"lower {settings_to_lower}"
             )
         if checkpoint:
             checkpoint.save_if_due({"shared": trainer.shared, "epochs": np.array([epoch + 1])})
-    words, contexts = np.split(trainer.shared[:, : spec.dim], 2)
-    if not contexts.any():
+    word_vectors, context_vectors = np.split(trainer.shared[:, : spec.dim], 2)
+    if not context_vectors.any():
         raise no_pairs_error()
     is_trained = (trainer.shared[: len(vocab), :LANES] != initial_vectors).any(
         axis=1, keepdims=True
     )
-    return TrainedModel(words * is_trained, contexts * is_trained)
+    return TrainedModel(word_vectors * is_trained, context_vectors * is_trained)
 
 
 class _Word2vecTrainer:
     """The state of a word2vec run.
 
-    `shared` holds the word vectors, then the context vectors. When several blocks in a round use
-    the same row of `shared`, each block trains a private copy of that row.
+    `shared` is the weight matrix that all blocks share. Its rows are the word vectors, followed by
+    the context vectors.
     """
 
     def __init__(self, tokens: Tokens, vocab: Vocabulary, spec: TrainSpec, threads: int) -> None:
@@ -98,7 +103,7 @@ class _Word2vecTrainer:
         if not counts.any():
             raise no_pairs_error()
         # word2vec's subsampling formula, and its smoothed unigram noise distribution.
-        ratio = spec.sample * counts.sum() / np.maximum(counts, 1)
+        ratio = spec.sample * counts.sum() / np.maximum(counts, 1)  # threshold / word frequency
         self._keep_probability = np.sqrt(ratio) + ratio if spec.sample else np.ones(n_words)
         noise = np.cumsum(counts**spec.cds * (counts > 0))
         self._noise_cdf = noise / noise[-1]
@@ -106,23 +111,29 @@ class _Word2vecTrainer:
             context.window, context.dyn == "linear", spec.neg, spec.model == "cbow"
         )
         # Each block scans the whole vocabulary, so a large vocabulary needs larger blocks.
-        max_block_size = max(_DEFAULT_BLOCK_SIZE, n_words // 4)
+        max_block_size = max(_USUAL_MAX_BLOCK_SIZE, n_words // 4)
         self._block_size = min(
-            max(self._stream.size // _MIN_BLOCKS, _MIN_BLOCK_SIZE), max_block_size
+            max(self._stream.size // _MIN_BLOCKS_PER_EPOCH, _MIN_BLOCK_SIZE), max_block_size
         )
         self._pool_size = max(self._block_size * spec.neg // _POOL_REUSE, _MIN_BLOCK_SIZE)
-        max_rows = min(2 * n_words, 2 * (self._block_size + 2 * context.window) + self._pool_size)
-        max_per_round = self._stream.size // self._block_size // _MIN_ROUNDS_PER_EPOCH
-        per_round = max(
-            (n for n in _BLOCKS_PER_ROUND if n <= max_per_round), default=_BLOCKS_PER_ROUND[0]
+        max_copies_per_block = min(
+            2 * n_words, 2 * (self._block_size + 2 * context.window) + self._pool_size
+        )
+        max_blocks_per_round = self._stream.size // self._block_size // _MIN_ROUNDS_PER_EPOCH
+        blocks_per_round = max(
+            (n for n in _BLOCKS_PER_ROUND if n <= max_blocks_per_round),
+            default=_BLOCKS_PER_ROUND[0],
         )
         # One array holds both the private copies and the shared rows, so that a block can address
         # either by offset.
-        self._rows = aligned_zeros(per_round * (RESERVED_ROWS + max_rows) + 2 * n_words, width)
-        self._copies = self._rows[: -2 * n_words].reshape(per_round, -1, width)
+        self._rows = aligned_zeros(
+            blocks_per_round * (RESERVED_ROWS + max_copies_per_block) + 2 * n_words, width
+        )
+        self._copies = self._rows[: -2 * n_words].reshape(blocks_per_round, -1, width)
         self.shared = self._rows[-2 * n_words :]
-        self._is_used = np.zeros((per_round, 2 * n_words), np.uint8)
-        self._slots = np.zeros((per_round, 2 * n_words), np.int32)
+        # For each block and shared row: whether the block uses the row, and the index of its copy.
+        self._is_used = np.zeros((blocks_per_round, 2 * n_words), np.uint8)
+        self._slots = np.zeros((blocks_per_round, 2 * n_words), np.int32)
         uniform = np.random.default_rng(spec.seed).random((n_words, spec.dim), np.float32)
         self.shared[:n_words, : spec.dim] = (2 * uniform - 1) / spec.dim
 
@@ -130,13 +141,18 @@ class _Word2vecTrainer:
         spec, rng = self._spec, np.random.default_rng([self._spec.seed, epoch + 1])
         starts = rng.permutation(np.arange(0, self._stream.size, self._block_size))
         seeds = rng.integers(2**64, size=(len(starts), 3), dtype=np.uint64)
-        rates = spec.step * (1 - (epoch + np.arange(len(starts)) / len(starts)) / spec.epochs)
+        learning_rates = spec.step * (
+            1 - (epoch + np.arange(len(starts)) / len(starts)) / spec.epochs
+        )
         label = f"{spec.model}, epoch {epoch + 1} of {spec.epochs}"
         for blocks in track(batch_slices(len(starts), len(self._copies)), label, unit="round"):
-            self._run_round(starts[blocks], rates[blocks], seeds[blocks])
+            self._run_round(starts[blocks], learning_rates[blocks], seeds[blocks])
 
     def _run_round(
-        self, starts: NDArray[np.int64], rates: NDArray[np.float64], seeds: NDArray[np.uint64]
+        self,
+        starts: NDArray[np.int64],
+        learning_rates: NDArray[np.float64],
+        seeds: NDArray[np.uint64],
     ) -> None:
         """Train the blocks that begin at `starts` in parallel, then merge their updates."""
         blocks, threads, margin = range(len(starts)), self._threads, self._window_spec.window
@@ -154,7 +170,9 @@ class _Word2vecTrainer:
             offsets = copy_rows(
                 rows, ids, pool, self._is_used[i], n_blocks_using_row, self._slots[i]
             )
-            train_windows(rows, Block(*offsets, *centres), self._window_spec, rates[i], seeds[i, 2])
+            train_windows(
+                rows, Block(*offsets, *centres), self._window_spec, learning_rates[i], seeds[i, 2]
+            )
 
         def merge_rows(rows: NDArray[np.int64]) -> None:
             merge_updates(
@@ -169,7 +187,7 @@ class _Word2vecTrainer:
         block_data = run_in_threads(read_block, blocks, threads)
         n_blocks_using_row = self._is_used[: len(starts)].sum(axis=0, dtype=np.uint8)
         run_in_threads(train_block, blocks, threads)
-        min_relative_step = _MIN_RELATIVE_STEP * rates[-1] / self._spec.step
+        min_relative_step = _MIN_RELATIVE_STEP * learning_rates[-1] / self._spec.step
         directions = common_directions(self.shared)
         copied_rows = np.flatnonzero(n_blocks_using_row > 1)
         run_in_threads(merge_rows, np.array_split(copied_rows, 2 * threads), threads)

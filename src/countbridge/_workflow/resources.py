@@ -11,17 +11,20 @@ from countbridge._training.spec import TrainSpec
 # Snakemake inspects a callable's signature, and passes only the arguments that it names.
 ResourceFn = Callable[..., int]
 
-# Training on n threads is n ** 0.6 times as fast as on one, or 3.5 times on 8 threads. The speed-up
-# is sublinear because the threads share one reader and one memory bus.
+# Training on n threads gives a speed-up of n ** 0.6, so 8 threads give 3.5. The speed-up is
+# sublinear because the threads share one corpus reader and one memory bus.
 _THREAD_SPEEDUP_EXPONENT = 0.6
 _SNAKEMAKE_OVERHEAD_MB = 300  # a Slurm job runs two Snakemake processes besides the script
-# SGD fits the target's dimensions in tiles of this many columns. The value repeats `LANES` in
-# _native/lanes.py, which Snakemake's environment cannot import.
+# SGD fits the target's dimensions in tiles of this many columns. It must equal `LANES` in
+# _native/lanes.py, a module that Snakemake's environment cannot import.
 _TILE_COLUMNS = 16
 
 
 def memory(base_mb: float, per_input_mb: float = 0) -> ResourceFn:
-    """Return a `mem_mb` callable. The request is linear in input size, and grows 50% per retry."""
+    """Return a `mem_mb` callable, whose request grows by 50% with each retry.
+
+    A job needs `base_mb`, plus `per_input_mb` megabytes for each megabyte of input.
+    """
 
     def megabytes(wildcards: object, input: Iterable[str], attempt: int, threads: int = 1) -> int:
         needed = _SNAKEMAKE_OVERHEAD_MB + base_mb + per_input_mb * _input_megabytes(input)
@@ -31,7 +34,10 @@ def memory(base_mb: float, per_input_mb: float = 0) -> ResourceFn:
 
 
 def runtime(base_minutes: float, per_input_gb: float = 0) -> ResourceFn:
-    """Return a `runtime` callable. The request is linear in input size, and doubles per retry."""
+    """Return a `runtime` callable, whose request doubles with each retry.
+
+    A job needs `base_minutes`, plus `per_input_gb` minutes for each gigabyte of input.
+    """
 
     def minutes(wildcards: object, input: Iterable[str], attempt: int) -> int:
         needed = base_minutes + per_input_gb * _input_megabytes(input) / 1000
@@ -40,16 +46,16 @@ def runtime(base_minutes: float, per_input_gb: float = 0) -> ResourceFn:
     return minutes
 
 
-def sgd_runtime(passes: int, columns: float) -> ResourceFn:
-    """Return a `runtime` callable for SGD.
+def sgd_runtime(n_passes: int, n_columns: float) -> ResourceFn:
+    """Return a `runtime` callable for fitting `n_columns` target dimensions with SGD.
 
-    `columns` is the number of target dimensions to fit. One pass over a tile of 16 columns takes
-    one thread at most 8 seconds per gigabyte of input. The request allows twice that time.
+    On one thread, a pass over one tile takes at most 8 seconds per gigabyte of input. The request
+    doubles that to 16 seconds.
     """
 
     def minutes(wildcards: object, input: Iterable[str], attempt: int, threads: int) -> int:
-        tiles_per_thread = math.ceil(columns / _TILE_COLUMNS / threads)
-        return runtime(10, 16 * passes * tiles_per_thread / 60)(wildcards, input, attempt)
+        tiles_per_thread = math.ceil(n_columns / _TILE_COLUMNS / threads)
+        return runtime(10, 16 * n_passes * tiles_per_thread / 60)(wildcards, input, attempt)
 
     return minutes
 
@@ -78,7 +84,9 @@ def _training_minutes_per_gb(spec: TrainSpec) -> float:
 
 def _input_megabytes(paths: Iterable[str]) -> float:
     """Return the total size of the input files and folders, in megabytes."""
-    # A missing input raises FileNotFoundError, and Snakemake then evaluates the resource later.
+    # A missing input raises FileNotFoundError, which makes Snakemake postpone the estimate.
     sizes = [os.stat(str(path)).st_size for path in paths]
-    members = (file for path in paths if os.path.isdir(path) for file in Path(path).iterdir())
-    return (sum(sizes) + sum(file.stat().st_size for file in members)) / 1e6
+    files_in_folders = (
+        file for path in paths if os.path.isdir(path) for file in Path(path).iterdir()
+    )
+    return (sum(sizes) + sum(file.stat().st_size for file in files_in_folders)) / 1e6

@@ -1,13 +1,16 @@
 """The workflow's stages, each with a version and the config keys that it depends on.
 
-A stage is a group of rules, and its version is a param of each of them. Increment the version
+A stage is a group of rules. Each rule has its stage's version as a param. Increment the version
 whenever a code change alters the stage's output, so that Snakemake reruns those rules.
 tests/workflow/test_stages.py fails if you forget.
 
-The config keys determine which outputs are shared between runs and seeds. A run is one combination
-of the values listed under `sweep`, and the base config has none of those values applied. An
-output's path includes only the swept keys that its stage depends on, directly or through upstream
-stages. Runs that differ only in other keys therefore use the same file.
+A sweep tries several values of some config keys, and a run is one combination of those values. The
+base config is the config before any swept value is applied. A `Plan` holds the resolved settings of
+one run and seed.
+
+An output's path includes only the swept keys that its stage depends on, directly or through
+upstream stages. Two runs that agree on those keys therefore share the output. Likewise, all seeds
+share the output of a stage that does not depend on `seeds`.
 """
 
 import re
@@ -22,16 +25,16 @@ _Condition = Callable[[Plan, _Wildcards], bool]
 
 @dataclass(frozen=True)
 class Stage:
-    """A group of rules that share a version. Lists of names are space-separated strings."""
+    """A group of rules that share a version. `upstream` and `keys` are space-separated lists."""
 
     version: int
     outputs: str = "(?!)"  # a regex for output paths, relative to a run's or seed's folder
     # The stages that produce this stage's inputs. The special name `target` stands for the stage
     # that trains or imports the embedding named by the path's `target` wildcard.
     upstream: str = ""
-    # The config keys that the stage depends on. List `seeds` if it is repeated for each seed.
+    # The config keys that the stage depends on. Include `seeds` if the stage runs once per seed.
     keys: str = ""
-    # More config keys, on which an output depends only if their condition is true.
+    # Maps more config keys to a condition. An output depends on the keys if it meets the condition.
     conditional_keys: Mapping[str, _Condition] = field(default_factory=dict)
 
 
@@ -47,14 +50,14 @@ def _is_log_source(plan: Plan, wildcards: _Wildcards) -> bool:
     return wildcards["source"] == "log"
 
 
-# In the conditions below, "new" means absent from the base config's plan. The name of an output
-# such as `counts/win5` encodes its settings. If the base config has an output of that name, a run
-# reuses it, so only a new output goes in the run's own folder.
+# Some outputs, such as `counts/win5`, have their settings in their name. If the base config has an
+# output with the same name, a run reuses that output. Otherwise the output is "new", and goes in
+# the run's own folder. Below, a setting is also "new" if it differs from the base config's.
 def _is_new_context(plan: Plan, wildcards: _Wildcards) -> bool:
     return wildcards.get("context") not in plan.base.contexts
 
 
-def _is_new_threshold(plan: Plan, wildcards: _Wildcards) -> bool:
+def _is_new_subsampled_context(plan: Plan, wildcards: _Wildcards) -> bool:
     return _is_new_context(plan, wildcards) and _is_subsampled(plan, wildcards)
 
 
@@ -70,9 +73,9 @@ def _is_new_ppmi(plan: Plan, wildcards: _Wildcards) -> bool:
 def _needs_swept_sources(plan: Plan, wildcards: _Wildcards) -> bool:
     """Return whether the output also depends on the swept value of `sources`.
 
-    A job rebuilds its config from the swept values in its path. `counts.cds` and `counts.neg` are
-    valid only if `sources` includes PPMI. So if the base config's `sources` lacks PPMI, the path
-    must also include the swept value of `sources`.
+    A job rebuilds its config by applying the swept values in its path to the base config. That
+    config may set `counts.cds` or `counts.neg` only if its `sources` includes PPMI. If the base
+    config lacks PPMI, the path must therefore supply the swept `sources` too.
     """
     return _is_new_ppmi(plan, wildcards) and "ppmi" not in plan.base.config.sources
 
@@ -124,7 +127,7 @@ STAGES = {
         "vocabulary",
         conditional_keys={
             "window counts.dyn counts.sub counts.del": _is_new_context,
-            "counts.sub_threshold": _is_new_threshold,
+            "counts.sub_threshold": _is_new_subsampled_context,
             "training.backend training.glove_backend": _is_new_glove_context,
             "seed seeds": _is_subsampled,
         },
@@ -139,8 +142,8 @@ STAGES = {
             "sources": _needs_swept_sources,
         },
     ),
-    # Targets: the embeddings. The stages named after models hold the versions of countbridge's own
-    # trainers. The stages `gensim` and `glove-python` hold the versions for those two backends.
+    # Targets: the embeddings. The version of `sgns`, `cbow`, `glove` or `svd` applies to
+    # countbridge's own trainer. The backends `gensim` and `glove-python` have their own versions.
     "sgns": Stage(
         2, "trained/sgns(-[^/]+)?", "vocabulary", f"{_ITERATIVE_MODEL_KEYS} training.backend"
     ),
@@ -178,7 +181,7 @@ STAGES = {
     "map": Stage(1, f"{_PAIR_PATH}/map", "sgd"),
     "errors": Stage(1, rf"{_PAIR_PATH}/errors\.tsv", "sgd ridge", "fit.exact"),
     "score_predicted": Stage(1, rf"{_PAIR_PATH}/(scores|curve\.tsv)", "sgd benchmarks"),
-    # The Levy study, and `beyond`, which follows up the Bollegala study. Neither is swept.
+    # The Levy study, and the follow-up to the Bollegala study, named `beyond`. Neither is swept.
     "levy_scores": Stage(1, "levy/scores/[^/]+", keys="seeds"),
     "levy_maps": Stage(1, r"levy/maps/.+\.tsv", keys="seeds"),
     "beyond": Stage(1, r"beyond/.+\.tsv", keys="seeds"),
@@ -207,19 +210,20 @@ def find_stage(path: str) -> tuple[str, _Wildcards]:
 def shared_folder(plan: Plan, path: str) -> str:
     """Return the folder that holds `path` for a run and seed, such as `runs/window-2/seeds/1/`.
 
-    A swept value adds no folder if the base config has the same value. The first seed adds none.
+    The result omits any swept value that equals the base config's value. It also omits `seeds/`
+    for the first seed.
     """
     stage, wildcards = find_stage(path)
     keys = set(_dependency_keys(stage, plan, wildcards))
     folders = [
-        choice.name
-        for choice in plan.run
-        if keys & {choice.key, choice.key.partition(".")[0]}
-        and plan.sweep.differs_from_base(choice)
+        swept_value.name
+        for swept_value in plan.run
+        if keys & {swept_value.key, swept_value.key.partition(".")[0]}
+        and plan.sweep.differs_from_base(swept_value)
     ]
-    run = f"runs/{'/'.join(folders)}/" if folders else ""
+    run_folder = f"runs/{'/'.join(folders)}/" if folders else ""
     is_per_seed = "seeds" in keys and plan.seed != plan.config.seed
-    return f"{run}seeds/{plan.seed}/" if is_per_seed else run
+    return f"{run_folder}seeds/{plan.seed}/" if is_per_seed else run_folder
 
 
 def _dependency_keys(name: str, plan: Plan, wildcards: _Wildcards) -> Iterator[str]:

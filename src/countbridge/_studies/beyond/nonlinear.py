@@ -19,7 +19,8 @@ _HIDDEN_UNITS = 512
 _EPOCHS, _BATCH_SIZE, _MIN_STEPS = 20, 256, 200
 _LEARNING_RATE, _WARMUP_STEPS = 2e-3, 50
 _WEIGHT_DECAYS = (0.1, 0.5)
-# Candidate multipliers of the network's output. Shrinking it limits overfitting on few words.
+# Candidate multipliers of the network's output. A small one limits overfitting when there are few
+# training words.
 _SHRINKAGE_FACTORS = (0.25, 0.5, 0.75, 1)
 # Multiplier of the two frequency features, which the many other inputs would otherwise swamp.
 _FREQUENCY_WEIGHT = 4
@@ -45,19 +46,23 @@ def add_network_correction(
         ]
     )
     residuals = problem.targets - base.predicted
-    scale = float(residuals[train].std()) or 1
+    residual_sd = float(residuals[train].std()) or 1
     n_steps = max(_MIN_STEPS, _EPOCHS * len(train) // _BATCH_SIZE)
 
-    def candidates(weight_decay: float) -> Iterator[Predictions]:
+    def fit_candidates(weight_decay: float) -> Iterator[Predictions]:
+        """Train one network, and yield the corrected predictions for each shrinkage factor."""
         rng = np.random.default_rng(seed)
         network = MLP([inputs.shape[1], _HIDDEN_UNITS, residuals.shape[1]], rng)
-        epochs = [rng.permutation(train) for _ in range(-(-n_steps * _BATCH_SIZE // len(train)))]
-        batches = np.array_split(np.concatenate(epochs), n_steps)
+        n_epochs = -(-n_steps * _BATCH_SIZE // len(train))
+        shuffled_rows = np.concatenate([rng.permutation(train) for _ in range(n_epochs)])
+        batches = np.array_split(shuffled_rows, n_steps)
         for step, batch in enumerate(track(batches, "network")):
             # Linear warm-up, then linear decay.
             learning_rate = _LEARNING_RATE * min((step + 1) / _WARMUP_STEPS, 1 - step / n_steps)
-            network.train_step(inputs[batch], residuals[batch] / scale, learning_rate, weight_decay)
-        correction = scale * network.activations(inputs)[-1]
+            network.train_step(
+                inputs[batch], residuals[batch] / residual_sd, learning_rate, weight_decay
+            )
+        correction = residual_sd * network.activations(inputs)[-1]
         for shrinkage in _SHRINKAGE_FACTORS:
             settings = (
                 f"{base.settings}, network with weight decay {weight_decay} "
@@ -65,7 +70,7 @@ def add_network_correction(
             )
             yield Predictions(settings, base.predicted + shrinkage * correction)
 
-    return select_best(problem, chain([base], *map(candidates, _WEIGHT_DECAYS)))
+    return select_best(problem, chain([base], *map(fit_candidates, _WEIGHT_DECAYS)))
 
 
 class MLP:
@@ -85,17 +90,17 @@ class MLP:
 
     def activations(self, inputs: Matrix) -> list[Matrix]:
         """Run the forward pass, and return the inputs, hidden activations and outputs."""
-        values = [inputs]
+        activations = [inputs]
         for layer in self.layers:
-            z = values[-1] @ layer[:-1] + layer[-1]
-            values.append(z if layer is self.layers[-1] else np.maximum(z, 0, out=z))
-        return values
+            z = activations[-1] @ layer[:-1] + layer[-1]
+            activations.append(z if layer is self.layers[-1] else np.maximum(z, 0, out=z))
+        return activations
 
     def gradients(self, inputs: Matrix, targets: Matrix) -> list[Matrix]:
-        """Return each layer's gradient of half the squared error, averaged over the batch."""
-        *values, outputs = self.activations(inputs)
+        """Return each layer's gradient. The loss is the batch mean of ½‖output − target‖²."""
+        *layer_inputs, outputs = self.activations(inputs)
         delta, gradients = (outputs - targets) / len(inputs), []
-        for layer, layer_input in zip(self.layers[::-1], values[::-1], strict=True):
+        for layer, layer_input in zip(self.layers[::-1], layer_inputs[::-1], strict=True):
             gradients.append(np.vstack([layer_input.T @ delta, delta.sum(axis=0)]))
             if layer_input is not inputs:
                 delta = (delta @ layer[:-1].T) * (layer_input > 0)

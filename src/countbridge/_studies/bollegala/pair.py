@@ -1,7 +1,8 @@
-"""Inputs for fitting one map: the count matrix (source), the embedding (target) and the word split.
+"""Inputs for fitting one map: a pair of matrices, and a split of the vocabulary.
 
-A source and a target form a pair. Besides the paper's training, validation and test sets, the split
-has an extended test set: a second sample of unseen words, which narrows the confidence intervals.
+A pair is a count matrix (the source) and an embedding (the target). The split has the training,
+validation and test sets of Bollegala et al. (2017). It also has an extended test set, stored under
+the name `further`. This is a second sample of unseen words, which narrows the confidence intervals.
 """
 
 from collections.abc import Callable, Collection, Sequence
@@ -66,8 +67,8 @@ class WordSplit(Split):
 def non_benchmark_mask(words: Sequence[str], benchmark_words: Collection[str]) -> NDArray[np.bool_]:
     """Return a mask of the words that occur in no benchmark and so can be held out."""
     # Join phrases with underscores, as benchmark scoring does.
-    reserved = {word.replace(" ", "_") for word in benchmark_words}
-    return np.array([normalize_word(word) not in reserved for word in words], dtype=bool)
+    benchmark_forms = {word.replace(" ", "_") for word in benchmark_words}
+    return np.array([normalize_word(word) not in benchmark_forms for word in words], dtype=bool)
 
 
 def split_words(
@@ -81,23 +82,24 @@ def split_words(
 ) -> WordSplit:
     """Split a frequency-sorted vocabulary, keeping all benchmark words in the training set.
 
-    `validation`, `test` and `further` are the requested set sizes, each capped at a tenth of the
-    vocabulary. `further` is the size of the extended test set. Both test sets are sampled equally
-    from three frequency bins. The validation set is sampled from the whole vocabulary.
+    `validation`, `test` and `further` are the requested sizes of the validation, test and extended
+    test sets. Each is capped at a tenth of the vocabulary. Both test sets are sampled equally from
+    three frequency bins. The validation set is sampled from the whole vocabulary.
 
-    By default, words are taken in the order of a seeded hash. Among the words that two vocabularies
-    share, mostly the same ones are therefore held out, which keeps different runs comparable.
+    `order` decides which words are held out first. By default, words are sorted by a seeded hash of
+    their spelling. Runs with similar vocabularies therefore hold out mostly the same words, which
+    keeps their results comparable.
     """
-    available = non_benchmark_mask(words, benchmark_words)
-    benchmark = np.flatnonzero(~available)
-    if available.sum() < MIN_NON_BENCHMARK_WORDS:
+    can_hold_out = non_benchmark_mask(words, benchmark_words)
+    benchmark_rows = np.flatnonzero(~can_hold_out)
+    if can_hold_out.sum() < MIN_NON_BENCHMARK_WORDS:
         raise CountbridgeError(
-            f"only {available.sum()} of the {len(words)} vocabulary words are outside the "
+            f"only {can_hold_out.sum()} of the {len(words)} vocabulary words are outside the "
             f"benchmarks, but validation and testing need at least {MIN_NON_BENCHMARK_WORDS}; "
             f"lower {option('min_count')} or use a larger corpus"
         )
     max_set_size = max(
-        _N_FREQUENCY_BINS, min(int(len(words) * _MAX_SET_FRACTION), int(available.sum()) // 3)
+        _N_FREQUENCY_BINS, min(int(len(words) * _MAX_SET_FRACTION), int(can_hold_out.sum()) // 3)
     )
     frequency_bins = np.array_split(
         np.arange(min(len(words), MAX_TEST_FREQUENCY_RANK)), _N_FREQUENCY_BINS
@@ -106,16 +108,18 @@ def split_words(
 
     def hold_out(n_words: int, bins: list[_Rows], sort: WordOrder) -> _Rows:
         quotas = map(len, np.array_split(np.arange(min(n_words, max_set_size)), len(bins)))
-        sampled = [sort(bin_rows[available[bin_rows]])[: next(quotas)] for bin_rows in bins]
-        available[rows := np.sort(np.concatenate(sampled))] = False
+        sampled = [sort(bin_rows[can_hold_out[bin_rows]])[: next(quotas)] for bin_rows in bins]
+        can_hold_out[rows := np.sort(np.concatenate(sampled))] = False
         return rows
 
     # Sample the extended test set last, so that its size does not affect the other two sets.
     test_rows = hold_out(test, frequency_bins, test_order)
     validation_rows = hold_out(validation, [np.arange(len(words))], validation_order)
-    extended_rows = hold_out(min(further, int(available.sum()) // 2), frequency_bins, test_order)
-    train = np.union1d(np.flatnonzero(available), benchmark)
-    return WordSplit(train, validation_rows, test_rows, extended_rows, benchmark, len(words))
+    extended_rows = hold_out(min(further, int(can_hold_out.sum()) // 2), frequency_bins, test_order)
+    train_rows = np.union1d(np.flatnonzero(can_hold_out), benchmark_rows)
+    return WordSplit(
+        train_rows, validation_rows, test_rows, extended_rows, benchmark_rows, len(words)
+    )
 
 
 def _hash_orders(words: Sequence[str], seed: int) -> tuple[WordOrder, WordOrder]:
@@ -163,7 +167,10 @@ class PairProblem(Problem):
     split: WordSplit
 
     def training_rows(self, variant: str) -> NDArray[np.int64]:
-        """Return the training rows, without the benchmark words if `variant` is "held_out"."""
+        """Return the rows on which to train one variant of the map.
+
+        The "in_sample" variant is trained with the benchmark words, and "held_out" without them.
+        """
         train = self.split.train
         return np.setdiff1d(train, self.split.benchmark) if variant == "held_out" else train
 
@@ -179,8 +186,8 @@ def read_pair(source: StrPath, target: StrPath, split: StrPath) -> PairProblem:
 
 def read_chosen_hyperparameters(tuning_path: StrPath) -> tuple[float, int]:
     """Return the selected L2 penalty and number of SGD passes from a pair's tuning table."""
-    l2, passes, chosen = read_columns(tuning_path, "l2", "passes", "chosen")
-    if chosen.count("True") != 1:
+    l2, passes, is_chosen = read_columns(tuning_path, "l2", "passes", "chosen")
+    if is_chosen.count("True") != 1:
         raise damaged_file_error(tuning_path, "exactly one row must be marked as chosen")
-    row = chosen.index("True")
+    row = is_chosen.index("True")
     return float(l2[row]), int(passes[row])
