@@ -83,10 +83,11 @@ class Bridge:
         """Scores on held-out words, with one row per number of `occurrences` used for induction.
 
         The row for 0 occurrences uses character n-grams alone. `words` is the number of words
-        scored. `cosine` is the mean cosine between the induced and true vectors, and
-        `cosine_of_mean` is the score of always predicting the mean vector. `mrr` (mean reciprocal
-        rank, from 0 to 1) and `median_rank` (1 is best) give the rank of the true word among the
-        induced vector's nearest neighbours.
+        scored. `cosine` is the mean cosine between a word's induced vector and its true
+        (pretrained) vector. `cosine_of_mean` is the same score for a baseline that always predicts
+        the mean vector. Each word is also ranked among the nearest neighbours of its own induced
+        vector. `mrr` is the mean reciprocal rank (0 to 1), and `median_rank` is the median rank (1
+        is best).
 
         Example:
             >>> bridge.quality["occurrences"].tolist()[:4]
@@ -125,8 +126,8 @@ class Bridge:
     ) -> Induced:
         """Induce vectors for words from their contexts in a corpus and their character n-grams.
 
-        A word gets no vector, and causes a warning, if it does not occur in the corpus or if the
-        map knows none of its contexts and none of its n-grams.
+        To get a vector, a word must occur in the corpus, and the map must know at least one of its
+        contexts or n-grams. Other words are skipped with a warning.
 
         Args:
             corpus: A path to a file or folder, a glob, a list of those, an iterable of token lists,
@@ -140,17 +141,18 @@ class Bridge:
                 the path to a vector file. If set, the result contains these vectors, unchanged,
                 followed by the induced ones.
             spelling: Whether to use character n-grams. If False, only contexts are used.
-            min_expected_cosine: Drop words whose expected cosine with the true vector is lower than
-                this.
+            min_expected_cosine: Drop words whose expected cosine is below this value. The expected
+                cosine is the map's estimate of how similar an induced vector is to the true one.
             threads: Number of threads. Defaults to all cores, and does not affect the result.
             **text: Options for reading the corpus: `format`, `encoding`, `tokenized`, `join_lines`,
                 `field`, `column`, `social`, `strip_markup` and `skip_bad_bytes`.
 
         Returns:
-            An `Induced` space of shape (words, dimensions). Induced vectors have the median norm of
-            the pretrained ones. The `table` attribute has diagnostics for every requested word,
-            including those that got no vector. With `extend`, the `coverage` attribute gives the
-            fraction of the corpus that has a vector, before and after the induced ones are added.
+            An `Induced` space of shape (words, dimensions). Each induced vector is scaled to the
+            median norm of the pretrained vectors. The `table` attribute has diagnostics for every
+            requested word, including those that got no vector. With `extend`, the `coverage`
+            attribute gives the fractions of tokens and of distinct words that have a vector, before
+            and after induction.
 
         Raises:
             CountbridgeError: If an argument is invalid, the corpus cannot be read, or `extend` is
@@ -238,17 +240,18 @@ class Bridge:
             corpus: The corpus in which to find the contexts of `word`: a path to a file or folder,
                 a glob, a list of those, an iterable of token lists, or a data frame or dataset with
                 one text per row. By default, the word's contexts in the training corpus are used.
-                The map does not store these for rare words.
+                A rare word needs `corpus`, because the map does not store its contexts.
             **text: Options for reading the corpus: `format`, `encoding`, `tokenized`, `join_lines`,
                 `field`, `column`, `social`, `strip_markup` and `skip_bad_bytes`.
 
         Returns:
             A data frame. For a dimension, its columns are `direction`, `context`, `count`, `weight`
-            and `influence` (the weight, scaled down for rare contexts). For a context, the columns
-            are `dimension`, `weight` and `share`. For a word, they are `part`, `context`, `value`,
-            `contribution`, `share` and `vector`. The `vector` column sums to the word's predicted
-            vector, `share` sums to 1, and `attrs["listed_share"]` is the total share of the `top`
-            contexts that are listed.
+            and `influence` (the weight, scaled down for rare contexts). For a context, they are
+            `dimension`, `weight` and `share` (of the context's sum of squared weights). For a
+            word, they are `part`, `context`, `value` (the weighted count), `contribution`, `share`
+            and `vector`. The `vector` column sums to the word's predicted vector. A part's
+            `contribution` is its projection onto that prediction, and its `share` is its fraction
+            of all contributions. `attrs["listed_share"]` is the total share of the `top` contexts.
 
         Raises:
             CountbridgeError: If the arguments do not select exactly one thing to explain, the
@@ -346,7 +349,7 @@ def load(folder: StrPath) -> Bridge | StaticEncoder:
 
 
 def load_map(folder: StrPath) -> Bridge:
-    """Load a saved map. Raise for any other folder, including a static encoder."""
+    """Load a saved map. Raise if the folder contains anything else, even a static encoder."""
     return Bridge(read_map(folder), os.fspath(folder))
 
 
@@ -363,21 +366,22 @@ def build_explanation(
     require_int("top", top, 1)
     if corpus is not None and word is None:
         raise CountbridgeError(
-            f"{option('corpus')} can only be used with {option('word')}; remove it"
+            f"{option('corpus')} can only be used with {option('word')}; remove {option('corpus')}"
         )
     match dimension, word, context:
         case (Integral() as index, None, None):
             return explain.explain_dimension(fitted, int(index), top)
-        case (None, None, str(name)):
-            return explain.explain_context(fitted, name, top)
-        case (None, str(name), None):
+        case (None, None, str(query)):
+            return explain.explain_context(fitted, query, top)
+        case (None, str(query), None):
             if corpus is None:
-                return explain.explain_word(fitted, name, explain.get_stored_row(fitted, name), top)
+                entry = explain.get_stored_row(fitted, query)
+                return explain.explain_word(fitted, query, entry, top)
             tokens = tokenize_corpus(corpus, fitted.text_spec(text))
-            matched, counts = to_matched_forms(tokens, fitted.matching)
-            forms = fitted.matching.forms([name])
-            entry = build_entry_rows(fitted, matched, counts, forms, thread_count(None))
-            return explain.explain_word(fitted, name, entry, top)
+            tokens, counts = to_matched_forms(tokens, fitted.matching)
+            forms = fitted.matching.forms([query])
+            entry = build_entry_rows(fitted, tokens, counts, forms, thread_count(None))
+            return explain.explain_word(fitted, query, entry, top)
     raise CountbridgeError(
         f"pass exactly one of {option('dimension')} (an integer), {option('word')} and "
         f"{option('context')}"

@@ -1,8 +1,11 @@
 """Fit a map from a corpus to pretrained vectors, and evaluate it on held-out words.
 
-The map's weight matrix C takes a word's *source row* of weighted co-occurrence counts to its
-vector. A *recipe*, "best" or "paper", determines how to count, weight and fit. Held-out words are
-scored in *bins*, by the number of occurrences from which their source rows are built.
+A word's *source row* holds its weighted co-occurrence counts. The map predicts the word's vector by
+multiplying that row by a weight matrix C. A *recipe*, "best" or "paper", determines how to count,
+weight and fit.
+
+Held-out words are scored in *bins*. In each bin, the source rows are built from a fixed number of
+sampled occurrences per word: 1, 2, 4 and so on.
 """
 
 from collections import Counter, deque
@@ -66,7 +69,8 @@ from countbridge._text.tokens import Tokens
 _N_ANCHORS = 8  # words whose exact vectors are stored, to identify the target space
 _MAX_TARGET_WORDS = 50_000
 
-# Tuning scores validation words both from all their occurrences and from a sample of this size.
+# During tuning, validation words are predicted twice: from all their occurrences, and from a sample
+# of up to this many.
 _TUNING_OCCURRENCES = 8
 
 _PAPER_GRID = Grid(tuning_columns=32)
@@ -76,8 +80,8 @@ _PAPER_GRID = Grid(tuning_columns=32)
 class FitResult:
     """The output of a recipe: the linear map C and an optional subword model, each fitted twice.
 
-    The trial models use only the training split, so they can be evaluated on held-out words. The
-    final models are refitted on all words.
+    The first fit uses only the training split. It gives the *trial* models, which can be evaluated
+    on held-out words. The second fit uses all words, and gives the *final* models.
     """
 
     trial_weights: QuantizedMatrix
@@ -114,8 +118,9 @@ class RecipeConfig:
     fit: Callable[[TrainingData, bool], FitResult]  # the bool says whether to fit a subword model
     context: ContextSpec
     weight: WeightSpec | None
-    n_adjacent: int  # number of context words that are also counted as left and right neighbours
-    centred: bool  # whether predictions are offsets from the mean normalised vector
+    # The number of context words with extra columns for "just before" and "just after" the word.
+    n_adjacent: int
+    centred: bool  # whether the mean normalised vector is subtracted from the targets
     include_unseen: bool  # whether words that are absent from the corpus can be contexts
 
 
@@ -133,17 +138,18 @@ def fit_map(
     features, source = _build_features(tokens, overlap, config, workers)
     vocab, has_context = features.vocab, np.diff(source.indptr) > 0
     word_ids, split = choose_training_words(overlap, vocab, has_context, rng)
-    is_unused = has_context & ~np.isin(np.arange(len(vocab)), word_ids)
-    scored_ids = np.append(word_ids, choose_rare_words(overlap, vocab, is_unused, rng))
-    forms = [vocab.words[word_id] for word_id in scored_ids]
+    is_candidate = has_context & ~np.isin(np.arange(len(vocab)), word_ids)
+    rare_ids = choose_rare_words(overlap, vocab, is_candidate, rng)
+    scorer_word_ids = np.append(word_ids, rare_ids)
+    forms = [vocab.words[word_id] for word_id in scorer_word_ids]
     scorer = build_scorer(forms, overlap.vectors(forms), len(word_ids), config.centred, workers)
-    samples = _sample_held_out(tokens, features, scored_ids, split, rng, workers)
-    few_shot = [sample for sample in samples if sample.occurrences <= _TUNING_OCCURRENCES][-1]
-    is_validation = np.isin(few_shot.rows, split.validation)
+    bins = _build_held_out_bins(tokens, features, scorer_word_ids, split, rng, workers)
+    tuning_bin = [bin_ for bin_ in bins if bin_.occurrences <= _TUNING_OCCURRENCES][-1]
+    is_validation = np.isin(tuning_bin.rows, split.validation)
     validation_source = sparse.vstack(
-        [source[word_ids[split.validation]], few_shot.source[is_validation]], format="csr"
+        [source[word_ids[split.validation]], tuning_bin.source[is_validation]], format="csr"
     )
-    validation_rows = np.append(split.validation, few_shot.rows[is_validation])
+    validation_rows = np.append(split.validation, tuning_bin.rows[is_validation])
     data = TrainingData(
         overlap,
         features,
@@ -158,31 +164,36 @@ def fit_map(
     with one_blas_thread():  # so that the map does not depend on `threads`
         result = config.fit(data, spec.spelling)
         drop_rare_rows(source, features)
-        return _assemble_map(overlap, features, source, result, samples, scorer, spec)
+        return _assemble_map(overlap, features, source, result, bins, scorer, spec)
 
 
 def map_from_fit(
-    problem: Problem, fit: Fit, known_rows: NDArray[np.int64], features: Features, text: TextSpec
+    problem: Problem,
+    fit: Fit,
+    ids_with_vectors: NDArray[np.int64],
+    features: Features,
+    text: TextSpec,
 ) -> FittedMap:
     """Convert a fit from the workflow's replication of Bollegala et al. (2017) to a map.
 
-    `known_rows` are the vocabulary rows that have a target vector. There is no text to sample
-    occurrences from, so validation words are binned by their corpus counts.
+    `ids_with_vectors` are the vocabulary ids of the words that have a target vector. There is no
+    text to sample occurrences from, so validation words are binned by their corpus counts.
     """
     vocab, held_out = features.vocab, problem.split.validation
     counts = Counter(dict(zip(vocab.words, vocab.counts.tolist(), strict=True)))
-    space = Space([vocab.words[row] for row in known_rows], problem.targets[known_rows])
+    space = Space([vocab.words[i] for i in ids_with_vectors], problem.targets[ids_with_vectors])
     matching = Matching(folded=not text.tokenized)
     overlap = Overlap(counts, space, dict(word_rows(space)), space.words, matching)
-    bin_ids, samples = np.digitize(vocab.counts[held_out], OCCURRENCE_BINS), []
+    bin_ids, bins = np.digitize(vocab.counts[held_out], OCCURRENCE_BINS), []
     for rows in (held_out[bin_ids == bin_id] for bin_id in np.unique(bin_ids)):
         if len(rows) >= MIN_BIN_WORDS:
-            # The same words serve for calibration and for testing. This cannot inflate the test
-            # scores, because there is no subword weight to tune.
-            all_true, min_count = np.ones(len(rows), bool), int(vocab.counts[rows].min())
-            positions = known_rows.searchsorted(rows)
-            samples.append(
-                HeldOutBin(min_count, positions, all_true, all_true, problem.source[rows])
+            # The same words are used for calibration and for testing. Calibration affects the test
+            # scores only through the subword model, and this map has none, so nothing leaks.
+            is_tuning = is_test = np.ones(len(rows), bool)
+            occurrences = int(vocab.counts[rows].min())
+            positions = ids_with_vectors.searchsorted(rows)
+            bins.append(
+                HeldOutBin(occurrences, positions, is_tuning, is_test, problem.source[rows])
             )
     result = FitResult.from_sgd(
         fit.map_after(), fit.map_after(), fit.l2, fit.passes, len(problem.split.train)
@@ -191,7 +202,7 @@ def map_from_fit(
     source = problem.source
     if vocab.counts.min() < MIN_STORED_COUNT:
         drop_rare_rows(source := source.copy(), features)
-    return _assemble_map(overlap, features, source, result, samples, scorer, MapSpec(text, "paper"))
+    return _assemble_map(overlap, features, source, result, bins, scorer, MapSpec(text, "paper"))
 
 
 def _assemble_map(
@@ -199,35 +210,36 @@ def _assemble_map(
     features: Features,
     source: sparse.csr_array,
     result: FitResult,
-    samples: Sequence[HeldOutBin],
+    bins: Sequence[HeldOutBin],
     scorer: Scorer,
     spec: MapSpec,
 ) -> FittedMap:
     """Calibrate the fitted models, and bundle them with the data for `induce` and `explain`."""
-    counts, shared, anchors = overlap.counts, overlap.shared, scorer.words[:_N_ANCHORS]
+    counts, shared_forms, anchors = overlap.counts, overlap.shared, scorer.words[:_N_ANCHORS]
     summary = Summary(
         spec.recipe,
         result.l2,
         result.passes,
         corpus_words=len(counts),
         vector_words=len(overlap.space),
-        shared_words=len(shared),
-        shared_by_case=sum(overlap.original_spelling(form) != form for form in shared),
-        token_share=sum(counts[form] for form in shared) / counts.total(),
+        shared_words=len(shared_forms),
+        shared_by_case=sum(overlap.original_spelling(form) != form for form in shared_forms),
+        token_share=sum(counts[form] for form in shared_forms) / counts.total(),
         training_words=result.n_words,
     )
     is_name = np.array([overlap.is_name(form) for form in scorer.words])
-    trial = HeldOutModel(
+    trial_model = HeldOutModel(
         result.trial_weights, result.trial_subword_model, scorer, is_name, result.trial_offset
     )
-    calibrator, bins = calibrate(trial, samples, spec.seed)
-    target_forms = list(dict.fromkeys([*shared, *overlap.first_forms_in_space]))[:_MAX_TARGET_WORDS]
+    calibrator, bin_scores = calibrate(trial_model, bins, spec.seed)
+    target_forms = list(dict.fromkeys([*shared_forms, *overlap.first_forms_in_space]))
+    target_forms = target_forms[:_MAX_TARGET_WORDS]
     return FittedMap(
         features=features,
         weights=result.final_weights,
         subword_model=result.final_subword_model,
         scale=scorer.scale,
-        bins=bins,
+        bins=bin_scores,
         source_rows=source,
         tokenized=bool(spec.text.tokenized),
         social=bool(spec.text.social),
@@ -246,7 +258,7 @@ def _assemble_map(
 def _build_features(
     tokens: Tokens, overlap: Overlap, config: RecipeConfig, threads: int
 ) -> tuple[Features, sparse.csr_array]:
-    """Count the corpus, and return the feature settings and every context word's source row."""
+    """Count co-occurrences. Return the feature settings and each vocabulary word's source row."""
     vocab = build_context_vocabulary(overlap, config.include_unseen)
     # To save memory, the counts stay in blocks, and each block is freed once it has been weighted.
     blocks, totals = deque[sparse.csr_array](), []
@@ -262,18 +274,19 @@ def _build_features(
         )
     n_adjacent = min(config.n_adjacent, len(vocab))
     features = Features(vocab, np.hstack(totals), config.context, config.weight, n_adjacent)
-    adjacent = count_adjacent(tokens, vocab, features, threads)
+    left_and_right_counts = count_adjacent(tokens, vocab, features, threads)
 
-    def weight_block(part: tuple[NDArray[np.int64], sparse.csr_array]) -> sparse.csr_array:
-        word_ids, counts = part
-        return build_source_rows(counts, [side[word_ids] for side in adjacent], word_ids, features)
+    def weight_block(task: tuple[NDArray[np.int64], sparse.csr_array]) -> sparse.csr_array:
+        word_ids, counts = task
+        adjacent_counts = [side[word_ids] for side in left_and_right_counts]
+        return build_source_rows(counts, adjacent_counts, word_ids, features)
 
-    word_ids = np.split(np.arange(len(vocab)), np.cumsum(list(map(len, totals)))[:-1])
-    parts = ((block_ids, blocks.popleft()) for block_ids in word_ids)
-    return features, sparse.vstack(list(map_in_threads(weight_block, parts, threads)), format="csr")
+    ids_by_block = np.split(np.arange(len(vocab)), np.cumsum(list(map(len, totals)))[:-1])
+    tasks = ((word_ids, blocks.popleft()) for word_ids in ids_by_block)
+    return features, sparse.vstack(list(map_in_threads(weight_block, tasks, threads)), format="csr")
 
 
-def _sample_held_out(
+def _build_held_out_bins(
     tokens: Tokens,
     features: Features,
     word_ids: NDArray[np.int64],
@@ -316,7 +329,11 @@ def _fit_paper_recipe(data: TrainingData, use_subwords: bool) -> FitResult:
 
 
 def _fit_best_recipe(data: TrainingData, use_subwords: bool) -> FitResult:
-    """Fit the context model and, optionally, a subword model that is whitened in the same way."""
+    """Fit C and, optionally, a subword model.
+
+    Predictions from C are partially whitened. The same whitening matrix is applied to the subword
+    model, so that the two predictions can be mixed.
+    """
     subword_models = _fit_subword_models(data) if use_subwords else []
     context_model, n_words = ContextModel(data), len(data.word_ids)
     final_weights, l2 = context_model.refit(), context_model.penalty / n_words

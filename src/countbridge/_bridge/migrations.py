@@ -1,8 +1,11 @@
 """Upgrade maps in format versions 1 and 2 as they are loaded.
 
-These *legacy* maps have no adjacent-word columns, no n-gram row indices and no copy of the target
-vectors. They also lack the ridge calibrator, which estimates a prediction's expected cosine with
-the true vector. Instead they have one linear model per *bin*, that is, per number of occurrences.
+These *legacy* maps have no separate counts for adjacent words, and no copy of the target vectors.
+Each n-gram has its own row of weights, so they store no row indices for the n-grams.
+
+They also differ in how they estimate a prediction's cosine with the true vector (the *expected
+cosine*). Current maps use a `RidgeCalibrator`. A legacy map groups words into *bins* by their
+number of occurrences, and has one linear model for each bin.
 
 A legacy map keeps its linear models when it is saved again in the current format version. So it is
 recognised by its contents, and not by its version number.
@@ -28,7 +31,8 @@ _Floats = NDArray[np.float64]
 def add_missing_defaults(folder: FolderReader) -> FolderReader:
     """Return a reader that supplies defaults for the keys and files missing from a legacy map."""
     header = folder.meta.get("map")
-    if "old_words.json" in folder.files or not isinstance(header, dict):
+    has_current_layout = "old_words.json" in folder.files  # versions 1 and 2 lack this file
+    if has_current_layout or not isinstance(header, dict):
         return folder
     meta = {"layout": None, **folder.meta, "map": {"social": False, "forecast": False, **header}}
     no_vectors = np.atleast_2d(folder.array("anchor_vectors"))[:0]
@@ -43,7 +47,7 @@ def restore_legacy_calibration(fitted: FittedMap, folder: FolderReader) -> Fitte
 
     Any other map is returned unchanged.
     """
-    if fitted.target_words:
+    if fitted.target_words:  # empty only in a legacy map
         return fitted
     bins = [validate_record(_LinearBin, record) for record in folder.meta["bands"]]
     changes: dict[str, Any] = {"bins": bins, "calibrator": _LinearCalibrator(bins)}
@@ -54,20 +58,22 @@ def restore_legacy_calibration(fitted: FittedMap, folder: FolderReader) -> Fitte
 class _LinearBin(BinScores):
     """A legacy bin, with its linear model of the expected cosine.
 
-    The field names are keys in meta.json. The slopes multiply the norm of the context prediction,
-    the norm of the subword (spelling) prediction, and the cosine (agreement) between the two.
+    The field names are keys in meta.json.
     """
 
     __pydantic_config__: ClassVar = {"allow_inf_nan": False}
     intercept: float = 0
-    context_slope: float = 0
-    spelling_slope: float = 0
-    agreement_slope: float = 0
+    context_slope: float = 0  # coefficient of the context prediction's norm
+    spelling_slope: float = 0  # coefficient of the subword prediction's norm
+    agreement_slope: float = 0  # coefficient of the cosine between those two predictions
 
 
 @dataclass(frozen=True)
 class _LinearCalibrator:
-    """The legacy calibrator. It uses the bins' linear models and never alters subword weights."""
+    """The legacy calibrator, which gets the expected cosine from the bins' linear models.
+
+    Unlike `RidgeCalibrator`, it never lowers the weight of a word's subword prediction.
+    """
 
     bins: list[_LinearBin]
 

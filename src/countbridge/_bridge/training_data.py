@@ -1,4 +1,8 @@
-"""Select a map's context words and training words, and score predictions on held-out words."""
+"""Select a map's context words and training words, and score predictions on held-out words.
+
+The *training words* are all the words that the final map is fitted on. For tuning and evaluation,
+they are divided into train, validation and test splits.
+"""
 
 from dataclasses import dataclass
 
@@ -19,11 +23,11 @@ from countbridge._text.vocabulary import Vocabulary
 
 _MAX_CONTEXTS = 100_000
 _MIN_RELIABLE_COUNT = 10
-# Training words need _MIN_RELIABLE_COUNT occurrences. If that leaves fewer than
-# _ENOUGH_TRAINING_WORDS, the most frequent of the rarer words are added to reach that number.
+# A training word normally needs _MIN_RELIABLE_COUNT occurrences. If too few words qualify, the next
+# most frequent words are added until there are _ENOUGH_TRAINING_WORDS.
 _ENOUGH_TRAINING_WORDS, _MAX_TRAINING_WORDS = 5000, 50_000
 _HELD_OUT_FRACTION, _MAX_HELD_OUT = 0.3, 2400
-_MAX_RARE_WORDS = 1500  # calibration uses up to this many rare names, and as many other rare words
+_MAX_RARE_WORDS_PER_GROUP = 1500  # see `choose_rare_words`
 
 _Rows = NDArray[np.int64]
 
@@ -31,8 +35,8 @@ _Rows = NDArray[np.int64]
 OCCURRENCE_BINS = (1, 2, 4, 8, 16, 32, 128, 512)
 MIN_BIN_WORDS = 10
 
-# At this solver tolerance, the ridge objective is within 0.01 ‖targets‖² of its minimum. That gap
-# is far smaller than the variation between words.
+# At this solver tolerance, the ridge objective exceeds its minimum by at most about 1% of the
+# targets' sum of squares. Prediction error varies far more than that from word to word.
 _TOLERANCE = 0.1
 _BATCH_SIZE = 4096
 # The rank of the solver's preconditioner. A low rank is enough for unit-norm rows at our penalties.
@@ -50,8 +54,8 @@ def build_context_vocabulary(overlap: Overlap, include_unseen: bool) -> Vocabula
     forms = {form for form, count in counts.items() if count >= MIN_STORED_COUNT} | training_words
     if include_unseen:
         forms.update(overlap.shared, overlap.first_forms_in_space)
-    kept = sorted(forms, key=lambda form: (form not in training_words, -counts[form], form))
-    words = sorted(kept[:_MAX_CONTEXTS], key=lambda form: (-counts[form], form))
+    ranked_forms = sorted(forms, key=lambda form: (form not in training_words, -counts[form], form))
+    words = sorted(ranked_forms[:_MAX_CONTEXTS], key=lambda form: (-counts[form], form))
     return Vocabulary(words, np.array([counts[word] for word in words], np.int64))
 
 
@@ -75,27 +79,27 @@ def choose_training_words(
 
 
 def choose_rare_words(
-    overlap: Overlap, vocab: Vocabulary, is_unused: NDArray[np.bool_], rng: np.random.Generator
+    overlap: Overlap, vocab: Vocabulary, is_candidate: NDArray[np.bool_], rng: np.random.Generator
 ) -> _Rows:
-    """Sample calibration words from the rare words that have a vector but are not trained on.
+    """Sample rare words that have a vector, to stand in for OOV words during calibration.
 
-    These stand in for OOV words, which are rare and are often proper names. Names and other words
-    are therefore sampled separately, with the same limit for each group.
+    `is_candidate` marks the words that have a context but are not training words. OOV words are
+    often proper names, so names and other words are sampled as two groups with equal size limits.
     """
     ids = rng.permutation(
-        [i for i in np.flatnonzero(is_unused) if vocab.words[i] in overlap.row_of]
+        [i for i in np.flatnonzero(is_candidate) if vocab.words[i] in overlap.row_of]
     )
     is_name = np.array([overlap.is_name(vocab.words[i]) for i in ids], bool)
-    chosen = np.append(ids[is_name][:_MAX_RARE_WORDS], ids[~is_name][:_MAX_RARE_WORDS])
-    return np.sort(chosen).astype(np.int64)
+    groups = [group[:_MAX_RARE_WORDS_PER_GROUP] for group in (ids[is_name], ids[~is_name])]
+    return np.sort(np.concatenate(groups)).astype(np.int64)
 
 
 @dataclass(frozen=True, eq=False)
 class Scorer:
     """Scores predictions against the true vectors, in the original (uncentred) target space.
 
-    The methods take `directions`, the predictions before `rescale` moves them into that space, and
-    `rows`, the index in `words` of each predicted word.
+    In each method, `directions` holds the raw predictions, which `rescale` converts to vectors in
+    that space. `rows` holds each predicted word's index in `words`.
     """
 
     words: list[str]
@@ -134,7 +138,7 @@ class Scorer:
 def build_scorer(
     words: list[str], vectors: NDArray[np.float32], n_candidates: int, centred: bool, threads: int
 ) -> Scorer:
-    """Build a scorer. If `centred`, predictions are offsets from the mean normalised vector."""
+    """Build a scorer. If `centred`, it adds the mean normalised vector back to each prediction."""
     targets = unit_rows(vectors)
     centre = (targets[:n_candidates].mean(axis=0, dtype=np.float64) * centred).astype(np.float32)
     scale = TargetScale(centre, float(np.median(row_norms(vectors[:n_candidates]))))
@@ -154,15 +158,15 @@ class TrainingData:
     source: sparse.csr_array  # the weighted context counts of every vocabulary word
     word_ids: NDArray[np.int64]  # vocabulary ids of the training, validation and test words
     split: Split
-    # The validation words' weighted context counts: first a block of rows built from all of each
-    # word's occurrences, and then a block built from a small sample of them.
+    # The validation words' weighted context counts, in two stacked blocks. The upper block counts
+    # all occurrences of each word, and the lower block counts only a few.
     validation_source: sparse.csr_array
     validation_rows: NDArray[np.int64]
     scorer: Scorer
     seed: int
 
     def centred_vectors(self, forms: list[str]) -> NDArray[np.float16]:
-        """Return the L2-normalised vectors minus the centre. Words with no vector get zeros."""
+        """Return the words' L2-normalised, centred vectors. Words with no vector get zeros."""
         centre = self.scorer.scale.centre
         vectors = np.empty((len(forms), len(centre)), np.float16)
         for start in range(0, len(forms), _BATCH_SIZE):
@@ -184,7 +188,7 @@ class SparseRidge:
         self._solver = ExactSolver(source, rows, threads=threads, seed=seed, rank=_SKETCH_RANK)
 
     def solve(self, targets: NDArray[np.floating], penalty: float) -> NDArray[np.float16]:
-        """Return the ridge weights for `penalty` = n_samples * l2."""
+        """Return the ridge weights. `penalty` is the L2 coefficient times the number of rows."""
         weights = np.empty((self._n_features, targets.shape[1]), np.float16)
         for tile in column_tiles(targets.shape[1]):
             solution = self._solver.solve(

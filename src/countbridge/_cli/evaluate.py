@@ -27,7 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         action="extend",
         metavar="NAME_OR_FILE",
-        help=f"{', '.join(BENCHMARK_NAMES)}, or a file of word pairs or analogies (default: all)",
+        help="built-in benchmarks, or your own files of word pairs or analogies (default: all the "
+        f"built-in ones, which are {', '.join(BENCHMARK_NAMES)})",
     )
     add(
         "--data-dir",

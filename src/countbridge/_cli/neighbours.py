@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="extend",
         required=True,
         metavar="W",
-        help="one or more words, spelt as in the file",
+        help="one or more words, spelt as in the vector file",
     )
     add = parser.add_argument_group("output").add_argument
     add(
@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--among",
         metavar="FILE",
-        help="search only the words in this file, one per line",
+        help="file of candidate neighbours, one word per line (default: all words)",
     )
     add("--json", action="store_true", help="print JSON instead of a table")
     add_vector_options(parser)

@@ -1,6 +1,9 @@
-"""Containers for count matrices, and storage of raw and weighted counts in folders or .npz files.
+"""Containers for count matrices, and their storage in folders or .npz files.
 
-Distance-weighted counts are multiplied by a factor, their *scale*, so that they are integers.
+Counts are stored as integers. Weighting by distance gives fractional counts, so these are first
+multiplied by a factor called the *scale*.
+
+An *explicit* matrix holds floats that are derived from the counts, such as PPMI values.
 """
 
 from __future__ import annotations
@@ -41,7 +44,7 @@ class CountRows:
 
     lengths: NDArray[np.int64]  # the number of non-zeros in each row
     columns: NDArray[np.signedinteger[Any]]
-    # int64, or int32 if the counts for the whole corpus are certain to fit in it.
+    # The dtype is int32 if no count in the whole corpus can overflow it, and int64 otherwise.
     counts: NDArray[np.signedinteger[Any]]
 
     def as_csr(self, width: int | None = None) -> Any:
@@ -58,11 +61,11 @@ class CountRows:
 
 def stack_count_rows(blocks: Iterable[CountRows]) -> CountRows:
     """Concatenate blocks of rows in memory."""
-    parts = list(blocks)
+    block_list = list(blocks)
     return CountRows(
-        np.concatenate([part.lengths for part in parts]),
-        np.concatenate([part.columns for part in parts]),
-        np.concatenate([part.counts for part in parts], dtype=np.int64),
+        np.concatenate([block.lengths for block in block_list]),
+        np.concatenate([block.columns for block in block_list]),
+        np.concatenate([block.counts for block in block_list], dtype=np.int64),
     )
 
 
@@ -85,8 +88,8 @@ def write_counts(path: StrPath, counts: Counts) -> None:
     with write_folder(path, COUNTS) as folder:
         folder.meta.update(counts.origin, shard=counts.shard)
         folder.meta.update(words=len(matrix.lengths), nonzeros=len(matrix.counts))
-        for part in _csr_parts(matrix):
-            folder.array(*part)
+        for name, values, dtype in _csr_arrays(matrix):
+            folder.array(name, values, dtype)
 
 
 def read_shard(path: StrPath) -> Counts:
@@ -118,13 +121,13 @@ def write_counts_npz(path: Path, matrix: CountRows) -> None:
         for name, value in metadata.items():
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as file:
                 np.lib.format.write_array(file, np.array(value), allow_pickle=False)
-        for name, values, dtype in _csr_parts(matrix):
+        for name, values, dtype in _csr_arrays(matrix):
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as file:
                 write_npy(file, values, dtype)
 
 
 def write_explicit(path: StrPath, blocks: Iterable[csr_array], spec: WeightSpec) -> None:
-    """Write a weighted (explicit) matrix to a folder, given blocks of its rows."""
+    """Write an explicit matrix to a folder, given blocks of its rows."""
     lengths, widths = [], set()
     # Buffer the column indices on disk, because their dtype depends on the final non-zero count.
     with write_folder(path, EXPLICIT) as folder, ScratchArray(np.int32, path) as columns:
@@ -144,15 +147,15 @@ def write_explicit(path: StrPath, blocks: Iterable[csr_array], spec: WeightSpec)
 
 
 def read_explicit(path: StrPath) -> csr_array:
-    """Memory-map a float32 weighted matrix, with one row and one column per vocabulary word."""
+    """Memory-map a float32 explicit matrix, with one row and one column per vocabulary word."""
     from scipy.sparse import csr_array  # lazy, so that `countbridge count` avoids scipy
 
     folder = read_folder(path, EXPLICIT)
-    parts = tuple(folder.array(part) for part in ("data", "indices", "indptr"))
-    return csr_array(parts, shape=tuple(folder.meta["shape"]), copy=False)
+    arrays = tuple(folder.array(name) for name in ("data", "indices", "indptr"))
+    return csr_array(arrays, shape=tuple(folder.meta["shape"]), copy=False)
 
 
-def _csr_parts(matrix: CountRows) -> list[tuple[str, NDArray[Any], np.dtype[Any]]]:
+def _csr_arrays(matrix: CountRows) -> list[tuple[str, NDArray[Any], np.dtype[Any]]]:
     """Return (name, values, dtype on disk) for each of the three CSR arrays."""
     offsets = row_offsets(matrix.lengths)
     return [

@@ -73,13 +73,13 @@ def read_texts(corpus: Any, spec: TextSpec) -> Texts:
 
 
 def read_embedded_texts(corpus: Any, spec: TextSpec, source: Any) -> tuple[Texts, NDArray[Any]]:
-    """Read texts and their embeddings. `source` is an array, a .npy file or a column name.
+    """Read texts and their embeddings.
 
-    An array may have one row per line, one per non-blank line, or one per file. These readings are
-    tried in that order, until the number of texts equals the number of rows.
+    `source` supplies the embeddings. It is an array, a .npy file or a column name. An array or
+    .npy file may have one embedding per line of the corpus, per non-blank line, or per corpus file.
+    The first of these layouts that gives as many texts as embeddings is used.
     """
-    # Do not join lines into paragraphs by default, because they would no longer match the
-    # embeddings.
+    # Join lines only if the user asks, because paragraphs would not match per-line embeddings.
     spec = replace(spec, join_lines=bool(spec.join_lines))
     if isinstance(source, str) and not (source.lower().endswith(".npy") or os.path.isfile(source)):
         return _read_corpus(corpus, spec, source)
@@ -88,17 +88,17 @@ def read_embedded_texts(corpus: Any, spec: TextSpec, source: Any) -> tuple[Texts
         source = _read_npy(name := os.fspath(source))
     embeddings = _as_matrix(name, source)
     texts = _read_corpus(corpus, spec, None)[0]
-    for interpret in (lambda unchanged: unchanged, _drop_blank, _join_by_file):
-        if len((candidate := interpret(texts)).texts) == len(embeddings):
+    for apply_layout in (lambda lines: lines, _drop_blank, _join_by_file):
+        if len((candidate := apply_layout(texts)).texts) == len(embeddings):
             return candidate, embeddings
     n_texts = len(_drop_blank(texts).texts)
-    cause = f"row {n_texts + 1} has no text"
+    mismatch = f"row {n_texts + 1} has no text"
     if n_texts > len(embeddings):
         location = _drop_blank(texts).location(len(embeddings))
-        cause = f"text {len(embeddings) + 1} ({location}) has no row"
+        mismatch = f"text {len(embeddings) + 1} ({location}) has no row"
     raise CountbridgeError(
-        f"{name}: has {len(embeddings):,} rows, but the corpus has {n_texts:,} texts, so {cause}; "
-        "supply one row per text, in the same order"
+        f"{name}: has {len(embeddings):,} rows, but the corpus has {n_texts:,} texts, so "
+        f"{mismatch}; supply one row per text, in the same order"
     )
 
 
@@ -160,13 +160,13 @@ def as_vector(location: str, cell: Any, n_dims: int) -> NDArray[np.float32]:
 class _TextCollector(Covariates):
     """A corpus-reader hook that captures each document's raw text, before any normalisation.
 
-    If `column` is set, each document's embedding is read from that column and appended to `values`.
+    If `column` is set, each document's embedding is read from it and appended to `embeddings`.
     """
 
-    def __init__(self, column: str | None, values: ScratchArray) -> None:
+    def __init__(self, column: str | None, embeddings: ScratchArray) -> None:
         super().__init__([column or LINE])
-        self.collected, self.n_dims = Texts(), 0
-        self._column, self._values = column, values
+        self.raw_texts, self.n_dims = Texts(), 0
+        self._column, self._embeddings = column, embeddings
 
     def require_columns(self, location: str, header: Any) -> None:
         if self._column and column_position(location, list(header), self._column) is None:
@@ -183,10 +183,10 @@ class _TextCollector(Covariates):
                 return False
             self.require_columns(f"{file}, line {line}", keys := list(cells))
             cell = cells[keys[column_position(file, keys, self._column) or 0]]
-            self._values.append(vector := as_vector(f"{file}, line {line}", cell, self.n_dims))
+            self._embeddings.append(vector := as_vector(f"{file}, line {line}", cell, self.n_dims))
             self.n_dims = len(vector)
-        self.collected.texts.append(text)
-        self.collected.locations.append((file, line))
+        self.raw_texts.texts.append(text)
+        self.raw_texts.locations.append((file, line))
         return False
 
 
@@ -196,10 +196,10 @@ def _read_corpus(
     """Return all texts, and the embeddings in `column` (an empty array if it is None)."""
     if isinstance(corpus, Iterable) and not (isinstance(corpus, str | dict) or is_frame(corpus)):
         corpus = _as_records(iter(corpus), spec.field or "text")
-    with ScratchArray(np.float32, None) as values:
-        collector = _TextCollector(column, values)
+    with ScratchArray(np.float32, None) as embeddings:
+        collector = _TextCollector(column, embeddings)
         deque(open_corpus(corpus, spec, collector).blocks, maxlen=0)
-        texts = collector.collected
+        texts = collector.raw_texts
         if collector.has_line_documents:  # drop the empty string after each file's final newline
             files = [file for file, _ in texts.locations]
             is_last_line = map(ne, files, [*files[1:], None])
@@ -208,13 +208,13 @@ def _read_corpus(
         texts.texts = as_strings(texts.texts, "distill")
         if spec.strip_markup:
             texts.texts = [remove_markup(text, True) for text in texts.texts]
-        return texts, values.to_memmap().reshape(-1, collector.n_dims or 1)
+        return texts, embeddings.to_memmap().reshape(-1, collector.n_dims or 1)
 
 
 def _as_records(items: Iterator[Any], key: str) -> Iterator[Any]:
     """Wrap each string or token list in a record, `{key: item}`.
 
-    If most of the first items are paths or are already records, all items are left unchanged.
+    Nothing is wrapped if a preview shows that the items are mostly paths or records.
     """
     preview = list(islice(items, _PREVIEW_ITEMS)) or [""]
     is_path_or_record = (

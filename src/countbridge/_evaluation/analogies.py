@@ -1,8 +1,8 @@
 """Answer analogy questions with 3CosAdd and 3CosMul (Levy and Goldberg 2014).
 
-Thousands of questions share a few hundred words, called the *queries*. Every word in the space is a
-candidate answer. The cosines between the queries and each block of candidates are computed once,
-and reused for all questions and both metrics.
+The words that appear in the questions are called *queries*. Every word in the space is a candidate
+answer. Thousands of questions use only a few hundred distinct queries. So the cosines between the
+queries and each block of candidates are computed once, and reused for all questions and metrics.
 """
 
 import numpy as np
@@ -43,32 +43,32 @@ def answer_analogies(
     query_rows, positions = np.unique(questions.ravel(), return_inverse=True)
     triples = positions.reshape(-1, 3)
     queries = QueryMatrix(similarity.normalised_rows(query_rows))
-    query_index = np.full(len(canonical_rows), OOV)
-    query_index[query_rows] = np.arange(len(query_rows))
-    query_index = query_index[canonical_rows]
-    # 3CosMul needs non-negative similarities, so the paper uses (cos + 1) / 2. Using cos + 1 with
-    # twice the epsilon gives the same ranking. Sparse non-negative vectors need no shift.
+    query_of_row = np.full(len(canonical_rows), OOV)
+    query_of_row[query_rows] = np.arange(len(query_rows))
+    query_of_row = query_of_row[canonical_rows]  # case variants count as the same query
+    # 3CosMul needs non-negative similarities, so Levy and Goldberg use (cos + 1) / 2. Using cos + 1
+    # with twice the epsilon gives the same ranking. Sparse non-negative vectors need no shift.
     is_non_negative = is_sparse(similarity.vectors) and similarity.vectors.data.min(initial=0) >= 0
     shift = 0 if is_non_negative else 1
     epsilon *= 1 + shift
 
-    def search(starts: range) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+    def search(block_starts: range) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
         scores, rows = _initial_answers(shape)
-        for start in starts:
+        for start in block_starts:
             cosines = queries.cosines(similarity.normalised_rows(slice(start, start + _BLOCK_SIZE)))
-            block_queries = query_index[start : start + _BLOCK_SIZE]
-            columns = np.flatnonzero(block_queries != OOV)
+            query_of_column = query_of_row[start : start + _BLOCK_SIZE]
+            columns = np.flatnonzero(query_of_column != OOV)
             # Exclude each question's own words: a NaN score never beats the current best.
-            cosines[block_queries[columns], columns] = np.nan
+            cosines[query_of_column[columns], columns] = np.nan
             _update_best_answers(
                 cosines, triples, start, np.float32(shift), np.float32(epsilon), scores, rows
             )
         return scores, rows
 
-    starts = range(0, len(canonical_rows), _BLOCK_SIZE)
-    blocks_per_task = min(_BLOCKS_PER_TASK, -(-len(starts) // threads))
+    block_starts = range(0, len(canonical_rows), _BLOCK_SIZE)
+    blocks_per_task = min(_BLOCKS_PER_TASK, -(-len(block_starts) // threads))
     tasks = [
-        starts[first : first + blocks_per_task] for first in range(0, len(starts), blocks_per_task)
+        block_starts[i : i + blocks_per_task] for i in range(0, len(block_starts), blocks_per_task)
     ]
     with progress("analogies", len(tasks), "part") as advance:
         for scores, rows in map_in_threads(search, tasks, threads):
@@ -95,8 +95,8 @@ def _update_best_answers(
 ) -> None:
     """Update the best `scores` and `rows` in place with one block of candidates.
 
-    `cosines` has shape (n_queries, n_candidates), and its first column is row `first_row` of the
-    space. `triples` holds the query indices of each question's a, b and c.
+    `cosines` has shape (n_queries, n_candidates). The candidates are consecutive rows of the space,
+    starting at `first_row`. `triples` holds the query indices of each question's a, b and c.
     """
     n_candidates = cosines.shape[1]
     candidate_scores = np.empty((2, n_candidates), dtype=np.float32)

@@ -17,7 +17,7 @@ from matplotlib.rcsetup import cycler
 
 from countbridge._errors import escape_unprintable
 
-# The Okabe-Ito colour-blind-safe palette. Pair each colour with a marker for greyscale printing.
+# The Okabe-Ito colour-blind-safe palette. Markers keep the series distinct in greyscale prints.
 BLUE, VERMILION, GREEN = "#0072B2", "#D55E00", "#009E73"
 ORANGE, PURPLE, SKY = "#E69F00", "#CC79A7", "#56B4E9"
 INK, GREY = "#222222", "#777777"
@@ -77,7 +77,7 @@ _COLUMN_RC_PARAMS: dict[Any, Any] = {
 
 
 class Figure(mpl_figure.Figure):
-    """A figure that is always saved with its `rc_params`, and shows in Jupyter without pyplot."""
+    """A figure that is always saved with its `rc_params`. Jupyter can display it without pyplot."""
 
     rc_params: dict[Any, Any] = _RC_PARAMS
 
@@ -139,9 +139,10 @@ def format_label(word: str) -> str:
 
 
 def set_log_axis(axes: Any, which: str, base: int = 10) -> None:
-    """Make the "x" or "y" axis logarithmic, with plain tick labels since mathtext is off."""
+    """Make the "x" or "y" axis logarithmic, with plain numbers as tick labels."""
     getattr(axes, f"set_{which}scale")("log", base=base)
     axis = getattr(axes, f"{which}axis")
+    # The default labels need mathtext, which this style turns off.
     axis.set_major_formatter(lambda value, _: f"{value:,.0f}" if value >= 1 else f"{value:g}")
     axis.set_minor_formatter("")
 

@@ -21,8 +21,8 @@ NOT_APPLICABLE: Final = "not applicable"
 SIGNIFICANCE_LEVEL = 0.05
 EQUIVALENCE_MARGIN = 0.02  # differences in benchmark score below this count as negligible
 
-# The Bollegala study judges its claims about prediction error under SGD, and again under two
-# alternative solvers. This maps each alternative solver's verdict column to its name in reports.
+# In the Bollegala study, each claim about prediction error is judged with the SGD solver, and again
+# with two alternative solvers. Keys are verdict columns, and values are solver names for reports.
 SOLVER_VERDICT_COLUMNS = {
     "verdict_exact": "exact ridge regression",
     "verdict_unit": "ridge regression on L2-normalised rows",
@@ -90,18 +90,17 @@ class Rule:
         )
 
     def judge_cases(self, cases: pd.DataFrame, bounds: str = "low high") -> list[Verdict]:
-        """Return a verdict for each row of `cases`, whose interval columns are named in `bounds`.
+        """Return a verdict for each row of `cases`. `bounds` names the two interval columns.
 
         One failing case is enough to fail a claim, so more cases give more chances to fail by
-        accident. A case therefore fails only if its Bonferroni-corrected interval also fails. The
-        verdict "holds" needs no correction, because a claim holds only if every case does.
+        accident. A failing case is therefore judged again with a wider, Bonferroni-corrected
+        interval, and becomes "unclear" if it no longer fails. The verdict "holds" needs no
+        correction, because a claim holds only if every case does.
         """
         verdicts: list[Verdict] = []
         lows, highs = cases[bounds.split()].to_numpy(float).T
-        half_width_increases = StandardErrors.from_table(
-            cases, bounds
-        ).bonferroni_extra_half_width()
-        for low, high, widening in zip(lows, highs, half_width_increases, strict=True):
+        widenings = StandardErrors.from_table(cases, bounds).bonferroni_extra_half_width()
+        for low, high, widening in zip(lows, highs, widenings, strict=True):
             fails_after_correction = self.fails(low - widening, high + widening)
             is_borderline = self.fails(low, high) and not fails_after_correction
             verdicts.append("unclear" if is_borderline else self.judge(low, high))
@@ -119,14 +118,14 @@ BELOW_ZERO = Rule(
     ABOVE_ZERO.holds,
 )
 NOT_BELOW_ZERO = Rule(
-    "fails if the confidence interval is below 0, and otherwise holds if it is above "
-    f"−{EQUIVALENCE_MARGIN}",
+    "fails if the confidence interval is below 0. A case that does not fail holds if its interval "
+    f"is above −{EQUIVALENCE_MARGIN}",
     holds=lambda low, high: low > -EQUIVALENCE_MARGIN,
     fails=ABOVE_ZERO.fails,
 )
 NOT_ABOVE_ZERO = Rule(
-    "fails if the confidence interval is above 0, and otherwise holds if it is below "
-    f"{EQUIVALENCE_MARGIN}",
+    "fails if the confidence interval is above 0. A case that does not fail holds if its interval "
+    f"is below {EQUIVALENCE_MARGIN}",
     holds=lambda low, high: high < EQUIVALENCE_MARGIN,
     fails=ABOVE_ZERO.holds,
 )
@@ -177,19 +176,19 @@ def judge_claims(
     claims: Iterable[Claim[_Evidence]],
     evidence: _Evidence,
     columns: str,
-    by_seed: Sequence[pd.DataFrame] = (),
+    claims_by_seed: Sequence[pd.DataFrame] = (),
 ) -> pd.DataFrame:
     """Judge each claim on the evidence, and return a table with one row per claim.
 
     `columns` lists the `Claim` and `Outcome` fields to include, separated by spaces. If the
-    evidence is pooled over seeds, `by_seed` holds each seed's claims table.
+    evidence is pooled over seeds, `claims_by_seed` holds each seed's claims table.
     """
     rows = []
     for claim in claims:
         row = vars(claim) | vars(claim.judge(evidence))
-        verdicts = [table.set_index("id")["verdict"][claim.id] for table in by_seed]
+        verdicts = [table.set_index("id")["verdict"][claim.id] for table in claims_by_seed]
         verdicts = verdicts or [row["verdict"]]
-        if claim.requires_unanimity and by_seed:
+        if claim.requires_unanimity and claims_by_seed:
             row["verdict"] = unanimous_verdict(verdicts)
             if len(set(verdicts)) > 1:
                 row["measured"] += f" The seeds disagree: {', '.join(verdicts)}."
@@ -227,15 +226,15 @@ def solver_disagreements(row: Any) -> Iterator[str]:
             yield f"With {solver}, the claim {_VERDICT_PHRASES[solver_verdict]}."
 
 
-def summarise_verdicts(claims: pd.DataFrame, possessive: str) -> str:
-    """Count the verdicts in a sentence, such as "Of our 5 claims, 3 hold and 2 fail here"."""
+def summarise_verdicts(claims: pd.DataFrame, whose: str) -> str:
+    """Return a sentence such as "Of our 5 claims, 3 hold and 2 fail here", if `whose` is "our"."""
     counts = claims["verdict"].value_counts()
     phrases = [
         f"{counts[name]} {singular if counts[name] == 1 else plural}"
         for name, (singular, plural) in _SINGULAR_AND_PLURAL_PHRASES.items()
         if name in counts
     ]
-    return f"Of {possessive} {len(claims)} claims, {format_list(phrases)} here."
+    return f"Of {whose} {len(claims)} claims, {format_list(phrases)} here."
 
 
 def seeds_note(claims: pd.DataFrame) -> str:
@@ -250,15 +249,15 @@ def seeds_note(claims: pd.DataFrame) -> str:
         f"Training is stochastic, so this run was repeated with {n_seeds} random seeds. Values "
         "with a confidence interval are means over the seeds, and the intervals include the "
         "variation between seeds. With few seeds the intervals are wide, so a claim can hold on "
-        "every seed and still be unclear overall. Selected hyperparameters, counts and results "
-        "for individual words come from the first seed."
+        "every seed and still be unclear overall. Counts, tuned hyperparameters and per-word "
+        "results come from the first seed."
     )
 
 
 def evaluation_split(labels: Iterable[str]) -> str:
     """Return the split on which claims are judged, given each word's split label.
 
-    This is the extended test set, a second sample of unseen words that is labelled "further". If no
-    word has that label, the test set is used.
+    The label "further" marks the extended test set, a second sample of held-out words. That split
+    is preferred. If it is empty, the split "test" is used.
     """
     return "further" if "further" in set(labels) else "test"

@@ -24,19 +24,20 @@ from countbridge._training.spec import Hyperparameter
 class PoolingSpec:
     """A specification of how each column of a table is pooled over seeds.
 
-    Each string is a space-separated list of columns. Unlisted columns come from the first seed.
+    Columns are given as space-separated names. A column that no attribute mentions is copied from
+    the first seed's table.
 
     Attributes:
         keys: Columns that identify a row.
         intervals: One string per confidence interval, naming the estimate, the lower bound, the
             upper bound and optionally a p-value.
         averaged: Columns that are pooled by their mean.
-        max_p_values: Columns of p-values that are pooled by their maximum, which is valid under
-            any dependence between seeds.
+        max_p_values: Columns of p-values that are pooled by their maximum. The maximum is a valid
+            p-value even if the seeds are not independent.
         verdicts: Columns of verdicts on a hypothesis, such as "holds" or "fails". The pooled
             verdict is "unclear" unless all seeds agree.
-        tiebreak: An extra key column, used only for rows whose `keys` are not unique.
-        nonnegative: Whether lower confidence bounds are clipped at 0, except those of R².
+        tiebreak: An extra column that tells apart rows with the same `keys`.
+        nonnegative: Whether lower confidence bounds are clipped at 0. R² is never clipped.
         independent_items: Whether each seed is evaluated on different words, so that sampling
             error averages out.
     """
@@ -77,8 +78,9 @@ _TEST_SET_SPECS = {
 }
 # Tables that have a `seed` column and keep every seed's rows.
 _CONCATENATED_TABLES = ("penalties",)
-# Keyed by table name. A table that is neither listed here nor concatenated is copied from the first
-# seed. The prefix `further_` marks results on the extended test set.
+# Keyed by table name. Any other table is copied from the first seed, unless it is in
+# _CONCATENATED_TABLES. The prefix `further_` marks results on the extended test set, a second
+# sample of held-out words.
 POOLING_SPECS = {
     **dict.fromkeys(("rmse", "rmse_unit"), _RMSE_TABLE_SPEC),
     **_TEST_SET_SPECS,
@@ -139,7 +141,7 @@ POOLING_SPECS = {
 def pool_tables(seed_paths: Sequence[str], outputs: Iterable[str]) -> None:
     """Write each output by pooling the per-seed tables that have the same file name.
 
-    `seed_paths` must list the first seed's tables first.
+    `seed_paths` must start with the tables of the first seed.
     """
     for output in map(Path, outputs):
         paths = [path for path in map(Path, seed_paths) if path.name == output.name]
@@ -156,13 +158,13 @@ def pool_tables(seed_paths: Sequence[str], outputs: Iterable[str]) -> None:
 def pool_over_seeds(tables: Sequence[pd.DataFrame], spec: PoolingSpec) -> pd.DataFrame:
     """Pool each row of the first seed's table over all seeds that have that row."""
     result, row_keys = tables[0].copy(), _row_keys(tables[0], spec)
-    aligned = [table.set_axis(_row_keys(table, spec)).reindex(row_keys) for table in tables]
+    aligned_tables = [table.set_axis(_row_keys(table, spec)).reindex(row_keys) for table in tables]
 
     def by_seed(column: str) -> pd.DataFrame:
         """Return one column of every table, with shape (n_seeds, n_rows)."""
         # Reindex, because a table written by an older version may not have the column.
         return pd.DataFrame(
-            [table.reindex(columns=[column])[column].to_numpy() for table in aligned]
+            [table.reindex(columns=[column])[column].to_numpy() for table in aligned_tables]
         )
 
     for estimate, low, high, *p_columns in map(str.split, spec.intervals):

@@ -37,23 +37,22 @@ DOWNLOADABLE_CORPORA = {
 def corpus_files(patterns: Sequence[StrPath], exclude: Iterable[StrPath] = ()) -> list[Path]:
     """Expand paths, folders and globs into files, in the order given.
 
-    The files of each folder or glob are sorted. They do not include countbridge's own outputs, or
-    anything at or under a path in `exclude`.
+    The files of each folder or glob are sorted. Folders and globs skip countbridge's own outputs,
+    and anything at or under a path in `exclude`.
     """
     if not patterns:
         raise CountbridgeError("the corpus is empty; specify at least one file")
-    excluded, find_outputs = (
-        {Path(os.path.realpath(path)) for path in exclude},
-        cache(_find_outputs),
-    )
-    files: dict[Path, Path] = {}
+    excluded_paths = {Path(os.path.realpath(path)) for path in exclude}
+    find_outputs = cache(_find_outputs)
+    files: dict[Path, Path] = {}  # real path -> path as given
     for pattern in (os.fspath(item) for item in patterns):
         path = os.path.expanduser(pattern)
         is_explicit_file = os.path.exists(path) and not os.path.isdir(path)
         for file in [Path(path)] if is_explicit_file else _expand(pattern, path):
             real_path = Path(os.path.realpath(file))
             if not is_explicit_file and (
-                file in find_outputs(file.parent) or any(map(real_path.is_relative_to, excluded))
+                file in find_outputs(file.parent)
+                or any(map(real_path.is_relative_to, excluded_paths))
             ):
                 continue
             if real_path in files:
@@ -70,9 +69,11 @@ def _expand(pattern: str, path: str) -> list[Path]:
     """Return the sorted files of a folder or glob. `path` is `pattern` with `~` expanded."""
     matches = [path] if os.path.exists(path) else _glob(path)
     if not matches:
-        label = pattern if len(pattern) <= 300 else f"{pattern[:60]}..."
+        short_pattern = pattern if len(pattern) <= 300 else f"{pattern[:60]}..."
         problem = "matches no file" if set("*?[") & set(pattern) else "no such file or folder"
-        raise CountbridgeError(f"{label or repr(label)}: {problem}; check the corpus's path")
+        raise CountbridgeError(
+            f"{short_pattern or repr(short_pattern)}: {problem}; check the corpus's path"
+        )
     files = {
         file
         for match in map(Path, matches)
@@ -84,15 +85,20 @@ def _expand(pattern: str, path: str) -> list[Path]:
 
 
 def _drop_dataset_metadata(files: list[Path]) -> list[Path]:
-    """Drop a Hugging Face dataset's README and licence, and its state and cache files."""
+    """Drop the metadata files of a Hugging Face dataset.
+
+    State and cache files are dropped from folders that contain Arrow files. The README and licence
+    are dropped only if all the remaining files are tables.
+    """
     arrow_folders = {file.parent for file in files if file.suffix == ".arrow"}
     files = [
         file
         for file in files
         if not (file.parent in arrow_folders and _DATASET_STATE_FILE.fullmatch(file.name))
     ]
-    data = [file for file in files if not _DATASET_CARD.fullmatch(file.name)]
-    return data if data and all(_TABLE_SUFFIX.search(file.name) for file in data) else files
+    data_files = [file for file in files if not _DATASET_CARD.fullmatch(file.name)]
+    all_tables = all(_TABLE_SUFFIX.search(file.name) for file in data_files)
+    return data_files if data_files and all_tables else files
 
 
 def _glob(pattern: str) -> list[str]:
@@ -101,15 +107,15 @@ def _glob(pattern: str) -> list[str]:
 
 
 def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
-    if (real := folder.resolve()) in ancestors:  # symbolic link cycle
+    if (real_path := folder.resolve()) in ancestors:  # symbolic link cycle
         return
     for entry in folder.iterdir():
         if not is_hidden_or_system_file(entry.name):
-            yield from _walk(entry, ancestors | {real}) if entry.is_dir() else [entry]
+            yield from _walk(entry, ancestors | {real_path}) if entry.is_dir() else [entry]
 
 
 def _find_outputs(folder: Path) -> set[Path]:
-    """Return the files in a folder that countbridge wrote."""
+    """Return countbridge's own output files in this folder."""
     outputs: set[Path] = set()
     with suppress(OSError):
         outputs.update(

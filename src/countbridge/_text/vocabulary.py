@@ -47,14 +47,15 @@ def build_vocabulary(tokens: Tokens, min_count: int) -> Vocabulary:
             f"no word in the corpus occurs at least {min_count} times (the highest count is "
             f"{max_count}); lower {option('min_count')} or use more text"
         )
-    kept = np.flatnonzero(tokens.counts >= min_count).tolist()
-    by_word = np.array(sorted(kept, key=tokens.types.__getitem__))
-    order = by_word[np.argsort(-tokens.counts[by_word], kind="stable")]
+    frequent_ids = np.flatnonzero(tokens.counts >= min_count).tolist()
+    alphabetical_ids = np.array(sorted(frequent_ids, key=tokens.types.__getitem__))
+    order = alphabetical_ids[np.argsort(-tokens.counts[alphabetical_ids], kind="stable")]
     return Vocabulary([tokens.types[i] for i in order.tolist()], tokens.counts[order])
 
 
 def check_corpus_size(tokens: Tokens, vocab: Vocabulary, min_count: int) -> None:
     """Raise if the corpus has no co-occurrences, or too small a vocabulary for a study."""
+    # `ids` includes a marker after each line, so a one-word line takes two entries.
     if len(tokens.ids) == 2 * tokens.counts.sum():
         raise CountbridgeError(
             "the corpus has no co-occurrences, because each line has only one word; "
@@ -62,8 +63,8 @@ def check_corpus_size(tokens: Tokens, vocab: Vocabulary, min_count: int) -> None
         )
     if len(vocab) < _MIN_WORDS:
         raise CountbridgeError(
-            f"only {len(vocab)} words occur {min_count} times or more, and the study needs "
-            f"{_MIN_WORDS}; lower {option('min_count')} or add text"
+            f"only {len(vocab)} words occur {min_count} times or more, but the study needs at "
+            f"least {_MIN_WORDS} such words; lower {option('min_count')} or add text"
         )
 
 
@@ -92,7 +93,9 @@ def read_vocab(path: StrPath) -> Vocabulary:
                     words.append(word)
                     counts.append(int(count))
                 case _:
-                    raise ValueError(f"line {rank + 1} is not a word, its count and rank {rank}")
+                    raise ValueError(
+                        f"line {rank + 1} should contain a word, a count and the rank {rank}"
+                    )
         return Vocabulary(words, np.array(counts, np.int64))
     except (ValueError, OverflowError) as error:
         raise damaged_file_error(path, str(error)) from None
