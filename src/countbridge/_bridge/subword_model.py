@@ -1,4 +1,8 @@
-"""The subword model: ridge regression from a word's character n-gram tf-idf to its vector."""
+"""The subword model, which predicts a word's vector from its spelling.
+
+The model is a ridge regression on the tf-idf values of the word's character n-grams. Each
+prediction comes with *signals*: numbers from which the calibrator later estimates its reliability.
+"""
 
 from bisect import bisect
 from collections import defaultdict
@@ -14,13 +18,13 @@ from countbridge._bridge.training_data import SparseRidge, TrainingData
 from countbridge._native.matrices import row_norms, row_offsets, unit_rows
 from countbridge._native.threads import batch_slices
 
-N_SUBWORD_SIGNALS = 5  # number of features that `predict_from_subwords` gives the calibrator
+N_SUBWORD_SIGNALS = 5
 
 _NGRAM_LENGTHS = (3, 4, 5)
 _MAX_NGRAMS = 200_000
 _MIN_AFFIX_LENGTH, _MAX_AFFIX_LENGTH = 3, 30
 
-_PENALTY = 0.5  # the ridge penalty λ = n_samples * l2
+_PENALTY = 0.5  # the ridge penalty λ, for a loss that is summed (not averaged) over words
 _BATCH_COLUMNS = 32  # small, because the solver holds about a dozen copies of each batch
 
 
@@ -66,10 +70,10 @@ def _incidence_matrix(words: Sequence[str], column_of: Callable[[str], int]) -> 
 def _apply_idf(
     columns: NDArray[np.int32], indptr: NDArray[np.integer], idf: NDArray[np.float32]
 ) -> sparse.csr_array:
-    """Build L2-normalised tf-idf rows from CSR indices. Column `len(idf)` marks unknown n-grams.
+    """Build L2-normalised tf-idf rows from CSR indices.
 
-    Unknown n-grams count towards the norm and are then dropped, so a word with an unfamiliar
-    spelling gets a prediction close to zero.
+    In `columns`, every unknown n-gram has the index `len(idf)`. Unknown n-grams count towards the
+    norm and are then dropped, so a word with an unfamiliar spelling gets a prediction near zero.
     """
     values = np.append(idf, idf.max(initial=1))[columns]
     rows = sparse.csr_array((values, columns, indptr), shape=(len(indptr) - 1, len(idf) + 1))
@@ -88,9 +92,8 @@ def predict_from_subwords(
 ) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
     """Predict each word's vector from its n-grams. Return the vectors, and five signals per word.
 
-    Signals are the features from which the calibrator judges how reliable a prediction is. The
-    first is the fraction of the word's squared tf-idf norm that comes from known n-grams. The other
-    four come from `_affix_signals`.
+    The first signal is the fraction of the word's squared tf-idf norm that comes from known
+    n-grams. The other four come from `_affix_signals`.
     """
     rows = tfidf_rows(words, model)
     csr_parts = (rows.data, model.weight_rows[rows.indices], rows.indptr)
@@ -101,26 +104,28 @@ def predict_from_subwords(
     return predicted, np.column_stack([row_norms(rows) ** 2, np.reshape(affix_signals, (-1, 4))])
 
 
-def _affix_signals(word: str, sorted_words: list[str], known: set[str]) -> list[float]:
-    """Measure how much of a word overlaps with known words, relative to its length.
+def _affix_signals(word: str, sorted_words: list[str], known_words: set[str]) -> list[float]:
+    """Measure how much of a word overlaps with known words.
 
-    Returns four numbers, each divided by the length of the word:
+    Returns four lengths, each as a fraction of the word's length:
 
-    - the length of its longest prefix that is a known word;
-    - the length of its longest suffix that is a known word;
-    - the length of the longest prefix that it shares with a known word;
-    - the constant 1.
+    - its longest prefix that is a known word;
+    - its longest suffix that is a known word;
+    - the longest prefix that it shares with a known word;
+    - a single character, so that this signal reflects the word's length alone.
     """
     lengths = range(_MIN_AFFIX_LENGTH, min(len(word), _MAX_AFFIX_LENGTH) + 1)
-    prefix = max((length for length in lengths if word[:length] in known), default=0)
-    suffix = max((length for length in lengths if word[-length:] in known), default=0)
+    prefix_length = max((length for length in lengths if word[:length] in known_words), default=0)
+    suffix_length = max((length for length in lengths if word[-length:] in known_words), default=0)
     position = bisect(sorted_words, word)
     neighbours = sorted_words[max(0, position - 1) : position + 1]
     shared_lengths = (
         length for other in neighbours for length in lengths if other.startswith(word[:length])
     )
-    shared_prefix = max(shared_lengths, default=0)
-    return [n_chars / max(1, len(word)) for n_chars in (prefix, suffix, shared_prefix, 1)]
+    shared_length = max(shared_lengths, default=0)
+    return [
+        n_chars / max(1, len(word)) for n_chars in (prefix_length, suffix_length, shared_length, 1)
+    ]
 
 
 def fit_subword_model(
@@ -128,11 +133,11 @@ def fit_subword_model(
 ) -> SubwordModel:
     """Fit the subword model to the centred vectors of the words in the given rows of `matrix`."""
     words, (ngrams, idf, source) = [matrix.words[row] for row in rows], matrix.fit_tfidf(rows)
-    # Ridge gives k identical columns identical weights, so they can be merged into one column
-    # scaled by √k.
-    columns, groups = _unique_columns(source)
+    # Identical columns get equal weights in ridge regression. A group of k such columns can
+    # therefore be replaced by one of them, scaled by √k.
+    first_columns, groups = _unique_columns(source)
     sqrt_sizes = np.sqrt(np.bincount(groups)).astype(np.float32)
-    source = sparse.csr_array(source[:, columns] * sqrt_sizes)
+    source = sparse.csr_array(source[:, first_columns] * sqrt_sizes)
     weights = _solve_ridge(source, data.centred_vectors(words), data.seed, threads)
     weights /= sqrt_sizes[:, None]
     return SubwordModel(ngrams, idf, quantize(weights), groups, sorted(words))
@@ -140,31 +145,32 @@ def fit_subword_model(
 
 def _unique_columns(rows: sparse.csr_array) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
     """Group identical columns. Return the first column of each group, and each column's group."""
+    # Give each row a random number. A column's fingerprint is the sum over its non-zero rows.
     fingerprints = np.random.default_rng(0).random(rows.shape[0]) @ (rows > 0)
-    _, first, groups = np.unique(fingerprints, return_index=True, return_inverse=True)
+    _, first_columns, groups = np.unique(fingerprints, return_index=True, return_inverse=True)
     # Keep the original order, so that the most frequent n-grams stay close together in the cache.
-    return np.sort(first), np.argsort(np.argsort(first))[groups].astype(np.int32)
+    return np.sort(first_columns), np.argsort(np.argsort(first_columns))[groups].astype(np.int32)
 
 
 def _solve_ridge(
     source: sparse.csr_array, targets: NDArray[np.float16], seed: int, threads: int
 ) -> NDArray[np.float16]:
-    """Solve the ridge regression, after eliminating the columns that occur in only one word.
+    """Solve the ridge regression, after eliminating the singleton columns.
 
-    Such a column absorbs a fixed fraction of that word's residual, so it can be replaced by a
-    sample weight. If the column's one non-zero value is v, the word gets the weight λ / (λ + v²) in
-    the regression on the remaining columns.
+    A singleton column is non-zero for only one word. It absorbs a fixed fraction of that word's
+    residual, which is equivalent to giving the word less importance in the regression on the shared
+    (non-singleton) columns. If the non-zero value is v, the word's importance is λ / (λ + v²).
     """
     is_shared = np.bincount(source.indices, minlength=source.shape[1]) > 1
-    shared, singletons = source[:, is_shared], source[:, ~is_shared]
+    shared_columns, singletons = source[:, is_shared], source[:, ~is_shared]
     denominators = _PENALTY + singletons.power(2).sum(axis=1)[:, None]
-    sqrt_weights = np.sqrt(_PENALTY / denominators)
-    ridge = SparseRidge(sparse.csr_array(shared * sqrt_weights), None, seed, threads)
+    sqrt_importance = np.sqrt(_PENALTY / denominators)
+    ridge = SparseRidge(sparse.csr_array(shared_columns * sqrt_importance), None, seed, threads)
     weights = np.empty((source.shape[1], targets.shape[1]), np.float16)
-    for tile in batch_slices(targets.shape[1], _BATCH_COLUMNS):
-        weights[is_shared, tile] = shared_weights = ridge.solve(
-            sqrt_weights * targets[:, tile], _PENALTY
+    for batch in batch_slices(targets.shape[1], _BATCH_COLUMNS):
+        weights[is_shared, batch] = shared_weights = ridge.solve(
+            sqrt_importance * targets[:, batch], _PENALTY
         )
-        residuals = targets[:, tile] - shared @ shared_weights.astype(np.float32)
-        weights[~is_shared, tile] = singletons.T @ (residuals / denominators)
+        residuals = targets[:, batch] - shared_columns @ shared_weights.astype(np.float32)
+        weights[~is_shared, batch] = singletons.T @ (residuals / denominators)
     return weights

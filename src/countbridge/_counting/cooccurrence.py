@@ -1,8 +1,10 @@
 """Exact co-occurrence counting, either in memory or within a memory limit by spilling to disk.
 
-Distance weights are scaled to integers, so the counts do not depend on the order of summation or on
-how the corpus is partitioned. A *shard* is the part of the corpus that one job counts, and a
-*chunk* is the part of a shard that is held in memory at one time.
+A co-occurrence may be weighted by the distance between its two words. These weights are scaled to
+integers, so the counts do not depend on the order of summation or on how the corpus is partitioned.
+
+A *shard* is the part of the corpus that one job counts, and a *chunk* is the part of a shard that
+is held in memory at one time.
 """
 
 from __future__ import annotations
@@ -34,15 +36,15 @@ from countbridge._text.vocabulary import Vocabulary
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-# The weight 1/k at distance k is exact up to this distance, with the common denominator
-# lcm(1, ..., 22) = 232,792,560. Weights at larger distances are rounded, because a larger
-# denominator would make the counts of a large corpus overflow 64 bits.
+# Harmonic weighting gives distance k the weight 1/k. Scaling by lcm(1, ..., 22) = 232,792,560 makes
+# these weights exact integers up to k = 22. Beyond that they are rounded, because a larger scale
+# would make the counts of a large corpus overflow 64 bits.
 _MAX_EXACT_HARMONIC_DISTANCE = 22
 IN_MEMORY_CHUNK_SIZE = 1 << 27  # tokens per chunk when counting in memory
 
 _FAN_IN = 16  # number of matrices merged at a time
 
-# A model of the memory use of the process, rounded up from measurements.
+# Estimates of memory use, rounded up from measurements.
 _INTERPRETER_BYTES = 220 * 10**6
 _BYTES_PER_THREAD = 60 * 10**6
 _BYTES_PER_TYPE = 100  # per distinct token in the corpus
@@ -50,7 +52,10 @@ _BYTES_PER_WORD = 150 + 16 * _FAN_IN  # per word in the vocabulary
 _BYTES_PER_TOKEN = 9  # per token of the current chunk
 _MIN_CHUNK_SIZE = 1 << 20
 _MAX_CHUNK_SIZE = 1 << 30  # positions within a chunk are 32-bit
-_SHARD_MISMATCH = "expected the distinct shards of one counting run; delete them and count again"
+_SHARD_MISMATCH = (
+    "expected a complete set of distinct shards from one counting run; "
+    "delete the shards and count again"
+)
 
 
 def weight_scale(context: ContextSpec) -> int:
@@ -112,10 +117,11 @@ def count_chunks(
         )
     if max_count < 2**31:  # int32 halves both the cache footprint and the size of spill files
         weights = weights.astype(np.int32)
-    first, last = (stream.size * i // n_shards for i in (shard_index, shard_index + 1))
-    n_chunks = max(1, math.ceil((last - first) / chunk_size))
-    edges = [first + (last - first) * i // n_chunks for i in range(n_chunks + 1)]
-    with progress("counting", last - first, "token") as advance:
+    shard_start, shard_stop = (stream.size * i // n_shards for i in (shard_index, shard_index + 1))
+    shard_size = shard_stop - shard_start
+    n_chunks = max(1, math.ceil(shard_size / chunk_size))
+    edges = [shard_start + shard_size * i // n_chunks for i in range(n_chunks + 1)]
+    with progress("counting", shard_size, "token") as advance:
         for start, stop in pairwise(edges):
             ids = stream.read_with_margins(start, stop, context.window, threads)
             yield count_rows(ids, weights, len(vocab), threads, left_only)
@@ -145,29 +151,30 @@ def count_on_disk(
     tokens: Tokens,
     vocab: Vocabulary,
     context: ContextSpec,
-    scratch: CountingResources,
+    resources: CountingResources,
     shard: tuple[int, int] = (0, 1),
 ) -> Counts:
     """Count one shard of the corpus within a memory limit, spilling to temporary files.
 
-    `shard` is (zero-based index, number of shards). Only the sum of all shards is symmetric.
+    `shard` is (zero-based index, number of shards). One shard's matrix need not be symmetric, but
+    the sum over all shards is.
     """
     fixed_bytes = (
         _INTERPRETER_BYTES + _BYTES_PER_TYPE * len(tokens.types) + _BYTES_PER_WORD * len(vocab)
     )
-    workers = _threads_within_memory(scratch.threads, scratch.memory - fixed_bytes)
-    fixed_bytes += workers * _BYTES_PER_THREAD
-    if scratch.memory < (min_bytes := fixed_bytes + _MIN_CHUNK_SIZE * _BYTES_PER_TOKEN):
+    threads = _threads_within_memory(resources.threads, resources.memory - fixed_bytes)
+    fixed_bytes += threads * _BYTES_PER_THREAD
+    if resources.memory < (min_bytes := fixed_bytes + _MIN_CHUNK_SIZE * _BYTES_PER_TOKEN):
         warn(
             f"counting {len(tokens.types):,} word types needs up to {min_bytes // 10**6:,}MB, "
             f"which exceeds {option('memory', key='counts.memory')}"
         )
     chunk_size = min(
-        max((scratch.memory - fixed_bytes) // _BYTES_PER_TOKEN, _MIN_CHUNK_SIZE), _MAX_CHUNK_SIZE
+        max((resources.memory - fixed_bytes) // _BYTES_PER_TOKEN, _MIN_CHUNK_SIZE), _MAX_CHUNK_SIZE
     )
-    chunks = count_chunks(tokens, vocab, context, workers, chunk_size, shard)
+    chunks = count_chunks(tokens, vocab, context, threads, chunk_size, shard)
     matrix = _sum_on_disk(
-        (_spill(blocks, scratch.spill_path) for blocks in chunks), scratch.spill_path, workers
+        (_spill(blocks, resources.spill_path) for blocks in chunks), resources.spill_path, threads
     )
     if shard[1] == 1:
         require_pairs(len(matrix.counts))
@@ -180,28 +187,30 @@ def count_on_disk(
     return Counts(matrix, origin, shard)
 
 
-def merge_shards(shards: Iterable[Counts], scratch: CountingResources) -> Counts:
+def merge_shards(shards: Iterable[Counts], resources: CountingResources) -> Counts:
     """Sum all shards of a counting run. The result does not depend on the number of shards."""
-    seen: list[tuple[dict[str, Any], tuple[int, int]]] = []
+    origins: list[dict[str, Any]] = []
+    shard_ids: list[tuple[int, int]] = []
 
     def matrices() -> Iterator[CountRows]:  # lazy, because each shard keeps its files open
         for counts in track(shards, "merging", unit="shard"):
-            seen.append((counts.origin, counts.shard))
-            if counts.origin != seen[0][0]:
+            origins.append(counts.origin)
+            shard_ids.append(counts.shard)
+            if counts.origin != origins[0]:
                 raise CountbridgeError(_SHARD_MISMATCH)
             yield counts.matrix
 
-    workers = _threads_within_memory(scratch.threads, scratch.memory - _INTERPRETER_BYTES)
-    total = _sum_on_disk(matrices(), scratch.spill_path, workers)
-    if sorted(shard for _, shard in seen) != [(i, len(seen)) for i in range(len(seen))]:
+    threads = _threads_within_memory(resources.threads, resources.memory - _INTERPRETER_BYTES)
+    total = _sum_on_disk(matrices(), resources.spill_path, threads)
+    if sorted(shard_ids) != [(i, len(shard_ids)) for i in range(len(shard_ids))]:
         raise CountbridgeError(_SHARD_MISMATCH)
     require_pairs(len(total.counts))
-    return Counts(total, seen[0][0])
+    return Counts(total, origins[0])
 
 
-def require_pairs(non_zeros: int) -> None:
+def require_pairs(n_non_zeros: int) -> None:
     """Raise an error if the count matrix is all zeros."""
-    if not non_zeros:
+    if not n_non_zeros:
         raise CountbridgeError(
             "the corpus has no pairs: no two vocabulary words co-occur within a window on one "
             f"line; lower {option('min_count')}, or use {text_option('join_lines', True)} if the "
@@ -215,7 +224,7 @@ def _threads_within_memory(threads: int | None, spare_bytes: int) -> int:
 
 
 def _sum_on_disk(matrices: Iterable[CountRows], spill_path: StrPath, threads: int) -> CountRows:
-    """Sum count matrices on disk, in batches that bound the disk space and open files used."""
+    """Sum count matrices on disk, a batch at a time to limit disk use and open files."""
     batch: list[CountRows] = []
     for matrix in matrices:
         if len(batch) == _FAN_IN:
@@ -226,13 +235,13 @@ def _sum_on_disk(matrices: Iterable[CountRows], spill_path: StrPath, threads: in
 
 def _spill(blocks: Iterable[CountRows], spill_path: StrPath) -> CountRows:
     """Concatenate blocks of rows in temporary files, and return them memory-mapped."""
-    other_blocks, lengths = iter(blocks), []
-    first = next(other_blocks)
+    remaining_blocks, lengths = iter(blocks), []
+    first_block = next(remaining_blocks)
     with (
         ScratchArray(np.int32, spill_path) as columns,
-        ScratchArray(first.counts.dtype, spill_path) as counts,
+        ScratchArray(first_block.counts.dtype, spill_path) as counts,
     ):
-        for block in chain([first], other_blocks):
+        for block in chain([first_block], remaining_blocks):
             lengths.append(block.lengths)
             columns.append(block.columns)
             counts.append(block.counts)

@@ -3,8 +3,8 @@
 `ContextSpec` sets three filters: using only part of the corpus (`fraction`), removing
 out-of-vocabulary tokens (`delete_rare`), and subsampling frequent words (`sub`).
 
-Whether a token is kept depends only on its word, its position and the seed. Any range of the corpus
-can therefore be processed independently, with the same result.
+Whether a token is kept depends only on its word, its position and the seed. The result is therefore
+the same however the corpus is split into ranges.
 """
 
 from collections.abc import Iterator
@@ -27,8 +27,8 @@ _CHUNK_SIZE = 1 << 20
 class PreparedStream:
     """A filtered stream of word ids, indexed by position in the unfiltered `tokens.ids`.
 
-    Two ids are negative. LINE_END ends a line, and GAP marks a dropped token that still takes up
-    its position in the context window.
+    The stream also contains two special ids. LINE_END (-1) ends a line, and GAP (-2) marks a
+    dropped token that still takes up its position in the context window.
     """
 
     def __init__(self, tokens: Tokens, vocab: Vocabulary, context: ContextSpec) -> None:
@@ -36,25 +36,26 @@ class PreparedStream:
         self._ids = tokens.ids
         self._context = context
         index = vocab.index
-        words = map(index.get, tokens.types, repeat(GAP))
+        word_ids = map(index.get, tokens.types, repeat(GAP))
         # Indexed by type id + 1, so that LINE_END (-1) maps to itself.
-        self._type_to_word = np.fromiter(chain([LINE_END], words), np.int32)
-        # Several token types may map to the same word, so sum their counts. Subtracting GAP makes
-        # every id non-negative for `bincount`, and the slice then drops the two special ids.
+        self._type_to_word = np.fromiter(chain([LINE_END], word_ids), np.int32)
+        # Several token types may map to the same word, so sum their counts. `bincount` needs
+        # non-negative ids, so shift them up by 2 (-GAP), then drop the bins of the two special ids.
         self.max_word_count = int(
             np.bincount(self._type_to_word[1:] - GAP, tokens.counts, 3)[-GAP:].max()
         )
         # `_keep_probability` stays empty if subsampling is off.
         self._n_words, self._keep_probability = len(vocab), np.ones(0)
-        self._n_resident = 0  # positions read since the mapped pages were last released
+        # `tokens.ids` may be memory-mapped. Its pages are released as it is read, to save memory.
+        self._n_read_since_release = 0
         if context.sub != "none":
             threshold = context.sub_threshold * float(vocab.counts.sum())
             self._keep_probability = np.sqrt(threshold / np.maximum(vocab.counts, 1))
 
     def read(self, start: int, stop: int) -> NDArray[np.int32]:
         """Return the filtered ids of positions [start, stop)."""
-        prepared = np.empty(stop - start, np.int32)
-        return prepared[: self._read_into(prepared, start, stop)]
+        ids = np.empty(stop - start, np.int32)
+        return ids[: self._read_into(ids, start, stop)]
 
     def word_counts(self, threads: int) -> NDArray[np.int64]:
         """Return the frequency of each word after filtering."""
@@ -72,23 +73,19 @@ class PreparedStream:
         self, start: int, stop: int, width: int, threads: int = 1
     ) -> NDArray[np.int32]:
         """Return the filtered ids of [start, stop), plus exactly `width` ids on each side."""
-        prepared = np.empty(stop - start + 2 * width, np.int32)
+        ids = np.empty(stop - start + 2 * width, np.int32)
 
         def read(span: slice) -> int:
-            return self._read_into(
-                prepared[width + span.start :], start + span.start, start + span.stop
-            )
+            return self._read_into(ids[width + span.start :], start + span.start, start + span.stop)
 
-        parts, length = batch_slices(stop - start, _CHUNK_SIZE), 0
-        for span, n_kept in zip(parts, run_in_threads(read, parts, threads), strict=True):
+        spans, length = batch_slices(stop - start, _CHUNK_SIZE), 0
+        for span, n_kept in zip(spans, run_in_threads(read, spans, threads), strict=True):
             if length < span.start:  # compact the array if tokens were removed
-                prepared[width + length :][:n_kept] = prepared[width + span.start :][:n_kept]
+                ids[width + length :][:n_kept] = ids[width + span.start :][:n_kept]
             length += n_kept
-        prepared[:width] = self._read_margin(start, width, forwards=False)[::-1]
-        prepared[width + length : 2 * width + length] = self._read_margin(
-            stop, width, forwards=True
-        )
-        return prepared[: 2 * width + length]
+        ids[:width] = self._read_margin(start, width, forwards=False)[::-1]
+        ids[width + length : 2 * width + length] = self._read_margin(stop, width, forwards=True)
+        return ids[: 2 * width + length]
 
     def _read_margin(self, edge: int, width: int, *, forwards: bool) -> NDArray[np.int32]:
         """Return the `width` filtered ids next to `edge`, nearest first, padded with LINE_END.
@@ -100,8 +97,8 @@ class PreparedStream:
         end = self.size if forwards else 0
         while len(margin) < width and edge != end and LINE_END not in margin:
             next_edge = min(edge + step, end) if forwards else max(edge - step, end)
-            more = self.read(edge, next_edge) if forwards else self.read(next_edge, edge)[::-1]
-            margin = np.concatenate([margin, more])
+            ids = self.read(edge, next_edge) if forwards else self.read(next_edge, edge)[::-1]
+            margin = np.concatenate([margin, ids])
             edge, step = next_edge, min(2 * step, _CHUNK_SIZE)
         return np.concatenate([margin, np.full(width, LINE_END, np.int32)])[:width]
 
@@ -109,10 +106,10 @@ class PreparedStream:
         """Write the filtered ids of [start, stop) to `out`, and return the number written."""
         context = self._context
         length = 0
-        for first in range(start, stop, _CHUNK_SIZE):
+        for chunk_start in range(start, stop, _CHUNK_SIZE):
             length += _filter_tokens(
-                self._ids[first : min(first + _CHUNK_SIZE, stop)],
-                first,
+                self._ids[chunk_start : min(chunk_start + _CHUNK_SIZE, stop)],
+                chunk_start,
                 self._type_to_word,
                 self._keep_probability,
                 np.uint64(context.seed % 2**64),
@@ -121,10 +118,10 @@ class PreparedStream:
                 float(context.fraction),
                 out[length:],
             )
-            self._n_resident += min(_CHUNK_SIZE, stop - first)
+            self._n_read_since_release += min(_CHUNK_SIZE, stop - chunk_start)
             # Release pages only now and then, because each release scans the whole memory map.
-            if self._n_resident >= _CHUNK_SIZE:
-                self._n_resident = 0
+            if self._n_read_since_release >= _CHUNK_SIZE:
+                self._n_read_since_release = 0
                 release_pages(self._ids)
         return length
 
@@ -162,7 +159,8 @@ def _filter_tokens(
 ) -> int:
     """Map type ids to word ids, filter them into `out`, and return the number written.
 
-    `offset` is the corpus position of `ids[0]`.
+    `offset` is the corpus position of `ids[0]`. A token that subsampling drops is deleted if
+    `dirty` is set, and otherwise becomes a GAP.
     """
     state = splitmix(seed, 0)
     length = 0

@@ -1,4 +1,4 @@
-"""File checksums, and the stored records that detect an edited or corrupt results table."""
+"""File checksums, including those stored to detect an edited or corrupt results table."""
 
 import hashlib
 import json
@@ -40,8 +40,10 @@ class Checksums:
 
     def verify(self, paths: Iterable[str]) -> None:
         """Raise if a file differs from its recorded checksum. Skip files with no checksum."""
-        for file, record in self._records(paths):
-            if record.is_file() and read_checksum_record(record).get("crc32") != file_crc32(file):
+        for file, crc_file in self._with_crc_files(paths):
+            if not crc_file.is_file():
+                continue
+            if read_checksum_record(crc_file).get("crc32") != file_crc32(file):
                 raise CountbridgeError(
                     f"{file}: is damaged or was edited (its checksum differs); "
                     "delete it and run again"
@@ -49,19 +51,19 @@ class Checksums:
 
     def forget(self, paths: Iterable[str]) -> None:
         """Delete the checksums of files that are about to be rewritten."""
-        for _, record in self._records(paths):
-            record.unlink(missing_ok=True)
+        for _, crc_file in self._with_crc_files(paths):
+            crc_file.unlink(missing_ok=True)
 
     def record(self, paths: Iterable[str]) -> None:
         """Record the checksums of files that have just been written."""
-        for file, record in self._records(paths):
+        for file, crc_file in self._with_crc_files(paths):
             if file.is_file():
                 write_text(
-                    record, json.dumps({"version": _VERSION, "crc32": file_crc32(file)}) + "\n"
+                    crc_file, json.dumps({"version": _VERSION, "crc32": file_crc32(file)}) + "\n"
                 )
 
-    def _records(self, paths: Iterable[str]) -> Iterator[tuple[Path, Path]]:
-        """Yield (file, checksum path) for each TSV or JSON file in the results folder."""
+    def _with_crc_files(self, paths: Iterable[str]) -> Iterator[tuple[Path, Path]]:
+        """Yield (file, checksum file) for each path that is a TSV or JSON file in the results."""
         for file in map(Path, paths):
             if file.is_relative_to(self._results) and file.suffix in (".tsv", ".json"):
                 yield file, checksum_path(file, self._results)
@@ -72,9 +74,9 @@ def checksum_path(file: Path, results: Path) -> Path:
     return (results / _FOLDER / file.relative_to(results)).with_name(f"{file.name}.crc32")
 
 
-def read_checksum_record(record: Path) -> dict[str, object]:
-    """Read a versioned checksum record. If it is corrupt, return {}, which matches no file."""
+def read_checksum_record(crc_file: Path) -> dict[str, object]:
+    """Return a checksum file's fields. If it is corrupt, return {}, so that verification fails."""
     try:
-        return dict(json.loads(record.read_bytes()))
+        return dict(json.loads(crc_file.read_bytes()))
     except (ValueError, TypeError, RecursionError):
         return {}

@@ -21,7 +21,7 @@ from countbridge._errors import CountbridgeError, first_line
 from countbridge._io.atomic import atomic_file
 from countbridge._io.paths import StrPath, is_hidden_or_system_file, user_path
 
-# The maximum nesting depth of compression and archives. A gzipped tar of gzipped files has depth 3.
+# Each compression or archive around a file is one layer. A gzipped tar of gzipped files has three.
 MAX_LAYERS = 3
 # The expansion limit guards against decompression bombs. A file may expand to MAX_EXPANSION times
 # its size, plus a fixed allowance in bytes. Ordinary files expand less than tenfold.
@@ -46,7 +46,7 @@ _KIND_BY_SUFFIX = {
     **{".xlsx": "Excel", ".xls": "Excel"},
 }
 _GENSIM_EXPORT_CALL = "save_word2vec_format('vectors.txt')"
-_PICKLE_MESSAGE = "is a pickle, and for safety is never unpickled; if you trust it,"
+_PICKLE_REFUSAL = "is a pickle, so for safety it is never unpickled"
 _UNSUPPORTED_SIGNATURES = {
     rb"%PDF-": "is a PDF, not text; extract its text first, for example with pdftotext",
     rb"\{\\rtf": "is an RTF document; save it as plain text",
@@ -57,12 +57,16 @@ _UNSUPPORTED_SIGNATURES = {
     rb"\$FL[23]@": "is an SPSS file; export it as CSV",
     rb"RD[XA][23]\n|X\n\0\0\0[\x02\x03]": "is an R data file; export it as CSV",
     rb'...\0{5}\{\s*"': "is a safetensors file; for a model's vectors, specify its whole folder",
-    rb"\x80[\x02-\x05].{0,20}gensim.{0,50}KeyedVectors": "is a gensim model's vectors. It "
-    f"{_PICKLE_MESSAGE} export them in gensim: KeyedVectors.load(path).{_GENSIM_EXPORT_CALL}",
-    rb"\x80[\x02-\x05].{0,20}gensim": f"is a gensim model. It {_PICKLE_MESSAGE} load it in "
-    f"gensim and call model.wv.{_GENSIM_EXPORT_CALL}",
+    rb"\x80[\x02-\x05].{0,20}gensim.{0,50}KeyedVectors": (
+        f"contains the vectors of a gensim model. The file {_PICKLE_REFUSAL}; if you trust it, "
+        f"export the vectors in gensim: KeyedVectors.load(path).{_GENSIM_EXPORT_CALL}"
+    ),
+    rb"\x80[\x02-\x05].{0,20}gensim": (
+        f"is a gensim model. The file {_PICKLE_REFUSAL}; if you trust it, load it in gensim and "
+        f"call model.wv.{_GENSIM_EXPORT_CALL}"
+    ),
     rb"\x80[\x02-\x05]|\([dl]p[01]\n|c[\w.]+\n\w+\n(p[01]\n|q\0)|[}\]]q\0": (
-        f"{_PICKLE_MESSAGE} load it in Python and save it as text"
+        f"{_PICKLE_REFUSAL}; if you trust it, load it in Python and save it as text"
     ),
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "is an image, not text; exclude it",
     rb"version https://git-lfs": "is a Git LFS pointer, not the file itself; run `git lfs pull`",
@@ -72,18 +76,18 @@ _UNSUPPORTED_SIGNATURES = {
 class Member:
     """A named byte stream: a file, its decompressed content, or an entry of an archive.
 
-    `head` contains the stream's first bytes. `kind` is its binary format, such as "Parquet", or
-    None if it is not in a supported binary format.
+    `head` contains the stream's first bytes. `kind` names the stream's format if that is one of the
+    supported binary formats, such as "Parquet". Otherwise `kind` is None.
     """
 
     def __init__(
-        self, name: str, stream: Any, guard: "_ExpansionGuard", is_extracted: bool = True
+        self, name: str, stream: Any, guard: "_ExpansionGuard", is_outermost: bool = False
     ) -> None:
         self.name, self._guard = name, guard
-        on_read = guard.add_decompressed if is_extracted else guard.add_compressed
+        on_read = guard.add_compressed if is_outermost else guard.add_decompressed
         self.stream = io.BufferedReader(_CountingStream(name, stream, on_read))
         self.head = self.stream.peek()
-        self._is_on_disk = not is_extracted and guard.path.is_file()
+        self._is_on_disk = is_outermost and guard.path.is_file()
         kinds = (
             kind for kind, signature in _SIGNATURES.items() if re.match(signature, self.head, re.S)
         )
@@ -96,13 +100,14 @@ class Member:
 
         Readers that decompress the content themselves must call this.
         """
-        self._guard.check(size, self._guard.limit)
+        self._guard.check(size, self._guard.whole_file_limit)
 
     def blocks(self, size: int) -> Iterator[bytes]:
-        """Iterate over the content in blocks of `size` bytes. Raise for binary formats."""
+        """Iterate over the content in blocks of `size` bytes. Raise if `kind` is set."""
         if self.kind:
             raise CountbridgeError(
-                f"{self.name}: {self.kind} files are not supported here; export it as CSV or text"
+                f"{self.name}: {self.kind} files are not supported here; "
+                "export the data as CSV or text"
             )
         return iter(partial(self.stream.read, size), b"")
 
@@ -128,7 +133,7 @@ def iter_members(
     """
     guard = _ExpansionGuard(path, allowance, advance)
     with path.open("rb") as handle:
-        file = Member(str(path), handle, guard, is_extracted=False)
+        file = Member(str(path), handle, guard, is_outermost=True)
         if _is_zip(file) and handle.seekable():
             yield from _zip_members(file, guard, expect_single)
         else:
@@ -204,7 +209,7 @@ def strip_compression_suffix(path: Path) -> Path:
 class _CountingStream(io.RawIOBase):
     """A stream that reports the size of each read to a callback.
 
-    Bytes must be counted in this way because a pipe has no size or position to query.
+    The input may be a pipe, which has no size or position to query, so its bytes must be counted.
     """
 
     def __init__(self, name: str, stream: Any, on_read: ProgressCallback) -> None:
@@ -242,7 +247,7 @@ class _ExpansionGuard:
         self.check(self._n_decompressed, self._allowance + MAX_EXPANSION * self._n_compressed)
 
     @cached_property
-    def limit(self) -> int:
+    def whole_file_limit(self) -> int:
         return self._allowance + MAX_EXPANSION * max(self._n_compressed, self.path.stat().st_size)
 
     def check(self, size: int, limit: int) -> None:
@@ -253,18 +258,18 @@ class _ExpansionGuard:
             )
 
 
-def _unpack(member: Member, guard: _ExpansionGuard, layers: int) -> Iterator[Member]:
-    """Recursively decompress and extract a member. `layers` is the current nesting depth."""
-    if layers > MAX_LAYERS or _is_zip(member):
+def _unpack(member: Member, guard: _ExpansionGuard, n_layers: int) -> Iterator[Member]:
+    """Recursively decompress and extract a member that lies inside `n_layers` layers."""
+    if n_layers > MAX_LAYERS or _is_zip(member):
         raise CountbridgeError(
             f"{member.name}: archives are nested too deeply (over {MAX_LAYERS} layers, or a zip "
             "inside another archive or a pipe); unpack the outer one first"
         )
     if (inner := xopen(member.stream, "rb", threads=0)) is not member.stream:
         with inner:
-            yield from _unpack(Member(member.name, inner, guard), guard, layers + 1)
+            yield from _unpack(Member(member.name, inner, guard), guard, n_layers + 1)
     elif member.head[257:265] in (b"ustar\x0000", b"ustar  \x00"):
-        yield from _tar_members(member, guard, layers)
+        yield from _tar_members(member, guard, n_layers)
     else:
         for signature, message in _UNSUPPORTED_SIGNATURES.items():
             if not member.kind and re.match(signature, member.head, re.DOTALL):
@@ -286,10 +291,10 @@ def _zip_members(file: Member, guard: _ExpansionGuard, expect_single: bool) -> I
         if expect_single:
             _require_single_file(guard.path, [entry.filename for entry in entries])
         file.check_expanded_size(sum(entry.file_size for entry in entries))
-        # Use the order in which the extracted folder would be read.
+        # Sort by path, so that a zip is read in the same order as a folder of the same files.
         for entry in sorted(entries, key=lambda entry: entry.filename.split("/")):
             name = f"{file.name}/{entry.filename}"
-            # With any compression method but deflate, zipfile's memory use is unbounded.
+            # Reject bzip2 and LZMA entries, on which zipfile can use unbounded memory.
             is_supported = entry.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
             if entry.flag_bits & 1 or not is_supported:
                 raise CountbridgeError(
@@ -299,12 +304,12 @@ def _zip_members(file: Member, guard: _ExpansionGuard, expect_single: bool) -> I
                 yield from _unpack(Member(name, stream, guard), guard, 1)
 
 
-def _tar_members(member: Member, guard: _ExpansionGuard, layers: int) -> Iterator[Member]:
+def _tar_members(member: Member, guard: _ExpansionGuard, n_layers: int) -> Iterator[Member]:
     with wrap_read_errors(member.name), tarfile.open(fileobj=member.stream, mode="r|") as archive:
         for entry in archive:
             if entry.isfile() and _is_data_file(entry.name):
                 name, stream = f"{member.name}/{entry.name}", archive.extractfile(entry)
-                yield from _unpack(Member(name, stream, guard), guard, layers + 1)
+                yield from _unpack(Member(name, stream, guard), guard, n_layers + 1)
     # Read to the end of the stream, because a decompressor verifies its checksum only there.
     while member.stream.read(1 << 20):
         pass
@@ -321,7 +326,7 @@ def _is_data_file(name: str) -> bool:
 def _require_single_file(archive: Path, names: list[str]) -> None:
     if any(name.endswith(".pkl") for name in names):
         raise CountbridgeError(
-            f"{archive}: is an archive of pickles, such as a PyTorch file, and for safety is "
+            f"{archive}: is an archive of pickles, such as a PyTorch file, so for safety it is "
             "never unpickled; export its vectors as word2vec text"
         )
     if len(names) != 1:

@@ -1,6 +1,7 @@
-"""Direct solvers based on one dense decomposition: ridge, orthogonal Procrustes and whitening.
+"""Direct solvers for ridge regression, orthogonal Procrustes and whitening.
 
-S is the source (feature) matrix and T is the target matrix.
+Each needs a single dense matrix decomposition. S is the source (feature) matrix and T is the target
+matrix.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -24,25 +25,26 @@ class DirectRidge:
 
     def __init__(self, source: Any, threads: int = 1) -> None:
         self._dual = source.shape[0] < source.shape[1]
-        tall = source.T if self._dual else source
+        tall = source.T if self._dual else source  # whichever of S and Sᵀ has more rows
         self._tall = tall.tocsr() if is_sparse(tall) else tall
         self._threads = threads
         self._gram = self._sum_over_blocks(lambda _, block: to_dense(block.T @ block))
         values, vectors = np.linalg.eigh(self._gram)
         # Eigenvalues at the level of rounding error belong to the null space, so drop them.
-        kept = values > 1e-15 * values.max(initial=0) * len(values) ** 0.5
-        self._eigenvalues, self._eigenvectors = values[kept, None], vectors[:, kept]
+        is_nonzero = values > 1e-15 * values.max(initial=0) * len(values) ** 0.5
+        self._eigenvalues, self._eigenvectors = values[is_nonzero, None], vectors[:, is_nonzero]
 
     def solve(self, targets: NDArray[Any], penalty: float) -> tuple[NDArray[np.float32], float]:
-        """Return the weights and the relative residual.
+        """Return the weights, and the relative residual of the linear system that was solved.
 
-        With a penalty of 0, this is the minimum-norm least-squares solution.
+        With a penalty of 0, the weights are the minimum-norm least-squares solution.
         """
         rhs = self._right_hand_side(targets)
         coordinates = self._eigenvectors.T @ rhs
         solution = self._eigenvectors @ (coordinates / (self._eigenvalues + penalty))
-        error = self._eigenvectors.T @ (self._gram @ solution + penalty * solution) - coordinates
-        return self._to_weights(solution), float(np.linalg.norm(error) / (np.linalg.norm(rhs) or 1))
+        residual = self._eigenvectors.T @ (self._gram @ solution + penalty * solution) - coordinates
+        relative_residual = float(np.linalg.norm(residual) / (np.linalg.norm(rhs) or 1))
+        return self._to_weights(solution), relative_residual
 
     def path(
         self, targets: NDArray[Any], penalties: Iterable[float]
@@ -69,6 +71,7 @@ class DirectRidge:
         return weights
 
     def _sum_over_blocks(self, term: Callable[[slice, Any], NDArray[Any]]) -> NDArray[np.float64]:
+        """Sum `term(rows, block)` over the tall matrix, one block of rows at a time."""
         blocks = batch_slices(self._tall.shape[0], _BLOCK_ROWS)
         terms = map_in_threads(
             lambda rows: term(rows, self._read_block(rows)), blocks, self._threads
@@ -100,8 +103,7 @@ def procrustes(cross: NDArray[Any]) -> Rotation:
 
     The result is the rotation R that minimises ‖SR − T‖.
     """
-    # Use numpy's SVD, because scipy has a separate BLAS thread pool that would contend with
-    # numpy's.
+    # Avoid scipy's SVD: it would start a second BLAS thread pool, which competes for the cores.
     left, values, right = np.linalg.svd(cross, full_matrices=False)
     return Rotation(left, right, float(values.sum()))
 
@@ -115,5 +117,5 @@ def covariance_power(
     mean of 1, clipped below at `floor`, and increased by `shrinkage`.
     """
     values, vectors = spectrum
-    relative = np.maximum(values / (values.mean() or 1), floor) + shrinkage
-    return np.asarray((vectors * relative**power) @ vectors.T)
+    adjusted_values = np.maximum(values / (values.mean() or 1), floor) + shrinkage
+    return np.asarray((vectors * adjusted_values**power) @ vectors.T)

@@ -17,12 +17,15 @@ _Bytes = NDArray[np.uint8]
 
 
 def format_float_rows(values: NDArray[np.float32], separator: bytes) -> list[bytes]:
-    """Format each row of finite values like `%g`, with the fewest digits that round-trip."""
+    """Format each row of finite values like `%g`, with just enough digits to round-trip.
+
+    Subnormal values are an exception: they may get more digits than they need.
+    """
     text = np.empty(_MAX_VALUE_BYTES * values.size, np.uint8)
-    size = _write_rows(
+    n_bytes = _write_rows(
         np.ascontiguousarray(values, np.float32), ord(separator), _POWERS_OF_TEN, text
     )
-    return text[:size].tobytes().splitlines()
+    return text[:n_bytes].tobytes().splitlines()
 
 
 @kernel(allocates=False)
@@ -33,14 +36,14 @@ def _write_rows(
     position = 0
     for row in values:
         for value in row:
-            text[position] = _MINUS
+            text[position] = _MINUS  # overwritten unless the value is negative
             position += math.copysign(1, value) < 0
             digits, n_digits, exponent = _shortest_digits(abs(value), powers)
             if -4 <= exponent < 9:
-                n_integer = max(exponent + 1, 1)
-                n_decimals = max(n_digits - 1 - exponent, 0)
-                digits *= 10 ** max(n_integer - n_digits, 0)
-                position = _write_digits(text, position, digits, n_integer, n_decimals)
+                n_before_point = max(exponent + 1, 1)
+                n_after_point = max(n_digits - 1 - exponent, 0)
+                digits *= 10 ** max(n_before_point - n_digits, 0)
+                position = _write_digits(text, position, digits, n_before_point, n_after_point)
             else:
                 position = _write_digits(text, position, digits, 1, n_digits - 1)
                 text[position], text[position + 1] = _E, _MINUS if exponent < 0 else _PLUS
@@ -61,7 +64,9 @@ def _shortest_digits(value: Any, powers: NDArray[np.float64]) -> tuple[int, int,
     if value == 0:
         return 0, 1, 0
     exponent = math.floor(math.log10(np.float64(value)))
-    for n_digits in range(6, 10):  # nine digits always round-trip a float32
+    # Nine digits always round-trip a float32. If fewer than six are enough, the six-digit result
+    # ends in zeros (unless the value is subnormal), and they are stripped below.
+    for n_digits in range(6, 10):
         digits = round(value * powers[_POWER_OFFSET + n_digits - 1 - exponent])
         rounded = digits * powers[_POWER_OFFSET + exponent + 1 - n_digits]
         # The margin of 1e-14 covers the float64 rounding error in `rounded`.
@@ -75,18 +80,20 @@ def _shortest_digits(value: Any, powers: NDArray[np.float64]) -> tuple[int, int,
 
 
 @kernel(allocates=False)
-def _write_digits(text: _Bytes, start: int, digits: int, n_integer: int, n_decimals: int) -> int:
-    """Write `digits` with `n_integer` digits before the point and `n_decimals` after it.
+def _write_digits(
+    text: _Bytes, start: int, digits: int, n_before_point: int, n_after_point: int
+) -> int:
+    """Write `digits` in fixed-point notation, padding with leading zeros where necessary.
 
     Returns the position after the last byte written.
     """
     stop, remaining, ten = (
-        start + n_integer + n_decimals + (n_decimals > 0),
+        start + n_before_point + n_after_point + (n_after_point > 0),
         np.uint64(digits),
         np.uint64(10),
     )
     for position in range(stop - 1, start - 1, -1):
-        if position == start + n_integer:
+        if position == start + n_before_point:
             text[position] = _POINT
         else:
             text[position], remaining = np.uint64(_ZERO) + remaining % ten, remaining // ten

@@ -1,9 +1,9 @@
 """Match the words of a corpus to pretrained vectors, and diagnose a small vocabulary overlap.
 
 A corpus without capitals, such as the output of the default tokeniser, is matched with case
-folding: `paris` takes the vector of `paris` if there is one, and otherwise the vector of the first
-case variant, such as `Paris`. A corpus with capitals is matched exactly. The spelling under which a
-word is matched (here `paris`) is called its *form*.
+folding. The corpus word `paris` takes the vector of `paris` if there is one. Otherwise it takes the
+vector of `Paris` or `PARIS`, whichever is listed first. A corpus with capitals is matched exactly.
+The spelling under which a word is matched (here `paris`) is called its *form*.
 """
 
 import re
@@ -23,7 +23,7 @@ from countbridge._text.characters import normalize_word
 from countbridge._text.tokens import Tokens
 
 MIN_SHARED_WORDS = 100
-# How many vectors from the start of a space are used even if their words are not in the corpus.
+# A map can also use words that are not in the corpus: up to this many, from the start of the space.
 _MAX_LEADING_FORMS = 50_000
 
 _MAX_DIAGNOSED_WORDS = 200_000
@@ -38,7 +38,10 @@ _NORMALIZATIONS: tuple[tuple[Callable[[str], str], str], ...] = (
         "they differ in Unicode form, so convert both to NFC with straight apostrophes",
     ),
     (str.lower, "they differ in letter case, so convert both to the same case"),
-    (lambda word: _TAG.sub("", word), "one has tags or prefixes on its words, so strip them"),
+    (
+        lambda word: _TAG.sub("", word),
+        "one of them has tags or prefixes on its words, so strip those",
+    ),
 )
 
 
@@ -82,7 +85,7 @@ class Overlap:
 
     @property
     def first_forms_in_space(self) -> list[str]:
-        """The first forms in the space, whether or not they occur in the corpus."""
+        """The forms in the space's first rows, whether or not they occur in the corpus."""
         return list(islice(self.row_of, _MAX_LEADING_FORMS))
 
     def original_spelling(self, form: str) -> str:
@@ -106,22 +109,22 @@ def match_corpus(
 ) -> tuple[Tokens, Overlap]:
     """Match a corpus to a space. Return the tokens as matched forms, and the overlap.
 
-    Raises CountbridgeError if fewer than `min_shared` words are shared. Warns if under half of the
-    smaller vocabulary is shared, and normalising the spelling would at least double the overlap.
+    Raises CountbridgeError if fewer than `min_shared` words are shared. An overlap of less than
+    half the smaller vocabulary gives a warning if normalising the spelling would double it or more.
     """
-    norms = _validate_target(space, vectors_name)
+    norms = _checked_norms(space, vectors_name)
     matching = choose_matching(tokens.types)
     tokens, counts = to_matched_forms(tokens, matching)
     nonzero_rows = np.flatnonzero(norms).tolist()  # an all-zero row is a missing vector
-    positions = matching.rows([space.words[row] for row in nonzero_rows])
-    row_of = {form: nonzero_rows[position] for form, position in positions.items()}
-    by_count = sorted(counts, key=lambda form: (-counts[form], form))
-    shared = [form for form in by_count if form in row_of]
-    vocabularies = NamedWords("the corpus", by_count), NamedWords(vectors_name, space.words)
-    require_overlap(len(shared), min_shared, *vocabularies)
+    nonzero_words = [space.words[row] for row in nonzero_rows]
+    row_of = {form: nonzero_rows[i] for form, i in matching.rows(nonzero_words).items()}
+    corpus_forms = sorted(counts, key=lambda form: (-counts[form], form))
+    shared = [form for form in corpus_forms if form in row_of]
+    corpus_vocab = NamedWords("the corpus", corpus_forms)
+    require_overlap(len(shared), min_shared, corpus_vocab, NamedWords(vectors_name, space.words))
     if 2 * len(shared) < min(len(counts), len(row_of)) and (
         cause := diagnose_spelling_mismatch(
-            2 * len(shared), vocabularies[0], NamedWords(vectors_name, list(row_of))
+            2 * len(shared), corpus_vocab, NamedWords(vectors_name, list(row_of))
         )
     ):
         warn(f"the corpus and {vectors_name} share only {len(shared):,} words; {cause}")
@@ -137,7 +140,7 @@ def to_matched_forms(tokens: Tokens, matching: Matching) -> tuple[Tokens, Counte
     return replace(tokens, types=forms), +counts
 
 
-def _validate_target(space: Space, name: str) -> NDArray[np.float64]:
+def _checked_norms(space: Space, name: str) -> NDArray[np.float64]:
     """Check that the vectors are usable as regression targets, and return their L2 norms."""
     if is_sparse(space.vectors):
         raise CountbridgeError(f"{name}: a map needs dense vectors as its target, not sparse ones")
@@ -174,7 +177,8 @@ def _diagnose_overlap(n_shared: int, min_shared: int, first: NamedWords, second:
         return cause
     scripts = _dominant_script(first.words), _dominant_script(second.words)
     samples = (
-        f"one has {format_examples(first.words)} and the other {format_examples(second.words)}"
+        f"{first.name} has {format_examples(first.words)}, "
+        f"whereas {second.name} has {format_examples(second.words)}"
     )
     if scripts[0] != scripts[1]:
         return f"they are in different scripts, {scripts[0]} and {scripts[1]}: {samples}"
@@ -188,16 +192,19 @@ def diagnose_spelling_mismatch(
 
     Returns None if differences in Unicode form, case and tags do not explain the small overlap.
     """
-    words = first.words[:_MAX_DIAGNOSED_WORDS], second.words[:_MAX_DIAGNOSED_WORDS]
-    left, right = map(list, words)
+    originals = first.words[:_MAX_DIAGNOSED_WORDS], second.words[:_MAX_DIAGNOSED_WORDS]
+    first_forms, second_forms = map(list, originals)
     for normalize, advice in _NORMALIZATIONS:
-        already_shared = {normalize(form) for form in set(left) & set(right)}
-        left, right = list(map(normalize, left)), list(map(normalize, right))
-        common = set(left) & set(right)
-        if len(common) >= min_shared and (gained := common - already_shared):
-            form = next(form for form in left if form in gained)
-            example = f"{words[0][left.index(form)]!r} versus {words[1][right.index(form)]!r}"
-            return f"{advice} ({example}): they would then share {len(common):,}"
+        shared_before = {normalize(form) for form in set(first_forms) & set(second_forms)}
+        first_forms = list(map(normalize, first_forms))
+        second_forms = list(map(normalize, second_forms))
+        shared_after = set(first_forms) & set(second_forms)
+        if len(shared_after) >= min_shared and (new_matches := shared_after - shared_before):
+            form = next(form for form in first_forms if form in new_matches)
+            first_word = originals[0][first_forms.index(form)]
+            second_word = originals[1][second_forms.index(form)]
+            example = f"{first_word!r} versus {second_word!r}"
+            return f"{advice} ({example}): they would then share {len(shared_after):,}"
     return None
 
 

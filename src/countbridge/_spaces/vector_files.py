@@ -62,7 +62,7 @@ VectorFormat = Literal["text", "binary", "glove", "csv"]
 
 _FORMAT_BY_SUFFIX: dict[str, VectorFormat] = {".bin": "binary", ".csv": "csv"}
 _UNWRITABLE = re.compile(r"[\n\x00\ud800-\udfff]")
-_SPACES = re.compile(r"[ \t\v\f\r]")
+_WHITESPACE = re.compile(r"[ \t\v\f\r]")
 _VALUES_PER_WRITE = 1 << 16
 
 if TYPE_CHECKING:
@@ -124,9 +124,9 @@ def read_vectors(
 def write_vectors(space: Space, path: StrPath, *, format: VectorFormat | None = None) -> None:
     """Write a space to a file, atomically and without loss of precision.
 
-    gensim cannot load words that contain spaces. Except in CSV, `new york` is therefore written as
-    `new_york`, with a warning. If `new_york` is already a word, a no-break space is used instead of
-    the underscore.
+    gensim cannot load words that contain whitespace. Except in CSV, `new york` is therefore written
+    as `new_york`, with a warning. If `new_york` is already a word, a no-break space is used instead
+    of the underscore.
 
     Args:
         space: The `Space` to write.
@@ -154,14 +154,14 @@ def write_vectors(space: Space, path: StrPath, *, format: VectorFormat | None = 
 
 
 def writable_words(
-    space: Space, file: Path, format: VectorFormat, taken: Container[str] = ()
+    space: Space, file: Path, format: VectorFormat, existing_words: Container[str] = ()
 ) -> list[str]:
     """Check that the space can be written, and return its words as they will be in the file.
 
-    `taken` holds any words that the file already contains.
+    When appending, `existing_words` are the words already in the file.
     """
     _check_writable(space, file, format)
-    return space.words if format == "csv" else _replace_spaces(space, file, taken)
+    return space.words if format == "csv" else _replace_whitespace(space, file, existing_words)
 
 
 def encode_rows(words: list[str], vectors: Any, format: VectorFormat) -> Iterator[bytes]:
@@ -179,8 +179,8 @@ def _read_member(file: Path, member: Member, spec: VectorSpec) -> Space:
     """Read the vectors from `member`, which is the decompressed content of `file`."""
     if member.kind == "fastText":
         return read_fasttext(file, member, spec)
-    blocks, is_unicode = _normalize_blocks(file, member.blocks(BLOCK_BYTES))
-    return _parse_blocks(file, blocks, replace(spec, encoding=None) if is_unicode else spec)
+    blocks, is_known_utf8 = _normalize_blocks(file, member.blocks(BLOCK_BYTES))
+    return _parse_blocks(file, blocks, replace(spec, encoding=None) if is_known_utf8 else spec)
 
 
 def _parse_blocks(file: Path, blocks: Iterator[bytes], spec: VectorSpec) -> Space:
@@ -192,8 +192,8 @@ def _parse_blocks(file: Path, blocks: Iterator[bytes], spec: VectorSpec) -> Spac
     ):
         return read_bare_matrix(file, chain([head], blocks), spec)
     if table:
-        decoding = TextDecoder(spec.encoding, advice=encoding_advice())
-        text = decoding.decode(str(file), check_not_truncated(file, chain([head], blocks)))
+        decoder = TextDecoder(spec.encoding, advice=encoding_advice())
+        text = decoder.decode(str(file), check_not_truncated(file, chain([head], blocks)))
         batches = line_batches(str(file), text, MAX_LINE_BYTES, "put one vector per line")
         return read_table_rows(file, enumerate(chain.from_iterable(batches), 1), spec)
     layout = sniff_layout(file, head)
@@ -210,9 +210,8 @@ def _parse_blocks(file: Path, blocks: Iterator[bytes], spec: VectorSpec) -> Spac
 def _normalize_blocks(file: Path, blocks: Iterator[bytes]) -> tuple[Iterator[bytes], bool]:
     """Transcode UTF-16 and UTF-32 to UTF-8, strip a byte-order mark, and convert CR to LF.
 
-    Returns the blocks (at least one), and a flag that is True if the file is UTF-16 or UTF-32 or
-    has a byte-order mark. If the flag is True, the blocks are UTF-8, whatever encoding the user
-    passed.
+    Returns the blocks (at least one), and whether they are known to be UTF-8. Blocks that were
+    transcoded or had a byte-order mark are UTF-8, whatever encoding the user specified.
     """
     head = next(blocks, b"")
     if not TextDecoder().detect_encoding(head).startswith("utf-8"):
@@ -253,36 +252,41 @@ def _check_writable(space: Space, file: Path, format: str) -> None:
     finite_norms(space, file)
     if format == "glove" and (not space.words or space.words[0].startswith("\ufeff")):
         raise CountbridgeError(
-            f"{file}: these vectors could not be read back without a header; "
+            f"{file}: without a header, these vectors would be impossible to read back; "
             f"use {option('format', 'text')}"
         )
 
 
-def _replace_spaces(space: Space, file: Path, taken: Container[str]) -> list[str]:
+def _replace_whitespace(space: Space, file: Path, existing_words: Container[str]) -> list[str]:
     """Return the words with their whitespace replaced by "_".
 
     A no-break space is used instead if "_" would duplicate another word.
     """
-    renamed: dict[str, str] = {}  # new spelling -> original word
-    for word in filter(_SPACES.search, space.words):
-        forms = (_SPACES.sub(joiner, word) for joiner in "_\xa0")
-        unused = next(
-            (form for form in forms if not any(form in words for words in (space, renamed, taken))),
+    originals: dict[str, str] = {}  # new spelling -> original word
+    words_in_use = space, originals, existing_words
+    for word in filter(_WHITESPACE.search, space.words):
+        candidates = (_WHITESPACE.sub(joiner, word) for joiner in "_\xa0")
+        spelling = next(
+            (
+                candidate
+                for candidate in candidates
+                if not any(candidate in words for words in words_in_use)
+            ),
             None,
         )
-        if unused is None:
+        if spelling is None:
             raise CountbridgeError(
                 f"{file}: the word {word!r:.60} cannot be written because replacing its spaces "
                 "would duplicate another word; remove it, or write CSV"
             )
-        renamed[unused] = word
-    if renamed:
-        form, word = next(iter(renamed.items()))
+        originals[spelling] = word
+    if originals:
+        spelling, word = next(iter(originals.items()))
         warn(
-            f"{file}: {word!r:.60} is written as {form!r:.60} because gensim cannot load words "
-            f"with spaces (words affected: {len(renamed):,})"
+            f"{file}: {word!r:.60} is written as {spelling!r:.60} because gensim cannot load words "
+            f"with spaces (words affected: {len(originals):,})"
         )
-    replacements = {word: form for form, word in renamed.items()}
+    replacements = {word: spelling for spelling, word in originals.items()}
     return [replacements.get(word, word) for word in space.words]
 
 
@@ -333,7 +337,7 @@ class FileLayout:
 
 def sniff_table(head: bytes) -> Sheet | None:
     """Detect a table in the file's first block. Return None if there is no table."""
-    # A pandas header such as " 0 1" is not a word2vec header, although both are two integers.
+    # pandas gives a two-column table the header " 0 1", which resembles a word2vec header.
     is_word2vec = _HEADER.match(head) and not head.startswith((b"\t0", b" 0"))
     if is_word2vec or _CONTROL_BYTES.search(head[:64]):
         return None
@@ -376,22 +380,22 @@ def is_vector_file(path: Path) -> bool:
     except CountbridgeError:
         return False
     lines = first_lines(head[layout.start :])
-    is_regular = all(
+    has_uniform_rows = all(
         count_trailing_numbers(line) == layout.width == line.count(b" ") for line in lines
     )
-    return layout.binary or (is_regular and any(line.count(b".") > 1 for line in lines))
+    return layout.binary or (has_uniform_rows and any(line.count(b".") > 1 for line in lines))
 
 
-def _parse_header(path: Path, rows: bytes, width: bytes) -> Header:
+def _parse_header(path: Path, n_rows: bytes, width: bytes) -> Header:
     if (
-        max(len(rows), len(width)) < 20
-        and 0 <= int(rows) <= MAX_ROWS
+        max(len(n_rows), len(width)) < 20
+        and 0 <= int(n_rows) <= MAX_ROWS
         and 0 < int(width) <= MAX_WIDTH
     ):
-        return Header(int(rows), int(width))
+        return Header(int(n_rows), int(width))
     raise CountbridgeError(
-        f"{path}, line 1: the header {quote_bytes(rows + b' ' + width)} exceeds the limits of "
-        f"{MAX_ROWS:,} rows and 1 to {MAX_WIDTH:,} values per row; correct it"
+        f"{path}, line 1: the header {quote_bytes(n_rows + b' ' + width)} exceeds the limits "
+        f"(0 to {MAX_ROWS:,} rows, and 1 to {MAX_WIDTH:,} values per row); correct it"
     )
 
 
@@ -413,7 +417,8 @@ def _is_binary(body: bytes, width: int) -> bool:
         return False
     if has_control_bytes:
         return True
-    # Two cases remain: text with a malformed first row, and binary values that look like text.
+    # The sample has neither valid text rows nor control bytes. It is either malformed text, or
+    # binary values that happen to look like text.
     values = body.partition(b" ")[2][: 4 * width]
     if re.fullmatch(rb"[-+\d.,eE \t\r]+", values.partition(b"\n")[0]):
         return False

@@ -1,6 +1,6 @@
 """Heuristics that detect input which is not running text, or is not segmented into words.
 
-Most of them examine only `preview`, the start of a file's decoded text.
+Most of the heuristics examine only the start of a file's decoded text, which is called `preview`.
 """
 
 import re
@@ -20,8 +20,8 @@ _MIN_LINES = 3
 # A file counts as a table if at least this fraction of its lines look like rows.
 _MIN_MATCHING_FRACTION = 0.9
 _WORD_WITH_TAG = re.compile(r"\S(?:[/|#][A-Za-z][A-Za-z$*+-]{0,8}|_[A-Za-z][A-Za-z$]{0,4})\d?$")
-# Matches a line that starts or ends with a short delimited cell. Prose does not match, because its
-# commas are followed by a space or are thousands separators.
+# Matches a line whose first or last cell is short and is set off by a comma, semicolon or bar.
+# Commas in prose do not count, because they are followed by a space or are thousands separators.
 _DELIMITED_LINE = re.compile(
     r'[^,;|]{1,50}+[,;|](?!\d{3}(?![\d,]))"?\w|\d++[,;] |[^|]{1,50}+\||.*\D[,;][^\s,;]{1,30}$'
 )
@@ -34,7 +34,7 @@ _UNSPACED_SCRIPTS = (
     ("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]", 10),  # Thai, Lao, Burmese and Khmer
     ("[\u0f40-\u0fbc]", 16),  # Tibetan
 )
-_MIN_SCRIPT_FRACTION = 0.1  # a script is ignored if it makes up less of the text than this
+_MIN_SCRIPT_FRACTION = 0.1  # ignore a script that makes up a smaller fraction of the text
 _TYPICAL_WORD_LENGTH = 5
 
 
@@ -45,8 +45,8 @@ def require_prose(name: str, preview: str, spec: TextSpec) -> None:
     """
     sample = preview[:_SAMPLE_CHARACTERS]
     lines, problem = sample.split("\n"), None
-    # Lines of prose vary in word count, so this cheap test lets most files skip the slower tests.
-    is_regular = len({len(line.split()) for line in lines[:10] if line[:1] not in "#<"}) < 4
+    # Lines of prose vary in word count, so most files fail this cheap test and skip two slow ones.
+    has_uniform_lines = len({len(line.split()) for line in lines[:10] if line[:1] not in "#<"}) < 4
     if "<mediawiki" in sample:
         problem = "is a Wikipedia dump; extract its text first, for example with WikiExtractor"
     elif " --> " in sample and _SUBTITLE_TIMES.search(sample):
@@ -57,9 +57,9 @@ def require_prose(name: str, preview: str, spec: TextSpec) -> None:
         and 3 * len(_PARSE_TREE_LEAF.findall(sample)) > sample.count("(")
     ):
         problem = "contains parse trees; extract their words first"
-    elif is_regular and _looks_like_vectors(preview):
+    elif has_uniform_lines and _looks_like_vectors(preview):
         problem = VECTOR_FILE_MESSAGE
-    elif is_regular and (vertical.has_pos_column(lines) or vertical.has_word_columns(lines)):
+    elif has_uniform_lines and (vertical.has_pos_column(lines) or vertical.has_word_columns(lines)):
         problem = (
             f"has a word and its tags on each line, as in {sample.strip()[:30]!r}; read the words "
             f"with {text_option('format', 'vertical')}"
@@ -71,7 +71,8 @@ def require_prose(name: str, preview: str, spec: TextSpec) -> None:
         )
     if problem:
         raise CountbridgeError(
-            f"{name}: {problem}, or read it all as plain text with {text_option('format', 'text')}"
+            f"{name}: {problem}, or read the whole file as plain text with "
+            f"{text_option('format', 'text')}"
         )
     reject_tagged_words(name, sample, spec)
 
@@ -98,11 +99,11 @@ def reject_tagged_words(name: str, preview: str, spec: TextSpec) -> None:
     if spec.tokenized or 2 * sum(map(sample.count, "/_|#")) <= sample.count(" "):
         return
     words = [word for word in sample.split() if word[0].isalnum() and "://" not in word]
-    tagged = list(filter(_WORD_WITH_TAG.search, words))
-    if len(tagged) > 1 and 3 * len(tagged) > 2 * len(words):
+    tagged_words = list(filter(_WORD_WITH_TAG.search, words))
+    if len(tagged_words) > 1 and 3 * len(tagged_words) > 2 * len(words):
         raise CountbridgeError(
-            f"{name}: has a tag on each word, as in {tagged[0][:30]!r}; remove the tags, or keep "
-            f"them attached with {text_option('tokenized', True)}"
+            f"{name}: has a tag on each word, as in {tagged_words[0][:30]!r}; remove the tags, or "
+            f"keep them attached with {text_option('tokenized', True)}"
         )
 
 
@@ -140,16 +141,16 @@ def looks_unsegmented(types: list[str], counts: NDArray[np.int64]) -> bool:
     Thai, and the tokens in that script are much longer than real words.
     """
     is_ascii = np.fromiter(map(str.isascii, types), bool, len(types))
-    non_ascii = [(int(counts[i]), types[i]) for i in np.flatnonzero(~is_ascii).tolist()]
+    non_ascii_words = [(int(counts[i]), types[i]) for i in np.flatnonzero(~is_ascii).tolist()]
     min_characters = _MIN_SCRIPT_FRACTION * _TYPICAL_WORD_LENGTH * counts.sum()
-    if sum(count * len(word) for count, word in non_ascii) < min_characters:
+    if sum(count * len(word) for count, word in non_ascii_words) < min_characters:
         return False
     for pattern, max_mean_length in _UNSPACED_SCRIPTS:
         script = re.compile(pattern)
-        in_script = [(count, len(word)) for count, word in non_ascii if script.search(word)]
-        # Adding 1 lowers the mean length of a few tokens, so that one long name is tolerated.
-        n_tokens = sum(count for count, _ in in_script) + 1
-        n_characters = sum(count * length for count, length in in_script)
+        script_words = [(count, word) for count, word in non_ascii_words if script.search(word)]
+        # Count one extra token, so that a single long name does not make the mean length too high.
+        n_tokens = sum(count for count, _ in script_words) + 1
+        n_characters = sum(count * len(word) for count, word in script_words)
         if n_characters >= min_characters and n_characters > max_mean_length * n_tokens:
             return True
     return False

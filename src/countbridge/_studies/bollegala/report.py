@@ -56,29 +56,31 @@ _MIN_RELIABLE_TEST_SIZE = 100
 
 
 def build_report(
-    study: StudyTables, claims: pd.DataFrame, setup: ReportSettings, processes: int = 1
+    study: StudyTables, claims: pd.DataFrame, settings: ReportSettings, processes: int = 1
 ) -> Report:
     """Build the study's report section, figures and LaTeX tables."""
     study = scale_per_dimension(study)
-    figures, tables = _draw_figures(study, setup, processes), _build_tables(study, claims)
+    figures, tables = _draw_figures(study, settings, processes), _build_tables(study, claims)
     chapters = {
-        "Departures from the paper": [Bullets(list(summaries.describe_departures(study, setup)))],
+        "Departures from the paper": [
+            Bullets(list(summaries.describe_departures(study, settings)))
+        ],
         "Prediction errors: Tables 1 and 2": _error_blocks(study, claims, tables),
         "Errors by word property: Figure 1 and Table 3": _word_blocks(study, figures, tables),
         "Benchmarks: Figures 2 to 7": _benchmark_blocks(study, figures),
-        "Related words: Figures 8 and 9": _group_blocks(study, setup, figures),
+        "Related words: Figures 8 and 9": _group_blocks(study, settings, figures),
         "Additional results: alternative solvers": _solver_blocks(study, figures, tables),
     }
     section = Section(
         "Can word counts predict trained word vectors?",
-        list(_summary_blocks(study, claims, setup, figures)),
+        list(_summary_blocks(study, claims, settings, figures)),
         [Chapter(title, list(blocks)) for title, blocks in chapters.items()],
     )
     latex = {name: latex_file(name, file_tables) for name, file_tables in tables.items()}
     return Report(section, figures, latex)
 
 
-def _draw_figures(study: StudyTables, setup: ReportSettings, processes: int) -> _Figures:
+def _draw_figures(study: StudyTables, settings: ReportSettings, processes: int) -> _Figures:
     """Draw all figures, keyed by file stem.
 
     Drawing takes most of the report's run time. It is parallelised with processes because
@@ -95,9 +97,9 @@ def _draw_figures(study: StudyTables, setup: ReportSettings, processes: int) -> 
             tasks[outputs.curve_figure_name(kind, target)] = partial(
                 draw_learning_curves, study, kind, target
             )
-    for position, group_names in enumerate(setup.group_figures):
-        cells = select_rows(study.group_rows, figure=outputs.FIRST_GROUP_FIGURE_NUMBER + position)
-        tasks[outputs.group_figure_name(position)] = partial(draw_group_heatmap, cells, group_names)
+    for position, group_names in enumerate(settings.group_figures):
+        rows = select_rows(study.group_rows, figure=outputs.FIRST_GROUP_FIGURE_NUMBER + position)
+        tasks[outputs.group_figure_name(position)] = partial(draw_group_heatmap, rows, group_names)
     tasks[outputs.COMPONENT_FIGURE] = partial(draw_component_heatmap, study.group_components)
     if processes == 1:
         return {name: draw() for name, draw in tasks.items()}
@@ -109,7 +111,7 @@ def _draw_figures(study: StudyTables, setup: ReportSettings, processes: int) -> 
 def _build_tables(study: StudyTables, claims: pd.DataFrame) -> _Tables:
     """Build all tables, keyed by LaTeX file stem. Tables with no rows in this run are dropped."""
     verdict_table = Table(
-        "Verdicts in this run on the claims of Bollegala et al. (2017) and on our own claims.",
+        "This run's verdict on each claim, whether made by Bollegala et al. (2017) or by us.",
         ("Claim", "Verdict", "With alternative solvers"),
         [
             (finding.claim, finding.verdict, " ".join(solver_disagreements(row)))
@@ -140,10 +142,10 @@ def _build_tables(study: StudyTables, claims: pd.DataFrame) -> _Tables:
 
 
 def _summary_blocks(
-    study: StudyTables, claims: pd.DataFrame, setup: ReportSettings, figures: _Figures
+    study: StudyTables, claims: pd.DataFrame, settings: ReportSettings, figures: _Figures
 ) -> Iterator[Block]:
     yield Summary(
-        summaries.describe_run(study, setup.corpus),
+        summaries.describe_run(study, settings.corpus),
         list(summaries.main_findings(study, claims)),
         Picture(
             figures[outputs.RELATIVE_ERROR_FIGURE]["svg"],
@@ -152,6 +154,7 @@ def _summary_blocks(
         ),
         Findings(claims_to_findings(claims)),
     )
+    # Claims are judged on the extended test set (labelled "further"), or else on the test set.
     n_unseen = study.corpus_stats["further"] or study.corpus_stats["test"]
     if n_unseen < _MIN_RELIABLE_TEST_SIZE:
         yield Notice(
@@ -178,7 +181,7 @@ def _word_blocks(study: StudyTables, figures: _Figures, tables: _Tables) -> Iter
         figures[outputs.WORD_FIGURE]["svg"],
         f"Figure 1. Per-word results by frequency rank, for {format_pair(*study.featured_pair)}. A "
         "word's neighbour rank is the position of its true vector among the nearest neighbours of "
-        "its predicted vector. In the paper, this rank is at most 100 for the "
+        "its predicted vector. In the paper, the neighbour rank is at most 100 for the "
         f"{paper.N_FREQUENT_WORDS:,} most frequent words.",
     )
     yield Collapsible("Table of per-word results", [word_table(study)])
@@ -189,7 +192,7 @@ def _word_blocks(study: StudyTables, figures: _Figures, tables: _Tables) -> Iter
 
 
 def _benchmark_blocks(study: StudyTables, figures: _Figures) -> Iterator[Block]:
-    # The first item of each tuple sorts the similarity figures before the analogy figures.
+    # Put the similarity figures before the analogy figures.
     curve_figures = sorted(
         (kind != "similarity", outputs.curve_figure_name(kind, target), kind, target)
         for kind in _BENCHMARK_KINDS
@@ -199,7 +202,8 @@ def _benchmark_blocks(study: StudyTables, figures: _Figures) -> Iterator[Block]:
     if not curve_figures:
         yield Notice(
             "These figures do not apply: they need LOG as a source and a vocabulary that covers "
-            "the paper's English benchmarks. Any other scores are in `tables/benchmarks.tsv`."
+            "the paper's English benchmarks. Any scores that could be computed are in "
+            "`tables/benchmarks.tsv`."
         )
     else:
         yield from map(Answer, filter(None, [summaries.describe_similarity_scores(study)]))
@@ -208,10 +212,10 @@ def _benchmark_blocks(study: StudyTables, figures: _Figures) -> Iterator[Block]:
             "An analogy score is the fraction of questions answered correctly. In the paper, "
             "similarity scores reach those of the trained vectors after about 500 passes, while "
             "analogy scores mostly stay lower. The paper's scores are in-sample: the benchmark "
-            "words are in the training set, so the map may memorise them. We add a map fitted "
-            "without those words, and a panel that shows the prediction error. Shaded bands are "
-            "95% confidence intervals of the paired difference from the trained vectors (dashed "
-            "line)."
+            "words are in the training set, so the map may memorise them. We therefore also fit a "
+            "map without the benchmark words. The dashed line is the score of the trained vectors. "
+            "Each shaded band is a 95% confidence interval for the paired difference between a "
+            "curve and that line. The last panel shows the prediction error."
         )
     for _, name, kind, target in curve_figures:
         number = outputs.curve_figure_number(kind, target)
@@ -224,32 +228,36 @@ def _benchmark_blocks(study: StudyTables, figures: _Figures) -> Iterator[Block]:
         )
 
 
-def _group_blocks(study: StudyTables, setup: ReportSettings, figures: _Figures) -> Iterator[Block]:
+def _group_blocks(
+    study: StudyTables, settings: ReportSettings, figures: _Figures
+) -> Iterator[Block]:
     if study.group_rows.empty:
         yield Notice(
-            "These figures do not apply. To draw them, list words from this corpus under `groups` "
-            "in the config, and pairs of those groups under `group_figures`."
+            "These figures do not apply. To draw them, define groups of related words from this "
+            "corpus under `groups` in the config. Then list the pairs of groups to compare under "
+            "`group_figures`."
         )
         return
     yield Paragraph(
         "Each row of C gives one context word's contribution to every dimension of the predicted "
-        "vector. The paper shows that related words have similar rows. In our figures, the "
-        "dimensions are sorted by the difference between the two groups, which would produce some "
-        "pattern even in random data. The permutation test for this claim does not depend on that "
-        "order."
+        "vector. The paper claims that related words have similar rows. Each figure compares two "
+        "groups of related words, with the dimensions sorted by how much the groups differ. This "
+        "sorting would produce some pattern even in random data, so the verdict comes from a "
+        "permutation test that does not depend on the order."
     )
-    for position, (first, second) in enumerate(setup.group_figures):
+    for position, (first, second) in enumerate(settings.group_figures):
         number = outputs.FIRST_GROUP_FIGURE_NUMBER + position
         if len(select_rows(study.group_rows, figure=number)):
             svg = figures[outputs.group_figure_name(position)]["svg"]
             yield Picture(svg, f"Figure {number}. The rows of C for {first} and {second}.")
     if len(study.group_components):
         yield Paragraph(
-            "The dimensions of a trained embedding are arbitrary, so the columns above have no "
-            "labels. We therefore also project the same rows onto the target's independent "
+            "The dimensions of a trained embedding are arbitrary, so the columns of C cannot be "
+            "labelled. We therefore also project the same rows onto the target's independent "
             "components, which can be labelled by their top words. The components are computed "
             "from the target vectors alone, by independent component analysis (ICA). If C is "
-            "interpretable, each group should load on components whose top words are related to it."
+            "interpretable, each group should load on components whose top words are related to "
+            "that group."
         )
         yield Picture(
             figures[outputs.COMPONENT_FIGURE]["svg"],

@@ -42,10 +42,11 @@ def _open_wordnet(nltk_data: Path) -> Any:
 def _look_up(wordnet: Any, word: str) -> tuple[str, int] | None:
     """Return a word's main part of speech and number of senses, or None if WordNet lacks the word.
 
-    Inflected words are looked up by their base form. WordNet ranks senses only within a part of
-    speech. The main part of speech is therefore taken to be the one whose first sense is most
-    frequent in WordNet's sense-tagged corpus. Ties are broken in the order noun, verb, adjective,
-    adverb.
+    Inflected words are looked up by their base form.
+
+    The main part of speech is that of the word's most frequent sense. WordNet ranks senses only
+    within a part of speech, so the top sense of each part of speech is compared by its frequency in
+    WordNet's sense-tagged corpus. Ties are broken in the order noun, verb, adjective, adverb.
     """
     synsets_by_pos = {
         pos: synsets for pos in _PARTS_OF_SPEECH if (synsets := wordnet.synsets(word, pos))
@@ -53,13 +54,13 @@ def _look_up(wordnet: Any, word: str) -> tuple[str, int] | None:
     if not synsets_by_pos:
         return None
 
-    def first_sense_count(pos: str) -> int:
+    def top_sense_frequency(pos: str) -> int:
         base_form = wordnet.morphy(word.lower(), pos)
         lemmas = synsets_by_pos[pos][0].lemmas()
         return sum(lemma.count() for lemma in lemmas if lemma.name().lower() == base_form)
 
     main_pos = (
-        max(synsets_by_pos, key=first_sense_count)
+        max(synsets_by_pos, key=top_sense_frequency)
         if len(synsets_by_pos) > 1
         else next(iter(synsets_by_pos))
     )

@@ -1,8 +1,11 @@
 """The design of the Levy study: which settings to evaluate, and which models they need.
 
-A setting is a method (PPMI, SVD, SGNS or GloVe) with a value for each hyperparameter. Each method
-has a baseline setting, from which the others are varied. The design also covers the cross-study,
-which fits linear maps from PPMI matrices (sources) to embeddings (targets).
+A *setting* is a method (PPMI, SVD, SGNS or GloVe) with a value for each hyperparameter. Each method
+has a baseline setting and variations on that baseline. A *model* is the PPMI matrix or trained
+embedding that a setting needs.
+
+The design also covers the *cross-study*, which fits linear maps from PPMI matrices (sources) to
+embeddings (targets).
 """
 
 from collections.abc import Iterator, Mapping
@@ -20,7 +23,7 @@ from countbridge._studies.levy.setting import (
 )
 from countbridge._training.spec import Hyperparameter, TrainSpec
 
-# With the default config, this is the PPMI matrix of the Bollegala study.
+# This setting gives the same PPMI matrix as the Bollegala study's default config.
 _PLAIN_PPMI = Setting("ppmi", dyn="none", sub="none", del_="none", cds=1.0)
 
 _LARGE_CORPUS_WINDOW = 10  # the window size of the large-corpus results in Levy et al. (2015)
@@ -28,7 +31,7 @@ _LARGE_CORPUS_WINDOW = 10  # the window size of the large-corpus results in Levy
 
 @dataclass(frozen=True)
 class LevyPlan:
-    """The settings to evaluate and the models to build. Mappings are keyed by model name.
+    """The settings to evaluate and the models to build. Each dictionary is keyed by model name.
 
     Settings share one model if they differ only in post-processing: adding context vectors (wc),
     weighting singular values (eig) or normalisation (nrm).
@@ -39,7 +42,7 @@ class LevyPlan:
     matrices: Mapping[str, tuple[ContextSpec, WeightSpec]]  # PPMI models
     train_specs: Mapping[str, TrainSpec]  # SVD, SGNS and GloVe models
     map_sources: Mapping[str, Setting]  # PPMI sources for the cross-study; empty if it is disabled
-    # The SGNS models, one per number of negative samples, that are added as cross-study targets.
+    # Extra targets for the cross-study: one SGNS model for each number of negative samples.
     map_targets: tuple[str, ...]
 
 
@@ -53,6 +56,7 @@ def plan_levy(config: LevyConfig, dimensions: int, seed: int) -> LevyPlan:
             setting,
         )
     models = [group[0].model for group in grouped_settings.values()]
+    # The cross-study uses only PPMI models of the whole corpus (`part` is the fraction used).
     ppmi_models = [model for model in models if model.method == "ppmi" and model.part == 1]
     map_sources = [*ppmi_models, _PLAIN_PPMI] if ppmi_models and config.map_columns else []
     matrices, train_specs = {}, {}
@@ -91,10 +95,11 @@ def study_settings(config: LevyConfig) -> list[Setting]:
     settings = []
     for method in (method for method in METHODS if method in config.methods):
         base = baseline(method)
-        names = [name for name in base.hyperparameters if name in config.vary]
-        settings += [base, *(_full_grid if config.full_grid else _vary_one_at_a_time)(base, names)]
+        names_to_vary = [name for name in base.hyperparameters if name in config.vary]
+        vary = _full_grid if config.full_grid else _vary_one_at_a_time
+        settings += [base, *vary(base, names_to_vary)]
         if config.part < 1:
-            win = _LARGE_CORPUS_WINDOW if "win" in names else base.win
+            win = _LARGE_CORPUS_WINDOW if "win" in names_to_vary else base.win
             settings.append(replace(base, win=win, part=config.part))
     return list(dict.fromkeys(settings + list(map(_resolve_extra, config.extra))))
 
