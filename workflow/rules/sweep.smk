@@ -1,14 +1,15 @@
 """Rules that summarise a parameter sweep in sweep.html and tables/sweep*.tsv.
 
 A sweep has one run of the Bollegala study for each combination of the values under the config key
-`sweep`. The runs themselves are built by the other rules, through the `run` wildcard. In names and
-paths, `mapping` is the Bollegala study. `shared(path)` locates an input that runs may share.
+`sweep`. The study's usual rules build each run, with the `run` wildcard set to the run's folder.
+`shared(path)` locates an input that several runs may share.
 """
 
 from countbridge._studies.outputs import BOLLEGALA_TABLES, SWEEP_TABLES, sweep_figure_name
 
 
-# Which figures a run has depends on its config, so the figures cannot be declared as outputs here.
+# Write one run's report. Its section folder is `mapping`, the internal name of the Bollegala study.
+# The figures are not declared as outputs, because the set of figures varies from run to run.
 use rule report as run_report with:
     input:
         tables=expand("<results>/{run}tables/{name}.tsv", name=BOLLEGALA_TABLES, allow_missing=True),

@@ -35,17 +35,17 @@ _PRINTED_COLUMNS = [
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the options for the corpus, its covariates, the words and the vectors."""
-    multiple: dict[str, Any] = {"nargs": "+", "action": "extend"}
-    columns: dict[str, Any] = multiple | {"default": [], "metavar": "COLUMN"}
+    takes_list: dict[str, Any] = {"nargs": "+", "action": "extend"}
+    takes_columns: dict[str, Any] = takes_list | {"default": [], "metavar": "COLUMN"}
     add = parser.add_argument_group("required").add_argument
     add_corpus_option(add)
     add(
         "--by",
-        **multiple,
+        **takes_list,
         required=True,
         metavar="COLUMN",
-        help="the column to compare by: categorical for groups, or numeric, such as the year, for "
-        "a trend; `file` makes each file a group, and `folder` each subfolder",
+        help="the column to compare by: a categorical column gives groups, and a numeric one such "
+        "as the year gives a trend; use `file` or `folder` to group by file or by subfolder",
     )
     add("--out", required=True, metavar="DIR", help="output folder for the tables and report")
 
@@ -53,7 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = group.add_mutually_exclusive_group().add_argument
     add(
         "--word",
-        **multiple,
+        **takes_list,
         metavar="W",
         help="words, phrases, or variants such as 'colour|color' or 'immigr*'",
     )
@@ -66,31 +66,32 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--unit",
         metavar="COLUMN",
         help="the column of independent units (clusters), such as the speaker, or `line` if every "
-        "line is independent (default: a column that is nested in the groups, or else the document "
-        "or a block of lines)",
+        "line is independent (default: a column nested in the groups, as speakers are in parties; "
+        "if there is none, each document or block of lines is a unit)",
     )
-    add("--control", **columns, help="columns to control for, such as the year")
+    add("--control", **takes_columns, help="columns to control for, such as the year")
     add(
         "--within",
         metavar="COLUMN",
-        help="compare within each group of this column, and test the interaction",
+        help="compare separately for each value of this column, and test its interaction with --by",
     )
     add_exclusive = group.add_mutually_exclusive_group().add_argument
     add_exclusive(
         "--reference",
         metavar="LABEL",
-        help="the group to compare the others with (default: the first)",
+        help="the group to compare the others with (default: the first group with enough units)",
     )
     add_exclusive("--all-pairs", action="store_true", help="compare every pair of groups")
     add(
         "--periods",
-        **multiple,
+        **takes_list,
         metavar="N|EDGE",
-        help="number of periods to bin a numeric --by into (default: 5), or their start values",
+        help="bin a numeric --by column into periods; give the number of periods, or the value at "
+        "which each starts (default: 5 periods)",
     )
     add(
         "--exclude",
-        **multiple,
+        **takes_list,
         metavar="PHRASE",
         help="ignore occurrences inside these phrases, such as 'security council'",
     )
@@ -104,27 +105,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("direction of the difference").add_argument
     add(
         "--near",
-        **multiple,
+        **takes_list,
         metavar="WORD",
         help="report each group's cosine similarity to these concepts",
     )
     add(
         "--axis",
-        **multiple,
+        **takes_list,
         metavar="AXIS",
         help="score each group on a semantic axis, such as good,fine:bad,poor",
     )
     add(
         "--word-sets",
         metavar="FILE",
-        help="a file with a word and its set's name on each line; --near and --axis also apply to "
-        "each set, and to each difference between two sets",
+        help="a file that defines sets of words, with a word and a set name on each line; --near "
+        "and --axis then also apply to each set, and to each difference between two sets",
     )
     add(
         "--export",
         choices=("group", "unit", "use"),
         default="group",
-        help="write one row of vectors.tsv per group, unit or occurrence (default: group)",
+        help="write one row of vectors.tsv per group, per unit, or per occurrence with `use` "
+        "(default: group)",
     )
 
     add = parser.add_argument_group("covariates").add_argument
@@ -133,9 +135,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="a table of covariates, joined on file names or on columns shared with the corpus",
     )
-    add("--as-groups", **columns, help="treat these numeric columns as categorical")
-    add("--as-number", **columns, help="treat these integer columns as numeric, not as categories")
-    add("--missing", **multiple, metavar="VALUE", help="values to treat as missing (default: NA)")
+    add("--as-groups", **takes_columns, help="treat these numeric columns as categorical")
+    add(
+        "--as-number",
+        **takes_columns,
+        help="treat these columns as numeric, even if they hold only a few distinct integers",
+    )
+    add("--missing", **takes_list, metavar="VALUE", help="values to treat as missing (default: NA)")
 
     group = parser.add_argument_group("embedding the occurrences")
     add = group.add_mutually_exclusive_group().add_argument
@@ -145,7 +151,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="pretrained word vectors (default: train them on the corpus)",
     )
     add(
-        "--map", metavar="MAP", help="use the word vectors that `countbridge fit` saved in this map"
+        "--map",
+        metavar="MAP",
+        help="use the word vectors stored in this output folder of `countbridge fit`",
     )
     group.add_argument(
         "--window",
@@ -224,9 +232,10 @@ def run(arguments: argparse.Namespace) -> None:
             index=False, na_rep="NA", float_format="{:z.3f}".format, formatters=formats
         )
     )
-    row_count = f"all {len(result.table):,} rows" if len(result.table) > 1 else "this row"
+    rows_phrase = f"all {len(result.table):,} rows" if len(result.table) > 1 else "1 row"
     print(
-        f"{escape_unprintable(arguments.out)}: saved {row_count}; open report.html in that folder.",
+        f"{escape_unprintable(arguments.out)}: saved {rows_phrase}; open report.html in that "
+        "folder.",
         file=sys.stderr,
     )
 

@@ -1,4 +1,4 @@
-"""`countbridge fit`: fit a map that predicts words' pretrained vectors from a corpus."""
+"""`countbridge fit`: fit a map that predicts a word's pretrained vector from its contexts."""
 
 import argparse
 import textwrap
@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from countbridge._bridge.model import Summary
 
 PURPOSE = (
-    "Fit a map from the contexts and character n-grams of the words in a corpus to their "
-    "pretrained vectors. Prints scores on held-out words. `countbridge induce` then uses the map "
+    "Fit a map that predicts a word's pretrained vector from its character n-grams and its "
+    "contexts in a corpus. Prints scores on held-out words. `countbridge induce` then uses the map "
     "to induce vectors for out-of-vocabulary words."
 )
 EXAMPLE = "countbridge fit --corpus notes.txt --vectors vectors.txt --out map"
@@ -85,9 +85,9 @@ def _format_summary(summary: "Summary") -> str:
             f"{summary.shared_by_case:,} of them use the vector of a capitalised form, "
             "such as `Paris` for `paris`."
         )
-    passes = f", {summary.passes} passes" if summary.passes else ""
+    passes_phrase = f", {summary.passes} SGD passes" if summary.passes else ""
     lines.append(
         f"The map was trained on {summary.training_words:,} words, with the "
-        f"{summary.recipe!r} recipe{passes} and an L2 penalty of {summary.l2:.2g}."
+        f"{summary.recipe!r} recipe{passes_phrase} and an L2 penalty of {summary.l2:.2g}."
     )
     return "\n".join(lines)

@@ -50,7 +50,7 @@ class _Fold:
     train: _Rows
     validation: _Rows
     held_out: _Rows  # in random order
-    n_ranked: int  # neighbour ranks are estimated from the first `n_ranked` held-out words
+    rank_sample_size: int  # the rank statistics use this many words from the start of `held_out`
 
 
 class Comparison:
@@ -64,12 +64,13 @@ class Comparison:
             `shuffled` (a baseline fitted on randomly paired words). `words` is the number of
             held-out words, `r2` is R² relative to predicting the mean vector, and `cosine` is the
             mean cosine between predicted and true vectors. `median_rank`, `top1` and `top10`
-            describe the true word's rank when all shared words are sorted by cosine with the
-            prediction. They are estimated from a random sample of up to 2,000 words.
+            summarise a held-out word's neighbour rank: its position when all shared words are
+            sorted by cosine with its predicted vector. These three columns are estimated from a
+            random sample of up to 2,000 words.
         words: A data frame with one row per direction and held-out `word`. `cosine` and
-            `neighbour_rank` (the true word's rank) are for the ridge map. The rank is measured only
-            for the random sample and the worst-fitting words. `procrustes_cosine` and
-            `shuffled_cosine` are the cosines for the other two methods.
+            `neighbour_rank` are for the ridge map, and `procrustes_cosine` and `shuffled_cosine`
+            are for the other two methods. `neighbour_rank` is measured only for the worst-fitting
+            words and for the random sample used in `summary`.
 
     Example:
         >>> rng, words = np.random.default_rng(0), [f"w{i}" for i in range(200)]
@@ -80,16 +81,17 @@ class Comparison:
     """
 
     def __init__(  # noqa: DOC101, DOC103
-        self, a: Space, b: Space, shared: int, directions: dict[str, DirectionResult]
+        self, a: Space, b: Space, n_shared: int, directions: dict[str, DirectionResult]
     ) -> None:
-        self.shared = shared
+        self.shared = n_shared
         self.summary = _stack_directions(
             {name: result.summary for name, result in directions.items()}
         )
         self.words = _stack_directions({name: result.words for name, result in directions.items()})
-        to_sparse = "b_to_a" if is_sparse(a.vectors) else "a_to_b"
-        self._dense, self._sparse = (b, a) if to_sparse == "b_to_a" else (a, b)
-        self._predict_sparse = directions[to_sparse].predict
+        # For `likely_contexts`, which checks that one space is dense and the other sparse.
+        sparse_direction = "b_to_a" if is_sparse(a.vectors) else "a_to_b"
+        self._dense, self._sparse = (b, a) if sparse_direction == "b_to_a" else (a, b)
+        self._predict_sparse = directions[sparse_direction].predict
 
     def __repr__(self) -> str:
         table = self.summary.round(3).to_string(index=False)
@@ -139,9 +141,10 @@ class Comparison:
             n: Number of contexts to return.
 
         Returns:
-            A data frame with the columns `context`, `column` and `value`, by decreasing value. If
-            the sparse matrix is square, as co-occurrence counts are, `context` is the word whose
-            row index is `column`. Otherwise `context` is a missing value.
+            A data frame with the columns `context`, `column` and `value`, by decreasing value.
+            `column` is a column index of the sparse matrix. If the matrix is square, as
+            co-occurrence counts are, its columns are taken to be the same words as its rows, and
+            `context` gives the word. Otherwise `context` is a missing value.
 
         Raises:
             CountbridgeError: If the comparison is not between a dense and a sparse space, the word
@@ -212,34 +215,41 @@ def _compare_spaces(
 ) -> tuple[int, dict[str, DirectionResult]]:
     """Return the number of shared words, and the results for each direction."""
     words = shared_words(comparable_words(a, names[0]), comparable_words(b, names[1]))
-    left, right = (space.vectors[[word_rows(space)[word] for word in words]] for space in (a, b))
-    folds = _make_folds(len(words), is_sparse(left) or is_sparse(right), seed)
-    widths = [vectors.shape[1] for vectors in (left, right) if not is_sparse(vectors)]
-    if len(folds[0].train) < max(widths, default=0):
+    a_vectors, b_vectors = (
+        space.vectors[[word_rows(space)[word] for word in words]] for space in (a, b)
+    )
+    folds = _make_folds(len(words), is_sparse(a_vectors) or is_sparse(b_vectors), seed)
+    dense_dims = [vectors.shape[1] for vectors in (a_vectors, b_vectors) if not is_sparse(vectors)]
+    if len(folds[0].train) < max(dense_dims, default=0):
         warn(
-            f"each map is fitted on {len(folds[0].train):,} words, fewer than the {max(widths):,} "
-            "dimensions, so the scores understate the similarity of the spaces"
+            f"each map is fitted on {len(folds[0].train):,} words, fewer than the "
+            f"{max(dense_dims):,} dimensions of the vectors, so the scores understate the "
+            "similarity of the spaces"
         )
     return len(words), {
-        "a_to_b": _cross_validate(left, right, words, folds, seed, threads),
-        "b_to_a": _cross_validate(right, left, words, folds, seed, threads),
+        "a_to_b": _cross_validate(a_vectors, b_vectors, words, folds, seed, threads),
+        "b_to_a": _cross_validate(b_vectors, a_vectors, words, folds, seed, threads),
     }
 
 
 def _make_folds(n_words: int, any_sparse: bool, seed: int) -> list[_Fold]:
-    """Split the words into cross-validation folds. Sparse fits are slow, so they get one fold."""
+    """Split the words into cross-validation folds.
+
+    If either space is sparse, fitting is slow, so only one fold is returned.
+    """
     rng = np.random.default_rng(seed)
-    parts = np.array_split(rng.permutation(n_words), _N_FOLDS)
+    held_out_sets = np.array_split(rng.permutation(n_words), _N_FOLDS)
     if any_sparse:
-        parts = [parts[0][:_MAX_SPARSE_HELD_OUT_WORDS]]
+        held_out_sets = [held_out_sets[0][:_MAX_SPARSE_HELD_OUT_WORDS]]
+    rank_sample_size = _RANK_SAMPLE_SIZE // len(held_out_sets)
     folds = []
-    for held_out in parts:
+    for held_out in held_out_sets:
         remaining = rng.permutation(np.setdiff1d(np.arange(n_words), held_out))
         max_validation = _MAX_SPARSE_VALIDATION_WORDS if any_sparse else _MAX_DENSE_VALIDATION_WORDS
         validation, train = np.split(remaining, [min(len(remaining) // 8, max_validation)])
         if not any_sparse:
             train = train[:_MAX_DENSE_TRAINING_WORDS]
-        folds.append(_Fold(np.sort(train), validation, held_out, _RANK_SAMPLE_SIZE // len(parts)))
+        folds.append(_Fold(np.sort(train), validation, held_out, rank_sample_size))
     return folds
 
 
@@ -279,17 +289,19 @@ def _cross_validate(
 def _fit_maps(
     source: Any, target: Any, fold: _Fold, seed: int, threads: int
 ) -> dict[str, Predictor]:
-    train, validation = source[fold.train], source[fold.validation]
-    ridge = Ridge(train, is_sparse(target), threads, seed)
+    source_train, source_validation = source[fold.train], source[fold.validation]
+    ridge = Ridge(source_train, is_sparse(target), threads, seed)
     # The baseline repeats the whole procedure, including tuning, on randomly paired words.
     shuffled = np.random.default_rng(seed).permutation(
         np.concatenate([fold.validation, fold.train])
     )
     shuffled_validation, shuffled_train = np.split(shuffled, [len(fold.validation)])
     maps = {
-        "ridge": ridge.fit(target[fold.train], validation, target[fold.validation]),
-        "procrustes": fit_scaled_procrustes(train, target[fold.train]),
-        "shuffled": ridge.fit(target[shuffled_train], validation, target[shuffled_validation]),
+        "ridge": ridge.fit(target[fold.train], source_validation, target[fold.validation]),
+        "procrustes": fit_scaled_procrustes(source_train, target[fold.train]),
+        "shuffled": ridge.fit(
+            target[shuffled_train], source_validation, target[shuffled_validation]
+        ),
     }
     return {method: predict for method, predict in maps.items() if predict is not None}
 
@@ -303,24 +315,24 @@ def _score_fold(
     words.
     """
     mean = column_means(target[fold.train])
-    parts = []
+    batch_scores = []
     for start, rows in _batches(fold.held_out, max(source.shape[1], target.shape[1])):
         predicted, truth = predict(source[rows]), to_dense(target[rows])
         norm_products = np.maximum(row_norms(predicted) * row_norms(truth), np.finfo(float).tiny)
         cosines = np.einsum("ij,ij->i", predicted, truth, dtype=np.float64) / norm_products
-        sampled = start + np.arange(len(rows)) < fold.n_ranked
-        ranked = np.union1d(np.flatnonzero(sampled), np.argsort(cosines)[:_N_WORST_WORDS])
+        is_sampled = start + np.arange(len(rows)) < fold.rank_sample_size
+        to_rank = np.union1d(np.flatnonzero(is_sampled), np.argsort(cosines)[:_N_WORST_WORDS])
         ranks = np.full(len(rows), np.nan)
-        ranks[ranked] = neighbour_ranks(predicted[ranked], target, rows[ranked], threads)
+        ranks[to_rank] = neighbour_ranks(predicted[to_rank], target, rows[to_rank], threads)
         columns = {
             "residual_ss": row_norms(predicted - truth) ** 2,
             "total_ss": row_norms(truth - mean) ** 2,
             "cosine": cosines.clip(-1, 1),
             "rank": ranks,
-            "sampled": sampled,
+            "sampled": is_sampled,
         }
-        parts.append(pd.DataFrame(columns, index=rows))
-    return pd.concat(parts)
+        batch_scores.append(pd.DataFrame(columns, index=rows))
+    return pd.concat(batch_scores)
 
 
 def _batches(rows: _Rows, width: int) -> Iterator[tuple[int, _Rows]]:

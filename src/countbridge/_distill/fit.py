@@ -23,7 +23,8 @@ from countbridge._options import option
 
 MIN_TEXTS = 100
 _MIN_HELD_OUT, _MAX_HELD_OUT = 30, 2000
-_MIN_CURVE_TEXTS, _CURVE_POINTS = 30, 6
+# The learning curve's smallest training set, and its maximum number of points.
+_MIN_CURVE_TEXTS, _MAX_CURVE_POINTS = 30, 6
 _N_WORST_TEXTS = 20
 
 
@@ -46,11 +47,14 @@ def fit_encoder(
     seed: int,
     threads: int,
 ) -> FittedEncoder:
-    """Fit to the teacher's embeddings of the corpus, or to `embeddings` if there is no teacher."""
+    """Fit token vectors to the teacher's embeddings of the corpus.
+
+    If there is no teacher, the precomputed `embeddings` are used instead.
+    """
     max_tokens, token_vectors = None, None
     if teacher and not tokenizer:
         tokenizer = copy_tokenizer(getattr(teacher.encoder, "tokenizer", None))
-        # Do not count tokens past the teacher's length limit, which cannot affect the embedding.
+        # The teacher ignores tokens past its length limit, so do not count them.
         limit = getattr(teacher.encoder, "max_seq_length", None)
         max_tokens = limit if tokenizer and isinstance(limit, int) else None
     tokenizer = tokenizer or train_wordpiece(dict.fromkeys(corpus.texts))
@@ -82,16 +86,17 @@ def _check_dim(dim: int | None, n_dims: int) -> None:
 def _embed_tokens(teacher: Teacher, tokenizer: SubwordTokenizer) -> Floats:
     """Embed each token as a one-token text. A token that decodes to "" gets a zero vector."""
     token_texts = tokenizer.token_texts()
-    distinct = sorted(set(token_texts) - {""})
-    embedded = unit_rows(teacher.embed(distinct, "token", lambda i: repr(distinct[i])))
-    rows = pd.Index(distinct).get_indexer(token_texts)
-    return np.where(rows[:, None] < 0, 0, embedded[rows])
+    distinct_texts = sorted(set(token_texts) - {""})
+    vectors = unit_rows(teacher.embed(distinct_texts, "token", lambda i: repr(distinct_texts[i])))
+    rows = pd.Index(distinct_texts).get_indexer(token_texts)
+    return np.where(rows[:, None] < 0, 0, vectors[rows])
 
 
 def _deduplicate(corpus: Texts, counts: sparse.csr_array) -> Rows:
-    """Return the index of the first text with each distinct, non-empty bag of tokens.
+    """Return the indices of the texts to keep.
 
-    Raises if there are fewer than `MIN_TEXTS` such texts. Warns about texts with no known tokens.
+    A text is dropped if it has the same token counts as an earlier text. A text with no known
+    tokens is dropped with a warning. Raises if fewer than `MIN_TEXTS` texts remain.
     """
     has_tokens = np.diff(counts.indptr) > 0
     hashes = counts @ np.random.default_rng(0).random(counts.shape[1])
@@ -100,7 +105,8 @@ def _deduplicate(corpus: Texts, counts: sparse.csr_array) -> Rows:
     if len(rows) < MIN_TEXTS:
         raise CountbridgeError(
             f"the corpus has only {len(rows):,} distinct texts with known tokens, out of "
-            f"{len(corpus.texts):,}; use at least {MIN_TEXTS}, one per line or row"
+            f"{len(corpus.texts):,} texts in all; use at least {MIN_TEXTS} distinct texts, each "
+            "on its own line or table row"
         )
     if not has_tokens.all():
         row = int(has_tokens.argmin())
@@ -118,35 +124,39 @@ def _fit_and_evaluate(
     rows: Rows,
     dim: int | None,
 ) -> FittedEncoder:
-    """Compute a learning curve by repeatedly doubling the training set, then refit on all texts."""
+    """Compute a learning curve on held-out texts, then refit on all texts.
+
+    Each point of the curve has twice as many training texts as the point before.
+    """
     rows = np.random.default_rng(regression.seed).permutation(rows)
     n_held_out = min(max(len(rows) // 10, _MIN_HELD_OUT), _MAX_HELD_OUT)
-    train, test = rows[:-n_held_out], rows[-n_held_out:]
-    expected = regression.targets[test]
+    train, held_out = rows[:-n_held_out], rows[-n_held_out:]
+    true_embeddings = regression.targets[held_out]
     if dim and dim < regression.targets.n_dims:
         regression = regression.reduce_dimensions(dim, train)
     penalty = regression.select_penalty(train[:-n_held_out], train[-n_held_out:])
-    halved_sizes = (len(train) >> power for power in reversed(range(_CURVE_POINTS)))
-    sizes = [size for size in halved_sizes if size >= _MIN_CURVE_TEXTS]
+    candidate_sizes = (len(train) >> power for power in reversed(range(_MAX_CURVE_POINTS)))
+    sizes = [size for size in candidate_sizes if size >= _MIN_CURVE_TEXTS]
     # Evaluate on untruncated texts, as `encode` sees them, even if the teacher truncated them.
-    test_counts = tokenizer.count([corpus.texts[row] for row in test])
+    held_out_counts = tokenizer.count([corpus.texts[row] for row in held_out])
     basis = regression.targets.basis
     fits = iter(
         track(regression.fit_path(rows, [*sizes, len(rows)], penalty), "fitting", len(sizes) + 1)
     )
     table = []
     for size, weights in zip(sizes, fits, strict=False):
-        predicted = unit_rows(test_counts @ weights)
+        predicted = unit_rows(held_out_counts @ weights)
         predicted = predicted if basis is None else predicted @ basis.T
-        table.append((size, *quality_metrics(predicted, expected)))
-    [vectors], quality = fits, pd.DataFrame(table, columns=QUALITY_COLUMNS)
+        table.append((size, *quality_metrics(predicted, true_embeddings)))
+    [vectors] = fits  # the one remaining fit uses all texts
+    quality = pd.DataFrame(table, columns=QUALITY_COLUMNS)
     if quality["cosine"].iloc[-1] <= quality["cosine_of_mean"].iloc[-1]:
         warn(
-            "the fit is no better than the mean embedding; check that the embeddings are in the "
-            "same order as the texts"
+            "the encoder's predictions are no better than the mean of the embeddings; check that "
+            "the embeddings are in the same order as the texts"
         )
     summary = {"texts": len(rows), "held_out": n_held_out, "penalty": penalty}
-    worst = _worst_texts(corpus, test, np.sum(predicted * expected, axis=1))
+    worst = _worst_texts(corpus, held_out, np.sum(predicted * true_embeddings, axis=1))
     return FittedEncoder(tokenizer, vectors, quality, summary, worst)
 
 

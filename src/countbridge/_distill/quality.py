@@ -10,11 +10,15 @@ QUALITY_COLUMNS = ("texts", "cosine", "cosine_of_mean", "r2", "neighbours_kept")
 
 
 def quality_metrics(predicted: Floats, expected: Floats) -> tuple[float, float, float, float]:
-    """Return four scores of the `predicted` embeddings against the teacher's, `expected`.
+    """Score the `predicted` embeddings against the teacher's `expected` embeddings.
 
-    The scores are the mean cosine, the mean cosine of a baseline that always predicts the mean
-    embedding, R², and the fraction of each text's nearest neighbours that both encoders share.
-    Every row of both inputs must be L2-normalised or zero.
+    Every row of both inputs must be L2-normalised or zero. The four scores are:
+
+    - `cosine`: the mean cosine between predicted and expected embeddings.
+    - `cosine_of_mean`: the same score for a baseline that always predicts the mean embedding. With
+      normalised rows, this score equals the norm of the mean embedding.
+    - `r2`: R², relative to that baseline.
+    - `neighbours_kept`: the fraction of a text's nearest neighbours that both encoders share.
     """
     mean = expected.mean(axis=0)
     total_sum_of_squares = max(float(np.sum((expected - mean) ** 2)), 1e-30)

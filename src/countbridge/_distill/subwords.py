@@ -39,8 +39,9 @@ class SubwordTokenizer:
         self.tokens = [""] * (max(vocab.values()) + 1)
         for token, token_id in vocab.items():
             self.tokens[token_id] = token
-        # model2vec skips the unknown token, but sentence-transformers does not. Ignoring the token
-        # here gives it a zero vector, so both libraries get the same result from a saved encoder.
+        # Special tokens and the unknown token are never counted, so their fitted vectors are zero.
+        # A saved encoder then gives the same result in model2vec, which skips the unknown token,
+        # as in sentence-transformers, which does not.
         model, added_tokens = config["model"], config["added_tokens"]
         special_ids = [entry["id"] for entry in added_tokens if entry["special"]]
         unknown_id = model.get("unk_id", vocab.get(model.get("unk_token")))
@@ -48,8 +49,8 @@ class SubwordTokenizer:
 
     def token_ids(self, texts: Sequence[str]) -> Iterator[list[int]]:
         """Yield the token ids of each text."""
-        # Only ids are needed, and `encode_batch_fast` saves time by not computing character
-        # offsets. tokenizers 1.0 lacks that method, but its `encode_batch` computes none either.
+        # `encode_batch_fast` saves time by skipping the character offsets, which are not needed.
+        # Version 1.0 of `tokenizers` lacks that method, but its `encode_batch` skips them too.
         encode = getattr(self._tokenizer, "encode_batch_fast", self._tokenizer.encode_batch)
         for rows in batch_slices(len(texts), _BATCH_SIZE):
             yield from (encoding.ids for encoding in encode(texts[rows], add_special_tokens=False))
@@ -72,7 +73,7 @@ class SubwordTokenizer:
         return sparse.vstack(blocks, format="csr")
 
     def token_texts(self) -> list[str]:
-        """Return each token as plain text, without subword markers. Ignored tokens give ""."""
+        """Return each token's text without subword markers. The text is empty for `ignored_ids`."""
         ids = range(len(self.tokens))
         decoded = (
             "" if token_id in self.ignored_ids else self._tokenizer.decode([token_id])
@@ -84,8 +85,8 @@ class SubwordTokenizer:
 def load_tokenizer(tokenizer: Any) -> SubwordTokenizer:
     """Load a tokeniser from a model folder, a tokenizer.json, or a Hugging Face object."""
     if not isinstance(tokenizer, str | os.PathLike):
-        if copied := copy_tokenizer(tokenizer):
-            return copied
+        if tokenizer_copy := copy_tokenizer(tokenizer):
+            return tokenizer_copy
         raise CountbridgeError(
             f"{option('tokenizer')} must be a model folder, a tokenizer.json, or a tokeniser from "
             f"the tokenizers or transformers library, not {type(tokenizer).__name__}"
@@ -115,36 +116,44 @@ def train_wordpiece(texts: Iterable[str]) -> SubwordTokenizer:
 
     The trainer in the `tokenizers` library guarantees neither, and version 1.0 removed it.
     """
-    counts = _count_words(texts)
-    frequent = {word for word, count in counts.most_common(_MAX_WORDS) if count >= MIN_COUNT}
-    rare = [word for word in counts if word not in frequent]
-    characters: Counter[str] = Counter()
-    for word, count in counts.items():
-        characters.update(dict.fromkeys(word, count))
-    alphabet = (character for character, count in characters.items() if count >= MIN_COUNT)
-    base_vocab = frequent | _character_tokens(chain(string.printable.strip().lower(), alphabet))
-    pieces = Counter(chain.from_iterable(map(_candidate_pieces, rare)))
+    word_counts = _count_words(texts)
+    frequent_words = {
+        word for word, count in word_counts.most_common(_MAX_WORDS) if count >= MIN_COUNT
+    }
+    rare_words = [word for word in word_counts if word not in frequent_words]
+    character_counts: Counter[str] = Counter()
+    for word, count in word_counts.items():
+        character_counts.update(dict.fromkeys(word, count))
+    alphabet = (character for character, count in character_counts.items() if count >= MIN_COUNT)
+    base_vocab = frequent_words | _character_tokens(
+        chain(string.printable.strip().lower(), alphabet)
+    )
+    piece_counts = Counter(chain.from_iterable(map(_candidate_pieces, rare_words)))
     for _ in track(range(_PRUNING_ROUNDS), "choosing word pieces", unit="round"):
-        usable = {piece for piece, n_words in pieces.items() if n_words >= MIN_COUNT}
-        tokenizer = _build_wordpiece(base_vocab | usable.difference(rare))
-        pieces = Counter(
-            tokenizer.tokens[token_id] for ids in tokenizer.token_ids(rare) for token_id in set(ids)
+        frequent_pieces = {piece for piece, n_words in piece_counts.items() if n_words >= MIN_COUNT}
+        tokenizer = _build_wordpiece(base_vocab | frequent_pieces.difference(rare_words))
+        piece_counts = Counter(
+            tokenizer.tokens[token_id]
+            for ids in tokenizer.token_ids(rare_words)
+            for token_id in set(ids)
         )
     return tokenizer
 
 
 def _count_words(texts: Iterable[str]) -> Counter[str]:
-    """Count words as the tokeniser will normalise and split them.
+    """Count words, normalised and split exactly as the trained tokeniser will do it.
 
-    This runs a character-level tokeniser with the same settings, and rejoins its output.
+    Each distinct whitespace-separated *chunk* goes through a WordPiece tokeniser whose tokens are
+    single characters. Rejoining those characters gives the chunk's words.
     """
-    chunks = Counter(
+    chunk_counts = Counter(
         chain.from_iterable(map(str.split, track(texts, "counting words", unit="text")))
     )
-    characters = set(unicodedata.normalize("NFKC", " ".join(chunks)))
+    characters = set(unicodedata.normalize("NFKC", " ".join(chunk_counts)))
     tokenizer = _build_wordpiece(_character_tokens("".join(map(str.lower, characters))))
     counts: Counter[str] = Counter()
-    for ids, count in zip(tokenizer.token_ids(list(chunks)), chunks.values(), strict=True):
+    ids_by_chunk = tokenizer.token_ids(list(chunk_counts))
+    for ids, count in zip(ids_by_chunk, chunk_counts.values(), strict=True):
         for word in " ".join(map(tokenizer.tokens.__getitem__, ids)).replace(" ##", "").split():
             counts[word] += count
     del counts[_UNKNOWN_TOKEN]

@@ -24,8 +24,9 @@ _MAX_DENSE_BYTES = 1 << 28
 class WordMatcher:
     """A case-insensitive lookup from benchmark words to the rows of a space.
 
-    If several words have the same normalised form, the first of them is used, as in gensim.
-    `canonical_rows[i]` is the first row that has the same normalised form as row i.
+    Words that `normalize_word` makes equal, such as `Paris` and `paris`, are *variants*. A lookup
+    finds the variant with the earliest row, as in gensim. `canonical_rows[i]` is that earliest row
+    for the word in row i.
     """
 
     def __init__(self, words: Sequence[str]) -> None:
@@ -41,7 +42,10 @@ class WordMatcher:
         }
 
     def find_rows(self, items: Sequence[Sequence[str]], words_per_item: int) -> NDArray[np.int64]:
-        """Return the row of each word, or OOV, in an array of shape (n_items, words_per_item)."""
+        """Return the row of each word, or OOV, in an array of shape (n_items, words_per_item).
+
+        An item is one entry of a benchmark, such as a word pair or an analogy question.
+        """
         words = list(chain.from_iterable(items))
         # Look up each distinct word once, because analogy sets reuse a small vocabulary.
         row_of = {word: self._find_row(word) for word in set(words)}
@@ -52,8 +56,8 @@ class WordMatcher:
         for form in (word, word.replace(" ", "_"), word.replace("_", " ")):
             if form in self._first_row:
                 return self._first_row[form]
-        dotted = word.replace("ı", "i")
-        return self._turkish_rows.get(dotted, self._first_row.get(dotted, OOV))
+        with_dotted_i = word.replace("ı", "i")
+        return self._turkish_rows.get(with_dotted_i, self._first_row.get(with_dotted_i, OOV))
 
 
 def covered_items(rows: NDArray[np.int64]) -> NDArray[np.int64]:
@@ -75,10 +79,11 @@ class CosineSimilarity:
             # Sort within each pair, so that (a, b) and (b, a) give exactly the same value.
             first, second = np.sort(pairs[start : start + _PAIR_BATCH_SIZE]).T
             left, right = (self.vectors[rows].astype(np.float64) for rows in (first, second))
-            batch = (left * right).sum(axis=1) / (self._norms(left) * self._norms(right))
-            if self.normalise:  # make self-similarities tie exactly, despite rounding error
-                batch = np.where(first == second, batch.round(), batch)
-            cosines[start : start + _PAIR_BATCH_SIZE] = batch
+            batch_cosines = (left * right).sum(axis=1) / (self._norms(left) * self._norms(right))
+            if self.normalise:
+                # Remove rounding error from self-similarities, so that they tie exactly.
+                batch_cosines = np.where(first == second, batch_cosines.round(), batch_cosines)
+            cosines[start : start + _PAIR_BATCH_SIZE] = batch_cosines
         return cosines
 
     def gram(self, rows: NDArray[np.int64]) -> NDArray[np.float64]:
@@ -104,24 +109,25 @@ class QueryMatrix:
     one row per context. The contexts with the most non-zero entries also get a dense copy.
     """
 
-    def __init__(self, rows: Any) -> None:
-        self._rows = rows
-        if is_sparse(rows):
-            self._by_context = self._rows.T.tocsr()
+    def __init__(self, queries: Any) -> None:
+        self._queries = queries
+        if is_sparse(queries):
+            n_queries = queries.shape[0]
+            self._by_context = queries.T.tocsr()
             nonzeros_per_context = np.diff(self._by_context.indptr)
-            n_frequent = np.count_nonzero(nonzeros_per_context * _DENSE_ONE_IN >= rows.shape[0])
-            max_dense = _MAX_DENSE_BYTES // (4 * rows.shape[0])
-            n_dense = min(int(n_frequent), max_dense)
+            n_faster_if_dense = np.count_nonzero(nonzeros_per_context * _DENSE_ONE_IN >= n_queries)
+            max_dense = _MAX_DENSE_BYTES // (4 * n_queries)
+            n_dense = min(int(n_faster_if_dense), max_dense)
             dense_contexts = np.argsort(-nonzeros_per_context, kind="stable")[:n_dense]
             self._dense_rows = self._by_context[dense_contexts].toarray()
             self._dense_index = np.full(len(nonzeros_per_context), -1, dtype=np.int32)
             self._dense_index[dense_contexts] = np.arange(len(dense_contexts))
 
     def cosines(self, block: Any) -> NDArray[np.float32]:
-        """Return the dot products with `block`, with shape (n_queries, n_candidates)."""
+        """Return `queries @ block.T`, which holds cosines if both have L2-normalised rows."""
         if not is_sparse(block):
-            return np.asarray(self._rows @ block.T)
-        out = np.empty((self._rows.shape[0], block.shape[0]), dtype=np.float32)
+            return np.asarray(self._queries @ block.T)
+        out = np.empty((self._queries.shape[0], block.shape[0]), dtype=np.float32)
         _sparse_products(
             _csr_arrays(block),
             _csr_arrays(self._by_context),

@@ -3,9 +3,10 @@
 Both matrices are split into ranges of consecutive columns: the sparse matrix into *panels*, for
 cache blocking, and the dense matrix into *tiles* of at most TILE columns, for SIMD.
 
-In the kernels, a row's entries in a panel run from `starts[panel, row]` to `starts[panel + 1, row]`
-in the CSR arrays. Sums are always accumulated in entry order, so the choice of panels does not
-affect the result.
+An *entry* is a stored value of the sparse matrix. The kernels find entries through an array
+`starts` of offsets into the CSR arrays: a row's entries in a panel run from `starts[panel, row]` to
+`starts[panel + 1, row]`. Entries are always summed in their stored order, so the choice of panels
+does not affect the result.
 """
 
 from copy import copy
@@ -33,12 +34,12 @@ from countbridge._native.matrices import is_sparse, row_spans
 from countbridge._native.threads import batch_slices, run_in_threads, thread_count
 from countbridge._solvers.tall import map_row_blocks
 
-# The minimum mean number of entries per row in a panel. With fewer, per-row overhead dominates.
+# Within a panel, rows should average this many entries. With fewer, per-row overhead dominates.
 _MIN_PANEL_ROW_ENTRIES = 64
 _ENTRIES_PER_TASK = 1 << 21
 # Panel boundaries are chosen from an evenly spaced sample of the rows.
 _MIN_SAMPLE_STRIDE, _TARGET_SAMPLE_ROWS = 16, 2000
-_MIN_ENTRIES = 1 << 19  # matrices with fewer non-zeros are multiplied by scipy
+_MIN_ENTRIES = 1 << 19  # smaller sparse matrices are multiplied by scipy, not by the kernels
 
 # The prefetch distance in rows, and the maximum number of entries prefetched per row.
 _PREFETCH_ROWS, _MAX_PREFETCH_ENTRIES = 6, 256
@@ -111,7 +112,9 @@ class Panels:
             sums[self._edges[panel] : self._edges[panel + 1]] = 0
             _multiply_scatter(self._starts[panel : panel + 2], *self._entries, tile, sums, width)
 
-        if self._transposed:  # start with the last panels, which are the widest and slowest
+        if self._transposed:
+            # Start from the last panel. Columns are usually sorted by frequency, which makes the
+            # last panels the widest and slowest.
             run_in_threads(sum_columns, reversed(range(len(self._edges) - 1)), threads)
         else:
             run_in_threads(sum_rows, self._row_slices, threads)
@@ -130,7 +133,8 @@ def prepare_for_multiply(
 ) -> Any:
     """Return the given rows of a sparse matrix in the fastest form for `multiply`.
 
-    A small matrix stays in scipy's format, because scipy finishes before the kernels would compile.
+    A small matrix stays in scipy's format, because compiling the kernels would take longer than
+    scipy takes to multiply it.
     """
     if matrix.nnz >= _MIN_ENTRIES:
         return Panels(matrix, rows, threads)
@@ -170,9 +174,9 @@ def _copy_padded(target: _Floats, source: NDArray[Any], threads: int) -> None:
     map_row_blocks(copy_rows, len(target), threads)
 
 
-def column_tiles(columns: int) -> list[slice]:
-    """Split `range(columns)` into slices of at most TILE columns."""
-    return batch_slices(columns, TILE)
+def column_tiles(n_columns: int) -> list[slice]:
+    """Split `range(n_columns)` into slices of at most TILE columns."""
+    return batch_slices(n_columns, TILE)
 
 
 @kernel(allocates=False)
@@ -182,14 +186,14 @@ def _find_panel_starts(
     rows: NDArray[np.int64],
     edges: NDArray[np.int64],
     starts: _Starts,
-    first: int,
-    last: int,
+    first_row: int,
+    end_row: int,
 ) -> None:
-    """Fill `starts[:, first:last]` with the offset at which each row enters each panel.
+    """Fill `starts[:, first_row:end_row]` with the offset at which each row enters each panel.
 
     `edges` holds the column boundaries of the panels.
     """
-    for i in range(first, last):
+    for i in range(first_row, end_row):
         # Explicit loops, because numba takes seconds to compile the equivalent array operations.
         entry, end = indptr[rows[i]], indptr[rows[i] + 1]
         for panel in range(len(edges)):
@@ -204,15 +208,20 @@ def _multiply_gather(
     indices: _Indices,
     values: _Floats,
     tile: _Floats,
-    first: int,
-    last: int,
+    first_row: int,
+    end_row: int,
     sums: _Floats,
     width: Width,
 ) -> None:
-    """Compute `sums[first:last] += A[first:last] @ tile`, where A is the sparse matrix."""
+    """Add the rows `first_row:end_row` of the product with `tile` to the same rows of `sums`.
+
+    `load_row` returns a row as four SIMD vectors: a to d for `sums`, and e to h for `tile`.
+    """
     for panel in range(len(starts) - 1):
-        for row in range(first, last):
-            _prefetch_panel_row(starts, indices, values, panel, min(row + _PREFETCH_ROWS, last - 1))
+        for row in range(first_row, end_row):
+            _prefetch_panel_row(
+                starts, indices, values, panel, min(row + _PREFETCH_ROWS, end_row - 1)
+            )
             a, b, c, d = load_row(sums, width, row)
             for position in range(starts[panel, row], starts[panel + 1, row]):
                 x = splat(values[position])
@@ -225,7 +234,7 @@ def _multiply_gather(
 def _multiply_scatter(
     starts: _Starts, indices: _Indices, values: _Floats, tile: _Floats, sums: _Floats, width: Width
 ) -> None:
-    """Compute `sums += Aᵀ @ tile`, where A is the first panel in `starts`."""
+    """Compute `sums += Aᵀ @ tile`, where A is the panel between `starts[0]` and `starts[1]`."""
     for row in range(len(tile)):
         _prefetch_panel_row(starts, indices, values, 0, min(row + _PREFETCH_ROWS, len(tile) - 1))
         e, f, g, h = load_row(tile, width, row)
@@ -237,9 +246,13 @@ def _multiply_scatter(
 
 @kernel(allocates=False, fastmath={"reassoc"})
 def _squared_row_norms(
-    starts: _Starts, values: _Floats, first: int, last: int, squared_norms: NDArray[np.float64]
+    starts: _Starts,
+    values: _Floats,
+    first_row: int,
+    end_row: int,
+    squared_norms: NDArray[np.float64],
 ) -> None:
-    for row in range(first, last):
+    for row in range(first_row, end_row):
         total = 0.0
         for position in range(starts[0, row], starts[-1, row]):
             total += np.float64(values[position]) ** 2

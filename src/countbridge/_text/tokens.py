@@ -11,12 +11,12 @@ from countbridge._text.migrations import add_missing_documents
 
 TOKENS = Format("tokens", 2)
 
-LINE_END = -1
+LINE_END = -1  # marks the end of a line in `Tokens.ids`
 # The record that locates one document:
 # - `start` is the position in `Tokens.ids` at which the document starts.
-# - `file` is the index of its file in `Tokens.files`.
-# - `line` is the line of that file on which it starts, counting from 1. A source such as a data
-#   frame or an iterable of token lists has no lines, so `line` is then the row or item number.
+# - `file` is the index in `Tokens.files` of the file that contains the document.
+# - `line` is the line of that file on which the document starts, counting from 1. For a corpus
+#   without lines, such as a data frame or an iterable of token lists, it is the row or item number.
 DOCUMENT = np.dtype([("start", "<i8"), ("file", "<i4"), ("line", "<i8")])
 
 
@@ -27,8 +27,8 @@ class Tokens:
     `types` lists the distinct words. `ids` contains each token's index in `types`, with LINE_END
     after each non-empty line. `ids` is usually memory-mapped, so read it in slices.
 
-    A document is a text file, a table row, a JSON record or a token list. Each document extends to
-    the start of the next, and empty documents are kept.
+    A document is a text file, a table row, a JSON record or a token list. In `ids`, each document
+    ends where the next one starts. Empty documents are kept.
     """
 
     types: list[str]

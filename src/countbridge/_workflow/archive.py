@@ -3,8 +3,9 @@
 Tables, figures, reports and provenance are copied to the subfolder `earlier/` of the results
 folder. Models and intermediate files are not archived.
 
-A sweep repeats the Bollegala study for each combination of the values under the config key `sweep`.
-It has a folder under `runs/` for each combination, and a summary of them all.
+The results may come from a *sweep*, which repeats the Bollegala study for each combination of the
+values under the config key `sweep`. Each combination has its own results under `runs/`, and the
+sweep's summary compares the combinations.
 """
 
 import shutil
@@ -33,12 +34,13 @@ from countbridge._workflow.settings import (
 from countbridge._workflow.stages import STAGES
 from countbridge._workflow.sweep import Sweep
 
-_RUN_PATTERNS = ("tables", "seeds/*/tables", "figures", "*.html", "*provenance.json")
+_RESULT_PATTERNS = ("tables", "seeds/*/tables", "figures", "*.html", "*provenance.json")
 _SWEEP_PATTERNS = ("tables/sweep*", "figures/sweep*", "sweep.html")
 # A result file's name starts with the name of its study: `levy` for the Levy study, `beyond` for
 # the follow-up to the Bollegala study, or `sweep` for a sweep's summary.
 _STUDY_PREFIXES = ("levy", "beyond", "sweep")
-# Files with none of these prefixes belong to the Bollegala study, whose folder is sections/mapping.
+# Files with none of these prefixes belong to the Bollegala study. Each study's report has a folder
+# under `sections/`, named by the study's prefix or, for the Bollegala study, by this name.
 _BOLLEGALA_SECTION = "mapping"
 _KEYS_NOT_AFFECTING_RESULTS = {
     *("name", "threads", "require_benchmarks"),
@@ -49,10 +51,10 @@ _KEYS_NOT_AFFECTING_RESULTS = {
 def check_same_corpus(
     results: Path, config: Config, inputs: Inputs, checksums: InputChecksums
 ) -> None:
-    """Raise if the default results folder already holds results for a different corpus.
+    """Raise if the results folder already holds results for a different corpus.
 
-    The corpus counts as the same if any of its files has the same path as in the previous run, or
-    if its content is unchanged.
+    Unless the config sets `name`, the folder is named after the corpus, so two corpora can collide.
+    A corpus counts as the previous one if the two share a file path or have identical contents.
     """
     has_results = (results / "vocab.tsv").exists() or any(results.glob("runs/**/vocab.tsv"))
     if config.name or builtin_corpus_name(config.corpus) or not has_results:
@@ -65,7 +67,7 @@ def check_same_corpus(
         return
     if _sha256_list(previous.corpus) != _sha256_list(checksums.records(corpus)):
         raise CountbridgeError(
-            f"{results} holds results for a different corpus with the same name; pass --config "
+            f"{results} holds results for a different corpus with the same name; add --config "
             f"name={results.name}_b to use a new folder, or name={results.name} to reuse this one"
         )
 
@@ -76,7 +78,7 @@ def archive_previous_results(
     """Archive the previous results if the settings have changed, and record the new settings."""
     previous, current = read_settings(results), _current_settings(sweep, inputs, checksums)
     changes = _list_changes(previous, current) if previous else ["previous settings unknown"]
-    # A change to `sweep` alone affects the sweep's summary, but not the individual runs.
+    # A change to `sweep` alone affects the sweep's summary, but not each combination's results.
     sweep_only = changes == ["sweep"]
     if changes and (folder := _copy_results(results, previous or current, sweep_only)):
         summary = ", ".join(changes)
@@ -86,8 +88,8 @@ def archive_previous_results(
     if previous and (sweep_only or not changes):
         write_settings(results, replace(current, since=previous.since, finished=previous.finished))
     else:
-        # Record when the new settings took effect. This time is later compared with the mtimes of
-        # results, so take it from a file too: a file server's clock may differ from ours.
+        # Record when the new settings took effect, for comparison with the mtimes of result files.
+        # Use the mtime of settings.json, because a file server's clock may differ from ours.
         write_settings(results, current)
         in_effect_since = _mtime(results / SETTINGS_FILE)
         write_settings(results, replace(current, since=in_effect_since, finished=False))
@@ -130,8 +132,8 @@ def _benchmark_checksums(sweep: Sweep) -> list[int]:
 def _list_changes(previous: Settings, current: Settings) -> list[str]:
     """List the differences that can affect results.
 
-    A key that is missing from the previous config was added later, and is taken to have had its
-    default value.
+    The previous config lacks any key that a newer version of countbridge introduced. Such a key is
+    compared with its default value.
     """
     old = _flatten(redacted_config_values(Config())) | _flatten(previous.config)
     new = _flatten(current.config)
@@ -160,14 +162,14 @@ def _flatten(config: Mapping[str, Any]) -> dict[str, Any]:
 def _copy_results(results: Path, settings: Settings, sweep_only: bool) -> Path | None:
     """Copy the results to a subfolder of `earlier/`, and return that subfolder.
 
-    Return None if there are no results. The subfolder is named after the newest file's modification
-    time, so the same results are never archived twice.
+    Return None if there are no results. The subfolder's name is the time at which the results were
+    last modified, so the same results are never archived twice.
     """
     if sweep_only:
         files = _list_results(results, _SWEEP_PATTERNS, settings)
     else:
-        runs = [results, *results.glob("runs/**/")]
-        files = [file for run in runs for file in _list_results(run, _RUN_PATTERNS, settings)]
+        roots = [results, *results.glob("runs/**/")]
+        files = [file for root in roots for file in _list_results(root, _RESULT_PATTERNS, settings)]
     if not files:
         return None
     newest = datetime.fromtimestamp(max(map(_mtime, files)))
@@ -181,25 +183,25 @@ def _copy_results(results: Path, settings: Settings, sweep_only: bool) -> Path |
     return folder
 
 
-def _list_results(run: Path, patterns: Sequence[str], settings: Settings) -> list[Path]:
-    """List the result files in a run's folder that were produced with these settings.
+def _list_results(root: Path, patterns: Sequence[str], settings: Settings) -> list[Path]:
+    """List the result files under `root` that were produced with these settings.
 
-    `settings.since` is the time at which the settings took effect. A file is listed in two cases:
+    The settings took effect at the time `settings.since`. A file is listed if:
 
-    - Its study's report was written after that time, so all of the study's files are up to date.
-    - The file itself was written after that time, and a run with these settings has succeeded.
+    - its study's report was written after that time, so all the study's files are up to date; or
+    - the file itself was written after that time, and a run with these settings has succeeded.
 
-    Any other file from before that time was archived when the settings last changed.
+    Older files that are left out were already archived when the settings last changed.
     """
 
     def matches_settings(file: Path) -> bool:
         prefixes = (name for name in _STUDY_PREFIXES if file.name.startswith(name))
         study = next(prefixes, _BOLLEGALA_SECTION)
-        has_current_report = _mtime(run / "sections" / study / "meta.json") >= settings.since
+        has_current_report = _mtime(root / "sections" / study / "meta.json") >= settings.since
         return has_current_report or (settings.finished and _mtime(file) >= settings.since)
 
-    matches = [path for pattern in patterns for path in run.glob(pattern)]
-    files = (file for path in matches for file in (path, *path.rglob("*")) if file.is_file())
+    paths = [path for pattern in patterns for path in root.glob(pattern)]
+    files = (file for path in paths for file in (path, *path.rglob("*")) if file.is_file())
     return list(filter(matches_settings, files))
 
 

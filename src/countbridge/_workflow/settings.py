@@ -1,6 +1,7 @@
 """Read and write settings.json: the config, input checksums and stage versions of the last run.
 
-A stage is a group of workflow rules. Its version changes when its output does (see stages.py).
+A stage is a group of workflow rules. Its version is incremented whenever a change to countbridge
+alters the stage's output (see stages.py).
 """
 
 import hashlib
@@ -33,10 +34,7 @@ class InputFile:
 
 @dataclass(frozen=True)
 class Settings:
-    """Everything that a run's results depend on.
-
-    Format version 1 has only the first three fields.
-    """
+    """Everything that a run's results depend on."""
 
     config: dict[str, Any]
     corpus: list[InputFile]
@@ -44,10 +42,11 @@ class Settings:
     other_files: list[InputFile] = field(default_factory=list)
     benchmarks: list[int] = field(default_factory=list)  # checksums of the available benchmarks
     stages: dict[str, int] = field(default_factory=dict)  # the version of each stage
-    # The time at which these settings took effect. Newer files were produced with them.
+    # The time at which these settings took effect. Results written after that time used them.
     since: float = 0
     finished: bool = True  # whether a run with these settings has succeeded
-    version: int = 2  # format version of settings.json
+    # The format version of settings.json. Version 1 had only `config`, `corpus` and `other_files`.
+    version: int = 2
 
 
 def read_settings(results: Path) -> Settings | None:
@@ -75,7 +74,7 @@ class InputChecksums:
     def __init__(self, results: Path) -> None:
         settings = read_settings(results)
         files = settings.corpus + settings.other_files if settings else []
-        self._recorded = {file.place: file.sha256 for file in files}
+        self._last_run_checksums = {file.place: file.sha256 for file in files}
         self._cache = {(file.place, file.stamp): file.sha256 for file in files}
 
     def records(self, paths: Sequence[str]) -> list[InputFile]:
@@ -89,13 +88,14 @@ class InputChecksums:
 
     def is_unchanged(self, path: str) -> bool:
         """Return whether a file has the same content as in the last run."""
-        recorded = self._recorded.get(hash_path(path))
-        return recorded is not None and recorded == self._record(path).sha256
+        last_checksum = self._last_run_checksums.get(hash_path(path))
+        return last_checksum is not None and last_checksum == self._record(path).sha256
 
     def _record(self, path: str) -> InputFile:
         stat = os.stat(path)
         # ctime is included because a program can reset mtime, but not ctime.
-        key = hash_path(path), f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
-        if key not in self._cache:
-            self._cache[key] = file_sha256(Path(path))
-        return InputFile(key[0], self._cache[key], key[1])
+        stamp = f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
+        path_hash = hash_path(path)
+        if (path_hash, stamp) not in self._cache:
+            self._cache[path_hash, stamp] = file_sha256(Path(path))
+        return InputFile(path_hash, self._cache[path_hash, stamp], stamp)

@@ -1,8 +1,12 @@
 """The open questions of Bollegala et al. (2017), restated as testable claims.
 
-Each claim is tested on every target embedding, and holds only if it holds for all of them. Most
-claims concern a map's relative reduction in squared error over the linear map (the column `cut`).
-The last concerns how much of the error is explained by word properties, called factors.
+A map predicts an embedding (the target) from a count matrix (the source). Each claim is tested on
+every target, and holds only if it holds for all of them.
+
+Most claims compare another kind of map with the linear map. Their statistic, in the column `cut`,
+is the *error reduction*: the fraction of the linear map's unexplained variance (squared error) that
+the other map removes. One claim instead asks how well word properties, called *factors*, account
+for the differences in error between words.
 """
 
 from collections.abc import Mapping, Sequence
@@ -29,16 +33,17 @@ _MEANINGFUL_CHANGE = 0.1  # relative change in unexplained variance
 _MIN_EXPLAINED_VARIANCE = 0.5
 _OPEN_QUESTION = "Left as an open question."
 _REDUCTION_DEFINITION = (
-    "For each target, the statistic is this map's reduction in unexplained variance on the "
-    "extended test set, relative to the best linear map. The source and hyperparameters of both "
-    "maps are selected on the validation words."
+    "For each target, the map in the claim is compared with the best linear map on the extended "
+    "test set. The error reduction is the relative decrease in unexplained variance. The source "
+    "and hyperparameters of both maps are selected on the validation words."
 )
 
 
 def claims_table(frames: Frames, by_seed: Sequence[pd.DataFrame] = ()) -> pd.DataFrame:
     """Build beyond_claims.tsv.
 
-    If `frames` are pooled over seeds, `by_seed` holds each seed's table of claims.
+    With several seeds, `frames` holds their combined results, and `by_seed` holds each seed's own
+    table of claims.
     """
     return judge_claims(CLAIMS, frames, "claim published measured verdict rule id", by_seed)
 
@@ -54,6 +59,7 @@ def _judge_factors(frames: Frames) -> Outcome:
     rows = select_rows(frames["beyond_factors"], factor=ALL_FACTORS)
     if rows.empty:
         return not_applicable("there are too few unseen words")
+    # In the rows for ALL_FACTORS, the column `alone` is the R² of all the factors together.
     return _judge_above_threshold(
         rows, "alone", "alone_low alone_high", _MIN_EXPLAINED_VARIANCE, "The factors explain"
     )
@@ -76,7 +82,7 @@ def _judge_above_threshold(
 def _rule_text(threshold: float) -> str:
     return (
         f"Holds if every 95% confidence interval is above {format_percent(threshold)}. Fails if "
-        "any is below that after a Bonferroni correction."
+        f"any Bonferroni-corrected interval is below {format_percent(threshold)}."
     )
 
 
@@ -103,13 +109,13 @@ CLAIMS = (
     _error_reduction_claim("local_better", "A locally linear map does better", "local", 0),
     _error_reduction_claim(
         "one_map_serves_all",
-        "One shared map serves all targets, with under a tenth more unexplained variance",
+        "Sharing one map between all targets raises the unexplained variance by less than a tenth",
         "shared",
         -_MEANINGFUL_CHANGE,
     ),
     Claim(
         "factors_explain_most",
-        "Frequency, senses and instability explain most of which words map well",
+        "Frequency, senses and instability explain most of the variation in error between words",
         _OPEN_QUESTION,
         "For each target, the statistic is the fraction of variance in the log error of unseen "
         "words that the available factors explain together. "

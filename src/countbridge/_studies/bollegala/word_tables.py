@@ -1,12 +1,19 @@
 """Word-level analyses for Table 3 and Figures 1, 8 and 9 of Bollegala et al. (2017).
 
-Each pair of a count matrix (source) and an embedding (target) has a linear map: a matrix C with one
-row per context word. The analyses relate each word's prediction error to its frequency, part of
-speech and number of senses. They also test whether related context words have similar rows in C.
+A linear map predicts an embedding (the target) from a count matrix (the source), and these two form
+a *pair*. The map is a matrix C with one row per context word. The analyses relate each word's
+prediction error to its frequency, part of speech and number of senses. They also test whether
+related context words have similar rows in C.
 
-The column `rank` is a word's frequency rank. `neighbour_rank` is the position of its true vector
-among the nearest neighbours of its predicted vector. The prefix `further_` marks tables for the
-extended test set, a second sample of unseen words.
+A pair's table of errors has one row per word, and these columns among others:
+
+- `sgd`, `exact` and `unit`: the error of each solver's map. The paper's solver is SGD. The
+  alternatives are exact ridge regression on the source's original rows, and on unit-length rows.
+- `rand`, `zero` and `mean`: the errors of the baselines (see pair_tables.py).
+- `rank`: the word's frequency rank, which `word_tables` adds.
+- `neighbour_rank`: the position of the true vector among the prediction's nearest neighbours.
+
+The prefix `further_` marks tables for the extended test set, a second sample of unseen words.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -42,15 +49,16 @@ from countbridge._studies.outputs import (
 from countbridge._text.characters import normalize_word
 from countbridge._text.vocabulary import Vocabulary
 
-_N_PROFILE_BINS = 20
-_FIRST_PROFILE_BIN_SIZE = 30
+# Figure 1's trend lines group the words into bins by frequency rank.
+_N_TREND_BINS = 20
+_FIRST_TREND_BIN_SIZE = 30
 # WordNet is used only if it covers enough of the most frequent words. Text in other languages
 # matches some entries by accident, but stays below this coverage threshold.
 _N_COVERAGE_WORDS = 1000
 _MIN_WORDNET_COVERAGE = 0.5
 
 _Record = dict[str, Any]
-_ErrorsByPair = Mapping[paper.Pair, pd.DataFrame]  # each table has one row per word
+_ErrorsByPair = Mapping[paper.Pair, pd.DataFrame]
 
 _METHODS_COMPARED_WITH_SGD = ("rand", "zero", "mean", "exact", "unit")
 
@@ -73,25 +81,28 @@ def word_tables(
 ) -> dict[str, pd.DataFrame]:
     """Build all word-level tables, keyed by table name.
 
-    The rows of `split` and `errors` are in vocabulary order. `senses` is None if WordNet is off.
+    `split` assigns each word to a set, such as "train" or "test". Like the tables in `errors`, it
+    is in vocabulary order. `senses` has WordNet's part of speech and number of senses for each
+    word, or is None if WordNet is off. `dimensions` gives each target's number of dimensions.
+
     Figure 1's tables cover a single pair, which is chosen by `paper.featured_pair`.
     """
     words, wordnet_status = add_wordnet_columns(
         split.assign(count=vocab.counts, rank=np.arange(1, len(vocab) + 1)), senses
     )
-    # Keep each pair's `split` column, because a target read from a file is split separately.
+    # Keep each pair's `split` column, because an imported target has its own split.
     by_pair = {
         pair: errors[pair].join(words.drop(columns=["word", "split"])).query(f"split != '{ABSENT}'")
         for pair in paper.sort_pairs(errors)
     }
     test_words = {pair: table[table["split"] == "test"] for pair, table in by_pair.items()}
-    featured = by_pair[paper.featured_pair(by_pair)].rename(columns={"sgd": "error"})
+    figure_words = by_pair[paper.featured_pair(by_pair)].rename(columns={"sgd": "error"})
     return {
         "corpus": _corpus_table(words, wordnet_status),
-        "words": featured[
+        "words": figure_words[
             ["word", "rank", "count", "split", "error", "neighbour_rank", "pos", "senses"]
         ],
-        "word_profile": _profile_table(featured),
+        "word_profile": _trend_table(figure_words),
         "polysemy": _polysemy_table(by_pair),
         "ranks": _rank_table(by_pair, len(vocab)),
         "pos_effect": _pos_effect_table(by_pair, seed),
@@ -106,19 +117,19 @@ def _solver_tables(by_pair: _ErrorsByPair, seed: int) -> dict[str, pd.DataFrame]
     tables: dict[str, list[pd.DataFrame]] = {name: [] for name in SOLVER_TABLES}
     for method in ALTERNATIVE_SOLVERS:
         # The analyses read the column `sgd`, so give this solver's errors that name.
-        renamed = {
+        solver_errors = {
             pair: words.filter(["split", "rank", "pos", "senses", "zero", "rand", method]).rename(
                 columns={method: "sgd"}
             )
             for pair, words in by_pair.items()
             if method in words
         }
-        if renamed:
-            evaluation_words = _select_evaluation_words(renamed)
+        if solver_errors:
+            evaluation_words = _select_evaluation_words(solver_errors)
             paired = pd.DataFrame(_paired_tests(evaluation_words, seed)).replace(
                 {"rival_method": {"sgd": method}}
             )
-            results = paired, _anova_table(evaluation_words, seed), _polysemy_table(renamed)
+            results = paired, _anova_table(evaluation_words, seed), _polysemy_table(solver_errors)
             for name, result in zip(SOLVER_TABLES, results, strict=True):
                 tables[name].append(result.assign(method=method))
     return {name: pd.concat(results) for name, results in tables.items()}
@@ -140,7 +151,7 @@ def _corpus_table(words: pd.DataFrame, wordnet_status: str) -> pd.DataFrame:
         "least_count": words["count"].min(),
         "median_count": round(words["count"].median()),
         **{split: (words["split"] == split).sum() for split in ("train", "validation", "test")},
-        # The number of training words that occur in a benchmark. The "held_out" fit excludes them.
+        # Training words that occur in a benchmark. The "held_out" map is trained without them.
         "held_out": (is_training & words["in_benchmark"].astype(bool)).sum(),
         "wordnet": wordnet_status,
         "further": (words["split"] == EXTENDED_TEST).sum(),
@@ -148,12 +159,12 @@ def _corpus_table(words: pd.DataFrame, wordnet_status: str) -> pd.DataFrame:
     return pd.DataFrame([stats])
 
 
-def _profile_table(words: pd.DataFrame) -> pd.DataFrame:
+def _trend_table(words: pd.DataFrame) -> pd.DataFrame:
     """Compute Figure 1's trend lines: medians over training words in log-spaced rank bins."""
     training = words[words["split"] == "train"].astype({"senses": float})
     max_rank = words["rank"].max()
     edges = np.unique(
-        np.geomspace(min(_FIRST_PROFILE_BIN_SIZE, max_rank), max_rank, _N_PROFILE_BINS).round()
+        np.geomspace(min(_FIRST_TREND_BIN_SIZE, max_rank), max_rank, _N_TREND_BINS).round()
     )
     bins = training.groupby(np.searchsorted(edges, training["rank"]))
     return bins[["rank", "error", "neighbour_rank", "senses"]].median().assign(words=bins.size())
@@ -166,11 +177,11 @@ def _polysemy_table(by_pair: _ErrorsByPair) -> pd.DataFrame:
     """
     rows = []
     for key, words in _iter_train_and_test(by_pair):
-        covered = words[words["senses"].notna()]
+        wordnet_words = words[words["senses"].notna()]
         correlation = stratified_spearman(
-            covered["senses"].to_numpy(float), covered["sgd"], covered["rank"]
+            wordnet_words["senses"].to_numpy(float), wordnet_words["sgd"], wordnet_words["rank"]
         )
-        rows.append(key | {"words": len(covered)} | asdict(correlation))
+        rows.append(key | {"words": len(wordnet_words)} | asdict(correlation))
     return pd.DataFrame(rows)
 
 
@@ -215,11 +226,11 @@ def add_wordnet_columns(
     The status is "used", "off", or "uncovered" if WordNet contains too few of the corpus's most
     frequent words. The new columns are empty unless the status is "used".
     """
-    unannotated = words.assign(pos=None, senses=pd.Series(dtype="Int64"))
+    with_empty_columns = words.assign(pos=None, senses=pd.Series(dtype="Int64"))
     if senses is None:
-        return unannotated, "off"
+        return with_empty_columns, "off"
     if words["word"].head(_N_COVERAGE_WORDS).isin(senses["word"]).mean() < _MIN_WORDNET_COVERAGE:
-        return unannotated, "uncovered"
+        return with_empty_columns, "uncovered"
     return words.merge(senses.astype({"senses": "Int64"}), on="word", how="left"), "used"
 
 
@@ -228,7 +239,7 @@ def _test_set_tables(
 ) -> dict[str, pd.DataFrame]:
     """Build the tables for one test set, keyed by prefixed table name.
 
-    Each pair's table must have the columns `rank` and `pos` as well as the errors.
+    Each pair's table must already include the columns `rank` and `pos`.
     """
     return {
         f"{prefix}pos": _pos_table(by_pair, dimensions, seed),
@@ -263,7 +274,7 @@ def _anova_table(by_pair: _ErrorsByPair, seed: int) -> pd.DataFrame:
         p_holm=holm(table["p"]),
         eta2_low=[eta2.low for eta2 in effect_sizes],
         eta2_high=[eta2.high for eta2 in effect_sizes],
-        # Stored as a float, so that pooling gives the fraction of seeds that are significant.
+        # A float, so that its mean over seeds is the fraction of seeds with a significant result.
         significant=1.0 * (table["p"] < SIGNIFICANCE_LEVEL),
     )
 
@@ -271,21 +282,21 @@ def _anova_table(by_pair: _ErrorsByPair, seed: int) -> pd.DataFrame:
 def _pos_effect_table(by_pair: _ErrorsByPair, seed: int) -> pd.DataFrame:
     """Compute η² for part of speech, stratified by frequency and averaged over the pairs.
 
-    There is one row per test set and solver. The extended test set comes first if there is one,
-    because the verdict on part of speech is based on the first row.
+    The table has a row for each test set and solver. Any extended test set comes first, because the
+    paper's claim about part of speech is judged on the first row.
     """
     rows, first_table = [], next(iter(by_pair.values()))
     for split in dict.fromkeys([evaluation_split(first_table["split"]), "test"]):
-        tagged = [
+        tagged_words_by_pair = [
             words[(words["split"] == split) & words["pos"].notna()] for words in by_pair.values()
         ]
         for method in (name for name in ("sgd", *ALTERNATIVE_SOLVERS) if name in first_table):
             samples = [
                 (words[method].to_numpy(), words["pos"].to_numpy(str), words["rank"].to_numpy())
-                for words in tagged
+                for words in tagged_words_by_pair
             ]
             eta2 = astuple(pooled_eta_squared(samples, seed))
-            rows.append((method, split, min(map(len, tagged)), *eta2))
+            rows.append((method, split, min(map(len, tagged_words_by_pair)), *eta2))
     return pd.DataFrame(rows, columns=["method", "split", "words", "eta2", "low", "high"])
 
 
@@ -359,23 +370,24 @@ def group_tables(
     - `group_effect`: one permutation test per pair, over all groups together.
     - `group_rows`: the cells of each heatmap, for the pair chosen by `featured_pair`.
     """
-    rows = {name: _vocabulary_rows(words, vocabulary.index) for name, words in groups.items()}
-    testable = [members for members in rows.values() if len(members) >= _MIN_GROUP_SIZE]
+    rows_by_group = {
+        name: _vocabulary_rows(words, vocabulary.index) for name, words in groups.items()
+    }
+    testable_groups = [rows for rows in rows_by_group.values() if len(rows) >= _MIN_GROUP_SIZE]
     tests, effects, figure_cells = [], [], []
     for pair in sort_pairs(fits):
         weights = fits[pair].map_after().weights
-        if testable:
-            effects.append(
-                (*pair, len(testable), *astuple(group_similarity(weights, testable, seed)))
-            )
-        for name, members in rows.items():
+        if testable_groups:
+            similarity = group_similarity(weights, testable_groups, seed)
+            effects.append((*pair, len(testable_groups), *astuple(similarity)))
+        for name, rows in rows_by_group.items():
             similarity = GroupSimilarity(np.nan, np.nan, np.nan, np.nan)
-            if len(members) >= _MIN_GROUP_SIZE:
-                similarity = group_similarity(weights, [members], seed)
-            tests.append((*pair, name, len(members), len(set(groups[name])), *astuple(similarity)))
+            if len(rows) >= _MIN_GROUP_SIZE:
+                similarity = group_similarity(weights, [rows], seed)
+            tests.append((*pair, name, len(rows), len(set(groups[name])), *astuple(similarity)))
         if pair == featured_pair(fits):
             for number, names in enumerate(figures, start=FIRST_GROUP_FIGURE_NUMBER):
-                figure_groups = {name: rows[name] for name in names}
+                figure_groups = {name: rows_by_group[name] for name in names}
                 cells = heatmap_cells(weights, figure_groups, vocabulary.words)
                 figure_cells += [(number, *pair, *cell) for cell in cells]
     return {
@@ -390,9 +402,8 @@ def heatmap_cells(
 ) -> Iterator[tuple[str, str, int, int, float, float]]:
     """Yield (group, word, position, dimension, weight, normalised weight) for two groups' rows.
 
-    Dimensions are sorted by the difference in mean normalised weight between the groups, starting
-    with those where the first group is highest relative to the second. `position` is a dimension's
-    index in that order.
+    Each dimension is scored by the first group's mean normalised weight minus the second group's.
+    `position` is the dimension's index after sorting by decreasing score.
     """
     normalised = {name: unit_rows(weights[rows]) for name, rows in groups.items()}
     first_mean, *other_means = (

@@ -1,4 +1,4 @@
-"""Hyperparameter settings, and their conversion to counting and training specs."""
+"""The Levy study's hyperparameter settings, and their conversion to options for each step."""
 
 from dataclasses import dataclass, replace
 from typing import Any, get_args
@@ -29,7 +29,7 @@ HYPERPARAMETER_VALUES: dict[Hyperparameter, tuple[Value, ...]] = {
     "eig": (0.0, 0.5, 1.0),
     "nrm": ("none", "row", "col", "both"),
 }
-# These are applied to a trained model, so varying them needs no retraining.
+# Hyperparameters that take effect after training, so varying them needs no retraining.
 POST_PROCESSING: tuple[Hyperparameter, ...] = ("wc", "eig", "nrm")
 
 
@@ -42,10 +42,10 @@ class Setting:
 
     method: Method
     win: int = 5  # window size, in words on each side
-    dyn: Switch = "with"  # dynamic window: "with" weights contexts by distance
+    dyn: Switch = "with"  # whether to weight contexts by distance (a dynamic window)
     # Subsampling of frequent words, either before ("dirty") or after ("clean") taking windows.
     sub: Subsampling = "dirty"
-    del_: Switch = "with"  # "with" deletes rare words before taking windows
+    del_: Switch = "with"  # whether to delete rare words before taking windows
     neg: int = 1  # number of negative samples; PPMI is shifted by log(neg)
     cds: float = 0.75  # exponent for context distribution smoothing
     wc: WordPlusContext = "w"  # "w+c" adds each word's context vector to its word vector
@@ -92,7 +92,10 @@ class Setting:
 
     @property
     def model(self) -> "Setting":
-        """This setting with default post-processing, which identifies the model to train."""
+        """This setting with its post-processing reset to the defaults.
+
+        Settings that differ only in post-processing thus share one trained model.
+        """
         return replace(self, wc=Setting.wc, eig=Setting.eig, nrm=Setting.nrm)
 
     @property
@@ -108,7 +111,8 @@ class Setting:
     def context(self, sub_threshold: float, seed: int) -> ContextSpec:
         """Return the spec for counting co-occurrences.
 
-        Options that have no effect are reset, so that equivalent settings share one count matrix.
+        Without subsampling, `sub_threshold` and `seed` have no effect. They are then replaced by
+        their defaults, so that equivalent settings share one count matrix.
         """
         dyn = distance_weight(self.dyn, self.method)
         delete_rare = self.del_ == "with"
