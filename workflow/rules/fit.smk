@@ -1,20 +1,22 @@
 """Rules that tune, fit and save the linear map C of each source-target pair.
 
-A source is a count matrix in explicit/, and a target is an embedding. The rules read these and
-split.tsv, and write tuning/, fits/ and map/ in each pair's folder. fits/ holds up to four fits:
+A source is a count matrix in explicit/, and a target is an embedding. C predicts the target from
+the source. The rules read both, along with split.tsv, which says which words to train and test on.
+They write tuning/, fits/ and map/ in each pair's folder. fits/ holds up to four fits:
 
     in_sample   SGD, as published by Bollegala et al.
     held_out    SGD, with the benchmarks' words excluded from training
-    exact       ridge regression on the same source matrix
-    unit        ridge regression on the source's rows, scaled to unit L2 norm
+    exact       ridge regression on the source as it is
+    unit        ridge regression after scaling the source's rows to unit L2 norm
 
-`shared(path)` locates an input that several sweep runs or seeds may share (see inputs.smk).
+`shared(path)` locates an input that may be common to several seeds, or to several runs of a
+parameter sweep (see inputs.smk).
 """
 
 
-# methods.json is an input of every rule whose method changed in release 0.3.0. An older results
-# folder lacks the file, so creating it makes those rules rerun, even with `--rerun-triggers mtime`.
-# New rules do not need this input.
+# methods.json is an input of every rule whose algorithm changed in release 0.3.0. In an older
+# results folder the file is missing, so it is created and those rules rerun, even with
+# `--rerun-triggers mtime`. New rules do not need this input.
 rule methods:
     output:
         "<results>/methods.json",
@@ -68,8 +70,9 @@ rule tune:
         "../scripts/tune.py"
 
 
-# The output `fit` holds C after the chosen number of passes. `curve` also holds C at each point of
-# the learning curves (the paper's Figures 2 to 7), and is deleted once those maps are scored.
+# The output `fit` holds C after the chosen number of SGD passes. The output `curve` holds that C,
+# plus a snapshot of C for each point of the learning curves (the paper's Figures 2 to 7). `curve`
+# is deleted once the snapshots are scored.
 rule fit_sgd:
     input:
         source=source_path("<results>/{run}{seed}explicit/{context}/{weighting}"),

@@ -1,7 +1,8 @@
-"""Find the entries of a word list in a text, and build the map's input for each.
+"""Find the entries of a word list in a text, and count the contexts of each.
 
 An *entry* is a word, a phrase (`new york`), or a set of variants that share one vector
-(`grey|gray`). The map's input is the entry's *source row* of weighted co-occurrence counts.
+(`grey|gray`). An entry's *source row* holds its weighted co-occurrence counts, from which the
+fitted linear map predicts the entry's vector.
 """
 
 from collections import Counter
@@ -29,8 +30,8 @@ _Ids = NDArray[np.int64]
 class EntryRows:
     """The source row and the number of occurrences of each entry.
 
-    `subword_forms` holds the word to pass to the subword model, or "" if the entry has no
-    single-word variant.
+    `subword_forms` gives the spelling to use for each entry's character n-grams. This is the
+    entry's most frequent single-word variant, or "" if it has none.
     """
 
     rows: sparse.csr_array
@@ -42,7 +43,7 @@ def build_entry_rows(
     fitted: FittedMap,
     tokens: Tokens,
     counts: Counter[str],
-    forms: Sequence[str],
+    entries: Sequence[str],
     threads: int,
 ) -> EntryRows:
     """Find each entry in the text and build its source row, pooling all of its variants.
@@ -51,48 +52,50 @@ def build_entry_rows(
     `|` or `*`.
     """
     features = fitted.features
-    rows = _count_source_rows(features, tokens, forms, threads)
-    entries = EntryRows(rows, np.array([counts[form] for form in forms], np.int64), list(forms))
-    variants_by_entry = {
-        i: variants
-        for i, form in enumerate(forms)
-        if form not in counts
-        and (variants := expand_variants(form, fitted.matching.folded, fitted.social, counts))
-        != [(form,)]
-    }
+    rows = _count_source_rows(features, tokens, entries, threads)
+    occurrences = np.array([counts[entry] for entry in entries], np.int64)
+    subword_forms = list(entries)
+    variants_by_entry = {}
+    for i, entry in enumerate(entries):
+        if entry not in counts:
+            variants = expand_variants(entry, fitted.matching.folded, fitted.social, counts)
+            if variants != [(entry,)]:  # a plain word is its own only variant
+                variants_by_entry[i] = variants
     if not variants_by_entry:
-        return entries
+        return EntryRows(rows, occurrences, subword_forms)
     # Represent each phrase or set of variants by a placeholder token. Build a small corpus with one
     # context window per match, and count the placeholders' contexts there.
     placeholders = [f"\n{i}" for i in variants_by_entry]  # no real token contains a newline
     finder = _PhraseFinder(tokens, [v for group in variants_by_entry.values() for v in group])
     lines = []
-    types, unknown_id = [*tokens.types, "\n", *placeholders], len(tokens.types)
-    for entry_id, (i, variants) in enumerate(variants_by_entry.items(), unknown_id + 1):
-        windows = finder.windows(variants, entry_id, unknown_id, features.context.window)
+    # One more type, "\n", masks the words that must not count as contexts.
+    types, mask_id = [*tokens.types, "\n", *placeholders], len(tokens.types)
+    for placeholder_id, (i, variants) in enumerate(variants_by_entry.items(), mask_id + 1):
+        windows = finder.windows(variants, placeholder_id, mask_id, features.context.window)
         lines.append(windows.ravel())
-        if matches := describe_expansion(forms[i], variants, counts):
-            warn(f"{forms[i]!r:.60} matches {matches}")
+        if expansion := describe_expansion(entries[i], variants, counts):
+            warn(f"{entries[i]!r:.60} matches {expansion}")
         words = [variant[0] for variant in variants if len(variant) == 1]
-        entries.occurrences[i] = len(windows)
-        entries.subword_forms[i] = max(words, key=counts.__getitem__, default="")
+        occurrences[i] = len(windows)
+        subword_forms[i] = max(words, key=counts.__getitem__, default="")
     ids = np.concatenate(lines)
-    snippets = replace(
+    window_corpus = replace(
         tokens, types=types, ids=ids, counts=np.bincount(ids[ids >= 0], minlength=len(types))
     )
-    order = np.arange(len(forms))
-    order[list(variants_by_entry)] = len(forms) + np.arange(len(variants_by_entry))
-    pooled_rows = _count_source_rows(features, snippets, placeholders, threads)
-    return replace(entries, rows=sparse.vstack([rows, pooled_rows], format="csr")[order])
+    pooled_rows = _count_source_rows(features, window_corpus, placeholders, threads)
+    all_rows = sparse.vstack([rows, pooled_rows], format="csr")
+    row_of_entry = np.arange(len(entries))
+    row_of_entry[list(variants_by_entry)] = len(entries) + np.arange(len(variants_by_entry))
+    return EntryRows(all_rows[row_of_entry], occurrences, subword_forms)
 
 
 class _PhraseFinder:
-    """Finds phrases in a text. A single pass indexes the positions of each phrase's rarest word."""
+    """Finds phrases in a text, using an index of where each phrase's rarest word occurs."""
 
     def __init__(self, tokens: Tokens, variants: Sequence[tuple[str, ...]]) -> None:
-        type_ids = {form: type_id for type_id, form in enumerate(tokens.types)}
-        # Types with the same normalised form get the same id. LINE_END is -1, so placing it last
-        # maps it to itself.
+        type_ids = {word: type_id for type_id, word in enumerate(tokens.types)}
+        # Normalisation can give several types the same spelling, so give those types one id. The
+        # last element makes `_canonical_ids[LINE_END]` equal LINE_END, which is -1.
         self._canonical_ids = np.array([*map(type_ids.get, tokens.types), LINE_END], np.int32)
         self._ids, self._counts = tokens.ids, tokens.counts
         self._patterns = {
@@ -100,8 +103,8 @@ class _PhraseFinder:
             for variant in variants
             if all(word in type_ids for word in variant)
         }
-        rarest = [pattern[self._rarest_offset(pattern)] for pattern in self._patterns.values()]
-        is_wanted = np.isin(self._canonical_ids, rarest)
+        rarest_ids = [pattern[self._rarest_offset(pattern)] for pattern in self._patterns.values()]
+        is_wanted = np.isin(self._canonical_ids, rarest_ids)
         self._positions = np.concatenate(
             [
                 start + np.flatnonzero(is_wanted[self._ids[start : start + _CHUNK_TOKENS]])
@@ -111,9 +114,9 @@ class _PhraseFinder:
         self._ids_at_positions = self._tokens_at(self._positions)
 
     def windows(
-        self, variants: Sequence[tuple[str, ...]], entry_id: int, unknown_id: int, window: int
+        self, variants: Sequence[tuple[str, ...]], placeholder_id: int, mask_id: int, window: int
     ) -> NDArray[np.int32]:
-        """Return one line of ids per match: left context, `entry_id`, right context, line end."""
+        """Return one line of ids per match: left context, placeholder, right context, line end."""
         patterns = [self._patterns[variant] for variant in variants if variant in self._patterns]
         starts, ends = np.hstack([np.zeros((2, 0), np.int64), *map(self._match_spans, patterns)])
         # Drop matches that are nested in a longer one, such as `york` for `new york|york`.
@@ -122,15 +125,15 @@ class _PhraseFinder:
         before = self._tokens_at(starts[order, None] + np.arange(-window, 0))
         after = self._tokens_at(ends[order, None] + np.arange(window))
         contexts = np.hstack([before, after])
-        # A word is never its own context, and neither are its variants.
+        # An entry's own variants never count as its contexts.
         single_words = [pattern[0] for pattern in patterns if len(pattern) == 1]
-        contexts[np.isin(contexts, single_words)] = unknown_id
-        return np.insert(contexts, [window, 2 * window], [entry_id, LINE_END], axis=1)
+        contexts[np.isin(contexts, single_words)] = mask_id
+        return np.insert(contexts, [window, 2 * window], [placeholder_id, LINE_END], axis=1)
 
     def _match_spans(self, pattern: _Ids) -> _Ids:
         """Return the start and end positions of the matches, as an array of shape (2, n)."""
-        rarest = self._rarest_offset(pattern)
-        starts = self._positions[self._ids_at_positions == pattern[rarest]] - rarest
+        rarest_offset = self._rarest_offset(pattern)
+        starts = self._positions[self._ids_at_positions == pattern[rarest_offset]] - rarest_offset
         for offset, word in enumerate(pattern):
             starts = starts[self._tokens_at(starts + offset) == word]
         return np.array([starts, starts + len(pattern)])
@@ -144,24 +147,26 @@ class _PhraseFinder:
 
 
 def _count_source_rows(
-    features: Features, tokens: Tokens, forms: Sequence[str], threads: int
+    features: Features, tokens: Tokens, words: Sequence[str], threads: int
 ) -> sparse.csr_array:
-    """Count co-occurrences in chunks, keep only the rows of `forms`, and return them weighted."""
-    contexts = features.vocab
-    extra_forms = [form for form in dict.fromkeys(forms) if form not in contexts.index]
-    vocab = Vocabulary(contexts.words + extra_forms, np.pad(contexts.counts, (0, len(extra_forms))))
-    ids = np.array([vocab.index[form] for form in forms], np.int64)
+    """Count co-occurrences in chunks, keep only the rows of `words`, and return them weighted."""
+    context_vocab = features.vocab
+    extra_words = [word for word in dict.fromkeys(words) if word not in context_vocab.index]
+    vocab = Vocabulary(
+        context_vocab.words + extra_words, np.pad(context_vocab.counts, (0, len(extra_words)))
+    )
+    ids = np.array([vocab.index[word] for word in words], np.int64)
     unique_ids = np.unique(ids)
-    counts = sparse.csr_array((len(unique_ids), len(contexts)), dtype=np.int64)
+    counts = sparse.csr_array((len(unique_ids), len(context_vocab)), dtype=np.int64)
     for chunk in count_chunks(tokens, vocab, features.context, threads, IN_MEMORY_CHUNK_SIZE):
-        parts, start = [], 0
+        kept_rows, start = [], 0
         for block in chunk:
-            first, last = unique_ids.searchsorted([start, start + len(block.lengths)])
-            parts.append(
-                block.as_csr(len(vocab))[unique_ids[first:last] - start][:, : len(contexts)]
+            low, high = unique_ids.searchsorted([start, start + len(block.lengths)])
+            kept_rows.append(
+                block.as_csr(len(vocab))[unique_ids[low:high] - start][:, : len(context_vocab)]
             )
             start += len(block.lengths)
-        counts = counts + sparse.vstack(parts, format="csr")
+        counts = counts + sparse.vstack(kept_rows, format="csr")
     counts = counts[unique_ids.searchsorted(ids)]
-    adjacent = [side[ids] for side in count_adjacent(tokens, vocab, features, threads)]
-    return build_source_rows(counts, adjacent, ids, features)
+    adjacent_counts = [side[ids] for side in count_adjacent(tokens, vocab, features, threads)]
+    return build_source_rows(counts, adjacent_counts, ids, features)

@@ -26,29 +26,29 @@ from countbridge._spaces.vector_files import read_vectors, write_vectors
 WORD_VECTORS_FILE = "word_vectors.bin"
 
 _FORMAT_VERSION = 3
-# At most this many words are described in detail, with neighbours, passages and similar tables.
+# At most this many words are described in detail, for example with neighbours and passages.
 _MAX_DESCRIBED_WORDS = 100
 
 
 def build_tables(
     corpus: EmbeddedCorpus,
-    table: pd.DataFrame,
+    contrasts: pd.DataFrame,
     period_steps: pd.DataFrame | None,
     requested: RequestedAnalyses,
     threads: int,
 ) -> tuple[dict[str, pd.DataFrame], list[str]]:
     """Return the tables for the files and figures, and the words that are described in detail.
 
-    `table` is the table of contrasts. `period_steps` compares each period with the previous one,
-    and is None if the predictor is categorical.
+    `period_steps` compares each period with the previous one, and is None if the predictor is
+    categorical.
     """
-    tables = {"contrasts": table} | ({} if period_steps is None else {"steps": period_steps})
-    ranked = table.sort_values("change", ascending=False, kind="stable")["word"]
-    words = list(dict.fromkeys([*select_featured_words(tables, select_top_rows(table)), *ranked]))
-    described_words = list(table["word"][table["word"].isin(words[:_MAX_DESCRIBED_WORDS])].unique())
-    return tables | detail_tables(
-        corpus, described_words, requested, period_steps, threads
-    ), described_words
+    tables = {"contrasts": contrasts} | ({} if period_steps is None else {"steps": period_steps})
+    words_by_change = contrasts.sort_values("change", ascending=False, kind="stable")["word"]
+    featured_words = select_featured_words(tables, select_top_rows(contrasts))
+    top_words = list(dict.fromkeys([*featured_words, *words_by_change]))[:_MAX_DESCRIBED_WORDS]
+    described_words = list(contrasts["word"][contrasts["word"].isin(top_words)].unique())
+    details = detail_tables(corpus, described_words, requested, period_steps, threads)
+    return tables | details, described_words
 
 
 def write_contrast(
@@ -59,18 +59,16 @@ def write_contrast(
     requested: RequestedAnalyses,
     export: Level,
 ) -> list[str]:
-    """Write all files together, and return the sentences that summarise the findings.
+    """Write the output files atomically, and return the sentences that summarise the findings.
 
     Existing files are replaced only if an earlier run wrote them.
     """
     top_rows = select_top_rows(tables["contrasts"])
     if not corpus.design.is_original.all():
         tables["copies"] = duplicate_table(corpus)
-    drawings, settings = (
-        draw_figures(corpus.design, tables, top_rows),
-        _collect_settings(corpus, requested),
-    )
-    figures = {name: render_formats(figure) for name, figure in drawings.items()}
+    figures = draw_figures(corpus.design, tables, top_rows)
+    settings = _collect_settings(corpus, requested)
+    images_by_figure = {name: render_formats(figure) for name, figure in figures.items()}
     texts = {
         f"{name}.tsv": format_tsv(
             trim_timeline(table)
@@ -80,15 +78,19 @@ def write_contrast(
         for name, table in tables.items()
         if name != "steps"  # steps are saved as columns of timeline.tsv
     }
-    texts["report.html"] = render_report(corpus, tables, top_rows, figures, settings)
+    texts["report.html"] = render_report(corpus, tables, top_rows, images_by_figure, settings)
     header = {"format": "countbridge.contrast", "version": _FORMAT_VERSION}
     texts["settings.json"] = json.dumps(header | settings, indent=1) + "\n"
     files = {name: text.encode(errors="backslashreplace") for name, text in texts.items()}
     files |= {
-        f"{name}.{suffix}": images[suffix] for name, images in figures.items() for suffix in images
+        f"{name}.{suffix}": images[suffix]
+        for name, images in images_by_figure.items()
+        for suffix in images
     }
-    keeps_vectors = corpus.has_trained_vectors or _has_saved_vectors(folder, corpus.overlap.space)
-    names = [*files, "vectors.tsv", *[WORD_VECTORS_FILE] * keeps_vectors]
+    writes_word_vectors = corpus.has_trained_vectors or _has_saved_vectors(
+        folder, corpus.overlap.space
+    )
+    names = [*files, "vectors.tsv", *([WORD_VECTORS_FILE] if writes_word_vectors else [])]
     protect_inputs([user_path(folder) / name for name in names], corpus.documents.tokens.files)
     with atomic_outputs(folder, "contrast", names) as drafts:
         for name, content in files.items():
@@ -96,7 +98,7 @@ def write_contrast(
         with drafts["vectors.tsv"].open("wb") as file:
             for text in format_vectors_tsv(corpus, described_words, export):
                 file.write(text.encode(errors="backslashreplace"))
-        if keeps_vectors:
+        if writes_word_vectors:
             write_vectors(
                 _drop_overlong_words(corpus.overlap.space),
                 drafts[WORD_VECTORS_FILE],
@@ -114,7 +116,8 @@ def _drop_overlong_words(space: Space) -> Space:
 def _has_saved_vectors(folder: StrPath, space: Space) -> bool:
     """Return whether an earlier run saved these same vectors in the folder.
 
-    If so, this run depends on that file, which must be kept when the old outputs are replaced.
+    If so, this run may have read its vectors from that file. The file must then be written again,
+    or it would be deleted along with the earlier run's other outputs.
     """
     file = user_path(folder) / WORD_VECTORS_FILE
     if not file.is_file() or file not in list_output_files(user_path(folder)):

@@ -18,11 +18,12 @@ from countbridge._io.compression import BLOCK_BYTES, MAX_EXPANSION, Member, wrap
 from countbridge._io.progress import progress
 
 _CHUNK_ROWS = 1024
-# In an Arrow file, a compressed buffer starts with its decompressed size in 8 bytes, followed by
-# the magic number of LZ4 or zstd. This matches the size's top three bytes and the magic number.
+# In an Arrow file, a compressed buffer is 8-byte aligned. It starts with its decompressed size as a
+# little-endian int64, followed by the magic number of LZ4 or zstd. The pattern matches from byte 5
+# of the size, because the last three bytes are zero for any size below 1 TiB.
 _COMPRESSED_BUFFER = re.compile(rb"\0\0\0(?:\x04\x22\x4d\x18|\x28\xb5\x2f\xfd)")
 
-# Given the positions of some fields in a schema, returns one stream of Arrow arrays per field.
+# A function that takes positions of schema fields, and returns a stream of Arrow arrays for each.
 _ArrayReader = Callable[[list[int]], Iterable[Iterable[Any]]]
 
 
@@ -30,9 +31,9 @@ _ArrayReader = Callable[[list[int]], Iterable[Iterable[Any]]]
 class Column:
     """A column's values, streamed in chunks of rows. Missing values are None.
 
-    For a categorical column, `orders` contains each ordered list of categories declared so far. It
-    grows as the chunks are read, because different chunks may declare different categories. For any
-    other column, `orders` is None.
+    For a categorical column, `orders` holds lists of its categories, each list in category order.
+    Different chunks may declare different categories, so lists are appended as the chunks are read.
+    For any other column, `orders` is None.
     """
 
     chunks: Iterable[list[Any]]
@@ -84,9 +85,9 @@ def as_frame(name: str, data: Any) -> Frame:
     import narwhals as nw
 
     if nw.dependencies.is_pandas_dataframe(data):
-        if levels := [i for i, level in enumerate(data.index.names) if level is not None]:
-            levels = [i for i in levels if data.index.names[i] not in data.columns]
-            data = data.reset_index(levels, allow_duplicates=True)
+        if named_levels := [i for i, level in enumerate(data.index.names) if level is not None]:
+            levels_to_add = [i for i in named_levels if data.index.names[i] not in data.columns]
+            data = data.reset_index(levels_to_add, allow_duplicates=True)
         header = list(map(str, data.columns))
         return Frame(
             header, lambda positions: [_series_to_column(data.iloc[:, i]) for i in positions]
@@ -107,7 +108,7 @@ def as_frame(name: str, data: Any) -> Frame:
         frame = frame.collect() if isinstance(frame, nw.LazyFrame) else frame
         # Arrow has no 128-bit integers, so convert them to strings.
         int128_columns = [
-            column for column, kind in frame.schema.items() if kind in (nw.Int128, nw.UInt128)
+            column for column, dtype in frame.schema.items() if dtype in (nw.Int128, nw.UInt128)
         ]
         data = frame.with_columns(*(nw.col(column).cast(nw.String) for column in int128_columns))
     reader = pyarrow.RecordBatchReader.from_stream(data)
@@ -120,28 +121,28 @@ def open_frame(member: Member, encoding: str | None = None) -> Iterator[Frame]:
     if member.kind != "Stata":
         require_extra("pyarrow", "tables", f"{member.name}: reading {member.kind}")
     readers = {"Parquet": _open_parquet, "Arrow": _open_arrow}
-    size = 0
+    n_decoded_bytes = 0
 
-    def checked_chunks(column: Column, is_first: bool) -> Iterator[list[Any]]:
-        """Yield a column's chunks, reporting progress and enforcing the expansion limit.
+    def checked_chunks(column: Column, reports_progress: bool) -> Iterator[list[Any]]:
+        """Yield a column's chunks, raising an error if the file decodes to too many bytes.
 
-        That limit guards against decompression bombs. It is checked on the decoded cells, because a
+        The limit guards against decompression bombs. It is checked on the decoded cells, because a
         value that is stored once may be repeated in any number of rows.
         """
-        nonlocal size
+        nonlocal n_decoded_bytes
         with wrap_read_errors(member.name):
             for cells in column.chunks:
-                size += sum(map(sys.getsizeof, cells))
-                member.check_expanded_size(size)
+                n_decoded_bytes += sum(map(sys.getsizeof, cells))
+                member.check_expanded_size(n_decoded_bytes)
                 yield cells
-                advance(is_first * len(cells))
+                advance(len(cells) if reports_progress else 0)
 
     def columns(positions: Sequence[int]) -> list[Column]:
         with wrap_read_errors(member.name):
-            unchecked = frame.columns(positions)
+            unchecked_columns = frame.columns(positions)
         return [
-            replace(column, chunks=checked_chunks(column, not i))
-            for i, column in enumerate(unchecked)
+            replace(column, chunks=checked_chunks(column, reports_progress=i == 0))
+            for i, column in enumerate(unchecked_columns)
         ]
 
     with member.as_local_file() as path, progress("reading", unit="row") as advance:
@@ -165,7 +166,7 @@ def _is_stream(data: Any) -> bool:
 
 
 def _series_to_column(series: Any) -> Column:
-    """Convert a Series. Object dtype may hold unparsed numbers, so it is not marked as text."""
+    """Convert a Series, leaving `is_text` false because object dtype may hold unparsed numbers."""
     cells = series.astype(object).where(series.notna(), None).tolist()
     is_category = series.dtype.name == "category"
     return Column([cells], [list(map(str, series.dtype.categories))] if is_category else None)
@@ -177,7 +178,7 @@ def _open_stata(path: Path, encoding: str) -> Frame:
     # Read from memory: given a file, pandas would allocate whatever size a corrupt header declares.
     with pd.read_stata(BytesIO(path.read_bytes()), iterator=True, compression=None) as reader:
         table, label_sets = reader.read(convert_categoricals=False), reader.value_labels()
-        set_names, is_unicode = reader._lbllist, reader._format_version >= 118
+        label_set_names, is_unicode = reader._lbllist, reader._format_version >= 118
 
     def decode(text: str) -> str:
         """Re-decode a string, because pandas assumes Latin-1 for all pre-Unicode files."""
@@ -187,10 +188,11 @@ def _open_stata(path: Path, encoding: str) -> Frame:
         [cells], labels = _series_to_column(table.iloc[:, i]).chunks, {}
         if table.dtypes.iloc[i].kind == "O":
             return Column([[cell and decode(cell) for cell in cells]], is_text=True)
-        for code, text in sorted(label_sets.get(set_names[i], {}).items()):
+        for code, text in sorted(label_sets.get(label_set_names[i], {}).items()):
             labels[code] = ValueLabel(decode(text))
             labels[code].code = int(code)
-        # A column is not categorical if only some values have labels, such as 99 for "refused".
+        # A categorical column has a label for every value. A numeric column may also have a few
+        # labels, such as "refused" for 99.
         is_category = labels and labels.keys() >= set(cells) - {None}
         orders = [list(map(str, labels.values()))] if is_category else None
         return Column([[labels.get(cell, cell) for cell in cells]], orders)
@@ -218,7 +220,7 @@ def _open_parquet(path: Path, member: Member) -> Frame:
     schema = _read_schema_with_pandas_types(footer.schema.to_arrow_schema)
     row_group_sizes = [footer.row_group(i).total_byte_size for i in range(footer.num_row_groups)]
     member.check_expanded_size(sum(row_group_sizes))
-    # No value is larger than its row group, so a batch of `batch_rows` rows fits in `max_bytes`.
+    # Make a batch fit in `max_bytes` even if each of its values is as large as a whole row group.
     max_bytes = BLOCK_BYTES + MAX_EXPANSION * path.stat().st_size
     batch_rows = max(1, min(_CHUNK_ROWS, max_bytes // max([1, *row_group_sizes])))
 
@@ -248,8 +250,12 @@ def _open_arrow(path: Path, member: Member) -> Frame:
         with _intervals_as_structs():
             return (ipc.open_stream if is_stream else ipc.open_file)(file, **options)
 
+    def read_schema(file: Any) -> Any:
+        file.seek(0)
+        return open_reader(file).schema
+
     with pyarrow.OSFile(os.fsencode(path)) as file:
-        schema = _read_schema_with_pandas_types(lambda: file.seek(0) or open_reader(file).schema)
+        schema = _read_schema_with_pandas_types(partial(read_schema, file))
 
     def read_arrays(i: int) -> Iterator[Any]:
         options = ipc.IpcReadOptions(use_threads=False, included_fields=[i])
@@ -267,7 +273,8 @@ def _open_arrow(path: Path, member: Member) -> Frame:
 def _intervals_as_structs() -> Iterator[None]:
     """Temporarily read pandas intervals as plain structs.
 
-    The pandas extension type cannot read back the categories that `pd.cut` produces.
+    pandas registers an Arrow extension type for intervals, but that type cannot read back the
+    categories that `pd.cut` produces.
     """
     import pyarrow
 
@@ -286,12 +293,16 @@ def _decompressed_size(path: Path) -> int:
     with path.open("rb") as file:
         for block in iter(partial(file.read, BLOCK_BYTES), b""):
             starts = (match.start() - 5 for match in _COMPRESSED_BUFFER.finditer(block))
-            size += sum(int.from_bytes(block[i : i + 8], "little") for i in starts if not i % 8)
+            size += sum(int.from_bytes(block[i : i + 8], "little") for i in starts if i % 8 == 0)
     return size
 
 
 def _read_schema_with_pandas_types(read_schema: Callable[[], Any]) -> Any:
-    """Read a schema, importing pandas (which is slow) only if a column has a Period dtype."""
+    """Read a schema, so that any pandas Period column gets its Arrow extension type.
+
+    The type is registered by importing a pandas module, which is slow. The import is therefore done
+    only if a first read finds such a column, and the schema is then read again.
+    """
     schema = read_schema()
     if not any(b"pandas.period" in (field.metadata or {}).values() for field in schema):
         return schema
@@ -301,16 +312,16 @@ def _read_schema_with_pandas_types(read_schema: Callable[[], Any]) -> Any:
 
 
 def _add_range_index(frame: Frame, schema: Any) -> Frame:
-    """Add a named RangeIndex as a column, since pandas stores it only in the metadata."""
+    """Add the table's named RangeIndex, if any. pandas saves it as metadata, not as a column."""
     [index, *_] = (schema.pandas_metadata or {}).get("index_columns") or [None]
     if not isinstance(index, dict) or index["name"] in (None, *frame.header):
         return frame
-    numbers = range(index["start"], index["stop"], index["step"])
+    index_values = range(index["start"], index["stop"], index["step"])
 
     def columns(positions: Sequence[int]) -> list[Column]:
-        stored = iter(frame.columns([i for i in positions if i < len(frame.header)]))
-        index_column = Column([number] for number in numbers)
-        return [next(stored) if i < len(frame.header) else index_column for i in positions]
+        stored_columns = iter(frame.columns([i for i in positions if i < len(frame.header)]))
+        index_column = Column([value] for value in index_values)
+        return [next(stored_columns) if i < len(frame.header) else index_column for i in positions]
 
     return Frame([*frame.header, str(index["name"])], columns, frame.nested)
 
@@ -331,29 +342,30 @@ def _frame_from_arrays(schema: Any, read_arrays: _ArrayReader) -> Frame:
     metadata = schema.metadata or {}
     features = json.loads(metadata.get(b"huggingface", "{}")).get("info", {}).get("features", {})
     pandas_columns = (schema.pandas_metadata or {}).get("columns", [])
-    categorical = {
+    categorical_names = {
         entry["field_name"] for entry in pandas_columns if entry["pandas_type"] == "categorical"
     }
-    has_declared_order = b"pandas" in metadata or b"r" in metadata
-    # Pair each field with its path: its index in the schema, then its index in each nested struct.
+    is_from_pandas_or_r = b"pandas" in metadata or b"r" in metadata
+    # List every field, including those inside structs, with the indices that lead to it. For
+    # example, [2, 0] leads to the first field of the struct in the schema's third field.
     fields = [(field, [i]) for i, field in enumerate(schema)]
-    for field, path in fields:
+    for field, indices in fields:
         if types.is_struct(field.type):
-            fields += [(inner, [*path, i]) for i, inner in enumerate(field.flatten())]
+            fields += [(inner, [*indices, i]) for i, inner in enumerate(field.flatten())]
 
-    def build_column(field: Any, path: list[int], arrays: Iterable[Any]) -> Column:
+    def build_column(field: Any, field_indices: list[int], arrays: Iterable[Any]) -> Column:
         feature = features.get(field.name)
         labels = feature.get("names") if isinstance(feature, dict) else None  # ClassLabel names
         # Parquet stores a numeric categorical as plain numbers. Only the pandas metadata shows that
         # it is categorical, and its declared order is lost.
-        is_category = labels or types.is_dictionary(field.type) or field.name in categorical
+        is_category = labels or types.is_dictionary(field.type) or field.name in categorical_names
         orders = [labels or []] if is_category else None
 
         def chunks(labels: list[Any] | None) -> Iterator[list[Any]]:
             dictionary = None
             for array in arrays:
                 array.validate(full=True)  # damaged offsets would crash the process
-                for i in path[1:]:
+                for i in field_indices[1:]:
                     array = array.flatten()[i]
                 if orders and types.is_dictionary(array.type):
                     if dictionary is None or not dictionary.equals(array.dictionary):
@@ -362,7 +374,7 @@ def _frame_from_arrays(schema: Any, read_arrays: _ArrayReader) -> Frame:
                         # Programs other than pandas and R list the labels in order of appearance,
                         # so sort them unless the type is marked as ordered.
                         orders.append(
-                            order if has_declared_order or array.type.ordered else sorted(order)
+                            order if is_from_pandas_or_r or array.type.ordered else sorted(order)
                         )
                     array = array.indices
                 for start in range(0, len(array), _CHUNK_ROWS):
@@ -375,8 +387,12 @@ def _frame_from_arrays(schema: Any, read_arrays: _ArrayReader) -> Frame:
         return Column(chunks(labels), orders, is_text)
 
     def columns(positions: Sequence[int]) -> list[Column]:
-        arrays = read_arrays([fields[i][1][0] for i in positions])
-        return [build_column(*fields[i], entry) for i, entry in zip(positions, arrays, strict=True)]
+        selected_fields = [fields[i] for i in positions]
+        streams = read_arrays([indices[0] for _, indices in selected_fields])
+        return [
+            build_column(field, indices, arrays)
+            for (field, indices), arrays in zip(selected_fields, streams, strict=True)
+        ]
 
     nested = [i for i, (field, _) in enumerate(fields) if types.is_nested(field.type)]
     return Frame([field.name for field, _ in fields], columns, nested)

@@ -1,4 +1,4 @@
-"""Validation of plain values into typed records with pydantic, with one-line error messages."""
+"""Convert plain values to typed records with pydantic, and report any error in one line."""
 
 import difflib
 import reprlib
@@ -28,25 +28,25 @@ _EXPECTED_BY_ERROR_TYPE = {
 def validate_record(record_type: type[_Record], values: Any) -> _Record:
     """Validate `values` as an instance of a pydantic model or a dataclass.
 
-    A model's config also applies to the dataclasses nested in it. Unless the config says otherwise,
-    a missing field takes its default value and an unknown field is ignored. A stored record
-    therefore still loads after a release adds a field, provided that the field has a default.
+    A missing field takes its default value, so a stored record still loads after a release adds a
+    field with a default. An unknown field is ignored. A pydantic model can override these rules in
+    its `model_config`, which also applies to the dataclasses nested in the model.
     """
-    from pydantic import TypeAdapter, ValidationError  # slow to import; only readers need it
+    from pydantic import TypeAdapter, ValidationError  # imported late: pydantic is slow to load
 
     try:
         return TypeAdapter(record_type).validate_python(values)
     except ValidationError as error:
-        # A misspelt key also causes a "missing" error. Report the misspelling, which is the cause.
-        first = min(error.errors(), key=lambda detail: detail["type"] == "missing")
-        raise CountbridgeError(_format_error(first, record_type)) from None
+        # A misspelt key also causes a "missing" error. Prefer to report the misspelling.
+        root_cause = min(error.errors(), key=lambda detail: detail["type"] == "missing")
+        raise CountbridgeError(_format_error(root_cause, record_type)) from None
 
 
 def _format_error(error: Mapping[str, Any], record_type: Any) -> str:
     """Format a pydantic error as one line that names the key and the expected value."""
     error_type, details = error["type"], error.get("ctx", {})
-    key = ".".join(part for part in error["loc"] if isinstance(part, str))
-    if error_type == "invalid_key":  # the line above dropped this numeric key like a list index
+    key = ".".join(part for part in error["loc"] if isinstance(part, str))  # omit list indices
+    if error_type == "invalid_key":  # a numeric key looks like a list index, so add it back
         key = f"{key}.{error['input']}".lstrip(".")
     if error_type == "value_error":  # raised by one of countbridge's validators
         message = str(details["error"])
@@ -59,15 +59,15 @@ def _format_error(error: Mapping[str, Any], record_type: Any) -> str:
         error_type.partition("_")[0], "of a different type"
     )
     actual = "empty" if error["input"] is None else reprlib.repr(error["input"])
-    requirement = (
-        expected.format(**details).replace("'", "").replace(" or ", ", ", "one of" in expected)
-    )
+    requirement = expected.format(**details).replace("'", "")
+    if "one of" in expected:
+        requirement = requirement.replace(" or ", ", ", 1)  # "one of a or b" -> "one of a, b"
     return f"`{key or 'the file'}` is {actual}, but must be {requirement}"
 
 
-def _nearest_key(unknown: str, record_type: Any) -> str:
-    """Return the valid key most similar to `unknown`, preferring keys in the same section."""
-    section, _, name = unknown.rpartition(".")
+def _nearest_key(unknown_key: str, record_type: Any) -> str:
+    """Return the valid key most similar to `unknown_key`, preferring keys in the same section."""
+    section, _, name = unknown_key.rpartition(".")
 
     def similarity(key: str) -> float:
         return difflib.SequenceMatcher(None, name.lower(), key.rpartition(".")[2]).ratio()

@@ -17,25 +17,25 @@ def row_offsets(lengths: NDArray[np.integer]) -> NDArray[np.signedinteger[Any]]:
 
 
 def row_spans(offsets: NDArray[np.integer], max_entries: int) -> Iterator[slice]:
-    """Yield slices of consecutive rows that each hold at most `max_entries` entries.
+    """Split the rows into consecutive slices, with at most `max_entries` entries per slice.
 
     `offsets` is a CSR `indptr`. A row that exceeds the limit gets a slice to itself.
     """
-    ends = np.asarray(offsets, np.int64)
+    indptr = np.asarray(offsets, np.int64)
     start = 0
-    while start < len(ends) - 1:
+    while start < len(indptr) - 1:
         stop = max(
-            start + 1, int(np.searchsorted(ends, ends[start] + max_entries, side="right")) - 1
+            start + 1, int(np.searchsorted(indptr, indptr[start] + max_entries, side="right")) - 1
         )
         yield slice(start, stop)
         start = stop
 
 
 def row_blocks(matrix: Any, max_entries: int) -> Iterator[tuple[slice, Any]]:
-    """Yield (row slice, zero-copy view) for CSR blocks of about `max_entries` entries each."""
+    """Split a CSR matrix with `row_spans`, and yield each slice with a view of its rows."""
     for rows in row_spans(matrix.indptr, max_entries):
         offsets = matrix.indptr[rows.start : rows.stop + 1]
-        # Assign the arrays directly, because slicing and scipy's constructor both copy them.
+        # Assign the arrays directly: `matrix[rows]` and scipy's constructor would both copy them.
         block = type(matrix)((len(offsets) - 1, matrix.shape[1]), dtype=matrix.dtype)
         block.indptr = offsets - offsets[0]
         block.indices = matrix.indices[offsets[0] : offsets[-1]]

@@ -86,7 +86,7 @@ def _format_row(cells: Iterable[str]) -> str:
 
 
 def _format_column_groups(table: Table) -> list[str]:
-    """Return the row of column-group titles and their underlines, or nothing without groups."""
+    """Return the LaTeX lines for the column groups' titles and underlines, if there are groups."""
     if not table.spans:
         return []
     underlines, first_column = "", 1

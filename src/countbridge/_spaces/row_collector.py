@@ -77,7 +77,7 @@ class RowCollector:
         self.path = path
         self.width = width
         self.header = header
-        self.rows = 0
+        self.rows = 0  # number of rows read so far, including dropped rows
         self._skip_bad_rows, self._encoding = spec.skip_bad_rows, spec.encoding or "UTF-8"
         self._words: dict[str, None] = {}
         # This array is resized in place, which would invalidate any view taken before `finish`.
@@ -90,26 +90,28 @@ class RowCollector:
         """Add a batch of rows. For a text file, `lines` gives the line number of each row."""
         n_remaining = self.header.rows - self.rows if self.header else len(words)
         # Stanford GloVe adds a final row, <unk>, that its header does not count.
-        if n_remaining < len(words) and (n_remaining < 0 or words[n_remaining:] != [b"<unk>"]):
+        only_unk_is_extra = n_remaining >= 0 and words[n_remaining:] == [b"<unk>"]
+        if len(words) > n_remaining and not only_unk_is_extra:
             raise self.extra_row_error(lines[max(n_remaining, 0)] if lines else None)
-        kept = np.asarray(np.isfinite(values).all(axis=1))
-        batch_added = kept.all() and self._try_add_batch(words)
-        unchecked_rows = [] if batch_added else zip(words, kept.tolist(), strict=True)
-        for i, (raw, is_finite) in enumerate(unchecked_rows):
+        is_kept = np.asarray(np.isfinite(values).all(axis=1))
+        added_all_words = is_kept.all() and self._try_add_words(words)
+        unchecked_rows = [] if added_all_words else zip(words, is_kept.tolist(), strict=True)
+        for i, (word_bytes, is_finite) in enumerate(unchecked_rows):
             try:
-                word = raw.decode(self._encoding)
+                word = word_bytes.decode(self._encoding)
             except UnicodeError:
                 word = ""
-            if is_finite and word and len(raw) <= MAX_WORD_BYTES and word not in self._words:
+            if is_finite and word and len(word_bytes) <= MAX_WORD_BYTES and word not in self._words:
                 self._words[word] = None
             else:
-                kept[i] = False
+                is_kept[i] = False
                 self._reject_row(
-                    raw, word, is_finite, self.rows + i + 1, lines[i] if lines else None
+                    word_bytes, word, is_finite, self.rows + i + 1, lines[i] if lines else None
                 )
-        if (size := len(self._words)) > len(self._values):
-            self._values.resize((size + size // 16, self.width), refcheck=False)
-        self._values[size - kept.sum() : size] = values if kept.all() else values[kept]
+        if (n_words := len(self._words)) > len(self._values):
+            self._values.resize((n_words + n_words // 16, self.width), refcheck=False)
+        kept_values = values if is_kept.all() else values[is_kept]
+        self._values[n_words - len(kept_values) : n_words] = kept_values
         self.rows += len(words)
 
     def error(self, row: int, line: int | None, problem: str) -> CountbridgeError:
@@ -131,8 +133,8 @@ class RowCollector:
         if self.header and self.rows < self.header.rows:
             raise CountbridgeError(
                 f"{self.path}: expected {self.header.rows} rows from the header, but found "
-                f"{self.rows}; if the file is truncated before row {self.rows + 1}, copy or "
-                "download it again, and otherwise correct the header"
+                f"{self.rows}; if the file was cut off before row {self.rows + 1}, copy or "
+                "download it again; if it is complete, correct the header"
             )
         if self._skipped.count and not self._words:
             raise CountbridgeError(
@@ -143,48 +145,55 @@ class RowCollector:
             (self._skipped, "skipped as invalid"),
         ):
             if tally.count:
-                rows = "1 row was" if tally.count == 1 else f"{tally.count:,} rows were"
-                warn(f"{self.path}: {rows} {outcome}; the first is {tally.first}")
+                subject = "1 row was" if tally.count == 1 else f"{tally.count:,} rows were"
+                warn(f"{self.path}: {subject} {outcome}; the first such row is {tally.first}")
         self._values.resize((len(self._words), self.width), refcheck=False)
         return Space(self._words, self._values)
 
-    def _try_add_batch(self, words: Sequence[bytes]) -> bool:
-        """Add all the words at once and return True, or return False if any is invalid or repeated.
+    def _try_add_words(self, words: Sequence[bytes]) -> bool:
+        """Add the words if all of them are valid and new, and return whether they were added.
 
-        Most batches succeed, which avoids the slower row-by-row checks in `add`.
+        Most batches are added this way, which avoids the slower row-by-row checks in `add`.
         """
         try:
             decoded = dict.fromkeys([word.decode(self._encoding) for word in words])
         except UnicodeError:
             return False
-        is_new = len(decoded) == len(words) and self._words.keys().isdisjoint(decoded)
-        if not is_new or "" in decoded or max(map(len, words), default=0) > MAX_WORD_BYTES:
+        all_are_new = len(decoded) == len(words) and self._words.keys().isdisjoint(decoded)
+        if not all_are_new or "" in decoded or max(map(len, words), default=0) > MAX_WORD_BYTES:
             return False
         self._words |= decoded
         return True
 
     def _reject_row(
-        self, raw: bytes, word: str, is_finite: bool, row: int, line: int | None
+        self, word_bytes: bytes, word: str, is_finite: bool, row: int, line: int | None
     ) -> None:
         """Record a row that is dropped because it is invalid or repeats a word.
 
         An invalid row raises CountbridgeError instead, unless `skip_bad_rows` is set.
         """
         fix = "fix the row"
-        if len(raw) > MAX_WORD_BYTES:
-            problem = f"the word {quote_bytes(raw)} exceeds the limit of {MAX_WORD_BYTES:,} bytes"
-        elif not raw:
+        if len(word_bytes) > MAX_WORD_BYTES:
+            problem = (
+                f"the word {quote_bytes(word_bytes)} exceeds the limit of {MAX_WORD_BYTES:,} bytes"
+            )
+        elif not word_bytes:
             problem = "the word is empty"
         elif not word:
-            problem = f"the word {quote_bytes(raw)} is truncated or is not valid {self._encoding}"
+            problem = (
+                f"the word {quote_bytes(word_bytes)} is truncated or is not valid {self._encoding}"
+            )
             fix = encoding_advice()
         elif not is_finite:
-            problem = f"the vector of {quote_bytes(raw)} contains nan or inf, or overflows float32"
+            problem = (
+                f"the vector of {quote_bytes(word_bytes)} contains nan or inf, or overflows float32"
+            )
         else:
+            # Only the first duplicate is reported, so do not spend time describing later ones.
             self._duplicates.add(
                 ""
                 if self._duplicates.count
-                else f"{format_location(row, line)}: {quote_bytes(raw)}"
+                else f"{format_location(row, line)}: {quote_bytes(word_bytes)}"
             )
             return
         if not self._skip_bad_rows:

@@ -1,16 +1,19 @@
 """Names of the tables and figures that the studies write, shared with the Snakemake rules.
 
-The Bollegala study's names come first. That study fits maps from count matrices (sources) to
-embeddings (targets), and numbers its figures as in the paper, Bollegala et al. (2017).
+Constants without a study's prefix belong to the Bollegala study, or to all studies. The Bollegala
+study fits maps from count matrices (sources) to embeddings (targets). Its figures are numbered as
+in the paper, Bollegala et al. (2017).
 """
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-# Columns of user-supplied names, which are read as strings so that `NA` or `1` is not parsed.
+# Columns of user-supplied names. They are read as strings, so that `NA` and `1` stay text.
 STRING_COLUMNS = ("word", "top_words", "group", "benchmark", "target")
 
+# Tables with the prefix `further_` describe the extended test set: a second sample of unseen words,
+# in addition to the paper's small test set.
 ERROR_TABLES = (
     "rmse",
     "rmse_unit",
@@ -20,13 +23,12 @@ ERROR_TABLES = (
     "hyperparameters",
     "penalties",
 )
-# Each of these is also written, with the prefix `further_`, for the extended test set: a second
-# sample of unseen words, in addition to the paper's small test set.
+# Tables that are written once for the paper's test set, and once for the extended test set.
 _TEST_SET_TABLES = ("pos", "pos_anova", "outliers", "paired")
 # The alternatives to the paper's SGD: exact ridge regression, and ridge regression on L2-normalised
 # (unit) rows.
 ALTERNATIVE_SOLVERS = ("exact", "unit")
-# Maps each table of results for the alternative solvers to the corresponding table for SGD.
+# Table for the alternative solvers -> the corresponding table for SGD.
 SOLVER_TABLES = {
     "solver_paired": "further_paired",
     "solver_pos_anova": "further_pos_anova",
@@ -38,9 +40,10 @@ WORD_TABLES = (
     *(f"further_{name}" for name in _TEST_SET_TABLES),
     *SOLVER_TABLES,
 )
-# A group is a configured list of related words.
+# A group is a list of related words, given in the config.
 GROUP_TABLES = ("group_tests", "group_rows", "group_effect", "group_components")
-# All per-seed tables of the Bollegala study, except claims.tsv, which is derived from the others.
+# The tables that the Bollegala study writes for each seed. claims.tsv is not listed, because it is
+# derived from these tables.
 BOLLEGALA_TABLES = (
     *ERROR_TABLES,
     *WORD_TABLES,
@@ -110,19 +113,21 @@ LEVY_LATEX = (
 )
 
 
+# The `beyond` study compares the linear map with other ways to predict a target.
 BEYOND_METHODS = ("linear", "nonlinear", "local", "shared")
-# In the column `method`: a prediction from the same embedding, retrained with a different seed.
+# In the column `method`: the target is predicted from itself, retrained with another seed.
 REPLICATE = "twin"
 # In the column `source`: the source with the lowest validation error.
 BEST_SOURCE = "best"
-# In the column `factor`: all the predictors of a word's error, taken together.
+# In the column `factor`: all the factors that may explain a word's error, taken together.
 ALL_FACTORS = "all"
 
 BEYOND_TABLES = ("beyond", "beyond_ceiling", "beyond_paired", "beyond_words", "beyond_factors")
 BEYOND_LATEX = ("beyond_scores", "beyond_paired", "beyond_factors")
 BEYOND_FIGURE = "beyond_maps"
 
-# In the column `split`: the test and extended test words that are common to all runs of a sweep.
+# In the column `split`: the words that are in a test set (the paper's or the extended one) in
+# every run of a parameter sweep.
 SHARED_SPLIT = "shared"
 SWEEP_TABLES = ("sweep", "sweep_claims", "sweep_scores", "sweep_runs")
 

@@ -11,7 +11,7 @@ from countbridge._io.progress import track
 from countbridge._text.tokens import LINE_END, Tokens
 
 _MAX_PASSAGE_TOKENS = 1000  # long lines must be split: all of text8 is one line
-_BLOCK_SIZE = 1 << 22
+_BLOCK_SIZE = 1 << 22  # in tokens
 
 _Positions = NDArray[np.int64]
 
@@ -22,26 +22,29 @@ def sample_tokens(
     """Sample random passages until they contain `fraction` of the tokens, keeping corpus order.
 
     A passage is a line, or a piece of a very long line. For a given seed, a smaller sample is a
-    subset of a larger one. The sampled ids are stored in a temporary file on the same disk as
-    `scratch_path`.
+    subset of a larger one. The sampled token ids are stored in a temporary file, which is created
+    on the disk that holds `scratch_path`, or in TMPDIR by default.
     """
     starts = _passage_starts(tokens.ids)
     stops = np.append(starts[1:], len(tokens.ids))
     ends_line = tokens.ids[stops - 1] == LINE_END
-    n_words = stops - starts - ends_line
+    n_tokens = stops - starts - ends_line
     order = np.random.default_rng(seed).permutation(len(starts))
     is_kept = np.zeros(len(starts), bool)
-    is_kept[order[: np.searchsorted(n_words[order].cumsum(), fraction * n_words.sum()) + 1]] = True
-    # Insert a line end before each dropped passage, so that no context window spans dropped text.
+    n_kept = np.searchsorted(n_tokens[order].cumsum(), fraction * n_tokens.sum()) + 1
+    is_kept[order[:n_kept]] = True
+    # If the next passage is dropped, end the line here, so that no context window spans the gap.
     needs_line_end = is_kept & ~ends_line & ~np.append(is_kept[1:], False)
 
     counts = np.zeros_like(tokens.counts)
     with ScratchArray(np.int32, scratch_path) as sampled_ids:
-        edges = np.append(starts.searchsorted(range(0, len(tokens.ids), _BLOCK_SIZE)), len(starts))
-        for first, last in track(list(pairwise(np.unique(edges))), "sampling", unit="block"):
-            block = slice(first, last)
+        # Work in blocks of whole passages. Each boundary is the index of a passage.
+        block_starts = starts.searchsorted(range(0, len(tokens.ids), _BLOCK_SIZE))
+        boundaries = np.unique(np.append(block_starts, len(starts)))
+        for low, high in track(list(pairwise(boundaries)), "sampling", unit="block"):
+            block = slice(low, high)
             lengths = stops[block] - starts[block]
-            ids = tokens.ids[starts[first] : stops[last - 1]][is_kept[block].repeat(lengths)]
+            ids = tokens.ids[starts[low] : stops[high - 1]][is_kept[block].repeat(lengths)]
             counts += np.bincount(ids[ids != LINE_END], minlength=len(counts))
             sampled_ids.append(
                 np.insert(ids, (lengths * is_kept[block]).cumsum()[needs_line_end[block]], LINE_END)

@@ -9,8 +9,9 @@ from itertools import compress, islice, pairwise, repeat
 from countbridge._io.cells import is_majority
 from countbridge._text.characters import HYPHENS, normalize_word
 
-PARAGRAPH_BREAK = "\n\n"  # unlike a single newline, this still ends a line after unwrapping
-LINE_END_HYPHENS = (*HYPHENS, "\xad")
+PARAGRAPH_BREAK = "\n\n"  # unwrapping turns this into a newline, and a newline into a space
+_SOFT_HYPHEN = "\xad"
+LINE_END_HYPHENS = (*HYPHENS, _SOFT_HYPHEN)
 # An invisible placeholder for a hyphen that splits a word at a line end. `resolve_word_breaks`
 # replaces it once the corpus counts are known.
 WORD_BREAK = "\u206f"
@@ -21,61 +22,63 @@ _BLANK_LINE = re.compile(r"\n[^\S\n]*+\n")
 _BROKEN_WORD_PATTERNS = {
     hyphen: re.compile(hyphen + r"[^\S\n]{0,9}\n[^\S\n]{0,99}(?=\w)") for hyphen in LINE_END_HYPHENS
 }
-# A preview (the start of a file) with more characters than this may end in the middle of a line.
-_MAX_COMPLETE_PREVIEW = 2000
+# A preview is the start of a file. A long one may stop mid-line, so its last line is ignored.
+_LONG_PREVIEW_CHARACTERS = 2000
 _MIN_LINES = 3
-_NEARLY_ALL, _MAJORITY, _FEW = 0.9, 0.6, 0.1  # fractions of the lines
+_NEARLY_ALL, _CLEAR_MAJORITY, _FEW = 0.9, 0.6, 0.1  # fractions of the lines
 _FINAL_PUNCTUATION, _CLOSING_PUNCTUATION = tuple(".!?…।"), "\"'”’»)"
 _SENTENCE_END = re.compile(r"[.!?…।](?<=[^\s.]{3}.)[\"'”’»)]*+\s")  # excludes `Mr.` and `U.S.`
 _WRAP_WIDTHS = range(30, 131)
-# A line counts as nearly full if at most this many characters would be left after adding the next
-# word. Typeset lines have equal widths, but unequal numbers of characters.
+# A line is full if the next word would not fit on it, and nearly full if that word would fit with
+# at most this many characters to spare. The slack allows for typeset lines, which have equal widths
+# but unequal numbers of characters.
 _WRAP_SLACK = 10
 
 
 def is_hard_wrapped(preview: str) -> bool:
     """Return whether most lines end only because the next word would not have fitted."""
     lines = (
-        preview.split("\n")[:-1] if len(preview) > _MAX_COMPLETE_PREVIEW else preview.split("\n")
+        preview.split("\n")[:-1] if len(preview) > _LONG_PREVIEW_CHARACTERS else preview.split("\n")
     )
     lengths = sorted(filter(None, map(len, lines)))
     width = lengths[int(0.95 * len(lengths))] if lengths else 0
     if width not in _WRAP_WIDTHS:
         return False
-    stripped = list(map(str.rstrip, lines))
-    is_continued = list(map(all, pairwise(stripped)))
-    continued = list(compress(stripped, is_continued))
-    if len(continued) < _MIN_LINES:
+    lines = list(map(str.rstrip, lines))
+    # An inner line is any line of a paragraph except the last.
+    is_inner = list(map(all, pairwise(lines)))
+    inner_lines = list(compress(lines, is_inner))
+    n_inner = len(inner_lines)
+    if n_inner < _MIN_LINES:
         return False
-    next_words = [line.split(None, 1)[0] for line in compress(stripped[1:], is_continued)]
+    next_words = [line.split(None, 1)[0] for line in compress(lines[1:], is_inner)]
     ends_sentence = [
-        line[-9:].rstrip(_CLOSING_PUNCTUATION).endswith(_FINAL_PUNCTUATION) for line in continued
+        line[-9:].rstrip(_CLOSING_PUNCTUATION).endswith(_FINAL_PUNCTUATION) for line in inner_lines
     ]
-    if is_majority(ends_sentence) or sum(map(str.istitle, next_words)) >= _NEARLY_ALL * len(
-        continued
-    ):
+    if is_majority(ends_sentence) or sum(map(str.istitle, next_words)) >= _NEARLY_ALL * n_inner:
         return False
     spare_widths = [
-        width - len(line) - len(word) for line, word in zip(continued, next_words, strict=True)
+        width - len(line) - len(word) for line, word in zip(inner_lines, next_words, strict=True)
     ]
     # Lines with a fixed number of words also have similar lengths, but are not wrapped. To detect
     # them, count the lines that have the most common number of spaces.
-    [(modal_spaces, n_modal)] = Counter(map(str.count, continued, repeat(" "))).most_common(1)
-    extra_sentence_ends = islice(_SENTENCE_END.finditer(preview), int(_FEW * len(continued)), None)
-    if any(extra_sentence_ends) and n_modal < _NEARLY_ALL * len(continued):
+    space_counts = Counter(map(str.count, inner_lines, repeat(" ")))
+    [(usual_n_spaces, n_usual_lines)] = space_counts.most_common(1)
+    has_many_sentences = any(islice(_SENTENCE_END.finditer(preview), int(_FEW * n_inner), None))
+    if has_many_sentences and n_usual_lines < _NEARLY_ALL * n_inner:
         is_nearly_full = [
             spare <= _WRAP_SLACK
             for spare, is_end in zip(spare_widths, ends_sentence, strict=True)
             if not is_end
         ]
-        return sum(is_nearly_full) > _MAJORITY * len(is_nearly_full)
+        return sum(is_nearly_full) > _CLEAR_MAJORITY * len(is_nearly_full)
     # The text has little sentence punctuation, or a nearly constant number of words per line, so
     # require stronger evidence. Nearly all lines must be completely full. In addition, either the
     # number of words per line must vary, or most paragraphs must end with a shorter line.
-    last_lines = (line for line, next_line in pairwise(stripped) if line and not next_line)
-    last_lines_are_short = is_majority(line.count(" ") < modal_spaces - 1 for line in last_lines)
-    is_full = sum(spare <= 0 for spare in spare_widths) >= _NEARLY_ALL * len(spare_widths)
-    return is_full and (last_lines_are_short or n_modal <= _MAJORITY * len(spare_widths))
+    last_lines = (line for line, next_line in pairwise(lines) if line and not next_line)
+    last_lines_are_short = is_majority(line.count(" ") < usual_n_spaces - 1 for line in last_lines)
+    lines_are_full = sum(spare <= 0 for spare in spare_widths) >= _NEARLY_ALL * n_inner
+    return lines_are_full and (last_lines_are_short or n_usual_lines <= _CLEAR_MAJORITY * n_inner)
 
 
 def join_wrapped_lines(text: str) -> str:
@@ -99,7 +102,8 @@ def _replace_line_end_hyphen(match: re.Match[str]) -> str:
     if not before or unicodedata.category(before)[0] not in "LMN":
         return match[0]
     is_compound = before.isdigit() or after.isdigit() or (before.islower() and after.isupper())
-    return match[0][0] if is_compound or match[0][0] == "\xad" else WORD_BREAK
+    hyphen = match[0][0]
+    return hyphen if is_compound or hyphen == _SOFT_HYPHEN else WORD_BREAK
 
 
 def normalize_broken_word(word: str) -> str:
@@ -113,8 +117,10 @@ def resolve_word_breaks(words: Iterable[str], count: Callable[[str], int]) -> li
     """Return each broken word in closed form (`government`) or hyphenated form (`well-known`).
 
     A broken word is one that contains WORD_BREAK. It takes the form with the higher `count` in the
-    corpus. If the counts are equal, a majority vote of all the broken words decides. Each word
-    votes for its more frequent form. A word with equal counts votes for the hyphenated form if any
+    corpus. A word is tied if its two forms are equally frequent.
+
+    All tied words take the same form, which is chosen by a majority vote of the broken words. An
+    untied word votes for its more frequent form. A tied word votes for the hyphenated form if any
     of its parts occurs in the corpus, and otherwise for the closed form.
     """
     split_words = [word.split(WORD_BREAK) for word in words]

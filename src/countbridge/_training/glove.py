@@ -1,10 +1,11 @@
 """GloVe (Pennington et al. 2014): word and context vectors and biases, trained with AdaGrad.
 
 The training examples are the (word, context) pairs with a non-zero count. The vocabulary is
-partitioned into blocks, and a *tile* holds the pairs of one block of words with one block of
-contexts. Each round trains, in parallel, tiles that share no words and no contexts. Threads
-therefore never conflict, and the result does not depend on the number of threads. A tile is also
-small enough for its context vectors to fit in cache.
+partitioned into blocks, and the *tile* (i, j) holds the pairs whose word is in block i and whose
+context is in block j. An epoch is a series of *rounds*. The tiles of a round share no words and no
+contexts, and are trained in parallel. Threads therefore never conflict, and the result does not
+depend on the number of threads. A tile is also small enough for its context vectors to fit in
+cache.
 
 The parameters of a word or context are stored in one *record*: its vector, the vector's AdaGrad
 accumulators, its bias, and the bias's accumulator. Records are ordered by block, and a word's
@@ -42,7 +43,7 @@ from countbridge._training.model import TrainedModel
 from countbridge._training.spec import GLOVE_DEFAULTS, GloveTuning, TrainSpec
 
 _ENTRIES_PER_TASK = 1 << 18
-_PREFETCH_ROWS = 2
+_PREFETCH_ROWS = 2  # how many words ahead to prefetch
 
 Floats = NDArray[np.float32]
 Indices = NDArray[np.int64]
@@ -72,7 +73,7 @@ class GloveTrainer:
     ) -> None:
         n_words = counts.shape[0]
         self._dim, self._learning_rate = dim, tuning.step
-        self._width = -(-dim // LANES) * LANES
+        self._width = -(-dim // LANES) * LANES  # `dim`, rounded up to whole SIMD registers
         self._rng = np.random.default_rng(seed)
         self._has_pairs = np.diff(counts.indptr) > 0
         n_blocks = 1 + math.isqrt(n_words) // 11  # 16 blocks for 30,000 words
@@ -80,10 +81,10 @@ class GloveTrainer:
         # so that a round divides evenly among 16 or 32 threads.
         self._n_blocks = n_blocks if n_blocks <= 16 else 32 if n_blocks <= 32 else 64
         # Words are sorted by frequency, so round-robin assignment balances the work across blocks.
-        block = np.arange(n_words) % self._n_blocks
-        self._edges = np.concatenate([[0], np.cumsum(np.bincount(block))])
-        self._slots = self._edges[block] + np.arange(n_words) // self._n_blocks
-        self._starts, self._columns, self._targets, self._weights = _sort_pairs(
+        block_of_word = np.arange(n_words) % self._n_blocks
+        self._edges = np.concatenate([[0], np.cumsum(np.bincount(block_of_word))])
+        self._slots = self._edges[block_of_word] + np.arange(n_words) // self._n_blocks
+        self._starts, self._context_slots, self._targets, self._weights = _sort_pairs(
             counts, scale, tuning, self._slots, self._n_blocks, threads
         )
         self._words, self._contexts = self._new_records(n_words), self._new_records(n_words)
@@ -94,7 +95,7 @@ class GloveTrainer:
         word_blocks = self._rng.permutation(self._n_blocks)
         for shift in self._rng.permutation(self._n_blocks):
             tiles = [
-                (context_block, self._shuffled_rows(word_block))
+                (context_block, self._shuffled_slots(word_block))
                 for context_block, word_block in enumerate(np.roll(word_blocks, shift))
             ]
             loss += sum(run_in_threads(self._train_tile, tiles, threads))
@@ -108,18 +109,18 @@ class GloveTrainer:
         )
         return TrainedModel(words, contexts)
 
-    def _shuffled_rows(self, block: int) -> NDArray[np.int64]:
+    def _shuffled_slots(self, block: int) -> NDArray[np.int64]:
         return self._rng.permutation(np.arange(self._edges[block], self._edges[block + 1]))
 
     def _train_tile(self, tile: tuple[int, NDArray[np.int64]]) -> float:
-        context_block, rows = tile
+        context_block, word_slots = tile
         return train_tile(
             self._words.ravel(),
             self._contexts.ravel(),
             tile_width(self._words[:, : self._width]),
-            rows,
+            word_slots,
             self._starts[context_block * len(self._slots) :],
-            self._columns,
+            self._context_slots,
             self._targets,
             self._weights,
         )
@@ -137,9 +138,10 @@ class GloveTrainer:
 
 @kernel(inline="always")
 def _adagrad_step(records: Floats, position: int, width: int, value: Any, gradient: Any) -> Any:
-    """Apply an AdaGrad step to one SIMD vector of a record, and return its new value.
+    """Apply an AdaGrad step to the LANES parameters at `position`, and return their new values.
 
-    The approximate inverse square root is accurate to 0.07%, and much faster than dividing by sqrt.
+    The step subtracts gradient / sqrt(accumulator). For speed, 1 / sqrt(accumulator) is only
+    approximated, to within 0.07%.
     """
     accumulator = fma(gradient, gradient, load(records, position + width))
     store(records, position + width, accumulator)
@@ -161,58 +163,60 @@ def train_tile(
     words: Floats,
     contexts: Floats,
     simd_width: Width,
-    rows: Indices,
+    word_slots: Indices,
     starts: Indices,
-    columns: NDArray[np.int32],
-    targets: Floats,
+    context_slots: NDArray[np.int32],
+    log_counts: Floats,
     weights: Floats,
 ) -> float:
     """Take one AdaGrad step for each pair in a tile, and return the total weighted squared error.
 
-    `words` and `contexts` are flattened records, and `rows` holds the slots of the tile's words.
-    The pairs of a row run from `starts[row]` to `starts[row + 1]` in the last three arrays, which
-    hold each pair's context slot, log count and loss weight.
+    `words` and `contexts` are flattened records, and `word_slots` lists the tile's words.
+    `context_slots`, `log_counts` and `weights` have one element per pair. The pairs of the word in
+    slot s run from `starts[s]` to `starts[s + 1]`.
     """
     width = len(simd_width) * LANES
     record_size = 2 * width + LANES
     loss = 0.0
-    for i, row in enumerate(rows):
-        # Rows are visited in random order, so prefetch their records and pairs.
-        later_row = rows[min(i + _PREFETCH_ROWS, len(rows) - 1)]
-        for lane in range(0, record_size, LANES):
-            prefetch(words, later_row * record_size + lane)
-        for entry in (starts[later_row], starts[later_row] + LANES):
-            prefetch(columns, entry)
-            prefetch(targets, entry)
-            prefetch(weights, entry)
-        start, stop = starts[row], starts[row + 1]
+    for i, slot in enumerate(word_slots):
+        # Words are visited in random order, so prefetch their records and pairs.
+        later_slot = word_slots[min(i + _PREFETCH_ROWS, len(word_slots) - 1)]
+        for j in range(0, record_size, LANES):
+            prefetch(words, later_slot * record_size + j)
+        for later_pair in (starts[later_slot], starts[later_slot] + LANES):
+            prefetch(context_slots, later_pair)
+            prefetch(log_counts, later_pair)
+            prefetch(weights, later_pair)
+        start, stop = starts[slot], starts[slot + 1]
         if start == stop:
             continue
-        word, context = row * record_size, columns[start] * record_size
-        products = splat(np.float32(0))
-        for lane in range(0, width, LANES):
-            products = fma(load(words, word + lane), load(contexts, context + lane), products)
+        word_offset, context_offset = slot * record_size, context_slots[start] * record_size
+        dot_sums = splat(np.float32(0))  # partial sums of the dot product, one per SIMD lane
+        for j in range(0, width, LANES):
+            dot_sums = fma(
+                load(words, word_offset + j), load(contexts, context_offset + j), dot_sums
+            )
         for pair in range(start, stop):
-            biases = words[word + 2 * width] + contexts[context + 2 * width]
-            error = horizontal_sum(products) + (biases - targets[pair])
+            biases = words[word_offset + 2 * width] + contexts[context_offset + 2 * width]
+            error = horizontal_sum(dot_sums) + (biases - log_counts[pair])
             gradient = weights[pair] * error
             loss += gradient * error
-            _adagrad_bias_step(words, word + 2 * width, gradient)
-            _adagrad_bias_step(contexts, context + 2 * width, gradient)
-            # The update loop also computes the next pair's dot product, and prefetches the record
-            # of the pair after that.
-            next_context = columns[min(pair + 1, stop - 1)] * record_size
-            later_context = columns[min(pair + 2, stop - 1)] * record_size
-            prefetch(contexts, later_context + 2 * width)
-            scale, products = splat(gradient), splat(np.float32(0))
-            for lane in range(0, width, LANES):
-                prefetch(contexts, later_context + lane)
-                prefetch(contexts, later_context + width + lane)
-                w, c = load(words, word + lane), load(contexts, context + lane)
-                _adagrad_step(contexts, context + lane, width, c, scale * w)
-                w = _adagrad_step(words, word + lane, width, w, scale * c)
-                products = fma(w, load(contexts, next_context + lane), products)
-            context = next_context
+            _adagrad_bias_step(words, word_offset + 2 * width, gradient)
+            _adagrad_bias_step(contexts, context_offset + 2 * width, gradient)
+            # The update loop also computes the next pair's dot product, and prefetches the context
+            # record of the pair after that.
+            next_context_offset = context_slots[min(pair + 1, stop - 1)] * record_size
+            later_context_offset = context_slots[min(pair + 2, stop - 1)] * record_size
+            prefetch(contexts, later_context_offset + 2 * width)
+            gradient_lanes, dot_sums = splat(gradient), splat(np.float32(0))
+            for j in range(0, width, LANES):
+                prefetch(contexts, later_context_offset + j)
+                prefetch(contexts, later_context_offset + width + j)
+                w, c = load(words, word_offset + j), load(contexts, context_offset + j)
+                _adagrad_step(contexts, context_offset + j, width, c, gradient_lanes * w)
+                w = _adagrad_step(words, word_offset + j, width, w, gradient_lanes * c)
+                dot_sums = fma(w, load(contexts, next_context_offset + j), dot_sums)
+            context_offset = next_context_offset
     return loss
 
 
@@ -226,48 +230,48 @@ def _sort_pairs(
 ) -> tuple[Indices, NDArray[np.int32], Floats, Floats]:
     """Sort the pairs by context block and then by word slot, using a counting sort.
 
-    A *bucket* holds the pairs of one word with one block of contexts. Return each bucket's start
-    offset, and each pair's context slot, log count and loss weight.
+    A *bucket* holds the pairs that have the same word and the same context block. Return where each
+    bucket starts, and each pair's context slot, log count and loss weight.
     """
     row_slices = list(row_spans(counts.indptr, _ENTRIES_PER_TASK))
     cursors = np.zeros(n_blocks * len(slots), np.int64)
-    columns = np.empty(counts.nnz, np.int32)
-    outputs = columns, np.empty(counts.nnz, np.float32), np.empty(counts.nnz, np.float32)
+    context_slots = np.empty(counts.nnz, np.int32)
+    outputs = context_slots, np.empty(counts.nnz, np.float32), np.empty(counts.nnz, np.float32)
     matrix = counts.indptr, counts.indices, counts.data
     weighting = float(scale), tuning.cutoff, tuning.alpha
 
-    def bucket(write: bool, words: slice) -> None:
+    def scan_rows(write: bool, words: slice) -> None:
         _bucket_pairs(matrix, words.start, words.stop, weighting, slots, cursors, outputs, write)
 
-    run_in_threads(partial(bucket, False), row_slices, threads)
+    run_in_threads(partial(scan_rows, False), row_slices, threads)
     starts = np.append(0, np.cumsum(cursors))
     cursors[:] = starts[:-1]
-    run_in_threads(partial(bucket, True), row_slices, threads)
+    run_in_threads(partial(scan_rows, True), row_slices, threads)
     return starts, *outputs
 
 
 @kernel()
 def _bucket_pairs(
     matrix: tuple[Any, Any, Any],
-    first: int,
-    last: int,
+    start: int,
+    stop: int,
     weighting: tuple[float, float, float],
     slots: Indices,
     cursors: Indices,
     outputs: tuple[Any, Any, Any],
     write: bool,
 ) -> None:
-    """Write each entry of rows [first, last) at its bucket's cursor, and advance the cursor.
+    """For words [start, stop), write each pair at its bucket's cursor, and advance the cursor.
 
     If `write` is false, only advance the cursors, which counts the pairs in each bucket.
     """
     (indptr, indices, counts), (scale, cutoff, alpha) = matrix, weighting
-    (columns, targets, weights), n_blocks = outputs, len(cursors) // len(slots)
-    for word in range(first, last):
-        for entry in range(indptr[word], indptr[word + 1]):
-            bucket = indices[entry] % n_blocks * len(slots) + slots[word]
-            position, count = cursors[bucket], counts[entry] / scale
+    (context_slots, log_counts, weights), n_blocks = outputs, len(cursors) // len(slots)
+    for word in range(start, stop):
+        for pair in range(indptr[word], indptr[word + 1]):
+            bucket = indices[pair] % n_blocks * len(slots) + slots[word]
+            position, count = cursors[bucket], counts[pair] / scale
             cursors[bucket] += 1
             if write:
-                columns[position], targets[position] = slots[indices[entry]], np.log(count)
+                context_slots[position], log_counts[position] = slots[indices[pair]], np.log(count)
                 weights[position] = 1.0 if count >= cutoff else (count / cutoff) ** alpha

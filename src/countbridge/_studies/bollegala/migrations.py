@@ -1,4 +1,7 @@
-"""Backward compatibility with the first release, which split words by random permutation."""
+"""Backward compatibility with the first release's training, validation and test split.
+
+That release chose the words of each set from a random permutation of the vocabulary.
+"""
 
 from collections.abc import Callable
 
@@ -18,15 +21,15 @@ def recover_legacy_split(
     """Return the legacy permutation-based split if it matches the split at `path`, else None.
 
     `make_split` splits the current vocabulary with the current settings, given a word order. Only
-    the validation and test sets are compared. A stored split can therefore match even if it
-    predates the extended test set (a second sample of unseen words), which the result then adds.
+    the validation and test sets are compared, because an old file may lack the extended test set (a
+    second sample of unseen words). The returned split includes that set even so.
     """
     try:
-        stored = np.array(read_columns(path, "split")[0])
+        stored_labels = np.array(read_columns(path, "split")[0])
     except (CountbridgeError, FileNotFoundError):
         return None
     split = make_split(np.random.default_rng(seed).permutation)
     matches = all(
-        np.array_equal(stored == name, split.labels() == name) for name in _COMPARED_SPLITS
+        np.array_equal(stored_labels == name, split.labels() == name) for name in _COMPARED_SPLITS
     )
     return split if matches else None

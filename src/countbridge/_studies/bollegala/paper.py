@@ -10,23 +10,23 @@ from typing import get_args
 from countbridge._counting.spec import Weighting
 from countbridge._training.spec import Model
 
-# The paper's sources and targets. The workflow supports every value of `Weighting` and `Model`.
+# The paper's sources and targets. `Weighting` and `Model` list all that the workflow supports.
 SOURCES = ("raw", "log", "ppmi")
 TARGETS = ("sgns", "cbow", "glove")
 PARTS_OF_SPEECH = ("noun", "verb", "adjective", "adverb")
 
 N_TOKENS = 2_000_000_000
 VOCAB_SIZE = 434_804
-# For this many of the most frequent words, the true vector is reportedly among the 100 nearest
-# neighbours of the predicted vector.
+# The paper reports that each of the 100,000 most frequent words has its true vector among the 100
+# nearest neighbours of its predicted vector.
 N_FREQUENT_WORDS = 100_000
 MIN_COUNT = 20
 WINDOW = 5
 DIMENSIONS = 300
 N_TEST_WORDS = 300  # the validation set has the same size
-MAX_TEST_FREQUENCY_RANK = 30_000  # test words are sampled from this many of the most frequent words
-# After this many SGD passes, the predicted vectors reportedly score as well as the trained vectors
-# on word similarity.
+MAX_TEST_FREQUENCY_RANK = 30_000  # test words are sampled from the words up to this rank
+# The paper reports that, after 512 SGD passes, the predicted vectors score as well as the trained
+# vectors on word similarity.
 MAX_PASSES = 512
 
 # The (benchmark, metric) combinations in the paper's figures.
@@ -66,9 +66,10 @@ ERRORS = {
     ("ppmi", "glove"): (0.345, 0.218, 0.358, 0.228),
 }
 
-# The map's test RMSE divided by that of the random projection. A normalised random projection has
-# the same error as the zero vector, so these ratios are comparable with the column `relative` of
-# rmse.tsv, which divides by the RMSE of the zero vector.
+# The map's test RMSE divided by that of the random projection. Our own relative errors (the column
+# `relative` of rmse.tsv) divide by the RMSE of predicting the zero vector instead. The two ratios
+# are comparable, because randomly projecting normalised counts gives the same error as predicting
+# the zero vector.
 RELATIVE_ERRORS = {pair: errors[0] / errors[2] for pair, errors in ERRORS.items()}
 
 # Table 3: test RMSE for each entry of `PARTS_OF_SPEECH`.
@@ -113,8 +114,8 @@ def sort_pairs(pairs: Iterable[Pair]) -> list[Pair]:
 def featured_pair(pairs: Iterable[Pair]) -> Pair:
     """Return the pair to show in the per-word figures: LOG → GloVe if available, as in Figure 1.
 
-    Otherwise, LOG is the preferred source and RAW is the last choice. For that source, GloVe is the
-    preferred target.
+    The source is chosen first, preferring LOG and using RAW only as a last resort. The target is
+    then GloVe if that source is paired with it.
     """
     return min(
         sort_pairs(pairs), key=lambda pair: (pair[0] != "log", pair[0] == "raw", pair[1] != "glove")

@@ -1,4 +1,4 @@
-"""The Levy study's section of the report, and its figure."""
+"""The report section and figure for the replication of Levy et al. (2015)."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
@@ -53,9 +53,9 @@ _MAIN_TABLES = {
 _HYPERPARAMETER_GLOSSARY = (
     "`win` is the window size: the number of words on each side that count as a word's context.",
     "`dyn`, the dynamic context window, gives nearer context words more weight.",
-    "`sub`, subsampling, drops some occurrences of frequent words, either before windows are taken "
-    "(dirty) or after (clean).",
-    "`del` deletes rare words before windows are taken.",
+    "`sub`, subsampling, drops some occurrences of frequent words. “Dirty” subsampling drops them "
+    "before the context windows are formed, and “clean” subsampling drops them afterwards.",
+    "`del` deletes rare words before the context windows are formed.",
     "`neg` is the number of negative samples: random words that SGNS contrasts with each observed "
     "context. For PPMI and SVD, log(neg) is subtracted from each PMI value, giving shifted PPMI.",
     "`cds`, context distribution smoothing, reduces the bias towards rare contexts.",
@@ -104,33 +104,33 @@ def levy_report(frames: Frames, config: LevyConfig, dimensions: int) -> Report:
     return Report(section, {LEVY_FIGURE: images}, latex)
 
 
-def _lay_out_tables(frames: Frames, map_columns: int) -> dict[str, Table]:
+def _lay_out_tables(frames: Frames, n_map_columns: int) -> dict[str, Table]:
     """Lay out the non-empty tables, keyed by the stem of their LaTeX file."""
     best = frames["levy_best"]
-    builders: dict[str, tuple[pd.DataFrame, Callable[[pd.DataFrame], Table]]] = {
+    rows_and_layouts: dict[str, tuple[pd.DataFrame, Callable[[pd.DataFrame], Table]]] = {
         name: (
             best[best["benchmark"].isin(benchmarks)],
             partial(layouts.main_table, caption=caption),
         )
         for name, (caption, benchmarks) in _MAIN_TABLES.items()
     }
-    builders |= {
+    rows_and_layouts |= {
         "levy_coverage": (frames["levy"], layouts.coverage_table),
         "levy_choices": (best, layouts.choice_table),
         "levy_eig": (frames["levy_eig"], layouts.eig_table),
         "levy_corpus": (frames["levy_corpus"], layouts.corpus_table),
         "levy_sources": (frames["levy_sources"], layouts.source_table),
         "levy_maps": (frames["levy_maps"], layouts.map_table),
-        "levy_shift": (frames["levy_shift"], partial(layouts.shift_table, n_columns=map_columns)),
+        "levy_shift": (frames["levy_shift"], partial(layouts.shift_table, n_columns=n_map_columns)),
     }
-    return {name: lay_out(rows) for name, (rows, lay_out) in builders.items() if len(rows)}
+    return {name: lay_out(rows) for name, (rows, lay_out) in rows_and_layouts.items() if len(rows)}
 
 
 def _summary_blocks(frames: Frames, effects_svg: bytes) -> Iterator[Block]:
     yield Summary(
-        "This run replicates the study of Levy, Goldberg and Dagan (2015). Two of its methods are "
-        "count-based: PPMI weights each co-occurrence count by how far it exceeds chance, and SVD "
-        "compresses the PPMI matrix. The other two, word2vec's SGNS and GloVe, are "
+        "This run replicates the study of Levy, Goldberg and Dagan (2015). The study compares four "
+        "methods. Two are count-based: PPMI weights each co-occurrence count by how far it exceeds "
+        "chance, and SVD compresses the PPMI matrix. The other two, GloVe and word2vec's SGNS, are "
         "prediction-based: they train vectors to predict a word's contexts. Each method starts "
         "from a baseline setting, and its hyperparameters are then changed one at a time. A score "
         "measures agreement with human judgements on word similarity and analogy benchmarks, and "
@@ -144,15 +144,16 @@ def _summary_blocks(frames: Frames, effects_svg: bytes) -> Iterator[Block]:
         Picture(
             effects_svg,
             "The effect of each hyperparameter change on the average score, with its 95% "
-            "confidence interval. A method has no marker where the value is its baseline or does "
-            "not apply to it.",
+            "confidence interval. A marker is omitted if the value is that method's baseline, or "
+            "if the method has no such hyperparameter.",
         ),
     )
     missing = [name for name in PAPER_BENCHMARKS if name not in set(frames["levy"]["benchmark"])]
     if missing:
         yield Notice(
-            f"Of the paper's eight benchmarks, this run is missing {', '.join(missing)}. Unless "
-            "`benchmarks` excludes them, `tables/availability.tsv` explains how to supply them."
+            f"Of the paper's eight benchmarks, this run is missing {', '.join(missing)}. If you "
+            "did not exclude them with the config key `benchmarks`, see `tables/availability.tsv` "
+            "for how to supply them."
         )
 
 
@@ -192,29 +193,31 @@ def _describe_best_method(best: pd.DataFrame) -> str:
     return f"With hyperparameters tuned per benchmark, the average score is {format_list(phrases)}."
 
 
-def _describe_corpus_size_effect(corpus: pd.DataFrame) -> str:
-    if corpus["gain"].isna().all():
+def _describe_corpus_size_effect(scores_by_size: pd.DataFrame) -> str:
+    if scores_by_size["gain"].isna().all():
         return (
-            "The effect of corpus size was not measured, because it requires benchmarks and a "
-            "`levy.part` below 1."
+            "The effect of corpus size was not measured. Measuring it needs benchmarks, and "
+            "`levy.part` (the fraction of the corpus to compare with the whole) must be below 1."
         )
-    gains = corpus.groupby("method")["gain"].mean()
+    gains = scores_by_size.groupby("method")["gain"].mean()
     return (
-        f"Going from {corpus['part'].iloc[0]:.0%} of the corpus to all of it changes a method's "
-        f"score by {format_range(gains, lambda gain: format_signed(gain, 2))}."
+        f"Going from {scores_by_size['part'].iloc[0]:.0%} of the corpus to all of it changes a "
+        f"method's score by {format_range(gains, lambda gain: format_signed(gain, 2))}."
     )
 
 
 def _describe_best_source(maps: pd.DataFrame) -> str:
     if maps["r2"].isna().all():
-        return "This was not run: `levy.methods` excludes ppmi, or `levy.map_columns` is 0."
+        return (
+            "This analysis was skipped: `levy.methods` excludes ppmi, or `levy.map_columns` is 0."
+        )
     r2 = maps.groupby("source")["r2"].mean()
     best = maps[maps["source"] == r2.idxmax()].iloc[0]
     settings = (f"`{name}` {best[name]}" for name in ("win", "dyn", "sub", "del", "neg", "cds"))
     return (
-        f"The best source is PPMI with {format_list(settings)}. On average, a linear map from it "
-        f"explains {r2.max():.0%} of the variance in the trained vectors (R²), compared with "
-        f"{r2.min():.0%} for the worst source."
+        f"The best count matrix is PPMI with {format_list(settings)}. On average, a linear map "
+        f"from it explains {r2.max():.0%} of the variance in the trained vectors (R²), compared "
+        f"with {r2.min():.0%} for the worst matrix."
     )
 
 
@@ -242,8 +245,8 @@ def _build_chapters(
                 "Hyperparameters are tuned by two-fold cross-validation: they are selected on one "
                 "half of a benchmark and scored on the other. Similarity is scored by Spearman's "
                 "correlation with human ratings. Analogies are scored by accuracy, under two rules "
-                "for choosing the answer: 3CosAdd and 3CosMul. Published scores are taken from the "
-                "slides on the paper in Princeton's course COS 584."
+                "for choosing the answer: 3CosAdd and 3CosMul. The paper's scores are quoted from "
+                "the lecture slides of Princeton's course COS 584."
             ),
             *collapsible("All scores, with the published scores", *_MAIN_TABLES),
             *collapsible(
@@ -256,17 +259,17 @@ def _build_chapters(
         ],
         "Which counts predict trained vectors best?": [
             Answer(_describe_best_source(frames["levy_maps"])),
-            Paragraph(_describe_cross_study(config)),
+            Paragraph(_describe_map_fitting(config)),
             *collapsible("Errors by source and target", "levy_sources", "levy_maps", "levy_shift"),
         ],
         "Do the authors' claims hold here?": [
             Answer(summarise_verdicts(claims, "the authors'")),
             Paragraph(
                 "The values are differences in score, averaged over benchmarks, with 95% bootstrap "
-                "confidence intervals over benchmark items. A claim is unclear if its interval is "
-                f"consistent with both answers. {seeds_note(claims)} A verdict applies only to "
-                "this corpus, which may be far smaller than the paper's. Click a claim to see its "
-                "evidence."
+                "confidence intervals over benchmark items. A claim is unclear if its interval "
+                f"neither confirms it nor rules it out. {seeds_note(claims)} A verdict applies "
+                "only to this corpus, which may be far smaller than the paper's. Click a claim to "
+                "see its evidence."
             ),
             Findings(claims_to_findings(claims) + _shift_finding(frames["levy_shift"])),
         ],
@@ -281,16 +284,17 @@ def _shift_finding(shift: pd.DataFrame) -> list[Finding]:
     """
     if shift.empty:
         return []
-    cases = shift.drop_duplicates("negatives").itertuples()
+    rows_by_k = shift.drop_duplicates("negatives").itertuples()
     return [
         Finding(
             "PPMI shifted by log k maps best to SGNS with k negatives (our own claim)",
             "no result; this is our hypothesis, which links the two studies",
-            ", ".join(f"k = {row.negatives}: {row.verdict}" for row in cases),
+            ", ".join(f"k = {row.negatives}: {row.verdict}" for row in rows_by_k),
             shift["overall"].iloc[0],
-            "Holds if, for every k, both other shifts have significantly higher test RMSE. Fails "
-            "if, for any k, another shift has significantly lower test RMSE. If there are several "
-            "seeds, they must all agree.",
+            "For each k, the shift log k is compared with two other shifts. The claim holds if log "
+            "k has significantly lower test RMSE in every comparison, and fails if log k has "
+            "significantly higher test RMSE in any. If there are several seeds, they must all "
+            "agree.",
         )
     ]
 
@@ -300,38 +304,35 @@ def _describe_design(config: LevyConfig, dimensions: int) -> str:
         "The best setting is selected from the full grid."
         if config.full_grid
         else "The best setting is selected by changing one hyperparameter at a time. At window "
-        "size 5, all those in `levy.vary` are tried. At the other window sizes, only w+c, eig and "
-        "nrm are tried, because they need no retraining."
+        "size 5, every hyperparameter in `levy.vary` is varied. At the other window sizes, only "
+        "w+c, eig and nrm are varied, because they need no retraining."
     )
     return (
         "The baseline uses a dynamic window, dirty subsampling at a threshold of "
         f"{config.sub_threshold:g}, rare-word deletion, cds 0.75, neg 5 for SGNS and 1 otherwise, "
         "no context vectors, eig 0.5 and L2-normalised rows. Dense vectors have "
-        f"{dimensions} dimensions. The number of epochs is {config.sgns_epochs} for SGNS, with an "
-        f"initial learning rate of {config.sgns_step:g}, and {config.glove_epochs} for the native "
-        f"GloVe. {search}"
+        f"{dimensions} dimensions. The number of epochs is {config.sgns_epochs} for SGNS and "
+        f"{config.glove_epochs} for GloVe, which uses countbridge's own trainer. SGNS starts with "
+        f"a learning rate of {config.sgns_step:g}. {search}"
     )
 
 
-def _describe_cross_study(config: LevyConfig) -> str:
+def _describe_map_fitting(config: LevyConfig) -> str:
     return (
-        "Neither paper addresses this question. Each PPMI setting (a source) is mapped to each "
-        f"kind of trained vector (a target) by ridge regression, on up to {config.map_columns} of "
-        "the target's dimensions. The L2 penalty λ is tuned on validation words, and the root mean "
-        "square error (RMSE) is measured on test words. Targets labelled without `neg` use the "
-        "settings of the first study. The source with no dyn, sub, del or smoothing is plain "
-        "PPMI."
+        "Neither Levy et al. nor Bollegala et al. (2017) address this question. Each PPMI matrix "
+        "(a source) is mapped to each kind of trained vector (a target) by ridge regression, on up "
+        f"to {config.map_columns} of the target's dimensions. The L2 penalty λ is tuned on "
+        "validation words, and the root mean square error (RMSE) is measured on test words. If a "
+        "target's name has no `neg` value, that target uses the settings of the Bollegala study. "
+        "The source with no dyn, sub, del or smoothing is plain PPMI."
     )
 
 
 def draw_effects(effects: pd.DataFrame) -> Images:
     """Draw the change in average score, with one row per hyperparameter value."""
     averages = effects[effects["benchmark"] == "average"].set_index(["hyperparameter", "value"])
-    rows = [
-        change
-        for change in dict.fromkeys([*_CHANGE_LABELS, *averages.index])
-        if change in averages.index
-    ]
+    candidate_rows = dict.fromkeys([*_CHANGE_LABELS, *averages.index])
+    rows = [row for row in candidate_rows if row in averages.index]
     if not rows:
         return render_formats(empty_figure("No hyperparameter was scored on a benchmark."))
     series = {
@@ -341,7 +342,7 @@ def draw_effects(effects: pd.DataFrame) -> Images:
     }
     with column_figure(0.7 + 0.24 * len(rows)) as figure:
         axes = figure.subplots()
-        dot_plot(axes, [_change_label(*change) for change in rows], series)
+        dot_plot(axes, [_change_label(*row) for row in rows], series)
         axes.set_xlabel("change in average score")
         figure.legend(loc="outside upper center", ncols=4)
         return render_formats(figure)
