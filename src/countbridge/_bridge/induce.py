@@ -1,6 +1,6 @@
 """Induce vectors for words from their occurrences in a text, and add them to existing vectors.
 
-A *form* is the spelling under which a word is matched to a vector, usually its lower case.
+Words are matched to vectors by their *form*, which is usually the word in lower case.
 """
 
 from collections import Counter
@@ -29,9 +29,10 @@ from countbridge._text.tokens import Tokens
 if TYPE_CHECKING:
     from countbridge._report.style import Figure
 
-_MAX_WORDS_CHECKED = 200
-# The relative L2 error allowed between a pretrained vector and the map's quantised copy of it.
-_TOLERANCE = 0.05
+# A map stores copies of some pretrained vectors, mostly quantised. Before vectors are extended, a
+# sample of them is compared with these copies.
+_COMPARISON_SAMPLE_SIZE = 200
+_MAX_RELATIVE_L2_ERROR = 0.05
 
 _BATCH_SIZE = 16_384
 _N_NEIGHBOURS, _MAX_NEIGHBOUR_CANDIDATES = 3, 100_000
@@ -67,29 +68,32 @@ class BaseVectors:
         """Return the word of the pretrained vocabulary that a form is matched to."""
         return self._words_with_vectors[self.form_index[form]]
 
-    def append(self, new: Space) -> tuple[list[str], NDArray[np.float32]]:
-        """Return the pretrained words and vectors, followed by the additional words of `new`.
+    def append(self, induced: Space) -> tuple[list[str], NDArray[np.float32]]:
+        """Return the pretrained words and vectors, with those of `induced` appended.
 
-        A pretrained word whose vector is all zeros gets the matching vector from `new`, if any.
+        A word that is already in the pretrained vocabulary is not repeated. If its vector is all
+        zeros, that vector is replaced by the matching one from `induced`.
         """
-        existing, n_existing = self.space, len(self.space)
-        is_new = np.array([word not in existing for word in new.words], bool)
+        pretrained, n_pretrained = self.space, len(self.space)
+        is_new = np.array([word not in pretrained for word in induced.words], bool)
         if (
             self._can_resize
-            and existing.vectors.flags.owndata
-            and existing.vectors.flags.c_contiguous
+            and pretrained.vectors.flags.owndata
+            and pretrained.vectors.flags.c_contiguous
         ):
-            vectors = existing.vectors
-            vectors.resize((n_existing + is_new.sum(), vectors.shape[1]), refcheck=False)
-            vectors[n_existing:] = new.vectors[is_new]
+            vectors = pretrained.vectors
+            vectors.resize((n_pretrained + is_new.sum(), vectors.shape[1]), refcheck=False)
+            vectors[n_pretrained:] = induced.vectors[is_new]
         else:
-            vectors = np.concatenate([existing.vectors, new.vectors[is_new]])
-        new_rows, zero_rows = self._matching.rows(new.words), np.flatnonzero(~self.has_vector)
-        forms = self._matching.forms(existing.words[row] for row in zero_rows)
+            vectors = np.concatenate([pretrained.vectors, induced.vectors[is_new]])
+        row_of_form = self._matching.rows(induced.words)
+        zero_rows = np.flatnonzero(~self.has_vector)
+        forms = self._matching.forms(pretrained.words[row] for row in zero_rows)
         for row, form in zip(zero_rows, forms, strict=True):
-            if form in new_rows:
-                vectors[row] = new.vectors[word_rows(new).get(existing.words[row], new_rows[form])]
-        return existing.words + list(compress(new.words, is_new)), vectors
+            if form in row_of_form:
+                induced_row = word_rows(induced).get(pretrained.words[row], row_of_form[form])
+                vectors[row] = induced.vectors[induced_row]
+        return pretrained.words + list(compress(induced.words, is_new)), vectors
 
     def coverage(self, counts: Counter[str], added: Container[str]) -> pd.DataFrame:
         """Return the fractions of tokens and of types that have a vector, without and with `added`.
@@ -110,7 +114,7 @@ class BaseVectors:
         return pd.DataFrame.from_dict(rows, "index", columns=["total", "before", "after"])
 
     def _require_same_space(self, fitted: FittedMap) -> None:
-        """Compare a sample of the vectors with the map's copies, and raise if they differ.
+        """Raise if a sample of the vectors differs from the copies that the map stores.
 
         Induced vectors are only meaningful in the space that the map was fitted to.
         """
@@ -121,14 +125,15 @@ class BaseVectors:
             if form in self.form_index
         ]
         rows = [row for row, word in enumerate(fitted.target_words) if word in self]
-        rows = rows[:: len(rows) // _MAX_WORDS_CHECKED + 1]
+        rows = rows[:: len(rows) // _COMPARISON_SAMPLE_SIZE + 1]
         words = [fitted.target_words[row] for row in rows]
         pairs += zip(words, fitted.target_vectors.take(rows), strict=True)
         fix = "use the vectors that the map was fitted to, or fit a new map to these"
         if not pairs:
             raise CountbridgeError(f"{self.name}: has no words in common with the map; {fix}")
         for word, vector in pairs:
-            if np.linalg.norm(self.space[word] - vector) > _TOLERANCE * np.linalg.norm(vector):
+            error = np.linalg.norm(self.space[word] - vector)
+            if error > _MAX_RELATIVE_L2_ERROR * np.linalg.norm(vector):
                 raise CountbridgeError(
                     f"{self.name}: its vector for {word!r:.40} differs from the map's copy; {fix}"
                 )
@@ -140,12 +145,12 @@ class Induced(Space):
     Attributes:
         table: A data frame with one row per requested word. `word` and `occurrences` give the word
             and its count in the text. `evidence` is "context", "spelling", "context+spelling",
-            "none", or "case" for a vector that was copied from the same word in another case.
-            `expected_cosine` estimates the cosine with the true vector, and `nearest` lists the
-            nearest known words. `kept` says whether the word was given a vector.
-        coverage: If vectors were extended, a data frame with the rows `tokens` and `words`
-            (distinct words). It gives their `total` in the text, and the fraction that has a vector
-            `before` and `after` the extension. Without `extend`, `coverage` is None.
+            "none", or "case" for a vector that was copied from a different capitalisation of the
+            word. `expected_cosine` estimates the cosine with the true vector, and `nearest` lists
+            the nearest known words. `kept` says whether the word was given a vector.
+        coverage: None unless `extend` was passed to `Bridge.induce`. It is then a data frame with
+            the rows `tokens` and `words` (distinct words). It gives their `total` in the text, and
+            the fraction that has a vector `before` and `after` the extension.
 
     Example:
         >>> from gensim.test.utils import datapath
@@ -196,24 +201,28 @@ def induce(
 ) -> Induced:
     """Induce vectors for `words`, or for all OOV words with at least `min_count` occurrences."""
     surface_counts = +Counter(dict(zip(tokens.types, tokens.counts.tolist(), strict=True)))
-    tokens, counts = to_matched_forms(tokens, fitted.matching)
+    tokens, form_counts = to_matched_forms(tokens, fitted.matching)
     if words is None:
-        known = set(fitted.known) if extend is None else extend.form_index
+        known_forms = set(fitted.known) if extend is None else extend.form_index
         oov_forms = (
-            form for form, count in counts.items() if count >= min_count and form not in known
+            form
+            for form, count in form_counts.items()
+            if count >= min_count and form not in known_forms
         )
-        requested = sorted(oov_forms, key=lambda form: (-counts[form], form))
+        words_to_induce = sorted(oov_forms, key=lambda form: (-form_counts[form], form))
     else:
-        requested = [word for word in words if extend is None or word not in extend]
-        if extend is not None and (existing := [word for word in words if word in extend]):
-            warn(f"{extend.name}: kept the existing vectors for {_format_words(existing)}")
-    vectors, table = _predict_words(fitted, tokens, counts, requested, thread_count(threads))
+        words_to_induce = [word for word in words if extend is None or word not in extend]
+        if extend is not None and (known_words := [word for word in words if word in extend]):
+            warn(f"{extend.name}: kept the existing vectors for {_format_words(known_words)}")
+    vectors, table = _predict_words(
+        fitted, tokens, form_counts, words_to_induce, thread_count(threads)
+    )
     has_evidence = (table["evidence"] != "none").to_numpy(bool)
     if not has_evidence.all():
-        missing = _format_words(table["word"][~has_evidence].tolist())
+        failed_words = table["word"][~has_evidence].tolist()
         warn(
-            f"no vector for {missing}: not found in the text, or found only with context words "
-            "that the map does not know"
+            f"no vector for {_format_words(failed_words)}, because each is absent from the text "
+            "or has only context words that the map does not know"
         )
     table["nearest"] = _nearest_known_words(fitted, extend, vectors, has_evidence, threads)
     table["kept"] = kept = _filter_by_cosine(
@@ -223,7 +232,9 @@ def induce(
     if extend is None:
         return induced
     if words is None:
-        induced = _add_case_variants(induced, extend, fitted, surface_counts, counts, min_count)
+        induced = _add_case_variants(
+            induced, extend, fitted, surface_counts, form_counts, min_count
+        )
     coverage = extend.coverage(surface_counts, induced)
     return Induced(*extend.append(induced), induced.table, coverage, extend)
 
@@ -250,12 +261,13 @@ def check_min_expected_cosine(value: object) -> None:
 
 
 def _predict_words(
-    fitted: FittedMap, tokens: Tokens, counts: Counter[str], words: Sequence[str], threads: int
+    fitted: FittedMap, tokens: Tokens, form_counts: Counter[str], words: Sequence[str], threads: int
 ) -> tuple[NDArray[np.float32], pd.DataFrame]:
     """Predict the words' vectors in batches, and return them with the table of diagnostics."""
-    entries = build_entry_rows(fitted, tokens, counts, fitted.matching.forms(words), threads)
+    entries = build_entry_rows(fitted, tokens, form_counts, fitted.matching.forms(words), threads)
     vectors = np.zeros((len(words), fitted.weights.shape[1]), np.float32)
-    evidence, expected_cosine = np.zeros(len(words), np.int64), np.zeros(len(words))
+    evidence_codes = np.zeros(len(words), np.int64)  # indices into EVIDENCE_KINDS
+    expected_cosine = np.zeros(len(words))
     for start in track(range(0, len(words), _BATCH_SIZE), "inducing", unit="block"):
         batch = slice(start, start + _BATCH_SIZE)
         prediction = predict(
@@ -263,15 +275,15 @@ def _predict_words(
         )
         vectors[batch], expected_cosine[batch] = prediction.vectors, prediction.expected_cosine
         subword_norms = prediction.subword_scale * row_norms(prediction.evidence.subword)
-        evidence[batch] = (prediction.context_scale > 0) + 2 * (subword_norms > 0)
+        evidence_codes[batch] = (prediction.context_scale > 0) + 2 * (subword_norms > 0)
     # Give no vector to a requested word that never occurs in the text. It is more likely a typo
     # than a request for a vector from subwords alone.
-    evidence[entries.occurrences == 0] = 0
+    evidence_codes[entries.occurrences == 0] = 0
     table = {
         "word": pd.Series(words, dtype=object),
         "occurrences": entries.occurrences,
-        "evidence": np.array(EVIDENCE_KINDS)[evidence],
-        "expected_cosine": np.where(evidence > 0, expected_cosine, np.nan),
+        "evidence": np.array(EVIDENCE_KINDS)[evidence_codes],
+        "expected_cosine": np.where(evidence_codes > 0, expected_cosine, np.nan),
     }
     return vectors, pd.DataFrame(table)
 
@@ -285,9 +297,9 @@ def _filter_by_cosine(
     """
     if threshold is None:
         return has_evidence
-    if n_unknown := (expected_cosine.isna() & has_evidence).sum():
+    if n_dropped := (expected_cosine.isna() & has_evidence).sum():
         warn(
-            f"dropped {n_unknown:,} words because the map has no expected cosine for them; "
+            f"dropped {n_dropped:,} words because the map has no expected cosine for them; "
             f"refit the map, or remove {option('min_expected_cosine')}"
         )
     return np.asarray(expected_cosine >= threshold)
@@ -316,20 +328,20 @@ def _add_case_variants(
     base: BaseVectors,
     fitted: FittedMap,
     surface_counts: Counter[str],
-    counts: Counter[str],
+    form_counts: Counter[str],
     min_count: int,
 ) -> Induced:
-    """Add the words of the text that have a vector only in another letter case, by copying it.
+    """If a word of the text has no vector, copy one from a different capitalisation of it.
 
-    For example, `of` gets the vector of `Of`.
+    For example, `of` gets a copy of the vector of `Of`.
     """
-    missing = [
+    oov_words = [
         word for word, _ in surface_counts.most_common() if word not in base and word not in induced
     ]
     sources = {
         word: form if form in induced else base.word_for_form(form)
-        for word, form in zip(missing, fitted.matching.forms(missing), strict=True)
-        if counts[form] >= min_count and (form in induced or form in base.form_index)
+        for word, form in zip(oov_words, fitted.matching.forms(oov_words), strict=True)
+        if form_counts[form] >= min_count and (form in induced or form in base.form_index)
     }
     if not sources:
         return induced
@@ -338,8 +350,8 @@ def _add_case_variants(
         (word, surface_counts[word], "case", np.nan, source, True)
         for word, source in sources.items()
     ]
-    added = pd.DataFrame(rows, columns=induced.table.columns).astype(induced.table.dtypes)
-    table = pd.concat([induced.table, added], ignore_index=True)
+    added_rows = pd.DataFrame(rows, columns=induced.table.columns).astype(induced.table.dtypes)
+    table = pd.concat([induced.table, added_rows], ignore_index=True)
     return Induced([*induced.words, *sources], np.vstack([induced.vectors, *copies]), table)
 
 

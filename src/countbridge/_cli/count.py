@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=_parse_memory_size,
         default="2GB",
         metavar="SIZE",
-        help="memory limit; the excess spills to temporary files next to DIR (default: 2GB)",
+        help="memory limit; excess counts go to temporary files next to DIR (default: 2GB)",
     )
     add_text_options(parser)
     add_run_options(parser)
@@ -66,7 +66,7 @@ def run(arguments: argparse.Namespace) -> None:
     if sys.stderr.isatty():
         print(
             f"{escape_unprintable(arguments.out)}: {tokens.counts.sum():,} tokens, {len(vocab):,} "
-            f"words, {len(matrix.counts):,} non-zero counts",
+            f"vocabulary words, {len(matrix.counts):,} non-zero counts",
             file=sys.stderr,
         )
 

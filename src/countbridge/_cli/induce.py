@@ -43,7 +43,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a file with one entry per line: a word, a phrase, or variants such as colour|color",
     )
     add = parser.add_argument_group("output").add_argument
-    add("--extend", metavar="VECTORS", help="write these vectors unchanged, then the induced ones")
+    add(
+        "--extend",
+        metavar="VECTORS",
+        help="write VECTORS unchanged, followed by the induced vectors",
+    )
     add(
         "--min-count",
         type=positive_int,
@@ -121,7 +125,8 @@ def _induce(arguments: argparse.Namespace, corpus: list[Path]) -> "Induced":
     table = induced.table
     if not len(induced) and (table["evidence"] != "none").any():
         raise CountbridgeError(
-            f"{arguments.out}: not written, because no word reaches --min-expected-cosine; lower it"
+            f"{arguments.out}: not written, because no word reaches the threshold set by "
+            "--min-expected-cosine; lower the threshold"
         )
     if not len(induced):
         cause = "no word could be induced" if len(table) else "every word already has a vector"

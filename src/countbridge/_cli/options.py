@@ -42,19 +42,19 @@ _ARGPARSE_OPTIONS_BY_TYPE: dict[Any, dict[str, Any]] = {
 }
 
 
-def add_run_options(parser: argparse.ArgumentParser, seed_controls: str = "") -> None:
-    """Add --threads, which defaults to None (all cores), and optionally --seed.
+def add_run_options(parser: argparse.ArgumentParser, seed_effect: str = "") -> None:
+    """Add --threads, which defaults to None (all cores), and --seed if `seed_effect` is given.
 
-    `seed_controls` tells the help text what the seed determines. If it is empty, --seed is omitted.
+    `seed_effect` completes the help text "random seed that determines ...".
     """
     add = parser.add_argument_group("running").add_argument
-    if seed_controls:
+    if seed_effect:
         add(
             "--seed",
             type=non_negative_int,
             default=0,
             metavar="N",
-            help=f"random seed that determines {seed_controls} (default: 0)",
+            help=f"random seed that determines {seed_effect} (default: 0)",
         )
     add("--threads", type=positive_int, metavar="N", help="number of threads (default: all cores)")
 
@@ -129,7 +129,7 @@ def add_vector_options(parser: argparse.ArgumentParser) -> None:
     add(
         "--vectors-words",
         metavar="FILE",
-        help="the word of each row, one per line, for a file that contains only numbers",
+        help="if the vector file contains only numbers, a file that lists its words, one per line",
     )
 
 
@@ -147,8 +147,8 @@ def resolve_corpus(
 ) -> list[Path]:
     """Return the corpus files, after checking that no output would overwrite an input.
 
-    `inputs` are the command's input paths other than the corpus. If a corpus folder contains one of
-    those paths, or an output vector file left by an earlier run, it is not read as corpus text.
+    `inputs` are the command's input paths other than the corpus. They are skipped if they lie in a
+    corpus folder, and so is any output vector file that an earlier run left there.
     """
     from countbridge._spaces.vector_files import is_vector_file
 

@@ -1,4 +1,4 @@
-"""The candidate maps for `align`. Each takes dense source vectors to the target space.
+"""The candidate maps for `align`, from a dense source space to a target space.
 
 The candidates are orthogonal Procrustes (Schönemann 1966), least squares, and two methods from
 vecmap: whitened maps (Artetxe et al. 2018) and self-learning (Artetxe et al. 2017). A whitened map
@@ -43,8 +43,8 @@ class LinearMap:
 
     matrix: _Matrix
 
-    def __call__(self, rows: _Matrix) -> _Matrix:
-        return rows @ self.matrix
+    def __call__(self, vectors: _Matrix) -> _Matrix:
+        return vectors @ self.matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,13 +56,13 @@ class DirectionMap:
     target_centre: _Matrix
     log_norm_coefficients: NDArray[np.float64]  # slope and intercept for predicting the log norm
 
-    def __call__(self, rows: _Matrix) -> _Matrix:
+    def __call__(self, vectors: _Matrix) -> _Matrix:
         # A regression shrinks its output towards the centre, which would make the output a hub: a
-        # near neighbour of many words. So place it as far from the centre as a typical target
-        # unit vector is.
+        # near neighbour of many words. So move the output to `radius`, the typical distance between
+        # the target's unit vectors and their centre.
         radius = max(0, 1 - float(self.target_centre @ self.target_centre)) ** 0.5
-        directions = unit_rows((unit_rows(rows) - self.source_centre) @ self.matrix)
-        norms = row_norms(rows)
+        directions = unit_rows((unit_rows(vectors) - self.source_centre) @ self.matrix)
+        norms = row_norms(vectors)
         log_norms = np.polyval(self.log_norm_coefficients, np.log(np.where(norms > 0, norms, 1)))
         new_norms = (np.exp(log_norms) * (norms > 0)).astype(np.float32)
         return np.asarray(unit_rows(self.target_centre + radius * directions) * new_norms[:, None])
@@ -96,21 +96,21 @@ def fit_self_learning_map(
     orthogonal map, and finds the pairs of frequent words that are mutual nearest neighbours under
     that map. The next fit uses those pairs together with the seeds.
     """
-    rows = [
-        np.union1d(np.flatnonzero(row_norms(vectors[:_SELF_LEARNING_WORDS])), paired)
-        for vectors, paired in zip((source, target), seeds.T, strict=True)
+    kept_rows = [
+        np.union1d(np.flatnonzero(row_norms(vectors[:_SELF_LEARNING_WORDS])), seed_rows)
+        for vectors, seed_rows in zip((source, target), seeds.T, strict=True)
     ]
-    source, target = source[rows[0]], target[rows[1]]
-    pairs = seeds = np.column_stack([rows[i].searchsorted(seeds[:, i]) for i in (0, 1)])
+    source, target = source[kept_rows[0]], target[kept_rows[1]]
+    pairs = seeds = np.column_stack([kept_rows[i].searchsorted(seeds[:, i]) for i in (0, 1)])
     centred = [
         unit_rows(vectors - vectors.mean(axis=0)) for vectors in map(unit_rows, (source, target))
     ]
     for _ in range(_SELF_LEARNING_ROUNDS):
         left, right, _ = procrustes(centred[0][pairs[:, 0]].T @ centred[1][pairs[:, 1]])
-        induced = mutual_neighbours(
+        mutual_pairs = mutual_neighbours(
             centred[0] @ (left @ right), centred[1], _HUBNESS_SAMPLE_SIZE, threads
         )
-        pairs = np.vstack([seeds, induced[~np.isin(induced[:, 0], seeds[:, 0])]])
+        pairs = np.vstack([seeds, mutual_pairs[~np.isin(mutual_pairs[:, 0], seeds[:, 0])]])
     source, target = source[pairs[:, 0]], target[pairs[:, 1]]
     maps = _fit_direction_maps(source, target, centres, [_SELF_LEARNING_WHITENING])
     return dict(maps)["whitened"]
@@ -146,8 +146,8 @@ def _fit_direction_maps(
         source_whitener, target_whitener = (matrix_power(spectrum, -0.5) for spectrum in spectra)
         left, correlations, right = np.linalg.svd(source_whitener @ cross @ target_whitener, False)
         for _, reweighting, dewhitening in settings:
-            rotation = (left * correlations**reweighting) @ right
-            matrix = source_whitener @ rotation @ matrix_power(spectra[1], dewhitening)
+            reweighted_rotation = (left * correlations**reweighting) @ right
+            matrix = source_whitener @ reweighted_rotation @ matrix_power(spectra[1], dewhitening)
             yield "whitened", DirectionMap(matrix.astype(np.float32), *centres, norm_coefs)
 
 

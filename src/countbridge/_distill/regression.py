@@ -25,10 +25,11 @@ _INITIAL_PENALTY, _LOWER_PENALTIES, _HIGHER_PENALTIES = 0.5, (0.15, 0.05, 0.015)
 # The solver's tolerance and preconditioner rank. A tighter tolerance does not improve held-out
 # scores.
 _TOLERANCE, _SKETCH_RANK = 1e-2, 32
-# The prior is inaccurate for frequent tokens, so least squares gives it a small scale. The ridge
-# fit later corrects those tokens, so the prior's token-specific part is scaled back up.
+# Least squares shrinks the prior's token-specific part, because that part is inaccurate for
+# frequent tokens. The ridge fit corrects the frequent tokens anyway, while rare tokens rely on the
+# prior, so this factor scales the part back up.
 _PRIOR_BOOST = 4 / 3
-_BATCH_VALUES = 1 << 25
+_BATCH_VALUES = 1 << 25  # number of residuals (texts × dimensions) to solve for at once
 
 Floats = NDArray[np.float32]
 Rows = NDArray[np.int64]
@@ -55,43 +56,43 @@ class Targets:
 class TokenRegression:
     """A regression from token counts, of shape (n_texts, n_tokens), to text embeddings.
 
-    `token_vectors` holds the teacher's embedding of each token, or None if there is no teacher.
+    `teacher_vectors` holds the teacher's embedding of each token, or None if there is no teacher.
     """
 
     counts: sparse.csr_array
     targets: Targets
-    token_vectors: Floats | None
+    teacher_vectors: Floats | None
     threads: int
     seed: int
 
     def reduce_dimensions(self, n_dims: int, rows: Rows) -> Self:
-        """Project the targets onto the leading singular vectors of the given rows.
+        """Project the targets onto their leading singular vectors, as estimated from `rows`.
 
         Unlike PCA, this does not centre the targets, because that would change their cosines.
         """
         _, singular_vectors = gram_eigh(self.targets[rows[:_SAMPLE_SIZE]], self.threads)
         basis = singular_vectors[:, : -n_dims - 1 : -1].astype(np.float32)
-        token_vectors = None if self.token_vectors is None else self.token_vectors @ basis
+        teacher_vectors = None if self.teacher_vectors is None else self.teacher_vectors @ basis
         return replace(
-            self, targets=Targets(self.targets.embeddings, basis), token_vectors=token_vectors
+            self, targets=Targets(self.targets.embeddings, basis), teacher_vectors=teacher_vectors
         )
 
     def select_penalty(self, train: Rows, validation: Rows) -> float:
         """Return the L2 penalty with the highest mean cosine on the validation texts."""
         problem = _IRLSRound(self, train[:_SAMPLE_SIZE], None)
-        counts, expected = self.counts[validation], self.targets[validation]
+        counts, targets = self.counts[validation], self.targets[validation]
 
         def evaluate(penalty: float) -> tuple[float, None]:
-            return -float(np.sum(unit_rows(counts @ problem.solve(penalty)) * expected)), None
+            return -float(np.sum(unit_rows(counts @ problem.solve(penalty)) * targets)), None
 
         return PenaltySearch[None]().line_search(
             evaluate, _INITIAL_PENALTY, _LOWER_PENALTIES, _HIGHER_PENALTIES
         )
 
     def fit_path(self, rows: Rows, sizes: list[int], penalty: float) -> Iterator[Floats]:
-        """Yield the weights fitted to the first `size` rows, for each size in turn.
+        """Yield the token vectors fitted to the first `size` rows, for each size in turn.
 
-        The predictions of each fit determine how the next fit weights the rows.
+        Each fit is one `_IRLSRound`, which scales its rows using the previous fit's predictions.
         """
         weights = None
         for size in sizes:
@@ -113,11 +114,11 @@ class _IRLSRound:
         doc_freq = np.bincount(counts.indices, minlength=counts.shape[1])
         idf = (1 + np.log((1 + len(rows)) / (1 + doc_freq))).astype(np.float32)
         self._seen_tokens = np.flatnonzero(doc_freq)
-        self._source = (
+        self._scaled_counts = (
             counts * (1 / _prediction_norms(counts, idf, previous_weights))[:, None]
         ).tocsr()
         self._prior = self._fit_prior(idf)
-        design = (self._source[:, self._seen_tokens] * idf[self._seen_tokens]).tocsr()
+        design = (self._scaled_counts[:, self._seen_tokens] * idf[self._seen_tokens]).tocsr()
         # Scale the rows to a mean squared norm of 1, so that one penalty suits every round and any
         # number of texts.
         scale = np.float32(np.mean(row_norms(design) ** 2) ** -0.5)
@@ -142,7 +143,9 @@ class _IRLSRound:
     def _residuals(self, columns: slice) -> Floats:
         targets, prior = self._regression.targets, np.ascontiguousarray(self._prior[:, columns])
         return fill_blocks(
-            lambda batch: targets[self._rows[batch]][:, columns] - self._source[batch] @ prior,
+            lambda batch: (
+                targets[self._rows[batch]][:, columns] - self._scaled_counts[batch] @ prior
+            ),
             (len(self._rows), prior.shape[1]),
             self._regression.threads,
         )
@@ -152,21 +155,24 @@ class _IRLSRound:
 
         Both parts are weighted by IDF. Without a teacher, only the mean is used.
         """
-        source = self._source[:_SAMPLE_SIZE]
+        counts = self._scaled_counts[:_SAMPLE_SIZE]
         targets = self._regression.targets[self._rows[:_SAMPLE_SIZE]]
-        if (token_vectors := self._regression.token_vectors) is None:
-            token_vectors = np.zeros((len(idf), targets.shape[1]), np.float32)
-            token_vectors[self._seen_tokens] = targets.mean(axis=0)
-            return _scale_to_fit(token_vectors * idf[:, None], source, targets)
+        if (teacher_vectors := self._regression.teacher_vectors) is None:
+            prior = np.zeros((len(idf), targets.shape[1]), np.float32)
+            prior[self._seen_tokens] = targets.mean(axis=0)
+            return _scale_to_fit(prior * idf[:, None], counts, targets)
         # Fit separate scales for the mean token vector and for the deviations from it, because some
         # encoders embed every text close to that mean.
-        is_known = token_vectors.any(axis=1, keepdims=True)
-        average = token_vectors.sum(axis=0) / max(int(is_known.sum()), 1)
-        mean: Floats = np.where(is_known, average, 0)
-        mean_part = _scale_to_fit(mean * idf[:, None], source, targets)
-        targets = targets - source @ mean_part
-        token_part = _scale_to_fit((token_vectors - mean) * idf[:, None], source, targets)
-        predicted = source @ token_part
+        has_vector = teacher_vectors.any(axis=1, keepdims=True)
+        mean_vector = teacher_vectors.sum(axis=0) / max(int(has_vector.sum()), 1)
+        repeated_mean: Floats = np.where(has_vector, mean_vector, 0)
+        mean_part = _scale_to_fit(repeated_mean * idf[:, None], counts, targets)
+        targets = targets - counts @ mean_part
+        deviations = teacher_vectors - repeated_mean
+        token_part = _scale_to_fit(deviations * idf[:, None], counts, targets)
+        # Learn a linear correction (an à la carte transform) by ridge regression from the token
+        # part's predictions to the remaining error.
+        predicted = counts @ token_part
         gram = predicted.T @ predicted
         penalty = np.trace(gram) * (1 / len(gram) + 1 / len(targets)) or 1
         gram[np.diag_indices_from(gram)] += penalty
@@ -174,9 +180,9 @@ class _IRLSRound:
         return np.asarray(mean_part + _PRIOR_BOOST * token_part + token_part @ correction)
 
 
-def _scale_to_fit(weights: Floats, source: sparse.csr_array, targets: Floats) -> Floats:
+def _scale_to_fit(weights: Floats, counts: sparse.csr_array, targets: Floats) -> Floats:
     """Multiply the weights by the scalar that minimises the squared error."""
-    predicted = source @ weights
+    predicted = counts @ weights
     return weights * np.float32(np.vdot(predicted, targets) / (np.vdot(predicted, predicted) or 1))
 
 

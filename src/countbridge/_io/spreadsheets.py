@@ -28,7 +28,9 @@ MAX_TITLE_LINES = 5
 
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 200, 1 << 16
 _MAX_HEADER_SEARCH_ROWS = 20
-_MIN_QUOTED_LINES = 10  # this many lines with balanced quotes suggest machine-written CSV
+_KIND_SAMPLE_ROWS = 20  # the number of rows that decide whether a column is numeric
+# A file is assumed to use CSV quoting if at least this many sampled lines have balanced quotes.
+_MIN_QUOTED_LINES = 10
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0e-\x1f]")
 _BLANK_CHARACTERS = " \t\xa0\u200b"
 _IGNORED_LINE = re.compile(r'```\w*|"?sep=.?"?')  # a code fence, or Excel's separator hint
@@ -68,7 +70,7 @@ class Sheet:
         rows = self._tsv_rows() if self.separator == "\t" else self._csv_rows()
         for row in skip_qualtrics_headers(rows):
             if len(row[1]) > width and any(map(str.strip, row[1][width:])):
-                raise self._invalid_csv_error(row[0], f"{len(row[1])} fields in a table of {width}")
+                raise self._invalid_csv_error(row[0], f"{len(row[1])} fields instead of {width}")
             if len(row[1]) != 1 or not _IGNORED_LINE.fullmatch(row[1][0]):
                 yield row
 
@@ -81,23 +83,28 @@ class Sheet:
     def _csv_rows(self) -> Iterator[Row]:
         lines = iter(self.lines)
         sample = list(islice(lines, _SAMPLE_LINES))
-        is_quoted = sum(line.count('"') in (2, 4, 6) for _, line in sample) >= _MIN_QUOTED_LINES
-        is_spaced = is_majority(line.partition(self.separator)[2][:1] == " " for _, line in sample)
+        n_quoted_lines = sum(line.count('"') in (2, 4, 6) for _, line in sample)
+        file_uses_quotes = n_quoted_lines >= _MIN_QUOTED_LINES
+        file_uses_spaces = is_majority(
+            line.partition(self.separator)[2][:1] == " " for _, line in sample
+        )
         reader = _csv_reader((line + "\n" for _, line in chain(sample, lines)), self.separator)
-        first = number = sample[0][0] if sample else 1
+        table_start = row_start = sample[0][0] if sample else 1  # line numbers
         try:
             for cells in reader:
-                next_number = first + reader.line_num
-                if next_number > number + 1 and self._has_stray_quote(cells, is_quoted, is_spaced):
+                row_end = table_start + reader.line_num - 1
+                if row_end > row_start and self._has_stray_quote(
+                    cells, file_uses_quotes, file_uses_spaces
+                ):
                     raise CountbridgeError(
-                        f"{self.name}, line {number}: a quote opens here and closes only on line "
-                        f"{next_number - 1}, but the lines look like separate rows; remove the "
-                        "stray quote, or if they are one text, save the table as JSON Lines"
+                        f"{self.name}, line {row_start}: a quote opens here and closes only on "
+                        f"line {row_end}, but the lines look like separate rows; remove the stray "
+                        "quote, or save the table as JSON Lines if the lines really are one text"
                     )
-                yield number, cells
-                number = next_number
+                yield row_start, cells
+                row_start = row_end + 1
         except csv.Error as error:
-            raise self._invalid_csv_error(number, error) from None
+            raise self._invalid_csv_error(row_start, error) from None
 
     def _tsv_rows(self) -> Iterator[Row]:
         """Stream TSV rows, deciding for each row whether its quotes are CSV quoting or text.
@@ -126,35 +133,35 @@ class Sheet:
                 cells, csv_error = next(reader), None
             except csv.Error as error:
                 cells, csv_error, reader = [], error, _csv_reader(iter(next_line, None), "\t")
-            number, first_line = row_lines[0]
+            line_number, first_line = row_lines[0]
             if len(row_lines) > 1 or len(cells) != width:
                 raw_cells = first_line.split("\t")
                 if csv_error and len(row_lines) > 1 and len(raw_cells) != width:
-                    raise self._invalid_csv_error(number, csv_error)
+                    raise self._invalid_csv_error(line_number, csv_error)
                 has_full_width = len(raw_cells) == len(cells) == width
                 has_stray_quote = has_full_width and self._has_stray_quote(cells)
                 if has_stray_quote and not has_warned:
                     has_warned = True
                     warn(
-                        f"{self.name}, line {number}: a quote closes only on line "
-                        f"{row_lines[-1][0]}, but the lines look like separate rows, and are read "
-                        "as such"
+                        f"{self.name}, line {line_number}: a quote closes only on line "
+                        f"{row_lines[-1][0]}, but the lines look like separate rows, so the quote "
+                        "is read as ordinary text"
                     )
                 if csv_error or has_stray_quote or len(raw_cells) == width != len(cells):
                     cells = raw_cells
                     pushed_back += row_lines[:0:-1]
-            yield number, cells
+            yield line_number, cells
 
     def _has_stray_quote(
-        self, cells: Cells, is_quoted: bool = False, is_spaced: bool = False
+        self, cells: Cells, file_uses_quotes: bool = False, file_uses_spaces: bool = False
     ) -> bool:
         """Return whether a multi-line row looks like several rows merged by a stray quote.
 
         The test is whether its lines would be valid rows if the quotes were read as text.
 
-        `is_quoted` means that the file uses quotes correctly elsewhere, so stronger evidence is
-        required. `is_spaced` means that the file usually has a space after each separator. In such
-        a file, a comma followed by a space is not a sign that the line is prose.
+        `file_uses_quotes` means that the file is correctly quoted elsewhere, so stronger evidence
+        is required. `file_uses_spaces` means that a space usually follows each separator. In such a
+        file, a comma followed by a space is not a sign that the line is prose.
         """
         multiline_column = next((i for i, cell in enumerate(cells) if "\n" in cell), None)
         kinds = [*self.column_kinds, *["text"] * self.width][: self.width]
@@ -165,23 +172,25 @@ class Sheet:
             is_prose = (
                 not raw_cells[0] if self.separator == "\t" else _PROSE_PUNCTUATION.search(line)
             )
-            if len(raw_cells) != self.width or (is_prose and not is_spaced):
+            if len(raw_cells) != self.width or (is_prose and not file_uses_spaces):
                 return False
             return all(
-                self._fits_column(raw_cells[i], i, kind, is_quoted or is_spaced)
+                self._fits_column(raw_cells[i], i, kind, file_uses_quotes or file_uses_spaces)
                 for i, kind in other_columns
             )
 
-        first, *later = self.separator.join(cells).split("\n")
-        later = list(filter(str.strip, later))
+        first_line, *later_lines = self.separator.join(cells).split("\n")
+        later_lines = list(filter(str.strip, later_lines))
         has_enough_evidence = (
-            not is_quoted or len(later) > 1 or any(kind == "text" for _, kind in other_columns)
+            not file_uses_quotes
+            or len(later_lines) > 1
+            or any(kind == "text" for _, kind in other_columns)
         )
         return (
             self.width > 1
             and has_enough_evidence
-            and is_row(first)
-            and is_majority(map(is_row, later))
+            and is_row(first_line)
+            and is_majority(map(is_row, later_lines))
         )
 
     def _fits_column(self, cell: str, column: int, kind: str, must_recur: bool) -> bool:
@@ -195,9 +204,9 @@ class Sheet:
             not must_recur or sum(row[column : column + 1] == [cell] for row in self.first_rows) > 1
         )
 
-    def _invalid_csv_error(self, number: int, cause: object) -> CountbridgeError:
+    def _invalid_csv_error(self, line_number: int, cause: object) -> CountbridgeError:
         return CountbridgeError(
-            f"{self.name}, line {number}: is not valid CSV ({cause}); quote any text that "
+            f"{self.name}, line {line_number}: is not valid CSV ({cause}); quote any text that "
             f"contains {self.separator!r} or a quote, and double the quotes inside it"
         )
 
@@ -210,15 +219,15 @@ def open_sheet(
     `is_header` recognises a row with the column names that the caller expects. If several
     of the `separators` fit equally well, the first of them is used.
     """
-    rest, sample, size = iter(lines), [], 0
-    for line in islice(rest, _SAMPLE_LINES):
+    unread_lines, sample, n_characters = iter(lines), [], 0
+    for line in islice(unread_lines, _SAMPLE_LINES):
         sample.append(line)
-        size += len(line[1])
-        if size > _SAMPLE_CHARACTERS and len(sample) > _MAX_HEADER_SEARCH_ROWS:
+        n_characters += len(line[1])
+        if n_characters > _SAMPLE_CHARACTERS and len(sample) > _MAX_HEADER_SEARCH_ROWS:
             break
     candidates = (_try_separator(name, sample, separator, is_header) for separator in separators)
     _, sheet = max(candidates, key=lambda candidate: candidate[0])
-    return replace(sheet, lines=chain(sheet.lines, rest))
+    return replace(sheet, lines=chain(sheet.lines, unread_lines))
 
 
 @dataclass(frozen=True)
@@ -244,28 +253,28 @@ def sheet_from_rows(
 ) -> Sheet:
     """Build a sheet from rows that are already split into cells, detecting its header.
 
-    `formulas` maps a column index to the column's first cell, such as `B7`, that has a formula with
-    no stored value.
+    `formulas` locates the formulas that have no stored value. It maps a column index to the address
+    of the first such formula in that column, for example `B7`.
     """
-    non_empty = [(number, cells) for number, row in rows if (cells := _trim_cells(row))]
-    start, header = _find_header(non_empty[:_SAMPLE_LINES], is_header)
-    top = [cells for _, cells in non_empty[start:_SAMPLE_LINES]]
-    width = max(len(header), len(kinds := _infer_column_kinds(top)))
-    body = [(number, cells + [""] * (width - len(cells))) for number, cells in non_empty[start:]]
-    return _ParsedSheet(name, "", header, kinds, top, (), body, formulas)
+    trimmed_rows = [(number, cells) for number, row in rows if (cells := _trim_cells(row))]
+    start, header = _find_header(trimmed_rows[:_SAMPLE_LINES], is_header)
+    first_rows = [cells for _, cells in trimmed_rows[start:_SAMPLE_LINES]]
+    width = max(len(header), len(kinds := _infer_column_kinds(first_rows)))
+    body = [(number, cells + [""] * (width - len(cells))) for number, cells in trimmed_rows[start:]]
+    return _ParsedSheet(name, "", header, kinds, first_rows, (), body, formulas)
 
 
 def skip_qualtrics_headers(rows: Iterable[_Row]) -> Iterator[_Row]:
     """Skip the extra header rows of a Qualtrics survey: the question texts and `ImportId`s."""
-    rest = iter(rows)
-    first = list(islice(rest, 2))
-    for i, (_, row) in enumerate(first):
+    unread_rows = iter(rows)
+    first_rows = list(islice(unread_rows, 2))
+    for i, (_, row) in enumerate(first_rows):
         cells = row.values() if isinstance(row, Mapping) else row
         if is_majority(
             _IMPORT_ID.match(cell) for cell in cells if isinstance(cell, str) and cell[1:]
         ):
-            return chain(first[i + 1 :], rest)
-    return chain(first, rest)
+            return chain(first_rows[i + 1 :], unread_rows)
+    return chain(first_rows, unread_rows)
 
 
 def read_small_file_lines(path: StrPath, blocks: Iterable[bytes] | None = None) -> Iterator[Line]:
@@ -278,8 +287,8 @@ def read_small_file_lines(path: StrPath, blocks: Iterable[bytes] | None = None) 
         content += block
         if len(content) > MAX_SMALL_FILE_BYTES:
             raise CountbridgeError(
-                f"{path}: has over {MAX_SMALL_FILE_BYTES >> 20} MiB, the limit for a benchmark or "
-                "word list; check that it is the right file, or split it"
+                f"{path}: is larger than {MAX_SMALL_FILE_BYTES >> 20} MiB, the limit for a "
+                "benchmark or word list; check that it is the right file, or split it"
             )
     text = "".join(TextDecoder().decode(str(path), [bytes(content)]))
     text = text.rstrip("\x1a")  # DOS end-of-file marker
@@ -301,8 +310,8 @@ def _try_separator(
 ) -> tuple[tuple[int, ...], Sheet]:
     """Parse the sample with one separator, and return a score and the resulting sheet.
 
-    Scores are compared as tuples. A separator scores highest if it gives a recognised header, and
-    next highest if it splits at least half of the rows into the same number of cells.
+    The score is a tuple. Its first item is 2 if the header is recognised, 1 if at least half of the
+    rows split into the same number of cells, and otherwise 0. Its later items break ties.
     """
     split_rows = ((number, _trim_cells(_split_line(line, separator))) for number, line in sample)
     rows = [row for row in split_rows if row[1]]
@@ -314,11 +323,11 @@ def _try_separator(
     sheet = Sheet(name, separator, header, kinds, first_rows, lines)
     if header and is_header(header):
         return (2, -header_line, len(header)), sheet
-    n_regular = sum(len(cells) == len(kinds) > 1 for cells in first_rows)
-    if 2 * n_regular < len(first_rows):
+    n_full_width_rows = sum(len(cells) == len(kinds) > 1 for cells in first_rows)
+    if 2 * n_full_width_rows < len(first_rows):
         return (0,), sheet
     # Prefer tabs, because ordinary text contains commas and spaces but no tabs.
-    return (1, separator == "\t", "number" in kinds, n_regular, len(kinds)), sheet
+    return (1, separator == "\t", "number" in kinds, n_full_width_rows, len(kinds)), sheet
 
 
 def _find_header(rows: list[Row], is_header: Callable[[Cells], bool]) -> tuple[int, Cells]:
@@ -327,24 +336,25 @@ def _find_header(rows: list[Row], is_header: Callable[[Cells], bool]) -> tuple[i
     numeric_columns = [i for i, kind in enumerate(kinds) if kind == "number"]
 
     def is_data_row(cells: Cells) -> bool:
-        is_full_width = len(cells) == len(kinds) and (numeric_columns or len(kinds) == 1)
-        return bool(is_full_width) and all(is_number(cells[i]) for i in numeric_columns)
+        if not numeric_columns:
+            return len(cells) == len(kinds) == 1
+        return len(cells) == len(kinds) and all(is_number(cells[i]) for i in numeric_columns)
 
     for i, (number, cells) in enumerate(rows[:_MAX_HEADER_SEARCH_ROWS]):
         follows_data_row = i and rows[i - 1][0] == number - 1 and is_data_row(rows[i - 1][1])
         if not (follows_data_row and len(cells) == len(kinds)) and is_header(cells):
-            below = [
-                other for _, other in rows[i + 1 : i + _MAX_HEADER_SEARCH_ROWS] if other != cells
+            rows_below = [
+                row for _, row in rows[i + 1 : i + _MAX_HEADER_SEARCH_ROWS] if row != cells
             ]
             # If most rows below also look like a header, this row is just data.
-            if not is_majority(map(is_header, below)):
+            if not is_majority(map(is_header, rows_below)):
                 return i + 1, cells
     # A row of unrecognised names counts as a header only if it is above numeric columns.
     n_title_rows = next((i for i, row in enumerate(rows) if len(row[1]) >= min(2, len(kinds))), 0)
-    first = rows[n_title_rows][1] if rows else []
-    names = [first[i] for i in numeric_columns if i < len(first)]
-    if len(first) == len(kinds) > 1 and names and all(map(_is_column_name, names)):
-        return n_title_rows + 1, first
+    top_row = rows[n_title_rows][1] if rows else []
+    names = [top_row[i] for i in numeric_columns if i < len(top_row)]
+    if len(top_row) == len(kinds) > 1 and names and all(map(_is_column_name, names)):
+        return n_title_rows + 1, top_row
     return (n_title_rows if numeric_columns else 0), []
 
 
@@ -354,11 +364,11 @@ def _is_column_name(cell: str) -> bool:
 
 def _infer_column_kinds(rows: list[Cells]) -> list[ColumnKind]:
     """Classify each column as numeric, text or empty, using the rows of the most common width."""
-    widths = Counter(map(len, rows))
-    width = max(widths, key=lambda size: (widths[size], size), default=0)
+    width_counts = Counter(map(len, rows))
+    width = max(width_counts, key=lambda n_cells: (width_counts[n_cells], n_cells), default=0)
     kinds: list[ColumnKind] = []
     for column in zip(*(cells for cells in rows if len(cells) == width), strict=True):
-        values = [cell for cell in column[-_MAX_HEADER_SEARCH_ROWS:] if cell.lower() not in MISSING]
+        values = [cell for cell in column[-_KIND_SAMPLE_ROWS:] if cell.lower() not in MISSING]
         kinds.append(
             "number" if is_majority(map(is_number, values)) else "text" if any(column) else "empty"
         )

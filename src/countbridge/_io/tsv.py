@@ -1,8 +1,8 @@
 """Reading and writing of tidy, unquoted TSV tables.
 
 To prevent CSV injection, text that a spreadsheet would evaluate as a formula is prefixed with an
-apostrophe, which is removed on reading. Tables meant for other programs are written and read with
-`escapes=False`.
+apostrophe, which is removed on reading. `escapes=False` turns this off, for tables that other code
+parses directly.
 """
 
 from __future__ import annotations
@@ -26,8 +26,8 @@ MISSING = "NA"
 _WHITESPACE_ESCAPES = str.maketrans({"\t": "\\t", "\n": "\\n", "\r": "\\r"})
 # Matches a cell that a spreadsheet could evaluate as a formula: it starts with =, +, - or @,
 # possibly after spaces or double quotes, and later has a word character or a double quote. A signed
-# number such as -1.5 does not match. A formula after leading apostrophes does match, so `'=a` is
-# written as `''=a` and is read back unchanged.
+# number such as -1.5 does not match. The pattern also allows leading apostrophes, so that the
+# reader never strips one that belongs to the text: `'=a` is written as `''=a`, and read as `'=a`.
 _FORMULA = r"""'*+[" ]*+(?![-+][\d.]++(?:e[-+]?\d++)?(?:$|\t))[-=+@][^\t\n]*?[\w"]"""
 _NEEDS_ESCAPE = re.compile(_FORMULA)
 # Matches the apostrophe that was added at the start of such a cell.
@@ -36,8 +36,8 @@ _ESCAPE = re.compile(rf"(?<![^\t\n])'(?={_FORMULA})", re.MULTILINE)
 
 def format_tsv(table: pd.DataFrame, escapes: bool = True) -> str:
     """Format a table as TSV, with six significant digits and NA for missing values."""
-    filled = table.astype(object).where(table.notna(), None)
-    return _format_rows([list(map(str, table.columns)), *filled.itertuples(index=False)], escapes)
+    rows = table.astype(object).where(table.notna(), None).itertuples(index=False)
+    return _format_rows([list(map(str, table.columns)), *rows], escapes)
 
 
 def write_table(path: StrPath, table: pd.DataFrame, escapes: bool = True) -> None:
@@ -82,8 +82,8 @@ def read_table(
 def read_columns(path: StrPath, *names: str) -> list[list[str]]:
     """Return the named columns of a table as lists of raw strings."""
     header, *rows = (line.split("\t") for line in _read_lines(path, escapes=False))
-    if missing := [name for name in names if name not in header]:
-        raise damaged_file_error(path, f"it has no column {missing[0]}")
+    if absent_columns := [name for name in names if name not in header]:
+        raise damaged_file_error(path, f"it has no column {absent_columns[0]}")
     return [[row[index] for row in rows] for index in map(header.index, names)]
 
 
@@ -103,8 +103,8 @@ def _read_lines(path: StrPath, escapes: bool) -> list[str]:
         raise damaged_file_error(path, str(error)) from None
     if escapes and _ESCAPE.search(text) and not predates_formula_escaping(Path(path)):
         text = _ESCAPE.sub("", text)
-    *lines, rest = text.split("\n")
-    if rest or len({line.count("\t") for line in lines}) != 1:
+    *lines, unterminated_line = text.split("\n")
+    if unterminated_line or len({line.count("\t") for line in lines}) != 1:
         raise damaged_file_error(path, "a row is truncated")
     return lines
 

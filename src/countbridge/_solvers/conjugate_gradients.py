@@ -27,7 +27,7 @@ from countbridge._solvers.tall import (
 
 # The minimum diagonal correction, relative to the squared norm of a row of M. A smaller correction
 # would be lost in the float32 rounding error of the low-rank term.
-_MIN_REMAINDER = 1e-4
+_MIN_CORRECTION = 1e-4
 
 _Matrix = NDArray[np.float32]
 
@@ -50,7 +50,7 @@ class Preconditioner:
 
 
 class Nystrom:
-    """A randomised Nyström approximation: M Mᵀ ≈ factor factorᵀ + diag(remainder).
+    """A randomised Nyström approximation: M Mᵀ ≈ factor factorᵀ + diag(correction).
 
     It does not depend on the penalty, so it is computed once for all penalties. `norms` holds the
     L2 norms of the rows of M.
@@ -68,18 +68,20 @@ class Nystrom:
             return rng.standard_normal((rows.stop - rows.start, rank), np.float32)
 
         self.factor = fill_blocks(sample_gaussian, (len(norms), rank), threads)
-        for power in 1, 2:
-            probes = _scale_rows(self.factor, scale**power, threads)
+        # Run two steps of subspace iteration on the normalised rows. The second step applies the
+        # scale twice, because it must also normalise the product with M that ended the first step.
+        for exponent in 1, 2:
+            probes = _scale_rows(self.factor, scale**exponent, threads)
             basis = orthonormalize(multiply(matrix.T, probes, threads), threads)
             self.factor = multiply(matrix, basis, threads)
         factor_diagonal = np.hstack(
             map_row_blocks(lambda rows: row_norms(self.factor[rows]) ** 2, len(norms), threads)
         )
-        self.remainder = np.maximum(norms**2 - factor_diagonal, _MIN_REMAINDER * norms**2)
+        self.correction = np.maximum(norms**2 - factor_diagonal, _MIN_CORRECTION * norms**2)
 
     def preconditioner(self, penalty: float) -> Preconditioner:
         """Invert the approximation plus penalty·I, using the Woodbury identity."""
-        diagonal = self.remainder + penalty
+        diagonal = self.correction + penalty
         diagonal[diagonal == 0] = 1  # avoid dividing by zero for an empty row with no penalty
         inverse_sqrt = (diagonal**-0.5).astype(np.float32)[:, None]
         scaled = _scale_rows(self.factor, inverse_sqrt, self._threads)
@@ -102,11 +104,11 @@ class Iterate:
 
     solution: _Matrix  # X
     # Mᵀ X, accumulated incrementally because recomputing it would amplify rounding errors in X.
-    image: _Matrix
+    mapped_solution: _Matrix
     residual: _Matrix
 
     def arrays(self) -> tuple[_Matrix, _Matrix, _Matrix]:
-        return self.solution, self.image, self.residual
+        return self.solution, self.mapped_solution, self.residual
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,55 +148,62 @@ class RidgeSystem:
             iterations += self._run_cg(best, 0.9 * tolerance, max_iterations - iterations, advance)
             # The CG residual drifts in float32, so recompute the true residual and restart from it.
             if self.dual:
-                best.residual[:] = unit_targets - multiply(self.matrix, best.image, self.threads)
+                best.residual[:] = unit_targets - multiply(
+                    self.matrix, best.mapped_solution, self.threads
+                )
             else:
-                best.image[:] = multiply(self.matrix.T, best.solution, self.threads)
-                best.residual[:] = multiply(self.matrix, unit_targets - best.image, self.threads)
+                best.mapped_solution[:] = multiply(self.matrix.T, best.solution, self.threads)
+                best.residual[:] = multiply(
+                    self.matrix, unit_targets - best.mapped_solution, self.threads
+                )
             best.residual[:] -= self.penalty * best.solution
-            weighted = (
-                best.residual if self.dual else self.precondition(best.residual, self.threads)
-            )
-            previous_norm, residual_norm = residual_norm, self._max_norm(best.residual, weighted)
+            preconditioned = None if self.dual else self.precondition(best.residual, self.threads)
+            previous_norm = residual_norm
+            residual_norm = self._max_norm(best.residual, preconditioned)
             if (
                 residual_norm <= tolerance
                 or iterations >= max_iterations
                 or not residual_norm < previous_norm / 2
             ):
-                weights = (best.image if self.dual else best.solution)[:, : len(target_norms)]
+                padded_weights = best.mapped_solution if self.dual else best.solution
+                weights = padded_weights[:, : len(target_norms)]
                 return weights * target_norms.astype(np.float32), residual_norm, iterations
 
     def _run_cg(
         self, best: Iterate, tolerance: float, max_iterations: int, advance: Callable[[int], object]
     ) -> int:
         """Run CG on `best` in place, and return the number of iterations."""
-        # Primal iterates decrease the objective monotonically, but dual iterates may not, so the
-        # dual uses minimal residual smoothing: `best` moves towards `current` by the step that
-        # minimises the residual of `best`. Stopping early then still gives a usable solution.
+        # In the primal form, every CG step lowers the ridge objective. In the dual form a step may
+        # raise it, so stopping early could give a poor solution. The dual form therefore uses
+        # minimal residual smoothing: CG updates `current`, and `best` moves towards `current` by
+        # the amount that minimises the residual of `best`.
         current = Iterate(*(array.copy() for array in best.arrays())) if self.dual else best
         direction = np.zeros_like(best.residual)
         product = np.zeros_like(best.residual)
         curvature = np.zeros(direction.shape[1])
         penalties = np.full(direction.shape[1], self.penalty, np.float32)
         for iteration in range(max_iterations):
-            if self.dual and self._max_norm(best.residual, best.residual) <= tolerance:
+            if self.dual and self._max_norm(best.residual) <= tolerance:
                 return iteration
             preconditioned = self.precondition(current.residual, self.threads)
             if not self.dual and self._max_norm(best.residual, preconditioned) <= tolerance:
                 return iteration
-            # The flexible CG update tolerates rounding errors in the preconditioner.
+            # Explicitly make the new direction conjugate to the previous one ("flexible CG").
+            # Unlike the standard update, this tolerates rounding errors in the preconditioner.
             self._add_scaled(
                 preconditioned,
                 -_safe_divide(self._dots(preconditioned, product), curvature),
                 direction,
             )
             direction = preconditioned
-            image = multiply(self.matrix.T, direction, self.threads)
-            product = multiply(self.matrix, image, self.threads)
+            mapped_direction = multiply(self.matrix.T, direction, self.threads)
+            product = multiply(self.matrix, mapped_direction, self.threads)
             self._add_scaled(product, penalties, direction)
-            curvature = self._dots(image, image) + self.penalty * self._dots(direction, direction)
+            penalty_term = self.penalty * self._dots(direction, direction)
+            curvature = self._dots(mapped_direction, mapped_direction) + penalty_term
             step = _safe_divide(self._dots(direction, current.residual), curvature)
             self._add_scaled(current.solution, step, direction)
-            self._add_scaled(current.image, step, image)
+            self._add_scaled(current.mapped_solution, step, mapped_direction)
             self._add_scaled(current.residual, -step, product)
             if self.dual:
                 difference = _subtract(best.residual, current.residual, self.threads)
@@ -206,9 +215,13 @@ class RidgeSystem:
             advance(1)
         return max_iterations
 
-    def _max_norm(self, residual: _Matrix, weighted: _Matrix) -> float:
-        """Return the maximum over the columns of sqrt(residual · weighted)."""
-        return float(np.sqrt(np.abs(self._dots(residual, weighted)).max()))
+    def _max_norm(self, residual: _Matrix, preconditioned: _Matrix | None = None) -> float:
+        """Return the largest L2 norm of a column of `residual`.
+
+        If the `preconditioned` residual is given, use the norm sqrt(residual · preconditioned).
+        """
+        squared_norms = self._dots(residual, residual if preconditioned is None else preconditioned)
+        return float(np.sqrt(np.abs(squared_norms).max()))
 
     def _dots(self, left: _Matrix, right: _Matrix) -> NDArray[np.float64]:
         return sum_blocks(

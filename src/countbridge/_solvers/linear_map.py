@@ -1,6 +1,7 @@
 """Fitted linear maps, and their storage on disk.
 
-A stored fit can hold several snapshots of one SGD run, such as the maps after 1, 2 and 4 passes.
+A stored fit can hold several snapshots of one SGD run, such as the maps after 1, 2 and 4 passes
+over the training data.
 """
 
 from collections.abc import Iterable, Sequence
@@ -44,31 +45,32 @@ def shift_and_clip(products: _Floats, intercept: _Floats | None, bounds: _Floats
 
 def concatenate_maps(maps: Sequence[LinearMap]) -> LinearMap:
     """Concatenate maps along their output columns."""
-    parts = zip(*(vars(shard).values() for shard in maps), strict=True)
-    return LinearMap(*(np.hstack(part) for part in parts))
+    arrays_by_field = zip(*(vars(linear_map).values() for linear_map in maps), strict=True)
+    return LinearMap(*(np.hstack(arrays) for arrays in arrays_by_field))
 
 
 @dataclass(frozen=True)
 class Fit:
     """A stored fit: one or more snapshots of a map, and the hyperparameters chosen by tuning.
 
-    The exact ridge solver makes no SGD passes, so its only map is stored as pass 0.
+    A fit from the exact ridge solver has a single snapshot, whose number of passes is 0.
     """
 
     l2: float
     passes: int  # the number of SGD passes chosen by tuning
-    stops: list[int]  # the pass counts at which a snapshot was saved
+    stops: list[int]  # for each snapshot, the number of passes after which it was saved
     residual: float | None  # the exact solver's relative residual at the end, or None for SGD
     _folder: FolderReader
 
-    def map_after(self, stop: int | None = None) -> LinearMap:
-        """Load the map saved after `stop` passes. `stop` defaults to `self.passes`."""
-        stop = self.passes if stop is None else stop
-        names = f"intercept{stop}", "bounds"  # both are absent in format version 1
-        optional = (
-            self._folder.array(n) if f"{n}.npy" in self._folder.files else None for n in names
+    def map_after(self, n_passes: int | None = None) -> LinearMap:
+        """Load the snapshot saved after `n_passes` passes, by default `self.passes`."""
+        n_passes = self.passes if n_passes is None else n_passes
+        weights = self._folder.array(f"passes{n_passes}")
+        intercept, bounds = (
+            self._folder.array(name) if f"{name}.npy" in self._folder.files else None
+            for name in (f"intercept{n_passes}", "bounds")  # both are absent in format version 1
         )
-        return LinearMap(self._folder.array(f"passes{stop}"), *optional)
+        return LinearMap(weights, intercept, bounds)
 
 
 def write_fit(
@@ -84,13 +86,13 @@ def write_fit(
     """
     with write_folder(path, FIT) as folder:
         folder.meta.update(l2=l2, passes=passes, residual=residual, stops=[])
-        for stop, linear_map in maps:
-            folder.array(f"passes{stop}", linear_map.weights)
+        for n_passes, linear_map in maps:
+            folder.array(f"passes{n_passes}", linear_map.weights)
             if linear_map.intercept is not None:
-                folder.array(f"intercept{stop}", linear_map.intercept)
-            if linear_map.bounds is not None and stop == passes:
+                folder.array(f"intercept{n_passes}", linear_map.intercept)
+            if linear_map.bounds is not None and n_passes == passes:
                 folder.array("bounds", linear_map.bounds)
-            folder.meta["stops"].append(stop)
+            folder.meta["stops"].append(n_passes)
 
 
 def read_fit(path: StrPath) -> Fit:

@@ -1,6 +1,7 @@
 """Per-document covariates, such as party or year, collected as a corpus is read.
 
-Their values come from the cells of a document's table row, its file path or a metadata table.
+A covariate's value comes from the document's table row, from its file path or from a metadata
+table.
 """
 
 import re
@@ -47,8 +48,8 @@ class Covariates:
     """Collects the value of each covariate for each document.
 
     `names` lists the requested columns. The remaining columns are available from `other_columns`.
-    `missing` lists the strings that mark a missing value, to use instead of defaults such as `NA`.
-    In the columns listed in `as_number`, Stata value labels are replaced by their numeric codes.
+    `missing` lists the strings that mark a missing value, and replaces default markers such as
+    `NA`. In the columns listed in `as_number`, Stata value labels are read as their numeric codes.
     """
 
     def __init__(
@@ -71,7 +72,7 @@ class Covariates:
             MISSING if missing is None else {"", *map(_normalize_value, missing)}
         )
         self._as_number = as_number
-        # For each categorical column, the category orders (`Column.orders`) that each file lists.
+        # Maps each categorical column to its `Column.orders` in every file that has been read.
         self._category_orders: dict[str, list[list[list[str]]]] = defaultdict(list)
         self._other_columns: dict[str, list[str]] = defaultdict(list)
         self._excluded_names = {name.strip().lower() for name in names}
@@ -117,18 +118,18 @@ class Covariates:
     def other_columns(self) -> dict[str, list[str]]:
         """Return the columns that were not requested, with "" for each missing value.
 
-        A numeric missing-value code such as 99 does not count as missing here. The user specified
-        it for the requested columns, and in another column it may be a valid id.
+        Numeric markers such as 99 do not count as missing here. The user meant them for the
+        requested columns, and in another column 99 may be a valid id.
         """
         n_documents, columns = len(self.columns[self.names[0]]), {}
         for name, cells in self._other_columns.items():
-            missing = {
+            missing_cells = {
                 cell
                 for cell in set(cells)
                 if not any(map(str.isalnum, cell))
                 or (self._is_missing(name, cell) and not is_number(cell))
             }
-            columns[name] = ["" if cell in missing else cell for cell in cells]
+            columns[name] = ["" if cell in missing_cells else cell for cell in cells]
             columns[name] += [""] * (n_documents - len(cells))
         return columns
 
@@ -141,23 +142,25 @@ class Covariates:
         return sorted(merged) if all(order == sorted(order) for order in orders) else merged
 
     def require_columns(self, location: str, header: Sequence[str]) -> None:
-        """Raise if a file is missing a requested column. `header` is empty for plain text."""
+        """Raise if the file named by `location` lacks a requested column.
+
+        `header` is empty for plain text.
+        """
         columns = [*header, *parse_hive_partitions(location)]
         if self.metadata:
             columns += [column for column in self.metadata.header if column not in columns]
             location = location if header else self.metadata.name
         for name in self.names:
             if column_position(location, columns, name) is None and name not in BUILT_IN_COLUMNS:
-                available = ", ".join(repr(column[:40]) for column in columns[:30])
+                problem = f"{location}: has no column {name!r}"
+                if columns:
+                    listing = ", ".join(repr(column[:40]) for column in columns[:30])
+                    raise CountbridgeError(f"{problem}; its columns are {listing}")
                 raise CountbridgeError(
-                    f"{location}: has no column {name!r}; "
-                    + (
-                        f"its columns are {available}"
-                        if columns
-                        else f"it is read as plain text. Use a table with {text_option('field')} "
-                        f"or {option('metadata')}, or compare whole files with "
-                        f"{option('by', FILE)}, or subfolders with {option('by', FOLDER)}"
-                    )
+                    f"{problem}; it is read as plain text. Set {text_option('field')} to read it "
+                    f"as a table, or pass a separate table with {option('metadata')}. You can also "
+                    f"compare files with {option('by', FILE)}, or subfolders with "
+                    f"{option('by', FOLDER)}"
                 )
 
     def exclude_text_column(self, column: str) -> None:
@@ -180,8 +183,10 @@ class Covariates:
         """
         if _normalize_value(cell) not in self._missing_markers:
             return False
-        is_label = name in self.string_columns or name in self._category_orders
-        return not cell or self._missing_markers is not MISSING or not is_label
+        column_has_labels = name in self.string_columns or name in self._category_orders
+        if column_has_labels and self._missing_markers is MISSING:
+            return not cell
+        return True
 
     def _get_cell(self, file: str, line: int, name: str, cells: Fields) -> str:
         """Return a document's value for the covariate `name`, as a string."""

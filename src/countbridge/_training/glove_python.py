@@ -22,14 +22,14 @@ _TRAINING_SCRIPT = Path(__file__).with_name("glove_python_step.py")
 def write_problem(path: StrPath, counts: sparse.csr_array, scale: int, spec: TrainSpec) -> None:
     """Write the input file for glove_python_step.py.
 
-    glove-python uses one vector as both a word's vector and its context vector, so it needs only
-    the strict upper triangle of the symmetric `counts`.
+    glove-python has no separate context vectors, so it needs only the strict upper triangle of the
+    symmetric `counts`.
     """
     pairs = sparse.triu(counts, k=1, format="coo")
     if pairs.nnz >= 2**31:
         raise CountbridgeError(
-            f"glove-python supports fewer than 2^31 pairs, but the corpus has {pairs.nnz:,}; "
-            f"use {option('backend', 'native', key='training.glove_backend')}"
+            f"the corpus has {pairs.nnz:,} co-occurring word pairs, but glove-python's limit is "
+            f"2^31 - 1; use {option('backend', 'native', key='training.glove_backend')}"
         )
     with atomic_file(path) as temp_path, temp_path.open("wb") as file:
         np.savez(
@@ -47,13 +47,13 @@ def write_problem(path: StrPath, counts: sparse.csr_array, scale: int, spec: Tra
         )
 
 
-def read_solution(path: StrPath, size: int, dim: int) -> TrainedModel:
+def read_solution(path: StrPath, n_words: int, dim: int) -> TrainedModel:
     """Read the vectors written by glove_python_step.py, and check their shape."""
     try:
         with open(path, "rb") as file:
             vectors = np.lib.npyio.NpzFile(file, allow_pickle=False)["vectors"]
-        if vectors.shape != (size, dim):
-            raise ValueError(f"it has shape {vectors.shape}, not {(size, dim)}")
+        if vectors.shape != (n_words, dim):
+            raise ValueError(f"it has shape {vectors.shape}, not {(n_words, dim)}")
     except (ValueError, EOFError, KeyError, zipfile.BadZipFile) as error:
         raise damaged_file_error(path, str(error)) from None
     return TrainedModel(vectors)
@@ -83,7 +83,7 @@ def run_glove_python(
 
 
 def check_glove_python(python: str) -> None:
-    """Raise an error if `python` cannot import glove-python, before any slow work starts."""
+    """Raise if `python` cannot import glove-python. Call this before any slow work starts."""
     fix = (
         f"set {option('glove_python')} to a Python 3.8 with glove-python-binary installed, "
         f"or use {option('backend', 'native')}"

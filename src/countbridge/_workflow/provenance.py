@@ -52,14 +52,20 @@ def build_provenance(
 
 
 def _effective_settings(meta: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Return a model's settings. For GloVe, its own defaults replace the stored word2vec ones."""
+    """Return the settings that a model was actually trained with.
+
+    GloVe ignores the stored learning rate, which is word2vec's, and always uses GLOVE_DEFAULTS.
+    """
     if meta.get("model") != "glove":  # imported vectors have no "model" key
         return meta
     return {**meta, **asdict(GLOVE_DEFAULTS)}
 
 
 def _run_git(*arguments: str) -> str | None:
-    """Return git's output in countbridge's checkout, or None without a checkout or if git fails."""
+    """Run git in countbridge's checkout, and return its output.
+
+    Return None if there is no checkout or if git fails.
+    """
     project = Path(__file__).resolve().parents[3]
     if not (project / ".git").exists():
         return None

@@ -1,8 +1,10 @@
-"""Two linear maps from a count matrix (the source) to embeddings (the targets).
+"""Two linear maps from a count matrix (the source) to an embedding space (the target).
 
-The stacked map is a second-stage regression on the out-of-fold predictions of a ridge regression,
-and on sums of each word's context vectors. The nonlinear and local maps build on it. The shared map
-is a single stacked map that serves all targets.
+The *stacked map* has two stages. The first computes features for each word: the out-of-fold
+prediction of a ridge regression, and a sum of the word's context vectors. The second regresses the
+target vectors on those features. nonlinear.py and local.py add corrections to this map.
+
+The *shared map* is a single stacked map that serves several target spaces.
 """
 
 from collections.abc import Iterable, Mapping
@@ -38,7 +40,7 @@ _MIN_TRAIN_WORDS = 10
 class Predictions(NamedTuple):
     """A fitted map, represented by its predictions for the whole vocabulary."""
 
-    settings: str  # describes the selected hyperparameters
+    settings: str  # describes the selected variant and hyperparameters
     predicted: Matrix
 
 
@@ -59,44 +61,44 @@ class WordFeatures:
 def compute_word_features(problem: Problem, l2: float, seed: int, threads: int) -> WordFeatures:
     """Compute the features for stacking: out-of-fold predictions and context-vector sums.
 
-    The predictions come from ridge regression on L2-normalised rows (the method `unit`). A word's
-    context-vector sum adds up the centred target vectors of its context words, weighted by the
-    entries of its source row. Only context words in the training set contribute.
+    The predictions come from ridge regression on L2-normalised source rows, which the Bollegala
+    study calls the `unit` method. A word's context-vector sum adds up the centred target vectors of
+    its context words, weighted by the entries of its source row. Only context words in the training
+    set contribute.
     """
     source, train = unit_rows(problem.source), problem.split.train
-    blocked_source, train_vectors = Panels(source), np.zeros(problem.targets.shape, np.float32)
+    source_panels, train_vectors = Panels(source), np.zeros(problem.targets.shape, np.float32)
     folds = np.array_split(np.random.default_rng(seed).permutation(train), _N_FOLDS)
-    predicted, out_of_fold = np.zeros_like(train_vectors), []
+    predictions, out_of_fold_predictions = np.zeros_like(train_vectors), []
     for fold in track(folds, "linear maps", unit="fold"):
         fit_rows = np.setdiff1d(train, fold)
-        scaled = ScaledProblem(Problem(source, problem.targets, Split(fit_rows, fold, fold[:0])))
-        solver = ExactSolver(scaled.problem.source, fit_rows, threads=threads, seed=seed)
-        solution = solver.solve(scaled.problem.targets[fit_rows], l2, tolerance=_SOLVER_TOLERANCE)
-        fold_predictions = scaled.as_map(solution.weights).predict(blocked_source, threads)
-        predicted += fold_predictions / _N_FOLDS
-        out_of_fold.append(fold_predictions[fold])
-    predicted[np.concatenate(folds)] = np.vstack(out_of_fold)
+        scaling = ScaledProblem(Problem(source, problem.targets, Split(fit_rows, fold, fold[:0])))
+        solver = ExactSolver(scaling.problem.source, fit_rows, threads=threads, seed=seed)
+        solution = solver.solve(scaling.problem.targets[fit_rows], l2, tolerance=_SOLVER_TOLERANCE)
+        fold_predictions = scaling.as_map(solution.weights).predict(source_panels, threads)
+        predictions += fold_predictions / _N_FOLDS
+        out_of_fold_predictions.append(fold_predictions[fold])
+    predictions[np.concatenate(folds)] = np.vstack(out_of_fold_predictions)
     train_vectors[train] = problem.targets[train] - problem.targets[train].mean(axis=0)
     # Subtract the diagonal term. Otherwise, a word that occurs in its own context would leak its
     # target vector into its features.
     context_sums = (
-        multiply(blocked_source, train_vectors, threads)
-        - source.diagonal()[:, None] * train_vectors
+        multiply(source_panels, train_vectors, threads) - source.diagonal()[:, None] * train_vectors
     )
     log_n_contexts = np.log1p(np.diff(source.indptr))
     return WordFeatures(
-        np.hstack([predicted, context_sums]), row_norms(problem.source), log_n_contexts
+        np.hstack([predictions, context_sums]), row_norms(problem.source), log_n_contexts
     )
 
 
 def fit_stacked_map(problem: Problem, word_features: WordFeatures) -> Predictions:
-    """Regress the targets on the word features.
+    """Regress the target vectors on the word features.
 
     The features are tried both as they are and multiplied by the source row norms, and the variant
     with the lower validation error is returned.
     """
-    rescaled: NDArray[Any] = word_features.features * word_features.source_norms[:, None]
-    variants = {"stacked_unit": word_features.features, "stacked": rescaled}
+    rescaled_features: NDArray[Any] = word_features.features * word_features.source_norms[:, None]
+    variants = {"stacked_unit": word_features.features, "stacked": rescaled_features}
     targets, train = problem.targets, problem.split.train
     return select_best(
         problem,
@@ -132,14 +134,13 @@ def select_best(problem: Problem, candidates: Iterable[Predictions]) -> Predicti
 
 
 def fit_shared_map(
-    problems: Mapping[str, PairProblem], columns: int, seed: int, threads: int
+    problems: Mapping[str, PairProblem], n_tuning_dims: int, seed: int, threads: int
 ) -> dict[str, Predictions]:
-    """Fit one map for all targets, and return its predictions for each target.
+    """Fit one map for all target spaces, and return its predictions for each space.
 
-    The map is fitted to the consensus: the mean of the targets after Procrustes alignment. Only a
-    rotation, a scale and an offset are fitted separately for each target. All problems must have
-    the same source. The L2 penalty is tuned on a random sample of the consensus's dimensions, and
-    `columns` is the size of that sample.
+    The map is fitted to the consensus: the mean of the spaces after Procrustes alignment. Only a
+    rotation, a scale and an offset are fitted separately for each space. All problems must have the
+    same source. The L2 penalty is tuned on `n_tuning_dims` random dimensions of the consensus.
     """
     split, source = _common_split(problems), next(iter(problems.values())).source
     if len(split.train) < _MIN_TRAIN_WORDS or not len(split.validation):
@@ -148,14 +149,14 @@ def fit_shared_map(
     offsets = {name: pair.targets[split.train].mean(axis=0) for name, pair in problems.items()}
     spaces = {name: pair.targets - offsets[name] for name, pair in problems.items()}
     consensus, rotations = _generalised_procrustes(list(spaces.values()), split.train)
-    scaled = ScaledProblem(Problem(unit_rows(source), consensus, split)).problem
-    solver = ExactSolver(scaled.source, split.train, threads=threads, seed=seed)
+    scaled_problem = ScaledProblem(Problem(unit_rows(source), consensus, split)).problem
+    solver = ExactSolver(scaled_problem.source, split.train, threads=threads, seed=seed)
     problem = Problem(source, consensus, split)
     word_features = compute_word_features(
-        problem, best_l2(solver, scaled, columns, seed), seed, threads
+        problem, best_l2(solver, scaled_problem, n_tuning_dims, seed), seed, threads
     )
     settings, predicted = fit_stacked_map(problem, word_features)
-    maps = {}
+    predictions_by_space = {}
     for (name, space), rotation in zip(spaces.items(), rotations, strict=True):
         rotated = predicted @ rotation.T
         rotated_train = rotated[split.train].astype(np.float64)
@@ -163,8 +164,8 @@ def fit_shared_map(
             np.vdot(rotated_train, space[split.train])
             / (np.vdot(rotated_train, rotated_train) or 1)
         )
-        maps[name] = Predictions(settings, scale * rotated + offsets[name])
-    return maps
+        predictions_by_space[name] = Predictions(settings, scale * rotated + offsets[name])
+    return predictions_by_space
 
 
 def _generalised_procrustes(
@@ -189,9 +190,9 @@ def _generalised_procrustes(
 
 
 def _common_split(problems: Mapping[str, PairProblem]) -> Split:
-    """Return a split that excludes every target's test words.
+    """Return a split that excludes the test words of every problem.
 
-    Targets that are read from files have their own splits, so the splits can differ.
+    The problems' splits can differ, because a target space that is read from a file has its own.
     """
     splits = [problem.split for problem in problems.values()]
     train = reduce(np.intersect1d, (split.train for split in splits))
